@@ -1,0 +1,26 @@
+"""Blind source separation of image sets and multichannel signals.
+
+Names are imported on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "BssError": "core.errors",
+    "Dataset": "core.dataset",
+    "Result": "core.result",
+    "example": "workflow.examples",
+    "export": "workflow.export",
+    "load": "workflow.loading",
+    "separate": "workflow.separation",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,156 @@
+"""The mixtures, with their geometry and where they came from."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from bss_gui.core import limits
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import Choice, LoadOptions
+
+CHUNK_VALUES = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """How a data set was read. `load(paths, options)` reads it again."""
+
+    paths: tuple[Path, ...] = ()
+    options: LoadOptions = field(default_factory=LoadOptions)
+    files: tuple[Path, ...] = ()  # Every file that the data came from.
+    format: str = ""
+    notes: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()  # Each is a file's name and the reason.
+    choices: tuple[Choice, ...] = ()  # Guesses that the user may want to change.
+    header: Mapping[str, Any] = field(default_factory=dict)  # For writers only: never saved.
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Channels on one grid: (samples,), (rows, columns) or (slices, rows, columns).
+
+    The numbers stay in their stored type, and are calibrated piece by piece on the way out.
+    """
+
+    stored: np.ndarray  # (channels, *grid)
+    slopes: np.ndarray | None = None  # (channels,) or (channels, slices); kept as the latter.
+    intercepts: np.ndarray | None = None
+    affine: np.ndarray | None = None  # From (slice, row, column) to RAS millimetres.
+    oriented: bool = True  # False if the affine gives sizes but no anatomical directions.
+    spacing: tuple[float, ...] | None = None  # Millimetres on each grid axis; follows the affine.
+    sample_rate: float | None = None  # Hertz, for signals.
+    start_time: float = 0.0
+    channel_names: tuple[str, ...] = ()
+    channel_units: tuple[str, ...] = ()
+    axis: ChannelAxis | None = None
+    name: str = "Array"
+    origin: Origin = field(default_factory=Origin)
+    truth: np.ndarray | None = None  # The sources (n, *grid) of a built-in example.
+
+    def __post_init__(self) -> None:
+        self._check()
+        derived: dict[str, Any] = {"stored": np.ascontiguousarray(self.stored)}
+        for name in ("slopes", "intercepts"):
+            if (factors := getattr(self, name)) is not None:
+                derived[name] = np.asarray(factors, float).reshape(self.n_channels, -1)
+        if self.affine is not None:
+            derived["spacing"] = tuple(np.linalg.norm(self.affine[:3, :3], axis=0).tolist())
+        if not self.channel_names:
+            derived["channel_names"] = tuple(f"Channel {i + 1}" for i in range(self.n_channels))
+        for name, value in derived.items():
+            object.__setattr__(self, name, value)
+
+    def _check(self) -> None:
+        if self.stored.dtype.kind not in "buif":
+            raise BssError(f"The data must be real numbers, not {self.stored.dtype}.")
+        if self.stored.ndim not in (2, 3, 4) or self.stored.size == 0:
+            raise BssError(
+                "The data must be shaped (channels, samples), (channels, rows, columns) or "
+                f"(channels, slices, rows, columns), not {self.stored.shape}."
+            )
+        limits.check_count(self.n_channels, limits.MAX_CHANNELS, "channels")
+        limits.check_count(self.n_samples, limits.MAX_SAMPLES, "samples in each channel")
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.stored)
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        return self.stored.shape[1:]
+
+    @property
+    def n_samples(self) -> int:
+        return math.prod(self.grid)
+
+    @property
+    def is_signal(self) -> bool:
+        return len(self.grid) == 1
+
+    @property
+    def values(self) -> np.ndarray:
+        """The calibrated whole. It is a copy unless the stored numbers are already that."""
+        return self.read()
+
+    def read(self, *index: Any, dtype: DTypeLike | None = None) -> np.ndarray:
+        """Calibrated `stored[index]`, as floats. It may be a view, so never write to it."""
+        if dtype is None:
+            dtype = np.result_type(self.stored.dtype, np.float32)
+        scaled = self.slopes is not None or self.intercepts is not None
+        values = np.asarray(self.stored[index]).astype(dtype, copy=scaled)
+        if self.slopes is not None:
+            values *= self._spread(self.slopes.astype(dtype))[index]
+        if self.intercepts is not None:
+            values += self._spread(self.intercepts.astype(dtype))[index]
+        return values
+
+    def samples(self, which: slice | np.ndarray, dtype: DTypeLike = np.float32) -> np.ndarray:
+        """Calibrated (channels, k) at flat positions in the grid. It may be a view."""
+        rows = self.stored.reshape(self.n_channels, -1)
+        picked = rows[:, which] if isinstance(which, slice) else rows.take(which, axis=1)
+        scaled = self.slopes is not None or self.intercepts is not None
+        values = picked.astype(dtype, copy=scaled)
+        if self.slopes is not None:
+            values *= self._at(self.slopes.astype(dtype), which)
+        if self.intercepts is not None:
+            values += self._at(self.intercepts.astype(dtype), which)
+        return values
+
+    def chunks(self, size: int | None = None) -> Iterator[slice]:
+        """Runs of flat positions that cover the grid, small enough to stay in the cache."""
+        size = size or max(CHUNK_VALUES // self.n_channels, 256)
+        for start in range(0, self.n_samples, size):
+            yield slice(start, min(start + size, self.n_samples))
+
+    def with_channels(self, channels: Sequence[int]) -> "Dataset":
+        """These channels (counted from 0), in this order."""
+        keep = list(channels)
+
+        def picked(items: Sequence[Any]) -> tuple[Any, ...]:
+            return tuple(items[i] for i in keep) if items else ()
+
+        return replace(
+            self,
+            stored=self.stored[keep],
+            slopes=None if self.slopes is None else self.slopes[keep],
+            intercepts=None if self.intercepts is None else self.intercepts[keep],
+            channel_names=picked(self.channel_names),
+            channel_units=picked(self.channel_units),
+            axis=self.axis and ChannelAxis(self.axis.kind, picked(self.axis.values)),
+        )
+
+    def _spread(self, factors: np.ndarray) -> np.ndarray:
+        shaped = factors.reshape(*factors.shape, *[1] * (self.stored.ndim - 2))
+        return np.broadcast_to(shaped, self.stored.shape)
+
+    def _at(self, factors: np.ndarray, which: slice | np.ndarray) -> np.ndarray:
+        if factors.shape[1] == 1:
+            return factors
+        flat = np.arange(*which.indices(self.n_samples)) if isinstance(which, slice) else which
+        return factors.take(flat // (self.n_samples // self.grid[0]), axis=1)

@@ -1,0 +1,68 @@
+"""The answers that settle how ambiguous input is read, and the questions that ask for them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bss_gui.core.axis import AXIS_LABELS
+from bss_gui.core.errors import BssError
+from bss_gui.core.settings import setting
+
+COMPONENTS = {"magnitude": "Magnitude", "phase": "Phase", "real": "Real", "imaginary": "Imaginary"}
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    series: tuple[str, ...] | None = setting(
+        None, "Series", "Which series to open. Several become the channels of one set."
+    )
+    component: str | None = setting(
+        None, "Component", "Which part of complex images to open.", choices=COMPONENTS
+    )
+    variable: str | None = setting(
+        None, "Variable", "Which array of a MAT or NPZ file to open. The largest by default."
+    )
+    channel_axis: int | None = setting(
+        None, "Channel axis", "Which axis of an array holds the channels, from 0.", low=0, high=4
+    )
+    image_size: tuple[int, ...] | None = setting(
+        None, "Image size", "Rows and columns of images stored as channels × pixels.", low=1
+    )
+    channel_order: tuple[int, ...] | None = setting(
+        None, "Channel order", "The channels to open, in order, counted from 1.", low=1
+    )
+    channel_times: tuple[float, ...] | None = setting(
+        None, "Channel times", "One time (or echo time, b-value …) for each channel."
+    )
+    axis_kind: str | None = setting(
+        None, "Channels differ in", "What the channel times measure.", choices=AXIS_LABELS
+    )
+    sample_rate: float | None = setting(
+        None, "Sampling rate (Hz)", "Replaces the rate that a signal file gives.", low=1e-9
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Alternative:
+    value: Any
+    label: str
+    thumbnail: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """A real choice in the input. `option` names the `LoadOptions` field that settles it."""
+
+    option: str
+    question: str
+    alternatives: tuple[Alternative, ...]
+    chosen: Any = None
+
+
+class AmbiguousInput(BssError):
+    """The input cannot be read without an answer. The message names the flag that gives it."""
+
+    def __init__(self, message: str, choices: tuple[Choice, ...] = ()) -> None:
+        super().__init__(message)
+        self.choices = choices

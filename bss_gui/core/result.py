@@ -1,0 +1,42 @@
+"""A finished separation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.fit import Check, Fit, Repeatability
+
+# Okabe and Ito's colour-blind-safe set, then Tol's.
+PALETTE = (
+    "#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00",
+    "#0072b2", "#c9bb26", "#882255", "#44aa99", "#999933",
+)  # fmt: skip
+
+
+def colour_of(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result:
+    sources: np.ndarray  # (n, *grid), float32
+    fit: Fit
+    data: Dataset  # As loaded.
+    prepared: Dataset  # As the model sees it: the same grid, perhaps fewer channels.
+    method: str
+    settings: Mapping[str, Any]  # Every keyword of `separate` but the method and the masks.
+    names: tuple[str, ...]
+    colours: tuple[str, ...]
+    checks: tuple[Check, ...] = ()
+    mask: np.ndarray | None = None
+    fit_mask: np.ndarray | None = None
+    adjusted: bool = False  # The model was given, by hand or by a recipe, and not fitted here.
+    repeatability: Repeatability | None = None
+
+    @property
+    def mixing(self) -> np.ndarray | None:
+        """(channels, n), so that `mixing @ sources` is the fitted data. None if nonlinear."""
+        return self.fit.model.mixing

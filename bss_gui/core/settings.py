@@ -1,0 +1,142 @@
+"""Each setting is declared once; the form, the flag and the recipe come from the declaration.
+
+A group of settings is a frozen dataclass whose fields are made with `setting`. A field holds a
+bool, int, float or str, or a tuple of one of those. If None is allowed it means "automatic".
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cache
+from numbers import Real
+from types import NoneType, UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+from bss_gui.core.errors import BssError
+
+Group = TypeVar("Group")
+
+
+def setting(
+    default: Any,
+    label: str,
+    help: str,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    choices: Mapping[str, str] | None = None,
+    flag: str | None = None,
+) -> Any:
+    """Declare a field. `choices` maps each allowed value to its label."""
+    details = {"label": label, "help": help, "low": low, "high": high, "choices": choices}
+    return field(default=default, metadata={**details, "flag": flag})
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    default: Any
+    kind: type
+    many: bool
+    optional: bool
+    label: str
+    help: str
+    low: float | None
+    high: float | None
+    choices: Mapping[str, str] | None
+    flag: str
+
+    def checked(self, value: Any) -> Any:
+        """The value in its declared type, or a `BssError` that says what is allowed."""
+        if value is None and self.optional:
+            return None
+        if not self.many:
+            return self._checked_item(value)
+        listed = isinstance(value, Iterable) and not isinstance(value, str)
+        return tuple(map(self._checked_item, value if listed else [value]))
+
+    def parsed(self, text: str) -> Any:
+        """The value that a user typed. Items of a list are separated by commas or spaces."""
+        if self.optional and text.strip().lower() in ("", "auto"):
+            return None
+        if self.kind is str:
+            words = [word.strip() for word in text.split(",") if word.strip()]
+            return self.checked(words if self.many else text)
+        try:
+            numbers = [float(word) for word in text.replace(",", " ").split()]
+        except ValueError:
+            raise self._refusal(text) from None
+        return self.checked(numbers[0] if len(numbers) == 1 else numbers)
+
+    def shown(self, value: Any) -> str:
+        """The value in the user's words."""
+        if value is None:
+            return "automatic"
+        if self.kind is bool:
+            return "yes" if value else "no"
+        items = value if self.many else [value]
+        labels = self.choices or {}
+        words = [f"{item:.10g}" if self.kind is float else labels.get(item, item) for item in items]
+        return ", ".join(map(str, words)) or "none"
+
+    def _checked_item(self, value: Any) -> Any:
+        if self.kind is str:
+            allowed = isinstance(value, str) and (not self.choices or value in self.choices)
+        elif self.kind is bool:
+            allowed = value in (True, False)
+        else:
+            allowed = isinstance(value, Real) and self._allows_number(float(value))
+        if not allowed:
+            raise self._refusal(value)
+        return self.kind(value)
+
+    def _allows_number(self, number: float) -> bool:
+        return (
+            math.isfinite(number)
+            and (self.kind is float or number.is_integer())
+            and (self.low is None or number >= self.low)
+            and (self.high is None or number <= self.high)
+        )
+
+    def _refusal(self, value: Any) -> BssError:
+        kinds = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+        expected = f"one of {', '.join(self.choices)}" if self.choices else kinds[self.kind]
+        if self.low is not None:
+            expected += f" from {self.low:.10g}"
+        if self.high is not None:
+            expected += f" up to {self.high:.10g}"
+        return BssError(f"{self.label} ({self.name}) must be {expected}, not {value!r}.")
+
+
+@cache
+def declared(group: type) -> tuple[Setting, ...]:
+    """The settings of a group, in the order of their declaration."""
+    hints = get_type_hints(group)
+    found = []
+    for item in fields(group):
+        kind = hints[item.name]
+        optional = isinstance(kind, UnionType)
+        if optional:
+            (kind,) = set(get_args(kind)) - {NoneType}
+        many = get_origin(kind) is tuple
+        details = {**item.metadata}
+        details["flag"] = details["flag"] or f"--{item.name.replace('_', '-')}"
+        kind = get_args(kind)[0] if many else kind
+        found.append(Setting(item.name, item.default, kind, many, optional, **details))
+    return tuple(found)
+
+
+def build(group: type[Group], values: Mapping[str, Any]) -> Group:
+    """The group with those of `values` that belong to it, checked, and defaults for the rest."""
+    declaration: type = group
+    given = [item for item in declared(declaration) if item.name in values]
+    return group(**{item.name: item.checked(values[item.name]) for item in given})
+
+
+def refuse_unknown(values: Mapping[str, Any], groups: Iterable[type]) -> None:
+    """A misspelt setting must not pass as its default."""
+    known = [item.name for group in groups for item in declared(group)]
+    if unknown := sorted(set(values) - set(known)):
+        raise BssError(
+            f"There is no setting {unknown[0]!r} here. The settings are: {', '.join(known)}."
+        )

@@ -1,0 +1,32 @@
+"""Matching and scoring sets of sources."""
+
+import numpy as np
+
+SCORED_SAMPLES = 1_000_000
+
+
+def correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Absolute mean-removed correlation of each of (n, ...) with each of (m, ...), as (n, m)."""
+    # An odd stride does not keep to the same columns of the usual even-sized images.
+    stride = first[0].size // SCORED_SAMPLES | 1
+    a, b = (_unit_rows(rows.reshape(len(rows), -1)[:, ::stride]) for rows in (first, second))
+    return np.abs(a @ b.T)
+
+
+def _unit_rows(rows: np.ndarray) -> np.ndarray:
+    rows = np.nan_to_num(rows.astype(float), posinf=0, neginf=0)
+    rows -= rows.mean(1, keepdims=True)
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)
+
+
+def best_pairs(similarity: np.ndarray) -> list[tuple[int, int, float]]:
+    """The one-to-one match of rows to columns with the largest total: (row, column, value)."""
+    from scipy.optimize import linear_sum_assignment
+
+    rows, columns = linear_sum_assignment(-similarity)
+    return [(int(i), int(j), float(similarity[i, j])) for i, j in zip(rows, columns, strict=True)]
+
+
+def correlation_score(truth: np.ndarray, found: np.ndarray) -> float:
+    """The CAMNS paper's score: the mean correlation of the true sources with their matches."""
+    return sum(value for *_, value in best_pairs(correlations(truth, found))) / len(truth)
