@@ -1,0 +1,108 @@
+"""Non-negative least squares for many samples that share one matrix.
+
+Both solvers take the unconstrained solutions (n, k) and move each to the nearest non-negative
+point, in the metric whose inverse is `covariance`: the inverse of the matrix's Gram matrix.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+MOST_SOURCES_BY_SUBSETS = 6  # The work doubles with each source, and pivoting wins from here.
+BLOCK_VALUES = 1 << 18
+Layer = tuple[np.ndarray, np.ndarray]
+
+
+def projector(covariance: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from unconstrained solutions to non-negative ones."""
+    n = len(covariance)
+    if n <= MOST_SOURCES_BY_SUBSETS:
+        layers = _subset_layers(covariance)
+        width = max((len(rows) for rows, _ in layers), default=1)
+        return partial(_in_blocks, partial(_by_subsets, layers), BLOCK_VALUES // (2 * width))
+    return partial(_in_blocks, partial(_by_pivoting, covariance), 4 * BLOCK_VALUES // n**2)
+
+
+def _in_blocks(
+    solve: Callable[[np.ndarray], np.ndarray], size: int, free: np.ndarray
+) -> np.ndarray:
+    solved = np.empty(free.shape, np.float32)
+    for start in range(0, free.shape[1], size):
+        solved[:, start : start + size] = solve(free[:, start : start + size])
+    return solved
+
+
+def _subset_layers(covariance: np.ndarray) -> list[Layer]:
+    """One layer for each size of subset, with a row for each member of each subset.
+
+    With the sources of a subset constrained, source i is the positive part of what it would be if
+    only the other members were. That, in turn, is a linear regression on their shifts.
+    """
+    n = len(covariance)
+    previous = {((i,), i): i for i in range(n)}
+    layers = []
+    for size in range(2, n + 1):
+        members = [(subset, i) for subset in combinations(range(n), size) for i in subset]
+        rows = np.array([i for _, i in members])
+        others = [tuple(j for j in subset if j != i) for subset, i in members]
+        index = np.array(others)
+        slopes = np.linalg.solve(
+            covariance[index[:, :, None], index[:, None, :]],
+            covariance[index, rows[:, None], None],
+        )
+        matrix = np.zeros((len(members), len(previous)))
+        columns = [[previous[rest, j] for j in rest] for rest in others]
+        np.put_along_axis(matrix, np.array(columns), slopes[..., 0], axis=1)
+        layers.append((rows, matrix))
+        previous = {member: row for row, member in enumerate(members)}
+    return layers
+
+
+def _by_subsets(layers: list[Layer], free: np.ndarray) -> np.ndarray:
+    """Exact, and without a branch for any sample."""
+    shift = np.minimum(free, 0)
+    for rows, matrix in layers:
+        shift = matrix.astype(free.dtype) @ shift
+        np.minimum(shift, free[rows], out=shift)
+    return free - shift
+
+
+def _by_pivoting(covariance: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """Block principal pivoting (Júdice and Pires), on all unsolved samples at once."""
+    n = len(covariance)
+    scale = np.sqrt(np.diag(covariance))
+    correlation = covariance / np.outer(scale, scale)
+    solved = free.T / scale
+    todo = np.flatnonzero((solved < 0).any(1))
+    start = solved[todo]
+    held = start < 0
+    fewest, patience = np.full(len(todo), n + 1), np.zeros(len(todo), int)
+    for _ in range(20 * n):
+        if not len(todo):
+            break
+        push = _multipliers(correlation, start, held)
+        values = np.where(held, 0, start + push @ correlation)
+        solved[todo] = values
+        wrong = values + push < -1e-9 * np.abs(start).max(1, keepdims=True)
+        count = wrong.sum(1)
+        patience = np.where(count < fewest, 3, patience - 1)
+        fewest = np.minimum(fewest, count)
+        # Exchanging one at a time cannot cycle, so samples that stall fall back on it.
+        stalled = patience < 0
+        wrong[stalled] &= wrong[stalled].cumsum(1) == 1
+        todo, start, held, fewest, patience = (
+            rows[count > 0] for rows in (todo, start, held ^ wrong, fewest, patience)
+        )
+    return (np.maximum(solved, 0) * scale).T
+
+
+def _multipliers(correlation: np.ndarray, start: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """The Lagrange multipliers (k, n) that bring the held sources to zero."""
+    n = len(correlation)
+    keys = held @ (np.uint64(1) << np.arange(n, dtype=np.uint64))
+    _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
+    pairs = held[first, :, None] & held[first, None, :]
+    inverses = np.linalg.inv(np.where(pairs, correlation, np.eye(n))) * pairs
+    return -np.einsum("kij,kj->ki", inverses[kind], start)
