@@ -1,0 +1,96 @@
+"""The samples that a fit looks at: small blocks of neighbours, and the lags inside them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+
+SIGNAL_LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+IMAGE_LAGS = (1, 2, 3, 4)
+SIGNAL_BLOCK = 256
+TILE_SIDE = 8
+
+Offset = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A grid and its blocks, both as (slices, rows, columns). A signal is a single row."""
+
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    lags: tuple[int, ...]
+
+    @property
+    def block_size(self) -> int:
+        return math.prod(self.block)
+
+    def offsets(self, lags: tuple[int, ...] | None = None) -> list[Offset]:
+        """Each lag along the rows, the columns, both diagonals and the slices, where it fits."""
+        steps = [(0, 0, 1), (0, 1, 0), (0, 1, 1), (0, 1, -1), (1, 0, 0)]
+        shifts = [(k * s, k * r, k * c) for k in lags or self.lags for s, r, c in steps]
+        return [shift for shift in shifts if (np.abs(shift) < self.block).all()]
+
+
+def lay_out(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) -> Layout:
+    long_axes = [size for size in grid if size > 1]
+    slices, rows, columns = [1] * (3 - len(long_axes)) + long_axes
+    if rows == 1:
+        longest = n_usable // 4
+        lags = lags or tuple(lag for lag in SIGNAL_LAGS if lag <= longest // 2)
+        block = (1, 1, min(max(min(SIGNAL_BLOCK, longest), 4 * max(lags)), n_usable))
+    else:
+        longest = max(rows, columns) // 2
+        lags = lags or tuple(lag for lag in IMAGE_LAGS if lag <= longest)
+        side = max(TILE_SIDE, 2 * max(lags))
+        block = (min(slices, 2), min(rows, side), min(columns, side))
+    if max(lags) > longest:
+        raise BssError(
+            f"A lag of {max(lags):,} is too long for this data. Use lags of at most {longest:,}."
+        )
+    return Layout((slices, rows, columns), block, tuple(sorted(set(lags))))
+
+
+def draw_blocks(
+    layout: Layout, usable: np.ndarray, n_samples: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Flat positions (blocks, *block) in random order. Some may be positions not usable."""
+    starts = [
+        np.linspace(0, size - side, math.ceil(size / side)).astype(np.intp)
+        for size, side in zip(layout.grid, layout.block, strict=True)
+    ]
+    windows = np.lib.stride_tricks.sliding_window_view(usable.reshape(layout.grid), layout.block)
+    filled = np.count_nonzero(windows[np.ix_(*starts)], axis=(3, 4, 5)).ravel()
+    # The fullest blocks that hold nine tenths of the usable samples: the rest are mostly edge.
+    ranked = np.sort(filled)[::-1]
+    least = ranked[np.searchsorted(np.cumsum(ranked), 0.9 * ranked.sum())]
+    worthy = np.flatnonzero(filled >= min(least, 0.75 * layout.block_size))
+    chosen = rng.permutation(worthy)[: max(n_samples // layout.block_size, 4)]
+    corners = np.ravel_multi_index(np.ix_(*starts), layout.grid).ravel()[chosen]
+    inside = np.ravel_multi_index(tuple(np.indices(layout.block)), layout.grid)
+    return corners[:, None, None, None] + inside
+
+
+def nearest_usable(usable: np.ndarray) -> np.ndarray:
+    """For blocks (blocks, *block), the flat index of the nearest usable sample in the block.
+
+    A copied sample is a true mixture of copied sources, so filling gaps this way adds no bias.
+    """
+    from scipy.ndimage import distance_transform_edt
+
+    far = usable[0].size
+    nearest = distance_transform_edt(
+        ~usable, sampling=(far, 1, 1, 1), return_distances=False, return_indices=True
+    )
+    return np.ravel_multi_index(tuple(nearest), usable.shape).ravel()
+
+
+def lagged_pair(rows: np.ndarray, layout: Layout, offset: Offset) -> tuple[np.ndarray, np.ndarray]:
+    """Views of rows (d, samples) at each sample and at its neighbour in the same block."""
+    blocks = rows.reshape(len(rows), -1, *layout.block)
+    here, there = (
+        [slice(max(sign * k, 0), min(sign * k, 0) or None) for k in offset] for sign in (-1, 1)
+    )
+    return blocks[..., *here], blocks[..., *there]
