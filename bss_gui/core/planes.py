@@ -1,0 +1,94 @@
+"""Slices through the grid, turned the way a radiologist expects to see them."""
+
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+
+# For a cut across each RAS axis: the RAS axes that run down and to the right on the screen.
+# Both always run towards the negative end (inferior, posterior, the patient's left).
+_SCREEN_AXES = {0: (2, 1), 1: (2, 0), 2: (1, 0)}
+_ENDS = ("RL", "AP", "SI")
+_PLANE_NAMES = ("Sagittal", "Coronal", "Axial")
+
+
+@dataclass(frozen=True)
+class Plane:
+    """One slice. Its rows and columns are those of the screen, from the top left."""
+
+    grid: tuple[int, ...]
+    normal: int | None  # The grid axis that is cut across; None for a plain image.
+    level: int
+    axes: tuple[int, int]  # The grid axes that run down and to the right.
+    flips: tuple[bool, bool]
+    pixel_size: tuple[float, float]  # Height and width.
+    marks: str  # Letters for the top, bottom, left and right, or empty.
+    name: str
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.grid[self.axes[0]], self.grid[self.axes[1]]
+
+    @property
+    def index(self) -> tuple[int | slice, ...]:
+        """What picks the slice out of the grid, before it is turned."""
+        return tuple(self.level if i == self.normal else slice(None) for i in range(len(self.grid)))
+
+    def orient(self, images: np.ndarray) -> np.ndarray:
+        """Turn (..., a, b) that was picked by `index` for the screen. The result is a view."""
+        if self.axes[0] > self.axes[1]:
+            images = images.swapaxes(-1, -2)
+        down, right = (-1 if flip else 1 for flip in self.flips)
+        return images[..., ::down, ::right]
+
+    def cut(self, array: np.ndarray) -> np.ndarray:
+        """A view of this slice of (..., *grid)."""
+        return self.orient(array[(..., *self.index)])
+
+    def read(self, data: Dataset, channels: int | slice = slice(None)) -> np.ndarray:
+        """This slice of one channel or of several, calibrated."""
+        return self.orient(data.read(channels, *self.index, dtype=np.float32))
+
+    def to_grid(self, row: int, column: int) -> tuple[int, ...]:
+        position = [self.level] * len(self.grid)
+        for axis, flip, step in zip(self.axes, self.flips, (row, column), strict=True):
+            position[axis] = self.grid[axis] - 1 - step if flip else step
+        return tuple(position)
+
+    def from_grid(self, position: tuple[int, ...]) -> tuple[int, int]:
+        row, column = (
+            self.grid[axis] - 1 - position[axis] if flip else position[axis]
+            for axis, flip in zip(self.axes, self.flips, strict=True)
+        )
+        return row, column
+
+
+def acquired_normal(data: Dataset) -> int | None:
+    """The axis across the acquired slices: the only flat one, or the coarsest, or the first."""
+    if len(data.grid) < 3:
+        return None
+    if 1 in data.grid:
+        return data.grid.index(1)
+    spacing = np.array(data.spacing or (1, 1, 1))
+    return int(spacing.argmax()) if spacing.max() > 1.2 * np.median(spacing) else 0
+
+
+def plane_of(data: Dataset, normal: int | None = None, level: int | None = None) -> Plane:
+    """A slice of image data: by default the middle one of the acquired plane."""
+    if normal is None:
+        normal = acquired_normal(data)
+    if level is None:
+        level = 0 if normal is None else data.grid[normal] // 2
+    down, right = (axis for axis in range(len(data.grid)) if axis != normal)
+    flips, marks, name = (False, False), "", ""
+    if data.affine is not None and data.oriented and normal is not None:
+        directions = data.affine[:3, :3] / np.array(data.spacing)
+        nearest = max(permutations(range(3)), key=lambda p: abs(directions[p, range(3)]).sum())
+        vertical, horizontal = _SCREEN_AXES[nearest[normal]]
+        down, right = nearest.index(vertical), nearest.index(horizontal)
+        flips = bool(directions[vertical, down] > 0), bool(directions[horizontal, right] > 0)
+        marks, name = _ENDS[vertical] + _ENDS[horizontal], _PLANE_NAMES[nearest[normal]]
+    size = (data.spacing[down], data.spacing[right]) if data.spacing else (1.0, 1.0)
+    return Plane(data.grid, normal, level, (down, right), flips, size, marks, name)

@@ -1,0 +1,80 @@
+"""The base of every drawn view: themed, free of pyqtgraph's menus, and saveable as a picture."""
+
+import html
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import QFrame, QLabel, QMenu, QWidget
+
+from bss_gui.ui.theme import Role, Theme, theme_of
+
+pg.setConfigOptions(imageAxisOrder="row-major")
+
+
+def plain(text: str) -> str:
+    """Users' text, safe for what reads HTML: plot titles, axis labels, legends and tooltips."""
+    return f"<span>{html.escape(text)}</span>"
+
+
+def caption(text: str = "", *, wrap: bool = True) -> QLabel:
+    """A line of secondary text, which is never read as HTML."""
+    label = QLabel(text, wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
+    label.setForegroundRole(Role.PlaceholderText)
+    return label
+
+
+class Figure(pg.GraphicsLayoutWidget):
+    """A sheet of plots. Draw with the colours of `theme`, and again on `restyled`."""
+
+    restyled = Signal()
+    menu_opening = Signal(QMenu)  # To add entries above those for saving a picture.
+
+    def __init__(self, name: str, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setAccessibleName(name)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.ci.setContentsMargins(4, 4, 8, 2)
+        self.setBackground(self.theme.paper)
+
+    @property
+    def theme(self) -> Theme:
+        return theme_of(self)
+
+    def add_plot(
+        self, row: int = 0, column: int = 0, *, x: str = "", y: str = "", **options: object
+    ) -> pg.PlotItem:
+        """A plot with axis labels. `options` go to `PlotItem`, such as `viewBox`."""
+        plot = self.addPlot(row, column, enableMenu=False, **options)
+        plot.hideButtons()
+        for side, text in (("bottom", x), ("left", y)):
+            plot.getAxis(side).enableAutoSIPrefix(False)
+            if text:
+                plot.setLabel(side, plain(text))
+        self._style(plot)
+        return plot
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange and getattr(self, "ci", None) is not None:
+            self.setBackground(self.theme.paper)
+            for item in self.ci.items:
+                if isinstance(item, pg.PlotItem):
+                    self._style(item)
+            self.restyled.emit()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        from bss_gui.ui import pictures
+
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.menu_opening.emit(menu)
+        menu.addSeparator()
+        menu.addAction("Copy picture", lambda: pictures.copy_picture(self))
+        menu.addAction("Save picture…", lambda: pictures.ask_to_save_picture(self))
+        menu.popup(event.globalPos())
+
+    def _style(self, plot: pg.PlotItem) -> None:
+        for side in ("left", "bottom", "right", "top"):
+            plot.getAxis(side).setPen(self.theme.line)
+            plot.getAxis(side).setTextPen(self.theme.faint)

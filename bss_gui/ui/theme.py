@@ -1,0 +1,63 @@
+"""Light and dark looks. Widgets and plots take their colours from the palette."""
+
+from dataclasses import dataclass
+
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication, QWidget
+
+Role = QPalette.ColorRole
+
+
+@dataclass(frozen=True)
+class Theme:
+    window: str
+    paper: str  # Behind plots, lists and fields.
+    button: str
+    ink: str
+    faint: str  # Secondary text and axes.
+    line: str  # Borders and grids.
+    accent: str
+    good: str
+    warning: str
+
+    def palette(self) -> QPalette:
+        palette = QPalette(QColor(self.button), QColor(self.window))
+        for colour, roles in [
+            (self.paper, [Role.Base, Role.ToolTipBase]),
+            (self.window, [Role.AlternateBase]),
+            (self.ink, [Role.WindowText, Role.Text, Role.ButtonText, Role.ToolTipText]),
+            (self.faint, [Role.PlaceholderText]),
+            (self.line, [Role.Mid]),
+            (self.accent, [Role.Highlight, Role.Link, Role.Accent]),
+            ("#ffffff", [Role.HighlightedText]),
+        ]:
+            for role in roles:
+                palette.setColor(role, QColor(colour))
+        dimmed = QColor(self.faint)
+        dimmed.setAlpha(150)
+        for role in (Role.WindowText, Role.Text, Role.ButtonText):
+            palette.setColor(QPalette.ColorGroup.Disabled, role, dimmed)
+        return palette
+
+
+THEMES = {
+    "light": Theme(
+        "#f1f2f4", "#ffffff", "#f8f9fa", "#1c2026", "#626a75", "#d3d7dd", "#1f6fd0",
+        "#17794a", "#b35300",
+    ),
+    "dark": Theme(
+        "#292c32", "#1b1d21", "#393d45", "#e4e6ea", "#9aa2ad", "#454a53", "#3f8ae6",
+        "#56c58d", "#f2a950",
+    ),
+}  # fmt: skip
+
+
+def apply_theme(name: str) -> None:
+    if QApplication.style().name() != "fusion":
+        QApplication.setStyle("Fusion")
+    QApplication.setPalette(THEMES[name].palette())
+
+
+def theme_of(widget: QWidget) -> Theme:
+    """The colours that a widget should draw with now."""
+    return THEMES["dark" if widget.palette().color(Role.Base).lightness() < 128 else "light"]

@@ -1,0 +1,108 @@
+"""What all views share and no project needs: the cursor, the slice, the channel and previews."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.fit import Model
+from bss_gui.core.planes import Plane, acquired_normal, plane_of
+
+Position = tuple[int, ...]
+Selector = Callable[[np.ndarray], np.ndarray]
+"""Takes prepared samples (channels, k) and says which k are selected."""
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """The image `weights @ prepared channels`, shown with its negative pixels marked."""
+
+    weights: np.ndarray
+    title: str
+
+
+class ViewState(QObject):
+    slice_changed = Signal()
+    cursor_changed = Signal()  # The crosshair or the hovered position.
+    channel_changed = Signal()
+    blend_changed = Signal()
+    trial_changed = Signal()
+    selection_changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._data: Dataset | None = None
+        self.normal: int | None = None
+        self.position: Position = ()
+        self.hover: Position | None = None
+        self.channel = 0
+        self.blend: Blend | None = None
+        self.trial: Model | None = None
+        self.selection: Selector | None = None
+
+    def reset(self, data: Dataset | None) -> None:
+        self._data, self.hover, self.channel = data, None, 0
+        self.normal = acquired_normal(data) if data else None
+        self.position = tuple(size // 2 for size in data.grid) if data else ()
+
+    @property
+    def probe(self) -> Position:
+        """The grid position of interest: under the mouse, or else under the crosshair."""
+        return self.hover or self.position
+
+    def plane(self, normal: int | None = None) -> Plane:
+        """The slice on show, or the one through the crosshair across another axis."""
+        assert self._data is not None
+        normal = self.normal if normal is None else normal
+        return plane_of(self._data, normal, 0 if normal is None else self.position[normal])
+
+    def move_to(self, position: Position) -> None:
+        assert self._data is not None
+        limits = zip(position, self._data.grid, strict=True)
+        self.position = tuple(min(max(int(step), 0), size - 1) for step, size in limits)
+        self.hover = None
+        self.slice_changed.emit()
+        self.cursor_changed.emit()
+
+    def set_level(self, level: int, normal: int | None = None) -> None:
+        normal = self.normal if normal is None else normal
+        self.move_to(tuple(level if i == normal else at for i, at in enumerate(self.position)))
+
+    def set_normal(self, normal: int) -> None:
+        self.normal = normal
+        self.move_to(self.position)
+
+    def set_hover(self, position: Position | None) -> None:
+        if position != self.hover:
+            self.hover = position
+            self.cursor_changed.emit()
+
+    def set_channel(self, channel: int) -> None:
+        if self._data and 0 <= channel < self._data.n_channels and channel != self.channel:
+            self.channel = channel
+            self.channel_changed.emit()
+
+    def set_blend(self, blend: Blend | None) -> None:
+        """Show a blend of the channels in place of the mixture, until it is set to None."""
+        if blend is not self.blend:
+            self.blend = blend
+            self.blend_changed.emit()
+
+    def set_trial(self, model: Model | None) -> None:
+        """Show this model's maps of the visible slice in place of the run's, as during a drag."""
+        if model is not self.trial:
+            self.trial = model
+            self.trial_changed.emit()
+
+    def set_selection(self, selector: Selector | None) -> None:
+        """Light up the selected pixels in the images."""
+        if selector is not self.selection:
+            self.selection = selector
+            self.selection_changed.emit()
+
+    def end_previews(self) -> None:
+        self.set_blend(None)
+        self.set_trial(None)
+        self.set_selection(None)

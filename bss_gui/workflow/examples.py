@@ -1,0 +1,143 @@
+"""Built-in data sets with known sources, made in code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+
+Rng = np.random.Generator
+
+
+def _texture(rng: Rng, shape: tuple[int, ...], width: float | tuple[float, ...]) -> np.ndarray:
+    from scipy.ndimage import gaussian_filter
+
+    field = gaussian_filter(rng.standard_normal(shape), width)
+    return field / field.std()
+
+
+def _inside(distance: np.ndarray, edge: float = 0.03) -> np.ndarray:
+    """1 where the distance is under 1, fading to 0 across the edge as partial volumes do."""
+    return np.clip((1 - distance) / edge + 0.5, 0, 1)
+
+
+def _magnitude(rng: Rng, clean: np.ndarray, sigma: float) -> np.ndarray:
+    real, imaginary = sigma * rng.standard_normal((2, *clean.shape))
+    return np.hypot(clean + real, imaginary).astype(np.float32)
+
+
+def _perfusion(rng: Rng) -> Dataset:
+    y, x = np.mgrid[-1:1:160j, -1:1:160j]
+    body = _inside(np.hypot(x / 0.92, y / 0.74))
+    lesion = np.hypot((x - 0.3) / 0.34, (y + 0.12) / 0.3) + 0.05 * _texture(rng, x.shape, 5)
+    core, whole = _inside(lesion / 0.62, 0.5), _inside(lesion, 0.15)
+    vessels = sum(
+        _inside(np.hypot(x - cx, y - cy) / radius, 0.3)
+        for cx, cy, radius in [(-0.42, 0.2, 0.11), (-0.2, 0.42, 0.06), (-0.5, -0.25, 0.05)]
+    )
+    gland = 0.3 * np.clip(_texture(rng, x.shape, 6) - 0.4, 0, 1) * body * (1 - whole - vessels)
+    fast, slow = whole - core + vessels, core + gland
+    static = (body - fast - slow) * (0.85 + 0.06 * _texture(rng, x.shape, 2))
+    truth = np.maximum([static, fast, slow], 0)
+    seconds = np.arange(24) * 12.0
+    since = np.maximum(seconds - 24, 0)
+    curves = [
+        np.full(24, 0.5),
+        0.25 + 1.3 * (1 - np.exp(-since / 16)) * np.exp(-since / 150),
+        0.25 + 0.85 * (1 - np.exp(-since / 170)),
+    ]
+    return Dataset(
+        _magnitude(rng, 1000 * np.tensordot(np.transpose(curves), truth, 1), 14),
+        spacing=(1.5, 1.5),
+        channel_names=tuple(f"Frame {i + 1}" for i in range(24)),
+        axis=ChannelAxis("time", tuple(seconds.tolist())),
+        truth=truth,
+    )
+
+
+def _head(rng: Rng) -> Dataset:
+    z, y, x = np.mgrid[-0.6:0.6:24j, -1:1:128j, -1:1:112j]
+    radius = np.sqrt((x / 0.86) ** 2 + (y / 0.92) ** 2 + (z / 0.85) ** 2)
+    folds = _texture(rng, x.shape, (1.5, 3, 3))
+    brain = _inside((radius + 0.03 * np.maximum(folds, 0)) / 0.93, 0.04)
+    bent = np.abs(x) - 0.12 - 0.7 * y**2
+    ventricles = _inside(np.sqrt((bent / 0.08) ** 2 + (y / 0.38) ** 2 + (z / 0.3) ** 2), 0.25)
+    white = _inside((radius + 0.06 * folds) / 0.72, 0.08) * (1 - ventricles)
+    grey = np.maximum(brain - white - ventricles, 0)
+    truth = np.array([np.maximum(_inside(radius) - white - grey, 0), grey, white])
+    density, t1, t2 = np.array([[1, 0.86, 0.77], [2569, 833, 500], [329, 83, 70]])
+    timings = [(tr, te) for tr in (400, 1200, 4000) for te in (12, 100)]
+    mixing = [density * (1 - np.exp(-tr / t1)) * np.exp(-te / t2) for tr, te in timings]
+    affine = np.array([[0, 0, -1.6, 89], [0, -1.6, 0, 102], [4.5, 0, 0, -52], [0, 0, 0, 1]])
+    return Dataset(
+        _magnitude(rng, 1000 * np.tensordot(mixing, truth, 1), 3),
+        affine=affine,
+        channel_names=tuple(f"TR {tr}, TE {te}" for tr, te in timings),
+        truth=truth,
+    )
+
+
+def _pictures(rng: Rng) -> Dataset:
+    y, x = np.mgrid[-1:1:192j, -1:1:192j]
+    radius, angle = np.hypot(x, y), np.arctan2(y, x)
+    flower = _inside(radius / (0.55 + 0.3 * np.cos(7 * angle)), 0.1) * (1 - 0.6 * radius)
+    tiles = np.clip(4 * np.sin(7 * (x + 0.3 * y)) * np.sin(7 * (y - 0.3 * x)), 0, 1) * (x + 2) / 3
+    clouds = np.clip(0.35 + 0.3 * _texture(rng, x.shape, 7), 0, 1)
+    truth = np.array([flower, tiles, clouds])
+    mixing = np.array([[0.5, 0.3, 0.2], [0.25, 0.45, 0.3], [0.3, 0.2, 0.5]])
+    names = tuple(f"Overlay {i + 1}" for i in range(3))
+    return Dataset(np.tensordot(mixing, truth, 1), channel_names=names, truth=truth)
+
+
+def _tones(rng: Rng, count: int, rate: float) -> np.ndarray:
+    """Two tones that swell and fade, each within ±1."""
+    seconds = np.arange(count) / rate
+    swell = np.clip(0.6 + 0.25 * _texture(rng, (2, count), (0, 250)), 0, 1)
+    return swell * np.sin(2 * np.pi * np.outer([11, 27.3], seconds))
+
+
+def _spiral(rng: Rng) -> Dataset:
+    truth = _tones(rng, 12_000, 1000)
+    angle = 1.5 * np.pi * truth[0]
+    mixtures = (truth[1] + 3 * truth[0] + 6) * np.array([np.cos(angle), np.sin(angle)])
+    return Dataset(mixtures, sample_rate=1000, truth=truth)
+
+
+def _saturating(rng: Rng) -> Dataset:
+    truth = _tones(rng, 12_000, 1000)
+    mixtures = np.tanh(np.array([[1.4, 0.9], [-0.7, 1.5]]) @ truth)
+    mixtures += 0.003 * rng.standard_normal(mixtures.shape)
+    return Dataset(mixtures, sample_rate=1000, channel_names=("Sensor 1", "Sensor 2"), truth=truth)
+
+
+@dataclass(frozen=True)
+class Example:
+    label: str
+    help: str
+    method: str
+    make: Callable[[Rng], Dataset]
+
+
+EXAMPLES = {
+    "perfusion": Example(
+        "Perfusion phantom", "A lesion with fast and slow uptake, in 24 frames", "camns", _perfusion
+    ),
+    "head": Example("Head phantom", "Three tissues in six contrasts, as a volume", "camns", _head),
+    "pictures": Example(
+        "Overlaid pictures", "Three pictures on top of each other", "camns", _pictures
+    ),
+    "spiral": Example("Spiral mixture", "Two tones wound into a spiral", "kernel-mcca", _spiral),
+    "saturating": Example(
+        "Saturating sensor", "Two tones through overloaded sensors", "kernel-mcca", _saturating
+    ),
+}
+
+
+def example(name: str, seed: int = 0) -> Dataset:
+    """A built-in data set. Its `truth` holds the sources that were mixed."""
+    if name not in EXAMPLES:
+        raise BssError(f"There is no example {name!r}. The examples are: {', '.join(EXAMPLES)}.")
+    return replace(EXAMPLES[name].make(np.random.default_rng(seed)), name=EXAMPLES[name].label)

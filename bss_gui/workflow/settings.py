@@ -1,0 +1,39 @@
+"""The keywords of `separate`: those of every method, of the preparation and of one method."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from bss_gui.core.limits import MAX_SOURCES
+from bss_gui.core.settings import build, setting
+from bss_gui.methods.preparation.settings import Preparation
+from bss_gui.methods.table import method_named
+
+
+@dataclass(frozen=True)
+class General:
+    n_sources: int | None = setting(
+        None,
+        "Sources",
+        "How many sources to find. Automatic estimates it from the data.",
+        low=1,
+        high=MAX_SOURCES,
+        flag="--sources",
+    )
+    seed: int = setting(
+        0,
+        "Random seed",
+        "Picks the samples that the fit looks at. The same seed gives the same result.",
+        low=0,
+        high=2**31 - 1,
+    )
+
+
+def groups_of(method: str) -> tuple[type, ...]:
+    return General, Preparation, method_named(method).settings
+
+
+def complete(method: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Every setting of a method: checked if in `values`, else the default. Others are dropped."""
+    groups: list[Any] = [build(group, values) for group in groups_of(method)]
+    return {name: value for group in groups for name, value in asdict(group).items()}

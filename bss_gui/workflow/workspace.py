@@ -1,0 +1,80 @@
+"""Everything that the user has made for one data set. A project file holds one workspace."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.result import Result
+from bss_gui.methods.table import METHODS
+from bss_gui.workflow.settings import complete
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    name: str
+    colour: str
+    voxels: np.ndarray  # Boolean, on the grid.
+    fitted: bool = False  # The fit looks only at the regions so marked, if there are any.
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    number: int
+    result: Result
+    hidden: tuple[int, ...] = ()  # Sources left out of the pictures, counted from 0.
+
+    @property
+    def shown(self) -> list[int]:
+        return [i for i in range(len(self.result.sources)) if i not in self.hidden]
+
+    @property
+    def title(self) -> str:
+        count, adjusted = len(self.result.sources), ", adjusted" if self.result.adjusted else ""
+        sources = f"{count} source{'s' if count > 1 else ''}"
+        return f"{self.number}. {METHODS[self.result.method].label}, {sources}{adjusted}"
+
+
+@dataclass(frozen=True, eq=False)
+class Workspace:
+    data: Dataset
+    method: str = "camns"
+    settings: Mapping[str, Any] = field(default_factory=dict)  # Changed ones, of any method.
+    mask: np.ndarray | None = None
+    regions: tuple[Region, ...] = ()
+    fit_range: tuple[int, int] | None = None  # Start and stop of the samples of a signal to fit.
+    runs: tuple[Run, ...] = ()
+    current: int | None = None  # The number of the run on show.
+    reference: np.ndarray | None = None  # Known sources (n, *grid) that runs are scored against.
+
+    @property
+    def run(self) -> Run | None:
+        return next((run for run in self.runs if run.number == self.current), None)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return complete(self.method, self.settings)
+
+    def fit_mask(self) -> np.ndarray | None:
+        if self.fit_range is not None:
+            inside = np.zeros(self.data.grid, bool)
+            inside[slice(*self.fit_range)] = True
+            return inside
+        fitted = [region.voxels for region in self.regions if region.fitted]
+        return np.logical_or.reduce(fitted) if len(fitted) > 1 else next(iter(fitted), None)
+
+    def would_repeat(self, result: Result) -> bool:
+        """Whether the method, settings and masks are still those that made the result."""
+        return (
+            (self.method, self.keywords) == (result.method, dict(result.settings))
+            and _same(self.mask, result.mask)
+            and _same(self.fit_mask(), result.fit_mask)
+        )
+
+
+def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return first is second or np.array_equal(first, second)
