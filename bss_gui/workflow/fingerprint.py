@@ -1,0 +1,59 @@
+"""Telling whether two data sets are the same, and describing one without naming the patient."""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import Progress, silent, tracked
+
+BLOCK_BYTES = 1 << 23  # Part of the definition of the hash.
+# Scanners name these files themselves, often after the patient or the date of the visit.
+SCANNER_FORMATS = ("DICOM", "PAR")
+
+_hashes: WeakKeyDictionary[Dataset, str] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    sha256: str
+    shape: tuple[int, ...]  # Channels, then the grid.
+    format: str = ""
+    file_count: int = 0
+    file_names: tuple[str, ...] = ()
+
+
+def fingerprint(data: Dataset, progress: Progress = silent) -> Fingerprint:
+    origin = data.origin
+    private = any(name in origin.format.upper() for name in SCANNER_FORMATS)
+    names = () if private else tuple(file.name for file in origin.files)
+    return Fingerprint(
+        hash_of(data, progress), data.stored.shape, origin.format, len(origin.files), names
+    )
+
+
+def hash_of(data: Dataset, progress: Progress = silent) -> str:
+    """The SHA-256 of the numbers that were read, worked out once for each data set.
+
+    Hashing the files instead would read them twice, and they may have changed since.
+    """
+    if data not in _hashes:
+        whole = hashlib.sha256(f"{data.stored.dtype.str}{data.stored.shape}".encode())
+        for factors in (data.slopes, data.intercepts):
+            whole.update(b"none" if factors is None else factors.tobytes())
+        flat = data.stored.reshape(-1).view(np.uint8)
+        pool = ThreadPoolExecutor(4)
+        try:
+            blocks = [
+                pool.submit(hashlib.sha256, flat[start : start + BLOCK_BYTES].data)
+                for start in range(0, flat.size, BLOCK_BYTES)
+            ]
+            for block in tracked(blocks, progress, "Hashing the data"):
+                whole.update(block.result().digest())
+        finally:
+            pool.shutdown(cancel_futures=True)
+        _hashes[data] = whole.hexdigest()
+    return _hashes[data]
