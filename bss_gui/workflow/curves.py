@@ -1,0 +1,127 @@
+"""Each source's signature, the curve measured where it dominates, and the numbers of both."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from itertools import count
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.fit import Model
+from bss_gui.core.result import Result
+from bss_gui.workflow.curve_numbers import baseline_of, relaxation_time, uptake
+from bss_gui.workflow.shares import shares_of
+
+Cell = str | int | float | None
+Table = tuple[list[str], list[list[Cell]]]
+"""A header and rows. None is a number that cannot be given."""
+
+SAMPLE_PIXELS = 40_000
+SAMPLE_VALUES = 1_000_000
+UPTAKE_COLUMNS = ["Time to peak (s)", "Wash-in (%/min)", "Wash-out (%/min)", "Enhancement (%)"]
+
+
+@dataclass(frozen=True, eq=False)
+class SourceCurves:
+    """Curves over the channels of `result.prepared`, each as (channels, n)."""
+
+    signatures: np.ndarray
+    measured: np.ndarray  # In the data's units. NaN for a source that dominates nowhere.
+
+    @property
+    def measured_to_scale(self) -> np.ndarray:
+        """The measured curves, each scaled to lie as close to its signature as it can."""
+        known = np.nan_to_num(self.measured)
+        power = (known**2).sum(0)
+        return self.measured * ((known * self.signatures).sum(0) / np.where(power > 0, power, 1))
+
+
+class CurveSample:
+    """An even sample of the pixels that a run was fitted on, read once for many models."""
+
+    def __init__(self, result: Result) -> None:
+        data = result.prepared
+        where = result.mask if result.fit.foreground is None else result.fit.foreground
+        limit = max(min(SAMPLE_PIXELS, SAMPLE_VALUES // data.n_channels), 1000)
+        positions = _spread_over(where, data.n_samples, limit)
+        # The purest pixels stand in for a source that is too small for the sample to meet.
+        purest = [pixels[:100] for pixels in result.fit.defining_samples]
+        self._even = len(positions)
+        self._values = data.samples(np.concatenate([positions, *purest]).astype(np.intp))
+        finite = np.isfinite(self._values)
+        self._finite = None if finite.all() else finite.astype(np.float32)
+        self._known = self._values if self._finite is None else np.where(finite, self._values, 0)
+
+    def curves(self, model: Model) -> SourceCurves | None:
+        """None for a nonlinear model, which has no signatures."""
+        if model.mixing is None:
+            return None
+        dominated = shares_of(model.apply(self._values), model.mixing) > 0.5
+        dominated[dominated[:, : self._even].any(1), self._even :] = False
+        weights = dominated.T.astype(np.float32)
+        counts = weights.sum(0) if self._finite is None else self._finite @ weights
+        sums = (self._known @ weights).astype(float)
+        return SourceCurves(model.mixing, sums / np.where(counts > 0, counts, np.nan))
+
+
+def source_curves(result: Result) -> SourceCurves | None:
+    """The curves of a run, or None if its model is nonlinear."""
+    return None if result.mixing is None else CurveSample(result).curves(result.fit.model)
+
+
+def has_baseline(data: Dataset) -> bool:
+    """Whether the channels may be frames in time, so that the first are a baseline."""
+    return data.axis.kind == "time" if data.axis else not data.is_signal
+
+
+def baselines(curves: np.ndarray) -> np.ndarray:
+    """The level (n,) at which each of (channels, n) starts. Subtract it to see the change."""
+    return np.array([baseline_of(curve) for curve in curves.T])
+
+
+def numbers_table(
+    result: Result, curves: SourceCurves, sources: Sequence[int] | None = None
+) -> Table | None:
+    """Two rows a source, or None if the channels are neither echoes nor frames in time."""
+    axis, settings = result.prepared.axis, result.settings
+    if axis is None or settings["equalise_gains"]:
+        return None
+    if axis.kind == "echo_time" and not settings["baseline_frames"]:
+        columns = ["T2 or T2* (ms)"]
+    elif axis.kind == "time":
+        columns = UPTAKE_COLUMNS
+    else:
+        return None
+    times = np.array(axis.values, float)
+
+    def numbers(curve: np.ndarray) -> tuple[Cell, ...]:
+        if axis.kind == "time":
+            return astuple(uptake(times, curve))
+        return (relaxation_time(times, curve),)
+
+    return ["Source", "Curve", *columns], [
+        [result.names[i], kind, *numbers(both[:, i])]
+        for i in (range(len(result.names)) if sources is None else sources)
+        for kind, both in (("Signature", curves.signatures), ("Measured", curves.measured))
+    ]
+
+
+def curves_table(data: Dataset, titles: Sequence[str], curves: np.ndarray) -> Table:
+    """One row for each channel of the data, and one column for each of (channels, n)."""
+    header = ["Channel", *([data.axis.label] if data.axis else []), *titles]
+    return header, [
+        [name, *([data.axis.values[i]] if data.axis else []), *cells(curves[i])]
+        for i, name in enumerate(data.channel_names)
+    ]
+
+
+def cells(values: np.ndarray) -> list[Cell]:
+    return [value if math.isfinite(value) else None for value in values.tolist()]
+
+
+def _spread_over(mask: np.ndarray | None, size: int, limit: int) -> np.ndarray:
+    """About `limit` flat positions. A step that shares no factor with the grid hits all columns."""
+    inside = size if mask is None else int(np.count_nonzero(mask))
+    step = next(n for n in count(max(-(-inside // limit), 1)) if math.gcd(n, size) == 1)
+    return np.arange(0, size, step) if mask is None else np.flatnonzero(mask.ravel()[::step]) * step
