@@ -1,0 +1,1 @@
+"""DICOM: sorting frames into channels on one grid, and writing Parametric Maps."""

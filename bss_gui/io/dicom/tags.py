@@ -1,0 +1,179 @@
+"""The few tags that sorting needs, taken from a file in one pass.
+
+pydicom splits the file into elements. Its general conversion of their values costs more than
+the splitting, so the plain numbers and strings wanted here are converted directly.
+"""
+
+import io
+import math
+import struct
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from pydicom import Dataset, Sequence
+from pydicom.datadict import dictionary_VR
+from pydicom.dataelem import RawDataElement
+from pydicom.filereader import read_partial
+from pydicom.tag import Tag
+
+Tags = dict[str, Any]
+"""By keyword: a string, or a tuple of floats. Empty elements are left out."""
+
+_STANDARD = """
+    ImageType FrameType SOPClassUID SOPInstanceUID SeriesInstanceUID SeriesNumber SeriesDescription
+    ProtocolName SequenceName PulseSequenceName PatientName PatientID PatientBirthDate
+    AcquisitionDate AcquisitionTime AcquisitionDateTime FrameAcquisitionDateTime TriggerTime
+    NominalCardiacTriggerDelayTime FrameTime TemporalPositionIdentifier TemporalPositionIndex
+    NumberOfTemporalPositions AcquisitionNumber InstanceNumber EchoNumbers ComplexImageComponent
+    EchoTime EffectiveEchoTime InversionTime InversionTimes RepetitionTime FlipAngle
+    DiffusionBValue DiffusionGradientOrientation ImagePositionPatient ImageOrientationPatient
+    SliceLocation SliceVector PixelSpacing SliceThickness SpacingBetweenSlices
+    SamplesPerPixel PhotometricInterpretation NumberOfFrames Rows Columns BitsAllocated BitsStored
+    PixelRepresentation RescaleSlope RescaleIntercept RealWorldValueSlope RealWorldValueIntercept
+"""
+# Each is (name, VR, how its private creator begins).
+_PRIVATE = {
+    0x0019100A: ("SiemensMosaicCount", "US", "SIEMENS"),
+    0x0019100C: ("SiemensBValue", "IS", "SIEMENS"),
+    0x00291010: ("SiemensImageHeader", "OB", "SIEMENS CSA"),
+    0x0043102F: ("GeComponent", "SS", "GEMS"),
+    0x00431039: ("GeBValue", "IS", "GEMS"),
+    0x20011003: ("PhilipsBValue", "FL", "PHILIPS"),
+    0x2005100E: ("PhilipsScaleSlope", "FL", "PHILIPS"),
+}
+_NESTING = """
+    DetectorInformationSequence SharedFunctionalGroupsSequence PlanePositionSequence
+    PlaneOrientationSequence PixelMeasuresSequence FrameContentSequence MREchoSequence
+    MRImageFrameTypeSequence MRTimingAndRelatedParametersSequence MRModifierSequence
+    MRDiffusionSequence DiffusionGradientDirectionSequence CardiacSynchronizationSequence
+    PixelValueTransformationSequence RealWorldValueMappingSequence
+"""
+_PER_FRAME = Tag("PerFrameFunctionalGroupsSequence")
+_PHILIPS_PER_FRAME = 0x2005140F
+_PIXELS = {0x7FE00008: "f4", 0x7FE00009: "f8", 0x7FE00010: ""}
+_BINARY = {"US": "H", "SS": "h", "UL": "L", "SL": "l", "FL": "f", "FD": "d"}
+
+_KNOWN = {int(Tag(name)): (name, dictionary_VR(name)) for name in _STANDARD.split()}
+_NESTED = {int(Tag(name)) for name in _NESTING.split()}
+_CREATORS = {tag: tag & 0xFFFF0000 | 0x10 for tag in _PRIVATE}
+_WANTED: list[Any] = [*_KNOWN, *_NESTED, *_PRIVATE, *_CREATORS.values(), int(_PER_FRAME)]
+
+
+class PixelElement(NamedTuple):
+    offset: int
+    length: int
+    float_type: str  # Empty for whole numbers.
+
+
+class Header(NamedTuple):
+    tags: Tags
+    per_frame: list[Tags]
+    sop_class: str
+    syntax: str
+    pixels: PixelElement | None
+
+
+class _Reporting(io.FileIO):
+    """Reports as it is read, since the header of one enhanced file can take seconds."""
+
+    def __init__(self, path: Path, report: Callable[[], None]) -> None:
+        super().__init__(path)
+        self._report = report
+
+    def readinto(self, buffer: Any) -> Any:
+        self._report()
+        return super().readinto(buffer)
+
+
+def read_header(path: Path, report: Callable[[], None]) -> Header | None:
+    """None if the file is not DICOM. A broken header raises whatever pydicom raises."""
+    with io.BufferedReader(_Reporting(path, report), 1 << 15) as file:
+        start = file.peek(132)[:132]
+        # Old files have no preamble, and start with an early element of group 2 or 8.
+        bare = start[:2] in (b"\x02\0", b"\x08\0") and start[3:4] == b"\0"
+        if start[128:] != b"DICM" and not bare:
+            return None
+        dataset, pixels = _parse(file)
+    tags = _flatten(dataset)
+    per_frame = []
+    for item in dataset[_PER_FRAME].value if _PER_FRAME in dataset else ():
+        report()
+        per_frame.append(_flatten(item))
+    sop_class = tags.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID", "")
+    return Header(
+        tags, per_frame, sop_class, dataset.file_meta.get("TransferSyntaxUID", ""), pixels
+    )
+
+
+def _parse(file: BinaryIO) -> tuple[Dataset, PixelElement | None]:
+    found = []
+
+    def at_pixels(tag: int, vr: str | None, length: int) -> bool:
+        if int(tag) not in _PIXELS:
+            return False
+        found.append(PixelElement(file.tell(), length, _PIXELS[int(tag)]))
+        return True
+
+    dataset = read_partial(file, at_pixels, force=True, specific_tags=_WANTED)
+    return dataset, found[-1] if found else None
+
+
+def _flatten(dataset: Dataset) -> Tags:
+    """The known tags of a data set, and of the first items of its functional groups."""
+    elements = {int(element.tag): element for element in dataset.values()}
+    tags: Tags = {}
+    for tag, element in elements.items():
+        if tag in _KNOWN:
+            name, vr = _KNOWN[tag]
+            tags[name] = _value(dataset, element, vr)
+        elif tag in _PRIVATE:
+            tags[_PRIVATE[tag][0]] = _private_value(dataset, element, elements.get(_CREATORS[tag]))
+        elif tag in _NESTED or tag == _PHILIPS_PER_FRAME:
+            items = dataset[tag].value
+            inner = _flatten(items[0]) if isinstance(items, Sequence) and items else {}
+            if tag == _PHILIPS_PER_FRAME:  # Its copies of standard tags follow other conventions.
+                inner = {name: inner[name] for name in inner if name.startswith("Philips")}
+            tags.update(inner)
+    return {name: value for name, value in tags.items() if value}
+
+
+def _private_value(dataset: Dataset, element: Any, creator: Any) -> Any:
+    _, vr, maker = _PRIVATE[element.tag]
+    if creator and not _value(dataset, creator, "LO").upper().startswith(maker):
+        return None
+    try:
+        return _value(dataset, element, vr)
+    except (ValueError, struct.error):  # Anonymisers overwrite private tags with anything.
+        return None
+
+
+def _value(dataset: Dataset, element: Any, vr: str) -> Any:
+    if vr == "OB" or not element.value:
+        return element.value or ""
+    if vr in _BINARY or vr in ("DS", "IS"):
+        stated = vr if element.VR in (None, "UN") else element.VR
+        return _numbers(element.value, stated, element.is_little_endian)
+    if isinstance(element, RawDataElement) and element.value.isascii():
+        return element.value.decode().strip(" \0")
+    return str(dataset[element.tag].value)
+
+
+@lru_cache(maxsize=4096)
+def _numbers(raw: bytes, vr: str, little_endian: bool) -> tuple[float, ...]:
+    if vr in _BINARY:
+        layout = ("<" if little_endian else ">") + _BINARY[vr]
+        numbers = tuple(float(number) for (number,) in struct.iter_unpack(layout, raw))
+    else:
+        words = raw.replace(b",", b".").strip(b" \0\\")
+        numbers = tuple(map(float, words.split(b"\\"))) if words else ()
+    return numbers if all(map(math.isfinite, numbers)) else ()
+
+
+def number(tags: Tags, *names: str, default: Any = None) -> Any:
+    """The first number of the first of these tags that is there."""
+    for name in names:
+        if name in tags:
+            return tags[name][0]
+    return default
