@@ -1,0 +1,140 @@
+"""α-space: every point is an image, and the sources are the corners."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter
+
+from bss_gui.core.rendering import rgb
+from bss_gui.methods.camns.geometry import MOST_PIXELS
+from bss_gui.methods.camns.geometry_faces import Polytope, feasible_polytope
+from bss_gui.ui.views.polytope.pane import Align, Pane, image_of, pen, polygon, tint
+from bss_gui.ui.views.polytope.scene import Scene
+
+NEGATIVE = "#e5484d"
+FULL_SHADE = 0.5  # The share of negative pixels at which the shading is darkest.
+SHADE_OPACITY = 0.34
+SHADING_CELLS = 4_500
+BAND = 0.3  # Half the height at which an interval is drawn.
+
+
+class AlphaPane(Pane):
+    def __init__(self) -> None:
+        super().__init__()
+        self.pointed: np.ndarray | None = None  # The spot whose image is previewed.
+        self.channel: int | None = None  # The one on show, among the prepared channels.
+        self.feasible: Polytope | None = None
+        self.exact = False  # No source has a negative pixel, so the simplex lies within F.
+
+    def title(self) -> tuple[str, str]:
+        kind = "a signal" if self.seen.result.data.is_signal else "an image"
+        return "α-space", f"each point is {kind}"
+
+    def points(self, mixing: np.ndarray) -> np.ndarray:
+        return self.seen.space.vertices(mixing)
+
+    def moved(self, source: int, point: np.ndarray) -> np.ndarray:
+        return self.seen.space.with_vertex(self.seen.mixing, source, point)
+
+    def show_scene(self, scene: Scene | None) -> None:
+        old = self.shown
+        if scene and not (
+            old and old.space is scene.space and old.projection.shown == scene.projection.shown
+        ):
+            spanning = np.eye(scene.space.n_sources)[list(scene.projection.shown)]
+            drawable = len(spanning) <= 4
+            self.feasible = feasible_polytope(scene.space.pixels, spanning) if drawable else None
+            self.exact = not scene.space.negative_share(spanning, 2 * MOST_PIXELS).any()
+        super().show_scene(scene)
+
+    def channel_at(self, place: np.ndarray) -> int | None:
+        distances = np.nan_to_num(np.hypot(*(self._channel_places() - place).T), nan=np.inf)
+        return int(distances.argmin()) if distances.min() <= 4 else None
+
+    def _channel_places(self) -> np.ndarray:
+        return self.place(self.seen.projection.flat(self.seen.space.channels))
+
+    def _extent(self) -> np.ndarray:
+        return self.seen.projection.places[:, :2] * (1.25 if self.seen.is_interval else 1.1)
+
+    def _make_backdrop(self) -> QImage:
+        area, scene = self.area, self.seen
+        cell = (area.width() * area.height() / SHADING_CELLS) ** 0.5
+        columns, rows = (max(round(side / cell), 1) for side in (area.width(), area.height()))
+        x, y = (np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows
+        places = np.stack(np.meshgrid(x * area.width(), area.top() + y * area.height()), axis=-1)
+        points = scene.projection.lifted(self.spot(places.reshape(-1, 2)))
+        shares = scene.space.negative_share(points).reshape(rows, columns)
+        opacity = SHADE_OPACITY * np.sqrt(np.minimum(shares / FULL_SHADE, 1))
+        if scene.is_interval:
+            opacity *= np.abs(self.spot(places)[..., 1]) < BAND
+        return image_of(rgb(NEGATIVE), opacity)
+
+    def _paint_under(self, painter: QPainter) -> None:
+        if self.feasible is not None and len(self.feasible.vertices):
+            self._paint_feasible(painter, self.feasible)
+        elif self.exact:
+            painter.setPen(pen(self.theme.accent))
+            painter.setBrush(tint(self.theme.accent, 0.16))
+            painter.drawPolygon(polygon(self.place(self.seen.projection.places[:, :2])))
+        self._paint_key(painter)
+
+    def _paint_feasible(self, painter: QPainter, feasible: Polytope) -> None:
+        spots, edges = self.seen.projection.flat(feasible.vertices), feasible.edges
+        if self.seen.is_interval:
+            spots = np.vstack([spots + np.array([0, BAND]), spots - np.array([0, BAND])])
+            edges = np.array([[0, 2], [1, 3]])
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(tint(self.theme.accent, 0.16))
+        outline = self.place(_outline(spots))
+        painter.drawPolygon(polygon(outline))
+        solid = self.seen.projection.solid
+        for start, end in spots[edges]:
+            length = np.hypot(*end - start)
+            if self.exact and not solid and length > 0.01:
+                reach = (end - start) * (0.15 if self.seen.is_interval else 9) / length
+                painter.setPen(pen(self.theme.accent, 1, 0.6))
+                self._line(painter, start - reach, end + reach)
+            painter.setPen(pen(self.theme.accent, *((0.8, 0.45) if solid else (1.3, 1))))
+            self._line(painter, start, end)
+
+    def _paint_key(self, painter: QPainter) -> None:
+        top = self.area.top() + 5
+        self._dot(painter, QPointF(10, top + 6))
+        self._label(painter, QRectF(19, top, 90, 12), Align.AlignVCenter, "channel")
+        if self.exact or (self.feasible is not None and len(self.feasible.vertices)):
+            painter.setPen(pen(self.theme.accent))
+            painter.setBrush(tint(self.theme.accent, 0.16))
+            painter.drawRect(QRectF(6, top + 16, 8, 8))
+            self._label(painter, QRectF(19, top + 14, 90, 12), Align.AlignVCenter, "F")
+        bar = QRectF(self.area.right() - 52, top + 15, 46, 6)
+        fade = QLinearGradient(bar.topLeft(), bar.topRight())
+        for share in np.linspace(0, 1, 9):
+            fade.setColorAt(share, tint(NEGATIVE, SHADE_OPACITY * share**0.5))
+        painter.fillRect(bar, QColor(self.theme.paper))
+        painter.setPen(pen(self.theme.faint, 0.6))
+        painter.setBrush(fade)
+        painter.drawRect(bar)
+        self._label(painter, bar.adjusted(-40, -16, 0, 0), Align.AlignRight, "negative")
+        for align, text in ((Align.AlignLeft, "0"), (Align.AlignRight, f"{FULL_SHADE:.0%}")):
+            self._label(painter, bar.adjusted(0, 7, 0, 16), align, text)
+
+    def _paint_over(self, painter: QPainter) -> None:
+        places = self._channel_places()
+        for place in places[np.isfinite(places).all(1)]:
+            self._dot(painter, QPointF(*place))
+        if self.channel is not None:
+            self._ring(painter, self.spot(places[self.channel]), self.theme.ink)
+        if self.pointed is not None:
+            self._ring(painter, self.pointed, self.theme.accent)
+
+    def _dot(self, painter: QPainter, centre: QPointF) -> None:
+        painter.setPen(pen(self.theme.paper, 0.6, 0.7))
+        painter.setBrush(QColor(self.theme.ink))
+        painter.drawEllipse(centre, 2.5, 2.5)
+
+
+def _outline(spots: np.ndarray) -> np.ndarray:
+    """The spots on the convex hull, in order: the farthest one in each direction."""
+    angles = np.linspace(0, 2 * np.pi, 180, endpoint=False)
+    farthest = (spots @ np.array([np.cos(angles), np.sin(angles)])).argmax(0)
+    return spots[farthest[farthest != np.roll(farthest, 1)]]

@@ -1,0 +1,234 @@
+"""The two pictures side by side, and what the mouse and the keys do in them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtGui import QHideEvent, QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
+
+from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.ui.plots import Figure
+from bss_gui.ui.view_state import Blend, ViewState
+from bss_gui.ui.views.polytope import hints
+from bss_gui.ui.views.polytope.alpha_pane import AlphaPane
+from bss_gui.ui.views.polytope.lasso import Lasso
+from bss_gui.ui.views.polytope.pane import Pane
+from bss_gui.ui.views.polytope.scatter_pane import ScatterPane
+from bss_gui.ui.views.polytope.scene import Scene
+
+RADIANS_PER_PIXEL = 0.012
+CLICK_PIXELS = 3  # A press that strays no farther is a click.
+ARROWS = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
+
+
+@dataclass
+class _Drag:
+    pane: Pane
+    source: int | None  # The corner that is held.
+    start: np.ndarray
+    last: np.ndarray
+    begun: bool = False
+
+
+class Canvas(Figure):
+    hinted = Signal(str)
+    dropped = Signal(object)  # The signatures, after a corner was dragged.
+
+    def __init__(self, state: ViewState) -> None:
+        self.alpha, self.scatter = self.panes = AlphaPane(), ScatterPane()
+        self._state = state
+        self._drag: _Drag | None = None
+        self._stacked: bool | None = None
+        self.shown: Scene | None = None
+        super().__init__("Polytope")
+        self.ci.setContentsMargins(0, 0, 0, 0)
+        self.ci.setSpacing(4)
+        self.restyled.connect(self._restyle)
+        self._restyle()
+
+    @property
+    def dragging(self) -> bool:
+        return self._drag is not None
+
+    def show_scene(self, scene: Scene | None) -> None:
+        if not (scene and self.shown and scene.space is self.shown.space):
+            self._drag = None
+        self.shown = scene
+        for pane in self.panes:
+            pane.show_scene(scene)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        stacked = self.height() > self.width()
+        if event is not None and stacked != self._stacked:
+            self._stacked = stacked
+            for pane in list(self.ci.items):
+                self.ci.removeItem(pane)
+            for i, pane in enumerate(self.panes):
+                self.ci.addItem(pane, *((i, 0) if stacked else (0, i)))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        pane = self._pane_at(event.position())
+        if pane and event.button() == Qt.MouseButton.LeftButton:
+            place = self._place(pane, event.position())
+            # A trial that is still there is waiting for its maps.
+            source = pane.handle_at(place) if self._state.trial is None else None
+            self._drag = _Drag(pane, source, place, place)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        drag = self._drag
+        if drag is None:
+            self._hover(event.position())
+            return
+        place = self._place(drag.pane, event.position())
+        drag.begun |= bool(np.hypot(*place - drag.start) > CLICK_PIXELS)
+        if not drag.begun:
+            return
+        if drag.source is not None:
+            self._move_corner(drag, drag.source, place)
+        elif drag.pane is self.scatter:
+            trail = self.scatter.trail or [drag.pane.spot(drag.start)]
+            self.scatter.trail = [*trail, drag.pane.spot(place)]
+            self.scatter.update()
+        elif drag.pane.seen.projection.solid:
+            self._turn(place - drag.last)
+        else:
+            self._hover(event.position())
+        drag.last = place
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        drag = self._drag
+        if drag is None or event.button() != Qt.MouseButton.LeftButton:
+            return
+        self._drag = None
+        if not drag.begun:
+            self._click(drag)
+        elif drag.source is not None and self._state.trial is not None:
+            self.dropped.emit(self._state.trial.mixing)
+        elif self.scatter.trail:
+            self._close_lasso()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if pane := self._pane_at(event.position()):
+            pane.reset_zoom()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        pane = self._pane_at(event.position())
+        if pane and self._drag is None:
+            pane.zoom(1.0015 ** event.angleDelta().y(), self._place(pane, event.position()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = Qt.Key(event.key())
+        if key == Qt.Key.Key_Escape and (self._drag or self._state.selection):
+            self._abandon()
+            self._state.set_selection(None)
+        elif key in ARROWS and self.shown and self.shown.projection.solid and not self._drag:
+            self._turn(10 * np.array(ARROWS[key]))
+        else:
+            event.ignore()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._point(None)
+        self.hinted.emit("")
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._abandon()
+        self._point(None)
+
+    def _restyle(self) -> None:
+        for pane in self.panes:
+            pane.theme = self.theme
+            pane.invalidate()
+
+    def _pane_at(self, position: QPointF) -> Pane | None:
+        under = (pane for pane in self.panes if pane.area.contains(*self._place(pane, position)))
+        return next(under, None) if self.shown else None
+
+    def _place(self, pane: Pane, position: QPointF) -> np.ndarray:
+        return np.array(pane.mapFromScene(self.mapToScene(position.toPoint())).toTuple())
+
+    def _hover(self, position: QPointF) -> None:
+        pane = self._pane_at(position)
+        if pane is None:
+            self._point(None)
+            self.hinted.emit("")
+            return
+        place = self._place(pane, position)
+        source = pane.handle_at(place)
+        if pane is self.alpha:
+            self._preview(place, source)
+        else:
+            self._point(None, source)
+            self.hinted.emit(hints.in_scatter(pane.seen, source, self.scatter.target_at(place)))
+
+    def _preview(self, place: np.ndarray, source: int | None) -> None:
+        scene, channel = self.alpha.seen, self.alpha.channel_at(place)
+        if source is not None:
+            point, name = self.alpha.points(scene.mixing)[source], scene.result.names[source]
+        elif channel is not None:
+            point = scene.space.channels[channel]
+            name = scene.result.prepared.channel_names[channel]
+        else:
+            point, name = scene.projection.lifted(self.alpha.spot(place)[None])[0], ""
+        title = hints.blend_title(scene, point, name)
+        self._point(Blend(scene.space.weights(point), title), source)
+        self.alpha.pointed = scene.projection.flat(point)
+        self.hinted.emit(hints.in_alpha_space(scene, title, source))
+
+    def _point(self, blend: Blend | None, source: int | None = None) -> None:
+        self._state.set_blend(blend)
+        self.alpha.pointed = None
+        shape = Qt.CursorShape.CrossCursor if source is None else Qt.CursorShape.OpenHandCursor
+        self.viewport().setCursor(shape)
+        for pane in self.panes:
+            pane.lit = source
+            pane.update()
+
+    def _move_corner(self, drag: _Drag, source: int, place: np.ndarray) -> None:
+        pane, scene = drag.pane, drag.pane.seen
+        self._point(None, source)
+        target = self.scatter.target_at(place) if pane is self.scatter else None
+        if target:
+            mixing = scene.space.with_curve(scene.mixing, source, target.curve)
+        else:
+            point = pane.points(scene.mixing)[source]
+            start = scene.projection.flat(point)
+            end = start + pane.spot(place) - pane.spot(drag.start)
+            mixing = pane.moved(source, point + scene.projection.step(start, end))
+        allowed = scene.space.holds(mixing)
+        if allowed:
+            self._state.set_trial(CamnsModel(mixing))
+        self.hinted.emit(hints.while_dragging(target, allowed))
+
+    def _turn(self, pixels: np.ndarray) -> None:
+        scene = self.alpha.seen
+        self._point(None)
+        turned = scene.projection.turned(*RADIANS_PER_PIXEL * pixels)
+        self.show_scene(replace(scene, projection=turned))
+
+    def _close_lasso(self) -> None:
+        lasso = Lasso(self.scatter.seen, np.array(self.scatter.trail))
+        self.scatter.trail = []
+        self.scatter.update()
+        self._state.set_selection(lasso if lasso.caught.any() else None)
+
+    def _click(self, drag: _Drag) -> None:
+        result = drag.pane.seen.result
+        if drag.pane is self.scatter:
+            self._state.set_selection(None)
+            if (position := self.scatter.position_at(drag.start)) is not None:
+                self._state.move_to(tuple(map(int, np.unravel_index(position, result.data.grid))))
+        elif (channel := self.alpha.channel_at(drag.start)) is not None:
+            self._state.set_channel(drag.pane.seen.kept_channels[channel])
+
+    def _abandon(self) -> None:
+        if self._drag and self._drag.source is not None:
+            self._state.set_trial(None)
+        self._drag, self.scatter.trail = None, []
+        self.scatter.update()
+        self.hinted.emit("")

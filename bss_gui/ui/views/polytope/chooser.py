@@ -1,0 +1,50 @@
+"""Choosing which sources to look at, when there are too many for a solid."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QMenu, QToolButton
+
+MOST_IN_A_SOLID = 4
+
+
+class ProjectionChooser(QToolButton):
+    chosen = Signal(object)  # Three sources, or None for all.
+
+    def __init__(self) -> None:
+        super().__init__(autoRaise=True)
+        self._names: Sequence[str] = ()
+        self._three: list[int] = []  # In the order of their choice; empty while all are shown.
+        self.setToolTip("Look at all the sources, or at the face that three of them span.")
+        self.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.setMenu(QMenu(self))
+        self.menu().aboutToShow.connect(self._fill_menu)
+
+    def show_sources(self, names: Sequence[str], shown: Sequence[int]) -> None:
+        self._names = names
+        self.setVisible(len(names) > MOST_IN_A_SOLID)
+        self._show(list(shown) if len(shown) < len(names) else [])
+
+    def _show(self, three: list[int]) -> None:
+        self._three = three
+        self.setText(f"Show {', '.join(str(i + 1) for i in sorted(three)) or 'all'}")
+
+    def _fill_menu(self) -> None:
+        menu = self.menu()
+        menu.clear()
+        self._add("All sources", not self._three, [])
+        menu.addSection("Three at a time")
+        for source, name in enumerate(self._names):
+            # The newest choice takes the place of the oldest.
+            others = [i for i in self._three or (2, 1, 0) if i != source]
+            self._add(f"{source + 1}  {name}", source in self._three, [*others[-2:], source])
+
+    def _add(self, text: str, checked: bool, three: list[int]) -> None:
+        action = self.menu().addAction(text.replace("&", "&&"), partial(self._choose, three))
+        action.setCheckable(True)
+        action.setChecked(checked)
+
+    def _choose(self, three: list[int]) -> None:
+        self._show(three)
+        self.chosen.emit(tuple(sorted(three)) or None)

@@ -1,0 +1,236 @@
+"""What the two pictures share: a zoomable frame, a backdrop, and a simplex with handles."""
+
+from itertools import combinations
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPainterPath, QPen, QPolygonF
+
+from bss_gui.core.rendering import rgb
+from bss_gui.ui.theme import THEMES, Theme
+from bss_gui.ui.views.polytope.scene import Scene
+
+HANDLE_RADIUS = 9
+TITLE_HEIGHT = 20
+MARGIN = HANDLE_RADIUS + 5
+Align = Qt.AlignmentFlag
+
+
+def tint(colour: str, opacity: float) -> QColor:
+    tinted = QColor(colour)
+    tinted.setAlphaF(opacity)
+    return tinted
+
+
+def pen(colour: str, width: float = 1, opacity: float = 1, *, dashed: bool = False) -> QPen:
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    return QPen(tint(colour, opacity), width, style, Qt.PenCapStyle.RoundCap)
+
+
+def polygon(places: np.ndarray) -> QPolygonF:
+    return QPolygonF([QPointF(*place) for place in places])
+
+
+def image_of(colours: np.ndarray, opacity: np.ndarray) -> QImage:
+    """From colours of 0 to 255 that broadcast to (rows, columns, 3), and opacities of 0 to 1."""
+    rgba = np.empty((*opacity.shape, 4), np.uint8)
+    rgba[..., :3], rgba[..., 3] = colours, 255 * opacity
+    return QImage(rgba.data, *opacity.shape[::-1], QImage.Format.Format_RGBA8888).copy()
+
+
+class Pane(pg.GraphicsWidget):
+    """Spots are in the projection's units, with y up. Places are in the pane's pixels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: Scene | None = None
+        self.mixing = np.zeros((0, 0))  # The run's signatures, or those on trial.
+        self.theme: Theme = THEMES["light"]
+        self.lit: int | None = None  # The source whose corner is under the mouse.
+        self._zoom, self._shift = 1.0, np.zeros(2)
+        self._bounds = np.array([[-1.0, -1.0], [1.0, 1.0]])
+        self._backdrop: QImage | None = None
+
+    def title(self) -> tuple[str, str]:
+        """A name and a few words of explanation."""
+        raise NotImplementedError
+
+    def points(self, mixing: np.ndarray) -> np.ndarray:
+        """The simplex of these signatures, as (n, n)."""
+        raise NotImplementedError
+
+    def moved(self, source: int, point: np.ndarray) -> np.ndarray:
+        """The run's signatures with one corner at another point."""
+        raise NotImplementedError
+
+    def _extent(self) -> np.ndarray:
+        """Spots that must be in view, besides the corners."""
+        raise NotImplementedError
+
+    def _make_backdrop(self) -> QImage:
+        raise NotImplementedError
+
+    def _paint_under(self, painter: QPainter) -> None:
+        raise NotImplementedError
+
+    def _paint_over(self, painter: QPainter) -> None:
+        raise NotImplementedError
+
+    @property
+    def seen(self) -> Scene:
+        assert self.shown is not None
+        return self.shown
+
+    def show_scene(self, scene: Scene | None) -> None:
+        self.shown = scene
+        if scene is not None:
+            self.mixing = scene.mixing
+            spots = np.vstack([self._extent(), scene.projection.flat(self.points(self.mixing))])
+            self._bounds = np.array([np.nanmin(spots, axis=0), np.nanmax(spots, axis=0)])
+            if scene.projection.solid:  # The size must not change as it turns.
+                reach = np.linalg.norm(self.points(self.mixing) @ scene.projection.places, axis=1)
+                self._bounds = np.outer([-1, 1], [1, 1]) * np.nanmax([*reach, 1]) * 0.97
+        self.invalidate()
+
+    def invalidate(self) -> None:
+        self._backdrop = None
+        self.update()
+
+    def resizeEvent(self, event: object) -> None:
+        self.invalidate()
+
+    def zoom(self, factor: float, place: np.ndarray) -> None:
+        before = self.spot(place)
+        self._zoom = float(np.clip(self._zoom * factor, 0.3, 50))
+        self._shift += before - self.spot(place)
+        self.invalidate()
+
+    def reset_zoom(self) -> None:
+        self._zoom, self._shift = 1.0, np.zeros(2)
+        self.invalidate()
+
+    @property
+    def area(self) -> QRectF:
+        size = self.size()
+        return QRectF(0, TITLE_HEIGHT, max(size.width(), 1), max(size.height() - TITLE_HEIGHT, 1))
+
+    def place(self, spots: np.ndarray) -> np.ndarray:
+        scale, origin = self._mapping()
+        return spots * scale + origin
+
+    def spot(self, places: np.ndarray) -> np.ndarray:
+        scale, origin = self._mapping()
+        return (places - origin) / scale
+
+    def handles(self) -> dict[int, np.ndarray]:
+        """The place of each source's corner, the nearest last."""
+        projection = self.seen.projection
+        spots = self.points(self.mixing) @ projection.places
+        drawn = [i for i in projection.shown if np.isfinite(spots[i]).all()]
+        return {i: self.place(spots[i, :2]) for i in sorted(drawn, key=lambda i: spots[i, 2])}
+
+    def handle_at(self, place: np.ndarray) -> int | None:
+        handles = reversed(self.handles().items())
+        return next((i for i, at in handles if np.hypot(*at - place) <= HANDLE_RADIUS + 2), None)
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        if self.shown is None:
+            return
+        if self._backdrop is None:
+            self._backdrop = self._make_backdrop()
+        painter.setRenderHints(
+            QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+        )
+        self._paint_title(painter)
+        frame = QPainterPath()
+        frame.addRoundedRect(self.area, 5, 5)
+        painter.setClipPath(frame, Qt.ClipOperation.IntersectClip)
+        painter.drawImage(self.area, self._backdrop)
+        self._paint_under(painter)
+        self._paint_simplex(painter)
+        self._paint_over(painter)
+        self._paint_handles(painter)
+
+    def _mapping(self) -> tuple[np.ndarray, np.ndarray]:
+        area, (low, high) = self.area, self._bounds
+        room = np.maximum(np.array([area.width(), area.height()]) - 2 * MARGIN, 1)
+        scale = (room / np.maximum(high - low, 1e-3)).min() * self._zoom * np.array([1, -1])
+        return scale, np.array(area.center().toTuple()) - ((low + high) / 2 + self._shift) * scale
+
+    def _paint_title(self, painter: QPainter) -> None:
+        name, remark = self.title()
+        box = QRectF(4, 0, self.area.width() - 4, TITLE_HEIGHT)
+        painter.setFont(self._font(0.95, bold=True))
+        painter.setPen(QColor(self.theme.ink))
+        painter.drawText(box, Align.AlignVCenter, name)
+        box.setLeft(painter.fontMetrics().horizontalAdvance(name) + 11)
+        painter.setFont(self._font(0.85))
+        if painter.fontMetrics().horizontalAdvance(remark) <= box.width():
+            painter.setPen(QColor(self.theme.faint))
+            painter.drawText(box, Align.AlignVCenter, remark)
+
+    def _paint_simplex(self, painter: QPainter) -> None:
+        projection = self.seen.projection
+        spots = self.points(self.mixing) @ projection.places
+        has_moved = not np.allclose(spots, projection.places, atol=0.01)
+        count = len(projection.shown)
+        for (a, i), (b, j) in combinations(enumerate(projection.shown), 2):
+            outer = count <= 4 or b - a in (1, count - 1)
+            if has_moved and outer:
+                painter.setPen(pen(self.theme.faint, 1, 0.6, dashed=True))
+                self._line(painter, projection.places[i], projection.places[j])
+            if projection.solid and _is_hidden(spots, i, j):
+                painter.setPen(pen(self.theme.ink, 1, 0.45, dashed=True))
+            else:
+                faint = min(1.2 / count, 0.2)
+                painter.setPen(pen(self.theme.ink, *((1.4, 0.85) if outer else (1, faint))))
+            self._line(painter, spots[i], spots[j])
+
+    def _paint_handles(self, painter: QPainter) -> None:
+        painter.setFont(self._font(0.85, bold=True))
+        for source, place in self.handles().items():
+            colour, centre = self.seen.result.colours[source], QPointF(*place)
+            if source == self.lit:
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(tint(colour, 0.35))
+                painter.drawEllipse(centre, HANDLE_RADIUS + 4, HANDLE_RADIUS + 4)
+            painter.setPen(pen(self.theme.paper, 1.5))
+            painter.setBrush(QColor(colour))
+            painter.drawEllipse(centre, HANDLE_RADIUS, HANDLE_RADIUS)
+            painter.setPen(QColor("black" if rgb(colour) @ [0.3, 0.59, 0.11] > 135 else "white"))
+            painter.drawText(QRectF(*place - 12, 24, 24), Align.AlignCenter, str(source + 1))
+
+    def _line(self, painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
+        ends = self.place(np.array([start[:2], end[:2]]))
+        if np.isfinite(ends).all():
+            painter.drawLine(QLineF(*ends.ravel()))
+
+    def _ring(self, painter: QPainter, spot: np.ndarray, colour: str) -> None:
+        """Mark a spot so that it shows on any backdrop."""
+        if np.isfinite(spot).all():
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            for stroke in (pen(self.theme.paper, 4, 0.9), pen(colour, 1.8)):
+                painter.setPen(stroke)
+                painter.drawEllipse(QPointF(*self.place(spot)), 5, 5)
+
+    def _label(self, painter: QPainter, box: QRectF, align: Align, text: str) -> None:
+        painter.setFont(self._font(0.8))
+        painter.setPen(QColor(self.theme.faint))
+        painter.drawText(box, align, text)
+
+    def _font(self, scale: float, *, bold: bool = False) -> QFont:
+        font = QFont(self.font())
+        font.setPointSizeF(font.pointSizeF() * scale)
+        font.setBold(bold)
+        return font
+
+
+def _is_hidden(corners: np.ndarray, i: int, j: int) -> bool:
+    """Whether both faces of a tetrahedron (4, 3) that meet at an edge look away."""
+    first, second = np.delete(corners, [i, j], axis=0) - corners[i]
+    for third, inner in ((first, second), (second, first)):
+        normal = np.cross(corners[j] - corners[i], third)
+        if normal[2] * (normal @ inner) < 0:
+            return False
+    return True

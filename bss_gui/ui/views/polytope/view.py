@@ -1,0 +1,191 @@
+"""The live polytope of the CAMNS run on show."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHBoxLayout, QMenu, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+
+from bss_gui.methods.camns.geometry import AlphaSpace, region_curve
+from bss_gui.methods.camns.geometry_projection import projection_of
+from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.ui.document import Document
+from bss_gui.ui.plots import caption
+from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.theme import Role
+from bss_gui.ui.views.polytope import hints
+from bss_gui.ui.views.polytope.canvas import Canvas
+from bss_gui.ui.views.polytope.chooser import ProjectionChooser
+from bss_gui.ui.views.polytope.lasso import Lasso
+from bss_gui.ui.views.polytope.scene import Scene, Target, fitted_signatures
+from bss_gui.workflow.workspace import Region
+
+
+class PolytopeView(QWidget):
+    def __init__(self, document: Document, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._document, state = document, document.view
+        self._targets: dict[Region, Target | None] = {}
+        self.canvas = Canvas(state)
+        self.message = caption(hints.NO_RUN)
+        self.hint = caption(wrap=False)
+        self.chooser = ProjectionChooser()
+        self.pin_menu = QMenu(self)
+        self.pin_button = QToolButton(text="Pin corner", autoRaise=True)
+        self._lay_out()
+        self.canvas.hinted.connect(self._show_hint)
+        self.canvas.dropped.connect(self._adjust)
+        self.chooser.chosen.connect(self._project)
+        self.pin_menu.aboutToShow.connect(self._fill_pin_menu)
+        document.worker.busy_changed.connect(self._end_trial)
+        document.run_changed.connect(self._drop_old_run)
+        Refresher(self, self._show_run, document.run_changed)
+        Refresher(self, self._show_regions, document.regions_changed)
+        marked = state.cursor_changed, state.channel_changed, state.trial_changed
+        Refresher(self, self._show_marks, *marked, state.selection_changed)
+
+    def _lay_out(self) -> None:
+        self.setBackgroundRole(Role.Base)
+        self.setAutoFillBackground(True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        small = self.hint.font()
+        small.setPointSizeF(0.9 * small.pointSizeF())
+        for widget in (self.hint, self.chooser, self.pin_button):
+            widget.setFont(small)
+        self.canvas.setMinimumSize(200, 130)
+        self.pin_button.setToolTip("Give a source the measured curve of a region or of a lasso.")
+        self.pin_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.pin_button.setMenu(self.pin_menu)
+        self._pictures = QWidget()
+        footer = QHBoxLayout()
+        footer.setContentsMargins(4, 0, 0, 0)
+        footer.addWidget(self.hint, 1)
+        footer.addWidget(self.chooser)
+        footer.addWidget(self.pin_button)
+        inner, outer = QVBoxLayout(self._pictures), QVBoxLayout(self)
+        inner.setContentsMargins(0, 0, 0, 0)
+        inner.setSpacing(2)
+        inner.addWidget(self.canvas, 1)
+        inner.addLayout(footer)
+        outer.setContentsMargins(4, 2, 4, 2)
+        outer.addWidget(self.message)
+        outer.addWidget(self._pictures)
+        self._pictures.hide()
+
+    def _drop_old_run(self) -> None:
+        """At once, and while hidden too: it would hold closed data in memory."""
+        scene, result = self.canvas.shown, self._document.result
+        if scene and not (result and result.prepared is scene.result.prepared):
+            self.canvas.show_scene(None)
+            self.canvas.scatter.lasso = None
+            self._targets = {}
+            for pane in self.canvas.panes:
+                pane.reset_zoom()
+
+    def _show_run(self) -> None:
+        scene = self._make_scene()
+        self._pictures.setVisible(isinstance(scene, Scene))
+        self.message.setVisible(isinstance(scene, str))
+        if isinstance(scene, str):
+            self.message.setText(scene)
+            self.canvas.show_scene(None)
+            return
+        self.canvas.show_scene(scene)
+        self.chooser.show_sources(scene.result.names, scene.projection.shown)
+        self._show_regions()
+        self._show_marks()
+        self._show_hint("")
+
+    def _make_scene(self) -> Scene | str:
+        """The picture of the run on show, or why there is none."""
+        workspace, result, old = self._document.workspace, self._document.result, self.canvas.shown
+        if workspace is None or result is None or result.method != "camns":
+            return hints.NO_RUN
+        n = len(result.sources)
+        if n == 1:
+            return hints.ONE_SOURCE
+        if old and old.result.fit is result.fit:
+            return replace(old, result=result)
+        space = AlphaSpace.of(result.prepared, result.fit, fitted_signatures(workspace))
+        if not len(space.positions):
+            return hints.NO_PIXELS
+        same = old is not None and old.space.n_sources == n
+        return Scene(result, space, old.projection if old and same else projection_of(n))
+
+    def _project(self, shown: tuple[int, ...] | None) -> None:
+        if scene := self.canvas.shown:
+            projection = projection_of(scene.space.n_sources, shown)
+            self.canvas.show_scene(replace(scene, projection=projection))
+
+    def _show_regions(self) -> None:
+        workspace, scene, known = self._document.workspace, self.canvas.shown, self._targets
+        if workspace is None or scene is None:
+            return
+        self._targets = {
+            region: known[region] if region in known else _target(scene, region)
+            for region in workspace.regions
+        }
+        self.canvas.scatter.targets = [target for target in self._targets.values() if target]
+        self.canvas.scatter.update()
+
+    def _show_marks(self) -> None:
+        scene, state = self.canvas.shown, self._document.view
+        if scene is None:
+            return
+        alpha, scatter = self.canvas.panes
+        kept = scene.kept_channels
+        alpha.channel = kept.index(state.channel) if state.channel in kept else None
+        probed = scene.result.prepared.read(slice(None), *state.probe, dtype=float)
+        scatter.probed = probed if scene.is_foreground(probed[:, None])[0] else None
+        lasso = state.selection if isinstance(state.selection, Lasso) else None
+        if lasso is not scatter.lasso:
+            scatter.lasso = lasso
+            scatter.invalidate()
+            self._show_hint("")
+        trial = state.trial and state.trial.mixing
+        for pane in self.canvas.panes:
+            pane.mixing = scene.mixing if trial is None else trial
+            pane.update()
+
+    def _show_hint(self, text: str) -> None:
+        if scene := self.canvas.shown:
+            self.hint.setText(text or hints.at_rest(scene, self.canvas.scatter.lasso))
+
+    def _fill_pin_menu(self) -> None:
+        for old in self.pin_menu.findChildren(QMenu):
+            old.deleteLater()
+        self.pin_menu.clear()
+        scene, scatter = self.canvas.shown, self.canvas.scatter
+        if scene is None:
+            return
+        curves = [(target.name, target.curve) for target in scatter.targets]
+        if scatter.lasso is not None:
+            curves.append((f"the lassoed {scene.noun}s", scatter.lasso.curve()))
+        if not curves:
+            advice = f"First draw a region, or lasso some {scene.noun}s here"
+            self.pin_menu.addAction(advice).setEnabled(False)
+        for name, curve in curves:
+            menu = self.pin_menu.addMenu(f"To {name}".replace("&", "&&"))
+            for source, label in enumerate(scene.result.names):
+                mixing = scene.space.with_curve(scene.mixing, source, curve)
+                text = f"{source + 1}  {label}".replace("&", "&&")
+                action = menu.addAction(text, partial(self._adjust, mixing))
+                # A curve that another corner has already, or none at all, would be no source.
+                action.setEnabled(bool(np.linalg.cond(mixing) < 1e7))
+
+    def _adjust(self, mixing: np.ndarray) -> None:
+        model = CamnsModel(mixing)
+        self._document.view.set_trial(model)
+        self._document.commands.adjust(model)
+
+    def _end_trial(self, busy: bool) -> None:
+        if not busy and not self.canvas.dragging:
+            self._document.view.set_trial(None)
+            self._show_hint("")
+
+
+def _target(scene: Scene, region: Region) -> Target | None:
+    curve = region_curve(scene.result.prepared, region.voxels)
+    return None if curve is None else Target(region.name, region.colour, curve)
