@@ -1,7 +1,12 @@
 """Sizes past which input is refused at once. All are set above what labs bring."""
 
 import math
+import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 from bss_gui.core.errors import BssError
 
@@ -11,17 +16,41 @@ MAX_SOURCES = 64
 MAX_FILES = 200_000
 MAX_BYTES = 64 * 2**30
 
+_CONTAINER_CAPS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
 
 def check_size(shape: Sequence[int], item_bytes: int, name: str) -> None:
     """Refuse an array that a header announces, before anything is allocated for it."""
-    size = math.prod(map(int, shape)) * item_bytes
-    if size > MAX_BYTES:
+    size, limit = math.prod(map(int, shape)) * item_bytes, min(MAX_BYTES, _memory())
+    if size > limit:
         raise BssError(
             f"{name} holds {' × '.join(map(str, shape))} values ({size / 2**30:,.1f} GiB), "
-            f"and the limit is {MAX_BYTES / 2**30:.1f} GiB. Crop or bin it first."
+            f"and the limit on this computer is {limit / 2**30:.1f} GiB. Crop or bin it first."
         )
+
+
+def check_channels(shape: Sequence[int], item_bytes: int, name: str) -> None:
+    """Refuse announced (channels, *grid) that is past any of the limits."""
+    check_size(shape, item_bytes, name)
+    check_count(shape[0], MAX_CHANNELS, f"channels in {name}")
+    check_count(math.prod(map(int, shape[1:])), MAX_SAMPLES, f"samples in each channel of {name}")
 
 
 def check_count(count: int, limit: int, things: str) -> None:
     if count > limit:
         raise BssError(f"There are {count:,} {things}, and the limit is {limit:,}.")
+
+
+@cache
+def _memory() -> int:
+    """The most that this process could hold. Past it, Linux would grant memory and then kill."""
+    caps = [MAX_BYTES]
+    if sys.platform != "win32":  # Windows refuses the allocation itself.
+        import resource
+
+        caps.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+        caps += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+        for name in _CONTAINER_CAPS:
+            with suppress(OSError, ValueError):
+                caps.append(int(Path(name).read_text()))
+    return min(cap for cap in caps if cap > 0)

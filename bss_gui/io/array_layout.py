@@ -1,0 +1,96 @@
+"""Guessing which axes of a bare array are channels, rows and columns."""
+
+import math
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from bss_gui.core.load_options import Alternative, Choice
+from bss_gui.io.geometry import size_text
+
+_CLEAR_RATIO = 4  # An axis this much shorter than the others is not a side of the image.
+_THUMBNAIL_SIDE = 96
+
+
+def is_table(shape: Sequence[int]) -> bool:
+    """Whether a matrix is too long and thin to be one image."""
+    return len(shape) == 2 and max(shape) >= 2 * _CLEAR_RATIO * min(shape)
+
+
+def guess_channel_axis(
+    shape: Sequence[int], listed_counts: Collection[int], column_major: bool
+) -> tuple[int, bool]:
+    """The axis, and whether it is beyond doubt.
+
+    `listed_counts` are the lengths of the lists of times and the like that came with the array.
+    """
+    last = len(shape) - 1
+    shortest = min((last, 0) if column_major else (0, last), key=lambda axis: shape[axis])
+    if len(shape) == 2:
+        return shortest, max(shape) >= _CLEAR_RATIO * min(shape)
+    listed = [axis for axis, length in enumerate(shape) if length in listed_counts]
+    if len(listed) == 1:
+        return listed[0], True
+    if len(shape) == 4:
+        image_last = not column_major and min(shape[2:]) >= min(shape[:2])
+        return 0 if image_last else last, False
+    sides = sorted(shape)
+    if shape[shortest] * _CLEAR_RATIO <= sides[1] and shape[shortest] == sides[0]:
+        return shortest, True
+    if shape[0] != shape[2] and shape[1] in (shape[0], shape[2]):  # Images are often square.
+        return 2 if shape[0] == shape[1] else 0, False
+    return shortest, False
+
+
+def axis_order(ndim: int, channel_axis: int | None, column_major: bool) -> list[int]:
+    """The array's axes as (channels, slices, rows, columns). MATLAB puts slices last."""
+    grid = [axis for axis in range(ndim) if axis != channel_axis]
+    if column_major and len(grid) == 3:
+        grid = [grid[2], *grid[:2]]
+    return grid if channel_axis is None else [channel_axis, *grid]
+
+
+def axis_choice(array: np.ndarray, chosen: int, column_major: bool) -> Choice:
+    alternatives = []
+    for axis in range(array.ndim):
+        view = array.transpose(axis_order(array.ndim, axis, column_major))
+        label = f"Axis {axis}: {len(view)} channels of {size_text(view.shape[1:])}"
+        alternatives.append(Alternative(axis, label, _thumbnail(view[len(view) // 2])))
+    question = f"Which axis of this {size_text(array.shape)} array holds the channels?"
+    return Choice("channel_axis", question, tuple(alternatives), chosen)
+
+
+def as_images(rows: np.ndarray, size: Sequence[int], column_major: bool) -> np.ndarray:
+    """A view of (channels, pixels) as (channels, *grid). MATLAB lists pixels column by column."""
+    if not column_major:
+        return rows.reshape(len(rows), *size)
+    *slices, height, width = size
+    return rows.reshape(len(rows), *slices, width, height).swapaxes(-1, -2)
+
+
+def size_choice(rows: np.ndarray, chosen: tuple[int, ...], column_major: bool) -> Choice | None:
+    """The image sizes that (channels, pixels) could have, if there are any."""
+    count = rows.shape[1]
+    heights = range(max(math.isqrt(count // _CLEAR_RATIO), 8), math.isqrt(count) + 1)
+    pairs = [(height, count // height) for height in heights if count % height == 0][:-4:-1]
+    sizes = dict.fromkeys([chosen, *(size for pair in pairs for size in (pair, pair[::-1]))])
+    middle = rows[len(rows) // 2][None]
+    alternatives = [
+        Alternative(
+            size, f"Images of {size_text(size)}", _thumbnail(as_images(middle, size, column_major))
+        )
+        for size in sizes
+        if len(size) > 1
+    ]
+    if not alternatives:
+        return None
+    alternatives.append(Alternative((count,), f"Signals of {count:,} samples"))
+    question = f"Each channel is a list of {count:,} values. Are they the pixels of an image?"
+    return Choice("image_size", question, tuple(alternatives), chosen)
+
+
+def _thumbnail(image: np.ndarray) -> np.ndarray | None:
+    while image.ndim > 2:
+        image = image[len(image) // 2]
+    step = -(-max(image.shape) // _THUMBNAIL_SIDE)
+    return image[::step, ::step].astype(np.float32) if image.ndim == 2 else None

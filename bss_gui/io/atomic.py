@@ -1,0 +1,89 @@
+"""Writing that either happens whole or leaves the old files as they were."""
+
+import errno
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bss_gui.core.errors import BssError
+
+_STAGE_PREFIX = ".bss-unfinished-"
+_ABANDONED_AFTER_SECONDS = 3600
+_REMEDIES = {
+    errno.ENOSPC: "Free some space, or choose another disk.",
+    errno.EDQUOT: "Free some space, or choose another disk.",
+    errno.EACCES: "Close any program that has it open, or choose a folder that you can write to.",
+    errno.EROFS: "Choose a folder that you can write to.",
+}
+
+
+@contextmanager
+def replacing(path: Path | str) -> Iterator[Path]:
+    """Yield a temporary path with the same name, which becomes `path` if the block succeeds."""
+    path = Path(path)
+    with _explained(path), _stage_in(path.parent) as stage:
+        yield stage / path.name
+        _flush(stage / path.name)
+        (stage / path.name).replace(path)
+
+
+@contextmanager
+def staging(folder: Path, stale: Sequence[Path] = (), last: str = "") -> Iterator[Path]:
+    """Yield an empty folder, whose files move into `folder` if the block succeeds.
+
+    Those of `stale` that were not replaced are removed. The file named `last` moves after all
+    the others, so its presence says that the set is complete.
+    """
+    with _explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with _stage_in(folder) as stage:
+            yield stage
+            _publish(stage, folder, stale, last)
+
+
+def _publish(stage: Path, folder: Path, stale: Sequence[Path], last: str) -> None:
+    names = {file.name for file in stage.iterdir()}
+    for name in names:
+        _flush(stage / name)
+        if (folder / name).is_dir():
+            raise BssError(f"A folder named {name} is in the way in {folder}. Rename it.")
+    for old in stale:
+        with _explained(old):
+            old.replace(old)  # Fails now, before anything has changed, if Windows has it open.
+    for name in sorted(names - {last}):
+        (stage / name).replace(folder / name)
+    for old in stale:
+        if old.name not in names:
+            old.unlink(missing_ok=True)
+    if last in names:
+        (stage / last).replace(folder / last)
+
+
+@contextmanager
+def _stage_in(folder: Path) -> Iterator[Path]:
+    for left in folder.glob(f"{_STAGE_PREFIX}*"):  # A killed program could not tidy up.
+        with suppress(OSError):
+            if time.time() - left.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(left)
+    with tempfile.TemporaryDirectory("", _STAGE_PREFIX, folder, ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
+def _flush(path: Path) -> None:
+    """Without this, a power cut can keep the new name and lose the new contents."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _explained(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        remedy = _REMEDIES.get(error.errno or 0, "Check the disk, or choose another place.")
+        raise BssError(f"Could not write {target}: {cause}. {remedy}") from error

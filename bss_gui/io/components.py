@@ -1,0 +1,55 @@
+"""Turning complex numbers and colour planes into real channels."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import COMPONENTS, Alternative, Choice, LoadOptions
+from bss_gui.core.progress import Progress
+from bss_gui.io.streams import allocate, pieces
+
+COLOUR_NAMES = ("Red", "Green", "Blue")
+_PARTS = {"magnitude": np.abs, "phase": np.angle, "real": np.real, "imaginary": np.imag}
+
+
+def real_part(
+    values: np.ndarray, options: LoadOptions, name: str, progress: Progress
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The values, or the wanted component of complex ones with a note that says so."""
+    if values.dtype.kind != "c":
+        return values, ()
+    component = options.component or "magnitude"
+    result = allocate(values.shape, values.real.dtype, name)
+    for _, index in pieces(values.shape, values.itemsize):
+        progress(1, f"Reading {name}")
+        result[index] = _PARTS[component](values[index])  # type: ignore[operator]
+    return result, (f"The values are complex, and their {component} component was taken.",)
+
+
+def one_component(
+    found: Collection[str | None], options: LoadOptions
+) -> tuple[str | None, tuple[Choice, ...]]:
+    """Which of the components that were saved apart to open, and the choice if there is one."""
+    present = [component for component in COMPONENTS if component in found]
+    if len(present) < 2:
+        return next(iter(present), None), ()
+    wanted = options.component or present[0]
+    if wanted not in present:
+        raise BssError(f"There are no {wanted} images here, only {' and '.join(present)}.")
+    alternatives = tuple(Alternative(component, COMPONENTS[component]) for component in present)
+    return wanted, (Choice("component", "Which component should be opened?", alternatives, wanted),)
+
+
+def colour_channels(
+    planes: np.ndarray, as_channel: bool
+) -> tuple[np.ndarray, tuple[str, ...], tuple[str, ...]]:
+    """Channels, their names and notes for (samples per pixel, *grid). Alpha is dropped."""
+    if len(planes) < 3 or all(np.array_equal(planes[0], plane) for plane in planes[1:3]):
+        return planes[:1].copy() if len(planes) > 1 else planes, (), ()
+    if not as_channel:
+        return planes[:3], COLOUR_NAMES, ()
+    # A channel that was saved in false colour leaves some planes empty.
+    lit = [plane for plane in planes[:3] if plane.any()]
+    mean = lit[0] if len(lit) == 1 else np.mean(lit, axis=0, dtype=np.float32)
+    return mean[None].copy(), (), ("Each colour picture is one channel: the mean of its colours.",)

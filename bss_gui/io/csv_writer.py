@@ -1,0 +1,38 @@
+"""CSV in which numbers stay numbers and users' text stays text."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from bss_gui.io.atomic import replacing
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Iterable[Any]], delimiter: str = ",") -> str:
+    """The table as text. Pass numbers as numbers, and None for an empty cell."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def write_csv(path: Path | str, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(csv_bytes(csv_text(header, rows)))
+
+
+def csv_bytes(text: str) -> bytes:
+    """Excel needs a byte-order mark to read accents; scripts do better without one."""
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = " ".join(value.splitlines())
+    # A leading apostrophe stops a spreadsheet from running the text as a formula.
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -1,0 +1,63 @@
+"""The formats that can be opened. Importing this loads no reader."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Format:
+    """Its module has `read(path, options, progress) -> Dataset`.
+
+    Where a file does not say which axis holds the channels, the module also has `read_channel`,
+    which takes the file as one channel of a set.
+    """
+
+    label: str
+    module: str
+    suffixes: tuple[str, ...]
+    rank: int  # In a folder that holds several kinds of file, the lowest rank is the data.
+
+    def reader(self, as_channel: bool = False) -> Callable[..., Any]:
+        module = import_module(f"bss_gui.io.{self.module}")
+        return getattr(module, "read_channel", module.read) if as_channel else module.read
+
+
+DICOM = Format("DICOM", "dicom.reader", (".dcm", ".ima", ".dicom"), 0)
+FORMATS = (
+    DICOM,
+    Format("NIfTI and Analyze", "nifti", (".nii", ".nii.gz", ".hdr", ".hdr.gz"), 0),
+    Format("NRRD", "nrrd", (".nrrd", ".nhdr"), 0),
+    Format("PAR/REC", "parrec", (".par",), 0),
+    Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".lsm"), 1),
+    Format("NumPy", "numpy_files", (".npy", ".npz"), 1),
+    Format("MATLAB", "matlab", (".mat",), 1),
+    Format("EDF and BDF", "edf", (".edf", ".bdf"), 1),
+    Format("Audio", "audio", (".wav", ".flac", ".ogg"), 1),
+    Format("Pictures", "pictures", (".png", ".jpg", ".jpeg", ".bmp"), 1),
+    Format("Tables", "table.reader", (".csv", ".tsv", ".txt", ".dat"), 2),
+)
+READABLE = {format.label: format.suffixes for format in FORMATS}
+
+_BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
+
+
+def split_name(path: Path) -> tuple[str, str]:
+    """The stem, and the suffix in lower case, where `.nii.gz` is one suffix."""
+    name = path.name
+    cut = name.rfind(".", 1, -3 if name.lower().endswith(".gz") else None)
+    return (name, "") if cut < 0 else (name[:cut], name[cut:].lower())
+
+
+def format_of(path: Path) -> Format:
+    """Scanners give DICOM files any name, so it gets whatever no other format claims."""
+    return _BY_SUFFIX.get(split_name(path)[1], DICOM)
+
+
+def beside(path: Path, *suffixes: str) -> Path | None:
+    """The file with the same stem and one of these suffixes, in either case."""
+    stem = split_name(path)[0]
+    names = [stem + case for suffix in suffixes for case in (suffix, suffix.upper())]
+    return next((file for name in names if (file := path.with_name(name)).is_file()), None)

@@ -1,0 +1,95 @@
+"""Masks and reference maps: files that must lie on the grid of data that is already open."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.progress import silent
+from bss_gui.io import geometry
+from bss_gui.io.atomic import replacing
+from bss_gui.io.formats import split_name
+from bss_gui.io.load import load
+from bss_gui.io.outputs import OUTPUTS, refuse_inputs
+from bss_gui.io.reading import read_file
+
+_MASK_OUTPUTS = {
+    ".nii.gz": "nifti", ".nii": "nifti", ".nrrd": "nrrd", ".tif": "tiff", ".tiff": "tiff",
+    ".png": "png", ".npy": "npz", ".npz": "npz", ".mat": "mat", ".csv": "csv",
+}  # fmt: skip
+
+
+def load_mask(path: Path | str, data: Dataset) -> np.ndarray:
+    """True on the data's grid wherever the file has a value other than zero."""
+    path = Path(path).absolute()
+    values = _on_grid(path, data, as_channel=True)
+    if len(values) > 1:
+        raise BssError(f"{path.name} holds {len(values)} channels, but a mask has only one.")
+    level = values[0].max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0  # It rings.
+    mask = np.ascontiguousarray(np.abs(values[0]) > level)
+    if not mask.any():
+        raise BssError(f"The mask {path.name} is empty: all its values are zero. Choose another.")
+    return mask
+
+
+def load_maps(paths: Path | str | Sequence[Path | str], data: Dataset) -> np.ndarray:
+    """Reference sources as (n, *grid), from one file that holds them all or a file for each."""
+    files = [paths] if isinstance(paths, Path | str) else paths
+    if not files:
+        raise BssError("No file was given. Choose the files that hold the reference sources.")
+    maps = [_on_grid(Path(file).absolute(), data, as_channel=len(files) > 1) for file in files]
+    return np.concatenate(maps)
+
+
+def mask_suffixes(data: Dataset) -> list[str]:
+    """The kinds of file that a mask for this data can be saved as."""
+    flat = len(data.grid) == 2 or data.grid[0] == 1
+    suited = [suffix for suffix, key in _MASK_OUTPUTS.items() if OUTPUTS[key].suits(data)]
+    return [suffix for suffix in suited if flat or suffix != ".png"]
+
+
+def save_mask(mask: np.ndarray, data: Dataset, path: Path | str) -> None:
+    path = Path(path)
+    suffix = split_name(path)[1]
+    if suffix not in (allowed := mask_suffixes(data)):
+        raise BssError(f"The name of this mask must end in one of {', '.join(allowed)}.")
+    refuse_inputs([path], data)
+    values = (mask != 0).astype(np.uint8).reshape(data.grid)
+    with replacing(path) as temporary:
+        if suffix == ".png":
+            from bss_gui.io.png_writer import write_png
+
+            write_png(temporary, 255 * values.reshape(data.grid[-2:]))
+        else:
+            OUTPUTS[_MASK_OUTPUTS[suffix]].writer()(values, (), data, temporary, silent)
+
+
+def _on_grid(path: Path, data: Dataset, as_channel: bool) -> np.ndarray:
+    problems = []
+    for found in _readings(path, data, as_channel):
+        values = geometry.matching_view(found.values, found, data)
+        if values is not None:
+            return values
+        problems.append(geometry.mismatch(path.name, found, "the data", data))
+    raise BssError(f"{problems[0]}. Choose a file that was made on this data's grid.")
+
+
+def _readings(path: Path, data: Dataset, as_channel: bool) -> Iterator[Dataset]:
+    """The file as it reads by default, then in the other ways that a bare array allows."""
+    if path.is_dir():
+        yield load([path], LoadOptions(), silent)
+        return
+    first = read_file(path, LoadOptions(), silent, as_channel)
+    yield first
+    if first.affine is not None:
+        return
+    with suppress(BssError):
+        yield read_file(path, LoadOptions(), silent, not as_channel)
+    layouts = [LoadOptions(channel_axis=axis) for axis in range(4)]
+    for options in (LoadOptions(image_size=data.grid), *layouts):
+        with suppress(BssError):
+            yield read_file(path, options, silent)

@@ -1,0 +1,55 @@
+"""Maps as 16-bit pictures, and the colour composite."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.rendering import composite, levels_of
+from bss_gui.io.csv_writer import write_csv
+from bss_gui.io.geometry import as_volumes
+from bss_gui.io.streams import finite_range, pieces
+
+_WHITE = 65535
+_STEP = "Writing the pictures"
+
+
+def write(
+    maps: np.ndarray, names: Sequence[str], data: Dataset, folder: Path, progress: Progress
+) -> None:
+    """A map's value is `offset + step * pixel`, with both numbers in sources_scale.csv."""
+    scales = []
+    for i, volume in enumerate(as_volumes(maps, data)):
+        span = part(progress, i / len(maps), (i + 1) / len(maps))
+        low, high = finite_range(volume, part(span, 0, 0), _STEP)
+        step = (high - low) / _WHITE or 1.0
+        for index, tag in _slices(len(volume), span):
+            pixels = np.nan_to_num((volume[index] - low) / step, nan=0).clip(0, _WHITE).round()
+            write_png(folder / f"sources_{i + 1}{tag}.png", pixels.astype(np.uint16))
+        scales.append((i + 1, names[i], low, step))
+    write_csv(folder / "sources_scale.csv", ("File number", "Source", "Offset", "Step"), scales)
+
+
+def write_composite(
+    maps: np.ndarray, colours: Sequence[str], data: Dataset, folder: Path, progress: Progress
+) -> None:
+    volumes = as_volumes(maps, data)
+    levels = [levels_of(volume) for volume in volumes]
+    for index, tag in _slices(volumes.shape[1], progress):
+        picture = np.empty((*volumes.shape[2:], 3), np.uint8)
+        for _, rows in pieces(picture.shape[:2], 4 * len(maps)):
+            picture[rows] = composite(volumes[:, index, *rows], colours, levels)
+        write_png(folder / f"composite{tag}.png", picture)
+
+
+def write_png(path: Path, pixels: np.ndarray) -> None:
+    with path.open("wb") as file:
+        iio.imwrite(file, pixels, plugin="pillow", extension=".png", compress_level=1)
+
+
+def _slices(count: int, progress: Progress) -> Iterator[tuple[int, str]]:
+    for index in tracked(range(count), progress, _STEP):
+        yield index, f"_z{index + 1:03d}" if count > 1 else ""

@@ -1,0 +1,32 @@
+"""Signals as a table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import Progress, tracked
+from bss_gui.io.csv_writer import csv_bytes, csv_text
+
+_CELLS_AT_ONCE = 20_000  # Formatting holds the interpreter lock.
+
+
+def write(
+    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
+) -> None:
+    """The first column is the time, if the sampling rate is known."""
+    signals = np.atleast_2d(maps)
+    timed = data.sample_rate is not None
+    header = ["Time (s)"] * timed + list(names or ["Mask"])
+    # Nine digits bring back every float32 exactly.
+    line = b",".join([b"%.15g"] * timed + [b"%.9g"] * len(signals)) + b"\n"
+    rows = _CELLS_AT_ONCE // len(header)
+    with path.open("wb") as file:
+        file.write(csv_bytes(csv_text(header, ())))
+        for start in tracked(range(0, data.n_samples, rows), progress, "Writing the sources"):
+            block = signals[:, start : start + rows]
+            if data.sample_rate:
+                times = data.start_time + (start + np.arange(block.shape[1])) / data.sample_rate
+                block = np.vstack([times, block])
+            file.write(line * block.shape[1] % tuple(block.T.ravel().tolist()))

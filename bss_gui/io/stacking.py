@@ -1,0 +1,145 @@
+"""Joining files that each hold one channel, or a few, into one data set."""
+
+import math
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bss_gui.core import limits
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress
+from bss_gui.io import geometry, streams
+from bss_gui.io.formats import split_name
+
+
+class GridsDiffer(BssError):
+    """Files that should be channels of one set do not hold the same voxels."""
+
+
+class Stack:
+    """Takes files one at a time, so that only one is held beside the whole."""
+
+    def __init__(self, expected_files: int) -> None:
+        self.paths: list[Path] = []
+        self._expected_files = expected_files
+        self._parts: list[Dataset] = []  # Each keeps its description, and one voxel per slice.
+        self._stored = np.empty(0)
+        self._count = 0
+        self._notes: list[str] = []
+
+    def add(self, path: Path, data: Dataset, progress: Progress) -> None:
+        if not self.paths:
+            shape = (self._expected_files - 1 + data.n_channels, *data.grid)
+            limits.check_channels(shape, data.stored.itemsize, "This set of files")
+            self._stored = streams.allocate(shape, data.stored.dtype, path.name)
+        values = self._aligned(path, data) if self.paths else data.stored
+        end = self._count + len(values)
+        dtype = np.result_type(self._stored, values)
+        if end > len(self._stored) or dtype != self._stored.dtype:
+            to_come = self._expected_files - len(self.paths) - 1
+            self._enlarge(end + to_come * len(values), dtype, progress)
+        streams.copy_into(self._stored[self._count : end], values, progress, "Joining the files")
+        self._count = end
+        self.paths.append(path)
+        self._parts.append(replace(data, stored=np.zeros((len(values), *[1] * len(data.grid)))))
+
+    def dataset(self) -> Dataset:
+        first, parts = self._parts[0], self._parts
+        notes = [note for data in parts for note in data.origin.notes] + self._notes
+        origin = replace(
+            first.origin,
+            files=tuple(file for data in parts for file in data.origin.files),
+            notes=tuple(dict.fromkeys(notes)),
+        )
+        units = [unit for data in parts for unit in data.channel_units or [""] * data.n_channels]
+        return replace(
+            first,
+            stored=self._stored[: self._count],
+            slopes=_joined([data.slopes for data in parts], parts, 1.0),
+            intercepts=_joined([data.intercepts for data in parts], parts, 0.0),
+            channel_names=self._names(),
+            channel_units=tuple(units) if any(units) else (),
+            axis=_joined_axis(parts),
+            origin=origin,
+        )
+
+    def _aligned(self, path: Path, data: Dataset) -> np.ndarray:
+        first = replace(self._parts[0], stored=self._stored[:1], slopes=None, intercepts=None)
+        if data.is_signal and first.is_signal:
+            return self._in_step(path, data, first)
+        values = geometry.matching_view(data.stored, data, first)
+        per_slice = data.slopes is not None and data.slopes.shape[1] > 1
+        if values is None or (per_slice and values.strides != data.stored.strides):
+            raise GridsDiffer(
+                f"{geometry.mismatch(path.name, data, self.paths[0].name, first)}, so they cannot "
+                "be channels of one set. Choose only files that share a grid."
+            )
+        return values
+
+    def _in_step(self, path: Path, data: Dataset, first: Dataset) -> np.ndarray:
+        """Recorders seldom stop together, so signals are cut to the shortest."""
+        if not math.isclose(data.sample_rate or 0, first.sample_rate or 0, rel_tol=1e-4):
+            raise GridsDiffer(
+                f"{path.name} and {self.paths[0].name} have different sampling rates, so they "
+                "cannot be channels of one set. Resample one of them."
+            )
+        length = min(data.n_samples, first.n_samples)
+        if data.n_samples != first.n_samples:
+            self._notes = [f"The files differ in length. All are cut to {length:,} samples."]
+            self._stored = np.ascontiguousarray(self._stored[:, :length])
+        return data.stored[:, :length]
+
+    def _enlarge(self, capacity: int, dtype: np.dtype, progress: Progress) -> None:
+        filled = self._stored[: self._count]
+        self._stored = streams.allocate((capacity, *filled.shape[1:]), dtype, "This set of files")
+        streams.copy_into(self._stored[: self._count], filled, progress, "Joining the files")
+
+    def _names(self) -> tuple[str, ...]:
+        if len(self._parts) == 1:
+            return self._parts[0].channel_names
+        return tuple(
+            label if data.n_channels == 1 else f"{label} {name}"
+            for label, data in zip(distinct_parts(self.paths), self._parts, strict=True)
+            for name in data.channel_names
+        )
+
+
+def distinct_parts(paths: Sequence[Path]) -> list[str]:
+    """Each name without the words that all share, which often include the patient's name."""
+    texts = [split_name(path)[0] for path in paths]
+    if len(set(texts)) < len(texts):
+        texts = ["_".join([*path.parent.parts, path.name]) for path in paths]
+    words = [re.split(r"([\s_-]+|\.(?!\d))", text) for text in texts]
+    start = len(os.path.commonprefix(words))
+    end = len(os.path.commonprefix([each[start:][::-1] for each in words]))
+    labels = ["".join(each[start : len(each) - end]).strip(" _-.") for each in words]
+    return [label or f"Channel {i + 1}" for i, label in enumerate(labels)]
+
+
+def _joined(
+    factors: Sequence[np.ndarray | None], parts: Sequence[Dataset], neutral: float
+) -> np.ndarray | None:
+    widths = [each.shape[1] for each in factors if each is not None]
+    if not widths:
+        return None
+    return np.concatenate(
+        [
+            np.broadcast_to(neutral if each is None else each, (data.n_channels, max(widths)))
+            for each, data in zip(factors, parts, strict=True)
+        ]
+    )
+
+
+def _joined_axis(parts: Sequence[Dataset]) -> ChannelAxis | None:
+    axes = [data.axis for data in parts if data.axis]
+    if len(axes) < len(parts) or len({axis.kind for axis in axes}) > 1:
+        return None
+    values = tuple(value for axis in axes for value in axis.values)
+    restarts = axes[0].kind == "time" and list(values) != sorted(set(values))
+    return None if restarts else ChannelAxis(axes[0].kind, values)

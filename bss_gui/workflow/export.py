@@ -1,0 +1,117 @@
+"""Writing a result to a folder."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.result import Result
+from bss_gui.io import streams
+from bss_gui.io.atomic import staging
+from bss_gui.io.csv_writer import write_csv
+from bss_gui.io.outputs import (
+    MIXING_NAME,
+    RECIPE_NAME,
+    Output,
+    output_for,
+    refuse_inputs,
+    results_in,
+)
+from bss_gui.workflow.recipe import recipe_text
+from bss_gui.workflow.shares import share_maps
+
+
+class ResultsExist(BssError):
+    """The folder holds an earlier export, and replacing it was not asked for."""
+
+
+def export(
+    result: Result,
+    folder: str | PathLike[str],
+    *,
+    format: str | None = None,
+    sources: Sequence[int] | None = None,
+    shares: bool = False,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> list[Path]:
+    """Write the maps, mixing.csv and recipe.json, and return the files, the maps first.
+
+    `sources` counts from 1. The folder gets the whole export or stays as it was.
+    """
+    folder = Path(folder).expanduser()
+    output = output_for(result.data, format)
+    picked = _picked(sources, len(result.names))
+    earlier = results_in(folder)
+    refuse_inputs(earlier, result.data)
+    if earlier and not overwrite:
+        raise ResultsExist(
+            f"{folder} already holds results ({earlier[0].name}). Choose another folder, or "
+            "replace them with --overwrite."
+        )
+    recipe = recipe_text(result, part(progress, 0, 0.1))
+    maps = _maps(result, picked, shares, part(progress, 0.1, 0.15))
+    with staging(folder, earlier, last=RECIPE_NAME) as stage:
+        _write_maps(maps, result, picked, shares, output, stage, part(progress, 0.15, 1))
+        names = [file.name for file in results_in(stage)]
+        if result.mixing is not None:
+            _write_mixing(result, result.mixing, picked, stage / MIXING_NAME)
+            names.append(MIXING_NAME)
+        (stage / RECIPE_NAME).write_text(recipe, encoding="utf-8")
+        progress(1, "Finishing")
+    return [folder / name for name in (*names, RECIPE_NAME)]
+
+
+def _picked(sources: Sequence[int] | None, count: int) -> list[int]:
+    numbers = list(range(1, count + 1) if sources is None else dict.fromkeys(sources))
+    if not numbers or any(number not in range(1, count + 1) for number in numbers):
+        raise BssError(f"Choose the sources to export by their numbers, from 1 to {count}.")
+    return [int(number) - 1 for number in numbers]
+
+
+def _maps(result: Result, picked: list[int], shares: bool, progress: Progress) -> np.ndarray:
+    sources = result.sources
+    if not shares and picked == list(range(len(sources))):
+        return sources.astype(np.float32, copy=False)
+    maps = np.empty((len(picked), *sources.shape[1:]), np.float32)
+    for share, index in streams.pieces(maps.shape[1:], sources.itemsize * len(sources)):
+        progress(share, "Gathering the maps")
+        maps[:, *index] = (share_maps(result, index) if shares else sources[:, *index])[picked]
+    return maps
+
+
+def _write_maps(
+    maps: np.ndarray,
+    result: Result,
+    picked: list[int],
+    shares: bool,
+    output: Output,
+    stage: Path,
+    progress: Progress,
+) -> None:
+    names = [result.names[i] + " (share)" * shares for i in picked]
+    target = stage if output.many_files else stage / f"sources{output.suffix}"
+    end = 0.7 if output.key == "png" else 1
+    output.writer()(maps, names, result.data, target, part(progress, 0, end))
+    if output.key == "png":
+        from bss_gui.io.png_writer import write_composite
+
+        colours = [result.colours[i] for i in picked]
+        write_composite(maps, colours, result.data, stage, part(progress, end, 1))
+    if shares:  # So that a share never passes for an amount.
+        for file in list(stage.glob("sources*")):
+            file.rename(stage / file.name.replace("sources", "shares", 1))
+
+
+def _write_mixing(result: Result, mixing: np.ndarray, picked: list[int], path: Path) -> None:
+    data = result.prepared
+    columns: list[tuple[str, Sequence[Any]]] = [("Channel", data.channel_names)]
+    if data.axis:
+        columns.append((data.axis.label, data.axis.values))
+    columns += [(result.names[i], mixing[:, i].tolist()) for i in picked]
+    header, values = zip(*columns, strict=True)
+    write_csv(path, header, zip(*values, strict=True))
