@@ -73,7 +73,7 @@ def data_files(found: Found) -> tuple[Format, list[Path], dict[Path, str]]:
         raise BssError(f"There are no files in {found.root}.")
     best = min(groups, key=lambda format: _precedence(format, groups[format]))
     chosen = groups.pop(best)
-    skipped |= {file: f"not {best.label}" for others in groups.values() for file in others}
+    skipped |= {file: "another kind of file" for others in groups.values() for file in others}
     if best is not DICOM:
         images = [file for file in chosen if not is_named_as_mask(file)] or chosen
         depth = min(len(file.parts) for file in images)

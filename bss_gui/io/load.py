@@ -35,10 +35,16 @@ def load(paths: Sequence[Path], options: LoadOptions, progress: Progress) -> Dat
         files=tuple(dict.fromkeys(data.origin.files)),
         skipped=(*sorted(listed), *data.origin.skipped),
     )
-    stem = paths[0].name if format_of(paths[0]) is DICOM else split_name(paths[0])[0]
-    data = replace(data, name=stem if alone else found.root.name or "Data", origin=origin)
+    data = replace(data, name=_name(found, alone), origin=origin)
     progress(1, "Opened")
     return _with_options(data, options)
+
+
+def _name(found: Found, alone: bool) -> str:
+    if not alone:
+        return found.root.name or "Data"
+    stem, suffix = split_name(found.files[0])
+    return stem if suffix in format_of(found.files[0]).suffixes else found.files[0].name
 
 
 def _read(

@@ -1,10 +1,10 @@
 """Joining files that each hold one channel, or a few, into one data set."""
 
 import math
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -116,10 +116,14 @@ def distinct_parts(paths: Sequence[Path]) -> list[str]:
     if len(set(texts)) < len(texts):
         texts = ["_".join([*path.parent.parts, path.name]) for path in paths]
     words = [re.split(r"([\s_-]+|\.(?!\d))", text) for text in texts]
-    start = len(os.path.commonprefix(words))
-    end = len(os.path.commonprefix([each[start:][::-1] for each in words]))
+    start = _shared_start(words)
+    end = _shared_start([each[start:][::-1] for each in words])
     labels = ["".join(each[start : len(each) - end]).strip(" _-.") for each in words]
     return [label or f"Channel {i + 1}" for i, label in enumerate(labels)]
+
+
+def _shared_start(lists: Sequence[Sequence[str]]) -> int:
+    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*lists, strict=False))))
 
 
 def _joined(

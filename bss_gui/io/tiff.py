@@ -34,7 +34,7 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
         has_alpha = any(kind > 0 for kind in page.extrasamples)
         colour = "S" in axes and (page.photometric in _COLOUR or has_alpha)
         channels, slices, axis_choices = _roles(shape, axes, colour, options, as_channel, path.name)
-        order = [axes.index("S")] * colour + channels + slices + [axes.index("Y"), axes.index("X")]
+        order = [axes.find("S")] * colour + channels + slices + [axes.index("Y"), axes.index("X")]
         stored = streams.allocate([shape[axis] for axis in order], series.dtype, path.name)
         files = _fill(stored.transpose(np.argsort(order)), group, path, progress)
         details = describe(tiff, number, "".join(axes[axis] for axis in channels))
