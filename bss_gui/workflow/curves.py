@@ -27,7 +27,7 @@ class SourceCurves:
     """Curves over the channels of `result.prepared`, each as (channels, n)."""
 
     signatures: np.ndarray
-    measured: np.ndarray  # In the data's units. NaN for a source that dominates nowhere.
+    measured: np.ndarray  # In the data's units. NaN if signed, or if it dominates nowhere.
 
     @property
     def measured_to_scale(self) -> np.ndarray:
@@ -57,7 +57,9 @@ class CurveSample:
         """None for a nonlinear model, which has no signatures."""
         if model.mixing is None:
             return None
-        dominated = shares_of(model.apply(self._values), model.mixing) > 0.5
+        sources = model.apply(self._values)
+        # Sources that swing both ways would average to the data's mean, whatever their signature.
+        dominated = (shares_of(sources, model.mixing) > 0.5) & (not (sources < 0).any())
         dominated[dominated[:, : self._even].any(1), self._even :] = False
         weights = dominated.T.astype(np.float32)
         counts = weights.sum(0) if self._finite is None else self._finite @ weights

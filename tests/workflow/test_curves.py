@@ -21,7 +21,8 @@ def stripes(kind="echo_time"):
 
 
 def run(data, mixing=DECAYS, **settings):
-    return bss_gui.separate(data, model=CamnsModel(mixing), **settings)
+    everywhere = np.ones(data.grid, bool)
+    return bss_gui.separate(data, model=CamnsModel(mixing), fit_mask=everywhere, **settings)
 
 
 def test_each_source_gets_the_curve_of_its_own_pixels():

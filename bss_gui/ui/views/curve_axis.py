@@ -1,0 +1,75 @@
+"""The channels along the foot of a plot: at their times, by name, or by number."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont, QFontMetrics
+
+from bss_gui.core.dataset import Dataset
+
+MOST_NAMES = 64
+WIDEST_NAME = 90
+
+
+def channel_places(data: Dataset) -> np.ndarray:
+    """Where each channel stands on the axis."""
+    return np.array(data.axis.values if data.axis else range(1, data.n_channels + 1), float)
+
+
+def distinct_parts(names: Sequence[str]) -> list[str]:
+    """The names without the words that they all start or end with."""
+    words = [re.split(r"([\W_]+)", name) for name in names]
+    for end in (0, -1):
+        while all(len(name) > 1 and name[end] == words[0][end] for name in words):
+            for name in words:
+                del name[end]
+    return ["".join(name) for name in words]
+
+
+class ChannelTicks(pg.AxisItem):
+    def __init__(self, font: QFont) -> None:
+        super().__init__("bottom")
+        self._metrics = QFontMetrics(font)
+        self._names: Sequence[str] = ()
+        self._counted = False
+        self._room = 0.0
+
+    def describe(self, data: Dataset) -> str:
+        """Take the ticks from the data, and say what title they need."""
+        self._counted = data.axis is None
+        numbered = all(
+            re.fullmatch(rf"\D*0*{i}", name) for i, name in enumerate(data.channel_names, 1)
+        )
+        named = self._counted and not numbered and data.n_channels <= MOST_NAMES
+        self._names = data.channel_names if named else ()
+        self.picture = None
+        self.update()
+        return data.axis.label if data.axis else "" if named else "Channel"
+
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        if not self._names:
+            levels = super().tickValues(low, high, size)
+            return [
+                (spacing, [v for v in values if not self._counted or (v >= 1 and v % 1 == 0)])
+                for spacing, values in levels
+            ]
+        each = max(size, 1) / (high - low)
+        widest = max(map(self._metrics.horizontalAdvance, distinct_parts(self._names)))
+        step = math.ceil((min(widest, WIDEST_NAME / 2) + 2) / each)
+        self._room = step * each - 2
+        return [(step, list(range(1, len(self._names) + 1, step)))]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        if not self._names:
+            return [f"{value:.10g}" for value in values]
+        names = self._names
+        if max(map(self._metrics.horizontalAdvance, names)) > self._room:
+            names = distinct_parts(names)
+        middle = Qt.TextElideMode.ElideMiddle
+        return [
+            self._metrics.elidedText(names[int(v) - 1], middle, int(self._room)) for v in values
+        ]

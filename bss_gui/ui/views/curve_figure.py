@@ -1,0 +1,155 @@
+"""Curves over the channels, with the channel on show marked. A click or drag shows another."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QGraphicsPathItem
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.result import Result
+from bss_gui.ui.document import Document
+from bss_gui.ui.plots import Figure, plain
+from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.views.curve_axis import ChannelTicks, channel_places
+from bss_gui.ui.views.curve_key import Curve, Entry, Key
+from bss_gui.ui.views.tables import smaller
+
+MOST_DOTS = 80  # More would merge into a thick line, so they become a thin one.
+MOST_SMOOTH_POINTS = 1500  # Wide, smoothed lines draw many times slower.
+
+
+def channels_of(result: Result) -> list[int]:
+    """Which of the loaded channels the run kept."""
+    left_out = set(result.settings["leave_out"])
+    return [i for i in range(result.data.n_channels) if i + 1 not in left_out]
+
+
+class CurveFigure(Figure):
+    def __init__(self, name: str, document: Document) -> None:
+        super().__init__(name)
+        self._document = document
+        self.curves: Sequence[Curve] = ()
+        self._places = np.empty(0)
+        self._described: tuple[object, ...] = ()
+        font = smaller(self.font())
+        self.key, self._ticks = Key(font), ChannelTicks(font)
+        self.ci.setSpacing(3)
+        self.addItem(self.key, 0, 0)
+        self.plot = self.add_plot(1, 0, axisItems={"bottom": self._ticks})
+        self.plot.setMouseEnabled(False, False)
+        self.plot.disableAutoRange()
+        for side in ("left", "bottom"):
+            self.plot.getAxis(side).setStyle(tickFont=font, maxTickLevel=1, maxTextLevel=1)
+            self.plot.getAxis(side).label.setFont(font)
+        self._zero = pg.InfiniteLine(0, angle=0)
+        self.marker = pg.InfiniteLine()
+        for line in (self._zero, self.marker):
+            self.plot.addItem(line)
+        self._pools: dict[Callable[[], Any], list[Any]] = {
+            kind: [] for kind in (QGraphicsPathItem, pg.PlotCurveItem, pg.ScatterPlotItem)
+        }
+        Refresher(self, self._mark, document.view.channel_changed)
+
+    def show_curves(
+        self,
+        curves: Sequence[Curve],
+        y: str,
+        channels: Sequence[int] | None = None,
+        more_entries: Sequence[Entry] = (),
+    ) -> None:
+        """Draw curves that have a value for each of `channels`, or else for all that are loaded."""
+        data = self._document.data
+        assert data is not None
+        self.curves = curves
+        self._describe(data, y)
+        x = self._places if channels is None else self._places[list(channels)]
+        order = np.argsort(x, kind="stable")
+        self._draw_bands(x[order], order)
+        self._draw_lines(x[order], order)
+        self._fit_heights()
+        named = [(curve.name, curve.colour, curve.style) for curve in curves if curve.name]
+        self.key.show_entries([*named, *more_entries], self.theme.ink)
+        self._zero.setPen(self.theme.line)
+        self.marker.setPen(self.theme.faint, style=Qt.PenStyle.DotLine)
+        self._mark()
+
+    def _describe(self, data: Dataset, y: str) -> None:
+        wanted = (data.axis, data.channel_names, y, self.theme)
+        if wanted == self._described:
+            return
+        self._described, self._places = wanted, channel_places(data)
+        x = self._ticks.describe(data)
+        for side, text in (("bottom", x), ("left", y)):
+            self.plot.setLabel(side, plain(text), color=self.theme.faint)
+        self.plot.showLabel("bottom", bool(x))
+        low, high = self._places.min(), self._places.max()
+        margin = 0.025 * (high - low) if x and high > low else 0.5
+        self.plot.setXRange(low - margin, high + margin, padding=0)
+
+    def _items(self, kind: Callable[[], Any], count: int) -> list[Any]:
+        """Items are kept and reused, since making them costs more than drawing them."""
+        pool = self._pools[kind]
+        while len(pool) < count:
+            pool.append(kind())
+            pool[-1].setZValue(1 + list(self._pools).index(kind))
+            self.plot.vb.addItem(pool[-1], ignoreBounds=True)
+        for i, item in enumerate(pool):
+            item.setVisible(i < count)
+        return pool[:count]
+
+    def _draw_bands(self, x: np.ndarray, order: np.ndarray) -> None:
+        banded = [(curve, curve.band) for curve in self.curves if curve.band]
+        items = self._items(QGraphicsPathItem, len(banded))
+        for item, (curve, (low, high)) in zip(items, banded, strict=True):
+            colour = QColor(curve.colour)
+            colour.setAlpha(190 if curve.style == "area" else 70)
+            item.setPath(pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[low[order], high[order][::-1]]))
+            item.setPen(pg.mkPen(None))
+            item.setBrush(colour)
+
+    def _draw_lines(self, x: np.ndarray, order: np.ndarray) -> None:
+        dotted = [c for c in self.curves if c.style == "dots" and len(x) <= MOST_DOTS]
+        lines = [c for c in self.curves if c.style != "area" and c not in dotted]
+        smooth = len(lines) * len(x) <= MOST_SMOOTH_POINTS
+        for item, curve in zip(self._items(pg.PlotCurveItem, len(lines)), lines, strict=True):
+            pen = pg.mkPen(curve.colour, width=1.8 if smooth and curve.style == "line" else 1)
+            if curve.style == "dots":
+                pen.setStyle(Qt.PenStyle.DotLine)
+            item.setData(x, curve.values[order], pen=pen, connect="finite", antialias=True)
+        size, edge = (6 if len(x) <= 16 else 5 if len(x) <= 40 else 4), pg.mkPen(self.theme.paper)
+        for item, curve in zip(self._items(pg.ScatterPlotItem, len(dotted)), dotted, strict=True):
+            y = curve.values[order]
+            known = np.isfinite(y)
+            item.setData(x[known], y[known], size=size + 1, antialias=True)
+            item.setPen(edge)
+            item.setBrush(curve.colour)
+
+    def _fit_heights(self) -> None:
+        drawn = [part for curve in self.curves for part in (curve.values, *(curve.band or ()))]
+        values = np.concatenate([[0.0], *drawn])
+        values = values[np.isfinite(values)]
+        low, high = values.min(), values.max()
+        self.plot.setYRange(low, high if high > low else 1, padding=0.04)
+
+    def _mark(self) -> None:
+        if self._document.view.channel < len(self._places):
+            self.marker.setValue(self._places[self._document.view.channel])
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if event.buttons() & Qt.MouseButton.LeftButton and len(self._places):
+            x = self.plot.vb.mapSceneToView(self.mapToScene(event.position().toPoint())).x()
+            self._document.view.set_channel(int(np.abs(self._places - x).argmin()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        steps: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
+        if event.key() in steps:
+            self._document.view.set_channel(self._document.view.channel + steps[event.key()])
+        else:
+            event.ignore()

@@ -1,0 +1,75 @@
+"""The frame of a view: a row of tools over its content, or a sentence when there is none."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
+from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
+
+from bss_gui.core.progress import Progress
+from bss_gui.ui.document import Document
+from bss_gui.ui.plots import caption
+from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.worker import Worker
+
+
+class Page(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.document = document
+        self.message = caption()
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.message.setMargin(16)
+        content = QWidget()
+        self.body = QVBoxLayout(content)
+        self.body.setContentsMargins(0, 0, 0, 0)
+        self.body.setSpacing(0)
+        self.tools = QHBoxLayout()
+        self.tools.setContentsMargins(6, 2, 4, 2)
+        self.tools.setSpacing(8)
+        self.body.addLayout(self.tools)
+        self._stack = QStackedLayout(self)
+        self._stack.addWidget(self.message)
+        self._stack.addWidget(content)
+
+    def say(self, text: str) -> None:
+        """Show the text in place of the content. Empty text brings the content back."""
+        self.message.setText(text)
+        self._stack.setCurrentIndex(0 if text else 1)
+
+
+class Background(QObject):
+    """Slow sums for one view, which end when it is hidden or closed.
+
+    `refresher` is asked to redraw when a job is done or dropped, so a redraw that finds
+    something missing need only `start` it.
+    """
+
+    def __init__(self, page: Page, refresher: Refresher) -> None:
+        super().__init__(page)
+        self.worker = Worker(self)
+        self._refresher = refresher
+        self.worker.failed.connect(page.document.worker.failed)
+        self.worker.cancelled.connect(refresher.request)
+        page.document.data_changed.connect(self.worker.cancel)
+        page.destroyed.connect(self.worker.stop)
+        if application := QCoreApplication.instance():
+            application.aboutToQuit.connect(self.worker.stop)
+        page.installEventFilter(self)
+
+    def start(
+        self, title: str, job: Callable[[Progress], Any], keep: Callable[[Any], None]
+    ) -> None:
+        """Run the job and `keep` its value, unless one is running already."""
+
+        def finish(value: Any) -> None:
+            keep(value)
+            self._refresher.request()
+
+        if not self.worker.busy:
+            self.worker.start(title, job, finish)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Hide:
+            self.worker.stop()
+        return False

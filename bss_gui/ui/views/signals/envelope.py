@@ -1,0 +1,73 @@
+"""Long traces as the least and greatest value in each column of the screen."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import Progress, tracked
+
+BLOCK = 256  # Values that one entry of a level stands for in the level below.
+PIECE = BLOCK * 4096
+QUICK_VALUES = 1 << 21  # So many can be scanned within one frame.
+GLANCE_VALUES = 1 << 14
+
+Level = tuple[np.ndarray, np.ndarray]  # The least and the greatest, each (channels, blocks).
+Outline = tuple[np.ndarray, np.ndarray]  # Sample positions, and values as (rows, positions).
+
+
+def needs_levels(data: Dataset) -> bool:
+    return data.n_samples > 16 * BLOCK and data.stored.size > QUICK_VALUES
+
+
+def summarise(stored: np.ndarray, progress: Progress) -> list[Level]:
+    """Ever coarser levels, which together take under 1% of the memory of the data."""
+    levels: list[Level] = []
+    below = (stored, stored)
+    while below[0].shape[1] > 16 * BLOCK:
+        channels, count = below[0].shape
+        low, high = np.empty((2, channels, -(-count // BLOCK)), stored.dtype)
+        pieces = [(row, start) for row in range(channels) for start in range(0, count, PIECE)]
+        for row, start in tracked(pieces, progress, "Drawing the traces"):
+            piece, blocks = slice(start, start + PIECE), slice(start // BLOCK, None)
+            least, greatest = _extremes(below[0][row, piece], below[1][row, piece], BLOCK)
+            low[row, blocks][: len(least)], high[row, blocks][: len(least)] = least, greatest
+        below = (low, high)
+        levels.append(below)
+    return levels
+
+
+def outline(
+    data: Dataset, levels: Sequence[Level], rows: Sequence[int], span: range, columns: int
+) -> Outline:
+    """A line that looks as the calibrated samples in `span` would across so many columns.
+
+    If the levels are needed but not made yet, it is a glance that may miss narrow peaks.
+    """
+    each = max(len(span) // columns, 1)
+    depth = min(int(math.log(each, BLOCK)), len(levels))
+    unit = BLOCK**depth
+    low, high = levels[depth - 1] if depth else (data.stored, data.stored)
+    width = each // unit
+    # Columns start at multiples of their width, so that panning does not make them shimmer.
+    start, stop = span.start // (width * unit) * width, -(-span.stop // unit)
+    glancing = not levels and needs_levels(data) and len(span) * len(rows) > QUICK_VALUES
+    step = max(width * columns // GLANCE_VALUES, 1) if glancing else 1
+    part, width = slice(start, stop, step), width // step
+    if width * unit * step == 1:
+        x, y = np.arange(start, stop), np.array([low[row, part] for row in rows], float)
+    else:
+        pairs = [_extremes(low[row, part], high[row, part], width) for row in rows]
+        y = np.array(pairs, float).swapaxes(1, 2).reshape(len(rows), -1)
+        x = (start + (np.arange(y.shape[1]) // 2 + 0.5) * width * step) * unit - 0.5
+    if data.slopes is not None:
+        y *= data.slopes[list(rows)]
+    if data.intercepts is not None:
+        y += data.intercepts[list(rows)]
+    return x, y
+
+
+def _extremes(low: np.ndarray, high: np.ndarray, width: int) -> Level:
+    edges = np.arange(0, len(low), width)
+    return np.fmin.reduceat(low, edges), np.fmax.reduceat(high, edges)

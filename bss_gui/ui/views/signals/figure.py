@@ -1,0 +1,176 @@
+"""Stacked traces. It draws what it is given, and reports what the mouse and keys ask for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent, MouseDragEvent
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QWheelEvent
+
+from bss_gui.ui.plots import Figure, plain
+from bss_gui.ui.views.signals.lanes import Lane, LaneNames, ScaledTicks
+from bss_gui.ui.views.signals.stretch import Stretch
+from bss_gui.ui.views.tables import smaller
+
+LEFT = Qt.MouseButton.LeftButton
+SHIFT = Qt.KeyboardModifier.ShiftModifier
+AXIS_HEIGHT = 34
+NOTCH = 120  # Qt's units for one click of a wheel.
+
+
+class TraceFigure(Figure):
+    stretch_wanted = Signal(object)
+    scrolled = Signal(int)  # By so many lanes.
+    hovered = Signal(object)  # A position, or None.
+    picked = Signal(int, int)  # A position and a lane.
+    swept = Signal(float, float, bool)  # The ends of a drag with Shift, and whether it is over.
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.stretch = Stretch()
+        self.lanes: Sequence[Lane] = ()
+        self._title: tuple[str, str] | None = None
+        self._turned, self._sweeping = 0, False
+        font = smaller(self.font())
+        self.ticks = ScaledTicks()
+        self.plot = self.add_plot(0, 1, axisItems={"bottom": self.ticks})
+        self.ticks.setStyle(tickFont=font)
+        self.ticks.label.setFont(font)
+        self.ticks.setHeight(AXIS_HEIGHT)
+        self.plot.hideAxis("left")
+        self.plot.invertY()
+        self.plot.disableAutoRange()
+        self.plot.vb.mouseDragEvent, self.plot.vb.mouseClickEvent = self._drag, self._click
+        self._names = LaneNames(font, self.plot.vb, self.theme)
+        self.addItem(self._names, 0, 0)
+        self.ci.setSpacing(3)
+        self._curves: list[pg.PlotCurveItem] = []
+        self.crosshair, self.pointer = pg.InfiniteLine(), pg.InfiniteLine()
+        for line in (self.crosshair, self.pointer):
+            line.setZValue(2)
+            self.plot.addItem(line)
+
+    @property
+    def columns(self) -> int:
+        return max(int(self.plot.vb.width() * self.devicePixelRatioF()), 50)
+
+    def show_axis(self, title: str, origin: float, step: float) -> None:
+        self.ticks.set_scale(origin, step)
+        if self._title != (title, self.theme.faint):
+            self._title = (title, self.theme.faint)
+            self.plot.setLabel("bottom", plain(title), color=self.theme.faint)
+
+    def show_lanes(self, lanes: Sequence[Lane], *, mark_negative: bool = False) -> None:
+        self.lanes = lanes
+        lines = [(row, lane, lane.y, QColor(lane.colour)) for row, lane in enumerate(lanes)]
+        if mark_negative:
+            warning = QColor(self.theme.warning)
+            lines += [(row, lane, _below_zero(y), warning) for row, lane, y, _ in lines]
+        while len(self._curves) < len(lines):
+            self._curves.append(pg.PlotCurveItem())
+            self.plot.vb.addItem(self._curves[-1], ignoreBounds=True)
+        for curve in self._curves[len(lines) :]:
+            curve.hide()
+        for curve, (row, lane, y, colour) in zip(self._curves, lines, strict=False):
+            colour.setAlpha(70 if lane.dimmed else 255)
+            # Smoothing is slow on the zigzag of an envelope, and it is lost there anyway.
+            smooth = self.stretch.width < 2 * self.columns
+            pen = pg.mkPen(colour)
+            curve.setData(lane.x, row + lane.depth(y), pen=pen, connect="finite", antialias=smooth)
+            curve.show()
+        self.plot.setRange(xRange=self.stretch.span, yRange=(0, max(len(lanes), 1)), padding=0)
+        self._names.show_lanes(lanes, self.theme)
+
+    def show_cursor(self, crosshair: int | None, pointer: int | None) -> None:
+        self.crosshair.setPen(self.theme.accent)
+        self.pointer.setPen(self.theme.faint, style=Qt.PenStyle.DotLine)
+        for line, position in ((self.crosshair, crosshair), (self.pointer, pointer)):
+            line.setVisible(position is not None)
+            line.setValue(position or 0)
+
+    def _share(self, scene_point: QPointF) -> float:
+        """How far across the traces a point is, from 0 to 1."""
+        return self.plot.vb.mapFromScene(scene_point).x() / max(self.plot.vb.width(), 1)
+
+    def _position(self, scene_point: QPointF) -> float:
+        position = self.stretch.span[0] + self._share(scene_point) * self.stretch.width
+        return min(max(position, 0), self.stretch.n_samples - 1)
+
+    def _drag(self, event: MouseDragEvent, axis: int | None = None) -> None:
+        if event.button() == Qt.MouseButton.RightButton:
+            return
+        event.accept()
+        if event.isStart():
+            self._sweeping = bool(event.modifiers() & SHIFT)
+        if self._sweeping:
+            ends = (event.buttonDownScenePos(), event.scenePos())
+            self.swept.emit(*sorted(map(self._position, ends)), event.isFinish())
+        else:
+            moved = self._share(event.lastScenePos()) - self._share(event.scenePos())
+            self.stretch_wanted.emit(self.stretch.moved(moved))
+
+    def _click(self, event: MouseClickEvent) -> None:
+        if event.button() != LEFT:
+            return
+        event.accept()
+        if event.double():
+            self.stretch_wanted.emit(self.stretch.whole())
+        elif self.lanes and not self.stretch.spectrum:
+            lane = int(self.plot.vb.mapSceneToView(event.scenePos()).y())
+            position = round(self._position(event.scenePos()))
+            self.picked.emit(position, min(max(lane, 0), len(self.lanes) - 1))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        point = self.mapToScene(event.position().toPoint())
+        over = self.plot.vb.sceneBoundingRect().contains(point) and not self.stretch.spectrum
+        self.hovered.emit(round(self._position(point)) if over and not event.buttons() else None)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        self.hovered.emit(None)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        across, along = event.angleDelta().x(), event.angleDelta().y()
+        share = self._share(self.mapToScene(event.position().toPoint()))
+        if share < 0 or event.modifiers() & SHIFT:
+            self._turned += along or across  # A touchpad turns by parts of a notch.
+            lanes = int(self._turned / (NOTCH / 3))
+            self._turned -= lanes * NOTCH // 3
+            self.scrolled.emit(-lanes)
+        elif abs(across) > abs(along):
+            self.stretch_wanted.emit(self.stretch.moved(-0.1 * across / NOTCH))
+        else:
+            self.stretch_wanted.emit(self.stretch.zoomed(0.75 ** (along / NOTCH), share))
+        event.accept()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key, stretch, page = Qt.Key, self.stretch, len(self.lanes)
+        stretches: dict[int, Stretch] = {
+            key.Key_Left: stretch.moved(-0.25),
+            key.Key_Right: stretch.moved(0.25),
+            key.Key_Plus: stretch.zoomed(0.5),
+            key.Key_Equal: stretch.zoomed(0.5),
+            key.Key_Minus: stretch.zoomed(2),
+            key.Key_Home: stretch.showing(0, stretch.width),
+            key.Key_End: stretch.showing(stretch.end, stretch.width),
+        }
+        lanes: dict[int, int] = {
+            key.Key_Up: -1,
+            key.Key_Down: 1,
+            key.Key_PageUp: -page,
+            key.Key_PageDown: page,
+        }
+        if event.key() in stretches:
+            self.stretch_wanted.emit(stretches[event.key()])
+        elif event.key() in lanes:
+            self.scrolled.emit(lanes[event.key()])
+        else:
+            event.ignore()
+
+
+def _below_zero(values: np.ndarray) -> np.ndarray:
+    """The negative values, joined to zero on both sides so that a lone one is still a line."""
+    near = np.convolve(values < 0, np.ones(3), "full")[1:-1] > 0
+    return np.where(near, np.minimum(values, 0), np.nan)

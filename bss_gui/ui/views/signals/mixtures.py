@@ -1,0 +1,132 @@
+"""The recorded channels as traces, with the range to fit on and the sampling rate."""
+
+from collections.abc import Sequence
+
+import pyqtgraph as pg
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit, QToolTip
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.settings import declared
+from bss_gui.ui.document import Document
+from bss_gui.ui.plots import plain
+from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.views.signals.lanes import Lane
+from bss_gui.ui.views.signals.traces import Row, Traces
+
+RATE = next(setting for setting in declared(LoadOptions) if setting.name == "sample_rate")
+
+
+class MixtureTraces(Traces):
+    nothing_to_show = "Open a recording to see its channels."
+
+    def __init__(self, document: Document) -> None:
+        changes = (document.settings_changed, document.view.blend_changed)
+        super().__init__(document, "Mixtures", *changes)
+        self.limit = QCheckBox("Fit on a range")
+        self.limit.setToolTip(
+            "Fit on a clean part of the recording, and apply the result to all of it.\n"
+            "Drag the range or its edges, or hold Shift and drag out a new one."
+        )
+        self.rate = QLineEdit(placeholderText="unknown")
+        self.rate.setAccessibleName(RATE.label)
+        self.rate.setToolTip("The sampling rate. Type another if the file has it wrong.")
+        self.rate.setFixedWidth(self.fontMetrics().horizontalAdvance("unknown") + 16)
+        self.tools.addWidget(self.limit)
+        self.tools.addWidget(self.rate)
+        self.tools.addWidget(QLabel("Hz"))
+        self.fit_range = pg.LinearRegionItem()
+        self.fit_range.setZValue(1)
+        self.figure.plot.addItem(self.fit_range, ignoreBounds=True)
+        self.limit.clicked.connect(self._limit)
+        self.rate.editingFinished.connect(self._correct_rate)
+        self.fit_range.sigRegionChangeFinished.connect(self._keep_range)
+        self.figure.swept.connect(self._sweep)
+        ranges = (document.regions_changed, self.stretch_changed, self.figure.restyled)
+        self._range_refresher = Refresher(self, self._show_range, *ranges)
+        Refresher(self, self._show_rate, document.data_changed)
+
+    def content(self) -> tuple[Dataset, Sequence[Row]] | None:
+        workspace = self.document.workspace
+        assert workspace is not None
+        data, ink = workspace.data, self.figure.theme.ink
+        left_out = set(workspace.settings.get("leave_out", ()))
+        units = data.channel_units or ("",) * data.n_channels
+        return data, [
+            Row(i, name, ink, units[i], i + 1 in left_out)
+            for i, name in enumerate(data.channel_names)
+        ]
+
+    def preview(self, rows: Sequence[Row]) -> list[Lane] | None:
+        blend, result = self.document.view.blend, self.document.result
+        if blend is None or result is None:
+            return None
+        x, (y,) = self.transformed(result.prepared, lambda samples: blend.weights[None] @ samples)
+        return [Lane(blend.title, self.figure.theme.ink, x, y)]
+
+    def pick(self, position: int, row: Row) -> None:
+        super().pick(position, row)
+        self.document.view.set_channel(row.channel)
+
+    def _show_rate(self) -> None:
+        rate = self.document.data and self.document.data.sample_rate
+        self.rate.setText(RATE.shown(rate) if rate else "")
+
+    def _correct_rate(self) -> None:
+        if not self.rate.isModified() or self.document.data is None:
+            return
+        try:
+            rate = RATE.parsed(self.rate.text())
+        except BssError:
+            rate, below = None, self.rate.mapToGlobal(QPoint(0, self.rate.height()))
+            advice = plain("The sampling rate must be a number above 0, such as 250 or 0.5.")
+            QToolTip.showText(below, advice, self.rate)
+        if rate is not None and rate != self.document.data.sample_rate:
+            self.document.set_sample_rate(rate)
+        self._show_rate()
+
+    def _show_range(self) -> None:
+        chosen = self.document.workspace and self.document.workspace.fit_range
+        self.limit.setChecked(chosen is not None)
+        self.limit.setEnabled(not self.stretch.spectrum)
+        self.fit_range.setVisible(chosen is not None and not self.stretch.spectrum)
+        accent = self.figure.theme.accent
+        self.fit_range.setBrush(accent + "28")
+        self.fit_range.setHoverBrush(accent + "38")
+        for edge in self.fit_range.lines:
+            edge.setPen(accent, width=2)
+            edge.setHoverPen(accent, width=4)
+        if chosen:
+            self._place_range(chosen[0], chosen[1] - 1)
+            # With an edge out of sight, a drag inside the range must still pan.
+            start, stop = self.stretch.span
+            self.fit_range.movable = start <= chosen[0] and chosen[1] - 1 <= stop
+
+    def _place_range(self, first: float, last: float) -> None:
+        self.fit_range.blockSignals(True)
+        self.fit_range.setBounds((0, self.stretch.n_samples - 1))
+        self.fit_range.setRegion((first, last))
+        self.fit_range.blockSignals(False)
+
+    def _limit(self, wanted: bool) -> None:
+        if wanted:
+            self._place_range(*self.stretch.zoomed(0.5).span)
+            self._keep_range()
+        else:
+            self.document.draw(fit_range=None)
+
+    def _sweep(self, first: float, last: float, finished: bool) -> None:
+        if not self.stretch.spectrum:
+            self._place_range(first, last)
+            self.fit_range.show()
+            if finished:
+                self._keep_range()
+
+    def _keep_range(self) -> None:
+        first, last = map(round, self.fit_range.getRegion())
+        workspace = self.document.workspace
+        if workspace and last > first and (first, last + 1) != workspace.fit_range:
+            self.document.draw(fit_range=(first, last + 1))
+        self._range_refresher.request()

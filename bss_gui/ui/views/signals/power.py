@@ -1,0 +1,40 @@
+"""Power spectra by Welch's method."""
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import Progress, tracked
+
+LONGEST_SEGMENT = 4096
+BUDGET_VALUES = 1 << 24
+FEWEST_SEGMENTS, MOST_SEGMENTS = 16, 512
+DEEPEST = 1e-10  # Of a channel's strongest frequency.
+
+
+def segment_length(n_samples: int) -> int:
+    """A power of two that leaves several segments to average."""
+    quarter = 1 << max((n_samples // 4).bit_length() - 1, 0)
+    return min(max(quarter, 64), LONGEST_SEGMENT, n_samples)
+
+
+def power_spectra(data: Dataset, progress: Progress) -> np.ndarray:
+    """Decibels of power per cycle a sample, as (channels, segment_length // 2 + 1).
+
+    Segments overlap by half, but a long recording gets a bounded number, spread evenly.
+    Those with a gap are left out, and a channel without power is NaN.
+    """
+    length = segment_length(data.n_samples)
+    most = np.clip(BUDGET_VALUES // (data.n_channels * length), FEWEST_SEGMENTS, MOST_SEGMENTS)
+    count = min(2 * data.n_samples // length - 1, most)
+    starts = np.linspace(0, data.n_samples - length, count).astype(int)
+    positions, window = starts[:, None] + np.arange(length), np.hanning(length + 2)[1:-1]
+    decibels = np.full((data.n_channels, length // 2 + 1), np.nan, np.float32)
+    for channel in tracked(range(data.n_channels), progress, "Finding the power spectrum"):
+        segments = data.read(channel, positions, dtype=float)
+        segments = segments[np.isfinite(segments).all(1)]
+        segments -= segments.mean(1, keepdims=True)
+        power = (np.abs(np.fft.rfft(segments * window)) ** 2).sum(0)
+        if power.any():
+            power *= 2 / (len(segments) * (window**2).sum())
+            decibels[channel] = 10 * np.log10(np.maximum(power, DEEPEST * power.max()))
+    return decibels

@@ -1,0 +1,222 @@
+"""What the traces of mixtures and of sources have in common."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt, Signal, SignalInstance
+from PySide6.QtWidgets import QComboBox, QGridLayout, QScrollBar, QToolButton
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.ui.document import Document
+from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.views.page import Background, Page
+from bss_gui.ui.views.signals.envelope import Level, Outline, needs_levels, outline, summarise
+from bss_gui.ui.views.signals.figure import TraceFigure
+from bss_gui.ui.views.signals.lanes import Lane
+from bss_gui.ui.views.signals.power import power_spectra, segment_length
+from bss_gui.ui.views.signals.stretch import Stretch
+
+THINNEST_LANE = 24
+PREVIEW_VALUES = 1 << 18
+GESTURES = "Drag to pan and turn the wheel to zoom. Over the names, the wheel scrolls."
+
+
+@dataclass(frozen=True)
+class Row:
+    channel: int
+    name: str
+    colour: str
+    unit: str = ""
+    dimmed: bool = False
+
+
+@dataclass(eq=False)
+class _Summaries:
+    """What has been worked out about one array so far."""
+
+    stored: np.ndarray | None = None
+    levels: list[Level] = field(default_factory=list)
+    spectra: np.ndarray | None = None
+
+
+class Traces(Page):
+    """A subclass says what to show, in `content` and `preview`."""
+
+    stretch_changed = Signal(object)
+    nothing_to_show = ""
+
+    def __init__(self, document: Document, name: str, *changes: SignalInstance) -> None:
+        super().__init__(document)
+        self.figure = TraceFigure(name)
+        self._summaries = _Summaries()
+        self._opened: np.ndarray | None = None
+        self._rows: Sequence[Row] = ()
+        self.domain = QComboBox()
+        self.domain.addItems(["Traces", "Power spectrum"])
+        self.domain.setAccessibleName("Traces or power spectrum")
+        self.whole = QToolButton()
+        self.whole.setText("Show all")
+        self.whole.setToolTip(GESTURES)
+        self.whole.setAutoRaise(True)
+        self.across = QScrollBar(Qt.Orientation.Horizontal)
+        self.down = QScrollBar(Qt.Orientation.Vertical)
+        self.tools.addWidget(self.domain)
+        self.tools.addWidget(self.whole)
+        self.tools.addStretch()
+        grid = QGridLayout()
+        grid.setSpacing(0)
+        grid.addWidget(self.figure, 0, 0)
+        grid.addWidget(self.down, 0, 1)
+        grid.addWidget(self.across, 1, 0)
+        self.body.addLayout(grid, 1)
+        looks = (self.figure.restyled, self.figure.plot.vb.sigResized, self.down.valueChanged)
+        moves = (document.data_changed, self.stretch_changed)
+        self.refresher = Refresher(self, self._redraw, *changes, *looks, *moves)
+        self.background = Background(self, self.refresher)
+        Refresher(self, self._show_cursor, document.view.cursor_changed)
+        self._connect()
+        self._open()
+
+    def content(self) -> tuple[Dataset, Sequence[Row]] | None:
+        """The signals and the rows of them to offer, or None."""
+        raise NotImplementedError
+
+    def preview(self, rows: Sequence[Row]) -> list[Lane] | None:
+        """Lanes that stand in for the visible rows while the user explores the polytope."""
+        raise NotImplementedError
+
+    def pick(self, position: int, row: Row) -> None:
+        self.document.view.move_to((position,))
+
+    @property
+    def stretch(self) -> Stretch:
+        return self.figure.stretch
+
+    def set_stretch(self, stretch: Stretch) -> None:
+        if stretch != self.stretch:
+            self.figure.stretch = stretch
+            self.stretch_changed.emit(stretch)
+
+    def transformed(self, data: Dataset, change: Callable[[np.ndarray], np.ndarray]) -> Outline:
+        """The outline of `change(samples)` in view, from every so many if they are too many."""
+        span = self.stretch.positions(data.n_samples)
+        step = -(-len(span) * data.n_channels // PREVIEW_VALUES)
+        values = Dataset(change(data.samples(slice(span.start, span.stop, step))))
+        rows, count = range(values.n_channels), values.n_samples
+        x, y = outline(values, (), rows, range(count), self.figure.columns)
+        return span.start + step * x, y
+
+    def _connect(self) -> None:
+        self.document.data_changed.connect(self._open)
+        self.figure.stretch_wanted.connect(self.set_stretch)
+        self.figure.scrolled.connect(self._scroll)
+        self.figure.hovered.connect(self._hover)
+        self.figure.picked.connect(self._pick)
+        self.domain.activated.connect(self._switch)
+        self.whole.clicked.connect(self._show_all)
+        self.across.valueChanged.connect(self._pan)
+
+    def _open(self) -> None:
+        """Start afresh for other data, but not for the same with a corrected rate."""
+        data = self.document.data
+        stored = data.stored if data and data.is_signal else None
+        if stored is not self._opened:
+            self._opened, self._summaries = stored, _Summaries()
+            self.down.setValue(0)
+            self.set_stretch(Stretch.opening(data) if data and data.is_signal else Stretch())
+
+    def _redraw(self) -> None:
+        recording = self.document.data
+        content = self.content() if recording and recording.is_signal else None
+        if recording is None or content is None:
+            self._summaries = _Summaries()
+            self.say(self.nothing_to_show)
+            return
+        self.say("")
+        data, rows = content
+        self._summarise(data)
+        self._rows = self._scroll_through(rows)
+        self._show_controls(recording)
+        self._show_cursor()
+        previewed = None if self.stretch.spectrum else self.preview(self._rows)
+        blended = previewed is not None and self.document.view.blend is not None
+        self.figure.show_lanes(previewed or self._lanes(data), mark_negative=blended)
+
+    def _summarise(self, data: Dataset) -> None:
+        if self._summaries.stored is not data.stored:
+            self.background.worker.cancel()
+            self._summaries = _Summaries(data.stored)
+        known = self._summaries
+        if self.stretch.spectrum and known.spectra is None:
+            keep = partial(setattr, known, "spectra")
+            self.background.start("Finding the power spectrum", partial(power_spectra, data), keep)
+        elif needs_levels(data) and not known.levels:
+            job = partial(summarise, data.stored)
+            self.background.start("Drawing the traces", job, known.levels.extend)
+
+    def _scroll_through(self, rows: Sequence[Row]) -> Sequence[Row]:
+        room = max(int(self.figure.plot.vb.height() // THINNEST_LANE), 1)
+        with QSignalBlocker(self.down):
+            self.down.setRange(0, max(len(rows) - room, 0))
+            self.down.setPageStep(room)
+        self.down.setVisible(len(rows) > room)
+        return rows[self.down.value() :][:room]
+
+    def _lanes(self, data: Dataset) -> list[Lane]:
+        levels, spectrum = self._summaries.levels, self.stretch.spectrum
+        if not self._rows or (spectrum and self._summaries.spectra is None):
+            return []
+        if spectrum and self._summaries.spectra is not None:
+            data, levels = Dataset(self._summaries.spectra), []
+        channels, span = [row.channel for row in self._rows], self.stretch.positions(data.n_samples)
+        x, values = outline(data, levels, channels, span, self.figure.columns)
+        return [
+            Lane(row.name, row.colour, x, y, "dB" if spectrum else row.unit, row.dimmed)
+            for row, y in zip(self._rows, values, strict=True)
+        ]
+
+    def _show_controls(self, data: Dataset) -> None:
+        stretch, rate = self.stretch, data.sample_rate
+        if stretch.spectrum:
+            title = "Frequency (Hz)" if rate else "Frequency (cycles a sample)"
+            self.figure.show_axis(title, 0, (rate or 1) / segment_length(data.n_samples))
+        elif rate:
+            self.figure.show_axis("Time (s)", data.start_time, 1 / rate)
+        else:
+            self.figure.show_axis("Sample", 1, 1)
+        self.domain.setCurrentIndex(int(stretch.spectrum))
+        self.whole.setEnabled(stretch.width < stretch.end)
+        with QSignalBlocker(self.across):
+            self.across.setRange(0, round(stretch.end - stretch.width))
+            self.across.setPageStep(round(stretch.width))
+            self.across.setSingleStep(max(round(stretch.width / 10), 1))
+            self.across.setValue(round(stretch.span[0]))
+
+    def _show_cursor(self) -> None:
+        view = self.document.view
+        if self.stretch.spectrum or len(view.position) != 1:
+            self.figure.show_cursor(None, None)
+        else:
+            self.figure.show_cursor(view.position[0], view.hover[0] if view.hover else None)
+
+    def _switch(self, index: int) -> None:
+        self.set_stretch(replace(self.stretch, spectrum=bool(index)))
+
+    def _show_all(self) -> None:
+        self.set_stretch(self.stretch.whole())
+
+    def _pan(self, start: int) -> None:
+        self.set_stretch(self.stretch.showing(start, self.stretch.width))
+
+    def _scroll(self, lanes: int) -> None:
+        self.down.setValue(self.down.value() + lanes)
+
+    def _hover(self, position: int | None) -> None:
+        if self._opened is not None:
+            self.document.view.set_hover(None if position is None else (position,))
+
+    def _pick(self, position: int, lane: int) -> None:
+        if self._opened is not None and lane < len(self._rows):
+            self.pick(position, self._rows[lane])

@@ -1,0 +1,144 @@
+"""The strength of the data's components, with a cut-off that sets the number of sources."""
+
+import math
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QSizePolicy, QToolButton
+
+from bss_gui.core.limits import MAX_SOURCES
+from bss_gui.ui.document import Document
+from bss_gui.ui.plots import Figure, caption
+from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.views.page import Page
+from bss_gui.ui.views.tables import smaller
+
+FEWEST_SHOWN = 20
+FLOOR = 1e-8  # Weaker components are rounding error, and zero has no logarithm.
+
+
+class SpectrumFigure(Figure):
+    """The whole plot is the cut-off's handle. The arrow keys move it, and Enter accepts."""
+
+    chosen = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__("Spectrum")
+        self.count = 0
+        self._heights = np.empty(0)
+        self._dragging = False
+        self.viewport().setCursor(Qt.CursorShape.SplitHCursor)
+        self.plot = self.add_plot(x="Component", y="Strength")
+        self.plot.setMouseEnabled(False, False)
+        font = smaller(self.font())
+        for side in ("left", "bottom"):
+            self.plot.getAxis(side).setStyle(tickFont=font)
+            self.plot.getAxis(side).label.setFont(font)
+        self._kept = pg.LinearRegionItem(movable=False, pen=pg.mkPen(None))
+        self._line, self._dots = pg.PlotCurveItem(), pg.ScatterPlotItem(size=8, antialias=True)
+        self.cut = pg.InfiniteLine()
+        self.cut.addMarker("<|>", 0.5, 11)
+        self.label = pg.TextItem()
+        for item in (self._kept, self._line, self.cut, self._dots, self.label):
+            self.plot.addItem(item, ignoreBounds=True)
+
+    def show_spectrum(self, spectrum: np.ndarray, count: int) -> None:
+        shown = np.nan_to_num(spectrum[: max(FEWEST_SHOWN, 2 * count)])
+        self._heights = np.log10(np.maximum(shown, FLOOR))
+        decades = max(math.ceil(-self._heights.min()), 1)
+        levels = range(0, decades + 1, 1 if decades < 6 else 2)
+        percents = [(-i, f"{np.format_float_positional(100 / 10**i, trim='-')}%") for i in levels]
+        self.plot.getAxis("left").setTicks([percents])
+        numbers = range(1, len(shown) + 1, -(-len(shown) // FEWEST_SHOWN))
+        self.plot.getAxis("bottom").setTicks([[(i, str(i)) for i in numbers]])
+        self.plot.setRange(xRange=(0.4, len(shown) + 0.9), padding=0)
+        self.plot.setYRange(-decades, 0, padding=0.07)
+        x = np.arange(1, len(shown) + 1)
+        self._line.setData(x, self._heights, pen=self.theme.faint, antialias=True)
+        self._place(self.count if self._dragging else count)
+
+    def _place(self, count: int) -> None:
+        theme, total = self.theme, len(self._heights)
+        self.count = count
+        at = min(count, total) + 0.5
+        brushes = [pg.mkBrush(theme.accent if i < count else theme.faint) for i in range(total)]
+        self._dots.setData(np.arange(1, total + 1), self._heights, brush=brushes, pen=theme.paper)
+        self.cut.setPen(theme.accent, width=2)
+        self.cut.setValue(at)
+        self._kept.setRegion((0, at))
+        self._kept.setBrush(theme.accent + "1c")
+        self.label.setText(f"{count} source{'s' if count > 1 else ''}", color=theme.accent)
+        self.label.setAnchor((1.05, 0) if at > 0.75 * total else (-0.05, 0))
+        self.label.setPos(at, self.plot.viewRange()[1][1])
+
+    def _move_to(self, count: int) -> None:
+        self._place(max(min(count, len(self._heights), MAX_SOURCES), 1))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._dragging = event.button() == Qt.MouseButton.LeftButton
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._dragging:
+            point = self.plot.vb.mapSceneToView(self.mapToScene(event.position().toPoint()))
+            self._move_to(math.floor(point.x()))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._dragging:
+            self._dragging = False
+            self.chosen.emit(self.count)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right):
+            self._move_to(self.count + (1 if event.key() == Qt.Key.Key_Right else -1))
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.chosen.emit(self.count)
+        else:
+            event.ignore()
+
+
+class SpectrumView(Page):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.figure = SpectrumFigure()
+        self.figure.chosen.connect(self._choose)
+        hint = caption("Drag the cut-off to where the curve levels out.", wrap=False)
+        hint.setToolTip("Or use the arrow keys, and then Enter")
+        hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.automatic = QToolButton()
+        self.automatic.setText("Automatic")
+        self.automatic.setToolTip("Estimate the number of sources from the data, and separate")
+        self.automatic.setAutoRaise(True)
+        self.automatic.clicked.connect(self._estimate)
+        self.tools.addWidget(hint, 1)
+        self.tools.addWidget(self.automatic)
+        self.body.addWidget(self.figure, 1)
+        self._refresher = Refresher(self, self._redraw, document.run_changed, self.figure.restyled)
+        document.worker.busy_changed.connect(self._return_to_the_run)
+
+    def _redraw(self) -> None:
+        result = self.document.result
+        if result is None or not len(result.fit.spectrum):
+            self.say("Press Separate to see how many components stand above the noise.")
+            return
+        self.say("")
+        self.automatic.setEnabled(result.settings["n_sources"] is not None)
+        self.figure.show_spectrum(result.fit.spectrum, len(result.sources))
+
+    def _return_to_the_run(self, busy: bool) -> None:
+        """After a run that failed or was cancelled, the cut-off must not stay where it was put."""
+        if not busy:
+            self._refresher.request()
+
+    def _choose(self, count: int) -> None:
+        if self.document.result and count != len(self.document.result.sources):
+            self._separate(count)
+
+    def _estimate(self) -> None:
+        self._separate(None)
+
+    def _separate(self, count: int | None) -> None:
+        self.document.set_setting("n_sources", count)
+        self.document.commands.separate()

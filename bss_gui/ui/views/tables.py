@@ -1,0 +1,179 @@
+"""Small tables of numbers, and copying or saving them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QColor, QFont, QKeySequence
+from PySide6.QtWidgets import (
+    QApplication,
+    QFileDialog,
+    QFrame,
+    QHeaderView,
+    QMenu,
+    QMessageBox,
+    QTableWidget,
+    QTableWidgetItem,
+    QToolButton,
+    QWidget,
+)
+
+from bss_gui.core.errors import BssError
+from bss_gui.ui.document import Document
+from bss_gui.ui.plots import plain
+from bss_gui.workflow.curves import Cell, Table
+
+MISSING = "–"
+NAME_WIDTH = 110
+Maker = Callable[[], Table | None]
+
+
+def short(value: Cell) -> str:
+    """Three significant digits, or all of the whole ones."""
+    if value is None or (isinstance(value, float) and not np.isfinite(value)):
+        return MISSING
+    if isinstance(value, str):
+        return value
+    whole = isinstance(value, int) or 100 <= abs(value) < 1e9
+    return (f"{value:.0f}" if whole else f"{value:.3g}").replace("-", "−")
+
+
+def smaller(font: QFont) -> QFont:
+    font = QFont(font)
+    font.setPointSizeF(max(font.pointSizeF() - 1, 8))
+    return font
+
+
+def copy_table(make: Maker) -> None:
+    """Tabs between the cells are what spreadsheets expect from the clipboard."""
+    from bss_gui.io.csv_writer import csv_text
+
+    if table := make():
+        QApplication.clipboard().setText(csv_text(*table, "\t"))
+
+
+class NumberTable(QTableWidget):
+    """Shows rounded text. Copying gives the whole of what `make` returns, unrounded."""
+
+    def __init__(self, name: str, make: Maker) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setFont(smaller(self.font()))
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setEditTriggers(self.EditTrigger.NoEditTriggers)
+        self.setSelectionMode(self.SelectionMode.NoSelection)
+        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
+        self.setTabKeyNavigation(False)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setAlternatingRowColors(True)
+        self.setIconSize(QSize(8, 8))
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(1)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 4)
+        self.horizontalHeader().setFont(self.font())
+        self.horizontalHeader().setSectionsClickable(False)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.horizontalHeader().setMinimumSectionSize(1)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        copy = self.addAction("Copy table")
+        copy.triggered.connect(lambda: copy_table(make))
+        copy.setShortcut(QKeySequence.StandardKey.Copy)
+        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+
+    def show_rows(
+        self,
+        header: Sequence[tuple[str, str]],
+        rows: Sequence[Sequence[str]],
+        colours: Sequence[str | None],
+    ) -> None:
+        """`header` has a title and a tooltip for each column. A row starts with its name."""
+        self.setColumnCount(len(header))
+        self.setRowCount(len(rows))
+        for column, (title, tip) in enumerate(header):
+            item = QTableWidgetItem(title)
+            item.setToolTip(plain(tip))
+            item.setTextAlignment(_alignment(column))
+            self.setHorizontalHeaderItem(column, item)
+            texts = [row[column] for row in rows]
+            for row, text in enumerate(texts):
+                self.setItem(row, column, _item(text, column, colours[row]))
+            self._fit_column(column, title, texts)
+        self.updateGeometry()
+
+    def sizeHint(self) -> QSize:
+        across, down = self.horizontalHeader(), self.verticalHeader()
+        return QSize(across.length(), across.sizeHint().height() + down.length())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(40, 30)
+
+    def _fit_column(self, column: int, title: str, texts: list[str]) -> None:
+        width = self.fontMetrics().horizontalAdvance
+        titles, cells = max(map(width, title.split("\n"))), max(map(width, texts), default=0)
+        wanted = max(min(titles, NAME_WIDTH), cells if column else min(cells, NAME_WIDTH) + 14)
+        self.setColumnWidth(column, wanted + 9)
+
+
+def _alignment(column: int) -> Qt.AlignmentFlag:
+    side = Qt.AlignmentFlag.AlignRight if column else Qt.AlignmentFlag.AlignLeft
+    return side | Qt.AlignmentFlag.AlignVCenter
+
+
+def _item(text: str, column: int, colour: str | None) -> QTableWidgetItem:
+    item = QTableWidgetItem(text)
+    item.setTextAlignment(_alignment(column))
+    if column == 0:
+        item.setData(Qt.ItemDataRole.DecorationRole, QColor(colour or "transparent"))
+        item.setToolTip(plain(text))
+    return item
+
+
+class ExportButton(QToolButton):
+    """A menu to copy or save each of some named tables. One that is None is not offered."""
+
+    def __init__(self, document: Document, tables: Mapping[str, Maker]) -> None:
+        super().__init__()
+        self._document, self._tables = document, tables
+        self.setText("Export")
+        self.setToolTip("Copy these values for a spreadsheet, or save them as CSV")
+        self.setAutoRaise(True)
+        self.setPopupMode(self.ToolButtonPopupMode.InstantPopup)
+        self.setMenu(QMenu(self))
+        self.menu().aboutToShow.connect(self._refill)
+
+    def add_entries(self, menu: QMenu) -> None:
+        for name, make in self._tables.items():
+            if make():
+                menu.addAction(f"Copy {name}", partial(copy_table, make))
+                menu.addAction(f"Save {name} as CSV…", partial(self._ask_to_save, name))
+                menu.addSeparator()
+
+    def _refill(self) -> None:
+        self.menu().clear()
+        self.add_entries(self.menu())
+
+    def _ask_to_save(self, name: str) -> None:
+        from bss_gui.io.csv_writer import write_csv
+
+        table, data = self._tables[name](), self._document.data
+        if table is None or data is None or not (path := _ask_for_path(self, name)):
+            return
+        try:
+            if path.exists() and path.resolve() in {f.resolve() for f in data.origin.files}:
+                raise BssError(f"{path.name} holds the data that is open. Choose another name.")
+            write_csv(path, *table)
+        except (BssError, OSError) as error:
+            QMessageBox.warning(self, "The table was not saved", plain(str(error)))
+
+
+def _ask_for_path(parent: QWidget, name: str) -> Path | None:
+    dialog = QFileDialog(parent, f"Save {name}", filter="CSV tables (*.csv)")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix("csv")
+    dialog.selectFile(f"{name.replace(' ', '-')}.csv")
+    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    return path
