@@ -1,18 +1,22 @@
 """Telling whether two data sets are the same, and describing one without naming the patient."""
 
 import hashlib
+import os
+import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, silent, tracked
 
 BLOCK_BYTES = 1 << 23  # Part of the definition of the hash.
 # Scanners name these files themselves, often after the patient or the date of the visit.
-SCANNER_FORMATS = ("DICOM", "PAR")
+SCANNER_FORMATS = ("DICOM", "PAR/REC")
+VEIL = "sha256:"
 
 _hashes: WeakKeyDictionary[Dataset, str] = WeakKeyDictionary()
 
@@ -28,11 +32,26 @@ class Fingerprint:
 
 def fingerprint(data: Dataset, progress: Progress = silent) -> Fingerprint:
     origin = data.origin
-    private = any(name in origin.format.upper() for name in SCANNER_FORMATS)
-    names = () if private else tuple(file.name for file in origin.files)
+    names = (
+        ()
+        if origin.format.startswith(SCANNER_FORMATS)
+        else tuple(file.name for file in origin.files)
+    )
     return Fingerprint(
         hash_of(data, progress), data.stored.shape, origin.format, len(origin.files), names
     )
+
+
+def shareable_options(data: Dataset) -> LoadOptions:
+    """How the data was opened. A series named by its folder, or by a scanner, becomes a hash."""
+    options = data.origin.options
+    private = re.compile(r"/|\.par$", re.IGNORECASE)
+    series = options.series and tuple(veiled(k) if private.search(k) else k for k in options.series)
+    return replace(options, series=series)
+
+
+def veiled(name: str) -> str:
+    return VEIL + hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
 
 
 def hash_of(data: Dataset, progress: Progress = silent) -> str:

@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from bss_gui.core.axis import AXIS_LABELS, ChannelAxis
+from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.fit import Model
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, silent
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build, refuse_unknown
+from bss_gui.io.outputs import RECIPE_NAME
 from bss_gui.workflow import saved_files
-from bss_gui.workflow.fingerprint import Fingerprint, fingerprint
+from bss_gui.workflow.fingerprint import Fingerprint, fingerprint, shareable_options
 from bss_gui.workflow.packing import from_inline, to_inline
 from bss_gui.workflow.records import from_record, to_record
 from bss_gui.workflow.settings import complete, groups_of
@@ -47,7 +48,7 @@ def recipe_of(result: Result, progress: Progress = silent) -> Recipe:
     return Recipe(
         method=result.method,
         settings=result.settings,
-        load_options=result.data.origin.options,
+        load_options=shareable_options(result.data),
         input=fingerprint(result.data, progress),
         names=result.names,
         colours=result.colours,
@@ -67,7 +68,7 @@ def recipe_text(result: Result, progress: Progress = silent) -> str:
 def read_recipe(path: str | PathLike[str]) -> Recipe:
     """Read a recipe file, or the recipe.json in a folder of results."""
     path = Path(path)
-    path = path / "recipe.json" if path.is_dir() else path
+    path = path / RECIPE_NAME if path.is_dir() else path
     with saved_files.reading(path, "recipe"):
         if path.stat().st_size > saved_files.MAX_JSON_BYTES:
             raise ValueError("it is too large to be a recipe")
@@ -79,9 +80,7 @@ def _checked(recipe: Recipe) -> Recipe:
     refuse_unknown(recipe.settings, groups_of(recipe.method))
     saved_files.check_model(recipe.model, recipe.method, recipe.names, recipe.colours)
     saved_files.check_masks([recipe.mask, recipe.fit_mask], recipe.input.shape[1:])
-    axis = recipe.axis
-    if axis and (axis.kind not in AXIS_LABELS or len(axis.values) != recipe.model.n_channels):
-        raise ValueError("the axis does not fit the model")
+    saved_files.check_axis(recipe.axis, recipe.model.n_channels)
     return replace(
         recipe,
         settings=complete(recipe.method, recipe.settings),

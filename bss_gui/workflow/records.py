@@ -1,7 +1,7 @@
 """Frozen dataclasses as plain JSON values, and back.
 
 Reading follows the declared type of each field, so a file cannot choose what is built, except
-among the models and fits listed here.
+among the models listed here and the fits that the methods return.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,6 +15,7 @@ import numpy as np
 from bss_gui.core.fit import Fit, Model
 from bss_gui.methods.camns.model import CamnsModel
 from bss_gui.methods.kernel_mcca.models import KernelModel, LinearModel
+from bss_gui.methods.table import METHODS
 
 MODELS = (CamnsModel, LinearModel, KernelModel)
 
@@ -69,13 +70,19 @@ def _one_of(kinds: tuple[Any, ...], record: Any, get_array: Callable[[Any], np.n
 
 
 def _instance(kind: Any, record: dict[str, Any], get_array: Callable[[Any], np.ndarray]) -> Any:
-    allowed = MODELS if kind is Model else (kind, *(Fit.__subclasses__() if kind is Fit else ()))
     name = record.pop("class", kind.__name__)
-    made = next((option for option in allowed if option.__name__ == name), None)
+    made = next((option for option in _classes(kind) if option.__name__ == name), None)
     if made is None:
         raise TypeError(f"{name!r} is no {kind.__name__}")
     hints = _hints(made)
     return made(**{key: from_record(hints[key], item, get_array) for key, item in record.items()})
+
+
+@cache
+def _classes(kind: Any) -> tuple[type, ...]:
+    if kind is Fit:
+        return Fit, *(_hints(method.fitting.fit)["return"] for method in METHODS.values())
+    return MODELS if kind is Model else (kind,)
 
 
 def _expect(kind: type, record: Any) -> Any:

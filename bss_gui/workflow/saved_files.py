@@ -13,6 +13,7 @@ import numpy as np
 
 import bss_gui
 from bss_gui.core import limits
+from bss_gui.core.axis import AXIS_LABELS, ChannelAxis
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Model
 from bss_gui.methods.table import method_named
@@ -63,6 +64,11 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise BssError(
             f"{path.name} is not a BSS GUI {kind}, or it is damaged. Use another copy of it."
         ) from error
+
+
+def check_axis(axis: ChannelAxis | None, n_channels: int) -> None:
+    if axis and (axis.kind not in AXIS_LABELS or len(axis.values) != n_channels):
+        raise ValueError("the axis does not fit the channels")
 
 
 def check_colours(colours: Sequence[str]) -> None:
