@@ -98,6 +98,13 @@ class Dataset:
         """The calibrated whole. It is a copy unless the stored numbers are already that."""
         return self.read()
 
+    def channel_label(self, channel: int) -> str:
+        """The channel's name, with its place on the axis unless the name gives that."""
+        name = self.channel_names[channel]
+        if self.axis is None or name.endswith(self.axis.unit):
+            return name
+        return f"{name}, {self.axis.values[channel]:.5g} {self.axis.unit}"
+
     def read(self, *index: Any, dtype: DTypeLike | None = None) -> np.ndarray:
         """Calibrated `stored[index]`, as floats. It may be a view, so never write to it."""
         if dtype is None:

@@ -2,14 +2,19 @@
 
 import numpy as np
 
-SCORED_SAMPLES = 1_000_000
+SCORED_SAMPLES = 500_000
 
 
-def correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def correlations(
+    first: np.ndarray, second: np.ndarray, mask: np.ndarray | None = None
+) -> np.ndarray:
     """Absolute mean-removed correlation of each of (n, ...) with each of (m, ...), as (n, m)."""
     # An odd stride does not keep to the same columns of the usual even-sized images.
-    stride = first[0].size // SCORED_SAMPLES | 1
-    a, b = (_unit_rows(rows.reshape(len(rows), -1)[:, ::stride]) for rows in (first, second))
+    scored: slice | np.ndarray = slice(None, None, first[0].size // SCORED_SAMPLES | 1)
+    if mask is not None:
+        inside = np.flatnonzero(mask)
+        scored = inside[:: len(inside) // SCORED_SAMPLES | 1]
+    a, b = (_unit_rows(rows.reshape(len(rows), -1)[:, scored]) for rows in (first, second))
     return np.abs(a @ b.T)
 
 
@@ -27,6 +32,8 @@ def best_pairs(similarity: np.ndarray) -> list[tuple[int, int, float]]:
     return [(int(i), int(j), float(similarity[i, j])) for i, j in zip(rows, columns, strict=True)]
 
 
-def correlation_score(truth: np.ndarray, found: np.ndarray) -> float:
+def correlation_score(
+    truth: np.ndarray, found: np.ndarray, mask: np.ndarray | None = None
+) -> float:
     """The CAMNS paper's score: the mean correlation of the true sources with their matches."""
-    return sum(value for *_, value in best_pairs(correlations(truth, found))) / len(truth)
+    return sum(value for *_, value in best_pairs(correlations(truth, found, mask))) / len(truth)

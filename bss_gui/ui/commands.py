@@ -24,7 +24,8 @@ class Commands:
     def __init__(self, document: Document) -> None:
         self._document = document
 
-    def separate(self) -> None:
+    def separate(self, *, disposable: bool = False) -> None:
+        """Add a run. A disposable one, like the first of an example, is not worth saving."""
         workspace = self._document.workspace
         if workspace is None:
             return
@@ -39,7 +40,13 @@ class Commands:
                 **workspace.keywords,
             )
 
-        self._document.worker.start("Separating", job, self._add)
+        def add(result: Result) -> None:
+            untouched = not self._document.unsaved
+            self._add(result)
+            if disposable and untouched:
+                self._document.mark_saved(self._document.workspace, None)
+
+        self._document.worker.start("Separating", job, add)
 
     def adjust(self, model: Model, fit: Fit | None = None) -> None:
         """Add a run like the one on show, with a model chosen by hand.

@@ -9,7 +9,10 @@ from PySide6.QtCore import QObject, Signal
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
 from bss_gui.ui.commands import Commands
+from bss_gui.ui.contrast import Contrast
 from bss_gui.ui.history import History
+from bss_gui.ui.pen import Pen
+from bss_gui.ui.scores import Scores
 from bss_gui.ui.view_state import ViewState
 from bss_gui.ui.worker import Worker
 from bss_gui.workflow.workspace import Run, Workspace
@@ -18,6 +21,7 @@ DRAWN = ("mask", "regions", "fit_range")
 
 
 class Document(QObject):
+    opening = Signal(bool)  # Whether there is data; sent first, so that views can be built.
     data_changed = Signal()  # Another workspace, or none. All the signals below follow it.
     settings_changed = Signal()
     regions_changed = Signal()  # The mask, the regions or the range to fit on.
@@ -34,6 +38,9 @@ class Document(QObject):
         self.view = ViewState(self)
         self.worker = Worker(self)
         self.commands = Commands(self)
+        self.contrast = Contrast(self)
+        self.pen = Pen(self)
+        self.scores = Scores(self)
 
     @property
     def data(self) -> Dataset | None:
@@ -62,6 +69,7 @@ class Document(QObject):
         self.workspace, self._saved, self.path = workspace, workspace, path
         self.history = History()
         self.view.reset(self.data)
+        self.opening.emit(workspace is not None)
         for signal in (
             self.data_changed,
             self.settings_changed,
@@ -98,6 +106,14 @@ class Document(QObject):
         if self.workspace:
             self.update(settings={**self.workspace.settings, name: value})
 
+    def set_sample_rate(self, hertz: float) -> None:
+        """Correct the time axis of a signal. The methods count in samples, so runs still hold."""
+        assert self.workspace is not None
+        saved, path, history = self._saved, self.path, self.history
+        self.open(self.workspace.at_sample_rate(hertz), path)
+        self._saved, self.history = saved, history
+        self.changed.emit()
+
     def draw(self, **changes: Any) -> None:
         """Like `update`, for the mask, regions and range, as one step that can be undone."""
         self.history.record(self._drawn())
@@ -119,6 +135,11 @@ class Document(QObject):
     def replace_run(self, run: Run) -> None:
         assert self.workspace is not None
         self.update(runs=tuple(run if r.number == run.number else r for r in self.workspace.runs))
+
+    def delete_run(self, number: int) -> None:
+        assert self.workspace is not None
+        runs = tuple(run for run in self.workspace.runs if run.number != number)
+        self.update(runs=runs, current=runs[-1].number if runs else None)
 
     def _drawn(self) -> dict[str, Any]:
         return {name: getattr(self.workspace, name) for name in DRAWN}

@@ -1,27 +1,15 @@
 """The base of every drawn view: themed, free of pyqtgraph's menus, and saveable as a picture."""
 
-import html
-
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent
-from PySide6.QtWidgets import QFrame, QLabel, QMenu, QWidget
+from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
-from bss_gui.ui.theme import Role, Theme, theme_of
+from bss_gui.ui.pictures import add_picture_actions
+from bss_gui.ui.text import caption, plain  # noqa: F401
+from bss_gui.ui.theme import Theme, theme_of
 
 pg.setConfigOptions(imageAxisOrder="row-major")
-
-
-def plain(text: str) -> str:
-    """Users' text, safe for what reads HTML: plot titles, axis labels, legends and tooltips."""
-    return f"<span>{html.escape(text)}</span>"
-
-
-def caption(text: str = "", *, wrap: bool = True) -> QLabel:
-    """A line of secondary text, which is never read as HTML."""
-    label = QLabel(text, wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
-    label.setForegroundRole(Role.PlaceholderText)
-    return label
 
 
 class Figure(pg.GraphicsLayoutWidget):
@@ -64,14 +52,11 @@ class Figure(pg.GraphicsLayoutWidget):
             self.restyled.emit()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        from bss_gui.ui import pictures
-
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.menu_opening.emit(menu)
         menu.addSeparator()
-        menu.addAction("Copy picture", lambda: pictures.copy_picture(self))
-        menu.addAction("Save picture…", lambda: pictures.ask_to_save_picture(self))
+        add_picture_actions(menu, self)
         menu.popup(event.globalPos())
 
     def _style(self, plot: pg.PlotItem) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpi
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.settings import Setting
-from bss_gui.ui.plots import plain
+from bss_gui.ui.text import plain
 
 LARGEST_INTEGER = 2**31 - 1
 Editor = QCheckBox | QComboBox | QSpinBox | QLineEdit
@@ -50,9 +50,14 @@ class SettingsForm(QWidget):
                 elif isinstance(editor, QComboBox):
                     editor.setCurrentIndex(max(editor.findData(value), 0))
                 elif isinstance(editor, QSpinBox):
-                    editor.setValue(editor.minimum() if value is None else value)
+                    # Setting an equal value would move the caret of someone who is typing.
+                    if editor.value() != (number := editor.minimum() if value is None else value):
+                        editor.setValue(number)
                 else:
                     editor.setText("" if value in (None, ()) else setting.shown(value))
+
+    def count_changed(self) -> int:
+        return sum(self.values[name] != item.default for name, item in self._settings.items())
 
     def _make_editor(self, setting: Setting) -> Editor:
         edited = partial(self._edited, setting)
@@ -61,7 +66,8 @@ class SettingsForm(QWidget):
             box.toggled.connect(edited)
             return box
         if setting.choices and not setting.many:
-            combo = QComboBox()
+            combo = QComboBox(minimumContentsLength=6)
+            combo.setSizeAdjustPolicy(combo.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             if setting.optional:
                 combo.addItem("Automatic", None)
             for value, label in setting.choices.items():

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
+
+from bss_gui.ui.icons import recolour_icons
+from bss_gui.ui.refresh import Refresher
 
 Role = QPalette.ColorRole
 
@@ -56,6 +60,23 @@ def apply_theme(name: str) -> None:
     if QApplication.style().name() != "fusion":
         QApplication.setStyle("Fusion")
     QApplication.setPalette(THEMES[name].palette())
+
+
+def chosen_theme() -> str:
+    """The user's choice, or else the desktop's."""
+    dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    return "dark" if QSettings().value("theme", "dark" if dark else "light") == "dark" else "light"
+
+
+def switch_theme(window: QWidget, name: str) -> None:
+    QSettings().setValue("theme", name)
+    apply_theme(name)
+    recolour_icons(window)
+    for widget in window.findChildren(QWidget):
+        if widget.styleSheet():  # A style sheet looks its palette colours up only when it is set.
+            widget.setStyleSheet(widget.styleSheet())
+    for refresher in window.findChildren(Refresher):
+        refresher.request()
 
 
 def theme_of(widget: QWidget) -> Theme:

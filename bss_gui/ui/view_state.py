@@ -10,6 +10,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Model
 from bss_gui.core.planes import Plane, acquired_normal, plane_of
 
+MAX_ZOOM = 64.0
 Position = tuple[int, ...]
 Selector = Callable[[np.ndarray], np.ndarray]
 """Takes prepared samples (channels, k) and says which k are selected."""
@@ -30,6 +31,8 @@ class ViewState(QObject):
     blend_changed = Signal()
     trial_changed = Signal()
     selection_changed = Signal()
+    zoom_changed = Signal()
+    options_changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -41,11 +44,17 @@ class ViewState(QObject):
         self.blend: Blend | None = None
         self.trial: Model | None = None
         self.selection: Selector | None = None
+        self.zoom = 1.0
+        self.centre = np.zeros(0)  # Of the zoomed view, on each grid axis, in pixels.
+        self.three_planes = False
+        self.options = {"crosshair": True, "outlines": True, "foreground": False, "pure": False}
 
     def reset(self, data: Dataset | None) -> None:
         self._data, self.hover, self.channel = data, None, 0
         self.normal = acquired_normal(data) if data else None
         self.position = tuple(size // 2 for size in data.grid) if data else ()
+        self.zoom, self.centre = 1.0, np.array(data.grid if data else ()) / 2
+        self.three_planes = False
 
     @property
     def probe(self) -> Position:
@@ -70,9 +79,27 @@ class ViewState(QObject):
         normal = self.normal if normal is None else normal
         self.move_to(tuple(level if i == normal else at for i, at in enumerate(self.position)))
 
-    def set_normal(self, normal: int) -> None:
-        self.normal = normal
+    def step_slice(self, steps: int) -> None:
+        if self.normal is not None:
+            self.set_level(self.position[self.normal] + steps)
+
+    def planes(self) -> list[Plane]:
+        return [self.plane(axis) for axis in range(3)] if self.three_planes else [self.plane()]
+
+    def set_normal(self, normal: int | None) -> None:
+        """Cut across this grid axis, or across all three if it is None."""
+        self.three_planes = normal is None
+        self.normal = self.normal if normal is None else normal
         self.move_to(self.position)
+
+    def set_zoom(self, zoom: float, centre: np.ndarray | None = None) -> None:
+        self.zoom = min(max(zoom, 1.0), MAX_ZOOM)
+        self.centre = np.add(self.position, 0.5) if centre is None else centre
+        self.zoom_changed.emit()
+
+    def toggle_option(self, name: str) -> None:
+        self.options[name] = not self.options[name]
+        self.options_changed.emit()
 
     def set_hover(self, position: Position | None) -> None:
         if position != self.hover:

@@ -1,7 +1,7 @@
 """Everything that the user has made for one data set. A project file holds one workspace."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,19 @@ class Workspace:
         fitted = [region.voxels for region in self.regions if region.fitted]
         return np.logical_or.reduce(fitted) if len(fitted) > 1 else next(iter(fitted), None)
 
+    def at_sample_rate(self, hertz: float) -> "Workspace":
+        options = replace(self.data.origin.options, sample_rate=hertz)
+        origin = replace(self.data.origin, options=options)
+        data = replace(self.data, sample_rate=hertz, origin=origin)
+
+        def moved(result: Result) -> Result:
+            same = result.prepared is result.data
+            prepared = data if same else replace(result.prepared, sample_rate=hertz)
+            return replace(result, data=data, prepared=prepared)
+
+        runs = tuple(replace(run, result=moved(run.result)) for run in self.runs)
+        return replace(self, data=data, runs=runs)
+
     def would_repeat(self, result: Result) -> bool:
         """Whether the method, settings and masks are still those that made the result."""
         return (
@@ -72,6 +85,13 @@ class Workspace:
             and _same(self.mask, result.mask)
             and _same(self.fit_mask(), result.fit_mask)
         )
+
+
+def workspace_for(data: Dataset) -> Workspace:
+    """A fresh workspace, with the method that is likely to suit the data."""
+    start = data.samples(slice(0, 2000)) if data.is_signal else None
+    recording = start is not None and (data.sample_rate or (start < 0).mean() > 0.25)
+    return Workspace(data, "kernel-mcca" if recording else "camns")
 
 
 def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:

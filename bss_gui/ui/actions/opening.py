@@ -1,0 +1,131 @@
+"""Opening data, examples and projects."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QWidget
+
+import bss_gui
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
+from bss_gui.core.progress import Progress
+from bss_gui.io.formats import READABLE
+from bss_gui.ui import paths
+from bss_gui.ui.actions.saving import Saving
+from bss_gui.ui.document import Document
+from bss_gui.ui.messages import ask, show_error
+from bss_gui.workflow.examples import EXAMPLES, example
+from bss_gui.workflow.project import SUFFIX, DataChanged, DataMissing, open_project
+from bss_gui.workflow.workspace import Workspace, workspace_for
+
+
+class Opening:
+    def __init__(self, window: QWidget, document: Document, saving: Saving) -> None:
+        self._window, self._document, self._saving = window, document, saving
+
+    def choose_files(self) -> None:
+        self.open(paths.ask_files(self._window, "Open", {"Projects": [SUFFIX], **READABLE}))
+
+    def choose_folder(self) -> None:
+        self.open(paths.ask_folder(self._window, "Open a folder"))
+
+    def open(self, files: Sequence[Path]) -> None:
+        if len(files) == 1 and files[0].suffix.lower() == SUFFIX:
+            self._saving.before_leaving(partial(self.open_project, files[0]))
+        elif files:
+            self._saving.before_leaving(partial(self._load, files))
+
+    def open_example(self, name: str) -> None:
+        def make(progress: Progress) -> Workspace:
+            data = example(name)
+            return Workspace(data, EXAMPLES[name].method, reference=data.truth)
+
+        def show(workspace: Workspace) -> None:
+            self._document.open(workspace)
+            self._document.commands.separate(disposable=True)
+
+        if not self._document.worker.busy:
+            start = self._document.worker.start
+            self._saving.before_leaving(partial(start, "Making the example", make, show))
+
+    def change_import_options(self) -> None:
+        if data := self._document.data:
+            origin = data.origin
+            self._saving.before_leaving(
+                partial(self._ask_how, origin.paths, origin.options, origin.choices, data)
+            )
+
+    def open_project(self, path: Path, *, recovered: bool = False, **options: Any) -> None:
+        again = partial(self.open_project, path, recovered=recovered, **options)
+
+        def show(workspace: Workspace) -> None:
+            self._document.open(workspace, path)
+            if recovered:
+                self._saving.take_over(path)
+                return
+            paths.note_recent([path])
+            if options:  # Saving over it would drop what no longer fits the data.
+                self._document.mark_saved(None, None if "accept_changed" in options else path)
+
+        def look_in(found: list[Path]) -> None:
+            if found:
+                again(data_paths=found)
+
+        def failed(error: Exception) -> None:
+            window, title = self._window, "Opening the project"
+            elsewhere = {
+                "Find the files…": lambda: look_in(paths.ask_files(window, title, READABLE)),
+                "Find the folder…": lambda: look_in(paths.ask_folder(window, title)),
+            }
+            if isinstance(error, DataMissing):
+                ask(window, title, str(error), elsewhere)
+            elif isinstance(error, DataChanged):
+                accept = {"Use the changed data": lambda: again(accept_changed=True)}
+                ask(window, title, str(error), elsewhere | accept)
+            else:
+                show_error(window, title, error)
+
+        self._document.worker.start(
+            "Opening the project",
+            lambda progress: open_project(path, progress=progress, **options),
+            show,
+            failed,
+        )
+
+    def _load(self, files: Sequence[Path]) -> None:
+        def loaded(data: Dataset) -> None:
+            if data.origin.choices:
+                self._ask_how(files, data.origin.options, data.origin.choices, data)
+            else:
+                self._show(data)
+
+        def failed(error: Exception) -> None:
+            if isinstance(error, AmbiguousInput) and error.choices:
+                self._ask_how(files, LoadOptions(), error.choices, None)
+            else:
+                show_error(self._window, "Opening", error)
+
+        self._document.worker.start(
+            "Opening", lambda progress: bss_gui.load(files, progress=progress), loaded, failed
+        )
+
+    def _ask_how(
+        self,
+        files: Sequence[Path],
+        options: LoadOptions,
+        choices: Sequence[Choice],
+        data: Dataset | None,
+    ) -> None:
+        from bss_gui.ui.dialogs.import_dialog import ImportDialog
+
+        dialog = ImportDialog(files, options, choices, data, self._window)
+        dialog.accepted.connect(lambda: self._show(dialog.data))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+    def _show(self, data: Dataset | None) -> None:
+        if data is not None and data is not self._document.data:
+            self._document.open(workspace_for(data))
+            paths.note_recent(data.origin.paths)

@@ -1,0 +1,64 @@
+"""Exports, reports, batches and comparisons of the runs."""
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QDialog, QWidget
+
+import bss_gui
+from bss_gui.core.progress import Progress
+from bss_gui.ui import paths
+from bss_gui.ui.document import Document
+
+
+def present(dialog: QDialog) -> None:
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()
+
+
+class Outputs(QObject):
+    told = Signal(str)
+
+    def __init__(self, window: QWidget, document: Document) -> None:
+        super().__init__(window)
+        self._window, self._document = window, document
+
+    def export(self) -> None:
+        from bss_gui.ui.dialogs.export_dialog import ExportDialog
+
+        result = self._document.result
+        assert result is not None
+        dialog = ExportDialog(result, self._window)
+
+        def start() -> None:
+            folder, options = dialog.folder, dialog.options
+            self._document.worker.start(
+                "Exporting",
+                lambda progress: bss_gui.export(result, folder, progress=progress, **options),
+                lambda files: self.told.emit(f"Exported {len(files)} files to {folder}"),
+            )
+
+        dialog.accepted.connect(start)
+        present(dialog)
+
+    def report(self) -> None:
+        workspace = self._document.workspace
+        path = paths.ask_new_file(self._window, "Save report", "report", {"Web page": [".html"]})
+        if workspace and path:
+
+            def write(progress: Progress) -> None:
+                from bss_gui.workflow.report import write_report
+
+                write_report(workspace, path, progress=progress)
+
+            self._document.worker.start(
+                "Writing the report", write, lambda _: self.told.emit(f"Saved the report {path}")
+            )
+
+    def batch(self) -> None:
+        from bss_gui.ui.dialogs.batch_dialog import BatchDialog
+
+        present(BatchDialog(self._document.result, self._window))
+
+    def compare(self) -> None:
+        from bss_gui.ui.dialogs.compare_dialog import CompareDialog
+
+        present(CompareDialog(self._document, self._window))

@@ -1,0 +1,129 @@
+"""Saving projects, and keeping unsaved work safe from a crash."""
+
+import logging
+import uuid
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from bss_gui.core.progress import Progress
+from bss_gui.ui import paths
+from bss_gui.ui.document import Document
+from bss_gui.ui.messages import ask, state_folder
+from bss_gui.ui.worker import Worker
+from bss_gui.workflow.project import SUFFIX, save_project
+
+RECOVERY_MILLISECONDS = 2000
+
+
+def _lock_of(path: Path) -> QLockFile:
+    lock = QLockFile(str(path.with_suffix(".lock")))
+    lock.setStaleLockTime(0)  # Stale only once its program has ended, however long it runs.
+    return lock
+
+
+class Saving(QObject):
+    told = Signal(str)
+
+    def __init__(self, window: QWidget, document: Document) -> None:
+        super().__init__(window)
+        self._window, self._document = window, document
+        self._recovery = state_folder() / "recovery" / f"{uuid.uuid4().hex}{SUFFIX}"
+        self._lock = _lock_of(self._recovery)
+        self.worker = Worker(self)
+        self.timer = QTimer(self, singleShot=True, interval=RECOVERY_MILLISECONDS)
+        self.timer.timeout.connect(self._keep_for_recovery)
+        document.changed.connect(self.timer.start)
+
+    def save(self, then: Callable[[], object] | None = None) -> None:
+        if self._document.path is None:
+            self.save_as(then)
+        else:
+            self._write(self._document.path, then)
+
+    def save_as(self, then: Callable[[], object] | None = None) -> None:
+        if data := self._document.data:
+            stem = self._document.path.stem if self._document.path else data.name
+            if path := paths.ask_new_file(
+                self._window, "Save project", stem, {"Project": [SUFFIX]}
+            ):
+                named = path.suffix.lower() == SUFFIX
+                self._write(path if named else path.with_name(path.name + SUFFIX), then)
+
+    def before_leaving(self, leave: Callable[[], object]) -> None:
+        """Call `leave` once no work would be lost by it, or the user accepts the loss."""
+        if self._document.unsaved:
+            answers = {"Save": partial(self.save, leave), "Discard": leave}
+            ask(
+                self._window,
+                "Unsaved work",
+                "Save the runs and regions as a project first?",
+                answers,
+            )
+        else:
+            leave()
+
+    def offer_recovery(self, reopen: Callable[[Path], object]) -> None:
+        for path in sorted(self._recovery.parent.glob(f"[!.]*{SUFFIX}")):
+            if (lock := _lock_of(path)).tryLock(0):
+                lock.unlock()
+                text = "The program ended last time with work that was not saved. Bring it back?"
+                answers = {
+                    "Recover": partial(reopen, path),
+                    "Discard": partial(path.unlink, missing_ok=True),
+                }
+                ask(self._window, "Recover work", text, answers, "Ask me next time")
+                return
+
+    def take_over(self, recovered: Path) -> None:
+        """Make a recovered file this window's own, so that it goes when the work is saved."""
+        self._lock.unlock()
+        self._recovery, self._lock = recovered, _lock_of(recovered)
+        self._lock.tryLock(0)
+        self._document.mark_saved(None, None)
+
+    def close(self) -> None:
+        self.timer.stop()
+        self.worker.stop()
+        self._recovery.unlink(missing_ok=True)
+        self._lock.unlock()
+
+    def _write(self, path: Path, then: Callable[[], object] | None) -> None:
+        workspace = self._document.workspace
+        assert workspace is not None
+
+        def saved(_: None) -> None:
+            self._document.mark_saved(workspace, path)
+            paths.note_recent([path])
+            self.told.emit(f"Saved {path.name}.")
+            if then:
+                then()
+
+        self._document.worker.start(
+            "Saving the project",
+            lambda progress: save_project(workspace, path, progress=progress),
+            saved,
+        )
+
+    def _keep_for_recovery(self) -> None:
+        workspace, path = self._document.workspace, self._recovery
+        if self.worker.busy or self._document.worker.busy:
+            self.timer.start()
+        elif workspace and self._document.unsaved:
+
+            def keep(progress: Progress) -> None:
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if not self._lock.isLocked():
+                    self._lock.tryLock(0)
+                save_project(workspace, path, progress=progress)
+
+            self.worker.start("Keeping a recovery copy", keep, on_failure=self._could_not_keep)
+        else:
+            path.unlink(missing_ok=True)
+
+    def _could_not_keep(self, error: Exception) -> None:
+        logging.getLogger("bss_gui").warning("No recovery copy", exc_info=error)
+        self.told.emit(f"No recovery copy could be kept, so save your work. {error}")

@@ -1,0 +1,60 @@
+"""Short ways to make the usual small widgets."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QColorDialog,
+    QHBoxLayout,
+    QLayout,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from bss_gui.ui.icons import set_icon
+
+Part = QWidget | QLayout | None
+
+
+def row(*parts: Part, margin: int = 0, grow: Part = None) -> QHBoxLayout:
+    """The parts side by side. None is a stretch, and `grow` takes the spare room."""
+    layout = QHBoxLayout()
+    _fill(layout, parts, margin, grow)
+    return layout
+
+
+def column(*parts: Part, margin: int = 0, grow: Part = None) -> QVBoxLayout:
+    layout = QVBoxLayout()
+    _fill(layout, parts, margin, grow)
+    return layout
+
+
+def _fill(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, grow: Part) -> None:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(4)
+    for part in parts:
+        if part is None:
+            layout.addStretch(grow is None)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part, part is grow)
+        else:
+            layout.addWidget(part, part is grow)
+
+
+def tool_button(icon: str, tip: str, act: Callable[[], object], text: str = "") -> QToolButton:
+    button = QToolButton(autoRaise=True, toolTip=tip, accessibleName=tip, text=text)
+    set_icon(button, icon)
+    if text:
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    button.clicked.connect(lambda: act())
+    return button
+
+
+def ask_colour(parent: QWidget, colour: str, chosen: Callable[[str], None]) -> None:
+    dialog = QColorDialog(QColor(colour), parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.colorSelected.connect(lambda picked: chosen(picked.name()))
+    dialog.open()

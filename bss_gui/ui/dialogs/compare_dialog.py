@@ -1,0 +1,117 @@
+"""Two runs side by side, with their sources matched."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QLabel, QSlider, QWidget
+
+from bss_gui.core.result import Result
+from bss_gui.methods.scoring import best_pairs, correlations
+from bss_gui.ui.controls import column, row
+from bss_gui.ui.document import Document
+from bss_gui.ui.plots import Figure
+from bss_gui.ui.text import caption, plain
+from bss_gui.ui.views.images.sheet import Sheet
+from bss_gui.ui.views.images.sources import map_tile
+from bss_gui.ui.views.images.tiles import Tile
+from bss_gui.ui.worker import Worker
+
+TRACED_PAIRS = 8
+TRACED_SAMPLES = 20_000
+Match = tuple[int | None, int | None, float | None]
+
+
+def matches(first: Result, second: Result) -> list[Match]:
+    """Pairs of sources with their correlation, then the sources that are left over."""
+    mask = second.mask if first.mask is None else first.mask
+    pairs = best_pairs(correlations(first.sources, second.sources, mask))
+    firsts, seconds, _ = zip(*pairs, strict=True)
+    return [
+        *pairs,
+        *((i, None, None) for i in range(len(first.sources)) if i not in firsts),
+        *((None, j, None) for j in range(len(second.sources)) if j not in seconds),
+    ]
+
+
+class CompareDialog(QDialog):
+    def __init__(self, document: Document, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        workspace = document.workspace
+        assert workspace is not None
+        self._document, self._runs = document, workspace.runs
+        self.matches: list[Match] = []
+        self.setWindowTitle("Compare runs")
+        self.resize(900, 620)
+        self.worker = Worker(self)
+        self.worker.failed.connect(document.worker.failed)
+        self.first, self.second = QComboBox(), QComboBox()
+        shown = self._runs.index(workspace.run) if workspace.run else 0
+        for box, index in ((self.first, (shown - 1) % len(self._runs)), (self.second, shown)):
+            box.addItems([run.title for run in self._runs])
+            box.setCurrentIndex(index)
+            box.currentIndexChanged.connect(self._match)
+        signal = workspace.data.is_signal
+        self.view = Figure("Comparison") if signal else Sheet(document, "Comparison", self._tiles)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        buttons.rejected.connect(self.reject)
+        choosers = row(QLabel("Compare"), self.first, QLabel("with"), self.second, None)
+        if (normal := document.view.normal) is not None and workspace.data.grid[normal] > 1:
+            slider = QSlider(Qt.Orientation.Horizontal, maximum=workspace.data.grid[normal] - 1)
+            slider.setValue(document.view.position[normal])
+            slider.valueChanged.connect(document.view.set_level)
+            choosers.addLayout(row(QLabel("Slice"), slider), 1)
+        hint = caption("Sources are paired by their correlation r, where 1 is the same pattern.")
+        footer = row(hint, buttons, grow=hint)
+        self.setLayout(column(choosers, self.view, footer, margin=10, grow=self.view))
+        self.finished.connect(self.worker.stop)
+        self._match()
+
+    def _results(self) -> tuple[Result, Result]:
+        first, second = (self._runs[box.currentIndex()].result for box in (self.first, self.second))
+        return first, second
+
+    def _match(self) -> None:
+        results, self.matches = self._results(), []
+        self.worker.cancel()
+        self.worker.start("Matching", lambda _: matches(*results), self._show)
+
+    def _show(self, found: list[Match]) -> None:
+        self.matches = found
+        if isinstance(self.view, Sheet):
+            self.view.columns = len(found)
+            self.view.refresher.request()
+        else:
+            self._draw_traces(self.view)
+
+    def _title(self, side: int, match: Match) -> str:
+        run, source = self._runs[(self.first, self.second)[side].currentIndex()], match[side]
+        assert isinstance(source, int)
+        likeness = f", r = {match[2]:.3f}" if side and match[2] is not None else ""
+        return f"Run {run.number}: {run.result.names[source]}{likeness}"
+
+    def _tiles(self) -> list[Tile | None]:
+        plane, tiles = self._document.view.plane(), list[Tile | None]()
+        for side, result in enumerate(self._results()):
+            for match in self.matches:
+                if (source := match[:2][side]) is None:
+                    tiles.append(None)
+                    continue
+                tile = map_tile(self._document, result, source, plane, plane.cut(result.sources))
+                labels = ((self._title(side, match), result.colours[source]),)
+                tiles.append(Tile(plane, tile.colours, labels, tile.bar, ()))
+        return tiles
+
+    def _draw_traces(self, figure: Figure) -> None:
+        figure.ci.clear()
+        data, first_plot = self._results()[0].data, None
+        start = max(self._document.view.position[0] - TRACED_SAMPLES // 2, 0)
+        samples = np.arange(start, min(start + TRACED_SAMPLES, data.n_samples))
+        times = data.start_time + samples / data.sample_rate if data.sample_rate else samples
+        for line, match in enumerate(self.matches[:TRACED_PAIRS]):
+            for side, result in enumerate(self._results()):
+                if (source := match[:2][side]) is not None:
+                    plot = figure.add_plot(line, side)
+                    plot.setTitle(plain(self._title(side, match)), color=figure.theme.ink)
+                    plot.hideAxis("left")
+                    plot.plot(times, result.sources[source, samples], pen=result.colours[source])
+                    plot.setXLink(first_plot)
+                    first_plot = first_plot or plot

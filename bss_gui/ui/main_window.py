@@ -1,0 +1,142 @@
+"""The main window, which wires the parts together."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
+
+from bss_gui import __version__
+from bss_gui.core.errors import BssError
+from bss_gui.ui.actions.masking import Masking
+from bss_gui.ui.actions.opening import Opening
+from bss_gui.ui.actions.outputs import Outputs
+from bss_gui.ui.actions.saving import Saving
+from bss_gui.ui.document import Document
+from bss_gui.ui.icons import icon
+from bss_gui.ui.menus import Menus
+from bss_gui.ui.messages import log_path, show_error
+from bss_gui.ui.panels.welcome import Welcome
+from bss_gui.ui.status import StatusBar
+from bss_gui.ui.theme import chosen_theme, switch_theme
+from bss_gui.ui.worker import Worker
+
+if TYPE_CHECKING:
+    from bss_gui.ui.workbench import Workbench
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        document = self.document = Document(self)
+        self.saving = Saving(self, document)
+        self.opening = Opening(self, document, self.saving)
+        self.outputs, self.masking = Outputs(self, document), Masking(self, document)
+        self.status, self.welcome, self._pages = StatusBar(document), Welcome(), QStackedWidget()
+        self.menus = Menus(self)
+        self._leaving = False
+        self._pages.addWidget(self.welcome)
+        self.setCentralWidget(self._pages)
+        self.setStatusBar(self.status)
+        self.setWindowIcon(icon("bss-gui"))
+        self.setAcceptDrops(True)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1680, 1000)))
+        self.restoreGeometry(QByteArray(QSettings().value("geometry", b"")))  # type: ignore[call-overload]
+        self.menus.actions["Dark theme"].setChecked(chosen_theme() == "dark")
+
+        self.welcome.files_requested.connect(self.opening.choose_files)
+        self.welcome.folder_requested.connect(self.opening.choose_folder)
+        self.welcome.example_chosen.connect(self.opening.open_example)
+        self.welcome.recent_chosen.connect(self.opening.open)
+        self.saving.told.connect(self.status.tell)
+        self.outputs.told.connect(self.status.tell)
+        document.worker.failed.connect(self.show_error)
+        document.worker.busy_changed.connect(self.welcome.setDisabled)
+        document.opening.connect(self._show_page)
+        document.changed.connect(self._show_title)
+        self._show_title()
+
+    @cached_property
+    def workbench(self) -> Workbench:
+        """Built after the first paint, since its plots take longer to load than all the rest."""
+        from bss_gui.ui.workbench import Workbench
+
+        workbench = Workbench(self.document)
+        workbench.data.options_requested.connect(self.opening.change_import_options)
+        workbench.runs.compare_requested.connect(self.outputs.compare)
+        workbench.method.refused.connect(lambda why: self.show_error("Setting", BssError(why)))
+        self._pages.addWidget(workbench)
+        return workbench
+
+    def show_error(self, title: str, error: BaseException) -> None:
+        show_error(self, title, error)
+
+    def close_data(self) -> None:
+        self.saving.before_leaving(lambda: self.document.open(None))
+
+    def toggle_cine(self) -> None:
+        self.workbench.mixture_images.toggle_cine()
+
+    def toggle_theme(self) -> None:
+        switch_theme(self, "light" if chosen_theme() == "dark" else "dark")
+
+    def show_help(self) -> None:
+        from bss_gui.ui.dialogs.help_dialog import HelpDialog
+
+        dialog = self.findChild(HelpDialog) or HelpDialog(self)
+        dialog.show()
+        dialog.raise_()
+
+    def show_about(self) -> None:
+        text = (
+            f"BSS GUI {__version__}\nBlind source separation by CAMNS and kernel MCCA.\n\n"
+            "For research use. This is not a medical device.\n"
+            f"MIT licence. It uses Qt under the LGPL.\n\nLog: {log_path()}"
+        )
+        box = QMessageBox(QMessageBox.Icon.NoIcon, "About BSS GUI", text, parent=self)
+        box.setIconPixmap(self.windowIcon().pixmap(64))
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.open()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        files = any(url.isLocalFile() for url in event.mimeData().urls())
+        event.setAccepted(files and not self.document.worker.busy)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        urls = event.mimeData().urls()
+        self.opening.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        event.ignore()
+        if self.document.unsaved and not self._leaving:
+            self.saving.before_leaving(self._leave)
+        elif self.document.worker.busy:
+            # A running thread must end before its window does.
+            self._leaving = True
+            self.document.worker.cancel()
+            self.document.worker.busy_changed.connect(self.close)
+        else:
+            for worker in self.findChildren(Worker):
+                worker.stop()
+            self.saving.close()
+            QSettings().setValue("geometry", self.saveGeometry())
+            if self._pages.count() > 1:
+                self.workbench.save_layout()
+            event.accept()
+
+    def _leave(self) -> None:
+        self._leaving = True
+        QTimer.singleShot(0, self, self.close)
+
+    def _show_page(self, has_data: bool) -> None:
+        self._pages.setCurrentWidget(self.workbench if has_data else self.welcome)
+
+    def _show_title(self) -> None:
+        data, path = self.document.data, self.document.path
+        name = f"{path.stem if path else data.name}[*] – " if data else "[*]"
+        self.setWindowTitle(f"{name}BSS GUI")
+        self.setWindowModified(self.document.unsaved)

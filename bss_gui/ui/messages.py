@@ -1,0 +1,69 @@
+"""Errors and questions. None blocks the event loop, and none reads its text as HTML."""
+
+import logging
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtWidgets import QMessageBox, QWidget
+
+from bss_gui.core.errors import BssError
+
+Icon = QMessageBox.Icon
+
+
+def state_folder() -> Path:
+    """Where the log and the recovery files are kept."""
+    return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppDataLocation))
+
+
+def log_path() -> Path:
+    return state_folder() / "bss-gui.log"
+
+
+def _box(parent: QWidget | None, icon: Icon, title: str, text: str) -> QMessageBox:
+    box = QMessageBox(icon, title, text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return box
+
+
+def show_error(parent: QWidget, title: str, error: BaseException) -> None:
+    if isinstance(error, BssError):
+        box = _box(parent, Icon.Warning, title, str(error))
+    elif isinstance(error, MemoryError):
+        text = "There is not enough memory for this. Close other programs, or use smaller data."
+        box = _box(parent, Icon.Warning, title, text)
+    else:
+        logging.getLogger("bss_gui").error(title, exc_info=error)
+        # A fault in painting comes back with every frame.
+        if parent.findChild(QMessageBox, "unexpected"):
+            return
+        text = f"Something unexpected went wrong. Your work is kept.\n\nThe log is {log_path()}"
+        box = _box(parent, Icon.Critical, title, text)
+        box.setObjectName("unexpected")
+        box.setDetailedText("".join(traceback.format_exception(error)))
+    box.open()
+
+
+def ask(
+    parent: QWidget,
+    title: str,
+    question: str,
+    answers: Mapping[str, Callable[[], object]],
+    decline: str = "Cancel",
+) -> None:
+    """Offer answers, the first being the default, and call the one that is chosen."""
+    box = _box(parent, Icon.Question, title, question)
+    buttons = [box.addButton(label, QMessageBox.ButtonRole.AcceptRole) for label in answers]
+    box.setEscapeButton(box.addButton(decline, QMessageBox.ButtonRole.RejectRole))
+    box.setDefaultButton(buttons[0])
+
+    def answered() -> None:
+        for button, act in zip(buttons, answers.values(), strict=True):
+            if box.clickedButton() is button:
+                act()
+
+    box.finished.connect(answered)
+    box.open()

@@ -1,0 +1,116 @@
+"""The method, its settings and the Separate button."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QPushButton,
+    QScrollArea,
+    QToolButton,
+    QWidget,
+)
+
+from bss_gui.core.settings import Setting, declared
+from bss_gui.methods.preparation.settings import Preparation
+from bss_gui.methods.table import METHODS
+from bss_gui.ui.controls import column
+from bss_gui.ui.document import Document
+from bss_gui.ui.settings_form import SettingsForm
+from bss_gui.ui.text import plain
+from bss_gui.workflow.settings import General
+
+PRIMARY_STYLE = """
+QPushButton { background: palette(highlight); color: white; font-weight: 600; padding: 6px;
+              border: 1px solid palette(highlight); border-radius: 4px; }
+QPushButton:hover, QPushButton:focus { border-color: palette(text); }
+QPushButton:disabled { background: palette(mid); border-color: palette(mid); }
+"""
+
+
+class Section(QWidget):
+    """Widgets under a heading that folds them away."""
+
+    def __init__(self, title: str, *parts: QWidget) -> None:
+        super().__init__()
+        self._title = title
+        self.heading = QToolButton(autoRaise=True, checkable=True, text=title)
+        self.heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.heading.setStyleSheet("QToolButton { border: none; icon-size: 9px; padding: 2px; }")
+        self._body = QWidget()
+        self._body.setLayout(column(*parts))
+        self.setLayout(column(self.heading, self._body))
+        self.heading.toggled.connect(self._unfold)
+        self._unfold(False)
+
+    def show_count(self, changed: int) -> None:
+        """A folded section must not hide that it alters the result."""
+        self.heading.setText(f"{self._title} ({changed} set)" if changed else self._title)
+
+    def _unfold(self, shown: bool) -> None:
+        self._body.setVisible(shown)
+        self.heading.setArrowType(Qt.ArrowType.DownArrow if shown else Qt.ArrowType.RightArrow)
+
+
+class MethodPanel(QWidget):
+    refused = Signal(str)
+    unfolded = Signal(bool)
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.method = QComboBox(accessibleName="Method")
+        for index, (name, method) in enumerate(METHODS.items()):
+            self.method.addItem(method.label, name)
+            self.method.setItemData(index, plain(method.help), Qt.ItemDataRole.ToolTipRole)
+        count, seed = declared(General)
+        self.general = self._form([count])
+        # Channels are left out by unticking them under Data.
+        self.preparation = self._form([s for s in declared(Preparation) if s.name != "leave_out"])
+        self.advanced = {
+            name: self._form([*declared(method.settings), seed]) for name, method in METHODS.items()
+        }
+        self.sections = (
+            Section("Preparation", self.preparation),
+            Section("Advanced", *self.advanced.values()),
+        )
+        self.separate = QPushButton("Separate", toolTip="Find the sources (Ctrl+R)")
+        self.separate.setStyleSheet(PRIMARY_STYLE)
+        form = QWidget()
+        form.setLayout(column(self.method, self.general, *self.sections, None))
+        scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroll.setWidget(form)
+        self.setLayout(column(scroll, self.separate, margin=6))
+
+        self.method.activated.connect(lambda: document.update(method=self.method.currentData()))
+        self.separate.clicked.connect(self._separate)
+        for section in self.sections:
+            section.heading.toggled.connect(self._tell_unfolded)
+        document.settings_changed.connect(self._show_settings)
+        document.worker.busy_changed.connect(self.separate.setDisabled)
+
+    def _form(self, settings: list[Setting]) -> SettingsForm:
+        form = SettingsForm(settings)
+        form.changed.connect(self._document.set_setting)
+        form.refused.connect(self.refused)
+        return form
+
+    def _separate(self) -> None:
+        self._document.commands.separate()
+
+    def _tell_unfolded(self) -> None:
+        self.unfolded.emit(any(section.heading.isChecked() for section in self.sections))
+
+    def _show_settings(self) -> None:
+        workspace = self._document.workspace
+        if workspace is None:
+            return
+        self.method.setCurrentIndex(self.method.findData(workspace.method))
+        self.method.setToolTip(plain(METHODS[workspace.method].help))
+        for name, form in self.advanced.items():
+            form.setVisible(name == workspace.method)
+        folded = self.preparation, self.advanced[workspace.method]
+        for form in (self.general, *folded):
+            form.show_values(workspace.settings)
+        for section, form in zip(self.sections, folded, strict=True):
+            section.show_count(form.count_changed())

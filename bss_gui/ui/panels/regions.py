@@ -1,0 +1,73 @@
+"""The mask and the regions: which one is drawn on, their names, and where the fit looks."""
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
+
+from bss_gui.ui.controls import ask_colour, column, row, tool_button
+from bss_gui.ui.document import Document
+from bss_gui.ui.icons import swatch
+from bss_gui.ui.pen import MASK_COLOUR
+from bss_gui.ui.refresh import Refresher
+
+
+class RegionsPanel(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document, self._pen = document, document.pen
+        self.list = QListWidget()
+        self.list.setAccessibleName("Mask and regions")
+        self.add = tool_button("add", "Start a new region", self._pen.add_region, "New")
+        self.colour = tool_button("colour", "Change the region's colour", self._recolour)
+        self.delete = tool_button("delete", "Delete it", self._pen.delete_target)
+        self.fitted = QCheckBox(
+            "Fit here", toolTip="Find the signatures in this region, then map the whole image"
+        )
+        buttons = row(self.add, self.colour, self.delete, None, self.fitted)
+        buttons.setSpacing(0)
+        self.setLayout(column(self.list, buttons, margin=6))
+        self.list.currentRowChanged.connect(self._chosen)
+        self.list.itemChanged.connect(self._renamed)
+        self.fitted.clicked.connect(lambda on: self._edit(fitted=on))
+        Refresher(self, self._show_list, document.regions_changed)
+        Refresher(self, self._show_target, self._pen.changed)
+
+    def _show_list(self) -> None:
+        workspace = self._document.workspace
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            drawn = workspace is not None and workspace.mask is not None
+            mask = QListWidgetItem(
+                swatch(MASK_COLOUR), "Mask" if drawn else "Mask (none)", self.list
+            )
+            mask.setToolTip("Only what is inside the mask is separated")
+            for region in self._pen.regions:
+                item = QListWidgetItem(swatch(region.colour), region.name, self.list)
+                item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+                item.setToolTip("Double-click to rename")
+                font = item.font()
+                font.setBold(region.fitted)
+                item.setFont(font)
+        self._show_target()
+
+    def _show_target(self) -> None:
+        target = self._pen.target
+        with QSignalBlocker(self.list):
+            self.list.setCurrentRow(0 if target is None else target + 1)
+        self.colour.setEnabled(target is not None)
+        self.delete.setEnabled(self._pen.voxels is not None)
+        self.fitted.setEnabled(target is not None)
+        self.fitted.setChecked(target is not None and self._pen.regions[target].fitted)
+
+    def _chosen(self, index: int) -> None:
+        self._pen.choose_target(index - 1 if index > 0 else None)
+
+    def _renamed(self, item: QListWidgetItem) -> None:
+        index = self.list.row(item) - 1
+        self._pen.edit_region(index, name=item.text().strip() or self._pen.regions[index].name)
+
+    def _recolour(self) -> None:
+        ask_colour(self, self._pen.colour, lambda colour: self._edit(colour=colour))
+
+    def _edit(self, **changes: object) -> None:
+        if self._pen.target is not None:
+            self._pen.edit_region(self._pen.target, **changes)

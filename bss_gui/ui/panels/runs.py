@@ -1,0 +1,159 @@
+"""Every run, and the names, colours and visibility of the sources of the one on show."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+
+from bss_gui.core.settings import declared
+from bss_gui.ui.controls import ask_colour, column, row, tool_button
+from bss_gui.ui.document import Document
+from bss_gui.ui.icons import swatch
+from bss_gui.ui.messages import ask
+from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.text import plain
+from bss_gui.workflow.settings import groups_of
+from bss_gui.workflow.workspace import Run
+
+KEY = Qt.ItemDataRole.UserRole  # A run's number, and a source's index or -1.
+
+
+def _settings_in_words(run: Run) -> str:
+    result = run.result
+    lines = [result.fit.summary] + [
+        f"{setting.label}: {setting.shown(result.settings[setting.name])}"
+        for group in groups_of(result.method)
+        for setting in declared(group)
+    ]
+    lines += ["Within a mask"] * (result.mask is not None)
+    lines += ["Fitted on a part of the data"] * (result.fit_mask is not None)
+    return "<br>".join(map(plain, lines))
+
+
+class RunsPanel(QWidget):
+    compare_requested = Signal()
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self._source = 0
+        self.tree = QTreeWidget(columnCount=2, headerHidden=True, rootIsDecorated=False)
+        self.tree.setAccessibleName("Runs")
+        self.tree.setIndentation(8)
+        self.tree.setExpandsOnDoubleClick(False)
+        self.tree.header().setStretchLastSection(False)
+        self.tree.header().setMinimumSectionSize(0)
+        self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        self.rename = tool_button("rename", "Rename the source (or double-click it)", self._rename)
+        self.colour = tool_button("colour", "Change the source's colour", self._recolour)
+        self.restore = tool_button("undo", "Go back to this run's settings", self._restore)
+        self.delete = tool_button("delete", "Delete this run", self._delete)
+        self.compare = tool_button(
+            "compare", "Compare two runs side by side", self.compare_requested.emit, "Compare"
+        )
+        buttons = row(self.rename, self.colour, self.restore, self.delete, None, self.compare)
+        buttons.setSpacing(0)
+        self.setLayout(column(self.tree, buttons, margin=6))
+        self.tree.currentItemChanged.connect(self._chosen)
+        self.tree.itemChanged.connect(self._edited)
+        self._shown: object = None
+        Refresher(self, self._show_runs, document.runs_changed, document.run_changed)
+        Refresher(self, self._show_scores, document.scores.changed)
+
+    def _show_runs(self) -> None:
+        workspace, current = self._document.workspace, self._document.run
+        runs = workspace.runs if workspace else ()
+        for button in (self.rename, self.colour, self.restore, self.delete):
+            button.setEnabled(current is not None)
+        self.compare.setEnabled(len(runs) > 1)
+        with QSignalBlocker(self.tree):
+            self.tree.clear()
+            for run in runs:
+                item = QTreeWidgetItem(self.tree, [run.title])
+                item.setData(0, KEY, (run.number, -1))
+                item.setToolTip(0, _settings_in_words(run))
+                if run is current:
+                    self._list_sources(item, run)
+        self._show_scores()
+
+    def _list_sources(self, parent: QTreeWidgetItem, run: Run) -> None:
+        font = parent.font(0)
+        font.setBold(True)
+        parent.setFont(0, font)
+        for source, name in enumerate(run.result.names):
+            item = QTreeWidgetItem(parent, [name])
+            item.setData(0, KEY, (run.number, source))
+            item.setIcon(0, swatch(run.result.colours[source]))
+            item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+            item.setFirstColumnSpanned(True)
+            hidden = source in run.hidden
+            item.setCheckState(0, Qt.CheckState.Unchecked if hidden else Qt.CheckState.Checked)
+            item.setToolTip(0, "Untick to hide. Double-click to rename.")
+        parent.setExpanded(True)
+        again = self._shown is run.result.fit and self._source >= 0
+        self._shown = run.result.fit
+        self.tree.scrollToItem(item)
+        self.tree.setCurrentItem(parent.child(self._source) or parent if again else parent)
+        self._source = self._source if again else -1
+
+    def _show_scores(self) -> None:
+        workspace = self._document.workspace
+        with QSignalBlocker(self.tree):
+            for index, run in enumerate(workspace.runs if workspace else ()):
+                score = self._document.scores.of(run.result)
+                if score is not None and (item := self.tree.topLevelItem(index)):
+                    item.setText(1, f"{score:.3f}")
+                    item.setToolTip(1, "Correlation with the reference sources; 1 is perfect")
+
+    def _chosen(self, item: QTreeWidgetItem | None) -> None:
+        workspace = self._document.workspace
+        if item and workspace:
+            number, self._source = item.data(0, KEY)
+            if number != workspace.current:
+                self._document.update(current=number)
+
+    def _edited(self, item: QTreeWidgetItem) -> None:
+        run, (number, source) = self._document.run, item.data(0, KEY)
+        if run and run.number == number and source >= 0:
+            hidden = set(run.hidden) - {source}
+            if item.checkState(0) == Qt.CheckState.Unchecked:
+                hidden.add(source)
+            names = _with(run.result.names, source, item.text(0).strip())
+            result = replace(run.result, names=names)
+            self._document.replace_run(Run(run.number, result, tuple(sorted(hidden))))
+
+    def _source_item(self) -> QTreeWidgetItem | None:
+        item = self.tree.currentItem()
+        if item and item.childCount():
+            self.tree.setCurrentItem(item.child(0))
+        return self.tree.currentItem()
+
+    def _rename(self) -> None:
+        if item := self._source_item():
+            self.tree.editItem(item)
+
+    def _recolour(self) -> None:
+        run = self._document.run
+        if run and self._source_item():
+            source = self._source
+
+            def chosen(colour: str) -> None:
+                result = replace(run.result, colours=_with(run.result.colours, source, colour))
+                self._document.replace_run(replace(run, result=result))
+
+            ask_colour(self, run.result.colours[source], chosen)
+
+    def _restore(self) -> None:
+        if result := self._document.result:
+            self._document.update(method=result.method, settings=dict(result.settings))
+
+    def _delete(self) -> None:
+        if run := self._document.run:
+            answers = {"Delete": lambda: self._document.delete_run(run.number)}
+            ask(self, "Delete run", f"Delete run {run.title}? This cannot be undone.", answers)
+
+
+def _with(items: tuple[str, ...], index: int, item: str) -> tuple[str, ...]:
+    """The items with one replaced, unless its replacement is empty."""
+    return (*items[:index], item or items[index], *items[index + 1 :])
