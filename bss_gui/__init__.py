@@ -15,7 +15,12 @@ _HOMES = {
     "example": "workflow.examples",
     "export": "workflow.export",
     "load": "workflow.loading",
+    "open_project": "workflow.project",
+    "read_recipe": "workflow.recipe",
+    "run_batch": "workflow.batch",
+    "run_recipe": "workflow.recipe_running",
     "separate": "workflow.separation",
+    "write_report": "workflow.report",
 }
 __all__ = list(_HOMES)
 

@@ -99,7 +99,8 @@ def _slices_text(result: Result, planes: Sequence[Plane]) -> str:
     if first.normal is not None and (count := result.data.grid[first.normal]) > 1:
         text = f"Slices {', '.join(str(plane.level + 1) for plane in planes)} of {count}. "
     if first.marks:
-        text += f"{first.name} plane, with {first.marks[0]} at the top and {first.marks[2]} on the left. "
+        top, _, left, _ = first.marks
+        text += f"{first.name} plane, with {top} at the top and {left} on the left. "
     return text + "Each map has its own scale."
 
 

@@ -76,8 +76,8 @@ def methods_paragraph(result: Result) -> str:
     data, settings = result.data, result.settings
     program = next(" ".join(pair) for pair in versions().items())
     sentences = [
-        f"The data ({counted(data.n_channels, 'channel')} of {grid_text(data)}) were separated into "
-        f"{counted(len(result.sources), 'source')} with {program}, by a method based on "
+        f"The data ({counted(data.n_channels, 'channel')} of {grid_text(data)}) were separated "
+        f"into {counted(len(result.sources), 'source')} with {program}, by a method based on "
         f"{_DESCRIPTIONS[result.method][0]}.",
         *_preparation(result),
     ]

@@ -1,0 +1,4 @@
+from bss_gui.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

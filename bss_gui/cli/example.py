@@ -1,0 +1,27 @@
+"""`bss example`"""
+
+from argparse import Namespace
+
+from bss_gui.cli.console import say
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import silent
+from bss_gui.io.atomic import staging
+from bss_gui.io.outputs import outputs_for
+from bss_gui.workflow.examples import EXAMPLES, example
+
+
+def run(options: Namespace) -> int:
+    data, path = example(options.name, options.seed), options.out
+    outputs = {output.suffix: output for output in outputs_for(data) if not output.many_files}
+    suffix = next((suffix for suffix in outputs if path.name.lower().endswith(suffix)), None)
+    if suffix is None:
+        raise BssError(f"The name of this example's file must end in one of {', '.join(outputs)}.")
+    if path.exists() and not options.overwrite:
+        raise BssError(f"{path} exists. Choose another name, or add --overwrite.")
+    with staging(path.parent) as stage:
+        outputs[suffix].writer()(data.values, data.channel_names, data, stage / path.name, silent)
+    say(f"Wrote {path}. It suits --method {EXAMPLES[options.name].method}.")
+    if data.axis:
+        times = ",".join(f"{value:g}" for value in data.axis.values)
+        say(f"The file does not hold the channels' times: --channel-times {times}")
+    return 0

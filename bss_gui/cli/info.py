@@ -1,0 +1,44 @@
+"""`bss info`"""
+
+from argparse import Namespace
+
+from bss_gui.cli.arguments import LOAD_OPTIONS, given, input_paths
+from bss_gui.cli.console import choice_lines, fact_lines, progress_bar, say
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.load_options import AmbiguousInput
+from bss_gui.core.planes import plane_of
+from bss_gui.workflow.loading import load
+from bss_gui.workflow.wording import data_facts
+
+
+def run(options: Namespace) -> int:
+    try:
+        with progress_bar() as progress:
+            data = load(input_paths(options), progress=progress, **given(options, LOAD_OPTIONS))
+    except AmbiguousInput as question:
+        if not any(choice.alternatives for choice in question.choices):
+            raise
+        # Listing what there is to choose from is this command's job, not a failure of it.
+        say(str(question).partition("\n")[0])
+        for choice in question.choices:
+            say("", *choice_lines(choice))
+        return 0
+    facts = [*data_facts(data), ("Stored as", data.stored.dtype.name)]
+    if not data.is_signal and (plane := plane_of(data).name):
+        facts.append(("Plane", plane))
+    say(data.name, *fact_lines(facts), "", "Channels", *_channel_lines(data))
+    for title, lines in (("Notes", data.origin.notes), ("Skipped", data.origin.skipped)):
+        if lines:
+            say("", title, *(f"  {line}" for line in lines))
+    for choice in data.origin.choices:
+        say("", *choice_lines(choice))
+    return 0
+
+
+def _channel_lines(data: Dataset) -> list[str]:
+    width, lines = max(map(len, data.channel_names)), []
+    for i, name in enumerate(data.channel_names):
+        at = f"{data.axis.values[i]:.6g} {data.axis.unit}" if data.axis else ""
+        unit = data.channel_units[i] if data.channel_units else ""
+        lines.append(f"  {i + 1:>3}  {name:<{width}}  {at or unit}".rstrip())
+    return lines

@@ -1,0 +1,50 @@
+"""Running a command, and ending with one plain message if it fails."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from multiprocessing import freeze_support
+
+from bss_gui.core.errors import BssError
+
+FAILED, INTERRUPTED = 1, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    freeze_support()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Not every console can show × or every name.
+            stream.reconfigure(errors="replace")
+    debug = False
+    try:
+        from bss_gui.cli.arguments import make_parser
+
+        options = make_parser().parse_args(arguments)
+        debug = options.debug
+        status = import_module(f"bss_gui.cli.{options.command}").run(options)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return _fail("Stopped. No half-written results were left.", INTERRUPTED)
+    except BrokenPipeError:  # As in `bss info … | head`. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except Exception as error:
+        if debug:
+            raise
+        return _fail(_explained(error), FAILED)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, BssError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Close other programs, or crop or bin the data."
+    return f"Unexpected {type(error).__name__}: {error}. Add --debug to see where it arose."
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"bss: {message}", file=sys.stderr)
+    return status

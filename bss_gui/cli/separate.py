@@ -1,0 +1,103 @@
+"""`bss separate`"""
+
+from argparse import Namespace
+from typing import Any
+
+from bss_gui.cli.arguments import LOAD_OPTIONS, SETTINGS, given, input_paths
+from bss_gui.cli.console import check_lines, import_lines, progress_bar, say
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, part
+from bss_gui.core.result import Result
+from bss_gui.io.masks import load_mask
+from bss_gui.io.outputs import output_for
+from bss_gui.methods.table import METHODS
+from bss_gui.workflow.batch_ledger import holds_results
+from bss_gui.workflow.batch_plan import check_writable
+from bss_gui.workflow.export import export
+from bss_gui.workflow.loading import load
+from bss_gui.workflow.recipe import Recipe, read_recipe
+from bss_gui.workflow.recipe_running import load_for, run_recipe
+from bss_gui.workflow.report import REPORT_NAME, write_report
+from bss_gui.workflow.separation import separate
+from bss_gui.workflow.settings import complete
+from bss_gui.workflow.time_range import time_range_mask
+from bss_gui.workflow.wording import counted, grid_text, shortened
+
+
+def run(options: Namespace) -> int:
+    recipe = read_recipe(options.recipe) if options.recipe else None
+    method = _method(options, recipe)
+    _check_folder(options)
+    tell = (lambda *lines: None) if options.quiet else say
+    with progress_bar(options.quiet) as progress:
+        data = _opened(options, recipe, part(progress, 0, 0.3))
+        output_for(data, options.format)
+        tell(f"{data.name}: {counted(data.n_channels, 'channel')} of {grid_text(data)}")
+        tell(*import_lines(data.origin))
+        keywords = given(options, SETTINGS) | _masks(options, data)
+        keywords["progress"] = part(progress, 0.3, 0.75)
+        if recipe:
+            keywords |= {"fixed": options.fixed, "reuse_masks": options.reuse_masks}
+            result = run_recipe(recipe, data, **keywords)
+        else:
+            result = separate(data, method, **keywords)
+        written = _write(options, result, part(progress, 0.75, 1))
+    sources = counted(len(result.sources), "source")
+    tell(
+        f"{sources} by {METHODS[method].label} ({result.fit.summary})", *check_lines(result.checks)
+    )
+    tell(f"Wrote {shortened(written, 8)} to {options.out}")
+    if not options.report and (options.out / REPORT_NAME).exists():
+        tell(f"The {REPORT_NAME} there is of an earlier run. --report renews it.")
+    return 0
+
+
+def _method(options: Namespace, recipe: Recipe | None) -> str:
+    """The method, once the flags are known to agree with it and with each other."""
+    if recipe is None and (options.fixed or options.reuse_masks):
+        raise BssError("--fixed and --reuse-masks need a --recipe.")
+    if recipe and options.method not in (None, recipe.method):
+        raise BssError(f"The recipe is for {recipe.method}. Leave out --method or --recipe.")
+    method = recipe.method if recipe else options.method or "camns"
+    for name in given(options, SETTINGS).keys() - complete(method, {}).keys():
+        owners = " or ".join(other for other in METHODS if name in complete(other, {}))
+        raise BssError(f"{SETTINGS[name].flag} is for --method {owners}, not {method}.")
+    return method
+
+
+def _check_folder(options: Namespace) -> None:
+    check_writable(options.out)
+    if not options.overwrite and holds_results(options.out):
+        raise BssError(
+            f"{options.out} already holds results. Choose another folder, or add --overwrite."
+        )
+
+
+def _opened(options: Namespace, recipe: Recipe | None, progress: Progress) -> Dataset:
+    paths, choices = input_paths(options), given(options, LOAD_OPTIONS)
+    if recipe:
+        return load_for(recipe, paths, progress=progress, **choices)
+    return load(paths, progress=progress, **choices)
+
+
+def _masks(options: Namespace, data: Dataset) -> dict[str, Any]:
+    files = {"mask": options.mask, "fit_mask": options.fit_mask}
+    masks = {role: load_mask(file, data) for role, file in files.items() if file}
+    if options.fit_range:
+        masks["fit_mask"] = time_range_mask(data, *options.fit_range) & masks.get("fit_mask", True)
+    return masks
+
+
+def _write(options: Namespace, result: Result, progress: Progress) -> list[str]:
+    files = export(
+        result,
+        options.out,
+        format=options.format,
+        shares=options.shares,
+        overwrite=options.overwrite,
+        progress=part(progress, 0, 0.9),
+    )
+    if options.report:
+        write_report(result, options.out / REPORT_NAME, progress=part(progress, 0.9, 1))
+    return [file.name for file in files] + [REPORT_NAME] * options.report
