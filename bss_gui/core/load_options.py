@@ -10,6 +10,8 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.settings import setting
 
 COMPONENTS = {"magnitude": "Magnitude", "phase": "Phase", "real": "Real", "imaginary": "Imaginary"}
+FIRST_COLUMNS = {"time": "Time", "position": "Wavelength or other position", "channel": "A channel"}
+DECIMAL_MARKS = {"point": "Point, as in 1,234.5", "comma": "Comma, as in 1.234,5"}
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,10 @@ class LoadOptions:
         None, "Component", "Which part of complex images to open.", choices=COMPONENTS
     )
     variable: str | None = setting(
-        None, "Variable", "Which array of a MAT or NPZ file to open. The largest by default."
+        None,
+        "Variable",
+        "Which array of a MAT or NPZ file, or sampling rate of an EDF file, to open. "
+        "The largest by default.",
     )
     channel_axis: int | None = setting(
         None, "Channel axis", "Which axis of an array holds the channels, from 0.", low=0, high=4
@@ -40,6 +45,12 @@ class LoadOptions:
     )
     sample_rate: float | None = setting(
         None, "Sampling rate (Hz)", "Replaces the rate that a signal file gives.", low=1e-9
+    )
+    first_column: str | None = setting(
+        None, "First column", "What the first column of a table holds.", choices=FIRST_COLUMNS
+    )
+    decimal_mark: str | None = setting(
+        None, "Decimal mark", "How a table writes its numbers.", choices=DECIMAL_MARKS
     )
 
 

@@ -48,7 +48,7 @@ def series_choice(series: Sequence[Series], chosen: Sequence[Series], progress: 
     for one in tracked(series, progress, "Drawing the series"):
         middle = one.slices[len(one.slices) // 2]
         label = f"{one.title}\n{one.summary}"
-        alternatives.append(Alternative(one.key, label, thumbnail(middle[0])))
+        alternatives.append(Alternative((one.key,), label, thumbnail(middle[0])))
     question = "Which series? Several become the channels of one set."
     return Choice("series", question, tuple(alternatives), tuple(one.key for one in chosen) or None)
 

@@ -1,0 +1,124 @@
+"""EDF and BDF recordings, in physical units."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import edfio
+import numpy as np
+
+from bss_gui.core import limits
+from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.progress import Progress, tracked
+from bss_gui.io.streams import allocate
+
+_BDF_MARK = b"\xffBIOSEMI"
+_RECORD_COUNT = slice(236, 244)
+_TRIGGER_LABEL = "Status"  # BioSemi packs event bits into a channel of this name.
+
+
+def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+    """The channels of one sampling rate: by default the rate that holds the most samples."""
+    recording, notes = _open(path)
+    is_bdf = isinstance(recording, edfio.Bdf)
+    by_rate = defaultdict(list)
+    skipped = []
+    for signal in recording.signals:
+        if is_bdf and signal.label == _TRIGGER_LABEL:
+            skipped.append(f"{signal.label}: event codes, not a signal")
+        else:
+            by_rate[f"{signal.sampling_frequency:g}Hz"].append(signal)
+    if not by_rate or not recording.num_data_records:
+        raise BssError(
+            f"{path.name} holds no signals. If it has annotations, open their recording."
+        )
+    key = _chosen_rate(by_rate, options)
+    signals, rate = by_rate[key], by_rate[key][0].sampling_frequency
+    if not 0 < rate < np.inf:
+        raise BssError(f"The header of {path.name} gives no sampling rate. Export it again.")
+    for other in [other for other in by_rate if other != key]:
+        skipped += [f"{signal.label}: sampled at {other}, not {key}" for signal in by_rate[other]]
+    if not recording.is_continuous:
+        rate = None
+        notes.append(
+            f"The recording ({key}) has pauses. Its pieces are joined, and samples are shown by "
+            "their number, since times after a pause would be wrong."
+        )
+    slopes, intercepts = np.array([_calibration(signal) for signal in signals]).T
+    origin = Origin(
+        files=(path,),
+        format="BDF" if is_bdf else "EDF",
+        notes=tuple(notes),
+        skipped=tuple(skipped),
+        choices=(_rate_choice(by_rate, key),) if len(by_rate) > 1 else (),
+    )
+    return Dataset(
+        _stored(signals, recording, path.name, progress),
+        slopes,
+        intercepts,
+        sample_rate=rate,
+        channel_names=tuple(s.label or f"Channel {i}" for i, s in enumerate(signals, 1)),
+        channel_units=tuple(signal.physical_dimension for signal in signals),
+        name=path.stem,
+        origin=origin,
+    )
+
+
+def _open(path: Path) -> tuple[Any, list[str]]:
+    with path.open("rb") as file:
+        header = file.read(256)
+    limits.check_size([path.stat().st_size // 2], 2, path.name)
+    read_file = edfio.read_bdf if header.startswith(_BDF_MARK) else edfio.read_edf
+    with warnings.catch_warnings(action="ignore"):  # Its remark on a short file is made below.
+        recording = read_file(path, header_encoding="latin-1")
+    announced, held = int(header[_RECORD_COUNT]), recording.num_data_records
+    note = f"The file is cut short: it holds {held:,} of the {announced:,} records it announces."
+    return recording, [note] if held < announced else []
+
+
+def _chosen_rate(by_rate: dict[str, list], options: LoadOptions) -> str:
+    if options.variable is None:
+        return max(by_rate, key=lambda key: (len(by_rate[key]) > 1, _samples(by_rate[key])))
+    if options.variable not in by_rate:
+        raise BssError(
+            f"No channel is sampled at {options.variable}. "
+            f"Choose one of {', '.join(by_rate)} with --variable."
+        )
+    return options.variable
+
+
+def _samples(signals: Sequence[Any]) -> int:
+    return sum(signal.samples_per_data_record for signal in signals)
+
+
+def _rate_choice(by_rate: dict[str, list], chosen: str) -> Choice:
+    alternatives = []
+    for key, signals in by_rate.items():
+        labels = [signal.label for signal in signals]
+        listed = ", ".join(labels[:4]) + (f" and {len(labels) - 4} more" if labels[4:] else "")
+        alternatives.append(Alternative(key, f"{key}\n{listed}"))
+    question = "The channels have different sampling rates. Which one?"
+    return Choice("variable", question, tuple(alternatives), chosen)
+
+
+def _calibration(signal: Any) -> tuple[float, float]:
+    digital = signal.digital_max - signal.digital_min
+    physical = signal.physical_max - signal.physical_min
+    if not digital or not physical:
+        return 1.0, 0.0
+    return physical / digital, signal.physical_min - signal.digital_min * physical / digital
+
+
+def _stored(signals: Sequence[Any], recording: Any, name: str, progress: Progress) -> np.ndarray:
+    shape = len(signals), signals[0].samples_per_data_record * recording.num_data_records
+    dtype = np.dtype(np.int32 if isinstance(recording, edfio.Bdf) else np.int16)
+    limits.check_channels(shape, dtype.itemsize, name)
+    stored = allocate(shape, dtype, name)
+    for row, signal in enumerate(tracked(signals, progress, f"Reading {name}")):
+        # Unlike `digital`, a slice is not kept, so the recording is held only once.
+        stored[row] = signal.get_digital_slice(0, shape[1] / signal.sampling_frequency)
+    return stored

@@ -1,0 +1,1 @@
+"""Signals in CSV, TSV and aligned text."""

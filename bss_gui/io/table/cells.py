@@ -1,0 +1,90 @@
+"""What one cell of a table means."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from unicodedata import normalize
+
+SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+_MISSING = {"", "-", "--", "—", "–", "?", ".", "NA", "N/A", "N.A.", "NULL", "NONE", *SHEET_ERRORS}
+_GROUPING = " '’"
+_PLAIN = str.maketrans({"−": "-", "–": "-", "D": "e", "d": "e", **dict.fromkeys(_GROUPING)})
+_CLOCK = re.compile(
+    r"(?:\S+[ T]+)??(?:(\d{1,3}):)?(\d{1,2}):(\d\d(?:[.,]\d+)?) ?([ap]m)?", re.IGNORECASE
+)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}{_GROUPING}]\d{{3}})+)"
+    return re.compile(
+        rf"[-+−–]?(?:{whole}(?:[{decimal}]\d+|\.)?|[{decimal}]\d+)(?:[eEdD][-+−]?\d+)?"
+    )
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+def _tidy(cell: str) -> str:
+    """Full-width digits and signs become the usual ones."""
+    return normalize("NFKC", cell).strip()
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().upper() in _MISSING
+
+
+def number(cell: str, decimal: str) -> float:
+    """NaN for a missing value, and `ValueError` for anything else that is no number."""
+    if decimal == "." or "." not in cell:
+        try:
+            return float(cell.replace(decimal, "."))
+        except ValueError:
+            pass
+    cell = _tidy(cell)
+    if _NUMBER[decimal].fullmatch(cell):
+        thousands = "," if decimal == "." else "."
+        return float(cell.replace(thousands, "").replace(",", ".").translate(_PLAIN))
+    if is_missing(cell):
+        return math.nan
+    raise ValueError(cell)
+
+
+def is_number(cell: str) -> bool:
+    """With either decimal mark."""
+    cell = _tidy(cell)
+    special = cell.lower().lstrip("+-") in ("nan", "inf", "infinity")
+    return special or any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+
+
+def possible_marks(cells: Iterable[str]) -> list[str]:
+    """The decimal marks under which the most of these cells are numbers."""
+    marked = [_tidy(cell) for cell in cells if "." in cell or "," in cell]
+    counts = {mark: sum(map(bool, map(_NUMBER[mark].fullmatch, marked))) for mark in _NUMBER}
+    return [mark for mark, count in counts.items() if count == max(counts.values())]
+
+
+def clock(cell: str) -> float:
+    """Seconds for a date or a time of day. Other dates than ISO's are ambiguous, and ignored."""
+    cell = cell.strip().strip("'[]")
+    if _ISO_DATE.match(cell):
+        try:
+            moment = datetime.fromisoformat(cell)
+            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        except ValueError:
+            pass
+    if parts := _CLOCK.fullmatch(cell):
+        hours, minutes, seconds, half = parts.groups("")
+        hour = int(hours or 0) % 12 + 12 * (half.lower() == "pm") if half else int(hours or 0)
+        return hour * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
+    if is_missing(cell):
+        return math.nan
+    raise ValueError(cell)
+
+
+def is_clock(cell: str) -> bool:
+    try:
+        return not math.isnan(clock(cell))
+    except ValueError:
+        return False

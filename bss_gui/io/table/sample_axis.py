@@ -1,0 +1,121 @@
+"""Telling a column of times, wavelengths or row numbers from a channel."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+_TIME = re.compile(
+    r"((elapsed|rel(ative)?|date) ?)?(time|timestamp|times|zeit|temps|tiempo|tempo|tijd)( in)?"
+    r"( (?P<unit>\w+))?"
+)
+_MAYBE_TIME = re.compile(r"(t|elapsed|date)( (?P<unit>\w+))?")
+_POSITION = re.compile(
+    r"(wave ?(length|number)s?|wellenlänge|lambda|λ|wl|nm|freq(uency)?|hz|ppm|m z|energy"
+    r"|(raman|chemical) shift|2 ?theta|index|idx|samples?|frame|row|n|no|nr|id|unnamed)( \w+)?|"
+)
+_SECONDS_IN = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "µs", "μs", "usec", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nanoseconds"), 1e-9),
+    "ps": 1e-12,
+    **dict.fromkeys(("min", "mins", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hours"), 3600.0),
+    **dict.fromkeys(("days", "day"), 86_400.0),
+}
+_JITTER = 0.3  # Of a step. One lost sample moves its neighbours half a step off the line.
+_CALENDAR = 1e9  # Seconds from 1970 to 2001.
+
+
+@dataclass(frozen=True)
+class Timing:
+    sample_rate: float | None = None
+    start: float = 0.0
+    note: str = ""
+
+
+def role_by_name(name: str, values: np.ndarray, leading: bool) -> str | None:
+    """`time` or `position`, if the header says so and the values bear it out."""
+    words = _words(name)
+    if (named := _TIME.fullmatch(words)) and named["unit"] in (None, *_SECONDS_IN):
+        return "time"
+    may_be_time = named or _MAYBE_TIME.fullmatch(words) or words in _SECONDS_IN
+    if not leading or not (may_be_time or _POSITION.fullmatch(words)):
+        return None
+    steps = np.diff(_bridged(values))
+    if len(steps) and ((steps > 0).all() or (steps < 0).all()):
+        return "time" if may_be_time else "position"
+    return None
+
+
+def role_by_values(columns: np.ndarray, named: bool) -> tuple[str, bool]:
+    """What the first column holds, by its numbers alone, and whether that is beyond doubt."""
+    values = _bridged(columns[0])
+    steps = np.diff(values)
+    if len(values) < (8 if named else 4) or len(columns) < 2:
+        return "channel", True
+    if not ((steps > 0).all() or (steps < 0).all()):
+        return "channel", True
+    if _rate(values * np.sign(steps[0])) is None:
+        rises_alone = (steps > 0).all() and not (np.diff(columns[1]) > 0).all()
+        if named or len(values) < 20 or not rises_alone:
+            return "channel", True
+        return "position", False
+    if all(_rate(other) or _rate(-other) for other in columns[1:]):
+        return "channel", True
+    step = abs(steps).mean()
+    counts = step == 1 and values[0] == round(values[0])
+    like_time = steps[0] > 0 and not counts and abs(values[0]) <= (100 if step < 1 else step)
+    return "time" if like_time else "position", not named
+
+
+def timing(times: np.ndarray, name: str, unit: str, is_clock: bool) -> Timing:
+    words, times = _words(name).split(), _bridged(times)
+    factor = _SECONDS_IN.get(_words(unit) or (words[-1] if words else ""))
+    note = ""
+    if is_clock:
+        times, factor = np.unwrap(times, period=86_400) if times[0] < 86_400 else times, 1.0
+    elif factor is None and unit:
+        return Timing(note=f"Times are in {unit}, so the sampling rate is unknown.")
+    elif factor is None:  # Calendar times show their unit by their size.
+        factor = next((f for f in (1e-9, 1e-6, 1e-3) if 1 < times[0] * f / _CALENDAR < 4), 1.0)
+        note = "The time column has no unit, and is taken as seconds." if factor == 1 else ""
+    rate = _rate((times - times[0]) * factor)
+    if rate is None:
+        return Timing(
+            note="The times are not evenly spaced, so samples are shown by their number and "
+            "there is no sampling rate. No value was changed."
+        )
+    start = float(times[0] * factor)
+    return Timing(rate, 0.0 if is_clock or start > _CALENDAR else start, note)
+
+
+def _bridged(values: np.ndarray) -> np.ndarray:
+    """A few missing cells do not change what a column is. They are filled along a line."""
+    known = np.isfinite(values)
+    if known.all() or known.mean() < 0.8:
+        return values
+    first, last = np.flatnonzero(known)[[0, -1]]
+    step = (values[last] - values[first]) / (last - first)
+    return np.where(known, values, values[first] + step * (np.arange(len(values)) - first))
+
+
+def _rate(times: np.ndarray) -> float | None:
+    """The roundest rate that fits these times, or None if they are uneven."""
+    span, steps = float(times[-1] - times[0]), np.diff(times)
+    if not 0 < span < np.inf or not (steps >= 0).all():
+        return None
+    error = float(np.abs(times - np.linspace(times[0], times[-1], len(times))).max())
+    rate = len(steps) / span
+    # Times that repeat were rounded to less than the step needs.
+    allowed = steps[steps > 0].min() if (steps == 0).mean() > 0.1 else _JITTER / rate
+    if error > allowed or (len(times) < 20 and error > 0.1 / rate):
+        return None
+    slack = rate * max(error / span, 1e-9)
+    roundings = (float(f"{rate:.{digits}g}") for digits in range(2, 13))
+    return next((rounded for rounded in roundings if abs(rounded - rate) <= slack), None)
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", name.lower()))
