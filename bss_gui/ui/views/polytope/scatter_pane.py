@@ -1,7 +1,7 @@
 """The pixel scatter: every point is a pixel, and pure ones gather at the corners."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from bss_gui.core.rendering import rgb

@@ -1,0 +1,65 @@
+"""Steps that change the channels' levels: dark level, gains and baseline."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, tracked
+
+SAMPLED_VALUES = 1_000_000
+FEWEST_SAMPLES = 2_000
+
+
+def without_dark_level(data: Dataset, level: float) -> Dataset:
+    samples = _sampled(data)
+    if samples.any() and level >= samples.max() > 0:
+        raise BssError(
+            f"The dark level, {level:g}, is above the signal, which reaches about "
+            f"{samples.max():.4g}. Give the value that the detector reads in the dark, or 0."
+        )
+    intercepts = np.zeros(data.n_channels) if data.intercepts is None else data.intercepts
+    return replace(data, intercepts=intercepts - level)
+
+
+def with_equal_gains(data: Dataset) -> Dataset:
+    """Every channel at the same mean magnitude. An empty channel stays as it is."""
+    levels = np.array([_level(row[row > 0]) * np.mean(row > 0) for row in np.abs(_sampled(data))])
+    live = levels > 0
+    gains = np.ones((data.n_channels, 1))
+    if live.any():
+        gains[live, 0] = levels[live].mean() / levels[live]
+    return replace(
+        data,
+        slopes=gains if data.slopes is None else data.slopes * gains,
+        intercepts=None if data.intercepts is None else data.intercepts * gains,
+    )
+
+
+def without_baseline(data: Dataset, count: int, progress: Progress, *, in_place: bool) -> Dataset:
+    """Less the mean of the first frames. `in_place` overwrites stored float32 numbers."""
+    dtype = np.result_type(data.stored.dtype, np.float32)
+    stored = data.stored if in_place else np.empty(data.stored.shape, dtype)
+    rows = stored.reshape(data.n_channels, -1)
+    for chunk in tracked(list(data.chunks()), progress, "Subtracting the baseline"):
+        samples = data.samples(chunk, dtype)
+        known = np.isfinite(samples[:count])
+        with np.errstate(invalid="ignore"):  # With no baseline value at all, the pixel is NaN.
+            baseline = samples[:count].sum(0, where=known) / known.sum(0, dtype)
+            np.subtract(samples, baseline, out=rows[:, chunk])
+    return replace(data, stored=stored, slopes=None, intercepts=None)
+
+
+def _sampled(data: Dataset) -> np.ndarray:
+    """An even sample (channels, k), with 0 for what is not a number."""
+    count = max(SAMPLED_VALUES // data.n_channels, FEWEST_SAMPLES)
+    every = slice(0, data.n_samples, data.n_samples // count | 1)
+    return np.nan_to_num(data.samples(every, float), posinf=0, neginf=0)
+
+
+def _level(magnitudes: np.ndarray) -> float:
+    """A mean that a few hot pixels do not move."""
+    if not magnitudes.size:
+        return 0.0
+    return float(np.minimum(magnitudes, np.quantile(magnitudes, 0.995)).mean())
