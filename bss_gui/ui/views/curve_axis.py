@@ -12,7 +12,7 @@ from PySide6.QtGui import QFont, QFontMetrics
 from bss_gui.core.dataset import Dataset
 
 MOST_NAMES = 64
-WIDEST_NAME = 90
+NARROWEST_NAME = 40  # With less room than this for long names, some are skipped.
 
 
 def channel_places(data: Dataset) -> np.ndarray:
@@ -36,7 +36,7 @@ class ChannelTicks(pg.AxisItem):
         self._metrics = QFontMetrics(font)
         self._names: Sequence[str] = ()
         self._counted = False
-        self._room = 0.0
+        self._room = 0
 
     def describe(self, data: Dataset) -> str:
         """Take the ticks from the data, and say what title they need."""
@@ -59,17 +59,25 @@ class ChannelTicks(pg.AxisItem):
             ]
         each = max(size, 1) / (high - low)
         widest = max(map(self._metrics.horizontalAdvance, distinct_parts(self._names)))
-        step = math.ceil((min(widest, WIDEST_NAME / 2) + 2) / each)
-        self._room = step * each - 2
+        step = math.ceil((min(widest, NARROWEST_NAME) + 2) / each)
+        self._room = int(step * each - 2)
         return [(step, list(range(1, len(self._names) + 1, step)))]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if not self._names:
             return [f"{value:.10g}" for value in values]
-        names = self._names
-        if max(map(self._metrics.horizontalAdvance, names)) > self._room:
-            names = distinct_parts(names)
-        middle = Qt.TextElideMode.ElideMiddle
-        return [
-            self._metrics.elidedText(names[int(v) - 1], middle, int(self._room)) for v in values
-        ]
+        for names in (self._names, distinct_parts(self._names)):
+            lines = [self._broken(names[int(value) - 1]) for value in values]
+            if all(self._width(name) <= self._room for name in lines):
+                break
+        elide, middle = self._metrics.elidedText, Qt.TextElideMode.ElideMiddle
+        return ["\n".join(elide(line, middle, self._room) for line in name) for name in lines]
+
+    def _broken(self, name: str) -> list[str]:
+        """The name on one line if it fits, and else on the two that are most alike in width."""
+        gaps = re.finditer(r"(?<=[ _/-])", name) if self._width([name]) > self._room else ()
+        halves = [[name[: gap.start()].rstrip(), name[gap.start() :]] for gap in gaps]
+        return min([[name], *halves], key=self._width)
+
+    def _width(self, lines: list[str]) -> int:
+        return max(map(self._metrics.horizontalAdvance, lines))

@@ -16,7 +16,7 @@ from bss_gui.ui.plots import Figure, plain
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.views.curve_axis import ChannelTicks, channel_places
 from bss_gui.ui.views.curve_key import Curve, Entry, Key
-from bss_gui.ui.views.tables import smaller
+from bss_gui.ui.views.plot_parts import CursorLine, smaller, tighten
 
 MOST_DOTS = 80  # More would merge into a thick line, so they become a thin one.
 MOST_SMOOTH_POINTS = 1500  # Wide, smoothed lines draw many times slower.
@@ -42,11 +42,9 @@ class CurveFigure(Figure):
         self.plot = self.add_plot(1, 0, axisItems={"bottom": self._ticks})
         self.plot.setMouseEnabled(False, False)
         self.plot.disableAutoRange()
-        for side in ("left", "bottom"):
-            self.plot.getAxis(side).setStyle(tickFont=font, maxTickLevel=1, maxTextLevel=1)
-            self.plot.getAxis(side).label.setFont(font)
+        tighten(self.plot, font)
         self._zero = pg.InfiniteLine(0, angle=0)
-        self.marker = pg.InfiniteLine()
+        self.marker = CursorLine()
         for line in (self._zero, self.marker):
             self.plot.addItem(line)
         self._pools: dict[Callable[[], Any], list[Any]] = {
@@ -87,7 +85,7 @@ class CurveFigure(Figure):
             self.plot.setLabel(side, plain(text), color=self.theme.faint)
         self.plot.showLabel("bottom", bool(x))
         low, high = self._places.min(), self._places.max()
-        margin = 0.025 * (high - low) if x and high > low else 0.5
+        margin = 0.025 * (high - low) if data.axis and high > low else 0.5
         self.plot.setXRange(low - margin, high + margin, padding=0)
 
     def _items(self, kind: Callable[[], Any], count: int) -> list[Any]:

@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtWidgets import QSizePolicy
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.methods.kernel_mcca.models import LinearModel
 from bss_gui.ui.document import Document
 from bss_gui.ui.plots import caption
 from bss_gui.ui.refresh import Refresher
@@ -63,13 +64,13 @@ class ProbeView(Page):
             return [], "outside the mask"
         amounts = model.apply(values[:, None])[:, 0] if trial else result.sources[:, *at]
         parts = (model.mixing * amounts).T
-        fit = parts.sum(0)
+        fit = parts.sum(0) + (model.unmixing.mean if isinstance(model, LinearModel) else 0)
         self._columns += [("Fit", fit), *((result.names[i], parts[i]) for i in run.shown)]
         shares = shares_of(amounts[:, None], model.mixing)[:, 0]
-        stacked = parts.min() >= -0.02 * parts.max()
+        stacked = not isinstance(model, LinearModel) and parts.min() >= -0.02 * parts.max()
         curves, floor = [Curve("Fit", self.figure.theme.ink, fit)], np.zeros(len(fit))
         for i in run.shown:
-            name, top = f"{result.names[i]} {shares[i]:.0%}", floor + parts[i]
+            name, top = f"{result.names[i]}: {shares[i]:.0%}", floor + parts[i]
             if stacked:
                 curves.append(Curve(name, result.colours[i], parts[i], "area", (floor, top)))
             else:

@@ -27,7 +27,7 @@ from bss_gui.workflow.region_table import (
 )
 from bss_gui.workflow.workspace import Region
 
-NO_REGIONS = "Draw a region on an image to see its size, its curve and each source's part in it."
+NO_REGIONS = "Draw a region on an image to see its size, values and curve."
 
 
 class RegionValuesView(Page):

@@ -28,7 +28,7 @@ NONLINEAR = (
 )
 SHORT_TITLES = {
     "T2 or T2* (ms)": ("T2 or T2*\nms", "T2 for spin echoes, and T2* for gradient echoes"),
-    "Time to peak (s)": ("Peak\ns", "Time to peak, from the first frame"),
+    "Time to peak (s)": ("TTP\ns", "Time to peak, from the first frame"),
     "Wash-in (%/min)": ("In\n%/min", "Wash-in slope, in percent of the curve's height a minute"),
     "Wash-out (%/min)": ("Out\n%/min", "Wash-out slope, from the peak to the last frame"),
     "Enhancement (%)": ("Enh.\n%", "Enhancement at the peak, in percent of the baseline"),

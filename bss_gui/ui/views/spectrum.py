@@ -13,7 +13,7 @@ from bss_gui.ui.document import Document
 from bss_gui.ui.plots import Figure, caption
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.views.page import Page
-from bss_gui.ui.views.tables import smaller
+from bss_gui.ui.views.plot_parts import smaller, tighten
 
 FEWEST_SHOWN = 20
 FLOOR = 1e-8  # Weaker components are rounding error, and zero has no logarithm.
@@ -30,12 +30,9 @@ class SpectrumFigure(Figure):
         self._heights = np.empty(0)
         self._dragging = False
         self.viewport().setCursor(Qt.CursorShape.SplitHCursor)
-        self.plot = self.add_plot(x="Component", y="Strength")
+        self.plot = self.add_plot()
         self.plot.setMouseEnabled(False, False)
-        font = smaller(self.font())
-        for side in ("left", "bottom"):
-            self.plot.getAxis(side).setStyle(tickFont=font)
-            self.plot.getAxis(side).label.setFont(font)
+        tighten(self.plot, smaller(self.font()))
         self._kept = pg.LinearRegionItem(movable=False, pen=pg.mkPen(None))
         self._line, self._dots = pg.PlotCurveItem(), pg.ScatterPlotItem(size=8, antialias=True)
         self.cut = pg.InfiniteLine()
@@ -55,6 +52,11 @@ class SpectrumFigure(Figure):
         self.plot.getAxis("bottom").setTicks([[(i, str(i)) for i in numbers]])
         self.plot.setRange(xRange=(0.4, len(shown) + 0.9), padding=0)
         self.plot.setYRange(-decades, 0, padding=0.07)
+        total = (
+            f" (the first {len(shown)} of {len(spectrum)})" if len(shown) < len(spectrum) else ""
+        )
+        for side, title in (("bottom", f"Component{total}"), ("left", "Strength")):
+            self.plot.setLabel(side, title, color=self.theme.faint)
         x = np.arange(1, len(shown) + 1)
         self._line.setData(x, self._heights, pen=self.theme.faint, antialias=True)
         self._place(self.count if self._dragging else count)

@@ -2,27 +2,28 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QColor, QFont, QKeySequence
+from PySide6.QtGui import QColor, QKeySequence
 from PySide6.QtWidgets import (
     QApplication,
-    QFileDialog,
     QFrame,
     QHeaderView,
     QMenu,
-    QMessageBox,
     QTableWidget,
     QTableWidgetItem,
     QToolButton,
-    QWidget,
 )
 
 from bss_gui.core.errors import BssError
+from bss_gui.io.csv_writer import csv_text, write_csv
+from bss_gui.io.outputs import refuse_inputs
 from bss_gui.ui.document import Document
+from bss_gui.ui.messages import show_error
+from bss_gui.ui.paths import ask_new_file
 from bss_gui.ui.plots import plain
+from bss_gui.ui.views.plot_parts import smaller
 from bss_gui.workflow.curves import Cell, Table
 
 MISSING = "–"
@@ -40,16 +41,8 @@ def short(value: Cell) -> str:
     return (f"{value:.0f}" if whole else f"{value:.3g}").replace("-", "−")
 
 
-def smaller(font: QFont) -> QFont:
-    font = QFont(font)
-    font.setPointSizeF(max(font.pointSizeF() - 1, 8))
-    return font
-
-
 def copy_table(make: Maker) -> None:
     """Tabs between the cells are what spreadsheets expect from the clipboard."""
-    from bss_gui.io.csv_writer import csv_text
-
     if table := make():
         QApplication.clipboard().setText(csv_text(*table, "\t"))
 
@@ -114,7 +107,7 @@ class NumberTable(QTableWidget):
         width = self.fontMetrics().horizontalAdvance
         titles, cells = max(map(width, title.split("\n"))), max(map(width, texts), default=0)
         wanted = max(min(titles, NAME_WIDTH), cells if column else min(cells, NAME_WIDTH) + 14)
-        self.setColumnWidth(column, wanted + 9)
+        self.setColumnWidth(column, wanted + 10)
 
 
 def _alignment(column: int) -> Qt.AlignmentFlag:
@@ -156,24 +149,12 @@ class ExportButton(QToolButton):
         self.add_entries(self.menu())
 
     def _ask_to_save(self, name: str) -> None:
-        from bss_gui.io.csv_writer import write_csv
-
         table, data = self._tables[name](), self._document.data
-        if table is None or data is None or not (path := _ask_for_path(self, name)):
+        if table is None or data is None:
             return
-        try:
-            if path.exists() and path.resolve() in {f.resolve() for f in data.origin.files}:
-                raise BssError(f"{path.name} holds the data that is open. Choose another name.")
-            write_csv(path, *table)
-        except (BssError, OSError) as error:
-            QMessageBox.warning(self, "The table was not saved", plain(str(error)))
-
-
-def _ask_for_path(parent: QWidget, name: str) -> Path | None:
-    dialog = QFileDialog(parent, f"Save {name}", filter="CSV tables (*.csv)")
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix("csv")
-    dialog.selectFile(f"{name.replace(' ', '-')}.csv")
-    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-    dialog.deleteLater()
-    return path
+        if path := ask_new_file(self, f"Save {name}", name, {"CSV table": [".csv"]}):
+            try:
+                refuse_inputs([path], data)
+                write_csv(path, *table)
+            except BssError as error:
+                show_error(self.window(), f"Saving the {name}", error)

@@ -61,6 +61,7 @@ def outline(
         pairs = [_extremes(low[row, part], high[row, part], width) for row in rows]
         y = np.array(pairs, float).swapaxes(1, 2).reshape(len(rows), -1)
         x = (start + (np.arange(y.shape[1]) // 2 + 0.5) * width * step) * unit - 0.5
+    y[np.isinf(y)] = np.nan
     if data.slopes is not None:
         y *= data.slopes[list(rows)]
     if data.intercepts is not None:

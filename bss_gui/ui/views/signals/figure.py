@@ -9,13 +9,12 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QWheelEvent
 
 from bss_gui.ui.plots import Figure, plain
+from bss_gui.ui.views.plot_parts import CursorLine, smaller, tighten
 from bss_gui.ui.views.signals.lanes import Lane, LaneNames, ScaledTicks
 from bss_gui.ui.views.signals.stretch import Stretch
-from bss_gui.ui.views.tables import smaller
 
 LEFT = Qt.MouseButton.LeftButton
 SHIFT = Qt.KeyboardModifier.ShiftModifier
-AXIS_HEIGHT = 34
 NOTCH = 120  # Qt's units for one click of a wheel.
 
 
@@ -35,9 +34,7 @@ class TraceFigure(Figure):
         font = smaller(self.font())
         self.ticks = ScaledTicks()
         self.plot = self.add_plot(0, 1, axisItems={"bottom": self.ticks})
-        self.ticks.setStyle(tickFont=font)
-        self.ticks.label.setFont(font)
-        self.ticks.setHeight(AXIS_HEIGHT)
+        tighten(self.plot, font)
         self.plot.hideAxis("left")
         self.plot.invertY()
         self.plot.disableAutoRange()
@@ -46,7 +43,7 @@ class TraceFigure(Figure):
         self.addItem(self._names, 0, 0)
         self.ci.setSpacing(3)
         self._curves: list[pg.PlotCurveItem] = []
-        self.crosshair, self.pointer = pg.InfiniteLine(), pg.InfiniteLine()
+        self.crosshair, self.pointer = CursorLine(), CursorLine()
         for line in (self.crosshair, self.pointer):
             line.setZValue(2)
             self.plot.addItem(line)
@@ -74,8 +71,8 @@ class TraceFigure(Figure):
             curve.hide()
         for curve, (row, lane, y, colour) in zip(self._curves, lines, strict=False):
             colour.setAlpha(70 if lane.dimmed else 255)
-            # Smoothing is slow on the zigzag of an envelope, and it is lost there anyway.
-            smooth = self.stretch.width < 2 * self.columns
+            # Smoothing would only pale the solid band that a long stretch makes.
+            smooth = self.stretch.width < 8 * self.columns
             pen = pg.mkPen(colour)
             curve.setData(lane.x, row + lane.depth(y), pen=pen, connect="finite", antialias=smooth)
             curve.show()
@@ -101,8 +98,6 @@ class TraceFigure(Figure):
         if event.button() == Qt.MouseButton.RightButton:
             return
         event.accept()
-        if event.isStart():
-            self._sweeping = bool(event.modifiers() & SHIFT)
         if self._sweeping:
             ends = (event.buttonDownScenePos(), event.scenePos())
             self.swept.emit(*sorted(map(self._position, ends)), event.isFinish())
@@ -120,6 +115,10 @@ class TraceFigure(Figure):
             lane = int(self.plot.vb.mapSceneToView(event.scenePos()).y())
             position = round(self._position(event.scenePos()))
             self.picked.emit(position, min(max(lane, 0), len(self.lanes) - 1))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._sweeping = bool(event.modifiers() & SHIFT)
+        super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
