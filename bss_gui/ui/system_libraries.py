@@ -1,25 +1,47 @@
-"""The system libraries that Qt needs on Linux. The set-up script reads this file too."""
+"""What Qt needs of a Linux system. run.py imports this before anything is installed."""
 
 import ctypes
 import os
+import shlex
+import shutil
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-# Each library's file, and the Debian or Ubuntu package that holds it.
-ALWAYS = {
-    "libGL.so.1": "libgl1",
-    "libEGL.so.1": "libegl1",
-    "libglib-2.0.so.0": "libglib2.0-0",
-    "libfontconfig.so.1": "libfontconfig1",
-    "libdbus-1.so.3": "libdbus-1-3",
-    "libxkbcommon.so.0": "libxkbcommon0",
-}
-FOR_X11 = {
-    "libxcb-cursor.so.0": "libxcb-cursor0",
-    "libxcb-icccm.so.4": "libxcb-icccm4",
-    "libxcb-keysyms.so.1": "libxcb-keysyms1",
-    "libxcb-shape.so.0": "libxcb-shape0",
-    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
-}
+
+@dataclass(frozen=True)
+class Need:
+    name: str
+    deb: str  # What to ask apt-get for.
+    rpm: str  # What to ask dnf or zypper for.
+
+
+def _libraries(packages: dict[str, str]) -> list[Need]:
+    return [Need(file, package, f"{file}()(64bit)") for file, package in packages.items()]
+
+
+ALWAYS = _libraries(
+    {
+        "libGL.so.1": "libgl1",
+        "libEGL.so.1": "libegl1",
+        "libglib-2.0.so.0": "libglib2.0-0",
+        "libfontconfig.so.1": "libfontconfig1",
+        "libdbus-1.so.3": "libdbus-1-3",
+        "libxkbcommon.so.0": "libxkbcommon0",
+    }
+)
+FOR_X11 = _libraries(
+    {
+        "libxcb-cursor.so.0": "libxcb-cursor0",
+        "libxcb-icccm.so.4": "libxcb-icccm4",
+        "libxcb-keysyms.so.1": "libxcb-keysyms1",
+        "libxcb-shape.so.0": "libxcb-shape0",
+        "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+    }
+)
+FONT = Need("a font", "fonts-dejavu-core", "font(dejavusans)")
+FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts", "~/.fonts")
 
 
 def _loads(library: str) -> bool:
@@ -30,17 +52,40 @@ def _loads(library: str) -> bool:
     return True
 
 
-def missing(for_x11: bool) -> dict[str, str]:
-    wanted = (ALWAYS | FOR_X11 if for_x11 else ALWAYS) if sys.platform == "linux" else {}
-    return {library: package for library, package in wanted.items() if not _loads(library)}
+def _uses_x11() -> bool:
+    usual = os.environ.get("DISPLAY") and not os.environ.get("WAYLAND_DISPLAY")
+    chosen = os.environ.get("QT_QPA_PLATFORM")
+    return chosen == "xcb" if chosen else bool(usual)
+
+
+def missing_libraries() -> list[Need]:
+    if sys.platform != "linux":
+        return []
+    wanted = ALWAYS + FOR_X11 if _uses_x11() else ALWAYS
+    return [need for need in wanted if not _loads(need.name)]
+
+
+def missing_fonts() -> list[Need]:
+    fonts = (file for name in FONT_FOLDERS for file in Path(name).expanduser().rglob("*.[ot]t[fc]"))
+    return [] if sys.platform != "linux" or any(fonts) else [FONT]
+
+
+def install_commands(needs: Sequence[Need]) -> list[list[str]]:
+    """What root must run, or nothing if the system's package manager is not a known one."""
+    if shutil.which("apt-get"):
+        install = ["apt-get", "install", "-y", "--no-install-recommends"]
+        return [["apt-get", "update"], [*install, *(need.deb for need in needs)]]
+    managers = [name for name in ("dnf", "zypper") if shutil.which(name)]
+    return [[name, "install", "-y", *(need.rpm for need in needs)] for name in managers[:1]]
+
+
+def advice(needs: Sequence[Need]) -> str:
+    line = " && ".join(f"sudo {shlex.join(command)}" for command in install_commands(needs))
+    remedy = f"Run:\n  {line}" if line else "Ask your package manager for what provides them."
+    return f"This system lacks {', '.join(need.name for need in needs)}. {remedy}"
 
 
 def missing_libraries_message() -> str | None:
     """Qt's own message blames the same library whichever is missing."""
-    usual = "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
-    if absent := missing(os.environ.get("QT_QPA_PLATFORM", usual) == "xcb"):
-        return (
-            f"Qt needs {', '.join(absent)}. On Debian or Ubuntu, run: "
-            f"sudo apt-get install {' '.join(absent.values())}"
-        )
-    return None
+    absent = missing_libraries()
+    return advice(absent) if absent else None
