@@ -43,6 +43,7 @@ class DrawingBar(QToolBar):
         self.brush_width = QSpinBox(minimum=1, value=self._pen.width, suffix=" px")
         self.brush_width.setToolTip("Brush width")
         self.through_all = QCheckBox("All slices", toolTip="Draw through every slice at once")
+        self.through_all.setStyleSheet("margin: 0 6px")
         self._width_slot = self.addWidget(self.brush_width)
         self._through_slot = self.addWidget(self.through_all)
         self.brush_width.valueChanged.connect(partial(setattr, self._pen, "width"))

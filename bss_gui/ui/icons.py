@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 from bss_gui.core.resources import shipped
 
-PIXELS = 64
+PIXELS = 128
 
 
 def _blank() -> QPixmap:
@@ -21,10 +21,14 @@ def _blank() -> QPixmap:
 @cache
 def icon(name: str, ink: str = "") -> QIcon:
     drawing = (shipped("resources") / "icons" / f"{name}.svg").read_bytes()
-    pixmap = _blank()
-    with QPainter(pixmap) as painter:
-        QSvgRenderer(drawing.replace(b"currentColor", ink.encode())).render(painter)
-    return QIcon(pixmap)
+    renderer, drawn = QSvgRenderer(drawing.replace(b"currentColor", ink.encode())), QIcon()
+    for mode, opacity in ((QIcon.Mode.Normal, 1), (QIcon.Mode.Disabled, 0.3)):
+        pixmap = _blank()
+        with QPainter(pixmap) as painter:
+            painter.setOpacity(opacity)
+            renderer.render(painter)
+        drawn.addPixmap(pixmap, mode)
+    return drawn
 
 
 @cache
@@ -34,7 +38,7 @@ def swatch(colour: str) -> QIcon:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(colour))
-        painter.drawRoundedRect(8, 8, 48, 48, 12, 12)
+        painter.drawRoundedRect(16, 16, 96, 96, 24, 24)
     drawn = QIcon(pixmap)
     drawn.addPixmap(pixmap, QIcon.Mode.Selected)  # Selection would tint it.
     return drawn

@@ -66,7 +66,7 @@ def launch(files: Sequence[Path]) -> int:
     def begin() -> None:
         window.opening.open(files)
         window.workbench  # noqa: B018 (builds it)
-        window.saving.offer_recovery(partial(window.opening.open_project, recovered=True))
+        window.offer_recovery()
 
     QTimer.singleShot(FIRST_PAINT_MILLISECONDS, window, begin)
     return app.exec()

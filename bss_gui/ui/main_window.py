@@ -75,6 +75,9 @@ class MainWindow(QMainWindow):
     def show_error(self, title: str, error: BaseException) -> None:
         show_error(self, title, error)
 
+    def offer_recovery(self) -> None:
+        self.saving.offer_recovery(lambda path: self.opening.open_project(path, recovered=True))
+
     def close_data(self) -> None:
         self.saving.before_leaving(lambda: self.document.open(None))
 

@@ -59,7 +59,12 @@ THEMES = {
 def apply_theme(name: str) -> None:
     if QApplication.style().name() != "fusion":
         QApplication.setStyle("Fusion")
-    QApplication.setPalette(THEMES[name].palette())
+    palette = THEMES[name].palette()
+    QApplication.setPalette(palette)
+    # Fusion outlines tick boxes in a darkened window colour, which is invisible on a dark one.
+    palette.setColor(Role.Window, QColor(THEMES[name].faint if name == "dark" else THEMES[name].window))
+    for kind in ("QCheckBox", "QRadioButton", "QListWidget", "QTreeWidget"):
+        QApplication.setPalette(palette, kind)  # type: ignore[arg-type]
 
 
 def chosen_theme() -> str:

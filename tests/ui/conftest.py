@@ -2,10 +2,12 @@ import gc
 
 import pytest
 from PySide6.QtCore import QCoreApplication, QSettings, QStandardPaths, QThread
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from bss_gui.ui.document import Document
+from bss_gui.ui.main_window import MainWindow
 from bss_gui.ui.theme import apply_theme
+from tests.ui.windows import dispose
 
 
 @pytest.fixture(autouse=True)
@@ -36,3 +38,28 @@ def document(qtbot):
     document = Document()
     yield document
     document.worker.stop()
+
+
+@pytest.fixture
+def window(qtbot):
+    window = MainWindow()
+    window.resize(1366, 740)
+    window.show()
+    window.activateWindow()
+    qtbot.waitActive(window)
+    yield window
+    dispose(qtbot, window)
+
+
+@pytest.fixture
+def answer_file_dialogs(monkeypatch):
+    """Call it with paths, and the next file dialogs are answered with them."""
+
+    def answer(*paths):
+        names = [str(path) for path in paths]
+        monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (names, ""))
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: "".join(names[:1]))
+        monkeypatch.setattr(QFileDialog, "exec", lambda _: bool(names))
+        monkeypatch.setattr(QFileDialog, "selectedFiles", lambda _: names)
+
+    return answer

@@ -80,7 +80,7 @@ class Saving(QObject):
 
     def take_over(self, recovered: Path) -> None:
         """Make a recovered file this window's own, so that it goes when the work is saved."""
-        self._lock.unlock()
+        self.close()
         self._recovery, self._lock = recovered, _lock_of(recovered)
         self._lock.tryLock(0)
         self._document.mark_saved(None, None)

@@ -1,5 +1,7 @@
 """Filling the mask or a region with what passes a threshold on the channel on show."""
 
+import math
+
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QSlider, QWidget
@@ -36,7 +38,7 @@ class ThresholdDialog(QDialog):
         hint = caption(f"Replaces {name}, judging by {self._data.channel_label(self._channel)}.")
         controls = row(self.side, self.slider, self.number, grow=self.slider)
         self.setLayout(column(hint, controls, self.all_slices, buttons, margin=10))
-        self.all_slices.setVisible(self._data.n_samples > np.prod(self._plane.shape))
+        self.all_slices.setVisible(self._data.n_samples > math.prod(self._plane.shape))
         self.slider.valueChanged.connect(self._preview)
         self.side.currentIndexChanged.connect(self._preview)
         buttons.accepted.connect(self.accept)

@@ -1,6 +1,6 @@
 """What the window shows before anything is open."""
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QListWidgetItem, QPushButton, QWidget
 
@@ -44,6 +44,7 @@ class Welcome(QWidget):
         for name, example in EXAMPLES.items():
             item = QListWidgetItem(f"{example.label}\n{example.help}", self.examples)
             item.setData(Qt.ItemDataRole.UserRole, name)
+            item.setIcon(icon(f"example-{name}"))
         self._nothing_yet = caption("What you open will be listed here.")
         self._nothing_yet.setContentsMargins(7, 6, 0, 0)
         lists = row(
@@ -68,6 +69,7 @@ class Welcome(QWidget):
         view = QListWidget()
         view.setAccessibleName(name)
         view.setMinimumHeight(250)
+        view.setIconSize(QSize(36, 36))
         view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         view.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         view.itemClicked.connect(self._chosen)
