@@ -7,7 +7,8 @@ import numpy as np
 SMALLEST_CHANGE = 0.1  # Of a curve's height. Less is drift, and neither decay nor uptake.
 SMALLEST_BASELINE = 0.02  # Of a curve's height. Less is no level to divide by.
 LARGEST_MISFIT = 0.1  # Of the fitted fall, as root mean square.
-FLOORS = np.r_[0, np.geomspace(0.002, 0.7, 40)]  # Of the decay's value at the first echo.
+# Of the decay's value at the first echo. A higher plateau is fluid, and not noise.
+FLOORS = np.r_[0, np.geomspace(0.002, 0.25, 16)]
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def _best_decay(
 ) -> tuple[float, float, np.ndarray]:
     """Least squares on a grid that closes in: it needs no start and cannot diverge."""
     decays = np.geomspace(times[1] / 5, times[-1] * 50, 25)
-    for _ in range(8):
+    for _ in range(7):
         shapes = np.sqrt(np.exp(-2 * times / decays[:, None, None]) + floors[:, None] ** 2)
         sizes = np.maximum(shapes @ curve, 0) / np.einsum("ijk,ijk->ij", shapes, shapes)
         i, j = np.unravel_index((sizes * (shapes @ curve)).argmax(), sizes.shape)

@@ -28,6 +28,11 @@ def test_the_noise_floor_does_not_lengthen_the_decay(t2, rng):
     assert relaxation_time(ECHOES, curve) == pytest.approx(t2, rel=0.06)
 
 
+def test_the_plateau_of_fluid_is_not_taken_for_noise():
+    curve = 0.55 * np.exp(-ECHOES / 2000) + 0.45 * np.exp(-ECHOES / 80)
+    assert 300 < relaxation_time(ECHOES, curve) < 2000
+
+
 def test_two_echoes_suffice_and_gaps_or_a_weak_first_echo_do_no_harm():
     curve = np.exp(-ECHOES / 70)
     assert relaxation_time(ECHOES[[0, 7]], curve[[0, 7]]) == pytest.approx(70, rel=1e-3)

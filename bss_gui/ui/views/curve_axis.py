@@ -58,7 +58,8 @@ class ChannelTicks(pg.AxisItem):
                 for spacing, values in levels
             ]
         each = max(size, 1) / (high - low)
-        widest = max(map(self._metrics.horizontalAdvance, distinct_parts(self._names)))
+        words = " ".join(distinct_parts(self._names)).split(" ")
+        widest = float(np.quantile([self._width([word]) for word in words], 0.9))
         step = math.ceil((min(widest, NARROWEST_NAME) + 2) / each)
         self._room = int(step * each - 2)
         return [(step, list(range(1, len(self._names) + 1, step)))]
@@ -71,7 +72,7 @@ class ChannelTicks(pg.AxisItem):
             if all(self._width(name) <= self._room for name in lines):
                 break
         elide, middle = self._metrics.elidedText, Qt.TextElideMode.ElideMiddle
-        return ["\n".join(elide(line, middle, self._room) for line in name) for name in lines]
+        return ["\n".join(elide(line, middle, self._room + 1) for line in name) for name in lines]
 
     def _broken(self, name: str) -> list[str]:
         """The name on one line if it fits, and else on the two that are most alike in width."""

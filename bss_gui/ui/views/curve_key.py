@@ -43,6 +43,11 @@ class Key(pg.GraphicsWidget):
         self._fit()
         self.update()
 
+    def index_at(self, scene_point: QPointF) -> int | None:
+        point = self.mapFromScene(scene_point)
+        boxes = (box.adjusted(-4, 0, 4, 0) for box, _ in self._placed())
+        return next((i for i, box in enumerate(boxes) if box.contains(point)), None)
+
     def _fit(self) -> None:
         height = max((box.bottom() for box, _ in self._placed()), default=0)
         if height != self.maximumHeight():

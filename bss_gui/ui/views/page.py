@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
 from bss_gui.core.progress import Progress
 from bss_gui.ui.document import Document
-from bss_gui.ui.plots import caption
 from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.text import caption
 from bss_gui.ui.worker import Worker
 
 
@@ -26,7 +26,7 @@ class Page(QWidget):
         self.body.setSpacing(0)
         self.tools = QHBoxLayout()
         self.tools.setContentsMargins(6, 2, 4, 2)
-        self.tools.setSpacing(8)
+        self.tools.setSpacing(6)
         self.body.addLayout(self.tools)
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.message)

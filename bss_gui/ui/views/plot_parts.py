@@ -4,6 +4,16 @@ import pyqtgraph as pg
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
+_SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
+
+
+def brief(value: float, digits: int) -> str:
+    """So many significant digits, with k, M or G in place of five whole digits or more."""
+    value = float(f"{value:.{digits}g}") if not 100 <= abs(value) < 1e4 else round(value)
+    fitting = (pair for pair in _SUFFIXES if max(pair[0], 1e4) <= abs(value) < 1e12)
+    size, suffix = next(fitting, (1, ""))
+    return f"{value / size:zg}{suffix}".replace("-", "−")
+
 
 def smaller(font: QFont) -> QFont:
     font = QFont(font)
@@ -18,6 +28,11 @@ def tighten(plot: pg.PlotItem, font: QFont) -> None:
         axis.setStyle(tickFont=font, tickLength=-3, maxTickLevel=1, hideOverlappingLabels=False)
         axis.label.setFont(font)
     plot.getAxis("bottom").setHeight(2 * QFontMetrics(font).height() + 4)
+
+
+class BriefTicks(pg.AxisItem):
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [brief(value if abs(value) > spacing / 1e3 else 0, 4) for value in values]
 
 
 class CursorLine(pg.InfiniteLine):

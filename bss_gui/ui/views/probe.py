@@ -6,16 +6,18 @@ from PySide6.QtWidgets import QSizePolicy
 from bss_gui.core.dataset import Dataset
 from bss_gui.methods.kernel_mcca.models import LinearModel
 from bss_gui.ui.document import Document
-from bss_gui.ui.plots import caption
 from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.text import caption
 from bss_gui.ui.views.curve_figure import CurveFigure, channels_of
 from bss_gui.ui.views.curve_key import Curve
 from bss_gui.ui.views.page import Page
-from bss_gui.ui.views.tables import ExportButton, short
+from bss_gui.ui.views.tables import ExportButton
 from bss_gui.workflow.curves import Table, curves_table
 from bss_gui.workflow.shares import shares_of
 from bss_gui.workflow.workspace import Run
 
+HINT = "Point at the data to see its curve. Click to keep the place."
+MOST_PARTS = 8
 AXIS_WIDTH = 54  # Fixed, or the plot would jump as the cursor moves.
 
 
@@ -47,39 +49,34 @@ class ProbeView(Page):
         self.say("")
         values = data.read(slice(None), *at, dtype=float)
         self._columns = [("Measured", values)]
-        fitted, remark = self._split(run, values) if run else ([], "")
+        fitted, remark = self._split(run, values) if run else ([], HINT)
         ink = self.figure.theme.ink
         curves = [Curve("Measured", ink, values, "dots")]
         curves += fitted or [Curve("", self.figure.theme.accent, values)]
-        self.summary.setText(" · ".join(filter(None, [_place(data, at), remark])))
-        self.figure.show_curves(curves, "Signal", channels_of(run.result) if run else None)
+        self.summary.setText(remark)
+        self.figure.show_curves(curves, _title(data), channels_of(run.result) if run else None)
 
     def _split(self, run: Run, values: np.ndarray) -> tuple[list[Curve], str]:
         """The fit and each source's part of it, and a few words on how good it is."""
         result, at, trial = run.result, self.document.view.probe, self.document.view.trial
         model = trial or result.fit.model
         if model.mixing is None:
-            return [], "a nonlinear model has no fit to split"
+            return [], "A nonlinear model has no fit to split into sources."
         if result.mask is not None and not result.mask[at]:
-            return [], "outside the mask"
-        amounts = model.apply(values[:, None])[:, 0] if trial else result.sources[:, *at]
+            return [], "The cursor is outside the mask."
+        amounts = (
+            model.apply(values[:, None])[:, 0] if trial else result.sources[(slice(None), *at)]
+        )
         parts = (model.mixing * amounts).T
         fit = parts.sum(0) + (model.unmixing.mean if isinstance(model, LinearModel) else 0)
         self._columns += [("Fit", fit), *((result.names[i], parts[i]) for i in run.shown)]
         shares = shares_of(amounts[:, None], model.mixing)[:, 0]
         stacked = not isinstance(model, LinearModel) and parts.min() >= -0.02 * parts.max()
-        curves, floor = [Curve("Fit", self.figure.theme.ink, fit)], np.zeros(len(fit))
-        for i in run.shown:
-            name, top = f"{result.names[i]}: {shares[i]:.0%}", floor + parts[i]
-            if stacked:
-                curves.append(Curve(name, result.colours[i], parts[i], "area", (floor, top)))
-            else:
-                curves.append(Curve(name, result.colours[i], parts[i]))
-            floor = top
+        curves = [Curve("Fit", self.figure.theme.ink, fit), *_parts(run, parts, shares, stacked)]
         size = np.linalg.norm(values)
         if not 0 < size < np.inf:
             return curves, ""
-        return curves, f"misfit {np.linalg.norm(values - fit) / size:.1%}"
+        return curves, f"The fit misses by {np.linalg.norm(values - fit) / size:.1%}."
 
     def _table(self) -> Table | None:
         data = self._shown_data()
@@ -89,11 +86,17 @@ class ProbeView(Page):
         return curves_table(data, titles, np.transpose(columns))
 
 
-def _place(data: Dataset, at: tuple[int, ...]) -> str:
-    if not data.is_signal:
-        axes = ("slice", "row", "column")[-len(at) :]
-        steps = zip(axes, at, data.grid, strict=True)
-        return ", ".join(f"{axis} {i + 1}" for axis, i, size in steps if size > 1).capitalize()
-    if data.sample_rate is None:
-        return f"Sample {short(at[0] + 1)}"
-    return f"At {data.start_time + at[0] / data.sample_rate:.8g} s"
+def _parts(run: Run, parts: np.ndarray, shares: np.ndarray, stacked: bool) -> list[Curve]:
+    """The largest parts of the shown sources, as areas on top of each other or as lines."""
+    curves, floor = [], np.zeros(parts.shape[1])
+    for i in sorted(sorted(run.shown, key=lambda i: -shares[i])[:MOST_PARTS]):
+        name, colour = f"{run.result.names[i]}: {shares[i]:.0%}", run.result.colours[i]
+        band = (floor, floor + parts[i]) if stacked else None
+        curves.append(Curve(name, colour, parts[i], "area" if stacked else "line", band))
+        floor = floor + parts[i]
+    return curves
+
+
+def _title(data: Dataset) -> str:
+    units = set(data.channel_units)
+    return f"Signal ({units.pop()})" if len(units) == 1 and all(units) else "Signal"

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QCheckBox, QSizePolicy
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
 from bss_gui.ui.document import Document
-from bss_gui.ui.plots import caption
 from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.text import caption
 from bss_gui.ui.views.curve_figure import CurveFigure, channels_of
 from bss_gui.ui.views.curve_key import Curve
 from bss_gui.ui.views.page import Background, Page
@@ -82,7 +82,8 @@ class RegionValuesView(Page):
             self.say(NO_REGIONS)
             return
         measured = self._measured()
-        self.export.setEnabled(measured is not None)
+        for part in (self.export, self.table):
+            part.setEnabled(measured is not None)
         if measured is None:
             self._measure_next(data, result)
             return

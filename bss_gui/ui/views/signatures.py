@@ -43,15 +43,17 @@ class SignaturesView(Page):
         self._curves: SourceCurves | None = None
         self.figure = CurveFigure("Signatures", document)
         self.table = NumberTable("Numbers of the curves", self._numbers)
-        self.measured = QCheckBox("Measured", checked=True)
+        self.measured = QCheckBox("Measured")
         self.measured.setToolTip(
             "Show as dots the mean curve of the pixels that each source dominates,\n"
             "scaled to its signature"
         )
         self.relative = QCheckBox("Relative to baseline")
         self.relative.setToolTip("Subtract from each curve the level of its first frames")
-        self.numbers = QCheckBox("Numbers", checked=True)
+        self.numbers = QCheckBox("Numbers")
         self.numbers.setToolTip("Show the times and slopes of the curves")
+        self.measured.setChecked(True)
+        self.numbers.setChecked(True)
         self.export = ExportButton(document, {"numbers": self._numbers, "curves": self._table})
         self.figure.menu_opening.connect(self.export.add_entries)
         boxes = (self.measured, self.relative, self.numbers)
@@ -105,7 +107,7 @@ class SignaturesView(Page):
             more.append(("measured", self.figure.theme.faint, "dots"))
         if spread:
             more.append(("range of refits", self.figure.theme.line, "area"))
-        title = "Change from baseline" if relative else "Relative signal"
+        title = "Change from baseline" if relative else "Strength"
         self.figure.show_curves(drawn, title, channels_of(result), more)
 
     def _tabulate(self, result: Result, shown: list[int]) -> None:

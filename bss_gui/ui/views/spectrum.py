@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QSizePolicy, QToolButton
 
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.ui.document import Document
-from bss_gui.ui.plots import Figure, caption
+from bss_gui.ui.plots import Figure
 from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.text import caption
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.plot_parts import smaller, tighten
 

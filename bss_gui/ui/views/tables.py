@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-import numpy as np
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QKeySequence
 from PySide6.QtWidgets import (
@@ -22,8 +21,8 @@ from bss_gui.io.outputs import refuse_inputs
 from bss_gui.ui.document import Document
 from bss_gui.ui.messages import show_error
 from bss_gui.ui.paths import ask_new_file
-from bss_gui.ui.plots import plain
-from bss_gui.ui.views.plot_parts import smaller
+from bss_gui.ui.text import plain
+from bss_gui.ui.views.plot_parts import brief, smaller
 from bss_gui.workflow.curves import Cell, Table
 
 MISSING = "–"
@@ -32,13 +31,12 @@ Maker = Callable[[], Table | None]
 
 
 def short(value: Cell) -> str:
-    """Three significant digits, or all of the whole ones."""
-    if value is None or (isinstance(value, float) and not np.isfinite(value)):
+    """A cell for the eye: three significant digits, but counts whole."""
+    if value is None:
         return MISSING
-    if isinstance(value, str):
-        return value
-    whole = isinstance(value, int) or 100 <= abs(value) < 1e9
-    return (f"{value:.0f}" if whole else f"{value:.3g}").replace("-", "−")
+    if isinstance(value, str | int):
+        return str(value)
+    return brief(value, 3)
 
 
 def copy_table(make: Maker) -> None:

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
@@ -14,7 +14,7 @@ from bss_gui.ui.pictures import picture_of
 from bss_gui.ui.views import tables
 from bss_gui.ui.views.curve_axis import distinct_parts
 from bss_gui.ui.views.signatures import SignaturesView
-from tests.ui.driving import at, click
+from tests.ui.driving import at, click, hover
 from tests.ui.views.curve_scenes import (
     CURVES,
     caught_up,
@@ -84,6 +84,26 @@ def test_a_click_or_key_picks_a_loaded_channel_even_when_some_are_left_out(qtbot
     QTest.keyClick(view.figure, Qt.Key.Key_Right)
     caught_up(qtbot, view)
     assert (document.view.channel, view.figure.marker.value()) == (7, 70)
+
+
+def test_pointing_at_a_name_fades_the_other_sources(view):
+    def opacities():
+        return sorted(item.opacity() for item in view.figure.plot.vb.childGroup.childItems())
+
+    before = opacities()
+    hover(view.figure, QPoint(100, 100))
+    hover(view.figure, QPoint(30, 10))
+    assert sum(opacity < 1 for opacity in opacities()) == 2
+    hover(view.figure, QPoint(100, 100))
+    assert opacities() == before
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(3454227.0, "3.45M"), (999_999.0, "1M"), (1137.2, "1137"), (-0.01234, "−0.0123"), (1, "1")],
+)
+def test_numbers_are_shown_briefly(value, text):
+    assert tables.short(value) == text
 
 
 def test_the_marker_is_on_the_screen_but_not_in_a_picture(qtbot, document, view):

@@ -8,7 +8,8 @@ from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent, MouseDragEvent
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QWheelEvent
 
-from bss_gui.ui.plots import Figure, plain
+from bss_gui.ui.plots import Figure
+from bss_gui.ui.text import plain
 from bss_gui.ui.views.plot_parts import CursorLine, smaller, tighten
 from bss_gui.ui.views.signals.lanes import Lane, LaneNames, ScaledTicks
 from bss_gui.ui.views.signals.stretch import Stretch
@@ -42,11 +43,14 @@ class TraceFigure(Figure):
         self._names = LaneNames(font, self.plot.vb, self.theme)
         self.addItem(self._names, 0, 0)
         self.ci.setSpacing(3)
+        self.ci.setContentsMargins(2, 4, 14, 2)
         self._curves: list[pg.PlotCurveItem] = []
         self.crosshair, self.pointer = CursorLine(), CursorLine()
-        for line in (self.crosshair, self.pointer):
-            line.setZValue(2)
-            self.plot.addItem(line)
+        self.frequency = pg.TextItem()
+        self.frequency.setFont(font)
+        for item in (self.crosshair, self.pointer, self.frequency):
+            item.setZValue(2)
+            self.plot.addItem(item)
 
     @property
     def columns(self) -> int:
@@ -85,6 +89,15 @@ class TraceFigure(Figure):
         for line, position in ((self.crosshair, crosshair), (self.pointer, pointer)):
             line.setVisible(position is not None)
             line.setValue(position or 0)
+        self.frequency.hide()
+
+    def _show_frequency(self, position: int) -> None:
+        """The status bar knows only times, so a spectrum is read off here."""
+        self.show_cursor(None, position)
+        self.frequency.setText(f"{self.ticks.value_at(position):.4g}", color=self.theme.accent)
+        self.frequency.setAnchor((position > sum(self.stretch.span) / 2, 0))
+        self.frequency.setPos(position, 0)
+        self.frequency.show()
 
     def _share(self, scene_point: QPointF) -> float:
         """How far across the traces a point is, from 0 to 1."""
@@ -123,12 +136,20 @@ class TraceFigure(Figure):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
         point = self.mapToScene(event.position().toPoint())
-        over = self.plot.vb.sceneBoundingRect().contains(point) and not self.stretch.spectrum
-        self.hovered.emit(round(self._position(point)) if over and not event.buttons() else None)
+        over = self.plot.vb.sceneBoundingRect().contains(point) and not event.buttons()
+        self._point_at(round(self._position(point)) if over else None)
 
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
-        self.hovered.emit(None)
+        self._point_at(None)
+
+    def _point_at(self, position: int | None) -> None:
+        if not self.stretch.spectrum:
+            self.hovered.emit(position)
+        elif position is None:
+            self.show_cursor(None, None)
+        else:
+            self._show_frequency(position)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         across, along = event.angleDelta().x(), event.angleDelta().y()

@@ -11,6 +11,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
 from bss_gui.ui.theme import Theme
+from bss_gui.ui.views.plot_parts import brief
 
 NAMES_WIDTH = 68
 ROUND_HEIGHTS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
@@ -65,8 +66,8 @@ class LaneNames(pg.GraphicsWidget):
         pitch, line = area.height() / max(len(self._lanes), 1), metrics.height() - 1
         for row, lane in enumerate(self._lanes):
             texts = [(lane.name, self._theme.faint if lane.dimmed else self._theme.ink)]
-            if pitch >= 2 * line:
-                scale = f"↕ {lane.height:.4g} {lane.unit}".strip() if lane.height else "flat"
+            if pitch >= 2 * line + 2:
+                scale = f"↕ {brief(lane.height, 3)} {lane.unit}".strip() if lane.height else "flat"
                 texts.append(("left out" if lane.dimmed else scale, self._theme.faint))
             top = area.top() + (row + 0.5) * pitch - len(texts) * line / 2
             for i, (text, colour) in enumerate(texts):
@@ -90,8 +91,11 @@ class ScaledTicks(pg.AxisItem):
             self._origin, self._step, self.picture = origin, step, None
             self.update()
 
+    def value_at(self, position: float) -> float:
+        return self._origin + self._step * position
+
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
-        low, high = (self._origin + self._step * end for end in (low, high))
+        low, high = self.value_at(low), self.value_at(high)
         # Long numbers, as far into a recording, need more room each.
         digits = math.log10(max(abs(low), abs(high), 1) / max(high - low, 1e-12)) + 3
         wanted = (high - low) * max(55, 10 * digits) / max(size, 1)
@@ -102,4 +106,4 @@ class ScaledTicks(pg.AxisItem):
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         places = max(-math.floor(math.log10(spacing) + 1e-9), 0)
-        return [f"{self._origin + self._step * value:z.{places}f}" for value in values]
+        return [f"{self.value_at(value):z.{places}f}" for value in values]

@@ -11,8 +11,8 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.settings import declared
 from bss_gui.ui.document import Document
-from bss_gui.ui.plots import plain
 from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.text import plain
 from bss_gui.ui.views.signals.lanes import Lane
 from bss_gui.ui.views.signals.traces import Row, Traces
 
@@ -25,7 +25,7 @@ class MixtureTraces(Traces):
     def __init__(self, document: Document) -> None:
         changes = (document.settings_changed, document.view.blend_changed)
         super().__init__(document, "Mixtures", *changes)
-        self.limit = QCheckBox("Fit on a range")
+        self.limit = QCheckBox("Fit range")
         self.limit.setToolTip(
             "Fit on a clean part of the recording, and apply the result to all of it.\n"
             "Drag the range or its edges, or hold Shift and drag out a new one."
@@ -33,7 +33,7 @@ class MixtureTraces(Traces):
         self.rate = QLineEdit(placeholderText="unknown")
         self.rate.setAccessibleName(RATE.label)
         self.rate.setToolTip("The sampling rate. Type another if the file has it wrong.")
-        self.rate.setFixedWidth(self.fontMetrics().horizontalAdvance("unknown") + 16)
+        self.rate.setFixedWidth(self.fontMetrics().horizontalAdvance("unknown") + 10)
         self.tools.addWidget(self.limit)
         self.tools.addWidget(self.rate)
         self.tools.addWidget(QLabel("Hz"))

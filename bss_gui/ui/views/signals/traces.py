@@ -18,7 +18,7 @@ from bss_gui.ui.views.signals.lanes import Lane
 from bss_gui.ui.views.signals.power import power_spectra, segment_length
 from bss_gui.ui.views.signals.stretch import Stretch
 
-THINNEST_LANE = 24
+THINNEST_TRACE, THINNEST_SPECTRUM = 24, 44
 PREVIEW_VALUES = 1 << 18
 GESTURES = "Drag to pan and turn the wheel to zoom. Over the names, the wheel scrolls."
 
@@ -157,7 +157,8 @@ class Traces(Page):
             self.background.start("Drawing the traces", job, known.levels.extend)
 
     def _scroll_through(self, rows: Sequence[Row]) -> Sequence[Row]:
-        room = max(int(self.figure.plot.vb.height() // THINNEST_LANE), 1)
+        thinnest = THINNEST_SPECTRUM if self.stretch.spectrum else THINNEST_TRACE
+        room = max(int(self.figure.plot.vb.height() // thinnest), 1)
         with QSignalBlocker(self.down):
             self.down.setRange(0, max(len(rows) - room, 0))
             self.down.setPageStep(room)
@@ -185,9 +186,10 @@ class Traces(Page):
         elif rate:
             self.figure.show_axis("Time (s)", data.start_time, 1 / rate)
         else:
-            self.figure.show_axis("Sample", 1, 1)
+            self.figure.show_axis("Sample", 0, 1)
         self.domain.setCurrentIndex(int(stretch.spectrum))
         self.whole.setEnabled(stretch.width < stretch.end)
+        self.across.setVisible(stretch.width < stretch.end)
         with QSignalBlocker(self.across):
             self.across.setRange(0, round(stretch.end - stretch.width))
             self.across.setPageStep(round(stretch.width))

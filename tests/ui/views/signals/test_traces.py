@@ -83,6 +83,9 @@ def test_the_power_spectrum_peaks_at_each_sources_tone(qtbot, mixtures, sources)
     ticks = sources.figure.ticks
     peaks = [lane.x[lane.y.argmax()] for lane in sources.figure.lanes]
     assert ticks.tickStrings(peaks, 1, 1) == ["5", "20"]
+    hover(sources.figure, place(sources, peaks[0]))
+    hover(sources.figure, place(sources, peaks[1]))
+    assert float(sources.figure.frequency.toPlainText()) == pytest.approx(20, abs=0.2)
     assert sources.domain.currentText() == "Power spectrum"
 
 
