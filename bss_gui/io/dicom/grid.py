@@ -101,7 +101,10 @@ def _check_spacing(channel: Sequence[Frame], steps: np.ndarray) -> None:
 
 
 def _mismatch(one: Frame, other: Frame, what: str) -> BssError:
+    names = [file_name(frame) for frame in (one, other)]
+    if one.file.series.number != other.file.series.number:
+        names = [f"Series {f.file.series.number} ({file_name(f)})" for f in (one, other)]
     return BssError(
-        f"{file_name(one)} and {file_name(other)} differ in {what}. All channels must lie on "
+        f"{names[0]} and {names[1]} differ in {what}. All channels must lie on "
         "one grid: leave out the odd ones, or resample them first."
     )

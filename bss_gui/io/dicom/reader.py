@@ -130,10 +130,10 @@ def _refuse_damage(
     for damage in found.damaged:
         if damage.series_uid is None:
             folders = {frame.file.pixels.path.parent for one in chosen for frame in one.frames}
-            elsewhere = damage.path.parent not in folders and (options.series or others)
+            elsewhere = damage.path.parent not in folders and bool(options.series or others)
         else:
             is_other = any(one.tags.uid == damage.series_uid for one in others)
-            elsewhere = damage.series_uid not in uids and (options.series or is_other)
+            elsewhere = damage.series_uid not in uids and bool(options.series or is_other)
         if not elsewhere:
             raise BssError(damage.message)
 

@@ -138,7 +138,8 @@ def _describe(image: pydicom.Dataset, name: str, study: Study) -> None:
 
 def _item(**values: object) -> pydicom.Dataset:
     item = pydicom.Dataset()
-    item.update(values)
+    for keyword, value in values.items():
+        setattr(item, keyword, value)
     return item
 
 

@@ -53,12 +53,17 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> Layout
     given = {"point": ".", "comma": ",", None: None}[options.decimal_mark]
     above = [line for i, line in filled.items() if i < first]
     names, units = _header(above, delimiter, width)
+    text, clock, gappy = (
+        frozenset(c for c in kinds if kinds[c] == kind) for kind in ("text", "clock", "gappy")
+    )
     return Layout(
         delimiter,
         given or dialect.find_decimal(list(filter(cells.is_number, values)), delimiter, name),
         first,
         width,
-        *(frozenset(c for c in kinds if kinds[c] == kind) for kind in ("text", "clock", "gappy")),
+        text,
+        clock,
+        gappy,
         frozenset(above),
         names,
         units,

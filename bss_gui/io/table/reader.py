@@ -76,15 +76,16 @@ def _parse(path: Path, options: LoadOptions, progress: Progress) -> tuple[Layout
         match = from_bytes(file.read(_HEAD), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:
         raise BssError(f"{path.name} is not text. Save the table as CSV.")
-    size = path.stat().st_size
+    done, size = 0, path.stat().st_size
     with path.open(encoding=match.encoding, errors="replace") as text:
         head = _whole_lines(text, _HEAD).lstrip("\ufeff") + text.readline() + text.readline()
         lines = head.split("\n")
         layout = find_layout(lines, options, path.name)
         rows, piece = Rows(layout, path.name), "\n".join(lines[layout.first_row :])
         while piece:
-            progress(text.buffer.tell() / size, f"Reading {path.name}")
+            progress(min(done / size, 1), f"Reading {path.name}")
             rows.add(piece)
+            done += len(piece)
             piece = _whole_lines(text, _PIECE)
     return layout, rows
 

@@ -66,7 +66,7 @@ class Rows:
             text = text.replace(",", ".")
         return self._parsed(text, dict.fromkeys(layout.gappy_columns, _number_with_point))
 
-    def _parsed(self, text: str, converters: dict[int, Callable]) -> np.ndarray | None:
+    def _parsed(self, text: str, converters: dict) -> np.ndarray | None:
         try:
             with warnings.catch_warnings(action="ignore"):  # About a piece with no rows.
                 block = np.loadtxt(

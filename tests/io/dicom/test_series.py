@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from pydicom import uid
 
-import bss_gui
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.errors import BssError, Cancelled
 from bss_gui.core.load_options import AmbiguousInput
@@ -141,7 +140,7 @@ def test_no_patient_detail_is_shown(tmp_path):
     for series in (1, 2):
         description = f"TESTPÄTIENT_ann ID778899 19700203 Planned é{series}"
         write_series(folder, volumes(1), series=series, SeriesDescription=description)
-    data = bss_gui.load(folder, series=["1", "2"])
+    data = read(folder, series=("1", "2"))
     assert data.channel_names == ("Planned é1", "Planned é2")
     origin = data.origin
     shown = repr([data.name, origin.notes, origin.skipped, origin.choices, origin.header]).lower()
