@@ -22,15 +22,15 @@ def guess_channel_axis(
 ) -> tuple[int, bool]:
     """The axis, and whether it is beyond doubt.
 
-    `listed_counts` are the lengths of the lists of times and the like that came with the array.
+    `listed_counts` are numbers of channels that other variables of the file suggest.
     """
     last = len(shape) - 1
     shortest = min((last, 0) if column_major else (0, last), key=lambda axis: shape[axis])
     if len(shape) == 2:
         return shortest, max(shape) >= _CLEAR_RATIO * min(shape)
     listed = [axis for axis, length in enumerate(shape) if length in listed_counts]
-    if len(listed) == 1:
-        return listed[0], True
+    if listed:
+        return listed[-1 if column_major else 0], len(listed) == 1
     if len(shape) == 4:
         image_last = not column_major and min(shape[2:]) >= min(shape[:2])
         return 0 if image_last else last, False
@@ -68,7 +68,7 @@ def as_images(rows: np.ndarray, size: Sequence[int], column_major: bool) -> np.n
     return rows.reshape(len(rows), *slices, width, height).swapaxes(-1, -2)
 
 
-def size_choice(rows: np.ndarray, chosen: tuple[int, ...], column_major: bool) -> Choice | None:
+def size_choice(rows: np.ndarray, chosen: tuple[int, ...], column_major: bool) -> Choice:
     """The image sizes that (channels, pixels) could have, if there are any."""
     count = rows.shape[1]
     heights = range(max(math.isqrt(count // _CLEAR_RATIO), 8), math.isqrt(count) + 1)
@@ -82,8 +82,6 @@ def size_choice(rows: np.ndarray, chosen: tuple[int, ...], column_major: bool) -
         for size in sizes
         if len(size) > 1
     ]
-    if not alternatives:
-        return None
     alternatives.append(Alternative((count,), f"Signals of {count:,} samples"))
     question = f"Each channel is a list of {count:,} values. Are they the pixels of an image?"
     return Choice("image_size", question, tuple(alternatives), chosen)

@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.io.components import one_component
 from bss_gui.io.finding import natural_key
-from bss_gui.io.reading import read_file
+from bss_gui.io.formats import unnumbered
+from bss_gui.io.mask_spotting import is_binary
+from bss_gui.io.reading import noting, read_file
 from bss_gui.io.sidecars import Sidecar, listed_axis, philips_factors, read_sidecar
 from bss_gui.io.stacking import Stack, distinct_parts
-from bss_gui.io.streams import pieces
 
 _SLICE_NUMBER = re.compile(r"(?<![a-z])z\d+", re.IGNORECASE)
 
@@ -81,54 +80,41 @@ def _stacked(
     skipped: dict[Path, str] | None,
     ready: dict[Path, Dataset],
 ) -> Stack:
-    """Binary images among others are masks, unless there is no `skipped` to list them in."""
+    """Binary images with names of their own are masks, if there is a `skipped` to list them in."""
     stack, masks = Stack(len(files)), []
+    alike = Counter(map(unnumbered, files))
     for done, file in enumerate(files):
         span = part(progress, done / len(files), (done + 1) / len(files))
         data = ready.pop(file, None) or read_file(file, options, part(span, 0, 0.9), True)
-        if skipped is not None and not options.series and _is_binary(data):
+        odd_one = skipped is not None and not options.series and alike[unnumbered(file)] == 1
+        if odd_one and is_binary(data):
             masks.append(file)
         else:
             stack.add(file, data, part(span, 0.9, 1))
-    if masks and len(stack.paths) < 2:
+    if masks and stack.n_channels < 2:
         return _stacked(files, options, part(progress, 1, 1), None, {})
     if skipped is not None:
         skipped.update(dict.fromkeys(masks, "a mask, since it holds only two values"))
     return stack
 
 
-def _is_binary(data: Dataset) -> bool:
-    if data.is_signal or data.n_channels > 1:
-        return False
-    level, has_zero = 0, False
-    for _, index in pieces(data.stored.shape, 64):
-        block = data.stored[index]
-        level = level or block.max()
-        if not ((block == 0) | (block == level)).all():
-            return False
-        has_zero = has_zero or not block.all()
-    return has_zero and level in (1, 255, 65535)
-
-
 def _as_volumes(data: Dataset, files: Sequence[Path], depth: int) -> Dataset:
-    unnumbered = [file.with_name(_SLICE_NUMBER.sub("", file.name)) for file in files[::depth]]
+    channels = [file.with_name(_SLICE_NUMBER.sub("", file.name)) for file in files[::depth]]
     return replace(
         data,
         stored=data.stored.reshape(-1, depth, *data.grid),
         spacing=data.spacing and (data.spacing[-1], *data.spacing),
-        channel_names=tuple(distinct_parts(unnumbered)),
+        channel_names=tuple(distinct_parts(channels)),
         axis=None,
     )
 
 
 def _comparable(data: Dataset, sidecars: Sequence[Sidecar]) -> Dataset:
     factors = philips_factors(sidecars, data.slopes)
-    if factors is None:
+    if factors is None or data.slopes is None:
         return data
-    note = "Philips scale slopes differ between the files, so floating-point values are used."
-    return replace(
-        data,
-        slopes=np.multiply(data.slopes, factors),  # type: ignore[arg-type]
-        intercepts=None if data.intercepts is None else data.intercepts * factors,
-        origin=replace(data.origin, notes=(*data.origin.notes, note)),
+    intercepts = None if data.intercepts is None else data.intercepts * factors
+    return noting(
+        replace(data, slopes=data.slopes * factors, intercepts=intercepts),
+        "Philips scale slopes differ between the files, so floating-point values are used.",
     )

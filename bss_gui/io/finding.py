@@ -1,23 +1,27 @@
 """Finding the files that hold the data among whatever else a folder holds."""
 
+import math
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress
-from bss_gui.io.formats import DICOM, Format, beside, format_of, split_name
+from bss_gui.core.progress import Progress, tracked
+from bss_gui.io.formats import DICOM, Format, beside, format_of, split_name, unnumbered
+from bss_gui.io.mask_spotting import named_masks
 from bss_gui.io.outputs import RECIPE_NAME, is_result_name
 
+_STEP = "Looking for files"
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin"}
-_MASK_WORDS = {"mask", "masks", "roi", "rois", "label", "labels", "seg", "segmentation", "dseg"}
 _HEADER_OF = {
     ".img": (".hdr",),
     ".img.gz": (".hdr", ".hdr.gz"),
+    ".mat": (".hdr",),
     ".rec": (".par",),
     ".raw": (".nhdr",),
     ".raw.gz": (".nhdr",),
@@ -59,55 +63,82 @@ def find(paths: Sequence[Path], progress: Progress) -> Found:
     return Found(Path(os.path.commonpath(folders)), tuple(ordered), skipped)
 
 
-def data_files(found: Found) -> tuple[Format, list[Path], dict[Path, str]]:
-    """The format of the data, its files, and why each of the other files is not one of them."""
-    skipped = {file: "an exported result" for file in found.files if _is_exported(file)}
-    files = [file for file in found.files if file not in skipped]
-    if not any(format_of(file) is not DICOM or _looks_like_dicom(file) for file in files):
-        skipped = {file: why for file, why in skipped.items() if file.name.startswith("composite")}
-        files = [file for file in found.files if file not in skipped]
+def siblings(path: Path) -> list[Path]:
+    """The file, and those beside it whose names differ only in their numbers."""
+    pattern = unnumbered(path)
+    return [file for file in path.parent.iterdir() if unnumbered(file) == pattern]
+
+
+def data_files(
+    found: Found, from_folder: bool, progress: Progress
+) -> tuple[Format, list[Path], dict[Path, str]]:
+    """The format of the data, its files, and why each of the other files is not one of them.
+
+    Images that the user picked one by one may be in any mix of formats and folders.
+    """
+    skipped = _exported(found.files)
+    images = [file for file in found.files if file not in skipped and _may_be_image(file)]
+    others = tracked([file for file in found.files if file not in skipped], progress, _STEP)
+    scan = list(islice(filter(_is_dicom, others), 1))
+    skipped |= dict.fromkeys(named_masks([*images, *scan], progress) & set(images), "a mask")
     groups: dict[Format, list[Path]] = defaultdict(list)
-    for file in files:
-        groups[format_of(file)].append(file)
+    for file in found.files:
+        if file not in skipped:
+            groups[format_of(file)].append(file)
     if not groups:
-        raise BssError(f"There are no files in {found.root}.")
-    best = min(groups, key=lambda format: _precedence(format, groups[format]))
-    chosen = groups.pop(best)
-    skipped |= {file: "another kind of file" for others in groups.values() for file in others}
-    if best is not DICOM:
-        images = [file for file in chosen if not is_named_as_mask(file)] or chosen
-        depth = min(len(file.parts) for file in images)
-        skipped |= dict.fromkeys(set(chosen) - set(images), "a mask, by its name")
-        skipped |= {file: "in a subfolder" for file in images if len(file.parts) > depth}
-    return best, [file for file in chosen if file not in skipped], skipped
-
-
-def is_named_as_mask(path: Path) -> bool:
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", path.name)]
-    return any(word in _MASK_WORDS or word.endswith("mask") for word in words)
+        raise BssError(f"There are no files to open in {found.root}. Choose another folder.")
+    best = min(
+        groups, key=lambda format: _precedence(format, scan if format is DICOM else groups[format])
+    )
+    mixable = not from_folder and best is not DICOM
+    kept = {format_of(file) for file in images if mixable}
+    for format in set(groups) - kept - {best}:
+        skipped |= dict.fromkeys(groups[format], "another kind of file")
+    files = [file for file in found.files if file not in skipped]
+    if from_folder and best is not DICOM:
+        depth = min(len(file.parts) for file in files)
+        skipped |= {file: "in a subfolder" for file in files if file.parts[depth:]}
+    return best, [file for file in files if file not in skipped], skipped
 
 
 def _precedence(format: Format, files: Sequence[Path]) -> tuple[float, ...]:
     """Scans before pictures before tables; then the nearest to the top; then the most bytes."""
-    if format is DICOM:
-        image = next(filter(_looks_like_dicom, files), None)
-        return (0, 0, len(image.parts), -float("inf")) if image else (2,)
-    only_masks = all(map(is_named_as_mask, files))
-    depth = min(len(file.parts) for file in files)
-    size = sum(file.stat().st_size for file in files)
-    return only_masks and format.rank < 2, format.rank, depth, -size
+    if not files:
+        return (math.inf,)
+    size = math.inf if format is DICOM else sum(file.stat().st_size for file in files)
+    return format.rank, min(len(file.parts) for file in files), -size
 
 
-def _looks_like_dicom(path: Path) -> bool:
-    if path.name.upper() == "DICOMDIR":
+def _may_be_image(path: Path) -> bool:
+    """Whether its suffix is that of an image or array. DICOM sorts itself out."""
+    return format_of(path) is not DICOM and format_of(path).rank < 2
+
+
+def _is_dicom(path: Path) -> bool:
+    if format_of(path) is not DICOM or path.name.upper() == "DICOMDIR":
         return False
-    with path.open("rb") as file:
-        start = file.read(132)
+    if path.suffix.lower() in DICOM.suffixes:
+        return True
+    try:
+        with path.open("rb") as file:
+            start = file.read(132)
+    except PermissionError:
+        return False
     return start[128:] == b"DICM" or start[:2] in (b"\x08\x00", b"\x02\x00")
 
 
-def _is_exported(path: Path) -> bool:
-    return is_result_name(path.name) and path.with_name(RECIPE_NAME).is_file()
+def _exported(files: Sequence[Path]) -> dict[Path, str]:
+    """Results are not data, unless there is nothing else: then the maps are."""
+    results = {
+        file: "an exported result"
+        for file in files
+        if is_result_name(file.name) and file.with_name(RECIPE_NAME).is_file()
+    }
+    rest = (file for file in files if file not in results)
+    if not results or any(format_of(file) is not DICOM or _is_dicom(file) for file in rest):
+        return results
+    maps = {file for file in results if file.name.startswith("s") and "scale" not in file.name}
+    return {file: why for file, why in results.items() if maps and file not in maps}
 
 
 def _is_system_file(name: str) -> bool:
@@ -135,7 +166,7 @@ def _walk(top: Path, skipped: dict[Path, str], progress: Progress) -> Iterator[P
             skipped[folder] = "no permission to read it"
             continue
         for entry in entries:
-            progress(0, "Looking for files")
+            progress(0, _STEP)
             path = folder / entry.name
             if _is_system_file(entry.name):
                 skipped[path] = "a system file"

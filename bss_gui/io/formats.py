@@ -1,5 +1,6 @@
 """The formats that can be opened. Importing this loads no reader."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -49,6 +50,12 @@ def split_name(path: Path) -> tuple[str, str]:
     name = path.name
     cut = name.rfind(".", 1, -3 if name.lower().endswith(".gz") else None)
     return (name, "") if cut < 0 else (name[:cut], name[cut:].lower())
+
+
+def unnumbered(path: Path) -> str:
+    """The name with # for each number, and the suffix in lower case."""
+    stem, suffix = split_name(path)
+    return re.sub(r"\d+", "#", stem) + suffix
 
 
 def format_of(path: Path) -> Format:

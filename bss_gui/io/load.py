@@ -4,40 +4,45 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
+from bss_gui.core.load_options import Alternative, AmbiguousInput, Choice, LoadOptions
 from bss_gui.core.progress import Progress, part
 from bss_gui.io import series
 from bss_gui.io.file_sets import read_set
-from bss_gui.io.finding import Found, data_files, find
+from bss_gui.io.finding import Found, data_files, find, siblings
 from bss_gui.io.formats import DICOM, format_of, split_name
-from bss_gui.io.reading import explained, read_file
+from bss_gui.io.reading import asking, explained, noting, read_file
 from bss_gui.io.stacking import GridsDiffer
 
 
 def load(paths: Sequence[Path], options: LoadOptions, progress: Progress) -> Dataset:
     """`paths` are absolute."""
-    alone = len(paths) == 1 and not paths[0].is_dir()
-    if alone and paths[0].name.upper() == "DICOMDIR":
+    if len(paths) == 1 and paths[0].name.upper() == "DICOMDIR":
         return load([paths[0].parent], options, progress)
     with explained(paths[0]):
         found = find(paths, progress)
+        alone = len(paths) == 1 and not paths[0].is_dir()
+        if alone and options.series and format_of(found.files[0]) is not DICOM:
+            found, alone = find(siblings(found.files[0]), progress), False
         skipped = dict(found.skipped)
-        data = _read(found, paths, options, progress, skipped)
-    used = set(data.origin.files)
+        data = _read(found, any(map(Path.is_dir, paths)), options, progress, skipped)
+        if data.n_channels == 1:
+            data = _more_channels(data, found, alone, options)
+    used = dict.fromkeys(data.origin.files)
     listed = [f"{found.name(file)}: {why}" for file, why in skipped.items() if file not in used]
     origin = replace(
         data.origin,
         paths=tuple(paths),
         options=options,
-        files=tuple(dict.fromkeys(data.origin.files)),
+        files=tuple(used),
         skipped=(*sorted(listed), *data.origin.skipped),
     )
-    data = replace(data, name=_name(found, alone), origin=origin)
     progress(1, "Opened")
-    return _with_options(data, options)
+    return _with_options(replace(data, name=_name(found, alone), origin=origin), options)
 
 
 def _name(found: Found, alone: bool) -> str:
@@ -49,28 +54,20 @@ def _name(found: Found, alone: bool) -> str:
 
 def _read(
     found: Found,
-    paths: Sequence[Path],
+    from_folder: bool,
     options: LoadOptions,
     progress: Progress,
     skipped: dict[Path, str],
 ) -> Dataset:
-    format, files, left_out = data_files(found)
+    format, files, left_out = data_files(found, from_folder, part(progress, 0, 0))
+    skipped |= left_out
     chosen = series.picked(found, options.series or ())
     if format is DICOM and not chosen:
-        skipped |= left_out
         return DICOM.reader()(files, options, progress)
     if options.series and not chosen:
         raise series.unknown(found, options.series[0], files)
-    if not any(path.is_dir() for path in paths):  # The user picked these very files.
-        left_out = {
-            file: why
-            for file, why in left_out.items()
-            if format_of(file).rank > 1 or format_of(file) is DICOM or why.startswith("a mask")
-        }
-        files = [file for file in found.files if file not in left_out]
-        skipped |= left_out
-        return read_set(chosen or files, options, progress, skipped, {})
-    skipped |= left_out
+    if not chosen and (len(files) == 1 or not from_folder):
+        return read_set(files, options, progress, skipped, {})
     return _read_folder(found, files, chosen, options, progress, skipped)
 
 
@@ -83,43 +80,63 @@ def _read_folder(
     skipped: dict[Path, str],
 ) -> Dataset:
     """The files are the channels of one set, unless they have channels of their own."""
-    if len(files) == 1 and not chosen:
-        return read_set(files, options, progress, skipped, {})
-    groups = series.families(found, files)
     folders = {file.parent for file in files}
     if not chosen and 1 < len(folders) < len(files):
+        choice = series.choice(found, files, [], by_file=False)
         raise AmbiguousInput(
-            f"{found.root.name} has data in {len(folders)} folders. Open one of them, or name "
-            f"the files with --series: {', '.join(list(groups)[:10])}.",
-            (series.choice(found, files, [], by_file=False),),
+            f"{found.root.name} has data in {len(folders)} folders. Open one of them, or pick "
+            f"files with --series, such as --series '{choice.alternatives[0].value[0]}'.",
+            (choice,),
         )
     ready, by_file = {}, len(chosen) == 1
     if not chosen:
-        largest = max(files, key=lambda file: file.stat().st_size)
-        ready[largest] = read_file(largest, options, part(progress, 0, 0.5), as_channel=True)
+        sizes = {file: file.stat().st_size + 1 for file in files}
+        largest = max(files, key=lambda file: sizes[file])
+        share = sizes[largest] / sum(sizes.values())
+        ready[largest] = read_file(largest, options, part(progress, 0, share), as_channel=True)
         by_file = ready[largest].n_channels > 1
-        chosen = [largest] if by_file else files
-        progress = part(progress, 0.5, 1)
+        chosen, progress = [largest] if by_file else files, part(progress, share, 1)
     try:
         data = read_set(chosen, options, progress, skipped, ready)
     except GridsDiffer as error:
-        choice = series.choice(found, files, [], by_file=len(groups) == 1)
-        raise AmbiguousInput(f"{error} --series picks them.", (choice,)) from error
-    for file in set(files) - set(chosen):
-        skipped.setdefault(file, "another series")
+        choice = series.choice(found, files, [], by_file=False)
+        raise AmbiguousInput(f"{error} Name them with --series.", (choice,)) from error
+    offered = [file for file in files if file not in skipped]
+    skipped |= dict.fromkeys(set(offered) - set(chosen), "another series")
+    kinds = len(series.families(found, offered))
     # Bare 3-D arrays may be the volumes of one set, or each a set of its own.
-    by_file = by_file or (len(data.grid) == 3 and data.affine is None and len(groups) == 1)
-    offered = [file for file in files if skipped.get(file, "another series") == "another series"]
-    groups = series.families(found, offered)
-    if by_file or options.series or 1 < len(groups) < len(offered):
-        return _asking(data, series.choice(found, offered, chosen, by_file or len(groups) == 1))
+    by_file = by_file or (
+        len(data.grid) == 3 and data.affine is None and len(chosen) == data.n_channels
+    )
+    if by_file or options.series or 1 < kinds < len(offered) or len(folders) > 1:
+        return asking(data, series.choice(found, offered, chosen, by_file))
     return data
 
 
-def _asking(data: Dataset, choice: Choice) -> Dataset:
-    if len(choice.alternatives) < 2:
+def _more_channels(data: Dataset, found: Found, alone: bool, options: LoadOptions) -> Dataset:
+    """One channel cannot be separated, so offer what the user may have meant."""
+    file = data.origin.files[0]
+    if format_of(file) is DICOM:
+        return noting(data, "This is one file. Open its folder for the series.") if alone else data
+    if alone and len(alike := siblings(file)) > 1 and options.channel_axis is None:
+        return asking(data, series.whole_set_choice(found, file, len(alike)))
+    if data.affine is None or data.grid[0] == 1:
         return data
-    return replace(data, origin=replace(data.origin, choices=(choice, *data.origin.choices)))
+    count = data.grid[0]
+    readings = (
+        Alternative(3, f"One volume of {count} slices"),
+        Alternative(2, f"{count} channels of one slice"),
+    )
+    chosen = 2 if options.channel_axis == 2 else 3
+    data = asking(data, Choice("channel_axis", "What does the third axis hold?", readings, chosen))
+    if chosen == 3:
+        return data
+    slopes, intercepts = (
+        None if factors is None else np.broadcast_to(factors, (1, count)).T
+        for factors in (data.slopes, data.intercepts)
+    )
+    stored = data.stored.swapaxes(0, 1)
+    return replace(data, stored=stored, slopes=slopes, intercepts=intercepts, channel_names=())
 
 
 def _with_options(data: Dataset, options: LoadOptions) -> Dataset:

@@ -9,7 +9,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import silent
+from bss_gui.core.progress import Progress, silent
 from bss_gui.io import geometry
 from bss_gui.io.atomic import replacing
 from bss_gui.io.formats import split_name
@@ -23,10 +23,10 @@ _MASK_OUTPUTS = {
 }  # fmt: skip
 
 
-def load_mask(path: Path | str, data: Dataset) -> np.ndarray:
+def load_mask(path: Path | str, data: Dataset, progress: Progress = silent) -> np.ndarray:
     """True on the data's grid wherever the file has a value other than zero."""
     path = Path(path).absolute()
-    values = _on_grid(path, data, as_channel=True)
+    values = _on_grid(path, data, progress, as_channel=True)
     if len(values) > 1:
         raise BssError(f"{path.name} holds {len(values)} channels, but a mask has only one.")
     level = values[0].max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0  # It rings.
@@ -36,12 +36,16 @@ def load_mask(path: Path | str, data: Dataset) -> np.ndarray:
     return mask
 
 
-def load_maps(paths: Path | str | Sequence[Path | str], data: Dataset) -> np.ndarray:
+def load_maps(
+    paths: Path | str | Sequence[Path | str], data: Dataset, progress: Progress = silent
+) -> np.ndarray:
     """Reference sources as (n, *grid), from one file that holds them all or a file for each."""
     files = [paths] if isinstance(paths, Path | str) else paths
     if not files:
         raise BssError("No file was given. Choose the files that hold the reference sources.")
-    maps = [_on_grid(Path(file).absolute(), data, as_channel=len(files) > 1) for file in files]
+    maps = [
+        _on_grid(Path(file).absolute(), data, progress, as_channel=len(files) > 1) for file in files
+    ]
     return np.concatenate(maps)
 
 
@@ -52,7 +56,9 @@ def mask_suffixes(data: Dataset) -> list[str]:
     return [suffix for suffix in suited if flat or suffix != ".png"]
 
 
-def save_mask(mask: np.ndarray, data: Dataset, path: Path | str) -> None:
+def save_mask(
+    mask: np.ndarray, data: Dataset, path: Path | str, progress: Progress = silent
+) -> None:
     path = Path(path)
     suffix = split_name(path)[1]
     if suffix not in (allowed := mask_suffixes(data)):
@@ -65,12 +71,12 @@ def save_mask(mask: np.ndarray, data: Dataset, path: Path | str) -> None:
 
             write_png(temporary, 255 * values.reshape(data.grid[-2:]))
         else:
-            OUTPUTS[_MASK_OUTPUTS[suffix]].writer()(values, (), data, temporary, silent)
+            OUTPUTS[_MASK_OUTPUTS[suffix]].writer()(values, (), data, temporary, progress)
 
 
-def _on_grid(path: Path, data: Dataset, as_channel: bool) -> np.ndarray:
+def _on_grid(path: Path, data: Dataset, progress: Progress, as_channel: bool) -> np.ndarray:
     problems = []
-    for found in _readings(path, data, as_channel):
+    for found in _readings(path, data, progress, as_channel):
         values = geometry.matching_view(found.values, found, data)
         if values is not None:
             return values
@@ -78,18 +84,18 @@ def _on_grid(path: Path, data: Dataset, as_channel: bool) -> np.ndarray:
     raise BssError(f"{problems[0]}. Choose a file that was made on this data's grid.")
 
 
-def _readings(path: Path, data: Dataset, as_channel: bool) -> Iterator[Dataset]:
+def _readings(path: Path, data: Dataset, progress: Progress, as_channel: bool) -> Iterator[Dataset]:
     """The file as it reads by default, then in the other ways that a bare array allows."""
     if path.is_dir():
-        yield load([path], LoadOptions(), silent)
+        yield load([path], LoadOptions(), progress)
         return
-    first = read_file(path, LoadOptions(), silent, as_channel)
+    first = read_file(path, LoadOptions(), progress, as_channel)
     yield first
     if first.affine is not None:
         return
     with suppress(BssError):
-        yield read_file(path, LoadOptions(), silent, not as_channel)
+        yield read_file(path, LoadOptions(), progress, not as_channel)
     layouts = [LoadOptions(channel_axis=axis) for axis in range(4)]
     for options in (LoadOptions(image_size=data.grid), *layouts):
         with suppress(BssError):
-            yield read_file(path, options, silent)
+            yield read_file(path, options, progress)

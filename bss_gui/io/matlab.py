@@ -1,9 +1,10 @@
 """MATLAB files, from version 4 to 7.3. Arrays inside structures are named `outer.inner`."""
 
+import struct
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import scipy.io
@@ -12,14 +13,18 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.io.array_hints import Variable, described
 from bss_gui.io.array_layout import axis_order
-from bss_gui.io.streams import WatchedFile, transposed
-from bss_gui.io.variables import Variable, VariableFile, described
+from bss_gui.io.streams import WatchedFile, blocks_of, transposed
+from bss_gui.io.variables import VariableFile
 
 _ITEM_BYTES = {"double": 8, "single": 4, "logical": 1} | {
     f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
+# The format's codes for an array of each type, and for its values.
+_CODES = {"float32": (7, 7), "int8": (8, 1), "uint8": (9, 2), "int32": (12, 5), "uint32": (13, 6)}
+_MATRIX = 14
 _VERSION_5_MAX_BYTES = 2**31 - 1024
 
 
@@ -52,9 +57,30 @@ def write(
     details = described(names, data)
     if names:
         details["source_names"] = details["source_names"].astype(object)  # A cell array.
-    array = transposed(maps, np.argsort(ours)[::-1].tolist(), "the maps", progress).T
     with path.open("wb") as file:
-        scipy.io.savemat(file, {"sources" if names else "mask": array, **details}, oned_as="column")
+        scipy.io.savemat(file, details, oned_as="column")
+        array = np.atleast_2d(maps.transpose(np.argsort(ours)))
+        _append(file, "sources" if names else "mask", array, progress)
+
+
+def _append(file: IO[bytes], name: str, array: np.ndarray, progress: Progress) -> None:
+    """One matrix element, written in pieces. savemat would copy it whole and freeze the window."""
+
+    def element(kind: int, content: bytes) -> bytes:
+        return struct.pack("=II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    array_class, value_kind = _CODES[array.dtype.name]
+    head = (
+        element(_CODES["uint32"][1], struct.pack("=II", array_class, 0))
+        + element(_CODES["int32"][1], np.array(array.shape, np.int32).tobytes())
+        + element(_CODES["int8"][1], name.encode())
+        + struct.pack("=II", value_kind, array.nbytes)
+    )
+    padding = bytes(-array.nbytes % 8)
+    file.write(struct.pack("=II", _MATRIX, len(head) + array.nbytes + len(padding)) + head)
+    for block in blocks_of(array.T, progress, "Writing the sources"):
+        file.write(block.data)
+    file.write(padding)
 
 
 def _classic_variables(path: Path, progress: Progress) -> Iterator[tuple[str, Variable]]:
@@ -83,9 +109,17 @@ def _read_classic(
 ) -> np.ndarray:
     limits.check_size(shape, item_bytes, path.name)
     array = _loaded(path, key, part(progress, 0, 0.8))
-    if array.dtype.isnative and array.transpose(order).flags.c_contiguous:
-        return array.transpose(order)
-    return _from_column_major(array.T, path.name, order, part(progress, 0.8, 1))
+    wanted, rest = array.transpose(order), part(progress, 0.8, 1)
+    if array.dtype.isnative and wanted.flags.c_contiguous:
+        return wanted
+    planes = wanted.swapaxes(-1, -2)
+    if not (array.dtype.isnative and planes.flags.c_contiguous and array.ndim > 2):
+        return _from_column_major(array.T, path.name, order, rest)
+    # In the usual layout only rows and columns change places, which needs no second copy.
+    turned = planes.reshape(wanted.shape)
+    for index in tracked(list(np.ndindex(wanted.shape[:-2])), rest, f"Reading {path.name}"):
+        turned[index] = wanted[index].copy()
+    return turned
 
 
 def _members(key: str, value: Any, name: str) -> Iterator[tuple[str, Variable]]:

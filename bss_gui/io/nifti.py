@@ -2,8 +2,10 @@
 
 import gzip
 import io
+import logging
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ from bss_gui.io.formats import beside, split_name
 _MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
 _SECONDS = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6}
 _NIFTI1_LONGEST_AXIS = 32767
+_QUIET = logging.Logger(__name__, logging.CRITICAL + 1)  # Faults that matter are raised as well.
 
 
 def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
@@ -38,7 +41,9 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     slope, intercept = header.get_slope_inter()
     if notes and options.component == "phase":
         slope = intercept = None
-    affine, oriented, forms = _placement(header)
+    is_nifti = isinstance(header, nib.Nifti1Header)
+    matrix = None if is_nifti else beside(path, ".mat")
+    affine, oriented, forms = _placement(header) if is_nifti else _spm_placement(header, matrix)
     if forms.get("qform") is not None and not np.allclose(forms["qform"], affine, atol=0.01):
         notes += ("The header's qform and sform disagree. Positions follow the sform.",)
     scale = _MILLIMETRES.get(forms.get("unit", ""), 1.0)
@@ -51,8 +56,8 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         channel_names=names,
         axis=_time_axis(header, len(stored)),
         origin=Origin(
-            files=(path, body),
-            format="NIfTI" if isinstance(header, nib.Nifti1Header) else "Analyze",
+            files=(path, body, matrix or path),
+            format="NIfTI" if is_nifti else "Analyze",
             notes=notes,
             header={"nifti": forms},
         ),
@@ -67,6 +72,7 @@ def write(
     header = nib.Nifti2Header() if max(volumes.shape) > _NIFTI1_LONGEST_AXIS else nib.Nifti1Header()
     header.set_data_shape(volumes.shape[::-1])
     header.set_data_dtype(volumes.dtype)
+    header.set_slope_inter(1, 0)
     _place(header, data, data.origin.header.get("nifti", {}))
     head = io.BytesIO()
     header.write_to(head)
@@ -93,7 +99,9 @@ def _header(path: Path) -> Any:
         block = stream.read(nib.Nifti2Header.sizeof_hdr)
     for kind in (nib.Nifti1Header, nib.Nifti2Header, nib.Spm2AnalyzeHeader):
         if kind.may_contain_header(block):
-            return kind(block[: kind.sizeof_hdr])
+            header = kind(block[: kind.sizeof_hdr], check=False)
+            header.check_fix(logger=_QUIET)
+            return header
     raise ValueError("it has no NIfTI or Analyze header")
 
 
@@ -123,16 +131,30 @@ def _units(header: Any) -> tuple[str, str]:
 
 def _placement(header: Any) -> tuple[np.ndarray, bool, dict[str, Any]]:
     """The (x, y, z) affine, whether its directions are known, and what a writer should repeat."""
-    forms: dict[str, Any] = {"unit": _units(header)[0]}
-    if isinstance(header, nib.Nifti1Header):
-        sform, forms["sform_code"] = header.get_sform(coded=True)
-        qform, forms["qform_code"] = header.get_qform(coded=True)
-        forms["qform"] = qform if qform is not None and geometry.is_usable(qform) else None
-        for affine in (sform, qform):
-            if affine is not None and geometry.is_usable(affine):
-                return affine, True, forms
+    sform, sform_code = header.get_sform(coded=True)
+    qform, qform_code = None, 0
+    with suppress(ValueError):  # A broken quaternion does not spoil the sform.
+        qform, qform_code = header.get_qform(coded=True)
+    sform, qform = (
+        form if form is not None and geometry.is_usable(form) else None for form in (sform, qform)
+    )
+    forms = {"unit": _units(header)[0], "qform": qform, "qform_code": qform_code}
+    if sform is not None:
+        return sform, True, forms | {"code": sform_code}
+    if qform is not None:
+        return qform, True, forms | {"code": qform_code}
     affine = header.get_base_affine()
     return affine if geometry.is_usable(affine) else np.eye(4), False, forms
+
+
+def _spm_placement(header: Any, matrix: Path | None) -> tuple[np.ndarray, bool, dict[str, Any]]:
+    """Analyze does not tell left from right. SPM adds an origin, or a matrix in a MAT file."""
+    if matrix:
+        affine = nib.Spm2AnalyzeImage.from_filename(matrix, mmap=False).affine
+        return affine, True, {"code": "aligned"}
+    if not geometry.is_usable(affine := header.get_origin_affine()):
+        return np.eye(4), False, {}
+    return affine, False, {"code": "aligned"} if header["origin"][:3].any() else {}
 
 
 def _place(header: Any, data: Dataset, forms: Mapping[str, Any]) -> None:
@@ -141,9 +163,9 @@ def _place(header: Any, data: Dataset, forms: Mapping[str, Any]) -> None:
     affine = np.diag([scale, scale, scale, 1]) @ geometry.file_affine(data)
     header.set_xyzt_units(unit if data.spacing else "unknown")
     header["pixdim"][1:4] = np.linalg.norm(affine[:3, :3], axis=0)
-    if not geometry.is_placed(data):
+    code = forms.get("code", "scanner" if geometry.is_placed(data) else None)
+    if code is None:
         return
-    code = forms.get("sform_code") or forms.get("qform_code") or "scanner"
     header.set_sform(affine, code)
     if forms.get("qform") is not None:
         header.set_qform(forms["qform"], forms["qform_code"])

@@ -13,7 +13,8 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, silent
 from bss_gui.io import streams
-from bss_gui.io.variables import Variable, VariableFile, described
+from bss_gui.io.array_hints import Variable, described
+from bss_gui.io.variables import VariableFile
 
 
 def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool = False) -> Dataset:

@@ -77,7 +77,10 @@ def is_result_name(name: str) -> bool:
 
 def results_in(folder: Path) -> list[Path]:
     """The files of an earlier export, the maps first."""
-    files = [file for file in folder.glob("*") if is_result_name(file.name) and file.is_file()]
+    try:
+        files = [file for file in folder.iterdir() if is_result_name(file.name) and file.is_file()]
+    except OSError:  # There is no such folder yet, or writing to it will say what is wrong.
+        return []
     return sorted(files, key=lambda file: (file.name[0] != "s", len(file.name), file.name))
 
 

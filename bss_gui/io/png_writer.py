@@ -7,6 +7,7 @@ import imageio.v3 as iio
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.planes import plane_of
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.core.rendering import composite, levels_of
 from bss_gui.io.csv_writer import write_csv
@@ -14,6 +15,7 @@ from bss_gui.io.geometry import as_volumes
 from bss_gui.io.streams import finite_range, pieces
 
 _WHITE = 65535
+_MOST_STRETCH = 20
 _STEP = "Writing the pictures"
 
 
@@ -36,13 +38,24 @@ def write(
 def write_composite(
     maps: np.ndarray, colours: Sequence[str], data: Dataset, folder: Path, progress: Progress
 ) -> None:
-    volumes = as_volumes(maps, data)
-    levels = [levels_of(volume) for volume in volumes]
-    for index, tag in _slices(volumes.shape[1], progress):
-        picture = np.empty((*volumes.shape[2:], 3), np.uint8)
-        for _, rows in pieces(picture.shape[:2], 4 * len(maps)):
-            picture[rows] = composite(volumes[:, index, *rows], colours, levels)
+    """As the window shows it: in the acquired plane, the right way up, and in proportion."""
+    levels = [levels_of(values) for values in maps]
+    middle = plane_of(data)
+    rows, columns = (
+        _stretched(count, size / min(middle.pixel_size))
+        for count, size in zip(middle.shape, middle.pixel_size, strict=True)
+    )
+    for level, tag in _slices(1 if middle.normal is None else data.grid[middle.normal], progress):
+        images = plane_of(data, middle.normal, level).cut(maps)
+        picture = np.empty((len(rows), len(columns), 3), np.uint8)
+        for _, (band,) in pieces([len(rows)], 4 * len(maps) * len(columns)):
+            picture[band] = composite(images[:, rows[band]][..., columns], colours, levels)
         write_png(folder / f"composite{tag}.png", picture)
+
+
+def _stretched(count: int, factor: float) -> np.ndarray:
+    length = round(count * min(factor, _MOST_STRETCH))
+    return np.arange(length) * count // length
 
 
 def write_png(path: Path, pixels: np.ndarray) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.progress import Progress
 from bss_gui.io.formats import DICOM, format_of
 
@@ -24,6 +24,18 @@ def read_file(
         data = read([path] if format is DICOM else path, options, progress)
     files = tuple(dict.fromkeys([path, *data.origin.files]))
     return replace(data, origin=replace(data.origin, files=files))
+
+
+def noting(data: Dataset, note: str) -> Dataset:
+    return replace(data, origin=replace(data.origin, notes=(*data.origin.notes, note)))
+
+
+def asking(data: Dataset, choice: Choice, last: bool = False) -> Dataset:
+    """The data with one more choice, provided that there is something to choose."""
+    if len(choice.alternatives) < 2:
+        return data
+    choices = (*data.origin.choices, choice) if last else (choice, *data.origin.choices)
+    return replace(data, origin=replace(data.origin, choices=choices))
 
 
 @contextmanager

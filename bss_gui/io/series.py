@@ -3,7 +3,6 @@
 A series is a file's name relative to the folder, in which `#` stands for any number.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,13 +10,13 @@ from pathlib import Path
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice
 from bss_gui.io.finding import Found
-from bss_gui.io.formats import DICOM, format_of
+from bss_gui.io.formats import DICOM, format_of, unnumbered
 
 _MOST_LISTED = 200
 
 
 def family(found: Found, path: Path) -> str:
-    return found.name(path).removesuffix(path.name) + re.sub(r"\d+", "#", path.name)
+    return found.name(path).removesuffix(path.name) + unnumbered(path)
 
 
 def families(found: Found, files: Sequence[Path]) -> dict[str, list[Path]]:
@@ -48,7 +47,9 @@ def unknown(found: Found, key: str, files: Sequence[Path]) -> BssError:
 
 def choice(found: Found, files: Sequence[Path], chosen: Sequence[Path], by_file: bool) -> Choice:
     """A choice among the families of these files, or among the files themselves."""
-    groups = {found.name(file): [file] for file in files} if by_file else families(found, files)
+    groups = families(found, files)
+    if by_file or len(groups) == 1:
+        groups = {found.name(file): [file] for file in files}
     alternatives = tuple(
         Alternative((key,), f"{key} ({len(group)} files)" if group[1:] else key)
         for key, group in groups.items()
@@ -57,3 +58,13 @@ def choice(found: Found, files: Sequence[Path], chosen: Sequence[Path], by_file:
     keys = tuple(key for key, group in groups.items() if opened.issuperset(group))
     question = "Which files hold the data? Several become the channels of one set."
     return Choice("series", question, alternatives[:_MOST_LISTED], keys or None)
+
+
+def whole_set_choice(found: Found, file: Path, count: int) -> Choice:
+    """For one file that was opened from among `count` with names like its own."""
+    alone, together = (found.name(file),), (family(found, file),)
+    alternatives = (
+        Alternative(together, f"All {count} files like it, as channels"),
+        Alternative(alone, f"Only {file.name}"),
+    )
+    return Choice("series", "This file is one channel. Open the others too?", alternatives, alone)

@@ -28,7 +28,7 @@ _KEYS = (
     ("AcquisitionTime", "time", 1),
 )
 _COMPONENT_NAMES = {
-    "phase": r"_ph$|_phase\d*$|_part-phase",
+    "phase": r"_ph$|_part-phase",
     "real": r"_real$|_part-real",
     "imaginary": r"_imaginary$|_part-imag",
 }
@@ -98,4 +98,6 @@ def _component(image: Path, fields: Mapping[str, Any]) -> str:
         marked = isinstance(kinds, list) and component.upper() in kinds
         if marked or re.search(pattern, split_name(image)[0]):
             return component
-    return "magnitude"
+    # "Phase" also names the stages of a contrast scan, so it counts only beside its magnitude.
+    twins = {image.name.replace("phase", word) for word in ("mag", "magnitude")} - {image.name}
+    return "phase" if any(image.with_name(twin).exists() for twin in twins) else "magnitude"

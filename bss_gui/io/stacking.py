@@ -30,7 +30,7 @@ class Stack:
         self._expected_files = expected_files
         self._parts: list[Dataset] = []  # Each keeps its description, and one voxel per slice.
         self._stored = np.empty(0)
-        self._count = 0
+        self.n_channels = 0
         self._notes: list[str] = []
 
     def add(self, path: Path, data: Dataset, progress: Progress) -> None:
@@ -39,13 +39,15 @@ class Stack:
             limits.check_channels(shape, data.stored.itemsize, "This set of files")
             self._stored = streams.allocate(shape, data.stored.dtype, path.name)
         values = self._aligned(path, data) if self.paths else data.stored
-        end = self._count + len(values)
+        end = self.n_channels + len(values)
         dtype = np.result_type(self._stored, values)
         if end > len(self._stored) or dtype != self._stored.dtype:
             to_come = self._expected_files - len(self.paths) - 1
             self._enlarge(end + to_come * len(values), dtype, progress)
-        streams.copy_into(self._stored[self._count : end], values, progress, "Joining the files")
-        self._count = end
+        streams.copy_into(
+            self._stored[self.n_channels : end], values, progress, "Joining the files"
+        )
+        self.n_channels = end
         self.paths.append(path)
         self._parts.append(replace(data, stored=np.zeros((len(values), *[1] * len(data.grid)))))
 
@@ -60,7 +62,7 @@ class Stack:
         units = [unit for data in parts for unit in data.channel_units or [""] * data.n_channels]
         return replace(
             first,
-            stored=self._stored[: self._count],
+            stored=self._stored[: self.n_channels],
             slopes=_joined([data.slopes for data in parts], parts, 1.0),
             intercepts=_joined([data.intercepts for data in parts], parts, 0.0),
             channel_names=self._names(),
@@ -80,6 +82,14 @@ class Stack:
                 f"{geometry.mismatch(path.name, data, self.paths[0].name, first)}, so they cannot "
                 "be channels of one set. Choose only files that share a grid."
             )
+        sizes = [
+            each.spacing[-2:] for each in (data, first) if each.spacing and each.affine is None
+        ]
+        if sizes and not np.allclose(sizes[0], sizes[-1], rtol=0.01, atol=0):
+            raise GridsDiffer(
+                f"{path.name} and {self.paths[0].name} have different pixel sizes, so they cannot "
+                "be channels of one set. Choose only files that share a grid."
+            )
         return values
 
     def _in_step(self, path: Path, data: Dataset, first: Dataset) -> np.ndarray:
@@ -96,9 +106,9 @@ class Stack:
         return data.stored[:, :length]
 
     def _enlarge(self, capacity: int, dtype: np.dtype, progress: Progress) -> None:
-        filled = self._stored[: self._count]
+        filled = self._stored[: self.n_channels]
         self._stored = streams.allocate((capacity, *filled.shape[1:]), dtype, "This set of files")
-        streams.copy_into(self._stored[: self._count], filled, progress, "Joining the files")
+        streams.copy_into(self._stored[: self.n_channels], filled, progress, "Joining the files")
 
     def _names(self) -> tuple[str, ...]:
         if len(self._parts) == 1:

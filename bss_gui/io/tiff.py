@@ -1,5 +1,6 @@
 """TIFF: single pages, stacks, ImageJ hyperstacks and OME."""
 
+import logging
 import math
 import struct
 from collections.abc import Sequence
@@ -21,6 +22,9 @@ from bss_gui.io.tiff_metadata import describe
 
 _AXIS_WORDS = {"C": "channels", "T": "frames", "Z": "slices", "S": "samples", "E": "wavelengths"}
 _COLOUR = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
+
+# What it would print about a damaged file is raised here as one message.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool = False) -> Dataset:

@@ -1,0 +1,204 @@
+"""Choosing what to export, in which format, and where."""
+
+import os
+import re
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QFormLayout,
+    QLabel,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QPushButton,
+    QRadioButton,
+    QWidget,
+)
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.result import Result
+from bss_gui.io.outputs import (
+    MIXING_NAME,
+    OUTPUTS,
+    RECIPE_NAME,
+    output_for,
+    outputs_for,
+    refuse_inputs,
+    results_in,
+)
+from bss_gui.ui.controls import column, row
+from bss_gui.ui.icons import swatch
+from bss_gui.ui.messages import ask, show_error
+from bss_gui.ui.theme import theme_of
+
+_FOLDER_KEY = "export/folder"
+_ROWS_SHOWN = 8
+_PATIENT_WARNING = "DICOM files carry the patient's name, ID and dates, copied from the input."
+_NO_PATIENT_DETAILS = "No patient details are copied from the input."
+
+
+class ExportDialog(QDialog):
+    """Once it is accepted, `export(result, dialog.folder, **dialog.options)` does the work."""
+
+    def __init__(self, result: Result, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Export results")
+        self._result = result
+        self._overwrite = False
+        self.source_list = _source_list(result)
+        self.format_box = QComboBox()
+        for output in outputs_for(result.data):
+            self.format_box.addItem(f"{output.label} ({output.suffix})", output.key)
+        self.format_box.setCurrentIndex(self.format_box.findData(output_for(result.data).key))
+        self.amounts_button = QRadioButton("As &separated")
+        self.amounts_button.setChecked(True)
+        self.shares_button = QRadioButton("S&hares of the signal, from 0 to 1")
+        self.folder_edit = QLineEdit(str(_suggested_folder(result.data.name)))
+        self.description, self.privacy, self.summary = _note(), _note(), _note()
+        self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.export_button = self.buttons.addButton("Export", self.buttons.ButtonRole.AcceptRole)
+        self._lay_out()
+        self.buttons.accepted.connect(self._confirm)
+        self.buttons.rejected.connect(self.reject)
+        self.source_list.itemChanged.connect(self._refresh)
+        self.format_box.currentIndexChanged.connect(self._refresh)
+        self.shares_button.toggled.connect(self._refresh)
+        self.folder_edit.textChanged.connect(self._refresh)
+        self._refresh()
+
+    @property
+    def folder(self) -> Path:
+        """A name that is typed without its place goes in the home folder."""
+        typed = Path(self.folder_edit.text().strip())
+        return Path.home().joinpath(*typed.parts[typed.parts[:1] == ("~",) :])
+
+    @property
+    def options(self) -> dict[str, Any]:
+        items = map(self.source_list.item, range(self.source_list.count()))
+        ticked = [item.checkState() == Qt.CheckState.Checked for item in items]
+        return {
+            "format": self.format_box.currentData(),
+            "sources": [i + 1 for i, wanted in enumerate(ticked) if wanted],
+            "shares": self.shares_button.isChecked(),
+            "overwrite": self._overwrite,
+        }
+
+    def _lay_out(self) -> None:
+        browse = QPushButton("&Browse…")
+        browse.setAutoDefault(False)
+        browse.clicked.connect(self._browse)
+        form = QFormLayout()
+        form.setVerticalSpacing(12)
+        form.addRow("Sources", self.source_list)
+        form.addRow("Values", row(self.amounts_button, self.shares_button, None))
+        form.addRow("Format", column(self.format_box, self.description, self.privacy))
+        form.addRow("Folder", column(row(self.folder_edit, browse), self.summary))
+        self.setLayout(column(form, None, self.buttons, margin=14))
+        self.setTabOrder(self.folder_edit, browse)
+        self.setTabOrder(browse, self.buttons)
+        self.export_button.setDefault(True)
+        self.setMinimumWidth(self.fontMetrics().horizontalAdvance(_PATIENT_WARNING) + 150)
+
+    def _refresh(self) -> None:
+        options, theme = self.options, theme_of(self)
+        output = OUTPUTS[options["format"]]
+        _say(self.description, output.description, theme.faint)
+        if output.key == "dicom":
+            _say(self.privacy, _PATIENT_WARNING, theme.warning)
+        else:
+            _say(self.privacy, _NO_PATIENT_DETAILS, theme.faint)
+        obstacle = self._obstacle()
+        self.export_button.setEnabled(not obstacle)
+        stem = "shares" if options["shares"] else "sources"
+        files = [f"{stem}{'_…' * output.many_files}{output.suffix}"]
+        files += [MIXING_NAME] * (self._result.mixing is not None)
+        plan = f"Writes {', '.join(files)} and {RECIPE_NAME}."
+        _say(self.summary, obstacle or plan, theme.warning if obstacle else theme.faint)
+
+    def _obstacle(self) -> str:
+        if not self.options["sources"]:
+            return "Tick at least one source."
+        if not self.folder_edit.text().strip():
+            return "Choose a folder."
+        if os.path.isfile(self.folder):  # noqa: PTH113 (Path.is_file raises on odd names)
+            return "That is a file. Choose a folder."
+        if self.options["format"] == "wav" and not self._result.data.sample_rate:
+            return "WAV needs a sampling rate. Set one in the Data panel, or choose CSV."
+        return ""
+
+    def _browse(self) -> None:
+        start = next(filter(os.path.isdir, (self.folder, *self.folder.parents)), Path.home())
+        if name := QFileDialog.getExistingDirectory(self, "Export to", str(start)):
+            self.folder_edit.setText(str(Path(name)))
+
+    def _confirm(self) -> None:
+        earlier = results_in(self.folder)
+        if not earlier:
+            self._finish()
+            return
+        more = f" and {len(earlier) - 4} more" if len(earlier) > 4 else ""
+        names = ", ".join(file.name for file in earlier[:4]) + more
+        siblings = (Path(f"{self.folder} {number}") for number in count(2))
+        fresh = next(sibling for sibling in siblings if not os.path.lexists(sibling))
+        question = (
+            f"“{self.folder.name}” already holds results: {names}.\n\n"
+            f"Keep both exports to the new folder “{fresh.name}”. Replace deletes the old results."
+        )
+        answers = {"Keep both": lambda: self._move_to(fresh), "Replace": self._replace}
+        ask(self, "Replace the results?", question, answers)
+
+    def _move_to(self, folder: Path) -> None:
+        self.folder_edit.setText(str(folder))
+        self._finish()
+
+    def _replace(self) -> None:
+        try:
+            refuse_inputs(results_in(self.folder), self._result.data)
+        except BssError as error:
+            show_error(self, "Cannot export there", error)
+            return
+        self._overwrite = True
+        self._finish()
+
+    def _finish(self) -> None:
+        QSettings().setValue(_FOLDER_KEY, str(self.folder))
+        self.accept()
+
+
+def _suggested_folder(name: str) -> Path:
+    """The last one used. If that was named after its data, one beside it named after this data."""
+    last = Path(str(QSettings().value(_FOLDER_KEY, str(Path.home() / "First results"))))
+    return last.parent / f"{name} results" if re.search(r" results( \d+)?$", last.name) else last
+
+
+def _source_list(result: Result) -> QListWidget:
+    sources = QListWidget()
+    sources.setAccessibleName("Sources to export")
+    for name, colour in zip(result.names, result.colours, strict=True):
+        item = QListWidgetItem(swatch(colour), name, sources)
+        item.setCheckState(Qt.CheckState.Checked)
+    rows = min(sources.count(), _ROWS_SHOWN)
+    sources.setFixedHeight(rows * sources.sizeHintForRow(0) + 2 * sources.frameWidth() + 2)
+    sources.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    return sources
+
+
+def _note() -> QLabel:
+    label = QLabel()
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    return label
+
+
+def _say(label: QLabel, text: str, colour: str) -> None:
+    palette = label.palette()
+    palette.setColor(QPalette.ColorRole.WindowText, QColor(colour))
+    label.setPalette(palette)
+    label.setText(text)
