@@ -78,7 +78,7 @@ def _separate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("separation").add_argument
     add("--method", choices=METHODS, metavar="M", help=f"{methods} Default: camns.")
     _declare(add, declared(General))
-    _masks(add, "FILE", "")
+    _masks(add, "", metavar="FILE", type=_path)
     _declare(parser.add_argument_group("preparation").add_argument, declared(Preparation))
     seen: set[str] = set()
     for method in METHODS.values():
@@ -91,7 +91,7 @@ def _separate(parser: argparse.ArgumentParser) -> None:
 def _batch(parser: argparse.ArgumentParser) -> None:
     _results(parser, required_recipe=True)
     pattern = " The pattern starts from each data set's folder; {name} is its stem, * any text."
-    _masks(parser.add_argument_group("masks").add_argument, "PATTERN", pattern)
+    _masks(parser.add_argument_group("masks").add_argument, pattern, metavar="PATTERN", default="")
     add = parser.add_argument_group("resources").add_argument
     add("--jobs", type=_positive(int), metavar="N", help="Data sets at once. Default: one a core.")
     add("--memory", type=_positive(float), metavar="GIB", help="Default: half of the computer's.")
@@ -128,9 +128,9 @@ def _results(parser: argparse.ArgumentParser, required_recipe: bool) -> None:
     add("--reuse-masks", action="store_true", help="Use its masks on other, aligned data too.")
 
 
-def _masks(add: Callable[..., Any], kind: str, note: str) -> None:
-    add("--mask", default="", metavar=kind, help="Maps are 0 outside this mask." + note)
-    add("--fit-mask", default="", metavar=kind, help="Fit here only, and apply to everything.")
+def _masks(add: Callable[..., Any], note: str, **how: Any) -> None:
+    add("--mask", **how, help="Maps are 0 outside this mask." + note)
+    add("--fit-mask", **how, help="Fit here only, and apply to everything.")
     span = "Fit on this part of a signal, in seconds (in samples if it has no rate)."
     add("--fit-range", nargs=2, type=float, metavar=("START", "END"), help=span)
 

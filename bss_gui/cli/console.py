@@ -66,7 +66,8 @@ def import_lines(origin: Origin) -> list[str]:
 def choice_lines(choice: Choice) -> list[str]:
     flag = LOAD_OPTIONS[choice.option].flag
     return [choice.question] + [
-        f"  {'*' if _is_chosen(one.value, choice) else ' '} {flag} {_typed(one.value)}  {_label(one)}"
+        f"  {'*' if _is_chosen(one.value, choice) else ' '} {flag} {_typed(one.value)}  "
+        + _label(one)
         for one in choice.alternatives
     ]
 

@@ -1,7 +1,6 @@
 """`bss separate`"""
 
 from argparse import Namespace
-from typing import Any
 
 from bss_gui.cli.arguments import LOAD_OPTIONS, SETTINGS, given, input_paths
 from bss_gui.cli.console import check_lines, import_lines, progress_bar, say
@@ -9,19 +8,18 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
 from bss_gui.core.result import Result
-from bss_gui.io.masks import load_mask
 from bss_gui.io.outputs import output_for
 from bss_gui.methods.table import METHODS
 from bss_gui.workflow.batch_ledger import holds_results
 from bss_gui.workflow.batch_plan import check_writable
 from bss_gui.workflow.export import export
+from bss_gui.workflow.given_masks import given_masks
 from bss_gui.workflow.loading import load
 from bss_gui.workflow.recipe import Recipe, read_recipe
 from bss_gui.workflow.recipe_running import load_for, run_recipe
 from bss_gui.workflow.report import REPORT_NAME, write_report
 from bss_gui.workflow.separation import separate
 from bss_gui.workflow.settings import complete
-from bss_gui.workflow.time_range import time_range_mask
 from bss_gui.workflow.wording import counted, grid_text, shortened
 
 
@@ -35,7 +33,9 @@ def run(options: Namespace) -> int:
         output_for(data, options.format)
         tell(f"{data.name}: {counted(data.n_channels, 'channel')} of {grid_text(data)}")
         tell(*import_lines(data.origin))
-        keywords = given(options, SETTINGS) | _masks(options, data)
+        keywords = given(options, SETTINGS) | given_masks(
+            data, options.mask, options.fit_mask, options.fit_range
+        )
         keywords["progress"] = part(progress, 0.3, 0.75)
         if recipe:
             keywords |= {"fixed": options.fixed, "reuse_masks": options.reuse_masks}
@@ -79,14 +79,6 @@ def _opened(options: Namespace, recipe: Recipe | None, progress: Progress) -> Da
     if recipe:
         return load_for(recipe, paths, progress=progress, **choices)
     return load(paths, progress=progress, **choices)
-
-
-def _masks(options: Namespace, data: Dataset) -> dict[str, Any]:
-    files = {"mask": options.mask, "fit_mask": options.fit_mask}
-    masks = {role: load_mask(file, data) for role, file in files.items() if file}
-    if options.fit_range:
-        masks["fit_mask"] = time_range_mask(data, *options.fit_range) & masks.get("fit_mask", True)
-    return masks
 
 
 def _write(options: Namespace, result: Result, progress: Progress) -> list[str]:

@@ -2,23 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from bss_gui.core.progress import Progress, part
 from bss_gui.core.result import Result
-from bss_gui.io.masks import load_mask
 from bss_gui.io.outputs import output_for
 from bss_gui.workflow.batch_plan import BatchOptions, Item, matching_file
 from bss_gui.workflow.curves import Cell, cells, numbers_table, source_curves
 from bss_gui.workflow.export import export
+from bss_gui.workflow.given_masks import given_masks
 from bss_gui.workflow.recipe import Recipe
 from bss_gui.workflow.recipe_matching import matches
 from bss_gui.workflow.recipe_running import load_for, run_recipe
 from bss_gui.workflow.report import REPORT_NAME, write_report
 from bss_gui.workflow.shares import shares_of
-from bss_gui.workflow.time_range import time_range_mask
 
 
 @dataclass(frozen=True)
@@ -50,24 +48,20 @@ class ItemJob:
 
     def _separated(self, progress: Progress) -> Result:
         options, path = self.options, self.item.path
-        patterns = {"mask": options.mask, "fit_mask": options.fit_mask}
-        files = {role: matching_file(text, path) for role, text in patterns.items() if text}
+        files = [
+            matching_file(text, path) if text else None for text in (options.mask, options.fit_mask)
+        ]
         data = load_for(
             self.recipe, [path], progress=part(progress, 0, 0.4), **options.load_options
         )
         output_for(data, options.format)
-        masks: dict[str, Any] = {role: load_mask(file, data) for role, file in files.items()}
-        if options.fit_range:
-            masks["fit_mask"] = time_range_mask(data, *options.fit_range) & masks.get(
-                "fit_mask", True
-            )
         return run_recipe(
             self.recipe,
             data,
             fixed=options.fixed,
             reuse_masks=options.reuse_masks,
             progress=part(progress, 0.4, 1),
-            **masks,
+            **given_masks(data, files[0], files[1], options.fit_range),
         )
 
 
@@ -75,6 +69,8 @@ def _row(recipe: Recipe, result: Result, fixed: bool) -> dict[str, Cell]:
     warnings = [check.finding for check in result.checks if check.level == "warning"]
     found = None if fixed else matches(recipe, result)
     row: dict[str, Cell] = {"warnings": len(warnings), "message": " ".join(warnings)}
+    if notes := result.data.origin.notes:
+        row["import notes"] = " ".join(notes)
     if not fixed:
         row["match"] = "good" if found and not any(match.poor for match in found) else "poor"
     if not fixed and found is None:

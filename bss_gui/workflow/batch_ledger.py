@@ -12,7 +12,7 @@ from bss_gui.io.atomic import staging
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.outputs import RECIPE_NAME, results_in
 from bss_gui.workflow import saved_files
-from bss_gui.workflow.batch_plan import LEDGER_NAME, SUMMARY_NAME, BatchOptions
+from bss_gui.workflow.batch_plan import LEDGER_NAME, SUMMARY_NAME, BatchExists, BatchOptions
 from bss_gui.workflow.packing import from_inline, to_inline
 from bss_gui.workflow.recipe import Recipe
 from bss_gui.workflow.records import from_record, to_record
@@ -67,7 +67,7 @@ class Ledger:
             if earlier and ours and earlier.status == "done" and _is_complete(folder):
                 return replace(earlier, resumed=True)
             if not ours and holds_results(folder):
-                raise self._refusal(f"results for {name} that came from other input")
+                raise BatchExists(self._out, f"results for {name} that came from other input")
         return Outcome(name, stamp=stamp)
 
     def note(self, *outcomes: Outcome) -> None:
@@ -80,8 +80,9 @@ class Ledger:
 
     def write_summary(self) -> None:
         listed = self._outcomes.values()
-        titles = [title for one in listed for title in one.row if title != "message"]
-        titles = [*dict.fromkeys(titles), "message"]
+        found = dict.fromkeys(title for one in listed for title in one.row)
+        texts = ["message", "import notes"]  # They are long, so they come last.
+        titles = [title for title in found if title not in texts] + texts
         rows = [[one.name, one.status, *map(one.row.get, titles)] for one in listed]
         write_csv(self._out / SUMMARY_NAME, ["name", "status", *titles], rows)
 
@@ -89,7 +90,7 @@ class Ledger:
         path = self._out / LEDGER_NAME
         if not path.exists():
             if (self._out / SUMMARY_NAME).exists():
-                raise self._refusal(f"a {SUMMARY_NAME}")
+                raise BatchExists(self._out, f"a {SUMMARY_NAME}")
             return
         with saved_files.reading(path, "batch"):
             record = saved_files.body_of(json.loads(path.read_bytes()), "batch")
@@ -98,17 +99,9 @@ class Ledger:
         if same:
             self._outcomes = {outcome.name: outcome for outcome in outcomes}
         elif any(outcome.status == "done" for outcome in outcomes):
-            raise self._refusal("a batch that was run with another recipe or other options")
-
-    def _refusal(self, what: str) -> BssError:
-        return BatchExists(
-            f"{self._out} already holds {what}. Choose another folder, or replace the results "
-            "with --overwrite."
-        )
-
-
-class BatchExists(BssError):
-    """The folder holds results that this batch did not make, and would replace."""
+            raise BatchExists(
+                self._out, "a batch that was run with another recipe or other options"
+            )
 
 
 def holds_results(folder: Path) -> bool:

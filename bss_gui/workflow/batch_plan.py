@@ -18,6 +18,14 @@ SUMMARY_NAME = "summary.csv"
 LEDGER_NAME = "batch.json"
 
 
+class BatchExists(BssError):
+    """The folder holds results that this batch did not make, and would replace."""
+
+    def __init__(self, out: Path, what: str) -> None:
+        self.finding = f"{out} already holds {what}."
+        super().__init__(f"{self.finding} Choose another folder, or add --overwrite.")
+
+
 @dataclass(frozen=True)
 class BatchOptions:
     fixed: bool = False  # Apply the recipe's signatures instead of refitting them.

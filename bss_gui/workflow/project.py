@@ -85,7 +85,7 @@ def save_project(
         for run in workspace.runs
     )
     data = saved_data(workspace.data, path.parent, part(progress, 0, 0.5))
-    saved = SavedWorkspace(**_fields(SavedWorkspace, workspace) | {"data": data, "runs": runs})
+    saved = SavedWorkspace(**_fields(SavedWorkspace, workspace, data=data, runs=runs))
     with replacing(path) as temporary, temporary.open("wb") as file:
         write_archive(file, saved, part(progress, 0.5, 1))
 
@@ -108,23 +108,23 @@ def open_project(
         data, unchanged = embedded_data(saved.data), True
     if data is None:
         data, unchanged = find_data(saved.data, path.parent, data_paths, part(progress, 0.1, 0.5))
-    kept = _fields(SavedWorkspace, saved) | {"data": data}
+    without_runs = Workspace(**_fields(SavedWorkspace, saved, data=data, runs=(), current=None))
     if unchanged:
         with saved_files.reading(path, "project"):
             runs = _solved(saved.runs, data, part(progress, 0.5, 1))
-        return Workspace(**kept | {"runs": runs})
+        return replace(without_runs, runs=runs, current=saved.current)
     if not accept_changed:
         raise DataChanged(
             f"The data, {data.name}, is not the same as when {path.name} was saved, "
             "so the project's runs do not belong to it."
         )
     if saved.data.shares_grid_with(data):
-        return Workspace(**kept | {"runs": (), "current": None})
+        return without_runs
     return Workspace(data, saved.method, saved.settings)
 
 
-def _fields(kind: type, source: object) -> dict[str, Any]:
-    return {item.name: getattr(source, item.name) for item in fields(kind)}
+def _fields(kind: type, source: object, **changes: Any) -> dict[str, Any]:
+    return {item.name: getattr(source, item.name) for item in fields(kind)} | changes
 
 
 def _solved(runs: Sequence[SavedRun], data: Dataset, progress: Progress) -> tuple[Run, ...]:
@@ -146,7 +146,7 @@ def _solved(runs: Sequence[SavedRun], data: Dataset, progress: Progress) -> tupl
             denoise=preparation.denoise,
             progress=part(step, 0.5, 1),
         )
-        kept = _fields(SavedResult, saved) | {"settings": complete(saved.method, saved.settings)}
+        kept = _fields(SavedResult, saved, settings=complete(saved.method, saved.settings))
         result = Result(sources=sources, data=data, prepared=prepared[key], **kept)
         solved.append(Run(run.number, result, run.hidden))
     return tuple(solved)

@@ -99,7 +99,7 @@ def _slices_text(result: Result, planes: Sequence[Plane]) -> str:
     if first.normal is not None and (count := result.data.grid[first.normal]) > 1:
         text = f"Slices {', '.join(str(plane.level + 1) for plane in planes)} of {count}. "
     if first.marks:
-        top, _, left, _ = first.marks
+        top, left = first.marks[0], first.marks[2]
         text += f"{first.name} plane, with {top} at the top and {left} on the left. "
     return text + "Each map has its own scale."
 

@@ -1,0 +1,91 @@
+import multiprocessing
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox
+
+import bss_gui
+from bss_gui.ui import paths
+from bss_gui.ui.dialogs.batch_dialog import BatchDialog
+from tests.workflow import studies
+
+
+@pytest.fixture
+def result():
+    return studies.named_run(studies.mixtures(7), mask=studies.left_half())
+
+
+@pytest.fixture
+def opened(qtbot, tmp_path, monkeypatch):
+    def open_dialog(result):
+        for i in (10, 2):
+            studies.write_scan(tmp_path / "study" / f"p{i}" / "scan.nii", i)
+        (tmp_path / "study" / "p3").mkdir()
+        dialog = BatchDialog(result)
+        qtbot.addWidget(dialog)
+        dialog.show()
+        monkeypatch.setattr(paths, "ask_folder", lambda *_: [tmp_path / "study"])
+        press(qtbot, dialog.add_subfolders)
+        assert not dialog.start.isEnabled()
+        qtbot.keyClicks(dialog.form.folder, str(tmp_path / "out"))
+        return dialog
+
+    return open_dialog
+
+
+def press(qtbot, button):
+    qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+
+def finish(qtbot, dialog):
+    qtbot.waitUntil(lambda: not dialog.worker.busy, timeout=60_000)
+    rows = map(dialog.table.topLevelItem, range(dialog.table.topLevelItemCount()))
+    return {row.text(0): row.text(1).partition(",")[0] for row in rows}
+
+
+def test_a_study_runs_stops_resumes_and_is_replaced_only_on_request(
+    qtbot, opened, result, tmp_path
+):
+    dialog = opened(result)
+    assert "will not be used on other data sets" in dialog.status.text()
+    press(qtbot, dialog.start)
+    qtbot.waitUntil(lambda: "Running" in dialog.table.topLevelItem(0).text(1), timeout=60_000)
+    press(qtbot, dialog.start)
+    assert set(finish(qtbot, dialog).values()) == {"Waiting"}
+    assert dialog.start.text() == "Resume"
+
+    press(qtbot, dialog.start)
+    assert list(finish(qtbot, dialog).items()) == [
+        ("p2", "Done"),
+        ("p3", "Failed"),
+        ("p10", "Done"),
+    ]
+    assert "1 failed" in dialog.status.text()
+    maps = studies.read_nifti(tmp_path / "out" / "p10" / "sources.nii.gz")
+    np.testing.assert_allclose(maps, studies.true_maps(10), atol=0.01)
+
+    dialog.table.topLevelItem(1).setSelected(True)
+    assert "no files" in dialog.status.text()
+    press(qtbot, dialog.remove)
+    dialog.form.report.setChecked(True)
+    press(qtbot, dialog.start)
+    finish(qtbot, dialog)
+    assert not (tmp_path / "out" / "p2" / "report.html").exists()
+    press(qtbot, dialog.findChild(QMessageBox).defaultButton())
+    assert finish(qtbot, dialog) == {"p2": "Done", "p10": "Done"}
+    assert (tmp_path / "out" / "p2" / "report.html").exists()
+
+
+def test_closing_mid_run_stops_the_work_first(qtbot, opened, result, tmp_path, monkeypatch):
+    bss_gui.export(result, tmp_path / "first")
+    dialog = opened(None)
+    assert dialog.status.text() == "Choose a recipe."
+    monkeypatch.setattr(paths, "ask_files", lambda *_: [tmp_path / "first" / "recipe.json"])
+    press(qtbot, dialog.form.choose_recipe)
+    press(qtbot, dialog.start)
+    qtbot.waitUntil(lambda: "Running" in dialog.table.topLevelItem(0).text(1), timeout=60_000)
+    with qtbot.waitSignal(dialog.finished, timeout=60_000):
+        dialog.close()
+        assert dialog.isVisible()
+    assert not dialog.worker.busy and not multiprocessing.active_children()
