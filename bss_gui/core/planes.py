@@ -75,6 +75,12 @@ def acquired_normal(data: Dataset) -> int | None:
     return int(spacing.argmax()) if spacing.max() > 1.2 * np.median(spacing) else 0
 
 
+def _is_placeholder(affine: np.ndarray) -> bool:
+    """Programs that know no geometry write the identity, counting from 0 or from 1."""
+    unit = np.array_equal(affine[:3, :3], np.eye(3)[::-1])
+    return unit and set(affine[:3, 3]) in ({0}, {1})
+
+
 def plane_of(data: Dataset, normal: int | None = None, level: int | None = None) -> Plane:
     """A slice of image data: by default the middle one of the acquired plane."""
     if normal is None:
@@ -90,5 +96,7 @@ def plane_of(data: Dataset, normal: int | None = None, level: int | None = None)
         down, right = nearest.index(vertical), nearest.index(horizontal)
         flips = bool(directions[vertical, down] > 0), bool(directions[horizontal, right] > 0)
         marks, name = _ENDS[vertical] + _ENDS[horizontal], _PLANE_NAMES[nearest[normal]]
+        if _is_placeholder(data.affine):
+            marks = ""
     size = (data.spacing[down], data.spacing[right]) if data.spacing else (1.0, 1.0)
     return Plane(data.grid, normal, level, (down, right), flips, size, marks, name)

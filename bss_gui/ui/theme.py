@@ -62,7 +62,9 @@ def apply_theme(name: str) -> None:
     palette = THEMES[name].palette()
     QApplication.setPalette(palette)
     # Fusion outlines tick boxes in a darkened window colour, which is invisible on a dark one.
-    palette.setColor(Role.Window, QColor(THEMES[name].faint if name == "dark" else THEMES[name].window))
+    palette.setColor(
+        Role.Window, QColor(THEMES[name].faint if name == "dark" else THEMES[name].window)
+    )
     for kind in ("QCheckBox", "QRadioButton", "QListWidget", "QTreeWidget"):
         QApplication.setPalette(palette, kind)  # type: ignore[arg-type]
 

@@ -46,7 +46,7 @@ def window(qtbot):
     window.resize(1366, 740)
     window.show()
     window.activateWindow()
-    qtbot.waitActive(window)
+    qtbot.waitUntil(lambda: QApplication.activeWindow() is window)
     yield window
     dispose(qtbot, window)
 

@@ -24,7 +24,9 @@ def sheet(qtbot, window, tmp_path):
 def wheel(sheet, point, modifier=PLAIN):
     where = QPointF(point), QPointF(sheet.mapToGlobal(point)), QPoint(), QPoint(0, 120)
     phase = Qt.ScrollPhase.NoScrollPhase
-    QApplication.sendEvent(sheet, QWheelEvent(*where, Qt.MouseButton.NoButton, modifier, phase, False))
+    QApplication.sendEvent(
+        sheet, QWheelEvent(*where, Qt.MouseButton.NoButton, modifier, phase, False)
+    )
     QApplication.processEvents()
 
 

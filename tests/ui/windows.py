@@ -38,7 +38,7 @@ def dispose(qtbot, window):
 
 def press(qtbot, window, keys):
     window.activateWindow()
-    qtbot.waitActive(window)
+    qtbot.waitUntil(lambda: QApplication.activeWindow() is window)
     QTest.keySequence(window, QKeySequence(keys))
     calm(qtbot, window)
 

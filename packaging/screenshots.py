@@ -1,0 +1,75 @@
+"""Remake the manual's screenshots from the built-in example: `python packaging/screenshots.py`."""
+
+import tempfile
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import QSettings
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QWidget
+
+from bss_gui.core.resources import shipped
+from bss_gui.ui.dialogs.compare_dialog import CompareDialog
+from bss_gui.ui.launch import application
+from bss_gui.ui.main_window import MainWindow
+from bss_gui.ui.theme import apply_theme
+from bss_gui.ui.worker import Worker
+
+
+def wait(window: MainWindow) -> None:
+    for _ in range(3):
+        while any(worker.busy for worker in window.findChildren(Worker)):
+            QTest.qWait(20)
+        QTest.qWait(100)
+
+
+def shoot(window: MainWindow, name: str, part: QWidget | None = None) -> None:
+    wait(window)
+    (part or window).grab().save(str(shipped("docs") / "images" / f"{name}.png"))
+
+
+def separate(window: MainWindow, count: int) -> None:
+    window.document.set_setting("n_sources", count)
+    window.document.commands.separate()
+    wait(window)
+
+
+def main() -> None:
+    apply_theme("light")
+    window = MainWindow()
+    document = window.document
+    window.resize(1366, 740)
+    window.show()
+    window.opening.open_example("perfusion")
+    wait(window)
+    document.view.set_channel(6)
+    document.view.move_to((70, 86))
+    shoot(window, "window")
+
+    rows, columns = np.indices(document.data.grid)
+    document.update(reference=None)
+    document.draw(mask=np.hypot((rows - 70) / 19, (columns - 103.5) / 22.5) < 1)
+    separate(window, 2)
+    fast_first = np.argmin(document.result.mixing.argmax(0)) == 0
+    names = ("Fast uptake", "Slow uptake")[:: 1 if fast_first else -1]
+    document.replace_run(replace(document.run, result=replace(document.result, names=names)))
+    mode = window.workbench.source_images.mode
+    mode.setCurrentIndex(mode.findData("overlay"))
+    window.toggle_theme()
+    shoot(window, "lesion")
+
+    window.toggle_theme()
+    separate(window, 3)
+    document.view.move_to((70, 103))
+    document.view.set_zoom(2.8)
+    window.outputs.compare()
+    shoot(window, "compare", window.findChild(CompareDialog))
+    document.mark_saved(document.workspace, None)
+    window.close()
+
+
+if __name__ == "__main__":
+    app = application()
+    with tempfile.TemporaryDirectory() as folder:
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+        main()

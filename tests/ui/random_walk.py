@@ -1,0 +1,96 @@
+"""A user who clicks, drags and types at random, and does not wait for runs to end."""
+
+import random
+
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSlider,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QGraphicsView,
+    QLineEdit,
+    QMessageBox,
+    QTabBar,
+)
+
+from bss_gui.ui.views.images.sheet import Sheet
+
+Key, Button = Qt.Key, Qt.MouseButton
+KEYS = [Key.Key_Up, Key.Key_Down, Key.Key_Left, Key.Key_Right, Key.Key_Space, Key.Key_Return]
+KEYS += [Key.Key_Escape, Key.Key_End, Key.Key_2, Key.Key_Less, Key.Key_Backspace]
+CLICKABLE = QAbstractButton, QAbstractSlider, QTabBar, QAbstractItemView, QComboBox, QLineEdit
+# These would end the walk, or write to the home folder.
+AVOIDED = {"Quit", "Export", "Batch"}
+
+
+def walk(window, seed, steps):
+    dice = random.Random(seed)
+    for _ in range(steps):
+        while popup := QApplication.activePopupWidget():
+            popup.close()
+        dialogs = [dialog for dialog in window.findChildren(QDialog) if dialog.isVisible()]
+        if dialogs:
+            _use_dialog(dice, dialogs[-1])
+        elif window.document.run is None and dice.random() < 0.3:
+            window.menus.actions["Separate" if window.document.data else "Head phantom"].trigger()
+        else:
+            dice.choice([_trigger, _operate, _operate, _drag, _drag])(dice, window)
+        QTest.qWait(dice.choice([0, 0, 5, 30]))
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+def _use_dialog(dice, dialog):
+    if isinstance(dialog, QMessageBox):
+        assert dialog.objectName() != "unexpected", dialog.detailedText()
+        dice.choice(dialog.buttons()).click()
+    elif dialog.windowTitle().startswith(tuple(AVOIDED)):
+        dialog.reject()
+    else:
+        dice.choice([_operate, _drag, lambda *_: dialog.accept()])(dice, dialog)
+
+
+def _trigger(dice, window):
+    dice.choice(
+        [action for name, action in window.menus.actions.items() if name != "Quit"]
+    ).trigger()
+
+
+def _pick(dice, parent, kinds):
+    found = [
+        w for kind in kinds for w in parent.findChildren(kind) if w.isVisible() and w.isEnabled()
+    ]
+    # A dock's own buttons would soon leave nothing on the screen.
+    found = [w for w in found if not w.objectName().startswith("qt_dockwidget")]
+    # A button's menu would wait for a click that never comes.
+    found = [w for w in found if not (hasattr(w, "menu") and w.menu())]
+    return dice.choice(found) if found else None
+
+
+def _point(dice, widget):
+    return QPoint(dice.randrange(widget.width() + 1), dice.randrange(widget.height() + 1))
+
+
+def _operate(dice, parent):
+    if widget := _pick(dice, parent, CLICKABLE):
+        if dice.random() < 0.4 or isinstance(widget, QComboBox):
+            QTest.keyClick(widget, dice.choice(KEYS))
+        else:
+            target = widget.viewport() if isinstance(widget, QAbstractItemView) else widget
+            QTest.mouseClick(target, Button.LeftButton, pos=_point(dice, target))
+
+
+def _drag(dice, parent):
+    if view := _pick(dice, parent, (Sheet, QGraphicsView)):
+        target = view if isinstance(view, Sheet) else view.viewport()
+        button = dice.choice([Button.LeftButton] * 4 + [Button.MiddleButton, Button.RightButton])
+        QTest.mouseMove(target, point := _point(dice, target))
+        QTest.mousePress(target, button, pos=point)
+        for _ in range(dice.randrange(4)):
+            QTest.qWait(11)
+            QTest.mouseMove(target, point := _point(dice, target))
+        QTest.mouseRelease(target, button, pos=point)
+        QTest.keyClick(view, dice.choice(KEYS))

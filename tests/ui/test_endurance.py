@@ -1,0 +1,45 @@
+import gc
+import os
+import weakref
+
+import pytest
+from PySide6.QtCore import QObject, QThread
+
+from tests.ui.random_walk import walk
+from tests.ui.windows import calm, write_scan
+
+WALKS = int(os.environ.get("BSS_GUI_TEST_WALKS", 2))
+
+
+@pytest.mark.parametrize("seed", range(WALKS))
+def test_random_clicks_and_keys_raise_nothing(qtbot, window, answer_file_dialogs, seed):
+    answer_file_dialogs()
+    window.opening.open_example(["head", "spiral", "perfusion"][seed % 3])
+    calm(qtbot, window)
+    walk(window, seed, steps=250)
+    window.document.worker.cancel()
+    calm(qtbot, window)
+    assert not window.findChild(QObject, "unexpected")
+
+
+def test_cycles_of_open_run_cancel_and_close_keep_nothing(qtbot, window, tmp_path):
+    document, path = window.document, write_scan(tmp_path / "scan.nii")
+    arrays, counts = [], []
+    for cycle in range(2 * window.workbench.details.count()):
+        window.opening.open([path])
+        calm(qtbot, window)
+        document.commands.separate()
+        document.pen.add_region(document.data.values[0] > 50)
+        window.workbench.details.setCurrentIndex(cycle % window.workbench.details.count())
+        calm(qtbot, window)
+        arrays += [weakref.ref(document.data.stored), weakref.ref(document.result.sources)]
+        document.commands.separate()
+        document.worker.cancel()
+        calm(qtbot, window)
+        document.open(None)
+        calm(qtbot, window)
+        counts.append(len(window.findChildren(QObject)))
+    gc.collect()
+    assert [index for index, array in enumerate(arrays) if array() is not None] == []
+    assert counts[-1] == counts[len(counts) // 2]
+    assert not window.findChildren(QThread)
