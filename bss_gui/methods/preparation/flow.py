@@ -6,7 +6,7 @@ place counts by how well the two correlate there, so a vessel that lights up dra
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 
 import numpy as np
@@ -15,8 +15,10 @@ from scipy import linalg, ndimage
 MOST_VOXELS = 100_000  # Of the finest level. The displacement is smooth, so more adds only time.
 COARSEST_SIDE = 14
 SHORTEST_MOVING_AXIS = 8  # A few slices say too little about movement across them.
-CONTRAST_WIDTH = 3.0  # Widths are standard deviations, in a level's pixels.
-WINDOW_WIDTH = 6.0
+# Widths are standard deviations, in a level's pixels. Fine detail misleads least between unlike
+# contrasts, but a small window needs broader features to hold on to.
+RIGID_DETAIL, ELASTIC_DETAIL = 1.5, 2.5
+WINDOW_WIDTH = 5.0
 STEPS = 4
 SETTLED = 0.02  # A step of fewer pixels ends a level.
 STIFFNESS = 0.02
@@ -51,19 +53,23 @@ class _Pair:
     moving: np.ndarray
     fixed: np.ndarray
     unit: np.ndarray  # On each axis, the voxels in one unit of width.
+    detail: float  # The width within which contrast is taken to be even.
 
     def linearised(self, flow: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Slopes on each axis, the error that a further shift should make up, and its weight."""
-        moved, near = warped(self.moving, flow), CONTRAST_WIDTH * self.unit
+        moved, near = warped(self.moving, flow), self.detail * self.unit
         power = _blurred(moved**2, near) * self._power
         correlation = _blurred(moved * self.fixed, near) / np.sqrt(power + 1e-6)
         like = self.fixed * correlation
         weight = correlation**2 / (1.1 - correlation**2)
         return np.array(np.gradient((moved + like) / 2)), like - moved, weight
 
+    def likeness(self, flow: np.ndarray) -> float:
+        return float(self.linearised(flow)[2].mean())
+
     @cached_property
     def _power(self) -> np.ndarray:
-        return _blurred(self.fixed**2, CONTRAST_WIDTH * self.unit)
+        return _blurred(self.fixed**2, self.detail * self.unit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,14 +89,16 @@ class Levels:
             shapes.insert(0, self._shape(voxel))
         return shapes
 
-    def pairs(self, image: np.ndarray, target: np.ndarray) -> Iterator[_Pair]:
-        return (self.pair(image, target, shape) for shape in self.shapes)
+    def pairs(self, image: np.ndarray, target: np.ndarray, detail: float) -> Iterator[_Pair]:
+        return (self.pair(image, target, shape, detail) for shape in self.shapes)
 
-    def pair(self, image: np.ndarray, target: np.ndarray, shape: Shape) -> _Pair:
+    def pair(self, image: np.ndarray, target: np.ndarray, shape: Shape, detail: float) -> _Pair:
         voxel = self.extent / shape
         unit = np.minimum(np.median(voxel) / voxel, 2)
-        moving, fixed = (_standardised(resized(part, shape), unit) for part in (image, target))
-        return _Pair(moving, fixed, unit)
+        moving, fixed = (
+            _standardised(resized(part, shape), unit, detail) for part in (image, target)
+        )
+        return _Pair(moving, fixed, unit, detail)
 
     def places(self, shape: Shape) -> np.ndarray:
         """The homogeneous coordinates of a level's voxels, from the middle."""
@@ -107,30 +115,53 @@ class Levels:
 
 def rigid_flow(image: np.ndarray, target: np.ndarray, levels: Levels, tick: Tick) -> np.ndarray:
     """The shift and turn, as a flow, with which `warped(image, flow)` lies on the target."""
-    pose, generators = np.eye(image.ndim + 1), _rigid_motions(image.shape)
-    for pair in levels.pairs(image, target):
-        places, per_pixel = levels.places(pair.fixed.shape), levels.extent / pair.fixed.shape
+    pose, searched = np.eye(image.ndim + 1), _searched_pose(image, target, levels.extent)
+    motions = _rigid_motions(image.shape)
+    for pair in levels.pairs(image, target, RIGID_DETAIL):
+        places = levels.places(pair.fixed.shape)
+        flow_of = partial(_flow_of, places, levels.extent)
+        # A coarse level of unlike contrasts can mislead, so each level may start afresh.
+        if pair.likeness(flow_of(searched)) > pair.likeness(flow_of(pose)):
+            pose = searched
+        in_pixels = motions[:, :-1] * (pair.fixed.shape / levels.extent)[:, None]
+        fields = np.tensordot(in_pixels.astype(np.float32), places, 1)
         for _ in range(2 * STEPS):
             tick()
-            slopes, error, weight = pair.linearised(_flow_of(pose, places, levels.extent))
-            moves = (generators[:, :-1] / per_pixel[:, None]).astype(np.float32)
-            columns = np.array(
-                [(np.tensordot(m, places, 1) * slopes).sum(0).ravel() for m in moves]
-            )
-            weighted = columns * weight.ravel()
-            step = np.linalg.lstsq((weighted @ columns.T).astype(float), weighted @ error.ravel())[
-                0
-            ]
-            pose = pose @ linalg.expm(np.tensordot(step, generators, 1))
-            if np.abs(np.tensordot(step, moves, 1)).dot([*levels.extent / 2, 1]).max() < SETTLED:
+            step = _best_step(fields, *pair.linearised(flow_of(pose)))
+            pose = pose @ linalg.expm(np.tensordot(step, motions, 1))
+            if np.abs(np.tensordot(step, fields, 1)).max() < SETTLED:
                 break
-    return _flow_of(pose, places, levels.extent)
+    return flow_of(pose)
+
+
+def _searched_pose(image: np.ndarray, target: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    """The shift by whole pixels, of any size, at which the edges match best."""
+    axes, spectra = _moving_axes(image.shape), []
+    for part in (image, target):
+        edges = np.sqrt(np.linalg.norm(np.gradient(_blurred(part, 1.0), axis=axes), axis=0))
+        spectra.append(np.fft.rfftn(edges - edges.mean(), axes=axes))
+    sizes = np.take(image.shape, axes)
+    matches = np.fft.irfftn(spectra[0] * spectra[1].conj(), sizes.tolist(), axes)
+    matches = matches.sum(tuple(set(range(image.ndim)) - set(axes)))
+    peak = np.array(np.unravel_index(matches.argmax(), matches.shape))
+    pose = np.eye(image.ndim + 1)
+    pose[axes, -1] = ((peak / sizes + 0.5) % 1 - 0.5) * extent[axes]
+    return pose
+
+
+def _best_step(
+    fields: np.ndarray, slopes: np.ndarray, error: np.ndarray, weight: np.ndarray
+) -> np.ndarray:
+    """How much of each field (fields, axes, *shape) makes up the error best."""
+    columns = np.einsum("fa...,a...->f...", fields, slopes).reshape(len(fields), -1)
+    weighted = columns * weight.ravel()
+    return np.linalg.lstsq(weighted @ columns.T, weighted @ error.ravel(), rcond=1e-12)[0]
 
 
 def elastic_flow(image: np.ndarray, target: np.ndarray, levels: Levels, tick: Tick) -> np.ndarray:
     """Like `rigid_flow`, but each part of the image moves in its own way."""
     flow = np.zeros((image.ndim, *levels.shapes[0]), np.float32)
-    for pair in levels.pairs(image, target):
+    for pair in levels.pairs(image, target, ELASTIC_DETAIL):
         flow = np.array([resized(part, pair.fixed.shape) for part in flow])
         for _ in range(STEPS if pair.fixed.shape == image.shape else 2 * STEPS):
             tick()
@@ -142,9 +173,9 @@ def gain_in_likeness(
     image: np.ndarray, target: np.ndarray, flow: np.ndarray, levels: Levels
 ) -> float:
     """How many times better the images match with the flow than without."""
-    pair = levels.pair(image, target, image.shape)
-    after, before = (float(pair.linearised(tried)[2].mean()) for tried in (flow, 0 * flow))
-    return after / (before + 1e-9)
+    pair = levels.pair(image, target, image.shape, RIGID_DETAIL)
+    chance = 5 / image.size**0.5  # What a search finds in noise.
+    return (pair.likeness(flow) - chance) / (pair.likeness(0 * flow) + 1e-9)
 
 
 def _moving_axes(shape: Shape) -> list[int]:
@@ -159,18 +190,18 @@ def _rigid_motions(shape: Shape) -> np.ndarray:
     return np.array(shifts + [half - half.T for half in halves])
 
 
-def _flow_of(pose: np.ndarray, places: np.ndarray, extent: np.ndarray) -> np.ndarray:
+def _flow_of(places: np.ndarray, extent: np.ndarray, pose: np.ndarray) -> np.ndarray:
     change = (pose - np.eye(len(pose)))[:-1] / extent[:, None]
     return np.tensordot(change.astype(np.float32), places, 1)
 
 
-def _blurred(image: np.ndarray, width: np.ndarray) -> np.ndarray:
+def _blurred(image: np.ndarray, width: np.ndarray | float) -> np.ndarray:
     return ndimage.gaussian_filter(image, width, mode="nearest", truncate=2.5)
 
 
-def _standardised(image: np.ndarray, unit: np.ndarray) -> np.ndarray:
-    detail = _blurred(image, 0.7 * unit) - _blurred(image, CONTRAST_WIDTH * unit)
-    power = _blurred(detail**2, CONTRAST_WIDTH * unit)
+def _standardised(image: np.ndarray, unit: np.ndarray, width: float) -> np.ndarray:
+    detail = _blurred(image, 0.7 * unit) - _blurred(image, width * unit)
+    power = _blurred(detail**2, width * unit)
     return detail / np.sqrt(power + 0.05 * power.mean() + 1e-12)
 
 

@@ -13,11 +13,11 @@ FEWEST_SAMPLES = 2_000
 
 
 def without_dark_level(data: Dataset, level: float) -> Dataset:
-    samples = _sampled(data)
-    if samples.any() and level >= samples.max() > 0:
+    brightest = np.nanmax(_sampled(data), initial=0)
+    if level >= brightest > 0:
         raise BssError(
             f"The dark level, {level:g}, is above the signal, which reaches about "
-            f"{samples.max():.4g}. Give the value that the detector reads in the dark, or 0."
+            f"{brightest:.4g}. Give the value that the detector reads in the dark, or 0."
         )
     intercepts = np.zeros(data.n_channels) if data.intercepts is None else data.intercepts
     return replace(data, intercepts=intercepts - level)
@@ -25,7 +25,7 @@ def without_dark_level(data: Dataset, level: float) -> Dataset:
 
 def with_equal_gains(data: Dataset) -> Dataset:
     """Every channel at the same mean magnitude. An empty channel stays as it is."""
-    levels = np.array([_level(row[row > 0]) * np.mean(row > 0) for row in np.abs(_sampled(data))])
+    levels = np.array([_level(row[~np.isnan(row)]) for row in np.abs(_sampled(data))])
     live = levels > 0
     gains = np.ones((data.n_channels, 1))
     if live.any():
@@ -52,14 +52,15 @@ def without_baseline(data: Dataset, count: int, progress: Progress, *, in_place:
 
 
 def _sampled(data: Dataset) -> np.ndarray:
-    """An even sample (channels, k), with 0 for what is not a number."""
+    """An even sample (channels, k), with NaN for what is not finite."""
     count = max(SAMPLED_VALUES // data.n_channels, FEWEST_SAMPLES)
     every = slice(0, data.n_samples, data.n_samples // count | 1)
-    return np.nan_to_num(data.samples(every, float), posinf=0, neginf=0)
+    samples = data.samples(every, float)
+    return np.where(np.isfinite(samples), samples, np.nan)
 
 
 def _level(magnitudes: np.ndarray) -> float:
     """A mean that a few hot pixels do not move."""
-    if not magnitudes.size:
+    if not magnitudes.any():
         return 0.0
-    return float(np.minimum(magnitudes, np.quantile(magnitudes, 0.995)).mean())
+    return float(np.minimum(magnitudes, np.quantile(magnitudes[magnitudes > 0], 0.995)).mean())

@@ -22,7 +22,7 @@ from bss_gui.methods.preparation.flow import (
 )
 
 STEP = "Correcting motion"
-SUSPECTED = 2.6  # Evidence of motion. Lower than for a warning, as the user suspects it too.
+SUSPECTED = 3.0  # Evidence of motion. Lower than for a warning, as the user suspects it too.
 SMALLEST_SHIFT = 0.3  # Pixels. Resampling for less would only blur.
 SLIGHT_GAIN, CLEAR_GAIN = 1.03, 1.3  # In likeness: with that evidence, and without it.
 MEMORY = 0.6  # The share of the target that is kept when a frame is added to it.

@@ -26,7 +26,7 @@ MOVED = 3.6  # Evidence, in standard errors. Still series seldom pass 3.
 
 
 def can_tell(data: Dataset) -> bool:
-    return data.n_channels > 1 and sum(size >= SMALLEST_SIDE for size in data.grid) >= 2
+    return data.n_channels > 1 and bool(_views(data))
 
 
 def evidence(data: Dataset, frames: np.ndarray | None = None) -> float:
@@ -61,18 +61,18 @@ def thumbnails(data: Dataset, frames: np.ndarray) -> Iterator[list[tuple[np.ndar
         yield levels
 
 
-def _views(data: Dataset) -> Iterator[tuple[tuple[int | slice, ...], float]]:
-    """Indices of middle slices, each with the step at which it reads."""
-    grid, first = data.grid, acquired_normal(data)
-    for normal in [None] if first is None else [first, 1 if first == 0 else 0]:
+def _views(data: Dataset) -> list[tuple[tuple[int | slice, ...], float]]:
+    """Indices of up to two middle slices, each with the step at which it reads."""
+    grid, acquired, views = data.grid, acquired_normal(data), []
+    for normal in [None] if acquired is None else dict.fromkeys([acquired, 0, 1, 2]):
         sides = [size for axis, size in enumerate(grid) if axis != normal]
-        if min(sides) < SMALLEST_SIDE:
-            continue
-        steps = [-(-size // READ_SIDE) for size in grid]
-        index = [
-            size // 2 if i == normal else slice(0, size, steps[i]) for i, size in enumerate(grid)
-        ]
-        yield tuple(index), max(sides) / min(max(sides), READ_SIDE)
+        if len(sides) == 2 and min(sides) >= SMALLEST_SIDE:
+            index = tuple(
+                size // 2 if axis == normal else slice(0, size, -(-size // READ_SIDE))
+                for axis, size in enumerate(grid)
+            )
+            views.append((index, float(-(-max(sides) // READ_SIDE))))
+    return views[:2]
 
 
 @lru_cache(32)

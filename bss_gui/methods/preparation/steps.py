@@ -8,8 +8,7 @@ from bss_gui.methods.preparation import levels, motion_check
 from bss_gui.methods.preparation.settings import Preparation
 
 TOPIC = "Motion"
-STILL = Check(TOPIC, "good", "No movement was seen between the channels.")
-LEFT_ALONE = Check(TOPIC, "good", "No movement was found to correct, so the images are unchanged.")
+STILL = Check(TOPIC, "good", "No clear movement was seen between the channels.")
 MOVED = Check(
     TOPIC,
     "warning",
@@ -81,13 +80,15 @@ def _corrected(data: Dataset, progress: Progress) -> tuple[Dataset, Check]:
 
     found = align(data, progress)
     if found is None:
-        return data, LEFT_ALONE
-    done = (
-        f"The images were {'bent' if found.elastic else 'shifted and turned'} to line up with "
-        f"“{data.channel_names[found.reference]}”, by up to "
-        f"{found.largest_shift:.1f} {'mm' if data.spacing else 'pixels'}"
-    )
-    if not _has_moved(found.data):
-        return found.data, Check(TOPIC, "good", f"{done}.")
+        done = "The images are unchanged, as no shift made them match better"
+    else:
+        data = found.data
+        done = (
+            f"The images were {'bent' if found.elastic else 'shifted and turned'} to line up with "
+            f"“{data.channel_names[found.reference]}”, by up to "
+            f"{found.largest_shift:.1f} {'mm' if data.spacing else 'pixels'}"
+        )
+    if not _has_moved(data):
+        return data, Check(TOPIC, "good", f"{done}.")
     advice = "Play the channels to find the worst ones, and leave those out."
-    return found.data, Check(TOPIC, "warning", f"{done}, but some movement remains.", advice)
+    return data, Check(TOPIC, "warning", f"{done}. Some movement remains.", advice)

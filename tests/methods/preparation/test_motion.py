@@ -1,0 +1,138 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import bss_gui
+from bss_gui.core.errors import Cancelled
+from tests.methods.preparation.series import (
+    breathing,
+    error,
+    every_third,
+    prepared,
+    shifted,
+    still,
+    turned,
+    uptake,
+)
+
+pytestmark = pytest.mark.filterwarnings("error")
+MOVEMENTS = {
+    "nudged": lambda data: shifted(data, every_third(data, (1.2, -0.8))),
+    "jumped": lambda data: shifted(data, every_third(data, (-9, 7))),
+    "turned": lambda data: turned(data, every_third(data, 4)),
+    "breathing": lambda data: breathing(data, every_third(data, 4)),
+}
+
+
+def verdict(data):
+    (check,) = prepared(data)[1]
+    assert check.topic == "Motion"
+    return check.level
+
+
+@pytest.mark.parametrize("name", ["perfusion", "head", "pictures"])
+def test_still_examples_pass_the_check_and_are_not_touched(name):
+    assert verdict(bss_gui.example(name)) == "good"
+    found, (check,) = prepared(still(name), correct_motion=True)
+    assert found is still(name)
+    assert "unchanged" in check.finding
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_changing_contrast_and_noise_are_not_motion(seed):
+    assert verdict(uptake(seed)) == "good"
+    assert verdict(np.random.default_rng(seed).normal(size=(12, 64, 80))) == "good"
+
+
+@pytest.mark.parametrize("shape", [(3, 30, 30), (3, 30, 30, 2), (2, 40, 1, 40), (3, 24, 900)])
+@pytest.mark.parametrize("fill", [0, 5, np.nan, None])
+def test_featureless_images_of_any_shape_are_left_alone(rng, shape, fill):
+    values = rng.random(shape) if fill is None else np.full(shape, fill)
+    assert verdict(values) == "good"
+    assert prepared(values, correct_motion=True)[0].stored is values
+
+
+def test_signals_get_no_motion_check(rng):
+    assert prepared(rng.random((3, 5000)))[1] == ()
+
+
+@pytest.mark.parametrize("movement", MOVEMENTS)
+def test_movement_is_noticed_and_taken_out(movement):
+    truth = uptake()
+    moved = MOVEMENTS[movement](truth)
+    assert verdict(moved) == "warning"
+    found, (check,) = prepared(moved, correct_motion=True)
+    assert error(found, truth) < 0.25 * error(moved, truth)
+    assert check.level == "good"
+    assert ("bent" in check.finding) == (movement == "breathing")
+
+
+def test_slow_drift_is_noticed():
+    assert verdict(shifted(uptake(count=40), np.outer(np.linspace(0, 3, 40), [1, 0]))) == "warning"
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1e12])
+def test_units_gaps_and_hot_pixels_do_not_matter(scale):
+    truth = uptake(count=5)
+    values = MOVEMENTS["nudged"](truth).values * np.float32(scale)
+    values[1, 50, 50], values[4, 3, 3], values[1, 6, 6] = np.nan, np.inf, 1e5 * scale
+    assert verdict(values) == "warning"
+    found = prepared(values, correct_motion=True)[0].values / scale
+    assert 1 <= np.isnan(found[1]).sum() <= 9
+    assert np.nanmedian(np.abs(found[1] - truth.values[1])) < 0.03
+
+
+def test_a_volume_of_unlike_contrasts_is_lined_up_across_slices_too():
+    truth = still("head")
+    moved = shifted(truth, every_third(truth, (1, 2.5, -2)))
+    assert verdict(moved) == "warning"
+    found, (check,) = prepared(moved, correct_motion=True)
+    inner = replace(truth, stored=truth.values[:, 2:-2])
+    before, after = (error(replace(d, stored=d.values[:, 2:-2]), inner) for d in (moved, found))
+    assert after < 0.1 * before
+    assert found.values.min() >= moved.values.min()
+    assert found.affine is truth.affine
+    assert " mm" in check.finding
+
+
+def test_correction_repeats_exactly_and_spares_its_input():
+    moved = MOVEMENTS["breathing"](uptake(count=4))
+    before = moved.stored.copy()
+    first, second = (prepared(moved, correct_motion=True, baseline_frames=1)[0] for _ in range(2))
+    assert np.array_equal(first.values, second.values)
+    assert np.array_equal(moved.stored, before)
+
+
+def test_correction_reports_rising_progress_and_can_be_cancelled():
+    shares = []
+
+    def progress(share, step):
+        shares.append(share)
+        if share > 0.5:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        prepared(MOVEMENTS["breathing"](uptake(count=4)), progress, correct_motion=True)
+    assert shares == sorted(shares)
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize(
+    "name", ["brain_56_echoes/image-194x110x1x56.nii.gz", "kidney_12_echoes", "three_dyes"]
+)
+def test_still_scans_pass_the_check(real_data, name):
+    assert verdict(bss_gui.load(real_data / name)) == "good"
+
+
+@pytest.mark.real_data
+def test_breathing_kidneys_separate_into_aorta_and_cortex(real_data):
+    data = bss_gui.load(real_data / "kidney_dce")
+    assert verdict(data) == "warning"
+    result = bss_gui.separate(data, n_sources=3, correct_motion=True)
+    before, after = (np.diff(d.values[:9], axis=0).std() for d in (data, result.prepared))
+    assert after < 0.6 * before
+    aorta, cortex = result.sources[:, 0, 10:50, 136:142], result.sources[:, 0, 100:150, 165:195]
+    first, second = aorta.mean((1, 2)).argmax(), cortex.mean((1, 2)).argmax()
+    assert result.mixing[:, first].argmax() < result.mixing[:, second].argmax()
+    assert np.abs(np.diff(result.mixing[:8], axis=0)).max() < 0.1
