@@ -1,10 +1,18 @@
 """Applying a model to a whole data set, piece by piece."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Model
-from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.core.progress import Progress, part, silent, tracked
+from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.methods.denoise import denoise_in_place, noise_deviation
+from bss_gui.methods.spikes import mend_spikes
+
+STEP = "Solving the maps"
+MOST_SOLVED = 1 << 23  # Samples times the cube of the sources, between two reports of progress.
 
 
 def solve_maps(
@@ -16,10 +24,88 @@ def solve_maps(
     progress: Progress = silent,
 ) -> np.ndarray:
     """The sources (n, *grid) in float32, with 0 outside the mask."""
-    maps = np.zeros((model.n_sources, data.n_samples), np.float32)
-    dtype = np.result_type(data.stored.dtype, np.float32)
-    for chunk in tracked(list(data.chunks()), progress, "Solving the maps"):
-        maps[:, chunk] = model.apply(data.samples(chunk, dtype))
-    if mask is not None:
-        maps[:, ~mask.ravel()] = 0
+    reading = part(progress, 0, 0.1 if denoise else 0.95)
+    rest = part(progress, 0.1 if denoise else 0.95, 1)
+    if not isinstance(model, CamnsModel):
+        maps = _solved(model.apply, model.n_sources, data, mask, reading)
+        for i, source in enumerate(maps if denoise else ()):
+            image = source.reshape(data.grid)
+            denoise_in_place(image, noise_deviation(image), _share(rest, i, len(maps)))
+    else:
+        solve = model.unconstrained if denoise else model.apply
+        maps = _solved(solve, model.n_sources, data, mask, reading)
+        mend_spikes(maps, model, solve, data, part(rest, 0, 0.05))
+        if denoise:
+            _denoise_components(maps, model, data, part(rest, 0.05, 1))
+    if denoise and mask is not None:
+        maps *= mask.ravel()
     return maps.reshape(-1, *data.grid)
+
+
+def _chunks(data: Dataset, n: int) -> list[slice]:
+    first = next(data.chunks())
+    return list(data.chunks(min(first.stop, max(MOST_SOLVED // n**2 // max(n // 8, 1), 64))))
+
+
+def _share(progress: Progress, index: int, count: int) -> Progress:
+    return part(progress, index / count, (index + 1) / count)
+
+
+def _solved(
+    solve: Callable[[np.ndarray], np.ndarray],
+    n: int,
+    data: Dataset,
+    mask: np.ndarray | None,
+    progress: Progress,
+) -> np.ndarray:
+    maps = np.zeros((n, data.n_samples), np.float32)
+    dtype = np.result_type(data.stored.dtype, np.float32)
+    for chunk in tracked(_chunks(data, n), progress, STEP):
+        inside = True if mask is None else mask.ravel()[chunk]
+        if np.any(inside):
+            np.copyto(maps[:, chunk], solve(data.samples(chunk, dtype)), where=inside)
+    return maps
+
+
+def _denoise_components(
+    maps: np.ndarray, model: CamnsModel, data: Dataset, progress: Progress
+) -> None:
+    """Unconstrained maps become non-negative ones, by way of principal components.
+
+    The noise of the maps is correlated, but that of the components is white.
+    """
+    n = len(maps)
+    basis, to_white = np.linalg.qr(model.weighted)
+    positions = np.flatnonzero(maps[0, :: data.n_samples // 20_000 | 1]) * (
+        data.n_samples // 20_000 | 1
+    )
+    white = to_white @ maps[:, positions]
+    forward = np.linalg.eigh(white @ white.T)[1].T @ to_white
+    chunks = _chunks(data, n)
+    for chunk in tracked(chunks, part(progress, 0, 0.05), STEP):
+        maps[:, chunk] = forward.astype(np.float32) @ maps[:, chunk]
+    images = maps.reshape(n, *data.grid)
+    deviation = min(
+        _residual_deviation(model, basis, data, positions), *map(noise_deviation, images)
+    )
+    for i, image in enumerate(images):
+        denoise_in_place(image, deviation, _share(part(progress, 0.05, 0.9), i, n))
+    backward = np.linalg.pinv(forward).astype(np.float32)
+    for chunk in tracked(chunks, part(progress, 0.9, 1), STEP):
+        maps[:, chunk] = model.non_negative(backward @ maps[:, chunk])
+
+
+def _residual_deviation(
+    model: CamnsModel, basis: np.ndarray, data: Dataset, positions: np.ndarray
+) -> float:
+    """The noise that the spare channels show. Unlike fine detail, texture does not add to it."""
+    used = model.mixing.any(1)
+    samples = data.samples(positions[:: max(data.n_channels // 30, 1)], float)
+    if model.weights is not None:
+        samples = samples * model.weights[:, None]
+    samples = samples[np.ix_(used, np.isfinite(samples[used]).all(0))]
+    if used.sum() <= model.n_sources or not samples.size:
+        return np.inf
+    errors = ((samples - basis[used] @ (basis[used].T @ samples)) ** 2).sum(0)
+    typical = errors[errors <= np.quantile(errors, 0.99)].mean()
+    return float(np.sqrt(typical / (used.sum() - model.n_sources)))

@@ -2,12 +2,20 @@
 
 import numpy as np
 
+from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.fit import Fit
-from bss_gui.core.progress import Progress, silent
+from bss_gui.core.errors import BssError
+from bss_gui.core.fit import Check, Fit
+from bss_gui.core.progress import Progress, part, silent
+from bss_gui.methods.camns.checks import review, source_count
 from bss_gui.methods.camns.model import CamnsModel
-from bss_gui.methods.camns.settings import CamnsSettings
-from bss_gui.methods.foreground import automatic_mask
+from bss_gui.methods.camns.samples import Samples, draw_samples
+from bss_gui.methods.camns.settings import WAYS, CamnsSettings
+from bss_gui.methods.camns.spectrum import Analysis, analyse, chance_spread, structure
+from bss_gui.methods.camns.ways import Found, Search
+
+SIGNED = 0.25  # The share of the first component's energy that is negative. Symmetry gives half.
+SAMPLES_PER_SOURCE = 3
 
 
 def fit(
@@ -20,19 +28,22 @@ def fit(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Fit:
-    """Find the signatures."""
-    _, _, samples = _drawn(data, mask, fit_mask, seed)
-    basis, values, _ = np.linalg.svd(samples, full_matrices=False)
-    n = n_sources or max(int((values > 0.025 * values[0]).sum()), 2)
-    points = basis[:, :n].T @ samples
-    rest, corners = points / np.abs(points[0]), []
-    for _ in range(n):
-        corners.append(np.argmax((rest**2).sum(0)))
-        along = rest[:, corners[-1]] / np.linalg.norm(rest[:, corners[-1]])
-        rest = rest - np.outer(along, along @ rest)
-    mixing = basis[:, :n] @ points[:, corners]
-    model = CamnsModel(mixing / mixing.max(0))
-    return adopt(data, model, mask=mask, fit_mask=fit_mask, seed=seed, progress=progress)
+    """Find the signatures in `fit_mask`, or else in the foreground, within `mask`."""
+    samples = draw_samples(data, mask, fit_mask, seed, part(progress, 0, 0.4))
+    analysis = analyse(samples, part(progress, 0.4, 0.5))
+    _refuse_unsuitable(samples, analysis)
+    n = n_sources or max(analysis.count, 2)
+    rng = np.random.default_rng(seed)
+    model, found = fitted_model(samples, analysis, n, settings, rng, part(progress, 0.5, 0.9))
+    label = WAYS[found.way].lower()
+    finding = f"The way to the corners was “{label}”, {found.reason}."
+    way = (
+        Check("Way", "warning", finding, "Choose the automatic way.")
+        if found.is_doubtful
+        else Check("Way", "good", finding)
+    )
+    first = (way, source_count(n, analysis, n_sources is None))
+    return _reviewed(model, label, first, samples, analysis, progress)
 
 
 def adopt(
@@ -44,26 +55,100 @@ def adopt(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Fit:
-    """Keep these signatures, and find how they suit the data."""
-    progress(0, "Checking the result")
-    foreground, positions, samples = _drawn(data, mask, fit_mask, seed)
-    values = np.linalg.svd(samples, compute_uv=False)
-    sources = model.apply(samples)
-    purest = np.argsort(-sources / (sources.sum(0) + 1e-30), axis=1)[:, :100]
+    """Keep these signatures as they are, and find how well they suit the data."""
+    samples = draw_samples(data, mask, fit_mask, seed, part(progress, 0, 0.7))
+    analysis = analyse(samples, part(progress, 0.7, 0.9))
+    count = source_count(model.n_sources, analysis, False)
+    return _reviewed(model, "given signatures", (count,), samples, analysis, progress)
+
+
+def fitted_model(
+    samples: Samples,
+    analysis: Analysis,
+    n: int,
+    settings: CamnsSettings,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[CamnsModel, Found]:
+    """The model, and how it was found."""
+    _refuse_too_many(n, samples, analysis)
+    found = Search(samples, analysis, n, rng, progress).by(settings.way)
+    return _model_of(found, samples), found
+
+
+def _model_of(found: Found, samples: Samples) -> CamnsModel:
+    """Signatures on all the channels, each peaking at 1, the largest share of the signal first."""
+    signatures, weights = found.signatures, found.weights
+    sources = np.linalg.pinv(signatures) @ samples.values
+    if len(signatures) < len(samples.measured):
+        signatures, weights = samples.measured @ np.linalg.pinv(sources), None
+    order = np.argsort(-np.maximum(sources, 0).sum(1) * np.linalg.norm(signatures, axis=0))
+    if samples.measured.min() >= 0:
+        signatures = np.maximum(signatures, 0)
+    data, live = samples.data, samples.survey.channels
+    mixing = np.zeros((data.n_channels, len(order)))
+    mixing[live] = (signatures / np.maximum(np.abs(signatures).max(0), 1e-300))[:, order]
+    if weights is None:
+        return CamnsModel(mixing, ceiling=samples.ceiling)
+    all_weights = np.ones(data.n_channels)
+    all_weights[live] = weights
+    return CamnsModel(mixing, all_weights, samples.ceiling)
+
+
+def _reviewed(
+    model: CamnsModel,
+    summary: str,
+    first_checks: tuple[Check, ...],
+    samples: Samples,
+    analysis: Analysis,
+    progress: Progress,
+) -> Fit:
+    progress(0.9, "Checking the result")
+    found = review(model, samples, analysis)
     return Fit(
         model=model,
-        summary="pure pixels",
-        spectrum=values / values[0],
-        foreground=foreground,
-        defining_samples=tuple(positions[purest]),
+        summary=summary,
+        spectrum=analysis.shown.spectrum,
+        foreground=samples.survey.foreground,
+        defining_samples=found.defining_samples,
+        checks=first_checks + found.checks,
     )
 
 
-def _drawn(
-    data: Dataset, mask: np.ndarray | None, fit_mask: np.ndarray | None, seed: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    foreground = automatic_mask(data) if fit_mask is None else fit_mask
-    if mask is not None:
-        foreground = foreground & mask
-    positions = np.random.default_rng(seed).permutation(np.flatnonzero(foreground))[:20_000]
-    return foreground, positions, np.nan_to_num(data.samples(positions, float))
+def _refuse_unsuitable(samples: Samples, analysis: Analysis) -> None:
+    (first,) = analysis.plain.scores(samples.values, slice(1))
+    mean = samples.values.mean(1)
+    covariance = analysis.gram - np.outer(mean, mean)
+    spread = np.sqrt(np.maximum(np.diag(covariance), 1e-30))
+    shared = np.linalg.eigvalsh(covariance / np.outer(spread, spread))[-1]
+    by_chance = 1.5 * chance_spread(len(mean), samples.count) - 0.5
+    if shared < min(by_chance, 0.7 * len(mean)) and structure(first, samples) < 1.5:
+        raise BssError(
+            "There is nothing to separate: the channels have nothing in common and look like "
+            "pure noise. Check the data, its channel axis and the mask."
+        )
+    if (np.minimum(first, 0) ** 2).sum() > SIGNED * (first**2).sum():
+        raise BssError(
+            "This data swings about equally above and below zero, and CAMNS needs sources that "
+            "are never negative. Use MCCA or kernel MCCA for signed data."
+        )
+
+
+def _refuse_too_many(n: int, samples: Samples, analysis: Analysis) -> None:
+    limits.check_count(n, limits.MAX_SOURCES, "sources")
+    if samples.count < SAMPLES_PER_SOURCE * n:
+        raise BssError(
+            f"There are too few samples to fit: {samples.count} can be used, and {n} sources need "
+            f"at least {SAMPLES_PER_SOURCE * n}. Use a larger mask, or ask for fewer sources."
+        )
+    rank = analysis.plain.rank
+    if rank == 1 < n:
+        raise BssError(
+            "There is nothing to separate: the data has rank 1, so all channels are copies of "
+            "one. Add channels that differ."
+        )
+    if n > rank:
+        raise BssError(
+            f"The {samples.data.n_channels} channels have rank {rank}, so they cannot give {n} "
+            f"sources. Ask for at most {rank}, or add channels that differ."
+        )

@@ -25,6 +25,16 @@ def projector(covariance: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     return partial(_in_blocks, partial(_by_pivoting, covariance), 4 * BLOCK_VALUES // n**2)
 
 
+def solve_each(matrices: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Solutions (j, n, k) for a few targets (d, k) under each of many matrices (j, d, n)."""
+    n = matrices.shape[2]
+    covariances = np.linalg.inv(matrices.mT @ matrices + 1e-10 * np.eye(n))
+    free = covariances @ matrices.mT @ targets
+    if n <= MOST_SOURCES_BY_SUBSETS:
+        return _by_subsets(_subset_layers(covariances), free)
+    return np.array([_by_pivoting(*pair) for pair in zip(covariances, free, strict=True)])
+
+
 def _in_blocks(
     solve: Callable[[np.ndarray], np.ndarray], size: int, free: np.ndarray
 ) -> np.ndarray:
@@ -40,7 +50,7 @@ def _subset_layers(covariance: np.ndarray) -> list[Layer]:
     With the sources of a subset constrained, source i is the positive part of what it would be if
     only the other members were. That, in turn, is a linear regression on their shifts.
     """
-    n = len(covariance)
+    n = covariance.shape[-1]
     previous = {((i,), i): i for i in range(n)}
     layers = []
     for size in range(2, n + 1):
@@ -49,12 +59,12 @@ def _subset_layers(covariance: np.ndarray) -> list[Layer]:
         others = [tuple(j for j in subset if j != i) for subset, i in members]
         index = np.array(others)
         slopes = np.linalg.solve(
-            covariance[index[:, :, None], index[:, None, :]],
-            covariance[index, rows[:, None], None],
+            covariance[..., index[:, :, None], index[:, None, :]],
+            covariance[..., index, rows[:, None], None],
         )
-        matrix = np.zeros((len(members), len(previous)))
+        matrix = np.zeros((*covariance.shape[:-2], len(members), len(previous)))
         columns = [[previous[rest, j] for j in rest] for rest in others]
-        np.put_along_axis(matrix, np.array(columns), slopes[..., 0], axis=1)
+        matrix[..., np.arange(len(members))[:, None], columns] = slopes[..., 0]
         layers.append((rows, matrix))
         previous = {member: row for row, member in enumerate(members)}
     return layers
@@ -65,7 +75,7 @@ def _by_subsets(layers: list[Layer], free: np.ndarray) -> np.ndarray:
     shift = np.minimum(free, 0)
     for rows, matrix in layers:
         shift = matrix.astype(free.dtype) @ shift
-        np.minimum(shift, free[rows], out=shift)
+        np.minimum(shift, free.take(rows, axis=-2), out=shift)
     return free - shift
 
 

@@ -1,0 +1,144 @@
+"""Principal components of the samples: their noise, and how many stand above it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_gui.core.progress import Progress
+from bss_gui.methods.camns.samples import Samples
+
+VANISHED = 1e-6  # A singular value under this share of the first is only rounding.
+FLATNESS = 1.25  # Allowed in the variances of a tail of noise, beyond what chance gives.
+CLEAR_GAP = 1.5
+UNEQUAL_NOISE = 1.3
+MOST_COUNTED = 24
+FEW_CHANNELS = 5
+PATTERNED = 2.5  # A `structure` above this is more than noise.
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    """Uncentred principal components of the channels, after each is multiplied by its weight."""
+
+    weights: np.ndarray  # (channels,)
+    directions: np.ndarray  # (channels, channels), the strongest first.
+    variances: np.ndarray
+
+    @property
+    def spectrum(self) -> np.ndarray:
+        return np.sqrt(self.variances / self.variances[0])
+
+    @property
+    def rank(self) -> int:
+        return int((self.spectrum > VANISHED).sum())
+
+    def scores(self, values: np.ndarray, which: slice) -> np.ndarray:
+        return (self.directions[:, which].T * self.weights) @ values
+
+    def channels(self, scores: np.ndarray) -> np.ndarray:
+        """Back from the leading components."""
+        return self.directions[:, : len(scores)] @ scores / self.weights[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    gram: np.ndarray
+    plain: Components
+    shown: Components  # With the channels' noise made equal, where that gives a flat tail.
+    count: int
+    reason: str  # Completes "The data holds 3 sources, ...".
+    has_flat_tail: bool
+
+
+def analyse(samples: Samples, progress: Progress) -> Analysis:
+    """Estimate the number of sources."""
+    gram = samples.values @ samples.values.T / samples.count
+    plain = components(gram, np.ones(len(gram)), samples)
+    rank = plain.rank
+    if rank <= min(len(gram) - 2, samples.count // 4, MOST_COUNTED // 2):
+        return Analysis(gram, plain, plain, rank, "which is its rank", False)
+    shown, count = plain, _above_flat_tail(plain, samples.count)
+    if rank == len(gram):
+        for trial in range(1, min(count or rank, MOST_COUNTED + 1)):
+            progress(trial / MOST_COUNTED, "Counting the sources")
+            if trial >= _fewest_factors(gram, samples.count) and _is_identified(rank, trial):
+                even = evened(gram, trial, samples)
+                if (found := _above_flat_tail(even, samples.count)) and found <= trial:
+                    shown, count = even, found
+                    break
+    if count:
+        return Analysis(gram, plain, shown, count, "as that many stand above the noise", True)
+    if rank <= FEW_CHANNELS:
+        reason = "one for each channel, as there are too few channels to judge by the spectrum"
+        if rank > 2 and _last_is_noise(plain, samples):
+            return Analysis(gram, plain, plain, rank - 1, "as the last component is noise", False)
+        return Analysis(gram, plain, plain, rank, reason, False)
+    values = plain.spectrum[:rank]
+    count = min(int((values > max(0.025, 2 * np.median(values))).sum()), MOST_COUNTED)
+    reason = "roughly: its spectrum fades with no clear step"
+    return Analysis(gram, plain, plain, count, reason, False)
+
+
+def components(gram: np.ndarray, weights: np.ndarray, samples: Samples) -> Components:
+    variances, directions = np.linalg.eigh(gram * np.outer(weights, weights))
+    directions = directions[:, ::-1].copy()
+    if directions[:, 0] * weights @ samples.values[:, :: samples.count // 2000 + 1].sum(1) < 0:
+        directions[:, 0] *= -1
+    return Components(weights, directions, np.maximum(variances[::-1], 0))
+
+
+def evened(gram: np.ndarray, n: int, samples: Samples) -> Components:
+    """Components with each channel weighted by its noise, which factor analysis finds."""
+    weights = np.ones(len(gram))
+    if _is_identified(len(gram), n):
+        # Regressing a channel on the others leaves its noise, and a little of theirs.
+        ceiling = noise = 1 / np.diag(np.linalg.inv(gram))
+        for _ in range(6):
+            variances, directions = np.linalg.eigh(gram / np.sqrt(np.outer(noise, noise)))
+            tail = directions[:, :-n] ** 2
+            noise = np.clip(noise * (tail @ variances[:-n]) / tail.sum(1), ceiling / 20, ceiling)
+        low, high = np.sqrt([noise.min(), noise.max()])
+        if high / low > UNEQUAL_NOISE * (1 + 5 / np.sqrt(samples.count)):
+            weights = np.sqrt(np.median(noise) / noise)
+    return components(gram, weights, samples)
+
+
+def structure(row: np.ndarray, samples: Samples) -> float:
+    """The amplitude of a row after smoothing, over what its finest detail predicts for noise."""
+    detail = samples.tiles.detail(row[None])
+    if detail.size < 8:
+        return 1.0
+    smooth = samples.tiles.smoothed(row[None] - row.mean()) / samples.tiles.noise_gain
+    return float(np.sqrt(np.mean(smooth**2) / max(np.mean(detail**2), 1e-30)))
+
+
+def chance_spread(n_channels: int, n_samples: float) -> float:
+    """The largest variance among the components of white noise (Marchenko and Pastur)."""
+    return float((1 + np.sqrt(n_channels / n_samples)) ** 2)
+
+
+def _is_identified(n_channels: int, n: int) -> bool:
+    """Whether there are more than enough covariances to find each channel's noise (Ledermann)."""
+    return n < n_channels and (n_channels - n) ** 2 > n_channels + n
+
+
+def _fewest_factors(gram: np.ndarray, n_samples: int) -> int:
+    """Guttman's lower bound, which holds whatever the noise of each channel."""
+    weights = np.sqrt(np.diag(np.linalg.inv(gram)))
+    variances = np.linalg.eigvalsh(gram * np.outer(weights, weights))
+    return int((variances > CLEAR_GAP * chance_spread(len(gram), n_samples)).sum())
+
+
+def _above_flat_tail(found: Components, n_samples: int) -> int | None:
+    variances = found.variances[: found.rank]
+    for count in range(1, min(len(variances) - 1, MOST_COUNTED + 1)):
+        tail = variances[count:]
+        allowed = FLATNESS if len(tail) > 3 else np.sqrt(FLATNESS)
+        if tail[0] < allowed * chance_spread(len(tail), n_samples) * np.median(tail):
+            return count if variances[count - 1] > CLEAR_GAP * tail[0] else None
+    return None
+
+
+def _last_is_noise(plain: Components, samples: Samples) -> bool:
+    before, last = plain.scores(samples.values, slice(plain.rank - 2, plain.rank))
+    return structure(last, samples) < 1.15 and structure(before, samples) > 2

@@ -1,0 +1,209 @@
+"""The ways to find the signatures, and the automatic choice among them."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.methods.camns import exact, noise, paper
+from bss_gui.methods.camns.pure_regions import EXTRA_COMPONENTS, pure_regions
+from bss_gui.methods.camns.samples import Samples, binned
+from bss_gui.methods.camns.soft_faces import soft_faces
+from bss_gui.methods.camns.spectrum import (
+    CLEAR_GAP,
+    PATTERNED,
+    Analysis,
+    Components,
+    evened,
+    structure,
+)
+from bss_gui.methods.spikes import spike_heights
+
+NOISE_FREE = 25.0  # The weakest component's amplitude over that of the noise.
+MOST_NEGATIVE = -0.1  # Of a signature's peak.
+MOST_PASSES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    way: str
+    reason: str  # Completes "The corners were found by soft faces, ...".
+    signatures: np.ndarray  # (fitted channels, n), at any scale.
+    weights: np.ndarray | None = None
+    is_doubtful: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The search for `n` signatures in one set of samples."""
+
+    samples: Samples
+    analysis: Analysis
+    n: int
+    rng: np.random.Generator
+    progress: Progress
+
+    def by(self, way: str) -> Found:
+        if self.n == 1:
+            return Found("pure-regions", "as there is one source", self._plain.directions[:, :1])
+        if way == "auto":
+            return self._automatic()
+        ways = {
+            "exact": self._exact,
+            "soft-faces": self._soft_faces,
+            "pure-regions": self._pure_regions,
+            "paper": self._paper,
+        }
+        try:
+            return ways[way]("as you chose")
+        except np.linalg.LinAlgError:
+            raise BssError(
+                f"The {way} way finds no simplex with {self.n} corners in this data. Choose the "
+                "automatic way, or fewer sources."
+            ) from None
+
+    def _automatic(self) -> Found:
+        with suppress(np.linalg.LinAlgError):
+            found = (
+                self._without_residual() if self._plain.rank == self.n else self._with_residual()
+            )
+            if found.way == "pure-regions" or self._is_plausible(found.signatures):
+                return found
+        return self._pure_regions("as no simplex around the samples has believable signatures")
+
+    def _with_residual(self) -> Found:
+        variances = self._even.variances
+        weakest, strongest_left = variances[self.n - 1 : self.n + 1]
+        if weakest < CLEAR_GAP * strongest_left:
+            return self._pure_regions("as the spectrum has no clear step at this many sources")
+        if self.analysis.has_flat_tail and self.analysis.count > self.n:
+            return self._pure_regions("as the data holds more sources than were asked for")
+        is_negligible = weakest > NOISE_FREE**2 * strongest_left
+        if self.analysis.has_flat_tail or self._noise.misfit < PATTERNED or is_negligible:
+            return self._soft_faces("as the data is a true mixture with noise")
+        return self._pure_regions("as the data only roughly follows the model, like most tissue")
+
+    def _without_residual(self) -> Found:
+        clean = "as the data has no visible noise"
+        weakest = np.sqrt(self._plain.variances[self.n - 1])
+        if (
+            self._has_spare_channels
+            or weakest > NOISE_FREE * self._detail
+            or exact.enclosing_pure_samples(self._scores) is not None
+            or exact.has_sharp_faces(self._simplex, self._scores)
+        ):
+            return self._exact(clean)
+        return self._soft_faces("as the data has noise, and no spare channel to test the model")
+
+    def _exact(self, reason: str) -> Found:
+        simplex, scores = self._simplex, self._scores
+        for _ in range(0 if self.samples.is_whole else MOST_PASSES):
+            outside = self._outside(simplex)
+            if not outside.size:
+                break
+            scores = np.hstack([scores, outside])
+            simplex = exact.largest_simplex(scores, part(self.progress, 0.9, 1))
+        return Found("exact", reason, self._plain.channels(simplex))
+
+    def _soft_faces(self, reason: str) -> Found:
+        level = self._noise
+        tiles = self.samples.tiles if level.fits.all() else self.samples.tiles.keeping(level.fits)
+        scores = self._even_scores.compress(level.fits, axis=1)
+        raw = np.maximum(level.deviations[level.fits], 1e-7)
+        smooth = np.sqrt(tiles.smoothed(raw[None] ** 2)[0]) * tiles.noise_gain * level.persistence
+        simplex = soft_faces(scores, raw, tiles.smoothed(scores), smooth, self.progress)
+        weights = self._even.weights if np.ptp(self._even.weights) else None
+        return Found("soft-faces", reason, self._even.channels(simplex), weights)
+
+    def _pure_regions(self, reason: str) -> Found:
+        kept = slice(min(self.n + EXTRA_COMPONENTS, self._plain.rank))
+        scores = self._plain.scores(self.samples.values, kept)
+        if structure(scores[1], self.samples) > PATTERNED:
+            scores = self.samples.tiles.smoothed(scores)
+        regions = pure_regions(scores, self.n, self.rng, self.progress)
+        means = [self.samples.values[:, region].mean(1) for region in regions]
+        return Found("pure-regions", reason, np.array(means).T)
+
+    def _paper(self, reason: str) -> Found:
+        values = self.samples.values
+        sources, is_valid = paper.paper_sources(values, self.n, self.rng)
+        if not is_valid:
+            reason += ", but they fail the paper's test of extreme points"
+        return Found("paper", reason, values @ np.linalg.pinv(sources), is_doubtful=not is_valid)
+
+    def _is_plausible(self, signatures: np.ndarray) -> bool:
+        """An enclosing simplex may give negative curves, or just hand back the channels."""
+        scaled = signatures / np.abs(signatures).max(0)
+        if not np.isfinite(scaled).all():
+            return False
+        values = self.samples.values[:, :: self.samples.count // 5000 + 1]
+        if (np.minimum(values, 0) ** 2).sum() > 0.005 * (values**2).sum():
+            return True
+        is_identity = len(scaled) == self.n and np.abs(scaled).sum(0).max() < 1.05
+        return bool(scaled.min() > MOST_NEGATIVE and not is_identity)
+
+    def _outside(self, simplex: np.ndarray) -> np.ndarray:
+        """Scores of the foreground's samples that lie farthest outside, drawn or not."""
+        samples, unmixing = self.samples, np.linalg.inv(simplex)
+        foreground, found = samples.survey.foreground.ravel(), [np.zeros(0, int)]
+
+        def scores_of(values: np.ndarray) -> np.ndarray:
+            return self._plain.scores(binned(values[samples.survey.channels]), slice(self.n))
+
+        chunks = list(samples.data.chunks())
+        for chunk in tracked(chunks, part(self.progress, 0.8, 0.9), "Checking every sample"):
+            with np.errstate(invalid="ignore"):
+                depths = exact.depths(unmixing, scores_of(samples.data.samples(chunk, float)))
+            depths[:, ~foreground[chunk]] = 0
+            outside = np.flatnonzero(depths.min(0) < -10 * exact.SLACK)
+            worst = np.argsort(depths[:, outside], axis=1)[:, : exact.ADDED_PER_FACE]
+            found.append(chunk.start + np.unique(outside[worst]))
+        positions = np.concatenate(found)
+        values = samples.data.samples(positions, float)
+        is_hot = np.count_nonzero(spike_heights(samples.data, positions), axis=0) == 1
+        scores = scores_of(values[:, ~is_hot & (values != samples.ceiling).all(0)])
+        return scores / np.linalg.norm(scores, axis=0) * np.sqrt(self._plain.variances[0])
+
+    @property
+    def _plain(self) -> Components:
+        return self.analysis.plain
+
+    @property
+    def _has_spare_channels(self) -> bool:
+        """Whether more channels than sources are more than copies of each other."""
+        sizes = np.sqrt(np.diag(self.analysis.gram))
+        copies = np.triu(self.analysis.gram / np.outer(sizes, sizes) > 1 - 1e-12, 1).any(0)
+        return bool((~copies).sum() > self.n)
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        return self._plain.scores(self.samples.values, slice(self.n))
+
+    @cached_property
+    def _simplex(self) -> np.ndarray:
+        return exact.largest_simplex(self._scores, part(self.progress, 0, 0.8))
+
+    @cached_property
+    def _even(self) -> Components:
+        if self._plain.rank < len(self.analysis.gram):
+            return self._plain
+        return evened(self.analysis.gram, self.n, self.samples)
+
+    @cached_property
+    def _even_scores(self) -> np.ndarray:
+        return self._even.scores(self.samples.values, slice(self.n))
+
+    @cached_property
+    def _detail(self) -> float:
+        return noise.from_detail(self.samples, self._scores)
+
+    @cached_property
+    def _noise(self) -> noise.Noise:
+        if self._plain.rank > self.n:
+            return noise.from_residual(self.samples, self._even, self._even_scores)
+        deviation = min(self._detail, noise.from_tails(self._simplex, self._scores))
+        count = self.samples.count
+        return noise.Noise(np.full(count, deviation), np.ones(count, bool))

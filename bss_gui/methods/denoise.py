@@ -1,0 +1,51 @@
+"""Total-variation denoising, block by block so that it can be cancelled."""
+
+from itertools import product
+
+import numpy as np
+
+from bss_gui.core.progress import Progress, tracked
+from bss_gui.methods.tiles import as_planes, draw_tiles
+
+STRENGTH = 0.9  # The weight of the total variation, in noise deviations.
+BLOCK_SAMPLES = 1 << 17
+OVERLAP = 12
+MAD_TO_DEVIATION = 1.4826
+
+
+def noise_deviation(image: np.ndarray) -> float:
+    """The white noise of an image on any grid, from its finest detail."""
+    tiles = draw_tiles(image != 0, 50_000, np.random.default_rng(0))
+    detail = tiles.detail(image.ravel()[tiles.positions][None])
+    return float(MAD_TO_DEVIATION * np.median(np.abs(detail))) if detail.size else 0.0
+
+
+def denoise_in_place(image: np.ndarray, deviation: float, progress: Progress) -> None:
+    """Smooth each slice of a contiguous image or signal that has white noise of this size."""
+    if not deviation > 0:
+        return
+    planes = image.reshape(as_planes(image.shape))
+    slices, rows, columns = planes.shape
+    height = min(rows, int(BLOCK_SAMPLES**0.5))
+    width = BLOCK_SAMPLES // height
+    corners = list(product(range(slices), range(0, rows, height), range(0, columns, width)))
+    for plane, top, left in tracked(corners, progress, "Denoising"):
+        if top == left == 0:
+            noisy = planes[plane] / deviation
+        up, back = min(top, OVERLAP), min(left, OVERLAP)
+        block = noisy[top - up : top + height + OVERLAP, left - back : left + width + OVERLAP]
+        clean = _denoised(block)[up : up + height, back : back + width]
+        planes[plane, top : top + height, left : left + width] = clean * deviation
+
+
+def _denoised(block: np.ndarray) -> np.ndarray:
+    """For noise of unit size."""
+    from skimage.restoration import denoise_tv_chambolle
+
+    if block.size < 2 or not block.any():
+        return block
+    weight = STRENGTH * (2 if 1 in block.shape else 1)
+    smooth = denoise_tv_chambolle(block.squeeze(), weight, eps=1e-3, max_num_iter=30)
+    removed = block - smooth.reshape(block.shape)
+    # Whatever was removed beyond the noise is texture, and goes back.
+    return block - removed / max(float(np.mean(removed**2)), 1)

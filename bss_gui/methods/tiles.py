@@ -1,0 +1,108 @@
+"""A sample of small tiles: as cheap as scattered pixels, but each keeps its neighbours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+SMALL_SIDE, LARGE_SIDE = 8, 32
+KERNEL = np.array([1, 4, 6, 4, 1]) / 16  # Close to a Gaussian of one pixel.
+
+
+def as_planes(grid: tuple[int, ...]) -> tuple[int, ...]:
+    """(slices, rows, columns) for any grid. Neighbours are only ever sought within a slice."""
+    return (1,) * (3 - len(grid)) + grid
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """Methods take and give rows (r, k) with one value for each of the k positions."""
+
+    inside: np.ndarray  # Boolean, (rows, columns, tiles).
+    positions: np.ndarray  # Flat positions in the grid, in the order of `inside`'s true cells.
+
+    def keeping(self, keep: np.ndarray) -> "Tiles":
+        inside = self.inside.copy()
+        inside[self.inside] = keep
+        return Tiles(inside, self.positions[keep])
+
+    def smoothed(self, rows: np.ndarray) -> np.ndarray:
+        """Blurred by about a pixel, using only pixels of the sample."""
+        return self._blurred(rows, KERNEL) / self._coverage
+
+    @cached_property
+    def noise_gain(self) -> np.ndarray:
+        """The factor by which smoothing changes the amplitude of white noise, at each position."""
+        return np.sqrt(self._blurred(self._ones, KERNEL**2)[0]) / self._coverage
+
+    def detail(self, rows: np.ndarray) -> np.ndarray:
+        """The finest diagonal wavelet band (r, j): mostly noise, at its own amplitude."""
+        cells = np.full(self.inside.shape, -1)
+        cells[self.inside] = np.arange(len(self.positions))
+        corners = [(1.0, cells)]
+        for axis in (0, 1):
+            if (side := self.inside.shape[axis]) > 1:
+                corners = [
+                    (sign * step / 2**0.5, index.take(np.arange(first, side - 1 + first, 2), axis))
+                    for sign, index in corners
+                    for first, step in enumerate((1, -1))
+                ]
+        whole = np.all([index >= 0 for _, index in corners], axis=0)
+        return np.sum([sign * rows.take(index[whole], axis=1) for sign, index in corners], axis=0)
+
+    @cached_property
+    def _ones(self) -> np.ndarray:
+        return np.ones((1, len(self.positions)))
+
+    @cached_property
+    def _coverage(self) -> np.ndarray:
+        return self._blurred(self._ones, KERNEL)[0]
+
+    def _blurred(self, rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+        height, width, _ = self.inside.shape
+        down, across = (
+            ndimage.correlate1d(np.eye(side, dtype=rows.dtype), kernel, mode="constant")
+            for side in (height, width)
+        )
+        cells = np.flatnonzero(self.inside)
+        blurred = np.empty(rows.shape, rows.dtype)
+        image = np.zeros(self.inside.size, rows.dtype)
+        for row, out in zip(rows, blurred, strict=True):
+            image[cells] = row
+            out[:] = (across @ (down @ image.reshape(height, -1)).reshape(self.inside.shape)).take(
+                cells
+            )
+        return blurred
+
+
+def draw_tiles(region: np.ndarray, count: int, rng: np.random.Generator) -> Tiles:
+    """All of a boolean region, or random tiles that hold about `count` of its pixels."""
+    slices, rows, columns = shape = as_planes(region.shape)
+    total = int(np.count_nonzero(region))
+    side = LARGE_SIDE if total <= count else SMALL_SIDE
+    height, width = min(side, rows), min(side if rows > 1 else 2 * side, columns)
+    occupied = _any_in_runs(_any_in_runs(region.reshape(shape), height, 1), width, 2)
+    chosen = np.flatnonzero(occupied)
+    # The second bound holds the memory of a region that is scattered thinly over a huge grid.
+    wanted = min(-(-len(chosen) * count // max(total, 1)), 64 * count // (height * width))
+    if wanted < len(chosen):
+        # One from each run of tiles covers the grid more evenly than a free draw.
+        chosen = chosen[
+            ((np.arange(wanted) + rng.random(wanted)) * len(chosen) / wanted).astype(int)
+        ]
+    plane, top, left = np.unravel_index(chosen, occupied.shape)
+    row = top * height + np.arange(height)[:, None, None]
+    column = left * width + np.arange(width)[:, None]
+    flat = (plane * rows + row) * columns + column
+    inside = (row < rows) & (column < columns) & region.ravel().take(flat, mode="clip")
+    return Tiles(inside, flat[inside])
+
+
+def _any_in_runs(cells: np.ndarray, length: int, axis: int) -> np.ndarray:
+    cells = np.moveaxis(cells, axis, 0)
+    found = cells[::length].copy(order="K")
+    for offset in range(1, length):
+        later = cells[offset::length]
+        found[: len(later)] |= later
+    return np.moveaxis(found, 0, axis)
