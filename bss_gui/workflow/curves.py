@@ -92,14 +92,15 @@ def numbers_table(
     if axis.kind == "echo_time" and not settings["baseline_frames"]:
         columns = ["T2 or T2* (ms)"]
     elif axis.kind == "time":
-        columns = UPTAKE_COLUMNS
+        # What is left of a subtracted baseline is noise, and nothing to take a percentage of.
+        columns = UPTAKE_COLUMNS[: 3 if settings["baseline_frames"] else 4]
     else:
         return None
     times = np.array(axis.values, float)
 
     def numbers(curve: np.ndarray) -> tuple[Cell, ...]:
         if axis.kind == "time":
-            return astuple(uptake(times, curve))
+            return astuple(uptake(times, curve))[: len(columns)]
         return (relaxation_time(times, curve),)
 
     return ["Source", "Curve", *columns], [

@@ -62,6 +62,12 @@ def test_there_are_no_numbers_for_other_axes_or_after_equalising_gains():
     assert numbers_table(result, source_curves(result)) is None
 
 
+def test_a_subtracted_baseline_leaves_slopes_but_no_enhancement():
+    result = run(stripes("time"), DECAYS - DECAYS[0], baseline_frames=1)
+    header, rows = numbers_table(result, source_curves(result))
+    assert (header[-1], len(rows[0])) == ("Wash-out (%/min)", len(header))
+
+
 def test_the_curves_table_follows_the_channels_that_were_kept():
     result = run(stripes(), DECAYS[1:], leave_out=(1,))
     header, rows = curves_table(result.prepared, result.names, source_curves(result).signatures)

@@ -17,7 +17,7 @@ from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.text import plain
 from bss_gui.ui.views.curve_axis import ChannelTicks, channel_places, distinct_parts
 from bss_gui.ui.views.curve_key import Curve, Entry, Key
-from bss_gui.ui.views.plot_parts import BriefTicks, CursorLine, smaller, tighten
+from bss_gui.ui.views.plot_parts import BriefTicks, CursorLine, Dots, Line, smaller, tighten
 
 MOST_FULL_NAMES = 12
 FADED = 0.12
@@ -53,7 +53,7 @@ class CurveFigure(Figure):
         for line in (self._zero, self.marker):
             self.plot.addItem(line)
         self._pools: dict[Callable[[], Any], list[Any]] = {
-            kind: [] for kind in (QGraphicsPathItem, pg.PlotCurveItem, pg.ScatterPlotItem)
+            kind: [] for kind in (QGraphicsPathItem, Line, Dots)
         }
         Refresher(self, self._mark, document.view.channel_changed)
 
@@ -124,18 +124,16 @@ class CurveFigure(Figure):
         dotted = [c for c in self.curves if c.style == "dots" and len(x) <= MOST_DOTS]
         lines = [c for c in self.curves if c.style != "area" and c not in dotted]
         smooth = len(lines) * len(x) <= MOST_SMOOTH_POINTS
-        for item, curve in self._items(pg.PlotCurveItem, lines):
+        for item, curve in self._items(Line, lines):
             pen = pg.mkPen(curve.colour, width=1.8 if smooth and curve.style == "line" else 1)
             if curve.style == "dots":
                 pen.setStyle(Qt.PenStyle.DotLine)
             item.setData(x, curve.values[order], pen=pen, connect="finite", antialias=True)
-        size, edge = (6 if len(x) <= 16 else 5 if len(x) <= 40 else 4), pg.mkPen(self.theme.paper)
-        for item, curve in self._items(pg.ScatterPlotItem, dotted):
+        size = 6 if len(x) <= 16 else 4.5 if len(x) <= 40 else 3.5
+        for item, curve in self._items(Dots, dotted):
             y = curve.values[order]
             known = np.isfinite(y)
-            item.setData(x[known], y[known], size=size + 1, antialias=True)
-            item.setPen(edge)
-            item.setBrush(curve.colour)
+            item.setData(x[known], y[known], pen=pg.mkPen(curve.colour, width=size), antialias=True)
 
     def _fit_heights(self) -> None:
         drawn = [part for curve in self.curves for part in (curve.values, *(curve.band or ()))]

@@ -1,7 +1,8 @@
 """Parts that small plots share."""
 
 import pyqtgraph as pg
-from PySide6.QtGui import QFont, QFontMetrics, QPainter
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
 _SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
@@ -33,6 +34,38 @@ def tighten(plot: pg.PlotItem, font: QFont) -> None:
 class BriefTicks(pg.AxisItem):
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [brief(value if abs(value) > spacing / 1e3 else 0, 4) for value in values]
+
+
+class Line(pg.PlotCurveItem):
+    """A curve that keeps its weight on dense screens and in saved pictures.
+
+    Qt counts a pen's width in device pixels. A hairline stays one on the screen, for speed.
+    """
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionGraphicsItem, screen: QWidget | None = None
+    ) -> None:
+        if self.xData is None or not len(self.xData):  # Drawing no points crashes PySide.
+            return
+        pen = QPen(self.opts["pen"])
+        if (screen is None or pen.widthF() > 1) and (across := self.sceneTransform().m11()):
+            pen.setWidthF(pen.widthF() * abs(painter.deviceTransform().m11() / across))
+        smooth = self.opts["antialias"] or screen is None
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, smooth)
+        self.stroke(painter, pen)
+
+    def stroke(self, painter: QPainter, pen: QPen) -> None:
+        painter.setPen(pen)
+        painter.drawPath(self.getPath())
+
+
+class Dots(Line):
+    """Points as wide as the pen. Unlike a scatter plot's, they stay sharp in saved pictures."""
+
+    def stroke(self, painter: QPainter, pen: QPen) -> None:
+        pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+        painter.setPen(pen)
+        painter.drawPoints(pg.functions.arrayToQPolygonF(*self.getData()))
 
 
 class CursorLine(pg.InfiniteLine):

@@ -64,9 +64,8 @@ class ProbeView(Page):
             return [], "A nonlinear model has no fit to split into sources."
         if result.mask is not None and not result.mask[at]:
             return [], "The cursor is outside the mask."
-        amounts = (
-            model.apply(values[:, None])[:, 0] if trial else result.sources[(slice(None), *at)]
-        )
+        solved = np.moveaxis(result.sources, 0, -1)[at]
+        amounts = model.apply(values[:, None])[:, 0] if trial else solved
         parts = (model.mixing * amounts).T
         fit = parts.sum(0) + (model.unmixing.mean if isinstance(model, LinearModel) else 0)
         self._columns += [("Fit", fit), *((result.names[i], parts[i]) for i in run.shown)]

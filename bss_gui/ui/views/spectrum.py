@@ -14,7 +14,7 @@ from bss_gui.ui.plots import Figure
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.text import caption
 from bss_gui.ui.views.page import Page
-from bss_gui.ui.views.plot_parts import smaller, tighten
+from bss_gui.ui.views.plot_parts import Dots, Line, smaller, tighten
 
 FEWEST_SHOWN = 20
 FLOOR = 1e-8  # Weaker components are rounding error, and zero has no logarithm.
@@ -35,11 +35,11 @@ class SpectrumFigure(Figure):
         self.plot.setMouseEnabled(False, False)
         tighten(self.plot, smaller(self.font()))
         self._kept = pg.LinearRegionItem(movable=False, pen=pg.mkPen(None))
-        self._line, self._dots = pg.PlotCurveItem(), pg.ScatterPlotItem(size=8, antialias=True)
+        self._line, self._above, self._below = Line(), Dots(), Dots()
         self.cut = pg.InfiniteLine()
         self.cut.addMarker("<|>", 0.5, 11)
         self.label = pg.TextItem()
-        for item in (self._kept, self._line, self.cut, self._dots, self.label):
+        for item in (self._kept, self._line, self.cut, self._above, self._below, self.label):
             self.plot.addItem(item, ignoreBounds=True)
 
     def show_spectrum(self, spectrum: np.ndarray, count: int) -> None:
@@ -66,8 +66,14 @@ class SpectrumFigure(Figure):
         theme, total = self.theme, len(self._heights)
         self.count = count
         at = min(count, total) + 0.5
-        brushes = [pg.mkBrush(theme.accent if i < count else theme.faint) for i in range(total)]
-        self._dots.setData(np.arange(1, total + 1), self._heights, brush=brushes, pen=theme.paper)
+        x = np.arange(1, total + 1)
+        for dots, part, colour in (
+            (self._above, x <= count, theme.accent),
+            (self._below, x > count, theme.faint),
+        ):
+            dots.setData(
+                x[part], self._heights[part], pen=pg.mkPen(colour, width=7), antialias=True
+            )
         self.cut.setPen(theme.accent, width=2)
         self.cut.setValue(at)
         self._kept.setRegion((0, at))

@@ -2,6 +2,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import pyqtgraph as pg
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
@@ -112,6 +113,15 @@ def test_the_marker_is_on_the_screen_but_not_in_a_picture(qtbot, document, view)
     caught_up(qtbot, view)
     assert view.figure.grab().toImage() != screen
     assert picture_of(view.figure) == picture
+
+
+def test_lines_and_dots_keep_their_weight_in_a_picture(view):
+    def coloured_share(image):
+        pixels = pg.functions.ndarray_from_qimage(image)[..., :3].astype(int)
+        return (np.ptp(pixels, axis=-1) > 100).mean()
+
+    on_screen = coloured_share(view.figure.grab().toImage())
+    assert coloured_share(picture_of(view.figure)) == pytest.approx(on_screen, rel=0.25)
 
 
 def test_unrelated_contrasts_are_named_and_have_no_numbers(qtbot, document, view):

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QWheelEvent
 
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.text import plain
-from bss_gui.ui.views.plot_parts import CursorLine, smaller, tighten
+from bss_gui.ui.views.plot_parts import CursorLine, Line, smaller, tighten
 from bss_gui.ui.views.signals.lanes import Lane, LaneNames, ScaledTicks
 from bss_gui.ui.views.signals.stretch import Stretch
 
@@ -44,7 +44,7 @@ class TraceFigure(Figure):
         self.addItem(self._names, 0, 0)
         self.ci.setSpacing(3)
         self.ci.setContentsMargins(2, 4, 14, 2)
-        self._curves: list[pg.PlotCurveItem] = []
+        self._curves: list[Line] = []
         self.crosshair, self.pointer = CursorLine(), CursorLine()
         self.frequency = pg.TextItem()
         self.frequency.setFont(font)
@@ -69,7 +69,7 @@ class TraceFigure(Figure):
             warning = QColor(self.theme.warning)
             lines += [(row, lane, _below_zero(y), warning) for row, lane, y, _ in lines]
         while len(self._curves) < len(lines):
-            self._curves.append(pg.PlotCurveItem())
+            self._curves.append(Line())
             self.plot.vb.addItem(self._curves[-1], ignoreBounds=True)
         for curve in self._curves[len(lines) :]:
             curve.hide()
