@@ -195,9 +195,8 @@ def cycles(window: MainWindow, folder: Path) -> None:
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         gc.collect()
         pages = int(Path("/proc/self/statm").read_text().split()[1])
-        sizes.append(
-            (pages * os.sysconf("SC_PAGESIZE") / 2**20, len(os.listdir("/proc/self/task")))
-        )
+        threads = len(list(Path("/proc/self/task").iterdir()))
+        sizes.append((pages * os.sysconf("SC_PAGESIZE") / 2**20, threads))
     growth = np.median(sizes[-20:], axis=0) - np.median(sizes[20:40], axis=0)
     show("200 cycles of open, run, cancel, close: memory growth", growth[0], "MB")
     show("200 cycles of open, run, cancel, close: threads gained", growth[1], "")

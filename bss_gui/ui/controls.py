@@ -1,8 +1,9 @@
 """Short ways to make the usual small widgets."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -17,6 +18,15 @@ from PySide6.QtWidgets import (
 from bss_gui.ui.icons import set_icon
 
 Part = QWidget | QLayout | None
+Configured = TypeVar("Configured", bound=QObject)
+
+
+def configured(target: Configured, **properties: object) -> Configured:
+    """The object with these Qt properties set, in order."""
+    for name, value in properties.items():
+        if not target.setProperty(name, value):
+            raise AttributeError(f"{type(target).__name__} has no property {name}")
+    return target
 
 
 def row(*parts: Part, margin: int = 0, grow: Part = None) -> QHBoxLayout:
@@ -45,7 +55,7 @@ def _fill(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, grow: Part) 
 
 
 def tool_button(icon: str, tip: str, act: Callable[[], object], text: str = "") -> QToolButton:
-    button = QToolButton(autoRaise=True, toolTip=tip, accessibleName=tip, text=text)
+    button = configured(QToolButton(), autoRaise=True, toolTip=tip, accessibleName=tip, text=text)
     set_icon(button, icon)
     if text:
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

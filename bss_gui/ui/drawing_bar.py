@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QToolBar
 
+from bss_gui.ui.controls import configured
 from bss_gui.ui.document import Document
 from bss_gui.ui.icons import set_icon, swatch
 from bss_gui.ui.pen import BRUSHES, MASK_COLOUR
@@ -26,7 +27,9 @@ class DrawingBar(QToolBar):
         self._document, self._pen = document, document.pen
         self.tools: dict[str, QAction] = {}
         self._group = QActionGroup(self)
-        self.target = QComboBox(toolTip="What the tools draw on", minimumContentsLength=11)
+        self.target = configured(
+            QComboBox(), toolTip="What the tools draw on", minimumContentsLength=11
+        )
         self.target.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
@@ -42,7 +45,9 @@ class DrawingBar(QToolBar):
             self.addAction(action)
         self.brush_width = QSpinBox(minimum=1, value=self._pen.width, suffix=" px")
         self.brush_width.setToolTip("Brush width")
-        self.through_all = QCheckBox("All slices", toolTip="Draw through every slice at once")
+        self.through_all = configured(
+            QCheckBox("All slices"), toolTip="Draw through every slice at once"
+        )
         self.through_all.setStyleSheet("margin: 0 6px")
         self._width_slot = self.addWidget(self.brush_width)
         self._through_slot = self.addWidget(self.through_all)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 from bss_gui.core.errors import BssError
 
 Icon = QMessageBox.Icon
+Answers = Mapping[str, Callable[[], object]]
 
 
 def state_folder() -> Path:
@@ -51,7 +52,7 @@ def ask(
     parent: QWidget,
     title: str,
     question: str,
-    answers: Mapping[str, Callable[[], object]],
+    answers: Answers,
     decline: str = "Cancel",
 ) -> None:
     """Offer answers, the first being the default, and call the one that is chosen."""

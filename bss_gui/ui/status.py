@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QProgressBar, QPushButton, QSizePolicy, QStatusBar
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.ui.controls import configured
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.text import caption
@@ -31,8 +32,10 @@ class StatusBar(QStatusBar):
         self.readout, self.step = caption(wrap=False), caption(wrap=False)
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.readout.setIndent(4)
-        self.bar = QProgressBar(maximum=1000, textVisible=False, maximumWidth=180, maximumHeight=14)
-        self.cancel = QPushButton("Cancel", toolTip="Stop the work in progress")
+        self.bar = configured(
+            QProgressBar(), maximum=1000, textVisible=False, maximumWidth=180, maximumHeight=14
+        )
+        self.cancel = configured(QPushButton("Cancel"), toolTip="Stop the work in progress")
         self.setMinimumHeight(self.cancel.sizeHint().height() + 4)
         self.addWidget(self.readout, 1)
         for widget in (self.step, self.bar, self.cancel):
@@ -73,6 +76,6 @@ class StatusBar(QStatusBar):
                 f"{data.channel_names[view.channel]}: {value:.5g}",
             ]
         if run:
-            values = run.result.sources[(slice(None), *view.probe)]
+            values = [source[view.probe] for source in run.result.sources]
             parts += [f"{run.result.names[i]}: {values[i]:.4g}" for i in run.shown[:LISTED_SOURCES]]
         self.readout.setText("     ".join(parts))

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 from bss_gui.core.progress import Progress
 from bss_gui.ui import paths
 from bss_gui.ui.document import Document
-from bss_gui.ui.messages import ask, state_folder
+from bss_gui.ui.messages import Answers, ask, state_folder
 from bss_gui.ui.worker import Worker
 from bss_gui.workflow.project import SUFFIX, save_project
 
@@ -56,7 +56,7 @@ class Saving(QObject):
     def before_leaving(self, leave: Callable[[], object]) -> None:
         """Call `leave` once no work would be lost by it, or the user accepts the loss."""
         if self._document.unsaved:
-            answers = {"Save": partial(self.save, leave), "Discard": leave}
+            answers: Answers = {"Save": partial(self.save, leave), "Discard": leave}
             ask(
                 self._window,
                 "Unsaved work",
@@ -71,7 +71,7 @@ class Saving(QObject):
             if (lock := _lock_of(path)).tryLock(0):
                 lock.unlock()
                 text = "The program ended last time with work that was not saved. Bring it back?"
-                answers = {
+                answers: Answers = {
                     "Recover": partial(reopen, path),
                     "Discard": partial(path.unlink, missing_ok=True),
                 }

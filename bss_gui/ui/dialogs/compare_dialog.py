@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QLabel, QSli
 
 from bss_gui.core.result import Result
 from bss_gui.methods.scoring import best_pairs, correlations
-from bss_gui.ui.controls import column, row
+from bss_gui.ui.controls import column, configured, row
 from bss_gui.ui.document import Document
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.text import caption, plain
@@ -55,7 +55,9 @@ class CompareDialog(QDialog):
         buttons.rejected.connect(self.reject)
         choosers = row(QLabel("Compare"), self.first, QLabel("with"), self.second, None)
         if (normal := document.view.normal) is not None and workspace.data.grid[normal] > 1:
-            slider = QSlider(Qt.Orientation.Horizontal, maximum=workspace.data.grid[normal] - 1)
+            slider = configured(
+                QSlider(Qt.Orientation.Horizontal), maximum=workspace.data.grid[normal] - 1
+            )
             slider.setValue(document.view.position[normal])
             slider.valueChanged.connect(document.view.set_level)
             choosers.addLayout(row(QLabel("Slice"), slider), 1)

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QSlider, QWidget
 
 from bss_gui.core.progress import Progress, tracked
-from bss_gui.ui.controls import column, row
+from bss_gui.ui.controls import column, configured, row
 from bss_gui.ui.document import Document
 from bss_gui.ui.pen import Stroke
 from bss_gui.ui.text import caption
@@ -28,10 +28,12 @@ class ThresholdDialog(QDialog):
         self.side = QComboBox()
         self.side.addItem("Brighter than", np.greater)
         self.side.addItem("Darker than", np.less)
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=STEPS, value=STEPS // 5)
+        self.slider = configured(
+            QSlider(Qt.Orientation.Horizontal), maximum=STEPS, value=STEPS // 5
+        )
         self.number = caption(wrap=False)
         self.number.setMinimumWidth(56)
-        self.all_slices = QCheckBox("In all slices", checked=True)
+        self.all_slices = configured(QCheckBox("In all slices"), checked=True)
         buttons = QDialogButtonBox(Buttons.Ok | Buttons.Cancel)
         target = document.pen.target
         name = "the mask" if target is None else document.pen.regions[target].name

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QTextBrowser, QWid
 
 from bss_gui.core.fit import Check
 from bss_gui.core.result import Result
-from bss_gui.ui.controls import column, row
+from bss_gui.ui.controls import column, configured, row
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.theme import theme_of
@@ -24,7 +24,7 @@ class ChecksPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.text = QTextBrowser(frameShape=QFrame.Shape.NoFrame)
+        self.text = configured(QTextBrowser(), frameShape=QFrame.Shape.NoFrame)
         self.text.setPlaceholderText("After a separation, this says how far to trust it.")
         self.pure = QCheckBox("Show the defining pixels")
         self.pure.setToolTip("Mark the purest pixels of each source on the images")

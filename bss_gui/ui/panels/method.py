@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
 from bss_gui.core.settings import Setting, declared
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.table import METHODS
-from bss_gui.ui.controls import column
+from bss_gui.ui.controls import column, configured
 from bss_gui.ui.document import Document
 from bss_gui.ui.settings_form import SettingsForm
 from bss_gui.ui.text import plain
@@ -33,7 +33,7 @@ class Section(QWidget):
     def __init__(self, title: str, *parts: QWidget) -> None:
         super().__init__()
         self._title = title
-        self.heading = QToolButton(autoRaise=True, checkable=True, text=title)
+        self.heading = configured(QToolButton(), autoRaise=True, checkable=True, text=title)
         self.heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.heading.setStyleSheet("QToolButton { border: none; icon-size: 9px; padding: 2px; }")
         self._body = QWidget()
@@ -58,7 +58,7 @@ class MethodPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.method = QComboBox(accessibleName="Method")
+        self.method = configured(QComboBox(), accessibleName="Method")
         for index, (name, method) in enumerate(METHODS.items()):
             self.method.addItem(method.label, name)
             self.method.setItemData(index, plain(method.help), Qt.ItemDataRole.ToolTipRole)
@@ -73,11 +73,11 @@ class MethodPanel(QWidget):
             Section("Preparation", self.preparation),
             Section("Advanced", *self.advanced.values()),
         )
-        self.separate = QPushButton("Separate", toolTip="Find the sources (Ctrl+R)")
+        self.separate = configured(QPushButton("Separate"), toolTip="Find the sources (Ctrl+R)")
         self.separate.setStyleSheet(PRIMARY_STYLE)
         form = QWidget()
         form.setLayout(column(self.method, self.general, *self.sections, None))
-        scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        scroll = configured(QScrollArea(), widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setWidget(form)
         self.setLayout(column(scroll, self.separate, margin=6))

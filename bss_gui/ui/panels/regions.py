@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
 
-from bss_gui.ui.controls import ask_colour, column, row, tool_button
+from bss_gui.ui.controls import ask_colour, column, configured, row, tool_button
 from bss_gui.ui.document import Document
 from bss_gui.ui.icons import swatch
 from bss_gui.ui.pen import MASK_COLOUR
@@ -19,8 +19,9 @@ class RegionsPanel(QWidget):
         self.add = tool_button("add", "Start a new region", self._pen.add_region, "New")
         self.colour = tool_button("colour", "Change the region's colour", self._recolour)
         self.delete = tool_button("delete", "Delete it", self._pen.delete_target)
-        self.fitted = QCheckBox(
-            "Fit here", toolTip="Find the signatures in this region, then map the whole image"
+        self.fitted = configured(
+            QCheckBox("Fit here"),
+            toolTip="Find the signatures in this region, then map the whole image",
         )
         buttons = row(self.add, self.colour, self.delete, None, self.fitted)
         buttons.setSpacing(0)

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from bss_gui.core.settings import declared
-from bss_gui.ui.controls import ask_colour, column, row, tool_button
+from bss_gui.ui.controls import ask_colour, column, configured, row, tool_button
 from bss_gui.ui.document import Document
 from bss_gui.ui.icons import swatch
 from bss_gui.ui.messages import ask
@@ -37,7 +37,9 @@ class RunsPanel(QWidget):
         super().__init__()
         self._document = document
         self._source = 0
-        self.tree = QTreeWidget(columnCount=2, headerHidden=True, rootIsDecorated=False)
+        self.tree = configured(
+            QTreeWidget(), columnCount=2, headerHidden=True, rootIsDecorated=False
+        )
         self.tree.setAccessibleName("Runs")
         self.tree.setIndentation(8)
         self.tree.setExpandsOnDoubleClick(False)
@@ -125,8 +127,8 @@ class RunsPanel(QWidget):
 
     def _source_item(self) -> QTreeWidgetItem | None:
         item = self.tree.currentItem()
-        if item and item.childCount():
-            self.tree.setCurrentItem(item.child(0))
+        if item and (first := item.child(0)):
+            self.tree.setCurrentItem(first)
         return self.tree.currentItem()
 
     def _rename(self) -> None:

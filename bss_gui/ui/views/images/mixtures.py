@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QSlider, QWidget
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import Plane, acquired_normal
 from bss_gui.core.rendering import levels_of, rgb
-from bss_gui.ui.controls import column, row, tool_button
+from bss_gui.ui.controls import column, configured, row, tool_button
 from bss_gui.ui.document import Document
 from bss_gui.ui.icons import set_icon
 from bss_gui.ui.view_state import Blend
@@ -28,10 +28,10 @@ class MixtureImages(QWidget):
         self._document, view = document, document.view
         self.sheet = Sheet(document, "Mixtures", self._tiles)
         self.play = tool_button("play", "Play the channels as a film", self.toggle_cine)
-        self.channel = QSlider(Qt.Orientation.Horizontal, toolTip="Channel", pageStep=1)
-        self.slice = QSlider(Qt.Orientation.Vertical, toolTip="Slice", pageStep=1)
-        self.show_all = QCheckBox("All", toolTip="Show all channels side by side")
-        self.plane = QComboBox(toolTip="The plane in which the volume is cut")
+        self.channel = configured(QSlider(Qt.Orientation.Horizontal), toolTip="Channel", pageStep=1)
+        self.slice = configured(QSlider(Qt.Orientation.Vertical), toolTip="Slice", pageStep=1)
+        self.show_all = configured(QCheckBox("All"), toolTip="Show all channels side by side")
+        self.plane = configured(QComboBox(), toolTip="The plane in which the volume is cut")
         self._cine = QTimer(self, interval=CINE_MILLISECONDS)
         images = row(self.sheet, self.slice, grow=self.sheet)
         controls = row(self.play, self.channel, self.show_all, self.plane, grow=self.channel)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygonF
 
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import rgb
@@ -52,16 +52,19 @@ class Overlay:
         """The painter is in the plane's coordinates."""
         if self.selection is not None:
             painter.drawImage(whole(place.tile.plane), self.selection)
+        # A cosmetic pen counts in device pixels, of which a saved picture has more.
+        dot = painter.deviceTransform().m11() / place.transform.m11()
         for path, colour in self.outlines:
-            painter.strokePath(path, _pen(colour, 1))
+            painter.strokePath(path, _pen(colour, round(dot, 2)))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for source, (points, colour) in enumerate(self.defining):
-            if place.tile.sources is None or source in place.tile.sources:
+            # PySide crashes on drawing no points.
+            if points and (place.tile.sources is None or source in place.tile.sources):
                 # On a source's own map its colour would vanish.
                 inner = colour if place.tile.sources is None else "#ffffff"
-                for pen in (_pen("#000000", 4.5), _pen(inner, 3)):
+                for pen in (_pen("#000000", 4.5 * dot), _pen(inner, 3 * dot)):
                     painter.setPen(pen)
-                    painter.drawPoints(points)
+                    painter.drawPoints(QPolygonF(points))
 
 
 def _pen(colour: str, width: float) -> QPen:

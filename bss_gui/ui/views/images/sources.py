@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QLabel, QSlider, QWidget
 from bss_gui.core import rendering
 from bss_gui.core.planes import Plane
 from bss_gui.core.result import Result
-from bss_gui.ui.controls import column, row
+from bss_gui.ui.controls import column, configured, row
 from bss_gui.ui.document import Document
 from bss_gui.ui.views.images.sheet import Sheet
 from bss_gui.ui.views.images.tiles import GREY, Bar, Tile
@@ -26,8 +26,12 @@ RESIDUAL_COLOUR = "#e0503c"
 
 
 def _slider(name: str, value: int, tip: str) -> QSlider:
-    return QSlider(
-        Qt.Orientation.Horizontal, maximum=100, value=value, toolTip=tip, accessibleName=name
+    return configured(
+        QSlider(Qt.Orientation.Horizontal),
+        maximum=100,
+        value=value,
+        toolTip=tip,
+        accessibleName=name,
     )
 
 
@@ -48,7 +52,7 @@ class SourceImages(QWidget):
         super().__init__()
         self._document = document
         self.sheet = Sheet(document, "Sources", self._tiles)
-        self.mode = QComboBox(accessibleName="What to show")
+        self.mode = configured(QComboBox(), accessibleName="What to show")
         for index, (mode, (label, tip)) in enumerate(MODES.items()):
             self.mode.addItem(label, mode)
             self.mode.setItemData(index, tip, Qt.ItemDataRole.ToolTipRole)
