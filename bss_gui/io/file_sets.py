@@ -84,6 +84,8 @@ def _stacked(
     stack, masks = Stack(len(files)), []
     alike = Counter(map(unnumbered, files))
     for done, file in enumerate(files):
+        if file in stack.files:  # OME-TIFF reads its other files itself.
+            continue
         span = part(progress, done / len(files), (done + 1) / len(files))
         data = ready.pop(file, None) or read_file(file, options, part(span, 0, 0.9), True)
         odd_one = skipped is not None and not options.series and alike[unnumbered(file)] == 1
@@ -94,7 +96,7 @@ def _stacked(
     if masks and stack.n_channels < 2:
         return _stacked(files, options, part(progress, 1, 1), None, {})
     if skipped is not None:
-        skipped.update(dict.fromkeys(masks, "a mask, since it holds only two values"))
+        skipped.update(dict.fromkeys(masks, "a mask"))
     return stack
 
 

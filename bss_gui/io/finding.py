@@ -24,6 +24,7 @@ _HEADER_OF = {
     ".mat": (".hdr",),
     ".rec": (".par",),
     ".raw": (".nhdr",),
+    ".raw.bz2": (".nhdr",),
     ".raw.gz": (".nhdr",),
 }
 

@@ -48,7 +48,7 @@ _BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes
 def split_name(path: Path) -> tuple[str, str]:
     """The stem, and the suffix in lower case, where `.nii.gz` is one suffix."""
     name = path.name
-    cut = name.rfind(".", 1, -3 if name.lower().endswith(".gz") else None)
+    cut = name.rfind(".", 1, -4 if name.lower().endswith((".gz", ".bz2")) else None)
     return (name, "") if cut < 0 else (name[:cut], name[cut:].lower())
 
 

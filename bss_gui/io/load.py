@@ -15,6 +15,7 @@ from bss_gui.io import series
 from bss_gui.io.file_sets import read_set
 from bss_gui.io.finding import Found, data_files, find, siblings
 from bss_gui.io.formats import DICOM, format_of, split_name
+from bss_gui.io.mask_spotting import small_binary_images
 from bss_gui.io.reading import asking, explained, noting, read_file
 from bss_gui.io.stacking import GridsDiffer
 
@@ -79,7 +80,7 @@ def _read_folder(
     progress: Progress,
     skipped: dict[Path, str],
 ) -> Dataset:
-    """The files are the channels of one set, unless they have channels of their own."""
+    """The chosen files of a folder, or a guess at them, with the other possibilities on offer."""
     folders = {file.parent for file in files}
     if not chosen and 1 < len(folders) < len(files):
         choice = series.choice(found, files, [], by_file=False)
@@ -88,29 +89,39 @@ def _read_folder(
             f"files with --series, such as --series '{choice.alternatives[0].value[0]}'.",
             (choice,),
         )
-    ready, by_file = {}, len(chosen) == 1
-    if not chosen:
-        sizes = {file: file.stat().st_size + 1 for file in files}
-        largest = max(files, key=lambda file: sizes[file])
-        share = sizes[largest] / sum(sizes.values())
-        ready[largest] = read_file(largest, options, part(progress, 0, share), as_channel=True)
-        by_file = ready[largest].n_channels > 1
-        chosen, progress = [largest] if by_file else files, part(progress, share, 1)
     try:
-        data = read_set(chosen, options, progress, skipped, ready)
+        if chosen:
+            data = read_set(chosen, options, progress, skipped, {})
+        else:
+            data, chosen = _guessed_set(files, options, progress, skipped)
     except GridsDiffer as error:
         choice = series.choice(found, files, [], by_file=False)
         raise AmbiguousInput(f"{error} Name them with --series.", (choice,)) from error
-    offered = [file for file in files if file not in skipped]
+    not_apart = set(skipped) | (set(data.origin.files) - set(chosen))
+    offered = [file for file in files if file not in not_apart]
     skipped |= dict.fromkeys(set(offered) - set(chosen), "another series")
-    kinds = len(series.families(found, offered))
     # Bare 3-D arrays may be the volumes of one set, or each a set of its own.
-    by_file = by_file or (
-        len(data.grid) == 3 and data.affine is None and len(chosen) == data.n_channels
-    )
-    if by_file or options.series or 1 < kinds < len(offered) or len(folders) > 1:
+    bare = len(data.grid) == 3 and data.affine is None and len(chosen) == data.n_channels
+    by_file = bare or len(chosen) == 1
+    mixed = 1 < len(series.families(found, offered)) < len(offered) or len(folders) > 1
+    if by_file or mixed or options.series:
         return asking(data, series.choice(found, offered, chosen, by_file))
     return data
+
+
+def _guessed_set(
+    files: list[Path], options: LoadOptions, progress: Progress, skipped: dict[Path, str]
+) -> tuple[Dataset, list[Path]]:
+    """The files are the channels of one set, unless the largest has channels of its own."""
+    sizes = {file: file.stat().st_size + 1 for file in files}
+    largest = max(files, key=lambda file: sizes[file])
+    share = sizes[largest] / sum(sizes.values())
+    ready = {largest: read_file(largest, options, part(progress, 0, share), as_channel=True)}
+    if ready[largest].n_channels > 1:
+        masks = small_binary_images(files, sizes[largest] / 2, part(progress, share, share))
+        skipped |= dict.fromkeys(masks, "a mask")
+        files = [largest]
+    return read_set(files, options, part(progress, share, 1), skipped, ready), files
 
 
 def _more_channels(data: Dataset, found: Found, alone: bool, options: LoadOptions) -> Dataset:

@@ -17,6 +17,7 @@ from bss_gui.io.streams import pieces
 # Microscopes name fields of view "ROI", and spin labelling has "label" images.
 _DOUBTFUL_WORDS = {"roi", "rois", "label", "labels", "seg", "segmentation", "dseg", "aseg"}
 _FEW_LEVELS = 8
+_MOST_LOOKS = 10
 _SAMPLE_ROWS = 2000
 
 
@@ -27,6 +28,12 @@ def named_masks(files: Sequence[Path], progress: Progress) -> set[Path]:
         return set()
     masks = {kind for kind, file in kinds.items() if _is_named_mask(file, progress)}
     return {file for file in files if unnumbered(file) in masks and len(masks) < len(kinds)}
+
+
+def small_binary_images(files: Sequence[Path], most_bytes: float, progress: Progress) -> list[Path]:
+    """The masks with any name, among the few files that are small enough to be worth a look."""
+    small = [file for file in files if file.stat().st_size <= most_bytes][:_MOST_LOOKS]
+    return [file for file in small if (data := _peek(file, progress)) and is_binary(data)]
 
 
 def is_binary(data: Dataset) -> bool:
@@ -47,12 +54,15 @@ def _is_named_mask(path: Path, progress: Progress) -> bool:
     words = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", path.name)}
     if any(word.endswith(("mask", "masks")) for word in words):
         return True
-    if not words & _DOUBTFUL_WORDS:
-        return False
+    data = _peek(path, progress) if words & _DOUBTFUL_WORDS else None
+    return data is not None and _holds_labels(data.stored)
+
+
+def _peek(path: Path, progress: Progress) -> Dataset | None:
     try:
-        return _holds_labels(read_file(path, LoadOptions(), progress, as_channel=True).stored)
+        return read_file(path, LoadOptions(), progress, as_channel=True)
     except BssError:
-        return False  # If it is needed, reading it as a channel will say what is wrong.
+        return None  # If it is needed, reading it as a channel will say what is wrong.
 
 
 def _holds_labels(values: np.ndarray) -> bool:

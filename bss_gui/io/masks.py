@@ -99,3 +99,5 @@ def _readings(path: Path, data: Dataset, progress: Progress, as_channel: bool) -
     for options in (LoadOptions(image_size=data.grid), *layouts):
         with suppress(BssError):
             yield read_file(path, options, progress)
+    if first.is_signal and first.n_channels > 1 and first.origin.format in ("NPY", "NPZ", "MAT"):
+        yield Dataset(read_file(path, layouts[0], progress).stored[None])  # One narrow image.

@@ -1,10 +1,9 @@
 """MATLAB files, from version 4 to 7.3. Arrays inside structures are named `outer.inner`."""
 
-import struct
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import scipy.io
@@ -16,15 +15,14 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.io.array_hints import Variable, described
 from bss_gui.io.array_layout import axis_order
-from bss_gui.io.streams import WatchedFile, blocks_of, transposed
+from bss_gui.io.matlab_elements import append_matrix, check_tags
+from bss_gui.io.streams import WatchedFile, transposed
 from bss_gui.io.variables import VariableFile
 
-_ITEM_BYTES = {"double": 8, "single": 4, "logical": 1} | {
+_ITEM_BYTES = {"double": 8, "single": 4, "logical": 1, "sparse": 8} | {
     f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
-# The format's codes for an array of each type, and for its values.
-_CODES = {"float32": (7, 7), "int8": (8, 1), "uint8": (9, 2), "int32": (12, 5), "uint32": (13, 6)}
-_MATRIX = 14
+_VERSIONS = ("4", "5", "7.3")
 _VERSION_5_MAX_BYTES = 2**31 - 1024
 
 
@@ -33,9 +31,11 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
         found = {key: variable for key, variable in variables if variable.size}
         return VariableFile(path, "MAT", found, True).dataset(options, progress, as_channel)
 
-    with path.open("rb") as file:
-        is_hdf5 = scipy.io.matlab.matfile_version(file)[0] == 2
-    if not is_hdf5:
+    with WatchedFile(path, part(progress, 0, 0)) as file:
+        version = _VERSIONS[scipy.io.matlab.matfile_version(file)[0]]
+        if version == "5":
+            check_tags(file)
+    if version != "7.3":
         return dataset(_classic_variables(path, part(progress, 0, 0)))
     import h5py
 
@@ -60,27 +60,7 @@ def write(
     with path.open("wb") as file:
         scipy.io.savemat(file, details, oned_as="column")
         array = np.atleast_2d(maps.transpose(np.argsort(ours)))
-        _append(file, "sources" if names else "mask", array, progress)
-
-
-def _append(file: IO[bytes], name: str, array: np.ndarray, progress: Progress) -> None:
-    """One matrix element, written in pieces. savemat would copy it whole and freeze the window."""
-
-    def element(kind: int, content: bytes) -> bytes:
-        return struct.pack("=II", kind, len(content)) + content + bytes(-len(content) % 8)
-
-    array_class, value_kind = _CODES[array.dtype.name]
-    head = (
-        element(_CODES["uint32"][1], struct.pack("=II", array_class, 0))
-        + element(_CODES["int32"][1], np.array(array.shape, np.int32).tobytes())
-        + element(_CODES["int8"][1], name.encode())
-        + struct.pack("=II", value_kind, array.nbytes)
-    )
-    padding = bytes(-array.nbytes % 8)
-    file.write(struct.pack("=II", _MATRIX, len(head) + array.nbytes + len(padding)) + head)
-    for block in blocks_of(array.T, progress, "Writing the sources"):
-        file.write(block.data)
-    file.write(padding)
+        append_matrix(file, "sources" if names else "mask", array, progress)
 
 
 def _classic_variables(path: Path, progress: Progress) -> Iterator[tuple[str, Variable]]:
@@ -109,6 +89,8 @@ def _read_classic(
 ) -> np.ndarray:
     limits.check_size(shape, item_bytes, path.name)
     array = _loaded(path, key, part(progress, 0, 0.8))
+    if not isinstance(array, np.ndarray):
+        array = array.toarray()
     wanted, rest = array.transpose(order), part(progress, 0.8, 1)
     if array.dtype.isnative and wanted.flags.c_contiguous:
         return wanted

@@ -65,7 +65,7 @@ RECIPE_NAME = "recipe.json"
 MIXING_NAME = "mixing.csv"
 _SUFFIXES = "|".join(re.escape(output.suffix) for output in _OUTPUTS)
 _RESULT_NAME = re.compile(
-    rf"(sources|shares)([_-]z?\d+)*({_SUFFIXES})|(sources|shares)_scale\.csv"
+    rf"(sources|shares)(_\d\d?(_z\d+)?)?({_SUFFIXES})|(sources|shares)_scale\.csv"
     rf"|composite(_z\d+)?\.png|{re.escape(MIXING_NAME)}|{re.escape(RECIPE_NAME)}"
 )
 
@@ -76,12 +76,27 @@ def is_result_name(name: str) -> bool:
 
 
 def results_in(folder: Path) -> list[Path]:
-    """The files of an earlier export, the maps first."""
+    """The files that are named as an export names them, the maps first."""
     try:
         files = [file for file in folder.iterdir() if is_result_name(file.name) and file.is_file()]
     except OSError:  # There is no such folder yet, or writing to it will say what is wrong.
         return []
     return sorted(files, key=lambda file: (file.name[0] != "s", len(file.name), file.name))
+
+
+def last_export_in(folder: Path) -> list[Path]:
+    """Those of `results_in` that were written with the folder's recipe.
+
+    An export has one format, so maps in another are the user's own, whatever their name.
+    """
+    files, recipe = results_in(folder), folder / RECIPE_NAME
+    if recipe not in files:
+        return []
+    tables = [f for f in files if f.name in (MIXING_NAME, RECIPE_NAME) or "scale" in f.name]
+    maps = [file for file in files if file not in tables]
+    written = recipe.stat().st_mtime
+    nearest = min(maps, key=lambda file: abs(file.stat().st_mtime - written), default=recipe)
+    return [file for file in maps if file.suffix == nearest.suffix] + tables
 
 
 def outputs_for(data: Dataset) -> list[Output]:

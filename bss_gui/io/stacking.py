@@ -27,6 +27,7 @@ class Stack:
 
     def __init__(self, expected_files: int) -> None:
         self.paths: list[Path] = []
+        self.files: dict[Path, None] = {}  # All that were read, in order.
         self._expected_files = expected_files
         self._parts: list[Dataset] = []  # Each keeps its description, and one voxel per slice.
         self._stored = np.empty(0)
@@ -49,6 +50,7 @@ class Stack:
         )
         self.n_channels = end
         self.paths.append(path)
+        self.files |= dict.fromkeys(data.origin.files)
         self._parts.append(replace(data, stored=np.zeros((len(values), *[1] * len(data.grid)))))
 
     def dataset(self) -> Dataset:
@@ -56,7 +58,7 @@ class Stack:
         notes = [note for data in parts for note in data.origin.notes] + self._notes
         origin = replace(
             first.origin,
-            files=tuple(file for data in parts for file in data.origin.files),
+            files=tuple(self.files),
             notes=tuple(dict.fromkeys(notes)),
         )
         units = [unit for data in parts for unit in data.channel_units or [""] * data.n_channels]

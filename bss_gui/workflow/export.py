@@ -17,6 +17,7 @@ from bss_gui.io.outputs import (
     MIXING_NAME,
     RECIPE_NAME,
     Output,
+    last_export_in,
     output_for,
     refuse_inputs,
     results_in,
@@ -55,7 +56,7 @@ def export(
         )
     recipe = recipe_text(result, part(progress, 0, 0.1))
     maps = _maps(result, picked, shares, part(progress, 0.1, 0.15))
-    with staging(folder, earlier, last=RECIPE_NAME) as stage:
+    with staging(folder, last_export_in(folder), last=RECIPE_NAME) as stage:
         _write_maps(maps, result, picked, shares, output, stage, part(progress, 0.15, 1))
         names = [file.name for file in results_in(stage)]
         if result.mixing is not None:

@@ -1,0 +1,89 @@
+"""The tagged elements of a version 5 MAT file, for the two jobs that scipy does badly."""
+
+import io
+import struct
+import zlib
+from typing import IO
+
+import numpy as np
+
+from bss_gui.core.progress import Progress
+from bss_gui.io.streams import blocks_of
+
+_INT8, _INT32, _UINT32, _MATRIX, _COMPRESSED = 1, 5, 6, 14, 15
+_VALUE_KINDS = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+_CHAR, _SPARSE, _NUMERIC_CLASSES, _COMPLEX_FLAG = 4, 5, range(6, 16), 0x800
+_CLASS_AND_KIND = {"float32": (7, 7), "uint8": (9, 2)}
+_PEEK_BYTES = 1 << 14
+
+
+def check_tags(file: IO[bytes]) -> None:
+    """scipy uses a tag as an index without checking it, so a damaged one ends the process."""
+    order = "<" if file.read(128).endswith(b"IM") else ">"
+    while tag := file.read(8):
+        kind, size = struct.unpack(f"{order}II", tag)
+        end = file.tell() + size
+        if kind == _COMPRESSED:
+            _check_compressed(file, end, order)
+        else:
+            _check_matrix(file, end, order)
+        file.seek(end)
+
+
+def append_matrix(file: IO[bytes], name: str, array: np.ndarray, progress: Progress) -> None:
+    """Written in pieces: savemat would copy the array whole, and freeze the window meanwhile."""
+
+    def element(kind: int, content: bytes) -> bytes:
+        return struct.pack("=II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    array_class, value_kind = _CLASS_AND_KIND[array.dtype.name]
+    head = (
+        element(_UINT32, struct.pack("=II", array_class, 0))
+        + element(_INT32, np.array(array.shape, np.int32).tobytes())
+        + element(_INT8, name.encode())
+        + struct.pack("=II", value_kind, array.nbytes)
+    )
+    padding = bytes(-array.nbytes % 8)
+    file.write(struct.pack("=II", _MATRIX, len(head) + array.nbytes + len(padding)) + head)
+    for block in blocks_of(array.T, progress, "Writing the sources"):
+        file.write(block.data)
+    file.write(padding)
+
+
+def _check_compressed(file: IO[bytes], end: int, order: str) -> None:
+    """A real array has all its tags at the start. For anything else the checksum vouches."""
+    unpacker = zlib.decompressobj()
+    start = io.BytesIO(unpacker.decompress(file.read(min(_PEEK_BYTES, end - file.tell()))))
+    _, size, _, _, flags = struct.unpack(f"{order}5I", start.read(20))
+    if flags & 0xFF in _NUMERIC_CLASSES and not flags & _COMPLEX_FLAG:
+        start.seek(8)
+        _check_matrix(start, 8 + size, order)
+        return
+    while file.tell() < end and (piece := file.read(min(_PEEK_BYTES, end - file.tell()))):
+        unpacker.decompress(piece)
+    if file.tell() < end:
+        raise EOFError("the file ends early")
+
+
+def _check_matrix(file: IO[bytes], end: int, order: str) -> None:
+    if file.tell() == end:  # An empty cell.
+        return
+    start = file.tell()
+    _, _, flags, _, _, _, rows, columns = struct.unpack(f"{order}8I", file.read(32))
+    array_class, kinds = flags & 0xFF, []
+    if array_class <= _CHAR and rows * columns > end - start:  # scipy would make them all first.
+        raise ValueError("an array has a broken size")
+    file.seek(start + 16)
+    while file.tell() < end:
+        kind, size = struct.unpack(f"{order}II", file.read(8))
+        if kind >> 16:  # The short form, whose value is inside the tag.
+            kind, size = kind & 0xFFFF, 0
+        following = file.tell() + size + -size % 8
+        if kind == _MATRIX:
+            _check_matrix(file, following, order)
+        kinds.append(kind)
+        file.seek(following)
+    if array_class in (_CHAR, _SPARSE, *_NUMERIC_CLASSES):  # Sizes, a name, then the values.
+        expected = 3 + 2 * (array_class == _SPARSE) + bool(flags & _COMPLEX_FLAG)
+        if len(kinds) != expected or not _VALUE_KINDS.issuperset(kinds):
+            raise ValueError("an array has a broken tag")
