@@ -25,7 +25,7 @@ Message = tuple[
 ]  # "ready", "progress", "done", "failed" or "ended", and what goes with it.
 
 POLL_SECONDS = 0.05
-TIDY_UP_SECONDS = 0.3  # A worker has this long to remove half-written files before it is killed.
+TIDY_UP_SECONDS = 0.2  # A worker has this long to remove half-written files before it is killed.
 _THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "OMP_NUM_THREADS",

@@ -77,7 +77,8 @@ def test_a_signal_is_fitted_on_a_range_of_seconds(bss):
 def test_a_mask_among_the_channels_is_never_taken_for_one(bss):
     for i, channel in enumerate(studies.mixtures()):
         studies.write_nifti(Path(f"echoes/e{i}.nii"), channel)
-    studies.write_nifti(Path("echoes/lesion.nii"), studies.left_half())
+    labels = studies.left_half() * np.arange(20)
+    studies.write_nifti(Path("echoes/lesion.nii"), labels)
     assert "also read as a channel" in bss("separate echoes --mask echoes/lesion.nii --out a")[2]
 
 
