@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -18,7 +20,7 @@ _CODECS = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg8_decode"),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
-    uid.RLELossless: "dicomrle_decode",
+    uid.RLELossless: "packbits_decode",
 }
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _END_OF_IMAGE = b"\xff\xd9"
@@ -119,7 +121,7 @@ def _decoder(pixels: Pixels) -> Callable[[bytes], np.ndarray]:
         )
     codec = getattr(imagecodecs, _CODECS[uid.UID(pixels.syntax)])
     if pixels.syntax == uid.RLELossless:
-        return lambda stream: np.frombuffer(codec(stream, pixels.dtype), pixels.dtype)
+        return partial(_from_runs, pixels=pixels, unpack=codec)
 
     def decode(stream: bytes) -> np.ndarray:
         if _END_OF_IMAGE not in stream[-64:]:  # The JPEG library would fill the rest with grey.
@@ -127,3 +129,17 @@ def _decoder(pixels: Pixels) -> Callable[[bytes], np.ndarray]:
         return codec(stream)
 
     return decode
+
+
+def _from_runs(stream: bytes, pixels: Pixels, unpack: Callable[[bytes], bytes]) -> np.ndarray:
+    """One run-length segment for each byte of a value, the highest first.
+
+    imagecodecs' own `dicomrle_decode` trusts the offsets, and crashes if they are damaged.
+    """
+    count, *starts = np.frombuffer(stream, "<u4", 16).tolist()
+    if count != pixels.dtype.itemsize:
+        raise ValueError("wrong number of segments")
+    size = pixels.shape[0] * pixels.shape[1]
+    segments = pairwise([*starts[:count], len(stream)])
+    planes = [np.frombuffer(unpack(stream[start:end]), np.uint8, size) for start, end in segments]
+    return np.stack(planes, axis=-1).view(pixels.dtype.newbyteorder(">"))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pydicom
 from pydicom.filereader import read_partial
 
+from bss_gui.core.errors import BssError
 from bss_gui.io.dicom.frames import Frame, ImageFile
 
 HEADER_KEY = "dicom_study"
@@ -22,6 +23,10 @@ class Study:
 
 def study_of(first: Frame, files: Sequence[ImageFile]) -> Study:
     """Kept from the time of loading, since the disc or share may be gone by the export."""
-    with first.file.pixels.path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        header = read_partial(file, lambda tag, *_: tag > _AFTER_STUDY_GROUPS, force=True)
+    path = first.file.pixels.path
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            header = read_partial(file, lambda tag, *_: tag > _AFTER_STUDY_GROUPS, force=True)
+    except Exception as error:  # pydicom raises many kinds.
+        raise BssError(f"The header of {path.name} is damaged. Copy it again.") from error
     return Study(header, first.plane.thickness, files)

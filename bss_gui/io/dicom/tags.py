@@ -7,15 +7,16 @@ the splitting, so the plain numbers and strings wanted here are converted direct
 import io
 import math
 import struct
+import zlib
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from pydicom import Dataset, Sequence
+from pydicom import Dataset, Sequence, uid
 from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
-from pydicom.filereader import read_partial
+from pydicom.filereader import read_dataset
 from pydicom.tag import Tag
 
 Tags = dict[str, Any]
@@ -32,6 +33,7 @@ _STANDARD = """
     SliceLocation SliceVector PixelSpacing SliceThickness SpacingBetweenSlices
     SamplesPerPixel PhotometricInterpretation NumberOfFrames Rows Columns BitsAllocated BitsStored
     PixelRepresentation RescaleSlope RescaleIntercept RealWorldValueSlope RealWorldValueIntercept
+    TransferSyntaxUID MediaStorageSOPClassUID
 """
 # Each is (name, VR, how its private creator begins).
 _PRIVATE = {
@@ -53,6 +55,7 @@ _NESTING = """
 _PER_FRAME = Tag("PerFrameFunctionalGroupsSequence")
 _PHILIPS_PER_FRAME = 0x2005140F
 _PIXELS = {0x7FE00008: "f4", 0x7FE00009: "f8", 0x7FE00010: ""}
+_SMALL_FILE = 1 << 20
 _BINARY = {"US": "H", "SS": "h", "UL": "L", "SL": "l", "FL": "f", "FD": "d"}
 
 _KNOWN = {int(Tag(name)): (name, dictionary_VR(name)) for name in _STANDARD.split()}
@@ -89,34 +92,51 @@ class _Reporting(io.FileIO):
 
 def read_header(path: Path, report: Callable[[], None]) -> Header | None:
     """None if the file is not DICOM. A broken header raises whatever pydicom raises."""
-    with io.BufferedReader(_Reporting(path, report), 1 << 15) as file:
-        start = file.peek(132)[:132]
+    with _open(path, report) as file:
+        start = file.read(132)
         # Old files have no preamble, and start with an early element of group 2 or 8.
         bare = start[:2] in (b"\x02\0", b"\x08\0") and start[3:4] == b"\0"
         if start[128:] != b"DICM" and not bare:
             return None
-        dataset, pixels = _parse(file)
+        file.seek(132 * (start[128:] == b"DICM"))
+        meta = _flatten(read_dataset(file, False, True, stop_when=_past_meta))
+        syntax = meta.get("TransferSyntaxUID", "")
+        dataset, pixels = _parse(file, syntax)
     tags = _flatten(dataset)
     per_frame = []
     for item in dataset[_PER_FRAME].value if _PER_FRAME in dataset else ():
         report()
         per_frame.append(_flatten(item))
-    sop_class = tags.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID", "")
-    return Header(
-        tags, per_frame, sop_class, dataset.file_meta.get("TransferSyntaxUID", ""), pixels
-    )
+    sop_class = tags.get("SOPClassUID") or meta.get("MediaStorageSOPClassUID", "")
+    return Header(tags, per_frame, sop_class, syntax, pixels)
 
 
-def _parse(file: BinaryIO) -> tuple[Dataset, PixelElement | None]:
+def _open(path: Path, report: Callable[[], None]) -> BinaryIO:
+    """pydicom asks for its place at every element, which is a system call unless in memory."""
+    if path.stat().st_size > _SMALL_FILE:
+        return io.BufferedReader(_Reporting(path, report), 1 << 15)
+    report()
+    return io.BytesIO(path.read_bytes())
+
+
+def _past_meta(tag: int, vr: str | None, length: int) -> bool:
+    return tag >> 16 != 2
+
+
+def _parse(file: BinaryIO, syntax: str) -> tuple[Dataset, PixelElement | None]:
     found = []
 
     def at_pixels(tag: int, vr: str | None, length: int) -> bool:
-        if int(tag) not in _PIXELS:
+        if tag >> 16 != 0x7FE0 or int(tag) not in _PIXELS:
             return False
         found.append(PixelElement(file.tell(), length, _PIXELS[int(tag)]))
         return True
 
-    dataset = read_partial(file, at_pixels, force=True, specific_tags=_WANTED)
+    if syntax == uid.DeflatedExplicitVRLittleEndian:
+        file = io.BytesIO(zlib.decompress(file.read(), -zlib.MAX_WBITS))
+    implicit = syntax in ("", uid.ImplicitVRLittleEndian)  # pydicom corrects it if it is wrong.
+    little_endian = syntax != uid.ExplicitVRBigEndian
+    dataset = read_dataset(file, implicit, little_endian, None, at_pixels, specific_tags=_WANTED)
     return dataset, found[-1] if found else None
 
 

@@ -30,8 +30,14 @@ def split(line: str, delimiter: str | None) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
 
 
-def find_delimiter(lines: Sequence[str]) -> str | None:
+def find_delimiter(lines: Sequence[str], decimal: str | None) -> str | None:
     """The one that makes the most numbers, in rows of one width."""
+    pairs = [line for line in lines if re.fullmatch(r"\s*-?\d+,\d+\s*", line)]
+    # No whole number is written as -0 or 05, so these are one column with decimal commas.
+    if 2 * len(pairs) > len(lines) and (
+        decimal == "," or any(re.search(r"-0,|,0\d", line) for line in pairs)
+    ):
+        return ";"
 
     def merit(delimiter: str | None) -> float:
         rows = [split(line[:_ENOUGH_CHARACTERS], delimiter) for line in lines[:200]]

@@ -35,7 +35,8 @@ class Layout:
 def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> Layout:
     filled = {i: line for i, line in enumerate(lines) if line.strip(' \t,;|"\x1a')}
     plain = {i: line for i, line in filled.items() if not dialect.is_comment(line)}
-    delimiter = dialect.find_delimiter(list(plain.values())[::-1])
+    given = {"point": ".", "comma": ",", None: None}[options.decimal_mark]
+    delimiter = dialect.find_delimiter(list(plain.values())[::-1], given)
     rows = {i: dialect.split(line, delimiter) for i, line in plain.items()}
     body = _body(list(rows.values()))
     if not body:
@@ -50,7 +51,6 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> Layout
     numeric = [column for column, kind in kinds.items() if kind in ("number", "gappy")]
     first = _first_row(rows, numeric, width, name)
     values = [cell for i, row in rows.items() if i >= first for cell in row[:200]]
-    given = {"point": ".", "comma": ",", None: None}[options.decimal_mark]
     above = [line for i, line in filled.items() if i < first]
     names, units = _header(above, delimiter, width)
     text, clock, gappy = (

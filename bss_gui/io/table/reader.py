@@ -10,7 +10,7 @@ from charset_normalizer import from_bytes
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import FIRST_COLUMNS, Alternative, Choice, LoadOptions
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import Progress, part
 from bss_gui.io.table import sample_axis
 from bss_gui.io.table.layout import Layout, find_layout
 from bss_gui.io.table.rows import Rows
@@ -39,10 +39,9 @@ class _Table:
 
 
 def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
-    layout, rows = _parse(path, options, progress)
-    table = _Table(
-        rows.columns(), layout.names, layout.units, layout.text_columns, layout.clock_columns
-    )
+    layout, rows = _parse(path, options, part(progress, 0, 0.9))
+    columns = rows.columns(part(progress, 0.9, 1))
+    table = _Table(columns, layout.names, layout.units, layout.text_columns, layout.clock_columns)
     notes = rows.notes()
     if not table.columns.size:
         raise BssError(f"{path.name} holds no rows of numbers.")
@@ -54,7 +53,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     roles, question = _roles(table, options)
     channels = [column for column in _filled(table) if column not in roles]
     if not channels:
-        raise BssError(f"{path.name} holds times or positions, but no channel beside them.")
+        raise BssError(f"{path.name} holds no channel: only times, positions or text.")
     timing = _timing(table, roles)
     notes += _left_out(table, roles, channels)
     notes += [timing.note] if timing.note and not options.sample_rate else []
@@ -96,7 +95,9 @@ def _whole_lines(text: TextIO, characters: int) -> str:
 
 def _filled(table: _Table) -> list[int]:
     """The columns that hold any number."""
-    return np.flatnonzero(~np.isnan(table.columns).all(axis=1)).tolist()
+    empty = np.isnan(table.columns[:, :1]).all(axis=1)
+    empty[empty] = np.isnan(table.columns[empty]).all(axis=1)
+    return np.flatnonzero(~empty).tolist()
 
 
 def _channel_axis(table: _Table, options: LoadOptions) -> tuple[int, tuple[Choice, ...]]:

@@ -94,8 +94,10 @@ def timing(times: np.ndarray, name: str, unit: str, is_clock: bool) -> Timing:
 def _bridged(values: np.ndarray) -> np.ndarray:
     """A few missing cells do not change what a column is. They are filled along a line."""
     known = np.isfinite(values)
-    if known.all() or known.mean() < 0.8:
+    if known.all():
         return values
+    if known.mean() < 0.8:
+        return np.where(known, values, np.nan)
     first, last = np.flatnonzero(known)[[0, -1]]
     step = (values[last] - values[first]) / (last - first)
     return np.where(known, values, values[first] + step * (np.arange(len(values)) - first))

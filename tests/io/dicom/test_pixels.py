@@ -38,6 +38,20 @@ def test_compressed_pixels_are_exact_or_refused(tmp_path, syntax):
             read(tmp_path)
 
 
+@pytest.mark.parametrize("syntax", [*ENCODERS, uid.RLELossless], ids=lambda syntax: syntax.keyword)
+def test_a_corrupted_stream_does_not_end_the_program(tmp_path, rng, syntax):
+    path = save(compressed(syntax), tmp_path / "a", syntax)
+    whole, refused = path.read_bytes(), 0
+    start = whole.index(b"\xe0\x7f\x10\0")
+    for place in range(start + 12, start + 100):
+        path.write_bytes(whole[:place] + bytes([rng.integers(256)]) + whole[place + 1 :])
+        try:
+            assert read(tmp_path).grid == (1, 32, 40)
+        except BssError:
+            refused += 1
+    assert refused
+
+
 def test_a_jpeg_stream_that_ends_early_is_not_filled_in(tmp_path):
     save(compressed(uid.JPEGLosslessSV1, cut=500), tmp_path / "a", uid.JPEGLosslessSV1)
     with pytest.raises(BssError, match="damaged"):

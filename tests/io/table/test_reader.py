@@ -163,6 +163,13 @@ def test_a_wide_table_has_its_channels_in_rows(read):
     np.testing.assert_array_equal(read(nearly_square, channel_axis=1).values, VALUES[:, :5].T)
 
 
+@pytest.mark.parametrize("convert", [str, with_commas])
+def test_a_single_column(read, convert):
+    data = read("level\n" + convert(body(first=[], values=VALUES[:1])))
+    np.testing.assert_array_equal(data.values, VALUES[:1])
+    assert data.channel_names == ("level",)
+
+
 def test_thousands_or_decimals_is_asked(read):
     text = "a\tb\n1,234\t17\n987\t2,500\n12\t5\n"
     with pytest.raises(AmbiguousInput, match=r"1,234.*--decimal-mark"):
