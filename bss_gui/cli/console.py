@@ -1,9 +1,11 @@
 """What the commands print."""
 
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from bss_gui.cli.arguments import LOAD_OPTIONS
 from bss_gui.core.dataset import Origin
@@ -35,7 +37,10 @@ def progress_bar(quiet: bool = False) -> Iterator[Progress]:
     from tqdm import tqdm
 
     layout = "{desc:<32.32} {percentage:3.0f}% |{bar}| {elapsed}"
-    with tqdm(total=1000, bar_format=layout, leave=False, miniters=0, dynamic_ncols=True) as bar:
+    # tqdm hides the bar on a terminal that reports no size; shutil assumes the usual one.
+    columns, rows = shutil.get_terminal_size()
+    size: dict[str, Any] = {"ncols": columns - 1, "nrows": rows}
+    with tqdm(total=1000, bar_format=layout, leave=False, miniters=0, **size) as bar:
 
         def show(share: float, step: str) -> None:
             bar.set_description_str(step, refresh=False)

@@ -109,9 +109,11 @@ def _masks(
 
 def _repeated(fitted: Result, recipe: Recipe, progress: Progress) -> Result:
     """Fitting again gives the same checks, but another computer may round to another model."""
-    if to_record(fitted.fit.model, to_inline) != to_record(recipe.model, to_inline):
-        fitted = adjust(fitted, recipe.model, progress=progress)
-    return _labelled(fitted, recipe)
+    if to_record(fitted.fit.model, to_inline) == to_record(recipe.model, to_inline):
+        return _labelled(fitted, recipe)
+    finding = "A fresh fit was not identical to the recipe's, so its saved model was applied."
+    saved = adjust(fitted, recipe.model, progress=progress)
+    return _labelled(saved, recipe, Check("Recipe", "note", finding))
 
 
 def _matched(fitted: Result, recipe: Recipe, progress: Progress) -> Result:

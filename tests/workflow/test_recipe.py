@@ -53,6 +53,7 @@ def test_the_saved_model_wins_if_a_fit_comes_out_otherwise():
     model = CamnsModel(recipe.model.mixing + 0.01)
     again = bss_gui.run_recipe(replace(recipe, model=model), data)
     np.testing.assert_array_equal(again.mixing, model.mixing)
+    assert "saved model" in again.checks[0].finding
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
