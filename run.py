@@ -9,16 +9,21 @@ python3 run.py bundle [FOLDER]      build the program for computers without Pyth
 python3 run.py wheelhouse [FOLDER]  gather the packages for pip install --no-index
 """
 
-# An old Python must get as far as the message that it is too old.
-from __future__ import annotations
-
 import hashlib
 import os
 import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
+
+# Python 3.6 must be able to parse this file, to get as far as this message.
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit(f"run.py: Python 3.11 or newer is needed, and this is {sys.version.split()[0]}.")
+
+from bss_gui.ui import system_libraries as system
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
@@ -26,6 +31,10 @@ PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
 PINS = ROOT / "packaging" / "constraints.txt"
 UNFINISHED = VENV / "set-up-unfinished"
+NO_PACKAGES = (
+    "run.py: pip could not get the packages; its reason is above. For a computer without a "
+    "network, see docs/install.md."
+)
 
 
 def say(message: str) -> None:
@@ -50,27 +59,31 @@ def install_on_system(commands: list[list[str]]) -> None:
             succeeds(*prefix, "env", "DEBIAN_FRONTEND=noninteractive", *command)
 
 
-def provide_qt_libraries() -> None:
-    from bss_gui.ui import system_libraries as system
-
-    if absent := system.missing_libraries() + system.missing_fonts():
-        install_on_system(system.install_commands(absent))
-        if system.missing_libraries():
-            raise SystemExit(f"run.py: {system.advice(absent)}")
-        if system.missing_fonts():
-            say(system.advice(system.missing_fonts()))
-
-
-def provide_venv_module() -> None:
+def missing_venv_module() -> list[system.Need]:
     """Debian and Ubuntu ship Python without the part that puts pip into a new environment."""
-    from bss_gui.ui import system_libraries as system
+    if not shutil.which("apt-get") or succeeds(
+        sys.executable, "-c", "import ensurepip", quiet=True
+    ):
+        return []
+    return [system.Need("Python's venv module", f"python3.{sys.version_info.minor}-venv", "")]
 
-    probe = (sys.executable, "-c", "import ensurepip")
-    if shutil.which("apt-get") and not succeeds(*probe, quiet=True):
-        need = system.Need("Python's venv module", f"python3.{sys.version_info.minor}-venv", "")
-        install_on_system(system.install_commands([need]))
-        if not succeeds(*probe, quiet=True):
-            raise SystemExit(f"run.py: {system.advice([need])}")
+
+def provide(missing: Callable[[], list[system.Need]]) -> None:
+    """Install system packages, or else say how to. Only a missing font lets the program go on."""
+    absent = missing()
+    if absent:
+        install_on_system(system.install_commands(absent))
+        absent = missing()
+    if absent:
+        say(system.advice(absent))
+    if set(absent) - {system.FONT}:
+        sys.exit(1)
+
+
+def missing_for_qt() -> list[system.Need]:
+    """With the venv module on a first run, so that the user is given one command and not two."""
+    first = [] if PYTHON.exists() else missing_venv_module()
+    return first + system.missing_libraries() + system.missing_fonts()
 
 
 def fingerprint() -> str:
@@ -79,35 +92,49 @@ def fingerprint() -> str:
     return hashlib.sha256(wanted).hexdigest()
 
 
-def set_up(extra: str) -> None:
+def make_environment(folder: Path) -> None:
+    provide(missing_venv_module)
+    if not succeeds(sys.executable, "-m", "venv", "--clear", folder):
+        raise SystemExit(f"run.py: Could not make {folder}. Is its place writable?")
+
+
+def pip_succeeds(python: Path, *arguments: str | Path) -> bool:
+    """A newer Python, or an older system, may have no wheels of the pinned versions."""
+    pip = (python, "-m", "pip", "--disable-pip-version-check", *arguments)
+    if succeeds(*pip, "--constraint", PINS, "--only-binary", ":all:"):
+        return True
+    say("The tested versions could not be had here. Trying the newest that fit.")
+    return succeeds(*pip, "--prefer-binary")
+
+
+def set_up(extra: str = "") -> None:
     """Install the program, with one of the extras in pyproject.toml or with none."""
-    stamp = VENV / f"set-up-for-{extra or 'use'}"
+    stamp, wanted = VENV / f"set-up-for-{extra or 'use'}", fingerprint()
     interrupted = UNFINISHED.exists()
-    current = stamp.exists() and stamp.read_text() == fingerprint()
-    if current and PYTHON.exists() and not interrupted:
+    if not interrupted and PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
         return
     say(f"Setting up in {VENV}. This needs the network, and takes a minute or two.")
     if interrupted or not succeeds(PYTHON, "-m", "pip", "--version", quiet=True):
-        provide_venv_module()
-        if not succeeds(sys.executable, "-m", "venv", "--clear", VENV):
-            raise SystemExit(f"run.py: Could not make {VENV}. Is the folder writable?")
+        make_environment(VENV)
     UNFINISHED.touch()
-    installed = install_packages(f"{ROOT}[{extra}]" if extra else str(ROOT))
+    project = f"{ROOT}[{extra}]" if extra else ROOT
+    installed = pip_succeeds(PYTHON, "install", "--editable", project)
     UNFINISHED.unlink()  # When pip fails by itself, it leaves no package half written.
     if not installed:
-        raise SystemExit(
-            "run.py: pip could not install the packages; its reason is above. For a computer "
-            "without a network, see docs/install.md."
-        )
-    stamp.write_text(fingerprint())
+        raise SystemExit(NO_PACKAGES)
+    for done in (stamp, VENV / "set-up-for-use"):
+        done.write_text(wanted)
 
 
-def install_packages(project: str) -> bool:
-    pip = (PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--editable", project)
-    if succeeds(*pip, "--constraint", PINS, "--only-binary", ":all:"):
-        return True
-    say("The tested versions could not be installed here. Trying the newest that fit.")
-    return succeeds(*pip, "--prefer-binary")
+def make_wheelhouse(folder: str | Path = ROOT / "dist" / "wheelhouse") -> int:
+    """The wheels are for the Python that runs this script, which need not be that of .venv."""
+    with tempfile.TemporaryDirectory() as scratch:
+        make_environment(Path(scratch))
+        python = scratch / PYTHON.relative_to(VENV)
+        if not pip_succeeds(python, "wheel", "--wheel-dir", folder, ROOT):
+            raise SystemExit(NO_PACKAGES)
+    say(f"Install with: pip install --no-index --find-links {shlex.quote(str(folder))} bss-gui")
+    return 0
 
 
 def hand_over(*command: str | Path) -> int:
@@ -117,31 +144,28 @@ def hand_over(*command: str | Path) -> int:
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        raise SystemExit(f"run.py: Python 3.11 or newer is needed, not {sys.version.split()[0]}.")
     job, *rest = arguments or [""]
     if job in ("-h", "--help"):
         print(__doc__)
         return 0
     if job == "bss":
-        set_up("")
+        set_up()
         return hand_over(PROGRAMS / "bss", *rest)
     if job == "wheelhouse":
-        set_up("")
-        return hand_over(PYTHON, ROOT / "packaging" / "wheelhouse.py", *rest)
+        return make_wheelhouse(*rest[:1])
     if job == "bundle":
         os.environ["QT_QPA_PLATFORM"] = "xcb" if sys.platform == "linux" else "offscreen"
-        provide_qt_libraries()
+        provide(missing_for_qt)
         set_up("bundle")
         return hand_over(PYTHON, ROOT / "packaging" / "bundle.py", *rest)
     if job in ("setup", "test"):
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
-        provide_qt_libraries()
+        provide(missing_for_qt)
         set_up("dev")
         os.chdir(ROOT)
         return hand_over(PYTHON, "-m", "pytest", *rest) if job == "test" else 0
-    provide_qt_libraries()
-    set_up("")
+    provide(missing_for_qt)
+    set_up()
     # -P keeps the user's own files in the current folder from being imported as modules.
     return hand_over(PYTHON, "-P", "-m", "bss_gui.ui", *arguments)
 

@@ -1,0 +1,100 @@
+"""What goes into the bundle, beyond and short of what PyInstaller finds by itself."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).resolve().parents[1]
+Entry = tuple[str, str, str]
+"""PyInstaller's record of a file: its name in the bundle, its source and its kind."""
+
+# imagecodecs imports its codecs by name. These are the ones of TIFF, DICOM and PNG.
+CODECS = """
+    shared shared_cython imcd ccitt deflate jpeg2k htj2k jpeg8 jpegls jpegsof3 ljpeg jpegxr lerc
+    lzma png webp zlib zstd
+"""
+# readline and gdbm are under the GPL. The rest is optional in the libraries that import it.
+UNUSED_MODULES = """
+    readline dbm tkinter curses sqlite3 ssl _ssl _hashlib pydoc_data lib2to3 distutils
+    PIL._avif PIL._imagingft PIL._imagingtk PIL.ImageQt pyqtgraph.opengl pyqtgraph.examples
+    PySide6.QtNetwork PySide6.QtTest PySide6.QtUiTools PySide6.QtDBus jpeg_ls
+"""
+UNUSED_FILES = re.compile(
+    r"/(translations|tests|charset_files)/|_fmm_core|\.dist-info/(?!METADATA)"
+    r"|^libmvec"  # A part of glibc, which must match the rest of it.
+)
+# highdicom describes every kind of DICOM object in 22 MB. We hand it one kind and get another.
+DICOM_OBJECTS = ("mr-image", "parametric-map")
+# PyInstaller leaves these to the system, for the sake of OpenGL drivers. The window uses none,
+# but Qt does not start without the files, and an offline computer may have no way to get them.
+DISPLAY_LIBRARIES = (
+    "libGL.so.1",
+    "libEGL.so.1",
+    "libGLX.so.0",
+    "libGLdispatch.so.0",
+    "libxcb.so.1",
+)
+
+
+def modules_imported_by_name() -> list[str]:
+    files = sorted((ROOT / "bss_gui").rglob("[!_]*.py"))
+    ours = [".".join(file.relative_to(ROOT).with_suffix("").parts) for file in files]
+    return ours + [f"imagecodecs._{codec}" for codec in CODECS.split()]
+
+
+def needed_distributions(name: str = "bss-gui") -> set[str]:
+    wanted = map(Requirement, metadata.requires(name) or ())
+    direct = [one.name for one in wanted if not one.marker or one.marker.evaluate({"extra": ""})]
+    return {canonicalize_name(name)}.union(*map(needed_distributions, direct))
+
+
+def excluded_modules() -> list[str]:
+    """Whatever else is installed stays out, so that every environment gives the same bundle."""
+    needed = needed_distributions() | {"pyinstaller"}
+    strangers = [
+        module
+        for module, owners in metadata.packages_distributions().items()
+        if module.isidentifier() and needed.isdisjoint(map(canonicalize_name, owners))
+    ]
+    return strangers + UNUSED_MODULES.split()
+
+
+def display_libraries() -> list[tuple[str, str]]:
+    from PyInstaller.depend.bindepend import resolve_library_path
+
+    names = DISPLAY_LIBRARIES if sys.platform == "linux" else ()
+    return [(resolve_library_path(name), ".") for name in names]
+
+
+def slimmed(entries: list[Entry], scratch: Path) -> Iterator[Entry]:
+    """Without unused files, unused tables and debugging symbols."""
+    for name, source, kind in entries:
+        if UNUSED_FILES.search(Path(name).as_posix()):
+            continue
+        copy = scratch / name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if copy.name == "module_attribute_map.json":
+            copy.write_text(json.dumps(_used_dicom_modules(Path(source))))
+        elif _can_strip(name, kind):
+            subprocess.run(["strip", "-o", copy, source], check=True)
+        yield name, str(copy) if copy.is_file() else source, kind
+
+
+def _used_dicom_modules(table: Path) -> dict[str, object]:
+    objects = json.loads(table.with_name("iod_module_map.json").read_bytes())
+    used = {module["key"] for name in DICOM_OBJECTS for module in objects[name]}
+    return {key: value for key, value in json.loads(table.read_bytes()).items() if key in used}
+
+
+def _can_strip(name: str, kind: str) -> bool:
+    """strip damages the libraries that were patched to go into a wheel's `.libs` folder."""
+    native = kind in ("BINARY", "EXTENSION") and ".libs/" not in name
+    return native and sys.platform == "linux" and bool(shutil.which("strip"))
