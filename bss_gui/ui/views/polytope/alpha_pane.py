@@ -1,5 +1,7 @@
 """α-space: every point is an image, and the sources are the corners."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter
@@ -14,7 +16,7 @@ NEGATIVE = "#e5484d"
 FULL_SHADE = 0.5  # The share of negative pixels at which the shading is darkest.
 SHADE_OPACITY = 0.34
 SHADING_CELLS = 4_500
-BAND = 0.3  # Half the height at which an interval is drawn.
+BAND = 0.4  # Half the height at which an interval is drawn.
 
 
 class AlphaPane(Pane):
@@ -54,7 +56,9 @@ class AlphaPane(Pane):
         return self.place(self.seen.projection.flat(self.seen.space.channels))
 
     def _extent(self) -> np.ndarray:
-        return self.seen.projection.places[:, :2] * (1.25 if self.seen.is_interval else 1.1)
+        if self.seen.is_interval:
+            return np.array([[-1.3, -1], [1.3, 1]])
+        return 1.1 * self.seen.projection.places[:, :2]
 
     def _make_backdrop(self) -> QImage:
         area, scene = self.area, self.seen
@@ -122,10 +126,12 @@ class AlphaPane(Pane):
         places = self._channel_places()
         for place in places[np.isfinite(places).all(1)]:
             self._dot(painter, QPointF(*place))
+
+    def _cursors(self) -> Iterator[tuple[np.ndarray, str]]:
         if self.channel is not None:
-            self._ring(painter, self.spot(places[self.channel]), self.theme.ink)
+            yield self.seen.projection.flat(self.seen.space.channels[self.channel]), self.theme.ink
         if self.pointed is not None:
-            self._ring(painter, self.pointed, self.theme.accent)
+            yield self.pointed, self.theme.accent
 
     def _dot(self, painter: QPainter, centre: QPointF) -> None:
         painter.setPen(pen(self.theme.paper, 0.6, 0.7))

@@ -1,11 +1,13 @@
 """What the two pictures share: a zoomable frame, a backdrop, and a simplex with handles."""
 
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.rendering import rgb
 from bss_gui.ui.theme import THEMES, Theme
@@ -13,6 +15,7 @@ from bss_gui.ui.views.polytope.scene import Scene
 
 HANDLE_RADIUS = 9
 TITLE_HEIGHT = 20
+MOST_WITH_DIAGONALS = 10
 MARGIN = HANDLE_RADIUS + 5
 Align = Qt.AlignmentFlag
 
@@ -36,7 +39,8 @@ def image_of(colours: np.ndarray, opacity: np.ndarray) -> QImage:
     """From colours of 0 to 255 that broadcast to (rows, columns, 3), and opacities of 0 to 1."""
     rgba = np.empty((*opacity.shape, 4), np.uint8)
     rgba[..., :3], rgba[..., 3] = colours, 255 * opacity
-    return QImage(rgba.data, *opacity.shape[::-1], QImage.Format.Format_RGBA8888).copy()
+    rows, columns = opacity.shape
+    return QImage(rgba.data, columns, rows, QImage.Format.Format_RGBA8888).copy()
 
 
 class Pane(pg.GraphicsWidget):
@@ -75,6 +79,10 @@ class Pane(pg.GraphicsWidget):
         raise NotImplementedError
 
     def _paint_over(self, painter: QPainter) -> None:
+        raise NotImplementedError
+
+    def _cursors(self) -> Iterator[tuple[np.ndarray, str]]:
+        """Spots to ring, with their colours."""
         raise NotImplementedError
 
     @property
@@ -134,7 +142,7 @@ class Pane(pg.GraphicsWidget):
         handles = reversed(self.handles().items())
         return next((i for i, at in handles if np.hypot(*at - place) <= HANDLE_RADIUS + 2), None)
 
-    def paint(self, painter: QPainter, *_: object) -> None:
+    def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
         if self.shown is None:
             return
         if self._backdrop is None:
@@ -150,12 +158,18 @@ class Pane(pg.GraphicsWidget):
         self._paint_under(painter)
         self._paint_simplex(painter)
         self._paint_over(painter)
+        if screen is not None:  # A saved picture leaves the cursors out.
+            for spot, colour in self._cursors():
+                self._ring(painter, spot, colour)
         self._paint_handles(painter)
 
     def _mapping(self) -> tuple[np.ndarray, np.ndarray]:
         area, (low, high) = self.area, self._bounds
         room = np.maximum(np.array([area.width(), area.height()]) - 2 * MARGIN, 1)
-        scale = (room / np.maximum(high - low, 1e-3)).min() * self._zoom * np.array([1, -1])
+        fitting = room / np.maximum(high - low, 1e-3)
+        scale = (
+            (fitting if self.seen.is_interval else fitting.min()) * self._zoom * np.array([1, -1])
+        )
         return scale, np.array(area.center().toTuple()) - ((low + high) / 2 + self._shift) * scale
 
     def _paint_title(self, painter: QPainter) -> None:
@@ -177,6 +191,8 @@ class Pane(pg.GraphicsWidget):
         count = len(projection.shown)
         for (a, i), (b, j) in combinations(enumerate(projection.shown), 2):
             outer = count <= 4 or b - a in (1, count - 1)
+            if not outer and count > MOST_WITH_DIAGONALS:
+                continue
             if has_moved and outer:
                 painter.setPen(pen(self.theme.faint, 1, 0.6, dashed=True))
                 self._line(painter, projection.places[i], projection.places[j])
@@ -199,7 +215,9 @@ class Pane(pg.GraphicsWidget):
             painter.setBrush(QColor(colour))
             painter.drawEllipse(centre, HANDLE_RADIUS, HANDLE_RADIUS)
             painter.setPen(QColor("black" if rgb(colour) @ [0.3, 0.59, 0.11] > 135 else "white"))
-            painter.drawText(QRectF(*place - 12, 24, 24), Align.AlignCenter, str(source + 1))
+            painter.drawText(
+                QRectF(-12, -12, 24, 24).translated(centre), Align.AlignCenter, str(source + 1)
+            )
 
     def _line(self, painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
         ends = self.place(np.array([start[:2], end[:2]]))

@@ -1,5 +1,7 @@
 """The pixel scatter: every point is a pixel, and pure ones gather at the corners."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor, QImage, QPainter
@@ -52,9 +54,10 @@ class ScatterPane(Pane):
         return self.place(self.seen.spots_of(target.curve[:, None])[0])
 
     def _extent(self) -> np.ndarray:
-        corners, spots = self.seen.projection.places[:, :2], self.seen.pixel_spots[::7]
-        spots = np.vstack([corners, spots[np.isfinite(spots).all(1)]])
-        return np.vstack([corners, np.quantile(spots, [0.005, 0.995], axis=0).clip(-1.8, 1.8)])
+        scene = self.seen
+        corners, bright = scene.projection.places[:, :2], scene.pixel_weights[::7] > 0.5
+        spots = np.vstack([corners, scene.pixel_spots[::7][bright]])
+        return np.vstack([corners, np.nanquantile(spots, [0.005, 0.995], axis=0).clip(-1.6, 1.6)])
 
     def _make_backdrop(self) -> QImage:
         area, spots = self.area, self.seen.pixel_spots
@@ -64,13 +67,14 @@ class ScatterPane(Pane):
         cells = (self.place(spots) - [0, area.top()]) * (counts / size)
         seen = np.flatnonzero(((cells >= 0) & (cells < counts)).all(1))
         flat = cells[seen].astype(int) @ [1, columns]
-        colours, weights = self._colours[:, seen], np.ones(len(seen))
+        colours, weights = self._colours[:, seen], self.seen.pixel_weights[seen]
+        emphasis = np.ones(len(seen))
         if self.lasso is not None:
             outside = ~self.lasso.caught[seen]
-            colours[:, outside], weights[outside] = rgb(self.theme.faint)[:, None], 0.35
+            colours[:, outside], emphasis[outside] = rgb(self.theme.faint)[:, None], 0.35
         density, strength, *light = (
-            _softened(np.bincount(flat, part, rows * columns).reshape(rows, columns))
-            for part in (None, weights, *colours)
+            _softened(np.bincount(flat, part * weights, rows * columns).reshape(rows, columns))
+            for part in (1, emphasis, *colours)
         )
         filled = np.maximum(density, 1e-9)
         top = np.quantile(density[density > 0], 0.97) if len(seen) else 1
@@ -98,8 +102,10 @@ class ScatterPane(Pane):
                 painter.setPen(pen(self.theme.ink, 1.2))
                 painter.setBrush(QColor(target.colour))
                 painter.drawPolygon(polygon(place + DIAMOND))
+
+    def _cursors(self) -> Iterator[tuple[np.ndarray, str]]:
         if self.probed is not None:
-            self._ring(painter, self.seen.spots_of(self.probed[:, None])[0], self.theme.ink)
+            yield self.seen.spots_of(self.probed[:, None])[0], self.theme.ink
 
 
 def _softened(cells: np.ndarray) -> np.ndarray:

@@ -49,6 +49,11 @@ class Scene:
     def pixel_spots(self) -> np.ndarray:
         return self._spots(self.space.pixels)
 
+    @cached_property
+    def pixel_weights(self) -> np.ndarray:
+        """Noise scatters dim pixels widely, so they count for less."""
+        return self.space.brightness(self.space.pixels).clip(0.25, 1) ** 2
+
     def spots_of(self, samples: np.ndarray) -> np.ndarray:
         """Where samples (channels, k) are in the scatter, as (k, 2). NaN is nowhere."""
         with np.errstate(invalid="ignore", over="ignore"):
@@ -67,7 +72,7 @@ class Scene:
     def _spots(self, sources: np.ndarray) -> np.ndarray:
         spots = self.projection.flat(self.space.scatter(sources))
         if self.is_interval:  # The spare direction spreads the pixels out by brightness.
-            spots[:, 1] = 1.7 * self.space.brightness(sources) / self._brightness_range[1]
+            spots[:, 1] = self.space.brightness(sources) / self._brightness_range[1]
         return spots
 
 

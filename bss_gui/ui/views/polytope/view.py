@@ -32,7 +32,7 @@ class PolytopeView(QWidget):
         self.hint = caption(wrap=False)
         self.chooser = ProjectionChooser()
         self.pin_menu = QMenu(self)
-        self.pin_button = QToolButton(text="Pin corner", autoRaise=True)
+        self.pin_button = QToolButton(autoRaise=True)
         self._lay_out()
         self.canvas.hinted.connect(self._show_hint)
         self.canvas.dropped.connect(self._adjust)
@@ -55,6 +55,7 @@ class PolytopeView(QWidget):
         for widget in (self.hint, self.chooser, self.pin_button):
             widget.setFont(small)
         self.canvas.setMinimumSize(200, 130)
+        self.pin_button.setText("Pin corner")
         self.pin_button.setToolTip("Give a source the measured curve of a region or of a lasso.")
         self.pin_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.pin_button.setMenu(self.pin_menu)
@@ -144,7 +145,7 @@ class PolytopeView(QWidget):
             scatter.lasso = lasso
             scatter.invalidate()
             self._show_hint("")
-        trial = state.trial and state.trial.mixing
+        trial = state.trial.mixing if state.trial else None
         for pane in self.canvas.panes:
             pane.mixing = scene.mixing if trial is None else trial
             pane.update()
@@ -170,7 +171,7 @@ class PolytopeView(QWidget):
             menu = self.pin_menu.addMenu(f"To {name}".replace("&", "&&"))
             for source, label in enumerate(scene.result.names):
                 mixing = scene.space.with_curve(scene.mixing, source, curve)
-                text = f"{source + 1}  {label}".replace("&", "&&")
+                text = f"Corner {source + 1}: {label}".replace("&", "&&")
                 action = menu.addAction(text, partial(self._adjust, mixing))
                 # A curve that another corner has already, or none at all, would be no source.
                 action.setEnabled(bool(np.linalg.cond(mixing) < 1e7))
