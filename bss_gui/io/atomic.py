@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, silent, tracked
 
 _STAGE_PREFIX = ".bss-unfinished-"
 _ABANDONED_AFTER_SECONDS = 3600
@@ -32,7 +33,9 @@ def replacing(path: Path | str) -> Iterator[Path]:
 
 
 @contextmanager
-def staging(folder: Path, stale: Sequence[Path] = (), last: str = "") -> Iterator[Path]:
+def staging(
+    folder: Path, stale: Sequence[Path] = (), last: str = "", progress: Progress = silent
+) -> Iterator[Path]:
     """Yield an empty folder, whose files move into `folder` if the block succeeds.
 
     Those of `stale` that were not replaced are removed. The file named `last` moves after all
@@ -42,13 +45,15 @@ def staging(folder: Path, stale: Sequence[Path] = (), last: str = "") -> Iterato
         folder.mkdir(parents=True, exist_ok=True)
         with _stage_in(folder) as stage:
             yield stage
+            for file in tracked(list(stage.iterdir()), progress, "Saving to disk"):
+                _flush(file)
+            progress(1, "Saving to disk")
             _publish(stage, folder, stale, last)
 
 
 def _publish(stage: Path, folder: Path, stale: Sequence[Path], last: str) -> None:
     names = {file.name for file in stage.iterdir()}
     for name in names:
-        _flush(stage / name)
         if (folder / name).is_dir():
             raise BssError(f"A folder named {name} is in the way in {folder}. Rename it.")
     for old in stale:

@@ -52,4 +52,4 @@ def colour_channels(
     # A channel that was saved in false colour leaves some planes empty.
     lit = [plane for plane in planes[:3] if plane.any()]
     mean = lit[0] if len(lit) == 1 else np.mean(lit, axis=0, dtype=np.float32)
-    return mean[None].copy(), (), ("Each colour picture is one channel: the mean of its colours.",)
+    return np.array([mean]), (), ("Each colour picture is one channel: the mean of its colours.",)

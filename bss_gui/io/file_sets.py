@@ -80,20 +80,20 @@ def _stacked(
     skipped: dict[Path, str] | None,
     ready: dict[Path, Dataset],
 ) -> Stack:
-    """Binary images with names of their own are masks, if there is a `skipped` to list them in."""
+    """Files are masks if all that are named alike are binary, and `skipped` can list them."""
     stack, masks = Stack(len(files)), []
-    alike = Counter(map(unnumbered, files))
     for done, file in enumerate(files):
         if file in stack.files:  # OME-TIFF reads its other files itself.
             continue
         span = part(progress, done / len(files), (done + 1) / len(files))
         data = ready.pop(file, None) or read_file(file, options, part(span, 0, 0.9), True)
-        odd_one = skipped is not None and not options.series and alike[unnumbered(file)] == 1
-        if odd_one and is_binary(data):
+        if skipped is not None and not options.series and is_binary(data):
             masks.append(file)
         else:
             stack.add(file, data, part(span, 0.9, 1))
-    if masks and stack.n_channels < 2:
+    channel_like = set(map(unnumbered, masks)) & set(map(unnumbered, stack.paths))
+    if masks and (stack.n_channels < 2 or channel_like):
+        del stack
         return _stacked(files, options, part(progress, 1, 1), None, {})
     if skipped is not None:
         skipped.update(dict.fromkeys(masks, "a mask"))

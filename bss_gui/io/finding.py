@@ -13,10 +13,11 @@ from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, tracked
 from bss_gui.io.formats import DICOM, Format, beside, format_of, split_name, unnumbered
-from bss_gui.io.mask_spotting import named_masks
+from bss_gui.io.mask_spotting import named_masks, small_binary_images
 from bss_gui.io.outputs import RECIPE_NAME, is_result_name
 
 _STEP = "Looking for files"
+_BIGGEST_MASK = 1 << 25  # Bytes on disk.
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin"}
 _HEADER_OF = {
     ".img": (".hdr",),
@@ -88,9 +89,14 @@ def data_files(
             groups[format_of(file)].append(file)
     if not groups:
         raise BssError(f"There are no files to open in {found.root}. Choose another folder.")
-    best = min(
-        groups, key=lambda format: _precedence(format, scan if format is DICOM else groups[format])
-    )
+    candidates = {format: scan if format is DICOM else files for format, files in groups.items()}
+    ranking = sorted(candidates, key=lambda format: _precedence(format, candidates[format]))
+    best, *rivals = ranking
+    while any(candidates[each] and each.rank < 2 for each in rivals) and _only_masks(
+        groups[best], progress
+    ):
+        skipped |= dict.fromkeys(groups.pop(best), "a mask")
+        best, *rivals = rivals
     mixable = not from_folder and best is not DICOM
     kept = {format_of(file) for file in images if mixable}
     for format in set(groups) - kept - {best}:
@@ -108,6 +114,14 @@ def _precedence(format: Format, files: Sequence[Path]) -> tuple[float, ...]:
         return (math.inf,)
     size = math.inf if format is DICOM else sum(file.stat().st_size for file in files)
     return format.rank, min(len(file.parts) for file in files), -size
+
+
+def _only_masks(files: Sequence[Path], progress: Progress) -> bool:
+    """A region that was saved as NIfTI beside a TIFF stack must not be taken for the data."""
+    return all(
+        _may_be_image(file) and small_binary_images([file], _BIGGEST_MASK, progress)
+        for file in files
+    )
 
 
 def _may_be_image(path: Path) -> bool:

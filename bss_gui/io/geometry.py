@@ -56,7 +56,7 @@ def matching_view(values: np.ndarray, source: Dataset, target: Dataset) -> np.nd
         expected = np.where(flips, np.subtract(target.grid, 1) - corners[:, :3], corners[:, :3])
         if np.abs(found[:, order] - expected).max() < _TOLERANCE_VOXELS:
             turned = values.transpose(0, *(axis + 1 for axis in order))
-            return np.flip(turned, [axis + 1 for axis in range(3) if flips[axis]])
+            return np.flip(turned, tuple(axis + 1 for axis in range(3) if flips[axis]))
     return None
 
 

@@ -107,7 +107,7 @@ def _header(path: Path) -> Any:
 
 def _voxels(path: Path, header: Any, progress: Progress) -> np.ndarray:
     """(channels, z, y, x), which is the file's own order."""
-    x, y, z, *more = (*header.get_data_shape(), 1, 1)
+    x, y, z, *more = [*header.get_data_shape(), 1, 1]
     shape, dtype = (math.prod(more), z, y, x), header.get_data_dtype()
     offset = header.get_data_offset()
     if ".nii" in split_name(path)[1]:
@@ -123,10 +123,9 @@ def _voxels(path: Path, header: Any, progress: Progress) -> np.ndarray:
 
 
 def _units(header: Any) -> tuple[str, str]:
-    if not isinstance(header, nib.Nifti1Header):
-        return "mm", "unknown"
-    code, labels = int(header["xyzt_units"]), nib.nifti1.unit_codes.label
-    return labels.get(code & 0x07, "unknown"), labels.get(code & 0x38, "unknown")
+    code = int(header["xyzt_units"]) if isinstance(header, nib.Nifti1Header) else 0
+    space, time = (nib.nifti1.unit_codes.label.get(code & bits, "unknown") for bits in (0x07, 0x38))
+    return str(space), str(time)
 
 
 def _placement(header: Any) -> tuple[np.ndarray, bool, dict[str, Any]]:

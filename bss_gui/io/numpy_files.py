@@ -24,7 +24,7 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
         return VariableFile(path, label, variables, False).dataset(options, progress, as_channel)
 
     if path.suffix.lower() == ".npy":
-        return dataset("NPY", {"array": partial(path.open, "rb")})
+        return dataset("NPY", {"array": lambda: path.open("rb")})
     with zipfile.ZipFile(path) as archive:
         members = [name for name in archive.namelist() if name.endswith(".npy")]
         return dataset("NPZ", {name[:-4]: partial(archive.open, name) for name in members})

@@ -54,7 +54,9 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
             share = done / positions.size
             streams.fill(stored[index], file, dtype, body.name, part(progress, share, share))
     rows = header.image_defs[positions]
-    notes = ("Values are Philips floating-point values, which compare between scans.",)
+    notes: tuple[str, ...] = (
+        "Values are Philips floating-point values, which compare between scans.",
+    )
     if None in parts and wanted:
         notes += (f"{parts.count(None)} maps that the scanner derived were left out.",)
     return Dataset(

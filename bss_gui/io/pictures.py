@@ -1,6 +1,7 @@
 """PNG, JPEG and BMP."""
 
 from pathlib import Path
+from typing import Any
 
 import imageio.v3 as iio
 import numpy as np
@@ -35,7 +36,8 @@ def _pixels(path: Path, progress: Progress) -> np.ndarray:
         if start.startswith(b"\x89PNG"):
             size = np.frombuffer(start, ">u4", 2, 16).tolist()
             limits.check_channels((1, *size[::-1]), 1, path.name)
-        with iio.imopen(file, "r", plugin="pillow") as picture:
+        picture: Any = iio.imopen(file, "r", plugin="pillow")
+        with picture:
             details = picture.metadata(index=0, exclude_applied=False)
             if deep_colour:  # Pillow would cut it to 8 bits.
                 from imagecodecs import png_decode

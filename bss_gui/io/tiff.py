@@ -140,8 +140,14 @@ def _fill(view: np.ndarray, group: list[Any], path: Path, progress: Progress) ->
     files = {path: None}
     step = f"Reading {path.name}"
     for index, page in zip(np.ndindex(outer), tracked(pages, progress, step), strict=True):
-        file = Path(page.parent.filehandle.path)
-        files[file] = None
-        streams.check_length(file, max(np.add(page.dataoffsets, page.databytecounts)))
-        view[index] = page.asarray()
+        handle = page.parent.filehandle
+        files[Path(handle.path)] = None
+        streams.check_length(Path(handle.path), max(np.add(page.dataoffsets, page.databytecounts)))
+        if was_closed := handle.closed:  # As the other files of an OME set are.
+            handle.open()
+        try:
+            view[index] = page.asarray()
+        finally:
+            if was_closed:
+                handle.close()
     return tuple(files)

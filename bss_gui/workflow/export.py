@@ -56,14 +56,13 @@ def export(
         )
     recipe = recipe_text(result, part(progress, 0, 0.1))
     maps = _maps(result, picked, shares, part(progress, 0.1, 0.15))
-    with staging(folder, last_export_in(folder), last=RECIPE_NAME) as stage:
-        _write_maps(maps, result, picked, shares, output, stage, part(progress, 0.15, 1))
+    with staging(folder, last_export_in(folder), RECIPE_NAME, part(progress, 0.95, 1)) as stage:
+        _write_maps(maps, result, picked, shares, output, stage, part(progress, 0.15, 0.95))
         names = [file.name for file in results_in(stage)]
         if result.mixing is not None:
             _write_mixing(result, result.mixing, picked, stage / MIXING_NAME)
             names.append(MIXING_NAME)
         (stage / RECIPE_NAME).write_text(recipe, encoding="utf-8")
-        progress(1, "Finishing")
     return [folder / name for name in (*names, RECIPE_NAME)]
 
 

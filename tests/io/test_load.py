@@ -127,6 +127,19 @@ def test_a_mask_beside_one_file_of_channels_asks_nothing(tmp_path, rng):
     assert data.n_channels == 6 and not data.origin.choices and "mask" in data.origin.skipped[0]
 
 
+@pytest.mark.parametrize("suffix", [".nii", ".tif"])
+def test_saved_regions_never_pass_for_the_data(tmp_path, suffix):
+    for i in range(2):
+        save_nifti(tmp_path / f"Region {i}.nii.gz", RAMP % 2)
+        if suffix == ".tif":
+            tifffile.imwrite(tmp_path / f"e{i}.tif", RAMP[0] + i)
+    if suffix == ".nii":
+        volumes(tmp_path, ["e0.nii", "e1.nii"])
+    data = bss_gui.load(tmp_path)
+    assert starts(data) == [0, 1] and not data.origin.choices
+    assert data.origin.skipped == ("Region 0.nii.gz: a mask", "Region 1.nii.gz: a mask")
+
+
 def test_images_that_only_sound_or_look_like_masks_are_channels(tmp_path):
     volumes(tmp_path, ["control.nii", "label.nii", "roi_masked.nii", "t1.nii"])
     save_nifti(tmp_path / "t2.nii", RAMP % 2)

@@ -96,12 +96,14 @@ class ExportDialog(QDialog):
         browse.setAutoDefault(False)
         browse.clicked.connect(self._browse)
         form = QFormLayout()
-        form.setVerticalSpacing(12)
+        form.setSpacing(12)
         form.addRow("Sources", self.source_list)
         form.addRow("Values", row(self.amounts_button, self.shares_button, None))
         form.addRow("Format", column(self.format_box, self.description, self.privacy))
         form.addRow("Folder", column(row(self.folder_edit, browse), self.summary))
-        self.setLayout(column(form, None, self.buttons, margin=14))
+        whole = column(form, None, self.buttons, margin=14)
+        whole.setSpacing(16)
+        self.setLayout(whole)
         self.setTabOrder(self.folder_edit, browse)
         self.setTabOrder(browse, self.buttons)
         self.export_button.setDefault(True)
@@ -118,7 +120,7 @@ class ExportDialog(QDialog):
         obstacle = self._obstacle()
         self.export_button.setEnabled(not obstacle)
         stem = "shares" if options["shares"] else "sources"
-        files = [f"{stem}{'_…' * output.many_files}{output.suffix}"]
+        files = [f"{stem}{'_*' * output.many_files}{output.suffix}"]
         files += [MIXING_NAME] * (self._result.mixing is not None)
         plan = f"Writes {', '.join(files)} and {RECIPE_NAME}."
         _say(self.summary, obstacle or plan, theme.warning if obstacle else theme.faint)
@@ -150,7 +152,7 @@ class ExportDialog(QDialog):
         fresh = next(sibling for sibling in siblings if not os.path.lexists(sibling))
         question = (
             f"“{self.folder.name}” already holds results: {names}.\n\n"
-            f"Keep both exports to the new folder “{fresh.name}”. Replace deletes the old results."
+            f"Replace them, or keep both by exporting to the new folder “{fresh.name}”?"
         )
         answers = {"Keep both": lambda: self._move_to(fresh), "Replace": self._replace}
         ask(self, "Replace the results?", question, answers)
