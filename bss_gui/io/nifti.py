@@ -107,8 +107,8 @@ def _header(path: Path) -> Any:
 
 def _voxels(path: Path, header: Any, progress: Progress) -> np.ndarray:
     """(channels, z, y, x), which is the file's own order."""
-    x, y, z, *more = [*header.get_data_shape(), 1, 1]
-    shape, dtype = (math.prod(more), z, y, x), header.get_data_dtype()
+    sizes = [*header.get_data_shape(), 1, 1]
+    shape, dtype = (math.prod(sizes[3:]), *sizes[2::-1]), header.get_data_dtype()
     offset = header.get_data_offset()
     if ".nii" in split_name(path)[1]:
         offset = max(offset, header.sizeof_hdr + 4)
