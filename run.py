@@ -23,12 +23,15 @@ from pathlib import Path
 if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit(f"run.py: Python 3.11 or newer is needed, and this is {sys.version.split()[0]}.")
 
+import tomllib
+
 from bss_gui.ui import system_libraries as system
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
+PROJECT = ROOT / "pyproject.toml"
 PINS = ROOT / "packaging" / "constraints.txt"
 UNFINISHED = VENV / "set-up-unfinished"
 NO_PACKAGES = (
@@ -88,7 +91,7 @@ def missing_for_qt() -> list[system.Need]:
 
 def fingerprint() -> str:
     """Changes with anything that calls for another set-up, such as a move of this folder."""
-    wanted = os.fsencode(ROOT) + PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
+    wanted = os.fsencode(ROOT) + PINS.read_bytes() + PROJECT.read_bytes()
     return hashlib.sha256(wanted).hexdigest()
 
 
@@ -98,13 +101,26 @@ def make_environment(folder: Path) -> None:
         raise SystemExit(f"run.py: Could not make {folder}. Is its place writable?")
 
 
-def pip_succeeds(python: Path, *arguments: str | Path) -> bool:
+def pip(python: str | Path, *arguments: str | Path) -> bool:
+    return succeeds(python, "-m", "pip", "--disable-pip-version-check", *arguments)
+
+
+def pinned_pip(python: Path, *arguments: str | Path) -> bool:
     """A newer Python, or an older system, may have no wheels of the pinned versions."""
-    pip = (python, "-m", "pip", "--disable-pip-version-check", *arguments)
-    if succeeds(*pip, "--constraint", PINS, "--only-binary", ":all:"):
-        return True
-    say("The tested versions could not be had here. Trying the newest that fit.")
-    return succeeds(*pip, "--prefer-binary")
+    done = pip(python, *arguments, "--constraint", PINS, "--only-binary", ":all:")
+    if not done:
+        say("The tested versions could not be had here. Trying the newest that fit.")
+    return done
+
+
+def install_newest(extra: str) -> bool:
+    """highdicom comes without pyjpegls, which we never use and which would need a compiler."""
+    project = tomllib.loads(PROJECT.read_text(encoding="utf-8"))["project"]
+    wanted = project["dependencies"] + project["optional-dependencies"].get(extra, [])
+    alone = [name for name in wanted if name.startswith("highdicom")]
+    others = [name for name in wanted if name not in alone]
+    installed = pip(PYTHON, "install", "--prefer-binary", *others)
+    return installed and pip(PYTHON, "install", "--no-deps", *alone, "--editable", ROOT)
 
 
 def set_up(extra: str = "") -> None:
@@ -118,7 +134,7 @@ def set_up(extra: str = "") -> None:
         make_environment(VENV)
     UNFINISHED.touch()
     project = f"{ROOT}[{extra}]" if extra else ROOT
-    installed = pip_succeeds(PYTHON, "install", "--editable", project)
+    installed = pinned_pip(PYTHON, "install", "--editable", project) or install_newest(extra)
     UNFINISHED.unlink()  # When pip fails by itself, it leaves no package half written.
     if not installed:
         raise SystemExit(NO_PACKAGES)
@@ -130,8 +146,8 @@ def make_wheelhouse(folder: str | Path = ROOT / "dist" / "wheelhouse") -> int:
     """The wheels are for the Python that runs this script, which need not be that of .venv."""
     with tempfile.TemporaryDirectory() as scratch:
         make_environment(Path(scratch))
-        python = scratch / PYTHON.relative_to(VENV)
-        if not pip_succeeds(python, "wheel", "--wheel-dir", folder, ROOT):
+        command = (scratch / PYTHON.relative_to(VENV), "wheel", "--wheel-dir", folder, ROOT)
+        if not pinned_pip(*command) and not pip(*command, "--prefer-binary"):
             raise SystemExit(NO_PACKAGES)
     say(f"Install with: pip install --no-index --find-links {shlex.quote(str(folder))} bss-gui")
     return 0

@@ -25,7 +25,7 @@ CODECS = """
 UNUSED_MODULES = """
     readline dbm tkinter curses sqlite3 ssl _ssl _hashlib pydoc_data lib2to3 distutils
     PIL._avif PIL._imagingft PIL._imagingtk PIL.ImageQt pyqtgraph.opengl pyqtgraph.examples
-    PySide6.QtNetwork PySide6.QtTest PySide6.QtUiTools PySide6.QtDBus jpeg_ls
+    PySide6.QtNetwork PySide6.QtTest PySide6.QtUiTools PySide6.QtDBus
 """
 UNUSED_FILES = re.compile(
     r"/(translations|tests|charset_files)/|_fmm_core|\.dist-info/(?!METADATA)"
@@ -53,7 +53,8 @@ def modules_imported_by_name() -> list[str]:
 def needed_distributions(name: str = "bss-gui") -> set[str]:
     wanted = map(Requirement, metadata.requires(name) or ())
     direct = [one.name for one in wanted if not one.marker or one.marker.evaluate({"extra": ""})]
-    return {canonicalize_name(name)}.union(*map(needed_distributions, direct))
+    used = set(direct) - {"pyjpegls"}  # highdicom asks for it, but imagecodecs does that work.
+    return {canonicalize_name(name)}.union(*map(needed_distributions, used))
 
 
 def excluded_modules() -> list[str]:

@@ -90,7 +90,10 @@ def test_an_interrupted_set_up_starts_afresh(machine):
 
 def test_pins_that_do_not_fit_are_given_up_with_a_word(machine, capsys):
     machine.refuses = lambda words: "--constraint" in words
-    assert machine.run() == ["venv", "install", "install"]
+    assert machine.run() == ["venv", "install", "install", "install"]
+    with_dependencies, without = machine.calls[-2:]
+    assert "highdicom" not in str(with_dependencies)
+    assert {"--no-deps", "--editable"} < set(without) and "highdicom" in str(without)
     assert "tested versions" in capsys.readouterr().err
     assert machine.started
 

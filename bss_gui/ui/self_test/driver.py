@@ -50,7 +50,8 @@ class Driver(logging.Handler):
         self._faults: list[BaseException | None] = []
         self._show_warning = warnings.showwarning
         sys.excepthook = lambda _, error, __: self._faults.append(error)
-        sys.unraisablehook = threading.excepthook = lambda it: self._faults.append(it.exc_value)
+        sys.unraisablehook = lambda caught: self._faults.append(caught.exc_value)
+        threading.excepthook = lambda caught: self._faults.append(caught.exc_value)
         warnings.showwarning = self._warned
         logging.getLogger("bss_gui").addHandler(self)
 

@@ -4,6 +4,7 @@ import csv
 import re
 from base64 import b64decode
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PySide6.QtGui import QImage
@@ -20,7 +21,7 @@ from bss_gui.workflow.batch_plan import SUMMARY_NAME
 from bss_gui.workflow.project import SUFFIX
 
 
-def _require_close(found: np.ndarray, wanted: np.ndarray, tolerance: float, name: str) -> None:
+def _require_close(found: np.ndarray, wanted: Any, tolerance: float, name: str) -> None:
     require(found.shape == wanted.shape, f"{name} is shaped {found.shape}, not {wanted.shape}")
     error = abs(found.astype(float) - wanted).max()
     require(error <= tolerance, f"the values of {name} are off by up to {error:.3g}")

@@ -62,7 +62,7 @@ def _pass_on(kind: object, context: object, message: str) -> None:
 def _keep_state_in(folder: Path) -> None:
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(folder))
     # Qt's own test mode would still write in the home folder.
-    QStandardPaths.writableLocation = lambda _: str(folder)  # type: ignore[method-assign,assignment]
+    QStandardPaths.writableLocation = lambda _: str(folder)  # type: ignore[method-assign]
 
 
 def _passes(title: str, step: Callable[[Driver], str], driver: Driver) -> bool:

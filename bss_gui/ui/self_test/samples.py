@@ -56,7 +56,7 @@ def volumes() -> np.ndarray:
 def write_dicom(folder: Path, values: np.ndarray, syntax: uid.UID = DICOM_SYNTAXES[0]) -> Path:
     """A multi-echo series, with a file for each slice and echo."""
     folder.mkdir()
-    shared = {
+    shared: dict[Any, Any] = {
         **{f"{name}UID": uid.generate_uid() for name in ("StudyInstance", "SeriesInstance")},
         "SOPClassUID": uid.MRImageStorage,
         "Modality": "MR",
@@ -130,8 +130,8 @@ def _picture_samples(folder: Path, values: np.ndarray) -> Iterator[Sample]:
     (folder / "16-bit.png").write_bytes(imagecodecs.png_encode(colour))
     yield folder / "16-bit.png", values[:3], 0
     for name, tolerance in (("8-bit.png", 0), ("8-bit.bmp", 0), ("8-bit.jpg", 8)):
-        options = {"quality": 100, "subsampling": 0} if tolerance else {}
-        iio.imwrite(folder / name, (colour // 4).astype("u1"), plugin="pillow", **options)
+        pixels = (colour // 4).astype(np.uint8)
+        iio.imwrite(folder / name, pixels, plugin="pillow", quality=100, subsampling=0)
         yield folder / name, values[:3] // 4, tolerance
 
 
