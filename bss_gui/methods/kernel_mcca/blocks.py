@@ -11,6 +11,7 @@ SIGNAL_LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 IMAGE_LAGS = (1, 2, 3, 4)
 SIGNAL_BLOCK = 256
 TILE_SIDE = 8
+LONGEST_IMAGE_LAG = 64
 
 Offset = tuple[int, int, int]
 
@@ -42,7 +43,7 @@ def lay_out(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) 
         lags = lags or tuple(lag for lag in SIGNAL_LAGS if lag <= longest // 2)
         block = (1, 1, min(max(min(SIGNAL_BLOCK, longest), 4 * max(lags)), n_usable))
     else:
-        longest = max(rows, columns) // 2
+        longest = min(max(rows, columns) // 2, LONGEST_IMAGE_LAG)
         lags = lags or tuple(lag for lag in IMAGE_LAGS if lag <= longest)
         side = max(TILE_SIDE, 2 * max(lags))
         block = (min(slices, 2), min(rows, side), min(columns, side))
@@ -94,3 +95,9 @@ def lagged_pair(rows: np.ndarray, layout: Layout, offset: Offset) -> tuple[np.nd
         [slice(max(sign * k, 0), min(sign * k, 0) or None) for k in offset] for sign in (-1, 1)
     )
     return blocks[..., *here], blocks[..., *there]
+
+
+def mean_square_steps(rows: np.ndarray, layout: Layout, offset: Offset) -> np.ndarray:
+    """(rows, blocks): half the mean squared change over a lag, or the variance less R(τ)."""
+    here, there = lagged_pair(rows, layout, offset)
+    return ((there - here) ** 2).mean((2, 3, 4)) / 2

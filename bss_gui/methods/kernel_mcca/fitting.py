@@ -1,16 +1,29 @@
-"""Fit linear or kernel MCCA to a data set."""
+"""Fit linear or kernel MCCA to a data set.
+
+Yu, Huang and Gao, "Nonlinear blind source separation using kernel multi-set canonical
+correlation analysis", IJCNIS 2(1), 2010. Equation numbers in this package are that paper's.
+"""
+
+from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Model
-from bss_gui.core.progress import Progress
-from bss_gui.methods.kernel_mcca import blocks
-from bss_gui.methods.kernel_mcca.diagonalise import joint_diagonaliser, lagged_covariances
-from bss_gui.methods.kernel_mcca.models import LinearModel, Projection
+from bss_gui.core.fit import Check, Model
+from bss_gui.core.progress import Progress, part
+from bss_gui.methods.kernel_mcca import checks
+from bss_gui.methods.kernel_mcca.candidates import KERNEL, Search, choose, linear_mcca
+from bss_gui.methods.kernel_mcca.convention import linear_model
+from bss_gui.methods.kernel_mcca.count import count_sources
+from bss_gui.methods.kernel_mcca.mixtures import Mixtures, sample_mixtures
 from bss_gui.methods.kernel_mcca.outcome import MccaFit
-from bss_gui.methods.kernel_mcca.settings import MccaSettings
+from bss_gui.methods.kernel_mcca.settings import KernelMccaSettings, MccaSettings
+
+SAMPLES_PER_SOURCE = 20
+CHECKED_SAMPLES = 32_768
 
 
 def fit(
@@ -23,25 +36,25 @@ def fit(
     seed: int,
     progress: Progress,
 ) -> MccaFit:
-    usable = np.isfinite(data.stored).all(0)
-    for region in (mask, fit_mask):
-        if region is not None:
-            usable &= region
-    if usable.sum() < 256:
-        raise BssError("MCCA needs at least 256 samples. Enlarge the mask or the time range.")
-    layout = blocks.lay_out(data.grid, settings.lags, int(usable.sum()))
-    where = blocks.draw_blocks(layout, usable, 1 << 16, np.random.default_rng(seed))
-    x = data.samples(where.ravel()[blocks.nearest_usable(usable.ravel()[where])], float)
-    mean = x.mean(1)
-    x = x - mean[:, None]
-    powers, axes = np.linalg.eigh(x @ x.T / x.shape[1])
-    powers, axes = np.maximum(powers[::-1], 0), axes[:, ::-1]
-    n = n_sources or int((powers > 1e-10 * powers[0]).sum())
-    white = (axes[:, :n] / powers[:n] ** 0.5).T
-    lagged = lagged_covariances(white @ x, layout, layout.offsets(), progress)
-    unmixing = joint_diagonaliser(lagged, 30) @ white
-    model = LinearModel(Projection(mean, unmixing), np.linalg.pinv(unmixing))
-    return MccaFit(model=model, summary="linear MCCA", spectrum=(powers / powers[0]) ** 0.5)
+    """Linear or kernel MCCA, as the type of the settings says."""
+    rng = np.random.default_rng(seed)
+    # The matrices are small: more threads are slower, and would change the last digits.
+    with threadpool_limits(1, "blas"):
+        mixtures = sample_mixtures(
+            data, settings.lags, [mask, fit_mask], rng, part(progress, 0, 0.1)
+        )
+        nonlinear = isinstance(settings, KernelMccaSettings)
+        n = n_sources or count_sources(mixtures, nonlinear=nonlinear)
+        _check_count(n, mixtures)
+        reduced, solving = mixtures.reduced(n), part(progress, 0.1, 0.95)
+        if isinstance(settings, KernelMccaSettings) and n > 1:
+            found = _kernel_fit(reduced, settings, rng, solving)
+        else:
+            model = linear_model(reduced, linear_mcca(reduced, solving))
+            found = MccaFit(model=model, summary="Linear MCCA", spectrum=mixtures.spectrum)
+        progress(0.95, "Checking the result")
+        count = checks.source_count(mixtures, n, estimated=n_sources is None)
+        return replace(found, checks=(*found.checks, *count, *_checks(data, mixtures, found.model)))
 
 
 def adopt(
@@ -53,13 +66,54 @@ def adopt(
     seed: int,
     progress: Progress,
 ) -> MccaFit:
-    found = fit(
-        data,
-        MccaSettings(),
-        n_sources=1,
-        mask=mask,
-        fit_mask=fit_mask,
-        seed=seed,
-        progress=progress,
+    """Keep a given model unchanged, and see how it suits this data."""
+    if model.n_channels != data.n_channels:
+        raise BssError(
+            f"The model is for {model.n_channels} channels, and the data has {data.n_channels}. "
+            "Open data with the same channels, or fit again."
+        )
+    rng = np.random.default_rng(seed)
+    mixtures = sample_mixtures(data, None, [mask, fit_mask], rng, progress)
+    found = _checks(data, mixtures, model)
+    return MccaFit(model=model, summary="a given model", spectrum=mixtures.spectrum, checks=found)
+
+
+def _kernel_fit(
+    mixtures: Mixtures, settings: KernelMccaSettings, rng: np.random.Generator, progress: Progress
+) -> MccaFit:
+    search = Search(mixtures, settings, rng)
+    search.run(progress)
+    candidates = tuple(search.candidates)
+    index = choose(candidates)
+    chosen = candidates[index]
+    return MccaFit(
+        model=chosen.model,
+        summary=chosen.name,
+        spectrum=mixtures.spectrum,
+        checks=tuple(checks.chosen_model(candidates, index, mixtures.n_usable)),
+        candidates=candidates,
+        chosen=index,
+        components=search.components.get(max(chosen.freedom, KERNEL)),
     )
-    return MccaFit(model=model, summary="a given model", spectrum=found.spectrum)
+
+
+def _check_count(n: int, mixtures: Mixtures) -> None:
+    limits.check_count(n, limits.MAX_SOURCES, "sources")
+    rank = len(mixtures.white)
+    if n > rank:
+        raise BssError(
+            f"{n} sources need {n} channels that are not constant and not copies or sums of "
+            f"others, and there are {rank}. Ask for at most {rank}."
+        )
+    if mixtures.n_usable < SAMPLES_PER_SOURCE * n:
+        raise BssError(
+            f"{n} sources need at least {SAMPLES_PER_SOURCE * n:,} samples to fit on, and there "
+            f"are {mixtures.n_usable:,}. Ask for fewer sources, or use more data."
+        )
+
+
+def _checks(data: Dataset, mixtures: Mixtures, model: Model) -> tuple[Check, ...]:
+    sources = model.apply(data.samples(mixtures.first(CHECKED_SAMPLES).positions, float))
+    sources -= sources.mean(1, keepdims=True)
+    spectra = checks.distinct_spectra(sources, mixtures.layout)
+    return (*spectra, *checks.left_out(mixtures, data.channel_names))

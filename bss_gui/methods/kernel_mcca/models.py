@@ -1,6 +1,6 @@
 """The maps from mixtures to sources that a fit can return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -87,6 +87,17 @@ class KernelModel:
             for row, curve in zip(sums, self.curves, strict=True):
                 row[:] = np.interp(row, *curve)
         return sums
+
+    def jacobians(self, u: np.ndarray) -> np.ndarray:
+        """The derivatives (sources, n, k) of the sums, before their curves."""
+        curved = self.weights[:, len(u) :] @ self.kernel.slopes(u)
+        return curved.transpose(1, 0, 2) + self.weights[:, : len(u), None]
+
+    def only(self, sources: np.ndarray) -> "KernelModel":
+        curves = None if self.curves is None else self.curves[sources]
+        return replace(
+            self, weights=self.weights[sources], offsets=self.offsets[sources], curves=curves
+        )
 
 
 def _runs(count: int, rows: int) -> list[slice]:

@@ -12,15 +12,23 @@ from bss_gui.methods.kernel_mcca.models import KernelModel, LinearModel
 class Candidate:
     name: str
     model: LinearModel | KernelModel
+    freedom: int  # 0 for linear models, and higher for each more flexible family.
     dependence: float  # Between its sources. It ranks the candidates of one fit: lower is better.
     folds: bool = False  # It sends different mixtures to the same sources, so it is ruled out.
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    """All that the diagonalisation of a kernel space gave, the most autocorrelated first."""
+
+    model: KernelModel
+    structure: np.ndarray  # Each one's RMS autocorrelation over the lags.
+    picked: tuple[int, ...]  # The blind choice of sources among them.
+    feature_spectrum: np.ndarray  # Singular values of the kernel features, from 1 down.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MccaFit(Fit):
     candidates: tuple[Candidate, ...] = ()
-    chosen: int | None = None  # The candidate that is the model, if any is.
-    components: LinearModel | KernelModel | None = None  # All that the diagonalisation gave.
-    structure: np.ndarray | None = None  # Each component's RMS autocorrelation over the lags.
-    picked: tuple[int, ...] = ()  # The components taken as sources.
-    feature_spectrum: np.ndarray | None = None  # Singular values of the features, from 1 down.
+    chosen: int | None = None  # The candidate that the fit chose.
+    components: Components | None = None

@@ -17,7 +17,7 @@ class MccaSettings:
         "The shifts, in samples or pixels, at which the sources must be uncorrelated. "
         "Automatic is 1 to 32 samples for signals and 1 to 4 pixels for images.",
         low=1,
-        high=100_000,
+        high=10_000,
     )
 
 

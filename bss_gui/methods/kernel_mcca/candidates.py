@@ -1,0 +1,149 @@
+"""Fit models of growing freedom to the mixtures, and choose among them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bss_gui.core.progress import Progress, part
+from bss_gui.methods.kernel_mcca import convention, features
+from bss_gui.methods.kernel_mcca.components import pick_sources, slowest_pair
+from bss_gui.methods.kernel_mcca.dependence import lost_share, make_judge
+from bss_gui.methods.kernel_mcca.diagonalise import joint_diagonaliser, lagged_covariances
+from bss_gui.methods.kernel_mcca.features import FeatureSpace
+from bss_gui.methods.kernel_mcca.likelihood import kernel_likelihood, linear_likelihood
+from bss_gui.methods.kernel_mcca.mixtures import Mixtures
+from bss_gui.methods.kernel_mcca.models import KernelModel
+from bss_gui.methods.kernel_mcca.outcome import Candidate, Components
+from bss_gui.methods.kernel_mcca.refinement import FreeForm, SensorForm, refine
+from bss_gui.methods.kernel_mcca.settings import KernelMccaSettings
+
+KERNEL_SAMPLES = 24_576
+MOST_NONLINEAR_SOURCES = 6
+MOST_LOST = 0.05
+GAIN_NEEDED = 0.8  # A freer model must cut the dependence to this share of a simpler one's.
+
+LINEAR, SENSOR, KERNEL, NARROW = range(4)
+
+
+def linear_mcca(mixtures: Mixtures, progress: Progress) -> np.ndarray:
+    """The rotation of the whitened mixtures that gives the sources."""
+    layout = mixtures.layout
+    lagged = lagged_covariances(mixtures.white, layout, layout.offsets(), part(progress, 0, 0.5))
+    return joint_diagonaliser(lagged, 30, part(progress, 0.5, 1))
+
+
+def choose(candidates: tuple[Candidate, ...]) -> int:
+    """The least dependent, except that more freedom has to earn its place."""
+    chosen, bar = 0, np.inf
+    for freedom in sorted({candidate.freedom for candidate in candidates}):
+        rivals = [i for i, c in enumerate(candidates) if c.freedom == freedom and not c.folds]
+        best = min(rivals, key=lambda i: candidates[i].dependence, default=None)
+        if best is not None and candidates[best].dependence < bar:
+            chosen, bar = best, GAIN_NEEDED * candidates[best].dependence
+    return chosen
+
+
+@dataclass
+class Search:
+    """Collects the candidates, and the components of each kernel space that was diagonalised."""
+
+    whole: Mixtures
+    settings: KernelMccaSettings
+    rng: np.random.Generator
+    candidates: list[Candidate] = field(default_factory=list)
+    components: dict[int, Components] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.mixtures = self.whole.first(KERNEL_SAMPLES)
+        self.n, n_samples = self.mixtures.white.shape
+        self.judge = make_judge(self.n, n_samples, self.mixtures.layout, self.rng)
+
+    def run(self, progress: Progress) -> None:
+        if self.settings.variant == "paper":
+            self._paper(self._space(narrow=False), progress)
+            return
+        start = self._linear(part(progress, 0, 0.15))
+        if self.n > MOST_NONLINEAR_SOURCES:
+            return
+        if np.count_nonzero(self.mixtures.deviations) == self.n:
+            self._sensor(start, part(progress, 0.15, 0.35))
+        space = self._space(narrow=False)
+        self._paper(space, part(progress, 0.35, 0.45))
+        name = "Kernel MCCA, refined"
+        self._refined(name, KERNEL, space, space.rows_for(start), part(progress, 0.45, 0.7))
+        if self.n == 2:
+            self._slowest(part(progress, 0.7, 1))
+
+    def _linear(self, progress: Progress) -> np.ndarray:
+        """Adds both linear candidates, and returns the refined one's sources."""
+        rotation = linear_mcca(self.whole, part(progress, 0, 0.3))
+        # Each step costs n² a sample, so many sources get fewer samples.
+        some = self.whole.first(max(4 * len(self.whole.positions) // self.n, KERNEL_SAMPLES))
+        likelihood = linear_likelihood(some.white, some.layout)
+        refined = refine(likelihood, FreeForm(rotation), part(progress, 0.3, 1))
+        for name, rows in (("Linear MCCA", rotation), ("Linear MCCA, refined", refined)):
+            progress(1, "Scoring the models")
+            model = convention.linear_model(self.whole, rows)
+            dependence = self.judge.dependence(rows @ self.mixtures.white)
+            self.candidates.append(Candidate(name, model, LINEAR, dependence))
+        return refined @ self.mixtures.white
+
+    def _sensor(self, start: np.ndarray, progress: Progress) -> None:
+        space = features.additive_space(self.mixtures)
+        form = SensorForm(features.channel_bases(space), space.rows_for(start))
+        rows = refine(kernel_likelihood(space, self.rng), form, progress)
+        self._add("Sensor curves", SENSOR, space.model(rows))
+
+    def _paper(self, space: FeatureSpace, progress: Progress) -> None:
+        rotation, lagged = _diagonalised(space, part(progress, 0, 0.8))
+        linearity = (rotation[:, : self.n] ** 2).sum(1)
+        picked = pick_sources(rotation, space.z, linearity, self.n, part(progress, 0.8, 1))
+        self._add("Kernel MCCA", KERNEL, space.model(rotation[picked]))
+        self.components[KERNEL] = _components(space, rotation, lagged, picked)
+
+    def _slowest(self, progress: Progress) -> None:
+        """For mixing so twisted that the linear solution is no start at all."""
+        space = self._space(narrow=self.settings.kernel == "gaussian")
+        rotation, lagged = _diagonalised(space, part(progress, 0, 0.2))
+        nearest = lagged[: 1 if space.mixtures.layout.block[1] == 1 else 2].mean(0)
+        slowness = np.diag(rotation @ nearest @ rotation.T)
+        picked = pick_sources(rotation, space.z, slowness, self.n, part(progress, 0.2, 0.25))
+        self._add("Slowest components", NARROW, space.model(rotation[picked]))
+        self.components[NARROW] = _components(space, rotation, lagged, picked)
+        start = slowest_pair(space.z, nearest)
+        self._refined("Slowest, refined", NARROW, space, start, part(progress, 0.25, 1))
+
+    def _space(self, *, narrow: bool) -> FeatureSpace:
+        return features.kernel_space(self.mixtures, self.settings, self.rng, narrow=narrow)
+
+    def _refined(
+        self, name: str, freedom: int, space: FeatureSpace, start: np.ndarray, progress: Progress
+    ) -> None:
+        rows = refine(kernel_likelihood(space, self.rng), FreeForm(start), progress)
+        self._add(name, freedom, convention.straightened(space.model(rows), self.mixtures.white))
+
+    def _add(self, name: str, freedom: int, model: KernelModel) -> None:
+        white = self.mixtures.white
+        model, order = convention.standard(model, self.mixtures)
+        model = model.only(order)
+        sources = model.from_white(white)
+        folds = self.n <= MOST_NONLINEAR_SOURCES and lost_share(sources, white) > MOST_LOST
+        self.candidates.append(
+            Candidate(name, model, freedom, self.judge.dependence(sources), folds)
+        )
+
+
+def _diagonalised(space: FeatureSpace, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+    layout = space.mixtures.layout
+    lagged = lagged_covariances(space.z, layout, layout.offsets(), part(progress, 0, 0.5))
+    return joint_diagonaliser(lagged, 5, part(progress, 0.5, 1)), lagged
+
+
+def _components(
+    space: FeatureSpace, rotation: np.ndarray, lagged: np.ndarray, picked: list[int]
+) -> Components:
+    structure = np.sqrt((((rotation @ lagged) * rotation).sum(2) ** 2).mean(0))
+    order = np.argsort(-structure)
+    model, _ = convention.standard(space.model(rotation[order]), space.mixtures)
+    places = sorted(int(place) for place in np.argsort(order)[picked])
+    return Components(model, structure[order], tuple(places), space.spectrum)

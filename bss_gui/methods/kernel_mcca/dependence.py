@@ -1,0 +1,54 @@
+"""The two blind measures by which candidate models are compared."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_gui.methods.kernel_mcca.blocks import Layout, lagged_pair
+from bss_gui.methods.kernel_mcca.components import legendre_products, orthonormal, ranks, thinned
+
+PAIRS = 8000
+LAG = 4
+DITHER = 0.1
+DEGREE = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Pairs of neighbouring samples, and the dither that breaks ties, the same for all models."""
+
+    pairs: np.ndarray  # (2, k)
+    dither: np.ndarray  # (n, 2, k)
+
+    def dependence(self, sources: np.ndarray) -> float:
+        """The squared canonical correlations between functions of each two sources, summed."""
+        here, there = sources[:, self.pairs[0]], sources[:, self.pairs[1]]
+        views = np.stack([here + there, here - there], axis=1)
+        views /= views.std(2, keepdims=True) + 1e-12
+        bases = [orthonormal(legendre_products(ranks(v), DEGREE)) for v in views + self.dither]
+        stacked = np.vstack(bases)
+        return max(float(((stacked @ stacked.T) ** 2).sum(dtype=float) - len(stacked)) / 2, 0)
+
+
+def make_judge(n: int, n_samples: int, layout: Layout, rng: np.random.Generator) -> Judge:
+    lag = min(LAG, max(layout.block) // 2)
+    offsets = [shift for shift in layout.offsets((lag,)) if shift[0] == 0 and 0 in shift[1:]]
+    places = np.arange(n_samples)[None]
+    pairs = np.hstack([np.reshape(lagged_pair(places, layout, o), (2, -1)) for o in offsets])
+    pairs = pairs[:, np.sort(rng.permutation(pairs.shape[1])[:PAIRS])]
+    return Judge(pairs, DITHER * rng.standard_normal((n, *pairs.shape)))
+
+
+def lost_share(sources: np.ndarray, white: np.ndarray) -> float:
+    """The share of the mixtures' variance that the sources no longer tell.
+
+    Neighbours as sources must be neighbours as mixtures too. Harmonics, and maps that fold the
+    mixtures' space, can be very independent, but fail this.
+    """
+    from scipy.spatial import KDTree
+
+    # Compressed, or the gaps between the few largest samples would decide.
+    sources, white = (np.arcsinh(thinned(rows, 2000)) for rows in (sources, white))
+    distances, neighbours = KDTree(sources.T).query(sources.T, k=[2])
+    apart = ((white - white[:, neighbours[:, 0]]) ** 2).sum(0)
+    return max(float((apart - distances[:, 0] ** 2).mean() / (2 * white.var(1).sum())), 0)

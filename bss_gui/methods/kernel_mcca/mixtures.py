@@ -1,0 +1,125 @@
+"""The sampled mixtures, whitened and cut down to as many dimensions as there are sources."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.methods.kernel_mcca.blocks import Layout, draw_blocks, lay_out, nearest_usable
+from bss_gui.methods.kernel_mcca.models import Projection
+
+FEWEST_SAMPLES = 256
+MOST_SAMPLES = 1 << 17
+MOST_VALUES = 1 << 22
+RANK_TOLERANCE = 1e-5  # Above the rounding of float32 data.
+
+
+@dataclass(frozen=True, eq=False)
+class Mixtures:
+    layout: Layout
+    positions: np.ndarray  # Of the samples, in the flat grid.
+    white: np.ndarray  # (components, samples): principal components, block after block.
+    whitening: Projection  # From the channels to `white`.
+    loadings: np.ndarray  # (channels, components): each channel's correlation with `white`.
+    deviations: np.ndarray  # Of the channels; 0 for a constant one.
+    spectrum: np.ndarray
+    n_usable: int
+    n_not_finite: int
+    n_wild: int
+
+    def reduced(self, n: int) -> "Mixtures":
+        whitening = Projection(self.whitening.mean, self.whitening.matrix[:n])
+        return replace(
+            self, white=self.white[:n], whitening=whitening, loadings=self.loadings[:, :n]
+        )
+
+    def first(self, n_samples: int) -> "Mixtures":
+        """Fewer blocks. They are in random order, so these are a fair share."""
+        size = self.layout.block_size
+        count = max(n_samples // size, 4) * size
+        return replace(self, positions=self.positions[:count], white=self.white[:, :count])
+
+
+def sample_mixtures(
+    data: Dataset,
+    lags: tuple[int, ...] | None,
+    regions: list[np.ndarray | None],
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Mixtures:
+    usable = np.ones(data.n_samples, bool)
+    for region in regions:
+        if region is not None:
+            usable &= region.ravel()
+    n_inside = int(np.count_nonzero(usable))
+    live = _drop_not_finite(data, usable, part(progress, 0, 0.8))
+    n_usable = int(np.count_nonzero(usable))
+    if n_usable < FEWEST_SAMPLES:
+        raise BssError(
+            f"MCCA needs at least {FEWEST_SAMPLES} finite samples to fit on, and there are "
+            f"{n_usable}. Use more data, or enlarge the mask or the time range."
+        )
+    layout = lay_out(data.grid, lags, n_usable)
+    budget = min(MOST_SAMPLES, max(MOST_VALUES // data.n_channels, 8192))
+    where = draw_blocks(layout, usable, budget, rng)
+    positions = where.ravel()
+    x = data.samples(positions, float)
+    x[~live] = 0
+    kept = usable[where]
+    wild = _wild(x, kept.ravel()).reshape(kept.shape)
+    if not (kept := kept & ~wild).all():
+        nearest = nearest_usable(kept)
+        positions, x = positions[nearest], x.take(nearest, axis=1)
+    progress(0.8, "Whitening")
+    counts = n_usable, n_inside - n_usable, int(np.count_nonzero(wild))
+    return Mixtures(layout, positions, *_whiten(x), *counts)
+
+
+def _drop_not_finite(data: Dataset, usable: np.ndarray, progress: Progress) -> np.ndarray:
+    """Clear `usable` at NaN and infinity. Returns which channels hold any number at all."""
+    live = np.full(data.n_channels, data.stored.dtype.kind != "f")
+    if live.all():
+        return live
+    rows = data.stored.reshape(data.n_channels, -1)
+    faults = np.empty(data.n_samples, np.uint16)
+    for run in tracked(list(data.chunks()), progress, "Looking for gaps"):
+        finite = np.isfinite(rows[:, run])
+        live |= (finite & usable[run]).any(1)
+        faults[run] = 0 if finite.all() else (~finite).sum(0)
+    usable &= (faults == np.count_nonzero(~live)) & live.any()
+    return live
+
+
+def _wild(x: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """Samples so far beyond all others, like hot pixels, that they would rule the whitening."""
+    probe = np.flatnonzero(usable)
+    low, high = np.quantile(x[:, probe[:: len(probe) // 8192 | 1]], [0.005, 0.995], axis=1)
+    margin = np.where(high > low, 8 * (high - low), np.inf)
+    return usable & ((x < (low - margin)[:, None]) | (x > (high + margin)[:, None])).any(0)
+
+
+def _whiten(x: np.ndarray) -> tuple[np.ndarray, Projection, np.ndarray, np.ndarray, np.ndarray]:
+    varies = np.ptp(x, axis=1) > 0
+    if not varies.any():
+        raise BssError(
+            "Every channel is constant where the fit looks, so there is nothing to separate. "
+            "Check the data, the mask and the time range."
+        )
+    mean = x.mean(1)
+    x -= mean[:, None]
+    deviations = np.sqrt(np.einsum("ij,ij->i", x, x) / x.shape[1]) * varies
+    gains = np.divide(1, deviations, out=np.zeros_like(mean), where=varies)
+    x *= gains[:, None]
+    powers, axes = np.linalg.eigh(x @ x.T / x.shape[1])
+    singular, axes = np.sqrt(np.maximum(powers[::-1], 0)), axes[:, ::-1]
+    rank = int(np.count_nonzero(singular > RANK_TOLERANCE * singular[0]))
+    axes, scales = axes[:, :rank], singular[:rank]
+    # The eigenvectors' signs are arbitrary; fixing them frees the fit of the channels' order.
+    white = (axes / scales).T @ x
+    signs = np.where(np.einsum("ij,ij,ij->i", white, white, white) < 0, -1, 1)
+    white *= signs[:, None]
+    axes = axes * signs
+    whitening = Projection(mean, (axes / scales).T * gains)
+    return white, whitening, axes * scales, deviations, singular / singular[0]
