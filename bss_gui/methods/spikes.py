@@ -41,7 +41,14 @@ def spike_heights(data: Dataset, positions: np.ndarray) -> np.ndarray:
         heights = np.nan_to_num(values - np.median(around, axis=1), posinf=0, neginf=0)
         second, first = np.sort(np.abs(heights), axis=0)[-2:]
         blazes = values.max(0) > BLAZING * np.abs(high).max(0)
-    return heights * (is_spike & (blazes | (np.abs(heights) == first) & (first > 3 * second)))
+    leads = np.abs(heights) == first
+    is_dead = leads & (values == 0) & (first > 2 * second)
+    return heights * (is_dead | is_spike & (blazes | leads & (first > 3 * second)))
+
+
+def is_stuck(values: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """Which samples (channels, k) are a spike of one and the same value in every channel."""
+    return (heights > 0).all(0) & (values == values[0]).all(0)
 
 
 def mend_spikes(
@@ -80,6 +87,7 @@ def _spoilt(
     measured = data.samples(positions, float)
     before, after = (_misfit(model, values) for values in (measured, measured - heights))
     is_spoilt = before > np.maximum(3 * after, 0.1 * np.linalg.norm(heights, axis=0))
+    is_spoilt |= is_stuck(measured, heights)
     return positions[is_spoilt], (measured - heights)[:, is_spoilt]
 
 

@@ -78,7 +78,7 @@ class Tiles:
 
 def draw_tiles(region: np.ndarray, count: int, rng: np.random.Generator) -> Tiles:
     """All of a boolean region, or random tiles that hold about `count` of its pixels."""
-    slices, rows, columns = shape = as_planes(region.shape)
+    _, rows, columns = shape = as_planes(region.shape)
     total = int(np.count_nonzero(region))
     side = LARGE_SIDE if total <= count else SMALL_SIDE
     height, width = min(side, rows), min(side if rows > 1 else 2 * side, columns)

@@ -104,7 +104,7 @@ def _residual(is_patterned: bool, n: int, analysis: Analysis) -> Check:
 def _purest(
     model: CamnsModel, sources: np.ndarray, errors: np.ndarray, samples: Samples
 ) -> tuple[tuple[np.ndarray, ...], list[float]]:
-    """For each source, its purest flat positions, and its share of the signal in the very purest."""
+    """For each source, its purest flat positions, and its share of the signal in the best."""
     lengths = np.linalg.norm(model.mixing, axis=0)
     parts = sources * lengths[:, None]
     count = min(int(np.clip(samples.count // 200, *DEFINING_SAMPLES)), samples.count - 1)
@@ -138,7 +138,7 @@ def _purity(purities: list[float], noun: str) -> Check:
         "note" if purities[worst] >= NEARLY_PURE else "warning",
         f"Source {worst + 1} has no pure {noun}: it is at most {purities[worst]:.0%} of the "
         "signal anywhere, so its signature is extrapolated.",
-        f"Look at its defining {noun}. Include a region where it stands alone, or try fewer sources.",
+        f"Look at its defining {noun}. Include a region of it alone, or try fewer sources.",
     )
 
 

@@ -12,8 +12,9 @@ from bss_gui.methods.camns.corners import pure_samples
 ADDED_PER_FACE = 30
 MOST_SWEEPS = 20
 MOST_ROUNDS = 30
-BOX = 100.0  # Keeps a linear program bounded while its working set is still too small.
-SLACK = 1e-6  # Above single-precision rounding and the tolerance of the linear programs.
+MOST_PIVOTS = 30  # For each unknown.
+BOX = 100.0  # Bounds a linear program at its start. Whitened vertices are about 1 to 3 long.
+SLACK = 1e-6  # Just above single-precision rounding.
 
 
 def enclosing_pure_samples(scores: np.ndarray) -> np.ndarray | None:
@@ -79,26 +80,32 @@ class _VertexSearch:
     def farthest(self, direction: np.ndarray, share_done: float) -> np.ndarray:
         for _ in range(MOST_ROUNDS):
             self._progress(share_done, "Finding the vertices")
-            vertex = self._solved(direction / np.linalg.norm(direction))
+            vertex = _linear_program(direction, self._mean, self._points[:, self._working])
             heights = vertex @ self._points
             if heights.min() > -SLACK:
                 break
             self.add_nearest(heights, ADDED_PER_FACE)
         return vertex
 
-    def _solved(self, direction: np.ndarray) -> np.ndarray:
-        from scipy.optimize import milp
 
-        # With no integer variables this is linprog's solver, at half its cost for each call.
-        rows = np.vstack([self._mean, self._points[:, self._working].T])
-        low, high = np.zeros(len(rows)), np.full(len(rows), np.inf)
-        low[0] = high[0] = 1
-        found = milp(
-            -direction,
-            constraints=(rows, low, high),
-            bounds=(-BOX, BOX),
-            options={"presolve": False},
-        )
-        if found.x is None:
+def _linear_program(direction: np.ndarray, mean: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The w with `w @ mean` = 1 and `w @ points` ≥ 0 that lies farthest along `direction`.
+
+    It is the dual simplex method. With so few unknowns, a library call costs five times as much.
+    """
+    across = np.linalg.svd(mean[None])[2][1:]
+    basis = np.vstack([mean, across * np.where(across @ direction > 0, -1, 1)[:, None]])
+    bounds = np.append(1, np.full(len(across), -BOX))
+    for _ in range(MOST_PIVOTS * len(mean)):
+        inverse = np.linalg.inv(basis)
+        vertex = inverse @ bounds
+        heights = vertex @ points
+        if heights[entering := heights.argmin()] > -SLACK / 10:
+            break
+        prices, rates = -direction @ inverse[:, 1:], points[:, entering] @ inverse[:, 1:]
+        (open_rows,) = np.nonzero(rates > 1e-9)
+        if not len(open_rows):
             raise np.linalg.LinAlgError("The polytope is empty.")
-        return found.x
+        leaving = 1 + open_rows[np.argmin(prices[open_rows] / rates[open_rows])]
+        basis[leaving], bounds[leaving] = points[:, entering], 0
+    return vertex

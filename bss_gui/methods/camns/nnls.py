@@ -40,7 +40,9 @@ def _in_blocks(
 ) -> np.ndarray:
     solved = np.empty(free.shape, np.float32)
     for start in range(0, free.shape[1], size):
-        solved[:, start : start + size] = solve(free[:, start : start + size])
+        solved[:, start : start + size] = solve(
+            free[:, start : start + size].astype(np.float32, copy=False)
+        )
     return solved
 
 

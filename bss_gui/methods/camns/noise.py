@@ -57,10 +57,28 @@ def from_detail(samples: Samples, scores: np.ndarray) -> float:
     return float(min(deviations))
 
 
-def from_tails(simplex: np.ndarray, scores: np.ndarray) -> float:
-    """Another upper bound: how gradually the samples thin out towards the enclosing faces."""
+def tail_widths(simplex: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """How gradually the samples thin out towards each face. Each is an upper bound on the noise."""
     normals = np.linalg.inv(simplex)
     heights = normals @ scores / np.linalg.norm(normals, axis=1, keepdims=True)
     # A normal distribution has about one deviation between such quantiles of its tail.
     near, far = np.quantile(heights, [0.005, 0.05], axis=1)
-    return float((far - near).min())
+    return far - near
+
+
+def whitener(
+    samples: Samples, found: Components, scores: np.ndarray, deviation: float
+) -> np.ndarray:
+    """A matrix that makes the noise of `scores` white, where a baseline was subtracted.
+
+    That takes one degree of freedom from the channels, and adds the same noise to them all.
+    """
+    identity = np.eye(len(scores))
+    shared = found.scores(np.ones((len(found.weights), 1)), slice(len(scores)))[:, 0]
+    shared /= np.linalg.norm(shared) or 1
+    is_short = found.rank < len(found.weights) or samples.survey.channels[0] > 0
+    is_subtracted = is_short and (samples.values < 0).mean() > 0.01
+    if not is_subtracted or not (detail := samples.tiles.detail(shared[None] @ scores)).size:
+        return identity
+    excess = max(MAD_TO_DEVIATION * float(np.median(np.abs(detail))) / deviation, 1)
+    return identity - (1 - 1 / excess) * np.outer(shared, shared)

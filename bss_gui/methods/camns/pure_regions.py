@@ -19,25 +19,33 @@ CLUSTERINGS = 4  # Their clusters are pooled, so that no one start decides the r
 CLUSTERED_SAMPLES = 20_000
 LLOYD_STEPS = 8
 MOST_SWEEPS = 5
-TRIED_AT_ONCE = 32
+SOLVED_AT_ONCE = 400  # Trials times the square of the sources.
 # Without these two, the best corners are the oddest pixels: edges that moved, or noise.
 TIGHTNESS = 0.05  # The cost of a wide cone, beside the squared error of rebuilding.
 SUPPORT = 0.08  # A corner with e times the signal behind it is worth this share more error.
+ROUGH = 0.15  # The left-over variance, over the weakest source's, that calls for full tightness.
 STEP = "Finding pure regions"
 
 
 @dataclass(frozen=True, eq=False)
 class _Clusters:
     shapes: np.ndarray  # (d, c), of unit length.
-    energies: np.ndarray  # (c,)
+    brightness: np.ndarray  # (c,)
+    energies: np.ndarray
+    tightness: float
+
+    def outermost(self, n: int) -> np.ndarray:
+        """Dim clusters may be mere noise, and make a poor start."""
+        trust = np.minimum(4 * self.brightness / np.median(self.brightness), 1)
+        return np.array(successive_projection(self.shapes * trust, n))
 
 
 def pure_regions(
-    scores: np.ndarray, n: int, rng: np.random.Generator, progress: Progress
+    scores: np.ndarray, n: int, is_scan: bool, rng: np.random.Generator, progress: Progress
 ) -> list[np.ndarray]:
     """For each source, the columns of `scores` that make up its region.
 
-    `scores` (d, k) are principal components, a few more than there are sources.
+    `scores` (d, k) are principal components, a few more than there are sources if possible.
     """
     picked = rng.permutation(scores.shape[1])[:CLUSTERED_SAMPLES]
     count = max(min(CLUSTERS, len(picked) // 5), 2 * n)
@@ -47,15 +55,15 @@ def pure_regions(
         labels = _labels(scores[:, picked], count, rng, report)
         groups.append([picked[labels == label] for label in np.unique(labels)])
     members = [cluster for group in groups for cluster in group]
-    pool, parts = _summary(scores, members), [_summary(scores, group) for group in groups]
-    offsets = np.cumsum([0, *map(len, groups)])
+    pool = _summary(scores, members, n, is_scan)
     report = part(progress, 0.5, 1)
-    starts = [
-        offset + _swapped(np.array(successive_projection(own.shapes, n)), own, own, report)
-        for own, offset in zip(parts, offsets, strict=False)
-    ]
-    best = starts[np.argmin(_costs(np.array(starts), pool, pool))]
-    return [members[i] for i in _swapped(best, pool, pool, report)]
+    starts, offset = [], 0
+    for group in groups:
+        own = _summary(scores, group, n, is_scan)
+        starts.append(offset + _swapped(own.outermost(n), own, report))
+        offset += len(group)
+    best = starts[np.argmin(_costs(np.array(starts), pool))]
+    return [members[i] for i in _swapped(best, pool, report)]
 
 
 def _labels(
@@ -78,43 +86,45 @@ def _labels(
     return labels
 
 
-def _summary(scores: np.ndarray, members: list[np.ndarray]) -> _Clusters:
+def _summary(scores: np.ndarray, members: list[np.ndarray], n: int, is_scan: bool) -> _Clusters:
     means = np.array([scores[:, cluster].mean(1) for cluster in members]).T
     lengths = np.maximum(np.linalg.norm(means, axis=0), 1e-30)
-    return _Clusters(means / lengths, lengths**2 * [len(cluster) for cluster in members])
+    counts = np.array([len(cluster) for cluster in members])
+    # Exact mixtures have no odd pixels to guard against, and a tight cone would cut their corners.
+    spread = means**2 @ counts
+    roughness = spread[n:].sum() / (ROUGH * spread[n - 1]) if len(spread) > n else is_scan
+    return _Clusters(means / lengths, lengths, lengths**2 * counts, TIGHTNESS * min(roughness, 1))
 
 
-def _swapped(
-    chosen: np.ndarray, candidates: _Clusters, targets: _Clusters, progress: Progress
-) -> np.ndarray:
+def _swapped(chosen: np.ndarray, clusters: _Clusters, progress: Progress) -> np.ndarray:
     """Swap one corner at a time for the best other, until none helps."""
     n = len(chosen)
     for sweep in range(MOST_SWEEPS):
         before = chosen
         for i in range(n):
-            others = candidates.shapes[:, np.delete(chosen, i)]
-            (amounts,) = solve_each(others[None], candidates.shapes)
-            distances = np.linalg.norm(others @ amounts - candidates.shapes, axis=0)
+            others = clusters.shapes[:, np.delete(chosen, i)]
+            (amounts,) = solve_each(others[None], clusters.shapes)
+            distances = np.linalg.norm(others @ amounts - clusters.shapes, axis=0)
             # With many sources, only the clusters far from the other corners are worth trying.
-            tried = np.argsort(-distances)[: max(len(distances) * 12 // n**2, 8)]
+            tried = np.argsort(-distances)[: max(len(distances) * 12 // n**2, 3)]
             tried = np.append(chosen[i], np.setdiff1d(tried, chosen))
             trials = np.where(np.arange(n) == i, tried[:, None], chosen)
-            costs = []
-            for some in np.array_split(trials, len(trials) * n // (3 * TRIED_AT_ONCE) + 1):
+            costs, size = [], max(SOLVED_AT_ONCE // n**2, 1)
+            for start in range(0, len(trials), size):
                 progress(sweep / MOST_SWEEPS, STEP)
-                costs.append(_costs(some, candidates, targets))
+                costs.append(_costs(trials[start : start + size], clusters))
             chosen = trials[np.argmin(np.concatenate(costs))]
         if (chosen == before).all():
             break
     return chosen
 
 
-def _costs(trials: np.ndarray, candidates: _Clusters, targets: _Clusters) -> np.ndarray:
+def _costs(trials: np.ndarray, clusters: _Clusters) -> np.ndarray:
     """A figure to minimise for each row of corners (j, n)."""
-    corners = candidates.shapes.T[trials].mT
-    amounts = solve_each(corners, targets.shapes).astype(float)
-    # A least-squares fit is at right angles to its error, and the targets have unit length.
-    fitted = np.clip((amounts * (corners.mT @ targets.shapes)).sum(1), 0, 1)
-    errors = 1 - fitted + TIGHTNESS * np.abs(amounts.sum(1) - np.sqrt(fitted))
-    support = np.log(candidates.energies[trials]).sum(1)
-    return np.log(errors @ targets.energies / targets.energies.sum() + 1e-12) - SUPPORT * support
+    corners = clusters.shapes.T[trials].mT
+    amounts = solve_each(corners, clusters.shapes)
+    # A least-squares fit is at right angles to its error, and the shapes have unit length.
+    fitted = np.clip((amounts * (corners.mT @ clusters.shapes)).sum(1), 0, 1)
+    errors = 1 - fitted + clusters.tightness * np.abs(amounts.sum(1) - np.sqrt(fitted))
+    error = errors @ clusters.energies / clusters.energies.sum()
+    return np.log(error + 1e-12) - SUPPORT * np.log(clusters.energies[trials]).sum(1)

@@ -8,12 +8,13 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
 from bss_gui.methods.foreground import Survey, survey
-from bss_gui.methods.spikes import spike_heights
+from bss_gui.methods.spikes import is_stuck, spike_heights
 from bss_gui.methods.tiles import Tiles, draw_tiles
 
 FITTED_VALUES = 1_200_000
 FITTED_SAMPLES = (12_000, 100_000)
 FEWEST_SAMPLES = 10
+RARE_ZEROS = 0.002  # Zeros that are commoner than this are real, and not dead samples.
 MOST_FITTED_CHANNELS = 400  # More are summed in runs, as the work grows with their cube.
 
 
@@ -32,6 +33,12 @@ class Samples:
     @property
     def count(self) -> int:
         return self.values.shape[1]
+
+    @property
+    def has_background(self) -> bool:
+        """True of a scan, with its air or mask, and false of overlaid photographs."""
+        is_masked = np.count_nonzero(self.survey.foreground) < 0.9 * self.data.n_samples
+        return bool(is_masked or (np.abs(self.values).max(0) < 0.02).mean() > 0.1)
 
 
 def draw_samples(
@@ -122,14 +129,24 @@ def _hot(
     distances = _distances(_whitener(bulk), bulk)
     whitener = _whitener(bulk[:, distances <= np.quantile(distances, 0.97)])
     distances = _distances(whitener, values)
-    suspects = np.flatnonzero(distances > 1.8 * np.quantile(distances, 0.97))
+    # A dead value in a dark pixel is not far from the rest, but points far from them.
+    sizes = np.sqrt(np.einsum("ck,ck->k", values, values))
+    is_blazing = gains < gains.max()
+    suspects = np.flatnonzero(is_blazing | _stand_out(distances) | _stand_out(distances / sizes))
     heights = binned(spike_heights(data, positions[suspects])[found.channels])
     mended = _distances(whitener, values[:, suspects] - heights * gains[suspects])
     # A spike in every channel may be a small real feature, unless it also outshines everything.
-    is_odd = (np.count_nonzero(heights, axis=0) == 1) | (gains[suspects] < gains.max())
+    is_odd = (np.count_nonzero(heights, axis=0) == 1) | is_blazing[suspects]
     hot = np.zeros(len(positions), bool)
-    hot[suspects] = is_odd & (mended < distances[suspects] / 2)
+    hot[suspects] = is_odd & (mended < distances[suspects] / 3)
+    hot[suspects] |= is_stuck(values[:, suspects], heights)
+    if np.count_nonzero(values == 0) < RARE_ZEROS * len(positions):
+        hot[suspects] |= ((values[:, suspects] == 0) & (heights < 0)).any(0)
     return hot
+
+
+def _stand_out(distances: np.ndarray) -> np.ndarray:
+    return distances > 1.8 * np.quantile(distances[:: len(distances) // 10_000 + 1], 0.97)
 
 
 def _whitener(rows: np.ndarray) -> np.ndarray:

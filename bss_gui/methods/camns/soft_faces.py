@@ -26,6 +26,15 @@ CROWDING, TRUE_DEPTH = (0.1, 0.25, 0.8), (0.53, 0.65, 0.86)
 class _Face:
     points: np.ndarray  # (N, k), each divided by its noise.
     give: float  # About how many samples may lie one deviation beyond the face.
+    rate: float = 6.0
+    excess: float = 0.0
+
+    def adjust(self, excess: float) -> None:
+        """Stiffen if the samples beyond lie too deep, and more gently after each overshoot."""
+        self.rate *= 0.6 if excess * self.excess < 0 else 1
+        self.excess = excess
+        factor = np.clip(np.exp(-self.rate * excess), 0.2, 5)
+        self.give = float(np.clip(self.give * factor, 2, self.points.shape[1] / 2))
 
 
 def soft_faces(
@@ -48,14 +57,13 @@ def soft_faces(
     for turn in range(ROUNDS):
         report = part(progress, turn / ROUNDS, (turn + 1) / ROUNDS)
         vertices = _settled(vertices, faces, turn > 0, report)
-        for vertex, face in zip(vertices, faces, strict=True):
+        for i, (vertex, face) in enumerate(zip(vertices, faces, strict=True)):
             excess, _ = _excess_depth(vertex, face.points)
-            face.give *= np.clip(np.exp(-6 * excess), 0.2, 5)
+            face.adjust(excess)
             if turn >= SMOOTH_ROUNDS and face.points is blurred:
                 sharp_excess, beyond = _excess_depth(vertex, sharp)
                 if sharp_excess - max(excess, 0) > 0.05 + 1.5 / np.sqrt(beyond + 1):
-                    face.points, face.give = sharp, beyond / 4
-            face.give = float(np.clip(face.give, 2, face.points.shape[1] / 2))
+                    faces[i] = _Face(sharp, max(beyond / 8, 2))
     return np.linalg.inv(vertices)
 
 
@@ -69,7 +77,13 @@ def _excess_depth(vertex: np.ndarray, points: np.ndarray) -> tuple[float, int]:
     depths = np.minimum(-heights[heights < 0], 4)
     just_inside = np.count_nonzero(heights < 2) - len(depths)
     expected = np.interp(len(depths) / (just_inside + 1), CROWDING, TRUE_DEPTH)
-    return float((depths.sum() + TRUE_DEPTH[0]) / (len(depths) + 1) - expected), len(depths)
+    excess = float((depths.sum() + TRUE_DEPTH[0]) / (len(depths) + 1) - expected)
+    near = np.count_nonzero(heights < 3.5)
+    is_pile = near > 20 + 3 * (np.count_nonzero(heights < 7) - near)
+    if is_pile and len(depths) < near / 4:
+        # The source's zeros pile up just inside, and the face hangs on a few strays.
+        excess = min(excess, -0.2)
+    return excess, len(depths)
 
 
 def _settled(
@@ -95,9 +109,9 @@ def _settled(
         return float(penalties(trial, scatter).sum() / 2 - volume - np.vdot(pull, trial))
 
     scatter = beyond(vertices)
-    # The penalty also favours faces that merely let less noise through. This cancels that.
-    pull = debias * (penalties(vertices, scatter) / lengths**2)[:, None] * vertices
     for step in range(NEWTON_STEPS):
+        # The penalty also favours faces that merely let less noise through. This cancels that.
+        pull = debias * (penalties(vertices, scatter) / (vertices**2).sum(1))[:, None] * vertices
         progress(step / NEWTON_STEPS, "Fitting the faces")
         curvature = vertices @ scatter @ vertices.T
         gradient = np.einsum("iij->ij", curvature) - identity - pull @ vertices.T

@@ -66,6 +66,8 @@ def analyse(samples: Samples, progress: Progress) -> Analysis:
                 if (found := _above_flat_tail(even, samples.count)) and found <= trial:
                     shown, count = even, found
                     break
+    if count and rank < len(gram):
+        count -= _is_shared_noise(plain, count, samples)
     if count:
         return Analysis(gram, plain, shown, count, "as that many stand above the noise", True)
     if rank <= FEW_CHANNELS:
@@ -137,6 +139,13 @@ def _above_flat_tail(found: Components, n_samples: int) -> int | None:
         if tail[0] < allowed * chance_spread(len(tail), n_samples) * np.median(tail):
             return count if variances[count - 1] > CLEAR_GAP * tail[0] else None
     return None
+
+
+def _is_shared_noise(plain: Components, count: int, samples: Samples) -> bool:
+    """Channels that depend on each other share noise, which stands a little above the rest."""
+    last, first_left = plain.variances[count - 1 : count + 1]
+    (scores,) = plain.scores(samples.values, slice(count - 1, count))
+    return bool(count > 2 and last < 10 * first_left and structure(scores, samples) < 1.15)
 
 
 def _last_is_noise(plain: Components, samples: Samples) -> bool:

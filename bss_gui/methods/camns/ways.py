@@ -25,6 +25,8 @@ from bss_gui.methods.spikes import spike_heights
 NOISE_FREE = 25.0  # The weakest component's amplitude over that of the noise.
 MOST_NEGATIVE = -0.1  # Of a signature's peak.
 MOST_PASSES = 6
+CROWDED = 2.5  # The widest tail of samples at a true face, in noise deviations.
+ROUGH = "as the data only roughly follows the model, like most tissue"
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,19 +86,37 @@ class Search:
         is_negligible = weakest > NOISE_FREE**2 * strongest_left
         if self.analysis.has_flat_tail or self._noise.misfit < PATTERNED or is_negligible:
             return self._soft_faces("as the data is a true mixture with noise")
-        return self._pure_regions("as the data only roughly follows the model, like most tissue")
+        return self._pure_regions(ROUGH)
 
     def _without_residual(self) -> Found:
-        clean = "as the data has no visible noise"
+        """With no spare channel to test the model by, the shape of the scatter must decide."""
+        if self._is_noise_free():
+            return self._exact("as the data has no visible noise")
+        found = self._soft_faces("as the data looks like a true mixture with noise")
+        simplex = self._even.scores(found.signatures, slice(self.n))
+        widest = noise.tail_widths(simplex, self._even_scores).max()
+        if self.samples.has_background and widest > CROWDED * self._noise.deviations[0]:
+            return self._pure_regions(ROUGH)
+        return found
+
+    def _is_noise_free(self) -> bool:
         weakest = np.sqrt(self._plain.variances[self.n - 1])
-        if (
-            self._has_spare_channels
-            or weakest > NOISE_FREE * self._detail
-            or exact.enclosing_pure_samples(self._scores) is not None
-            or exact.has_sharp_faces(self._simplex, self._scores)
-        ):
-            return self._exact(clean)
-        return self._soft_faces("as the data has noise, and no spare channel to test the model")
+        # A good scan can reach the plain ratio, and tissue still does not fill a simplex.
+        ratio = NOISE_FREE * (4 if self.samples.has_background else 1)
+        if self._has_spare_channels or weakest > ratio * self._detail:
+            return True
+        if self.n > 2 and exact.enclosing_pure_samples(self._scores) is not None:
+            return True
+        try:
+            if exact.has_sharp_faces(self._simplex, self._scores):
+                return True
+        except np.linalg.LinAlgError:
+            return False
+        # Any two channels have two outermost samples, so noise must show in some other way.
+        if self.n > 2 or self.samples.has_background or self.samples.values.min() < 0:
+            return False
+        widths = noise.tail_widths(self._simplex, self._scores) / self._detail
+        return not (widths.min() > 1 / 2 and widths.max() < CROWDED)
 
     def _exact(self, reason: str) -> Found:
         simplex, scores = self._simplex, self._scores
@@ -114,7 +134,10 @@ class Search:
         scores = self._even_scores.compress(level.fits, axis=1)
         raw = np.maximum(level.deviations[level.fits], 1e-7)
         smooth = np.sqrt(tiles.smoothed(raw[None] ** 2)[0]) * tiles.noise_gain * level.persistence
+        whitener = noise.whitener(self.samples, self._even, self._even_scores, float(raw.mean()))
+        scores = whitener @ scores
         simplex = soft_faces(scores, raw, tiles.smoothed(scores), smooth, self.progress)
+        simplex = np.linalg.solve(whitener, simplex)
         weights = self._even.weights if np.ptp(self._even.weights) else None
         return Found("soft-faces", reason, self._even.channels(simplex), weights)
 
@@ -123,7 +146,7 @@ class Search:
         scores = self._plain.scores(self.samples.values, kept)
         if structure(scores[1], self.samples) > PATTERNED:
             scores = self.samples.tiles.smoothed(scores)
-        regions = pure_regions(scores, self.n, self.rng, self.progress)
+        regions = pure_regions(scores, self.n, self.samples.has_background, self.rng, self.progress)
         means = [self.samples.values[:, region].mean(1) for region in regions]
         return Found("pure-regions", reason, np.array(means).T)
 
@@ -204,6 +227,8 @@ class Search:
     def _noise(self) -> noise.Noise:
         if self._plain.rank > self.n:
             return noise.from_residual(self.samples, self._even, self._even_scores)
-        deviation = min(self._detail, noise.from_tails(self._simplex, self._scores))
+        bright = self._scores[:, self._scores[0] > self._scores[0].mean() / 2]
+        simplex = exact.largest_simplex(bright, part(self.progress, 0, 0.5))
+        deviation = min(self._detail, noise.tail_widths(simplex, bright).min())
         count = self.samples.count
         return noise.Noise(np.full(count, deviation), np.ones(count, bool))
