@@ -75,7 +75,7 @@ def _page(workspace: Workspace, run: Run, progress: Progress) -> str:
 def _signatures(result: Result, shown: list[int]) -> str:
     curves = source_curves(result)
     if curves is None:
-        return '<p class="note">The mixing is not linear, so the sources have no signatures.</p>'
+        return '<p class="note">The model is not linear, so the sources have no signatures.</p>'
     spread, lines = result.repeatability, []
     for i in shown:
         band = (spread.low[:, i], spread.high[:, i]) if spread else None
