@@ -26,6 +26,8 @@ UNUSED_MODULES = """
     readline dbm tkinter curses sqlite3 ssl _ssl _hashlib pydoc_data lib2to3 distutils
     PIL._avif PIL._imagingft PIL._imagingtk PIL.ImageQt pyqtgraph.opengl pyqtgraph.examples
     PySide6.QtNetwork PySide6.QtTest PySide6.QtUiTools PySide6.QtDBus
+    skimage.draw skimage.feature skimage.filters skimage.measure skimage.metrics
+    skimage.morphology skimage.transform networkx
 """
 UNUSED_FILES = re.compile(
     r"/(translations|tests|charset_files)/|_fmm_core|\.dist-info/(?!METADATA)"
