@@ -28,6 +28,9 @@ from bss_gui.ui.worker import Worker
 if TYPE_CHECKING:
     from bss_gui.ui.workbench import Workbench
 
+ROOMY = QSize(1680, 1000)
+FRAME = QSize(8, 56)  # Room for the title bar, which the size of a window leaves out.
+
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
@@ -44,7 +47,7 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         self.setWindowIcon(icon("bss-gui"))
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1680, 1000)))
+        self.resize((self.screen().availableSize() - FRAME).boundedTo(ROOMY))
         self.restoreGeometry(QByteArray(QSettings().value("geometry", b"")))  # type: ignore[call-overload]
         self.menus.actions["Dark theme"].setChecked(chosen_theme() == "dark")
 

@@ -107,6 +107,7 @@ class MethodPanel(QWidget):
             return
         self.method.setCurrentIndex(self.method.findData(workspace.method))
         self.method.setToolTip(plain(METHODS[workspace.method].help))
+        self.preparation.editors["correct_motion"].setVisible(not workspace.data.is_signal)
         for name, form in self.advanced.items():
             form.setVisible(name == workspace.method)
         folded = self.preparation, self.advanced[workspace.method]
