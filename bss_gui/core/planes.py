@@ -47,9 +47,10 @@ class Plane:
         """A view of this slice of (..., *grid)."""
         return self.orient(array[(..., *self.index)])
 
-    def read(self, data: Dataset, channels: int | slice = slice(None)) -> np.ndarray:
-        """This slice of one channel or of several, calibrated."""
-        return self.orient(data.read(channels, *self.index, dtype=np.float32))
+    def read(self, data: Dataset, channels: int | slice = slice(None), step: int = 1) -> np.ndarray:
+        """This slice of one channel or of several, calibrated. A step thins its pixels out."""
+        index = (at if isinstance(at, int) else slice(None, None, step) for at in self.index)
+        return self.orient(data.read(channels, *index, dtype=np.float32))
 
     def to_grid(self, row: int, column: int) -> tuple[int, ...]:
         position = [self.level] * len(self.grid)

@@ -20,6 +20,7 @@ CINE_MILLISECONDS = 110
 NEGATIVE_COLOUR = "#ff3b30"
 NEGATIVE_SHARE = 0.03  # Of the white point: noise around zero is not marked.
 MONTAGE_PIXELS = 600_000
+BLEND_VALUES = 8_000_000  # Read for each frame of a preview.
 
 
 class MixtureImages(QWidget):
@@ -112,10 +113,8 @@ class MixtureImages(QWidget):
     def _montage(self, data: Dataset, plane: Plane) -> list[Tile | None]:
         pixels = data.n_channels * math.prod(plane.shape) / self._document.view.zoom**2
         step = math.ceil(math.sqrt(pixels / MONTAGE_PIXELS))
-        index = [at if isinstance(at, int) else slice(None, None, step) for at in plane.index]
-        images = plane.orient(data.read(slice(None), *index, dtype=np.float32))
         tiles: list[Tile | None] = []
-        for channel, image in enumerate(images):
+        for channel, image in enumerate(plane.read(data, step=step)):
             key, levels = self._document.contrast.of_channel(data, channel)
             bar = Bar(GREY, levels, key)
             title = ((data.channel_names[channel], None),)
@@ -125,9 +124,9 @@ class MixtureImages(QWidget):
 
 
 def _blend_tile(blend: Blend, data: Dataset, plane: Plane) -> Tile:
-    channels = data.read(slice(None), *plane.index, dtype=np.float32)
-    image = plane.orient(np.einsum("c,crk->rk", blend.weights.astype(np.float32), channels))
-    white = max(map(abs, levels_of(image)))
+    step = math.ceil(math.sqrt(data.n_channels * math.prod(plane.shape) / BLEND_VALUES))
+    image = np.einsum("c,crk->rk", blend.weights.astype(np.float32), plane.read(data, step=step))
+    white = max(map(abs, levels_of(image[::3, ::3])))
     bar = Bar(GREY, (0.0, white))
     colours = bar.paint(image)
     negative = image < -NEGATIVE_SHARE * white

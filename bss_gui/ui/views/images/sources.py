@@ -11,6 +11,7 @@ from bss_gui.ui.controls import column, configured, row
 from bss_gui.ui.document import Document
 from bss_gui.ui.views.images.sheet import Sheet
 from bss_gui.ui.views.images.tiles import GREY, Bar, Tile
+from bss_gui.ui.views.images.trial import TrialMaps
 from bss_gui.workflow.residual import residual_map
 from bss_gui.workflow.shares import share_maps
 from bss_gui.workflow.workspace import Run
@@ -50,7 +51,7 @@ def _labels(result: Result, sources: list[int]) -> tuple[tuple[str, str | None],
 class SourceImages(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
-        self._document = document
+        self._document, self._trial = document, TrialMaps()
         self.sheet = Sheet(document, "Sources", self._tiles)
         self.mode = configured(QComboBox(), accessibleName="What to show")
         for index, (mode, (label, tip)) in enumerate(MODES.items()):
@@ -121,13 +122,11 @@ class SourceImages(QWidget):
         return [Tile(plane, colours, labels, Bar(GREY, levels, key))]
 
     def _maps(self, result: Result, plane: Plane) -> np.ndarray:
-        trial = self._document.view.trial
-        if trial is None:
+        view = self._document.view
+        if view.trial is None:
+            self._trial.reset()
             return plane.cut(result.sources)
-        channels = result.prepared.read(slice(None), *plane.index, dtype=np.float32)
-        solved = trial.apply(channels.reshape(len(channels), -1))
-        maps = plane.orient(solved.reshape(-1, *channels.shape[1:]))
-        return maps if result.mask is None else maps * plane.cut(result.mask)
+        return self._trial.solve(view.trial, result, plane, len(view.planes()))
 
     def _shares(self, run: Run, plane: Plane) -> list[Tile]:
         shares, tiles = plane.orient(share_maps(run.result, plane.index)), []

@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QHideEvent, QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
 
-from bss_gui.methods.camns.model import CamnsModel
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.view_state import Blend, ViewState
 from bss_gui.ui.views.polytope import hints
@@ -202,7 +201,7 @@ class Canvas(Figure):
             mixing = pane.moved(source, point + scene.projection.step(start, end))
         allowed = scene.space.holds(mixing)
         if allowed:
-            self._state.set_trial(CamnsModel(mixing))
+            self._state.set_trial(scene.model_with(mixing))
         self.hinted.emit(hints.while_dragging(target, allowed))
 
     def _turn(self, pixels: np.ndarray) -> None:

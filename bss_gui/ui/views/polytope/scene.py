@@ -1,6 +1,6 @@
 """What both pictures of the polytope show: one run, seen through one projection."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from bss_gui.core.result import Result
 from bss_gui.methods.camns.geometry import AlphaSpace
 from bss_gui.methods.camns.geometry_projection import Projection
+from bss_gui.methods.camns.model import CamnsModel
 from bss_gui.workflow.workspace import Workspace
 
 
@@ -30,6 +31,11 @@ class Scene:
     def mixing(self) -> np.ndarray:
         assert self.result.mixing is not None
         return self.result.mixing
+
+    def model_with(self, mixing: np.ndarray) -> CamnsModel:
+        """The run's model with other signatures. What it knows of noise and saturation stays."""
+        assert isinstance(self.result.fit.model, CamnsModel)
+        return replace(self.result.fit.model, mixing=mixing)
 
     @property
     def is_interval(self) -> bool:

@@ -9,10 +9,9 @@ from PySide6.QtWidgets import QHBoxLayout, QMenu, QSizePolicy, QToolButton, QVBo
 
 from bss_gui.methods.camns.geometry import AlphaSpace, region_curve
 from bss_gui.methods.camns.geometry_projection import projection_of
-from bss_gui.methods.camns.model import CamnsModel
 from bss_gui.ui.document import Document
-from bss_gui.ui.plots import caption
 from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.text import caption
 from bss_gui.ui.theme import Role
 from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.canvas import Canvas
@@ -177,7 +176,7 @@ class PolytopeView(QWidget):
                 action.setEnabled(bool(np.linalg.cond(mixing) < 1e7))
 
     def _adjust(self, mixing: np.ndarray) -> None:
-        model = CamnsModel(mixing)
+        model = self.canvas.alpha.seen.model_with(mixing)
         self._document.view.set_trial(model)
         self._document.commands.adjust(model)
 
