@@ -66,8 +66,8 @@ def try_out(archive: Path, home: Path) -> None:
     bare |= {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
     for program, *arguments in (
         ("bss-gui", "--self-test"),
-        ("bss", "example", "head", "--out", "head.nii"),
-        ("bss", "separate", "head.nii", "--out", "results"),
+        ("bss", "example", "head", "--out", "head.nii.gz"),
+        ("bss", "separate", "head.nii.gz", "--out", "results"),
     ):
         # A program with a window has no console on Windows, so it needs a pipe to print to.
         command = [home / NAME / program, *arguments]

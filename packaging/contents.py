@@ -23,14 +23,14 @@ CODECS = """
 """
 # readline and gdbm are under the GPL. The rest is optional in the libraries that import it.
 UNUSED_MODULES = """
-    readline dbm tkinter curses sqlite3 ssl _ssl _hashlib pydoc_data lib2to3 distutils
+    readline dbm tkinter curses ssl _ssl _hashlib pydoc_data lib2to3 distutils
     PIL._avif PIL._imagingft PIL._imagingtk PIL.ImageQt pyqtgraph.opengl pyqtgraph.examples
     PySide6.QtNetwork PySide6.QtTest PySide6.QtUiTools PySide6.QtDBus
     skimage.draw skimage.feature skimage.filters skimage.measure skimage.metrics
     skimage.morphology skimage.transform networkx
 """
 UNUSED_FILES = re.compile(
-    r"/(translations|tests|charset_files)/|_fmm_core|\.dist-info/(?!METADATA)"
+    r"/(translations|tests|charset_files|peegee)/|_fmm_core|\.dist-info/(?!METADATA)"
     r"|^libmvec"  # A part of glibc, which must match the rest of it.
 )
 # highdicom describes every kind of DICOM object in 22 MB. We hand it one kind and get another.
@@ -78,10 +78,17 @@ def display_libraries() -> list[tuple[str, str]]:
 
 
 def slimmed(entries: list[Entry], scratch: Path) -> Iterator[Entry]:
-    """Without unused files, unused tables and debugging symbols."""
+    """Without unused files, unused tables, debugging symbols and second copies."""
+    vendored: dict[str, str] = {}
     for name, source, kind in entries:
         if UNUSED_FILES.search(Path(name).as_posix()):
             continue
+        # These are named after a hash of their content, and numpy and scipy share some.
+        if kind == "BINARY" and ".libs/" in name:
+            first = vendored.setdefault(Path(name).name, name)
+            if first != name:
+                yield name, f"../{first}", "SYMLINK"
+                continue
         copy = scratch / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         if copy.name == "module_attribute_map.json":

@@ -39,7 +39,8 @@ def require(condition: object, complaint: str) -> None:
 
 def require_drawn(image: QImage, name: str) -> None:
     rgb = image.convertToFormat(QImage.Format.Format_RGB32)
-    require(not rgb.isNull() and np.ptp(np.frombuffer(rgb.constBits(), "u4")), f"{name} is blank")
+    require(not rgb.isNull(), f"{name} is missing")
+    require(np.ptp(np.frombuffer(rgb.constBits(), "u4")), f"{name} is blank")
 
 
 class Driver(logging.Handler):

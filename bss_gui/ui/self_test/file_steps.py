@@ -44,14 +44,14 @@ def reading(driver: Driver) -> str:
 
 def writing(driver: Driver) -> str:
     images = _separated_scan(driver, "scan to write")
-    signals = driver.separate(bss_gui.example("saturating"), "mcca")
+    signals = bss_gui.separate(bss_gui.example("saturating"), "mcca")
     for key, output in OUTPUTS.items():
         result = images if output.suits(images.data) else signals
         files = bss_gui.export(result, driver.folder / f"as {key}", format=key)
+        maps = [file for file in files if file.match(f"sources*{output.suffix}")]
         if key in ("png", "wav"):
-            _require_first_scaled(result, files[0])
+            _require_first_scaled(result, maps[0])
             continue
-        maps = [file for file in files if file.name.startswith("sources")]
         read = np.concatenate([bss_gui.load(file).values for file in maps])
         _require_close(read, result.sources, 0, f"the {output.label} export")
     return ", ".join(output.label for output in OUTPUTS.values())

@@ -1,13 +1,16 @@
 """The steps that run the methods on built-in examples and paint what the window shows."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QDialog
 
+from bss_gui.core.resources import shipped
 from bss_gui.core.result import Result
 from bss_gui.methods.scoring import correlation_score
-from bss_gui.ui.self_test.driver import Driver, require
+from bss_gui.ui.self_test.driver import Driver, require, require_drawn
 from bss_gui.workflow.examples import EXAMPLES, example
 
 GOOD_SCORE = 0.9
@@ -93,6 +96,8 @@ def help_pages(driver: Driver) -> str:
         title = manual.contents.item(row).text()
         driver.paint(manual.browser, title)
         require(manual.browser.toPlainText().strip(), f"the page {title} is empty")
+        for picture in re.findall(r'<img src="([^"]+)"', manual.browser.toHtml()):
+            require_drawn(QImage(shipped("docs") / picture), f"The picture {picture}")
     manual.reject()
     return f"{count} pages"
 
