@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
@@ -13,7 +12,8 @@ PROBED_VALUES = 1 << 17
 PROBED_SAMPLES = (1024, 8192)
 RAYLEIGH_MEAN = 1.91  # Of noise in a magnitude image, in its own standard deviations.
 AIR_MARGIN = 4.0  # Standard deviations.
-AIR_DISORDER = 10.0  # Degrees between the curves of neighbours.
+AIR_DISORDER = 15.0  # Degrees between the curves of neighbours.
+FAINT_DISORDER = 10.0  # Ghosts give real air some order, but it is very faint.
 LEAST_AIR = 0.02  # Of the samples.
 BRIGHTEST_AIR, FAINT = 0.3, 0.04  # Of the brightest samples.
 
@@ -29,6 +29,8 @@ class Survey:
 
 def automatic_mask(data: Dataset, progress: Progress = silent) -> np.ndarray:
     """Boolean, on the grid: the fit's foreground, without its specks and pinholes."""
+    from scipy import ndimage
+
     mask = survey(data, None, progress=progress).foreground
     if not data.is_signal:
         for plane in tracked(
@@ -135,16 +137,16 @@ def _air_level(probe: np.ndarray, beside: np.ndarray, direction: np.ndarray) -> 
         return 0.0
     probe, beside = probe[:, usable], beside[:, usable]
     level, next_level = np.abs(direction @ probe), np.abs(direction @ beside)
-    threshold = _dark_peak_end(level) or _noise_floor(probe, beside, direction)
+    threshold = _dark_peak_end(level, AIR_MARGIN) or max(
+        _dark_peak_end(level, 0.8 * AIR_MARGIN), _noise_floor(probe, beside, direction)
+    )
     air = level <= threshold
     if air.mean() < LEAST_AIR or (next_level[air] <= threshold).mean() < 0.6:
         return 0.0
     here, there = probe[:, air], beside[:, air]
-    if _agreement(here, there) > np.cos(np.radians(AIR_DISORDER)):
-        return 0.0
-    # Ghosts give real air a shape too, but they are very faint.
-    has_shape = _agreement(here - here.mean(0), there - there.mean(0)) > 0.5
-    return 0.0 if has_shape and threshold > FAINT * np.quantile(level, 0.999) else threshold
+    is_faint = threshold < FAINT * np.quantile(level, 0.999)
+    disorder = np.radians(FAINT_DISORDER if is_faint else AIR_DISORDER)
+    return threshold if _agreement(here, there) < np.cos(disorder) else 0.0
 
 
 def _agreement(first: np.ndarray, second: np.ndarray) -> float:
@@ -153,12 +155,12 @@ def _agreement(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.median((first * second).sum(0) / np.maximum(lengths, np.finfo(float).tiny)))
 
 
-def _dark_peak_end(level: np.ndarray) -> float:
+def _dark_peak_end(level: np.ndarray, margin: float) -> float:
     """Where the histogram's darkest peak ends, or 0 if it merges with the rest."""
     end, limit = np.quantile(level, 2 * LEAST_AIR), BRIGHTEST_AIR * np.quantile(level, 0.999)
     for _ in range(30):
         low, middle, high = np.quantile(level[level <= end], [0.16, 0.5, 0.84])
-        end = max(end, middle + AIR_MARGIN * (high - low) / 2)
+        end = max(end, middle + margin * (high - low) / 2)
         if end > limit:
             return 0.0
     return float(end)

@@ -8,11 +8,11 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Model
 from bss_gui.core.progress import Progress, part, silent, tracked
 from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.methods.camns.nnls import batch_size
 from bss_gui.methods.denoise import denoise_in_place, noise_deviation
 from bss_gui.methods.spikes import mend_spikes
 
 STEP = "Solving the maps"
-MOST_SOLVED = 1 << 23  # Samples times the cube of the sources, between two reports of progress.
 
 
 def solve_maps(
@@ -44,7 +44,7 @@ def solve_maps(
 
 def _chunks(data: Dataset, n: int) -> list[slice]:
     first = next(data.chunks())
-    return list(data.chunks(min(first.stop, max(MOST_SOLVED // n**2 // max(n // 8, 1), 64))))
+    return list(data.chunks(min(first.stop, batch_size(n))))
 
 
 def _share(progress: Progress, index: int, count: int) -> Progress:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 SMALL_SIDE, LARGE_SIDE = 8, 32
 KERNEL = np.array([1, 4, 6, 4, 1]) / 16  # Close to a Gaussian of one pixel.
@@ -62,7 +61,7 @@ class Tiles:
     def _blurred(self, rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         height, width, _ = self.inside.shape
         down, across = (
-            ndimage.correlate1d(np.eye(side, dtype=rows.dtype), kernel, mode="constant")
+            np.tensordot(kernel, [np.eye(side, k=shift) for shift in range(-2, 3)], 1)
             for side in (height, width)
         )
         cells = np.flatnonzero(self.inside)

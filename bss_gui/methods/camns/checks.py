@@ -6,7 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from bss_gui.core.fit import Check
+from bss_gui.core.progress import Progress, tracked
 from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.methods.camns.nnls import batch_size
 from bss_gui.methods.camns.samples import Samples
 from bss_gui.methods.camns.spectrum import PATTERNED, Analysis, structure
 
@@ -24,11 +26,15 @@ class Review:
     defining_samples: tuple[np.ndarray, ...]
 
 
-def review(model: CamnsModel, samples: Samples, analysis: Analysis) -> Review:
+def review(model: CamnsModel, samples: Samples, analysis: Analysis, progress: Progress) -> Review:
     """Judge the signatures on the samples."""
     live, noun = samples.survey.channels, "samples" if samples.data.is_signal else "pixels"
     model = CamnsModel(model.mixing[live], None if model.weights is None else model.weights[live])
-    sources = model.apply(samples.measured).astype(float)
+    batches = np.array_split(samples.measured, samples.count // batch_size(model.n_sources) + 1, 1)
+    step = "Checking the result"
+    sources = np.hstack(
+        [model.apply(some) for some in tracked(batches, progress, step)], dtype=float
+    )
     residual = model.mixing @ sources
     residual -= samples.measured
     errors = np.einsum("ck,ck->k", residual, residual)

@@ -103,8 +103,7 @@ def _reviewed(
     analysis: Analysis,
     progress: Progress,
 ) -> Fit:
-    progress(0.9, "Checking the result")
-    found = review(model, samples, analysis)
+    found = review(model, samples, analysis, part(progress, 0.9, 1))
     return Fit(
         model=model,
         summary=summary,

@@ -11,6 +11,8 @@ from itertools import combinations
 import numpy as np
 
 MOST_SOURCES_BY_SUBSETS = 6  # The work doubles with each source, and pivoting wins from here.
+MOST_SOURCES_BY_PIVOTING = 13  # Beyond this, few samples share a set of zeros.
+PIVOTING_ROUNDS = 7
 BLOCK_VALUES = 1 << 18
 Layer = tuple[np.ndarray, np.ndarray]
 
@@ -23,6 +25,11 @@ def projector(covariance: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         width = max((len(rows) for rows, _ in layers), default=1)
         return partial(_in_blocks, partial(_by_subsets, layers), BLOCK_VALUES // (2 * width))
     return partial(_in_blocks, partial(_by_pivoting, covariance), 4 * BLOCK_VALUES // n**2)
+
+
+def batch_size(n: int) -> int:
+    """How many samples of n sources are solved within about a twentieth of a second."""
+    return (1 << 20) // n**2 * (8 if n <= MOST_SOURCES_BY_SUBSETS else 1)
 
 
 def solve_each(matrices: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -82,38 +89,36 @@ def _by_subsets(layers: list[Layer], free: np.ndarray) -> np.ndarray:
 
 
 def _by_pivoting(covariance: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """Block principal pivoting (Júdice and Pires), on all unsolved samples at once."""
-    n = len(covariance)
+    """Block principal pivoting on all samples at once, then the few it leaves one by one."""
     scale = np.sqrt(np.diag(covariance))
     correlation = covariance / np.outer(scale, scale)
     solved = free.T / scale
     todo = np.flatnonzero((solved < 0).any(1))
     start = solved[todo]
     held = start < 0
-    fewest, patience = np.full(len(todo), n + 1), np.zeros(len(todo), int)
-    for _ in range(20 * n):
-        if not len(todo):
-            break
+    for _ in range(PIVOTING_ROUNDS if len(scale) <= MOST_SOURCES_BY_PIVOTING else 0):
         push = _multipliers(correlation, start, held)
-        values = np.where(held, 0, start + push @ correlation)
-        solved[todo] = values
-        wrong = values + push < -1e-9 * np.abs(start).max(1, keepdims=True)
-        count = wrong.sum(1)
-        patience = np.where(count < fewest, 3, patience - 1)
-        fewest = np.minimum(fewest, count)
-        # Exchanging one at a time cannot cycle, so samples that stall fall back on it.
-        stalled = patience < 0
-        wrong[stalled] &= wrong[stalled].cumsum(1) == 1
-        todo, start, held, fewest, patience = (
-            rows[count > 0] for rows in (todo, start, held ^ wrong, fewest, patience)
-        )
-    return (np.maximum(solved, 0) * scale).T
+        solved[todo] = values = np.where(held, 0, start + push @ correlation)
+        wrong = values + push < 0
+        unsolved = wrong.any(1)
+        todo, start, held = todo[unsolved], start[unsolved], (held ^ wrong)[unsolved]
+    if len(todo):
+        solved[todo] = _one_by_one(correlation, start)
+    return (solved * scale).T
+
+
+def _one_by_one(correlation: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
+    from scipy.optimize import nnls
+
+    variances, directions = np.linalg.eigh(correlation)
+    root = np.ascontiguousarray((directions / np.sqrt(np.maximum(variances, 1e-14))).T)
+    return [nnls(root, target, maxiter=30 * len(root))[0] for target in starts @ root.T]
 
 
 def _multipliers(correlation: np.ndarray, start: np.ndarray, held: np.ndarray) -> np.ndarray:
     """The Lagrange multipliers (k, n) that bring the held sources to zero."""
     n = len(correlation)
-    keys = held @ (np.uint64(1) << np.arange(n, dtype=np.uint64))
+    keys = held @ (1 << np.arange(n))
     _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
     pairs = held[first, :, None] & held[first, None, :]
     inverses = np.linalg.inv(np.where(pairs, correlation, np.eye(n))) * pairs

@@ -11,7 +11,7 @@ import numpy as np
 
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.methods.camns.corners import successive_projection
-from bss_gui.methods.camns.nnls import solve_each
+from bss_gui.methods.camns.nnls import MOST_SOURCES_BY_SUBSETS, solve_each
 
 EXTRA_COMPONENTS = 4
 CLUSTERS = 80
@@ -24,6 +24,8 @@ SOLVED_AT_ONCE = 400  # Trials times the square of the sources.
 TIGHTNESS = 0.05  # The cost of a wide cone, beside the squared error of rebuilding.
 SUPPORT = 0.08  # A corner with e times the signal behind it is worth this share more error.
 ROUGH = 0.15  # The left-over variance, over the weakest source's, that calls for full tightness.
+NEIGHBOURS = 12
+AS_GOOD = 0.1  # A share of the error.
 STEP = "Finding pure regions"
 
 
@@ -49,9 +51,9 @@ def pure_regions(
     """
     picked = rng.permutation(scores.shape[1])[:CLUSTERED_SAMPLES]
     count = max(min(CLUSTERS, len(picked) // 5), 2 * n)
-    groups = []
-    for turn in range(CLUSTERINGS):
-        report = part(progress, turn / CLUSTERINGS / 2, (turn + 1) / CLUSTERINGS / 2)
+    groups, turns = [], CLUSTERINGS if n <= MOST_SOURCES_BY_SUBSETS else 1
+    for turn in range(turns):
+        report = part(progress, turn / turns / 2, (turn + 1) / turns / 2)
         labels = _labels(scores[:, picked], count, rng, report)
         groups.append([picked[labels == label] for label in np.unique(labels)])
     members = [cluster for group in groups for cluster in group]
@@ -63,7 +65,8 @@ def pure_regions(
         starts.append(offset + _swapped(own.outermost(n), own, report))
         offset += len(group)
     best = starts[np.argmin(_costs(np.array(starts), pool))]
-    return [members[i] for i in _swapped(best, pool, report)]
+    best = _swapped(best, pool, report)
+    return [np.concatenate([members[j] for j in _equals(best, i, pool)]) for i in range(n)]
 
 
 def _labels(
@@ -117,6 +120,17 @@ def _swapped(chosen: np.ndarray, clusters: _Clusters, progress: Progress) -> np.
         if (chosen == before).all():
             break
     return chosen
+
+
+def _equals(chosen: np.ndarray, i: int, clusters: _Clusters) -> np.ndarray:
+    """Corner i and its neighbours that would do about as well. Together they are steadier."""
+    closeness = clusters.shapes[:, chosen].T @ clusters.shapes
+    nearest = np.argsort(-closeness[i])[:NEIGHBOURS]
+    nearest = np.append(
+        chosen[i], np.setdiff1d(nearest[closeness[:, nearest].argmax(0) == i], chosen)
+    )
+    costs = _costs(np.where(np.arange(len(chosen)) == i, nearest[:, None], chosen), clusters)
+    return nearest[costs <= costs[0] + AS_GOOD]
 
 
 def _costs(trials: np.ndarray, clusters: _Clusters) -> np.ndarray:

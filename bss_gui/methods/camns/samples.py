@@ -1,6 +1,7 @@
 """The samples that a fit looks at, and those that it leaves out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from bss_gui.methods.foreground import Survey, survey
 from bss_gui.methods.spikes import is_stuck, spike_heights
 from bss_gui.methods.tiles import Tiles, draw_tiles
 
-FITTED_VALUES = 1_200_000
+FITTED_VALUES, MOST_VALUES = 1_200_000, 2_400_000
 FITTED_SAMPLES = (12_000, 100_000)
 FEWEST_SAMPLES = 10
 RARE_ZEROS = 0.002  # Zeros that are commoner than this are real, and not dead samples.
@@ -34,7 +35,7 @@ class Samples:
     def count(self) -> int:
         return self.values.shape[1]
 
-    @property
+    @cached_property
     def has_background(self) -> bool:
         """True of a scan, with its air or mask, and false of overlaid photographs."""
         is_masked = np.count_nonzero(self.survey.foreground) < 0.9 * self.data.n_samples
@@ -61,7 +62,7 @@ def draw_from(
     _refuse_too_little(data, found, total)
     progress(0, "Screening the samples")
     budget = int(np.clip(FITTED_VALUES // data.n_channels, *FITTED_SAMPLES))
-    tiles = draw_tiles(found.foreground, budget, rng)
+    tiles = draw_tiles(found.foreground, min(budget, MOST_VALUES // data.n_channels + 1000), rng)
     is_whole = len(tiles.positions) == total
     measured = data.samples(tiles.positions, float)
     if len(found.channels) < data.n_channels:

@@ -5,14 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.core.progress import Progress
+from bss_gui.methods.camns.exact import enclosing_pure_samples
 from bss_gui.methods.camns.samples import Samples
 
 VANISHED = 1e-6  # A singular value under this share of the first is only rounding.
 FLATNESS = 1.25  # Allowed in the variances of a tail of noise, beyond what chance gives.
-CLEAR_GAP = 1.5
+CLEAR_GAP = 1.5  # Between the variances of the last source and the first noise.
+EVENED_GAP = 2.0  # Fitting each channel's noise flattens any tail, so it needs more proof.
 UNEQUAL_NOISE = 1.3
 MOST_COUNTED = 24
 FEW_CHANNELS = 5
+STRONG = 0.025  # Of the first singular value. With no flat tail, weaker ones are not counted.
+STEP = "Measuring the noise"
+NOISE_FREE = 25.0  # The weakest component's amplitude over that of the noise.
 PATTERNED = 2.5  # A `structure` above this is more than noise.
 
 
@@ -52,32 +57,48 @@ class Analysis:
 
 def analyse(samples: Samples, progress: Progress) -> Analysis:
     """Estimate the number of sources."""
+    progress(0, STEP)
     gram = samples.values @ samples.values.T / samples.count
     plain = components(gram, np.ones(len(gram)), samples)
     rank = plain.rank
+    noise_free = Analysis(gram, plain, plain, rank, "which is its rank", False)
     if rank <= min(len(gram) - 2, samples.count // 4, MOST_COUNTED // 2):
-        return Analysis(gram, plain, plain, rank, "which is its rank", False)
-    shown, count = plain, _above_flat_tail(plain, samples.count)
-    if rank == len(gram):
-        for trial in range(1, min(count or rank, MOST_COUNTED + 1)):
-            progress(trial / MOST_COUNTED, "Counting the sources")
-            if trial >= _fewest_factors(gram, samples.count) and _is_identified(rank, trial):
-                even = evened(gram, trial, samples)
-                if (found := _above_flat_tail(even, samples.count)) and found <= trial:
-                    shown, count = even, found
-                    break
-    if count and rank < len(gram):
+        return noise_free
+    noisy = _by_flat_tail(gram, plain, samples, progress) or _by_rule(gram, plain, samples)
+    progress(1, STEP)
+    is_clean = noisy.count < rank <= MOST_COUNTED // 2 and _is_clean(plain, samples)
+    return noise_free if is_clean else noisy
+
+
+def _by_flat_tail(
+    gram: np.ndarray, plain: Components, samples: Samples, progress: Progress
+) -> Analysis | None:
+    """Count what stands above a tail of equal noise, evening out the channels' noise if need be."""
+    shown, count = plain, _above_flat_tail(plain, samples.count, CLEAR_GAP)
+    if plain.rank == len(gram):
+        fewest = max(_fewest_factors(gram, samples.count), 1)
+        for trial in range(fewest, min(count or len(gram), fewest + 4, MOST_COUNTED + 1)):
+            if not _is_identified(len(gram), trial):
+                break
+            even = evened(gram, trial, samples, progress)
+            if (found := _above_flat_tail(even, samples.count, EVENED_GAP)) and found <= trial:
+                shown, count = even, found
+                break
+    elif count:
         count -= _is_shared_noise(plain, count, samples)
-    if count:
-        return Analysis(gram, plain, shown, count, "as that many stand above the noise", True)
-    if rank <= FEW_CHANNELS:
-        reason = "one for each channel, as there are too few channels to judge by the spectrum"
-        if rank > 2 and _last_is_noise(plain, samples):
-            return Analysis(gram, plain, plain, rank - 1, "as the last component is noise", False)
-        return Analysis(gram, plain, plain, rank, reason, False)
-    values = plain.spectrum[:rank]
-    count = min(int((values > max(0.025, 2 * np.median(values))).sum()), MOST_COUNTED)
-    reason = "roughly: its spectrum fades with no clear step"
+    reason = "as that many stand above the noise"
+    return Analysis(gram, plain, shown, count, reason, True) if count else None
+
+
+def _by_rule(gram: np.ndarray, plain: Components, samples: Samples) -> Analysis:
+    values = plain.spectrum[: plain.rank]
+    if len(values) > FEW_CHANNELS:
+        count = min(int((values > max(STRONG, 2 * np.median(values))).sum()), MOST_COUNTED)
+        reason = "roughly: its spectrum fades with no clear step"
+    elif len(values) > 2 and _last_is_noise(plain, samples):
+        count, reason = len(values) - 1, "as the last component is noise"
+    else:
+        count, reason = len(values), "taking its rank, as so few channels leave no tail to judge by"
     return Analysis(gram, plain, plain, count, reason, False)
 
 
@@ -89,13 +110,14 @@ def components(gram: np.ndarray, weights: np.ndarray, samples: Samples) -> Compo
     return Components(weights, directions, np.maximum(variances[::-1], 0))
 
 
-def evened(gram: np.ndarray, n: int, samples: Samples) -> Components:
+def evened(gram: np.ndarray, n: int, samples: Samples, progress: Progress) -> Components:
     """Components with each channel weighted by its noise, which factor analysis finds."""
     weights = np.ones(len(gram))
     if _is_identified(len(gram), n):
         # Regressing a channel on the others leaves its noise, and a little of theirs.
         ceiling = noise = 1 / np.diag(np.linalg.inv(gram))
         for _ in range(6):
+            progress(0, STEP)
             variances, directions = np.linalg.eigh(gram / np.sqrt(np.outer(noise, noise)))
             tail = directions[:, :-n] ** 2
             noise = np.clip(noise * (tail @ variances[:-n]) / tail.sum(1), ceiling / 20, ceiling)
@@ -131,14 +153,20 @@ def _fewest_factors(gram: np.ndarray, n_samples: int) -> int:
     return int((variances > CLEAR_GAP * chance_spread(len(gram), n_samples)).sum())
 
 
-def _above_flat_tail(found: Components, n_samples: int) -> int | None:
+def _above_flat_tail(found: Components, n_samples: int, gap: float) -> int | None:
     variances = found.variances[: found.rank]
     for count in range(1, min(len(variances) - 1, MOST_COUNTED + 1)):
         tail = variances[count:]
         allowed = FLATNESS if len(tail) > 3 else np.sqrt(FLATNESS)
         if tail[0] < allowed * chance_spread(len(tail), n_samples) * np.median(tail):
-            return count if variances[count - 1] > CLEAR_GAP * tail[0] else None
+            return count if variances[count - 1] > gap * tail[0] else None
     return None
+
+
+def _is_clean(plain: Components, samples: Samples) -> bool:
+    """Whether even the weakest component is signal: very smooth, or with pure samples around it."""
+    scores = plain.scores(samples.values, slice(plain.rank))
+    return structure(scores[-1], samples) > NOISE_FREE or enclosing_pure_samples(scores) is not None
 
 
 def _is_shared_noise(plain: Components, count: int, samples: Samples) -> bool:

@@ -9,11 +9,13 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.methods.camns import exact, noise, paper
+from bss_gui.methods.camns.corners import pure_samples
 from bss_gui.methods.camns.pure_regions import EXTRA_COMPONENTS, pure_regions
 from bss_gui.methods.camns.samples import Samples, binned
 from bss_gui.methods.camns.soft_faces import soft_faces
 from bss_gui.methods.camns.spectrum import (
     CLEAR_GAP,
+    NOISE_FREE,
     PATTERNED,
     Analysis,
     Components,
@@ -22,7 +24,6 @@ from bss_gui.methods.camns.spectrum import (
 )
 from bss_gui.methods.spikes import spike_heights
 
-NOISE_FREE = 25.0  # The weakest component's amplitude over that of the noise.
 MOST_NEGATIVE = -0.1  # Of a signature's peak.
 MOST_PASSES = 6
 CROWDED = 2.5  # The widest tail of samples at a true face, in noise deviations.
@@ -105,7 +106,7 @@ class Search:
         ratio = NOISE_FREE * (4 if self.samples.has_background else 1)
         if self._has_spare_channels or weakest > ratio * self._detail:
             return True
-        if self.n > 2 and exact.enclosing_pure_samples(self._scores) is not None:
+        if self.n > 2 and self._has_pure_samples():
             return True
         try:
             if exact.has_sharp_faces(self._simplex, self._scores):
@@ -117,6 +118,13 @@ class Search:
             return False
         widths = noise.tail_widths(self._simplex, self._scores) / self._detail
         return not (widths.min() > 1 / 2 and widths.max() < CROWDED)
+
+    def _has_pure_samples(self) -> bool:
+        """Whether assumption A2 holds exactly. In a large image the draw may miss them."""
+        scores = self._scores
+        if not (self.samples.is_whole or self.samples.has_background):
+            scores = np.hstack([scores, self._outside(pure_samples(scores))])
+        return exact.enclosing_pure_samples(scores) is not None
 
     def _exact(self, reason: str) -> Found:
         simplex, scores = self._simplex, self._scores
@@ -182,8 +190,9 @@ class Search:
                 depths = exact.depths(unmixing, scores_of(samples.data.samples(chunk, float)))
             depths[:, ~foreground[chunk]] = 0
             outside = np.flatnonzero(depths.min(0) < -10 * exact.SLACK)
-            worst = np.argsort(depths[:, outside], axis=1)[:, : exact.ADDED_PER_FACE]
-            found.append(chunk.start + np.unique(outside[worst]))
+            if len(outside) > (count := exact.ADDED_PER_FACE):
+                outside = outside[np.argpartition(depths[:, outside], count)[:, :count]]
+            found.append(chunk.start + np.unique(outside))
         positions = np.concatenate(found)
         values = samples.data.samples(positions, float)
         is_hot = np.count_nonzero(spike_heights(samples.data, positions), axis=0) == 1
@@ -213,7 +222,7 @@ class Search:
     def _even(self) -> Components:
         if self._plain.rank < len(self.analysis.gram):
             return self._plain
-        return evened(self.analysis.gram, self.n, self.samples)
+        return evened(self.analysis.gram, self.n, self.samples, self.progress)
 
     @cached_property
     def _even_scores(self) -> np.ndarray:
