@@ -1,18 +1,19 @@
-"""Fit models of growing freedom to the mixtures, and choose among them."""
+"""Fit models of growing freedom to the mixtures, and measure each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.progress import Progress, part, silent
 from bss_gui.methods.kernel_mcca import convention, features
+from bss_gui.methods.kernel_mcca.choice import KERNEL, LINEAR, NARROW, SENSOR
 from bss_gui.methods.kernel_mcca.components import pick_sources, slowest_pair
 from bss_gui.methods.kernel_mcca.dependence import lost_share, make_judge
 from bss_gui.methods.kernel_mcca.diagonalise import joint_diagonaliser, lagged_covariances
 from bss_gui.methods.kernel_mcca.features import FeatureSpace
 from bss_gui.methods.kernel_mcca.likelihood import kernel_likelihood, linear_likelihood
 from bss_gui.methods.kernel_mcca.mixtures import Mixtures
-from bss_gui.methods.kernel_mcca.models import KernelModel
+from bss_gui.methods.kernel_mcca.models import KernelModel, LinearModel
 from bss_gui.methods.kernel_mcca.outcome import Candidate, Components
 from bss_gui.methods.kernel_mcca.refinement import FreeForm, SensorForm, refine
 from bss_gui.methods.kernel_mcca.settings import KernelMccaSettings
@@ -20,9 +21,6 @@ from bss_gui.methods.kernel_mcca.settings import KernelMccaSettings
 KERNEL_SAMPLES = 24_576
 MOST_NONLINEAR_SOURCES = 6
 MOST_LOST = 0.05
-GAIN_NEEDED = 0.8  # A freer model must cut the dependence to this share of a simpler one's.
-
-LINEAR, SENSOR, KERNEL, NARROW = range(4)
 
 
 def linear_mcca(mixtures: Mixtures, progress: Progress) -> np.ndarray:
@@ -30,17 +28,6 @@ def linear_mcca(mixtures: Mixtures, progress: Progress) -> np.ndarray:
     layout = mixtures.layout
     lagged = lagged_covariances(mixtures.white, layout, layout.offsets(), part(progress, 0, 0.5))
     return joint_diagonaliser(lagged, 30, part(progress, 0.5, 1))
-
-
-def choose(candidates: tuple[Candidate, ...]) -> int:
-    """The least dependent, except that more freedom has to earn its place."""
-    chosen, bar = 0, np.inf
-    for freedom in sorted({candidate.freedom for candidate in candidates}):
-        rivals = [i for i, c in enumerate(candidates) if c.freedom == freedom and not c.folds]
-        best = min(rivals, key=lambda i: candidates[i].dependence, default=None)
-        if best is not None and candidates[best].dependence < bar:
-            chosen, bar = best, GAIN_NEEDED * candidates[best].dependence
-    return chosen
 
 
 @dataclass
@@ -84,15 +71,19 @@ class Search:
         for name, rows in (("Linear MCCA", rotation), ("Linear MCCA, refined", refined)):
             progress(1, "Scoring the models")
             model = convention.linear_model(self.whole, rows)
-            dependence = self.judge.dependence(rows @ self.mixtures.white)
-            self.candidates.append(Candidate(name, model, LINEAR, dependence))
+            sources = rows @ self.mixtures.white
+            self._keep(name, LINEAR, model, sources, refined=rows is refined)
         return refined @ self.mixtures.white
 
     def _sensor(self, start: np.ndarray, progress: Progress) -> None:
         space = features.additive_space(self.mixtures)
         form = SensorForm(features.channel_bases(space), space.rows_for(start))
         rows = refine(kernel_likelihood(space, self.rng), form, progress)
-        self._add("Sensor curves", SENSOR, space.model(rows))
+        self._add("Sensor curves, refined", SENSOR, space.model(rows), refined=True)
+        # Once the channels are straight, the mixing is linear again.
+        rows = np.linalg.qr(rows.T)[0].T
+        rotation = linear_mcca(replace(self.mixtures, white=rows @ space.z), silent)
+        self._add("Sensor curves", SENSOR, space.model(rotation @ rows))
 
     def _paper(self, space: FeatureSpace, progress: Progress) -> None:
         rotation, lagged = _diagonalised(space, part(progress, 0, 0.8))
@@ -120,17 +111,28 @@ class Search:
         self, name: str, freedom: int, space: FeatureSpace, start: np.ndarray, progress: Progress
     ) -> None:
         rows = refine(kernel_likelihood(space, self.rng), FreeForm(start), progress)
-        self._add(name, freedom, convention.straightened(space.model(rows), self.mixtures.white))
+        model = convention.straightened(space.model(rows), self.mixtures.white)
+        self._add(name, freedom, model, refined=True)
 
-    def _add(self, name: str, freedom: int, model: KernelModel) -> None:
-        white = self.mixtures.white
+    def _add(self, name: str, freedom: int, model: KernelModel, *, refined: bool = False) -> None:
         model, order = convention.standard(model, self.mixtures)
         model = model.only(order)
-        sources = model.from_white(white)
-        folds = self.n <= MOST_NONLINEAR_SOURCES and lost_share(sources, white) > MOST_LOST
-        self.candidates.append(
-            Candidate(name, model, freedom, self.judge.dependence(sources), folds)
-        )
+        self._keep(name, freedom, model, model.from_white(self.mixtures.white), refined=refined)
+
+    def _keep(
+        self,
+        name: str,
+        freedom: int,
+        model: LinearModel | KernelModel,
+        sources: np.ndarray,
+        *,
+        refined: bool,
+    ) -> None:
+        testable = freedom != LINEAR and self.n <= MOST_NONLINEAR_SOURCES
+        folds = testable and lost_share(sources, self.mixtures.white) > MOST_LOST
+        pairs = self.judge.dependence(sources)
+        total, worst = float(pairs.sum()), float(pairs.max())
+        self.candidates.append(Candidate(name, model, freedom, total, folds, refined, worst))
 
 
 def _diagonalised(space: FeatureSpace, progress: Progress) -> tuple[np.ndarray, np.ndarray]:

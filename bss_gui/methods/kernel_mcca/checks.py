@@ -6,12 +6,15 @@ import numpy as np
 
 from bss_gui.core.fit import Check
 from bss_gui.methods.kernel_mcca.blocks import Layout, mean_square_steps
-from bss_gui.methods.kernel_mcca.candidates import LINEAR, MOST_NONLINEAR_SOURCES
+from bss_gui.methods.kernel_mcca.candidates import MOST_NONLINEAR_SOURCES
+from bss_gui.methods.kernel_mcca.choice import DEPENDENT, LINEAR
+from bss_gui.methods.kernel_mcca.dependence import make_judge
 from bss_gui.methods.kernel_mcca.mixtures import Mixtures
 from bss_gui.methods.kernel_mcca.outcome import Candidate
 
 FEW_SAMPLES = 2000
 GROUPS = 16
+UNLIKE_LOUDNESS = 1.0  # The spread, from block to block, of the log ratio of two sources' powers.
 DISTINCT = 12.0  # The squared difference of two autocorrelations, over its sampling variance.
 
 
@@ -47,22 +50,37 @@ def source_count(mixtures: Mixtures, n: int, *, estimated: bool) -> Iterator[Che
         yield Check("Source count", "good" if kept > 0.9 else "note", finding, advice)
 
 
-def distinct_spectra(sources: np.ndarray, layout: Layout) -> Iterator[Check]:
-    """Lagged covariances tell sources apart only as far as their spectra differ."""
+def independence(sources: np.ndarray, layout: Layout, rng: np.random.Generator) -> Iterator[Check]:
+    n, n_samples = sources.shape
+    if n < 2 or n_samples < FEW_SAMPLES:  # On so few, chance alone looks like dependence.
+        return
+    if pairs := _pairs(make_judge(n, n_samples, layout, rng).dependence(sources) > DEPENDENT):
+        finding = (
+            f"Sources {pairs} still depend strongly on each other. They may share a cause, as the "
+            "parts of a heartbeat do, or this model has not undone the mixing."
+        )
+        advice = "Compare the candidates of kernel MCCA. For maps of tissue, use CAMNS."
+        yield Check("Independence", "warning", finding, advice)
+
+
+def distinct_spectra(sources: np.ndarray, layout: Layout, *, refined: bool) -> Iterator[Check]:
+    """Lags tell sources apart only if their spectra differ. Refinement can also use loudness."""
     n_blocks = sources.shape[1] // layout.block_size
     if len(sources) < 2 or n_blocks < 4:
         return
     alike = _separability(sources, layout, min(GROUPS, n_blocks)) < DISTINCT
-    pairs = [f"{i + 1} and {j + 1}" for i, j in np.argwhere(np.triu(alike, 1))]
-    if pairs:
+    if refined:
+        levels = np.log(mean_square_steps(sources, layout, layout.offsets()[0]) + 1e-6)
+        alike &= (levels[:, None] - levels).std(2) < UNLIKE_LOUDNESS
+    if pairs := _pairs(alike):
         finding = (
-            f"Sources {_listed(pairs, '; ')} have nearly the same spectrum, so they may still be "
+            f"Sources {pairs} have nearly the same spectrum, so they may still be "
             "mixtures of each other."
         )
         advice = "Fit on more data or try other lags. If they look like noise, ask for fewer."
         yield Check("Spectra", "warning", finding, advice)
     else:
-        yield Check("Spectra", "good", "The sources differ in spectrum, as the method needs.")
+        yield Check("Spectra", "good", "The sources differ enough in structure to be told apart.")
 
 
 def _separability(sources: np.ndarray, layout: Layout, n_groups: int) -> np.ndarray:
@@ -87,7 +105,7 @@ def chosen_model(candidates: Sequence[Candidate], index: int, n_usable: int) -> 
     elif chosen.model.n_sources > MOST_NONLINEAR_SOURCES:
         finding = (
             f"Nonlinear models are practical for up to {MOST_NONLINEAR_SOURCES} sources, so only "
-            f"linear ones were fitted. The better is “{chosen.name}”."
+            f"linear ones were fitted. “{chosen.name}” was kept."
         )
         yield Check("Model", "note", finding, "Ask for fewer sources to try nonlinear models.")
     elif chosen.freedom == LINEAR:
@@ -104,6 +122,10 @@ def chosen_model(candidates: Sequence[Candidate], index: int, n_usable: int) -> 
     if chosen.freedom != LINEAR and n_usable < FEW_SAMPLES:
         finding = f"{n_usable:,} samples are few for a nonlinear model, which may follow chance."
         yield Check("Samples", "warning", finding, "Use more data, or linear MCCA.")
+
+
+def _pairs(marked: np.ndarray) -> str:
+    return _listed([f"{i + 1} and {j + 1}" for i, j in np.argwhere(np.triu(marked, 1))], "; ")
 
 
 def _listed(items: Sequence[str], separator: str = ", ") -> str:

@@ -14,6 +14,7 @@ from bss_gui.methods.kernel_mcca.mixtures import Mixtures
 from bss_gui.methods.kernel_mcca.models import KernelModel, LinearModel, Projection
 
 BINS = 16
+STRETCH = 2.5  # The most that a curve's slope may differ from its typical one.
 CURVE_KNOTS = 129
 
 
@@ -68,6 +69,8 @@ def _integral(source: np.ndarray, speeds: np.ndarray) -> np.ndarray:
     shares = (1 + np.sin(np.linspace(-np.pi / 2, np.pi / 2, BINS + 1)[1:-1])) / 2
     bins = np.split(order, np.unique(np.clip(shares * len(order), 8, len(order) - 8).astype(int)))
     centres, medians = (np.array([np.median(row[b]) for b in bins]) for row in (source, speeds))
+    middle = np.median(speeds)
+    medians = np.clip(medians, middle / STRETCH, middle * STRETCH)
     knots = np.linspace(source.min(), source.max(), CURVE_KNOTS)
     reach = 100 * (knots[-1] - knots[0])
     knots = np.concatenate([[knots[0] - reach], knots, [knots[-1] + reach]])

@@ -9,6 +9,8 @@ from bss_gui.methods.kernel_mcca.mixtures import Mixtures
 
 GAP = 4.0  # From the weakest source down to a floor of noise.
 FLOOR_SPREAD = 2.5
+MANY_CHANNELS = 12
+FAINT = 0.02
 UNEXPLAINED = 0.03
 
 
@@ -30,7 +32,7 @@ def _structure(rows: np.ndarray, mixtures: Mixtures) -> np.ndarray:
 
 
 def _above_noise(mixtures: Mixtures, structure: np.ndarray) -> int:
-    """Noise is the weak last components that have no structure, or a level floor after a gap."""
+    """Noise is weak components with no structure, a level floor after a gap, or a faint tail."""
     rank, n_samples = mixtures.white.shape
     sizes = mixtures.spectrum[:rank]
     structured = np.flatnonzero(structure > max(0.1, 5 / np.sqrt(n_samples)))
@@ -42,7 +44,10 @@ def _above_noise(mixtures: Mixtures, structure: np.ndarray) -> int:
         for k in range(2, min(n, rank - 1))
         if sizes[k - 1] > GAP * sizes[k] and sizes[k] < FLOOR_SPREAD * sizes[-1]
     )
-    return max(next(floors, n), min(rank, 2))
+    n = next(floors, n)
+    if rank >= MANY_CHANNELS and (typical := np.median(sizes)) < FAINT:
+        n = min(n, int(np.count_nonzero(sizes > GAP * typical)))
+    return max(n, min(rank, 2))
 
 
 def _explains_the_rest(mixtures: Mixtures, structure: np.ndarray, k: int, n: int) -> bool:

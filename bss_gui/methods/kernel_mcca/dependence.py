@@ -20,14 +20,16 @@ class Judge:
     pairs: np.ndarray  # (2, k)
     dither: np.ndarray  # (n, 2, k)
 
-    def dependence(self, sources: np.ndarray) -> float:
-        """The squared canonical correlations between functions of each two sources, summed."""
+    def dependence(self, sources: np.ndarray) -> np.ndarray:
+        """For sources i < j, the summed squared canonical correlations of their functions."""
         here, there = sources[:, self.pairs[0]], sources[:, self.pairs[1]]
         views = np.stack([here + there, here - there], axis=1)
         views /= views.std(2, keepdims=True) + 1e-12
         bases = [orthonormal(legendre_products(ranks(v), DEGREE)) for v in views + self.dither]
         stacked = np.vstack(bases)
-        return max(float(((stacked @ stacked.T) ** 2).sum(dtype=float) - len(stacked)) / 2, 0)
+        starts = np.cumsum([0] + [len(basis) for basis in bases[:-1]])
+        squares = (stacked @ stacked.T).astype(float) ** 2
+        return np.triu(np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1), 1)
 
 
 def make_judge(n: int, n_samples: int, layout: Layout, rng: np.random.Generator) -> Judge:

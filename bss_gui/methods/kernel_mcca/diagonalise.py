@@ -28,20 +28,22 @@ def joint_diagonaliser(
         return np.linalg.eigh(matrices[0])[1].T[::-1]
     size = matrices.shape[1]
     total = np.linalg.eigh((matrices @ matrices).sum(0))[1].T[::-1]
-    matrices = total @ matrices @ total.T
+    # Single precision is enough to find the angles; the rotation itself stays in double.
+    matrices = (total @ matrices @ total.T).astype(np.float32)
     rounds = _disjoint_pairs(size)
     for sweep in range(sweeps):
         largest = 0.0
         for p, q in rounds:
             progress(sweep / sweeps, "Diagonalising")
             a, b = matrices[:, p, p] - matrices[:, q, q], 2 * matrices[:, p, q]
-            angles = np.arctan2(2 * (a * b).sum(0), (a * a - b * b).sum(0)) / 4
+            angles = np.arctan2(2 * (a * b).sum(0), (a * a - b * b).sum(0), dtype=float) / 4
             rotation = np.eye(size)
             rotation[p, p] = rotation[q, q] = np.cos(angles)
             rotation[p, q], rotation[q, p] = np.sin(angles), -np.sin(angles)
-            matrices, total = rotation @ matrices @ rotation.T, rotation @ total
+            total, single = rotation @ total, rotation.astype(np.float32)
+            matrices = single @ matrices @ single.T
             largest = max(largest, np.abs(angles).max(initial=0))
-        if largest < 1e-6:
+        if largest < 1e-5:
             break
     return total
 

@@ -15,7 +15,7 @@ from bss_gui.methods.kernel_mcca.settings import KernelMccaSettings
 CENTRE_POOL = 3000
 KPCA_LANDMARKS = 300
 KNOTS = 12
-NARROWING = 0.35
+NARROWING = 0.3
 POWER_CUT_OFF = 1e-8
 
 
@@ -63,7 +63,7 @@ def kernel_space(
         centres = _farthest_points(pool, dimension)
         if settings.basis == "kmeans":
             centres = _cluster_centres(pool, centres)
-    width = (settings.kernel_width or math.sqrt(n)) * (NARROWING if narrow else 1)
+    width = (settings.kernel_width or 1.2 * math.sqrt(n)) * (NARROWING if narrow else 1)
     if settings.kernel == "gaussian":
         kernel = kernels.gaussian(centres, width)
     else:

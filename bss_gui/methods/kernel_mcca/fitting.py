@@ -15,7 +15,8 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Check, Model
 from bss_gui.core.progress import Progress, part
 from bss_gui.methods.kernel_mcca import checks
-from bss_gui.methods.kernel_mcca.candidates import KERNEL, Search, choose, linear_mcca
+from bss_gui.methods.kernel_mcca.candidates import Search, linear_mcca
+from bss_gui.methods.kernel_mcca.choice import KERNEL, choose
 from bss_gui.methods.kernel_mcca.convention import linear_model
 from bss_gui.methods.kernel_mcca.count import count_sources
 from bss_gui.methods.kernel_mcca.mixtures import Mixtures, sample_mixtures
@@ -54,7 +55,9 @@ def fit(
             found = MccaFit(model=model, summary="Linear MCCA", spectrum=mixtures.spectrum)
         progress(0.95, "Checking the result")
         count = checks.source_count(mixtures, n, estimated=n_sources is None)
-        return replace(found, checks=(*found.checks, *count, *_checks(data, mixtures, found.model)))
+        refined = found.chosen is not None and found.candidates[found.chosen].refined
+        others = _checks(data, mixtures, found.model, rng, refined=refined)
+        return replace(found, checks=(*found.checks, *count, *others))
 
 
 def adopt(
@@ -67,14 +70,9 @@ def adopt(
     progress: Progress,
 ) -> MccaFit:
     """Keep a given model unchanged, and see how it suits this data."""
-    if model.n_channels != data.n_channels:
-        raise BssError(
-            f"The model is for {model.n_channels} channels, and the data has {data.n_channels}. "
-            "Open data with the same channels, or fit again."
-        )
     rng = np.random.default_rng(seed)
     mixtures = sample_mixtures(data, None, [mask, fit_mask], rng, progress)
-    found = _checks(data, mixtures, model)
+    found = _checks(data, mixtures, model, rng, refined=True)
     return MccaFit(model=model, summary="a given model", spectrum=mixtures.spectrum, checks=found)
 
 
@@ -112,8 +110,13 @@ def _check_count(n: int, mixtures: Mixtures) -> None:
         )
 
 
-def _checks(data: Dataset, mixtures: Mixtures, model: Model) -> tuple[Check, ...]:
+def _checks(
+    data: Dataset, mixtures: Mixtures, model: Model, rng: np.random.Generator, *, refined: bool
+) -> tuple[Check, ...]:
     sources = model.apply(data.samples(mixtures.first(CHECKED_SAMPLES).positions, float))
     sources -= sources.mean(1, keepdims=True)
-    spectra = checks.distinct_spectra(sources, mixtures.layout)
-    return (*spectra, *checks.left_out(mixtures, data.channel_names))
+    return (
+        *checks.independence(sources, mixtures.layout, rng),
+        *checks.distinct_spectra(sources, mixtures.layout, refined=refined),
+        *checks.left_out(mixtures, data.channel_names),
+    )

@@ -3,7 +3,7 @@
 A cell is one band of the DCT of one block. With v the power of source i in cell c, and D the
 determinant of the map's Jacobian at sample t, the value is
 
-    ½ Σ_i Σ_c w_c log v_ic  −  Σ_t w_t asinh(D_t / 0.01)
+    ½ Σ_i Σ_c w_c log v_ic  −  Σ_t w_t asinh(D_t / 0.1)
 
 The second term rewards invertible maps, which keeps a source's harmonics out.
 """
@@ -17,7 +17,7 @@ from bss_gui.methods.kernel_mcca.features import FeatureSpace
 
 POWER_FLOOR = 1e-5
 QUIET_POWER = 0.05
-SOFT_DETERMINANT = 0.01
+SOFT_DETERMINANT = 0.1
 JACOBIAN_SAMPLES = 6144
 
 

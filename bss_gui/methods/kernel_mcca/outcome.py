@@ -15,6 +15,8 @@ class Candidate:
     freedom: int  # 0 for linear models, and higher for each more flexible family.
     dependence: float  # Between its sources. It ranks the candidates of one fit: lower is better.
     folds: bool = False  # It sends different mixtures to the same sources, so it is ruled out.
+    refined: bool = False
+    worst_pair: float = 0.0  # The largest part of the dependence that two sources make.
 
 
 @dataclass(frozen=True, eq=False)

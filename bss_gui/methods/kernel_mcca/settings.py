@@ -37,7 +37,7 @@ class KernelMccaSettings(MccaSettings):
         None,
         "Kernel width",
         "In standard deviations of the mixtures. A narrower kernel follows tighter bends, and "
-        "more noise. Automatic is the square root of the number of sources.",
+        "more noise. Automatic is 1.2 times the root of the number of sources.",
         low=0.05,
         high=100,
     )

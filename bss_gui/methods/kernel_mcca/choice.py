@@ -1,0 +1,43 @@
+"""Choosing blindly among the candidates.
+
+A flexible model can always make its sources look a little more independent, also where the
+mixing is linear. So linear MCCA stands unless another model is clearly better.
+"""
+
+import math
+from collections.abc import Sequence
+
+from bss_gui.methods.kernel_mcca.outcome import Candidate
+
+LINEAR, SENSOR, KERNEL, NARROW = range(4)  # The families, by growing freedom.
+
+DEPENDENT = 1.1  # Two sources with more dependence than this are not separated.
+LINEAR_MARGIN = 0.2  # What refinement must take off the dependence of linear MCCA.
+BEATS_LINEAR = 0.65  # The share of the linear models' dependence that a nonlinear one may keep.
+BEATS_SIMPLER = 0.8  # The same, between nonlinear families.
+
+
+def choose(candidates: Sequence[Candidate]) -> int:
+    """The index of the model to use. The first candidate is the one to beat."""
+    scores = [candidate.dependence for candidate in candidates]
+    linear = [candidate.dependence for candidate in candidates if candidate.freedom == LINEAR]
+    chosen, bar = 0, scores[0] - LINEAR_MARGIN
+    for family in (LINEAR, SENSOR, KERNEL, NARROW):
+        rivals = [
+            i
+            for i, candidate in enumerate(candidates)
+            if candidate.freedom == family and _is_sound(candidate) and scores[i] < bar
+        ]
+        if rivals:
+            chosen = min(rivals, key=scores.__getitem__)
+            bar = BEATS_SIMPLER * scores[chosen]
+        if family == LINEAR:
+            bar = BEATS_LINEAR * min(linear, default=0)
+    return chosen
+
+
+def _is_sound(candidate: Candidate) -> bool:
+    """Whether it reaches independence. If the true sources are dependent, getting nearer harms."""
+    n_pairs = math.comb(candidate.model.n_sources, 2)
+    independent = max(candidate.worst_pair, candidate.dependence / math.sqrt(n_pairs)) < DEPENDENT
+    return independent and not candidate.folds
