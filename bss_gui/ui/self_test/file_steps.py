@@ -52,7 +52,7 @@ def writing(driver: Driver) -> str:
         if key in ("png", "wav"):
             _require_first_scaled(result, maps[0])
             continue
-        read = np.concatenate([bss_gui.load(file).values for file in maps])
+        read = np.concatenate([bss_gui.load(file).values for file in maps], dtype=np.float32)
         _require_close(read, result.sources, 0, f"the {output.label} export")
     return ", ".join(output.label for output in OUTPUTS.values())
 
