@@ -79,11 +79,11 @@ class Search:
         space = features.additive_space(self.mixtures)
         form = SensorForm(features.channel_bases(space), space.rows_for(start))
         rows = refine(kernel_likelihood(space, self.rng), form, progress)
-        self._add("Sensor curves, refined", SENSOR, space.model(rows), refined=True)
         # Once the channels are straight, the mixing is linear again.
-        rows = np.linalg.qr(rows.T)[0].T
-        rotation = linear_mcca(replace(self.mixtures, white=rows @ space.z), silent)
-        self._add("Sensor curves", SENSOR, space.model(rotation @ rows))
+        white = np.linalg.qr(rows.T)[0].T
+        rotation = linear_mcca(replace(self.mixtures, white=white @ space.z), silent)
+        self._add("Sensor curves", SENSOR, space.model(rotation @ white))
+        self._add("Sensor curves, refined", SENSOR, space.model(rows), refined=True)
 
     def _paper(self, space: FeatureSpace, progress: Progress) -> None:
         rotation, lagged = _diagonalised(space, part(progress, 0, 0.8))

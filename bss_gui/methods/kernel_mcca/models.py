@@ -93,7 +93,7 @@ class KernelModel:
         curved = self.weights[:, len(u) :] @ self.kernel.slopes(u)
         return curved.transpose(1, 0, 2) + self.weights[:, : len(u), None]
 
-    def only(self, sources: np.ndarray) -> "KernelModel":
+    def only(self, sources: np.ndarray | list[int]) -> "KernelModel":
         curves = None if self.curves is None else self.curves[sources]
         return replace(
             self, weights=self.weights[sources], offsets=self.offsets[sources], curves=curves

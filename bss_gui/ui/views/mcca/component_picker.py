@@ -1,0 +1,159 @@
+"""Every component of the kernel space as a small picture, to pick the sources by hand."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPen, QPixmap
+from PySide6.QtWidgets import (
+    QFrame,
+    QListWidget,
+    QListWidgetItem,
+    QPushButton,
+    QSizePolicy,
+    QWidget,
+)
+
+from bss_gui.core.limits import MAX_SOURCES
+from bss_gui.core.planes import Plane
+from bss_gui.core.result import Result
+from bss_gui.methods.kernel_mcca.models import KernelModel
+from bss_gui.methods.kernel_mcca.outcome import Components, MccaFit
+from bss_gui.ui.controls import column, row
+from bss_gui.ui.document import Document
+from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.text import caption
+from bss_gui.ui.theme import theme_of
+from bss_gui.ui.views.mcca.scatter import fitted_positions
+from bss_gui.ui.views.plot_parts import smaller
+
+TRACE_SIZE, IMAGE_SIZE = QSize(84, 32), QSize(60, 60)
+TRACE_SAMPLES = 300
+
+
+class ComponentPicker(QWidget):
+    picked = Signal(tuple)
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.list = QListWidget()
+        self.list.setAccessibleName("Components")
+        self.list.setFrameShape(QFrame.Shape.NoFrame)
+        self.list.setViewMode(QListWidget.ViewMode.IconMode)
+        self.list.setMovement(QListWidget.Movement.Static)
+        self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.list.setSelectionMode(QListWidget.SelectionMode.MultiSelection)
+        self.list.setSelectionRectVisible(False)
+        self.hint, self.use = caption(wrap=False), QPushButton("Use as sources")
+        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setFont(smaller(self.font()))
+        footer = row(self.hint, self.use, grow=self.hint)
+        footer.setContentsMargins(6, 0, 4, 2)
+        self.setLayout(column(self.list, footer, grow=self.list))
+        self.list.itemSelectionChanged.connect(self._count)
+        self.use.clicked.connect(lambda: self.picked.emit(self._selected()))
+        Refresher(self, self._show_run, document.run_changed)
+        Refresher(self, self._draw, document.view.slice_changed)
+
+    def _components(self) -> Components | None:
+        fit = result.fit if (result := self._document.result) else None
+        return fit.components if isinstance(fit, MccaFit) else None
+
+    def _show_run(self) -> None:
+        if (components := self._components()) is None:
+            return
+        self.list.clear()
+        for i, structure in enumerate(components.structure):
+            item = QListWidgetItem(str(i + 1), self.list)
+            item.setToolTip(f"Component {i + 1}, with an autocorrelation of {structure:.2f}")
+            item.setSelected(i in components.picked)
+        self._draw()
+        self._count()
+
+    def _draw(self) -> None:
+        result, components = self._document.result, self._components()
+        if result is None or components is None:
+            return
+        ratio, theme = self.devicePixelRatioF(), theme_of(self)
+        if result.prepared.is_signal:
+            size, traces = TRACE_SIZE, _traces(result, components.model)
+            pictures = [_trace_picture(trace, ratio, theme.ink) for trace in traces]
+        else:
+            size, plane = IMAGE_SIZE, self._document.view.plane()
+            images = _images(result, components.model, plane, int(size.width() * ratio))
+            pictures = [_image_picture(image, plane, ratio) for image in images]
+        self.list.setIconSize(size)
+        self.list.setGridSize(size + QSize(8, self.fontMetrics().height() + 8))
+        for i, picture in enumerate(pictures[: self.list.count()]):
+            self.list.item(i).setIcon(_framed_when_selected(picture, theme.accent))
+
+    def _selected(self) -> tuple[int, ...]:
+        return tuple(sorted(index.row() for index in self.list.selectedIndexes()))
+
+    def _count(self) -> None:
+        count = len(self._selected())
+        self.hint.setText(f"{count} of {self.list.count()} picked")
+        self.use.setEnabled(0 < count <= MAX_SOURCES)
+
+
+def _traces(result: Result, model: KernelModel) -> np.ndarray:
+    """The components over a stretch where the sources are active."""
+    positions = fitted_positions(result, 200)
+    loudness = np.abs(result.sources[:, positions]).min(0)
+    centre = int(positions[loudness.argmax()]) if len(positions) else 0
+    start = max(min(centre - TRACE_SAMPLES // 2, result.prepared.n_samples - TRACE_SAMPLES), 0)
+    return model.apply(result.prepared.samples(slice(start, start + TRACE_SAMPLES), float))
+
+
+def _images(result: Result, model: KernelModel, plane: Plane, side: int) -> np.ndarray:
+    step = -(-max(plane.shape) // side)
+    mixtures = plane.read(result.prepared, step=step)
+    return model.apply(mixtures.reshape(len(mixtures), -1)).reshape(-1, *mixtures.shape[1:])
+
+
+def _scaled(values: np.ndarray, clipped: float) -> np.ndarray:
+    low, high = np.quantile(values, [clipped, 1 - clipped])
+    return np.clip((values - low) / (high - low + 1e-12), 0, 1)
+
+
+def _blank(size: QSize, ratio: float) -> QPixmap:
+    picture = QPixmap(size * ratio)
+    picture.setDevicePixelRatio(ratio)
+    picture.fill(Qt.GlobalColor.transparent)
+    return picture
+
+
+def _trace_picture(trace: np.ndarray, ratio: float, ink: str) -> QPixmap:
+    picture = _blank(TRACE_SIZE, ratio)
+    x = np.linspace(3, TRACE_SIZE.width() - 3, len(trace))
+    y = 4 + (TRACE_SIZE.height() - 8) * (1 - _scaled(trace, 0))
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(ink), 0))
+        painter.drawPolyline(pg.functions.arrayToQPolygonF(x, y))
+    return picture
+
+
+def _image_picture(image: np.ndarray, plane: Plane, ratio: float) -> QPixmap:
+    picture = _blank(IMAGE_SIZE, ratio)
+    grey = np.ascontiguousarray(255 * _scaled(image, 0.01), np.uint8)
+    extent = np.multiply(plane.shape, plane.pixel_size)
+    height, width = extent * IMAGE_SIZE.width() / extent.max()
+    place = QRectF(0, 0, width, height)
+    place.moveCenter(QRectF(0, 0, *IMAGE_SIZE.toTuple()).center())
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(
+            place, pg.functions.ndarray_to_qimage(grey, QImage.Format.Format_Grayscale8)
+        )
+    return picture
+
+
+def _framed_when_selected(picture: QPixmap, colour: str) -> QIcon:
+    framed = picture.copy()
+    with QPainter(framed) as painter:
+        painter.setPen(QPen(QColor(colour), 4))
+        painter.drawRect(QRectF(0, 0, *picture.deviceIndependentSize().toTuple()))
+    icon = QIcon(picture)
+    icon.addPixmap(framed, QIcon.Mode.Selected)
+    return icon

@@ -1,0 +1,171 @@
+"""The mixtures as points, once for each source and shaded by it.
+
+Where a model has undone the mixing, the bands of shade follow the bends of the cloud.
+"""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtGui import QColor, QResizeEvent
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+
+from bss_gui.core.result import Result
+from bss_gui.ui.controls import column, row
+from bss_gui.ui.document import Document
+from bss_gui.ui.plots import Figure
+from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.text import caption, plain
+from bss_gui.ui.theme import Role
+from bss_gui.ui.views.plot_parts import Dots, smaller
+
+POINTS = 4000
+SHADES = 9
+TILES = 6
+
+
+def fitted_positions(result: Result, count: int) -> np.ndarray:
+    """Flat positions drawn from where the fit looked, in order."""
+    rng = np.random.default_rng(0)
+    regions = [region.ravel() for region in (result.mask, result.fit_mask) if region is not None]
+    total = result.prepared.n_samples
+    stride = total // 2**22 | 1
+    if regions:
+        inside = np.flatnonzero(np.logical_and.reduce([r[::stride] for r in regions])) * stride
+        return np.sort(rng.choice(inside, min(count, len(inside)), replace=False))
+    return np.sort(rng.choice(total, min(count, total), replace=False))
+
+
+def cloud(result: Result) -> tuple[np.ndarray, np.ndarray, str]:
+    """Points (2, k), the sources (n, k) at them, and what the two axes are."""
+    data = result.prepared
+    positions = fitted_positions(result, min(POINTS, 200_000 // data.n_channels + 500))
+    samples = data.samples(positions, float)
+    live = np.flatnonzero(np.isfinite(samples).any(1))
+    finite = np.isfinite(samples[live]).all(0)
+    samples, positions = samples[np.ix_(live, finite)], positions[finite]
+    sources = result.sources.reshape(len(result.sources), -1)[:, positions]
+    if len(live) < 2 or len(positions) < 2:
+        return np.zeros((2, 0)), sources[:, :0], ""
+    if len(live) == 2:
+        across, up = (data.channel_names[i] for i in live)
+        return samples, sources, f"{up} against {across}"
+    samples = samples[:: len(samples) // 100 + 1]
+    samples -= samples.mean(1, keepdims=True)
+    samples /= samples.std(1, keepdims=True) + 1e-300
+    axes = np.linalg.eigh(samples @ samples.T)[1][:, [-1, -2]]
+    return axes.T @ samples, sources, "Two main components"
+
+
+def shades(colour: str, dark_paper: bool) -> list[QColor]:
+    """From faint for low values to strong for high ones, through the source's own colour."""
+    middle = np.array(QColor(colour).getRgbF()[:3])
+    light, dark = 1 - 0.3 * (1 - middle), (0.42 if dark_paper else 0.22) * middle
+    stops = np.array(
+        [dark, middle, 1 - 0.12 * (1 - middle)] if dark_paper else [light, middle, dark]
+    )
+    ramps = [np.interp(np.linspace(0, 2, SHADES), range(3), part) for part in stops.T]
+    return [QColor.fromRgbF(*parts) for parts in zip(*ramps, strict=True)]
+
+
+class Tile:
+    def __init__(self) -> None:
+        self.box = pg.ViewBox(enableMenu=False, enableMouse=False)
+        self.title = pg.TextItem()
+        self.title.setParentItem(self.box)
+        self.bands = [Dots() for _ in range(SHADES)]
+        for band in self.bands:
+            self.box.addItem(band, ignoreBounds=True)
+
+    def show(self, points: np.ndarray, source: np.ndarray, colours: list[QColor]) -> None:
+        for band, part, colour in zip(
+            self.bands, np.array_split(np.argsort(source), SHADES), colours, strict=True
+        ):
+            band.setData(*points[:, part], pen=pg.mkPen(colour, width=2.6), antialias=True)
+        if points.size:
+            low, high = np.quantile(points, [0.002, 0.998], axis=1)
+            span = high - low
+            across = low[0] - 0.05 * span[0], high[0] + 0.05 * span[0]
+            up = low[1] - 0.05 * span[1], high[1] + 0.2 * span[1]  # With room for the title.
+            self.box.setRange(xRange=across, yRange=up, padding=0)
+
+
+class ScatterFigure(Figure):
+    def __init__(self) -> None:
+        super().__init__("Mixtures by source")
+        self.ci.setContentsMargins(4, 4, 4, 2)
+        self.ci.setSpacing(4)
+        self._shape = (0, 0)
+        self.tiles = [Tile() for _ in range(TILES)]
+        self.count = 0
+
+    def show_sources(self, result: Result, chosen: list[int]) -> str:
+        """Draw these sources, and say what the axes are."""
+        points, sources, axes = cloud(result)
+        theme = self.theme
+        for tile, i in zip(self.tiles, chosen, strict=False):
+            dark_paper = QColor(theme.paper).lightness() < 128
+            tile.show(points, sources[i], shades(result.colours[i], dark_paper))
+            tile.box.setBorder(theme.line)
+            tile.title.setFont(smaller(self.font()))
+            tile.title.setText(result.names[i][:24], color=theme.ink)
+        self.count = len(chosen)
+        self._arrange()
+        return axes
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event is not None and getattr(self, "count", 0):
+            self._arrange()
+
+    def _arrange(self) -> None:
+        """In the number of columns that gives the squarest tiles."""
+        count = self.count
+
+        def side(columns: int) -> float:
+            return min(self.width() / columns, self.height() / -(-count // columns))
+
+        columns = max(range(1, count + 1), key=side, default=1)
+        if (count, columns) != self._shape:
+            self._shape = count, columns
+            for box in list(self.ci.items):
+                self.ci.removeItem(box)
+            for i, tile in enumerate(self.tiles[:count]):
+                self.ci.addItem(tile.box, *divmod(i, columns))
+
+
+class ScatterPage(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.setBackgroundRole(Role.Base)
+        self.setAutoFillBackground(True)
+        self.figure, self.axes, self.pages = ScatterFigure(), caption(wrap=False), QComboBox()
+        self.axes.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.pages.setAccessibleName("Sources to show")
+        self.pages.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        for widget in (self.axes, self.pages):
+            widget.setFont(smaller(self.font()))
+        footer = row(self.axes, self.pages, grow=self.axes)
+        footer.setContentsMargins(6, 0, 4, 2)
+        self.setLayout(column(self.figure, footer, grow=self.figure))
+        Refresher(
+            self, self._redraw, document.run_changed, self.figure.restyled, self.pages.activated
+        )
+
+    def _redraw(self) -> None:
+        run = self._document.run
+        if run is None:
+            return
+        groups = [run.shown[i : i + TILES] for i in range(0, len(run.shown), TILES)] or [[]]
+        page = min(max(self.pages.currentIndex(), 0), len(groups) - 1)
+        self.pages.clear()
+        self.pages.addItems([f"Sources {g[0] + 1} to {g[-1] + 1}" for g in groups if g])
+        self.pages.setCurrentIndex(page)
+        self.pages.setVisible(len(groups) > 1)
+        axes = self.figure.show_sources(run.result, groups[page])
+        self.axes.setText(axes or "A scatter needs two channels.")
+        self.setToolTip(
+            plain(
+                f"{axes}. Each point is a sample, shaded by the source from low (faint) to high. "
+                "Straight bands are linear unmixing; bent ones show the curve being undone."
+            )
+        )
