@@ -137,14 +137,17 @@ def _air_level(probe: np.ndarray, beside: np.ndarray, direction: np.ndarray) -> 
         return 0.0
     probe, beside = probe[:, usable], beside[:, usable]
     level, next_level = np.abs(direction @ probe), np.abs(direction @ beside)
-    threshold = _dark_peak_end(level, AIR_MARGIN) or max(
-        _dark_peak_end(level, 0.8 * AIR_MARGIN), _noise_floor(probe, beside, direction)
+    # A hot pixel has no bright neighbour.
+    bright = max(np.quantile(np.minimum(level, next_level), 0.999), np.quantile(level, 0.98))
+    threshold = _dark_peak_end(level, bright, AIR_MARGIN) or max(
+        _dark_peak_end(level, bright, 0.8 * AIR_MARGIN),
+        _noise_floor(probe, beside, direction, bright),
     )
     air = level <= threshold
     if air.mean() < LEAST_AIR or (next_level[air] <= threshold).mean() < 0.6:
         return 0.0
     here, there = probe[:, air], beside[:, air]
-    is_faint = threshold < FAINT * np.quantile(level, 0.999)
+    is_faint = threshold < FAINT * bright
     disorder = np.radians(FAINT_DISORDER if is_faint else AIR_DISORDER)
     return threshold if _agreement(here, there) < np.cos(disorder) else 0.0
 
@@ -155,18 +158,20 @@ def _agreement(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.median((first * second).sum(0) / np.maximum(lengths, np.finfo(float).tiny)))
 
 
-def _dark_peak_end(level: np.ndarray, margin: float) -> float:
+def _dark_peak_end(level: np.ndarray, bright: float, margin: float) -> float:
     """Where the histogram's darkest peak ends, or 0 if it merges with the rest."""
-    end, limit = np.quantile(level, 2 * LEAST_AIR), BRIGHTEST_AIR * np.quantile(level, 0.999)
+    end = np.quantile(level, 2 * LEAST_AIR)
     for _ in range(30):
         low, middle, high = np.quantile(level[level <= end], [0.16, 0.5, 0.84])
         end = max(end, middle + margin * (high - low) / 2)
-        if end > limit:
+        if end > BRIGHTEST_AIR * bright:
             return 0.0
     return float(end)
 
 
-def _noise_floor(probe: np.ndarray, beside: np.ndarray, direction: np.ndarray) -> float:
+def _noise_floor(
+    probe: np.ndarray, beside: np.ndarray, direction: np.ndarray, bright: float
+) -> float:
     """The most that noise alone gives, or 0 if all samples have more, or none has."""
     level = np.abs(direction @ probe)
     darker = np.maximum(level, np.abs(direction @ beside))
@@ -178,7 +183,6 @@ def _noise_floor(probe: np.ndarray, beside: np.ndarray, direction: np.ndarray) -
     is_magnitude = (probe[:, dark] < 0).mean() < 0.05
     mean = is_magnitude * RAYLEIGH_MEAN * np.abs(direction).sum()
     floor = noise * (mean + AIR_MARGIN)
-    darkest, brightest = np.quantile(level, [LEAST_AIR, 0.999])
-    if darkest > noise * (mean + 1) or brightest < 1.5 * floor:
+    if np.quantile(level, LEAST_AIR) > noise * (mean + 1) or bright < 1.5 * floor:
         return 0.0
-    return float(min(floor, BRIGHTEST_AIR * brightest))
+    return float(min(floor, BRIGHTEST_AIR * bright))

@@ -12,6 +12,7 @@ from bss_gui.methods.tiles import as_planes
 BLAZING = 3.0  # Times the brightest neighbour.
 SUSPECTED = 0.03  # The share of a map's brightest samples that are looked at.
 TESTED_VALUES = 1 << 14
+STEP = "Looking for hot samples"
 
 
 def neighbours(grid: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
@@ -35,15 +36,17 @@ def spike_heights(data: Dataset, positions: np.ndarray) -> np.ndarray:
     around = data.samples(beside.ravel(), float).reshape(data.n_channels, *beside.shape)
     values = data.samples(positions, float)
     with np.errstate(invalid="ignore"):
-        around = np.where(np.isfinite(around), around, np.fmin.reduce(around, 1, keepdims=True))
-        low, high = around.min(1), around.max(1)
+        around = np.sort(np.where(np.isfinite(around), around, np.nan), axis=1)
+        # Of four neighbours, one may itself be hot or missing.
+        low, high = around[:, 0], around[:, -2 if len(beside) == 4 else -1]
         is_spike = np.maximum(values - high, low - values) > high - low
-        heights = np.nan_to_num(values - np.median(around, axis=1), posinf=0, neginf=0)
-        second, first = np.sort(np.abs(heights), axis=0)[-2:]
+        middle = (around[:, (len(beside) - 1) // 2] + high) / 2
+        heights = np.nan_to_num(values - middle, posinf=0, neginf=0)
         blazes = values.max(0) > BLAZING * np.abs(high).max(0)
+    second, first = np.sort(np.abs(heights), axis=0)[-2:]
     leads = np.abs(heights) == first
     is_dead = leads & (values == 0) & (first > 2 * second)
-    return heights * (is_dead | is_spike & (blazes | leads & (first > 3 * second)))
+    return heights * (is_dead | is_spike & np.where(first > 3 * second, leads, blazes))
 
 
 def is_stuck(values: np.ndarray, heights: np.ndarray) -> np.ndarray:
@@ -63,8 +66,8 @@ def mend_spikes(
     Only a spike that no mixture of the sources can explain is touched, so small real features stay.
     """
     stride = data.n_samples // 50_000 | 1
-    for row in maps:
-        progress(0, "Mending hot samples")
+    for done, row in enumerate(maps):
+        progress(done / len(maps), STEP)
         positions = np.flatnonzero(row > np.quantile(row[::stride], 1 - SUSPECTED))
         heights = row[positions]
         for beside in neighbours(data.grid, positions):
@@ -72,7 +75,7 @@ def mend_spikes(
         positions = positions[heights > 0][np.argsort(-heights[heights > 0], kind="stable")]
         size = max(TESTED_VALUES // data.n_channels, 16)
         for start in range(0, len(positions), size):
-            progress(start / len(positions), "Mending hot samples")
+            progress((done + start / len(positions)) / len(maps), STEP)
             spoilt, mended = _spoilt(model, data, positions[start : start + size])
             if not len(spoilt):
                 break

@@ -61,8 +61,9 @@ def source_count(n: int, analysis: Analysis, is_estimated: bool) -> Check:
             "Ask for fewer sources, or add channels that differ more.",
         )
     if is_estimated or n == analysis.count:
-        level = "good" if analysis.has_flat_tail or analysis.plain.rank == n else "note"
-        return Check(topic, level, f"The data holds {n} sources, {analysis.reason}.", drag)
+        is_clear = analysis.has_flat_tail or analysis.plain.rank == n
+        finding = f"The data holds {n} sources, {analysis.reason}."
+        return Check(topic, "good" if is_clear else "note", finding, drag)
     estimate = f"The spectrum suggests {max(analysis.count, 2)} sources"
     return Check(topic, "note", f"{estimate}, and this result has {n}.", drag)
 
@@ -119,10 +120,10 @@ def _purest(
     is_noisy = errors.sum() > NEGLIGIBLE**2 * np.vdot(parts, parts)
     defining, purities = [], []
     smooth = samples.tiles.smoothed(parts) if is_noisy else parts
-    totals = {id(rows): rows.sum(0) + handicap for rows in (parts, smooth)}
+    raw_shares, smooth_shares = (rows / (rows.sum(0) + handicap) for rows in (parts, smooth))
     for i, row in enumerate(parts):
-        rows = smooth if is_noisy and structure(row, samples) > PATTERNED else parts
-        shares = rows[i] / totals[id(rows)]
+        is_smooth = is_noisy and structure(row, samples) > PATTERNED
+        shares = smooth_shares[i] if is_smooth else raw_shares[i]
         best = np.argpartition(-shares, count)[:count]
         best = best[np.argsort(-shares[best], kind="stable")]
         best = best[shares[best] >= 0.8 * shares[best[0]]]

@@ -16,6 +16,12 @@ from bss_gui.methods.camns.ways import Found, Search
 
 SIGNED = 0.25  # The share of the first component's energy that is negative. Symmetry gives half.
 SAMPLES_PER_SOURCE = 3
+MANNERS = {
+    "exact": "exactly",
+    "soft-faces": "by soft faces",
+    "pure-regions": "from pure regions",
+    "paper": "by the paper's search",
+}
 
 
 def fit(
@@ -36,7 +42,7 @@ def fit(
     rng = np.random.default_rng(seed)
     model, found = fitted_model(samples, analysis, n, settings, rng, part(progress, 0.5, 0.9))
     label = WAYS[found.way].lower()
-    finding = f"The way to the corners was “{label}”, {found.reason}."
+    finding = f"The corners were found {MANNERS[found.way]}, {found.reason}."
     way = (
         Check("Way", "warning", finding, "Choose the automatic way.")
         if found.is_doubtful
@@ -72,8 +78,20 @@ def fitted_model(
 ) -> tuple[CamnsModel, Found]:
     """The model, and how it was found."""
     _refuse_too_many(n, samples, analysis)
-    found = Search(samples, analysis, n, rng, progress).by(settings.way)
+    found = Search(samples, analysis, n, rng, _forwards(progress)).by(settings.way)
     return _model_of(found, samples), found
+
+
+def _forwards(progress: Progress) -> Progress:
+    """The search may try one way after another, and the bar must not run back."""
+    farthest = 0.0
+
+    def report(share: float, step: str) -> None:
+        nonlocal farthest
+        farthest = max(farthest, share)
+        progress(farthest, step)
+
+    return report
 
 
 def _model_of(found: Found, samples: Samples) -> CamnsModel:

@@ -1,6 +1,6 @@
 """Non-negative least squares for many samples that share one matrix.
 
-Both solvers take the unconstrained solutions (n, k) and move each to the nearest non-negative
+The solvers take the unconstrained solutions (n, k) and move each to the nearest non-negative
 point, in the metric whose inverse is `covariance`: the inverse of the matrix's Gram matrix.
 """
 
@@ -60,7 +60,7 @@ def _subset_layers(covariance: np.ndarray) -> list[Layer]:
     only the other members were. That, in turn, is a linear regression on their shifts.
     """
     n = covariance.shape[-1]
-    previous = {((i,), i): i for i in range(n)}
+    previous: dict[tuple[tuple[int, ...], int], int] = {((i,), i): i for i in range(n)}
     layers = []
     for size in range(2, n + 1):
         members = [(subset, i) for subset in combinations(range(n), size) for i in subset]

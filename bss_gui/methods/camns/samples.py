@@ -15,6 +15,7 @@ from bss_gui.methods.tiles import Tiles, draw_tiles
 FITTED_VALUES, MOST_VALUES = 1_200_000, 2_400_000
 FITTED_SAMPLES = (12_000, 100_000)
 FEWEST_SAMPLES = 10
+SMALLEST_SPIKE = 0.03  # Of a bright sample.
 RARE_ZEROS = 0.002  # Zeros that are commoner than this are real, and not dead samples.
 MOST_FITTED_CHANNELS = 400  # More are summed in runs, as the work grows with their cube.
 
@@ -83,6 +84,9 @@ def draw_from(
         tiles = tiles.keeping(keep)
         measured, values = measured.compress(keep, axis=1), values.compress(keep, axis=1)
     counts = int(hot.sum()), int(saturated.sum())
+    if ceiling and measured.max() < ceiling / 2:
+        # Nothing else comes near, so these did not saturate by being bright.
+        counts = sum(counts), 0
     return Samples(data, found, tiles, measured, values, is_whole, *counts, ceiling)
 
 
@@ -127,8 +131,10 @@ def _hot(
 ) -> np.ndarray:
     """Which samples are far from all the rest, and owe that to a spike."""
     bulk = values[:, :: max(len(positions) // 6000, 1)]
-    distances = _distances(_whitener(bulk), bulk)
-    whitener = _whitener(bulk[:, distances <= np.quantile(distances, 0.97)])
+    whitener = np.eye(len(bulk))
+    for _ in range(3):
+        distances = _distances(whitener, bulk)
+        whitener = _whitener(bulk[:, distances <= np.quantile(distances, 0.97)])
     distances = _distances(whitener, values)
     # A dead value in a dark pixel is not far from the rest, but points far from them.
     sizes = np.sqrt(np.einsum("ck,ck->k", values, values))
@@ -136,8 +142,9 @@ def _hot(
     suspects = np.flatnonzero(is_blazing | _stand_out(distances) | _stand_out(distances / sizes))
     heights = binned(spike_heights(data, positions[suspects])[found.channels])
     mended = _distances(whitener, values[:, suspects] - heights * gains[suspects])
-    # A spike in every channel may be a small real feature, unless it also outshines everything.
-    is_odd = (np.count_nonzero(heights, axis=0) == 1) | is_blazing[suspects]
+    # A spike in every channel is a spectrum's peak, and may be real in an image unless it blazes.
+    is_odd = (np.count_nonzero(heights, axis=0) == 1) | is_blazing[suspects] & (not data.is_signal)
+    is_odd &= np.linalg.norm(heights, axis=0) * gains[suspects] > SMALLEST_SPIKE
     hot = np.zeros(len(positions), bool)
     hot[suspects] = is_odd & (mended < distances[suspects] / 3)
     hot[suspects] |= is_stuck(values[:, suspects], heights)

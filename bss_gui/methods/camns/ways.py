@@ -174,7 +174,9 @@ class Search:
         if (np.minimum(values, 0) ** 2).sum() > 0.005 * (values**2).sum():
             return True
         is_identity = len(scaled) == self.n and np.abs(scaled).sum(0).max() < 1.05
-        return bool(scaled.min() > MOST_NEGATIVE and not is_identity)
+        return bool(
+            scaled.min() > MOST_NEGATIVE and not (is_identity and self.samples.has_background)
+        )
 
     def _outside(self, simplex: np.ndarray) -> np.ndarray:
         """Scores of the foreground's samples that lie farthest outside, drawn or not."""
