@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import zoom
 
 import bss_gui
 from benchmarks import camns_cases as cases
@@ -52,7 +53,7 @@ def seconds(job: Callable[[], object], repeats: int = 1) -> float:
 def speed() -> None:
     """Processor time of the whole of `separate`, checks included."""
     print_header("Job", "Seconds", "Times CAMNS")
-    pictures = np.tile(cases.generated_pictures(5), (1, 2, 2))
+    pictures = zoom(cases.generated_pictures(5), (1, 2, 2), order=1)
     images = cases.overlaid(np.random.default_rng(0), pictures, 5, None)[1]
     volume = perfusion_volume((64, 256, 256)).astype(np.float32)
     rows = volume.reshape(len(volume), -1)

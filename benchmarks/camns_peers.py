@@ -17,22 +17,19 @@ def papers_search(rows: np.ndarray, n: int) -> np.ndarray | None:
 
 
 def camns_lp(rows: np.ndarray, n: int) -> np.ndarray:
-    """Linear programs over F, each along a random direction at right angles to the sources found."""
+    """Linear programs over F, in random directions at right angles to the sources found."""
     rng = np.random.default_rng(0)
     c, d = paper.affine_set(paper.unit_row_sums(np.maximum(rows, 0)), n)
     c *= np.sqrt(len(d))
     found = np.zeros((0, len(d)))
-    for _ in range(3 * n):
+    for _ in range(n):
         direction = rng.standard_normal(len(d))
         direction -= found.T @ np.linalg.lstsq(found.T, direction)[0]
-        for sign in (1, -1):
-            alpha = linprog(sign * direction @ c, A_ub=-c, b_ub=d, bounds=(None, None)).x
-            if alpha is not None:
-                more = np.vstack([found, c @ alpha + d])
-                found = more if np.linalg.matrix_rank(more, rtol=1e-4) == len(more) else found
-            if len(found) == n:
-                return found
-    return np.vstack([found, d])
+        ends = [linprog(sign * direction @ c, -c, d, bounds=(None, None)).x for sign in (1, -1)]
+        sources = [d if alpha is None else c @ alpha + d for alpha in ends]
+        # The nearer end is often a copy of a source that is known already.
+        found = np.vstack([found, max(sources, key=lambda source: abs(direction @ source))])
+    return found
 
 
 def vca(rows: np.ndarray, n: int) -> np.ndarray:

@@ -14,6 +14,7 @@ RAYLEIGH_MEAN = 1.91  # Of noise in a magnitude image, in its own standard devia
 AIR_MARGIN = 4.0  # Standard deviations.
 AIR_DISORDER = 15.0  # Degrees between the curves of neighbours.
 FAINT_DISORDER = 10.0  # Ghosts give real air some order, but it is very faint.
+AIR_STEPS = 6.0
 LEAST_AIR = 0.02  # Of the samples.
 BRIGHTEST_AIR, FAINT = 0.3, 0.04  # Of the brightest samples.
 
@@ -143,6 +144,10 @@ def _air_level(probe: np.ndarray, beside: np.ndarray, direction: np.ndarray) -> 
         _dark_peak_end(level, bright, 0.8 * AIR_MARGIN),
         _noise_floor(probe, beside, direction, bright),
     )
+    if (is_pair := np.maximum(level, next_level) <= threshold).any():
+        # A peak that is far wider than the steps between neighbours holds dim signal too.
+        step = np.sqrt(np.mean((level - next_level)[is_pair] ** 2))
+        threshold = min(threshold, float(np.median(level[is_pair]) + AIR_STEPS * step))
     air = level <= threshold
     if air.mean() < LEAST_AIR or (next_level[air] <= threshold).mean() < 0.6:
         return 0.0

@@ -15,7 +15,8 @@ from bss_gui.methods.camns.corners import pure_samples
 ROUNDS = 10
 SMOOTH_ROUNDS = 3
 NEWTON_STEPS = 20
-DIMMEST = 8.0  # In noise deviations. Dimmer samples straddle every face, wherever it lies.
+DIMMEST, LEAST_REACH = 8.0, 15.0  # In noise deviations.
+MOST_SKIPPED = 0.35  # The share of the samples that may be passed over for a short reach.
 # The mean depth of the samples beyond a true face, in noise deviations, depends on whether the
 # source's values thin out towards zero, are even, or pile up there. So does their number over the
 # number within two deviations inside.
@@ -57,11 +58,12 @@ def soft_faces(
     for turn in range(ROUNDS):
         report = part(progress, turn / ROUNDS, (turn + 1) / ROUNDS)
         vertices = _settled(vertices, faces, turn > 0, report)
+        total = vertices.sum(0)
         for i, (vertex, face) in enumerate(zip(vertices, faces, strict=True)):
-            excess, _ = _excess_depth(vertex, face.points)
+            excess, _ = _excess_depth(vertex, total, face.points)
             face.adjust(excess)
             if turn >= SMOOTH_ROUNDS and face.points is blurred:
-                sharp_excess, beyond = _excess_depth(vertex, sharp)
+                sharp_excess, beyond = _excess_depth(vertex, total, sharp)
                 if sharp_excess - max(excess, 0) > 0.05 + 1.5 / np.sqrt(beyond + 1):
                     faces[i] = _Face(sharp, max(beyond / 8, 2))
     return np.linalg.inv(vertices)
@@ -71,9 +73,13 @@ def _bright(points: np.ndarray) -> np.ndarray:
     return points.compress(points[0] >= min(DIMMEST, np.quantile(points[0], 0.99) / 2), axis=1)
 
 
-def _excess_depth(vertex: np.ndarray, points: np.ndarray) -> tuple[float, int]:
+def _excess_depth(vertex: np.ndarray, total: np.ndarray, points: np.ndarray) -> tuple[float, int]:
     """How much deeper the samples beyond a face lie than noise would put them, and their number."""
-    heights = vertex / np.linalg.norm(vertex) @ points
+    heights, reach = np.array([vertex, total]) / np.linalg.norm(vertex) @ points
+    # Where the whole simplex is only a few deviations high, samples straddle any face.
+    heights = heights[
+        reach >= min(LEAST_REACH, np.quantile(reach[:: len(reach) // 2000 + 1], MOST_SKIPPED))
+    ]
     depths = np.minimum(-heights[heights < 0], 4)
     just_inside = np.count_nonzero(heights < 2) - len(depths)
     expected = np.interp(len(depths) / (just_inside + 1), CROWDING, TRUE_DEPTH)

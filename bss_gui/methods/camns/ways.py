@@ -25,6 +25,7 @@ from bss_gui.methods.camns.spectrum import (
 from bss_gui.methods.spikes import spike_heights
 
 MOST_NEGATIVE = -0.1  # Of a signature's peak.
+MOST_NEGATIVE_IF_MIXED = -0.4  # In a true mixture, a negative value is only an error to clip.
 MOST_PASSES = 6
 CROWDED = 2.5  # The widest tail of samples at a true face, in noise deviations.
 ROUGH = "as the data only roughly follows the model, like most tissue"
@@ -150,11 +151,13 @@ class Search:
         return Found("soft-faces", reason, self._even.channels(simplex), weights)
 
     def _pure_regions(self, reason: str) -> Found:
-        kept = slice(min(self.n + EXTRA_COMPONENTS, self._plain.rank))
+        is_mixture = self.analysis.has_flat_tail and self.analysis.count == self.n
+        kept = slice(min(self.n + (0 if is_mixture else EXTRA_COMPONENTS), self._plain.rank))
         scores = self._plain.scores(self.samples.values, kept)
         if structure(scores[1], self.samples) > PATTERNED:
             scores = self.samples.tiles.smoothed(scores)
-        regions = pure_regions(scores, self.n, self.samples.has_background, self.rng, self.progress)
+        is_scan = self.samples.has_background and not is_mixture
+        regions = pure_regions(scores, self.n, is_scan, self.rng, self.progress)
         means = [self.samples.values[:, region].mean(1) for region in regions]
         return Found("pure-regions", reason, np.array(means).T)
 
@@ -174,9 +177,9 @@ class Search:
         if (np.minimum(values, 0) ** 2).sum() > 0.005 * (values**2).sum():
             return True
         is_identity = len(scaled) == self.n and np.abs(scaled).sum(0).max() < 1.05
-        return bool(
-            scaled.min() > MOST_NEGATIVE and not (is_identity and self.samples.has_background)
-        )
+        if self.analysis.has_flat_tail or not self.samples.has_background:
+            return bool(scaled.min() > MOST_NEGATIVE_IF_MIXED)
+        return bool(scaled.min() > MOST_NEGATIVE and not is_identity)
 
     def _outside(self, simplex: np.ndarray) -> np.ndarray:
         """Scores of the foreground's samples that lie farthest outside, drawn or not."""
