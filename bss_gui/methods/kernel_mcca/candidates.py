@@ -42,8 +42,8 @@ class Search:
 
     def __post_init__(self) -> None:
         self.mixtures = self.whole.first(KERNEL_SAMPLES)
-        self.n, n_samples = self.mixtures.white.shape
-        self.judge = make_judge(self.n, n_samples, self.mixtures.layout, self.rng)
+        self.n = len(self.mixtures.white)
+        self.judge = make_judge(self.n, self.mixtures, self.rng)
 
     def run(self, progress: Progress) -> None:
         if self.settings.variant == "paper":

@@ -50,11 +50,13 @@ def source_count(mixtures: Mixtures, n: int, *, estimated: bool) -> Iterator[Che
         yield Check("Source count", "good" if kept > 0.9 else "note", finding, advice)
 
 
-def independence(sources: np.ndarray, layout: Layout, rng: np.random.Generator) -> Iterator[Check]:
+def independence(
+    sources: np.ndarray, mixtures: Mixtures, rng: np.random.Generator
+) -> Iterator[Check]:
     n, n_samples = sources.shape
     if n < 2 or n_samples < FEW_SAMPLES:  # On so few, chance alone looks like dependence.
         return
-    if pairs := _pairs(make_judge(n, n_samples, layout, rng).dependence(sources) > DEPENDENT):
+    if pairs := _pairs(make_judge(n, mixtures, rng).dependence(sources) > DEPENDENT):
         finding = (
             f"Sources {pairs} still depend strongly on each other. They may share a cause, as the "
             "parts of a heartbeat do, or this model has not undone the mixing."

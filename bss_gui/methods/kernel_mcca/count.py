@@ -11,7 +11,7 @@ GAP = 4.0  # From the weakest source down to a floor of noise.
 FLOOR_SPREAD = 2.5
 MANY_CHANNELS = 12
 FAINT = 0.02
-UNEXPLAINED = 0.03
+UNEXPLAINED = 0.01
 
 
 def count_sources(mixtures: Mixtures, *, nonlinear: bool) -> int:

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.methods.kernel_mcca.blocks import Layout, lagged_pair
+from bss_gui.methods.kernel_mcca.blocks import lagged_pair
 from bss_gui.methods.kernel_mcca.components import legendre_products, orthonormal, ranks, thinned
+from bss_gui.methods.kernel_mcca.mixtures import Mixtures
 
 PAIRS = 8000
+FEWEST_PAIRS = 1000
 LAG = 4
 DITHER = 0.1
 DEGREE = 4
@@ -32,11 +34,21 @@ class Judge:
         return np.triu(np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1), 1)
 
 
-def make_judge(n: int, n_samples: int, layout: Layout, rng: np.random.Generator) -> Judge:
-    lag = min(LAG, max(layout.block) // 2)
-    offsets = [shift for shift in layout.offsets((lag,)) if shift[0] == 0 and 0 in shift[1:]]
-    places = np.arange(n_samples)[None]
-    pairs = np.hstack([np.reshape(lagged_pair(places, layout, o), (2, -1)) for o in offsets])
+def make_judge(n: int, mixtures: Mixtures, rng: np.random.Generator) -> Judge:
+    layout, positions = mixtures.layout, mixtures.positions
+    found, genuine = [], []
+    for offset in layout.offsets((min(LAG, max(layout.block) // 2),)):
+        slices, rows, columns = offset
+        if not (slices or (rows and columns)):
+            pairs = np.reshape(
+                lagged_pair(np.arange(len(positions))[None], layout, offset), (2, -1)
+            )
+            found.append(pairs)
+            genuine.append(np.diff(positions[pairs], axis=0)[0] == rows * layout.grid[2] + columns)
+    pairs, true_neighbours = np.hstack(found), np.concatenate(genuine)
+    # Samples copied into gaps make all sources stand still together, which looks like dependence.
+    if np.count_nonzero(true_neighbours) >= FEWEST_PAIRS:
+        pairs = pairs[:, true_neighbours]
     pairs = pairs[:, np.sort(rng.permutation(pairs.shape[1])[:PAIRS])]
     return Judge(pairs, DITHER * rng.standard_normal((n, *pairs.shape)))
 

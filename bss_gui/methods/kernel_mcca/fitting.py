@@ -113,10 +113,11 @@ def _check_count(n: int, mixtures: Mixtures) -> None:
 def _checks(
     data: Dataset, mixtures: Mixtures, model: Model, rng: np.random.Generator, *, refined: bool
 ) -> tuple[Check, ...]:
-    sources = model.apply(data.samples(mixtures.first(CHECKED_SAMPLES).positions, float))
+    mixtures = mixtures.first(CHECKED_SAMPLES)
+    sources = model.apply(data.samples(mixtures.positions, float))
     sources -= sources.mean(1, keepdims=True)
     return (
-        *checks.independence(sources, mixtures.layout, rng),
+        *checks.independence(sources, mixtures, rng),
         *checks.distinct_spectra(sources, mixtures.layout, refined=refined),
         *checks.left_out(mixtures, data.channel_names),
     )

@@ -54,7 +54,7 @@ def sample_mixtures(
         if region is not None:
             usable &= region.ravel()
     n_inside = int(np.count_nonzero(usable))
-    live = _drop_not_finite(data, usable, part(progress, 0, 0.8))
+    live = _drop_not_finite(data, usable, part(progress, 0, 0.5))
     n_usable = int(np.count_nonzero(usable))
     if n_usable < FEWEST_SAMPLES:
         raise BssError(
@@ -64,17 +64,20 @@ def sample_mixtures(
     layout = lay_out(data.grid, lags, n_usable)
     budget = min(MOST_SAMPLES, max(MOST_VALUES // data.n_channels, 8192))
     where = draw_blocks(layout, usable, budget, rng)
-    positions = where.ravel()
-    x = data.samples(positions, float)
+    progress(0.5, "Sampling")
+    x = data.samples(where.ravel(), float).reshape(-1, *where.shape)
     x[~live] = 0
-    kept = usable[where]
-    wild = _wild(x, kept.ravel()).reshape(kept.shape)
+    # Blocks of zeros are padding, masked-out air or silence, and would crowd out the rest.
+    if 4 <= np.count_nonzero(filled := x.any((0, 2, 3, 4))) < len(where):
+        x, where = x[:, filled], where[filled]
+    x, positions, kept = x.reshape(len(x), -1), where.ravel(), usable[where]
+    progress(0.6, "Sampling")
+    wild = _wild(x, kept)
     if not (kept := kept & ~wild).all():
         nearest = nearest_usable(kept)
         positions, x = positions[nearest], x.take(nearest, axis=1)
-    progress(0.8, "Whitening")
     counts = n_usable, n_inside - n_usable, int(np.count_nonzero(wild))
-    return Mixtures(layout, positions, *_whiten(x), *counts)
+    return Mixtures(layout, positions, *_whiten(x, part(progress, 0.7, 1)), *counts)
 
 
 def _drop_not_finite(data: Dataset, usable: np.ndarray, progress: Progress) -> np.ndarray:
@@ -93,14 +96,21 @@ def _drop_not_finite(data: Dataset, usable: np.ndarray, progress: Progress) -> n
 
 
 def _wild(x: np.ndarray, usable: np.ndarray) -> np.ndarray:
-    """Samples so far beyond all others, like hot pixels, that they would rule the whitening."""
+    """Lone samples so far beyond the rest, like hot pixels, that they would rule the whitening."""
     probe = np.flatnonzero(usable)
-    low, high = np.quantile(x[:, probe[:: len(probe) // 8192 | 1]], [0.005, 0.995], axis=1)
+    probe = probe[:: len(probe) // 4096 | 1]
+    low, high = np.quantile(x.take(probe, axis=1), [0.005, 0.995], axis=1)
     margin = np.where(high > low, 8 * (high - low), np.inf)
-    return usable & ((x < (low - margin)[:, None]) | (x > (high + margin)[:, None])).any(0)
+    beyond = ((x < (low - margin)[:, None]) | (x > (high + margin)[:, None])).any(0)
+    wild = usable & beyond.reshape(usable.shape)
+    # More than a few in one block are an event, such as a blink, and belong to a source.
+    return wild & (wild.sum((1, 2, 3), keepdims=True) <= 3)
 
 
-def _whiten(x: np.ndarray) -> tuple[np.ndarray, Projection, np.ndarray, np.ndarray, np.ndarray]:
+def _whiten(
+    x: np.ndarray, progress: Progress
+) -> tuple[np.ndarray, Projection, np.ndarray, np.ndarray, np.ndarray]:
+    progress(0, "Whitening")
     varies = np.ptp(x, axis=1) > 0
     if not varies.any():
         raise BssError(
@@ -112,7 +122,10 @@ def _whiten(x: np.ndarray) -> tuple[np.ndarray, Projection, np.ndarray, np.ndarr
     deviations = np.sqrt(np.einsum("ij,ij->i", x, x) / x.shape[1]) * varies
     gains = np.divide(1, deviations, out=np.zeros_like(mean), where=varies)
     x *= gains[:, None]
-    powers, axes = np.linalg.eigh(x @ x.T / x.shape[1])
+    correlations = x @ x.T / x.shape[1]
+    progress(0.3, "Whitening")
+    powers, axes = np.linalg.eigh(correlations)
+    progress(0.6, "Whitening")
     singular, axes = np.sqrt(np.maximum(powers[::-1], 0)), axes[:, ::-1]
     rank = int(np.count_nonzero(singular > RANK_TOLERANCE * singular[0]))
     axes, scales = axes[:, :rank], singular[:rank]
