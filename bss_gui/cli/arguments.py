@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from bss_gui import __version__
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.load_options import LoadOptions, parse_times
 from bss_gui.core.settings import Setting, declared
 from bss_gui.io.outputs import OUTPUTS
 from bss_gui.methods.preparation.settings import Preparation
@@ -131,7 +131,7 @@ def _results(parser: argparse.ArgumentParser, required_recipe: bool) -> None:
 def _masks(add: Callable[..., Any], note: str, **how: Any) -> None:
     add("--mask", **how, help="Maps are 0 outside this mask." + note)
     add("--fit-mask", **how, help="Fit here only, and apply to everything.")
-    span = "Fit on this part of a signal, in seconds (in samples if it has no rate)."
+    span = "Fit on this part of a signal: in seconds, wavelengths or the like, or else samples."
     add("--fit-range", nargs=2, type=float, metavar=("START", "END"), help=span)
 
 
@@ -156,7 +156,7 @@ def _declare(add: Callable[..., Any], settings: Iterable[Setting]) -> None:
 def _parser_of(setting: Setting) -> Callable[[str], Any]:
     def parse(text: str) -> Any:
         try:
-            return setting.parsed(text)
+            return parse_times(text) if setting.name == "channel_times" else setting.parsed(text)
         except BssError as error:
             raise argparse.ArgumentTypeError(str(error)) from None
 

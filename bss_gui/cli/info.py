@@ -30,7 +30,7 @@ def run(options: Namespace) -> int:
     for title, lines in (("Notes", data.origin.notes), ("Skipped", data.origin.skipped)):
         if lines:
             say("", title, *(f"  {line}" for line in lines))
-    for choice in data.origin.choices:
+    for choice in (*data.origin.choices, *data.origin.offers):
         say("", *choice_lines(choice))
     return 0
 

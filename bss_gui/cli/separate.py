@@ -8,10 +8,12 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
 from bss_gui.core.result import Result
+from bss_gui.core.words import counted
 from bss_gui.io.outputs import output_for
 from bss_gui.methods.table import METHODS
 from bss_gui.workflow.batch_ledger import holds_results
 from bss_gui.workflow.batch_plan import check_writable
+from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.export import export
 from bss_gui.workflow.given_masks import given_masks
 from bss_gui.workflow.loading import load
@@ -20,7 +22,7 @@ from bss_gui.workflow.recipe_running import load_for, run_recipe
 from bss_gui.workflow.report import REPORT_NAME, write_report
 from bss_gui.workflow.separation import separate
 from bss_gui.workflow.settings import complete
-from bss_gui.workflow.wording import counted, grid_text, shortened
+from bss_gui.workflow.wording import grid_text, shortened
 
 
 def run(options: Namespace) -> int:
@@ -45,7 +47,8 @@ def run(options: Namespace) -> int:
         written = _write(options, result, part(progress, 0.75, 1))
     sources = counted(len(result.sources), "source")
     tell(
-        f"{sources} by {METHODS[method].label} ({result.fit.summary})", *check_lines(result.checks)
+        f"{sources} by {METHODS[method].label} ({result.fit.summary})",
+        *check_lines(checks_of(result)),
     )
     tell(f"Wrote {shortened(written, 8)} to {options.out}")
     if not options.report and (options.out / REPORT_NAME).exists():

@@ -13,8 +13,10 @@ from bss_gui.core import limits
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Choice, LoadOptions
+from bss_gui.core.sample_axis import SampleAxis
 
 CHUNK_VALUES = 1 << 19
+CUT_SHORT = "The file is cut short"  # How a note starts if data is missing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class Origin:
     notes: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()  # Each is a file's name and the reason.
     choices: tuple[Choice, ...] = ()  # Guesses that the user may want to change.
+    offers: tuple[Choice, ...] = ()  # Other ways to read it, too unlikely to ask about.
     header: Mapping[str, Any] = field(default_factory=dict)  # For writers only: never saved.
 
 
@@ -46,6 +49,7 @@ class Dataset:
     spacing: tuple[float, ...] | None = None  # Millimetres on each grid axis; follows the affine.
     sample_rate: float | None = None  # Hertz, for signals.
     start_time: float = 0.0
+    positions: SampleAxis | None = None  # Wavelengths, uneven times and such. See `sample_axis`.
     channel_names: tuple[str, ...] = ()
     channel_units: tuple[str, ...] = ()
     axis: ChannelAxis | None = None
@@ -92,6 +96,13 @@ class Dataset:
     @property
     def is_signal(self) -> bool:
         return len(self.grid) == 1
+
+    @property
+    def sample_axis(self) -> SampleAxis:
+        """Where a signal's samples lie: by its rate, else as its file lists, else by number."""
+        if self.sample_rate:
+            return SampleAxis("Time", "s", self.start_time, self.sample_rate)
+        return self.positions or SampleAxis()
 
     @property
     def values(self) -> np.ndarray:

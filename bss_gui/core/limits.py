@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.words import size_text
 
 MAX_CHANNELS = 4096
 MAX_SAMPLES = 500_000_000
@@ -21,10 +22,10 @@ _CONTAINER_CAPS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.li
 
 def check_size(shape: Sequence[int], item_bytes: int, name: str) -> None:
     """Refuse an array that a header announces, before anything is allocated for it."""
-    size, limit = math.prod(map(int, shape)) * item_bytes, min(MAX_BYTES, _memory())
+    size, limit = math.prod(map(int, shape)) * item_bytes, min(MAX_BYTES, memory())
     if size > limit:
         raise BssError(
-            f"{name} holds {' × '.join(map(str, shape))} values ({size / 2**30:,.1f} GiB), "
+            f"{name} holds {size_text(shape)} values ({size / 2**30:,.1f} GiB), "
             f"and the limit on this computer is {limit / 2**30:.1f} GiB. Crop or bin it first."
         )
 
@@ -42,7 +43,7 @@ def check_count(count: int, limit: int, things: str) -> None:
 
 
 @cache
-def _memory() -> int:
+def memory() -> int:
     """The most that this process could hold. Past it, Linux would grant memory and then kill."""
     caps = [MAX_BYTES]
     if sys.platform != "win32":  # Windows refuses the allocation itself.

@@ -1,10 +1,13 @@
 """The answers that settle how ambiguous input is read, and the questions that ask for them."""
 
-from dataclasses import dataclass
+import math
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from bss_gui.core import limits
 from bss_gui.core.axis import AXIS_LABELS
 from bss_gui.core.errors import BssError
 from bss_gui.core.settings import setting
@@ -38,7 +41,10 @@ class LoadOptions:
         None, "Channel order", "The channels to open, in order, counted from 1.", low=1
     )
     channel_times: tuple[float, ...] | None = setting(
-        None, "Channel times", "One time (or echo time, b-value …) for each channel."
+        None,
+        "Channel times",
+        "One time (or echo time, b-value …) for each channel. Write an even run as "
+        "first:step:last, such as 7:7:392.",
     )
     axis_kind: str | None = setting(
         None, "Channels differ in", "What the channel times measure.", choices=AXIS_LABELS
@@ -52,6 +58,37 @@ class LoadOptions:
     decimal_mark: str | None = setting(
         None, "Decimal mark", "How a table writes its numbers.", choices=DECIMAL_MARKS
     )
+
+    def without_labels(self) -> "LoadOptions":
+        """Only the options that change which numbers are read."""
+        return replace(self, channel_times=None, axis_kind=None, sample_rate=None)
+
+
+def parse_times(text: str) -> tuple[float, ...] | None:
+    """Channel times as typed: numbers, and runs written first:step:last."""
+    if text.strip().lower() in ("", "auto"):
+        return None
+    times: list[float] = []
+    for word in re.sub(r"\s*:\s*", ":", text).replace(",", " ").split():
+        try:
+            times += _run(*map(float, word.split(":"))) if ":" in word else [float(word)]
+        except (ValueError, TypeError, ArithmeticError):
+            raise BssError(
+                "Channel times must be numbers, or a run written first:step:last such as "
+                f"7:7:392, not {word!r}."
+            ) from None
+        limits.check_count(len(times), limits.MAX_CHANNELS, "channel times")
+    if not all(map(math.isfinite, times)):
+        raise BssError(f"Channel times must be finite numbers, not {text!r}.")
+    return tuple(times)
+
+
+def _run(first: float, step: float, last: float) -> list[float]:
+    count = math.floor((last - first) / step + 1e-9) + 1
+    if count < 1:
+        raise ValueError("the step leads away from the last value")
+    limits.check_count(count, limits.MAX_CHANNELS, "channel times")
+    return [float(f"{round(first + step * i, 12):.12g}") for i in range(count)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress
 from bss_gui.io.geometry import is_usable
+from bss_gui.io.table.sample_axis import timing
 
 _AXIS_NAMES = {
     "time": r"t|times?|time_?(points|s|vec|vector)",
@@ -63,6 +64,9 @@ class Hints:
         size = int(self._scalar(_ROWS)), int(self._scalar(_COLUMNS))
         return size if math.prod(size) == count else None
 
+    def is_timed(self, count: int) -> bool:
+        return any(self._timing(count).values())
+
     def fields(self, data: Dataset) -> dict[str, Any]:
         """The fields of the data set that the variables give."""
         place = self._timing(data.n_samples) if data.is_signal else self._geometry(len(data.grid))
@@ -80,6 +84,8 @@ class Hints:
         times = self._numbers(_AXIS_NAMES["time"], count)
         if times is None or times[-1] <= times[0]:
             return {"sample_rate": self._scalar(_RATE) or None}
+        if not self._scalar(_RATE) and (uneven := timing(times, "t", "s", False).positions):
+            return {"sample_rate": None, "positions": uneven}
         rate = self._scalar(_RATE) or float((count - 1) / (times[-1] - times[0]))
         return {"sample_rate": rate, "start_time": float(times[0])}
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from bss_gui.core.load_options import Alternative, Choice
-from bss_gui.io.geometry import size_text
+from bss_gui.core.words import size_text
 
 _CLEAR_RATIO = 4  # An axis this much shorter than the others is not a side of the image.
 _THUMBNAIL_SIDE = 96

@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 
 from bss_gui.core import limits
-from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.dataset import CUT_SHORT, Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress
@@ -69,5 +69,5 @@ def _notes(log: str) -> tuple[str, ...]:
     sizes = _SHORTENED.search(log)
     short_wav = sizes and int(sizes[2]) < int(sizes[1]) < _STREAMED
     if short_wav or "lacks an end-of-stream bit" in log:
-        return ("The file is cut short, so the end of the recording may be missing.",)
+        return (f"{CUT_SHORT}, so the end of the recording may be missing.",)
     return ()

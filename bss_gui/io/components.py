@@ -11,6 +11,7 @@ from bss_gui.io.streams import allocate, pieces
 
 COLOUR_NAMES = ("Red", "Green", "Blue")
 _PARTS = {"magnitude": np.abs, "phase": np.angle, "real": np.real, "imaginary": np.imag}
+COMPLEX = "The values are complex"  # How the note on them starts.
 
 
 def real_part(
@@ -24,7 +25,7 @@ def real_part(
     for _, index in pieces(values.shape, values.itemsize):
         progress(1, f"Reading {name}")
         result[index] = _PARTS[component](values[index])  # type: ignore[operator]
-    return result, (f"The values are complex, and their {component} component was taken.",)
+    return result, (f"{COMPLEX}, and their {component} component was taken.",)
 
 
 def one_component(

@@ -10,7 +10,7 @@ import edfio
 import numpy as np
 
 from bss_gui.core import limits
-from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.dataset import CUT_SHORT, Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, tracked
@@ -76,7 +76,7 @@ def _open(path: Path) -> tuple[Any, list[str]]:
     with warnings.catch_warnings(action="ignore"):  # Its remark on a short file is made below.
         recording = read_file(path, header_encoding="latin-1")
     announced, held = int(header[_RECORD_COUNT]), recording.num_data_records
-    note = f"The file is cut short: it holds {held:,} of the {announced:,} records it announces."
+    note = f"{CUT_SHORT}: it holds {held:,} of the {announced:,} records it announces."
     return recording, [note] if held < announced else []
 
 

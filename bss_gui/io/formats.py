@@ -43,6 +43,8 @@ FORMATS = (
 READABLE = {format.label: format.suffixes for format in FORMATS}
 
 _BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
+# Scanners name these files and their folders, often after the patient or the date of the visit.
+SCANNER_FORMATS = ("DICOM", "PAR/REC")
 
 
 def split_name(path: Path) -> tuple[str, str]:

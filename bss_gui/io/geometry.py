@@ -1,11 +1,11 @@
 """Where voxels are, and whether two grids hold the same ones."""
 
-from collections.abc import Sequence
 from itertools import permutations, product
 
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.words import size_text
 
 _TOLERANCE_VOXELS = 0.1
 
@@ -34,10 +34,6 @@ def file_affine(data: Dataset) -> np.ndarray:
         return reversed_axes(data.affine)
     sizes = (*(data.spacing or ())[::-1], 1.0, 1.0, 1.0)[:3]
     return np.diag([*sizes, 1.0])
-
-
-def size_text(shape: Sequence[int]) -> str:
-    return " × ".join(map(str, shape))
 
 
 def matching_view(values: np.ndarray, source: Dataset, target: Dataset) -> np.ndarray | None:

@@ -14,7 +14,7 @@ from bss_gui.core.progress import Progress, part
 from bss_gui.io import series
 from bss_gui.io.file_sets import read_set
 from bss_gui.io.finding import Found, data_files, find, siblings
-from bss_gui.io.formats import DICOM, format_of, split_name
+from bss_gui.io.formats import DICOM, SCANNER_FORMATS, format_of, split_name
 from bss_gui.io.mask_spotting import small_binary_images
 from bss_gui.io.reading import asking, explained, noting, read_file
 from bss_gui.io.stacking import GridsDiffer
@@ -43,10 +43,12 @@ def load(paths: Sequence[Path], options: LoadOptions, progress: Progress) -> Dat
         skipped=(*sorted(listed), *data.origin.skipped),
     )
     progress(1, "Opened")
-    return _with_options(replace(data, name=_name(found, alone), origin=origin), options)
+    return _with_options(replace(data, name=_name(data, found, alone), origin=origin), options)
 
 
-def _name(found: Found, alone: bool) -> str:
+def _name(data: Dataset, found: Found, alone: bool) -> str:
+    if data.origin.format in SCANNER_FORMATS:
+        return data.name
     if not alone:
         return found.root.name or "Data"
     stem, suffix = split_name(found.files[0])

@@ -65,6 +65,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         intercepts=rows["rescale intercept"] / (rows["rescale slope"] * rows["scale slope"]),
         affine=geometry.reversed_axes(header.get_affine()),
         axis=_axis(rows[:, 0]),
+        name="Philips scan",
         origin=Origin(files=(path, body), format="PAR/REC", notes=notes, choices=choices),
     )
 

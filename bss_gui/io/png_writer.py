@@ -59,8 +59,13 @@ def _stretched(count: int, factor: float) -> np.ndarray:
 
 
 def write_png(path: Path, pixels: np.ndarray) -> None:
-    with path.open("wb") as file:
-        iio.imwrite(file, pixels, plugin="pillow", extension=".png", compress_level=1)
+    path.write_bytes(png_bytes(pixels, compress_level=1))
+
+
+def png_bytes(pixels: np.ndarray, compress_level: int = 6) -> bytes:
+    return iio.imwrite(
+        "<bytes>", pixels, plugin="pillow", extension=".png", compress_level=compress_level
+    )
 
 
 def _slices(count: int, progress: Progress) -> Iterator[tuple[int, str]]:

@@ -15,18 +15,18 @@ _CELLS_AT_ONCE = 20_000  # Formatting holds the interpreter lock.
 def write(
     maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
 ) -> None:
-    """The first column is the time, if the sampling rate is known."""
+    """The first column is the time or other position, if that is known."""
     signals = np.atleast_2d(maps)
-    timed = data.sample_rate is not None
-    header = ["Time (s)"] * timed + list(names or ["Mask"])
+    axis = data.sample_axis
+    placed = not axis.is_numbering
+    header = [axis.label] * placed + list(names or ["Mask"])
     # Nine digits bring back every float32 exactly.
-    line = b",".join([b"%.15g"] * timed + [b"%.9g"] * len(signals)) + b"\n"
+    line = b",".join([b"%.15g"] * placed + [b"%.9g"] * len(signals)) + b"\n"
     rows = _CELLS_AT_ONCE // len(header)
     with path.open("wb") as file:
         file.write(csv_bytes(csv_text(header, ())))
         for start in tracked(range(0, data.n_samples, rows), progress, "Writing the sources"):
             block = signals[:, start : start + rows]
-            if data.sample_rate:
-                times = data.start_time + (start + np.arange(block.shape[1])) / data.sample_rate
-                block = np.vstack([times, block])
+            if placed:
+                block = np.vstack([axis.at(start + np.arange(block.shape[1])), block])
             file.write(line * block.shape[1] % tuple(block.T.ravel().tolist()))

@@ -14,6 +14,7 @@ from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
+from bss_gui.core.sample_axis import SampleAxis, is_ordered
 from bss_gui.io import geometry, streams
 from bss_gui.io.formats import split_name
 
@@ -33,12 +34,14 @@ class Stack:
         self._stored = np.empty(0)
         self.n_channels = 0
         self._notes: list[str] = []
+        self._positions: SampleAxis | None = None
 
     def add(self, path: Path, data: Dataset, progress: Progress) -> None:
         if not self.paths:
             shape = (self._expected_files - 1 + data.n_channels, *data.grid)
             limits.check_channels(shape, data.stored.itemsize, "This set of files")
             self._stored = streams.allocate(shape, data.stored.dtype, path.name)
+            self._positions = data.positions
         values = self._aligned(path, data) if self.paths else data.stored
         end = self.n_channels + len(values)
         dtype = np.result_type(self._stored, values)
@@ -51,7 +54,8 @@ class Stack:
         self.n_channels = end
         self.paths.append(path)
         self.files |= dict.fromkeys(data.origin.files)
-        self._parts.append(replace(data, stored=np.zeros((len(values), *[1] * len(data.grid)))))
+        voxels = np.zeros((len(values), *[1] * len(data.grid)))
+        self._parts.append(replace(data, stored=voxels, positions=None))
 
     def dataset(self) -> Dataset:
         first, parts = self._parts[0], self._parts
@@ -70,6 +74,7 @@ class Stack:
             channel_names=self._names(),
             channel_units=tuple(units) if any(units) else (),
             axis=_joined_axis(parts),
+            positions=self._positions,
             origin=origin,
         )
 
@@ -105,7 +110,22 @@ class Stack:
         if data.n_samples != first.n_samples:
             self._notes = [f"The files differ in length. All are cut to {length:,} samples."]
             self._stored = np.ascontiguousarray(self._stored[:, :length])
+        self._check_positions(path, data, length)
         return data.stored[:, :length]
+
+    def _check_positions(self, path: Path, data: Dataset, length: int) -> None:
+        """Spectra are mixtures of the same sources only if they share their wavelengths."""
+        axis = self._positions
+        if axis is None or axis.values is None:
+            return
+        shared = axis.values[:length]
+        own = data.positions.at(np.arange(length)) if data.positions else shared
+        if np.abs(own - shared).max() > abs(axis.step) / 2:
+            raise GridsDiffer(
+                f"{path.name} and {self.paths[0].name} have their samples at different values of "
+                f"{axis.label}, so they cannot be channels of one set. Resample one of them."
+            )
+        self._positions = replace(axis, values=shared) if is_ordered(shared) else None
 
     def _enlarge(self, capacity: int, dtype: np.dtype, progress: Progress) -> None:
         filled = self._stored[: self.n_channels]

@@ -15,9 +15,10 @@ from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.words import size_text
 from bss_gui.io import streams
 from bss_gui.io.components import colour_channels, real_part
-from bss_gui.io.geometry import size_text, upright
+from bss_gui.io.geometry import upright
 from bss_gui.io.tiff_metadata import describe
 
 _AXIS_WORDS = {"C": "channels", "T": "frames", "Z": "slices", "S": "samples", "E": "wavelengths"}

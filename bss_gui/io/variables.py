@@ -12,10 +12,10 @@ from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, part
+from bss_gui.core.words import size_text
 from bss_gui.io import array_layout as layout
 from bss_gui.io.array_hints import Hints, Variable
 from bss_gui.io.components import real_part
-from bss_gui.io.geometry import size_text
 from bss_gui.io.reading import asking, noting
 from bss_gui.io.streams import transposed
 
@@ -105,7 +105,7 @@ class VariableFile:
                 f"make an image of {size_text(size)}. Give rows and columns with that product."
             )
         unsigned = data.n_channels > 1 and data.stored[:, :4096].min() >= 0
-        if options.image_size or stated or (unsigned and not hints.fields(data)["sample_rate"]):
+        if options.image_size or stated or (unsigned and not hints.is_timed(data.n_samples)):
             data = asking(data, layout.size_choice(data.stored, size, self.column_major), last=True)
         if len(size) == 1:
             return data
@@ -124,13 +124,12 @@ class VariableFile:
         }
         others = [key for key in arrays if key != name]
         timed = data.axis is not None and data.axis.kind == "time" and options.variable is None
-        if others and timed and not any(data.n_channels in arrays[key].shape for key in others):
-            note = f"Opened the variable {name}. The file also holds {', '.join(others)}."
-            return noting(data, note)
         alternatives = tuple(
             Alternative(key, f"{key} ({size_text(variable.shape)})")
             for key, variable in sorted(arrays.items(), key=lambda item: -item[1].size)
         )
-        return asking(
-            data, Choice("variable", "Which variable holds the data?", alternatives, name)
-        )
+        choice = Choice("variable", "Which variable holds the data?", alternatives, name)
+        if others and timed and not any(data.n_channels in arrays[key].shape for key in others):
+            note = f"Opened the variable {name}. The file also holds {', '.join(others)}."
+            return noting(replace(data, origin=replace(data.origin, offers=(choice,))), note)
+        return asking(data, choice)

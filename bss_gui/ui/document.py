@@ -107,10 +107,13 @@ class Document(QObject):
             self.update(settings={**self.workspace.settings, name: value})
 
     def set_sample_rate(self, hertz: float) -> None:
-        """Correct the time axis of a signal. The methods count in samples, so runs still hold."""
         assert self.workspace is not None
-        saved, path, history = self._saved, self.path, self.history
-        self.open(self.workspace.at_sample_rate(hertz), path)
+        self.relabel(self.workspace.at_sample_rate(hertz))
+
+    def relabel(self, workspace: Workspace) -> None:
+        """Show the same work with corrected times, keeping its file and what can be undone."""
+        saved, history = self._saved, self.history
+        self.open(workspace, self.path)
         self._saved, self.history = saved, history
         self.changed.emit()
 

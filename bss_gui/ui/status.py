@@ -14,8 +14,7 @@ LISTED_SOURCES = 6
 
 def _place_in_words(data: Dataset, position: tuple[int, ...]) -> str:
     if data.is_signal:
-        rate = data.sample_rate
-        return f"{data.start_time + position[0] / rate:.7g} s" if rate else f"Sample {position[0]}"
+        return data.sample_axis.in_words(position[0])
     names = ("slice", "row", "column")[-len(position) :]
     steps = zip(names, position, data.grid, strict=True)
     text = ", ".join(f"{name} {at + 1}" for name, at, size in steps if size > 1).capitalize()

@@ -9,6 +9,7 @@ from bss_gui.core.progress import Progress, part
 from bss_gui.core.result import Result
 from bss_gui.io.outputs import output_for
 from bss_gui.workflow.batch_plan import BatchOptions, Item, matching_file
+from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.curves import Cell, cells, numbers_table, source_curves
 from bss_gui.workflow.export import export
 from bss_gui.workflow.given_masks import given_masks
@@ -66,7 +67,7 @@ class ItemJob:
 
 
 def _row(recipe: Recipe, result: Result, fixed: bool) -> dict[str, Cell]:
-    warnings = [check.finding for check in result.checks if check.level == "warning"]
+    warnings = [check.finding for check in checks_of(result) if check.level == "warning"]
     found = None if fixed else matches(recipe, result)
     row: dict[str, Cell] = {"warnings": len(warnings), "message": " ".join(warnings)}
     if notes := result.data.origin.notes:

@@ -40,7 +40,7 @@ def core_count() -> int:
 
 def memory_budget() -> int:
     """Half of the memory. Windows has no simple way to ask, so it is taken to have 8 GiB."""
-    return (8 << 30 if sys.platform == "win32" else limits._memory()) // 2
+    return (8 << 30 if sys.platform == "win32" else limits.memory()) // 2
 
 
 class WorkerProcess:

@@ -12,10 +12,9 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.io.formats import SCANNER_FORMATS
 
 BLOCK_BYTES = 1 << 23  # Part of the definition of the hash.
-# Scanners name these files themselves, often after the patient or the date of the visit.
-SCANNER_FORMATS = ("DICOM", "PAR/REC")
 VEIL = "sha256:"
 
 _hashes: WeakKeyDictionary[Dataset, str] = WeakKeyDictionary()
@@ -32,11 +31,7 @@ class Fingerprint:
 
 def fingerprint(data: Dataset, progress: Progress = silent) -> Fingerprint:
     origin = data.origin
-    names = (
-        ()
-        if origin.format.startswith(SCANNER_FORMATS)
-        else tuple(file.name for file in origin.files)
-    )
+    names = () if origin.format in SCANNER_FORMATS else tuple(file.name for file in origin.files)
     return Fingerprint(
         hash_of(data, progress), data.stored.shape, origin.format, len(origin.files), names
     )
@@ -45,8 +40,10 @@ def fingerprint(data: Dataset, progress: Progress = silent) -> Fingerprint:
 def shareable_options(data: Dataset) -> LoadOptions:
     """How the data was opened. A series named by its folder, or by a scanner, becomes a hash."""
     options = data.origin.options
-    private = re.compile(r"/|\.par$", re.IGNORECASE)
-    series = options.series and tuple(veiled(k) if private.search(k) else k for k in options.series)
+    public = r"[\d.]+" if data.origin.format in SCANNER_FORMATS else r"[^/]*"
+    series = options.series and tuple(
+        key if re.fullmatch(public, key) else veiled(key) for key in options.series
+    )
     return replace(options, series=series)
 
 

@@ -33,17 +33,21 @@ def _from_file(path: Path, data: Dataset) -> np.ndarray:
 
 
 def _from_range(data: Dataset, start: float, end: float) -> np.ndarray:
-    """From `start` up to `end`, in seconds, or in samples from 0 if the rate is unknown."""
+    """From `start` up to `end`. Listed positions may fall, so both ends count, in any order."""
     if not data.is_signal:
         raise BssError("A time range is for signals. For images, give a mask to fit on.")
-    rate, unit = (data.sample_rate, "s") if data.sample_rate else (1.0, "samples")
-    inside = np.zeros(data.grid, bool)
-    if not (math.isnan(start) or math.isnan(end)):
-        ends = (np.array([start, end]) - data.start_time) * rate
-        inside[slice(*np.clip(ends.round(), 0, data.n_samples).astype(int))] = True
+    axis, inside = data.sample_axis, np.zeros(data.grid, bool)
+    if axis.values is not None:
+        low, high = np.sort([start, end])
+        inside = (low <= axis.values) & (axis.values <= high)
+    elif not (math.isnan(start) or math.isnan(end)):
+        ends = np.round([axis.sample_at(start), axis.sample_at(end)])
+        inside[slice(*np.clip(ends, 0, data.n_samples).astype(int))] = True
     if not inside.any():
+        first, last = axis.at([0, data.n_samples - (axis.values is not None)])
+        unit = "samples" if axis.is_numbering else axis.unit or axis.name
         raise BssError(
             f"There are no samples from {start:g} to {end:g} {unit}. The recording runs from "
-            f"{data.start_time:g} to {data.start_time + data.n_samples / rate:g} {unit}."
+            f"{first:g} to {last:g} {unit}."
         )
     return inside

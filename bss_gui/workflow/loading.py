@@ -8,7 +8,7 @@ from typing import Any
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.load_options import LoadOptions, parse_times
 from bss_gui.core.progress import Progress, silent
 from bss_gui.core.settings import build, refuse_unknown
 from bss_gui.io.load import load as load_paths
@@ -21,6 +21,8 @@ def load(
 ) -> Dataset:
     """Open a file, a folder or a list of them. The options are the fields of `LoadOptions`."""
     refuse_unknown(options, [LoadOptions])
+    if isinstance(times := options.get("channel_times"), str):
+        options["channel_times"] = parse_times(times)
     names = [source] if isinstance(source, str | PathLike) else list(source)
     if not names or "" in names:
         raise BssError("No file was given. Choose a file or a folder to open.")

@@ -14,12 +14,13 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, part
+from bss_gui.core.sample_axis import SampleAxis, is_ordered
 from bss_gui.workflow.fingerprint import hash_of
 from bss_gui.workflow.saved_files import check_axis
 
 DESCRIPTION = ("name", "channel_names", "channel_units", "axis", "sample_rate", "start_time")
 GEOMETRY = ("affine", "oriented", "spacing")
-CONTENT = ("stored", "slopes", "intercepts", "truth")
+CONTENT = ("stored", "slopes", "intercepts", "positions", "truth")
 
 
 class DataMissing(BssError):
@@ -50,6 +51,7 @@ class SavedData:
     stored: np.ndarray | None = None
     slopes: np.ndarray | None = None
     intercepts: np.ndarray | None = None
+    positions: SampleAxis | None = None
     truth: np.ndarray | None = None
 
     def check(self) -> None:
@@ -62,6 +64,7 @@ class SavedData:
             and (self.affine is None or self.affine.shape == (4, 4))
             and (self.spacing is None or len(self.spacing) == len(self.shape) - 1)
             and (self.sample_rate is None or self.sample_rate > 0)
+            and (self.positions is None or _lists_each(self.positions, self.shape[1:]))
             and len(self.relative_paths) == len(self.absolute_paths)
             and not any("\0" in path for path in self.relative_paths + self.absolute_paths)
             and (self.absolute_paths if self.stored is None else self.stored.shape == self.shape)
@@ -78,6 +81,10 @@ class SavedData:
 
     def parts(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
+
+
+def _lists_each(axis: SampleAxis, grid: tuple[int, ...]) -> bool:
+    return axis.values is not None and axis.values.shape == grid and is_ordered(axis.values)
 
 
 def saved_data(data: Dataset, folder: Path, progress: Progress) -> SavedData:

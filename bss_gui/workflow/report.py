@@ -16,11 +16,13 @@ from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.resources import shipped
 from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
+from bss_gui.core.words import counted
 from bss_gui.io.atomic import replacing
 from bss_gui.io.outputs import refuse_inputs
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.methods.table import METHODS
 from bss_gui.workflow import region_table, wording
+from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.curves import Cell, Table, numbers_table, source_curves
 from bss_gui.workflow.fingerprint import fingerprint, shareable_options
 from bss_gui.workflow.report_charts import Line, chart
@@ -51,17 +53,17 @@ def write_report(
 def _page(workspace: Workspace, run: Run, progress: Progress) -> str:
     result, data = run.result, run.result.data
     draw = trace_figures if data.is_signal else map_figures
-    checks = (*result.checks, *([result.repeatability.check] if result.repeatability else []))
+    checks = checks_of(result)
     warnings = sum(check.level == "warning" for check in checks)
     method = METHODS[result.method].label + (", adjusted" if result.adjusted else "")
     return Template((shipped("resources") / REPORT_NAME).read_text("utf-8")).substitute(
-        title=f"{wording.counted(len(result.sources), 'source')} by {method}",
-        subtitle=f"From {wording.counted(data.n_channels, 'channel')} of {wording.grid_text(data)}",
-        verdict=wording.counted(warnings, "warning") if warnings else "No warnings",
+        title=f"{counted(len(result.sources), 'source')} by {method}",
+        subtitle=f"From {counted(data.n_channels, 'channel')} of {wording.grid_text(data)}",
+        verdict=counted(warnings, "warning") if warnings else "No warnings",
         verdict_level="warning" if warnings else "good",
         sources=draw(result, run.shown, part(progress, 0, 0.4)),
         signatures=_signatures(result, run.shown),
-        checks="".join(map(_check, sorted(checks, key=lambda c: list(LEVELS).index(c.level)))),
+        checks="".join(map(_check, checks)),
         score=_score(workspace.reference, result),
         regions=_regions(workspace, result, part(progress, 0.5, 0.8)),
         methods=escape(wording.methods_paragraph(result)),

@@ -7,6 +7,8 @@ from html import escape
 
 import numpy as np
 
+from bss_gui.core.sample_axis import SampleAxis
+
 LEFT, RIGHT, TOP, BOTTOM = 66, 14, 8, 38
 TRACE_COLUMNS = 800
 
@@ -59,17 +61,22 @@ def traces(
     rows: np.ndarray,
     names: Sequence[str],
     colours: Sequence[str],
-    span: tuple[float, float],
-    x_label: str,
+    axis: SampleAxis,
+    first: int = 0,
 ) -> str:
-    """Stacked signals, each on its own scale. Long ones keep their lowest and highest values."""
+    """Stacked signals, each on its own scale. Long ones keep their lowest and highest values.
+
+    `first` is the number on the axis of the first sample given.
+    """
     width, lane = 760, 74
     size = (width, lane * len(rows) + BOTTOM)
-    across = _Scale(*span, RIGHT, width - RIGHT)
+    low, high = sorted(axis.at([first, first + rows.shape[1] - 1]))
+    left, right = (RIGHT, width - RIGHT) if axis.step > 0 else (width - RIGHT, RIGHT)
+    across = _Scale(low, high, left, right)
     ticks = [(at, f"{at:.8g}") for at in across.ticks(8)]
-    parts = _x_axis(across, ticks, x_label, size)
+    parts = _x_axis(across, ticks, axis.label, size)
     starts = np.unique(np.linspace(0, rows.shape[1] - 1, TRACE_COLUMNS).astype(int))
-    x = np.repeat(np.linspace(RIGHT, width - RIGHT, len(starts)), 2)
+    x = np.repeat(across(axis.at(first + starts)), 2)
     for i, (row, name, colour) in enumerate(zip(rows, names, colours, strict=True)):
         y = np.column_stack([np.fmin.reduceat(row, starts), np.fmax.reduceat(row, starts)])
         # Columns are drawn up and down in turn, or joining them would fill the gaps between peaks.

@@ -48,20 +48,16 @@ def map_figures(result: Result, shown: list[int], progress: Progress) -> str:
 
 def trace_figures(result: Result, shown: list[int], progress: Progress) -> str:
     data = result.prepared
-    rate, label = (data.sample_rate, "Time (s)") if data.sample_rate else (1.0, "Sample")
+    axis = result.data.sample_axis
     labels = [result.names[i] for i in shown], [result.colours[i] for i in shown]
 
-    def span(start: int, stop: int) -> tuple[float, float]:
-        return data.start_time + start / rate, data.start_time + (stop - 1) / rate
-
     progress(0, "Drawing the traces")
-    whole = span(0, data.n_samples)
-    parts = [traces(result.sources[shown], *labels, whole, label)]
+    parts = [traces(result.sources[shown], *labels, axis)]
     start = max((data.n_samples - CLOSE_UP_SAMPLES) // 2, 0)
     stop = start + CLOSE_UP_SAMPLES
     if data.n_samples > 2 * CLOSE_UP_SAMPLES:
         parts.append("<h3>Close-up</h3>")
-        parts.append(traces(result.sources[shown, start:stop], *labels, span(start, stop), label))
+        parts.append(traces(result.sources[shown, start:stop], *labels, axis, start))
     else:
         start, stop = 0, data.n_samples
     progress(0.7, "Drawing the traces")
@@ -69,7 +65,7 @@ def trace_figures(result: Result, shown: list[int], progress: Progress) -> str:
     some = f" (the first {len(names)} of {data.n_channels})" if data.n_channels > len(names) else ""
     mixtures = data.read(slice(len(names)), slice(start, stop))
     parts.append(f"<h3>Mixtures{some}</h3>")
-    parts.append(traces(mixtures, names, ["#555c66"] * len(names), span(start, stop), label))
+    parts.append(traces(mixtures, names, ["#555c66"] * len(names), axis, start))
     return "".join(parts)
 
 
@@ -105,9 +101,9 @@ def _slices_text(result: Result, planes: Sequence[Plane]) -> str:
 
 
 def _figure(slices: np.ndarray, plane: Plane, title: str, key: str) -> str:
-    import imageio.v3 as iio
+    from bss_gui.io.png_writer import png_bytes
 
-    png = iio.imwrite("<bytes>", np.concatenate(slices), extension=".png", plugin="pillow")
+    png = png_bytes(np.concatenate(slices))
     height, width = np.multiply(plane.shape, plane.pixel_size)
     return (
         f'<figure><figcaption>{escape(title)}</figcaption><img alt="{escape(title)}" '

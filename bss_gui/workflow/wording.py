@@ -3,6 +3,7 @@
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
+from bss_gui.core.words import counted, size_text
 from bss_gui.methods.table import METHODS
 from bss_gui.workflow.saved_files import versions
 from bss_gui.workflow.settings import groups_of
@@ -28,14 +29,10 @@ _DESCRIPTIONS = {
 }
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
-
-
 def grid_text(data: Dataset) -> str:
     if data.is_signal:
         return counted(data.n_samples, "sample")
-    return f"{' × '.join(map(str, data.grid))} {'pixels' if len(data.grid) == 2 else 'voxels'}"
+    return f"{size_text(data.grid)} {'pixels' if len(data.grid) == 2 else 'voxels'}"
 
 
 def data_facts(data: Dataset) -> Facts:
@@ -47,9 +44,12 @@ def data_facts(data: Dataset) -> Facts:
             0, ("Format", f"{data.origin.format}, {counted(len(data.origin.files), 'file')}")
         )
     if data.spacing:
-        facts.append(("Spacing", " × ".join(f"{size:.4g}" for size in data.spacing) + " mm"))
+        facts.append(("Spacing", size_text(data.spacing, ".4g") + " mm"))
     if rate := data.sample_rate:
         facts.append(("Sampling", f"{rate:.6g} Hz, {data.n_samples / rate:.6g} s"))
+    elif axis := data.positions:
+        first, last = axis.at([0, data.n_samples - 1])
+        facts.append((axis.label, f"{first:.6g} to {last:.6g}"))
     if data.axis:
         facts.append((data.axis.label, shortened([f"{value:.5g}" for value in data.axis.values])))
     return facts

@@ -8,6 +8,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
+from bss_gui.core.words import counted
 from bss_gui.methods.table import METHODS
 from bss_gui.workflow.settings import complete
 
@@ -33,7 +34,7 @@ class Run:
     @property
     def title(self) -> str:
         count, adjusted = len(self.result.sources), ", adjusted" if self.result.adjusted else ""
-        sources = f"{count} source{'s' if count > 1 else ''}"
+        sources = counted(count, "source")
         return f"{self.number}. {METHODS[self.result.method].label}, {sources}{adjusted}"
 
 
@@ -66,13 +67,32 @@ class Workspace:
         return np.logical_or.reduce(fitted) if len(fitted) > 1 else next(iter(fitted), None)
 
     def at_sample_rate(self, hertz: float) -> "Workspace":
-        options = replace(self.data.origin.options, sample_rate=hertz)
-        origin = replace(self.data.origin, options=options)
-        data = replace(self.data, sample_rate=hertz, origin=origin)
+        origin = replace(
+            self.data.origin, options=replace(self.data.origin.options, sample_rate=hertz)
+        )
+        return self.labelled_like(replace(self.data, sample_rate=hertz, origin=origin))
+
+    def reads_like(self, other: Dataset) -> bool:
+        """Whether the other data is the same reading of the same files, but for times and rate."""
+        mine, theirs = self.data.origin, other.origin
+        return (
+            mine.paths == theirs.paths
+            and mine.options.without_labels() == theirs.options.without_labels()
+            and self.data.stored.shape == other.stored.shape
+        )
+
+    def labelled_like(self, other: Dataset) -> "Workspace":
+        """With the other's times and rate. The methods count samples, so the runs still hold."""
+        rate = other.sample_rate
+        data = replace(self.data, axis=other.axis, sample_rate=rate, origin=other.origin)
 
         def moved(result: Result) -> Result:
-            same = result.prepared is result.data
-            prepared = data if same else replace(result.prepared, sample_rate=hertz)
+            if result.prepared is result.data:
+                return replace(result, data=data, prepared=data)
+            left_out = result.settings["leave_out"]
+            kept = [i for i in range(data.n_channels) if i + 1 not in left_out]
+            axis = data.axis and replace(data.axis, values=tuple(data.axis.values[i] for i in kept))
+            prepared = replace(result.prepared, axis=axis, sample_rate=rate)
             return replace(result, data=data, prepared=prepared)
 
         runs = tuple(replace(run, result=moved(run.result)) for run in self.runs)
@@ -89,9 +109,16 @@ class Workspace:
 
 def workspace_for(data: Dataset) -> Workspace:
     """A fresh workspace, with the method that is likely to suit the data."""
-    start = data.samples(slice(0, 2000)) if data.is_signal else None
-    recording = start is not None and (data.sample_rate or (start < 0).mean() > 0.25)
+    recording = data.is_signal and (data.sample_rate or _swings_below_zero(data))
     return Workspace(data, "kernel-mcca" if recording else "camns")
+
+
+def _swings_below_zero(data: Dataset) -> bool:
+    """The noise on a spectrum's baseline is often negative too, but it is small."""
+    some = data.samples(slice(None, None, -(-data.n_samples // 2000)), float)
+    some = some[np.isfinite(some)]
+    negative = some[some < 0]
+    return bool(len(negative) > len(some) / 4 and negative @ negative > 0.02 * (some @ some))
 
 
 def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:

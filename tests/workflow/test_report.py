@@ -11,6 +11,7 @@ import bss_gui
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.fit import Check, Repeatability
+from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.workflow.report_charts import traces
 from bss_gui.workflow.workspace import Region, Run, Workspace
 from tests.workflow import studies
@@ -92,7 +93,7 @@ def test_signals_are_drawn_as_traces(method, tmp_path):
 def test_a_long_trace_keeps_a_single_spike():
     row = np.zeros((1, 1_000_000))
     row[0, 123_457] = 1
-    points = re.search('points="(.*?)"', traces(row, ["a"], ["#000000"], (0, 1), "t"))[1].split()
+    points = re.search('points="(.*?)"', traces(row, ["a"], ["#000000"], SampleAxis()))[1].split()
     assert len(points) < 2000
     assert len({point.split(",")[1] for point in points}) == 2
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
+from bss_gui.core.words import first_few
 from bss_gui.io.dicom import order
 from bss_gui.io.dicom.frames import Frame
 from bss_gui.io.dicom.grid import by_slice, file_name
@@ -79,10 +80,10 @@ def _what_is_missing(series: Series, full: list[Frame], short: list[Frame]) -> s
             n for n, f in zip(order.names_of(full), full, strict=True) if identify(f) in lacking
         ]
         if len(names) == len(full) - len(short):
-            clues.append(_listed(names))
+            clues.append(first_few(names))
             break
     if instances := _gaps(series.instances):
-        clues.append(f"instance number {_listed(instances)}")
+        clues.append(f"instance number {first_few(instances)}")
     return f". Missing: {'; '.join(clues)}" if clues else ""
 
 
@@ -103,13 +104,13 @@ def _check_numbering(series: Series, channels: Sequence[Channel], notes: list[st
     time_points = {int(frame.counters[0]) for frame in firsts}
     file_is_channel = all(frame.file is firsts[0].file for frame in channels[0].frames)
     if file_is_channel and (gaps := _gaps(series.instances)):
-        finding = f"Series {series.key} lacks instance number {_listed(gaps)}."
+        finding = f"Series {series.key} lacks instance number {first_few(gaps)}."
         # Many gaps are a selection that someone made; a few are an accident.
         if len(gaps) <= max(1, len(series.instances) // 10):
             raise BssError(f"{finding} A file is missing. {_COPY_AGAIN}")
         notes.append(finding)
     elif gaps := _gaps(time_points):
-        notes.append(f"Series {series.key} lacks time point {_listed(gaps)}.")
+        notes.append(f"Series {series.key} lacks time point {first_few(gaps)}.")
     elif len(channels) < (planned := series.tags.time_points):
         notes.append(f"Series {series.key} has {len(channels)} of its {planned} time points.")
 
@@ -120,8 +121,3 @@ def _gaps(numbers: Iterable[int]) -> list[int]:
     step = min((high - low for low, high in pairwise(present)), default=1)
     jumps = [range(low + step, high, step) for low, high in pairwise(present)]
     return [number for jump in jumps if len(jump) < len(present) for number in jump]
-
-
-def _listed(items: Sequence[object]) -> str:
-    more = f" and {len(items) - 5} more" if len(items) > 5 else ""
-    return ", ".join(map(str, items[:5])) + more

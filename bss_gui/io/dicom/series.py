@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from bss_gui.core.load_options import COMPONENTS
+from bss_gui.core.words import counted
 from bss_gui.io.dicom import order
 from bss_gui.io.dicom.frames import Frame, SeriesTags, Vector, normal_of
 from bss_gui.io.dicom.grid import by_slice
@@ -69,7 +70,7 @@ class Series:
         first, count = self.frames[0], self.n_channels
         plane = first.plane
         facts = [
-            f"{count} channel{'s' * (count > 1)}",
+            counted(count, "channel"),
             "{} × {} × {}".format(*plane.shape, len(self.slices)),
             _PLANES[np.abs(normal_of(plane.orientation)).argmax()] if plane.orientation else "",
             first.kind.fitted_map,

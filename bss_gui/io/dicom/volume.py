@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.io.dicom.channels import Channel
 from bss_gui.io.dicom.frames import Frame
 from bss_gui.io.dicom.mosaic import cut
 from bss_gui.io.dicom.pixels import Pixels, read_frames
+from bss_gui.io.streams import allocate
 
 THUMBNAIL_SIZE = 128
 
@@ -53,8 +53,7 @@ def thumbnail(frame: Frame) -> np.ndarray | None:
 
 def _empty(volumes: Volumes, dtype: np.dtype) -> np.ndarray:
     shape = len(volumes), len(volumes[0]), *volumes[0][0].plane.shape
-    limits.check_size(shape, dtype.itemsize, "The series")
-    return np.empty(shape, dtype)
+    return allocate(shape, dtype, "The series")
 
 
 def _stored(volumes: Volumes, progress: Progress) -> np.ndarray:

@@ -11,6 +11,7 @@ from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import FIRST_COLUMNS, Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, part
+from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.io.table import sample_axis
 from bss_gui.io.table.layout import Layout, find_layout
 from bss_gui.io.table.rows import Rows
@@ -63,6 +64,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         table.columns[slice(channels[0], channels[-1] + 1) if in_a_run else channels],
         sample_rate=timing.sample_rate,
         start_time=timing.start,
+        positions=timing.positions or _positions(table, roles),
         channel_names=tuple(table.name(c) or f"Channel {i}" for i, c in enumerate(channels, 1)),
         channel_units=tuple(map(table.unit, channels)) if any(map(table.unit, channels)) else (),
         name=path.stem,
@@ -148,7 +150,20 @@ def _timing(table: _Table, roles: dict[int, str]) -> sample_axis.Timing:
         for c, role in roles.items()
         if role == "time"
     ]
-    return max(timings, key=lambda found: bool(found.sample_rate), default=sample_axis.Timing())
+    return max(
+        timings,
+        key=lambda found: (bool(found.sample_rate), bool(found.positions)),
+        default=sample_axis.Timing(),
+    )
+
+
+def _positions(table: _Table, roles: dict[int, str]) -> SampleAxis | None:
+    axes = (
+        sample_axis.positions(table.columns[c], table.name(c), table.unit(c))
+        for c, role in roles.items()
+        if role == "position"
+    )
+    return next(filter(None, axes), None)
 
 
 def _left_out(table: _Table, roles: dict[int, str], channels: list[int]) -> list[str]:

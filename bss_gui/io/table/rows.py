@@ -10,6 +10,7 @@ import numpy as np
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
+from bss_gui.core.words import counted
 from bss_gui.io.table import cells, dialect
 from bss_gui.io.table.layout import Layout
 
@@ -124,4 +125,4 @@ def _fault(row: list[str], parsers: list[Callable[[str], float]]) -> str:
                 parse(cell)
             except ValueError:
                 return f"has {cell.strip()[:30]!r} in column {column}, where a number belongs"
-    return f"has {len(row)} cell{'s' * (len(row) != 1)}, where the others have {len(parsers)}"
+    return f"has {counted(len(row), 'cell')}, where the others have {len(parsers)}"

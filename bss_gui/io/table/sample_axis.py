@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bss_gui.core.sample_axis import SampleAxis, is_ordered
+
 _TIME = re.compile(
     r"((elapsed|rel(ative)?|date) ?)?(time|timestamp|times|zeit|temps|tiempo|tempo|tijd)( in)?"
     r"( (?P<unit>\w+))?"
@@ -12,7 +14,8 @@ _TIME = re.compile(
 _MAYBE_TIME = re.compile(r"(t|elapsed|date)( (?P<unit>\w+))?")
 _POSITION = re.compile(
     r"(wave ?(length|number)s?|wellenlänge|lambda|λ|wl|nm|freq(uency)?|hz|ppm|m z|energy"
-    r"|(raman|chemical) shift|2 ?theta|index|idx|samples?|frame|row|n|no|nr|id|unnamed)( \w+)?|"
+    r"|(raman|chemical) shift|2 ?theta|position|index|idx|samples?|frame|row|n|no|nr|id|unnamed)"
+    r"( \w+){0,2}|"
 )
 _SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
@@ -33,6 +36,7 @@ class Timing:
     sample_rate: float | None = None
     start: float = 0.0
     note: str = ""
+    positions: SampleAxis | None = None  # The times, if they give no rate.
 
 
 def role_by_name(name: str, values: np.ndarray, leading: bool) -> str | None:
@@ -77,18 +81,36 @@ def timing(times: np.ndarray, name: str, unit: str, is_clock: bool) -> Timing:
     if is_clock:
         times, factor = np.unwrap(times, period=86_400) if times[0] < 86_400 else times, 1.0
     elif factor is None and unit:
-        return Timing(note=f"Times are in {unit}, so the sampling rate is unknown.")
+        return Timing(
+            note=f"Times are in {unit}, so the sampling rate is unknown.",
+            positions=_listed(times, "Time", unit),
+        )
     elif factor is None:  # Calendar times show their unit by their size.
         factor = next((f for f in (1e-9, 1e-6, 1e-3) if 1 < times[0] * f / _CALENDAR < 4), 1.0)
         note = "The time column has no unit, and is taken as seconds." if factor == 1 else ""
     rate = _rate((times - times[0]) * factor)
-    if rate is None:
-        return Timing(
-            note="The times are not evenly spaced, so samples are shown by their number and "
-            "there is no sampling rate. No value was changed."
-        )
-    start = float(times[0] * factor)
-    return Timing(rate, 0.0 if is_clock or start > _CALENDAR else start, note)
+    from_zero = is_clock or times[0] * factor > _CALENDAR
+    if rate is not None:
+        return Timing(rate, 0.0 if from_zero else float(times[0] * factor), note)
+    listed = _listed((times - times[0] * from_zero) * factor, "Time", "s")
+    fault = (
+        "The times are not evenly spaced, so"
+        if listed
+        else "The times are out of order or incomplete, so samples are shown by their number and"
+    )
+    note = f"{note} {fault} there is no sampling rate. No value was changed.".lstrip()
+    return Timing(note=note, positions=listed)
+
+
+def positions(values: np.ndarray, name: str, unit: str) -> SampleAxis | None:
+    """The axis that a column of wavelengths or the like gives. Row numbers give none."""
+    values = _bridged(values)
+    counts_rows = not unit and values[0] in (0, 1) and (np.diff(values) == 1).all()
+    return None if counts_rows else _listed(values, name or "Position", unit)
+
+
+def _listed(values: np.ndarray, name: str, unit: str) -> SampleAxis | None:
+    return SampleAxis(name, unit, values=values.astype(float)) if is_ordered(values) else None
 
 
 def _bridged(values: np.ndarray) -> np.ndarray:

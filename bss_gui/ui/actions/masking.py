@@ -9,6 +9,7 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import Progress
 from bss_gui.io import masks
 from bss_gui.io.formats import READABLE, split_name
 from bss_gui.ui import paths
@@ -17,10 +18,10 @@ from bss_gui.ui.dialogs.threshold_dialog import ThresholdDialog
 from bss_gui.ui.document import Document
 
 
-def _automatic_mask(data: Dataset) -> np.ndarray:
+def _automatic_mask(data: Dataset, progress: Progress) -> np.ndarray:
     from bss_gui.methods.foreground import automatic_mask
 
-    return automatic_mask(data)
+    return automatic_mask(data, progress)
 
 
 class Masking:
@@ -52,7 +53,7 @@ class Masking:
         name = "mask" if target is None else self._pen.regions[target].name
         kinds = {suffix[1:].upper(): [suffix] for suffix in masks.mask_suffixes(data)}
         if path := paths.ask_new_file(self._window, f"Save {name}", name, kinds):
-            self._document.worker.start("Saving", lambda _: masks.save_mask(voxels, data, path))
+            self._document.worker.start("Saving", partial(masks.save_mask, voxels, data, path))
 
     def load_reference(self) -> None:
         if files := paths.ask_files(self._window, "Load the true sources", READABLE):
@@ -65,6 +66,8 @@ class Masking:
     def _load(self, path: Path, use: Callable[[np.ndarray], None]) -> None:
         self._start("Loading the mask", partial(masks.load_mask, path), use)
 
-    def _start(self, title: str, job: Callable[[Dataset], Any], use: Callable[[Any], None]) -> None:
+    def _start(
+        self, title: str, job: Callable[[Dataset, Progress], Any], use: Callable[[Any], None]
+    ) -> None:
         if data := self._document.data:
-            self._document.worker.start(title, lambda _: job(data), use)
+            self._document.worker.start(title, partial(job, data), use)

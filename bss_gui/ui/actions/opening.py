@@ -1,6 +1,6 @@
 """Opening data, examples and projects."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -53,9 +53,7 @@ class Opening:
     def change_import_options(self) -> None:
         if data := self._document.data:
             origin = data.origin
-            self._saving.before_leaving(
-                partial(self._ask_how, origin.paths, origin.options, origin.choices, data)
-            )
+            self._ask_how(origin.paths, origin.options, origin.choices, data, self._reopen)
 
     def open_project(self, path: Path, *, recovered: bool = False, **options: Any) -> None:
         again = partial(self.open_project, path, recovered=recovered, **options)
@@ -97,13 +95,13 @@ class Opening:
     def _load(self, files: Sequence[Path]) -> None:
         def loaded(data: Dataset) -> None:
             if data.origin.choices:
-                self._ask_how(files, data.origin.options, data.origin.choices, data)
+                self._ask_how(files, data.origin.options, data.origin.choices, data, self._show)
             else:
                 self._show(data)
 
         def failed(error: Exception) -> None:
             if isinstance(error, AmbiguousInput) and error.choices:
-                self._ask_how(files, LoadOptions(), error.choices, None)
+                self._ask_how(files, LoadOptions(), error.choices, None, self._show)
             else:
                 show_error(self._window, "Opening", error)
 
@@ -117,15 +115,22 @@ class Opening:
         options: LoadOptions,
         choices: Sequence[Choice],
         data: Dataset | None,
+        use: Callable[[Dataset], None],
     ) -> None:
         from bss_gui.ui.dialogs.import_dialog import ImportDialog
 
         dialog = ImportDialog(files, options, choices, data, self._window)
-        dialog.accepted.connect(lambda: self._show(dialog.data))
+        dialog.accepted.connect(lambda: use(dialog.data) if dialog.data else None)
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
-    def _show(self, data: Dataset | None) -> None:
-        if data is not None and data is not self._document.data:
-            self._document.open(workspace_for(data))
-            paths.note_recent(data.origin.paths)
+    def _reopen(self, data: Dataset) -> None:
+        workspace = self._document.workspace
+        if workspace is None or not workspace.reads_like(data):
+            self._saving.before_leaving(partial(self._show, data))
+        elif data is not workspace.data:
+            self._document.relabel(workspace.labelled_like(data))
+
+    def _show(self, data: Dataset) -> None:
+        self._document.open(workspace_for(data))
+        paths.note_recent(data.origin.paths)

@@ -107,13 +107,18 @@ class CompareDialog(QDialog):
         data, first_plot = self._results()[0].data, None
         start = max(self._document.view.position[0] - TRACED_SAMPLES // 2, 0)
         samples = np.arange(start, min(start + TRACED_SAMPLES, data.n_samples))
-        times = data.start_time + samples / data.sample_rate if data.sample_rate else samples
+        axis = data.sample_axis
+        places, last_line = axis.at(samples), min(len(self.matches), TRACED_PAIRS) - 1
         for line, match in enumerate(self.matches[:TRACED_PAIRS]):
             for side, result in enumerate(self._results()):
                 if (source := match[:2][side]) is not None:
                     plot = figure.add_plot(line, side)
                     plot.setTitle(plain(self._title(side, match)), color=figure.theme.ink)
                     plot.hideAxis("left")
-                    plot.plot(times, result.sources[source, samples], pen=result.colours[source])
+                    plot.invertX(axis.step < 0)
+                    if line == last_line:
+                        plot.setLabel("bottom", plain(axis.label), color=figure.theme.faint)
+                        plot.getAxis("bottom").enableAutoSIPrefix(False)
+                    plot.plot(places, result.sources[source, samples], pen=result.colours[source])
                     plot.setXLink(first_plot)
                     first_plot = first_plot or plot

@@ -25,6 +25,7 @@ from PySide6.QtWidgets import (
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.result import Result
+from bss_gui.core.words import first_few
 from bss_gui.io.outputs import (
     MIXING_NAME,
     OUTPUTS,
@@ -146,8 +147,7 @@ class ExportDialog(QDialog):
         if not earlier:
             self._finish()
             return
-        more = f" and {len(earlier) - 4} more" if len(earlier) > 4 else ""
-        names = ", ".join(file.name for file in earlier[:4]) + more
+        names = first_few([file.name for file in earlier], 4)
         siblings = (Path(f"{self.folder} {number}") for number in count(2))
         fresh = next(sibling for sibling in siblings if not os.path.lexists(sibling))
         question = (

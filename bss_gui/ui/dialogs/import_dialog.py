@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -140,9 +140,6 @@ class ImportDialog(QDialog):
         self._columns.setStretch(0, 5 * bool(self.boxes))
 
     def _change(self, name: str, value: Any) -> None:
-        if name == "channel_times" and value and len(value) == 2 < len(self.channels.order):
-            steps = range(len(self.channels.order))
-            value = tuple(round(value[0] + (value[1] - value[0]) * step, 9) for step in steps)
         self._values[name], self._fault = value, ""
         if name in self.boxes and self.boxes[name].value != value:  # It was typed instead.
             self.boxes[name].select(value)
@@ -184,7 +181,7 @@ class ImportDialog(QDialog):
 
     def _show_data(self, data: Dataset) -> None:
         self._read = data
-        self._add_choices(data.origin.choices)
+        self._add_choices((*data.origin.choices, *data.origin.offers))
         self.channels.show_channels(data.channel_names, self._values["channel_order"])
         self.notes.setPlainText(_notes_on(data))
         self._refresh()
@@ -243,7 +240,9 @@ class ImportDialog(QDialog):
         if len(self.channels.order) == 1:
             return "One channel can be viewed, but it takes at least two to separate."
         if not self._read.is_signal and not (self._read.axis or self._values["channel_times"]):
-            return "Channel times are optional. If they are evenly spaced, type the first two."
+            return "Channel times are optional. Type an even run as first:step:last, like 7:7:392."
+        if self._values["channel_times"] and not (self._read.axis or self._values["axis_kind"]):
+            return "These are taken as seconds. For echo times, change “Channels differ in”."
         return ""
 
     def _draw(self) -> None:
@@ -252,8 +251,9 @@ class ImportDialog(QDialog):
             self.summary.setText("Preview")
             return
         rate = self._values["sample_rate"] or self._read.sample_rate
-        self.preview.show_channel(self._read, self.channels.current, rate)
-        self.summary.setText(summary_of(self._read, len(self.channels.order), rate))
+        data = replace(self._read, sample_rate=rate)
+        self.preview.show_channel(data, self.channels.current)
+        self.summary.setText(summary_of(data, len(self.channels.order)))
 
     def _say(self, text: str, *, fault: bool = False) -> None:
         palette, theme = self.status.palette(), theme_of(self)

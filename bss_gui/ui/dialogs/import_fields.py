@@ -6,11 +6,15 @@ from typing import Any
 from PySide6.QtWidgets import QFormLayout
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.settings import declared
+from bss_gui.core.load_options import LoadOptions, parse_times
+from bss_gui.core.settings import Setting, declared
+from bss_gui.io.components import COMPLEX
 from bss_gui.ui.settings_form import SettingsForm
 
-_TYPED = ("channel_axis", "image_size", "channel_times", "axis_kind", "sample_rate", "first_column")
+_TYPED = (
+    "component", "channel_axis", "image_size", "channel_times", "axis_kind", "sample_rate",
+    "first_column", "decimal_mark",
+)  # fmt: skip
 _ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
 
 
@@ -34,13 +38,24 @@ class Fields(SettingsForm):
         for name, text in _as_read(data).items() if data else ():
             self.editors[name].setProperty("placeholderText", text)
 
+    def _read(self, setting: Setting) -> Any:
+        if setting.name == "channel_times":
+            return parse_times(self.editors[setting.name].property("text"))
+        return super()._read(setting)
+
 
 def _meaningful(data: Dataset | None) -> set[str]:
     if data is None:
         return set()
-    names = {"sample_rate"} if data.is_signal else {"channel_times", "axis_kind"}
+    names = {"channel_times", "axis_kind"}
+    if data.is_signal:
+        names.add("sample_rate")
     if data.origin.format == "Table":
-        names.add("first_column")
+        names |= {"first_column", "channel_axis", "decimal_mark"}
+    if data.origin.format == "TIFF" and len(data.origin.files) == 1:
+        names.add("channel_axis")
+    if any(note.startswith(COMPLEX) for note in data.origin.notes):
+        names.add("component")
     if any(file.suffix.lower() in _ARRAY_SUFFIXES for file in data.origin.files[:1]):
         names |= {"channel_axis", "image_size"} if data.is_signal else {"channel_axis"}
     return names

@@ -7,7 +7,9 @@ from PySide6.QtCore import QRectF
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import plane_of
 from bss_gui.core.rendering import levels_of
+from bss_gui.core.words import counted, size_text
 from bss_gui.ui.plots import Figure
+from bss_gui.ui.text import plain
 
 _TRACES = 8
 _SAMPLES = 2500
@@ -30,11 +32,12 @@ class Preview(Figure):
         self.image.clear()
         self.plot.showAxes(False)
 
-    def show_channel(self, data: Dataset, channel: int, sample_rate: float | None) -> None:
+    def show_channel(self, data: Dataset, channel: int) -> None:
         self.show_nothing()
+        self.plot.invertX(data.sample_axis.step < 0)
         self.plot.setAspectLocked(not data.is_signal)
         if data.is_signal:
-            self._show_traces(data, channel, sample_rate)
+            self._show_traces(data, channel)
         else:
             self._show_image(data, channel)
 
@@ -48,11 +51,11 @@ class Preview(Figure):
         self.plot.addItem(self.image)
         self.plot.setRange(area, padding=0)
 
-    def _show_traces(self, data: Dataset, channel: int, sample_rate: float | None) -> None:
+    def _show_traces(self, data: Dataset, channel: int) -> None:
         first = channel - channel % _TRACES
         traces = data.read(slice(first, first + _TRACES), slice(_SAMPLES))
-        steps = np.arange(traces.shape[1])
-        along = data.start_time + steps / sample_rate if sample_rate else steps
+        axis = data.sample_axis
+        along = axis.at(np.arange(traces.shape[1]))
         ticks = []
         for lane, trace in enumerate(traces):
             finite = trace[np.isfinite(trace)]
@@ -63,18 +66,20 @@ class Preview(Figure):
             ticks.append((lane, data.channel_names[first + lane][:_NAME_LENGTH]))
         self.plot.showAxes((True, False, False, True))
         self.plot.getAxis("left").setTicks([ticks])
-        self.plot.setLabel("bottom", "Time (s)" if sample_rate else "Sample")
+        self.plot.setLabel("bottom", plain(axis.label))
+        self.plot.getAxis("bottom").enableAutoSIPrefix(False)
         self.plot.setRange(xRange=along[[0, -1]], yRange=(-0.5, len(traces) - 0.5), padding=0.01)
 
 
-def summary_of(data: Dataset, n_channels: int, sample_rate: float | None) -> str:
-    channels = f"{n_channels} channel{'s' * (n_channels != 1)}"
+def summary_of(data: Dataset, n_channels: int) -> str:
+    channels = counted(n_channels, "channel")
     if data.is_signal:
-        timing = sample_rate and f" at {sample_rate:g} Hz ({data.n_samples / sample_rate:.4g} s)"
+        rate = data.sample_rate
+        timing = rate and f" at {rate:g} Hz ({data.n_samples / rate:.4g} s)"
         return f"{channels} of {data.n_samples:,} samples{timing or ''}"
     sizes = (*data.grid[-2:], *data.grid[:-2])
-    text = f"{channels} of {' × '.join(map(str, sizes))}"
+    text = f"{channels} of {size_text(sizes)}"
     if data.spacing:
         steps = (*data.spacing[-2:], *data.spacing[:-2])
-        text += f", {' × '.join(f'{step:.3g}' for step in steps)} mm"
+        text += f", {size_text(steps, '.3g')} mm"
     return text

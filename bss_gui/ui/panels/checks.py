@@ -4,20 +4,13 @@ from html import escape
 
 from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QTextBrowser, QWidget
 
-from bss_gui.core.fit import Check
-from bss_gui.core.result import Result
 from bss_gui.ui.controls import column, configured, row
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.theme import theme_of
+from bss_gui.workflow.checks import checks_of
 
 SIGNS = {"warning": "▲", "note": "●", "good": "✔"}
-
-
-def checks_of(result: Result) -> list[Check]:
-    """All checks, the gravest first."""
-    checks = [*result.checks, *([result.repeatability.check] if result.repeatability else [])]
-    return sorted(checks, key=lambda check: list(SIGNS).index(check.level))
 
 
 class ChecksPanel(QWidget):

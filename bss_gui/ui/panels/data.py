@@ -1,15 +1,20 @@
 """What is open, and which of its channels take part."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QWidget
+from textwrap import shorten
 
-from bss_gui.core.dataset import Dataset
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QSizePolicy, QWidget
+
+from bss_gui.core.dataset import CUT_SHORT, Dataset
 from bss_gui.core.planes import plane_of
+from bss_gui.core.words import size_text
 from bss_gui.ui.controls import column, row, tool_button
 from bss_gui.ui.document import Document
 from bss_gui.ui.text import caption, plain
+from bss_gui.ui.theme import theme_of
 
 CHECKED, UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
+LONGEST_NOTE = 110
 
 
 def _size_in_words(data: Dataset) -> str:
@@ -20,10 +25,10 @@ def _size_in_words(data: Dataset) -> str:
     axes = [*plane.axes[::-1]]
     if plane.normal is not None and data.grid[plane.normal] > 1:
         axes.append(plane.normal)
-    text = f"{data.n_channels} channels of " + " × ".join(str(data.grid[axis]) for axis in axes)
+    text = f"{data.n_channels} channels of " + size_text(data.grid[axis] for axis in axes)
     if data.spacing:
         factor, unit = (1000, "µm") if data.spacing[axes[0]] < 0.02 else (1, "mm")
-        text += f"\n{' × '.join(f'{factor * data.spacing[axis]:.3g}' for axis in axes)} {unit}"
+        text += f"\n{size_text([factor * data.spacing[axis] for axis in axes], '.3g')} {unit}"
     return text
 
 
@@ -38,20 +43,27 @@ class DataPanel(QWidget):
         self.options = tool_button(
             "rename", "Import options: order, times and series", self.options_requested.emit
         )
-        self.notes = tool_button("help", "", self.options_requested.emit)
+        self.notes = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
+        self.notes.setAccessibleName("Import notes")
+        self.notes.linkActivated.connect(lambda: self.options_requested.emit())
         self.channels = QListWidget()
         self.channels.setAccessibleName("Channels")
         self.channels.setToolTip("Untick a channel to leave it out of the separation")
         self.channels.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.channels.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.channels.setUniformItemSizes(True)
-        header = row(self.summary, self.notes, self.options, grow=self.summary)
-        self.setLayout(column(header, self.channels, margin=6))
+        header = row(self.summary, self.options, grow=self.summary)
+        self.setLayout(column(header, self.notes, self.channels, margin=6, grow=self.channels))
         self.channels.currentRowChanged.connect(document.view.set_channel)
         self.channels.itemChanged.connect(self._ticked)
         document.data_changed.connect(self._show_data)
         document.settings_changed.connect(self._show_ticks)
         document.view.channel_changed.connect(self._show_current)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange:
+            self._show_notes()
 
     def _show_data(self) -> None:
         data = self._document.data
@@ -63,9 +75,24 @@ class DataPanel(QWidget):
         self._show_current()
         self.summary.setText(_size_in_words(data))
         self.options.setVisible(bool(data.origin.paths))
-        notes = [*data.origin.notes, *(f"Skipped {text}" for text in data.origin.skipped[:10])]
+        self._show_notes()
+
+    def _show_notes(self) -> None:
+        """The gravest note in words, with a link to the dialog that lists them all."""
+        data, theme = self._document.data, theme_of(self)
+        notes = sorted(data.origin.notes if data else (), key=lambda n: not n.startswith(CUT_SHORT))
+        notes += [f"Skipped {text}" for text in (data.origin.skipped if data else ())]
         self.notes.setVisible(bool(notes))
-        self.notes.setToolTip("<br>".join(map(plain, notes)))
+        if not notes:
+            return
+        text, colour = shorten(notes[0], LONGEST_NOTE, placeholder="…"), theme.faint
+        if text.startswith(CUT_SHORT):
+            text, colour = f"▲ {text}", theme.warning
+        link = f' <a href="notes" style="color:{theme.accent}">{len(notes) - 1:,}&nbsp;more</a>'
+        self.notes.setText(
+            f'<span style="color:{colour}">{plain(text)}</span>{link * (len(notes) > 1)}'
+        )
+        self.notes.setToolTip("<br>".join(map(plain, notes[:12])))
 
     def _show_current(self) -> None:
         self.channels.setCurrentRow(self._document.view.channel)

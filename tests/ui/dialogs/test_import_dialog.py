@@ -162,7 +162,7 @@ def test_order_ticks_and_times(tmp_path, dialog_for, opened):
     type_in(dialog, "channel_times", "1 2 3 4")
     assert "4 times for 3 channels" in dialog.status.text()
     assert not dialog.open_button.isEnabled()
-    type_in(dialog, "channel_times", "7, 14")
+    type_in(dialog, "channel_times", "7:7:21")
     QTest.keyClicks(dialog.form.editors["axis_kind"], "Echo")
     data = opened(dialog)
     np.testing.assert_array_equal(data.stored, values[[2, 3, 1]])
@@ -183,7 +183,13 @@ def test_decimal_mark_and_sampling_rate(tmp_path, qtbot, dialog_for, settle, ope
     dialog = dialog_for(tmp_path / "a.tsv")
     click_row(dialog.boxes["decimal_mark"].list, 1)
     settle(dialog)
-    assert shown_fields(dialog) == {"sample_rate", "first_column"}
+    assert shown_fields(dialog) == {
+        "sample_rate",
+        "first_column",
+        "channel_axis",
+        "channel_times",
+        "axis_kind",
+    }
     type_in(dialog, "sample_rate", "fast")
     assert "must be a number" in dialog.status.text() and dialog.isVisible()
     type_in(dialog, "sample_rate", "250")

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyqtgraph as pg
+from numpy.typing import ArrayLike
 from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent, MouseDragEvent
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QWheelEvent
 
+from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.text import plain
 from bss_gui.ui.views.plot_parts import CursorLine, Line, smaller, tighten
@@ -29,6 +31,7 @@ class TraceFigure(Figure):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.stretch = Stretch()
+        self._axis = SampleAxis()
         self.lanes: Sequence[Lane] = ()
         self._title: tuple[str, str] | None = None
         self._turned, self._sweeping = 0, False
@@ -56,8 +59,19 @@ class TraceFigure(Figure):
     def columns(self) -> int:
         return max(int(self.plot.vb.width() * self.devicePixelRatioF()), 50)
 
-    def show_axis(self, title: str, origin: float, step: float) -> None:
-        self.ticks.set_scale(origin, step)
+    def x_of(self, samples: ArrayLike) -> np.ndarray:
+        """Where samples are drawn: at their numbers, shifted where their spacing is uneven."""
+        axis = self._axis
+        if axis.values is None:
+            return np.asarray(samples, float)
+        return (axis.at(samples) - axis.at(0)) / axis.step
+
+    def sample_at(self, x: float) -> float:
+        return x if self._axis.values is None else self._axis.sample_at(self.ticks.value_at(x))
+
+    def show_axis(self, axis: SampleAxis) -> None:
+        self._axis, title = axis, axis.label
+        self.ticks.set_scale(float(axis.at(0)), axis.step)
         if self._title != (title, self.theme.faint):
             self._title = (title, self.theme.faint)
             self.plot.setLabel("bottom", plain(title), color=self.theme.faint)
@@ -78,9 +92,11 @@ class TraceFigure(Figure):
             # Smoothing would only pale the solid band that a long stretch makes.
             smooth = self.stretch.width < 8 * self.columns
             pen = pg.mkPen(colour)
-            curve.setData(lane.x, row + lane.depth(y), pen=pen, connect="finite", antialias=smooth)
+            x, depth = self.x_of(lane.x), row + lane.depth(y)
+            curve.setData(x, depth, pen=pen, connect="finite", antialias=smooth)
             curve.show()
-        self.plot.setRange(xRange=self.stretch.span, yRange=(0, max(len(lanes), 1)), padding=0)
+        span = self.x_of(self.stretch.span).tolist()
+        self.plot.setRange(xRange=span, yRange=(0, max(len(lanes), 1)), padding=0)
         self._names.show_lanes(lanes, self.theme)
 
     def show_cursor(self, crosshair: int | None, pointer: int | None) -> None:
@@ -88,7 +104,7 @@ class TraceFigure(Figure):
         self.pointer.setPen(self.theme.faint, style=Qt.PenStyle.DotLine)
         for line, position in ((self.crosshair, crosshair), (self.pointer, pointer)):
             line.setVisible(position is not None)
-            line.setValue(position or 0)
+            line.setValue(float(self.x_of(position or 0)))
         self.frequency.hide()
 
     def _show_frequency(self, position: int) -> None:
@@ -104,8 +120,13 @@ class TraceFigure(Figure):
         return self.plot.vb.mapFromScene(scene_point).x() / max(self.plot.vb.width(), 1)
 
     def _position(self, scene_point: QPointF) -> float:
-        position = self.stretch.span[0] + self._share(scene_point) * self.stretch.width
-        return min(max(position, 0), self.stretch.n_samples - 1)
+        return min(
+            max(self._sample_across(self._share(scene_point)), 0), self.stretch.n_samples - 1
+        )
+
+    def _sample_across(self, share: float) -> float:
+        left, right = self.x_of(self.stretch.span).tolist()
+        return self.sample_at(left + share * (right - left))
 
     def _drag(self, event: MouseDragEvent, axis: int | None = None) -> None:
         if event.button() == Qt.MouseButton.RightButton:
@@ -162,7 +183,8 @@ class TraceFigure(Figure):
         elif abs(across) > abs(along):
             self.stretch_wanted.emit(self.stretch.moved(-0.1 * across / NOTCH))
         else:
-            self.stretch_wanted.emit(self.stretch.zoomed(0.75 ** (along / NOTCH), share))
+            about = (self._sample_across(share) - self.stretch.span[0]) / self.stretch.width
+            self.stretch_wanted.emit(self.stretch.zoomed(0.75 ** (along / NOTCH), about))
         event.accept()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -95,7 +95,7 @@ class ScaledTicks(pg.AxisItem):
         return self._origin + self._step * position
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
-        low, high = self.value_at(low), self.value_at(high)
+        low, high = sorted((self.value_at(low), self.value_at(high)))
         # Long numbers, as far into a recording, need more room each.
         digits = math.log10(max(abs(low), abs(high), 1) / max(high - low, 1e-12)) + 3
         wanted = (high - low) * max(55, 10 * digits) / max(size, 1)

@@ -36,7 +36,8 @@ class MixtureTraces(Traces):
         self.rate.setFixedWidth(self.fontMetrics().horizontalAdvance("unknown") + 10)
         self.tools.addWidget(self.limit)
         self.tools.addWidget(self.rate)
-        self.tools.addWidget(QLabel("Hz"))
+        self._hertz = QLabel("Hz")
+        self.tools.addWidget(self._hertz)
         self.fit_range = pg.LinearRegionItem()
         self.fit_range.setZValue(1)
         self.figure.plot.addItem(self.fit_range, ignoreBounds=True)
@@ -71,7 +72,10 @@ class MixtureTraces(Traces):
         self.document.view.set_channel(row.channel)
 
     def _show_rate(self) -> None:
-        rate = self.document.data and self.document.data.sample_rate
+        data = self.document.data
+        rate, listed = data and data.sample_rate, data and data.sample_axis.values is not None
+        for widget in (self.rate, self._hertz):
+            widget.setVisible(not listed)
         self.rate.setText(RATE.shown(rate) if rate else "")
 
     def _correct_rate(self) -> None:
@@ -99,6 +103,7 @@ class MixtureTraces(Traces):
             edge.setPen(accent, width=2)
             edge.setHoverPen(accent, width=4)
         if chosen:
+            self.refresher.flush()  # The range is placed along the axis on show.
             self._place_range(chosen[0], chosen[1] - 1)
             # With an edge out of sight, a drag inside the range must still pan.
             start, stop = self.stretch.span
@@ -107,7 +112,7 @@ class MixtureTraces(Traces):
     def _place_range(self, first: float, last: float) -> None:
         self.fit_range.blockSignals(True)
         self.fit_range.setBounds((0, self.stretch.n_samples - 1))
-        self.fit_range.setRegion((first, last))
+        self.fit_range.setRegion(self.figure.x_of((first, last)).tolist())
         self.fit_range.blockSignals(False)
 
     def _limit(self, wanted: bool) -> None:
@@ -125,7 +130,7 @@ class MixtureTraces(Traces):
                 self._keep_range()
 
     def _keep_range(self) -> None:
-        first, last = map(round, self.fit_range.getRegion())
+        first, last = (round(self.figure.sample_at(x)) for x in self.fit_range.getRegion())
         workspace = self.document.workspace
         if workspace and last > first and (first, last + 1) != workspace.fit_range:
             self.document.draw(fit_range=(first, last + 1))

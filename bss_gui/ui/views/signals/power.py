@@ -4,6 +4,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.sample_axis import SampleAxis
 
 LONGEST_SEGMENT = 4096
 BUDGET_VALUES = 1 << 24
@@ -15,6 +16,13 @@ def segment_length(n_samples: int) -> int:
     """A power of two that leaves several segments to average."""
     quarter = 1 << max((n_samples // 4).bit_length() - 1, 0)
     return min(max(quarter, 64), LONGEST_SEGMENT, n_samples)
+
+
+def frequency_axis(data: Dataset) -> SampleAxis:
+    unit = "Hz" if data.sample_rate else "cycles a sample"
+    return SampleAxis(
+        "Frequency", unit, rate=segment_length(data.n_samples) / (data.sample_rate or 1)
+    )
 
 
 def power_spectra(data: Dataset, progress: Progress) -> np.ndarray:

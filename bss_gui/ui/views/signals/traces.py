@@ -15,7 +15,7 @@ from bss_gui.ui.views.page import Background, Page
 from bss_gui.ui.views.signals.envelope import Level, Outline, needs_levels, outline, summarise
 from bss_gui.ui.views.signals.figure import TraceFigure
 from bss_gui.ui.views.signals.lanes import Lane
-from bss_gui.ui.views.signals.power import power_spectra, segment_length
+from bss_gui.ui.views.signals.power import frequency_axis, power_spectra
 from bss_gui.ui.views.signals.stretch import Stretch
 
 THINNEST_TRACE, THINNEST_SPECTRUM = 24, 44
@@ -179,14 +179,8 @@ class Traces(Page):
         ]
 
     def _show_controls(self, data: Dataset) -> None:
-        stretch, rate = self.stretch, data.sample_rate
-        if stretch.spectrum:
-            title = "Frequency (Hz)" if rate else "Frequency (cycles a sample)"
-            self.figure.show_axis(title, 0, (rate or 1) / segment_length(data.n_samples))
-        elif rate:
-            self.figure.show_axis("Time (s)", data.start_time, 1 / rate)
-        else:
-            self.figure.show_axis("Sample", 0, 1)
+        stretch = self.stretch
+        self.figure.show_axis(frequency_axis(data) if stretch.spectrum else data.sample_axis)
         self.domain.setCurrentIndex(int(stretch.spectrum))
         self.whole.setEnabled(stretch.width < stretch.end)
         self.across.setVisible(stretch.width < stretch.end)
