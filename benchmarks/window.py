@@ -99,11 +99,13 @@ def frame_rate(frame: Callable[[int], object]) -> float:
     return FRAMES / (time.perf_counter() - start)
 
 
-def mouse_rate(widget: QWidget, start: QPoint, button: Qt.MouseButton | None = None) -> float:
+def mouse_rate(
+    widget: QWidget, start: QPoint, button: Qt.MouseButton | None = None, reach: int = 4
+) -> float:
     QTest.mouseMove(widget, start)
     if button:
         QTest.mousePress(widget, button, pos=start)
-    rate = frame_rate(lambda n: QTest.mouseMove(widget, start + QPoint(5 + n, 5 + n // 2)))
+    rate = frame_rate(lambda n: QTest.mouseMove(widget, start + QPoint(n % 8 * reach, 6)))
     if button:
         QTest.mouseRelease(widget, button, pos=start)
     return rate
@@ -131,7 +133,11 @@ def interaction(window: MainWindow, label: str) -> None:
     middle = np.mean(list(alpha.handles().values()), axis=0)
     rates["hovering in α-space"] = mouse_rate(canvas.viewport(), on_canvas(alpha, middle))
     corner = on_canvas(scatter, next(iter(scatter.handles().values())))
-    rates["dragging a corner"] = mouse_rate(canvas.viewport(), corner, LEFT)
+    trials = []
+    document.view.trial_changed.connect(count := lambda: trials.append(None))
+    rates["dragging a corner"] = mouse_rate(canvas.viewport(), corner, LEFT, reach=1)
+    document.view.trial_changed.disconnect(count)
+    assert len(trials) >= FRAMES, "the corner did not follow every move"
     longest_pause(window, lambda: None)
     for name, rate in rates.items():
         show(f"{label}: {name}", rate, "frames/s")

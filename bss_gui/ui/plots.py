@@ -6,7 +6,7 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
 from bss_gui.ui.pictures import add_picture_actions
-from bss_gui.ui.text import caption, plain  # noqa: F401
+from bss_gui.ui.text import plain
 from bss_gui.ui.theme import Theme, theme_of
 
 pg.setConfigOptions(imageAxisOrder="row-major")

@@ -8,7 +8,6 @@ from itertools import count
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.fit import Model
 from bss_gui.core.result import Result
 from bss_gui.workflow.curve_numbers import baseline_of, relaxation_time, uptake
 from bss_gui.workflow.shares import shares_of
@@ -37,39 +36,25 @@ class SourceCurves:
         return self.measured * ((known * self.signatures).sum(0) / np.where(power > 0, power, 1))
 
 
-class CurveSample:
-    """An even sample of the pixels that a run was fitted on, read once for many models."""
-
-    def __init__(self, result: Result) -> None:
-        data = result.prepared
-        where = result.mask if result.fit.foreground is None else result.fit.foreground
-        limit = max(min(SAMPLE_PIXELS, SAMPLE_VALUES // data.n_channels), 1000)
-        positions = _spread_over(where, data.n_samples, limit)
-        # The purest pixels stand in for a source that is too small for the sample to meet.
-        purest = [pixels[:100] for pixels in result.fit.defining_samples]
-        self._even = len(positions)
-        self._values = data.samples(np.concatenate([positions, *purest]).astype(np.intp))
-        finite = np.isfinite(self._values)
-        self._finite = None if finite.all() else finite.astype(np.float32)
-        self._known = self._values if self._finite is None else np.where(finite, self._values, 0)
-
-    def curves(self, model: Model) -> SourceCurves | None:
-        """None for a nonlinear model, which has no signatures."""
-        if model.mixing is None:
-            return None
-        sources = model.apply(self._values)
-        # Sources that swing both ways would average to the data's mean, whatever their signature.
-        dominated = (shares_of(sources, model.mixing) > 0.5) & (not (sources < 0).any())
-        dominated[dominated[:, : self._even].any(1), self._even :] = False
-        weights = dominated.T.astype(np.float32)
-        counts = weights.sum(0) if self._finite is None else self._finite @ weights
-        sums = (self._known @ weights).astype(float)
-        return SourceCurves(model.mixing, sums / np.where(counts > 0, counts, np.nan))
-
-
 def source_curves(result: Result) -> SourceCurves | None:
-    """The curves of a run, or None if its model is nonlinear."""
-    return None if result.mixing is None else CurveSample(result).curves(result.fit.model)
+    """The curves of a run, from an even sample of its pixels. None if its model is nonlinear."""
+    data, mixing = result.prepared, result.mixing
+    if mixing is None:
+        return None
+    where = result.mask if result.fit.foreground is None else result.fit.foreground
+    limit = max(min(SAMPLE_PIXELS, SAMPLE_VALUES // data.n_channels), 1000)
+    even = _spread_over(where, data.n_samples, limit)
+    # The purest pixels stand in for a source that is too small for the sample to meet.
+    purest = [pixels[:100] for pixels in result.fit.defining_samples]
+    values = data.samples(np.concatenate([even, *purest]).astype(np.intp))
+    sources, finite = result.fit.model.apply(values), np.isfinite(values)
+    # Sources that swing both ways would average to the data's mean, whatever their signature.
+    dominated = (shares_of(sources, mixing) > 0.5) & (not (sources < 0).any())
+    dominated[dominated[:, : len(even)].any(1), len(even) :] = False
+    weights = dominated.T.astype(np.float32)
+    counts = finite.astype(np.float32) @ weights
+    sums = (np.where(finite, values, 0) @ weights).astype(float)
+    return SourceCurves(mixing, sums / np.where(counts > 0, counts, np.nan))
 
 
 def has_baseline(data: Dataset) -> bool:

@@ -1,5 +1,7 @@
 """The signatures, the curves measured where each source dominates, and the numbers of both."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QCheckBox
@@ -12,13 +14,13 @@ from bss_gui.ui.views.curve_key import Curve, Entry
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton, NumberTable, short
 from bss_gui.workflow.curves import (
-    CurveSample,
     SourceCurves,
     Table,
     baselines,
     curves_table,
     has_baseline,
     numbers_table,
+    source_curves,
 )
 
 NO_RUN = "Press Separate to see each source's signature: how strong it is in every channel."
@@ -39,7 +41,7 @@ TALL = 380  # From this height, there is room for the numbers under the curves.
 class SignaturesView(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self._sample: tuple[object, CurveSample] | None = None
+        self._fitted: tuple[object, SourceCurves | None] | None = None
         self._curves: SourceCurves | None = None
         self.figure = CurveFigure("Signatures", document)
         self.table = NumberTable("Numbers of the curves", self._numbers)
@@ -73,14 +75,17 @@ class SignaturesView(Page):
     def _redraw(self) -> None:
         run = self.document.run
         if run is None or run.result.mixing is None:
-            self._sample = self._curves = None
+            self._fitted = self._curves = None
             self.say(NONLINEAR if run else NO_RUN)
             return
         result = run.result
-        if self._sample is None or self._sample[0] is not result.fit:
-            self._sample = result.fit, CurveSample(result)
-        curves = self._curves = self._sample[1].curves(self.document.view.trial or result.fit.model)
+        if self._fitted is None or self._fitted[0] is not result.fit:
+            self._fitted = result.fit, source_curves(result)
+        curves, trial = self._fitted[1], self.document.view.trial
         assert curves is not None
+        if trial and trial.mixing is not None:  # The dots stay, as something to aim at.
+            curves = replace(curves, signatures=trial.mixing)
+        self._curves = curves
         self.say("")
         self.measured.setVisible(bool(np.isfinite(curves.measured).any()))
         self.relative.setVisible(has_baseline(result.prepared))

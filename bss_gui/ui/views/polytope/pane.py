@@ -1,5 +1,6 @@
 """What the two pictures share: a zoomable frame, a backdrop, and a simplex with handles."""
 
+import math
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -189,19 +190,20 @@ class Pane(pg.GraphicsWidget):
         spots = self.points(self.mixing) @ projection.places
         has_moved = not np.allclose(spots, projection.places, atol=0.01)
         count = len(projection.shown)
+        fitted, now = self.place(projection.places[:, :2]), self.place(spots[:, :2])
         for (a, i), (b, j) in combinations(enumerate(projection.shown), 2):
             outer = count <= 4 or b - a in (1, count - 1)
             if not outer and count > MOST_WITH_DIAGONALS:
                 continue
             if has_moved and outer:
                 painter.setPen(pen(self.theme.faint, 1, 0.6, dashed=True))
-                self._line(painter, projection.places[i], projection.places[j])
+                _join(painter, fitted[i], fitted[j])
             if projection.solid and _is_hidden(spots, i, j):
                 painter.setPen(pen(self.theme.ink, 1, 0.45, dashed=True))
             else:
                 faint = min(1.2 / count, 0.2)
                 painter.setPen(pen(self.theme.ink, *((1.4, 0.85) if outer else (1, faint))))
-            self._line(painter, spots[i], spots[j])
+            _join(painter, now[i], now[j])
 
     def _paint_handles(self, painter: QPainter) -> None:
         painter.setFont(self._font(0.85, bold=True))
@@ -220,9 +222,7 @@ class Pane(pg.GraphicsWidget):
             )
 
     def _line(self, painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
-        ends = self.place(np.array([start[:2], end[:2]]))
-        if np.isfinite(ends).all():
-            painter.drawLine(QLineF(*ends.ravel()))
+        _join(painter, self.place(start[:2]), self.place(end[:2]))
 
     def _ring(self, painter: QPainter, spot: np.ndarray, colour: str) -> None:
         """Mark a spot so that it shows on any backdrop."""
@@ -242,6 +242,12 @@ class Pane(pg.GraphicsWidget):
         font.setPointSizeF(font.pointSizeF() * scale)
         font.setBold(bold)
         return font
+
+
+def _join(painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
+    ends = *start.tolist(), *end.tolist()
+    if math.isfinite(sum(ends)):
+        painter.drawLine(QLineF(*ends))
 
 
 def _is_hidden(corners: np.ndarray, i: int, j: int) -> bool:
