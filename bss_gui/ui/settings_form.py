@@ -35,7 +35,10 @@ class SettingsForm(QWidget):
             if isinstance(editor, QCheckBox):
                 layout.addRow(editor)
             else:
-                editor.setMinimumWidth(70)
+                # A long list of choices goes under its label rather than be cut short.
+                editor.setMinimumWidth(
+                    min(editor.sizeHint().width(), 200) if setting.choices else 70
+                )
                 layout.addRow(setting.label, editor)
         self.show_values({})
 
@@ -66,8 +69,7 @@ class SettingsForm(QWidget):
             box.toggled.connect(edited)
             return box
         if setting.choices and not setting.many:
-            combo = QComboBox(minimumContentsLength=6)
-            combo.setSizeAdjustPolicy(combo.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            combo = QComboBox()
             if setting.optional:
                 combo.addItem("Automatic", None)
             for value, label in setting.choices.items():

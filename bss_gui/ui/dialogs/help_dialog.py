@@ -56,6 +56,11 @@ class HelpDialog(QDialog):
                 style.setTopMargin(18)
                 QTextCursor(block).setBlockFormat(style)
             block = block.next()
+        for table in self.browser.document().rootFrame().childFrames():
+            frame = table.frameFormat()
+            frame.setTopMargin(8)
+            frame.setBottomMargin(8)
+            table.setFrameFormat(frame)
 
     def _follow(self, url: QUrl) -> None:
         for index in range(self.contents.count()):

@@ -20,6 +20,7 @@ CINE_MILLISECONDS = 110
 NEGATIVE_COLOUR = "#ff3b30"
 NEGATIVE_SHARE = 0.03  # Of the white point: noise around zero is not marked.
 MONTAGE_PIXELS = 600_000
+NAMED_CHANNELS = 8  # A montage of more has room for numbers only.
 BLEND_VALUES = 8_000_000  # Read for each frame of a preview.
 
 
@@ -33,6 +34,7 @@ class MixtureImages(QWidget):
         self.slice = configured(QSlider(Qt.Orientation.Vertical), toolTip="Slice", pageStep=1)
         self.show_all = configured(QCheckBox("All"), toolTip="Show all channels side by side")
         self.plane = configured(QComboBox(), toolTip="The plane in which the volume is cut")
+        self.plane.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self._cine = QTimer(self, interval=CINE_MILLISECONDS)
         images = row(self.sheet, self.slice, grow=self.sheet)
         controls = row(self.play, self.channel, self.show_all, self.plane, grow=self.channel)
@@ -103,11 +105,11 @@ class MixtureImages(QWidget):
         bar = Bar(GREY, levels, key)
         tiles: list[Tile | None] = []
         for plane in view.planes():
-            parts = [] if view.three_planes and tiles else [data.channel_label(view.channel)]
-            if plane.normal is not None and plane.grid[plane.normal] > 1:
-                parts.append(f"slice {plane.level + 1} of {plane.grid[plane.normal]}")
+            title = plane.name if tiles else data.channel_label(view.channel)
+            if not view.three_planes and plane.normal is not None and plane.grid[plane.normal] > 1:
+                title += f" · slice {plane.level + 1} of {plane.grid[plane.normal]}"
             colours = bar.paint(plane.read(data, view.channel))
-            tiles.append(Tile(plane, colours, ((" · ".join(parts), None),), bar))
+            tiles.append(Tile(plane, colours, ((title, None),), bar))
         return tiles
 
     def _montage(self, data: Dataset, plane: Plane) -> list[Tile | None]:
@@ -117,9 +119,11 @@ class MixtureImages(QWidget):
         for channel, image in enumerate(plane.read(data, step=step)):
             key, levels = self._document.contrast.of_channel(data, channel)
             bar = Bar(GREY, levels, key)
-            title = ((data.channel_names[channel], None),)
-            shown = bar if data.n_channels <= 8 else None
-            tiles.append(Tile(plane, bar.paint(image), title, shown, channel=channel))
+            roomy = data.n_channels <= NAMED_CHANNELS
+            title = ((data.channel_names[channel] if roomy else str(channel + 1), None),)
+            tiles.append(
+                Tile(plane, bar.paint(image), title, bar if roomy else None, channel=channel)
+            )
         return tiles
 
 

@@ -18,6 +18,7 @@ from bss_gui.ui.views.images.overlays import Overlay, overlay_of, stroke_wash, w
 from bss_gui.ui.views.images.tiles import Place, Tile, arrange
 
 DETAILED_TILES = 32  # With more, there is no room for titles, bars or outlines.
+OUTLINED_WIDTH = 56  # Outlines and dots would hide a narrower image.
 
 
 class Sheet(QWidget):
@@ -65,7 +66,8 @@ class Sheet(QWidget):
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
             painter.drawText(self.rect().adjusted(24, 0, -24, 0), flags, self.placeholder)
         for place in self.places:
-            overlay = self._overlay(place.tile.plane) if self._detailed else None
+            roomy = self._detailed and place.frame.width() >= OUTLINED_WIDTH
+            overlay = self._overlay(place.tile.plane) if roomy else None
             painting.paint_image(painter, place, overlay)
             if self._detailed:
                 painting.paint_title(painter, place, theme)
@@ -107,7 +109,7 @@ class Sheet(QWidget):
             if place.tile.channel == view.channel:
                 painter.setPen(QColor(theme_of(self).accent))
                 painter.drawRect(place.frame.adjusted(-2, -2, 1, 1))
-            if not (self._detailed and view.options["crosshair"]):
+            if place.frame.width() < OUTLINED_WIDTH or not view.options["crosshair"]:
                 continue
             painting.paint_crosshair(painter, place, place.to_sheet(view.position), "#7dffb0")
             normal = place.tile.plane.normal

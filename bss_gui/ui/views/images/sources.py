@@ -1,5 +1,7 @@
 """The sources as images: maps, shares, a composite, an overlay or the residual."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QLabel, QSlider, QWidget
@@ -93,7 +95,12 @@ class SourceImages(QWidget):
             return []
         rows = [self._row(run, mode, plane) for plane in self._document.view.planes()]
         self.sheet.columns = len(rows[0]) if len(rows) > 1 and len(rows[0]) > 1 else None
-        return [tile for tiles in rows for tile in tiles]
+        # The first plane's titles serve for those under or beside it.
+        return [
+            replace(tile, labels=((tile.plane.name, None),)) if tiles is not rows[0] else tile
+            for tiles in rows
+            for tile in tiles
+        ]
 
     def _row(self, run: Run, mode: str, plane: Plane) -> list[Tile]:
         document, result = self._document, run.result
