@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 SMALL_SIDE, LARGE_SIDE = 8, 32
+MOST_SQUARES = 6000  # Enough to measure noise to about one per cent.
 KERNEL = np.array([1, 4, 6, 4, 1]) / 16  # Close to a Gaussian of one pixel.
 
 
@@ -37,6 +38,11 @@ class Tiles:
 
     def detail(self, rows: np.ndarray) -> np.ndarray:
         """The finest diagonal wavelet band (r, j): mostly noise, at its own amplitude."""
+        return np.sum([sign * rows.take(index, axis=1) for sign, index in self._squares], axis=0)
+
+    @cached_property
+    def _squares(self) -> list[tuple[float, np.ndarray]]:
+        """For each corner of the whole 2 × 2 squares (or pairs): its wavelet weight and columns."""
         cells = np.full(self.inside.shape, -1)
         cells[self.inside] = np.arange(len(self.positions))
         corners = [(1.0, cells)]
@@ -47,8 +53,9 @@ class Tiles:
                     for sign, index in corners
                     for first, step in enumerate((1, -1))
                 ]
-        whole = np.all([index >= 0 for _, index in corners], axis=0)
-        return np.sum([sign * rows.take(index[whole], axis=1) for sign, index in corners], axis=0)
+        whole = np.flatnonzero(np.all([index >= 0 for _, index in corners], axis=0))
+        whole = whole[:: len(whole) // MOST_SQUARES + 1]
+        return [(sign, index.take(whole)) for sign, index in corners]
 
     @cached_property
     def _ones(self) -> np.ndarray:

@@ -120,7 +120,8 @@ def _purest(
     is_noisy = errors.sum() > NEGLIGIBLE**2 * np.vdot(parts, parts)
     defining, purities = [], []
     smooth = samples.tiles.smoothed(parts) if is_noisy else parts
-    raw_shares, smooth_shares = (rows / (rows.sum(0) + handicap) for rows in (parts, smooth))
+    raw_shares = parts / (parts.sum(0) + handicap)
+    smooth_shares = smooth / (smooth.sum(0) + handicap) if is_noisy else raw_shares
     for i, row in enumerate(parts):
         is_smooth = is_noisy and structure(row, samples) > PATTERNED
         shares = smooth_shares[i] if is_smooth else raw_shares[i]

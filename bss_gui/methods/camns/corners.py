@@ -23,7 +23,8 @@ def pure_samples(scores: np.ndarray, noise: np.ndarray | float = 0.0) -> np.ndar
 
     `noise` is each sample's standard deviation. Dim samples, whose direction it blurs, count less.
     """
-    spread = np.sqrt(np.mean(scores**2, axis=1))
+    spread = np.sqrt(np.einsum("dk,dk->d", scores, scores) / scores.shape[1])
     white = scores / spread[:, None]
     floor = 3 * noise * np.linalg.norm(1 / spread) + 1e-6
-    return scores[:, successive_projection(white / (np.abs(white[0]) + floor), len(scores))]
+    white /= np.abs(white[0]) + floor
+    return scores[:, successive_projection(white, len(scores))]

@@ -11,6 +11,7 @@ from bss_gui.methods.camns.corners import pure_samples
 
 ADDED_PER_FACE = 30
 MOST_SWEEPS = 20
+SETTLED = 1e-4  # The gain in log volume at which sweeps stop.
 MOST_ROUNDS = 30
 MOST_PIVOTS = 30  # For each unknown.
 BOX = 100.0  # Bounds a linear program at its start. Whitened vertices are about 1 to 3 long.
@@ -20,8 +21,13 @@ SLACK = 1e-6  # Just above single-precision rounding.
 def enclosing_pure_samples(scores: np.ndarray) -> np.ndarray | None:
     """The pure samples, if no sample lies outside their cone, which is assumption A2."""
     corners = pure_samples(scores)
+    return corners if _encloses(corners, scores) else None
+
+
+def _encloses(corners: np.ndarray, scores: np.ndarray) -> bool:
     unmixing = np.linalg.pinv(corners)
-    return None if (depths(unmixing, scores) < -SLACK).any() else corners
+    # A glance at a few samples settles most cases.
+    return all(depths(unmixing, some).min() >= -SLACK for some in (scores[:, ::50], scores))
 
 
 def depths(unmixing: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -33,13 +39,13 @@ def depths(unmixing: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 def largest_simplex(scores: np.ndarray, progress: Progress) -> np.ndarray:
     """The pure samples if they enclose the rest, or else the tightest cone that does."""
-    if (corners := enclosing_pure_samples(scores)) is not None:
+    if _encloses(corners := pure_samples(scores), scores):
         return corners
-    spread = np.sqrt(np.mean(scores**2, axis=1, keepdims=True))
-    white = scores / spread
-    points = white / np.maximum(np.linalg.norm(white, axis=0), np.finfo(float).tiny)
-    mean = white.mean(1)
-    vertices = np.linalg.inv(pure_samples(white))
+    spread = np.sqrt(np.einsum("dk,dk->d", scores, scores) / scores.shape[1])[:, None]
+    points = scores / spread
+    mean = points.mean(1)
+    points /= np.maximum(np.sqrt(np.einsum("dk,dk->k", points, points)), np.finfo(float).tiny)
+    vertices = np.linalg.inv(corners / spread)
     vertices /= np.abs(vertices @ mean)[:, None]
     search = _VertexSearch(points, mean, progress)
     for vertex in vertices:
@@ -50,7 +56,7 @@ def largest_simplex(scores: np.ndarray, progress: Progress) -> np.ndarray:
             # The determinant is linear in one vertex, with the inverse's column as its slope.
             vertices[i] = search.farthest(np.linalg.inv(vertices)[:, i], sweep / MOST_SWEEPS)
         previous, volume = volume, np.linalg.slogdet(vertices)[1]
-        if sweep and volume < previous + 1e-4:
+        if sweep and volume < previous + SETTLED:
             break
     return spread * np.linalg.inv(vertices)
 

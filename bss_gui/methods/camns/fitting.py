@@ -1,6 +1,7 @@
 """Fitting CAMNS to a data set."""
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
@@ -23,7 +24,11 @@ MANNERS = {
     "paper": "by the paper's search",
 }
 
+# The fit's matrices are small, so more threads only wait for each other and change the rounding.
+THREAD_POOLS = ThreadpoolController()
 
+
+@THREAD_POOLS.wrap(limits=1, user_api="blas")
 def fit(
     data: Dataset,
     settings: CamnsSettings,
@@ -52,6 +57,7 @@ def fit(
     return _reviewed(model, label, first, samples, analysis, progress)
 
 
+@THREAD_POOLS.wrap(limits=1, user_api="blas")
 def adopt(
     data: Dataset,
     model: CamnsModel,

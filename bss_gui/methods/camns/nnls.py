@@ -45,11 +45,17 @@ def solve_each(matrices: np.ndarray, targets: np.ndarray) -> np.ndarray:
 def _in_blocks(
     solve: Callable[[np.ndarray], np.ndarray], size: int, free: np.ndarray
 ) -> np.ndarray:
-    solved = np.empty(free.shape, np.float32)
-    for start in range(0, free.shape[1], size):
-        solved[:, start : start + size] = solve(
-            free[:, start : start + size].astype(np.float32, copy=False)
-        )
+    solved = free.astype(np.float32)
+    is_outside = solved.min(0) < 0
+    # Picking out the samples that need work pays only if they are few.
+    which = (
+        np.flatnonzero(is_outside) if 4 * np.count_nonzero(is_outside) < len(is_outside) else None
+    )
+    todo = solved if which is None else solved[:, which]
+    for start in range(0, todo.shape[1], size):
+        todo[:, start : start + size] = solve(todo[:, start : start + size])
+    if which is not None:
+        solved[:, which] = todo
     return solved
 
 

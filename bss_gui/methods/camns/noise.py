@@ -47,7 +47,6 @@ def from_detail(samples: Samples, scores: np.ndarray) -> float:
     detail = samples.tiles.detail(scores)
     if detail.shape[1] < 10 * len(scores):
         return np.inf
-    detail = detail[:, :: detail.shape[1] // 5000 + 1]
     deviations, trust = [], np.ones(detail.shape[1])
     for _ in range(8):
         # Edges must not decide which direction is the quietest.

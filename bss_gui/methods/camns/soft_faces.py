@@ -54,7 +54,9 @@ def soft_faces(
     mean = blurred.mean(1)
     vertices = np.linalg.inv(pure_samples(smooth, smooth_noise))
     vertices /= np.abs(vertices @ mean)[:, None]
-    faces = [_Face(blurred, 0.02 * blurred.shape[1]) for _ in vertices]
+    # Starting inside is safest, as many samples then lie beyond each face to judge it by.
+    count = blurred.shape[1]
+    faces = [_Face(blurred, max(0.02 * count, min(0.2 * count, 50))) for _ in vertices]
     for turn in range(ROUNDS):
         report = part(progress, turn / ROUNDS, (turn + 1) / ROUNDS)
         vertices = _settled(vertices, faces, turn > 0, report)
