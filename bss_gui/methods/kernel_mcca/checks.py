@@ -25,7 +25,7 @@ def left_out(mixtures: Mixtures, names: Sequence[str]) -> Iterator[Check]:
     if mixtures.n_wild:
         finding = f"The fit left out {mixtures.n_wild:,} of its samples as far beyond all others."
         yield Check("Outliers", "note", finding, "Look for spikes or hot pixels in the mixtures.")
-    constant = [names[i] for i in np.flatnonzero(mixtures.deviations == 0)]
+    constant = [names[i] for i in np.flatnonzero(mixtures.deviations == 0).tolist()]
     if constant:
         finding = f"Constant or empty, and so not used: {_listed(constant)}."
         yield Check("Constant channels", "note", finding, "Check that they were recorded.")

@@ -51,13 +51,14 @@ def cloud(result: Result) -> tuple[np.ndarray, np.ndarray, str]:
     samples = samples[:: len(samples) // 100 + 1]
     samples -= samples.mean(1, keepdims=True)
     samples /= samples.std(1, keepdims=True) + 1e-300
-    axes = np.linalg.eigh(samples @ samples.T)[1][:, [-1, -2]]
+    axes = np.linalg.eigh(np.cov(samples)).eigenvectors[:, [-1, -2]]
     return axes.T @ samples, sources, "Two main components"
 
 
 def shades(colour: str, dark_paper: bool) -> list[QColor]:
     """From faint for low values to strong for high ones, through the source's own colour."""
-    middle = np.array(QColor(colour).getRgbF()[:3])
+    own = QColor(colour)
+    middle = np.array([own.redF(), own.greenF(), own.blueF()])
     light, dark = 1 - 0.3 * (1 - middle), (0.42 if dark_paper else 0.22) * middle
     stops = np.array(
         [dark, middle, 1 - 0.12 * (1 - middle)] if dark_paper else [light, middle, dark]
@@ -113,7 +114,7 @@ class ScatterFigure(Figure):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        if event is not None and getattr(self, "count", 0):
+        if event is not None and hasattr(self, "count"):
             self._arrange()
 
     def _arrange(self) -> None:
