@@ -165,16 +165,16 @@ class Menus(QObject):
         add("Zoom in", lambda: view.set_zoom(view.zoom * 1.5), "Ctrl++; Ctrl+=", needs="images")
         add("Zoom out", lambda: view.set_zoom(view.zoom / 1.5), "Ctrl+-", needs="images")
         add("Show the whole image", partial(view.set_zoom, 1), "Ctrl+0", needs="images")
-        add("Reset contrast", self._document.contrast.reset, "", "contrast", "images")
+        add("Reset &contrast", self._document.contrast.reset, "", "contrast", "images")
         menu.addSeparator()
         for option, (label, key) in VIEW_OPTIONS.items():
             add(label, partial(view.toggle_option, option), key, needs="images").setCheckable(True)
         menu.addSeparator()
-        add("Dark theme", window.toggle_theme).setCheckable(True)
-        panels = menu.addMenu("Panels")
+        add("&Dark theme", window.toggle_theme).setCheckable(True)
+        panels = menu.addMenu("&Panels")
         panels.aboutToShow.connect(partial(self._fill_panels, panels))
         self._needs[panels.menuAction()] = {"data"}
-        add("Reset layout", lambda: window.workbench.reset_layout(), needs="data")
+        add("Reset &layout", lambda: window.workbench.reset_layout(), needs="data")
 
     def _fill_panels(self, menu: QMenu) -> None:
         menu.addActions([dock.toggleViewAction() for dock in self._window.workbench.docks.values()])

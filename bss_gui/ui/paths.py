@@ -60,6 +60,7 @@ def note_recent(paths: Sequence[Path]) -> None:
     latest = [path.absolute() for path in paths]
     entries = [latest, *(entry for entry in recent() if entry != latest)][:RECENT_COUNT]
     QSettings().setValue("recent", json.dumps(entries, default=str))
+    _remembered(str(latest[0]))
 
 
 def menu_label(paths: Sequence[Path]) -> str:

@@ -6,15 +6,12 @@ from PySide6.QtGui import QColor, QPainter
 from bss_gui.ui.theme import Theme
 from bss_gui.ui.views.images.overlays import Overlay, whole
 from bss_gui.ui.views.images.tiles import Bar, Place, as_image
+from bss_gui.ui.views.plot_parts import brief
 
 Align = Qt.AlignmentFlag
 SWATCH = 9
 BAR_HEIGHT = 7
 MARKED_SIZE = 90  # Smaller images have no room for orientation marks.
-
-
-def short_number(value: float) -> str:
-    return f"{value:.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
 def paint_image(painter: QPainter, place: Place, overlay: Overlay | None) -> None:
@@ -69,7 +66,7 @@ def bar_area(place: Place, height: float) -> QRectF:
 
 def paint_bar(painter: QPainter, area: QRectF, bar: Bar, theme: Theme) -> None:
     metrics = painter.fontMetrics()
-    low, high = map(short_number, bar.levels)
+    low, high = (brief(level, 3) for level in bar.levels)
     strip = area.adjusted(metrics.horizontalAdvance(low) + 4, 0, 0, 0)
     strip.setRight(area.right() - metrics.horizontalAdvance(high) - 4)
     if strip.width() > 12:
