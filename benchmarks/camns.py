@@ -16,6 +16,8 @@ from benchmarks import camns_peers as peers
 from benchmarks.volumes import perfusion_volume
 from bss_gui.methods.scoring import correlation_score
 
+Job = Callable[[], object]
+
 
 def print_row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
@@ -41,7 +43,7 @@ def accuracy(makers: dict[str, Callable[[cases.Rng], cases.Case]], runs: int) ->
         print_row(name, *("-" if np.isnan(mean) else f"{mean:.4f}" for mean in means))
 
 
-def seconds(job: Callable[[], object], repeats: int = 1) -> float:
+def seconds(job: Job, repeats: int = 1) -> float:
     times = []
     for _ in range(repeats):
         start = time.process_time()
@@ -57,7 +59,7 @@ def speed() -> None:
     images = cases.overlaid(np.random.default_rng(0), pictures, 5, None)[1]
     volume = perfusion_volume((64, 256, 256)).astype(np.float32)
     rows = volume.reshape(len(volume), -1)
-    jobs = {
+    jobs: dict[str, tuple[Job, dict[str, Job]]] = {
         "Five 256 × 256 pictures": (
             partial(bss_gui.separate, images, n_sources=5),
             {"CAMNS-LP": partial(peers.camns_lp, images.reshape(5, -1), 5)},

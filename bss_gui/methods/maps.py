@@ -11,8 +11,10 @@ from bss_gui.methods.camns.model import CamnsModel
 from bss_gui.methods.camns.nnls import batch_size
 from bss_gui.methods.denoise import denoise_in_place, noise_deviation
 from bss_gui.methods.spikes import mend_spikes
+from bss_gui.methods.threads import blas_threads
 
 STEP = "Solving the maps"
+THREADED_VALUES = 1 << 24
 
 
 def solve_maps(
@@ -24,6 +26,13 @@ def solve_maps(
     progress: Progress = silent,
 ) -> np.ndarray:
     """The sources (n, *grid) in float32, with 0 outside the mask."""
+    with blas_threads(1 if data.stored.size < THREADED_VALUES else None):
+        return _maps(model, data, mask, denoise, progress)
+
+
+def _maps(
+    model: Model, data: Dataset, mask: np.ndarray | None, denoise: bool, progress: Progress
+) -> np.ndarray:
     reading = part(progress, 0, 0.1 if denoise else 0.95)
     rest = part(progress, 0.1 if denoise else 0.95, 1)
     if not isinstance(model, CamnsModel):
@@ -76,9 +85,8 @@ def _denoise_components(
     """
     n = len(maps)
     basis, to_white = np.linalg.qr(model.weighted)
-    positions = np.flatnonzero(maps[0, :: data.n_samples // 20_000 | 1]) * (
-        data.n_samples // 20_000 | 1
-    )
+    stride = data.n_samples // 20_000 | 1
+    positions = np.flatnonzero(maps[0, ::stride]) * stride
     white = to_white @ maps[:, positions]
     forward = np.linalg.eigh(white @ white.T)[1].T @ to_white
     chunks = _chunks(data, n)

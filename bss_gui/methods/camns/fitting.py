@@ -1,7 +1,6 @@
 """Fitting CAMNS to a data set."""
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
@@ -14,6 +13,7 @@ from bss_gui.methods.camns.samples import Samples, draw_samples
 from bss_gui.methods.camns.settings import WAYS, CamnsSettings
 from bss_gui.methods.camns.spectrum import Analysis, analyse, chance_spread, structure
 from bss_gui.methods.camns.ways import Found, Search
+from bss_gui.methods.threads import blas_threads
 
 SIGNED = 0.25  # The share of the first component's energy that is negative. Symmetry gives half.
 SAMPLES_PER_SOURCE = 3
@@ -24,11 +24,8 @@ MANNERS = {
     "paper": "by the paper's search",
 }
 
-# The fit's matrices are small, so more threads only wait for each other and change the rounding.
-THREAD_POOLS = ThreadpoolController()
 
-
-@THREAD_POOLS.wrap(limits=1, user_api="blas")
+@blas_threads(1)
 def fit(
     data: Dataset,
     settings: CamnsSettings,
@@ -57,7 +54,7 @@ def fit(
     return _reviewed(model, label, first, samples, analysis, progress)
 
 
-@THREAD_POOLS.wrap(limits=1, user_api="blas")
+@blas_threads(1)
 def adopt(
     data: Dataset,
     model: CamnsModel,

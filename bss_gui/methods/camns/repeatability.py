@@ -9,12 +9,13 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Check, Fit, Repeatability
 from bss_gui.core.progress import Progress, part, silent
-from bss_gui.methods.camns.fitting import THREAD_POOLS, fitted_model
+from bss_gui.methods.camns.fitting import fitted_model
 from bss_gui.methods.camns.model import CamnsModel
 from bss_gui.methods.camns.samples import Samples, draw_from, draw_samples
 from bss_gui.methods.camns.settings import CamnsSettings
 from bss_gui.methods.camns.spectrum import analyse
 from bss_gui.methods.scoring import best_pairs, correlations
+from bss_gui.methods.threads import blas_threads
 from bss_gui.methods.tiles import as_planes
 
 REFITS = 12
@@ -25,7 +26,7 @@ REPEATABLE = 0.95  # The correlation between a map and those of the refits.
 TOPIC = "Repeatability"
 
 
-@THREAD_POOLS.wrap(limits=1, user_api="blas")
+@blas_threads(1)
 def repeatability(
     data: Dataset,
     fit: Fit,

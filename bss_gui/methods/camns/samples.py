@@ -119,11 +119,13 @@ def _ceiling(measured: np.ndarray) -> float | None:
     peaks = measured.max(0)
     top = peaks.max()
     piled = measured[:, peaks == top]
-    just_under = np.count_nonzero(peaks >= 0.99 * top) - piled.shape[1]
+    next_level = min(0.998 * top, peaks.max(initial=0, where=peaks < top))
+    just_under = np.count_nonzero(peaks >= next_level) - piled.shape[1]
     if top <= 0 or not max(just_under, 4) < piled.shape[1] < 0.8 * len(peaks):
         return None
-    # A flat region without noise also piles up, but all its samples are the same.
-    return float(top) if np.ptp(piled, axis=1).any() else None
+    # Pure regions without noise also pile up, but each has only one curve.
+    is_clipped = piled[(piled == top).sum(1).argmax()] == top
+    return float(top) if len(np.unique(piled[:, is_clipped].sum(0))) > 4 else None
 
 
 def _hot(

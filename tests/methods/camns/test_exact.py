@@ -77,3 +77,13 @@ def test_no_vertex_can_move_to_enlarge_the_simplex(rng):
     for slope in np.linalg.inv(vertices).T:
         best = linprog(-slope, -scores.T, np.zeros(400), [scores.mean(1)], [1], (None, None))
         assert -best.fun == pytest.approx(1, abs=1e-3)
+
+
+def test_flat_pure_regions_are_not_taken_for_saturation(rng):
+    labels = np.arange(600).reshape(20, 30) // 50
+    sources = np.where(
+        labels < 6, labels == np.arange(6)[:, None, None], rng.random((6, 20, 30)) / 6
+    )
+    found, maps = separated(mixed(rng, sources, noise=0), 6)
+    assert check(found, "Left out").level == "good"
+    assert largest_error(sources, maps) < 1e-5
