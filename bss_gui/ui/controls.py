@@ -8,8 +8,11 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QBoxLayout,
     QColorDialog,
+    QDialog,
     QHBoxLayout,
     QLayout,
+    QMenu,
+    QPushButton,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -61,6 +64,22 @@ def tool_button(icon: str, tip: str, act: Callable[[], object], text: str = "") 
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     button.clicked.connect(lambda: act())
     return button
+
+
+def push_button(text: str, tip: str = "") -> QPushButton:
+    """One that Enter in a dialog's field does not press."""
+    return configured(QPushButton(text), autoDefault=False, toolTip=tip)
+
+
+def popup_menu(parent: QWidget) -> QMenu:
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return menu
+
+
+def present(dialog: QDialog) -> None:
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()
 
 
 def ask_colour(parent: QWidget, colour: str, chosen: Callable[[str], None]) -> None:

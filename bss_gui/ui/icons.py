@@ -2,20 +2,15 @@
 
 from functools import cache
 
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap
+from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtGui import QAction, QColor, QIcon, QPainter
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 from bss_gui.core.resources import shipped
+from bss_gui.ui.paint import blank
 
-PIXELS = 128
-
-
-def _blank() -> QPixmap:
-    pixmap = QPixmap(PIXELS, PIXELS)
-    pixmap.fill(Qt.GlobalColor.transparent)
-    return pixmap
+SIZE = QSize(128, 128)
 
 
 @cache
@@ -23,7 +18,7 @@ def icon(name: str, ink: str = "") -> QIcon:
     drawing = (shipped("resources") / "icons" / f"{name}.svg").read_bytes()
     renderer, drawn = QSvgRenderer(drawing.replace(b"currentColor", ink.encode())), QIcon()
     for mode, opacity in ((QIcon.Mode.Normal, 1), (QIcon.Mode.Disabled, 0.3)):
-        pixmap = _blank()
+        pixmap = blank(SIZE)
         with QPainter(pixmap) as painter:
             painter.setOpacity(opacity)
             renderer.render(painter)
@@ -33,7 +28,7 @@ def icon(name: str, ink: str = "") -> QIcon:
 
 @cache
 def swatch(colour: str) -> QIcon:
-    pixmap = _blank()
+    pixmap = blank(SIZE)
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)

@@ -1,10 +1,11 @@
 """The base of every drawn view: themed, free of pyqtgraph's menus, and saveable as a picture."""
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
+from bss_gui.ui.controls import popup_menu
 from bss_gui.ui.pictures import add_picture_actions
 from bss_gui.ui.text import plain
 from bss_gui.ui.theme import Theme, theme_of
@@ -52,8 +53,7 @@ class Figure(pg.GraphicsLayoutWidget):
             self.restyled.emit()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self)
         self.menu_opening.emit(menu)
         menu.addSeparator()
         add_picture_actions(menu, self)

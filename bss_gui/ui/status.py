@@ -1,12 +1,12 @@
 """The status bar: what is under the cursor, and the progress of slow work."""
 
-from PySide6.QtWidgets import QProgressBar, QPushButton, QSizePolicy, QStatusBar
+from PySide6.QtWidgets import QProgressBar, QPushButton, QStatusBar
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.ui.controls import configured
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import caption
+from bss_gui.ui.text import caption, one_line
 
 MESSAGE_MILLISECONDS = 8000
 LISTED_SOURCES = 6
@@ -28,8 +28,7 @@ class StatusBar(QStatusBar):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.readout, self.step = caption(wrap=False), caption(wrap=False)
-        self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.readout, self.step = one_line(), caption(wrap=False)
         self.readout.setIndent(4)
         self.bar = configured(
             QProgressBar(), maximum=1000, textVisible=False, maximumWidth=180, maximumHeight=14

@@ -1,10 +1,12 @@
-"""Showing users' text as text, never as markup."""
+"""Labels, fonts and short numbers. Users' text is shown as text, never as markup."""
 
 import html
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QLabel
+from PySide6.QtGui import QColor, QFont, QPalette
+from PySide6.QtWidgets import QLabel, QSizePolicy
+
+_SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
 def plain(text: str) -> str:
@@ -17,3 +19,38 @@ def caption(text: str = "", *, wrap: bool = True) -> QLabel:
     label = QLabel(text, wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
     label.setForegroundRole(QPalette.ColorRole.PlaceholderText)
     return label
+
+
+def one_line(text: str = "") -> QLabel:
+    """A caption that is cut short rather than widen its panel."""
+    label = caption(text, wrap=False)
+    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    return label
+
+
+def say(label: QLabel, text: str, colour: str) -> None:
+    palette = label.palette()
+    palette.setColor(label.foregroundRole(), QColor(colour))
+    label.setPalette(palette)
+    label.setText(text)
+
+
+def scaled_font(font: QFont, scale: float, *, bold: bool = False) -> QFont:
+    font = QFont(font)
+    font.setPointSizeF(font.pointSizeF() * scale)
+    font.setBold(bold)
+    return font
+
+
+def smaller(font: QFont) -> QFont:
+    """A point less, as far as that stays legible."""
+    size = font.pointSizeF()
+    return scaled_font(font, max(size - 1, 8) / size)
+
+
+def brief(value: float, digits: int) -> str:
+    """So many significant digits, with k, M or G in place of five whole digits or more."""
+    value = float(f"{value:.{digits}g}") if not 100 <= abs(value) < 1e4 else round(value)
+    fitting = (pair for pair in _SUFFIXES if max(pair[0], 1e4) <= abs(value) < 1e12)
+    size, suffix = next(fitting, (1, ""))
+    return f"{value / size:zg}{suffix}".replace("-", "−")

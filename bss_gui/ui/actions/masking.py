@@ -13,7 +13,7 @@ from bss_gui.core.progress import Progress
 from bss_gui.io import masks
 from bss_gui.io.formats import READABLE, split_name
 from bss_gui.ui import paths
-from bss_gui.ui.actions.outputs import present
+from bss_gui.ui.controls import present
 from bss_gui.ui.dialogs.threshold_dialog import ThresholdDialog
 from bss_gui.ui.document import Document
 

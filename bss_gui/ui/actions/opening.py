@@ -14,6 +14,7 @@ from bss_gui.core.progress import Progress
 from bss_gui.io.formats import READABLE
 from bss_gui.ui import paths
 from bss_gui.ui.actions.saving import Saving
+from bss_gui.ui.controls import present
 from bss_gui.ui.document import Document
 from bss_gui.ui.messages import ask, show_error
 from bss_gui.workflow.examples import EXAMPLES, example
@@ -121,8 +122,7 @@ class Opening:
 
         dialog = ImportDialog(files, options, choices, data, self._window)
         dialog.accepted.connect(lambda: use(dialog.data) if dialog.data else None)
-        dialog.finished.connect(dialog.deleteLater)
-        dialog.open()
+        present(dialog)
 
     def _reopen(self, data: Dataset) -> None:
         workspace = self._document.workspace

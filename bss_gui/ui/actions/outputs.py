@@ -1,17 +1,13 @@
 """Exports, reports, batches and comparisons of the runs."""
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 import bss_gui
 from bss_gui.core.progress import Progress
 from bss_gui.ui import paths
+from bss_gui.ui.controls import present
 from bss_gui.ui.document import Document
-
-
-def present(dialog: QDialog) -> None:
-    dialog.finished.connect(dialog.deleteLater)
-    dialog.open()
 
 
 class Outputs(QObject):

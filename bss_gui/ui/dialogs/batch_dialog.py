@@ -17,8 +17,8 @@ from bss_gui.core.result import Result
 from bss_gui.io.finding import natural_key
 from bss_gui.io.formats import READABLE
 from bss_gui.ui import messages, paths
-from bss_gui.ui.controls import column, row
-from bss_gui.ui.dialogs.batch_form import BatchForm, button
+from bss_gui.ui.controls import column, push_button, row
+from bss_gui.ui.dialogs.batch_form import BatchForm
 from bss_gui.ui.dialogs.batch_table import DETAILS, BatchTable
 from bss_gui.ui.text import caption
 from bss_gui.ui.worker import Worker
@@ -40,12 +40,12 @@ class BatchDialog(QDialog):
         self._closing = False
         self.worker = Worker(self)
         self.table, self.form = BatchTable(), BatchForm(result)
-        self.add_files = button("Add files…", "Each file is one data set.")
-        self.add_folder = button("Add folder…", "The folder is one data set.")
-        self.add_subfolders = button("Add subfolders…", "Each folder within is one data set.")
-        self.remove = button("Remove", "Take the selected data sets off the list.")
-        self.start, self.show_results = button("Start"), button("Show results")
-        self.leave = button("Close")
+        self.add_files = push_button("Add files…", "Each file is one data set.")
+        self.add_folder = push_button("Add folder…", "The folder is one data set.")
+        self.add_subfolders = push_button("Add subfolders…", "Each folder within is one data set.")
+        self.remove = push_button("Remove", "Take the selected data sets off the list.")
+        self.start, self.show_results = push_button("Start"), push_button("Show results")
+        self.leave = push_button("Close")
         self.bar, self.status = QProgressBar(maximum=1000, textVisible=False), caption()
         self._lay_out()
         self._connect()

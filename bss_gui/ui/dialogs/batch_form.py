@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
 from bss_gui.core.result import Result
 from bss_gui.io.outputs import OUTPUTS
 from bss_gui.methods.table import METHODS
 from bss_gui.ui import paths
-from bss_gui.ui.controls import row
+from bss_gui.ui.controls import push_button, row
 from bss_gui.ui.text import plain
 from bss_gui.workflow.batch_plan import BatchOptions
 
@@ -19,13 +19,6 @@ PATTERN_HELP = (
 )
 
 
-def button(text: str, tip: str = "") -> QPushButton:
-    """Enter in a field must not press it."""
-    made = QPushButton(text, autoDefault=False)
-    made.setToolTip(tip)
-    return made
-
-
 class BatchForm(QWidget):
     changed = Signal()
 
@@ -33,7 +26,7 @@ class BatchForm(QWidget):
         super().__init__()
         self._result = result
         self.recipe = QComboBox(placeholderText="Choose the recipe.json of an exported run")
-        self.choose_recipe, self.choose_folder = button("Choose…"), button("Choose…")
+        self.choose_recipe, self.choose_folder = push_button("Choose…"), push_button("Choose…")
         self.signatures = QComboBox()
         self.signatures.addItem("Refit to each data set, and match to the recipe's", False)
         self.signatures.addItem("Keep the recipe's fixed", True)

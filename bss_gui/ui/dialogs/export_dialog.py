@@ -7,18 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QDialogButtonBox,
     QFileDialog,
     QFormLayout,
-    QLabel,
     QLineEdit,
     QListWidget,
     QListWidgetItem,
-    QPushButton,
     QRadioButton,
     QWidget,
 )
@@ -35,9 +32,10 @@ from bss_gui.io.outputs import (
     refuse_inputs,
     results_in,
 )
-from bss_gui.ui.controls import column, row
+from bss_gui.ui.controls import column, push_button, row
 from bss_gui.ui.icons import swatch
 from bss_gui.ui.messages import ask, show_error
+from bss_gui.ui.text import caption, say
 from bss_gui.ui.theme import theme_of
 
 _FOLDER_KEY = "export/folder"
@@ -63,7 +61,11 @@ class ExportDialog(QDialog):
         self.amounts_button.setChecked(True)
         self.shares_button = QRadioButton("S&hares of the signal, from 0 to 1")
         self.folder_edit = QLineEdit(str(_suggested_folder(result.data.name)))
-        self.description, self.privacy, self.summary = _note(), _note(), _note()
+        self.description, self.privacy, self.summary = (
+            caption(wrap=False),
+            caption(wrap=False),
+            caption(wrap=False),
+        )
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.export_button = self.buttons.addButton("Export", self.buttons.ButtonRole.AcceptRole)
         self._lay_out()
@@ -93,8 +95,7 @@ class ExportDialog(QDialog):
         }
 
     def _lay_out(self) -> None:
-        browse = QPushButton("&Browse…")
-        browse.setAutoDefault(False)
+        browse = push_button("&Browse…")
         browse.clicked.connect(self._browse)
         form = QFormLayout()
         form.setSpacing(12)
@@ -113,18 +114,18 @@ class ExportDialog(QDialog):
     def _refresh(self) -> None:
         options, theme = self.options, theme_of(self)
         output = OUTPUTS[options["format"]]
-        _say(self.description, output.description, theme.faint)
+        say(self.description, output.description, theme.faint)
         if output.key == "dicom":
-            _say(self.privacy, _PATIENT_WARNING, theme.warning)
+            say(self.privacy, _PATIENT_WARNING, theme.warning)
         else:
-            _say(self.privacy, _NO_PATIENT_DETAILS, theme.faint)
+            say(self.privacy, _NO_PATIENT_DETAILS, theme.faint)
         obstacle = self._obstacle()
         self.export_button.setEnabled(not obstacle)
         stem = "shares" if options["shares"] else "sources"
         files = [f"{stem}{'_*' * output.many_files}{output.suffix}"]
         files += [MIXING_NAME] * (self._result.mixing is not None)
         plan = f"Writes {', '.join(files)} and {RECIPE_NAME}."
-        _say(self.summary, obstacle or plan, theme.warning if obstacle else theme.faint)
+        say(self.summary, obstacle or plan, theme.warning if obstacle else theme.faint)
 
     def _obstacle(self) -> str:
         if not self.options["sources"]:
@@ -191,16 +192,3 @@ def _source_list(result: Result) -> QListWidget:
     sources.setFixedHeight(rows * sources.sizeHintForRow(0) + 2 * sources.frameWidth() + 2)
     sources.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     return sources
-
-
-def _note() -> QLabel:
-    label = QLabel()
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    return label
-
-
-def _say(label: QLabel, text: str, colour: str) -> None:
-    palette = label.palette()
-    palette.setColor(QPalette.ColorRole.WindowText, QColor(colour))
-    label.setPalette(palette)
-    label.setText(text)

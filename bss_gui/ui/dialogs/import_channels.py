@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QWidget
 
-from bss_gui.ui.controls import column, row
-from bss_gui.ui.dialogs.import_choices import is_ticked, small_button, tick
+from bss_gui.ui.controls import column, push_button, row
+from bss_gui.ui.dialogs.import_choices import is_ticked, tick
 
 _NUMBER = Qt.ItemDataRole.UserRole
 
@@ -21,9 +21,9 @@ class ChannelList(QWidget):
         self.list.setAccessibleName("Channels")
         self.list.setDragDropMode(QListWidget.DragDropMode.InternalMove)
         self.list.setToolTip("Drag a channel to move it. Untick it to leave it out.")
-        self.up_button = small_button("&Up", "Move this channel up")
-        self.down_button = small_button("&Down", "Move this channel down")
-        self.reverse_button = small_button("&Reverse", "Put the last channel first")
+        self.up_button = push_button("&Up", "Move this channel up")
+        self.down_button = push_button("&Down", "Move this channel down")
+        self.reverse_button = push_button("&Reverse", "Put the last channel first")
         buttons = row(self.up_button, self.down_button, self.reverse_button)
         self.setLayout(column(QLabel("Channels, in order"), self.list, buttons))
         self.up_button.clicked.connect(lambda: self._move(-1))

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QMouseEvent, QPixmap
-from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QPushButton, QWidget
+from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QWidget
 
 from bss_gui.core.load_options import Choice
 from bss_gui.core.rendering import levels_of, scaled
-from bss_gui.ui.controls import column, row
+from bss_gui.ui.controls import column, push_button, row
+from bss_gui.ui.paint import as_image
 from bss_gui.ui.text import plain
-from bss_gui.ui.views.images.tiles import as_image
 
 THUMBNAIL = QSize(56, 56)
 _ROWS_ALWAYS_SHOWN = 3
@@ -24,12 +24,6 @@ def is_ticked(item: QListWidgetItem) -> bool:
 
 def tick(item: QListWidgetItem, wanted: bool) -> None:
     item.setCheckState(Check.Checked if wanted else Check.Unchecked)
-
-
-def small_button(text: str, tip: str = "") -> QPushButton:
-    button = QPushButton(text, autoDefault=False)
-    button.setToolTip(tip)
-    return button
 
 
 class _TickList(QListWidget):
@@ -61,7 +55,7 @@ class ChoiceBox(QWidget):
         layout = column(question, self.list, grow=self.list)
         self.setLayout(layout)
         if self._many:
-            self.all_button, self.none_button = small_button("All"), small_button("None")
+            self.all_button, self.none_button = push_button("All"), push_button("None")
             self.all_button.clicked.connect(lambda: self._tick_all(True))
             self.none_button.clicked.connect(lambda: self._tick_all(False))
             layout.addLayout(row(self.all_button, self.none_button, None))
@@ -130,7 +124,7 @@ def _icon(thumbnail: np.ndarray) -> QIcon:
     grey = (255 * scaled(picture, levels_of(picture))).astype(np.uint8)
     spare = max(grey.shape) - np.array(grey.shape)
     square = np.pad(grey, np.c_[spare // 2, spare - spare // 2])
-    pixmap = QPixmap.fromImage(as_image(np.dstack([square] * 3))).scaled(
+    pixmap = QPixmap.fromImage(as_image(square)).scaled(
         THUMBNAIL * 2, mode=Qt.TransformationMode.SmoothTransformation
     )
     icon = QIcon(pixmap)

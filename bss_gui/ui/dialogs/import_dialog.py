@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QColor, QKeyEvent, QPalette
+from PySide6.QtGui import QKeyEvent, QPalette
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QDialog,
@@ -28,7 +28,7 @@ from bss_gui.ui.dialogs.import_choices import ChoiceBox
 from bss_gui.ui.dialogs.import_fields import Fields
 from bss_gui.ui.dialogs.import_preview import Preview, summary_of
 from bss_gui.ui.messages import show_error
-from bss_gui.ui.text import caption
+from bss_gui.ui.text import caption, say
 from bss_gui.ui.theme import theme_of
 from bss_gui.ui.worker import Worker
 
@@ -256,12 +256,8 @@ class ImportDialog(QDialog):
         self.summary.setText(summary_of(data, len(self.channels.order)))
 
     def _say(self, text: str, *, fault: bool = False) -> None:
-        palette, theme = self.status.palette(), theme_of(self)
-        palette.setColor(
-            self.status.foregroundRole(), QColor(theme.warning if fault else theme.faint)
-        )
-        self.status.setPalette(palette)
-        self.status.setText(text)
+        theme = theme_of(self)
+        say(self.status, text, theme.warning if fault else theme.faint)
 
 
 def _without_flags(message: str) -> str:

@@ -3,14 +3,14 @@
 from textwrap import shorten
 
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QWidget
 
 from bss_gui.core.dataset import CUT_SHORT, Dataset
 from bss_gui.core.planes import plane_of
 from bss_gui.core.words import size_text
 from bss_gui.ui.controls import column, row, tool_button
 from bss_gui.ui.document import Document
-from bss_gui.ui.text import caption, plain
+from bss_gui.ui.text import one_line, plain
 from bss_gui.ui.theme import theme_of
 
 CHECKED, UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
@@ -38,8 +38,7 @@ class DataPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.summary = caption(wrap=False)
-        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.summary = one_line()
         self.options = tool_button(
             "rename", "Import options: order, times and series", self.options_requested.emit
         )

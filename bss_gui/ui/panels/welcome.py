@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QListWidgetItem, QPus
 from bss_gui.ui import paths
 from bss_gui.ui.controls import column, row
 from bss_gui.ui.icons import icon, set_icon
-from bss_gui.ui.text import caption, plain
+from bss_gui.ui.text import caption, plain, scaled_font
 from bss_gui.workflow.examples import EXAMPLES
 
 CENTRED = Qt.AlignmentFlag.AlignCenter
@@ -24,10 +24,7 @@ QListWidget::item:hover, QListWidget::item:selected {
 
 def _heading(text: str, scale: float) -> QLabel:
     label = QLabel(text)
-    font = label.font()
-    font.setPointSizeF(font.pointSizeF() * scale)
-    font.setBold(True)
-    label.setFont(font)
+    label.setFont(scaled_font(label.font(), scale, bold=True))
     return label
 
 

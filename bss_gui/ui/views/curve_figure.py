@@ -10,25 +10,18 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.result import Result
 from bss_gui.ui.document import Document
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import plain
+from bss_gui.ui.text import plain, smaller
 from bss_gui.ui.views.curve_axis import ChannelTicks, channel_places, distinct_parts
 from bss_gui.ui.views.curve_key import Curve, Entry, Key
-from bss_gui.ui.views.plot_parts import BriefTicks, CursorLine, Dots, Line, smaller, tighten
+from bss_gui.ui.views.plot_parts import BriefTicks, CursorLine, Dots, Line, tighten
 
 MOST_FULL_NAMES = 12
 FADED = 0.12
 MOST_DOTS = 80  # More would merge into a thick line, so they become a thin one.
 MOST_SMOOTH_POINTS = 1500  # Wide, smoothed lines draw many times slower.
-
-
-def channels_of(result: Result) -> list[int]:
-    """Which of the loaded channels the run kept."""
-    left_out = set(result.settings["leave_out"])
-    return [i for i in range(result.data.n_channels) if i + 1 not in left_out]
 
 
 class CurveFigure(Figure):

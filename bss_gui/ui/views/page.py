@@ -10,6 +10,7 @@ from bss_gui.core.progress import Progress
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.text import caption
+from bss_gui.ui.theme import Role
 from bss_gui.ui.worker import Worker
 
 
@@ -20,6 +21,8 @@ class Page(QWidget):
         self.message = caption()
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.message.setMargin(16)
+        self.message.setBackgroundRole(Role.Base)
+        self.message.setAutoFillBackground(True)
         content = QWidget()
         self.body = QVBoxLayout(content)
         self.body.setContentsMargins(0, 0, 0, 0)

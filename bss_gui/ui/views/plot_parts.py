@@ -5,21 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
-_SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
-
-
-def brief(value: float, digits: int) -> str:
-    """So many significant digits, with k, M or G in place of five whole digits or more."""
-    value = float(f"{value:.{digits}g}") if not 100 <= abs(value) < 1e4 else round(value)
-    fitting = (pair for pair in _SUFFIXES if max(pair[0], 1e4) <= abs(value) < 1e12)
-    size, suffix = next(fitting, (1, ""))
-    return f"{value / size:zg}{suffix}".replace("-", "−")
-
-
-def smaller(font: QFont) -> QFont:
-    font = QFont(font)
-    font.setPointSizeF(max(font.pointSizeF() - 1, 8))
-    return font
+from bss_gui.ui.text import brief
 
 
 def tighten(plot: pg.PlotItem, font: QFont) -> None:

@@ -1,14 +1,14 @@
 """The curve under the cursor, and its fit split into sources."""
 
 import numpy as np
-from PySide6.QtWidgets import QSizePolicy
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.methods.kernel_mcca.models import LinearModel
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import caption
-from bss_gui.ui.views.curve_figure import CurveFigure, channels_of
+from bss_gui.ui.text import one_line
+from bss_gui.ui.views.curve_axis import channels_of
+from bss_gui.ui.views.curve_figure import CurveFigure
 from bss_gui.ui.views.curve_key import Curve
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
@@ -26,8 +26,7 @@ class ProbeView(Page):
         super().__init__(document)
         self.figure = CurveFigure("Curve under the cursor", document)
         self.figure.plot.getAxis("left").setWidth(AXIS_WIDTH)
-        self.summary = caption(wrap=False)
-        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.summary = one_line()
         self.export = ExportButton(document, {"curve": self._table})
         self.figure.menu_opening.connect(self.export.add_entries)
         self.tools.addWidget(self.summary, 1)

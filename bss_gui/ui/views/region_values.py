@@ -4,14 +4,15 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QCheckBox, QSizePolicy
+from PySide6.QtWidgets import QCheckBox
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import caption
-from bss_gui.ui.views.curve_figure import CurveFigure, channels_of
+from bss_gui.ui.text import one_line
+from bss_gui.ui.views.curve_axis import channels_of
+from bss_gui.ui.views.curve_figure import CurveFigure
 from bss_gui.ui.views.curve_key import Curve
 from bss_gui.ui.views.page import Background, Page
 from bss_gui.ui.views.tables import MISSING, ExportButton, NumberTable, short
@@ -40,8 +41,7 @@ class RegionValuesView(Page):
         self.figure = CurveFigure("Region curves", document)
         self.relative = QCheckBox("Relative to baseline")
         self.relative.setToolTip("Show each curve's change in percent of its first frames")
-        self.status = caption(wrap=False)
-        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.status = one_line()
         tables = {"region values": self._values_table, "region curves": self._curves_table}
         self.export = ExportButton(document, tables)
         self.figure.menu_opening.connect(self.export.add_entries)

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QBoxLayout, QCheckBox
 from bss_gui.core.result import Result
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.views.curve_figure import CurveFigure, channels_of
+from bss_gui.ui.views.curve_axis import channels_of
+from bss_gui.ui.views.curve_figure import CurveFigure
 from bss_gui.ui.views.curve_key import Curve, Entry
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton, NumberTable, short

@@ -6,15 +6,15 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QSizePolicy, QToolButton
+from PySide6.QtWidgets import QToolButton
 
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.ui.document import Document
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import caption
+from bss_gui.ui.text import one_line, smaller
 from bss_gui.ui.views.page import Page
-from bss_gui.ui.views.plot_parts import Dots, Line, smaller, tighten
+from bss_gui.ui.views.plot_parts import Dots, Line, tighten
 
 FEWEST_SHOWN = 20
 FLOOR = 1e-8  # Weaker components are rounding error, and zero has no logarithm.
@@ -113,9 +113,8 @@ class SpectrumView(Page):
         super().__init__(document)
         self.figure = SpectrumFigure()
         self.figure.chosen.connect(self._choose)
-        hint = caption("Drag the cut-off to where the curve levels out.", wrap=False)
+        hint = one_line("Drag the cut-off to where the curve levels out.")
         hint.setToolTip("Or use the arrow keys, and then Enter")
-        hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.automatic = QToolButton()
         self.automatic.setText("Automatic")
         self.automatic.setToolTip("Estimate the number of sources from the data, and separate")

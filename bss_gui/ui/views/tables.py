@@ -21,8 +21,7 @@ from bss_gui.io.outputs import refuse_inputs
 from bss_gui.ui.document import Document
 from bss_gui.ui.messages import show_error
 from bss_gui.ui.paths import ask_new_file
-from bss_gui.ui.text import plain
-from bss_gui.ui.views.plot_parts import brief, smaller
+from bss_gui.ui.text import brief, plain, smaller
 from bss_gui.workflow.curves import Cell, Table
 
 MISSING = "–"

@@ -1,12 +1,14 @@
 """What a drag on an image does. Each gesture starts at a press and gets moves and the release."""
 
 import math
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QImage, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QPainter, QPolygonF
 
 from bss_gui.ui.document import Document
+from bss_gui.ui.paint import pen, stencil
 from bss_gui.ui.pen import BRUSHES, Stroke
 from bss_gui.ui.views.images.tiles import Place
 
@@ -90,28 +92,24 @@ class Draw(Gesture):
         return True
 
     def show(self, points: list[QPointF]) -> None:
-        plane, pen = self.place.tile.plane, self.document.pen
-        rows, columns = plane.shape
-        canvas = QImage(columns, rows, QImage.Format.Format_Grayscale8)
-        canvas.fill(0)
-        with QPainter(canvas) as painter:
-            painter.setTransform(self.place.transform.inverted()[0])
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(Qt.GlobalColor.white)
-            if pen.tool in BRUSHES:
-                ink = QPen(Qt.GlobalColor.white, brush_size(self.place, pen.width))
-                ink.setCapStyle(Qt.PenCapStyle.RoundCap)
-                ink.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-                painter.setPen(ink)
-                painter.drawPolyline(QPolygonF(points))
-            elif pen.tool == "polygon":
-                painter.drawPolygon(QPolygonF(points), Qt.FillRule.WindingFill)
-            elif pen.tool == "ellipse":
-                painter.drawEllipse(QRectF(points[0], points[-1]).normalized())
-            else:
-                painter.drawRect(QRectF(points[0], points[-1]).normalized())
-        pixels = np.frombuffer(canvas.constBits(), np.uint8).reshape(rows, -1)[:, :columns] > 0
-        pen.show_stroke(Stroke(plane, pixels, self.erases))
+        plane = self.place.tile.plane
+        pixels = stencil(plane.shape, partial(self._paint, points))
+        self.document.pen.show_stroke(Stroke(plane, pixels, self.erases))
+
+    def _paint(self, points: list[QPointF], painter: QPainter) -> None:
+        tool, width = self.document.pen.tool, self.document.pen.width
+        painter.setTransform(self.place.transform.inverted()[0])
+        if tool in BRUSHES:
+            ink = pen("white", brush_size(self.place, width))
+            ink.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+            painter.setPen(ink)
+            painter.drawPolyline(QPolygonF(points))
+        elif tool == "polygon":
+            painter.drawPolygon(QPolygonF(points), Qt.FillRule.WindingFill)
+        elif tool == "ellipse":
+            painter.drawEllipse(QRectF(points[0], points[-1]).normalized())
+        else:
+            painter.drawRect(QRectF(points[0], points[-1]).normalized())
 
 
 class DrawPolygon(Draw):

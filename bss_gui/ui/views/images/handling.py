@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QMenu
 
+from bss_gui.ui.controls import popup_menu
 from bss_gui.ui.pictures import add_picture_actions
 from bss_gui.ui.views.images import gestures
 from bss_gui.ui.views.images.tiles import Place
@@ -139,8 +139,7 @@ class Handling(QObject):
         self._sheet.setCursor(shapes.get(self._document.pen.tool, Qt.CursorShape.CrossCursor))
 
     def _show_menu(self, at: QPoint) -> None:
-        menu = QMenu(self._sheet)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self._sheet)
         menu.addAction("Show the whole image", lambda: self._document.view.set_zoom(1))
         menu.addAction("Reset contrast", self._document.contrast.reset)
         menu.addSeparator()

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QImage, QPainter, QPainterPath, QPen, QPolygonF
 
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import rgb
 from bss_gui.core.result import Result
 from bss_gui.ui.document import Document
+from bss_gui.ui.paint import as_image, pen
 from bss_gui.ui.pen import MASK_COLOUR, Stroke
-from bss_gui.ui.views.images.tiles import Place, as_image
+from bss_gui.ui.views.images.tiles import Place
 
 SELECTION_COLOUR = "#ff3df2"
 FOREGROUND_COLOUR = "#ffffff"
@@ -55,22 +56,22 @@ class Overlay:
         # A cosmetic pen counts in device pixels, of which a saved picture has more.
         dot = painter.deviceTransform().m11() / place.transform.m11()
         for path, colour in self.outlines:
-            painter.strokePath(path, _pen(colour, round(dot, 2)))
+            painter.strokePath(path, _cosmetic(colour, round(dot, 2)))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for source, (points, colour) in enumerate(self.defining):
             # PySide crashes on drawing no points.
             if points and (place.tile.sources is None or source in place.tile.sources):
                 # On a source's own map its colour would vanish.
                 inner = colour if place.tile.sources is None else "#ffffff"
-                for pen in (_pen("#000000", 4.5 * dot), _pen(inner, 3 * dot)):
-                    painter.setPen(pen)
+                for ink in (_cosmetic("#000000", 4.5 * dot), _cosmetic(inner, 3 * dot)):
+                    painter.setPen(ink)
                     painter.drawPoints(QPolygonF(points))
 
 
-def _pen(colour: str, width: float) -> QPen:
-    pen = QPen(QColor(colour), width, c=Qt.PenCapStyle.RoundCap)
-    pen.setCosmetic(True)
-    return pen
+def _cosmetic(colour: str, width: float) -> QPen:
+    ink = pen(colour, width)
+    ink.setCosmetic(True)
+    return ink
 
 
 def overlay_of(document: Document, plane: Plane) -> Overlay:

@@ -3,10 +3,11 @@
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
+from bss_gui.ui.paint import as_image
+from bss_gui.ui.text import brief
 from bss_gui.ui.theme import Theme
 from bss_gui.ui.views.images.overlays import Overlay, whole
-from bss_gui.ui.views.images.tiles import Bar, Place, as_image
-from bss_gui.ui.views.plot_parts import brief
+from bss_gui.ui.views.images.tiles import Bar, Place
 
 Align = Qt.AlignmentFlag
 SWATCH = 9

@@ -10,6 +10,7 @@ from bss_gui.core.planes import Plane
 from bss_gui.ui.document import Document
 from bss_gui.ui.pen import BRUSHES
 from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.text import scaled_font
 from bss_gui.ui.theme import theme_of
 from bss_gui.ui.views.images import painting
 from bss_gui.ui.views.images.gestures import DrawPolygon, brush_size
@@ -71,8 +72,7 @@ class Sheet(QWidget):
             painting.paint_image(painter, place, overlay)
             if self._detailed:
                 painting.paint_title(painter, place, theme)
-        font.setPointSizeF(0.85 * self.fontInfo().pointSizeF())
-        painter.setFont(font)
+        painter.setFont(scaled_font(font, 0.85))
         for place in self.places if self._detailed else ():
             painting.paint_marks(painter, place)
             if place.tile.bar:

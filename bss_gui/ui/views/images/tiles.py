@@ -11,17 +11,10 @@ from PySide6.QtGui import QImage, QTransform
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import Levels, scaled
 from bss_gui.ui.contrast import Key
+from bss_gui.ui.paint import as_image
 
 GREY = np.repeat(np.arange(256, dtype=np.uint8)[:, None], 3, axis=1)
 GAP = 6
-_FORMATS = {3: QImage.Format.Format_RGB888, 4: QImage.Format.Format_RGBA8888}
-
-
-def as_image(colours: np.ndarray) -> QImage:
-    """Bytes of (rows, columns, 3 or 4) as an image that owns its pixels."""
-    colours = np.ascontiguousarray(colours)
-    height, width, depth = colours.shape
-    return QImage(colours.data, width, height, width * depth, _FORMATS[depth]).copy()
 
 
 @dataclass(frozen=True, eq=False)

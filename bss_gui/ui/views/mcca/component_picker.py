@@ -2,14 +2,13 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QImage, QPainter, QPen, QPixmap
+from PySide6.QtCore import QRectF, QSize, Signal
+from PySide6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import (
     QFrame,
     QListWidget,
     QListWidgetItem,
     QPushButton,
-    QSizePolicy,
     QWidget,
 )
 
@@ -20,11 +19,11 @@ from bss_gui.methods.kernel_mcca.models import KernelModel
 from bss_gui.methods.kernel_mcca.outcome import Components, MccaFit
 from bss_gui.ui.controls import column, row
 from bss_gui.ui.document import Document
+from bss_gui.ui.paint import as_image, blank
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import caption
+from bss_gui.ui.text import one_line, smaller
 from bss_gui.ui.theme import theme_of
 from bss_gui.ui.views.mcca.scatter import fitted_positions
-from bss_gui.ui.views.plot_parts import smaller
 
 TRACE_SIZE, IMAGE_SIZE = QSize(84, 32), QSize(60, 60)
 TRACE_SAMPLES = 300
@@ -44,8 +43,7 @@ class ComponentPicker(QWidget):
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.setSelectionMode(QListWidget.SelectionMode.MultiSelection)
         self.list.setSelectionRectVisible(False)
-        self.hint, self.use = caption(wrap=False), QPushButton("Use as sources")
-        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.hint, self.use = one_line(), QPushButton("Use as sources")
         self.setFont(smaller(self.font()))
         footer = row(self.hint, self.use, grow=self.hint)
         footer.setContentsMargins(6, 0, 4, 2)
@@ -116,15 +114,8 @@ def _scaled(values: np.ndarray, clipped: float) -> np.ndarray:
     return np.clip((values - low) / (high - low + 1e-12), 0, 1)
 
 
-def _blank(size: QSize, ratio: float) -> QPixmap:
-    picture = QPixmap(size * ratio)
-    picture.setDevicePixelRatio(ratio)
-    picture.fill(Qt.GlobalColor.transparent)
-    return picture
-
-
 def _trace_picture(trace: np.ndarray, ratio: float, ink: str) -> QPixmap:
-    picture = _blank(TRACE_SIZE, ratio)
+    picture = blank(TRACE_SIZE, ratio)
     x = np.linspace(3, TRACE_SIZE.width() - 3, len(trace))
     y = 4 + (TRACE_SIZE.height() - 8) * (1 - _scaled(trace, 0))
     with QPainter(picture) as painter:
@@ -135,17 +126,14 @@ def _trace_picture(trace: np.ndarray, ratio: float, ink: str) -> QPixmap:
 
 
 def _image_picture(image: np.ndarray, plane: Plane, ratio: float) -> QPixmap:
-    picture = _blank(IMAGE_SIZE, ratio)
-    grey = np.ascontiguousarray(255 * _scaled(image, 0.01), np.uint8)
+    picture = blank(IMAGE_SIZE, ratio)
     extent = np.multiply(plane.shape, plane.pixel_size)
     height, width = extent * IMAGE_SIZE.width() / extent.max()
     place = QRectF(0, 0, width, height)
     place.moveCenter(QRectF(0, 0, *IMAGE_SIZE.toTuple()).center())
     with QPainter(picture) as painter:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(
-            place, pg.functions.ndarray_to_qimage(grey, QImage.Format.Format_Grayscale8)
-        )
+        painter.drawImage(place, as_image(255 * _scaled(image, 0.01)))
     return picture
 
 

@@ -9,7 +9,8 @@ from bss_gui.methods.kernel_mcca.outcome import MccaFit
 from bss_gui.ui.document import Document
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.views.plot_parts import Dots, Line, smaller, tighten
+from bss_gui.ui.text import smaller
+from bss_gui.ui.views.plot_parts import Dots, Line, tighten
 
 FLOOR = 1e-8
 

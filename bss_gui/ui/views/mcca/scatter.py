@@ -3,19 +3,22 @@
 Where a model has undone the mixing, the bands of shade follow the bends of the cloud.
 """
 
+from functools import reduce
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QColor, QResizeEvent
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from bss_gui.core.result import Result
+from bss_gui.methods.camns.geometry import spread_positions
 from bss_gui.ui.controls import column, row
 from bss_gui.ui.document import Document
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import caption, plain
+from bss_gui.ui.text import one_line, plain, smaller
 from bss_gui.ui.theme import Role
-from bss_gui.ui.views.plot_parts import Dots, smaller
+from bss_gui.ui.views.plot_parts import Dots
 
 POINTS = 4000
 SHADES = 9
@@ -24,14 +27,9 @@ TILES = 6
 
 def fitted_positions(result: Result, count: int) -> np.ndarray:
     """Flat positions drawn from where the fit looked, in order."""
-    rng = np.random.default_rng(0)
-    regions = [region.ravel() for region in (result.mask, result.fit_mask) if region is not None]
-    total = result.prepared.n_samples
-    stride = total // 2**22 | 1
-    if regions:
-        inside = np.flatnonzero(np.logical_and.reduce([r[::stride] for r in regions])) * stride
-        return np.sort(rng.choice(inside, min(count, len(inside)), replace=False))
-    return np.sort(rng.choice(total, min(count, total), replace=False))
+    limits = [limit for limit in (result.mask, result.fit_mask) if limit is not None]
+    region = reduce(np.logical_and, limits) if limits else None
+    return spread_positions(region, result.prepared.n_samples, count)
 
 
 def cloud(result: Result) -> tuple[np.ndarray, np.ndarray, str]:
@@ -139,8 +137,7 @@ class ScatterPage(QWidget):
         self._document = document
         self.setBackgroundRole(Role.Base)
         self.setAutoFillBackground(True)
-        self.figure, self.axes, self.pages = ScatterFigure(), caption(wrap=False), QComboBox()
-        self.axes.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.figure, self.axes, self.pages = ScatterFigure(), one_line(), QComboBox()
         self.pages.setAccessibleName("Sources to show")
         self.pages.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         for widget in (self.axes, self.pages):

@@ -9,7 +9,8 @@ from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter
 from bss_gui.core.rendering import rgb
 from bss_gui.methods.camns.geometry import MOST_PIXELS
 from bss_gui.methods.camns.geometry_faces import Polytope, feasible_polytope
-from bss_gui.ui.views.polytope.pane import Align, Pane, image_of, pen, polygon, tint
+from bss_gui.ui.paint import pen, polygon, tint, translucent
+from bss_gui.ui.views.polytope.pane import Align, Pane
 from bss_gui.ui.views.polytope.scene import Scene
 
 NEGATIVE = "#e5484d"
@@ -71,7 +72,7 @@ class AlphaPane(Pane):
         opacity = SHADE_OPACITY * np.sqrt(np.minimum(shares / FULL_SHADE, 1))
         if scene.is_interval:
             opacity *= np.abs(self.spot(places)[..., 1]) < BAND
-        return image_of(rgb(NEGATIVE), opacity)
+        return translucent(rgb(NEGATIVE), opacity)
 
     def _paint_under(self, painter: QPainter) -> None:
         if self.feasible is not None and len(self.feasible.vertices):

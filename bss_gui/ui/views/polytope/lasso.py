@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage, QPainter
 
-from bss_gui.ui.views.polytope.pane import polygon
+from bss_gui.ui.paint import polygon, stencil
 from bss_gui.ui.views.polytope.scene import Scene
 
 SIDE = 256
@@ -43,10 +42,5 @@ class Lasso:
 
     @cached_property
     def _stencil(self) -> np.ndarray:
-        image = QImage(SIDE, SIDE, QImage.Format.Format_Grayscale8)
-        image.fill(0)
-        with QPainter(image) as painter:
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(Qt.GlobalColor.white)
-            painter.drawPolygon(polygon(self._cells(self.outline)), Qt.FillRule.WindingFill)
-        return np.frombuffer(image.constBits(), np.uint8).reshape(SIDE, SIDE) > 0
+        shape = polygon(self._cells(self.outline))
+        return stencil((SIDE, SIDE), lambda on: on.drawPolygon(shape, Qt.FillRule.WindingFill))

@@ -7,10 +7,12 @@ from itertools import combinations
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.rendering import rgb
+from bss_gui.ui.paint import pen, tint
+from bss_gui.ui.text import scaled_font
 from bss_gui.ui.theme import THEMES, Theme
 from bss_gui.ui.views.polytope.scene import Scene
 
@@ -19,29 +21,6 @@ TITLE_HEIGHT = 20
 MOST_WITH_DIAGONALS = 10
 MARGIN = HANDLE_RADIUS + 5
 Align = Qt.AlignmentFlag
-
-
-def tint(colour: str, opacity: float) -> QColor:
-    tinted = QColor(colour)
-    tinted.setAlphaF(opacity)
-    return tinted
-
-
-def pen(colour: str, width: float = 1, opacity: float = 1, *, dashed: bool = False) -> QPen:
-    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-    return QPen(tint(colour, opacity), width, style, Qt.PenCapStyle.RoundCap)
-
-
-def polygon(places: np.ndarray) -> QPolygonF:
-    return QPolygonF([QPointF(*place) for place in places])
-
-
-def image_of(colours: np.ndarray, opacity: np.ndarray) -> QImage:
-    """From colours of 0 to 255 that broadcast to (rows, columns, 3), and opacities of 0 to 1."""
-    rgba = np.empty((*opacity.shape, 4), np.uint8)
-    rgba[..., :3], rgba[..., 3] = colours, 255 * opacity
-    rows, columns = opacity.shape
-    return QImage(rgba.data, columns, rows, QImage.Format.Format_RGBA8888).copy()
 
 
 class Pane(pg.GraphicsWidget):
@@ -176,11 +155,11 @@ class Pane(pg.GraphicsWidget):
     def _paint_title(self, painter: QPainter) -> None:
         name, remark = self.title()
         box = QRectF(4, 0, self.area.width() - 4, TITLE_HEIGHT)
-        painter.setFont(self._font(0.95, bold=True))
+        painter.setFont(scaled_font(self.font(), 0.95, bold=True))
         painter.setPen(QColor(self.theme.ink))
         painter.drawText(box, Align.AlignVCenter, name)
         box.setLeft(painter.fontMetrics().horizontalAdvance(name) + 11)
-        painter.setFont(self._font(0.85))
+        painter.setFont(scaled_font(self.font(), 0.85))
         if painter.fontMetrics().horizontalAdvance(remark) <= box.width():
             painter.setPen(QColor(self.theme.faint))
             painter.drawText(box, Align.AlignVCenter, remark)
@@ -206,7 +185,7 @@ class Pane(pg.GraphicsWidget):
             _join(painter, now[i], now[j])
 
     def _paint_handles(self, painter: QPainter) -> None:
-        painter.setFont(self._font(0.85, bold=True))
+        painter.setFont(scaled_font(self.font(), 0.85, bold=True))
         for source, place in self.handles().items():
             colour, centre = self.seen.result.colours[source], QPointF(*place)
             if source == self.lit:
@@ -233,15 +212,9 @@ class Pane(pg.GraphicsWidget):
                 painter.drawEllipse(QPointF(*self.place(spot)), 5, 5)
 
     def _label(self, painter: QPainter, box: QRectF, align: Align, text: str) -> None:
-        painter.setFont(self._font(0.8))
+        painter.setFont(scaled_font(self.font(), 0.8))
         painter.setPen(QColor(self.theme.faint))
         painter.drawText(box, align, text)
-
-    def _font(self, scale: float, *, bold: bool = False) -> QFont:
-        font = QFont(self.font())
-        font.setPointSizeF(font.pointSizeF() * scale)
-        font.setBold(bold)
-        return font
 
 
 def _join(painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:

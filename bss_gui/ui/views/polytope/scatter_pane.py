@@ -7,8 +7,9 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from bss_gui.core.rendering import rgb
+from bss_gui.ui.paint import pen, polygon, tint, translucent
 from bss_gui.ui.views.polytope.lasso import Lasso
-from bss_gui.ui.views.polytope.pane import Align, Pane, image_of, pen, polygon, tint
+from bss_gui.ui.views.polytope.pane import Align, Pane
 from bss_gui.ui.views.polytope.scene import Scene, Target
 
 MOST_CELLS = 30_000
@@ -79,7 +80,7 @@ class ScatterPane(Pane):
         filled = np.maximum(density, 1e-9)
         top = np.quantile(density[density > 0], 0.97) if len(seen) else 1
         opacity = np.minimum(np.log1p(5 * density) / np.log1p(5 * top), 1) * strength / filled
-        return image_of(np.stack(light, axis=-1) / filled[..., None], opacity)
+        return translucent(np.stack(light, axis=-1) / filled[..., None], opacity)
 
     def _paint_under(self, painter: QPainter) -> None:
         if not self.seen.is_interval:

@@ -46,12 +46,6 @@ class Scene:
         return "sample" if self.result.data.is_signal else "pixel"
 
     @cached_property
-    def kept_channels(self) -> list[int]:
-        """For each prepared channel, its index in the data as loaded."""
-        left_out = self.result.settings["leave_out"]
-        return [i for i in range(self.result.data.n_channels) if i + 1 not in left_out]
-
-    @cached_property
     def pixel_spots(self) -> np.ndarray:
         return self._spots(self.space.pixels)
 

@@ -4,15 +4,17 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QMenu, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QToolButton
 
 from bss_gui.methods.camns.geometry import AlphaSpace, region_curve
 from bss_gui.methods.camns.geometry_projection import projection_of
+from bss_gui.ui.controls import row
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import caption
+from bss_gui.ui.text import one_line, smaller
 from bss_gui.ui.theme import Role
+from bss_gui.ui.views.curve_axis import channels_of
+from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.canvas import Canvas
 from bss_gui.ui.views.polytope.chooser import ProjectionChooser
@@ -21,14 +23,13 @@ from bss_gui.ui.views.polytope.scene import Scene, Target, fitted_signatures
 from bss_gui.workflow.workspace import Region
 
 
-class PolytopeView(QWidget):
-    def __init__(self, document: Document, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        self._document, state = document, document.view
+class PolytopeView(Page):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        state = document.view
         self._targets: dict[Region, Target | None] = {}
         self.canvas = Canvas(state)
-        self.message = caption(hints.NO_RUN)
-        self.hint = caption(wrap=False)
+        self.hint = one_line()
         self.chooser = ProjectionChooser()
         self.pin_menu = QMenu(self)
         self.pin_button = QToolButton(autoRaise=True)
@@ -47,36 +48,23 @@ class PolytopeView(QWidget):
     def _lay_out(self) -> None:
         self.setBackgroundRole(Role.Base)
         self.setAutoFillBackground(True)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        small = self.hint.font()
-        small.setPointSizeF(0.9 * small.pointSizeF())
         for widget in (self.hint, self.chooser, self.pin_button):
-            widget.setFont(small)
+            widget.setFont(smaller(self.font()))
         self.canvas.setMinimumSize(200, 130)
         self.pin_button.setText("Pin corner")
         self.pin_button.setToolTip("Give a source the measured curve of a region or of a lasso.")
         self.pin_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.pin_button.setMenu(self.pin_menu)
-        self._pictures = QWidget()
-        footer = QHBoxLayout()
-        footer.setContentsMargins(4, 0, 0, 0)
-        footer.addWidget(self.hint, 1)
-        footer.addWidget(self.chooser)
-        footer.addWidget(self.pin_button)
-        inner, outer = QVBoxLayout(self._pictures), QVBoxLayout(self)
-        inner.setContentsMargins(0, 0, 0, 0)
-        inner.setSpacing(2)
-        inner.addWidget(self.canvas, 1)
-        inner.addLayout(footer)
-        outer.setContentsMargins(4, 2, 4, 2)
-        outer.addWidget(self.message)
-        outer.addWidget(self._pictures)
-        self._pictures.hide()
+        self.tools.setContentsMargins(0, 0, 0, 0)
+        footer = row(self.hint, self.chooser, self.pin_button, grow=self.hint)
+        footer.setContentsMargins(4, 2, 0, 0)
+        self.body.setContentsMargins(4, 2, 4, 2)
+        self.body.addWidget(self.canvas, 1)
+        self.body.addLayout(footer)
 
     def _drop_old_run(self) -> None:
         """At once, and while hidden too: it would hold closed data in memory."""
-        scene, result = self.canvas.shown, self._document.result
+        scene, result = self.canvas.shown, self.document.result
         if scene and not (result and result.prepared is scene.result.prepared):
             self.canvas.show_scene(None)
             self.canvas.scatter.lasso = None
@@ -86,12 +74,11 @@ class PolytopeView(QWidget):
 
     def _show_run(self) -> None:
         scene = self._make_scene()
-        self._pictures.setVisible(isinstance(scene, Scene))
-        self.message.setVisible(isinstance(scene, str))
         if isinstance(scene, str):
-            self.message.setText(scene)
+            self.say(scene)
             self.canvas.show_scene(None)
             return
+        self.say("")
         self.canvas.show_scene(scene)
         self.chooser.show_sources(scene.result.names, scene.projection.shown)
         self._show_regions()
@@ -100,7 +87,7 @@ class PolytopeView(QWidget):
 
     def _make_scene(self) -> Scene | str:
         """The picture of the run on show, or why there is none."""
-        workspace, result, old = self._document.workspace, self._document.result, self.canvas.shown
+        workspace, result, old = self.document.workspace, self.document.result, self.canvas.shown
         if workspace is None or result is None or result.method != "camns":
             return hints.NO_RUN
         n = len(result.sources)
@@ -120,7 +107,7 @@ class PolytopeView(QWidget):
             self.canvas.show_scene(replace(scene, projection=projection))
 
     def _show_regions(self) -> None:
-        workspace, scene, known = self._document.workspace, self.canvas.shown, self._targets
+        workspace, scene, known = self.document.workspace, self.canvas.shown, self._targets
         if workspace is None or scene is None:
             return
         self._targets = {
@@ -131,11 +118,11 @@ class PolytopeView(QWidget):
         self.canvas.scatter.update()
 
     def _show_marks(self) -> None:
-        scene, state = self.canvas.shown, self._document.view
+        scene, state = self.canvas.shown, self.document.view
         if scene is None:
             return
         alpha, scatter = self.canvas.panes
-        kept = scene.kept_channels
+        kept = channels_of(scene.result)
         alpha.channel = kept.index(state.channel) if state.channel in kept else None
         probed = scene.result.prepared.read(slice(None), *state.probe, dtype=float)
         scatter.probed = probed if scene.is_foreground(probed[:, None])[0] else None
@@ -177,12 +164,12 @@ class PolytopeView(QWidget):
 
     def _adjust(self, mixing: np.ndarray) -> None:
         model = self.canvas.alpha.seen.model_with(mixing)
-        self._document.view.set_trial(model)
-        self._document.commands.adjust(model)
+        self.document.view.set_trial(model)
+        self.document.commands.adjust(model)
 
     def _end_trial(self, busy: bool) -> None:
         if not busy and not self.canvas.dragging:
-            self._document.view.set_trial(None)
+            self.document.view.set_trial(None)
             self._show_hint("")
 
 

@@ -11,8 +11,8 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QWheelEvent
 
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.ui.plots import Figure
-from bss_gui.ui.text import plain
-from bss_gui.ui.views.plot_parts import CursorLine, Line, smaller, tighten
+from bss_gui.ui.text import plain, smaller
+from bss_gui.ui.views.plot_parts import CursorLine, Line, tighten
 from bss_gui.ui.views.signals.lanes import Lane, LaneNames, ScaledTicks
 from bss_gui.ui.views.signals.stretch import Stretch
 

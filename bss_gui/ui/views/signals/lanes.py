@@ -10,8 +10,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
+from bss_gui.ui.text import brief
 from bss_gui.ui.theme import Theme
-from bss_gui.ui.views.plot_parts import brief
 
 NAMES_WIDTH = 68
 ROUND_HEIGHTS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)

@@ -1,0 +1,61 @@
+"""Pens, shapes and images for QPainter, from colour names and arrays."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QPointF, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
+
+_FORMATS = {
+    1: QImage.Format.Format_Grayscale8,
+    3: QImage.Format.Format_RGB888,
+    4: QImage.Format.Format_RGBA8888,
+}
+
+
+def tint(colour: str, opacity: float) -> QColor:
+    tinted = QColor(colour)
+    tinted.setAlphaF(opacity)
+    return tinted
+
+
+def pen(colour: str, width: float = 1, opacity: float = 1, *, dashed: bool = False) -> QPen:
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    return QPen(tint(colour, opacity), width, style, Qt.PenCapStyle.RoundCap)
+
+
+def polygon(places: np.ndarray) -> QPolygonF:
+    return QPolygonF([QPointF(*place) for place in places])
+
+
+def blank(size: QSize, ratio: float = 1) -> QPixmap:
+    picture = QPixmap(size * ratio)
+    picture.setDevicePixelRatio(ratio)
+    picture.fill(Qt.GlobalColor.transparent)
+    return picture
+
+
+def as_image(colours: np.ndarray) -> QImage:
+    """Values of 0 to 255, as (rows, columns) or with 3 or 4 more, as an image that owns them."""
+    colours = np.ascontiguousarray(np.atleast_3d(colours), np.uint8)
+    height, width, depth = colours.shape
+    return QImage(colours.data, width, height, width * depth, _FORMATS[depth]).copy()
+
+
+def translucent(colours: np.ndarray, opacity: np.ndarray) -> QImage:
+    """From colours of 0 to 255 that broadcast to (rows, columns, 3), and opacities of 0 to 1."""
+    rgba = np.empty((*opacity.shape, 4), np.uint8)
+    rgba[..., :3], rgba[..., 3] = colours, 255 * opacity
+    return as_image(rgba)
+
+
+def stencil(shape: tuple[int, int], draw: Callable[[QPainter], object]) -> np.ndarray:
+    """Which pixels `draw` covers, given a painter with a white brush and no pen."""
+    rows, columns = shape
+    image = QImage(columns, rows, QImage.Format.Format_Grayscale8)
+    image.fill(0)
+    with QPainter(image) as painter:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(Qt.GlobalColor.white)
+        draw(painter)
+    return np.frombuffer(image.constBits(), np.uint8).reshape(rows, -1)[:, :columns] > 0
