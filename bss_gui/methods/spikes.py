@@ -65,7 +65,7 @@ def mend_spikes(
 
     Only a spike that no mixture of the sources can explain is touched, so small real features stay.
     """
-    stride = data.n_samples // 50_000 | 1
+    stride = data.n_samples // 6000 | 1
     for done, row in enumerate(maps):
         progress(done / len(maps), STEP)
         positions = np.flatnonzero(row > np.quantile(row[::stride], 1 - SUSPECTED))

@@ -40,11 +40,12 @@ def review(model: CamnsModel, samples: Samples, analysis: Analysis, progress: Pr
     errors = np.einsum("ck,ck->k", residual, residual)
     is_patterned = _is_patterned(residual, errors, samples)
     defining, purities = _purest(model, sources, errors, samples)
+    stride = samples.count // 6000 | 1
     checks = (
         _variance(errors, samples, is_patterned),
         _residual(is_patterned, model.n_sources, analysis),
         _purity(purities, noun),
-        _duplicates(model, sources, errors),
+        _duplicates(model, sources[:, ::stride], errors[::stride]),
         _left_out(samples, noun),
     )
     return Review(checks, defining)
@@ -114,7 +115,7 @@ def _purest(
     """For each source, its purest flat positions, and its share of the signal in the best."""
     lengths = np.linalg.norm(model.mixing, axis=0)
     parts = sources * lengths[:, None]
-    count = min(int(np.clip(samples.count // 200, *DEFINING_SAMPLES)), samples.count - 1)
+    count = int(np.clip(samples.count // 200, *DEFINING_SAMPLES))
     # Dim or badly fitted samples look pure by chance.
     handicap = 2 * np.sqrt(errors) + 0.02 * parts.sum(0).mean() + np.finfo(float).tiny
     is_noisy = errors.sum() > NEGLIGIBLE**2 * np.vdot(parts, parts)
@@ -125,9 +126,10 @@ def _purest(
     for i, row in enumerate(parts):
         is_smooth = is_noisy and structure(row, samples) > PATTERNED
         shares = smooth_shares[i] if is_smooth else raw_shares[i]
-        best = np.argpartition(-shares, count)[:count]
+        best = np.flatnonzero(shares >= 0.8 * shares.max())
+        if len(best) > count:
+            best = best[np.argpartition(-shares[best], count)[:count]]
         best = best[np.argsort(-shares[best], kind="stable")]
-        best = best[shares[best] >= 0.8 * shares[best[0]]]
         purest = best[: is_noisy * len(best) // 4 + 1]
         mean = model.apply(samples.measured[:, purest].mean(1, keepdims=True))[:, 0] * lengths
         defining.append(samples.tiles.positions[best])

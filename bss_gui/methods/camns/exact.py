@@ -80,7 +80,9 @@ class _VertexSearch:
         self._working = np.zeros(0, int)
 
     def add_nearest(self, heights: np.ndarray, count: int) -> None:
-        nearest = np.argpartition(heights, min(count, len(heights) - 1))[:count]
+        nearest = np.flatnonzero(heights <= max(heights[::50].min(), 0))
+        if len(nearest) > count:
+            nearest = nearest[np.argpartition(heights[nearest], count)[:count]]
         self._working = np.union1d(self._working, nearest)
 
     def farthest(self, direction: np.ndarray, share_done: float) -> np.ndarray:

@@ -100,10 +100,10 @@ def _forwards(progress: Progress) -> Progress:
 def _model_of(found: Found, samples: Samples) -> CamnsModel:
     """Signatures on all the channels, each peaking at 1, the largest share of the signal first."""
     signatures, weights = found.signatures, found.weights
-    sources = np.linalg.pinv(signatures) @ samples.values
+    unmixing = np.linalg.pinv(signatures)
     if len(signatures) < len(samples.measured):
-        signatures, weights = samples.measured @ np.linalg.pinv(sources), None
-    order = np.argsort(-np.maximum(sources, 0).sum(1) * np.linalg.norm(signatures, axis=0))
+        signatures, weights = samples.measured @ np.linalg.pinv(unmixing @ samples.values), None
+    order = np.argsort(-(unmixing @ samples.values.sum(1)) * np.linalg.norm(signatures, axis=0))
     if samples.measured.min() >= 0:
         signatures = np.maximum(signatures, 0)
     data, live = samples.data, samples.survey.channels

@@ -37,10 +37,15 @@ class Samples:
         return self.values.shape[1]
 
     @cached_property
+    def few(self) -> np.ndarray:
+        """Some thousands of `values`, which is enough for a rough figure."""
+        return np.ascontiguousarray(self.values[:, :: self.count // 6000 | 1])
+
+    @cached_property
     def has_background(self) -> bool:
         """True of a scan, with its air or mask, and false of overlaid photographs."""
         is_masked = np.count_nonzero(self.survey.foreground) < 0.9 * self.data.n_samples
-        return bool(is_masked or (np.abs(self.values).max(0) < 0.02).mean() > 0.1)
+        return bool(is_masked or (np.abs(self.few).max(0) < 0.02).mean() > 0.1)
 
 
 def draw_samples(

@@ -105,7 +105,7 @@ def _by_rule(gram: np.ndarray, plain: Components, samples: Samples) -> Analysis:
 def components(gram: np.ndarray, weights: np.ndarray, samples: Samples) -> Components:
     variances, directions = np.linalg.eigh(gram * np.outer(weights, weights))
     directions = directions[:, ::-1].copy()
-    if directions[:, 0] * weights @ samples.values[:, :: samples.count // 2000 + 1].sum(1) < 0:
+    if directions[:, 0] * weights @ samples.few.sum(1) < 0:
         directions[:, 0] *= -1
     return Components(weights, directions, np.maximum(variances[::-1], 0))
 
@@ -178,4 +178,7 @@ def _is_shared_noise(plain: Components, count: int, samples: Samples) -> bool:
 
 def _last_is_noise(plain: Components, samples: Samples) -> bool:
     before, last = plain.scores(samples.values, slice(plain.rank - 2, plain.rank))
+    detail = samples.tiles.detail(last[None])
+    if not detail.size or last.var() > 2 * np.mean(detail**2):
+        return False
     return structure(last, samples) < 1.15 and structure(before, samples) > 2

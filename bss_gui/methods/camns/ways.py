@@ -173,7 +173,7 @@ class Search:
         scaled = signatures / np.abs(signatures).max(0)
         if not np.isfinite(scaled).all():
             return False
-        values = self.samples.values[:, :: self.samples.count // 5000 + 1]
+        values = self.samples.few
         if (np.minimum(values, 0) ** 2).sum() > 0.005 * (values**2).sum():
             return True
         is_identity = len(scaled) == self.n and np.abs(scaled).sum(0).max() < 1.05
