@@ -20,3 +20,10 @@ def test_links_and_pictures_lead_somewhere(page):
 def test_the_help_lists_every_page():
     index = ROOT / "docs" / "index.md"
     assert links(index) == set(ROOT.glob("docs/*.md")) - {index}
+
+
+def test_the_readme_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (code,) = re.findall(r"```python\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)
+    exec(code, {})
+    assert (tmp_path / "maps" / "sources.tif").is_file()
