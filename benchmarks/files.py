@@ -16,7 +16,8 @@ from benchmarks.volumes import perfusion_volume, save_nifti
 BSS = "import sys; from bss_gui.cli import main; sys.exit(main())"
 PYTHON = """
 import sys, bss_gui
-bss_gui.export(bss_gui.separate(bss_gui.load(sys.argv[1]), n_sources=3), sys.argv[2], overwrite=True)
+result = bss_gui.separate(bss_gui.load(sys.argv[1]), n_sources=3)
+bss_gui.export(result, sys.argv[2], overwrite=True)
 """
 # Reads the input, and writes the very maps that the program wrote, which come from a raw file.
 NIBABEL = """
