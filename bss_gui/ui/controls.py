@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from bss_gui.ui.icons import set_icon
+from bss_gui.ui.keyboard import finish_typing
 
 Part = QWidget | QLayout | None
 Configured = TypeVar("Configured", bound=QObject)
@@ -62,7 +63,7 @@ def tool_button(icon: str, tip: str, act: Callable[[], object], text: str = "") 
     set_icon(button, icon)
     if text:
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-    button.clicked.connect(lambda: act())
+    button.clicked.connect(lambda: finish_typing() and act())
     return button
 
 

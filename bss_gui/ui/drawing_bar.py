@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QToolBar
 
@@ -33,6 +34,7 @@ class DrawingBar(QToolBar):
         self.target.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
+        self.target.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A tool's letter is likely to follow.
         for name, (label, key, tip) in TOOLS.items():
             if name == "rectangle":
                 self.addSeparator()
@@ -74,9 +76,7 @@ class DrawingBar(QToolBar):
         self.target.setEnabled(images)
         self.tools[pen.tool].setChecked(True)
         self._width_slot.setVisible(pen.tool in BRUSHES)
-        self._through_slot.setVisible(
-            data is not None and len(data.grid) == 3 and 1 not in data.grid
-        )
+        self._through_slot.setVisible(self._document.view.is_volume)
         self.target.clear()
         self.target.addItem(swatch(MASK_COLOUR), "Mask")
         for region in pen.regions:

@@ -64,9 +64,8 @@ def launch(files: Sequence[Path]) -> int:
     window.show()
 
     def begin() -> None:
-        window.opening.open(files)
         window.workbench  # noqa: B018 (builds it)
-        window.offer_recovery()
+        window.offer_recovery(files)
 
     QTimer.singleShot(FIRST_PAINT_MILLISECONDS, window, begin)
     return app.exec()

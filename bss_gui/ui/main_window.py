@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
 
 from bss_gui import __version__
 from bss_gui.core.errors import BssError
+from bss_gui.core.words import first_few
+from bss_gui.ui.actions.closing import Closing
 from bss_gui.ui.actions.masking import Masking
 from bss_gui.ui.actions.opening import Opening
 from bss_gui.ui.actions.outputs import Outputs
@@ -21,6 +24,7 @@ from bss_gui.ui.icons import icon
 from bss_gui.ui.menus import Menus
 from bss_gui.ui.messages import log_path, show_error
 from bss_gui.ui.panels.welcome import Welcome
+from bss_gui.ui.preloading import Preloader
 from bss_gui.ui.status import StatusBar
 from bss_gui.ui.theme import chosen_theme, switch_theme
 from bss_gui.ui.worker import Worker
@@ -41,7 +45,7 @@ class MainWindow(QMainWindow):
         self.outputs, self.masking = Outputs(self, document), Masking(self, document)
         self.status, self.welcome, self._pages = StatusBar(document), Welcome(), QStackedWidget()
         self.menus = Menus(self)
-        self._leaving = False
+        self._closing = Closing(self, document, self.saving)
         self._pages.addWidget(self.welcome)
         self.setCentralWidget(self._pages)
         self.setStatusBar(self.status)
@@ -55,12 +59,13 @@ class MainWindow(QMainWindow):
         self.welcome.folder_requested.connect(self.opening.choose_folder)
         self.welcome.example_chosen.connect(self.opening.open_example)
         self.welcome.recent_chosen.connect(self.opening.open)
-        self.saving.told.connect(self.status.tell)
-        self.outputs.told.connect(self.status.tell)
+        for part in (self.saving, self.outputs, self._closing):
+            part.told.connect(self.status.tell)
         document.worker.failed.connect(self.show_error)
         document.worker.busy_changed.connect(self.welcome.setDisabled)
         document.opening.connect(self._show_page)
         document.changed.connect(self._show_title)
+        Preloader(document)
         self._show_title()
 
     @cached_property
@@ -73,13 +78,19 @@ class MainWindow(QMainWindow):
         workbench.runs.compare_requested.connect(self.outputs.compare)
         workbench.method.refused.connect(lambda why: self.show_error("Setting", BssError(why)))
         self._pages.addWidget(workbench)
+        self.menus.add_source_modes(workbench.source_images.mode)
         return workbench
 
     def show_error(self, title: str, error: BaseException) -> None:
         show_error(self, title, error)
 
-    def offer_recovery(self) -> None:
-        self.saving.offer_recovery(lambda path: self.opening.open_project(path, recovered=True))
+    def offer_recovery(self, files: Sequence[Path] = ()) -> None:
+        """Open the files, unless there is work from a crash and the user would rather have that."""
+        self.saving.offer_recovery(
+            partial(self.opening.open_project, recovered=True),
+            partial(self.opening.open, files),
+            first_few([file.name for file in files], 2),
+        )
 
     def close_data(self) -> None:
         self.saving.before_leaving(lambda: self.document.open(None))
@@ -94,8 +105,11 @@ class MainWindow(QMainWindow):
         from bss_gui.ui.dialogs.help_dialog import HelpDialog
 
         dialog = self.findChild(HelpDialog) or HelpDialog(self)
+        if self.document.data:
+            dialog.show_page(self.workbench.help_page())
         dialog.show()
         dialog.raise_()
+        dialog.activateWindow()
 
     def show_about(self) -> None:
         text = (
@@ -117,26 +131,14 @@ class MainWindow(QMainWindow):
         self.opening.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        event.ignore()
-        if self.document.unsaved and not self._leaving:
-            self.saving.before_leaving(self._leave)
-        elif self.document.worker.busy:
-            # A running thread must end before its window does.
-            self._leaving = True
-            self.document.worker.cancel()
-            self.document.worker.busy_changed.connect(self.close)
-        else:
+        event.setAccepted(self._closing.is_ready())
+        if event.isAccepted():
             for worker in self.findChildren(Worker):
                 worker.stop()
             self.saving.close()
             QSettings().setValue("geometry", self.saveGeometry())
             if self._pages.count() > 1:
                 self.workbench.save_layout()
-            event.accept()
-
-    def _leave(self) -> None:
-        self._leaving = True
-        QTimer.singleShot(0, self, self.close)
 
     def _show_page(self, has_data: bool) -> None:
         self._pages.setCurrentWidget(self.workbench if has_data else self.welcome)

@@ -7,12 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QSize, Qt
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QToolBar, QWidget
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QComboBox, QMenu, QToolBar, QWidget
 
 from bss_gui.ui import paths, pictures
 from bss_gui.ui.drawing_bar import DrawingBar
 from bss_gui.ui.icons import set_icon
+from bss_gui.ui.keyboard import finish_typing
 from bss_gui.workflow.examples import EXAMPLES
 
 if TYPE_CHECKING:
@@ -52,6 +53,19 @@ class Menus(QObject):
             signal.connect(self._show_state)
         self._show_state()
 
+    def add_source_modes(self, box: QComboBox) -> None:
+        """Offer the entries of the list under the maps in the View menu too."""
+        group = QActionGroup(self)
+        for index in range(box.count()):
+            show = partial(box.setCurrentIndex, index)
+            action = self._add(
+                self._modes, box.itemText(index), show, f"Alt+{index + 1}", needs="run images"
+            )
+            action.setCheckable(True)
+            action.setChecked(index == box.currentIndex())
+            group.addAction(action)
+        box.currentIndexChanged.connect(lambda index: group.actions()[index].setChecked(True))
+
     def _add(
         self,
         menu: QMenu,
@@ -63,7 +77,7 @@ class Menus(QObject):
     ) -> QAction:
         """`needs` names the conditions of `_conditions` that must all hold."""
         action = menu.addAction(text)
-        action.triggered.connect(lambda: act())
+        action.triggered.connect(lambda: finish_typing() and act())
         action.setShortcuts(QKeySequence.listFromString(key) if key else [])
         name = text.replace("&", "").rstrip("…")
         action.setToolTip(f"{name} ({action.shortcut().toString()})" if key else name)
@@ -80,6 +94,7 @@ class Menus(QObject):
             "data": data,
             "files": data and data.origin.paths,
             "images": data and not data.is_signal,
+            "volume": document.view.is_volume,
             "run": result,
             "runs": document.workspace and len(document.workspace.runs) > 1,
             "camns": result and result.method == "camns",
@@ -95,6 +110,7 @@ class Menus(QObject):
             action.setEnabled(needs <= conditions)
         for option, (label, _) in VIEW_OPTIONS.items():
             self.actions[label].setChecked(self._document.view.options[option])
+        self.actions["Three planes"].setChecked(self._document.view.three_planes)
 
     def _fill_file(self, menu: QMenu) -> None:
         window, add = self._window, partial(self._add, menu)
@@ -156,6 +172,10 @@ class Menus(QObject):
 
     def _fill_view(self, menu: QMenu) -> None:
         window, view, add = self._window, self._document.view, partial(self._add, menu)
+        self._modes = menu.addMenu("Show &sources as")
+        self._needs[self._modes.menuAction()] = {"run", "images"}
+        add("&Three planes", view.toggle_three_planes, "Ctrl+5", needs="volume").setCheckable(True)
+        menu.addSeparator()
         add("Next channel", lambda: view.set_channel(view.channel + 1), ".", needs="data")
         add("Previous channel", lambda: view.set_channel(view.channel - 1), ",", needs="data")
         add("Next slice", partial(view.step_slice, 1), "PgUp", needs="images")

@@ -53,18 +53,17 @@ def ask(
     title: str,
     question: str,
     answers: Answers,
-    decline: str = "Cancel",
+    decline: tuple[str, Callable[[], object]] = ("Cancel", lambda: None),
 ) -> None:
     """Offer answers, the first being the default, and call the one that is chosen."""
     box = _box(parent, Icon.Question, title, question)
     buttons = [box.addButton(label, QMessageBox.ButtonRole.AcceptRole) for label in answers]
-    box.setEscapeButton(box.addButton(decline, QMessageBox.ButtonRole.RejectRole))
+    box.setEscapeButton(box.addButton(decline[0], QMessageBox.ButtonRole.RejectRole))
     box.setDefaultButton(buttons[0])
 
     def answered() -> None:
-        for button, act in zip(buttons, answers.values(), strict=True):
-            if box.clickedButton() is button:
-                act()
+        acts = zip(buttons, answers.values(), strict=True)
+        next((act for button, act in acts if box.clickedButton() is button), decline[1])()
 
     box.finished.connect(answered)
     box.open()

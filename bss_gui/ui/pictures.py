@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
+from PySide6.QtCore import QBuffer, QMarginsF, QSizeF, Qt
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPalette, QPdfWriter
-from PySide6.QtWidgets import QApplication, QGraphicsView, QMenu, QWidget
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from bss_gui.core.errors import BssError
 from bss_gui.io.atomic import replacing
@@ -33,10 +33,7 @@ def _draw(view: QWidget, device: QImage | QPdfWriter, scale: int) -> None:
     with _on_white(view), QPainter(device) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.scale(scale, scale)
-        if isinstance(view, QGraphicsView):
-            QGraphicsView.render(view, painter, QRectF(view.rect()), view.rect())
-        else:
-            view.draw(painter)  # type: ignore[attr-defined]
+        view.draw(painter)  # type: ignore[attr-defined]
 
 
 def picture_of(view: QWidget) -> QImage:

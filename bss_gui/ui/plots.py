@@ -1,9 +1,9 @@
 """The base of every drawn view: themed, free of pyqtgraph's menus, and saveable as a picture."""
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, Signal
-from PySide6.QtGui import QContextMenuEvent
-from PySide6.QtWidgets import QFrame, QMenu, QWidget
+from PySide6.QtCore import QEvent, QRectF, Signal
+from PySide6.QtGui import QContextMenuEvent, QPainter
+from PySide6.QtWidgets import QFrame, QGraphicsView, QMenu, QWidget
 
 from bss_gui.ui.controls import popup_menu
 from bss_gui.ui.pictures import add_picture_actions
@@ -40,16 +40,20 @@ class Figure(pg.GraphicsLayoutWidget):
             plot.getAxis(side).enableAutoSIPrefix(False)
             if text:
                 plot.setLabel(side, plain(text))
-        self._style(plot)
+        self._style_axes(self.theme.line)
         return plot
+
+    def draw(self, painter: QPainter) -> None:
+        """For a saved picture, whose axes must hold up in print. Pens count in device pixels."""
+        self._style_axes(self.theme.faint, 0.8 * painter.deviceTransform().m11())
+        QGraphicsView.render(self, painter, QRectF(self.rect()), self.rect())
+        self._style_axes(self.theme.line)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.PaletteChange and getattr(self, "ci", None) is not None:
             self.setBackground(self.theme.paper)
-            for item in self.ci.items:
-                if isinstance(item, pg.PlotItem):
-                    self._style(item)
+            self._style_axes(self.theme.line)
             self.restyled.emit()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
@@ -59,7 +63,8 @@ class Figure(pg.GraphicsLayoutWidget):
         add_picture_actions(menu, self)
         menu.popup(event.globalPos())
 
-    def _style(self, plot: pg.PlotItem) -> None:
-        for side in ("left", "bottom", "right", "top"):
-            plot.getAxis(side).setPen(self.theme.line)
-            plot.getAxis(side).setTextPen(self.theme.faint)
+    def _style_axes(self, colour: str, width: float = 1) -> None:
+        for plot in (item for item in self.ci.items if isinstance(item, pg.PlotItem)):
+            for side in ("left", "bottom", "right", "top"):
+                plot.getAxis(side).setPen(colour, width=width)
+                plot.getAxis(side).setTextPen(self.theme.faint)

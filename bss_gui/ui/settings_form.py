@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.settings import Setting
 from bss_gui.ui.text import plain
 
+AUTOMATIC = "Automatic"
 LARGEST_INTEGER = 2**31 - 1
 Editor = QCheckBox | QComboBox | QSpinBox | QLineEdit
 
@@ -31,6 +33,8 @@ class SettingsForm(QWidget):
         for name, setting in self._settings.items():
             editor = self.editors[name] = self._make_editor(setting)
             editor.setObjectName(name)
+            editor.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            editor.installEventFilter(self)
             editor.setToolTip(plain(setting.help))
             if isinstance(editor, QCheckBox):
                 layout.addRow(editor)
@@ -62,6 +66,16 @@ class SettingsForm(QWidget):
     def count_changed(self) -> int:
         return sum(self.values[name] != item.default for name, item in self._settings.items())
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        assert isinstance(watched, QWidget)
+        if event.type() == QEvent.Type.Wheel and not watched.hasFocus():
+            event.ignore()  # Scrolling the form must not change what passes under the mouse.
+            return True
+        typed = isinstance(event, QKeyEvent) and event.text().isdigit()
+        if typed and isinstance(watched, QSpinBox) and watched.text() == AUTOMATIC:
+            watched.selectAll()  # A digit within the word would be refused.
+        return False
+
     def _make_editor(self, setting: Setting) -> Editor:
         edited = partial(self._edited, setting)
         if setting.kind is bool:
@@ -71,7 +85,7 @@ class SettingsForm(QWidget):
         if setting.choices and not setting.many:
             combo = QComboBox()
             if setting.optional:
-                combo.addItem("Automatic", None)
+                combo.addItem(AUTOMATIC, None)
             for value, label in setting.choices.items():
                 combo.addItem(label, value)
             combo.currentIndexChanged.connect(edited)
@@ -81,10 +95,10 @@ class SettingsForm(QWidget):
             spin.setRange(
                 int(setting.low or 0) - setting.optional, int(setting.high or LARGEST_INTEGER)
             )
-            spin.setSpecialValueText("Automatic" if setting.optional else "")
+            spin.setSpecialValueText(AUTOMATIC if setting.optional else "")
             spin.valueChanged.connect(edited)
             return spin
-        line = QLineEdit(placeholderText="Automatic" if setting.optional else "None")
+        line = QLineEdit(placeholderText=AUTOMATIC if setting.optional else "None")
         line.editingFinished.connect(edited)
         return line
 

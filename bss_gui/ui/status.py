@@ -20,7 +20,7 @@ def _place_in_words(data: Dataset, position: tuple[int, ...]) -> str:
     text = ", ".join(f"{name} {at + 1}" for name, at, size in steps if size > 1).capitalize()
     if data.affine is not None and data.oriented:
         x, y, z, _ = data.affine @ [*position, 1]
-        text += f"  (x {x:.1f}, y {y:.1f}, z {z:.1f} mm)"
+        text += f"  (x {x:z.1f}, y {y:z.1f}, z {z:z.1f} mm)"
     return text
 
 

@@ -1,6 +1,8 @@
 """Labels, fonts and short numbers. Users' text is shown as text, never as markup."""
 
 import html
+import re
+from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QPalette
@@ -54,3 +56,13 @@ def brief(value: float, digits: int) -> str:
     fitting = (pair for pair in _SUFFIXES if max(pair[0], 1e4) <= abs(value) < 1e12)
     size, suffix = next(fitting, (1, ""))
     return f"{value / size:zg}{suffix}".replace("-", "−")
+
+
+def distinct_parts(names: Sequence[str]) -> list[str]:
+    """The names without the words that they all start or end with."""
+    words = [re.split(r"([\W_]+)", name) for name in names]
+    for end in (0, -1):
+        while all(len(name) > 1 and name[end] == words[0][end] for name in words):
+            for name in words:
+                del name[end]
+    return ["".join(name) for name in words]

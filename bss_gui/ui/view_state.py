@@ -57,6 +57,10 @@ class ViewState(QObject):
         self.three_planes = False
 
     @property
+    def is_volume(self) -> bool:
+        return self._data is not None and len(self._data.grid) == 3 and min(self._data.grid) > 1
+
+    @property
     def probe(self) -> Position:
         """The grid position of interest: under the mouse, or else under the crosshair."""
         return self.hover or self.position
@@ -69,11 +73,19 @@ class ViewState(QObject):
 
     def move_to(self, position: Position) -> None:
         assert self._data is not None
+        cut = self._levels()
         limits = zip(position, self._data.grid, strict=True)
         self.position = tuple(min(max(int(step), 0), size - 1) for step, size in limits)
         self.hover = None
-        self.slice_changed.emit()
+        if self._levels() != cut:
+            self.slice_changed.emit()
         self.cursor_changed.emit()
+
+    def _levels(self) -> Position:
+        """Where the slices on show are cut. Moving within them needs no new pictures."""
+        if self.three_planes:
+            return self.position
+        return () if self.normal is None else (self.position[self.normal],)
 
     def set_level(self, level: int, normal: int | None = None) -> None:
         normal = self.normal if normal is None else normal
@@ -86,11 +98,15 @@ class ViewState(QObject):
     def planes(self) -> list[Plane]:
         return [self.plane(axis) for axis in range(3)] if self.three_planes else [self.plane()]
 
-    def set_normal(self, normal: int | None) -> None:
-        """Cut across this grid axis, or across all three if it is None."""
-        self.three_planes = normal is None
-        self.normal = self.normal if normal is None else normal
-        self.move_to(self.position)
+    def set_normal(self, normal: int) -> None:
+        """Cut across this grid axis."""
+        self.normal = normal
+        self.slice_changed.emit()
+
+    def toggle_three_planes(self) -> None:
+        self.three_planes = not self.three_planes
+        self.options_changed.emit()
+        self.slice_changed.emit()
 
     def set_zoom(self, zoom: float, centre: np.ndarray | None = None) -> None:
         self.zoom = min(max(zoom, 1.0), MAX_ZOOM)

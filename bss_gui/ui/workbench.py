@@ -1,11 +1,21 @@
 """The docks around open data, and their layout."""
 
+from itertools import chain
+
 from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QDockWidget,
+    QMainWindow,
+    QStackedWidget,
+    QTabWidget,
+    QWidget,
+)
 
 from bss_gui.ui.controls import column
 from bss_gui.ui.document import Document
+from bss_gui.ui.keyboard import LettersForLists
 from bss_gui.ui.panels.checks import ChecksPanel
 from bss_gui.ui.panels.data import DataPanel
 from bss_gui.ui.panels.method import MethodPanel
@@ -84,8 +94,12 @@ class Workbench(QMainWindow):
         }
         self.setDockNestingEnabled(True)
         self._laid_out = False
+        self._for_signals = False
+        self._put_away: list[QDockWidget] = []
+        LettersForLists(self)
         self.verdict.linkActivated.connect(self._show_checks)
         self.method.unfolded.connect(self._make_room_for_settings)
+        document.opening.connect(self._show_floating_docks)
         document.changed.connect(self._choose_pages)
         document.pen.changed.connect(self._show_regions)
 
@@ -94,10 +108,15 @@ class Workbench(QMainWindow):
             self._laid_out = True
             self.reset_layout()
             self.restoreState(QByteArray(QSettings().value("layout", b"")))  # type: ignore[call-overload]
+            if QSettings().contains("layout"):
+                self._for_signals = bool(QSettings().value("layout_for_signals", type=bool))
 
     def save_layout(self) -> None:
         if self._laid_out:
+            self._show_floating_docks(True)
             QSettings().setValue("layout", self.saveState())
+            QSettings().setValue("layout_for_signals", self._for_signals)
+            self._show_floating_docks(False)
 
     def reset_layout(self) -> None:
         data, method, runs, mixtures, sources, polytope, details = self.docks.values()
@@ -120,13 +139,44 @@ class Workbench(QMainWindow):
         width, height = self.width() - side, self.height()
         self.resizeDocks([mixtures, polytope], [height * 52 // 100, height * 48 // 100], DOWN)
         self.resizeDocks([polytope, details], [width * 48 // 100, width * 52 // 100], ACROSS)
-        self.resizeDocks([mixtures, sources], [width * 37 // 100, width * 63 // 100], ACROSS)
+        self._share_top_row(width)
         self.resizeDocks([data], [side], ACROSS)
         self._make_room_for_settings(False)
 
     def figures(self) -> list[QWidget]:
         """Every view that can be saved as a picture."""
         return [*self.findChildren(Sheet), *self.findChildren(Figure)]
+
+    def help_page(self) -> str:
+        """The page of the manual for the panel under the mouse or, failing that, in use."""
+        camns = self._geometry.currentWidget() is self.polytope
+        pages = {
+            self._geometry: "polytope.md" if camns else "mcca.md",
+            self.method.sections[0]: "preparation.md",
+            self.method: "choosing.md",
+            self.checks: "choosing.md",
+            self.details: "measurements.md",
+        }
+        focus = QApplication.focusWidget()
+        pointed = (page for part, page in pages.items() if part.underMouse())
+        used = (page for part, page in pages.items() if focus and part.isAncestorOf(focus))
+        return next(chain(pointed, used), "window.md")
+
+    def _share_top_row(self, width: int) -> None:
+        """Several maps need more room than one channel, but traces share their time axis."""
+        self._for_signals = bool(self._document.data and self._document.data.is_signal)
+        left = width * (50 if self._for_signals else 37) // 100
+        docks = [self.docks["Mixtures"], self.docks["Sources"]]
+        self.resizeDocks(docks, [left, width - left], ACROSS)
+
+    def _show_floating_docks(self, shown: bool) -> None:
+        """Being windows of their own, they would stay when the data is closed."""
+        if not shown:
+            self._put_away += [d for d in self.docks.values() if d.isFloating() and d.isVisible()]
+        for dock in self._put_away:
+            dock.setVisible(shown)
+        if shown:
+            self._put_away = []
 
     def _dock(self, title: str, widget: QWidget) -> QDockWidget:
         dock = QDockWidget(title, self)
@@ -144,6 +194,8 @@ class Workbench(QMainWindow):
         if workspace is None:
             return
         signal = workspace.data.is_signal
+        if self._laid_out and signal != self._for_signals:
+            self._share_top_row(self._mixtures.width() + self._sources.width())
         self._mixtures.setCurrentIndex(signal)
         self._sources.setCurrentIndex(signal)
         self.inputs.setTabVisible(self.inputs.indexOf(self.regions), not signal)
@@ -152,12 +204,14 @@ class Workbench(QMainWindow):
         if not camns and self._geometry.count() == 1:
             from bss_gui.ui.views.mcca.view import MccaView
 
-            self._geometry.addWidget(MccaView(self._document))
+            self._geometry.addWidget(view := MccaView(self._document))
+            LettersForLists(view)
         self._geometry.setCurrentIndex(not camns)
         self.docks["Polytope"].setWindowTitle("α-space polytope" if camns else "MCCA model")
 
     def _show_checks(self) -> None:
         self.docks["Details"].show()
+        self.docks["Details"].raise_()
         self.details.setCurrentWidget(self.checks)
 
     def _show_regions(self) -> None:

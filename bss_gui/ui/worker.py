@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, QThread, Signal
 
 from bss_gui.core.errors import Cancelled
 from bss_gui.core.progress import Progress
+from bss_gui.ui import preloading
 
 REPORT_SECONDS = 0.05
 
@@ -20,6 +21,7 @@ class _Task:
     job: Callable[[Progress], Any]
     on_success: Callable[[Any], None] | None
     on_failure: Callable[[Exception], None] | None
+    writes: bool
 
 
 class _Thread(QThread):
@@ -35,6 +37,7 @@ class _Thread(QThread):
 
     def run(self) -> None:
         try:
+            preloading.wait()
             self.value = self.task.job(self._report)
         except BaseException as error:  # One that escapes a QThread would end the program.
             self.error = error
@@ -67,20 +70,31 @@ class Worker(QObject):
     def busy(self) -> bool:
         return self._thread is not None
 
+    @property
+    def writing(self) -> bool:
+        """Whether a job that writes the user's files is still to end."""
+        running = [self._thread.task] if self._thread and not self._thread.stopping else []
+        return any(task.writes for task in (*running, *self._waiting))
+
     def start(
         self,
         title: str,
         job: Callable[[Progress], Any],
         on_success: Callable[[Any], None] | None = None,
         on_failure: Callable[[Exception], None] | None = None,
+        *,
+        writes: bool = False,
     ) -> None:
-        self._waiting.append(_Task(title, job, on_success, on_failure))
+        self._waiting.append(_Task(title, job, on_success, on_failure, writes))
         if not self.busy:
             self._start_next()
             self.busy_changed.emit(True)
 
     def cancel(self) -> None:
-        """Drop the waiting jobs and stop the running one. None of their callbacks is called."""
+        """Drop the waiting jobs and stop the running one.
+
+        None of their callbacks is called, unless it was too late to keep files from being written.
+        """
         self._waiting.clear()
         if self._thread is not None:
             self._thread.stopping = True
@@ -115,7 +129,7 @@ class Worker(QObject):
 
     def _deliver(self, thread: _Thread) -> None:
         task, error = thread.task, thread.error
-        if thread.stopping:
+        if thread.stopping and not (task.writes and error is None):
             self.cancelled.emit()
         elif error is None:
             if task.on_success:

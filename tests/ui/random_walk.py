@@ -1,6 +1,7 @@
 """A user who clicks, drags and types at random, and does not wait for runs to end."""
 
 import random
+from collections import Counter
 
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtTest import QTest
@@ -13,11 +14,13 @@ from PySide6.QtWidgets import (
     QDialog,
     QGraphicsView,
     QLineEdit,
+    QMainWindow,
     QMessageBox,
     QTabBar,
 )
 
 from bss_gui.ui.views.images.sheet import Sheet
+from bss_gui.ui.views.polytope.canvas import Canvas
 
 Key, Button = Qt.Key, Qt.MouseButton
 KEYS = [Key.Key_Up, Key.Key_Down, Key.Key_Left, Key.Key_Right, Key.Key_Space, Key.Key_Return]
@@ -28,12 +31,18 @@ AVOIDED = {"Quit", "Export", "Batch"}
 
 
 def walk(window, seed, steps):
-    dice = random.Random(seed)
+    """Returns how often it met each kind of thing."""
+    dice, met, document = random.Random(seed), Counter(), window.document
+    document.runs_changed.connect(lambda: met.update(["runs"]))
+    document.regions_changed.connect(lambda: met.update(["drawings"]))
+    document.view.trial_changed.connect(lambda: met.update(["corner moves"]))
     for _ in range(steps):
         while popup := QApplication.activePopupWidget():
             popup.close()
         dialogs = [dialog for dialog in window.findChildren(QDialog) if dialog.isVisible()]
+        met["steps during work"] += document.worker.busy
         if dialogs:
+            met[type(dialogs[-1]).__name__] += 1
             _use_dialog(dice, dialogs[-1])
         elif window.document.run is None and dice.random() < 0.3:
             window.menus.actions["Separate" if window.document.data else "Head phantom"].trigger()
@@ -41,6 +50,7 @@ def walk(window, seed, steps):
             dice.choice([_trigger, _operate, _operate, _drag, _drag])(dice, window)
         QTest.qWait(dice.choice([0, 0, 5, 30]))
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    return met
 
 
 def _use_dialog(dice, dialog):
@@ -74,6 +84,15 @@ def _point(dice, widget):
     return QPoint(dice.randrange(widget.width() + 1), dice.randrange(widget.height() + 1))
 
 
+def _corner(dice, view):
+    """Chance alone would hardly ever hit a corner of the polytope."""
+    if isinstance(view, Canvas) and view.shown and dice.random() < 0.6:
+        pane = dice.choice(view.panes)
+        place = dice.choice(list(pane.handles().values()))
+        return view.mapFromScene(pane.mapToScene(*place))
+    return None
+
+
 def _operate(dice, parent):
     if widget := _pick(dice, parent, CLICKABLE):
         if dice.random() < 0.4 or isinstance(widget, QComboBox):
@@ -87,10 +106,13 @@ def _drag(dice, parent):
     if view := _pick(dice, parent, (Sheet, QGraphicsView)):
         target = view if isinstance(view, Sheet) else view.viewport()
         button = dice.choice([Button.LeftButton] * 4 + [Button.MiddleButton, Button.RightButton])
-        QTest.mouseMove(target, point := _point(dice, target))
+        QTest.mouseMove(target, point := _corner(dice, view) or _point(dice, target))
         QTest.mousePress(target, button, pos=point)
         for _ in range(dice.randrange(4)):
             QTest.qWait(11)
             QTest.mouseMove(target, point := _point(dice, target))
+        if isinstance(parent, QMainWindow) and dice.random() < 0.25:
+            _trigger(dice, parent)  # A shortcut, with the button still down.
+            QTest.qWait(5)
         QTest.mouseRelease(target, button, pos=point)
         QTest.keyClick(view, dice.choice(KEYS))

@@ -6,17 +6,22 @@ import pytest
 from PySide6.QtCore import QObject, QThread
 
 from tests.ui.random_walk import walk
-from tests.ui.windows import calm, write_scan
+from tests.ui.windows import calm, open_scan, write_scan
 
 WALKS = int(os.environ.get("BSS_GUI_TEST_WALKS", 2))
 
 
 @pytest.mark.parametrize("seed", range(WALKS))
-def test_random_clicks_and_keys_raise_nothing(qtbot, window, answer_file_dialogs, seed):
+def test_random_clicks_and_keys_raise_nothing(qtbot, window, answer_file_dialogs, tmp_path, seed):
     answer_file_dialogs()
-    window.opening.open_example(["head", "spiral", "perfusion"][seed % 3])
+    if seed % 4 == 1:
+        open_scan(qtbot, window, tmp_path, separated=True)
+    else:
+        window.opening.open_example(["head", "spiral", "perfusion"][seed % 3])
     calm(qtbot, window)
-    walk(window, seed, steps=250)
+    met = walk(window, seed, steps=250)
+    print(dict(met))
+    assert met["runs"] + met["drawings"]
     window.document.worker.cancel()
     calm(qtbot, window)
     assert not window.findChild(QObject, "unexpected")

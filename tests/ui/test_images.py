@@ -135,8 +135,8 @@ def test_threshold_then_save_and_load(qtbot, window, sheet, tmp_path, answer_fil
 
 
 def test_every_mode_draws_three_planes(qtbot, window, sheet):
-    sources, planes = window.workbench.source_images, window.workbench.mixture_images.plane
-    QTest.keyClick(planes, Qt.Key.Key_End)
+    sources, planes = window.workbench.source_images, window.workbench.mixture_images.three_planes
+    QTest.mouseClick(planes, LEFT)
     for index, mode in enumerate(MODES):
         sources.mode.setCurrentIndex(index)
         calm(qtbot, window)

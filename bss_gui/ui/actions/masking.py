@@ -53,7 +53,8 @@ class Masking:
         name = "mask" if target is None else self._pen.regions[target].name
         kinds = {suffix[1:].upper(): [suffix] for suffix in masks.mask_suffixes(data)}
         if path := paths.ask_new_file(self._window, f"Save {name}", name, kinds):
-            self._document.worker.start("Saving", partial(masks.save_mask, voxels, data, path))
+            job = partial(masks.save_mask, voxels, data, path)
+            self._document.worker.start("Saving", job, writes=True)
 
     def load_reference(self) -> None:
         if files := paths.ask_files(self._window, "Load the true sources", READABLE):

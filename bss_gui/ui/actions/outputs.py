@@ -30,6 +30,7 @@ class Outputs(QObject):
                 "Exporting",
                 lambda progress: bss_gui.export(result, folder, progress=progress, **options),
                 lambda files: self.told.emit(f"Exported {len(files)} files to {folder}"),
+                writes=True,
             )
 
         dialog.accepted.connect(start)
@@ -46,7 +47,10 @@ class Outputs(QObject):
                 write_report(workspace, path, progress=progress)
 
             self._document.worker.start(
-                "Writing the report", write, lambda _: self.told.emit(f"Saved the report {path}")
+                "Writing the report",
+                write,
+                lambda _: self.told.emit(f"Saved the report {path}"),
+                writes=True,
             )
 
     def batch(self) -> None:

@@ -25,6 +25,13 @@ def _lock_of(path: Path) -> QLockFile:
     return lock
 
 
+def _is_abandoned(path: Path) -> bool:
+    lock = _lock_of(path)
+    free = lock.tryLock(0)
+    lock.unlock()
+    return free
+
+
 class Saving(QObject):
     told = Signal(str)
 
@@ -66,17 +73,25 @@ class Saving(QObject):
         else:
             leave()
 
-    def offer_recovery(self, reopen: Callable[[Path], object]) -> None:
-        for path in sorted(self._recovery.parent.glob(f"[!.]*{SUFFIX}")):
-            if (lock := _lock_of(path)).tryLock(0):
-                lock.unlock()
-                text = "The program ended last time with work that was not saved. Bring it back?"
-                answers: Answers = {
-                    "Recover": partial(reopen, path),
-                    "Discard": partial(path.unlink, missing_ok=True),
-                }
-                ask(self._window, "Recover work", text, answers, "Ask me next time")
-                return
+    def offer_recovery(
+        self, reopen: Callable[[Path], object], otherwise: Callable[[], object], instead: str = ""
+    ) -> None:
+        """Ask about the work of a crashed program. `instead` names what `otherwise` opens."""
+        path = next(
+            filter(_is_abandoned, sorted(self._recovery.parent.glob(f"[!.]*{SUFFIX}"))), None
+        )
+        if path is None:
+            otherwise()
+            return
+
+        def discard() -> None:
+            path.unlink(missing_ok=True)
+            otherwise()
+
+        text = "The program ended last time with work that was not saved. Bring it back"
+        text += f" instead of opening {instead}?" if instead else "?"
+        answers: Answers = {"Recover": partial(reopen, path), "Discard": discard}
+        ask(self._window, "Recover work", text, answers, ("Ask me next time", otherwise))
 
     def take_over(self, recovered: Path) -> None:
         """Make a recovered file this window's own, so that it goes when the work is saved."""
@@ -106,6 +121,7 @@ class Saving(QObject):
             "Saving the project",
             lambda progress: save_project(workspace, path, progress=progress),
             saved,
+            writes=True,
         )
 
     def _keep_for_recovery(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
@@ -25,7 +25,7 @@ class BatchTable(QTreeWidget):
     def __init__(self) -> None:
         super().__init__()
         self.items: list[Item] = []
-        self._rows: dict[str, QTreeWidgetItem] = {}
+        self._rows: dict[str, int] = {}  # Numbers, since Qt owns the rows and deletes them.
         self.setAccessibleName("Data sets")
         self.setHeaderLabels(["Data set", "Status", "Details"])
         self.setRootIsDecorated(False)
@@ -37,16 +37,16 @@ class BatchTable(QTreeWidget):
         self.setColumnWidth(STATUS, 32 * letter)
 
     def show_items(self, items: Sequence[Item]) -> None:
-        self.clear()
-        self.items, self._rows = list(items), {}
+        with QSignalBlocker(self):  # Nobody must hear of rows that are half deleted.
+            self.clear()
+        self.items, self._rows = list(items), {item.name: i for i, item in enumerate(items)}
         for item in items:
-            row = self._rows[item.name] = QTreeWidgetItem([item.name, "Waiting"])
+            row = QTreeWidgetItem(self, [item.name, "Waiting"])
             row.setToolTip(NAME, plain(str(item.path)))
             row.setSizeHint(NAME, QSize(0, round(1.5 * self.fontMetrics().height())))
-            self.addTopLevelItem(row)
 
     def show_outcome(self, outcome: Outcome) -> None:
-        if (row := self._rows.get(outcome.name)) is None:
+        if (row := self.topLevelItem(self._rows.get(outcome.name, -1))) is None:
             return
         theme, running = theme_of(self), outcome.status == "running"
         colours = {"running": theme.accent, "done": theme.good, "failed": theme.warning}
@@ -60,7 +60,7 @@ class BatchTable(QTreeWidget):
         row.setToolTip(DETAILS, plain(outcome.message) if outcome.message else "")
 
     def selected_paths(self) -> list[Path]:
-        return [item.path for item in self.items if self._rows[item.name].isSelected()]
+        return [self.items[index.row()].path for index in self.selectionModel().selectedRows()]
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -2,21 +2,32 @@
 
 import re
 
-from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QImage, QTextCursor
-from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QTextBrowser, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt, QUrl
+from PySide6.QtGui import QImage, QKeySequence, QShortcut, QTextCursor
+from PySide6.QtWidgets import (
+    QDialog,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QTextBrowser,
+    QWidget,
+)
 
 from bss_gui.core.resources import shipped
-from bss_gui.ui.controls import row
+from bss_gui.ui.controls import column, row
 
 PICTURE_WIDTH = 700
 FILE = Qt.ItemDataRole.UserRole
 
 
+def _text_of(name: str) -> str:
+    return (shipped("docs") / name).read_text(encoding="utf-8")
+
+
 def pages() -> list[tuple[str, str]]:
     """The title and file of each page that the index lists."""
-    index = (shipped("docs") / "index.md").read_text(encoding="utf-8")
-    return re.findall(r"\[([^]]+)\]\(([\w-]+\.md)\)", index)
+    listed = re.findall(r"\[([^]]+)\]\(([\w-]+\.md)\)", _text_of("index.md"))
+    return [(title, name) for title, name in listed if (shipped("docs") / name).is_file()]
 
 
 class Browser(QTextBrowser):
@@ -41,15 +52,47 @@ class HelpDialog(QDialog):
         self.contents.setSpacing(2)
         self.browser = Browser(openLinks=False)
         self.browser.document().setDocumentMargin(16)
-        self.setLayout(row(self.contents, self.browser, margin=8))
+        self.search = QLineEdit(placeholderText="Search the manual", clearButtonEnabled=True)
+        self.search.setToolTip("Enter goes to the next match")
+        self.search.setFixedWidth(230)
+        self.setLayout(row(column(self.search, self.contents), self.browser, margin=8))
+        self.search.textChanged.connect(self._filter)
+        self.search.returnPressed.connect(self._next_match)
+        QShortcut(QKeySequence.StandardKey.Find, self, self.search.setFocus)
         for title, name in pages():
             QListWidgetItem(title, self.contents).setData(FILE, name)
-        self.contents.currentItemChanged.connect(self._show_page)
-        self.browser.anchorClicked.connect(self._follow)
+        self.contents.currentItemChanged.connect(self._render)
+        self.browser.anchorClicked.connect(lambda url: self.show_page(url.path()))
         self.contents.setCurrentRow(0)
 
-    def _show_page(self, item: QListWidgetItem) -> None:
-        self.browser.setMarkdown((shipped("docs") / item.data(FILE)).read_text(encoding="utf-8"))
+    def show_page(self, name: str) -> None:
+        for item in self._items():
+            if item.data(FILE) == name:
+                self.search.clear()
+                self.contents.setCurrentItem(item)
+
+    def _items(self) -> list[QListWidgetItem]:
+        return [self.contents.item(index) for index in range(self.contents.count())]
+
+    def _filter(self, wanted: str) -> None:
+        """List only the pages that hold the text, and show it."""
+        for item in self._items():
+            words = " ".join(re.sub("[*`]", "", _text_of(item.data(FILE))).split())
+            item.setHidden(wanted.lower() not in words.lower())
+        self.browser.moveCursor(QTextCursor.MoveOperation.Start)
+        self._next_match()
+
+    def _next_match(self) -> None:
+        if not self.search.text() or self.browser.find(self.search.text()):
+            return
+        items, after = self._items(), self.contents.currentRow() + 1
+        if found := [item for item in items[after:] + items[:after] if not item.isHidden()]:
+            with QSignalBlocker(self.contents):
+                self.contents.setCurrentItem(found[0])
+            self._render(found[0])
+
+    def _render(self, item: QListWidgetItem) -> None:
+        self.browser.setMarkdown(_text_of(item.data(FILE)))
         block = self.browser.document().begin()
         while block.isValid():
             if (style := block.blockFormat()).headingLevel() > 1:
@@ -61,8 +104,4 @@ class HelpDialog(QDialog):
             frame.setTopMargin(8)
             frame.setBottomMargin(8)
             table.setFrameFormat(frame)
-
-    def _follow(self, url: QUrl) -> None:
-        for index in range(self.contents.count()):
-            if self.contents.item(index).data(FILE) == url.path():
-                self.contents.setCurrentRow(index)
+        self.browser.find(self.search.text())

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QWidget
 
 from bss_gui.core.dataset import CUT_SHORT, Dataset
 from bss_gui.core.planes import plane_of
-from bss_gui.core.words import size_text
+from bss_gui.core.words import counted, size_text
 from bss_gui.ui.controls import column, row, tool_button
 from bss_gui.ui.document import Document
 from bss_gui.ui.text import one_line, plain
@@ -18,14 +18,15 @@ LONGEST_NOTE = 110
 
 
 def _size_in_words(data: Dataset) -> str:
+    channels = counted(data.n_channels, "channel")
     if data.is_signal:
         rate = f" at {data.sample_rate:g} Hz" if data.sample_rate else ""
-        return f"{data.n_channels} channels\n{data.n_samples:,} samples{rate}"
+        return f"{channels}\n{data.n_samples:,} samples{rate}"
     plane = plane_of(data)
     axes = [*plane.axes[::-1]]
     if plane.normal is not None and data.grid[plane.normal] > 1:
         axes.append(plane.normal)
-    text = f"{data.n_channels} channels of " + size_text(data.grid[axis] for axis in axes)
+    text = f"{channels} of " + size_text(data.grid[axis] for axis in axes)
     if data.spacing:
         factor, unit = (1000, "µm") if data.spacing[axes[0]] < 0.02 else (1, "mm")
         text += f"\n{size_text([factor * data.spacing[axis] for axis in axes], '.3g')} {unit}"
@@ -44,7 +45,7 @@ class DataPanel(QWidget):
         )
         self.notes = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
         self.notes.setAccessibleName("Import notes")
-        self.notes.linkActivated.connect(lambda: self.options_requested.emit())
+        self.notes.linkActivated.connect(self.options.click)
         self.channels = QListWidget()
         self.channels.setAccessibleName("Channels")
         self.channels.setToolTip("Untick a channel to leave it out of the separation")
@@ -55,6 +56,8 @@ class DataPanel(QWidget):
         self.setLayout(column(header, self.notes, self.channels, margin=6, grow=self.channels))
         self.channels.currentRowChanged.connect(document.view.set_channel)
         self.channels.itemChanged.connect(self._ticked)
+        # Other data must not arrive under a run or a save.
+        document.worker.busy_changed.connect(self.options.setDisabled)
         document.data_changed.connect(self._show_data)
         document.settings_changed.connect(self._show_ticks)
         document.view.channel_changed.connect(self._show_current)

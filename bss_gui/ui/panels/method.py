@@ -15,6 +15,7 @@ from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.table import METHODS
 from bss_gui.ui.controls import column, configured
 from bss_gui.ui.document import Document
+from bss_gui.ui.keyboard import finish_typing
 from bss_gui.ui.settings_form import SettingsForm
 from bss_gui.ui.text import plain
 from bss_gui.workflow.settings import General
@@ -96,7 +97,8 @@ class MethodPanel(QWidget):
         return form
 
     def _separate(self) -> None:
-        self._document.commands.separate()
+        if finish_typing():
+            self._document.commands.separate()
 
     def _tell_unfolded(self) -> None:
         self.unfolded.emit(any(section.heading.isChecked() for section in self.sections))

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
 from bss_gui.ui.controls import ask_colour, column, configured, row, tool_button
 from bss_gui.ui.document import Document
 from bss_gui.ui.icons import swatch
+from bss_gui.ui.keyboard import is_editing
 from bss_gui.ui.pen import MASK_COLOUR
 from bss_gui.ui.refresh import Refresher
 
@@ -29,10 +30,14 @@ class RegionsPanel(QWidget):
         self.list.currentRowChanged.connect(self._chosen)
         self.list.itemChanged.connect(self._renamed)
         self.fitted.clicked.connect(lambda on: self._edit(fitted=on))
-        Refresher(self, self._show_list, document.regions_changed)
+        refresher = Refresher(self, self._show_list, document.regions_changed)
+        self.list.itemDelegate().closeEditor.connect(refresher.request)
+        document.data_changed.connect(self.list.reset)  # Drops an open editor.
         Refresher(self, self._show_target, self._pen.changed)
 
     def _show_list(self) -> None:
+        if is_editing(self.list):
+            return
         workspace = self._document.workspace
         with QSignalBlocker(self.list):
             self.list.clear()
@@ -52,6 +57,8 @@ class RegionsPanel(QWidget):
 
     def _show_target(self) -> None:
         target = self._pen.target
+        if is_editing(self.list):
+            return
         with QSignalBlocker(self.list):
             self.list.setCurrentRow(0 if target is None else target + 1)
         self.colour.setEnabled(target is not None)

@@ -9,6 +9,7 @@ from bss_gui.core.settings import declared
 from bss_gui.ui.controls import ask_colour, column, configured, row, tool_button
 from bss_gui.ui.document import Document
 from bss_gui.ui.icons import swatch
+from bss_gui.ui.keyboard import is_editing
 from bss_gui.ui.messages import ask
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.text import plain
@@ -60,7 +61,9 @@ class RunsPanel(QWidget):
         self.tree.currentItemChanged.connect(self._chosen)
         self.tree.itemChanged.connect(self._edited)
         self._shown: object = None
-        Refresher(self, self._show_runs, document.runs_changed, document.run_changed)
+        refresher = Refresher(self, self._show_runs, document.runs_changed, document.run_changed)
+        self.tree.itemDelegate().closeEditor.connect(refresher.request)
+        document.data_changed.connect(self.tree.reset)  # Drops an open editor.
         Refresher(self, self._show_scores, document.scores.changed)
 
     def _show_runs(self) -> None:
@@ -69,6 +72,8 @@ class RunsPanel(QWidget):
         for button in (self.rename, self.colour, self.restore, self.delete):
             button.setEnabled(current is not None)
         self.compare.setEnabled(len(runs) > 1)
+        if is_editing(self.tree):
+            return
         with QSignalBlocker(self.tree):
             self.tree.clear()
             for run in runs:
@@ -116,14 +121,19 @@ class RunsPanel(QWidget):
                 self._document.update(current=number)
 
     def _edited(self, item: QTreeWidgetItem) -> None:
-        run, (number, source) = self._document.run, item.data(0, KEY)
-        if run and run.number == number and source >= 0:
+        number, source = item.data(0, KEY)
+        if source >= 0 and (run := self._run_numbered(number)):
             hidden = set(run.hidden) - {source}
             if item.checkState(0) == Qt.CheckState.Unchecked:
                 hidden.add(source)
             names = _with(run.result.names, source, item.text(0).strip())
             result = replace(run.result, names=names)
             self._document.replace_run(Run(run.number, result, tuple(sorted(hidden))))
+
+    def _run_numbered(self, number: int) -> Run | None:
+        """As it is now: work that ends during an edit may have changed it, or shown another."""
+        runs = self._document.workspace.runs if self._document.workspace else ()
+        return next((run for run in runs if run.number == number), None)
 
     def _source_item(self) -> QTreeWidgetItem | None:
         item = self.tree.currentItem()
@@ -141,8 +151,10 @@ class RunsPanel(QWidget):
             source = self._source
 
             def chosen(colour: str) -> None:
-                result = replace(run.result, colours=_with(run.result.colours, source, colour))
-                self._document.replace_run(replace(run, result=result))
+                if now := self._run_numbered(run.number):
+                    colours = _with(now.result.colours, source, colour)
+                    result = replace(now.result, colours=colours)
+                    self._document.replace_run(replace(now, result=result))
 
             ask_colour(self, run.result.colours[source], chosen)
 

@@ -11,6 +11,7 @@ from PySide6.QtGui import QFont, QFontMetrics
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
+from bss_gui.ui.text import distinct_parts
 
 MOST_NAMES = 64
 NARROWEST_NAME = 40  # With less room than this for long names, some are skipped.
@@ -25,16 +26,6 @@ def channels_of(result: Result) -> list[int]:
 def channel_places(data: Dataset) -> np.ndarray:
     """Where each channel stands on the axis."""
     return np.array(data.axis.values if data.axis else range(1, data.n_channels + 1), float)
-
-
-def distinct_parts(names: Sequence[str]) -> list[str]:
-    """The names without the words that they all start or end with."""
-    words = [re.split(r"([\W_]+)", name) for name in names]
-    for end in (0, -1):
-        while all(len(name) > 1 and name[end] == words[0][end] for name in words):
-            for name in words:
-                del name[end]
-    return ["".join(name) for name in words]
 
 
 class ChannelTicks(pg.AxisItem):

@@ -13,8 +13,8 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.ui.document import Document
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import plain, smaller
-from bss_gui.ui.views.curve_axis import ChannelTicks, channel_places, distinct_parts
+from bss_gui.ui.text import distinct_parts, plain, smaller
+from bss_gui.ui.views.curve_axis import ChannelTicks, channel_places
 from bss_gui.ui.views.curve_key import Curve, Entry, Key
 from bss_gui.ui.views.plot_parts import BriefTicks, CursorLine, Dots, Line, tighten
 

@@ -1,11 +1,14 @@
 """Parts that small plots share."""
 
+import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QLineF, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
 from bss_gui.ui.text import brief
+
+MANY_POINTS = 500  # A wide path of more is far slower to draw than its pieces.
 
 
 def tighten(plot: pg.PlotItem, font: QFont) -> None:
@@ -36,13 +39,17 @@ class Line(pg.PlotCurveItem):
         pen = QPen(self.opts["pen"])
         if (screen is None or pen.widthF() > 1) and (across := self.sceneTransform().m11()):
             pen.setWidthF(pen.widthF() * abs(painter.deviceTransform().m11() / across))
-        smooth = self.opts["antialias"] or screen is None
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, smooth)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, self.opts["antialias"])
         self.stroke(painter, pen)
 
     def stroke(self, painter: QPainter, pen: QPen) -> None:
+        x, y = self.getData()
         painter.setPen(pen)
-        painter.drawPath(self.getPath())
+        if len(x) < MANY_POINTS or pen.widthF() <= 1 or pen.style() != Qt.PenStyle.SolidLine:
+            painter.drawPath(self.getPath())
+            return
+        ends = np.column_stack([x[:-1], y[:-1], x[1:], y[1:]])
+        painter.drawLines([QLineF(*line) for line in ends[np.isfinite(ends).all(1)].tolist()])
 
 
 class Dots(Line):

@@ -118,6 +118,8 @@ class SignaturesView(Page):
 
     def _tabulate(self, result: Result, shown: list[int]) -> None:
         table = self._numbers()
+        if table and all(cell is None for row in table[1] for cell in row[2:]):
+            table = None
         self.numbers.setVisible(table is not None)
         self.table.setVisible(table is not None and self.numbers.isChecked())
         if table is None:

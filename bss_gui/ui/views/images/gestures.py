@@ -137,6 +137,12 @@ class DrawPolygon(Draw):
         self.points.append(point)
         return False
 
+    def carry_to(self, place: Place) -> None:
+        """Keep the corners on their pixels when the image is zoomed or moved."""
+        shift = self.place.transform.inverted()[0] * place.transform
+        self.points = [shift.map(point) for point in self.points]
+        self.place, self.start, self.loose_end = place, self.points[0], shift.map(self.loose_end)
+
     def close(self) -> bool:
         self.show(self.points)
         self.document.pen.finish_stroke()

@@ -56,6 +56,19 @@ class Handling(QObject):
             return False
         return True
 
+    def follow_layout(self) -> None:
+        """An open polygon goes with its slice, and is given up if that is no longer on show."""
+        polygon = self.gesture
+        if not isinstance(polygon, gestures.DrawPolygon):
+            return
+        old = polygon.place
+        same = [place for place in self._sheet.places if place.tile.plane == old.tile.plane]
+        if same:
+            centre = old.cell.center()
+            polygon.carry_to(min(same, key=lambda p: (p.cell.center() - centre).manhattanLength()))
+        else:
+            self._abandon()
+
     def _press(self, event: QMouseEvent) -> None:
         point, tool = event.position(), self._document.pen.tool
         place = self._sheet.place_at(point)

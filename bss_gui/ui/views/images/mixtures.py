@@ -35,9 +35,14 @@ class MixtureImages(QWidget):
         self.show_all = configured(QCheckBox("All"), toolTip="Show all channels side by side")
         self.plane = configured(QComboBox(), toolTip="The plane in which the volume is cut")
         self.plane.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.three_planes = configured(
+            QCheckBox("3 planes"), toolTip="Cut the volume three ways at the crosshair"
+        )
         self._cine = QTimer(self, interval=CINE_MILLISECONDS)
         images = row(self.sheet, self.slice, grow=self.sheet)
-        controls = row(self.play, self.channel, self.show_all, self.plane, grow=self.channel)
+        controls = row(
+            self.play, self.channel, self.show_all, self.three_planes, self.plane, grow=self.channel
+        )
         controls.setContentsMargins(2, 0, 4, 2)
         self.setLayout(column(images, controls, grow=images))
 
@@ -45,6 +50,7 @@ class MixtureImages(QWidget):
         self.channel.valueChanged.connect(view.set_channel)
         self.slice.valueChanged.connect(view.set_level)
         self.plane.activated.connect(lambda: view.set_normal(self.plane.currentData()))
+        self.three_planes.clicked.connect(view.toggle_three_planes)
         self.show_all.toggled.connect(self.sheet.refresher.request)
         view.blend_changed.connect(self.sheet.refresher.request)
         view.channel_changed.connect(self._show_channel)
@@ -67,9 +73,10 @@ class MixtureImages(QWidget):
         data = self._document.data
         if data is None or data.is_signal:
             return
-        volume = len(data.grid) == 3 and min(data.grid) > 1
+        volume = self._document.view.is_volume
         self.slice.setVisible(volume)
         self.plane.setVisible(volume)
+        self.three_planes.setVisible(volume)
         self.plane.clear()
         if volume:
             for normal in sorted(range(3), key=lambda axis: axis != acquired_normal(data)):
@@ -77,7 +84,6 @@ class MixtureImages(QWidget):
                 self.plane.addItem(
                     name or ("Slices", "Along rows", "Along columns")[normal], normal
                 )
-            self.plane.addItem("Three planes", None)
         with QSignalBlocker(self.channel):
             self.channel.setRange(0, data.n_channels - 1)
             self.channel.setValue(self._document.view.channel)
@@ -89,6 +95,7 @@ class MixtureImages(QWidget):
 
     def _show_position(self) -> None:
         view, data = self._document.view, self._document.data
+        self.three_planes.setChecked(view.three_planes)
         if data and view.normal is not None:
             with QSignalBlocker(self.slice):
                 self.slice.setRange(0, data.grid[view.normal] - 1)

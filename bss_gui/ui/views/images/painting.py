@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from bss_gui.ui.paint import as_image
-from bss_gui.ui.text import brief
+from bss_gui.ui.text import brief, distinct_parts
 from bss_gui.ui.theme import Theme
 from bss_gui.ui.views.images.overlays import Overlay, whole
 from bss_gui.ui.views.images.tiles import Bar, Place
@@ -46,6 +46,12 @@ def paint_marks(painter: QPainter, place: Place) -> None:
 
 def paint_title(painter: QPainter, place: Place, theme: Theme) -> None:
     metrics, labels = painter.fontMetrics(), place.tile.labels
+    if (
+        len(labels) > 2
+        and sum(metrics.horizontalAdvance(t) + 24 for t, _ in labels) > place.cell.width()
+    ):
+        names, colours = zip(*labels, strict=True)  # Cut short, they might all look the same.
+        labels = tuple(zip(distinct_parts(names), colours, strict=True))
     extras = [(SWATCH + 4 if colour else 0) + 10 for _, colour in labels]
     wanted = [metrics.horizontalAdvance(text) + 1 for text, _ in labels]
     squeeze = min((place.cell.width() + 10 - sum(extras)) / max(sum(wanted), 1), 1)

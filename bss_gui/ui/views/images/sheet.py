@@ -160,6 +160,7 @@ class Sheet(QWidget):
             zoom=self.document.view.zoom,
             centre=self.document.view.centre,
         )
+        self.handling.follow_layout()
         self._picture = None
         self.update()
 

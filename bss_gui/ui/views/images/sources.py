@@ -22,7 +22,7 @@ MODES = {
     "maps": ("Maps", "Each source in the units of the data"),
     "shares": ("Shares of the signal", "How much of each pixel's signal a source explains, 0 to 1"),
     "composite": ("Colour composite", "All sources in one picture, each in its colour"),
-    "overlay": ("Over the anatomy", "The sources over the channel that is shown under Mixtures"),
+    "overlay": ("Over the anatomy", "The sources over any channel"),
     "residual": ("Residual", "What the sources leave unexplained. It should look like noise"),
 }
 RESIDUAL_COLOUR = "#e0503c"
@@ -61,9 +61,16 @@ class SourceImages(QWidget):
             self.mode.setItemData(index, tip, Qt.ItemDataRole.ToolTipRole)
         self.opacity = _slider("Opacity", 80, "How strongly the sources cover the anatomy")
         self.threshold = _slider("Threshold", 20, "Hide a source where it is weaker than this")
+        self.under = configured(
+            QComboBox(),
+            toolTip="The channel under the sources",
+            accessibleName="The channel under the sources",
+            minimumContentsLength=10,
+            sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon,
+        )
         self._blending = QWidget()
         self._blending.setLayout(
-            row(QLabel("Opacity"), self.opacity, QLabel("Threshold"), self.threshold)
+            row(self.under, QLabel("Opacity"), self.opacity, QLabel("Threshold"), self.threshold)
         )
         controls = row(self.mode, self._blending, None, grow=self._blending)
         controls.setContentsMargins(4, 0, 4, 2)
@@ -75,16 +82,25 @@ class SourceImages(QWidget):
             document.view.trial_changed,
         ):
             signal.connect(self.sheet.refresher.request)
+        self.under.activated.connect(document.view.set_channel)
+        document.data_changed.connect(self._list_channels)
         document.view.channel_changed.connect(self._follow_channel)
         document.run_changed.connect(self._show_controls)
         self.mode.currentIndexChanged.connect(self._show_controls)
         self._show_controls()
+        self._list_channels()
+
+    def _list_channels(self) -> None:
+        self.under.clear()
+        if (data := self._document.data) and not data.is_signal:
+            self.under.addItems([data.channel_label(i) for i in range(data.n_channels)])
 
     def _show_controls(self) -> None:
         self.mode.setEnabled(self._document.run is not None)
         self._blending.setVisible(self.mode.currentData() == "overlay")
 
     def _follow_channel(self) -> None:
+        self.under.setCurrentIndex(self._document.view.channel)
         if self.mode.currentData() == "overlay":
             self.sheet.refresher.request()
 

@@ -15,6 +15,7 @@ from bss_gui.ui.paint import as_image
 
 GREY = np.repeat(np.arange(256, dtype=np.uint8)[:, None], 3, axis=1)
 GAP = 6
+THINNEST = 12  # The most that a single row is longer than it is wide.
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,10 @@ class Place:
 
 
 def extent(plane: Plane) -> QSizeF:
-    return QSizeF(plane.shape[1] * plane.pixel_size[1], plane.shape[0] * plane.pixel_size[0])
+    """True to scale, except that a single row or column is widened until it can be seen."""
+    sides = np.multiply(plane.shape, plane.pixel_size)
+    height, width = np.maximum(sides, np.equal(plane.shape, 1) * sides.max() / THINNEST)
+    return QSizeF(width, height)
 
 
 def arrange(
@@ -119,6 +123,6 @@ def _place(tile: Tile, cell: QRectF, room: QRectF, scale: float, centre: np.ndar
     down, right = (1 - at if flip else at for at, flip in zip(shares, plane.flips, strict=True))
     left = np.clip(right * whole.width() - frame.width() / 2, 0, whole.width() - frame.width())
     top = np.clip(down * whole.height() - frame.height() / 2, 0, whole.height() - frame.height())
-    height, width = (size * scale for size in plane.pixel_size)
+    height, width = whole.height() / plane.shape[0], whole.width() / plane.shape[1]
     transform = QTransform(width, 0, 0, height, frame.left() - left, frame.top() - top)
     return Place(tile, cell, frame, transform)

@@ -14,6 +14,7 @@ from bss_gui.core.result import Result
 from bss_gui.methods.camns.geometry import spread_positions
 from bss_gui.ui.controls import column, row
 from bss_gui.ui.document import Document
+from bss_gui.ui.paint import tint
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.text import one_line, plain, smaller
@@ -70,6 +71,7 @@ class Tile:
         self.box = pg.ViewBox(enableMenu=False, enableMouse=False)
         self.title = pg.TextItem()
         self.title.setParentItem(self.box)
+        self.title.setZValue(1)
         self.bands = [Dots() for _ in range(SHADES)]
         for band in self.bands:
             self.box.addItem(band, ignoreBounds=True)
@@ -104,6 +106,7 @@ class ScatterFigure(Figure):
             dark_paper = QColor(theme.paper).lightness() < 128
             tile.show(points, sources[i], shades(result.colours[i], dark_paper))
             tile.box.setBorder(theme.line)
+            tile.title.fill = pg.mkBrush(tint(theme.paper, 0.85))
             tile.title.setFont(smaller(self.font()))
             tile.title.setText(result.names[i][:24], color=theme.ink)
         self.count = len(chosen)

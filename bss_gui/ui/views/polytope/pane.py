@@ -192,13 +192,20 @@ class Pane(pg.GraphicsWidget):
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(tint(colour, 0.35))
                 painter.drawEllipse(centre, HANDLE_RADIUS + 4, HANDLE_RADIUS + 4)
-            painter.setPen(pen(self.theme.paper, 1.5))
-            painter.setBrush(QColor(colour))
-            painter.drawEllipse(centre, HANDLE_RADIUS, HANDLE_RADIUS)
-            painter.setPen(QColor("black" if rgb(colour) @ [0.3, 0.59, 0.11] > 135 else "white"))
-            painter.drawText(
-                QRectF(-12, -12, 24, 24).translated(centre), Align.AlignCenter, str(source + 1)
-            )
+            self._paint_handle(painter, source, centre)
+
+    def _paint_handle(self, painter: QPainter, source: int, centre: QPointF) -> None:
+        colour = self.seen.result.colours[source]
+        painter.setPen(pen(self.theme.paper, 1.5))
+        painter.setBrush(QColor(colour))
+        painter.drawEllipse(centre, HANDLE_RADIUS, HANDLE_RADIUS)
+        ink = "black" if rgb(colour) @ [0.3, 0.59, 0.11] > 135 else "white"
+        self._paint_number(painter, source, centre, ink)
+
+    def _paint_number(self, painter: QPainter, source: int, centre: QPointF, ink: str) -> None:
+        painter.setPen(QColor(ink))
+        box = QRectF(-12, -12, 24, 24).translated(centre)
+        painter.drawText(box, Align.AlignCenter, str(source + 1))
 
     def _line(self, painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
         _join(painter, self.place(start[:2]), self.place(end[:2]))

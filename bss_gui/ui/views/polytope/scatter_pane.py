@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from bss_gui.core.rendering import rgb
 from bss_gui.ui.paint import pen, polygon, tint, translucent
 from bss_gui.ui.views.polytope.lasso import Lasso
-from bss_gui.ui.views.polytope.pane import Align, Pane
+from bss_gui.ui.views.polytope.pane import HANDLE_RADIUS, Align, Pane
 from bss_gui.ui.views.polytope.scene import Scene, Target
 
+FEW_POINTS = 1500  # So few make no cloud, and are drawn one by one.
 MOST_CELLS = 30_000
 DIAMOND = np.array([[0, -6], [6, 0], [0, 6], [-6, 0]])
 
@@ -51,6 +52,31 @@ class ScatterPane(Pane):
         near = (item for item in self.targets if np.hypot(*self._place_of(item) - place) <= 7)
         return next(near, None)
 
+    @property
+    def _sparse(self) -> bool:
+        return len(self.seen.pixel_spots) <= FEW_POINTS
+
+    def _paint_points(self, painter: QPainter) -> None:
+        places, colours = self.place(self.seen.pixel_spots), self._colours.T.astype(int).tolist()
+        opacity = 0.35 + 0.55 * self.seen.pixel_weights
+        if self.lasso is not None:
+            opacity = np.where(self.lasso.caught, 1, 0.12)
+        painter.setPen(Qt.PenStyle.NoPen)
+        for i in np.flatnonzero(np.isfinite(places).all(1)):
+            painter.setBrush(QColor(*colours[i], int(255 * opacity[i])))
+            painter.drawEllipse(QPointF(*places[i]), 2.2, 2.2)
+
+    def _paint_handle(self, painter: QPainter, source: int, centre: QPointF) -> None:
+        """With few points, a ring: pure ones may be most of them, and a disc would hide those."""
+        if not self._sparse:
+            super()._paint_handle(painter, source, centre)
+            return
+        painter.setPen(pen(self.seen.result.colours[source], 2))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawEllipse(centre, HANDLE_RADIUS, HANDLE_RADIUS)
+        beside = QPointF(0, -19) if centre.y() > self.area.center().y() else QPointF(19, 0)
+        self._paint_number(painter, source, centre + beside, self.theme.ink)
+
     def _place_of(self, target: Target) -> np.ndarray:
         return self.place(self.seen.spots_of(target.curve[:, None])[0])
 
@@ -62,6 +88,8 @@ class ScatterPane(Pane):
 
     def _make_backdrop(self) -> QImage:
         area, spots = self.area, self.seen.pixel_spots
+        if self._sparse:
+            return translucent(np.zeros(3), np.zeros((1, 1)))
         size = np.array([area.width(), area.height()])
         cell = max((size.prod() / min(MOST_CELLS, 4_000 + 2 * len(spots))) ** 0.5, 1.25)
         columns, rows = counts = np.ceil(size / cell).astype(int)
@@ -91,6 +119,8 @@ class ScatterPane(Pane):
         self._label(painter, self.area, Align.AlignHCenter | Align.AlignTop, "↑ brighter")
 
     def _paint_over(self, painter: QPainter) -> None:
+        if self._sparse:
+            self._paint_points(painter)
         outline = self.trail
         if not outline and self.lasso and self.lasso.scene.projection is self.seen.projection:
             outline = list(self.lasso.outline)

@@ -10,7 +10,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
-from bss_gui.ui.text import brief
+from bss_gui.ui.text import brief, distinct_parts
 from bss_gui.ui.theme import Theme
 
 NAMES_WIDTH = 68
@@ -64,8 +64,11 @@ class LaneNames(pg.GraphicsWidget):
         painter.setFont(self._font)
         metrics, area = QFontMetrics(self._font), self.mapRectFromItem(self._box, self._box.rect())
         pitch, line = area.height() / max(len(self._lanes), 1), metrics.height() - 1
+        names = [lane.name for lane in self._lanes]
+        if len(names) > 1 and max(map(metrics.horizontalAdvance, names)) > NAMES_WIDTH - 2:
+            names = distinct_parts(names)  # Cut short, they might all look the same.
         for row, lane in enumerate(self._lanes):
-            texts = [(lane.name, self._theme.faint if lane.dimmed else self._theme.ink)]
+            texts = [(names[row], self._theme.faint if lane.dimmed else self._theme.ink)]
             if pitch >= 2 * line + 2:
                 scale = f"↕ {brief(lane.height, 3)} {lane.unit}".strip() if lane.height else "flat"
                 texts.append(("left out" if lane.dimmed else scale, self._theme.faint))

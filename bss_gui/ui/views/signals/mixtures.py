@@ -41,6 +41,8 @@ class MixtureTraces(Traces):
         self.fit_range = pg.LinearRegionItem()
         self.fit_range.setZValue(1)
         self.figure.plot.addItem(self.fit_range, ignoreBounds=True)
+        # A run that ended after a new rate would belong to data that is no longer open.
+        document.worker.busy_changed.connect(self.rate.setReadOnly)
         self.limit.clicked.connect(self._limit)
         self.rate.editingFinished.connect(self._correct_rate)
         self.fit_range.sigRegionChangeFinished.connect(self._keep_range)

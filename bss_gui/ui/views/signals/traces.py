@@ -126,6 +126,8 @@ class Traces(Page):
             self._opened, self._summaries = stored, _Summaries()
             self.down.setValue(0)
             self.set_stretch(Stretch.opening(data) if data and data.is_signal else Stretch())
+            if stored is not None:  # The crosshair starts in view.
+                self.document.view.move_to((round(sum(self.stretch.span) / 2),))
 
     def _redraw(self) -> None:
         recording = self.document.data
