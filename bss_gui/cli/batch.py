@@ -35,11 +35,10 @@ def run(options: Namespace) -> int:
             options.recipe,
             options.out,
             fit_range=options.fit_range and tuple(options.fit_range),
-            load_options=given(options, LOAD_OPTIONS),
             memory=options.memory and max(int(options.memory * 2**30), 1),
             watch=watch,
             progress=progress,
-            **given(options, PASSED_ON),
+            **given(options, [*PASSED_ON, *LOAD_OPTIONS]),
         )
     total, summary = counted(len(outcomes), "data set"), options.out / SUMMARY_NAME
     if failed := [outcome.name for outcome in outcomes if outcome.status == "failed"]:

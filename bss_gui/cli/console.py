@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from bss_gui.cli.advice import with_flags
 from bss_gui.cli.arguments import LOAD_OPTIONS
 from bss_gui.core.dataset import Origin
 from bss_gui.core.fit import Check
@@ -79,7 +80,8 @@ def choice_lines(choice: Choice) -> list[str]:
 
 def check_lines(checks: Iterable[Check]) -> list[str]:
     return [
-        f"  {one.level.capitalize() + ':':<8} {one.finding} {one.advice}".rstrip() for one in checks
+        f"  {one.level.capitalize() + ':':<8} {one.finding} {with_flags(one.advice)}".rstrip()
+        for one in checks
     ]
 
 

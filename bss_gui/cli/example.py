@@ -7,6 +7,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import silent
 from bss_gui.io.atomic import staging
 from bss_gui.io.outputs import outputs_for
+from bss_gui.io.sidecars import sidecar_text
 from bss_gui.workflow.examples import EXAMPLES, example
 
 
@@ -16,12 +17,15 @@ def run(options: Namespace) -> int:
     suffix = next((suffix for suffix in outputs if path.name.lower().endswith(suffix)), None)
     if suffix is None:
         raise BssError(f"The name of this example's file must end in one of {', '.join(outputs)}.")
-    if path.exists() and not options.overwrite:
-        raise BssError(f"{path} exists. Choose another name, or add --overwrite.")
+    sidecar = path.with_name(f"{path.name[: -len(suffix)]}.json")
+    files = [path, sidecar] if data.axis else [path]
+    for file in files:
+        if file.exists() and not options.overwrite:
+            raise BssError(f"{file} exists. Choose another name, or add --overwrite.")
     with staging(path.parent) as stage:
         outputs[suffix].writer()(data.values, data.channel_names, data, stage / path.name, silent)
-    say(f"Wrote {path}. It suits --method {EXAMPLES[options.name].method}.")
-    if data.axis:
-        times = ",".join(f"{value:g}" for value in data.axis.values)
-        say(f"The file does not hold the channels' times: --channel-times {times}")
+        if data.axis:
+            (stage / sidecar.name).write_text(sidecar_text(data.axis))
+    written = " and ".join(map(str, files))
+    say(f"Wrote {written}. It suits --method {EXAMPLES[options.name].method}.")
     return 0

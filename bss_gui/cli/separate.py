@@ -18,7 +18,8 @@ from bss_gui.workflow.export import export
 from bss_gui.workflow.given_masks import given_masks
 from bss_gui.workflow.loading import load
 from bss_gui.workflow.recipe import Recipe, read_recipe
-from bss_gui.workflow.recipe_running import load_for, run_recipe
+from bss_gui.workflow.recipe_loading import load_for
+from bss_gui.workflow.recipe_running import run_recipe
 from bss_gui.workflow.report import REPORT_NAME, write_report
 from bss_gui.workflow.separation import separate
 from bss_gui.workflow.settings import complete

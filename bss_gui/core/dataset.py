@@ -31,6 +31,7 @@ class Origin:
     skipped: tuple[str, ...] = ()  # Each is a file's name and the reason.
     choices: tuple[Choice, ...] = ()  # Guesses that the user may want to change.
     offers: tuple[Choice, ...] = ()  # Other ways to read it, too unlikely to ask about.
+    series: Mapping[str, str] = field(default_factory=dict)  # DICOM numbers, with their aliases.
     header: Mapping[str, Any] = field(default_factory=dict)  # For writers only: never saved.
 
 
@@ -58,6 +59,7 @@ class Dataset:
     truth: np.ndarray | None = None  # The sources (n, *grid) of a built-in example.
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "stored", np.asarray(self.stored))
         self._check()
         derived: dict[str, Any] = {"stored": np.ascontiguousarray(self.stored)}
         for name in ("slopes", "intercepts"):
@@ -69,6 +71,9 @@ class Dataset:
             derived["channel_names"] = tuple(f"Channel {i + 1}" for i in range(self.n_channels))
         for name, value in derived.items():
             object.__setattr__(self, name, value)
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name!r}: {self.n_channels} channels of {self.grid}>"
 
     def _check(self) -> None:
         if self.stored.dtype.kind not in "buif":

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from bss_gui.core import limits
 from bss_gui.core.axis import AXIS_LABELS
 from bss_gui.core.errors import BssError
-from bss_gui.core.settings import setting
+from bss_gui.core.settings import build, refuse_unknown, setting
 
 COMPONENTS = {"magnitude": "Magnitude", "phase": "Phase", "real": "Real", "imaginary": "Imaginary"}
 FIRST_COLUMNS = {"time": "Time", "position": "Wavelength or other position", "channel": "A channel"}
@@ -29,7 +30,7 @@ class LoadOptions:
         None,
         "Variable",
         "Which array of a MAT or NPZ file, or sampling rate of an EDF file, to open. "
-        "The largest by default.",
+        "The largest by default. Several arrays, with commas between, become channels.",
     )
     channel_axis: int | None = setting(
         None, "Channel axis", "Which axis of an array holds the channels, from 0.", low=0, high=4
@@ -62,6 +63,14 @@ class LoadOptions:
     def without_labels(self) -> "LoadOptions":
         """Only the options that change which numbers are read."""
         return replace(self, channel_times=None, axis_kind=None, sample_rate=None)
+
+
+def load_options(keywords: Mapping[str, Any]) -> LoadOptions:
+    """The options that a script gave, checked. Channel times may be text, as they are typed."""
+    refuse_unknown(keywords, [LoadOptions])
+    if isinstance(times := keywords.get("channel_times"), str):
+        keywords = {**keywords, "channel_times": parse_times(times)}
+    return build(LoadOptions, keywords)
 
 
 def parse_times(text: str) -> tuple[float, ...] | None:
@@ -106,6 +115,10 @@ class Choice:
     question: str
     alternatives: tuple[Alternative, ...]
     chosen: Any = None
+
+
+class MissingSeries(BssError):
+    """The input does not hold a series that was asked for."""
 
 
 class AmbiguousInput(BssError):

@@ -36,6 +36,9 @@ class Result:
     adjusted: bool = False  # The model was given, by hand or by a recipe, and not fitted here.
     repeatability: Repeatability | None = None
 
+    def __repr__(self) -> str:
+        return f"<Result: {len(self.sources)} sources by {self.method} from {self.data!r}>"
+
     @property
     def mixing(self) -> np.ndarray | None:
         """(channels, n), so that `mixing @ sources` is the fitted data. None if nonlinear."""

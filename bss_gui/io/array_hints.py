@@ -13,7 +13,7 @@ from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress
 from bss_gui.io.geometry import is_usable
-from bss_gui.io.table.sample_axis import timing
+from bss_gui.io.table.sample_axis import positions, timing
 
 _AXIS_NAMES = {
     "time": r"t|times?|time_?(points|s|vec|vector)",
@@ -28,6 +28,7 @@ _LONGEST = {"echo_time": 0.5, "inversion_time": 20}
 _ROWS = r"n?_?rows?|height|lines|h"
 _COLUMNS = r"n?_?col(umn)?s?|width|w"
 _RATE = r"fs|sr|srate|sampl(e|ing)_?(rate|frequency)"
+_POSITIONS = {"Wavelength": _AXIS_NAMES["wavelength"], "Position": "positions"}
 _COUNT = r"n_?(sources|channels|bands?|frames|echoes)"
 
 
@@ -43,6 +44,16 @@ class Variable:
     @property
     def rank(self) -> int:
         return sum(length > 1 for length in self.shape)
+
+
+def is_hint(name: str, variable: Variable) -> bool:
+    """Whether it describes the data, and so is not the data however large it is."""
+    places = "|".join([_AXIS_NAMES["time"], *_POSITIONS.values(), "spacing_mm"])
+    return name == "affine" or (variable.rank == 1 and _is_named(name, places))
+
+
+def _is_named(name: str, pattern: str) -> bool:
+    return re.fullmatch(rf"(.*\.)?({pattern})", name, re.I) is not None
 
 
 class Hints:
@@ -83,11 +94,20 @@ class Hints:
     def _timing(self, count: int) -> dict[str, Any]:
         times = self._numbers(_AXIS_NAMES["time"], count)
         if times is None or times[-1] <= times[0]:
-            return {"sample_rate": self._scalar(_RATE) or None}
+            return self._untimed(count)
         if not self._scalar(_RATE) and (uneven := timing(times, "t", "s", False).positions):
             return {"sample_rate": None, "positions": uneven}
         rate = self._scalar(_RATE) or float((count - 1) / (times[-1] - times[0]))
         return {"sample_rate": rate, "start_time": float(times[0])}
+
+    def _untimed(self, count: int) -> dict[str, Any]:
+        if rate := self._scalar(_RATE):
+            start = self._numbers("start_time", 1)
+            return {"sample_rate": rate, "start_time": 0.0 if start is None else start.item()}
+        for name, pattern in _POSITIONS.items():
+            if (values := self._numbers(pattern, count)) is not None:
+                return {"positions": positions(values, name, "")}
+        return {}
 
     def _geometry(self, ndim: int) -> dict[str, Any]:
         """Only under the names that an export uses: other affines order the axes otherwise."""
@@ -99,7 +119,7 @@ class Hints:
         return {"spacing": tuple(spacing.tolist())}
 
     def _named(self, pattern: str) -> list[str]:
-        return [key for key in self._others if re.fullmatch(rf"(.*\.)?({pattern})", key, re.I)]
+        return [key for key in self._others if _is_named(key, pattern)]
 
     def _scalar(self, pattern: str) -> float:
         """The positive number with such a name, or 0."""
@@ -117,11 +137,14 @@ class Hints:
 
 def described(names: Sequence[str], data: Dataset) -> dict[str, np.ndarray]:
     """The variables that are saved beside the maps."""
-    details = {
+    details: dict[str, Any] = {
         "source_names": list(names) or None,
         "n_sources": len(names) or None,
         "affine": data.affine if data.oriented else None,
         "spacing_mm": data.spacing,
         "sample_rate": data.sample_rate,
+        "start_time": data.start_time if data.sample_rate else None,
     }
+    if (axis := data.sample_axis).values is not None:
+        details |= {"positions": axis.values, "positions_label": axis.label}
     return {key: np.asarray(value) for key, value in details.items() if value is not None}

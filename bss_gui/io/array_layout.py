@@ -8,13 +8,18 @@ import numpy as np
 from bss_gui.core.load_options import Alternative, Choice
 from bss_gui.core.words import size_text
 
-_CLEAR_RATIO = 4  # An axis this much shorter than the others is not a side of the image.
+CLEAR_RATIO = 4  # An axis this much shorter than the others is not a side of the image.
 _THUMBNAIL_SIDE = 96
 
 
 def is_table(shape: Sequence[int]) -> bool:
     """Whether a matrix is too long and thin to be one image."""
-    return len(shape) == 2 and max(shape) >= 2 * _CLEAR_RATIO * min(shape)
+    return len(shape) == 2 and max(shape) >= 2 * CLEAR_RATIO * min(shape)
+
+
+def is_oblong(shape: Sequence[int]) -> bool:
+    """Whether the shorter axis of a matrix is clearly that of its channels."""
+    return max(shape) >= CLEAR_RATIO * min(shape)
 
 
 def guess_channel_axis(
@@ -27,7 +32,7 @@ def guess_channel_axis(
     last = len(shape) - 1
     shortest = min((last, 0) if column_major else (0, last), key=lambda axis: shape[axis])
     if len(shape) == 2:
-        return shortest, max(shape) >= _CLEAR_RATIO * min(shape)
+        return shortest, is_oblong(shape)
     listed = [axis for axis, length in enumerate(shape) if length in listed_counts]
     if listed:
         return listed[-1 if column_major else 0], len(listed) == 1
@@ -35,7 +40,7 @@ def guess_channel_axis(
         image_last = not column_major and min(shape[2:]) >= min(shape[:2])
         return 0 if image_last else last, False
     sides = sorted(shape)
-    if shape[shortest] * _CLEAR_RATIO <= sides[1] and shape[shortest] == sides[0]:
+    if shape[shortest] * CLEAR_RATIO <= sides[1] and shape[shortest] == sides[0]:
         return shortest, True
     if shape[0] != shape[2] and shape[1] in (shape[0], shape[2]):  # Images are often square.
         return 2 if shape[0] == shape[1] else 0, False
@@ -71,7 +76,7 @@ def as_images(rows: np.ndarray, size: Sequence[int], column_major: bool) -> np.n
 def size_choice(rows: np.ndarray, chosen: tuple[int, ...], column_major: bool) -> Choice:
     """The image sizes that (channels, pixels) could have, if there are any."""
     count = rows.shape[1]
-    heights = range(max(math.isqrt(count // _CLEAR_RATIO), 8), math.isqrt(count) + 1)
+    heights = range(max(math.isqrt(count // CLEAR_RATIO), 8), math.isqrt(count) + 1)
     pairs = [(height, count // height) for height in heights if count % height == 0][:-4:-1]
     sizes = dict.fromkeys([chosen, *(size for pair in pairs for size in (pair, pair[::-1]))])
     middle = rows[len(rows) // 2][None]

@@ -14,6 +14,7 @@ from bss_gui.core.progress import Progress, silent, tracked
 
 _STAGE_PREFIX = ".bss-unfinished-"
 _ABANDONED_AFTER_SECONDS = 3600
+_UNFINISHED = "Saving was cut short. These files may be missing, or be of different runs:\n"
 _REMEDIES = {
     errno.ENOSPC: "Free some space, or choose another disk.",
     errno.EDQUOT: "Free some space, or choose another disk.",
@@ -39,7 +40,7 @@ def staging(
     """Yield an empty folder, whose files move into `folder` if the block succeeds.
 
     Those of `stale` that were not replaced are removed. The file named `last` moves after all
-    the others, so its presence says that the set is complete.
+    the others. While they move, a notice stands in its place, which `unfinished` recognises.
     """
     with _explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -51,6 +52,14 @@ def staging(
             _publish(stage, folder, stale, last)
 
 
+def unfinished(last: Path) -> list[str]:
+    """The names of a set's old and new files, if moving them into place was cut short."""
+    with suppress(OSError), last.open(encoding="utf-8", errors="replace") as file:
+        if file.read(len(_UNFINISHED)) == _UNFINISHED:
+            return file.read().splitlines()
+    return []
+
+
 def _publish(stage: Path, folder: Path, stale: Sequence[Path], last: str) -> None:
     names = {file.name for file in stage.iterdir()}
     for name in names:
@@ -59,6 +68,10 @@ def _publish(stage: Path, folder: Path, stale: Sequence[Path], last: str) -> Non
     for old in stale:
         with _explained(old):
             old.replace(old)  # Fails now, before anything has changed, if Windows has it open.
+    if last in names:
+        with replacing(folder / last) as notice:
+            listed = sorted(names | {old.name for old in stale})
+            notice.write_text(_UNFINISHED + "\n".join(listed), encoding="utf-8")
     for name in sorted(names - {last}):
         (stage / name).replace(folder / name)
     for old in stale:

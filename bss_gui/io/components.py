@@ -49,7 +49,9 @@ def colour_channels(
     if len(planes) < 3 or all(np.array_equal(planes[0], plane) for plane in planes[1:3]):
         return planes[:1].copy() if len(planes) > 1 else planes, (), ()
     if not as_channel:
-        return planes[:3], COLOUR_NAMES, ()
+        varies = len(planes) > 3 and planes[3].min() < planes[3].max()
+        note = "The fourth colour plane is marked as opacity, and was left out."
+        return planes[:3], COLOUR_NAMES, (note,) if varies else ()
     # A channel that was saved in false colour leaves some planes empty.
     lit = [plane for plane in planes[:3] if plane.any()]
     mean = lit[0] if len(lit) == 1 else np.mean(lit, axis=0, dtype=np.float32)

@@ -14,7 +14,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, tracked
 from bss_gui.io.formats import DICOM, Format, beside, format_of, split_name, unnumbered
 from bss_gui.io.mask_spotting import named_masks, small_binary_images
-from bss_gui.io.outputs import RECIPE_NAME, is_result_name
+from bss_gui.io.outputs import RECIPE_NAME, is_result_name, refuse_unfinished
 
 _STEP = "Looking for files"
 _BIGGEST_MASK = 1 << 25  # Bytes on disk.
@@ -152,6 +152,8 @@ def _exported(files: Sequence[Path]) -> dict[Path, str]:
     rest = (file for file in files if file not in results)
     if not results or any(format_of(file) is not DICOM or _is_dicom(file) for file in rest):
         return results
+    for folder in {file.parent for file in results}:
+        refuse_unfinished(folder / RECIPE_NAME)
     maps = {file for file in results if file.name.startswith("s") and "scale" not in file.name}
     return {file: why for file, why in results.items() if maps and file not in maps}
 

@@ -9,6 +9,7 @@ from typing import Literal
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.io.atomic import unfinished
 
 
 @dataclass(frozen=True)
@@ -92,11 +93,21 @@ def last_export_in(folder: Path) -> list[Path]:
     files, recipe = results_in(folder), folder / RECIPE_NAME
     if recipe not in files:
         return []
+    if names := unfinished(recipe):
+        return [file for file in files if file.name in names]
     tables = [f for f in files if f.name in (MIXING_NAME, RECIPE_NAME) or "scale" in f.name]
     maps = [file for file in files if file not in tables]
     written = recipe.stat().st_mtime
     nearest = min(maps, key=lambda file: abs(file.stat().st_mtime - written), default=recipe)
     return [file for file in maps if file.suffix == nearest.suffix] + tables
+
+
+def refuse_unfinished(recipe: Path) -> None:
+    if unfinished(recipe):
+        raise BssError(
+            f"The export to {recipe.parent.name} was cut short, so its files may be missing or "
+            "be of different runs. Export it again."
+        )
 
 
 def outputs_for(data: Dataset) -> list[Output]:

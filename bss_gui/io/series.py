@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import Alternative, Choice
+from bss_gui.core.load_options import Alternative, Choice, MissingSeries
 from bss_gui.io.finding import Found
 from bss_gui.io.formats import DICOM, format_of, unnumbered
 
@@ -40,9 +39,9 @@ def picked(found: Found, series: Sequence[str]) -> list[Path]:
     return list(dict.fromkeys(file for key in series for file in named[key]))
 
 
-def unknown(found: Found, key: str, files: Sequence[Path]) -> BssError:
+def unknown(found: Found, key: str, files: Sequence[Path]) -> MissingSeries:
     known = ", ".join(list(families(found, files))[:20])
-    return BssError(f"There is no series {key!r} in {found.root.name}. It holds {known}.")
+    return MissingSeries(f"There is no series {key!r} in {found.root.name}. It holds {known}.")
 
 
 def choice(found: Found, files: Sequence[Path], chosen: Sequence[Path], by_file: bool) -> Choice:

@@ -56,6 +56,12 @@ def read_sidecar(image: Path) -> Sidecar:
     return Sidecar(tuple(files), fields, _component(image, fields))
 
 
+def sidecar_text(axis: ChannelAxis) -> str:
+    """A JSON sidecar that gives these values to the channels of the file beside it."""
+    key, factor = next((key, factor) for key, kind, factor in _KEYS if kind == axis.kind)
+    return json.dumps({key: [value / factor for value in axis.values]}) + "\n"
+
+
 def listed_axis(sidecars: Sequence[Sidecar], count: int) -> ChannelAxis | None:
     """What differs between the `count` channels, if the sidecars give it for each."""
     for key, kind, factor in _KEYS:

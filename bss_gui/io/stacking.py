@@ -15,6 +15,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
+from bss_gui.core.words import first_few
 from bss_gui.io import geometry, streams
 from bss_gui.io.formats import split_name
 
@@ -60,6 +61,9 @@ class Stack:
     def dataset(self) -> Dataset:
         first, parts = self._parts[0], self._parts
         notes = [note for data in parts for note in data.origin.notes] + self._notes
+        if len({split_name(path)[0] for path in self.paths}) < len(self.paths):
+            places = [f"{path.parent.name}/{path.name}" for path in self.paths]
+            notes.append(f"The channels are numbered in this order: {first_few(places, 12)}.")
         origin = replace(
             first.origin,
             files=tuple(self.files),
@@ -143,10 +147,13 @@ class Stack:
 
 
 def distinct_parts(paths: Sequence[Path]) -> list[str]:
-    """Each name without the words that all share, which often include the patient's name."""
+    """Each name without the words that all share, which often include the patient's name.
+
+    Folders are often named after patients too, so files that share a name are numbered instead.
+    """
     texts = [split_name(path)[0] for path in paths]
     if len(set(texts)) < len(texts):
-        texts = ["_".join([*path.parent.parts, path.name]) for path in paths]
+        return [f"Channel {i + 1}" for i in range(len(texts))]
     words = [re.split(r"([\s_-]+|\.(?!\d))", text) for text in texts]
     start = _shared_start(words)
     end = _shared_start([each[start:][::-1] for each in words])

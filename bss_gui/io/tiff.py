@@ -17,6 +17,7 @@ from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, tracked
 from bss_gui.core.words import size_text
 from bss_gui.io import streams
+from bss_gui.io.array_layout import CLEAR_RATIO
 from bss_gui.io.components import colour_channels, real_part
 from bss_gui.io.geometry import upright
 from bss_gui.io.tiff_metadata import describe
@@ -36,8 +37,9 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
         shape, axes = tuple(series.shape), series.axes
         if len(group) > 1:
             shape, axes = (len(group), *shape), "I" + axes
-        has_alpha = any(kind > 0 for kind in page.extrasamples)
-        colour = "S" in axes and (page.photometric in _COLOUR or has_alpha)
+        is_array = series.kind == "shaped" and "axes" not in (tiff.shaped_metadata or [{}])[0]
+        axes, remarks = _array_axes(shape, axes, options) if is_array else (axes, ())
+        colour = "S" in axes and _is_colour(page, is_array)
         channels, slices, axis_choices = _roles(shape, axes, colour, options, as_channel, path.name)
         order = [axes.find("S")] * colour + channels + slices + [axes.index("Y"), axes.index("X")]
         stored = streams.allocate([shape[axis] for axis in order], series.dtype, path.name)
@@ -48,6 +50,7 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
     names: tuple[str, ...] = ()
     if colour:
         stored, names, notes = colour_channels(stored, as_channel or bool(channels or slices[1:]))
+    notes += remarks
     grid = [math.prod(shape[axis] for axis in slices)] * bool(slices) + list(stored.shape[-2:])
     stored = stored.reshape(-1, *grid)
     spacing = details.spacing and details.spacing[-len(grid) :]
@@ -97,6 +100,23 @@ def _chosen_series(
     )
     choice = Choice("variable", f"Which image in {name} holds the data?", alternatives, key)
     return [labels[key]], list(labels).index(key), (choice,)
+
+
+def _is_colour(page: Any, is_array: bool) -> bool:
+    if is_array and page.samplesperpixel == 4 and page.dtype.kind == "f":
+        return False
+    return page.photometric in _COLOUR or any(kind > 0 for kind in page.extrasamples)
+
+
+def _array_axes(
+    shape: Sequence[int], axes: str, options: LoadOptions
+) -> tuple[str, tuple[str, ...]]:
+    """tifffile makes pages of any array's last two axes, and colours of one that is 3 or 4 long."""
+    if axes == "QSYX" or (axes == "SYX" and shape[0] == 4):
+        return axes.replace("S", "Q"), ()
+    if axes == "QYX" and options.channel_axis != 0 and CLEAR_RATIO * shape[2] <= min(shape[:2]):
+        return "YXS", (f"The last axis of this {size_text(shape)} array holds the channels.",)
+    return axes, ()
 
 
 def _roles(

@@ -11,13 +11,14 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
-from bss_gui.core.progress import Progress, part
-from bss_gui.core.words import size_text
+from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.words import first_few, size_text
 from bss_gui.io import array_layout as layout
-from bss_gui.io.array_hints import Hints, Variable
+from bss_gui.io.array_hints import Hints, Variable, is_hint
 from bss_gui.io.components import real_part
 from bss_gui.io.reading import asking, noting
 from bss_gui.io.streams import transposed
+from bss_gui.io.table import sample_axis
 
 
 @dataclass(frozen=True)
@@ -28,27 +29,66 @@ class VariableFile:
     column_major: bool
 
     def dataset(self, options: LoadOptions, progress: Progress, as_channel: bool) -> Dataset:
-        name = self._chosen(options)
-        others = {key: variable for key, variable in self.variables.items() if key != name}
-        hints = Hints(others, part(progress, 0, 0))
-        data = self._arranged(
-            self.variables[name], options, hints, as_channel, part(progress, 0, 0.9)
-        )
-        if data.is_signal:
+        names = self._chosen(options, as_channel)
+        others = {key: variable for key, variable in self.variables.items() if key not in names}
+        hints, reading = Hints(others, part(progress, 0, 0)), part(progress, 0, 0.9)
+        if len(names) > 1:
+            data = self._joined(names, options, reading)
+        else:
+            data = self._arranged(self.variables[names[0]], options, hints, as_channel, reading)
+        if data.is_signal and not (
+            names[1:] or options.image_size or hints.image_size(data.n_samples)
+        ):
+            data = _without_time_column(data, options)
+        if data.is_signal and not (data.sample_rate or data.positions):
             data = self._folded(data, options, hints, part(progress, 0.9, 1))
-        return self._with_rivals(replace(data, **hints.fields(data)), name, options)
+        return self._with_rivals(replace(data, **hints.fields(data)), names, options)
 
-    def _chosen(self, options: LoadOptions) -> str:
+    def _chosen(self, options: LoadOptions, as_channel: bool) -> list[str]:
+        """One array, or several that are a channel each."""
         arrays = [name for name, variable in self.variables.items() if variable.rank]
         if not arrays:
             raise BssError(f"{self.path.name} holds no array of numbers. Save the data as one.")
-        if options.variable is not None and options.variable not in arrays:
+        if options.variable is None:
+            largest = max(arrays, key=self._importance)
+            alone = as_channel or options.channel_axis is not None
+            return [largest] if alone else self._companions(largest)
+        if options.variable in arrays:
+            return [options.variable]
+        names = [name.strip() for name in options.variable.split(",")]
+        if unknown := [name for name in names if name not in arrays]:
             raise BssError(
-                f"{self.path.name} has no array {options.variable!r}. It holds {', '.join(arrays)}."
+                f"{self.path.name} has no array {unknown[0]!r}. It holds {', '.join(arrays)}."
             )
-        return options.variable or max(
-            arrays, key=lambda name: (name != "affine", self.variables[name].size)
-        )
+        return names
+
+    def _importance(self, name: str) -> tuple[bool, int]:
+        return not is_hint(name, self.variables[name]), self.variables[name].size
+
+    def _companions(self, name: str) -> list[str]:
+        """It and the others of its shape, if each is one signal or one image."""
+        own = self.variables[name]
+        if own.rank > 2 or (own.rank == 2 and layout.is_oblong(own.shape)):
+            return [name]
+        alike = [
+            key
+            for key, other in self.variables.items()
+            if other.shape == own.shape and not is_hint(key, other) and "mask" not in key.lower()
+        ]
+        return alike or [name]
+
+    def _joined(self, names: Sequence[str], options: LoadOptions, progress: Progress) -> Dataset:
+        shapes = {self.variables[name].shape for name in names}
+        if len(shapes) > 1:
+            raise BssError(f"{', '.join(names)} differ in size, so they cannot be one set.")
+        limits.check_size((len(names), *shapes.pop()), 1, self.path.name)
+        parts, none = [], Hints({}, silent)
+        for i, name in enumerate(names):
+            step = part(progress, i / len(names), (i + 1) / len(names))
+            parts.append(self._arranged(self.variables[name], options, none, True, step))
+        stored = np.concatenate([data.stored for data in parts])
+        labels = tuple(names) if len(stored) == len(names) else ()
+        return replace(parts[0], stored=stored, channel_names=labels)
 
     def _arranged(
         self,
@@ -114,13 +154,13 @@ class VariableFile:
             images = transposed(images, range(images.ndim), self.path.name, progress)
         return replace(data, stored=images)
 
-    def _with_rivals(self, data: Dataset, name: str, options: LoadOptions) -> Dataset:
+    def _with_rivals(self, data: Dataset, names: list[str], options: LoadOptions) -> Dataset:
         """Ask which array is meant, unless it is the only one that the file's times belong to."""
-        least_rank = min(self.variables[name].rank, 2)
+        name, least_rank = ",".join(names), min(self.variables[names[0]].rank, 2)
         arrays = {
             key: variable
             for key, variable in self.variables.items()
-            if variable.rank >= least_rank and key not in ("affine", "spacing_mm")
+            if variable.rank >= least_rank and (key in names or not is_hint(key, variable))
         }
         others = [key for key in arrays if key != name]
         timed = data.axis is not None and data.axis.kind == "time" and options.variable is None
@@ -128,8 +168,35 @@ class VariableFile:
             Alternative(key, f"{key} ({size_text(variable.shape)})")
             for key, variable in sorted(arrays.items(), key=lambda item: -item[1].size)
         )
+        if len(together := names if names[1:] else self._companions(name)) > 1:
+            joined = Alternative(",".join(together), f"{first_few(together)} as channels")
+            alternatives = (joined, *alternatives)
         choice = Choice("variable", "Which variable holds the data?", alternatives, name)
-        if others and timed and not any(data.n_channels in arrays[key].shape for key in others):
+        if (
+            others
+            and timed
+            and not names[1:]
+            and not any(data.n_channels in arrays[key].shape for key in others)
+        ):
             note = f"Opened the variable {name}. The file also holds {', '.join(others)}."
             return noting(replace(data, origin=replace(data.origin, offers=(choice,))), note)
         return asking(data, choice)
+
+
+def _without_time_column(data: Dataset, options: LoadOptions) -> Dataset:
+    """A table that was saved as one matrix often starts with its times or wavelengths."""
+    if data.n_channels < 2 or data.stored.dtype.kind != "f":
+        return data
+    role, sure = sample_axis.role_by_values(data.stored, named=False)
+    role = options.first_column or (role if sure else "channel")
+    if role == "channel":
+        return data
+    first = data.stored[0].astype(float)
+    note = f"The first of the {data.n_channels} signals is the {role}, not a channel."
+    data = replace(noting(data, note), stored=data.stored[1:], channel_names=())
+    if role == "position":
+        return replace(data, positions=sample_axis.positions(first, "", ""))
+    found = sample_axis.timing(first, "t", "s", False)
+    return replace(
+        data, sample_rate=found.sample_rate, start_time=found.start, positions=found.positions
+    )

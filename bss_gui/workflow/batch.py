@@ -3,20 +3,21 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
+from os import fspath
 from pathlib import Path
 from typing import Any
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.load_options import load_options
 from bss_gui.core.progress import Progress, part, silent, tracked
-from bss_gui.core.settings import build, refuse_unknown
+from bss_gui.io.outputs import OUTPUTS
 from bss_gui.workflow import batch_workers
 from bss_gui.workflow.batch_item import ItemJob
 from bss_gui.workflow.batch_ledger import Ledger, Outcome
 from bss_gui.workflow.batch_plan import BatchOptions, Item, check_writable, files_of, plan, stamp_of
 from bss_gui.workflow.batch_workers import WorkerProcess
-from bss_gui.workflow.loading import PathName
+from bss_gui.workflow.loading import PathName, named_paths
 from bss_gui.workflow.recipe import Recipe, read_recipe
 
 PROCESS_BYTES = 300 << 20  # The libraries and a fit.
@@ -28,7 +29,7 @@ Watcher = Callable[[Outcome], None]
 
 
 def run_batch(
-    inputs: Iterable[PathName],
+    inputs: Iterable[PathName] | PathName,
     recipe: Recipe | PathName,
     out: PathName,
     *,
@@ -44,13 +45,11 @@ def run_batch(
     Data sets that an earlier start finished are kept unless `overwrite` is set. At most `jobs`
     run at once (by default one a core), and fewer if they would need over `memory` bytes (by
     default half of the computer's). `watch` hears of each change to a data set's outcome.
-    `options` are the fields of `BatchOptions`.
+    `options` are the fields of `BatchOptions`, and import choices that replace the recipe's.
     """
     recipe = recipe if isinstance(recipe, Recipe) else read_recipe(recipe)
-    chosen, out = BatchOptions(**options), Path(out).expanduser().absolute()
-    refuse_unknown(chosen.load_options, [LoadOptions])
-    build(LoadOptions, chosen.load_options)
-    items = plan(map(Path, inputs), chosen, out)
+    chosen, out = _checked(options), Path(out).expanduser().absolute()
+    items = plan(named_paths(inputs), chosen, out)
     _check_places(items, out)
     ledger = Ledger(out, recipe, chosen, overwrite)
     batch = _Batch(ledger, watch, memory or batch_workers.memory_budget())
@@ -67,6 +66,17 @@ def memory_needed(recipe: Recipe, bytes_on_disk: int) -> int:
     data = max(4 * channels * math.prod(grid), 3 * bytes_on_disk)
     copies = 4 if recipe.settings["correct_motion"] or recipe.settings["denoise"] else 2
     return PROCESS_BYTES + int(data * (copies + 2 * recipe.model.n_sources / channels))
+
+
+def _checked(given: dict[str, Any]) -> BatchOptions:
+    """As plain values, which the ledger can record. A mistake is refused before any work."""
+    own = {item.name: given.pop(item.name) for item in fields(BatchOptions) if item.name in given}
+    choices = {**own.pop("load_options", {}), **given}
+    built = load_options(choices)
+    own |= {role: fspath(own.get(role) or "") for role in ("mask", "fit_mask")}
+    if own.get("format") not in (None, *OUTPUTS):
+        raise BssError(f"There is no format {own['format']!r}. Choose from {', '.join(OUTPUTS)}.")
+    return BatchOptions(**own, load_options={name: getattr(built, name) for name in choices})
 
 
 def _survey(item: Item, options: BatchOptions, progress: Progress) -> tuple[str, int]:

@@ -14,8 +14,9 @@ from bss_gui.workflow.curves import Cell, cells, numbers_table, source_curves
 from bss_gui.workflow.export import export
 from bss_gui.workflow.given_masks import given_masks
 from bss_gui.workflow.recipe import Recipe
+from bss_gui.workflow.recipe_loading import load_for
 from bss_gui.workflow.recipe_matching import matches
-from bss_gui.workflow.recipe_running import load_for, run_recipe
+from bss_gui.workflow.recipe_running import run_recipe
 from bss_gui.workflow.report import REPORT_NAME, write_report
 from bss_gui.workflow.shares import shares_of
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bss_gui.core.errors import BssError
-from bss_gui.io.atomic import staging
+from bss_gui.io.atomic import staging, unfinished
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.outputs import RECIPE_NAME, results_in
 from bss_gui.workflow import saved_files
@@ -109,6 +109,6 @@ def holds_results(folder: Path) -> bool:
 
 
 def _is_complete(folder: Path) -> bool:
-    return (folder / RECIPE_NAME).is_file() and any(
-        file.name.startswith(("sources", "shares")) for file in results_in(folder)
-    )
+    recipe = folder / RECIPE_NAME
+    has_maps = any(file.name.startswith(("sources", "shares")) for file in results_in(folder))
+    return has_maps and recipe.is_file() and not unfinished(recipe)

@@ -35,7 +35,7 @@ def export(
     folder: str | PathLike[str],
     *,
     format: str | None = None,
-    sources: Sequence[int] | None = None,
+    sources: Sequence[int] | int | None = None,
     shares: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -66,8 +66,8 @@ def export(
     return [folder / name for name in (*names, RECIPE_NAME)]
 
 
-def _picked(sources: Sequence[int] | None, count: int) -> list[int]:
-    numbers = list(range(1, count + 1) if sources is None else dict.fromkeys(sources))
+def _picked(sources: Sequence[int] | int | None, count: int) -> list[int]:
+    numbers = list(range(1, count + 1) if sources is None else dict.fromkeys(np.ravel(sources)))
     if not numbers or any(number not in range(1, count + 1) for number in numbers):
         raise BssError(f"Choose the sources to export by their numbers, from 1 to {count}.")
     return [int(number) - 1 for number in numbers]

@@ -27,14 +27,14 @@ class Fingerprint:
     format: str = ""
     file_count: int = 0
     file_names: tuple[str, ...] = ()
+    series: tuple[str, ...] = ()  # The aliases of DICOM series.
 
 
 def fingerprint(data: Dataset, progress: Progress = silent) -> Fingerprint:
     origin = data.origin
     names = () if origin.format in SCANNER_FORMATS else tuple(file.name for file in origin.files)
-    return Fingerprint(
-        hash_of(data, progress), data.stored.shape, origin.format, len(origin.files), names
-    )
+    digest, series = hash_of(data, progress), tuple(origin.series.values())
+    return Fingerprint(digest, data.stored.shape, origin.format, len(origin.files), names, series)
 
 
 def shareable_options(data: Dataset) -> LoadOptions:

@@ -16,7 +16,7 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, silent
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build, refuse_unknown
-from bss_gui.io.outputs import RECIPE_NAME
+from bss_gui.io.outputs import RECIPE_NAME, refuse_unfinished
 from bss_gui.workflow import saved_files
 from bss_gui.workflow.fingerprint import Fingerprint, fingerprint, shareable_options
 from bss_gui.workflow.packing import from_inline, to_inline
@@ -67,8 +67,9 @@ def recipe_text(result: Result, progress: Progress = silent) -> str:
 
 def read_recipe(path: str | PathLike[str]) -> Recipe:
     """Read a recipe file, or the recipe.json in a folder of results."""
-    path = Path(path)
+    path = Path(path).expanduser()
     path = path / RECIPE_NAME if path.is_dir() else path
+    refuse_unfinished(path)
     with saved_files.reading(path, "recipe"):
         if path.stat().st_size > saved_files.MAX_JSON_BYTES:
             raise ValueError("it is too large to be a recipe")

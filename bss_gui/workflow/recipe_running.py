@@ -1,24 +1,22 @@
 """Repeating a recipe's run on its own data, or applying it to other data."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, replace
-from os import PathLike
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Check
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.result import Result
-from bss_gui.io.finding import find
-from bss_gui.io.series import family
-from bss_gui.workflow.fingerprint import VEIL, hash_of, veiled
-from bss_gui.workflow.loading import PathName, load
+from bss_gui.workflow.fingerprint import hash_of
+from bss_gui.workflow.given_data import as_dataset
+from bss_gui.workflow.loading import PathName, named_paths
 from bss_gui.workflow.packing import to_inline
 from bss_gui.workflow.recipe import Recipe, read_recipe
+from bss_gui.workflow.recipe_loading import load_for, series_checks
 from bss_gui.workflow.recipe_matching import match_check, matches, reordered
 from bss_gui.workflow.records import to_record
 from bss_gui.workflow.separation import adjust, separate
@@ -27,22 +25,9 @@ from bss_gui.workflow.settings import complete
 AXIS_TOLERANCE = 0.05  # Of the largest channel time.
 
 
-def load_for(
-    recipe: Recipe, paths: Sequence[Path], *, progress: Progress = silent, **options: Any
-) -> Dataset:
-    """Open data with the recipe's import choices, except where `options` says otherwise."""
-    options = asdict(recipe.load_options) | options
-    if any(key.startswith(VEIL) for key in options["series"] or ()):
-        found = find([path.absolute() for path in paths], progress)
-        keys = {key for file in found.files for key in (found.name(file), family(found, file))}
-        unveiled = {veiled(key): key for key in keys}
-        options["series"] = [unveiled.get(key, key) for key in options["series"]]
-    return load(paths, progress=progress, **options)
-
-
 def run_recipe(
     recipe: Recipe | PathName,
-    data: Dataset | np.ndarray | PathName,
+    data: Dataset | ArrayLike | PathName,
     *,
     fixed: bool = False,
     mask: np.ndarray | None = None,
@@ -59,13 +44,13 @@ def run_recipe(
     """
     if not isinstance(recipe, Recipe):
         recipe = read_recipe(recipe)
-    if isinstance(data, str | PathLike):
-        data = load_for(recipe, [Path(data)], progress=part(progress, 0, 0.4))
+    if paths := named_paths(data):
+        data = load_for(recipe, paths, progress=part(progress, 0, 0.4))
         progress = part(progress, 0.4, 1)
-    elif not isinstance(data, Dataset):
-        data = Dataset(np.asarray(data))
+    data = as_dataset(data)
     own = hash_of(data, part(progress, 0, 0.05)) == recipe.input.sha256
     masks, remarks = _masks(recipe, mask, fit_mask, own or reuse_masks)
+    remarks += () if own else series_checks(recipe, data)
     keywords = {**recipe.settings, **settings}
     unchanged = complete(recipe.method, keywords) == recipe.settings
     exact = own and unchanged and mask is None and fit_mask is None

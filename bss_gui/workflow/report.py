@@ -44,9 +44,10 @@ def write_report(
         workspace = Workspace(result.data, mask=result.mask, runs=(Run(1, result),), current=1)
     if workspace.run is None:
         raise BssError("There is nothing to report yet. Separate the data first.")
-    refuse_inputs([Path(path)], workspace.data)
+    path = Path(path).expanduser()
+    refuse_inputs([path], workspace.data)
     page = _page(workspace, workspace.run, progress)
-    with replacing(Path(path)) as temporary:
+    with replacing(path) as temporary:
         temporary.write_text(page, "utf-8", errors="replace")
 
 

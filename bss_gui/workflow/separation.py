@@ -1,6 +1,8 @@
 """From data to a result. The window, the command line and Python all come through here."""
 
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,33 +14,38 @@ from bss_gui.core.fit import Fit, Model, Repeatability
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.result import Result, colour_of
 from bss_gui.core.settings import build, refuse_unknown
+from bss_gui.io.masks import load_mask
 from bss_gui.methods.maps import solve_maps
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
 from bss_gui.methods.table import method_named
+from bss_gui.workflow.given_data import as_dataset
+from bss_gui.workflow.loading import PathName, load, named_paths
 from bss_gui.workflow.settings import complete, groups_of
 
 
 def separate(
-    data: Dataset | ArrayLike,
+    data: Dataset | ArrayLike | PathName,
     method: str = "camns",
     *,
-    mask: ArrayLike | None = None,
-    fit_mask: ArrayLike | None = None,
+    mask: ArrayLike | PathName | None = None,
+    fit_mask: ArrayLike | PathName | None = None,
     model: Model | None = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> Result:
-    """Separate mixtures, given as a data set or as an array of (channels, *grid).
+    """Separate mixtures, given as a data set, an array of (channels, *grid) or what `load` takes.
 
     Maps are 0 outside `mask`. The fit looks at `fit_mask`, or else at the foreground within
-    `mask`. Both are boolean and shaped like one channel. A given `model`, such as
+    `mask`. Each is a file, or boolean and shaped like one channel. A given `model`, such as
     `earlier.fit.model`, is applied instead of fitting one. `settings` are `n_sources`, `seed`,
     those of `Preparation` and those of the method.
     """
     refuse_unknown(settings, groups_of(method))
     settings = complete(method, settings)
-    data = data if isinstance(data, Dataset) else Dataset(np.asarray(data))
+    if paths := named_paths(data):
+        data, progress = load(paths, progress=part(progress, 0, 0.4)), part(progress, 0.4, 1)
+    data = as_dataset(data)
     inside, fitted = _checked_mask(mask, data, "mask"), _checked_mask(fit_mask, data, "fit mask")
     preparation = build(Preparation, settings)
     share = 0.7 if preparation.correct_motion else 0.05
@@ -136,9 +143,11 @@ def _labels(count: int) -> dict[str, Any]:
     }
 
 
-def _checked_mask(mask: ArrayLike | None, data: Dataset, role: str) -> np.ndarray | None:
+def _checked_mask(mask: ArrayLike | PathName | None, data: Dataset, role: str) -> np.ndarray | None:
     if mask is None:
         return None
+    if isinstance(mask, str | PathLike):
+        return load_mask(Path(mask).expanduser(), data)
     voxels = np.asarray(mask)
     if voxels.squeeze().shape != tuple(size for size in data.grid if size != 1):
         raise BssError(f"The {role} is shaped {voxels.shape}, but one channel is {data.grid}.")

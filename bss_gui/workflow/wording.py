@@ -27,6 +27,15 @@ _DESCRIPTIONS = {
     "kernel-mcca": ("kernel multi-set canonical correlation analysis (MCCA) [1]", _MCCA_PAPERS),
     "mcca": ("linear multi-set canonical correlation analysis (MCCA) [1]", _MCCA_PAPERS),
 }
+_WAYS = {
+    "exact": "In an extension of the published method, the signatures were found exactly, as a "
+    "simplex among the non-negative images.",
+    "soft faces": "In an extension of the published method, the signatures were found from a "
+    "simplex whose faces give way to noise (soft faces).",
+    "pure regions": "In an extension of the published method, the signatures were taken as the "
+    "mean curves of those clusters whose mixtures best rebuild the rest (pure regions).",
+    "as in the paper": "The signatures were found by the published search for extreme points.",
+}
 
 
 def grid_text(data: Dataset) -> str:
@@ -86,16 +95,37 @@ def methods_paragraph(result: Result) -> str:
     else:
         counting = "given" if settings["n_sources"] else "estimated from the data"
         sentences.append(
-            f"The number of sources was {counting}, and the model ({result.fit.summary}) was "
+            f"The number of sources was {counting}, and the model was "
             f"fitted on {_fitted_on(result)} with random seed {settings['seed']}."
         )
+        sentences.append(_model_found(result))
+    if settings["denoise"]:
+        sentences.append("Noise was reduced by total variation.")
     if result.method == "camns":
         sentences.append("The sources were then solved by non-negative least squares.")
-    if settings["denoise"]:
-        sentences.append("The maps were denoised.")
+    if not result.adjusted:
+        sentences.append(
+            "Each signature was scaled to a peak of 1."
+            if result.method == "camns"
+            else "Each source was scaled to zero mean and unit variance on the fitted samples."
+        )
     if result.mask is not None:
         sentences.append("Sources were set to zero outside a mask.")
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
+
+
+def _model_found(result: Result) -> str:
+    """It says what is not from the cited papers, since a reader will look for it there."""
+    name = result.fit.summary
+    if result.method == "camns":
+        return _WAYS.get(name, "")
+    if result.method == "mcca" or result.settings["variant"] == "paper":
+        return ""
+    refined = " Refinement maximised a likelihood of the sources' power in blocks and bands."
+    return (
+        "In an extension of the published method, candidate models were compared by the dependence "
+        f"left between their sources, and “{name}” was chosen." + refined * ("refined" in name)
+    )
 
 
 def _preparation(result: Result) -> list[str]:

@@ -187,3 +187,14 @@ def test_the_examples_in_the_manual_run(bss):
             status, _, err = bss(line.removeprefix("bss "))
             assert (status, err) == (0, ""), line
     assert len(list(Path("results").glob("*/summary.csv"))) == 2
+
+
+def test_an_example_keeps_its_channel_times(bss):
+    assert bss("example perfusion --out p.nii.gz")[0] == 0
+    assert bss_gui.load("p.nii.gz").axis == bss_gui.example("perfusion").axis
+    assert "p.json exists" in bss("example perfusion --out p.tif")[2]
+
+
+def test_advice_names_flags_and_not_gestures(bss):
+    _, out, _ = bss("separate scan.nii.gz --out a --sources 2")
+    assert "--sources" in out and "drag" not in out

@@ -142,3 +142,24 @@ def test_nan_and_infinity_reach_the_fit_unchanged(save, rng):
     values = rng.random((2, 9, 10))
     values[0, 0, :2] = np.nan, np.inf
     np.testing.assert_array_equal(bss_gui.load(save(x=values)).values, values)
+
+
+@pytest.mark.parametrize("shape", [(50,), (12, 14)])
+def test_arrays_of_one_shape_are_the_channels(save, rng, shape):
+    a, b = rng.random((2, *shape))
+    path = save(t=np.arange(50) / 10, a=a, b=b, mask=1.0 * (a > 0.5))
+    data = bss_gui.load(path)
+    np.testing.assert_array_equal(data.values, [a, b])
+    assert data.channel_names == ("a", "b") and data.sample_rate == (10 if a.ndim == 1 else None)
+    choice = choice_of(data, "variable")
+    assert choice.chosen == choice.alternatives[0].value == "a,b"
+    np.testing.assert_array_equal(bss_gui.load(path, variable="b, a").values, [b, a])
+
+
+def test_a_first_column_of_times_is_no_channel(save, rng):
+    values = rng.normal(size=(3, 200))
+    path = save(x=np.c_[np.arange(200) / 250, values.T])
+    data = bss_gui.load(path)
+    np.testing.assert_array_equal(data.values, values)
+    assert data.sample_rate == 250 and "time" in data.origin.notes[0]
+    assert bss_gui.load(path, first_column="channel").n_channels == 4

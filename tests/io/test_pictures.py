@@ -143,3 +143,14 @@ def test_a_stack_for_each_channel_gives_volumes_and_says_it_is_a_guess(tmp_path,
     np.testing.assert_array_equal(data.stored, volumes)
     assert choice_of(data, "series").chosen == ("C0-cells.tif", "C1-cells.tif")
     assert bss_gui.load(tmp_path, series="C1-cells.tif").stored.shape == (5, 6, 7)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((24, 30, 6), 2), ((24, 30, 4), 2), ((4, 24, 30), 0), ((6, 3, 24, 30), 0)]
+)
+def test_a_bare_array_that_tifffile_wrote_keeps_all_its_channels(tmp_path, rng, shape, axis):
+    array = rng.random(shape, np.float32)
+    tifffile.imwrite(tmp_path / "a.tif", array)
+    values = bss_gui.load(tmp_path / "a.tif").values
+    np.testing.assert_array_equal(values, np.moveaxis(array, axis, 0))

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
@@ -246,3 +247,26 @@ def test_a_kill_during_export_leaves_the_old_results(tmp_path, images):
     changed = pickle.dumps(replace(images, sources=images.sources[::-1]))
     assert subprocess.run([sys.executable, "-c", script, tmp_path], input=changed).returncode == -9
     assert contents(tmp_path) == before and bss_gui.load(tmp_path).n_channels == 3
+
+
+@pytest.mark.parametrize("victim", ["sources_2.png", "mixing.csv"])
+def test_an_export_that_stops_among_its_renames_cannot_pass_as_whole(
+    tmp_path, images, monkeypatch, victim
+):
+    bss_gui.export(images, tmp_path, format="npz")
+    rename = Path.replace
+
+    def dying(self, target):
+        if self != target == tmp_path / victim:
+            raise KeyboardInterrupt
+        return rename(self, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", dying)
+        bss_gui.export(images, tmp_path, format="png", overwrite=True)
+    for use in (bss_gui.load, read_recipe):
+        with pytest.raises(BssError, match="cut short"):
+            use(tmp_path)
+    (mine := tmp_path / "sources.mat").write_text("mine")
+    written = bss_gui.export(images, tmp_path, format="tiff", overwrite=True)
+    assert set(tmp_path.iterdir()) == {*written, mine}

@@ -13,6 +13,7 @@ import bss_gui
 from bss_gui.io.outputs import OUTPUTS
 from tests.io.dicom.scanner import echoes, write_series
 from tests.io.samples import save_parrec
+from tests.workflow import studies
 
 SECRETS = ("Quillfeather", "ID778899", "19700203")
 LABEL = "_".join(SECRETS)
@@ -76,3 +77,15 @@ def test_only_a_dicom_export_names_the_patient(tmp_path, rng, write):
         texts[format] = b"".join(map(readable, written))
     found = {key for key, text in texts.items() for s in SECRETS if s.lower().encode() in text}
     assert found == ({"dicom"} if data.origin.format == "DICOM" else set())
+
+
+def test_folders_do_not_name_channels(tmp_path):
+    folders = [tmp_path / LABEL / f"{secret} visit" for secret in SECRETS]
+    for folder, values in zip(folders, studies.mixtures()[::3], strict=True):
+        studies.write_nifti(folder / "scan.nii", values)
+    result = bss_gui.separate(bss_gui.load(tmp_path / LABEL), n_sources=2)
+    assert all(secret in result.data.origin.notes[0] for secret in SECRETS)
+    written = bss_gui.export(result, tmp_path / "out")
+    bss_gui.write_report(result, tmp_path / "report.html")
+    text = b"".join(map(readable, [*written, tmp_path / "report.html"]))
+    assert not any(secret.lower().encode() in text for secret in SECRETS)

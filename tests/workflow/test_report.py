@@ -13,6 +13,7 @@ from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.fit import Check, Repeatability
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.workflow.report_charts import traces
+from bss_gui.workflow.wording import methods_paragraph
 from bss_gui.workflow.workspace import Region, Run, Workspace
 from tests.workflow import studies
 
@@ -112,3 +113,10 @@ def test_a_run_with_every_source_hidden_still_gets_a_report(signal, tmp_path):
 def test_there_is_no_report_without_a_run(tmp_path):
     with pytest.raises(bss_gui.BssError, match="Separate the data first"):
         Page(Workspace(studies.tones()), tmp_path)
+
+
+@pytest.mark.parametrize("way", ["exact", "soft-faces", "pure-regions", "paper"])
+def test_the_methods_paragraph_says_what_is_not_in_the_cited_papers(way):
+    text = methods_paragraph(bss_gui.separate(studies.mixtures(), n_sources=3, way=way))
+    assert "signatures were" in text
+    assert ("extension of the published method" in text) == (way != "paper")

@@ -71,3 +71,29 @@ def test_uneven_times_beside_an_array_give_no_rate(tmp_path, rng):
     np.savez(tmp_path / "a.npz", x=rng.normal(size=(3, 400)), t=AXES["Time (s)"])
     data = bss_gui.load(tmp_path / "a.npz")
     assert (data.sample_rate, data.sample_axis.in_words(301)) == (None, "50.3 s")
+
+
+@pytest.mark.parametrize("format", ["npz", "mat"])
+def test_array_exports_keep_positions_and_the_start_time(tmp_path, format):
+    data = bss_gui.load(write_spectra(tmp_path / "a.csv", "m/z"))
+    result = bss_gui.separate(data, n_sources=3)
+    for name, source in {
+        "listed": data,
+        "timed": replace(data, sample_rate=5, start_time=-2),
+    }.items():
+        path, *_ = bss_gui.export(
+            replace(result, data=source), tmp_path / name, format=format, sources=[2]
+        )
+        again, samples = bss_gui.load(path), np.arange(400)
+        np.testing.assert_array_equal(again.values, result.sources[1:2])
+        np.testing.assert_array_equal(again.sample_axis.at(samples), source.sample_axis.at(samples))
+
+
+def test_an_axis_that_is_repeated_before_each_channel_is_no_channel(tmp_path, rng):
+    waves, values, path = np.arange(700, 640, -1), rng.random((2, 60)), tmp_path / "a.csv"
+    how = {"delimiter": ",", "header": "Wavelength,Abs,Wavelength,Abs", "comments": ""}
+    np.savetxt(path, np.c_[waves, values[0], waves, values[1]], **how)
+    np.testing.assert_array_equal(bss_gui.load(path).values, values)
+    np.savetxt(path, np.c_[waves, values[0], waves + 50, values[1]], **how)
+    with pytest.raises(bss_gui.BssError, match="Columns 1 and 3"):
+        bss_gui.load(path)

@@ -3,15 +3,34 @@
 from collections.abc import Sequence
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import COMPONENTS, Alternative, AmbiguousInput, Choice, LoadOptions
+from bss_gui.core.load_options import (
+    COMPONENTS,
+    Alternative,
+    AmbiguousInput,
+    Choice,
+    LoadOptions,
+    MissingSeries,
+)
 from bss_gui.core.progress import Progress, tracked
+from bss_gui.io.dicom.aliases import aliases_of, descriptions_in
 from bss_gui.io.dicom.series import Series, natural_sets
 from bss_gui.io.dicom.volume import thumbnail
 
 
+def aliases(series: Sequence[Series]) -> dict[str, str]:
+    return aliases_of({one.key: one.tags.description for one in series})
+
+
 def named(series: Sequence[Series], keys: Sequence[str]) -> list[Series]:
+    """By their numbers or their aliases."""
     by_key = {one.key: one for one in series}
+    by_key |= {alias: by_key[key] for key, alias in aliases(series).items()}
     if unknown := [key for key in keys if key not in by_key]:
+        if descriptions_in(unknown):
+            raise MissingSeries(
+                "The recipe's series cannot be told here: none has its description, or a different "
+                f"number of series share it. Choose with --series:{_listing(series)}"
+            )
         raise BssError(f"There is no series {unknown[0]}.")
     return [by_key[key] for key in dict.fromkeys(keys)]
 
@@ -54,9 +73,13 @@ def series_choice(series: Sequence[Series], chosen: Sequence[Series], progress: 
 
 
 def ask(cause: str, series: Sequence[Series], choice: Choice) -> AmbiguousInput:
-    listing = "".join(f"\n  {one.title}: {one.summary}" for one in series)
+    listing = _listing(series)
     example = ",".join(choice.chosen or [series[0].key])
     return AmbiguousInput(
         f"{cause}\nChoose one or more series with --series, such as --series {example}:{listing}",
         (choice,),
     )
+
+
+def _listing(series: Sequence[Series]) -> str:
+    return "".join(f"\n  {one.title}: {one.summary}" for one in series)

@@ -9,7 +9,7 @@ from bss_gui.core import limits
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.load_options import LoadOptions, MissingSeries
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.io.dicom import choice, order
 from bss_gui.io.dicom.channels import Channel, channels_of
@@ -42,6 +42,8 @@ def _open_among(
     try:
         chosen = choice.named(series, options.series) if options.series else sets[0]
         data = _open(chosen, series, found, options, part(progress, 0.1, 1))
+    except MissingSeries:
+        raise
     except BssError as error:  # Another choice of series may open.
         raise choice.ask(str(error), series, question) from error
     question = replace(question, chosen=tuple(one.key for one in chosen))
@@ -67,6 +69,7 @@ def _open(
     stored, slopes, intercepts = read_channels(channels, notes, part(progress, 0.1, 1))
     frames = (frame for channel in channels for frame in (*channel.frames, *channel.imaginary))
     used = {frame.file.pixels.path: frame.file for frame in frames}
+    aliases = choice.aliases(series)
     origin = Origin(
         files=tuple(used),
         format="DICOM",
@@ -77,6 +80,7 @@ def _open(
             *(f"{one.title}: not chosen" for one in others),
         ),
         choices=choice.component_choice(chosen, options),
+        series={one.key: aliases[one.key] for one in chosen},
         header={HEADER_KEY: study_of(grid.first, list(used.values()))},
     )
     return Dataset(

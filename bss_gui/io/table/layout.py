@@ -116,6 +116,8 @@ def _is_numbered_header(row: list[str], below: list[str], first_numeric: int) ->
         return True
     above_index = not row[0].strip() and bool(below[0].strip())
     labels = [cell.strip() for cell in row[above_index:] if cell.strip()]
+    if above_index and not all(cells.is_number(one) or cells.is_missing(one) for one in labels):
+        return True
     if len(labels) < 2 or not all(label.isascii() and label.isdigit() for label in labels):
         return False
     steps = {float(high) - float(low) for low, high in pairwise(labels)}
@@ -144,6 +146,8 @@ def _header(
 
 
 def _header_cells(line: str, delimiter: str | None, width: int) -> list[str] | None:
+    if delimiter is None and line.startswith(";"):  # A remark, as SoX writes them.
+        return None
     text = dialect.uncommented(line)
     ways = [dialect.split(text, delimiter), dialect.split(line, delimiter)]
     if delimiter is None:  # Aligned names may hold single spaces.

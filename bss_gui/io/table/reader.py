@@ -12,6 +12,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import FIRST_COLUMNS, Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, part
 from bss_gui.core.sample_axis import SampleAxis
+from bss_gui.io.array_layout import CLEAR_RATIO
 from bss_gui.io.table import sample_axis
 from bss_gui.io.table.layout import Layout, find_layout
 from bss_gui.io.table.rows import Rows
@@ -19,7 +20,6 @@ from bss_gui.io.table.rows import Rows
 FORMAT = "Table"
 _HEAD = 1 << 16
 _PIECE = 1 << 19
-_CLEAR_RATIO = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         table = _Table(table.columns[numeric].T, tuple(rows.labels))
         notes.append("Each row of the table is a channel.")
     roles, question = _roles(table, options)
+    roles |= _repeated_axes(table, roles, path.name)
     channels = [column for column in _filled(table) if column not in roles]
     if not channels:
         raise BssError(f"{path.name} holds no channel: only times, positions or text.")
@@ -110,7 +111,7 @@ def _channel_axis(table: _Table, options: LoadOptions) -> tuple[int, tuple[Choic
     named_axis = table.name(0) and sample_axis.role_by_name(table.name(0), table.columns[0], True)
     if options.channel_axis is None and (width <= height or named_axis or table.clocks):
         return 1, ()
-    clearly_rows = width >= _CLEAR_RATIO * height and (not table.names or 0 in table.text)
+    clearly_rows = width >= CLEAR_RATIO * height and (not table.names or 0 in table.text)
     if options.channel_axis is None and clearly_rows:
         return 0, ()
     guess = 1 if table.names else 0
@@ -141,6 +142,22 @@ def _roles(table: _Table, options: LoadOptions) -> tuple[dict[int, str], tuple[C
     alternatives = tuple(Alternative(*item) for item in FIRST_COLUMNS.items())
     question = Choice("first_column", "What does the first column hold?", alternatives)
     return roles, () if sure else (replace(question, chosen=role),)
+
+
+def _repeated_axes(table: _Table, roles: dict[int, str], name: str) -> dict[int, str]:
+    """Instruments often write the axis again before each channel."""
+    repeats = {}
+    for axis, role in roles.items():
+        values = table.columns[axis]
+        for column, other in enumerate(table.columns):
+            if other[0] == values[0] and np.array_equal(other, values, equal_nan=True):
+                repeats[column] = role
+            elif role == "position" and table.name(column) == table.name(axis) != "":
+                raise BssError(
+                    f"Columns {axis + 1} and {column + 1} of {name} give different values of "
+                    f"{table.name(axis)}. Resample the channels to one list of them."
+                )
+    return repeats
 
 
 def _timing(table: _Table, roles: dict[int, str]) -> sample_axis.Timing:

@@ -239,3 +239,16 @@ def test_foetal_ecg(real_data):
     data = reader.read(path, LoadOptions(), silent)
     np.testing.assert_array_equal(data.values, np.loadtxt(path)[:, 1:].T)
     assert data.sample_rate == 500
+
+
+@pytest.mark.parametrize(
+    ("head", "row"),
+    [(",time,0,1\n", "{i},{t},{a},{b}\n"), ("; Sample Rate 50\n; Channels 2\n", " {t} {a} {b}\n")],
+)
+def test_tables_from_pandas_and_sox(tmp_path, rng, head, row):
+    values = rng.random((2, 30))
+    rows = [row.format(i=i, t=i / 50, a=a, b=b) for i, (a, b) in enumerate(values.T)]
+    (tmp_path / "a.txt").write_text(head + "".join(rows))
+    data = reader.read(tmp_path / "a.txt", LoadOptions(), silent)
+    np.testing.assert_array_equal(data.values, values)
+    assert data.sample_rate == 50
