@@ -58,7 +58,7 @@ def find(paths: Sequence[Path], progress: Progress) -> Found:
             if len(paths) > 1 and _is_system_file(file.name):
                 skipped[file] = "a system file"
             else:
-                files[_header_of(file)] = None
+                files[header_of(file)] = None
             limits.check_count(len(files), limits.MAX_FILES, f"or more files in {path.name}")
     folders = [path if path.is_dir() else path.parent for path in paths]
     ordered = sorted(files, key=lambda file: natural_key(str(file)))
@@ -162,7 +162,7 @@ def _is_system_file(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
 
 
-def _header_of(path: Path) -> Path:
+def header_of(path: Path) -> Path:
     """Either file of a pair opens it."""
     suffixes = _HEADER_OF.get(split_name(path)[1])
     return (suffixes and beside(path, *suffixes)) or path

@@ -63,6 +63,7 @@ _OUTPUTS = (
 OUTPUTS = {output.key: output for output in _OUTPUTS}
 
 RECIPE_NAME = "recipe.json"
+REPORT_NAME = "report.html"
 MIXING_NAME = "mixing.csv"
 _SUFFIXES = "|".join(re.escape(output.suffix) for output in _OUTPUTS)
 _RESULT_NAME = re.compile(

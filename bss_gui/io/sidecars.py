@@ -32,6 +32,7 @@ _COMPONENT_NAMES = {
     "real": r"_real$|_part-real",
     "imaginary": r"_imaginary$|_part-imag",
 }
+SIDECAR_SUFFIXES = (".json", ".bval", ".bvals", ".bvec", ".bvecs")
 _DAY = 86_400
 
 

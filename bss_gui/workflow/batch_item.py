@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_gui.core.progress import Progress, part
 from bss_gui.core.result import Result
-from bss_gui.io.outputs import output_for
+from bss_gui.io.outputs import REPORT_NAME, output_for
 from bss_gui.workflow.batch_plan import BatchOptions, Item, matching_file
 from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.curves import Cell, cells, numbers_table, source_curves
@@ -17,7 +17,7 @@ from bss_gui.workflow.recipe import Recipe
 from bss_gui.workflow.recipe_loading import load_for
 from bss_gui.workflow.recipe_matching import matches
 from bss_gui.workflow.recipe_running import run_recipe
-from bss_gui.workflow.report import REPORT_NAME, write_report
+from bss_gui.workflow.report import write_report
 from bss_gui.workflow.shares import shares_of
 
 

@@ -10,13 +10,12 @@ from typing import Any, Literal
 from bss_gui.core.errors import BssError
 from bss_gui.io.atomic import staging, unfinished
 from bss_gui.io.csv_writer import write_csv
-from bss_gui.io.outputs import RECIPE_NAME, results_in
+from bss_gui.io.outputs import RECIPE_NAME, REPORT_NAME, results_in
 from bss_gui.workflow import saved_files
 from bss_gui.workflow.batch_plan import LEDGER_NAME, SUMMARY_NAME, BatchExists, BatchOptions
 from bss_gui.workflow.packing import from_inline, to_inline
 from bss_gui.workflow.recipe import Recipe
 from bss_gui.workflow.records import from_record, to_record
-from bss_gui.workflow.report import REPORT_NAME
 
 Status = Literal["waiting", "running", "done", "failed"]
 

@@ -11,8 +11,10 @@ from typing import Any
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
-from bss_gui.io.finding import find
+from bss_gui.io.finding import find, header_of
 from bss_gui.io.formats import DICOM, format_of, split_name
+from bss_gui.io.outputs import RECIPE_NAME, REPORT_NAME, is_result_name
+from bss_gui.io.sidecars import SIDECAR_SUFFIXES
 
 SUMMARY_NAME = "summary.csv"
 LEDGER_NAME = "batch.json"
@@ -46,8 +48,10 @@ class Item:
 
 
 def plan(paths: Iterable[Path | str], options: BatchOptions, out: Path | None = None) -> list[Item]:
-    """One item for each data set. Masks and the results folder, as `*` brings in, are none."""
-    inputs = list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths))  # noqa: PTH100
+    """One item for each data set. Masks, sidecars and results, as `*` brings in, are none."""
+    whole = (header_of(Path(os.path.abspath(path))) for path in paths)  # noqa: PTH100
+    inputs = list(dict.fromkeys(whole))
+    inputs = [path for path in inputs if not _is_by_product(path)] or inputs
     masks = {
         file
         for path in inputs
@@ -58,6 +62,20 @@ def plan(paths: Iterable[Path | str], options: BatchOptions, out: Path | None = 
     results = out and out.resolve()
     inputs = [path for path in inputs if path not in masks and path.resolve() != results]
     return [Item(name, path) for name, path in zip(names_of(inputs), inputs, strict=True)]
+
+
+def _is_by_product(path: Path) -> bool:
+    """A sidecar, or a folder that holds nothing but the results of a run or a batch."""
+    if not path.is_dir():
+        return path.suffix.lower() in SIDECAR_SUFFIXES
+    is_ours = any(os.path.lexists(path / name) for name in (RECIPE_NAME, LEDGER_NAME))
+    return is_ours and not any(map(_may_be_data, path.iterdir()))
+
+
+def _may_be_data(path: Path) -> bool:
+    if path.name.startswith(".") or path.name in (SUMMARY_NAME, LEDGER_NAME, REPORT_NAME):
+        return False
+    return not (_is_by_product(path) if path.is_dir() else is_result_name(path.name))
 
 
 def names_of(paths: Sequence[Path]) -> list[str]:

@@ -18,7 +18,7 @@ from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
 from bss_gui.core.words import counted
 from bss_gui.io.atomic import replacing
-from bss_gui.io.outputs import refuse_inputs
+from bss_gui.io.outputs import REPORT_NAME, refuse_inputs
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.methods.table import METHODS
 from bss_gui.workflow import region_table, wording
@@ -30,7 +30,6 @@ from bss_gui.workflow.report_pictures import map_figures, trace_figures
 from bss_gui.workflow.saved_files import versions
 from bss_gui.workflow.workspace import Run, Workspace
 
-REPORT_NAME = "report.html"
 LEVELS = {"warning": "Warning", "note": "Note", "good": "Good"}
 MOST_NAMED_CHARACTERS = 100  # Of channel names along an axis.
 

@@ -9,7 +9,7 @@ import pytest
 import bss_gui
 from bss_gui.core.errors import BssError, Cancelled
 from bss_gui.workflow import batch_workers
-from bss_gui.workflow.batch_plan import BatchExists, names_of
+from bss_gui.workflow.batch_plan import BatchExists, BatchOptions, names_of, plan
 from bss_gui.workflow.recipe import recipe_of
 from tests.workflow import studies
 
@@ -157,3 +157,14 @@ def test_nothing_of_the_users_is_replaced(scans, recipe, tmp_path):
 )
 def test_names_are_stems_with_parent_folders_where_they_collide(paths, names):
     assert names_of([Path("/") / path for path in paths]) == names
+
+
+def test_what_a_wildcard_brings_in_beside_the_data_is_no_data_set(tmp_path):
+    data = ["a.nii", "b.hdr", "c/scan.nii", "c/recipe.json", "c/sources.nii.gz"]
+    rest = ["a.json", "a.bvec", "b.img", "first/recipe.json", "first/sources.tif"]
+    rest += ["first/report.html", "all/batch.json", "all/summary.csv", "all/a/recipe.json"]
+    for name in data + rest:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    items = plan(sorted(tmp_path.iterdir()), BatchOptions())
+    assert [item.name for item in items] == ["a", "b", "c"]
