@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractItemView, QApplication, QComboBox, QLineE
 def finish_typing() -> bool:
     """Confirm the field that is being typed in. False if its value was refused with a message."""
     field, dialog = QApplication.focusWidget(), QApplication.activeModalWidget()
-    if isinstance(field, QLineEdit) and field.isModified():
+    if isinstance(field, QLineEdit):
         field.clearFocus()
         if field.isVisible():  # A list's editor has closed by now.
             field.setFocus()

@@ -33,7 +33,7 @@ AVOIDED = {"Quit", "Export", "Batch"}
 def walk(window, seed, steps):
     """Returns how often it met each kind of thing."""
     dice, met, document = random.Random(seed), Counter(), window.document
-    document.runs_changed.connect(lambda: met.update(["runs"]))
+    document.runs_changed.connect(lambda: met.update(["changes of runs"]))
     document.regions_changed.connect(lambda: met.update(["drawings"]))
     document.view.trial_changed.connect(lambda: met.update(["corner moves"]))
     for _ in range(steps):

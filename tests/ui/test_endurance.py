@@ -20,8 +20,8 @@ def test_random_clicks_and_keys_raise_nothing(qtbot, window, answer_file_dialogs
         window.opening.open_example(["head", "spiral", "perfusion"][seed % 3])
     calm(qtbot, window)
     met = walk(window, seed, steps=250)
-    print(dict(met))
-    assert met["runs"] + met["drawings"]
+    print(dict(met))  # Shown by `pytest -s`.
+    assert met["changes of runs"] + met["drawings"]
     window.document.worker.cancel()
     calm(qtbot, window)
     assert not window.findChild(QObject, "unexpected")

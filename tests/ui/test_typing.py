@@ -109,3 +109,11 @@ def test_an_open_editor_does_not_rename_the_next_data(qtbot, window, bench):
     bench.data.channels.setFocus()
     calm(qtbot, window)
     assert window.document.result.names[0] == tree.topLevelItem(0).child(0).text(0) == "Source 1"
+
+
+def test_deleting_a_region_closes_its_editor(qtbot, window, bench):
+    press(qtbot, window, "Ctrl+N")
+    start_renaming(bench.regions.list, bench.regions.list.item(1), "")
+    bench.regions.delete.click()
+    calm(qtbot, window)
+    assert bench.regions.list.count() == 1

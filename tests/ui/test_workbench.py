@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QImage, QTextDocument
 from PySide6.QtTest import QTest
 
@@ -13,6 +13,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.ui.dialogs.help_dialog import HelpDialog
 from bss_gui.ui.pictures import picture_of
 from bss_gui.workflow.workspace import Workspace
+from tests.ui.driving import drag
 from tests.ui.windows import LEFT, PLAIN, calm, open_scan, pixel, press, shown
 
 RNG = np.random.default_rng(0)
@@ -97,6 +98,21 @@ def test_a_polygon_follows_a_zoom_and_ends_with_its_slice(qtbot, window):
     assert sheet.handling.gesture
     press(qtbot, window, "PgUp")
     assert sheet.handling.gesture is None
+
+
+@pytest.mark.parametrize(("action", "adjusted"), [("Dark theme", True), ("Separate", False)])
+def test_a_corner_drag_outlasts_a_theme_but_not_its_run(qtbot, window, tmp_path, action, adjusted):
+    open_scan(qtbot, window, tmp_path, separated=True)
+    canvas = window.workbench.polytope.canvas
+    start = canvas.mapFromScene(canvas.scatter.mapToScene(*canvas.scatter.handles()[0]))
+    drag(canvas, [start, start + QPoint(0, 12)], release=False)
+    assert window.document.view.trial is not None
+    window.menus.actions[action].trigger()
+    calm(qtbot, window)
+    QTest.mouseRelease(canvas.viewport(), LEFT, PLAIN, start + QPoint(0, 12))
+    calm(qtbot, window)
+    assert [run.result.adjusted for run in window.document.workspace.runs] == [False, adjusted]
+    assert window.document.view.trial is None
 
 
 def test_each_of_a_few_samples_shows_in_the_scatter(qtbot, window):

@@ -63,7 +63,8 @@ class ScatterPane(Pane):
             opacity = np.where(self.lasso.caught, 1, 0.12)
         painter.setPen(Qt.PenStyle.NoPen)
         for i in np.flatnonzero(np.isfinite(places).all(1)):
-            painter.setBrush(QColor(*colours[i], int(255 * opacity[i])))
+            red, green, blue = colours[i]
+            painter.setBrush(QColor(red, green, blue, int(255 * opacity[i])))
             painter.drawEllipse(QPointF(*places[i]), 2.2, 2.2)
 
     def _paint_handle(self, painter: QPainter, source: int, centre: QPointF) -> None:
