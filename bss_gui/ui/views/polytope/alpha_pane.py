@@ -104,7 +104,7 @@ class AlphaPane(Pane):
 
     def _paint_key(self, painter: QPainter) -> None:
         top = self.area.top() + 5
-        self._dot(painter, QPointF(10, top + 6))
+        self._dots(painter, [[10, top + 6]])
         self._label(painter, QRectF(19, top, 90, 12), Align.AlignVCenter, "channel")
         if self.exact or (self.feasible is not None and len(self.feasible.vertices)):
             painter.setPen(pen(self.theme.accent))
@@ -125,8 +125,7 @@ class AlphaPane(Pane):
 
     def _paint_over(self, painter: QPainter) -> None:
         places = self._channel_places()
-        for place in places[np.isfinite(places).all(1)]:
-            self._dot(painter, QPointF(*place))
+        self._dots(painter, places[np.isfinite(places).all(1)].tolist())
 
     def _cursors(self) -> Iterator[tuple[np.ndarray, str]]:
         if self.channel is not None:
@@ -134,10 +133,11 @@ class AlphaPane(Pane):
         if self.pointed is not None:
             yield self.pointed, self.theme.accent
 
-    def _dot(self, painter: QPainter, centre: QPointF) -> None:
+    def _dots(self, painter: QPainter, places: list[list[float]]) -> None:
         painter.setPen(pen(self.theme.paper, 0.6, 0.7))
         painter.setBrush(QColor(self.theme.ink))
-        painter.drawEllipse(centre, 2.5, 2.5)
+        for x, y in places:
+            painter.drawEllipse(QPointF(x, y), 2.5, 2.5)
 
 
 def _outline(spots: np.ndarray) -> np.ndarray:

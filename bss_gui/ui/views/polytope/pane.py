@@ -7,11 +7,11 @@ from itertools import combinations
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.rendering import rgb
-from bss_gui.ui.paint import pen, tint
+from bss_gui.ui.paint import blank, pen, tint
 from bss_gui.ui.text import scaled_font
 from bss_gui.ui.theme import THEMES, Theme
 from bss_gui.ui.views.polytope.scene import Scene
@@ -35,6 +35,7 @@ class Pane(pg.GraphicsWidget):
         self._zoom, self._shift = 1.0, np.zeros(2)
         self._bounds = np.array([[-1.0, -1.0], [1.0, 1.0]])
         self._backdrop: QImage | None = None
+        self._still: tuple[object, QPixmap] | None = None
 
     def title(self) -> tuple[str, str]:
         """A name and a few words of explanation."""
@@ -82,7 +83,7 @@ class Pane(pg.GraphicsWidget):
         self.invalidate()
 
     def invalidate(self) -> None:
-        self._backdrop = None
+        self._backdrop = self._still = None
         self.update()
 
     def resizeEvent(self, event: object) -> None:
@@ -125,6 +126,30 @@ class Pane(pg.GraphicsWidget):
     def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
         if self.shown is None:
             return
+        if screen is None:  # A saved picture stays sharp, and leaves the cursors out.
+            self._paint_still(painter)
+        else:
+            painter.drawPixmap(0, 0, self._still_picture(screen.devicePixelRatioF()))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setClipRect(self.area, Qt.ClipOperation.IntersectClip)
+            for spot, colour in self._cursors():
+                self._ring(painter, spot, colour)
+        self._paint_handles(painter)
+
+    def _still_picture(self, ratio: float) -> QPixmap:
+        """All that stays put while only a cursor moves."""
+        state = ratio, self.theme, self.mixing.tobytes(), self._marks()
+        if self._still is None or self._still[0] != state:
+            self._still = state, blank(self.size().toSize(), ratio)
+            with QPainter(self._still[1]) as painter:
+                self._paint_still(painter)
+        return self._still[1]
+
+    def _marks(self) -> object:
+        """What `_paint_over` depends on, besides the scene and the signatures."""
+        return None
+
+    def _paint_still(self, painter: QPainter) -> None:
         if self._backdrop is None:
             self._backdrop = self._make_backdrop()
         painter.setRenderHints(
@@ -138,10 +163,6 @@ class Pane(pg.GraphicsWidget):
         self._paint_under(painter)
         self._paint_simplex(painter)
         self._paint_over(painter)
-        if screen is not None:  # A saved picture leaves the cursors out.
-            for spot, colour in self._cursors():
-                self._ring(painter, spot, colour)
-        self._paint_handles(painter)
 
     def _mapping(self) -> tuple[np.ndarray, np.ndarray]:
         area, (low, high) = self.area, self._bounds

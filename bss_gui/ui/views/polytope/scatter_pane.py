@@ -135,6 +135,9 @@ class ScatterPane(Pane):
                 painter.setBrush(QColor(target.colour))
                 painter.drawPolygon(polygon(place + DIAMOND))
 
+    def _marks(self) -> object:
+        return len(self.trail), self.lasso, tuple(self.targets)
+
     def _cursors(self) -> Iterator[tuple[np.ndarray, str]]:
         if self.probed is not None:
             yield self.seen.spots_of(self.probed[:, None])[0], self.theme.ink
