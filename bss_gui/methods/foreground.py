@@ -84,9 +84,13 @@ def _probed_positions(data: Dataset, region: np.ndarray | None) -> np.ndarray:
     return np.concatenate(found)
 
 
+def mostly_present(counts: np.ndarray) -> np.ndarray:
+    """Which channels are worth the samples that their gaps cost, given their finite samples."""
+    return 2 * counts >= counts.max()
+
+
 def _live_channels(data: Dataset, region: np.ndarray | None, probe: np.ndarray) -> np.ndarray:
-    finite = np.isfinite(probe).sum(1)
-    live = 2 * finite >= finite.max()
+    live = mostly_present(np.isfinite(probe).sum(1))
     for channel in np.flatnonzero(live & ~_varies(probe)):
         # The probe can miss all of a sparse channel's signal.
         values = data.read(channel).ravel() if region is None else data.read(channel)[region]

@@ -1,6 +1,7 @@
 """Applying a model to a whole data set, piece by piece."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from bss_gui.methods.camns.model import CamnsModel
 from bss_gui.methods.camns.nnls import batch_size
 from bss_gui.methods.denoise import denoise_in_place, noise_deviation
 from bss_gui.methods.spikes import mend_spikes
-from bss_gui.methods.threads import blas_threads
+from bss_gui.methods.threads import one_blas_thread
 
 STEP = "Solving the maps"
 THREADED_VALUES = 1 << 24
@@ -26,7 +27,7 @@ def solve_maps(
     progress: Progress = silent,
 ) -> np.ndarray:
     """The sources (n, *grid) in float32, with 0 outside the mask."""
-    with blas_threads(1 if data.stored.size < THREADED_VALUES else None):
+    with one_blas_thread() if data.stored.size < THREADED_VALUES else nullcontext():
         return _maps(model, data, mask, denoise, progress)
 
 

@@ -140,9 +140,9 @@ def _purest(
 def _purity(purities: list[float], noun: str) -> Check:
     topic, worst = f"Pure {noun}", int(np.argmin(purities))
     if purities[worst] >= PURE_ENOUGH:
-        return Check(
-            topic, "good", f"Every source has {noun} that are at least {purities[worst]:.0%} pure."
-        )
+        share = f"{purities[worst]:.0%}"
+        held = "to itself" if share == "100%" else f"where it is at least {share} of the signal"
+        return Check(topic, "good", f"Every source has {noun} {held}.")
     return Check(
         topic,
         "note" if purities[worst] >= NEARLY_PURE else "warning",

@@ -15,6 +15,7 @@ SETTLED = 1e-4  # The gain in log volume at which sweeps stop.
 MOST_ROUNDS = 30
 MOST_PIVOTS = 30  # For each unknown.
 BOX = 100.0  # Bounds a linear program at its start. Whitened vertices are about 1 to 3 long.
+TIP = 0.1  # Of the mean brightness.
 SLACK = 1e-6  # Just above single-precision rounding.
 
 
@@ -63,10 +64,14 @@ def largest_simplex(scores: np.ndarray, progress: Progress) -> np.ndarray:
 
 def has_sharp_faces(signatures: np.ndarray, scores: np.ndarray) -> bool:
     """Whether samples crowd right up to the faces. Noise would leave a thinning tail."""
+    # At the tip of the cone, samples are near every face wherever that lies.
+    scores = scores.compress(scores[0] > TIP * scores[0].mean(), axis=1)
     n, count = scores.shape
     near, far = n + 10, n + 100
     if count < 5 * far:
-        return False
+        # Few samples show it only by lying right on a face, and more of them than define it.
+        on_faces = depths(np.linalg.inv(signatures), np.unique(scores, axis=1)) < 10 * SLACK
+        return bool(np.median(on_faces.sum(1)) > n)
     heights = np.partition(np.linalg.solve(signatures, scores), [near, far], axis=1)
     typical = heights.mean(1)
     return bool(np.mean(heights[:, near] / (heights[:, far] + SLACK * typical)) < 0.2)

@@ -13,19 +13,19 @@ from bss_gui.methods.camns.samples import Samples, draw_samples
 from bss_gui.methods.camns.settings import WAYS, CamnsSettings
 from bss_gui.methods.camns.spectrum import Analysis, analyse, chance_spread, structure
 from bss_gui.methods.camns.ways import Found, Search
-from bss_gui.methods.threads import blas_threads
+from bss_gui.methods.threads import one_blas_thread
 
 SIGNED = 0.25  # The share of the first component's energy that is negative. Symmetry gives half.
 SAMPLES_PER_SOURCE = 3
 MANNERS = {
-    "exact": "exactly",
+    "exact": "by the exact way",
     "soft-faces": "by soft faces",
     "pure-regions": "from pure regions",
     "paper": "by the paper's search",
 }
 
 
-@blas_threads(1)
+@one_blas_thread()
 def fit(
     data: Dataset,
     settings: CamnsSettings,
@@ -45,16 +45,12 @@ def fit(
     model, found = fitted_model(samples, analysis, n, settings, rng, part(progress, 0.5, 0.9))
     label = WAYS[found.way].lower()
     finding = f"The corners were found {MANNERS[found.way]}, {found.reason}."
-    way = (
-        Check("Way", "warning", finding, "Choose the automatic way.")
-        if found.is_doubtful
-        else Check("Way", "good", finding)
-    )
+    way = Check("Way", "warning" if found.advice else "good", finding, found.advice)
     first = (way, source_count(n, analysis, n_sources is None))
     return _reviewed(model, label, first, samples, analysis, progress)
 
 
-@blas_threads(1)
+@one_blas_thread()
 def adopt(
     data: Dataset,
     model: CamnsModel,

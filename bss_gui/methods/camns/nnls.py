@@ -24,7 +24,7 @@ def projector(covariance: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         layers = _subset_layers(covariance)
         width = max((len(rows) for rows, _ in layers), default=1)
         return partial(_in_blocks, partial(_by_subsets, layers), BLOCK_VALUES // (2 * width))
-    return partial(_in_blocks, partial(_by_pivoting, covariance), 4 * BLOCK_VALUES // n**2)
+    return partial(_in_blocks, _Pivoting(covariance), 4 * BLOCK_VALUES // n**2)
 
 
 def batch_size(n: int) -> int:
@@ -39,7 +39,7 @@ def solve_each(matrices: np.ndarray, targets: np.ndarray) -> np.ndarray:
     free = covariances @ matrices.mT @ targets
     if n <= MOST_SOURCES_BY_SUBSETS:
         return _by_subsets(_subset_layers(covariances), free)
-    return np.array([_by_pivoting(*pair) for pair in zip(covariances, free, strict=True)])
+    return np.array([_Pivoting(each)(start) for each, start in zip(covariances, free, strict=True)])
 
 
 def _in_blocks(
@@ -94,23 +94,44 @@ def _by_subsets(layers: list[Layer], free: np.ndarray) -> np.ndarray:
     return free - shift
 
 
-def _by_pivoting(covariance: np.ndarray, free: np.ndarray) -> np.ndarray:
+class _Pivoting:
     """Block principal pivoting on all samples at once, then the few it leaves one by one."""
-    scale = np.sqrt(np.diag(covariance))
-    correlation = covariance / np.outer(scale, scale)
-    solved = free.T / scale
-    todo = np.flatnonzero((solved < 0).any(1))
-    start = solved[todo]
-    held = start < 0
-    for _ in range(PIVOTING_ROUNDS if len(scale) <= MOST_SOURCES_BY_PIVOTING else 0):
-        push = _multipliers(correlation, start, held)
-        solved[todo] = values = np.where(held, 0, start + push @ correlation)
-        wrong = values + push < 0
-        unsolved = wrong.any(1)
-        todo, start, held = todo[unsolved], start[unsolved], (held ^ wrong)[unsolved]
-    if len(todo):
-        solved[todo] = _one_by_one(correlation, start)
-    return (solved * scale).T
+
+    def __init__(self, covariance: np.ndarray) -> None:
+        n = len(covariance)
+        self._scale = np.sqrt(np.diag(covariance))
+        self._correlation = covariance / np.outer(self._scale, self._scale)
+        self._rounds = PIVOTING_ROUNDS if n <= MOST_SOURCES_BY_PIVOTING else 0
+        # One matrix for each set of held sources, made when it is first met.
+        self._is_known = np.zeros(1 << n if self._rounds else 0, bool)
+        self._inverses = np.empty((len(self._is_known), n, n))
+
+    def __call__(self, free: np.ndarray) -> np.ndarray:
+        solved = free.T / self._scale
+        todo = np.flatnonzero((solved < 0).any(1))
+        start = solved[todo]
+        held = start < 0
+        for _ in range(self._rounds):
+            push = self._multipliers(start, held)
+            solved[todo] = values = np.where(held, 0, start + push @ self._correlation)
+            wrong = values + push < 0
+            unsolved = wrong.any(1)
+            todo, start, held = todo[unsolved], start[unsolved], (held ^ wrong)[unsolved]
+        if len(todo):
+            solved[todo] = _one_by_one(self._correlation, start)
+        return (solved * self._scale).T
+
+    def _multipliers(self, start: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """The Lagrange multipliers (k, n) that bring the held sources to zero."""
+        bits = 1 << np.arange(len(self._scale))
+        keys = held @ bits
+        if len(new := np.unique(keys[~self._is_known[keys]])):
+            members = new[:, None] & bits > 0
+            pairs = members[:, :, None] & members[:, None, :]
+            matrices = np.where(pairs, self._correlation, np.eye(len(bits)))
+            self._inverses[new] = -np.linalg.inv(matrices) * pairs
+            self._is_known[new] = True
+        return (self._inverses.take(keys, axis=0) @ start[:, :, None])[:, :, 0]
 
 
 def _one_by_one(correlation: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
@@ -119,13 +140,3 @@ def _one_by_one(correlation: np.ndarray, starts: np.ndarray) -> list[np.ndarray]
     variances, directions = np.linalg.eigh(correlation)
     root = np.ascontiguousarray((directions / np.sqrt(np.maximum(variances, 1e-14))).T)
     return [nnls(root, target, maxiter=30 * len(root))[0] for target in starts @ root.T]
-
-
-def _multipliers(correlation: np.ndarray, start: np.ndarray, held: np.ndarray) -> np.ndarray:
-    """The Lagrange multipliers (k, n) that bring the held sources to zero."""
-    n = len(correlation)
-    keys = held @ (1 << np.arange(n))
-    _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
-    pairs = held[first, :, None] & held[first, None, :]
-    inverses = np.linalg.inv(np.where(pairs, correlation, np.eye(n))) * pairs
-    return -np.einsum("kij,kj->ki", inverses[kind], start)

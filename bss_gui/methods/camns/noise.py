@@ -56,10 +56,14 @@ def from_detail(samples: Samples, scores: np.ndarray) -> float:
     return float(min(deviations))
 
 
-def tail_widths(simplex: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """How gradually the samples thin out towards each face. Each is an upper bound on the noise."""
+def heights(simplex: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """How far each sample lies inside each face."""
     normals = np.linalg.inv(simplex)
-    heights = normals @ scores / np.linalg.norm(normals, axis=1, keepdims=True)
+    return normals @ scores / np.linalg.norm(normals, axis=1, keepdims=True)
+
+
+def tail_widths(heights: np.ndarray) -> np.ndarray:
+    """How gradually the samples thin out towards each face. Each is an upper bound on the noise."""
     # A normal distribution has about one deviation between such quantiles of its tail.
     near, far = np.quantile(heights, [0.005, 0.05], axis=1)
     return far - near

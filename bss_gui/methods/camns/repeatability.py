@@ -15,7 +15,7 @@ from bss_gui.methods.camns.samples import Samples, draw_from, draw_samples
 from bss_gui.methods.camns.settings import CamnsSettings
 from bss_gui.methods.camns.spectrum import analyse
 from bss_gui.methods.scoring import best_pairs, correlations
-from bss_gui.methods.threads import blas_threads
+from bss_gui.methods.threads import one_blas_thread
 from bss_gui.methods.tiles import as_planes
 
 REFITS = 12
@@ -26,7 +26,7 @@ REPEATABLE = 0.95  # The correlation between a map and those of the refits.
 TOPIC = "Repeatability"
 
 
-@blas_threads(1)
+@one_blas_thread()
 def repeatability(
     data: Dataset,
     fit: Fit,

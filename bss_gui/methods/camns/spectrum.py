@@ -18,6 +18,7 @@ FEW_CHANNELS = 5
 STRONG = 0.025  # Of the first singular value. With no flat tail, weaker ones are not counted.
 STEP = "Measuring the noise"
 NOISE_FREE = 25.0  # The weakest component's amplitude over that of the noise.
+DIM = 0.1  # Of a bright sample.
 PATTERNED = 2.5  # A `structure` above this is more than noise.
 
 
@@ -54,6 +55,13 @@ class Analysis:
     reason: str  # Completes "The data holds 3 sources, ...".
     has_flat_tail: bool
 
+    @property
+    def distinct_channels(self) -> int:
+        """Copies lower the rank without showing that there is no noise."""
+        sizes = np.sqrt(np.diag(self.gram))
+        copies = np.triu(self.gram > (1 - 1e-12) * np.outer(sizes, sizes), 1).any(0)
+        return int((~copies).sum())
+
 
 def analyse(samples: Samples, progress: Progress) -> Analysis:
     """Estimate the number of sources."""
@@ -62,7 +70,7 @@ def analyse(samples: Samples, progress: Progress) -> Analysis:
     plain = components(gram, np.ones(len(gram)), samples)
     rank = plain.rank
     noise_free = Analysis(gram, plain, plain, rank, "which is its rank", False)
-    if rank <= min(len(gram) - 2, samples.count // 4, MOST_COUNTED // 2):
+    if rank <= min(noise_free.distinct_channels - 2, samples.count // 4, MOST_COUNTED // 2):
         return noise_free
     noisy = _by_flat_tail(gram, plain, samples, progress) or _by_rule(gram, plain, samples)
     progress(1, STEP)
@@ -84,8 +92,9 @@ def _by_flat_tail(
             if (found := _above_flat_tail(even, samples.count, EVENED_GAP)) and found <= trial:
                 shown, count = even, found
                 break
-    elif count:
-        count -= _is_shared_noise(plain, count, samples)
+    else:
+        while count and _is_shared_noise(plain, count, samples):
+            count -= 1
     reason = "as that many stand above the noise"
     return Analysis(gram, plain, shown, count, reason, True) if count else None
 
@@ -141,6 +150,25 @@ def chance_spread(n_channels: int, n_samples: float) -> float:
     return float((1 + np.sqrt(n_channels / n_samples)) ** 2)
 
 
+def has_pure_samples(plain: Components, scores: np.ndarray) -> bool:
+    """Whether assumption A2 holds exactly, and not just for specks of noise.
+
+    Dark samples that are zero in all channels but one enclose any data that is never negative.
+    """
+    corners = enclosing_pure_samples(scores)
+    if corners is None:
+        return False
+    return not (
+        np.linalg.norm(corners, axis=0).min() < DIM and is_identity(plain.channels(corners))
+    )
+
+
+def is_identity(signatures: np.ndarray) -> bool:
+    """Whether the sources would just be the channels."""
+    sizes = np.abs(signatures)
+    return len(sizes) == sizes.shape[1] and bool((sizes.sum(0) < 1.05 * sizes.max(0)).all())
+
+
 def _is_identified(n_channels: int, n: int) -> bool:
     """Whether there are more than enough covariances to find each channel's noise (Ledermann)."""
     return n < n_channels and (n_channels - n) ** 2 > n_channels + n
@@ -166,7 +194,7 @@ def _above_flat_tail(found: Components, n_samples: int, gap: float) -> int | Non
 def _is_clean(plain: Components, samples: Samples) -> bool:
     """Whether even the weakest component is signal: very smooth, or with pure samples around it."""
     scores = plain.scores(samples.values, slice(plain.rank))
-    return structure(scores[-1], samples) > NOISE_FREE or enclosing_pure_samples(scores) is not None
+    return structure(scores[-1], samples) > NOISE_FREE or has_pure_samples(plain, scores)
 
 
 def _is_shared_noise(plain: Components, count: int, samples: Samples) -> bool:

@@ -1,7 +1,7 @@
 """The ways to find the signatures, and the automatic choice among them."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,8 @@ from bss_gui.methods.camns.spectrum import (
     Analysis,
     Components,
     evened,
+    has_pure_samples,
+    is_identity,
     structure,
 )
 from bss_gui.methods.spikes import spike_heights
@@ -27,6 +29,8 @@ from bss_gui.methods.spikes import spike_heights
 MOST_NEGATIVE = -0.1  # Of a signature's peak.
 MOST_NEGATIVE_IF_MIXED = -0.4  # In a true mixture, a negative value is only an error to clip.
 MOST_PASSES = 6
+FADING = 0.55  # The tails at the faces, over the sources' spread. A normal distribution has 0.93.
+DEEPEST_NOISE = 5.0  # Deviations.
 CROWDED = 2.5  # The widest tail of samples at a true face, in noise deviations.
 ROUGH = "as the data only roughly follows the model, like most tissue"
 
@@ -37,7 +41,7 @@ class Found:
     reason: str  # Completes "The corners were found by soft faces, ...".
     signatures: np.ndarray  # (fitted channels, n), at any scale.
     weights: np.ndarray | None = None
-    is_doubtful: bool = False
+    advice: str = ""  # Only if the signatures are doubtful.
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +80,8 @@ class Search:
             )
             if found.way == "pure-regions" or self._is_plausible(found.signatures):
                 return found
+            if not self.samples.has_background:
+                return self._enclosing()
         return self._pure_regions("as no simplex around the samples has believable signatures")
 
     def _with_residual(self) -> Found:
@@ -96,16 +102,21 @@ class Search:
             return self._exact("as the data has no visible noise")
         found = self._soft_faces("as the data looks like a true mixture with noise")
         simplex = self._even.scores(found.signatures, slice(self.n))
-        widest = noise.tail_widths(simplex, self._even_scores).max()
-        if self.samples.has_background and widest > CROWDED * self._noise.deviations[0]:
-            return self._pure_regions(ROUGH)
-        return found
+        heights = noise.heights(simplex, self._even_scores)
+        if self.samples.has_background:
+            is_crowded = noise.tail_widths(heights).max() <= CROWDED * self._noise.deviations[0]
+            return found if is_crowded else self._pure_regions(ROUGH)
+        # Smoothing can uncover a face that the noise hides.
+        views = heights, self.samples.tiles.smoothed(heights)
+        fading = min((noise.tail_widths(view) / view.std(1)).mean() for view in views)
+        return self._enclosing() if fading > FADING else found
 
     def _is_noise_free(self) -> bool:
-        weakest = np.sqrt(self._plain.variances[self.n - 1])
+        # However faint the noise, it turns a sample that is as faint, and the faces with it.
+        weakest = min(np.sqrt(self._plain.variances[self.n - 1]), self._scores[0].min())
         # A good scan can reach the plain ratio, and tissue still does not fill a simplex.
         ratio = NOISE_FREE * (4 if self.samples.has_background else 1)
-        if self._has_spare_channels or weakest > ratio * self._detail:
+        if self.analysis.distinct_channels > self.n or weakest > ratio * self._detail:
             return True
         if self.n > 2 and self._has_pure_samples():
             return True
@@ -117,7 +128,10 @@ class Search:
         # Any two channels have two outermost samples, so noise must show in some other way.
         if self.n > 2 or self.samples.has_background or self.samples.values.min() < 0:
             return False
-        widths = noise.tail_widths(self._simplex, self._scores) / self._detail
+        heights = noise.heights(self._bright_simplex, self._scores) / self._detail
+        if -DEEPEST_NOISE < heights.min() < -exact.SLACK:
+            return False  # The outermost are dim, and noise could have put them there.
+        widths = noise.tail_widths(heights)
         return not (widths.min() > 1 / 2 and widths.max() < CROWDED)
 
     def _has_pure_samples(self) -> bool:
@@ -125,7 +139,7 @@ class Search:
         scores = self._scores
         if not (self.samples.is_whole or self.samples.has_background):
             scores = np.hstack([scores, self._outside(pure_samples(scores))])
-        return exact.enclosing_pure_samples(scores) is not None
+        return has_pure_samples(self._plain, scores)
 
     def _exact(self, reason: str) -> Found:
         simplex, scores = self._simplex, self._scores
@@ -136,6 +150,18 @@ class Search:
             scores = np.hstack([scores, outside])
             simplex = exact.largest_simplex(scores, part(self.progress, 0.9, 1))
         return Found("exact", reason, self._plain.channels(simplex))
+
+    def _enclosing(self) -> Found:
+        """Where no samples crowd at a face, giving way to noise only cuts into the sources."""
+        signatures = self._plain.channels(self._bright_simplex)
+        if is_identity(signatures):
+            return self._pure_regions(ROUGH)
+        reason = (
+            "but the samples show no clear faces: the noise is strong, or the sources seldom "
+            "come near zero"
+        )
+        advice = "The maps may still hold some of each other. Add channels, or use fewer sources."
+        return Found("exact", reason, signatures, advice=advice)
 
     def _soft_faces(self, reason: str) -> Found:
         level = self._noise
@@ -164,9 +190,11 @@ class Search:
     def _paper(self, reason: str) -> Found:
         values = self.samples.values
         sources, is_valid = paper.paper_sources(values, self.n, self.rng)
-        if not is_valid:
-            reason += ", but they fail the paper's test of extreme points"
-        return Found("paper", reason, values @ np.linalg.pinv(sources), is_doubtful=not is_valid)
+        found = Found("paper", reason, values @ np.linalg.pinv(sources))
+        if is_valid:
+            return found
+        reason += ", but they fail the paper's test of extreme points"
+        return replace(found, reason=reason, advice="Choose the automatic way.")
 
     def _is_plausible(self, signatures: np.ndarray) -> bool:
         """An enclosing simplex may give negative curves, or just hand back the channels."""
@@ -176,10 +204,9 @@ class Search:
         values = self.samples.few
         if (np.minimum(values, 0) ** 2).sum() > 0.005 * (values**2).sum():
             return True
-        is_identity = len(scaled) == self.n and np.abs(scaled).sum(0).max() < 1.05
         if self.analysis.has_flat_tail or not self.samples.has_background:
             return bool(scaled.min() > MOST_NEGATIVE_IF_MIXED)
-        return bool(scaled.min() > MOST_NEGATIVE and not is_identity)
+        return bool(scaled.min() > MOST_NEGATIVE and not is_identity(scaled))
 
     def _outside(self, simplex: np.ndarray) -> np.ndarray:
         """Scores of the foreground's samples that lie farthest outside, drawn or not."""
@@ -208,13 +235,6 @@ class Search:
     def _plain(self) -> Components:
         return self.analysis.plain
 
-    @property
-    def _has_spare_channels(self) -> bool:
-        """Whether more channels than sources are more than copies of each other."""
-        sizes = np.sqrt(np.diag(self.analysis.gram))
-        copies = np.triu(self.analysis.gram / np.outer(sizes, sizes) > 1 - 1e-12, 1).any(0)
-        return bool((~copies).sum() > self.n)
-
     @cached_property
     def _scores(self) -> np.ndarray:
         return self._plain.scores(self.samples.values, slice(self.n))
@@ -222,6 +242,15 @@ class Search:
     @cached_property
     def _simplex(self) -> np.ndarray:
         return exact.largest_simplex(self._scores, part(self.progress, 0, 0.8))
+
+    @cached_property
+    def _bright(self) -> np.ndarray:
+        """The scores whose direction noise blurs least."""
+        return self._scores[:, self._scores[0] > self._scores[0].mean() / 2]
+
+    @cached_property
+    def _bright_simplex(self) -> np.ndarray:
+        return exact.largest_simplex(self._bright, part(self.progress, 0, 0.5))
 
     @cached_property
     def _even(self) -> Components:
@@ -241,8 +270,7 @@ class Search:
     def _noise(self) -> noise.Noise:
         if self._plain.rank > self.n:
             return noise.from_residual(self.samples, self._even, self._even_scores)
-        bright = self._scores[:, self._scores[0] > self._scores[0].mean() / 2]
-        simplex = exact.largest_simplex(bright, part(self.progress, 0, 0.5))
-        deviation = min(self._detail, noise.tail_widths(simplex, bright).min())
+        widths = noise.tail_widths(noise.heights(self._bright_simplex, self._bright))
+        deviation = min(self._detail, widths.min())
         count = self.samples.count
         return noise.Noise(np.full(count, deviation), np.ones(count, bool))

@@ -8,7 +8,7 @@ from bss_gui.core.progress import Progress, part, silent
 from bss_gui.methods.kernel_mcca import convention, features
 from bss_gui.methods.kernel_mcca.choice import KERNEL, LINEAR, NARROW, SENSOR
 from bss_gui.methods.kernel_mcca.components import pick_sources, slowest_pair
-from bss_gui.methods.kernel_mcca.dependence import lost_share, make_judge
+from bss_gui.methods.kernel_mcca.dependence import lost_share, make_judge, roughening
 from bss_gui.methods.kernel_mcca.diagonalise import joint_diagonaliser, lagged_covariances
 from bss_gui.methods.kernel_mcca.features import FeatureSpace
 from bss_gui.methods.kernel_mcca.likelihood import kernel_likelihood, linear_likelihood
@@ -21,6 +21,7 @@ from bss_gui.methods.kernel_mcca.settings import KernelMccaSettings
 KERNEL_SAMPLES = 24_576
 MOST_NONLINEAR_SOURCES = 6
 MOST_LOST = 0.05
+MOST_ROUGHENED = 0.7
 
 
 def linear_mcca(mixtures: Mixtures, progress: Progress) -> np.ndarray:
@@ -129,7 +130,10 @@ class Search:
         refined: bool,
     ) -> None:
         testable = freedom != LINEAR and self.n <= MOST_NONLINEAR_SOURCES
-        folds = testable and lost_share(sources, self.mixtures.white) > MOST_LOST
+        folds = testable and (
+            lost_share(sources, self.mixtures.white) > MOST_LOST
+            or roughening(sources, self.mixtures) > MOST_ROUGHENED
+        )
         pairs = self.judge.dependence(sources)
         total, worst = float(pairs.sum()), float(pairs.max())
         self.candidates.append(Candidate(name, model, freedom, total, folds, refined, worst))

@@ -27,9 +27,9 @@ def left_out(mixtures: Mixtures, names: Sequence[str]) -> Iterator[Check]:
         yield Check("Outliers", "note", finding, "Look for spikes or hot pixels in the mixtures.")
     constant = [names[i] for i in np.flatnonzero(mixtures.deviations == 0).tolist()]
     if constant:
-        finding = f"Constant or empty, and so not used: {_listed(constant)}."
+        finding = f"Constant or mostly missing, and so not used: {_listed(constant)}."
         yield Check("Constant channels", "note", finding, "Check that they were recorded.")
-    varying, rank = len(names) - len(constant), len(mixtures.white)
+    varying, rank = len(names) - len(constant), mixtures.rank
     if rank < varying:
         finding = (
             f"The {varying} channels that vary hold only {rank} different signals: some are "
@@ -39,7 +39,7 @@ def left_out(mixtures: Mixtures, names: Sequence[str]) -> Iterator[Check]:
 
 
 def source_count(mixtures: Mixtures, n: int, *, estimated: bool) -> Iterator[Check]:
-    rank = len(mixtures.white)
+    rank = mixtures.rank
     if n < rank:
         kept = (mixtures.spectrum[:n] ** 2).sum() / (mixtures.spectrum**2).sum()
         finding = (

@@ -12,6 +12,8 @@ from bss_gui.methods.kernel_mcca.outcome import Candidate
 LINEAR, SENSOR, KERNEL, NARROW = range(4)  # The families, by growing freedom.
 
 DEPENDENT = 1.1  # Two sources with more dependence than this are not separated.
+INDEPENDENT = 0.5  # Between the two, a model must leave little of what linear MCCA leaves:
+LITTLE = 0.3
 LINEAR_MARGIN = 0.2  # What refinement must take off the dependence of linear MCCA.
 BEATS_LINEAR = 0.65  # The share of the linear models' dependence that a nonlinear one may keep.
 BEATS_SIMPLER = 0.8  # The same, between nonlinear families.
@@ -22,12 +24,11 @@ def choose(candidates: Sequence[Candidate]) -> int:
     scores = [candidate.dependence for candidate in candidates]
     linear = [candidate.dependence for candidate in candidates if candidate.freedom == LINEAR]
     chosen, bar = 0, scores[0] - LINEAR_MARGIN
+    # If the true sources are dependent, a model that gets only part of the way does harm.
+    allowed = min(max(LITTLE * _level(candidates[0]), INDEPENDENT), DEPENDENT)
+    sound = [i for i, each in enumerate(candidates) if _level(each) < allowed and not each.folds]
     for family in (LINEAR, SENSOR, KERNEL, NARROW):
-        rivals = [
-            i
-            for i, candidate in enumerate(candidates)
-            if candidate.freedom == family and _is_sound(candidate) and scores[i] < bar
-        ]
+        rivals = [i for i in sound if candidates[i].freedom == family and scores[i] < bar]
         if rivals:
             chosen = min(rivals, key=scores.__getitem__)
             bar = BEATS_SIMPLER * scores[chosen]
@@ -36,8 +37,7 @@ def choose(candidates: Sequence[Candidate]) -> int:
     return chosen
 
 
-def _is_sound(candidate: Candidate) -> bool:
-    """Whether it reaches independence. If the true sources are dependent, getting nearer harms."""
+def _level(candidate: Candidate) -> float:
+    """The dependence, on a scale that holds for any number of sources."""
     n_pairs = math.comb(candidate.model.n_sources, 2)
-    independent = max(candidate.worst_pair, candidate.dependence / math.sqrt(n_pairs)) < DEPENDENT
-    return independent and not candidate.folds
+    return max(candidate.worst_pair, candidate.dependence / math.sqrt(n_pairs))

@@ -33,7 +33,7 @@ def _structure(rows: np.ndarray, mixtures: Mixtures) -> np.ndarray:
 
 def _above_noise(mixtures: Mixtures, structure: np.ndarray) -> int:
     """Noise is weak components with no structure, a level floor after a gap, or a faint tail."""
-    rank, n_samples = mixtures.white.shape
+    rank, n_samples = mixtures.rank, len(mixtures.positions)
     sizes = mixtures.spectrum[:rank]
     structured = np.flatnonzero(structure > max(0.1, 5 / np.sqrt(n_samples)))
     n = int(structured[-1]) + 1 if structured.size else rank

@@ -1,10 +1,10 @@
-"""The two blind measures by which candidate models are compared."""
+"""The blind measures by which candidate models are compared."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.methods.kernel_mcca.blocks import lagged_pair
+from bss_gui.methods.kernel_mcca.blocks import lagged_pair, mean_square_steps
 from bss_gui.methods.kernel_mcca.components import legendre_products, orthonormal, ranks, thinned
 from bss_gui.methods.kernel_mcca.mixtures import Mixtures
 
@@ -51,6 +51,19 @@ def make_judge(n: int, mixtures: Mixtures, rng: np.random.Generator) -> Judge:
         pairs = pairs[:, true_neighbours]
     pairs = pairs[:, np.sort(rng.permutation(pairs.shape[1])[:PAIRS])]
     return Judge(pairs, DITHER * rng.standard_normal((n, *pairs.shape)))
+
+
+def roughening(sources: np.ndarray, mixtures: Mixtures) -> float:
+    """How many sources' worth of structure was traded for white noise, which is independent.
+
+    A model can flatten the subject and stretch the noise of the air around it.
+    """
+    layout = mixtures.layout
+    after, before = (
+        mean_square_steps(rows, layout, layout.offsets()[0]).mean(1).sum()
+        for rows in (sources, mixtures.white)
+    )
+    return float(after - before)
 
 
 def lost_share(sources: np.ndarray, white: np.ndarray) -> float:

@@ -7,7 +7,6 @@ correlation analysis", IJCNIS 2(1), 2010. Equation numbers in this package are t
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
@@ -22,11 +21,13 @@ from bss_gui.methods.kernel_mcca.count import count_sources
 from bss_gui.methods.kernel_mcca.mixtures import Mixtures, sample_mixtures
 from bss_gui.methods.kernel_mcca.outcome import MccaFit
 from bss_gui.methods.kernel_mcca.settings import KernelMccaSettings, MccaSettings
+from bss_gui.methods.threads import one_blas_thread
 
 SAMPLES_PER_SOURCE = 20
 CHECKED_SAMPLES = 32_768
 
 
+@one_blas_thread()
 def fit(
     data: Dataset,
     settings: MccaSettings,
@@ -39,27 +40,24 @@ def fit(
 ) -> MccaFit:
     """Linear or kernel MCCA, as the type of the settings says."""
     rng = np.random.default_rng(seed)
-    # The matrices are small: more threads are slower, and would change the last digits.
-    with threadpool_limits(1, "blas"):
-        mixtures = sample_mixtures(
-            data, settings.lags, [mask, fit_mask], rng, part(progress, 0, 0.1)
-        )
-        nonlinear = isinstance(settings, KernelMccaSettings)
-        n = n_sources or count_sources(mixtures, nonlinear=nonlinear)
-        _check_count(n, mixtures)
-        reduced, solving = mixtures.reduced(n), part(progress, 0.1, 0.95)
-        if isinstance(settings, KernelMccaSettings) and n > 1:
-            found = _kernel_fit(reduced, settings, rng, solving)
-        else:
-            model = linear_model(reduced, linear_mcca(reduced, solving))
-            found = MccaFit(model=model, summary="Linear MCCA", spectrum=mixtures.spectrum)
-        progress(0.95, "Checking the result")
-        count = checks.source_count(mixtures, n, estimated=n_sources is None)
-        refined = found.chosen is not None and found.candidates[found.chosen].refined
-        others = _checks(data, mixtures, found.model, rng, refined=refined)
-        return replace(found, checks=(*found.checks, *count, *others))
+    mixtures = sample_mixtures(data, settings.lags, [mask, fit_mask], rng, part(progress, 0, 0.1))
+    nonlinear = isinstance(settings, KernelMccaSettings)
+    n = n_sources or count_sources(mixtures, nonlinear=nonlinear)
+    _check_count(n, mixtures)
+    reduced, solving = mixtures.reduced(n), part(progress, 0.1, 0.95)
+    if isinstance(settings, KernelMccaSettings) and n > 1:
+        found = _kernel_fit(reduced, settings, rng, solving)
+    else:
+        model = linear_model(reduced, linear_mcca(reduced, solving))
+        found = MccaFit(model=model, summary="Linear MCCA", spectrum=mixtures.spectrum)
+    progress(0.95, "Checking the result")
+    count = checks.source_count(mixtures, n, estimated=n_sources is None)
+    refined = found.chosen is not None and found.candidates[found.chosen].refined
+    others = _checks(data, mixtures, found.model, rng, refined=refined)
+    return replace(found, checks=(*found.checks, *count, *others))
 
 
+@one_blas_thread()
 def adopt(
     data: Dataset,
     model: Model,
@@ -97,7 +95,7 @@ def _kernel_fit(
 
 def _check_count(n: int, mixtures: Mixtures) -> None:
     limits.check_count(n, limits.MAX_SOURCES, "sources")
-    rank = len(mixtures.white)
+    rank = mixtures.rank
     if n > rank:
         raise BssError(
             f"{n} sources need {n} channels that are not constant and not copies or sums of "

@@ -6,13 +6,17 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.methods.foreground import mostly_present
 from bss_gui.methods.kernel_mcca.blocks import Layout, draw_blocks, lay_out, nearest_usable
 from bss_gui.methods.kernel_mcca.models import Projection
 
 FEWEST_SAMPLES = 256
 MOST_SAMPLES = 1 << 17
 MOST_VALUES = 1 << 22
+MOST_COMPONENTS = 2 * MAX_SOURCES
+PRODUCTS_AT_ONCE = 1 << 31
 RANK_TOLERANCE = 1e-5  # Above the rounding of float32 data.
 
 
@@ -20,7 +24,7 @@ RANK_TOLERANCE = 1e-5  # Above the rounding of float32 data.
 class Mixtures:
     layout: Layout
     positions: np.ndarray  # Of the samples, in the flat grid.
-    white: np.ndarray  # (components, samples): principal components, block after block.
+    white: np.ndarray  # (components, samples): the leading components, block after block.
     whitening: Projection  # From the channels to `white`.
     loadings: np.ndarray  # (channels, components): each channel's correlation with `white`.
     deviations: np.ndarray  # Of the channels; 0 for a constant one.
@@ -28,6 +32,10 @@ class Mixtures:
     n_usable: int
     n_not_finite: int
     n_wild: int
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(self.spectrum > RANK_TOLERANCE))
 
     def reduced(self, n: int) -> "Mixtures":
         whitening = Projection(self.whitening.mean, self.whitening.matrix[:n])
@@ -81,17 +89,23 @@ def sample_mixtures(
 
 
 def _drop_not_finite(data: Dataset, usable: np.ndarray, progress: Progress) -> np.ndarray:
-    """Clear `usable` at NaN and infinity. Returns which channels hold any number at all."""
-    live = np.full(data.n_channels, data.stored.dtype.kind != "f")
-    if live.all():
-        return live
+    """Clear `usable` at NaN and infinity. Returns which channels are not mostly missing."""
+    if data.stored.dtype.kind != "f":
+        return np.ones(data.n_channels, bool)
     rows = data.stored.reshape(data.n_channels, -1)
-    faults = np.empty(data.n_samples, np.uint16)
+    faults, present = np.zeros(data.n_samples, np.uint16), np.zeros(data.n_channels, int)
     for run in tracked(list(data.chunks()), progress, "Looking for gaps"):
         finite = np.isfinite(rows[:, run])
-        live |= (finite & usable[run]).any(1)
-        faults[run] = 0 if finite.all() else (~finite).sum(0)
-    usable &= (faults == np.count_nonzero(~live)) & live.any()
+        if finite.all():
+            present += np.count_nonzero(usable[run])
+        else:
+            present += (finite & usable[run]).sum(1)
+            faults[run] = (~finite).sum(0)
+    live = mostly_present(present)
+    for channel in np.flatnonzero(~live):
+        progress(1, "Looking for gaps")
+        faults -= ~np.isfinite(rows[channel])
+    usable &= faults == 0
     return live
 
 
@@ -122,13 +136,16 @@ def _whiten(
     deviations = np.sqrt(np.einsum("ij,ij->i", x, x) / x.shape[1]) * varies
     gains = np.divide(1, deviations, out=np.zeros_like(mean), where=varies)
     x *= gains[:, None]
-    correlations = x @ x.T / x.shape[1]
+    correlations = np.zeros((len(x), len(x)))
+    pieces = np.array_split(x, len(x) * x.size // PRODUCTS_AT_ONCE + 1, axis=1)
+    for piece in tracked(pieces, part(progress, 0, 0.3), "Whitening"):
+        correlations += piece @ piece.T / x.shape[1]
     progress(0.3, "Whitening")
     powers, axes = np.linalg.eigh(correlations)
     progress(0.6, "Whitening")
     singular, axes = np.sqrt(np.maximum(powers[::-1], 0)), axes[:, ::-1]
-    rank = int(np.count_nonzero(singular > RANK_TOLERANCE * singular[0]))
-    axes, scales = axes[:, :rank], singular[:rank]
+    kept = min(np.count_nonzero(singular > RANK_TOLERANCE * singular[0]), MOST_COMPONENTS)
+    axes, scales = axes[:, :kept], singular[:kept]
     # The eigenvectors' signs are arbitrary; fixing them frees the fit of the channels' order.
     white = (axes / scales).T @ x
     signs = np.where(np.einsum("ij,ij,ij->i", white, white, white) < 0, -1, 1)

@@ -22,6 +22,7 @@ SMALLEST_SHIFT = 0.7  # In the data's pixels.
 JUMP_MATCH, JUMP_GAIN = 0.6, 0.2  # Correlations of edges: at the best shift, and above none.
 BRIGHTEST = 100  # Times the mean.
 UNLIKE_PENALTY = 7  # Frames that no shift makes alike mimic motion more easily.
+REPEATED = 0.99  # The correlation at which a block only repeats the one beside it.
 MOVED = 3.6  # Evidence, in standard errors. Still series seldom pass 3.
 
 
@@ -114,8 +115,16 @@ def _agreement(images: np.ndarray, smallest: float) -> float:
     outwards = y - y.mean() + 1j * (x - x.mean())
     turns = (shifts * outwards.conj() / np.maximum(np.abs(outwards), 1)).imag
     votes = np.maximum(np.abs(shifts.sum(1)), np.abs(turns.sum(1)))
+    votes *= np.sqrt(1 - _repeated_share(blocks[0, :, 0].reshape(rows, columns, -1)))
     unlike = np.average(misfit, axis=1, weights=np.sqrt(contrast[first] * contrast[second]))
     return float((votes / np.sqrt(np.abs(shifts).sum(1) + 1) - UNLIKE_PENALTY * unlike).max())
+
+
+def _repeated_share(blocks: np.ndarray) -> float:
+    """Across copied or interpolated slices, one chance vote is cast many times over."""
+    lines = [turned for turned in (blocks, blocks.swapaxes(0, 1)) if len(turned) > 1]
+    shares = [np.mean(np.vecdot(line[1:], line[:-1]) > REPEATED) for line in lines]
+    return float(max(shares, default=0))
 
 
 def _blocks(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

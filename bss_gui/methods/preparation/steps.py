@@ -6,6 +6,7 @@ from bss_gui.core.fit import Check
 from bss_gui.core.progress import Progress, part
 from bss_gui.methods.preparation import levels, motion_check
 from bss_gui.methods.preparation.settings import Preparation
+from bss_gui.methods.threads import one_blas_thread
 
 TOPIC = "Motion"
 STILL = Check(TOPIC, "good", "No clear movement was seen between the channels.")
@@ -18,6 +19,7 @@ MOVED = Check(
 )
 
 
+@one_blas_thread()
 def prepare(
     data: Dataset, preparation: Preparation, progress: Progress
 ) -> tuple[Dataset, tuple[Check, ...]]:

@@ -156,3 +156,20 @@ def test_the_beats_of_mother_and_child_come_apart(real_data, method):
             rates.append(60 * 250 / (75 + echoes[75:230].argmax()))
     assert any(abs(rate - 82) < 3 for rate in rates)
     assert any(abs(rate - 134) < 3 for rate in rates)
+
+
+def test_a_mostly_missing_channel_is_dropped_and_not_its_samples(rng):
+    sources = resonators(rng, 2)
+    mixtures = linear(sources, 4)
+    mixtures[1, rng.random(sources.shape[1]) < 0.9] = np.nan
+    result = separate(mixtures, "mcca")
+    assert score(sources, result) > 0.99
+    assert "Constant channels" in topics(result)
+
+
+def test_hundreds_of_noisy_channels_are_not_called_repeated(rng):
+    sources = resonators(rng, 3, 3000)
+    mixtures = rng.standard_normal((300, 3)) @ sources + 0.1 * rng.standard_normal((300, 3000))
+    result = separate(mixtures, "mcca")
+    assert len(result.sources) == 3 and score(sources, result) > 0.98
+    assert "Repeated channels" not in topics(result)

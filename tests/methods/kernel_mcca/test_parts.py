@@ -7,7 +7,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import silent
 from bss_gui.methods.kernel_mcca import choice, features, kernels
 from bss_gui.methods.kernel_mcca.components import pick_sources
-from bss_gui.methods.kernel_mcca.dependence import lost_share
+from bss_gui.methods.kernel_mcca.dependence import lost_share, roughening
 from bss_gui.methods.kernel_mcca.likelihood import cofactors_of, kernel_likelihood
 from bss_gui.methods.kernel_mcca.mixtures import sample_mixtures
 from bss_gui.methods.kernel_mcca.models import LinearModel, Projection
@@ -80,6 +80,8 @@ def test_a_harmonic_loses_the_mixtures_and_a_rising_curve_does_not(rng):
         ((0.90, 0.80, 0.20, 0.10), None, 3),
         ((0.90, 0.80, 0.20, 0.10), 3, 2),
         ((9.00, 5.00, 3.00, 2.00), None, 0),  # None gets to independence.
+        ((1.50, 0.75, 0.70, 0.60), None, 0),  # Nor near enough to it.
+        ((3.00, 0.75, 0.70, 0.60), None, 1),
     ],
 )
 def test_a_freer_model_must_be_clearly_better(scores, folding, expected):
@@ -90,3 +92,11 @@ def test_a_freer_model_must_be_clearly_better(scores, folding, expected):
         for i, score in enumerate(scores)
     ]
     assert choice.choose(candidates) == expected
+
+
+def test_trading_a_source_for_noise_is_noticed_and_turning_is_not(rng):
+    mixtures = sample_mixtures(Dataset(resonators(rng)), None, [], rng, silent)
+    first, second = mixtures.white
+    turned = np.array([first + second, first - second]) / 2**0.5
+    assert roughening(turned, mixtures) == pytest.approx(0, abs=1e-6)
+    assert roughening(np.array([first, rng.standard_normal(len(first))]), mixtures) > 0.9

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import bss_gui
+from benchmarks.volumes import perfusion_volume
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import Cancelled
 from tests.methods.preparation.series import (
     breathing,
@@ -136,3 +138,7 @@ def test_breathing_kidneys_separate_into_aorta_and_cortex(real_data):
     first, second = aorta.mean((1, 2)).argmax(), cortex.mean((1, 2)).argmax()
     assert result.mixing[:, first].argmax() < result.mixing[:, second].argmax()
     assert np.abs(np.diff(result.mixing[:8], axis=0)).max() < 0.1
+
+
+def test_copies_of_one_noisy_slice_are_not_motion():
+    assert verdict(Dataset(np.repeat(perfusion_volume((1, 256, 256)), 64, axis=1))) == "good"
