@@ -116,9 +116,7 @@ class Search:
         self._add(name, freedom, model, refined=True)
 
     def _add(self, name: str, freedom: int, model: KernelModel, *, refined: bool = False) -> None:
-        model, order = convention.standard(model, self.mixtures)
-        model = model.only(order)
-        self._keep(name, freedom, model, model.from_white(self.mixtures.white), refined=refined)
+        self._keep(name, freedom, *convention.standard(model, self.mixtures), refined=refined)
 
     def _keep(
         self,
@@ -150,6 +148,6 @@ def _components(
 ) -> Components:
     structure = np.sqrt((((rotation @ lagged) * rotation).sum(2) ** 2).mean(0))
     order = np.argsort(-structure)
-    model, _ = convention.standard(space.model(rotation[order]), space.mixtures)
+    model = convention.signed(space, rotation[order])
     places = sorted(int(place) for place in np.argsort(order)[picked])
     return Components(model, structure[order], tuple(places), space.spectrum)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from bss_gui.methods.kernel_mcca.components import thinned
+from bss_gui.methods.kernel_mcca.features import FeatureSpace
 from bss_gui.methods.kernel_mcca.likelihood import cofactors_of
 from bss_gui.methods.kernel_mcca.mixtures import Mixtures
 from bss_gui.methods.kernel_mcca.models import KernelModel, LinearModel, Projection
@@ -28,7 +29,7 @@ def linear_model(mixtures: Mixtures, rows: np.ndarray) -> LinearModel:
 
 
 def standard(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np.ndarray]:
-    """The model with the convention's scale and signs, and the order that its sources take."""
+    """The model by the convention, and its sources at the sampled mixtures."""
     sources = model.from_white(mixtures.white)
     means, deviations = sources.mean(1), sources.std(1) + 1e-300
     sources = (sources - means[:, None]) / deviations[:, None]
@@ -41,7 +42,14 @@ def standard(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np.nd
         curves = model.curves.copy()
         curves[:, 1] = gains[:, None] * (curves[:, 1] - means[:, None])
         model = replace(model, curves=curves)
-    return model, order
+    return model.only(order), (signs[:, None] * sources)[order]
+
+
+def signed(space: FeatureSpace, rows: np.ndarray) -> KernelModel:
+    """The model for orthonormal rows of a space. Its sources are white, and only lack signs."""
+    with_white = space.rows_for(space.mixtures.white.astype(space.z.dtype)) @ rows.T
+    signs, _ = _signs_and_order(space.mixtures.loadings @ with_white)
+    return space.model(signs[:, None] * rows)
 
 
 def _signs_and_order(correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

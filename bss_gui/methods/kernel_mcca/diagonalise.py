@@ -29,23 +29,31 @@ def joint_diagonaliser(
     size = matrices.shape[1]
     total = np.linalg.eigh((matrices @ matrices).sum(0))[1].T[::-1]
     # Single precision is enough to find the angles; the rotation itself stays in double.
-    matrices = (total @ matrices @ total.T).astype(np.float32)
+    stack = np.ascontiguousarray((total @ matrices @ total.T).transpose(1, 0, 2), np.float32)
     rounds = _disjoint_pairs(size)
     for sweep in range(sweeps):
         largest = 0.0
         for p, q in rounds:
             progress(sweep / sweeps, "Diagonalising")
-            a, b = matrices[:, p, p] - matrices[:, q, q], 2 * matrices[:, p, q]
-            angles = np.arctan2(2 * (a * b).sum(0), (a * a - b * b).sum(0), dtype=float) / 4
-            rotation = np.eye(size)
-            rotation[p, p] = rotation[q, q] = np.cos(angles)
-            rotation[p, q], rotation[q, p] = np.sin(angles), -np.sin(angles)
-            total, single = rotation @ total, rotation.astype(np.float32)
-            matrices = single @ matrices @ single.T
+            a, b = stack[p, :, p] - stack[q, :, q], 2 * stack[p, :, q]
+            angles = np.arctan2(2 * np.vecdot(a, b), np.vecdot(a + b, a - b), dtype=float) / 4
+            total = _rotated_rows(total, p, q, angles)
+            # The matrices are symmetric, so their columns turn as the rows of the transpose.
+            stack = _rotated_rows(_rotated_rows(stack, p, q, angles).T.copy(), p, q, angles)
             largest = max(largest, np.abs(angles).max(initial=0))
         if largest < 1e-5:
             break
     return total
+
+
+def _rotated_rows(rows: np.ndarray, p: np.ndarray, q: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """Each pair of rows (p, q) turned by its angle, in place."""
+    pairs = rows.reshape(len(rows), -1)
+    cosines, sines = np.cos(angles), np.sin(angles)
+    turns = np.array([[cosines, -sines], [sines, cosines]], rows.dtype).T.copy()
+    both = np.array([p, q]).T
+    pairs[both] = turns @ pairs[both]
+    return pairs.reshape(rows.shape)
 
 
 def _disjoint_pairs(size: int) -> list[tuple[np.ndarray, np.ndarray]]:

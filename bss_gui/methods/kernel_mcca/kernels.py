@@ -19,7 +19,7 @@ class Kernel:
         x = self._arguments(u)
         if self.kind == "gaussian":
             # The floor keeps clear of subnormal numbers, which are very slow.
-            return np.exp(np.maximum(x, -60, out=x), out=x)
+            return np.exp(x.clip(-60, 0, out=x), out=x)
         if self.kind == "polynomial":
             return x ** int(self.shape)
         x *= x
