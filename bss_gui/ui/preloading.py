@@ -20,6 +20,10 @@ LIBRARIES = {
     "camns": ("numpy.fft", "scipy.ndimage"),
     "kernel_mcca": ("scipy.fft", "scipy.spatial", "scipy.optimize"),
 }
+LIBRARIES_BY_SETTING = {
+    "denoise": "skimage.restoration._denoise",  # The package alone loads nothing.
+    "correct_motion": "bss_gui.methods.preparation.motion",
+}
 _importing = Lock()
 
 
@@ -48,7 +52,9 @@ class Preloader(QTimer):
         if workspace is None or self._document.worker.busy:
             return
         package = METHODS[workspace.method].package
-        ours = "bss_gui.workflow.separation", f"bss_gui.methods.{package}.fitting"
-        names = [name for name in (*ours, *LIBRARIES.get(package, ())) if name not in sys.modules]
+        needed = ["bss_gui.workflow.separation", f"bss_gui.methods.{package}.fitting"]
+        needed += LIBRARIES.get(package, ())
+        needed += [name for key, name in LIBRARIES_BY_SETTING.items() if workspace.keywords[key]]
+        names = [name for name in needed if name not in sys.modules]
         if names and _importing.acquire(blocking=False):
             Thread(target=_load, args=(names,)).start()

@@ -1,9 +1,12 @@
 """Redrawing once for a burst of changes, and not at all while out of sight."""
 
+import time
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, QTimer, SignalInstance
 from PySide6.QtWidgets import QWidget
+
+TURN_SECONDS = 0.03  # Of redrawing, after which the other views let the user's events go first.
 
 
 class Refresher(QObject):
@@ -12,13 +15,15 @@ class Refresher(QObject):
     So `redraw` must work from the state at that moment, in which there may be no data or run.
     """
 
+    _turn_began: float | None = None
+
     def __init__(
         self, widget: QWidget, redraw: Callable[[], None], *signals: SignalInstance
     ) -> None:
         super().__init__(widget)
         self._widget, self._redraw, self._stale = widget, redraw, True
         self._timer = QTimer(self, singleShot=True, interval=0)
-        self._timer.timeout.connect(self.flush)
+        self._timer.timeout.connect(self._take_turn)
         widget.installEventFilter(self)
         for signal in signals:
             signal.connect(self.request)
@@ -31,6 +36,15 @@ class Refresher(QObject):
         if self._stale and self._widget.isVisible():
             self._stale = False
             self._redraw()
+
+    def _take_turn(self) -> None:
+        if Refresher._turn_began is None:
+            Refresher._turn_began = time.monotonic()
+            QTimer.singleShot(0, lambda: setattr(Refresher, "_turn_began", None))
+        elif time.monotonic() - Refresher._turn_began > TURN_SECONDS:
+            self._timer.start()
+            return
+        self.flush()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Show and self._stale:

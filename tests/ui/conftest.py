@@ -18,6 +18,8 @@ def isolated_window_state(qapp, tmp_path_factory, monkeypatch):
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(home))
     monkeypatch.setattr(QStandardPaths, "writableLocation", lambda _: str(home))
+    # How many passes of the event loop a redraw takes must not depend on the machine's speed.
+    monkeypatch.setattr("bss_gui.ui.refresh.TURN_SECONDS", float("inf"))
     apply_theme("light")
     # The collector must not free Qt objects from a worker's thread.
     gc.disable()

@@ -12,8 +12,12 @@ WALKS = int(os.environ.get("BSS_GUI_TEST_WALKS", 2))
 
 
 @pytest.mark.parametrize("seed", range(WALKS))
-def test_random_clicks_and_keys_raise_nothing(qtbot, window, answer_file_dialogs, tmp_path, seed):
+def test_random_clicks_and_keys_raise_nothing(
+    qtbot, window, answer_file_dialogs, monkeypatch, tmp_path, seed
+):
     answer_file_dialogs()
+    if seed % 2:  # As on a slow machine, where events reach views that are still to be redrawn.
+        monkeypatch.setattr("bss_gui.ui.refresh.TURN_SECONDS", -1)
     if seed % 4 == 1:
         open_scan(qtbot, window, tmp_path, separated=True)
     else:

@@ -171,12 +171,15 @@ from bss_gui.ui.document import Document
 from bss_gui.workflow.workspace import Workspace
 app, document = QApplication(["", "-platform", "offscreen"]), Document()
 timer = preloading.Preloader(document)
-document.open(Workspace(Dataset(np.ones((2, 99))), "kernel-mcca"))
+document.open(Workspace(Dataset(np.ones((2, 99))), "kernel-mcca", {"denoise": True}))
 assert "scipy" not in sys.modules
 while timer.isActive():
     QTest.qWait(20)
 preloading.wait()
 assert {"scipy.optimize", "bss_gui.methods.kernel_mcca.fitting"} <= set(sys.modules)
+before = set(sys.modules)
+from skimage.restoration import denoise_tv_chambolle
+assert set(sys.modules) == before
 """
 
 
