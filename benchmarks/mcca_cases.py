@@ -11,7 +11,8 @@ Mixer = Callable[[Rng, np.ndarray], np.ndarray]
 
 
 def tones(rng: Rng) -> np.ndarray:
-    return np.sin(np.pi * np.outer([0.05, 0.021], np.arange(2000)) + rng.uniform(0, 6.28, (2, 1)))
+    phases = np.outer(rng.uniform(0.03, 0.25, 2), np.arange(2000))
+    return np.sin(phases + rng.uniform(0, 6.28, (2, 1)))
 
 
 def resonators(rng: Rng, n: int, length: int = 10_000) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.methods.kernel_mcca import convention, features
-from bss_gui.methods.kernel_mcca.choice import KERNEL, LINEAR, NARROW, SENSOR
+from bss_gui.methods.kernel_mcca.choice import FINE, KERNEL, LINEAR, NARROW, SENSOR, unresolved
 from bss_gui.methods.kernel_mcca.components import pick_sources, slowest_pair
 from bss_gui.methods.kernel_mcca.dependence import lost_share, make_judge, roughening
 from bss_gui.methods.kernel_mcca.diagonalise import joint_diagonaliser, lagged_covariances
@@ -48,19 +48,19 @@ class Search:
 
     def run(self, progress: Progress) -> None:
         if self.settings.variant == "paper":
-            self._paper(self._space(narrow=False), progress)
+            self._paper(self._space(KERNEL), progress)
             return
         start = self._linear(part(progress, 0, 0.15))
         if self.n > MOST_NONLINEAR_SOURCES:
             return
         if np.count_nonzero(self.mixtures.deviations) == self.n:
             self._sensor(start, part(progress, 0.15, 0.35))
-        space = self._space(narrow=False)
+        space = self._space(KERNEL)
         self._paper(space, part(progress, 0.35, 0.45))
         name = "Kernel MCCA, refined"
         self._refined(name, KERNEL, space, space.rows_for(start), part(progress, 0.45, 0.7))
         if self.n == 2:
-            self._slowest(part(progress, 0.7, 1))
+            self._twisted(part(progress, 0.7, 1))
 
     def _linear(self, progress: Progress) -> np.ndarray:
         """Adds both linear candidates, and returns the refined one's sources."""
@@ -93,20 +93,29 @@ class Search:
         self._add("Kernel MCCA", KERNEL, space.model(rotation[picked]))
         self.components[KERNEL] = _components(space, rotation, lagged, picked)
 
-    def _slowest(self, progress: Progress) -> None:
+    def _twisted(self, progress: Progress) -> None:
         """For mixing so twisted that the linear solution is no start at all."""
-        space = self._space(narrow=self.settings.kernel == "gaussian")
-        rotation, lagged = _diagonalised(space, part(progress, 0, 0.2))
+        space, nearest = self._slowest("Slowest components", NARROW, part(progress, 0, 0.2))
+        start = slowest_pair(space.z, nearest)
+        self._refined("Slowest, refined", NARROW, space, start, part(progress, 0.2, 0.8))
+        if self.settings.kernel == "gaussian" and unresolved(self.candidates):
+            self._slowest("Slowest, fine kernel", FINE, part(progress, 0.8, 1))
+
+    def _slowest(
+        self, name: str, family: int, progress: Progress
+    ) -> tuple[FeatureSpace, np.ndarray]:
+        """Adds the candidate. Returns its space, and the covariance of neighbours there."""
+        space = self._space(family)
+        rotation, lagged = _diagonalised(space, part(progress, 0, 0.8))
         nearest = lagged[: 1 if space.mixtures.layout.block[1] == 1 else 2].mean(0)
         slowness = np.diag(rotation @ nearest @ rotation.T)
-        picked = pick_sources(rotation, space.z, slowness, self.n, part(progress, 0.2, 0.25))
-        self._add("Slowest components", NARROW, space.model(rotation[picked]))
-        self.components[NARROW] = _components(space, rotation, lagged, picked)
-        start = slowest_pair(space.z, nearest)
-        self._refined("Slowest, refined", NARROW, space, start, part(progress, 0.25, 1))
+        picked = pick_sources(rotation, space.z, slowness, self.n, part(progress, 0.8, 1))
+        self._add(name, family, space.model(rotation[picked]))
+        self.components[family] = _components(space, rotation, lagged, picked)
+        return space, nearest
 
-    def _space(self, *, narrow: bool) -> FeatureSpace:
-        return features.kernel_space(self.mixtures, self.settings, self.rng, narrow=narrow)
+    def _space(self, family: int) -> FeatureSpace:
+        return features.kernel_space(self.mixtures, self.settings, self.rng, family)
 
     def _refined(
         self, name: str, freedom: int, space: FeatureSpace, start: np.ndarray, progress: Progress

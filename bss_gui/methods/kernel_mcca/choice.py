@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from bss_gui.methods.kernel_mcca.outcome import Candidate
 
-LINEAR, SENSOR, KERNEL, NARROW = range(4)  # The families, by growing freedom.
+FAMILIES = LINEAR, SENSOR, KERNEL, NARROW, FINE = range(5)  # The families, by growing freedom.
 
 DEPENDENT = 1.1  # Two sources with more dependence than this are not separated.
 INDEPENDENT = 0.5  # Between the two, a model must leave little of what linear MCCA leaves:
@@ -27,7 +27,7 @@ def choose(candidates: Sequence[Candidate]) -> int:
     # If the true sources are dependent, a model that gets only part of the way does harm.
     allowed = min(max(LITTLE * _level(candidates[0]), INDEPENDENT), DEPENDENT)
     sound = [i for i, each in enumerate(candidates) if _level(each) < allowed and not each.folds]
-    for family in (LINEAR, SENSOR, KERNEL, NARROW):
+    for family in FAMILIES:
         rivals = [i for i in sound if candidates[i].freedom == family and scores[i] < bar]
         if rivals:
             chosen = min(rivals, key=scores.__getitem__)
@@ -35,6 +35,12 @@ def choose(candidates: Sequence[Candidate]) -> int:
         if family == LINEAR:
             bar = BEATS_LINEAR * min(linear, default=0)
     return chosen
+
+
+def unresolved(candidates: Sequence[Candidate]) -> bool:
+    """Whether linear MCCA has clearly failed, and no other model has clearly succeeded."""
+    best = candidates[choose(candidates)]
+    return _level(candidates[0]) > DEPENDENT and _level(best) > INDEPENDENT
 
 
 def _level(candidate: Candidate) -> float:

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from bss_gui.methods.kernel_mcca import kernels
+from bss_gui.methods.kernel_mcca.choice import FINE, KERNEL, NARROW
 from bss_gui.methods.kernel_mcca.components import thinned
 from bss_gui.methods.kernel_mcca.kernels import Kernel
 from bss_gui.methods.kernel_mcca.mixtures import Mixtures
@@ -15,8 +17,23 @@ from bss_gui.methods.kernel_mcca.settings import KernelMccaSettings
 CENTRE_POOL = 3000
 KPCA_LANDMARKS = 300
 KNOTS = 12
-NARROWING = 0.3
 POWER_CUT_OFF = 1e-8
+
+
+class Detail(NamedTuple):
+    """How finely a kernel space resolves the mixtures."""
+
+    width: float  # As a share of the set width.
+    features_per_source: int
+    most_features: int
+    samples_per_feature: int
+
+
+DETAIL = {
+    KERNEL: Detail(1, 20, 60, 25),
+    NARROW: Detail(0.3, 30, 60, 25),
+    FINE: Detail(0.17, 60, 120, 20),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +67,16 @@ class FeatureSpace:
 
 
 def kernel_space(
-    mixtures: Mixtures, settings: KernelMccaSettings, rng: np.random.Generator, *, narrow: bool
+    mixtures: Mixtures, settings: KernelMccaSettings, rng: np.random.Generator, family: int
 ) -> FeatureSpace:
     """The space that the settings ask for, or one with more and narrower features."""
     n, n_samples = mixtures.white.shape
-    dimension = settings.dimension or min(60 if narrow else 20 * n, 60, n_samples // 25)
+    detail = DETAIL[family if settings.kernel == "gaussian" else KERNEL]
+    dimension = settings.dimension or min(
+        detail.features_per_source * n,
+        detail.most_features,
+        n_samples // detail.samples_per_feature,
+    )
     pool = mixtures.white[:, rng.permutation(n_samples)[:CENTRE_POOL]].T
     dimension = min(dimension, len(pool) // 2)
     if settings.basis == "kpca":
@@ -63,7 +85,7 @@ def kernel_space(
         centres = _farthest_points(pool, dimension)
         if settings.basis == "kmeans":
             centres = _cluster_centres(pool, centres)
-    width = (settings.kernel_width or 1.2 * math.sqrt(n)) * (NARROWING if narrow else 1)
+    width = (settings.kernel_width or 1.2 * math.sqrt(n)) * detail.width
     if settings.kernel == "gaussian":
         kernel = kernels.gaussian(centres, width)
     else:

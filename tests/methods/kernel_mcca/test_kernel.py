@@ -24,8 +24,15 @@ def test_nonlinear_mixing_is_undone(rng, mix):
     assert not topics(result, "warning")
 
 
-def test_tones_wound_into_a_spiral_are_unwound():
-    assert score(TONES, separate(mixes.twisted(TONES), "kernel-mcca")) > 0.98
+@pytest.mark.parametrize("frequencies", [(0.05, 0.021), (0.019, 0.045), (0.068, 0.037)])
+def test_tones_wound_into_a_spiral_are_unwound(frequencies):
+    tones = np.sin(np.pi * np.outer(frequencies, np.arange(2000)) + 1)
+    assert score(tones, separate(mixes.twisted(tones), "kernel-mcca")) > 0.98
+
+
+def test_the_fine_kernel_is_spared_when_another_model_has_succeeded(rng):
+    result = separate(saturated(resonators(rng)), "kernel-mcca")
+    assert result.fit.candidates[-1].name == "Slowest, refined"
 
 
 @pytest.mark.parametrize("n", [3, 4])
