@@ -1,5 +1,6 @@
 """File to file, through the command line and Python, and a batch: `python -m benchmarks.files`."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -97,6 +98,8 @@ def batch(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    # As pip does for nibabel. Python may be set never to keep bytecode itself.
+    compileall.compile_dir(Path(bss_gui.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         file_to_file(Path(scratch))
         batch(Path(scratch))

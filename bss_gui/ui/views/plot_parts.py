@@ -3,7 +3,7 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, Qt
-from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
+from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen, QTransform
 from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
 from bss_gui.ui.text import brief
@@ -58,7 +58,11 @@ class Dots(Line):
     def stroke(self, painter: QPainter, pen: QPen) -> None:
         pen.setCapStyle(Qt.PenCapStyle.RoundCap)
         painter.setPen(pen)
-        painter.drawPoints(pg.functions.arrayToQPolygonF(*self.getData()))
+        # Qt draws a point as a tiny line, which a stretched axis would make an oval.
+        to_view = painter.worldTransform()
+        painter.setWorldTransform(QTransform())
+        painter.drawPoints(to_view.map(pg.functions.arrayToQPolygonF(*self.getData())))
+        painter.setWorldTransform(to_view)
 
 
 class CursorLine(pg.InfiniteLine):

@@ -9,7 +9,7 @@ from bss_gui.core.fit import Model
 from bss_gui.core.planes import Plane
 from bss_gui.core.result import Result
 
-FRAME_SECONDS = 0.012
+FRAME_SECONDS = 0.008
 FIRST_PIXELS = 2500
 
 

@@ -116,8 +116,9 @@ class Pane(pg.GraphicsWidget):
         """The place of each source's corner, the nearest last."""
         projection = self.seen.projection
         spots = self.points(self.mixing) @ projection.places
-        drawn = [i for i in projection.shown if np.isfinite(spots[i]).all()]
-        return {i: self.place(spots[i, :2]) for i in sorted(drawn, key=lambda i: spots[i, 2])}
+        places, finite = self.place(spots[:, :2]), np.isfinite(spots).all(1)
+        drawn = [i for i in projection.shown if finite[i]]
+        return {i: places[i] for i in sorted(drawn, key=lambda i: spots[i, 2])}
 
     def handle_at(self, place: np.ndarray) -> int | None:
         handles = reversed(self.handles().items())
