@@ -176,15 +176,14 @@ def cancelling(window: MainWindow) -> None:
     }.items():
         document.update(**changes)
         waits = []
-        for delay in (0.05, 0.05, 0.2, 0.5, 1, 2):
+        for delay in (0.05, 0.2, 0.5, 1, 2):
             document.commands.separate()
             time.sleep(delay)
             start = time.perf_counter()
             document.worker.stop()
             waits.append(time.perf_counter() - start)
             longest_pause(window, lambda: None, 0.05)
-        show(f"Wait for Cancel at first use: {label}", waits[0], "s")
-        show(f"Longest wait for Cancel after that: {label}", max(waits[1:]), "s")
+        show(f"Longest wait for Cancel: {label}", max(waits), "s")
 
 
 def cycles(window: MainWindow, folder: Path) -> None:
