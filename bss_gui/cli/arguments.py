@@ -15,9 +15,9 @@ from bss_gui.io.outputs import OUTPUTS
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.table import METHODS
 from bss_gui.workflow.examples import EXAMPLES
-from bss_gui.workflow.settings import General, groups_of
+from bss_gui.workflow.settings import General, every_setting
 
-SETTINGS = {i.name: i for name in METHODS for group in groups_of(name) for i in declared(group)}
+SETTINGS = every_setting()
 LOAD_OPTIONS = {item.name: item for item in declared(LoadOptions)}
 
 

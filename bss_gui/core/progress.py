@@ -18,6 +18,11 @@ def part(progress: Progress, start: float, end: float) -> Progress:
     return lambda share, step: progress(start + share * (end - start), step)
 
 
+def nth_part(progress: Progress, index: int, count: int) -> Progress:
+    """The callback for one of `count` equal jobs, counted from 0."""
+    return part(progress, index / count, (index + 1) / count)
+
+
 def tracked(items: Sequence[T], progress: Progress, step: str) -> Iterator[T]:
     """Yield the items, reporting before each."""
     for done, item in enumerate(items):

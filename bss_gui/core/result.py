@@ -40,6 +40,17 @@ class Result:
         return f"<Result: {len(self.sources)} sources by {self.method} from {self.data!r}>"
 
     @property
+    def kept_channels(self) -> list[int]:
+        """The channels of `data` that are in `prepared`."""
+        left_out = set(self.settings["leave_out"])
+        return [i for i in range(self.data.n_channels) if i + 1 not in left_out]
+
+    @property
+    def subject(self) -> np.ndarray | None:
+        """The fit's foreground or, for a method that finds none, the mask. None is everywhere."""
+        return self.mask if self.fit.foreground is None else self.fit.foreground
+
+    @property
     def mixing(self) -> np.ndarray | None:
         """(channels, n), so that `mixing @ sources` is the fitted data. None if nonlinear."""
         return self.fit.model.mixing

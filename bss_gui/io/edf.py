@@ -14,6 +14,7 @@ from bss_gui.core.dataset import CUT_SHORT, Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.words import first_few
 from bss_gui.io.streams import allocate
 
 _BDF_MARK = b"\xffBIOSEMI"
@@ -98,8 +99,7 @@ def _samples(signals: Sequence[Any]) -> int:
 def _rate_choice(by_rate: dict[str, list], chosen: str) -> Choice:
     alternatives = []
     for key, signals in by_rate.items():
-        labels = [signal.label for signal in signals]
-        listed = ", ".join(labels[:4]) + (f" and {len(labels) - 4} more" if labels[4:] else "")
+        listed = first_few([signal.label for signal in signals], 4)
         alternatives.append(Alternative(key, f"{key}\n{listed}"))
     question = "The channels have different sampling rates. Which one?"
     return Choice("variable", question, tuple(alternatives), chosen)

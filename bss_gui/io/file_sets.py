@@ -9,7 +9,7 @@ from pathlib import Path
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import Progress, nth_part, part, tracked
 from bss_gui.io.components import one_component
 from bss_gui.io.finding import natural_key
 from bss_gui.io.formats import unnumbered
@@ -85,7 +85,7 @@ def _stacked(
     for done, file in enumerate(files):
         if file in stack.files:  # OME-TIFF reads its other files itself.
             continue
-        span = part(progress, done / len(files), (done + 1) / len(files))
+        span = nth_part(progress, done, len(files))
         data = ready.pop(file, None) or read_file(file, options, part(span, 0, 0.9), True)
         if skipped is not None and not options.series and is_binary(data):
             masks.append(file)

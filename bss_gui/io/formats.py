@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,19 @@ from typing import Any
 class Format:
     """Its module has `read(path, options, progress) -> Dataset`.
 
-    Where a file does not say which axis holds the channels, the module also has `read_channel`,
-    which takes the file as one channel of a set.
+    If it is `bare`, a file need not say which axis holds the channels. Then `read` also takes
+    `as_channel`, to read the file as one channel of a set.
     """
 
     label: str
     module: str
     suffixes: tuple[str, ...]
     rank: int  # In a folder that holds several kinds of file, the lowest rank is the data.
+    bare: bool = False
 
     def reader(self, as_channel: bool = False) -> Callable[..., Any]:
-        module = import_module(f"bss_gui.io.{self.module}")
-        return getattr(module, "read_channel", module.read) if as_channel else module.read
+        read = import_module(f"bss_gui.io.{self.module}").read
+        return partial(read, as_channel=as_channel) if self.bare else read
 
 
 DICOM = Format("DICOM", "dicom.reader", (".dcm", ".ima", ".dicom"), 0)
@@ -32,12 +34,12 @@ FORMATS = (
     Format("NIfTI and Analyze", "nifti", (".nii", ".nii.gz", ".hdr", ".hdr.gz"), 0),
     Format("NRRD", "nrrd", (".nrrd", ".nhdr"), 0),
     Format("PAR/REC", "parrec", (".par",), 0),
-    Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".lsm"), 1),
-    Format("NumPy", "numpy_files", (".npy", ".npz"), 1),
-    Format("MATLAB", "matlab", (".mat",), 1),
+    Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".lsm"), 1, bare=True),
+    Format("NumPy", "numpy_files", (".npy", ".npz"), 1, bare=True),
+    Format("MATLAB", "matlab", (".mat",), 1, bare=True),
     Format("EDF and BDF", "edf", (".edf", ".bdf"), 1),
     Format("Audio", "audio", (".wav", ".flac", ".ogg"), 1),
-    Format("Pictures", "pictures", (".png", ".jpg", ".jpeg", ".bmp"), 1),
+    Format("Pictures", "pictures", (".png", ".jpg", ".jpeg", ".bmp"), 1, bare=True),
     Format("Tables", "table.reader", (".csv", ".tsv", ".txt", ".dat"), 2),
 )
 READABLE = {format.label: format.suffixes for format in FORMATS}

@@ -9,7 +9,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, nth_part, silent
 from bss_gui.io import geometry
 from bss_gui.io.atomic import replacing
 from bss_gui.io.formats import split_name
@@ -45,7 +45,7 @@ def load_maps(
         raise BssError("No file was given. Choose the files that hold the reference sources.")
     count = len(files)
     maps = [
-        _on_grid(Path(file).absolute(), data, part(progress, i / count, (i + 1) / count), count > 1)
+        _on_grid(Path(file).absolute(), data, nth_part(progress, i, count), count > 1)
         for i, file in enumerate(files)
     ]
     return np.concatenate(maps)

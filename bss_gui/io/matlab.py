@@ -43,10 +43,6 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
         return dataset(_hdf5_variables(root, "", path.name))
 
 
-def read_channel(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
-    return read(path, options, progress, as_channel=True)
-
-
 def write(
     maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
 ) -> None:

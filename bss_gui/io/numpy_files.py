@@ -30,10 +30,6 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
         return dataset("NPZ", {name[:-4]: partial(archive.open, name) for name in members})
 
 
-def read_channel(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
-    return read(path, options, progress, as_channel=True)
-
-
 def write(
     maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
 ) -> None:

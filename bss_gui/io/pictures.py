@@ -25,10 +25,6 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
     return Dataset(stored, channel_names=names, origin=origin)
 
 
-def read_channel(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
-    return read(path, options, progress, as_channel=True)
-
-
 def _pixels(path: Path, progress: Progress) -> np.ndarray:
     with WatchedFile(path, progress) as file:
         start = file.peek(26)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import plane_of
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import Progress, nth_part, part, tracked
 from bss_gui.core.rendering import composite, levels_of
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.geometry import as_volumes
@@ -25,7 +25,7 @@ def write(
     """A map's value is `offset + step * pixel`, with both numbers in sources_scale.csv."""
     scales = []
     for i, volume in enumerate(as_volumes(maps, data)):
-        span = part(progress, i / len(maps), (i + 1) / len(maps))
+        span = nth_part(progress, i, len(maps))
         low, high = finite_range(volume, part(span, 0, 0), _STEP)
         step = (high - low) / _WHITE or 1.0
         for index, tag in _slices(len(volume), span):

@@ -65,10 +65,6 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
     )
 
 
-def read_channel(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
-    return read(path, options, progress, as_channel=True)
-
-
 def _check_whole(tiff: Any) -> None:
     """tifffile opens what is left of a cut file, and only logs that the rest is missing."""
     page = tiff.pages.first

@@ -11,7 +11,7 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.core.words import first_few, size_text
 from bss_gui.io import array_layout as layout
 from bss_gui.io.array_hints import Hints, Variable, is_hint
@@ -84,7 +84,7 @@ class VariableFile:
         limits.check_size((len(names), *shapes.pop()), 1, self.path.name)
         parts, none = [], Hints({}, silent)
         for i, name in enumerate(names):
-            step = part(progress, i / len(names), (i + 1) / len(names))
+            step = nth_part(progress, i, len(names))
             parts.append(self._arranged(self.variables[name], options, none, True, step))
         stored = np.concatenate([data.stored for data in parts])
         labels = tuple(names) if len(stored) == len(names) else ()

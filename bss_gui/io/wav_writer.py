@@ -8,7 +8,7 @@ from scipy.io import wavfile
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.progress import Progress, nth_part
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.streams import finite_range
 
@@ -26,7 +26,7 @@ def write(
         )
     scales = []
     for i, signal in enumerate(maps):
-        span = part(progress, i / len(maps), (i + 1) / len(maps))
+        span = nth_part(progress, i, len(maps))
         low, high = finite_range(signal, span, "Writing the sounds")
         step = max(-low, high) / _PEAK or 1.0
         samples = np.nan_to_num(signal / np.float32(step), copy=False, posinf=0, neginf=0)

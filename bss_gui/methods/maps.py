@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Model
-from bss_gui.core.progress import Progress, part, silent, tracked
+from bss_gui.core.progress import Progress, nth_part, part, silent, tracked
 from bss_gui.methods.camns.model import CamnsModel
 from bss_gui.methods.camns.nnls import batch_size
 from bss_gui.methods.denoise import denoise_in_place, noise_deviation
@@ -40,7 +40,7 @@ def _maps(
         maps = _solved(model.apply, model.n_sources, data, mask, reading)
         for i, source in enumerate(maps if denoise else ()):
             image = source.reshape(data.grid)
-            denoise_in_place(image, noise_deviation(image), _share(rest, i, len(maps)))
+            denoise_in_place(image, noise_deviation(image), nth_part(rest, i, len(maps)))
     else:
         solve = model.unconstrained if denoise else model.apply
         maps = _solved(solve, model.n_sources, data, mask, reading)
@@ -55,10 +55,6 @@ def _maps(
 def _chunks(data: Dataset, n: int) -> list[slice]:
     first = next(data.chunks())
     return list(data.chunks(min(first.stop, batch_size(n))))
-
-
-def _share(progress: Progress, index: int, count: int) -> Progress:
-    return part(progress, index / count, (index + 1) / count)
 
 
 def _solved(
@@ -98,7 +94,7 @@ def _denoise_components(
         _residual_deviation(model, basis, data, positions), *map(noise_deviation, images)
     )
     for i, image in enumerate(images):
-        denoise_in_place(image, deviation, _share(part(progress, 0.05, 0.9), i, n))
+        denoise_in_place(image, deviation, nth_part(part(progress, 0.05, 0.9), i, n))
     backward = np.linalg.pinv(forward).astype(np.float32)
     for chunk in tracked(chunks, part(progress, 0.9, 1), STEP):
         maps[:, chunk] = model.non_negative(backward @ maps[:, chunk])

@@ -54,7 +54,9 @@ class Preloader(QTimer):
         package = METHODS[workspace.method].package
         needed = ["bss_gui.workflow.separation", f"bss_gui.methods.{package}.fitting"]
         needed += LIBRARIES.get(package, ())
-        needed += [name for key, name in LIBRARIES_BY_SETTING.items() if workspace.keywords[key]]
+        needed += [
+            name for key, name in LIBRARIES_BY_SETTING.items() if workspace.settings.get(key)
+        ]
         names = [name for name in needed if name not in sys.modules]
         if names and _importing.acquire(blocking=False):
             Thread(target=_load, args=(names,)).start()

@@ -6,7 +6,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.progress import Progress, nth_part
 from bss_gui.workflow import saved_files
 from bss_gui.workflow.packing import layout_of, packed, packed_size, unpacked
 from bss_gui.workflow.records import from_record, to_record
@@ -30,7 +30,7 @@ def write_archive(file: IO[bytes], value: Any, progress: Progress) -> None:
             # Measured numbers hardly shrink, and trying is slow.
             archive.compression = ZIP_DEFLATED if array.dtype == bool else ZIP_STORED
             content = packed(array)
-            step = part(progress, done / len(members), (done + 1) / len(members))
+            step = nth_part(progress, done, len(members))
             with archive.open(name, "w", force_zip64=True) as member:
                 for start in range(0, content.size, BLOCK_BYTES):
                     step(start / content.size, "Saving the project")

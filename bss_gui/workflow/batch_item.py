@@ -91,7 +91,7 @@ def _amounts(result: Result) -> dict[str, list[Cell]]:
     """Over the pixels that were fitted on. The sources of MCCA have no amount."""
     if result.method != "camns":
         return {}
-    where = result.mask if result.fit.foreground is None else result.fit.foreground
+    where = result.subject
     means = np.array(
         [m.mean(dtype=float, where=True if where is None else where) for m in result.sources]
     )

@@ -41,7 +41,7 @@ def source_curves(result: Result) -> SourceCurves | None:
     data, mixing = result.prepared, result.mixing
     if mixing is None:
         return None
-    where = result.mask if result.fit.foreground is None else result.fit.foreground
+    where = result.subject
     limit = max(min(SAMPLE_PIXELS, SAMPLE_VALUES // data.n_channels), 1000)
     even = _spread_over(where, data.n_samples, limit)
     # The purest pixels stand in for a source that is too small for the sample to meet.

@@ -15,13 +15,13 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Check, Fit, Repeatability
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.core.result import Result
-from bss_gui.core.settings import build, declared
+from bss_gui.core.settings import build
 from bss_gui.io.atomic import replacing
 from bss_gui.io.outputs import refuse_inputs
 from bss_gui.methods.preparation.settings import Preparation
-from bss_gui.methods.table import METHODS, method_named
+from bss_gui.methods.table import method_named
 from bss_gui.workflow import saved_files
 from bss_gui.workflow.archive import read_archive, write_archive
 from bss_gui.workflow.project_data import (
@@ -32,7 +32,7 @@ from bss_gui.workflow.project_data import (
     find_data,
     saved_data,
 )
-from bss_gui.workflow.settings import complete, groups_of
+from bss_gui.workflow.settings import complete, every_setting
 from bss_gui.workflow.workspace import Region, Run, Workspace
 
 __all__ = ["SUFFIX", "DataChanged", "DataMissing", "open_project", "save_project"]
@@ -134,7 +134,7 @@ def _solved(runs: Sequence[SavedRun], data: Dataset, progress: Progress) -> tupl
     prepared: dict[Preparation, Dataset] = {}
     solved = []
     for done, run in enumerate(runs):
-        step, saved = part(progress, done / len(runs), (done + 1) / len(runs)), run.result
+        step, saved = nth_part(progress, done, len(runs)), run.result
         preparation = build(Preparation, saved.settings)
         key = replace(preparation, denoise=False)
         if key not in prepared:
@@ -165,7 +165,7 @@ def _checked(saved: SavedWorkspace) -> SavedWorkspace:
         result = run.result
         saved_files.check_model(result.fit.model, result.method, result.names, result.colours)
         saved_files.check_masks([result.mask, result.fit_mask, result.fit.foreground], grid)
-    known = {i.name: i for name in METHODS for group in groups_of(name) for i in declared(group)}
+    known = every_setting()
     if unknown := saved.settings.keys() - known.keys():
         raise BssError(f"It has a setting, {min(unknown)!r}, that this version does not know.")
     return replace(

@@ -12,7 +12,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Check
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.core.resources import shipped
 from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
@@ -103,9 +103,7 @@ def _regions(workspace: Workspace, result: Result, progress: Progress) -> str:
         return ""
     names, count = [region.name for region in regions], len(regions)
     values = [
-        region_table.measure_region(
-            region.voxels, data, result, part(progress, i / count, (i + 1) / count)
-        )
+        region_table.measure_region(region.voxels, data, result, nth_part(progress, i, count))
         for i, region in enumerate(regions)
     ]
     header, rows = region_table.region_table(names, values, data, result)

@@ -75,7 +75,7 @@ def _planes(result: Result) -> list[Plane]:
     if normal is None:
         return [plane_of(data)]
     levels = np.arange(data.grid[normal])
-    where = result.mask if result.fit.foreground is None else result.fit.foreground
+    where = result.subject
     if where is not None and where.any():
         levels = levels[where.any(tuple(axis for axis in range(3) if axis != normal))]
     if len(levels) > MOST_SLICES:

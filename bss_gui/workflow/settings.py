@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from bss_gui.core.limits import MAX_SOURCES
-from bss_gui.core.settings import build, setting
+from bss_gui.core.settings import Setting, build, declared, setting
 from bss_gui.methods.preparation.settings import Preparation
-from bss_gui.methods.table import method_named
+from bss_gui.methods.table import METHODS, method_named
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,12 @@ class General:
 
 def groups_of(method: str) -> tuple[type, ...]:
     return General, Preparation, method_named(method).settings
+
+
+def every_setting() -> dict[str, Setting]:
+    """Those of all methods, by name."""
+    groups = (group for method in METHODS for group in groups_of(method))
+    return {item.name: item for group in groups for item in declared(group)}
 
 
 def complete(method: str, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -89,8 +89,7 @@ class Workspace:
         def moved(result: Result) -> Result:
             if result.prepared is result.data:
                 return replace(result, data=data, prepared=data)
-            left_out = result.settings["leave_out"]
-            kept = [i for i in range(data.n_channels) if i + 1 not in left_out]
+            kept = result.kept_channels
             axis = data.axis and replace(data.axis, values=tuple(data.axis.values[i] for i in kept))
             prepared = replace(result.prepared, axis=axis, sample_rate=rate)
             return replace(result, data=data, prepared=prepared)

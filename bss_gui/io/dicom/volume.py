@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, nth_part, silent
 from bss_gui.io.dicom.channels import Channel
 from bss_gui.io.dicom.frames import Frame
 from bss_gui.io.dicom.mosaic import cut
@@ -86,6 +86,6 @@ def _magnitudes(channels: Sequence[Channel], philips: bool, progress: Progress) 
     for index, channel in enumerate(channels):
         parts = [frames for frames in (channel.frames, channel.imaginary) if frames]
         slopes, intercepts = (scale[..., None, None] for scale in _scales(parts, philips))
-        stored = _stored(parts, part(progress, index / len(values), (index + 1) / len(values)))
+        stored = _stored(parts, nth_part(progress, index, len(values)))
         values[index] = np.hypot.reduce(stored * slopes + intercepts)
     return values

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import Progress, nth_part, part, tracked
 from bss_gui.methods.camns.corners import successive_projection
 from bss_gui.methods.camns.nnls import MOST_SOURCES_BY_SUBSETS, solve_each
 
@@ -53,7 +53,7 @@ def pure_regions(
     count = max(min(CLUSTERS, len(picked) // 5), 2 * n)
     groups, turns = [], CLUSTERINGS if n <= MOST_SOURCES_BY_SUBSETS else 1
     for turn in range(turns):
-        report = part(progress, turn / turns / 2, (turn + 1) / turns / 2)
+        report = nth_part(part(progress, 0, 0.5), turn, turns)
         labels = _labels(scores[:, picked], count, rng, report)
         groups.append([picked[labels == label] for label in np.unique(labels)])
     members = [cluster for group in groups for cluster in group]

@@ -8,7 +8,7 @@ from scipy import ndimage
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Check, Fit, Repeatability
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.methods.camns.fitting import fitted_model
 from bss_gui.methods.camns.model import CamnsModel
 from bss_gui.methods.camns.samples import Samples, draw_from, draw_samples
@@ -45,7 +45,7 @@ def repeatability(
     rng = np.random.default_rng(seed)
     signatures, matches = [mixing], []
     for turn in range(REFITS):
-        report = part(progress, 0.05 + 0.95 * turn / REFITS, 0.05 + 0.95 * (turn + 1) / REFITS)
+        report = nth_part(part(progress, 0.05, 1), turn, REFITS)
         region = _varied(samples.survey.foreground, turn % 2 == 1, rng, part(report, 0, 0.1))
         try:
             drawn = draw_from(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.progress import Progress, nth_part
 from bss_gui.methods.camns.corners import pure_samples
 
 ROUNDS = 10
@@ -58,7 +58,7 @@ def soft_faces(
     count = blurred.shape[1]
     faces = [_Face(blurred, max(0.02 * count, min(0.2 * count, 50))) for _ in vertices]
     for turn in range(ROUNDS):
-        report = part(progress, turn / ROUNDS, (turn + 1) / ROUNDS)
+        report = nth_part(progress, turn, ROUNDS)
         vertices = _settled(vertices, faces, turn > 0, report)
         total = vertices.sum(0)
         for i, (vertex, face) in enumerate(zip(vertices, faces, strict=True)):

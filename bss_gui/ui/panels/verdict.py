@@ -4,6 +4,7 @@ from html import escape
 
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
+from bss_gui.core.words import counted
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.theme import theme_of
@@ -32,7 +33,7 @@ class Verdict(QLabel):
             if (score := self._document.scores.of(result)) is not None:
                 parts.append(f'<b style="color:{theme.ink}">Score {score:.4f}</b>')
             count = sum(check.level == "warning" for check in checks_of(result))
-            words = f"▲ {count} warning{'s' * (count > 1)}" if count else "✔ No warnings"
+            words = f"▲ {counted(count, 'warning')}" if count else "✔ No warnings"
             style = f"color:{theme.warning if count else theme.good}; text-decoration:none"
             parts += [f'<a href="checks" style="{style}">{words}</a>', escape(result.fit.summary)]
             self.setText(f'<span style="color:{theme.faint}">{" · ".join(parts)}</span>')

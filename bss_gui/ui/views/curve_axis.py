@@ -10,17 +10,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontMetrics
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.result import Result
 from bss_gui.ui.text import distinct_parts
 
 MOST_NAMES = 64
 NARROWEST_NAME = 40  # With less room than this for long names, some are skipped.
-
-
-def channels_of(result: Result) -> list[int]:
-    """Which of the loaded channels the run kept."""
-    left_out = set(result.settings["leave_out"])
-    return [i for i in range(result.data.n_channels) if i + 1 not in left_out]
 
 
 def channel_places(data: Dataset) -> np.ndarray:

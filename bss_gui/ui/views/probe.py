@@ -7,7 +7,6 @@ from bss_gui.methods.kernel_mcca.models import LinearModel
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.text import one_line
-from bss_gui.ui.views.curve_axis import channels_of
 from bss_gui.ui.views.curve_figure import CurveFigure
 from bss_gui.ui.views.curve_key import Curve
 from bss_gui.ui.views.page import Page
@@ -53,7 +52,7 @@ class ProbeView(Page):
         curves = [Curve("Measured", ink, values, "dots")]
         curves += fitted or [Curve("", self.figure.theme.accent, values)]
         self.summary.setText(remark)
-        self.figure.show_curves(curves, _title(data), channels_of(run.result) if run else None)
+        self.figure.show_curves(curves, _title(data), run.result.kept_channels if run else None)
 
     def _split(self, run: Run, values: np.ndarray) -> tuple[list[Curve], str]:
         """The fit and each source's part of it, and a few words on how good it is."""

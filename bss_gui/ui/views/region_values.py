@@ -11,7 +11,6 @@ from bss_gui.core.result import Result
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.text import one_line
-from bss_gui.ui.views.curve_axis import channels_of
 from bss_gui.ui.views.curve_figure import CurveFigure
 from bss_gui.ui.views.curve_key import Curve
 from bss_gui.ui.views.page import Background, Page
@@ -98,7 +97,7 @@ class RegionValuesView(Page):
         self.figure.show_curves(
             [Curve(r.name, r.colour, curve) for r, curve in zip(regions, curves.T, strict=True)],
             "Change (%)" if self._is_relative() else "Signal",
-            channels_of(result) if result and lined_up else None,
+            result.kept_channels if result and lined_up else None,
         )
 
     def _measure_next(self, data: Dataset, result: Result | None) -> None:

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QBoxLayout, QCheckBox
 from bss_gui.core.result import Result
 from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.views.curve_axis import channels_of
 from bss_gui.ui.views.curve_figure import CurveFigure
 from bss_gui.ui.views.curve_key import Curve, Entry
 from bss_gui.ui.views.page import Page
@@ -114,7 +113,7 @@ class SignaturesView(Page):
         if spread:
             more.append(("range of refits", self.figure.theme.line, "area"))
         title = "Change from baseline" if relative else "Strength"
-        self.figure.show_curves(drawn, title, channels_of(result), more)
+        self.figure.show_curves(drawn, title, result.kept_channels, more)
 
     def _tabulate(self, result: Result, shown: list[int]) -> None:
         table = self._numbers()

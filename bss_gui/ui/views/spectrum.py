@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QToolButton
 
 from bss_gui.core.limits import MAX_SOURCES
+from bss_gui.core.words import counted
 from bss_gui.ui.document import Document
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.refresh import Refresher
@@ -78,7 +79,7 @@ class SpectrumFigure(Figure):
         self.cut.setValue(at)
         self._kept.setRegion((0, at))
         self._kept.setBrush(theme.accent + "1c")
-        self.label.setText(f"{count} source{'s' if count > 1 else ''}", color=theme.accent)
+        self.label.setText(counted(count, "source"), color=theme.accent)
         self.label.setAnchor((1.05, 0) if at > 0.75 * total else (-0.05, 0))
         self.label.setPos(at, self.plot.viewRange()[1][1])
 

@@ -8,7 +8,6 @@ from PySide6.QtGui import QHideEvent, QKeyEvent, QMouseEvent, QResizeEvent, QWhe
 
 from bss_gui.ui.plots import Figure
 from bss_gui.ui.view_state import Blend, ViewState
-from bss_gui.ui.views.curve_axis import channels_of
 from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.alpha_pane import AlphaPane
 from bss_gui.ui.views.polytope.lasso import Lasso
@@ -224,7 +223,7 @@ class Canvas(Figure):
             if (position := self.scatter.position_at(drag.start)) is not None:
                 self._state.move_to(tuple(map(int, np.unravel_index(position, result.data.grid))))
         elif (channel := self.alpha.channel_at(drag.start)) is not None:
-            self._state.set_channel(channels_of(result)[channel])
+            self._state.set_channel(result.kept_channels[channel])
 
     def _abandon(self) -> None:
         if self._drag and self._drag.source is not None:

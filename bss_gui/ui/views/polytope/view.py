@@ -13,7 +13,6 @@ from bss_gui.ui.document import Document
 from bss_gui.ui.refresh import Refresher
 from bss_gui.ui.text import one_line, smaller
 from bss_gui.ui.theme import Role
-from bss_gui.ui.views.curve_axis import channels_of
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.canvas import Canvas
@@ -122,7 +121,7 @@ class PolytopeView(Page):
         if scene is None:
             return
         alpha, scatter = self.canvas.panes
-        kept = channels_of(scene.result)
+        kept = scene.result.kept_channels
         alpha.channel = kept.index(state.channel) if state.channel in kept else None
         probed = scene.result.prepared.read(slice(None), *state.probe, dtype=float)
         scatter.probed = probed if scene.is_foreground(probed[:, None])[0] else None
