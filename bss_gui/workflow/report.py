@@ -135,7 +135,7 @@ def _channel_chart(data: Dataset, lines: Sequence[Line], y_label: str) -> str:
 def _score(reference: np.ndarray | None, result: Result) -> str:
     if reference is None:
         return ""
-    score = correlation_score(reference, result.sources)
+    score = correlation_score(reference, result.sources, result.mask)
     return f"<p>The mean correlation with the reference sources is {score:.4f}.</p>"
 
 

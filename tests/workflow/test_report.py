@@ -120,3 +120,11 @@ def test_the_methods_paragraph_says_what_is_not_in_the_cited_papers(way):
     text = methods_paragraph(bss_gui.separate(studies.mixtures(), n_sources=3, way=way))
     assert "signatures were" in text
     assert ("extension of the published method" in text) == (way != "paper")
+
+
+def test_a_masked_run_is_scored_within_its_mask(tmp_path):
+    data = bss_gui.example("pictures")
+    mask = np.indices(data.grid)[1] < 120
+    run = Run(1, bss_gui.separate(data, n_sources=3, mask=mask))
+    page = Page(Workspace(data, runs=(run,), current=1, reference=data.truth), tmp_path)
+    assert float(re.search(r"reference sources is (\d\.\d+)", page.text)[1]) > 0.99
