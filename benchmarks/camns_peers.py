@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from sklearn.decomposition import NMF, FastICA
 
 from bss_gui.methods.camns import paper
-from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.methods.models.non_negative import NonNegativeModel
 
 
 def papers_search(rows: np.ndarray, n: int) -> np.ndarray | None:
@@ -47,7 +47,7 @@ def vca(rows: np.ndarray, n: int) -> np.ndarray:
         direction = rng.standard_normal(n)
         direction -= corners @ np.linalg.lstsq(corners, direction)[0]
         corners = np.column_stack([corners, points[:, np.argmax(np.abs(direction @ points))]])
-    return CamnsModel(basis @ (corners / np.linalg.norm(corners, axis=0))).apply(rows)
+    return NonNegativeModel(basis @ (corners / np.linalg.norm(corners, axis=0))).apply(rows)
 
 
 def nmf(rows: np.ndarray, n: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from sklearn.kernel_approximation import Nystroem
 import bss_gui
 from benchmarks import mcca_cases as cases
 from benchmarks.camns import print_header, print_row, seconds
-from bss_gui.methods.kernel_mcca.blocks import SIGNAL_LAGS
+from bss_gui.methods.sampling.blocks import SIGNAL_LAGS
 from bss_gui.methods.scoring import correlation_score
 
 

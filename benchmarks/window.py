@@ -21,10 +21,10 @@ from PySide6.QtWidgets import QApplication, QWidget
 import bss_gui
 from benchmarks.volumes import perfusion_volume, save_nifti
 from bss_gui.core.dataset import Dataset
-from bss_gui.ui.launch import application
-from bss_gui.ui.main_window import MainWindow
-from bss_gui.ui.theme import apply_theme
-from bss_gui.ui.worker import Worker
+from bss_gui.ui.shell.launch import application
+from bss_gui.ui.shell.main_window import MainWindow
+from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.widgets.theme import apply_theme
 from bss_gui.workflow.workspace import Workspace
 
 FRAMES = 40
@@ -42,13 +42,13 @@ app = pg.mkQApp(); window = Window(); window.addPlot(); window.show(); app.exec(
 """
 OURS = """
 from bss_gui.ui.app import main
-from bss_gui.ui.main_window import MainWindow
+from bss_gui.ui.shell.main_window import MainWindow
 MainWindow.paintEvent = leave
 main([])
 """
 READY = """
 from bss_gui.ui.app import main
-from bss_gui.ui.main_window import MainWindow
+from bss_gui.ui.shell.main_window import MainWindow
 MainWindow.offer_recovery = leave
 main([])
 """

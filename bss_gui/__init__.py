@@ -15,12 +15,12 @@ _HOMES = {
     "example": "workflow.examples",
     "export": "workflow.export",
     "load": "workflow.loading",
-    "open_project": "workflow.project",
-    "read_recipe": "workflow.recipe",
-    "run_batch": "workflow.batch",
-    "run_recipe": "workflow.recipe_running",
+    "open_project": "workflow.storage.project",
+    "read_recipe": "workflow.recipe.file",
+    "run_batch": "workflow.batch.running",
+    "run_recipe": "workflow.recipe.running",
     "separate": "workflow.separation",
-    "write_report": "workflow.report",
+    "write_report": "workflow.report.page",
 }
 __all__ = list(_HOMES)
 

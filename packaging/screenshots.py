@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.resources import shipped
 from bss_gui.ui.dialogs.compare_dialog import CompareDialog
-from bss_gui.ui.launch import application
-from bss_gui.ui.main_window import MainWindow
-from bss_gui.ui.theme import apply_theme
-from bss_gui.ui.worker import Worker
+from bss_gui.ui.shell.launch import application
+from bss_gui.ui.shell.main_window import MainWindow
+from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.widgets.theme import apply_theme
 
 
 def wait(window: MainWindow) -> None:

@@ -11,9 +11,9 @@ from bss_gui import __version__
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions, parse_times
 from bss_gui.core.settings import Setting, declared
-from bss_gui.io.outputs import OUTPUTS
+from bss_gui.io.formats.outputs import OUTPUTS
 from bss_gui.methods.preparation.settings import Preparation
-from bss_gui.methods.table import METHODS
+from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.examples import EXAMPLES
 from bss_gui.workflow.settings import General, every_setting
 

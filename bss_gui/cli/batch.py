@@ -6,10 +6,10 @@ from bss_gui.cli.arguments import LOAD_OPTIONS, given, input_paths
 from bss_gui.cli.console import progress_bar, say
 from bss_gui.core.errors import BssError
 from bss_gui.core.words import counted
-from bss_gui.workflow.batch import run_batch
-from bss_gui.workflow.batch_ledger import Outcome
-from bss_gui.workflow.batch_plan import SUMMARY_NAME
-from bss_gui.workflow.wording import shortened
+from bss_gui.workflow.batch.ledger import Outcome
+from bss_gui.workflow.batch.plan import SUMMARY_NAME
+from bss_gui.workflow.batch.running import run_batch
+from bss_gui.workflow.report.wording import shortened
 
 PASSED_ON = (
     "fixed",

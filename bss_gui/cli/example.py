@@ -6,8 +6,8 @@ from bss_gui.cli.console import say
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import silent
 from bss_gui.io.atomic import staging
-from bss_gui.io.outputs import outputs_for
-from bss_gui.io.sidecars import sidecar_text
+from bss_gui.io.discovery.sidecars import sidecar_text
+from bss_gui.io.formats.outputs import outputs_for
 from bss_gui.workflow.examples import EXAMPLES, example
 
 

@@ -8,7 +8,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.core.planes import plane_of
 from bss_gui.workflow.loading import load
-from bss_gui.workflow.wording import data_facts
+from bss_gui.workflow.report.wording import data_facts
 
 
 def run(options: Namespace) -> int:

@@ -9,21 +9,21 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
 from bss_gui.core.result import Result
 from bss_gui.core.words import counted
-from bss_gui.io.outputs import REPORT_NAME, output_for
-from bss_gui.methods.table import METHODS
-from bss_gui.workflow.batch_ledger import holds_results
-from bss_gui.workflow.batch_plan import check_writable
+from bss_gui.io.formats.outputs import REPORT_NAME, output_for
+from bss_gui.methods.registry import METHODS
+from bss_gui.workflow.batch.ledger import holds_results
+from bss_gui.workflow.batch.plan import check_writable
 from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.export import export
 from bss_gui.workflow.given_masks import given_masks
 from bss_gui.workflow.loading import load
-from bss_gui.workflow.recipe import Recipe, read_recipe
-from bss_gui.workflow.recipe_loading import load_for
-from bss_gui.workflow.recipe_running import run_recipe
-from bss_gui.workflow.report import write_report
+from bss_gui.workflow.recipe.file import Recipe, read_recipe
+from bss_gui.workflow.recipe.loading import load_for
+from bss_gui.workflow.recipe.running import run_recipe
+from bss_gui.workflow.report.page import write_report
+from bss_gui.workflow.report.wording import grid_text, shortened
 from bss_gui.workflow.separation import separate
 from bss_gui.workflow.settings import complete
-from bss_gui.workflow.wording import grid_text, shortened
 
 
 def run(options: Namespace) -> int:

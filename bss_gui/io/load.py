@@ -11,13 +11,13 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, AmbiguousInput, Choice, LoadOptions
 from bss_gui.core.progress import Progress, part
-from bss_gui.io import series
-from bss_gui.io.file_sets import read_set
-from bss_gui.io.finding import Found, data_files, find, siblings
-from bss_gui.io.formats import DICOM, SCANNER_FORMATS, format_of, split_name
-from bss_gui.io.mask_spotting import small_binary_images
-from bss_gui.io.reading import asking, explained, noting, read_file
-from bss_gui.io.stacking import GridsDiffer
+from bss_gui.io.discovery import series
+from bss_gui.io.discovery.file_sets import read_set
+from bss_gui.io.discovery.finding import Found, data_files, find, siblings
+from bss_gui.io.discovery.mask_spotting import small_binary_images
+from bss_gui.io.discovery.reading import asking, explained, noting, read_file
+from bss_gui.io.discovery.stacking import GridsDiffer
+from bss_gui.io.formats.registry import DICOM, SCANNER_FORMATS, format_of, split_name
 
 
 def load(paths: Sequence[Path], options: LoadOptions, progress: Progress) -> Dataset:

@@ -12,10 +12,10 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, nth_part, silent
 from bss_gui.io import geometry
 from bss_gui.io.atomic import replacing
-from bss_gui.io.formats import split_name
+from bss_gui.io.discovery.reading import read_file
+from bss_gui.io.formats.outputs import OUTPUTS, refuse_inputs
+from bss_gui.io.formats.registry import split_name
 from bss_gui.io.load import load
-from bss_gui.io.outputs import OUTPUTS, refuse_inputs
-from bss_gui.io.reading import read_file
 
 _MASK_OUTPUTS = {
     ".nii.gz": "nifti", ".nii": "nifti", ".nrrd": "nrrd", ".tif": "tiff", ".tiff": "tiff",
@@ -69,7 +69,7 @@ def save_mask(
     values = (mask != 0).astype(np.uint8).reshape(data.grid)
     with replacing(path) as temporary:
         if suffix == ".png":
-            from bss_gui.io.png_writer import write_png
+            from bss_gui.io.formats.pictures.writer import write_png
 
             write_png(temporary, 255 * values.reshape(data.grid[-2:]))
         else:

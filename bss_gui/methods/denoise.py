@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from bss_gui.core.progress import Progress, tracked
-from bss_gui.methods.tiles import as_planes, draw_tiles
+from bss_gui.methods.sampling.tiles import as_planes, draw_tiles
 
 STRENGTH = 0.9  # The weight of the total variation, in noise deviations.
 BLOCK_SAMPLES = 1 << 17

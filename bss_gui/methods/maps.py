@@ -8,10 +8,10 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Model
 from bss_gui.core.progress import Progress, nth_part, part, silent, tracked
-from bss_gui.methods.camns.model import CamnsModel
-from bss_gui.methods.camns.nnls import batch_size
 from bss_gui.methods.denoise import denoise_in_place, noise_deviation
-from bss_gui.methods.spikes import mend_spikes
+from bss_gui.methods.models.nnls import batch_size
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.sampling.spikes import mend_spikes
 from bss_gui.methods.threads import one_blas_thread
 
 STEP = "Solving the maps"
@@ -36,7 +36,7 @@ def _maps(
 ) -> np.ndarray:
     reading = part(progress, 0, 0.1 if denoise else 0.95)
     rest = part(progress, 0.1 if denoise else 0.95, 1)
-    if not isinstance(model, CamnsModel):
+    if not isinstance(model, NonNegativeModel):
         maps = _solved(model.apply, model.n_sources, data, mask, reading)
         for i, source in enumerate(maps if denoise else ()):
             image = source.reshape(data.grid)
@@ -74,7 +74,7 @@ def _solved(
 
 
 def _denoise_components(
-    maps: np.ndarray, model: CamnsModel, data: Dataset, progress: Progress
+    maps: np.ndarray, model: NonNegativeModel, data: Dataset, progress: Progress
 ) -> None:
     """Unconstrained maps become non-negative ones, by way of principal components.
 
@@ -101,7 +101,7 @@ def _denoise_components(
 
 
 def _residual_deviation(
-    model: CamnsModel, basis: np.ndarray, data: Dataset, positions: np.ndarray
+    model: NonNegativeModel, basis: np.ndarray, data: Dataset, positions: np.ndarray
 ) -> float:
     """The noise that the spare channels show. Unlike fine detail, texture does not add to it."""
     used = model.mixing.any(1)

@@ -40,6 +40,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from bss_gui.ui.self_test import self_test
 
         return self_test()
-    from bss_gui.ui.launch import launch
+    from bss_gui.ui.shell.launch import launch
 
     return launch(options.files)

@@ -13,7 +13,7 @@ from bss_gui.core.result import Result
 from bss_gui.io import streams
 from bss_gui.io.atomic import staging
 from bss_gui.io.csv_writer import write_csv
-from bss_gui.io.outputs import (
+from bss_gui.io.formats.outputs import (
     MIXING_NAME,
     RECIPE_NAME,
     Output,
@@ -22,7 +22,7 @@ from bss_gui.io.outputs import (
     refuse_inputs,
     results_in,
 )
-from bss_gui.workflow.recipe import recipe_text
+from bss_gui.workflow.recipe.file import recipe_text
 from bss_gui.workflow.shares import share_maps
 
 
@@ -98,7 +98,7 @@ def _write_maps(
     end = 0.7 if output.key == "png" else 1
     output.writer()(maps, names, result.data, target, part(progress, 0, end))
     if output.key == "png":
-        from bss_gui.io.png_writer import write_composite
+        from bss_gui.io.formats.pictures.writer import write_composite
 
         colours = [result.colours[i] for i in picked]
         write_composite(maps, colours, result.data, stage, part(progress, end, 1))

@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.io.array_layout import CLEAR_RATIO
+from bss_gui.io.arrays.layout import CLEAR_RATIO
 
 _LEAST_IMAGE_SIDE = 32
 

@@ -18,7 +18,7 @@ from bss_gui.io.masks import load_mask
 from bss_gui.methods.maps import solve_maps
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
-from bss_gui.methods.table import method_named
+from bss_gui.methods.registry import method_named
 from bss_gui.workflow.given_data import as_dataset
 from bss_gui.workflow.loading import PathName, load, named_paths
 from bss_gui.workflow.settings import complete, groups_of

@@ -7,7 +7,7 @@ from typing import Any
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.settings import Setting, build, declared, setting
 from bss_gui.methods.preparation.settings import Preparation
-from bss_gui.methods.table import METHODS, method_named
+from bss_gui.methods.registry import METHODS, method_named
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
 from bss_gui.core.words import counted
-from bss_gui.methods.table import METHODS
+from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.settings import complete
 
 

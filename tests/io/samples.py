@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from bss_gui.core.fit import Fit
 from bss_gui.core.result import Result, colour_of
-from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.workflow.settings import complete
 
 LPS = np.diag([-1.0, -1, 1, 1])
@@ -145,7 +145,7 @@ def result_of(data, sources, names=None):
     mixing = 1 + np.arange(data.n_channels * count).reshape(-1, count) / 8
     return Result(
         sources=np.asarray(sources, np.float32),
-        fit=Fit(model=CamnsModel(mixing), summary="given", spectrum=np.ones(data.n_channels)),
+        fit=Fit(model=NonNegativeModel(mixing), summary="given", spectrum=np.ones(data.n_channels)),
         data=data,
         prepared=data,
         method="camns",

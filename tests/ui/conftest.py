@@ -4,9 +4,9 @@ import pytest
 from PySide6.QtCore import QCoreApplication, QSettings, QStandardPaths, QThread
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from bss_gui.ui.document import Document
-from bss_gui.ui.main_window import MainWindow
-from bss_gui.ui.theme import apply_theme
+from bss_gui.ui.shell.main_window import MainWindow
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.theme import apply_theme
 from tests.ui.windows import dispose
 
 
@@ -19,7 +19,7 @@ def isolated_window_state(qapp, tmp_path_factory, monkeypatch):
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(home))
     monkeypatch.setattr(QStandardPaths, "writableLocation", lambda _: str(home))
     # How many passes of the event loop a redraw takes must not depend on the machine's speed.
-    monkeypatch.setattr("bss_gui.ui.refresh.TURN_SECONDS", float("inf"))
+    monkeypatch.setattr("bss_gui.ui.widgets.refresh.TURN_SECONDS", float("inf"))
     apply_theme("light")
     # The collector must not free Qt objects from a worker's thread.
     gc.disable()

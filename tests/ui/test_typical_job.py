@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QColorDialog, QLineEdit, QMenu
 
 import bss_gui
-from bss_gui.ui.dialogs.batch_dialog import BatchDialog
+from bss_gui.ui.dialogs.batch.dialog import BatchDialog
 from bss_gui.ui.dialogs.compare_dialog import CompareDialog
 from bss_gui.ui.dialogs.export_dialog import ExportDialog
 from tests.ui.windows import LEFT, PLAIN, calm, click_item, pixel, press, shown, stroke

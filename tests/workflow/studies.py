@@ -6,7 +6,7 @@ import nibabel as nib
 import numpy as np
 
 import bss_gui
-from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.workflow.separation import adjust
 
 GRID = (2, 24, 20)
@@ -52,7 +52,7 @@ def named_run(data, order=(0, 1, 2), **keywords):
     """A run adjusted to the true signatures, with names and colours to match."""
     result = bss_gui.separate(data, n_sources=3, **keywords)
     return replace(
-        adjust(result, CamnsModel(SIGNATURES[:, list(order)])),
+        adjust(result, NonNegativeModel(SIGNATURES[:, list(order)])),
         names=tuple(NAMES[i] for i in order),
         colours=tuple(COLOURS[i] for i in order),
     )

@@ -10,8 +10,8 @@ import pytest
 from scipy.io import loadmat
 
 import bss_gui
-from bss_gui.io.outputs import OUTPUTS
-from tests.io.dicom.scanner import echoes, write_series
+from bss_gui.io.formats.outputs import OUTPUTS
+from tests.io.formats.dicom.scanner import echoes, write_series
 from tests.io.samples import save_parrec
 from tests.workflow import studies
 

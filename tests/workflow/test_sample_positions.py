@@ -8,7 +8,7 @@ import pytest
 import bss_gui
 from bss_gui.core.dataset import Origin
 from bss_gui.workflow.given_masks import given_masks
-from bss_gui.workflow.project import save_project
+from bss_gui.workflow.storage.project import save_project
 from bss_gui.workflow.workspace import Workspace, workspace_for
 
 AXES = {

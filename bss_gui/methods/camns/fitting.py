@@ -7,12 +7,12 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Check, Fit
 from bss_gui.core.progress import Progress, part, silent
-from bss_gui.methods.camns.checks import review, source_count
-from bss_gui.methods.camns.model import CamnsModel
-from bss_gui.methods.camns.samples import Samples, draw_samples
+from bss_gui.methods.assessment.checks import review, source_count
+from bss_gui.methods.assessment.spectrum import Analysis, analyse, chance_spread, structure
 from bss_gui.methods.camns.settings import WAYS, CamnsSettings
-from bss_gui.methods.camns.spectrum import Analysis, analyse, chance_spread, structure
 from bss_gui.methods.camns.ways import Found, Search
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.sampling.samples import Samples, draw_samples
 from bss_gui.methods.threads import one_blas_thread
 
 SIGNED = 0.25  # The share of the first component's energy that is negative. Symmetry gives half.
@@ -53,7 +53,7 @@ def fit(
 @one_blas_thread()
 def adopt(
     data: Dataset,
-    model: CamnsModel,
+    model: NonNegativeModel,
     *,
     mask: np.ndarray | None = None,
     fit_mask: np.ndarray | None = None,
@@ -74,7 +74,7 @@ def fitted_model(
     settings: CamnsSettings,
     rng: np.random.Generator,
     progress: Progress,
-) -> tuple[CamnsModel, Found]:
+) -> tuple[NonNegativeModel, Found]:
     """The model, and how it was found."""
     _refuse_too_many(n, samples, analysis)
     found = Search(samples, analysis, n, rng, _forwards(progress)).by(settings.way)
@@ -93,7 +93,7 @@ def _forwards(progress: Progress) -> Progress:
     return report
 
 
-def _model_of(found: Found, samples: Samples) -> CamnsModel:
+def _model_of(found: Found, samples: Samples) -> NonNegativeModel:
     """Signatures on all the channels, each peaking at 1, the largest share of the signal first."""
     signatures, weights = found.signatures, found.weights
     unmixing = np.linalg.pinv(signatures)
@@ -106,14 +106,14 @@ def _model_of(found: Found, samples: Samples) -> CamnsModel:
     mixing = np.zeros((data.n_channels, len(order)))
     mixing[live] = (signatures / np.maximum(np.abs(signatures).max(0), 1e-300))[:, order]
     if weights is None:
-        return CamnsModel(mixing, ceiling=samples.ceiling)
+        return NonNegativeModel(mixing, ceiling=samples.ceiling)
     all_weights = np.ones(data.n_channels)
     all_weights[live] = weights
-    return CamnsModel(mixing, all_weights, samples.ceiling)
+    return NonNegativeModel(mixing, all_weights, samples.ceiling)
 
 
 def _reviewed(
-    model: CamnsModel,
+    model: NonNegativeModel,
     summary: str,
     first_checks: tuple[Check, ...],
     samples: Samples,

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.methods.camns.samples import Samples
-from bss_gui.methods.camns.spectrum import Components, structure
+from bss_gui.methods.assessment.spectrum import Components, structure
 from bss_gui.methods.denoise import MAD_TO_DEVIATION
+from bss_gui.methods.sampling.samples import Samples
 
 JUDGED_COMPONENTS = 4
 BRIGHTNESS_BINS = 8

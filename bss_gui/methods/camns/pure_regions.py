@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.core.progress import Progress, nth_part, part, tracked
-from bss_gui.methods.camns.corners import successive_projection
-from bss_gui.methods.camns.nnls import MOST_SOURCES_BY_SUBSETS, solve_each
+from bss_gui.methods.models.nnls import MOST_SOURCES_BY_SUBSETS, solve_each
+from bss_gui.methods.simplex.corners import successive_projection
 
 EXTRA_COMPONENTS = 4
 CLUSTERS = 80

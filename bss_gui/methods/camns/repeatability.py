@@ -9,14 +9,14 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Check, Fit, Repeatability
 from bss_gui.core.progress import Progress, nth_part, part, silent
+from bss_gui.methods.assessment.spectrum import analyse
 from bss_gui.methods.camns.fitting import fitted_model
-from bss_gui.methods.camns.model import CamnsModel
-from bss_gui.methods.camns.samples import Samples, draw_from, draw_samples
 from bss_gui.methods.camns.settings import CamnsSettings
-from bss_gui.methods.camns.spectrum import analyse
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.sampling.samples import Samples, draw_from, draw_samples
+from bss_gui.methods.sampling.tiles import as_planes
 from bss_gui.methods.scoring import best_pairs, correlations
 from bss_gui.methods.threads import one_blas_thread
-from bss_gui.methods.tiles import as_planes
 
 REFITS = 12
 KEPT = 0.7  # The share of the blocks of the mask that a refit keeps.
@@ -64,7 +64,7 @@ def repeatability(
 
 def _maps(mixing: np.ndarray, samples: Samples) -> np.ndarray:
     some = samples.measured[:, :: samples.count // 10_000 + 1]
-    return CamnsModel(mixing[samples.survey.channels]).apply(some)
+    return NonNegativeModel(mixing[samples.survey.channels]).apply(some)
 
 
 def _varied(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.core.progress import Progress, nth_part
-from bss_gui.methods.camns.corners import pure_samples
+from bss_gui.methods.simplex.corners import pure_samples
 
 ROUNDS = 10
 SMOOTH_ROUNDS = 3

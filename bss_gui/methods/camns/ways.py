@@ -8,12 +8,7 @@ import numpy as np
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part, tracked
-from bss_gui.methods.camns import exact, noise, paper
-from bss_gui.methods.camns.corners import pure_samples
-from bss_gui.methods.camns.pure_regions import EXTRA_COMPONENTS, pure_regions
-from bss_gui.methods.camns.samples import Samples, binned
-from bss_gui.methods.camns.soft_faces import soft_faces
-from bss_gui.methods.camns.spectrum import (
+from bss_gui.methods.assessment.spectrum import (
     CLEAR_GAP,
     NOISE_FREE,
     PATTERNED,
@@ -24,7 +19,13 @@ from bss_gui.methods.camns.spectrum import (
     is_identity,
     structure,
 )
-from bss_gui.methods.spikes import spike_heights
+from bss_gui.methods.camns import noise, paper
+from bss_gui.methods.camns.pure_regions import EXTRA_COMPONENTS, pure_regions
+from bss_gui.methods.camns.soft_faces import soft_faces
+from bss_gui.methods.sampling.samples import Samples, binned
+from bss_gui.methods.sampling.spikes import spike_heights
+from bss_gui.methods.simplex import exact
+from bss_gui.methods.simplex.corners import pure_samples
 
 MOST_NEGATIVE = -0.1  # Of a signature's peak.
 MOST_NEGATIVE_IF_MIXED = -0.4  # In a true mixture, a negative value is only an error to clip.

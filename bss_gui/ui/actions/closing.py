@@ -6,8 +6,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.ui.actions.saving import Saving
-from bss_gui.ui.document import Document
-from bss_gui.ui.keyboard import finish_typing
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.keyboard import finish_typing
 from bss_gui.workflow.workspace import Workspace
 
 

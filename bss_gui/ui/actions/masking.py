@@ -11,15 +11,15 @@ from PySide6.QtWidgets import QWidget
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress
 from bss_gui.io import masks
-from bss_gui.io.formats import READABLE, split_name
-from bss_gui.ui import paths
-from bss_gui.ui.controls import present
+from bss_gui.io.formats.registry import READABLE, split_name
 from bss_gui.ui.dialogs.threshold_dialog import ThresholdDialog
-from bss_gui.ui.document import Document
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets import paths
+from bss_gui.ui.widgets.controls import present
 
 
 def _automatic_mask(data: Dataset, progress: Progress) -> np.ndarray:
-    from bss_gui.methods.foreground import automatic_mask
+    from bss_gui.methods.sampling.foreground import automatic_mask
 
     return automatic_mask(data, progress)
 

@@ -11,14 +11,14 @@ import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
 from bss_gui.core.progress import Progress
-from bss_gui.io.formats import READABLE
-from bss_gui.ui import paths
+from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.actions.saving import Saving
-from bss_gui.ui.controls import present
-from bss_gui.ui.document import Document
-from bss_gui.ui.messages import ask, show_error
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets import paths
+from bss_gui.ui.widgets.controls import present
+from bss_gui.ui.widgets.messages import ask, show_error
 from bss_gui.workflow.examples import EXAMPLES, example
-from bss_gui.workflow.project import SUFFIX, DataChanged, DataMissing, open_project
+from bss_gui.workflow.storage.project import SUFFIX, DataChanged, DataMissing, open_project
 from bss_gui.workflow.workspace import Workspace, workspace_for
 
 
@@ -118,7 +118,7 @@ class Opening:
         data: Dataset | None,
         use: Callable[[Dataset], None],
     ) -> None:
-        from bss_gui.ui.dialogs.import_dialog import ImportDialog
+        from bss_gui.ui.dialogs.importing.dialog import ImportDialog
 
         dialog = ImportDialog(files, options, choices, data, self._window)
         dialog.accepted.connect(lambda: use(dialog.data) if dialog.data else None)

@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QWidget
 
 import bss_gui
 from bss_gui.core.progress import Progress
-from bss_gui.ui import paths
-from bss_gui.ui.controls import present
-from bss_gui.ui.document import Document
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets import paths
+from bss_gui.ui.widgets.controls import present
 
 
 class Outputs(QObject):
@@ -42,7 +42,7 @@ class Outputs(QObject):
         if workspace and path:
 
             def write(progress: Progress) -> None:
-                from bss_gui.workflow.report import write_report
+                from bss_gui.workflow.report.page import write_report
 
                 write_report(workspace, path, progress=progress)
 
@@ -54,7 +54,7 @@ class Outputs(QObject):
             )
 
     def batch(self) -> None:
-        from bss_gui.ui.dialogs.batch_dialog import BatchDialog
+        from bss_gui.ui.dialogs.batch.dialog import BatchDialog
 
         present(BatchDialog(self._document.result, self._window))
 

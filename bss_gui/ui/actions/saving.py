@@ -10,11 +10,11 @@ from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.progress import Progress
-from bss_gui.ui import paths
-from bss_gui.ui.document import Document
-from bss_gui.ui.messages import Answers, ask, state_folder
-from bss_gui.ui.worker import Worker
-from bss_gui.workflow.project import SUFFIX, save_project
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.widgets import paths
+from bss_gui.ui.widgets.messages import Answers, ask, state_folder
+from bss_gui.workflow.storage.project import SUFFIX, save_project
 
 RECOVERY_MILLISECONDS = 2000
 

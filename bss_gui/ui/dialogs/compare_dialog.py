@@ -6,14 +6,14 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QLabel, QSli
 
 from bss_gui.core.result import Result
 from bss_gui.methods.scoring import best_pairs, correlations
-from bss_gui.ui.controls import column, configured, row
-from bss_gui.ui.document import Document
-from bss_gui.ui.plots import Figure
-from bss_gui.ui.text import caption, plain
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.views.images.sheet import Sheet
 from bss_gui.ui.views.images.sources import map_tile
 from bss_gui.ui.views.images.tiles import Tile
-from bss_gui.ui.worker import Worker
+from bss_gui.ui.widgets.controls import column, configured, row
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.text import caption, plain
 
 TRACED_PAIRS = 8
 TRACED_SAMPLES = 20_000

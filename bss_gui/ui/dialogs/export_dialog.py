@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 from bss_gui.core.errors import BssError
 from bss_gui.core.result import Result
 from bss_gui.core.words import first_few
-from bss_gui.io.outputs import (
+from bss_gui.io.formats.outputs import (
     MIXING_NAME,
     OUTPUTS,
     RECIPE_NAME,
@@ -32,11 +32,11 @@ from bss_gui.io.outputs import (
     refuse_inputs,
     results_in,
 )
-from bss_gui.ui.controls import column, push_button, row
-from bss_gui.ui.icons import swatch
-from bss_gui.ui.messages import ask, show_error
-from bss_gui.ui.text import caption, say
-from bss_gui.ui.theme import theme_of
+from bss_gui.ui.widgets.controls import column, push_button, row
+from bss_gui.ui.widgets.icons import swatch
+from bss_gui.ui.widgets.messages import ask, show_error
+from bss_gui.ui.widgets.text import caption, say
+from bss_gui.ui.widgets.theme import theme_of
 
 _FOLDER_KEY = "export/folder"
 _ROWS_SHOWN = 8

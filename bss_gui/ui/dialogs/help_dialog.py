@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from bss_gui.core.resources import shipped
-from bss_gui.ui.controls import column, row
+from bss_gui.ui.widgets.controls import column, row
 
 PICTURE_WIDTH = 700
 FILE = Qt.ItemDataRole.UserRole

@@ -7,10 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QSlider, QWidget
 
 from bss_gui.core.progress import Progress, tracked
-from bss_gui.ui.controls import column, configured, row
-from bss_gui.ui.document import Document
-from bss_gui.ui.pen import Stroke
-from bss_gui.ui.text import caption
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.pen import Stroke
+from bss_gui.ui.widgets.controls import column, configured, row
+from bss_gui.ui.widgets.text import caption
 
 STEPS = 500
 Buttons = QDialogButtonBox.StandardButton

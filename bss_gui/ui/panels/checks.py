@@ -4,10 +4,10 @@ from html import escape
 
 from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QTextBrowser, QWidget
 
-from bss_gui.ui.controls import column, configured, row
-from bss_gui.ui.document import Document
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.theme import theme_of
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.controls import column, configured, row
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.checks import checks_of
 
 SIGNS = {"warning": "▲", "note": "●", "good": "✔"}

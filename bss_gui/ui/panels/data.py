@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QWidget
 from bss_gui.core.dataset import CUT_SHORT, Dataset
 from bss_gui.core.planes import plane_of
 from bss_gui.core.words import counted, size_text
-from bss_gui.ui.controls import column, row, tool_button
-from bss_gui.ui.document import Document
-from bss_gui.ui.text import one_line, plain
-from bss_gui.ui.theme import theme_of
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.controls import column, row, tool_button
+from bss_gui.ui.widgets.text import one_line, plain
+from bss_gui.ui.widgets.theme import theme_of
 
 CHECKED, UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 LONGEST_NOTE = 110

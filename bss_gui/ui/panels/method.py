@@ -12,12 +12,12 @@ from PySide6.QtWidgets import (
 
 from bss_gui.core.settings import Setting, declared
 from bss_gui.methods.preparation.settings import Preparation
-from bss_gui.methods.table import METHODS
-from bss_gui.ui.controls import column, configured
-from bss_gui.ui.document import Document
-from bss_gui.ui.keyboard import finish_typing
-from bss_gui.ui.settings_form import SettingsForm
-from bss_gui.ui.text import plain
+from bss_gui.methods.registry import METHODS
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.controls import column, configured
+from bss_gui.ui.widgets.keyboard import finish_typing
+from bss_gui.ui.widgets.settings_form import SettingsForm
+from bss_gui.ui.widgets.text import plain
 from bss_gui.workflow.settings import General
 
 PRIMARY_STYLE = """

@@ -3,12 +3,12 @@
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
 
-from bss_gui.ui.controls import ask_colour, column, configured, row, tool_button
-from bss_gui.ui.document import Document
-from bss_gui.ui.icons import swatch
-from bss_gui.ui.keyboard import is_editing
-from bss_gui.ui.pen import MASK_COLOUR
-from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.pen import MASK_COLOUR
+from bss_gui.ui.widgets.controls import ask_colour, column, configured, row, tool_button
+from bss_gui.ui.widgets.icons import swatch
+from bss_gui.ui.widgets.keyboard import is_editing
+from bss_gui.ui.widgets.refresh import Refresher
 
 
 class RegionsPanel(QWidget):

@@ -6,13 +6,13 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from bss_gui.core.settings import declared
-from bss_gui.ui.controls import ask_colour, column, configured, row, tool_button
-from bss_gui.ui.document import Document
-from bss_gui.ui.icons import swatch
-from bss_gui.ui.keyboard import is_editing
-from bss_gui.ui.messages import ask
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import plain
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.controls import ask_colour, column, configured, row, tool_button
+from bss_gui.ui.widgets.icons import swatch
+from bss_gui.ui.widgets.keyboard import is_editing
+from bss_gui.ui.widgets.messages import ask
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import plain
 from bss_gui.workflow.settings import groups_of
 from bss_gui.workflow.workspace import Run
 

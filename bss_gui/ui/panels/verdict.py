@@ -5,9 +5,9 @@ from html import escape
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from bss_gui.core.words import counted
-from bss_gui.ui.document import Document
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.theme import theme_of
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.checks import checks_of
 
 

@@ -4,10 +4,10 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QListWidgetItem, QPushButton, QWidget
 
-from bss_gui.ui import paths
-from bss_gui.ui.controls import column, row
-from bss_gui.ui.icons import icon, set_icon
-from bss_gui.ui.text import caption, plain, scaled_font
+from bss_gui.ui.widgets import paths
+from bss_gui.ui.widgets.controls import column, row
+from bss_gui.ui.widgets.icons import icon, set_icon
+from bss_gui.ui.widgets.text import caption, plain, scaled_font
 from bss_gui.workflow.examples import EXAMPLES
 
 CENTRED = Qt.AlignmentFlag.AlignCenter

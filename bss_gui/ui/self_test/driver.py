@@ -17,9 +17,9 @@ from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QMessageBox, QTa
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
-from bss_gui.ui.main_window import MainWindow
-from bss_gui.ui.refresh import flush_all
-from bss_gui.ui.worker import Worker
+from bss_gui.ui.shell.main_window import MainWindow
+from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.widgets.refresh import flush_all
 from bss_gui.workflow.workspace import Workspace
 
 PATIENCE_SECONDS = 180

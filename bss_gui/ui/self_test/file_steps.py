@@ -11,14 +11,14 @@ from PySide6.QtGui import QImage
 
 import bss_gui
 from bss_gui.core.result import Result
-from bss_gui.io.formats import DICOM, FORMATS, format_of
-from bss_gui.io.outputs import OUTPUTS
+from bss_gui.io.formats.outputs import OUTPUTS
+from bss_gui.io.formats.registry import DICOM, FORMATS, format_of
 from bss_gui.methods.scoring import correlations
-from bss_gui.ui.pictures import save_picture
 from bss_gui.ui.self_test import samples
 from bss_gui.ui.self_test.driver import Driver, require, require_drawn
-from bss_gui.workflow.batch_plan import SUMMARY_NAME
-from bss_gui.workflow.project import SUFFIX
+from bss_gui.ui.widgets.pictures import save_picture
+from bss_gui.workflow.batch.plan import SUMMARY_NAME
+from bss_gui.workflow.storage.project import SUFFIX
 
 
 def _require_close(found: np.ndarray, wanted: Any, tolerance: float, name: str) -> None:

@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 from PySide6.QtCore import QSettings, QStandardPaths, qInstallMessageHandler
 
 from bss_gui import __version__
-from bss_gui.ui.launch import application
 from bss_gui.ui.self_test import file_steps, window_steps
 from bss_gui.ui.self_test.driver import Driver
-from bss_gui.ui.theme import apply_theme
+from bss_gui.ui.shell.launch import application
+from bss_gui.ui.widgets.theme import apply_theme
 
 Step = tuple[str, Callable[[Driver], str]]
 """A title, and a function that raises or else says what it found."""

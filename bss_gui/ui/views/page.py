@@ -7,11 +7,11 @@ from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
 from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
 from bss_gui.core.progress import Progress
-from bss_gui.ui.document import Document
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import caption
-from bss_gui.ui.theme import Role
-from bss_gui.ui.worker import Worker
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import caption
+from bss_gui.ui.widgets.theme import Role
 
 
 class Page(QWidget):

@@ -8,15 +8,15 @@ from PySide6.QtWidgets import QCheckBox
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
-from bss_gui.ui.document import Document
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import one_line
-from bss_gui.ui.views.curve_figure import CurveFigure
-from bss_gui.ui.views.curve_key import Curve
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.views.curves.figure import CurveFigure
+from bss_gui.ui.views.curves.key import Curve
 from bss_gui.ui.views.page import Background, Page
 from bss_gui.ui.views.tables import MISSING, ExportButton, NumberTable, short
-from bss_gui.workflow.curves import Cell, Table, has_baseline
-from bss_gui.workflow.region_table import (
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import one_line
+from bss_gui.workflow.measure.curves import Cell, Table, has_baseline
+from bss_gui.workflow.measure.region_table import (
     RegionValues,
     curve_data,
     measure_region,

@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QToolButton
 
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.words import counted
-from bss_gui.ui.document import Document
-from bss_gui.ui.plots import Figure
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import one_line, smaller
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.plot_parts import Dots, Line, tighten
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import one_line, smaller
 
 FEWEST_SHOWN = 20
 FLOOR = 1e-8  # Weaker components are rounding error, and zero has no logarithm.

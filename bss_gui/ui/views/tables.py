@@ -17,12 +17,12 @@ from PySide6.QtWidgets import (
 
 from bss_gui.core.errors import BssError
 from bss_gui.io.csv_writer import csv_text, write_csv
-from bss_gui.io.outputs import refuse_inputs
-from bss_gui.ui.document import Document
-from bss_gui.ui.messages import show_error
-from bss_gui.ui.paths import ask_new_file
-from bss_gui.ui.text import brief, plain, smaller
-from bss_gui.workflow.curves import Cell, Table
+from bss_gui.io.formats.outputs import refuse_inputs
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.messages import show_error
+from bss_gui.ui.widgets.paths import ask_new_file
+from bss_gui.ui.widgets.text import brief, plain, smaller
+from bss_gui.workflow.measure.curves import Cell, Table
 
 MISSING = "–"
 NAME_WIDTH = 110

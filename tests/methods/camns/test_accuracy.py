@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.scoring import correlation_score
 from tests.methods.camns.mixtures import GRID, bands, blobs, error, mixed, separated
 
@@ -10,7 +10,7 @@ def error_with_true_signatures(sources, values):
     rows, truth = values.reshape(len(values), -1), sources.reshape(len(sources), -1)
     mixing = np.linalg.lstsq(truth.T, rows.T)[0].T
     weights = 1 / (rows - mixing @ truth).std(1)
-    return 1 - correlation_score(truth, CamnsModel(mixing, weights).apply(rows))
+    return 1 - correlation_score(truth, NonNegativeModel(mixing, weights).apply(rows))
 
 
 def rare(rng):

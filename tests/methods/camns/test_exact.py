@@ -4,8 +4,9 @@ from scipy.optimize import linprog
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import silent
-from bss_gui.methods.camns import exact, paper
+from bss_gui.methods.camns import paper
 from bss_gui.methods.scoring import best_pairs, correlations
+from bss_gui.methods.simplex import exact
 from tests.methods.camns.mixtures import blobs, check, mixed, separated, with_pure_samples
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from skimage import data as pictures
 
-from bss_gui.methods.camns.corners import successive_projection
-from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.scoring import correlation_score
+from bss_gui.methods.simplex.corners import successive_projection
 from tests.methods.camns.mixtures import blobs, check, error, mixed, separated
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -25,7 +25,7 @@ def test_pictures_that_stay_bright_are_enclosed_and_the_doubt_is_told(rng):
     found, maps = separated(values, 3)
     rows = values.reshape(3, -1)
     pure = rows[:, successive_projection(rows / rows.sum(0), 3)]
-    picked = correlation_score(sources, CamnsModel(pure).apply(rows))
+    picked = correlation_score(sources, NonNegativeModel(pure).apply(rows))
     assert correlation_score(sources, maps) > picked - 0.01
     assert check(found, "Way").level == "warning"
 

@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
 import bss_gui
-from bss_gui.ui import paths
-from bss_gui.ui.dialogs.batch_dialog import BatchDialog
+from bss_gui.ui.dialogs.batch.dialog import BatchDialog
+from bss_gui.ui.widgets import paths
 from tests.workflow import studies
 
 

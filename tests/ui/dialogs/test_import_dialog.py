@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QApplication, QDialog
 import bss_gui
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.load_options import AmbiguousInput, LoadOptions
-from bss_gui.ui.dialogs.import_dialog import ImportDialog
-from tests.io.dicom.scanner import echoes, volumes, write_series
+from bss_gui.ui.dialogs.importing.dialog import ImportDialog
+from tests.io.formats.dicom.scanner import echoes, volumes, write_series
 
 LEFT = Qt.MouseButton.LeftButton
 

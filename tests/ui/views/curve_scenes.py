@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 import bss_gui
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
-from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import LEFT, PLAIN, settle
 
@@ -31,7 +31,7 @@ def open_run(qtbot, document, data=None, mixing=CURVES, **settings):
     data = data or two_tissues()
     document.open(Workspace(data))
     everywhere = np.ones(data.grid, bool)
-    model = CamnsModel(mixing)
+    model = NonNegativeModel(mixing)
     document.add_run(bss_gui.separate(data, model=model, fit_mask=everywhere, **settings))
     settle(qtbot, document)
 

@@ -7,10 +7,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPolygonF
 
-from bss_gui.ui.document import Document
-from bss_gui.ui.paint import pen, stencil
-from bss_gui.ui.pen import BRUSHES, Stroke
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.pen import BRUSHES, Stroke
 from bss_gui.ui.views.images.tiles import Place
+from bss_gui.ui.widgets.paint import pen, stencil
 
 CLICK_DISTANCE = 4
 CLOSING_DISTANCE = 8

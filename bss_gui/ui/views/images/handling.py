@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QWheelEvent
 
-from bss_gui.ui.controls import popup_menu
-from bss_gui.ui.pictures import add_picture_actions
 from bss_gui.ui.views.images import gestures
 from bss_gui.ui.views.images.tiles import Place
+from bss_gui.ui.widgets.controls import popup_menu
+from bss_gui.ui.widgets.pictures import add_picture_actions
 
 if TYPE_CHECKING:
     from bss_gui.ui.views.images.sheet import Sheet

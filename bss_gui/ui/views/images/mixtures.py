@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QSlider, QWidget
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import Plane, acquired_normal
 from bss_gui.core.rendering import levels_of, rgb
-from bss_gui.ui.controls import column, configured, row, tool_button
-from bss_gui.ui.document import Document
-from bss_gui.ui.icons import set_icon
-from bss_gui.ui.view_state import Blend
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.view_state import Blend
 from bss_gui.ui.views.images.sheet import Sheet
 from bss_gui.ui.views.images.tiles import GREY, Bar, Tile
+from bss_gui.ui.widgets.controls import column, configured, row, tool_button
+from bss_gui.ui.widgets.icons import set_icon
 
 CINE_MILLISECONDS = 110
 NEGATIVE_COLOUR = "#ff3b30"

@@ -10,10 +10,10 @@ from PySide6.QtGui import QImage, QPainter, QPainterPath, QPen, QPolygonF
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import rgb
 from bss_gui.core.result import Result
-from bss_gui.ui.document import Document
-from bss_gui.ui.paint import as_image, pen
-from bss_gui.ui.pen import MASK_COLOUR, Stroke
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.pen import MASK_COLOUR, Stroke
 from bss_gui.ui.views.images.tiles import Place
+from bss_gui.ui.widgets.paint import as_image, pen
 
 SELECTION_COLOUR = "#ff3df2"
 FOREGROUND_COLOUR = "#ffffff"

@@ -3,11 +3,11 @@
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
-from bss_gui.ui.paint import as_image
-from bss_gui.ui.text import brief, distinct_parts
-from bss_gui.ui.theme import Theme
 from bss_gui.ui.views.images.overlays import Overlay, whole
 from bss_gui.ui.views.images.tiles import Bar, Place
+from bss_gui.ui.widgets.paint import as_image
+from bss_gui.ui.widgets.text import brief, distinct_parts
+from bss_gui.ui.widgets.theme import Theme
 
 Align = Qt.AlignmentFlag
 SWATCH = 9

@@ -7,16 +7,16 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QPolygonF, QRe
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.planes import Plane
-from bss_gui.ui.document import Document
-from bss_gui.ui.pen import BRUSHES
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import scaled_font
-from bss_gui.ui.theme import theme_of
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.pen import BRUSHES
 from bss_gui.ui.views.images import painting
 from bss_gui.ui.views.images.gestures import DrawPolygon, brush_size
 from bss_gui.ui.views.images.handling import Handling
 from bss_gui.ui.views.images.overlays import Overlay, overlay_of, stroke_wash, whole
 from bss_gui.ui.views.images.tiles import Place, Tile, arrange
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import scaled_font
+from bss_gui.ui.widgets.theme import theme_of
 
 DETAILED_TILES = 32  # With more, there is no room for titles, bars or outlines.
 OUTLINED_WIDTH = 56  # Outlines and dots would hide a narrower image.

@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QComboBox, QLabel, QSlider, QWidget
 from bss_gui.core import rendering
 from bss_gui.core.planes import Plane
 from bss_gui.core.result import Result
-from bss_gui.ui.controls import column, configured, row
-from bss_gui.ui.document import Document
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.images.sheet import Sheet
 from bss_gui.ui.views.images.tiles import GREY, Bar, Tile
 from bss_gui.ui.views.images.trial import TrialMaps
+from bss_gui.ui.widgets.controls import column, configured, row
 from bss_gui.workflow.residual import residual_map
 from bss_gui.workflow.shares import share_maps
 from bss_gui.workflow.workspace import Run

@@ -10,8 +10,8 @@ from PySide6.QtGui import QImage, QTransform
 
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import Levels, scaled
-from bss_gui.ui.contrast import Key
-from bss_gui.ui.paint import as_image
+from bss_gui.ui.state.contrast import Key
+from bss_gui.ui.widgets.paint import as_image
 
 GREY = np.repeat(np.arange(256, dtype=np.uint8)[:, None], 3, axis=1)
 GAP = 6

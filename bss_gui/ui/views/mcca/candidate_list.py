@@ -4,8 +4,8 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPalette
 from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from bss_gui.methods.kernel_mcca.outcome import Candidate, MccaFit
-from bss_gui.ui.text import smaller
+from bss_gui.methods.mcca.outcome import Candidate, MccaFit
+from bss_gui.ui.widgets.text import smaller
 
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 STAR = "★"

@@ -15,15 +15,15 @@ from PySide6.QtWidgets import (
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.planes import Plane
 from bss_gui.core.result import Result
-from bss_gui.methods.kernel_mcca.models import KernelModel
-from bss_gui.methods.kernel_mcca.outcome import Components, MccaFit
-from bss_gui.ui.controls import column, row
-from bss_gui.ui.document import Document
-from bss_gui.ui.paint import as_image, blank
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import one_line, smaller
-from bss_gui.ui.theme import theme_of
+from bss_gui.methods.mcca.outcome import Components, MccaFit
+from bss_gui.methods.models.kernel import KernelModel
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.mcca.scatter import fitted_positions
+from bss_gui.ui.widgets.controls import column, row
+from bss_gui.ui.widgets.paint import as_image, blank
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import one_line, smaller
+from bss_gui.ui.widgets.theme import theme_of
 
 TRACE_SIZE, IMAGE_SIZE = QSize(84, 32), QSize(60, 60)
 TRACE_SAMPLES = 300

@@ -5,12 +5,12 @@ import math
 import numpy as np
 import pyqtgraph as pg
 
-from bss_gui.methods.kernel_mcca.outcome import MccaFit
-from bss_gui.ui.document import Document
-from bss_gui.ui.plots import Figure
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import smaller
+from bss_gui.methods.mcca.outcome import MccaFit
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.plot_parts import Dots, Line, tighten
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import smaller
 
 FLOOR = 1e-8
 

@@ -11,15 +11,15 @@ from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from bss_gui.core.result import Result
-from bss_gui.methods.camns.geometry import spread_positions
-from bss_gui.ui.controls import column, row
-from bss_gui.ui.document import Document
-from bss_gui.ui.paint import tint
-from bss_gui.ui.plots import Figure
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import one_line, plain, smaller
-from bss_gui.ui.theme import Role
+from bss_gui.methods.polytope.alpha_space import spread_positions
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.plot_parts import Dots
+from bss_gui.ui.widgets.controls import column, row
+from bss_gui.ui.widgets.paint import tint
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import one_line, plain, smaller
+from bss_gui.ui.widgets.theme import Role
 
 POINTS = 4000
 SHADES = 9

@@ -7,18 +7,18 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 from bss_gui.core.fit import Fit, Model
 from bss_gui.core.progress import Progress
 from bss_gui.core.result import Result
-from bss_gui.methods.kernel_mcca.outcome import MccaFit
-from bss_gui.methods.table import method_named
-from bss_gui.ui.controls import column, configured, row
-from bss_gui.ui.document import Document
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import caption
-from bss_gui.ui.theme import Role
+from bss_gui.methods.mcca.outcome import MccaFit
+from bss_gui.methods.registry import method_named
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.mcca.candidate_list import KEY, CandidateList
 from bss_gui.ui.views.mcca.component_picker import ComponentPicker
 from bss_gui.ui.views.mcca.feature_spectrum import FeatureSpectrum
 from bss_gui.ui.views.mcca.scatter import ScatterPage
 from bss_gui.ui.views.page import Page
+from bss_gui.ui.widgets.controls import column, configured, row
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import caption
+from bss_gui.ui.widgets.theme import Role
 
 
 class MccaView(Page):

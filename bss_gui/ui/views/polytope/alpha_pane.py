@@ -7,11 +7,11 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter
 
 from bss_gui.core.rendering import rgb
-from bss_gui.methods.camns.geometry import MOST_PIXELS
-from bss_gui.methods.camns.geometry_faces import Polytope, feasible_polytope
-from bss_gui.ui.paint import pen, polygon, tint, translucent
+from bss_gui.methods.polytope.alpha_space import MOST_PIXELS
+from bss_gui.methods.polytope.faces import Polytope, feasible_polytope
 from bss_gui.ui.views.polytope.pane import Align, Pane
 from bss_gui.ui.views.polytope.scene import Scene
+from bss_gui.ui.widgets.paint import pen, polygon, tint, translucent
 
 NEGATIVE = "#e5484d"
 FULL_SHADE = 0.5  # The share of negative pixels at which the shading is darkest.

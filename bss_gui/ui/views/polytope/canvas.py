@@ -6,14 +6,14 @@ import numpy as np
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QHideEvent, QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
 
-from bss_gui.ui.plots import Figure
-from bss_gui.ui.view_state import Blend, ViewState
+from bss_gui.ui.state.view_state import Blend, ViewState
 from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.alpha_pane import AlphaPane
 from bss_gui.ui.views.polytope.lasso import Lasso
 from bss_gui.ui.views.polytope.pane import Pane
 from bss_gui.ui.views.polytope.scatter_pane import ScatterPane
 from bss_gui.ui.views.polytope.scene import Scene
+from bss_gui.ui.widgets.plots import Figure
 
 RADIANS_PER_PIXEL = 0.012
 CLICK_PIXELS = 3  # A press that strays no farther is a click.

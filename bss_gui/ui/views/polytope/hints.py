@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bss_gui.methods.camns.geometry import MOST_PIXELS
+from bss_gui.methods.polytope.alpha_space import MOST_PIXELS
 from bss_gui.ui.views.polytope.lasso import Lasso
 from bss_gui.ui.views.polytope.scene import Scene, Target
 

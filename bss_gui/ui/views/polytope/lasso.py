@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from PySide6.QtCore import Qt
 
-from bss_gui.ui.paint import polygon, stencil
 from bss_gui.ui.views.polytope.scene import Scene
+from bss_gui.ui.widgets.paint import polygon, stencil
 
 SIDE = 256
 

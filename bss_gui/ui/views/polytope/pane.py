@@ -11,10 +11,10 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.rendering import rgb
-from bss_gui.ui.paint import blank, pen, tint
-from bss_gui.ui.text import scaled_font
-from bss_gui.ui.theme import THEMES, Theme
 from bss_gui.ui.views.polytope.scene import Scene
+from bss_gui.ui.widgets.paint import blank, pen, tint
+from bss_gui.ui.widgets.text import scaled_font
+from bss_gui.ui.widgets.theme import THEMES, Theme
 
 HANDLE_RADIUS = 9
 TITLE_HEIGHT = 20

@@ -7,10 +7,10 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from bss_gui.core.rendering import rgb
-from bss_gui.ui.paint import pen, polygon, tint, translucent
 from bss_gui.ui.views.polytope.lasso import Lasso
 from bss_gui.ui.views.polytope.pane import HANDLE_RADIUS, Align, Pane
 from bss_gui.ui.views.polytope.scene import Scene, Target
+from bss_gui.ui.widgets.paint import pen, polygon, tint, translucent
 
 FEW_POINTS = 1500  # So few make no cloud, and are drawn one by one.
 MOST_CELLS = 30_000

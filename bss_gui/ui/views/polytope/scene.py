@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from bss_gui.core.result import Result
-from bss_gui.methods.camns.geometry import AlphaSpace
-from bss_gui.methods.camns.geometry_projection import Projection
-from bss_gui.methods.camns.model import CamnsModel
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.polytope.alpha_space import AlphaSpace
+from bss_gui.methods.polytope.projection import Projection
 from bss_gui.workflow.workspace import Workspace
 
 
@@ -32,9 +32,9 @@ class Scene:
         assert self.result.mixing is not None
         return self.result.mixing
 
-    def model_with(self, mixing: np.ndarray) -> CamnsModel:
+    def model_with(self, mixing: np.ndarray) -> NonNegativeModel:
         """The run's model with other signatures. What it knows of noise and saturation stays."""
-        assert isinstance(self.result.fit.model, CamnsModel)
+        assert isinstance(self.result.fit.model, NonNegativeModel)
         return replace(self.result.fit.model, mixing=mixing)
 
     @property

@@ -6,19 +6,19 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QMenu, QToolButton
 
-from bss_gui.methods.camns.geometry import AlphaSpace, region_curve
-from bss_gui.methods.camns.geometry_projection import projection_of
-from bss_gui.ui.controls import row
-from bss_gui.ui.document import Document
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import one_line, smaller
-from bss_gui.ui.theme import Role
+from bss_gui.methods.polytope.alpha_space import AlphaSpace, region_curve
+from bss_gui.methods.polytope.projection import projection_of
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.canvas import Canvas
 from bss_gui.ui.views.polytope.chooser import ProjectionChooser
 from bss_gui.ui.views.polytope.lasso import Lasso
 from bss_gui.ui.views.polytope.scene import Scene, Target, fitted_signatures
+from bss_gui.ui.widgets.controls import row
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import one_line, smaller
+from bss_gui.ui.widgets.theme import Role
 from bss_gui.workflow.workspace import Region
 
 

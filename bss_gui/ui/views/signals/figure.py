@@ -10,11 +10,11 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QWheelEvent
 
 from bss_gui.core.sample_axis import SampleAxis
-from bss_gui.ui.plots import Figure
-from bss_gui.ui.text import plain, smaller
 from bss_gui.ui.views.plot_parts import CursorLine, Line, tighten
 from bss_gui.ui.views.signals.lanes import Lane, LaneNames, ScaledTicks
 from bss_gui.ui.views.signals.stretch import Stretch
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.text import plain, smaller
 
 LEFT = Qt.MouseButton.LeftButton
 SHIFT = Qt.KeyboardModifier.ShiftModifier

@@ -10,8 +10,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
-from bss_gui.ui.text import brief, distinct_parts
-from bss_gui.ui.theme import Theme
+from bss_gui.ui.widgets.text import brief, distinct_parts
+from bss_gui.ui.widgets.theme import Theme
 
 NAMES_WIDTH = 68
 ROUND_HEIGHTS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)

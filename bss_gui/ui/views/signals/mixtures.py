@@ -10,11 +10,11 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.settings import declared
-from bss_gui.ui.document import Document
-from bss_gui.ui.refresh import Refresher
-from bss_gui.ui.text import plain
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.signals.lanes import Lane
 from bss_gui.ui.views.signals.traces import Row, Traces
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import plain
 
 RATE = next(setting for setting in declared(LoadOptions) if setting.name == "sample_rate")
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.ui.document import Document
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.signals.lanes import Lane
 from bss_gui.ui.views.signals.traces import Row, Traces
 

@@ -9,14 +9,14 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal, SignalInstance
 from PySide6.QtWidgets import QComboBox, QGridLayout, QScrollBar, QToolButton
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.ui.document import Document
-from bss_gui.ui.refresh import Refresher
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Background, Page
 from bss_gui.ui.views.signals.envelope import Level, Outline, needs_levels, outline, summarise
 from bss_gui.ui.views.signals.figure import TraceFigure
 from bss_gui.ui.views.signals.lanes import Lane
 from bss_gui.ui.views.signals.power import frequency_axis, power_spectra
 from bss_gui.ui.views.signals.stretch import Stretch
+from bss_gui.ui.widgets.refresh import Refresher
 
 THINNEST_TRACE, THINNEST_SPECTRUM = 24, 44
 PREVIEW_VALUES = 1 << 18

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QApplication
 import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.methods.camns.model import CamnsModel
-from bss_gui.ui.theme import apply_theme
+from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.views.polytope.view import PolytopeView
+from bss_gui.ui.widgets.theme import apply_theme
 from bss_gui.workflow import separation
 from bss_gui.workflow.workspace import Region, Workspace
 from tests.ui.driving import LEFT, PLAIN, click, drag, hover, settle
@@ -40,7 +40,7 @@ def show(qtbot, document, view, rng):
         mixing = rng.uniform(0.2, 0.6, (n + 3, n)) + np.eye(n + 3, n, -1)
         values = np.tensordot(mixing, sources, 1) + noise * rng.normal(size=(n + 3, *grid))
         mixing = np.delete(mixing, [i - 1 for i in settings.get("leave_out", ())], axis=0)
-        data, model = Dataset(values), CamnsModel(mixing / mixing.max(0))
+        data, model = Dataset(values), NonNegativeModel(mixing / mixing.max(0))
         result = bss_gui.separate(data, model=model, fit_mask=np.ones(grid, bool), **settings)
         document.open(Workspace(data))
         document.add_run(replace(result, adjusted=False))

@@ -6,8 +6,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.methods.camns.model import CamnsModel
-from bss_gui.ui.view_state import Blend
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.ui.state.view_state import Blend
 from bss_gui.ui.views.signals.link import link
 from bss_gui.ui.views.signals.mixtures import MixtureTraces
 from bss_gui.ui.views.signals.sources import SourceTraces
@@ -155,7 +155,7 @@ def test_a_long_recording_shows_its_one_spike(qtbot, document, mixtures):
 
 def test_previews_and_hiding_change_the_lanes(qtbot, document, mixtures, sources):
     document.replace_run(replace(document.run, hidden=(0,)))
-    document.view.set_trial(CamnsModel(MIXING / 10))
+    document.view.set_trial(NonNegativeModel(MIXING / 10))
     document.view.set_blend(Blend(np.array([1, -2, 0]), "Here"))
     caught_up(qtbot, sources)
     (source,), (blend,) = sources.figure.lanes, mixtures.figure.lanes

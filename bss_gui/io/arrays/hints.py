@@ -1,0 +1,150 @@
+"""What the small variables of a MAT or NPZ file say about the large one."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bss_gui.core import limits
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import Progress
+from bss_gui.io.formats.table.sample_axis import positions, timing
+from bss_gui.io.geometry import is_usable
+
+_AXIS_NAMES = {
+    "time": r"t|times?|time_?(points|s|vec|vector)",
+    "echo_time": r"tes?|echo_?times?",
+    "inversion_time": r"tis?|inversion_?times?",
+    "flip_angle": r"fas?|.*flips?(_?angles?)?",
+    "b_value": r"b|b_?val(ue)?s?",
+    "wavelength": r"wave_?lengths?",
+}
+# Lists that stay under these are in seconds: no scan is that quick in milliseconds.
+_LONGEST = {"echo_time": 0.5, "inversion_time": 20}
+_ROWS = r"n?_?rows?|height|lines|h"
+_COLUMNS = r"n?_?col(umn)?s?|width|w"
+_RATE = r"fs|sr|srate|sampl(e|ing)_?(rate|frequency)"
+_POSITIONS = {"Wavelength": _AXIS_NAMES["wavelength"], "Position": "positions"}
+_COUNT = r"n_?(sources|channels|bands?|frames|echoes)"
+
+
+@dataclass(frozen=True)
+class Variable:
+    shape: tuple[int, ...]  # As the program that saved it shows it.
+    read: Callable[[Sequence[int], Progress], np.ndarray]  # Contiguous, with axes in this order.
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def rank(self) -> int:
+        return sum(length > 1 for length in self.shape)
+
+
+def is_hint(name: str, variable: Variable) -> bool:
+    """Whether it describes the data, and so is not the data however large it is."""
+    places = "|".join([_AXIS_NAMES["time"], *_POSITIONS.values(), "spacing_mm"])
+    return name == "affine" or (variable.rank == 1 and _is_named(name, places))
+
+
+def _is_named(name: str, pattern: str) -> bool:
+    return re.fullmatch(rf"(.*\.)?({pattern})", name, re.I) is not None
+
+
+class Hints:
+    """Variables are known by their usual names, and count only if their size fits."""
+
+    def __init__(self, others: Mapping[str, Variable], progress: Progress) -> None:
+        self._others = others
+        self._progress = progress
+
+    def channel_counts(self) -> set[int]:
+        listed = [
+            self._others[key] for pattern in _AXIS_NAMES.values() for key in self._named(pattern)
+        ]
+        return {variable.size for variable in listed if variable.rank == 1} | {
+            int(self._scalar(_COUNT))
+        }
+
+    def image_size(self, count: int) -> tuple[int, int] | None:
+        size = int(self._scalar(_ROWS)), int(self._scalar(_COLUMNS))
+        return size if math.prod(size) == count else None
+
+    def is_timed(self, count: int) -> bool:
+        return any(self._timing(count).values())
+
+    def fields(self, data: Dataset) -> dict[str, Any]:
+        """The fields of the data set that the variables give."""
+        place = self._timing(data.n_samples) if data.is_signal else self._geometry(len(data.grid))
+        return {"axis": self._axis(data.n_channels), **place}
+
+    def _axis(self, count: int) -> ChannelAxis | None:
+        for kind, pattern in _AXIS_NAMES.items() if 1 < count <= limits.MAX_CHANNELS else ():
+            if (values := self._numbers(pattern, count)) is not None:
+                if kind in ("echo_time", "inversion_time") and values.max() < _LONGEST[kind]:
+                    values = (values * 1000).round(6)
+                return ChannelAxis(kind, tuple(values.tolist()))
+        return None
+
+    def _timing(self, count: int) -> dict[str, Any]:
+        times = self._numbers(_AXIS_NAMES["time"], count)
+        if times is None or times[-1] <= times[0]:
+            return self._untimed(count)
+        if not self._scalar(_RATE) and (uneven := timing(times, "t", "s", False).positions):
+            return {"sample_rate": None, "positions": uneven}
+        rate = self._scalar(_RATE) or float((count - 1) / (times[-1] - times[0]))
+        return {"sample_rate": rate, "start_time": float(times[0])}
+
+    def _untimed(self, count: int) -> dict[str, Any]:
+        if rate := self._scalar(_RATE):
+            start = self._numbers("start_time", 1)
+            return {"sample_rate": rate, "start_time": 0.0 if start is None else start.item()}
+        for name, pattern in _POSITIONS.items():
+            if (values := self._numbers(pattern, count)) is not None:
+                return {"positions": positions(values, name, "")}
+        return {}
+
+    def _geometry(self, ndim: int) -> dict[str, Any]:
+        """Only under the names that an export uses: other affines order the axes otherwise."""
+        spacing, affine = self._numbers("spacing_mm", ndim), self._numbers("affine", 16)
+        if spacing is None or (spacing <= 0).any():
+            return {}
+        if ndim == 3 and affine is not None and is_usable(affine.reshape(4, 4)):
+            return {"affine": affine.reshape(4, 4)}
+        return {"spacing": tuple(spacing.tolist())}
+
+    def _named(self, pattern: str) -> list[str]:
+        return [key for key in self._others if _is_named(key, pattern)]
+
+    def _scalar(self, pattern: str) -> float:
+        """The positive number with such a name, or 0."""
+        values = self._numbers(pattern, 1)
+        return 0.0 if values is None else max(values.item(), 0.0)
+
+    def _numbers(self, pattern: str, size: int) -> np.ndarray | None:
+        for key in self._named(pattern):
+            if (variable := self._others[key]).size == size:
+                values = variable.read(range(len(variable.shape)), self._progress)
+                if np.isfinite(values).all():
+                    return values.real.astype(float).ravel()
+        return None
+
+
+def described(names: Sequence[str], data: Dataset) -> dict[str, np.ndarray]:
+    """The variables that are saved beside the maps."""
+    details: dict[str, Any] = {
+        "source_names": list(names) or None,
+        "n_sources": len(names) or None,
+        "affine": data.affine if data.oriented else None,
+        "spacing_mm": data.spacing,
+        "sample_rate": data.sample_rate,
+        "start_time": data.start_time if data.sample_rate else None,
+    }
+    if (axis := data.sample_axis).values is not None:
+        details |= {"positions": axis.values, "positions_label": axis.label}
+    return {key: np.asarray(value) for key, value in details.items() if value is not None}

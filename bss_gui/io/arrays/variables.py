@@ -1,0 +1,202 @@
+"""A data set from the named arrays of a MAT, NPZ or NPY file."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from bss_gui.core import limits
+from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.progress import Progress, nth_part, part, silent
+from bss_gui.core.words import first_few, size_text
+from bss_gui.io.arrays import layout
+from bss_gui.io.arrays.components import real_part
+from bss_gui.io.arrays.hints import Hints, Variable, is_hint
+from bss_gui.io.discovery.reading import asking, noting
+from bss_gui.io.formats.table import sample_axis
+from bss_gui.io.streams import transposed
+
+
+@dataclass(frozen=True)
+class VariableFile:
+    path: Path
+    format: str
+    variables: Mapping[str, Variable]
+    column_major: bool
+
+    def dataset(self, options: LoadOptions, progress: Progress, as_channel: bool) -> Dataset:
+        names = self._chosen(options, as_channel)
+        others = {key: variable for key, variable in self.variables.items() if key not in names}
+        hints, reading = Hints(others, part(progress, 0, 0)), part(progress, 0, 0.9)
+        if len(names) > 1:
+            data = self._joined(names, options, reading)
+        else:
+            data = self._arranged(self.variables[names[0]], options, hints, as_channel, reading)
+        if data.is_signal and not (
+            names[1:] or options.image_size or hints.image_size(data.n_samples)
+        ):
+            data = _without_time_column(data, options)
+        if data.is_signal and not (data.sample_rate or data.positions):
+            data = self._folded(data, options, hints, part(progress, 0.9, 1))
+        return self._with_rivals(replace(data, **hints.fields(data)), names, options)
+
+    def _chosen(self, options: LoadOptions, as_channel: bool) -> list[str]:
+        """One array, or several that are a channel each."""
+        arrays = [name for name, variable in self.variables.items() if variable.rank]
+        if not arrays:
+            raise BssError(f"{self.path.name} holds no array of numbers. Save the data as one.")
+        if options.variable is None:
+            largest = max(arrays, key=self._importance)
+            alone = as_channel or options.channel_axis is not None
+            return [largest] if alone else self._companions(largest)
+        if options.variable in arrays:
+            return [options.variable]
+        names = [name.strip() for name in options.variable.split(",")]
+        if unknown := [name for name in names if name not in arrays]:
+            raise BssError(
+                f"{self.path.name} has no array {unknown[0]!r}. It holds {', '.join(arrays)}."
+            )
+        return names
+
+    def _importance(self, name: str) -> tuple[bool, int]:
+        return not is_hint(name, self.variables[name]), self.variables[name].size
+
+    def _companions(self, name: str) -> list[str]:
+        """It and the others of its shape, if each is one signal or one image."""
+        own = self.variables[name]
+        if own.rank > 2 or (own.rank == 2 and layout.is_oblong(own.shape)):
+            return [name]
+        alike = [
+            key
+            for key, other in self.variables.items()
+            if other.shape == own.shape and not is_hint(key, other) and "mask" not in key.lower()
+        ]
+        return alike or [name]
+
+    def _joined(self, names: Sequence[str], options: LoadOptions, progress: Progress) -> Dataset:
+        shapes = {self.variables[name].shape for name in names}
+        if len(shapes) > 1:
+            raise BssError(f"{', '.join(names)} differ in size, so they cannot be one set.")
+        limits.check_size((len(names), *shapes.pop()), 1, self.path.name)
+        parts, none = [], Hints({}, silent)
+        for i, name in enumerate(names):
+            step = nth_part(progress, i, len(names))
+            parts.append(self._arranged(self.variables[name], options, none, True, step))
+        stored = np.concatenate([data.stored for data in parts])
+        labels = tuple(names) if len(stored) == len(names) else ()
+        return replace(parts[0], stored=stored, channel_names=labels)
+
+    def _arranged(
+        self,
+        variable: Variable,
+        options: LoadOptions,
+        hints: Hints,
+        as_channel: bool,
+        progress: Progress,
+    ) -> Dataset:
+        """The array as (channels, *grid)."""
+        kept = list(range(len(variable.shape)))
+        dropped = [i for i in kept if variable.shape[i] == 1 and (variable.rank == 1 or kept[4:])]
+        kept = [i for i in kept if i not in dropped]
+        lengths = [variable.shape[i] for i in kept]
+        axis, sure = self._channel_axis(lengths, options, hints, as_channel)
+        order = layout.axis_order(len(kept), axis, self.column_major)
+        shape = [1] * (axis is None) + [lengths[i] for i in order]
+        limits.check_channels(shape, 1, self.path.name)
+        stored = variable.read([kept[i] for i in order] + dropped, progress).reshape(shape)
+        stored, notes = real_part(stored, options, self.path.name, progress)
+        data = Dataset(stored, origin=Origin(files=(self.path,), format=self.format, notes=notes))
+        if axis is None or sure:
+            return data
+        original = stored.transpose(np.argsort(order))
+        return asking(data, layout.axis_choice(original, axis, self.column_major))
+
+    def _channel_axis(
+        self, shape: Sequence[int], options: LoadOptions, hints: Hints, as_channel: bool
+    ) -> tuple[int | None, bool]:
+        """The axis, or None if the whole array is one channel, and whether it is beyond doubt."""
+        described = f"The array in {self.path.name} is {size_text(shape)}"
+        if len(shape) > 4:
+            raise BssError(f"{described}. Save it with one axis of channels and up to 3 others.")
+        counts = hints.channel_counts()
+        has_channels = len(shape) == 4 or layout.is_table(shape) or counts & set(shape)
+        if len(shape) == 1 or (as_channel and not has_channels):
+            return None, True
+        guess, sure = layout.guess_channel_axis(shape, counts, self.column_major)
+        if options.channel_axis is None:
+            return guess, sure
+        if options.channel_axis >= len(shape):
+            raise BssError(f"{described}, so its channel axis is from 0 to {len(shape) - 1}.")
+        return options.channel_axis, sure
+
+    def _folded(
+        self, data: Dataset, options: LoadOptions, hints: Hints, progress: Progress
+    ) -> Dataset:
+        """Channels × pixels as images, if the user or the file gives their size."""
+        stated = hints.image_size(data.n_samples)
+        size = options.image_size or stated or data.grid
+        if math.prod(size) != data.n_samples or len(size) > 3:
+            raise BssError(
+                f"Each channel of {self.path.name} has {data.n_samples:,} values, which do not "
+                f"make an image of {size_text(size)}. Give rows and columns with that product."
+            )
+        unsigned = data.n_channels > 1 and data.stored[:, :4096].min() >= 0
+        if options.image_size or stated or (unsigned and not hints.is_timed(data.n_samples)):
+            data = asking(data, layout.size_choice(data.stored, size, self.column_major), last=True)
+        if len(size) == 1:
+            return data
+        images = layout.as_images(data.stored, size, self.column_major)
+        if not images.flags.c_contiguous:
+            images = transposed(images, range(images.ndim), self.path.name, progress)
+        return replace(data, stored=images)
+
+    def _with_rivals(self, data: Dataset, names: list[str], options: LoadOptions) -> Dataset:
+        """Ask which array is meant, unless it is the only one that the file's times belong to."""
+        name, least_rank = ",".join(names), min(self.variables[names[0]].rank, 2)
+        arrays = {
+            key: variable
+            for key, variable in self.variables.items()
+            if variable.rank >= least_rank and (key in names or not is_hint(key, variable))
+        }
+        others = [key for key in arrays if key != name]
+        timed = data.axis is not None and data.axis.kind == "time" and options.variable is None
+        alternatives = tuple(
+            Alternative(key, f"{key} ({size_text(variable.shape)})")
+            for key, variable in sorted(arrays.items(), key=lambda item: -item[1].size)
+        )
+        if len(together := names if names[1:] else self._companions(name)) > 1:
+            joined = Alternative(",".join(together), f"{first_few(together)} as channels")
+            alternatives = (joined, *alternatives)
+        choice = Choice("variable", "Which variable holds the data?", alternatives, name)
+        if (
+            others
+            and timed
+            and not names[1:]
+            and not any(data.n_channels in arrays[key].shape for key in others)
+        ):
+            note = f"Opened the variable {name}. The file also holds {', '.join(others)}."
+            return noting(replace(data, origin=replace(data.origin, offers=(choice,))), note)
+        return asking(data, choice)
+
+
+def _without_time_column(data: Dataset, options: LoadOptions) -> Dataset:
+    """A table that was saved as one matrix often starts with its times or wavelengths."""
+    if data.n_channels < 2 or data.stored.dtype.kind != "f":
+        return data
+    role, sure = sample_axis.role_by_values(data.stored, named=False)
+    role = options.first_column or (role if sure else "channel")
+    if role == "channel":
+        return data
+    first = data.stored[0].astype(float)
+    note = f"The first of the {data.n_channels} signals is the {role}, not a channel."
+    data = replace(noting(data, note), stored=data.stored[1:], channel_names=())
+    if role == "position":
+        return replace(data, positions=sample_axis.positions(first, "", ""))
+    found = sample_axis.timing(first, "t", "s", False)
+    return replace(
+        data, sample_rate=found.sample_rate, start_time=found.start, positions=found.positions
+    )

@@ -1,0 +1,1 @@
+"""Which files make one data set, and in what order."""

@@ -1,0 +1,195 @@
+"""Finding the files that hold the data among whatever else a folder holds."""
+
+import math
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from bss_gui.core import limits
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, tracked
+from bss_gui.io.discovery.mask_spotting import named_masks, small_binary_images
+from bss_gui.io.formats.outputs import RECIPE_NAME, is_result_name, refuse_unfinished
+from bss_gui.io.formats.registry import DICOM, Format, beside, format_of, split_name, unnumbered
+
+_STEP = "Looking for files"
+_BIGGEST_MASK = 1 << 25  # Bytes on disk.
+_SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin"}
+_HEADER_OF = {
+    ".img": (".hdr",),
+    ".img.gz": (".hdr", ".hdr.gz"),
+    ".mat": (".hdr",),
+    ".rec": (".par",),
+    ".raw": (".nhdr",),
+    ".raw.bz2": (".nhdr",),
+    ".raw.gz": (".nhdr",),
+}
+
+
+@dataclass(frozen=True)
+class Found:
+    root: Path  # The folder that names are relative to.
+    files: tuple[Path, ...]  # In natural order.
+    skipped: dict[Path, str]
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+
+def natural_key(text: str) -> list[tuple[float, str]]:
+    """e2 before e10, and 0.25 before 0.5, whatever the case."""
+    number = r"((?<![\d.])\d+\.\d+(?!\.?\d)|\d+)"
+    parts = re.split(number, text.casefold())
+    return [(float(part), "") if i % 2 else (0, part) for i, part in enumerate(parts)]
+
+
+def find(paths: Sequence[Path], progress: Progress) -> Found:
+    """Every file at or under the paths, with system files set aside."""
+    files: dict[Path, None] = {}
+    skipped: dict[Path, str] = {}
+    for path in paths:
+        if not path.exists():
+            raise BssError(f"There is no file or folder {path}. Was it moved or renamed?")
+        for file in _walk(path, skipped, progress) if path.is_dir() else [path]:
+            if len(paths) > 1 and _is_system_file(file.name):
+                skipped[file] = "a system file"
+            else:
+                files[header_of(file)] = None
+            limits.check_count(len(files), limits.MAX_FILES, f"or more files in {path.name}")
+    folders = [path if path.is_dir() else path.parent for path in paths]
+    ordered = sorted(files, key=lambda file: natural_key(str(file)))
+    return Found(Path(os.path.commonpath(folders)), tuple(ordered), skipped)
+
+
+def siblings(path: Path) -> list[Path]:
+    """The file, and those beside it whose names differ only in their numbers."""
+    pattern = unnumbered(path)
+    return [file for file in path.parent.iterdir() if unnumbered(file) == pattern]
+
+
+def data_files(
+    found: Found, from_folder: bool, progress: Progress
+) -> tuple[Format, list[Path], dict[Path, str]]:
+    """The format of the data, its files, and why each of the other files is not one of them.
+
+    Images that the user picked one by one may be in any mix of formats and folders.
+    """
+    skipped = _exported(found.files)
+    images = [file for file in found.files if file not in skipped and _may_be_image(file)]
+    others = tracked([file for file in found.files if file not in skipped], progress, _STEP)
+    scan = list(islice(filter(_is_dicom, others), 1))
+    skipped |= dict.fromkeys(named_masks([*images, *scan], progress) & set(images), "a mask")
+    groups: dict[Format, list[Path]] = defaultdict(list)
+    for file in found.files:
+        if file not in skipped:
+            groups[format_of(file)].append(file)
+    if not groups:
+        raise BssError(f"There are no files to open in {found.root}. Choose another folder.")
+    candidates = {format: scan if format is DICOM else files for format, files in groups.items()}
+    ranking = sorted(candidates, key=lambda format: _precedence(format, candidates[format]))
+    best, *rivals = ranking
+    while any(candidates[each] and each.rank < 2 for each in rivals) and _only_masks(
+        groups[best], progress
+    ):
+        skipped |= dict.fromkeys(groups.pop(best), "a mask")
+        best, *rivals = rivals
+    mixable = not from_folder and best is not DICOM
+    kept = {format_of(file) for file in images if mixable}
+    for format in set(groups) - kept - {best}:
+        skipped |= dict.fromkeys(groups[format], "another kind of file")
+    files = [file for file in found.files if file not in skipped]
+    if from_folder and best is not DICOM:
+        depth = min(len(file.parts) for file in files)
+        skipped |= {file: "in a subfolder" for file in files if file.parts[depth:]}
+    return best, [file for file in files if file not in skipped], skipped
+
+
+def _precedence(format: Format, files: Sequence[Path]) -> tuple[float, ...]:
+    """Scans before pictures before tables; then the nearest to the top; then the most bytes."""
+    if not files:
+        return (math.inf,)
+    size = math.inf if format is DICOM else sum(file.stat().st_size for file in files)
+    return format.rank, min(len(file.parts) for file in files), -size
+
+
+def _only_masks(files: Sequence[Path], progress: Progress) -> bool:
+    """A region that was saved as NIfTI beside a TIFF stack must not be taken for the data."""
+    return all(
+        _may_be_image(file) and small_binary_images([file], _BIGGEST_MASK, progress)
+        for file in files
+    )
+
+
+def _may_be_image(path: Path) -> bool:
+    """Whether its suffix is that of an image or array. DICOM sorts itself out."""
+    return format_of(path) is not DICOM and format_of(path).rank < 2
+
+
+def _is_dicom(path: Path) -> bool:
+    if format_of(path) is not DICOM or path.name.upper() == "DICOMDIR":
+        return False
+    if path.suffix.lower() in DICOM.suffixes:
+        return True
+    try:
+        with path.open("rb") as file:
+            start = file.read(132)
+    except PermissionError:
+        return False
+    return start[128:] == b"DICM" or start[:2] in (b"\x08\x00", b"\x02\x00")
+
+
+def _exported(files: Sequence[Path]) -> dict[Path, str]:
+    """Results are not data, unless there is nothing else: then the maps are."""
+    results = {
+        file: "an exported result"
+        for file in files
+        if is_result_name(file.name) and file.with_name(RECIPE_NAME).is_file()
+    }
+    rest = (file for file in files if file not in results)
+    if not results or any(format_of(file) is not DICOM or _is_dicom(file) for file in rest):
+        return results
+    for folder in {file.parent for file in results}:
+        refuse_unfinished(folder / RECIPE_NAME)
+    maps = {file for file in results if file.name.startswith("s") and "scale" not in file.name}
+    return {file: why for file, why in results.items() if maps and file not in maps}
+
+
+def _is_system_file(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
+
+
+def header_of(path: Path) -> Path:
+    """Either file of a pair opens it."""
+    suffixes = _HEADER_OF.get(split_name(path)[1])
+    return (suffixes and beside(path, *suffixes)) or path
+
+
+def _walk(top: Path, skipped: dict[Path, str], progress: Progress) -> Iterator[Path]:
+    waiting, seen = [top], set()
+    while waiting:
+        folder = waiting.pop()
+        if (real := folder.resolve()) in seen:  # Links can form a loop.
+            continue
+        seen.add(real)
+        try:
+            entries = list(os.scandir(folder))
+        except PermissionError:
+            if folder == top:
+                raise
+            skipped[folder] = "no permission to read it"
+            continue
+        for entry in entries:
+            progress(0, _STEP)
+            path = folder / entry.name
+            if _is_system_file(entry.name):
+                skipped[path] = "a system file"
+            elif entry.is_dir():
+                waiting.append(path)
+            elif entry.is_file() or (entry.is_symlink() and format_of(path) is not DICOM):
+                yield path  # A broken link to a channel must fail, not leave a silent gap.
+            else:
+                skipped[path] = "not a file"

@@ -1,0 +1,1 @@
+"""WAV, FLAC and Ogg."""

@@ -1,0 +1,110 @@
+"""Where the frames of a series lie: slices along the normal, and the affine that they share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.io.formats.dicom.frames import Frame, Plane, normal_of
+
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+_SAME_SLICE = 0.1  # Share of the thickness. Overlapping slices lie at least a quarter apart.
+_SAME_PLACE = 0.25  # Share of a voxel. Positions are often rounded to 0.1 mm.
+_UNORIENTED = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    first: Frame
+    n_slices: int
+    lps: np.ndarray  # From (slice, row, column) to DICOM's patient millimetres.
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.n_slices, *self.first.plane.shape
+
+    @property
+    def oriented(self) -> bool:
+        return bool(self.first.plane.orientation and self.first.position)
+
+
+def file_name(frame: Frame) -> str:
+    return frame.file.pixels.path.name
+
+
+def by_slice(frames: Sequence[Frame]) -> list[list[Frame]]:
+    """Frames at the same height along the normal, from the lowest up."""
+    plane = frames[0].plane
+    heights = _positions(frames) @ normal_of(plane.orientation)
+    order = np.argsort(heights, kind="stable")
+    steps = np.diff(heights[order]) > _SAME_SLICE * min(plane.thickness or 0.5, 5)
+    return [[frames[i] for i in part] for part in np.split(order, np.flatnonzero(steps) + 1)]
+
+
+def grid_of(channel: Sequence[Frame]) -> Grid:
+    """The grid of one frame for each slice, which must be evenly spaced."""
+    plane, positions = channel[0].plane, _positions(channel)
+    lps = np.eye(4)
+    lps[:3, 1:3] = _in_plane(plane)
+    lps[:3, 3] = positions[0]
+    if len(channel) == 1:
+        lps[:3, 0] = normal_of(plane.orientation) * (plane.thickness or 1)
+    else:
+        _check_spacing(channel, np.diff(positions, axis=0) @ normal_of(plane.orientation))
+        lps[:3, 0] = (positions[-1] - positions[0]) / (len(channel) - 1)
+    return Grid(channel[0], len(channel), lps)
+
+
+def check_on_grid(grid: Grid, channel: Sequence[Frame]) -> None:
+    """Refuse a channel whose voxels are not those of the grid."""
+    first = grid.first
+    if len(channel) != grid.n_slices:
+        raise _mismatch(first, channel[0], f"slices ({grid.n_slices} and {len(channel)})")
+    sizes = np.linalg.norm(grid.lps[:3, :3], axis=0)
+    for plane, frame in {frame.plane: frame for frame in channel}.items():
+        if plane.shape != first.plane.shape:
+            shapes = "{} × {} and {} × {}".format(*first.plane.shape, *plane.shape)
+            raise _mismatch(first, frame, f"size ({shapes})")
+        if plane != first.plane:
+            drift = (_in_plane(plane) - grid.lps[:3, 1:3]) * plane.shape
+            if np.abs(drift).max() > 2 * _SAME_PLACE * sizes[1:].min():
+                raise _mismatch(first, frame, "pixel size or tilt")
+    expected = grid.lps[:3, 3] + np.outer(range(len(channel)), grid.lps[:3, 0])
+    offsets = _positions(channel) - expected
+    in_voxels = np.abs(np.linalg.solve(grid.lps[:3, :3], offsets.T)).max(axis=0)
+    if in_voxels[worst := int(in_voxels.argmax())] > _SAME_PLACE:
+        distance = math.hypot(*offsets[worst])
+        raise _mismatch(first, channel[worst], f"position ({distance:.3g} mm off the grid)")
+
+
+def _positions(frames: Sequence[Frame]) -> np.ndarray:
+    return np.array([frame.position or (0.0, 0.0, 0.0) for frame in frames])
+
+
+def _in_plane(plane: Plane) -> np.ndarray:
+    """The steps to the next row and to the next column, as (3, 2)."""
+    return np.reshape(plane.orientation or _UNORIENTED, (2, 3))[::-1].T * (plane.spacing or 1)
+
+
+def _check_spacing(channel: Sequence[Frame], steps: np.ndarray) -> None:
+    usual = np.sort(steps)[(len(steps) - 1) // 2]
+    odd = int(np.abs(steps - usual).argmax())
+    if abs(steps[odd] - usual) > _SAME_PLACE * usual:
+        fault = "A slice is missing" if steps[odd] > 1.5 * usual else "The slices are uneven"
+        raise BssError(
+            f"{fault} between {file_name(channel[odd])} and {file_name(channel[odd + 1])}: they "
+            f"lie {steps[odd]:.3g} mm apart, and the others {usual:.3g} mm. Copy the whole "
+            "series again, or open only the files on one side of the gap."
+        )
+
+
+def _mismatch(one: Frame, other: Frame, what: str) -> BssError:
+    names = [file_name(frame) for frame in (one, other)]
+    if one.file.series.number != other.file.series.number:
+        names = [f"Series {f.file.series.number} ({file_name(f)})" for f in (one, other)]
+    return BssError(
+        f"{names[0]} and {names[1]} differ in {what}. All channels must lie on "
+        "one grid: leave out the odd ones, or resample them first."
+    )

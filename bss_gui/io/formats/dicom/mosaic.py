@@ -1,0 +1,66 @@
+"""Siemens mosaics: a whole volume laid out as the tiles of one picture."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.io.formats.dicom.frames import Frame, normal_of
+from bss_gui.io.formats.dicom.tags import Tags, number
+
+
+class Layout(NamedTuple):
+    n_tiles: int
+    direction: int | None  # 1 if the tiles run along the plane's normal, -1 if against it.
+
+
+def is_mosaic(frame: Frame) -> bool:
+    return "MOSAIC" in frame.kind.image_type
+
+
+def layout_of(frame: Frame, tags: Tags) -> Layout:
+    """It is the same throughout a series, and slow to parse."""
+    count, direction = number(tags, "SiemensMosaicCount"), None
+    if tags.get("SiemensImageHeader", b"")[:4] == b"SV10":
+        from nibabel.nicom import csareader
+
+        header = csareader.read(tags["SiemensImageHeader"])
+        count = csareader.get_n_mosaic(header) or count
+        if (normal := csareader.get_slice_normal(header)) is not None:
+            direction = 1 if normal @ normal_of(frame.plane.orientation) > 0 else -1
+    if not count:
+        raise BssError(
+            f"{frame.file.pixels.path.name} is a Siemens mosaic, and the private tags that say "
+            "how many slices it holds were removed. Export it again with private tags kept."
+        )
+    return Layout(int(count), direction)
+
+
+def tiles(frame: Frame, tags: Tags, layout: Layout) -> list[Frame]:
+    plane, side = frame.plane, math.ceil(math.sqrt(layout.n_tiles))
+    whole = np.array(plane.shape)
+    step = number(tags, "SpacingBetweenSlices") or plane.thickness
+    if (whole % side).any() or not (
+        plane.orientation and plane.spacing and frame.position and step
+    ):
+        raise ValueError("its mosaic is not fully described")
+    # The stated position is the corner of the whole mosaic, as if centred on the first slice.
+    margin = (whole - whole // side) / 2 * plane.spacing
+    corner = frame.position + margin[::-1] @ np.reshape(plane.orientation, (2, 3))
+    advance = normal_of(plane.orientation) * abs(step) * (layout.direction or 1)
+    positions = corner + np.outer(range(layout.n_tiles), advance)
+    small = plane._replace(shape=(plane.shape[0] // side, plane.shape[1] // side))
+    return [
+        frame._replace(tile=tile, plane=small, position=tuple(position))
+        for tile, position in enumerate(positions.tolist())
+    ]
+
+
+def cut(picture: np.ndarray, frame: Frame) -> np.ndarray:
+    """The part of a stored picture that is this frame."""
+    if frame.tile is None:
+        return picture
+    rows, columns = frame.plane.shape
+    down, across = divmod(frame.tile, picture.shape[1] // columns)
+    return picture[down * rows : (down + 1) * rows, across * columns : (across + 1) * columns]

@@ -1,0 +1,145 @@
+"""Stored pixel values, read from the place that the header pass found."""
+
+import io
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+from pydicom import dcmread, uid
+from pydicom.encaps import generate_frames
+
+from bss_gui.core import limits
+from bss_gui.core.errors import BssError
+from bss_gui.io.formats.dicom.tags import Header, number
+
+# imagecodecs decodes these. GDCM is slower, and ends the whole program on some damaged streams.
+_CODECS = {
+    **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg8_decode"),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
+    **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
+    uid.RLELossless: "packbits_decode",
+}
+_UNDEFINED_LENGTH = 0xFFFFFFFF
+_END_OF_IMAGE = b"\xff\xd9"
+_LEAST_BYTES_PER_FRAME = 8
+
+
+class Pixels(NamedTuple):
+    """Where and how one file holds its frames."""
+
+    path: Path
+    syntax: str
+    offset: int
+    encapsulated: bool
+    n_frames: int
+    shape: tuple[int, int]
+    dtype: np.dtype
+    unused_bits: int
+
+
+def locate(path: Path, header: Header) -> Pixels:
+    """Raises a `BssError` unless the file can hold the frames that its header claims."""
+    tags, element = header.tags, header.pixels
+    if element is None:
+        raise BssError(f"{path.name} is cut short: it ends before its pixels.")
+    bits = int(number(tags, "BitsAllocated", default=0))
+    kind = "i" if number(tags, "PixelRepresentation") else "u"
+    order = ">" if header.syntax == uid.ExplicitVRBigEndian else "<"
+    dtype = np.dtype(order + (element.float_type or f"{kind}{bits // 8}"))
+    count = int(number(tags, "NumberOfFrames") or 1)
+    shape = int(number(tags, "Rows")), int(number(tags, "Columns"))
+    unused = 0 if element.float_type else bits - int(number(tags, "BitsStored") or bits)
+    if min(count, *shape) < 1 or not 0 <= unused < bits:
+        raise ValueError("impossible image size")
+    limits.check_size((count, *shape), dtype.itemsize, path.name)
+    encapsulated = element.length == _UNDEFINED_LENGTH
+    needed = count * (_LEAST_BYTES_PER_FRAME if encapsulated else _frame_bytes(shape, dtype))
+    held = element.length
+    if header.syntax != uid.DeflatedExplicitVRLittleEndian:
+        held = min(held, path.stat().st_size - element.offset)
+    if held < needed:
+        raise BssError(f"{path.name} is cut short: {needed - held:,} bytes of pixels are missing.")
+    return Pixels(path, header.syntax, element.offset, encapsulated, count, shape, dtype, unused)
+
+
+def read_frames(pixels: Pixels, wanted: Collection[int]) -> Iterator[tuple[int, np.ndarray]]:
+    """The wanted frames with their indices, in the file's order."""
+    read = _decoded if pixels.encapsulated else _plain
+    try:
+        with pixels.path.open("rb") as file:
+            file.seek(pixels.offset)
+            for index, frame in read(pixels, file, wanted):
+                if pixels.unused_bits:  # They may hold an overlay, or lack the sign.
+                    frame = frame << pixels.unused_bits >> pixels.unused_bits
+                yield index, frame
+    except BssError:
+        raise
+    except Exception as error:  # Each codec has errors of its own.
+        raise BssError(
+            f"The pixels of {pixels.path.name} are damaged or cut short ({error}). "
+            "Copy the series from its source again."
+        ) from error
+
+
+def _frame_bytes(shape: tuple[int, int], dtype: np.dtype) -> int:
+    return shape[0] * shape[1] * dtype.itemsize
+
+
+def _plain(
+    pixels: Pixels, file: BinaryIO, wanted: Collection[int]
+) -> Iterator[tuple[int, np.ndarray]]:
+    if pixels.syntax == uid.DeflatedExplicitVRLittleEndian:
+        file = io.BytesIO(dcmread(pixels.path).PixelData)
+    start, size = file.tell(), _frame_bytes(pixels.shape, pixels.dtype)
+    for index in sorted(wanted):
+        file.seek(start + index * size)
+        yield index, np.frombuffer(file.read(size), pixels.dtype).reshape(pixels.shape)
+
+
+def _decoded(
+    pixels: Pixels, file: BinaryIO, wanted: Collection[int]
+) -> Iterator[tuple[int, np.ndarray]]:
+    decode, last = _decoder(pixels), max(wanted)
+    for index, stream in enumerate(generate_frames(file, number_of_frames=pixels.n_frames)):
+        if index in wanted:
+            yield index, decode(stream).astype(pixels.dtype, copy=False).reshape(pixels.shape)
+        if index == last:
+            return
+    raise ValueError("frames are missing")
+
+
+def _decoder(pixels: Pixels) -> Callable[[bytes], np.ndarray]:
+    import imagecodecs
+
+    if pixels.syntax not in _CODECS:
+        raise BssError(
+            f"{pixels.path.name} is compressed as {uid.UID(pixels.syntax).name}, which cannot "
+            "be read. Export the series without compression."
+        )
+    codec = getattr(imagecodecs, _CODECS[uid.UID(pixels.syntax)])
+    if pixels.syntax == uid.RLELossless:
+        return partial(_from_runs, pixels=pixels, unpack=codec)
+
+    def decode(stream: bytes) -> np.ndarray:
+        if _END_OF_IMAGE not in stream[-64:]:  # The JPEG library would fill the rest with grey.
+            raise ValueError("the image has no end")
+        return codec(stream)
+
+    return decode
+
+
+def _from_runs(stream: bytes, pixels: Pixels, unpack: Callable[[bytes], bytes]) -> np.ndarray:
+    """One run-length segment for each byte of a value, the highest first.
+
+    imagecodecs' own `dicomrle_decode` trusts the offsets, and crashes if they are damaged.
+    """
+    count, *starts = np.frombuffer(stream, "<u4", 16).tolist()
+    if count != pixels.dtype.itemsize:
+        raise ValueError("wrong number of segments")
+    size = pixels.shape[0] * pixels.shape[1]
+    segments = pairwise([*starts[:count], len(stream)])
+    planes = [np.frombuffer(unpack(stream[start:end]), np.uint8, size) for start, end in segments]
+    return np.stack(planes, axis=-1).view(pixels.dtype.newbyteorder(">"))

@@ -1,0 +1,181 @@
+"""From the files that a scanner or an archive wrote to channels on one grid."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from bss_gui.core import limits
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import LoadOptions, MissingSeries
+from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.io.formats.dicom import choice, order
+from bss_gui.io.formats.dicom.channels import Channel, channels_of
+from bss_gui.io.formats.dicom.grid import LPS_TO_RAS, Grid, check_on_grid, grid_of
+from bss_gui.io.formats.dicom.scan import Scan, scan
+from bss_gui.io.formats.dicom.series import Series, group
+from bss_gui.io.formats.dicom.study import HEADER_KEY, study_of
+from bss_gui.io.formats.dicom.volume import read_channels
+
+
+def read(files: Sequence[Path], options: LoadOptions, progress: Progress) -> Dataset:
+    """The series that `options` names, or else the only natural set among these files."""
+    found = scan(files, part(progress, 0, 0.7))
+    if not found.frames:
+        raise _nothing_to_open(found)
+    series = group(found.frames)
+    if len(series) == 1:
+        chosen = choice.named(series, options.series) if options.series else series
+        return _open(chosen, series, found, options, part(progress, 0.7, 1))
+    return _open_among(series, found, options, part(progress, 0.7, 1))
+
+
+def _open_among(
+    series: list[Series], found: Scan, options: LoadOptions, progress: Progress
+) -> Dataset:
+    sets = [] if options.series else choice.likely_sets(series, options)
+    question = choice.series_choice(series, sets[0] if sets else (), part(progress, 0, 0.1))
+    if not options.series and len(sets) != 1:
+        raise choice.ask(f"There are {len(series)} series.", series, question)
+    try:
+        chosen = choice.named(series, options.series) if options.series else sets[0]
+        data = _open(chosen, series, found, options, part(progress, 0.1, 1))
+    except MissingSeries:
+        raise
+    except BssError as error:  # Another choice of series may open.
+        raise choice.ask(str(error), series, question) from error
+    question = replace(question, chosen=tuple(one.key for one in chosen))
+    return replace(data, origin=replace(data.origin, choices=(question, *data.origin.choices)))
+
+
+def _open(
+    chosen: list[Series],
+    series: list[Series],
+    found: Scan,
+    options: LoadOptions,
+    progress: Progress,
+) -> Dataset:
+    others = [one for one in series if one not in chosen]
+    _refuse_damage(chosen, others, found, options)
+    notes: list[str] = []
+    per_series = [
+        channels_of(one, choice.component_of(one, options), notes)
+        for one in tracked(chosen, part(progress, 0, 0.05), "Sorting DICOM images")
+    ]
+    channels, names, axis = _joined(chosen, per_series)
+    grid = _common_grid(channels, part(progress, 0.05, 0.1))
+    stored, slopes, intercepts = read_channels(channels, notes, part(progress, 0.1, 1))
+    frames = (frame for channel in channels for frame in (*channel.frames, *channel.imaginary))
+    used = {frame.file.pixels.path: frame.file for frame in frames}
+    aliases = choice.aliases(series)
+    origin = Origin(
+        files=tuple(used),
+        format="DICOM",
+        notes=tuple(dict.fromkeys([*_remarks(chosen, grid, found, options), *notes])),
+        skipped=(
+            *found.skipped,
+            *(f"{damage.path.name}: damaged" for damage in found.damaged),
+            *(f"{one.title}: not chosen" for one in others),
+        ),
+        choices=choice.component_choice(chosen, options),
+        series={one.key: aliases[one.key] for one in chosen},
+        header={HEADER_KEY: study_of(grid.first, list(used.values()))},
+    )
+    return Dataset(
+        stored,
+        slopes,
+        intercepts,
+        affine=LPS_TO_RAS @ grid.lps,
+        oriented=grid.oriented,
+        channel_names=tuple(names),
+        axis=axis,
+        name=_name(chosen),
+        origin=origin,
+    )
+
+
+def _joined(
+    chosen: list[Series], per_series: list[list[Channel]]
+) -> tuple[list[Channel], list[str], ChannelAxis | None]:
+    """Along their axis if the channels have one, and otherwise series by series."""
+    channels = [channel for members in per_series for channel in members]
+    limits.check_count(len(channels), limits.MAX_CHANNELS, "channels")
+    along = [channels[i] for i in order.in_order([channel.frames[0] for channel in channels])]
+    firsts = [channel.frames[0] for channel in along]
+    if axis := order.axis_of(firsts):
+        return along, order.names_of(firsts), axis
+    descriptions = Counter(one.tags.description for one in chosen)
+    names = []
+    for one, members in zip(chosen, per_series, strict=True):
+        telling = one.tags.description if descriptions[one.tags.description] == 1 else ""
+        title = (telling or f"Series {one.key}") if len(chosen) > 1 or len(members) == 1 else ""
+        for name in order.names_of([channel.frames[0] for channel in members]):
+            names.append(", ".join(filter(None, [title, name])))
+    return channels, names, None
+
+
+def _common_grid(channels: list[Channel], progress: Progress) -> Grid:
+    grid = grid_of(channels[0].frames)
+    for channel in tracked(channels, progress, "Sorting DICOM images"):
+        for frames in filter(None, (channel.frames, channel.imaginary)):
+            if len(frames) != grid.n_slices:
+                grid_of(frames)  # It names the gap, if a slice is missing.
+            check_on_grid(grid, frames)
+    return grid
+
+
+def _refuse_damage(
+    chosen: list[Series], others: list[Series], found: Scan, options: LoadOptions
+) -> None:
+    """A damaged file is passed over only if it surely is no part of what is being opened."""
+    uids = {one.tags.uid for one in chosen}
+    for damage in found.damaged:
+        if damage.series_uid is None:
+            folders = {frame.file.pixels.path.parent for one in chosen for frame in one.frames}
+            elsewhere = damage.path.parent not in folders and bool(options.series or others)
+        else:
+            is_other = any(one.tags.uid == damage.series_uid for one in others)
+            elsewhere = damage.series_uid not in uids and bool(options.series or is_other)
+        if not elsewhere:
+            raise BssError(damage.message)
+
+
+def _remarks(chosen: list[Series], grid: Grid, found: Scan, options: LoadOptions) -> list[str]:
+    remarks = []
+    for one in chosen:
+        if one.components != ["magnitude"]:
+            held = " and ".join(name for name in one.components if name in one.stored_components)
+            opened = choice.component_of(one, options)
+            remarks.append(f"Series {one.key} holds {held} images, and is opened as {opened}.")
+        if (layout := found.layouts.get(one.tags.uid)) and layout.direction is None:
+            remarks.append(
+                "The mosaic's Siemens header was removed, so its slices are taken to run along "
+                "the normal. Check that the volume is not mirrored."
+            )
+    if len({one.tags.patient for one in chosen}) > 1:
+        remarks.append("These series do not all name the same patient.")
+    if not grid.oriented:
+        remarks.append("The files give no position in the patient, so directions are unknown.")
+    if not grid.first.plane.spacing:
+        remarks.append("The files give no pixel size, so it is taken as 1 mm.")
+    return remarks
+
+
+def _name(chosen: list[Series]) -> str:
+    if len(chosen) == 1:
+        return chosen[0].title
+    keys = [one.key for one in chosen]
+    return f"Series {', '.join(keys if len(keys) < 5 else [*keys[:2], '…', keys[-1]])}"
+
+
+def _nothing_to_open(found: Scan) -> BssError:
+    if found.damaged:
+        return BssError(found.damaged[0].message)
+    more = f"; and {len(found.skipped) - 3} more" if len(found.skipped) > 3 else ""
+    listing = f" ({'; '.join(found.skipped[:3])}{more})" if found.skipped else ""
+    return BssError(
+        f"There is no image or signal here that can be opened{listing}. Choose the folder that "
+        "holds the scanner's images, or a file in one of the formats that the manual lists."
+    )

@@ -1,0 +1,154 @@
+"""Source maps as DICOM Parametric Maps in the study of their input."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import highdicom
+import numpy as np
+import pydicom
+from pydicom.sr.coding import Code
+from pydicom.uid import MRImageStorage, generate_uid
+
+from bss_gui import __version__
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, tracked
+from bss_gui.io.formats.dicom.grid import LPS_TO_RAS
+from bss_gui.io.formats.dicom.study import HEADER_KEY, Study
+
+FIRST_SERIES_NUMBER = 9001
+_PROGRAM = "BSS GUI"
+_MAY_BE_EMPTY = """
+    PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime
+    ReferringPhysicianName
+"""
+
+
+def write(
+    maps: np.ndarray, names: Sequence[str], data: Dataset, folder: Path, progress: Progress
+) -> None:
+    """One float32 file, and one series, for each of `maps` (n, slices, rows, columns)."""
+    study = data.origin.header.get(HEADER_KEY)
+    if study is None or data.affine is None:
+        raise BssError(
+            "A DICOM export joins the study of its input, and this input was not DICOM. "
+            "Export as NIfTI or NRRD instead."
+        )
+    if not data.oriented:
+        raise BssError(
+            "A Parametric Map needs positions in the patient, and the input gave none. "
+            "Export as NIfTI or TIFF instead."
+        )
+    lps, digits = LPS_TO_RAS @ data.affine, len(str(len(maps)))
+    with warnings.catch_warnings(action="ignore"):  # About values copied from the input.
+        source = _source(study, lps, data.grid)
+        for index, values in enumerate(tracked(list(maps), progress, "Writing DICOM")):
+            image = _parametric_map(values, names[index], index, source, lps)
+            _describe(image, names[index], study)
+            path = folder / f"sources_{index + 1:0{digits}}.dcm"
+            image.save_as(path, enforce_file_format=True)
+
+
+def _source(study: Study, lps: np.ndarray, grid: tuple[int, ...]) -> pydicom.Dataset:
+    """The input's patient and study as one plain slice, whatever kind of file they came in."""
+    source = pydicom.Dataset()
+    for tag in study.header.keys():  # noqa: SIM118 (iterating would convert private elements)
+        if not tag.is_private and tag.group in (0x08, 0x10, 0x12, 0x20, 0x32, 0x38):
+            source.add(study.header[tag])
+    for keyword in _MAY_BE_EMPTY.split():
+        setattr(source, keyword, source.get(keyword))
+    for keyword in (
+        "StudyInstanceUID",
+        "SeriesInstanceUID",
+        "SOPInstanceUID",
+        "FrameOfReferenceUID",
+    ):
+        setattr(source, keyword, source.get(keyword) or generate_uid())
+    if source.PatientSex not in ("M", "F", "O"):
+        source.PatientSex = None
+    source.SOPClassUID = MRImageStorage
+    source.LossyImageCompression = study.header.get("LossyImageCompression") or "00"
+    source.Rows, source.Columns = grid[1:]
+    source.PixelSpacing = _decimals(np.linalg.norm(lps[:3, 1:3], axis=0))
+    source.ImagePositionPatient = _decimals(lps[:3, 3])
+    directions = lps[:3, [2, 1]] / np.linalg.norm(lps[:3, [2, 1]], axis=0)
+    source.ImageOrientationPatient = _decimals(directions.T.ravel())
+    step = abs(lps[:3, 0] @ np.cross(*directions.T))
+    source.SliceThickness, source.SpacingBetweenSlices = _decimals([study.thickness or step, step])
+    return source
+
+
+def _parametric_map(
+    values: np.ndarray,
+    name: str,
+    index: int,
+    source: pydicom.Dataset,
+    lps: np.ndarray,
+) -> pydicom.Dataset:
+    values = np.asarray(values, np.float32)
+    finite = np.isfinite(values)
+    low, high = (float(end(values, where=finite, initial=0)) for end in (np.min, np.max))
+    positions = lps[:3, 3] + np.outer(range(len(values)), lps[:3, 0])
+    mapping = highdicom.pm.RealWorldValueMapping(
+        f"Source {index + 1}", _text(name), Code("1", "UCUM", "no units"), (low, high), 1, 0
+    )
+    return highdicom.pm.ParametricMap(
+        [source],
+        values,
+        series_instance_uid=generate_uid(),
+        series_number=FIRST_SERIES_NUMBER + index,
+        sop_instance_uid=generate_uid(),
+        instance_number=1,
+        manufacturer=_PROGRAM,
+        manufacturer_model_name=_PROGRAM,
+        software_versions=__version__,
+        device_serial_number="none",
+        contains_recognizable_visual_features=True,  # A map of a head can show the face.
+        real_world_value_mappings=[mapping],
+        voi_lut_transformations=[
+            highdicom.VOILUTTransformation(
+                (low + high) / 2, (high - low) or 1.0, voi_lut_function="LINEAR_EXACT"
+            )
+        ],
+        plane_positions=[highdicom.PlanePositionSequence("PATIENT", list(p)) for p in positions],
+        specific_character_set="ISO_IR 192",
+    )
+
+
+def _describe(image: pydicom.Dataset, name: str, study: Study) -> None:
+    """Name the map, and refer to the real input files in place of the stand-in slice."""
+    image.SeriesDescription = image.ContentDescription = _text(name)
+    for groups in (*image.SharedFunctionalGroupsSequence, *image.PerFrameFunctionalGroupsSequence):
+        groups.pop("DerivationImageSequence", None)
+    by_series = defaultdict(list)
+    for file in study.files:
+        if file.sop_uid and file.series.uid:
+            reference = _item(
+                ReferencedSOPClassUID=file.sop_class, ReferencedSOPInstanceUID=file.sop_uid
+            )
+            by_series[file.series.uid].append(reference)
+    image.pop("SourceImageSequence", None)
+    image.ReferencedSeriesSequence = [
+        _item(SeriesInstanceUID=uid, ReferencedInstanceSequence=references)
+        for uid, references in by_series.items()
+    ]
+
+
+def _item(**values: object) -> pydicom.Dataset:
+    item = pydicom.Dataset()
+    for keyword, value in values.items():
+        setattr(item, keyword, value)
+    return item
+
+
+def _decimals(numbers: Iterable[float]) -> list[float]:
+    """Short enough for DICOM's 16 characters."""
+    return [float(f"{number:.9g}") for number in numbers]
+
+
+def _text(name: str) -> str:
+    """At most 64 bytes, and without the backslash that separates values."""
+    plain = "".join(filter(str.isprintable, name)).replace("\\", "/")
+    return plain.encode()[:64].decode(errors="ignore")

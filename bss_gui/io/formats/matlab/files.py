@@ -1,0 +1,135 @@
+"""MATLAB files, from version 4 to 7.3. Arrays inside structures are named `outer.inner`."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+
+from bss_gui.core import limits
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.io.arrays.hints import Variable, described
+from bss_gui.io.arrays.layout import axis_order
+from bss_gui.io.arrays.variables import VariableFile
+from bss_gui.io.formats.matlab.elements import append_matrix, check_tags
+from bss_gui.io.streams import WatchedFile, transposed
+
+_ITEM_BYTES = {"double": 8, "single": 4, "logical": 1, "sparse": 8} | {
+    f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
+_VERSIONS = ("4", "5", "7.3")
+_VERSION_5_MAX_BYTES = 2**31 - 1024
+
+
+def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool = False) -> Dataset:
+    def dataset(variables: Iterator[tuple[str, Variable]]) -> Dataset:
+        found = {key: variable for key, variable in variables if variable.size}
+        return VariableFile(path, "MAT", found, True).dataset(options, progress, as_channel)
+
+    with WatchedFile(path, part(progress, 0, 0)) as file:
+        version = _VERSIONS[scipy.io.matlab.matfile_version(file)[0]]
+        if version == "5":
+            check_tags(file)
+    if version != "7.3":
+        return dataset(_classic_variables(path, part(progress, 0, 0)))
+    import h5py
+
+    with h5py.File(path, "r", locking=False) as root:
+        return dataset(_hdf5_variables(root, "", path.name))
+
+
+def write(
+    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
+) -> None:
+    """In MATLAB's order: (rows, columns, slices, sources)."""
+    if maps.nbytes > _VERSION_5_MAX_BYTES:
+        raise BssError("A MAT file holds up to 2 GiB of maps. Export fewer, or use another format.")
+    ours = axis_order(maps.ndim, maps.ndim - 1 if names else None, column_major=True)
+    details = described(names, data)
+    if names:
+        details["source_names"] = details["source_names"].astype(object)  # A cell array.
+    with path.open("wb") as file:
+        scipy.io.savemat(file, details, oned_as="column")
+        array = np.atleast_2d(maps.transpose(np.argsort(ours)))
+        append_matrix(file, "sources" if names else "mask", array, progress)
+
+
+def _classic_variables(path: Path, progress: Progress) -> Iterator[tuple[str, Variable]]:
+    with WatchedFile(path, progress) as file:
+        listing = scipy.io.whosmat(file)
+    for key, shape, kind in listing:
+        if kind in _ITEM_BYTES:
+            yield key, Variable(shape, partial(_read_classic, path, key, shape, _ITEM_BYTES[kind]))
+        elif kind in ("struct", "cell"):
+            limits.check_size(shape, 8, path.name)
+            yield from _members(key, _loaded(path, key, progress), path.name)
+
+
+def _loaded(path: Path, key: str, progress: Progress) -> Any:
+    with WatchedFile(path, progress) as file:
+        return scipy.io.loadmat(file, variable_names=[key])[key]
+
+
+def _read_classic(
+    path: Path,
+    key: str,
+    shape: Sequence[int],
+    item_bytes: int,
+    order: Sequence[int],
+    progress: Progress,
+) -> np.ndarray:
+    limits.check_size(shape, item_bytes, path.name)
+    array = _loaded(path, key, part(progress, 0, 0.8))
+    if not isinstance(array, np.ndarray):
+        array = array.toarray()
+    wanted, rest = array.transpose(order), part(progress, 0.8, 1)
+    if array.dtype.isnative and wanted.flags.c_contiguous:
+        return wanted
+    planes = wanted.swapaxes(-1, -2)
+    if not (array.dtype.isnative and planes.flags.c_contiguous and array.ndim > 2):
+        return _from_column_major(array.T, path.name, order, rest)
+    # In the usual layout only rows and columns change places, which needs no second copy.
+    turned = planes.reshape(wanted.shape)
+    for index in tracked(list(np.ndindex(wanted.shape[:-2])), rest, f"Reading {path.name}"):
+        turned[index] = wanted[index].copy()
+    return turned
+
+
+def _members(key: str, value: Any, name: str) -> Iterator[tuple[str, Variable]]:
+    if not isinstance(value, np.ndarray):
+        return
+    if value.dtype.kind in "buifc":
+        yield key, Variable(value.shape, partial(_from_column_major, value.T, name))
+    elif value.dtype.names and value.size == 1:
+        for field in value.dtype.names:
+            yield from _members(f"{key}.{field}", value[field].item(), name)
+    elif value.dtype == object and len({np.shape(cell) for cell in value.flat}) == 1:
+        stack = np.stack(list(value.flat), axis=-1)  # A cell array with one image in each cell.
+        if stack.dtype.kind in "buifc":
+            yield from _members(key, stack, name)
+
+
+def _hdf5_variables(group: Any, prefix: str, name: str) -> Iterator[tuple[str, Variable]]:
+    for key, item in group.items():
+        kind = np.bytes_(item.attrs.get("MATLAB_class", b"")).decode()
+        if kind == "struct":
+            yield from _hdf5_variables(item, f"{prefix}{key}.", name)
+        elif kind in _ITEM_BYTES and hasattr(item, "shape") and "MATLAB_empty" not in item.attrs:
+            yield prefix + key, Variable(item.shape[::-1], partial(_from_column_major, item, name))
+
+
+def _from_column_major(
+    source: Any, name: str, order: Sequence[int], progress: Progress
+) -> np.ndarray:
+    """`source` has MATLAB's axes in reverse."""
+    array = transposed(source, [source.ndim - 1 - axis for axis in order], name, progress)
+    if not array.dtype.names:
+        return array
+    if array.dtype["real"].kind == "f":
+        return array.view(f"c{array.itemsize}")
+    return array["real"] + np.complex64(1j) * array["imag"]

@@ -1,0 +1,182 @@
+"""NIfTI-1, NIfTI-2 and Analyze."""
+
+import gzip
+import io
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+
+from bss_gui.core import limits
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.progress import Progress
+from bss_gui.io import geometry, streams
+from bss_gui.io.arrays.components import colour_channels, real_part
+from bss_gui.io.formats.registry import beside, split_name
+
+_MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
+_SECONDS = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6}
+_NIFTI1_LONGEST_AXIS = 32767
+_QUIET = logging.Logger(__name__, logging.CRITICAL + 1)  # Faults that matter are raised as well.
+
+
+def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+    header = _header(path)
+    body = path if ".nii" in split_name(path)[1] else beside(path, ".img", ".img.gz")
+    if body is None:
+        raise BssError(f"{path.name} is only a header. Put its .img file in the same folder.")
+    stored, notes = real_part(_voxels(body, header, progress), options, path.name, progress)
+    names: tuple[str, ...] = ()
+    if stored.dtype.names:
+        planes = np.concatenate([stored[colour] for colour in stored.dtype.names])
+        stored, names, _ = colour_channels(planes, False) if len(stored) == 1 else (planes, (), ())
+    slope, intercept = header.get_slope_inter()
+    if notes and options.component == "phase":
+        slope = intercept = None
+    is_nifti = isinstance(header, nib.Nifti1Header)
+    matrix = None if is_nifti else beside(path, ".mat")
+    affine, oriented, forms = _placement(header) if is_nifti else _spm_placement(header, matrix)
+    if forms.get("qform") is not None and not np.allclose(forms["qform"], affine, atol=0.01):
+        notes += ("The header's qform and sform disagree. Positions follow the sform.",)
+    scale = _MILLIMETRES.get(forms.get("unit", ""), 1.0)
+    return Dataset(
+        stored,
+        slopes=None if slope in (None, 1) else np.full(len(stored), slope),
+        intercepts=np.full(len(stored), intercept) if intercept else None,
+        affine=geometry.reversed_axes(np.diag([scale, scale, scale, 1]) @ affine),
+        oriented=oriented,
+        channel_names=names,
+        axis=_time_axis(header, len(stored)),
+        origin=Origin(
+            files=(path, body, matrix or path),
+            format="NIfTI" if is_nifti else "Analyze",
+            notes=notes,
+            header={"nifti": forms},
+        ),
+    )
+
+
+def write(
+    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
+) -> None:
+    """The header is new: only geometry is carried over from the input."""
+    volumes = geometry.as_volumes(maps, data)
+    header = nib.Nifti2Header() if max(volumes.shape) > _NIFTI1_LONGEST_AXIS else nib.Nifti1Header()
+    header.set_data_shape(volumes.shape[::-1])
+    header.set_data_dtype(volumes.dtype)
+    header.set_slope_inter(1, 0)
+    _place(header, data, data.origin.header.get("nifti", {}))
+    head = io.BytesIO()
+    header.write_to(head)
+    with path.open("wb") as file:
+        if path.suffix.lower() == ".gz":
+            streams.write_gzip(file, head.getvalue(), volumes, progress)
+        else:
+            file.write(head.getvalue())
+            file.writelines(block.data for block in streams.blocks_of(volumes, progress, "Writing"))
+
+
+def _is_gzip(path: Path) -> bool:
+    """Browsers and hand-renaming often leave the suffix wrong, so the contents decide."""
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def _opened(path: Path) -> Any:
+    return gzip.open(path) if _is_gzip(path) else path.open("rb")
+
+
+def _header(path: Path) -> Any:
+    with _opened(path) as stream:
+        block = stream.read(nib.Nifti2Header.sizeof_hdr)
+    for kind in (nib.Nifti1Header, nib.Nifti2Header, nib.Spm2AnalyzeHeader):
+        if kind.may_contain_header(block):
+            header = kind(block[: kind.sizeof_hdr], check=False)
+            header.check_fix(logger=_QUIET)
+            return header
+    raise ValueError("it has no NIfTI or Analyze header")
+
+
+def _voxels(path: Path, header: Any, progress: Progress) -> np.ndarray:
+    """(channels, z, y, x), which is the file's own order."""
+    sizes = [*header.get_data_shape(), 1, 1]
+    shape, dtype = (math.prod(sizes[3:]), *sizes[2::-1]), header.get_data_dtype()
+    offset = header.get_data_offset()
+    if ".nii" in split_name(path)[1]:
+        offset = max(offset, header.sizeof_hdr + 4)
+    limits.check_channels(shape, dtype.itemsize, path.name)
+    streams.check_length(path, offset + math.prod(shape) * dtype.itemsize, _is_gzip(path))
+    stored = streams.allocate(shape, dtype, path.name)
+    with _opened(path) as stream:
+        stream.seek(offset)
+        streams.fill(stored, stream, dtype, path.name, progress)
+        streams.drain(stream)
+    return stored
+
+
+def _units(header: Any) -> tuple[str, str]:
+    code = int(header["xyzt_units"]) if isinstance(header, nib.Nifti1Header) else 0
+    space, time = (nib.nifti1.unit_codes.label.get(code & bits, "unknown") for bits in (0x07, 0x38))
+    return str(space), str(time)
+
+
+def _placement(header: Any) -> tuple[np.ndarray, bool, dict[str, Any]]:
+    """The (x, y, z) affine, whether its directions are known, and what a writer should repeat."""
+    sform, sform_code = header.get_sform(coded=True)
+    qform, qform_code = None, 0
+    with suppress(ValueError):  # A broken quaternion does not spoil the sform.
+        qform, qform_code = header.get_qform(coded=True)
+    sform, qform = (
+        form if form is not None and geometry.is_usable(form) else None for form in (sform, qform)
+    )
+    forms = {"unit": _units(header)[0], "qform": qform, "qform_code": qform_code}
+    if sform is not None:
+        return sform, True, forms | {"code": sform_code}
+    if qform is not None:
+        return qform, True, forms | {"code": qform_code}
+    affine = header.get_base_affine()
+    return affine if geometry.is_usable(affine) else np.eye(4), False, forms
+
+
+def _spm_placement(header: Any, matrix: Path | None) -> tuple[np.ndarray, bool, dict[str, Any]]:
+    """Analyze does not tell left from right. SPM adds an origin, or a matrix in a MAT file."""
+    if matrix:
+        affine = nib.Spm2AnalyzeImage.from_filename(matrix, mmap=False).affine
+        return affine, True, {"code": "aligned"}
+    if not geometry.is_usable(affine := header.get_origin_affine()):
+        return np.eye(4), False, {}
+    return affine, False, {"code": "aligned"} if header["origin"][:3].any() else {}
+
+
+def _place(header: Any, data: Dataset, forms: Mapping[str, Any]) -> None:
+    unit = forms["unit"] if forms.get("unit") in _MILLIMETRES else "mm"
+    scale = 1 / _MILLIMETRES.get(unit, 1.0)
+    affine = np.diag([scale, scale, scale, 1]) @ geometry.file_affine(data)
+    header.set_xyzt_units(unit if data.spacing else "unknown")
+    header["pixdim"][1:4] = np.linalg.norm(affine[:3, :3], axis=0)
+    code = forms.get("code", "scanner" if geometry.is_placed(data) else None)
+    if code is None:
+        return
+    header.set_sform(affine, code)
+    if forms.get("qform") is not None:
+        header.set_qform(forms["qform"], forms["qform_code"])
+        return
+    directions = affine[:3, :3] / header["pixdim"][1:4]
+    if np.allclose(directions.T @ directions, np.eye(3), atol=1e-4):  # A qform cannot hold shear.
+        header.set_qform(affine, code)
+
+
+def _time_axis(header: Any, count: int) -> ChannelAxis | None:
+    unit = _SECONDS.get(_units(header)[1])
+    step = float(str(header["pixdim"][4]))  # By way of text, so that 1.47 stays 1.47.
+    if count < 2 or unit is None or not 0 < step < math.inf or header["dim"][4] != count:
+        return None
+    return ChannelAxis("time", tuple(round(i * step * unit, 9) for i in range(count)))

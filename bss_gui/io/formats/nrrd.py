@@ -1,0 +1,160 @@
+"""NRRD, with the header attached or apart."""
+
+import bz2
+import gzip
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import nrrd
+import numpy as np
+from nrrd.reader import _determine_datatype
+
+from bss_gui.core import limits
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.progress import Progress
+from bss_gui.io import geometry, streams
+from bss_gui.io.arrays.components import colour_channels
+
+_TO_RAS = {
+    "right-anterior-superior": (1, 1, 1), "ras": (1, 1, 1),
+    "left-anterior-superior": (-1, 1, 1), "las": (-1, 1, 1),
+    "left-posterior-superior": (-1, -1, 1), "lps": (-1, -1, 1),
+}  # fmt: skip
+_MILLIMETRES = {"m": 1000, "cm": 10, "um": 1e-3, "micron": 1e-3, "microns": 1e-3, "nm": 1e-6}
+_UNPACKERS: dict[str, Any] = {
+    "gzip": gzip.open,
+    "gz": gzip.open,
+    "bzip2": bz2.open,
+    "bz2": bz2.open,
+}
+_SLICER_AXES = {
+    "TriggerTime": ("time", 1e-3), "AcquisitionTime": ("time", 1e-3), "SeriesTime": ("time", 1e-3),
+    "EchoTime": ("echo_time", 1), "RepetitionTime": ("repetition_time", 1),
+    "FlipAngle": ("flip_angle", 1),
+}  # fmt: skip
+
+
+def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+    with path.open("rb") as file:
+        header = nrrd.read_header(file)
+        header_bytes = file.tell()
+    sizes = header["sizes"].tolist()
+    spatial = _spatial_axes(header, len(sizes), path.name)
+    channels = [axis for axis in range(len(sizes)) if axis not in spatial]
+    order = channels[::-1] + spatial[::-1]
+    shape = (math.prod(sizes[axis] for axis in channels), *(sizes[axis] for axis in spatial[::-1]))
+    dtype = _determine_datatype(header)
+    limits.check_channels(shape, dtype.itemsize, path.name)
+    stored = streams.allocate([sizes[axis] for axis in order], dtype, path.name)
+    # The header lists the fastest axis first.
+    body = _fill(stored.transpose(np.argsort(order)).T, header, path, header_bytes, progress)
+    stored = stored.reshape(shape)
+    names: tuple[str, ...] = ()
+    if {"RGB-color", "RGBA-color"} & set(header.get("kinds", ())):
+        stored, names, _ = colour_channels(stored, as_channel=False)
+    placement = _placement(header, spatial)
+    return Dataset(
+        stored[:, None] if "affine" in placement and len(spatial) == 2 else stored,
+        channel_names=names,
+        axis=_slicer_axis(header, len(stored)),
+        origin=Origin(files=(path, body), format="NRRD"),
+        **placement,
+    )
+
+
+def write(
+    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
+) -> None:
+    """The header is written here because pynrrd would copy all the maps in one long call."""
+    volumes = geometry.as_volumes(maps, data)
+    listed = volumes.ndim - 3
+    lps = np.diag([-1, -1, 1, 1]) if geometry.is_placed(data) else np.eye(4)
+    affine = lps @ geometry.file_affine(data)
+    fields = {
+        "type": "float" if volumes.dtype.kind == "f" else "uint8",
+        "dimension": volumes.ndim,
+        "sizes": nrrd.format_number_list(volumes.shape[::-1]),
+        "kinds": "domain domain domain" + " list" * listed,
+        "endian": "little",
+        "encoding": "gzip",
+    }
+    if geometry.is_placed(data):
+        fields["space"] = "left-posterior-superior"
+        fields["space directions"] = nrrd.format_matrix(affine[:3, :3].T) + " none" * listed
+        fields["space origin"] = nrrd.format_vector(affine[:3, 3])
+    elif data.spacing:
+        sizes = np.linalg.norm(affine[:3, :3], axis=0)
+        fields["spacings"] = nrrd.format_number_list(sizes) + " nan" * listed
+    lines = ["NRRD0005", *(f"{key}: {value}" for key, value in fields.items()), "", ""]
+    with path.open("wb") as file:
+        file.write("\n".join(lines).encode())
+        streams.write_gzip(file, b"", volumes, progress)
+
+
+def _spatial_axes(header: dict[str, Any], count: int, name: str) -> list[int]:
+    if "space directions" in header:
+        axes = [i for i, step in enumerate(header["space directions"]) if np.isfinite(step).all()]
+    else:
+        kinds = header.get("kinds", ["domain"] * count)
+        axes = [i for i, kind in enumerate(kinds) if kind in ("domain", "space", "???", "none")]
+    if len(axes) < 2:
+        raise BssError(f"{name} holds no image: fewer than two of its axes are in space.")
+    return axes[:3]
+
+
+def _fill(
+    view: np.ndarray, header: dict[str, Any], path: Path, header_bytes: int, progress: Progress
+) -> Path:
+    """Read the values into a view in the file's order, and say which file held them."""
+    apart = header.get("data file", header.get("datafile"))
+    body = path.parent / apart if apart else path
+    encoding, dtype = header["encoding"], _determine_datatype(header)
+    skips = any(header.get(key) for key in ("byte skip", "byteskip", "line skip", "lineskip"))
+    with body.open("rb") as file:
+        file.seek(0 if apart else header_bytes)
+        if skips or encoding not in ("raw", *_UNPACKERS):
+            view[...] = nrrd.read_data(header, file, str(path), index_order="C")
+            return body
+        if encoding in ("raw", "gzip", "gz"):
+            streams.check_length(
+                body, file.tell() * (encoding == "raw") + view.nbytes, encoding != "raw"
+            )
+        stream = _UNPACKERS[encoding](file) if encoding in _UNPACKERS else file
+        streams.fill(view, stream, dtype, path.name, progress)
+        streams.drain(stream)
+    return body
+
+
+def _placement(header: dict[str, Any], spatial: list[int]) -> dict[str, Any]:
+    """The data set's geometry fields."""
+    units = header.get("space units") or header.get("units") or ["mm"]
+    scale = _MILLIMETRES.get(units[-1 if "space units" in header else spatial[0] % len(units)], 1)
+    if "space directions" not in header:
+        sizes = np.abs(header.get("spacings", np.zeros(spatial[-1] + 1))[spatial[::-1]]) * scale
+        return {"spacing": tuple(sizes.tolist())} if (sizes > 0).all() else {}
+    steps = np.array([header["space directions"][axis][:3] for axis in spatial]) * scale
+    if steps.shape[1] < 3:
+        return {"spacing": tuple(np.linalg.norm(steps, axis=1)[::-1].tolist())}
+    if len(steps) == 2:
+        normal = np.cross(*steps)
+        steps = np.vstack([steps, normal / np.linalg.norm(normal)])
+    affine = np.eye(4)
+    affine[:3, :3], affine[:3, 3] = steps.T, header.get("space origin", np.zeros(3))[:3] * scale
+    signs = _TO_RAS.get(header.get("space", "").lower().removesuffix("-time").removesuffix("t"))
+    affine[:3] *= np.reshape(signs or (1, 1, 1), (3, 1))
+    usable = geometry.is_usable(affine)
+    return {"affine": geometry.reversed_axes(affine), "oriented": bool(signs)} if usable else {}
+
+
+def _slicer_axis(header: dict[str, Any], count: int) -> ChannelAxis | None:
+    """What 3D Slicer's MultiVolume importer records of each frame."""
+    known = _SLICER_AXES.get(header.get("MultiVolume.FrameIdentifyingDICOMTagName", ""))
+    labels = header.get("MultiVolume.FrameLabels", "").split(",")
+    if known is None or len(labels) != count:
+        return None
+    return ChannelAxis(known[0], tuple(float(label) * known[1] for label in labels))

@@ -1,0 +1,167 @@
+"""What the first lines of a table show: where its numbers start, and what each column is."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from bss_gui.core import limits
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.io.formats.table import cells, dialect
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[fpnuµμmckM]?(V|A|s|T|g|m|Hz|Pa|N|W|K|S|Ohm|Ω|mol|M|L)([/^²·].*)?"
+    r"|(?i:%|°[CF]?|deg|rad|a\.?u\.?|counts?|m?sec(ond)?s?|min|h|dB|ppm|mmHg|volts?|units?|cm-1|-|1)"
+)
+_NAME_WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str | None
+    decimal: str
+    first_row: int  # The index of the first line of numbers.
+    width: int
+    text_columns: frozenset[int]
+    clock_columns: frozenset[int]
+    gappy_columns: frozenset[int]  # Those with missing values.
+    header_lines: frozenset[str]
+    names: tuple[str, ...]  # Both are empty without a header.
+    units: tuple[str, ...]
+
+
+def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> Layout:
+    filled = {i: line for i, line in enumerate(lines) if line.strip(' \t,;|"\x1a')}
+    plain = {i: line for i, line in filled.items() if not dialect.is_comment(line)}
+    given = {"point": ".", "comma": ",", None: None}[options.decimal_mark]
+    delimiter = dialect.find_delimiter(list(plain.values())[::-1], given)
+    rows = {i: dialect.split(line, delimiter) for i, line in plain.items()}
+    body = _body(list(rows.values()))
+    if not body:
+        raise BssError(
+            f"{name} holds no table of numbers. It should have one column for each channel and "
+            "one row for each sample."
+        )
+    width = len(body[0])
+    # So many columns are samples, and only those at the ends can be anything but numbers.
+    examined = range(width) if width <= limits.MAX_CHANNELS else (0, 1, 2, 3, width - 1)
+    kinds = {column: _kind([row[column] for row in body]) for column in examined}
+    numeric = [column for column, kind in kinds.items() if kind in ("number", "gappy")]
+    first = _first_row(rows, numeric, width, name)
+    values = [cell for i, row in rows.items() if i >= first for cell in row[:200]]
+    above = [line for i, line in filled.items() if i < first]
+    names, units = _header(above, delimiter, width)
+    text, clock, gappy = (
+        frozenset(c for c in kinds if kinds[c] == kind) for kind in ("text", "clock", "gappy")
+    )
+    return Layout(
+        delimiter,
+        given or dialect.find_decimal(list(filter(cells.is_number, values)), delimiter, name),
+        first,
+        width,
+        text,
+        clock,
+        gappy,
+        frozenset(above),
+        names,
+        units,
+    )
+
+
+def _body(rows: Sequence[list[str]]) -> list[list[str]]:
+    """Rows that surely are data: the later ones of the usual width that hold numbers."""
+    numeric = [row for row in rows if any(map(cells.is_number, row[:40]))]
+    if not numeric:
+        return []
+    widths = Counter(map(len, numeric[len(numeric) // 3 :]))
+    width = max(widths, key=lambda width: (widths[width], width))
+    usual = [row for row in numeric if len(row) == width]
+    return usual[len(usual) // 3 :][-max(3, 4000 // width) :]
+
+
+def _kind(column: Sequence[str]) -> str:
+    filled = [cell for cell in column if not cells.is_missing(cell)]
+    if 2 * sum(map(cells.is_number, filled)) >= len(filled):
+        return "number" if len(filled) == len(column) else "gappy"
+    return "clock" if 2 * sum(map(cells.is_clock, filled)) > len(filled) else "text"
+
+
+def _first_row(rows: dict[int, list[str]], numeric: list[int], width: int, name: str) -> int:
+    starts = [i for i, row in rows.items() if _is_data(row, numeric, width)]
+    if not starts:
+        raise BssError(f"{name} has no column that holds numbers throughout.")
+    first = rows[starts[0]]
+    has_header = any(sum(map(bool, row)) >= len(first) for i, row in rows.items() if i < starts[0])
+    if not has_header and starts[1:] and _is_numbered_header(first, rows[starts[1]], numeric[0]):
+        return starts[1]
+    return starts[0]
+
+
+def _is_data(row: list[str], numeric: list[int], width: int) -> bool:
+    """A faulty row counts, so that it is refused and does not pass as a title."""
+    picked = [row[column] for column in numeric if column < len(row)]
+    filled = [cell for cell in picked if not cells.is_missing(cell)]
+    count = sum(map(cells.is_number, filled))
+    if len(row) != width:
+        return count == len(filled) > width // 2
+    return 2 * count > len(filled)
+
+
+def _is_numbered_header(row: list[str], below: list[str], first_numeric: int) -> bool:
+    """Such as `nm, 0.5, 1, 2`, or the 0, 1, 2 … that pandas writes."""
+    corner = row[first_numeric] if first_numeric < len(row) else ""
+    if not cells.is_number(corner) and not cells.is_missing(corner):
+        return True
+    above_index = not row[0].strip() and bool(below[0].strip())
+    labels = [cell.strip() for cell in row[above_index:] if cell.strip()]
+    if above_index and not all(cells.is_number(one) or cells.is_missing(one) for one in labels):
+        return True
+    if len(labels) < 2 or not all(label.isascii() and label.isdigit() for label in labels):
+        return False
+    steps = {float(high) - float(low) for low, high in pairwise(labels)}
+    whole_below = all(cell.strip().lstrip("-").isdigit() for cell in below if cell.strip())
+    counts = steps == {1} and labels[0] in ("0", "1")
+    return min(steps) > 0 if above_index else counts and not whole_below
+
+
+def _header(
+    above: Sequence[str], delimiter: str | None, width: int
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Names and units, from the last lines before the numbers that have a cell for each column."""
+    rows = [row for line in above if (row := _header_cells(line, delimiter, width))]
+    if not rows:
+        return (), ()
+    units = [""] * width
+    given = [cell for cell in rows[-1] if cell]
+    if len(rows) > 1 and 2 * sum(map(bool, map(_UNIT.fullmatch, given))) > len(given):
+        units = [unit.strip("()[]- ") for unit in rows.pop()]
+    names = rows[-1]
+    for column, name in enumerate(names):
+        parts = _NAME_WITH_UNIT.fullmatch(name)
+        if parts and not units[column] and _UNIT.fullmatch(parts[2]) and parts[2] != "1":
+            names[column], units[column] = parts.groups()
+    return tuple(names), tuple(units)
+
+
+def _header_cells(line: str, delimiter: str | None, width: int) -> list[str] | None:
+    if delimiter is None and line.startswith(";"):  # A remark, as SoX writes them.
+        return None
+    text = dialect.uncommented(line)
+    ways = [dialect.split(text, delimiter), dialect.split(line, delimiter)]
+    if delimiter is None:  # Aligned names may hold single spaces.
+        ways += [re.split(r"\s{2,}|\t", text.strip()), re.split(r"\s+(?![(\[])", text.strip())]
+    elif dialect.is_comment(line):
+        ways.append(text.split())
+    for row in ways:
+        row = [" ".join(cell.split()).strip("'") for cell in row]
+        while len(row) > width and not row[-1]:
+            row.pop()
+        if len(row) == width and sum(map(bool, row)) >= min(width / 2 + 0.5, width - 1 or 1):
+            return row
+    # R names no column above its row names, and others omit a last, empty one.
+    row = [cell.strip() for cell in ways[0]]
+    if len(row) == width - 1 > 1 and all(row):
+        return ["", *row] if line.lstrip().startswith('"') else [*row, ""] if delimiter else None
+    return None

@@ -1,0 +1,1 @@
+"""TIFF, with the metadata of ImageJ and OME."""

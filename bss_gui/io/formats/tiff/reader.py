@@ -1,0 +1,170 @@
+"""TIFF: single pages, stacks, ImageJ hyperstacks and OME."""
+
+import logging
+import math
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from bss_gui.core import limits
+from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.words import size_text
+from bss_gui.io import streams
+from bss_gui.io.arrays.components import colour_channels, real_part
+from bss_gui.io.arrays.layout import CLEAR_RATIO
+from bss_gui.io.formats.tiff.metadata import describe
+from bss_gui.io.geometry import upright
+
+_AXIS_WORDS = {"C": "channels", "T": "frames", "Z": "slices", "S": "samples", "E": "wavelengths"}
+_COLOUR = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
+
+# What it would print about a damaged file is raised here as one message.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+
+
+def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool = False) -> Dataset:
+    with tifffile.TiffFile(path) as tiff:
+        _check_whole(tiff)
+        group, number, choices = _chosen_series(tiff, options, path.name)
+        series, page = group[0], group[0].keyframe
+        shape, axes = tuple(series.shape), series.axes
+        if len(group) > 1:
+            shape, axes = (len(group), *shape), "I" + axes
+        is_array = series.kind == "shaped" and "axes" not in (tiff.shaped_metadata or [{}])[0]
+        axes, remarks = _array_axes(shape, axes, options) if is_array else (axes, ())
+        colour = "S" in axes and _is_colour(page, is_array)
+        channels, slices, axis_choices = _roles(shape, axes, colour, options, as_channel, path.name)
+        order = [axes.find("S")] * colour + channels + slices + [axes.index("Y"), axes.index("X")]
+        stored = streams.allocate([shape[axis] for axis in order], series.dtype, path.name)
+        files = _fill(stored.transpose(np.argsort(order)), group, path, progress)
+        details = describe(tiff, number, "".join(axes[axis] for axis in channels))
+        orientation = page.tags.valueof("Orientation", 1)
+    stored, notes = real_part(stored, options, path.name, progress)
+    names: tuple[str, ...] = ()
+    if colour:
+        stored, names, notes = colour_channels(stored, as_channel or bool(channels or slices[1:]))
+    notes += remarks
+    grid = [math.prod(shape[axis] for axis in slices)] * bool(slices) + list(stored.shape[-2:])
+    stored = stored.reshape(-1, *grid)
+    spacing = details.spacing and details.spacing[-len(grid) :]
+    if spacing and orientation > 4:
+        spacing = (*spacing[:-2], spacing[-1], spacing[-2])
+    return Dataset(
+        upright(stored, orientation, rows=-2),
+        spacing=spacing,
+        channel_names=names or (details.names if len(details.names) == len(stored) else ()),
+        axis=details.axis(len(stored)),
+        origin=Origin(files=files, format="TIFF", notes=notes, choices=choices + axis_choices),
+    )
+
+
+def _check_whole(tiff: Any) -> None:
+    """tifffile opens what is left of a cut file, and only logs that the rest is missing."""
+    page = tiff.pages.first
+    limits.check_size(page.shape, page.dtype.itemsize, tiff.filename)
+    last_link = tiff.pages.next_page_offset
+    tiff.filehandle.seek(last_link)
+    (following,) = struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))
+    announced = (tiff.imagej_metadata or {}).get("images", 1)
+    if following or (announced > len(tiff.pages) and tiff.series[0].kind != "imagej"):
+        raise EOFError("pages are missing")
+
+
+def _chosen_series(
+    tiff: Any, options: LoadOptions, name: str
+) -> tuple[list[Any], int, tuple[Choice, ...]]:
+    """The series to read as one array, the first one's number, and the choice if there is one."""
+    found = list(tiff.series)
+    found = [series for series in found if not series.keyframe.is_reduced] or found
+    alike = len({(series.shape, series.dtype) for series in found}) == 1
+    if len(found) == 1 or (alike and len(found[0]) == 1):  # As when written page by page.
+        return found, 0, ()
+    labels = {f"image {i + 1}": series for i, series in enumerate(found)}
+    key = options.variable or max(labels, key=lambda label: labels[label].size)
+    if key not in labels:
+        raise BssError(f"{name} has no {key!r}. It holds {', '.join(labels)}.")
+    alternatives = tuple(
+        Alternative(label, f"{label.capitalize()} ({size_text(series.shape)})")
+        for label, series in labels.items()
+    )
+    choice = Choice("variable", f"Which image in {name} holds the data?", alternatives, key)
+    return [labels[key]], list(labels).index(key), (choice,)
+
+
+def _is_colour(page: Any, is_array: bool) -> bool:
+    if is_array and page.samplesperpixel == 4 and page.dtype.kind == "f":
+        return False
+    return page.photometric in _COLOUR or any(kind > 0 for kind in page.extrasamples)
+
+
+def _array_axes(
+    shape: Sequence[int], axes: str, options: LoadOptions
+) -> tuple[str, tuple[str, ...]]:
+    """tifffile makes pages of any array's last two axes, and colours of one that is 3 or 4 long."""
+    if axes == "QSYX" or (axes == "SYX" and shape[0] == 4):
+        return axes.replace("S", "Q"), ()
+    if axes == "QYX" and options.channel_axis != 0 and CLEAR_RATIO * shape[2] <= min(shape[:2]):
+        return "YXS", (f"The last axis of this {size_text(shape)} array holds the channels.",)
+    return axes, ()
+
+
+def _roles(
+    shape: Sequence[int], axes: str, colour: bool, options: LoadOptions, as_channel: bool, name: str
+) -> tuple[list[int], list[int], tuple[Choice, ...]]:
+    """Which of the axes beyond a page's own are channels, and which are slices."""
+    spare = [i for i, axis in enumerate(axes) if axis not in ("YXS" if colour else "YX")]
+    named = [i for i in spare if axes[i] in "CTSE"]
+    if options.channel_axis is not None and spare:
+        if options.channel_axis not in spare:
+            raise BssError(f"The channel axis of {name} can be {' or '.join(map(str, spare))}.")
+        channels = [options.channel_axis]
+    elif as_channel and len(spare) < 2:
+        channels = named
+    else:  # ImageJ calls the pages of any plain stack slices, so a lone axis is the channels.
+        channels = named or spare[:1]
+    choices: tuple[Choice, ...] = ()
+    if len(spare) > 1 and len(named) != 1:
+        channels = channels[-1:]
+        alternatives = tuple(
+            Alternative(i, f"Axis {i}: {shape[i]} {_AXIS_WORDS.get(axes[i], 'pages')}")
+            for i in spare
+        )
+        question = "Which axis holds the channels? The others become slices."
+        choices = (Choice("channel_axis", question, alternatives, channels[0]),)
+    return channels, [i for i in spare if i not in channels], choices
+
+
+def _fill(view: np.ndarray, group: list[Any], path: Path, progress: Progress) -> tuple[Path, ...]:
+    """Read into a view in the file's order. Gives the files read, since OME may span several."""
+    series = group[0]
+    if len(group) == 1 and not series.is_multifile and series.dataoffset is not None:
+        dtype = np.dtype(series.dtype).newbyteorder(series.parent.byteorder)
+        streams.check_length(path, series.dataoffset + view.nbytes)
+        series.parent.filehandle.seek(series.dataoffset)
+        streams.fill(view, series.parent.filehandle, dtype, path.name, progress)
+        return (path,)
+    pages = [page for series in group for page in series.pages]
+    outer = view.shape[: view.ndim - series.keyframe.ndim]
+    if len(pages) != math.prod(outer) or any(page is None for page in pages):
+        raise BssError(f"Some planes of {path.name} are missing. Copy all of its files again.")
+    files = {path: None}
+    step = f"Reading {path.name}"
+    for index, page in zip(np.ndindex(outer), tracked(pages, progress, step), strict=True):
+        handle = page.parent.filehandle
+        files[Path(handle.path)] = None
+        streams.check_length(Path(handle.path), max(np.add(page.dataoffsets, page.databytecounts)))
+        if was_closed := handle.closed:  # As the other files of an OME set are.
+            handle.open()
+        try:
+            view[index] = page.asarray()
+        finally:
+            if was_closed:
+                handle.close()
+    return tuple(files)

@@ -1,0 +1,1 @@
+"""Linear and kernel multi-set canonical correlation analysis."""

@@ -1,0 +1,86 @@
+"""The scale, sign and order of sources, which no blind method can know.
+
+Sources have mean 0 and variance 1 on the fitted samples. Each rises with the channel that it
+follows most closely. They are sorted by the share of the channels' variance that they explain.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bss_gui.methods.mcca.components import thinned
+from bss_gui.methods.mcca.features import FeatureSpace
+from bss_gui.methods.mcca.likelihood import cofactors_of
+from bss_gui.methods.mcca.mixtures import Mixtures
+from bss_gui.methods.models.kernel import AffineModel, KernelModel, Projection
+
+BINS = 16
+STRETCH = 2.5  # The most that a curve's slope may differ from its typical one.
+CURVE_KNOTS = 129
+
+
+def linear_model(mixtures: Mixtures, rows: np.ndarray) -> AffineModel:
+    """The model whose sources are `rows @ mixtures.white`, for unit rows, by the convention."""
+    signs, order = _signs_and_order(mixtures.loadings @ rows.T)
+    rows = (signs[:, None] * rows)[order]
+    unmixing = Projection(mixtures.whitening.mean, rows @ mixtures.whitening.matrix)
+    signatures = mixtures.deviations[:, None] * mixtures.loadings @ np.linalg.inv(rows)
+    return AffineModel(unmixing, signatures)
+
+
+def standard(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np.ndarray]:
+    """The model by the convention, and its sources at the sampled mixtures."""
+    sources = model.from_white(mixtures.white)
+    means, deviations = sources.mean(1), sources.std(1) + 1e-300
+    sources = (sources - means[:, None]) / deviations[:, None]
+    signs, order = _signs_and_order(mixtures.loadings @ (mixtures.white @ sources.T))
+    gains = signs / deviations
+    if model.curves is None:
+        weights, offsets = gains[:, None] * model.weights, gains * (model.offsets - means)
+        model = replace(model, weights=weights, offsets=offsets)
+    else:
+        curves = model.curves.copy()
+        curves[:, 1] = gains[:, None] * (curves[:, 1] - means[:, None])
+        model = replace(model, curves=curves)
+    return model.only(order), (signs[:, None] * sources)[order]
+
+
+def signed(space: FeatureSpace, rows: np.ndarray) -> KernelModel:
+    """The model for orthonormal rows of a space. Its sources are white, and only lack signs."""
+    with_white = space.rows_for(space.mixtures.white.astype(space.z.dtype)) @ rows.T
+    signs, _ = _signs_and_order(space.mixtures.loadings @ with_white)
+    return space.model(signs[:, None] * rows)
+
+
+def _signs_and_order(correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From the correlations (channels, n) of the channels with the sources."""
+    closest = correlations[np.abs(correlations).argmax(0), np.arange(correlations.shape[1])]
+    return np.where(closest < 0, -1, 1), np.argsort(-(correlations**2).sum(0), kind="stable")
+
+
+def straightened(model: KernelModel, u: np.ndarray) -> KernelModel:
+    """The model with curves such that equal steps in a source move the mixtures equally far.
+
+    Independence leaves each source free up to a rising curve; this choice of it is right for
+    linear mixing, and near for mild distortion.
+    """
+    u = thinned(u)
+    cofactors, determinants = cofactors_of(model.jacobians(u))
+    speeds = np.linalg.norm(cofactors, axis=1) / (np.abs(determinants) + 1e-12)
+    curves = [_integral(*pair) for pair in zip(model.from_white(u), speeds, strict=True)]
+    return replace(model, curves=np.array(curves))
+
+
+def _integral(source: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+    order = np.argsort(source)
+    # Narrower bins towards the ends, where spiky sources have most of their variance.
+    shares = (1 + np.sin(np.linspace(-np.pi / 2, np.pi / 2, BINS + 1)[1:-1])) / 2
+    bins = np.split(order, np.unique(np.clip(shares * len(order), 8, len(order) - 8).astype(int)))
+    centres, medians = (np.array([np.median(row[b]) for b in bins]) for row in (source, speeds))
+    middle = np.median(speeds)
+    medians = np.clip(medians, middle / STRETCH, middle * STRETCH)
+    knots = np.linspace(source.min(), source.max(), CURVE_KNOTS)
+    reach = 100 * (knots[-1] - knots[0])
+    knots = np.concatenate([[knots[0] - reach], knots, [knots[-1] + reach]])
+    rises = np.interp((knots[1:] + knots[:-1]) / 2, centres, medians) * np.diff(knots)
+    return np.array([knots, np.concatenate([[0], np.cumsum(rises)])])

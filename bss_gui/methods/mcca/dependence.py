@@ -1,0 +1,81 @@
+"""The blind measures by which candidate models are compared."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_gui.methods.mcca.components import legendre_products, orthonormal, ranks, thinned
+from bss_gui.methods.mcca.mixtures import Mixtures
+from bss_gui.methods.sampling.blocks import lagged_pair, mean_square_steps
+
+PAIRS = 8000
+FEWEST_PAIRS = 1000
+LAG = 4
+DITHER = 0.1
+DEGREE = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Pairs of neighbouring samples, and the dither that breaks ties, the same for all models."""
+
+    pairs: np.ndarray  # (2, k)
+    dither: np.ndarray  # (n, 2, k)
+
+    def dependence(self, sources: np.ndarray) -> np.ndarray:
+        """For sources i < j, the summed squared canonical correlations of their functions."""
+        here, there = sources[:, self.pairs[0]], sources[:, self.pairs[1]]
+        views = np.stack([here + there, here - there], axis=1)
+        views /= views.std(2, keepdims=True) + 1e-12
+        bases = [orthonormal(legendre_products(ranks(v), DEGREE)) for v in views + self.dither]
+        stacked = np.vstack(bases)
+        starts = np.cumsum([0] + [len(basis) for basis in bases[:-1]])
+        squares = (stacked @ stacked.T).astype(float) ** 2
+        return np.triu(np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1), 1)
+
+
+def make_judge(n: int, mixtures: Mixtures, rng: np.random.Generator) -> Judge:
+    layout, positions = mixtures.layout, mixtures.positions
+    found, genuine = [], []
+    for offset in layout.offsets((min(LAG, max(layout.block) // 2),)):
+        slices, rows, columns = offset
+        if not (slices or (rows and columns)):
+            pairs = np.reshape(
+                lagged_pair(np.arange(len(positions))[None], layout, offset), (2, -1)
+            )
+            found.append(pairs)
+            genuine.append(np.diff(positions[pairs], axis=0)[0] == rows * layout.grid[2] + columns)
+    pairs, true_neighbours = np.hstack(found), np.concatenate(genuine)
+    # Samples copied into gaps make all sources stand still together, which looks like dependence.
+    if np.count_nonzero(true_neighbours) >= FEWEST_PAIRS:
+        pairs = pairs[:, true_neighbours]
+    pairs = pairs[:, np.sort(rng.permutation(pairs.shape[1])[:PAIRS])]
+    return Judge(pairs, DITHER * rng.standard_normal((n, *pairs.shape)))
+
+
+def roughening(sources: np.ndarray, mixtures: Mixtures) -> float:
+    """How many sources' worth of structure was traded for white noise, which is independent.
+
+    A model can flatten the subject and stretch the noise of the air around it.
+    """
+    layout = mixtures.layout
+    after, before = (
+        mean_square_steps(rows, layout, layout.offsets()[0]).mean(1).sum()
+        for rows in (sources, mixtures.white)
+    )
+    return float(after - before)
+
+
+def lost_share(sources: np.ndarray, white: np.ndarray) -> float:
+    """The share of the mixtures' variance that the sources no longer tell.
+
+    Neighbours as sources must be neighbours as mixtures too. Harmonics, and maps that fold the
+    mixtures' space, can be very independent, but fail this.
+    """
+    from scipy.spatial import KDTree
+
+    # Compressed, or the gaps between the few largest samples would decide.
+    sources, white = (np.arcsinh(thinned(rows, 2000)) for rows in (sources, white))
+    distances, neighbours = KDTree(sources.T).query(sources.T, k=[2])
+    apart = ((white - white[:, neighbours[:, 0]]) ** 2).sum(0)
+    return max(float((apart - distances[:, 0] ** 2).mean() / (2 * white.var(1).sum())), 0)

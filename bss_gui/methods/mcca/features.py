@@ -1,0 +1,173 @@
+"""The reduced kernel space: whitened mixtures, with whitened kernel features under them."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bss_gui.methods.mcca.choice import FINE, KERNEL, NARROW
+from bss_gui.methods.mcca.components import thinned
+from bss_gui.methods.mcca.mixtures import Mixtures
+from bss_gui.methods.mcca.settings import KernelMccaSettings
+from bss_gui.methods.models import kernel_functions
+from bss_gui.methods.models.kernel import KernelModel
+from bss_gui.methods.models.kernel_functions import Kernel
+
+CENTRE_POOL = 3000
+KPCA_LANDMARKS = 300
+KNOTS = 12
+POWER_CUT_OFF = 1e-8
+
+
+class Detail(NamedTuple):
+    """How finely a kernel space resolves the mixtures."""
+
+    width: float  # As a share of the set width.
+    features_per_source: int
+    most_features: int
+    samples_per_feature: int
+
+
+DETAIL = {
+    KERNEL: Detail(1, 20, 60, 25),
+    NARROW: Detail(0.3, 30, 60, 25),
+    FINE: Detail(0.17, 60, 120, 20),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureSpace:
+    """`z = transform @ [u, kernel(u)] + shift` is white, and its first n rows are linear in u."""
+
+    mixtures: Mixtures
+    kernel: Kernel
+    transform: np.ndarray
+    shift: np.ndarray
+    z: np.ndarray  # (d, samples), float32
+    spectrum: np.ndarray
+
+    @property
+    def n(self) -> int:
+        return len(self.mixtures.white)
+
+    def rows_for(self, signals: np.ndarray) -> np.ndarray:
+        """The rows whose product with z comes closest to the signals (..., samples)."""
+        return (signals - signals.mean(-1, keepdims=True)) @ self.z.T / self.z.shape[1]
+
+    def gradients(self, which: np.ndarray) -> np.ndarray:
+        """dz/du at these samples, as (d, n, k)."""
+        jacobians = self.model(np.eye(len(self.z))).jacobians(self.mixtures.white[:, which])
+        return np.ascontiguousarray(jacobians, np.float32)
+
+    def model(self, rows: np.ndarray) -> KernelModel:
+        """The model whose sources are `rows @ z`."""
+        whitening = self.mixtures.whitening
+        return KernelModel(whitening, self.kernel, rows @ self.transform, rows @ self.shift)
+
+
+def kernel_space(
+    mixtures: Mixtures, settings: KernelMccaSettings, rng: np.random.Generator, family: int
+) -> FeatureSpace:
+    """The space that the settings ask for, or one with more and narrower features."""
+    n, n_samples = mixtures.white.shape
+    detail = DETAIL[family if settings.kernel == "gaussian" else KERNEL]
+    dimension = settings.dimension or min(
+        detail.features_per_source * n,
+        detail.most_features,
+        n_samples // detail.samples_per_feature,
+    )
+    pool = mixtures.white[:, rng.permutation(n_samples)[:CENTRE_POOL]].T
+    dimension = min(dimension, len(pool) // 2)
+    if settings.basis == "kpca":
+        centres = pool[:KPCA_LANDMARKS]
+    else:
+        centres = _farthest_points(pool, dimension)
+        if settings.basis == "kmeans":
+            centres = _cluster_centres(pool, centres)
+    width = (settings.kernel_width or 1.2 * math.sqrt(n)) * detail.width
+    if settings.kernel == "gaussian":
+        kernel = kernel_functions.gaussian(centres, width)
+    else:
+        kernel = kernel_functions.polynomial(centres, width, settings.kernel_degree)
+    basis = _principal_axes(kernel, centres, dimension) if settings.basis == "kpca" else None
+    return _space(mixtures, kernel, basis)
+
+
+def additive_space(mixtures: Mixtures) -> FeatureSpace:
+    """Sums of curves of single channels, which undo a sensor's own distortion."""
+    loadings = mixtures.loadings[mixtures.deviations > 0]
+    channels = loadings @ thinned(mixtures.white)
+    quantiles = np.quantile(channels, np.linspace(0.001, 0.999, KNOTS), axis=1)
+    even = np.linspace(np.minimum(quantiles[0], -0.5), np.maximum(quantiles[-1], 0.5), KNOTS)
+    # A saturating sensor crowds its samples where the curve bends; the even part parts ties.
+    knots = (0.8 * quantiles + 0.2 * even).T
+    gaps = np.gradient(knots, axis=1).ravel()
+    directions = np.repeat(loadings, KNOTS, axis=0) / gaps[:, None]
+    return _space(mixtures, Kernel("additive", directions, -knots.ravel() / gaps))
+
+
+def channel_bases(space: FeatureSpace) -> np.ndarray:
+    """(channels, curves, d): orthonormal rows for each channel's curves, the straight first."""
+    mixtures = space.mixtures
+    channels = mixtures.loadings[mixtures.deviations > 0] @ mixtures.white
+    curves = space.kernel.values(mixtures.white).reshape(space.n, KNOTS, -1)
+    raw = np.concatenate([channels[:, None], curves], axis=1)
+    return np.linalg.qr(space.rows_for(raw).mT)[0].mT
+
+
+def _farthest_points(pool: np.ndarray, count: int) -> np.ndarray:
+    chosen = [int((pool**2).sum(1).argmin())]
+    distances = np.full(len(pool), np.inf)
+    columns = np.ascontiguousarray(pool.T)
+    while len(chosen) < count:
+        distances = np.minimum(distances, ((columns - columns[:, chosen[-1:]]) ** 2).sum(0))
+        chosen.append(int(distances.argmax()))
+    return pool[chosen]
+
+
+def _cluster_centres(pool: np.ndarray, start: np.ndarray) -> np.ndarray:
+    from scipy.cluster.vq import kmeans
+
+    return kmeans(pool, start, thresh=1e-3)[0]
+
+
+def _principal_axes(kernel: Kernel, landmarks: np.ndarray, count: int) -> np.ndarray:
+    """The leading eigenvectors E of equation 22, as rows."""
+    gram = kernel.values(landmarks.T)
+    gram -= gram.mean(0)
+    gram -= gram.mean(1, keepdims=True)
+    return np.linalg.eigh(gram)[1].T[::-1][:count]
+
+
+def _space(mixtures: Mixtures, kernel: Kernel, basis: np.ndarray | None = None) -> FeatureSpace:
+    u = mixtures.white
+    n, n_samples = u.shape
+    raw = np.empty((n + len(kernel.offsets), n_samples))
+    raw[:n] = u
+    for start in range(0, n_samples, 2048):
+        raw[n:, start : start + 2048] = kernel.values(u[:, start : start + 2048])
+    mean = raw.mean(1)
+    raw -= mean[:, None]
+    covariance = raw @ raw.T / n_samples
+
+    identity = np.eye(len(raw))
+    linear = _white_rows(identity[:n], covariance, 1e-12)[0]
+    curved = identity[n:] if basis is None else basis @ identity[n:]
+    curved = curved - curved @ covariance @ linear.T @ linear
+    curved, spectrum = _white_rows(curved, covariance, POWER_CUT_OFF)
+    transform = np.vstack([linear, curved])
+    z = (transform @ raw).astype(np.float32)
+    return FeatureSpace(mixtures, kernel, transform, -transform @ mean, z, spectrum)
+
+
+def _white_rows(
+    rows: np.ndarray, covariance: np.ndarray, cut_off: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Combinations of the rows that are white, and the relative singular values of all."""
+    powers, axes = np.linalg.eigh(rows @ covariance @ rows.T)
+    powers, axes = powers[::-1], axes.T[::-1]
+    # What is left of features that are linear on this data is only rounding.
+    largest = max(powers[0], 1e-5 * covariance.diagonal().max())
+    kept = powers > cut_off * largest
+    return axes[kept] / np.sqrt(powers[kept, None]) @ rows, np.sqrt(np.maximum(powers / largest, 0))

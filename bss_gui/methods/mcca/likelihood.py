@@ -1,0 +1,141 @@
+"""What refinement minimises: the likelihood of the sources' power in time and frequency.
+
+A cell is one band of the DCT of one block. With v the power of source i in cell c, and D the
+determinant of the map's Jacobian at sample t, the value is
+
+    ½ Σ_i Σ_c w_c log v_ic  −  Σ_t w_t asinh(D_t / 0.1)
+
+The second term rewards invertible maps, which keeps a source's harmonics out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_gui.methods.mcca.features import FeatureSpace
+from bss_gui.methods.sampling.blocks import Layout
+
+POWER_FLOOR = 1e-5
+QUIET_POWER = 0.05
+SOFT_DETERMINANT = 0.1
+JACOBIAN_SAMPLES = 6144
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    coefficients: np.ndarray  # (d, samples): the DCT of each block of the features.
+    bands: np.ndarray  # (block size, bands): 1 where a coefficient lies in a band.
+    cell_weights: np.ndarray  # (blocks, bands)
+    gradients: np.ndarray  # (d, n, k): the features' gradients at some of the samples.
+    sample_weights: np.ndarray  # (k,)
+    handedness: int = 1  # The sign that D should have.
+    pooling: float = 0.0  # The share of a band's mean power that is added to each of its cells.
+
+    def __call__(self, rows: np.ndarray) -> tuple[float, np.ndarray]:
+        """The value and its gradient, for unit rows (n, d)."""
+        spectra = _times(rows, self.coefficients)
+        powers = self._powers(spectra)
+        cofactors, determinants = self.jacobian_terms(rows)
+        weights = self.handedness * self.sample_weights
+        value = (self.cell_weights * np.log(powers)).sum(dtype=float) / 2
+        value -= (weights * np.arcsinh(determinants / SOFT_DETERMINANT)).sum(dtype=float)
+        pulls = cofactors * (weights / np.sqrt(determinants**2 + SOFT_DETERMINANT**2))
+        slope = _times(spectra * self._precisions(powers), self.coefficients.T)
+        slope -= _times(pulls.reshape(len(rows), -1), self.gradients.reshape(rows.shape[1], -1).T)
+        return float(value), slope
+
+    def jacobian_terms(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        flat = _times(rows, self.gradients.reshape(rows.shape[1], -1))
+        return cofactors_of(flat.reshape(len(rows), len(rows), -1))
+
+    def curvature(self, row: np.ndarray, cofactors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """Roughly the second derivative (d, d) along a row, given its cofactors and D."""
+        precisions = self._precisions(self._powers(_times(row[None], self.coefficients)))
+        scaled = self.coefficients * np.sqrt(precisions)
+        pulls = cofactors * np.sqrt(self.sample_weights / (sizes**2 + 0.1))
+        pushed = np.einsum("djk,jk->dk", self.gradients, pulls)
+        return (scaled @ scaled.T + pushed @ pushed.T).astype(float)
+
+    def _powers(self, spectra: np.ndarray) -> np.ndarray:
+        own = _cell_powers(spectra, self.bands)
+        return own + (POWER_FLOOR + self.pooling * own.mean(1, keepdims=True))
+
+    def _precisions(self, powers: np.ndarray) -> np.ndarray:
+        """Twice the value's derivative by the square of each coefficient."""
+        shares = self.cell_weights / (powers * self.bands.sum(0))
+        shares += self.pooling * shares.mean(1, keepdims=True)
+        return (shares.reshape(-1, shares.shape[2]) @ self.bands.T).reshape(len(powers), -1)
+
+
+def linear_likelihood(white: np.ndarray, layout: Layout) -> Likelihood:
+    identity = np.eye(len(white), dtype=np.float32)[:, :, None]
+    return Likelihood(*_cells(white, len(white), layout), identity, np.ones(1, np.float32))
+
+
+def kernel_likelihood(space: FeatureSpace, rng: np.random.Generator) -> Likelihood:
+    coefficients, bands, weights = _cells(space.z, space.n, space.mixtures.layout)
+    # Neighbours have much the same Jacobian, so a weighted draw stands for them all.
+    running = np.cumsum(np.repeat(weights.sum(1, dtype=float), len(bands)))
+    marks = (np.arange(JACOBIAN_SAMPLES) + rng.random(JACOBIAN_SAMPLES)) / JACOBIAN_SAMPLES
+    which, counts = np.unique(np.searchsorted(running, marks * running[-1]), return_counts=True)
+    sample_weights = (counts / counts.sum()).astype(np.float32)
+    return Likelihood(coefficients, bands, weights, space.gradients(which), sample_weights)
+
+
+def cofactors_of(jacobians: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cofactors (n, n, k) and determinants (k,) of matrices (n, n, k)."""
+    if len(jacobians) == 2:
+        (a, b), (c, d) = jacobians
+        cofactors = np.array([[d, -c], [-b, a]])
+    elif len(jacobians) == 3:
+        after, before = jacobians[[1, 2, 0]], jacobians[[2, 0, 1]]
+        cofactors = after[:, [1, 2, 0]] * before[:, [2, 0, 1]]
+        cofactors -= after[:, [2, 0, 1]] * before[:, [1, 2, 0]]
+    else:
+        # The nudge keeps an exactly singular matrix invertible.
+        stack = jacobians.transpose(2, 0, 1) + np.pi * 1e-9 * np.eye(len(jacobians))
+        cofactors = (np.linalg.inv(stack).T * np.linalg.det(stack)).astype(jacobians.dtype)
+    return cofactors, (jacobians[0] * cofactors[0]).sum(0)
+
+
+def _times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    rows = rows.astype(np.float32, copy=False)
+    if len(rows) > 3:
+        return rows @ matrix
+    # With so few rows, BLAS spends longer repacking the matrix than multiplying.
+    return np.array([row @ matrix for row in rows])
+
+
+def _cells(z: np.ndarray, n: int, layout: Layout) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    from scipy.fft import dctn
+
+    _, rows, columns = layout.block
+    tiles = z.astype(np.float32, copy=False).reshape(len(z), -1, rows, columns)
+    coefficients = dctn(tiles, axes=(3,) if rows == 1 else (2, 3), norm="ortho").reshape(len(z), -1)
+    labels = _signal_bands(columns) if rows == 1 else _tile_bands(rows, columns)
+    bands = (labels[:, None] == np.unique(labels)).astype(np.float32)
+    # Quiet cells hold mostly noise, which is not mixed as the sources are.
+    loudness = _cell_powers(coefficients[:n], bands).mean(0) ** 2
+    weights = bands.sum(0) * loudness / (loudness + QUIET_POWER**2)
+    return coefficients, bands, weights / weights.sum()
+
+
+def _cell_powers(spectra: np.ndarray, bands: np.ndarray) -> np.ndarray:
+    """(rows, blocks, bands)"""
+    sums = (spectra * spectra).reshape(-1, len(bands)) @ bands
+    return (sums / bands.sum(0)).reshape(len(spectra), -1, bands.shape[1])
+
+
+def _signal_bands(length: int) -> np.ndarray:
+    """Bands a quarter as wide as their frequency, and of at least 4 coefficients."""
+    edges = [0]
+    while edges[-1] < length:
+        edges.append(edges[-1] + max(4, edges[-1] // 4))
+    return np.searchsorted(edges[1:-2], np.arange(length), side="right")
+
+
+def _tile_bands(rows: int, columns: int) -> np.ndarray:
+    """The four quadrants, with the lowest corner of the lowest as a band of its own."""
+    down, across = np.indices((rows, columns)).reshape(2, -1)
+    quadrants = 2 * (2 * down >= rows) + (2 * across >= columns)
+    return np.where((4 * down < rows) & (4 * across < columns), -1, quadrants)

@@ -1,0 +1,1 @@
+"""The maps from mixtures to sources. Any method may return any kind."""

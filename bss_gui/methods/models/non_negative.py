@@ -1,0 +1,86 @@
+"""Signatures, and the non-negative maps that they give."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bss_gui.methods.models.nnls import projector
+
+SMALLEST_SINGULAR_VALUE = 1e-7  # Of the largest. A corner dragged onto another must not overflow.
+GAP_VALUES = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class NonNegativeModel:
+    mixing: np.ndarray  # (channels, n)
+    weights: np.ndarray | None = None  # (channels,): one over each one's noise, if that differs.
+    ceiling: float | None = None  # A sample with exactly this value is saturated.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "mixing", np.array(self.mixing, float))
+
+    @property
+    def n_sources(self) -> int:
+        return self.mixing.shape[1]
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.mixing)
+
+    def apply(self, samples: np.ndarray) -> np.ndarray:
+        """The non-negative least-squares sources (n, k) of samples (channels, k)."""
+        return self.non_negative(self.unconstrained(samples))
+
+    def unconstrained(self, samples: np.ndarray) -> np.ndarray:
+        """Plain least squares, which passes over values that are missing or saturated."""
+        rows, unmixing, _ = self._solver
+        samples = samples[rows]
+        with np.errstate(invalid="ignore", over="ignore"):
+            free = unmixing.astype(np.result_type(samples, np.float32)) @ samples
+        sound = np.isfinite(free[0])
+        if self.ceiling is not None:
+            sound &= samples.max(0) != samples.dtype.type(self.ceiling)
+        if not sound.all():
+            gaps = np.flatnonzero(~sound)
+            for some in np.array_split(gaps, len(gaps) * unmixing.size // GAP_VALUES + 1):
+                free[:, some] = self._across_gaps(samples[:, some])
+        return free
+
+    def non_negative(self, free: np.ndarray) -> np.ndarray:
+        """The non-negative sources whose mixture is nearest to that of unconstrained ones."""
+        return self._solver[2](free)
+
+    @cached_property
+    def weighted(self) -> np.ndarray:
+        """The signatures, in units where all channels have the same noise."""
+        return self.mixing if self.weights is None else self.mixing * self.weights[:, None]
+
+    @cached_property
+    def _solver(self) -> tuple[slice | np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+        left, values, right = np.linalg.svd(self.weighted, full_matrices=False)
+        root = right.T / np.maximum(values, SMALLEST_SINGULAR_VALUE * (values[0] or 1))
+        unmixing = root @ left.T * (1 if self.weights is None else self.weights)
+        # A channel that no source shows in may hold anything, NaN included.
+        used = self.mixing.any(1)
+        rows = slice(None) if used.all() or not used.any() else np.flatnonzero(used)
+        return rows, unmixing[:, rows], projector(root @ root.T)
+
+    def _across_gaps(self, samples: np.ndarray) -> np.ndarray:
+        rows = self._solver[0]
+        free = np.zeros((self.n_sources, samples.shape[1]))
+        finite = np.isfinite(samples)
+        present = np.flatnonzero(finite.any(0))
+        samples, trust = samples[:, present], finite[:, present].astype(float)
+        if self.ceiling is not None:
+            # Saturated values still settle whatever the other channels leave open.
+            trust[samples == samples.dtype.type(self.ceiling)] = 1e-3
+        if self.weights is not None:
+            trust *= self.weights[rows, None] ** 2
+        mixing = self.mixing[rows]
+        trusted = trust.T[:, None, :] * mixing.T
+        grams = trusted @ mixing + 1e-8 * (np.vdot(mixing, mixing) or 1) * np.eye(self.n_sources)
+        known = np.nan_to_num(samples.T[:, :, None], posinf=0, neginf=0)
+        free[:, present] = np.linalg.solve(grams, trusted @ known)[..., 0].T
+        return free

@@ -1,0 +1,1 @@
+"""Choosing and screening the samples that a fit looks at."""

@@ -1,0 +1,99 @@
+"""Hot and dead samples: values that stand far outside those of all their neighbours."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import Progress
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.sampling.tiles import as_planes
+
+BLAZING = 3.0  # Times the brightest neighbour.
+SUSPECTED = 0.03  # The share of a map's brightest samples that are looked at.
+TESTED_VALUES = 1 << 14
+STEP = "Looking for hot samples"
+
+
+def neighbours(grid: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
+    """Flat positions (2 or 4, k) beside each position, in its slice and mirrored at the edges."""
+    _, rows, columns = as_planes(grid)
+    found = []
+    for length, stride in ((columns, 1), (rows, columns)):
+        if length > 1:
+            index = positions // stride % length
+            found.append(positions + np.where(index > 0, -stride, stride))
+            found.append(positions + np.where(index < length - 1, stride, -stride))
+    return np.array(found or [positions])
+
+
+def spike_heights(data: Dataset, positions: np.ndarray) -> np.ndarray:
+    """(channels, k): how far a value lies from its neighbours' median if it is a spike, else 0.
+
+    A value that merely leads a small jump of all the channels is not one.
+    """
+    beside = neighbours(data.grid, positions)
+    around = data.samples(beside.ravel(), float).reshape(data.n_channels, *beside.shape)
+    values = data.samples(positions, float)
+    with np.errstate(invalid="ignore"):
+        around = np.sort(np.where(np.isfinite(around), around, np.nan), axis=1)
+        # Of four neighbours, one may itself be hot or missing.
+        low, high = around[:, 0], around[:, -2 if len(beside) == 4 else -1]
+        is_spike = np.maximum(values - high, low - values) > high - low
+        middle = (around[:, (len(beside) - 1) // 2] + high) / 2
+        heights = np.nan_to_num(values - middle, posinf=0, neginf=0)
+        blazes = values.max(0) > BLAZING * np.abs(high).max(0)
+    second, first = np.sort(np.abs(heights), axis=0)[-2:]
+    leads = np.abs(heights) == first
+    is_dead = leads & (values == 0) & (first > 2 * second)
+    return heights * (is_dead | is_spike & np.where(first > 3 * second, leads, blazes))
+
+
+def is_stuck(values: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """Which samples (channels, k) are a spike of one and the same value in every channel."""
+    return (heights > 0).all(0) & (values == values[0]).all(0)
+
+
+def mend_spikes(
+    maps: np.ndarray,
+    model: NonNegativeModel,
+    solve: Callable[[np.ndarray], np.ndarray],
+    data: Dataset,
+    progress: Progress,
+) -> None:
+    """Solve `maps` (n, samples) again where a spike spoils them, from the neighbours' median.
+
+    Only a spike that no mixture of the sources can explain is touched, so small real features stay.
+    """
+    stride = data.n_samples // 6000 | 1
+    for done, row in enumerate(maps):
+        progress(done / len(maps), STEP)
+        positions = np.flatnonzero(row > np.quantile(row[::stride], 1 - SUSPECTED))
+        heights = row[positions]
+        for beside in neighbours(data.grid, positions):
+            heights = np.minimum(heights, row[positions] - 1.5 * row[beside])
+        positions = positions[heights > 0][np.argsort(-heights[heights > 0], kind="stable")]
+        size = max(TESTED_VALUES // data.n_channels, 16)
+        for start in range(0, len(positions), size):
+            progress((done + start / len(positions)) / len(maps), STEP)
+            spoilt, mended = _spoilt(model, data, positions[start : start + size])
+            if not len(spoilt):
+                break
+            maps[:, spoilt] = solve(mended)
+
+
+def _spoilt(
+    model: NonNegativeModel, data: Dataset, positions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    heights = spike_heights(data, positions)
+    positions, heights = positions[heights.any(0)], heights[:, heights.any(0)]
+    measured = data.samples(positions, float)
+    before, after = (_misfit(model, values) for values in (measured, measured - heights))
+    is_spoilt = before > np.maximum(3 * after, 0.1 * np.linalg.norm(heights, axis=0))
+    is_spoilt |= is_stuck(measured, heights)
+    return positions[is_spoilt], (measured - heights)[:, is_spoilt]
+
+
+def _misfit(model: NonNegativeModel, values: np.ndarray) -> np.ndarray:
+    residual = (model.mixing @ model.apply(values) - values)[model.mixing.any(1)]
+    return np.linalg.norm(np.nan_to_num(residual, posinf=0, neginf=0), axis=0)

@@ -1,0 +1,1 @@
+"""The geometry of a simplex around samples that have no noise."""

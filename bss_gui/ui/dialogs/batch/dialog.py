@@ -1,0 +1,214 @@
+"""Applying a recipe to many data sets."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QDialog, QProgressBar, QWidget
+
+from bss_gui.core.progress import Progress
+from bss_gui.core.result import Result
+from bss_gui.io.discovery.finding import natural_key
+from bss_gui.io.formats.registry import READABLE
+from bss_gui.ui.dialogs.batch.form import BatchForm
+from bss_gui.ui.dialogs.batch.table import DETAILS, BatchTable
+from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.widgets import messages, paths
+from bss_gui.ui.widgets.controls import column, push_button, row
+from bss_gui.ui.widgets.text import caption
+from bss_gui.workflow.batch.plan import SUMMARY_NAME, BatchExists, plan
+
+if TYPE_CHECKING:
+    from bss_gui.workflow.batch.ledger import Outcome
+
+
+class BatchDialog(QDialog):
+    _heard = Signal(object)  # Brings an outcome over from the worker's thread.
+
+    def __init__(self, result: Result | None, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Batch")
+        self.setAcceptDrops(True)
+        self._paths: list[Path] = []
+        self._outcomes: dict[str, Outcome] = {}
+        self._closing = False
+        self.worker = Worker(self)
+        self.table, self.form = BatchTable(), BatchForm(result)
+        self.add_files = push_button("Add files…", "Each file is one data set.")
+        self.add_folder = push_button("Add folder…", "The folder is one data set.")
+        self.add_subfolders = push_button("Add subfolders…", "Each folder within is one data set.")
+        self.remove = push_button("Remove", "Take the selected data sets off the list.")
+        self.start, self.show_results = push_button("Start"), push_button("Show results")
+        self.leave = push_button("Close")
+        self.bar, self.status = QProgressBar(maximum=1000, textVisible=False), caption()
+        self._lay_out()
+        self._connect()
+        self._edited()
+
+    def add(self, new: Iterable[Path]) -> None:
+        self._paths += new
+        self._edited()
+
+    def done(self, code: int) -> None:
+        """Closing stops the batch first. What is finished stays, and it can be resumed."""
+        if self.worker.busy:
+            self._closing = True
+            self.worker.cancel()
+        else:
+            super().done(code)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(event.mimeData().hasUrls() and not self.worker.busy)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.add(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
+
+    def _lay_out(self) -> None:
+        self.start.setDefault(True)
+        self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        adding = row(self.add_files, self.add_folder, self.add_subfolders, None, self.remove)
+        ending = row(self.show_results, None, self.start, self.leave)
+        parts = adding, self.table, self.form, self.bar, self.status, ending
+        layout = column(*parts, margin=12, grow=self.table)
+        layout.setSpacing(8)
+        self.setLayout(layout)
+        self.resize(820, 620)
+
+    def _connect(self) -> None:
+        self.add_files.clicked.connect(self._ask_for_files)
+        self.add_folder.clicked.connect(self._ask_for_folder)
+        self.add_subfolders.clicked.connect(self._ask_for_subfolders)
+        self.remove.clicked.connect(self._remove_selected)
+        self.start.clicked.connect(self._start_or_stop)
+        self.show_results.clicked.connect(self._open_results)
+        self.leave.clicked.connect(self.reject)
+        self.form.changed.connect(self._edited)
+        self.table.itemSelectionChanged.connect(self._selected)
+        self.worker.progressed.connect(self._progressed)
+        self.worker.busy_changed.connect(self._busy_changed)
+        self._heard.connect(self._hear)
+
+    def _ask_for_files(self) -> None:
+        self.add(paths.ask_files(self, "Add one file for each data set", READABLE))
+
+    def _ask_for_folder(self) -> None:
+        self.add(paths.ask_folder(self, "Add the folder of one data set"))
+
+    def _ask_for_subfolders(self) -> None:
+        for study in paths.ask_folder(self, "Choose the folder that holds the data sets' folders"):
+            folders = [one for one in study.glob("[!.]*") if one.is_dir()]
+            self.add(sorted(folders, key=lambda folder: natural_key(folder.name)))
+            if not folders:
+                self.status.setText(f"{study.name} has no folders in it. Try Add files.")
+
+    def _remove_selected(self) -> None:
+        gone = set(self.table.selected_paths())
+        self._paths = [path for path in self._paths if path.absolute() not in gone]
+        self._edited()
+
+    def _open_results(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.form.out)))
+
+    def _edited(self) -> None:
+        self.table.show_items(plan(self._paths, self.form.options, self.form.out))
+        self._outcomes = {}
+        self._refresh()
+
+    def _selected(self) -> None:
+        """A long message is cut short in the table, so it is repeated below."""
+        self._refresh()
+        rows = self.table.selectedItems()
+        if len(rows) == 1 and rows[0].text(DETAILS) and not self.worker.busy:
+            self.status.setText(rows[0].text(DETAILS))
+
+    def _refresh(self) -> None:
+        busy, missing, out = self.worker.busy, self._missing(), self.form.out
+        for widget in (self.form, self.add_files, self.add_folder, self.add_subfolders):
+            widget.setEnabled(not busy)
+        self.remove.setEnabled(not busy and bool(self.table.selectedItems()))
+        self.show_results.setEnabled(bool(self._outcomes) and out is not None)
+        self.bar.setVisible(busy)
+        unfinished = any(outcome.status != "done" for outcome in self._outcomes.values())
+        self.start.setText("Stop" if busy else "Resume" if unfinished else "Start")
+        self.start.setEnabled(not missing)
+        if not busy:
+            self.status.setText(missing or self._tally() or self._caution())
+
+    def _missing(self) -> str:
+        if not self.table.items:
+            return "Add the data sets."
+        if self.form.source is None:
+            return "Choose a recipe."
+        return "" if self.form.out else "Choose a folder for the results."
+
+    def _caution(self) -> str:
+        result, options = self.form.source, self.form.options
+        if isinstance(result, Result) and not options.reuse_masks:
+            pairs = (result.mask, options.mask), (result.fit_mask, options.fit_mask)
+            if any(drawn is not None and not pattern for drawn, pattern in pairs):
+                return "What was drawn for this run will not be used on other data sets."
+        return "Data sets that were already finished in that folder are kept."
+
+    def _tally(self) -> str:
+        counts = Counter(outcome.status for outcome in self._outcomes.values())
+        flagged = sum(outcome.flagged for outcome in self._outcomes.values())
+        parts = {
+            "done": counts["done"] - flagged,
+            "done with warnings": flagged,
+            "failed": counts["failed"],
+            "still to do": counts["waiting"],
+        }
+        text = ", ".join(f"{count} {words}" for words, count in parts.items() if count)
+        return text and f"{text}. The numbers are in {SUMMARY_NAME}."
+
+    def _start_or_stop(self) -> None:
+        if self.worker.busy:
+            self.worker.cancel()
+        else:
+            self._run(overwrite=False)
+
+    def _run(self, overwrite: bool) -> None:
+        source, out, options = self.form.source, self.form.out, asdict(self.form.options)
+        inputs, watch = [item.path for item in self.table.items], self._heard.emit
+        assert source is not None and out is not None
+
+        def job(progress: Progress) -> None:
+            from bss_gui.workflow.batch.running import run_batch
+            from bss_gui.workflow.recipe.file import recipe_of
+
+            recipe = recipe_of(source, progress) if isinstance(source, Result) else source
+            run_batch(
+                inputs, recipe, out, overwrite=overwrite, watch=watch, progress=progress, **options
+            )
+
+        self.worker.start("Starting", job, on_failure=self._failed)
+
+    def _failed(self, error: Exception) -> None:
+        if isinstance(error, BatchExists):
+            replacing = {"Replace them": lambda: self._run(overwrite=True)}
+            messages.ask(self, "Replace the results?", error.finding, replacing)
+        else:
+            messages.show_error(self, "Batch", error)
+
+    def _hear(self, outcome: Outcome) -> None:
+        self._outcomes[outcome.name] = outcome
+        self.table.show_outcome(outcome)
+
+    def _progressed(self, share: float, step: str) -> None:
+        self.bar.setValue(round(1000 * share))
+        self.status.setText(step)
+
+    def _busy_changed(self, busy: bool) -> None:
+        for outcome in list(self._outcomes.values()):
+            if outcome.status == "running":
+                self._hear(replace(outcome, status="waiting"))
+        self._refresh()
+        if self._closing and not busy:
+            self._closing = False
+            self.reject()

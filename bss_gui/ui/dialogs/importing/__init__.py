@@ -1,0 +1,1 @@
+"""The dialog that settles how files are read."""

@@ -1,0 +1,68 @@
+"""The import options that are typed, each shown only where it means something."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from PySide6.QtWidgets import QFormLayout
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.load_options import LoadOptions, parse_times
+from bss_gui.core.settings import Setting, declared
+from bss_gui.io.arrays.components import COMPLEX
+from bss_gui.ui.widgets.settings_form import SettingsForm
+
+_TYPED = (
+    "component", "channel_axis", "image_size", "channel_times", "axis_kind", "sample_rate",
+    "first_column", "decimal_mark",
+)  # fmt: skip
+_ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
+
+
+class Fields(SettingsForm):
+    def __init__(self) -> None:
+        super().__init__(item for item in declared(LoadOptions) if item.name in _TYPED)
+        self.show_for(None, self.values, ())
+
+    def show_for(
+        self, data: Dataset | None, values: Mapping[str, Any], asked: Collection[str]
+    ) -> None:
+        """`asked` are the options that have a list of answers instead."""
+        given = {name for name in _TYPED if values[name] is not None}
+        shown = (given | _meaningful(data)) - set(asked)
+        if "image_size" in asked:  # Its list holds only the likeliest sizes.
+            shown.add("image_size")
+        layout = self.layout()
+        assert isinstance(layout, QFormLayout)
+        for name, editor in self.editors.items():
+            layout.setRowVisible(editor, name in shown)
+        for name, text in _as_read(data).items() if data else ():
+            self.editors[name].setProperty("placeholderText", text)
+
+    def _read(self, setting: Setting) -> Any:
+        if setting.name == "channel_times":
+            return parse_times(self.editors[setting.name].property("text"))
+        return super()._read(setting)
+
+
+def _meaningful(data: Dataset | None) -> set[str]:
+    if data is None:
+        return set()
+    names = {"channel_times", "axis_kind"}
+    if data.is_signal:
+        names.add("sample_rate")
+    if data.origin.format == "Table":
+        names |= {"first_column", "channel_axis", "decimal_mark"}
+    if data.origin.format == "TIFF" and len(data.origin.files) == 1:
+        names.add("channel_axis")
+    if any(note.startswith(COMPLEX) for note in data.origin.notes):
+        names.add("component")
+    if any(file.suffix.lower() in _ARRAY_SUFFIXES for file in data.origin.files[:1]):
+        names |= {"channel_axis", "image_size"} if data.is_signal else {"channel_axis"}
+    return names
+
+
+def _as_read(data: Dataset) -> dict[str, str]:
+    """What stands in an empty field."""
+    times = ", ".join(f"{value:g}" for value in data.axis.values[:20]) if data.axis else "Unknown"
+    rate = f"{data.sample_rate:g}" if data.sample_rate else "Unknown"
+    return {"channel_times": times, "sample_rate": rate, "image_size": "Rows, columns"}

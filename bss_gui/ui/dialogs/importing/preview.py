@@ -1,0 +1,85 @@
+"""What the import would give: the middle slice of a channel, or the start of the signals."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.planes import plane_of
+from bss_gui.core.rendering import levels_of
+from bss_gui.core.words import counted, size_text
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.text import plain
+
+_TRACES = 8
+_SAMPLES = 2500
+_LONGEST_SIDE = 1024
+_NAME_LENGTH = 14
+
+
+class Preview(Figure):
+    def __init__(self) -> None:
+        super().__init__("Preview")
+        self.plot = self.add_plot()
+        self.plot.setMouseEnabled(False, False)
+        self.plot.invertY()
+        self.image = pg.ImageItem(autoDownsample=True)
+        self.setMinimumSize(280, 220)
+        self.show_nothing()
+
+    def show_nothing(self) -> None:
+        self.plot.clear()
+        self.image.clear()
+        self.plot.showAxes(False)
+
+    def show_channel(self, data: Dataset, channel: int) -> None:
+        self.show_nothing()
+        self.plot.invertX(data.sample_axis.step < 0)
+        self.plot.setAspectLocked(not data.is_signal)
+        if data.is_signal:
+            self._show_traces(data, channel)
+        else:
+            self._show_image(data, channel)
+
+    def _show_image(self, data: Dataset, channel: int) -> None:
+        plane = plane_of(data)
+        step = -(-max(plane.shape) // _LONGEST_SIDE)
+        picture = plane.read(data, channel)[::step, ::step]
+        height, width = np.multiply(plane.shape, plane.pixel_size)
+        self.image.setImage(np.nan_to_num(picture), levels=levels_of(picture))
+        self.image.setRect(area := QRectF(0, 0, width, height))
+        self.plot.addItem(self.image)
+        self.plot.setRange(area, padding=0)
+
+    def _show_traces(self, data: Dataset, channel: int) -> None:
+        first = channel - channel % _TRACES
+        traces = data.read(slice(first, first + _TRACES), slice(_SAMPLES))
+        axis = data.sample_axis
+        along = axis.at(np.arange(traces.shape[1]))
+        ticks = []
+        for lane, trace in enumerate(traces):
+            finite = trace[np.isfinite(trace)]
+            low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
+            depth = lane - 0.9 * (trace - (low + high) / 2) / ((high - low) or 1)
+            pen = self.theme.accent if first + lane == channel else self.theme.faint
+            self.plot.plot(along, depth, pen=pen, connect="finite")
+            ticks.append((lane, data.channel_names[first + lane][:_NAME_LENGTH]))
+        self.plot.showAxes((True, False, False, True))
+        self.plot.getAxis("left").setTicks([ticks])
+        self.plot.setLabel("bottom", plain(axis.label))
+        self.plot.getAxis("bottom").enableAutoSIPrefix(False)
+        self.plot.setRange(xRange=along[[0, -1]], yRange=(-0.5, len(traces) - 0.5), padding=0.01)
+
+
+def summary_of(data: Dataset, n_channels: int) -> str:
+    channels = counted(n_channels, "channel")
+    if data.is_signal:
+        rate = data.sample_rate
+        timing = rate and f" at {rate:g} Hz ({data.n_samples / rate:.4g} s)"
+        return f"{channels} of {data.n_samples:,} samples{timing or ''}"
+    sizes = (*data.grid[-2:], *data.grid[:-2])
+    text = f"{channels} of {size_text(sizes)}"
+    if data.spacing:
+        steps = (*data.spacing[-2:], *data.spacing[:-2])
+        text += f", {size_text(steps, '.3g')} mm"
+    return text

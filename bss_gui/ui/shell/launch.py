@@ -1,0 +1,71 @@
+"""Starting the application, with the guards that keep a fault from losing work."""
+
+import faulthandler
+import gc
+import logging
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, QTimer
+from PySide6.QtWidgets import QApplication
+
+from bss_gui.ui.shell.main_window import MainWindow
+from bss_gui.ui.widgets.messages import log_path
+from bss_gui.ui.widgets.theme import apply_theme, chosen_theme
+
+COLLECT_MILLISECONDS = 1000
+FIRST_PAINT_MILLISECONDS = 30
+
+
+def application() -> QApplication:
+    app = QApplication(sys.argv[:1])
+    app.setOrganizationName("bss-gui")
+    app.setApplicationName("bss-gui")
+    app.setDesktopFileName("bss-gui")
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    # Left to itself, the collector would free Qt objects from a worker's thread and crash.
+    gc.disable()
+    timer = QTimer(app, interval=COLLECT_MILLISECONDS)
+    timer.timeout.connect(_collect)
+    timer.start()
+    return app
+
+
+def _collect() -> None:
+    """Collect the generation that is due, as Python would."""
+    due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
+    if any(due):
+        gc.collect(max(generation for generation, over in enumerate(due) if over))
+
+
+def catch_faults(window: MainWindow) -> None:
+    # A home folder that cannot be written must not keep the program from starting.
+    with suppress(OSError):
+        log_path().parent.mkdir(parents=True, exist_ok=True)
+        handler = RotatingFileHandler(log_path(), maxBytes=1 << 20, backupCount=1, encoding="utf-8")
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        logging.getLogger("bss_gui").addHandler(handler)
+        faulthandler.enable(log_path().open("a"))
+    # The dialog waits for the event loop, since the fault may be in the middle of a paint.
+    sys.excepthook = lambda _, error, __: QTimer.singleShot(
+        0, window, partial(window.show_error, "Unexpected error", error)
+    )
+
+
+def launch(files: Sequence[Path]) -> int:
+    app = application()
+    apply_theme(chosen_theme())
+    window = MainWindow()
+    catch_faults(window)
+    window.show()
+
+    def begin() -> None:
+        window.workbench  # noqa: B018 (builds it)
+        window.offer_recovery(files)
+
+    QTimer.singleShot(FIRST_PAINT_MILLISECONDS, window, begin)
+    return app.exec()

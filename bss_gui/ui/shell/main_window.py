@@ -1,0 +1,150 @@
+"""The main window, which wires the parts together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
+
+from bss_gui import __version__
+from bss_gui.core.errors import BssError
+from bss_gui.core.words import first_few
+from bss_gui.ui.actions.closing import Closing
+from bss_gui.ui.actions.masking import Masking
+from bss_gui.ui.actions.opening import Opening
+from bss_gui.ui.actions.outputs import Outputs
+from bss_gui.ui.actions.saving import Saving
+from bss_gui.ui.panels.welcome import Welcome
+from bss_gui.ui.shell.menus import Menus
+from bss_gui.ui.shell.status import StatusBar
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.preloading import Preloader
+from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.widgets.icons import icon
+from bss_gui.ui.widgets.messages import log_path, show_error
+from bss_gui.ui.widgets.theme import chosen_theme, switch_theme
+
+if TYPE_CHECKING:
+    from bss_gui.ui.shell.workbench import Workbench
+
+ROOMY = QSize(1680, 1000)
+FRAME = QSize(8, 56)  # Room for the title bar, which the size of a window leaves out.
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        document = self.document = Document(self)
+        self.saving = Saving(self, document)
+        self.opening = Opening(self, document, self.saving)
+        self.outputs, self.masking = Outputs(self, document), Masking(self, document)
+        self.status, self.welcome, self._pages = StatusBar(document), Welcome(), QStackedWidget()
+        self.menus = Menus(self)
+        self._closing = Closing(self, document, self.saving)
+        self._pages.addWidget(self.welcome)
+        self.setCentralWidget(self._pages)
+        self.setStatusBar(self.status)
+        self.setWindowIcon(icon("bss-gui"))
+        self.setAcceptDrops(True)
+        self.resize((self.screen().availableSize() - FRAME).boundedTo(ROOMY))
+        self.restoreGeometry(QByteArray(QSettings().value("geometry", b"")))  # type: ignore[call-overload]
+        self.menus.actions["Dark theme"].setChecked(chosen_theme() == "dark")
+
+        self.welcome.files_requested.connect(self.opening.choose_files)
+        self.welcome.folder_requested.connect(self.opening.choose_folder)
+        self.welcome.example_chosen.connect(self.opening.open_example)
+        self.welcome.recent_chosen.connect(self.opening.open)
+        for part in (self.saving, self.outputs, self._closing):
+            part.told.connect(self.status.tell)
+        document.worker.failed.connect(self.show_error)
+        document.worker.busy_changed.connect(self.welcome.setDisabled)
+        document.opening.connect(self._show_page)
+        document.changed.connect(self._show_title)
+        Preloader(document)
+        self._show_title()
+
+    @cached_property
+    def workbench(self) -> Workbench:
+        """Built after the first paint, since its plots take longer to load than all the rest."""
+        from bss_gui.ui.shell.workbench import Workbench
+
+        workbench = Workbench(self.document)
+        workbench.data.options_requested.connect(self.opening.change_import_options)
+        workbench.runs.compare_requested.connect(self.outputs.compare)
+        workbench.method.refused.connect(lambda why: self.show_error("Setting", BssError(why)))
+        self._pages.addWidget(workbench)
+        self.menus.add_source_modes(workbench.source_images.mode)
+        return workbench
+
+    def show_error(self, title: str, error: BaseException) -> None:
+        show_error(self, title, error)
+
+    def offer_recovery(self, files: Sequence[Path] = ()) -> None:
+        """Open the files, unless there is work from a crash and the user would rather have that."""
+        self.saving.offer_recovery(
+            partial(self.opening.open_project, recovered=True),
+            partial(self.opening.open, files),
+            first_few([file.name for file in files], 2),
+        )
+
+    def close_data(self) -> None:
+        self.saving.before_leaving(lambda: self.document.open(None))
+
+    def toggle_cine(self) -> None:
+        self.workbench.mixture_images.toggle_cine()
+
+    def toggle_theme(self) -> None:
+        switch_theme(self, "light" if chosen_theme() == "dark" else "dark")
+
+    def show_help(self) -> None:
+        from bss_gui.ui.dialogs.help_dialog import HelpDialog
+
+        dialog = self.findChild(HelpDialog) or HelpDialog(self)
+        if self.document.data:
+            dialog.show_page(self.workbench.help_page())
+        dialog.show()
+        dialog.raise_()
+        dialog.activateWindow()
+
+    def show_about(self) -> None:
+        text = (
+            f"BSS GUI {__version__}\nBlind source separation by CAMNS and kernel MCCA.\n\n"
+            "For research use. This is not a medical device.\n"
+            f"MIT licence. It uses Qt under the LGPL.\n\nLog: {log_path()}"
+        )
+        box = QMessageBox(QMessageBox.Icon.NoIcon, "About BSS GUI", text, parent=self)
+        box.setIconPixmap(self.windowIcon().pixmap(64))
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.open()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        files = any(url.isLocalFile() for url in event.mimeData().urls())
+        event.setAccepted(files and not self.document.worker.busy)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        urls = event.mimeData().urls()
+        self.opening.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        event.setAccepted(self._closing.is_ready())
+        if event.isAccepted():
+            for worker in self.findChildren(Worker):
+                worker.stop()
+            self.saving.close()
+            QSettings().setValue("geometry", self.saveGeometry())
+            if self._pages.count() > 1:
+                self.workbench.save_layout()
+
+    def _show_page(self, has_data: bool) -> None:
+        self._pages.setCurrentWidget(self.workbench if has_data else self.welcome)
+
+    def _show_title(self) -> None:
+        data, path = self.document.data, self.document.path
+        name = f"{path.stem if path else data.name}[*] – " if data else "[*]"
+        self.setWindowTitle(f"{name}BSS GUI")
+        self.setWindowModified(self.document.unsaved)

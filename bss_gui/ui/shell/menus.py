@@ -1,0 +1,233 @@
+"""The menus and the main toolbar: each action, its key, and when it is available."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QComboBox, QMenu, QToolBar, QWidget
+
+from bss_gui.ui.shell.drawing_bar import DrawingBar
+from bss_gui.ui.widgets import paths, pictures
+from bss_gui.ui.widgets.icons import set_icon
+from bss_gui.ui.widgets.keyboard import finish_typing
+from bss_gui.workflow.examples import EXAMPLES
+
+if TYPE_CHECKING:
+    from bss_gui.ui.shell.main_window import MainWindow
+
+VIEW_OPTIONS = {
+    "crosshair": ("Crosshair", "Ctrl+1"),
+    "outlines": ("Mask and region outlines", "Ctrl+2"),
+    "foreground": ("Outline of the fitted pixels", "Ctrl+3"),
+    "pure": ("Pixels that define each source", "Ctrl+4"),
+}
+
+
+class Menus(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._document = window, window.document
+        self.actions: dict[str, QAction] = {}
+        self._needs: dict[QAction, set[str]] = {}
+        self.drawing_bar = DrawingBar(self._document)
+        for title, fill in (
+            ("&File", self._fill_file),
+            ("&Edit", self._fill_edit),
+            ("&View", self._fill_view),
+            ("&Analysis", self._fill_analysis),
+            ("&Help", self._fill_help),
+        ):
+            fill(window.menuBar().addMenu(title))
+        self._fill_toolbars()
+        document = self._document
+        for signal in (
+            document.changed,
+            document.worker.busy_changed,
+            document.pen.changed,
+            document.view.options_changed,
+        ):
+            signal.connect(self._show_state)
+        self._show_state()
+
+    def add_source_modes(self, box: QComboBox) -> None:
+        """Offer the entries of the list under the maps in the View menu too."""
+        group = QActionGroup(self)
+        for index in range(box.count()):
+            show = partial(box.setCurrentIndex, index)
+            action = self._add(
+                self._modes, box.itemText(index), show, f"Alt+{index + 1}", needs="run images"
+            )
+            action.setCheckable(True)
+            action.setChecked(index == box.currentIndex())
+            group.addAction(action)
+        box.currentIndexChanged.connect(lambda index: group.actions()[index].setChecked(True))
+
+    def _add(
+        self,
+        menu: QMenu,
+        text: str,
+        act: Callable[[], object],
+        key: str = "",
+        icon: str = "",
+        needs: str = "",
+    ) -> QAction:
+        """`needs` names the conditions of `_conditions` that must all hold."""
+        action = menu.addAction(text)
+        action.triggered.connect(lambda: finish_typing() and act())
+        action.setShortcuts(QKeySequence.listFromString(key) if key else [])
+        name = text.replace("&", "").rstrip("…")
+        action.setToolTip(f"{name} ({action.shortcut().toString()})" if key else name)
+        if icon:
+            set_icon(action, icon)
+        self.actions[name], self._needs[action] = action, set(needs.split())
+        return action
+
+    def _conditions(self) -> set[str]:
+        document, data, result = self._document, self._document.data, self._document.result
+        holds = {
+            "idle": not document.worker.busy,
+            "busy": document.worker.busy,
+            "data": data,
+            "files": data and data.origin.paths,
+            "images": data and not data.is_signal,
+            "volume": document.view.is_volume,
+            "run": result,
+            "runs": document.workspace and len(document.workspace.runs) > 1,
+            "camns": result and result.method == "camns",
+            "drawn": document.pen.voxels is not None,
+            "undo": document.history.can_undo,
+            "redo": document.history.can_redo,
+        }
+        return {name for name, held in holds.items() if held}
+
+    def _show_state(self) -> None:
+        conditions = self._conditions()
+        for action, needs in self._needs.items():
+            action.setEnabled(needs <= conditions)
+        for option, (label, _) in VIEW_OPTIONS.items():
+            self.actions[label].setChecked(self._document.view.options[option])
+        self.actions["Three planes"].setChecked(self._document.view.three_planes)
+
+    def _fill_file(self, menu: QMenu) -> None:
+        window, add = self._window, partial(self._add, menu)
+        opening, saving, outputs = window.opening, window.saving, window.outputs
+        add("&Open files…", opening.choose_files, "Ctrl+O", "open", "idle")
+        add("Open &folder…", opening.choose_folder, "Ctrl+Shift+O", "folder", "idle")
+        recent = menu.addMenu("Open &recent")
+        recent.aboutToShow.connect(partial(self._fill_recent, recent))
+        examples = menu.addMenu("Open e&xample")
+        for name, example in EXAMPLES.items():
+            self._add(examples, example.label, partial(opening.open_example, name), needs="idle")
+        add("&Import options…", opening.change_import_options, "Ctrl+I", needs="files idle")
+        menu.addSeparator()
+        add("&Save project", saving.save, "Ctrl+S", "save", "data idle")
+        add("Save project &as…", saving.save_as, "Ctrl+Shift+S", needs="data idle")
+        menu.addSeparator()
+        add("&Export…", outputs.export, "Ctrl+E", "export", "run idle")
+        add("Re&port…", outputs.report, "Ctrl+P", "report", "run idle")
+        for text, act in (
+            ("Save a view as a picture", pictures.ask_to_save_picture),
+            ("Copy a view as a picture", pictures.copy_picture),
+        ):
+            views = menu.addMenu(text)
+            views.aboutToShow.connect(partial(self._fill_views, views, act))
+            self._needs[views.menuAction()] = {"data"}
+        menu.addSeparator()
+        add("&Close", window.close_data, "Ctrl+W", needs="data idle")
+        add("&Quit", window.close, "Ctrl+Q")
+
+    def _fill_recent(self, menu: QMenu) -> None:
+        menu.clear()
+        for entry in paths.recent():
+            action = menu.addAction(
+                paths.menu_label(entry), partial(self._window.opening.open, entry)
+            )
+            action.setEnabled(not self._document.worker.busy)
+
+    def _fill_views(self, menu: QMenu, act: Callable[[QWidget], None]) -> None:
+        menu.clear()
+        for view in self._window.workbench.figures():
+            if view.isVisible():
+                menu.addAction(view.accessibleName(), partial(act, view))
+
+    def _fill_edit(self, menu: QMenu) -> None:
+        document, masking, add = self._document, self._window.masking, partial(self._add, menu)
+        add("&Undo", document.undo, "Ctrl+Z", "undo", "undo")
+        add("&Redo", document.redo, "Ctrl+Shift+Z; Ctrl+Y", "redo", "redo")
+        menu.addSeparator()
+        add("&New region", document.pen.add_region, "Ctrl+N", "add", "images")
+        menu.addMenu("&Tools").addActions(list(self.drawing_bar.tools.values()))
+        add("&Automatic mask", masking.automatic, "Ctrl+M", "automatic", "images idle")
+        add("T&hreshold…", masking.threshold, "Ctrl+T", "threshold", "images idle")
+        add("&Invert mask or region", masking.invert, needs="drawn")
+        add("&Delete mask or region", document.pen.delete_target, "", "delete", "drawn")
+        menu.addSeparator()
+        add("&Load mask…", masking.load_mask, needs="data idle")
+        add("Load re&gions…", masking.load_regions, needs="images idle")
+        add("&Save mask or region…", masking.save, needs="drawn idle")
+
+    def _fill_view(self, menu: QMenu) -> None:
+        window, view, add = self._window, self._document.view, partial(self._add, menu)
+        self._modes = menu.addMenu("Show &sources as")
+        self._needs[self._modes.menuAction()] = {"run", "images"}
+        add("&Three planes", view.toggle_three_planes, "Ctrl+5", needs="volume").setCheckable(True)
+        menu.addSeparator()
+        add("Next channel", lambda: view.set_channel(view.channel + 1), ".", needs="data")
+        add("Previous channel", lambda: view.set_channel(view.channel - 1), ",", needs="data")
+        add("Next slice", partial(view.step_slice, 1), "PgUp", needs="images")
+        add("Previous slice", partial(view.step_slice, -1), "PgDown", needs="images")
+        add("Play or pause", window.toggle_cine, "K", "play", "images")
+        menu.addSeparator()
+        add("Zoom in", lambda: view.set_zoom(view.zoom * 1.5), "Ctrl++; Ctrl+=", needs="images")
+        add("Zoom out", lambda: view.set_zoom(view.zoom / 1.5), "Ctrl+-", needs="images")
+        add("Show the whole image", partial(view.set_zoom, 1), "Ctrl+0", needs="images")
+        add("Reset &contrast", self._document.contrast.reset, "", "contrast", "images")
+        menu.addSeparator()
+        for option, (label, key) in VIEW_OPTIONS.items():
+            add(label, partial(view.toggle_option, option), key, needs="images").setCheckable(True)
+        menu.addSeparator()
+        add("&Dark theme", window.toggle_theme).setCheckable(True)
+        panels = menu.addMenu("&Panels")
+        panels.aboutToShow.connect(partial(self._fill_panels, panels))
+        self._needs[panels.menuAction()] = {"data"}
+        add("Reset &layout", lambda: window.workbench.reset_layout(), needs="data")
+
+    def _fill_panels(self, menu: QMenu) -> None:
+        menu.addActions([dock.toggleViewAction() for dock in self._window.workbench.docks.values()])
+
+    def _fill_analysis(self, menu: QMenu) -> None:
+        window, commands, add = self._window, self._document.commands, partial(self._add, menu)
+        add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
+        add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
+        menu.addSeparator()
+        add("Test &repeatability", commands.check_repeatability, needs="camns idle")
+        add("Com&pare runs…", window.outputs.compare, "Ctrl+D", "compare", "runs")
+        add("&Load reference sources…", window.masking.load_reference, needs="data idle")
+        menu.addSeparator()
+        add("&Batch…", window.outputs.batch, "Ctrl+B", "batch", "idle")
+
+    def _fill_help(self, menu: QMenu) -> None:
+        self._add(menu, "&Manual", self._window.show_help, "F1", "help")
+        self._add(menu, "&About", self._window.show_about)
+
+    def _fill_toolbars(self) -> None:
+        files, drawing, results = QToolBar("Files"), self.drawing_bar, QToolBar("Results")
+        for bar, names in (
+            (files, ["Open folder", "Open files", "Save project"]),
+            (drawing, ["Automatic mask", "Threshold", "Undo", "Redo"]),
+            (results, ["Separate", "Export", "Report", "Batch"]),
+        ):
+            bar.addActions([self.actions[name] for name in names])
+            bar.setMovable(False)
+            bar.setIconSize(QSize(20, 20))
+            bar.toggleViewAction().setVisible(False)
+            if bar is not drawing:
+                bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            if bar is not results:
+                bar.addSeparator()
+            self._window.addToolBar(bar)
+        self.actions["Save project"].setIconText("Save")

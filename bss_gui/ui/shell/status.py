@@ -1,0 +1,79 @@
+"""The status bar: what is under the cursor, and the progress of slow work."""
+
+from PySide6.QtWidgets import QProgressBar, QPushButton, QStatusBar
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.controls import configured
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import caption, one_line
+
+MESSAGE_MILLISECONDS = 8000
+LISTED_SOURCES = 6
+
+
+def _place_in_words(data: Dataset, position: tuple[int, ...]) -> str:
+    if data.is_signal:
+        return data.sample_axis.in_words(position[0])
+    names = ("slice", "row", "column")[-len(position) :]
+    steps = zip(names, position, data.grid, strict=True)
+    text = ", ".join(f"{name} {at + 1}" for name, at, size in steps if size > 1).capitalize()
+    if data.affine is not None and data.oriented:
+        x, y, z, _ = data.affine @ [*position, 1]
+        text += f"  (x {x:z.1f}, y {y:z.1f}, z {z:z.1f} mm)"
+    return text
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.readout, self.step = one_line(), caption(wrap=False)
+        self.readout.setIndent(4)
+        self.bar = configured(
+            QProgressBar(), maximum=1000, textVisible=False, maximumWidth=180, maximumHeight=14
+        )
+        self.cancel = configured(QPushButton("Cancel"), toolTip="Stop the work in progress")
+        self.setMinimumHeight(self.cancel.sizeHint().height() + 4)
+        self.addWidget(self.readout, 1)
+        for widget in (self.step, self.bar, self.cancel):
+            self.addPermanentWidget(widget)
+        view, worker = document.view, document.worker
+        self.cancel.clicked.connect(worker.cancel)
+        worker.busy_changed.connect(self._show_busy)
+        worker.progressed.connect(self._show_progress)
+        worker.cancelled.connect(lambda: self.tell("Cancelled. Nothing was changed."))
+        view.cursor_changed.connect(self.clearMessage)
+        Refresher(
+            self,
+            self._show_readout,
+            view.cursor_changed,
+            view.channel_changed,
+            document.run_changed,
+        )
+        self._show_busy(False)
+
+    def tell(self, text: str) -> None:
+        self.showMessage(text, MESSAGE_MILLISECONDS)
+
+    def _show_busy(self, busy: bool) -> None:
+        for widget in (self.step, self.bar, self.cancel):
+            widget.setVisible(busy)
+
+    def _show_progress(self, share: float, step: str) -> None:
+        self.bar.setValue(round(1000 * share))
+        self.step.setText(step[:60])
+
+    def _show_readout(self) -> None:
+        data, run, view = self._document.data, self._document.run, self._document.view
+        parts = []
+        if data:
+            value = float(data.read(view.channel, *view.probe))
+            parts = [
+                _place_in_words(data, view.probe),
+                f"{data.channel_names[view.channel]}: {value:.5g}",
+            ]
+        if run:
+            values = [source[view.probe] for source in run.result.sources]
+            parts += [f"{run.result.names[i]}: {values[i]:.4g}" for i in run.shown[:LISTED_SOURCES]]
+        self.readout.setText("     ".join(parts))

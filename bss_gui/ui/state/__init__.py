@@ -1,0 +1,1 @@
+"""What the window shows and does, apart from its widgets."""

@@ -1,0 +1,83 @@
+"""The analyses that views and buttons ask for. Each runs in the worker."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from bss_gui.core.fit import Fit, Model, Repeatability
+from bss_gui.core.progress import Progress
+from bss_gui.core.result import Result
+
+if TYPE_CHECKING:
+    from bss_gui.ui.state.document import Document
+
+
+def _separation() -> Any:
+    """Imported in the worker, so that the solvers' libraries never delay the window."""
+    from bss_gui.workflow import separation
+
+    return separation
+
+
+class Commands:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+
+    def separate(self, *, disposable: bool = False) -> None:
+        """Add a run. A disposable one, like the first of an example, is not worth saving."""
+        workspace = self._document.workspace
+        if workspace is None:
+            return
+
+        def job(progress: Progress) -> Result:
+            return _separation().separate(
+                workspace.data,
+                workspace.method,
+                mask=workspace.mask,
+                fit_mask=workspace.fit_mask(),
+                progress=progress,
+                **workspace.keywords,
+            )
+
+        def add(result: Result) -> None:
+            untouched = not self._document.unsaved
+            self._add(result)
+            if disposable and untouched:
+                self._document.mark_saved(self._document.workspace, None)
+
+        self._document.worker.start("Separating", job, add)
+
+    def adjust(self, model: Model, fit: Fit | None = None) -> None:
+        """Add a run like the one on show, with a model chosen by hand.
+
+        Without `fit`, the method describes and checks the model afresh.
+        """
+        if result := self._document.result:
+            self._document.worker.start(
+                "Adjusting",
+                lambda progress: _separation().adjust(result, model, fit=fit, progress=progress),
+                self._add,
+            )
+
+    def check_repeatability(self) -> None:
+        run = self._document.run
+        if run is None:
+            return
+
+        def keep(found: Repeatability) -> None:
+            workspace = self._document.workspace
+            for now in workspace.runs if workspace else ():
+                if now.result.fit is run.result.fit:
+                    result = replace(now.result, repeatability=found)
+                    self._document.replace_run(replace(now, result=result))
+
+        self._document.worker.start(
+            "Checking repeatability",
+            lambda progress: _separation().repeatability(run.result, progress=progress),
+            keep,
+        )
+
+    def _add(self, result: Result) -> None:
+        if result.data is self._document.data:
+            self._document.add_run(result)

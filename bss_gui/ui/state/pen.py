@@ -1,0 +1,135 @@
+"""The drawing tool in hand, and what it does to the mask and the regions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from bss_gui.core.planes import Plane
+from bss_gui.workflow.workspace import Region
+
+if TYPE_CHECKING:
+    from bss_gui.ui.state.document import Document
+
+SHAPES = ("rectangle", "ellipse", "polygon")
+BRUSHES = ("brush", "eraser")
+MASK_COLOUR = "#ffe14d"
+# Apart from the sources' colours, so that an outline is not taken for a source.
+REGION_COLOURS = ("#ff4d6d", "#00c2d1", "#a970ff", "#7ac70c", "#ff8fd8", "#b5834f")
+
+
+@dataclass(frozen=True, eq=False)
+class Stroke:
+    """Pixels of one slice, as they lie on the screen, that are being added or erased."""
+
+    plane: Plane
+    pixels: np.ndarray
+    erases: bool = False
+
+
+class Pen(QObject):
+    changed = Signal()  # The tool or its target.
+    stroke_changed = Signal()
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._document = document
+        self._target: int | None = None
+        self.tool = "cursor"
+        self.width = 7
+        self.through_all = False
+        self.stroke: Stroke | None = None
+        document.data_changed.connect(self._reset)
+
+    @property
+    def regions(self) -> tuple[Region, ...]:
+        return self._document.workspace.regions if self._document.workspace else ()
+
+    @property
+    def target(self) -> int | None:
+        """The index of the region that is drawn on, or None for the mask."""
+        if self._target is None or not self.regions:
+            return None
+        return min(self._target, len(self.regions) - 1)
+
+    @property
+    def colour(self) -> str:
+        return MASK_COLOUR if self.target is None else self.regions[self.target].colour
+
+    @property
+    def voxels(self) -> np.ndarray | None:
+        if self.target is not None:
+            return self.regions[self.target].voxels
+        return self._document.workspace.mask if self._document.workspace else None
+
+    def choose_tool(self, tool: str) -> None:
+        self.tool = tool
+        self.show_stroke(None)
+        self.changed.emit()
+
+    def choose_target(self, target: int | None) -> None:
+        self._target = target
+        self.changed.emit()
+
+    def show_stroke(self, stroke: Stroke | None) -> None:
+        self.stroke = stroke
+        self.stroke_changed.emit()
+
+    def finish_stroke(self) -> None:
+        stroke = self.stroke
+        self.show_stroke(None)
+        if stroke is None or not stroke.pixels.any():
+            return
+        # With no mask everything is inside, so that is what the eraser starts from.
+        before = self.voxels
+        voxels = np.full(stroke.plane.grid, stroke.erases) if before is None else before.copy()
+        plane = stroke.plane
+        if self.through_all and plane.normal is not None:
+            drawn_on = plane.orient(np.moveaxis(voxels, plane.normal, 0))
+        else:
+            drawn_on = plane.cut(voxels)
+        np.copyto(drawn_on, not stroke.erases, where=stroke.pixels)
+        self.fill(voxels)
+
+    def fill(self, voxels: np.ndarray) -> None:
+        """Make these voxels the target's whole content."""
+        if self.target is None:
+            self._document.draw(mask=voxels if voxels.any() else None)
+        else:
+            self.edit_region(self.target, voxels=voxels)
+
+    def add_region(self, voxels: np.ndarray | None = None, name: str | None = None) -> None:
+        data, regions = self._document.data, self.regions
+        assert data is not None
+        taken = {region.name for region in regions}
+        number = next(n for n in count(1) if f"Region {n}" not in taken)
+        region = Region(
+            name or f"Region {number}",
+            REGION_COLOURS[len(regions) % len(REGION_COLOURS)],
+            np.zeros(data.grid, bool) if voxels is None else voxels,
+        )
+        self._document.draw(regions=(*regions, region))
+        self.choose_target(len(regions))
+        if voxels is None and self.tool not in (*SHAPES, "brush"):
+            self.choose_tool("ellipse")
+
+    def edit_region(self, index: int, **changes: object) -> None:
+        regions = list(self.regions)
+        regions[index] = replace(regions[index], **changes)  # type: ignore[arg-type]
+        self._document.draw(regions=tuple(regions))
+
+    def delete_target(self) -> None:
+        if self.target is not None:
+            self._document.draw(
+                regions=self.regions[: self.target] + self.regions[self.target + 1 :]
+            )
+        elif self.voxels is not None:
+            self._document.draw(mask=None)
+
+    def _reset(self) -> None:
+        self._target = None
+        self.choose_tool("cursor")

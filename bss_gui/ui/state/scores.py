@@ -1,0 +1,47 @@
+"""How well each run matches the reference sources, worked out in the background."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from bss_gui.core.fit import Fit
+from bss_gui.core.result import Result
+from bss_gui.methods.scoring import correlation_score
+from bss_gui.ui.state.worker import Worker
+
+if TYPE_CHECKING:
+    from bss_gui.ui.state.document import Document
+
+
+class Scores(QObject):
+    changed = Signal()
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._document = document
+        self._reference: np.ndarray | None = None
+        self._known: WeakKeyDictionary[Fit, float | None] = WeakKeyDictionary()
+        self.worker = Worker(self)
+        self.worker.failed.connect(document.worker.failed)
+
+    def of(self, result: Result) -> float | None:
+        """The paper's correlation score, or None without a reference or until `changed`."""
+        reference = self._document.workspace.reference if self._document.workspace else None
+        if reference is not self._reference:
+            self._reference, self._known = reference, WeakKeyDictionary()
+        known = self._known
+        if reference is not None and result.fit not in known:
+            known[result.fit] = None
+
+            def keep(score: float) -> None:
+                known[result.fit] = score
+                self.changed.emit()
+
+            self.worker.start(
+                "Scoring", lambda _: correlation_score(reference, result.sources, result.mask), keep
+            )
+        return known.get(result.fit)

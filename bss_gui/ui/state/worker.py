@@ -1,0 +1,140 @@
+"""Slow work off the window's thread, with progress and a Cancel that stops it."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QObject, QThread, Signal
+
+from bss_gui.core.errors import Cancelled
+from bss_gui.core.progress import Progress
+from bss_gui.ui.state import preloading
+
+REPORT_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class _Task:
+    title: str
+    job: Callable[[Progress], Any]
+    on_success: Callable[[Any], None] | None
+    on_failure: Callable[[Exception], None] | None
+    writes: bool
+
+
+class _Thread(QThread):
+    progressed = Signal(float, str)
+
+    def __init__(self, task: _Task, parent: QObject) -> None:
+        super().__init__(parent)
+        self.task = task
+        self.value: Any = None
+        self.error: BaseException | None = None
+        self.stopping = False
+        self._reported = 0.0
+
+    def run(self) -> None:
+        try:
+            preloading.wait()
+            self.value = self.task.job(self._report)
+        except BaseException as error:  # One that escapes a QThread would end the program.
+            self.error = error
+
+    def _report(self, share: float, step: str) -> None:
+        if self.stopping:
+            raise Cancelled
+        if time.monotonic() - self._reported > REPORT_SECONDS:
+            self._reported = time.monotonic()
+            self.progressed.emit(share, step)
+
+
+class Worker(QObject):
+    """Runs jobs one after another. Callbacks and signals arrive on the window's thread.
+
+    The owner must outlive the jobs: to close, `cancel` and wait for `busy_changed(False)`.
+    """
+
+    busy_changed = Signal(bool)
+    progressed = Signal(float, str)
+    failed = Signal(str, object)  # Title and exception of a job without its own `on_failure`.
+    cancelled = Signal()
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._waiting: deque[_Task] = deque()
+        self._thread: _Thread | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._thread is not None
+
+    @property
+    def writing(self) -> bool:
+        """Whether a job that writes the user's files is still to end."""
+        running = [self._thread.task] if self._thread and not self._thread.stopping else []
+        return any(task.writes for task in (*running, *self._waiting))
+
+    def start(
+        self,
+        title: str,
+        job: Callable[[Progress], Any],
+        on_success: Callable[[Any], None] | None = None,
+        on_failure: Callable[[Exception], None] | None = None,
+        *,
+        writes: bool = False,
+    ) -> None:
+        self._waiting.append(_Task(title, job, on_success, on_failure, writes))
+        if not self.busy:
+            self._start_next()
+            self.busy_changed.emit(True)
+
+    def cancel(self) -> None:
+        """Drop the waiting jobs and stop the running one.
+
+        None of their callbacks is called, unless it was too late to keep files from being written.
+        """
+        self._waiting.clear()
+        if self._thread is not None:
+            self._thread.stopping = True
+
+    def stop(self) -> None:
+        """Cancel and block until the thread has ended, for an owner that is going away."""
+        self.cancel()
+        if self._thread is not None:
+            self._thread.wait()
+
+    def _start_next(self) -> None:
+        self._thread = _Thread(self._waiting.popleft(), self)
+        self._thread.progressed.connect(self.progressed)
+        self._thread.finished.connect(self._finish)
+        self.progressed.emit(0.0, self._thread.task.title)
+        self._thread.start()
+
+    def _finish(self) -> None:
+        thread = self._thread
+        assert thread is not None
+        thread.wait()
+        try:
+            self._deliver(thread)
+        finally:
+            del thread.task, thread.value, thread.error
+            thread.deleteLater()
+            self._thread = None
+            if self._waiting:
+                self._start_next()
+            else:
+                self.busy_changed.emit(False)
+
+    def _deliver(self, thread: _Thread) -> None:
+        task, error = thread.task, thread.error
+        if thread.stopping and not (task.writes and error is None):
+            self.cancelled.emit()
+        elif error is None:
+            if task.on_success:
+                task.on_success(thread.value)
+        elif task.on_failure and isinstance(error, Exception):
+            task.on_failure(error)
+        else:
+            self.failed.emit(task.title, error)

@@ -1,0 +1,50 @@
+"""Line icons in the theme's colours, and colour swatches."""
+
+from functools import cache
+
+from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtGui import QAction, QColor, QIcon, QPainter
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
+
+from bss_gui.core.resources import shipped
+from bss_gui.ui.widgets.paint import blank
+
+SIZE = QSize(128, 128)
+
+
+@cache
+def icon(name: str, ink: str = "") -> QIcon:
+    drawing = (shipped("resources") / "icons" / f"{name}.svg").read_bytes()
+    renderer, drawn = QSvgRenderer(drawing.replace(b"currentColor", ink.encode())), QIcon()
+    for mode, opacity in ((QIcon.Mode.Normal, 1), (QIcon.Mode.Disabled, 0.3)):
+        pixmap = blank(SIZE)
+        with QPainter(pixmap) as painter:
+            painter.setOpacity(opacity)
+            renderer.render(painter)
+        drawn.addPixmap(pixmap, mode)
+    return drawn
+
+
+@cache
+def swatch(colour: str) -> QIcon:
+    pixmap = blank(SIZE)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        painter.drawRoundedRect(16, 16, 96, 96, 24, 24)
+    drawn = QIcon(pixmap)
+    drawn.addPixmap(pixmap, QIcon.Mode.Selected)  # Selection would tint it.
+    return drawn
+
+
+def set_icon(owner: QAction | QAbstractButton, name: str) -> None:
+    owner.setProperty("icon_name", name)
+    owner.setIcon(icon(name, QApplication.palette().text().color().name()))
+
+
+def recolour_icons(window: QWidget) -> None:
+    for owner in window.findChildren(QObject):
+        if isinstance(owner, QAction | QAbstractButton) and (name := owner.property("icon_name")):
+            set_icon(owner, name)

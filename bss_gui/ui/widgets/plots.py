@@ -1,0 +1,70 @@
+"""The base of every drawn view: themed, free of pyqtgraph's menus, and saveable as a picture."""
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QRectF, Signal
+from PySide6.QtGui import QContextMenuEvent, QPainter
+from PySide6.QtWidgets import QFrame, QGraphicsView, QMenu, QWidget
+
+from bss_gui.ui.widgets.controls import popup_menu
+from bss_gui.ui.widgets.pictures import add_picture_actions
+from bss_gui.ui.widgets.text import plain
+from bss_gui.ui.widgets.theme import Theme, theme_of
+
+pg.setConfigOptions(imageAxisOrder="row-major")
+
+
+class Figure(pg.GraphicsLayoutWidget):
+    """A sheet of plots. Draw with the colours of `theme`, and again on `restyled`."""
+
+    restyled = Signal()
+    menu_opening = Signal(QMenu)  # To add entries above those for saving a picture.
+
+    def __init__(self, name: str, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setAccessibleName(name)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.ci.setContentsMargins(4, 4, 8, 2)
+        self.setBackground(self.theme.paper)
+
+    @property
+    def theme(self) -> Theme:
+        return theme_of(self)
+
+    def add_plot(
+        self, row: int = 0, column: int = 0, *, x: str = "", y: str = "", **options: object
+    ) -> pg.PlotItem:
+        """A plot with axis labels. `options` go to `PlotItem`, such as `viewBox`."""
+        plot = self.addPlot(row, column, enableMenu=False, **options)
+        plot.hideButtons()
+        for side, text in (("bottom", x), ("left", y)):
+            plot.getAxis(side).enableAutoSIPrefix(False)
+            if text:
+                plot.setLabel(side, plain(text))
+        self._style_axes(self.theme.line)
+        return plot
+
+    def draw(self, painter: QPainter) -> None:
+        """For a saved picture, whose axes must hold up in print. Pens count in device pixels."""
+        self._style_axes(self.theme.faint, 0.8 * painter.deviceTransform().m11())
+        QGraphicsView.render(self, painter, QRectF(self.rect()), self.rect())
+        self._style_axes(self.theme.line)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange and getattr(self, "ci", None) is not None:
+            self.setBackground(self.theme.paper)
+            self._style_axes(self.theme.line)
+            self.restyled.emit()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = popup_menu(self)
+        self.menu_opening.emit(menu)
+        menu.addSeparator()
+        add_picture_actions(menu, self)
+        menu.popup(event.globalPos())
+
+    def _style_axes(self, colour: str, width: float = 1) -> None:
+        for plot in (item for item in self.ci.items if isinstance(item, pg.PlotItem)):
+            for side in ("left", "bottom", "right", "top"):
+                plot.getAxis(side).setPen(colour, width=width)
+                plot.getAxis(side).setTextPen(self.theme.faint)

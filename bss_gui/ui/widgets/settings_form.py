@@ -1,0 +1,125 @@
+"""A form made from declared settings."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.settings import Setting
+from bss_gui.ui.widgets.text import plain
+
+AUTOMATIC = "Automatic"
+LARGEST_INTEGER = 2**31 - 1
+Editor = QCheckBox | QComboBox | QSpinBox | QLineEdit
+
+
+class SettingsForm(QWidget):
+    changed = Signal(str, object)  # A setting's name and its new, checked value.
+    refused = Signal(str)  # Why what was typed is not allowed. The old value is put back.
+
+    def __init__(self, settings: Iterable[Setting], parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._settings = {setting.name: setting for setting in settings}
+        self.values: dict[str, Any] = {}
+        self.editors: dict[str, Editor] = {}
+        layout = QFormLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setVerticalSpacing(4)
+        layout.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
+        for name, setting in self._settings.items():
+            editor = self.editors[name] = self._make_editor(setting)
+            editor.setObjectName(name)
+            editor.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            editor.installEventFilter(self)
+            editor.setToolTip(plain(setting.help))
+            if isinstance(editor, QCheckBox):
+                layout.addRow(editor)
+            else:
+                # A long list of choices goes under its label rather than be cut short.
+                editor.setMinimumWidth(
+                    min(editor.sizeHint().width(), 200) if setting.choices else 70
+                )
+                layout.addRow(setting.label, editor)
+        self.show_values({})
+
+    def show_values(self, values: Mapping[str, Any]) -> None:
+        """Show these values, and defaults for the rest, without signalling."""
+        for name, setting in self._settings.items():
+            value = self.values[name] = values.get(name, setting.default)
+            editor = self.editors[name]
+            with QSignalBlocker(editor):
+                if isinstance(editor, QCheckBox):
+                    editor.setChecked(value)
+                elif isinstance(editor, QComboBox):
+                    editor.setCurrentIndex(max(editor.findData(value), 0))
+                elif isinstance(editor, QSpinBox):
+                    # Setting an equal value would move the caret of someone who is typing.
+                    if editor.value() != (number := editor.minimum() if value is None else value):
+                        editor.setValue(number)
+                else:
+                    editor.setText("" if value in (None, ()) else setting.shown(value))
+
+    def count_changed(self) -> int:
+        return sum(self.values[name] != item.default for name, item in self._settings.items())
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        assert isinstance(watched, QWidget)
+        if event.type() == QEvent.Type.Wheel and not watched.hasFocus():
+            event.ignore()  # Scrolling the form must not change what passes under the mouse.
+            return True
+        typed = isinstance(event, QKeyEvent) and event.text().isdigit()
+        if typed and isinstance(watched, QSpinBox) and watched.text() == AUTOMATIC:
+            watched.selectAll()  # A digit within the word would be refused.
+        return False
+
+    def _make_editor(self, setting: Setting) -> Editor:
+        edited = partial(self._edited, setting)
+        if setting.kind is bool:
+            box = QCheckBox(setting.label)
+            box.toggled.connect(edited)
+            return box
+        if setting.choices and not setting.many:
+            combo = QComboBox()
+            if setting.optional:
+                combo.addItem(AUTOMATIC, None)
+            for value, label in setting.choices.items():
+                combo.addItem(label, value)
+            combo.currentIndexChanged.connect(edited)
+            return combo
+        if setting.kind is int and not setting.many:
+            spin = QSpinBox()
+            spin.setRange(
+                int(setting.low or 0) - setting.optional, int(setting.high or LARGEST_INTEGER)
+            )
+            spin.setSpecialValueText(AUTOMATIC if setting.optional else "")
+            spin.valueChanged.connect(edited)
+            return spin
+        line = QLineEdit(placeholderText=AUTOMATIC if setting.optional else "None")
+        line.editingFinished.connect(edited)
+        return line
+
+    def _edited(self, setting: Setting, *_: object) -> None:
+        try:
+            value = self._read(setting)
+        except BssError as error:
+            self.show_values(self.values)
+            self.refused.emit(str(error))
+            return
+        if value != self.values[setting.name]:
+            self.values[setting.name] = value
+            self.changed.emit(setting.name, value)
+
+    def _read(self, setting: Setting) -> Any:
+        editor = self.editors[setting.name]
+        if isinstance(editor, QCheckBox):
+            return editor.isChecked()
+        if isinstance(editor, QComboBox):
+            return editor.currentData()
+        if isinstance(editor, QSpinBox):
+            automatic = setting.optional and editor.value() == editor.minimum()
+            return None if automatic else editor.value()
+        return setting.parsed(editor.text()) if editor.text().strip() else setting.default

@@ -1,0 +1,170 @@
+"""What a batch is to do: its options, and a name and masks for each data set."""
+
+import glob
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress
+from bss_gui.io.discovery.finding import find, header_of
+from bss_gui.io.discovery.sidecars import SIDECAR_SUFFIXES
+from bss_gui.io.formats.outputs import RECIPE_NAME, REPORT_NAME, is_result_name
+from bss_gui.io.formats.registry import DICOM, format_of, split_name
+
+SUMMARY_NAME = "summary.csv"
+LEDGER_NAME = "batch.json"
+
+
+class BatchExists(BssError):
+    """The folder holds results that this batch did not make, and would replace."""
+
+    def __init__(self, out: Path, what: str) -> None:
+        self.finding = f"{out} already holds {what}."
+        super().__init__(f"{self.finding} Choose another folder, or add --overwrite.")
+
+
+@dataclass(frozen=True)
+class BatchOptions:
+    fixed: bool = False  # Apply the recipe's signatures instead of refitting them.
+    mask: str = ""  # A pattern, as `matching_file` reads it.
+    fit_mask: str = ""
+    fit_range: tuple[float, float] | None = None
+    reuse_masks: bool = False
+    format: str | None = None
+    shares: bool = False
+    report: bool = False
+    load_options: Mapping[str, Any] = field(default_factory=dict)  # These replace the recipe's.
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str  # Of its folder of results.
+    path: Path
+
+
+def plan(paths: Iterable[Path | str], options: BatchOptions, out: Path | None = None) -> list[Item]:
+    """One item for each data set. Masks, sidecars and results, as `*` brings in, are none."""
+    whole = (header_of(Path(os.path.abspath(path))) for path in paths)  # noqa: PTH100
+    inputs = list(dict.fromkeys(whole))
+    inputs = [path for path in inputs if not _is_by_product(path)] or inputs
+    masks = {
+        file
+        for path in inputs
+        for pattern in (options.mask, options.fit_mask)
+        for file in _matching_files(pattern, path)
+        if file != path
+    }
+    results = out and out.resolve()
+    inputs = [path for path in inputs if path not in masks and path.resolve() != results]
+    return [Item(name, path) for name, path in zip(names_of(inputs), inputs, strict=True)]
+
+
+def _is_by_product(path: Path) -> bool:
+    """A sidecar, or a folder that holds nothing but the results of a run or a batch."""
+    if not path.is_dir():
+        return path.suffix.lower() in SIDECAR_SUFFIXES
+    is_ours = any(os.path.lexists(path / name) for name in (RECIPE_NAME, LEDGER_NAME))
+    return is_ours and not any(map(_may_be_data, path.iterdir()))
+
+
+def _may_be_data(path: Path) -> bool:
+    if path.name.startswith(".") or path.name in (SUMMARY_NAME, LEDGER_NAME, REPORT_NAME):
+        return False
+    return not (_is_by_product(path) if path.is_dir() else is_result_name(path.name))
+
+
+def names_of(paths: Sequence[Path]) -> list[str]:
+    """The stems, with as many parent folders in front as it takes to tell them apart."""
+    stems = [stem_of(path) for path in paths]
+    places = Counter(
+        (path.parent, stem.casefold()) for path, stem in zip(paths, stems, strict=True)
+    )
+    parts = [
+        (*path.parent.parts[1:], stem if places[path.parent, stem.casefold()] == 1 else path.name)
+        for path, stem in zip(paths, stems, strict=True)
+    ]
+    depths = [1] * len(paths)
+    while True:
+        names = ["_".join(own[-depth:]) or "data" for own, depth in zip(parts, depths, strict=True)]
+        uses = Counter(name.casefold() for name in names)
+        clashing = [
+            i
+            for i, name in enumerate(names)
+            if uses[name.casefold()] > 1 and depths[i] < len(parts[i])
+        ]
+        if not clashing:
+            return _numbered(names)
+        for i in clashing:
+            depths[i] += 1
+
+
+def _numbered(names: Sequence[str]) -> list[str]:
+    """Most disks ignore case, so names that differ only in that must be set apart too."""
+    taken, unique = {SUMMARY_NAME, LEDGER_NAME, ".", ".."}, []
+    for name in names:
+        free, number = name, 1
+        while free.casefold() in taken:
+            number += 1
+            free = f"{name}_{number}"
+        taken.add(free.casefold())
+        unique.append(free)
+    return unique
+
+
+def stem_of(path: Path) -> str:
+    return path.name if path.is_dir() or format_of(path) is DICOM else split_name(path)[0]
+
+
+def check_writable(folder: Path) -> None:
+    """Say before the work, and without making the folder, that results could not go there."""
+    nearest = next(one for one in (folder, *folder.absolute().parents) if os.path.lexists(one))
+    if not nearest.is_dir():
+        raise BssError(f"{nearest} is a file. The results need a folder.")
+    if not os.access(nearest, os.W_OK):
+        raise BssError(f"{nearest} cannot be written to. Choose another folder for the results.")
+
+
+def matching_file(pattern: str, path: Path) -> Path:
+    """The one file that a pattern names for a data set.
+
+    The pattern starts from the data set's folder. `{name}` stands for its stem, `*` for any text.
+    """
+    found = _matching_files(pattern, path)
+    if len(found) != 1:
+        problem = f"{len(found)} files match" if found else "No file matches"
+        wanted = pattern.replace("{name}", stem_of(path))
+        raise BssError(f"{problem} the mask pattern {wanted}. There must be exactly one.")
+    return found[0]
+
+
+def _matching_files(pattern: str, path: Path) -> list[Path]:
+    if not pattern:
+        return []
+    folder = path if path.is_dir() else path.parent
+    wanted = glob.escape(pattern.replace("{name}", stem_of(path))).replace("[*]", "*")
+    found = glob.glob(wanted, root_dir=folder)  # noqa: PTH207 (Path.glob refuses absolute ones.)
+    return [Path(os.path.normpath(folder / name)) for name in sorted(found)]
+
+
+def files_of(item: Item, options: BatchOptions, progress: Progress) -> list[Path]:
+    """Whatever a data set's results depend on, found without opening any of it."""
+    path = item.path
+    if path.is_dir():
+        files = list(find([path], progress).files)
+    else:  # With the other half of a pair, and any sidecar.
+        files = sorted(
+            path.parent.glob(f"{glob.escape(stem_of(path))}.*") if path.suffix else [path]
+        )
+    masks = [*_matching_files(options.mask, path), *_matching_files(options.fit_mask, path)]
+    return [file for file in dict.fromkeys([path, *files, *masks]) if file.is_file()]
+
+
+def stamp_of(files: Sequence[Path]) -> str:
+    """Changes when any of the files does."""
+    facts = [(file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Runs written down, to be repeated or applied to other data."""

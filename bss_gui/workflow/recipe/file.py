@@ -1,0 +1,89 @@
+"""A run, written down so that it can be repeated or applied to other data."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.fit import Model
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.progress import Progress, silent
+from bss_gui.core.result import Result
+from bss_gui.core.settings import build, refuse_unknown
+from bss_gui.io.formats.outputs import RECIPE_NAME, refuse_unfinished
+from bss_gui.workflow.settings import complete, groups_of
+from bss_gui.workflow.storage import saved_files
+from bss_gui.workflow.storage.codecs import from_record, to_record
+from bss_gui.workflow.storage.fingerprint import Fingerprint, fingerprint, shareable_options
+from bss_gui.workflow.storage.packing import from_inline, to_inline
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Recipe:
+    method: str
+    settings: Mapping[str, Any]
+    load_options: LoadOptions = field(default_factory=LoadOptions)
+    input: Fingerprint
+    names: tuple[str, ...]
+    colours: tuple[str, ...]
+    adjusted: bool = False
+    axis: ChannelAxis | None = None  # Of the channels that the model sees.
+    model: Model
+    mask: np.ndarray | None = None
+    fit_mask: np.ndarray | None = None
+
+    def text(self) -> str:
+        record = saved_files.heading("recipe") | to_record(self, to_inline)
+        # A list of numbers reads best on one line.
+        return re.sub(r"\n +(?=[-\d])|(?<=\d)\n +(?=])", " ", json.dumps(record, indent=2)) + "\n"
+
+
+def recipe_of(result: Result, progress: Progress = silent) -> Recipe:
+    return Recipe(
+        method=result.method,
+        settings=result.settings,
+        load_options=shareable_options(result.data),
+        input=fingerprint(result.data, progress),
+        names=result.names,
+        colours=result.colours,
+        adjusted=result.adjusted,
+        axis=result.prepared.axis,
+        model=result.fit.model,
+        mask=result.mask,
+        fit_mask=result.fit_mask,
+    )
+
+
+def recipe_text(result: Result, progress: Progress = silent) -> str:
+    """The content of a recipe file for this result."""
+    return recipe_of(result, progress).text()
+
+
+def read_recipe(path: str | PathLike[str]) -> Recipe:
+    """Read a recipe file, or the recipe.json in a folder of results."""
+    path = Path(path).expanduser()
+    path = path / RECIPE_NAME if path.is_dir() else path
+    refuse_unfinished(path)
+    with saved_files.reading(path, "recipe"):
+        if path.stat().st_size > saved_files.MAX_JSON_BYTES:
+            raise ValueError("it is too large to be a recipe")
+        record = saved_files.body_of(json.loads(path.read_bytes()), "recipe")
+        return _checked(from_record(Recipe, record, from_inline))
+
+
+def _checked(recipe: Recipe) -> Recipe:
+    refuse_unknown(recipe.settings, groups_of(recipe.method))
+    saved_files.check_model(recipe.model, recipe.method, recipe.names, recipe.colours)
+    saved_files.check_masks([recipe.mask, recipe.fit_mask], recipe.input.shape[1:])
+    saved_files.check_axis(recipe.axis, recipe.model.n_channels)
+    return replace(
+        recipe,
+        settings=complete(recipe.method, recipe.settings),
+        load_options=build(LoadOptions, asdict(recipe.load_options)),
+    )

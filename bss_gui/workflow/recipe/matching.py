@@ -1,0 +1,98 @@
+"""Finding a recipe's sources among those of a new fit, so that names and order carry over."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.fit import Check, Model
+from bss_gui.core.result import Result
+from bss_gui.methods.models.kernel import AffineModel, KernelModel
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.scoring import best_pairs, correlations
+from bss_gui.workflow.recipe.file import Recipe
+
+LEAST_SIMILARITY = 0.9
+# Curves of tissue all point much the same way, so a high cosine alone says little. A match must
+# also be nearer than this share of the angle to the closest other signature of the recipe.
+LARGEST_DRIFT = 0.5
+COMPARED_SAMPLES = 20_000
+TOPIC = "Match to the recipe"
+
+
+@dataclass(frozen=True)
+class Match:
+    source: int  # The new source that stands for one of the recipe's.
+    similarity: float  # The cosine of the signatures or, without any, the sources' correlation.
+    poor: bool
+
+
+def matches(recipe: Recipe, result: Result) -> list[Match] | None:
+    """One for each of the recipe's sources, or None if the two cannot be compared."""
+    old, new = recipe.model, result.fit.model
+    if old.n_sources != new.n_sources:
+        return None
+    least = np.full(old.n_sources, LEAST_SIMILARITY)
+    if old.mixing is not None and new.mixing is not None:
+        signatures = _on_axis(old.mixing, recipe.axis, result.prepared.axis, new.n_channels)
+        if signatures is None:
+            return None
+        similarity = _cosines(signatures, new.mixing)
+        closest = (_cosines(signatures, signatures) * (1 - np.eye(old.n_sources))).max(1)
+        least = np.maximum(least, np.cos(LARGEST_DRIFT * np.arccos(closest)))
+    elif old.n_channels == new.n_channels:
+        data = result.prepared
+        samples = data.samples(np.random.default_rng(0).choice(data.n_samples, COMPARED_SAMPLES))
+        similarity = correlations(old.apply(samples), new.apply(samples))
+    else:
+        return None
+    return [Match(j, value, bool(value < least[i])) for i, j, value in best_pairs(similarity)]
+
+
+def match_check(recipe: Recipe, found: list[Match] | None) -> Check:
+    if found is None:
+        return Check(
+            TOPIC,
+            "warning",
+            "The sources could not be matched to the recipe's, since the channels or the number "
+            "of sources differ.",
+            "They are numbered afresh: look at them before comparing data sets.",
+        )
+    poor = [name for name, match in zip(recipe.names, found, strict=True) if match.poor]
+    if poor:
+        return Check(
+            TOPIC,
+            "warning",
+            f"No source here is a close match for {', '.join(poor)}.",
+            "The name may not fit. Look at the map, or keep the recipe's signatures fixed.",
+        )
+    least = min(match.similarity for match in found)
+    return Check(
+        TOPIC, "good", f"Every source matches the recipe's (similarity {least:.3f} or more)."
+    )
+
+
+def reordered(model: Model, order: list[int]) -> Model:
+    if isinstance(model, KernelModel):
+        return model.only(np.array(order))
+    if isinstance(model, AffineModel):
+        unmixing = replace(model.unmixing, matrix=model.unmixing.matrix[order])
+        return AffineModel(unmixing, model.signatures[:, order])
+    assert isinstance(model, NonNegativeModel)
+    return replace(model, mixing=model.mixing[:, order])
+
+
+def _on_axis(
+    signatures: np.ndarray, old: ChannelAxis | None, new: ChannelAxis | None, n_channels: int
+) -> np.ndarray | None:
+    """The signatures at the new data's channels, whose times may differ or be more or fewer."""
+    if old and new and old.kind == new.kind and len(set(old.values)) == len(old.values):
+        order = np.argsort(old.values)
+        times = np.array(old.values)[order]
+        return np.transpose([np.interp(new.values, times, curve[order]) for curve in signatures.T])
+    return signatures if len(signatures) == n_channels else None
+
+
+def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    a, b = (rows / np.maximum(np.linalg.norm(rows, axis=0), 1e-300) for rows in (first, second))
+    return np.minimum(np.abs(a.T @ b), 1)

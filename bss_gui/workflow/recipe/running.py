@@ -1,0 +1,133 @@
+"""Repeating a recipe's run on its own data, or applying it to other data."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.fit import Check
+from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.result import Result
+from bss_gui.workflow.given_data import as_dataset
+from bss_gui.workflow.loading import PathName, named_paths
+from bss_gui.workflow.recipe.file import Recipe, read_recipe
+from bss_gui.workflow.recipe.loading import load_for, series_checks
+from bss_gui.workflow.recipe.matching import match_check, matches, reordered
+from bss_gui.workflow.separation import adjust, separate
+from bss_gui.workflow.settings import complete
+from bss_gui.workflow.storage.codecs import to_record
+from bss_gui.workflow.storage.fingerprint import hash_of
+from bss_gui.workflow.storage.packing import to_inline
+
+AXIS_TOLERANCE = 0.05  # Of the largest channel time.
+
+
+def run_recipe(
+    recipe: Recipe | PathName,
+    data: Dataset | ArrayLike | PathName,
+    *,
+    fixed: bool = False,
+    mask: np.ndarray | None = None,
+    fit_mask: np.ndarray | None = None,
+    reuse_masks: bool = False,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Result:
+    """On the data that the recipe was made from, its maps exactly.
+
+    Other data is fitted afresh, and its sources take the order and the names of those that they
+    match; with `fixed`, the recipe's signatures are applied as they are. The recipe's masks are
+    used on other data only with `reuse_masks`. `settings` replace the recipe's.
+    """
+    if not isinstance(recipe, Recipe):
+        recipe = read_recipe(recipe)
+    if paths := named_paths(data):
+        data = load_for(recipe, paths, progress=part(progress, 0, 0.4))
+        progress = part(progress, 0.4, 1)
+    data = as_dataset(data)
+    own = hash_of(data, part(progress, 0, 0.05)) == recipe.input.sha256
+    masks, remarks = _masks(recipe, mask, fit_mask, own or reuse_masks)
+    remarks += () if own else series_checks(recipe, data)
+    keywords = {**recipe.settings, **settings}
+    unchanged = complete(recipe.method, keywords) == recipe.settings
+    exact = own and unchanged and mask is None and fit_mask is None
+    progress = part(progress, 0.05, 1)
+    if fixed or (exact and recipe.adjusted):
+        if settings.get("n_sources") not in (None, recipe.model.n_sources):
+            raise BssError("Fixed signatures also fix the number of sources. Refit to change it.")
+        result = separate(
+            data, recipe.method, model=recipe.model, progress=progress, **masks, **keywords
+        )
+        result = _labelled(result, recipe, *_axis_checks(recipe, result))
+    else:
+        if not exact and "n_sources" not in settings:
+            keywords["n_sources"] = recipe.model.n_sources
+        fitted = separate(data, recipe.method, progress=part(progress, 0, 0.8), **masks, **keywords)
+        result = (_repeated if exact else _matched)(fitted, recipe, part(progress, 0.8, 1))
+    return replace(result, checks=remarks + result.checks)
+
+
+def _masks(
+    recipe: Recipe, mask: np.ndarray | None, fit_mask: np.ndarray | None, reuse: bool
+) -> tuple[dict[str, Any], tuple[Check, ...]]:
+    masks, unused = {"mask": mask, "fit_mask": fit_mask}, []
+    for name, role in (("mask", "mask"), ("fit_mask", "region to fit on")):
+        if masks[name] is None and (saved := getattr(recipe, name)) is not None:
+            if reuse:
+                masks[name] = saved
+            else:
+                unused.append(role)
+    remarks = tuple(
+        Check(
+            "Masks",
+            "warning",
+            f"The recipe's {role} was made for other data, so it was not used.",
+            "Give this data its own, or reuse the recipe's if the data sets are aligned.",
+        )
+        for role in unused
+    )
+    return masks, remarks
+
+
+def _repeated(fitted: Result, recipe: Recipe, progress: Progress) -> Result:
+    """Fitting again gives the same checks, but another computer may round to another model."""
+    if to_record(fitted.fit.model, to_inline) == to_record(recipe.model, to_inline):
+        return _labelled(fitted, recipe)
+    finding = "A fresh fit was not identical to the recipe's, so its saved model was applied."
+    saved = adjust(fitted, recipe.model, progress=progress)
+    return _labelled(saved, recipe, Check("Recipe", "note", finding))
+
+
+def _matched(fitted: Result, recipe: Recipe, progress: Progress) -> Result:
+    found = matches(recipe, fitted)
+    check = match_check(recipe, found)
+    if found is None:
+        return replace(fitted, checks=(check, *fitted.checks))
+    order = [match.source for match in found]
+    if order != sorted(order):
+        moved = adjust(fitted, reordered(fitted.fit.model, order), progress=progress)
+        fitted = replace(moved, fit=replace(moved.fit, summary=fitted.fit.summary), adjusted=False)
+    return _labelled(fitted, recipe, check)
+
+
+def _labelled(result: Result, recipe: Recipe, *checks: Check) -> Result:
+    return replace(
+        result, names=recipe.names, colours=recipe.colours, checks=checks + result.checks
+    )
+
+
+def _axis_checks(recipe: Recipe, result: Result) -> list[Check]:
+    """Signatures measured at one set of echo or frame times do not hold at another."""
+    old, new = recipe.axis, result.prepared.axis
+    if not old or not new:
+        return []
+    tolerance = AXIS_TOLERANCE * np.abs(old.values).max()
+    if old.kind == new.kind and np.allclose(old.values, new.values, rtol=0, atol=tolerance):
+        return []
+    finding = (
+        f"The channels differ from the recipe's in {old.label}, so its signatures may not apply."
+    )
+    return [Check("Channels", "warning", finding, "Refit the signatures to this data.")]

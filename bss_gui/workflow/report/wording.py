@@ -1,0 +1,155 @@
+"""Data, settings and methods in words, for the report and the command line."""
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.result import Result
+from bss_gui.core.settings import declared
+from bss_gui.core.words import counted, size_text
+from bss_gui.methods.registry import METHODS
+from bss_gui.workflow.settings import groups_of
+from bss_gui.workflow.storage.saved_files import versions
+
+Facts = list[tuple[str, str]]
+
+_CAMNS_PAPERS = (
+    "T.-H. Chan, W.-K. Ma, C.-Y. Chi and Y. Wang. A convex analysis based criterion for blind "
+    "separation of non-negative sources. IEEE International Conference on Acoustics, Speech and "
+    "Signal Processing, 2007.",
+    "T.-H. Chan, W.-K. Ma, C.-Y. Chi and Y. Wang. A convex analysis framework for blind separation "
+    "of non-negative sources. IEEE Transactions on Signal Processing 56(10), 5120–5134, 2008.",
+)
+_MCCA_PAPERS = (
+    "H.-G. Yu, G.-M. Huang and J. Gao. Nonlinear blind source separation using kernel multi-set "
+    "canonical correlation analysis. International Journal of Computer Network and Information "
+    "Security 2(1), 2010.",
+)
+_DESCRIPTIONS = {
+    "camns": ("convex analysis of mixtures of non-negative sources (CAMNS) [1, 2]", _CAMNS_PAPERS),
+    "kernel-mcca": ("kernel multi-set canonical correlation analysis (MCCA) [1]", _MCCA_PAPERS),
+    "mcca": ("linear multi-set canonical correlation analysis (MCCA) [1]", _MCCA_PAPERS),
+}
+_WAYS = {
+    "exact": "In an extension of the published method, the signatures were found exactly, as a "
+    "simplex among the non-negative images.",
+    "soft faces": "In an extension of the published method, the signatures were found from a "
+    "simplex whose faces give way to noise (soft faces).",
+    "pure regions": "In an extension of the published method, the signatures were taken as the "
+    "mean curves of those clusters whose mixtures best rebuild the rest (pure regions).",
+    "as in the paper": "The signatures were found by the published search for extreme points.",
+}
+
+
+def grid_text(data: Dataset) -> str:
+    if data.is_signal:
+        return counted(data.n_samples, "sample")
+    return f"{size_text(data.grid)} {'pixels' if len(data.grid) == 2 else 'voxels'}"
+
+
+def data_facts(data: Dataset) -> Facts:
+    """What the data is, with nothing that could name a patient."""
+    axes = {1: "", 2: " (rows × columns)", 3: " (slices × rows × columns)"}[len(data.grid)]
+    facts = [("Channels", str(data.n_channels)), ("Size", grid_text(data) + axes)]
+    if data.origin.format:
+        facts.insert(
+            0, ("Format", f"{data.origin.format}, {counted(len(data.origin.files), 'file')}")
+        )
+    if data.spacing:
+        facts.append(("Spacing", size_text(data.spacing, ".4g") + " mm"))
+    if rate := data.sample_rate:
+        facts.append(("Sampling", f"{rate:.6g} Hz, {data.n_samples / rate:.6g} s"))
+    elif axis := data.positions:
+        first, last = axis.at([0, data.n_samples - 1])
+        facts.append((axis.label, f"{first:.6g} to {last:.6g}"))
+    if data.axis:
+        facts.append((data.axis.label, shortened([f"{value:.5g}" for value in data.axis.values])))
+    return facts
+
+
+def shortened(items: list[str] | tuple[str, ...], most: int = 12) -> str:
+    return ", ".join(items if len(items) <= most else [*items[:4], "…", *items[-2:]])
+
+
+def setting_facts(result: Result) -> Facts:
+    items = [item for group in groups_of(result.method) for item in declared(group)]
+    facts = [(item.label, item.shown(result.settings[item.name])) for item in items]
+    for label, mask in (("Mask", result.mask), ("Fitted on", result.fit_mask)):
+        if mask is not None:
+            facts.append((label, f"{int(mask.sum()):,} of {mask.size:,} {_unit(result.data)}"))
+    return [("Method", METHODS[result.method].label), *facts]
+
+
+def citations(method: str) -> tuple[str, ...]:
+    return _DESCRIPTIONS[method][1]
+
+
+def methods_paragraph(result: Result) -> str:
+    data, settings = result.data, result.settings
+    program = next(" ".join(pair) for pair in versions().items())
+    sentences = [
+        f"The data ({counted(data.n_channels, 'channel')} of {grid_text(data)}) were separated "
+        f"into {counted(len(result.sources), 'source')} with {program}, by a method based on "
+        f"{_DESCRIPTIONS[result.method][0]}.",
+        *_preparation(result),
+    ]
+    if result.adjusted:
+        sentences.append("The model was chosen by hand or taken from a recipe.")
+    else:
+        counting = "given" if settings["n_sources"] else "estimated from the data"
+        sentences.append(
+            f"The number of sources was {counting}, and the model was "
+            f"fitted on {_fitted_on(result)} with random seed {settings['seed']}."
+        )
+        sentences.append(_model_found(result))
+    if settings["denoise"]:
+        sentences.append("Noise was reduced by total variation.")
+    if result.method == "camns":
+        sentences.append("The sources were then solved by non-negative least squares.")
+    if not result.adjusted:
+        sentences.append(
+            "Each signature was scaled to a peak of 1."
+            if result.method == "camns"
+            else "Each source was scaled to zero mean and unit variance on the fitted samples."
+        )
+    if result.mask is not None:
+        sentences.append("Sources were set to zero outside a mask.")
+    return " ".join(filter(None, sentences))
+
+
+def _model_found(result: Result) -> str:
+    """It says what is not from the cited papers, since a reader will look for it there."""
+    name = result.fit.summary
+    if result.method == "camns":
+        return _WAYS.get(name, "")
+    if result.method == "mcca" or result.settings["variant"] == "paper":
+        return ""
+    refined = " Refinement maximised a likelihood of the sources' power in blocks and bands."
+    return (
+        "In an extension of the published method, candidate models were compared by the dependence "
+        f"left between their sources, and “{name}” was chosen." + refined * ("refined" in name)
+    )
+
+
+def _preparation(result: Result) -> list[str]:
+    settings = result.settings
+    steps = {
+        "leave_out": f"{counted(len(set(settings['leave_out'])), 'channel')} left out",
+        "correct_motion": "motion between frames corrected",
+        "dark_level": f"a dark level of {settings['dark_level']:g} subtracted",
+        "baseline_frames": f"the mean of {counted(settings['baseline_frames'], 'baseline frame')} "
+        "subtracted",
+        "equalise_gains": "channel gains equalised",
+    }
+    done = [text for name, text in steps.items() if settings[name]]
+    return [f"They were first prepared as follows: {'; '.join(done)}."] if done else []
+
+
+def _fitted_on(result: Result) -> str:
+    if result.fit_mask is not None:
+        return "a chosen part of the recording" if result.data.is_signal else "a chosen region"
+    foreground = result.fit.foreground
+    whole = foreground is None or foreground.all()
+    where = f"{_unit(result.data)} drawn from {'all the data' if whole else 'the foreground'}"
+    return where if result.mask is None else f"{_unit(result.data)} drawn from within the mask"
+
+
+def _unit(data: Dataset) -> str:
+    return ("samples", "pixels", "voxels")[len(data.grid) - 1]

@@ -1,0 +1,1 @@
+"""Projects, and the saved format that they share with recipes."""

@@ -1,0 +1,75 @@
+"""Telling whether two data sets are the same, and describing one without naming the patient."""
+
+import hashlib
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.io.formats.registry import SCANNER_FORMATS
+
+BLOCK_BYTES = 1 << 23  # Part of the definition of the hash.
+VEIL = "sha256:"
+
+_hashes: WeakKeyDictionary[Dataset, str] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    sha256: str
+    shape: tuple[int, ...]  # Channels, then the grid.
+    format: str = ""
+    file_count: int = 0
+    file_names: tuple[str, ...] = ()
+    series: tuple[str, ...] = ()  # The aliases of DICOM series.
+
+
+def fingerprint(data: Dataset, progress: Progress = silent) -> Fingerprint:
+    origin = data.origin
+    names = () if origin.format in SCANNER_FORMATS else tuple(file.name for file in origin.files)
+    digest, series = hash_of(data, progress), tuple(origin.series.values())
+    return Fingerprint(digest, data.stored.shape, origin.format, len(origin.files), names, series)
+
+
+def shareable_options(data: Dataset) -> LoadOptions:
+    """How the data was opened. A series named by its folder, or by a scanner, becomes a hash."""
+    options = data.origin.options
+    public = r"[\d.]+" if data.origin.format in SCANNER_FORMATS else r"[^/]*"
+    series = options.series and tuple(
+        key if re.fullmatch(public, key) else veiled(key) for key in options.series
+    )
+    return replace(options, series=series)
+
+
+def veiled(name: str) -> str:
+    return VEIL + hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
+
+
+def hash_of(data: Dataset, progress: Progress = silent) -> str:
+    """The SHA-256 of the numbers that were read, worked out once for each data set.
+
+    Hashing the files instead would read them twice, and they may have changed since.
+    """
+    if data not in _hashes:
+        whole = hashlib.sha256(f"{data.stored.dtype.str}{data.stored.shape}".encode())
+        for factors in (data.slopes, data.intercepts):
+            whole.update(b"none" if factors is None else factors.tobytes())
+        flat = data.stored.reshape(-1).view(np.uint8)
+        pool = ThreadPoolExecutor(4)
+        try:
+            blocks = [
+                pool.submit(hashlib.sha256, flat[start : start + BLOCK_BYTES].data)
+                for start in range(0, flat.size, BLOCK_BYTES)
+            ]
+            for block in tracked(blocks, progress, "Hashing the data"):
+                whole.update(block.result().digest())
+        finally:
+            pool.shutdown(cancel_futures=True)
+        _hashes[data] = whole.hexdigest()
+    return _hashes[data]

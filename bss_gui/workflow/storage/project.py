@@ -1,0 +1,175 @@
+"""Saving a workspace as one file, and opening it again.
+
+A project holds models, not maps: they are solved again on opening, which keeps saving quick.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.fit import Check, Fit, Repeatability
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.progress import Progress, nth_part, part, silent
+from bss_gui.core.result import Result
+from bss_gui.core.settings import build
+from bss_gui.io.atomic import replacing
+from bss_gui.io.formats.outputs import refuse_inputs
+from bss_gui.methods.preparation.settings import Preparation
+from bss_gui.methods.registry import method_named
+from bss_gui.workflow.settings import complete, every_setting
+from bss_gui.workflow.storage import saved_files
+from bss_gui.workflow.storage.archive import read_archive, write_archive
+from bss_gui.workflow.storage.project_data import (
+    DataChanged,
+    DataMissing,
+    SavedData,
+    embedded_data,
+    find_data,
+    saved_data,
+)
+from bss_gui.workflow.workspace import Region, Run, Workspace
+
+__all__ = ["SUFFIX", "DataChanged", "DataMissing", "open_project", "save_project"]
+
+SUFFIX = ".bssproj"
+
+
+@dataclass(frozen=True, eq=False)
+class SavedResult:
+    method: str
+    settings: Mapping[str, Any]
+    names: tuple[str, ...]
+    colours: tuple[str, ...]
+    adjusted: bool
+    checks: tuple[Check, ...]
+    mask: np.ndarray | None
+    fit_mask: np.ndarray | None
+    fit: Fit
+    repeatability: Repeatability | None
+
+
+@dataclass(frozen=True, eq=False)
+class SavedRun:
+    number: int
+    hidden: tuple[int, ...]
+    result: SavedResult
+
+
+@dataclass(frozen=True, eq=False)
+class SavedWorkspace:
+    data: SavedData
+    method: str
+    settings: Mapping[str, Any]
+    mask: np.ndarray | None
+    regions: tuple[Region, ...]
+    fit_range: tuple[int, int] | None
+    runs: tuple[SavedRun, ...]
+    current: int | None
+    reference: np.ndarray | None
+
+
+def save_project(
+    workspace: Workspace, path: str | PathLike[str], *, progress: Progress = silent
+) -> None:
+    """Write the project. If that fails or is cancelled, an older file at `path` stays whole."""
+    path = Path(path)
+    refuse_inputs([path], workspace.data)
+    runs = tuple(
+        SavedRun(run.number, run.hidden, SavedResult(**_fields(SavedResult, run.result)))
+        for run in workspace.runs
+    )
+    data = saved_data(workspace.data, path.parent, part(progress, 0, 0.5))
+    saved = SavedWorkspace(**_fields(SavedWorkspace, workspace, data=data, runs=runs))
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        write_archive(file, saved, part(progress, 0.5, 1))
+
+
+def open_project(
+    path: str | PathLike[str],
+    *,
+    data_paths: Sequence[Path] | None = None,
+    accept_changed: bool = False,
+    progress: Progress = silent,
+) -> Workspace:
+    """The saved workspace. Raises `DataMissing` or `DataChanged` if its data is either.
+
+    `data_paths` says where the data is now. With `accept_changed`, other data is opened with the
+    project's settings, and its masks and regions if the grid is the same, but with no runs.
+    """
+    path = Path(path)
+    with saved_files.reading(path, "project"), path.open("rb") as file:
+        saved = _checked(read_archive(file, SavedWorkspace, part(progress, 0, 0.1)))
+        data, unchanged = embedded_data(saved.data), True
+    if data is None:
+        data, unchanged = find_data(saved.data, path.parent, data_paths, part(progress, 0.1, 0.5))
+    without_runs = Workspace(**_fields(SavedWorkspace, saved, data=data, runs=(), current=None))
+    if unchanged:
+        with saved_files.reading(path, "project"):
+            runs = _solved(saved.runs, data, part(progress, 0.5, 1))
+        return replace(without_runs, runs=runs, current=saved.current)
+    if not accept_changed:
+        raise DataChanged(
+            f"The data, {data.name}, is not the same as when {path.name} was saved, "
+            "so the project's runs do not belong to it."
+        )
+    if saved.data.shares_grid_with(data):
+        return without_runs
+    return Workspace(data, saved.method, saved.settings)
+
+
+def _fields(kind: type, source: object, **changes: Any) -> dict[str, Any]:
+    return {item.name: getattr(source, item.name) for item in fields(kind)} | changes
+
+
+def _solved(runs: Sequence[SavedRun], data: Dataset, progress: Progress) -> tuple[Run, ...]:
+    from bss_gui.methods.maps import solve_maps
+    from bss_gui.methods.preparation.steps import prepare
+
+    prepared: dict[Preparation, Dataset] = {}
+    solved = []
+    for done, run in enumerate(runs):
+        step, saved = nth_part(progress, done, len(runs)), run.result
+        preparation = build(Preparation, saved.settings)
+        key = replace(preparation, denoise=False)
+        if key not in prepared:
+            prepared[key], _ = prepare(data, preparation, part(step, 0, 0.5))
+        sources = solve_maps(
+            saved.fit.model,
+            prepared[key],
+            mask=saved.mask,
+            denoise=preparation.denoise,
+            progress=part(step, 0.5, 1),
+        )
+        kept = _fields(SavedResult, saved, settings=complete(saved.method, saved.settings))
+        result = Result(sources=sources, data=data, prepared=prepared[key], **kept)
+        solved.append(Run(run.number, result, run.hidden))
+    return tuple(solved)
+
+
+def _checked(saved: SavedWorkspace) -> SavedWorkspace:
+    """Refuse parts that do not agree with each other, and give the settings their types."""
+    data, grid = saved.data, saved.data.shape[1:]
+    method_named(saved.method)
+    data.check()
+    saved_files.check_masks([saved.mask, *(region.voxels for region in saved.regions)], grid)
+    saved_files.check_colours([region.colour for region in saved.regions])
+    if saved.reference is not None and saved.reference.shape[1:] != grid:
+        raise ValueError("the reference sources are not on the grid")
+    for run in saved.runs:
+        result = run.result
+        saved_files.check_model(result.fit.model, result.method, result.names, result.colours)
+        saved_files.check_masks([result.mask, result.fit_mask, result.fit.foreground], grid)
+    known = every_setting()
+    if unknown := saved.settings.keys() - known.keys():
+        raise BssError(f"It has a setting, {min(unknown)!r}, that this version does not know.")
+    return replace(
+        saved,
+        data=replace(data, load_options=build(LoadOptions, asdict(data.load_options))),
+        settings={name: known[name].checked(value) for name, value in saved.settings.items()},
+    )

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.methods.camns.fitting import adopt
+from bss_gui.methods.camns.repeatability import repeatability
+from bss_gui.methods.camns.settings import CamnsSettings
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from tests.methods.camns.mixtures import bands, blobs, check, mixed, separated
+
+
+@pytest.mark.parametrize("noise", [0, 0.02, 0.1])
+def test_all_checks_are_quiet_when_the_assumptions_hold(rng, noise):
+    found, _ = separated(mixed(rng, blobs(rng, 3), noise=noise))
+    assert [item for item in found.checks if item.level != "good"] == []
+
+
+def test_a_missing_source_shows_in_the_residual_and_the_variance(rng):
+    found, _ = separated(mixed(rng, blobs(rng, 5), 15), 2)
+    assert check(found, "Residual").advice == "Try 5 sources."
+    assert check(found, "Variance").level == "warning"
+
+
+def test_a_source_too_many_is_noticed(rng):
+    found, _ = separated(mixed(rng, blobs(rng, 2)), 3)
+    assert check(found, "Number").level == "warning"
+    assert "Only 2 components" in check(found, "Number").finding
+
+
+def test_a_source_that_never_stands_alone_is_named(rng):
+    sources = blobs(rng, 3)
+    sources[2] = np.minimum(0.5 * sources[2], sources[:2].sum(0))
+    found, _ = separated(mixed(rng, sources, noise=0.01), 3)
+    assert check(found, "Pure").level == "warning"
+    assert "Source 3" in check(found, "Pure").finding
+
+
+def test_near_duplicate_signatures_are_named(rng):
+    mixing = bands(10, 3)
+    mixing[:, 2] = 0.98 * mixing[:, 1] + 0.02 * mixing[:, 2]
+    data = Dataset(np.tensordot(mixing, blobs(rng, 3), 1))
+    duplicate = check(adopt(data, NonNegativeModel(mixing)), "Distinct")
+    assert duplicate.level == "warning"
+    assert "Sources 2 and 3" in duplicate.finding
+
+
+def test_adopted_signatures_are_kept_and_their_defining_samples_are_pure(rng):
+    sources, model = blobs(rng, 3), NonNegativeModel(bands(10, 3))
+    found = adopt(Dataset(mixed(rng, sources)), model)
+    assert found.model is model
+    assert found.spectrum[0] == 1 and found.spectrum[2] > 5 * found.spectrum[3]
+    for i, positions in enumerate(found.defining_samples):
+        amounts = sources.reshape(3, -1)[:, positions]
+        assert (amounts[i] > 0.9 * amounts.sum(0)).all()
+
+
+def test_wrong_signatures_are_noticed(rng):
+    found = adopt(Dataset(mixed(rng, blobs(rng, 3))), NonNegativeModel(rng.random((10, 3))))
+    assert check(found, "Variance").level == "warning"
+
+
+@pytest.mark.parametrize(("n", "level"), [(3, "good"), (5, "warning")])
+def test_repeatability_tells_real_sources_from_made_up_ones(rng, n, level):
+    values = mixed(rng, blobs(rng, 3, (40, 40), 2), noise=0.1)
+    found, _ = separated(values, n)
+    varied = repeatability(Dataset(values), found, CamnsSettings())
+    assert varied.check.level == level
+    assert (varied.low <= found.model.mixing).all() and (found.model.mixing <= varied.high).all()
+    assert ((varied.high - varied.low).max() < 0.05) == (level == "good")

@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.fit import Fit
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.polytope.alpha_space import (
+    MOST_PIXELS,
+    AlphaSpace,
+    region_curve,
+    spread_positions,
+)
+from bss_gui.methods.polytope.faces import feasible_polytope
+from bss_gui.methods.polytope.projection import projection_of
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def mixture(rng, n, count=2000):
+    """Sources whose first n pixels are pure, their signatures and the data."""
+    sources = rng.dirichlet(np.ones(n), count).T * rng.uniform(1, 3, count)
+    sources[:, :n] = np.eye(n)
+    mixing = rng.uniform(0.1, 1, (n + 3, n))
+    mixing /= mixing.max(0)
+    return sources, mixing, Dataset(mixing @ sources)
+
+
+def space_of(data, mixing, reference=None, **found):
+    fit = Fit(model=NonNegativeModel(mixing), summary="", spectrum=np.ones(1), **found)
+    return AlphaSpace.of(data, fit, reference)
+
+
+def alike(first, second):
+    return np.allclose(first / first.sum(), second / second.sum(), atol=1e-9)
+
+
+@pytest.mark.parametrize("n", [2, 3, 4, 10])
+def test_vertices_are_the_sources_and_channels_are_themselves(rng, n):
+    sources, mixing, data = mixture(rng, n)
+    space = space_of(data, mixing)
+    for points, images in ((space.vertices(mixing), sources), (space.channels, data.values)):
+        for point, image in zip(points, images, strict=True):
+            assert alike(space.weights(point) @ data.values, image)
+    np.testing.assert_allclose(space.scatter(space.pixels)[:n], space.corners(mixing), atol=1e-9)
+
+
+@pytest.mark.parametrize("n", [2, 3, 4])
+def test_f_is_the_simplex_and_pure_pixels_are_its_faces_even_in_a_sample(rng, n):
+    _, mixing, data = mixture(rng, n, 5 * MOST_PIXELS)
+    space = space_of(data, mixing, defining_samples=tuple(np.arange(n)[:, None]))
+    found = feasible_polytope(space.pixels, np.eye(n))
+    assert len(space.positions) <= MOST_PIXELS + n
+    assert found.vertices.min() > -1e-3
+    assert found.vertices.max(0).min() > 0.999
+    assert space.scatter(space.pixels[:, found.faces]).max(0).min() > 0.999
+
+
+def test_f_has_more_corners_when_no_pixel_is_pure():
+    pixels = np.array([[2, 1, 0], [1, 2, 0], [0, 2, 1], [0, 1, 2], [1, 0, 2], [2, 0, 1.0]]).T
+    found = feasible_polytope(pixels, np.eye(3))
+    assert len(found.vertices) == len(found.edges) == len(found.faces) == 6
+    assert (np.abs(found.vertices @ pixels) < 1e-3).sum(1).tolist() == [2] * 6
+
+
+def test_f_is_empty_if_a_pixel_is_negative_everywhere():
+    found = feasible_polytope(np.array([[1, -1], [0, -1], [0, -1.0]]), np.eye(3))
+    assert not len(found.vertices)
+
+
+def test_negative_share_is_that_of_the_image(rng):
+    _, mixing, data = mixture(rng, 3)
+    space, points = space_of(data, mixing), np.array([[0.2, 0.3, 0.5], [1.5, -0.6, 0.1]])
+    expected = [np.mean(space.weights(point) @ data.values < 0) for point in points]
+    assert expected[0] == 0 < expected[1]
+    np.testing.assert_allclose(space.negative_share(points), expected, atol=1e-3)
+
+
+def test_moving_a_vertex_or_a_corner_leaves_the_others(rng):
+    _, mixing, data = mixture(rng, 3)
+    space, wanted = space_of(data, mixing), np.array([[0.9, 0.06, 0.04], [0, 1, 0], [0, 0, 1]])
+    by_vertex = space.with_vertex(mixing, 0, wanted[0])
+    np.testing.assert_allclose(space.vertices(by_vertex), wanted, atol=1e-9)
+    by_corner = space.with_corner(mixing, 0, wanted[0])
+    np.testing.assert_allclose(space.corners(by_corner), wanted, atol=1e-9)
+    # Seen from the first fit, the adjusted one has moved.
+    again = space_of(data, by_corner, reference=mixing)
+    np.testing.assert_allclose(again.corners(by_corner), wanted, atol=1e-9)
+
+
+def test_signatures_stay_non_negative_and_peak_at_one(rng):
+    _, mixing, data = mixture(rng, 3)
+    moved = space_of(data, mixing).with_corner(mixing, 0, np.array([5, -2, -2]))
+    assert moved.min() == 0
+    assert moved.max(0).tolist() == [1, 1, 1]
+
+
+def test_a_flat_simplex_is_not_held(rng):
+    _, mixing, data = mixture(rng, 3)
+    space = space_of(data, mixing)
+    assert space.holds(mixing)
+    assert not space.holds(space.with_curve(mixing, 0, mixing[:, 1]))
+    assert not space.holds(space.with_vertex(mixing, 0, np.array([-0.2, 0.6, 0.6])))
+
+
+@pytest.mark.parametrize(
+    ("n", "shown"), [(2, None), (3, None), (4, None), (7, None), (7, (1, 4, 6))]
+)
+def test_a_spot_lifts_to_a_point_that_is_drawn_there(rng, n, shown):
+    projection = projection_of(n, shown)
+    spots = rng.uniform(-1.5, 1.5, (50, 2)) * [1, n > 2]
+    points = projection.lifted(spots)
+    np.testing.assert_allclose(points.sum(1), 1)
+    np.testing.assert_allclose(projection.flat(points), spots, atol=1e-6)
+    corners = np.eye(n)[list(projection.shown)]
+    np.testing.assert_allclose(projection.lifted(projection.flat(corners)), corners, atol=1e-6)
+
+
+def test_a_tiny_region_of_a_large_grid_is_sampled_whole():
+    region = np.zeros(1_000_000, bool)
+    region[[5, 77, 999_999]] = True
+    assert spread_positions(region, region.size, 100).tolist() == [5, 77, 999_999]
+
+
+def test_a_region_curve_skips_gaps():
+    data = Dataset(np.array([[1, 3, np.nan, 9], [2, 6, 1, 9]]))
+    assert region_curve(data, np.array([1, 1, 1, 0], bool)).tolist() == [2, 4]
+    assert region_curve(data, np.array([0, 0, 1, 0], bool)) is None

@@ -1,0 +1,187 @@
+"""Docks, ways of seeing, and the help."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, Qt, QUrl
+from PySide6.QtGui import QImage, QTextDocument
+from PySide6.QtTest import QTest
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.ui.dialogs.help_dialog import HelpDialog
+from bss_gui.ui.widgets.pictures import picture_of
+from bss_gui.workflow.workspace import Workspace
+from tests.ui.driving import drag
+from tests.ui.windows import LEFT, PLAIN, calm, open_scan, pixel, press, shown
+
+RNG = np.random.default_rng(0)
+
+
+def show(qtbot, window, values, **described):
+    window.document.open(Workspace(Dataset(values.astype("f4"), **described), "camns"))
+    calm(qtbot, window)
+    return window.workbench
+
+
+def colours_of(image):
+    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    return np.array(image.constBits()).reshape(image.height(), -1, 4)[..., :3].astype(int)
+
+
+def test_traces_get_equal_room_and_maps_more(qtbot, window):
+    for shape, ratio in (((2, 9, 9), 0.59), ((2, 900), 1), ((2, 9, 9), 0.59)):
+        docks = show(qtbot, window, RNG.random(shape)).docks
+        assert docks["Mixtures"].width() / docks["Sources"].width() == pytest.approx(
+            ratio, abs=0.06
+        )
+
+
+def test_the_crosshair_of_a_long_recording_starts_in_view(qtbot, window):
+    bench = show(qtbot, window, RNG.random((2, 50_000)), sample_rate=250)
+    start, stop = bench.mixture_traces.stretch.span
+    assert start < window.document.view.position[0] < stop < 25_000
+
+
+def test_floating_docks_leave_and_return_with_the_data(qtbot, window):
+    dock = show(qtbot, window, RNG.random((2, 9, 9))).docks["Method"]
+    dock.setFloating(True)
+    window.close_data()
+    assert not dock.isVisible()
+    show(qtbot, window, RNG.random((2, 9, 9)))
+    assert dock.isVisible()
+    assert dock.isFloating()
+
+
+def test_one_channel_of_one_column_can_be_seen(qtbot, window):
+    bench = show(qtbot, window, RNG.random((1, 600, 1)))
+    (place,) = bench.mixture_images.sheet.places
+    assert place.frame.width() > 10
+    assert place.to_grid(place.to_sheet((300, 0))) == (300, 0)
+    assert bench.data.summary.text().startswith("1 channel of")
+
+
+def test_three_planes_and_the_overlay_are_in_the_view_menu(qtbot, window, tmp_path):
+    open_scan(qtbot, window, tmp_path, separated=True)
+    sources = window.workbench.source_images
+    for name in ("Three planes", "Over the anatomy"):
+        window.menus.actions[name].trigger()
+    calm(qtbot, window)
+    assert window.workbench.mixture_images.three_planes.isChecked()
+    before = sources.sheet.tiles[0].colours
+    QTest.keyClick(sources.under, Qt.Key.Key_Down)
+    calm(qtbot, window)
+    assert len(sources.sheet.tiles) == 3
+    assert not np.array_equal(sources.sheet.tiles[0].colours, before)
+
+
+def test_moving_the_crosshair_within_a_slice_keeps_its_picture(qtbot, window):
+    sheet = show(qtbot, window, RNG.random((2, 3, 9, 9))).mixture_images.sheet
+    (tile,) = sheet.tiles
+    for position, kept in (((1, 2, 2), True), ((2, 2, 2), False)):
+        window.document.view.move_to(position)
+        calm(qtbot, window)
+        assert (sheet.tiles[0] is tile) == kept
+
+
+def test_a_polygon_follows_a_zoom_and_ends_with_its_slice(qtbot, window):
+    sheet = show(qtbot, window, RNG.random((2, 3, 40, 40))).mixture_images.sheet
+    pen = window.document.pen
+    pen.choose_tool("polygon")
+    for corner in ((15, 15), (15, 25), (25, 25), (25, 15)):
+        QTest.mouseClick(sheet, LEFT, PLAIN, pixel(sheet, *corner))
+        press(qtbot, window, "Ctrl++" if corner == (15, 25) else "Ctrl+1")
+    QTest.keyClick(sheet, Qt.Key.Key_Return)
+    assert 90 <= pen.voxels[1, 15:26, 15:26].sum() == pen.voxels.sum()
+    QTest.mouseClick(sheet, LEFT, PLAIN, pixel(sheet, 20, 20))
+    assert sheet.handling.gesture
+    press(qtbot, window, "PgUp")
+    assert sheet.handling.gesture is None
+
+
+@pytest.mark.parametrize(("action", "adjusted"), [("Dark theme", True), ("Separate", False)])
+def test_a_corner_drag_outlasts_a_theme_but_not_its_run(qtbot, window, tmp_path, action, adjusted):
+    open_scan(qtbot, window, tmp_path, separated=True)
+    canvas = window.workbench.polytope.canvas
+    start = canvas.mapFromScene(canvas.scatter.mapToScene(*canvas.scatter.handles()[0]))
+    drag(canvas, [start, start + QPoint(0, 12)], release=False)
+    assert window.document.view.trial is not None
+    window.menus.actions[action].trigger()
+    calm(qtbot, window)
+    QTest.mouseRelease(canvas.viewport(), LEFT, PLAIN, start + QPoint(0, 12))
+    calm(qtbot, window)
+    assert [run.result.adjusted for run in window.document.workspace.runs] == [False, adjusted]
+    assert window.document.view.trial is None
+
+
+def test_each_of_a_few_samples_shows_in_the_scatter(qtbot, window):
+    sources = np.c_[np.eye(3).repeat(30, 1), RNG.dirichlet([4] * 3, 12).T]
+    canvas = show(qtbot, window, (RNG.random((6, 3)) + np.eye(6, 3)) @ sources).polytope.canvas
+    window.document.set_setting("n_sources", 3)
+    window.document.view.move_to((100,))  # Its ring is then away from the corners.
+    press(qtbot, window, "Ctrl+R")
+    pane, screen = canvas.scatter, colours_of(canvas.grab().toImage())
+    x, y = (pane.place(pane.seen.pixel_spots) + pane.scenePos().toTuple()).astype(int).T
+    assert np.mean(screen[y, x].min(1) < 150) > 0.95
+    for corner in pane.handles().values():  # No disc lies over the pure ones.
+        x, y = (corner + pane.scenePos().toTuple()).astype(int)
+        assert np.mean(screen[y - 5 : y + 6, x - 5 : x + 6].min(2) > 240) > 0.3
+
+
+def test_long_names_that_differ_in_the_middle_are_told_apart(qtbot, window):
+    def names_drawn(*numbers):
+        names = tuple(f"Cuvette number {i} of the first morning" for i in numbers)
+        figure = show(qtbot, window, np.ones((2, 50)), channel_names=names).mixture_traces.figure
+        return figure.grab().toImage()
+
+    assert names_drawn(1, 2) != names_drawn(3, 4)
+
+
+def test_a_saved_picture_has_firm_axes_and_solid_dense_traces(qtbot, window):
+    figure = show(qtbot, window, RNG.random((1, 90_000))).mixture_traces.figure
+    picture, box = colours_of(picture_of(figure)), figure.plot.vb.sceneBoundingRect()
+    x, y, foot = (int(4 * at) for at in (*box.center().toTuple(), box.bottom()))
+    assert picture[y, x - 200 : x + 200].max() < 90
+    assert (picture[foot - 4 : foot + 12, x].max(1) < 170).sum() >= 2
+
+
+def test_help_opens_at_the_panel_in_use_and_can_be_searched(qtbot, window, tmp_path):
+    open_scan(qtbot, window, tmp_path, separated=True)
+    window.workbench.polytope.canvas.setFocus()
+    window.workbench.polytope.parent().setAttribute(Qt.WidgetAttribute.WA_UnderMouse)
+    press(qtbot, window, "F1")
+    dialog = shown(window, HelpDialog)
+    assert dialog.browser.toPlainText().startswith("The polytope")
+    QTest.keyClicks(dialog.search, "five minutes")
+    assert dialog.browser.textCursor().selectedText() == "five minutes"
+    assert dialog.contents.item(1).isHidden()
+    kind = QTextDocument.ResourceType.ImageResource
+    assert dialog.browser.document().resource(kind, QUrl("images/window.png")).width() > 500
+
+
+PRELOADING = """
+import sys
+import numpy as np
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+from bss_gui.core.dataset import Dataset
+from bss_gui.ui.state import preloading
+from bss_gui.ui.state.document import Document
+from bss_gui.workflow.workspace import Workspace
+app, document = QApplication(["", "-platform", "offscreen"]), Document()
+timer = preloading.Preloader(document)
+document.open(Workspace(Dataset(np.ones((2, 99))), "kernel-mcca", {"denoise": True}))
+assert "scipy" not in sys.modules
+while timer.isActive():
+    QTest.qWait(20)
+preloading.wait()
+assert {"scipy.optimize", "bss_gui.methods.mcca.fitting"} <= set(sys.modules)
+before = set(sys.modules)
+from skimage.restoration import denoise_tv_chambolle
+assert set(sys.modules) == before
+"""
+
+
+def test_the_solver_is_imported_once_data_is_open():
+    subprocess.run([sys.executable, "-c", PRELOADING], check=True, timeout=60)

@@ -1,0 +1,182 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QImage, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.ui.dialogs.threshold_dialog import ThresholdDialog
+from bss_gui.ui.state.view_state import Blend
+from bss_gui.ui.views.images.sources import MODES
+from bss_gui.ui.widgets import pictures
+from bss_gui.workflow.workspace import Workspace
+from tests.ui.windows import LEFT, PLAIN, calm, open_scan, pixel, press, shown, stroke
+
+
+@pytest.fixture
+def sheet(qtbot, window, tmp_path):
+    open_scan(qtbot, window, tmp_path, separated=True)
+    return window.workbench.mixture_images.sheet
+
+
+def wheel(sheet, point, modifier=PLAIN):
+    where = QPointF(point), QPointF(sheet.mapToGlobal(point)), QPoint(), QPoint(0, 120)
+    phase = Qt.ScrollPhase.NoScrollPhase
+    QApplication.sendEvent(
+        sheet, QWheelEvent(*where, Qt.MouseButton.NoButton, modifier, phase, False)
+    )
+    QApplication.processEvents()
+
+
+def drawn(window):
+    return window.document.view.plane().cut(window.document.pen.voxels)
+
+
+def test_a_bright_voxel_is_painted_where_it_is_clicked(qtbot, window):
+    values = np.zeros((2, 1, 10, 20), "f4")
+    values[:, 0, 8, 15] = 1  # To the patient's right and front, in this affine.
+    affine = np.array([[0, 0, 1, 0], [0, 3, 0, 0], [4, 0, 0, 0], [0, 0, 0, 1.0]])
+    window.document.open(Workspace(Dataset(values, affine=affine)))
+    calm(qtbot, window)
+    sheet = window.workbench.mixture_images.sheet
+    frame = sheet.places[0].frame
+    assert frame.height() / frame.width() == pytest.approx(30 / 20)
+    assert sheet.grab().toImage().pixelColor(pixel(sheet, 1, 4)).lightness() == 255
+    QTest.mouseClick(sheet, LEFT, PLAIN, pixel(sheet, 1, 4))
+    calm(qtbot, window)
+    assert window.document.view.position == (0, 8, 15)
+    assert "x 15.0, y 24.0" in window.status.readout.text()
+
+
+def test_slice_and_zoom_are_shared(qtbot, window, sheet):
+    sources = window.workbench.source_images.sheet
+    wheel(sheet, pixel(sheet, 5, 5))
+    calm(qtbot, window)
+    assert window.workbench.mixture_images.slice.value() == 3
+    assert {place.tile.plane.level for place in sources.places} == {3}
+    scale = sources.places[0].transform.m11()
+    wheel(sheet, pixel(sheet, 10, 12), Qt.KeyboardModifier.ControlModifier)
+    assert sources.places[0].transform.m11() == pytest.approx(1.25 * scale)
+
+
+def test_a_drag_pans_when_zoomed_in(window, sheet):
+    window.document.view.set_zoom(4)
+    target = pixel(sheet, 11, 13)
+    stroke(sheet, (10, 12), (11, 13))
+    assert (pixel(sheet, 10, 12) - target).manhattanLength() <= 2
+
+
+def test_right_drag_changes_the_contrast(qtbot, window, sheet):
+    before = sheet.tiles[0].bar.levels
+    stroke(sheet, (5, 5), (5, 15), button=Qt.MouseButton.RightButton)
+    calm(qtbot, window)
+    assert sheet.tiles[0].bar.levels[1] < before[1]
+    window.menus.actions["Reset contrast"].trigger()
+    calm(qtbot, window)
+    assert sheet.tiles[0].bar.levels == before
+
+
+def test_shapes_add_and_subtract_and_undo(qtbot, window, sheet):
+    press(qtbot, window, "R")
+    stroke(sheet, (1.6, 2.6), (9.4, 12.4))
+    expected = np.zeros((20, 24), bool)
+    expected[2:10, 3:13] = True
+    np.testing.assert_array_equal(drawn(window), expected)
+    assert window.document.workspace.mask.sum() == expected.sum()
+    stroke(sheet, (1.6, 2.6), (4.4, 12.4), modifier=Qt.KeyboardModifier.ShiftModifier)
+    assert drawn(window).sum() == 50
+    press(qtbot, window, "Ctrl+Z")
+    np.testing.assert_array_equal(drawn(window), expected)
+    press(qtbot, window, "Ctrl+Y")
+    assert drawn(window).sum() == 50
+
+
+def test_brush_eraser_and_all_slices(qtbot, window, sheet):
+    QTest.mouseClick(window.menus.drawing_bar.through_all, LEFT)
+    press(qtbot, window, "B")
+    stroke(sheet, (10, 4), (10, 20))
+    mask = window.document.workspace.mask
+    assert (mask == mask[0]).all()
+    assert drawn(window)[10, 4:21].all() and not drawn(window)[:6].any()
+    press(qtbot, window, "X")
+    stroke(sheet, (10, 12))
+    assert drawn(window)[10, 4] and not drawn(window)[10, 12]
+
+
+def test_polygon_by_clicks_fills_a_new_region(qtbot, window, sheet):
+    press(qtbot, window, "Ctrl+N")
+    press(qtbot, window, "P")
+    for corner in [(2, 2), (2, 20), (16, 2)]:
+        stroke(sheet, corner)
+    QTest.keyClick(sheet, Qt.Key.Key_Return)
+    assert drawn(window)[5, 5] and not drawn(window)[14, 18]
+    assert window.document.workspace.mask is None
+    calm(qtbot, window)
+    QTest.mouseClick(window.workbench.regions.fitted, LEFT)
+    assert window.document.workspace.fit_mask() is window.document.pen.voxels
+
+
+def test_threshold_then_save_and_load(qtbot, window, sheet, tmp_path, answer_file_dialogs):
+    press(qtbot, window, "Ctrl+T")
+    dialog = shown(window, ThresholdDialog)
+    level = float(dialog.number.text())
+    QTest.keyClick(dialog, Qt.Key.Key_Return)
+    calm(qtbot, window)
+    mask, values = window.document.workspace.mask, window.document.data.values[0]
+    assert values[~mask].max() - 0.01 <= level <= values[mask].min() + 0.01
+    answer_file_dialogs(tmp_path / "mask.nii.gz")
+    for action in ("Save mask or region", "Delete mask or region", "Load mask"):
+        window.menus.actions[action].trigger()
+        calm(qtbot, window)
+    assert window.document.workspace.mask is not mask
+    np.testing.assert_array_equal(window.document.workspace.mask, mask)
+
+
+def test_every_mode_draws_three_planes(qtbot, window, sheet):
+    sources, planes = window.workbench.source_images, window.workbench.mixture_images.three_planes
+    QTest.mouseClick(planes, LEFT)
+    for index, mode in enumerate(MODES):
+        sources.mode.setCurrentIndex(index)
+        calm(qtbot, window)
+        sources.sheet.grab()
+        assert len(sources.sheet.places) == (9 if mode in ("maps", "shares") else 3)
+    assert [place.tile.plane.name for place in sheet.places] == ["Axial", "Coronal", "Sagittal"]
+
+
+def test_all_channels_and_cine(qtbot, window, sheet):
+    images = window.workbench.mixture_images
+    QTest.mouseClick(images.show_all, LEFT)
+    calm(qtbot, window)
+    QTest.mouseClick(sheet, LEFT, PLAIN, pixel(sheet, 5, 5, tile=3))
+    assert window.document.view.channel == 3
+    QTest.mouseClick(images.play, LEFT)
+    qtbot.waitUntil(lambda: window.document.view.channel == 0)
+
+
+def test_previews_replace_the_images(qtbot, window, sheet):
+    view, result = window.document.view, window.document.result
+    sources = window.workbench.source_images.sheet
+    before = sources.tiles[0].colours
+    view.set_blend(Blend(np.array([1.0, -3, 0, 0, 0]), "Blend"))
+    view.set_trial(NonNegativeModel(result.mixing[:, ::-1]))
+    calm(qtbot, window)
+    red, green, _ = sheet.tiles[0].colours.astype(int).T
+    assert (red > green + 50).mean() > 0.3
+    assert not np.array_equal(sources.tiles[0].colours, before)
+
+
+def test_pictures_are_on_white_in_any_theme(qtbot, window, sheet, tmp_path):
+    window.menus.actions["Dark theme"].trigger()
+    calm(qtbot, window)
+    for view in (view for view in window.workbench.figures() if view.isVisible()):
+        pictures.save_picture(view, tmp_path / "view.png")
+        pictures.save_picture(view, tmp_path / "view.pdf")
+        image = QImage(tmp_path / "view.png")
+        assert image.width() == 4 * view.width()
+        assert image.pixelColor(1, 1).name() == "#ffffff"
+        assert (tmp_path / "view.pdf").read_bytes().startswith(b"%PDF")
+    pictures.copy_picture(sheet)
+    assert QApplication.clipboard().image().width() == 4 * sheet.width()
+    assert sheet.grab().toImage().pixelColor(1, 1).lightness() < 60

@@ -1,0 +1,148 @@
+import errno
+import shutil
+import subprocess
+import sys
+import zipfile
+from dataclasses import fields, is_dataclass, replace
+
+import numpy as np
+import pytest
+
+import bss_gui
+from bss_gui.core.errors import BssError, Cancelled
+from bss_gui.core.fit import Check, Repeatability
+from bss_gui.methods.registry import METHODS
+from bss_gui.workflow.storage.project import DataChanged, DataMissing, open_project, save_project
+from bss_gui.workflow.workspace import Region, Run, Workspace
+from tests.workflow import studies
+
+
+def assert_same(first, second, where="workspace"):
+    if is_dataclass(first):
+        assert type(first) is type(second), where
+        for name in {item.name for item in fields(first)} - {"origin"}:
+            assert_same(getattr(first, name), getattr(second, name), f"{where}.{name}")
+    elif isinstance(first, tuple):
+        assert isinstance(second, tuple), where
+        for a, b in zip(first, second, strict=True):
+            assert_same(a, b, where)
+    else:
+        np.testing.assert_equal(first, second, where)
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    data = bss_gui.load(studies.write_scan(tmp_path / "study" / "data" / "scan.nii"))
+    mask, band = studies.left_half(), studies.SIGNATURES
+    adjusted = replace(
+        studies.named_run(data, mask=mask),
+        repeatability=Repeatability(band - 0.1, band + 0.1, Check("Repeats", "good", "Steady.")),
+    )
+    fitted = bss_gui.separate(data, n_sources=2, leave_out=[2], denoise=True, fit_mask=~mask)
+    workspace = Workspace(
+        data,
+        settings={"leave_out": (2,), "kernel_width": 0.5},
+        mask=mask,
+        regions=(Region("Läsion <1>", "#ff0000", ~mask, fitted=True),),
+        runs=(Run(1, fitted), Run(4, adjusted, hidden=(0,))),
+        current=4,
+        reference=studies.true_maps(0),
+    )
+    save_project(workspace, tmp_path / "study" / "work.bssproj")
+    return workspace
+
+
+@pytest.fixture
+def project(workspace, tmp_path):
+    return tmp_path / "study" / "work.bssproj"
+
+
+def test_a_project_reopens_whole_after_its_folder_is_moved(workspace, project, tmp_path):
+    moved = project.parent.rename(tmp_path / "moved")
+    opened = open_project(moved / project.name)
+    assert_same(workspace, opened)
+    assert opened.settings == workspace.settings
+    assert opened.run.result.settings == workspace.run.result.settings
+    assert opened.run.result.data is opened.data
+
+
+def test_a_project_that_moved_alone_finds_its_data(workspace, project, tmp_path):
+    studies.write_scan(tmp_path / "data" / "scan.nii", seed=9)  # A namesake in the same place.
+    assert_same(workspace, open_project(project.rename(tmp_path / "alone.bssproj")))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_data_without_files_is_stored_inside(method, tmp_path):
+    data = bss_gui.example("perfusion") if method == "camns" else studies.tones()
+    runs = (Run(1, bss_gui.separate(data, method)),)
+    span = (10, 2000) if data.is_signal else None
+    workspace = Workspace(data, method, fit_range=span, runs=runs, current=1, reference=data.truth)
+    save_project(workspace, tmp_path / "work.bssproj")
+    assert_same(workspace, open_project(tmp_path / "work.bssproj"))
+
+
+def test_missing_data_is_asked_for(workspace, project, tmp_path):
+    elsewhere = (project.parent / "data").rename(tmp_path / "elsewhere")
+    with pytest.raises(DataMissing, match=r"scan\.nii"):
+        open_project(project)
+    studies.write_scan(elsewhere / "another.nii", seed=1)
+    for place in (elsewhere, elsewhere / "scan.nii"):
+        assert_same(workspace, open_project(project, data_paths=[place]))
+    with pytest.raises(DataChanged):
+        open_project(project, data_paths=[elsewhere / "another.nii"])
+
+
+def test_changed_data_keeps_the_drawings_but_never_the_runs(workspace, project):
+    values = studies.mixtures()
+    values[3, 1, 5, 5] += 1
+    studies.write_nifti(workspace.data.origin.paths[0], values)
+    with pytest.raises(DataChanged):
+        open_project(project)
+    opened = open_project(project, accept_changed=True)
+    assert (opened.runs, opened.current, opened.settings) == ((), None, workspace.settings)
+    assert_same((workspace.mask, workspace.regions), (opened.mask, opened.regions))
+
+    studies.write_nifti(workspace.data.origin.paths[0], values[..., 1:])
+    opened = open_project(project, accept_changed=True)
+    assert (opened.mask, opened.regions, opened.reference) == (None, (), None)
+    assert opened.settings == workspace.settings
+
+
+def test_work_can_be_saved_after_its_data_has_vanished(workspace, project, tmp_path):
+    kept = shutil.move(project.parent / "data", tmp_path / "kept")
+    save_project(workspace, project)
+    assert_same(workspace, open_project(project, data_paths=[kept]))
+
+
+def test_a_project_never_replaces_its_data(workspace):
+    with pytest.raises(BssError, match="part of the input"):
+        save_project(workspace, workspace.data.origin.files[0])
+
+
+@pytest.mark.parametrize(
+    ("fault", "raised"), [(OSError(errno.ENOSPC, "Full"), BssError), (Cancelled(), Cancelled)]
+)
+def test_a_full_disk_or_a_cancel_leaves_the_old_file(
+    workspace, project, monkeypatch, fault, raised
+):
+    before = project.read_bytes()
+
+    def fail(*_):
+        raise fault
+
+    monkeypatch.setattr(zipfile._ZipWriteFile, "write", fail)
+    with pytest.raises(raised):
+        save_project(replace(workspace, runs=()), project)
+    assert project.read_bytes() == before
+    assert {path.name for path in project.parent.iterdir()} == {"data", project.name}
+
+
+def test_a_kill_during_a_save_leaves_the_old_file(project):
+    before = project.read_bytes()
+    script = (
+        "import os, sys; from bss_gui.workflow.storage.project import *\n"
+        "die = lambda share, step: share > 0.7 and os._exit(9)\n"
+        "save_project(open_project(sys.argv[1]), sys.argv[1], progress=die)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, project]).returncode == 9
+    assert project.read_bytes() == before
