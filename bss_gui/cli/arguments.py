@@ -76,7 +76,7 @@ def _separate(parser: argparse.ArgumentParser) -> None:
     _results(parser, required_recipe=False)
     methods = " ".join(f"{name}: {method.help}" for name, method in METHODS.items())
     add = parser.add_argument_group("separation").add_argument
-    add("--method", choices=METHODS, metavar="M", help=f"{methods} Default: camns.")
+    add("--method", choices=METHODS, metavar="M", help=f"{methods} Default: chosen by the data.")
     _declare(add, declared(General))
     _masks(add, "", metavar="FILE", type=_path)
     _declare(parser.add_argument_group("preparation").add_argument, declared(Preparation))

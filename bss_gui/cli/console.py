@@ -9,8 +9,8 @@ from typing import Any
 
 from bss_gui.cli.advice import with_flags
 from bss_gui.cli.arguments import LOAD_OPTIONS
+from bss_gui.core.check import Check
 from bss_gui.core.dataset import Origin
-from bss_gui.core.fit import Check
 from bss_gui.core.load_options import Alternative, Choice
 from bss_gui.core.progress import Progress, silent
 

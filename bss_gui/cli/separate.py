@@ -10,6 +10,7 @@ from bss_gui.core.progress import Progress, part
 from bss_gui.core.result import Result
 from bss_gui.core.words import counted
 from bss_gui.io.formats.outputs import REPORT_NAME, output_for
+from bss_gui.methods.default import default_method
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.batch.ledger import holds_results
 from bss_gui.workflow.batch.plan import check_writable
@@ -33,6 +34,8 @@ def run(options: Namespace) -> int:
     tell = (lambda *lines: None) if options.quiet else say
     with progress_bar(options.quiet) as progress:
         data = _opened(options, recipe, part(progress, 0, 0.3))
+        method = method or default_method(data)
+        _check_flags(options, method)
         output_for(data, options.format)
         tell(f"{data.name}: {counted(data.n_channels, 'channel')} of {grid_text(data)}")
         tell(*import_lines(data.origin))
@@ -57,17 +60,19 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _method(options: Namespace, recipe: Recipe | None) -> str:
-    """The method, once the flags are known to agree with it and with each other."""
+def _method(options: Namespace, recipe: Recipe | None) -> str | None:
+    """The method, if one is named, once the flags are known to agree with each other."""
     if recipe is None and (options.fixed or options.reuse_masks):
         raise BssError("--fixed and --reuse-masks need a --recipe.")
     if recipe and options.method not in (None, recipe.method):
         raise BssError(f"The recipe is for {recipe.method}. Leave out --method or --recipe.")
-    method = recipe.method if recipe else options.method or "camns"
+    return recipe.method if recipe else options.method
+
+
+def _check_flags(options: Namespace, method: str) -> None:
     for name in given(options, SETTINGS).keys() - complete(method, {}).keys():
         owners = " or ".join(other for other in METHODS if name in complete(other, {}))
         raise BssError(f"{SETTINGS[name].flag} is for --method {owners}, not {method}.")
-    return method
 
 
 def _check_folder(options: Namespace) -> None:

@@ -1,13 +1,15 @@
 """A finished separation."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from bss_gui.core.check import Check
+from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.fit import Check, Fit, Repeatability
+from bss_gui.core.fit import Fit, Repeatability
 
 # Okabe and Ito's colour-blind-safe set, then Tol's.
 PALETTE = (
@@ -26,6 +28,7 @@ class Result:
     fit: Fit
     data: Dataset  # As loaded.
     prepared: Dataset  # As the model sees it: the same grid, perhaps fewer channels.
+    corrections: Corrections = field(default_factory=Corrections)  # From one to the other.
     method: str
     settings: Mapping[str, Any]  # Every keyword of `separate` but the method and the masks.
     names: tuple[str, ...]
@@ -54,3 +57,17 @@ class Result:
     def mixing(self) -> np.ndarray | None:
         """(channels, n), so that `mixing @ sources` is the fitted data. None if nonlinear."""
         return self.fit.model.mixing
+
+    def reordered(self, order: Sequence[int]) -> "Result":
+        """The same result, whose source i was source `order[i]`. Names and colours stay put."""
+        order, bands = list(order), self.repeatability
+        return replace(
+            self,
+            sources=self.sources[order],
+            fit=self.fit.reordered(order),
+            checks=tuple(check.reordered(order) for check in self.checks),
+            repeatability=bands
+            and Repeatability(
+                bands.low[:, order], bands.high[:, order], bands.check.reordered(order)
+            ),
+        )

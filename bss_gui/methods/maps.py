@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.fit import Model
+from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, nth_part, part, silent, tracked
 from bss_gui.methods.denoise import denoise_in_place, noise_deviation
 from bss_gui.methods.models.nnls import batch_size

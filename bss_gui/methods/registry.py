@@ -1,53 +1,37 @@
-"""The separation methods. A new one is a package with a `fitting` module, and a line here.
-
-`fitting.fit(data, settings, *, n_sources, mask, fit_mask, seed, progress)` finds a model, and
-`fitting.adopt(data, model, *, mask, fit_mask, seed, progress)` describes a given one.
-"""
-
-from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
+"""The separation methods, in the order in which they are offered."""
 
 from bss_gui.core.errors import BssError
-from bss_gui.methods.camns.settings import CamnsSettings
-from bss_gui.methods.mcca.settings import KernelMccaSettings, MccaSettings
-
-
-@dataclass(frozen=True)
-class Method:
-    label: str
-    help: str
-    settings: type
-    package: str
-
-    @property
-    def fitting(self) -> ModuleType:
-        return import_module(f"bss_gui.methods.{self.package}.fitting")
-
+from bss_gui.core.model import Model
+from bss_gui.methods.camns.method import CAMNS
+from bss_gui.methods.ica import ICA
+from bss_gui.methods.mcca.method import KERNEL_MCCA, LINEAR_MCCA
+from bss_gui.methods.method import Method
+from bss_gui.methods.nmf import NMF
 
 METHODS = {
-    "camns": Method(
-        "CAMNS",
-        "For sources that are never negative and add up: tissues, dyes, spectra.",
-        CamnsSettings,
-        "camns",
-    ),
-    "kernel-mcca": Method(
-        "Kernel MCCA",
-        "For sources that differ in rhythm or texture, even if the mixing is not linear.",
-        KernelMccaSettings,
-        "mcca",
-    ),
-    "mcca": Method(
-        "Linear MCCA",
-        "For sources that differ in rhythm or texture and are mixed linearly: EEG, ECG, sound.",
-        MccaSettings,
-        "mcca",
-    ),
+    "camns": CAMNS,
+    "kernel-mcca": KERNEL_MCCA,
+    "mcca": LINEAR_MCCA,
+    "nmf": NMF,
+    "ica": ICA,
 }
+FIRST_METHOD = next(iter(METHODS))
 
 
 def method_named(name: str) -> Method:
     if name not in METHODS:
         raise BssError(f"There is no method {name!r}. The methods are: {', '.join(METHODS)}.")
     return METHODS[name]
+
+
+def method_for_model(model: Model, name: str | None = None) -> str:
+    """The method that is to describe a given model: the named one, or else the first that can."""
+    able = [key for key, method in METHODS.items() if method.can_return(model)]
+    if not able:
+        raise BssError("The model must be that of an earlier result, as in result.fit.model.")
+    if name not in (None, *able):
+        raise BssError(
+            f"{method_named(str(name)).label} cannot use this {model.tag} model. Leave the method "
+            f"out, or choose {' or '.join(able)}."
+        )
+    return name or able[0]

@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bss_gui.core.check import source_name
+from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Fit, Model, Repeatability
+from bss_gui.core.fit import Fit, Repeatability
+from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.result import Result, colour_of
 from bss_gui.core.settings import build, refuse_unknown
 from bss_gui.io.masks import load_mask
+from bss_gui.methods.default import default_method
 from bss_gui.methods.maps import solve_maps
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
-from bss_gui.methods.registry import method_named
+from bss_gui.methods.registry import method_for_model, method_named
 from bss_gui.workflow.given_data import as_dataset
 from bss_gui.workflow.loading import PathName, load, named_paths
 from bss_gui.workflow.settings import complete, groups_of
@@ -26,30 +30,46 @@ from bss_gui.workflow.settings import complete, groups_of
 
 def separate(
     data: Dataset | ArrayLike | PathName,
-    method: str = "camns",
+    method: str | None = None,
     *,
     mask: ArrayLike | PathName | None = None,
     fit_mask: ArrayLike | PathName | None = None,
     model: Model | None = None,
+    corrections: Corrections | None = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> Result:
-    """Separate mixtures, given as a data set, an array of (channels, *grid) or what `load` takes.
+    """Separate mixtures into their sources.
 
-    Maps are 0 outside `mask`. The fit looks at `fit_mask`, or else at the foreground within
-    `mask`. Each is a file, or boolean and shaped like one channel. A given `model`, such as
-    `earlier.fit.model`, is applied instead of fitting one. `settings` are `n_sources`, `seed`,
-    those of `Preparation` and those of the method.
+    Args:
+        data: A data set, an array of (channels, *grid), or anything that `load` takes.
+        method: "camns", "kernel-mcca", "mcca", "nmf" or "ica". By default the data decides.
+        mask: Maps are 0 outside it. A file, or boolean and shaped like one channel.
+        fit_mask: The fit looks only here. By default it looks at the foreground within `mask`.
+        model: One to apply instead of fitting, such as `earlier.fit.model`.
+        corrections: `earlier.corrections` of the same data, to apply instead of seeking them.
+        progress: Called with the share done and the step under way.
+        **settings: `n_sources`, `seed`, those of the preparation and those of the method.
+
+    Example:
+        >>> result = separate(example("perfusion"), n_sources=3)
+        >>> result.sources.shape
+        (3, 160, 160)
     """
-    refuse_unknown(settings, groups_of(method))
-    settings = complete(method, settings)
+    if model is not None:
+        method = method_for_model(model, method)
+    if method is not None:  # Before the data is read, which may take long.
+        refuse_unknown(settings, groups_of(method))
     if paths := named_paths(data):
         data, progress = load(paths, progress=part(progress, 0, 0.4)), part(progress, 0.4, 1)
     data = as_dataset(data)
+    method = method or default_method(data)
+    refuse_unknown(settings, groups_of(method))
+    settings = complete(method, settings)
     inside, fitted = _checked_mask(mask, data, "mask"), _checked_mask(fit_mask, data, "fit mask")
     preparation = build(Preparation, settings)
     share = 0.7 if preparation.correct_motion else 0.05
-    prepared, remarks = prepare(data, preparation, part(progress, 0, share))
+    prepared, corrections = prepare(data, preparation, part(progress, 0, share), corrections)
     progress = part(progress, share, 1)
     fit = _fit(prepared, method, settings, model, inside, fitted, part(progress, 0, 0.6))
     sources = solve_maps(
@@ -64,10 +84,11 @@ def separate(
         fit=fit,
         data=data,
         prepared=prepared,
+        corrections=corrections,
         method=method,
         settings=settings,
         **_labels(len(sources)),
-        checks=fit.checks + remarks,
+        checks=fit.checks + corrections.checks,
         mask=inside,
         fit_mask=fitted,
         adjusted=model is not None,
@@ -77,11 +98,11 @@ def separate(
 def adjust(
     result: Result, model: Model, *, fit: Fit | None = None, progress: Progress = silent
 ) -> Result:
-    """The same run with a model chosen by hand. `fit` describes it, if that is known already."""
+    """The same run with a model chosen by hand. `fit` describes all of it but its checks."""
     data, settings, mask = result.prepared, result.settings, result.mask
-    if fit is None:
-        step = part(progress, 0, 0.3)
-        fit = _fit(data, result.method, settings, model, mask, result.fit_mask, step)
+    step = part(progress, 0, 0.3)
+    checked = _fit(data, result.method, settings, model, mask, result.fit_mask, step)
+    fit = checked if fit is None else replace(fit, checks=checked.checks)
     sources = solve_maps(
         model, data, mask=mask, denoise=settings["denoise"], progress=part(progress, 0.3, 1)
     )
@@ -98,14 +119,15 @@ def adjust(
 
 
 def repeatability(result: Result, *, progress: Progress = silent) -> Repeatability:
-    """Refit a CAMNS result with the pixels and the mask varied, to see how far it moves."""
-    from bss_gui.methods.camns import repeatability as camns
+    """Refit a non-negative result with the pixels and the mask varied, to see how far it moves."""
+    from bss_gui.methods import repeatability as refitting
 
-    if result.method != "camns":
-        raise BssError("Repeatability is measured for CAMNS results only.")
-    return camns.repeatability(
+    if not result.fit.model.gives_amounts:
+        raise BssError("Repeatability is measured for non-negative results only.")
+    return refitting.repeatability(
         result.prepared,
         result.fit,
+        method_named(result.method).fitting.solve,
         build(method_named(result.method).settings, result.settings),
         mask=result.mask,
         fit_mask=result.fit_mask,
@@ -138,7 +160,7 @@ def _fit(
 
 def _labels(count: int) -> dict[str, Any]:
     return {
-        "names": tuple(f"Source {i + 1}" for i in range(count)),
+        "names": tuple(map(source_name, range(count))),
         "colours": tuple(map(colour_of, range(count))),
     }
 

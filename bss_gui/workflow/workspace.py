@@ -9,16 +9,10 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
 from bss_gui.core.words import counted
-from bss_gui.methods.registry import METHODS
+from bss_gui.methods.default import default_method
+from bss_gui.methods.registry import FIRST_METHOD, METHODS
+from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.settings import complete
-
-
-@dataclass(frozen=True, eq=False)
-class Region:
-    name: str
-    colour: str
-    voxels: np.ndarray  # Boolean, on the grid.
-    fitted: bool = False  # The fit looks only at the regions so marked, if there are any.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +35,7 @@ class Run:
 @dataclass(frozen=True, eq=False)
 class Workspace:
     data: Dataset
-    method: str = "camns"
+    method: str = FIRST_METHOD
     settings: Mapping[str, Any] = field(default_factory=dict)  # Changed ones, of any method.
     mask: np.ndarray | None = None
     regions: tuple[Region, ...] = ()
@@ -108,16 +102,7 @@ class Workspace:
 
 def workspace_for(data: Dataset) -> Workspace:
     """A fresh workspace, with the method that is likely to suit the data."""
-    recording = data.is_signal and (data.sample_rate or _swings_below_zero(data))
-    return Workspace(data, "kernel-mcca" if recording else "camns")
-
-
-def _swings_below_zero(data: Dataset) -> bool:
-    """The noise on a spectrum's baseline is often negative too, but it is small."""
-    some = data.samples(slice(None, None, -(-data.n_samples // 2000)), float)
-    some = some[np.isfinite(some)]
-    negative = some[some < 0]
-    return bool(len(negative) > len(some) / 4 and negative @ negative > 0.02 * (some @ some))
+    return Workspace(data, default_method(data))
 
 
 def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:

@@ -26,7 +26,7 @@ def test_maps_are_zero_outside_the_mask(result):
     [
         ({"mask": np.zeros((192, 192))}, "empty"),
         ({"mask": np.ones((5, 5))}, "shaped"),
-        ({"method": "ica"}, "no method"),
+        ({"method": "pca"}, "no method"),
         ({"sources": 3}, "no setting"),
     ],
 )

@@ -5,7 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from bss_gui.core.fit import Check
+from bss_gui.core.check import Check, source_name
+from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, tracked
 from bss_gui.methods.assessment.spectrum import PATTERNED, Analysis, structure
 from bss_gui.methods.models.nnls import batch_size
@@ -26,33 +27,29 @@ class Review:
     defining_samples: tuple[np.ndarray, ...]
 
 
-def review(
-    model: NonNegativeModel, samples: Samples, analysis: Analysis, progress: Progress
-) -> Review:
-    """Judge the signatures on the samples."""
+def review(model: Model, samples: Samples, analysis: Analysis, progress: Progress) -> Review:
+    """Judge a model that has signatures on the samples."""
+    assert model.mixing is not None
     live, noun = samples.survey.channels, "samples" if samples.data.is_signal else "pixels"
-    model = NonNegativeModel(
-        model.mixing[live], None if model.weights is None else model.weights[live]
-    )
     batches = np.array_split(samples.measured, samples.count // batch_size(model.n_sources) + 1, 1)
-    step = "Checking the result"
-    sources = np.hstack(
-        [model.apply(some) for some in tracked(batches, progress, step)], dtype=float
-    )
-    residual = model.mixing @ sources
+    steps = tracked(batches, progress, "Checking the result")
+    sources = np.hstack([model.apply(samples.on_all_channels(some)) for some in steps], dtype=float)
+    residual = model.rebuild(sources)[live]
     residual -= samples.measured
     errors = np.einsum("ck,ck->k", residual, residual)
     is_patterned = _is_patterned(residual, errors, samples)
-    defining, purities = _purest(model, sources, errors, samples)
-    stride = samples.count // 6000 | 1
-    checks = (
+    checks = [
         _variance(errors, samples, is_patterned),
         _residual(is_patterned, model.n_sources, analysis),
-        _purity(purities, noun),
-        _duplicates(model, sources[:, ::stride], errors[::stride]),
-        _left_out(samples, noun),
-    )
-    return Review(checks, defining)
+    ]
+    defining: tuple[np.ndarray, ...] = ()
+    if isinstance(model, NonNegativeModel):
+        weights = None if model.weights is None else model.weights[live]
+        model, stride = NonNegativeModel(model.mixing[live], weights), samples.count // 6000 | 1
+        defining, purities = _purest(model, sources, errors, samples)
+        checks.append(_purity(purities, noun))
+        checks.append(_duplicates(model, sources[:, ::stride], errors[::stride]))
+    return Review((*checks, _left_out(samples, noun)), defining)
 
 
 def source_count(n: int, analysis: Analysis, is_estimated: bool) -> Check:
@@ -150,9 +147,10 @@ def _purity(purities: list[float], noun: str) -> Check:
     return Check(
         topic,
         "note" if purities[worst] >= NEARLY_PURE else "warning",
-        f"Source {worst + 1} has no pure {noun}: it is at most {purities[worst]:.0%} of the "
+        f"{source_name(worst)} has no pure {noun}: it is at most {purities[worst]:.0%} of the "
         "signal anywhere, so its signature is extrapolated.",
         f"Look at its defining {noun}. Include a region of it alone, or try fewer sources.",
+        (worst,),
     )
 
 
@@ -171,9 +169,10 @@ def _duplicates(model: NonNegativeModel, sources: np.ndarray, errors: np.ndarray
     return Check(
         topic,
         "warning",
-        f"Sources {i + 1} and {j + 1} have nearly the same signature ({degrees[i, j]:.1f}° "
-        "apart), so noise moves signal between their maps.",
+        f"{source_name(i)} and {source_name(j)} have nearly the same signature "
+        f"({degrees[i, j]:.1f}° apart), so noise moves signal between their maps.",
         "Try one source fewer, or read the two maps as one.",
+        (i, j),
     )
 
 

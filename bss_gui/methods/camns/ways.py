@@ -37,7 +37,7 @@ ROUGH = "as the data only roughly follows the model, like most tissue"
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class Corners:
     way: str
     reason: str  # Completes "The corners were found by soft faces, ...".
     signatures: np.ndarray  # (fitted channels, n), at any scale.
@@ -46,7 +46,7 @@ class Found:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class SignatureSearch:
     """The search for `n` signatures in one set of samples."""
 
     samples: Samples
@@ -55,9 +55,9 @@ class Search:
     rng: np.random.Generator
     progress: Progress
 
-    def by(self, way: str) -> Found:
+    def by(self, way: str) -> Corners:
         if self.n == 1:
-            return Found("pure-regions", "as there is one source", self._plain.directions[:, :1])
+            return Corners("pure-regions", "as there is one source", self._plain.directions[:, :1])
         if way == "auto":
             return self._automatic()
         ways = {
@@ -74,7 +74,7 @@ class Search:
                 "automatic way, or fewer sources."
             ) from None
 
-    def _automatic(self) -> Found:
+    def _automatic(self) -> Corners:
         with suppress(np.linalg.LinAlgError):
             found = (
                 self._without_residual() if self._plain.rank == self.n else self._with_residual()
@@ -85,7 +85,7 @@ class Search:
                 return self._enclosing()
         return self._pure_regions("as no simplex around the samples has believable signatures")
 
-    def _with_residual(self) -> Found:
+    def _with_residual(self) -> Corners:
         variances = self._even.variances
         weakest, strongest_left = variances[self.n - 1 : self.n + 1]
         if weakest < CLEAR_GAP * strongest_left:
@@ -97,7 +97,7 @@ class Search:
             return self._soft_faces("as the data is a true mixture with noise")
         return self._pure_regions(ROUGH)
 
-    def _without_residual(self) -> Found:
+    def _without_residual(self) -> Corners:
         """With no spare channel to test the model by, the shape of the scatter must decide."""
         if self._is_noise_free():
             return self._exact("as the data has no visible noise")
@@ -142,7 +142,7 @@ class Search:
             scores = np.hstack([scores, self._outside(pure_samples(scores))])
         return has_pure_samples(self._plain, scores)
 
-    def _exact(self, reason: str) -> Found:
+    def _exact(self, reason: str) -> Corners:
         simplex, scores = self._simplex, self._scores
         for _ in range(0 if self.samples.is_whole else MOST_PASSES):
             outside = self._outside(simplex)
@@ -150,9 +150,9 @@ class Search:
                 break
             scores = np.hstack([scores, outside])
             simplex = exact.largest_simplex(scores, part(self.progress, 0.9, 1))
-        return Found("exact", reason, self._plain.channels(simplex))
+        return Corners("exact", reason, self._plain.channels(simplex))
 
-    def _enclosing(self) -> Found:
+    def _enclosing(self) -> Corners:
         """Where no samples crowd at a face, giving way to noise only cuts into the sources."""
         signatures = self._plain.channels(self._bright_simplex)
         if is_identity(signatures):
@@ -162,9 +162,9 @@ class Search:
             "come near zero"
         )
         advice = "The maps may still hold some of each other. Add channels, or use fewer sources."
-        return Found("exact", reason, signatures, advice=advice)
+        return Corners("exact", reason, signatures, advice=advice)
 
-    def _soft_faces(self, reason: str) -> Found:
+    def _soft_faces(self, reason: str) -> Corners:
         level = self._noise
         tiles = self.samples.tiles if level.fits.all() else self.samples.tiles.keeping(level.fits)
         scores = self._even_scores.compress(level.fits, axis=1)
@@ -175,9 +175,9 @@ class Search:
         simplex = soft_faces(scores, raw, tiles.smoothed(scores), smooth, self.progress)
         simplex = np.linalg.solve(whitener, simplex)
         weights = self._even.weights if np.ptp(self._even.weights) else None
-        return Found("soft-faces", reason, self._even.channels(simplex), weights)
+        return Corners("soft-faces", reason, self._even.channels(simplex), weights)
 
-    def _pure_regions(self, reason: str) -> Found:
+    def _pure_regions(self, reason: str) -> Corners:
         is_mixture = self.analysis.has_flat_tail and self.analysis.count == self.n
         kept = slice(min(self.n + (0 if is_mixture else EXTRA_COMPONENTS), self._plain.rank))
         scores = self._plain.scores(self.samples.values, kept)
@@ -186,12 +186,12 @@ class Search:
         is_scan = self.samples.has_background and not is_mixture
         regions = pure_regions(scores, self.n, is_scan, self.rng, self.progress)
         means = [self.samples.values[:, region].mean(1) for region in regions]
-        return Found("pure-regions", reason, np.array(means).T)
+        return Corners("pure-regions", reason, np.array(means).T)
 
-    def _paper(self, reason: str) -> Found:
+    def _paper(self, reason: str) -> Corners:
         values = self.samples.values
         sources, is_valid = paper.paper_sources(values, self.n, self.rng)
-        found = Found("paper", reason, values @ np.linalg.pinv(sources))
+        found = Corners("paper", reason, values @ np.linalg.pinv(sources))
         if is_valid:
             return found
         reason += ", but they fail the paper's test of extreme points"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from bss_gui.core.fit import KernelComponents
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.methods.mcca import convention, features
 from bss_gui.methods.mcca.choice import FINE, KERNEL, LINEAR, NARROW, SENSOR, unresolved
@@ -13,10 +14,11 @@ from bss_gui.methods.mcca.diagonalise import joint_diagonaliser, lagged_covarian
 from bss_gui.methods.mcca.features import FeatureSpace
 from bss_gui.methods.mcca.likelihood import kernel_likelihood, linear_likelihood
 from bss_gui.methods.mcca.mixtures import Mixtures
-from bss_gui.methods.mcca.outcome import Candidate, Components
 from bss_gui.methods.mcca.refinement import FreeForm, SensorForm, refine
 from bss_gui.methods.mcca.settings import KernelMccaSettings
-from bss_gui.methods.models.kernel import AffineModel, KernelModel
+from bss_gui.methods.mcca.trial import Trial
+from bss_gui.methods.models.affine import AffineModel
+from bss_gui.methods.models.kernel import KernelModel
 
 KERNEL_SAMPLES = 24_576
 MOST_NONLINEAR_SOURCES = 6
@@ -32,14 +34,14 @@ def linear_mcca(mixtures: Mixtures, progress: Progress) -> np.ndarray:
 
 
 @dataclass
-class Search:
+class ModelSearch:
     """Collects the candidates, and the components of each kernel space that was diagonalised."""
 
     whole: Mixtures
     settings: KernelMccaSettings
     rng: np.random.Generator
-    candidates: list[Candidate] = field(default_factory=list)
-    components: dict[int, Components] = field(default_factory=dict)
+    candidates: list[Trial] = field(default_factory=list)
+    components: dict[int, KernelComponents] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.mixtures = self.whole.first(KERNEL_SAMPLES)
@@ -143,7 +145,7 @@ class Search:
         )
         pairs = self.judge.dependence(sources)
         total, worst = float(pairs.sum()), float(pairs.max())
-        self.candidates.append(Candidate(name, model, freedom, total, folds, refined, worst))
+        self.candidates.append(Trial(name, model, freedom, total, folds, refined, worst))
 
 
 def _diagonalised(space: FeatureSpace, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
@@ -154,9 +156,9 @@ def _diagonalised(space: FeatureSpace, progress: Progress) -> tuple[np.ndarray, 
 
 def _components(
     space: FeatureSpace, rotation: np.ndarray, lagged: np.ndarray, picked: list[int]
-) -> Components:
+) -> KernelComponents:
     structure = np.sqrt((((rotation @ lagged) * rotation).sum(2) ** 2).mean(0))
     order = np.argsort(-structure)
     model = convention.signed(space, rotation[order])
     places = sorted(int(place) for place in np.argsort(order)[picked])
-    return Components(model, structure[order], tuple(places), space.spectrum)
+    return KernelComponents(model, structure[order], tuple(places), space.spectrum)

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bss_gui.core.fit import Check
+from bss_gui.core.check import Check, source_name
 from bss_gui.methods.mcca.candidates import MOST_NONLINEAR_SOURCES
 from bss_gui.methods.mcca.choice import DEPENDENT, LINEAR
 from bss_gui.methods.mcca.dependence import make_judge
 from bss_gui.methods.mcca.mixtures import Mixtures
-from bss_gui.methods.mcca.outcome import Candidate
-from bss_gui.methods.sampling.blocks import Layout, mean_square_steps
+from bss_gui.methods.mcca.trial import Trial
+from bss_gui.methods.sampling.blocks import BlockLayout, mean_square_steps
 
 FEW_SAMPLES = 2000
 GROUPS = 16
@@ -22,8 +22,10 @@ def left_out(mixtures: Mixtures, names: Sequence[str]) -> Iterator[Check]:
     if mixtures.n_not_finite:
         finding = f"NaN or infinity kept {mixtures.n_not_finite:,} of the samples out of the fit."
         yield Check("Missing values", "note", finding, "The sources are at rest there.")
-    if mixtures.n_wild:
-        finding = f"The fit left out {mixtures.n_wild:,} of its samples as far beyond all others."
+    if mixtures.n_outliers:
+        finding = (
+            f"The fit left out {mixtures.n_outliers:,} of its samples as far beyond all others."
+        )
         yield Check("Outliers", "note", finding, "Look for spikes or hot pixels in the mixtures.")
     constant = [names[i] for i in np.flatnonzero(mixtures.deviations == 0).tolist()]
     if constant:
@@ -56,16 +58,17 @@ def independence(
     n, n_samples = sources.shape
     if n < 2 or n_samples < FEW_SAMPLES:  # On so few, chance alone looks like dependence.
         return
-    if pairs := _pairs(make_judge(n, mixtures, rng).dependence(sources) > DEPENDENT):
+    pairs, among = _pairs(make_judge(n, mixtures, rng).dependence(sources) > DEPENDENT)
+    if pairs:
         finding = (
-            f"Sources {pairs} still depend strongly on each other. They may share a cause, as the "
+            f"{pairs} still depend strongly on each other. They may share a cause, as the "
             "parts of a heartbeat do, or this model has not undone the mixing."
         )
         advice = "Compare the candidates of kernel MCCA. For maps of tissue, use CAMNS."
-        yield Check("Independence", "warning", finding, advice)
+        yield Check("Independence", "warning", finding, advice, among)
 
 
-def distinct_spectra(sources: np.ndarray, layout: Layout, *, refined: bool) -> Iterator[Check]:
+def distinct_spectra(sources: np.ndarray, layout: BlockLayout, *, refined: bool) -> Iterator[Check]:
     """Lags tell sources apart only if their spectra differ. Refinement can also use loudness."""
     n_blocks = sources.shape[1] // layout.block_size
     if len(sources) < 2 or n_blocks < 4:
@@ -74,18 +77,18 @@ def distinct_spectra(sources: np.ndarray, layout: Layout, *, refined: bool) -> I
     if refined:
         levels = np.log(mean_square_steps(sources, layout, layout.offsets()[0]) + 1e-6)
         alike &= (levels[:, None] - levels).std(2) < UNLIKE_LOUDNESS
-    if pairs := _pairs(alike):
+    pairs, among = _pairs(alike)
+    if pairs:
         finding = (
-            f"Sources {pairs} have nearly the same spectrum, so they may still be "
-            "mixtures of each other."
+            f"{pairs} have nearly the same spectrum, so they may still be mixtures of each other."
         )
         advice = "Fit on more data or try other lags. If they look like noise, ask for fewer."
-        yield Check("Spectra", "warning", finding, advice)
+        yield Check("Spectra", "warning", finding, advice, among)
     else:
         yield Check("Spectra", "good", "The sources differ enough in structure to be told apart.")
 
 
-def _separability(sources: np.ndarray, layout: Layout, n_groups: int) -> np.ndarray:
+def _separability(sources: np.ndarray, layout: BlockLayout, n_groups: int) -> np.ndarray:
     """For each two sources, how much their autocorrelations differ, against chance."""
     steps = np.array([mean_square_steps(sources, layout, shift) for shift in layout.offsets()])
     powers = (sources.reshape(len(sources), -1, layout.block_size) ** 2).mean(2)
@@ -98,7 +101,7 @@ def _separability(sources: np.ndarray, layout: Layout, n_groups: int) -> np.ndar
     return (differences / (variances[:, :, None] + variances[:, None])).max(0)
 
 
-def chosen_model(candidates: Sequence[Candidate], index: int, n_usable: int) -> Iterator[Check]:
+def chosen_model(candidates: Sequence[Trial], index: int, n_usable: int) -> Iterator[Check]:
     chosen = candidates[index]
     if len(candidates) == 1:
         finding = "This is the published method alone. It can take a harmonic for a source."
@@ -126,8 +129,11 @@ def chosen_model(candidates: Sequence[Candidate], index: int, n_usable: int) -> 
         yield Check("Samples", "warning", finding, "Use more data, or linear MCCA.")
 
 
-def _pairs(marked: np.ndarray) -> str:
-    return _listed([f"{i + 1} and {j + 1}" for i, j in np.argwhere(np.triu(marked, 1))], "; ")
+def _pairs(marked: np.ndarray) -> tuple[str, tuple[int, ...]]:
+    """The marked pairs of sources in words, and the sources that are in any of them."""
+    pairs = np.argwhere(np.triu(marked, 1))
+    names = [f"{source_name(i)} and {source_name(j)}" for i, j in pairs.tolist()]
+    return _listed(names, "; "), tuple(np.unique(pairs).tolist())
 
 
 def _listed(items: Sequence[str], separator: str = ", ") -> str:

@@ -7,7 +7,7 @@ mixing is linear. So linear MCCA stands unless another model is clearly better.
 import math
 from collections.abc import Sequence
 
-from bss_gui.methods.mcca.outcome import Candidate
+from bss_gui.methods.mcca.trial import Trial
 
 FAMILIES = LINEAR, SENSOR, KERNEL, NARROW, FINE = range(5)  # The families, by growing freedom.
 
@@ -19,7 +19,7 @@ BEATS_LINEAR = 0.65  # The share of the linear models' dependence that a nonline
 BEATS_SIMPLER = 0.8  # The same, between nonlinear families.
 
 
-def choose(candidates: Sequence[Candidate]) -> int:
+def choose(candidates: Sequence[Trial]) -> int:
     """The index of the model to use. The first candidate is the one to beat."""
     scores = [candidate.dependence for candidate in candidates]
     linear = [candidate.dependence for candidate in candidates if candidate.freedom == LINEAR]
@@ -37,13 +37,13 @@ def choose(candidates: Sequence[Candidate]) -> int:
     return chosen
 
 
-def unresolved(candidates: Sequence[Candidate]) -> bool:
+def unresolved(candidates: Sequence[Trial]) -> bool:
     """Whether linear MCCA has clearly failed, and no other model has clearly succeeded."""
     best = candidates[choose(candidates)]
     return _level(candidates[0]) > DEPENDENT and _level(best) > INDEPENDENT
 
 
-def _level(candidate: Candidate) -> float:
+def _level(candidate: Trial) -> float:
     """The dependence, on a scale that holds for any number of sources."""
     n_pairs = math.comb(candidate.model.n_sources, 2)
     return max(candidate.worst_pair, candidate.dependence / math.sqrt(n_pairs))

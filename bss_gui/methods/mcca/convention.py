@@ -12,7 +12,8 @@ from bss_gui.methods.mcca.components import thinned
 from bss_gui.methods.mcca.features import FeatureSpace
 from bss_gui.methods.mcca.likelihood import cofactors_of
 from bss_gui.methods.mcca.mixtures import Mixtures
-from bss_gui.methods.models.kernel import AffineModel, KernelModel, Projection
+from bss_gui.methods.models.affine import AffineMap, AffineModel
+from bss_gui.methods.models.kernel import KernelModel
 
 BINS = 16
 STRETCH = 2.5  # The most that a curve's slope may differ from its typical one.
@@ -23,7 +24,7 @@ def linear_model(mixtures: Mixtures, rows: np.ndarray) -> AffineModel:
     """The model whose sources are `rows @ mixtures.white`, for unit rows, by the convention."""
     signs, order = _signs_and_order(mixtures.loadings @ rows.T)
     rows = (signs[:, None] * rows)[order]
-    unmixing = Projection(mixtures.whitening.mean, rows @ mixtures.whitening.matrix)
+    unmixing = AffineMap(mixtures.whitening.mean, rows @ mixtures.whitening.matrix)
     signatures = mixtures.deviations[:, None] * mixtures.loadings @ np.linalg.inv(rows)
     return AffineModel(unmixing, signatures)
 
@@ -42,7 +43,7 @@ def standard(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np.nd
         curves = model.curves.copy()
         curves[:, 1] = gains[:, None] * (curves[:, 1] - means[:, None])
         model = replace(model, curves=curves)
-    return model.only(order), (signs[:, None] * sources)[order]
+    return model.with_sources(order.tolist()), (signs[:, None] * sources)[order]
 
 
 def signed(space: FeatureSpace, rows: np.ndarray) -> KernelModel:

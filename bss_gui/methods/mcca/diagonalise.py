@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_gui.core.progress import Progress, silent, tracked
-from bss_gui.methods.sampling.blocks import Layout, Offset, lagged_pair
+from bss_gui.methods.sampling.blocks import BlockLayout, Offset, lagged_pair
 
 
 def lagged_covariances(
-    white: np.ndarray, layout: Layout, offsets: Sequence[Offset], progress: Progress = silent
+    white: np.ndarray, layout: BlockLayout, offsets: Sequence[Offset], progress: Progress = silent
 ) -> np.ndarray:
     """R(τ) as (lags, d, d). Made from differences, it is symmetric and blind to block ends."""
     matrices = []

@@ -9,17 +9,18 @@ from dataclasses import replace
 import numpy as np
 
 from bss_gui.core import limits
+from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Check, Model
+from bss_gui.core.fit import Candidate, Fit
+from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, part
 from bss_gui.methods.mcca import checks
-from bss_gui.methods.mcca.candidates import Search, linear_mcca
+from bss_gui.methods.mcca.candidates import ModelSearch, linear_mcca
 from bss_gui.methods.mcca.choice import KERNEL, choose
 from bss_gui.methods.mcca.convention import linear_model
 from bss_gui.methods.mcca.count import count_sources
 from bss_gui.methods.mcca.mixtures import Mixtures, sample_mixtures
-from bss_gui.methods.mcca.outcome import MccaFit
 from bss_gui.methods.mcca.settings import KernelMccaSettings, MccaSettings
 from bss_gui.methods.threads import one_blas_thread
 
@@ -37,7 +38,7 @@ def fit(
     fit_mask: np.ndarray | None,
     seed: int,
     progress: Progress,
-) -> MccaFit:
+) -> Fit:
     """Linear or kernel MCCA, as the type of the settings says."""
     rng = np.random.default_rng(seed)
     mixtures = sample_mixtures(data, settings.lags, [mask, fit_mask], rng, part(progress, 0, 0.1))
@@ -46,13 +47,13 @@ def fit(
     _check_count(n, mixtures)
     reduced, solving = mixtures.reduced(n), part(progress, 0.1, 0.95)
     if isinstance(settings, KernelMccaSettings) and n > 1:
-        found = _kernel_fit(reduced, settings, rng, solving)
+        found, refined = _kernel_fit(reduced, settings, rng, solving)
     else:
+        refined = False
         model = linear_model(reduced, linear_mcca(reduced, solving))
-        found = MccaFit(model=model, summary="Linear MCCA", spectrum=mixtures.spectrum)
+        found = Fit(model=model, summary="Linear MCCA", spectrum=mixtures.spectrum)
     progress(0.95, "Checking the result")
     count = checks.source_count(mixtures, n, estimated=n_sources is None)
-    refined = found.chosen is not None and found.candidates[found.chosen].refined
     others = _checks(data, mixtures, found.model, rng, refined=refined)
     return replace(found, checks=(*found.checks, *count, *others))
 
@@ -66,31 +67,40 @@ def adopt(
     fit_mask: np.ndarray | None,
     seed: int,
     progress: Progress,
-) -> MccaFit:
+) -> Fit:
     """Keep a given model unchanged, and see how it suits this data."""
     rng = np.random.default_rng(seed)
     mixtures = sample_mixtures(data, None, [mask, fit_mask], rng, progress)
     found = _checks(data, mixtures, model, rng, refined=True)
-    return MccaFit(model=model, summary="a given model", spectrum=mixtures.spectrum, checks=found)
+    return Fit(model=model, summary="a given model", spectrum=mixtures.spectrum, checks=found)
 
 
 def _kernel_fit(
     mixtures: Mixtures, settings: KernelMccaSettings, rng: np.random.Generator, progress: Progress
-) -> MccaFit:
-    search = Search(mixtures, settings, rng)
+) -> tuple[Fit, bool]:
+    """The fit, and whether its model was refined."""
+    search = ModelSearch(mixtures, settings, rng)
     search.run(progress)
     candidates = tuple(search.candidates)
     index = choose(candidates)
     chosen = candidates[index]
-    return MccaFit(
+    account = (
+        "In an extension of the published method, candidate models were compared by the dependence "
+        f"left between their sources, and “{chosen.name}” was chosen."
+    )
+    if chosen.refined:
+        account += " Refinement maximised a likelihood of the sources' power in blocks and bands."
+    found = Fit(
         model=chosen.model,
+        account=account if len(candidates) > 1 else "",
         summary=chosen.name,
         spectrum=mixtures.spectrum,
         checks=tuple(checks.chosen_model(candidates, index, mixtures.n_usable)),
-        candidates=candidates,
+        candidates=tuple(Candidate(c.name, c.model, c.dependence, c.folds) for c in candidates),
         chosen=index,
         components=search.components.get(max(chosen.freedom, KERNEL)),
     )
+    return found, chosen.refined
 
 
 def _check_count(n: int, mixtures: Mixtures) -> None:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.methods.mcca.features import FeatureSpace
-from bss_gui.methods.sampling.blocks import Layout
+from bss_gui.methods.sampling.blocks import BlockLayout
 
 POWER_FLOOR = 1e-5
 QUIET_POWER = 0.05
@@ -67,7 +67,7 @@ class Likelihood:
         return (shares.reshape(-1, shares.shape[2]) @ self.bands.T).reshape(len(powers), -1)
 
 
-def linear_likelihood(white: np.ndarray, layout: Layout) -> Likelihood:
+def linear_likelihood(white: np.ndarray, layout: BlockLayout) -> Likelihood:
     identity = np.eye(len(white), dtype=np.float32)[:, :, None]
     return Likelihood(*_cells(white, len(white), layout), identity, np.ones(1, np.float32))
 
@@ -106,7 +106,7 @@ def _times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return np.array([row @ matrix for row in rows])
 
 
-def _cells(z: np.ndarray, n: int, layout: Layout) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _cells(z: np.ndarray, n: int, layout: BlockLayout) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     from scipy.fft import dctn
 
     _, rows, columns = layout.block

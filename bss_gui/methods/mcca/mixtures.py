@@ -8,8 +8,8 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.progress import Progress, part, tracked
-from bss_gui.methods.models.kernel import Projection
-from bss_gui.methods.sampling.blocks import Layout, draw_blocks, lay_out, nearest_usable
+from bss_gui.methods.models.affine import AffineMap
+from bss_gui.methods.sampling.blocks import BlockLayout, draw_blocks, lay_out, nearest_usable
 from bss_gui.methods.sampling.foreground import mostly_present
 
 FEWEST_SAMPLES = 256
@@ -22,23 +22,23 @@ RANK_TOLERANCE = 1e-5  # Above the rounding of float32 data.
 
 @dataclass(frozen=True, eq=False)
 class Mixtures:
-    layout: Layout
+    layout: BlockLayout
     positions: np.ndarray  # Of the samples, in the flat grid.
     white: np.ndarray  # (components, samples): the leading components, block after block.
-    whitening: Projection  # From the channels to `white`.
+    whitening: AffineMap  # From the channels to `white`.
     loadings: np.ndarray  # (channels, components): each channel's correlation with `white`.
     deviations: np.ndarray  # Of the channels; 0 for a constant one.
     spectrum: np.ndarray
     n_usable: int
     n_not_finite: int
-    n_wild: int
+    n_outliers: int
 
     @property
     def rank(self) -> int:
         return int(np.count_nonzero(self.spectrum > RANK_TOLERANCE))
 
     def reduced(self, n: int) -> "Mixtures":
-        whitening = Projection(self.whitening.mean, self.whitening.matrix[:n])
+        whitening = AffineMap(self.whitening.mean, self.whitening.matrix[:n])
         return replace(
             self, white=self.white[:n], whitening=whitening, loadings=self.loadings[:, :n]
         )
@@ -80,11 +80,11 @@ def sample_mixtures(
         x, where = x[:, filled], where[filled]
     x, positions, kept = x.reshape(len(x), -1), where.ravel(), usable[where]
     progress(0.6, "Sampling")
-    wild = _wild(x, kept)
-    if not (kept := kept & ~wild).all():
+    outliers = _outliers(x, kept)
+    if not (kept := kept & ~outliers).all():
         nearest = nearest_usable(kept)
         positions, x = positions[nearest], x.take(nearest, axis=1)
-    counts = n_usable, n_inside - n_usable, int(np.count_nonzero(wild))
+    counts = n_usable, n_inside - n_usable, int(np.count_nonzero(outliers))
     return Mixtures(layout, positions, *_whiten(x, part(progress, 0.7, 1)), *counts)
 
 
@@ -109,21 +109,21 @@ def _drop_not_finite(data: Dataset, usable: np.ndarray, progress: Progress) -> n
     return live
 
 
-def _wild(x: np.ndarray, usable: np.ndarray) -> np.ndarray:
+def _outliers(x: np.ndarray, usable: np.ndarray) -> np.ndarray:
     """Lone samples so far beyond the rest, like hot pixels, that they would rule the whitening."""
     probe = np.flatnonzero(usable)
     probe = probe[:: len(probe) // 4096 | 1]
     low, high = np.quantile(x.take(probe, axis=1), [0.005, 0.995], axis=1)
     margin = np.where(high > low, 8 * (high - low), np.inf)
     beyond = ((x < (low - margin)[:, None]) | (x > (high + margin)[:, None])).any(0)
-    wild = usable & beyond.reshape(usable.shape)
+    outliers = usable & beyond.reshape(usable.shape)
     # More than a few in one block are an event, such as a blink, and belong to a source.
-    return wild & (wild.sum((1, 2, 3), keepdims=True) <= 3)
+    return outliers & (outliers.sum((1, 2, 3), keepdims=True) <= 3)
 
 
 def _whiten(
     x: np.ndarray, progress: Progress
-) -> tuple[np.ndarray, Projection, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, AffineMap, np.ndarray, np.ndarray, np.ndarray]:
     progress(0, "Whitening")
     varies = np.ptp(x, axis=1) > 0
     if not varies.any():
@@ -151,5 +151,5 @@ def _whiten(
     signs = np.where(np.einsum("ij,ij,ij->i", white, white, white) < 0, -1, 1)
     white *= signs[:, None]
     axes = axes * signs
-    whitening = Projection(mean, (axes / scales).T * gains)
+    whitening = AffineMap(mean, (axes / scales).T * gains)
     return white, whitening, axes * scales, deviations, singular / singular[0]

@@ -1,8 +1,9 @@
 """Signatures, and the non-negative maps that they give."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,6 +15,9 @@ GAP_VALUES = 1 << 20
 
 @dataclass(frozen=True, eq=False)
 class NonNegativeModel:
+    tag: ClassVar[str] = "non-negative"
+    gives_amounts: ClassVar[bool] = True
+
     mixing: np.ndarray  # (channels, n)
     weights: np.ndarray | None = None  # (channels,): one over each one's noise, if that differs.
     ceiling: float | None = None  # A sample with exactly this value is saturated.
@@ -32,6 +36,15 @@ class NonNegativeModel:
     def apply(self, samples: np.ndarray) -> np.ndarray:
         """The non-negative least-squares sources (n, k) of samples (channels, k)."""
         return self.non_negative(self.unconstrained(samples))
+
+    def rebuild(self, sources: np.ndarray) -> np.ndarray:
+        return self.mixing @ sources
+
+    def with_sources(self, order: Sequence[int]) -> "NonNegativeModel":
+        return self.with_mixing(self.mixing[:, list(order)])
+
+    def with_mixing(self, mixing: np.ndarray) -> "NonNegativeModel":
+        return replace(self, mixing=mixing)
 
     def unconstrained(self, samples: np.ndarray) -> np.ndarray:
         """Plain least squares, which passes over values that are missing or saturated."""

@@ -12,30 +12,13 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Fit
+from bss_gui.methods.sampling.even import spread_positions
 
 MOST_PIXELS = 40_000
 MOST_VALUES = 1_000_000
 SHADING_PIXELS = 2_500
 TOLERANCE = 2e-4  # Of an image's mean: rounding must not count as negative.
 REACH = 12  # The largest coordinate of a corner. Past it the simplex is all but flat.
-
-
-def spread_positions(region: np.ndarray | None, total: int, count: int) -> np.ndarray:
-    """At most `count` flat positions, spread evenly over a boolean region or over everything."""
-    if region is None:
-        return _spread(total, count)
-    tried = _spread(total, 4 * count)
-    found = tried[region.reshape(-1)[tried]]
-    if len(found) < count // 2:
-        found = np.flatnonzero(region)
-    return found[_spread(len(found), count)]
-
-
-def _spread(total: int, count: int) -> np.ndarray:
-    if total <= count:
-        return np.arange(total)
-    jitter = np.random.default_rng(0).random(count)
-    return ((np.arange(count) + jitter) * (total / count)).astype(np.intp)
 
 
 def finite_samples(data: Dataset, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,24 +12,33 @@ SAMPLED_VALUES = 1_000_000
 FEWEST_SAMPLES = 2_000
 
 
-def without_dark_level(data: Dataset, level: float) -> Dataset:
+def checked_dark_levels(data: Dataset, level: float) -> np.ndarray:
     brightest = np.nanmax(_sampled(data), initial=0)
     if level >= brightest > 0:
         raise BssError(
             f"The dark level, {level:g}, is above the signal, which reaches about "
             f"{brightest:.4g}. Give the value that the detector reads in the dark, or 0."
         )
-    intercepts = np.zeros(data.n_channels) if data.intercepts is None else data.intercepts
-    return replace(data, intercepts=intercepts - level)
+    return np.full(data.n_channels, level)
 
 
-def with_equal_gains(data: Dataset) -> Dataset:
-    """Every channel at the same mean magnitude. An empty channel stays as it is."""
+def without_dark_levels(data: Dataset, levels: np.ndarray) -> Dataset:
+    intercepts = 0 if data.intercepts is None else data.intercepts
+    return replace(data, intercepts=intercepts - levels[:, None])
+
+
+def equalising_gains(data: Dataset) -> np.ndarray:
+    """They bring every channel to the same mean magnitude. An empty one stays as it is."""
     levels = np.array([_level(row[~np.isnan(row)]) for row in np.abs(_sampled(data))])
     live = levels > 0
-    gains = np.ones((data.n_channels, 1))
+    gains = np.ones(data.n_channels)
     if live.any():
-        gains[live, 0] = levels[live].mean() / levels[live]
+        gains[live] = levels[live].mean() / levels[live]
+    return gains
+
+
+def with_gains(data: Dataset, gains: np.ndarray) -> Dataset:
+    gains = gains[:, None]
     return replace(
         data,
         slopes=gains if data.slopes is None else data.slopes * gains,

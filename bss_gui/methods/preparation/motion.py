@@ -33,6 +33,7 @@ MOST_CUBIC_VOXELS = 1_100_000
 @dataclass(frozen=True, eq=False)
 class Alignment:
     data: Dataset
+    displacements: np.ndarray  # As `Corrections` holds them.
     reference: int  # The frame that the others were lined up with.
     largest_shift: float  # In millimetres if the data has a spacing, else in pixels.
     elastic: bool
@@ -47,10 +48,26 @@ def align(data: Dataset, progress: Progress) -> Alignment | None:
     reference, stored = _typical_frame(data), np.empty(data.stored.shape, np.float32)
     aligned = replace(data, stored=stored, slopes=None, intercepts=None)
     gain = SLIGHT_GAIN if _suspected(data, part(progress, 0, 0.02)) else CLEAR_GAIN
-    shift = _line_up(data, reference, rigid_flow, gain, stored, part(progress, 0.02, 0.38))
+    flows, shift = _line_up(data, reference, rigid_flow, gain, stored, part(progress, 0.02, 0.38))
     if elastic := _suspected(aligned, part(progress, 0.38, 0.4)):
-        shift = _line_up(data, reference, elastic_flow, SLIGHT_GAIN, stored, part(progress, 0.4, 1))
-    return Alignment(aligned, reference, shift, elastic) if shift else None
+        flows, shift = _line_up(
+            data, reference, elastic_flow, SLIGHT_GAIN, stored, part(progress, 0.4, 1)
+        )
+    return Alignment(aligned, flows, reference, shift, elastic) if shift else None
+
+
+def displaced(data: Dataset, displacements: np.ndarray, progress: Progress) -> Dataset:
+    """The series as `align` gave it, from the displacements that it found."""
+    stored = np.empty(data.stored.shape, np.float32)
+    frames = stored.reshape(len(stored), *(size for size in data.grid if size > 1))
+    for frame, (out, flow) in enumerate(zip(frames, displacements, strict=True)):
+        tick = partial(progress, frame / len(frames), STEP)
+        image = data.read(frame, dtype=np.float32).reshape(out.shape)
+        if flow.any():
+            _resample(image, flow.astype(np.float32), out, tick)
+        else:
+            out[:] = image
+    return replace(data, stored=stored, slopes=None, intercepts=None)
 
 
 def _line_up(
@@ -60,14 +77,15 @@ def _line_up(
     least_gain: float,
     out: np.ndarray,
     progress: Progress,
-) -> float:
-    """Fill `out` with the aligned frames, and return the largest shift."""
+) -> tuple[np.ndarray, float]:
+    """Fill `out` with the aligned frames, and return their displacements and the largest."""
     axes = [axis for axis, size in enumerate(data.grid) if size > 1]
     grid = tuple(data.grid[axis] for axis in axes)
     levels = Levels(grid, np.multiply(data.grid, data.spacing or 1.0)[axes])
     out, largest = out.reshape(-1, *grid), 0.0
     out[reference] = data.read(reference).reshape(grid)
     target = start = _small(out[reference], levels.shapes[-1])
+    flows = np.zeros((data.n_channels, len(grid), *start.shape), np.float16)
     # Outwards from the reference, so that the target follows the contrast as it changes.
     order = [*range(reference + 1, data.n_channels), *range(reference - 1, -1, -1)]
     for done, frame in enumerate(order):
@@ -79,13 +97,14 @@ def _line_up(
             _typical_peak(flow, grid, small) > SMALLEST_SHIFT
             and gain_in_likeness(small, target, flow, levels) > least_gain
         ):
-            _resample(image, flow, out[frame], tick)
+            flows[frame] = flow
+            _resample(image, flows[frame].astype(np.float32), out[frame], tick)
             largest = max(largest, _typical_peak(flow, levels.extent, small))
             small = warped(small, flow)
         else:
             out[frame] = image
         target = MEMORY * target + (1 - MEMORY) * small
-    return largest
+    return flows, largest
 
 
 def _suspected(data: Dataset, progress: Progress) -> bool:

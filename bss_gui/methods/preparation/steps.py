@@ -1,8 +1,11 @@
 """The preparation steps, in their order."""
 
+import numpy as np
+
+from bss_gui.core.check import Check
+from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Check
 from bss_gui.core.progress import Progress, part
 from bss_gui.methods.preparation import levels, motion_check
 from bss_gui.methods.preparation.settings import Preparation
@@ -16,40 +19,72 @@ MOVED = Check(
     "The subject seems to have moved between the channels, so a source may show edges instead of "
     "a tissue.",
     "Turn on “Correct motion” and separate again.",
+    remedy={"correct_motion": True},
 )
 
 
 @one_blas_thread()
 def prepare(
-    data: Dataset, preparation: Preparation, progress: Progress
-) -> tuple[Dataset, tuple[Check, ...]]:
-    """The data as a method should see it, and what there is to say about motion."""
+    data: Dataset, preparation: Preparation, progress: Progress, known: Corrections | None = None
+) -> tuple[Dataset, Corrections]:
+    """The data as a method should see it, and what was found in it.
+
+    `known` is what an earlier call found in the same data, which is then only applied.
+    """
     kept = _kept_channels(data, preparation)
+    progress(0, "Preparing the data")
+    if len(kept) < data.n_channels:
+        data = data.with_channels(kept)
+    shared = data.stored
+    if known is None:
+        data, known = _sought(data, preparation, part(progress, 0, 0.95))
+    else:
+        data = _applied(data, known, part(progress, 0, 0.95))
+    # After the gains, as it leaves the first frames with nothing but noise to amplify.
+    if count := preparation.baseline_frames:
+        step = part(progress, 0.95, 1)
+        data = levels.without_baseline(data, count, step, in_place=data.stored is not shared)
+    return data, known
+
+
+def _sought(
+    data: Dataset, preparation: Preparation, progress: Progress
+) -> tuple[Dataset, Corrections]:
     if preparation.correct_motion and not motion_check.can_tell(data):
         raise BssError(
             "Motion correction needs two or more images of at least "
             f"{motion_check.SMALLEST_SIDE} × {motion_check.SMALLEST_SIDE} pixels. "
             "Turn off “Correct motion”."
         )
-    progress(0, "Preparing the data")
-    if len(kept) < data.n_channels:
-        data = data.with_channels(kept)
+    dark_levels = displacements = gains = None
+    checks = []
     if preparation.dark_level:
-        data = levels.without_dark_level(data, preparation.dark_level)
-    shared, checks = data.stored, []
-    split = 0.95 if preparation.correct_motion else 0
+        dark_levels = levels.checked_dark_levels(data, preparation.dark_level)
+        data = levels.without_dark_levels(data, dark_levels)
     if preparation.correct_motion:
-        data, check = _corrected(data, part(progress, 0, split))
+        data, displacements, check = _corrected(data, progress)
         checks.append(check)
     elif motion_check.can_tell(data):
         checks.append(MOVED if _has_moved(data) else STILL)
-    # Before the baseline goes, which leaves the first frames with nothing but noise to amplify.
     if preparation.equalise_gains:
-        data = levels.with_equal_gains(data)
-    if count := preparation.baseline_frames:
-        step = part(progress, split, 1)
-        data = levels.without_baseline(data, count, step, in_place=data.stored is not shared)
-    return data, tuple(checks)
+        gains = levels.equalising_gains(data)
+        data = levels.with_gains(data, gains)
+    return data, Corrections(
+        dark_levels=dark_levels, displacements=displacements, gains=gains, checks=tuple(checks)
+    )
+
+
+def _applied(data: Dataset, known: Corrections, progress: Progress) -> Dataset:
+    arrays = known.dark_levels, known.displacements, known.gains
+    if any(array is not None and array.shape[:1] != (data.n_channels,) for array in arrays):
+        raise BssError("The saved preparation was made for other channels.")
+    if known.dark_levels is not None:
+        data = levels.without_dark_levels(data, known.dark_levels)
+    if known.displacements is not None:
+        from bss_gui.methods.preparation.motion import displaced
+
+        data = displaced(data, known.displacements, progress)
+    return data if known.gains is None else levels.with_gains(data, known.gains)
 
 
 def _kept_channels(data: Dataset, preparation: Preparation) -> list[int]:
@@ -77,7 +112,7 @@ def _has_moved(data: Dataset) -> bool:
     return motion_check.evidence(data) > motion_check.MOVED
 
 
-def _corrected(data: Dataset, progress: Progress) -> tuple[Dataset, Check]:
+def _corrected(data: Dataset, progress: Progress) -> tuple[Dataset, np.ndarray | None, Check]:
     from bss_gui.methods.preparation.motion import align
 
     found = align(data, progress)
@@ -90,7 +125,8 @@ def _corrected(data: Dataset, progress: Progress) -> tuple[Dataset, Check]:
             f"“{data.channel_names[found.reference]}”, by up to "
             f"{found.largest_shift:.1f} {'mm' if data.spacing else 'pixels'}"
         )
+    displacements = found.displacements if found else None
     if not _has_moved(data):
-        return data, Check(TOPIC, "good", f"{done}.")
+        return data, displacements, Check(TOPIC, "good", f"{done}.")
     advice = "Play the channels to find the worst ones, and leave those out."
-    return data, Check(TOPIC, "warning", f"{done}. Some movement remains.", advice)
+    return data, displacements, Check(TOPIC, "warning", f"{done}. Some movement remains.", advice)

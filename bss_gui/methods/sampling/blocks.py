@@ -17,7 +17,7 @@ Offset = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
-class Layout:
+class BlockLayout:
     """A grid and its blocks, both as (slices, rows, columns). A signal is a single row."""
 
     grid: tuple[int, ...]
@@ -35,7 +35,7 @@ class Layout:
         return [shift for shift in shifts if (np.abs(shift) < self.block).all()]
 
 
-def lay_out(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) -> Layout:
+def lay_out(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) -> BlockLayout:
     long_axes = [size for size in grid if size > 1]
     slices, rows, columns = [1] * (3 - len(long_axes)) + long_axes
     if rows == 1:
@@ -51,11 +51,11 @@ def lay_out(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) 
         raise BssError(
             f"A lag of {max(lags):,} is too long for this data. Use lags of at most {longest:,}."
         )
-    return Layout((slices, rows, columns), block, tuple(sorted(set(lags))))
+    return BlockLayout((slices, rows, columns), block, tuple(sorted(set(lags))))
 
 
 def draw_blocks(
-    layout: Layout, usable: np.ndarray, n_samples: int, rng: np.random.Generator
+    layout: BlockLayout, usable: np.ndarray, n_samples: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Flat positions (blocks, *block) in random order. Some may be positions not usable."""
     starts = [
@@ -88,7 +88,9 @@ def nearest_usable(usable: np.ndarray) -> np.ndarray:
     return np.ravel_multi_index(tuple(nearest), usable.shape).ravel()
 
 
-def lagged_pair(rows: np.ndarray, layout: Layout, offset: Offset) -> tuple[np.ndarray, np.ndarray]:
+def lagged_pair(
+    rows: np.ndarray, layout: BlockLayout, offset: Offset
+) -> tuple[np.ndarray, np.ndarray]:
     """Views of rows (d, samples) at each sample and at its neighbour in the same block."""
     blocks = rows.reshape(len(rows), -1, *layout.block)
     here, there = (
@@ -97,7 +99,7 @@ def lagged_pair(rows: np.ndarray, layout: Layout, offset: Offset) -> tuple[np.nd
     return blocks[..., *here], blocks[..., *there]
 
 
-def mean_square_steps(rows: np.ndarray, layout: Layout, offset: Offset) -> np.ndarray:
+def mean_square_steps(rows: np.ndarray, layout: BlockLayout, offset: Offset) -> np.ndarray:
     """(rows, blocks): half the mean squared change over a lag, or the variance less R(τ)."""
     here, there = lagged_pair(rows, layout, offset)
     return ((there - here) ** 2).mean((2, 3, 4)) / 2

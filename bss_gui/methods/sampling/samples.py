@@ -36,6 +36,12 @@ class Samples:
     def count(self) -> int:
         return self.values.shape[1]
 
+    def on_all_channels(self, live: np.ndarray) -> np.ndarray:
+        """(live channels, ...) as (channels, ...), with zeros for the others."""
+        whole = np.zeros((self.data.n_channels, *live.shape[1:]))
+        whole[self.survey.channels] = live
+        return whole
+
     @cached_property
     def few(self) -> np.ndarray:
         """Some thousands of `values`, which is enough for a rough figure."""
@@ -54,10 +60,16 @@ def draw_samples(
     fit_mask: np.ndarray | None,
     seed: int,
     progress: Progress,
+    *,
+    signed: bool = False,
 ) -> Samples:
-    """Sound samples from `fit_mask`, or from the automatic foreground, within `mask`."""
+    """Sound samples from `fit_mask`, or from the automatic foreground, within `mask`.
+
+    Where sources are `signed`, a quiet stretch of a signal is as much data as a loud one.
+    """
+    keep_air = fit_mask is not None or (signed and data.is_signal)
     region = fit_mask if mask is None else mask if fit_mask is None else mask & fit_mask
-    found = survey(data, region, keep_air=fit_mask is not None, progress=part(progress, 0, 0.8))
+    found = survey(data, region, keep_air=keep_air, progress=part(progress, 0, 0.8))
     return draw_from(data, found, np.random.default_rng(seed), part(progress, 0.8, 1))
 
 
@@ -109,7 +121,7 @@ def _refuse_too_little(data: Dataset, found: Survey, count: int) -> None:
         )
     if (count < FEWEST_SAMPLES and len(found.channels) >= 2) or data.n_samples < FEWEST_SAMPLES:
         raise BssError(
-            f"There are too few samples to fit: {count} can be used, and CAMNS needs at least "
+            f"There are too few samples to fit: {count} can be used, and a fit needs at least "
             f"{FEWEST_SAMPLES}. Use a larger mask or more data."
         )
     if len(found.channels) < 2:

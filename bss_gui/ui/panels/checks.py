@@ -45,7 +45,7 @@ class ChecksPanel(QWidget):
         self.pure.setVisible(
             bool(result and result.fit.defining_samples and not result.data.is_signal)
         )
-        self.repeat.setVisible(bool(result and result.method == "camns"))
+        self.repeat.setVisible(bool(result and result.fit.model.gives_amounts))
         self.repeat.setEnabled(not self._document.worker.busy)
 
     def _show_checks(self) -> None:

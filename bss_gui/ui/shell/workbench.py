@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from bss_gui.methods.registry import METHODS
 from bss_gui.ui.panels.checks import ChecksPanel
 from bss_gui.ui.panels.data import DataPanel
 from bss_gui.ui.panels.method import MethodPanel
@@ -149,9 +150,9 @@ class Workbench(QMainWindow):
 
     def help_page(self) -> str:
         """The page of the manual for the panel under the mouse or, failing that, in use."""
-        camns = self._geometry.currentWidget() is self.polytope
+        has_polytope = self._geometry.currentWidget() is self.polytope
         pages = {
-            self._geometry: "polytope.md" if camns else "mcca.md",
+            self._geometry: "polytope.md" if has_polytope else "mcca.md",
             self.method.sections[0]: "preparation.md",
             self.method: "choosing.md",
             self.checks: "choosing.md",
@@ -200,14 +201,14 @@ class Workbench(QMainWindow):
         self._sources.setCurrentIndex(signal)
         self.inputs.setTabVisible(self.inputs.indexOf(self.regions), not signal)
         self.details.setTabVisible(self.details.indexOf(self.region_values), not signal)
-        camns = (result or workspace).method == "camns"
-        if not camns and self._geometry.count() == 1:
+        has_polytope = METHODS[(result or workspace).method].gives_amounts
+        if not has_polytope and self._geometry.count() == 1:
             from bss_gui.ui.views.mcca.view import MccaView
 
             self._geometry.addWidget(view := MccaView(self._document))
             LettersForLists(view)
-        self._geometry.setCurrentIndex(not camns)
-        self.docks["Polytope"].setWindowTitle("α-space polytope" if camns else "MCCA model")
+        self._geometry.setCurrentIndex(not has_polytope)
+        self.docks["Polytope"].setWindowTitle("α-space polytope" if has_polytope else "Model")
 
     def _show_checks(self) -> None:
         self.docks["Details"].show()

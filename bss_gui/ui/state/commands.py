@@ -1,16 +1,13 @@
 """The analyses that views and buttons ask for. Each runs in the worker."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from bss_gui.core.fit import Fit, Model, Repeatability
+from bss_gui.core.fit import Fit, Repeatability
+from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress
 from bss_gui.core.result import Result
-
-if TYPE_CHECKING:
-    from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.open_work import OpenWork
 
 
 def _separation() -> Any:
@@ -21,7 +18,7 @@ def _separation() -> Any:
 
 
 class Commands:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: OpenWork) -> None:
         self._document = document
 
     def separate(self, *, disposable: bool = False) -> None:
@@ -51,7 +48,7 @@ class Commands:
     def adjust(self, model: Model, fit: Fit | None = None) -> None:
         """Add a run like the one on show, with a model chosen by hand.
 
-        Without `fit`, the method describes and checks the model afresh.
+        Without `fit`, the method describes the model afresh. It checks it either way.
         """
         if result := self._document.result:
             self._document.worker.start(

@@ -1,19 +1,14 @@
 """The drawing tool in hand, and what it does to the mask and the regions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from bss_gui.core.planes import Plane
-from bss_gui.workflow.workspace import Region
-
-if TYPE_CHECKING:
-    from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.open_work import OpenWork
+from bss_gui.workflow.regions.region import Region
 
 SHAPES = ("rectangle", "ellipse", "polygon")
 BRUSHES = ("brush", "eraser")
@@ -35,7 +30,7 @@ class Pen(QObject):
     changed = Signal()  # The tool or its target.
     stroke_changed = Signal()
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: OpenWork) -> None:
         super().__init__(document)
         self._document = document
         self._target: int | None = None

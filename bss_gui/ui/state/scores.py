@@ -1,8 +1,5 @@
 """How well each run matches the reference sources, worked out in the background."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,16 +8,14 @@ from PySide6.QtCore import QObject, Signal
 from bss_gui.core.fit import Fit
 from bss_gui.core.result import Result
 from bss_gui.methods.scoring import correlation_score
+from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.ui.state.worker import Worker
-
-if TYPE_CHECKING:
-    from bss_gui.ui.state.document import Document
 
 
 class Scores(QObject):
     changed = Signal()
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: OpenWork) -> None:
         super().__init__(document)
         self._document = document
         self._reference: np.ndarray | None = None

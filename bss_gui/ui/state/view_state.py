@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.fit import Model
+from bss_gui.core.model import Model
 from bss_gui.core.planes import Plane, acquired_normal, plane_of
 
 MAX_ZOOM = 64.0

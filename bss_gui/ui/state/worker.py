@@ -4,15 +4,18 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any
 
 from PySide6.QtCore import QObject, QThread, Signal
 
 from bss_gui.core.errors import Cancelled
 from bss_gui.core.progress import Progress
-from bss_gui.ui.state import preloading
 
 REPORT_SECONDS = 0.05
+
+# Jobs wait for imports in the background: two threads that import one package can each get half.
+importing = Lock()
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ class _Thread(QThread):
 
     def run(self) -> None:
         try:
-            preloading.wait()
+            with importing:
+                pass
             self.value = self.task.job(self._report)
         except BaseException as error:  # One that escapes a QThread would end the program.
             self.error = error

@@ -25,7 +25,7 @@ from bss_gui.workflow.measure.region_table import (
     region_table,
     regions_of,
 )
-from bss_gui.workflow.workspace import Region
+from bss_gui.workflow.regions.region import Region
 
 NO_REGIONS = "Draw a region on an image to see its size, values and curve."
 

@@ -88,8 +88,8 @@ def _row(recipe: Recipe, result: Result, fixed: bool) -> dict[str, Cell]:
 
 
 def _amounts(result: Result) -> dict[str, list[Cell]]:
-    """Over the pixels that were fitted on. The sources of MCCA have no amount."""
-    if result.method != "camns":
+    """Over the pixels that were fitted on. Sources that swing both ways have no amount."""
+    if not result.fit.model.gives_amounts:
         return {}
     where = result.subject
     means = np.array(

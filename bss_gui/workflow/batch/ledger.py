@@ -12,9 +12,17 @@ from bss_gui.io.atomic import staging, unfinished
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.formats.outputs import RECIPE_NAME, REPORT_NAME, results_in
 from bss_gui.workflow.batch.plan import LEDGER_NAME, SUMMARY_NAME, BatchExists, BatchOptions
-from bss_gui.workflow.recipe.file import Recipe
+from bss_gui.workflow.recipe.file import RECIPE, Recipe
 from bss_gui.workflow.storage import saved_files
-from bss_gui.workflow.storage.codecs import from_record, to_record
+from bss_gui.workflow.storage.codecs import (
+    FLAG,
+    KEYWORDS,
+    NUMBER,
+    TEXT,
+    listed,
+    one_of,
+    record,
+)
 from bss_gui.workflow.storage.packing import from_inline, to_inline
 
 Status = Literal["waiting", "running", "done", "failed"]
@@ -46,10 +54,24 @@ class Outcome:
         return bool(self.row.get("warnings"))
 
 
+_OUTCOMES = listed(
+    record(
+        Outcome,
+        name=TEXT,
+        status=one_of("waiting", "running", "done", "failed"),
+        row=KEYWORDS,
+        stamp=TEXT,
+        resumed=FLAG,
+        share=NUMBER,
+        step=TEXT,
+    )
+)
+
+
 class Ledger:
     def __init__(self, out: Path, recipe: Recipe, options: BatchOptions, overwrite: bool) -> None:
         self._out, self._overwrite = out, overwrite
-        task = json.dumps([to_record(recipe, to_inline), asdict(options)], sort_keys=True)
+        task = json.dumps([RECIPE.write(recipe, to_inline), asdict(options)], sort_keys=True)
         self._task = hashlib.sha256(task.encode()).hexdigest()
         self._outcomes: dict[str, Outcome] = {}
         try:
@@ -72,17 +94,19 @@ class Ledger:
     def note(self, *outcomes: Outcome) -> None:
         """Earlier outcomes of the same task stay in the summary, so a study can grow."""
         self._outcomes |= {outcome.name: outcome for outcome in outcomes}
-        listed = list(self._outcomes.values())
-        record = {"task": self._task, "outcomes": [vars(outcome) for outcome in listed]}
+        saved = {
+            "task": self._task,
+            "outcomes": _OUTCOMES.write(self._outcomes.values(), to_inline),
+        }
         with staging(self._out) as stage:
-            (stage / LEDGER_NAME).write_text(json.dumps(saved_files.heading("batch") | record))
+            (stage / LEDGER_NAME).write_text(json.dumps(saved_files.heading("batch") | saved))
 
     def write_summary(self) -> None:
-        listed = self._outcomes.values()
-        found = dict.fromkeys(title for one in listed for title in one.row)
+        outcomes = self._outcomes.values()
+        found = dict.fromkeys(title for one in outcomes for title in one.row)
         texts = ["message", "import notes"]  # They are long, so they come last.
         titles = [title for title in found if title not in texts] + texts
-        rows = [[one.name, one.status, *map(one.row.get, titles)] for one in listed]
+        rows = [[one.name, one.status, *map(one.row.get, titles)] for one in outcomes]
         write_csv(self._out / SUMMARY_NAME, ["name", "status", *titles], rows)
 
     def _read(self) -> None:
@@ -92,9 +116,9 @@ class Ledger:
                 raise BatchExists(self._out, f"a {SUMMARY_NAME}")
             return
         with saved_files.reading(path, "batch"):
-            record = saved_files.body_of(json.loads(path.read_bytes()), "batch")
-            outcomes = from_record(tuple[Outcome, ...], record["outcomes"], from_inline)
-            same = record["task"] == self._task
+            saved = saved_files.body_of(json.loads(path.read_bytes()), "batch")
+            outcomes = _OUTCOMES.read(saved["outcomes"], from_inline)
+            same = saved["task"] == self._task
         if same:
             self._outcomes = {outcome.name: outcome for outcome in outcomes}
         elif any(outcome.status == "done" for outcome in outcomes):

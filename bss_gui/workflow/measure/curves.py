@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from itertools import count
 
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
+from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.workflow.measure.curve_numbers import baseline_of, relaxation_time, uptake
 from bss_gui.workflow.shares import shares_of
 
@@ -43,7 +43,7 @@ def source_curves(result: Result) -> SourceCurves | None:
         return None
     where = result.subject
     limit = max(min(SAMPLE_PIXELS, SAMPLE_VALUES // data.n_channels), 1000)
-    even = _spread_over(where, data.n_samples, limit)
+    even = spread_positions(where, data.n_samples, limit)
     # The purest pixels stand in for a source that is too small for the sample to meet.
     purest = [pixels[:100] for pixels in result.fit.defining_samples]
     values = data.samples(np.concatenate([even, *purest]).astype(np.intp))
@@ -106,10 +106,3 @@ def curves_table(data: Dataset, titles: Sequence[str], curves: np.ndarray) -> Ta
 
 def cells(values: np.ndarray) -> list[Cell]:
     return [value if math.isfinite(value) else None for value in values.tolist()]
-
-
-def _spread_over(mask: np.ndarray | None, size: int, limit: int) -> np.ndarray:
-    """About `limit` flat positions. A step that shares no factor with the grid hits all columns."""
-    inside = size if mask is None else int(np.count_nonzero(mask))
-    step = next(n for n in count(max(-(-inside // limit), 1)) if math.gcd(n, size) == 1)
-    return np.arange(0, size, step) if mask is None else np.flatnonzero(mask.ravel()[::step]) * step

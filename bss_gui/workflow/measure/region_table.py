@@ -11,8 +11,9 @@ from bss_gui.core.progress import Progress, silent, tracked
 from bss_gui.core.result import Result
 from bss_gui.workflow.measure.curve_numbers import percent_of_baseline
 from bss_gui.workflow.measure.curves import Cell, Table, cells, curves_table
+from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.shares import shares_of
-from bss_gui.workflow.workspace import Region, Workspace
+from bss_gui.workflow.workspace import Workspace
 
 MASK_COLOUR = "#8a929c"
 SCAN_PIXELS = 1 << 20

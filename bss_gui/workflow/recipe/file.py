@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,29 @@ from typing import Any
 import numpy as np
 
 from bss_gui.core.axis import ChannelAxis
-from bss_gui.core.fit import Model
+from bss_gui.core.corrections import Corrections
 from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, silent
 from bss_gui.core.result import Result
-from bss_gui.core.settings import build, refuse_unknown
+from bss_gui.core.settings import refuse_unknown
 from bss_gui.io.formats.outputs import RECIPE_NAME, refuse_unfinished
 from bss_gui.workflow.settings import complete, groups_of
 from bss_gui.workflow.storage import saved_files
-from bss_gui.workflow.storage.codecs import from_record, to_record
+from bss_gui.workflow.storage.codecs import (
+    ARRAY,
+    FLAG,
+    KEYWORDS,
+    TEXT,
+    listed,
+    optional,
+    record,
+)
 from bss_gui.workflow.storage.fingerprint import Fingerprint, fingerprint, shareable_options
 from bss_gui.workflow.storage.packing import from_inline, to_inline
+from bss_gui.workflow.storage.schema.corrections import CORRECTIONS
+from bss_gui.workflow.storage.schema.data import AXIS, FINGERPRINT, LOAD_OPTIONS
+from bss_gui.workflow.storage.schema.models import MODEL
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,11 +49,29 @@ class Recipe:
     model: Model
     mask: np.ndarray | None = None
     fit_mask: np.ndarray | None = None
+    corrections: Corrections | None = None  # They hold for the recipe's own data only.
 
     def text(self) -> str:
-        record = saved_files.heading("recipe") | to_record(self, to_inline)
+        saved = saved_files.heading("recipe") | RECIPE.write(self, to_inline)
         # A list of numbers reads best on one line.
-        return re.sub(r"\n +(?=[-\d])|(?<=\d)\n +(?=])", " ", json.dumps(record, indent=2)) + "\n"
+        return re.sub(r"\n +(?=[-\d])|(?<=\d)\n +(?=])", " ", json.dumps(saved, indent=2)) + "\n"
+
+
+RECIPE = record(
+    Recipe,
+    method=TEXT,
+    settings=KEYWORDS,
+    load_options=LOAD_OPTIONS,
+    input=FINGERPRINT,
+    names=listed(TEXT),
+    colours=listed(TEXT),
+    adjusted=FLAG,
+    axis=optional(AXIS),
+    model=MODEL,
+    mask=optional(ARRAY),
+    fit_mask=optional(ARRAY),
+    corrections=optional(CORRECTIONS),
+)
 
 
 def recipe_of(result: Result, progress: Progress = silent) -> Recipe:
@@ -57,6 +87,7 @@ def recipe_of(result: Result, progress: Progress = silent) -> Recipe:
         model=result.fit.model,
         mask=result.mask,
         fit_mask=result.fit_mask,
+        corrections=result.corrections,
     )
 
 
@@ -73,8 +104,8 @@ def read_recipe(path: str | PathLike[str]) -> Recipe:
     with saved_files.reading(path, "recipe"):
         if path.stat().st_size > saved_files.MAX_JSON_BYTES:
             raise ValueError("it is too large to be a recipe")
-        record = saved_files.body_of(json.loads(path.read_bytes()), "recipe")
-        return _checked(from_record(Recipe, record, from_inline))
+        saved = saved_files.body_of(json.loads(path.read_bytes()), "recipe")
+        return _checked(RECIPE.read(saved, from_inline))
 
 
 def _checked(recipe: Recipe) -> Recipe:
@@ -85,5 +116,4 @@ def _checked(recipe: Recipe) -> Recipe:
     return replace(
         recipe,
         settings=complete(recipe.method, recipe.settings),
-        load_options=build(LoadOptions, asdict(recipe.load_options)),
     )

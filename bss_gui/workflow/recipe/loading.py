@@ -6,8 +6,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.fit import Check
 from bss_gui.core.load_options import AmbiguousInput, MissingSeries
 from bss_gui.core.progress import Progress, silent
 from bss_gui.io.discovery.finding import find

@@ -1,14 +1,12 @@
 """Finding a recipe's sources among those of a new fit, so that names and order carry over."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from bss_gui.core.axis import ChannelAxis
-from bss_gui.core.fit import Check, Model
+from bss_gui.core.check import Check
 from bss_gui.core.result import Result
-from bss_gui.methods.models.kernel import AffineModel, KernelModel
-from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.scoring import best_pairs, correlations
 from bss_gui.workflow.recipe.file import Recipe
 
@@ -70,16 +68,6 @@ def match_check(recipe: Recipe, found: list[Match] | None) -> Check:
     return Check(
         TOPIC, "good", f"Every source matches the recipe's (similarity {least:.3f} or more)."
     )
-
-
-def reordered(model: Model, order: list[int]) -> Model:
-    if isinstance(model, KernelModel):
-        return model.only(np.array(order))
-    if isinstance(model, AffineModel):
-        unmixing = replace(model.unmixing, matrix=model.unmixing.matrix[order])
-        return AffineModel(unmixing, model.signatures[:, order])
-    assert isinstance(model, NonNegativeModel)
-    return replace(model, mixing=model.mixing[:, order])
 
 
 def _on_axis(

@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Check
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.result import Result
 from bss_gui.workflow.given_data import as_dataset
 from bss_gui.workflow.loading import PathName, named_paths
 from bss_gui.workflow.recipe.file import Recipe, read_recipe
 from bss_gui.workflow.recipe.loading import load_for, series_checks
-from bss_gui.workflow.recipe.matching import match_check, matches, reordered
+from bss_gui.workflow.recipe.matching import match_check, matches
 from bss_gui.workflow.separation import adjust, separate
 from bss_gui.workflow.settings import complete
-from bss_gui.workflow.storage.codecs import to_record
 from bss_gui.workflow.storage.fingerprint import hash_of
 from bss_gui.workflow.storage.packing import to_inline
+from bss_gui.workflow.storage.schema.models import MODEL
 
 AXIS_TOLERANCE = 0.05  # Of the largest channel time.
 
@@ -54,6 +54,8 @@ def run_recipe(
     keywords = {**recipe.settings, **settings}
     unchanged = complete(recipe.method, keywords) == recipe.settings
     exact = own and unchanged and mask is None and fit_mask is None
+    if own and unchanged:
+        keywords["corrections"] = recipe.corrections
     progress = part(progress, 0.05, 1)
     if fixed or (exact and recipe.adjusted):
         if settings.get("n_sources") not in (None, recipe.model.n_sources):
@@ -66,7 +68,9 @@ def run_recipe(
         if not exact and "n_sources" not in settings:
             keywords["n_sources"] = recipe.model.n_sources
         fitted = separate(data, recipe.method, progress=part(progress, 0, 0.8), **masks, **keywords)
-        result = (_repeated if exact else _matched)(fitted, recipe, part(progress, 0.8, 1))
+        result = (
+            _repeated(fitted, recipe, part(progress, 0.8, 1)) if exact else _matched(fitted, recipe)
+        )
     return replace(result, checks=remarks + result.checks)
 
 
@@ -94,23 +98,19 @@ def _masks(
 
 def _repeated(fitted: Result, recipe: Recipe, progress: Progress) -> Result:
     """Fitting again gives the same checks, but another computer may round to another model."""
-    if to_record(fitted.fit.model, to_inline) == to_record(recipe.model, to_inline):
+    if MODEL.write(fitted.fit.model, to_inline) == MODEL.write(recipe.model, to_inline):
         return _labelled(fitted, recipe)
     finding = "A fresh fit was not identical to the recipe's, so its saved model was applied."
     saved = adjust(fitted, recipe.model, progress=progress)
     return _labelled(saved, recipe, Check("Recipe", "note", finding))
 
 
-def _matched(fitted: Result, recipe: Recipe, progress: Progress) -> Result:
+def _matched(fitted: Result, recipe: Recipe) -> Result:
     found = matches(recipe, fitted)
     check = match_check(recipe, found)
     if found is None:
         return replace(fitted, checks=(check, *fitted.checks))
-    order = [match.source for match in found]
-    if order != sorted(order):
-        moved = adjust(fitted, reordered(fitted.fit.model, order), progress=progress)
-        fitted = replace(moved, fit=replace(moved.fit, summary=fitted.fit.summary), adjusted=False)
-    return _labelled(fitted, recipe, check)
+    return _labelled(fitted.reordered([match.source for match in found]), recipe, check)
 
 
 def _labelled(result: Result, recipe: Recipe, *checks: Check) -> Result:

@@ -1,4 +1,4 @@
-"""Line charts as inline SVG."""
+"""ChartLine charts as inline SVG."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ TRACE_COLUMNS = 800
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class ChartLine:
     y: np.ndarray
     colour: str
     dots: bool = False
@@ -23,7 +23,7 @@ class Line:
 
 def chart(
     x: np.ndarray,
-    lines: Sequence[Line],
+    lines: Sequence[ChartLine],
     x_label: str,
     y_label: str,
     *,
@@ -107,7 +107,7 @@ class _Scale:
         return [step * i for i in range(first, last + 1)]
 
 
-def _drawn(line: Line, x: np.ndarray, up: _Scale, order: np.ndarray) -> list[str]:
+def _drawn(line: ChartLine, x: np.ndarray, up: _Scale, order: np.ndarray) -> list[str]:
     parts, y = [], up(line.y[order])
     known = np.isfinite(y)
     if line.band is not None:

@@ -8,9 +8,9 @@ from string import Template
 
 import numpy as np
 
+from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Check
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.core.resources import shipped
@@ -25,7 +25,7 @@ from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.measure import region_table
 from bss_gui.workflow.measure.curves import Cell, Table, numbers_table, source_curves
 from bss_gui.workflow.report import wording
-from bss_gui.workflow.report.charts import Line, chart
+from bss_gui.workflow.report.charts import ChartLine, chart
 from bss_gui.workflow.report.pictures import map_figures, trace_figures
 from bss_gui.workflow.storage.fingerprint import fingerprint, shareable_options
 from bss_gui.workflow.storage.saved_files import versions
@@ -68,7 +68,7 @@ def _page(workspace: Workspace, run: Run, progress: Progress) -> str:
         score=_score(workspace.reference, result),
         regions=_regions(workspace, result, part(progress, 0.5, 0.8)),
         methods=escape(wording.methods_paragraph(result)),
-        citations=_each("li", wording.citations(result.method)),
+        citations=_each("li", METHODS[result.method].citations),
         settings=_facts(wording.setting_facts(result)),
         data=_facts(_data_facts(result, part(progress, 0.8, 1))),
         versions=_facts(versions().items()),
@@ -82,10 +82,10 @@ def _signatures(result: Result, shown: list[int]) -> str:
     spread, lines = result.repeatability, []
     for i in shown:
         band = (spread.low[:, i], spread.high[:, i]) if spread else None
-        lines.append(Line(curves.signatures[:, i], result.colours[i], band=band))
+        lines.append(ChartLine(curves.signatures[:, i], result.colours[i], band=band))
     note = "Lines are signatures."
-    if result.method == "camns":
-        lines += [Line(curves.measured_to_scale[:, i], result.colours[i], True) for i in shown]
+    if result.fit.model.gives_amounts:
+        lines += [ChartLine(curves.measured_to_scale[:, i], result.colours[i], True) for i in shown]
         note += " Dots are the mean measured curve where that source dominates, scaled to match."
     if spread:
         note += " Bands show how far a signature moves when the pixels and the mask are varied."
@@ -117,13 +117,15 @@ def _regions(workspace: Workspace, result: Result, progress: Progress) -> str:
     ]
     parts = [_table(([*header[:first], "Source", "Mean", "SD", "Share (%)"], long))]
     if not data.is_signal:
-        lines = [Line(v.curve, region.colour) for v, region in zip(values, regions, strict=True)]
+        lines = [
+            ChartLine(v.curve, region.colour) for v, region in zip(values, regions, strict=True)
+        ]
         parts.append(_key([(region.name, region.colour) for region in regions]))
         parts.append(_channel_chart(region_table.curve_data(data, result), lines, "Mean signal"))
     return f"<section><h2>Regions</h2>{''.join(parts)}</section>"
 
 
-def _channel_chart(data: Dataset, lines: Sequence[Line], y_label: str) -> str:
+def _channel_chart(data: Dataset, lines: Sequence[ChartLine], y_label: str) -> str:
     if data.axis:
         return chart(np.array(data.axis.values, float), lines, data.axis.label, y_label)
     names = data.channel_names
@@ -142,8 +144,6 @@ def _score(reference: np.ndarray | None, result: Result) -> str:
 
 def _data_facts(result: Result, progress: Progress) -> wording.Facts:
     facts, found = wording.data_facts(result.data), fingerprint(result.data, progress)
-    if found.file_names:
-        facts.append(("Files", wording.shortened(found.file_names, 6)))
     options = shareable_options(result.data)
     for item in declared(LoadOptions):
         if (value := getattr(options, item.name)) is not None and item.name != "channel_times":

@@ -10,33 +10,6 @@ from bss_gui.workflow.storage.saved_files import versions
 
 Facts = list[tuple[str, str]]
 
-_CAMNS_PAPERS = (
-    "T.-H. Chan, W.-K. Ma, C.-Y. Chi and Y. Wang. A convex analysis based criterion for blind "
-    "separation of non-negative sources. IEEE International Conference on Acoustics, Speech and "
-    "Signal Processing, 2007.",
-    "T.-H. Chan, W.-K. Ma, C.-Y. Chi and Y. Wang. A convex analysis framework for blind separation "
-    "of non-negative sources. IEEE Transactions on Signal Processing 56(10), 5120–5134, 2008.",
-)
-_MCCA_PAPERS = (
-    "H.-G. Yu, G.-M. Huang and J. Gao. Nonlinear blind source separation using kernel multi-set "
-    "canonical correlation analysis. International Journal of Computer Network and Information "
-    "Security 2(1), 2010.",
-)
-_DESCRIPTIONS = {
-    "camns": ("convex analysis of mixtures of non-negative sources (CAMNS) [1, 2]", _CAMNS_PAPERS),
-    "kernel-mcca": ("kernel multi-set canonical correlation analysis (MCCA) [1]", _MCCA_PAPERS),
-    "mcca": ("linear multi-set canonical correlation analysis (MCCA) [1]", _MCCA_PAPERS),
-}
-_WAYS = {
-    "exact": "In an extension of the published method, the signatures were found exactly, as a "
-    "simplex among the non-negative images.",
-    "soft faces": "In an extension of the published method, the signatures were found from a "
-    "simplex whose faces give way to noise (soft faces).",
-    "pure regions": "In an extension of the published method, the signatures were taken as the "
-    "mean curves of those clusters whose mixtures best rebuild the rest (pure regions).",
-    "as in the paper": "The signatures were found by the published search for extreme points.",
-}
-
 
 def grid_text(data: Dataset) -> str:
     if data.is_signal:
@@ -77,17 +50,13 @@ def setting_facts(result: Result) -> Facts:
     return [("Method", METHODS[result.method].label), *facts]
 
 
-def citations(method: str) -> tuple[str, ...]:
-    return _DESCRIPTIONS[method][1]
-
-
 def methods_paragraph(result: Result) -> str:
     data, settings = result.data, result.settings
     program = next(" ".join(pair) for pair in versions().items())
     sentences = [
         f"The data ({counted(data.n_channels, 'channel')} of {grid_text(data)}) were separated "
         f"into {counted(len(result.sources), 'source')} with {program}, by a method based on "
-        f"{_DESCRIPTIONS[result.method][0]}.",
+        f"{METHODS[result.method].description}.",
         *_preparation(result),
     ]
     if result.adjusted:
@@ -98,34 +67,16 @@ def methods_paragraph(result: Result) -> str:
             f"The number of sources was {counting}, and the model was "
             f"fitted on {_fitted_on(result)} with random seed {settings['seed']}."
         )
-        sentences.append(_model_found(result))
+        sentences.append(result.fit.account)
     if settings["denoise"]:
         sentences.append("Noise was reduced by total variation.")
-    if result.method == "camns":
+    if result.fit.model.gives_amounts:
         sentences.append("The sources were then solved by non-negative least squares.")
     if not result.adjusted:
-        sentences.append(
-            "Each signature was scaled to a peak of 1."
-            if result.method == "camns"
-            else "Each source was scaled to zero mean and unit variance on the fitted samples."
-        )
+        sentences.append(METHODS[result.method].scaling)
     if result.mask is not None:
         sentences.append("Sources were set to zero outside a mask.")
     return " ".join(filter(None, sentences))
-
-
-def _model_found(result: Result) -> str:
-    """It says what is not from the cited papers, since a reader will look for it there."""
-    name = result.fit.summary
-    if result.method == "camns":
-        return _WAYS.get(name, "")
-    if result.method == "mcca" or result.settings["variant"] == "paper":
-        return ""
-    refined = " Refinement maximised a likelihood of the sources' power in blocks and bands."
-    return (
-        "In an extension of the published method, candidate models were compared by the dependence "
-        f"left between their sources, and “{name}” was chosen." + refined * ("refined" in name)
-    )
 
 
 def _preparation(result: Result) -> list[str]:

@@ -8,14 +8,14 @@ import numpy as np
 
 from bss_gui.core.progress import Progress, nth_part
 from bss_gui.workflow.storage import saved_files
-from bss_gui.workflow.storage.codecs import from_record, to_record
+from bss_gui.workflow.storage.codecs import Codec
 from bss_gui.workflow.storage.packing import layout_of, packed, packed_size, unpacked
 
 RECORD = "project.json"
 BLOCK_BYTES = 1 << 21
 
 
-def write_archive(file: IO[bytes], value: Any, progress: Progress) -> None:
+def write_archive(file: IO[bytes], schema: Codec, value: Any, progress: Progress) -> None:
     """An array that is used in several places is stored once."""
     members: dict[int, tuple[str, np.ndarray]] = {}
 
@@ -23,7 +23,7 @@ def write_archive(file: IO[bytes], value: Any, progress: Progress) -> None:
         name, _ = members.setdefault(id(array), (f"arrays/{len(members)}", array))
         return layout_of(array) | {"member": name}
 
-    record = saved_files.heading("project") | to_record(value, put)
+    record = saved_files.heading("project") | schema.write(value, put)
     with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(RECORD, json.dumps(record, indent=1))
         for done, (name, array) in enumerate(members.values()):
@@ -37,7 +37,7 @@ def write_archive(file: IO[bytes], value: Any, progress: Progress) -> None:
                     member.write(content[start : start + BLOCK_BYTES].data)
 
 
-def read_archive(file: IO[bytes], kind: type, progress: Progress) -> Any:
+def read_archive(file: IO[bytes], schema: Codec, progress: Progress) -> Any:
     arrays: dict[str, np.ndarray] = {}
 
     def get(layout: dict[str, Any]) -> np.ndarray:
@@ -57,4 +57,4 @@ def read_archive(file: IO[bytes], kind: type, progress: Progress) -> Any:
     with ZipFile(file) as archive:
         with archive.open(RECORD) as member:
             record = json.loads(member.read(saved_files.MAX_JSON_BYTES))
-        return from_record(kind, saved_files.body_of(record, "project"), get)
+        return schema.read(saved_files.body_of(record, "project"), get)

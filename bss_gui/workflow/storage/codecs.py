@@ -1,91 +1,103 @@
-"""Frozen dataclasses as plain JSON values, and back.
+"""The pieces that the saved format is written in.
 
-Reading follows the declared type of each field, so a file cannot choose what is built, except
-among the models listed here and the fits that the methods return.
+A codec turns a value into plain JSON and back. Reading builds only what the schema names, and a
+record that does not fit raises TypeError, ValueError or LookupError.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass
-from functools import cache
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from bss_gui.core.fit import Fit, Model
-from bss_gui.methods.models.kernel import AffineModel, KernelModel
-from bss_gui.methods.models.non_negative import NonNegativeModel
-from bss_gui.methods.registry import METHODS
-
-MODELS = (NonNegativeModel, AffineModel, KernelModel)
-
-_hints = cache(get_type_hints)
+Arrays = Callable[[Any], Any]
+"""Stores an array and returns its record or, when reading, does the reverse."""
 
 
-def to_record(value: Any, put_array: Callable[[np.ndarray], dict[str, Any]]) -> Any:
-    if isinstance(value, np.ndarray):
-        return put_array(value)
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, tuple | list):
-        return [to_record(item, put_array) for item in value]
+@dataclass(frozen=True)
+class Codec:
+    write: Callable[[Any, Arrays], Any]
+    read: Callable[[Any, Arrays], Any]
+    attribute: str | None = None
+
+    def held_in(self, attribute: str) -> "Codec":
+        """For a key of a `record` whose attribute has another name. Keys are never renamed."""
+        return replace(self, attribute=attribute)
+
+
+def _expect(kind: type, saved: Any) -> Any:
+    if type(saved) is not kind:
+        raise TypeError(f"expected {kind.__name__}, found {type(saved).__name__}")
+    return saved
+
+
+def _plain(kind: type) -> Codec:
+    return Codec(lambda value, _: kind(value), lambda saved, _: _expect(kind, saved))
+
+
+def _as_json(value: Any, arrays: Arrays) -> Any:
     if isinstance(value, Mapping):
-        return {name: to_record(item, put_array) for name, item in value.items()}
-    if is_dataclass(value):
-        named = {"class": type(value).__name__} if isinstance(value, (*MODELS, Fit)) else {}
-        own = {item.name: getattr(value, item.name) for item in fields(value) if item.init}
-        return to_record(named | own, put_array)
-    return value
+        return {name: _as_json(item, arrays) for name, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_as_json(item, arrays) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
 
 
-def from_record(kind: Any, record: Any, get_array: Callable[[Any], np.ndarray]) -> Any:
-    """The value of type `kind`. A record that does not fit raises TypeError or ValueError."""
-    origin, options = get_origin(kind), get_args(kind)
-    if origin in (UnionType, Union):
-        return _one_of(options, record, get_array)
-    if origin is tuple:
-        items = _expect(list, record)
-        kinds = options[:1] * len(items) if options[-1] is ... else options
-        return tuple(from_record(*pair, get_array) for pair in zip(kinds, items, strict=True))
-    if origin is Mapping:
-        return dict(_expect(dict, record))
-    if origin is Literal:
-        return options[options.index(record)]
-    if kind is np.ndarray:
-        return get_array(_expect(dict, record))
-    if kind is Model or is_dataclass(kind):
-        return _instance(kind, dict(_expect(dict, record)), get_array)
-    if kind is float and type(record) is int:
-        return float(record)
-    return _expect(kind, record)
+TEXT, WHOLE, FLAG = _plain(str), _plain(int), _plain(bool)
+NUMBER = Codec(
+    lambda value, _: float(value),
+    lambda saved, _: float(saved) if type(saved) is int else _expect(float, saved),
+)
+ARRAY = Codec(lambda value, put: put(value), lambda saved, get: get(_expect(dict, saved)))
+# Plain values by name, such as settings, whose names are public and whose reader checks them.
+KEYWORDS = Codec(_as_json, lambda saved, _: dict(_expect(dict, saved)))
 
 
-def _one_of(kinds: tuple[Any, ...], record: Any, get_array: Callable[[Any], np.ndarray]) -> Any:
-    for kind in kinds[:-1]:
-        try:
-            return from_record(kind, record, get_array)
-        except TypeError:
-            continue
-    return from_record(kinds[-1], record, get_array)
+def one_of(*words: str) -> Codec:
+    return Codec(TEXT.write, lambda saved, _: words[words.index(saved)])
 
 
-def _instance(kind: Any, record: dict[str, Any], get_array: Callable[[Any], np.ndarray]) -> Any:
-    name = record.pop("class", kind.__name__)
-    made = next((option for option in _classes(kind) if option.__name__ == name), None)
-    if made is None:
-        raise TypeError(f"{name!r} is no {kind.__name__}")
-    hints = _hints(made)
-    return made(**{key: from_record(hints[key], item, get_array) for key, item in record.items()})
+def optional(codec: Codec) -> Codec:
+    return Codec(
+        lambda value, put: None if value is None else codec.write(value, put),
+        lambda saved, get: None if saved is None else codec.read(saved, get),
+    )
 
 
-@cache
-def _classes(kind: Any) -> tuple[type, ...]:
-    if kind is Fit:
-        return Fit, *(_hints(method.fitting.fit)["return"] for method in METHODS.values())
-    return MODELS if kind is Model else (kind,)
+def listed(codec: Codec) -> Codec:
+    """A tuple."""
+    return Codec(
+        lambda values, put: [codec.write(value, put) for value in values],
+        lambda saved, get: tuple(codec.read(item, get) for item in _expect(list, saved)),
+    )
 
 
-def _expect(kind: type, record: Any) -> Any:
-    if type(record) is not kind:
-        raise TypeError(f"expected {kind.__name__}, found {type(record).__name__}")
-    return record
+def named(codec: Codec) -> Codec:
+    """A dictionary with text for keys."""
+    return Codec(
+        lambda values, put: {name: codec.write(value, put) for name, value in values.items()},
+        lambda saved, get: {name: codec.read(v, get) for name, v in _expect(dict, saved).items()},
+    )
+
+
+def record(make: Callable[..., Any], /, **keys: Codec) -> Codec:
+    """An object with these keys. One that a file lacks takes the default of `make`."""
+
+    def write(value: Any, put: Arrays) -> dict[str, Any]:
+        return {k: c.write(getattr(value, c.attribute or k), put) for k, c in keys.items()}
+
+    def read(saved: Any, get: Arrays) -> Any:
+        items = _expect(dict, saved).items()
+        return make(**{keys[k].attribute or k: keys[k].read(item, get) for k, item in items})
+
+    return Codec(write, read)
+
+
+def tagged(kinds: Mapping[str, Codec]) -> Codec:
+    """One of several records, told apart by the value's `tag`, which is saved as "kind"."""
+
+    def read(saved: Any, get: Arrays) -> Any:
+        rest = dict(_expect(dict, saved))
+        return kinds[rest.pop("kind")].read(rest, get)
+
+    return Codec(lambda value, put: {"kind": value.tag} | kinds[value.tag].write(value, put), read)

@@ -26,23 +26,22 @@ class Fingerprint:
     shape: tuple[int, ...]  # Channels, then the grid.
     format: str = ""
     file_count: int = 0
-    file_names: tuple[str, ...] = ()
     series: tuple[str, ...] = ()  # The aliases of DICOM series.
 
 
 def fingerprint(data: Dataset, progress: Progress = silent) -> Fingerprint:
     origin = data.origin
-    names = () if origin.format in SCANNER_FORMATS else tuple(file.name for file in origin.files)
     digest, series = hash_of(data, progress), tuple(origin.series.values())
-    return Fingerprint(digest, data.stored.shape, origin.format, len(origin.files), names, series)
+    return Fingerprint(digest, data.stored.shape, origin.format, len(origin.files), series)
 
 
 def shareable_options(data: Dataset) -> LoadOptions:
-    """How the data was opened. A series named by its folder, or by a scanner, becomes a hash."""
+    """How the data was opened. A series that is named, and not numbered, becomes a hash."""
     options = data.origin.options
-    public = r"[\d.]+" if data.origin.format in SCANNER_FORMATS else r"[^/]*"
+    is_numbered = data.origin.format in SCANNER_FORMATS
     series = options.series and tuple(
-        key if re.fullmatch(public, key) else veiled(key) for key in options.series
+        key if is_numbered and re.fullmatch(r"[\d.]+", key) else veiled(key)
+        for key in options.series
     )
     return replace(options, series=series)
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from bss_gui.core import limits
 
+MOST_READABLE_VALUES = 20_000
+
 
 def layout_of(array: np.ndarray) -> dict[str, Any]:
     # Sums round differently in another memory order, and maps must come back to the last bit.
@@ -42,7 +44,7 @@ def unpacked(layout: dict[str, Any], content: np.ndarray) -> np.ndarray:
 
 def to_inline(array: np.ndarray) -> dict[str, Any]:
     """An array within JSON: numbers that can be read by eye, or else compressed bytes."""
-    if array.dtype != bool and array.size and np.isfinite(array).all():
+    if array.dtype != bool and 0 < array.size <= MOST_READABLE_VALUES and np.isfinite(array).all():
         return layout_of(array) | {"values": array.tolist()}
     return layout_of(array) | {"zlib": b64encode(zlib.compress(packed(array).data)).decode()}
 
@@ -50,7 +52,7 @@ def to_inline(array: np.ndarray) -> dict[str, Any]:
 def from_inline(record: dict[str, Any]) -> np.ndarray:
     size = packed_size(record)
     if "values" not in record:
-        limits.check_count(math.prod(record["shape"]), limits.MAX_SAMPLES, "samples in a mask")
+        limits.check_count(math.prod(record["shape"]), limits.MAX_SAMPLES, "values in an array")
         content = zlib.decompressobj().decompress(b64decode(record["zlib"]), size + 1)
         return unpacked(record, np.frombuffer(content, np.uint8).copy())
     array = np.array(record["values"], record["type"], order=record["order"])

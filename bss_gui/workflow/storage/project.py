@@ -3,18 +3,17 @@
 A project holds models, not maps: they are solved again on opening, which keeps saving quick.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Check, Fit, Repeatability
-from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build
@@ -28,50 +27,16 @@ from bss_gui.workflow.storage.archive import read_archive, write_archive
 from bss_gui.workflow.storage.project_data import (
     DataChanged,
     DataMissing,
-    SavedData,
     embedded_data,
     find_data,
     saved_data,
 )
-from bss_gui.workflow.workspace import Region, Run, Workspace
+from bss_gui.workflow.storage.schema.project import PROJECT, SavedResult, SavedRun, SavedWorkspace
+from bss_gui.workflow.workspace import Run, Workspace
 
 __all__ = ["SUFFIX", "DataChanged", "DataMissing", "open_project", "save_project"]
 
 SUFFIX = ".bssproj"
-
-
-@dataclass(frozen=True, eq=False)
-class SavedResult:
-    method: str
-    settings: Mapping[str, Any]
-    names: tuple[str, ...]
-    colours: tuple[str, ...]
-    adjusted: bool
-    checks: tuple[Check, ...]
-    mask: np.ndarray | None
-    fit_mask: np.ndarray | None
-    fit: Fit
-    repeatability: Repeatability | None
-
-
-@dataclass(frozen=True, eq=False)
-class SavedRun:
-    number: int
-    hidden: tuple[int, ...]
-    result: SavedResult
-
-
-@dataclass(frozen=True, eq=False)
-class SavedWorkspace:
-    data: SavedData
-    method: str
-    settings: Mapping[str, Any]
-    mask: np.ndarray | None
-    regions: tuple[Region, ...]
-    fit_range: tuple[int, int] | None
-    runs: tuple[SavedRun, ...]
-    current: int | None
-    reference: np.ndarray | None
 
 
 def save_project(
@@ -87,7 +52,7 @@ def save_project(
     data = saved_data(workspace.data, path.parent, part(progress, 0, 0.5))
     saved = SavedWorkspace(**_fields(SavedWorkspace, workspace, data=data, runs=runs))
     with replacing(path) as temporary, temporary.open("wb") as file:
-        write_archive(file, saved, part(progress, 0.5, 1))
+        write_archive(file, PROJECT, saved, part(progress, 0.5, 1))
 
 
 def open_project(
@@ -104,7 +69,7 @@ def open_project(
     """
     path = Path(path)
     with saved_files.reading(path, "project"), path.open("rb") as file:
-        saved = _checked(read_archive(file, SavedWorkspace, part(progress, 0, 0.1)))
+        saved = _checked(read_archive(file, PROJECT, part(progress, 0, 0.1)))
         data, unchanged = embedded_data(saved.data), True
     if data is None:
         data, unchanged = find_data(saved.data, path.parent, data_paths, part(progress, 0.1, 0.5))
@@ -131,23 +96,30 @@ def _solved(runs: Sequence[SavedRun], data: Dataset, progress: Progress) -> tupl
     from bss_gui.methods.maps import solve_maps
     from bss_gui.methods.preparation.steps import prepare
 
-    prepared: dict[Preparation, Dataset] = {}
+    shared: dict[object, tuple[Dataset, Corrections]] = {}
     solved = []
     for done, run in enumerate(runs):
         step, saved = nth_part(progress, done, len(runs)), run.result
         preparation = build(Preparation, saved.settings)
-        key = replace(preparation, denoise=False)
-        if key not in prepared:
-            prepared[key], _ = prepare(data, preparation, part(step, 0, 0.5))
+        # An array that several runs use is read once, so runs that were prepared alike share it.
+        arrays = vars(saved.corrections).values() if saved.corrections else ()
+        key = (
+            replace(preparation, denoise=False),
+            *(id(a) if isinstance(a, np.ndarray) else None for a in arrays),
+        )
+        if key not in shared:
+            shared[key] = prepare(data, preparation, part(step, 0, 0.5), saved.corrections)
+        prepared, corrections = shared[key]
         sources = solve_maps(
             saved.fit.model,
-            prepared[key],
+            prepared,
             mask=saved.mask,
             denoise=preparation.denoise,
             progress=part(step, 0.5, 1),
         )
         kept = _fields(SavedResult, saved, settings=complete(saved.method, saved.settings))
-        result = Result(sources=sources, data=data, prepared=prepared[key], **kept)
+        kept["corrections"] = saved.corrections or corrections
+        result = Result(sources=sources, data=data, prepared=prepared, **kept)
         solved.append(Run(run.number, result, run.hidden))
     return tuple(solved)
 
@@ -157,6 +129,8 @@ def _checked(saved: SavedWorkspace) -> SavedWorkspace:
     data, grid = saved.data, saved.data.shape[1:]
     method_named(saved.method)
     data.check()
+    if saved.fit_range is not None and len(saved.fit_range) != 2:
+        raise ValueError("the range to fit on has no start and stop")
     saved_files.check_masks([saved.mask, *(region.voxels for region in saved.regions)], grid)
     saved_files.check_colours([region.colour for region in saved.regions])
     if saved.reference is not None and saved.reference.shape[1:] != grid:
@@ -170,6 +144,5 @@ def _checked(saved: SavedWorkspace) -> SavedWorkspace:
         raise BssError(f"It has a setting, {min(unknown)!r}, that this version does not know.")
     return replace(
         saved,
-        data=replace(data, load_options=build(LoadOptions, asdict(data.load_options))),
         settings={name: known[name].checked(value) for name, value in saved.settings.items()},
     )

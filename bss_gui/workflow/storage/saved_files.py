@@ -15,10 +15,11 @@ import bss_gui
 from bss_gui.core import limits
 from bss_gui.core.axis import AXIS_LABELS, ChannelAxis
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Model
+from bss_gui.core.model import Model
 from bss_gui.methods.registry import method_named
+from bss_gui.workflow.storage.migrations import migrated
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_JSON_BYTES = 1 << 27
 # What json, zipfile, numpy and our own checks raise for content that makes no sense.
 _DAMAGE = (
@@ -43,13 +44,14 @@ def heading(kind: str) -> dict[str, Any]:
 
 
 def body_of(record: Any, kind: str) -> dict[str, Any]:
-    """What follows the heading, if this version of the program can read it."""
+    """What follows the heading, brought up to the current format."""
     if record["format"] != f"bss-gui {kind}":
         raise ValueError(f"it is not a {kind}")
     if record["format_version"] > FORMAT_VERSION:
         raise BssError("It was saved by a newer BSS GUI. Update the program to open it.")
     own = heading(kind)
-    return {name: value for name, value in record.items() if name not in own}
+    body = {name: value for name, value in record.items() if name not in own}
+    return migrated(body, kind, record["format_version"])
 
 
 @contextmanager
@@ -84,7 +86,7 @@ def check_masks(masks: Sequence[np.ndarray | None], grid: tuple[int, ...]) -> No
 
 def check_model(model: Model, method: str, names: Sequence[str], colours: Sequence[str]) -> None:
     """Try a model from a file, so that one whose parts do not agree fails here and not in use."""
-    if f".{method_named(method).package}." not in type(model).__module__:
+    if not method_named(method).can_return(model):
         raise ValueError("the model belongs to another method")
     limits.check_count(model.n_sources, limits.MAX_CHANNELS, "sources")
     with np.errstate(all="ignore"):

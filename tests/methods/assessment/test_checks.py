@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.methods.camns.fitting import adopt
-from bss_gui.methods.camns.repeatability import repeatability
+from bss_gui.methods.camns.fitting import adopt, solve
 from bss_gui.methods.camns.settings import CamnsSettings
 from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.repeatability import repeatability
 from tests.methods.camns.mixtures import bands, blobs, check, mixed, separated
 
 
@@ -41,7 +41,7 @@ def test_near_duplicate_signatures_are_named(rng):
     data = Dataset(np.tensordot(mixing, blobs(rng, 3), 1))
     duplicate = check(adopt(data, NonNegativeModel(mixing)), "Distinct")
     assert duplicate.level == "warning"
-    assert "Sources 2 and 3" in duplicate.finding
+    assert "Source 2 and Source 3" in duplicate.finding
 
 
 def test_adopted_signatures_are_kept_and_their_defining_samples_are_pure(rng):
@@ -63,7 +63,7 @@ def test_wrong_signatures_are_noticed(rng):
 def test_repeatability_tells_real_sources_from_made_up_ones(rng, n, level):
     values = mixed(rng, blobs(rng, 3, (40, 40), 2), noise=0.1)
     found, _ = separated(values, n)
-    varied = repeatability(Dataset(values), found, CamnsSettings())
+    varied = repeatability(Dataset(values), found, solve, CamnsSettings())
     assert varied.check.level == level
     assert (varied.low <= found.model.mixing).all() and (found.model.mixing <= varied.high).all()
     assert ((varied.high - varied.low).max() < 0.05) == (level == "good")

@@ -10,9 +10,9 @@ from bss_gui.methods.mcca.components import pick_sources
 from bss_gui.methods.mcca.dependence import lost_share, roughening
 from bss_gui.methods.mcca.likelihood import cofactors_of, kernel_likelihood
 from bss_gui.methods.mcca.mixtures import sample_mixtures
-from bss_gui.methods.mcca.outcome import Candidate
+from bss_gui.methods.mcca.trial import Trial
 from bss_gui.methods.models import kernel_functions
-from bss_gui.methods.models.kernel import AffineModel, Projection
+from bss_gui.methods.models.affine import AffineMap, AffineModel
 from tests.methods.mcca.mixes import resonators, saturated
 
 CENTRES = np.array([[0.5, -1], [2, 0.3], [0, 0]])
@@ -29,7 +29,7 @@ def test_the_gaussian_kernel_is_the_textbook_one(rng):
     [
         kernel_functions.gaussian(CENTRES, 0.7),
         kernel_functions.polynomial(CENTRES, 0.7, 4),
-        kernels.Kernel("additive", CENTRES, np.arange(3.0)),
+        kernel_functions.Kernel("additive", CENTRES, np.arange(3.0)),
     ],
 )
 def test_slopes_are_the_derivatives_of_the_features(rng, kernel):
@@ -86,10 +86,10 @@ def test_a_harmonic_loses_the_mixtures_and_a_rising_curve_does_not(rng):
     ],
 )
 def test_a_freer_model_must_be_clearly_better(scores, folding, expected):
-    model = AffineModel(Projection(np.zeros(2), np.eye(2)), np.eye(2))
+    model = AffineModel(AffineMap(np.zeros(2), np.eye(2)), np.eye(2))
     families = choice.LINEAR, choice.LINEAR, choice.SENSOR, choice.KERNEL
     candidates = [
-        Candidate(str(i), model, families[i], score, i == folding, worst_pair=score)
+        Trial(str(i), model, families[i], score, i == folding, worst_pair=score)
         for i, score in enumerate(scores)
     ]
     assert choice.choose(candidates) == expected

@@ -8,10 +8,10 @@ from bss_gui.methods.polytope.alpha_space import (
     MOST_PIXELS,
     AlphaSpace,
     region_curve,
-    spread_positions,
 )
 from bss_gui.methods.polytope.faces import feasible_polytope
 from bss_gui.methods.polytope.projection import projection_of
+from bss_gui.methods.sampling.even import spread_positions
 
 pytestmark = pytest.mark.filterwarnings("error")
 

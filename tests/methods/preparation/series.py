@@ -15,7 +15,8 @@ from bss_gui.methods.preparation.steps import prepare
 
 def prepared(data, progress=silent, **settings):
     data = data if isinstance(data, Dataset) else Dataset(data)
-    return prepare(data, Preparation(**settings), progress)
+    data, corrections = prepare(data, Preparation(**settings), progress)
+    return data, corrections.checks
 
 
 @cache

@@ -39,7 +39,7 @@ def endless_run(monkeypatch):
             progress(0.5, "Working")
             time.sleep(0.002)
 
-    monkeypatch.setattr(separation, "prepare", lambda data, _, progress: endless(progress=progress))
+    monkeypatch.setattr(separation, "prepare", lambda *given: endless(progress=given[2]))
     return begun
 
 

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from bss_gui.ui.views import region_values
 from bss_gui.ui.views.region_values import RegionValuesView
-from bss_gui.workflow.workspace import Region, Workspace
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.workspace import Workspace
 from tests.ui.views.curve_scenes import (
     CURVES,
     caught_up,

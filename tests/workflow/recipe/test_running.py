@@ -12,7 +12,6 @@ from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.registry import METHODS
 from bss_gui.methods.scoring import correlations
 from bss_gui.workflow.recipe.file import recipe_of, recipe_text
-from bss_gui.workflow.recipe.matching import reordered
 from bss_gui.workflow.storage import fingerprint
 from tests.workflow import studies
 from tests.workflow.studies import NAMES, SIGNATURES, left_half, mixtures, named_run
@@ -29,8 +28,8 @@ def warnings_of(result):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_recipe_repeats_a_run_exactly(method, tmp_path):
-    data = Dataset(mixtures()) if method == "camns" else studies.tones()
-    mask = left_half() if method == "camns" else np.arange(data.n_samples) > 300
+    data = Dataset(mixtures()) if METHODS[method].gives_amounts else studies.tones()
+    mask = left_half() if METHODS[method].gives_amounts else np.arange(data.n_samples) > 300
     first = bss_gui.separate(data, method, mask=mask, seed=5)
     again = bss_gui.run_recipe(saved(first, tmp_path), data)
     np.testing.assert_array_equal(again.sources, first.sources)
@@ -90,7 +89,7 @@ def test_signatures_are_matched_across_different_frame_times():
 @pytest.mark.parametrize("method", ["mcca", "kernel-mcca"])
 def test_signals_are_matched_too(method):
     first = bss_gui.separate(studies.tones(), method)
-    swapped = replace(recipe_of(first), model=reordered(first.fit.model, [1, 0]))
+    swapped = replace(recipe_of(first), model=first.fit.model.with_sources([1, 0]))
     data = studies.tones(1)
     refitted, fixed = (bss_gui.run_recipe(swapped, data, fixed=fixed) for fixed in (False, True))
     assert correlations(refitted.sources, fixed.sources).diagonal().min() > 0.95
@@ -126,7 +125,7 @@ def test_a_recipe_names_no_folder_and_no_scanner_file(tmp_path):
     studies.write_scan(tmp_path / "Doe" / "Poe" / "scan.nii", seed=1)
     first = named_run(bss_gui.load(tmp_path / "Doe", series="Roe/scan.nii"))
     text = recipe_text(first)
-    assert "scan.nii" in text
+    assert "scan.nii" not in text
     assert "Doe" not in text and "Roe" not in text
     again = bss_gui.run_recipe(saved(first, tmp_path), tmp_path / "Doe")
     np.testing.assert_array_equal(again.sources, first.sources)

@@ -9,12 +9,14 @@ import pytest
 
 import bss_gui
 from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset, Origin
-from bss_gui.core.fit import Check, Repeatability
+from bss_gui.core.fit import Repeatability
 from bss_gui.core.sample_axis import SampleAxis
+from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.report.charts import traces
 from bss_gui.workflow.report.wording import methods_paragraph
-from bss_gui.workflow.workspace import Region, Run, Workspace
+from bss_gui.workflow.workspace import Run, Workspace
 from tests.workflow import studies
 
 

@@ -9,11 +9,13 @@ import numpy as np
 import pytest
 
 import bss_gui
+from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError, Cancelled
-from bss_gui.core.fit import Check, Repeatability
+from bss_gui.core.fit import Repeatability
 from bss_gui.methods.registry import METHODS
+from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.storage.project import DataChanged, DataMissing, open_project, save_project
-from bss_gui.workflow.workspace import Region, Run, Workspace
+from bss_gui.workflow.workspace import Run, Workspace
 from tests.workflow import studies
 
 
@@ -73,7 +75,7 @@ def test_a_project_that_moved_alone_finds_its_data(workspace, project, tmp_path)
 
 @pytest.mark.parametrize("method", METHODS)
 def test_data_without_files_is_stored_inside(method, tmp_path):
-    data = bss_gui.example("perfusion") if method == "camns" else studies.tones()
+    data = bss_gui.example("perfusion") if METHODS[method].gives_amounts else studies.tones()
     runs = (Run(1, bss_gui.separate(data, method)),)
     span = (10, 2000) if data.is_signal else None
     workspace = Workspace(data, method, fit_range=span, runs=runs, current=1, reference=data.truth)

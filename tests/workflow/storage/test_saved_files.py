@@ -112,7 +112,7 @@ def test_cut_and_corrupted_projects_are_refused_or_unharmed(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "newer BSS GUI"),
+        ({"format_version": 99}, "newer BSS GUI"),
         ({"model": {"class": "Popen", "args": "true"}}, "damaged"),
         ({"colours": ['"><script>', "#000000", "#000000"]}, "damaged"),
         ({"settings": {"denoize": True}}, "no setting 'denoize'"),

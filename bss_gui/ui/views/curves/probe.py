@@ -3,7 +3,6 @@
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.methods.models.kernel import AffineModel
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.key import Curve
@@ -65,10 +64,10 @@ class ProbeView(Page):
         solved = np.moveaxis(result.sources, 0, -1)[at]
         amounts = model.apply(values[:, None])[:, 0] if trial else solved
         parts = (model.mixing * amounts).T
-        fit = parts.sum(0) + (model.unmixing.mean if isinstance(model, AffineModel) else 0)
+        fit = model.rebuild(amounts[:, None])[:, 0]
         self._columns += [("Fit", fit), *((result.names[i], parts[i]) for i in run.shown)]
         shares = shares_of(amounts[:, None], model.mixing)[:, 0]
-        stacked = not isinstance(model, AffineModel) and parts.min() >= -0.02 * parts.max()
+        stacked = model.gives_amounts and parts.min() >= -0.02 * parts.max()
         curves = [Curve("Fit", self.figure.theme.ink, fit), *_parts(run, parts, shares, stacked)]
         size = np.linalg.norm(values)
         if not 0 < size < np.inf:

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from bss_gui.core.fit import Model
+from bss_gui.core.model import Model
 from bss_gui.core.planes import Plane
 from bss_gui.core.result import Result
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPalette
 from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from bss_gui.methods.mcca.outcome import Candidate, MccaFit
+from bss_gui.core.fit import Candidate, Fit
 from bss_gui.ui.widgets.text import smaller
 
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -32,17 +32,17 @@ class CandidateList(QTreeWidget):
         self.setFixedWidth(self.fontMetrics().horizontalAdvance(widest) + 12)
         self.itemClicked.connect(self._choose)
 
-    def show_fit(self, fit: MccaFit) -> None:
+    def show_fit(self, fit: Fit) -> None:
         self.clear()
         for index, candidate in enumerate(fit.candidates):
             name = f"{candidate.name} {STAR}" if index == fit.chosen else candidate.name
-            figure = "folds" if candidate.folds else f"{candidate.dependence:.2f}"
+            figure = "folds" if candidate.ruled_out else f"{candidate.score:.2f}"
             item = QTreeWidgetItem(self, [name, figure])
             item.setTextAlignment(1, RIGHT)
             item.setSizeHint(0, QSize(0, self.fontMetrics().height() + 7))
             for column in (0, 1):
                 item.setToolTip(column, _verdict(candidate, index == fit.chosen))
-                if candidate.folds:
+                if candidate.ruled_out:
                     item.setForeground(
                         column, self.palette().brush(QPalette.ColorRole.PlaceholderText)
                     )
@@ -61,9 +61,9 @@ class CandidateList(QTreeWidget):
 
 
 def _verdict(candidate: Candidate, chosen: bool) -> str:
-    left = f"Leaves a dependence of {candidate.dependence:.2f} between its sources."
+    left = f"Leaves a dependence of {candidate.score:.2f} between its sources."
     if chosen:
         return f"{left}\nThe automatic choice: no freer model is clearly better."
-    if candidate.folds:
+    if candidate.ruled_out:
         return f"{left}\nRuled out: it gives the same sources for different mixtures."
     return f"{left}\nClick to use it."

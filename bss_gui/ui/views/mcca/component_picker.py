@@ -12,11 +12,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from bss_gui.core.fit import KernelComponents
 from bss_gui.core.limits import MAX_SOURCES
+from bss_gui.core.model import Model
 from bss_gui.core.planes import Plane
 from bss_gui.core.result import Result
-from bss_gui.methods.mcca.outcome import Components, MccaFit
-from bss_gui.methods.models.kernel import KernelModel
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.mcca.scatter import fitted_positions
 from bss_gui.ui.widgets.controls import column, row
@@ -53,9 +53,9 @@ class ComponentPicker(QWidget):
         Refresher(self, self._show_run, document.run_changed)
         Refresher(self, self._draw, document.view.slice_changed)
 
-    def _components(self) -> Components | None:
+    def _components(self) -> KernelComponents | None:
         fit = result.fit if (result := self._document.result) else None
-        return fit.components if isinstance(fit, MccaFit) else None
+        return fit.components if fit else None
 
     def _show_run(self) -> None:
         if (components := self._components()) is None:
@@ -94,7 +94,7 @@ class ComponentPicker(QWidget):
         self.use.setEnabled(0 < count <= MAX_SOURCES)
 
 
-def _traces(result: Result, model: KernelModel) -> np.ndarray:
+def _traces(result: Result, model: Model) -> np.ndarray:
     """The components over a stretch where the sources are active."""
     positions = fitted_positions(result, 200)
     loudness = np.abs(result.sources[:, positions]).min(0)
@@ -103,7 +103,7 @@ def _traces(result: Result, model: KernelModel) -> np.ndarray:
     return model.apply(result.prepared.samples(slice(start, start + TRACE_SAMPLES), float))
 
 
-def _images(result: Result, model: KernelModel, plane: Plane, side: int) -> np.ndarray:
+def _images(result: Result, model: Model, plane: Plane, side: int) -> np.ndarray:
     step = -(-max(plane.shape) // side)
     mixtures = plane.read(result.prepared, step=step)
     return model.apply(mixtures.reshape(len(mixtures), -1)).reshape(-1, *mixtures.shape[1:])

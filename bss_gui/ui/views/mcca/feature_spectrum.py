@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pyqtgraph as pg
 
-from bss_gui.methods.mcca.outcome import MccaFit
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.plot_parts import Dots, Line, tighten
 from bss_gui.ui.widgets.plots import Figure
@@ -33,11 +32,11 @@ class FeatureSpectrum(Figure):
 
     def _redraw(self) -> None:
         fit = result.fit if (result := self._document.result) else None
-        if not isinstance(fit, MccaFit) or fit.components is None:
+        if fit is None or fit.components is None:
             return
         components, theme = fit.components, self.theme
         heights = np.log10(np.maximum(components.feature_spectrum, FLOOR))
-        n_used = components.model.n_sources - len(components.model.whitening.matrix)
+        n_used = components.model.n_sources - fit.candidates[0].model.n_sources
         x = np.arange(1, len(heights) + 1)
         self._line.setData(x, heights, pen=theme.line, antialias=True)
         for dots, part, colour in (

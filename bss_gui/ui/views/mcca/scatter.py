@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from bss_gui.core.result import Result
-from bss_gui.methods.polytope.alpha_space import spread_positions
+from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.plot_parts import Dots
 from bss_gui.ui.widgets.controls import column, row

@@ -4,11 +4,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from bss_gui.core.fit import Fit, Model
-from bss_gui.core.progress import Progress
-from bss_gui.core.result import Result
-from bss_gui.methods.mcca.outcome import MccaFit
-from bss_gui.methods.registry import method_named
+from bss_gui.core.fit import Fit
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.mcca.candidate_list import KEY, CandidateList
 from bss_gui.ui.views.mcca.component_picker import ComponentPicker
@@ -42,7 +38,7 @@ class MccaView(Page):
 
     def _redraw(self) -> None:
         result = self.document.result
-        if result is None or not isinstance(fit := result.fit, MccaFit):
+        if result is None or (fit := result.fit).model.gives_amounts:
             self.say("Press Separate to see how the mixing is undone, and which models were tried.")
             return
         self.say("")
@@ -55,34 +51,28 @@ class MccaView(Page):
 
     def _use_candidate(self, index: int) -> None:
         result = self.document.result
-        if result and isinstance(fit := result.fit, MccaFit) and index < len(fit.candidates):
+        if result and index < len((fit := result.fit).candidates):
             candidate = fit.candidates[index]
-            self._switch(result, replace(fit, model=candidate.model, summary=candidate.name))
+            self._switch(replace(fit, model=candidate.model, summary=candidate.name))
 
     def _use_components(self, picked: tuple[int, ...]) -> None:
         result = self.document.result
-        if result and isinstance(fit := result.fit, MccaFit) and fit.components:
-            model = fit.components.model.only(list(picked))
+        if result and (fit := result.fit).components:
+            model = fit.components.model.with_sources(list(picked))
             summary = f"Components {', '.join(str(i + 1) for i in picked)}"
             components = replace(fit.components, picked=picked)
-            self._switch(result, replace(fit, model=model, summary=summary, components=components))
+            self._switch(replace(fit, model=model, summary=summary, components=components))
 
-    def _switch(self, result: Result, wanted: MccaFit) -> None:
+    def _switch(self, wanted: Fit) -> None:
         """Show the run that has this model, after making it if there is none."""
         document = self.document
         assert document.workspace is not None
         for run in document.workspace.runs:
             fit = run.result.fit
-            related = isinstance(fit, MccaFit) and fit.candidates is wanted.candidates
-            if related and fit.summary == wanted.summary:
+            if fit.candidates is wanted.candidates and fit.summary == wanted.summary:
                 document.update(current=run.number)
                 return
-
-        def adjust(checked: Fit) -> None:
-            if document.result and document.result.fit is result.fit:
-                document.commands.adjust(wanted.model, replace(wanted, checks=checked.checks))
-
-        document.worker.start("Checking", lambda step: _checked(result, wanted.model, step), adjust)
+        document.commands.adjust(wanted.model, wanted)
 
 
 def _with_key(candidates: CandidateList) -> QWidget:
@@ -91,14 +81,3 @@ def _with_key(candidates: CandidateList) -> QWidget:
     key = configured(caption(KEY), font=candidates.font(), margin=3)
     side.setLayout(column(candidates, key, grow=candidates))
     return side
-
-
-def _checked(result: Result, model: Model, progress: Progress) -> Fit:
-    return method_named(result.method).fitting.adopt(
-        result.prepared,
-        model,
-        mask=result.mask,
-        fit_mask=result.fit_mask,
-        seed=result.settings["seed"],
-        progress=progress,
-    )

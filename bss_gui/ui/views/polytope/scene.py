@@ -1,12 +1,12 @@
 """What both pictures of the polytope show: one run, seen through one projection."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from bss_gui.core.model import Model
 from bss_gui.core.result import Result
-from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.polytope.alpha_space import AlphaSpace
 from bss_gui.methods.polytope.projection import Projection
 from bss_gui.workflow.workspace import Workspace
@@ -32,10 +32,9 @@ class Scene:
         assert self.result.mixing is not None
         return self.result.mixing
 
-    def model_with(self, mixing: np.ndarray) -> NonNegativeModel:
+    def model_with(self, mixing: np.ndarray) -> Model:
         """The run's model with other signatures. What it knows of noise and saturation stays."""
-        assert isinstance(self.result.fit.model, NonNegativeModel)
-        return replace(self.result.fit.model, mixing=mixing)
+        return self.result.fit.model.with_mixing(mixing)
 
     @property
     def is_interval(self) -> bool:

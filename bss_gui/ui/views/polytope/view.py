@@ -1,4 +1,4 @@
-"""The live polytope of the CAMNS run on show."""
+"""The live polytope of the non-negative run on show."""
 
 from dataclasses import replace
 from functools import partial
@@ -19,7 +19,7 @@ from bss_gui.ui.widgets.controls import row
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import one_line, smaller
 from bss_gui.ui.widgets.theme import Role
-from bss_gui.workflow.workspace import Region
+from bss_gui.workflow.regions.region import Region
 
 
 class PolytopeView(Page):
@@ -87,7 +87,7 @@ class PolytopeView(Page):
     def _make_scene(self) -> Scene | str:
         """The picture of the run on show, or why there is none."""
         workspace, result, old = self.document.workspace, self.document.result, self.canvas.shown
-        if workspace is None or result is None or result.method != "camns":
+        if workspace is None or result is None or not result.fit.model.gives_amounts:
             return hints.NO_RUN
         n = len(result.sources)
         if n == 1:

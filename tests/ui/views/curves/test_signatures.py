@@ -8,8 +8,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
+from bss_gui.core.check import Check
 from bss_gui.core.dataset import Origin
-from bss_gui.core.fit import Check, Repeatability
+from bss_gui.core.fit import Repeatability
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.views import tables
 from bss_gui.ui.views.curves.axis import distinct_parts

@@ -14,7 +14,8 @@ from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.views.polytope.view import PolytopeView
 from bss_gui.ui.widgets.theme import apply_theme
 from bss_gui.workflow import separation
-from bss_gui.workflow.workspace import Region, Workspace
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import LEFT, PLAIN, click, drag, hover, settle
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -1,18 +1,19 @@
 """How far the signatures move when the samples and the mask are varied."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
+from bss_gui.core.check import Check, source_name
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Check, Fit, Repeatability
+from bss_gui.core.fit import Fit, Repeatability
 from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.methods.assessment.spectrum import analyse
-from bss_gui.methods.camns.fitting import fitted_model
-from bss_gui.methods.camns.settings import CamnsSettings
 from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.sampled import Solve, refuse_too_many
 from bss_gui.methods.sampling.samples import Samples, draw_from, draw_samples
 from bss_gui.methods.sampling.tiles import as_planes
 from bss_gui.methods.scoring import best_pairs, correlations
@@ -30,7 +31,8 @@ TOPIC = "Repeatability"
 def repeatability(
     data: Dataset,
     fit: Fit,
-    settings: CamnsSettings,
+    solve: Solve,
+    settings: Any,
     *,
     mask: np.ndarray | None = None,
     fit_mask: np.ndarray | None = None,
@@ -52,11 +54,15 @@ def repeatability(
                 data, replace(samples.survey, foreground=region), rng, part(report, 0.1, 0.2)
             )
             analysis = analyse(drawn, part(report, 0.2, 0.3))
-            model, _ = fitted_model(drawn, analysis, len(maps), settings, rng, part(report, 0.3, 1))
+            refuse_too_many(len(maps), drawn, analysis)
+            refit = solve(
+                drawn, analysis, len(maps), settings, rng, part(report, 0.3, 1)
+            ).model.mixing
         except BssError:
             continue
-        pairs = best_pairs(correlations(maps, _maps(model.mixing, samples)))
-        signatures.append(model.mixing[:, [j for _, j, _ in pairs]] * np.abs(mixing).max(0))
+        assert refit is not None
+        pairs = best_pairs(correlations(maps, _maps(refit, samples)))
+        signatures.append(refit[:, [j for _, j, _ in pairs]] * np.abs(mixing).max(0))
         matches.append([value for *_, value in pairs])
     low, high = np.quantile(signatures, BAND, axis=0)
     return Repeatability(np.minimum(low, mixing), np.maximum(high, mixing), _verdict(matches))
@@ -97,7 +103,8 @@ def _verdict(matches: list[list[float]]) -> Check:
     return Check(
         TOPIC,
         "warning",
-        f"Source {worst + 1} changes with the samples and the mask: in a quarter of {len(matches)} "
-        f"refits, its map correlates with this one at {typical[worst]:.2f} or less.",
+        f"{source_name(worst)} changes with the samples and the mask: in a quarter of "
+        f"{len(matches)} refits, its map correlates with this one at {typical[worst]:.2f} or less.",
         "Try fewer sources, a tighter mask, or pinning its corner to a region that you know.",
+        (worst,),
     )

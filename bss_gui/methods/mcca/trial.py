@@ -1,0 +1,17 @@
+"""A model that the search tried, with all that the choice among them needs to know."""
+
+from dataclasses import dataclass
+
+from bss_gui.methods.models.affine import AffineModel
+from bss_gui.methods.models.kernel import KernelModel
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    name: str
+    model: AffineModel | KernelModel
+    freedom: int  # 0 for linear models, and higher for each more flexible family.
+    dependence: float  # Between its sources. It ranks the candidates of one fit: lower is better.
+    folds: bool = False  # It sends different mixtures to the same sources, so it is ruled out.
+    refined: bool = False
+    worst_pair: float = 0.0  # The largest part of the dependence that two sources make.

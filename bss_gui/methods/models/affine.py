@@ -1,0 +1,70 @@
+"""Sources that are weighted sums of the channels, less their means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+CACHED_VALUES = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class AffineMap:
+    """`matrix @ (samples − mean)`"""
+
+    mean: np.ndarray  # (channels,)
+    matrix: np.ndarray  # (n, channels)
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        """Samples that are NaN or infinite in a channel that is used count as the mean."""
+        used = self.matrix.any(0)
+        picked = samples if used.all() else samples[used]
+        with np.errstate(invalid="ignore", over="ignore"):
+            rows = self.matrix[:, used] @ (picked - self.mean[used, None])
+        if not (finite := np.isfinite(rows)).all():
+            rows[:, ~finite.all(0)] = 0
+        return rows
+
+
+@dataclass(frozen=True, eq=False)
+class AffineModel:
+    tag: ClassVar[str] = "affine"
+    gives_amounts: ClassVar[bool] = False
+
+    unmixing: AffineMap
+    signatures: np.ndarray  # (channels, n), for mixtures less their mean.
+
+    @property
+    def n_sources(self) -> int:
+        return self.signatures.shape[1]
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.signatures)
+
+    @property
+    def mixing(self) -> np.ndarray:
+        return self.signatures
+
+    def apply(self, samples: np.ndarray) -> np.ndarray:
+        sources = np.empty((self.n_sources, samples.shape[1]), np.float32)
+        for run in cached_runs(samples.shape[1], self.n_channels):
+            sources[:, run] = self.unmixing(samples[:, run])
+        return sources
+
+    def rebuild(self, sources: np.ndarray) -> np.ndarray:
+        return self.signatures @ sources + self.unmixing.mean[:, None]
+
+    def with_sources(self, order: Sequence[int]) -> "AffineModel":
+        unmixing = replace(self.unmixing, matrix=self.unmixing.matrix[list(order)])
+        return AffineModel(unmixing, self.signatures[:, list(order)])
+
+    def with_mixing(self, mixing: np.ndarray) -> "AffineModel":
+        return AffineModel(replace(self.unmixing, matrix=np.linalg.pinv(mixing)), mixing)
+
+
+def cached_runs(count: int, rows: int) -> list[slice]:
+    """Stretches of columns so short that this many rows of them stay in the cache."""
+    size = max(CACHED_VALUES // rows, 256)
+    return [slice(start, start + size) for start in range(0, count, size)]

@@ -1,0 +1,140 @@
+"""The open workspace, as the one state that every part of the window watches."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.result import Result
+from bss_gui.ui.state.history import History
+from bss_gui.ui.state.view_state import ViewState
+from bss_gui.ui.state.worker import Worker
+from bss_gui.workflow.workspace import Run, Workspace
+
+DRAWN = ("mask", "regions", "fit_range")
+
+
+class OpenWork(QObject):
+    opening = Signal(bool)  # Whether there is data; sent first, so that views can be built.
+    data_changed = Signal()  # Another workspace, or none. All the signals below follow it.
+    settings_changed = Signal()
+    regions_changed = Signal()  # The mask, the regions or the range to fit on.
+    runs_changed = Signal()  # The list of runs, or the reference sources.
+    run_changed = Signal()  # The run on show: another one, or new names, colours or checks.
+    changed = Signal()  # Any of those, or whether the work is saved.
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.workspace: Workspace | None = None
+        self.path: Path | None = None
+        self._saved: Workspace | None = None
+        self.history = History()
+        self.view = ViewState(self)
+        self.worker = Worker(self)
+
+    @property
+    def data(self) -> Dataset | None:
+        return self.workspace.data if self.workspace else None
+
+    @property
+    def run(self) -> Run | None:
+        return self.workspace.run if self.workspace else None
+
+    @property
+    def result(self) -> Result | None:
+        return self.run.result if self.run else None
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether closing would lose runs or drawings."""
+        now, saved = self.workspace, self._saved
+        if now is None:
+            return False
+        if saved is None:
+            return True
+        return any(getattr(now, name) is not getattr(saved, name) for name in (*DRAWN, "runs"))
+
+    def open(self, workspace: Workspace | None, path: Path | None = None) -> None:
+        self.view.end_previews()
+        self.workspace, self._saved, self.path = workspace, workspace, path
+        self.history = History()
+        self.view.reset(self.data)
+        self.opening.emit(workspace is not None)
+        for signal in (
+            self.data_changed,
+            self.settings_changed,
+            self.regions_changed,
+            self.runs_changed,
+            self.run_changed,
+            self.changed,
+        ):
+            signal.emit()
+
+    def mark_saved(self, workspace: Workspace | None, path: Path | None) -> None:
+        """Note what is on disk. None means that nothing of the open work is."""
+        self._saved, self.path = workspace, path
+        self.changed.emit()
+
+    def update(self, **changes: Any) -> None:
+        """Replace fields of the workspace, and signal the parts that changed."""
+        assert self.workspace is not None
+        run, self.workspace = self.run, replace(self.workspace, **changes)
+        if (run and run.number) != self.workspace.current:
+            self.view.end_previews()
+        for names, signal in (
+            (("method", "settings"), self.settings_changed),
+            (DRAWN, self.regions_changed),
+            (("runs", "reference"), self.runs_changed),
+        ):
+            if changes.keys() & names:
+                signal.emit()
+        if run is not self.run:
+            self.run_changed.emit()
+        self.changed.emit()
+
+    def set_setting(self, name: str, value: Any) -> None:
+        if self.workspace:
+            self.update(settings={**self.workspace.settings, name: value})
+
+    def set_sample_rate(self, hertz: float) -> None:
+        assert self.workspace is not None
+        self.relabel(self.workspace.at_sample_rate(hertz))
+
+    def relabel(self, workspace: Workspace) -> None:
+        """Show the same work with corrected times, keeping its file and what can be undone."""
+        saved, history = self._saved, self.history
+        self.open(workspace, self.path)
+        self._saved, self.history = saved, history
+        self.changed.emit()
+
+    def draw(self, **changes: Any) -> None:
+        """Like `update`, for the mask, regions and range, as one step that can be undone."""
+        self.history.record(self._drawn())
+        self.update(**changes)
+
+    def undo(self) -> None:
+        if self.history.can_undo:
+            self.update(**self.history.undo(self._drawn()))
+
+    def redo(self) -> None:
+        if self.history.can_redo:
+            self.update(**self.history.redo(self._drawn()))
+
+    def add_run(self, result: Result) -> None:
+        assert self.workspace is not None
+        number = max((run.number for run in self.workspace.runs), default=0) + 1
+        self.update(runs=(*self.workspace.runs, Run(number, result)), current=number)
+
+    def replace_run(self, run: Run) -> None:
+        assert self.workspace is not None
+        self.update(runs=tuple(run if r.number == run.number else r for r in self.workspace.runs))
+
+    def delete_run(self, number: int) -> None:
+        assert self.workspace is not None
+        runs = tuple(run for run in self.workspace.runs if run.number != number)
+        self.update(runs=runs, current=runs[-1].number if runs else None)
+
+    def _drawn(self) -> dict[str, Any]:
+        return {name: getattr(self.workspace, name) for name in DRAWN}

@@ -1,0 +1,65 @@
+"""Everything in a workspace that has a number at each voxel, under one description."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.workflow.shares import share_maps
+from bss_gui.workflow.workspace import Workspace
+
+Index = tuple[Any, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Its key, such as "source/0" or "measured/t2", is what projects and recipes call it by."""
+
+    kind: Literal["channel", "source", "share", "measured"]
+    key: str
+    name: str
+    unit: str
+    colour: str | None  # A source's own. Others are drawn in grey or with a colour map.
+    read: Callable[[Index], np.ndarray]  # At an index of the grid; () is all. NaN is no number.
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+
+def layers_of(workspace: Workspace) -> list[Layer]:
+    """The sources and shares of the run on show, the measured maps, and the channels."""
+    data, layers = workspace.data, []
+    if run := workspace.run:
+        result = run.result
+        for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True)):
+            read = result.sources[i].__getitem__
+            layers.append(Layer("source", f"source/{i}", name, "", colour, read))
+
+        def share(i: int, index: Index) -> np.ndarray:
+            return 100 * share_maps(result, index)[i]
+
+        for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True)):
+            layers.append(
+                Layer("share", f"share/{i}", f"{name} share", "%", colour, partial(share, i))
+            )
+
+    def channel(i: int, index: Index) -> np.ndarray:
+        return data.read(i, *index)
+
+    for i in range(data.n_channels):
+        unit = data.channel_units[i] if data.channel_units else ""
+        layers.append(
+            Layer("channel", f"channel/{i}", data.channel_label(i), unit, None, partial(channel, i))
+        )
+    return layers
+
+
+def layer_named(workspace: Workspace, key: str) -> Layer:
+    for layer in layers_of(workspace):
+        if layer.key == key:
+            return layer
+    raise BssError(f"There is no map {key!r} here. Separate or measure the data first.")

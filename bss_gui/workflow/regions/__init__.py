@@ -1,0 +1,1 @@
+"""Regions: making, changing and exporting them."""

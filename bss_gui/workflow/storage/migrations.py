@@ -1,0 +1,93 @@
+"""Bringing the records of released formats up to the current one, a version at a time.
+
+The steps work on plain JSON, and know nothing of today's classes.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+Record = dict[str, Any]
+
+_MODEL_KINDS = {"CamnsModel": "non-negative", "LinearModel": "affine", "KernelModel": "kernel"}
+_ACCOUNTS = {
+    "exact": "In an extension of the published method, the signatures were found exactly, as a "
+    "simplex among the non-negative images.",
+    "soft faces": "In an extension of the published method, the signatures were found from a "
+    "simplex whose faces give way to noise (soft faces).",
+    "pure regions": "In an extension of the published method, the signatures were taken as the "
+    "mean curves of those clusters whose mixtures best rebuild the rest (pure regions).",
+    "as in the paper": "The signatures were found by the published search for extreme points.",
+}
+_MENTION = re.compile(r"\b[Ss]ource (\d+)\b|\b[Ss]ources (\d+ and \d+(?:; \d+ and \d+)*)\b")
+
+
+def migrated(body: Record, kind: str, version: int) -> Record:
+    """`kind` is "project", "recipe" or "batch"."""
+    if type(version) is not int or version < 1:
+        raise ValueError("there is no such format version")
+    for steps in _STEPS[version - 1 :]:
+        if kind in steps:
+            steps[kind](body)
+    return body
+
+
+def _project_1(project: Record) -> None:
+    for run in project["runs"]:
+        result = run["result"]
+        result["corrections"] = None
+        _fit_1(result["fit"])
+        bands = result["repeatability"]
+        for check in [*result["checks"], *([bands["check"]] if bands else [])]:
+            _check_1(check)
+
+
+def _recipe_1(recipe: Record) -> None:
+    recipe["input"].pop("file_names", None)
+    _model_1(recipe["model"])
+
+
+def _model_1(model: Record) -> None:
+    model["kind"] = _MODEL_KINDS[model.pop("class")]
+
+
+def _fit_1(fit: Record) -> None:
+    del fit["class"]
+    _model_1(fit["model"])
+    for check in fit["checks"]:
+        _check_1(check)
+    fit["account"] = _ACCOUNTS.get(fit["summary"], "")
+    if len(fit.get("candidates", ())) > 1:
+        fit["account"] = (
+            "In an extension of the published method, candidate models were compared by the "
+            f"dependence left between their sources, and “{fit['summary']}” was chosen."
+        )
+        if "refined" in fit["summary"]:
+            fit["account"] += (
+                " Refinement maximised a likelihood of the sources' power in blocks and bands."
+            )
+    for candidate in fit.get("candidates", ()):
+        _model_1(candidate["model"])
+        candidate |= {"score": candidate.pop("dependence"), "ruled_out": candidate.pop("folds")}
+        del candidate["freedom"], candidate["refined"], candidate["worst_pair"]
+    if fit.get("components"):
+        _model_1(fit["components"]["model"])
+
+
+def _check_1(check: Record) -> None:
+    """Format 1 knew a check's sources only from its words, as in "Sources 1 and 2; 1 and 3"."""
+    sources: set[int] = set()
+
+    def spelt_out(mention: re.Match[str]) -> str:
+        numbers = mention[1] or mention[2]
+        sources.update(int(number) - 1 for number in re.findall(r"\d+", numbers))
+        return re.sub(r"\d+", r"Source \g<0>", numbers)
+
+    for key in ("finding", "advice"):
+        check[key] = _MENTION.sub(spelt_out, check[key])
+    check["sources"] = sorted(sources)
+
+
+_STEPS: tuple[dict[str, Callable[[Record], None]], ...] = (
+    {"project": _project_1, "recipe": _recipe_1},
+)

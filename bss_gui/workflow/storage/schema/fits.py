@@ -1,0 +1,45 @@
+"""What a fit found."""
+
+from bss_gui.core.check import Check
+from bss_gui.core.fit import Candidate, Fit, KernelComponents, Repeatability
+from bss_gui.workflow.storage.codecs import (
+    ARRAY,
+    FLAG,
+    KEYWORDS,
+    NUMBER,
+    TEXT,
+    WHOLE,
+    listed,
+    one_of,
+    optional,
+    record,
+)
+from bss_gui.workflow.storage.schema.models import MODEL
+
+CHECK = record(
+    Check,
+    topic=TEXT,
+    level=one_of("good", "note", "warning"),
+    finding=TEXT,
+    advice=TEXT,
+    sources=listed(WHOLE),
+    remedy=KEYWORDS,
+)
+_CANDIDATE = record(Candidate, name=TEXT, model=MODEL, score=NUMBER, ruled_out=FLAG)
+_COMPONENTS = record(
+    KernelComponents, model=MODEL, structure=ARRAY, picked=listed(WHOLE), feature_spectrum=ARRAY
+)
+FIT = record(
+    Fit,
+    model=MODEL,
+    summary=TEXT,
+    account=TEXT,
+    spectrum=ARRAY,
+    foreground=optional(ARRAY),
+    defining_samples=listed(ARRAY),
+    checks=listed(CHECK),
+    candidates=listed(_CANDIDATE),
+    chosen=optional(WHOLE),
+    components=optional(_COMPONENTS),
+)
+REPEATABILITY = record(Repeatability, low=ARRAY, high=ARRAY, check=CHECK)
