@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bss_gui.core import limits
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.errors import BssError
+from bss_gui.core.event import Event
 from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.sample_axis import SampleAxis
 
@@ -57,6 +59,8 @@ class Dataset:
     name: str = "Array"
     origin: Origin = field(default_factory=Origin)
     truth: np.ndarray | None = None  # The sources (n, *grid) of a built-in example.
+    acquisition: Acquisition = field(default_factory=Acquisition)  # Made to agree with `axis`.
+    events: tuple[Event, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stored", np.asarray(self.stored))
@@ -69,6 +73,7 @@ class Dataset:
             derived["spacing"] = tuple(np.linalg.norm(self.affine[:3, :3], axis=0).tolist())
         if not self.channel_names:
             derived["channel_names"] = tuple(f"Channel {i + 1}" for i in range(self.n_channels))
+        derived["acquisition"] = self.acquisition.agreeing_with(self.axis, self.n_channels)
         for name, value in derived.items():
             object.__setattr__(self, name, value)
 
@@ -166,6 +171,7 @@ class Dataset:
             channel_names=picked(self.channel_names),
             channel_units=picked(self.channel_units),
             axis=self.axis and ChannelAxis(self.axis.kind, picked(self.axis.values)),
+            acquisition=self.acquisition.with_channels(keep),
         )
 
     def _spread(self, factors: np.ndarray) -> np.ndarray:

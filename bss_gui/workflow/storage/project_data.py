@@ -9,18 +9,28 @@ from typing import Any
 import numpy as np
 
 import bss_gui
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.event import Event
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, part
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
 from bss_gui.workflow.storage.fingerprint import hash_of
 from bss_gui.workflow.storage.saved_files import check_axis
 
-DESCRIPTION = ("name", "channel_names", "channel_units", "axis", "sample_rate", "start_time")
+DESCRIPTION = (
+    "name",
+    "channel_names",
+    "channel_units",
+    "axis",
+    "acquisition",
+    "sample_rate",
+    "start_time",
+)
 GEOMETRY = ("affine", "oriented", "spacing")
-CONTENT = ("stored", "slopes", "intercepts", "positions", "truth")
+CONTENT = ("stored", "slopes", "intercepts", "positions", "truth", "events")
 
 
 class DataMissing(BssError):
@@ -47,12 +57,14 @@ class SavedData:
     affine: np.ndarray | None
     oriented: bool
     spacing: tuple[float, ...] | None
+    acquisition: Acquisition | None = None  # Format 1 has none.
     # Only for data that came from no file.
     stored: np.ndarray | None = None
     slopes: np.ndarray | None = None
     intercepts: np.ndarray | None = None
     positions: SampleAxis | None = None
     truth: np.ndarray | None = None
+    events: tuple[Event, ...] = ()
 
     def check(self) -> None:
         """Raise ValueError if the parts do not agree."""
@@ -80,7 +92,8 @@ class SavedData:
         return placed_alike and self.shape[1:] == data.grid
 
     def parts(self, *names: str) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in names}
+        parts = {name: getattr(self, name) for name in names}
+        return {k: part for k, part in parts.items() if k != "acquisition" or part is not None}
 
 
 def _lists_each(axis: SampleAxis, grid: tuple[int, ...]) -> bool:

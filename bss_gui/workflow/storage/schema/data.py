@@ -2,7 +2,9 @@
 
 from dataclasses import asdict
 
+from bss_gui.core.acquisition import ROLES, Acquisition, ScanParameters
 from bss_gui.core.axis import AXIS_LABELS, ChannelAxis
+from bss_gui.core.event import Event
 from bss_gui.core.load_options import load_options
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.workflow.storage.codecs import (
@@ -22,6 +24,26 @@ from bss_gui.workflow.storage.fingerprint import Fingerprint
 from bss_gui.workflow.storage.project_data import SavedData
 
 AXIS = record(ChannelAxis, kind=one_of(*AXIS_LABELS), values=listed(NUMBER))
+ACQUISITION = record(
+    Acquisition,
+    channels=listed(
+        record(
+            ScanParameters,
+            time=optional(NUMBER),
+            echo_time=optional(NUMBER),
+            inversion_time=optional(NUMBER),
+            repetition_time=optional(NUMBER),
+            flip_angle=optional(NUMBER),
+            b_value=optional(NUMBER),
+            direction=optional(listed(NUMBER)),
+            wavelength=optional(NUMBER),
+            role=optional(one_of(*ROLES)),
+            sequence=optional(TEXT),
+        )
+    ),
+    is_series=optional(FLAG),
+    axis_kind=optional(one_of(*AXIS_LABELS)),
+)
 # Under the names of `load`'s keywords, which are public.
 LOAD_OPTIONS = Codec(
     lambda options, put: KEYWORDS.write(asdict(options), put),
@@ -49,6 +71,7 @@ DATA = record(
     channel_names=listed(TEXT),
     channel_units=listed(TEXT),
     axis=optional(AXIS),
+    acquisition=optional(ACQUISITION),
     sample_rate=optional(NUMBER),
     start_time=NUMBER,
     affine=optional(ARRAY),
@@ -59,4 +82,5 @@ DATA = record(
     intercepts=optional(ARRAY),
     positions=optional(_POSITIONS),
     truth=optional(ARRAY),
+    events=listed(record(Event, onset=NUMBER, duration=NUMBER, label=TEXT)),
 )
