@@ -55,10 +55,10 @@ def main() -> None:
     document.replace_run(replace(document.run, result=replace(document.result, names=names)))
     mode = window.workbench.source_images.mode
     mode.setCurrentIndex(mode.findData("overlay"))
-    window.toggle_theme()
+    window.frame.toggle_theme()
     shoot(window, "lesion")
 
-    window.toggle_theme()
+    window.frame.toggle_theme()
     separate(window, 3)
     document.view.move_to((70, 103))
     document.view.set_zoom(2.8)

@@ -3,8 +3,8 @@
 import errno
 import os
 import shutil
-import tempfile
 import time
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,13 +23,37 @@ _REMEDIES = {
 }
 
 
+Stamp = tuple[int, int, int]
+
+
+class FileChanged(BssError):
+    """Something else has written the file since it was read."""
+
+
+def file_stamp(path: Path) -> Stamp | None:
+    """It changes whenever the file is written. None if there is no file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ino
+
+
 @contextmanager
-def replacing(path: Path | str) -> Iterator[Path]:
-    """Yield a temporary path with the same name, which becomes `path` if the block succeeds."""
+def replacing(path: Path | str, read_as: Stamp | None = None) -> Iterator[Path]:
+    """Yield a temporary path with the same name, which becomes `path` if the block succeeds.
+
+    With `read_as`, a file that has changed since it had that stamp is kept.
+    """
     path = Path(path)
     with _explained(path), _stage_in(path.parent) as stage:
         yield stage / path.name
         _flush(stage / path.name)
+        if read_as is not None and file_stamp(path) not in (read_as, None):
+            raise FileChanged(
+                f"{path.name} has changed since it was opened here, perhaps in another window. "
+                "Replacing it would lose that work."
+            )
         (stage / path.name).replace(path)
 
 
@@ -87,8 +111,13 @@ def _stage_in(folder: Path) -> Iterator[Path]:
         with suppress(OSError):
             if time.time() - left.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
                 shutil.rmtree(left)
-    with tempfile.TemporaryDirectory("", _STAGE_PREFIX, folder, ignore_cleanup_errors=True) as name:
-        yield Path(name)
+    # On Windows, tempfile takes a denial for a name in use, and tries others almost for ever.
+    stage = folder / f"{_STAGE_PREFIX}{uuid.uuid4().hex[:12]}"
+    stage.mkdir()
+    try:
+        yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
 
 
 def _flush(path: Path) -> None:

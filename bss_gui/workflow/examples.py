@@ -137,7 +137,16 @@ EXAMPLES = {
 
 
 def example(name: str, seed: int = 0) -> Dataset:
-    """A built-in data set. Its `truth` holds the sources that were mixed."""
+    """A built-in data set. Its `truth` holds the sources that were mixed.
+
+    Args:
+        name: "perfusion", "head", "pictures", "spiral" or "saturating".
+        seed: Another one gives another subject.
+
+    Example:
+        >>> example("head").values.shape
+        (6, 24, 128, 112)
+    """
     if name not in EXAMPLES:
         raise BssError(f"There is no example {name!r}. The examples are: {', '.join(EXAMPLES)}.")
     return replace(EXAMPLES[name].make(np.random.default_rng(seed)), name=EXAMPLES[name].label)

@@ -46,3 +46,16 @@ def test_only_accents_bring_a_byte_order_mark(tmp_path):
     for name, expected in [("a", b"a\n"), ("é", b"\xef\xbb\xbf\xc3\xa9\n")]:
         write_csv(tmp_path / "a.csv", [name], [])
         assert (tmp_path / "a.csv").read_bytes() == expected
+
+
+def test_a_folder_that_denies_writing_is_tried_once(tmp_path, monkeypatch):
+    tries = []
+
+    def deny(path, *_, **__):
+        tries.append(path)
+        raise PermissionError(13, "Access is denied")
+
+    monkeypatch.setattr("os.mkdir", deny)
+    with pytest.raises(BssError, match="can write to"), replacing(tmp_path / "a.txt"):
+        pass
+    assert len(tries) == 1

@@ -11,6 +11,7 @@ import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
 from bss_gui.core.progress import Progress
+from bss_gui.io.atomic import file_stamp
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.state.document import Document
@@ -51,6 +52,9 @@ class Opening:
             start = self._document.worker.start
             self._saving.before_leaving(partial(start, "Making the example", make, show))
 
+    def close_data(self) -> None:
+        self._saving.before_leaving(lambda: self._document.open(None))
+
     def change_import_options(self) -> None:
         if data := self._document.data:
             origin = data.origin
@@ -59,8 +63,11 @@ class Opening:
     def open_project(self, path: Path, *, recovered: bool = False, **options: Any) -> None:
         again = partial(self.open_project, path, recovered=recovered, **options)
 
+        stamp = file_stamp(path)
+
         def show(workspace: Workspace) -> None:
             self._document.open(workspace, path)
+            self._saving.stamp = stamp
             if recovered:
                 self._saving.take_over(path)
                 return

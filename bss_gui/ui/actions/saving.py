@@ -10,6 +10,7 @@ from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.progress import Progress
+from bss_gui.io.atomic import FileChanged, Stamp, file_stamp
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets import paths
@@ -40,16 +41,17 @@ class Saving(QObject):
         self._window, self._document = window, document
         self._recovery = state_folder() / "recovery" / f"{uuid.uuid4().hex}{SUFFIX}"
         self._lock = _lock_of(self._recovery)
+        self.stamp: Stamp | None = None  # Of the project file, when it was last read or written.
         self.worker = Worker(self)
         self.timer = QTimer(self, singleShot=True, interval=RECOVERY_MILLISECONDS)
         self.timer.timeout.connect(self._keep_for_recovery)
-        document.changed.connect(self.timer.start)
+        document.changed.connect(self._plan_recovery_copy)
 
     def save(self, then: Callable[[], object] | None = None) -> None:
         if self._document.path is None:
             self.save_as(then)
         else:
-            self._write(self._document.path, then)
+            self._write(self._document.path, then, self.stamp)
 
     def save_as(self, then: Callable[[], object] | None = None) -> None:
         if data := self._document.data:
@@ -57,8 +59,7 @@ class Saving(QObject):
             if path := paths.ask_new_file(
                 self._window, "Save project", stem, {"Project": [SUFFIX]}
             ):
-                named = path.suffix.lower() == SUFFIX
-                self._write(path if named else path.with_name(path.name + SUFFIX), then)
+                self._write(path, then, file_stamp(path))
 
     def before_leaving(self, leave: Callable[[], object]) -> None:
         """Call `leave` once no work would be lost by it, or the user accepts the loss."""
@@ -106,23 +107,39 @@ class Saving(QObject):
         self._recovery.unlink(missing_ok=True)
         self._lock.unlock()
 
-    def _write(self, path: Path, then: Callable[[], object] | None) -> None:
+    def _write(self, path: Path, then: Callable[[], object] | None, stamp: Stamp | None) -> None:
         workspace = self._document.workspace
         assert workspace is not None
 
-        def saved(_: None) -> None:
+        def saved(written: Stamp | None) -> None:
+            self.stamp = written
             self._document.mark_saved(workspace, path)
             paths.note_recent([path])
             self.told.emit(f"Saved {path.name}.")
             if then:
                 then()
 
+        def failed(error: Exception) -> None:
+            if not isinstance(error, FileChanged):
+                self._document.worker.failed.emit("Saving the project", error)
+                return
+            answers: Answers = {
+                "Save under another name…": partial(self.save_as, then),
+                "Replace it": partial(self._write, path, then, file_stamp(path)),
+            }
+            ask(self._window, "Saving the project", str(error), answers)
+
         self._document.worker.start(
             "Saving the project",
-            lambda progress: save_project(workspace, path, progress=progress),
+            lambda progress: save_project(workspace, path, read_as=stamp, progress=progress),
             saved,
+            failed,
             writes=True,
         )
+
+    def _plan_recovery_copy(self) -> None:
+        if not self.timer.isActive():  # Restarting it would put the copy off while work goes on.
+            self.timer.start()
 
     def _keep_for_recovery(self) -> None:
         workspace, path = self._document.workspace, self._recovery

@@ -7,27 +7,27 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
+from PySide6.QtCore import QByteArray, QSettings, QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
-from bss_gui import __version__
 from bss_gui.core.errors import BssError
 from bss_gui.core.words import first_few
 from bss_gui.ui.actions.closing import Closing
+from bss_gui.ui.actions.frame import Frame
 from bss_gui.ui.actions.masking import Masking
 from bss_gui.ui.actions.opening import Opening
 from bss_gui.ui.actions.outputs import Outputs
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.panels.welcome import Welcome
-from bss_gui.ui.shell.menus import Menus
+from bss_gui.ui.shell.menus import Actions, Menus
 from bss_gui.ui.shell.status import StatusBar
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.preloading import Preloader
 from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets.icons import icon
-from bss_gui.ui.widgets.messages import log_path, show_error
-from bss_gui.ui.widgets.theme import chosen_theme, switch_theme
+from bss_gui.ui.widgets.messages import show_error
+from bss_gui.ui.widgets.theme import chosen_theme
 
 if TYPE_CHECKING:
     from bss_gui.ui.shell.workbench import Workbench
@@ -44,7 +44,9 @@ class MainWindow(QMainWindow):
         self.opening = Opening(self, document, self.saving)
         self.outputs, self.masking = Outputs(self, document), Masking(self, document)
         self.status, self.welcome, self._pages = StatusBar(document), Welcome(), QStackedWidget()
-        self.menus = Menus(self)
+        self.frame = Frame(self, document, lambda: self.workbench)
+        actions = Actions(self.opening, self.saving, self.outputs, self.masking, self.frame)
+        self.menus = Menus(self, document, actions)
         self._closing = Closing(self, document, self.saving)
         self._pages.addWidget(self.welcome)
         self.setCentralWidget(self._pages)
@@ -91,36 +93,6 @@ class MainWindow(QMainWindow):
             partial(self.opening.open, files),
             first_few([file.name for file in files], 2),
         )
-
-    def close_data(self) -> None:
-        self.saving.before_leaving(lambda: self.document.open(None))
-
-    def toggle_cine(self) -> None:
-        self.workbench.mixture_images.toggle_cine()
-
-    def toggle_theme(self) -> None:
-        switch_theme(self, "light" if chosen_theme() == "dark" else "dark")
-
-    def show_help(self) -> None:
-        from bss_gui.ui.dialogs.help_dialog import HelpDialog
-
-        dialog = self.findChild(HelpDialog) or HelpDialog(self)
-        if self.document.data:
-            dialog.show_page(self.workbench.help_page())
-        dialog.show()
-        dialog.raise_()
-        dialog.activateWindow()
-
-    def show_about(self) -> None:
-        text = (
-            f"BSS GUI {__version__}\nBlind source separation by CAMNS and kernel MCCA.\n\n"
-            "For research use. This is not a medical device.\n"
-            f"MIT licence. It uses Qt under the LGPL.\n\nLog: {log_path()}"
-        )
-        box = QMessageBox(QMessageBox.Icon.NoIcon, "About BSS GUI", text, parent=self)
-        box.setIconPixmap(self.windowIcon().pixmap(64))
-        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        box.open()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         files = any(url.isLocalFile() for url in event.mimeData().urls())

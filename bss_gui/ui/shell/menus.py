@@ -1,23 +1,24 @@
 """The menus and the main toolbar: each action, its key, and when it is available."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QComboBox, QMenu, QToolBar, QWidget
+from PySide6.QtWidgets import QComboBox, QMainWindow, QMenu, QToolBar, QWidget
 
+from bss_gui.ui.actions.frame import Frame
+from bss_gui.ui.actions.masking import Masking
+from bss_gui.ui.actions.opening import Opening
+from bss_gui.ui.actions.outputs import Outputs
+from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.shell.drawing_bar import DrawingBar
+from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths, pictures
 from bss_gui.ui.widgets.icons import set_icon
 from bss_gui.ui.widgets.keyboard import finish_typing
 from bss_gui.workflow.examples import EXAMPLES
-
-if TYPE_CHECKING:
-    from bss_gui.ui.shell.main_window import MainWindow
 
 VIEW_OPTIONS = {
     "crosshair": ("Crosshair", "Ctrl+1"),
@@ -27,10 +28,19 @@ VIEW_OPTIONS = {
 }
 
 
+@dataclass(frozen=True)
+class Actions:
+    opening: Opening
+    saving: Saving
+    outputs: Outputs
+    masking: Masking
+    frame: Frame
+
+
 class Menus(QObject):
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(self, window: QMainWindow, document: Document, does: Actions) -> None:
         super().__init__(window)
-        self._window, self._document = window, window.document
+        self._window, self._document, self._does = window, document, does
         self.actions: dict[str, QAction] = {}
         self._needs: dict[QAction, set[str]] = {}
         self.drawing_bar = DrawingBar(self._document)
@@ -43,7 +53,6 @@ class Menus(QObject):
         ):
             fill(window.menuBar().addMenu(title))
         self._fill_toolbars()
-        document = self._document
         for signal in (
             document.changed,
             document.worker.busy_changed,
@@ -114,7 +123,7 @@ class Menus(QObject):
 
     def _fill_file(self, menu: QMenu) -> None:
         window, add = self._window, partial(self._add, menu)
-        opening, saving, outputs = window.opening, window.saving, window.outputs
+        opening, saving, outputs = self._does.opening, self._does.saving, self._does.outputs
         add("&Open files…", opening.choose_files, "Ctrl+O", "open", "idle")
         add("Open &folder…", opening.choose_folder, "Ctrl+Shift+O", "folder", "idle")
         recent = menu.addMenu("Open &recent")
@@ -137,25 +146,25 @@ class Menus(QObject):
             views.aboutToShow.connect(partial(self._fill_views, views, act))
             self._needs[views.menuAction()] = {"data"}
         menu.addSeparator()
-        add("&Close", window.close_data, "Ctrl+W", needs="data idle")
+        add("&Close", self._does.opening.close_data, "Ctrl+W", needs="data idle")
         add("&Quit", window.close, "Ctrl+Q")
 
     def _fill_recent(self, menu: QMenu) -> None:
         menu.clear()
         for entry in paths.recent():
             action = menu.addAction(
-                paths.menu_label(entry), partial(self._window.opening.open, entry)
+                paths.menu_label(entry), partial(self._does.opening.open, entry)
             )
             action.setEnabled(not self._document.worker.busy)
 
     def _fill_views(self, menu: QMenu, act: Callable[[QWidget], None]) -> None:
         menu.clear()
-        for view in self._window.workbench.figures():
+        for view in self._does.frame.workbench().figures():
             if view.isVisible():
                 menu.addAction(view.accessibleName(), partial(act, view))
 
     def _fill_edit(self, menu: QMenu) -> None:
-        document, masking, add = self._document, self._window.masking, partial(self._add, menu)
+        document, masking, add = self._document, self._does.masking, partial(self._add, menu)
         add("&Undo", document.undo, "Ctrl+Z", "undo", "undo")
         add("&Redo", document.redo, "Ctrl+Shift+Z; Ctrl+Y", "redo", "redo")
         menu.addSeparator()
@@ -171,7 +180,7 @@ class Menus(QObject):
         add("&Save mask or region…", masking.save, needs="drawn idle")
 
     def _fill_view(self, menu: QMenu) -> None:
-        window, view, add = self._window, self._document.view, partial(self._add, menu)
+        frame, view, add = self._does.frame, self._document.view, partial(self._add, menu)
         self._modes = menu.addMenu("Show &sources as")
         self._needs[self._modes.menuAction()] = {"run", "images"}
         add("&Three planes", view.toggle_three_planes, "Ctrl+5", needs="volume").setCheckable(True)
@@ -180,7 +189,7 @@ class Menus(QObject):
         add("Previous channel", lambda: view.set_channel(view.channel - 1), ",", needs="data")
         add("Next slice", partial(view.step_slice, 1), "PgUp", needs="images")
         add("Previous slice", partial(view.step_slice, -1), "PgDown", needs="images")
-        add("Play or pause", window.toggle_cine, "K", "play", "images")
+        add("Play or pause", frame.toggle_cine, "K", "play", "images")
         menu.addSeparator()
         add("Zoom in", lambda: view.set_zoom(view.zoom * 1.5), "Ctrl++; Ctrl+=", needs="images")
         add("Zoom out", lambda: view.set_zoom(view.zoom / 1.5), "Ctrl+-", needs="images")
@@ -190,29 +199,31 @@ class Menus(QObject):
         for option, (label, key) in VIEW_OPTIONS.items():
             add(label, partial(view.toggle_option, option), key, needs="images").setCheckable(True)
         menu.addSeparator()
-        add("&Dark theme", window.toggle_theme).setCheckable(True)
+        add("&Dark theme", frame.toggle_theme).setCheckable(True)
         panels = menu.addMenu("&Panels")
         panels.aboutToShow.connect(partial(self._fill_panels, panels))
         self._needs[panels.menuAction()] = {"data"}
-        add("Reset &layout", lambda: window.workbench.reset_layout(), needs="data")
+        add("Reset &layout", lambda: frame.workbench().reset_layout(), needs="data")
 
     def _fill_panels(self, menu: QMenu) -> None:
-        menu.addActions([dock.toggleViewAction() for dock in self._window.workbench.docks.values()])
+        menu.addActions(
+            [dock.toggleViewAction() for dock in self._does.frame.workbench().docks.values()]
+        )
 
     def _fill_analysis(self, menu: QMenu) -> None:
-        window, commands, add = self._window, self._document.commands, partial(self._add, menu)
+        does, commands, add = self._does, self._document.commands, partial(self._add, menu)
         add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
         add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
         menu.addSeparator()
         add("Test &repeatability", commands.check_repeatability, needs="amounts idle")
-        add("Com&pare runs…", window.outputs.compare, "Ctrl+D", "compare", "runs")
-        add("&Load reference sources…", window.masking.load_reference, needs="data idle")
+        add("Com&pare runs…", does.outputs.compare, "Ctrl+D", "compare", "runs")
+        add("&Load reference sources…", does.masking.load_reference, needs="data idle")
         menu.addSeparator()
-        add("&Batch…", window.outputs.batch, "Ctrl+B", "batch", "idle")
+        add("&Batch…", does.outputs.batch, "Ctrl+B", "batch", "idle")
 
     def _fill_help(self, menu: QMenu) -> None:
-        self._add(menu, "&Manual", self._window.show_help, "F1", "help")
-        self._add(menu, "&About", self._window.show_about)
+        self._add(menu, "&Manual", self._does.frame.show_help, "F1", "help")
+        self._add(menu, "&About", self._does.frame.show_about)
 
     def _fill_toolbars(self) -> None:
         files, drawing, results = QToolBar("Files"), self.drawing_bar, QToolBar("Results")

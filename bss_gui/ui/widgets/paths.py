@@ -1,11 +1,12 @@
 """Asking for files, starting where the user last was, and the list of recent ones."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 RECENT_COUNT = 8
 Kinds = Mapping[str, Sequence[str]]
@@ -38,7 +39,7 @@ def ask_folder(parent: QWidget, title: str) -> list[Path]:
 
 
 def ask_new_file(parent: QWidget, title: str, stem: str, kinds: Kinds) -> Path | None:
-    """The dialog adds the suffix itself, so that its question about replacing is a true one."""
+    """A path that ends in one of the suffixes. If it exists, the user has agreed to replace it."""
     dialog = QFileDialog(parent, title, _last_folder())
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     suffixes = dict(zip(_filters(kinds), (ends[0] for ends in kinds.values()), strict=True))
@@ -47,8 +48,26 @@ def ask_new_file(parent: QWidget, title: str, stem: str, kinds: Kinds) -> Path |
     dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
     dialog.selectFile(stem.replace(".", "_"))
     names = dialog.selectedFiles() if dialog.exec() else []
+    suffix = suffixes.get(dialog.selectedNameFilter(), next(iter(suffixes.values())))
     dialog.deleteLater()
-    return _remembered(names[0]) if names else None
+    if not names:
+        return None
+    path = _remembered(names[0])
+    if path.name.lower().endswith(tuple(end for ends in kinds.values() for end in ends)):
+        return path
+    # The dialog takes the end of "study.v2" for a suffix, and so has asked about another file.
+    path = path.with_name(path.name + suffix)
+    return None if os.path.lexists(path) and not _may_replace(parent, title, path) else path
+
+
+def _may_replace(parent: QWidget, title: str, path: Path) -> bool:
+    button, question = QMessageBox.StandardButton, f"{path.name} already exists. Replace it?"
+    box = QMessageBox(QMessageBox.Icon.Warning, title, question, button.Yes | button.No, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(button.No)
+    answer = box.exec()
+    box.deleteLater()
+    return answer == button.Yes
 
 
 def recent() -> list[list[Path]]:

@@ -97,7 +97,15 @@ def recipe_text(result: Result, progress: Progress = silent) -> str:
 
 
 def read_recipe(path: str | PathLike[str]) -> Recipe:
-    """Read a recipe file, or the recipe.json in a folder of results."""
+    """Read a recipe.
+
+    Args:
+        path: The file, or a folder of results that holds recipe.json.
+
+    Example:
+        >>> read_recipe("results").names
+        ('Source 1', 'Source 2', 'Source 3')
+    """
     path = Path(path).expanduser()
     path = path / RECIPE_NAME if path.is_dir() else path
     refuse_unfinished(path)

@@ -36,11 +36,22 @@ def run_recipe(
     progress: Progress = silent,
     **settings: Any,
 ) -> Result:
-    """On the data that the recipe was made from, its maps exactly.
+    """Repeat a run. On the data that the recipe was made from, this gives its maps exactly.
 
-    Other data is fitted afresh, and its sources take the order and the names of those that they
-    match; with `fixed`, the recipe's signatures are applied as they are. The recipe's masks are
-    used on other data only with `reuse_masks`. `settings` replace the recipe's.
+    Other data is fitted afresh, and its sources take the order and names of those that they match.
+
+    Args:
+        recipe: A recipe, its file, or a folder of results.
+        data: Anything that `separate` takes.
+        fixed: Apply the recipe's signatures as they are, instead of fitting.
+        mask: As for `separate`, in place of the recipe's.
+        fit_mask: The same, for the region to fit on.
+        reuse_masks: Use the recipe's masks on other data too, which must be aligned with its own.
+        progress: Called with the share done and the step under way.
+        **settings: Those of `separate`, in place of the recipe's.
+
+    Example:
+        >>> result = run_recipe("results/recipe.json", "another_scan.nii.gz", denoise=True)
     """
     if not isinstance(recipe, Recipe):
         recipe = read_recipe(recipe)

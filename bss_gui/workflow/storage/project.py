@@ -17,7 +17,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build
-from bss_gui.io.atomic import replacing
+from bss_gui.io.atomic import Stamp, file_stamp, replacing
 from bss_gui.io.formats.outputs import refuse_inputs
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.registry import method_named
@@ -40,9 +40,16 @@ SUFFIX = ".bssproj"
 
 
 def save_project(
-    workspace: Workspace, path: str | PathLike[str], *, progress: Progress = silent
-) -> None:
-    """Write the project. If that fails or is cancelled, an older file at `path` stays whole."""
+    workspace: Workspace,
+    path: str | PathLike[str],
+    *,
+    read_as: Stamp | None = None,
+    progress: Progress = silent,
+) -> Stamp | None:
+    """Write the project, and return the stamp to give as `read_as` the next time.
+
+    If that fails or is cancelled, or the file has changed since `read_as`, the old one stays whole.
+    """
     path = Path(path)
     refuse_inputs([path], workspace.data)
     runs = tuple(
@@ -51,8 +58,9 @@ def save_project(
     )
     data = saved_data(workspace.data, path.parent, part(progress, 0, 0.5))
     saved = SavedWorkspace(**_fields(SavedWorkspace, workspace, data=data, runs=runs))
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with replacing(path, read_as) as temporary, temporary.open("wb") as file:
         write_archive(file, PROJECT, saved, part(progress, 0.5, 1))
+    return file_stamp(path)
 
 
 def open_project(
@@ -62,10 +70,18 @@ def open_project(
     accept_changed: bool = False,
     progress: Progress = silent,
 ) -> Workspace:
-    """The saved workspace. Raises `DataMissing` or `DataChanged` if its data is either.
+    """Open a saved project. Raises `DataMissing` or `DataChanged` if its data is either.
 
-    `data_paths` says where the data is now. With `accept_changed`, other data is opened with the
-    project's settings, and its masks and regions if the grid is the same, but with no runs.
+    Args:
+        path: The .bssproj file.
+        data_paths: Where the data is now, if it has moved.
+        accept_changed: Open changed data with the project's settings, and its masks and regions if
+            the grid is the same, but with no runs.
+        progress: Called with the share done and the step under way.
+
+    Example:
+        >>> project = open_project("study.bssproj")
+        >>> maps = [run.result.sources for run in project.runs]
     """
     path = Path(path)
     with saved_files.reading(path, "project"), path.open("rb") as file:

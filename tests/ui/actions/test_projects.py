@@ -56,3 +56,41 @@ def test_unsaved_work_is_offered_back_after_a_crash(qtbot, window, tmp_path):
     answer(qtbot, window, "Discard")
     qtbot.waitUntil(lambda: not window.isVisible())
     assert not list(folder.glob("*.bssproj"))
+
+
+@pytest.mark.parametrize("reply", [QMessageBox.StandardButton.No, QMessageBox.StandardButton.Yes])
+def test_a_name_with_a_dot_replaces_a_project_only_if_the_user_agrees(
+    qtbot, window, tmp_path, answer_file_dialogs, monkeypatch, reply
+):
+    (earlier := tmp_path / "study.v2.bssproj").write_text("earlier work")
+    open_scan(qtbot, window, tmp_path)
+    answer_file_dialogs(tmp_path / "study.v2")
+    monkeypatch.setattr(QMessageBox, "exec", lambda _: reply)
+    press(qtbot, window, "Ctrl+Shift+S")
+    assert (earlier.read_bytes() == b"earlier work") == (reply == QMessageBox.StandardButton.No)
+
+
+def test_a_project_that_changed_since_it_was_opened_is_not_silently_replaced(
+    qtbot, window, project
+):
+    window.opening.open([project])
+    calm(qtbot, window)
+    press(qtbot, window, "Ctrl+S")
+    press(qtbot, window, "Ctrl+S")
+    assert not window.findChildren(QMessageBox), "its own saves are no change"
+    project.write_text("saved by another window")
+    press(qtbot, window, "Ctrl+S")
+    assert project.read_text() == "saved by another window"
+    assert "has changed" in answer(qtbot, window, "Replace it")
+    assert project.read_bytes().startswith(b"PK")
+
+
+def test_someone_who_keeps_drawing_gets_a_recovery_copy(qtbot, window, tmp_path):
+    window.saving.timer.setInterval(300)
+    open_scan(qtbot, window, tmp_path)
+
+    def draw_and_look():
+        window.document.draw(mask=np.ones(window.document.data.grid, bool))
+        return any((state_folder() / "recovery").glob("[!.]*.bssproj"))
+
+    qtbot.waitUntil(draw_and_look, timeout=20_000)
