@@ -1,4 +1,4 @@
-"""What preparation found in the data. Saved work keeps it, so that it is never sought again."""
+"""What preparation found and did. Saved work keeps it, so that it is never sought again."""
 
 from dataclasses import dataclass
 
@@ -8,12 +8,34 @@ from bss_gui.core.check import Check
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Corrections:
-    """Each array has one entry for each kept channel, and is None if its step was not taken."""
+class Motion:
+    """How the frames of a series were lined up."""
 
-    dark_levels: np.ndarray | None = None
     # (channels, axes, *coarse grid), over the grid's axes that are longer than 1, in shares of
     # each axis's length. A corrected frame is the measured one at each position plus this.
-    displacements: np.ndarray | None = None
-    gains: np.ndarray | None = None
+    displacements: np.ndarray
+    reference: int  # The kept channel that the others were lined up with.
+    largest_shift: float  # In millimetres if the data has a spacing, else in pixels.
+    rigid: bool  # Each frame was only shifted and turned.
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Corrections:
+    """A step that was not taken is None or 0. Each array has an entry for each kept channel."""
+
+    motion: Motion | None = None
+    dark_levels: np.ndarray | None = None  # Subtracted.
+    gains: np.ndarray | None = None  # The channels were multiplied by them.
+    baseline_frames: int = 0  # Their mean was subtracted, which adds the same noise to all.
+    high_pass: float | None = None  # Hertz, as are the next two.
+    low_pass: float | None = None
+    notch: float | None = None
+    # The next two leave the prepared data as it is, and are for the fit to take into account.
+    weights: np.ndarray | None = None  # They bring the channels' noise to about one size.
+    photon_noise: bool = False  # The noise grows with the signal.
     checks: tuple[Check, ...] = ()
+
+    @property
+    def keeps_units(self) -> bool:
+        """Whether the prepared data is still the signal, and not a scaled one or a change in it."""
+        return self.gains is None and not self.baseline_frames

@@ -1,7 +1,8 @@
 """Each setting is declared once; the form, the flag and the recipe come from the declaration.
 
 A group of settings is a frozen dataclass whose fields are made with `setting`. A field holds a
-bool, int, float or str, or a tuple of one of those. If None is allowed it means "automatic".
+bool, int, float or str, or a tuple of one of those. If None is allowed it means "automatic",
+unless the declaration gives it another word.
 """
 
 import math
@@ -10,11 +11,12 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 from numbers import Real
 from types import NoneType, UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from bss_gui.core.errors import BssError
 
 Group = TypeVar("Group")
+DataKind = Literal["images", "recordings"]
 
 
 def setting(
@@ -26,10 +28,17 @@ def setting(
     high: float | None = None,
     choices: Mapping[str, str] | None = None,
     flag: str | None = None,
+    only_for: DataKind | None = None,
+    unset: str = "Automatic",
 ) -> Any:
-    """Declare a field. `choices` maps each allowed value to its label."""
+    """Declare a field.
+
+    `choices` maps each allowed value to its label, `only_for` keeps the setting out of the form
+    for the other kind of data, and `unset` is what None is called.
+    """
     details = {"label": label, "help": help, "low": low, "high": high, "choices": choices}
-    return field(default=default, metadata={**details, "flag": flag})
+    details |= {"flag": flag, "only_for": only_for, "unset": unset}
+    return field(default=default, metadata=details)
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,11 @@ class Setting:
     high: float | None
     choices: Mapping[str, str] | None
     flag: str
+    only_for: DataKind | None
+    unset: str
+
+    def applies(self, is_signal: bool) -> bool:
+        return self.only_for != ("images" if is_signal else "recordings")
 
     def checked(self, value: Any) -> Any:
         """The value in its declared type, or a `BssError` that says what is allowed."""
@@ -57,7 +71,7 @@ class Setting:
 
     def parsed(self, text: str) -> Any:
         """The value that a user typed. Items of a list are separated by commas or spaces."""
-        if self.optional and text.strip().lower() in ("", "auto"):
+        if self.optional and text.strip().lower() in ("", "auto", self.unset.lower()):
             return None
         if self.kind is str:
             words = [word.strip() for word in text.split(",") if word.strip()]
@@ -71,7 +85,7 @@ class Setting:
     def shown(self, value: Any) -> str:
         """The value in the user's words."""
         if value is None:
-            return "automatic"
+            return self.unset.lower()
         if self.kind is bool:
             return "yes" if value else "no"
         items = value if self.many else [value]

@@ -10,20 +10,63 @@ class Preparation:
     leave_out: tuple[int, ...] = setting(
         (), "Leave out channels", "Channels to ignore, counted from 1.", low=1
     )
-    correct_motion: bool = setting(
-        False, "Correct motion", "Line the frames up first, as when the subject breathed or moved."
+    correct_motion: bool | None = setting(
+        None,
+        "Correct motion",
+        "Line the frames up, as when the subject breathed or moved. By default this is done if "
+        "movement is seen and the frames then agree better.",
+        only_for="images",
+    )
+    dark_level: float | None = setting(
+        None,
+        "Dark level",
+        "Subtract this value, which the detector reads with no signal; 0 subtracts nothing. By "
+        "default it is measured where the images are dark and flat.",
+        only_for="images",
+    )
+    equalise_gains: bool | None = setting(
+        None,
+        "Equalise channels",
+        "Scale all channels to the same brightness. By default channels in unequal units are "
+        "weighted for the fit only, so that signatures keep the data's units.",
+    )
+    photon_noise: bool | None = setting(
+        None,
+        "Photon noise",
+        "Allow for noise that grows with the signal, as in dim microscope images. By default "
+        "this is done if such noise is seen.",
+        only_for="images",
     )
     baseline_frames: int = setting(
         0,
         "Subtract baseline frames",
         "Subtract the mean of this many first frames, such as those before a contrast agent.",
         low=0,
+        only_for="images",
     )
-    dark_level: float = setting(
-        0.0, "Dark level", "Subtract this value, which the detector reads with no signal."
+    high_pass: float | None = setting(
+        None,
+        "High-pass (Hz)",
+        "Remove drift below this frequency.",
+        low=0,
+        only_for="recordings",
+        unset="Off",
     )
-    equalise_gains: bool = setting(
-        False, "Equalise channel gains", "Bring unrelated contrasts to the same brightness."
+    low_pass: float | None = setting(
+        None,
+        "Low-pass (Hz)",
+        "Remove what lies above this frequency.",
+        low=0,
+        only_for="recordings",
+        unset="Off",
+    )
+    notch: float | None = setting(
+        None,
+        "Notch (Hz)",
+        "Remove mains hum at this frequency, usually 50 or 60.",
+        low=0,
+        only_for="recordings",
+        unset="Off",
     )
     denoise: bool = setting(
         False, "Denoise the maps", "Smooth noise away while keeping edges. Fine detail may blur."

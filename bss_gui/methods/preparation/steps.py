@@ -1,9 +1,9 @@
 """The preparation steps, in their order."""
 
-import numpy as np
+from dataclasses import replace
 
 from bss_gui.core.check import Check
-from bss_gui.core.corrections import Corrections
+from bss_gui.core.corrections import Corrections, Motion
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
@@ -44,7 +44,7 @@ def prepare(
     if count := preparation.baseline_frames:
         step = part(progress, 0.95, 1)
         data = levels.without_baseline(data, count, step, in_place=data.stored is not shared)
-    return data, known
+    return data, replace(known, baseline_frames=count)
 
 
 def _sought(
@@ -56,13 +56,13 @@ def _sought(
             f"{motion_check.SMALLEST_SIDE} × {motion_check.SMALLEST_SIDE} pixels. "
             "Turn off “Correct motion”."
         )
-    dark_levels = displacements = gains = None
+    dark_levels = motion = gains = None
     checks = []
     if preparation.dark_level:
         dark_levels = levels.checked_dark_levels(data, preparation.dark_level)
         data = levels.without_dark_levels(data, dark_levels)
     if preparation.correct_motion:
-        data, displacements, check = _corrected(data, progress)
+        data, motion, check = _corrected(data, progress)
         checks.append(check)
     elif motion_check.can_tell(data):
         checks.append(MOVED if _has_moved(data) else STILL)
@@ -70,20 +70,20 @@ def _sought(
         gains = levels.equalising_gains(data)
         data = levels.with_gains(data, gains)
     return data, Corrections(
-        dark_levels=dark_levels, displacements=displacements, gains=gains, checks=tuple(checks)
+        dark_levels=dark_levels, motion=motion, gains=gains, checks=tuple(checks)
     )
 
 
 def _applied(data: Dataset, known: Corrections, progress: Progress) -> Dataset:
-    arrays = known.dark_levels, known.displacements, known.gains
+    arrays = known.dark_levels, known.motion and known.motion.displacements, known.gains
     if any(array is not None and array.shape[:1] != (data.n_channels,) for array in arrays):
         raise BssError("The saved preparation was made for other channels.")
     if known.dark_levels is not None:
         data = levels.without_dark_levels(data, known.dark_levels)
-    if known.displacements is not None:
+    if known.motion:
         from bss_gui.methods.preparation.motion import displaced
 
-        data = displaced(data, known.displacements, progress)
+        data = displaced(data, known.motion.displacements, progress)
     return data if known.gains is None else levels.with_gains(data, known.gains)
 
 
@@ -112,7 +112,7 @@ def _has_moved(data: Dataset) -> bool:
     return motion_check.evidence(data) > motion_check.MOVED
 
 
-def _corrected(data: Dataset, progress: Progress) -> tuple[Dataset, np.ndarray | None, Check]:
+def _corrected(data: Dataset, progress: Progress) -> tuple[Dataset, Motion | None, Check]:
     from bss_gui.methods.preparation.motion import align
 
     found = align(data, progress)
@@ -125,7 +125,12 @@ def _corrected(data: Dataset, progress: Progress) -> tuple[Dataset, np.ndarray |
             f"“{data.channel_names[found.reference]}”, by up to "
             f"{found.largest_shift:.1f} {'mm' if data.spacing else 'pixels'}"
         )
-    displacements = found.displacements if found else None
+    displacements = found and Motion(
+        displacements=found.displacements,
+        reference=found.reference,
+        largest_shift=found.largest_shift,
+        rigid=not found.elastic,
+    )
     if not _has_moved(data):
         return data, displacements, Check(TOPIC, "good", f"{done}.")
     advice = "Play the channels to find the worst ones, and leave those out."

@@ -109,11 +109,11 @@ class MethodPanel(QWidget):
             return
         self.method.setCurrentIndex(self.method.findData(workspace.method))
         self.method.setToolTip(plain(METHODS[workspace.method].help))
-        self.preparation.editors["correct_motion"].setVisible(not workspace.data.is_signal)
         for name, form in self.advanced.items():
             form.setVisible(name == workspace.method)
         folded = self.preparation, self.advanced[workspace.method]
         for form in (self.general, *folded):
             form.show_values(workspace.settings)
+            form.offer_for(workspace.data.is_signal)
         for section, form in zip(self.sections, folded, strict=True):
             section.show_count(form.count_changed())

@@ -12,7 +12,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.settings import Setting
 from bss_gui.ui.widgets.text import plain
 
-AUTOMATIC = "Automatic"
+ON_OFF = {True: "On", False: "Off"}
 LARGEST_INTEGER = 2**31 - 1
 Editor = QCheckBox | QComboBox | QSpinBox | QLineEdit
 
@@ -26,7 +26,7 @@ class SettingsForm(QWidget):
         self._settings = {setting.name: setting for setting in settings}
         self.values: dict[str, Any] = {}
         self.editors: dict[str, Editor] = {}
-        layout = QFormLayout(self)
+        layout = self._layout = QFormLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setVerticalSpacing(4)
         layout.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
@@ -63,6 +63,12 @@ class SettingsForm(QWidget):
                 else:
                     editor.setText("" if value in (None, ()) else setting.shown(value))
 
+    def offer_for(self, is_signal: bool) -> None:
+        """Hide what does not apply to this kind of data, unless it is set and so alters the run."""
+        for name, setting in self._settings.items():
+            shown = setting.applies(is_signal) or self.values[name] != setting.default
+            self._layout.setRowVisible(self.editors[name], shown)
+
     def count_changed(self) -> int:
         return sum(self.values[name] != item.default for name, item in self._settings.items())
 
@@ -72,21 +78,22 @@ class SettingsForm(QWidget):
             event.ignore()  # Scrolling the form must not change what passes under the mouse.
             return True
         typed = isinstance(event, QKeyEvent) and event.text().isdigit()
-        if typed and isinstance(watched, QSpinBox) and watched.text() == AUTOMATIC:
+        if typed and isinstance(watched, QSpinBox) and watched.text() == watched.specialValueText():
             watched.selectAll()  # A digit within the word would be refused.
         return False
 
     def _make_editor(self, setting: Setting) -> Editor:
         edited = partial(self._edited, setting)
-        if setting.kind is bool:
+        if setting.kind is bool and not setting.optional:
             box = QCheckBox(setting.label)
             box.toggled.connect(edited)
             return box
-        if setting.choices and not setting.many:
+        choices: Mapping[Any, str] | None = ON_OFF if setting.kind is bool else setting.choices
+        if choices and not setting.many:
             combo = QComboBox()
             if setting.optional:
-                combo.addItem(AUTOMATIC, None)
-            for value, label in setting.choices.items():
+                combo.addItem(setting.unset, None)
+            for value, label in choices.items():
                 combo.addItem(label, value)
             combo.currentIndexChanged.connect(edited)
             return combo
@@ -95,10 +102,10 @@ class SettingsForm(QWidget):
             spin.setRange(
                 int(setting.low or 0) - setting.optional, int(setting.high or LARGEST_INTEGER)
             )
-            spin.setSpecialValueText(AUTOMATIC if setting.optional else "")
+            spin.setSpecialValueText(setting.unset if setting.optional else "")
             spin.valueChanged.connect(edited)
             return spin
-        line = QLineEdit(placeholderText=AUTOMATIC if setting.optional else "None")
+        line = QLineEdit(placeholderText=setting.unset if setting.optional else "None")
         line.editingFinished.connect(edited)
         return line
 

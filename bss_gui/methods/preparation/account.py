@@ -1,0 +1,63 @@
+"""What preparation did, in words."""
+
+from bss_gui.core.corrections import Corrections
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.result import Result
+from bss_gui.core.words import counted
+
+
+def steps_taken(done: Corrections) -> list[str]:
+    """A few words for each step, such as "motion corrected"."""
+    steps = {
+        "motion corrected": done.motion,
+        "dark level subtracted": done.dark_levels is not None,
+        "channels equalised": done.gains is not None,
+        "baseline subtracted": done.baseline_frames,
+        "filtered": done.high_pass or done.low_pass or done.notch,
+        "photon noise allowed for": done.photon_noise,
+        "channels weighted": done.weights is not None and not done.photon_noise,
+    }
+    return [words for words, taken in steps.items() if taken]
+
+
+def methods_sentences(result: Result) -> list[str]:
+    """The preparation of a run, for a paper's methods paragraph."""
+    done, data, sentences = result.corrections, result.prepared, []
+    if left_out := result.data.n_channels - data.n_channels:
+        sentences.append(
+            f"{counted(left_out, 'channel')} {'was' if left_out == 1 else 'were'} left out."
+        )
+    if motion := done.motion:
+        sentences.append(
+            f"Motion was corrected by {'rigid' if motion.rigid else 'non-rigid'} registration "
+            "(Lucas–Kanade optical flow on locally standardised images) to frame "
+            f"{result.kept_channels[motion.reference] + 1}, with displacements of up to "
+            f"{distance(motion.largest_shift, data)}."
+        )
+    if done.dark_levels is not None:
+        sentences.append(f"A dark level of {dark_range(done)} was subtracted.")
+    if done.gains is not None:
+        sentences.append("The channels were scaled to the same mean magnitude.")
+    if done.baseline_frames:
+        frames = counted(done.baseline_frames, "baseline frame")
+        sentences.append(f"The mean of {frames} was subtracted.")
+    bands = {"high-pass": done.high_pass, "low-pass": done.low_pass, "notch": done.notch}
+    if filters := [f"{name} at {hertz:g} Hz" for name, hertz in bands.items() if hertz]:
+        sentences.append(f"The recording was filtered with zero phase ({', '.join(filters)}).")
+    if done.photon_noise:
+        sentences.append("The noise's variance was taken to grow in proportion to the signal.")
+    if done.weights is not None:
+        sentences.append(
+            "For the fit only, the channels were weighted to make their noise about equal."
+        )
+    return sentences
+
+
+def distance(length: float, data: Dataset) -> str:
+    return f"{length:.1f} {'mm' if data.spacing else 'pixels'}"
+
+
+def dark_range(done: Corrections) -> str:
+    assert done.dark_levels is not None
+    ends = (f"{level:.4g}" for level in (done.dark_levels.min(), done.dark_levels.max()))
+    return " to ".join(dict.fromkeys(ends))
