@@ -8,6 +8,30 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.model import Model
 
+REPEATS = 0.95  # A map repeats if refits correlate with it this well: the eye sees no change.
+PURE = 0.8  # A sample is pure if one source gives this share of its signal.
+
+
+@dataclass(frozen=True, eq=False)
+class Repeatability:
+    """How far a result moves when it is fitted again to other samples."""
+
+    low: np.ndarray | None  # (channels, n): a band around the signatures, if there are any.
+    high: np.ndarray | None
+    check: Check
+    correlations: np.ndarray | None = None  # (n,): of each map with those of the refits.
+
+    @property
+    def repeats(self) -> np.ndarray | None:
+        """For each source, whether it repeats."""
+        return None if self.correlations is None else self.correlations >= REPEATS
+
+    def reordered(self, order: Sequence[int]) -> "Repeatability":
+        low, high, correlations = (
+            _picked(each, order) for each in (self.low, self.high, self.correlations)
+        )
+        return Repeatability(low, high, self.check.reordered(order), correlations)
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -17,6 +41,9 @@ class Candidate:
     model: Model
     score: float  # It ranks the candidates of one fit: lower is better.
     ruled_out: bool = False  # The automatic choice passes it over, whatever its score.
+    remark: str = ""  # A few words on why.
+    repeatability: Repeatability | None = None
+    account: str = ""  # As in `Fit`, if it differs between the candidates.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +68,14 @@ class Fit:
     candidates: tuple[Candidate, ...] = ()
     chosen: int | None = None  # The candidate that the fit chose.
     components: KernelComponents | None = None
+    repeatability: Repeatability | None = None  # Passed on to the result, which saves it.
+    purities: np.ndarray | None = None  # (n,): each source's share of its purest samples' signal.
+    held: tuple[int, ...] = ()  # The sources whose signatures were given, in the order given.
+
+    @property
+    def has_pure_samples(self) -> np.ndarray | None:
+        """For each source, whether some samples hold little else."""
+        return None if self.purities is None else self.purities >= PURE
 
     def reordered(self, order: Sequence[int]) -> "Fit":
         """The same fit, whose source i was source `order[i]`."""
@@ -51,13 +86,11 @@ class Fit:
                 self.defining_samples[i] for i in order if self.defining_samples
             ),
             checks=tuple(check.reordered(order) for check in self.checks),
+            repeatability=self.repeatability and self.repeatability.reordered(order),
+            purities=_picked(self.purities, order),
+            held=tuple(list(order).index(source) for source in self.held),
         )
 
 
-@dataclass(frozen=True, eq=False)
-class Repeatability:
-    """How the signatures move when the samples and the mask are varied."""
-
-    low: np.ndarray  # (channels, n), like the mixing matrix.
-    high: np.ndarray
-    check: Check
+def _picked(per_source: np.ndarray | None, order: Sequence[int]) -> np.ndarray | None:
+    return None if per_source is None else per_source[..., list(order)]

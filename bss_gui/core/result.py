@@ -60,14 +60,11 @@ class Result:
 
     def reordered(self, order: Sequence[int]) -> "Result":
         """The same result, whose source i was source `order[i]`. Names and colours stay put."""
-        order, bands = list(order), self.repeatability
+        order = list(order)
         return replace(
             self,
             sources=self.sources[order],
             fit=self.fit.reordered(order),
             checks=tuple(check.reordered(order) for check in self.checks),
-            repeatability=bands
-            and Repeatability(
-                bands.low[:, order], bands.high[:, order], bands.check.reordered(order)
-            ),
+            repeatability=self.repeatability and self.repeatability.reordered(order),
         )

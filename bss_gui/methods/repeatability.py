@@ -1,110 +1,68 @@
-"""How far the signatures move when the samples and the mask are varied."""
+"""How far a result moves when it is fitted again to other samples."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 
 from bss_gui.core.check import Check, source_name
-from bss_gui.core.dataset import Dataset
-from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Fit, Repeatability
-from bss_gui.core.progress import Progress, nth_part, part, silent
-from bss_gui.methods.assessment.spectrum import analyse
-from bss_gui.methods.models.non_negative import NonNegativeModel
-from bss_gui.methods.sampled import Solve, refuse_too_many
-from bss_gui.methods.sampling.samples import Samples, draw_from, draw_samples
-from bss_gui.methods.sampling.tiles import as_planes
+from bss_gui.core.fit import REPEATS, Repeatability
+from bss_gui.core.model import Model
 from bss_gui.methods.scoring import best_pairs, correlations
-from bss_gui.methods.threads import one_blas_thread
 
-REFITS = 12
-KEPT = 0.7  # The share of the blocks of the mask that a refit keeps.
-BLOCK = 8
-BAND = (0.1, 0.9)
-REPEATABLE = 0.95  # The correlation between a map and those of the refits.
 TOPIC = "Repeatability"
+COMPARED_SAMPLES = 10_000  # Enough to measure a correlation near 1 to three decimals.
 
 
-@one_blas_thread()
-def repeatability(
-    data: Dataset,
-    fit: Fit,
-    solve: Solve,
-    settings: Any,
-    *,
-    mask: np.ndarray | None = None,
-    fit_mask: np.ndarray | None = None,
-    seed: int = 0,
-    progress: Progress = silent,
+def measured(model: Model, refits: Sequence[Model], samples: np.ndarray) -> Repeatability:
+    """Compare a model with refits to other samples, by their sources on `samples` (channels, k).
+
+    The refits may give their sources in any order, sign and scale.
+    """
+    samples = samples[:, :: samples.shape[1] // COMPARED_SAMPLES + 1]
+    sources = model.apply(samples)
+    matches = np.zeros((len(refits), model.n_sources))
+    signatures = []
+    for match, refit in zip(matches, refits, strict=True):
+        ours, theirs, values = np.transpose(best_pairs(correlations(sources, refit.apply(samples))))
+        match[ours.astype(int)] = values
+        if model.mixing is not None and refit.mixing is not None and len(ours) == len(match):
+            signatures.append(scaled_like(model.mixing, refit.mixing[:, theirs.astype(int)]))
+    return summarised(model.mixing, signatures, matches)
+
+
+def scaled_like(reference: np.ndarray, signatures: np.ndarray) -> np.ndarray:
+    """Each signature at the scale and sign that bring it nearest to its column of `reference`."""
+    energies = np.maximum((signatures**2).sum(0), np.finfo(float).tiny)
+    return signatures * (signatures * reference).sum(0) / energies
+
+
+def summarised(
+    mixing: np.ndarray | None, signatures: Sequence[np.ndarray], matches: np.ndarray
 ) -> Repeatability:
-    """Refit on random parts of the foreground, every other time without its rim."""
-    mixing = fit.model.mixing
-    assert mixing is not None
-    samples = draw_samples(data, mask, fit_mask, seed, part(progress, 0, 0.05))
-    maps = _maps(mixing, samples)
-    rng = np.random.default_rng(seed)
-    signatures, matches = [mixing], []
-    for turn in range(REFITS):
-        report = nth_part(part(progress, 0.05, 1), turn, REFITS)
-        region = _varied(samples.survey.foreground, turn % 2 == 1, rng, part(report, 0, 0.1))
-        try:
-            drawn = draw_from(
-                data, replace(samples.survey, foreground=region), rng, part(report, 0.1, 0.2)
-            )
-            analysis = analyse(drawn, part(report, 0.2, 0.3))
-            refuse_too_many(len(maps), drawn, analysis)
-            refit = solve(
-                drawn, analysis, len(maps), settings, rng, part(report, 0.3, 1)
-            ).model.mixing
-        except BssError:
-            continue
-        assert refit is not None
-        pairs = best_pairs(correlations(maps, _maps(refit, samples)))
-        signatures.append(refit[:, [j for _, j, _ in pairs]] * np.abs(mixing).max(0))
-        matches.append([value for *_, value in pairs])
-    low, high = np.quantile(signatures, BAND, axis=0)
-    return Repeatability(np.minimum(low, mixing), np.maximum(high, mixing), _verdict(matches))
-
-
-def _maps(mixing: np.ndarray, samples: Samples) -> np.ndarray:
-    some = samples.measured[:, :: samples.count // 10_000 + 1]
-    return NonNegativeModel(mixing[samples.survey.channels]).apply(some)
-
-
-def _varied(
-    foreground: np.ndarray, without_rim: bool, rng: np.random.Generator, progress: Progress
-) -> np.ndarray:
-    planes = foreground.reshape(as_planes(foreground.shape)).copy()
-    rows, columns = planes.shape[1:]
-    for index, plane in enumerate(planes):
-        progress(index / len(planes), "Varying the mask")
-        core = ndimage.minimum_filter(plane, 3) if without_rim else plane
-        if 2 * core.sum() > plane.sum():
-            plane &= core
-        kept = rng.random((rows // BLOCK + 1, columns // BLOCK + 1)) < KEPT
-        plane &= kept.repeat(BLOCK, 0).repeat(BLOCK, 1)[:rows, :columns]
-    return planes.reshape(foreground.shape)
-
-
-def _verdict(matches: list[list[float]]) -> Check:
-    if 2 * len(matches) < REFITS:
-        finding = f"Only {len(matches)} of {REFITS} refits on part of the data gave a result."
-        return Check(TOPIC, "warning", finding, "Use a larger mask, or ask for fewer sources.")
+    """From the refits' matched signatures, and their maps' correlations (refits, n) with ours."""
     typical = np.quantile(matches, 0.25, axis=0)
-    worst = int(np.argmin(typical))
-    if typical[worst] >= REPEATABLE:
+    check = _verdict(typical, len(matches))
+    if mixing is None:
+        return Repeatability(None, None, check, typical)
+    every = [mixing, *signatures]
+    return Repeatability(np.min(every, axis=0), np.max(every, axis=0), check, typical)
+
+
+def _verdict(typical: np.ndarray, refits: int) -> Check:
+    unsteady = tuple(np.flatnonzero(typical < REPEATS).tolist())
+    if not unsteady:
         finding = (
-            f"The maps repeat: in three quarters of {len(matches)} refits on varied samples and "
-            f"masks, each correlates with this result at {typical[worst]:.3f} or more."
+            f"Every source repeats: {refits} refits on other parts of the data match it with a "
+            f"correlation of {np.floor(1000 * typical.min()) / 1000:.3f} or more."
         )
         return Check(TOPIC, "good", finding)
-    return Check(
-        TOPIC,
-        "warning",
-        f"{source_name(worst)} changes with the samples and the mask: in a quarter of "
-        f"{len(matches)} refits, its map correlates with this one at {typical[worst]:.2f} or less.",
-        "Try fewer sources, a tighter mask, or pinning its corner to a region that you know.",
-        (worst,),
+    listed = ", ".join(f"{source_name(i)} ({typical[i]:.2f})" for i in unsteady)
+    finding = (
+        f"{'This source changes' if len(unsteady) == 1 else 'These sources change'} when refitted "
+        f"on other parts of the data, with a correlation under {REPEATS}: {listed}."
     )
+    fewer = len(typical) - 1
+    if fewer < 2:
+        return Check(TOPIC, "warning", finding, "Do not rely on it alone.", unsteady)
+    advice = f"Do not rely on {'it' if len(unsteady) == 1 else 'them'}, or try {fewer} sources."
+    return Check(TOPIC, "warning", finding, advice, unsteady, {"n_sources": fewer})

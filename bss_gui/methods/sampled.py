@@ -4,13 +4,14 @@ A method supplies only `solve(samples, analysis, n, settings, rng, progress) -> 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bss_gui.core import limits
 from bss_gui.core.check import Check
+from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Fit
@@ -20,6 +21,7 @@ from bss_gui.methods.assessment.checks import review, source_count
 from bss_gui.methods.assessment.spectrum import Analysis, analyse, chance_spread, structure
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples, draw_samples
+from bss_gui.methods.scoring import best_pairs
 from bss_gui.methods.threads import one_blas_thread
 
 SIGNED = 0.25  # The share of the first component's energy that is negative. Symmetry gives half.
@@ -49,6 +51,8 @@ def fit(
     n_sources: int | None = None,
     mask: np.ndarray | None = None,
     fit_mask: np.ndarray | None = None,
+    corrections: Corrections | None = None,
+    signatures: np.ndarray | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Fit:
@@ -63,7 +67,13 @@ def fit(
     refuse_too_many(n, samples, analysis)
     rng = np.random.default_rng(seed)
     solution = solve(samples, analysis, n, settings, rng, part(progress, 0.5, 0.9))
-    return _reviewed(solution, samples, analysis, n_sources is None, part(progress, 0.9, 1))
+    if signatures is not None:
+        found = solution.model.mixing
+        pairs = best_pairs(signatures.T @ (found / np.linalg.norm(found, axis=0)))
+        rest = np.delete(found, [j for _, j, _ in pairs], axis=1)
+        solution = replace(solution, model=solution.model.with_mixing(np.c_[signatures, rest]))
+    done = _reviewed(solution, samples, analysis, n_sources is None, part(progress, 0.9, 1))
+    return replace(done, held=() if signatures is None else tuple(range(signatures.shape[1])))
 
 
 @one_blas_thread()
@@ -116,6 +126,7 @@ def _reviewed(
         spectrum=analysis.shown.spectrum,
         foreground=samples.survey.foreground,
         defining_samples=found.defining_samples,
+        purities=found.purities,
         checks=(*solution.checks, count, *found.checks),
     )
 

@@ -1,5 +1,6 @@
 """From data to a result. The window, the command line and Python all come through here."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -18,6 +19,7 @@ from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.result import Result, colour_of
 from bss_gui.core.settings import build, refuse_unknown
 from bss_gui.io.masks import load_mask
+from bss_gui.methods.assessment.pure_noise import refuse_pure_noise
 from bss_gui.methods.default import default_method
 from bss_gui.methods.maps import solve_maps
 from bss_gui.methods.preparation.settings import Preparation
@@ -26,6 +28,7 @@ from bss_gui.methods.registry import method_for_model, method_named
 from bss_gui.workflow.given_data import as_dataset
 from bss_gui.workflow.loading import PathName, load, named_paths
 from bss_gui.workflow.settings import complete, groups_of
+from bss_gui.workflow.signatures import GivenSignatures, held_curves, known_signatures
 
 
 def separate(
@@ -34,6 +37,7 @@ def separate(
     *,
     mask: ArrayLike | PathName | None = None,
     fit_mask: ArrayLike | PathName | None = None,
+    signatures: GivenSignatures | None = None,
     model: Model | None = None,
     corrections: Corrections | None = None,
     progress: Progress = silent,
@@ -46,6 +50,9 @@ def separate(
         method: "camns", "kernel-mcca", "mcca", "nmf" or "ica". By default the data decides.
         mask: Maps are 0 outside it. A file, or boolean and shaped like one channel.
         fit_mask: The fit looks only here. By default it looks at the foreground within `mask`.
+        signatures: Known ones to hold fixed, while any others are found blind: an array of
+            (channels, k), a table such as mixing.csv, a region, an earlier result, or a list of
+            these. They come first in the result, each scaled to a peak of 1.
         model: One to apply instead of fitting, such as `earlier.fit.model`.
         corrections: `earlier.corrections` of the same data, to apply instead of seeking them.
         progress: Called with the share done and the step under way.
@@ -66,12 +73,20 @@ def separate(
     method = method or default_method(data)
     refuse_unknown(settings, groups_of(method))
     settings = complete(method, settings)
+    known = () if signatures is None else known_signatures(signatures)
+    if known and (model is not None or not method_named(method).gives_amounts):
+        raise BssError(
+            "Known signatures can be held only in a fresh fit of sources that are never negative. "
+            "Choose CAMNS or NMF, or remove the signatures."
+        )
     inside, fitted = _checked_mask(mask, data, "mask"), _checked_mask(fit_mask, data, "fit mask")
     preparation = build(Preparation, settings)
-    share = 0.7 if preparation.correct_motion else 0.05
+    share = 0.3
     prepared, corrections = prepare(data, preparation, part(progress, 0, share), corrections)
     progress = part(progress, share, 1)
-    fit = _fit(prepared, method, settings, model, inside, fitted, part(progress, 0, 0.6))
+    held = held_curves(known, data, prepared, settings["leave_out"])
+    step = part(progress, 0, 0.6)
+    fit = _fit(prepared, method, settings, model, inside, fitted, corrections, step, held)
     sources = solve_maps(
         fit.model,
         prepared,
@@ -87,11 +102,12 @@ def separate(
         corrections=corrections,
         method=method,
         settings=settings,
-        **_labels(len(sources)),
+        **_labels(len(sources), [each.name for each in known]),
         checks=fit.checks + corrections.checks,
         mask=inside,
         fit_mask=fitted,
         adjusted=model is not None,
+        repeatability=fit.repeatability,
     )
 
 
@@ -101,7 +117,9 @@ def adjust(
     """The same run with a model chosen by hand. `fit` describes all of it but its checks."""
     data, settings, mask = result.prepared, result.settings, result.mask
     step = part(progress, 0, 0.3)
-    checked = _fit(data, result.method, settings, model, mask, result.fit_mask, step)
+    checked = _fit(
+        data, result.method, settings, model, mask, result.fit_mask, result.corrections, step
+    )
     fit = checked if fit is None else replace(fit, checks=checked.checks)
     sources = solve_maps(
         model, data, mask=mask, denoise=settings["denoise"], progress=part(progress, 0.3, 1)
@@ -118,9 +136,39 @@ def adjust(
     )
 
 
+def with_candidate(result: Result, index: int, *, progress: Progress = silent) -> Result:
+    """The same run with another of the models that its fit tried.
+
+    Args:
+        result: A result whose `fit.candidates` is not empty.
+        index: The candidate's place among them, counted from 0.
+        progress: Called with the share done and the step under way.
+
+    Example:
+        >>> simplest = with_candidate(separate(example("perfusion")), 0)
+    """
+    if not 0 <= index < len(result.fit.candidates):
+        raise BssError(f"This run has {len(result.fit.candidates)} candidates, counted from 0.")
+    candidate = result.fit.candidates[index]
+    other = adjust(result, candidate.model, progress=progress)
+    repeats = (candidate.repeatability.check,) if candidate.repeatability else ()
+    fit = replace(
+        result.fit,
+        model=candidate.model,
+        summary=candidate.name,
+        account=candidate.account or result.fit.account,
+        defining_samples=other.fit.defining_samples,
+        purities=other.fit.purities,
+        checks=repeats + other.fit.checks,
+        repeatability=candidate.repeatability,
+        held=tuple(range(len(result.fit.held))),
+    )
+    return replace(other, fit=fit, checks=repeats + other.checks, repeatability=fit.repeatability)
+
+
 def repeatability(result: Result, *, progress: Progress = silent) -> Repeatability:
     """Refit a non-negative result with the pixels and the mask varied, to see how far it moves."""
-    from bss_gui.methods import repeatability as refitting
+    from bss_gui.methods import refitting
 
     if not result.fit.model.gives_amounts:
         raise BssError("Repeatability is measured for non-negative results only.")
@@ -143,11 +191,16 @@ def _fit(
     model: Model | None,
     mask: np.ndarray | None,
     fit_mask: np.ndarray | None,
+    corrections: Corrections,
     progress: Progress,
+    signatures: np.ndarray | None = None,
 ) -> Fit:
     method = method_named(method_name)
     where = {"mask": mask, "fit_mask": fit_mask, "seed": settings["seed"], "progress": progress}
     if model is None:
+        refuse_pure_noise(data, mask if fit_mask is None else fit_mask)
+        if method.gives_amounts:
+            where |= {"corrections": corrections, "signatures": signatures}
         own: object = build(method.settings, settings)
         return method.fitting.fit(data, own, n_sources=settings["n_sources"], **where)
     if model.n_channels != data.n_channels:
@@ -158,9 +211,14 @@ def _fit(
     return method.fitting.adopt(data, model, **where)
 
 
-def _labels(count: int) -> dict[str, Any]:
+def _labels(count: int, given: Sequence[str] = ()) -> dict[str, Any]:
+    """The first sources take the `given` names, except those that are empty or used twice."""
+    names = list(map(source_name, range(count)))
+    for i, name in enumerate(given):
+        if name and name not in names:
+            names[i] = name
     return {
-        "names": tuple(map(source_name, range(count))),
+        "names": tuple(names),
         "colours": tuple(map(colour_of, range(count))),
     }
 

@@ -25,6 +25,7 @@ NOISY_MAP = 0.5  # The amplitude of a map's noise, over that of the map.
 class Review:
     checks: tuple[Check, ...]
     defining_samples: tuple[np.ndarray, ...]
+    purities: np.ndarray | None
 
 
 def review(model: Model, samples: Samples, analysis: Analysis, progress: Progress) -> Review:
@@ -43,13 +44,14 @@ def review(model: Model, samples: Samples, analysis: Analysis, progress: Progres
         _residual(is_patterned, model.n_sources, analysis),
     ]
     defining: tuple[np.ndarray, ...] = ()
+    purities = None
     if isinstance(model, NonNegativeModel):
         weights = None if model.weights is None else model.weights[live]
         model, stride = NonNegativeModel(model.mixing[live], weights), samples.count // 6000 | 1
         defining, purities = _purest(model, sources, errors, samples)
         checks.append(_purity(purities, noun))
         checks.append(_duplicates(model, sources[:, ::stride], errors[::stride]))
-    return Review((*checks, _left_out(samples, noun)), defining)
+    return Review((*checks, _left_out(samples, noun)), defining, purities and np.array(purities))
 
 
 def source_count(n: int, analysis: Analysis, is_estimated: bool) -> Check:

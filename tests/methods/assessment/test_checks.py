@@ -5,7 +5,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.methods.camns.fitting import adopt, solve
 from bss_gui.methods.camns.settings import CamnsSettings
 from bss_gui.methods.models.non_negative import NonNegativeModel
-from bss_gui.methods.repeatability import repeatability
+from bss_gui.methods.refitting import repeatability
 from tests.methods.camns.mixtures import bands, blobs, check, mixed, separated
 
 

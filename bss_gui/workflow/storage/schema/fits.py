@@ -25,7 +25,23 @@ CHECK = record(
     sources=listed(WHOLE),
     remedy=KEYWORDS,
 )
-_CANDIDATE = record(Candidate, name=TEXT, model=MODEL, score=NUMBER, ruled_out=FLAG)
+REPEATABILITY = record(
+    Repeatability,
+    low=optional(ARRAY),
+    high=optional(ARRAY),
+    check=CHECK,
+    correlations=optional(ARRAY),
+)
+_CANDIDATE = record(
+    Candidate,
+    name=TEXT,
+    model=MODEL,
+    score=NUMBER,
+    ruled_out=FLAG,
+    remark=TEXT,
+    repeatability=optional(REPEATABILITY),
+    account=TEXT,
+)
 _COMPONENTS = record(
     KernelComponents, model=MODEL, structure=ARRAY, picked=listed(WHOLE), feature_spectrum=ARRAY
 )
@@ -41,5 +57,6 @@ FIT = record(
     candidates=listed(_CANDIDATE),
     chosen=optional(WHOLE),
     components=optional(_COMPONENTS),
+    purities=optional(ARRAY),
+    held=listed(WHOLE),
 )
-REPEATABILITY = record(Repeatability, low=ARRAY, high=ARRAY, check=CHECK)

@@ -1,0 +1,44 @@
+"""Refusing data in which no method could find a source."""
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.methods.sampling.even import spread_positions
+
+PROBED_SAMPLES, PROBED_CHANNELS = 6000, 48
+FEWEST_SAMPLES = 100  # Fewer cannot show that a correlation is absent.
+BY_CHANCE = 5.0  # Standard errors: noise gives such a correlation once in a million pairs.
+
+
+def refuse_pure_noise(data: Dataset, region: np.ndarray | None) -> None:
+    """Raise if no channel is related to another, or to itself one sample further on.
+
+    Magnitudes are compared as well as values, since a rotation of independent sources leaves the
+    values uncorrelated. `region` is boolean on the grid, and None is all of it.
+    """
+    positions = spread_positions(region, data.n_samples, PROBED_SAMPLES)
+    positions = positions[positions < data.n_samples - 1]
+    every = slice(None, None, -(-data.n_channels // PROBED_CHANNELS))
+    here, beside = (data.samples(positions + step, float)[every] for step in (0, 1))
+    usable = np.isfinite(here + beside).all(0) & here.any(0) & beside.any(0)
+    if usable.sum() < FEWEST_SAMPLES:
+        return
+    here, beside = (rows[np.ptp(here[:, usable], axis=1) > 0][:, usable] for rows in (here, beside))
+    if len(here) < 2:
+        return
+    here, beside = _standardised(here), _standardised(beside)
+    between = [np.triu(rows @ rows.T, 1) for rows in (here, _standardised(np.abs(here)))]
+    largest = max(np.abs(each).max() for each in (*between, (here * beside).sum(1)))
+    if largest < BY_CHANCE / np.sqrt(usable.sum()):
+        raise BssError(
+            "There is nothing to separate: the channels have nothing in common and look like "
+            "pure noise. Check the data, its channel axis and the mask."
+        )
+
+
+def _standardised(rows: np.ndarray) -> np.ndarray:
+    """Unit rows about their means, clipped so that a few hot samples hide no correlation."""
+    rows = np.clip(rows, *np.quantile(rows, [0.001, 0.999], axis=1, keepdims=True))
+    rows -= rows.mean(1, keepdims=True)
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)

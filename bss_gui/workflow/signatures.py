@@ -1,0 +1,113 @@
+"""Signatures that the user already knows: from an array, a file, a region or an earlier run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bss_gui.core.axis import AXIS_LABELS
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.result import Result
+from bss_gui.methods.polytope.alpha_space import region_curve
+from bss_gui.workflow.loading import PathName, load
+from bss_gui.workflow.regions.region import Region
+
+_AXIS_NAMES = {"channel", *(label.partition(" (")[0].lower() for label in AXIS_LABELS.values())}
+
+
+@dataclass(frozen=True, eq=False)
+class KnownSignature:
+    """Either a curve, or the voxels whose mean curve it is once the data has been prepared."""
+
+    name: str = ""
+    curve: np.ndarray | None = None  # (channels,)
+    voxels: np.ndarray | None = None  # Boolean, on the grid.
+
+
+_One = KnownSignature | Region | Result | PathName
+GivenSignatures = ArrayLike | _One | Sequence[_One]
+
+
+def known_signatures(given: GivenSignatures) -> tuple[KnownSignature, ...]:
+    """The signatures in an array of (channels, k), a table, a region, a result or a list of these.
+
+    A table has a row for each channel and a column for each signature, as mixing.csv has.
+    """
+    if isinstance(given, KnownSignature):
+        return (given,)
+    if isinstance(given, Region):
+        return (KnownSignature(given.name, voxels=given.voxels),)
+    if isinstance(given, Result):
+        if given.mixing is None or not given.fit.model.gives_amounts:
+            raise BssError("Signatures can be taken only from a run of CAMNS or NMF.")
+        return tuple(map(KnownSignature, given.names, given.mixing.T))
+    if isinstance(given, str | PathLike):
+        return _from_file(given)
+    if isinstance(given, list | tuple) and (not given or any(map(_is_whole, given))):
+        return tuple(each for item in given for each in known_signatures(item))
+    try:
+        curves = np.array(given, float)
+    except (TypeError, ValueError):
+        curves = np.empty(())
+    if curves.ndim not in (1, 2) or not curves.size:
+        raise BssError("Known signatures must be numbers shaped (channels, signatures).")
+    return tuple(KnownSignature(curve=curve) for curve in curves.reshape(len(curves), -1).T)
+
+
+def held_curves(
+    known: Sequence[KnownSignature], data: Dataset, prepared: Dataset, left_out: Sequence[int]
+) -> np.ndarray | None:
+    """(prepared channels, k), each peaking at 1. `left_out` counts the data's channels from 1."""
+    if not known:
+        return None
+    curves = np.array([_curve(each, data, prepared, left_out) for each in known]).T
+    curves /= np.abs(curves).max(0)
+    if np.linalg.matrix_rank(curves, 1e-6) < len(known):
+        raise BssError(
+            "One of the known signatures is a copy or a mixture of the others, so their maps "
+            "cannot be told apart. Remove it."
+        )
+    return curves
+
+
+def _is_whole(item: Any) -> bool:
+    return isinstance(item, KnownSignature | Region | Result | str | PathLike)
+
+
+def _from_file(path: PathName) -> tuple[KnownSignature, ...]:
+    table = load(path, channel_axis=1)
+    if not table.is_signal:
+        raise BssError(
+            "A file of signatures must be a table, with a row for each channel and a column for "
+            "each signature."
+        )
+    return tuple(
+        KnownSignature("" if name == f"Channel {i + 1}" else name, table.read(i, dtype=float))
+        for i, name in enumerate(table.channel_names)
+        if name.partition(" (")[0].lower() not in _AXIS_NAMES
+    )
+
+
+def _curve(
+    known: KnownSignature, data: Dataset, prepared: Dataset, left_out: Sequence[int]
+) -> np.ndarray:
+    called = f"The known signature “{known.name}”" if known.name else "A known signature"
+    curve = known.curve
+    if known.voxels is not None:
+        if known.voxels.shape != data.grid or not known.voxels.any():
+            raise BssError(f"{called} comes from a region that is empty or on another grid.")
+        curve = region_curve(prepared, known.voxels)
+    elif curve is not None and len(curve) == data.n_channels:
+        curve = np.delete(curve, [channel - 1 for channel in left_out])
+    if curve is None or not np.isfinite(curve).all() or curve.max() <= 0:
+        raise BssError(f"{called} must have a number for every channel, and one above zero.")
+    if len(curve) != prepared.n_channels:
+        raise BssError(
+            f"{called} has {len(curve)} values, and the data has {data.n_channels} channels. "
+            "Give a row for each channel and a column for each signature."
+        )
+    return curve
