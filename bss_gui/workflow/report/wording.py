@@ -4,6 +4,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
 from bss_gui.core.words import counted, size_text
+from bss_gui.methods.preparation.account import methods_sentences
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.settings import groups_of
 from bss_gui.workflow.storage.saved_files import versions
@@ -57,7 +58,7 @@ def methods_paragraph(result: Result) -> str:
         f"The data ({counted(data.n_channels, 'channel')} of {grid_text(data)}) were separated "
         f"into {counted(len(result.sources), 'source')} with {program}, by a method based on "
         f"{METHODS[result.method].description}.",
-        *_preparation(result),
+        *methods_sentences(result),
     ]
     if result.adjusted:
         sentences.append("The model was chosen by hand or taken from a recipe.")
@@ -77,20 +78,6 @@ def methods_paragraph(result: Result) -> str:
     if result.mask is not None:
         sentences.append("Sources were set to zero outside a mask.")
     return " ".join(filter(None, sentences))
-
-
-def _preparation(result: Result) -> list[str]:
-    settings = result.settings
-    steps = {
-        "leave_out": f"{counted(len(set(settings['leave_out'])), 'channel')} left out",
-        "correct_motion": "motion between frames corrected",
-        "dark_level": f"a dark level of {settings['dark_level']:g} subtracted",
-        "baseline_frames": f"the mean of {counted(settings['baseline_frames'], 'baseline frame')} "
-        "subtracted",
-        "equalise_gains": "channel gains equalised",
-    }
-    done = [text for name, text in steps.items() if settings[name]]
-    return [f"They were first prepared as follows: {'; '.join(done)}."] if done else []
 
 
 def _fitted_on(result: Result) -> str:

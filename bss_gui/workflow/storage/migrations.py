@@ -33,9 +33,11 @@ def migrated(body: Record, kind: str, version: int) -> Record:
 
 
 def _project_1(project: Record) -> None:
+    _settings_1(project["settings"])
     for run in project["runs"]:
         result = run["result"]
         result["corrections"] = None
+        _settings_1(result["settings"])
         _fit_1(result["fit"])
         bands = result["repeatability"]
         for check in [*result["checks"], *([bands["check"]] if bands else [])]:
@@ -44,7 +46,15 @@ def _project_1(project: Record) -> None:
 
 def _recipe_1(recipe: Record) -> None:
     recipe["input"].pop("file_names", None)
+    _settings_1(recipe["settings"])
     _model_1(recipe["model"])
+
+
+def _settings_1(settings: Record) -> None:
+    """In format 1, no step of the preparation was taken unless it was asked for."""
+    for name in ("correct_motion", "equalise_gains", "photon_noise"):
+        settings.setdefault(name, False)
+    settings.setdefault("dark_level", 0.0)
 
 
 def _model_1(model: Record) -> None:

@@ -9,9 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, nth_part, part, silent
@@ -112,20 +109,11 @@ def _solved(runs: Sequence[SavedRun], data: Dataset, progress: Progress) -> tupl
     from bss_gui.methods.maps import solve_maps
     from bss_gui.methods.preparation.steps import prepare
 
-    shared: dict[object, tuple[Dataset, Corrections]] = {}
     solved = []
     for done, run in enumerate(runs):
         step, saved = nth_part(progress, done, len(runs)), run.result
         preparation = build(Preparation, saved.settings)
-        # An array that several runs use is read once, so runs that were prepared alike share it.
-        arrays = vars(saved.corrections).values() if saved.corrections else ()
-        key = (
-            replace(preparation, denoise=False),
-            *(id(a) if isinstance(a, np.ndarray) else None for a in arrays),
-        )
-        if key not in shared:
-            shared[key] = prepare(data, preparation, part(step, 0, 0.5), saved.corrections)
-        prepared, corrections = shared[key]
+        prepared, corrections = prepare(data, preparation, part(step, 0, 0.5), saved.corrections)
         sources = solve_maps(
             saved.fit.model,
             prepared,

@@ -36,7 +36,7 @@ def test_names_regions_and_the_account_of_the_fit_survive(workspace):
 
 def test_once_saved_again_motion_is_never_sought_again(workspace, tmp_path, monkeypatch):
     moved = workspace.runs[MOVED - 1].result
-    assert moved.corrections.displacements.any()
+    assert moved.corrections.motion.displacements.any()
     save_project(workspace, tmp_path / "again.bssproj")
     bss_gui.export(moved, tmp_path / "maps")
     monkeypatch.delattr(motion, "align")
