@@ -17,6 +17,8 @@ from bss_gui.io.formats.outputs import OUTPUTS, refuse_inputs
 from bss_gui.io.formats.registry import split_name
 from bss_gui.io.load import load
 
+MOST_LABELS, MOST_PICTURE_LABELS = 250, 32
+MOST_REGION_BYTES = 1 << 31  # A region takes a byte for each voxel of the grid.
 _MASK_OUTPUTS = {
     ".nii.gz": "nifti", ".nii": "nifti", ".nrrd": "nrrd", ".tif": "tiff", ".tiff": "tiff",
     ".png": "png", ".npy": "npz", ".npz": "npz", ".mat": "mat", ".csv": "csv",
@@ -25,15 +27,40 @@ _MASK_OUTPUTS = {
 
 def load_mask(path: Path | str, data: Dataset, progress: Progress = silent) -> np.ndarray:
     """True on the data's grid wherever the file has a value other than zero."""
+    return _marked(Path(path).absolute(), data, progress)[1]
+
+
+def load_labels(
+    path: Path | str, data: Dataset, progress: Progress = silent
+) -> tuple[np.ndarray, list[int]]:
+    """Whole numbers on the data's grid, and those other than 0 that occur.
+
+    A file of fractions, such as probabilities, and a picture with soft edges are one label.
+    """
     path = Path(path).absolute()
+    values, mask = _marked(path, data, progress)
+    numbers = np.unique(values[mask])
+    is_picture = path.suffix.lower() in (".png", ".jpg", ".jpeg", ".bmp")
+    if (numbers % 1).any() or (is_picture and len(numbers) > MOST_PICTURE_LABELS):
+        return mask, [1]
+    if len(numbers) > MOST_LABELS or len(numbers) * mask.size > MOST_REGION_BYTES:
+        raise BssError(
+            f"{path.name} has {len(numbers):,} different values, which is too many to open as "
+            "regions. Choose a label image with fewer, or load it as a mask."
+        )
+    return np.where(mask, values, 0), [int(number) for number in numbers]
+
+
+def _marked(path: Path, data: Dataset, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+    """The file's one channel, and where it is not zero."""
     values = _on_grid(path, data, progress, as_channel=True)
     if len(values) > 1:
         raise BssError(f"{path.name} holds {len(values)} channels, but a mask has only one.")
-    level = values[0].max() / 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0  # It rings.
-    mask = np.ascontiguousarray(np.abs(values[0]) > level)
+    is_lossy = path.suffix.lower() in (".jpg", ".jpeg")  # Its edges ring.
+    mask = np.ascontiguousarray(np.abs(values[0]) > (values[0].max() / 2 if is_lossy else 0))
     if not mask.any():
         raise BssError(f"The mask {path.name} is empty: all its values are zero. Choose another.")
-    return mask
+    return np.ascontiguousarray(mask.view(np.uint8) if is_lossy else values[0]), mask
 
 
 def load_maps(

@@ -39,10 +39,8 @@ def regions_of(workspace: Workspace) -> tuple[Region, ...]:
 
 def curve_data(data: Dataset, result: Result | None) -> Dataset:
     """The data as loaded, or as lined up by the run if that left it in signal units."""
-    if result is None or not result.settings["correct_motion"]:
-        return data
-    rescaled = result.settings["baseline_frames"] or result.settings["equalise_gains"]
-    return data if rescaled else result.prepared
+    lined_up = result and result.corrections.motion and result.corrections.keeps_units
+    return result.prepared if result and lined_up else data
 
 
 def measure_region(

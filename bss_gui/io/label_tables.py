@@ -1,0 +1,54 @@
+"""The names and colours of a label image, as ITK-SNAP and 3D Slicer keep them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bss_gui.core.rendering import rgb
+
+ITK_SNAP_ENDING, SLICER_ENDING = "_itksnap.txt", "_slicer.ctbl"
+_LONGEST_TABLE = 1 << 22  # Bytes.
+_COLOUR = r"(?P<r>\d{1,3})[ \t]+(?P<g>\d{1,3})[ \t]+(?P<b>\d{1,3})"
+_LINES = (
+    rf'^\s*(?P<label>\d{{1,9}})[ \t]+{_COLOUR}[ \t]+[\d.]+[ \t]+\d[ \t]+\d[ \t]+"(?P<name>.+)"',
+    rf"^\s*(?P<label>\d{{1,9}})[ \t]+(?P<name>\S+)[ \t]+{_COLOUR}[ \t]+\d+\s*$",
+)
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    colour: str
+
+
+def write_beside(stem: Path, labels: Mapping[int, Label]) -> None:
+    """Write both tables for the image whose path, without its suffix, is `stem`."""
+    snap = ["# ITK-SnAP Label Description File", "# IDX R G B A VIS MSH LABEL"]
+    snap.append('0 0 0 0 0 0 0 "Clear Label"')
+    slicer = ["# Color table file", f"# {len(labels) + 1} values", "0 Background 0 0 0 0"]
+    for number, label in labels.items():
+        # Neither format can escape a character: a quote ends a name in one, a space in the other.
+        words = label.name.replace('"', "'").split() or [f"Label_{number}"]
+        colour = " ".join(str(int(level)) for level in rgb(label.colour))
+        snap.append(f'{number} {colour} 1 1 1 "{" ".join(words)}"')
+        slicer.append(f"{number} {'_'.join(words)} {colour} 255")
+    for ending, lines in ((ITK_SNAP_ENDING, snap), (SLICER_ENDING, slicer)):
+        Path(f"{stem}{ending}").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def read_beside(stem: Path) -> dict[int, Label]:
+    """The labels of the first table in either format that is named after the image, if any is."""
+    for ending in (ITK_SNAP_ENDING, SLICER_ENDING, "_ColorTable.ctbl", ".ctbl", ".label", ".txt"):
+        table = Path(f"{stem}{ending}")
+        if table.is_file() and table.stat().st_size < _LONGEST_TABLE:
+            lines = table.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+            found = [match for line in lines for form in _LINES if (match := re.match(form, line))]
+            if found:
+                return {int(match["label"]): _label(match) for match in found}
+    return {}
+
+
+def _label(match: re.Match[str]) -> Label:
+    name = match["name"] if match.re.pattern == _LINES[0] else match["name"].replace("_", " ")
+    return Label(name, "#" + bytes(min(int(match[level]), 255) for level in "rgb").hex())

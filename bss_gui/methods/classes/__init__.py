@@ -1,0 +1,1 @@
+"""Tissue classes: a mixture model of the channels, with neighbours that vote."""

@@ -1,0 +1,91 @@
+"""Regions and classes as files: a label image with its name tables, and the table of values."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, part, silent
+from bss_gui.io import label_tables
+from bss_gui.io.csv_writer import write_csv
+from bss_gui.io.formats.outputs import OUTPUTS
+from bss_gui.io.formats.registry import split_name
+from bss_gui.io.label_tables import Label
+from bss_gui.io.masks import load_labels
+from bss_gui.workflow.regions.region import Region, region_colour
+from bss_gui.workflow.regions.table import RegionTable, measure_regions
+from bss_gui.workflow.workspace import Workspace
+
+TABLE_NAME = "regions.csv"
+_ENDINGS = (".nii.gz", label_tables.ITK_SNAP_ENDING, label_tables.SLICER_ENDING)
+FILE_NAMES = (*(stem + end for stem in ("regions", "classes") for end in _ENDINGS), TABLE_NAME)
+MOST_LABELS = 65535
+
+
+def write_regions(
+    workspace: Workspace,
+    folder: Path,
+    progress: Progress = silent,
+    table: RegionTable | None = None,
+) -> list[str]:
+    """Write those of `FILE_NAMES` that there is something for, and return their names.
+
+    The folder is a stage, whose owner sees to asking and replacing. `table` saves measuring again.
+    """
+    data, classes = workspace.data, workspace.classes
+    if data.is_signal or not (workspace.regions or classes):
+        return []
+    if workspace.regions:
+        values, labels = label_image(workspace.regions)
+        _write_image(values, labels, data, folder / "regions.nii.gz", part(progress, 0, 0.2))
+    if classes:
+        labels = {i: Label(t.name, t.colour) for i, t in enumerate(classes.tissues, 1)}
+        target = folder / "classes.nii.gz"
+        _write_image(classes.labels, labels, data, target, part(progress, 0.2, 0.4))
+    table = table or measure_regions(workspace, part(progress, 0.4, 1))
+    write_csv(folder / TABLE_NAME, *table.wide())
+    return [name for name in FILE_NAMES if (folder / name).exists()]
+
+
+def label_image(regions: Sequence[Region]) -> tuple[np.ndarray, dict[int, Label]]:
+    """Region i is label i + 1. Each overlap gets a further label, so that no voxel is lost."""
+    values = np.zeros(regions[0].voxels.shape, np.uint16)
+    labels = {i: Label(region.name, region.colour) for i, region in enumerate(regions, 1)}
+    for number, region in enumerate(regions, 1):
+        beneath, which = np.unique(values[region.voxels], return_inverse=True)
+        if len(labels) + len(beneath) > MOST_LABELS:
+            raise BssError("The regions overlap in too many ways for one image. Delete some.")
+        above = np.full(len(beneath), number, np.uint16)
+        for i in np.flatnonzero(beneath):
+            above[i] = new = len(labels) + 1
+            labels[new] = Label(f"{labels[beneath[i]].name} & {region.name}", region.colour)
+        values[region.voxels] = above[which]
+    return values.astype(np.min_scalar_type(len(labels))), labels
+
+
+def load_regions(
+    path: Path | str, data: Dataset, progress: Progress = silent, *, name: str = "Label"
+) -> tuple[Region, ...]:
+    """One region for each label, named by the table beside the file or else "Label 3".
+
+    A plain mask gives one region, called `name`: the file's own name may be a patient's.
+    """
+    path = Path(path)
+    values, numbers = load_labels(path, data, progress)
+    known = label_tables.read_beside(path.with_name(split_name(path)[0]))
+    regions = []
+    for i, number in enumerate(numbers):
+        progress(i / len(numbers), "Reading the labels")
+        unnamed = Label(f"{name} {number}" if len(numbers) > 1 else name, region_colour(i))
+        label = known.get(number, unnamed)
+        regions.append(Region(label.name, label.colour, values == number))
+    return tuple(regions)
+
+
+def _write_image(
+    values: np.ndarray, labels: dict[int, Label], data: Dataset, path: Path, progress: Progress
+) -> None:
+    OUTPUTS["nifti"].writer()(values, (), data, path, progress)
+    label_tables.write_beside(path.with_name(split_name(path)[0]), labels)

@@ -1,0 +1,132 @@
+"""Running the steps that make a region."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.planes import acquired_normal
+from bss_gui.core.progress import Progress, nth_part, silent, tracked
+from bss_gui.io import streams
+from bss_gui.workflow.layers import Index, Layer, layer_named
+from bss_gui.workflow.regions import steps as kinds
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.regions.size import spacing_of
+from bss_gui.workflow.regions.steps import Operation, Step
+from bss_gui.workflow.shares import share_maps
+from bss_gui.workflow.workspace import Workspace
+
+STEP = "Making the region"
+
+
+def voxels_from(
+    steps: tuple[Step, ...],
+    workspace: Workspace,
+    start: np.ndarray | None = None,
+    progress: Progress = silent,
+) -> np.ndarray:
+    """The voxels after these steps, from `start` or from none. They may be empty."""
+    voxels = np.zeros(workspace.data.grid, bool) if start is None else start
+    for done, step in enumerate(steps):
+        progress(done / len(steps), STEP)
+        voxels = _after(step, voxels, workspace, nth_part(progress, done, len(steps)))
+    return voxels
+
+
+def with_steps(
+    region: Region, steps: tuple[Step, ...], workspace: Workspace, progress: Progress = silent
+) -> Region:
+    voxels = voxels_from(steps, workspace, region.voxels, progress)
+    return replace(region, voxels=voxels, steps=region.steps + steps)
+
+
+def combined(region: Region, operation: Operation, other: Region) -> Region:
+    voxels = _combine(operation, region.voxels, other.voxels)
+    step = kinds.Combine(operation, other.steps)
+    return replace(region, voxels=voxels, steps=(*region.steps, step))
+
+
+def values_at(workspace: Workspace, layer: Layer, index: Index) -> np.ndarray:
+    """A layer's values, with NaN in place of the zeros that stand where a run solved nothing."""
+    values = layer.read(index)
+    if layer.kind not in ("source", "share") or workspace.run is None:
+        return values
+    result = workspace.run.result
+    solved = np.ones(values.shape, bool) if result.mask is None else result.mask[index].copy()
+    if len(zeros := np.flatnonzero(solved & (values == 0))):
+        # Only a zero can be a stand-in, so only there are the other maps worth reading.
+        axes = np.indices(result.data.grid, sparse=True)
+        within = np.unravel_index(zeros, values.shape)
+        at = tuple(np.broadcast_to(axis, result.data.grid)[index][within] for axis in axes)
+        if layer.kind == "share":
+            solved.flat[zeros] = share_maps(result, at).any(0)
+        elif result.prepared.stored.dtype.kind == "f":
+            blank = ~result.sources[:, *at].any(0)
+            gaps = ~np.isfinite(result.prepared.stored[:, *(a[blank] for a in at)]).all(0)
+            solved.flat[zeros[blank][gaps]] = False
+    return np.where(solved, values, np.nan)
+
+
+def whole_map(workspace: Workspace, key: str, progress: Progress = silent) -> np.ndarray:
+    """`values_at` every voxel, in single precision."""
+    layer, values = layer_named(workspace, key), np.empty(workspace.data.grid, np.float32)
+    for index in tracked(_pieces(workspace), progress, f"Reading {layer.name}"):
+        values[index] = values_at(workspace, layer, index)
+    return values
+
+
+def passing(values: np.ndarray, step: kinds.Threshold) -> np.ndarray:
+    low = -np.inf if step.low is None else step.low
+    return (values >= low) & (values <= (np.inf if step.high is None else step.high))
+
+
+def _after(step: Step, voxels: np.ndarray, workspace: Workspace, progress: Progress) -> np.ndarray:
+    from bss_gui.workflow.regions import shapes
+
+    match step:
+        case kinds.Threshold(key):
+            return passing(whole_map(workspace, key, progress), step)
+        case kinds.Dominated(source):
+            return _dominated(source, workspace, progress)
+        case kinds.InClusters(clusters):
+            if workspace.classes is None:
+                raise BssError("There are no tissue classes here. Classify the data first.")
+            return workspace.classes.voxels_in(clusters)
+        case kinds.LargestPart():
+            return shapes.largest_part(voxels)
+        case kinds.PartAt(position):
+            return shapes.part_at(voxels, position)
+        case kinds.FillHoles():
+            return shapes.without_holes(voxels, acquired_normal(workspace.data))
+        case kinds.Margin(distance, unit):
+            spacing = spacing_of(workspace) if unit == "mm" else (1.0,) * voxels.ndim
+            if spacing is None:
+                raise BssError("A margin in millimetres needs the voxel size. Type it in.")
+            return shapes.with_margin(voxels, distance, spacing)
+        case kinds.Invert():
+            return ~voxels
+        case kinds.Combine(operation, steps):
+            return _combine(operation, voxels, voxels_from(steps, workspace, None, progress))
+        case kinds.ByHand():
+            raise BssError("It was drawn or loaded, so it has no steps to repeat.")
+
+
+def _combine(operation: Operation, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    if operation == "join":
+        return first | second
+    return first & (second if operation == "intersect" else ~second)
+
+
+def _dominated(source: int, workspace: Workspace, progress: Progress) -> np.ndarray:
+    layer_named(workspace, f"share/{source}")  # Explains, if there is no such source.
+    assert workspace.run is not None
+    voxels = np.empty(workspace.data.grid, bool)
+    for index in tracked(_pieces(workspace), progress, STEP):
+        shares = share_maps(workspace.run.result, index)
+        voxels[index] = (shares.argmax(0) == source) & (shares[source] > 0)
+    return voxels
+
+
+def _pieces(workspace: Workspace) -> list[Index]:
+    maps = len(workspace.run.result.sources) if workspace.run else 1
+    return [index for _, index in streams.pieces(workspace.data.grid, 4 * maps)]

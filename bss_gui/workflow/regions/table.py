@@ -1,0 +1,132 @@
+"""The one table: regions and classes against everything that is measured at each voxel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_gui.core.progress import Progress, nth_part, silent, tracked
+from bss_gui.workflow.layers import Layer, layers_of
+from bss_gui.workflow.measure.curves import Cell, Table, cells
+from bss_gui.workflow.regions.making import values_at
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.regions.size import voxel_measure
+from bss_gui.workflow.workspace import Workspace
+
+MASK_COLOUR = "#8a929c"
+STATISTICS = ("mean", "SD", "median", "Q1", "Q3")
+MOST_CONTRASTS = 12  # More channels than this are read as a curve, not as columns.
+HISTOGRAM_VALUES = 4096
+PIECE_VOXELS = 1 << 17
+STEP = "Measuring regions"
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """Of the voxels of a region at which one layer has a number."""
+
+    count: int
+    statistics: list[Cell]  # As `STATISTICS` lists them. None where there are too few voxels.
+    sample: np.ndarray  # At evenly spaced ranks, for a histogram.
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    name: str
+    colour: str
+    kind: str  # "region", "mask" or "class".
+    voxels: int
+    summaries: tuple[Summary, ...]  # One for each of the table's layers.
+
+
+@dataclass(frozen=True, eq=False)
+class RegionTable:
+    layers: tuple[Layer, ...]
+    rows: tuple[Row, ...]
+    voxel_measure: tuple[str, float] | None
+
+    @property
+    def size_titles(self) -> list[str]:
+        return ["Voxels", *(self.voxel_measure or ())[:1]]
+
+    def sizes(self, row: Row) -> list[Cell]:
+        if self.voxel_measure is None:
+            return [row.voxels]
+        return [row.voxels, float(f"{row.voxels * self.voxel_measure[1]:.9g}")]
+
+    def wide(self) -> Table:
+        """A row for each region and class, with one value to a cell and units in the header."""
+        header = ["Region", "Kind", *self.size_titles]
+        for layer in self.layers:
+            unit = f" ({layer.unit})" if layer.unit else ""
+            header += [f"{layer.name} {statistic}{unit}" for statistic in STATISTICS]
+            # A fit gives no number in some voxels, and a reader must see how many were left.
+            header += [f"{layer.name} voxels"] * (layer.kind == "measured")
+        rows: list[list[Cell]] = []
+        for row in self.rows:
+            rows.append([row.name, row.kind, *self.sizes(row)])
+            for layer, summary in zip(self.layers, row.summaries, strict=True):
+                rows[-1] += [*summary.statistics, *[summary.count] * (layer.kind == "measured")]
+        return header, rows
+
+    def long(self) -> Table:
+        """A row for each value. A class that shares a region's name gets "(class)" after it."""
+        header, rows = self.wide()
+        taken = {row.name for row in self.rows if row.kind != "class"}
+        return ["Region", "Quantity", "Value"], [
+            [f"{name} (class)" if kind == "class" and name in taken else name, quantity, value]
+            for name, kind, *values in rows
+            for quantity, value in zip(header[2:], values, strict=True)
+        ]
+
+
+def measure_regions(workspace: Workspace, progress: Progress = silent) -> RegionTable:
+    """The regions, the mask and the classes. It has no rows if there are none of these."""
+    layers, rows = tabled_layers(workspace), []
+    count = len(workspace.regions) + 1 + len(workspace.classes.tissues if workspace.classes else ())
+    for done, (kind, region) in enumerate(_tabled_regions(workspace)):
+        step = nth_part(progress, done, count)
+        voxels, summaries = summarise(region.voxels, workspace, layers, step)
+        rows.append(Row(region.name, region.colour, kind, voxels, summaries))
+    return RegionTable(layers, tuple(rows), voxel_measure(workspace))
+
+
+def tabled_layers(workspace: Workspace) -> tuple[Layer, ...]:
+    data = workspace.data
+    contrasts = data.axis is None and data.n_channels <= MOST_CONTRASTS
+    return tuple(layer for layer in layers_of(workspace) if contrasts or layer.kind != "channel")
+
+
+def summarise(
+    voxels: np.ndarray, workspace: Workspace, layers: tuple[Layer, ...], progress: Progress = silent
+) -> tuple[int, tuple[Summary, ...]]:
+    positions = np.flatnonzero(voxels)
+    starts = range(0, len(positions), PIECE_VOXELS)
+    pieces = [np.unravel_index(positions[i : i + PIECE_VOXELS], voxels.shape) for i in starts]
+    summaries = []
+    for done, layer in enumerate(layers):
+        indices = tracked(pieces, nth_part(progress, done, len(layers)), STEP)
+        values = [values_at(workspace, layer, index) for index in indices]
+        summaries.append(_summary(np.concatenate(values) if values else np.empty(0)))
+    return len(positions), tuple(summaries)
+
+
+def _tabled_regions(workspace: Workspace) -> Iterator[tuple[str, Region]]:
+    for region in workspace.regions:
+        yield "region", region
+    if workspace.mask is not None:
+        yield "mask", Region("Mask", MASK_COLOUR, workspace.mask)
+    if classes := workspace.classes:
+        for i in range(len(classes.tissues)):
+            yield "class", classes.region([i])
+
+
+def _summary(values: np.ndarray) -> Summary:
+    values = np.sort(values[np.isfinite(values)]).astype(float)
+    count = len(values)
+    if count == 0:
+        return Summary(0, [None] * len(STATISTICS), values)
+    deviation = values.std(ddof=1) if count > 1 else np.nan
+    quartiles = np.interp(np.array([0.5, 0.25, 0.75]) * (count - 1), np.arange(count), values)
+    ranks = np.linspace(0, count - 1, min(count, HISTOGRAM_VALUES)).round().astype(int)
+    return Summary(count, cells(np.array([values.mean(), deviation, *quartiles])), values[ranks])
