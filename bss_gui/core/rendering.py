@@ -1,11 +1,16 @@
 """Maps as colours, the same in the window, in exports and in the report."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from bss_gui.core.colour_maps import colour_table, rgb
+
 Levels = tuple[float, float]
 LEVEL_SAMPLES = 100_000
+HISTOGRAM_BINS = 128
+LESION_SHARE = 0.4  # The usual share of the peak at which a lesion is outlined in PET.
 
 
 def levels_of(values: np.ndarray) -> Levels:
@@ -22,9 +27,26 @@ def levels_of(values: np.ndarray) -> Levels:
     return low, high if high > low else 0.0
 
 
-def rgb(colour: str) -> np.ndarray:
-    """Red, green and blue of "#rrggbb", from 0 to 255."""
-    return np.frombuffer(bytes.fromhex(colour[1:]), np.uint8).astype(np.float32)
+def first_threshold(values: np.ndarray) -> float:
+    """Where an overlay starts, given a map's values within the subject.
+
+    Otsu's threshold parts the map's own tissue from the rest. If that tissue is small, Otsu's
+    splits normal tissue instead, so the threshold is at least `LESION_SHARE` of the way from the
+    median to the peak.
+    """
+    values = values[np.isfinite(values)].astype(float)
+    if not values.size:
+        return 0.0
+    low, median, peak = np.quantile(values, [0.001, 0.5, 0.999])
+    if not peak > low:
+        return float(peak + values.max()) / 2
+    counts, edges = np.histogram(np.clip(values, low, peak), HISTOGRAM_BINS)
+    below, moment = np.cumsum(counts)[:-1], np.cumsum(counts * np.arange(HISTOGRAM_BINS))
+    between = (moment[-1] * below / values.size - moment[:-1]) ** 2
+    between /= np.maximum(below * (values.size - below), 1)
+    best = np.flatnonzero(between == between.max())  # All the bins of an empty gap tie.
+    otsu = float(edges[1 + best[len(best) // 2]])
+    return otsu if otsu < median else max(otsu, float(median + LESION_SHARE * (peak - median)))
 
 
 def scaled(values: np.ndarray, levels: Levels) -> np.ndarray:
@@ -35,17 +57,43 @@ def scaled(values: np.ndarray, levels: Levels) -> np.ndarray:
     return np.fmin(np.fmax(shares, 0, out=shares), 1, out=shares)
 
 
+@dataclass(frozen=True)
+class ColourScale:
+    """All that turns a layer's values into colours."""
+
+    limits: Levels
+    colour_map: str = "grey"
+    threshold: float = -np.inf
+
+    @property
+    def table(self) -> np.ndarray:
+        return colour_table(self.colour_map)
+
+    def paint(self, values: np.ndarray) -> np.ndarray:
+        """(..., 3) bytes. NaN is black."""
+        colours = self.table.take((scaled(values, self.limits) * 255).astype(np.uint8), axis=0)
+        if self.table[0].any():
+            colours[np.isnan(values)] = 0
+        return colours
+
+    def passes(self, values: np.ndarray) -> np.ndarray:
+        """Where an overlay or an outline shows the values. Never at NaN."""
+        return values > self.threshold
+
+    def paint_over(self, anatomy: np.ndarray, values: np.ndarray, opacity: float) -> np.ndarray:
+        """The values that pass the threshold, over a picture of (..., 3) bytes."""
+        shown, colours = self.passes(values), anatomy.copy()
+        colours[shown] = opacity * self.paint(values[shown]) + (1 - opacity) * anatomy[shown]
+        return colours
+
+
 def ramp(colour: str) -> np.ndarray:
-    """A lookup table of (256, 3) from black through the colour to a pale tint of it."""
-    full = rgb(colour)
-    stops = np.array([0 * full, full, 0.35 * full + 0.65 * 255])
-    steps = np.linspace(0, 1, 256)
-    return np.array([np.interp(steps, [0, 0.7, 1], part) for part in stops.T]).T.astype(np.uint8)
+    return colour_table(colour)
 
 
 def tinted(values: np.ndarray, colour: str, levels: Levels) -> np.ndarray:
-    """One map as (..., 3) bytes in its colour's ramp."""
-    return ramp(colour)[(scaled(values, levels) * 255).astype(np.uint8)]
+    """One map as (..., 3) bytes in its colour."""
+    return ColourScale(levels, colour).paint(values)
 
 
 def composite(

@@ -1,6 +1,11 @@
 import numpy as np
+import pytest
 
-from bss_gui.core.rendering import composite, levels_of, overlay
+from bss_gui.core.colour_maps import COLOUR_MAPS, colour_table, lightness
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.rendering import ColourScale, composite, first_threshold, levels_of, overlay
+from bss_gui.core.result import PALETTE
+from bss_gui.core.subject_box import subject_box
 
 
 def test_levels_ignore_hot_pixels_but_not_sparse_maps(rng):
@@ -18,3 +23,37 @@ def test_colours_add_and_the_threshold_uncovers_the_anatomy():
     assert composite(*layers)[0, 0].tolist() == [255, 0, 255]
     blended = overlay(np.ones((1, 2)), *layers, opacity=1, threshold=0.2)
     assert blended[0].tolist() == [[127, 0, 127], [255, 255, 255]]
+
+
+@pytest.mark.parametrize("name", [*COLOUR_MAPS, *PALETTE])
+def test_lightness_rises_evenly(name):
+    steps = lightness(colour_table(name))
+    # The published maps are even in CAM02-UCS, which is a few units from L*.
+    assert abs(steps - np.linspace(steps[0], steps[-1], 256)).max() < 7
+    assert steps[-1] - steps[0] > 55
+
+
+@pytest.mark.parametrize("share", [0.003, 0.03, 0.3])
+@pytest.mark.parametrize("scale", [1e-4, 1e5])
+def test_the_first_threshold_keeps_the_lesion_and_leaves_normal_tissue(rng, share, scale):
+    lesion = rng.random(50_000) < share
+    values = scale * np.where(lesion, rng.normal(1, 0.1, lesion.shape), rng.random(50_000) / 3)
+    assert np.mean((values > first_threshold(values)) != lesion) < share / 20
+
+
+def test_nan_is_no_number():
+    scale, values = ColourScale((0, 1), "viridis"), np.array([np.nan, 0])
+    assert scale.paint(values).any(1).tolist() == [False, True]
+    painted = scale.paint_over(np.full((2, 3), 9, np.uint8), values, 1)
+    assert painted.tolist() == [[9, 9, 9], scale.table[0].tolist()]
+
+
+def test_the_box_holds_the_subject_and_little_air(rng):
+    images = rng.rayleigh(2, (3, 300, 400))
+    images[:, 100:200, 50:150] += 100
+    images[:, 200:230, 50:150] += 25
+    rows, columns = subject_box(Dataset(images))
+    assert 85 <= rows.start <= 100 and 230 <= rows.stop <= 245
+    assert 35 <= columns.start <= 50 and 150 <= columns.stop <= 165
+    for airless in (images + 50, 0 * images, np.nan * images):
+        assert subject_box(Dataset(airless)) == (slice(0, 300), slice(0, 400))

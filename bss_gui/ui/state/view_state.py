@@ -1,16 +1,21 @@
-"""What all views share and no project needs: the cursor, the slice, the channel and previews."""
+"""What all views share: the cursor, the slice, the zoom, the way of showing and previews."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import permutations
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.display import Display, Style
 from bss_gui.core.model import Model
 from bss_gui.core.planes import Plane, acquired_normal, plane_of
+from bss_gui.core.subject_box import Box, subject_box
 
 MAX_ZOOM = 64.0
+MODE_OF_KIND = {"source": "maps", "share": "shares", "measured": "measured"}
 Position = tuple[int, ...]
 Selector = Callable[[np.ndarray], np.ndarray]
 """Takes prepared samples (channels, k) and says which k are selected."""
@@ -24,6 +29,16 @@ class Blend:
     title: str
 
 
+@dataclass(frozen=True, eq=False)
+class Highlight:
+    """Pixels that are marked on every image."""
+
+    read: Callable[[Plane], np.ndarray]  # As on the screen: 0 is unmarked, k is colours[k - 1].
+    colours: tuple[str, ...]
+    opacity: float = 0.5
+    outline: bool = True
+
+
 class ViewState(QObject):
     slice_changed = Signal()
     cursor_changed = Signal()  # The crosshair or the hovered position.
@@ -33,6 +48,9 @@ class ViewState(QObject):
     selection_changed = Signal()
     zoom_changed = Signal()
     options_changed = Signal()
+    showing_changed = Signal()  # Anything that `show_as` sets.
+    highlights_changed = Signal()
+    picked = Signal(object, bool, str)  # A tool's click: position, Shift held, the layer's key.
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -44,17 +62,71 @@ class ViewState(QObject):
         self.blend: Blend | None = None
         self.trial: Model | None = None
         self.selection: Selector | None = None
+        self.highlights: dict[str, Highlight] = {}
+        self.box: Box = ()  # Around the subject.
         self.zoom = 1.0
-        self.centre = np.zeros(0)  # Of the zoomed view, on each grid axis, in pixels.
+        self.centre = np.zeros(0)  # Of the view, on each grid axis, in pixels.
         self.three_planes = False
+        self.showing = Display()  # For the mode and styles. `display` has the position too.
         self.options = {"crosshair": True, "outlines": True, "foreground": False, "pure": False}
 
-    def reset(self, data: Dataset | None) -> None:
-        self._data, self.hover, self.channel = data, None, 0
+    def reset(self, data: Dataset | None, display: Display | None = None) -> None:
+        """Start on other data, as far as possible in the way that it was last shown."""
+        shown = self.showing = display or Display()
+        self._data, self.hover, self.highlights = data, None, {}
+        grid = data.grid if data else ()
+        self.box = subject_box(data) if data and not data.is_signal else _whole(grid)
+        start = shown.position if len(shown.position or ()) == len(grid) else None
+        self.position = self._on_grid(start or tuple(self._box_centre())) if data else ()
         self.normal = acquired_normal(data) if data else None
-        self.position = tuple(size // 2 for size in data.grid) if data else ()
-        self.zoom, self.centre = 1.0, np.array(data.grid if data else ()) / 2
-        self.three_planes = False
+        if self.is_volume and shown.normal in range(3):
+            self.normal = shown.normal
+        self.three_planes = shown.three_planes and self.is_volume
+        self.channel = shown.channel if data and 0 <= shown.channel < data.n_channels else 0
+        self.zoom, self.centre = 1.0, self._box_centre()
+        if data and shown.centre and len(shown.centre) == len(grid):
+            self._zoom_to(shown.zoom, np.array(shown.centre))
+
+    @property
+    def display(self) -> Display:
+        """All that a project keeps of the view."""
+        return replace(
+            self.showing,
+            position=self.position,
+            normal=self.normal,
+            three_planes=self.three_planes,
+            zoom=self.zoom,
+            centre=tuple(self.centre.tolist()),
+            channel=self.channel,
+        )
+
+    def show_as(self, **changes: Any) -> None:
+        """Set the mode, backdrop, opacity, enlarged, prepared or all_channels of a `Display`."""
+        if "mode" in changes:
+            changes.setdefault("enlarged", None)
+        if (changed := replace(self.showing, **changes)) != self.showing:
+            self.showing = changed
+            self.showing_changed.emit()
+
+    def show_layer(self, key: str) -> None:
+        """Fill the panel of maps with this layer or, for a channel, make it the one on show."""
+        kind, _, name = key.partition("/")
+        if kind == "channel":
+            self.set_channel(int(name))
+        else:
+            self.show_as(mode=MODE_OF_KIND[kind], enlarged=key)
+
+    def set_style(self, key: str, **changes: Any) -> None:
+        """Set the limits, threshold or colour map of the layer with this `style_key`."""
+        styles = self.showing.styles
+        self.show_as(styles={**styles, key: replace(styles.get(key, Style()), **changes)})
+
+    def set_highlight(self, name: str, highlight: Highlight | None) -> None:
+        """Mark pixels in every image, until the same name is set to None."""
+        if self.highlights.get(name) is not highlight:
+            self.highlights.pop(name, None)
+            self.highlights |= {name: highlight} if highlight else {}
+            self.highlights_changed.emit()
 
     @property
     def is_volume(self) -> bool:
@@ -72,14 +144,16 @@ class ViewState(QObject):
         return plane_of(self._data, normal, 0 if normal is None else self.position[normal])
 
     def move_to(self, position: Position) -> None:
-        assert self._data is not None
         cut = self._levels()
-        limits = zip(position, self._data.grid, strict=True)
-        self.position = tuple(min(max(int(step), 0), size - 1) for step, size in limits)
-        self.hover = None
+        self.position, self.hover = self._on_grid(position), None
         if self._levels() != cut:
             self.slice_changed.emit()
         self.cursor_changed.emit()
+
+    def _on_grid(self, position: tuple[float, ...]) -> Position:
+        assert self._data is not None
+        limits = zip(position, self._data.grid, strict=True)
+        return tuple(min(max(int(step), 0), size - 1) for step, size in limits)
 
     def _levels(self) -> Position:
         """Where the slices on show are cut. Moving within them needs no new pictures."""
@@ -96,7 +170,18 @@ class ViewState(QObject):
             self.set_level(self.position[self.normal] + steps)
 
     def planes(self) -> list[Plane]:
-        return [self.plane(axis) for axis in range(3)] if self.three_planes else [self.plane()]
+        """Three are in the order in which neighbours share an axis: the first two the vertical
+        one, the first and the last the horizontal one."""
+        if not self.three_planes:
+            return [self.plane()]
+        planes = [self.plane(axis) for axis in range(3)]
+        return list(
+            next(
+                (a, b, c)
+                for a, b, c in permutations(planes)
+                if a.axes[0] == b.axes[0] and a.axes[1] == c.axes[1]
+            )
+        )
 
     def set_normal(self, normal: int) -> None:
         """Cut across this grid axis."""
@@ -109,9 +194,26 @@ class ViewState(QObject):
         self.slice_changed.emit()
 
     def set_zoom(self, zoom: float, centre: np.ndarray | None = None) -> None:
-        self.zoom = min(max(zoom, 1.0), MAX_ZOOM)
-        self.centre = np.add(self.position, 0.5) if centre is None else centre
+        """At 1 the subject fills the picture. By default a closer view is of the crosshair."""
+        if centre is None:
+            centre = np.add(self.position, 0.5) if zoom > 1 else self._box_centre()
+        self._zoom_to(zoom, centre)
         self.zoom_changed.emit()
+
+    def show_whole_image(self) -> None:
+        self.set_zoom(0)
+
+    def _zoom_to(self, zoom: float, centre: np.ndarray) -> None:
+        """The view stays on the grid, and is never wider than needed to show all of it."""
+        assert self._data is not None
+        grid = np.array(self._data.grid)
+        sides = np.array([side.stop - side.start for side in self.box])
+        self.zoom = float(np.clip(np.nan_to_num(zoom), (sides / grid).min(), MAX_ZOOM))
+        half = np.minimum(sides / self.zoom, grid) / 2
+        self.centre = np.clip(np.nan_to_num(centre), half, grid - half)
+
+    def _box_centre(self) -> np.ndarray:
+        return np.array([(side.start + side.stop) / 2 for side in self.box])
 
     def toggle_option(self, name: str) -> None:
         self.options[name] = not self.options[name]
@@ -149,3 +251,7 @@ class ViewState(QObject):
         self.set_blend(None)
         self.set_trial(None)
         self.set_selection(None)
+
+
+def _whole(grid: tuple[int, ...]) -> Box:
+    return tuple(slice(0, size) for size in grid)

@@ -142,7 +142,7 @@ def test_every_mode_draws_three_planes(qtbot, window, sheet):
         calm(qtbot, window)
         sources.sheet.grab()
         assert len(sources.sheet.places) == (9 if mode in ("maps", "shares") else 3)
-    assert [place.tile.plane.name for place in sheet.places] == ["Axial", "Coronal", "Sagittal"]
+    assert [place.tile.plane.name for place in sheet.places] == ["Coronal", "Sagittal", "Axial"]
 
 
 def test_all_channels_and_cine(qtbot, window, sheet):

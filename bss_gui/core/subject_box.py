@@ -1,0 +1,49 @@
+"""The part of the grid that holds the subject, so that pictures are not mostly air."""
+
+import math
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.planes import Plane
+
+Box = tuple[slice, ...]
+PROBED_CHANNELS = 6
+PROBED_VOXELS = 40_000
+AIR_LEVEL = 0.1  # Of the way from the darkest to the brightest voxels. Noise stays under it.
+STRAY_SHARE = 0.04  # A line with fewer bright voxels than this share of the fullest is air.
+MARGIN = 0.04  # Of the subject's length, at each end.
+
+
+def subject_box(data: Dataset) -> Box:
+    """A range on each axis of the grid. It is the whole grid if the edges are not dark."""
+    long_axes = max(sum(size > 32 for size in data.grid), 1)
+    step = math.ceil((data.n_samples / PROBED_VOXELS) ** (1 / long_axes))
+    steps = [step if size > 32 else 1 for size in data.grid]
+    thinned = tuple(slice(None, None, each) for each in steps)
+    channels = slice(None, None, math.ceil(data.n_channels / PROBED_CHANNELS))
+    probe = np.abs(np.nan_to_num(data.read(channels, *thinned), posinf=0, neginf=0))
+    brightness = sum(image / (np.quantile(image, 0.99) or 1) for image in probe)
+    dark, bright = np.quantile(brightness, [0.05, 0.99])
+    # A dark end that is not near zero is dim tissue, and then there is no air to cut away.
+    inside = brightness > (dark + AIR_LEVEL * (bright - dark) if dark < bright / 8 else -1)
+    return tuple(_span(inside, axis, steps[axis], size) for axis, size in enumerate(data.grid))
+
+
+def _span(inside: np.ndarray, axis: int, step: int, size: int) -> slice:
+    counts = np.moveaxis(inside, axis, 0).reshape(inside.shape[axis], -1).sum(1)
+    filled = np.flatnonzero(counts >= STRAY_SHARE * counts.max())
+    first, last = int(filled[0]) * step, int(filled[-1]) * step
+    margin = step + math.ceil(MARGIN * (last - first))
+    return slice(max(first - margin, 0), min(last + 1 + margin, size))
+
+
+def box_on_plane(box: Box, plane: Plane) -> tuple[slice, slice]:
+    """The box as rows and columns of a slice as it lies on the screen."""
+    rows, columns = (
+        slice(plane.grid[axis] - box[axis].stop, plane.grid[axis] - box[axis].start)
+        if flip
+        else box[axis]
+        for axis, flip in zip(plane.axes, plane.flips, strict=True)
+    )
+    return rows, columns

@@ -1,0 +1,131 @@
+"""From one run to the next: which sources are the same ones, and what was done differently."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from bss_gui.core.check import source_name
+from bss_gui.core.result import PALETTE, Result, colour_of
+from bss_gui.core.settings import Setting, declared
+from bss_gui.core.words import counted
+from bss_gui.methods.registry import METHODS
+from bss_gui.workflow.settings import groups_of
+from bss_gui.workflow.workspace import Run, Workspace
+
+SAME_SOURCE = 0.7  # Maps that correlate more than this share at least half of their variance.
+COMPARED_SAMPLES = 20_000
+REMEMBERED_RUNS = 6
+
+
+def next_run(workspace: Workspace, result: Result) -> Run:
+    """The result as a new run. Sources seen before keep their order, name, colour and hiding."""
+    number = max((run.number for run in workspace.runs), default=0) + 1
+    shown, size = workspace.run, len(result.sources)
+    if (
+        shown
+        and result.adjusted
+        and result.fit.model.gives_amounts
+        and result.names == shown.result.names
+    ):
+        return Run(number, result, shown.hidden)  # A moved corner is the same source, however far.
+    earlier = sorted(workspace.runs, key=lambda run: (run is not shown, -run.number))
+    known = _known_sources(result, earlier[:REMEMBERED_RUNS])
+    names = {new: run.result.names[old] for new, (run, old) in known.items()}
+    colours = {new: run.result.colours[old] for new, (run, old) in known.items()}
+    order = _order({new: old for new, (_, old) in known.items()}, size)
+    for new in (new for new in order if new not in known):
+        free = next(i for i in count() if source_name(i) not in names.values())
+        unused = (
+            colour for colour in (colour_of(free), *PALETTE) if colour not in colours.values()
+        )
+        names[new], colours[new] = source_name(free), next(unused, colour_of(free))
+    result = replace(
+        result if order == sorted(order) else result.reordered(order),
+        names=tuple(names[new] for new in order),
+        colours=tuple(colours[new] for new in order),
+    )
+    hidden = [order.index(new) for new, (run, old) in known.items() if old in run.hidden]
+    return Run(number, result, tuple(sorted(hidden)))
+
+
+def _known_sources(result: Result, runs: Sequence[Run]) -> dict[int, tuple[Run, int]]:
+    """For each source that one of the runs has too: the first such run, and its index there."""
+    known: dict[int, tuple[Run, int]] = {}
+    for run in runs:
+        likeness = _correlations(result, run.result)
+        for new, old in enumerate(likeness.argmax(1).tolist()):
+            mutual = likeness[:, old].argmax() == new and likeness[new, old] > SAME_SOURCE
+            taken = any(
+                other.result.names[i] == run.result.names[old]
+                or (other is not run and other.result.colours[i] == run.result.colours[old])
+                for other, i in known.values()
+            )
+            if mutual and new not in known and not taken:
+                known[new] = run, old
+    return known
+
+
+def _correlations(first: Result, second: Result) -> np.ndarray:
+    """Within both subjects, as air makes all maps alike. Only amounts have a meaningful sign."""
+    size = first.data.n_samples
+    places = np.arange(0, size, size // (5 * COMPARED_SAMPLES) | 1)
+    for subject in (first.subject, second.subject):
+        if subject is not None and (inside := subject.reshape(-1)[places]).sum() > 2:
+            places = places[inside]
+    places = places[:: len(places) // COMPARED_SAMPLES | 1]
+    rows = [each.sources.reshape(len(each.sources), -1)[:, places] for each in (first, second)]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        table = np.corrcoef(*map(np.nan_to_num, rows))[: len(rows[0]), len(rows[0]) :]
+    signed = first.fit.model.gives_amounts and second.fit.model.gives_amounts
+    return np.nan_to_num(table if signed else abs(table))
+
+
+def _order(old_places: dict[int, int], size: int) -> list[int]:
+    """Known sources take their old places where those exist, and the others fill the gaps."""
+    places = dict(old_places)
+    gaps = (place for place in count() if place not in old_places.values())
+    places |= {new: next(gaps) for new in range(size) if new not in places}
+    return sorted(places, key=places.__getitem__)
+
+
+def run_title(run: Run, runs: Sequence[Run]) -> str:
+    """Such as "2. CAMNS, 4 sources, denoise the maps, mask", given all runs of the data."""
+    result = run.result
+    parts = [
+        f"{run.number}. {METHODS[result.method].label}",
+        counted(len(result.sources), "source"),
+    ]
+    parts += [
+        _in_words(setting, value)
+        for group in groups_of(result.method)
+        for setting in declared(group)
+        if setting.name != "n_sources"
+        and (value := result.settings.get(setting.name, setting.default)) != setting.default
+    ]
+    for words, field in (("mask", "mask"), ("fitted on selection", "fit_mask")):
+        if (area := getattr(result, field)) is not None:
+            number = _version(area, [getattr(other.result, field) for other in runs])
+            parts.append(words if number == 1 else f"{words} {number}")
+    return ", ".join(parts + ["adjusted"] * result.adjusted)
+
+
+def _in_words(setting: Setting, value: object) -> str:
+    label = setting.label[0].lower() + setting.label[1:]
+    if setting.kind is bool:
+        return label if value else f"{label}: off"
+    return f"{label}: {setting.shown(value)}"
+
+
+def _version(area: np.ndarray, areas: Sequence[np.ndarray | None]) -> int:
+    """Which of the different areas it is, from 1."""
+    distinct: list[np.ndarray] = []
+    for other in (*areas, area):
+        if other is not None and not any(_equal(other, seen) for seen in distinct):
+            distinct.append(other)
+    return next(number for number, seen in enumerate(distinct, 1) if _equal(area, seen))
+
+
+def _equal(first: np.ndarray, second: np.ndarray) -> bool:
+    return first is second or np.array_equal(first, second)

@@ -1,0 +1,62 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import bss_gui
+from bss_gui.core.display import Display, Style
+from bss_gui.workflow.continuity import next_run, run_title
+from bss_gui.workflow.storage.schema.display import DISPLAY
+from bss_gui.workflow.workspace import Run, Workspace
+
+
+@pytest.fixture(scope="module")
+def result():
+    return bss_gui.separate(bss_gui.example("perfusion"), "camns", n_sources=3)
+
+
+def named(result):
+    labels = {"names": ("Body", "Rim", "Core"), "colours": ("#111111", "#222222", "#333333")}
+    return Workspace(result.data, runs=(Run(1, replace(result, **labels), (2,)),), current=1)
+
+
+def test_sources_keep_their_place_name_colour_and_hiding(result):
+    workspace = named(result)
+    run = next_run(workspace, result.reordered([2, 0, 1]))
+    assert (run.number, run.hidden) == (2, (2,))
+    assert run.result.names == workspace.run.result.names
+    assert run.result.colours == workspace.run.result.colours
+    np.testing.assert_array_equal(run.result.sources, result.sources)
+    np.testing.assert_array_equal(run.result.mixing, result.mixing)
+
+
+def test_a_new_source_takes_nothing_over_and_a_lost_one_comes_back(result, rng):
+    sources = result.sources.copy()
+    sources[2] = rng.random(sources[2].shape)
+    workspace = named(result)
+    second = next_run(workspace, replace(result, sources=sources))
+    assert (second.result.names, second.hidden) == (("Body", "Rim", "Source 1"), ())
+    assert len({*second.result.colours, "#333333"}) == 4
+    third = next_run(replace(workspace, runs=(*workspace.runs, second), current=2), result)
+    assert (third.result.names[2], third.hidden) == ("Core", (2,))
+
+
+def test_runs_that_differ_have_different_titles(result):
+    mask = result.sources[0] > 0
+    changes = [{}, {"mask": mask}, {"mask": ~mask}, {"adjusted": True}, {"fit_mask": mask}]
+    changes += [
+        {"settings": {**result.settings, **new}} for new in ({"seed": 4}, {"denoise": True})
+    ]
+    runs = [Run(1, replace(result, **change)) for change in changes]
+    titles = [run_title(run, runs) for run in runs]
+    assert titles[0] == "1. CAMNS, 3 sources"
+    assert len(set(titles)) == len(runs)
+
+
+def test_a_display_is_saved_whole_and_a_senseless_one_is_refused():
+    styles = {"channel": Style((1.0, 2.0), 1.5, "magma")}
+    display = Display(position=(1, 2), centre=(3.0, 4.0), zoom=2.0, mode="shares", styles=styles)
+    assert DISPLAY.read(DISPLAY.write(display, None), None) == display
+    for style in ({"limits": [2, 2]}, {"colour_map": "jet"}):
+        with pytest.raises(ValueError):
+            DISPLAY.read({"styles": {"channel": style}}, None)
