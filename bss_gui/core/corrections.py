@@ -11,12 +11,14 @@ from bss_gui.core.check import Check
 class Motion:
     """How the frames of a series were lined up."""
 
-    # (channels, axes, *coarse grid), over the grid's axes that are longer than 1, in shares of
-    # each axis's length. A corrected frame is the measured one at each position plus this.
+    # (channels, axes, *nodes), over the grid's axes that are longer than 1, in shares of each
+    # axis's length. The nodes lie evenly from rim to rim. A corrected frame is the measured one at
+    # each position plus this.
     displacements: np.ndarray
     reference: int  # The kept channel that the others were lined up with.
     largest_shift: float  # In millimetres if the data has a spacing, else in pixels.
     rigid: bool  # Each frame was only shifted and turned.
+    misfit_left: float  # What a few components leave unexplained, as a share of that before.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,9 +29,7 @@ class Corrections:
     dark_levels: np.ndarray | None = None  # Subtracted.
     gains: np.ndarray | None = None  # The channels were multiplied by them.
     baseline_frames: int = 0  # Their mean was subtracted, which adds the same noise to all.
-    high_pass: float | None = None  # Hertz, as are the next two.
-    low_pass: float | None = None
-    notch: float | None = None
+    filter_sections: np.ndarray | None = None  # Second-order sections (k, 6), for all channels.
     # The next two leave the prepared data as it is, and are for the fit to take into account.
     weights: np.ndarray | None = None  # They bring the channels' noise to about one size.
     photon_noise: bool = False  # The noise grows with the signal.

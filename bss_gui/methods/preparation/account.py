@@ -1,9 +1,13 @@
 """What preparation did, in words."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
 from bss_gui.core.words import counted
+from bss_gui.methods.preparation.filters import BUTTERWORTH_ORDER
 
 
 def steps_taken(done: Corrections) -> list[str]:
@@ -13,7 +17,7 @@ def steps_taken(done: Corrections) -> list[str]:
         "dark level subtracted": done.dark_levels is not None,
         "channels equalised": done.gains is not None,
         "baseline subtracted": done.baseline_frames,
-        "filtered": done.high_pass or done.low_pass or done.notch,
+        "filtered": done.filter_sections is not None,
         "photon noise allowed for": done.photon_noise,
         "channels weighted": done.weights is not None and not done.photon_noise,
     }
@@ -41,9 +45,8 @@ def methods_sentences(result: Result) -> list[str]:
     if done.baseline_frames:
         frames = counted(done.baseline_frames, "baseline frame")
         sentences.append(f"The mean of {frames} was subtracted.")
-    bands = {"high-pass": done.high_pass, "low-pass": done.low_pass, "notch": done.notch}
-    if filters := [f"{name} at {hertz:g} Hz" for name, hertz in bands.items() if hertz]:
-        sentences.append(f"The recording was filtered with zero phase ({', '.join(filters)}).")
+    if done.filter_sections is not None:
+        sentences.append(_filtering(result.settings))
     if done.photon_noise:
         sentences.append("The noise's variance was taken to grow in proportion to the signal.")
     if done.weights is not None:
@@ -51,6 +54,17 @@ def methods_sentences(result: Result) -> list[str]:
             "For the fit only, the channels were weighted to make their noise about equal."
         )
     return sentences
+
+
+def _filtering(settings: Mapping[str, Any]) -> str:
+    butterworth = f"Butterworth of order {BUTTERWORTH_ORDER}"
+    filters = [
+        (f"high-pass {butterworth}", settings["high_pass"]),
+        (f"low-pass {butterworth}", settings["low_pass"]),
+        *(("notch", hertz) for hertz in settings["notch"] or ()),
+    ]
+    listed = "; ".join(f"{name} at {hertz:g} Hz" for name, hertz in filters if hertz)
+    return f"The recording was filtered forwards and backwards ({listed})."
 
 
 def distance(length: float, data: Dataset) -> str:

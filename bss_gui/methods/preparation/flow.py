@@ -2,52 +2,51 @@
 
 This is Lucas and Kanade's optical flow, from coarse to fine, on locally standardised images. Each
 place counts by how well the two correlate there, so a vessel that lights up drags nothing along.
+A flow is (axes, *nodes): shifts in shares of each axis's length, on a coarse grid of nodes.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from scipy import linalg, ndimage
 
-MOST_VOXELS = 100_000  # Of the finest level. The displacement is smooth, so more adds only time.
+from bss_gui.methods.preparation.grids import Shape, at_nodes, blurred, from_nodes, shrunk
+
+# Of the finest level, for an image and a volume. The flow is smooth, so more adds only time.
+MOST_VOXELS = {2: 17_000, 3: 100_000}
 COARSEST_SIDE = 14
 SHORTEST_MOVING_AXIS = 8  # A few slices say too little about movement across them.
 # Widths are standard deviations, in a level's pixels. Fine detail misleads least between unlike
 # contrasts, but a small window needs broader features to hold on to.
 RIGID_DETAIL, ELASTIC_DETAIL = 1.5, 2.5
-WINDOW_WIDTH = 5.0
-STEPS = 4
+WINDOW_WIDTH = 4.0  # Also the distance between nodes, as a window sees nothing finer.
+STEPS = 5
 SETTLED = 0.02  # A step of fewer pixels ends a level.
-STIFFNESS = 0.02
+STIFFNESS = 0.02  # How strongly a featureless window follows the flow around it.
 
-Shape = tuple[int, ...]
 Tick = Callable[[], None]  # Called often, so that the work can be cancelled.
 
 
-def resized(image: np.ndarray, shape: Shape, rows: slice = slice(None)) -> np.ndarray:
-    """Part of an image on another grid over the same extent: averaged down, interpolated up."""
-    for axis, (old, new) in enumerate(zip(image.shape, shape, strict=True)):
-        centres = ((np.arange(new) + 0.5) * old / new - 0.5).clip(0, old - 1)
-        offsets = centres[rows if axis == 0 else slice(None), None] - np.arange(old)
-        weights = np.maximum(1 - np.abs(offsets) / max(old / new, 1), 0).astype(np.float32)
-        weights /= weights.sum(1, keepdims=True)
-        image = np.moveaxis(np.tensordot(weights, image, (1, axis)), 0, axis)
-    return np.ascontiguousarray(image)
-
-
 def warped(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """The image at each position plus the flow, which is in shares of each axis's length."""
-    positions = np.indices(image.shape, np.float32)
-    for axis, size in enumerate(image.shape):
-        positions[axis] += size * flow[axis]
-    return ndimage.map_coordinates(image, positions, order=1, mode="nearest")
+    """The image at each position plus the flow."""
+    return ndimage.map_coordinates(image, displaced(flow, image.shape), order=1, mode="nearest")
+
+
+def displaced(flow: np.ndarray, shape: Shape, rows: slice = slice(None)) -> np.ndarray:
+    """Where the flow takes the voxels in some rows of a grid."""
+    positions = from_nodes(flow, shape, rows)
+    for axis, size in enumerate(shape):
+        own = np.arange(size, dtype=np.float32)[rows if axis == 0 else slice(None)]
+        positions[axis] *= size
+        positions[axis] += own.reshape(-1, *[1] * (len(shape) - 1 - axis))
+    return positions
 
 
 @dataclass(frozen=True, eq=False)
-class _Pair:
+class Pair:
     """Two standardised images on one level."""
 
     moving: np.ndarray
@@ -57,23 +56,27 @@ class _Pair:
 
     def linearised(self, flow: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Slopes on each axis, the error that a further shift should make up, and its weight."""
-        moved, near = warped(self.moving, flow), self.detail * self.unit
-        power = _blurred(moved**2, near) * self._power
-        correlation = _blurred(moved * self.fixed, near) / np.sqrt(power + 1e-6)
+        moved = warped(self.moving, flow)
+        correlation = self._correlation(moved)
         like = self.fixed * correlation
-        weight = correlation**2 / (1.1 - correlation**2)
-        return np.array(np.gradient((moved + like) / 2)), like - moved, weight
+        return np.array(np.gradient((moved + like) / 2)), like - moved, _weight(correlation)
 
     def likeness(self, flow: np.ndarray) -> float:
-        return float(self.linearised(flow)[2].mean())
+        """About 0.2 for unrelated images, and up to 10 for images with the same edges."""
+        return float(_weight(self._correlation(warped(self.moving, flow))).mean())
+
+    def _correlation(self, moved: np.ndarray) -> np.ndarray:
+        near = self.detail * self.unit
+        power = blurred(moved**2, near) * self._power
+        return blurred(moved * self.fixed, near) / np.sqrt(power + 1e-6)
 
     @cached_property
     def _power(self) -> np.ndarray:
-        return _blurred(self.fixed**2, self.detail * self.unit)
+        return blurred(self.fixed**2, self.detail * self.unit)
 
 
 @dataclass(frozen=True, eq=False)
-class Levels:
+class Pyramid:
     """Grids from coarse to fine, with voxels as near to cubes as the data allows."""
 
     grid: Shape
@@ -82,63 +85,73 @@ class Levels:
     @cached_property
     def shapes(self) -> list[Shape]:
         voxel = float((self.extent / self.grid).min())
-        while np.prod(self._shape(voxel)) > MOST_VOXELS:
-            voxel *= 1.1
+        while np.prod(self._shape(voxel)) > MOST_VOXELS[len(self.grid)]:
+            voxel *= 2**0.125
         shapes = [self._shape(voxel)]
         while max(self._shape(voxel := 2 * voxel)) >= COARSEST_SIDE:
             shapes.insert(0, self._shape(voxel))
         return shapes
 
-    def pairs(self, image: np.ndarray, target: np.ndarray, detail: float) -> Iterator[_Pair]:
-        return (self.pair(image, target, shape, detail) for shape in self.shapes)
-
-    def pair(self, image: np.ndarray, target: np.ndarray, shape: Shape, detail: float) -> _Pair:
+    def pair(self, image: np.ndarray, target: np.ndarray, shape: Shape, detail: float) -> Pair:
         voxel = self.extent / shape
         unit = np.minimum(np.median(voxel) / voxel, 2)
-        moving, fixed = (
-            _standardised(resized(part, shape), unit, detail) for part in (image, target)
-        )
-        return _Pair(moving, fixed, unit, detail)
-
-    def places(self, shape: Shape) -> np.ndarray:
-        """The homogeneous coordinates of a level's voxels, from the middle."""
-        lines = [
-            ((np.arange(size) + 0.5) / size - 0.5) * length
-            for size, length in zip(shape, self.extent, strict=True)
-        ]
-        return np.array([*np.meshgrid(*lines, indexing="ij"), np.ones(shape)], np.float32)
+        both = np.array([shrunk(image, shape), shrunk(target, shape)])
+        both = blurred(both, 0.7 * unit) - blurred(both, detail * unit)
+        for part, power in zip(both, blurred(both**2, detail * unit), strict=True):
+            part /= np.sqrt(power + 0.05 * power.mean() + 1e-12)
+        return Pair(both[0], both[1], unit, detail)
 
     def _shape(self, voxel: float) -> Shape:
         fewest = np.minimum(self.grid, SHORTEST_MOVING_AXIS)
         return tuple(np.clip(np.round(self.extent / voxel), fewest, self.grid).astype(int).tolist())
 
 
-def rigid_flow(image: np.ndarray, target: np.ndarray, levels: Levels, tick: Tick) -> np.ndarray:
-    """The shift and turn, as a flow, with which `warped(image, flow)` lies on the target."""
-    pose, searched = np.eye(image.ndim + 1), _searched_pose(image, target, levels.extent)
+def rigid_flow(image: np.ndarray, target: np.ndarray, pyramid: Pyramid, tick: Tick) -> np.ndarray:
+    """The shift and turn with which `warped(image, flow)` lies on the target.
+
+    Such a flow is linear, so the corners of the image are all the nodes that it needs.
+    """
+    extent, identity = pyramid.extent, np.eye(image.ndim + 1)
+    sides = np.outer(extent, [-0.5, 0.5])
+    corners = np.array([*np.meshgrid(*sides, indexing="ij"), np.ones((2,) * image.ndim)])
+
+    def flow_of(change: np.ndarray) -> np.ndarray:
+        return np.tensordot(change[..., :-1, :] / extent[:, None], corners, 1).astype(np.float32)
+
+    pose, searched = identity, _searched_pose(image, target, extent)
     motions = _rigid_motions(image.shape)
-    for pair in levels.pairs(image, target, RIGID_DETAIL):
-        places = levels.places(pair.fixed.shape)
-        flow_of = partial(_flow_of, places, levels.extent)
+    for shape in pyramid.shapes:
+        pair = pyramid.pair(image, target, shape, RIGID_DETAIL)
         # A coarse level of unlike contrasts can mislead, so each level may start afresh.
-        if pair.likeness(flow_of(searched)) > pair.likeness(flow_of(pose)):
-            pose = searched
-        in_pixels = motions[:, :-1] * (pair.fixed.shape / levels.extent)[:, None]
-        fields = np.tensordot(in_pixels.astype(np.float32), places, 1)
+        pose = max(pose, searched, key=lambda start: pair.likeness(flow_of(start - identity)))
+        in_pixels = flow_of(motions) * _per_axis(shape)
+        fields = from_nodes(in_pixels, shape)
         for _ in range(2 * STEPS):
             tick()
-            step = _best_step(fields, *pair.linearised(flow_of(pose)))
+            step = _best_step(fields, *pair.linearised(flow_of(pose - identity)))
             pose = pose @ linalg.expm(np.tensordot(step, motions, 1))
-            if np.abs(np.tensordot(step, fields, 1)).max() < SETTLED:
+            if np.abs(np.tensordot(step, in_pixels, 1)).max() < SETTLED:
                 break
-    return flow_of(pose)
+    return flow_of(pose - identity)
+
+
+def elastic_flow(image: np.ndarray, target: np.ndarray, pyramid: Pyramid, tick: Tick) -> np.ndarray:
+    """Like `rigid_flow`, but each part of the image moves in its own way."""
+    flow = np.zeros((image.ndim, *[2] * image.ndim), np.float32)
+    for shape in pyramid.shapes:
+        pair = pyramid.pair(image, target, shape, ELASTIC_DETAIL)
+        for _ in range(STEPS):
+            tick()
+            flow = _elastic_step(flow, pair)
+    return flow
 
 
 def _searched_pose(image: np.ndarray, target: np.ndarray, extent: np.ndarray) -> np.ndarray:
     """The shift by whole pixels, of any size, at which the edges match best."""
     axes, spectra = _moving_axes(image.shape), []
     for part in (image, target):
-        edges = np.sqrt(np.linalg.norm(np.gradient(_blurred(part, 1.0), axis=axes), axis=0))
+        slopes = np.gradient(blurred(part, np.ones(part.ndim)), axis=axes)
+        edges = np.sqrt(np.linalg.norm(np.reshape(slopes, (-1, *part.shape)), axis=0))
         spectra.append(np.fft.rfftn(edges - edges.mean(), axes=axes))
     sizes = np.take(image.shape, axes)
     matches = np.fft.irfftn(spectra[0] * spectra[1].conj(), sizes.tolist(), axes)
@@ -158,24 +171,21 @@ def _best_step(
     return np.linalg.lstsq(weighted @ columns.T, weighted @ error.ravel(), rcond=1e-12)[0]
 
 
-def elastic_flow(image: np.ndarray, target: np.ndarray, levels: Levels, tick: Tick) -> np.ndarray:
-    """Like `rigid_flow`, but each part of the image moves in its own way."""
-    flow = np.zeros((image.ndim, *levels.shapes[0]), np.float32)
-    for pair in levels.pairs(image, target, ELASTIC_DETAIL):
-        flow = np.array([resized(part, pair.fixed.shape) for part in flow])
-        for _ in range(STEPS if pair.fixed.shape == image.shape else 2 * STEPS):
-            tick()
-            flow = _bent(flow, pair)
-    return flow
-
-
-def gain_in_likeness(
-    image: np.ndarray, target: np.ndarray, flow: np.ndarray, levels: Levels
-) -> float:
-    """How many times better the images match with the flow than without."""
-    pair = levels.pair(image, target, image.shape, RIGID_DETAIL)
-    chance = 5 / image.size**0.5  # What a search finds in noise.
-    return (pair.likeness(flow) - chance) / (pair.likeness(0 * flow) + 1e-9)
+def _elastic_step(flow: np.ndarray, pair: Pair) -> np.ndarray:
+    """One Gauss-Newton step, for a flow that is even within the window around each node."""
+    shape, window = pair.fixed.shape, WINDOW_WIDTH * pair.unit
+    nodes = tuple(np.minimum(np.ceil(shape / window), shape).astype(int) + 1)
+    axes = _moving_axes(shape)
+    slopes, error, weight = pair.linearised(flow)
+    slopes, shifts = slopes[axes], (from_nodes(flow, shape) * _per_axis(shape))[axes]
+    weighted = weight * slopes
+    wanted = weighted * (error + (slopes * shifts).sum(0)) + STIFFNESS * shifts
+    matrix = np.moveaxis(at_nodes(weighted[:, None] * slopes, nodes, window), (0, 1), (-2, -1))
+    side = np.moveaxis(at_nodes(wanted, nodes, window), 0, -1)
+    solved = np.linalg.solve(matrix + STIFFNESS * np.eye(len(axes)), side[..., None])
+    flow = np.zeros((len(shape), *nodes), np.float32)
+    flow[axes] = np.moveaxis(solved[..., 0], -1, 0)
+    return flow / _per_axis(shape)
 
 
 def _moving_axes(shape: Shape) -> list[int]:
@@ -190,37 +200,10 @@ def _rigid_motions(shape: Shape) -> np.ndarray:
     return np.array(shifts + [half - half.T for half in halves])
 
 
-def _flow_of(places: np.ndarray, extent: np.ndarray, pose: np.ndarray) -> np.ndarray:
-    change = (pose - np.eye(len(pose)))[:-1] / extent[:, None]
-    return np.tensordot(change.astype(np.float32), places, 1)
+def _per_axis(sizes: Shape) -> np.ndarray:
+    """The sizes, shaped to multiply a flow."""
+    return np.array(sizes, np.float32).reshape(-1, *[1] * len(sizes))
 
 
-def _blurred(image: np.ndarray, width: np.ndarray | float) -> np.ndarray:
-    return ndimage.gaussian_filter(image, width, mode="nearest", truncate=2.5)
-
-
-def _standardised(image: np.ndarray, unit: np.ndarray, width: float) -> np.ndarray:
-    detail = _blurred(image, 0.7 * unit) - _blurred(image, width * unit)
-    power = _blurred(detail**2, width * unit)
-    return detail / np.sqrt(power + 0.05 * power.mean() + 1e-12)
-
-
-def _bent(flow: np.ndarray, pair: _Pair) -> np.ndarray:
-    """One Gauss-Newton step, for a flow that is even within a window."""
-    shape, window = pair.fixed.shape, WINDOW_WIDTH * pair.unit
-    axes = _moving_axes(shape)
-    slopes, error, weight = pair.linearised(flow)
-    slopes, shifts = slopes[axes], np.array([flow[axis] * shape[axis] for axis in axes])
-    wanted = error + (slopes * shifts).sum(0)
-    matrix = np.empty((*shape, len(axes), len(axes)), np.float32)
-    side = np.empty((*shape, len(axes), 1), np.float32)
-    for i, slope in enumerate(slopes):
-        for j in range(i + 1):
-            matrix[..., i, j] = matrix[..., j, i] = _blurred(weight * slope * slopes[j], window)
-        # Where the images say little, the flow follows that of the surroundings.
-        matrix[..., i, i] += STIFFNESS
-        side[..., i, 0] = _blurred(weight * slope * wanted + STIFFNESS * shifts[i], window)
-    solved, bent = np.linalg.solve(matrix, side), np.zeros_like(flow)
-    for i, axis in enumerate(axes):
-        bent[axis] = solved[..., i, 0] / shape[axis]
-    return bent
+def _weight(correlation: np.ndarray) -> np.ndarray:
+    return correlation**2 / (1.1 - correlation**2)

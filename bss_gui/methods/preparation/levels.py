@@ -46,10 +46,10 @@ def with_gains(data: Dataset, gains: np.ndarray) -> Dataset:
     )
 
 
-def without_baseline(data: Dataset, count: int, progress: Progress, *, in_place: bool) -> Dataset:
-    """Less the mean of the first frames. `in_place` overwrites stored float32 numbers."""
+def without_baseline(data: Dataset, count: int, progress: Progress) -> Dataset:
+    """Less the mean of the first frames."""
     dtype = np.result_type(data.stored.dtype, np.float32)
-    stored = data.stored if in_place else np.empty(data.stored.shape, dtype)
+    stored = np.empty(data.stored.shape, dtype)
     rows = stored.reshape(data.n_channels, -1)
     for chunk in tracked(list(data.chunks()), progress, "Subtracting the baseline"):
         samples = data.samples(chunk, dtype)

@@ -23,20 +23,23 @@ JUMP_MATCH, JUMP_GAIN = 0.6, 0.2  # Correlations of edges: at the best shift, an
 BRIGHTEST = 100  # Times the mean.
 UNLIKE_PENALTY = 7  # Frames that no shift makes alike mimic motion more easily.
 REPEATED = 0.99  # The correlation at which a block only repeats the one beside it.
-MOVED = 3.6  # Evidence, in standard errors. Still series seldom pass 3.
+SUSPECTED, MOVED = 3.0, 3.6  # Evidence, in standard errors. Still series seldom pass 3.
 
 
 def can_tell(data: Dataset) -> bool:
     return data.n_channels > 1 and bool(_views(data))
 
 
-def evidence(data: Dataset, frames: np.ndarray | None = None) -> float:
-    """How surely these frames, or some that span the series, are out of line: see `MOVED`."""
+def evidence(data: Dataset, frames: np.ndarray | None = None, pixel: float = 1) -> float:
+    """How surely these frames, or some that span the series, are out of line: see `MOVED`.
+
+    `pixel` is the size of the data's pixels, if it is a shrunken copy.
+    """
     scores = []
     for levels in thumbnails(data, spanning_frames(data) if frames is None else frames):
-        scores += [_agreement(images, SMALLEST_SHIFT / step) for images, step in levels]
+        scores += [_agreement(images, SMALLEST_SHIFT / (step * pixel)) for images, step in levels]
         scores.append(_jump(levels[-1][0]))
-    return max(scores)
+    return max(scores, default=0)
 
 
 def spanning_frames(data: Dataset) -> np.ndarray:

@@ -60,10 +60,10 @@ class Preparation:
         only_for="recordings",
         unset="Off",
     )
-    notch: float | None = setting(
+    notch: tuple[float, ...] | None = setting(
         None,
         "Notch (Hz)",
-        "Remove mains hum at this frequency, usually 50 or 60.",
+        "Remove mains hum at these frequencies, such as 50, or 60 and 120.",
         low=0,
         only_for="recordings",
         unset="Off",

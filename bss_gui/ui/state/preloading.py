@@ -14,7 +14,6 @@ from bss_gui.ui.state.worker import importing
 QUIET_MILLISECONDS = 300
 LIBRARIES_BY_SETTING = {
     "denoise": "skimage.restoration._denoise",  # The package alone loads nothing.
-    "correct_motion": "bss_gui.methods.preparation.motion",
 }
 
 
@@ -38,6 +37,8 @@ class Preloader(QTimer):
             return
         method = METHODS[workspace.method]
         needed = ["bss_gui.workflow.separation", method.module, *method.libraries]
+        if not workspace.data.is_signal:
+            needed.append("bss_gui.methods.preparation.registration")
         needed += [
             name for key, name in LIBRARIES_BY_SETTING.items() if workspace.settings.get(key)
         ]

@@ -28,7 +28,7 @@ MOVEMENTS = {
 
 
 def verdict(data):
-    (check,) = prepared(data)[1]
+    (check,) = prepared(data, correct_motion=False)[1]
     assert check.topic == "Motion"
     return check.level
 
@@ -64,10 +64,10 @@ def test_movement_is_noticed_and_taken_out(movement):
     truth = uptake()
     moved = MOVEMENTS[movement](truth)
     assert verdict(moved) == "warning"
-    found, (check,) = prepared(moved, correct_motion=True)
+    found, (check,) = prepared(moved)
     assert error(found, truth) < 0.25 * error(moved, truth)
     assert check.level == "good"
-    assert ("bent" in check.finding) == (movement == "breathing")
+    assert ("non-rigid" in check.finding) == (movement == "breathing")
 
 
 def test_slow_drift_is_noticed():

@@ -1,0 +1,57 @@
+"""Moving the frames of a series by known displacements, at full size."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import ndimage
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import Progress
+from bss_gui.methods.preparation.flow import displaced
+from bss_gui.methods.preparation.parallel import in_threads
+
+SLAB_VOXELS = 200_000
+# Cubic splines keep moved frames as sharp as still ones, but are too slow for large volumes.
+MOST_CUBIC_VOXELS = 1_100_000
+
+
+def resampled(data: Dataset, displacements: np.ndarray, progress: Progress) -> np.ndarray:
+    """The calibrated frames in float32, each moved by its displacements, as `Motion` has them."""
+    stored = np.empty(data.stored.shape, np.float32)
+    frames = stored.reshape(len(stored), *(size for size in data.grid if size > 1))
+
+    def move(frame: int, report: Callable[[float], None]) -> None:
+        image = data.read(frame, dtype=np.float32).reshape(frames.shape[1:])
+        if displacements[frame].any():
+            _resample(image, displacements[frame].astype(np.float32), frames[frame], report)
+        else:
+            frames[frame] = image
+        report(1)
+
+    in_threads(move, range(len(frames)), progress, "Correcting motion")
+    return stored
+
+
+def _resample(
+    image: np.ndarray, flow: np.ndarray, out: np.ndarray, report: Callable[[float], None]
+) -> None:
+    """A slab at a time. No value leaves the range that the image had."""
+    missing = ~np.isfinite(image)
+    gaps = missing.astype(np.float32) if missing.any() else None
+    if gaps is not None:
+        image = np.where(missing, np.float32(0), image)
+    low, high = image.min(), image.max()
+    order = 3 if image.size <= MOST_CUBIC_VOXELS else 1
+    if order > 1:
+        image = ndimage.spline_filter(image, order, np.float32, "mirror")
+    height = max(SLAB_VOXELS // image[0].size, 1)
+    for start in range(0, len(image), height):
+        report(start / len(image))
+        rows = slice(start, start + height)
+        positions = displaced(flow, image.shape, rows)
+        for along, size in zip(positions, image.shape, strict=True):
+            along.clip(0, size - 1, out=along)
+        ndimage.map_coordinates(image, positions, out[rows], order, "mirror", prefilter=False)
+        out[rows].clip(low, high, out=out[rows])
+        if gaps is not None:
+            out[rows][ndimage.map_coordinates(gaps, positions, order=1) > 0.01] = np.nan
