@@ -2,12 +2,11 @@
 
 from argparse import Namespace
 
-from bss_gui.cli.arguments import LOAD_OPTIONS, SETTINGS, given, input_paths
 from bss_gui.cli.console import check_lines, import_lines, progress_bar, say
+from bss_gui.cli.flags import LOAD_OPTIONS, SETTINGS, given, input_paths
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
-from bss_gui.core.result import Result
 from bss_gui.core.words import counted
 from bss_gui.io.formats.outputs import REPORT_NAME, output_for
 from bss_gui.methods.default import default_method
@@ -19,12 +18,14 @@ from bss_gui.workflow.export import export
 from bss_gui.workflow.given_masks import given_masks
 from bss_gui.workflow.loading import load
 from bss_gui.workflow.recipe.file import Recipe, read_recipe
+from bss_gui.workflow.recipe.follow_up import followed_up
 from bss_gui.workflow.recipe.loading import load_for
 from bss_gui.workflow.recipe.running import run_recipe
 from bss_gui.workflow.report.page import write_report
 from bss_gui.workflow.report.wording import grid_text, shortened
 from bss_gui.workflow.separation import separate
 from bss_gui.workflow.settings import complete
+from bss_gui.workflow.workspace import Workspace, as_workspace
 
 
 def run(options: Namespace) -> int:
@@ -42,21 +43,22 @@ def run(options: Namespace) -> int:
         keywords = given(options, SETTINGS) | given_masks(
             data, options.mask, options.fit_mask, options.fit_range
         )
+        if options.signatures:
+            keywords["signatures"] = options.signatures
         keywords["progress"] = part(progress, 0.3, 0.75)
         if recipe:
             keywords |= {"fixed": options.fixed, "reuse_masks": options.reuse_masks}
-            result = run_recipe(recipe, data, **keywords)
+            work = followed_up(recipe, run_recipe(recipe, data, **keywords))
         else:
-            result = separate(data, method, **keywords)
-        written = _write(options, result, part(progress, 0.75, 1))
+            work = as_workspace(separate(data, method, **keywords))
+        written = _write(options, work, part(progress, 0.75, 1))
+    result = work.runs[0].result
     sources = counted(len(result.sources), "source")
     tell(
         f"{sources} by {METHODS[method].label} ({result.fit.summary})",
         *check_lines(checks_of(result)),
     )
     tell(f"Wrote {shortened(written, 8)} to {options.out}")
-    if not options.report and (options.out / REPORT_NAME).exists():
-        tell(f"The {REPORT_NAME} there is of an earlier run. --report renews it.")
     return 0
 
 
@@ -90,9 +92,9 @@ def _opened(options: Namespace, recipe: Recipe | None, progress: Progress) -> Da
     return load(paths, progress=progress, **choices)
 
 
-def _write(options: Namespace, result: Result, progress: Progress) -> list[str]:
+def _write(options: Namespace, work: Workspace, progress: Progress) -> list[str]:
     files = export(
-        result,
+        work,
         options.out,
         format=options.format,
         shares=options.shares,
@@ -100,5 +102,5 @@ def _write(options: Namespace, result: Result, progress: Progress) -> list[str]:
         progress=part(progress, 0, 0.9),
     )
     if options.report:
-        write_report(result, options.out / REPORT_NAME, progress=part(progress, 0.9, 1))
+        write_report(work, options.out / REPORT_NAME, progress=part(progress, 0.9, 1))
     return [file.name for file in files] + [REPORT_NAME] * options.report

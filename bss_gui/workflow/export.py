@@ -16,6 +16,7 @@ from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.formats.outputs import (
     MIXING_NAME,
     RECIPE_NAME,
+    REPORT_NAME,
     Output,
     last_export_in,
     output_for,
@@ -23,7 +24,10 @@ from bss_gui.io.formats.outputs import (
     results_in,
 )
 from bss_gui.workflow.recipe.file import recipe_text
+from bss_gui.workflow.regions.files import write_regions
+from bss_gui.workflow.report.identity import is_outdated
 from bss_gui.workflow.shares import share_maps
+from bss_gui.workflow.workspace import Workspace, as_workspace
 
 
 class ResultsExist(BssError):
@@ -31,7 +35,7 @@ class ResultsExist(BssError):
 
 
 def export(
-    result: Result,
+    result: Result | Workspace,
     folder: str | PathLike[str],
     *,
     format: str | None = None,
@@ -42,26 +46,43 @@ def export(
 ) -> list[Path]:
     """Write the maps, mixing.csv and recipe.json, and return the files, the maps first.
 
-    `sources` counts from 1. The folder gets the whole export or stays as it was.
+    The folder gets the whole export or stays as it was.
+
+    Args:
+        result: A result, or a project, whose measured maps, regions and figure are written too.
+        folder: Where to write. It is made if need be.
+        format: Such as "nifti", "tiff" or "csv". By default, the one that keeps most of the data.
+        sources: Those to write, counted from 1. By default, all.
+        shares: Write shares of the signal in place of amounts.
+        overwrite: Replace an earlier export there, and remove a report of other results.
+        progress: Called with the share done and the step under way.
+
+    Example:
+        >>> [file.name for file in export(separate(example("head")), "maps")]
+        ['sources.nii.gz', 'mixing.csv', 'recipe.json']
     """
-    folder = Path(folder).expanduser()
-    output = output_for(result.data, format)
-    picked = _picked(sources, len(result.names))
+    workspace, folder = as_workspace(result), Path(folder).expanduser()
+    output, run = output_for(workspace.data, format), workspace.run
+    picked = _picked(sources, len(run.result.names)) if run else []
     earlier = results_in(folder)
-    refuse_inputs(earlier, result.data)
+    refuse_inputs(earlier, workspace.data)
     if earlier and not overwrite:
         raise ResultsExist(
             f"{folder} already holds results ({earlier[0].name}). Choose another folder, or "
             "replace them with --overwrite."
         )
-    recipe = recipe_text(result, part(progress, 0, 0.1))
-    maps = _maps(result, picked, shares, part(progress, 0.1, 0.15))
-    with staging(folder, last_export_in(folder), RECIPE_NAME, part(progress, 0.95, 1)) as stage:
-        _write_maps(maps, result, picked, shares, output, stage, part(progress, 0.15, 0.95))
+    recipe = recipe_text(workspace, part(progress, 0, 0.1))
+    stale = last_export_in(folder)
+    if earlier and run and is_outdated(folder / REPORT_NAME, run.result):
+        stale.append(folder / REPORT_NAME)
+    with staging(folder, stale, RECIPE_NAME, part(progress, 0.95, 1)) as stage:
+        if run:
+            maps = _maps(run.result, picked, shares, part(progress, 0.1, 0.15))
+            _write_maps(maps, run.result, picked, shares, output, stage, part(progress, 0.15, 0.8))
+            if (mixing := run.result.mixing) is not None:
+                _write_mixing(run.result, mixing, picked, stage / MIXING_NAME)
+        write_regions(workspace, stage, part(progress, 0.8, 0.95))
         names = [file.name for file in results_in(stage)]
-        if result.mixing is not None:
-            _write_mixing(result, result.mixing, picked, stage / MIXING_NAME)
-            names.append(MIXING_NAME)
         (stage / RECIPE_NAME).write_text(recipe, encoding="utf-8")
     return [folder / name for name in (*names, RECIPE_NAME)]
 

@@ -11,8 +11,11 @@ from bss_gui.core.result import Result
 from bss_gui.core.words import counted
 from bss_gui.methods.default import default_method
 from bss_gui.methods.registry import FIRST_METHOD, METHODS
+from bss_gui.workflow.figure.layout import FigureLayout
+from bss_gui.workflow.regions.classes import Classes
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.settings import complete
+from bss_gui.workflow.signatures import KnownSignature
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,12 @@ class Workspace:
     runs: tuple[Run, ...] = ()
     current: int | None = None  # The number of the run on show.
     reference: np.ndarray | None = None  # Known sources (n, *grid) that runs are scored against.
+    signatures: tuple[KnownSignature, ...] = ()  # Held fixed by the methods that can.
+    classes: Classes | None = None
+    voxel_size: tuple[float, ...] | None = (
+        None  # Typed in, as millimetres on each axis of the grid.
+    )
+    figure: FigureLayout | None = None
 
     @property
     def run(self) -> Run | None:
@@ -51,6 +60,10 @@ class Workspace:
     @property
     def keywords(self) -> dict[str, Any]:
         return complete(self.method, self.settings)
+
+    @property
+    def held_signatures(self) -> tuple[KnownSignature, ...]:
+        return self.signatures if METHODS[self.method].gives_amounts else ()
 
     def fit_mask(self) -> np.ndarray | None:
         if self.fit_range is not None:
@@ -95,9 +108,16 @@ class Workspace:
         """Whether the method, settings and masks are still those that made the result."""
         return (
             (self.method, self.keywords) == (result.method, dict(result.settings))
+            and len(self.held_signatures) == len(result.fit.held)
             and _same(self.mask, result.mask)
             and _same(self.fit_mask(), result.fit_mask)
         )
+
+
+def as_workspace(work: Workspace | Result) -> Workspace:
+    if isinstance(work, Workspace):
+        return work
+    return Workspace(work.data, work.method, mask=work.mask, runs=(Run(1, work),), current=1)
 
 
 def workspace_for(data: Dataset) -> Workspace:

@@ -70,11 +70,16 @@ _RESULT_NAME = re.compile(
     rf"(sources|shares)(_\d\d?(_z\d+)?)?({_SUFFIXES})|(sources|shares)_scale\.csv"
     rf"|composite(_z\d+)?\.png|{re.escape(MIXING_NAME)}|{re.escape(RECIPE_NAME)}"
 )
+# What is made from the maps, each in a format of its own.
+_FURTHER_NAME = re.compile(
+    rf"measured_\w+({_SUFFIXES}|\.json)|figure\.(pdf|svg|png|tif)|regions\.csv"
+    r"|(regions|classes)(\.nii\.gz|_itksnap\.txt|_slicer\.ctbl)"
+)
 
 
 def is_result_name(name: str) -> bool:
     """Whether an export could have written it. Anything else in a folder is the user's."""
-    return _RESULT_NAME.fullmatch(name) is not None
+    return bool(_RESULT_NAME.fullmatch(name) or _FURTHER_NAME.fullmatch(name))
 
 
 def results_in(folder: Path) -> list[Path]:
@@ -83,7 +88,10 @@ def results_in(folder: Path) -> list[Path]:
         files = [file for file in folder.iterdir() if is_result_name(file.name) and file.is_file()]
     except OSError:  # There is no such folder yet, or writing to it will say what is wrong.
         return []
-    return sorted(files, key=lambda file: (file.name[0] != "s", len(file.name), file.name))
+    return sorted(
+        files,
+        key=lambda file: (file.name[0] != "s", file.suffix == ".csv", len(file.name), file.name),
+    )
 
 
 def last_export_in(folder: Path) -> list[Path]:
@@ -97,6 +105,7 @@ def last_export_in(folder: Path) -> list[Path]:
     if names := unfinished(recipe):
         return [file for file in files if file.name in names]
     tables = [f for f in files if f.name in (MIXING_NAME, RECIPE_NAME) or "scale" in f.name]
+    tables += [file for file in files if _FURTHER_NAME.fullmatch(file.name) and file not in tables]
     maps = [file for file in files if file not in tables]
     written = recipe.stat().st_mtime
     nearest = min(maps, key=lambda file: abs(file.stat().st_mtime - written), default=recipe)

@@ -106,7 +106,6 @@ class Menus(QObject):
             "volume": document.view.is_volume,
             "run": result,
             "runs": document.workspace and len(document.workspace.runs) > 1,
-            "amounts": result and result.fit.model.gives_amounts,
             "drawn": document.pen.voxels is not None,
             "undo": document.history.can_undo,
             "redo": document.history.can_redo,
@@ -215,7 +214,6 @@ class Menus(QObject):
         add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
         add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
         menu.addSeparator()
-        add("Test &repeatability", commands.check_repeatability, needs="amounts idle")
         add("Com&pare runs…", does.outputs.compare, "Ctrl+D", "compare", "runs")
         add("&Load reference sources…", does.masking.load_reference, needs="data idle")
         menu.addSeparator()

@@ -33,6 +33,7 @@ class Commands:
                 workspace.method,
                 mask=workspace.mask,
                 fit_mask=workspace.fit_mask(),
+                signatures=workspace.held_signatures or None,
                 progress=progress,
                 **workspace.keywords,
             )
@@ -54,6 +55,15 @@ class Commands:
             self._document.worker.start(
                 "Adjusting",
                 lambda progress: _separation().adjust(result, model, fit=fit, progress=progress),
+                self._add,
+            )
+
+    def choose_candidate(self, index: int) -> None:
+        """Add a run like the one on show, with another of the models that its fit tried."""
+        if result := self._document.result:
+            self._document.worker.start(
+                "Solving the maps",
+                lambda progress: _separation().with_candidate(result, index, progress=progress),
                 self._add,
             )
 

@@ -13,7 +13,8 @@ from bss_gui.ui.state.view_state import ViewState
 from bss_gui.ui.state.worker import Worker
 from bss_gui.workflow.workspace import Run, Workspace
 
-DRAWN = ("mask", "regions", "fit_range")
+DRAWN = ("mask", "regions", "fit_range", "classes", "voxel_size")
+MADE = (*DRAWN, "runs", "signatures", "figure")  # What closing could lose.
 
 
 class OpenWork(QObject):
@@ -54,7 +55,7 @@ class OpenWork(QObject):
             return False
         if saved is None:
             return True
-        return any(getattr(now, name) is not getattr(saved, name) for name in (*DRAWN, "runs"))
+        return any(getattr(now, name) is not getattr(saved, name) for name in MADE)
 
     def open(self, workspace: Workspace | None, path: Path | None = None) -> None:
         self.view.end_previews()
@@ -84,7 +85,7 @@ class OpenWork(QObject):
         if (run and run.number) != self.workspace.current:
             self.view.end_previews()
         for names, signal in (
-            (("method", "settings"), self.settings_changed),
+            (("method", "settings", "signatures"), self.settings_changed),
             (DRAWN, self.regions_changed),
             (("runs", "reference"), self.runs_changed),
         ):

@@ -12,12 +12,15 @@ import numpy as np
 
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.corrections import Corrections
+from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.model import Model
-from bss_gui.core.progress import Progress, silent
+from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.result import Result
 from bss_gui.core.settings import refuse_unknown
 from bss_gui.io.formats.outputs import RECIPE_NAME, refuse_unfinished
+from bss_gui.workflow.figure.layout import FigureLayout
+from bss_gui.workflow.regions.repeating import RegionPlan, region_plan
 from bss_gui.workflow.settings import complete, groups_of
 from bss_gui.workflow.storage import saved_files
 from bss_gui.workflow.storage.codecs import (
@@ -25,6 +28,7 @@ from bss_gui.workflow.storage.codecs import (
     FLAG,
     KEYWORDS,
     TEXT,
+    WHOLE,
     listed,
     optional,
     record,
@@ -33,7 +37,10 @@ from bss_gui.workflow.storage.fingerprint import Fingerprint, fingerprint, share
 from bss_gui.workflow.storage.packing import from_inline, to_inline
 from bss_gui.workflow.storage.schema.corrections import CORRECTIONS
 from bss_gui.workflow.storage.schema.data import AXIS, FINGERPRINT, LOAD_OPTIONS
+from bss_gui.workflow.storage.schema.figures import FIGURE
 from bss_gui.workflow.storage.schema.models import MODEL
+from bss_gui.workflow.storage.schema.regions import REGION_PLAN
+from bss_gui.workflow.workspace import Workspace, as_workspace
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,6 +57,9 @@ class Recipe:
     mask: np.ndarray | None = None
     fit_mask: np.ndarray | None = None
     corrections: Corrections | None = None  # They hold for the recipe's own data only.
+    held: tuple[int, ...] = ()  # The sources whose signatures were given, and stay fixed.
+    regions: RegionPlan = field(default_factory=RegionPlan)
+    figure: FigureLayout | None = None
 
     def text(self) -> str:
         saved = saved_files.heading("recipe") | RECIPE.write(self, to_inline)
@@ -71,15 +81,23 @@ RECIPE = record(
     mask=optional(ARRAY),
     fit_mask=optional(ARRAY),
     corrections=optional(CORRECTIONS),
+    held=listed(WHOLE),
+    regions=REGION_PLAN,
+    figure=optional(FIGURE),
 )
 
 
-def recipe_of(result: Result, progress: Progress = silent) -> Recipe:
+def recipe_of(work: Workspace | Result, progress: Progress = silent) -> Recipe:
+    """That of a result, or of the run on show with all that was made from it."""
+    workspace = as_workspace(work)
+    if workspace.run is None:
+        raise BssError("There is no run to make a recipe of. Separate the data first.")
+    result = workspace.run.result
     return Recipe(
         method=result.method,
         settings=result.settings,
         load_options=shareable_options(result.data),
-        input=fingerprint(result.data, progress),
+        input=fingerprint(result.data, part(progress, 0, 0.5)),
         names=result.names,
         colours=result.colours,
         adjusted=result.adjusted,
@@ -88,12 +106,15 @@ def recipe_of(result: Result, progress: Progress = silent) -> Recipe:
         mask=result.mask,
         fit_mask=result.fit_mask,
         corrections=result.corrections,
+        held=result.fit.held,
+        regions=region_plan(workspace, part(progress, 0.5, 1)),
+        figure=workspace.figure,
     )
 
 
-def recipe_text(result: Result, progress: Progress = silent) -> str:
-    """The content of a recipe file for this result."""
-    return recipe_of(result, progress).text()
+def recipe_text(work: Workspace | Result, progress: Progress = silent) -> str:
+    """The content of a recipe file for this work."""
+    return recipe_of(work, progress).text()
 
 
 def read_recipe(path: str | PathLike[str]) -> Recipe:
@@ -120,6 +141,8 @@ def _checked(recipe: Recipe) -> Recipe:
     refuse_unknown(recipe.settings, groups_of(recipe.method))
     saved_files.check_model(recipe.model, recipe.method, recipe.names, recipe.colours)
     saved_files.check_masks([recipe.mask, recipe.fit_mask], recipe.input.shape[1:])
+    if not set(recipe.held) <= set(range(recipe.model.n_sources)):
+        raise ValueError("a fixed signature is not in the model")
     saved_files.check_axis(recipe.axis, recipe.model.n_channels)
     return replace(
         recipe,

@@ -63,10 +63,12 @@ def run_recipe(
     masks, remarks = _masks(recipe, mask, fit_mask, own or reuse_masks)
     remarks += () if own else series_checks(recipe, data)
     keywords = {**recipe.settings, **settings}
-    unchanged = complete(recipe.method, keywords) == recipe.settings
+    unchanged = (
+        complete(recipe.method, keywords) == recipe.settings and "signatures" not in settings
+    )
     exact = own and unchanged and mask is None and fit_mask is None
     if own and unchanged:
-        keywords["corrections"] = recipe.corrections
+        keywords.setdefault("corrections", recipe.corrections)
     progress = part(progress, 0.05, 1)
     if fixed or (exact and recipe.adjusted):
         if settings.get("n_sources") not in (None, recipe.model.n_sources):
@@ -78,6 +80,8 @@ def run_recipe(
     else:
         if not exact and "n_sources" not in settings:
             keywords["n_sources"] = recipe.model.n_sources
+        if recipe.held and (mixing := recipe.model.mixing) is not None:
+            keywords.setdefault("signatures", mixing[:, list(recipe.held)])
         fitted = separate(data, recipe.method, progress=part(progress, 0, 0.8), **masks, **keywords)
         result = (
             _repeated(fitted, recipe, part(progress, 0.8, 1)) if exact else _matched(fitted, recipe)

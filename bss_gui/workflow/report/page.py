@@ -26,6 +26,7 @@ from bss_gui.workflow.measure import region_table
 from bss_gui.workflow.measure.curves import Cell, Table, numbers_table, source_curves
 from bss_gui.workflow.report import wording
 from bss_gui.workflow.report.charts import ChartLine, chart
+from bss_gui.workflow.report.identity import identity_of
 from bss_gui.workflow.report.pictures import map_figures, trace_figures
 from bss_gui.workflow.storage.fingerprint import fingerprint, shareable_options
 from bss_gui.workflow.storage.saved_files import versions
@@ -59,6 +60,7 @@ def _page(workspace: Workspace, run: Run, progress: Progress) -> str:
     method = METHODS[result.method].label + (", adjusted" if result.adjusted else "")
     return Template((shipped("resources") / REPORT_NAME).read_text("utf-8")).substitute(
         title=f"{counted(len(result.sources), 'source')} by {method}",
+        identity=identity_of(result),
         subtitle=f"From {counted(data.n_channels, 'channel')} of {wording.grid_text(data)}",
         verdict=counted(warnings, "warning") if warnings else "No warnings",
         verdict_level="warning" if warnings else "good",
@@ -81,7 +83,11 @@ def _signatures(result: Result, shown: list[int]) -> str:
         return '<p class="note">The model is not linear, so the sources have no signatures.</p>'
     spread, lines = result.repeatability, []
     for i in shown:
-        band = (spread.low[:, i], spread.high[:, i]) if spread else None
+        band = (
+            (spread.low[:, i], spread.high[:, i])
+            if spread and spread.low is not None and spread.high is not None
+            else None
+        )
         lines.append(ChartLine(curves.signatures[:, i], result.colours[i], band=band))
     note = "Lines are signatures."
     if result.fit.model.gives_amounts:

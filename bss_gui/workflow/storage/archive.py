@@ -28,7 +28,7 @@ def write_archive(file: IO[bytes], schema: Codec, value: Any, progress: Progress
         archive.writestr(RECORD, json.dumps(record, indent=1))
         for done, (name, array) in enumerate(members.values()):
             # Measured numbers hardly shrink, and trying is slow.
-            archive.compression = ZIP_DEFLATED if array.dtype == bool else ZIP_STORED
+            archive.compression = ZIP_DEFLATED if array.itemsize == 1 else ZIP_STORED
             content = packed(array)
             step = nth_part(progress, done, len(members))
             with archive.open(name, "w", force_zip64=True) as member:

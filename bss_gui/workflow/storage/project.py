@@ -139,6 +139,11 @@ def _checked(saved: SavedWorkspace) -> SavedWorkspace:
     saved_files.check_colours([region.colour for region in saved.regions])
     if saved.reference is not None and saved.reference.shape[1:] != grid:
         raise ValueError("the reference sources are not on the grid")
+    if (classes := saved.classes) and (classes.clusters.shape, classes.clusters.dtype) != (
+        grid,
+        np.uint8,
+    ):
+        raise ValueError("the classes are not on the grid")
     for run in saved.runs:
         result = run.result
         saved_files.check_model(result.fit.model, result.method, result.names, result.colours)

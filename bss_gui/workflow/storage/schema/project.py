@@ -9,7 +9,10 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.fit import Fit, Repeatability
+from bss_gui.workflow.figure.layout import FigureLayout
+from bss_gui.workflow.regions.classes import Classes
 from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.signatures import KnownSignature
 from bss_gui.workflow.storage.codecs import (
     ARRAY,
     FLAG,
@@ -23,8 +26,10 @@ from bss_gui.workflow.storage.codecs import (
 from bss_gui.workflow.storage.project_data import SavedData
 from bss_gui.workflow.storage.schema.corrections import CORRECTIONS
 from bss_gui.workflow.storage.schema.data import DATA
+from bss_gui.workflow.storage.schema.figures import FIGURE
 from bss_gui.workflow.storage.schema.fits import CHECK, FIT, REPEATABILITY
-from bss_gui.workflow.storage.schema.regions import REGION
+from bss_gui.workflow.storage.schema.regions import CLASSES, REGION, VOXEL_SIZE
+from bss_gui.workflow.storage.schema.signatures import KNOWN_SIGNATURE
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +65,10 @@ class SavedWorkspace:
     runs: tuple[SavedRun, ...]
     current: int | None
     reference: np.ndarray | None
+    signatures: tuple[KnownSignature, ...] = ()
+    classes: Classes | None = None
+    voxel_size: tuple[float, ...] | None = None
+    figure: FigureLayout | None = None
 
 
 _RESULT = record(
@@ -87,4 +96,8 @@ PROJECT = record(
     runs=listed(record(SavedRun, number=WHOLE, hidden=listed(WHOLE), result=_RESULT)),
     current=optional(WHOLE),
     reference=optional(ARRAY),
+    signatures=listed(KNOWN_SIGNATURE),
+    classes=optional(CLASSES),
+    voxel_size=VOXEL_SIZE,
+    figure=optional(FIGURE),
 )

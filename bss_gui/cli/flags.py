@@ -1,0 +1,119 @@
+"""Flags that several commands share. Those of settings come from the settings' declarations."""
+
+import argparse
+import glob
+import math
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import LoadOptions, parse_times
+from bss_gui.core.settings import Setting, declared
+from bss_gui.io.formats.outputs import OUTPUTS
+from bss_gui.methods.preparation.settings import Preparation
+from bss_gui.methods.registry import METHODS
+from bss_gui.workflow.settings import General, every_setting
+
+SETTINGS = every_setting()
+LOAD_OPTIONS = {item.name: item for item in declared(LoadOptions)}
+
+
+def given(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """The settings that were typed. The others are left to the recipe or to their defaults."""
+    return {name: getattr(options, name) for name in names if name in options}
+
+
+def input_paths(options: argparse.Namespace) -> list[Path]:
+    """Windows leaves wildcards for the program to expand."""
+    names = [
+        match
+        for name in map(str, options.inputs)
+        for match in (sorted(glob.glob(name)) if "*" in name else []) or [name]  # noqa: PTH207
+    ]
+    return [Path(name) for name in names]
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    methods = " ".join(f"{name}: {method.help}" for name, method in METHODS.items())
+    add = parser.add_argument_group("separation").add_argument
+    add("--method", choices=METHODS, metavar="M", help=f"{methods} Default: chosen by the data.")
+    declare(add, declared(General))
+    declare(parser.add_argument_group("preparation").add_argument, declared(Preparation))
+    seen: set[str] = set()
+    for method in METHODS.values():
+        if own := [item for item in declared(method.settings) if item.name not in seen]:
+            declare(parser.add_argument_group(f"settings of {method.label}").add_argument, own)
+            seen |= {item.name for item in own}
+
+
+def add_inputs(parser: argparse.ArgumentParser, help: str) -> None:
+    parser.add_argument("inputs", nargs="+", type=path_of, metavar="INPUT", help=help)
+    declare(parser.add_argument_group("reading the input").add_argument, LOAD_OPTIONS.values())
+
+
+def add_results(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("results").add_argument
+    add("--out", type=path_of, required=True, metavar="DIR", help="The folder for the results.")
+    formats = f"One of {', '.join(OUTPUTS)}. Default: nifti for scans, tiff for other images, "
+    add("--format", choices=OUTPUTS, metavar="F", help=formats + "and csv for signals.")
+    add("--shares", action="store_true", help="Write the maps as shares of the signal.")
+    add("--report", action="store_true", help="Also write report.html.")
+    add("--overwrite", action="store_true", help="Replace existing results.")
+    add("--quiet", action="store_true", help="Print nothing but errors.")
+    add = parser.add_argument_group("recipe").add_argument
+    recipe = "The recipe.json of an earlier run, to repeat it or to apply it to other data."
+    add("--recipe", type=path_of, metavar="FILE", help=recipe)
+    add("--fixed", action="store_true", help="Keep its signatures instead of refitting them.")
+    add("--reuse-masks", action="store_true", help="Use its masks on other, aligned data too.")
+
+
+def add_masks(add: Callable[..., Any], note: str, **how: Any) -> None:
+    add("--mask", **how, help="Maps are 0 outside this mask." + note)
+    add("--fit-mask", **how, help="Fit here only, and apply to everything.")
+    span = "Fit on this part of a signal: in seconds, wavelengths or the like, or else samples."
+    add("--fit-range", nargs=2, type=float, metavar=("START", "END"), help=span)
+
+
+def declare(add: Callable[..., Any], settings: Iterable[Setting]) -> None:
+    for item in settings:
+        text = item.help + (f" One of {', '.join(item.choices)}." if item.choices else "")
+        if item.default not in (None, ()) and item.kind is not bool:
+            text += f" Default: {item.default}."
+        common = {"dest": item.name, "default": argparse.SUPPRESS, "help": text.replace("%", "%%")}
+        if item.kind is bool:
+            add(item.flag, action=argparse.BooleanOptionalAction, **common)
+        else:
+            one = {int: "N", float: "X", str: "NAME"}[item.kind]
+            add(
+                item.flag,
+                type=parser_of(item),
+                metavar=f"{one},..." if item.many else one,
+                **common,
+            )
+
+
+def parser_of(setting: Setting) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        try:
+            return parse_times(text) if setting.name == "channel_times" else setting.parsed(text)
+        except BssError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parse
+
+
+def path_of(text: str) -> Path:
+    if not text:
+        raise argparse.ArgumentTypeError("the name is empty")
+    return Path(text).expanduser()
+
+
+def positive(kind: type) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        if not 0 < kind(text) < math.inf:
+            raise ValueError(text)
+        return kind(text)
+
+    parse.__name__ = "positive"  # argparse names the function in its message.
+    return parse

@@ -1,0 +1,1 @@
+"""Figures for print. The Figure dialog, exports and reports all draw with this."""

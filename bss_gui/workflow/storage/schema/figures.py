@@ -1,0 +1,26 @@
+"""The figure that a project or a recipe keeps."""
+
+from bss_gui.workflow.figure.layout import FORMATS, GROUNDS, KINDS, FigureLayout, FigurePanel
+from bss_gui.workflow.storage.codecs import (
+    FLAG,
+    NUMBER,
+    TEXT,
+    WHOLE,
+    listed,
+    one_of,
+    optional,
+    record,
+)
+
+FIGURE = record(
+    FigureLayout,
+    panels=listed(record(FigurePanel, kind=one_of(*KINDS), layer=TEXT)),
+    width=NUMBER,
+    columns=optional(WHOLE),
+    font_size=NUMBER,
+    ground=one_of(*GROUNDS),
+    letters=FLAG,
+    slice=optional(WHOLE),
+    format=one_of(*FORMATS),
+    resolution=WHOLE,
+)
