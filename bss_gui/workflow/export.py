@@ -1,6 +1,7 @@
 """Writing a result to a folder."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from bss_gui.io.formats.outputs import (
     refuse_inputs,
     results_in,
 )
-from bss_gui.workflow.recipe.file import recipe_text
+from bss_gui.workflow.recipe.file import recipe_of
 from bss_gui.workflow.regions.files import write_regions
 from bss_gui.workflow.report.identity import is_outdated
 from bss_gui.workflow.shares import share_maps
@@ -71,7 +72,7 @@ def export(
             f"{folder} already holds results ({earlier[0].name}). Choose another folder, or "
             "replace them with --overwrite."
         )
-    recipe = recipe_text(workspace, part(progress, 0, 0.1))
+    recipe = recipe_of(workspace, part(progress, 0, 0.1))
     stale = last_export_in(folder)
     if earlier and run and is_outdated(folder / REPORT_NAME, run.result):
         stale.append(folder / REPORT_NAME)
@@ -81,9 +82,13 @@ def export(
             _write_maps(maps, run.result, picked, shares, output, stage, part(progress, 0.15, 0.8))
             if (mixing := run.result.mixing) is not None:
                 _write_mixing(run.result, mixing, picked, stage / MIXING_NAME)
+        separated = results_in(stage)
         write_regions(workspace, stage, part(progress, 0.8, 0.95))
         names = [file.name for file in results_in(stage)]
-        (stage / RECIPE_NAME).write_text(recipe, encoding="utf-8")
+        further = tuple(name for name in names if stage / name not in separated)
+        (stage / RECIPE_NAME).write_text(
+            replace(recipe, further_files=further).text(), encoding="utf-8"
+        )
     return [folder / name for name in (*names, RECIPE_NAME)]
 
 

@@ -34,10 +34,11 @@ def layers_of(workspace: Workspace) -> list[Layer]:
     """The sources and shares of the run on show, the measured maps, and the channels."""
     data, layers = workspace.data, []
     if run := workspace.run:
-        result = run.result
+        result, units = run.result, set(data.channel_units)
+        unit = units.pop() if len(units) == 1 and result.fit.model.gives_amounts else ""
         for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True)):
             read = result.sources[i].__getitem__
-            layers.append(Layer("source", f"source/{i}", name, "", colour, read))
+            layers.append(Layer("source", f"source/{i}", name, unit, colour, read))
 
         def share(i: int, index: Index) -> np.ndarray:
             return 100 * share_maps(result, index)[i]

@@ -1,5 +1,7 @@
 """Maps as shares of the signal."""
 
+from typing import Any
+
 import numpy as np
 
 from bss_gui.core.result import Result
@@ -14,7 +16,7 @@ def shares_of(sources: np.ndarray, mixing: np.ndarray | None) -> np.ndarray:
     return np.divide(parts, total, out=parts, where=total > 0)
 
 
-def share_maps(result: Result, index: tuple[int | slice, ...] = ()) -> np.ndarray:
+def share_maps(result: Result, index: tuple[Any, ...] = ()) -> np.ndarray:
     """Shares at `index` of the grid. They add to 1, but are 0 where there is only background."""
     shares = shares_of(result.sources[(slice(None), *index)], result.mixing)
     # A fit on a region says nothing of where the background is.

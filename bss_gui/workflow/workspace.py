@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.display import Display
 from bss_gui.core.result import Result
 from bss_gui.core.words import counted
 from bss_gui.methods.default import default_method
@@ -52,6 +53,7 @@ class Workspace:
         None  # Typed in, as millimetres on each axis of the grid.
     )
     figure: FigureLayout | None = None
+    display: Display = field(default_factory=Display)
 
     @property
     def run(self) -> Run | None:

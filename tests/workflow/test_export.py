@@ -5,7 +5,6 @@ import os
 import pickle
 import subprocess
 import sys
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -229,7 +228,7 @@ def test_a_read_only_folder_or_a_file_in_the_way_gives_the_remedy(tmp_path, imag
     def refuse(*_):  # Permissions would not stop an administrator.
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
-    monkeypatch.setattr(tempfile, "mkdtemp", refuse)
+    monkeypatch.setattr(os, "mkdir", refuse)
     with pytest.raises(BssError, match="a folder that you can write to"):
         bss_gui.export(images, tmp_path)
 

@@ -1,7 +1,9 @@
 """The formats that results are written in. Importing this loads no writer."""
 
+import json
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -97,7 +99,8 @@ def results_in(folder: Path) -> list[Path]:
 def last_export_in(folder: Path) -> list[Path]:
     """Those of `results_in` that were written with the folder's recipe.
 
-    An export has one format, so maps in another are the user's own, whatever their name.
+    An export has one format, so maps in another are the user's own, whatever their name. So is a
+    figure or a table that the recipe does not list.
     """
     files, recipe = results_in(folder), folder / RECIPE_NAME
     if recipe not in files:
@@ -105,8 +108,10 @@ def last_export_in(folder: Path) -> list[Path]:
     if names := unfinished(recipe):
         return [file for file in files if file.name in names]
     tables = [f for f in files if f.name in (MIXING_NAME, RECIPE_NAME) or "scale" in f.name]
-    tables += [file for file in files if _FURTHER_NAME.fullmatch(file.name) and file not in tables]
-    maps = [file for file in files if file not in tables]
+    maps = [f for f in files if f not in tables and not _FURTHER_NAME.fullmatch(f.name)]
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        listed = json.loads(recipe.read_bytes())["further_files"]
+        tables += [file for file in files if file.name in listed and file not in tables]
     written = recipe.stat().st_mtime
     nearest = min(maps, key=lambda file: abs(file.stat().st_mtime - written), default=recipe)
     return [file for file in maps if file.suffix == nearest.suffix] + tables

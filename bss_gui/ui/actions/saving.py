@@ -108,8 +108,7 @@ class Saving(QObject):
         self._lock.unlock()
 
     def _write(self, path: Path, then: Callable[[], object] | None, stamp: Stamp | None) -> None:
-        workspace = self._document.workspace
-        assert workspace is not None
+        workspace = self._document.as_shown()
 
         def saved(written: Stamp | None) -> None:
             self.stamp = written
@@ -142,10 +141,11 @@ class Saving(QObject):
             self.timer.start()
 
     def _keep_for_recovery(self) -> None:
-        workspace, path = self._document.workspace, self._recovery
+        path = self._recovery
         if self.worker.busy or self._document.worker.busy:
             self.timer.start()
-        elif workspace and self._document.unsaved:
+        elif self._document.unsaved:
+            workspace = self._document.as_shown()
 
             def keep(progress: Progress) -> None:
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -68,7 +68,7 @@ class Menus(QObject):
         for index in range(box.count()):
             show = partial(box.setCurrentIndex, index)
             action = self._add(
-                self._modes, box.itemText(index), show, f"Alt+{index + 1}", needs="run images"
+                self._modes, box.itemText(index), show, f"Alt+{index + 1}", needs="images"
             )
             action.setCheckable(True)
             action.setChecked(index == box.currentIndex())
@@ -181,7 +181,7 @@ class Menus(QObject):
     def _fill_view(self, menu: QMenu) -> None:
         frame, view, add = self._does.frame, self._document.view, partial(self._add, menu)
         self._modes = menu.addMenu("Show &sources as")
-        self._needs[self._modes.menuAction()] = {"run", "images"}
+        self._needs[self._modes.menuAction()] = {"images"}
         add("&Three planes", view.toggle_three_planes, "Ctrl+5", needs="volume").setCheckable(True)
         menu.addSeparator()
         add("Next channel", lambda: view.set_channel(view.channel + 1), ".", needs="data")
@@ -192,7 +192,8 @@ class Menus(QObject):
         menu.addSeparator()
         add("Zoom in", lambda: view.set_zoom(view.zoom * 1.5), "Ctrl++; Ctrl+=", needs="images")
         add("Zoom out", lambda: view.set_zoom(view.zoom / 1.5), "Ctrl+-", needs="images")
-        add("Show the whole image", partial(view.set_zoom, 1), "Ctrl+0", needs="images")
+        add("Fit to the subject", partial(view.set_zoom, 1), "Ctrl+0", needs="images")
+        add("Show the whole image", view.show_whole_image, needs="images")
         add("Reset &contrast", self._document.contrast.reset, "", "contrast", "images")
         menu.addSeparator()
         for option, (label, key) in VIEW_OPTIONS.items():

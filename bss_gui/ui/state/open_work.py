@@ -11,6 +11,7 @@ from bss_gui.core.result import Result
 from bss_gui.ui.state.history import History
 from bss_gui.ui.state.view_state import ViewState
 from bss_gui.ui.state.worker import Worker
+from bss_gui.workflow.continuity import next_run
 from bss_gui.workflow.workspace import Run, Workspace
 
 DRAWN = ("mask", "regions", "fit_range", "classes", "voxel_size")
@@ -47,6 +48,11 @@ class OpenWork(QObject):
     def result(self) -> Result | None:
         return self.run.result if self.run else None
 
+    def as_shown(self) -> Workspace:
+        """The workspace with the way that it is on show, which changes too often to keep in it."""
+        assert self.workspace is not None
+        return replace(self.workspace, display=self.view.display)
+
     @property
     def unsaved(self) -> bool:
         """Whether closing would lose runs or drawings."""
@@ -61,7 +67,7 @@ class OpenWork(QObject):
         self.view.end_previews()
         self.workspace, self._saved, self.path = workspace, workspace, path
         self.history = History()
-        self.view.reset(self.data)
+        self.view.reset(self.data, workspace and workspace.display)
         self.opening.emit(workspace is not None)
         for signal in (
             self.data_changed,
@@ -106,7 +112,7 @@ class OpenWork(QObject):
     def relabel(self, workspace: Workspace) -> None:
         """Show the same work with corrected times, keeping its file and what can be undone."""
         saved, history = self._saved, self.history
-        self.open(workspace, self.path)
+        self.open(replace(workspace, display=self.view.display), self.path)
         self._saved, self.history = saved, history
         self.changed.emit()
 
@@ -125,8 +131,8 @@ class OpenWork(QObject):
 
     def add_run(self, result: Result) -> None:
         assert self.workspace is not None
-        number = max((run.number for run in self.workspace.runs), default=0) + 1
-        self.update(runs=(*self.workspace.runs, Run(number, result)), current=number)
+        run = next_run(self.workspace, result)
+        self.update(runs=(*self.workspace.runs, run), current=run.number)
 
     def replace_run(self, run: Run) -> None:
         assert self.workspace is not None

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from bss_gui.core.errors import BssError
 
-KINDS = ("map", "overlay", "montage", "composite", "curves", "regions", "polytope", "traces")
+PICTURES = ("map", "overlay", "montage", "composite")
+KINDS = (*PICTURES, "curves", "regions", "polytope", "traces")
 FORMATS = {"pdf": ".pdf", "svg": ".svg", "png": ".png", "tiff": ".tif"}
 GROUNDS = ("white", "black")
 WIDTHS, FONT_SIZES, RESOLUTIONS = (40, 500), (5, 24), (72, 1200)  # mm, points, dots per inch

@@ -30,7 +30,7 @@ def draw_polytope(paper: Paper, area: Area, result: Result) -> None:
     n = len(corners)
     edges = zip(*np.triu_indices(n, 1), strict=True) if n <= 4 else ((i - 1, i) for i in range(n))
     for ends in edges:
-        axes.plot(*corners[list(ends)].T, color=paper.ink, linewidth=0.5)
+        axes.plot(*corners[np.array(ends)].T, color=paper.ink, linewidth=0.5)
     for (x, y), name, colour in zip(corners, result.names, result.colours, strict=True):
         axes.plot(x, y, "o", color=colour, markersize=5, markeredgecolor=paper.ink, mew=0.5)
         above = y > 0.01

@@ -12,6 +12,7 @@ import numpy as np
 
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.corrections import Corrections
+from bss_gui.core.display import Style
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.model import Model
@@ -20,6 +21,7 @@ from bss_gui.core.result import Result
 from bss_gui.core.settings import refuse_unknown
 from bss_gui.io.formats.outputs import RECIPE_NAME, refuse_unfinished
 from bss_gui.workflow.figure.layout import FigureLayout
+from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.regions.repeating import RegionPlan, region_plan
 from bss_gui.workflow.settings import complete, groups_of
 from bss_gui.workflow.storage import saved_files
@@ -30,6 +32,7 @@ from bss_gui.workflow.storage.codecs import (
     TEXT,
     WHOLE,
     listed,
+    named,
     optional,
     record,
 )
@@ -37,9 +40,11 @@ from bss_gui.workflow.storage.fingerprint import Fingerprint, fingerprint, share
 from bss_gui.workflow.storage.packing import from_inline, to_inline
 from bss_gui.workflow.storage.schema.corrections import CORRECTIONS
 from bss_gui.workflow.storage.schema.data import AXIS, FINGERPRINT, LOAD_OPTIONS
+from bss_gui.workflow.storage.schema.display import STYLE
 from bss_gui.workflow.storage.schema.figures import FIGURE
 from bss_gui.workflow.storage.schema.models import MODEL
 from bss_gui.workflow.storage.schema.regions import REGION_PLAN
+from bss_gui.workflow.styles import style_key
 from bss_gui.workflow.workspace import Workspace, as_workspace
 
 
@@ -60,6 +65,8 @@ class Recipe:
     held: tuple[int, ...] = ()  # The sources whose signatures were given, and stay fixed.
     regions: RegionPlan = field(default_factory=RegionPlan)
     figure: FigureLayout | None = None
+    styles: Mapping[str, Style] = field(default_factory=dict)  # Of the figure's maps.
+    further_files: tuple[str, ...] = ()  # Exported beside the sources, and replaced with them.
 
     def text(self) -> str:
         saved = saved_files.heading("recipe") | RECIPE.write(self, to_inline)
@@ -84,6 +91,8 @@ RECIPE = record(
     held=listed(WHOLE),
     regions=REGION_PLAN,
     figure=optional(FIGURE),
+    styles=named(STYLE),
+    further_files=listed(TEXT),
 )
 
 
@@ -109,7 +118,15 @@ def recipe_of(work: Workspace | Result, progress: Progress = silent) -> Recipe:
         held=result.fit.held,
         regions=region_plan(workspace, part(progress, 0.5, 1)),
         figure=workspace.figure,
+        styles=_styles(workspace) if workspace.figure else {},
     )
+
+
+def _styles(workspace: Workspace) -> dict[str, Style]:
+    """By the keys of the layers, which hold for any run."""
+    chosen = workspace.display.styles
+    keys = {layer.key: style_key(workspace, layer) for layer in layers_of(workspace)}
+    return {key: chosen[shown_as] for key, shown_as in keys.items() if shown_as in chosen}
 
 
 def recipe_text(work: Workspace | Result, progress: Progress = silent) -> str:

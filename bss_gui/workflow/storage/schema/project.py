@@ -1,13 +1,14 @@
 """A project: a workspace without its data and maps, which are read and solved again."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
+from bss_gui.core.display import Display
 from bss_gui.core.fit import Fit, Repeatability
 from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.regions.classes import Classes
@@ -26,6 +27,7 @@ from bss_gui.workflow.storage.codecs import (
 from bss_gui.workflow.storage.project_data import SavedData
 from bss_gui.workflow.storage.schema.corrections import CORRECTIONS
 from bss_gui.workflow.storage.schema.data import DATA
+from bss_gui.workflow.storage.schema.display import DISPLAY
 from bss_gui.workflow.storage.schema.figures import FIGURE
 from bss_gui.workflow.storage.schema.fits import CHECK, FIT, REPEATABILITY
 from bss_gui.workflow.storage.schema.regions import CLASSES, REGION, VOXEL_SIZE
@@ -69,6 +71,7 @@ class SavedWorkspace:
     classes: Classes | None = None
     voxel_size: tuple[float, ...] | None = None
     figure: FigureLayout | None = None
+    display: Display = field(default_factory=Display)
 
 
 _RESULT = record(
@@ -100,4 +103,5 @@ PROJECT = record(
     classes=optional(CLASSES),
     voxel_size=VOXEL_SIZE,
     figure=optional(FIGURE),
+    display=DISPLAY,
 )
