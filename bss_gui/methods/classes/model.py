@@ -1,35 +1,114 @@
-"""A Gaussian mixture on the leading components of the channels."""
+"""A Gaussian mixture on the channels' leading components, and labelling voxels with it."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, tracked
+from bss_gui.methods.classes import mixture
+from bss_gui.methods.classes.neighbours import Neighbourhood, slices_first, slices_touch
+from bss_gui.methods.sampling.even import spread_positions
+
+FARTHEST = 12.0  # Features have a spread of 1. A hot voxel is held here, to keep the sums finite.
+LEVEL_VALUES = 1 << 18
+ROUNDS = 4
+TILE, HALO = (20, 256, 256), (2, 10, 10)  # Slices, rows and columns.
 
 
 @dataclass(frozen=True, eq=False)
 class ClusterModel:
-    levels: np.ndarray  # (channels,)
+    """Features are `projection @ (channels / levels) - centre`, with each subject's own levels."""
+
+    shared_gain: bool  # Whether one level serves all channels, as it does for a series.
     projection: np.ndarray  # (features, channels)
-    weights: np.ndarray  # (clusters,)
+    centre: np.ndarray  # (features,)
     means: np.ndarray  # (clusters, features)
     covariances: np.ndarray  # (clusters, features, features)
 
+    def __post_init__(self) -> None:
+        clusters, features = self.means.shape
+        shapes = self.projection.shape[:-1], self.centre.shape, self.covariances.shape
+        if shapes != ((features,), (features,), (clusters, features, features)) or clusters > 255:
+            raise ValueError("the parts of the class model do not fit together")
+        np.linalg.cholesky(self.covariances)  # Raises a ValueError if they are not covariances.
+
     @property
     def n_clusters(self) -> int:
-        return len(self.weights)
+        return len(self.means)
 
     def label(self, data: Dataset, subject: np.ndarray, progress: Progress) -> np.ndarray:
-        if data.n_channels != len(self.levels):
-            raise BssError(f"They are for {len(self.levels)} channels, not {data.n_channels}.")
-        features = (self.projection @ data.samples(np.flatnonzero(subject))).T
-        scores = []
-        for k in tracked(range(self.n_clusters), progress, "Classifying"):
-            root = np.linalg.cholesky(np.linalg.inv(self.covariances[k]))
-            distance = (((features - self.means[k]) @ root) ** 2).sum(1)
-            scores.append(np.log(self.weights[k] * np.diag(root).prod()) - distance / 2)
+        """Each voxel's cluster from 1, and 0 outside the subject or where it has no values."""
+        if data.n_channels != self.projection.shape[1]:
+            raise BssError(
+                f"They were found in {self.projection.shape[1]} channels, and this data has "
+                f"{data.n_channels}. Classify it afresh."
+            )
+        projection = self.projection / levels_of(data, subject, self.shared_gain)
         clusters = np.zeros(data.grid, np.uint8)
-        clusters[subject] = np.argmax(scores, 0) + 1
+        inside, written = slices_first(subject, data), slices_first(clusters, data)
+        tiles = list(product(*map(_spans, inside.shape, TILE, HALO)))
+        for spans in tracked(tiles, progress, "Classifying"):
+            core, wide, kept = zip(*spans, strict=True)
+            if inside[core].any():
+                features, valid = features_in(data, subject, wide, projection, self.centre)
+                written[core] = self._label_tile(features, valid, slices_touch(data))[kept]
         return clusters
+
+    def _label_tile(self, features: np.ndarray, valid: np.ndarray, thin: bool) -> np.ndarray:
+        labels = np.zeros(valid.shape, np.uint8)
+        if valid.any():
+            fits = mixture.log_densities(mixture.terms_of(features), self.means, self.covariances)
+            neighbourhood, memberships = Neighbourhood(valid, thin), mixture.memberships(fits)
+            for _ in range(ROUNDS):
+                memberships = mixture.memberships(fits + neighbourhood.votes(memberships))
+            labels[valid] = memberships.argmax(0) + 1
+        return labels
+
+
+def levels_of(data: Dataset, subject: np.ndarray, shared: bool) -> np.ndarray:
+    """Each channel's typical size in the subject, which a scanner's gain scales and a lesion
+    hardly moves."""
+    count = max(LEVEL_VALUES // data.n_channels, 1000)
+    sizes = np.abs(data.samples(spread_positions(subject, data.n_samples, count), float))
+    levels = []
+    for row in [sizes] if shared else sizes:
+        known = np.sort(row[np.isfinite(row) & (row > 0)])
+        tenth = len(known) // 10
+        levels.append(known[tenth : len(known) - tenth].mean() if len(known) else 1.0)
+    return np.broadcast_to(levels, data.n_channels)
+
+
+def features_in(
+    data: Dataset,
+    subject: np.ndarray,
+    box: tuple[slice, ...],
+    projection: np.ndarray,
+    centre: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The features (n, voxels) in a box of `slices_first`, and which of its voxels have them."""
+    valid = slices_first(subject, data)[box].copy()
+    axes = np.indices(data.grid, sparse=True)
+    at = [slices_first(np.broadcast_to(axis, data.grid), data)[box][valid] for axis in axes]
+    positions, used = np.ravel_multi_index(at, data.grid), projection.any(0)
+    features = np.empty((len(projection), len(positions)), np.float32)
+    size = max(LEVEL_VALUES // data.n_channels, 256)
+    for start in range(0, len(positions), size):
+        values = data.samples(positions[start : start + size], float)[used]
+        with np.errstate(invalid="ignore", over="ignore"):
+            features[:, start : start + size] = projection[:, used] @ values - centre[:, None]
+    finite = np.isfinite(features).all(0)
+    valid[valid.copy()] = finite
+    return np.clip(features[:, finite], -FARTHEST, FARTHEST), valid
+
+
+def _spans(length: int, size: int, halo: int) -> list[tuple[slice, slice, slice]]:
+    """Along one axis: each tile, the tile with its halo, and where the one is in the other."""
+    spans = []
+    for start in range(0, length, size):
+        before = min(halo, start)
+        wide = slice(start - before, start + size + halo)
+        spans.append((slice(start, start + size), wide, slice(before, before + size)))
+    return spans

@@ -83,17 +83,17 @@ def classify(
     n_classes: int = DEFAULT_CLASSES,
     *,
     mask: np.ndarray | None = None,
-    seed: int = 0,
     progress: Progress = silent,
 ) -> Classes:
     """Sort the voxels of an image set into spatially coherent tissue classes.
+
+    The same images always give the same classes.
 
     Args:
         data: A result of `separate`, whose prepared channels and mask are used, or images from
             `load`. The classes do not depend on the sources that were found.
         n_classes: The most classes to find, from 2 to 32. They are numbered from dark to bright.
         mask: Boolean, shaped like one channel. Only the voxels inside it get a class.
-        seed: The same seed gives the same classes.
         progress: Called with the share done and the step under way.
 
     Example:
@@ -106,7 +106,7 @@ def classify(
     if not isinstance(n_classes, int | np.integer) or not 2 <= n_classes <= MOST_CLASSES:
         raise BssError(f"The number of classes must be from 2 to {MOST_CLASSES}, not {n_classes}.")
     images, subject = _images(data, mask, part(progress, 0, 0.1))
-    model = fit_clusters(images, subject, int(n_classes), seed, part(progress, 0.1, 0.5))
+    model = fit_clusters(images, subject, int(n_classes), part(progress, 0.1, 0.5))
     clusters = model.label(images, subject, part(progress, 0.5, 1))
     tissues = tuple(
         TissueClass(f"Class {i + 1}", CLASS_COLOURS[i % len(CLASS_COLOURS)], (i + 1,))
@@ -126,7 +126,7 @@ def _images(
     data: Result | Dataset, mask: np.ndarray | None, progress: Progress
 ) -> tuple[Dataset, np.ndarray]:
     """The channels to classify, and the voxels that are of the subject."""
-    from bss_gui.methods.classes.subject import subject_of
+    from bss_gui.methods.sampling.foreground import automatic_mask
 
     if isinstance(data, Result):
         mask, images, loaded = data.mask if mask is None else mask, data.prepared, data.data
@@ -138,4 +138,4 @@ def _images(
         raise BssError("Tissue classes need images, and these are signals.")
     if mask is not None and np.shape(mask) != images.grid:
         raise BssError(f"The mask is {np.shape(mask)}, but the images are {images.grid}.")
-    return images, subject_of(loaded, None if mask is None else np.asarray(mask, bool), progress)
+    return images, automatic_mask(loaded, progress) if mask is None else np.asarray(mask, bool)

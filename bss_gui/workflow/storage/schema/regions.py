@@ -36,7 +36,7 @@ _KINDS["combine"] = record(
 )
 _TISSUES = listed(record(TissueClass, name=TEXT, colour=TEXT, clusters=listed(WHOLE)))
 _CLUSTER_MODEL = record(
-    ClusterModel, levels=ARRAY, projection=ARRAY, weights=ARRAY, means=ARRAY, covariances=ARRAY
+    ClusterModel, shared_gain=FLAG, projection=ARRAY, centre=ARRAY, means=ARRAY, covariances=ARRAY
 )
 
 REGION = record(Region, name=TEXT, colour=TEXT, voxels=ARRAY, fitted=FLAG, steps=_STEPS)
