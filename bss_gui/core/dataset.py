@@ -34,6 +34,9 @@ class Origin:
     choices: tuple[Choice, ...] = ()  # Guesses that the user may want to change.
     offers: tuple[Choice, ...] = ()  # Other ways to read it, too unlikely to ask about.
     series: Mapping[str, str] = field(default_factory=dict)  # DICOM numbers, with their aliases.
+    cut_short: bool = False  # The end of the recording is missing, as the first note says.
+    set_aside: tuple[str, ...] = ()  # The roles of images that came with it, such as "phase".
+    channel_files: Mapping[str, str] = field(default_factory=dict)  # By name. Never exported.
     header: Mapping[str, Any] = field(default_factory=dict)  # For writers only: never saved.
 
 

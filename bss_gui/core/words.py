@@ -1,5 +1,6 @@
 """Counts, sizes and lists in messages."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 
@@ -14,3 +15,13 @@ def size_text(sizes: Iterable[float], spec: str = "") -> str:
 def first_few(items: Sequence[object], most: int = 5) -> str:
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(map(str, items[:most])) + more
+
+
+def distinct_parts(names: Sequence[str]) -> list[str]:
+    """The names without the words that they all start or end with. 0.25 is one word."""
+    words = [re.split(r"((?:[^\w.]|_|\.(?!\d))+)", name) for name in names]
+    for end in (0, -1):
+        while words and all(len(name) > 1 and name[end] == words[0][end] for name in words):
+            for name in words:
+                del name[end]
+    return ["".join(name) for name in words]

@@ -13,10 +13,11 @@ from bss_gui.core.load_options import Alternative, AmbiguousInput, Choice, LoadO
 from bss_gui.core.progress import Progress, part
 from bss_gui.io.discovery import series
 from bss_gui.io.discovery.file_sets import read_set
-from bss_gui.io.discovery.finding import Found, data_files, find, siblings
+from bss_gui.io.discovery.finding import Listing, data_files, find, siblings
 from bss_gui.io.discovery.mask_spotting import small_binary_images
-from bss_gui.io.discovery.reading import asking, explained, noting, read_file
+from bss_gui.io.discovery.reading import asking, noting, read_file
 from bss_gui.io.discovery.stacking import GridsDiffer
+from bss_gui.io.faults import accessing
 from bss_gui.io.formats.registry import DICOM, SCANNER_FORMATS, format_of, split_name
 
 
@@ -24,7 +25,7 @@ def load(paths: Sequence[Path], options: LoadOptions, progress: Progress) -> Dat
     """`paths` are absolute."""
     if len(paths) == 1 and paths[0].name.upper() == "DICOMDIR":
         return load([paths[0].parent], options, progress)
-    with explained(paths[0]):
+    with accessing(paths[0]):
         found = find(paths, progress)
         alone = len(paths) == 1 and not paths[0].is_dir()
         if alone and options.series and format_of(found.files[0]) is not DICOM:
@@ -46,7 +47,7 @@ def load(paths: Sequence[Path], options: LoadOptions, progress: Progress) -> Dat
     return _with_options(replace(data, name=_name(data, found, alone), origin=origin), options)
 
 
-def _name(data: Dataset, found: Found, alone: bool) -> str:
+def _name(data: Dataset, found: Listing, alone: bool) -> str:
     if data.origin.format in SCANNER_FORMATS:
         return data.name
     if not alone:
@@ -56,7 +57,7 @@ def _name(data: Dataset, found: Found, alone: bool) -> str:
 
 
 def _read(
-    found: Found,
+    found: Listing,
     from_folder: bool,
     options: LoadOptions,
     progress: Progress,
@@ -75,7 +76,7 @@ def _read(
 
 
 def _read_folder(
-    found: Found,
+    found: Listing,
     files: list[Path],
     chosen: list[Path],
     options: LoadOptions,
@@ -126,7 +127,7 @@ def _guessed_set(
     return read_set(files, options, part(progress, share, 1), skipped, ready), files
 
 
-def _more_channels(data: Dataset, found: Found, alone: bool, options: LoadOptions) -> Dataset:
+def _more_channels(data: Dataset, found: Listing, alone: bool, options: LoadOptions) -> Dataset:
     """One channel cannot be separated, so offer what the user may have meant."""
     file = data.origin.files[0]
     if format_of(file) is DICOM:

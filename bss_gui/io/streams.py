@@ -2,12 +2,12 @@
 
 import io
 import math
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import DTypeLike
 
 from bss_gui.core import limits
@@ -86,8 +86,8 @@ def blocks_of(array: np.ndarray, progress: Progress, step: str) -> Iterator[np.n
 
 
 def write_gzip(file: Any, head: bytes, array: np.ndarray, progress: Progress) -> None:
-    # Maps are noise and runs of zeros, so a search for longer matches costs time and finds none.
-    packer = zlib.compressobj(1, wbits=16 + zlib.MAX_WBITS, strategy=zlib.Z_RLE)
+    # Maps are noise and runs of zeros, so a higher level costs time and saves nothing.
+    packer = isal_zlib.compressobj(1, wbits=16 + isal_zlib.MAX_WBITS)
     file.write(packer.compress(head))
     for block in blocks_of(array, progress, "Writing the maps"):
         file.write(packer.compress(block.data))

@@ -20,7 +20,36 @@ PathName = str | PathLike[str]
 def load(
     source: PathName | Sequence[PathName], *, progress: Progress = silent, **options: Any
 ) -> Dataset:
-    """Open a file, a folder or a list of them. The options are the fields of `LoadOptions`."""
+    """Open a file, a folder, a ZIP archive or a list of files as one data set.
+
+    Every option is left out by default, and is then settled by what the files say.
+
+    Args:
+        source: A path, or several whose files become the channels.
+        progress: Called with the share done and the step under way.
+        series: DICOM series numbers, or file names in which # is any number. Several become
+            the channels of one set.
+        component: "magnitude", "phase", "real", "imaginary", "derived" (computed by the
+            scanner), or "all" to set nothing aside.
+        variable: The array of a MAT or NPZ file (several, with commas between, become channels),
+            an EDF sampling rate such as "250Hz", "image 2" of a TIFF or "sheet 2" of a workbook.
+        channel_axis: The axis of an array that holds the channels, from 0.
+        image_size: (rows, columns) of images that are stored as channels × pixels.
+        channel_order: The channels to open, in order, counted from 1.
+        channel_times: A value for each opened channel, or text such as "7:7:392".
+        axis_kind: What the channels differ in: "time" (s), "echo_time", "inversion_time",
+            "repetition_time" (ms), "flip_angle" (°), "b_value" (s/mm²), "wavelength" (nm), or
+            "contrast" for unlike contrasts or stains, which have no axis.
+        sample_rate: Hertz, in place of the rate that a signal's file gives.
+        first_column: What a table's first column holds: "time", "position" or "channel".
+        decimal_mark: "point" or "comma", for a table whose numbers allow both.
+
+    Example:
+        >>> np.save("echoes.npy", np.ones((4, 32, 32)))
+        >>> data = load("echoes.npy", channel_times="10:10:40", axis_kind="echo_time")
+        >>> data.axis.values
+        (10.0, 20.0, 30.0, 40.0)
+    """
     if not (paths := named_paths(source)):
         raise BssError("No file was given. Choose a file or a folder to open.")
     return load_paths(paths, load_options(options), progress)

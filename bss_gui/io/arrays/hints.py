@@ -135,10 +135,11 @@ class Hints:
         return None
 
 
-def described(names: Sequence[str], data: Dataset) -> dict[str, np.ndarray]:
+def described(names: Sequence[str], units: Sequence[str], data: Dataset) -> dict[str, np.ndarray]:
     """The variables that are saved beside the maps."""
     details: dict[str, Any] = {
         "source_names": list(names) or None,
+        "units": list(units) or None,
         "n_sources": len(names) or None,
         "affine": data.affine if data.oriented else None,
         "spacing_mm": data.spacing,

@@ -31,7 +31,7 @@ _HEADER_OF = {
 
 
 @dataclass(frozen=True)
-class Found:
+class Listing:
     root: Path  # The folder that names are relative to.
     files: tuple[Path, ...]  # In natural order.
     skipped: dict[Path, str]
@@ -47,7 +47,7 @@ def natural_key(text: str) -> list[tuple[float, str]]:
     return [(float(part), "") if i % 2 else (0, part) for i, part in enumerate(parts)]
 
 
-def find(paths: Sequence[Path], progress: Progress) -> Found:
+def find(paths: Sequence[Path], progress: Progress) -> Listing:
     """Every file at or under the paths, with system files set aside."""
     files: dict[Path, None] = {}
     skipped: dict[Path, str] = {}
@@ -62,7 +62,7 @@ def find(paths: Sequence[Path], progress: Progress) -> Found:
             limits.check_count(len(files), limits.MAX_FILES, f"or more files in {path.name}")
     folders = [path if path.is_dir() else path.parent for path in paths]
     ordered = sorted(files, key=lambda file: natural_key(str(file)))
-    return Found(Path(os.path.commonpath(folders)), tuple(ordered), skipped)
+    return Listing(Path(os.path.commonpath(folders)), tuple(ordered), skipped)
 
 
 def siblings(path: Path) -> list[Path]:
@@ -72,7 +72,7 @@ def siblings(path: Path) -> list[Path]:
 
 
 def data_files(
-    found: Found, from_folder: bool, progress: Progress
+    found: Listing, from_folder: bool, progress: Progress
 ) -> tuple[Format, list[Path], dict[Path, str]]:
     """The format of the data, its files, and why each of the other files is not one of them.
 

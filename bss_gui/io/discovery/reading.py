@@ -1,7 +1,5 @@
 """Reading one file, with whatever goes wrong put in the user's words."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +7,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.progress import Progress
+from bss_gui.io.faults import parsing
 from bss_gui.io.formats.registry import DICOM, format_of
 
 
@@ -18,7 +17,7 @@ def read_file(
     """`as_channel` takes the file as one channel of a set, if it does not say that it has more."""
     format = format_of(path)
     read = format.reader(as_channel)
-    with explained(path):
+    with parsing(path):
         if not path.stat().st_size:
             raise BssError(f"{path.name} is empty. Copy it again from where it came.")
         data = read([path] if format is DICOM else path, options, progress)
@@ -36,30 +35,3 @@ def asking(data: Dataset, choice: Choice, last: bool = False) -> Dataset:
         return data
     choices = (*data.origin.choices, choice) if last else (choice, *data.origin.choices)
     return replace(data, origin=replace(data.origin, choices=choices))
-
-
-@contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Libraries meet a damaged file with any kind of exception."""
-    try:
-        yield
-    except BssError:
-        raise
-    except MemoryError as error:
-        raise BssError(
-            f"There is not enough memory to open {path.name}. Close other programs, or crop it."
-        ) from error
-    except FileNotFoundError as error:
-        raise BssError(
-            f"There is no file {error.filename or path}. Was it moved or renamed?"
-        ) from error
-    except PermissionError as error:
-        raise BssError(
-            f"You have no permission to read {error.filename or path}. Ask its owner for access."
-        ) from error
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")[:160] or type(error).__name__
-        raise BssError(
-            f"{path.name} could not be read ({cause}). It is damaged, or is not what its name "
-            "says. Copy or export it again."
-        ) from error

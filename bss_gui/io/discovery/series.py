@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bss_gui.core.load_options import Alternative, Choice, MissingSeries
-from bss_gui.io.discovery.finding import Found
+from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.formats.registry import DICOM, format_of, unnumbered
 
 _MOST_LISTED = 200
 
 
-def family(found: Found, path: Path) -> str:
+def family(found: Listing, path: Path) -> str:
     return found.name(path).removesuffix(path.name) + unnumbered(path)
 
 
-def families(found: Found, files: Sequence[Path]) -> dict[str, list[Path]]:
+def families(found: Listing, files: Sequence[Path]) -> dict[str, list[Path]]:
     """Files whose names differ only in their numbers. One that stands alone keeps its name."""
     groups = defaultdict(list)
     for file in files:
@@ -26,7 +26,7 @@ def families(found: Found, files: Sequence[Path]) -> dict[str, list[Path]]:
     return {key if group[1:] else found.name(group[0]): group for key, group in groups.items()}
 
 
-def picked(found: Found, series: Sequence[str]) -> list[Path]:
+def picked(found: Listing, series: Sequence[str]) -> list[Path]:
     """The files that the option names, or none if it is meant for the DICOM reader."""
     named = defaultdict(list)
     for file in found.files:
@@ -39,12 +39,12 @@ def picked(found: Found, series: Sequence[str]) -> list[Path]:
     return list(dict.fromkeys(file for key in series for file in named[key]))
 
 
-def unknown(found: Found, key: str, files: Sequence[Path]) -> MissingSeries:
+def unknown(found: Listing, key: str, files: Sequence[Path]) -> MissingSeries:
     known = ", ".join(list(families(found, files))[:20])
     return MissingSeries(f"There is no series {key!r} in {found.root.name}. It holds {known}.")
 
 
-def choice(found: Found, files: Sequence[Path], chosen: Sequence[Path], by_file: bool) -> Choice:
+def choice(found: Listing, files: Sequence[Path], chosen: Sequence[Path], by_file: bool) -> Choice:
     """A choice among the families of these files, or among the files themselves."""
     groups = families(found, files)
     if by_file or len(groups) == 1:
@@ -59,7 +59,7 @@ def choice(found: Found, files: Sequence[Path], chosen: Sequence[Path], by_file:
     return Choice("series", question, alternatives[:_MOST_LISTED], keys or None)
 
 
-def whole_set_choice(found: Found, file: Path, count: int) -> Choice:
+def whole_set_choice(found: Listing, file: Path, count: int) -> Choice:
     """For one file that was opened from among `count` with names like its own."""
     alone, together = (found.name(file),), (family(found, file),)
     alternatives = (

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bss_gui.core.axis import ChannelAxis
-from bss_gui.io.discovery.reading import explained
+from bss_gui.io.faults import parsing
 from bss_gui.io.formats.registry import beside, split_name
 
 # The first key whose values differ between channels gives the axis: (key, kind, to our unit).
@@ -46,12 +46,12 @@ class Sidecar:
 def read_sidecar(image: Path) -> Sidecar:
     files, fields = [], {}
     if path := beside(image, ".json"):
-        with explained(path):
+        with parsing(path):
             loaded = json.loads(path.read_bytes())
         files.append(path)
         fields = loaded if isinstance(loaded, dict) else {}
     if path := beside(image, ".bval", ".bvals"):
-        with explained(path):
+        with parsing(path):
             fields["b_values"] = [float(word) for word in path.read_bytes().split()]
         files.append(path)
     return Sidecar(tuple(files), fields, _component(image, fields))

@@ -60,13 +60,15 @@ class Stack:
 
     def dataset(self) -> Dataset:
         first, parts = self._parts[0], self._parts
-        notes = [note for data in parts for note in data.origin.notes] + self._notes
+        damaged_first = sorted(parts, key=lambda data: not data.origin.cut_short)
+        notes = [note for data in damaged_first for note in data.origin.notes] + self._notes
         if len({split_name(path)[0] for path in self.paths}) < len(self.paths):
             places = [f"{path.parent.name}/{path.name}" for path in self.paths]
             notes.append(f"The channels are numbered in this order: {first_few(places, 12)}.")
         origin = replace(
             first.origin,
             files=tuple(self.files),
+            cut_short=damaged_first[0].origin.cut_short,
             notes=tuple(dict.fromkeys(notes)),
         )
         units = [unit for data in parts for unit in data.channel_units or [""] * data.n_channels]

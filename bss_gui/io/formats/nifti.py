@@ -1,6 +1,5 @@
 """NIfTI-1, NIfTI-2 and Analyze."""
 
-import gzip
 import io
 import logging
 import math
@@ -8,9 +7,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import nibabel as nib
 import numpy as np
+from isal import igzip
 
 from bss_gui.core import limits
 from bss_gui.core.axis import ChannelAxis
@@ -21,9 +22,8 @@ from bss_gui.core.progress import Progress
 from bss_gui.io import geometry, streams
 from bss_gui.io.arrays.components import colour_channels, real_part
 from bss_gui.io.formats.registry import beside, split_name
+from bss_gui.io.units import MILLIMETRES, SECONDS
 
-_MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
-_SECONDS = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6}
 _NIFTI1_LONGEST_AXIS = 32767
 _QUIET = logging.Logger(__name__, logging.CRITICAL + 1)  # Faults that matter are raised as well.
 
@@ -46,7 +46,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     affine, oriented, forms = _placement(header) if is_nifti else _spm_placement(header, matrix)
     if forms.get("qform") is not None and not np.allclose(forms["qform"], affine, atol=0.01):
         notes += ("The header's qform and sform disagree. Positions follow the sform.",)
-    scale = _MILLIMETRES.get(forms.get("unit", ""), 1.0)
+    scale = MILLIMETRES.get(forms.get("unit", ""), 1.0)
     return Dataset(
         stored,
         slopes=None if slope in (None, 1) else np.full(len(stored), slope),
@@ -65,15 +65,25 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
 
 
 def write(
-    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
+    maps: np.ndarray,
+    names: Sequence[str],
+    data: Dataset,
+    path: Path,
+    progress: Progress,
+    units: Sequence[str] = (),
 ) -> None:
-    """The header is new: only geometry is carried over from the input."""
+    """The header is new: only geometry is carried over from the input.
+
+    Maps that have units are described by their names, which give the units too.
+    """
     volumes = geometry.as_volumes(maps, data)
     header = nib.Nifti2Header() if max(volumes.shape) > _NIFTI1_LONGEST_AXIS else nib.Nifti1Header()
     header.set_data_shape(volumes.shape[::-1])
     header.set_data_dtype(volumes.dtype)
     header.set_slope_inter(1, 0)
     _place(header, data, data.origin.header.get("nifti", {}))
+    if any(units):
+        header["descrip"] = _ascii("; ".join(names))[:79]
     head = io.BytesIO()
     header.write_to(head)
     with path.open("wb") as file:
@@ -84,6 +94,10 @@ def write(
             file.writelines(block.data for block in streams.blocks_of(volumes, progress, "Writing"))
 
 
+def _ascii(text: str) -> bytes:
+    return normalize("NFKD", text).encode("ascii", "ignore")
+
+
 def _is_gzip(path: Path) -> bool:
     """Browsers and hand-renaming often leave the suffix wrong, so the contents decide."""
     with path.open("rb") as file:
@@ -91,7 +105,7 @@ def _is_gzip(path: Path) -> bool:
 
 
 def _opened(path: Path) -> Any:
-    return gzip.open(path) if _is_gzip(path) else path.open("rb")
+    return igzip.open(path) if _is_gzip(path) else path.open("rb")
 
 
 def _header(path: Path) -> Any:
@@ -157,8 +171,8 @@ def _spm_placement(header: Any, matrix: Path | None) -> tuple[np.ndarray, bool, 
 
 
 def _place(header: Any, data: Dataset, forms: Mapping[str, Any]) -> None:
-    unit = forms["unit"] if forms.get("unit") in _MILLIMETRES else "mm"
-    scale = 1 / _MILLIMETRES.get(unit, 1.0)
+    unit = forms["unit"] if forms.get("unit") in MILLIMETRES else "mm"
+    scale = 1 / MILLIMETRES.get(unit, 1.0)
     affine = np.diag([scale, scale, scale, 1]) @ geometry.file_affine(data)
     header.set_xyzt_units(unit if data.spacing else "unknown")
     header["pixdim"][1:4] = np.linalg.norm(affine[:3, :3], axis=0)
@@ -175,7 +189,7 @@ def _place(header: Any, data: Dataset, forms: Mapping[str, Any]) -> None:
 
 
 def _time_axis(header: Any, count: int) -> ChannelAxis | None:
-    unit = _SECONDS.get(_units(header)[1])
+    unit = SECONDS.get(_units(header)[1])
     step = float(str(header["pixdim"][4]))  # By way of text, so that 1.47 stays 1.47.
     if count < 2 or unit is None or not 0 < step < math.inf or header["dim"][4] != count:
         return None

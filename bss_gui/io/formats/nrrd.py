@@ -1,15 +1,15 @@
 """NRRD, with the header attached or apart."""
 
 import bz2
-import gzip
 import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import nrrd
 import numpy as np
-from nrrd.reader import _determine_datatype
+from isal import igzip
 
 from bss_gui.core import limits
 from bss_gui.core.axis import ChannelAxis
@@ -19,16 +19,20 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress
 from bss_gui.io import geometry, streams
 from bss_gui.io.arrays.components import colour_channels
+from bss_gui.io.units import MILLIMETRES
 
 _TO_RAS = {
     "right-anterior-superior": (1, 1, 1), "ras": (1, 1, 1),
     "left-anterior-superior": (-1, 1, 1), "las": (-1, 1, 1),
     "left-posterior-superior": (-1, -1, 1), "lps": (-1, -1, 1),
 }  # fmt: skip
-_MILLIMETRES = {"m": 1000, "cm": 10, "um": 1e-3, "micron": 1e-3, "microns": 1e-3, "nm": 1e-6}
+_FLOATS = {"float": "f4", "double": "f8"}
+# Integers have many spellings, such as "unsigned short int" and "uint16_t". The first match counts.
+_INTEGER_BYTES = {"8": 1, "char": 1, "16": 2, "short": 2, "64": 8, "long": 8, "int": 4}
+_BYTE_ORDERS: dict[str, Any] = {"little": "<", "big": ">"}
 _UNPACKERS: dict[str, Any] = {
-    "gzip": gzip.open,
-    "gz": gzip.open,
+    "gzip": igzip.open,
+    "gz": igzip.open,
     "bzip2": bz2.open,
     "bz2": bz2.open,
 }
@@ -48,7 +52,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     channels = [axis for axis in range(len(sizes)) if axis not in spatial]
     order = channels[::-1] + spatial[::-1]
     shape = (math.prod(sizes[axis] for axis in channels), *(sizes[axis] for axis in spatial[::-1]))
-    dtype = _determine_datatype(header)
+    dtype = _dtype(header)
     limits.check_channels(shape, dtype.itemsize, path.name)
     stored = streams.allocate([sizes[axis] for axis in order], dtype, path.name)
     # The header lists the fastest axis first.
@@ -68,7 +72,12 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
 
 
 def write(
-    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
+    maps: np.ndarray,
+    names: Sequence[str],
+    data: Dataset,
+    path: Path,
+    progress: Progress,
+    units: Sequence[str] = (),
 ) -> None:
     """The header is written here because pynrrd would copy all the maps in one long call."""
     volumes = geometry.as_volumes(maps, data)
@@ -90,10 +99,23 @@ def write(
     elif data.spacing:
         sizes = np.linalg.norm(affine[:3, :3], axis=0)
         fields["spacings"] = nrrd.format_number_list(sizes) + " nan" * listed
+    if len(set(units)) == 1 and units[0]:
+        fields["sample units"] = normalize("NFKD", units[0]).encode("ascii", "ignore").decode()
     lines = ["NRRD0005", *(f"{key}: {value}" for key, value in fields.items()), "", ""]
     with path.open("wb") as file:
         file.write("\n".join(lines).encode())
         streams.write_gzip(file, b"", volumes, progress)
+
+
+def _dtype(header: dict[str, Any]) -> np.dtype:
+    name = header["type"]
+    size = next((size for word, size in _INTEGER_BYTES.items() if word in name), None)
+    if name not in _FLOATS and size is None:
+        raise ValueError(f"its values are of the type {name}")
+    dtype = np.dtype(_FLOATS.get(name) or f"{'u' if name[0] == 'u' else 'i'}{size}")
+    if dtype.itemsize == 1 or header["encoding"].lower() in ("ascii", "text", "txt"):
+        return dtype
+    return dtype.newbyteorder(_BYTE_ORDERS[header["endian"]])
 
 
 def _spatial_axes(header: dict[str, Any], count: int, name: str) -> list[int]:
@@ -113,7 +135,7 @@ def _fill(
     """Read the values into a view in the file's order, and say which file held them."""
     apart = header.get("data file", header.get("datafile"))
     body = path.parent / apart if apart else path
-    encoding, dtype = header["encoding"], _determine_datatype(header)
+    encoding, dtype = header["encoding"], _dtype(header)
     skips = any(header.get(key) for key in ("byte skip", "byteskip", "line skip", "lineskip"))
     with body.open("rb") as file:
         file.seek(0 if apart else header_bytes)
@@ -133,7 +155,7 @@ def _fill(
 def _placement(header: dict[str, Any], spatial: list[int]) -> dict[str, Any]:
     """The data set's geometry fields."""
     units = header.get("space units") or header.get("units") or ["mm"]
-    scale = _MILLIMETRES.get(units[-1 if "space units" in header else spatial[0] % len(units)], 1)
+    scale = MILLIMETRES.get(units[-1 if "space units" in header else spatial[0] % len(units)], 1)
     if "space directions" not in header:
         sizes = np.abs(header.get("spacings", np.zeros(spatial[-1] + 1))[spatial[::-1]]) * scale
         return {"spacing": tuple(sizes.tolist())} if (sizes > 0).all() else {}

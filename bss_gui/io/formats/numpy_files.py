@@ -31,13 +31,18 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
 
 
 def write(
-    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
+    maps: np.ndarray,
+    names: Sequence[str],
+    data: Dataset,
+    path: Path,
+    progress: Progress,
+    units: Sequence[str] = (),
 ) -> None:
     if path.suffix.lower() == ".npy":
         with path.open("wb") as file:
             _write_array(file, maps, progress)
         return
-    arrays = {"sources" if names else "mask": maps, **described(names, data)}
+    arrays = {"sources" if names else "mask": maps, **described(names, units, data)}
     with zipfile.ZipFile(path, "w") as archive:
         for key, array in arrays.items():
             with archive.open(f"{key}.npy", "w", force_zip64=True) as member:

@@ -5,7 +5,7 @@ from textwrap import shorten
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QWidget
 
-from bss_gui.core.dataset import CUT_SHORT, Dataset
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import plane_of
 from bss_gui.core.words import counted, size_text
 from bss_gui.ui.state.document import Document
@@ -82,13 +82,13 @@ class DataPanel(QWidget):
     def _show_notes(self) -> None:
         """The gravest note in words, with a link to the dialog that lists them all."""
         data, theme = self._document.data, theme_of(self)
-        notes = sorted(data.origin.notes if data else (), key=lambda n: not n.startswith(CUT_SHORT))
+        notes = list(data.origin.notes if data else ())
         notes += [f"Skipped {text}" for text in (data.origin.skipped if data else ())]
         self.notes.setVisible(bool(notes))
         if not notes:
             return
         text, colour = shorten(notes[0], LONGEST_NOTE, placeholder="…"), theme.faint
-        if text.startswith(CUT_SHORT):
+        if data and data.origin.cut_short:
             text, colour = f"▲ {text}", theme.warning
         link = f' <a href="notes" style="color:{theme.accent}">{len(notes) - 1:,}&nbsp;more</a>'
         self.notes.setText(

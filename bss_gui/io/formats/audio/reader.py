@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 
 from bss_gui.core import limits
-from bss_gui.core.dataset import CUT_SHORT, Dataset, Origin
+from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress
@@ -34,13 +34,15 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
             f"{path.name} could not be read as sound ({error.error_string.rstrip('.')}). "
             "Copy it again, or save it as WAV."
         ) from error
+    cut_short = _is_cut_short(log)
+    notes = ("The file is cut short, so the end of the recording may be missing.",) * cut_short
     whole_numbers = stored.dtype.kind == "i"
     return Dataset(
         stored,
         slopes=np.full(len(stored), -1 / np.iinfo(stored.dtype).min) if whole_numbers else None,
         sample_rate=float(rate),
         name=path.stem,
-        origin=Origin(files=(path,), format=format, notes=_notes(log)),
+        origin=Origin(files=(path,), format=format, notes=notes, cut_short=cut_short),
     )
 
 
@@ -64,10 +66,8 @@ def _samples(sound: soundfile.SoundFile, name: str, progress: Progress) -> np.nd
     return stored
 
 
-def _notes(log: str) -> tuple[str, ...]:
+def _is_cut_short(log: str) -> bool:
     """libsndfile reads what is left of a short WAV or Ogg file, and says so only in its log."""
     sizes = _SHORTENED.search(log)
     short_wav = sizes and int(sizes[2]) < int(sizes[1]) < _STREAMED
-    if short_wav or "lacks an end-of-stream bit" in log:
-        return (f"{CUT_SHORT}, so the end of the recording may be missing.",)
-    return ()
+    return bool(short_wav) or "lacks an end-of-stream bit" in log

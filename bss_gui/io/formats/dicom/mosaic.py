@@ -28,7 +28,7 @@ def layout_of(frame: Frame, tags: Tags) -> Layout:
         header = csareader.read(tags["SiemensImageHeader"])
         count = csareader.get_n_mosaic(header) or count
         if (normal := csareader.get_slice_normal(header)) is not None:
-            direction = 1 if normal @ normal_of(frame.plane.orientation) > 0 else -1
+            direction = 1 if normal.astype(float) @ normal_of(frame.plane.orientation) > 0 else -1
     if not count:
         raise BssError(
             f"{frame.file.pixels.path.name} is a Siemens mosaic, and the private tags that say "

@@ -13,6 +13,7 @@ from pydicom.encaps import generate_frames
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
+from bss_gui.io.faults import is_program_fault
 from bss_gui.io.formats.dicom.tags import Header, number
 
 # imagecodecs decodes these. GDCM is slower, and ends the whole program on some damaged streams.
@@ -48,9 +49,11 @@ def locate(path: Path, header: Header) -> Pixels:
     bits = int(number(tags, "BitsAllocated", default=0))
     kind = "i" if number(tags, "PixelRepresentation") else "u"
     order = ">" if header.syntax == uid.ExplicitVRBigEndian else "<"
+    if not element.float_type and bits not in (8, 16, 32, 64):
+        raise ValueError("impossible size of a pixel")
     dtype = np.dtype(order + (element.float_type or f"{kind}{bits // 8}"))
     count = int(number(tags, "NumberOfFrames") or 1)
-    shape = int(number(tags, "Rows")), int(number(tags, "Columns"))
+    shape = int(number(tags, "Rows", default=0)), int(number(tags, "Columns", default=0))
     unused = 0 if element.float_type else bits - int(number(tags, "BitsStored") or bits)
     if min(count, *shape) < 1 or not 0 <= unused < bits:
         raise ValueError("impossible image size")
@@ -78,6 +81,8 @@ def read_frames(pixels: Pixels, wanted: Collection[int]) -> Iterator[tuple[int, 
     except BssError:
         raise
     except Exception as error:  # Each codec has errors of its own.
+        if is_program_fault(error):
+            raise
         raise BssError(
             f"The pixels of {pixels.path.name} are damaged or cut short ({error}). "
             "Copy the series from its source again."

@@ -12,6 +12,7 @@ from pydicom import uid
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
+from bss_gui.io.faults import is_program_fault
 from bss_gui.io.formats.dicom import mosaic
 from bss_gui.io.formats.dicom.frames import Frame, frames_of
 from bss_gui.io.formats.dicom.pixels import locate
@@ -48,7 +49,9 @@ class Scan:
         except OSError as error:
             cause = error.strerror or "it is damaged"
             self._add_damage(path, header, f"{path.name} cannot be read: {cause}. {_COPY_AGAIN}")
-        except Exception:  # pydicom raises many kinds, and their texts may quote the patient.
+        except Exception as error:  # pydicom's texts may quote the patient.
+            if is_program_fault(error):
+                raise
             self._add_damage(path, header, f"The header of {path.name} is damaged. {_COPY_AGAIN}")
 
     def _add_damage(self, path: Path, header: Header | None, message: str) -> None:

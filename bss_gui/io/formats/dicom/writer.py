@@ -8,6 +8,7 @@ from pathlib import Path
 import highdicom
 import numpy as np
 import pydicom
+from highdicom.sr import CodedConcept
 from pydicom.sr.coding import Code
 from pydicom.uid import MRImageStorage, generate_uid
 
@@ -27,7 +28,12 @@ _MAY_BE_EMPTY = """
 
 
 def write(
-    maps: np.ndarray, names: Sequence[str], data: Dataset, folder: Path, progress: Progress
+    maps: np.ndarray,
+    names: Sequence[str],
+    data: Dataset,
+    folder: Path,
+    progress: Progress,
+    units: Sequence[str] = (),
 ) -> None:
     """One float32 file, and one series, for each of `maps` (n, slices, rows, columns)."""
     study = data.origin.header.get(HEADER_KEY)
@@ -45,7 +51,8 @@ def write(
     with warnings.catch_warnings(action="ignore"):  # About values copied from the input.
         source = _source(study, lps, data.grid)
         for index, values in enumerate(tracked(list(maps), progress, "Writing DICOM")):
-            image = _parametric_map(values, names[index], index, source, lps)
+            unit = units[index] if units else ""
+            image = _parametric_map(values, names[index], unit, index, source, lps)
             _describe(image, names[index], study)
             path = folder / f"sources_{index + 1:0{digits}}.dcm"
             image.save_as(path, enforce_file_format=True)
@@ -83,6 +90,7 @@ def _source(study: Study, lps: np.ndarray, grid: tuple[int, ...]) -> pydicom.Dat
 def _parametric_map(
     values: np.ndarray,
     name: str,
+    unit: str,
     index: int,
     source: pydicom.Dataset,
     lps: np.ndarray,
@@ -92,7 +100,7 @@ def _parametric_map(
     low, high = (float(end(values, where=finite, initial=0)) for end in (np.min, np.max))
     positions = lps[:3, 3] + np.outer(range(len(values)), lps[:3, 0])
     mapping = highdicom.pm.RealWorldValueMapping(
-        f"Source {index + 1}", _text(name), Code("1", "UCUM", "no units"), (low, high), 1, 0
+        f"Source {index + 1}", _text(name), _unit_code(unit), (low, high), 1, 0
     )
     return highdicom.pm.ParametricMap(
         [source],
@@ -117,6 +125,11 @@ def _parametric_map(
     )
 
 
+def _unit_code(unit: str) -> Code:
+    ucum = unit.replace("²", "2").replace("mM", "mmol/l").replace("100 ml", "(100.ml)")
+    return Code(ucum.replace(" ", ".").removeprefix("1") or "1", "UCUM", unit or "no units")
+
+
 def _describe(image: pydicom.Dataset, name: str, study: Study) -> None:
     """Name the map, and refer to the real input files in place of the stand-in slice."""
     image.SeriesDescription = image.ContentDescription = _text(name)
@@ -125,13 +138,31 @@ def _describe(image: pydicom.Dataset, name: str, study: Study) -> None:
     by_series = defaultdict(list)
     for file in study.files:
         if file.sop_uid and file.series.uid:
-            reference = _item(
-                ReferencedSOPClassUID=file.sop_class, ReferencedSOPInstanceUID=file.sop_uid
-            )
+            reference = {
+                "ReferencedSOPClassUID": file.sop_class,
+                "ReferencedSOPInstanceUID": file.sop_uid,
+            }
             by_series[file.series.uid].append(reference)
     image.pop("SourceImageSequence", None)
+    image.pop("ReferencedSeriesSequence", None)
+    # Empty says that the side is unknown, which the standard allows where absence is an error.
+    image.Laterality = side if (side := study.header.get("Laterality")) in ("L", "R") else None
+    if not by_series:
+        return
+    purpose = [CodedConcept("121322", "DCM", "Source image for image processing operation")]
+    derivation = _item(
+        DerivationCodeSequence=[CodedConcept("110001", "DCM", "Image Processing")],
+        SourceImageSequence=[
+            _item(PurposeOfReferenceCodeSequence=purpose, **reference)
+            for references in by_series.values()
+            for reference in references
+        ],
+    )
+    image.SharedFunctionalGroupsSequence[0].DerivationImageSequence = [derivation]
     image.ReferencedSeriesSequence = [
-        _item(SeriesInstanceUID=uid, ReferencedInstanceSequence=references)
+        _item(
+            SeriesInstanceUID=uid, ReferencedInstanceSequence=[_item(**one) for one in references]
+        )
         for uid, references in by_series.items()
     ]
 

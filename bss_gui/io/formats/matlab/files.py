@@ -44,15 +44,20 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
 
 
 def write(
-    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
+    maps: np.ndarray,
+    names: Sequence[str],
+    data: Dataset,
+    path: Path,
+    progress: Progress,
+    units: Sequence[str] = (),
 ) -> None:
     """In MATLAB's order: (rows, columns, slices, sources)."""
     if maps.nbytes > _VERSION_5_MAX_BYTES:
         raise BssError("A MAT file holds up to 2 GiB of maps. Export fewer, or use another format.")
     ours = axis_order(maps.ndim, maps.ndim - 1 if names else None, column_major=True)
-    details = described(names, data)
-    if names:
-        details["source_names"] = details["source_names"].astype(object)  # A cell array.
+    details = described(names, units, data)
+    for key in details.keys() & {"source_names", "units"}:
+        details[key] = details[key].astype(object)  # A cell array.
     with path.open("wb") as file:
         scipy.io.savemat(file, details, oned_as="column")
         array = np.atleast_2d(maps.transpose(np.argsort(ours)))

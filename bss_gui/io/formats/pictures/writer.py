@@ -20,7 +20,12 @@ _STEP = "Writing the pictures"
 
 
 def write(
-    maps: np.ndarray, names: Sequence[str], data: Dataset, folder: Path, progress: Progress
+    maps: np.ndarray,
+    names: Sequence[str],
+    data: Dataset,
+    folder: Path,
+    progress: Progress,
+    units: Sequence[str] = (),
 ) -> None:
     """A map's value is `offset + step * pixel`, with both numbers in sources_scale.csv."""
     scales = []
@@ -31,8 +36,9 @@ def write(
         for index, tag in _slices(len(volume), span):
             pixels = np.nan_to_num((volume[index] - low) / step, nan=0).clip(0, _WHITE).round()
             write_png(folder / f"sources_{i + 1}{tag}.png", pixels.astype(np.uint16))
-        scales.append((i + 1, names[i], low, step))
-    write_csv(folder / "sources_scale.csv", ("File number", "Source", "Offset", "Step"), scales)
+        scales.append((i + 1, names[i], low, step, *units[i : i + 1]))
+    titles = ("File number", "Source", "Offset", "Step", *["Unit"] * bool(units))
+    write_csv(folder / "sources_scale.csv", titles, scales)
 
 
 def write_composite(

@@ -19,7 +19,7 @@ _NAME_WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     delimiter: str | None
     decimal: str
     first_row: int  # The index of the first line of numbers.
@@ -32,7 +32,7 @@ class Layout:
     units: tuple[str, ...]
 
 
-def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> Layout:
+def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableLayout:
     filled = {i: line for i, line in enumerate(lines) if line.strip(' \t,;|"\x1a')}
     plain = {i: line for i, line in filled.items() if not dialect.is_comment(line)}
     given = {"point": ".", "comma": ",", None: None}[options.decimal_mark]
@@ -56,7 +56,7 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> Layout
     text, clock, gappy = (
         frozenset(c for c in kinds if kinds[c] == kind) for kind in ("text", "clock", "gappy")
     )
-    return Layout(
+    return TableLayout(
         delimiter,
         given or dialect.find_decimal(list(filter(cells.is_number, values)), delimiter, name),
         first,

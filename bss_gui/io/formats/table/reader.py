@@ -14,7 +14,7 @@ from bss_gui.core.progress import Progress, part
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.io.arrays.layout import CLEAR_RATIO
 from bss_gui.io.formats.table import sample_axis
-from bss_gui.io.formats.table.layout import Layout, find_layout
+from bss_gui.io.formats.table.layout import TableLayout, find_layout
 from bss_gui.io.formats.table.rows import Rows
 
 FORMAT = "Table"
@@ -73,7 +73,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     )
 
 
-def _parse(path: Path, options: LoadOptions, progress: Progress) -> tuple[Layout, Rows]:
+def _parse(path: Path, options: LoadOptions, progress: Progress) -> tuple[TableLayout, Rows]:
     with path.open("rb") as file:
         match = from_bytes(file.read(_HEAD), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:

@@ -12,13 +12,13 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
 from bss_gui.core.words import counted
 from bss_gui.io.formats.table import cells, dialect
-from bss_gui.io.formats.table.layout import Layout
+from bss_gui.io.formats.table.layout import TableLayout
 
 
 class Rows:
     """Takes the text below the header piece by piece, each a whole number of lines."""
 
-    def __init__(self, layout: Layout, name: str) -> None:
+    def __init__(self, layout: TableLayout, name: str) -> None:
         self.labels: list[str] = []  # The first cells, if they are text and might name channels.
         self._layout, self._name = layout, name
         self._blocks: list[np.ndarray] = []

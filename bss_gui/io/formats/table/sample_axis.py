@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
+from bss_gui.io.units import SECONDS
 
 _TIME = re.compile(
     r"((elapsed|rel(ative)?|date) ?)?(time|timestamp|times|zeit|temps|tiempo|tempo|tijd)( in)?"
@@ -17,16 +18,6 @@ _POSITION = re.compile(
     r"|(raman|chemical) shift|2 ?theta|position|index|idx|samples?|frame|row|n|no|nr|id|unnamed)"
     r"( \w+){0,2}|"
 )
-_SECONDS_IN = {
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
-    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
-    **dict.fromkeys(("us", "µs", "μs", "usec", "microseconds"), 1e-6),
-    **dict.fromkeys(("ns", "nanoseconds"), 1e-9),
-    "ps": 1e-12,
-    **dict.fromkeys(("min", "mins", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hr", "hours"), 3600.0),
-    **dict.fromkeys(("days", "day"), 86_400.0),
-}
 _JITTER = 0.3  # Of a step. One lost sample moves its neighbours half a step off the line.
 _CALENDAR = 1e9  # Seconds from 1970 to 2001.
 
@@ -42,9 +33,9 @@ class Timing:
 def role_by_name(name: str, values: np.ndarray, leading: bool) -> str | None:
     """`time` or `position`, if the header says so and the values bear it out."""
     words = _words(name)
-    if (named := _TIME.fullmatch(words)) and named["unit"] in (None, *_SECONDS_IN):
+    if (named := _TIME.fullmatch(words)) and named["unit"] in (None, *SECONDS):
         return "time"
-    may_be_time = named or _MAYBE_TIME.fullmatch(words) or words in _SECONDS_IN
+    may_be_time = named or _MAYBE_TIME.fullmatch(words) or words in SECONDS
     if not leading or not (may_be_time or _POSITION.fullmatch(words)):
         return None
     steps = np.diff(_bridged(values))
@@ -76,7 +67,7 @@ def role_by_values(columns: np.ndarray, named: bool) -> tuple[str, bool]:
 
 def timing(times: np.ndarray, name: str, unit: str, is_clock: bool) -> Timing:
     words, times = _words(name).split(), _bridged(times)
-    factor = _SECONDS_IN.get(_words(unit) or (words[-1] if words else ""))
+    factor = SECONDS.get(_words(unit) or (words[-1] if words else ""))
     note = ""
     if is_clock:
         times, factor = np.unwrap(times, period=86_400) if times[0] < 86_400 else times, 1.0

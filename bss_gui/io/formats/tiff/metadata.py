@@ -5,12 +5,8 @@ from typing import Any
 from xml.etree import ElementTree
 
 from bss_gui.core.axis import ChannelAxis
+from bss_gui.io.units import MILLIMETRES, SECONDS
 
-_MILLIMETRES = {
-    "nm": 1e-6, "um": 1e-3, "µm": 1e-3, "μm": 1e-3, "\\u00B5m": 1e-3, "micron": 1e-3,
-    "microns": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1000.0, "inch": 25.4,
-}  # fmt: skip
-_SECONDS = {"ms": 1e-3, "msec": 1e-3, "s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0}
 _CENTIMETRE_CODE = 3  # Inches are left alone: there, 72 or 300 dots describe a print.
 
 
@@ -35,7 +31,7 @@ def describe(tiff: Any, number: int, channel_axis: str) -> Details:
         pixels = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")[number]
         return _ome(pixels, channel_axis)
     page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
-    unit = _MILLIMETRES.get(imagej.get("unit", ""), 10 * (page.resolutionunit == _CENTIMETRE_CODE))
+    unit = MILLIMETRES.get(imagej.get("unit", ""), 10 * (page.resolutionunit == _CENTIMETRE_CODE))
     spacing = None
     if unit and "XResolution" in page.tags and min(page.resolution) > 0:
         width, height = (unit / dots for dots in page.resolution)
@@ -45,25 +41,25 @@ def describe(tiff: Any, number: int, channel_axis: str) -> Details:
     labels = [labels] if isinstance(labels, str) else labels
     # ImageJ labels every page, and may append a whole header after the first line.
     names = tuple(dict.fromkeys(label.partition("\n")[0] for label in labels))
-    interval = imagej.get("finterval", 0) * _SECONDS.get(imagej.get("tunit", "s"), 0)
+    interval = imagej.get("finterval", 0) * SECONDS.get(imagej.get("tunit", "s"), 0)
     return Details(spacing, names, interval if channel_axis == "T" else 0)
 
 
 def _ome(pixels: ElementTree.Element, channel_axis: str) -> Details:
     depth, height, width = (
-        _quantity(pixels, f"PhysicalSize{axis}", _MILLIMETRES, "µm") for axis in "ZYX"
+        _quantity(pixels, f"PhysicalSize{axis}", MILLIMETRES, "µm") for axis in "ZYX"
     )
     spacing = (depth or width, height, width) if height > 0 and width > 0 else None
     if channel_axis == "T":
         planes = pixels.findall("{*}Plane[@TheZ='0'][@TheC='0'][@DeltaT]")
         planes.sort(key=lambda plane: int(plane.get("TheT", 0)))
-        times = tuple(_quantity(plane, "DeltaT", _SECONDS, "s") for plane in planes)
-        interval = _quantity(pixels, "TimeIncrement", _SECONDS, "s")
+        times = tuple(_quantity(plane, "DeltaT", SECONDS, "s") for plane in planes)
+        interval = _quantity(pixels, "TimeIncrement", SECONDS, "s")
         return Details(spacing, (), interval, ChannelAxis("time", times))
     channels = pixels.findall("{*}Channel") if channel_axis in ("C", "") else []
     names = tuple(channel.get("Name", "") for channel in channels)
     waves = tuple(
-        round(_quantity(channel, "EmissionWavelength", _MILLIMETRES, "nm") * 1e6, 6)
+        round(_quantity(channel, "EmissionWavelength", MILLIMETRES, "nm") * 1e6, 6)
         for channel in channels
     )
     axis = ChannelAxis("wavelength", waves) if all(waves) else None

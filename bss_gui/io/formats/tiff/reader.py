@@ -68,6 +68,8 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
 def _check_whole(tiff: Any) -> None:
     """tifffile opens what is left of a cut file, and only logs that the rest is missing."""
     page = tiff.pages.first
+    if page.dtype is None:
+        raise ValueError("its pixels are of no known type")
     limits.check_size(page.shape, page.dtype.itemsize, tiff.filename)
     last_link = tiff.pages.next_page_offset
     tiff.filehandle.seek(last_link)

@@ -14,13 +14,20 @@ from bss_gui.io.geometry import as_volumes
 
 
 def write(
-    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
+    maps: np.ndarray,
+    names: Sequence[str],
+    data: Dataset,
+    path: Path,
+    progress: Progress,
+    units: Sequence[str] = (),
 ) -> None:
     volumes = as_volumes(maps, data)
     pages = volumes.reshape(-1, *volumes.shape[-3:]).swapaxes(0, 1)
     metadata: dict[str, Any] = {"axes": "ZCYX", "mode": "grayscale"}
     if names:
         metadata["Labels"] = list(names) * len(pages)
+    if len(set(units)) == 1 and units[0].isascii() and units[0]:
+        metadata |= {"cf": 0, "c0": 0, "c1": 1, "vunit": units[0]}
     resolution = None
     if data.spacing:
         unit, scale = ("um", 1000) if data.spacing[-1] < 0.01 else ("mm", 1)
