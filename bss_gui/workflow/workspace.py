@@ -93,14 +93,23 @@ class Workspace:
     def labelled_like(self, other: Dataset) -> "Workspace":
         """With the other's times and rate. The methods count samples, so the runs still hold."""
         rate = other.sample_rate
-        data = replace(self.data, axis=other.axis, sample_rate=rate, origin=other.origin)
+        data = replace(
+            self.data,
+            axis=other.axis,
+            acquisition=other.acquisition,
+            sample_rate=rate,
+            origin=other.origin,
+        )
 
         def moved(result: Result) -> Result:
             if result.prepared is result.data:
                 return replace(result, data=data, prepared=data)
             kept = result.kept_channels
             axis = data.axis and replace(data.axis, values=tuple(data.axis.values[i] for i in kept))
-            prepared = replace(result.prepared, axis=axis, sample_rate=rate)
+            acquisition = data.acquisition.with_channels(kept)
+            prepared = replace(
+                result.prepared, axis=axis, acquisition=acquisition, sample_rate=rate
+            )
             return replace(result, data=data, prepared=prepared)
 
         runs = tuple(replace(run, result=moved(run.result)) for run in self.runs)
