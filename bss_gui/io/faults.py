@@ -1,22 +1,32 @@
 """Telling a damaged file from a fault of the program, and putting the first in the user's words."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from traceback import walk_tb
+from types import NoneType
+
+import numpy as np
 
 from bss_gui.core.errors import BssError
 
+_WRONG_CALL = re.compile(r"keyword argument|positional argument|is not callable|multiple values")
+# What a library makes of a broken header field, in place of the number or list that was expected.
+_FIELD_TYPES = (NoneType, str, bytes, int, float, tuple, list, dict, np.ndarray, np.generic)
+
 
 def is_program_fault(error: Exception) -> bool:
-    """Whether our code is wrong, or calls something that the installed library lacks.
-
-    Libraries meet a damaged file with any kind of exception, so where it was raised matters.
-    """
+    """Whether our code is wrong or a library too old, since no file could cause this."""
     *_, (frame, _) = walk_tb(error.__traceback__)
     in_our_code = frame.f_globals.get("__name__", "").startswith("bss_gui.")
-    misuse = isinstance(error, TypeError | AttributeError | AssertionError)
-    return isinstance(error, ImportError | NameError) or (in_our_code and misuse)
+    if isinstance(error, AttributeError):
+        return in_our_code and not isinstance(error.obj, _FIELD_TYPES)
+    if isinstance(error, TypeError):
+        return _WRONG_CALL.search(str(error)) is not None
+    return isinstance(error, ImportError | NameError) or (
+        in_our_code and isinstance(error, AssertionError)
+    )
 
 
 @contextmanager
@@ -56,7 +66,7 @@ def parsing(path: Path) -> Iterator[None]:
         if is_program_fault(error):
             raise
         cause = str(error).strip().partition("\n")[0].rstrip(".")[:160] or type(error).__name__
-        raise BssError(
-            f"{path.name} could not be read ({cause}). It is damaged, or is not what its name "
-            "says. Copy or export it again."
-        ) from error
+        verdict = "It is damaged, or is not what its name says. Copy or export it again."
+        if isinstance(error, TypeError | AttributeError):  # Either side may be to blame.
+            verdict = "If other programs open it, please report this as a fault of BSS GUI."
+        raise BssError(f"{path.name} could not be read ({cause}). {verdict}") from error
