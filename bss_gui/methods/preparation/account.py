@@ -3,11 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
 from bss_gui.core.words import counted
 from bss_gui.methods.preparation.filters import BUTTERWORTH_ORDER
+from bss_gui.methods.preparation.settings import Preparation
 
 
 def steps_taken(done: Corrections) -> list[str]:
@@ -22,6 +26,24 @@ def steps_taken(done: Corrections) -> list[str]:
         "channels weighted": done.weights is not None and not done.photon_noise,
     }
     return [words for words, taken in steps.items() if taken]
+
+
+def automatic_steps(done: Corrections, wanted: Preparation) -> tuple[Check, ...]:
+    """What was done unasked, apart from motion, which has a check of its own."""
+    findings = {}
+    if done.dark_levels is not None and wanted.dark_level is None:
+        findings["Dark level"] = (
+            f"The detector reads {_span(done.dark_levels)} where there is no signal. "
+            "That was subtracted."
+        )
+    if done.photon_noise and wanted.photon_noise is None:
+        findings["Photon noise"] = "The noise grows with the signal, and the fit allowed for that."
+    elif done.weights is not None and not done.photon_noise:
+        findings["Units"] = (
+            "The channels seem to be in unequal units, so the fit weighted them by their noise. "
+            "The signatures are in the data's own units."
+        )
+    return tuple(Check(topic, "good", finding) for topic, finding in findings.items())
 
 
 def methods_sentences(result: Result) -> list[str]:
@@ -39,7 +61,7 @@ def methods_sentences(result: Result) -> list[str]:
             f"{distance(motion.largest_shift, data)}."
         )
     if done.dark_levels is not None:
-        sentences.append(f"A dark level of {dark_range(done)} was subtracted.")
+        sentences.append(f"A dark level of {_span(done.dark_levels)} was subtracted.")
     if done.gains is not None:
         sentences.append("The channels were scaled to the same mean magnitude.")
     if done.baseline_frames:
@@ -71,7 +93,6 @@ def distance(length: float, data: Dataset) -> str:
     return f"{length:.1f} {'mm' if data.spacing else 'pixels'}"
 
 
-def dark_range(done: Corrections) -> str:
-    assert done.dark_levels is not None
-    ends = (f"{level:.4g}" for level in (done.dark_levels.min(), done.dark_levels.max()))
+def _span(levels: np.ndarray) -> str:
+    ends = (f"{level:.4g}" for level in (levels.min(), levels.max()))
     return " to ".join(dict.fromkeys(ends))

@@ -19,6 +19,7 @@ from bss_gui.methods.preparation.flow import (
     warped,
 )
 from bss_gui.methods.preparation.grids import Shape, blurred, from_nodes, shrunk
+from bss_gui.methods.preparation.misfit import misfit_left
 from bss_gui.methods.preparation.parallel import in_threads
 
 STEP = "Correcting motion"
@@ -26,7 +27,6 @@ SMALLEST_SHIFT = 0.3  # Pixels. Resampling for less would only blur.
 SLIGHT_GAIN, CLEAR_GAIN = 1.03, 1.3  # In a frame's likeness: if movement was seen, and if not.
 SHARED_EDGES = 0.5  # The least likeness of a frame that is moved. Unrelated images reach 0.35.
 MEMORY = 0.6  # The share of the target that is kept when a frame is added to it.
-MOST_COMPONENTS = 8  # Further ones hold mostly noise, which any resampling smooths away.
 
 FindFlow = Callable[[np.ndarray, np.ndarray, Pyramid, Tick], np.ndarray]
 
@@ -91,7 +91,7 @@ class _SmallSeries:
                 _largest(f, self.pyramid.extent, frames[i]) for i, f in flows.items()
             ),
             rigid=find_flow is rigid_flow,
-            misfit_left=float((_unexplained(frames) / _unexplained(self.frames)).min()),
+            misfit_left=misfit_left(_smooth_rows(self.frames), _smooth_rows(frames)),
         )
         return motion, frames
 
@@ -145,9 +145,6 @@ def _largest(flow: np.ndarray, lengths: Shape | np.ndarray, image: np.ndarray) -
     return float(np.quantile(np.square(lengths) @ shifts**2, 0.99) ** 0.5)
 
 
-def _unexplained(frames: np.ndarray) -> np.ndarray:
-    """The energy that 1, 2, ... principal components leave. A blur takes out most of the noise."""
-    rows = blurred(frames, np.ones(frames.ndim - 1)).reshape(len(frames), -1)
-    rows = rows[:, :: rows.shape[1] // 20_000 | 1].astype(float)
-    left = np.cumsum(np.linalg.eigvalsh(rows @ rows.T))[::-1]
-    return np.maximum(left[1 : MOST_COMPONENTS + 1], 1e-9 * left[0])
+def _smooth_rows(frames: np.ndarray) -> np.ndarray:
+    """Without most of the noise, so that resampling gains little just by blurring."""
+    return blurred(frames, np.ones(frames.ndim - 1)).reshape(len(frames), -1)

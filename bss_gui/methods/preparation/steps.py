@@ -2,14 +2,21 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
-from bss_gui.methods.preparation import filters, levels
+from bss_gui.methods.preparation import filters, levels, weighting
+from bss_gui.methods.preparation.account import automatic_steps
+from bss_gui.methods.preparation.dark_level import measured_dark_levels
 from bss_gui.methods.preparation.motion import without_known_motion, without_motion
+from bss_gui.methods.preparation.patches import draw_patches
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.threads import one_blas_thread
+
+_MRI_PARAMETERS = "echo_time", "inversion_time", "repetition_time", "flip_angle", "b_value"
 
 
 @one_blas_thread()
@@ -36,20 +43,54 @@ def prepare(
 
 def _sought(data: Dataset, wanted: Preparation, progress: Progress) -> tuple[Dataset, Corrections]:
     sections = filters.design(data, wanted.high_pass or 0, wanted.low_pass or 0, wanted.notch or ())
-    dark_levels = gains = None
-    if wanted.dark_level:
-        dark_levels = levels.checked_dark_levels(data, wanted.dark_level)
+    dark_levels = _dark_levels(data, wanted.dark_level)
     data, motion, checks = without_motion(data, wanted.correct_motion, progress)
     if dark_levels is not None:
         data = levels.without_dark_levels(data, dark_levels)
     if sections is not None:
         data = filters.filtered(data, sections, progress)
-    if wanted.equalise_gains:
-        gains = levels.equalising_gains(data)
+    gains = levels.equalising_gains(data) if wanted.equalise_gains else None
+    if gains is not None:
         data = levels.with_gains(data, gains)
-    return data, Corrections(
-        motion=motion, dark_levels=dark_levels, filter_sections=sections, gains=gains, checks=checks
+    weights, photon_noise = _weighting(data, wanted)
+    done = Corrections(
+        motion=motion,
+        dark_levels=dark_levels,
+        filter_sections=sections,
+        gains=gains,
+        weights=weights,
+        photon_noise=photon_noise,
     )
+    return data, replace(done, checks=checks + automatic_steps(done, wanted))
+
+
+def _dark_levels(data: Dataset, wanted: float | None) -> np.ndarray | None:
+    if wanted is not None:
+        return levels.checked_dark_levels(data, wanted) if wanted else None
+    # In a time series, an even background is as likely to be the baseline of what is measured.
+    if _is_mri(data) or data.acquisition.values("time"):
+        return None
+    patches = draw_patches(data)
+    return measured_dark_levels(patches) if patches else None
+
+
+def _weighting(data: Dataset, wanted: Preparation) -> tuple[np.ndarray | None, bool]:
+    """The channels' weights, and whether the noise is that of photons."""
+    seek_photons = wanted.photon_noise is None and not _is_mri(data)
+    seek_units = wanted.equalise_gains is None and not data.acquisition.is_series
+    photons = bool(wanted.photon_noise)
+    patches = draw_patches(data) if photons or seek_photons or seek_units else None
+    if patches is None:
+        return None, photons
+    photons = photons or (seek_photons and weighting.has_photon_noise(patches))
+    weighted = photons or (seek_units and weighting.has_unequal_units(patches))
+    return weighting.noise_weights(patches) if weighted else None, photons
+
+
+def _is_mri(data: Dataset) -> bool:
+    """A scanner adds no offset, and its noise does not grow with the signal."""
+    first = data.acquisition.channels[0]
+    return any(getattr(first, name) is not None for name in _MRI_PARAMETERS)
 
 
 def _applied(data: Dataset, known: Corrections, progress: Progress) -> Dataset:

@@ -1,0 +1,42 @@
+"""Measuring what a detector reads with no light, which would otherwise pass for a source."""
+
+import numpy as np
+
+from bss_gui.methods.preparation.misfit import misfit_left
+from bss_gui.methods.preparation.patches import Patches
+
+DARKEST_SHARE, FEWEST_DARKEST = 0.02, 12  # The patches that are taken to be unlit.
+# The rest are in deviations of those patches' pixels.
+PLATEAU = 0.5  # The most that the next darkest may be brighter. Dim tissue keeps rising.
+UNDERSHOOT = 2.0  # The most that any channel may fall below it. A dark material is outdone in some.
+RAYLEIGH_FLOOR = 2.5  # Noise alone lifts the air of a magnitude image by 1.9,
+COIL_ARRAY_FLOOR = 12.0  # and by 11.3 if it sums the squares of 32 coils.
+WHITENESS = 1.5  # The most variance that unlit patches may have, over that of their finest detail.
+HELPFUL = 0.9  # The most misfit that subtracting may leave, where it could be such a floor.
+
+
+def measured_dark_levels(patches: Patches) -> np.ndarray | None:
+    """One for each channel, if the darkest patches are flat and above zero."""
+    scales = patches.means.std(1, keepdims=True)
+    if not scales.all():
+        return None
+    means = patches.means / scales
+    order = np.argsort(means.sum(0))
+    count = max(int(DARKEST_SHARE * len(order)), FEWEST_DARKEST)
+    darkest, next_darkest = order[:count], order[count : 2 * count]
+    variances = patches.variances[:, darkest].mean(1)
+    if not variances.all():  # Without noise, a flat patch is a drawn one.
+        return None
+    deviations = np.sqrt(variances) / scales[:, 0]
+    levels = means[:, darkest].mean(1)
+    rise = np.median((means[:, next_darkest].mean(1) - levels) / deviations)
+    undershoot = ((levels - np.quantile(means, 0.002, axis=1)) / deviations).max()
+    is_white = np.median(patches.noise[:, darkest].mean(1) / variances) > 1 / WHITENESS
+    height = np.median(levels / deviations)
+    if not (is_white and rise < PLATEAU and undershoot < UNDERSHOOT and height > RAYLEIGH_FLOOR):
+        return None
+    # An offset lies under the bright patches too, and a noise floor does not.
+    bright = means[:, order[len(order) // 2 :]]
+    if height < COIL_ARRAY_FLOOR and misfit_left(bright, bright - levels[:, None]) > HELPFUL:
+        return None
+    return levels * scales[:, 0]
