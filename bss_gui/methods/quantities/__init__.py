@@ -1,0 +1,1 @@
+"""Physical numbers from curves: relaxation times, diffusion and perfusion."""

@@ -1,0 +1,61 @@
+"""What a model assumes, or takes from the files. All of it is shown, editable and reported."""
+
+from dataclasses import dataclass
+
+from bss_gui.core.settings import setting
+
+
+@dataclass(frozen=True)
+class Constants:
+    repetition_time: float | None = setting(
+        None,
+        "Repetition time (ms)",
+        "TR of the sequence, which is not the time between frames. By default, the files'.",
+        low=0.5,
+        high=30_000,
+    )
+    flip_angle: float | None = setting(
+        None, "Flip angle (°)", "Of the sequence. By default, the files'.", low=0.5, high=90
+    )
+    echo_time: float | None = setting(
+        None, "Echo time (ms)", "Of the sequence. By default, the files'.", low=0.5, high=1000
+    )
+    t10: float = setting(
+        1200.0, "Tissue T1 (ms)", "Before the contrast agent arrives.", low=20, high=10_000
+    )
+    blood_t1: float = setting(
+        1600.0, "Blood T1 (ms)", "Before the contrast agent arrives.", low=20, high=10_000
+    )
+    relaxivity: float = setting(
+        4.5, "Relaxivity (1/mM/s)", "r1 of the contrast agent.", low=0.01, high=1000
+    )
+    haematocrit: float = setting(
+        0.42, "Haematocrit", "The share of blood that is cells, from 0 to 1.", low=0, high=0.9
+    )
+    dose: float = setting(
+        0.1, "Dose (mmol/kg)", "Parker's curve is scaled to it.", low=0.001, high=1
+    )
+    baseline_frames: int | None = setting(
+        None,
+        "Baseline frames",
+        "How many frames come before the contrast agent. By default they are counted.",
+        low=1,
+    )
+    delay: float | None = setting(
+        None,
+        "Delay (s)",
+        "From the artery to the tissue. By default one delay is fitted for the whole scan.",
+        low=-120,
+        high=120,
+    )
+    fit_delay: bool = setting(
+        False, "Fit a delay in each voxel", "Slower and noisier, but follows late tissue."
+    )
+    is_concentration: bool = setting(
+        False, "The data is concentration", "The values are already in mM, and are not converted."
+    )
+    look_locker: bool = setting(
+        False,
+        "Look-Locker correction",
+        "For MOLLI and other scans that read several images after one inversion.",
+    )

@@ -1,0 +1,149 @@
+"""T2 and T2* from echoes; T1 from inversion times, repetition times or flip angles."""
+
+import numpy as np
+
+from bss_gui.methods.quantities.estimates import (
+    LARGEST_ERROR,
+    QUALITY,
+    SIGNIFICANT,
+    TINY,
+    Blank,
+    Estimates,
+    Local,
+    Quantity,
+    r_squared,
+    squares,
+    variation,
+)
+from bss_gui.methods.quantities.rate_table import RateFit, RateTable, log_rates
+
+T1 = Quantity("t1", "T1", "ms")
+T1_RANGE = (10.0, 10_000.0)  # Milliseconds.
+LEAST_QUALITY = 0.5
+# Of the decay's value at the first echo. A higher plateau is fluid, and not noise.
+FLOORS = np.r_[0, np.geomspace(0.002, 0.25, 48)]
+FLOOR_GAIN = 0.7  # A floor is kept only if it cuts the residual's length to this share.
+B1_STEPS = np.geomspace(0.25, 2.5, 461)  # 0.5% apart.
+
+
+def decay_rates(steps: np.ndarray) -> np.ndarray:
+    """From a fall of 5% over the whole scan, to 1% being left at the second step."""
+    return log_rates(0.05 / steps[-1], 4.6 / steps[steps > 0][0])
+
+
+def judged(
+    table: RateTable, fit: RateFit, total: np.ndarray, freedom: int, **values: np.ndarray
+) -> Estimates:
+    """The values, blank where the fit does not pin the rate down.
+
+    `total` is the sum of squares that there was to explain, and `freedom` the number of
+    channels less the number of parameters.
+    """
+    quality = r_squared(fit.misfit, total)
+    found = Estimates(lambda: table.curves(fit), **values, quality=quality)
+    found.blank(table.on_bound(fit), Blank.ON_BOUND)
+    found.blank((fit.a <= 0) | (total <= 0), Blank.NO_CHANGE)
+    found.blank(quality < LEAST_QUALITY, Blank.POOR_FIT)
+    if freedom > 0:
+        noise = np.sqrt(fit.misfit / freedom)
+        found.blank(total - fit.misfit <= (SIGNIFICANT * noise) ** 2, Blank.NO_CHANGE)
+        found.blank(table.rate_error(fit, noise) > LARGEST_ERROR, Blank.UNCERTAIN)
+    else:
+        found.blank(True, Blank.TOO_FEW, QUALITY)
+    return found
+
+
+class EchoDecay:
+    """hypot(a exp(-TE / T2), floor), the floor being the noise of a magnitude image."""
+
+    def __init__(self, echo_times: np.ndarray, label: str) -> None:
+        self.quantities = (Quantity("t2", label, "ms"),)
+        self._times = echo_times - echo_times[0]
+        rates = decay_rates(self._times)
+        decays = np.exp(-np.outer(rates, self._times))
+        floors = len(FLOORS) if len(set(echo_times)) > 4 else 1
+        self._table = RateTable(rates, lambda v: (np.hypot(decays, FLOORS[v]), None), floors)
+
+    def fit(self, curves: np.ndarray, local: Local) -> Estimates:
+        table, fit = self._table, self._table.fit(curves)
+        low = np.flatnonzero(curves[-1] < 1.5 * FLOORS[-1] * fit.a)
+        if table.variants > 1 and len(low):
+            floored = table.search(curves[:, low], stride=8)
+            # A floor that the decay never reaches would only stand in for a second tissue.
+            reached = np.exp(-self._times[-1] * table.rate(floored)) < FLOORS[floored.variant]
+            better = reached & (floored.misfit < FLOOR_GAIN**2 * fit.misfit[low])
+            fit.take(floored, low[better], better)
+        return judged(table, fit, variation(curves), len(curves) - 2, t2=1 / table.rate(fit))
+
+
+class InversionRecovery:
+    """|b - a exp(-TI / T1)|, with every place tried for the change of sign."""
+
+    quantities = (T1,)
+
+    def __init__(self, times: np.ndarray, look_locker: bool) -> None:
+        rates = log_rates(1 / T1_RANGE[1], 1 / max(T1_RANGE[0], times[0] / 4.6))
+        decays = np.exp(-np.outer(rates, times))
+        signs = [np.where(times < first, -1.0, 1.0) for first in np.unique(times)]
+        self._table = RateTable(rates, lambda v: (-signs[v] * decays, signs[v]), len(signs))
+        self._look_locker = look_locker
+
+    def fit(self, curves: np.ndarray, local: Local) -> Estimates:
+        fit = self._table.search(curves)
+        t1, depth = 1 / self._table.rate(fit), fit.a / (fit.b + TINY)
+        if self._look_locker:
+            t1 = t1 * (depth - 1)
+        found = judged(self._table, fit, variation(curves), len(curves) - 3, t1=t1)
+        # A perfect inversion starts as far below zero as it ends above: a depth of 2.
+        found.blank((depth > 3) | (t1 <= 0), Blank.IMPOSSIBLE)
+        return found
+
+
+class SaturationRecovery:
+    """a (1 - exp(-TR / T1))."""
+
+    quantities = (T1,)
+
+    def __init__(self, times: np.ndarray) -> None:
+        rates = log_rates(1 / T1_RANGE[1], 1 / max(T1_RANGE[0], times[0] / 4.6))
+        self._table = RateTable(rates, lambda _: (-np.expm1(-np.outer(rates, times)), None))
+
+    def fit(self, curves: np.ndarray, local: Local) -> Estimates:
+        fit = self._table.fit(curves)
+        t1 = 1 / self._table.rate(fit)
+        return judged(self._table, fit, variation(curves), len(curves) - 2, t1=t1)
+
+
+def spoiled_echo(r1: np.ndarray, radians: np.ndarray, repetition_time: float) -> np.ndarray:
+    """The steady state of a spoiled gradient echo. R1 is in the inverse of TR's unit."""
+    kept = np.exp(-repetition_time * r1)
+    return np.sin(radians) * (1 - kept) / (1 - np.cos(radians) * kept)
+
+
+class FlipAngles:
+    """The spoiled gradient echo at several angles, each scaled by B1 where there is a map."""
+
+    quantities = (T1,)
+
+    def __init__(self, degrees: np.ndarray, repetition_time: float, has_b1: bool) -> None:
+        rates, scales = log_rates(1 / T1_RANGE[1], 1 / T1_RANGE[0]), B1_STEPS if has_b1 else [1]
+
+        def shapes(variant: int) -> tuple[np.ndarray, None]:
+            angles = scales[variant] * np.radians(degrees)
+            return spoiled_echo(rates[:, None], angles, repetition_time), None
+
+        self._table = RateTable(rates, shapes, len(scales))
+
+    def fit(self, curves: np.ndarray, local: Local) -> Estimates:
+        if local.b1 is None:
+            fit = self._table.fit(curves)
+        else:
+            places = np.interp(np.nan_to_num(local.b1), B1_STEPS, np.arange(len(B1_STEPS)))
+            fit = self._table.fit(curves, np.rint(places).astype(np.intp))
+        # The best pair of angles gives equal signals, so a flat curve is no sign of noise here.
+        t1, power = 1 / self._table.rate(fit), squares(curves)
+        found = judged(self._table, fit, power, len(curves) - 2, t1=t1)
+        found.blank(SIGNIFICANT**2 * fit.misfit > power, Blank.POOR_FIT)
+        if local.b1 is not None:
+            found.withhold(~((local.b1 >= B1_STEPS[0]) & (local.b1 <= B1_STEPS[-1])), Blank.NO_MAP)
+        return found

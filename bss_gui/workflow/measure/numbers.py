@@ -1,0 +1,160 @@
+"""One number for each quantity of a source or region, with its uncertainty or why it is blank."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.result import Result
+from bss_gui.methods.quantities.catalogue import models_for
+from bss_gui.methods.quantities.estimates import QUALITY, Blank, Local, Quantity
+from bss_gui.workflow.measure.fitters import fitter_for
+from bss_gui.workflow.measure.means import mean_curve, strongest, typical_local
+from bss_gui.workflow.measure.measurement import Measurement
+from bss_gui.workflow.measure.planning import outline, settled
+from bss_gui.workflow.measure.request import MeasureRequest
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.shares import shares_of
+
+REPLICAS = 100
+PATTERN_DOUBT = "the residual has a pattern, so tissue varies within a source"
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float | None
+    error: float | None = None  # One standard deviation, if the curve has points to spare.
+    blank: str = ""  # Why there is no value.
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """Those of one source, region or voxel."""
+
+    name: str
+    colour: str
+    quantities: tuple[Quantity, ...]
+    numbers: Mapping[str, Number]
+    doubt: str = ""  # Why the values may be further off than their errors say.
+
+
+def curve_numbers(
+    measurement: Measurement, curve: np.ndarray, local: Local, name: str, colour: str = ""
+) -> Numbers:
+    """Errors are the spread of refits to the fitted curve, with noise as large as its residual."""
+    found, quantities = measurement.estimate(curve[:, None], local), measurement.fitter.quantities
+    errors = {}
+    if not found.reasons[QUALITY][0]:
+        with np.errstate(all="ignore"):
+            fitted = found.curves()
+        freedom = max(len(curve) - min(len(quantities), 4) - 1, 1)
+        noise = np.linalg.norm(curve - fitted[:, 0]) / math.sqrt(freedom)
+        replicas = fitted + noise * np.random.default_rng(0).normal(size=(len(curve), REPLICAS))
+        spread = (None if m is None else m.repeat(REPLICAS) for m in (local.t10, local.b1))
+        refits = measurement.estimate(replicas, Local(*spread))
+        if (solved := refits.reasons[QUALITY] == 0).sum() > 1:
+            for key, values in refits.values.items():
+                errors[key] = float(np.ptp(np.percentile(values[solved], [16, 84])) / 2)
+
+    def number(key: str) -> Number:
+        if reason := found.reasons[key][0]:
+            return Number(None, blank=Blank(reason).reason)
+        return Number(float(found.values[key][0]), errors.get(key))
+
+    return Numbers(name, colour, quantities, {q.name: number(q.name) for q in quantities})
+
+
+def source_numbers(result: Result, measurement: Measurement | None = None) -> list[Numbers]:
+    """The fit of each source's signature. Without a measurement, the model that the scan suggests.
+
+    Partial volumes add in signal, so this holds for a tissue that is never pure in a voxel.
+    """
+    measurement = measurement or _implied(result)
+    if measurement is None:
+        return []
+    curves, rows = _signatures(result, measurement), []
+    quantities, artery = measurement.fitter.quantities, _artery_source(result, measurement)
+    for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True)):
+        if curves is None or i == artery:
+            blank = Number(None, blank=(Blank.NO_CURVE if curves is None else Blank.ARTERY).reason)
+            rows.append(Numbers(name, colour, quantities, {q.name: blank for q in quantities}))
+            continue
+        has_maps = any(m is not None for m in vars(measurement.setup.local(slice(0))).values())
+        local = (
+            typical_local(measurement.setup, strongest(result.sources[i], 200))
+            if has_maps
+            else Local()
+        )
+        row = curve_numbers(measurement, curves[:, i], local, name, colour)
+        has_values = any(number.value is not None for number in row.numbers.values())
+        rows.append(replace(row, doubt=_doubt(result, i) * has_values))
+    return rows
+
+
+def source_values(result: Result, measurement: Measurement) -> dict[str, np.ndarray]:
+    rows = source_numbers(result, measurement)
+    return {
+        quantity.name: np.array([row.numbers[quantity.name].value for row in rows], float)
+        for quantity in measurement.fitter.quantities
+    }
+
+
+def region_numbers(measurement: Measurement, regions: Sequence[Region]) -> list[Numbers]:
+    """The fit of each region's mean curve, so that voxels too noisy for a number still count."""
+    setup = measurement.setup
+    return [
+        curve_numbers(
+            measurement,
+            mean_curve(measurement.frames, region.voxels)[setup.rows],
+            typical_local(setup, np.flatnonzero(region.voxels)),
+            region.name,
+            region.colour,
+        )
+        for region in regions
+    ]
+
+
+def _implied(result: Result) -> Measurement | None:
+    """A measurement without maps, by the scan's first model, if that lacks no constant."""
+    models = models_for(result.data.acquisition)
+    if not models or not result.fit.model.gives_amounts:
+        return None
+    try:
+        setup = outline(MeasureRequest(model=models[0]), result.data, result, result.subject)
+        setup = settled(setup, result.prepared, result)
+    except BssError:
+        return None
+    fitter = fitter_for(setup, result.data.acquisition)
+    return Measurement(setup=setup, data=result.data, frames=result.prepared, fitter=fitter)
+
+
+def _signatures(result: Result, measurement: Measurement) -> np.ndarray | None:
+    """(fitted channels, n) in the data's units, if the run can give that."""
+    kept, channels, corrections = (
+        result.kept_channels,
+        measurement.setup.channels,
+        result.corrections,
+    )
+    is_signal = result.fit.model.gives_amounts and not corrections.baseline_frames
+    if result.mixing is None or not is_signal or not set(channels) <= set(kept):
+        return None
+    gains = 1 if corrections.gains is None else corrections.gains[:, None]
+    return (result.mixing / gains)[[kept.index(channel) for channel in channels]]
+
+
+def _artery_source(result: Result, measurement: Measurement) -> int | None:
+    if measurement.artery_voxels is None:
+        return None
+    amounts = result.sources[:, measurement.artery_voxels].sum(1, keepdims=True)
+    shares = shares_of(amounts, result.mixing)[:, 0]
+    return int(shares.argmax()) if shares.max() > 0.5 else None
+
+
+def _doubt(result: Result, source: int) -> str:
+    """Signatures fail where one tissue varies, and where a source is not well defined."""
+    for check in result.checks:
+        if check.level == "warning" and source in check.sources:
+            return f"see the check “{check.topic}”"
+    return PATTERN_DOUBT if getattr(result.fit, "patterned_residual", False) else ""

@@ -1,0 +1,172 @@
+"""Settling what a request leaves open: channels, constants, baseline, artery and delay."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bss_gui.core.check import Check
+from bss_gui.core.corrections import Corrections
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress
+from bss_gui.core.result import Result
+from bss_gui.core.words import first_few
+from bss_gui.methods.preparation.settings import Preparation
+from bss_gui.methods.preparation.steps import prepare
+from bss_gui.methods.quantities.baseline import baseline_length, baseline_levels, unsteady_frames
+from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for
+from bss_gui.methods.quantities.estimates import variation
+from bss_gui.methods.sampling.even import spread_positions
+from bss_gui.workflow.measure.artery import with_artery
+from bss_gui.workflow.measure.assumptions import constants_for, takes_b1
+from bss_gui.workflow.measure.fitters import contrast_for, kinetics_for
+from bss_gui.workflow.measure.measurement import MeasureSetup
+from bss_gui.workflow.measure.request import MeasureRequest
+
+SAMPLE_VALUES = 200_000
+LIVELIEST = 0.03  # The share of the voxels that change most, which see the bolus first.
+DELAY_CURVES = 150
+SLOW_FRAMES = 10.0  # Seconds. Frames further apart miss the first pass.
+
+
+def outline(
+    request: MeasureRequest, data: Dataset, result: Result | None, mask: np.ndarray | None
+) -> MeasureSetup:
+    """What follows from the files and the run, without a look at the values."""
+    kept = result.kept_channels if result else list(range(data.n_channels))
+    acquisition = data.acquisition.with_channels(kept)
+    kind, rows = channels_for(request.model, acquisition)
+    values = np.array([getattr(acquisition.channels[row], kind) for row in rows], float)
+    if kind == "time":
+        values -= min(data.acquisition.values(kind) or ())
+    for role, given in {"T1": request.t10_map, "B1": request.b1_map}.items():
+        if given is not None and given.shape != data.grid:
+            raise BssError(f"The {role} map is {given.shape}, but one channel is {data.grid}.")
+    if request.b1_map is not None and not takes_b1(request, kind):
+        raise BssError("A B1 map corrects flip angles, and this model uses none. Leave it out.")
+    setup = MeasureSetup(
+        request=request,
+        constants=constants_for(request, acquisition),
+        axis_kind=kind,
+        channels=tuple(kept[row] for row in rows),
+        axis_values=tuple(values.tolist()),
+        kept_channels=tuple(kept),
+        corrections=_in_signal_units(result.corrections) if result else Corrections(),
+        mask=mask,
+    )
+    return replace(setup, checks=_cautions(setup))
+
+
+def frames_for(
+    setup: MeasureSetup, data: Dataset, result: Result | None, progress: Progress
+) -> Dataset:
+    """The kept channels with the setup's corrections: the run's own, if it has just those."""
+    if result and result.corrections.keeps_units and _is_prepared_as(result, setup):
+        return result.prepared
+    left_out = tuple(i + 1 for i in range(data.n_channels) if i not in setup.kept_channels)
+    return prepare(data, Preparation(leave_out=left_out), progress, setup.corrections)[0]
+
+
+def settled(setup: MeasureSetup, frames: Dataset, result: Result | None) -> MeasureSetup:
+    """The outline, completed from an even sample of the curves."""
+    count = int(np.clip(SAMPLE_VALUES // frames.n_channels, 300, 4000))
+    positions = spread_positions(setup.mask, frames.n_samples, count)
+    curves = frames.samples(positions, float)[setup.rows]
+    whole = np.isfinite(curves).all(0)
+    if not whole.any():
+        raise BssError("Every voxel misses a value. Leave out the channels that are empty.")
+    curves, positions = curves[:, whole], positions[whole]
+    if skipped := _spoilt_channels(setup, curves.mean(1)):
+        setup, curves = _without_first(setup, skipped), curves[skipped:]
+    if setup.axis_kind != "time":
+        return setup
+    liveliest = np.argsort(-variation(curves), kind="stable")
+    setup = _with_baseline(setup, curves, liveliest[: int(LIVELIEST * len(liveliest)) + 1])
+    contrast = SIGNAL_MODELS[setup.request.model].contrast
+    if contrast:
+        setup = with_artery(setup, frames, result)
+    if contrast == "t1" and setup.constants.delay is None and not setup.constants.fit_delay:
+        half = liveliest[: len(liveliest) // 2 + 1]
+        some = half[:: len(half) // DELAY_CURVES + 1]
+        setup = _with_common_delay(setup, curves[:, some], positions[some])
+    return setup
+
+
+def _in_signal_units(corrections: Corrections) -> Corrections:
+    return Corrections(
+        motion=corrections.motion,
+        dark_levels=corrections.dark_levels,
+        filter_sections=corrections.filter_sections,
+    )
+
+
+def _is_prepared_as(result: Result, setup: MeasureSetup) -> bool:
+    def arrays(c: Corrections) -> tuple[np.ndarray | None, ...]:
+        return c.motion.displacements if c.motion else None, c.dark_levels, c.filter_sections
+
+    pairs = zip(arrays(result.corrections), arrays(setup.corrections), strict=True)
+    return tuple(result.kept_channels) == setup.kept_channels and all(
+        np.array_equal(np.asarray(one), np.asarray(other)) for one, other in pairs
+    )
+
+
+def _spoilt_channels(setup: MeasureSetup, mean: np.ndarray) -> int:
+    if setup.axis_kind == "echo_time":  # Stimulated echoes lift all but the first.
+        return int(len(mean) > 3 and mean[0] < mean[1] > mean[2])
+    is_open = setup.constants.baseline_frames is None and not setup.constants.is_concentration
+    return unsteady_frames(mean) if setup.axis_kind == "time" and is_open else 0
+
+
+def _without_first(setup: MeasureSetup, count: int) -> MeasureSetup:
+    finding = (
+        "The first echo is weaker than the second, and was left out."
+        if setup.axis_kind == "echo_time"
+        else f"The signal settles after frame {count}, so the fit starts there."
+    )
+    return replace(
+        setup,
+        channels=setup.channels[count:],
+        axis_values=setup.axis_values[count:],
+        checks=(*setup.checks, Check("Channels", "note", finding)),
+    )
+
+
+def _with_baseline(setup: MeasureSetup, curves: np.ndarray, liveliest: np.ndarray) -> MeasureSetup:
+    count = setup.constants.baseline_frames
+    if count is None:
+        count = min(baseline_length(some.mean(1)) for some in (curves, curves[:, liveliest]))
+        count = min(count, len(curves) - 2)
+    if count > len(curves) - 2:
+        raise BssError(
+            f"A baseline of {count} frames leaves too few of the {len(curves)} after it. Count "
+            "only the frames before the contrast agent arrives."
+        )
+    return replace(setup, constants=replace(setup.constants, baseline_frames=count))
+
+
+def _with_common_delay(
+    setup: MeasureSetup, curves: np.ndarray, positions: np.ndarray
+) -> MeasureSetup:
+    constants = setup.constants
+    with np.errstate(all="ignore"):
+        if contrast := contrast_for(setup.request.model, constants, constants.t10):
+            level = baseline_levels(curves, constants.baseline_frames or 1)[0]
+            curves = contrast.concentration(curves / level, setup.local(positions))
+        delay = kinetics_for(setup, None).common_delay(curves[:, np.isfinite(curves).all(0)])
+    return replace(setup, constants=replace(constants, delay=delay))
+
+
+def _cautions(setup: MeasureSetup) -> tuple[Check, ...]:
+    request, checks = setup.request, []
+    if others := sorted(set(setup.kept_channels) - set(setup.channels)):
+        listed = first_few([channel + 1 for channel in others])
+        finding = f"Channels that differ in a second way were left out: {listed}."
+        checks.append(Check("Channels", "note", finding))
+    if setup.axis_kind == "flip_angle" and request.b1_map is None:
+        finding = "There is no B1 map. A flip angle that is 10% off makes T1 about 20% off."
+        checks.append(Check("B1", "note", finding, "Give a B1 map, above all at 3 T."))
+    step = float(np.median(np.diff(setup.axis_values)))
+    if SIGNAL_MODELS[request.model].contrast == "t1" and step > SLOW_FRAMES:
+        finding = f"Frames {step:.3g} s apart miss the first pass, so Ktrans may be 20% off."
+        checks.append(Check("Frames", "note", finding))
+    return tuple(checks)

@@ -1,0 +1,79 @@
+"""A measurement's files: one for each map, with its unit, and the tables."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bss_gui.core.progress import Progress, nth_part, silent
+from bss_gui.core.result import Result
+from bss_gui.io.csv_writer import write_csv
+from bss_gui.io.formats.outputs import Output, output_for
+from bss_gui.workflow.measure import tables
+from bss_gui.workflow.measure.measurement import Measurement
+from bss_gui.workflow.measure.numbers import region_numbers, source_numbers
+from bss_gui.workflow.regions.region import Region
+
+PREFIX = "measured_"
+
+
+def write_measurement(
+    measurement: Measurement,
+    folder: Path,
+    *,
+    result: Result | None = None,
+    regions: Sequence[Region] = (),
+    format: str | None = None,
+    progress: Progress = silent,
+) -> list[Path]:
+    """Write into a staging folder, and return the files, the maps first."""
+    output, stem = output_for(measurement.data, format), PREFIX + measurement.request.model
+    if output.key == "wav":  # Sound has no units.
+        output = output_for(measurement.data)
+    write = _write_together if output.many_files else _write_each
+    files = write(measurement, output, folder, progress)
+    rows = source_numbers(result, measurement) if result else []
+    rows += region_numbers(measurement, regions)
+    for name, table in {
+        "numbers": tables.numbers_table(rows) if rows else None,
+        "maps": tables.maps_table(measurement),
+        "constants": tables.constants_table(measurement),
+        "artery": tables.artery_table(measurement),
+    }.items():
+        if table:
+            files.append(folder / f"{stem}_{name}.csv")
+            write_csv(files[-1], *table)
+    return files
+
+
+def _write_each(
+    measurement: Measurement, output: Output, folder: Path, progress: Progress
+) -> list[Path]:
+    files = []
+    for i, (name, quantity) in enumerate(measurement.quantities.items()):
+        files.append(folder / f"{PREFIX}{name}{output.suffix}")
+        step = nth_part(progress, i, len(measurement.maps))
+        values, title = measurement.maps[name][None], quantity.title
+        units = {} if output.key == "csv" else {"units": [quantity.unit]}  # Its header says it.
+        output.writer()(values, [title], measurement.data, files[-1], step, **units)
+    return files
+
+
+def _write_together(
+    measurement: Measurement, output: Output, folder: Path, progress: Progress
+) -> list[Path]:
+    """These writers number the maps and name their own files, which are then renamed."""
+    quantities, files = list(measurement.quantities.values()), []
+    maps = np.array([measurement.maps[quantity.name] for quantity in quantities])
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        titles, units = zip(*((q.title, q.unit) for q in quantities), strict=True)
+        output.writer()(maps, titles, measurement.data, Path(scratch), progress, units=units)
+        for file in sorted(Path(scratch).iterdir()):
+            _, part, *rest = file.stem.split("_")
+            if part.isdigit():
+                name = "_".join([quantities[int(part) - 1].name, *rest])
+            else:
+                name = f"{measurement.request.model}_{part}"
+            files.append(file.replace(folder / f"{PREFIX}{name}{file.suffix}"))
+    return files
