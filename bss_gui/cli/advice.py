@@ -1,39 +1,25 @@
-"""Advice is written for the window. On the command line it names the flag instead."""
+"""The flags that follow a check's advice."""
 
-import re
+from collections.abc import Mapping
+from typing import Any
 
-_IN_FLAGS = {
-    "drag the cut-off in the spectrum": "use --sources",
-    "Turn on “Correct motion”": "Add --correct-motion",
-    "Turn off “Correct motion”": "Leave out --correct-motion",
-    "switch denoising on": "add --denoise",
-    "Choose the automatic way": "Use --way auto",
-    "Play the channels": "Play the channels in the window",
-    "Look at the residual map": "Look at the residual map in the window",
-    "Compare the candidates": "In the window, compare the candidates",
-    "Draw or load (a mask|one)": "Give a mask",
-}
-_FLAG_FOR = {
-    r"(?:more|fewer|one more|\d+) sources?|one source fewer|ask for fewer(?=\.)": "--sources",
-    "a (?:tighter|larger) mask": "--mask",
-    "motion correction": "--correct-motion",
-    "leave (?:those|channels) out": "--leave-out",
-    "other lags": "--lags",
-    "use CAMNS": "--method camns",
-    "or linear MCCA": "--method mcca",
-    "keep the recipe's signatures fixed": "--fixed",
-    "reuse the recipe's": "--reuse-masks",
-}
+from bss_gui.workflow.settings import every_setting
+
+
+def flags_for(remedy: Mapping[str, Any]) -> str:
+    """Such as "--sources 3 --denoise"."""
+    return " ".join(_flag(name, value) for name, value in remedy.items())
+
+
+def _flag(name: str, value: Any) -> str:
+    setting = every_setting().get(name)  # The method is a keyword, but no setting.
+    flag = setting.flag if setting else f"--{name}"
+    if isinstance(value, bool):
+        return flag if value else flag.replace("--", "--no-", 1)
+    if value is None:
+        return f"without {flag}"
+    return f"{flag} {','.join(map(str, value)) if isinstance(value, tuple | list) else value}"
 
 
 def reworded(text: str) -> str:
-    """Without what only the window can do."""
-    for words, replacement in _IN_FLAGS.items():
-        text = re.sub(words, replacement, text)
     return text
-
-
-def with_flags(advice: str) -> str:
-    for words, flag in _FLAG_FOR.items():
-        advice = re.sub(words, rf"\g<0> ({flag})", advice, count=1)
-    return reworded(advice)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bss_gui.cli.advice import with_flags
-from bss_gui.cli.arguments import LOAD_OPTIONS
+from bss_gui.cli.advice import flags_for
+from bss_gui.cli.flags import LOAD_OPTIONS
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Origin
 from bss_gui.core.load_options import Alternative, Choice
@@ -79,10 +79,12 @@ def choice_lines(choice: Choice) -> list[str]:
 
 
 def check_lines(checks: Iterable[Check]) -> list[str]:
-    return [
-        f"  {one.level.capitalize() + ':':<8} {one.finding} {with_flags(one.advice)}".rstrip()
-        for one in checks
-    ]
+    lines = []
+    for one in checks:
+        flags = f"Try: {flags_for(one.remedy)}" if one.remedy else ""
+        text = " ".join(filter(None, (one.finding, one.advice, flags)))
+        lines.append(f"  {one.level.capitalize() + ':':<8} {text}")
+    return lines
 
 
 def _label(alternative: Alternative) -> str:

@@ -16,7 +16,8 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 from bss_gui.core.errors import BssError
 
 Group = TypeVar("Group")
-DataKind = Literal["images", "recordings"]
+# "intensities" are images, and signals such as spectra that are separated into amounts.
+DataKind = Literal["images", "recordings", "intensities"]
 
 
 def setting(
@@ -34,7 +35,7 @@ def setting(
     """Declare a field.
 
     `choices` maps each allowed value to its label, `only_for` keeps the setting out of the form
-    for the other kind of data, and `unset` is what None is called.
+    for other kinds of data, and `unset` is what None is called.
     """
     details = {"label": label, "help": help, "low": low, "high": high, "choices": choices}
     details |= {"flag": flag, "only_for": only_for, "unset": unset}
@@ -57,7 +58,10 @@ class Setting:
     only_for: DataKind | None
     unset: str
 
-    def applies(self, is_signal: bool) -> bool:
+    def applies(self, is_signal: bool, gives_amounts: bool) -> bool:
+        """Whether it is of use for such data, with a method that gives amounts or not."""
+        if self.only_for == "intensities":
+            return gives_amounts or not is_signal
         return self.only_for != ("images" if is_signal else "recordings")
 
     def checked(self, value: Any) -> Any:

@@ -58,7 +58,7 @@ def without_motion(
             side = motion_check.SMALLEST_SIDE
             raise BssError(
                 f"Motion correction needs two or more images of at least {side} × {side} pixels. "
-                "Turn off “Correct motion”."
+                "Separate without it."
             )
         return data, None, ()
     evidence = motion_check.evidence(data)

@@ -22,13 +22,14 @@ class Preparation:
         "Dark level",
         "Subtract this value, which the detector reads with no signal; 0 subtracts nothing. By "
         "default it is measured where the images are dark and flat.",
-        only_for="images",
+        only_for="intensities",
     )
     equalise_gains: bool | None = setting(
         None,
         "Equalise channels",
         "Scale all channels to the same brightness. By default channels in unequal units are "
         "weighted for the fit only, so that signatures keep the data's units.",
+        only_for="intensities",
     )
     photon_noise: bool | None = setting(
         None,
@@ -42,7 +43,7 @@ class Preparation:
         "Subtract baseline frames",
         "Subtract the mean of this many first frames, such as those before a contrast agent.",
         low=0,
-        only_for="images",
+        only_for="intensities",
     )
     high_pass: float | None = setting(
         None,
@@ -69,5 +70,8 @@ class Preparation:
         unset="Off",
     )
     denoise: bool = setting(
-        False, "Denoise the maps", "Smooth noise away while keeping edges. Fine detail may blur."
+        False,
+        "Denoise the maps",
+        "Smooth noise away while keeping edges. Fine detail may blur.",
+        only_for="intensities",
     )

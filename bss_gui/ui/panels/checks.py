@@ -1,63 +1,153 @@
-"""How far to trust the run on show, in plain words."""
+"""How far to trust the run on show: what needs attention first, and then the evidence."""
 
+from collections.abc import Mapping
+from functools import partial
 from html import escape
+from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QTextBrowser, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLabel, QPushButton, QWidget
 
+from bss_gui.core.check import Check
+from bss_gui.core.fit import Candidate
+from bss_gui.core.result import Result
+from bss_gui.core.words import counted
+from bss_gui.methods.registry import METHODS
+from bss_gui.ui.panels.source_evidence import evidence_table
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.widgets.controls import column, configured, row
+from bss_gui.ui.widgets.candidate_list import STAR, CandidateList
+from bss_gui.ui.widgets.controls import column, configured, push_button, row
+from bss_gui.ui.widgets.keyboard import finish_typing
 from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.section import Section, emptied, scrolling
+from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.checks import checks_of
+from bss_gui.workflow.settings import every_setting
 
 SIGNS = {"warning": "▲", "note": "●", "good": "✔"}
+SIGN_WIDTH = 20
 
 
 class ChecksPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.text = configured(QTextBrowser(), frameShape=QFrame.Shape.NoFrame)
-        self.text.setPlaceholderText("After a separation, this says how far to trust it.")
-        self.pure = QCheckBox("Show the defining pixels")
-        self.pure.setToolTip("Mark the purest pixels of each source on the images")
-        self.repeat = QPushButton("Test repeatability")
-        self.repeat.setToolTip(
-            "Refit with other pixels and masks, and draw bands on the signatures"
-        )
-        controls = row(self.pure, None, self.repeat)
-        controls.setContentsMargins(4, 0, 4, 2)
-        self.setLayout(column(self.text, controls))
-        self.pure.clicked.connect(lambda: document.view.toggle_option("pure"))
-        self.repeat.clicked.connect(lambda: document.commands.check_repeatability())
-        Refresher(self, self._show_checks, document.run_changed)
-        Refresher(
-            self,
-            self._show_controls,
-            document.run_changed,
-            document.worker.busy_changed,
-            document.view.options_changed,
-        )
+        self.remedies: list[QPushButton] = []
+        self.attention = QWidget()
+        self._rows = column()
+        self.attention.setLayout(self._rows)
+        self._passed, self._evidence = _rich_text(), _rich_text()
+        self.pure = QCheckBox("Mark each source's purest pixels on the images")
+        self.candidates = CandidateList(("", "Unexplained", "Repeats"), _figures, _explanation)
+        key = caption(f"{STAR} is the automatic choice. Click another to see its maps.")
+        self.passed = Section("Passed", self._passed)
+        self.sources = Section("Each source", self._evidence, self.pure)
+        self.alternatives = Section("Alternatives that were tried", self.candidates, key)
+        parts = self.attention, self.passed, self.sources, self.alternatives
+        self.setLayout(column(scrolling(*parts, margin=6)))
 
-    def _show_controls(self) -> None:
-        result = self._document.result
-        self.pure.setChecked(self._document.view.options["pure"])
-        self.pure.setVisible(
-            bool(result and result.fit.defining_samples and not result.data.is_signal)
-        )
-        self.repeat.setVisible(bool(result and result.fit.model.gives_amounts))
-        self.repeat.setEnabled(not self._document.worker.busy)
+        self.pure.clicked.connect(lambda: document.view.toggle_option("pure"))
+        self.candidates.chosen.connect(lambda index: document.commands.choose_candidate(index))
+        Refresher(self, self._show_checks, document.run_changed)
+        changes = document.run_changed, document.worker.busy_changed, document.view.options_changed
+        Refresher(self, self._show_controls, *changes)
 
     def _show_checks(self) -> None:
-        result, theme = self._document.result, theme_of(self)
+        result = self._document.result
+        checks = checks_of(result) if result else []
+        passed = [check for check in checks if check.level == "good"]
+        emptied(self.attention)
+        self.remedies = []
         if result is None:
-            self.text.clear()
-            return
-        colours = {"warning": theme.warning, "note": theme.faint, "good": theme.good}
-        rows = "".join(
-            f'<tr><td style="color:{colours[check.level]}">{SIGNS[check.level]}</td>'
-            f"<td><b>{escape(check.topic)}.</b> {escape(check.finding)} "
-            f'<span style="color:{theme.faint}">{escape(check.advice)}</span></td></tr>'
-            for check in checks_of(result)
+            self._rows.addWidget(caption("After a separation, this says how far to trust it."))
+        elif len(passed) == len(checks):
+            self._rows.addWidget(_rich_text(self._as_html(Check("", "good", "No warnings."))))
+        for check in checks:
+            if result and check.level != "good":
+                self._add_rows(check, result)
+        self.passed.setVisible(bool(passed))
+        self.passed.heading.setText(f"{counted(len(passed), 'check')} passed")
+        self._passed.setText("".join(map(self._as_html, passed)))
+        self._evidence.setText(evidence_table(result, theme_of(self)) if result else "")
+        self._show_controls()
+
+    def _add_rows(self, check: Check, result: Result) -> None:
+        self._rows.addWidget(_rich_text(self._as_html(check)))
+        used = {**result.settings, "method": result.method}
+        if any(used.get(name) != value for name, value in check.remedy.items()):
+            button = push_button(f"Separate with {_in_words(check.remedy)}")
+            button.clicked.connect(partial(self._apply, used | dict(check.remedy)))
+            self.remedies.append(button)
+            holder = QWidget()
+            holder.setLayout(layout := row(button, None))
+            layout.setContentsMargins(SIGN_WIDTH + 2, 0, 0, 4)
+            self._rows.addWidget(holder)
+
+    def _show_controls(self) -> None:
+        result, busy = self._document.result, self._document.worker.busy
+        fit = result.fit if result else None
+        marks = bool(result and result.fit.defining_samples and not result.data.is_signal)
+        self.pure.setVisible(marks)
+        self.pure.setChecked(self._document.view.options["pure"])
+        self.sources.setVisible(marks or bool(self._evidence.text()))
+        # Methods that give no amounts list their candidates under Model.
+        listed = bool(fit and fit.model.gives_amounts and len(fit.candidates) > 1)
+        self.alternatives.setVisible(listed)
+        if fit and listed and not busy:  # A choice that was cancelled must not stay marked.
+            self.candidates.show_fit(fit)
+            self.candidates.fit_height_to_rows()
+        for button in self.remedies:
+            button.setEnabled(not busy)
+
+    def _apply(self, keywords: Mapping[str, Any], *_: object) -> None:
+        """The remedy is for the run on show, whatever the form has been changed to since."""
+        workspace, settings = self._document.workspace, dict(keywords)
+        if workspace and finish_typing():
+            method = settings.pop("method")
+            self._document.update(method=method, settings={**workspace.settings, **settings})
+            self._document.commands.separate()
+
+    def _as_html(self, check: Check) -> str:
+        theme = theme_of(self)
+        colour = {"warning": theme.warning, "note": theme.faint, "good": theme.good}[check.level]
+        topic = f"<b>{escape(check.topic)}.</b> " if check.topic else ""
+        return (
+            f'<table cellspacing="0" cellpadding="1"><tr><td width="{SIGN_WIDTH}" '
+            f'style="color:{colour}">{SIGNS[check.level]}</td><td>{topic}{escape(check.finding)} '
+            f'<span style="color:{theme.faint}">{escape(check.advice)}</span></td></tr></table>'
         )
-        self.text.setHtml(f'<table cellpadding="3">{rows}</table>')
+
+
+def _rich_text(text: str = "") -> QLabel:
+    label = configured(QLabel(), wordWrap=True, textFormat=Qt.TextFormat.RichText, text=text)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return label
+
+
+def _in_words(remedy: Mapping[str, Any]) -> str:
+    """Completes "Separate with ..."."""
+    phrases = []
+    for name, value in remedy.items():
+        if name == "method":
+            phrases.append(METHODS[value].label)
+        elif name == "n_sources" and value:
+            phrases.append(counted(value, "source"))
+        elif setting := every_setting().get(name):
+            state = ("on" if value else "off") if isinstance(value, bool) else setting.shown(value)
+            phrases.append(f"“{setting.label}” {state}")
+    return " and ".join(phrases)
+
+
+def _figures(candidate: Candidate) -> tuple[str, str]:
+    correlations = candidate.repeatability and candidate.repeatability.correlations
+    return f"{candidate.score:.2%}", "" if correlations is None else f"{correlations.min():.2f}"
+
+
+def _explanation(candidate: Candidate, is_chosen: bool) -> str:
+    lines = (
+        "The automatic choice." if is_chosen else candidate.remark,
+        "Unexplained: the share of the signal that it misses in pixels that it was not fitted to.",
+        "Repeats: its worst map's correlation with that from other pixels.",
+    )
+    return "\n".join(filter(None, lines))

@@ -1,21 +1,16 @@
 """The method, its settings and the Separate button."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import (
-    QComboBox,
-    QFrame,
-    QPushButton,
-    QScrollArea,
-    QToolButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
 from bss_gui.core.settings import Setting, declared
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.registry import METHODS
+from bss_gui.ui.panels.known_signatures import KnownSignatures
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.controls import column, configured
 from bss_gui.ui.widgets.keyboard import finish_typing
+from bss_gui.ui.widgets.section import Section, scrolling
 from bss_gui.ui.widgets.settings_form import SettingsForm
 from bss_gui.ui.widgets.text import plain
 from bss_gui.workflow.settings import General
@@ -26,30 +21,6 @@ QPushButton { background: palette(highlight); color: white; font-weight: 600; pa
 QPushButton:hover, QPushButton:focus { border-color: palette(text); }
 QPushButton:disabled { background: palette(mid); border-color: palette(mid); }
 """
-
-
-class Section(QWidget):
-    """Widgets under a heading that folds them away."""
-
-    def __init__(self, title: str, *parts: QWidget) -> None:
-        super().__init__()
-        self._title = title
-        self.heading = configured(QToolButton(), autoRaise=True, checkable=True, text=title)
-        self.heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.heading.setStyleSheet("QToolButton { border: none; icon-size: 9px; padding: 2px; }")
-        self._body = QWidget()
-        self._body.setLayout(column(*parts))
-        self.setLayout(column(self.heading, self._body))
-        self.heading.toggled.connect(self._unfold)
-        self._unfold(False)
-
-    def show_count(self, changed: int) -> None:
-        """A folded section must not hide that it alters the result."""
-        self.heading.setText(f"{self._title} ({changed} set)" if changed else self._title)
-
-    def _unfold(self, shown: bool) -> None:
-        self._body.setVisible(shown)
-        self.heading.setArrowType(Qt.ArrowType.DownArrow if shown else Qt.ArrowType.RightArrow)
 
 
 class MethodPanel(QWidget):
@@ -70,17 +41,15 @@ class MethodPanel(QWidget):
         self.advanced = {
             name: self._form([*declared(method.settings), seed]) for name, method in METHODS.items()
         }
+        self.signatures = KnownSignatures(document)
         self.sections = (
             Section("Preparation", self.preparation),
+            Section("Known signatures", self.signatures),
             Section("Advanced", *self.advanced.values()),
         )
         self.separate = configured(QPushButton("Separate"), toolTip="Find the sources (Ctrl+R)")
         self.separate.setStyleSheet(PRIMARY_STYLE)
-        form = QWidget()
-        form.setLayout(column(self.method, self.general, *self.sections, None))
-        scroll = configured(QScrollArea(), widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
-        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroll.setWidget(form)
+        scroll = scrolling(self.method, self.general, *self.sections)
         self.setLayout(column(scroll, self.separate, margin=6))
 
         self.method.activated.connect(lambda: document.update(method=self.method.currentData()))
@@ -111,9 +80,16 @@ class MethodPanel(QWidget):
         self.method.setToolTip(plain(METHODS[workspace.method].help))
         for name, form in self.advanced.items():
             form.setVisible(name == workspace.method)
-        folded = self.preparation, self.advanced[workspace.method]
-        for form in (self.general, *folded):
+        amounts, is_signal = METHODS[workspace.method].gives_amounts, workspace.data.is_signal
+        advanced = self.advanced[workspace.method]
+        for form in (self.general, self.preparation, advanced):
             form.show_values(workspace.settings)
-            form.offer_for(workspace.data.is_signal)
-        for section, form in zip(self.sections, folded, strict=True):
-            section.show_count(form.count_changed())
+            form.offer_for(is_signal, amounts)
+        counts = (
+            self.preparation.count_changed(),
+            len(workspace.signatures),
+            advanced.count_changed(),
+        )
+        for section, count in zip(self.sections, counts, strict=True):
+            section.show_count(count)
+        self.sections[1].setVisible(amounts)

@@ -1,12 +1,13 @@
-"""One line above the sources: how they were found, their score, and whether they are current."""
-
-from html import escape
+"""One line above the sources: how many, what was done first, and whether to trust them."""
 
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
+from bss_gui.core.result import Result
 from bss_gui.core.words import counted
+from bss_gui.methods.preparation.account import steps_taken
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import plain
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.checks import checks_of
 
@@ -29,11 +30,17 @@ class Verdict(QLabel):
             text = "Made with other settings or another mask. Separate to update."
             self.setText(f'<span style="color:{theme.warning}">{text}</span>')
         else:
-            parts = []
-            if (score := self._document.scores.of(result)) is not None:
-                parts.append(f'<b style="color:{theme.ink}">Score {score:.4f}</b>')
-            count = sum(check.level == "warning" for check in checks_of(result))
-            words = f"▲ {counted(count, 'warning')}" if count else "✔ No warnings"
-            style = f"color:{theme.warning if count else theme.good}; text-decoration:none"
-            parts += [f'<a href="checks" style="{style}">{words}</a>', escape(result.fit.summary)]
-            self.setText(f'<span style="color:{theme.faint}">{" · ".join(parts)}</span>')
+            self.setText(self._summary(result))
+        self.setToolTip(plain(result.fit.summary) if result else "")
+
+    def _summary(self, result: Result) -> str:
+        theme = theme_of(self)
+        warnings = sum(check.level == "warning" for check in checks_of(result))
+        sources = counted(len(result.sources), "source")
+        words = f"▲ {sources} · {counted(warnings, 'warning')}" if warnings else f"✔ {sources}"
+        style = f"color:{theme.warning if warnings else theme.good}; text-decoration:none"
+        parts = [f'<a href="checks" style="{style}">{words}</a>']
+        if (score := self._document.scores.of(result)) is not None:
+            parts.append(f'<b style="color:{theme.ink}">Score {score:.4f}</b>')
+        parts += steps_taken(result.corrections)
+        return f'<span style="color:{theme.faint}">{" · ".join(parts)}</span>'

@@ -63,10 +63,12 @@ class SettingsForm(QWidget):
                 else:
                     editor.setText("" if value in (None, ()) else setting.shown(value))
 
-    def offer_for(self, is_signal: bool) -> None:
+    def offer_for(self, is_signal: bool, gives_amounts: bool) -> None:
         """Hide what does not apply to this kind of data, unless it is set and so alters the run."""
         for name, setting in self._settings.items():
-            shown = setting.applies(is_signal) or self.values[name] != setting.default
+            shown = (
+                setting.applies(is_signal, gives_amounts) or self.values[name] != setting.default
+            )
             self._layout.setRowVisible(self.editors[name], shown)
 
     def count_changed(self) -> int:

@@ -28,7 +28,7 @@ MOVEMENTS = {
 
 
 def verdict(data):
-    (check,) = prepared(data, correct_motion=False)[1]
+    check = prepared(data, correct_motion=False)[1][0]
     assert check.topic == "Motion"
     return check.level
 

@@ -1,0 +1,74 @@
+"""The models that a fit tried, as a list in which the user can choose another."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QPalette
+from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from bss_gui.core.fit import Candidate, Fit
+from bss_gui.ui.widgets.text import smaller
+
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+STAR = "★"  # Marks the automatic choice.
+
+
+class CandidateList(QTreeWidget):
+    """`figures` gives a candidate's cell under each heading but the first, which is over its name.
+
+    `explain` gives its tooltip, and is told whether it is the automatic choice.
+    """
+
+    chosen = Signal(int)
+
+    def __init__(
+        self,
+        headings: Sequence[str],
+        figures: Callable[[Candidate], Sequence[str]],
+        explain: Callable[[Candidate, bool], str],
+    ) -> None:
+        super().__init__()
+        self._figures, self._explain = figures, explain
+        self.setAccessibleName("Candidate models")
+        self.setFont(smaller(self.font()))
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setRootIsDecorated(False)
+        self.setAllColumnsShowFocus(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setHeaderLabels(list(headings))
+        self.setHeaderHidden(not any(headings))
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.itemClicked.connect(self._choose)
+
+    def show_fit(self, fit: Fit) -> None:
+        self.clear()
+        faint = self.palette().brush(QPalette.ColorRole.PlaceholderText)
+        for index, candidate in enumerate(fit.candidates):
+            name = f"{candidate.name} {STAR}" if index == fit.chosen else candidate.name
+            item = QTreeWidgetItem(self, [name, *self._figures(candidate)])
+            item.setSizeHint(0, QSize(0, self.fontMetrics().height() + 7))
+            for column in range(self.columnCount()):
+                item.setToolTip(column, self._explain(candidate, index == fit.chosen))
+                if column:
+                    item.setTextAlignment(column, RIGHT)
+                if candidate.ruled_out:
+                    item.setForeground(column, faint)
+            if candidate.name == fit.summary:
+                self.setCurrentItem(item)
+
+    def fit_height_to_rows(self) -> None:
+        """For a list within something that scrolls."""
+        rows = self.topLevelItemCount() * self.sizeHintForRow(0)
+        self.setFixedHeight(self.header().sizeHint().height() + rows + 2)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        keys = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
+        if event.key() in keys and (item := self.currentItem()):
+            self._choose(item)
+        else:
+            super().keyPressEvent(event)
+
+    def _choose(self, item: QTreeWidgetItem) -> None:
+        self.chosen.emit(self.indexOfTopLevelItem(item))
