@@ -17,6 +17,7 @@ _HOMES = {
     "export": "workflow.export",
     "load": "workflow.loading",
     "open_project": "workflow.storage.project",
+    "quantify": "workflow.measure.quantify",
     "read_recipe": "workflow.recipe.file",
     "run_batch": "workflow.batch.running",
     "run_recipe": "workflow.recipe.running",

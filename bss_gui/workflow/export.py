@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.core.result import Result
 from bss_gui.io import streams
 from bss_gui.io.atomic import staging
@@ -24,11 +24,14 @@ from bss_gui.io.formats.outputs import (
     refuse_inputs,
     results_in,
 )
-from bss_gui.workflow.recipe.file import recipe_of
+from bss_gui.workflow.figure.layout import FORMATS
+from bss_gui.workflow.figure.panels import possible_part
+from bss_gui.workflow.measure.writing import write_measurement
+from bss_gui.workflow.recipe.file import procedure_of
 from bss_gui.workflow.regions.files import write_regions
 from bss_gui.workflow.report.identity import is_outdated
 from bss_gui.workflow.shares import share_maps
-from bss_gui.workflow.workspace import Workspace, as_workspace
+from bss_gui.workflow.workspace import Work, Workspace, as_workspace
 
 
 class ResultsExist(BssError):
@@ -36,7 +39,7 @@ class ResultsExist(BssError):
 
 
 def export(
-    result: Result | Workspace,
+    result: Work,
     folder: str | PathLike[str],
     *,
     format: str | None = None,
@@ -50,7 +53,7 @@ def export(
     The folder gets the whole export or stays as it was.
 
     Args:
-        result: A result, or a project, whose measured maps, regions and figure are written too.
+        result: That of `separate` or `quantify`, or a project with all that it holds.
         folder: Where to write. It is made if need be.
         format: Such as "nifti", "tiff" or "csv". By default, the one that keeps most of the data.
         sources: Those to write, counted from 1. By default, all.
@@ -72,9 +75,9 @@ def export(
             f"{folder} already holds results ({earlier[0].name}). Choose another folder, or "
             "replace them with --overwrite."
         )
-    recipe = recipe_of(workspace, part(progress, 0, 0.1))
+    recipe = procedure_of(workspace, part(progress, 0, 0.1))
     stale = last_export_in(folder)
-    if earlier and run and is_outdated(folder / REPORT_NAME, run.result):
+    if earlier and is_outdated(folder / REPORT_NAME, workspace):
         stale.append(folder / REPORT_NAME)
     with staging(folder, stale, RECIPE_NAME, part(progress, 0.95, 1)) as stage:
         if run:
@@ -83,13 +86,30 @@ def export(
             if (mixing := run.result.mixing) is not None:
                 _write_mixing(run.result, mixing, picked, stage / MIXING_NAME)
         separated = results_in(stage)
-        write_regions(workspace, stage, part(progress, 0.8, 0.95))
+        _write_further(workspace, format, stage, part(progress, 0.8, 0.95))
         names = [file.name for file in results_in(stage)]
         further = tuple(name for name in names if stage / name not in separated)
         (stage / RECIPE_NAME).write_text(
             replace(recipe, further_files=further).text(), encoding="utf-8"
         )
     return [folder / name for name in (*names, RECIPE_NAME)]
+
+
+def _write_further(
+    workspace: Workspace, format: str | None, stage: Path, progress: Progress
+) -> None:
+    result, count = workspace.run.result if workspace.run else None, len(workspace.measurements) + 2
+    for done, measurement in enumerate(workspace.measurements):
+        step, regions = nth_part(progress, done, count), workspace.regions
+        write_measurement(
+            measurement, stage, result=result, regions=regions, format=format, progress=step
+        )
+    write_regions(workspace, stage, nth_part(progress, count - 2, count))
+    if layout := possible_part(workspace):
+        from bss_gui.workflow.figure.drawing import save_figure
+
+        path = stage / f"figure{FORMATS[layout.format]}"
+        save_figure(workspace, layout, path, nth_part(progress, count - 1, count))
 
 
 def _picked(sources: Sequence[int] | int | None, count: int) -> list[int]:

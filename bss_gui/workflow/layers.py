@@ -48,6 +48,11 @@ def layers_of(workspace: Workspace) -> list[Layer]:
                 Layer("share", f"share/{i}", f"{name} share", "%", colour, partial(share, i))
             )
 
+    for measurement in workspace.measurements:
+        for name, quantity in measurement.quantities.items():
+            key, read = f"measured/{name}", measurement.maps[name].__getitem__
+            layers.append(Layer("measured", key, quantity.label, quantity.unit, None, read))
+
     def channel(i: int, index: Index) -> np.ndarray:
         return data.read(i, *index)
 

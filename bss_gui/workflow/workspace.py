@@ -13,6 +13,7 @@ from bss_gui.core.words import counted
 from bss_gui.methods.default import default_method
 from bss_gui.methods.registry import FIRST_METHOD, METHODS
 from bss_gui.workflow.figure.layout import FigureLayout
+from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.regions.classes import Classes
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.settings import complete
@@ -48,6 +49,7 @@ class Workspace:
     current: int | None = None  # The number of the run on show.
     reference: np.ndarray | None = None  # Known sources (n, *grid) that runs are scored against.
     signatures: tuple[KnownSignature, ...] = ()  # Held fixed by the methods that can.
+    measurements: tuple[Measurement, ...] = ()
     classes: Classes | None = None
     voxel_size: tuple[float, ...] | None = (
         None  # Typed in, as millimetres on each axis of the grid.
@@ -113,7 +115,8 @@ class Workspace:
             return replace(result, data=data, prepared=prepared)
 
         runs = tuple(replace(run, result=moved(run.result)) for run in self.runs)
-        return replace(self, data=data, runs=runs)
+        # Fitted times and rates rest on the old labels.
+        return replace(self, data=data, runs=runs, measurements=())
 
     def would_repeat(self, result: Result) -> bool:
         """Whether the method, settings and masks are still those that made the result."""
@@ -125,9 +128,14 @@ class Workspace:
         )
 
 
-def as_workspace(work: Workspace | Result) -> Workspace:
+Work = Workspace | Result | Measurement
+
+
+def as_workspace(work: Work) -> Workspace:
     if isinstance(work, Workspace):
         return work
+    if isinstance(work, Measurement):
+        return Workspace(work.data, measurements=(work,))
     return Workspace(work.data, work.method, mask=work.mask, runs=(Run(1, work),), current=1)
 
 

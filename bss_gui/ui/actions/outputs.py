@@ -1,13 +1,18 @@
-"""Exports, reports, batches and comparisons of the runs."""
+"""Exports, figures, reports, batches and comparisons of the runs."""
+
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 import bss_gui
+from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import present
+from bss_gui.ui.widgets.messages import show_error
+from bss_gui.workflow.figure.layout import FigureLayout
 
 
 class Outputs(QObject):
@@ -20,15 +25,14 @@ class Outputs(QObject):
     def export(self) -> None:
         from bss_gui.ui.dialogs.export_dialog import ExportDialog
 
-        result = self._document.result
-        assert result is not None
-        dialog = ExportDialog(result, self._window)
+        workspace = self._document.as_shown()
+        dialog = ExportDialog(workspace, self._window)
 
         def start() -> None:
             folder, options = dialog.folder, dialog.options
             self._document.worker.start(
                 "Exporting",
-                lambda progress: bss_gui.export(result, folder, progress=progress, **options),
+                lambda progress: bss_gui.export(workspace, folder, progress=progress, **options),
                 lambda files: self.told.emit(f"Exported {len(files)} files to {folder}"),
                 writes=True,
             )
@@ -36,10 +40,34 @@ class Outputs(QObject):
         dialog.accepted.connect(start)
         present(dialog)
 
+    def figure(self) -> None:
+        from bss_gui.ui.dialogs.figure.dialog import FigureDialog
+
+        workspace = self._document.as_shown()
+
+        def save(layout: FigureLayout, path: Path) -> None:
+            def write(progress: Progress) -> None:
+                from bss_gui.workflow.figure.drawing import save_figure
+
+                save_figure(workspace, layout, path, progress)
+
+            self._document.worker.start(
+                "Saving the figure", write, lambda _: self.told.emit(f"Saved {path}"), writes=True
+            )
+
+        try:
+            dialog = FigureDialog(workspace, self._window)
+        except BssError as error:
+            show_error(self._window, "Figure", error)
+            return
+        dialog.laid_out.connect(lambda layout: self._document.update(figure=layout))
+        dialog.save_requested.connect(save)
+        present(dialog)
+
     def report(self) -> None:
-        workspace = self._document.workspace
+        workspace = self._document.as_shown()
         path = paths.ask_new_file(self._window, "Save report", "report", {"Web page": [".html"]})
-        if workspace and path:
+        if path:
 
             def write(progress: Progress) -> None:
                 from bss_gui.workflow.report.page import write_report

@@ -27,6 +27,7 @@ from bss_gui.io.formats.outputs import (
     MIXING_NAME,
     OUTPUTS,
     RECIPE_NAME,
+    REPORT_NAME,
     output_for,
     outputs_for,
     refuse_inputs,
@@ -37,6 +38,7 @@ from bss_gui.ui.widgets.icons import swatch
 from bss_gui.ui.widgets.messages import ask, show_error
 from bss_gui.ui.widgets.text import caption, say
 from bss_gui.ui.widgets.theme import theme_of
+from bss_gui.workflow.workspace import Workspace, as_workspace
 
 _FOLDER_KEY = "export/folder"
 _ROWS_SHOWN = 8
@@ -45,22 +47,23 @@ _NO_PATIENT_DETAILS = "No patient details are copied from the input."
 
 
 class ExportDialog(QDialog):
-    """Once it is accepted, `export(result, dialog.folder, **dialog.options)` does the work."""
+    """Once it is accepted, `export(work, dialog.folder, **dialog.options)` does the work."""
 
-    def __init__(self, result: Result, parent: QWidget | None = None) -> None:
+    def __init__(self, work: Workspace | Result, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export results")
-        self._result = result
+        self._workspace = workspace = as_workspace(work)
+        self._result = workspace.run.result if workspace.run else None
         self._overwrite = False
-        self.source_list = _source_list(result)
+        self.source_list = _source_list(self._result)
         self.format_box = QComboBox()
-        for output in outputs_for(result.data):
+        for output in outputs_for(work.data):
             self.format_box.addItem(f"{output.label} ({output.suffix})", output.key)
-        self.format_box.setCurrentIndex(self.format_box.findData(output_for(result.data).key))
+        self.format_box.setCurrentIndex(self.format_box.findData(output_for(work.data).key))
         self.amounts_button = QRadioButton("As &separated")
         self.amounts_button.setChecked(True)
         self.shares_button = QRadioButton("S&hares of the signal, from 0 to 1")
-        self.folder_edit = QLineEdit(str(_suggested_folder(result.data.name)))
+        self.folder_edit = QLineEdit(str(_suggested_folder(work.data.name)))
         self.description, self.privacy, self.summary = (
             caption(wrap=False),
             caption(wrap=False),
@@ -101,6 +104,8 @@ class ExportDialog(QDialog):
         form.setSpacing(12)
         form.addRow("Sources", self.source_list)
         form.addRow("Values", row(self.amounts_button, self.shares_button, None))
+        for source_row in (0, 1):
+            form.setRowVisible(source_row, self._result is not None)
         form.addRow("Format", column(self.format_box, self.description, self.privacy))
         form.addRow("Folder", column(row(self.folder_edit, browse), self.summary))
         whole = column(form, None, self.buttons, margin=14)
@@ -122,19 +127,25 @@ class ExportDialog(QDialog):
         obstacle = self._obstacle()
         self.export_button.setEnabled(not obstacle)
         stem = "shares" if options["shares"] else "sources"
-        files = [f"{stem}{'_*' * output.many_files}{output.suffix}"]
-        files += [MIXING_NAME] * (self._result.mixing is not None)
-        plan = f"Writes {', '.join(files)} and {RECIPE_NAME}."
+        work, result = self._workspace, self._result
+        files = {
+            f"{stem}{'_*' * output.many_files}{output.suffix}": result,
+            MIXING_NAME: result and result.mixing is not None,
+            "the measured maps": work.measurements,
+            "the regions": work.regions or work.classes,
+            "the figure": work.figure,
+        }
+        plan = f"Writes {', '.join(name for name, has in files.items() if has)} and {RECIPE_NAME}."
         say(self.summary, obstacle or plan, theme.warning if obstacle else theme.faint)
 
     def _obstacle(self) -> str:
-        if not self.options["sources"]:
+        if self._result and not self.options["sources"]:
             return "Tick at least one source."
         if not self.folder_edit.text().strip():
             return "Choose a folder."
         if os.path.isfile(self.folder):  # noqa: PTH113 (Path.is_file raises on odd names)
             return "That is a file. Choose a folder."
-        if self.options["format"] == "wav" and not self._result.data.sample_rate:
+        if self.options["format"] == "wav" and not self._workspace.data.sample_rate:
             return "WAV needs a sampling rate. Set one in the Data panel, or choose CSV."
         return ""
 
@@ -148,7 +159,8 @@ class ExportDialog(QDialog):
         if not earlier:
             self._finish()
             return
-        names = first_few([file.name for file in earlier], 4)
+        report = [REPORT_NAME] * os.path.lexists(self.folder / REPORT_NAME)
+        names = first_few([*report, *(file.name for file in earlier)], 8)
         siblings = (Path(f"{self.folder} {number}") for number in count(2))
         fresh = next(sibling for sibling in siblings if not os.path.lexists(sibling))
         question = (
@@ -164,7 +176,7 @@ class ExportDialog(QDialog):
 
     def _replace(self) -> None:
         try:
-            refuse_inputs(results_in(self.folder), self._result.data)
+            refuse_inputs(results_in(self.folder), self._workspace.data)
         except BssError as error:
             show_error(self, "Cannot export there", error)
             return
@@ -182,10 +194,10 @@ def _suggested_folder(name: str) -> Path:
     return last.parent / f"{name} results" if re.search(r" results( \d+)?$", last.name) else last
 
 
-def _source_list(result: Result) -> QListWidget:
+def _source_list(result: Result | None) -> QListWidget:
     sources = QListWidget()
     sources.setAccessibleName("Sources to export")
-    for name, colour in zip(result.names, result.colours, strict=True):
+    for name, colour in zip(result.names, result.colours, strict=True) if result else ():
         item = QListWidgetItem(swatch(colour), name, sources)
         item.setCheckState(Qt.CheckState.Checked)
     rows = min(sources.count(), _ROWS_SHOWN)

@@ -105,6 +105,13 @@ class Menus(QObject):
             "images": data and not data.is_signal,
             "volume": document.view.is_volume,
             "run": result,
+            "results": document.workspace
+            and (
+                result
+                or document.workspace.measurements
+                or document.workspace.regions
+                or document.workspace.classes
+            ),
             "runs": document.workspace and len(document.workspace.runs) > 1,
             "drawn": document.pen.voxels is not None,
             "undo": document.history.can_undo,
@@ -135,8 +142,9 @@ class Menus(QObject):
         add("&Save project", saving.save, "Ctrl+S", "save", "data idle")
         add("Save project &as…", saving.save_as, "Ctrl+Shift+S", needs="data idle")
         menu.addSeparator()
-        add("&Export…", outputs.export, "Ctrl+E", "export", "run idle")
-        add("Re&port…", outputs.report, "Ctrl+P", "report", "run idle")
+        add("&Export…", outputs.export, "Ctrl+E", "export", "results idle")
+        add("Fi&gure…", outputs.figure, "Ctrl+G", "figure", "data idle")
+        add("Re&port…", outputs.report, "Ctrl+P", "report", "results idle")
         for text, act in (
             ("Save a view as a picture", pictures.ask_to_save_picture),
             ("Copy a view as a picture", pictures.copy_picture),
@@ -229,7 +237,7 @@ class Menus(QObject):
         for bar, names in (
             (files, ["Open folder", "Open files", "Save project"]),
             (drawing, ["Automatic mask", "Threshold", "Undo", "Redo"]),
-            (results, ["Separate", "Export", "Report", "Batch"]),
+            (results, ["Separate", "Figure", "Export", "Report", "Batch"]),
         ):
             bar.addActions([self.actions[name] for name in names])
             bar.setMovable(False)

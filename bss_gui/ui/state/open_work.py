@@ -15,7 +15,7 @@ from bss_gui.workflow.continuity import next_run
 from bss_gui.workflow.workspace import Run, Workspace
 
 DRAWN = ("mask", "regions", "fit_range", "classes", "voxel_size")
-MADE = (*DRAWN, "runs", "signatures", "figure")  # What closing could lose.
+MADE = (*DRAWN, "runs", "signatures", "measurements", "figure")  # What closing could lose.
 
 
 class OpenWork(QObject):
@@ -25,6 +25,7 @@ class OpenWork(QObject):
     regions_changed = Signal()  # The mask, the regions or the range to fit on.
     runs_changed = Signal()  # The list of runs, or the reference sources.
     run_changed = Signal()  # The run on show: another one, or new names, colours or checks.
+    measured = Signal()  # The measurements.
     changed = Signal()  # Any of those, or whether the work is saved.
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -75,6 +76,7 @@ class OpenWork(QObject):
             self.regions_changed,
             self.runs_changed,
             self.run_changed,
+            self.measured,
             self.changed,
         ):
             signal.emit()
@@ -94,6 +96,7 @@ class OpenWork(QObject):
             (("method", "settings", "signatures"), self.settings_changed),
             (DRAWN, self.regions_changed),
             (("runs", "reference"), self.runs_changed),
+            (("measurements",), self.measured),
         ):
             if changes.keys() & names:
                 signal.emit()

@@ -1,6 +1,7 @@
 """What a figure shows, and at what size."""
 
 from dataclasses import dataclass
+from string import ascii_lowercase
 
 from bss_gui.core.errors import BssError
 
@@ -42,3 +43,7 @@ class FigureLayout:
         ):
             if not low <= value <= high:
                 raise BssError(f"A figure's {what} must be from {low} to {high}, not {value:g}.")
+
+
+def letter_of(panel: int) -> str:
+    return ascii_lowercase[panel % 26] * (panel // 26 + 1)

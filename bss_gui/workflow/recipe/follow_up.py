@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+from bss_gui.core.check import Check
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Display, Style
-from bss_gui.core.progress import Progress, silent
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.core.result import Result
+from bss_gui.workflow.figure.panels import possible_part
 from bss_gui.workflow.layers import layers_of
-from bss_gui.workflow.recipe.file import Recipe
+from bss_gui.workflow.measure.measurement import with_measurement
+from bss_gui.workflow.measure.repeating import repeat
+from bss_gui.workflow.recipe.file import Procedure
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.repeating import repeat_regions
 from bss_gui.workflow.storage.fingerprint import hash_of
@@ -16,20 +23,61 @@ from bss_gui.workflow.workspace import Run, Workspace, as_workspace
 
 
 def followed_up(
-    recipe: Recipe, result: Result, regions: Sequence[Region] = (), progress: Progress = silent
+    recipe: Procedure,
+    subject: Result | Dataset,
+    regions: Sequence[Region] = (),
+    progress: Progress = silent,
+    **given: Any,
 ) -> Workspace:
-    """A step that fails on this data becomes a warning of the run, and harms no other.
+    """The workspace of `follow_up`, with its warnings among those of the run."""
+    workspace, checks = follow_up(recipe, subject, regions, progress, **given)
+    if workspace.run is None:
+        return workspace
+    result = workspace.run.result
+    return replace(workspace, runs=(Run(1, replace(result, checks=checks + result.checks)),))
 
-    `regions` are the subject's own, and stand in for the recipe's of the same names.
+
+def follow_up(
+    recipe: Procedure,
+    subject: Result | Dataset,
+    regions: Sequence[Region] = (),
+    progress: Progress = silent,
+    **given: Any,
+) -> tuple[Workspace, tuple[Check, ...]]:
+    """A step that fails on this subject becomes a warning, and harms no other.
+
+    `regions` are the subject's own, and stand in for the recipe's of the same names. `given` is as
+    for `quantify`.
     """
-    own = hash_of(result.data) == recipe.input.sha256
-    workspace = replace(as_workspace(result), regions=tuple(regions), figure=recipe.figure)
-    workspace, checks = repeat_regions(recipe.regions, workspace, own=own, progress=progress)
-    run = Run(1, replace(result, checks=checks + result.checks))
-    return replace(workspace, runs=(run,), display=_display(recipe, workspace, own))
+    workspace = Workspace(subject) if isinstance(subject, Dataset) else as_workspace(subject)
+    own = hash_of(workspace.data) == recipe.input.sha256
+    mask = recipe.mask if own and not workspace.run else workspace.mask
+    workspace = replace(workspace, mask=mask, regions=tuple(regions), figure=recipe.figure)
+    if any(request.artery == "region" for request in recipe.measurements):
+        workspace, _ = repeat_regions(
+            recipe.regions, workspace, own=own, progress=part(progress, 0, 0)
+        )
+    checks = []
+    for done, request in enumerate(recipe.measurements):
+        step = nth_part(part(progress, 0, 0.6), done, len(recipe.measurements))
+        try:
+            found = repeat(request, workspace, own_data=own, progress=step, **given)
+            workspace = replace(
+                workspace, measurements=with_measurement(workspace.measurements, found)
+            )
+        except BssError as error:
+            checks.append(Check("Measurement", "warning", f"A measurement failed. {error}"))
+    workspace, later = repeat_regions(
+        recipe.regions, workspace, own=own, progress=part(progress, 0.6, 1)
+    )
+    checks += later
+    if recipe.figure and possible_part(workspace) != recipe.figure:
+        finding = "Some panels of the figure are missing, as this data has no such maps."
+        checks.append(Check("Figure", "warning", finding))
+    return replace(workspace, display=_display(recipe, workspace, own)), tuple(checks)
 
 
-def _display(recipe: Recipe, workspace: Workspace, own: bool) -> Display:
+def _display(recipe: Procedure, workspace: Workspace, own: bool) -> Display:
     """Limits in a scanner's arbitrary units mean nothing on another scan, so they are dropped."""
     styles = {}
     for layer in layers_of(workspace):

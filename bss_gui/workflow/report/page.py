@@ -60,7 +60,7 @@ def _page(workspace: Workspace, run: Run, progress: Progress) -> str:
     method = METHODS[result.method].label + (", adjusted" if result.adjusted else "")
     return Template((shipped("resources") / REPORT_NAME).read_text("utf-8")).substitute(
         title=f"{counted(len(result.sources), 'source')} by {method}",
-        identity=identity_of(result),
+        identity=identity_of(workspace),
         subtitle=f"From {counted(data.n_channels, 'channel')} of {wording.grid_text(data)}",
         verdict=counted(warnings, "warning") if warnings else "No warnings",
         verdict_level="warning" if warnings else "good",

@@ -20,6 +20,7 @@ from bss_gui.io.atomic import Stamp, file_stamp, replacing
 from bss_gui.io.formats.outputs import refuse_inputs
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.registry import method_named
+from bss_gui.workflow.measure.measurement import MeasureSetup
 from bss_gui.workflow.settings import complete, every_setting
 from bss_gui.workflow.storage import saved_files
 from bss_gui.workflow.storage.archive import read_archive, write_archive
@@ -56,7 +57,10 @@ def save_project(
         for run in workspace.runs
     )
     data = saved_data(workspace.data, path.parent, part(progress, 0, 0.5))
-    saved = SavedWorkspace(**_fields(SavedWorkspace, workspace, data=data, runs=runs))
+    setups = tuple(measurement.setup for measurement in workspace.measurements)
+    saved = SavedWorkspace(
+        **_fields(SavedWorkspace, workspace, data=data, runs=runs, measurements=setups)
+    )
     with replacing(path, read_as) as temporary, temporary.open("wb") as file:
         write_archive(file, PROJECT, saved, part(progress, 0.5, 1))
     return file_stamp(path)
@@ -88,11 +92,14 @@ def open_project(
         data, unchanged = embedded_data(saved.data), True
     if data is None:
         data, unchanged = find_data(saved.data, path.parent, data_paths, part(progress, 0.1, 0.5))
-    without_runs = Workspace(**_fields(SavedWorkspace, saved, data=data, runs=(), current=None))
+    without_runs = Workspace(
+        **_fields(SavedWorkspace, saved, data=data, runs=(), current=None, measurements=())
+    )
     if unchanged:
         with saved_files.reading(path, "project"):
-            runs = _solved(saved.runs, data, part(progress, 0.5, 1))
-        return replace(without_runs, runs=runs, current=saved.current)
+            runs = _solved(saved.runs, data, part(progress, 0.5, 0.8))
+            workspace = replace(without_runs, runs=runs, current=saved.current)
+            return _measured_again(workspace, saved.measurements, part(progress, 0.8, 1))
     if not accept_changed:
         raise DataChanged(
             f"The data, {data.name}, is not the same as when {path.name} was saved, "
@@ -128,6 +135,19 @@ def _solved(runs: Sequence[SavedRun], data: Dataset, progress: Progress) -> tupl
         result = Result(sources=sources, data=data, prepared=prepared, **kept)
         solved.append(Run(run.number, result, run.hidden))
     return tuple(solved)
+
+
+def _measured_again(
+    workspace: Workspace, setups: Sequence[MeasureSetup], progress: Progress
+) -> Workspace:
+    from bss_gui.workflow.measure.maps import measured
+
+    result = workspace.run.result if workspace.run else None
+    measurements = tuple(
+        measured(setup, workspace.data, result, nth_part(progress, done, len(setups)))
+        for done, setup in enumerate(setups)
+    )
+    return replace(workspace, measurements=measurements)
 
 
 def _checked(saved: SavedWorkspace) -> SavedWorkspace:

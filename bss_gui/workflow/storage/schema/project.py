@@ -11,6 +11,7 @@ from bss_gui.core.corrections import Corrections
 from bss_gui.core.display import Display
 from bss_gui.core.fit import Fit, Repeatability
 from bss_gui.workflow.figure.layout import FigureLayout
+from bss_gui.workflow.measure.measurement import MeasureSetup
 from bss_gui.workflow.regions.classes import Classes
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.signatures import KnownSignature
@@ -30,6 +31,7 @@ from bss_gui.workflow.storage.schema.data import DATA
 from bss_gui.workflow.storage.schema.display import DISPLAY
 from bss_gui.workflow.storage.schema.figures import FIGURE
 from bss_gui.workflow.storage.schema.fits import CHECK, FIT, REPEATABILITY
+from bss_gui.workflow.storage.schema.measurements import MEASURE_SETUP
 from bss_gui.workflow.storage.schema.regions import CLASSES, REGION, VOXEL_SIZE
 from bss_gui.workflow.storage.schema.signatures import KNOWN_SIGNATURE
 
@@ -68,6 +70,7 @@ class SavedWorkspace:
     current: int | None
     reference: np.ndarray | None
     signatures: tuple[KnownSignature, ...] = ()
+    measurements: tuple[MeasureSetup, ...] = ()
     classes: Classes | None = None
     voxel_size: tuple[float, ...] | None = None
     figure: FigureLayout | None = None
@@ -100,6 +103,7 @@ PROJECT = record(
     current=optional(WHOLE),
     reference=optional(ARRAY),
     signatures=listed(KNOWN_SIGNATURE),
+    measurements=listed(MEASURE_SETUP),
     classes=optional(CLASSES),
     voxel_size=VOXEL_SIZE,
     figure=optional(FIGURE),

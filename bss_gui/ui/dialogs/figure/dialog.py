@@ -1,0 +1,129 @@
+"""Making a figure for a paper, with a preview that is drawn by the same code as the file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QPixmap, QResizeEvent
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QSizePolicy, QWidget
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.planes import plane_of
+from bss_gui.core.progress import Progress
+from bss_gui.ui.dialogs.figure.form import FigureForm
+from bss_gui.ui.dialogs.figure.picker import PanelPicker
+from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.widgets.controls import column, configured, row
+from bss_gui.ui.widgets.paths import ask_new_file
+from bss_gui.ui.widgets.text import caption
+from bss_gui.ui.widgets.theme import Role
+from bss_gui.workflow.figure.layout import FORMATS, FigureLayout
+from bss_gui.workflow.figure.panels import first_layout, offered_panels, possible_part
+from bss_gui.workflow.workspace import Workspace
+
+QUIET_MILLISECONDS = 120
+MARGIN = 16
+FILE_KINDS = {"PDF": [".pdf"], "SVG": [".svg"], "PNG": [".png"], "TIFF": [".tif", ".tiff"]}
+
+
+class FigureDialog(QDialog):
+    laid_out = Signal(object)  # The layout to keep with the work.
+    save_requested = Signal(object, object)  # A layout and a path.
+
+    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
+        start = possible_part(workspace) or first_layout(workspace)
+        super().__init__(parent)
+        self.setWindowTitle("Figure")
+        self._workspace, self._start, data = workspace, start, workspace.data
+        normal = None if data.is_signal else plane_of(data, workspace.display.normal).normal
+        self.picker = PanelPicker(offered_panels(workspace), start.panels)
+        self.form = FigureForm(start, 1 if normal is None else data.grid[normal])
+        self.preview, self.size_note = _preview_label(), caption(wrap=False)
+        self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        self.save = self.buttons.addButton("&Save…", self.buttons.ButtonRole.AcceptRole)
+        self.worker = Worker(self)
+        self.timer = QTimer(self, singleShot=True, interval=QUIET_MILLISECONDS)
+        side = configured(QWidget(), maximumWidth=24 * self.fontMetrics().horizontalAdvance("00"))
+        side.setLayout(column(self.picker, self.form))
+        body, foot = row(side, self.preview, grow=self.preview), row(self.size_note, self.buttons)
+        body.setSpacing(12)
+        self.setLayout(column(body, foot, margin=12, grow=body))
+        self.resize((parent.size() * 0.92).boundedTo(QSize(1400, 900)))
+        self.timer.timeout.connect(self._draw)
+        self.picker.changed.connect(self.timer.start)
+        self.form.changed.connect(self.timer.start)
+        self.buttons.accepted.connect(self._save)
+        self.buttons.rejected.connect(self.reject)
+
+    def chosen(self) -> FigureLayout:
+        return self.form.layout_of(self.picker.panels)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.timer.start()
+
+    def done(self, result: int) -> None:
+        self.timer.stop()
+        self.worker.stop()
+        if (
+            result == self.DialogCode.Rejected
+            and self.picker.panels
+            and self.chosen() != self._start
+        ):
+            self.laid_out.emit(self.chosen())
+        super().done(result)
+
+    def _draw(self) -> None:
+        self.worker.cancel()
+        try:
+            layout = self.chosen()
+        except BssError as error:
+            self._show_problem(error)
+            return
+        workspace, ratio = self._workspace, self.devicePixelRatioF()
+        room = (self.preview.size() - QSize(2 * MARGIN, 2 * MARGIN)) * ratio
+
+        def job(progress: Progress) -> tuple[bytes, float]:
+            from bss_gui.workflow.figure.drawing import drawn
+
+            with drawn(workspace, layout, progress) as sheet:
+                scale = min(room.width() / sheet.width, room.height() / sheet.height)
+                return sheet.encoded("png", 72 * max(scale, 0.3)), sheet.height / sheet.width
+
+        def show(drawing: tuple[bytes, float]) -> None:
+            picture = QPixmap()
+            picture.loadFromData(drawing[0])
+            picture.setDevicePixelRatio(ratio)
+            self.preview.setPixmap(picture)
+            self.size_note.setText(
+                f"{layout.width:g} × {layout.width * drawing[1]:.0f} mm. Limits, thresholds and "
+                "colour maps are those of the window."
+            )
+            self.save.setEnabled(True)
+
+        self.worker.start("Drawing the figure", job, show, self._show_problem)
+
+    def _show_problem(self, error: Exception) -> None:
+        self.preview.setText(str(error))
+        self.save.setEnabled(False)
+        if not isinstance(error, BssError):
+            raise error
+
+    def _save(self) -> None:
+        if self.picker.panels and (path := ask_new_file(self, "Save figure", "figure", FILE_KINDS)):
+            layout = replace(self.chosen(), format=_format_of(path))
+            self.laid_out.emit(layout)
+            self.save_requested.emit(layout, path)
+            self.accept()
+
+
+def _format_of(path: Path) -> str:
+    return next(name for name, end in FORMATS.items() if path.suffix.lower().startswith(end))
+
+
+def _preview_label() -> QLabel:
+    label = configured(QLabel("Drawing…"), autoFillBackground=True, accessibleName="Preview")
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    label.setBackgroundRole(Role.Mid)
+    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+    return label
