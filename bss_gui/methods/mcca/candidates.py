@@ -1,23 +1,25 @@
-"""Fit models of growing freedom to the mixtures, and measure each."""
+"""Fit models of growing freedom to the mixtures, measure each, and choose one."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bss_gui.core.fit import KernelComponents
-from bss_gui.core.progress import Progress, part, silent
-from bss_gui.methods.mcca import convention, features
-from bss_gui.methods.mcca.choice import FINE, KERNEL, LINEAR, NARROW, SENSOR, unresolved
+from bss_gui.core.model import Model
+from bss_gui.core.progress import Progress, part
+from bss_gui.methods.mcca import convention, features, validation
+from bss_gui.methods.mcca.choice import choose, is_settled, is_unresolved
 from bss_gui.methods.mcca.components import pick_sources, slowest_pair
 from bss_gui.methods.mcca.dependence import lost_share, make_judge, roughening
-from bss_gui.methods.mcca.diagonalise import joint_diagonaliser, lagged_covariances
+from bss_gui.methods.mcca.families import FINE, KERNEL, LINEAR, NARROW, SENSOR
 from bss_gui.methods.mcca.features import FeatureSpace
-from bss_gui.methods.mcca.likelihood import kernel_likelihood, linear_likelihood
+from bss_gui.methods.mcca.likelihood import kernel_likelihood
+from bss_gui.methods.mcca.linear import linear_rotation, refined_rows
 from bss_gui.methods.mcca.mixtures import Mixtures
-from bss_gui.methods.mcca.refinement import FreeForm, SensorForm, refine
+from bss_gui.methods.mcca.nonlinear import diagonalised, sensor_rows
+from bss_gui.methods.mcca.refinement import FreeForm, refine
 from bss_gui.methods.mcca.settings import KernelMccaSettings
 from bss_gui.methods.mcca.trial import Trial
-from bss_gui.methods.models.affine import AffineModel
 from bss_gui.methods.models.kernel import KernelModel
 
 KERNEL_SAMPLES = 24_576
@@ -26,25 +28,19 @@ MOST_LOST = 0.05
 MOST_ROUGHENED = 0.7
 
 
-def linear_mcca(mixtures: Mixtures, progress: Progress) -> np.ndarray:
-    """The rotation of the whitened mixtures that gives the sources."""
-    layout = mixtures.layout
-    lagged = lagged_covariances(mixtures.white, layout, layout.offsets(), part(progress, 0, 0.5))
-    return joint_diagonaliser(lagged, 30, part(progress, 0.5, 1))
-
-
 @dataclass
 class ModelSearch:
     """Collects the candidates, and the components of each kernel space that was diagonalised."""
 
-    whole: Mixtures
+    steady: Mixtures  # For the linear models.
+    raw: Mixtures | None  # For the others, which are not tried without it.
     settings: KernelMccaSettings
     rng: np.random.Generator
     candidates: list[Trial] = field(default_factory=list)
     components: dict[int, KernelComponents] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.mixtures = self.whole.first(KERNEL_SAMPLES)
+        self.mixtures = (self.raw or self.steady).first(KERNEL_SAMPLES)
         self.n = len(self.mixtures.white)
         self.judge = make_judge(self.n, self.mixtures, self.rng)
 
@@ -52,47 +48,61 @@ class ModelSearch:
         if self.settings.variant == "paper":
             self._paper(self._space(KERNEL), progress)
             return
-        start = self._linear(part(progress, 0, 0.15))
-        if self.n > MOST_NONLINEAR_SOURCES:
+        linear = self._linear(part(progress, 0, 0.15))
+        if self.n > MOST_NONLINEAR_SOURCES or self.raw is None:
             return
+        start = linear.apply(self.mixtures.blocks.samples).astype(float)
         if np.count_nonzero(self.mixtures.deviations) == self.n:
             self._sensor(start, part(progress, 0.15, 0.35))
         space = self._space(KERNEL)
         self._paper(space, part(progress, 0.35, 0.45))
         name = "Kernel MCCA, refined"
         self._refined(name, KERNEL, space, space.rows_for(start), part(progress, 0.45, 0.7))
-        if self.n == 2:
+        if self.n == 2 and not is_settled(self.candidates):
             self._twisted(part(progress, 0.7, 1))
 
-    def _linear(self, progress: Progress) -> np.ndarray:
-        """Adds both linear candidates, and returns the refined one's sources."""
-        rotation = linear_mcca(self.whole, part(progress, 0, 0.3))
-        # Each step costs n² a sample, so many sources get fewer samples.
-        some = self.whole.first(max(4 * len(self.whole.positions) // self.n, KERNEL_SAMPLES))
-        likelihood = linear_likelihood(some.white, some.layout)
-        refined = refine(likelihood, FreeForm(rotation), part(progress, 0.3, 1))
+    def validated_choice(self, progress: Progress) -> tuple[int, list[Model]]:
+        """The index of the best candidate that holds on unseen samples, and its refits."""
+        linear = [trial for trial in self.candidates if trial.freedom == LINEAR]
+        done = 0.0
+        while True:
+            step, done = part(progress, done, (1 + done) / 2), (1 + done) / 2
+            trial = self.candidates[index := choose(self.candidates)]
+            if trial.freedom == LINEAR:
+                return index, validation.linear_refits(self.steady, step, refined=trial.refined)
+            refits = validation.kernel_refits(trial, self.rng, step)
+            if not linear:
+                return index, refits
+            if validation.wins_held_out(refits, linear[-1].model, self.mixtures, self.rng):
+                return index, refits
+            self.candidates[index] = replace(trial, overfits=True)
+
+    def _linear(self, progress: Progress) -> Model:
+        """Adds the linear candidates, and returns the refined model."""
+        rotation = linear_rotation(self.steady, part(progress, 0, 0.3))
+        refined = refined_rows(self.steady, rotation, part(progress, 0.3, 1))
+        some = self.steady.first(KERNEL_SAMPLES)
+        judge = self.judge if self.raw is self.steady else make_judge(self.n, some, self.rng)
         for name, rows in (("Linear MCCA", rotation), ("Linear MCCA, refined", refined)):
             progress(1, "Scoring the models")
-            model = convention.linear_model(self.whole, rows)
-            sources = rows @ self.mixtures.white
-            self._keep(name, LINEAR, model, sources, refined=rows is refined)
-        return refined @ self.mixtures.white
+            model = convention.linear_model(self.steady, rows)
+            pairs = judge.dependence(rows @ some.white)
+            trial = Trial(name, model, LINEAR, pairs.sum(), False, rows is refined, pairs.max())
+            if not self.candidates or trial.dependence <= self.candidates[0].dependence:
+                self.candidates.append(trial)
+        return model
 
     def _sensor(self, start: np.ndarray, progress: Progress) -> None:
         space = features.additive_space(self.mixtures)
-        form = SensorForm(features.channel_bases(space), space.rows_for(start))
-        rows = refine(kernel_likelihood(space, self.rng), form, progress)
-        # Once the channels are straight, the mixing is linear again.
-        white = np.linalg.qr(rows.T)[0].T
-        rotation = linear_mcca(replace(self.mixtures, white=white @ space.z), silent)
-        self._add("Sensor curves", SENSOR, space.model(rotation @ white))
-        self._add("Sensor curves, refined", SENSOR, space.model(rows), refined=True)
+        rotated, refined = sensor_rows(space, start, self.rng, progress)
+        self._add("Sensor curves", SENSOR, space, space.model(rotated))
+        self._add("Sensor curves, refined", SENSOR, space, space.model(refined), start)
 
     def _paper(self, space: FeatureSpace, progress: Progress) -> None:
-        rotation, lagged = _diagonalised(space, part(progress, 0, 0.8))
+        rotation, lagged = diagonalised(space, part(progress, 0, 0.8))
         linearity = (rotation[:, : self.n] ** 2).sum(1)
         picked = pick_sources(rotation, space.z, linearity, self.n, part(progress, 0.8, 1))
-        self._add("Kernel MCCA", KERNEL, space.model(rotation[picked]))
+        self._add("Kernel MCCA", KERNEL, space, space.model(rotation[picked]))
         self.components[KERNEL] = _components(space, rotation, lagged, picked)
 
     def _twisted(self, progress: Progress) -> None:
@@ -100,7 +110,7 @@ class ModelSearch:
         space, nearest = self._slowest("Slowest components", NARROW, part(progress, 0, 0.2))
         start = slowest_pair(space.z, nearest)
         self._refined("Slowest, refined", NARROW, space, start, part(progress, 0.2, 0.8))
-        if self.settings.kernel == "gaussian" and unresolved(self.candidates):
+        if self.settings.kernel == "gaussian" and is_unresolved(self.candidates):
             self._slowest("Slowest, fine kernel", FINE, part(progress, 0.8, 1))
 
     def _slowest(
@@ -108,11 +118,11 @@ class ModelSearch:
     ) -> tuple[FeatureSpace, np.ndarray]:
         """Adds the candidate. Returns its space, and the covariance of neighbours there."""
         space = self._space(family)
-        rotation, lagged = _diagonalised(space, part(progress, 0, 0.8))
+        rotation, lagged = diagonalised(space, part(progress, 0, 0.8))
         nearest = lagged[: 1 if space.mixtures.layout.block[1] == 1 else 2].mean(0)
         slowness = np.diag(rotation @ nearest @ rotation.T)
         picked = pick_sources(rotation, space.z, slowness, self.n, part(progress, 0.8, 1))
-        self._add(name, family, space.model(rotation[picked]))
+        self._add(name, family, space, space.model(rotation[picked]))
         self.components[family] = _components(space, rotation, lagged, picked)
         return space, nearest
 
@@ -124,34 +134,28 @@ class ModelSearch:
     ) -> None:
         rows = refine(kernel_likelihood(space, self.rng), FreeForm(start), progress)
         model = convention.straightened(space.model(rows), self.mixtures.white)
-        self._add(name, freedom, model, refined=True)
+        self._add(name, freedom, space, model, start.astype(np.float32) @ space.z)
 
-    def _add(self, name: str, freedom: int, model: KernelModel, *, refined: bool = False) -> None:
-        self._keep(name, freedom, *convention.standard(model, self.mixtures), refined=refined)
-
-    def _keep(
+    def _add(
         self,
         name: str,
         freedom: int,
-        model: AffineModel | KernelModel,
-        sources: np.ndarray,
-        *,
-        refined: bool,
+        space: FeatureSpace,
+        model: KernelModel,
+        start: np.ndarray | None = None,
     ) -> None:
-        testable = freedom != LINEAR and self.n <= MOST_NONLINEAR_SOURCES
-        folds = testable and (
+        """A model that was refined from the sources `start` is dropped if it made them worse."""
+        model, sources = convention.standard(model, self.mixtures)
+        pairs = self.judge.dependence(sources)
+        refined = start is not None
+        if start is not None and not pairs.sum() <= self.judge.dependence(start).sum():
+            return
+        folds = self.n <= MOST_NONLINEAR_SOURCES and (
             lost_share(sources, self.mixtures.white) > MOST_LOST
             or roughening(sources, self.mixtures) > MOST_ROUGHENED
         )
-        pairs = self.judge.dependence(sources)
-        total, worst = float(pairs.sum()), float(pairs.max())
-        self.candidates.append(Trial(name, model, freedom, total, folds, refined, worst))
-
-
-def _diagonalised(space: FeatureSpace, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
-    layout = space.mixtures.layout
-    lagged = lagged_covariances(space.z, layout, layout.offsets(), part(progress, 0, 0.5))
-    return joint_diagonaliser(lagged, 5, part(progress, 0.5, 1)), lagged
+        trial = Trial(name, model, freedom, pairs.sum(), folds, refined, pairs.max(), space)
+        self.candidates.append(trial)
 
 
 def _components(

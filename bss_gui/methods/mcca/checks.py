@@ -1,55 +1,77 @@
 """Plain sentences on how far an MCCA result can be trusted."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from bss_gui.core.check import Check, source_name
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.fit import Repeatability
+from bss_gui.core.words import first_few
 from bss_gui.methods.mcca.candidates import MOST_NONLINEAR_SOURCES
-from bss_gui.methods.mcca.choice import DEPENDENT, LINEAR
+from bss_gui.methods.mcca.choice import DEPENDENT
+from bss_gui.methods.mcca.copies import Copies
 from bss_gui.methods.mcca.dependence import make_judge
+from bss_gui.methods.mcca.families import LINEAR
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.trial import Trial
 from bss_gui.methods.sampling.blocks import BlockLayout, mean_square_steps
 
 FEW_SAMPLES = 2000
 GROUPS = 16
+MANY = 8  # Sources. Of so many, some are always alike.
 UNLIKE_LOUDNESS = 1.0  # The spread, from block to block, of the log ratio of two sources' powers.
 DISTINCT = 12.0  # The squared difference of two autocorrelations, over its sampling variance.
 
 
-def left_out(mixtures: Mixtures, names: Sequence[str]) -> Iterator[Check]:
-    if mixtures.n_not_finite:
-        finding = f"NaN or infinity kept {mixtures.n_not_finite:,} of the samples out of the fit."
-        yield Check("Missing values", "note", finding, "The sources are at rest there.")
-    if mixtures.n_outliers:
+def source_count(
+    data: Dataset, mixtures: Mixtures, n: int, above_noise: int, *, estimated: bool
+) -> Iterator[Check]:
+    topic, rank = "Source count", mixtures.rank
+    if n > above_noise:
         finding = (
-            f"The fit left out {mixtures.n_outliers:,} of its samples as far beyond all others."
+            f"The channels hold only {above_noise} different signals, and the rest is sensor noise "
+            f"or rounding, as after an average reference. So not all {n} sources are real."
         )
-        yield Check("Outliers", "note", finding, "Look for spikes or hot pixels in the mixtures.")
-    constant = [names[i] for i in np.flatnonzero(mixtures.deviations == 0).tolist()]
-    if constant:
-        finding = f"Constant or mostly missing, and so not used: {_listed(constant)}."
-        yield Check("Constant channels", "note", finding, "Check that they were recorded.")
-    varying, rank = len(names) - len(constant), mixtures.rank
-    if rank < varying:
-        finding = (
-            f"The {varying} channels that vary hold only {rank} different signals: some are "
-            "copies or sums of others."
-        )
-        yield Check("Repeated channels", "note", finding, "This does no harm.")
-
-
-def source_count(mixtures: Mixtures, n: int, *, estimated: bool) -> Iterator[Check]:
-    rank = mixtures.rank
-    if n < rank:
+        advice, surplus = f"Ask for {above_noise} sources.", tuple(range(above_noise, n))
+        yield Check(topic, "warning", finding, advice, surplus, {"n_sources": above_noise})
+    elif n < rank:
         kept = (mixtures.spectrum[:n] ** 2).sum() / (mixtures.spectrum**2).sum()
-        finding = (
-            f"The {'estimate' if estimated else 'choice'} of {n} sources keeps {kept:.1%} of the "
-            f"variance of the {rank} channels."
-        )
+        finding = f"The {n} sources keep {kept:.1%} of the variance of the {rank} channels."
+        if estimated:
+            is_noise = data.is_signal or n == above_noise
+            finding += " The rest has no source of its own." if is_noise else " More do not repeat."
         advice = "If a source is missing, ask for more."
-        yield Check("Source count", "good" if kept > 0.9 else "note", finding, advice)
+        yield Check(topic, "good" if kept > 0.9 else "note", finding, advice)
+
+
+def briefly(repeats: Repeatability, data: Dataset) -> Repeatability:
+    """Of a recording's many sources, name those that repeat, as most never do."""
+    assert repeats.repeats is not None
+    check, n = calmed(repeats.check, len(repeats.repeats), data), len(repeats.repeats)
+    if check is not repeats.check:
+        steady = np.flatnonzero(repeats.repeats).tolist()
+        finding = (
+            f"{len(steady)} of the {n} sources repeat when refitted on each half of the recording: "
+            f"{first_few([source_name(i) for i in steady], MANY)}. The others change."
+        )
+        check = replace(check, finding=finding, sources=tuple(steady))
+    return replace(repeats, check=check)
+
+
+def calmed(check: Check, n: int, data: Dataset) -> Check:
+    """A doubt about some of a recording's many sources is no warning about the others."""
+    if check.level != "warning" or not data.is_signal or not MANY <= n > len(check.sources):
+        return check
+    return replace(
+        check,
+        level="note",
+        advice="This is usual for the background activity of a recording. Judge each source "
+        "that you mean to use or remove by its trace and its weights.",
+        remedy={},
+    )
 
 
 def independence(
@@ -101,18 +123,22 @@ def _separability(sources: np.ndarray, layout: BlockLayout, n_groups: int) -> np
     return (differences / (variances[:, :, None] + variances[:, None])).max(0)
 
 
-def chosen_model(candidates: Sequence[Trial], index: int, n_usable: int) -> Iterator[Check]:
-    chosen = candidates[index]
-    if len(candidates) == 1:
+def chosen_model(candidates: Sequence[Trial], index: int, copies: Copies) -> Iterator[Check]:
+    chosen, n_usable = candidates[index], copies.n_usable
+    if candidates[0].freedom != LINEAR:
         finding = "This is the published method alone. It can take a harmonic for a source."
         advice = "Pick the components by hand, or set Model to the best of all candidates."
-        yield Check("Model", "warning" if chosen.folds else "note", finding, advice)
+        level: Literal["warning", "note"] = "warning" if chosen.folds else "note"
+        yield Check("Model", level, finding, advice, remedy={"variant": "best"})
     elif chosen.model.n_sources > MOST_NONLINEAR_SOURCES:
         finding = (
             f"Nonlinear models are practical for up to {MOST_NONLINEAR_SOURCES} sources, so only "
             f"linear ones were fitted. “{chosen.name}” was kept."
         )
         yield Check("Model", "note", finding, "Ask for fewer sources to try nonlinear models.")
+    elif copies.raw is None:
+        finding = f"“{chosen.name}” was kept. No nonlinear model can be fitted under such drift."
+        yield Check("Model", "note", finding, "Set a high-pass filter to try nonlinear models.")
     elif chosen.freedom == LINEAR:
         finding = f"“{chosen.name}” was kept: no nonlinear model gave clearly better sources."
         yield Check("Model", "good", finding)
@@ -120,7 +146,8 @@ def chosen_model(candidates: Sequence[Trial], index: int, n_usable: int) -> Iter
         linear = min(c.dependence for c in candidates if c.freedom == LINEAR)
         finding = (
             f"“{chosen.name}” leaves {chosen.dependence / linear:.0%} of the dependence that a "
-            "linear model leaves between the sources. Each is known only up to a rising curve."
+            "linear model leaves between the sources, and also wins on samples that it was not "
+            "fitted to. Each source is known only up to a rising curve."
         )
         advice = "This does not prove the mixing nonlinear: compare with the linear candidates."
         yield Check("Model", "note", finding, advice)
@@ -133,9 +160,5 @@ def _pairs(marked: np.ndarray) -> tuple[str, tuple[int, ...]]:
     """The marked pairs of sources in words, and the sources that are in any of them."""
     pairs = np.argwhere(np.triu(marked, 1))
     names = [f"{source_name(i)} and {source_name(j)}" for i, j in pairs.tolist()]
-    return _listed(names, "; "), tuple(np.unique(pairs).tolist())
-
-
-def _listed(items: Sequence[str], separator: str = ", ") -> str:
-    more = f" (and {len(items) - 4} more)" if len(items) > 4 else ""
-    return separator.join(items[:4]) + more
+    more = f" (and {len(names) - 4} more)" if len(names) > 4 else ""
+    return "; ".join(names[:4]) + more, tuple(np.unique(pairs).tolist())

@@ -7,13 +7,13 @@ mixing is linear. So linear MCCA stands unless another model is clearly better.
 import math
 from collections.abc import Sequence
 
+from bss_gui.methods.mcca.families import FAMILIES, LINEAR
 from bss_gui.methods.mcca.trial import Trial
 
-FAMILIES = LINEAR, SENSOR, KERNEL, NARROW, FINE = range(5)  # The families, by growing freedom.
-
 DEPENDENT = 1.1  # Two sources with more dependence than this are not separated.
-INDEPENDENT = 0.5  # Between the two, a model must leave little of what linear MCCA leaves:
-LITTLE = 0.3
+INDEPENDENT = 0.5  # Two with less are.
+LITTLE = 0.3  # Between those levels, the share of linear MCCA's dependence that a model may leave.
+SETTLED = 0.15  # So near chance that no freer model could be clearly better.
 LINEAR_MARGIN = 0.2  # What refinement must take off the dependence of linear MCCA.
 BEATS_LINEAR = 0.65  # The share of the linear models' dependence that a nonlinear one may keep.
 BEATS_SIMPLER = 0.8  # The same, between nonlinear families.
@@ -24,9 +24,13 @@ def choose(candidates: Sequence[Trial]) -> int:
     scores = [candidate.dependence for candidate in candidates]
     linear = [candidate.dependence for candidate in candidates if candidate.freedom == LINEAR]
     chosen, bar = 0, scores[0] - LINEAR_MARGIN
-    # If the true sources are dependent, a model that gets only part of the way does harm.
+    # If the true sources are dependent, a curve that gets only part of the way does harm.
     allowed = min(max(LITTLE * _level(candidates[0]), INDEPENDENT), DEPENDENT)
-    sound = [i for i, each in enumerate(candidates) if _level(each) < allowed and not each.folds]
+    sound = [
+        i
+        for i, each in enumerate(candidates)
+        if each.freedom == LINEAR or (_level(each) < allowed and not each.ruled_out)
+    ]
     for family in FAMILIES:
         rivals = [i for i in sound if candidates[i].freedom == family and scores[i] < bar]
         if rivals:
@@ -37,7 +41,11 @@ def choose(candidates: Sequence[Trial]) -> int:
     return chosen
 
 
-def unresolved(candidates: Sequence[Trial]) -> bool:
+def is_settled(candidates: Sequence[Trial]) -> bool:
+    return _level(candidates[choose(candidates)]) < SETTLED
+
+
+def is_unresolved(candidates: Sequence[Trial]) -> bool:
     """Whether linear MCCA has clearly failed, and no other model has clearly succeeded."""
     best = candidates[choose(candidates)]
     return _level(candidates[0]) > DEPENDENT and _level(best) > INDEPENDENT

@@ -1,7 +1,8 @@
 """The scale, sign and order of sources, which no blind method can know.
 
 Sources have mean 0 and variance 1 on the fitted samples. Each rises with the channel that it
-follows most closely. They are sorted by the share of the channels' variance that they explain.
+follows most closely. They are sorted by the share of the channels' variance that they explain,
+except that in a recording beats and blinks come first, and what looks like noise comes last.
 """
 
 from dataclasses import replace
@@ -11,18 +12,23 @@ import numpy as np
 from bss_gui.methods.mcca.components import thinned
 from bss_gui.methods.mcca.features import FeatureSpace
 from bss_gui.methods.mcca.likelihood import cofactors_of
-from bss_gui.methods.mcca.mixtures import Mixtures
+from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, kurtoses
 from bss_gui.methods.models.affine import AffineMap, AffineModel
 from bss_gui.methods.models.kernel import KernelModel
 
 BINS = 16
 STRETCH = 2.5  # The most that a curve's slope may differ from its typical one.
 CURVE_KNOTS = 129
+RANKED_SAMPLES = 32_768
+EVENTFUL = 2.0  # An excess kurtosis that waves and noise do not reach, and heartbeats do.
+NOISE_LIKE = 0.3  # An autocorrelation.
 
 
 def linear_model(mixtures: Mixtures, rows: np.ndarray) -> AffineModel:
     """The model whose sources are `rows @ mixtures.white`, for unit rows, by the convention."""
-    signs, order = _signs_and_order(mixtures.loadings @ rows.T)
+    correlations = mixtures.loadings @ rows.T
+    signs = _signs(correlations)
+    order = _order(correlations, rows @ mixtures.first(RANKED_SAMPLES).white, mixtures)
     rows = (signs[:, None] * rows)[order]
     unmixing = AffineMap(mixtures.whitening.mean, rows @ mixtures.whitening.matrix)
     signatures = mixtures.deviations[:, None] * mixtures.loadings @ np.linalg.inv(rows)
@@ -34,7 +40,8 @@ def standard(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np.nd
     sources = model.from_white(mixtures.white)
     means, deviations = sources.mean(1), sources.std(1) + 1e-300
     sources = (sources - means[:, None]) / deviations[:, None]
-    signs, order = _signs_and_order(mixtures.loadings @ (mixtures.white @ sources.T))
+    correlations = mixtures.loadings @ (mixtures.white @ sources.T)
+    signs, order = _signs(correlations), _order(correlations, sources, mixtures)
     gains = signs / deviations
     if model.curves is None:
         weights, offsets = gains[:, None] * model.weights, gains * (model.offsets - means)
@@ -49,14 +56,21 @@ def standard(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np.nd
 def signed(space: FeatureSpace, rows: np.ndarray) -> KernelModel:
     """The model for orthonormal rows of a space. Its sources are white, and only lack signs."""
     with_white = space.rows_for(space.mixtures.white.astype(space.z.dtype)) @ rows.T
-    signs, _ = _signs_and_order(space.mixtures.loadings @ with_white)
-    return space.model(signs[:, None] * rows)
+    return space.model(_signs(space.mixtures.loadings @ with_white)[:, None] * rows)
 
 
-def _signs_and_order(correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _signs(correlations: np.ndarray) -> np.ndarray:
     """From the correlations (channels, n) of the channels with the sources."""
     closest = correlations[np.abs(correlations).argmax(0), np.arange(correlations.shape[1])]
-    return np.where(closest < 0, -1, 1), np.argsort(-(correlations**2).sum(0), kind="stable")
+    return np.where(closest < 0, -1, 1)
+
+
+def _order(correlations: np.ndarray, sources: np.ndarray, mixtures: Mixtures) -> np.ndarray:
+    keys = [-(correlations**2).sum(0)]
+    if mixtures.layout.block[1] == 1:
+        is_noise_like = autocovariances(sources, mixtures.layout) < NOISE_LIKE
+        keys.append(np.where(kurtoses(sources) > EVENTFUL, -1, is_noise_like))
+    return np.lexsort(keys)
 
 
 def straightened(model: KernelModel, u: np.ndarray) -> KernelModel:

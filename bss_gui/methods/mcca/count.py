@@ -1,63 +1,97 @@
-"""How many sources the mixtures hold. In doubt, there are as many as channels."""
+"""How many sources the mixtures hold."""
 
 import numpy as np
 
+from bss_gui.core.fit import REPEATS
 from bss_gui.core.limits import MAX_SOURCES
+from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.methods.mcca.components import legendre_products, orthonormal, thinned
-from bss_gui.methods.mcca.mixtures import Mixtures
-from bss_gui.methods.sampling.blocks import mean_square_steps
+from bss_gui.methods.mcca.diagonalise import joint_diagonaliser, lagged_covariances
+from bss_gui.methods.mcca.linear import SWEEPS
+from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, kurtoses, whitened
+from bss_gui.methods.scoring import best_pairs, correlations
 
-GAP = 4.0  # From the weakest source down to a floor of noise.
-FLOOR_SPREAD = 2.5
-MANY_CHANNELS = 12
-FAINT = 0.02
+COUNTED_SAMPLES = 32_768
+GAP = 4.0  # In amplitude, from the weakest source down to the noise.
+FLOOR_SPREAD = 2.5  # In amplitude, from the top of a floor of noise to its middle.
+FEWEST_IN_FLOOR = 3  # Two weak components of one size may well be sources.
+FLOOR_AUTOCORRELATIONS = 0.15  # The sensors' noises have one spectrum, to within this.
+SPIKY = 1.0  # An excess kurtosis that noise does not reach.
+ROUNDING, ROUNDING_GAP = 1e-3, 10.0  # Of the strongest component; and up to the next one.
+MOST_MAPS = 12
+FEW_CHANNELS = 5
+FAINT_MAP = 0.004  # Of the variance. In a scan, fainter components are motion and ghosts.
+HALVINGS = 3
 UNEXPLAINED = 0.01
+STEP = "Counting the sources"
 
 
-def count_sources(mixtures: Mixtures, *, nonlinear: bool) -> int:
-    mixtures = mixtures.first(32_768)
-    structure = _structure(mixtures.white, mixtures)
-    n = min(_above_noise(mixtures, structure), MAX_SOURCES)
-    if nonlinear:
-        fewer = (k for k in range(2, min(n, 5)) if _explains_the_rest(mixtures, structure, k, n))
-        n = next(fewer, n)
-    return n
-
-
-def _structure(rows: np.ndarray, mixtures: Mixtures) -> np.ndarray:
-    """Each row's largest autocovariance, in size, over the shortest lags."""
-    layout = mixtures.layout
-    steps = [mean_square_steps(rows, layout, offset).mean(1) for offset in layout.offsets()[:4]]
-    return np.abs(rows.var(1) - steps).max(0)
-
-
-def _above_noise(mixtures: Mixtures, structure: np.ndarray) -> int:
-    """Noise is weak components with no structure, a level floor after a gap, or a faint tail."""
-    rank, n_samples = mixtures.rank, len(mixtures.positions)
-    sizes = mixtures.spectrum[:rank]
+def count_above_noise(mixtures: Mixtures) -> int:
+    """All components but the weakest ones that are clearly sensor noise or rounding."""
+    mixtures = mixtures.first(COUNTED_SAMPLES)
+    rank, n_samples = mixtures.white.shape
+    sizes, structure = mixtures.spectrum[:rank], autocovariances(mixtures.white, mixtures.layout)
+    is_spiky = kurtoses(mixtures.white) > SPIKY
     structured = np.flatnonzero(structure > max(0.1, 5 / np.sqrt(n_samples)))
     n = int(structured[-1]) + 1 if structured.size else rank
     if n == rank - 1 and sizes[n] > sizes[n - 1] / GAP:
         n = rank  # One source may be white.
-    floors = (
-        k
-        for k in range(2, min(n, rank - 1))
-        if sizes[k - 1] > GAP * sizes[k] and sizes[k] < FLOOR_SPREAD * sizes[-1]
-    )
-    n = next(floors, n)
-    if rank >= MANY_CHANNELS and (typical := np.median(sizes)) < FAINT:
-        n = min(n, int(np.count_nonzero(sizes > GAP * typical)))
-    return max(n, min(rank, 2))
+    for k in range(2, n):
+        is_floor = (
+            rank - k >= FEWEST_IN_FLOOR
+            and sizes[k] < min(sizes[k - 1] / GAP, FLOOR_SPREAD * np.median(sizes[k:]))
+            and structure[k:].max() - np.median(structure[k:]) < FLOOR_AUTOCORRELATIONS
+        )
+        is_rounding = sizes[k] < min(ROUNDING, sizes[k - 1] / ROUNDING_GAP)
+        if (is_floor or is_rounding) and not is_spiky[k:n].any():
+            n = k
+            break
+    return min(max(n, min(rank, 2)), MAX_SOURCES)
 
 
-def _explains_the_rest(mixtures: Mixtures, structure: np.ndarray, k: int, n: int) -> bool:
-    """Whether components k to n are functions of the first k: the bends of a curved mixing."""
+def count_repeating(mixtures: Mixtures, most: int, progress: Progress) -> int:
+    """The largest count up to `most` at which fits to halves of the blocks give the same maps.
+
+    Tissue has no floor of noise: every further component has some structure, but few repeat.
+    """
+    sizes = mixtures.spectrum
+    ends_clearly = most < len(sizes) and sizes[most] < sizes[most - 1] / GAP
+    if len(sizes) > FEW_CHANNELS and not ends_clearly:
+        most = min(most, MOST_MAPS, int(np.count_nonzero(sizes**2 > FAINT_MAP * sizes @ sizes)))
+    if most <= 2 or len(mixtures.blocks) < 2:
+        return min(mixtures.rank, 2)
+    blocks = mixtures.blocks
+    places = blocks.positions[:, 0].argsort().argsort()  # In the grid, so that no seed matters.
+    bits = places >> np.arange(HALVINGS)[:, None] & 1
+    halves = [bit == side for bit in bits[: len(blocks).bit_length() - 1] for side in (0, 1)]
+    samples, fits = thinned(blocks.samples), []
+    for half in tracked([None, *halves], part(progress, 0, 0.7), STEP):
+        each = (mixtures if half is None else whitened(blocks.picked(half))).reduced(most)
+        lagged = lagged_covariances(each.white, each.layout, each.layout.offsets())
+        fits.append((lagged, each.whitening(samples)))
+    most = min(len(white) for _, white in fits)
+    for n in tracked(range(most, 2, -1), part(progress, 0.7, 1), STEP):
+        maps, *others = (joint_diagonaliser(r[:, :n, :n], SWEEPS) @ u[:n] for r, u in fits)
+        matches = [[match for *_, match in best_pairs(correlations(maps, o))] for o in others]
+        if np.mean(matches, axis=0).min() >= REPEATS:
+            return n
+    return 2
+
+
+def count_without_bends(mixtures: Mixtures, n: int) -> int:
+    """Fewer than n, if the later components are only the bends of a curved mixing."""
+    mixtures = mixtures.first(COUNTED_SAMPLES)
+    return next((k for k in range(2, min(n, 5)) if _explains_the_rest(mixtures, k, n)), n)
+
+
+def _explains_the_rest(mixtures: Mixtures, k: int, n: int) -> bool:
+    """Whether components k to n are functions of the first k."""
     degree = {2: 8, 3: 6, 4: 4}[k]
     leading, rest = np.arcsinh(mixtures.white[:k]), mixtures.white[k:n]
     functions = legendre_products(leading / np.abs(leading).max(1, keepdims=True), degree)
-    if thinned(rest).shape[1] < 20 * len(functions):
+    if not len(rest) or thinned(rest).shape[1] < 20 * len(functions):
         return False
     functions = orthonormal(functions)
-    left = _structure(rest - rest @ functions.T @ functions, mixtures)
-    weights = mixtures.spectrum[k:n] ** 2
-    return bool(weights @ left < UNEXPLAINED * (weights @ structure[k:n]))
+    left = autocovariances(rest - rest @ functions.T @ functions, mixtures.layout)
+    weights = mixtures.spectrum[k : k + len(rest)] ** 2
+    return bool(weights @ left < UNEXPLAINED * (weights @ autocovariances(rest, mixtures.layout)))

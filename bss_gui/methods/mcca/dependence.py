@@ -35,7 +35,7 @@ class Judge:
 
 
 def make_judge(n: int, mixtures: Mixtures, rng: np.random.Generator) -> Judge:
-    layout, positions = mixtures.layout, mixtures.positions
+    layout, positions = mixtures.layout, mixtures.blocks.positions.ravel()
     found, genuine = [], []
     for offset in layout.offsets((min(LAG, max(layout.block) // 2),)):
         slices, rows, columns = offset

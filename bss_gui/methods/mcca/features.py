@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bss_gui.methods.mcca.choice import FINE, KERNEL, NARROW
 from bss_gui.methods.mcca.components import thinned
+from bss_gui.methods.mcca.families import FINE, KERNEL, NARROW
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.settings import KernelMccaSettings
 from bss_gui.methods.models import kernel_functions
@@ -59,6 +59,11 @@ class FeatureSpace:
         """dz/du at these samples, as (d, n, k)."""
         jacobians = self.model(np.eye(len(self.z))).jacobians(self.mixtures.white[:, which])
         return np.ascontiguousarray(jacobians, np.float32)
+
+    def on(self, mixtures: Mixtures) -> "FeatureSpace":
+        """The same features, whitened afresh on other samples in the same coordinates."""
+        basis = self.transform[self.n :, self.n :]
+        return _space(mixtures, self.kernel, basis if len(basis) else None)
 
     def model(self, rows: np.ndarray) -> KernelModel:
         """The model whose sources are `rows @ z`."""

@@ -15,13 +15,16 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Candidate, Fit
 from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, part
-from bss_gui.methods.mcca import checks
-from bss_gui.methods.mcca.candidates import ModelSearch, linear_mcca
-from bss_gui.methods.mcca.choice import KERNEL, choose
+from bss_gui.methods.mcca import checks, count, left_out
+from bss_gui.methods.mcca.candidates import ModelSearch
 from bss_gui.methods.mcca.convention import linear_model
-from bss_gui.methods.mcca.count import count_sources
-from bss_gui.methods.mcca.mixtures import Mixtures, sample_mixtures
+from bss_gui.methods.mcca.copies import Copies, draw_copies
+from bss_gui.methods.mcca.families import KERNEL
+from bss_gui.methods.mcca.linear import linear_rotation
+from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.settings import KernelMccaSettings, MccaSettings
+from bss_gui.methods.mcca.trial import Trial
+from bss_gui.methods.mcca.validation import linear_refits, repeatability_of
 from bss_gui.methods.threads import one_blas_thread
 
 SAMPLES_PER_SOURCE = 20
@@ -41,21 +44,32 @@ def fit(
 ) -> Fit:
     """Linear or kernel MCCA, as the type of the settings says."""
     rng = np.random.default_rng(seed)
-    mixtures = sample_mixtures(data, settings.lags, [mask, fit_mask], rng, part(progress, 0, 0.1))
-    nonlinear = isinstance(settings, KernelMccaSettings)
-    n = n_sources or count_sources(mixtures, nonlinear=nonlinear)
-    _check_count(n, mixtures)
-    reduced, solving = mixtures.reduced(n), part(progress, 0.1, 0.95)
+    copies = draw_copies(data, settings.lags, mask, fit_mask, rng, part(progress, 0, 0.1))
+    above_noise = count.count_above_noise(copies.steady)
+    n = n_sources or _estimate(data, copies, above_noise, settings, part(progress, 0.1, 0.15))
+    _check_count(n, copies)
+    solving = part(progress, 0.15, 0.95)
     if isinstance(settings, KernelMccaSettings) and n > 1:
-        found, refined = _kernel_fit(reduced, settings, rng, solving)
+        found, refits, refined = _kernel_fit(copies, n, settings, rng, solving)
     else:
-        refined = False
-        model = linear_model(reduced, linear_mcca(reduced, solving))
-        found = Fit(model=model, summary="Linear MCCA", spectrum=mixtures.spectrum)
+        steady, refined = copies.steady.reduced(n), False
+        model = linear_model(steady, linear_rotation(steady, part(solving, 0, 0.4)))
+        refits = linear_refits(steady, part(solving, 0.4, 1), refined=False)
+        found = Fit(model=model, summary="Linear MCCA", spectrum=steady.spectrum)
     progress(0.95, "Checking the result")
-    count = checks.source_count(mixtures, n, estimated=n_sources is None)
-    others = _checks(data, mixtures, found.model, rng, refined=refined)
-    return replace(found, checks=(*found.checks, *count, *others))
+    if refits:
+        repeats = repeatability_of(found.model, refits, _fitted_copy(copies, found.model))
+        repeats = checks.briefly(repeats, data)
+        found = replace(found, repeatability=repeats, checks=(*found.checks, repeats.check))
+    counted = checks.source_count(data, copies.steady, n, above_noise, estimated=not n_sources)
+    others = _checks(data, copies, found.model, rng, refined=refined)
+    disturbed = left_out.disturbances(data, copies) if found.model.mixing is not None else ()
+    return replace(
+        found,
+        account=f"{found.account} {left_out.account(data, copies, found.model)}".strip(),
+        foreground=copies.survey.foreground,
+        checks=(*found.checks, *counted, *disturbed, *others),
+    )
 
 
 @one_blas_thread()
@@ -70,20 +84,41 @@ def adopt(
 ) -> Fit:
     """Keep a given model unchanged, and see how it suits this data."""
     rng = np.random.default_rng(seed)
-    mixtures = sample_mixtures(data, None, [mask, fit_mask], rng, progress)
-    found = _checks(data, mixtures, model, rng, refined=True)
-    return Fit(model=model, summary="a given model", spectrum=mixtures.spectrum, checks=found)
+    copies = draw_copies(data, None, mask, fit_mask, rng, progress)
+    return Fit(
+        model=model,
+        summary="a given model",
+        spectrum=copies.steady.spectrum,
+        foreground=copies.survey.foreground,
+        checks=_checks(data, copies, model, rng, refined=True),
+    )
+
+
+def _estimate(
+    data: Dataset, copies: Copies, above_noise: int, settings: MccaSettings, progress: Progress
+) -> int:
+    n = above_noise
+    if isinstance(settings, KernelMccaSettings) and copies.raw is not None:
+        n = count.count_without_bends(copies.raw, n)
+    if data.is_signal or n < above_noise:
+        return n
+    return count.count_repeating(copies.steady, n, progress)
 
 
 def _kernel_fit(
-    mixtures: Mixtures, settings: KernelMccaSettings, rng: np.random.Generator, progress: Progress
-) -> tuple[Fit, bool]:
-    """The fit, and whether its model was refined."""
-    search = ModelSearch(mixtures, settings, rng)
-    search.run(progress)
-    candidates = tuple(search.candidates)
-    index = choose(candidates)
-    chosen = candidates[index]
+    copies: Copies,
+    n: int,
+    settings: KernelMccaSettings,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Fit, list[Model], bool]:
+    """The fit, its model's refits, and whether that model was refined."""
+    steady = copies.steady.reduced(n)
+    raw = steady if copies.raw is copies.steady else copies.raw and copies.raw.reduced(n)
+    search = ModelSearch(steady, raw, settings, rng)
+    search.run(part(progress, 0, 0.75))
+    index, refits = search.validated_choice(part(progress, 0.75, 1))
+    trials, chosen = search.candidates, search.candidates[index]
     account = (
         "In an extension of the published method, candidate models were compared by the dependence "
         f"left between their sources, and “{chosen.name}” was chosen."
@@ -92,40 +127,54 @@ def _kernel_fit(
         account += " Refinement maximised a likelihood of the sources' power in blocks and bands."
     found = Fit(
         model=chosen.model,
-        account=account if len(candidates) > 1 else "",
+        account=account if settings.variant != "paper" else "",
         summary=chosen.name,
-        spectrum=mixtures.spectrum,
-        checks=tuple(checks.chosen_model(candidates, index, mixtures.n_usable)),
-        candidates=tuple(Candidate(c.name, c.model, c.dependence, c.folds) for c in candidates),
+        spectrum=steady.spectrum,
+        checks=tuple(checks.chosen_model(trials, index, copies)),
+        candidates=tuple(map(_candidate, trials)),
         chosen=index,
         components=search.components.get(max(chosen.freedom, KERNEL)),
     )
-    return found, chosen.refined
+    return found, refits, chosen.refined
 
 
-def _check_count(n: int, mixtures: Mixtures) -> None:
+def _candidate(trial: Trial) -> Candidate:
+    remark = ""
+    if trial.folds:
+        remark = "It gives the same sources for different mixtures."
+    elif trial.overfits:
+        remark = "It is no better than a linear model on samples that it was not fitted to."
+    return Candidate(trial.name, trial.model, float(trial.dependence), trial.ruled_out, remark)
+
+
+def _check_count(n: int, copies: Copies) -> None:
     limits.check_count(n, limits.MAX_SOURCES, "sources")
-    rank = mixtures.rank
+    rank = min(copies.steady.rank, (copies.raw or copies.steady).rank)
     if n > rank:
         raise BssError(
             f"{n} sources need {n} channels that are not constant and not copies or sums of "
             f"others, and there are {rank}. Ask for at most {rank}."
         )
-    if mixtures.n_usable < SAMPLES_PER_SOURCE * n:
+    if copies.n_usable < SAMPLES_PER_SOURCE * n:
         raise BssError(
             f"{n} sources need at least {SAMPLES_PER_SOURCE * n:,} samples to fit on, and there "
-            f"are {mixtures.n_usable:,}. Ask for fewer sources, or use more data."
+            f"are {copies.n_usable:,}. Ask for fewer sources, or use more data."
         )
 
 
+def _fitted_copy(copies: Copies, model: Model) -> Mixtures:
+    return (model.mixing is None and copies.raw) or copies.steady
+
+
 def _checks(
-    data: Dataset, mixtures: Mixtures, model: Model, rng: np.random.Generator, *, refined: bool
+    data: Dataset, copies: Copies, model: Model, rng: np.random.Generator, *, refined: bool
 ) -> tuple[Check, ...]:
-    mixtures = mixtures.first(CHECKED_SAMPLES)
-    sources = model.apply(data.samples(mixtures.positions, float))
+    mixtures = _fitted_copy(copies, model).first(CHECKED_SAMPLES)
+    sources = model.apply(mixtures.blocks.samples)
     sources -= sources.mean(1, keepdims=True)
-    return (
+    doubts = (
         *checks.independence(sources, mixtures, rng),
         *checks.distinct_spectra(sources, mixtures.layout, refined=refined),
-        *checks.left_out(mixtures, data.channel_names),
     )
+    calm = (checks.calmed(check, len(sources), data) for check in doubts)
+    return (*calm, *left_out.faults(data, copies))

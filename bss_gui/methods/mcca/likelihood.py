@@ -5,7 +5,8 @@ determinant of the map's Jacobian at sample t, the value is
 
     ½ Σ_i Σ_c w_c log v_ic  −  Σ_t w_t asinh(D_t / 0.1)
 
-The second term rewards invertible maps, which keeps a source's harmonics out.
+The second term rewards invertible maps, which keeps a source's harmonics out. For linear maps it
+is the plain log |D|: the D of many sources is far below 0.1, where asinh would let them merge.
 """
 
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ class Likelihood:
     sample_weights: np.ndarray  # (k,)
     handedness: int = 1  # The sign that D should have.
     pooling: float = 0.0  # The share of a band's mean power that is added to each of its cells.
+    softness: float = SOFT_DETERMINANT  # Below this, D may pass through 0.
 
     def __call__(self, rows: np.ndarray) -> tuple[float, np.ndarray]:
         """The value and its gradient, for unit rows (n, d)."""
@@ -38,8 +40,8 @@ class Likelihood:
         cofactors, determinants = self.jacobian_terms(rows)
         weights = self.handedness * self.sample_weights
         value = (self.cell_weights * np.log(powers)).sum(dtype=float) / 2
-        value -= (weights * np.arcsinh(determinants / SOFT_DETERMINANT)).sum(dtype=float)
-        pulls = cofactors * (weights / np.sqrt(determinants**2 + SOFT_DETERMINANT**2))
+        value -= (weights * np.arcsinh(determinants / self.softness)).sum(dtype=float)
+        pulls = cofactors * (weights / np.hypot(determinants, self.softness))
         slope = _times(spectra * self._precisions(powers), self.coefficients.T)
         slope -= _times(pulls.reshape(len(rows), -1), self.gradients.reshape(rows.shape[1], -1).T)
         return float(value), slope
@@ -52,7 +54,7 @@ class Likelihood:
         """Roughly the second derivative (d, d) along a row, given its cofactors and D."""
         precisions = self._precisions(self._powers(_times(row[None], self.coefficients)))
         scaled = self.coefficients * np.sqrt(precisions)
-        pulls = cofactors * np.sqrt(self.sample_weights / (sizes**2 + 0.1))
+        pulls = cofactors * np.sqrt(self.sample_weights / (sizes**2 + self.softness))
         pushed = np.einsum("djk,jk->dk", self.gradients, pulls)
         return (scaled @ scaled.T + pushed @ pushed.T).astype(float)
 
@@ -68,8 +70,8 @@ class Likelihood:
 
 
 def linear_likelihood(white: np.ndarray, layout: BlockLayout) -> Likelihood:
-    identity = np.eye(len(white), dtype=np.float32)[:, :, None]
-    return Likelihood(*_cells(white, len(white), layout), identity, np.ones(1, np.float32))
+    identity = np.eye(len(white))[:, :, None]
+    return Likelihood(*_cells(white, len(white), layout), identity, np.ones(1), softness=1e-100)
 
 
 def kernel_likelihood(space: FeatureSpace, rng: np.random.Generator) -> Likelihood:

@@ -73,11 +73,13 @@ class SensorForm:
 Form = FreeForm | SensorForm
 
 
-def refine(likelihood: Likelihood, form: Form, progress: Progress) -> np.ndarray:
-    """Unit rows (n, d) at the minimum nearest to the form's start."""
-    parameters = form.start
-    for done, pooling in enumerate(POOLING_BY_ROUND):
-        tick = partial(progress, done / len(POOLING_BY_ROUND), "Refining the sources")
+def refine(
+    likelihood: Likelihood, form: Form, progress: Progress, *, is_near: bool = False
+) -> np.ndarray:
+    """Unit rows (n, d) at the minimum nearest to the form's start, which may be near it already."""
+    parameters, rounds = form.start, POOLING_BY_ROUND[2 if is_near else 0 :]
+    for done, pooling in enumerate(rounds):
+        tick = partial(progress, done / len(rounds), "Refining the sources")
         parameters = _descend(replace(likelihood, pooling=pooling), form, parameters, tick)
     return _unit(form.rows(parameters))[0]
 

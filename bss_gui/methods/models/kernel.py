@@ -42,10 +42,15 @@ class KernelModel:
             sources[:, run] = self.from_white(self.whitening(samples[:, run]))
         return sources
 
-    def from_white(self, u: np.ndarray) -> np.ndarray:
+    def sums(self, u: np.ndarray) -> np.ndarray:
+        """The sources before their curves, for whitened mixtures."""
         sums = self.weights[:, : len(u)] @ u + self.offsets[:, None]
         for run in cached_runs(u.shape[1], self.weights.shape[1]):
             sums[:, run] += self.weights[:, len(u) :] @ self.kernel.values(u[:, run])
+        return sums
+
+    def from_white(self, u: np.ndarray) -> np.ndarray:
+        sums = self.sums(u)
         if self.curves is not None:
             for row, curve in zip(sums, self.curves, strict=True):
                 row[:] = np.interp(row, *curve)

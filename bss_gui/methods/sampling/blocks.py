@@ -1,17 +1,22 @@
 """The samples that a fit looks at: small blocks of neighbours, and the lags inside them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress
 
 SIGNAL_LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 IMAGE_LAGS = (1, 2, 3, 4)
 SIGNAL_BLOCK = 256
 TILE_SIDE = 8
 LONGEST_IMAGE_LAG = 64
+MOST_SAMPLES = 1 << 17
+MOST_VALUES = 1 << 22
+MOST_LONE_OUTLIERS = 3  # More in one block are an event, such as a blink, and belong to a source.
 
 Offset = tuple[int, int, int]
 
@@ -35,6 +40,61 @@ class BlockLayout:
         return [shift for shift in shifts if (np.abs(shift) < self.block).all()]
 
 
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Blocks in random order. In place of a sample that is not usable stands its nearest one."""
+
+    layout: BlockLayout
+    positions: np.ndarray  # (blocks, block size), in the flat grid.
+    values: np.ndarray  # (channels, blocks, block size); 0 in channels that are not used.
+    n_outliers: int = 0
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def samples(self) -> np.ndarray:
+        """(channels, k), block after block."""
+        return self.values.reshape(len(self.values), -1)
+
+    def picked(self, which: slice | np.ndarray) -> "Blocks":
+        return replace(self, positions=self.positions[which], values=self.values[:, which])
+
+    def halves(self) -> tuple["Blocks", "Blocks"]:
+        middle = len(self) // 2
+        return self.picked(slice(middle)), self.picked(slice(middle, None))
+
+    def cut_to(self, layout: BlockLayout) -> "Blocks":
+        """Long blocks of a signal, each cut into whole shorter ones."""
+        positions = self.positions.reshape(-1, layout.block_size)
+        values = self.values.reshape(-1, *positions.shape)
+        return replace(self, layout=layout, positions=positions, values=values)
+
+
+def sample_blocks(
+    data: Dataset,
+    layout: BlockLayout,
+    foreground: np.ndarray,
+    channels: np.ndarray,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Blocks:
+    """Random blocks of the foreground and the channels that a `survey` found."""
+    progress(0, "Sampling")
+    usable = foreground.ravel()
+    budget = min(MOST_SAMPLES, max(MOST_VALUES // data.n_channels, 8192))
+    positions = _draw_positions(layout, usable, budget, rng)
+    values, kept = data.samples(positions.ravel(), float), usable[positions]
+    values[np.setdiff1d(np.arange(data.n_channels), channels)] = 0
+    progress(0.5, "Sampling")
+    outliers = _lone_outliers(values, kept)
+    if not (kept := kept & ~outliers).all():
+        nearest = _nearest_usable(kept)
+        positions, values = positions.ravel()[nearest], values.take(nearest, axis=1)
+    positions = positions.reshape(-1, layout.block_size)
+    return Blocks(layout, positions, values.reshape(-1, *positions.shape), int(outliers.sum()))
+
+
 def lay_out(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) -> BlockLayout:
     long_axes = [size for size in grid if size > 1]
     slices, rows, columns = [1] * (3 - len(long_axes)) + long_axes
@@ -54,7 +114,7 @@ def lay_out(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) 
     return BlockLayout((slices, rows, columns), block, tuple(sorted(set(lags))))
 
 
-def draw_blocks(
+def _draw_positions(
     layout: BlockLayout, usable: np.ndarray, n_samples: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Flat positions (blocks, *block) in random order. Some may be positions not usable."""
@@ -74,7 +134,18 @@ def draw_blocks(
     return corners[:, None, None, None] + inside
 
 
-def nearest_usable(usable: np.ndarray) -> np.ndarray:
+def _lone_outliers(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """Samples so far beyond the rest, like hot pixels, that they would rule the whitening."""
+    probe = np.flatnonzero(usable)
+    probe = probe[:: len(probe) // 4096 | 1]
+    low, high = np.quantile(values.take(probe, axis=1), [0.005, 0.995], axis=1)
+    margin = np.where(high > low, 8 * (high - low), np.inf)
+    beyond = ((values < (low - margin)[:, None]) | (values > (high + margin)[:, None])).any(0)
+    outliers = usable & beyond.reshape(usable.shape)
+    return outliers & (outliers.sum((1, 2, 3), keepdims=True) <= MOST_LONE_OUTLIERS)
+
+
+def _nearest_usable(usable: np.ndarray) -> np.ndarray:
     """For blocks (blocks, *block), the flat index of the nearest usable sample in the block.
 
     A copied sample is a true mixture of copied sources, so filling gaps this way adds no bias.

@@ -32,7 +32,7 @@ def test_tones_wound_into_a_spiral_are_unwound(frequencies):
 
 def test_the_fine_kernel_is_spared_when_another_model_has_succeeded(rng):
     result = separate(saturated(resonators(rng)), "kernel-mcca")
-    assert result.fit.candidates[-1].name == "Slowest, refined"
+    assert "Slowest, fine kernel" not in [candidate.name for candidate in result.fit.candidates]
 
 
 @pytest.mark.parametrize("n", [3, 4])
@@ -134,7 +134,7 @@ def test_many_sources_get_linear_models_and_are_told_so(rng):
 @pytest.mark.parametrize(
     "mixtures",
     [
-        np.eye(2, 600, 100),
+        np.eye(2, 600, 100) + 1,
         np.arange(600) % [[2], [3]],
         np.arange(600.0) ** [[1], [2]],
         EXPONENTIAL[:1],

@@ -132,7 +132,7 @@ def test_broken_assumptions_are_warned_of(rng):
     "spoil, settings, message",
     [
         (lambda x: x[:, :255], {}, "at least 256 finite samples"),
-        (lambda x: x * np.nan, {}, "there are 0"),
+        (lambda x: x * np.nan, {}, "constant or missing"),
         (lambda x: x * 0 + 0.1, {}, "constant"),
         (lambda x: x[[0, 1, 0]], {"n_sources": 3}, "at most 2"),
         (lambda x: x.reshape(40, 300), {"n_sources": 20}, "at least 400 samples"),
@@ -141,7 +141,7 @@ def test_broken_assumptions_are_warned_of(rng):
 )
 def test_what_cannot_be_fitted_is_refused(rng, method, spoil, settings, message):
     with pytest.raises(BssError, match=message):
-        separate(spoil(rng.standard_normal((2, 6000))), method, **settings)
+        separate(spoil(linear(resonators(rng))), method, **settings)
 
 
 @pytest.mark.real_data

@@ -7,9 +7,10 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import silent
 from bss_gui.methods.mcca import choice, features
 from bss_gui.methods.mcca.components import pick_sources
+from bss_gui.methods.mcca.copies import draw_copies
 from bss_gui.methods.mcca.dependence import lost_share, roughening
+from bss_gui.methods.mcca.families import KERNEL, LINEAR, SENSOR
 from bss_gui.methods.mcca.likelihood import cofactors_of, kernel_likelihood
-from bss_gui.methods.mcca.mixtures import sample_mixtures
 from bss_gui.methods.mcca.trial import Trial
 from bss_gui.methods.models import kernel_functions
 from bss_gui.methods.models.affine import AffineMap, AffineModel
@@ -50,7 +51,7 @@ def test_cofactors_are_the_derivatives_of_the_determinant(rng, n):
 
 @pytest.mark.parametrize("changes", [{}, {"pooling": 0.1, "handedness": -1}])
 def test_the_likelihoods_gradient_matches_its_value(rng, changes):
-    mixtures = sample_mixtures(Dataset(saturated(resonators(rng))), None, [], rng, silent)
+    mixtures = draw_copies(Dataset(saturated(resonators(rng))), None, None, None, rng, silent).raw
     space = features.additive_space(mixtures)
     likelihood = replace(kernel_likelihood(space, rng), **changes)
     rows = np.eye(2, len(space.z))
@@ -80,14 +81,14 @@ def test_a_harmonic_loses_the_mixtures_and_a_rising_curve_does_not(rng):
         ((0.90, 0.80, 0.20, 0.18), None, 2),
         ((0.90, 0.80, 0.20, 0.10), None, 3),
         ((0.90, 0.80, 0.20, 0.10), 3, 2),
-        ((9.00, 5.00, 3.00, 2.00), None, 0),  # None gets to independence.
-        ((1.50, 0.75, 0.70, 0.60), None, 0),  # Nor near enough to it.
-        ((3.00, 0.75, 0.70, 0.60), None, 1),
+        ((9.00, 5.00, 3.00, 2.00), None, 1),  # No curve gets to independence.
+        ((1.50, 1.45, 0.70, 0.60), None, 0),  # Nor near enough to it.
+        ((3.00, 2.90, 0.70, 0.60), None, 2),
     ],
 )
 def test_a_freer_model_must_be_clearly_better(scores, folding, expected):
     model = AffineModel(AffineMap(np.zeros(2), np.eye(2)), np.eye(2))
-    families = choice.LINEAR, choice.LINEAR, choice.SENSOR, choice.KERNEL
+    families = LINEAR, LINEAR, SENSOR, KERNEL
     candidates = [
         Trial(str(i), model, families[i], score, i == folding, worst_pair=score)
         for i, score in enumerate(scores)
@@ -96,7 +97,7 @@ def test_a_freer_model_must_be_clearly_better(scores, folding, expected):
 
 
 def test_trading_a_source_for_noise_is_noticed_and_turning_is_not(rng):
-    mixtures = sample_mixtures(Dataset(resonators(rng)), None, [], rng, silent)
+    mixtures = draw_copies(Dataset(resonators(rng)), None, None, None, rng, silent).raw
     first, second = mixtures.white
     turned = np.array([first + second, first - second]) / 2**0.5
     assert roughening(turned, mixtures) == pytest.approx(0, abs=1e-6)

@@ -1,0 +1,25 @@
+"""Linear MCCA and its refinement, as rows that take the whitened mixtures to the sources."""
+
+import numpy as np
+
+from bss_gui.core.progress import Progress, part
+from bss_gui.methods.mcca.diagonalise import joint_diagonaliser, lagged_covariances
+from bss_gui.methods.mcca.likelihood import linear_likelihood
+from bss_gui.methods.mcca.mixtures import Mixtures
+from bss_gui.methods.mcca.refinement import FreeForm, refine
+
+SWEEPS = 30
+FEWEST_REFINED_SAMPLES = 24_576
+REFINED_VALUES = 1 << 19
+
+
+def linear_rotation(mixtures: Mixtures, progress: Progress) -> np.ndarray:
+    layout = mixtures.layout
+    lagged = lagged_covariances(mixtures.white, layout, layout.offsets(), part(progress, 0, 0.5))
+    return joint_diagonaliser(lagged, SWEEPS, part(progress, 0.5, 1))
+
+
+def refined_rows(mixtures: Mixtures, rotation: np.ndarray, progress: Progress) -> np.ndarray:
+    # Each step costs n² a sample, so many sources get fewer samples.
+    some = mixtures.first(max(REFINED_VALUES // len(rotation), FEWEST_REFINED_SAMPLES))
+    return refine(linear_likelihood(some.white, some.layout), FreeForm(rotation), progress)

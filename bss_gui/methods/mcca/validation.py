@@ -1,0 +1,88 @@
+"""Fitting a model again on each half of the samples, to see whether it holds on the other."""
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.fit import Repeatability
+from bss_gui.core.model import Model
+from bss_gui.core.progress import Progress, nth_part, part
+from bss_gui.methods.mcca import convention
+from bss_gui.methods.mcca.components import ranks, thinned
+from bss_gui.methods.mcca.dependence import make_judge
+from bss_gui.methods.mcca.families import SENSOR
+from bss_gui.methods.mcca.features import FeatureSpace
+from bss_gui.methods.mcca.likelihood import kernel_likelihood
+from bss_gui.methods.mcca.linear import linear_rotation, refined_rows
+from bss_gui.methods.mcca.mixtures import Mixtures, whitened
+from bss_gui.methods.mcca.nonlinear import diagonalised, sensor_rows
+from bss_gui.methods.mcca.refinement import FreeForm, refine
+from bss_gui.methods.mcca.trial import Trial
+from bss_gui.methods.models.kernel import KernelModel
+from bss_gui.methods.repeatability import measured, summarised
+from bss_gui.methods.scoring import best_pairs, correlations
+
+
+def linear_refits(mixtures: Mixtures, progress: Progress, *, refined: bool) -> list[Model]:
+    """From scratch. A half in which nothing varies gives none."""
+    refits: list[Model] = []
+    for i, blocks in enumerate(mixtures.blocks.halves()):
+        step = nth_part(progress, i, 2)
+        try:
+            half = whitened(blocks, part(step, 0, 0.2)).reduced(len(mixtures.white))
+        except BssError:
+            continue
+        rows = linear_rotation(half, part(step, 0.2, 0.5))
+        if refined and len(rows) > 1:
+            rows = refined_rows(half, rows, part(step, 0.5, 1))
+        refits.append(convention.linear_model(half, rows))
+    return refits
+
+
+def kernel_refits(trial: Trial, rng: np.random.Generator, progress: Progress) -> list[Model]:
+    """One for each half of the trial's samples, in its own kernel space, or else none."""
+    assert trial.space is not None
+    spaces = [trial.space.on(half) for half in trial.space.mixtures.halves()]
+    if min(space.mixtures.white.std(1).min() for space in spaces) < 1e-3:
+        return []
+    return [_refit(trial, space, rng, nth_part(progress, i, 2)) for i, space in enumerate(spaces)]
+
+
+def wins_held_out(
+    refits: list[Model], linear: Model, mixtures: Mixtures, rng: np.random.Generator
+) -> bool:
+    """Whether the refits leave less dependence than `linear`, each on the half it has not seen."""
+    margin = 0.0
+    for refit, unseen in zip(refits, mixtures.halves()[::-1], strict=False):
+        judge, samples = make_judge(linear.n_sources, unseen, rng), unseen.blocks.samples
+        theirs, ours = (judge.dependence(model.apply(samples)).sum() for model in (linear, refit))
+        margin += theirs - ours
+    return margin > 0
+
+
+def repeatability_of(model: Model, refits: list[Model], mixtures: Mixtures) -> Repeatability:
+    samples = thinned(mixtures.blocks.samples)
+    if model.mixing is not None:
+        return measured(model, refits, samples)
+    # By rank, as a nonlinear source is known only up to a rising curve.
+    sources, *others = (ranks(each.apply(samples)) for each in (model, *refits))
+    matches = [[match for *_, match in best_pairs(correlations(sources, o))] for o in others]
+    return summarised(None, [], np.array(matches))
+
+
+def _refit(
+    trial: Trial, space: FeatureSpace, rng: np.random.Generator, progress: Progress
+) -> KernelModel:
+    """The trial's sources only say which solution is meant, as spirals have many."""
+    assert isinstance(trial.model, KernelModel)
+    white = space.mixtures.white
+    sources = trial.model.sums(white)
+    if trial.freedom == SENSOR:
+        rotated, refined = sensor_rows(space, sources, rng, progress)
+        return space.model(refined if trial.refined else rotated)
+    if trial.refined:
+        start = FreeForm(space.rows_for(sources))
+        rows = refine(kernel_likelihood(space, rng), start, progress, is_near=True)
+        return convention.straightened(space.model(rows), white)
+    rotation, _ = diagonalised(space, progress)
+    pairs = best_pairs(correlations(thinned(sources), rotation @ thinned(space.z)))
+    return space.model(rotation[[component for _, component, _ in pairs]])
