@@ -12,8 +12,8 @@ def flags_for(remedy: Mapping[str, Any]) -> str:
 
 
 def _flag(name: str, value: Any) -> str:
-    setting = every_setting().get(name)  # The method is a keyword, but no setting.
-    flag = setting.flag if setting else f"--{name}"
+    setting = every_setting().get(name)  # Some keywords, such as the method, are no settings.
+    flag = setting.flag if setting else f"--{name.replace('_', '-')}"
     if isinstance(value, bool):
         return flag if value else flag.replace("--", "--no-", 1)
     if value is None:

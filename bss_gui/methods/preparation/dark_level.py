@@ -35,8 +35,9 @@ def measured_dark_levels(patches: Patches) -> np.ndarray | None:
     height = np.median(levels / deviations)
     if not (is_white and rise < PLATEAU and undershoot < UNDERSHOOT and height > RAYLEIGH_FLOOR):
         return None
-    # An offset lies under the bright patches too, and a noise floor does not.
-    bright = means[:, order[len(order) // 2 :]]
+    # An offset lies under patches that are bright in every channel too, and a noise floor does not.
+    faintest = ((means - levels[:, None]) / deviations[:, None]).min(0)
+    bright = means[:, faintest >= np.quantile(faintest, 0.75)]
     if height < COIL_ARRAY_FLOOR and misfit_left(bright, bright - levels[:, None]) > HELPFUL:
         return None
     return levels * scales[:, 0]

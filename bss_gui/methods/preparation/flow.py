@@ -62,7 +62,7 @@ class Pair:
         return np.array(np.gradient((moved + like) / 2)), like - moved, _weight(correlation)
 
     def likeness(self, flow: np.ndarray) -> float:
-        """About 0.2 for unrelated images, and up to 10 for images with the same edges."""
+        """From near 0 for unrelated images to 10 for images with the same edges."""
         return float(_weight(self._correlation(warped(self.moving, flow))).mean())
 
     def _correlation(self, moved: np.ndarray) -> np.ndarray:

@@ -25,7 +25,9 @@ from bss_gui.methods.preparation.parallel import in_threads
 STEP = "Correcting motion"
 SMALLEST_SHIFT = 0.3  # Pixels. Resampling for less would only blur.
 SLIGHT_GAIN, CLEAR_GAIN = 1.03, 1.3  # In a frame's likeness: if movement was seen, and if not.
-SHARED_EDGES = 0.5  # The least likeness of a frame that is moved. Unrelated images reach 0.35.
+# Images share edges if they match this many times better than when put out of line by this share
+# of their size. Unrelated images reach 2, and unlike contrasts of one subject 3 to 15.
+SHARED_EDGES, OUT_OF_LINE = 2.75, 0.07
 MEMORY = 0.6  # The share of the target that is kept when a frame is added to it.
 
 FindFlow = Callable[[np.ndarray, np.ndarray, Pyramid, Tick], np.ndarray]
@@ -69,10 +71,10 @@ class _SmallSeries:
                 )
                 pair = self.pyramid.pair(frames[i], target, target.shape, RIGID_DETAIL)
                 chance = 5 / target.size**0.5  # What a search finds in noise.
-                before, after = pair.likeness(0 * flow), pair.likeness(flow) - chance
-                alike[i] = after > SHARED_EDGES
+                before, after = pair.likeness(0 * flow), pair.likeness(flow)
+                alike[i] = after > SHARED_EDGES * pair.likeness(flow + OUT_OF_LINE)
                 moves = _largest(flow, self.pyramid.grid, frames[i]) > SMALLEST_SHIFT
-                if alike[i] and moves and after > least_gain * before:
+                if alike[i] and moves and after - chance > least_gain * before:
                     flows[i], frames[i] = flow, warped(frames[i], flow)
                 target = MEMORY * target + (1 - MEMORY) * frames[i]
             report(1)

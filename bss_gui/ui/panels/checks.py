@@ -75,7 +75,7 @@ class ChecksPanel(QWidget):
     def _add_rows(self, check: Check, result: Result) -> None:
         self._rows.addWidget(_rich_text(self._as_html(check)))
         used = {**result.settings, "method": result.method}
-        if any(used.get(name) != value for name, value in check.remedy.items()):
+        if any(used.get(name, value) != value for name, value in check.remedy.items()):
             button = push_button(f"Separate with {_in_words(check.remedy)}")
             button.clicked.connect(partial(self._apply, used | dict(check.remedy)))
             self.remedies.append(button)

@@ -7,6 +7,9 @@ import bss_gui
 from benchmarks.volumes import perfusion_volume
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import Cancelled
+from bss_gui.core.progress import silent
+from bss_gui.methods.preparation.registration import register
+from bss_gui.methods.preparation.steps import Preparation, prepare
 from tests.methods.preparation.series import (
     breathing,
     error,
@@ -25,6 +28,11 @@ MOVEMENTS = {
     "turned": lambda data: turned(data, every_third(data, 4)),
     "breathing": lambda data: breathing(data, every_third(data, 4)),
 }
+
+
+@pytest.fixture(autouse=True)
+def nothing_remembered(monkeypatch):
+    monkeypatch.setattr("bss_gui.methods.preparation.motion._motions", {})
 
 
 def verdict(data):
@@ -70,6 +78,34 @@ def test_movement_is_noticed_and_taken_out(movement):
     assert ("non-rigid" in check.finding) == (movement == "breathing")
 
 
+@pytest.mark.parametrize("asked", [None, True])
+def test_unlike_images_are_left_alone_even_when_asked(asked):
+    stains = [uptake(seed, 1).values[0] for seed in range(3)]
+    values = np.array([*stains, np.roll(stains[0], 3, 0)])
+    found, (check,) = prepared(values, correct_motion=asked)
+    assert found.stored is values
+    assert check.level != "warning"
+
+
+def test_motion_is_sought_once_and_runs_share_the_frames(monkeypatch):
+    moved = MOVEMENTS["breathing"](uptake(count=4))
+    first, saved = prepare(moved, Preparation(), silent)
+    assert saved.motion.displacements.nbytes < moved.stored.nbytes / 10
+    monkeypatch.setattr("bss_gui.methods.preparation.registration.register", pytest.fail)
+    assert prepared(moved.stored.copy(), correct_motion=True)[0].stored is first.stored
+    monkeypatch.setattr("bss_gui.methods.preparation.motion._motions", {})
+    prepare(moved, Preparation(), silent, saved)  # As when a project is opened.
+    assert prepared(moved)[0].stored is first.stored
+
+
+def test_data_changed_in_place_is_registered_afresh():
+    truth = uptake(count=4)
+    moved = MOVEMENTS["nudged"](truth)
+    first, _ = prepared(moved)
+    moved.stored[:] = MOVEMENTS["jumped"](truth).stored
+    assert error(prepared(moved)[0], first) < 0.1 * error(moved, truth)
+
+
 def test_slow_drift_is_noticed():
     assert verdict(shifted(uptake(count=40), np.outer(np.linspace(0, 3, 40), [1, 0]))) == "warning"
 
@@ -101,8 +137,9 @@ def test_a_volume_of_unlike_contrasts_is_lined_up_across_slices_too():
 def test_correction_repeats_exactly_and_spares_its_input():
     moved = MOVEMENTS["breathing"](uptake(count=4))
     before = moved.stored.copy()
-    first, second = (prepared(moved, correct_motion=True, baseline_frames=1)[0] for _ in range(2))
-    assert np.array_equal(first.values, second.values)
+    first, second = (register(moved, silent) for _ in range(2))
+    assert np.array_equal(first.displacements, second.displacements)
+    prepared(moved, baseline_frames=1)
     assert np.array_equal(moved.stored, before)
 
 
