@@ -114,7 +114,7 @@ def mouse_rate(
 def interaction(window: MainWindow, label: str) -> None:
     document, bench = window.document, window.workbench
     images, canvas = bench.mixture_images, bench.polytope.canvas
-    centre = images.sheet.places[0].frame.center().toPoint()
+    centre = images.sheet.boxes[0].frame.center().toPoint()
 
     def on_canvas(pane: object, place: np.ndarray) -> QPoint:
         return canvas.mapFromScene(pane.mapToScene(QPointF(*place)))
@@ -122,16 +122,19 @@ def interaction(window: MainWindow, label: str) -> None:
     rates = {
         "slice": frame_rate(lambda n: images.slice.setValue(n % (images.slice.maximum() + 1))),
         "channel": frame_rate(lambda n: images.channel.setValue(n % document.data.n_channels)),
-        "contrast": mouse_rate(images.sheet, centre, RIGHT),
-        "hovering on an image": mouse_rate(images.sheet, centre),
+        "contrast": mouse_rate(images.sheet.viewport(), centre, RIGHT),
+        "hovering on an image": mouse_rate(images.sheet.viewport(), centre),
     }
     document.pen.choose_tool("brush")
-    rates["brushing"] = mouse_rate(images.sheet, centre, LEFT)
+    rates["brushing"] = mouse_rate(images.sheet.viewport(), centre, LEFT)
     document.undo()
     document.pen.choose_tool("cursor")
     alpha, scatter = canvas.panes
     middle = np.mean(list(alpha.handles().values()), axis=0)
     rates["hovering in α-space"] = mouse_rate(canvas.viewport(), on_canvas(alpha, middle))
+    if not scatter.isVisible():
+        canvas.show_other_pane()
+        longest_pause(window, lambda: None, 0.05)
     corner = on_canvas(scatter, next(iter(scatter.handles().values())))
     trials = []
     document.view.trial_changed.connect(count := lambda: trials.append(None))
@@ -139,6 +142,8 @@ def interaction(window: MainWindow, label: str) -> None:
     document.view.trial_changed.disconnect(count)
     assert len(trials) >= FRAMES, "the corner did not follow every move"
     longest_pause(window, lambda: None)
+    if not alpha.isVisible():
+        canvas.show_other_pane()
     for name, rate in rates.items():
         show(f"{label}: {name}", rate, "frames/s")
 

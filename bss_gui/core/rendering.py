@@ -105,20 +105,12 @@ def composite(
     return np.minimum(light, 255, out=light).astype(np.uint8)
 
 
-def overlay(
-    anatomy: np.ndarray,
-    maps: Sequence[np.ndarray] | np.ndarray,
-    colours: Sequence[str],
-    levels: Sequence[Levels],
-    *,
-    opacity: float,
-    threshold: float,
+def strongest_over(
+    anatomy: np.ndarray, maps: Sequence[np.ndarray], scales: Sequence[ColourScale], opacity: float
 ) -> np.ndarray:
-    """Maps over an image of 0 to 1, where they pass `threshold` (a share of their levels)."""
-    weights = np.stack([scaled(*pair) for pair in zip(maps, levels, strict=True)])
-    weights *= weights > threshold
-    strongest, total = weights.max(0), weights.sum(0)
-    weights /= np.maximum(total, 1e-9)
-    paint = np.tensordot(weights, np.array([rgb(colour) for colour in colours]), (0, 0))
-    cover = (opacity * np.sqrt(strongest))[..., None]
-    return ((1 - cover) * 255 * anatomy[..., None] + cover * paint).astype(np.uint8)
+    """Over a picture of (..., 3) bytes, the strongest of the maps that pass their thresholds."""
+    pairs = list(zip(maps, scales, strict=True))
+    strongest = np.argmax([s.passes(m) * (1 + scaled(m, s.limits)) for m, s in pairs], axis=0)
+    for number, (values, scale) in enumerate(pairs):
+        anatomy = scale.paint_over(anatomy, np.where(strongest == number, values, np.nan), opacity)
+    return anatomy

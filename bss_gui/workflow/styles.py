@@ -10,7 +10,8 @@ from bss_gui.core.rendering import LEVEL_SAMPLES, ColourScale, Levels, first_thr
 from bss_gui.workflow.layers import Layer
 from bss_gui.workflow.workspace import Workspace
 
-MAP_SAMPLES = 40_000
+MAP_SAMPLES = 60_000
+FEWEST_VALUES = 50
 SHARE_LIMITS = (0.0, 100.0)
 # Fitted parameters have long tails of poor fits, which must not set the scale.
 MEASURED_QUANTILES = (0.02, 0.98)
@@ -24,7 +25,16 @@ def style_key(workspace: Workspace, layer: Layer) -> str:
     """
     if layer.kind in ("source", "share"):
         return f"run/{workspace.current}/{layer.key}"
-    return "channel" if layer.kind == "channel" and workspace.data.axis else layer.key
+    return channel_key(workspace.data, layer_index(layer)) if layer.kind == "channel" else layer.key
+
+
+def channel_key(data: Dataset, channel: int) -> str:
+    return "channel" if data.axis else f"channel/{channel}"
+
+
+def layer_index(layer: Layer) -> int:
+    """Which source or channel it is, from 0."""
+    return int(layer.key.rpartition("/")[2])
 
 
 def colour_scale(workspace: Workspace, layer: Layer, styles: Mapping[str, Style]) -> ColourScale:
@@ -43,7 +53,7 @@ def styled(scale: ColourScale, style: Style) -> ColourScale:
 
 def automatic_scale(workspace: Workspace, layer: Layer) -> ColourScale:
     if layer.kind == "channel":
-        return ColourScale(channel_limits(workspace.data, int(layer.key.rpartition("/")[2])))
+        return ColourScale(levels_of(channel_values(workspace.data, layer_index(layer))))
     values = sampled_values(workspace, layer)
     if layer.kind == "measured":
         # A fit is blank where there is nothing to measure, so all of it is worth showing.
@@ -52,25 +62,32 @@ def automatic_scale(workspace: Workspace, layer: Layer) -> ColourScale:
     return ColourScale(limits, layer.colour or "inferno", first_threshold(values))
 
 
-def channel_limits(data: Dataset, channel: int) -> Levels:
+def channel_values(data: Dataset, channel: int) -> np.ndarray:
+    """An even sample of all the channels that share this one's scale."""
     rows = slice(None) if data.axis else slice(channel, channel + 1)
-    count = LEVEL_SAMPLES // (data.n_channels if data.axis else 1)
+    count = max(LEVEL_SAMPLES // (data.n_channels if data.axis else 1), 100)
     spread = np.arange(0, data.n_samples, data.n_samples // count | 1)
-    return levels_of(data.read(rows, *np.unravel_index(spread, data.grid)))
+    return data.read(rows, *np.unravel_index(spread, data.grid)).reshape(-1)
 
 
 def sampled_values(workspace: Workspace, layer: Layer) -> np.ndarray:
     """An even sample of a layer's numbers: within the subject, for sources and shares."""
-    data, run = workspace.data, workspace.run
+    data, subject = workspace.data, None
+    if workspace.run and layer.kind in ("source", "share"):
+        result = workspace.run.result
+        # The foreground of a fit on a region says nothing of where the subject is.
+        subject = result.subject if result.fit_mask is None else result.mask
     # An odd stride does not keep to the same columns of the usual even-sized images.
-    spread = np.arange(0, data.n_samples, data.n_samples // MAP_SAMPLES | 1)
-    if run and layer.kind in ("source", "share") and run.result.subject is not None:
-        inside = np.flatnonzero(run.result.subject)
-        spread = inside[:: len(inside) // MAP_SAMPLES | 1]
-    values = layer.read(np.unravel_index(spread, data.grid))
-    if layer.kind == "measured" and np.isfinite(values).sum() < min(len(spread), MAP_SAMPLES) / 20:
-        values = layer.read(())  # Measured in a small region, which the sample nearly missed.
-    return values[np.isfinite(values)]
+    for stride in sorted({data.n_samples // MAP_SAMPLES | 1, 1}, reverse=True):
+        places = np.arange(0, data.n_samples, stride)
+        if subject is not None:
+            places = places[subject.reshape(-1)[::stride]]
+        whole = subject is None and stride == 1
+        values = layer.read(() if whole else np.unravel_index(places, data.grid))
+        values = values[np.isfinite(values)]
+        if np.count_nonzero(values) >= FEWEST_VALUES:  # Else the sample has missed a small area.
+            break
+    return values[:: len(values) // (2 * MAP_SAMPLES) | 1]
 
 
 def _measured_limits(values: np.ndarray) -> Levels:

@@ -3,7 +3,13 @@ import pytest
 
 from bss_gui.core.colour_maps import COLOUR_MAPS, colour_table, lightness
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.rendering import ColourScale, composite, first_threshold, levels_of, overlay
+from bss_gui.core.rendering import (
+    ColourScale,
+    composite,
+    first_threshold,
+    levels_of,
+    strongest_over,
+)
 from bss_gui.core.result import PALETTE
 from bss_gui.core.subject_box import subject_box
 
@@ -21,8 +27,11 @@ def test_levels_ignore_hot_pixels_but_not_sparse_maps(rng):
 def test_colours_add_and_the_threshold_uncovers_the_anatomy():
     layers = np.array([[[1, 0.1]], [[1, 0]]]), ["#ff0000", "#0000ff"], [(0, 1)] * 2
     assert composite(*layers)[0, 0].tolist() == [255, 0, 255]
-    blended = overlay(np.ones((1, 2)), *layers, opacity=1, threshold=0.2)
-    assert blended[0].tolist() == [[127, 0, 127], [255, 255, 255]]
+    scales = [
+        ColourScale((0, high), colour, 0.2) for high, colour in zip((2, 1), layers[1], strict=True)
+    ]
+    blended = strongest_over(np.full((1, 2, 3), 9, np.uint8), list(layers[0]), scales, 1)
+    assert blended[0].tolist() == [scales[1].table[255].tolist(), [9, 9, 9]]
 
 
 @pytest.mark.parametrize("name", [*COLOUR_MAPS, *PALETTE])

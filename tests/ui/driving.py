@@ -1,6 +1,7 @@
 """Driving the window as a user does."""
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -31,8 +32,25 @@ def at(figure, box, x, y):
     return figure.mapFromScene(box.mapViewToScene(QPointF(x, y)))
 
 
+def pixel(sheet, row, column, tile=0):
+    """Where a sheet shows a pixel, counted as it lies on the screen."""
+    return at(sheet, sheet.boxes[tile], column + 0.5, row + 0.5)
+
+
+def stroke(sheet, *pixels, button=LEFT, modifier=PLAIN):
+    """Drag through these pixels of the first picture, or click a single one."""
+    points = [pixel(sheet, *each) for each in pixels]
+    QTest.mousePress(sheet.viewport(), button, modifier, points[0])
+    for point in points[1:]:
+        # QTest's own moves have no modifier.
+        where = QPointF(point), QPointF(sheet.viewport().mapToGlobal(point))
+        move = QMouseEvent(QEvent.Type.MouseMove, *where, Qt.MouseButton.NoButton, button, modifier)
+        QApplication.sendEvent(sheet.viewport(), move)
+    QTest.mouseRelease(sheet.viewport(), button, modifier, points[-1])
+    QApplication.processEvents()
+
+
 def hover(figure, point):
-    QTest.qWait(15)  # pyqtgraph drops moves that come faster than 100 a second.
     QTest.mouseMove(figure.viewport(), point)
     QApplication.processEvents()
 

@@ -19,7 +19,6 @@ from PySide6.QtWidgets import (
     QTabBar,
 )
 
-from bss_gui.ui.views.images.sheet import Sheet
 from bss_gui.ui.views.polytope.canvas import Canvas
 
 Key, Button = Qt.Key, Qt.MouseButton
@@ -73,8 +72,6 @@ def _pick(dice, parent, kinds):
     found = [
         w for kind in kinds for w in parent.findChildren(kind) if w.isVisible() and w.isEnabled()
     ]
-    # A dock's own buttons would soon leave nothing on the screen.
-    found = [w for w in found if not w.objectName().startswith("qt_dockwidget")]
     # A button's menu would wait for a click that never comes.
     found = [w for w in found if not (hasattr(w, "menu") and w.menu())]
     return dice.choice(found) if found else None
@@ -87,7 +84,7 @@ def _point(dice, widget):
 def _corner(dice, view):
     """Chance alone would hardly ever hit a corner of the polytope."""
     if isinstance(view, Canvas) and view.shown and dice.random() < 0.6:
-        pane = dice.choice(view.panes)
+        pane = dice.choice([pane for pane in view.panes if pane.isVisible()])
         place = dice.choice(list(pane.handles().values()))
         return view.mapFromScene(pane.mapToScene(*place))
     return None
@@ -103,8 +100,8 @@ def _operate(dice, parent):
 
 
 def _drag(dice, parent):
-    if view := _pick(dice, parent, (Sheet, QGraphicsView)):
-        target = view if isinstance(view, Sheet) else view.viewport()
+    if view := _pick(dice, parent, (QGraphicsView,)):
+        target = view.viewport()
         button = dice.choice([Button.LeftButton] * 4 + [Button.MiddleButton, Button.RightButton])
         QTest.mouseMove(target, point := _corner(dice, view) or _point(dice, target))
         QTest.mousePress(target, button, pos=point)

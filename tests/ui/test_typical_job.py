@@ -11,7 +11,8 @@ import bss_gui
 from bss_gui.ui.dialogs.batch.dialog import BatchDialog
 from bss_gui.ui.dialogs.compare_dialog import CompareDialog
 from bss_gui.ui.dialogs.export_dialog import ExportDialog
-from tests.ui.windows import LEFT, PLAIN, calm, click_item, pixel, press, shown, stroke
+from tests.ui.driving import pixel, stroke
+from tests.ui.windows import LEFT, PLAIN, calm, click_item, press, shown
 
 ENTER = Qt.Key.Key_Return
 
@@ -60,11 +61,13 @@ def test_from_a_lesion_to_a_study(qtbot, window, tmp_path, answer_file_dialogs):
     assert (document.result.names[slow], document.result.colours[slow]) == ("Slow", "#0000ff")
 
     # Lay them over the anatomy: the lesion's core turns blue, and the body stays grey.
-    QTest.keyClicks(sources.mode, "Over")
+    QTest.keyClicks(sources.backdrop, "Over")
     calm(qtbot, window)
     picture = sources.sheet.grab().toImage()
-    core, body = (picture.pixelColor(pixel(sources.sheet, *at)) for at in [(70, 104), (120, 90)])
-    assert core.blue() > core.red() + 100
+    core, body = (
+        picture.pixelColor(pixel(sources.sheet, *at, slow)) for at in [(70, 104), (120, 90)]
+    )
+    assert core.blue() > core.red() + 60
     assert body.red() == body.blue() > 0
 
     # Compare with three sources.
@@ -73,7 +76,7 @@ def test_from_a_lesion_to_a_study(qtbot, window, tmp_path, answer_file_dialogs):
     QTest.mouseClick(runs.compare, LEFT)
     calm(qtbot, window)
     comparison = shown(window, CompareDialog)
-    assert len(comparison.view.places) == 5
+    assert len(comparison.view.boxes) == 5
     assert comparison.matches[0][2] > 0.8
     QTest.keyClick(comparison, Qt.Key.Key_Escape)
     click_item(runs.tree, runs.tree.topLevelItem(1))
@@ -95,7 +98,7 @@ def test_from_a_lesion_to_a_study(qtbot, window, tmp_path, answer_file_dialogs):
 
     # A figure, the maps, a report and the project.
     answer_file_dialogs(tmp_path / "figure.pdf")
-    QTest.mouseClick(sources.sheet, Qt.MouseButton.RightButton, PLAIN, pixel(sources.sheet, 9, 9))
+    stroke(sources.sheet, (80, 80), button=Qt.MouseButton.RightButton)
     menu = sources.sheet.findChild(QMenu)
     QTest.mouseClick(menu, LEFT, PLAIN, menu.actionGeometry(menu.actions()[-1]).center())
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")

@@ -1,5 +1,7 @@
 """Two runs side by side, with their sources matched."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QLabel, QSlider, QWidget
@@ -8,12 +10,14 @@ from bss_gui.core.result import Result
 from bss_gui.methods.scoring import best_pairs, correlations
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.views.images.maps import layer_bar
 from bss_gui.ui.views.images.sheet import Sheet
-from bss_gui.ui.views.images.sources import map_tile
 from bss_gui.ui.views.images.tiles import Tile
 from bss_gui.ui.widgets.controls import column, configured, row
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.text import caption, plain
+from bss_gui.workflow.continuity import run_title
+from bss_gui.workflow.layers import layer_named
 
 TRACED_PAIRS = 8
 TRACED_SAMPLES = 20_000
@@ -37,7 +41,7 @@ class CompareDialog(QDialog):
         super().__init__(parent)
         workspace = document.workspace
         assert workspace is not None
-        self._document, self._runs = document, workspace.runs
+        self._document, self._workspace, self._runs = document, workspace, workspace.runs
         self.matches: list[Match] = []
         self.setWindowTitle("Compare runs")
         self.resize(900, 620)
@@ -46,7 +50,7 @@ class CompareDialog(QDialog):
         self.first, self.second = QComboBox(), QComboBox()
         shown = self._runs.index(workspace.run) if workspace.run else 0
         for box, index in ((self.first, (shown - 1) % len(self._runs)), (self.second, shown)):
-            box.addItems([run.title for run in self._runs])
+            box.addItems([run_title(run, self._runs) for run in self._runs])
             box.setCurrentIndex(index)
             box.currentIndexChanged.connect(self._match)
         signal = workspace.data.is_signal
@@ -79,7 +83,7 @@ class CompareDialog(QDialog):
     def _show(self, found: list[Match]) -> None:
         self.matches = found
         if isinstance(self.view, Sheet):
-            self.view.columns = len(found)
+            self.view.columns = (len(found),)
             self.view.refresher.request()
         else:
             self._draw_traces(self.view)
@@ -92,14 +96,17 @@ class CompareDialog(QDialog):
 
     def _tiles(self) -> list[Tile | None]:
         plane, tiles = self._document.view.plane(), list[Tile | None]()
-        for side, result in enumerate(self._results()):
+        for side, box in enumerate((self.first, self.second)):
+            workspace = replace(self._workspace, current=self._runs[box.currentIndex()].number)
             for match in self.matches:
                 if (source := match[:2][side]) is None:
                     tiles.append(None)
                     continue
-                tile = map_tile(self._document, result, source, plane, plane.cut(result.sources))
-                labels = ((self._title(side, match), result.colours[source]),)
-                tiles.append(Tile(plane, tile.colours, labels, tile.bar, ()))
+                layer = layer_named(workspace, f"source/{source}")
+                bar = layer_bar(self._document, workspace, layer)
+                colours = bar.scale.paint(plane.orient(layer.read(plane.index)))
+                labels = ((self._title(side, match), layer.colour),)
+                tiles.append(Tile(plane, colours, labels, bar, sources=()))
         return tiles
 
     def _draw_traces(self, figure: Figure) -> None:

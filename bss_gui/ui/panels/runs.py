@@ -13,6 +13,7 @@ from bss_gui.ui.widgets.keyboard import is_editing
 from bss_gui.ui.widgets.messages import ask
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import plain
+from bss_gui.workflow.continuity import run_title
 from bss_gui.workflow.settings import groups_of
 from bss_gui.workflow.workspace import Run
 
@@ -43,6 +44,7 @@ class RunsPanel(QWidget):
         )
         self.tree.setAccessibleName("Runs")
         self.tree.setIndentation(8)
+        self.tree.setWordWrap(True)
         self.tree.setExpandsOnDoubleClick(False)
         self.tree.header().setStretchLastSection(False)
         self.tree.header().setMinimumSectionSize(0)
@@ -77,7 +79,7 @@ class RunsPanel(QWidget):
         with QSignalBlocker(self.tree):
             self.tree.clear()
             for run in runs:
-                item = QTreeWidgetItem(self.tree, [run.title])
+                item = QTreeWidgetItem(self.tree, [run_title(run, runs)])
                 item.setData(0, KEY, (run.number, -1))
                 item.setToolTip(0, _settings_in_words(run))
                 if run is current:
@@ -128,7 +130,7 @@ class RunsPanel(QWidget):
                 hidden.add(source)
             names = _with(run.result.names, source, item.text(0).strip())
             result = replace(run.result, names=names)
-            self._document.replace_run(Run(run.number, result, tuple(sorted(hidden))))
+            self._document.replace_run(replace(run, result=result, hidden=tuple(sorted(hidden))))
 
     def _run_numbered(self, number: int) -> Run | None:
         """As it is now: work that ends during an edit may have changed it, or shown another."""
@@ -165,7 +167,7 @@ class RunsPanel(QWidget):
     def _delete(self) -> None:
         if run := self._document.run:
             answers = {"Delete": lambda: self._document.delete_run(run.number)}
-            ask(self, "Delete run", f"Delete run {run.title}? This cannot be undone.", answers)
+            ask(self, "Delete run", f"Delete run {run.number}? This cannot be undone.", answers)
 
 
 def _with(items: tuple[str, ...], index: int, item: str) -> tuple[str, ...]:

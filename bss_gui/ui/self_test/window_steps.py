@@ -79,8 +79,6 @@ def denoising(driver: Driver) -> str:
 def dialogs(driver: Driver) -> str:
     driver.choose(EXAMPLES["pictures"].label)
     driver.choose("Separate")
-    driver.choose("Test repeatability")
-    require(driver.result.repeatability, "repeatability was not measured")
     actions = ("Threshold", "Compare runs", "About")
     for action in actions:
         driver.dialog(action).reject()

@@ -2,12 +2,13 @@
 
 from itertools import chain
 
-from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QApplication,
     QDockWidget,
     QMainWindow,
+    QSizePolicy,
     QStackedWidget,
     QTabWidget,
     QWidget,
@@ -20,11 +21,12 @@ from bss_gui.ui.panels.method import MethodPanel
 from bss_gui.ui.panels.regions import RegionsPanel
 from bss_gui.ui.panels.runs import RunsPanel
 from bss_gui.ui.panels.verdict import Verdict
+from bss_gui.ui.shell.dock_title import DockTitle
+from bss_gui.ui.shell.layouts import Focus, Layouts
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.probe import ProbeView
 from bss_gui.ui.views.curves.signatures import SignaturesView
 from bss_gui.ui.views.images.mixtures import MixtureImages
-from bss_gui.ui.views.images.sheet import Sheet
 from bss_gui.ui.views.images.sources import SourceImages
 from bss_gui.ui.views.polytope.view import PolytopeView
 from bss_gui.ui.views.region_values import RegionValuesView
@@ -32,11 +34,10 @@ from bss_gui.ui.views.signals.link import link
 from bss_gui.ui.views.signals.mixtures import MixtureTraces
 from bss_gui.ui.views.signals.sources import SourceTraces
 from bss_gui.ui.views.spectrum import SpectrumView
-from bss_gui.ui.widgets.controls import column
+from bss_gui.ui.widgets.controls import tool_button
 from bss_gui.ui.widgets.keyboard import LettersForLists
 from bss_gui.ui.widgets.plots import Figure
-
-ACROSS, DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+from bss_gui.workflow.workspace import Workspace
 
 
 def _stack(*pages: QWidget) -> QStackedWidget:
@@ -44,6 +45,15 @@ def _stack(*pages: QWidget) -> QStackedWidget:
     for page in pages:
         stack.addWidget(page)
     return stack
+
+
+def _turn_to(stack: QStackedWidget, index: int) -> None:
+    """The pages out of sight must not set the panel's least width."""
+    stack.setCurrentIndex(index)
+    for page in filter(None, map(stack.widget, range(stack.count()))):
+        shown = page is stack.currentWidget()
+        policy = QSizePolicy.Policy.Preferred if shown else QSizePolicy.Policy.Ignored
+        page.setSizePolicy(policy, policy)
 
 
 def _tabs(pages: dict[str, QWidget]) -> QTabWidget:
@@ -65,10 +75,10 @@ class Workbench(QMainWindow):
         self.polytope = PolytopeView(document)
         self.verdict, self.checks = Verdict(document), ChecksPanel(document)
         self.region_values = RegionValuesView(document)
-        self.inputs = _tabs({"Channels": self.data, "Mask and regions": self.regions})
+        self.inputs = _tabs({"Channels": self.data, "Regions": self.regions})
         self.details = _tabs(
             {
-                "Signatures": SignaturesView(document),
+                "Curves": SignaturesView(document),
                 "Cursor": ProbeView(document),
                 "Spectrum": SpectrumView(document),
                 "Checks": self.checks,
@@ -78,75 +88,59 @@ class Workbench(QMainWindow):
         self._mixtures = _stack(self.mixture_images, self.mixture_traces)
         self._sources = _stack(self.source_images, self.source_traces)
         self._geometry = _stack(self.polytope)
-        sources = QWidget()
-        sources.setLayout(layout := column(self.verdict, self._sources))
-        layout.setSpacing(0)
-        self.docks = {
-            title: self._dock(title, widget)
-            for title, widget in {
-                "Data": self.inputs,
-                "Method": self.method,
-                "Runs": self.runs,
-                "Mixtures": self._mixtures,
-                "Sources": sources,
-                "Polytope": self._geometry,
-                "Details": self.details,
-            }.items()
+        self.enlarge = {
+            name: tool_button("enlarge", f"Give the {name.lower()} the large place", self._swap)
+            for name in ("Mixtures", "Sources")
         }
+        panels: dict[str, tuple[QWidget, tuple[QWidget | None, ...]]] = {
+            "Data": (self.inputs, ()),
+            "Method": (self.method, ()),
+            "Runs": (self.runs, ()),
+            "Mixtures": (
+                self._mixtures,
+                (None, self.mixture_images.stage, self.enlarge["Mixtures"]),
+            ),
+            "Sources": (self._sources, (self.verdict, self.enlarge["Sources"])),
+            "Polytope": (self._geometry, ()),
+            "Details": (self.details, ()),
+        }
+        self.docks = {title: self._dock(title, *parts) for title, parts in panels.items()}
         self.setDockNestingEnabled(True)
-        self._laid_out = False
-        self._for_signals = False
+        self.layouts = Layouts(self, self.docks)
+        self._swapped = False  # The user has given the large place to the other images.
+        self._before: Workspace | None = None
         self._put_away: list[QDockWidget] = []
         LettersForLists(self)
-        self.verdict.linkActivated.connect(self._show_checks)
-        self.method.unfolded.connect(self._make_room_for_settings)
-        document.opening.connect(self._show_floating_docks)
-        document.changed.connect(self._choose_pages)
+        self.verdict.linkActivated.connect(lambda: self.show_details(self.checks))
+        self.method.unfolded.connect(lambda on: self.layouts.share_side(settings_unfolded=on))
+        self.mixture_images.enlargement_requested.connect(self._swap)
+        document.opening.connect(self._start_afresh)
+        document.changed.connect(self._follow_work)
         document.pen.changed.connect(self._show_regions)
 
     def showEvent(self, event: QShowEvent) -> None:
-        if not self._laid_out:
-            self._laid_out = True
-            self.reset_layout()
-            self.restoreState(QByteArray(QSettings().value("layout", b"")))  # type: ignore[call-overload]
-            if QSettings().contains("layout"):
-                self._for_signals = bool(QSettings().value("layout_for_signals", type=bool))
+        self._share_places()
 
     def save_layout(self) -> None:
-        if self._laid_out:
-            self._show_floating_docks(True)
-            QSettings().setValue("layout", self.saveState())
-            QSettings().setValue("layout_for_signals", self._for_signals)
-            self._show_floating_docks(False)
+        self._show_floating_docks(True)
+        self.layouts.remember()
+        self._show_floating_docks(False)
 
     def reset_layout(self) -> None:
-        data, method, runs, mixtures, sources, polytope, details = self.docks.values()
-        for dock in self.docks.values():
-            dock.setFloating(False)
-            self.removeDockWidget(dock)
-        self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, data)
-        for first, second, direction in (
-            (data, mixtures, ACROSS),
-            (data, method, DOWN),
-            (method, runs, DOWN),
-            (mixtures, polytope, DOWN),
-            (mixtures, sources, ACROSS),
-            (polytope, details, ACROSS),
-        ):
-            first.show()
-            self.splitDockWidget(first, second, direction)
-            second.show()
-        side = 19 * self.fontMetrics().horizontalAdvance("00")
-        width, height = self.width() - side, self.height()
-        self.resizeDocks([mixtures, polytope], [height * 52 // 100, height * 48 // 100], DOWN)
-        self.resizeDocks([polytope, details], [width * 48 // 100, width * 52 // 100], ACROSS)
-        self._share_top_row(width)
-        self.resizeDocks([data], [side], ACROSS)
-        self._make_room_for_settings(False)
+        self.layouts.reset()
+
+    def show_details(self, page: QWidget) -> None:
+        self.docks["Details"].show()
+        self.docks["Details"].raise_()
+        self.details.setCurrentWidget(page)
 
     def figures(self) -> list[QWidget]:
         """Every view that can be saved as a picture."""
-        return [*self.findChildren(Sheet), *self.findChildren(Figure)]
+        return [
+            view
+            for view in self.findChildren(Figure)
+            if view.window().windowType() != Qt.WindowType.Popup
+        ]
 
     def help_page(self) -> str:
         """The page of the manual for the panel under the mouse or, failing that, in use."""
@@ -163,12 +157,23 @@ class Workbench(QMainWindow):
         used = (page for part, page in pages.items() if focus and part.isAncestorOf(focus))
         return next(chain(pointed, used), "window.md")
 
-    def _share_top_row(self, width: int) -> None:
-        """Several maps need more room than one channel, but traces share their time axis."""
-        self._for_signals = bool(self._document.data and self._document.data.is_signal)
-        left = width * (50 if self._for_signals else 37) // 100
-        docks = [self.docks["Mixtures"], self.docks["Sources"]]
-        self.resizeDocks(docks, [left, width - left], ACROSS)
+    def _start_afresh(self, has_data: bool) -> None:
+        self._swapped, self._before = False, self._document.workspace
+        self._show_floating_docks(has_data)
+
+    def _swap(self) -> None:
+        self._swapped = not self._swapped
+        self._share_places()
+
+    def _share_places(self) -> None:
+        workspace = self._document.workspace
+        if workspace is None or not self.isVisible():
+            return
+        has_maps = bool(workspace.run or workspace.measurements)
+        focus: Focus = "Sources" if has_maps != self._swapped else "Mixtures"
+        self.layouts.switch("signals" if workspace.data.is_signal else focus)
+        for name, button in self.enlarge.items():
+            button.setVisible(self.layouts.focus not in (name, "signals"))
 
     def _show_floating_docks(self, shown: bool) -> None:
         """Being windows of their own, they would stay when the data is closed."""
@@ -179,26 +184,40 @@ class Workbench(QMainWindow):
         if shown:
             self._put_away = []
 
-    def _dock(self, title: str, widget: QWidget) -> QDockWidget:
+    def _dock(
+        self, title: str, widget: QWidget, controls: tuple[QWidget | None, ...]
+    ) -> QDockWidget:
         dock = QDockWidget(title, self)
         dock.setObjectName(title)
         dock.setWidget(widget)
+        dock.setTitleBarWidget(DockTitle(dock, *controls))
         return dock
 
-    def _make_room_for_settings(self, unfolded: bool) -> None:
-        shares = (22, 56, 22) if unfolded else (36, 29, 35)
-        docks = [self.docks[name] for name in ("Data", "Method", "Runs")]
-        self.resizeDocks(docks, [self.height() * share // 100 for share in shares], DOWN)
+    def _follow_work(self) -> None:
+        before, now = self._before, self._document.workspace
+        self._before = now
+        if before and now:
+            self._bring_forward(before, now)
+            self._choose_pages(now)
+            self._share_places()
 
-    def _choose_pages(self) -> None:
-        workspace, result = self._document.workspace, self._document.result
-        if workspace is None:
-            return
-        signal = workspace.data.is_signal
-        if self._laid_out and signal != self._for_signals:
-            self._share_top_row(self._mixtures.width() + self._sources.width())
-        self._mixtures.setCurrentIndex(signal)
-        self._sources.setCurrentIndex(signal)
+    def _bring_forward(self, before: Workspace, now: Workspace) -> None:
+        """Show what the user has just made."""
+        view = self._document.view
+        if len(now.runs) > len(before.runs):
+            self._swapped = False
+            if view.showing.mode in ("measured", "regions"):
+                view.show_as(mode="maps")
+        if any(measurement not in before.measurements for measurement in now.measurements):
+            self._swapped = False
+            view.show_as(mode="measured")
+        elif (now.regions or now.classes) and not (before.regions or before.classes):
+            self.details.setCurrentWidget(self.region_values)
+
+    def _choose_pages(self, workspace: Workspace) -> None:
+        result, signal = self._document.result, workspace.data.is_signal
+        _turn_to(self._mixtures, signal)
+        _turn_to(self._sources, signal)
         self.inputs.setTabVisible(self.inputs.indexOf(self.regions), not signal)
         self.details.setTabVisible(self.details.indexOf(self.region_values), not signal)
         has_polytope = METHODS[(result or workspace).method].gives_amounts
@@ -207,13 +226,8 @@ class Workbench(QMainWindow):
 
             self._geometry.addWidget(view := MccaView(self._document))
             LettersForLists(view)
-        self._geometry.setCurrentIndex(not has_polytope)
+        _turn_to(self._geometry, not has_polytope)
         self.docks["Polytope"].setWindowTitle("α-space polytope" if has_polytope else "Model")
-
-    def _show_checks(self) -> None:
-        self.docks["Details"].show()
-        self.docks["Details"].raise_()
-        self.details.setCurrentWidget(self.checks)
 
     def _show_regions(self) -> None:
         if self._document.pen.tool not in ("cursor", "contrast"):

@@ -1,53 +1,78 @@
-"""Window and level of every image: automatic until the user drags them."""
+"""The colour scale of every picture: automatic, and worked out once, until the user sets it."""
 
-from collections.abc import Callable, Hashable
-from weakref import WeakKeyDictionary
+from collections.abc import Callable
+from dataclasses import replace
+from weakref import ReferenceType, ref
 
-import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.rendering import LEVEL_SAMPLES, Levels, levels_of
-from bss_gui.core.result import Result
-
-Key = tuple[object, Hashable]
-"""The data set or fit that an image belongs to, and which of its images it is."""
+from bss_gui.core.display import Style
+from bss_gui.core.rendering import ColourScale, levels_of
+from bss_gui.ui.state.open_work import OpenWork
+from bss_gui.workflow.layers import Layer
+from bss_gui.workflow.styles import automatic_scale, channel_key, channel_values, style_key, styled
+from bss_gui.workflow.workspace import Workspace
 
 
 class Contrast(QObject):
-    changed = Signal()
+    def __init__(self, document: OpenWork) -> None:
+        super().__init__(document)
+        self._document = document
+        self._automatic: dict[str, tuple[ReferenceType[object], ColourScale]] = {}
+        document.runs_changed.connect(self._forget_deleted_runs)
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self._known: WeakKeyDictionary[object, dict[Hashable, Levels]] = WeakKeyDictionary()
+    def scale(self, origin: object, key: str, automatic: Callable[[], ColourScale]) -> ColourScale:
+        """The scale under a key of `Display.styles`, for values that last as long as `origin`."""
+        if key not in self._automatic or self._automatic[key][0]() is not origin:
+            self._automatic[key] = ref(origin), automatic()
+        return self.current(key)
 
-    def levels(self, key: Key, values: Callable[[], np.ndarray]) -> Levels:
-        """The levels of an image. `values` is called the first time only."""
-        known = self._known.setdefault(key[0], {})
-        if key[1] not in known:
-            known[key[1]] = levels_of(values())
-        return known[key[1]]
+    def automatic(self, key: str) -> ColourScale:
+        return self._automatic[key][1]
 
-    def of_channel(self, data: Dataset, channel: int) -> tuple[Key, Levels]:
-        """Channels along an axis share their levels, so that uptake and decay can be seen."""
-        shared = data.axis is not None
-        rows = slice(None) if shared else slice(channel, channel + 1)
-        stride = data.n_samples * (data.n_channels if shared else 1) // LEVEL_SAMPLES | 1
-        key = data, None if shared else channel
+    def current(self, key: str) -> ColourScale:
+        return styled(self.automatic(key), self._document.view.showing.styles.get(key, Style()))
 
-        def values() -> np.ndarray:
-            return data.read(rows, *np.unravel_index(range(0, data.n_samples, stride), data.grid))
+    def channel_scale(
+        self, data: Dataset, channel: int, prefix: str = ""
+    ) -> tuple[str, ColourScale]:
+        key = prefix + channel_key(data, channel)
+        return key, self.scale(
+            data, key, lambda: ColourScale(levels_of(channel_values(data, channel)))
+        )
 
-        return key, self.levels(key, values)
+    def of_channel(self, data: Dataset, channel: int) -> tuple[str, tuple[float, float]]:
+        key, scale = self.channel_scale(data, channel)
+        return key, scale.limits
 
-    def of_source(self, result: Result, source: int) -> tuple[Key, Levels]:
-        key = result.fit, source
-        return key, self.levels(key, lambda: result.sources[source])
-
-    def set(self, key: Key, levels: Levels) -> None:
-        self._known.setdefault(key[0], {})[key[1]] = levels
-        self.changed.emit()
+    def layer_scale(self, workspace: Workspace, layer: Layer) -> tuple[str, ColourScale]:
+        key, origin = style_key(workspace, layer), _origin(workspace, layer)
+        self.scale(origin, key, lambda: automatic_scale(workspace, layer))
+        if layer.colour:  # The user may have recoloured the source since.
+            self._automatic[key] = (
+                ref(origin),
+                replace(self.automatic(key), colour_map=layer.colour),
+            )
+        return key, self.current(key)
 
     def reset(self) -> None:
-        self._known.clear()
-        self.changed.emit()
+        """Go back to the automatic limits and thresholds. The colour maps stay."""
+        styles = self._document.view.showing.styles
+        kept = {key: Style(colour_map=s.colour_map) for key, s in styles.items() if s.colour_map}
+        self._document.view.show_as(styles=kept)
+
+    def _forget_deleted_runs(self) -> None:
+        """A later run may get the same number."""
+        workspace, view = self._document.workspace, self._document.view
+        runs = tuple(f"run/{run.number}/" for run in workspace.runs) if workspace else ()
+        styles = view.showing.styles.items()
+        view.show_as(
+            styles={k: s for k, s in styles if k.startswith(runs) or not k.startswith("run/")}
+        )
+
+
+def _origin(workspace: Workspace, layer: Layer) -> object:
+    if layer.kind == "measured":
+        return next(m for m in workspace.measurements if layer.key.partition("/")[2] in m.maps)
+    return workspace.run.result.fit if workspace.run and layer.kind != "channel" else workspace.data

@@ -1,7 +1,7 @@
 """The base of every drawn view: themed, free of pyqtgraph's menus, and saveable as a picture."""
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QRectF, Signal
+from PySide6.QtCore import QEvent, QPoint, QRectF, Signal
 from PySide6.QtGui import QContextMenuEvent, QPainter
 from PySide6.QtWidgets import QFrame, QGraphicsView, QMenu, QWidget
 
@@ -10,7 +10,8 @@ from bss_gui.ui.widgets.pictures import add_picture_actions
 from bss_gui.ui.widgets.text import plain
 from bss_gui.ui.widgets.theme import Theme, theme_of
 
-pg.setConfigOptions(imageAxisOrder="row-major")
+# Qt merges mouse moves already, and pyqtgraph's own limit would drop the end of a stroke.
+pg.setConfigOptions(imageAxisOrder="row-major", mouseRateLimit=0)
 
 
 class Figure(pg.GraphicsLayoutWidget):
@@ -57,11 +58,14 @@ class Figure(pg.GraphicsLayoutWidget):
             self.restyled.emit()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self.show_menu(event.globalPos())
+
+    def show_menu(self, at: QPoint) -> None:
         menu = popup_menu(self)
         self.menu_opening.emit(menu)
         menu.addSeparator()
         add_picture_actions(menu, self)
-        menu.popup(event.globalPos())
+        menu.popup(at)
 
     def _style_axes(self, colour: str, width: float = 1) -> None:
         for plot in (item for item in self.ci.items if isinstance(item, pg.PlotItem)):

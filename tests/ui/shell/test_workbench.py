@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, Qt, QUrl
+from PySide6.QtCore import QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QImage, QTextDocument
 from PySide6.QtTest import QTest
 
@@ -13,8 +13,8 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.ui.dialogs.help_dialog import HelpDialog
 from bss_gui.ui.widgets.pictures import picture_of
 from bss_gui.workflow.workspace import Workspace
-from tests.ui.driving import drag
-from tests.ui.windows import LEFT, PLAIN, calm, open_scan, pixel, press, shown
+from tests.ui.driving import drag, pixel, stroke
+from tests.ui.windows import LEFT, PLAIN, calm, open_scan, press, shown
 
 RNG = np.random.default_rng(0)
 
@@ -30,12 +30,62 @@ def colours_of(image):
     return np.array(image.constBits()).reshape(image.height(), -1, 4)[..., :3].astype(int)
 
 
-def test_traces_get_equal_room_and_maps_more(qtbot, window):
-    for shape, ratio in (((2, 9, 9), 0.59), ((2, 900), 1), ((2, 9, 9), 0.59)):
-        docks = show(qtbot, window, RNG.random(shape)).docks
-        assert docks["Mixtures"].width() / docks["Sources"].width() == pytest.approx(
-            ratio, abs=0.06
+def test_the_large_place_goes_to_what_there_is_to_see(qtbot, window, tmp_path):
+    def ratio():
+        calm(qtbot, window)
+        return (
+            window.workbench.docks["Mixtures"].width() / window.workbench.docks["Sources"].width()
         )
+
+    show(qtbot, window, RNG.random((2, 900)))
+    assert ratio() == pytest.approx(1, abs=0.06)
+    open_scan(qtbot, window, tmp_path)
+    assert ratio() > 2
+    press(qtbot, window, "Ctrl+R")
+    assert ratio() < 0.5
+    QTest.mouseClick(window.workbench.enlarge["Mixtures"], LEFT)
+    assert ratio() > 2
+
+
+def test_five_maps_are_large_and_a_double_click_fills_the_panel(qtbot, window):
+    window.resize(1600, 1000)
+    sheet = show(
+        qtbot, window, np.tensordot(np.eye(7, 5) + 0.2, RNG.random((5, 30, 30)) ** 3, 1)
+    ).source_images.sheet
+    window.document.set_setting("n_sources", 5)
+    press(qtbot, window, "Ctrl+R")
+    assert [box.frame.width() >= 260 for box in sheet.boxes] == [True] * 5
+    for tile, count in ((3, 1), (0, 5)):
+        QTest.mouseDClick(sheet.viewport(), LEFT, PLAIN, point := pixel(sheet, 9, 9, tile))
+        QTest.mouseRelease(sheet.viewport(), LEFT, PLAIN, point)
+        calm(qtbot, window)
+        assert len(sheet.boxes) == count
+        assert count == 5 or (sheet.tiles[0].layer, sheet.boxes[0].frame.width() > 700) == (
+            "source/3",
+            True,
+        )
+
+
+def test_a_changed_layout_is_kept_until_it_is_reset(qtbot, window):
+    bench = show(qtbot, window, RNG.random((2, 9, 9)))
+    edge, before = (
+        bench.docks["Data"].geometry().topRight() + QPoint(3, 50),
+        bench.docks["Data"].width(),
+    )
+    QTest.mouseMove(bench, edge)
+    QTest.mousePress(bench, LEFT, PLAIN, edge)
+    QTest.mouseMove(bench, edge + QPoint(80, 0))
+    calm(qtbot, window)
+    QTest.mouseRelease(bench, LEFT, PLAIN, edge + QPoint(80, 0))
+    bench.docks["Runs"].toggleViewAction().trigger()
+    for shape in ((2, 900), (2, 9, 9)):
+        show(qtbot, window, RNG.random(shape))
+    assert bench.docks["Data"].width() > before + 60
+    assert not bench.docks["Runs"].isVisible()
+    window.menus.actions["Reset layout"].trigger()
+    calm(qtbot, window)
+    assert bench.docks["Data"].width() == pytest.approx(before, abs=8)
+    assert bench.docks["Runs"].isVisible()
 
 
 def test_the_crosshair_of_a_long_recording_starts_in_view(qtbot, window):
@@ -47,7 +97,7 @@ def test_the_crosshair_of_a_long_recording_starts_in_view(qtbot, window):
 def test_floating_docks_leave_and_return_with_the_data(qtbot, window):
     dock = show(qtbot, window, RNG.random((2, 9, 9))).docks["Method"]
     dock.setFloating(True)
-    window.close_data()
+    window.opening.close_data()
     assert not dock.isVisible()
     show(qtbot, window, RNG.random((2, 9, 9)))
     assert dock.isVisible()
@@ -56,19 +106,20 @@ def test_floating_docks_leave_and_return_with_the_data(qtbot, window):
 
 def test_one_channel_of_one_column_can_be_seen(qtbot, window):
     bench = show(qtbot, window, RNG.random((1, 600, 1)))
-    (place,) = bench.mixture_images.sheet.places
-    assert place.frame.width() > 10
-    assert place.to_grid(place.to_sheet((300, 0))) == (300, 0)
+    (box,) = bench.mixture_images.sheet.boxes
+    assert box.frame.width() > 10
+    assert box.position_at(box.mapViewToScene(QPointF(0.5, 300.5))) == (300, 0)
     assert bench.data.summary.text().startswith("1 channel of")
 
 
-def test_three_planes_and_the_overlay_are_in_the_view_menu(qtbot, window, tmp_path):
+def test_three_planes_and_the_composite_are_in_the_view_menu(qtbot, window, tmp_path):
     open_scan(qtbot, window, tmp_path, separated=True)
     sources = window.workbench.source_images
-    for name in ("Three planes", "Over the anatomy"):
+    for name in ("Three planes", "Colour composite"):
         window.menus.actions[name].trigger()
+    QTest.keyClick(sources.backdrop, Qt.Key.Key_Down)
     calm(qtbot, window)
-    assert window.workbench.mixture_images.three_planes.isChecked()
+    assert window.workbench.mixture_images.plane.currentText() == "3 planes"
     before = sources.sheet.tiles[0].colours
     QTest.keyClick(sources.under, Qt.Key.Key_Down)
     calm(qtbot, window)
@@ -90,20 +141,22 @@ def test_a_polygon_follows_a_zoom_and_ends_with_its_slice(qtbot, window):
     pen = window.document.pen
     pen.choose_tool("polygon")
     for corner in ((15, 15), (15, 25), (25, 25), (25, 15)):
-        QTest.mouseClick(sheet, LEFT, PLAIN, pixel(sheet, *corner))
+        stroke(sheet, corner)
         press(qtbot, window, "Ctrl++" if corner == (15, 25) else "Ctrl+1")
     QTest.keyClick(sheet, Qt.Key.Key_Return)
     assert 90 <= pen.voxels[1, 15:26, 15:26].sum() == pen.voxels.sum()
-    QTest.mouseClick(sheet, LEFT, PLAIN, pixel(sheet, 20, 20))
-    assert sheet.handling.gesture
+    stroke(sheet, (20, 20))
+    assert sheet.tools.drawing
     press(qtbot, window, "PgUp")
-    assert sheet.handling.gesture is None
+    assert sheet.tools.drawing is None
 
 
 @pytest.mark.parametrize(("action", "adjusted"), [("Dark theme", True), ("Separate", False)])
 def test_a_corner_drag_outlasts_a_theme_but_not_its_run(qtbot, window, tmp_path, action, adjusted):
     open_scan(qtbot, window, tmp_path, separated=True)
     canvas = window.workbench.polytope.canvas
+    QTest.mouseClick(window.workbench.polytope.switch, LEFT)
+    calm(qtbot, window)
     start = canvas.mapFromScene(canvas.scatter.mapToScene(*canvas.scatter.handles()[0]))
     drag(canvas, [start, start + QPoint(0, 12)], release=False)
     assert window.document.view.trial is not None

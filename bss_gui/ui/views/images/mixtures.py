@@ -3,31 +3,38 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QSlider, QWidget
 
+from bss_gui.core.colour_maps import rgb
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import Plane, acquired_normal
-from bss_gui.core.rendering import levels_of, rgb
+from bss_gui.core.rendering import ColourScale, levels_of
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.view_state import Blend
+from bss_gui.ui.views.images.channels import shown_channel, shows_prepared, was_changed
 from bss_gui.ui.views.images.sheet import Sheet
-from bss_gui.ui.views.images.tiles import GREY, Bar, Tile
+from bss_gui.ui.views.images.tiles import Bar, Tile
 from bss_gui.ui.widgets.controls import column, configured, row, tool_button
 from bss_gui.ui.widgets.icons import set_icon
 
 CINE_MILLISECONDS = 110
 NEGATIVE_COLOUR = "#ff3b30"
-NEGATIVE_SHARE = 0.03  # Of the white point: noise around zero is not marked.
+NEGATIVE_SHARE = 0.03  # Values less than this share of white below zero are noise, and unmarked.
 MONTAGE_PIXELS = 600_000
+MONTAGE_PAGE = 64  # With more channels, a montage shows the page that holds the current one.
 NAMED_CHANNELS = 8  # A montage of more has room for numbers only.
-BLEND_VALUES = 8_000_000  # Read for each frame of a preview.
+BLEND_VALUES = 8_000_000  # The most that is read for each frame of a preview.
+THREE_PLANES = -1
 
 
 class MixtureImages(QWidget):
+    enlargement_requested = Signal()
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, view = document, document.view
+        self._page = 0
         self.sheet = Sheet(document, "Mixtures", self._tiles)
         self.play = tool_button("play", "Play the channels as a film", self.toggle_cine)
         self.channel = configured(QSlider(Qt.Orientation.Horizontal), toolTip="Channel", pageStep=1)
@@ -35,26 +42,29 @@ class MixtureImages(QWidget):
         self.show_all = configured(QCheckBox("All"), toolTip="Show all channels side by side")
         self.plane = configured(QComboBox(), toolTip="The plane in which the volume is cut")
         self.plane.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.three_planes = configured(
-            QCheckBox("3 planes"), toolTip="Cut the volume three ways at the crosshair"
+        self.stage = configured(
+            QComboBox(), toolTip="The channels before or after motion correction and other steps"
         )
+        self.stage.addItems(["As loaded", "As prepared"])
+        self.stage.setParent(self)  # Until the panel's title takes it.
         self._cine = QTimer(self, interval=CINE_MILLISECONDS)
         images = row(self.sheet, self.slice, grow=self.sheet)
-        controls = row(
-            self.play, self.channel, self.show_all, self.three_planes, self.plane, grow=self.channel
-        )
+        controls = row(self.play, self.channel, self.show_all, self.plane, grow=self.channel)
         controls.setContentsMargins(2, 0, 4, 2)
         self.setLayout(column(images, controls, grow=images))
 
         self._cine.timeout.connect(self._next_frame)
         self.channel.valueChanged.connect(view.set_channel)
         self.slice.valueChanged.connect(view.set_level)
-        self.plane.activated.connect(lambda: view.set_normal(self.plane.currentData()))
-        self.three_planes.clicked.connect(view.toggle_three_planes)
-        self.show_all.toggled.connect(self.sheet.refresher.request)
+        self.plane.activated.connect(self._choose_plane)
+        self.stage.activated.connect(lambda index: view.show_as(prepared=bool(index)))
+        self.show_all.toggled.connect(lambda ticked: view.show_as(all_channels=ticked))
+        self.sheet.tools.double_clicked.connect(self._enlarge)
         view.blend_changed.connect(self.sheet.refresher.request)
         view.channel_changed.connect(self._show_channel)
         view.slice_changed.connect(self._show_position)
+        view.showing_changed.connect(self._show_choices)
+        document.run_changed.connect(self._show_choices)
         document.data_changed.connect(self._show_data)
         self._show_data()
 
@@ -68,35 +78,55 @@ class MixtureImages(QWidget):
     def _next_frame(self) -> None:
         self.channel.setValue((self.channel.value() + 1) % (self.channel.maximum() + 1))
 
+    def _enlarge(self, tile: Tile) -> None:
+        if tile.channel is None:
+            self.enlargement_requested.emit()
+        else:
+            self.show_all.setChecked(False)
+
+    def _choose_plane(self) -> None:
+        view, normal = self._document.view, self.plane.currentData()
+        if view.three_planes != (normal == THREE_PLANES):
+            view.toggle_three_planes()
+        if normal != THREE_PLANES:
+            view.set_normal(normal)
+
     def _show_data(self) -> None:
         self._set_playing(False)
-        data = self._document.data
+        data, view = self._document.data, self._document.view
         if data is None or data.is_signal:
             return
-        volume = self._document.view.is_volume
-        self.slice.setVisible(volume)
-        self.plane.setVisible(volume)
-        self.three_planes.setVisible(volume)
+        self.slice.setVisible(view.is_volume)
+        self.plane.setVisible(view.is_volume)
         self.plane.clear()
-        if volume:
+        if view.is_volume:
             for normal in sorted(range(3), key=lambda axis: axis != acquired_normal(data)):
-                name = self._document.view.plane(normal).name
-                self.plane.addItem(
-                    name or ("Slices", "Along rows", "Along columns")[normal], normal
-                )
+                name = view.plane(normal).name or ("Slices", "Rows", "Columns")[normal]
+                self.plane.addItem(name, normal)
+            self.plane.addItem("3 planes", THREE_PLANES)
         with QSignalBlocker(self.channel):
             self.channel.setRange(0, data.n_channels - 1)
-            self.channel.setValue(self._document.view.channel)
+            self.channel.setValue(view.channel)
         self._show_position()
 
+    def _show_choices(self) -> None:
+        document = self._document
+        images = document.data is not None and not document.data.is_signal
+        self.show_all.setChecked(document.view.showing.all_channels)
+        self.stage.setCurrentIndex(shows_prepared(document))
+        self.stage.setVisible(images and was_changed(document.result))
+
     def _show_channel(self) -> None:
-        self.channel.setValue(self._document.view.channel)
-        (self.sheet.update if self.show_all.isChecked() else self.sheet.refresher.request)()
+        channel = self._document.view.channel
+        self.channel.setValue(channel)
+        if not self.show_all.isChecked() or channel // MONTAGE_PAGE != self._page:
+            self.sheet.refresher.request()
 
     def _show_position(self) -> None:
         view, data = self._document.view, self._document.data
-        self.three_planes.setChecked(view.three_planes)
         if data and view.normal is not None:
+            shown = THREE_PLANES if view.three_planes else view.normal
+            self.plane.setCurrentIndex(self.plane.findData(shown))
             with QSignalBlocker(self.slice):
                 self.slice.setRange(0, data.grid[view.normal] - 1)
                 self.slice.setValue(view.position[view.normal])
@@ -106,30 +136,31 @@ class MixtureImages(QWidget):
         assert data is not None
         if view.blend and result:
             return [_blend_tile(view.blend, result.prepared, plane) for plane in view.planes()]
-        if self.show_all.isChecked():
+        if view.showing.all_channels:
             return self._montage(data, view.plane())
-        key, levels = self._document.contrast.of_channel(data, view.channel)
-        bar = Bar(GREY, levels, key)
+        channel, key = shown_channel(self._document, view.channel), f"channel/{view.channel}"
         tiles: list[Tile | None] = []
         for plane in view.planes():
-            title = plane.name if tiles else data.channel_label(view.channel)
-            if not view.three_planes and plane.normal is not None and plane.grid[plane.normal] > 1:
-                title += f" · slice {plane.level + 1} of {plane.grid[plane.normal]}"
-            colours = bar.paint(plane.read(data, view.channel))
-            tiles.append(Tile(plane, colours, ((title, None),), bar))
+            words = [plane.name] if tiles else [data.channel_label(view.channel), channel.remark]
+            if view.is_volume and not view.three_planes and plane.normal is not None:
+                words.append(f"slice {plane.level + 1} of {plane.grid[plane.normal]}")
+            title = " · ".join(filter(None, words))
+            tiles.append(Tile(plane, channel.picture(plane), ((title, None),), channel.bar, key))
         return tiles
 
     def _montage(self, data: Dataset, plane: Plane) -> list[Tile | None]:
-        pixels = data.n_channels * math.prod(plane.shape) / self._document.view.zoom**2
+        view = self._document.view
+        self._page = view.channel // MONTAGE_PAGE
+        numbers = range(data.n_channels)[self._page * MONTAGE_PAGE :][:MONTAGE_PAGE]
+        pixels = len(numbers) * math.prod(plane.shape) / max(view.zoom, 1) ** 2
         step = math.ceil(math.sqrt(pixels / MONTAGE_PIXELS))
-        tiles: list[Tile | None] = []
-        for channel, image in enumerate(plane.read(data, step=step)):
-            key, levels = self._document.contrast.of_channel(data, channel)
-            bar = Bar(GREY, levels, key)
-            roomy = data.n_channels <= NAMED_CHANNELS
-            title = ((data.channel_names[channel] if roomy else str(channel + 1), None),)
+        roomy, tiles = data.n_channels <= NAMED_CHANNELS, list[Tile | None]()
+        for i in numbers:
+            channel = shown_channel(self._document, i)
+            title = ((data.channel_names[i] if roomy else str(i + 1), None),)
+            bar = channel.bar if roomy else None
             tiles.append(
-                Tile(plane, bar.paint(image), title, bar if roomy else None, channel=channel)
+                Tile(plane, channel.picture(plane, step), title, bar, f"channel/{i}", channel=i)
             )
         return tiles
 
@@ -138,9 +169,9 @@ def _blend_tile(blend: Blend, data: Dataset, plane: Plane) -> Tile:
     step = math.ceil(math.sqrt(data.n_channels * math.prod(plane.shape) / BLEND_VALUES))
     image = np.einsum("c,crk->rk", blend.weights.astype(np.float32), plane.read(data, step=step))
     white = max(map(abs, levels_of(image[::3, ::3])))
-    bar = Bar(GREY, (0.0, white))
-    colours = bar.paint(image)
+    scale = ColourScale((0.0, white))
+    colours = scale.paint(image)
     negative = image < -NEGATIVE_SHARE * white
     depth = np.minimum(0.35 - 2 * image[negative] / white, 1)
     colours[negative] = depth[:, None] * rgb(NEGATIVE_COLOUR)
-    return Tile(plane, colours, ((blend.title, None), ("negative", NEGATIVE_COLOUR)), bar)
+    return Tile(plane, colours, ((blend.title, None), ("negative", NEGATIVE_COLOUR)), Bar(scale))

@@ -1,170 +1,216 @@
-"""A widget of image tiles that share the document's zoom, cursor and outlines."""
+"""A grid of pictures that share the document's zoom, cursor and outlines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QPolygonF, QResizeEvent
-from PySide6.QtWidgets import QWidget
+import numpy as np
+from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QContextMenuEvent, QCursor, QKeyEvent, QPainter, QResizeEvent
+from PySide6.QtWidgets import QGraphicsRectItem, QMenu
 
 from bss_gui.core.planes import Plane
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.pen import BRUSHES
-from bss_gui.ui.views.images import painting
-from bss_gui.ui.views.images.gestures import DrawPolygon, brush_size
-from bss_gui.ui.views.images.handling import Handling
-from bss_gui.ui.views.images.overlays import Overlay, overlay_of, stroke_wash, whole
-from bss_gui.ui.views.images.tiles import Place, Tile, arrange
+from bss_gui.ui.views.images.captions import ColourBar, Title
+from bss_gui.ui.views.images.grid import arrange
+from bss_gui.ui.views.images.marks import Marks, marks_of, wash
+from bss_gui.ui.views.images.scale_editor import ScaleEditor
+from bss_gui.ui.views.images.slice_box import SliceBox
+from bss_gui.ui.views.images.tiles import Bar, Tile
+from bss_gui.ui.views.images.tools import ImageTools
+from bss_gui.ui.widgets.paint import pen
+from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import scaled_font
-from bss_gui.ui.widgets.theme import theme_of
 
-DETAILED_TILES = 32  # With more, there is no room for titles, bars or outlines.
-OUTLINED_WIDTH = 56  # Outlines and dots would hide a narrower image.
+TITLED_TILES = 32  # With more, there is no room for titles or colour bars.
+MARKED_WIDTH = 56  # Outlines and crosshairs would hide a narrower picture.
+BOXES_AT_ONCE = 16  # More are built in later turns of the event loop, so that it never stalls.
+CURSORS = {"cursor": Qt.CursorShape.ArrowCursor, "contrast": Qt.CursorShape.SizeAllCursor}
 
 
-class Sheet(QWidget):
-    """Shows what `make_tiles` returns. Connect what else changes them to `refresher.request`."""
+@dataclass(frozen=True, eq=False)
+class _Slot:
+    box: SliceBox
+    title: Title
+    bar: ColourBar
+
+
+class Sheet(Figure):
+    """Shows what `make_tiles` returns. Connect what else changes them to `refresher.request`.
+
+    The boxes of all sheets are linked through the view's zoom and centre. pyqtgraph's own links
+    align views by their places on the screen, which suits neither a grid nor three planes.
+    """
 
     def __init__(
         self, document: Document, name: str, make_tiles: Callable[[], list[Tile | None]]
     ) -> None:
-        super().__init__()
-        self.document, self._make_tiles = document, make_tiles
-        self.columns: int | None = None
-        self.placeholder = ""
         self.tiles: list[Tile | None] = []
-        self.places: list[Place] = []
-        self._overlays: dict[Plane, Overlay] = {}
-        self._picture: QPixmap | None = None
-        self.setAccessibleName(name)
-        self.setMinimumSize(160, 120)
-        self.handling = Handling(self)
+        self.boxes: list[SliceBox] = []  # Those on show.
+        self.columns: Sequence[int] = ()  # The numbers of columns to choose from, or any.
+        self.placeholder = ""
+        self._document, self._make_tiles = document, make_tiles
+        self._slots: list[_Slot] = []
+        self._marks: dict[Plane, Marks] = {}
+        super().__init__(name)
+        self.setMinimumSize(150, 120)
+        self.tools = ImageTools(document, self)
+        self._chosen = QGraphicsRectItem(self.ci)  # Around the channel on show, among many.
+        self._chosen.hide()
         view = document.view
-        self.refresher = Refresher(
-            self,
-            self._rebuild,
-            document.run_changed,
-            document.contrast.changed,
-            view.slice_changed,
-        )
+        changes = document.run_changed, view.showing_changed, view.slice_changed
+        self.refresher = Refresher(self, self._rebuild, *changes)
+        self._more_boxes = Refresher(self, self._arrange)
+        marked = document.regions_changed, view.selection_changed, view.highlights_changed
+        Refresher(self, self._renew_marks, *marked, view.options_changed, document.measured)
         document.data_changed.connect(self._clear)
+        document.pen.changed.connect(self._show_tool)
+        document.pen.stroke_changed.connect(self._show_stroke)
         view.zoom_changed.connect(self._arrange)
-        for signal in (document.regions_changed, view.selection_changed, view.options_changed):
-            signal.connect(self._forget_overlays)
-        for signal in (view.cursor_changed, document.pen.stroke_changed):
-            signal.connect(self.update)
+        view.cursor_changed.connect(self._show_cursors)
+        view.channel_changed.connect(self._show_cursors)
+        self.restyled.connect(self._arrange)
+        self.menu_opening.connect(self._fill_menu)
+        self.tools.menu_requested.connect(self.show_menu)
 
-    def place_at(self, point: QPointF) -> Place | None:
-        return next((place for place in self.places if place.cell.contains(point)), None)
+    def edit_scale(self, chosen: Bar | None = None, at: QPoint | None = None) -> None:
+        """Open the limits, threshold and colour map of the pictures, starting with one."""
+        every = (bar for tile in self.tiles if tile for bar in (tile.bar, *tile.mixed))
+        bars = {bar.key: bar for bar in every if bar and bar.key}
+        if bars and self.isVisible():
+            editor = ScaleEditor(self._document, list(bars.values()), chosen, self)
+            editor.popup(at or QCursor.pos())
 
     def draw(self, painter: QPainter) -> None:
-        """Everything that belongs in a saved picture."""
-        theme, font = theme_of(self), self.font()
-        painter.fillRect(self.rect(), QColor(theme.paper))
-        painter.setFont(font)
-        if not self.places:
-            painter.setPen(QColor(theme.faint))
+        """For a saved picture, which has no cursors."""
+        cursors = [self._chosen, *(item for box in self.boxes for item in box.cursors)]
+        shown = [item for item in cursors if item.isVisible()]
+        for item in shown:
+            item.hide()
+        super().draw(painter)
+        for item in shown:
+            item.show()
+
+    def drawForeground(self, painter: QPainter, _: QRectF) -> None:  # type: ignore[override]
+        if not self.tiles:
+            painter.setPen(QColor(self.theme.faint))
+            painter.setFont(self.font())
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
             painter.drawText(self.rect().adjusted(24, 0, -24, 0), flags, self.placeholder)
-        for place in self.places:
-            roomy = self._detailed and place.frame.width() >= OUTLINED_WIDTH
-            overlay = self._overlay(place.tile.plane) if roomy else None
-            painting.paint_image(painter, place, overlay)
-            if self._detailed:
-                painting.paint_title(painter, place, theme)
-        painter.setFont(scaled_font(font, 0.85))
-        for place in self.places if self._detailed else ():
-            painting.paint_marks(painter, place)
-            if place.tile.bar:
-                area = painting.bar_area(place, self.fontMetrics().height())
-                painting.paint_bar(painter, area, place.tile.bar, theme)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        ratio = self.devicePixelRatioF()
-        # Hovering and brushing redraw only what lies over this picture.
-        if self._picture is None or self._picture.devicePixelRatio() != ratio:
-            self._picture = QPixmap(self.size() * ratio)
-            self._picture.setDevicePixelRatio(ratio)
-            with QPainter(self._picture) as painter:
-                self.draw(painter)
-        with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._picture)
-            self._paint_cursors(painter)
-            self._paint_stroke(painter)
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if self.tiles:
+            self._arrange()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._arrange()
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        event.setAccepted(bool(self.boxes) and self.tools.press_key(event.key()))
 
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange:
-            self._picture = None
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        # On a picture the right button drags the contrast, so its menu waits for the release.
+        on_picture = any(box.frame.contains(event.pos()) for box in self.boxes)
+        if not (on_picture and event.reason() == QContextMenuEvent.Reason.Mouse):
+            super().contextMenuEvent(event)
 
-    @property
-    def _detailed(self) -> bool:
-        return len(self.tiles) <= DETAILED_TILES
-
-    def _paint_cursors(self, painter: QPainter) -> None:
-        view = self.document.view
-        for place in self.places:
-            if place.tile.channel == view.channel:
-                painter.setPen(QColor(theme_of(self).accent))
-                painter.drawRect(place.frame.adjusted(-2, -2, 1, 1))
-            if place.frame.width() < OUTLINED_WIDTH or not view.options["crosshair"]:
-                continue
-            painting.paint_crosshair(painter, place, place.to_sheet(view.position), "#7dffb0")
-            normal = place.tile.plane.normal
-            if view.hover and (normal is None or view.hover[normal] == place.tile.plane.level):
-                painting.paint_crosshair(painter, place, place.to_sheet(view.hover), "#ffffff")
-
-    def _paint_stroke(self, painter: QPainter) -> None:
-        pen, gesture, mouse = self.document.pen, self.handling.gesture, self.handling.mouse
-        if pen.stroke:
-            image = stroke_wash(pen.stroke, pen.colour)
-            for place in (p for p in self.places if p.tile.plane == pen.stroke.plane):
-                painter.setClipRect(place.frame)
-                painter.drawImage(place.transform.mapRect(whole(place.tile.plane)), image)
-            painter.setClipping(False)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QColor(pen.colour))
-        if isinstance(gesture, DrawPolygon):
-            painter.drawPolyline(QPolygonF([*gesture.points, gesture.loose_end]))
-            painter.drawEllipse(gesture.start, 4, 4)
-        elif pen.tool in BRUSHES and mouse is not None and (under := self.place_at(mouse)):
-            radius = brush_size(under, pen.width) / 2
-            painter.drawEllipse(mouse, radius, radius)
-
-    def _overlay(self, plane: Plane) -> Overlay:
-        if plane not in self._overlays:
-            self._overlays[plane] = overlay_of(self.document, plane)
-        return self._overlays[plane]
+    def _fill_menu(self, menu: QMenu) -> None:
+        view = self._document.view
+        menu.addAction("Fit to the subject", lambda: view.set_zoom(1))
+        menu.addAction("Show the whole image", view.show_whole_image)
+        menu.addAction("Limits and colours…", self.edit_scale)
+        menu.addAction("Reset contrast", self._document.contrast.reset)
 
     def _clear(self) -> None:
         """Tiles of other data must not be painted, not even once."""
         self.tiles = []
-        self._arrange()
+        self._renew_marks()
 
     def _rebuild(self) -> None:
-        data = self.document.data
+        data = self._document.data
         self.tiles = self._make_tiles() if data and not data.is_signal else []
-        self._overlays.clear()
+        drawing = self.tools.drawing
+        if drawing and not any(tile and tile.plane == drawing.plane for tile in self.tiles):
+            self.tools.abandon()
+        self._renew_marks()
+
+    def _renew_marks(self) -> None:
+        self._marks.clear()
         self._arrange()
 
     def _arrange(self) -> None:
-        line = self.fontMetrics().height() + 2 if self._detailed else 0
-        self.places = arrange(
-            self.tiles,
+        view, theme, font = self._document.view, self.theme, self.font()
+        tiles = [tile for tile in self.tiles if tile]
+        line = self.fontMetrics().height() + 2 if len(self.tiles) <= TITLED_TILES else 0
+        cells = arrange(
+            [tile and tile.plane for tile in self.tiles],
             QRectF(self.rect()),
+            box=view.box,
+            zoom=view.zoom,
             above=line,
-            below=line if any(tile and tile.bar for tile in self.tiles) else 0,
+            below=line if any(tile.bar for tile in tiles) else 0,
             columns=self.columns,
-            zoom=self.document.view.zoom,
-            centre=self.document.view.centre,
         )
-        self.handling.follow_layout()
-        self._picture = None
-        self.update()
+        self._build_slots(len(tiles))
+        small = scaled_font(font, 0.85)
+        for slot, tile, cell in zip(self._slots, tiles, cells, strict=False):
+            slot.box.show_tile(tile, cell, view.centre)
+            marks = self._marks_on(tile.plane) if cell.frame.width() >= MARKED_WIDTH else Marks()
+            slot.box.marks.show_marks(tile, marks, slot.box.childGroup.transform(), small)
+            slot.title.show_labels(tile.labels, cell.title, theme, font)
+            slot.bar.show_bar(tile.bar, cell.bar, theme, font)
+        for slot in self._slots[len(tiles) : len(self.boxes)]:
+            slot.box.put_away()
+            slot.title.show_labels((), QRectF(), theme, font)
+            slot.bar.show_bar(None, QRectF(), theme, font)
+        if not (tiles and self.boxes):
+            self.viewport().update()  # The placeholder is no item, so the scene does not track it.
+        self.boxes = [slot.box for slot in self._slots[: len(tiles)]]
+        # Pixels stay square when enlarged, but shrinking without smoothing would drop some.
+        shrunk = any(min(cell.magnification) < 1.5 for cell in cells)
+        self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, shrunk)
+        self._show_cursors()
+        self._show_stroke()
 
-    def _forget_overlays(self) -> None:
-        self._overlays.clear()
-        self._picture = None
-        self.update()
+    def _build_slots(self, count: int) -> None:
+        for _ in range(min(count - len(self._slots), BOXES_AT_ONCE)):
+            slot = _Slot(
+                SliceBox(self.ci), Title(), ColourBar(self.tools.drag_contrast, self.edit_scale)
+            )
+            slot.title.setParentItem(self.ci)
+            slot.bar.setParentItem(self.ci)
+            self.tools.attach(slot.box)
+            self._slots.append(slot)
+        if len(self._slots) < count:
+            self._more_boxes.request()
+
+    def _marks_on(self, plane: Plane) -> Marks:
+        if plane not in self._marks:
+            self._marks[plane] = marks_of(self._document, plane)
+        return self._marks[plane]
+
+    def _show_tool(self) -> None:
+        self.viewport().setCursor(CURSORS.get(self._document.pen.tool, Qt.CursorShape.CrossCursor))
+
+    def _show_cursors(self) -> None:
+        view, chosen = self._document.view, None
+        for box in self.boxes:
+            plane = box.tile.plane
+            shown = view.options["crosshair"] and box.frame.width() >= MARKED_WIDTH
+            here = view.hover and (plane.normal is None or view.hover[plane.normal] == plane.level)
+            box.place_cursor(box.crosshair, view.position if shown else None)
+            box.place_cursor(box.pointer, view.hover if shown and here else None)
+            chosen = box if box.tile.channel == view.channel else chosen
+        self._chosen.setVisible(chosen is not None)
+        if chosen is not None:
+            self._chosen.setPen(pen(self.theme.accent, 2))
+            self._chosen.setRect(chosen.frame.adjusted(-1, -1, 1, 1))
+
+    def _show_stroke(self) -> None:
+        stroke, image, corner = self._document.pen.stroke, None, QPointF()
+        if stroke and self.boxes and stroke.pixels.any():
+            # Only the part that it covers is painted again.
+            rows, columns = (np.flatnonzero(stroke.pixels.any(axis)) for axis in (1, 0))
+            covered = stroke.pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+            colour = "#000000" if stroke.erases else self._document.pen.colour
+            image, corner = wash(covered, (colour,), 0.5), QPointF(columns[0], rows[0])
+        for box in self.boxes:
+            box.show_stroke(image if stroke and stroke.plane == box.tile.plane else None, corner)

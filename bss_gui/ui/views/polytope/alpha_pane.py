@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter
 
-from bss_gui.core.rendering import rgb
+from bss_gui.core.colour_maps import rgb
 from bss_gui.methods.polytope.alpha_space import MOST_PIXELS
 from bss_gui.methods.polytope.faces import Polytope, feasible_polytope
 from bss_gui.ui.views.polytope.pane import Align, Pane
@@ -15,7 +15,7 @@ from bss_gui.ui.widgets.paint import pen, polygon, tint, translucent
 
 NEGATIVE = "#e5484d"
 FULL_SHADE = 0.5  # The share of negative pixels at which the shading is darkest.
-SHADE_OPACITY = 0.34
+SHADE_OPACITY = 0.2
 SHADING_CELLS = 4_500
 BAND = 0.4  # Half the height at which an interval is drawn.
 
@@ -26,7 +26,7 @@ class AlphaPane(Pane):
         self.pointed: np.ndarray | None = None  # The spot whose image is previewed.
         self.channel: int | None = None  # The one on show, among the prepared channels.
         self.feasible: Polytope | None = None
-        self.exact = False  # No source has a negative pixel, so the simplex lies within F.
+        self.exact = False  # No source has a negative pixel, so the simplex is all feasible.
 
     def title(self) -> tuple[str, str]:
         kind = "a signal" if self.seen.result.data.is_signal else "an image"
@@ -110,7 +110,7 @@ class AlphaPane(Pane):
             painter.setPen(pen(self.theme.accent))
             painter.setBrush(tint(self.theme.accent, 0.16))
             painter.drawRect(QRectF(6, top + 16, 8, 8))
-            self._label(painter, QRectF(19, top + 14, 90, 12), Align.AlignVCenter, "F")
+            self._label(painter, QRectF(19, top + 14, 90, 12), Align.AlignVCenter, "none negative")
         bar = QRectF(self.area.right() - 52, top + 15, 46, 6)
         fade = QLinearGradient(bar.topLeft(), bar.topRight())
         for share in np.linspace(0, 1, 9):

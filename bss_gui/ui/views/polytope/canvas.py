@@ -1,4 +1,4 @@
-"""The two pictures side by side, and what the mouse and the keys do in them."""
+"""The two pictures, side by side if there is room, and what the mouse and the keys do in them."""
 
 from dataclasses import dataclass, replace
 
@@ -16,6 +16,7 @@ from bss_gui.ui.views.polytope.scene import Scene
 from bss_gui.ui.widgets.plots import Figure
 
 RADIANS_PER_PIXEL = 0.012
+SMALLEST_PANE = 170  # If both pictures cannot be this large, only one is shown.
 CLICK_PIXELS = 3  # A press that strays no farther is a click.
 ARROWS = {
     Qt.Key.Key_Left: (-1, 0),
@@ -36,13 +37,15 @@ class _Drag:
 
 class Canvas(Figure):
     hinted = Signal(str)
+    arranged = Signal()
     dropped = Signal(object)  # The signatures, after a corner was dragged.
 
     def __init__(self, state: ViewState) -> None:
         self.alpha, self.scatter = self.panes = AlphaPane(), ScatterPane()
         self._state = state
         self._drag: _Drag | None = None
-        self._stacked: bool | None = None
+        self._alone: Pane = self.alpha  # The one to show when there is no room for both.
+        self._cells: dict[Pane, tuple[int, int]] = {}
         self.shown: Scene | None = None
         super().__init__("Polytope")
         self.ci.setContentsMargins(0, 0, 0, 0)
@@ -63,13 +66,27 @@ class Canvas(Figure):
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
-        stacked = self.height() > self.width()
-        if event is not None and stacked != self._stacked:
-            self._stacked = stacked
-            for pane in list(self.ci.items):
+        if event is not None:
+            self._arrange()
+
+    def show_other_pane(self) -> None:
+        self._alone = self.scatter if self._alone is self.alpha else self.alpha
+        self._arrange()
+
+    def _arrange(self) -> None:
+        second = (1, 0) if self.height() > self.width() else (0, 1)
+        cells: dict[Pane, tuple[int, int]] = {self.alpha: (0, 0), self.scatter: second}
+        if max(self.height(), self.width()) < 2 * SMALLEST_PANE:
+            cells = {self._alone: (0, 0)}
+        if cells != self._cells:
+            for pane in self._cells:
                 self.ci.removeItem(pane)
-            for i, pane in enumerate(self.panes):
-                self.ci.addItem(pane, *((i, 0) if stacked else (0, i)))
+            for pane, cell in cells.items():
+                self.ci.addItem(pane, *cell)
+            for pane in self.panes:
+                pane.setVisible(pane in cells)
+            self._cells = cells
+            self.arranged.emit()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         pane = self._pane_at(event.position())
@@ -145,7 +162,7 @@ class Canvas(Figure):
             pane.invalidate()
 
     def _pane_at(self, position: QPointF) -> Pane | None:
-        under = (pane for pane in self.panes if pane.area.contains(*self._place(pane, position)))
+        under = (pane for pane in self._cells if pane.area.contains(*self._place(pane, position)))
         return next(under, None) if self.shown else None
 
     def _place(self, pane: Pane, position: QPointF) -> np.ndarray:

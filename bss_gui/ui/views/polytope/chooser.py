@@ -28,7 +28,7 @@ class ProjectionChooser(QToolButton):
 
     def _show(self, three: list[int]) -> None:
         self._three = three
-        self.setText(f"Show {', '.join(str(i + 1) for i in sorted(three)) or 'all'}")
+        self.setText("Show 3" if three else "Show all")
 
     def _fill_menu(self) -> None:
         menu = self.menu()
@@ -38,7 +38,7 @@ class ProjectionChooser(QToolButton):
         for source, name in enumerate(self._names):
             # The newest choice takes the place of the oldest.
             others = [i for i in self._three or (2, 1, 0) if i != source]
-            self._add(f"{source + 1}: {name}", source in self._three, [*others[-2:], source])
+            self._add(name, source in self._three, [*others[-2:], source])
 
     def _add(self, text: str, checked: bool, three: list[int]) -> None:
         action = self.menu().addAction(text.replace("&", "&&"), partial(self._choose, three))

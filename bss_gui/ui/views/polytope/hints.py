@@ -6,9 +6,9 @@ from bss_gui.methods.polytope.alpha_space import MOST_PIXELS
 from bss_gui.ui.views.polytope.lasso import Lasso
 from bss_gui.ui.views.polytope.scene import Scene, Target
 
-NO_RUN = "Separate with CAMNS to see its polytope."
+NO_RUN = "After a separation, the sources appear here as the corners of a shape."
 ONE_SOURCE = "With one source the polytope is a single point. Ask for 2 or more to see a shape."
-NO_PIXELS = "The fit's foreground holds no numbers to draw."
+NO_PIXELS = "The subject holds no numbers to draw."
 
 
 def at_rest(scene: Scene, lasso: Lasso | None) -> str:
@@ -16,8 +16,8 @@ def at_rest(scene: Scene, lasso: Lasso | None) -> str:
         share = _percent(float(lasso.caught.mean()))
         return f"{share} of the {scene.noun}s are lit up. Click to clear."
     if scene.projection.solid:
-        return "Corners are sources. Point to preview, drag to turn."
-    return "Corners are sources. Point to preview, drag to adjust."
+        return "Drag to turn, or drag a corner."
+    return "Drag a corner to adjust its source."
 
 
 def blend_title(scene: Scene, point: np.ndarray, name: str) -> str:

@@ -10,7 +10,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from bss_gui.core.rendering import rgb
+from bss_gui.core.colour_maps import rgb
 from bss_gui.ui.views.polytope.scene import Scene
 from bss_gui.ui.widgets.paint import blank, pen, tint
 from bss_gui.ui.widgets.text import scaled_font
@@ -125,7 +125,7 @@ class Pane(pg.GraphicsWidget):
         return next((i for i, at in handles if np.hypot(*at - place) <= HANDLE_RADIUS + 2), None)
 
     def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
-        if self.shown is None:
+        if self.shown is None or self.size().toSize().isEmpty():
             return
         if screen is None:  # A saved picture stays sharp, and leaves the cursors out.
             self._paint_still(painter)
@@ -189,9 +189,11 @@ class Pane(pg.GraphicsWidget):
     def _paint_simplex(self, painter: QPainter) -> None:
         projection = self.seen.projection
         spots = self.points(self.mixing) @ projection.places
-        has_moved = not np.allclose(spots, projection.places, atol=0.01)
+        before = self.points(self.seen.mixing if self.seen.fitted is None else self.seen.fitted)
+        before = before @ projection.places
+        has_moved = not np.allclose(spots, before, atol=0.01)
         count = len(projection.shown)
-        fitted, now = self.place(projection.places[:, :2]), self.place(spots[:, :2])
+        fitted, now = self.place(before[:, :2]), self.place(spots[:, :2])
         for (a, i), (b, j) in combinations(enumerate(projection.shown), 2):
             outer = count <= 4 or b - a in (1, count - 1)
             if not outer and count > MOST_WITH_DIAGONALS:
@@ -227,7 +229,7 @@ class Pane(pg.GraphicsWidget):
     def _paint_number(self, painter: QPainter, source: int, centre: QPointF, ink: str) -> None:
         painter.setPen(QColor(ink))
         box = QRectF(-12, -12, 24, 24).translated(centre)
-        painter.drawText(box, Align.AlignCenter, str(source + 1))
+        painter.drawText(box, Align.AlignCenter, self.seen.corner_label(source))
 
     def _line(self, painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
         _join(painter, self.place(start[:2]), self.place(end[:2]))

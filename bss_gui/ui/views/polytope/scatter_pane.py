@@ -6,13 +6,14 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from bss_gui.core.rendering import rgb
+from bss_gui.core.colour_maps import rgb
 from bss_gui.ui.views.polytope.lasso import Lasso
 from bss_gui.ui.views.polytope.pane import HANDLE_RADIUS, Align, Pane
 from bss_gui.ui.views.polytope.scene import Scene, Target
 from bss_gui.ui.widgets.paint import pen, polygon, tint, translucent
 
 FEW_POINTS = 1500  # So few make no cloud, and are drawn one by one.
+WIDEST = 1.3  # Stray pixels farther out than this many radii would shrink the polytope.
 MOST_CELLS = 30_000
 DIAMOND = np.array([[0, -6], [6, 0], [0, 6], [-6, 0]])
 
@@ -85,7 +86,9 @@ class ScatterPane(Pane):
         scene = self.seen
         corners, bright = scene.projection.places[:, :2], scene.pixel_weights[::7] > 0.5
         spots = np.vstack([corners, scene.pixel_spots[::7][bright]])
-        return np.vstack([corners, np.nanquantile(spots, [0.005, 0.995], axis=0).clip(-1.6, 1.6)])
+        return np.vstack(
+            [corners, np.nanquantile(spots, [0.005, 0.995], axis=0).clip(-WIDEST, WIDEST)]
+        )
 
     def _make_backdrop(self) -> QImage:
         area, spots = self.area, self.seen.pixel_spots

@@ -5,11 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
+from bss_gui.core.check import source_name
+from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.model import Model
 from bss_gui.core.result import Result
 from bss_gui.methods.polytope.alpha_space import AlphaSpace
 from bss_gui.methods.polytope.projection import Projection
 from bss_gui.workflow.workspace import Workspace
+
+# An adjusted simplex is drawn in the fitted one's frame while no side is stretched or squeezed
+# by more than this. Past it, it would be a sliver.
+MOST_DISTORTION = 1.8
+_NUMBERS = {source_name(i): str(i + 1) for i in range(2 * MAX_SOURCES)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +33,7 @@ class Scene:
     result: Result
     space: AlphaSpace
     projection: Projection
+    fitted: np.ndarray | None = None  # The signatures that the run was adjusted from.
 
     @property
     def mixing(self) -> np.ndarray:
@@ -35,6 +43,11 @@ class Scene:
     def model_with(self, mixing: np.ndarray) -> Model:
         """The run's model with other signatures. What it knows of noise and saturation stays."""
         return self.result.fit.model.with_mixing(mixing)
+
+    def corner_label(self, source: int) -> str:
+        """The number in the source's name or, once the user has named it, the first letters."""
+        name = self.result.names[source]
+        return _NUMBERS.get(name, name[:2])
 
     @property
     def is_interval(self) -> bool:
@@ -73,6 +86,22 @@ class Scene:
         if self.is_interval:  # The spare direction spreads the pixels out by brightness.
             spots[:, 1] = self.space.brightness(sources) / self._brightness_range[1]
         return spots
+
+
+def readable_space(result: Result, fitted: np.ndarray | None) -> AlphaSpace:
+    """In the frame of the fitted signatures, so that a corner is seen to move, if that is clear."""
+    space, mixing = AlphaSpace.of(result.prepared, result.fit, fitted), result.mixing
+    if fitted is None or mixing is None:
+        return space
+    for points in (space.vertices(mixing), space.corners(mixing)):
+        if not np.isfinite(points).all():
+            break
+        stretches = np.linalg.svd(points - points.mean(0), compute_uv=False)[:-1]
+        if not 1 / MOST_DISTORTION < stretches.min() <= stretches.max() < MOST_DISTORTION:
+            break
+    else:
+        return space
+    return AlphaSpace.of(result.prepared, result.fit)
 
 
 def fitted_signatures(workspace: Workspace) -> np.ndarray | None:

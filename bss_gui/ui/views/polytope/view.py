@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QMenu, QToolButton
 
-from bss_gui.methods.polytope.alpha_space import AlphaSpace, region_curve
+from bss_gui.methods.polytope.alpha_space import region_curve
 from bss_gui.methods.polytope.projection import projection_of
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Page
@@ -14,7 +14,7 @@ from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.canvas import Canvas
 from bss_gui.ui.views.polytope.chooser import ProjectionChooser
 from bss_gui.ui.views.polytope.lasso import Lasso
-from bss_gui.ui.views.polytope.scene import Scene, Target, fitted_signatures
+from bss_gui.ui.views.polytope.scene import Scene, Target, fitted_signatures, readable_space
 from bss_gui.ui.widgets.controls import row
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import one_line, smaller
@@ -29,12 +29,15 @@ class PolytopeView(Page):
         self._targets: dict[Region, Target | None] = {}
         self.canvas = Canvas(state)
         self.hint = one_line()
+        self.switch = QToolButton(autoRaise=True, visible=False)
         self.chooser = ProjectionChooser()
         self.pin_menu = QMenu(self)
         self.pin_button = QToolButton(autoRaise=True)
         self._lay_out()
         self.canvas.hinted.connect(self._show_hint)
         self.canvas.dropped.connect(self._adjust)
+        self.switch.clicked.connect(self.canvas.show_other_pane)
+        self.canvas.arranged.connect(self._show_switch)
         self.chooser.chosen.connect(self._project)
         self.pin_menu.aboutToShow.connect(self._fill_pin_menu)
         document.worker.busy_changed.connect(self._end_trial)
@@ -47,19 +50,28 @@ class PolytopeView(Page):
     def _lay_out(self) -> None:
         self.setBackgroundRole(Role.Base)
         self.setAutoFillBackground(True)
-        for widget in (self.hint, self.chooser, self.pin_button):
+        for widget in (self.hint, self.switch, self.chooser, self.pin_button):
             widget.setFont(smaller(self.font()))
-        self.canvas.setMinimumSize(200, 130)
+        self.canvas.setMinimumSize(150, 130)
+        self.switch.setToolTip("Show the other picture. A larger panel has room for both.")
         self.pin_button.setText("Pin corner")
         self.pin_button.setToolTip("Give a source the measured curve of a region or of a lasso.")
         self.pin_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.pin_button.setMenu(self.pin_menu)
         self.tools.setContentsMargins(0, 0, 0, 0)
-        footer = row(self.hint, self.chooser, self.pin_button, grow=self.hint)
-        footer.setContentsMargins(4, 2, 0, 0)
+        footer = row(self.switch, None, self.chooser, self.pin_button)
+        footer.setSpacing(0)
+        self.hint.setContentsMargins(4, 2, 0, 0)
         self.body.setContentsMargins(4, 2, 4, 2)
         self.body.addWidget(self.canvas, 1)
+        self.body.addWidget(self.hint)
         self.body.addLayout(footer)
+
+    def _show_switch(self) -> None:
+        hidden = [pane for pane in self.canvas.panes if not pane.isVisible()]
+        self.switch.setVisible(bool(hidden))
+        if hidden and self.canvas.shown:
+            self.switch.setText(f"⇄ {hidden[0].title()[0]}")
 
     def _drop_old_run(self) -> None:
         """At once, and while hidden too: it would hold closed data in memory."""
@@ -80,6 +92,7 @@ class PolytopeView(Page):
         self.say("")
         self.canvas.show_scene(scene)
         self.chooser.show_sources(scene.result.names, scene.projection.shown)
+        self._show_switch()
         self._show_regions()
         self._show_marks()
         self._show_hint("")
@@ -94,11 +107,13 @@ class PolytopeView(Page):
             return hints.ONE_SOURCE
         if old and old.result.fit is result.fit:
             return replace(old, result=result)
-        space = AlphaSpace.of(result.prepared, result.fit, fitted_signatures(workspace))
+        fitted = fitted_signatures(workspace)
+        fitted = fitted if fitted is not None and fitted.shape[1] == n else None
+        space = readable_space(result, fitted)
         if not len(space.positions):
             return hints.NO_PIXELS
         same = old is not None and old.space.n_sources == n
-        return Scene(result, space, old.projection if old and same else projection_of(n))
+        return Scene(result, space, old.projection if old and same else projection_of(n), fitted)
 
     def _project(self, shown: tuple[int, ...] | None) -> None:
         if scene := self.canvas.shown:
@@ -156,7 +171,7 @@ class PolytopeView(Page):
             menu = self.pin_menu.addMenu(f"To {name}".replace("&", "&&"))
             for source, label in enumerate(scene.result.names):
                 mixing = scene.space.with_curve(scene.mixing, source, curve)
-                text = f"Corner {source + 1}: {label}".replace("&", "&&")
+                text = label.replace("&", "&&")
                 action = menu.addAction(text, partial(self._adjust, mixing))
                 # A curve that another corner has already, or none at all, would be no source.
                 action.setEnabled(bool(np.linalg.cond(mixing) < 1e7))

@@ -9,15 +9,18 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.dialogs.threshold_dialog import ThresholdDialog
 from bss_gui.ui.state.view_state import Blend
-from bss_gui.ui.views.images.sources import MODES
+from bss_gui.ui.views.images.sources import BACKDROP_LABELS, MODE_LABELS
 from bss_gui.ui.widgets import pictures
 from bss_gui.workflow.workspace import Workspace
-from tests.ui.windows import LEFT, PLAIN, calm, open_scan, pixel, press, shown, stroke
+from tests.ui.driving import pixel, stroke
+from tests.ui.windows import LEFT, PLAIN, calm, open_scan, press, shown
 
 
 @pytest.fixture
 def sheet(qtbot, window, tmp_path):
     open_scan(qtbot, window, tmp_path, separated=True)
+    QTest.mouseClick(window.workbench.enlarge["Mixtures"], LEFT)
+    calm(qtbot, window)
     return window.workbench.mixture_images.sheet
 
 
@@ -25,9 +28,17 @@ def wheel(sheet, point, modifier=PLAIN):
     where = QPointF(point), QPointF(sheet.mapToGlobal(point)), QPoint(), QPoint(0, 120)
     phase = Qt.ScrollPhase.NoScrollPhase
     QApplication.sendEvent(
-        sheet, QWheelEvent(*where, Qt.MouseButton.NoButton, modifier, phase, False)
+        sheet.viewport(), QWheelEvent(*where, Qt.MouseButton.NoButton, modifier, phase, False)
     )
     QApplication.processEvents()
+
+
+def sides(window, axis):
+    return len(range(99)[window.document.view.box[axis]])
+
+
+def magnification(sheet):
+    return sheet.boxes[0].childGroup.transform().m11()
 
 
 def drawn(window):
@@ -41,10 +52,12 @@ def test_a_bright_voxel_is_painted_where_it_is_clicked(qtbot, window):
     window.document.open(Workspace(Dataset(values, affine=affine)))
     calm(qtbot, window)
     sheet = window.workbench.mixture_images.sheet
-    frame = sheet.places[0].frame
-    assert frame.height() / frame.width() == pytest.approx(30 / 20)
+    frame = sheet.boxes[0].frame
+    assert frame.height() / frame.width() == pytest.approx(
+        sides(window, 1) * 3 / sides(window, 2), rel=0.02
+    )
     assert sheet.grab().toImage().pixelColor(pixel(sheet, 1, 4)).lightness() == 255
-    QTest.mouseClick(sheet, LEFT, PLAIN, pixel(sheet, 1, 4))
+    QTest.mouseClick(sheet.viewport(), LEFT, PLAIN, pixel(sheet, 1, 4))
     calm(qtbot, window)
     assert window.document.view.position == (0, 8, 15)
     assert "x 15.0, y 24.0" in window.status.readout.text()
@@ -55,10 +68,10 @@ def test_slice_and_zoom_are_shared(qtbot, window, sheet):
     wheel(sheet, pixel(sheet, 5, 5))
     calm(qtbot, window)
     assert window.workbench.mixture_images.slice.value() == 3
-    assert {place.tile.plane.level for place in sources.places} == {3}
-    scale = sources.places[0].transform.m11()
+    assert {box.tile.plane.level for box in sources.boxes} == {3}
+    scale = magnification(sources)
     wheel(sheet, pixel(sheet, 10, 12), Qt.KeyboardModifier.ControlModifier)
-    assert sources.places[0].transform.m11() == pytest.approx(1.25 * scale)
+    assert magnification(sources) == pytest.approx(1.02**15 * scale)
 
 
 def test_a_drag_pans_when_zoomed_in(window, sheet):
@@ -69,13 +82,13 @@ def test_a_drag_pans_when_zoomed_in(window, sheet):
 
 
 def test_right_drag_changes_the_contrast(qtbot, window, sheet):
-    before = sheet.tiles[0].bar.levels
+    before = sheet.tiles[0].bar.scale.limits
     stroke(sheet, (5, 5), (5, 15), button=Qt.MouseButton.RightButton)
     calm(qtbot, window)
-    assert sheet.tiles[0].bar.levels[1] < before[1]
+    assert sheet.tiles[0].bar.scale.limits[1] < before[1]
     window.menus.actions["Reset contrast"].trigger()
     calm(qtbot, window)
-    assert sheet.tiles[0].bar.levels == before
+    assert sheet.tiles[0].bar.scale.limits == before
 
 
 def test_shapes_add_and_subtract_and_undo(qtbot, window, sheet):
@@ -134,22 +147,29 @@ def test_threshold_then_save_and_load(qtbot, window, sheet, tmp_path, answer_fil
     np.testing.assert_array_equal(window.document.workspace.mask, mask)
 
 
-def test_every_mode_draws_three_planes(qtbot, window, sheet):
-    sources, planes = window.workbench.source_images, window.workbench.mixture_images.three_planes
-    QTest.mouseClick(planes, LEFT)
-    for index, mode in enumerate(MODES):
+def test_every_mode_draws_three_planes_that_line_up(qtbot, window, sheet):
+    sources = window.workbench.source_images
+    window.document.pen.add_region(window.document.result.sources[0] > 0)
+    QTest.keyClick(window.workbench.mixture_images.plane, Qt.Key.Key_End)
+    counts = {"maps": 9, "shares": 9, "measured": 0}
+    for index, mode in enumerate(MODE_LABELS):
         sources.mode.setCurrentIndex(index)
-        calm(qtbot, window)
-        sources.sheet.grab()
-        assert len(sources.sheet.places) == (9 if mode in ("maps", "shares") else 3)
-    assert [place.tile.plane.name for place in sheet.places] == ["Coronal", "Sagittal", "Axial"]
+        for backdrop in range(len(BACKDROP_LABELS)):
+            sources.backdrop.setCurrentIndex(backdrop)
+            calm(qtbot, window)
+            sources.sheet.grab()
+            assert len(sources.sheet.boxes) == counts.get(mode, 3)
+    assert [box.tile.plane.name for box in sheet.boxes] == ["Coronal", "Sagittal", "Axial"]
+    window.document.view.set_zoom(1.7)
+    coronal, sagittal, axial = (box.crosshair.scenePos() for box in sheet.boxes)
+    assert abs(coronal.y() - sagittal.y()) < 1 or abs(coronal.x() - axial.x()) < 1
 
 
 def test_all_channels_and_cine(qtbot, window, sheet):
     images = window.workbench.mixture_images
     QTest.mouseClick(images.show_all, LEFT)
     calm(qtbot, window)
-    QTest.mouseClick(sheet, LEFT, PLAIN, pixel(sheet, 5, 5, tile=3))
+    QTest.mouseClick(sheet.viewport(), LEFT, PLAIN, pixel(sheet, 5, 5, tile=3))
     assert window.document.view.channel == 3
     QTest.mouseClick(images.play, LEFT)
     qtbot.waitUntil(lambda: window.document.view.channel == 0)

@@ -90,7 +90,7 @@ def pin_entries(view):
 
 
 def test_messages_stand_in_for_what_cannot_be_drawn(qtbot, document, view, show):
-    assert "Separate with CAMNS" in view.message.text()
+    assert "After a separation" in view.message.text()
     show(1)
     assert view.message.isVisible()
     assert "one source" in view.message.text()
@@ -277,7 +277,7 @@ def test_three_of_many_sources_can_be_chosen(document, view, show):
     sources = show(6)
     view.chooser.menu().aboutToShow.emit()
     view.chooser.menu().actions()[-1].trigger()
-    assert view.chooser.text() == "Show 1, 2, 6"
+    assert view.chooser.text() == "Show 3"
     assert set(view.canvas.alpha.handles()) == {0, 1, 5}
     assert view.canvas.alpha.feasible.vertices.max(0)[[0, 1, 5]].min() > 0.99
     hover(view.canvas, corner(view, view.canvas.alpha, 5))

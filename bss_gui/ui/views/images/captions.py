@@ -1,0 +1,120 @@
+"""The title over a picture, and the colour bar under it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QPainter
+from PySide6.QtWidgets import QGraphicsRectItem
+
+from bss_gui.core.rendering import scaled
+from bss_gui.core.words import distinct_parts
+from bss_gui.ui.views.images.tiles import Bar, Labels
+from bss_gui.ui.widgets.paint import as_image
+from bss_gui.ui.widgets.text import brief, scaled_font
+from bss_gui.ui.widgets.theme import THEMES, Theme
+
+Align = Qt.AlignmentFlag
+SWATCH = 9
+LABEL_GAP = 10
+STRIP_HEIGHT = 7
+SHORTEST_STRIP = 12
+
+
+class Caption(QGraphicsRectItem):
+    """It is drawn again only when what it shows has changed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setPen(Qt.PenStyle.NoPen)
+        self.theme, self.font = THEMES["light"], QFont()
+        self._state: object = None
+
+    def _show(self, area: QRectF, theme: Theme, font: QFont, content: object) -> None:
+        if (state := (area, theme, font, content)) != self._state:
+            self._state, self.theme, self.font = state, theme, font
+            self.setRect(area)
+            self.setVisible(bool(content) and area.height() > 0)
+            self.update()
+
+
+class Title(Caption):
+    labels: Labels = ()
+
+    def show_labels(self, labels: Labels, area: QRectF, theme: Theme, font: QFont) -> None:
+        self.labels = labels
+        self._show(area, theme, font, labels)
+
+    def paint(self, painter: QPainter, *_: object) -> None:  # type: ignore[override]
+        painter.setFont(self.font)
+        metrics, labels, area = painter.fontMetrics(), self.labels, self.rect()
+        needed = sum(metrics.horizontalAdvance(text) + 2 * LABEL_GAP for text, _ in labels)
+        if len(labels) > 2 and needed > area.width():
+            names, colours = zip(*labels, strict=True)  # Cut short, they might all look the same.
+            labels = tuple(zip(distinct_parts(names), colours, strict=True))
+        indents = [SWATCH + 4 if colour else 0 for _, colour in labels]
+        fixed = sum(indents) + LABEL_GAP * (len(labels) - 1)
+        wanted = [metrics.horizontalAdvance(text) + 1 for text, _ in labels]
+        squeeze = min((area.width() - fixed) / max(sum(wanted), 1), 1)
+        x, middle = area.center().x() - (sum(wanted) * squeeze + fixed) / 2, area.center().y()
+        baseline = middle + (metrics.ascent() - metrics.descent()) / 2
+        painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
+        painter.setPen(QColor(self.theme.ink))
+        for (text, colour), width, indent in zip(labels, wanted, indents, strict=True):
+            if colour:
+                painter.fillRect(QRectF(x, middle - SWATCH / 2, SWATCH, SWATCH), QColor(colour))
+            shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, round(width * squeeze))
+            painter.drawText(QPointF(x + indent, baseline), shown)
+            x += indent + width * squeeze + LABEL_GAP
+
+
+class ColourBar(Caption):
+    """pyqtgraph's own is a whole plot with four axes: too slow to build for each of 32 maps."""
+
+    bar: Bar | None = None
+
+    def __init__(self, dragged: Callable[[Bar, Any], None], clicked: Callable[[Bar], None]) -> None:
+        super().__init__()
+        self._dragged, self._clicked = dragged, clicked
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setToolTip("Click to set the limits and colours. Drag to change the contrast.")
+
+    def show_bar(self, bar: Bar | None, area: QRectF, theme: Theme, font: QFont) -> None:
+        self.bar = bar
+        self._show(area, theme, font, bar and (bar.scale, bar.unit, bar.thresholded))
+
+    def mouseDragEvent(self, event: Any) -> None:
+        if self.bar:
+            event.accept()
+            self._dragged(self.bar, event)
+
+    def mouseClickEvent(self, event: Any) -> None:
+        if self.bar and event.button() == Qt.MouseButton.LeftButton:
+            event.accept()
+            self._clicked(self.bar)
+
+    def paint(self, painter: QPainter, *_: object) -> None:  # type: ignore[override]
+        if self.bar is None:
+            return
+        painter.setFont(scaled_font(self.font, 0.85))
+        metrics, area, scale = painter.fontMetrics(), self.rect(), self.bar.scale
+        low, high = (brief(limit, 3) for limit in scale.limits)
+        table = scale.table
+        if self.bar.thresholded and scale.threshold > scale.limits[0]:
+            low = f"> {brief(scale.threshold, 3)}"
+            table = table[int(255 * scaled(np.array([scale.threshold]), scale.limits)[0]) :]
+        strip = area
+        for end in (f"{high} {self.bar.unit}".strip(), high):
+            margins = metrics.horizontalAdvance(low) + 4, metrics.horizontalAdvance(end) + 4
+            if area.width() - sum(margins) > SHORTEST_STRIP:
+                strip = area.adjusted(margins[0], 0, -margins[1], 0)
+                painter.setPen(QColor(self.theme.faint))
+                painter.drawText(area, Align.AlignLeft | Align.AlignVCenter, low)
+                painter.drawText(area, Align.AlignRight | Align.AlignVCenter, end)
+                break
+        top = round(area.center().y() - STRIP_HEIGHT / 2)
+        strip = QRectF(strip.left(), top, strip.width() - 1, STRIP_HEIGHT)
+        painter.drawImage(strip, as_image(table[None]))
+        painter.setPen(QColor(self.theme.line))
+        painter.drawRect(strip)

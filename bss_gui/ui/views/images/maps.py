@@ -1,0 +1,169 @@
+"""The pictures of the maps in each way of showing them."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bss_gui.core import rendering
+from bss_gui.core.colour_maps import rgb
+from bss_gui.core.planes import Plane
+from bss_gui.core.rendering import ColourScale
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.views.images.channels import shown_channel
+from bss_gui.ui.views.images.tiles import ARBITRARY_UNITS, Bar, Tile
+from bss_gui.ui.views.images.trial import TrialMaps
+from bss_gui.workflow.layers import Layer, layers_of
+from bss_gui.workflow.residual import residual_map
+from bss_gui.workflow.shares import shares_of
+from bss_gui.workflow.styles import layer_index, sampled_values
+from bss_gui.workflow.workspace import Workspace
+
+KINDS = {"maps": "source", "composite": "source", "shares": "share", "measured": "measured"}
+OUTLINE_COLOUR = "#ffd23f"  # For a layer with no colour of its own.
+REGION_OPACITY = 0.55
+
+
+def obstacle(workspace: Workspace, mode: str) -> str:
+    """Why there is nothing to show in this mode, if so."""
+    run = workspace.run
+    if mode == "measured":
+        return "" if workspace.measurements else "Press Measure to make maps such as T2 or Ktrans."
+    if mode == "regions":
+        return "" if workspace.regions or workspace.classes else "There are no regions or classes."
+    if run is None:
+        return "Press Separate to find the sources."
+    if mode == "residual":
+        return "" if run.result.mixing is not None else "A nonlinear model has no residual."
+    return "" if run.shown else "All sources are hidden. Tick them under Runs to show them."
+
+
+def layer_bar(document: Document, workspace: Workspace, layer: Layer) -> Bar:
+    key, scale = document.contrast.layer_scale(workspace, layer)
+    unit = layer.unit or (ARBITRARY_UNITS if layer.kind == "source" else "")
+    return Bar(scale, unit, layer.name, key, partial(sampled_values, workspace, layer))
+
+
+class MapTiles:
+    def __init__(self, document: Document) -> None:
+        self._document, self._trial = document, TrialMaps()
+
+    def layers(self) -> list[Layer]:
+        """Those of the mode on show, without the hidden sources."""
+        workspace, kind = self._workspace, KINDS.get(self._document.view.showing.mode)
+        layers = [layer for layer in layers_of(workspace) if layer.kind == kind]
+        if workspace.run and kind in ("source", "share"):
+            return [layers[i] for i in workspace.run.shown]
+        return layers
+
+    def on(self, plane: Plane) -> list[Tile]:
+        showing = self._document.view.showing
+        if showing.mode == "regions":
+            return [self._regions(plane)]
+        trial = self._trial_maps(plane)
+        if showing.mode == "residual":
+            return [self._residual(plane, trial)]
+        layers = self.layers()
+        layers = [layer for layer in layers if layer.key == showing.enlarged] or layers
+        values = [self._values(layer, plane, trial) for layer in layers]
+        anatomy = None if showing.backdrop == "none" else self._anatomy(plane)
+        if showing.mode == "composite":
+            return [self._together(plane, layers, values, anatomy)]
+        return [self._single(plane, *pair, anatomy) for pair in zip(layers, values, strict=True)]
+
+    @property
+    def _workspace(self) -> Workspace:
+        assert self._document.workspace is not None
+        return self._document.workspace
+
+    def _anatomy(self, plane: Plane) -> np.ndarray:
+        return shown_channel(self._document, self._document.view.channel).picture(plane)
+
+    def _trial_maps(self, plane: Plane) -> np.ndarray | None:
+        view, result = self._document.view, self._document.result
+        if view.trial is None or result is None or view.showing.mode == "measured":
+            self._trial.reset()
+            return None
+        return self._trial.solve(view.trial, result, plane, len(view.planes()))
+
+    def _values(self, layer: Layer, plane: Plane, trial: np.ndarray | None) -> np.ndarray:
+        model = self._document.view.trial
+        if trial is None or model is None:
+            return plane.orient(layer.read(plane.index))
+        maps = 100 * shares_of(trial, model.mixing) if layer.kind == "share" else trial
+        return maps[layer_index(layer)]
+
+    def _single(
+        self, plane: Plane, layer: Layer, values: np.ndarray, anatomy: np.ndarray | None
+    ) -> Tile:
+        showing, bar = (
+            self._document.view.showing,
+            layer_bar(self._document, self._workspace, layer),
+        )
+        outlines: tuple[tuple[np.ndarray, str], ...] = ()
+        if anatomy is None:
+            colours = bar.scale.paint(values)
+        elif showing.backdrop == "overlay":
+            colours = bar.scale.paint_over(anatomy, values, showing.opacity)
+        else:
+            colours = anatomy
+            outlines = ((bar.scale.passes(values), layer.colour or OUTLINE_COLOUR),)
+        return Tile(
+            plane,
+            colours,
+            ((layer.name, layer.colour),),
+            replace(bar, thresholded=anatomy is not None),
+            layer.key,
+            sources=() if layer.kind == "measured" else (layer_index(layer),),
+            outlines=outlines,
+        )
+
+    def _together(
+        self,
+        plane: Plane,
+        layers: list[Layer],
+        values: list[np.ndarray],
+        anatomy: np.ndarray | None,
+    ) -> Tile:
+        showing, colours = self._document.view.showing, [layer.colour or "" for layer in layers]
+        bars = [layer_bar(self._document, self._workspace, layer) for layer in layers]
+        scales = [replace(b.scale, colour_map=c) for b, c in zip(bars, colours, strict=True)]
+        labels = tuple((layer.name, layer.colour) for layer in layers)
+        mixed = tuple(replace(bar, thresholded=anatomy is not None) for bar in bars)
+        outlines: tuple[tuple[np.ndarray, str], ...] = ()
+        if anatomy is None:
+            picture = rendering.composite(values, colours, [scale.limits for scale in scales])
+        elif showing.backdrop == "overlay":
+            picture = rendering.strongest_over(anatomy, values, scales, showing.opacity)
+        else:
+            picture = anatomy
+            outlines = tuple(
+                (s.passes(v), s.colour_map) for s, v in zip(scales, values, strict=True)
+            )
+        return Tile(plane, picture, labels, outlines=outlines, mixed=mixed)
+
+    def _regions(self, plane: Plane) -> Tile:
+        workspace, picture = self._workspace, self._anatomy(plane)
+        areas = [
+            (plane.cut(region.voxels), region.name, region.colour) for region in workspace.regions
+        ]
+        if classes := workspace.classes:
+            labels = plane.cut(classes.labels)
+            areas[:0] = [(labels == k, t.name, t.colour) for k, t in enumerate(classes.tissues, 1)]
+        for inside, _, colour in areas:
+            picture[inside] = (1 - REGION_OPACITY) * picture[inside] + REGION_OPACITY * rgb(colour)
+        return Tile(plane, picture, tuple((name, colour) for _, name, colour in areas))
+
+    def _residual(self, plane: Plane, trial: np.ndarray | None) -> Tile:
+        run = self._document.run
+        assert run is not None
+        mixing = (self._document.view.trial or run.result.fit.model).mixing
+        assert mixing is not None
+        maps = plane.cut(run.result.sources) if trial is None else trial
+        image, key = residual_map(run.result, plane, mixing, maps), f"run/{run.number}/residual"
+        # With headroom, so that mere noise looks dim.
+        scale = self._document.contrast.scale(
+            run.result.fit, key, lambda: ColourScale(rendering.levels_of(1.5 * image), "inferno")
+        )
+        bar = Bar(scale, ARBITRARY_UNITS, "Residual", key, image.ravel)
+        return Tile(plane, scale.paint(image), (("Residual, RMS over channels", None),), bar)

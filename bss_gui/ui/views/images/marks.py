@@ -1,0 +1,180 @@
+"""What is drawn over a slice: outlines, highlighted pixels, the artery and orientation letters."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPainterPath, QPen, QPolygonF, QTransform
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsRectItem
+
+from bss_gui.core.colour_maps import rgb
+from bss_gui.core.planes import Plane
+from bss_gui.core.result import Result
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.pen import MASK_COLOUR
+from bss_gui.ui.views.images.tiles import Tile
+from bss_gui.ui.widgets.paint import as_image, pen
+
+Align = Qt.AlignmentFlag
+SELECTION_COLOUR = "#ff3df2"
+FOREGROUND_COLOUR = "#ffffff"
+ARTERY_COLOUR = "#ff5a4d"
+MARKED_PIXELS = 400
+LETTERED_SIZE = 90  # Smaller pictures have no room for orientation letters.
+SIDES = (
+    Align.AlignTop | Align.AlignHCenter,
+    Align.AlignBottom | Align.AlignHCenter,
+    Align.AlignLeft | Align.AlignVCenter,
+    Align.AlignRight | Align.AlignVCenter,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """In the pixels of one slice. All the tiles of that slice share them."""
+
+    outlines: list[tuple[QPainterPath, str]] = field(default_factory=list)
+    washes: list[QImage] = field(default_factory=list)
+    defining: list[tuple[list[QPointF], str]] = field(default_factory=list)  # For each source.
+    artery: QRectF | None = None
+
+
+def outline(inside: np.ndarray) -> QPainterPath:
+    """The edges between pixels that are inside and pixels that are not."""
+    padded = np.pad(inside, 1)
+    y1, x1 = np.nonzero(padded[1:, 1:-1] != padded[:-1, 1:-1])
+    y2, x2 = np.nonzero(padded[1:-1, 1:] != padded[1:-1, :-1])
+    x = np.column_stack([np.r_[x1, x2], np.r_[x1 + 1, x2]]).ravel()
+    y = np.column_stack([np.r_[y1, y2], np.r_[y1, y2 + 1]]).ravel()
+    return pg.arrayToQPath(x.astype(float), y.astype(float), "pairs", finiteCheck=False)
+
+
+def wash(labels: np.ndarray, colours: tuple[str, ...], opacity: float) -> QImage:
+    """Label k in colours[k - 1], and 0 clear."""
+    table = np.array([[0] * 4, *([*rgb(colour), 255 * opacity] for colour in colours)], np.uint8)
+    return as_image(table.take(labels.astype(np.uint8), axis=0))
+
+
+def whole(plane: Plane) -> QRectF:
+    return QRectF(0, 0, plane.shape[1], plane.shape[0])
+
+
+def marks_of(document: Document, plane: Plane) -> Marks:
+    workspace, result, view = document.workspace, document.result, document.view
+    assert workspace is not None
+    whole_areas: list[tuple[np.ndarray | None, str]] = []
+    if result and view.options["foreground"]:
+        whole_areas.append((result.fit.foreground, FOREGROUND_COLOUR))
+    if view.options["outlines"]:
+        whole_areas.append((workspace.mask, MASK_COLOUR))
+        whole_areas += [(region.voxels, region.colour) for region in workspace.regions]
+    areas = [(plane.cut(area), colour) for area, colour in whole_areas if area is not None]
+    washes = []
+    for highlight in view.highlights.values():
+        labels = highlight.read(plane)
+        washes.append(wash(labels, highlight.colours, highlight.opacity))
+        if highlight.outline:
+            areas += [(labels == k, colour) for k, colour in enumerate(highlight.colours, 1)]
+    if result and view.selection:
+        samples = plane.read(result.prepared).reshape(result.prepared.n_channels, -1)
+        selected = view.selection(samples).reshape(plane.shape)
+        for limit in (result.mask, None if result.fit_mask is not None else result.fit.foreground):
+            selected = selected if limit is None else selected & plane.cut(limit)
+        washes.append(wash(selected, (SELECTION_COLOUR,), 0.75))
+    artery = None
+    for measurement in workspace.measurements if view.options["outlines"] else ():
+        if measurement.artery_voxels is not None:
+            inside = plane.cut(measurement.artery_voxels)
+            areas.append((inside, ARTERY_COLOUR))
+            artery = outline(inside).boundingRect() if inside.any() else artery
+    return Marks(
+        [(outline(area), colour) for area, colour in areas if area.any()],
+        washes,
+        _defining(result, plane) if result and view.options["pure"] else [],
+        artery,
+    )
+
+
+def _defining(result: Result, plane: Plane) -> list[tuple[list[QPointF], str]]:
+    marks = []
+    for flat, colour in zip(result.fit.defining_samples, result.colours, strict=False):
+        positions = np.transpose(np.unravel_index(flat, plane.grid))
+        if plane.normal is not None:
+            positions = positions[positions[:, plane.normal] == plane.level]
+        cells = (plane.from_grid(tuple(position)) for position in positions[:MARKED_PIXELS])
+        marks.append(([QPointF(column + 0.5, row + 0.5) for row, column in cells], colour))
+    return marks
+
+
+class MarksItem(QGraphicsRectItem):
+    """It covers a picture, and has the picture's screen coordinates."""
+
+    def __init__(self, parent: QGraphicsItem) -> None:
+        super().__init__(parent)
+        self.setPen(Qt.PenStyle.NoPen)
+        self._tile: Tile | None = None
+        self._marks, self._own = Marks(), list[tuple[QPainterPath, str]]()
+        self._from_plane, self._font = QTransform(), QFont()
+
+    def show_marks(self, tile: Tile, marks: Marks, from_plane: QTransform, font: QFont) -> None:
+        if tile is not self._tile:
+            self._own = [(outline(area), colour) for area, colour in tile.outlines if area.any()]
+        self._tile, self._marks, self._from_plane, self._font = tile, marks, from_plane, font
+        self.update()
+
+    def clear(self) -> None:
+        self._tile, self._marks = None, Marks()
+
+    def paint(self, painter: QPainter, *_: object) -> None:  # type: ignore[override]
+        tile, marks, area = self._tile, self._marks, self.rect()
+        if tile is None:
+            return
+        if marks.washes or marks.outlines or marks.defining or self._own:
+            painter.save()
+            self._paint_on_plane(painter, tile, marks)
+            painter.restore()
+        if min(area.width(), area.height()) < LETTERED_SIZE:
+            return
+        painter.setFont(self._font)
+        for letter, side in zip(tile.plane.marks, SIDES, strict=False):
+            _shadowed_text(painter, area.adjusted(3, 1, -3, -1), side, letter, "#d8dde4")
+        if marks.artery is not None:
+            ring = self._from_plane.mapRect(marks.artery).adjusted(-6, -6, 6, 6)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(pen(ARTERY_COLOUR, 1.2))
+            painter.drawRoundedRect(ring, 8, 8)
+            above = QRectF(ring.center().x() - 40, ring.top() - 21, 80, 20)
+            _shadowed_text(painter, above, SIDES[1], "Artery", ARTERY_COLOUR)
+
+    def _paint_on_plane(self, painter: QPainter, tile: Tile, marks: Marks) -> None:
+        # A cosmetic pen counts in device pixels, of which a saved picture has more.
+        dot = round(painter.deviceTransform().m11(), 2)
+        painter.setTransform(self._from_plane, combine=True)
+        for image in marks.washes:
+            painter.drawImage(whole(tile.plane), image)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        for path, colour in (*self._own, *marks.outlines):
+            painter.strokePath(path, cosmetic_pen(colour, dot))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for source, (points, colour) in enumerate(marks.defining):
+            # PySide crashes on drawing no points.
+            if points and (tile.sources is None or source in tile.sources):
+                # On a source's own map its colour would vanish.
+                inner = colour if tile.sources is None else "#ffffff"
+                for ink in (cosmetic_pen("#000000", 4.5 * dot), cosmetic_pen(inner, 3 * dot)):
+                    painter.setPen(ink)
+                    painter.drawPoints(QPolygonF(points))
+
+
+def cosmetic_pen(colour: str, width: float) -> QPen:
+    """One whose width does not follow the zoom."""
+    ink = pen(colour, width)
+    ink.setCosmetic(True)
+    return ink
+
+
+def _shadowed_text(painter: QPainter, area: QRectF, side: Align, text: str, colour: str) -> None:
+    for shift, ink in ((1, "#000000"), (0, colour)):
+        painter.setPen(QColor(ink))
+        painter.drawText(area.translated(shift, shift), side, text)

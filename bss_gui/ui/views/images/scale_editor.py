@@ -1,0 +1,182 @@
+"""The limits, threshold and colour map of a picture: typed, or dragged over its histogram."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QLabel, QLineEdit, QSlider, QWidget
+
+from bss_gui.core.colour_maps import COLOUR_MAPS, colour_table
+from bss_gui.core.rendering import ColourScale
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.views.images.tiles import Bar
+from bss_gui.ui.views.plot_parts import BriefTicks
+from bss_gui.ui.widgets.controls import column, configured, push_button, row
+from bss_gui.ui.widgets.paint import as_image, tint
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.text import caption, say
+
+BINS = 80
+STRIP = QSize(56, 12)
+
+
+class ScaleEditor(QFrame):
+    def __init__(
+        self, document: Document, bars: Sequence[Bar], chosen: Bar | None, parent: QWidget
+    ) -> None:
+        super().__init__(parent, Qt.WindowType.Popup)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setFrameShape(QFrame.Shape.StyledPanel)
+        self._view, self._contrast, self._bars = document.view, document.contrast, bars
+        self.layer = configured(QComboBox(), accessibleName="Map", visible=len(bars) > 1)
+        for bar in bars:
+            self.layer.addItem(bar.name, bar.key)
+        self.layer.setCurrentIndex(max(self.layer.findData(chosen.key if chosen else ""), 0))
+        self.low, self.high, self.threshold = (
+            configured(QLineEdit(), accessibleName=name)
+            for name in ("Lower limit", "Upper limit", "Threshold")
+        )
+        self.threshold.setPlaceholderText("None")
+        self.colour_map = configured(QComboBox(), iconSize=STRIP, accessibleName="Colour map")
+        self.opacity = configured(QSlider(Qt.Orientation.Horizontal), minimum=10, maximum=100)
+        self.automatic = push_button("Automatic", "Go back to the first limits and threshold")
+        self._unit, self._percent, self._refusal = (
+            caption(wrap=False),
+            caption(wrap=False),
+            caption(),
+        )
+        self._build_histogram()
+        self._lay_out()
+        self.layer.currentIndexChanged.connect(self._show_layer)
+        for field in (self.low, self.high, self.threshold):
+            field.editingFinished.connect(self._read_fields)
+        self.colour_map.activated.connect(
+            lambda: self._set(colour_map=self.colour_map.currentData())
+        )
+        self.opacity.valueChanged.connect(lambda value: self._view.show_as(opacity=value / 100))
+        self.automatic.clicked.connect(lambda: self._set(limits=None, threshold=None))
+        self._view.showing_changed.connect(self._show_scale)
+        document.run_changed.connect(self.close)
+        self._show_layer()
+
+    def popup(self, at: QPoint) -> None:
+        """Beside the point and wholly on the screen: under it, if there is room."""
+        self.resize(320, self.sizeHint().height())
+        screen, size = self.screen().availableGeometry(), self.size()
+        x = min(max(at.x() - size.width() // 2, screen.left()), screen.right() - size.width())
+        below = at.y() + 12 + size.height() <= screen.bottom()
+        self.move(x, at.y() + 12 if below else max(at.y() - 12 - size.height(), screen.top()))
+        self.show()
+
+    @property
+    def _bar(self) -> Bar:
+        return self._bars[self.layer.currentIndex()]
+
+    @property
+    def _scale(self) -> ColourScale:
+        return self._contrast.current(self._bar.key)
+
+    def _build_histogram(self) -> None:
+        self.histogram = Figure("Histogram")
+        self.histogram.setFixedHeight(100)
+        theme, ticks = self.histogram.theme, {"bottom": BriefTicks("bottom", maxTickLength=-3)}
+        self._plot = self.histogram.add_plot(axisItems=ticks)
+        self._plot.hideAxis("left")
+        self._plot.getAxis("bottom").setStyle(maxTextLevel=0, maxTickLevel=0)
+        self._plot.setMouseEnabled(False, False)
+        self._counts = self._plot.plot(pen=None, fillLevel=0, brush=tint(theme.faint, 0.6))
+        self.limits = pg.LinearRegionItem(
+            pen=pg.mkPen(theme.accent, width=2), brush=tint(theme.accent, 0.12), swapMode="block"
+        )
+        self.cut = pg.InfiniteLine(pen=pg.mkPen(theme.warning, width=2), movable=True)
+        self.cut.setZValue(20)
+        for item in (self.limits, self.cut):
+            self._plot.addItem(item, ignoreBounds=True)
+        self.limits.sigRegionChanged.connect(self._read_region)
+        self.cut.sigDragged.connect(lambda: self._set(threshold=float(self.cut.value())))
+
+    def _lay_out(self) -> None:
+        self._form = QFormLayout()
+        self._form.addRow("Limits", row(self.low, QLabel("to"), self.high, self._unit))
+        self._form.addRow("Threshold", self.threshold)
+        self._form.addRow("Opacity", row(self.opacity, self._percent))
+        self._form.addRow("Colours", row(self.colour_map, self.automatic, grow=self.colour_map))
+        self._refusal.hide()
+        self.setLayout(column(self.layer, self.histogram, self._form, self._refusal, margin=8))
+
+    def _show_layer(self) -> None:
+        bar = self._bar
+        self._unit.setText(bar.unit)
+        self._form.setRowVisible(1, bar.thresholded)
+        self._form.setRowVisible(2, bar.thresholded and self._view.showing.backdrop == "overlay")
+        self.colour_map.clear()
+        for name in dict.fromkeys([self._contrast.automatic(bar.key).colour_map, *COLOUR_MAPS]):
+            strip = QPixmap.fromImage(as_image(colour_table(name)[None]).scaled(STRIP))
+            label = name.capitalize() if name in COLOUR_MAPS else "Its own colour"
+            self.colour_map.addItem(QIcon(strip), label, name)
+        limits = [*self._contrast.automatic(bar.key).limits, *self._scale.limits]
+        spare = 0.1 * (max(limits) - min(limits))
+        edges = np.linspace(min(limits) - spare, max(limits) + spare, BINS + 1)
+        counts = np.histogram(bar.values() if bar.values else [], edges)[0]
+        self._counts.setData(edges, np.log1p(counts), stepMode="center")
+        self._plot.setXRange(edges[0], edges[-1], padding=0)
+        self._show_scale()
+
+    def _show_scale(self) -> None:
+        scale, cut = self._scale, math.isfinite(self._scale.threshold)
+        self.low.setText(f"{scale.limits[0]:.4g}")
+        self.high.setText(f"{scale.limits[1]:.4g}")
+        self.threshold.setText(f"{scale.threshold:.4g}" if cut else "")
+        self.colour_map.setCurrentIndex(self.colour_map.findData(scale.colour_map))
+        self._percent.setText(f"{self._view.showing.opacity:.0%}")
+        self.cut.setVisible(self._bar.thresholded)
+        with QSignalBlocker(self.limits), QSignalBlocker(self.opacity):
+            if not self.limits.moving and not any(line.moving for line in self.limits.lines):
+                self.limits.lines[0].setValue(min(scale.limits[0], self.limits.getRegion()[0]))
+                self.limits.lines[1].setValue(scale.limits[1])
+                self.limits.lines[0].setValue(scale.limits[0])
+            self.cut.setValue(scale.threshold if cut else scale.limits[0])
+            self.opacity.setValue(round(100 * self._view.showing.opacity))
+
+    def _set(self, **changes: object) -> None:
+        self._refusal.hide()
+        self._view.set_style(self._bar.key, **changes)
+
+    def _read_region(self) -> None:
+        low, high = map(float, self.limits.getRegion())
+        if high > low:
+            self._set(limits=(low, high))
+
+    def _read_fields(self) -> None:
+        scale = self._scale
+        try:
+            limits = _typed(self.low, scale.limits[0]), _typed(self.high, scale.limits[1])
+            typed = replace(scale, limits=limits, threshold=_typed(self.threshold, scale.threshold))
+        except ValueError:
+            self._refuse("Type a number, such as 250 or 1.5e-3.")
+            return
+        if not limits[1] - limits[0] > 1e-30:
+            self._refuse("The upper limit must be above the lower one.")
+        elif typed != scale:
+            names = ("limits", "threshold")
+            self._set(
+                **{n: getattr(typed, n) for n in names if getattr(typed, n) != getattr(scale, n)}
+            )
+
+    def _refuse(self, why: str) -> None:
+        say(self._refusal, why, self.histogram.theme.warning)
+        self._refusal.show()
+
+
+def _typed(field: QLineEdit, before: float) -> float:
+    """The number in a field, or the unrounded one if nothing was typed there."""
+    if not field.isModified() or not field.text().strip():
+        return before
+    value = float(field.text().replace("−", "-").replace(",", "."))
+    if not abs(value) < 1e30:
+        raise ValueError(value)
+    return value

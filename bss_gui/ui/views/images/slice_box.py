@@ -1,0 +1,173 @@
+"""One picture of a sheet: a pyqtgraph ViewBox whose coordinates are the slice's pixels."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPixmap
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem, QGraphicsPixmapItem
+
+from bss_gui.ui.views.images.grid import Cell
+from bss_gui.ui.views.images.marks import MarksItem, cosmetic_pen, whole
+from bss_gui.ui.views.images.tiles import Tile
+from bss_gui.ui.widgets.paint import blank
+
+CROSSHAIR_REACH = 9
+Position = tuple[int, ...]
+
+
+class SliceBox(pg.ViewBox):
+    """What the mouse does depends on the tool in hand, so its events go out as signals.
+
+    Each carries the box and pyqtgraph's event. `pan` and `zoom` hand one back to the ViewBox.
+    """
+
+    dragged = Signal(object, object)
+    clicked = Signal(object, object)
+    hovered = Signal(object, object)
+    wheeled = Signal(object, object)
+
+    def __init__(self, parent: QGraphicsItem) -> None:
+        super().__init__(parent, enableMenu=False, invertY=True, defaultPadding=0)
+        self.disableAutoRange()
+        self.setBackgroundColor("black")
+        self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIsFocusable, False)
+        self._tile: Tile | None = None
+        self._range = QRectF()
+        self.image = pg.ImageItem(axisOrder="row-major")
+        self.addItem(self.image, ignoreBounds=True)
+        self.marks = MarksItem(self)
+        self.stroke, self.guide = (
+            QGraphicsPixmapItem(self.childGroup),
+            QGraphicsPathItem(self.childGroup),
+        )
+        self.crosshair, self.pointer = (self._cursor(colour) for colour in ("#7dffb0", "#ffffff"))
+        self.stroke.setShapeMode(QGraphicsPixmapItem.ShapeMode.BoundingRectShape)
+        self.cursors = self.stroke, self.guide, self.crosshair, self.pointer
+        for item in self.cursors:
+            item.setZValue(1)
+        self.marks.setZValue(1)
+
+    @property
+    def tile(self) -> Tile:
+        assert self._tile is not None
+        return self._tile
+
+    @property
+    def frame(self) -> QRectF:
+        """Where the picture is on the sheet."""
+        return self.geometry()
+
+    def show_tile(self, tile: Tile, cell: Cell, centre: np.ndarray) -> None:
+        """`centre` is the place on the grid that goes in the middle."""
+        plane, before = tile.plane, self._tile
+        if tile is not before:
+            self._tile = tile
+            self.image.setImage(tile.colours, autoLevels=False)
+            if not before or (before.plane.shape, before.colours.shape) != (
+                plane.shape,
+                tile.colours.shape,
+            ):
+                self.image.setRect(whole(plane))
+        down, right = (
+            plane.grid[axis] - centre[axis] if flip else centre[axis]
+            for axis, flip in zip(plane.axes, plane.flips, strict=True)
+        )
+        tall, wide = cell.magnification
+        wanted = QRectF(0, 0, cell.frame.width() / wide, cell.frame.height() / tall)
+        wanted.moveCenter(QPointF(right, down))
+        if cell.frame != self.geometry() or wanted != self.viewRect():
+            self.setGeometry(cell.frame)
+            self.marks.setRect(self.rect())
+            self.setRange(wanted, padding=0)
+            self.updateMatrix()
+        self._range = wanted
+        self.show()
+
+    def put_away(self) -> None:
+        """Hide the box, and let go of the data."""
+        self._tile = None
+        self.marks.clear()
+        self.hide()
+
+    def moved_view(self, centre: np.ndarray) -> tuple[float, np.ndarray]:
+        """After a pan or a zoom: how much closer the view is, and `centre` moved to its middle."""
+        plane, seen, moved = self.tile.plane, self.viewRect(), centre.copy()
+        middle = seen.center().y(), seen.center().x()
+        for axis, flip, at in zip(plane.axes, plane.flips, middle, strict=True):
+            moved[axis] = plane.grid[axis] - at if flip else at
+        return round(self._range.width() / seen.width(), 9), moved
+
+    def position_at(self, scene_point: QPointF) -> Position:
+        """The nearest voxel of the slice."""
+        point, (rows, columns) = self.mapSceneToView(scene_point), self.tile.plane.shape
+        row, column = (
+            min(max(int(point.y()), 0), rows - 1),
+            min(max(int(point.x()), 0), columns - 1),
+        )
+        return self.tile.plane.to_grid(row, column)
+
+    def place_cursor(self, item: QGraphicsItem, position: Position | None) -> None:
+        item.setVisible(position is not None)
+        if position is not None:
+            row, column = self.tile.plane.from_grid(position)
+            item.setPos(column + 0.5, row + 0.5)
+
+    def show_stroke(self, image: QImage | None, corner: QPointF) -> None:
+        self.stroke.setVisible(image is not None)
+        if image is not None:
+            self.stroke.setPixmap(QPixmap.fromImage(image))
+            self.stroke.setPos(corner)
+
+    def show_guide(self, path: QPainterPath, colour: str) -> None:
+        """The brush's rim, or the sides of a polygon that is being drawn."""
+        self.guide.setVisible(not path.isEmpty())
+        self.guide.setPen(cosmetic_pen(colour, 0))
+        self.guide.setPath(path)
+
+    def pan(self, event: Any) -> None:
+        super().mouseDragEvent(event)
+
+    def zoom(self, event: Any) -> None:
+        super().wheelEvent(event)
+
+    def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
+        self._pass_on(self.dragged, event)
+
+    def mouseClickEvent(self, event: Any) -> None:
+        self._pass_on(self.clicked, event)
+
+    def wheelEvent(self, event: Any, axis: int | None = None) -> None:
+        self._pass_on(self.wheeled, event)
+
+    def hoverEvent(self, event: Any) -> None:
+        if self._tile is not None:
+            self.hovered.emit(self, event)
+
+    def _pass_on(self, signal: Any, event: Any) -> None:
+        if self._tile is not None:
+            event.accept()
+            signal.emit(self, event)
+
+    def _cursor(self, colour: str) -> QGraphicsPixmapItem:
+        item = QGraphicsPixmapItem(_crosshair(colour), self.childGroup)
+        item.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations)
+        item.setShapeMode(QGraphicsPixmapItem.ShapeMode.BoundingRectShape)
+        item.setOffset(-CROSSHAIR_REACH, -CROSSHAIR_REACH)
+        item.hide()
+        return item
+
+
+@cache
+def _crosshair(colour: str) -> QPixmap:
+    """Open in the middle, and with a shadow so that it shows on white."""
+    picture = blank(QSize(2 * CROSSHAIR_REACH + 2, 2 * CROSSHAIR_REACH + 2))
+    with QPainter(picture) as painter:
+        for shift, ink in ((1, Qt.GlobalColor.black), (0, QColor(colour))):
+            painter.setPen(ink)
+            middle = QPointF(CROSSHAIR_REACH + shift, CROSSHAIR_REACH + shift)
+            for step in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
+                painter.drawLine(middle + step * 3, middle + step * (CROSSHAIR_REACH - 1))
+    return picture
