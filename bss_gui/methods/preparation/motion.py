@@ -26,11 +26,12 @@ _STILL = Check(TOPIC, "good", "No clear movement was seen between the channels."
 _UNCHANGED = Check(
     TOPIC, "good", "The images are unchanged, as moving them made them match no better."
 )
-_UNLIKE = Check(
+_UNMATCHED = Check(
     TOPIC,
     "note",
-    "The images may be out of line, but are unchanged, as they share too few edges to be matched.",
-    "If they should show the same things, play the channels to check.",
+    "The images may be out of line. They are unchanged, as they share too few edges or match no "
+    "better for being moved.",
+    "If they should show the same things, look through the channels.",
 )
 _PERHAPS_MOVED = Check(
     TOPIC,
@@ -61,9 +62,9 @@ def without_motion(
                 "Separate without it."
             )
         return data, None, ()
-    evidence = motion_check.evidence(data)
+    evidence, is_series = motion_check.evidence(data), data.acquisition.is_series
     # Unlike contrasts mimic motion more easily than the frames of a series do.
-    bar = motion_check.SUSPECTED if data.acquisition.is_series else motion_check.MOVED
+    bar = motion_check.SUSPECTED if is_series else motion_check.MOVED
     untouched = _STILL if evidence <= motion_check.SUSPECTED else _PERHAPS_MOVED
     untouched = _MOVED if evidence > motion_check.MOVED else untouched
     if not (wanted or (wanted is None and evidence > bar)):
@@ -71,9 +72,11 @@ def without_motion(
     digest = _digest(data, part(progress, 0, 0.03))
     motion = _registered(data, digest, part(progress, 0.03, 0.7))
     if motion is None:
-        return data, None, (_UNLIKE if untouched is _MOVED else _UNCHANGED,)
+        # Unlike stains need not share edges, but the frames of a series must.
+        unmatched = replace(_UNMATCHED, level="warning") if is_series else _UNMATCHED
+        return data, None, (unmatched if untouched is _MOVED else _UNCHANGED,)
     if not (wanted or motion.rigid or motion.misfit_left < HELPFUL):
-        return data, None, (untouched,)
+        return data, None, (untouched if is_series else _PERHAPS_MOVED,)
     data = _lined_up(data, digest, motion, part(progress, 0.7, 1))
     return data, motion, (_corrected(data, motion),)
 
@@ -129,5 +132,5 @@ def _corrected(data: Dataset, motion: Motion) -> Check:
     )
     if motion_check.evidence(data) <= motion_check.MOVED:
         return Check(TOPIC, "good", done)
-    advice = "Play the channels to find the worst ones, and leave those out."
+    advice = "Look through the channels to find the worst ones, and leave those out."
     return Check(TOPIC, "warning", f"{done} Some movement remains.", advice)

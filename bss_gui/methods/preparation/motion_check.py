@@ -11,6 +11,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import acquired_normal
+from bss_gui.methods.preparation.grids import blurred
 
 MOST_FRAMES = 24
 SMALLEST_SIDE = 24
@@ -19,7 +20,8 @@ BLOCK = 6
 BLOCKS_ACROSS = (16, 8)  # The coarser thumbnail sees the larger movements.
 EXPLAINED = 0.5  # The share of a block's difference that a shift must explain.
 SMALLEST_SHIFT = 0.7  # In the data's pixels.
-JUMP_MATCH, JUMP_GAIN = 0.6, 0.2  # Correlations of edges: at the best shift, and above none.
+JUMP_MATCH, JUMP_GAIN = 0.4, 0.25  # Correlations of edges: at the best shift, and above none.
+EDGE_WIDTH = 2.0  # Pixels. Anything broader would match at a wrong shift nearly as well.
 BRIGHTEST = 100  # Times the mean.
 UNLIKE_PENALTY = 7  # Frames that no shift makes alike mimic motion more easily.
 REPEATED = 0.99  # The correlation at which a block only repeats the one beside it.
@@ -38,7 +40,7 @@ def evidence(data: Dataset, frames: np.ndarray | None = None, pixel: float = 1) 
     scores = []
     for levels in thumbnails(data, spanning_frames(data) if frames is None else frames):
         scores += [_agreement(images, SMALLEST_SHIFT / (step * pixel)) for images, step in levels]
-        scores.append(_jump(levels[-1][0]))
+        scores += [_jump(images) for images, _ in levels]
     return max(scores, default=0)
 
 
@@ -100,12 +102,14 @@ def _pairs(count: int) -> tuple[np.ndarray, ...]:
 def _jump(images: np.ndarray) -> float:
     """Evidence of a shift too large for gradients: all edges match far better somewhere else."""
     edges = np.sqrt(np.hypot(np.diff(images, axis=1)[:, :, 1:], np.diff(images, axis=2)[:, 1:]))
-    edges -= edges.mean((1, 2), keepdims=True)
+    edges -= blurred(edges, np.full(2, EDGE_WIDTH))
     edges /= np.linalg.norm(edges, axis=(1, 2), keepdims=True) + 1e-9
     spectra, (first, second) = np.fft.rfft2(edges[:, 1:, 1:]), _pairs(len(images))
     matches = np.fft.irfft2(spectra[first] * spectra[second].conj())
     best = matches.max((1, 2))
-    return float(((best - matches[:, 0, 0]) * (best > JUMP_MATCH)).max()) * MOVED / JUMP_GAIN
+    chance = 14 / edges[0].size ** 0.5  # The best match that a search finds in noise.
+    gains = (best - matches[:, 0, 0]) * (best > max(JUMP_MATCH, chance))
+    return float(gains.max()) * MOVED / JUMP_GAIN
 
 
 def _agreement(images: np.ndarray, smallest: float) -> float:

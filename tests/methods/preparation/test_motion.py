@@ -106,6 +106,11 @@ def test_data_changed_in_place_is_registered_afresh():
     assert error(prepared(moved)[0], first) < 0.1 * error(moved, truth)
 
 
+def test_a_shift_of_a_few_pixels_between_unlike_contrasts_is_noticed():
+    pair = still("head").with_channels([0, -1])
+    assert verdict(shifted(pair, [(0, 0, 0), (0, 3, 2)])) == "warning"
+
+
 def test_slow_drift_is_noticed():
     assert verdict(shifted(uptake(count=40), np.outer(np.linspace(0, 3, 40), [1, 0]))) == "warning"
 
