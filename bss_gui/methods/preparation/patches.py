@@ -50,7 +50,7 @@ def draw_patches(data: Dataset) -> Patches | None:
     values = values.reshape(data.n_channels, -1, SIDE**2)
     with np.errstate(invalid="ignore", over="ignore"):
         means = values @ np.full(SIDE**2, SIDE**-2.0)
-        sound = np.isfinite(means).all(0) & values.any(0).all(1)
+        sound = np.isfinite(means).all(0) & np.all(values.any(0), axis=1)
     if sound.sum() < FEWEST_PATCHES:
         return None
     values, means = values[:, sound], means[:, sound]

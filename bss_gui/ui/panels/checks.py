@@ -140,7 +140,7 @@ def _in_words(remedy: Mapping[str, Any]) -> str:
 
 
 def _figures(candidate: Candidate) -> tuple[str, str]:
-    correlations = candidate.repeatability and candidate.repeatability.correlations
+    correlations = candidate.repeatability.correlations if candidate.repeatability else None
     return f"{candidate.score:.2%}", "" if correlations is None else f"{correlations.min():.2f}"
 
 

@@ -1,5 +1,7 @@
 """The method, its settings and the Separate button."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
@@ -55,7 +57,7 @@ class MethodPanel(QWidget):
         self.method.activated.connect(lambda: document.update(method=self.method.currentData()))
         self.separate.clicked.connect(self._separate)
         for section in self.sections:
-            section.heading.toggled.connect(self._tell_unfolded)
+            section.heading.clicked.connect(partial(self._fold_others, section))
         document.settings_changed.connect(self._show_settings)
         document.worker.busy_changed.connect(self.separate.setDisabled)
 
@@ -69,8 +71,12 @@ class MethodPanel(QWidget):
         if finish_typing():
             self._document.commands.separate()
 
-    def _tell_unfolded(self) -> None:
-        self.unfolded.emit(any(section.heading.isChecked() for section in self.sections))
+    def _fold_others(self, clicked: Section, *_: object) -> None:
+        """A small screen has room for one section at a time."""
+        for section in self.sections:
+            if section is not clicked:
+                section.heading.setChecked(False)
+        self.unfolded.emit(clicked.heading.isChecked())
 
     def _show_settings(self) -> None:
         workspace = self._document.workspace

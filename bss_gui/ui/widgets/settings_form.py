@@ -12,7 +12,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.settings import Setting
 from bss_gui.ui.widgets.text import plain
 
-ON_OFF = {True: "On", False: "Off"}
+SWITCH = {None: "Auto", True: "On", False: "Off"}  # "Automatic" would not fit beside a label.
 LARGEST_INTEGER = 2**31 - 1
 Editor = QCheckBox | QComboBox | QSpinBox | QLineEdit
 
@@ -90,10 +90,10 @@ class SettingsForm(QWidget):
             box = QCheckBox(setting.label)
             box.toggled.connect(edited)
             return box
-        choices: Mapping[Any, str] | None = ON_OFF if setting.kind is bool else setting.choices
+        choices: Mapping[Any, str] | None = SWITCH if setting.kind is bool else setting.choices
         if choices and not setting.many:
             combo = QComboBox()
-            if setting.optional:
+            if setting.optional and None not in choices:
                 combo.addItem(setting.unset, None)
             for value, label in choices.items():
                 combo.addItem(label, value)

@@ -16,8 +16,7 @@ from tests.ui.driving import LEFT, settle
 def panel(qtbot, document):
     qtbot.addWidget(panel := MethodPanel(document))
     panel.show()
-    for section in panel.sections:
-        section.heading.click()
+    panel.sections[0].heading.click()
     return panel
 
 
@@ -40,7 +39,7 @@ def test_the_form_offers_only_what_applies_or_is_set(document, panel, rng):
     assert not filters & offered(panel)
     document.open(Workspace(signal, "mcca"))
     assert offered(panel) == filters
-    assert not panel.signatures.isVisible()
+    assert not panel.sections[1].isVisible()
     document.open(Workspace(signal, "mcca", {"denoise": True}))
     assert offered(panel) == {*filters, "denoise"}
     document.open(Workspace(signal, "camns"))
@@ -53,7 +52,7 @@ def test_a_step_is_automatic_on_or_off(document, panel):
     for _ in range(3):
         seen.append((combo.currentText(), document.workspace.keywords["correct_motion"]))
         QTest.keyClick(combo, Qt.Key.Key_Down)
-    assert seen == [("Automatic", None), ("On", True), ("Off", False)]
+    assert seen == [("Auto", None), ("On", True), ("Off", False)]
 
 
 def test_signatures_are_held_from_a_file_a_region_and_a_run(
@@ -62,6 +61,8 @@ def test_signatures_are_held_from_a_file_a_region_and_a_run(
     data, menu = uptake(count=4, side=48), panel.signatures.menu
     spot = Region("Spot", "#ff0000", data.values[-1] > 3)
     document.open(Workspace(data, settings={"n_sources": 2}, regions=(spot,)))
+    QTest.mouseClick(panel.sections[1].heading, LEFT)
+    assert not offered(panel)
     (path := tmp_path / "known.csv").write_text("Static\n1\n1.01\n1\n0.99\n")
     answer_file_dialogs(path)
     choose(menu, "From a file")
