@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,16 @@ from PySide6.QtWidgets import QWidget
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress
 from bss_gui.io import masks
-from bss_gui.io.formats.registry import READABLE, split_name
-from bss_gui.ui.dialogs.threshold_dialog import ThresholdDialog
+from bss_gui.io.formats.registry import READABLE
+from bss_gui.ui.dialogs.regions.classes import ClassesDialog
+from bss_gui.ui.dialogs.regions.making import RegionDialog
+from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import present
+from bss_gui.workflow.regions.files import UNNAMED, load_regions
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.regions.steps import Invert
 
 
 def _automatic_mask(data: Dataset, progress: Progress) -> np.ndarray:
@@ -32,19 +36,33 @@ class Masking:
         self._start("Finding the foreground", _automatic_mask, self._pen.fill)
 
     def threshold(self) -> None:
-        present(ThresholdDialog(self._document, self._window))
+        RegionDialog(self._document, self._window).show()
+
+    def refine(self) -> None:
+        RegionDialog(self._document, self._window, refining=True).show()
+
+    def classify(self) -> None:
+        ClassesDialog(self._document, self._window).show()
+
+    def voxel_size(self) -> None:
+        present(VoxelSizeDialog(self._document, self._window))
 
     def invert(self) -> None:
-        if (voxels := self._pen.voxels) is not None:
+        voxels, target = self._pen.voxels, self._pen.target
+        if voxels is not None and target is not None:
+            steps = (*self._pen.regions[target].steps, Invert())
+            self._pen.edit_region(target, voxels=~voxels, steps=steps)
+        elif voxels is not None:
             self._pen.fill(~voxels)
 
     def load_mask(self) -> None:
         for path in paths.ask_files(self._window, "Load a mask", READABLE)[:1]:
-            self._load(path, lambda voxels: self._document.draw(mask=voxels))
+            job = partial(masks.load_mask, path)
+            self._start("Loading the mask", job, lambda voxels: self._document.draw(mask=voxels))
 
     def load_regions(self) -> None:
-        for path in paths.ask_files(self._window, "Load regions, one from each file", READABLE):
-            self._load(path, partial(self._pen.add_region, name=split_name(path)[0]))
+        for path in paths.ask_files(self._window, "Load masks or label images", READABLE):
+            self._start("Loading the regions", partial(load_regions, path), self._add_loaded)
 
     def save(self) -> None:
         data, voxels, target = self._document.data, self._pen.voxels, self._pen.target
@@ -64,8 +82,11 @@ class Masking:
                 lambda maps: self._document.update(reference=maps),
             )
 
-    def _load(self, path: Path, use: Callable[[np.ndarray], None]) -> None:
-        self._start("Loading the mask", partial(masks.load_mask, path), use)
+    def _add_loaded(self, regions: tuple[Region, ...]) -> None:
+        if len(regions) == 1 and regions[0].name == UNNAMED:
+            self._pen.add_region(regions[0].voxels)
+        else:
+            self._pen.add_regions(regions)
 
     def _start(
         self, title: str, job: Callable[[Dataset, Progress], Any], use: Callable[[Any], None]

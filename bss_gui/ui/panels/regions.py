@@ -3,12 +3,14 @@
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
 
+from bss_gui.ui.actions.masking import Masking
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.pen import MASK_COLOUR
 from bss_gui.ui.widgets.controls import ask_colour, column, configured, row, tool_button
 from bss_gui.ui.widgets.icons import swatch
 from bss_gui.ui.widgets.keyboard import is_editing
 from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.workflow.regions.region import free_name
 
 
 class RegionsPanel(QWidget):
@@ -17,16 +19,24 @@ class RegionsPanel(QWidget):
         self._document, self._pen = document, document.pen
         self.list = QListWidget()
         self.list.setAccessibleName("Mask and regions")
-        self.add = tool_button("add", "Start a new region", self._pen.add_region, "New")
+        self.add = tool_button("add", "Start a new region to draw", self._pen.add_region, "Draw")
+        tip = "Make a region by a threshold, from a click, or where a source dominates"
+        self.from_map = tool_button("threshold", tip, lambda: self._masking.threshold(), "From map")
+        tip = "Sort the voxels into tissue classes"
+        self.classify = tool_button("classify", tip, lambda: self._masking.classify(), "Classify")
+        tip = "Keep one part, fill holes, grow, shrink, or combine it with another region"
+        self.refine = tool_button("refine", tip, lambda: self._masking.refine())
         self.colour = tool_button("colour", "Change the region's colour", self._recolour)
         self.delete = tool_button("delete", "Delete it", self._pen.delete_target)
         self.fitted = configured(
             QCheckBox("Fit here"),
             toolTip="Find the signatures in this region, then map the whole image",
         )
-        buttons = row(self.add, self.colour, self.delete, None, self.fitted)
-        buttons.setSpacing(0)
-        self.setLayout(column(self.list, buttons, margin=6))
+        makers = row(self.add, self.from_map, self.classify, None)
+        changers = row(self.refine, self.colour, self.delete, None, self.fitted)
+        for buttons in (makers, changers):
+            buttons.setSpacing(0)
+        self.setLayout(column(makers, self.list, changers, margin=4))
         self.list.currentRowChanged.connect(self._chosen)
         self.list.itemChanged.connect(self._renamed)
         self.fitted.clicked.connect(lambda on: self._edit(fitted=on))
@@ -34,6 +44,10 @@ class RegionsPanel(QWidget):
         self.list.itemDelegate().closeEditor.connect(refresher.request)
         document.data_changed.connect(self.list.reset)  # Drops an open editor.
         Refresher(self, self._show_target, self._pen.changed)
+
+    @property
+    def _masking(self) -> Masking:
+        return Masking(self.window(), self._document)
 
     def _show_list(self) -> None:
         if is_editing(self.list):
@@ -62,6 +76,7 @@ class RegionsPanel(QWidget):
         with QSignalBlocker(self.list):
             self.list.setCurrentRow(0 if target is None else target + 1)
         self.colour.setEnabled(target is not None)
+        self.refine.setEnabled(self._pen.voxels is not None)
         self.delete.setEnabled(self._pen.voxels is not None)
         self.fitted.setEnabled(target is not None)
         self.fitted.setChecked(target is not None and self._pen.regions[target].fitted)
@@ -71,7 +86,9 @@ class RegionsPanel(QWidget):
 
     def _renamed(self, item: QListWidgetItem) -> None:
         index = self.list.row(item) - 1
-        self._pen.edit_region(index, name=item.text().strip() or self._pen.regions[index].name)
+        others = [region.name for region in self._pen.regions]
+        old = others.pop(index)
+        self._pen.edit_region(index, name=free_name(item.text().strip() or old, others))
 
     def _recolour(self) -> None:
         ask_colour(self, self._pen.colour, lambda colour: self._edit(colour=colour))

@@ -74,7 +74,7 @@ class DrawingBar(QToolBar):
         images = data is not None and not data.is_signal
         self._group.setEnabled(images)
         self.target.setEnabled(images)
-        self.tools[pen.tool].setChecked(True)
+        self.tools.get(pen.tool, self.tools["cursor"]).setChecked(True)
         self._width_slot.setVisible(pen.tool in BRUSHES)
         self._through_slot.setVisible(self._document.view.is_volume)
         self.target.clear()

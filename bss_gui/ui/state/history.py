@@ -1,4 +1,4 @@
-"""Undo and redo of masks and regions."""
+"""Undo and redo of masks, regions and classes."""
 
 from typing import Any
 
@@ -38,7 +38,11 @@ class History:
         arrays = {
             id(array): array.nbytes
             for step in self._past
-            for array in (step["mask"], *(region.voxels for region in step["regions"]))
+            for array in (
+                step["mask"],
+                step["classes"] and step["classes"].clusters,
+                *(region.voxels for region in step["regions"]),
+            )
             if array is not None
         }
         return sum(arrays.values())

@@ -1,5 +1,6 @@
 """The drawing tool in hand, and what it does to the mask and the regions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -8,13 +9,13 @@ from PySide6.QtCore import QObject, Signal
 
 from bss_gui.core.planes import Plane
 from bss_gui.ui.state.open_work import OpenWork
-from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.regions.region import Region, free_name, region_colour
+from bss_gui.workflow.regions.steps import ByHand
 
 SHAPES = ("rectangle", "ellipse", "polygon")
 BRUSHES = ("brush", "eraser")
+PICK = "pick"  # The tool while a window waits for clicks on the images.
 MASK_COLOUR = "#ffe14d"
-# Apart from the sources' colours, so that an outline is not taken for a source.
-REGION_COLOURS = ("#ff4d6d", "#00c2d1", "#a970ff", "#7ac70c", "#ff8fd8", "#b5834f")
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,22 +96,29 @@ class Pen(QObject):
         if self.target is None:
             self._document.draw(mask=voxels if voxels.any() else None)
         else:
-            self.edit_region(self.target, voxels=voxels)
+            self.edit_region(self.target, voxels=voxels, steps=(ByHand(),))
 
-    def add_region(self, voxels: np.ndarray | None = None, name: str | None = None) -> None:
-        data, regions = self._document.data, self.regions
-        assert data is not None
-        taken = {region.name for region in regions}
-        number = next(n for n in count(1) if f"Region {n}" not in taken)
-        region = Region(
-            name or f"Region {number}",
-            REGION_COLOURS[len(regions) % len(REGION_COLOURS)],
-            np.zeros(data.grid, bool) if voxels is None else voxels,
-        )
-        self._document.draw(regions=(*regions, region))
-        self.choose_target(len(regions))
+    def blank_region(self) -> Region:
+        """An empty one, with the next free name and colour."""
+        assert self._document.data is not None
+        taken = {region.name for region in self.regions}
+        name = next(f"Region {n}" for n in count(1) if f"Region {n}" not in taken)
+        voxels = np.zeros(self._document.data.grid, bool)
+        return Region(name, region_colour(len(self.regions)), voxels)
+
+    def add_region(self, voxels: np.ndarray | None = None) -> None:
+        blank = self.blank_region()
+        self.add_regions([blank if voxels is None else replace(blank, voxels=voxels)])
         if voxels is None and self.tool not in (*SHAPES, "brush"):
             self.choose_tool("ellipse")
+
+    def add_regions(self, new: Sequence[Region]) -> None:
+        """As one step to undo. Tables and recipes go by names, so a taken one gets a number."""
+        regions = list(self.regions)
+        for region in new:
+            regions.append(replace(region, name=free_name(region.name, [r.name for r in regions])))
+        self._document.draw(regions=tuple(regions))
+        self.choose_target(len(regions) - 1)
 
     def edit_region(self, index: int, **changes: object) -> None:
         regions = list(self.regions)

@@ -1,156 +1,184 @@
-"""The size, source values and measured curve of each region."""
+"""The table of regions and classes, under their histograms or curves."""
 
 from functools import partial
 
 import numpy as np
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QCheckBox
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QComboBox, QStackedLayout, QToolButton
 
-from bss_gui.core.dataset import Dataset
-from bss_gui.core.result import Result
+from bss_gui.methods.quantities.baseline import percent_of_baseline
+from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.key import Curve
+from bss_gui.ui.views.histogram import Histogram
 from bss_gui.ui.views.page import Background, Page
-from bss_gui.ui.views.tables import MISSING, ExportButton, NumberTable, short
+from bss_gui.ui.views.tables import ExportButton, NumberTable, short
+from bss_gui.ui.widgets.controls import configured, present
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import one_line
-from bss_gui.workflow.measure.curves import Cell, Table, has_baseline
-from bss_gui.workflow.measure.region_table import (
-    RegionValues,
-    curve_data,
-    measure_region,
-    region_curves,
-    region_curves_table,
-    region_table,
-    regions_of,
+from bss_gui.workflow.measure.curves import Table, curves_table, has_baseline
+from bss_gui.workflow.regions.curves import RegionCurves, mean_curves
+from bss_gui.workflow.regions.table import (
+    RegionTable,
+    blank_rows,
+    maps_identity,
+    measure_regions,
+    tabled_layers,
 )
-from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.regions.wording import STATISTIC_TITLES
+from bss_gui.workflow.workspace import Workspace
 
-NO_REGIONS = "Draw a region on an image to see its size, values and curve."
+NO_REGIONS = (
+    "Draw a region, make one from a map, or classify the tissues, to see volumes and values."
+)
+CURVES, CHANGE = "curves", "change"  # Entries of the list of maps.
+TIPS = {"SD": "Standard deviation", "Q1": "Lower quartile", "Q3": "Upper quartile"}
+MOST_PLOTTED = 12
 
 
 class RegionValuesView(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        # Each entry holds its voxels, so that their id stays theirs.
-        self._known: dict[int, tuple[np.ndarray, RegionValues]] = {}
-        self._basis: tuple[object, object] = (None, None)
-        self.table = NumberTable("Region values", self._values_table)
-        self.figure = CurveFigure("Region curves", document)
-        self.relative = QCheckBox("Relative to baseline")
-        self.relative.setToolTip("Show each curve's change in percent of its first frames")
-        self.status = one_line()
-        tables = {"region values": self._values_table, "region curves": self._curves_table}
+        self._watched: Workspace | None = None
+        self._values: RegionTable | None = None
+        self._earlier: RegionTable | None = None  # Of the same maps, but of other regions.
+        self._curves: RegionCurves | None = None
+        self.map = configured(QComboBox(), minimumContentsLength=12, accessibleName="Map to show")
+        self.map.setSizeAdjustPolicy(
+            self.map.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.voxel_size = configured(QToolButton(), text="Voxel size…", autoRaise=True)
+        self.voxel_size.clicked.connect(lambda: present(VoxelSizeDialog(document, self.window())))
+        tables = {
+            "region values": self._wide,
+            "region values, one to a row": lambda: self._values and self._values.long(),
+            "region curves": self._curves_table,
+        }
         self.export = ExportButton(document, tables)
-        self.figure.menu_opening.connect(self.export.add_entries)
-        self.tools.addWidget(self.status, 1)
-        self.tools.addWidget(self.relative)
+        self.table = NumberTable("Region values", self._wide)
+        self.table.setSelectionMode(self.table.SelectionMode.ExtendedSelection)
+        self.table.setSelectionBehavior(self.table.SelectionBehavior.SelectRows)
+        self.histogram, self.figure = (
+            Histogram("Region histogram"),
+            CurveFigure("Region curves", document),
+        )
+        self._plots = QStackedLayout()
+        for plot in (self.histogram, self.figure):
+            self._plots.addWidget(plot)
+            plot.menu_opening.connect(self.export.add_entries)
+        self.tools.addWidget(self.map, 1)
+        self.tools.addWidget(self.voxel_size)
         self.tools.addWidget(self.export)
-        self.body.addWidget(self.table)
-        self.body.addWidget(self.figure, 1)
-        changes = (document.data_changed, document.regions_changed, document.run_changed)
-        looks = (self.relative.toggled, self.figure.restyled)
-        self.background = Background(self, Refresher(self, self._redraw, *changes, *looks))
-        for signal in changes:
-            signal.connect(self._forget_what_changed)
-
-    def _regions(self) -> tuple[Region, ...]:
-        return regions_of(self.document.workspace) if self.document.workspace else ()
+        self.body.addLayout(self._plots, 1)
+        self.body.addWidget(self.table, 1)
+        self._refresher = Refresher(self, self._redraw, self.map.activated, self.figure.restyled)
+        self.background = Background(self, self._refresher)
+        self.table.itemSelectionChanged.connect(self._plot)
+        document.changed.connect(self._forget_what_changed)
 
     def _forget_what_changed(self) -> None:
+        old, new = self._watched, self.document.workspace
+        self._watched = new
+        same_maps = old and new and maps_identity(old) == maps_identity(new)
+        drawn = ("regions", "mask", "classes", "voxel_size", "run")
+        if same_maps and all(getattr(old, name) is getattr(new, name) for name in drawn):
+            return
         self.background.worker.cancel()
-        result = self.document.result
-        basis = (self.document.data, result and result.sources)
-        same = all(old is new for old, new in zip(self._basis, basis, strict=True))
-        wanted = {id(region.voxels) for region in self._regions()} if same else set()
-        self._basis = basis
-        self._known = {key: entry for key, entry in self._known.items() if key in wanted}
-
-    def _measured(self) -> tuple[list[str], list[RegionValues], Dataset, Result | None] | None:
-        """What the tables are made from, once every region is measured."""
-        regions, data = self._regions(), self.document.data
-        if data is None or not regions or any(id(r.voxels) not in self._known for r in regions):
-            return None
-        values = [self._known[id(region.voxels)][1] for region in regions]
-        return [region.name for region in regions], values, data, self.document.result
+        self._earlier = (self._values or self._earlier) if same_maps else None
+        self._values = self._curves = None
+        self._refresher.request()
 
     def _redraw(self) -> None:
-        regions, data, result = self._regions(), self.document.data, self.document.result
-        if data is None or not regions:
+        workspace = self.document.workspace
+        if workspace is None or workspace.data.is_signal or not blank_rows(workspace):
             self.say(NO_REGIONS)
             return
-        measured = self._measured()
+        self._offer_maps(workspace)
         for part in (self.export, self.table):
-            part.setEnabled(measured is not None)
-        if measured is None:
-            self._measure_next(data, result)
+            part.setEnabled(self._values is not None)
+        if self._values is None:
+            if self.message.text():
+                self.say("Measuring…")
+            job = partial(measure_regions, workspace, earlier=self._earlier)
+            self.background.start("Measuring regions", job, partial(setattr, self, "_values"))
             return
+        if self._curves is None:
+            job_of_curves = partial(mean_curves, workspace)
+            self.background.start(
+                "Measuring regions", job_of_curves, partial(setattr, self, "_curves")
+            )
         self.say("")
-        self.status.setText("Each source: mean ± SD · share" if result else "")
-        self.relative.setVisible(has_baseline(data))
-        self._tabulate(region_table(*measured), result)
-        curves = region_curves(measured[1], self._is_relative())
-        if self._is_relative() and np.isnan(curves).all(0).any():
-            self.status.setText("A baseline near zero gives no curve.")
-        lined_up = result is not None and curve_data(data, result) is not data
-        self.figure.show_curves(
-            [Curve(r.name, r.colour, curve) for r, curve in zip(regions, curves.T, strict=True)],
-            "Change (%)" if self._is_relative() else "Signal",
-            result.kept_channels if result and lined_up else None,
+        self._tabulate(self._values)
+        self._plot()
+
+    def _offer_maps(self, workspace: Workspace) -> None:
+        entries = [(layer.label, layer.key) for layer in tabled_layers(workspace)]
+        entries.append(("Mean curves", CURVES))
+        entries += [("Mean curves, relative to baseline", CHANGE)] * has_baseline(workspace.data)
+        if entries != [
+            (self.map.itemText(i), self.map.itemData(i)) for i in range(self.map.count())
+        ]:
+            chosen = self.map.currentData() if self._shown_layer() is not None else None
+            self.map.clear()
+            for text, key in entries:
+                self.map.addItem(text, key)
+            self.map.setCurrentIndex(max(self.map.findData(chosen), 0))
+
+    def _shown_layer(self) -> int | None:
+        return None if self.map.currentData() in (CURVES, CHANGE) else self.map.currentIndex()
+
+    def _tabulate(self, values: RegionTable) -> None:
+        """With curves in the plot, the table has each map's mean."""
+        shown = self._shown_layer()
+        titles = (
+            [layer.label + " mean" for layer in values.layers]
+            if shown is None
+            else STATISTIC_TITLES
         )
+        rows = []
+        for row in values.rows:
+            means = [summary.statistics[0] for summary in row.summaries]
+            numbers = means if shown is None else row.summaries[shown].statistics
+            rows.append([row.name, *map(short, [*values.sizes(row), *numbers])])
+        header = [
+            (title, TIPS.get(title, title)) for title in ("Region", *values.size_titles, *titles)
+        ]
+        with QSignalBlocker(self.table):
+            self.table.show_rows(header, rows, [row.colour for row in values.rows])
+        self.table.setMaximumHeight(self.table.sizeHint().height() + 18)
 
-    def _measure_next(self, data: Dataset, result: Result | None) -> None:
-        voxels = next(r.voxels for r in self._regions() if id(r.voxels) not in self._known)
+    def _plot(self) -> None:
+        """The selected rows, or else the regions, or else all."""
+        values, shown = self._values, self._shown_layer()
+        if values is None:
+            return
+        picked = sorted({index.row() for index in self.table.selectedIndexes()})
+        picked = picked or [i for i, row in enumerate(values.rows) if row.kind == "region"]
+        rows = {i: values.rows[i] for i in (picked or range(len(values.rows)))[:MOST_PLOTTED]}
+        self._plots.setCurrentWidget(self.figure if shown is None else self.histogram)
+        if shown is not None:
+            samples = [(row.summaries[shown].sample, row.colour) for row in rows.values()]
+            self.histogram.show_samples(samples, values.layers[shown].label)
+        elif self._curves is not None:
+            curves, result = self._shown_curves(self._curves), self.document.result
+            lined_up = result is not None and self._curves.data is not result.data
+            self.figure.show_curves(
+                [Curve(row.name, row.colour, curves[:, i]) for i, row in rows.items()],
+                "Change (%)" if self.map.currentData() == CHANGE else "Signal",
+                result.kept_channels if result and lined_up else None,
+            )
 
-        def keep(values: RegionValues) -> None:
-            self._known[id(voxels)] = voxels, values
+    def _shown_curves(self, curves: RegionCurves) -> np.ndarray:
+        if self.map.currentData() != CHANGE:
+            return curves.values
+        return np.transpose([percent_of_baseline(curve) for curve in curves.values.T])
 
-        self.status.setText("Measuring…")
-        if self.message.text():
-            self.say("Measuring…")
-        job = partial(measure_region, voxels, data, result)
-        self.background.start("Measuring regions", job, keep)
-
-    def _is_relative(self) -> bool:
-        data = self.document.data
-        return self.relative.isChecked() and data is not None and has_baseline(data)
-
-    def _tabulate(self, table: Table, result: Result | None) -> None:
-        header, rows = table
-        names = result.names if result else ()
-        first = len(header) - 3 * len(names)
-        shown = self.document.run.shown if self.document.run else []
-        self.table.show_rows(
-            [(title.partition("(")[2].rstrip(")") or title, title) for title in header[:first]]
-            + [(names[i], f"{names[i]}: mean ± standard deviation · share") for i in shown],
-            [
-                [*map(short, row[:first]), *(_summary(*row[first + 3 * i :][:3]) for i in shown)]
-                for row in rows
-            ],
-            [region.colour for region in self._regions()],
-        )
-        self._fit_table()
-
-    def _fit_table(self) -> None:
-        wanted, bar = self.table.sizeHint(), self.table.horizontalScrollBar().sizeHint().height()
-        height = wanted.height() + bar * (wanted.width() > self.width())
-        self.table.setFixedHeight(min(height, int(0.42 * self.height())))
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit_table()
-
-    def _values_table(self) -> Table | None:
-        measured = self._measured()
-        return measured and region_table(*measured)
+    def _wide(self) -> Table | None:
+        return self._values and self._values.wide()
 
     def _curves_table(self) -> Table | None:
-        measured = self._measured()
-        return measured and region_curves_table(*measured, self._is_relative())
-
-
-def _summary(mean: Cell, deviation: Cell, share: Cell) -> str:
-    if mean is None:
-        return MISSING
-    spread = "" if deviation is None else f" ± {short(deviation)}"
-    return short(mean) + spread + ("" if share is None else f" · {share:.0f}%")
+        if (curves := self._curves) is None:
+            return None
+        unit = " (% change from baseline)" if self.map.currentData() == CHANGE else ""
+        titles = [row.name + unit for row in curves.regions]
+        return curves_table(curves.data, titles, self._shown_curves(curves))

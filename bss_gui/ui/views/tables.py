@@ -21,7 +21,7 @@ from bss_gui.io.formats.outputs import refuse_inputs
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.messages import show_error
 from bss_gui.ui.widgets.paths import ask_new_file
-from bss_gui.ui.widgets.text import brief, plain, smaller
+from bss_gui.ui.widgets.text import plain, smaller
 from bss_gui.workflow.measure.curves import Cell, Table
 
 MISSING = "–"
@@ -30,12 +30,13 @@ Maker = Callable[[], Table | None]
 
 
 def short(value: Cell) -> str:
-    """A cell for the eye: three significant digits, but counts whole."""
+    """A cell for the eye: three significant digits, or all those before the point."""
     if value is None:
         return MISSING
-    if isinstance(value, str | int):
-        return str(value)
-    return brief(value, 3)
+    if isinstance(value, str):
+        return value
+    whole = isinstance(value, int) or 99.95 <= abs(value) < 1e9
+    return (f"{value:,.0f}" if whole else f"{value:z.3g}").replace("-", "−")
 
 
 def copy_table(make: Maker) -> None:

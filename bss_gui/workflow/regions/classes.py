@@ -1,19 +1,25 @@
 """Tissue classes: finding, naming and merging them."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.result import Result
+from bss_gui.core.words import size_text
 from bss_gui.methods.classes.model import ClusterModel
+from bss_gui.workflow.given_data import as_dataset
+from bss_gui.workflow.loading import PathName, load, named_paths
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import InClusters
 
+Images = Result | Dataset | ArrayLike | PathName
 DEFAULT_CLASSES, MOST_CLASSES = 12, 32
 # Classes that are next in number are alike in brightness, so their hues are kept far apart.
 CLASS_COLOURS = (
@@ -37,6 +43,15 @@ class Classes:
     clusters: np.ndarray  # uint8, on the grid.
     tissues: tuple[TissueClass, ...]
     model: ClusterModel
+    counts: tuple[int, ...] = ()  # The voxels of each cluster from 0. Counted once, if not given.
+
+    def __post_init__(self) -> None:
+        members = sorted(cluster for tissue in self.tissues for cluster in tissue.clusters)
+        if members != list(range(1, self.model.n_clusters + 1)):
+            raise ValueError("the classes are not those of their model")
+        if not self.counts:
+            counts = (np.count_nonzero(self.clusters == i) for i in range(len(members) + 1))
+            object.__setattr__(self, "counts", tuple(map(int, counts)))
 
     def __repr__(self) -> str:
         return f"<Classes: {len(self.tissues)} on {self.clusters.shape}>"
@@ -56,6 +71,11 @@ class Classes:
     def labels(self) -> np.ndarray:
         return self.label_of_cluster[self.clusters]
 
+    @property
+    def sizes(self) -> list[int]:
+        """The number of voxels in each class."""
+        return [sum(self.counts[cluster] for cluster in t.clusters) for t in self.tissues]
+
     def voxels_in(self, clusters: Collection[int]) -> np.ndarray:
         return np.isin(np.arange(256), list(clusters))[self.clusters]
 
@@ -63,12 +83,15 @@ class Classes:
         return replace(self, tissues=(*self.tissues[:index], tissue, *self.tissues[index + 1 :]))
 
     def merged(self, indices: Collection[int], name: str | None = None) -> "Classes":
-        """These classes, from 0, as one, in the place and colour of the first."""
+        """These classes, from 0, as one. By default it keeps a name that the user gave."""
         first = min(indices)
+        given = [self.names[i] for i in indices if not re.fullmatch(r"Class \d+", self.names[i])]
         clusters = tuple(sorted(c for i in set(indices) for c in self.tissues[i].clusters))
-        whole = TissueClass(name or self.names[first], self.tissues[first].colour, clusters)
-        tissues = enumerate(self.edited(first, whole).tissues)
-        return replace(self, tissues=tuple(t for i, t in tissues if i == first or i not in indices))
+        whole = TissueClass(
+            name or [*given, self.names[first]][0], self.tissues[first].colour, clusters
+        )
+        later = [t for i, t in enumerate(self.tissues) if i > first and i not in indices]
+        return replace(self, tissues=(*self.tissues[:first], whole, *later))
 
     def region(self, indices: Collection[int]) -> Region:
         """The voxels of these classes, from 0, under their names."""
@@ -79,7 +102,7 @@ class Classes:
 
 
 def classify(
-    data: Result | Dataset,
+    data: Images,
     n_classes: int = DEFAULT_CLASSES,
     *,
     mask: np.ndarray | None = None,
@@ -90,8 +113,8 @@ def classify(
     The same images always give the same classes.
 
     Args:
-        data: A result of `separate`, whose prepared channels and mask are used, or images from
-            `load`. The classes do not depend on the sources that were found.
+        data: A result of `separate`, whose prepared channels and mask are used, but not its
+            sources. Or images as `separate` takes them, which get its default preparation.
         n_classes: The most classes to find, from 2 to 32. They are numbered from dark to bright.
         mask: Boolean, shaped like one channel. Only the voxels inside it get a class.
         progress: Called with the share done and the step under way.
@@ -105,9 +128,9 @@ def classify(
 
     if not isinstance(n_classes, int | np.integer) or not 2 <= n_classes <= MOST_CLASSES:
         raise BssError(f"The number of classes must be from 2 to {MOST_CLASSES}, not {n_classes}.")
-    images, subject = _images(data, mask, part(progress, 0, 0.1))
-    model = fit_clusters(images, subject, int(n_classes), part(progress, 0.1, 0.5))
-    clusters = model.label(images, subject, part(progress, 0.5, 1))
+    images, subject = _images(data, mask, part(progress, 0, 0.3))
+    model = fit_clusters(images, subject, int(n_classes), part(progress, 0.3, 0.55))
+    clusters = model.label(images, subject, part(progress, 0.55, 1))
     tissues = tuple(
         TissueClass(f"Class {i + 1}", CLASS_COLOURS[i % len(CLASS_COLOURS)], (i + 1,))
         for i in range(model.n_clusters)
@@ -116,26 +139,33 @@ def classify(
 
 
 def clusters_by(
-    model: ClusterModel, data: Result | Dataset, mask: np.ndarray | None, progress: Progress
+    model: ClusterModel, data: Images, mask: np.ndarray | None, progress: Progress
 ) -> np.ndarray:
     """The model as it is, with no new fit, so that a class keeps its meaning on other data."""
     return model.label(*_images(data, mask, part(progress, 0, 0.2)), part(progress, 0.2, 1))
 
 
 def _images(
-    data: Result | Dataset, mask: np.ndarray | None, progress: Progress
+    data: Images, mask: np.ndarray | None, progress: Progress
 ) -> tuple[Dataset, np.ndarray]:
-    """The channels to classify, and the voxels that are of the subject."""
+    """The prepared channels, and the voxels that are of the subject."""
+    from bss_gui.methods.preparation.settings import Preparation
+    from bss_gui.methods.preparation.steps import prepare
     from bss_gui.methods.sampling.foreground import automatic_mask
 
     if isinstance(data, Result):
-        mask, images, loaded = data.mask if mask is None else mask, data.prepared, data.data
-    elif isinstance(data, Dataset):
-        images = loaded = data
+        loaded, mask = data.data, data.mask if mask is None else mask
     else:
-        raise BssError("Classify takes a result of `separate`, or images from `load`.")
-    if images.is_signal:
+        paths = named_paths(data)
+        loaded = load(paths, progress=part(progress, 0, 0.3)) if paths else as_dataset(data)
+    if loaded.is_signal:
         raise BssError("Tissue classes need images, and these are signals.")
-    if mask is not None and np.shape(mask) != images.grid:
-        raise BssError(f"The mask is {np.shape(mask)}, but the images are {images.grid}.")
-    return images, automatic_mask(loaded, progress) if mask is None else np.asarray(mask, bool)
+    if mask is not None and np.shape(mask) != loaded.grid:
+        raise BssError(
+            f"The mask is {size_text(np.shape(mask))}, but the images are "
+            f"{size_text(loaded.grid)}. Give a mask that is shaped like one channel."
+        )
+    subject = automatic_mask(loaded, part(progress, 0.3, 0.5)) if mask is None else mask
+    if isinstance(data, Result):
+        return data.prepared, np.asarray(subject, bool)
+    return prepare(loaded, Preparation(), part(progress, 0.5, 1))[0], np.asarray(subject, bool)

@@ -22,6 +22,7 @@ TABLE_NAME = "regions.csv"
 _ENDINGS = (".nii.gz", label_tables.ITK_SNAP_ENDING, label_tables.SLICER_ENDING)
 FILE_NAMES = (*(stem + end for stem in ("regions", "classes") for end in _ENDINGS), TABLE_NAME)
 MOST_LABELS = 65535
+UNNAMED = "Label"
 
 
 def write_regions(
@@ -66,7 +67,7 @@ def label_image(regions: Sequence[Region]) -> tuple[np.ndarray, dict[int, Label]
 
 
 def load_regions(
-    path: Path | str, data: Dataset, progress: Progress = silent, *, name: str = "Label"
+    path: Path | str, data: Dataset, progress: Progress = silent, *, name: str = UNNAMED
 ) -> tuple[Region, ...]:
     """One region for each label, named by the table beside the file or else "Label 3".
 

@@ -1,6 +1,8 @@
 """A named part of the grid."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -21,3 +23,8 @@ class Region:
 
 def region_colour(index: int) -> str:
     return REGION_COLOURS[index % len(REGION_COLOURS)]
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    names = (name if number == 1 else f"{name} {number}" for number in count(1))
+    return next(candidate for candidate in names if candidate not in taken)

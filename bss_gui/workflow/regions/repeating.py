@@ -8,10 +8,11 @@ from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.methods.classes.model import ClusterModel
+from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.regions.classes import Classes, TissueClass, clusters_by
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.regions.steps import InClusters, Step, flattened, suit_any_subject
+from bss_gui.workflow.regions.steps import InClusters, Step, Threshold, flattened, suit_any_subject
 from bss_gui.workflow.workspace import Workspace
 
 
@@ -88,7 +89,17 @@ def repeat_regions(
         if not voxels.any():
             finding = f"{entry.name} is empty: its steps select no voxel of this data."
             checks.append(Check("Regions", "warning", finding))
+        elif not own and _in_scanner_units(entry.steps, workspace):
+            finding = f"{entry.name} has a threshold in the scanner's units, which vary by scan."
+            advice = "A share, a measured map or a class carries over to other scans."
+            checks.append(Check("Regions", "note", finding, advice))
     return replace(workspace, regions=tuple(regions)), tuple(checks)
+
+
+def _in_scanner_units(steps: tuple[Step, ...], workspace: Workspace) -> bool:
+    keys = {step.layer for step in flattened(steps) if isinstance(step, Threshold)}
+    layers = [layer for layer in layers_of(workspace) if layer.key in keys]
+    return any(layer.kind in ("source", "channel") and not layer.unit for layer in layers)
 
 
 def _voxels(
@@ -99,5 +110,7 @@ def _voxels(
     if not own and not suit_any_subject(entry.steps):
         raise BssError("It was drawn, clicked or loaded on other data. Give this data its own.")
     if entry.voxels is not None:
-        raise BssError("It came from an earlier run than the recipe's. Make it again on that run.")
+        raise BssError(
+            "It came from an earlier run, or earlier classes, than the recipe's. Make it again."
+        )
     return voxels_from(entry.steps, workspace, None, progress)

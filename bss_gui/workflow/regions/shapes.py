@@ -1,6 +1,7 @@
 """Morphology on a region's voxels. Each function works within the region's bounding box."""
 
 from collections.abc import Sequence
+from operator import contains
 
 import numpy as np
 from scipy import ndimage
@@ -19,8 +20,11 @@ def largest_part(voxels: np.ndarray) -> np.ndarray:
 
 
 def part_at(voxels: np.ndarray, position: tuple[int, ...]) -> np.ndarray:
-    if not voxels[position]:
-        raise BssError("The crosshair is outside the region. Click on the part to keep.")
+    on_grid = len(position) == voxels.ndim and all(
+        map(contains, map(range, voxels.shape), position)
+    )
+    if not on_grid or not voxels[position]:
+        raise BssError("The clicked voxel is not selected. Click on the part to keep.")
     box = _box(voxels)
     parts = ndimage.label(voxels[box])[0]
     within = tuple(at - side.start for at, side in zip(position, box, strict=True))

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from bss_gui.core.words import counted
 from bss_gui.workflow.workspace import Workspace
 
 
@@ -22,3 +23,11 @@ def voxel_measure(workspace: Workspace) -> tuple[str, float] | None:
         edges = np.delete(edges, data.grid.index(1), axis=1)
     size = math.sqrt(abs(np.linalg.det(edges.T @ edges)))
     return ("Area (mm²)", size) if edges.shape[1] == 2 else ("Volume (mL)", size / 1000)
+
+
+def extent_text(workspace: Workspace, voxels: int) -> str:
+    """Such as "12.4 mL", or "1,830 voxels" while their size is unknown."""
+    if (measure := voxel_measure(workspace)) is None:
+        return counted(voxels, "voxel")
+    size, unit = voxels * measure[1], measure[0].partition("(")[2].rstrip(")")
+    return f"{size:,.0f} {unit}" if size >= 100 else f"{size:.3g} {unit}"

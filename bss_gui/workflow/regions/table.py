@@ -1,7 +1,9 @@
 """The one table: regions and classes against everything that is measured at each voxel."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
+from typing import Literal
 
 import numpy as np
 
@@ -9,11 +11,10 @@ from bss_gui.core.progress import Progress, nth_part, silent, tracked
 from bss_gui.workflow.layers import Layer, layers_of
 from bss_gui.workflow.measure.curves import Cell, Table, cells
 from bss_gui.workflow.regions.making import values_at
-from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.size import voxel_measure
 from bss_gui.workflow.workspace import Workspace
 
-MASK_COLOUR = "#8a929c"
+MASK_LINE_COLOUR = "#8a929c"  # The yellow of its outline would not show on paper.
 STATISTICS = ("mean", "SD", "median", "Q1", "Q3")
 MOST_CONTRASTS = 12  # More channels than this are read as a curve, not as columns.
 HISTOGRAM_VALUES = 4096
@@ -34,9 +35,17 @@ class Summary:
 class Row:
     name: str
     colour: str
-    kind: str  # "region", "mask" or "class".
-    voxels: int
-    summaries: tuple[Summary, ...]  # One for each of the table's layers.
+    kind: Literal["region", "mask", "class"]
+    array: np.ndarray  # The region's voxels, or every voxel's cluster.
+    clusters: tuple[int, ...] = ()  # Those of a class.
+    voxels: int = 0
+    summaries: tuple[Summary, ...] = ()  # One for each of the table's layers.
+
+    def positions(self) -> np.ndarray:
+        """Of its voxels, in the flattened grid."""
+        if not self.clusters:
+            return np.flatnonzero(self.array)
+        return np.flatnonzero(reduce(or_, (self.array == cluster for cluster in self.clusters)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,15 +89,39 @@ class RegionTable:
         ]
 
 
-def measure_regions(workspace: Workspace, progress: Progress = silent) -> RegionTable:
-    """The regions, the mask and the classes. It has no rows if there are none of these."""
-    layers, rows = tabled_layers(workspace), []
-    count = len(workspace.regions) + 1 + len(workspace.classes.tissues if workspace.classes else ())
-    for done, (kind, region) in enumerate(_tabled_regions(workspace)):
-        step = nth_part(progress, done, count)
-        voxels, summaries = summarise(region.voxels, workspace, layers, step)
-        rows.append(Row(region.name, region.colour, kind, voxels, summaries))
+def measure_regions(
+    workspace: Workspace, progress: Progress = silent, earlier: RegionTable | None = None
+) -> RegionTable:
+    """Rows that `earlier` has are not measured again, so it must be of the same maps."""
+    layers, rows = tabled_layers(workspace), blank_rows(workspace)
+    known = {(id(row.array), row.clusters): row for row in (earlier.rows if earlier else ())}
+    for i, row in enumerate(rows):
+        if same := known.get((id(row.array), row.clusters)):
+            rows[i] = replace(row, voxels=same.voxels, summaries=same.summaries)
+        else:
+            rows[i] = _measured(row, workspace, layers, nth_part(progress, i, len(rows)))
     return RegionTable(layers, tuple(rows), voxel_measure(workspace))
+
+
+def blank_rows(workspace: Workspace) -> list[Row]:
+    """The regions, the mask and the classes, without their numbers."""
+    rows = [Row(r.name, r.colour, "region", r.voxels) for r in workspace.regions]
+    if workspace.mask is not None:
+        rows.append(Row("Mask", MASK_LINE_COLOUR, "mask", workspace.mask))
+    if classes := workspace.classes:
+        rows += [
+            Row(t.name, t.colour, "class", classes.clusters, t.clusters) for t in classes.tissues
+        ]
+    return rows
+
+
+def maps_identity(workspace: Workspace) -> tuple[object, ...]:
+    """Equal for two workspaces whose layers hold the same numbers."""
+    return (
+        workspace.data,
+        workspace.run and workspace.run.result.fit,
+        getattr(workspace, "measurements", ()),
+    )
 
 
 def tabled_layers(workspace: Workspace) -> tuple[Layer, ...]:
@@ -97,28 +130,16 @@ def tabled_layers(workspace: Workspace) -> tuple[Layer, ...]:
     return tuple(layer for layer in layers_of(workspace) if contrasts or layer.kind != "channel")
 
 
-def summarise(
-    voxels: np.ndarray, workspace: Workspace, layers: tuple[Layer, ...], progress: Progress = silent
-) -> tuple[int, tuple[Summary, ...]]:
-    positions = np.flatnonzero(voxels)
+def _measured(row: Row, workspace: Workspace, layers: tuple[Layer, ...], progress: Progress) -> Row:
+    positions, grid = row.positions(), workspace.data.grid
     starts = range(0, len(positions), PIECE_VOXELS)
-    pieces = [np.unravel_index(positions[i : i + PIECE_VOXELS], voxels.shape) for i in starts]
+    pieces = [np.unravel_index(positions[i : i + PIECE_VOXELS], grid) for i in starts]
     summaries = []
     for done, layer in enumerate(layers):
         indices = tracked(pieces, nth_part(progress, done, len(layers)), STEP)
         values = [values_at(workspace, layer, index) for index in indices]
         summaries.append(_summary(np.concatenate(values) if values else np.empty(0)))
-    return len(positions), tuple(summaries)
-
-
-def _tabled_regions(workspace: Workspace) -> Iterator[tuple[str, Region]]:
-    for region in workspace.regions:
-        yield "region", region
-    if workspace.mask is not None:
-        yield "mask", Region("Mask", MASK_COLOUR, workspace.mask)
-    if classes := workspace.classes:
-        for i in range(len(classes.tissues)):
-            yield "class", classes.region([i])
+    return replace(row, voxels=len(positions), summaries=tuple(summaries))
 
 
 def _summary(values: np.ndarray) -> Summary:

@@ -3,11 +3,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QThread
+from PySide6.QtCore import Qt, QThread
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
 from bss_gui.ui.views import region_values
 from bss_gui.ui.views.region_values import RegionValuesView
+from bss_gui.workflow.regions import table
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.views.curve_scenes import (
@@ -18,7 +21,6 @@ from tests.ui.views.curve_scenes import (
     open_run,
     pasted,
     shown,
-    tick,
     two_tissues,
 )
 
@@ -34,40 +36,64 @@ def view(qtbot, document):
     return shown(qtbot, RegionValuesView(document))
 
 
+def choose(qtbot, view, text):
+    view.map.setCurrentText(text)
+    view.map.activated.emit(view.map.currentIndex())
+    caught_up(qtbot, view)
+
+
 def test_sizes_and_curves_come_before_a_run_and_values_after(qtbot, document, view):
     assert "Draw a region" in view.message.text()
     document.open(Workspace(two_tissues(), regions=(rows(0, 2),), mask=rows(8, 16).voxels))
     caught_up(qtbot, view)
     assert cells(view.table) == [["Lesion", "32", "128"], ["Mask", "128", "512"]]
-    np.testing.assert_allclose(view.figure.curves[1].values, 200 * CURVES[:, 1])
+    np.testing.assert_allclose(view.figure.curves[0].values, 400 * CURVES[:, 0])
     open_run(qtbot, document)
-    document.draw(regions=(rows(7, 9), rows(0, 0, "Empty")))
+    document.draw(regions=(rows(5, 9), rows(0, 0, "Empty")))
     caught_up(qtbot, view)
-    assert cells(view.table)[0][3:] == ["200 ± 203 · 65%", "100 ± 102 · 35%"]
-    assert cells(view.table)[1] == ["Empty", "0", "0", "–", "–"]
+    assert cells(view.table)[0][:6] == ["Lesion", "64", "256", "300", "175", "400"]
+    assert cells(view.table)[1] == ["Empty", "0", "0", *"–––––"]
+    (heights,) = view.histogram.heights
+    assert heights[heights > 0].tolist() == [25, 75]
 
 
-def test_both_tables_copy_and_curves_may_be_relative(qtbot, document, view):
+def test_the_tables_copy_and_curves_may_be_relative(qtbot, document, view):
     open_run(qtbot, document)
     document.draw(regions=(rows(0, 2, "=Lesion"),))
     caught_up(qtbot, view)
     export(view, "Copy region values")
     values = dict(zip(*pasted(), strict=True))
     assert (values["Region"], float(values["Source 1 mean"])) == ("'=Lesion", pytest.approx(400))
-    tick(qtbot, view, view.relative)
+    export(view, "Copy region values, one to a row")
+    assert pasted()[2] == ["'=Lesion", "Area (mm²)", "128.0"]
+    choose(qtbot, view, "Mean curves, relative to baseline")
     export(view, "Copy region curves")
     assert float(pasted()[5][2]) == pytest.approx(300)
     assert view.figure.curves[0].values[4] == pytest.approx(300)
 
 
+def test_the_voxel_size_can_be_typed_and_undone(qtbot, document, view):
+    document.open(Workspace(replace(two_tissues(), spacing=None), regions=(rows(0, 2),)))
+    caught_up(qtbot, view)
+    QTest.mouseClick(view.voxel_size, Qt.MouseButton.LeftButton)
+    dialog = view.findChild(VoxelSizeDialog)
+    QTest.keyClicks(dialog.fields[0], "3")
+    QTest.keyClick(dialog.fields[0], Qt.Key.Key_Return)
+    caught_up(qtbot, view)
+    assert (document.workspace.voxel_size, cells(view.table)) == ((1, 3), [["Lesion", "32", "96"]])
+    document.undo()
+    caught_up(qtbot, view)
+    assert cells(view.table) == [["Lesion", "32"]]
+
+
 def test_only_what_changed_is_measured_again(qtbot, document, view, monkeypatch):
-    measure, measured = region_values.measure_region, []
+    measure, measured = table._measured, []
 
-    def counted(voxels, *rest):
-        measured.append(voxels.sum())
-        return measure(voxels, *rest)
+    def counted(row, *rest):
+        measured.append(row.array.sum())
+        return measure(row, *rest)
 
-    monkeypatch.setattr(region_values, "measure_region", counted)
+    monkeypatch.setattr(table, "_measured", counted)
     first = rows(0, 1)
     document.open(Workspace(two_tissues(), regions=(first, rows(0, 2))))
     caught_up(qtbot, view)
@@ -80,7 +106,7 @@ def test_only_what_changed_is_measured_again(qtbot, document, view, monkeypatch)
 def test_closing_the_window_stops_the_measuring_and_showing_it_resumes(
     qtbot, document, monkeypatch
 ):
-    def endless(voxels, data, result, progress):
+    def endless(workspace, progress, earlier):
         while True:
             progress(0, "")
             time.sleep(0.001)
@@ -89,7 +115,7 @@ def test_closing_the_window_stops_the_measuring_and_showing_it_resumes(
     QVBoxLayout(window).addWidget(view)
     qtbot.addWidget(window)
     with monkeypatch.context() as patch:
-        patch.setattr(region_values, "measure_region", endless)
+        patch.setattr(region_values, "measure_regions", endless)
         document.open(Workspace(two_tissues(), regions=(rows(0, 2),)))
         window.show()
         qtbot.waitUntil(lambda: view.background.worker.busy)

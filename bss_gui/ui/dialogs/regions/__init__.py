@@ -1,0 +1,1 @@
+"""The windows that make regions and classes."""

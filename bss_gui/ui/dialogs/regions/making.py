@@ -1,0 +1,219 @@
+"""Making a region from a map or from other regions, with its voxels shown as the fields change."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtWidgets import QDialogButtonBox, QLayout, QWidget
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress
+from bss_gui.ui.dialogs.regions.form import MASK, RegionForm, choose
+from bss_gui.ui.dialogs.regions.tool import WIDTH, ToolDialog
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.pen import MASK_COLOUR, PICK
+from bss_gui.ui.state.view_state import Highlight, Position
+from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.widgets.controls import column
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import caption
+from bss_gui.workflow.regions import levels
+from bss_gui.workflow.regions.making import combined, passing, whole_map, with_steps
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.regions.size import extent_text
+from bss_gui.workflow.regions.steps import Dominated, Threshold
+from bss_gui.workflow.regions.table import maps_identity
+
+Button = QDialogButtonBox.StandardButton
+Job = Callable[[Progress], Region]
+
+
+@dataclass(frozen=True, eq=False)
+class _Map:
+    key: str
+    identity: tuple[object, ...]
+    values: np.ndarray
+    sample: np.ndarray
+
+
+class RegionDialog(ToolDialog):
+    def __init__(self, document: Document, window: QWidget, *, refining: bool = False) -> None:
+        super().__init__("Refine region" if refining else "Region from a map", document, window)
+        self.worker = Worker(self)
+        self._map: _Map | None = None
+        self._clicked: Position | None = None
+        self._preview: Region | None = None
+        self._stale, self._accepting, self._grow_again = True, False, False
+        self.form, self.status = RegionForm(), caption()
+        self.form.setFixedWidth(WIDTH - 16)
+        self.status.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        self.buttons = QDialogButtonBox(Button.Ok | Button.Cancel)
+        self.setLayout(layout := column(self.form, self.status, self.buttons, margin=8))
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
+        self._refresher = Refresher(self, self._advance, self.worker.busy_changed)
+        self._preset(refining)
+        self.form.changed.connect(self._outdate)
+        self.form.method.activated.connect(self._take_clicks)
+        self.form.parts.activated.connect(self._take_clicks)
+        self.form.map.activated.connect(self._show_map)
+        self.worker.failed.connect(document.worker.failed)
+        self.buttons.accepted.connect(self._accept_when_ready)
+        self.buttons.rejected.connect(self.reject)
+        self.finished.connect(self.worker.stop)
+
+    def follow(self) -> None:
+        self.form.offer(self.workspace)
+        self._outdate()
+
+    def pick(self, position: Position, adding: bool, layer: str) -> None:
+        self._clicked, self._grow_again = tuple(map(int, position)), True
+        if self.form.method.currentData() == "click":
+            choose(self.form.map, layer)
+        self._outdate()
+
+    def _preset(self, refining: bool) -> None:
+        form, view, target = self.form, self.document.view, self.document.pen.target
+        form.offer(self.workspace)
+        form.name.setPlaceholderText(self.document.pen.blank_region().name)
+        choose(form.map, "source/0" if self.workspace.run else f"channel/{view.channel}")
+        choose(form.map, view.showing.enlarged)
+        for box in (form.region, form.target):
+            choose(box, MASK if target is None else target)
+        if refining:
+            choose(form.method, "region")
+            choose(form.outcome, "replace")
+
+    def _take_clicks(self) -> None:
+        self.document.pen.choose_tool(PICK)
+
+    def _show_map(self) -> None:
+        self.document.view.show_layer(self.form.map.currentData())
+
+    def _outdate(self) -> None:
+        self._stale = True
+        self._refresher.request()
+
+    def _accept_when_ready(self) -> None:
+        self._accepting = True
+        self._refresher.request()
+
+    def _advance(self) -> None:
+        """Take the next step towards a preview of what the fields say, one job at a time."""
+        if not self.is_open or self.worker.busy:
+            return
+        if self.form.uses_map and not self._has_map():
+            self._read_map()
+        elif self._stale:
+            self._stale = False
+            try:
+                self.worker.start("Making the region", self._job(), self._show, self._refuse)
+            except BssError as error:
+                self._refuse(error)
+        elif self._accepting and self._preview:
+            self._keep(self._preview)
+
+    def _has_map(self) -> bool:
+        now = self.form.map.currentData(), maps_identity(self.workspace)
+        return self._map is not None and (self._map.key, self._map.identity) == now
+
+    def _read_map(self) -> None:
+        workspace, key = self.workspace, self.form.map.currentData()
+
+        def read(progress: Progress) -> _Map:
+            values = whole_map(workspace, key, progress)
+            return _Map(key, maps_identity(workspace), values, levels.typical_values(values))
+
+        def keep(found: _Map) -> None:
+            self.form.limits.show_values(found.sample)
+            if self._map is None or self._map.key != key:
+                self.form.limits.set_limits((levels.otsu_level(found.sample), None))
+                self._grow_again = True
+            self._map = found
+
+        def give_up(error: Exception) -> None:
+            self.document.worker.failed.emit("Reading the map", error)
+            self.reject()
+
+        self.worker.start("Reading the map", read, keep, give_up)
+
+    def _job(self) -> Job:
+        workspace, outcome = self.workspace, self.form.outcome.currentData()
+        start, steps = self._start(), self.form.refinements(workspace, self._clicked)
+        is_new = outcome == "new"
+        target = (
+            self.document.pen.blank_region()
+            if is_new
+            else self._region(self.form.target.currentData())
+        )
+
+        def job(progress: Progress) -> Region:
+            made = start(progress)
+            if not made.voxels.any():
+                raise BssError("This selects no voxel. Widen the limits, or start from elsewhere.")
+            made = with_steps(made, steps, workspace, progress)
+            if outcome in ("new", "replace"):
+                made = replace(target, voxels=made.voxels, steps=made.steps)
+            else:
+                made = combined(target, outcome, made)
+            if not made.voxels.any():
+                raise BssError("No voxel would be left in the region.")
+            return made
+
+        return job
+
+    def _start(self) -> Job:
+        form, method = self.form, self.form.method.currentData()
+        blank = replace(self.document.pen.blank_region(), steps=())
+        if method == "region":
+            if form.region.currentData() is None:
+                raise BssError("There is no region yet. Start from a threshold or a click.")
+            region = self._region(form.region.currentData())
+            return lambda _: region
+        if method == "dominated":
+            if form.source.currentData() is None:
+                raise BssError("There are no sources yet. Press Separate first.")
+            return partial(
+                with_steps, blank, (Dominated(form.source.currentData()),), self.workspace
+            )
+        assert self._map is not None
+        values = self._map.values
+        if method == "click" and self._clicked and self._grow_again:
+            if not np.isfinite(values[self._clicked]):
+                raise BssError("This map has no value there. Click elsewhere.")
+            self._grow_again = False
+            form.limits.set_limits(levels.limits_around(values, self._clicked, self._map.sample))
+        step = Threshold(self._map.key, *form.limits.limits)
+        return lambda _: replace(blank, voxels=passing(values, step), steps=(step,))
+
+    def _region(self, index: int) -> Region:
+        if index != MASK:
+            return self.workspace.regions[index]
+        mask = self.workspace.mask
+        if mask is None:  # Then everything is inside, but adding starts a mask.
+            mask = np.full(self.workspace.data.grid, self.form.outcome.currentData() != "join")
+        return Region("Mask", MASK_COLOUR, mask)
+
+    def _show(self, region: Region) -> None:
+        self._preview = region
+        self.mark(Highlight(lambda plane: plane.cut(region.voxels), (region.colour,), 0.4))
+        self.status.setText(extent_text(self.workspace, int(np.count_nonzero(region.voxels))))
+        self.buttons.button(Button.Ok).setEnabled(True)
+
+    def _refuse(self, error: Exception) -> None:
+        self._preview, self._accepting = None, False
+        self.mark(None)
+        self.status.setText(str(error))
+        self.buttons.button(Button.Ok).setEnabled(False)
+        if not isinstance(error, BssError):
+            self.document.worker.failed.emit("Making the region", error)
+
+    def _keep(self, region: Region) -> None:
+        pen, target = self.document.pen, self.form.target.currentData()
+        self.accept()
+        if self.form.outcome.currentData() == "new":
+            pen.add_regions([replace(region, name=self.form.name.text().strip() or region.name)])
+        elif target == MASK:
+            self.document.draw(mask=region.voxels)
+        else:
+            pen.edit_region(target, voxels=region.voxels, steps=region.steps)

@@ -1,0 +1,65 @@
+"""A small window that floats beside the images, marks voxels on them, and takes their clicks."""
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QDialog, QWidget
+
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.pen import PICK
+from bss_gui.ui.state.view_state import Highlight, Position
+from bss_gui.workflow.workspace import Workspace
+
+WIDTH = 340
+
+
+class ToolDialog(QDialog):
+    """One is open at a time, and it closes with its data."""
+
+    def __init__(self, title: str, document: Document, window: QWidget) -> None:
+        for other in window.findChildren(ToolDialog):
+            other.reject()
+        super().__init__(window, Qt.WindowType.Tool)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(WIDTH)
+        self.document, self._window = document, window
+        self.is_open = True
+        document.pen.choose_tool(PICK)
+        document.view.picked.connect(self._picked)
+        document.changed.connect(self._changed)
+        document.data_changed.connect(self.reject)
+
+    @property
+    def workspace(self) -> Workspace:
+        assert self.document.workspace is not None
+        return self.document.workspace
+
+    def mark(self, highlight: Highlight | None) -> None:
+        self.document.view.set_highlight("region tool", highlight)
+
+    def pick(self, position: Position, adding: bool, layer: str) -> None:
+        """A click on an image."""
+
+    def follow(self) -> None:
+        """Something in the workspace has changed."""
+
+    def done(self, result: int) -> None:
+        if self.is_open:
+            self.is_open = False
+            self.mark(None)
+            if self.document.pen.tool == PICK:
+                self.document.pen.choose_tool("cursor")
+            super().done(result)
+            self.deleteLater()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():  # At the top right, it leaves the images in view.
+            self.move(self._window.mapToGlobal(QPoint(self._window.width() - self.width() - 8, 64)))
+        super().showEvent(event)
+
+    def _picked(self, position: Position, adding: bool, layer: str) -> None:
+        if self.is_open:
+            self.pick(position, adding, layer)
+
+    def _changed(self) -> None:
+        if self.is_open:
+            self.follow()

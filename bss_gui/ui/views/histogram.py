@@ -1,0 +1,74 @@
+"""Histograms of a few samples, on the same bins."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QGraphicsPathItem
+
+from bss_gui.ui.views.plot_parts import Line, tighten
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.text import plain, smaller
+
+MOST_BINS = 64
+TAIL = 0.001  # Of each sample's two ends, which would squeeze the rest into a few bins.
+
+
+class Histogram(Figure):
+    """A compact one has no vertical axis, and square-root heights, so that a small lesion shows."""
+
+    def __init__(self, name: str, *, compact: bool = False) -> None:
+        super().__init__(name)
+        self._compact = compact
+        self._drawn: list[tuple[Line, QGraphicsPathItem]] = []
+        self.heights: list[np.ndarray] = []
+        self.plot = self.add_plot(y="" if compact else "Voxels (%)")
+        self.plot.setMouseEnabled(False, False)
+        self.plot.disableAutoRange()
+        tighten(self.plot, smaller(self.font()))
+        if compact:
+            self.plot.hideAxis("left")
+            self.plot.getAxis("bottom").setHeight(self.fontMetrics().height() + 2)
+            self.plot.getAxis("bottom").setStyle(hideOverlappingLabels=True)
+
+    def show_samples(
+        self, samples: Sequence[tuple[np.ndarray, str]], label: str = ""
+    ) -> tuple[float, float]:
+        """Draw each sorted sample in its colour, and return the span of the bins."""
+        samples = [(values, colour) for values, colour in samples if len(values)]
+        edges = _edges([values for values, _ in samples] or [np.zeros(1)])
+        self.heights = [100 * np.histogram(v, edges)[0] / len(v) for v, _ in samples]
+        self.heights = [np.sqrt(h) for h in self.heights] if self._compact else self.heights
+        while len(self._drawn) < len(samples):
+            self._drawn.append((Line(antialias=False), QGraphicsPathItem()))
+            for item in self._drawn[-1]:
+                self.plot.vb.addItem(item, ignoreBounds=True)
+        for i, (line, area) in enumerate(self._drawn):
+            line.setVisible(i < len(samples))
+            area.setVisible(i < len(samples))
+            if i < len(samples):
+                x, y = edges.repeat(2), np.pad(self.heights[i].repeat(2), 1)
+                fill = QColor(samples[i][1])
+                line.setData(x, y, pen=pg.mkPen(fill))
+                fill.setAlpha(70 if len(samples) < 4 else 25)
+                area.setPath(pg.arrayToQPath(x, y))
+                area.setPen(pg.mkPen(None))
+                area.setBrush(fill)
+        if label:
+            self.plot.setLabel("bottom", plain(label), color=self.theme.faint)
+        self.plot.setXRange(edges[0], edges[-1], padding=0.02)
+        tallest = max((heights.max() for heights in self.heights), default=1)
+        self.plot.setYRange(0, 1.04 * tallest, padding=0)
+        return float(edges[0]), float(edges[-1])
+
+
+def _edges(samples: list[np.ndarray]) -> np.ndarray:
+    ends = np.array([np.quantile(values, [TAIL, 1 - TAIL], method="nearest") for values in samples])
+    low, high = ends.min(), ends.max()
+    bins = int(np.clip(np.sqrt(max(map(len, samples))), 8, MOST_BINS))
+    if all(not (values % 1).any() for values in samples):  # Or some bins would hold more integers.
+        width = np.ceil((high - low + 1) / bins)
+        return low - 0.5 + width * np.arange((high - low) // width + 2)
+    room = 0 if high > low else abs(high) / 2
+    return np.linspace(low - room, high + room, bins + 1)

@@ -1,0 +1,91 @@
+"""Regions and classes in the report: their tables, and how they were made."""
+
+from collections.abc import Callable
+
+from bss_gui.core.words import counted
+from bss_gui.workflow.layers import layers_of
+from bss_gui.workflow.measure.curves import Table
+from bss_gui.workflow.regions import steps as kinds
+from bss_gui.workflow.regions.steps import Step
+from bss_gui.workflow.regions.table import RegionTable
+from bss_gui.workflow.workspace import Workspace
+
+STATISTIC_TITLES = ["Mean", "SD", "Median", "Q1", "Q3"]
+MEAN_FIELD = (
+    "Celeux G, Forbes F, Peyrard N. EM procedures using mean field-like approximations for Markov "
+    "model-based image segmentation. Pattern Recognition 2003;36(1):131-144."
+)
+_JOINED = {"join": "joined with", "intersect": "intersected with", "subtract": "less"}
+
+
+def report_tables(table: RegionTable) -> list[Table]:
+    """The sizes of all, then the values of the regions or, if there are none, of the classes."""
+    if not table.rows:
+        return []
+    sizes: Table = ["Region", *table.size_titles], [[r.name, *table.sizes(r)] for r in table.rows]
+    detailed = [row for row in table.rows if row.kind == "region"] or table.rows
+    values: Table = (
+        ["Region", "Map", *STATISTIC_TITLES],
+        [
+            [row.name if i == 0 else "", layer.label, *row.summaries[i].statistics]
+            for row in detailed
+            for i, layer in enumerate(table.layers)
+        ],
+    )
+    return [sizes, values] if table.layers else [sizes]
+
+
+def regions_methods(workspace: Workspace, cite: Callable[[str], int]) -> str:
+    """Sentences for a paper's methods. `cite` numbers a reference."""
+    sentences = []
+    if classes := workspace.classes:
+        components = counted(len(classes.model.centre), "principal component")
+        merged = len(classes.tissues) < classes.model.n_clusters
+        sentences.append(
+            f"Voxels were sorted into {classes.model.n_clusters} classes by a Gaussian mixture on "
+            f"{components} of the channels, with a Potts prior on neighbouring voxels, fitted by "
+            f"mean-field expectation-maximisation [{cite(MEAN_FIELD)}]."
+            + f" The classes were merged by hand into {len(classes.tissues)}."
+            * merged
+        )
+    for region in workspace.regions:
+        sentences.append(f"The region “{region.name}” was {steps_text(region.steps, workspace)}.")
+    if workspace.voxel_size and sentences:
+        sizes = " × ".join(f"{size:g}" for size in workspace.voxel_size[::-1])
+        sentences.append(f"The voxel size was entered as {sizes} mm.")
+    return " ".join(sentences)
+
+
+def steps_text(steps: tuple[Step, ...], workspace: Workspace) -> str:
+    """Such as "the voxels with T2 (ms) at least 90, with holes filled"."""
+    return ", ".join(_step_text(step, workspace) for step in steps)
+
+
+def _step_text(step: Step, workspace: Workspace) -> str:
+    labels = {layer.key: layer.label for layer in layers_of(workspace)}
+    match step:
+        case kinds.Threshold(key, low, high):
+            bounds = (("at least", low), ("at most", high))
+            limits = " and ".join(f"{words} {at:g}" for words, at in bounds if at is not None)
+            return f"the voxels with {labels.get(key, 'an earlier map')} {limits or 'defined'}"
+        case kinds.Dominated(source):
+            name = labels.get(f"source/{source}", "an earlier source")
+            return f"the voxels in which {name} had the largest share"
+        case kinds.InClusters(clusters):
+            tissues = workspace.classes.tissues if workspace.classes else ()
+            names = [t.name for t in tissues if set(t.clusters) & set(clusters)]
+            return f"the voxels classified as {' or '.join(names) or 'an earlier class'}"
+        case kinds.LargestPart():
+            return "reduced to the largest connected part"
+        case kinds.PartAt():
+            return "reduced to the part connected to a chosen voxel"
+        case kinds.FillHoles():
+            return "with holes filled in each slice"
+        case kinds.Margin(distance, unit):
+            return f"{'grown' if distance > 0 else 'shrunk'} by {abs(distance):g} {unit}"
+        case kinds.Invert():
+            return "inverted"
+        case kinds.Combine(operation, steps):
+            return f"{_JOINED[operation]} ({steps_text(steps, workspace)})"
+        case kinds.ByHand():
+            return "drawn by hand or read from a file"

@@ -1,0 +1,117 @@
+"""Regions and classes in label images, projects and recipes."""
+
+import json
+from dataclasses import replace
+
+import nibabel as nib
+import numpy as np
+import pytest
+
+import bss_gui
+from bss_gui.core.errors import BssError
+from bss_gui.io.masks import save_mask
+from bss_gui.workflow.recipe.follow_up import followed_up
+from bss_gui.workflow.regions.files import load_regions, write_regions
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.regions.steps import Combine, InClusters, LargestPart, PartAt, Threshold
+from bss_gui.workflow.storage.project import save_project
+from tests.workflow.regions.scenes import (
+    AFFINE,
+    CORE,
+    GRID,
+    RIM,
+    SPECK,
+    block,
+    maps_of,
+    separated,
+    with_region,
+)
+
+BRIGHT, EVERYWHERE = Threshold("share/1", 50), np.ones(GRID, bool)
+
+
+@pytest.fixture(scope="module")
+def work():
+    work = replace(separated(mask=EVERYWHERE), voxel_size=(2, 1, 1))
+    classes = bss_gui.classify(work.run.result, 2)
+    work = replace(work, classes=classes, regions=(Region("Drawn", "#00ff00", CORE),))
+    work = with_region(work, "Rim", BRIGHT, Combine("intersect", (BRIGHT, LargestPart())))
+    work = with_region(work, "Clicked", BRIGHT, PartAt((2, 18, 22)))
+    return with_region(work, "Class", InClusters((int(classes.clusters[2, 5, 5]),)))
+
+
+def voxels_by_name(workspace):
+    return {region.name: region.voxels.tobytes() for region in workspace.regions}
+
+
+def write_labels(path, values):
+    nib.save(nib.Nifti1Image(values.T, AFFINE[:, [2, 1, 0, 3]]), path)
+    return path
+
+
+def test_a_label_image_and_its_tables_come_back_as_the_regions(work, tmp_path):
+    regions = (Region('Ödem "a"\nb', "#ff0080", RIM), Region("Core", "#00ff00", CORE))
+    write_regions(replace(work, regions=regions), tmp_path)
+    image = nib.load(tmp_path / "regions.nii.gz")
+    np.testing.assert_array_equal(np.asarray(image.dataobj).T, RIM + 2 * CORE)
+    np.testing.assert_allclose(image.affine, AFFINE[:, [2, 1, 0, 3]])
+    for name, line in (
+        ("regions_itksnap.txt", "1 255 0 128 1 1 1 \"Ödem 'a' b\""),
+        ("regions_slicer.ctbl", "1 Ödem_'a'_b 255 0 128 255"),
+    ):
+        assert line in (tmp_path / name).read_text(encoding="utf-8").splitlines()
+        rim, core = load_regions(tmp_path / "regions.nii.gz", work.data)
+        assert (rim.name, rim.colour, core.name) == ("Ödem 'a' b", "#ff0080", "Core")
+        np.testing.assert_array_equal(core.voxels, CORE)
+        (tmp_path / name).unlink()
+
+
+def test_an_overlap_has_a_label_of_its_own(work, tmp_path):
+    regions = (Region("Whole", "#ff0080", RIM | CORE), Region("Bright", "#00ff00", RIM | SPECK))
+    write_regions(replace(work, regions=regions), tmp_path)
+    found = replace(work, regions=load_regions(tmp_path / "regions.nii.gz", work.data))
+    expected = {"Whole": CORE, "Bright": SPECK, "Whole & Bright": RIM}
+    assert voxels_by_name(found) == {name: voxels.tobytes() for name, voxels in expected.items()}
+
+
+def test_files_without_a_table_do_not_lend_their_names(work, tmp_path):
+    path = write_labels(tmp_path / "patient.nii", (RIM + 4 * CORE).astype(np.int16))
+    assert [region.name for region in load_regions(path, work.data)] == ["Label 1", "Label 4"]
+    save_mask(RIM, work.data, path)
+    assert [region.name for region in load_regions(path, work.data, name="Cyst")] == ["Cyst"]
+    (soft,) = load_regions(write_labels(path, 0.3 * RIM + CORE), work.data)
+    np.testing.assert_array_equal(soft.voxels, RIM | CORE)
+    with pytest.raises(BssError, match="too many"):
+        load_regions(write_labels(path, np.arange(RIM.size, dtype="i4").reshape(GRID)), work.data)
+
+
+def test_a_project_keeps_classes_regions_and_steps(work, tmp_path):
+    work = replace(work, classes=work.classes.merged([0, 1], "Brain"))
+    save_project(work, tmp_path / "a.bssproj")
+    opened = bss_gui.open_project(tmp_path / "a.bssproj")
+    assert voxels_by_name(opened) == voxels_by_name(work)
+    assert [r.steps for r in opened.regions] == [r.steps for r in work.regions]
+    assert (opened.classes.tissues, opened.voxel_size) == (work.classes.tissues, (2, 1, 1))
+    np.testing.assert_array_equal(opened.classes.clusters, work.classes.clusters)
+
+
+def test_a_recipe_gives_its_own_data_the_same_regions_and_holds_only_drawn_voxels(work, tmp_path):
+    stale = Region("Stale", "#0000ff", SPECK, steps=(BRIGHT,))
+    work = replace(work, regions=(*work.regions, stale))
+    bss_gui.export(work, tmp_path)
+    saved = json.loads((tmp_path / "recipe.json").read_text())["regions"]["regions"]
+    assert [region["name"] for region in saved if region["voxels"]] == ["Drawn", "Stale"]
+    again = followed_up(bss_gui.read_recipe(tmp_path), work.run.result)
+    assert voxels_by_name(again) == voxels_by_name(work)
+    np.testing.assert_array_equal(again.classes.labels, work.classes.labels)
+
+
+@pytest.mark.parametrize("lesion", [block((2, 5), (10, 18), (12, 20)), block((0, 0))])
+def test_another_subject_gets_what_the_steps_make_and_is_told_of_the_rest(work, tmp_path, lesion):
+    bss_gui.export(work, tmp_path)
+    other = separated(5 * maps_of(lesion), mask=EVERYWHERE).run.result
+    again = followed_up(bss_gui.read_recipe(tmp_path), other)
+    assert voxels_by_name(again) == {"Rim": lesion.tobytes(), "Class": lesion.tobytes()}
+    assert again.voxel_size is None
+    told = [c.finding.split()[0] for c in again.run.result.checks if c.topic == "Regions"]
+    assert told == (["Drawn", "Clicked"] if lesion.any() else ["Drawn", "Rim", "Clicked", "Class"])

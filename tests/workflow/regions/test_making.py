@@ -1,0 +1,88 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bss_gui.core.errors import BssError
+from bss_gui.workflow.regions import levels
+from bss_gui.workflow.regions.making import voxels_from
+from bss_gui.workflow.regions.steps import (
+    Combine,
+    Dominated,
+    FillHoles,
+    InClusters,
+    Invert,
+    LargestPart,
+    Margin,
+    PartAt,
+    Threshold,
+)
+from tests.workflow.regions.scenes import CORE, GRID, RIM, SPECK, block, maps_of, separated
+
+BRIGHT = Threshold("source/1", 100)
+
+
+@pytest.fixture(scope="module")
+def work():
+    return separated()
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ([BRIGHT], RIM | SPECK),
+        ([Threshold("share/0", None, 50)], RIM | SPECK),
+        ([Threshold("channel/3", 150, 250)], RIM | SPECK),
+        ([Dominated(1)], RIM | SPECK),
+        ([Dominated(0), Invert()], RIM | SPECK),
+        ([BRIGHT, LargestPart()], RIM),
+        ([BRIGHT, PartAt((2, 18, 22))], SPECK),
+        ([BRIGHT, FillHoles()], RIM | CORE | SPECK),
+        ([BRIGHT, Combine("subtract", (BRIGHT, LargestPart()))], SPECK),
+        ([BRIGHT, FillHoles(), Combine("intersect", (Dominated(0),))], CORE),
+        ([BRIGHT, LargestPart(), Combine("join", (BRIGHT,))], RIM | SPECK),
+        ([BRIGHT, FillHoles(), Margin(-2)], block((1, 5), (6, 10), (6, 10))),
+        ([BRIGHT, FillHoles(), Margin(-1, "voxels")], block((2, 4), (5, 11), (5, 11))),
+        ([Threshold("source/1", 1e9), LargestPart(), FillHoles(), Margin(3)], block((0, 0))),
+    ],
+)
+def test_steps_give_their_voxels(work, steps, expected):
+    np.testing.assert_array_equal(voxels_from(tuple(steps), work), expected)
+
+
+@pytest.mark.parametrize("distance", [1, 2.5, 4])
+def test_a_margin_is_in_millimetres_on_every_axis(work, distance):
+    offsets = (np.indices(GRID).T - (0, 5, 28)) * (3, 1, 1)
+    grown = voxels_from((Margin(distance),), work, block((0, 1), (5, 6), (28, 29)))
+    np.testing.assert_array_equal(grown, distance >= np.linalg.norm(offsets, axis=-1).T)
+
+
+def test_a_threshold_never_takes_voxels_that_were_not_solved():
+    mask = block((0, 3))
+    low = voxels_from((Threshold("source/1", None, 100),), separated(mask=mask))
+    np.testing.assert_array_equal(low, mask & ~RIM & ~SPECK)
+
+
+@pytest.mark.parametrize(
+    ("steps", "complaint"),
+    [
+        ((Threshold("measured/t2", 1),), "no map"),
+        ((Dominated(5),), "no map"),
+        ((InClusters((1,)),), "Classify"),
+        ((BRIGHT, PartAt((0, 0, 0))), "not selected"),
+        ((BRIGHT, PartAt((99, 0))), "not selected"),
+        ((BRIGHT, Margin(1)), "voxel size"),
+    ],
+)
+def test_a_step_that_cannot_be_taken_says_why(work, steps, complaint):
+    with pytest.raises(BssError, match=complaint):
+        voxels_from(steps, replace(work, data=replace(work.data, affine=None, spacing=None)))
+
+
+def test_first_limits_part_the_lesion_from_the_rest():
+    normal, lesion = maps_of()
+    sample = levels.typical_values(lesion)
+    assert 10 < levels.otsu_level(sample) < 200
+    assert levels.limits_around(lesion, (2, 5, 5), sample) == (pytest.approx(105, abs=3), None)
+    dark = levels.limits_around(normal, (2, 5, 5), levels.typical_values(normal))
+    assert dark == (None, pytest.approx(55, abs=3))

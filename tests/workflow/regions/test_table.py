@@ -1,0 +1,89 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import bss_gui
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import Cancelled
+from bss_gui.workflow.regions import table
+from bss_gui.workflow.regions.curves import mean_curves
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.regions.steps import FillHoles, Margin, Threshold
+from bss_gui.workflow.regions.table import measure_regions
+from bss_gui.workflow.regions.wording import regions_methods, report_tables
+from bss_gui.workflow.workspace import Workspace
+from tests.workflow.regions.scenes import GRID, MIXING, RIM, block, maps_of, separated, with_region
+
+
+def drawn(workspace, voxels):
+    return replace(workspace, regions=(Region("Lesion", "#ff0000", voxels),))
+
+
+def row_of(workspace, voxels):
+    header, rows = measure_regions(drawn(workspace, voxels)).wide()
+    return dict(zip(header, rows[0], strict=True))
+
+
+def test_the_values_are_those_of_the_voxels_whatever_the_pieces(monkeypatch):
+    monkeypatch.setattr(table, "PIECE_VOXELS", 50)
+    row, maps = row_of(separated(), RIM), maps_of()[:, RIM]
+    assert (row["Voxels"], row["Volume (mL)"]) == (240, 0.72)
+    found = [row[f"Source 2 {name}"] for name in ("mean", "SD", "median", "Q1", "Q3")]
+    expected = [maps[1].mean(), maps[1].std(ddof=1), *np.percentile(maps[1], [50, 25, 75])]
+    assert found == pytest.approx(expected, rel=1e-4)
+    parts = maps * MIXING.sum(0)[:, None]
+    shares = 100 * parts[1] / parts.sum(0)
+    assert row["Source 2 share mean (%)"] == pytest.approx(shares.mean(), rel=1e-4)
+
+
+def test_one_slice_has_an_area_and_a_typed_voxel_size_wins():
+    flat, voxels = Dataset(np.ones((1, 1, 20, 30)), spacing=(5, 2, 0.5)), np.ones((1, 20, 30), bool)
+    assert row_of(Workspace(flat), voxels)["Area (mm²)"] == pytest.approx(600)
+    assert not any("mm" in title for title in row_of(Workspace(Dataset(flat.stored)), voxels))
+    assert row_of(replace(separated(), voxel_size=(5, 2, 1)), RIM)["Volume (mL)"] == 2.4
+
+
+def test_unsolved_voxels_do_not_count_as_zeros():
+    maps = maps_of()
+    maps[:, 0] = np.nan
+    row = row_of(separated(maps, mask=block((0, 3))), np.ones(GRID, bool))
+    assert row["Source 1 mean"] == pytest.approx(maps[0, 1:3].mean(), rel=1e-4)
+    assert row["Source 1 share mean (%)"] + row["Source 2 share mean (%)"] == pytest.approx(100)
+
+
+def test_an_empty_region_has_a_size_and_no_other_number():
+    assert set(row_of(separated(), block((0, 0))).values()) == {"Lesion", "region", 0, None}
+
+
+def test_the_long_form_has_every_value_under_one_name_each():
+    work = separated()
+    classes = bss_gui.classify(work.data, 2, mask=np.ones(GRID, bool))
+    values = measure_regions(replace(work, classes=classes, regions=(classes.region([0]),)))
+    long = {(region, quantity): value for region, quantity, value in values.long()[1]}
+    assert len(long) == 3 * (len(values.wide()[0]) - 2)
+    assert long["Class 1", "Voxels"] == long["Class 1 (class)", "Voxels"] == classes.sizes[0]
+    assert [len(rows) for _, rows in report_tables(values)] == [3, len(values.layers)]
+
+
+def test_curves_come_calibrated():
+    stored = np.array([45, 145, 95], np.int16)[:, None, None] * np.ones((3, 3), np.int16)
+    data = Dataset(stored, slopes=np.full(3, 2), intercepts=np.full(3, 10))
+    curves = mean_curves(drawn(Workspace(data), np.eye(3, dtype=bool)))
+    assert curves.values.T.tolist() == [[100, 300, 200]]
+
+
+def test_the_methods_say_how_a_region_was_made():
+    work = with_region(separated(), "Tumour", Threshold("share/1", 50), FillHoles(), Margin(-1))
+    assert regions_methods(work, len) == (
+        "The region “Tumour” was the voxels with Source 2 share (%) at least 50, "
+        "with holes filled in each slice, shrunk by 1 mm."
+    )
+
+
+def test_measuring_can_be_cancelled():
+    def cancel(share, step):
+        raise Cancelled
+
+    with pytest.raises(Cancelled):
+        measure_regions(drawn(separated(), RIM), cancel)
