@@ -120,7 +120,7 @@ def maps_identity(workspace: Workspace) -> tuple[object, ...]:
     return (
         workspace.data,
         workspace.run and workspace.run.result.fit,
-        getattr(workspace, "measurements", ()),
+        workspace.measurements,
     )
 
 
