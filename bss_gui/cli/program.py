@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from importlib import import_module
 from multiprocessing import freeze_support
 
-from bss_gui.cli.advice import reworded
 from bss_gui.core.errors import BssError
 
 FAILED, INTERRUPTED = 1, 130
@@ -40,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _explained(error: Exception) -> str:
     if isinstance(error, BssError | OSError):
-        return reworded(str(error))
+        return str(error)
     if isinstance(error, MemoryError):
         return "There is not enough memory. Close other programs, or crop or bin the data."
     return f"Unexpected {type(error).__name__}: {error}. Add --debug to see where it arose."

@@ -8,6 +8,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Display
+from bss_gui.core.errors import BssError
 from bss_gui.core.result import Result
 from bss_gui.core.words import counted
 from bss_gui.methods.default import default_method
@@ -17,7 +18,7 @@ from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.regions.classes import Classes
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.settings import complete
-from bss_gui.workflow.signatures import KnownSignature
+from bss_gui.workflow.signatures import KnownSignature, held_curves
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,10 +123,20 @@ class Workspace:
         """Whether the method, settings and masks are still those that made the result."""
         return (
             (self.method, self.keywords) == (result.method, dict(result.settings))
-            and len(self.held_signatures) == len(result.fit.held)
+            and self._holds_same_signatures(result)
             and _same(self.mask, result.mask)
             and _same(self.fit_mask(), result.fit_mask)
         )
+
+    def _holds_same_signatures(self, result: Result) -> bool:
+        known, held = self.held_signatures, list(result.fit.held)
+        if not known or len(known) != len(held) or result.mixing is None:
+            return not known and not held
+        try:
+            curves = held_curves(known, self.data, result.prepared, result.settings["leave_out"])
+        except BssError:
+            return False
+        return curves is not None and np.allclose(curves, result.mixing[:, held], atol=1e-6)
 
 
 Work = Workspace | Result | Measurement

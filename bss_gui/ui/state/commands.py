@@ -59,13 +59,21 @@ class Commands:
             )
 
     def choose_candidate(self, index: int) -> None:
-        """Add a run like the one on show, with another of the models that its fit tried."""
-        if result := self._document.result:
-            self._document.worker.start(
-                "Solving the maps",
-                lambda progress: _separation().with_candidate(result, index, progress=progress),
-                self._add,
-            )
+        """Show the run with another of the models that the fit tried, making it if need be."""
+        workspace, result = self._document.workspace, self._document.result
+        if workspace is None or result is None:
+            return
+        candidates = result.fit.candidates
+        for run in workspace.runs:
+            fit = run.result.fit
+            if fit.candidates is candidates and fit.summary == candidates[index].name:
+                self._document.update(current=run.number)
+                return
+        self._document.worker.start(
+            "Solving the maps",
+            lambda progress: _separation().with_candidate(result, index, progress=progress),
+            self._add,
+        )
 
     def check_repeatability(self) -> None:
         run = self._document.run

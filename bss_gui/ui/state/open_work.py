@@ -68,7 +68,7 @@ class OpenWork(QObject):
         self.view.end_previews()
         self.workspace, self._saved, self.path = workspace, workspace, path
         self.history = History()
-        self.view.reset(self.data, workspace and workspace.display)
+        self.view.reset(self.data, workspace.display if workspace else None)
         self.opening.emit(workspace is not None)
         for signal in (
             self.data_changed,

@@ -1,6 +1,7 @@
 """Maps, overlays and montages, with their colour bars, scale bars and orientation marks."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -53,8 +54,10 @@ def draw_images(paper: Paper, area: Area, slicer: Slicer, panel: FigurePanel, ma
         axes.set_axis_off()
         if panel.kind == "overlay":
             _outline_regions(axes, slicer, plane)
-        if len(planes) > 1:
-            _mark(axes, 0.03, 0.97, str(plane.level + 1), "left", "top")
+        if len(planes) > 1 or (
+            marked and plane.normal is not None and plane.grid[plane.normal] > 1
+        ):
+            _mark(axes, 0.03, 0.03, f"#{plane.level + 1}", "left", "bottom")
         if marked and i == 0:
             _orientation(axes, plane.marks)
             if slicer.has_scale:
@@ -80,7 +83,7 @@ def _scale_bar(axes: Axes, millimetres: float) -> None:
     power = 10 ** math.floor(math.log10(millimetres / 3))
     length = max(power * step for step in (1, 2, 5) if power * step <= millimetres / 3)
     ends = [0.96 - length / millimetres, 0.96]
-    line = {"linewidth": 1.6, "solid_capstyle": "butt", "transform": axes.transAxes}
+    line: dict[str, Any] = {"linewidth": 1.6, "solid_capstyle": "butt", "transform": axes.transAxes}
     axes.plot(ends, [0.04, 0.04], color="white", scalex=False, scaley=False, **line)
     text = f"{length:g} mm" if length >= 1 else f"{1000 * length:g} µm"
     _mark(axes, 0.96, 0.07, text, "right", "bottom")

@@ -105,6 +105,7 @@ def _masks(
             "warning",
             f"The recipe's {role} was made for other data, so it was not used.",
             "Give this data its own, or reuse the recipe's if the data sets are aligned.",
+            remedy={"reuse_masks": True},
         )
         for role in unused
     )
