@@ -4,6 +4,7 @@ import argparse
 from typing import NoReturn
 
 from bss_gui import __version__
+from bss_gui.cli import classify
 from bss_gui.cli.flags import (  # noqa: F401
     LOAD_OPTIONS,
     SETTINGS,
@@ -37,6 +38,12 @@ def make_parser() -> argparse.ArgumentParser:
         ("info", "INPUT...", "Say what a data set holds, and what was skipped.", _info),
         ("separate", "INPUT... --out DIR", "Separate one data set into its sources.", _separate),
         ("batch", "INPUT... --out DIR", "Separate many data sets, alone or jointly.", _batch),
+        (
+            "classify",
+            "INPUT... --out DIR",
+            "Sort the voxels into tissue classes.",
+            classify.add_flags,
+        ),
         ("example", "NAME --out FILE", "Write a built-in data set to a file.", _example),
     ):
         command = commands.add_parser(

@@ -10,7 +10,6 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Display
 from bss_gui.core.errors import BssError
 from bss_gui.core.result import Result
-from bss_gui.core.words import counted
 from bss_gui.methods.default import default_method
 from bss_gui.methods.registry import FIRST_METHOD, METHODS
 from bss_gui.workflow.figure.layout import FigureLayout
@@ -30,12 +29,6 @@ class Run:
     @property
     def shown(self) -> list[int]:
         return [i for i in range(len(self.result.sources)) if i not in self.hidden]
-
-    @property
-    def title(self) -> str:
-        count, adjusted = len(self.result.sources), ", adjusted" if self.result.adjusted else ""
-        sources = counted(count, "source")
-        return f"{self.number}. {METHODS[self.result.method].label}, {sources}{adjusted}"
 
 
 @dataclass(frozen=True, eq=False)

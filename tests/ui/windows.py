@@ -2,7 +2,7 @@
 
 import nibabel as nib
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QMessageBox
@@ -64,20 +64,6 @@ def click_item(view, item, double=False):
     QTest.mouseClick(view.viewport(), LEFT, PLAIN, point)
     if double:
         QTest.mouseDClick(view.viewport(), LEFT, PLAIN, point)
-
-
-def pixel(sheet, row, column, tile=0):
-    """Where a sheet shows a pixel, counted as it lies on the screen."""
-    return sheet.places[tile].transform.map(QPointF(column + 0.5, row + 0.5)).toPoint()
-
-
-def stroke(sheet, *pixels, button=LEFT, modifier=PLAIN):
-    points = [pixel(sheet, *at) for at in pixels]
-    QTest.mousePress(sheet, button, modifier, points[0])
-    for point in points[1:]:
-        QTest.mouseMove(sheet, point)
-    QTest.mouseRelease(sheet, button, modifier, points[-1])
-    QApplication.processEvents()
 
 
 def write_scan(path, seed=0):

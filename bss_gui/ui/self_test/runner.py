@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from PySide6.QtCore import QSettings, QStandardPaths, qInstallMessageHandler
 
 from bss_gui import __version__
-from bss_gui.ui.self_test import file_steps, window_steps
+from bss_gui.ui.self_test import file_steps, region_steps, window_steps
 from bss_gui.ui.self_test.driver import Driver
 from bss_gui.ui.shell.launch import application
 from bss_gui.ui.widgets.theme import apply_theme
@@ -26,6 +26,7 @@ STEPS: Sequence[Step] = (
     ("Linear MCCA", window_steps.linear_mcca),
     ("Motion correction", window_steps.motion_correction),
     ("Denoising", window_steps.denoising),
+    ("Regions and classes", region_steps.regions_and_classes),
     ("Dialogs", window_steps.dialogs),
     ("Help", window_steps.help_pages),
     ("Reading", file_steps.reading),

@@ -80,7 +80,7 @@ class MainWindow(QMainWindow):
         workbench.runs.compare_requested.connect(self.outputs.compare)
         workbench.method.refused.connect(lambda why: self.show_error("Setting", BssError(why)))
         self._pages.addWidget(workbench)
-        self.menus.add_source_modes(workbench.source_images.mode)
+        self.menus.add_source_modes(workbench.source_images.mode, workbench.source_images.backdrop)
         return workbench
 
     def show_error(self, title: str, error: BaseException) -> None:

@@ -62,18 +62,19 @@ class Menus(QObject):
             signal.connect(self._show_state)
         self._show_state()
 
-    def add_source_modes(self, box: QComboBox) -> None:
-        """Offer the entries of the list under the maps in the View menu too."""
-        group = QActionGroup(self)
-        for index in range(box.count()):
-            show = partial(box.setCurrentIndex, index)
-            action = self._add(
-                self._modes, box.itemText(index), show, f"Alt+{index + 1}", needs="images"
-            )
-            action.setCheckable(True)
-            action.setChecked(index == box.currentIndex())
-            group.addAction(action)
-        box.currentIndexChanged.connect(lambda index: group.actions()[index].setChecked(True))
+    def add_source_modes(self, *boxes: QComboBox) -> None:
+        """Offer the entries of the lists under the maps in the View menu too."""
+        for box in boxes:
+            group = QActionGroup(self)
+            for index in range(box.count()):
+                number = len(self._modes.actions()) - boxes.index(box) + 1
+                show, key = partial(box.setCurrentIndex, index), f"Alt+{number}" * (number < 10)
+                action = self._add(self._modes, box.itemText(index), show, key, needs="images")
+                action.setCheckable(True)
+                action.setChecked(index == box.currentIndex())
+                group.addAction(action)
+            box.currentIndexChanged.connect(partial(_tick_entry, group))
+            self._modes.addSeparator()
 
     def _add(
         self,
@@ -178,17 +179,19 @@ class Menus(QObject):
         add("&New region", document.pen.add_region, "Ctrl+N", "add", "images")
         menu.addMenu("&Tools").addActions(list(self.drawing_bar.tools.values()))
         add("&Automatic mask", masking.automatic, "Ctrl+M", "automatic", "images idle")
-        add("T&hreshold…", masking.threshold, "Ctrl+T", "threshold", "images idle")
+        add("Region from a &map…", masking.threshold, "Ctrl+T", "threshold", "images")
+        add("Re&fine or combine regions…", masking.refine, "", "refine", "images drawn")
         add("&Invert mask or region", masking.invert, needs="drawn")
         add("&Delete mask or region", document.pen.delete_target, "", "delete", "drawn")
         menu.addSeparator()
+        add("&Voxel size…", masking.voxel_size, needs="images")
         add("&Load mask…", masking.load_mask, needs="data idle")
         add("Load re&gions…", masking.load_regions, needs="images idle")
         add("&Save mask or region…", masking.save, needs="drawn idle")
 
     def _fill_view(self, menu: QMenu) -> None:
         frame, view, add = self._does.frame, self._document.view, partial(self._add, menu)
-        self._modes = menu.addMenu("Show &sources as")
+        self._modes = menu.addMenu("&Show")
         self._needs[self._modes.menuAction()] = {"images"}
         add("&Three planes", view.toggle_three_planes, "Ctrl+5", needs="volume").setCheckable(True)
         menu.addSeparator()
@@ -202,6 +205,12 @@ class Menus(QObject):
         add("Zoom out", lambda: view.set_zoom(view.zoom / 1.5), "Ctrl+-", needs="images")
         add("Fit to the subject", partial(view.set_zoom, 1), "Ctrl+0", needs="images")
         add("Show the whole image", view.show_whole_image, needs="images")
+        add(
+            "&Limits and colours…",
+            lambda: frame.workbench().source_images.sheet.edit_scale(),
+            "Ctrl+L",
+            needs="images",
+        )
         add("Reset &contrast", self._document.contrast.reset, "", "contrast", "images")
         menu.addSeparator()
         for option, (label, key) in VIEW_OPTIONS.items():
@@ -221,6 +230,7 @@ class Menus(QObject):
     def _fill_analysis(self, menu: QMenu) -> None:
         does, commands, add = self._does, self._document.commands, partial(self._add, menu)
         add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
+        add("C&lassify…", does.masking.classify, "Ctrl+K", "classify", "images idle")
         add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
         menu.addSeparator()
         add("Com&pare runs…", does.outputs.compare, "Ctrl+D", "compare", "runs")
@@ -236,7 +246,7 @@ class Menus(QObject):
         files, drawing, results = QToolBar("Files"), self.drawing_bar, QToolBar("Results")
         for bar, names in (
             (files, ["Open folder", "Open files", "Save project"]),
-            (drawing, ["Automatic mask", "Threshold", "Undo", "Redo"]),
+            (drawing, ["Automatic mask", "Region from a map", "Undo", "Redo"]),
             (results, ["Separate", "Figure", "Export", "Report", "Batch"]),
         ):
             bar.addActions([self.actions[name] for name in names])
@@ -249,3 +259,7 @@ class Menus(QObject):
                 bar.addSeparator()
             self._window.addToolBar(bar)
         self.actions["Save project"].setIconText("Save")
+
+
+def _tick_entry(group: QActionGroup, index: int) -> None:
+    group.actions()[index].setChecked(True)

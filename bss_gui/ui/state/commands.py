@@ -1,9 +1,8 @@
 """The analyses that views and buttons ask for. Each runs in the worker."""
 
-from dataclasses import replace
 from typing import Any
 
-from bss_gui.core.fit import Fit, Repeatability
+from bss_gui.core.fit import Fit
 from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress
 from bss_gui.core.result import Result
@@ -73,24 +72,6 @@ class Commands:
             "Solving the maps",
             lambda progress: _separation().with_candidate(result, index, progress=progress),
             self._add,
-        )
-
-    def check_repeatability(self) -> None:
-        run = self._document.run
-        if run is None:
-            return
-
-        def keep(found: Repeatability) -> None:
-            workspace = self._document.workspace
-            for now in workspace.runs if workspace else ():
-                if now.result.fit is run.result.fit:
-                    result = replace(now.result, repeatability=found)
-                    self._document.replace_run(replace(now, result=result))
-
-        self._document.worker.start(
-            "Checking repeatability",
-            lambda progress: _separation().repeatability(run.result, progress=progress),
-            keep,
         )
 
     def _add(self, result: Result) -> None:

@@ -161,7 +161,11 @@ def _draw_chart(sheet: Paper, area: Area, workspace: Workspace, kind: str) -> No
 def _draw_region_curves(sheet: Paper, area: Area, workspace: Workspace) -> None:
     found = mean_curves(workspace)
     pairs = zip(found.regions, found.values.T, strict=True)
-    curves = [Series(region.name, region.colour, curve) for region, curve in pairs]
+    curves = [
+        Series(region.name, region.colour, curve)
+        for region, curve in pairs
+        if region.kind != "class"
+    ]
     if axis := found.data.axis:
         draw_curves(sheet, area, np.array(axis.values), curves, axis.label, "Mean signal")
     else:
