@@ -1,4 +1,4 @@
-"""EDF and BDF recordings, in physical units."""
+"""EDF and BDF recordings, in physical units and with their annotations as events."""
 
 import warnings
 from collections import defaultdict
@@ -10,11 +10,13 @@ import edfio
 import numpy as np
 
 from bss_gui.core import limits
-from bss_gui.core.dataset import CUT_SHORT, Dataset, Origin
+from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
+from bss_gui.core.event import Event
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, tracked
 from bss_gui.core.words import first_few
+from bss_gui.io.formats.edf_writer import PADDING
 from bss_gui.io.streams import allocate
 
 _BDF_MARK = b"\xffBIOSEMI"
@@ -25,7 +27,7 @@ _TRIGGER_LABEL = "Status"  # BioSemi packs event bits into a channel of this nam
 def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     """The channels of one sampling rate: by default the rate that holds the most samples."""
     recording, notes = _open(path)
-    is_bdf = isinstance(recording, edfio.Bdf)
+    cut_short, is_bdf = bool(notes), isinstance(recording, edfio.Bdf)
     by_rate = defaultdict(list)
     skipped = []
     for signal in recording.signals:
@@ -43,22 +45,30 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         raise BssError(f"The header of {path.name} gives no sampling rate. Export it again.")
     for other in [other for other in by_rate if other != key]:
         skipped += [f"{signal.label}: sampled at {other}, not {key}" for signal in by_rate[other]]
-    if not recording.is_continuous:
-        rate = None
+    stored = _stored(signals, recording, path.name, progress)
+    events, is_continuous = _timeline(recording, notes)
+    if not is_continuous:
+        rate, events = None, []
         notes.append(
             f"The recording ({key}) has pauses. Its pieces are joined, and samples are shown by "
-            "their number, since times after a pause would be wrong."
+            "their number and without annotations, since times after a pause would be wrong."
         )
+    for event in [event for event in events if event.label == PADDING]:
+        start, stop = round(event.onset * rate), round((event.onset + event.duration) * rate)
+        if 0 < start < stop == stored.shape[1]:
+            stored = stored[:, :start]
+            events.remove(event)
     slopes, intercepts = np.array([_calibration(signal) for signal in signals]).T
     origin = Origin(
         files=(path,),
         format="BDF" if is_bdf else "EDF",
         notes=tuple(notes),
+        cut_short=cut_short,
         skipped=tuple(skipped),
         choices=(_rate_choice(by_rate, key),) if len(by_rate) > 1 else (),
     )
     return Dataset(
-        _stored(signals, recording, path.name, progress),
+        stored,
         slopes,
         intercepts,
         sample_rate=rate,
@@ -66,6 +76,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         channel_units=tuple(signal.physical_dimension for signal in signals),
         name=path.stem,
         origin=origin,
+        events=tuple(events),
     )
 
 
@@ -77,8 +88,18 @@ def _open(path: Path) -> tuple[Any, list[str]]:
     with warnings.catch_warnings(action="ignore"):  # Its remark on a short file is made below.
         recording = read_file(path, header_encoding="latin-1")
     announced, held = int(header[_RECORD_COUNT]), recording.num_data_records
-    note = f"{CUT_SHORT}: it holds {held:,} of the {announced:,} records it announces."
+    note = f"The file is cut short: it holds {held:,} of the {announced:,} records it announces."
     return recording, [note] if held < announced else []
+
+
+def _timeline(recording: Any, notes: list[str]) -> tuple[list[Event], bool]:
+    """The annotations, and whether the recording runs without a pause."""
+    try:
+        events = [Event(a.onset, a.duration or 0.0, a.text) for a in recording.annotations]
+        return events, recording.is_continuous
+    except UnicodeDecodeError:  # Some programs do not write the UTF-8 that the standard asks for.
+        notes.append("The annotations are not in UTF-8, and are left out.")
+        return [], not recording.reserved.endswith("+D")
 
 
 def _chosen_rate(by_rate: dict[str, list], options: LoadOptions) -> str:

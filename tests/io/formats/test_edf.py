@@ -4,6 +4,7 @@ import pytest
 
 import bss_gui
 from bss_gui.core.errors import BssError
+from bss_gui.core.event import Event
 
 WAVES = 80 * np.sin(np.outer([0.05, 0.13], np.arange(400))) + [[5], [-30]]
 
@@ -85,3 +86,12 @@ def test_public_eeg(real_data):
     data = bss_gui.load(real_data / "eeg")
     assert (data.n_channels, data.sample_rate) == (21, 500)
     assert (data.channel_names[0], data.channel_units[0]) == ("EEG Fp1", "uV")
+
+
+def test_annotations_are_events(path):
+    assert bss_gui.load(path).events == (Event(1, 0, "eyes shut"),)
+
+
+def test_annotations_in_another_encoding_do_not_keep_the_signals_shut(path):
+    path.write_bytes(path.read_bytes().replace(b"shut", b"sh\xfct"))
+    assert bss_gui.load(path).n_channels == 2

@@ -134,7 +134,7 @@ def test_many_sources_get_linear_models_and_are_told_so(rng):
 @pytest.mark.parametrize(
     "mixtures",
     [
-        np.eye(2, 600, 100) + 1,
+        np.eye(2, 600, 100).cumsum(1) + 1,
         np.arange(600) % [[2], [3]],
         np.arange(600.0) ** [[1], [2]],
         EXPONENTIAL[:1],

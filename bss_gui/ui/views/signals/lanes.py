@@ -10,7 +10,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
-from bss_gui.ui.widgets.text import brief, distinct_parts
+from bss_gui.core.words import distinct_parts
+from bss_gui.ui.widgets.text import brief
 from bss_gui.ui.widgets.theme import Theme
 
 NAMES_WIDTH = 68

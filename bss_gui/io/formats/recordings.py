@@ -1,0 +1,51 @@
+"""Writing a whole recording, with its names, units, rate and events."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress
+from bss_gui.io.csv_writer import csv_bytes, csv_text
+
+RECORDING_FORMATS = {"edf": "EDF+", "csv": "CSV", "wav": "WAV"}  # Each key is the suffix too.
+
+
+def write_recording(data: Dataset, path: Path, progress: Progress) -> None:
+    """In the format of the suffix. What that cannot hold goes into tables beside the file."""
+    units = data.channel_units or ("",) * data.n_channels
+    tables = tables_beside(data, path)
+    match path.suffix.lower():
+        case ".edf":
+            from bss_gui.io.formats.edf_writer import write_edf
+
+            write_edf(data, path, progress)
+        case ".csv":
+            from bss_gui.io.formats.table.writer import write
+
+            named = zip(data.channel_names, units, strict=True)
+            header = [f"{name} ({unit})" if unit else name for name, unit in named]
+            write(data.values, header, data, path, progress)
+        case ".wav":
+            from bss_gui.io.formats.audio.writer import write_tracks
+
+            scales = [write_tracks(data, path, progress)] * data.n_channels
+            rows = zip(data.channel_names, units, scales, strict=True)
+            _write_table(tables["channels"], ("name", "units", "scale"), rows)
+        case _:
+            raise BssError(f"A recording can be written as {', '.join(RECORDING_FORMATS)}.")
+    if "events" in tables:
+        # As in BIDS, onsets count from the first sample.
+        events = [(e.onset - data.start_time, e.duration, e.label) for e in data.events]
+        _write_table(tables["events"], ("onset", "duration", "trial_type"), events)
+
+
+def tables_beside(data: Dataset, path: Path) -> dict[str, Path]:
+    """The tables that go with the file, by their topic."""
+    suffix = path.suffix.lower()
+    topics = ["channels"] * (suffix == ".wav") + ["events"] * bool(data.events and suffix != ".edf")
+    return {topic: path.with_name(f"{path.stem}_{topic}.tsv") for topic in topics}
+
+
+def _write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    path.write_bytes(csv_bytes(csv_text(header, rows, "\t")))
