@@ -40,4 +40,7 @@ def measured_dark_levels(patches: Patches) -> np.ndarray | None:
     bright = means[:, faintest >= np.quantile(faintest, 0.75)]
     if height < COIL_ARRAY_FLOOR and misfit_left(bright, bright - levels[:, None]) > HELPFUL:
         return None
-    return levels * scales[:, 0]
+    levels, deviations = levels * scales[:, 0], deviations * scales[:, 0]
+    # One camera has one offset, and its saturated pixels then keep one value.
+    is_shared = (np.abs(levels - levels.mean()) < PLATEAU * deviations).all()
+    return np.full(len(levels), levels.mean()) if is_shared else levels

@@ -22,9 +22,21 @@ def checked_dark_levels(data: Dataset, level: float) -> np.ndarray:
     return np.full(data.n_channels, level)
 
 
-def without_dark_levels(data: Dataset, levels: np.ndarray) -> Dataset:
+def without_dark_levels(data: Dataset, levels: np.ndarray, *, spare_blanks: bool) -> Dataset:
+    """`spare_blanks` leaves pixels that are 0 in every channel, such as padding, at 0."""
     intercepts = 0 if data.intercepts is None else data.intercepts
-    return replace(data, intercepts=intercepts - levels[:, None])
+    lowered = replace(data, intercepts=intercepts - levels[:, None])
+    if not spare_blanks:
+        return lowered
+    blanks = np.flatnonzero(data.read(0) == 0)
+    for channel in range(1, data.n_channels):
+        if blanks.size:
+            blanks = blanks[data.read(channel).ravel()[blanks] == 0]
+    if not blanks.size:
+        return lowered
+    stored = lowered.values
+    stored.reshape(data.n_channels, -1)[:, blanks] = 0
+    return replace(data, stored=stored, slopes=None, intercepts=None)
 
 
 def equalising_gains(data: Dataset) -> np.ndarray:

@@ -34,7 +34,7 @@ def prepare(
     if known is None:
         data, known = _sought(data, preparation, part(progress, 0, 0.95))
     else:
-        data = _applied(data, known, part(progress, 0, 0.95))
+        data = _applied(data, preparation, known, part(progress, 0, 0.95))
     # After the gains, as it leaves the first frames with nothing but noise to amplify.
     if count := preparation.baseline_frames:
         data = levels.without_baseline(data, count, part(progress, 0.95, 1))
@@ -46,7 +46,7 @@ def _sought(data: Dataset, wanted: Preparation, progress: Progress) -> tuple[Dat
     dark_levels = _dark_levels(data, wanted.dark_level)
     data, motion, checks = without_motion(data, wanted.correct_motion, progress)
     if dark_levels is not None:
-        data = levels.without_dark_levels(data, dark_levels)
+        data = levels.without_dark_levels(data, dark_levels, spare_blanks=not wanted.dark_level)
     if sections is not None:
         data = filters.filtered(data, sections, progress)
     gains = levels.equalising_gains(data) if wanted.equalise_gains else None
@@ -93,15 +93,20 @@ def _is_mri(data: Dataset) -> bool:
     return any(getattr(first, name) is not None for name in _MRI_PARAMETERS)
 
 
-def _applied(data: Dataset, known: Corrections, progress: Progress) -> Dataset:
+def _applied(data: Dataset, wanted: Preparation, known: Corrections, progress: Progress) -> Dataset:
     displacements = known.motion.displacements if known.motion else None
     arrays = displacements, known.dark_levels, known.gains, known.weights
     if any(array is not None and array.shape[:1] != (data.n_channels,) for array in arrays):
         raise BssError("The saved preparation was made for other channels.")
     if known.motion:
+        axes, shape = sum(size > 1 for size in data.grid), known.motion.displacements.shape
+        if shape[1:2] != (axes,) or len(shape) != axes + 2:
+            raise BssError("The saved motion was found in images of another shape.")
         data = without_known_motion(data, known.motion, progress)
     if known.dark_levels is not None:
-        data = levels.without_dark_levels(data, known.dark_levels)
+        data = levels.without_dark_levels(
+            data, known.dark_levels, spare_blanks=not wanted.dark_level
+        )
     if known.filter_sections is not None:
         data = filters.filtered(data, known.filter_sections, progress)
     return data if known.gains is None else levels.with_gains(data, known.gains)

@@ -7,6 +7,7 @@ import numpy as np
 from bss_gui.methods.preparation.patches import Patches
 
 UNEQUAL_UNITS = 8.0  # Between channels, in level and in noise. One scanner's contrasts reach 5.
+SPECTRUM_STEPS = 8
 OCTAVES = 3  # Of brightness, over which photon noise must follow the signal.
 PROPORTIONAL = 1.5  # How far variance over signal may differ between them. Even noise gives 4.
 NEGLIGIBLE = 40.0  # A signal this many times its noise gains nothing from weighting.
@@ -29,8 +30,11 @@ def has_unequal_units(patches: Patches) -> bool:
     if live.sum() < 2:
         return False
     levels = np.sqrt((patches.means**2 + patches.variances)[live].mean(1))
-    spread_as_is, spread_weighted = np.ptp(np.log(levels)), np.ptp(np.log(levels / noise[live]))
-    return bool(spread_as_is > np.log(UNEQUAL_UNITS) and spread_weighted < spread_as_is / 2)
+    logs, weighted = np.sort(np.log(levels)), np.log(levels / noise[live])
+    spread = np.ptp(logs)
+    # The bands of a spectrum differ as widely, but fill the range in small steps.
+    has_steps = np.diff(logs).max() > spread / SPECTRUM_STEPS
+    return bool(spread > np.log(UNEQUAL_UNITS) and has_steps and np.ptp(weighted) < spread / 2)
 
 
 def has_photon_noise(patches: Patches) -> bool:

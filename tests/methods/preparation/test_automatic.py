@@ -43,6 +43,16 @@ def test_each_channels_offset_is_found_whatever_the_order_scale_and_border(rng, 
     assert set(done(values, dark_level=7.0).dark_levels) == {7}
 
 
+def test_one_cameras_offset_is_one_number_and_spares_blank_padding(rng):
+    values = np.pad(noisy(rng, 300 * dyes(rng) + 200, 2), [(0, 0), (0, 0), (0, 40)])
+    data = Dataset(values.round().astype(np.uint16))
+    prepared, found = prepare(data, Preparation(), silent)
+    (level,) = set(found.dark_levels)
+    assert not prepared.values[..., 160:].any()
+    np.testing.assert_allclose(prepared.values[..., :160], values[..., :160] - level, atol=0.51)
+    assert np.array_equal(prepare(data, Preparation(), silent, found)[0].values, prepared.values)
+
+
 @pytest.mark.parametrize("coils", [1, 4, 16])
 def test_the_noise_floor_of_magnitude_images_is_no_offset(rng, coils):
     parts = rng.normal(size=(2 * coils, 6, 160, 160))
@@ -71,6 +81,11 @@ def test_unequal_units_are_weighted_and_left_in_the_data(rng):
     np.testing.assert_allclose(evened / evened.mean(), 1, rtol=0.1)
     assert done(data, equalise_gains=False).weights is None
     assert done(data, equalise_gains=True).weights is None
+
+
+def test_the_bands_of_a_spectrum_are_not_in_unequal_units(rng):
+    sensitivity = np.logspace(0, 1.5, 40)[:, None, None]
+    assert done(noisy(rng, dyes(rng, 40), 0.02) * sensitivity).weights is None
 
 
 def test_a_decay_is_not_in_unequal_units(rng):
