@@ -21,7 +21,9 @@ _HOMES = {
     "read_recipe": "workflow.recipe.file",
     "run_batch": "workflow.batch.running",
     "run_recipe": "workflow.recipe.running",
+    "save_cleaned": "workflow.cleaning",
     "separate": "workflow.separation",
+    "without_sources": "workflow.cleaning",
     "write_report": "workflow.report.page",
 }
 __all__ = list(_HOMES)

@@ -70,6 +70,8 @@ def _separate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("sources").add_argument
     known = "A table of known signatures, such as a mixing.csv, to hold fixed. May be repeated."
     add("--signatures", type=path_of, action="append", metavar="FILE", help=known)
+    remove = "Also write the data without these sources, counted from 1, as cleaned.*."
+    add("--remove", type=positive(int), nargs="+", metavar="N", help=remove)
     _info(parser)
 
 

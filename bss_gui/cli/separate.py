@@ -1,6 +1,7 @@
 """`bss separate`"""
 
 from argparse import Namespace
+from dataclasses import replace
 
 from bss_gui.cli.console import check_lines, import_lines, progress_bar, say
 from bss_gui.cli.flags import LOAD_OPTIONS, SETTINGS, given, input_paths
@@ -51,6 +52,8 @@ def run(options: Namespace) -> int:
             work = followed_up(recipe, run_recipe(recipe, data, **keywords))
         else:
             work = as_workspace(separate(data, method, **keywords))
+        if options.remove:
+            work = _with_removed(work, options.remove)
         written = _write(options, work, part(progress, 0.75, 1))
     result = work.runs[0].result
     sources = counted(len(result.sources), "source")
@@ -90,6 +93,13 @@ def _opened(options: Namespace, recipe: Recipe | None, progress: Progress) -> Da
     if recipe:
         return load_for(recipe, paths, progress=progress, **choices)
     return load(paths, progress=progress, **choices)
+
+
+def _with_removed(work: Workspace, numbers: list[int]) -> Workspace:
+    (run,) = work.runs
+    if max(numbers) > (count := len(run.result.sources)):
+        raise BssError(f"--remove takes numbers from 1 to {count}, as there are {count} sources.")
+    return replace(work, runs=(replace(run, removed=tuple(sorted({n - 1 for n in numbers}))),))
 
 
 def _write(options: Namespace, work: Workspace, progress: Progress) -> list[str]:

@@ -24,6 +24,7 @@ from bss_gui.io.formats.outputs import (
     refuse_inputs,
     results_in,
 )
+from bss_gui.workflow.cleaning import write_cleaned
 from bss_gui.workflow.figure.layout import FORMATS
 from bss_gui.workflow.figure.panels import possible_part
 from bss_gui.workflow.measure.writing import write_measurement
@@ -98,12 +99,14 @@ def export(
 def _write_further(
     workspace: Workspace, format: str | None, stage: Path, progress: Progress
 ) -> None:
-    result, count = workspace.run.result if workspace.run else None, len(workspace.measurements) + 2
+    result, count = workspace.run.result if workspace.run else None, len(workspace.measurements) + 3
     for done, measurement in enumerate(workspace.measurements):
         step, regions = nth_part(progress, done, count), workspace.regions
         write_measurement(
             measurement, stage, result=result, regions=regions, format=format, progress=step
         )
+    if (run := workspace.run) and run.removed:
+        write_cleaned(run.result, run.removed, stage, format, nth_part(progress, count - 3, count))
     write_regions(workspace, stage, nth_part(progress, count - 2, count))
     if layout := possible_part(workspace):
         from bss_gui.workflow.figure.drawing import save_figure

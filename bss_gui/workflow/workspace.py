@@ -25,6 +25,7 @@ class Run:
     number: int
     result: Result
     hidden: tuple[int, ...] = ()  # Sources left out of the pictures, counted from 0.
+    removed: tuple[int, ...] = ()  # Sources taken out of the cleaned data, counted from 0.
 
     @property
     def shown(self) -> list[int]:

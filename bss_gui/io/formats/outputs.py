@@ -55,6 +55,8 @@ _OUTPUTS = (
            "16-bit pictures with their scale, and a colour composite.", many_files=True),
     Output("csv", "CSV", "table.writer", ".csv", "signals",
            "A time column, and one column for each source."),
+    Output("edf", "EDF+", "edf_writer", ".edf", "signals",
+           "One channel for each source, with the events. For EEG and ECG software."),
     Output("wav", "WAV", "audio.writer", ".wav", "signals",
            "One sound file for each source, scaled so that it does not clip.", many_files=True),
     Output("npz", "NumPy", "numpy_files", ".npz", "anything",
@@ -75,6 +77,7 @@ _RESULT_NAME = re.compile(
 # What is made from the maps, each in a format of its own.
 _FURTHER_NAME = re.compile(
     rf"measured_\w+({_SUFFIXES}|\.json)|figure\.(pdf|svg|png|tif)|regions\.csv"
+    rf"|cleaned\w*({_SUFFIXES}|\.tsv)"
     r"|(regions|classes)(\.nii\.gz|_itksnap\.txt|_slicer\.ctbl)"
 )
 

@@ -131,6 +131,7 @@ class ExportDialog(QDialog):
         files = {
             f"{stem}{'_*' * output.many_files}{output.suffix}": result,
             MIXING_NAME: result and result.mixing is not None,
+            "the cleaned data": work.run and work.run.removed,
             "the measured maps": work.measurements,
             "the regions": work.regions or work.classes,
             "the figure": work.figure,

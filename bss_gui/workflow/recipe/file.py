@@ -79,6 +79,7 @@ class Recipe(Procedure):
     axis: ChannelAxis | None = None  # Of the channels that the model sees.
     model: Model
     held: tuple[int, ...] = ()  # The sources whose signatures were given, and stay fixed.
+    removed: tuple[int, ...] = ()  # The sources that are taken out of the cleaned data.
     fit_mask: np.ndarray | None = None
     corrections: Corrections | None = None  # They hold for the recipe's own data only.
 
@@ -104,6 +105,7 @@ RECIPE = record(
     axis=optional(AXIS),
     model=MODEL,
     held=listed(WHOLE),
+    removed=listed(WHOLE),
     fit_mask=optional(ARRAY),
     corrections=optional(CORRECTIONS),
     **_PROCEDURE_KEYS,
@@ -134,6 +136,7 @@ def procedure_of(work: Work, progress: Progress = silent) -> Procedure:
         axis=result.prepared.axis,
         model=result.fit.model,
         held=result.fit.held,
+        removed=workspace.run.removed,
         fit_mask=result.fit_mask,
         corrections=result.corrections,
         **vars(procedure),
@@ -195,8 +198,8 @@ def _checked(recipe: Recipe) -> Recipe:
     refuse_unknown(recipe.settings, groups_of(recipe.method))
     saved_files.check_model(recipe.model, recipe.method, recipe.names, recipe.colours)
     saved_files.check_masks([recipe.fit_mask], recipe.input.shape[1:])
-    if not set(recipe.held) <= set(range(recipe.model.n_sources)):
-        raise ValueError("a fixed signature is not in the model")
+    if not {*recipe.held, *recipe.removed} <= set(range(recipe.model.n_sources)):
+        raise ValueError("a fixed or removed source is not in the model")
     saved_files.check_axis(recipe.axis, recipe.model.n_channels)
     return replace(
         recipe,

@@ -14,12 +14,13 @@ from bss_gui.workflow.figure.panels import possible_part
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.measure.measurement import with_measurement
 from bss_gui.workflow.measure.repeating import repeat
-from bss_gui.workflow.recipe.file import Procedure
+from bss_gui.workflow.recipe.file import Procedure, Recipe
+from bss_gui.workflow.recipe.matching import matches
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.repeating import repeat_regions
 from bss_gui.workflow.storage.fingerprint import hash_of
 from bss_gui.workflow.styles import style_key
-from bss_gui.workflow.workspace import Run, Workspace, as_workspace
+from bss_gui.workflow.workspace import Workspace, as_workspace
 
 
 def followed_up(
@@ -33,8 +34,8 @@ def followed_up(
     workspace, checks = follow_up(recipe, subject, regions, progress, **given)
     if workspace.run is None:
         return workspace
-    result = workspace.run.result
-    return replace(workspace, runs=(Run(1, replace(result, checks=checks + result.checks)),))
+    result = replace(workspace.run.result, checks=checks + workspace.run.result.checks)
+    return replace(workspace, runs=(replace(workspace.run, result=result),))
 
 
 def follow_up(
@@ -58,6 +59,13 @@ def follow_up(
             recipe.regions, workspace, own=own, progress=part(progress, 0, 0)
         )
     checks = []
+    if isinstance(recipe, Recipe) and recipe.removed and (run := workspace.run):
+        found = matches(recipe, run.result)
+        if found and all(found[i].source == i and not found[i].poor for i in recipe.removed):
+            workspace = replace(workspace, runs=(replace(run, removed=recipe.removed),))
+        else:  # Removing another source in its place would spoil the data unseen.
+            finding = "Nothing was removed, as no source here is a close match for the recipe's."
+            checks.append(Check("Cleaning", "warning", finding, "Choose the sources by hand."))
     for done, request in enumerate(recipe.measurements):
         step = nth_part(part(progress, 0, 0.6), done, len(recipe.measurements))
         try:

@@ -53,7 +53,9 @@ def save_project(
     path = Path(path)
     refuse_inputs([path], workspace.data)
     runs = tuple(
-        SavedRun(run.number, run.hidden, SavedResult(**_fields(SavedResult, run.result)))
+        SavedRun(
+            run.number, run.hidden, SavedResult(**_fields(SavedResult, run.result)), run.removed
+        )
         for run in workspace.runs
     )
     data = saved_data(workspace.data, path.parent, part(progress, 0, 0.5))
@@ -133,7 +135,7 @@ def _solved(runs: Sequence[SavedRun], data: Dataset, progress: Progress) -> tupl
         kept = _fields(SavedResult, saved, settings=complete(saved.method, saved.settings))
         kept["corrections"] = saved.corrections or corrections
         result = Result(sources=sources, data=data, prepared=prepared, **kept)
-        solved.append(Run(run.number, result, run.hidden))
+        solved.append(Run(run.number, result, run.hidden, run.removed))
     return tuple(solved)
 
 

@@ -56,6 +56,7 @@ class SavedRun:
     number: int
     hidden: tuple[int, ...]
     result: SavedResult
+    removed: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,9 @@ PROJECT = record(
     mask=optional(ARRAY),
     regions=listed(REGION),
     fit_range=optional(listed(WHOLE)),
-    runs=listed(record(SavedRun, number=WHOLE, hidden=listed(WHOLE), result=_RESULT)),
+    runs=listed(
+        record(SavedRun, number=WHOLE, hidden=listed(WHOLE), result=_RESULT, removed=listed(WHOLE))
+    ),
     current=optional(WHOLE),
     reference=optional(ARRAY),
     signatures=listed(KNOWN_SIGNATURE),
