@@ -1,12 +1,16 @@
 """The status bar: what is under the cursor, and the progress of slow work."""
 
+import math
+
 from PySide6.QtWidgets import QProgressBar, QPushButton, QStatusBar
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.ui.state.document import Document
+from bss_gui.ui.views.images.channels import was_changed
 from bss_gui.ui.widgets.controls import configured
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption, one_line
+from bss_gui.workflow.layers import layers_of
 
 MESSAGE_MILLISECONDS = 8000
 LISTED_SOURCES = 6
@@ -49,7 +53,9 @@ class StatusBar(QStatusBar):
             self._show_readout,
             view.cursor_changed,
             view.channel_changed,
+            view.showing_changed,
             document.run_changed,
+            document.measured,
         )
         self._show_busy(False)
 
@@ -66,14 +72,22 @@ class StatusBar(QStatusBar):
 
     def _show_readout(self) -> None:
         data, run, view = self._document.data, self._document.run, self._document.view
-        parts = []
+        workspace, parts = self._document.workspace, []
         if data:
             value = float(data.read(view.channel, *view.probe))
+            loaded = (
+                " as loaded" if not data.is_signal and was_changed(self._document.result) else ""
+            )
             parts = [
                 _place_in_words(data, view.probe),
-                f"{data.channel_names[view.channel]}: {value:.5g}",
+                f"{data.channel_names[view.channel]}{loaded}: {value:.5g}",
             ]
-        if run:
+        if workspace and view.showing.mode == "measured":
+            for layer in (each for each in layers_of(workspace) if each.kind == "measured"):
+                value = float(layer.read(view.probe))
+                number = "no value" if math.isnan(value) else f"{value:.4g} {layer.unit}".strip()
+                parts.append(f"{layer.name}: {number}")
+        elif run:
             values = [source[view.probe] for source in run.result.sources]
             parts += [f"{run.result.names[i]}: {values[i]:.4g}" for i in run.shown[:LISTED_SOURCES]]
         self.readout.setText("     ".join(parts))

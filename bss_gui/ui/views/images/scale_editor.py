@@ -20,6 +20,7 @@ from bss_gui.ui.widgets.paint import as_image, tint
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.text import caption, say
 
+WIDTH = 320
 BINS = 80
 STRIP = QSize(56, 12)
 
@@ -31,6 +32,7 @@ class ScaleEditor(QFrame):
         super().__init__(parent, Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setFrameShape(QFrame.Shape.StyledPanel)
+        self._window = parent.window()
         self._view, self._contrast, self._bars = document.view, document.contrast, bars
         self.layer = configured(QComboBox(), accessibleName="Map", visible=len(bars) > 1)
         for bar in bars:
@@ -64,9 +66,9 @@ class ScaleEditor(QFrame):
         self._show_layer()
 
     def popup(self, at: QPoint) -> None:
-        """Beside the point and wholly on the screen: under it, if there is room."""
-        self.resize(320, self.sizeHint().height())
-        screen, size = self.screen().availableGeometry(), self.size()
+        """Beside the point and within the window: under it, if there is room."""
+        self.resize(WIDTH, self.sizeHint().height())
+        screen, size = self._window.geometry() & self.screen().availableGeometry(), self.size()
         x = min(max(at.x() - size.width() // 2, screen.left()), screen.right() - size.width())
         below = at.y() + 12 + size.height() <= screen.bottom()
         self.move(x, at.y() + 12 if below else max(at.y() - 12 - size.height(), screen.top()))

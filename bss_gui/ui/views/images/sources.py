@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QPoint, QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.images.maps import KINDS, MapTiles, obstacle
+from bss_gui.ui.views.images.scale_editor import WIDTH
 from bss_gui.ui.views.images.sheet import Sheet
 from bss_gui.ui.views.images.tiles import Tile
 from bss_gui.ui.widgets.controls import column, configured, row, tool_button
@@ -71,7 +72,8 @@ class SourceImages(QWidget):
             self._document.view.show_as(**{name: box.currentData()})
 
     def _edit(self) -> None:
-        self.sheet.edit_scale(at=self.colours.mapToGlobal(self.colours.rect().topLeft()))
+        beside_the_maps = self.rect().bottomRight() + QPoint(WIDTH // 2, 0)
+        self.sheet.edit_scale(at=self.mapToGlobal(beside_the_maps))
 
     def _show_all(self) -> None:
         self._document.view.show_as(enlarged=None)

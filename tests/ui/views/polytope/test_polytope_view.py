@@ -42,7 +42,8 @@ def show(qtbot, document, view, rng):
         values = np.tensordot(mixing, sources, 1) + noise * rng.normal(size=(n + 3, *grid))
         mixing = np.delete(mixing, [i - 1 for i in settings.get("leave_out", ())], axis=0)
         data, model = Dataset(values), NonNegativeModel(mixing / mixing.max(0))
-        result = bss_gui.separate(data, model=model, fit_mask=np.ones(grid, bool), **settings)
+        settings |= {"fit_mask": np.ones(grid, bool), "correct_motion": False}
+        result = bss_gui.separate(data, model=model, **settings)
         document.open(Workspace(data))
         document.add_run(replace(result, adjusted=False))
         settle(qtbot, document)
@@ -308,3 +309,24 @@ def test_signals_and_volumes_are_drawn_in_a_tall_dock_too(qtbot, document, view,
     assert corner(view, scatter, 0).y() > corner(view, alpha, 1).y()
     click(view.canvas, corner(view, scatter, 1))
     assert document.view.position[0] == 1
+
+
+def test_a_corner_pinned_far_inside_leaves_both_pictures_readable(qtbot, document, view, show):
+    show(3)
+    mixing = document.result.mixing.copy()
+    mixing[:, 0] = mixing @ [0.15, 0.45, 0.4]
+    document.commands.adjust(document.result.fit.model.with_mixing(mixing))
+    settle(qtbot, document)
+    for pane in view.canvas.panes:
+        first, second, third = pane.handles().values()
+        assert abs(np.linalg.det([second - first, third - first])) / 2 > 70**2
+
+
+def test_a_small_panel_shows_one_picture_at_a_time(view, show):
+    show(3)
+    assert not view.switch.isVisible()
+    view.resize(230, 280)
+    for shown in ([True, False], [False, True]):
+        QApplication.processEvents()
+        assert [pane.isVisible() for pane in view.canvas.panes] == shown
+        QTest.mouseClick(view.switch, LEFT)
