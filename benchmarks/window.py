@@ -140,7 +140,7 @@ def interaction(window: MainWindow, label: str) -> None:
     document.view.trial_changed.connect(count := lambda: trials.append(None))
     rates["dragging a corner"] = mouse_rate(canvas.viewport(), corner, LEFT, reach=1)
     document.view.trial_changed.disconnect(count)
-    assert len(trials) >= FRAMES, "the corner did not follow every move"
+    assert len(trials) >= FRAMES, f"the corner followed only {len(trials)} moves"
     longest_pause(window, lambda: None)
     if not alpha.isVisible():
         canvas.show_other_pane()

@@ -108,7 +108,7 @@ class Workbench(QMainWindow):
         self.setDockNestingEnabled(True)
         self.layouts = Layouts(self, self.docks)
         self._swapped = False  # The user has given the large place to the other images.
-        self._before: Workspace | None = None
+        self._before = document.workspace
         self._put_away: list[QDockWidget] = []
         LettersForLists(self)
         self.verdict.linkActivated.connect(lambda: self.show_details(self.checks))

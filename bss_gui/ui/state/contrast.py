@@ -42,10 +42,6 @@ class Contrast(QObject):
             data, key, lambda: ColourScale(levels_of(channel_values(data, channel)))
         )
 
-    def of_channel(self, data: Dataset, channel: int) -> tuple[str, tuple[float, float]]:
-        key, scale = self.channel_scale(data, channel)
-        return key, scale.limits
-
     def layer_scale(self, workspace: Workspace, layer: Layer) -> tuple[str, ColourScale]:
         key, origin = style_key(workspace, layer), _origin(workspace, layer)
         self.scale(origin, key, lambda: automatic_scale(workspace, layer))

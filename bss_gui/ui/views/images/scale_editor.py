@@ -31,7 +31,7 @@ class ScaleEditor(QFrame):
     ) -> None:
         super().__init__(parent, Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setFrameShape(QFrame.Shape.StyledPanel)
+        self.setFrameShape(QFrame.Shape.Box)
         self._window = parent.window()
         self._view, self._contrast, self._bars = document.view, document.contrast, bars
         self.layer = configured(QComboBox(), accessibleName="Map", visible=len(bars) > 1)

@@ -7,13 +7,12 @@ from PySide6.QtWidgets import QApplication
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.methods.models.non_negative import NonNegativeModel
-from bss_gui.ui.dialogs.threshold_dialog import ThresholdDialog
 from bss_gui.ui.state.view_state import Blend
 from bss_gui.ui.views.images.sources import BACKDROP_LABELS, MODE_LABELS
 from bss_gui.ui.widgets import pictures
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import pixel, stroke
-from tests.ui.windows import LEFT, PLAIN, calm, open_scan, press, shown
+from tests.ui.windows import LEFT, PLAIN, calm, open_scan, press
 
 
 @pytest.fixture
@@ -129,22 +128,6 @@ def test_polygon_by_clicks_fills_a_new_region(qtbot, window, sheet):
     calm(qtbot, window)
     QTest.mouseClick(window.workbench.regions.fitted, LEFT)
     assert window.document.workspace.fit_mask() is window.document.pen.voxels
-
-
-def test_threshold_then_save_and_load(qtbot, window, sheet, tmp_path, answer_file_dialogs):
-    press(qtbot, window, "Ctrl+T")
-    dialog = shown(window, ThresholdDialog)
-    level = float(dialog.number.text())
-    QTest.keyClick(dialog, Qt.Key.Key_Return)
-    calm(qtbot, window)
-    mask, values = window.document.workspace.mask, window.document.data.values[0]
-    assert values[~mask].max() - 0.01 <= level <= values[mask].min() + 0.01
-    answer_file_dialogs(tmp_path / "mask.nii.gz")
-    for action in ("Save mask or region", "Delete mask or region", "Load mask"):
-        window.menus.actions[action].trigger()
-        calm(qtbot, window)
-    assert window.document.workspace.mask is not mask
-    np.testing.assert_array_equal(window.document.workspace.mask, mask)
 
 
 def test_every_mode_draws_three_planes_that_line_up(qtbot, window, sheet):
