@@ -13,6 +13,10 @@ from bss_gui.methods.quantities.diffusion import SHELL_WIDTH
 
 # Channels that differ in one of these, other than the model's own axis, are not one curve.
 _CONTRASTS = ("echo_time", "inversion_time", "repetition_time", "flip_angle", "b_value", "role")
+NO_MODEL = (
+    "Numbers such as T2, ADC or Ktrans need channels that are frames in time, echoes, inversion "
+    "times, flip angles or b-values."
+)
 _PLURALS = {
     "time": "frame times",
     "echo_time": "echo times",

@@ -110,7 +110,8 @@ def _blood(setup: MeasureSetup, curves: np.ndarray, b1: np.ndarray | None) -> np
 
 
 def _covering(curve: InputFunction | None, t: np.ndarray) -> InputFunction:
-    assert curve is not None
+    if curve is None:
+        raise BssError("The artery's curve is missing. Choose its file again.")
     if curve.seconds[-1] < t[-1] - 1.5 * np.diff(t).max():
         raise BssError(
             f"The artery's curve ends at {curve.seconds[-1]:.4g} s, and the scan at "

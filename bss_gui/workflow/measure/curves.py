@@ -57,6 +57,16 @@ def source_curves(result: Result) -> SourceCurves | None:
     return SourceCurves(mixing, sums / np.where(counts > 0, counts, np.nan))
 
 
+def channel_places(data: Dataset) -> np.ndarray:
+    """Where each channel stands on the axis."""
+    return np.array(data.axis.values if data.axis else range(1, data.n_channels + 1), float)
+
+
+def signal_title(data: Dataset) -> str:
+    units = set(data.channel_units)
+    return f"Signal ({units.pop()})" if len(units) == 1 and all(units) else "Signal"
+
+
 def has_baseline(data: Dataset) -> bool:
     """Whether the channels may be frames in time, so that the first are a baseline."""
     return data.axis.kind == "time" if data.axis else not data.is_signal

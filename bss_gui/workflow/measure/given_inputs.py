@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,9 @@ from bss_gui.methods.quantities.input_function import InputFunction
 from bss_gui.workflow.loading import load, named_paths
 from bss_gui.workflow.measure.maps import measure
 from bss_gui.workflow.measure.measurement import Measurement
-from bss_gui.workflow.measure.request import MeasureRequest
+from bss_gui.workflow.measure.request import CURVE_SUFFIXES, MeasureRequest
 from bss_gui.workflow.regions.region import Region
 
-CURVE_SUFFIXES = (".csv", ".tsv", ".txt")
 _NO_ARTERY = {"artery_name": "", "artery_voxels": None, "artery_curve": None}
 
 
@@ -51,8 +51,8 @@ def t1_map(
         try:
             given = _one_map(paths, data, "T1")
         except BssError:
-            given = load(paths, progress=part(progress, 0, 0.4))
-            if "t1" not in models_for(given.acquisition):
+            given = _t1_scan(paths, part(progress, 0, 0.4))
+            if given is None:
                 raise
     if isinstance(given, Dataset):
         by_angles = given.acquisition.axis_kind == "flip_angle" and b1 is not None
@@ -127,10 +127,25 @@ def _curve_in(path: Path) -> np.ndarray:
     return columns
 
 
+def _t1_scan(paths: list[Path], progress: Progress) -> Dataset | None:
+    """The files as they open by default, or else another of their variables or series."""
+    first = load(paths, progress=progress)
+    others = (
+        load(paths, progress=progress, **{choice.option: alternative.value})
+        for choice in (*first.origin.choices, *first.origin.offers)
+        if choice.option in ("variable", "series")
+        for alternative in choice.alternatives
+        if alternative.value != choice.chosen
+    )
+    scans = chain([first], others)
+    return next((scan for scan in scans if "t1" in models_for(scan.acquisition)), None)
+
+
 def _one_map(paths: list[Path], data: Dataset, role: str) -> np.ndarray:
     maps = load_maps(paths, data)
     if len(maps) > 1:
-        raise BssError(f"The {role} map must be one image, and this holds {len(maps)}.")
+        scan = ", or a scan with its flip angles or inversion times" * (role == "T1")
+        raise BssError(f"This holds {len(maps)} images. Choose one {role} map{scan}.")
     return maps[0]
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, silent, tracked
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.catalogue import models_for
 from bss_gui.methods.quantities.estimates import QUALITY, Blank, Local, Quantity
@@ -66,7 +67,9 @@ def curve_numbers(
     return Numbers(name, colour, quantities, {q.name: number(q.name) for q in quantities})
 
 
-def source_numbers(result: Result, measurement: Measurement | None = None) -> list[Numbers]:
+def source_numbers(
+    result: Result, measurement: Measurement | None = None, progress: Progress = silent
+) -> list[Numbers]:
     """The fit of each source's signature. Without a measurement, the model that the scan suggests.
 
     Partial volumes add in signal, so this holds for a tissue that is never pure in a voxel.
@@ -81,12 +84,10 @@ def source_numbers(result: Result, measurement: Measurement | None = None) -> li
             blank = Number(None, blank=(Blank.NO_CURVE if curves is None else Blank.ARTERY).reason)
             rows.append(Numbers(name, colour, quantities, {q.name: blank for q in quantities}))
             continue
-        has_maps = any(m is not None for m in vars(measurement.setup.local(slice(0))).values())
-        local = (
-            typical_local(measurement.setup, strongest(result.sources[i], 200))
-            if has_maps
-            else Local()
-        )
+        progress(i / len(result.names), "Measuring the sources")
+        local = Local()
+        if measurement.request.t10_map is not None or measurement.request.b1_map is not None:
+            local = typical_local(measurement.setup, strongest(result.sources[i], 200))
         row = curve_numbers(measurement, curves[:, i], local, name, colour)
         has_values = any(number.value is not None for number in row.numbers.values())
         rows.append(replace(row, doubt=_doubt(result, i) * has_values))
@@ -101,7 +102,9 @@ def source_values(result: Result, measurement: Measurement) -> dict[str, np.ndar
     }
 
 
-def region_numbers(measurement: Measurement, regions: Sequence[Region]) -> list[Numbers]:
+def region_numbers(
+    measurement: Measurement, regions: Sequence[Region], progress: Progress = silent
+) -> list[Numbers]:
     """The fit of each region's mean curve, so that voxels too noisy for a number still count."""
     setup = measurement.setup
     return [
@@ -112,7 +115,7 @@ def region_numbers(measurement: Measurement, regions: Sequence[Region]) -> list[
             region.name,
             region.colour,
         )
-        for region in regions
+        for region in tracked(regions, progress, "Measuring the regions")
     ]
 
 

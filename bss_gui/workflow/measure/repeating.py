@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.workflow.measure.given_inputs import with_given
@@ -17,10 +19,11 @@ def repeat(
     workspace: Workspace,
     *,
     own_data: bool = True,
+    mask: np.ndarray | None = None,
     progress: Progress = silent,
     **given: Any,
 ) -> Measurement:
-    """With the workspace's mask and the run on show. `given` is as for `quantify`.
+    """With the run on show, and by default the workspace's mask. `given` is as for `quantify`.
 
     One subject's maps and artery do not hold for another. Unless the request was made for this
     data, its artery's region is looked up by name, and its maps must be given anew.
@@ -30,7 +33,8 @@ def repeat(
         request = replace(request, t10_map=None, b1_map=None)
     request = with_given(request, workspace.data, given, part(progress, 0, 0.1))
     result = workspace.run.result if workspace.run else None
-    return measure(request, workspace.data, result, workspace.mask, part(progress, 0.1, 1))
+    mask = workspace.mask if mask is None else mask
+    return measure(request, workspace.data, result, mask, part(progress, 0.1, 1))
 
 
 def _for_other_data(

@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bss_gui.core.errors import BssError
 from bss_gui.core.settings import build, refuse_unknown
 from bss_gui.methods.quantities.catalogue import model_named
 from bss_gui.methods.quantities.constants import Constants
 from bss_gui.methods.quantities.input_function import InputFunction
 
+CURVE_SUFFIXES = (".csv", ".tsv", ".txt")  # An artery in any other file is a mask.
 ArteryOrigin = Literal["sources", "parker", "region", "curve"]
 
 
@@ -30,6 +30,3 @@ class MeasureRequest:
         model_named(self.model)
         refuse_unknown(self.constants, [Constants])
         build(Constants, self.constants)
-        needs = {"region": self.artery_voxels, "curve": self.artery_curve}
-        if needs.get(self.artery, True) is None:
-            raise BssError(f"The artery's {self.artery} is missing. Choose one.")

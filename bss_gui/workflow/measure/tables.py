@@ -33,19 +33,20 @@ def number_text(number: Number) -> str:
     return text if error is None else f"{text} ± {max(error, 10.0**-decimals):.{decimals}f}"
 
 
-def remarks(row: Numbers) -> str:
-    """Why values are blank or doubtful."""
+def blank_reasons(row: Numbers) -> list[str]:
     labels = defaultdict(list)
     for quantity in row.quantities:
         if reason := row.numbers[quantity.name].blank:
             labels[reason].append(quantity.label)
-    parts = [
-        reason[0].upper() + reason[1:]
-        if len(some) == len(row.quantities)
-        else f"{', '.join(some)}: {reason}"
+    return [
+        reason if len(some) == len(row.quantities) else f"{', '.join(some)}: {reason}"
         for reason, some in labels.items()
     ]
-    return " ".join(f"{part}." for part in (*parts, *[f"Doubtful: {row.doubt}"] * bool(row.doubt)))
+
+
+def remarks(row: Numbers) -> str:
+    """Why values are blank or doubtful."""
+    return "; ".join(blank_reasons(row) + [f"doubtful: {row.doubt}"] * bool(row.doubt))
 
 
 def numbers_table(rows: Sequence[Numbers]) -> Table:

@@ -1,6 +1,5 @@
 """A measurement's files: one for each map, with its unit, and the tables."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -66,14 +65,15 @@ def _write_together(
     """These writers number the maps and name their own files, which are then renamed."""
     quantities, files = list(measurement.quantities.values()), []
     maps = np.array([measurement.maps[quantity.name] for quantity in quantities])
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        titles, units = zip(*((q.title, q.unit) for q in quantities), strict=True)
-        output.writer()(maps, titles, measurement.data, Path(scratch), progress, units=units)
-        for file in sorted(Path(scratch).iterdir()):
-            _, part, *rest = file.stem.split("_")
-            if part.isdigit():
-                name = "_".join([quantities[int(part) - 1].name, *rest])
-            else:
-                name = f"{measurement.request.model}_{part}"
-            files.append(file.replace(folder / f"{PREFIX}{name}{file.suffix}"))
+    titles, units = zip(*((q.title, q.unit) for q in quantities), strict=True)
+    (scratch := folder / "numbered").mkdir()
+    output.writer()(maps, titles, measurement.data, scratch, progress, units=units)
+    for file in sorted(scratch.iterdir()):
+        _, part, *rest = file.stem.split("_")
+        if part.isdigit():
+            name = "_".join([quantities[int(part) - 1].name, *rest])
+        else:
+            name = f"{measurement.request.model}_{part}"
+        files.append(file.replace(folder / f"{PREFIX}{name}{file.suffix}"))
+    scratch.rmdir()
     return files

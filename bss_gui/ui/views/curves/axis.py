@@ -10,15 +10,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontMetrics
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.ui.widgets.text import distinct_parts
+from bss_gui.core.words import distinct_parts
 
 MOST_NAMES = 64
 NARROWEST_NAME = 40  # With less room than this for long names, some are skipped.
-
-
-def channel_places(data: Dataset) -> np.ndarray:
-    """Where each channel stands on the axis."""
-    return np.array(data.axis.values if data.axis else range(1, data.n_channels + 1), float)
 
 
 class ChannelTicks(pg.AxisItem):

@@ -10,13 +10,15 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.words import distinct_parts
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.curves.axis import ChannelTicks, channel_places
+from bss_gui.ui.views.curves.axis import ChannelTicks
 from bss_gui.ui.views.curves.key import Curve, Entry, Key
 from bss_gui.ui.views.plot_parts import BriefTicks, CursorLine, Dots, Line, tighten
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import distinct_parts, plain, smaller
+from bss_gui.ui.widgets.text import plain, smaller
+from bss_gui.workflow.measure.curves import channel_places
 
 MOST_FULL_NAMES = 12
 FADED = 0.12
@@ -108,7 +110,7 @@ class CurveFigure(Figure):
             assert curve.band is not None
             low, high = curve.band
             colour = QColor(curve.colour)
-            colour.setAlpha(190 if curve.style == "area" else 70)
+            colour.setAlpha(190 if curve.style == "area" else 55)
             item.setPath(pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[low[order], high[order][::-1]]))
             item.setPen(pg.mkPen(None))
             item.setBrush(colour)

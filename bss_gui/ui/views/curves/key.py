@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
 Style = Literal["line", "dots", "area"]
 MARK_WIDTH = 16
-WIDEST_NAME = 150
+WIDEST_NAME = 210
 MOST_LINES = 3
 
 

@@ -1,20 +1,25 @@
-"""The curve under the cursor, and its fit split into sources."""
+"""The curve under the cursor, with a measurement's fit or with its split into sources."""
 
 import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QComboBox, QSizePolicy
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.methods.quantities.estimates import QUALITY, Blank
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.key import Curve
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import one_line
-from bss_gui.workflow.measure.curves import Table, curves_table
+from bss_gui.ui.widgets.text import brief, caption, smaller
+from bss_gui.workflow.measure.curves import Table, curves_table, signal_title
+from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.shares import shares_of
 from bss_gui.workflow.workspace import Run
 
 HINT = "Point at the data to see its curve. Click to keep the place."
+OUTSIDE = "The cursor is outside the mask."
 MOST_PARTS = 8
 AXIS_WIDTH = 54  # Fixed, or the plot would jump as the cursor moves.
 
@@ -24,34 +29,90 @@ class ProbeView(Page):
         super().__init__(document)
         self.figure = CurveFigure("Curve under the cursor", document)
         self.figure.plot.getAxis("left").setWidth(AXIS_WIDTH)
-        self.summary = one_line()
+        self.fit = QComboBox(toolTip="Which fit to draw over the data", visible=False)
+        self.fit.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.summary = caption()
+        self.summary.setFont(smaller(self.font()))
+        self.summary.setFixedHeight(2 * self.summary.fontMetrics().lineSpacing())
+        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.summary.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         self.export = ExportButton(document, {"curve": self._table})
         self.figure.menu_opening.connect(self.export.add_entries)
+        self.tools.addWidget(self.fit)
         self.tools.addWidget(self.summary, 1)
         self.tools.addWidget(self.export)
         self.body.addWidget(self.figure, 1)
+        self._measurements: tuple[Measurement, ...] = ()
+        self._data: Dataset | None = None
         self._columns: list[tuple[str, np.ndarray]] = []
         view = document.view
-        changes = (document.data_changed, document.run_changed, self.figure.restyled)
+        changes = (document.changed, self.figure.restyled, self.fit.currentIndexChanged)
         Refresher(self, self._redraw, *changes, view.cursor_changed, view.trial_changed)
 
-    def _shown_data(self) -> Dataset | None:
-        return self.document.result.prepared if self.document.result else self.document.data
-
     def _redraw(self) -> None:
-        data, run, at = self._shown_data(), self.document.run, self.document.view.probe
+        run, measurement = self.document.run, self._chosen_measurement()
+        data, channels = self.document.data, None
+        if measurement:
+            data, channels = measurement.frames, list(measurement.setup.kept_channels)
+        elif run:
+            data, channels = run.result.prepared, run.result.kept_channels
+        self._data = data
         if data is None:
             self.say("Open data and point at it to see the curve under the cursor.")
             return
         self.say("")
-        values = data.read(slice(None), *at, dtype=float)
-        self._columns = [("Measured", values)]
-        fitted, remark = self._split(run, values) if run else ([], HINT)
-        ink = self.figure.theme.ink
-        curves = [Curve("Measured", ink, values, "dots")]
-        curves += fitted or [Curve("", self.figure.theme.accent, values)]
+        values = data.read(slice(None), *self.document.view.probe, dtype=float)
+        self._columns = [("Data", values)]
+        if measurement:
+            fitted, remark = self._model_fit(measurement)
+        else:
+            fitted, remark = self._split(run, values) if run else ([], HINT)
+        curves = [Curve("Data", self.figure.theme.ink, values, "dots")]
+        curves += fitted or [Curve("", self.figure.theme.line, values)]
         self.summary.setText(remark)
-        self.figure.show_curves(curves, _title(data), run.result.kept_channels if run else None)
+        self.figure.show_curves(curves, signal_title(data), channels)
+
+    def _chosen_measurement(self) -> Measurement | None:
+        """The latest, until the user picks another. A corner that is dragged shows the sources."""
+        workspace = self.document.workspace
+        measurements = workspace.measurements if workspace else ()
+        if measurements is not self._measurements:
+            self._measurements = measurements
+            with QSignalBlocker(self.fit):
+                self.fit.clear()
+                self.fit.addItems(["Sources", *(one.label for one in measurements)])
+                self.fit.setCurrentIndex(len(measurements))
+        self.fit.setVisible(len(measurements) + bool(self.document.run) > 1)
+        index = self.fit.currentIndex()
+        return measurements[index - 1] if index > 0 and not self.document.view.trial else None
+
+    def _model_fit(self, measurement: Measurement) -> tuple[list[Curve], str]:
+        """The fitted curve, and its numbers or why it has none."""
+        setup, at = measurement.setup, self.document.view.probe
+        if setup.mask is not None and not setup.mask[at]:
+            return [], "The cursor is outside what was measured."
+        position = np.array([np.ravel_multi_index(at, measurement.data.grid)])
+        found = measurement.estimate(measurement.curves_at(position), setup.local(position))
+        quantities, words = measurement.fitter.quantities, []
+        for quantity in quantities:
+            if np.isfinite(value := found.numbers(quantity.name)[0]):
+                # No-break spaces keep a value with its name and unit when the line wraps.
+                words.append(
+                    f"{quantity.label} {brief(value, 3)} {quantity.unit}".strip().replace(
+                        " ", "\xa0"
+                    )
+                )
+        if not words:
+            words = [f"No number: {Blank(found.reasons[quantities[0].name][0]).reason}"]
+        if found.reasons[QUALITY][0] not in (0, Blank.TOO_FEW):
+            return [], f"{words[0]}."
+        fit = np.full(len(setup.kept_channels), np.nan)
+        with np.errstate(all="ignore"):
+            fit[setup.rows] = found.curves()[:, 0]
+        self._columns.append((f"{measurement.label} fit", fit))
+        quality = found.numbers(QUALITY)[0]
+        name = f"Fit, R² {quality:.3f}" if np.isfinite(quality) else "Fit"
+        return [Curve(name, self.figure.theme.accent, fit)], " · ".join(words)
 
     def _split(self, run: Run, values: np.ndarray) -> tuple[list[Curve], str]:
         """The fit and each source's part of it, and a few words on how good it is."""
@@ -60,7 +121,7 @@ class ProbeView(Page):
         if model.mixing is None:
             return [], "A nonlinear model has no fit to split into sources."
         if result.mask is not None and not result.mask[at]:
-            return [], "The cursor is outside the mask."
+            return [], OUTSIDE
         solved = np.moveaxis(result.sources, 0, -1)[at]
         amounts = model.apply(values[:, None])[:, 0] if trial else solved
         parts = (model.mixing * amounts).T
@@ -75,11 +136,10 @@ class ProbeView(Page):
         return curves, f"The fit misses by {np.linalg.norm(values - fit) / size:.1%}."
 
     def _table(self) -> Table | None:
-        data = self._shown_data()
-        if data is None or not self._columns:
+        if self._data is None or not self._columns:
             return None
         titles, columns = zip(*self._columns, strict=True)
-        return curves_table(data, titles, np.transpose(columns))
+        return curves_table(self._data, titles, np.transpose(columns))
 
 
 def _parts(run: Run, parts: np.ndarray, shares: np.ndarray, stacked: bool) -> list[Curve]:
@@ -91,8 +151,3 @@ def _parts(run: Run, parts: np.ndarray, shares: np.ndarray, stacked: bool) -> li
         curves.append(Curve(name, colour, parts[i], "area" if stacked else "line", band))
         floor = floor + parts[i]
     return curves
-
-
-def _title(data: Dataset) -> str:
-    units = set(data.channel_units)
-    return f"Signal ({units.pop()})" if len(units) == 1 and all(units) else "Signal"
