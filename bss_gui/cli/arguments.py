@@ -4,7 +4,7 @@ import argparse
 from typing import NoReturn
 
 from bss_gui import __version__
-from bss_gui.cli import classify
+from bss_gui.cli import classify, measure_flags
 from bss_gui.cli.flags import (  # noqa: F401
     LOAD_OPTIONS,
     SETTINGS,
@@ -34,16 +34,13 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"BSS GUI {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    results = "INPUT... --out DIR"
     for name, usage, purpose, add_flags in (
         ("info", "INPUT...", "Say what a data set holds, and what was skipped.", _info),
-        ("separate", "INPUT... --out DIR", "Separate one data set into its sources.", _separate),
-        ("batch", "INPUT... --out DIR", "Separate many data sets, alone or jointly.", _batch),
-        (
-            "classify",
-            "INPUT... --out DIR",
-            "Sort the voxels into tissue classes.",
-            classify.add_flags,
-        ),
+        ("separate", results, "Separate one data set into its sources.", _separate),
+        ("measure", results, "Make maps such as T2, ADC or Ktrans.", measure_flags.add_flags),
+        ("classify", results, "Sort the voxels into tissue classes.", classify.add_flags),
+        ("batch", results, "Separate many data sets, alone or jointly.", _batch),
         ("example", "NAME --out FILE", "Write a built-in data set to a file.", _example),
     ):
         command = commands.add_parser(

@@ -32,7 +32,7 @@ from bss_gui.workflow.workspace import Workspace, as_workspace
 def run(options: Namespace) -> int:
     recipe = read_recipe(options.recipe) if options.recipe else None
     method = _method(options, recipe)
-    _check_folder(options)
+    check_folder(options)
     tell = (lambda *lines: None) if options.quiet else say
     with progress_bar(options.quiet) as progress:
         data = _opened(options, recipe, part(progress, 0, 0.3))
@@ -80,7 +80,7 @@ def _check_flags(options: Namespace, method: str) -> None:
         raise BssError(f"{SETTINGS[name].flag} is for --method {owners}, not {method}.")
 
 
-def _check_folder(options: Namespace) -> None:
+def check_folder(options: Namespace) -> None:
     check_writable(options.out)
     if not options.overwrite and holds_results(options.out):
         raise BssError(
@@ -114,3 +114,6 @@ def _write(options: Namespace, work: Workspace, progress: Progress) -> list[str]
     if options.report:
         write_report(work, options.out / REPORT_NAME, progress=part(progress, 0.9, 1))
     return [file.name for file in files] + [REPORT_NAME] * options.report
+
+
+_check_folder = check_folder

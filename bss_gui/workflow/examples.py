@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bss_gui.core.acquisition import Acquisition, ScanParameters
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
@@ -54,6 +55,7 @@ def _perfusion(rng: Rng) -> Dataset:
         spacing=(1.5, 1.5),
         channel_names=tuple(f"Frame {i + 1}" for i in range(24)),
         axis=ChannelAxis("time", tuple(seconds.tolist())),
+        acquisition=Acquisition((ScanParameters(repetition_time=4, flip_angle=20),) * 24),
         truth=truth,
     )
 
@@ -71,10 +73,14 @@ def _head(rng: Rng) -> Dataset:
     density, t1, t2 = np.array([[1, 0.86, 0.77], [2569, 833, 500], [329, 83, 70]])
     timings = [(tr, te) for tr in (400, 1200, 4000) for te in (12, 100)]
     mixing = [density * (1 - np.exp(-tr / t1)) * np.exp(-te / t2) for tr, te in timings]
+    scans = tuple(
+        ScanParameters(repetition_time=tr, echo_time=te, sequence="spin echo") for tr, te in timings
+    )
     affine = np.array([[0, 0, -1.6, 89], [0, -1.6, 0, 102], [4.5, 0, 0, -52], [0, 0, 0, 1]])
     return Dataset(
         _magnitude(rng, 1000 * np.tensordot(mixing, truth, 1), 3),
         affine=affine,
+        acquisition=Acquisition(scans, is_series=False),
         channel_names=tuple(f"TR {tr}, TE {te}" for tr, te in timings),
         truth=truth,
     )

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from PySide6.QtCore import QSettings, QStandardPaths, qInstallMessageHandler
 
 from bss_gui import __version__
-from bss_gui.ui.self_test import file_steps, region_steps, window_steps
+from bss_gui.ui.self_test import figure_steps, file_steps, measure_steps, region_steps, window_steps
 from bss_gui.ui.self_test.driver import Driver
 from bss_gui.ui.shell.launch import application
 from bss_gui.ui.widgets.theme import apply_theme
@@ -24,8 +24,10 @@ STEPS: Sequence[Step] = (
     ("CAMNS on a volume", window_steps.camns_on_a_volume),
     ("Kernel MCCA", window_steps.kernel_mcca),
     ("Linear MCCA", window_steps.linear_mcca),
+    ("NMF and FastICA", figure_steps.second_opinions),
     ("Motion correction", window_steps.motion_correction),
     ("Denoising", window_steps.denoising),
+    ("Measuring", measure_steps.measuring),
     ("Regions and classes", region_steps.regions_and_classes),
     ("Dialogs", window_steps.dialogs),
     ("Help", window_steps.help_pages),
@@ -33,6 +35,7 @@ STEPS: Sequence[Step] = (
     ("Writing", file_steps.writing),
     ("Import and export", file_steps.import_and_export),
     ("Pictures of views", file_steps.view_pictures),
+    ("Figures", figure_steps.figures),
     ("Project", file_steps.project),
     ("Report", file_steps.report),
     ("Batch", file_steps.batch),

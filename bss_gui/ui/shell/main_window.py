@@ -16,6 +16,7 @@ from bss_gui.core.words import first_few
 from bss_gui.ui.actions.closing import Closing
 from bss_gui.ui.actions.frame import Frame
 from bss_gui.ui.actions.masking import Masking
+from bss_gui.ui.actions.measuring import Measuring
 from bss_gui.ui.actions.opening import Opening
 from bss_gui.ui.actions.outputs import Outputs
 from bss_gui.ui.actions.saving import Saving
@@ -44,8 +45,11 @@ class MainWindow(QMainWindow):
         self.opening = Opening(self, document, self.saving)
         self.outputs, self.masking = Outputs(self, document), Masking(self, document)
         self.status, self.welcome, self._pages = StatusBar(document), Welcome(), QStackedWidget()
+        self.measuring = Measuring(self, document)
         self.frame = Frame(self, document, lambda: self.workbench)
-        actions = Actions(self.opening, self.saving, self.outputs, self.masking, self.frame)
+        actions = Actions(
+            self.opening, self.saving, self.outputs, self.masking, self.measuring, self.frame
+        )
         self.menus = Menus(self, document, actions)
         self._closing = Closing(self, document, self.saving)
         self._pages.addWidget(self.welcome)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QMainWindow, QMenu, QToolBar, QWidget
 
 from bss_gui.ui.actions.frame import Frame
 from bss_gui.ui.actions.masking import Masking
+from bss_gui.ui.actions.measuring import Measuring
 from bss_gui.ui.actions.opening import Opening
 from bss_gui.ui.actions.outputs import Outputs
 from bss_gui.ui.actions.saving import Saving
@@ -34,6 +35,7 @@ class Actions:
     saving: Saving
     outputs: Outputs
     masking: Masking
+    measuring: Measuring
     frame: Frame
 
 
@@ -230,6 +232,7 @@ class Menus(QObject):
     def _fill_analysis(self, menu: QMenu) -> None:
         does, commands, add = self._does, self._document.commands, partial(self._add, menu)
         add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
+        add("&Measure…", does.measuring.ask, "Ctrl+Shift+M", "measure", "data idle")
         add("C&lassify…", does.masking.classify, "Ctrl+K", "classify", "images idle")
         add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
         menu.addSeparator()
@@ -247,7 +250,7 @@ class Menus(QObject):
         for bar, names in (
             (files, ["Open folder", "Open files", "Save project"]),
             (drawing, ["Automatic mask", "Region from a map", "Undo", "Redo"]),
-            (results, ["Separate", "Figure", "Export", "Report", "Batch"]),
+            (results, ["Separate", "Measure", "Figure", "Export", "Report", "Batch"]),
         ):
             bar.addActions([self.actions[name] for name in names])
             bar.setMovable(False)

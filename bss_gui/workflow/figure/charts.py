@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from bss_gui.core.sample_axis import SampleAxis
-from bss_gui.workflow.figure.paper import Area, Paper
+from bss_gui.workflow.figure.paper import Area, Paper, power_of_ten
 
 DASHES = ("solid", "dashed", "dotted", "dashdot")  # They tell apart curves of one colour.
 MOST_MARKED = 16  # With more channels, a marker on each would hide the line.
@@ -33,7 +33,9 @@ def draw_curves(
 ) -> None:
     """With a key above. `x_names` label each x in place of its number, if there is room."""
     em = paper.font_size
-    area = area.inset(top=_key(paper, area.inset(left=em), curves))
+    area = area.inset(
+        top=draw_key(paper, area.inset(left=em), [(c.name, c.colour) for c in curves])
+    )
     axes = paper.axes(area.inset(top=0.4 * em, left=4.6 * em, right=em, bottom=2.9 * em))
     order, colours = np.argsort(x, kind="stable"), [curve.colour for curve in curves]
     for i, curve in enumerate(curves):
@@ -51,7 +53,8 @@ def draw_curves(
     axes.update_datalim([(x[0], 0)])
     axes.margins(0.03, 0.04)
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.ticklabel_format(axis="y", scilimits=(-3, 5))
+    factor, power = power_of_ten(float(np.abs(axes.dataLim.intervaly).max()))
+    axes.yaxis.set_major_formatter(lambda y, _: f"{y / factor:z.6g}".replace("-", "−"))
     room = (area.width - 5.6 * em) / len(x)
     if x_names and max(map(paper.length_of, x_names)) < room:
         axes.set_xticks(x, x_names)
@@ -61,21 +64,21 @@ def draw_curves(
         axes.xaxis.set_major_locator(
             MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=x.dtype.kind == "i")
         )
-    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.set(xlabel=x_label, ylabel=f"{y_label} {power}".strip())
 
 
-def _key(paper: Paper, area: Area, curves: Sequence[Series]) -> float:
-    """Name the curves in lines across the top, and return the height that this takes."""
+def draw_key(paper: Paper, area: Area, entries: Sequence[tuple[str, str]]) -> float:
+    """Set names and colours in lines across the top, and return the height that this takes."""
     em, x, y = paper.font_size, 0.0, 0.0
-    for done, curve in enumerate(curves):
-        name = paper.elided(curve.name, area.width - 2 * em)
+    for done, (name, colour) in enumerate(entries):
+        name = paper.elided(name, area.width - 2 * em)
         length = paper.length_of(name) + 2.2 * em
         if x and x + length > area.width + em:
             x, y = 0, y + 1.25 * em
-        if y > area.height / 3:
-            paper.write(area.left, area.top + y + em, f"and {len(curves) - done} more")
+        if y > max(area.height / 3, 1.3 * em):
+            paper.write(area.left, area.top + y + em, f"and {len(entries) - done} more")
             break
-        paper.write(area.left + x, area.top + y + em, "●", color=curve.colour)
+        paper.write(area.left + x, area.top + y + em, "●", color=colour)
         paper.write(area.left + x + 1.2 * em, area.top + y + em, name)
         x += length
     return y + 1.4 * em

@@ -9,8 +9,9 @@ from matplotlib.ticker import MaxNLocator
 
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import ColourScale
+from bss_gui.workflow.figure.charts import draw_key
 from bss_gui.workflow.figure.layout import FigurePanel
-from bss_gui.workflow.figure.paper import Area, Paper
+from bss_gui.workflow.figure.paper import Area, Paper, power_of_ten
 from bss_gui.workflow.figure.slices import Slicer
 
 BAR_ROOM = 2.6  # Under the pictures, in font sizes.
@@ -62,8 +63,11 @@ def draw_images(paper: Paper, area: Area, slicer: Slicer, panel: FigurePanel, ma
             _orientation(axes, plane.marks)
             if slicer.has_scale:
                 _scale_bar(axes, slicer.size[1])
-    if scale is not None:
-        em, top = paper.font_size, area.top + math.ceil(len(planes) / columns) * height
+    em, top = paper.font_size, area.top + math.ceil(len(planes) / columns) * height
+    if scale is None and (run := slicer.workspace.run):
+        key = [(run.result.names[i], run.result.colours[i]) for i in run.shown]
+        draw_key(paper, Area(area.left, top + 0.2 * em, area.width, BAR_ROOM * em), key)
+    elif scale is not None:
         length = min(width * min(len(planes), columns), 24 * em)
         bar = Area(area.left, top + 0.35 * em, length, 0.6 * em)
         _colour_bar(paper.axes(bar), scale, panel.kind == "overlay", length / em)
@@ -106,9 +110,12 @@ def _colour_bar(axes: Axes, scale: ColourScale, is_overlay: bool, characters: fl
     ticks = np.array(
         MaxNLocator(max(int(characters / 4), 2), steps=[1, 2, 5, 10]).tick_values(low, high)
     )
-    inner = ticks[np.abs((ticks - low) / (high - low) - 0.5) < 0.5 - 3.6 / characters]
-    ticks = np.r_[low, inner, high]
-    axes.set_xticks(ticks, [f"{float(f'{tick:.3g}'):zg}".replace("-", "−") for tick in ticks])
+    factor, power = power_of_ten(max(abs(low), abs(high)))
+    # The labels at the ends must not touch their neighbours.
+    places = (ticks - low) / (high - low) * characters
+    ticks = np.r_[low, ticks[(places > 3.6) & (places < characters - 3.6 - 0.6 * len(power))], high]
+    texts = [f"{float(f'{tick / factor:.3g}'):zg}".replace("-", "−") for tick in ticks]
+    axes.set_xticks(ticks, [*texts[:-1], f"{texts[-1]} {power}".strip()])
     axes.set_yticks([])
     axes.spines[:].set_visible(True)
     # The end labels stay within the bar, clear of the next panel.

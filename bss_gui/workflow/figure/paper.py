@@ -1,5 +1,6 @@
 """A sheet of a true size to draw on, and its encoding as a file. Lengths are in points."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "png": {},
     "tiff": {"pil_kwargs": {"compression": "tiff_lzw"}},
 }
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _drawing = RLock()  # matplotlib's settings hold for the whole process.
 
 
@@ -109,3 +111,11 @@ def paper(
         matplotlib.rcdefaults()  # A matplotlibrc of the user's own must not change the figure.
         matplotlib.rcParams.update(style)
         yield Paper(width, height, font_size, ground)
+
+
+def power_of_ten(largest: float) -> tuple[float, str]:
+    """What to divide numbers of this size by to keep them short, and that factor as text."""
+    if not 0 < largest < math.inf or 1e-2 <= largest < 1e5:
+        return 1, ""
+    exponent = 3 * math.floor(math.log10(largest) / 3)
+    return 10.0**exponent, "×10" + str(exponent).translate(_SUPERSCRIPTS)

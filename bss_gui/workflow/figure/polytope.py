@@ -38,6 +38,7 @@ def draw_polytope(paper: Paper, area: Area, result: Result) -> None:
             paper.elided(name, area.width / 2.2),
             (x, y),
             (4 * np.sign(round(x, 1)), 5 if above else -5),
+            bbox={"facecolor": paper.ground, "alpha": 0.8, "pad": 1, "linewidth": 0},
             textcoords="offset points",
             ha="right" if x > 0.5 else "left" if x < -0.5 else "center",
             va="bottom" if above else "top",

@@ -1,9 +1,7 @@
 import re
-from base64 import b64decode
 from dataclasses import replace
 from html.parser import HTMLParser
 
-import imageio.v3 as iio
 import numpy as np
 import pytest
 
@@ -12,9 +10,7 @@ from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.fit import Repeatability
-from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.report.charts import traces
 from bss_gui.workflow.report.wording import methods_paragraph
 from bss_gui.workflow.workspace import Run, Workspace
 from tests.workflow import studies
@@ -34,10 +30,6 @@ class Page(HTMLParser):
     def handle_data(self, data):
         self.text += f"{data}|"
 
-    def pictures(self):
-        found = {a["alt"]: a["src"].partition(",")[2] for tag, a in self.tags if tag == "img"}
-        return {name: iio.imread(b64decode(png), plugin="pillow") for name, png in found.items()}
-
 
 def test_the_report_holds_the_maps_numbers_checks_and_methods(tmp_path):
     data = Dataset(studies.mixtures(), axis=ChannelAxis("echo_time", tuple(range(10, 90, 10))))
@@ -50,21 +42,13 @@ def test_the_report_holds_the_maps_numbers_checks_and_methods(tmp_path):
     region = Region("Lesion", "#ff0000", studies.left_half())
     runs = (Run(1, result, hidden=(1,)),)
     page = Page(Workspace(data, regions=(region,), runs=runs, current=1), tmp_path)
-    pictures = page.pictures()
-    assert list(pictures) == ["Early", "Middle", "Composite", "Channel mean"]
-    assert pictures["Early"][:4].any(-1).all() and not pictures["Early"][4:12].any()
+    assert sum(tag == "image" for tag, _ in page.tags) >= 3
+    assert "|Early (a.u.)|" in page.text and "|Late (a.u.)|" not in page.text
     mean = studies.true_maps(0)[0][region.voxels].mean()
-    for text in (
-        "1 warning",
-        "It moved.",
-        "Steady.",
-        "|Early|Signature|14|",
-        f"|480|Early|{mean:.4g}|",
-    ):
+    for text in ("1 warning", "It moved.", "Steady.", "|Early|14", f"|{mean:.4g}|"):
         assert text in page.text
     for text in ("chosen by hand", "Chan", "Random seed", bss_gui.__version__, np.__version__):
         assert text in page.text
-    assert sum(tag == "polygon" for tag, _ in page.tags) == 2
 
 
 def test_the_report_stands_alone_keeps_text_as_text_and_names_no_patient(tmp_path):
@@ -78,27 +62,35 @@ def test_the_report_stands_alone_keeps_text_as_text_and_names_no_patient(tmp_pat
     )
     regions = (Region(odd, "#ff0000", studies.left_half()),)
     page = Page(Workspace(data, regions=regions, runs=(Run(1, result),), current=1), tmp_path)
-    assert odd in page.text and odd in page.pictures() and "|<i>|" in page.text
+    assert odd in page.text and f"|{odd} (a.u.)|" in page.text and "|<i>|" in page.text
     assert "<script" not in page.source
     assert "Doe" not in page.text and tmp_path.name not in page.source
-    links = [a[key] for _, a in page.tags for key in ("src", "href") if key in a]
+    links = [a[key] for _, a in page.tags for key in ("src", "href", "xlink:href") if key in a]
     assert all(link.startswith(("data:", "#")) for link in links)
 
 
 @pytest.mark.parametrize("method", ["mcca", "kernel-mcca"])
 def test_signals_are_drawn_as_traces(method, tmp_path):
     page = Page(bss_gui.separate(studies.tones(count=4000), method), tmp_path)
-    assert sum(a.get("class") == "trace" for _, a in page.tags) == 6
+    assert page.text.count("|Source 2|") >= 2 and "|Channel 2|" in page.text
     assert "Huang" in page.text and "Time (s)" in page.text
-    assert "nan" not in " ".join(a.get("points", "") for _, a in page.tags)
+    assert "nan" not in " ".join(a.get("d", "") for _, a in page.tags)
 
 
-def test_a_long_trace_keeps_a_single_spike():
-    row = np.zeros((1, 1_000_000))
-    row[0, 123_457] = 1
-    points = re.search('points="(.*?)"', traces(row, ["a"], ["#000000"], SampleAxis()))[1].split()
-    assert len(points) < 2000
-    assert len({point.split(",")[1] for point in points}) == 2
+def test_a_measurement_without_a_run_gets_its_maps_methods_and_citation(tmp_path):
+    page = Page(bss_gui.quantify(bss_gui.example("perfusion"), "tofts", artery="parker"), tmp_path)
+    assert "|Ktrans (1/min)|" in page.text
+    assert "population curve [1]" in page.text and "|G. J. M. Parker et al." in page.text
+
+
+def test_replacing_an_export_removes_a_report_of_other_maps_only(tmp_path):
+    old, new = (bss_gui.separate(studies.mixtures(), n_sources=n) for n in (2, 3))
+    report = tmp_path / "report.html"
+    bss_gui.export(old, tmp_path)
+    for subject, kept in ((old, False), (new, True), (None, True)):
+        bss_gui.write_report(subject, report) if subject else report.write_text("my own notes")
+        bss_gui.export(new, tmp_path, overwrite=True)
+        assert report.exists() == kept
 
 
 @pytest.mark.parametrize("signal", [False, True])

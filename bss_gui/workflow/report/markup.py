@@ -1,0 +1,55 @@
+"""Pieces of a page. Every text that passes through here stays text."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from bss_gui.core.check import Check
+from bss_gui.workflow.measure.curves import Cell, Table
+
+LEVELS = {"warning": "Warning", "note": "Note", "good": "Good"}
+
+
+def section(title: str, *parts: str) -> str:
+    """Nothing, if all its parts are empty."""
+    return f"<section><h2>{escape(title)}</h2>{''.join(parts)}</section>" if any(parts) else ""
+
+
+def note(text: str) -> str:
+    return f'<p class="note">{escape(text)}</p>'
+
+
+def check_row(check: Check) -> str:
+    return (
+        f'<tr><td><span class="badge {check.level}">{LEVELS[check.level]}</span></td>'
+        f"<th>{escape(check.topic)}</th><td>{escape(check.finding)} "
+        f'<span class="note">{escape(check.advice)}</span></td></tr>'
+    )
+
+
+def definitions(facts: Iterable[tuple[str, str]]) -> str:
+    return "".join(f"<dt>{escape(label)}</dt><dd>{escape(text)}</dd>" for label, text in facts)
+
+
+def table_of(table: Table) -> str:
+    header, rows = table
+    aligned = [
+        " class=number" * any(not isinstance(row[i], str) for row in rows)
+        for i in range(len(header))
+    ]
+
+    def line(tag: str, cells: Sequence[Cell]) -> str:
+        pairs = zip(aligned, map(_cell_text, cells), strict=True)
+        return f"<tr>{''.join(f'<{tag}{side}>{escape(text)}</{tag}>' for side, text in pairs)}</tr>"
+
+    body = "".join(line("td", row) for row in rows)
+    return f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
+
+
+def _cell_text(cell: Cell) -> str:
+    if isinstance(cell, float) and abs(cell) < 1000:
+        return f"{cell:.4g}"
+    return "–" if cell is None else cell if isinstance(cell, str) else f"{cell:,.0f}"
+
+
+def each(tag: str, texts: Iterable[str]) -> str:
+    return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)

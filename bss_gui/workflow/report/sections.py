@@ -1,0 +1,101 @@
+"""The pictures and tables of a report. The pictures are drawn as the user's own figures are."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bss_gui.core.progress import Progress, nth_part
+from bss_gui.workflow.figure.charts import Series, draw_traces
+from bss_gui.workflow.figure.drawing import LANE, drawn
+from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
+from bss_gui.workflow.figure.panels import offered_panels, possible_part
+from bss_gui.workflow.figure.paper import POINTS_PER_MM, Area, paper
+from bss_gui.workflow.measure import tables
+from bss_gui.workflow.measure.measurement import Measurement
+from bss_gui.workflow.measure.numbers import region_numbers, source_numbers
+from bss_gui.workflow.regions.table import measure_regions
+from bss_gui.workflow.regions.wording import report_tables
+from bss_gui.workflow.report.markup import note, section, table_of
+from bss_gui.workflow.workspace import Run, Workspace
+
+WIDTH, FONT_SIZE = 180, 8  # Millimetres and points.
+MOST_MIXTURES = 8
+CLOSE_UP_SAMPLES = 1600
+
+
+def sections_of(workspace: Workspace, progress: Progress) -> Iterator[str]:
+    count = len(workspace.measurements) + 3
+    if layout := possible_part(workspace):
+        with drawn(workspace, layout, nth_part(progress, 0, count)) as sheet:
+            yield section("Figure", sheet.inline_svg())
+    if workspace.run:
+        yield from _sources(workspace, workspace.run, nth_part(progress, 1, count))
+    for done, measurement in enumerate(workspace.measurements, 2):
+        yield _measurement(workspace, measurement, nth_part(progress, done, count))
+    if not workspace.data.is_signal:
+        step = nth_part(progress, count - 1, count)
+        table = measure_regions(workspace, step)
+        if table.rows:
+            curves = _figure(workspace, [FigurePanel("regions")], step)
+            yield section("Regions", *map(table_of, report_tables(table)), curves)
+
+
+def _figure(workspace: Workspace, wanted: Sequence[FigurePanel], progress: Progress) -> str:
+    offered = offered_panels(workspace)
+    if not (panels := tuple(panel for panel in wanted if panel in offered)):
+        return ""
+    layout = FigureLayout(panels, WIDTH, font_size=FONT_SIZE, letters=False)
+    if workspace.figure:
+        layout = replace(layout, slice=workspace.figure.slice)
+    with drawn(workspace, layout, progress) as sheet:
+        return sheet.inline_svg()
+
+
+def _sources(workspace: Workspace, run: Run, progress: Progress) -> Iterator[str]:
+    result = run.result
+    panels = [FigurePanel("map", f"source/{i}") for i in run.shown]
+    panels += [FigurePanel("composite")] * (len(panels) > 1)
+    traces = [FigurePanel("traces")] * bool(run.shown)
+    close_up = _close_up(run) if result.data.is_signal else ""
+    yield section("Sources", _figure(workspace, panels + traces, progress), close_up)
+    if result.mixing is None:
+        yield section("Curves", note("The model is not linear, so the sources have no curves."))
+        return
+    rows = source_numbers(result) if not workspace.measurements else []
+    yield section(
+        "Curves",
+        _figure(workspace, [FigurePanel("curves"), FigurePanel("polytope")], progress),
+        note("Bands show how far a curve moves between fits to different parts of the data.")
+        * bool(result.repeatability),
+        table_of(tables.readable_table([rows[i] for i in run.shown])) if rows and run.shown else "",
+    )
+
+
+def _close_up(run: Run) -> str:
+    """The sources over the first mixtures, on a stretch short enough to show their waves."""
+    result, data = run.result, run.result.prepared
+    start = max((data.n_samples - CLOSE_UP_SAMPLES) // 2, 0)
+    stretch = slice(start, start + CLOSE_UP_SAMPLES)
+    lanes = [
+        Series(result.names[i], result.colours[i], result.sources[i, stretch]) for i in run.shown
+    ]
+    names = data.channel_names[:MOST_MIXTURES]
+    lanes += [Series(name, "#555c66", data.read(i, stretch)) for i, name in enumerate(names)]
+    size = WIDTH * POINTS_PER_MM, (LANE * len(lanes) + 3) * FONT_SIZE
+    with paper(*size, FONT_SIZE) as sheet:
+        draw_traces(sheet, Area(0, 0, *size), lanes, result.data.sample_axis, start)
+        return "<h3>Close-up, with the first channels in grey</h3>" + sheet.inline_svg()
+
+
+def _measurement(workspace: Workspace, measurement: Measurement, progress: Progress) -> str:
+    run = workspace.run
+    rows = source_numbers(run.result, measurement) if run else []
+    rows = [rows[i] for i in run.shown] if run and rows else []
+    rows += region_numbers(measurement, workspace.regions)
+    maps = [FigurePanel("map", f"measured/{name}") for name in measurement.quantities]
+    return section(
+        measurement.label,
+        _figure(workspace, maps, progress),
+        table_of(tables.readable_table(rows)) if rows else "",
+        table_of(tables.maps_table(measurement)),
+        table_of(tables.constants_table(measurement)),
+    )

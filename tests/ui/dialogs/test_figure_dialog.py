@@ -1,0 +1,55 @@
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+
+from bss_gui.ui.dialogs.figure.dialog import FigureDialog
+from bss_gui.workflow.figure.layout import FigurePanel
+from tests.ui.windows import LEFT, PLAIN, calm, press, shown, write_scan
+
+
+def tick(picker, panel):
+    item, column = picker.places[panel]
+    picker.scrollToItem(item)
+    cell = picker.visualRect(picker.indexFromItem(item, column))
+    QTest.mouseClick(picker.viewport(), LEFT, PLAIN, QPoint(cell.left() + 8, cell.center().y()))
+
+
+def previewed(qtbot, window, dialog):
+    qtbot.waitUntil(lambda: not dialog.timer.isActive())
+    calm(qtbot, window)
+    return dialog.preview.pixmap().toImage()
+
+
+def test_from_opening_a_scan_to_a_saved_figure(qtbot, window, tmp_path, answer_file_dialogs):
+    answer_file_dialogs(write_scan(tmp_path / "scan.nii"))
+    press(qtbot, window, "Ctrl+O")
+    QTest.mouseClick(window.workbench.method.separate, LEFT)
+    calm(qtbot, window)
+    press(qtbot, window, "Ctrl+G")
+    dialog = shown(window, FigureDialog)
+    first = previewed(qtbot, window, dialog)
+    tick(dialog.picker, FigurePanel("map", "source/0"))
+    tick(dialog.picker, FigurePanel("overlay", "source/1"))
+    dialog.form.page_width.selectAll()
+    QTest.keyClicks(dialog.form.page_width, "127")
+    QTest.keyClick(dialog.form.ground, Qt.Key.Key_Down)
+    assert not first.isNull() and previewed(qtbot, window, dialog) != first
+    assert dialog.size_note.text().startswith("127 × ")
+
+    answer_file_dialogs(tmp_path / "one.svg")
+    QTest.mouseClick(dialog.save, LEFT)
+    calm(qtbot, window)
+    assert 'width="360pt"' in (tmp_path / "one.svg").read_text("utf-8")
+    kept = window.document.workspace.figure
+    assert (kept.ground, kept.format) == ("black", "svg")
+    assert kept.panels[-1] == FigurePanel("overlay", "source/1")
+    assert FigurePanel("map", "source/0") not in kept.panels
+
+
+def test_with_nothing_ticked_it_says_so_and_cannot_save(qtbot, window, tmp_path):
+    window.opening.open([write_scan(tmp_path / "scan.nii")])
+    calm(qtbot, window)
+    press(qtbot, window, "Ctrl+G")
+    dialog = shown(window, FigureDialog)
+    tick(dialog.picker, dialog.picker.panels[0])
+    previewed(qtbot, window, dialog)
+    assert "Tick" in dialog.preview.text() and not dialog.save.isEnabled()

@@ -1,0 +1,124 @@
+import re
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import imageio.v3 as iio
+import numpy as np
+import pytest
+
+import bss_gui
+from bss_gui import BssError, Dataset
+from bss_gui.core.display import Display, Style
+from bss_gui.workflow.figure.charts import envelope_of
+from bss_gui.workflow.figure.drawing import save_figure
+from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
+from bss_gui.workflow.figure.panels import first_layout, offered_panels
+from bss_gui.workflow.figure.slices import Slicer
+from bss_gui.workflow.recipe.follow_up import followed_up
+from bss_gui.workflow.storage.project import save_project
+from bss_gui.workflow.workspace import Run, Workspace, as_workspace
+from tests.workflow import studies
+
+ODD = "$a_1$ <b>"
+
+
+@pytest.fixture(scope="module")
+def head():
+    data = bss_gui.example("head")
+    result = bss_gui.separate(replace(data, stored=data.stored[:, ::4], truth=None), n_sources=3)
+    return as_workspace(replace(result, names=(ODD, "Grey", "Fluid")))
+
+
+def svg_texts(workspace, layout, folder):
+    save_figure(workspace, replace(layout, format="svg"), folder / "figure.svg")
+    root = ElementTree.parse(folder / "figure.svg").getroot()
+    return root, list(root.iter("{http://www.w3.org/2000/svg}text"))
+
+
+def test_an_svg_has_its_true_size_and_real_text_of_one_size(head, tmp_path):
+    root, texts = svg_texts(head, replace(first_layout(head), width=120, font_size=7), tmp_path)
+    assert float(root.get("width").removesuffix("pt")) == pytest.approx(120 / 25.4 * 72, abs=0.01)
+    assert {re.search(r"([\d.]+)px", text.get("style"))[1] for text in texts} == {"7"}
+    assert {"a", "d", f"{ODD} (a.u.)", "A", "R", "50 mm"} <= {text.text for text in texts}
+
+
+def test_a_pdf_embeds_its_font(head, tmp_path):
+    save_figure(head, first_layout(head), tmp_path / "figure.pdf")
+    assert b"/FontFile2" in (tmp_path / "figure.pdf").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("format", "ground", "level"), [("png", "white", 255), ("tiff", "black", 0)]
+)
+def test_pictures_have_the_chosen_resolution_and_ground(head, tmp_path, format, ground, level):
+    layout = replace(first_layout(head), width=127, format=format, resolution=100, ground=ground)
+    save_figure(head, layout, path := tmp_path / f"figure.{format}")
+    picture = iio.imread(path, plugin="pillow")
+    assert abs(picture.shape[1] - 500) <= 1
+    assert (picture[-1, -1, :3] == level).all()
+
+
+def test_every_offered_panel_can_be_drawn(head, tmp_path):
+    panels = [p for p in offered_panels(head) if p.layer in ("", "share/1", "channel/0")]
+    assert {p.kind for p in panels} == {
+        "map",
+        "overlay",
+        "montage",
+        "composite",
+        "curves",
+        "polytope",
+    }
+    _, texts = svg_texts(head, FigureLayout(tuple(panels)), tmp_path)
+    assert "Grey share (%)" in {text.text for text in texts}
+
+
+def test_the_colour_bar_has_the_limits_that_were_typed_in_the_window(head, tmp_path):
+    typed = replace(head, display=Display(styles={"run/1/source/1": Style(limits=(12, 345))}))
+    _, texts = svg_texts(typed, FigureLayout((FigurePanel("map", "source/1"),)), tmp_path)
+    assert {"12", "345"} <= {text.text for text in texts}
+
+
+def test_the_slice_is_the_one_that_shows_the_smallest_source(rng):
+    sources = np.zeros((2, 9, 20, 20))
+    sources[0], sources[1, 7, 5:12, 5:12] = 1 + rng.random((9, 20, 20)), 3
+    sources[0][sources[1] > 0] = 0
+    data = Dataset(np.tensordot([[1, 0.1], [0.5, 0.5], [0.1, 1]], sources, 1))
+    workspace = as_workspace(bss_gui.separate(data, n_sources=2))
+    assert Slicer(workspace, first_layout(workspace)).plane.level == 7
+
+
+def test_a_figure_is_kept_in_the_project_and_made_again_by_the_recipe(tmp_path):
+    result = studies.named_run(Dataset(studies.mixtures()))
+    layout = FigureLayout(
+        (FigurePanel("overlay", "source/2"), FigurePanel("curves")), 90, format="png"
+    )
+    work = Workspace(result.data, runs=(Run(4, result),), current=4, figure=layout)
+    save_project(work, tmp_path / "a.bssproj")
+    assert bss_gui.open_project(tmp_path / "a.bssproj").figure == layout
+    bss_gui.export(work, tmp_path / "first")
+    recipe = bss_gui.read_recipe(tmp_path / "first")
+    other = followed_up(recipe, bss_gui.run_recipe(recipe, studies.mixtures(1)))
+    assert tmp_path / "other" / "figure.png" in bss_gui.export(other, tmp_path / "other")
+
+
+def test_a_later_export_removes_its_own_old_figure_and_never_the_users(tmp_path):
+    plain = as_workspace(studies.named_run(Dataset(studies.mixtures())))
+    bss_gui.export(replace(plain, figure=first_layout(plain)), tmp_path)
+    (tmp_path / "figure.svg").write_text("the user's own")
+    bss_gui.export(plain, tmp_path, overwrite=True)
+    assert [file.name for file in tmp_path.glob("figure.*")] == ["figure.svg"]
+
+
+def test_what_cannot_be_drawn_is_refused_with_the_cause(head, tmp_path):
+    with pytest.raises(BssError, match="no measured/t2"):
+        save_figure(head, FigureLayout((FigurePanel("map", "measured/t2"),)), tmp_path / "a.pdf")
+    with pytest.raises(BssError, match="width in mm must be from 40"):
+        replace(first_layout(head), width=5)
+
+
+def test_a_long_trace_keeps_a_single_spike():
+    row = np.zeros(1_000_000)
+    row[123_457] = 1
+    samples, values = envelope_of(row)
+    assert len(values) < 4000 and values.max() == 1
+    assert abs(samples[values.argmax()] - 123_457) < 1000
