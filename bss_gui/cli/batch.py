@@ -1,20 +1,19 @@
 """`bss batch`"""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
-from bss_gui.cli.arguments import LOAD_OPTIONS, given, input_paths
+from bss_gui.cli import flags
 from bss_gui.cli.console import progress_bar, say
 from bss_gui.core.errors import BssError
-from bss_gui.core.words import counted
-from bss_gui.workflow.batch.ledger import Outcome
-from bss_gui.workflow.batch.plan import SUMMARY_NAME
-from bss_gui.workflow.batch.running import run_batch
-from bss_gui.workflow.report.wording import shortened
+from bss_gui.core.words import counted, first_few
 
 PASSED_ON = (
+    "joint",
     "fixed",
+    "method",
     "mask",
     "fit_mask",
+    "regions",
     "reuse_masks",
     "format",
     "shares",
@@ -22,28 +21,58 @@ PASSED_ON = (
     "overwrite",
     "jobs",
 )
+PATTERN = " The pattern starts from each data set's folder; {name} is its stem, * any text."
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    joint = "Fit one set of signatures to all the data sets, instead of a set to each."
+    parser.add_argument("--joint", action="store_true", help=joint)
+    flags.add_results(parser)
+    add = parser.add_argument_group("masks and regions").add_argument
+    flags.add_masks(add, PATTERN, metavar="PATTERN", default="")
+    regions = "A mask or a label image whose regions are measured. May be repeated."
+    add("--regions", action="append", metavar="PATTERN", help=regions)
+    add = parser.add_argument_group("resources").add_argument
+    jobs, memory = "Data sets at once. Default: one a core.", "Default: half of the computer's."
+    add("--jobs", type=flags.positive(int), metavar="N", help=jobs)
+    add("--memory", type=flags.positive(float), metavar="GIB", help=memory)
+    flags.add_settings(parser)
+    flags.add_inputs(parser, "One file or folder for each data set.")
 
 
 def run(options: Namespace) -> int:
+    from bss_gui.workflow.batch.ledger import Outcome, read_batch
+    from bss_gui.workflow.batch.plan import STUDY_REPORT_NAME, SUMMARY_NAME
+    from bss_gui.workflow.batch.running import run_batch
+
+    told: set[str] = set()
+
     def watch(outcome: Outcome) -> None:
-        if outcome.status in ("done", "failed") and not options.quiet:
+        if outcome.status not in ("done", "failed") or options.quiet:
+            return
+        if outcome.name not in told:
             say(f"{outcome.name}: {outcome.label.lower()}. {outcome.message}".rstrip())
+        elif outcome.outlier:  # That is known only when all are done.
+            say(f"{outcome.name} is an outlier. {outcome.outlier}")
+        told.add(outcome.name)
 
     with progress_bar(options.quiet) as progress:
         outcomes = run_batch(
-            input_paths(options),
+            flags.input_paths(options),
             options.recipe,
             options.out,
             fit_range=options.fit_range and tuple(options.fit_range),
             memory=options.memory and max(int(options.memory * 2**30), 1),
             watch=watch,
             progress=progress,
-            **given(options, [*PASSED_ON, *LOAD_OPTIONS]),
+            **flags.given(options, [*PASSED_ON, *flags.SETTINGS, *flags.LOAD_OPTIONS]),
         )
     total, summary = counted(len(outcomes), "data set"), options.out / SUMMARY_NAME
+    for warning in () if options.quiet else read_batch(options.out).warnings:
+        say(f"Joint fit: {warning}")
     if failed := [outcome.name for outcome in outcomes if outcome.status == "failed"]:
-        raise BssError(f"{len(failed)} of {total} failed: {shortened(failed)}. {summary} says why.")
+        raise BssError(f"{len(failed)} of {total} failed: {first_few(failed)}. {summary} says why.")
     if not options.quiet:
-        flagged = sum(outcome.flagged for outcome in outcomes)
-        say(f"{total} done, {flagged} with warnings. The summary is {summary}")
+        flagged, report = sum(one.flagged for one in outcomes), options.out / STUDY_REPORT_NAME
+        say(f"{total} done, {flagged} with warnings. See {summary} and {report}")
     return 0

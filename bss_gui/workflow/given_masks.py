@@ -24,12 +24,16 @@ def given_masks(
 
 def _from_file(path: Path, data: Dataset) -> np.ndarray:
     mask = load_mask(path, data)
+    refuse_as_channel(path, data)
+    return mask
+
+
+def refuse_as_channel(path: Path, data: Dataset) -> None:
     if any(path.samefile(file) for file in data.origin.files):
         raise BssError(
             f"The mask {path.name} was also read as a channel of the data. Move it out of the "
             "data's folder, or put the word mask in its name."
         )
-    return mask
 
 
 def _from_range(data: Dataset, start: float, end: float) -> np.ndarray:

@@ -2,17 +2,28 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from filelock import FileLock, Timeout
+
 from bss_gui.core.errors import BssError
-from bss_gui.io.atomic import staging, unfinished
-from bss_gui.io.csv_writer import write_csv
+from bss_gui.io.atomic import replacing, unfinished
 from bss_gui.io.formats.outputs import RECIPE_NAME, REPORT_NAME, results_in
-from bss_gui.workflow.batch.plan import LEDGER_NAME, SUMMARY_NAME, BatchExists, BatchOptions
-from bss_gui.workflow.recipe.file import RECIPE, Recipe
+from bss_gui.workflow.batch.plan import (
+    LEDGER_NAME,
+    LOCK_NAME,
+    OVERVIEW_NAME,
+    STUDY_FILES,
+    STUDY_RECIPE_NAME,
+    BatchExists,
+    BatchOptions,
+)
+from bss_gui.workflow.batch.pooling import JointFit
+from bss_gui.workflow.recipe.file import PROCEDURE, RECIPE, Procedure, Recipe, read_recipe
 from bss_gui.workflow.storage import saved_files
 from bss_gui.workflow.storage.codecs import (
     FLAG,
@@ -20,7 +31,9 @@ from bss_gui.workflow.storage.codecs import (
     NUMBER,
     TEXT,
     listed,
+    named,
     one_of,
+    optional,
     record,
 )
 from bss_gui.workflow.storage.packing import from_inline, to_inline
@@ -39,41 +52,94 @@ class Outcome:
     resumed: bool = False  # An earlier start of the batch did the work.
     share: float = 0.0
     step: str = ""
+    outlier: str = ""  # Why it does not fit the other subjects, if it does not.
 
     @property
     def message(self) -> str:
-        return str(self.row.get("message", ""))
+        return f"{self.outlier} {self.row.get('message', '')}".strip()
 
     @property
     def label(self) -> str:
-        when = " earlier" if self.resumed else ""
-        return self.status.capitalize() + when + (", with warnings" if self.flagged else "")
+        remark = ", an outlier" if self.outlier else ", with warnings" if self.flagged else ""
+        return self.status.capitalize() + " earlier" * self.resumed + remark
 
     @property
     def flagged(self) -> bool:
-        return bool(self.row.get("warnings"))
+        return bool(self.outlier or self.row.get("warnings"))
 
 
-_OUTCOMES = listed(
-    record(
-        Outcome,
-        name=TEXT,
-        status=one_of("waiting", "running", "done", "failed"),
-        row=KEYWORDS,
-        stamp=TEXT,
-        resumed=FLAG,
-        share=NUMBER,
-        step=TEXT,
-    )
+@dataclass(frozen=True)
+class SavedBatch:
+    task: str  # A hash of the recipe and the options.
+    outcomes: tuple[Outcome, ...]
+    signatures: str = ""  # "joint", "fixed", "refitted" or "none". Format 1 does not say.
+    joint_fit: JointFit | None = None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Those of a joint fit that the maps rest on."""
+        return self.joint_fit.warnings if self.joint_fit and self.signatures == "joint" else ()
+
+
+_BATCH = record(
+    SavedBatch,
+    task=TEXT,
+    outcomes=listed(
+        record(
+            Outcome,
+            name=TEXT,
+            status=one_of("waiting", "running", "done", "failed"),
+            row=KEYWORDS,
+            stamp=TEXT,
+            resumed=FLAG,
+            share=NUMBER,
+            step=TEXT,
+            outlier=TEXT,
+        )
+    ),
+    signatures=one_of("joint", "fixed", "refitted", "none"),
+    joint_fit=optional(
+        record(JointFit, subjects=listed(TEXT), left_out=named(TEXT), warnings=listed(TEXT))
+    ),
 )
 
 
+def read_batch(out: Path) -> SavedBatch:
+    path = out / LEDGER_NAME
+    with saved_files.reading(path, "batch"):
+        return _BATCH.read(saved_files.body_of(json.loads(path.read_bytes()), "batch"), from_inline)
+
+
+@contextmanager
+def locked(out: Path) -> Iterator[None]:
+    """The system holds the lock, and lets go of it when the program ends in any way."""
+    lock = FileLock(out / LOCK_NAME, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise BssError(
+            f"Another batch is writing to {out}. Wait until it ends, or choose another folder."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 class Ledger:
-    def __init__(self, out: Path, recipe: Recipe, options: BatchOptions, overwrite: bool) -> None:
+    """Earlier outcomes of the same task stay in it, so a study can grow."""
+
+    def __init__(
+        self, out: Path, recipe: Procedure | None, options: BatchOptions, overwrite: bool
+    ) -> None:
         self._out, self._overwrite = out, overwrite
-        task = json.dumps([RECIPE.write(recipe, to_inline), asdict(options)], sort_keys=True)
-        self._task = hashlib.sha256(task.encode()).hexdigest()
-        self._outcomes: dict[str, Outcome] = {}
+        schema = RECIPE if isinstance(recipe, Recipe) else PROCEDURE
+        task = [recipe and schema.write(recipe, to_inline), asdict(options)]
+        digest = hashlib.sha256(json.dumps(task, sort_keys=True).encode()).hexdigest()
+        signatures = "joint" if options.joint else "fixed" if options.fixed else "refitted"
+        if recipe and schema is PROCEDURE and not options.joint:
+            signatures = "none"
+        self.batch = SavedBatch(digest, (), signatures)
         try:
             self._read()
         except BssError:
@@ -82,46 +148,52 @@ class Ledger:
 
     def start(self, name: str, stamp: str) -> Outcome:
         """A data set's earlier outcome if that still holds, or else a fresh one."""
-        earlier, folder = self._outcomes.get(name), self._out / name
-        ours = earlier is not None and earlier.stamp == stamp
+        earlier = next((one for one in self.batch.outcomes if one.name == name), None)
+        ours, folder = earlier is not None and earlier.stamp == stamp, self._out / name
         if not self._overwrite:
-            if earlier and ours and earlier.status == "done" and _is_complete(folder):
+            if earlier and ours and earlier.status == "done" and _is_complete(folder, self.batch):
                 return replace(earlier, resumed=True)
             if not ours and holds_results(folder):
                 raise BatchExists(self._out, f"results for {name} that came from other input")
         return Outcome(name, stamp=stamp)
 
     def note(self, *outcomes: Outcome) -> None:
-        """Earlier outcomes of the same task stay in the summary, so a study can grow."""
-        self._outcomes |= {outcome.name: outcome for outcome in outcomes}
-        saved = {
-            "task": self._task,
-            "outcomes": _OUTCOMES.write(self._outcomes.values(), to_inline),
-        }
-        with staging(self._out) as stage:
-            (stage / LEDGER_NAME).write_text(json.dumps(saved_files.heading("batch") | saved))
+        latest = {one.name: one for one in (*self.batch.outcomes, *outcomes)}
+        self.batch = replace(self.batch, outcomes=tuple(latest.values()))
+        saved = saved_files.heading("batch") | _BATCH.write(self.batch, to_inline)
+        with replacing(self._out / LEDGER_NAME) as temporary:
+            temporary.write_text(json.dumps(saved))
 
-    def write_summary(self) -> None:
-        outcomes = self._outcomes.values()
-        found = dict.fromkeys(title for one in outcomes for title in one.row)
-        texts = ["message", "import notes"]  # They are long, so they come last.
-        titles = [title for title in found if title not in texts] + texts
-        rows = [[one.name, one.status, *map(one.row.get, titles)] for one in outcomes]
-        write_csv(self._out / SUMMARY_NAME, ["name", "status", *titles], rows)
+    def study_recipe(self) -> Recipe | None:
+        """That of an earlier joint fit, which holds for as long as any results rest on it."""
+        return read_recipe(self._out / STUDY_RECIPE_NAME) if self.batch.joint_fit else None
+
+    def note_joint_fit(self, recipe: Recipe, fit: JointFit) -> None:
+        with replacing(self._out / STUDY_RECIPE_NAME) as temporary:
+            temporary.write_text(recipe.text(), encoding="utf-8")
+        self.batch = replace(self.batch, joint_fit=fit)
+        self.note()
 
     def _read(self) -> None:
-        path = self._out / LEDGER_NAME
-        if not path.exists():
-            if (self._out / SUMMARY_NAME).exists():
-                raise BatchExists(self._out, f"a {SUMMARY_NAME}")
+        if not (self._out / LEDGER_NAME).exists():
+            for name in STUDY_FILES:
+                if (self._out / name).exists():
+                    raise BatchExists(self._out, f"a {name}")
             return
-        with saved_files.reading(path, "batch"):
-            saved = saved_files.body_of(json.loads(path.read_bytes()), "batch")
-            outcomes = _OUTCOMES.read(saved["outcomes"], from_inline)
-            same = saved["task"] == self._task
-        if same:
-            self._outcomes = {outcome.name: outcome for outcome in outcomes}
-        elif any(outcome.status == "done" for outcome in outcomes):
+        earlier = read_batch(self._out)
+        has_results = any(outcome.status == "done" for outcome in earlier.outcomes)
+        if earlier.task == self.batch.task:
+            if not has_results:
+                self.batch = replace(earlier, joint_fit=None)
+            elif not (self._overwrite and earlier.joint_fit):  # A new fit would outdate them all.
+                self.batch = earlier
+        elif has_results and not earlier.signatures:
+            raise BatchExists(
+                self._out,
+                "a batch that BSS GUI 0.1.0 began. It cannot be resumed, because this version "
+                "separates differently and its subjects would not be comparable",
+            )
+        elif has_results:
             raise BatchExists(
                 self._out, "a batch that was run with another recipe or other options"
             )
@@ -131,7 +203,9 @@ def holds_results(folder: Path) -> bool:
     return bool(results_in(folder)) or (folder / REPORT_NAME).exists()
 
 
-def _is_complete(folder: Path) -> bool:
+def _is_complete(folder: Path, batch: SavedBatch) -> bool:
     recipe = folder / RECIPE_NAME
-    has_maps = any(file.name.startswith(("sources", "shares")) for file in results_in(folder))
-    return has_maps and recipe.is_file() and not unfinished(recipe)
+    maps = "" if batch.signatures == "none" else ("sources", "shares")
+    has_maps = any(file.name.startswith(maps) for file in results_in(folder))
+    has_records = recipe.is_file() and (folder / OVERVIEW_NAME).is_file()
+    return has_maps and has_records and not unfinished(recipe)

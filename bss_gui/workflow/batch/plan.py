@@ -3,21 +3,32 @@
 import glob
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import load_options
 from bss_gui.core.progress import Progress
+from bss_gui.core.settings import refuse_unknown
 from bss_gui.io.discovery.finding import find, header_of
 from bss_gui.io.discovery.sidecars import SIDECAR_SUFFIXES
-from bss_gui.io.formats.outputs import RECIPE_NAME, REPORT_NAME, is_result_name
+from bss_gui.io.formats.outputs import OUTPUTS, RECIPE_NAME, REPORT_NAME, is_result_name
 from bss_gui.io.formats.registry import DICOM, format_of, split_name
+from bss_gui.workflow.settings import every_setting, groups_of
 
 SUMMARY_NAME = "summary.csv"
 LEDGER_NAME = "batch.json"
+LONG_TABLE_NAME = "values.csv"
+STUDY_REPORT_NAME = "study.html"
+STUDY_RECIPE_NAME = "study_recipe.json"
+LOCK_NAME = ".batch.lock"
+STUDY_FILES = (SUMMARY_NAME, LONG_TABLE_NAME, STUDY_REPORT_NAME, STUDY_RECIPE_NAME, LEDGER_NAME)
+OVERVIEW_NAME = "overview.json"  # In each subject's folder.
+_NAME_TABLES = (".txt", ".ctbl", ".label")  # They lie beside label images.
 
 
 class BatchExists(BssError):
@@ -30,21 +41,72 @@ class BatchExists(BssError):
 
 @dataclass(frozen=True)
 class BatchOptions:
-    fixed: bool = False  # Apply the recipe's signatures instead of refitting them.
+    """`run_batch` describes them."""
+
+    joint: bool = False
+    fixed: bool = False
+    method: str | None = None
     mask: str = ""  # A pattern, as `matching_file` reads it.
     fit_mask: str = ""
+    regions: tuple[str, ...] = ()
     fit_range: tuple[float, float] | None = None
     reuse_masks: bool = False
     format: str | None = None
     shares: bool = False
     report: bool = False
     load_options: Mapping[str, Any] = field(default_factory=dict)  # These replace the recipe's.
+    settings: Mapping[str, Any] = field(default_factory=dict)  # As do these.
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return self.mask, self.fit_mask, *self.regions
 
 
 @dataclass(frozen=True)
 class Item:
     name: str  # Of its folder of results.
     path: Path
+
+
+def checked_options(
+    keywords: Mapping[str, Any], *, has_recipe: bool, separates: bool
+) -> BatchOptions:
+    """As plain values, which the ledger can record. A mistake is refused before any work.
+
+    `separates` says that there is a recipe, and that it holds a separation.
+    """
+    given, known = dict(keywords), every_setting()
+    own = {item.name: given.pop(item.name) for item in fields(BatchOptions) if item.name in given}
+    given = {**own.pop("load_options", {}), **own.pop("settings", {}), **given}
+    settings = {name: known[name].checked(given.pop(name)) for name in known if name in given}
+    built = load_options(given)
+    own |= {role: os.fspath(own.get(role) or "") for role in ("mask", "fit_mask")}
+    regions = own.get("regions") or ()
+    own["regions"] = tuple(
+        map(os.fspath, [regions] if isinstance(regions, str | Path) else regions)
+    )
+    choices = {name: getattr(built, name) for name in given}
+    options = BatchOptions(**own, load_options=choices, settings=settings)
+    if options.format not in (None, *OUTPUTS):
+        raise BssError(f"There is no format {options.format!r}. Choose from {', '.join(OUTPUTS)}.")
+    if options.fixed and options.joint:
+        raise BssError("Signatures are either kept fixed or fitted jointly. Choose one of the two.")
+    if (options.fixed and not separates) or (options.reuse_masks and not has_recipe):
+        raise BssError("Fixed signatures and reused masks come from a recipe. Give --recipe.")
+    if has_recipe and not (separates or options.joint) and (options.method or settings):
+        raise BssError("The recipe holds no separation. Add --joint, or drop the settings.")
+    if options.method is not None:
+        if separates:
+            raise BssError(
+                "The recipe names the method. Leave out either the method or the recipe."
+            )
+        refuse_unknown(settings, groups_of(options.method))
+    return options
+
+
+def is_study(path: Path) -> bool:
+    """Whether it is a batch's folder of results, or the ledger in one."""
+    return path.name == LEDGER_NAME or os.path.lexists(path / LEDGER_NAME)
 
 
 def plan(paths: Iterable[Path | str], options: BatchOptions, out: Path | None = None) -> list[Item]:
@@ -55,10 +117,12 @@ def plan(paths: Iterable[Path | str], options: BatchOptions, out: Path | None = 
     masks = {
         file
         for path in inputs
-        for pattern in (options.mask, options.fit_mask)
+        for pattern in options.patterns
         for file in _matching_files(pattern, path)
         if file != path
     }
+    stems = tuple(str(mask.with_name(stem_of(mask))) for mask in masks)
+    masks |= {one for one in inputs if one.suffix in _NAME_TABLES and str(one).startswith(stems)}
     results = out and out.resolve()
     inputs = [path for path in inputs if path not in masks and path.resolve() != results]
     return [Item(name, path) for name, path in zip(names_of(inputs), inputs, strict=True)]
@@ -73,7 +137,7 @@ def _is_by_product(path: Path) -> bool:
 
 
 def _may_be_data(path: Path) -> bool:
-    if path.name.startswith(".") or path.name in (SUMMARY_NAME, LEDGER_NAME, REPORT_NAME):
+    if path.name.startswith(".") or path.name in (*STUDY_FILES, OVERVIEW_NAME, REPORT_NAME):
         return False
     return not (_is_by_product(path) if path.is_dir() else is_result_name(path.name))
 
@@ -105,7 +169,7 @@ def names_of(paths: Sequence[Path]) -> list[str]:
 
 def _numbered(names: Sequence[str]) -> list[str]:
     """Most disks ignore case, so names that differ only in that must be set apart too."""
-    taken, unique = {SUMMARY_NAME, LEDGER_NAME, ".", ".."}, []
+    taken, unique = {*STUDY_FILES, LOCK_NAME, ".", ".."}, []
     for name in names:
         free, number = name, 1
         while free.casefold() in taken:
@@ -138,8 +202,14 @@ def matching_file(pattern: str, path: Path) -> Path:
     if len(found) != 1:
         problem = f"{len(found)} files match" if found else "No file matches"
         wanted = pattern.replace("{name}", stem_of(path))
-        raise BssError(f"{problem} the mask pattern {wanted}. There must be exactly one.")
+        raise BssError(f"{problem} the pattern {wanted}. There must be exactly one.")
     return found[0]
+
+
+def region_name(pattern: str) -> str:
+    """The pattern's own words, which unlike a file's name are the same for every subject."""
+    words = re.split(r"\{name}|[\W_]", Path(pattern).name.partition(".")[0])
+    return " ".join(filter(None, words)) or "Region"
 
 
 def _matching_files(pattern: str, path: Path) -> list[Path]:
@@ -160,7 +230,7 @@ def files_of(item: Item, options: BatchOptions, progress: Progress) -> list[Path
         files = sorted(
             path.parent.glob(f"{glob.escape(stem_of(path))}.*") if path.suffix else [path]
         )
-    masks = [*_matching_files(options.mask, path), *_matching_files(options.fit_mask, path)]
+    masks = [file for pattern in options.patterns for file in _matching_files(pattern, path)]
     return [file for file in dict.fromkeys([path, *files, *masks]) if file.is_file()]
 
 

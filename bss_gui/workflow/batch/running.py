@@ -1,36 +1,36 @@
-"""Applying one recipe to many data sets, side by side within a memory budget."""
+"""Separating many data sets, and bringing their results together."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import fields, replace
-from os import fspath
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import load_options
 from bss_gui.core.progress import Progress, part, silent, tracked
-from bss_gui.io.formats.outputs import OUTPUTS
-from bss_gui.workflow.batch import workers
+from bss_gui.io.csv_writer import write_csv
+from bss_gui.workflow.batch import plan, workers
 from bss_gui.workflow.batch.item import ItemJob
-from bss_gui.workflow.batch.ledger import Ledger, Outcome
-from bss_gui.workflow.batch.plan import BatchOptions, Item, check_writable, files_of, plan, stamp_of
-from bss_gui.workflow.batch.workers import WorkerProcess
+from bss_gui.workflow.batch.ledger import Ledger, Outcome, locked
+from bss_gui.workflow.batch.plan import BatchOptions, Item
+from bss_gui.workflow.batch.pooling import SamplingJob, fit_jointly, spread_over
+from bss_gui.workflow.batch.report import write_study_report
+from bss_gui.workflow.batch.scheduling import Assignment, Scheduler
+from bss_gui.workflow.batch.study import read_study, summary_of
+from bss_gui.workflow.batch.subject import Subject
+from bss_gui.workflow.batch.workers import Job
 from bss_gui.workflow.loading import PathName, named_paths
-from bss_gui.workflow.recipe.file import Recipe, read_recipe
+from bss_gui.workflow.recipe.file import Procedure, Recipe, read_procedure
 
 PROCESS_BYTES = 300 << 20  # The libraries and a fit.
-CRASHED = (
-    "The process that worked on it ended without a word. It may have run out of memory: "
-    "run fewer data sets at a time."
-)
 Watcher = Callable[[Outcome], None]
 
 
 def run_batch(
     inputs: Iterable[PathName] | PathName,
-    recipe: Recipe | PathName,
+    recipe: Procedure | PathName | None,
     out: PathName,
     *,
     overwrite: bool = False,
@@ -40,57 +40,72 @@ def run_batch(
     progress: Progress = silent,
     **options: Any,
 ) -> list[Outcome]:
-    """Write each input's results to `out/<name>`, and `out/summary.csv`. Failures do not stop it.
+    """Separate many data sets, so that source 2 is the same thing in all. Failures do not stop it.
 
-    Data sets that an earlier start finished are kept unless `overwrite` is set. At most `jobs`
-    run at once (by default one a core), and fewer if they would need over `memory` bytes (by
-    default half of the computer's). `watch` hears of each change to a data set's outcome.
-    `options` are the fields of `BatchOptions`, and import choices that replace the recipe's.
+    It starts new processes, which import your script: call it under `if __name__ == "__main__":`.
+
+    Args:
+        inputs: One file or folder for each data set.
+        recipe: A recipe, its file or its folder, which gives the settings, the sources' names and
+            what to measure. With None, the number and order of the sources come from a joint fit.
+        out: The folder for the results: a folder for each data set, summary.csv, the long table
+            values.csv, and the report study.html.
+        overwrite: Replace results that are in the way, and run finished data sets again. Without
+            it the same batch resumes.
+        jobs: How many data sets may run at once. By default, one for each core.
+        memory: Fewer run at once if they would need more bytes. By default half the computer's.
+        watch: Called with a data set's outcome whenever that changes.
+        progress: Called with the share done and the step under way.
+        **options: Any of these.
+            joint: Fit one set of signatures to all, instead of a set to each.
+            fixed: Apply the recipe's signatures, instead of fitting any.
+            method: As in `separate`, if there is no recipe.
+            mask, fit_mask: A pattern that names each data set's file, such as "{name}_mask.*".
+                It starts from the data set's folder; {name} is its stem, and * is any text.
+            regions: Such a pattern, or a list of them, for masks or label images to measure.
+            fit_range: The start and end of the part of each signal to fit on.
+            reuse_masks: Use the recipe's masks on all, as the data sets are aligned.
+            format, shares: As in `export`.
+            report: Also write a report for each data set.
+            Settings of `separate`, such as `n_sources`, and choices of `load`, such as `series`.
+                They replace the recipe's.
+
+    Returns:
+        For each data set its `name`, `status` ("done" or "failed"), `message`, `row` of the
+        summary, and `outlier`: why it does not fit the others, or "".
+
+    Example:
+        >>> outcomes = run_batch(["one.nii.gz", "two.nii.gz"], None, "study", joint=True)
+        >>> [(outcome.name, outcome.status) for outcome in outcomes]
+        [('one', 'done'), ('two', 'done')]
     """
-    recipe = recipe if isinstance(recipe, Recipe) else read_recipe(recipe)
-    chosen, out = _checked(options), Path(out).expanduser().absolute()
-    items = plan(named_paths(inputs), chosen, out)
+    recipe = recipe if recipe is None or isinstance(recipe, Procedure) else read_procedure(recipe)
+    separates = isinstance(recipe, Recipe)
+    chosen = plan.checked_options(options, has_recipe=recipe is not None, separates=separates)
+    out = Path(out).expanduser().absolute()
+    items = plan.plan(named_paths(inputs), chosen, out)
     _check_places(items, out)
-    ledger = Ledger(out, recipe, chosen, overwrite)
-    batch = _Batch(ledger, watch, memory or workers.memory_budget())
-    for item in tracked(items, part(progress, 0, 0), "Looking at the data sets"):
-        stamp, size = _survey(item, chosen, part(progress, 0, 0))
-        job = ItemJob(item, recipe, chosen, out)
-        batch.add(ledger.start(item.name, stamp), job, memory_needed(recipe, size))
-    return batch.run(jobs or workers.core_count(), progress)
+    scheduler = Scheduler(jobs or workers.core_count(), memory or workers.memory_budget())
+    with locked(out), TemporaryDirectory(prefix="bss-batch-") as scratch:
+        batch = _Batch(out, Ledger(out, recipe, chosen, overwrite), scheduler, watch, Path(scratch))
+        for item in tracked(items, part(progress, 0, 0), "Looking at the data sets"):
+            batch.add(Subject(item, recipe, chosen), part(progress, 0, 0))
+        return batch.run(recipe, chosen, progress)
 
 
-def memory_needed(recipe: Recipe, bytes_on_disk: int) -> int:
+def memory_needed(subject: Subject, bytes_on_disk: int) -> int:
     """A generous guess, made without opening the data: a study's scans are much alike."""
-    channels, *grid = recipe.input.shape
-    data = max(4 * channels * math.prod(grid), 3 * bytes_on_disk)
-    copies = 4 if recipe.settings["correct_motion"] or recipe.settings["denoise"] else 2
-    return PROCESS_BYTES + int(data * (copies + 2 * recipe.model.n_sources / channels))
-
-
-def _checked(given: dict[str, Any]) -> BatchOptions:
-    """As plain values, which the ledger can record. A mistake is refused before any work."""
-    own = {item.name: given.pop(item.name) for item in fields(BatchOptions) if item.name in given}
-    choices = {**own.pop("load_options", {}), **given}
-    built = load_options(choices)
-    own |= {role: fspath(own.get(role) or "") for role in ("mask", "fit_mask")}
-    if own.get("format") not in (None, *OUTPUTS):
-        raise BssError(f"There is no format {own['format']!r}. Choose from {', '.join(OUTPUTS)}.")
-    return BatchOptions(**own, load_options={name: getattr(built, name) for name in choices})
-
-
-def _survey(item: Item, options: BatchOptions, progress: Progress) -> tuple[str, int]:
-    try:
-        files = files_of(item, options, progress)
-        return stamp_of(files), sum(file.stat().st_size for file in files)
-    except (OSError, BssError):  # Opening it will fail too, and say why.
-        return "", 0
+    shape = subject.procedure.input.shape if subject.procedure else (0,)
+    data = max(4 * math.prod(shape), 3 * bytes_on_disk)
+    # The data as read and as prepared, and twice its maps, which are at most as large.
+    share = subject.recipe.model.n_sources / shape[0] if subject.recipe else 1
+    return PROCESS_BYTES + int(data * (3 + 2 * share))
 
 
 def _check_places(items: Sequence[Item], out: Path) -> None:
     if not items:
         raise BssError("There are no data sets. Give a file or a folder for each.")
-    check_writable(out)
+    plan.check_writable(out)
     for item in items:
         if (out / item.name).resolve().is_relative_to(item.path.resolve()):
             raise BssError(
@@ -100,81 +115,121 @@ def _check_places(items: Sequence[Item], out: Path) -> None:
 
 
 class _Batch:
-    def __init__(self, ledger: Ledger, watch: Watcher, budget: int) -> None:
-        self._ledger, self._watch, self._budget = ledger, watch, budget
+    def __init__(
+        self, out: Path, ledger: Ledger, scheduler: Scheduler, watch: Watcher, scratch: Path
+    ) -> None:
+        self._out, self._ledger, self._scheduler = out, ledger, scheduler
+        self._watch, self._scratch = watch, scratch
         self._outcomes: dict[str, Outcome] = {}
-        self._waiting: deque[tuple[ItemJob, int]] = deque()
-        self._running: dict[WorkerProcess, tuple[ItemJob, int]] = {}
-        self._idle: list[WorkerProcess] = []
+        self._subjects: dict[str, Subject] = {}
+        self._memory: dict[str, int] = {}
 
-    def add(self, outcome: Outcome, job: ItemJob, memory: int) -> None:
-        self._outcomes[outcome.name] = outcome
-        if outcome.status == "waiting":
-            self._waiting.append((job, memory))
+    def add(self, subject: Subject, progress: Progress) -> None:
+        name = subject.item.name
+        try:
+            files = plan.files_of(subject.item, subject.options, progress)
+            stamp, size = plan.stamp_of(files), sum(file.stat().st_size for file in files)
+        except (OSError, BssError):  # Opening it will fail too, and say why.
+            stamp, size = "", 0
+        self._outcomes[name] = self._ledger.start(name, stamp)
+        self._subjects[name], self._memory[name] = subject, memory_needed(subject, size)
 
-    def run(self, jobs: int, progress: Progress) -> list[Outcome]:
+    def run(
+        self, recipe: Procedure | None, options: BatchOptions, progress: Progress
+    ) -> list[Outcome]:
+        study_recipe = self._ledger.study_recipe()
         self._ledger.note(*self._outcomes.values())
-        self._ledger.write_summary()
+        if study_recipe is None:  # These would describe the results that are being replaced.
+            for name in (plan.STUDY_RECIPE_NAME, plan.STUDY_REPORT_NAME, plan.LONG_TABLE_NAME):
+                (self._out / name).unlink(missing_ok=True)
         for outcome in self._outcomes.values():
             self._watch(outcome)
-        smallest = min((memory for _, memory in self._waiting), default=1)
-        jobs = max(min(jobs, len(self._waiting), self._budget // smallest), 1)
-        threads = max(workers.core_count() // jobs, 1)
         try:
-            while self._waiting or self._running:
-                self._report(progress)
-                self._hand_out(jobs, threads)
-                for worker in workers.speaking(list(self._running)):
-                    self._hear(worker, *worker.receive())
+            with closing(self._scheduler):
+                if options.joint or recipe is None:
+                    # It takes another turn only if every subject that was sampled has failed.
+                    while study_recipe is None and self._waiting():
+                        study_recipe = self._fit_jointly(recipe, options, part(progress, 0, 0.45))
+                    progress = part(progress, 0.45, 1)
+                self._separate_each(study_recipe, part(progress, 0, 0.95))
+            self._bring_together(part(progress, 0.95, 1))
         finally:
-            workers.stop([*self._running, *self._idle])
-            self._ledger.write_summary()
+            write_csv(self._out / plan.SUMMARY_NAME, *summary_of(self._ledger.batch))
         return list(self._outcomes.values())
 
-    def _hand_out(self, jobs: int, threads: int) -> None:
-        """A data set that alone is over the budget still gets its turn, alone."""
-        while self._waiting and len(self._running) < jobs:
-            job, memory = self._waiting[0]
-            if self._running and memory + sum(m for _, m in self._running.values()) > self._budget:
-                return
-            started = bool(self._idle)
-            worker = self._idle.pop() if started else WorkerProcess(threads)
-            self._running[worker] = self._waiting.popleft()
-            if started:
-                worker.send(job)
-            self._update(job, status="running", step="Starting")
+    def _fit_jointly(
+        self, recipe: Procedure | None, options: BatchOptions, progress: Progress
+    ) -> Recipe | None:
+        names = spread_over(self._waiting())
+        jobs = {n: SamplingJob(self._subjects[n], len(names), self._scratch / n) for n in names}
+        given = self._run(jobs, part(progress, 0, 0.8), sampling=True)
+        if not given:
+            return None
+        in_order = {name: given[name] for name in names if name in given}
 
-    def _hear(self, worker: WorkerProcess, kind: str, content: Any) -> None:
-        job, _ = self._running[worker]
-        if kind == "ready":
-            worker.send(job)
-        elif kind == "progress":
-            self._update(job, share=content[0], step=content[1])
-        else:
-            del self._running[worker]
-            if kind == "ended":
-                workers.stop([worker])
+        def fitting(share: float, step: str) -> None:
+            progress(0.8 + 0.2 * share, "Fitting the subjects together")
+
+        study_recipe, fit = fit_jointly(in_order, recipe, options, fitting)
+        self._ledger.note_joint_fit(study_recipe, fit)
+        return study_recipe
+
+    def _separate_each(self, study_recipe: Recipe | None, progress: Progress) -> None:
+        fit = self._ledger.batch.joint_fit
+        jobs = {
+            name: ItemJob(self._subjects[name], self._out, study_recipe, fit, self._scratch / name)
+            for name in self._waiting()
+        }
+        self._run(jobs, progress, sampling=False)
+
+    def _bring_together(self, progress: Progress) -> None:
+        study = read_study(self._out, part(progress, 0, 0.1))
+        study = study.with_outliers(part(progress, 0.1, 0.5))
+        self._ledger.note(*study.outcomes)
+        for outcome in study.outcomes:
+            own = self._outcomes.get(outcome.name)
+            if own and own.outlier != outcome.outlier:
+                self._update(outcome.name, outlier=outcome.outlier)
+        write_csv(self._out / plan.LONG_TABLE_NAME, *study.long_table())
+        write_study_report(study, self._out / plan.STUDY_REPORT_NAME, part(progress, 0.5, 1))
+
+    def _run(
+        self, jobs: Mapping[str, Job], progress: Progress, *, sampling: bool
+    ) -> dict[str, Any]:
+        """A job's value is its data set's row or, when `sampling`, is returned by name."""
+        verb = "sampled" if sampling else "finished"
+        shares, values = dict.fromkeys(jobs, 0.0), {}
+
+        def tick() -> None:
+            ended = sum(share == 1 for share in shares.values())
+            progress(sum(shares.values()) / len(jobs), f"{ended} of {len(jobs)} data sets {verb}")
+
+        assignments = [Assignment(name, job, self._memory[name]) for name, job in jobs.items()]
+        for name, kind, content in self._scheduler.run(assignments, tick):
+            shares[name] = min(content[0], 0.99) if kind == "progress" else 1
+            if kind == "progress":
+                self._update(name, status="running", share=content[0], step=content[1])
+            elif kind == "done" and sampling:
+                values[name] = content
+                self._update(name, status="waiting", share=0.0, step="")
             else:
-                self._idle.append(worker)
-            row = content if kind == "done" else {"message": _without_path(content or CRASHED, job)}
-            status = "done" if kind == "done" else "failed"
-            self._ledger.note(self._update(job, status=status, row=row, share=1.0, step=""))
+                row = content if kind == "done" else {"message": content}
+                row["message"] = self._without_folders(row["message"], name)
+                self._ledger.note(self._update(name, status=kind, row=row, share=1.0, step=""))
+        return values
 
-    def _update(self, job: ItemJob, **changes: Any) -> Outcome:
-        outcome = self._outcomes[job.item.name] = replace(self._outcomes[job.item.name], **changes)
+    def _waiting(self) -> list[str]:
+        return [name for name, outcome in self._outcomes.items() if outcome.status == "waiting"]
+
+    def _update(self, name: str, **changes: Any) -> Outcome:
+        outcome = self._outcomes[name] = replace(self._outcomes[name], **changes)
         self._watch(outcome)
         return outcome
 
-    def _report(self, progress: Progress) -> None:
-        total = len(self._outcomes)
-        finished = total - len(self._waiting) - len(self._running)
-        share = sum(outcome.share for outcome in self._outcomes.values()) / total
-        progress(share, f"{finished} of {total} data sets")
-
-
-def _without_path(message: str, job: ItemJob) -> str:
-    """The summary is passed around, and the folders above a data set may name people."""
-    for folder in sorted((job.item.path.parent, job.out), key=lambda path: -len(path.parts)):
-        if folder.name:
-            message = message.replace(str(folder), "…")
-    return message
+    def _without_folders(self, message: str, name: str) -> str:
+        """The summary is passed around, and the folders above a data set may name people."""
+        folders = self._subjects[name].item.path.parent, self._out
+        for folder in sorted(folders, key=lambda path: -len(path.parts)):
+            if folder.name:
+                message = message.replace(str(folder), "…")
+        return message

@@ -1,6 +1,6 @@
 """Finding a recipe's sources among those of a new fit, so that names and order carry over."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ LEAST_SIMILARITY = 0.9
 # also be nearer than this share of the angle to the closest other signature of the recipe.
 LARGEST_DRIFT = 0.5
 COMPARED_SAMPLES = 20_000
-TOPIC = "Match to the recipe"
+TOPIC = "Matching sources"
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,22 @@ def matches(recipe: Recipe, result: Result) -> list[Match] | None:
     return [Match(j, value, bool(value < least[i])) for i, j, value in best_pairs(similarity)]
 
 
+def matched(fitted: Result, recipe: Recipe) -> Result:
+    """With the order, names and colours of the recipe's sources, and a check on the match."""
+    found = matches(recipe, fitted)
+    if found is not None:
+        fitted = fitted.reordered([match.source for match in found])
+        fitted = replace(fitted, names=recipe.names, colours=recipe.colours)
+    return replace(fitted, checks=(match_check(recipe, found), *fitted.checks))
+
+
 def match_check(recipe: Recipe, found: list[Match] | None) -> Check:
     if found is None:
         return Check(
             TOPIC,
             "warning",
-            "The sources could not be matched to the recipe's, since the channels or the number "
-            "of sources differ.",
+            "The sources could not be matched to the expected ones, since the channels or the "
+            "number of sources differ.",
             "They are numbered afresh: look at them before comparing data sets.",
         )
     poor = [name for name, match in zip(recipe.names, found, strict=True) if match.poor]
@@ -62,11 +71,11 @@ def match_check(recipe: Recipe, found: list[Match] | None) -> Check:
             TOPIC,
             "warning",
             f"No source here is a close match for {', '.join(poor)}.",
-            "The name may not fit. Look at the map, or keep the recipe's signatures fixed.",
+            "The name may not fit. Look at the map, or keep the signatures fixed.",
         )
     least = min(match.similarity for match in found)
     return Check(
-        TOPIC, "good", f"Every source matches the recipe's (similarity {least:.3f} or more)."
+        TOPIC, "good", f"Every source matches the expected one (similarity {least:.3f} or more)."
     )
 
 

@@ -80,12 +80,31 @@ def test_a_study_runs_stops_resumes_and_is_replaced_only_on_request(
 def test_closing_mid_run_stops_the_work_first(qtbot, opened, result, tmp_path, monkeypatch):
     bss_gui.export(result, tmp_path / "first")
     dialog = opened(None)
-    assert dialog.status.text() == "Choose a recipe."
+    assert dialog.form.options.joint
     monkeypatch.setattr(paths, "ask_files", lambda *_: [tmp_path / "first" / "recipe.json"])
     press(qtbot, dialog.form.choose_recipe)
+    assert not dialog.form.options.joint
     press(qtbot, dialog.start)
     qtbot.waitUntil(lambda: "Running" in dialog.table.topLevelItem(0).text(1), timeout=60_000)
     with qtbot.waitSignal(dialog.finished, timeout=60_000):
         dialog.close()
         assert dialog.isVisible()
     assert not dialog.worker.busy and not multiprocessing.active_children()
+
+
+def test_a_joint_batch_needs_no_recipe_and_leads_to_the_study(qtbot, opened, tmp_path):
+    dialog = opened(None)
+    for subject in ("p2", "p10"):
+        studies.write_nifti(tmp_path / "study" / subject / "left_mask.nii", studies.left_half())
+    dialog.form.n_sources.setValue(2)
+    qtbot.keyClicks(dialog.form.region_patterns, "left_mask.nii")
+    assert not dialog.show_results.isEnabled()
+    press(qtbot, dialog.start)
+    assert finish(qtbot, dialog) == {"p2": "Done", "p3": "Failed", "p10": "Done"}
+    first, second = (bss_gui.read_recipe(tmp_path / "out" / name) for name in ("p2", "p10"))
+    assert first.model.n_sources == 2
+    np.testing.assert_array_equal(first.model.mixing, second.model.mixing)
+    assert "p10,left mask,Volume (mL),9.6" in (tmp_path / "out" / "values.csv").read_text("utf-8")
+    with qtbot.waitSignal(dialog.study_requested) as asked:
+        press(qtbot, dialog.show_results)
+    assert asked.args == [tmp_path / "out"]

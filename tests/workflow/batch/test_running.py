@@ -1,5 +1,7 @@
-import csv
+import json
 import multiprocessing
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,11 +9,17 @@ import numpy as np
 import pytest
 
 import bss_gui
+from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError, Cancelled
+from bss_gui.core.progress import silent
 from bss_gui.workflow.batch import workers
+from bss_gui.workflow.batch.item import ItemJob
 from bss_gui.workflow.batch.plan import BatchExists, BatchOptions, names_of, plan
+from bss_gui.workflow.batch.subject import Subject
+from bss_gui.workflow.recipe import running
 from bss_gui.workflow.recipe.file import recipe_of
 from tests.workflow import studies
+from tests.workflow.batch.subjects import summary
 
 
 @pytest.fixture(autouse=True)
@@ -28,11 +36,6 @@ def scans(tmp_path):
 @pytest.fixture
 def recipe():
     return recipe_of(studies.named_run(studies.mixtures(7)))
-
-
-def summary(out):
-    with (out / "summary.csv").open(encoding="utf-8-sig") as file:
-        return {row["name"]: row for row in csv.DictReader(file)}
 
 
 def test_a_batch_carries_on_flags_poor_matches_and_resumes(scans, recipe, tmp_path):
@@ -56,7 +59,7 @@ def test_a_batch_carries_on_flags_poor_matches_and_resumes(scans, recipe, tmp_pa
     outcomes = bss_gui.run_batch(scans[:2], recipe, out)
     assert [(one.status, one.resumed) for one in outcomes] == [("done", False), ("done", True)]
     assert maps.stat().st_mtime_ns == written
-    assert summary(out)["s2"] == rows["s2"]
+    assert summary(out)["s2"]["Late mean"] == rows["s2"]["Late mean"]
 
     with pytest.raises(BatchExists, match="another recipe"):
         bss_gui.run_batch(scans, replace(recipe, names=("a", "b", "c")), out)
@@ -75,7 +78,7 @@ def test_each_data_set_gets_its_own_mask(scans, recipe, tmp_path):
     everything, out = sorted((tmp_path / "study").iterdir()), tmp_path / "out"
     outcomes = bss_gui.run_batch(everything, recipe, out, mask="{name}_mask.*", report=True, jobs=1)
     assert [one.name for one in outcomes] == ["s0", "s1", "s2"]
-    assert "No file matches the mask pattern s2_mask.*" in outcomes[2].message
+    assert "No file matches the pattern s2_mask.*" in outcomes[2].message
     for name, mask in masks.items():
         np.testing.assert_array_equal(
             studies.read_nifti(out / name / "sources.nii.gz").any(0), mask
@@ -115,6 +118,55 @@ def test_a_cancelled_batch_keeps_what_it_finished(scans, recipe, tmp_path):
         bss_gui.run_batch(scans, recipe, tmp_path / "out", jobs=1, progress=progress)
     rows = summary(tmp_path / "out")
     assert [row["status"] for row in rows.values()] == ["done", "waiting", "waiting"]
+
+
+def test_a_second_batch_is_kept_out_until_the_first_is_killed(scans, recipe, tmp_path):
+    out = tmp_path / "out"
+    hold = (
+        "import pathlib, sys; from bss_gui.workflow.batch.ledger import locked\n"
+        "with locked(pathlib.Path(sys.argv[1])): print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", hold, out], **pipes) as first:
+        first.stdout.readline()
+        with pytest.raises(BssError, match="Another batch is writing"):
+            bss_gui.run_batch(scans, recipe, out, overwrite=True)
+        assert not (out / "summary.csv").exists()
+        first.kill()
+
+    def watch(outcome):
+        with pytest.raises(BssError, match="Another batch is writing"):
+            bss_gui.run_batch(scans, recipe, out)
+
+    assert bss_gui.run_batch(scans[:1], recipe, out, watch=watch)[0].status == "done"
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
+def test_a_warning_of_the_fit_follows_its_source_into_the_recipes_order(
+    scans, tmp_path, monkeypatch, order
+):
+    def separate(*arguments, **keywords):
+        result = bss_gui.separate(*arguments, **keywords)
+        early = int(result.mixing[0].argmax())
+        check = Check("Test", "warning", f"Source {early + 1} is doubtful.", sources=(early,))
+        fit = replace(result.fit, checks=(check, *result.fit.checks))
+        return replace(result, fit=fit, checks=(check, *result.checks))
+
+    recipe, options = recipe_of(studies.named_run(studies.mixtures(7), order)), BatchOptions()
+    monkeypatch.setattr(running, "separate", separate)
+    subject = Subject(plan(scans, options)[0], recipe, options)
+    row = ItemJob(subject, tmp_path / "out", None, None, tmp_path / "none")(silent)
+    assert "Early is doubtful." in row["message"]
+
+
+def test_a_batch_that_the_first_release_began_says_why_it_cannot_resume(scans, recipe, tmp_path):
+    done = {"name": "s0", "status": "done", "row": {"warnings": 0}, "stamp": "0", "share": 1.0}
+    heading = {"format": "bss-gui batch", "format_version": 1, "versions": {"BSS GUI": "0.1.0"}}
+    outcomes = [done | {"resumed": False, "step": ""}]
+    (tmp_path / "batch.json").write_text(json.dumps(heading | {"task": "0", "outcomes": outcomes}))
+    with pytest.raises(BatchExists, match=r"0\.1\.0 began\. It cannot be resumed.*--overwrite"):
+        bss_gui.run_batch(scans, recipe, tmp_path)
+    assert bss_gui.run_batch(scans[:1], recipe, tmp_path, overwrite=True)[0].status == "done"
 
 
 def blas_threads(progress):

@@ -1,4 +1,4 @@
-"""Applying a recipe to many data sets."""
+"""Separating or measuring many data sets."""
 
 from __future__ import annotations
 
@@ -8,12 +8,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QUrl, Signal
-from PySide6.QtGui import QDesktopServices, QDragEnterEvent, QDropEvent
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDialog, QProgressBar, QWidget
 
 from bss_gui.core.progress import Progress
-from bss_gui.core.result import Result
 from bss_gui.io.discovery.finding import natural_key
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.dialogs.batch.form import BatchForm
@@ -22,16 +21,18 @@ from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets import messages, paths
 from bss_gui.ui.widgets.controls import column, push_button, row
 from bss_gui.ui.widgets.text import caption
-from bss_gui.workflow.batch.plan import SUMMARY_NAME, BatchExists, plan
+from bss_gui.workflow.batch.plan import BatchExists, is_study, plan
+from bss_gui.workflow.workspace import Work, Workspace, as_workspace
 
 if TYPE_CHECKING:
     from bss_gui.workflow.batch.ledger import Outcome
 
 
 class BatchDialog(QDialog):
+    study_requested = Signal(object)  # With the folder of results.
     _heard = Signal(object)  # Brings an outcome over from the worker's thread.
 
-    def __init__(self, result: Result | None, parent: QWidget | None = None) -> None:
+    def __init__(self, work: Work | None, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.setWindowTitle("Batch")
         self.setAcceptDrops(True)
@@ -39,12 +40,12 @@ class BatchDialog(QDialog):
         self._outcomes: dict[str, Outcome] = {}
         self._closing = False
         self.worker = Worker(self)
-        self.table, self.form = BatchTable(), BatchForm(result)
+        self.table, self.form = BatchTable(), BatchForm(as_workspace(work) if work else None)
         self.add_files = push_button("Add files…", "Each file is one data set.")
         self.add_folder = push_button("Add folder…", "The folder is one data set.")
         self.add_subfolders = push_button("Add subfolders…", "Each folder within is one data set.")
         self.remove = push_button("Remove", "Take the selected data sets off the list.")
-        self.start, self.show_results = push_button("Start"), push_button("Show results")
+        self.start, self.show_results = push_button("Start"), push_button("Show study")
         self.leave = push_button("Close")
         self.bar, self.status = QProgressBar(maximum=1000, textVisible=False), caption()
         self._lay_out()
@@ -70,7 +71,6 @@ class BatchDialog(QDialog):
         self.add(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
 
     def _lay_out(self) -> None:
-        self.start.setDefault(True)
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         adding = row(self.add_files, self.add_folder, self.add_subfolders, None, self.remove)
         ending = row(self.show_results, None, self.start, self.leave)
@@ -78,7 +78,7 @@ class BatchDialog(QDialog):
         layout = column(*parts, margin=12, grow=self.table)
         layout.setSpacing(8)
         self.setLayout(layout)
-        self.resize(820, 620)
+        self.resize(820, 640)
 
     def _connect(self) -> None:
         self.add_files.clicked.connect(self._ask_for_files)
@@ -113,7 +113,8 @@ class BatchDialog(QDialog):
         self._edited()
 
     def _open_results(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.form.out)))
+        self.accept()
+        self.study_requested.emit(self.form.out)
 
     def _edited(self) -> None:
         self.table.show_items(plan(self._paths, self.form.options, self.form.out))
@@ -132,24 +133,25 @@ class BatchDialog(QDialog):
         for widget in (self.form, self.add_files, self.add_folder, self.add_subfolders):
             widget.setEnabled(not busy)
         self.remove.setEnabled(not busy and bool(self.table.selectedItems()))
-        self.show_results.setEnabled(bool(self._outcomes) and out is not None)
+        self.show_results.setEnabled(not busy and out is not None and is_study(out))
         self.bar.setVisible(busy)
         unfinished = any(outcome.status != "done" for outcome in self._outcomes.values())
         self.start.setText("Stop" if busy else "Resume" if unfinished else "Start")
         self.start.setEnabled(not missing)
+        finished = bool(self._outcomes) and not unfinished and not busy
+        (self.show_results if finished else self.start).setDefault(True)
         if not busy:
             self.status.setText(missing or self._tally() or self._caution())
 
     def _missing(self) -> str:
         if not self.table.items:
             return "Add the data sets."
-        if self.form.source is None:
-            return "Choose a recipe."
         return "" if self.form.out else "Choose a folder for the results."
 
     def _caution(self) -> str:
-        result, options = self.form.source, self.form.options
-        if isinstance(result, Result) and not options.reuse_masks:
+        source, options = self.form.source, self.form.options
+        if isinstance(source, Workspace) and source.run and not options.reuse_masks:
+            result = source.run.result
             pairs = (result.mask, options.mask), (result.fit_mask, options.fit_mask)
             if any(drawn is not None and not pattern for drawn, pattern in pairs):
                 return "What was drawn for this run will not be used on other data sets."
@@ -165,7 +167,7 @@ class BatchDialog(QDialog):
             "still to do": counts["waiting"],
         }
         text = ", ".join(f"{count} {words}" for words, count in parts.items() if count)
-        return text and f"{text}. The numbers are in {SUMMARY_NAME}."
+        return text and f"{text}. “Show study” puts them side by side."
 
     def _start_or_stop(self) -> None:
         if self.worker.busy:
@@ -176,13 +178,13 @@ class BatchDialog(QDialog):
     def _run(self, overwrite: bool) -> None:
         source, out, options = self.form.source, self.form.out, asdict(self.form.options)
         inputs, watch = [item.path for item in self.table.items], self._heard.emit
-        assert source is not None and out is not None
+        assert out is not None
 
         def job(progress: Progress) -> None:
             from bss_gui.workflow.batch.running import run_batch
-            from bss_gui.workflow.recipe.file import recipe_of
+            from bss_gui.workflow.recipe.file import procedure_of
 
-            recipe = recipe_of(source, progress) if isinstance(source, Result) else source
+            recipe = procedure_of(source, progress) if isinstance(source, Workspace) else source
             run_batch(
                 inputs, recipe, out, overwrite=overwrite, watch=watch, progress=progress, **options
             )

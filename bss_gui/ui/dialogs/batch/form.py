@@ -3,16 +3,23 @@
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
-from bss_gui.core.result import Result
+from bss_gui.core.limits import MAX_SOURCES
+from bss_gui.core.words import counted
 from bss_gui.io.formats.outputs import OUTPUTS
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import push_button, row
 from bss_gui.ui.widgets.text import plain
 from bss_gui.workflow.batch.plan import BatchOptions
+from bss_gui.workflow.workspace import Workspace
 
+SIGNATURES = {
+    "joint": "Joint: fit one set of signatures to all subjects",
+    "each": "Separate: fit each subject, and put its sources in the same order",
+    "fixed": "Fixed: apply the recipe's signatures to all",
+}
 PATTERN_HELP = (
     "A file inside each data set's folder, or beside its file. {name} stands for the data set's "
     "name, and * for any text."
@@ -22,36 +29,39 @@ PATTERN_HELP = (
 class BatchForm(QWidget):
     changed = Signal()
 
-    def __init__(self, result: Result | None) -> None:
+    def __init__(self, workspace: Workspace | None) -> None:
         super().__init__()
-        self._result = result
-        self.recipe = QComboBox(placeholderText="Choose the recipe.json of an exported run")
+        self._workspace = workspace
+        self.recipe, self.signatures = QComboBox(), QComboBox()
+        self.recipe.addItem("None: choose everything automatically")
         self.choose_recipe, self.choose_folder = push_button("Choose…"), push_button("Choose…")
-        self.signatures = QComboBox()
-        self.signatures.addItem("Refit to each data set, and match to the recipe's", False)
-        self.signatures.addItem("Keep the recipe's fixed", True)
+        self.n_sources = QSpinBox(maximum=MAX_SOURCES)
+        self.n_sources.setSpecialValueText("Automatic number")
+        self.n_sources.setAccessibleName("Number of sources")
         self.mask_pattern = _pattern_field("None, or such as {name}_mask.nii.gz")
         self.fit_pattern = _pattern_field("Automatic, or such as lesion_mask.*")
+        self.region_patterns = _pattern_field("None, or such as {name}_lesion.nii.gz; labels.*")
         self.reuse_masks = QCheckBox("The data sets are aligned: use the recipe's masks on all")
         self.folder = QLineEdit(placeholderText="The folder for the results")
         self.format = QComboBox()
         self.format.addItem("Automatic format", None)
         for key, output in OUTPUTS.items():
-            if result is None or output.suits(result.data):
+            if workspace is None or output.suits(workspace.data):
                 self.format.addItem(output.label, key)
         self.shares, self.report = QCheckBox("Maps as shares"), QCheckBox("A report for each")
-        if result is not None:
-            label = METHODS[result.method].label
-            self.recipe.addItem(f"The run on show: {label}, {len(result.sources)} sources")
-            self.recipe.setCurrentIndex(0)
-            self.signatures.setCurrentIndex(int(result.adjusted))  # A refit would undo the edits.
+        if workspace and (workspace.run or workspace.measurements):
+            self.recipe.addItem(_description(workspace))
+            self.recipe.setCurrentIndex(1)
         self._lay_out()
+        self._offer_for_recipe()
         self._connect()
 
     @property
-    def source(self) -> Result | Path | None:
+    def source(self) -> Workspace | Path | None:
         """What the recipe comes from."""
-        return Path(path) if (path := self.recipe.currentData()) else self._result
+        if path := self.recipe.currentData():
+            return Path(path)
+        return self._workspace if self.recipe.currentIndex() else None
 
     @property
     def out(self) -> Path | None:
@@ -60,11 +70,15 @@ class BatchForm(QWidget):
 
     @property
     def options(self) -> BatchOptions:
+        patterns, count = self.region_patterns.text().split(";"), self.n_sources.value()
         return BatchOptions(
-            fixed=self.signatures.currentData(),
+            joint=self.signatures.currentData() == "joint",
+            fixed=self.signatures.currentData() == "fixed",
+            settings={"n_sources": count} if count and self.source is None else {},
+            regions=tuple(filter(None, map(str.strip, patterns))),
             mask=self.mask_pattern.text().strip(),
             fit_mask=self.fit_pattern.text().strip(),
-            reuse_masks=self.reuse_masks.isChecked(),
+            reuse_masks=self.reuse_masks.isChecked() and self.source is not None,
             format=self.format.currentData(),
             shares=self.shares.isChecked(),
             report=self.report.isChecked(),
@@ -75,21 +89,42 @@ class BatchForm(QWidget):
         form.setContentsMargins(0, 0, 0, 0)
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         form.addRow("Recipe", row(self.recipe, self.choose_recipe, grow=self.recipe))
-        form.addRow("Signatures", self.signatures)
+        form.addRow("Sources", row(self.signatures, self.n_sources, grow=self.signatures))
         form.addRow("Mask", self.mask_pattern)
         form.addRow("Fit on", self.fit_pattern)
         form.addRow("", self.reuse_masks)
+        form.addRow("Regions", self.region_patterns)
         form.addRow("Results", row(self.folder, self.choose_folder, grow=self.folder))
         extras = row(self.format, self.shares, self.report, None)
         extras.setSpacing(14)
         form.addRow("", extras)
 
+    def _offer_for_recipe(self) -> None:
+        source, chosen = self.source, "each"
+        ways = dict(SIGNATURES)
+        if source is None:
+            del ways["fixed"]
+            chosen = "joint"
+        elif isinstance(source, Workspace) and source.run is None:
+            ways = {"each": "None: only measure", "joint": ways["joint"]}
+        elif isinstance(source, Workspace) and source.run and source.run.result.adjusted:
+            chosen = "fixed"  # A refit would undo the edits.
+        self.signatures.clear()
+        for key, label in ways.items():
+            self.signatures.addItem(label, key)
+        self.signatures.setCurrentIndex(self.signatures.findData(chosen))
+        self.n_sources.setVisible(source is None)
+        self.reuse_masks.setEnabled(source is not None)
+
     def _connect(self) -> None:
+        self.recipe.currentIndexChanged.connect(self._offer_for_recipe)
+        lines = self.mask_pattern, self.fit_pattern, self.region_patterns, self.folder
         self.choose_recipe.clicked.connect(self._ask_for_recipe)
         self.choose_folder.clicked.connect(self._ask_for_folder)
         for signal in (
             *(box.currentIndexChanged for box in (self.recipe, self.signatures, self.format)),
-            *(line.textChanged for line in (self.mask_pattern, self.fit_pattern, self.folder)),
+            *(line.textChanged for line in lines),
+            self.n_sources.valueChanged,
             *(box.toggled for box in (self.reuse_masks, self.shares, self.report)),
         ):
             signal.connect(self.changed)
@@ -102,6 +137,14 @@ class BatchForm(QWidget):
     def _ask_for_folder(self) -> None:
         for path in paths.ask_folder(self, "Choose a folder for the results"):
             self.folder.setText(str(path))
+
+
+def _description(workspace: Workspace) -> str:
+    parts = [measurement.label for measurement in workspace.measurements]
+    if run := workspace.run:
+        sources = counted(len(run.result.sources), "source")
+        parts.insert(0, f"{METHODS[run.result.method].label}, {sources}")
+    return f"The work on show: {', '.join(parts)}"
 
 
 def _pattern_field(hint: str) -> QLineEdit:

@@ -1,0 +1,1 @@
+"""Fitting one set of signatures to several subjects."""

@@ -1,0 +1,112 @@
+"""Carrying curves between subjects whose frame or echo times differ."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.model import Model
+from bss_gui.methods.models.affine import AffineModel
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.sampling.even import spread_positions
+
+SAME_TIME = 1e-3  # Of the range of the times. Less than this is the headers' rounding.
+EXTENSION_SAMPLES = 20_000
+RIDGE = 1e-3  # A source with less than about this share of the energy keeps its last value.
+
+
+@dataclass(frozen=True)
+class Channels:
+    """What a subject's curves are sampled at."""
+
+    count: int
+    axis: ChannelAxis | None
+
+    def __str__(self) -> str:
+        if self.axis is None:
+            return f"{self.count} channels"
+        name, times = self.axis.label.partition(" (")[0].lower(), self.axis.values
+        return f"{self.count} channels ({name} {min(times):g} to {max(times):g} {self.axis.unit})"
+
+    def are(self, other: "Channels") -> bool:
+        """Whether the two agree one for one, as far as their axes are known."""
+        if self.count != other.count or not (self.axis and other.axis):
+            return self.count == other.count
+        mine, theirs = self.axis.values, other.axis.values
+        is_close = np.allclose(mine, theirs, rtol=0, atol=SAME_TIME * np.ptp(theirs))
+        return self.axis.kind == other.axis.kind and is_close
+
+    def cover(self, other: "Channels") -> np.ndarray:
+        """For each of the other's channels, whether curves on these give a value there."""
+        if self.are(other):
+            return np.ones(other.count, bool)
+        mine, theirs = self.axis, other.axis
+        # Channels that share a value, as b-values do, differ in something that is not known here.
+        if not (
+            mine and theirs and mine.kind == theirs.kind and len(set(mine.values)) == self.count
+        ):
+            return np.zeros(other.count, bool)
+        slack, times = SAME_TIME * np.ptp(mine.values), np.array(theirs.values)
+        return (min(mine.values) - slack <= times) & (times <= max(mine.values) + slack)
+
+
+def channels_of(data: Dataset) -> Channels:
+    return Channels(data.n_channels, data.axis)
+
+
+def resampled(curves: np.ndarray, old: Channels, new: Channels) -> np.ndarray:
+    """(old channels, ...) as (new channels, ...). Beyond the old ones, the end values hold.
+
+    A cubic spline is linear in the values, so a mixture of curves stays the same mixture.
+    """
+    from scipy.interpolate import CubicSpline
+
+    if old.are(new):
+        return curves
+    assert old.axis and new.axis
+    order = np.argsort(old.axis.values)
+    times = np.array(old.axis.values)[order]
+    spline = CubicSpline(times, np.eye(old.count)[order], bc_type="natural")
+    weights = spline(np.clip(new.axis.values, times[0], times[-1]))
+    return np.tensordot(weights.astype(curves.dtype), curves, 1)
+
+
+def model_for(model: Model, old: Channels, data: Dataset, where: np.ndarray | None) -> Model:
+    """The model at the channels of the data, whose subject lies in `where`."""
+    new = channels_of(data)
+    if old.are(new):
+        return model
+    covered = old.cover(new)
+    if covered.sum() <= model.n_sources or not isinstance(model, NonNegativeModel | AffineModel):
+        raise BssError(
+            f"It has {new}, so the signatures of the study, which are for {old}, cannot be used "
+            "on it. Check that it is the same kind of scan, or separate it on its own."
+        )
+    mixing = resampled(model.mixing, old, new)
+    if isinstance(model, AffineModel):
+        mean = resampled(model.unmixing.mean, old, new)
+        centred = replace(model, unmixing=replace(model.unmixing, mean=mean))
+        return centred.with_mixing(mixing * covered[:, None])
+    if (model.mixing >= 0).all():
+        mixing = np.maximum(mixing, 0)
+    weights = model.weights
+    if weights is not None:
+        weights = resampled(weights, old, new).clip(weights.min(), weights.max())
+    model = replace(model, mixing=mixing, weights=weights)
+    return model if covered.all() else _extended(model, covered, data, where)
+
+
+def _extended(
+    model: NonNegativeModel, covered: np.ndarray, data: Dataset, where: np.ndarray | None
+) -> NonNegativeModel:
+    """Where a subject's scan goes on longer than the study's, its own data gives the signatures."""
+    values = data.samples(spread_positions(where, data.n_samples, EXTENSION_SAMPLES), float)
+    values = values[:, np.isfinite(values).all(0)]
+    sources = model.with_mixing(model.mixing * covered[:, None]).apply(values).astype(float)
+    gram, mixing = sources @ sources.T, model.mixing.copy()
+    ridge = (RIDGE * np.trace(gram) / len(gram) or 1) * np.eye(len(gram))
+    unexplained = values[~covered] - mixing[~covered] @ sources
+    mixing[~covered] += np.linalg.solve(gram + ridge, sources @ unexplained.T).T
+    return model.with_mixing(np.maximum(mixing, model.mixing.min(initial=0)))

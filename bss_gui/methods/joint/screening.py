@@ -1,0 +1,172 @@
+"""Telling which subjects do not fit the others, from a small profile of each."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.methods.joint.channels import Channels, channels_of, resampled
+from bss_gui.methods.sampling.even import spread_positions
+
+PROFILE_SAMPLES, PROFILE_CURVES = 3000, 16
+LEAST_COVER = 0.75  # Of the typical subject's channels. A shorter scan must not cut all others.
+MOST_THINNING = 3  # A subject with this many times fewer frames cannot follow the curves.
+COMPARISONS, MOST_PEERS = 25, 40  # So that the time grows only as the number of subjects does.
+# An outlier passes a relative and an absolute limit, as in a very clean study any ratio is large.
+TIMES_TYPICAL, LEAST_MISFIT, LEAST_NOISE = 3, 0.03, 0.07
+ONE_SHAPE = 0.9  # The share of a residual's amplitude that lies along one curve.
+RAREST_TISSUE = 0.1  # Of the subjects. Anything rarer must not change the sources of all the rest.
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """A subject's foreground as a few k-means clusters of curves, free of its overall gain."""
+
+    channels: Channels
+    is_signal: bool
+    curves: np.ndarray  # (channels, k), each scaled to the root of its share of the energy.
+    scatter: float  # The share of the energy, mostly noise, that the curves leave out.
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    typical: int  # A subject that fits the others, and has the usual channels.
+    shared: list[int]  # Those of its channels that every fitting subject covers.
+    objections: list[str]  # For each subject, why it does not fit the others, or "".
+
+
+def profile_of(data: Dataset, where: np.ndarray | None) -> Profile:
+    from scipy.cluster.vq import kmeans2
+
+    values = data.samples(spread_positions(where, data.n_samples, PROFILE_SAMPLES), float)
+    values[~np.isfinite(values).any(1)] = 0  # A channel that is missing altogether.
+    values = values[:, np.isfinite(values).all(0) & values.any(0)]
+    if not values.size:
+        raise BssError("There is nothing to fit on: the data is blank or missing.")
+    sizes = np.linalg.norm(values, axis=0)
+    directions, sizes = values / sizes, np.minimum(sizes, np.quantile(sizes, 0.99))
+    count = min(PROFILE_CURVES, len(np.unique(directions.round(6), axis=1).T))
+    with warnings.catch_warnings(action="ignore"):  # A cluster that ends up empty does no harm.
+        centres, labels = kmeans2(directions.T, count, minit="++", rng=0)
+    centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-300)
+    along = sizes * np.einsum("kc,ck->k", centres[labels], directions)
+    shares = np.bincount(labels, along**2, count) / (sizes @ sizes)
+    scatter = max(1 - float(shares.sum()), 0)
+    return Profile(channels_of(data), data.is_signal, centres.T * np.sqrt(shares), scatter)
+
+
+def screened(profiles: Sequence[Profile], progress: Progress = silent) -> Screening:
+    """A subject may lack a tissue that others have, or have one that most lack."""
+    usual = _usual(profiles)
+    objections = [_other_channels(profile, usual) for profile in profiles]
+    alike = [i for i, objection in enumerate(objections) if not objection]
+    covers = {i: profiles[i].channels.cover(usual.channels) for i in alike}
+    shared = np.all(list(covers.values()), axis=0)
+    curves = [resampled(profiles[i].curves, profiles[i].channels, usual.channels) for i in alike]
+    if len(alike) > 2:  # Of two that differ, either may be the odd one.
+        scatters = np.array([profiles[i].scatter for i in alike])
+        found = _other_curves([some[shared] for some in curves], scatters, progress)
+        for i, objection in zip(alike, found, strict=True):
+            objections[i] = objection
+    fitting = [i for i in alike if not objections[i]]
+    # One with the usual channels is nearly always left. If not, any that fits can stand for them.
+    model = max(fitting, key=lambda i: profiles[i].channels == usual.channels)
+    shared = np.all([profiles[i].channels.cover(profiles[model].channels) for i in fitting], axis=0)
+    return Screening(model, np.flatnonzero(shared).tolist(), objections)
+
+
+def _usual(profiles: Sequence[Profile]) -> Profile:
+    """Of the largest group that could be fitted together, the one with the median scan length."""
+
+    def length(profile: Profile) -> tuple[float, int]:
+        axis = profile.channels.axis
+        return float(np.ptp(axis.values)) if axis else 0, profile.channels.count
+
+    kinds = {(profile.channels, profile.is_signal): profile for profile in profiles}
+    groups = [
+        [profile for profile in profiles if not _other_channels(profile, usual)]
+        for usual in list(kinds.values())[:: len(kinds) // MOST_PEERS + 1]
+    ]
+    group = max(groups, key=len)
+    group.sort(key=length)
+    return group[len(group) // 2]
+
+
+def _other_channels(profile: Profile, usual: Profile) -> str:
+    own, theirs = profile.channels, usual.channels
+    if profile.is_signal != usual.is_signal:
+        kinds = ("images", "signals")
+        return f"It holds {kinds[profile.is_signal]}, and the others {kinds[usual.is_signal]}."
+    is_dense = MOST_THINNING * theirs.cover(own).sum() >= theirs.count
+    if is_dense and own.cover(theirs).mean() >= LEAST_COVER:
+        return ""
+    return f"It has {own}, where the other subjects have {theirs}."
+
+
+def _other_curves(
+    subjects: Sequence[np.ndarray], scatters: np.ndarray, progress: Progress
+) -> list[str]:
+    rng = np.random.default_rng(0)
+    subjects = [curves / (np.linalg.norm(curves) or 1) for curves in subjects]
+    peers = [
+        [subjects[j] for j in rng.permutation(len(subjects)) if j != i][:MOST_PEERS]
+        for i in range(len(subjects))
+    ]
+    pairs = tracked(list(zip(subjects, peers, strict=True)), progress, "Comparing the subjects")
+    misfits, noises = np.array([_typical_misfit(*pair) for pair in pairs]), np.sqrt(scatters)
+    usual_misfit, usual_noise = np.quantile([misfits, noises], 0.5, axis=1, method="lower")
+    limit, objections = max(TIMES_TYPICAL * usual_misfit, LEAST_MISFIT), [""] * len(subjects)
+    for i, (misfit, noise) in enumerate(zip(misfits, noises, strict=True)):
+        progress(1, "Comparing the subjects")
+        if noise > max(TIMES_TYPICAL * usual_noise, LEAST_NOISE):
+            objections[i] = (
+                f"It is far noisier than the other subjects: {noise:.0%} of its signal follows no "
+                f"common curve, against {usual_noise:.0%} for most. Look for motion or artefacts."
+            )
+        elif misfit > limit and not _has_further_tissue(subjects[i], peers[i], limit):
+            objections[i] = (
+                f"Its curves are unlike the other subjects': theirs miss {misfit:.0%} of its "
+                f"signal, against {usual_misfit:.1%} for most. Check its channels and their order."
+            )
+    return objections
+
+
+def _unexplained(curves: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """What is left of each curve by the closest non-negative mixture of the others."""
+    from scipy.optimize import nnls
+
+    amounts = [nnls(others, curve, maxiter=1000)[0] for curve in curves.T]
+    return curves - others @ np.transpose(amounts)
+
+
+def _misfit(curves: np.ndarray, others: np.ndarray) -> float:
+    return float(np.linalg.norm(_unexplained(curves, others)))
+
+
+def _typical_misfit(own: np.ndarray, others: Sequence[np.ndarray]) -> float:
+    """The median over pairs of others. A pair makes up for a tissue that one of them lacks."""
+    every = list(combinations(others, 2))
+    some = np.random.default_rng(0).permutation(len(every))[:COMPARISONS]
+    return float(np.median([_misfit(own, np.hstack(every[i])) for i in some]))
+
+
+def _has_further_tissue(own: np.ndarray, others: Sequence[np.ndarray], limit: float) -> bool:
+    """Whether it only holds more than most: all that they hold, and one thing that is not rare.
+
+    A lesion is like that. Frames in the wrong order also lack what others hold, and motion and
+    noise add curves of many shapes.
+    """
+    if np.median([_misfit(other, own) for other in others[:COMPARISONS]]) > limit:
+        return False
+    misfits = [_misfit(own, other) for other in others]
+    rest = _unexplained(own, others[np.argsort(misfits)[len(others) // 2]])
+    sizes = np.linalg.norm(own, axis=0)
+    is_local = np.sum(sizes[np.linalg.norm(rest, axis=0) > limit * sizes] ** 2) < 0.5
+    is_one_shape = np.linalg.norm(rest, 2) > ONE_SHAPE * np.linalg.norm(rest)
+    bearers = 1 + sum(misfit < limit for misfit in misfits)
+    return bool(is_local and is_one_shape and bearers >= RAREST_TISSUE * (len(others) + 1))

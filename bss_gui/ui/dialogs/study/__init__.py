@@ -1,0 +1,1 @@
+"""The study view: all the subjects of a batch side by side."""

@@ -1,0 +1,106 @@
+"""Each source's curves across the subjects, with their mean and spread."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QGraphicsPathItem
+
+from bss_gui.ui.dialogs.study.table import OUTLIER_COLOUR
+from bss_gui.ui.views.plot_parts import BriefTicks, Line, tighten
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.text import plain, smaller
+from bss_gui.workflow.batch.study import Study, StudyCurves
+
+MOST_COLUMNS, MOST_PLOTS = 6, 12
+MOST_NAMED_CHANNELS = 6
+KEY = "Thick line and band: mean ± SD. Thin lines: subjects. Red dashes: outliers, not in the mean."
+
+
+class StudyFigure(Figure):
+    clicked = Signal(int)  # With the subject whose curve is nearest.
+
+    def __init__(self, study: Study, curves: StudyCurves) -> None:
+        super().__init__("Curves across subjects")
+        assert study.typical is not None
+        self._curves, self._colours = curves, study.typical.colours
+        self._outliers = ~study.fitting
+        self._chosen = -1
+        names, font = study.typical.names[:MOST_PLOTS], smaller(self.font())
+        columns = -(-len(names) // -(-len(names) // MOST_COLUMNS))
+        self.plots: list[pg.PlotItem] = []
+        self._highlights: list[Line] = []
+        for i, name in enumerate(names):
+            plot = self.add_plot(
+                *divmod(i, columns),
+                x=curves.x_label,
+                y="" if i % columns else curves.y_label,
+                axisItems={"left": BriefTicks("left")},
+            )
+            plot.setTitle(plain(name))
+            plot.setMouseEnabled(False, False)
+            tighten(plot, font)
+            if 0 < len(curves.x_names) <= MOST_NAMED_CHANNELS:
+                plot.getAxis("bottom").setTicks([list(zip(curves.x, curves.x_names, strict=True))])
+            self.plots.append(plot)
+        self._draw()
+        self.restyled.connect(self._draw)
+        self.scene().sigMouseClicked.connect(self._pick)
+
+    def highlight(self, subject: int) -> None:
+        self._chosen, curves = subject, self._curves
+        for i, line in enumerate(self._highlights):
+            line.setData(
+                *curves.joined(np.arange(len(curves.values)) == subject, i), connect="finite"
+            )
+
+    def _draw(self) -> None:
+        curves, theme = self._curves, self.theme
+        line = partial(Line, connect="finite", antialias=True)
+        self._highlights = []
+        for i, (plot, colour) in enumerate(zip(self.plots, self._colours, strict=False)):
+            plot.clear()
+            plot.titleLabel.setText(plot.titleLabel.text, color=theme.ink, size="10pt")
+            dashes = pg.mkPen(OUTLIER_COLOUR, style=Qt.PenStyle.DashLine)
+            self._highlights.append(line(pen=pg.mkPen(theme.ink, width=1.6)))
+            for item in (
+                line(*curves.joined(~self._outliers, i), pen=_faded(theme.faint, 70)),
+                _band(curves, i, colour),
+                line(*curves.joined(self._outliers, i), pen=dashes),
+                line(curves.x, curves.mean[:, i], pen=pg.mkPen(colour, width=2.6)),
+                self._highlights[-1],
+            ):
+                plot.addItem(item)
+            known = np.nan_to_num(curves.values[:, :, i])
+            plot.setRange(
+                xRange=curves.x[[0, -1]], yRange=(min(known.min(), 0), known.max()), padding=0.04
+            )
+        self.highlight(self._chosen)
+
+    def _pick(self, click: Any) -> None:
+        curves = self._curves
+        for i, plot in enumerate(self.plots):
+            if plot.vb.sceneBoundingRect().contains(click.scenePos()):
+                at = plot.vb.mapSceneToView(click.scenePos())
+                heights = [np.interp(at.x(), curves.x, one[:, i]) for one in curves.values]
+                if np.isfinite(heights).any():
+                    self.clicked.emit(int(np.nanargmin(np.abs(np.subtract(heights, at.y())))))
+
+
+def _band(curves: StudyCurves, source: int, colour: str) -> QGraphicsPathItem:
+    known = np.isfinite(curves.mean[:, source])
+    x, mean, spread = curves.x[known], curves.mean[known, source], curves.deviation[known, source]
+    outline = pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[mean - spread, (mean + spread)[::-1]])
+    band = QGraphicsPathItem(outline)
+    band.setPen(pg.mkPen(None))
+    band.setBrush(_faded(colour, 70))
+    return band
+
+
+def _faded(colour: str, opacity: int) -> QColor:
+    faded = QColor(colour)
+    faded.setAlpha(opacity)
+    return faded

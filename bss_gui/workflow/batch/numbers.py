@@ -1,0 +1,99 @@
+"""The numbers and curves of one subject that the study compares."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bss_gui.core.result import Result
+from bss_gui.methods.sampling.even import spread_positions
+from bss_gui.workflow.measure.curves import Cell, cells
+from bss_gui.workflow.measure.numbers import source_numbers
+from bss_gui.workflow.regions.table import RegionTable
+from bss_gui.workflow.shares import shares_of
+from bss_gui.workflow.workspace import Workspace
+
+CURVE_VALUES = 1_000_000
+FEWEST_DOMINATED = 5  # Noise lets an absent source dominate a voxel or two.
+
+
+def own_curves(result: Result) -> np.ndarray | None:
+    """(channels, n): the subject's signatures or, if it was given them, its own measured curves.
+
+    Such a curve is the mean of the voxels that the source dominates, and NaN if there are none.
+    """
+    curves, data = result.mixing, result.prepared
+    if curves is not None and result.adjusted and result.fit.model.gives_amounts:
+        even = spread_positions(result.subject, data.n_samples, CURVE_VALUES // data.n_channels)
+        sources = result.sources.reshape(len(result.sources), -1)[:, even]
+        values = data.samples(even, float)
+        values[~np.isfinite(values).any(1)] = 0
+        dominated = (shares_of(sources, curves) > 0.5) & np.isfinite(values).all(0)
+        sums = np.where(np.isfinite(values), values, 0) @ dominated.T
+        curves = np.where(dominated.sum(1) >= FEWEST_DOMINATED, sums, np.nan)
+    return None if curves is None else curves / np.maximum(np.abs(curves).max(0), 1e-300)
+
+
+def region_sizes(table: RegionTable) -> dict[str, Cell]:
+    """The volume or area of each region, or its voxels if their size is unknown."""
+    title = table.size_titles[-1]
+    title = title[0].lower() + title[1:]
+    rows = (row for row in table.rows if row.kind == "region")
+    return {f"{row.name} {title}": table.sizes(row)[-1] for row in rows}
+
+
+def map_medians(workspace: Workspace) -> dict[str, Cell]:
+    medians: dict[str, Cell] = {}
+    for measurement in workspace.measurements:
+        for quantity in measurement.fitter.quantities:
+            values = measurement.maps[quantity.name]
+            known = values[np.isfinite(values)]
+            medians[f"Median {quantity.title}"] = _rounded(np.median(known)) if len(known) else None
+    return medians
+
+
+def source_columns(
+    workspace: Workspace, curves: np.ndarray | None, similarities: list[float]
+) -> dict[str, Cell]:
+    """`curves` are those of `own_curves`."""
+    assert workspace.run is not None
+    result = workspace.run.result
+    columns: dict[str, list[Cell]] = {}
+    if result.fit.model.gives_amounts and curves is not None:
+        where = True if result.subject is None else result.subject
+        means = np.array([source.mean(dtype=float, where=where) for source in result.sources])
+        columns["share (%)"] = cells(100 * shares_of(means[:, None], result.mixing)[:, 0])
+        columns |= _curve_numbers(workspace, result, curves) | {"mean": cells(means)}
+    if similarities:
+        columns["similarity"] = [*similarities]
+    return {
+        f"{name} {title}": _rounded(value)
+        for title, values in columns.items()
+        for name, value in zip(_distinct(result.names), values, strict=True)
+    }
+
+
+def _curve_numbers(
+    workspace: Workspace, result: Result, curves: np.ndarray
+) -> dict[str, list[Cell]]:
+    """Of the subject's own curves, as shared signatures would give all the same numbers."""
+    assert result.mixing is not None
+    present = np.isfinite(curves).all(0)
+    model = result.fit.model.with_mixing(np.where(present, curves, result.mixing))
+    own = replace(result, fit=replace(result.fit, model=model))
+    columns: dict[str, list[Cell]] = {}
+    for measurement in workspace.measurements or [None]:
+        rows = source_numbers(own, measurement)
+        for quantity in rows[0].quantities if rows else ():
+            values = [row.numbers[quantity.name].value for row in rows]
+            columns[quantity.title] = [
+                v if p else None for v, p in zip(values, present, strict=True)
+            ]
+    return columns
+
+
+def _rounded(value: Cell) -> Cell:
+    return None if value is None else float(f"{value:.6g}")
+
+
+def _distinct(names: tuple[str, ...]) -> list[str]:
+    return [f"{name} ({i + 1})" if names.count(name) > 1 else name for i, name in enumerate(names)]

@@ -1,0 +1,147 @@
+"""The first pass of a joint batch: a little of each subject, and one fit to all of it."""
+
+import pickle
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+import numpy as np
+
+from bss_gui.core.check import Check
+from bss_gui.core.corrections import Corrections
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, part
+from bss_gui.core.settings import build, declared
+from bss_gui.core.words import counted
+from bss_gui.methods.default import default_method
+from bss_gui.methods.joint.channels import Channels, channels_of, resampled
+from bss_gui.methods.joint.pool import Patches, patches_of, pooled
+from bss_gui.methods.joint.screening import Profile, profile_of, screened
+from bss_gui.methods.preparation.settings import Preparation
+from bss_gui.methods.preparation.steps import prepare
+from bss_gui.methods.registry import method_named
+from bss_gui.methods.sampling.foreground import survey
+from bss_gui.workflow.batch.plan import BatchOptions
+from bss_gui.workflow.batch.subject import Subject
+from bss_gui.workflow.checks import checks_of
+from bss_gui.workflow.recipe.file import Procedure, Recipe, recipe_of
+from bss_gui.workflow.recipe.matching import matched
+from bss_gui.workflow.separation import separate
+from bss_gui.workflow.settings import complete
+from bss_gui.workflow.storage.fingerprint import Fingerprint
+
+MOST_POOLED = 200  # Each subject gives at least a patch, so more would make the pool grow.
+
+
+@dataclass(frozen=True, eq=False)
+class Contribution:
+    """What the pool needs of one subject."""
+
+    patches: Patches
+    profile: Profile
+    corrections: Corrections  # Without the motion, which is large.
+    method: str  # The one that its data suggests.
+    shape: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class JointFit:
+    """How the study's signatures were found."""
+
+    subjects: tuple[str, ...]  # Those that they were fitted to.
+    left_out: Mapping[str, str]  # Why each of the others was not.
+    warnings: tuple[str, ...]
+
+    def check_for(self, name: str) -> Check:
+        """What one subject's result should say of it."""
+        found = [f"The signatures were fitted to {counted(len(self.subjects), 'subject')} jointly."]
+        if name in self.left_out:
+            found.append(f"This one was left out. {self.left_out[name]}")
+        found += self.warnings
+        return Check("Joint fit", "warning" if found[1:] else "good", " ".join(found))
+
+
+@dataclass(frozen=True)
+class SamplingJob:
+    subject: Subject
+    count: int  # Of the subjects that share the pool.
+    corrections_file: Path  # Written here, so that the second pass need not seek motion again.
+
+    def __call__(self, progress: Progress) -> Contribution:
+        subject, settings = self.subject, self.subject.settings
+        data, masks = subject.opened(part(progress, 0, 0.4))
+        prepared, found = prepare(data, build(Preparation, settings), part(progress, 0.4, 0.9))
+        self.corrections_file.write_bytes(pickle.dumps(found))
+        keep_air = data.is_signal or "fit_mask" in masks
+        region = np.logical_and.reduce(list(masks.values())) if masks else None
+        where = survey(prepared, region, keep_air=keep_air, progress=part(progress, 0.9, 1))
+        profile = profile_of(prepared, where.foreground)
+        patches = patches_of(prepared, where.foreground, self.count, settings.get("seed", 0))
+        small = Corrections(weights=found.weights, photon_noise=found.photon_noise)
+        return Contribution(patches, profile, small, default_method(data), data.stored.shape)
+
+
+def spread_over(names: Sequence[str]) -> list[str]:
+    """The subjects to pool."""
+    places = np.linspace(0, len(names) - 1, min(len(names), MOST_POOLED))
+    return [names[round(place)] for place in places]
+
+
+def fit_jointly(
+    given: Mapping[str, Contribution],
+    procedure: Procedure | None,
+    options: BatchOptions,
+    progress: Progress,
+) -> tuple[Recipe, JointFit]:
+    """The study's own recipe. It has the order, names and later steps of the user's, if any."""
+    recipe = procedure if isinstance(procedure, Recipe) else None
+    screening = screened([one.profile for one in given.values()], part(progress, 0, 0.1))
+    left_out = {name: why for name, why in zip(given, screening.objections, strict=True) if why}
+    fitting = {name: one for name, one in given.items() if name not in left_out}
+    typical, shared = list(given.values())[screening.typical], screening.shared
+    method = recipe.method if recipe else options.method or typical.method
+    settings = {**recipe.settings, "n_sources": recipe.model.n_sources} if recipe else {}
+    settings = complete(method, settings | dict(options.settings))
+    pool = pooled(
+        [one.patches for one in fitting.values()],
+        typical.patches.data.with_channels(shared),
+        equal_gains=method_named(method).gives_amounts,
+    )
+    weights, done = typical.corrections.weights, {item.name for item in declared(Preparation)}
+    try:
+        result = separate(
+            pool.data,
+            method,
+            fit_mask=pool.inside,
+            signatures=_held(recipe, pool.data),
+            corrections=replace(
+                typical.corrections, weights=None if weights is None else weights[shared]
+            ),
+            progress=part(progress, 0.1, 1),
+            **{name: value for name, value in settings.items() if name not in done},
+        )
+    except BssError as error:
+        raise BssError(f"The subjects could not be fitted together. {error}") from error
+    if recipe:
+        result = matched(result, recipe)
+    warnings = tuple(check.finding for check in checks_of(result) if check.level == "warning")
+    study = replace(recipe_of(result), settings=settings, corrections=None, fit_mask=None)
+    steps = procedure or Procedure(input=Fingerprint("", typical.shape))
+    study = replace(study, **{item.name: getattr(steps, item.name) for item in fields(Procedure)})
+    study = replace(study, input=replace(steps.input, sha256=""))  # No subject is its own data.
+    return study, JointFit(tuple(fitting), left_out, warnings)
+
+
+def channels_in(recipe: Recipe) -> Channels:
+    return Channels(recipe.model.n_channels, recipe.axis)
+
+
+def _held(recipe: Recipe | None, pool: Dataset) -> np.ndarray | None:
+    """The signatures that the recipe was given, which stay fixed here too."""
+    if recipe is None or not recipe.held or recipe.model.mixing is None:
+        return None
+    old, new = channels_in(recipe), channels_of(pool)
+    if not old.cover(new).all():
+        raise BssError(f"The recipe's known signatures are for {old}, and they have {new}.")
+    return resampled(recipe.model.mixing[:, list(recipe.held)], old, new)

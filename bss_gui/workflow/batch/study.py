@@ -1,0 +1,215 @@
+"""A batch's results taken together, as read from its folder."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.core.words import counted
+from bss_gui.methods.joint.channels import resampled
+from bss_gui.methods.joint.screening import screened
+from bss_gui.workflow.batch.ledger import Outcome, SavedBatch, read_batch
+from bss_gui.workflow.batch.overview import Overview, read_overview
+from bss_gui.workflow.batch.plan import LEDGER_NAME
+from bss_gui.workflow.measure.curves import Table
+
+TEXT_COLUMNS = ("message", "import notes")  # They are long, so they come last.
+UNNUMBERED = ("warnings", "match", *TEXT_COLUMNS)
+FAR_OUT = 3  # Tukey's outer fence, in interquartile ranges beyond the quartiles.
+FEWEST_FOR_FENCES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class StudyCurves:
+    """Each source's curve in each subject, at the channels of a typical one."""
+
+    x: np.ndarray  # (channels,), rising.
+    x_label: str
+    x_names: tuple[str, ...]  # If the channels have no axis.
+    values: np.ndarray  # (subjects, channels, n). NaN where a subject gives none.
+    mean: np.ndarray  # (channels, n), without the outliers, as is the next.
+    deviation: np.ndarray
+    y_label: str = "Signal (peak = 1)"
+
+    def joined(self, subjects: np.ndarray, source: int) -> tuple[np.ndarray, np.ndarray]:
+        """Some subjects' curves as one line with gaps, which is far quicker to draw than many."""
+        y = np.pad(self.values[subjects, :, source], [(0, 0), (0, 1)], constant_values=np.nan)
+        return np.tile(np.r_[self.x, self.x[-1]], len(y)), y.ravel()
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    folder: Path
+    batch: SavedBatch
+    overviews: tuple[Overview | None, ...]  # One for each outcome. None unless it is done.
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        return self.batch.outcomes
+
+    @property
+    def fitting(self) -> np.ndarray:
+        """For each subject, whether it is no outlier."""
+        return np.array([not outcome.outlier for outcome in self.outcomes], bool)
+
+    @cached_property
+    def typical(self) -> Overview | None:
+        """A subject with the study's sources and its commonest channels."""
+        pairs = zip(self.outcomes, self.overviews, strict=True)
+        usable = [one for outcome, one in pairs if one and one.matched and not outcome.outlier]
+        counts = Counter(one.profile.channels for one in usable)
+        return max(usable, key=lambda one: counts[one.profile.channels], default=None)
+
+    @property
+    def map_titles(self) -> list[str]:
+        """Of the thumbnails."""
+        return [one.title for one in self.typical.thumbnails] if self.typical else []
+
+    @property
+    def tally(self) -> str:
+        states = Counter(one.status for one in self.outcomes)
+        outliers = sum(bool(one.outlier) for one in self.outcomes)
+        warned = sum(one.flagged for one in self.outcomes) - outliers
+        parts = {
+            counted(outliers, "outlier"): outliers,
+            f"{warned} with warnings": warned,
+            f"{states['failed']} failed": states["failed"],
+            f"{states['waiting']} still to do": states["waiting"],
+        }
+        troubles = ", ".join(text for text, count in parts.items() if count)
+        return f"{counted(len(self.outcomes), 'subject')}: {troubles or 'no warnings'}"
+
+    @property
+    def account(self) -> str:
+        """Where the signatures came from."""
+        fit = self.batch.joint_fit
+        if self.batch.signatures == "none":
+            return "Each subject was measured as a recipe says, without a separation."
+        if self.batch.signatures == "fixed":
+            return "The signatures of a recipe were applied to every subject."
+        if fit is None:
+            return "Each subject was separated on its own, and its sources matched to a recipe's."
+        fitted = counted(len(fit.subjects), "subject")
+        if self.batch.signatures == "joint":
+            return f"One set of signatures was fitted to {fitted} jointly, and applied to each."
+        return f"Each subject was separated on its own, and matched to a joint fit of {fitted}."
+
+    @cached_property
+    def numbers(self) -> tuple[list[str], np.ndarray]:
+        """The titles of the summary's numbers, and their values (subjects, titles), or NaN."""
+        found = dict.fromkeys(title for one in self.outcomes for title in one.row)
+        titles = [title for title in found if title not in UNNUMBERED]
+        rows = [[one.row.get(title) for title in titles] for one in self.outcomes]
+        values = np.array(rows, float).reshape(len(rows), len(titles))
+        known = np.isfinite(values[self.fitting]).any(0)
+        return [title for title, keep in zip(titles, known, strict=True) if keep], values[:, known]
+
+    @cached_property
+    def far_out(self) -> np.ndarray:
+        """Which of the numbers lie far from the rest of their column."""
+        values = self.numbers[1]
+        far = np.zeros(values.shape, bool)
+        for i in np.flatnonzero(np.isfinite(values).sum(0) >= FEWEST_FOR_FENCES):
+            low, high = np.nanquantile(values[:, i], [0.25, 0.75])
+            # Numbers that nearly all agree, as times on a frame do, have no spread to judge by.
+            reach = max(FAR_OUT * (high - low), 0.25 * max(abs(low), abs(high)))
+            far[:, i] = (values[:, i] < low - reach) | (values[:, i] > high + reach)
+        return far
+
+    @cached_property
+    def curves(self) -> StudyCurves | None:
+        """None if no subject is done, or if the model is nonlinear."""
+        typical = self.typical
+        if typical is None or typical.curves is None:
+            return None
+        channels, axis = typical.profile.channels, typical.profile.channels.axis
+        values = np.full((len(self.outcomes), *typical.curves.shape), np.nan)
+        for row, one in zip(values, self.overviews, strict=True):
+            if not one or not one.matched or one.curves is None or one.names != typical.names:
+                continue
+            if (covered := one.profile.channels.cover(channels)).any():
+                row[covered] = resampled(one.curves, one.profile.channels, channels)[covered]
+        x = np.array(axis.values, float) if axis else np.arange(1, channels.count + 1)
+        order = np.argsort(x, kind="stable")
+        values = values[:, order]
+        # A longer scan may reach a higher peak, so peaks are taken where all have a value.
+        known = np.isfinite(values[self.fitting]).any(2)
+        shared = known[known.any(1)].all(0)
+        peaks = np.abs(np.nan_to_num(values[:, shared])).max(1, keepdims=True, initial=0)
+        values /= np.where(peaks > 0, peaks, 1)
+        usual = np.ma.masked_invalid(values[self.fitting])
+        mean, deviation = usual.mean(0).filled(np.nan), usual.std(0, ddof=1).filled(0)
+        label, names = (axis.label, ()) if axis else ("Channel", typical.channel_names)
+        return StudyCurves(x[order], label, names, values, mean, deviation)
+
+    def remark(self, index: int) -> str:
+        """What is wrong with a subject, if anything."""
+        outcome = self.outcomes[index]
+        if outcome.status != "done":
+            return f"{'Failed' if outcome.status == 'failed' else 'Not run'}. {outcome.message}"
+        if self.overviews[index] is None:
+            return "Its results are missing. Start the batch again."
+        return f"Outlier. {outcome.message}" if outcome.outlier else outcome.message
+
+    def long_table(self) -> Table:
+        return ["subject", "region", "quantity", "value"], [
+            [outcome.name, *row]
+            for outcome, overview in zip(self.outcomes, self.overviews, strict=True)
+            for row in (overview.values if overview else ())
+        ]
+
+    def with_outliers(self, progress: Progress = silent) -> "Study":
+        """Judged afresh, as the study may have grown. One that the joint fit left out stays one."""
+        fit, pairs = self.batch.joint_fit, zip(self.outcomes, self.overviews, strict=True)
+        profiles = {outcome.name: one.profile for outcome, one in pairs if one}
+        reasons = {}
+        if profiles:
+            objections = screened(list(profiles.values()), progress).objections
+            reasons = dict(zip(profiles, objections, strict=True))
+        if fit and self.batch.signatures == "joint":
+            reasons |= {
+                name: f"{why} It was left out of the joint fit."
+                for name, why in fit.left_out.items()
+                if name in profiles
+            }
+        outcomes = tuple(replace(one, outlier=reasons.get(one.name, "")) for one in self.outcomes)
+        return replace(self, batch=replace(self.batch, outcomes=outcomes))
+
+
+def summary_of(batch: SavedBatch) -> Table:
+    """A row for each subject. The report calls each by its `number`."""
+    found = dict.fromkeys(title for one in batch.outcomes for title in one.row)
+    titles = [title for title in found if title not in TEXT_COLUMNS]
+    return ["name", "status", "number", "outlier", *titles, *TEXT_COLUMNS], [
+        [
+            *(one.name, one.status, number, "yes" if one.outlier else "no"),
+            *map(one.row.get, titles),
+            *(one.message, one.row.get("import notes")),
+        ]
+        for number, one in enumerate(batch.outcomes, 1)
+    ]
+
+
+def read_study(folder: Path, progress: Progress = silent) -> Study:
+    """Read a batch's folder of results. A subject whose own folder is gone has no overview."""
+    folder = folder.parent if folder.name == LEDGER_NAME else folder
+    if not (folder / LEDGER_NAME).is_file():
+        raise BssError(f"{folder} holds no study. Choose the folder that a batch wrote to.")
+    batch = read_batch(folder)
+    if not batch.signatures:
+        raise BssError(
+            "BSS GUI 0.1.0 ran this batch, and did not keep what the study view shows. Its "
+            "numbers are in summary.csv. Run the batch again to see it here."
+        )
+    overviews: list[Overview | None] = []
+    for outcome in tracked(batch.outcomes, progress, "Reading the study"):
+        overviews.append(None)
+        if outcome.status == "done":
+            with suppress(BssError):
+                overviews[-1] = read_overview(folder / outcome.name)
+    return Study(folder, batch, tuple(overviews))

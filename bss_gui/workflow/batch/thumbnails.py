@@ -1,0 +1,83 @@
+"""Small pictures of one subject's maps."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_gui.core.colour_maps import rgb
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.planes import acquired_normal, plane_of
+from bss_gui.core.rendering import ColourScale, levels_of
+from bss_gui.workflow.layers import Layer, layers_of
+from bss_gui.workflow.workspace import Workspace
+
+SIDE = 96
+MOST_THUMBNAILS = 10
+TRACE_SAMPLES = 1500  # All of a long signal would be a solid block.
+DIMMEST = 0.25  # Of the brightest source. On a scale of its own, an absent one is bright noise.
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    title: str
+    png: str  # In Base64.
+
+
+def thumbnails_of(workspace: Workspace, subject: np.ndarray) -> tuple[Thumbnail, ...]:
+    """The sources, and then each measurement's first map."""
+    from bss_gui.io.formats.pictures.writer import png_bytes
+
+    data = workspace.data
+    first = {f"measured/{next(iter(one.quantities))}" for one in workspace.measurements}
+    layers = [one for one in layers_of(workspace) if one.kind == "source" or one.key in first]
+    layers = layers[:MOST_THUMBNAILS]
+    if data.is_signal:
+        pictures = [_trace(layer, data.n_samples) for layer in layers]
+    else:
+        # The slice through a region says more than the one through most of the body.
+        regions = [region.voxels for region in workspace.regions if region.voxels.any()]
+        pictures = _maps(data, layers, subject, next(iter(regions), subject))
+    return tuple(
+        Thumbnail(layer.name, b64encode(png_bytes(picture)).decode())
+        for layer, picture in zip(layers, pictures, strict=True)
+    )
+
+
+def _maps(
+    data: Dataset, layers: list[Layer], subject: np.ndarray, focus: np.ndarray
+) -> list[np.ndarray]:
+    """The slice that holds most of `focus`, cut down to the subject and in proportion."""
+    normal, level = acquired_normal(data), None
+    if normal is not None:
+        sizes = focus.sum(tuple(axis for axis in range(3) if axis != normal))
+        largest = np.flatnonzero(sizes == sizes.max())
+        level = int(largest[len(largest) // 2])
+    plane = plane_of(data, normal, level)
+    inside = plane.cut(subject) if plane.cut(subject).any() else np.ones(plane.shape, bool)
+    spans = [np.flatnonzero(inside.any(1 - axis))[[0, -1]] + [0, 1] for axis in (0, 1)]
+    lengths = np.ptp(spans, axis=1) * plane.pixel_size
+    rows, columns = (
+        np.linspace(start, stop, max(round(SIDE * length / lengths.max()), 1), False).astype(int)
+        for (start, stop), length in zip(spans, lengths, strict=True)
+    )
+    maps = [plane.orient(layer.read(plane.index))[rows][:, columns] for layer in layers]
+    levels = np.reshape([levels_of(one) for one in maps], (-1, 2))
+    amounts = np.array([layer.kind == "source" for layer in layers], bool) & (levels[:, 0] == 0)
+    levels[amounts, 1] = levels[amounts, 1].clip(DIMMEST * levels[amounts, 1].max(initial=0))
+    return [
+        ColourScale((low, high), layer.colour or "viridis").paint(values)
+        for layer, values, (low, high) in zip(layers, maps, levels, strict=True)
+    ]
+
+
+def _trace(layer: Layer, count: int) -> np.ndarray:
+    start, rows = max((count - TRACE_SAMPLES) // 2, 0), np.arange(SIDE // 2)[:, None]
+    stretch = np.nan_to_num(layer.read((slice(start, start + TRACE_SAMPLES),)))
+    heights = rows.max() * (stretch.max() - stretch) / (np.ptp(stretch) or 1)
+    starts = np.arange(SIDE) * len(heights) // SIDE
+    following = heights[np.r_[starts[1:], -1]]  # Each column reaches the next, leaving no gaps.
+    top = np.minimum(np.minimum.reduceat(heights, starts), following).round()
+    bottom = np.maximum(np.maximum.reduceat(heights, starts), following).round()
+    line = (top <= rows) & (rows <= bottom)
+    return (line[..., None] * rgb(layer.colour or "#ffffff")).astype(np.uint8)

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from bss_gui import Dataset
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.methods.joint.screening import profile_of, screened
+from tests.workflow.batch.subjects import USUAL_TIMES, curves_at, tissues
+
+
+def profile(rng, times=USUAL_TIMES, absent=None, lesion=False, noise=0.008, spoil=lambda v: v):
+    maps = tissues(rng, rng.integers(24, 32))[:, 0]
+    if absent is not None:
+        maps[absent] = 0
+    values = np.tensordot(curves_at(times), maps, 1)
+    if lesion:
+        values[:, 5:10, 10:15] = 0.3 + np.exp(-(((times[:, None, None] - 120) / 30) ** 2))
+    values = rng.uniform(1, 100) * spoil(abs(values + noise * rng.standard_normal(values.shape)))
+    axis = ChannelAxis("time", tuple(times[: len(values)]))
+    return profile_of(Dataset(values, axis=axis), maps.sum(0) > 0.5)
+
+
+def flagged(profiles):
+    return [i for i, objection in enumerate(screened(profiles).objections) if objection]
+
+
+def jolted(values):
+    shifts = np.random.default_rng(0).normal(0, 2.5, (len(values), 2))
+    return np.array([ndimage.shift(*pair, order=1) for pair in zip(values, shifts, strict=True)])
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"spoil": lambda values: values[::-1]},
+        {"spoil": lambda values: np.roll(values, 5, 0)},
+        {"spoil": lambda values: values * (np.arange(20) != 7)[:, None, None]},
+        {"spoil": lambda values: values[:8]},
+        {"spoil": lambda values: np.random.default_rng(0).random(values.shape)},
+        {"spoil": jolted},
+        {"noise": 0.08},
+        {"times": USUAL_TIMES * 1000},
+    ],
+)
+@pytest.mark.parametrize(("sound", "spoilt"), [(2, 1), (8, 2)])
+def test_spoilt_subjects_are_found_even_if_spoilt_alike(rng, fault, sound, spoilt):
+    profiles = [profile(rng, **fault) for _ in range(spoilt)] + [profile(rng) for _ in range(sound)]
+    assert flagged(profiles) == list(range(spoilt))
+
+
+def test_other_times_and_a_missing_tissue_make_no_outlier(rng):
+    steps = rng.uniform(8, 15, 9)
+    profiles = [profile(rng, np.arange(0, 200 + 4 * steps[i], steps[i]), i % 3) for i in range(9)]
+    found = screened(profiles)
+    assert not any(found.objections)
+    times = np.array(profiles[found.typical].channels.axis.values)
+    shortest = min(max(one.channels.axis.values) for one in profiles)
+    assert found.shared == np.flatnonzero(times <= shortest + 0.2).tolist()
+
+
+@pytest.mark.parametrize(("patients", "count", "expected"), [(1, 4, []), (8, 25, []), (1, 25, [0])])
+def test_a_lesion_makes_an_outlier_only_if_it_is_rare(rng, patients, count, expected):
+    assert flagged([profile(rng, lesion=i < patients) for i in range(count)]) == expected
