@@ -118,10 +118,16 @@ class MarksItem(QGraphicsRectItem):
         self._from_plane, self._font = QTransform(), QFont()
 
     def show_marks(self, tile: Tile, marks: Marks, from_plane: QTransform, font: QFont) -> None:
-        if tile is not self._tile:
+        before, same = self._tile, (marks, from_plane) == (self._marks, self._from_plane)
+        if (
+            not (same and before and (before.plane, before.sources) == (tile.plane, tile.sources))
+            or self._own
+            or tile.outlines
+        ):
+            self.update()
+        if tile is not before:
             self._own = [(outline(area), colour) for area, colour in tile.outlines if area.any()]
         self._tile, self._marks, self._from_plane, self._font = tile, marks, from_plane, font
-        self.update()
 
     def clear(self) -> None:
         self._tile, self._marks = None, Marks()

@@ -62,7 +62,14 @@ class Sheet(Figure):
         self.refresher = Refresher(self, self._rebuild, *changes)
         self._more_boxes = Refresher(self, self._arrange)
         marked = document.regions_changed, view.selection_changed, view.highlights_changed
-        Refresher(self, self._renew_marks, *marked, view.options_changed, document.measured)
+        Refresher(
+            self,
+            self._renew_marks,
+            *marked,
+            view.options_changed,
+            document.measured,
+            document.run_changed,
+        )
         document.data_changed.connect(self._clear)
         document.pen.changed.connect(self._show_tool)
         document.pen.stroke_changed.connect(self._show_stroke)
@@ -127,10 +134,11 @@ class Sheet(Figure):
     def _rebuild(self) -> None:
         data = self._document.data
         self.tiles = self._make_tiles() if data and not data.is_signal else []
-        drawing = self.tools.drawing
-        if drawing and not any(tile and tile.plane == drawing.plane for tile in self.tiles):
+        planes = {tile.plane for tile in self.tiles if tile}
+        if self.tools.drawing and self.tools.drawing.plane not in planes:
             self.tools.abandon()
-        self._renew_marks()
+        self._marks = {plane: marks for plane, marks in self._marks.items() if plane in planes}
+        self._arrange()
 
     def _renew_marks(self) -> None:
         self._marks.clear()

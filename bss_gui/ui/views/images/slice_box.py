@@ -63,8 +63,8 @@ class SliceBox(pg.ViewBox):
     def show_tile(self, tile: Tile, cell: Cell, centre: np.ndarray) -> None:
         """`centre` is the place on the grid that goes in the middle."""
         plane, before = tile.plane, self._tile
-        if tile is not before:
-            self._tile = tile
+        self._tile = tile
+        if not (before and before.plane == plane and np.array_equal(before.colours, tile.colours)):
             self.image.setImage(tile.colours, autoLevels=False)
             if not before or (before.plane.shape, before.colours.shape) != (
                 plane.shape,

@@ -81,10 +81,10 @@ class Canvas(Figure):
         if cells != self._cells:
             for pane in self._cells:
                 self.ci.removeItem(pane)
+            for pane in self.panes:
+                pane.setVisible(pane in cells)  # First, as a hidden pane is given no room.
             for pane, cell in cells.items():
                 self.ci.addItem(pane, *cell)
-            for pane in self.panes:
-                pane.setVisible(pane in cells)
             self._cells = cells
             self.arranged.emit()
 

@@ -328,5 +328,7 @@ def test_a_small_panel_shows_one_picture_at_a_time(view, show):
     view.resize(230, 280)
     for shown in ([True, False], [False, True]):
         QApplication.processEvents()
-        assert [pane.isVisible() for pane in view.canvas.panes] == shown
+        assert [
+            pane.isVisible() and pane.size().width() > 200 for pane in view.canvas.panes
+        ] == shown
         QTest.mouseClick(view.switch, LEFT)
