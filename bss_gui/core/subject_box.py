@@ -23,7 +23,7 @@ def subject_box(data: Dataset) -> Box:
     thinned = tuple(slice(None, None, each) for each in steps)
     channels = slice(None, None, math.ceil(data.n_channels / PROBED_CHANNELS))
     probe = np.abs(np.nan_to_num(data.read(channels, *thinned), posinf=0, neginf=0))
-    brightness = sum(image / (np.quantile(image, 0.99) or 1) for image in probe)
+    brightness = np.sum([image / (np.quantile(image, 0.99) or 1) for image in probe], axis=0)
     dark, bright = np.quantile(brightness, [0.05, 0.99])
     # A dark end that is not near zero is dim tissue, and then there is no air to cut away.
     inside = brightness > (dark + AIR_LEVEL * (bright - dark) if dark < bright / 8 else -1)

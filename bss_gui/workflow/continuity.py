@@ -77,7 +77,7 @@ def _correlations(first: Result, second: Result) -> np.ndarray:
     places = places[:: len(places) // COMPARED_SAMPLES | 1]
     rows = [each.sources.reshape(len(each.sources), -1)[:, places] for each in (first, second)]
     with np.errstate(invalid="ignore", divide="ignore"):
-        table = np.corrcoef(*map(np.nan_to_num, rows))[: len(rows[0]), len(rows[0]) :]
+        table = np.corrcoef(np.nan_to_num(np.vstack(rows)))[: len(rows[0]), len(rows[0]) :]
     signed = first.fit.model.gives_amounts and second.fit.model.gives_amounts
     return np.nan_to_num(table if signed else abs(table))
 

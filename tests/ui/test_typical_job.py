@@ -92,7 +92,7 @@ def test_from_a_lesion_to_a_study(qtbot, window, tmp_path, answer_file_dialogs):
     press(qtbot, window, "Ctrl+C")
     rows = list(csv.reader(QApplication.clipboard().text().splitlines(), delimiter="\t"))
     (values,) = [dict(zip(rows[0], row, strict=True)) for row in rows if row[0] == "Region 1"]
-    (mean,) = [value for title, value in values.items() if "Slow" in title and "mean" in title]
+    (mean,) = [value for title, value in values.items() if title.startswith("Slow mean")]
     core_voxels = document.workspace.regions[0].voxels
     assert np.isclose(float(mean), document.result.sources[slow][core_voxels].mean(), rtol=1e-4)
 

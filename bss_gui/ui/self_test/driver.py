@@ -13,7 +13,15 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QEvent, QEventLoop, QTimer
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QMessageBox, QTabWidget, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QMessageBox,
+    QTabWidget,
+    QWidget,
+)
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
@@ -140,12 +148,26 @@ class Driver(logging.Handler):
         for index in indices:
             chooser.setCurrentIndex(index)
             self.paint(chooser, f"Choice {index + 1} of {chooser.accessibleName() or 'the tabs'}")
-            for figure in filter(QWidget.isVisible, self.window.workbench.figures()):
-                flush_all(figure)
-                require_drawn(figure.grab().toImage(), figure.accessibleName())
-                self.painted.add(figure)
+            self._paint_figures()
+            if chooser is self.window.workbench.details:
+                self._paint_options(self.window.workbench.details.currentWidget())
         chooser.setCurrentIndex(before)
         return len(indices)
+
+    def _paint_options(self, page: QWidget) -> None:
+        for choices in page.findChildren(QComboBox):
+            self._paint_each(choices)
+        for tick in filter(QWidget.isVisible, page.findChildren(QCheckBox)):
+            for _ in range(2):
+                tick.click()
+                self.settle()
+                self._paint_figures()
+
+    def _paint_figures(self) -> None:
+        for figure in filter(QWidget.isVisible, self.window.workbench.figures()):
+            flush_all(figure)
+            require_drawn(figure.grab().toImage(), figure.accessibleName())
+            self.painted.add(figure)
 
     def _warned(self, message: Warning | str, *details: Any, **more: Any) -> None:
         if "Traceback" in str(message):  # How pyqtgraph reports an exception that it caught.

@@ -11,6 +11,7 @@ from bss_gui.core.resources import shipped
 from bss_gui.core.result import Result
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.ui.self_test.driver import Driver, require, require_drawn
+from bss_gui.ui.views.images.scale_editor import ScaleEditor
 from bss_gui.workflow.examples import EXAMPLES, example
 
 GOOD_SCORE = 0.9
@@ -79,10 +80,16 @@ def denoising(driver: Driver) -> str:
 def dialogs(driver: Driver) -> str:
     driver.choose(EXAMPLES["pictures"].label)
     driver.choose("Separate")
-    actions = ("Threshold", "Compare runs", "About")
+    actions = ("Compare runs", "About")
     for action in actions:
         driver.dialog(action).reject()
-    return ", ".join(actions)
+    sources = driver.window.workbench.source_images
+    sources.colours.click()
+    editor = sources.findChild(ScaleEditor)
+    assert editor is not None
+    driver.paint(editor.histogram, "The colour editor's histogram")
+    editor.close()
+    return ", ".join((*actions, "Colours"))
 
 
 def help_pages(driver: Driver) -> str:

@@ -28,6 +28,7 @@ from bss_gui.ui.views.curves.probe import ProbeView
 from bss_gui.ui.views.curves.signatures import SignaturesView
 from bss_gui.ui.views.images.mixtures import MixtureImages
 from bss_gui.ui.views.images.sources import SourceImages
+from bss_gui.ui.views.numbers import NumbersView
 from bss_gui.ui.views.polytope.view import PolytopeView
 from bss_gui.ui.views.region_values import RegionValuesView
 from bss_gui.ui.views.signals.link import link
@@ -74,15 +75,16 @@ class Workbench(QMainWindow):
         link(self.mixture_traces, self.source_traces)
         self.polytope = PolytopeView(document)
         self.verdict, self.checks = Verdict(document), ChecksPanel(document)
-        self.region_values = RegionValuesView(document)
+        self.numbers, self.region_values = NumbersView(document), RegionValuesView(document)
         self.inputs = _tabs({"Channels": self.data, "Regions": self.regions})
         self.details = _tabs(
             {
                 "Curves": SignaturesView(document),
                 "Cursor": ProbeView(document),
-                "Spectrum": SpectrumView(document),
-                "Checks": self.checks,
+                "Numbers": self.numbers,
                 "Regions": self.region_values,
+                "Checks": self.checks,
+                "Spectrum": SpectrumView(document),
             }
         )
         self._mixtures = _stack(self.mixture_images, self.mixture_traces)
@@ -211,6 +213,7 @@ class Workbench(QMainWindow):
         if any(measurement not in before.measurements for measurement in now.measurements):
             self._swapped = False
             view.show_as(mode="measured")
+            self.details.setCurrentWidget(self.numbers)
         elif (now.regions or now.classes) and not (before.regions or before.classes):
             self.details.setCurrentWidget(self.region_values)
 
@@ -219,7 +222,8 @@ class Workbench(QMainWindow):
         _turn_to(self._mixtures, signal)
         _turn_to(self._sources, signal)
         self.inputs.setTabVisible(self.inputs.indexOf(self.regions), not signal)
-        self.details.setTabVisible(self.details.indexOf(self.region_values), not signal)
+        for page in (self.numbers, self.region_values):
+            self.details.setTabVisible(self.details.indexOf(page), not signal)
         has_polytope = METHODS[(result or workspace).method].gives_amounts
         if not has_polytope and self._geometry.count() == 1:
             from bss_gui.ui.views.mcca.view import MccaView

@@ -46,7 +46,7 @@ class Title(Caption):
         self.labels = labels
         self._show(area, theme, font, labels)
 
-    def paint(self, painter: QPainter, *_: object) -> None:  # type: ignore[override]
+    def paint(self, painter: QPainter, *_: object) -> None:
         painter.setFont(self.font)
         metrics, labels, area = painter.fontMetrics(), self.labels, self.rect()
         needed = sum(metrics.horizontalAdvance(text) + 2 * LABEL_GAP for text, _ in labels)
@@ -94,7 +94,7 @@ class ColourBar(Caption):
             event.accept()
             self._clicked(self.bar)
 
-    def paint(self, painter: QPainter, *_: object) -> None:  # type: ignore[override]
+    def paint(self, painter: QPainter, *_: object) -> None:
         if self.bar is None:
             return
         painter.setFont(scaled_font(self.font, 0.85))

@@ -132,7 +132,7 @@ class MarksItem(QGraphicsRectItem):
     def clear(self) -> None:
         self._tile, self._marks = None, Marks()
 
-    def paint(self, painter: QPainter, *_: object) -> None:  # type: ignore[override]
+    def paint(self, painter: QPainter, *_: object) -> None:
         tile, marks, area = self._tile, self._marks, self.rect()
         if tile is None:
             return

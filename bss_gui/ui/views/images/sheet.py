@@ -98,7 +98,7 @@ class Sheet(Figure):
         for item in shown:
             item.show()
 
-    def drawForeground(self, painter: QPainter, _: QRectF) -> None:  # type: ignore[override]
+    def drawForeground(self, painter: QPainter, _: QRectF) -> None:
         if not self.tiles:
             painter.setPen(QColor(self.theme.faint))
             painter.setFont(self.font())
@@ -149,7 +149,7 @@ class Sheet(Figure):
         tiles = [tile for tile in self.tiles if tile]
         line = self.fontMetrics().height() + 2 if len(self.tiles) <= TITLED_TILES else 0
         cells = arrange(
-            [tile and tile.plane for tile in self.tiles],
+            [tile.plane if tile else None for tile in self.tiles],
             QRectF(self.rect()),
             box=view.box,
             zoom=view.zoom,

@@ -29,7 +29,7 @@ class PolytopeView(Page):
         self._targets: dict[Region, Target | None] = {}
         self.canvas = Canvas(state)
         self.hint = one_line()
-        self.switch = QToolButton(autoRaise=True, visible=False)
+        self.switch = QToolButton(autoRaise=True)
         self.chooser = ProjectionChooser()
         self.pin_menu = QMenu(self)
         self.pin_button = QToolButton(autoRaise=True)
