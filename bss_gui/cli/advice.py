@@ -19,7 +19,3 @@ def _flag(name: str, value: Any) -> str:
     if value is None:
         return f"without {flag}"
     return f"{flag} {','.join(map(str, value)) if isinstance(value, tuple | list) else value}"
-
-
-def reworded(text: str) -> str:
-    return text

@@ -9,6 +9,7 @@ DARKEST_SHARE, FEWEST_DARKEST = 0.02, 12  # The patches that are taken to be unl
 # The rest are in deviations of those patches' pixels.
 PLATEAU = 0.5  # The most that the next darkest may be brighter. Dim tissue keeps rising.
 UNDERSHOOT = 2.0  # The most that any channel may fall below it. A dark material is outdone in some.
+LIT = 3.0  # Something must be this much brighter, or the level is all the signal that there is.
 RAYLEIGH_FLOOR = 2.5  # Noise alone lifts the air of a magnitude image by 1.9,
 COIL_ARRAY_FLOOR = 12.0  # and by 11.3 if it sums the squares of 32 coils.
 WHITENESS = 1.5  # The most variance that unlit patches may have, over that of their finest detail.
@@ -34,6 +35,8 @@ def measured_dark_levels(patches: Patches) -> np.ndarray | None:
     is_white = np.median(patches.noise[:, darkest].mean(1) / variances) > 1 / WHITENESS
     height = np.median(levels / deviations)
     if not (is_white and rise < PLATEAU and undershoot < UNDERSHOOT and height > RAYLEIGH_FLOOR):
+        return None
+    if ((np.quantile(means, 0.998, axis=1) - levels) / deviations).max() < LIT:
         return None
     # An offset lies under patches that are bright in every channel too, and a noise floor does not.
     faintest = ((means - levels[:, None]) / deviations[:, None]).min(0)

@@ -3,14 +3,19 @@
 import numpy as np
 
 MOST_COMPONENTS = 8  # Further ones hold mostly noise, which any resampling smooths away.
+NEGLIGIBLE = 0.01  # Of what one component leaves. Interpolation alone may add this much.
+HARMFUL = 1.5
 
 
 def misfit_left(before: np.ndarray, after: np.ndarray) -> float:
     """What a few principal components leave unexplained after a step, as a share of that before.
 
-    Both are (channels, samples). The number of components is that which shows the gain best.
+    Both are (channels, samples). The number of components is that which shows the gain best,
+    unless another shows clear harm.
     """
-    return float((_unexplained(after) / _unexplained(before)).min(initial=1))
+    old, new = _unexplained(before), _unexplained(after)
+    harm = (new / (old + NEGLIGIBLE * old[:1])).max(initial=0)
+    return float(harm if harm > HARMFUL else (new / old).min(initial=1))
 
 
 def _unexplained(rows: np.ndarray) -> np.ndarray:

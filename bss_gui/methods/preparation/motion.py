@@ -15,7 +15,9 @@ from bss_gui.methods.preparation import motion_check
 from bss_gui.methods.preparation.account import distance
 
 TOPIC = "Motion"
-HELPFUL = 0.75  # The most misfit that a warp may leave. Warping still scans leaves 0.8 or more.
+# The most misfit that an unasked correction may leave. On still scans, rigid and non-rigid
+# registration leave over 0.95 and 0.8.
+HELPFUL_RIGID, HELPFUL_NON_RIGID = 0.9, 0.75
 REMEMBERED = 16  # Data sets whose motion is kept.
 HASHED_BYTES = 1 << 26  # Between two reports of progress.
 
@@ -75,7 +77,7 @@ def without_motion(
         # Unlike stains need not share edges, but the frames of a series must.
         unmatched = replace(_UNMATCHED, level="warning") if is_series else _UNMATCHED
         return data, None, (unmatched if untouched is _MOVED else _UNCHANGED,)
-    if not (wanted or motion.rigid or motion.misfit_left < HELPFUL):
+    if not (wanted or motion.misfit_left < (HELPFUL_RIGID if motion.rigid else HELPFUL_NON_RIGID)):
         return data, None, (untouched if is_series else _PERHAPS_MOVED,)
     data = _lined_up(data, digest, motion, part(progress, 0.7, 1))
     return data, motion, (_corrected(data, motion),)

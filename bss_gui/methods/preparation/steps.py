@@ -68,7 +68,7 @@ def _dark_levels(data: Dataset, wanted: float | None) -> np.ndarray | None:
     if wanted is not None:
         return levels.checked_dark_levels(data, wanted) if wanted else None
     # In a time series, an even background is as likely to be the baseline of what is measured.
-    if _is_mri(data) or data.acquisition.values("time"):
+    if _is_scan(data) or data.acquisition.values("time"):
         return None
     patches = draw_patches(data)
     return measured_dark_levels(patches) if patches else None
@@ -76,7 +76,7 @@ def _dark_levels(data: Dataset, wanted: float | None) -> np.ndarray | None:
 
 def _weighting(data: Dataset, wanted: Preparation) -> tuple[np.ndarray | None, bool]:
     """The channels' weights, and whether the noise is that of photons."""
-    seek_photons = wanted.photon_noise is None and not _is_mri(data)
+    seek_photons = wanted.photon_noise is None and not _is_scan(data)
     seek_units = wanted.equalise_gains is None and not data.acquisition.is_series
     photons = bool(wanted.photon_noise)
     patches = draw_patches(data) if photons or seek_photons or seek_units else None
@@ -87,8 +87,10 @@ def _weighting(data: Dataset, wanted: Preparation) -> tuple[np.ndarray | None, b
     return weighting.noise_weights(patches) if weighted else None, photons
 
 
-def _is_mri(data: Dataset) -> bool:
-    """A scanner adds no offset, and its noise does not grow with the signal."""
+def _is_scan(data: Dataset) -> bool:
+    """An MRI scanner adds no offset, and its noise does not grow with the signal."""
+    if data.affine is not None and data.oriented:
+        return True
     first = data.acquisition.channels[0]
     return any(getattr(first, name) is not None for name in _MRI_PARAMETERS)
 

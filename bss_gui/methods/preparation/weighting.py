@@ -31,8 +31,9 @@ def has_unequal_units(patches: Patches) -> bool:
         return False
     levels = np.sqrt((patches.means**2 + patches.variances)[live].mean(1))
     logs, weighted = np.sort(np.log(levels)), np.log(levels / noise[live])
+    # The bands of a spectrum differ as widely, but in small steps, apart from a few dark ones.
+    logs = logs[len(logs) // 20 :]
     spread = np.ptp(logs)
-    # The bands of a spectrum differ as widely, but fill the range in small steps.
     has_steps = np.diff(logs).max() > spread / SPECTRUM_STEPS
     return bool(spread > np.log(UNEQUAL_UNITS) and has_steps and np.ptp(weighted) < spread / 2)
 

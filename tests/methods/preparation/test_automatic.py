@@ -60,6 +60,10 @@ def test_the_noise_floor_of_magnitude_images_is_no_offset(rng, coils):
     assert steps_taken(done(np.linalg.norm(parts, axis=0))) == []
 
 
+def test_an_even_image_is_not_subtracted_from_itself(rng):
+    assert done(noisy(rng, np.full((4, 160, 160), 500.0), 3)).dark_levels is None
+
+
 def test_a_textured_background_is_no_offset(rng):
     texture = ndimage.gaussian_filter(rng.normal(size=(160, 160)), 2)
     assert done(noisy(rng, 300 * dyes(rng) + 200 + 200 * texture, 1)).dark_levels is None
@@ -69,6 +73,7 @@ def test_a_textured_background_is_no_offset(rng):
 def test_an_even_background_in_a_scan_or_a_time_series_is_signal(rng, kind):
     data = Dataset(noisy(rng, 300 * dyes(rng) + 200, 2))
     assert done(data).dark_levels is not None
+    assert done(replace(data, stored=data.stored[:, None], affine=np.eye(4))).dark_levels is None
     assert done(replace(data, axis=ChannelAxis(kind, (1, 2, 3, 4, 5, 6)))).dark_levels is None
 
 

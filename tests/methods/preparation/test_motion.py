@@ -111,6 +111,15 @@ def test_a_shift_of_a_few_pixels_between_unlike_contrasts_is_noticed():
     assert verdict(shifted(pair, [(0, 0, 0), (0, 3, 2)])) == "warning"
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_neighbouring_sources_that_mimic_a_shift_are_not_moved(seed):
+    rng = np.random.default_rng(seed)
+    sources = rng.dirichlet(np.ones(6), (40, 50)).transpose(2, 0, 1).copy()
+    sources[:, :6] = np.eye(6)[..., None]
+    values = np.tensordot(rng.uniform(0.2, 0.6, (9, 6)) + np.eye(9, 6, -1), sources, 1)
+    assert prepared(values)[0].stored is values
+
+
 def test_slow_drift_is_noticed():
     assert verdict(shifted(uptake(count=40), np.outer(np.linspace(0, 3, 40), [1, 0]))) == "warning"
 
