@@ -12,6 +12,7 @@ from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.text import plain, smaller
 
 MOST_BINS = 64
+SPIKE = 4  # A bar this many times the height of any other is cut short.
 TAIL = 0.001  # Of each sample's two ends, which would squeeze the rest into a few bins.
 
 
@@ -55,10 +56,14 @@ class Histogram(Figure):
                 area.setPath(pg.arrayToQPath(x, y))
                 area.setPen(pg.mkPen(None))
                 area.setBrush(fill)
+        tallest, second = np.max([np.sort(h)[:-3:-1] for h in self.heights] or [(1, 1)], 0)
+        # A source is exactly zero in many voxels, and that bar would flatten the others.
+        if 0 < SPIKE * second < tallest:
+            label = label and f"{label}; the tallest bar runs on to {tallest:.0f}%"
+            tallest = SPIKE * second / 2
         if label:
             self.plot.setLabel("bottom", plain(label), color=self.theme.faint)
         self.plot.setXRange(edges[0], edges[-1], padding=0.02)
-        tallest = max((heights.max() for heights in self.heights), default=1)
         self.plot.setYRange(0, 1.04 * tallest, padding=0)
         return float(edges[0]), float(edges[-1])
 
@@ -69,6 +74,6 @@ def _edges(samples: list[np.ndarray]) -> np.ndarray:
     bins = int(np.clip(np.sqrt(max(map(len, samples))), 8, MOST_BINS))
     if all(not (values % 1).any() for values in samples):  # Or some bins would hold more integers.
         width = np.ceil((high - low + 1) / bins)
-        return low - 0.5 + width * np.arange((high - low) // width + 2)
+        return low - 0.5 + width * np.arange(max((high - low) // width + 2, 3))
     room = 0 if high > low else abs(high) / 2
     return np.linspace(low - room, high + room, bins + 1)

@@ -24,7 +24,7 @@ DEFAULT_CLASSES, MOST_CLASSES = 12, 32
 # Classes that are next in number are alike in brightness, so their hues are kept far apart.
 CLASS_COLOURS = (
     "#3b5bdb", "#f08c00", "#2f9e44", "#c2255c", "#66d9e8", "#9c6644",
-    "#b197fc", "#a9e34b", "#0c8599", "#faa2c1", "#f03e3e", "#ffe066",
+    "#b197fc", "#a9e34b", "#0c8599", "#faa2c1", "#f03e3e", "#f065f5",
     "#862e9c", "#63e6be", "#868e96", "#ffc9a3",
 )  # fmt: skip
 
@@ -46,11 +46,11 @@ class Classes:
     counts: tuple[int, ...] = ()  # The voxels of each cluster from 0. Counted once, if not given.
 
     def __post_init__(self) -> None:
-        members = sorted(cluster for tissue in self.tissues for cluster in tissue.clusters)
-        if members != list(range(1, self.model.n_clusters + 1)):
-            raise ValueError("the classes are not those of their model")
+        check_tissues(self.tissues, self.model)
         if not self.counts:
-            counts = (np.count_nonzero(self.clusters == i) for i in range(len(members) + 1))
+            counts = (
+                np.count_nonzero(self.clusters == i) for i in range(self.model.n_clusters + 1)
+            )
             object.__setattr__(self, "counts", tuple(map(int, counts)))
 
     def __repr__(self) -> str:
@@ -99,6 +99,15 @@ class Classes:
         tissue = self.merged(indices).tissues[min(indices)]
         voxels = self.voxels_in(tissue.clusters)
         return Region(name, tissue.colour, voxels, steps=(InClusters(tissue.clusters),))
+
+
+def check_tissues(tissues: Collection[TissueClass], model: ClusterModel) -> None:
+    """For those that come from a file."""
+    members = sorted(cluster for tissue in tissues for cluster in tissue.clusters)
+    if members != list(range(1, model.n_clusters + 1)):
+        raise ValueError("the classes are not those of their model")
+    if not all(re.fullmatch("#[0-9a-fA-F]{6}", tissue.colour) for tissue in tissues):
+        raise ValueError("a class has an impossible colour")
 
 
 def classify(

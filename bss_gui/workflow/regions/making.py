@@ -94,15 +94,17 @@ def _after(step: Step, voxels: np.ndarray, workspace: Workspace, progress: Progr
             return workspace.classes.voxels_in(clusters)
         case kinds.LargestPart():
             return shapes.largest_part(voxels)
-        case kinds.PartAt(position):
-            return shapes.part_at(voxels, position)
+        case kinds.LargeParts(least):
+            return shapes.large_parts(voxels, least)
+        case kinds.PartsAt(positions):
+            return shapes.parts_at(voxels, positions)
         case kinds.FillHoles():
             return shapes.without_holes(voxels, acquired_normal(workspace.data))
         case kinds.Margin(distance, unit):
             spacing = spacing_of(workspace) if unit == "mm" else (1.0,) * voxels.ndim
             if spacing is None:
                 raise BssError("A margin in millimetres needs the voxel size. Type it in.")
-            return shapes.with_margin(voxels, distance, spacing)
+            return shapes.with_margin(voxels, distance, spacing, progress)
         case kinds.Invert():
             return ~voxels
         case kinds.Combine(operation, steps):

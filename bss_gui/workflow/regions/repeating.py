@@ -9,7 +9,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.methods.classes.model import ClusterModel
 from bss_gui.workflow.layers import layers_of
-from bss_gui.workflow.regions.classes import Classes, TissueClass, clusters_by
+from bss_gui.workflow.regions.classes import Classes, TissueClass, check_tissues, clusters_by
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import InClusters, Step, Threshold, flattened, suit_any_subject
@@ -32,6 +32,10 @@ class RegionPlan:
     model: ClusterModel | None = None
     tissues: tuple[TissueClass, ...] = ()
     voxel_size: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.model is not None:
+            check_tissues(self.tissues, self.model)
 
 
 def region_plan(workspace: Workspace, progress: Progress = silent) -> RegionPlan:

@@ -7,28 +7,33 @@ import numpy as np
 from scipy import ndimage
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.progress import Progress, tracked
 
 Box = tuple[slice, ...]
+SLAB_VOXELS = 1 << 19  # A distance transform takes some 50 bytes for each.
 
 
 def largest_part(voxels: np.ndarray) -> np.ndarray:
-    """Voxels are of one part if they share a face."""
-    box = _box(voxels)
-    parts = ndimage.label(voxels[box])[0]
-    sizes = np.bincount(parts[voxels[box]], minlength=2)
+    box, parts, sizes = _parts(voxels)
     return _placed(parts == sizes[1:].argmax() + 1, box, voxels)
 
 
-def part_at(voxels: np.ndarray, position: tuple[int, ...]) -> np.ndarray:
-    on_grid = len(position) == voxels.ndim and all(
-        map(contains, map(range, voxels.shape), position)
-    )
-    if not on_grid or not voxels[position]:
+def large_parts(voxels: np.ndarray, least: int) -> np.ndarray:
+    box, parts, sizes = _parts(voxels)
+    return _placed((sizes >= max(least, 1))[parts], box, voxels)
+
+
+def parts_at(voxels: np.ndarray, positions: Sequence[tuple[int, ...]]) -> np.ndarray:
+    box, parts, sizes = _parts(voxels)
+    kept = np.zeros(len(sizes), bool)
+    for position in positions:
+        within = [at - side.start for at, side in zip(position, box, strict=False)]
+        if len(within) == parts.ndim and all(map(contains, map(range, parts.shape), within)):
+            kept[parts[tuple(within)]] = True
+    kept[0] = False
+    if not kept.any():
         raise BssError("The clicked voxel is not selected. Click on the part to keep.")
-    box = _box(voxels)
-    parts = ndimage.label(voxels[box])[0]
-    within = tuple(at - side.start for at, side in zip(position, box, strict=True))
-    return _placed(parts == parts[within], box, voxels)
+    return _placed(kept[parts], box, voxels)
 
 
 def without_holes(voxels: np.ndarray, normal: int | None) -> np.ndarray:
@@ -48,16 +53,31 @@ def without_holes(voxels: np.ndarray, normal: int | None) -> np.ndarray:
     return _placed(~is_open[gaps], box, voxels)
 
 
-def with_margin(voxels: np.ndarray, distance: float, spacing: Sequence[float]) -> np.ndarray:
+def with_margin(
+    voxels: np.ndarray, distance: float, spacing: Sequence[float], progress: Progress
+) -> np.ndarray:
     """Adds the voxels within `distance` of the region, or takes those that near its outside."""
     # Sizes in files are rounded, and a margin of one voxel must reach the next.
     reach = abs(distance) * 1.001
-    box = _box(voxels, [int(reach / size) + 1 for size in spacing])
+    halos = [int(reach / size) + 1 for size in spacing]
+    box = _box(voxels, halos)
     others = ~voxels[box] if distance > 0 else voxels[box]
-    if others.all():
-        return voxels
-    beyond = ndimage.distance_transform_edt(others, spacing) > reach
+    beyond = np.ones(others.shape, bool)
+    depth = max(SLAB_VOXELS // others[0].size, 2 * halos[0])
+    for start in tracked(range(0, len(others), depth), progress, "Finding the margin"):
+        before = min(halos[0], start)
+        slab = others[start - before : start + depth + halos[0]]
+        if not slab.all():
+            distances = ndimage.distance_transform_edt(slab, spacing)
+            beyond[start : start + depth] = distances[before : before + depth] > reach
     return _placed(~beyond if distance > 0 else beyond, box, voxels)
+
+
+def _parts(voxels: np.ndarray) -> tuple[Box, np.ndarray, np.ndarray]:
+    """The box, its voxels' parts from 1, and their sizes. Voxels connect by their faces."""
+    box = _box(voxels)
+    parts = ndimage.label(voxels[box])[0]
+    return box, parts, np.bincount(parts[voxels[box]], minlength=2)
 
 
 def _box(voxels: np.ndarray, margins: Sequence[int] = (0, 0, 0)) -> Box:

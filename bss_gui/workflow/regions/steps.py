@@ -38,9 +38,15 @@ class LargestPart:
 
 
 @dataclass(frozen=True)
-class PartAt:
-    tag: ClassVar[str] = "part_at"
-    position: tuple[int, ...]
+class LargeParts:
+    tag: ClassVar[str] = "large_parts"
+    least_voxels: int
+
+
+@dataclass(frozen=True)
+class PartsAt:
+    tag: ClassVar[str] = "parts_at"
+    positions: tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -79,8 +85,8 @@ class ByHand:
 
 
 Step = (
-    Threshold | Dominated | InClusters | LargestPart | PartAt | FillHoles | Margin | Invert
-    | Combine | ByHand
+    Threshold | Dominated | InClusters | LargestPart | LargeParts | PartsAt | FillHoles
+    | Margin | Invert | Combine | ByHand
 )  # fmt: skip
 
 
@@ -92,4 +98,4 @@ def flattened(steps: tuple[Step, ...]) -> list[Step]:
 
 def suit_any_subject(steps: tuple[Step, ...]) -> bool:
     """A click or a drawing belongs to one subject's anatomy."""
-    return not any(isinstance(step, ByHand | PartAt) for step in flattened(steps))
+    return not any(isinstance(step, ByHand | PartsAt) for step in flattened(steps))

@@ -77,8 +77,10 @@ def _step_text(step: Step, workspace: Workspace) -> str:
             return f"the voxels classified as {' or '.join(names) or 'an earlier class'}"
         case kinds.LargestPart():
             return "reduced to the largest connected part"
-        case kinds.PartAt():
-            return "reduced to the part connected to a chosen voxel"
+        case kinds.LargeParts(least):
+            return f"without parts of fewer than {least} voxels"
+        case kinds.PartsAt(positions):
+            return f"reduced to what was connected to {counted(len(positions), 'chosen voxel')}"
         case kinds.FillHoles():
             return "with holes filled in each slice"
         case kinds.Margin(distance, unit):

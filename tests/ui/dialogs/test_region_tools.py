@@ -96,8 +96,10 @@ def test_a_click_grows_through_the_slices(qtbot, window, document, dialog):
     assert "Click" in dialog.status.text()
     document.view.picked.emit((2, 5, 5), False, "channel/3")
     calm(qtbot, window)
+    assert dialog.status.text() == "0.72 mL"
+    document.view.picked.emit((2, 18, 22), True, "source/0")
     finish(qtbot, window, dialog)
-    np.testing.assert_array_equal(document.workspace.regions[0].voxels, RIM)
+    np.testing.assert_array_equal(document.workspace.regions[0].voxels, RIM | SPECK)
 
 
 def test_regions_combine_with_the_mask(qtbot, window, document, dialog):
@@ -130,7 +132,7 @@ def test_a_class_is_clicked_named_made_a_region_and_merged(qtbot, window, docume
     QTest.mouseClick(window.workbench.regions.classify, LEFT)
     calm(qtbot, window)
     dialog = shown(window, ClassesDialog)
-    assert previewed(document).all()
+    assert document.view.showing.mode == "regions"
     document.view.picked.emit((2, 5, 5), False, "")
     np.testing.assert_array_equal(previewed(document), document.view.plane().cut(RIM | SPECK))
     click_item(dialog.list, dialog.list.selectedItems()[0], double=True)

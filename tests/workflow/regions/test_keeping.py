@@ -13,7 +13,7 @@ from bss_gui.io.masks import save_mask
 from bss_gui.workflow.recipe.follow_up import followed_up
 from bss_gui.workflow.regions.files import load_regions, write_regions
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.regions.steps import Combine, InClusters, LargestPart, PartAt, Threshold
+from bss_gui.workflow.regions.steps import Combine, InClusters, LargestPart, PartsAt, Threshold
 from bss_gui.workflow.storage.project import save_project
 from tests.workflow.regions.scenes import (
     AFFINE,
@@ -36,7 +36,7 @@ def work():
     classes = bss_gui.classify(work.run.result, 2)
     work = replace(work, classes=classes, regions=(Region("Drawn", "#00ff00", CORE),))
     work = with_region(work, "Rim", BRIGHT, Combine("intersect", (BRIGHT, LargestPart())))
-    work = with_region(work, "Clicked", BRIGHT, PartAt((2, 18, 22)))
+    work = with_region(work, "Clicked", BRIGHT, PartsAt(((2, 18, 22),)))
     return with_region(work, "Class", InClusters((int(classes.clusters[2, 5, 5]),)))
 
 

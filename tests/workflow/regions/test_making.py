@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bss_gui.core.errors import BssError
-from bss_gui.workflow.regions import levels
+from bss_gui.workflow.regions import levels, shapes
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.steps import (
     Combine,
@@ -12,9 +12,10 @@ from bss_gui.workflow.regions.steps import (
     FillHoles,
     InClusters,
     Invert,
+    LargeParts,
     LargestPart,
     Margin,
-    PartAt,
+    PartsAt,
     Threshold,
 )
 from tests.workflow.regions.scenes import CORE, GRID, RIM, SPECK, block, maps_of, separated
@@ -36,7 +37,10 @@ def work():
         ([Dominated(1)], RIM | SPECK),
         ([Dominated(0), Invert()], RIM | SPECK),
         ([BRIGHT, LargestPart()], RIM),
-        ([BRIGHT, PartAt((2, 18, 22))], SPECK),
+        ([BRIGHT, PartsAt(((2, 18, 22),))], SPECK),
+        ([BRIGHT, PartsAt(((2, 18, 22), (2, 5, 5)))], RIM | SPECK),
+        ([BRIGHT, LargeParts(6)], RIM | SPECK),
+        ([BRIGHT, LargeParts(7)], RIM),
         ([BRIGHT, FillHoles()], RIM | CORE | SPECK),
         ([BRIGHT, Combine("subtract", (BRIGHT, LargestPart()))], SPECK),
         ([BRIGHT, FillHoles(), Combine("intersect", (Dominated(0),))], CORE),
@@ -51,9 +55,10 @@ def test_steps_give_their_voxels(work, steps, expected):
 
 
 @pytest.mark.parametrize("distance", [1, 2.5, 4])
-def test_a_margin_is_in_millimetres_on_every_axis(work, distance):
-    offsets = (np.indices(GRID).T - (0, 5, 28)) * (3, 1, 1)
-    grown = voxels_from((Margin(distance),), work, block((0, 1), (5, 6), (28, 29)))
+def test_a_margin_is_in_millimetres_on_every_axis(work, distance, monkeypatch):
+    monkeypatch.setattr(shapes, "SLAB_VOXELS", 1)
+    offsets = (np.indices(GRID).T - (1, 5, 28)) * (3, 1, 1)
+    grown = voxels_from((Margin(distance),), work, block((1, 2), (5, 6), (28, 29)))
     np.testing.assert_array_equal(grown, distance >= np.linalg.norm(offsets, axis=-1).T)
 
 
@@ -69,8 +74,8 @@ def test_a_threshold_never_takes_voxels_that_were_not_solved():
         ((Threshold("measured/t2", 1),), "no map"),
         ((Dominated(5),), "no map"),
         ((InClusters((1,)),), "Classify"),
-        ((BRIGHT, PartAt((0, 0, 0))), "not selected"),
-        ((BRIGHT, PartAt((99, 0))), "not selected"),
+        ((BRIGHT, PartsAt(((0, 0, 0),))), "not selected"),
+        ((BRIGHT, PartsAt(((99, 0),))), "not selected"),
         ((BRIGHT, Margin(1)), "voxel size"),
     ],
 )

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QHeaderView, QLabel, QSpinBox, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QSpinBox, QTreeWidget, QTreeWidgetItem, QWidget
 
 from bss_gui.ui.dialogs.regions.tool import ToolDialog
 from bss_gui.ui.state.document import Document
@@ -29,7 +29,7 @@ class ClassesDialog(ToolDialog):
         found = self.workspace.classes
         self.count = QSpinBox(minimum=2, maximum=MOST_CLASSES, suffix=" classes")
         self.count.setValue(found.model.n_clusters if found else DEFAULT_CLASSES)
-        self.count.setAccessibleName("The most classes")
+        configured(self.count, accessibleName="The most classes", toolTip="The most to find")
         self.again = push_button("Classify", "Find the classes afresh, within the mask if any")
         self.delete = tool_button("delete", "Delete the classes", self._delete)
         self.list = configured(
@@ -41,20 +41,25 @@ class ClassesDialog(ToolDialog):
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.list.setMinimumHeight(DEFAULT_CLASSES * (self.fontMetrics().height() + 3))
-        self.show_all = push_button("Show all")
+        self.deselect = push_button("Deselect")
         self.merge = push_button("Merge", "Make the selected classes one")
         self.make = push_button("Make region", "Make one region of the selected classes")
-        top = row(QLabel("At most"), self.count, self.again, None, self.delete)
-        buttons = row(self.show_all, None, self.merge, self.make)
+        for button in (self.deselect, self.merge):
+            button.setMinimumWidth(60)
+        top = row(self.count, self.again, None, self.delete)
+        buttons = row(self.deselect, self.merge, self.make, grow=self.make)
         self.setLayout(column(top, self.list, caption(HINT), buttons, margin=8))
         self.again.clicked.connect(self._classify)
-        self.show_all.clicked.connect(self.list.clearSelection)
+        self.deselect.clicked.connect(self.list.clearSelection)
         self.merge.clicked.connect(self._merge)
         self.make.clicked.connect(self._make_region)
         self.list.itemSelectionChanged.connect(self._show_selection)
         self.list.itemDoubleClicked.connect(lambda item: self.list.editItem(item, 0))
         self.list.itemChanged.connect(self._rename)
         self._refresher = Refresher(self, self._show_classes, document.worker.busy_changed)
+        # Over the sources' own colours, those of the classes could not be told apart.
+        self._display = document.view.showing
+        document.view.show_as(mode="regions")
         if found is None:
             self._classify()
 
@@ -64,6 +69,12 @@ class ClassesDialog(ToolDialog):
 
     def follow(self) -> None:
         self._refresher.request()
+
+    def done(self, result: int) -> None:
+        view = self.document.view
+        if self.is_open and view.showing.mode == "regions":
+            view.show_as(mode=self._display.mode, enlarged=self._display.enlarged)
+        super().done(result)
 
     def pick(self, position: Position, adding: bool, layer: str) -> None:
         if self._listed is None:
@@ -104,7 +115,9 @@ class ClassesDialog(ToolDialog):
                     item = QTreeWidgetItem(self.list, [tissue.name])
                     item.setIcon(0, swatch(tissue.colour))
                     item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
-                    item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight)
+                    item.setTextAlignment(
+                        1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+                    )
                     item.setSelected(tissue.clusters[0] in chosen)
             for i, size in enumerate(classes.sizes if classes else ()):
                 if listed := self.list.topLevelItem(i):
@@ -114,22 +127,13 @@ class ClassesDialog(ToolDialog):
     def _show_selection(self) -> None:
         classes, selected = self._listed, self.selected
         self.merge.setEnabled(len(selected) > 1)
-        for button in (self.make, self.show_all):
+        for button in (self.make, self.deselect):
             button.setEnabled(bool(selected))
-        if classes is None:
+        if classes is None or not selected:
             self.mark(None)
             return
-        shown = classes.label_of_cluster
-        if selected:
-            shown[~np.isin(shown, np.add(selected, 1))] = 0
-        self.mark(
-            Highlight(
-                lambda plane: shown[plane.cut(classes.clusters)],
-                tuple(tissue.colour for tissue in classes.tissues),
-                opacity=0.4 if selected else 0.55,
-                outline=bool(selected),
-            )
-        )
+        shown = np.isin(classes.label_of_cluster, np.add(selected, 1))
+        self.mark(Highlight(lambda plane: shown[plane.cut(classes.clusters)], ("#ffffff",), 0.3))
 
     def _rename(self, item: QTreeWidgetItem) -> None:
         if classes := self._listed:

@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLineEdit,
+    QSpinBox,
+    QWidget,
+)
 
 from bss_gui.core.errors import BssError
 from bss_gui.ui.dialogs.regions.limits import LimitsEditor
@@ -11,17 +19,22 @@ from bss_gui.ui.state.view_state import Position
 from bss_gui.ui.widgets.controls import configured, row
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.regions.size import spacing_of
-from bss_gui.workflow.regions.steps import FillHoles, LargestPart, Margin, PartAt, Step
+from bss_gui.workflow.regions.steps import FillHoles, LargeParts, LargestPart, Margin, PartsAt, Step
 from bss_gui.workflow.workspace import Workspace
 
 MASK = -1  # In place of a region's index.
 METHODS = {
     "threshold": "Threshold",
     "click": "Grow from a click",
-    "dominated": "Where a source dominates",
+    "dominated": "A dominant source",
     "region": "An existing region",
 }
-PARTS = {"all": "All parts", "largest": "The largest part", "clicked": "The clicked part"}
+PARTS = {
+    "all": "All parts",
+    "large": "All but small parts",
+    "largest": "The largest part",
+    "clicked": "The clicked parts",
+}
 OUTCOMES = {
     "new": "New region",
     "replace": "Replace",
@@ -38,12 +51,13 @@ class RegionForm(QWidget):
         super().__init__()
         self.method, self.parts, self.outcome = _box(METHODS), _box(PARTS), _box(OUTCOMES)
         self.map, self.source, self.region, self.target = (_box({}) for _ in range(4))
-        self.target.setAccessibleName("The region to change")
         self.limits = LimitsEditor()
+        self.least = QSpinBox(minimum=2, maximum=10**7, value=100, suffix=" voxels")
         self.fill = configured(QCheckBox("Fill holes"), toolTip="Those enclosed within a slice")
         self.margin = QDoubleSpinBox(decimals=1, minimum=-100, maximum=100)
+        self.margin.setMinimumWidth(84)
         self.margin.setToolTip("Grows the region by this distance. A negative one shrinks it.")
-        self.name = QLineEdit(accessibleName="Name of the new region")
+        self.name = QLineEdit()
         self._rows = QFormLayout(self)
         self._rows.setContentsMargins(0, 0, 0, 0)
         self._rows.addRow("Start from", self.method)
@@ -52,11 +66,19 @@ class RegionForm(QWidget):
         self._rows.addRow("Region", self.region)
         self._rows.addRow(self.limits)
         self._rows.addRow("Keep", self.parts)
+        self._rows.addRow("At least", self.least)
         self._rows.addRow("Grow by", row(self.margin, self.fill, grow=self.margin))
-        self._rows.addRow("Result", row(self.outcome, self.target, self.name))
+        self._rows.addRow("Result", self.outcome)
+        self._rows.addRow("Region", self.target)
+        self._rows.addRow("Name", self.name)
         for box in self.findChildren(QComboBox):
             box.currentIndexChanged.connect(self.changed)
-        for signal in (self.limits.changed, self.fill.toggled, self.margin.valueChanged):
+        for signal in (
+            self.limits.changed,
+            self.fill.toggled,
+            self.margin.valueChanged,
+            self.least.valueChanged,
+        ):
             signal.connect(self.changed)
         self.changed.connect(self._show_rows)
         self._show_rows()
@@ -76,15 +98,17 @@ class RegionForm(QWidget):
         _refill(self.target, [*regions, (MASK, "Mask")])
         self.margin.setSuffix(" mm" if spacing_of(workspace) else " voxels")
 
-    def refinements(self, workspace: Workspace, clicked: Position | None) -> tuple[Step, ...]:
+    def refinements(self, workspace: Workspace, clicked: Sequence[Position]) -> tuple[Step, ...]:
         steps: list[Step] = []
         parts = "clicked" if self.method.currentData() == "click" else self.parts.currentData()
         if parts == "largest":
             steps.append(LargestPart())
+        elif parts == "large":
+            steps.append(LargeParts(self.least.value()))
         elif parts == "clicked":
-            if clicked is None:
-                raise BssError("Click on the tissue in an image.")
-            steps.append(PartAt(clicked))
+            if not clicked:
+                raise BssError("Click on the tissue in an image. Shift-click adds another part.")
+            steps.append(PartsAt(tuple(clicked)))
         if self.fill.isChecked():
             steps.append(FillHoles())
         if self.margin.value():
@@ -99,10 +123,11 @@ class RegionForm(QWidget):
             (self.source, method == "dominated"),
             (self.region, method == "region"),
             (self.parts, method != "click"),
+            (self.least, method != "click" and self.parts.currentData() == "large"),
+            (self.name, is_new),
+            (self.target, not is_new),
         ):
             self._rows.setRowVisible(field, shown)
-        self.name.setVisible(is_new)
-        self.target.setVisible(not is_new)
 
 
 def choose(box: QComboBox, value: object) -> None:

@@ -18,6 +18,7 @@ from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets.controls import column
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption
+from bss_gui.ui.widgets.theme import Role
 from bss_gui.workflow.regions import levels
 from bss_gui.workflow.regions.making import combined, passing, whole_map, with_steps
 from bss_gui.workflow.regions.region import Region
@@ -42,12 +43,13 @@ class RegionDialog(ToolDialog):
         super().__init__("Refine region" if refining else "Region from a map", document, window)
         self.worker = Worker(self)
         self._map: _Map | None = None
-        self._clicked: Position | None = None
+        self._clicked: list[Position] = []
         self._preview: Region | None = None
         self._stale, self._accepting, self._grow_again = True, False, False
         self.form, self.status = RegionForm(), caption()
         self.form.setFixedWidth(WIDTH - 16)
-        self.status.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        self.status.setForegroundRole(Role.WindowText)
+        self.status.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
         self.buttons = QDialogButtonBox(Button.Ok | Button.Cancel)
         self.setLayout(layout := column(self.form, self.status, self.buttons, margin=8))
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
@@ -67,8 +69,9 @@ class RegionDialog(ToolDialog):
         self._outdate()
 
     def pick(self, position: Position, adding: bool, layer: str) -> None:
-        self._clicked, self._grow_again = tuple(map(int, position)), True
-        if self.form.method.currentData() == "click":
+        self._clicked = [*(self._clicked if adding else ()), tuple(map(int, position))]
+        if len(self._clicked) == 1 and self.form.method.currentData() == "click":
+            self._grow_again = True
             choose(self.form.map, layer)
         self._outdate()
 
@@ -179,10 +182,10 @@ class RegionDialog(ToolDialog):
         assert self._map is not None
         values = self._map.values
         if method == "click" and self._clicked and self._grow_again:
-            if not np.isfinite(values[self._clicked]):
+            if not np.isfinite(values[self._clicked[0]]):
                 raise BssError("This map has no value there. Click elsewhere.")
             self._grow_again = False
-            form.limits.set_limits(levels.limits_around(values, self._clicked, self._map.sample))
+            form.limits.set_limits(levels.limits_around(values, self._clicked[0], self._map.sample))
         step = Threshold(self._map.key, *form.limits.limits)
         return lambda _: replace(blank, voxels=passing(values, step), steps=(step,))
 

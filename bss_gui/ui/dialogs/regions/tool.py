@@ -9,7 +9,7 @@ from bss_gui.ui.state.pen import PICK
 from bss_gui.ui.state.view_state import Highlight, Position
 from bss_gui.workflow.workspace import Workspace
 
-WIDTH = 340
+WIDTH, HEIGHT = 264, 470  # With its frame, at its tallest.
 
 
 class ToolDialog(QDialog):
@@ -20,7 +20,7 @@ class ToolDialog(QDialog):
             other.reject()
         super().__init__(window, Qt.WindowType.Tool)
         self.setWindowTitle(title)
-        self.setMinimumWidth(WIDTH)
+        self.resize(WIDTH, HEIGHT - 50)
         self.document, self._window = document, window
         self.is_open = True
         document.pen.choose_tool(PICK)
@@ -52,8 +52,8 @@ class ToolDialog(QDialog):
             self.deleteLater()
 
     def showEvent(self, event: QShowEvent) -> None:
-        if not event.spontaneous():  # At the top right, it leaves the images in view.
-            self.move(self._window.mapToGlobal(QPoint(self._window.width() - self.width() - 8, 64)))
+        if not event.spontaneous():  # Over the column of settings, it leaves the images in view.
+            self.move(self._window.mapToGlobal(QPoint(0, max(self._window.height() - HEIGHT, 0))))
         super().showEvent(event)
 
     def _picked(self, position: Position, adding: bool, layer: str) -> None:

@@ -1,0 +1,34 @@
+import csv
+
+import nibabel as nib
+import numpy as np
+import pytest
+
+from bss_gui.cli import main
+from tests.workflow.regions.scenes import GRID, RIM, SPECK, separated
+
+
+@pytest.fixture
+def classify(tmp_path):
+    for name, values in (("patient", separated().data.values), ("mask", np.ones(GRID))):
+        nib.save(nib.Nifti1Image(values.T, np.eye(4)), tmp_path / f"{name}.nii")
+    scan, mask, out = (str(tmp_path / name) for name in ("patient.nii", "mask.nii", "out"))
+    return lambda *flags: main(["classify", scan, "--mask", mask, "--out", out, *flags])
+
+
+def test_it_writes_the_labels_and_their_volumes_once(classify, tmp_path, capsys):
+    assert classify("--classes", "2", "--voxel-size", "1", "1", "3") == 0
+    labels = np.asarray(nib.load(tmp_path / "out" / "classes.nii.gz").dataobj).T
+    np.testing.assert_array_equal(labels == labels[2, 5, 5], RIM | SPECK)
+    rows = csv.DictReader((tmp_path / "out" / "regions.csv").read_text().splitlines())
+    volumes = {row["Region"]: row["Volume (mL)"] for row in rows}
+    assert volumes[f"Class {labels[2, 5, 5]}"] == "0.738"
+    assert not any(b"patient" in file.read_bytes() for file in (tmp_path / "out").iterdir())
+    assert classify() == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert classify("--overwrite") == 0
+
+
+def test_a_voxel_size_needs_a_number_for_each_axis(classify, capsys):
+    assert classify("--voxel-size", "2") == 1
+    assert "3 numbers" in capsys.readouterr().err
