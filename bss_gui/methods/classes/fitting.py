@@ -42,7 +42,7 @@ def fit_clusters(
         found = mixture.gaussians(few_terms, memberships, size)
         memberships = mixture.memberships(mixture.log_densities(few_terms, *found))
     memberships = mixture.memberships(mixture.log_densities(terms, *found))
-    memberships = without_noise_splits(memberships, terms, size, valid)
+    memberships = without_noise_splits(memberships, terms, size, valid, lattice[1].step)
     thin = slices_touch(data) and lattice[0].step == 1
     neighbourhood = Neighbourhood(valid, thin, LAGS if lattice[1].step == 1 else LAGS[:1])
     for _ in tracked(range(SPATIAL_ROUNDS), part(progress, 0.3, 1), STEP):

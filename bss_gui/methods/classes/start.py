@@ -28,13 +28,17 @@ def first_clusters(features: np.ndarray, count: int) -> np.ndarray:
 
 
 def without_noise_splits(
-    memberships: np.ndarray, terms: np.ndarray, n_features: int, valid: np.ndarray
+    memberships: np.ndarray, terms: np.ndarray, n_features: int, valid: np.ndarray, step: int
 ) -> np.ndarray:
-    """Joins the clusters that share both their place in the image and their values."""
+    """Joins the clusters that share both their place in the image and their values.
+
+    `valid` has every `step`th voxel of a slice.
+    """
     used, labels = np.unique(memberships.argmax(0), return_inverse=True)
     memberships = memberships[used[np.bincount(labels) > 2 * n_features]]
     if len(memberships) < 2:
         return np.ones((1, terms.shape[1]), np.float32)
+    lag = max(LAG // step, 1)
     while len(memberships) > 1:
         means, covariances = mixture.gaussians(terms, memberships, n_features)
         if len(means) < len(memberships):
@@ -42,7 +46,7 @@ def without_noise_splits(
         gaps = means[:, None] - means
         pooled = (covariances[:, None] + covariances) / 2
         distances = (gaps * np.linalg.solve(pooled, gaps[..., None])[..., 0]).sum(-1)
-        mixed = np.triu(_interleaving(memberships, valid) * (distances < NEAR**2), 1)
+        mixed = np.triu(_interleaving(memberships, valid, lag) * (distances < NEAR**2), 1)
         first, second = np.unravel_index(mixed.argmax(), mixed.shape)
         if mixed[first, second] < INTERLEAVED:
             break
@@ -51,14 +55,14 @@ def without_noise_splits(
     return memberships
 
 
-def _interleaving(memberships: np.ndarray, valid: np.ndarray) -> np.ndarray:
+def _interleaving(memberships: np.ndarray, valid: np.ndarray, lag: int) -> np.ndarray:
     """How often two clusters are neighbours, where 1 is as often as each is its own."""
     count = len(memberships) + 1
     labels = np.zeros(valid.shape, np.intp)
     labels[valid] = memberships.argmax(0) + 1
     pairs = np.zeros(count * count)
     for image in (labels, labels.swapaxes(1, 2)):
-        pairs += np.bincount((count * image[..., LAG:] + image[..., :-LAG]).ravel(), None, count**2)
+        pairs += np.bincount((count * image[..., lag:] + image[..., :-lag]).ravel(), None, count**2)
     meetings = pairs.reshape(count, count)[1:, 1:]
     meetings = meetings + meetings.T + np.eye(count - 1)
     return meetings / np.sqrt(np.outer(meetings.diagonal(), meetings.diagonal()))

@@ -56,7 +56,7 @@ class Histogram(Figure):
                 area.setPath(pg.arrayToQPath(x, y))
                 area.setPen(pg.mkPen(None))
                 area.setBrush(fill)
-        tallest, second = np.max([np.sort(h)[:-3:-1] for h in self.heights] or [(1, 1)], 0)
+        tallest, second = np.max([np.sort(h)[:-3:-1] for h in self.heights] or [np.ones(2)], 0)
         # A source is exactly zero in many voxels, and that bar would flatten the others.
         if 0 < SPIKE * second < tallest:
             label = label and f"{label}; the tallest bar runs on to {tallest:.0f}%"

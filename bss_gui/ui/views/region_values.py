@@ -51,7 +51,7 @@ class RegionValuesView(Page):
         self.voxel_size.clicked.connect(lambda: present(VoxelSizeDialog(document, self.window())))
         tables = {
             "region values": self._wide,
-            "region values, one to a row": lambda: self._values and self._values.long(),
+            "region values, one to a row": lambda: self._values.long() if self._values else None,
             "region curves": self._curves_table,
         }
         self.export = ExportButton(document, tables)
@@ -174,7 +174,7 @@ class RegionValuesView(Page):
         return np.transpose([percent_of_baseline(curve) for curve in curves.values.T])
 
     def _wide(self) -> Table | None:
-        return self._values and self._values.wide()
+        return self._values.wide() if self._values else None
 
     def _curves_table(self) -> Table | None:
         if (curves := self._curves) is None:

@@ -57,12 +57,13 @@ def values_at(workspace: Workspace, layer: Layer, index: Index) -> np.ndarray:
         # Only a zero can be a stand-in, so only there are the other maps worth reading.
         axes = np.indices(result.data.grid, sparse=True)
         within = np.unravel_index(zeros, values.shape)
-        at = tuple(np.broadcast_to(axis, result.data.grid)[index][within] for axis in axes)
+        at: Index = tuple(np.broadcast_to(axis, result.data.grid)[index][within] for axis in axes)
         if layer.kind == "share":
             solved.flat[zeros] = share_maps(result, at).any(0)
         elif result.prepared.stored.dtype.kind == "f":
             blank = ~result.sources[:, *at].any(0)
-            gaps = ~np.isfinite(result.prepared.stored[:, *(a[blank] for a in at)]).all(0)
+            at = tuple(axis[blank] for axis in at)
+            gaps = ~np.isfinite(result.prepared.stored[:, *at]).all(0)
             solved.flat[zeros[blank][gaps]] = False
     return np.where(solved, values, np.nan)
 

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 import bss_gui
+from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import Cancelled
+from bss_gui.workflow.layers import layer_named
 from bss_gui.workflow.regions import table
 from bss_gui.workflow.regions.curves import mean_curves
+from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import FillHoles, Margin, Threshold
 from bss_gui.workflow.regions.table import measure_regions
@@ -87,3 +90,15 @@ def test_measuring_can_be_cancelled():
 
     with pytest.raises(Cancelled):
         measure_regions(drawn(separated(), RIM), cancel)
+
+
+def test_a_measured_map_counts_only_the_voxels_that_have_a_number():
+    times = np.arange(1, 9) * 10.0
+    values = 1000 * np.exp(-times[:, None, None, None] / np.where(RIM, 90, 40))
+    values[:, 1] = np.nan
+    data = Dataset(values, axis=ChannelAxis("echo_time", tuple(times)))
+    work = Workspace(data, measurements=(bss_gui.quantify(data, "t2"),))
+    row = row_of(work, voxels_from((Threshold("measured/t2", 60),), work) | RIM)
+    name = layer_named(work, "measured/t2").name
+    assert (row["Voxels"], row[f"{name} voxels"]) == (240, 180)
+    assert row[f"{name} median (ms)"] == pytest.approx(90, rel=1e-3)
