@@ -3,8 +3,6 @@
 Where a model has undone the mixing, the bands of shade follow the bends of the cloud.
 """
 
-from functools import reduce
-
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QColor, QResizeEvent
@@ -28,9 +26,7 @@ TILES = 6
 
 def fitted_positions(result: Result, count: int) -> np.ndarray:
     """Flat positions drawn from where the fit looked, in order."""
-    limits = [limit for limit in (result.mask, result.fit_mask) if limit is not None]
-    region = reduce(np.logical_and, limits) if limits else None
-    return spread_positions(region, result.prepared.n_samples, count)
+    return spread_positions(result.subject, result.prepared.n_samples, count)
 
 
 def cloud(result: Result) -> tuple[np.ndarray, np.ndarray, str]:
@@ -66,7 +62,7 @@ def shades(colour: str, dark_paper: bool) -> list[QColor]:
     return [QColor.fromRgbF(*parts) for parts in zip(*ramps, strict=True)]
 
 
-class Tile:
+class ShadedScatter:
     def __init__(self) -> None:
         self.box = pg.ViewBox(enableMenu=False, enableMouse=False)
         self.title = pg.TextItem()
@@ -95,7 +91,7 @@ class ScatterFigure(Figure):
         self.ci.setContentsMargins(4, 4, 4, 2)
         self.ci.setSpacing(4)
         self._shape = (0, 0)
-        self.tiles = [Tile() for _ in range(TILES)]
+        self.tiles = [ShadedScatter() for _ in range(TILES)]
         self.count = 0
 
     def show_sources(self, result: Result, chosen: list[int]) -> str:

@@ -1,37 +1,44 @@
-"""The models of the MCCA run on show: what each source follows, and what else could be chosen."""
+"""The model of a run with signed sources: what each follows, and what else could be chosen."""
 
 from dataclasses import replace
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from bss_gui.core.fit import Fit
+from bss_gui.core.fit import Candidate, Fit
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.mcca.candidate_list import KEY, CandidateList
 from bss_gui.ui.views.mcca.component_picker import ComponentPicker
 from bss_gui.ui.views.mcca.feature_spectrum import FeatureSpectrum
 from bss_gui.ui.views.mcca.scatter import ScatterPage
+from bss_gui.ui.views.mcca.weights import WeightsPage
 from bss_gui.ui.views.page import Page
+from bss_gui.ui.widgets.candidate_list import STAR, CandidateList
 from bss_gui.ui.widgets.controls import column, configured, row
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import Role
 
+KEY = f"{STAR} is the automatic choice. Lower numbers mean more independent sources."
+
 
 class MccaView(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.candidates = CandidateList()
+        self.candidates = CandidateList(("", ""), _figure, _verdict)
+        widest = f"Sensor curves, refined {STAR}   00.00 "
+        self.candidates.setFixedWidth(self.candidates.fontMetrics().horizontalAdvance(widest) + 12)
         self._side = _with_key(self.candidates)
+        self.weights = WeightsPage(document)
         self.scatter = ScatterPage(document)
         self.picker = ComponentPicker(document)
         self.features = FeatureSpectrum(document)
         self.tabs = configured(QTabWidget(), documentMode=True)
+        self.tabs.addTab(self.weights, "Weights")
         self.tabs.addTab(self.scatter, "Scatter")
         self.tabs.addTab(self.picker, "Components")
         self.tabs.addTab(self.features, "Features")
         self.tools.setContentsMargins(0, 0, 0, 0)
         self.body.addLayout(row(self._side, self.tabs, grow=self.tabs), 1)
-        self.candidates.chosen.connect(self._use_candidate)
+        self.candidates.chosen.connect(document.commands.choose_candidate)
         self.picker.picked.connect(self._use_components)
         # A switch that failed or was cancelled must not stay marked in the list.
         Refresher(self, self._redraw, document.run_changed, document.worker.busy_changed)
@@ -44,16 +51,15 @@ class MccaView(Page):
         self.say("")
         if not self.document.worker.busy:
             self.candidates.show_fit(fit)
-        self._side.setVisible(bool(fit.candidates))
-        self.tabs.tabBar().setVisible(fit.components is not None)
-        if fit.components is None:
-            self.tabs.setCurrentWidget(self.scatter)
-
-    def _use_candidate(self, index: int) -> None:
-        result = self.document.result
-        if result and index < len((fit := result.fit).candidates):
-            candidate = fit.candidates[index]
-            self._switch(replace(fit, model=candidate.model, summary=candidate.name))
+        self._side.setVisible(len(fit.candidates) > 1 or fit.components is not None)
+        has_weights = result.mixing is not None and result.prepared.is_signal
+        is_new = has_weights and not self.tabs.isTabVisible(0)
+        has_components = fit.components is not None
+        for index, shown in enumerate((has_weights, True, has_components, has_components)):
+            self.tabs.setTabVisible(index, shown)
+        self.tabs.tabBar().setVisible(has_weights or has_components)
+        if is_new:
+            self.tabs.setCurrentWidget(self.weights)
 
     def _use_components(self, picked: tuple[int, ...]) -> None:
         result = self.document.result
@@ -81,3 +87,16 @@ def _with_key(candidates: CandidateList) -> QWidget:
     key = configured(caption(KEY), font=candidates.font(), margin=3)
     side.setLayout(column(candidates, key, grow=candidates))
     return side
+
+
+def _figure(candidate: Candidate) -> tuple[str]:
+    return ("✕" if candidate.ruled_out else f"{candidate.score:.2f}",)
+
+
+def _verdict(candidate: Candidate, chosen: bool) -> str:
+    left = f"Leaves a dependence of {candidate.score:.2f} between its sources."
+    if chosen:
+        return f"{left}\nThe automatic choice: no freer model is clearly better."
+    if candidate.ruled_out:
+        return f"{left}\nRuled out. {candidate.remark}"
+    return f"{left}\nClick to use it."

@@ -7,10 +7,12 @@ import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent, MouseDragEvent
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QWheelEvent
+from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QWheelEvent
 
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.ui.views.plot_parts import CursorLine, Line, tighten
+from bss_gui.ui.views.signals.events import EventMarks
 from bss_gui.ui.views.signals.lanes import Lane, LaneNames, ScaledTicks
 from bss_gui.ui.views.signals.stretch import Stretch
 from bss_gui.ui.widgets.plots import Figure
@@ -37,15 +39,19 @@ class TraceFigure(Figure):
         self._turned, self._sweeping = 0, False
         font = smaller(self.font())
         self.ticks = ScaledTicks()
-        self.plot = self.add_plot(0, 1, axisItems={"bottom": self.ticks})
+        self.plot = self.add_plot(1, 1, axisItems={"bottom": self.ticks})
         tighten(self.plot, font)
         self.plot.hideAxis("left")
         self.plot.invertY()
         self.plot.disableAutoRange()
         self.plot.vb.mouseDragEvent, self.plot.vb.mouseClickEvent = self._drag, self._click
-        self._names = LaneNames(font, self.plot.vb, self.theme)
-        self.addItem(self._names, 0, 0)
-        self.ci.setSpacing(3)
+        self.names = LaneNames(font, self.plot.vb, self.theme)
+        self.addItem(self.names, 1, 0)
+        self.marks = EventMarks(font, self.plot.vb, self.theme)
+        self.addItem(self.marks, 0, 1)
+        self.marks.setZValue(self.plot.zValue() - 1)
+        self.line_height = QFontMetrics(font).height()
+        self.ci.setSpacing(0)
         self.ci.setContentsMargins(2, 4, 14, 2)
         self._curves: list[Line] = []
         self.crosshair, self.pointer = CursorLine(), CursorLine()
@@ -76,19 +82,25 @@ class TraceFigure(Figure):
             self._title = (title, self.theme.faint)
             self.plot.setLabel("bottom", plain(title), color=self.theme.faint)
 
+    def show_events(self, data: Dataset) -> None:
+        self.marks.show_events(None if self.stretch.spectrum else data, self.theme)
+        self.marks.setFixedHeight(self.line_height if len(self.marks.spans) else 0)
+
     def show_lanes(self, lanes: Sequence[Lane], *, mark_negative: bool = False) -> None:
         self.lanes = lanes
         lines = [(row, lane, lane.y, QColor(lane.colour)) for row, lane in enumerate(lanes)]
+        warning = QColor(self.theme.warning)
         if mark_negative:
-            warning = QColor(self.theme.warning)
             lines += [(row, lane, _below_zero(y), warning) for row, lane, y, _ in lines]
+        compared = [(row, lane) for row, lane in enumerate(lanes) if lane.behind is not None]
+        lines[:0] = [(row, lane, lane.behind, warning) for row, lane in compared]
         while len(self._curves) < len(lines):
             self._curves.append(Line())
             self.plot.vb.addItem(self._curves[-1], ignoreBounds=True)
         for curve in self._curves[len(lines) :]:
             curve.hide()
         for curve, (row, lane, y, colour) in zip(self._curves, lines, strict=False):
-            colour.setAlpha(70 if lane.dimmed else 255)
+            colour.setAlpha(100 if lane.dimmed else 170 if y is lane.behind else 255)
             # Smoothing would only pale the solid band that a long stretch makes.
             smooth = self.stretch.width < 8 * self.columns
             pen = pg.mkPen(colour)
@@ -97,7 +109,7 @@ class TraceFigure(Figure):
             curve.show()
         span = self.x_of(self.stretch.span).tolist()
         self.plot.setRange(xRange=span, yRange=(0, max(len(lanes), 1)), padding=0)
-        self._names.show_lanes(lanes, self.theme)
+        self.names.show_lanes(lanes, self.theme)
 
     def show_cursor(self, crosshair: int | None, pointer: int | None) -> None:
         self.crosshair.setPen(self.theme.accent)

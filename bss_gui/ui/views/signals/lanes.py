@@ -7,14 +7,18 @@ from functools import cached_property
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt
+from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
+from PySide6.QtCore import QLineF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
 from bss_gui.core.words import distinct_parts
+from bss_gui.ui.widgets.paint import pen
 from bss_gui.ui.widgets.text import brief
 from bss_gui.ui.widgets.theme import Theme
 
 NAMES_WIDTH = 68
+BOX_SIDE, BOX_ROOM = 11, 18
+FILLED = 0.94  # The share of a lane that its height in the data's units takes.
 ROUND_HEIGHTS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 
 
@@ -28,10 +32,14 @@ class Lane:
     y: np.ndarray
     unit: str = ""
     dimmed: bool = False
+    note: str = ""  # Stands under the name, in place of the scale.
+    ticked: bool | None = None  # None if the lane has no box to tick.
+    behind: np.ndarray | None = None  # Another trace at the same x and scale, to compare with.
 
     @cached_property
     def _extent(self) -> tuple[float, float]:
-        known = self.y[np.isfinite(self.y)]
+        values = self.y if self.behind is None else np.append(self.y, self.behind)
+        known = values[np.isfinite(values)]
         return (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
 
     @cached_property
@@ -45,15 +53,17 @@ class Lane:
 
     def depth(self, values: np.ndarray) -> np.ndarray:
         """Values as places in the lane, from 0 at its top to 1 at its foot."""
-        return 0.5 - 0.94 * (values - sum(self._extent) / 2) / (self.height or math.inf)
+        return 0.5 - FILLED * (values - sum(self._extent) / 2) / (self.height or math.inf)
 
 
 class LaneNames(pg.GraphicsWidget):
-    """Each lane's name beside it and, where there is room, its height in the data's units."""
+    """Beside each lane its name, a scale bar in the data's units, and any box to tick."""
+
+    ticked = Signal(int)
 
     def __init__(self, font: QFont, box: pg.ViewBox, theme: Theme) -> None:
         super().__init__()
-        self.setFixedWidth(NAMES_WIDTH)
+        self.setFixedWidth(NAMES_WIDTH + BOX_ROOM)
         self._font, self._box, self._theme = font, box, theme
         self._lanes: Sequence[Lane] = ()
 
@@ -61,26 +71,69 @@ class LaneNames(pg.GraphicsWidget):
         self._lanes, self._theme = lanes, theme
         self.update()
 
+    def box_of(self, row: int) -> QRectF:
+        """Where a lane's box to tick is drawn."""
+        left = NAMES_WIDTH + BOX_ROOM - BOX_SIDE - 2
+        return QRectF(left, self._row(row).center().y() - BOX_SIDE / 2, BOX_SIDE, BOX_SIDE)
+
+    def mouseClickEvent(self, event: MouseClickEvent) -> None:
+        for row, lane in enumerate(self._lanes):
+            is_hit = event.button() == Qt.MouseButton.LeftButton and self._row(row).contains(
+                event.pos()
+            )
+            if is_hit and lane.ticked is not None:
+                event.accept()
+                self.ticked.emit(row)
+                return
+
     def paint(self, painter: QPainter, *_: object) -> None:
         painter.setFont(self._font)
-        metrics, area = QFontMetrics(self._font), self.mapRectFromItem(self._box, self._box.rect())
-        pitch, line = area.height() / max(len(self._lanes), 1), metrics.height() - 1
-        names = [lane.name for lane in self._lanes]
-        if len(names) > 1 and max(map(metrics.horizontalAdvance, names)) > NAMES_WIDTH - 2:
+        metrics, theme = QFontMetrics(self._font), self._theme
+        line, names = metrics.height() - 1, [lane.name for lane in self._lanes]
+        if len(names) > 1 and max(map(metrics.horizontalAdvance, names)) > NAMES_WIDTH:
             names = distinct_parts(names)  # Cut short, they might all look the same.
         for row, lane in enumerate(self._lanes):
-            texts = [(names[row], self._theme.faint if lane.dimmed else self._theme.ink)]
-            if pitch >= 2 * line + 2:
-                scale = f"↕ {brief(lane.height, 3)} {lane.unit}".strip() if lane.height else "flat"
-                texts.append(("left out" if lane.dimmed else scale, self._theme.faint))
-            top = area.top() + (row + 0.5) * pitch - len(texts) * line / 2
+            area = self._row(row)
+            scale = f"{brief(lane.height, 3)} {lane.unit}".strip() if lane.height else "flat"
+            texts = (
+                (names[row], theme.faint if lane.dimmed else theme.ink),
+                (lane.note or scale, theme.faint),
+            )
+            width = NAMES_WIDTH + (BOX_ROOM - 10) * (lane.ticked is None)
             for i, (text, colour) in enumerate(texts):
                 painter.setPen(QColor(colour))
                 painter.drawText(
-                    QRectF(0, top + i * line, NAMES_WIDTH - 2, line + 1),
+                    QRectF(0, area.center().y() + (i - 1) * line, width, line + 1),
                     Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
-                    metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, NAMES_WIDTH - 2),
+                    metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, width),
                 )
+            if lane.ticked is not None:
+                self._paint_box(painter, self.box_of(row), lane.ticked)
+            elif lane.height and not lane.note:
+                self._paint_scale_bar(painter, area)
+
+    def _row(self, row: int) -> QRectF:
+        area = self.mapRectFromItem(self._box, self._box.rect())
+        pitch = area.height() / max(len(self._lanes), 1)
+        return QRectF(0, area.top() + row * pitch, self.size().width(), pitch)
+
+    def _paint_scale_bar(self, painter: QPainter, area: QRectF) -> None:
+        x, reach = area.right() - 4, FILLED * area.height() / 2
+        top, foot = area.center().y() - reach, area.center().y() + reach
+        painter.setPen(pen(self._theme.faint, opacity=0.7))
+        painter.drawLines([QLineF(x, top, x, foot), *(QLineF(x, y, x + 3, y) for y in (top, foot))])
+
+    def _paint_box(self, painter: QPainter, box: QRectF, ticked: bool) -> None:
+        """The tick is a cross, as the source is struck out."""
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(pen(self._theme.warning if ticked else self._theme.faint))
+        painter.drawRoundedRect(box, 2, 2)
+        if ticked:
+            inner = box.adjusted(3, 3, -3, -3)
+            painter.setPen(pen(self._theme.warning, 1.8))
+            painter.drawLine(inner.topLeft(), inner.bottomRight())
+            painter.drawLine(inner.topRight(), inner.bottomLeft())
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
 
 class ScaledTicks(pg.AxisItem):

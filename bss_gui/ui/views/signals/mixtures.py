@@ -1,10 +1,11 @@
-"""The recorded channels as traces, with the range to fit on and the sampling rate."""
+"""The recorded channels as traces, before and after cleaning, with the range to fit on."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit, QToolTip
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QLineEdit, QToolTip
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
@@ -13,18 +14,29 @@ from bss_gui.core.settings import declared
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.signals.lanes import Lane
 from bss_gui.ui.views.signals.traces import Row, Traces
+from bss_gui.ui.widgets.controls import configured
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import plain
+from bss_gui.workflow.cleaning import without_sources
+from bss_gui.workflow.workspace import Run
 
 RATE = next(setting for setting in declared(LoadOptions) if setting.name == "sample_rate")
+STAGES = BOTH, BEFORE, AFTER = "Both", "Before", "After"
 
 
 class MixtureTraces(Traces):
     nothing_to_show = "Open a recording to see its channels."
 
     def __init__(self, document: Document) -> None:
-        changes = (document.settings_changed, document.view.blend_changed)
+        changes = (document.settings_changed, document.run_changed, document.view.blend_changed)
         super().__init__(document, "Mixtures", *changes)
+        self._cleaned: tuple[Run, Dataset] | None = None
+        self.stage = configured(QComboBox(), accessibleName="Before or after cleaning")
+        self.stage.addItems(STAGES)
+        self.stage.setToolTip("The channels as recorded (orange), and as cleaned.")
+        self.stage.activated.connect(self.refresher.request)
+        self.tools.insertWidget(1, self.stage)
+        document.data_changed.connect(partial(setattr, self, "_cleaned", None))
         self.limit = QCheckBox("Fit range")
         self.limit.setToolTip(
             "Fit on a clean part of the recording, and apply the result to all of it.\n"
@@ -57,10 +69,16 @@ class MixtureTraces(Traces):
         data, ink = workspace.data, self.figure.theme.ink
         left_out = set(workspace.settings.get("leave_out", ()))
         units = data.channel_units or ("",) * data.n_channels
-        return data, [
-            Row(i, name, ink, units[i], i + 1 in left_out)
+        rows = [
+            Row(i, name, ink, units[i], i + 1 in left_out, "left out" * (i + 1 in left_out))
             for i, name in enumerate(data.channel_names)
         ]
+        self._clean()
+        is_cleaned = self._cleaned is not None and self.stage.currentText() != BEFORE
+        return self._cleaned[1] if self._cleaned and is_cleaned else data, rows
+
+    def compared(self) -> Dataset | None:
+        return self.document.data if self._cleaned and self.stage.currentText() == BOTH else None
 
     def preview(self, rows: Sequence[Row]) -> list[Lane] | None:
         blend, result = self.document.view.blend, self.document.result
@@ -72,6 +90,22 @@ class MixtureTraces(Traces):
     def pick(self, position: int, row: Row) -> None:
         super().pick(position, row)
         self.document.view.set_channel(row.channel)
+
+    def _clean(self) -> None:
+        """Have the run's cleaned channels made. The last ones stay on show until then."""
+        run = self.document.run
+        changes = run and (run.removed or run.result.corrections.filter_sections is not None)
+        self.stage.setVisible(bool(changes))
+        if run is None or not changes or (run.removed and run.result.mixing is None):
+            self._cleaned = None
+            return
+        made = self._cleaned and self._cleaned[0]
+        if not (made and made.result.sources is run.result.sources and made.removed == run.removed):
+            self.background.start(
+                "Removing the sources",
+                lambda progress: (run, without_sources(run.result, run.removed, progress=progress)),
+                partial(setattr, self, "_cleaned"),
+            )
 
     def _show_rate(self) -> None:
         data = self.document.data

@@ -1,11 +1,20 @@
-"""The separated sources as traces."""
+"""The separated sources as traces, each with a box to tick for its removal."""
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.result import Result
+from bss_gui.core.words import counted, distinct_parts
+from bss_gui.ui.actions.cleaning import Cleaning
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.signals.lanes import Lane
 from bss_gui.ui.views.signals.traces import Row, Traces
+from bss_gui.ui.widgets.controls import push_button
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import one_line, plain
+from bss_gui.workflow.cleaning import NOT_INVERTIBLE
 
 
 class SourceTraces(Traces):
@@ -13,13 +22,33 @@ class SourceTraces(Traces):
 
     def __init__(self, document: Document) -> None:
         super().__init__(document, "Sources", document.run_changed, document.view.trial_changed)
+        self.hint = one_line()
+        self.save = push_button("Save cleaned…", "Save the channels without the ticked sources.")
+        self.tools.insertWidget(self.tools.count() - 1, self.hint, 100)
+        self.tools.addWidget(self.save)
+        self._cleaning = Cleaning(self, document)
+        self.save.clicked.connect(self._cleaning.save)
+        self._cleaning.told.connect(self._say_saved)
+        self.figure.names.ticked.connect(self._tick)
+        Refresher(self, self._show_removal, document.run_changed)
 
     def content(self) -> tuple[Dataset, Sequence[Row]] | None:
         run = self.document.run
         if run is None:
             return None
-        result = run.result
-        rows = [Row(i, result.names[i], result.colours[i]) for i in run.shown]
+        result, is_linear = run.result, run.result.mixing is not None
+        places = _strongest_channels(result)
+        rows = [
+            Row(
+                i,
+                result.names[i],
+                result.colours[i],
+                dimmed=i in run.removed,
+                note=places[i],
+                ticked=i in run.removed if is_linear else None,
+            )
+            for i in run.shown
+        ]
         return Dataset(result.sources), rows
 
     def preview(self, rows: Sequence[Row]) -> list[Lane] | None:
@@ -28,3 +57,42 @@ class SourceTraces(Traces):
             return None
         x, y = self.transformed(result.prepared, trial.apply)
         return [Lane(row.name, row.colour, x, y[row.channel]) for row in rows]
+
+    def pick(self, position: int, row: Row) -> None:
+        super().pick(position, row)
+        self.document.view.show_layer(f"source/{row.channel}")
+
+    def _tick(self, lane: int) -> None:
+        source = self.rows[lane].channel
+        self.document.view.show_layer(f"source/{source}")
+        self._cleaning.toggle(source)
+
+    def _show_removal(self) -> None:
+        run = self.document.run
+        if run is None:
+            return
+        is_filtered = run.result.corrections.filter_sections is not None
+        self.save.setVisible(bool(run.removed) or is_filtered)
+        hint, tip = "Tick sources to remove", ""
+        if run.removed:
+            hint = f"{counted(len(run.removed), 'source')} removed"
+        elif run.result.mixing is None:
+            hint, tip = "Nonlinear sources cannot be removed", NOT_INVERTIBLE
+        self.hint.setText(hint)
+        self.hint.setToolTip(tip and plain(tip))
+
+    def _say_saved(self, message: str) -> None:
+        self.hint.setText("Saved")
+        self.hint.setToolTip(plain(message))
+
+
+def _strongest_channels(result: Result) -> list[str]:
+    """Where each source shows most. That says more than a height in standard deviations."""
+    if result.mixing is None or result.fit.model.gives_amounts:
+        return [""] * len(result.names)
+    names = result.prepared.channel_names
+    short = distinct_parts(names)
+    return [
+        f"at {names[i] if short[i].isdigit() else short[i]}"
+        for i in np.abs(result.mixing).argmax(0)
+    ]

@@ -18,7 +18,7 @@ from bss_gui.ui.views.signals.power import frequency_axis, power_spectra
 from bss_gui.ui.views.signals.stretch import Stretch
 from bss_gui.ui.widgets.refresh import Refresher
 
-THINNEST_TRACE, THINNEST_SPECTRUM = 24, 44
+LINES_PER_TRACE, LINES_PER_SPECTRUM = 2, 3  # Of text: the least height of a lane.
 PREVIEW_VALUES = 1 << 18
 GESTURES = "Drag to pan and turn the wheel to zoom. Over the names, the wheel scrolls."
 
@@ -30,13 +30,15 @@ class Row:
     colour: str
     unit: str = ""
     dimmed: bool = False
+    note: str = ""
+    ticked: bool | None = None
 
 
 @dataclass(eq=False)
 class _Summaries:
     """What has been worked out about one array so far."""
 
-    stored: np.ndarray | None = None
+    data: Dataset
     levels: list[Level] = field(default_factory=list)
     spectra: np.ndarray | None = None
 
@@ -50,9 +52,9 @@ class Traces(Page):
     def __init__(self, document: Document, name: str, *changes: SignalInstance) -> None:
         super().__init__(document)
         self.figure = TraceFigure(name)
-        self._summaries = _Summaries()
+        self._summaries: list[_Summaries] = []
         self._opened: np.ndarray | None = None
-        self._rows: Sequence[Row] = ()
+        self.rows: Sequence[Row] = ()
         self.domain = QComboBox()
         self.domain.addItems(["Traces", "Power spectrum"])
         self.domain.setAccessibleName("Traces or power spectrum")
@@ -86,6 +88,10 @@ class Traces(Page):
     def preview(self, rows: Sequence[Row]) -> list[Lane] | None:
         """Lanes that stand in for the visible rows while the user explores the polytope."""
         raise NotImplementedError
+
+    def compared(self) -> Dataset | None:
+        """Signals like those of `content`, to draw behind them."""
+        return None
 
     def pick(self, position: int, row: Row) -> None:
         self.document.view.move_to((position,))
@@ -123,7 +129,7 @@ class Traces(Page):
         data = self.document.data
         stored = data.stored if data and data.is_signal else None
         if stored is not self._opened:
-            self._opened, self._summaries = stored, _Summaries()
+            self._opened, self._summaries = stored, []
             self.down.setValue(0)
             self.set_stretch(Stretch.opening(data) if data and data.is_signal else Stretch())
             if stored is not None:  # The crosshair starts in view.
@@ -133,56 +139,69 @@ class Traces(Page):
         recording = self.document.data
         content = self.content() if recording and recording.is_signal else None
         if recording is None or content is None:
-            self._summaries = _Summaries()
+            self._summaries = []
             self.say(self.nothing_to_show)
             return
         self.say("")
         data, rows = content
-        self._summarise(data)
-        self._rows = self._scroll_through(rows)
+        self._summarise([each for each in (data, self.compared()) if each is not None])
+        self.rows = self._scroll_through(rows)
         self._show_controls(recording)
         self._show_cursor()
-        previewed = None if self.stretch.spectrum else self.preview(self._rows)
+        previewed = None if self.stretch.spectrum else self.preview(self.rows)
         blended = previewed is not None and self.document.view.blend is not None
-        self.figure.show_lanes(previewed or self._lanes(data), mark_negative=blended)
+        self.figure.show_lanes(previewed or self._lanes(), mark_negative=blended)
 
-    def _summarise(self, data: Dataset) -> None:
-        if self._summaries.stored is not data.stored:
+    def _summarise(self, sets: list[Dataset]) -> None:
+        earlier = {id(known.data.stored): known for known in self._summaries}
+        if earlier.keys() - {id(data.stored) for data in sets}:
             self.background.worker.cancel()
-            self._summaries = _Summaries(data.stored)
-        known = self._summaries
-        if self.stretch.spectrum and known.spectra is None:
-            keep = partial(setattr, known, "spectra")
-            self.background.start("Finding the power spectrum", partial(power_spectra, data), keep)
-        elif needs_levels(data) and not known.levels:
-            job = partial(summarise, data.stored)
-            self.background.start("Drawing the traces", job, known.levels.extend)
+        self._summaries = [earlier.get(id(data.stored)) or _Summaries(data) for data in sets]
+        for known in self._summaries:
+            if self.stretch.spectrum and known.spectra is None:
+                job, keep = partial(power_spectra, known.data), partial(setattr, known, "spectra")
+                self.background.start("Finding the power spectrum", job, keep)
+            elif needs_levels(known.data) and not known.levels:
+                coarsen = partial(summarise, known.data.stored)
+                self.background.start("Drawing the traces", coarsen, known.levels.extend)
 
     def _scroll_through(self, rows: Sequence[Row]) -> Sequence[Row]:
-        thinnest = THINNEST_SPECTRUM if self.stretch.spectrum else THINNEST_TRACE
-        room = max(int(self.figure.plot.vb.height() // thinnest), 1)
+        lines = LINES_PER_SPECTRUM if self.stretch.spectrum else LINES_PER_TRACE
+        room = max(int(self.figure.plot.vb.height() // (lines * self.figure.line_height)), 1)
         with QSignalBlocker(self.down):
             self.down.setRange(0, max(len(rows) - room, 0))
             self.down.setPageStep(room)
         self.down.setVisible(len(rows) > room)
         return rows[self.down.value() :][:room]
 
-    def _lanes(self, data: Dataset) -> list[Lane]:
-        levels, spectrum = self._summaries.levels, self.stretch.spectrum
-        if not self._rows or (spectrum and self._summaries.spectra is None):
+    def _lanes(self) -> list[Lane]:
+        spectrum = self.stretch.spectrum
+        if not self.rows or (spectrum and any(known.spectra is None for known in self._summaries)):
             return []
-        if spectrum and self._summaries.spectra is not None:
-            data, levels = Dataset(self._summaries.spectra), []
-        channels, span = [row.channel for row in self._rows], self.stretch.positions(data.n_samples)
-        x, values = outline(data, levels, channels, span, self.figure.columns)
+        (x, values), *compared = map(self._outline, self._summaries)
+        behind: Sequence[np.ndarray | None] = [None] * len(values)
+        # While one is still being summarised, their columns may differ.
+        if compared and np.array_equal(compared[0][0], x):
+            before = compared[0][1]
+            behind = list(before if spectrum else _levelled(before, values))
         return [
-            Lane(row.name, row.colour, x, y, "dB" if spectrum else row.unit, row.dimmed)
-            for row, y in zip(self._rows, values, strict=True)
+            Lane(
+                r.name, r.colour, x, y, "dB" if spectrum else r.unit, r.dimmed, r.note, r.ticked, b
+            )
+            for r, y, b in zip(self.rows, values, behind, strict=True)
         ]
+
+    def _outline(self, known: _Summaries) -> Outline:
+        data, levels = known.data, known.levels
+        if self.stretch.spectrum and known.spectra is not None:
+            data, levels = Dataset(known.spectra), []
+        channels, span = [row.channel for row in self.rows], self.stretch.positions(data.n_samples)
+        return outline(data, levels, channels, span, self.figure.columns)
 
     def _show_controls(self, data: Dataset) -> None:
         stretch = self.stretch
         self.figure.show_axis(frequency_axis(data) if stretch.spectrum else data.sample_axis)
+        self.figure.show_events(data)
         self.domain.setCurrentIndex(int(stretch.spectrum))
         self.whole.setEnabled(stretch.width < stretch.end)
         self.across.setVisible(stretch.width < stretch.end)
@@ -216,5 +235,10 @@ class Traces(Page):
             self.document.view.set_hover(None if position is None else (position,))
 
     def _pick(self, position: int, lane: int) -> None:
-        if self._opened is not None and lane < len(self._rows):
-            self.pick(position, self._rows[lane])
+        if self._opened is not None and lane < len(self.rows):
+            self.pick(position, self.rows[lane])
+
+
+def _levelled(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Each row moved to the other's level. An offset that a filter took away would flatten both."""
+    return rows - np.ma.median(np.ma.masked_invalid(rows - others), axis=1).filled(0)[:, None]

@@ -10,7 +10,7 @@ from bss_gui.methods.scoring import correlations
 from bss_gui.ui.views.mcca.view import MccaView
 from bss_gui.ui.widgets.theme import switch_theme
 from bss_gui.workflow.workspace import Workspace
-from tests.methods.mcca.mixes import resonators, saturated, textures
+from tests.methods.mcca.mixes import linear, resonators, saturated, textures
 from tests.ui.driving import LEFT, PLAIN, settle
 from tests.ui.windows import click_item
 
@@ -71,7 +71,8 @@ def test_a_click_switches_candidate_and_another_returns(qtbot, document, view, s
     settle(qtbot, document)
     result = document.result
     assert result.adjusted
-    assert result.fit.model is fitted.fit.candidates[0].model
+    expected = fitted.fit.candidates[0].model.apply(result.data.values)
+    assert correlations(expected, result.sources).max(1) == pytest.approx(1)
     assert view.candidates.currentItem().text(0) == "Linear MCCA"
     assert "Model" not in {check.topic for check in result.checks}
 
@@ -129,7 +130,7 @@ def test_linear_mcca_pages_through_its_shown_sources(qtbot, document, view, sepa
     mixtures[3, ::40] = np.nan
     separate(mixtures, "mcca", settings={"n_sources": 9}, fit_range=(100, 1900))
     assert not view.candidates.isVisible()
-    assert not view.tabs.tabBar().isVisible()
+    show_tab(qtbot, view, view.scatter)
     QTest.keyClick(view.scatter.pages, Qt.Key.Key_Down)
     settle(qtbot, document)
     figure = view.scatter.figure
@@ -139,6 +140,16 @@ def test_linear_mcca_pages_through_its_shown_sources(qtbot, document, view, sepa
     assert (figure.count, view.scatter.pages.isVisible()) == (1, False)
 
 
-def test_one_channel_has_no_scatter(view, separate, rng):
+def test_one_channel_has_no_scatter(qtbot, view, separate, rng):
     separate(resonators(rng, 1))
+    show_tab(qtbot, view, view.scatter)
     assert "two channels" in view.scatter.axes.text()
+
+
+@pytest.mark.parametrize("method", ["mcca", "ica"])
+def test_a_linear_run_opens_on_the_weights_of_a_source(qtbot, view, separate, rng, method):
+    result = separate(linear(resonators(rng, 3) ** 3, 5), method)
+    assert view.tabs.currentWidget() is view.weights
+    QTest.keyClick(view.weights.source, Qt.Key.Key_Down)
+    settle(qtbot, view.document)
+    assert view.weights.bars.opts["height"] == pytest.approx(result.mixing[:, 1])

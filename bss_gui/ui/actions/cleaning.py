@@ -1,0 +1,54 @@
+"""Ticking sources to remove, and saving the data without them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from bss_gui.core.progress import Progress
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets import paths
+from bss_gui.ui.widgets.controls import present
+from bss_gui.workflow.cleaning import CLEANED, cleaned_suffixes, save_cleaned
+
+
+class Cleaning(QObject):
+    told = Signal(str)
+
+    def __init__(self, window: QWidget, document: Document) -> None:
+        super().__init__(window)
+        self._window, self._document = window, document
+
+    def open(self) -> None:
+        from bss_gui.ui.dialogs.cleaning_dialog import CleaningDialog
+
+        dialog = CleaningDialog(self._document, self._window)
+        dialog.toggled.connect(self.toggle)
+        dialog.accepted.connect(self.save)
+        present(dialog)
+
+    def toggle(self, source: int) -> None:
+        if (run := self._document.run) and run.result.mixing is not None:
+            removed = tuple(sorted(set(run.removed) ^ {source}))
+            self._document.replace_run(replace(run, removed=removed))
+
+    def save(self) -> None:
+        run = self._document.run
+        if run is None:
+            return
+        kinds = {label: [end] for label, end in cleaned_suffixes(run.result.data).items()}
+        path = paths.ask_new_file(self._window, "Save cleaned data", CLEANED, kinds)
+        if path is None:
+            return
+        # The user was asked about this file only, so a new one replaces no table beside it.
+        is_agreed = path.exists()
+
+        def write(progress: Progress) -> list[Path]:
+            return save_cleaned(
+                run.result, run.removed, path, overwrite=is_agreed, progress=progress
+            )
+
+        self._document.worker.start(
+            "Saving the cleaned data", write, lambda _: self.told.emit(f"Saved {path}"), writes=True
+        )
