@@ -26,7 +26,7 @@ def run(options: Namespace) -> int:
     import numpy as np
 
     from bss_gui.cli.console import import_lines, progress_bar, say
-    from bss_gui.workflow.batch.plan import check_writable
+    from bss_gui.cli.separate import check_folder
     from bss_gui.workflow.export import export
     from bss_gui.workflow.given_masks import given_masks
     from bss_gui.workflow.loading import load
@@ -34,7 +34,7 @@ def run(options: Namespace) -> int:
     from bss_gui.workflow.regions.size import extent_text
     from bss_gui.workflow.workspace import Workspace
 
-    check_writable(options.out)
+    check_folder(options)
     with progress_bar(options.quiet) as progress:
         choices = given(options, LOAD_OPTIONS)
         data = load(input_paths(options), progress=part(progress, 0, 0.2), **choices)

@@ -71,7 +71,9 @@ class RegionValuesView(Page):
         self.tools.addWidget(self.export)
         self.body.addLayout(self._plots, 1)
         self.body.addWidget(self.table, 1)
-        self._refresher = Refresher(self, self._redraw, self.map.activated, self.figure.restyled)
+        self._refresher = Refresher(
+            self, self._redraw, self.map.currentIndexChanged, self.figure.restyled
+        )
         self.background = Background(self, self._refresher)
         self.table.itemSelectionChanged.connect(self._plot)
         document.changed.connect(self._forget_what_changed)
@@ -119,10 +121,11 @@ class RegionValuesView(Page):
             (self.map.itemText(i), self.map.itemData(i)) for i in range(self.map.count())
         ]:
             chosen = self.map.currentData() if self._shown_layer() is not None else None
-            self.map.clear()
-            for text, key in entries:
-                self.map.addItem(text, key)
-            self.map.setCurrentIndex(max(self.map.findData(chosen), 0))
+            with QSignalBlocker(self.map):
+                self.map.clear()
+                for text, key in entries:
+                    self.map.addItem(text, key)
+                self.map.setCurrentIndex(max(self.map.findData(chosen), 0))
 
     def _shown_layer(self) -> int | None:
         return None if self.map.currentData() in (CURVES, CHANGE) else self.map.currentIndex()

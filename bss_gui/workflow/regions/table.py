@@ -79,12 +79,11 @@ class RegionTable:
         return header, rows
 
     def long(self) -> Table:
-        """A row for each value. A class that shares a region's name gets "(class)" after it."""
+        """A row for each value."""
         header, rows = self.wide()
-        taken = {row.name for row in self.rows if row.kind != "class"}
         return ["Region", "Quantity", "Value"], [
-            [f"{name} (class)" if kind == "class" and name in taken else name, quantity, value]
-            for name, kind, *values in rows
+            [name, quantity, value]
+            for name, _, *values in rows
             for quantity, value in zip(header[2:], values, strict=True)
         ]
 
@@ -109,9 +108,10 @@ def blank_rows(workspace: Workspace) -> list[Row]:
     if workspace.mask is not None:
         rows.append(Row("Mask", MASK_LINE_COLOUR, "mask", workspace.mask))
     if classes := workspace.classes:
-        rows += [
-            Row(t.name, t.colour, "class", classes.clusters, t.clusters) for t in classes.tissues
-        ]
+        taken = {row.name for row in rows}  # A region that is made from a class takes its name.
+        for tissue in classes.tissues:
+            name = tissue.name + " (class)" * (tissue.name in taken)
+            rows.append(Row(name, tissue.colour, "class", classes.clusters, tissue.clusters))
     return rows
 
 

@@ -38,7 +38,6 @@ def view(qtbot, document):
 
 def choose(qtbot, view, text):
     view.map.setCurrentText(text)
-    view.map.activated.emit(view.map.currentIndex())
     caught_up(qtbot, view)
 
 

@@ -35,9 +35,7 @@ def separated(maps=None, affine=AFFINE, **settings):
     data = Dataset(np.tensordot(MIXING, maps_of() if maps is None else maps, 1), affine=affine)
     everywhere = np.ones(data.grid, bool)
     model = NonNegativeModel(MIXING)
-    return as_workspace(
-        bss_gui.separate(data, model=model, fit_mask=everywhere, dark_level=0, **settings)
-    )
+    return as_workspace(bss_gui.separate(data, model=model, fit_mask=everywhere, **settings))
 
 
 def with_region(workspace, name, *steps):
