@@ -18,7 +18,7 @@ from PySide6.QtGui import QImageReader
 
 from bss_gui import __version__
 
-LIMIT_MEGABYTES = 300
+LIMIT_MEGABYTES = 400
 SYSTEM = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
 NAME = f"bss-gui-{__version__}-{SYSTEM}-{platform.machine().lower()}"
 

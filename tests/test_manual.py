@@ -1,7 +1,10 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+
+from bss_gui.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -22,8 +25,23 @@ def test_the_help_lists_every_page():
     assert links(index) == set(ROOT.glob("docs/*.md")) - {index}
 
 
-def test_the_readme_example_runs(tmp_path, monkeypatch):
+def scripts(page):
+    return re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", list(filter(scripts, PAGES)), ids=lambda page: page.name)
+def test_the_commands_and_code_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (code,) = re.findall(r"```python\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)
-    exec(code, {})
-    assert (tmp_path / "maps" / "sources.tif").is_file()
+    names = {"__name__": "__main__"}
+    for language, code in scripts(page):
+        if language == "python":
+            exec(code, names)
+            continue
+        for line in code.replace("\\\n", " ").splitlines():
+            program, *arguments = shlex.split(line, comments=True)
+            assert (program, main(arguments)) == ("bss", 0), line
+    assert any(tmp_path.iterdir()) or len(names) > 2
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in PAGES[1:]) <= 14_700

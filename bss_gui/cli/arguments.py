@@ -4,7 +4,7 @@ import argparse
 from typing import NoReturn
 
 from bss_gui import __version__
-from bss_gui.cli import classify, measure_flags
+from bss_gui.cli import batch, classify, measure_flags
 from bss_gui.cli.flags import (  # noqa: F401
     LOAD_OPTIONS,
     SETTINGS,
@@ -40,7 +40,7 @@ def make_parser() -> argparse.ArgumentParser:
         ("separate", results, "Separate one data set into its sources.", _separate),
         ("measure", results, "Make maps such as T2, ADC or Ktrans.", measure_flags.add_flags),
         ("classify", results, "Sort the voxels into tissue classes.", classify.add_flags),
-        ("batch", results, "Separate many data sets, alone or jointly.", _batch),
+        ("batch", results, "Separate many data sets, alone or jointly.", batch.add_flags),
         ("example", "NAME --out FILE", "Write a built-in data set to a file.", _example),
     ):
         command = commands.add_parser(
@@ -70,18 +70,6 @@ def _separate(parser: argparse.ArgumentParser) -> None:
     remove = "Also write the data without these sources, counted from 1, as cleaned.*."
     add("--remove", type=positive(int), nargs="+", metavar="N", help=remove)
     _info(parser)
-
-
-def _batch(parser: argparse.ArgumentParser) -> None:
-    add_results(parser)
-    pattern = " The pattern starts from each data set's folder; {name} is its stem, * any text."
-    add_masks(
-        parser.add_argument_group("masks").add_argument, pattern, metavar="PATTERN", default=""
-    )
-    add = parser.add_argument_group("resources").add_argument
-    add("--jobs", type=positive(int), metavar="N", help="Data sets at once. Default: one a core.")
-    add("--memory", type=positive(float), metavar="GIB", help="Default: half of the computer's.")
-    add_inputs(parser, "One file or folder for each data set.")
 
 
 def _example(parser: argparse.ArgumentParser) -> None:

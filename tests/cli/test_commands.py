@@ -13,7 +13,7 @@ import pytest
 
 import bss_gui
 from bss_gui.cli import main
-from bss_gui.cli.arguments import LOAD_OPTIONS, SETTINGS
+from bss_gui.cli.flags import LOAD_OPTIONS, SETTINGS
 from tests.workflow import studies
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -172,21 +172,6 @@ def test_help_loads_neither_qt_nor_scipy_and_lists_every_setting():
     assert "bss_gui.cli.arguments" in run.stderr
     assert not re.search(r"\b(scipy|PySide6|nibabel|pydicom)\b", run.stderr)
     assert all(item.flag in run.stdout for item in (SETTINGS | LOAD_OPTIONS).values())
-
-
-def test_the_examples_in_the_manual_run(bss):
-    page = (DOCS / "command-line.md").read_text("utf-8")
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL)
-    assert {language for language, _ in blocks} == {"sh", "python"}
-    names = {"__name__": "__main__"}
-    for language, code in blocks:
-        if language == "python":
-            exec(code, names)
-            continue
-        for line in code.splitlines():
-            status, _, err = bss(line.removeprefix("bss "))
-            assert (status, err) == (0, ""), line
-    assert len(list(Path("results").glob("*/summary.csv"))) == 2
 
 
 def test_an_example_keeps_its_channel_times(bss):

@@ -14,17 +14,22 @@ from bss_gui.core.progress import Progress
 from bss_gui.io.atomic import file_stamp
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.actions.saving import Saving
+from bss_gui.ui.actions.study import Studies
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import present
 from bss_gui.ui.widgets.messages import ask, show_error
+from bss_gui.workflow.batch.plan import is_study
 from bss_gui.workflow.examples import EXAMPLES, example
 from bss_gui.workflow.storage.project import SUFFIX, DataChanged, DataMissing, open_project
 from bss_gui.workflow.workspace import Workspace, workspace_for
 
 
 class Opening:
-    def __init__(self, window: QWidget, document: Document, saving: Saving) -> None:
+    def __init__(
+        self, window: QWidget, document: Document, saving: Saving, studies: Studies
+    ) -> None:
+        self._studies = studies
         self._window, self._document, self._saving = window, document, saving
 
     def choose_files(self) -> None:
@@ -36,6 +41,8 @@ class Opening:
     def open(self, files: Sequence[Path]) -> None:
         if len(files) == 1 and files[0].suffix.lower() == SUFFIX:
             self._saving.before_leaving(partial(self.open_project, files[0]))
+        elif len(files) == 1 and is_study(files[0]):
+            self._studies.open(files[0])
         elif files:
             self._saving.before_leaving(partial(self._load, files))
 

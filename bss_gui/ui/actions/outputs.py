@@ -1,4 +1,4 @@
-"""Exports, figures, reports, batches and comparisons of the runs."""
+"""Exports, figures, reports and comparisons of the runs."""
 
 from pathlib import Path
 
@@ -80,11 +80,6 @@ class Outputs(QObject):
                 lambda _: self.told.emit(f"Saved the report {path}"),
                 writes=True,
             )
-
-    def batch(self) -> None:
-        from bss_gui.ui.dialogs.batch.dialog import BatchDialog
-
-        present(BatchDialog(self._document.result, self._window))
 
     def compare(self) -> None:
         from bss_gui.ui.dialogs.compare_dialog import CompareDialog

@@ -10,7 +10,16 @@ from tempfile import TemporaryDirectory
 from PySide6.QtCore import QSettings, QStandardPaths, qInstallMessageHandler
 
 from bss_gui import __version__
-from bss_gui.ui.self_test import figure_steps, file_steps, measure_steps, region_steps, window_steps
+from bss_gui.ui.self_test import (
+    cleaning_steps,
+    figure_steps,
+    file_steps,
+    measure_steps,
+    preparation_steps,
+    region_steps,
+    study_steps,
+    window_steps,
+)
 from bss_gui.ui.self_test.driver import Driver
 from bss_gui.ui.shell.launch import application
 from bss_gui.ui.widgets.theme import apply_theme
@@ -26,6 +35,9 @@ STEPS: Sequence[Step] = (
     ("Linear MCCA", window_steps.linear_mcca),
     ("NMF and FastICA", figure_steps.second_opinions),
     ("Motion correction", window_steps.motion_correction),
+    ("Automatic preparation", preparation_steps.automatic_preparation),
+    ("Known signature", preparation_steps.held_signature),
+    ("Cleaning", cleaning_steps.cleaning),
     ("Denoising", window_steps.denoising),
     ("Measuring", measure_steps.measuring),
     ("Regions and classes", region_steps.regions_and_classes),
@@ -39,6 +51,7 @@ STEPS: Sequence[Step] = (
     ("Project", file_steps.project),
     ("Report", file_steps.report),
     ("Batch", file_steps.batch),
+    ("Joint study", study_steps.joint_study),
     ("Closing", window_steps.close),
 )
 

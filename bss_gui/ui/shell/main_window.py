@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.words import first_few
+from bss_gui.ui.actions.cleaning import Cleaning
 from bss_gui.ui.actions.closing import Closing
 from bss_gui.ui.actions.frame import Frame
 from bss_gui.ui.actions.masking import Masking
@@ -20,6 +21,7 @@ from bss_gui.ui.actions.measuring import Measuring
 from bss_gui.ui.actions.opening import Opening
 from bss_gui.ui.actions.outputs import Outputs
 from bss_gui.ui.actions.saving import Saving
+from bss_gui.ui.actions.study import Studies
 from bss_gui.ui.panels.welcome import Welcome
 from bss_gui.ui.shell.menus import Actions, Menus
 from bss_gui.ui.shell.status import StatusBar
@@ -42,13 +44,21 @@ class MainWindow(QMainWindow):
         super().__init__()
         document = self.document = Document(self)
         self.saving = Saving(self, document)
-        self.opening = Opening(self, document, self.saving)
+        self.studies = Studies(self, document, self.saving)
+        self.opening = Opening(self, document, self.saving, self.studies)
         self.outputs, self.masking = Outputs(self, document), Masking(self, document)
         self.status, self.welcome, self._pages = StatusBar(document), Welcome(), QStackedWidget()
-        self.measuring = Measuring(self, document)
+        self.measuring, self.cleaning = Measuring(self, document), Cleaning(self, document)
         self.frame = Frame(self, document, lambda: self.workbench)
         actions = Actions(
-            self.opening, self.saving, self.outputs, self.masking, self.measuring, self.frame
+            self.opening,
+            self.saving,
+            self.outputs,
+            self.masking,
+            self.measuring,
+            self.studies,
+            self.cleaning,
+            self.frame,
         )
         self.menus = Menus(self, document, actions)
         self._closing = Closing(self, document, self.saving)
@@ -65,7 +75,7 @@ class MainWindow(QMainWindow):
         self.welcome.folder_requested.connect(self.opening.choose_folder)
         self.welcome.example_chosen.connect(self.opening.open_example)
         self.welcome.recent_chosen.connect(self.opening.open)
-        for part in (self.saving, self.outputs, self._closing):
+        for part in (self.saving, self.outputs, self.cleaning, self._closing):
             part.told.connect(self.status.tell)
         document.worker.failed.connect(self.show_error)
         document.worker.busy_changed.connect(self.welcome.setDisabled)

@@ -8,12 +8,14 @@ from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QComboBox, QMainWindow, QMenu, QToolBar, QWidget
 
+from bss_gui.ui.actions.cleaning import Cleaning
 from bss_gui.ui.actions.frame import Frame
 from bss_gui.ui.actions.masking import Masking
 from bss_gui.ui.actions.measuring import Measuring
 from bss_gui.ui.actions.opening import Opening
 from bss_gui.ui.actions.outputs import Outputs
 from bss_gui.ui.actions.saving import Saving
+from bss_gui.ui.actions.study import Studies
 from bss_gui.ui.shell.drawing_bar import DrawingBar
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths, pictures
@@ -36,6 +38,8 @@ class Actions:
     outputs: Outputs
     masking: Masking
     measuring: Measuring
+    studies: Studies
+    cleaning: Cleaning
     frame: Frame
 
 
@@ -135,6 +139,7 @@ class Menus(QObject):
         opening, saving, outputs = self._does.opening, self._does.saving, self._does.outputs
         add("&Open files…", opening.choose_files, "Ctrl+O", "open", "idle")
         add("Open &folder…", opening.choose_folder, "Ctrl+Shift+O", "folder", "idle")
+        add("Open s&tudy…", self._does.studies.choose, needs="idle")
         recent = menu.addMenu("Open &recent")
         recent.aboutToShow.connect(partial(self._fill_recent, recent))
         examples = menu.addMenu("Open e&xample")
@@ -234,12 +239,13 @@ class Menus(QObject):
         add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
         add("&Measure…", does.measuring.ask, "Ctrl+Shift+M", "measure", "data idle")
         add("C&lassify…", does.masking.classify, "Ctrl+K", "classify", "images idle")
+        add("&Remove sources…", does.cleaning.open, needs="run idle")
         add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
         menu.addSeparator()
         add("Com&pare runs…", does.outputs.compare, "Ctrl+D", "compare", "runs")
         add("&Load reference sources…", does.masking.load_reference, needs="data idle")
         menu.addSeparator()
-        add("&Batch…", does.outputs.batch, "Ctrl+B", "batch", "idle")
+        add("&Batch…", does.studies.batch, "Ctrl+B", "batch", "idle")
 
     def _fill_help(self, menu: QMenu) -> None:
         self._add(menu, "&Manual", self._does.frame.show_help, "F1", "help")

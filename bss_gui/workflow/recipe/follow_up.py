@@ -25,7 +25,7 @@ from bss_gui.workflow.workspace import Workspace, as_workspace
 
 def followed_up(
     recipe: Procedure,
-    subject: Result | Dataset,
+    subject: Result | Dataset | Workspace,
     regions: Sequence[Region] = (),
     progress: Progress = silent,
     **given: Any,
@@ -40,7 +40,7 @@ def followed_up(
 
 def follow_up(
     recipe: Procedure,
-    subject: Result | Dataset,
+    subject: Result | Dataset | Workspace,
     regions: Sequence[Region] = (),
     progress: Progress = silent,
     **given: Any,
@@ -52,7 +52,7 @@ def follow_up(
     """
     workspace = Workspace(subject) if isinstance(subject, Dataset) else as_workspace(subject)
     own = hash_of(workspace.data) == recipe.input.sha256
-    mask = recipe.mask if own and not workspace.run else workspace.mask
+    mask = recipe.mask if own and not workspace.run and workspace.mask is None else workspace.mask
     workspace = replace(workspace, mask=mask, regions=tuple(regions), figure=recipe.figure)
     if any(request.artery == "region" for request in recipe.measurements):
         workspace, _ = repeat_regions(

@@ -15,7 +15,7 @@ from bss_gui.workflow.given_data import as_dataset
 from bss_gui.workflow.loading import PathName, named_paths
 from bss_gui.workflow.recipe.file import Recipe, read_recipe
 from bss_gui.workflow.recipe.loading import load_for, series_checks
-from bss_gui.workflow.recipe.matching import match_check, matches
+from bss_gui.workflow.recipe.matching import matched
 from bss_gui.workflow.separation import adjust, separate
 from bss_gui.workflow.settings import complete
 from bss_gui.workflow.storage.fingerprint import hash_of
@@ -84,7 +84,7 @@ def run_recipe(
             keywords.setdefault("signatures", mixing[:, list(recipe.held)])
         fitted = separate(data, recipe.method, progress=part(progress, 0, 0.8), **masks, **keywords)
         result = (
-            _repeated(fitted, recipe, part(progress, 0.8, 1)) if exact else _matched(fitted, recipe)
+            _repeated(fitted, recipe, part(progress, 0.8, 1)) if exact else matched(fitted, recipe)
         )
     return replace(result, checks=remarks + result.checks)
 
@@ -119,14 +119,6 @@ def _repeated(fitted: Result, recipe: Recipe, progress: Progress) -> Result:
     finding = "A fresh fit was not identical to the recipe's, so its saved model was applied."
     saved = adjust(fitted, recipe.model, progress=progress)
     return _labelled(saved, recipe, Check("Recipe", "note", finding))
-
-
-def _matched(fitted: Result, recipe: Recipe) -> Result:
-    found = matches(recipe, fitted)
-    check = match_check(recipe, found)
-    if found is None:
-        return replace(fitted, checks=(check, *fitted.checks))
-    return _labelled(fitted.reordered([match.source for match in found]), recipe, check)
 
 
 def _labelled(result: Result, recipe: Recipe, *checks: Check) -> Result:
