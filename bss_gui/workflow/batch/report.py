@@ -1,114 +1,141 @@
 """One self-contained page about a study. It calls subjects by number, as names may be patients'."""
 
-from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 from string import Template
 
 import numpy as np
 
+from bss_gui.core.check import Check
 from bss_gui.core.progress import Progress, silent
 from bss_gui.core.resources import shipped
 from bss_gui.core.words import counted
 from bss_gui.io.atomic import replacing
+from bss_gui.io.formats.outputs import RECIPE_NAME, REPORT_NAME
 from bss_gui.methods.registry import METHODS
-from bss_gui.workflow.batch.plan import STUDY_REPORT_NAME, SUMMARY_NAME
-from bss_gui.workflow.batch.study import Study
+from bss_gui.workflow.batch.plan import LONG_TABLE_NAME, SUMMARY_NAME
+from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study
+from bss_gui.workflow.measure.curves import Cell, cells
+from bss_gui.workflow.report.markup import check_row, definitions, each, note, section, table_of
 from bss_gui.workflow.storage.saved_files import versions
 
-CHART_WIDTH, CHART_HEIGHT, CHART_COLUMNS = 190, 140, 3  # Points.
-OUTLIER_COLOUR = "#c22b2b"
+CHART_WIDTH, CHART_HEIGHT, CHART_COLUMNS = 180, 130, 3  # Points.
 
 
 def write_study_report(study: Study, path: Path, progress: Progress = silent) -> None:
     progress(0, "Writing the study's report")
-    method = study.typical.method if study.typical else None
-    page = Template((shipped("resources") / STUDY_REPORT_NAME).read_text("utf-8")).substitute(
+    typical, checks = study.typical, _checks(study)
+    method = METHODS[typical.method] if typical and typical.method else None
+    warnings = sum(check.level == "warning" for check in checks)
+    settings = {"Method": method.label if method else "no separation"}
+    settings["Other settings"] = f"in each subject's {RECIPE_NAME}"
+    data = {"Subjects": str(len(study.outcomes))}
+    data["Typical subject"] = str(typical.profile.channels) if typical else "none"
+    sections = _curves(study, progress), _numbers(study), _subjects(study)
+    page = Template((shipped("resources") / REPORT_NAME).read_text("utf-8")).substitute(
         title=escape(study.tally),
-        account=escape(study.account),
-        warnings=_each('p class="warning"', study.batch.warnings),
-        curves=_curves(study),
-        numbers=_numbers(study),
-        sources=_each("th", study.map_titles),
-        subjects="".join(_subject(study, i) for i in range(len(study.outcomes))),
-        methods=escape(_methods(study)),
-        citations=_each("li", METHODS[method].citations if method else ()),
-        versions=escape(", ".join(" ".join(pair) for pair in versions().items())),
+        identity="study",
+        subtitle=escape(study.account),
+        verdict=counted(warnings, "warning") if warnings else "No warnings",
+        verdict_level="warning" if warnings else "good",
+        sections="\n".join(sections),
+        checks="".join(map(check_row, checks)),
+        score="",
+        methods=each("p", [_methods(study)]),
+        citations=each("li", method.citations if method else ()),
+        settings=definitions(settings.items()),
+        data=definitions(data.items()),
+        versions=definitions(versions().items()),
     )
     with replacing(path) as temporary:
         temporary.write_text(page, "utf-8", errors="replace")
 
 
-def _curves(study: Study) -> str:
+def _checks(study: Study) -> list[Check]:
+    checks = [Check("Joint fit", "warning", finding) for finding in study.batch.warnings]
+    for i, outcome in enumerate(study.outcomes):
+        # The reason for a failure often names a file.
+        remark = (
+            f"Failed. {SUMMARY_NAME} says why." if outcome.status == "failed" else study.remark(i)
+        )
+        if remark:
+            checks.append(Check(f"Subject {i + 1}", "warning", remark))
+    return checks or [Check("Subjects", "good", "No subject has a warning.")]
+
+
+def _curves(study: Study, progress: Progress) -> str:
     from bss_gui.workflow.figure.charts import Series, draw_curves
     from bss_gui.workflow.figure.paper import Area, paper
 
     curves, typical = study.curves, study.typical
     if curves is None or typical is None:
-        return '<p class="note">The sources have no curves.</p>'
+        return ""
     size = CHART_WIDTH * CHART_COLUMNS, CHART_HEIGHT * -(-len(typical.names) // CHART_COLUMNS)
-    outliers = ~study.fitting
+    labels = curves.x_label, curves.y_label, curves.x_names
     with paper(*size) as sheet:
         for i, (name, colour) in enumerate(zip(typical.names, typical.colours, strict=True)):
+            progress(i / len(typical.names), "Drawing the study's curves")
             row, column = divmod(i, CHART_COLUMNS)
             area = Area(column * CHART_WIDTH, row * CHART_HEIGHT, CHART_WIDTH, CHART_HEIGHT)
             mean, deviation = curves.mean[:, i], curves.deviation[:, i]
             series = Series(name, colour, mean, (mean - deviation, mean + deviation))
-            draw_curves(
-                sheet, area, curves.x, [series], curves.x_label, curves.y_label, curves.x_names
-            )
-            axes = sheet.figure.axes[-1]
-            axes.plot(
-                *curves.joined(~outliers, i), color="grey", linewidth=0.3, alpha=0.4, zorder=1
-            )
-            axes.plot(*curves.joined(outliers, i), "--", color=OUTLIER_COLOUR, linewidth=0.7)
-        return (
-            f'{sheet.inline_svg()}<p class="note">Thin lines are subjects, and dashed ones '
-            "outliers. The thick line and the band are the mean ± SD of the others.</p>"
-        )
+            draw_curves(sheet, area, curves.x, [series], *labels)
+            plot = sheet.figure.axes[-1].plot
+            plot(*curves.joined(study.fitting, i), color="grey", lw=0.3, alpha=0.4, zorder=1)
+            plot(*curves.joined(~study.fitting, i), "--", color=OUTLIER_COLOUR, lw=0.7)
+        return section("Curves", sheet.inline_svg(), note(curves.key))
 
 
 def _numbers(study: Study) -> str:
     titles, values = study.numbers
-    usual = values[study.fitting]
-    rows = []
-    for title, column in zip(titles, usual.T, strict=True):
-        if len(known := column[np.isfinite(column)]):
-            deviation = known.std(ddof=1) if len(known) > 1 else np.nan
-            figures = known.mean(), deviation, *np.quantile(known, [0.5, 0.25, 0.75])
-            cells = [str(len(known)), *map(_rounded, figures)]
-            rows.append(f"<tr><th>{escape(title)}</th>{_each('td', cells)}</tr>")
-    return "".join(rows)
+    rows: list[list[Cell]] = []
+    for title, column in zip(titles, values[study.fitting].T, strict=True):
+        known = column[np.isfinite(column)]
+        deviation = known.std(ddof=1) if len(known) > 1 else np.nan
+        figures = np.r_[known.mean(), deviation, np.quantile(known, [0.5, 0.25, 0.75])]
+        rows.append([title, len(known), *cells(figures)])
+    table = table_of((["", "Subjects", "Mean", "SD", "Median", "Q1", "Q3"], rows))
+    remark = (
+        "Outliers are left out. A source's mean is in each scan's own units, so compare shares. "
+        f"{LONG_TABLE_NAME} has every number."
+    )
+    return section("Numbers", table, note(remark)) if rows else ""
 
 
-def _subject(study: Study, index: int) -> str:
-    outcome, overview = study.outcomes[index], study.overviews[index]
-    # The reason for a failure often names a file.
-    remark = outcome.message if overview else f"{outcome.status.capitalize()}: see {SUMMARY_NAME}."
-    count = len(study.map_titles)
-    pictures = [
-        f'<img alt="" src="data:image/png;base64,{escape(one.png)}">'
-        for one in (overview.thumbnails if overview else ())
-    ]
-    cells = "".join(f"<td>{picture}</td>" for picture in [*pictures, *[""] * count][:count])
-    kind = "outlier" if outcome.outlier else "warning" if remark else ""
-    return f'<tr class="{kind}"><th>{index + 1}</th>{cells}<td>{escape(remark)}</td></tr>'
+def _subjects(study: Study) -> str:
+    count, rows = len(study.map_titles), []
+    for number, (outcome, overview) in enumerate(
+        zip(study.outcomes, study.overviews, strict=True), 1
+    ):
+        pictures = [
+            f'<img alt="" style="max-width:100%" src="data:image/png;base64,{escape(one.png)}">'
+            for one in (overview.thumbnails if overview else ())
+        ]
+        flag = "Outlier" if outcome.outlier else "Warnings" if overview else "No results"
+        badge = f'<a class="badge warning" href="#checks">{flag}</a>' * bool(
+            study.remark(number - 1)
+        )
+        shown = "".join(f"<td>{cell}</td>" for cell in [*(pictures + [""] * count)[:count], badge])
+        rows.append(f"<tr><th>{number}</th>{shown}</tr>")
+    header = each("th", ["Subject", *study.map_titles, ""])
+    table = f"<table><thead><tr>{header}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
+    return section("Subjects", table, note(f"{SUMMARY_NAME} gives the name for each number."))
 
 
 def _methods(study: Study) -> str:
-    typical, sentences = study.typical, [study.account]
+    typical, sentences = study.typical, []
     if typical and typical.method:
         done = sum(overview is not None for overview in study.overviews)
-        sentences.insert(
-            0,
+        sentences.append(
             f"The data of {counted(done, 'subject')} were separated into "
             f"{counted(len(typical.names), 'source')} with BSS GUI {versions()['BSS GUI']}, by a "
-            f"method based on {METHODS[typical.method].description}.",
+            f"method based on {METHODS[typical.method].description}."
         )
+    sentences.append(study.account)
     if study.batch.joint_fit:
         sentences.append(
-            "For the joint fit, an equal amount of foreground was drawn from each subject, and "
-            "brought to common channels by cubic splines where their times differed."
+            "For the joint fit, patches of foreground were drawn from each subject, and brought "
+            "to common channels by cubic splines where their times differed."
         )
     sentences.append(
         "A subject was called an outlier if non-negative mixtures of other subjects' curves left "
@@ -116,11 +143,3 @@ def _methods(study: Study) -> str:
         "channels differed."
     )
     return " ".join(sentences)
-
-
-def _rounded(value: float) -> str:
-    return "–" if np.isnan(value) else f"{value:.3g}" if abs(value) < 1000 else f"{value:,.0f}"
-
-
-def _each(tag: str, texts: Iterable[str]) -> str:
-    return "".join(f"<{tag}>{escape(text)}</{tag.split()[0]}>" for text in texts)

@@ -20,6 +20,7 @@ from bss_gui.workflow.measure.curves import Table
 
 TEXT_COLUMNS = ("message", "import notes")  # They are long, so they come last.
 UNNUMBERED = ("warnings", "match", *TEXT_COLUMNS)
+OUTLIER_COLOUR = "#d9423b"  # It reads on light and on dark.
 FAR_OUT = 3  # Tukey's outer fence, in interquartile ranges beyond the quartiles.
 FEWEST_FOR_FENCES = 8
 
@@ -34,7 +35,9 @@ class StudyCurves:
     values: np.ndarray  # (subjects, channels, n). NaN where a subject gives none.
     mean: np.ndarray  # (channels, n), without the outliers, as is the next.
     deviation: np.ndarray
-    y_label: str = "Signal (peak = 1)"
+
+    y_label = "Signal (peak = 1)"
+    key = "Thick line and band: mean ± SD. Thin lines: subjects. Dashes: outliers, not in the mean."
 
     def joined(self, subjects: np.ndarray, source: int) -> tuple[np.ndarray, np.ndarray]:
         """Some subjects' curves as one line with gaps, which is far quicker to draw than many."""

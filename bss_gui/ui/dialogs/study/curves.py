@@ -9,15 +9,13 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QGraphicsPathItem
 
-from bss_gui.ui.dialogs.study.table import OUTLIER_COLOUR
 from bss_gui.ui.views.plot_parts import BriefTicks, Line, tighten
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.text import plain, smaller
-from bss_gui.workflow.batch.study import Study, StudyCurves
+from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study, StudyCurves
 
 MOST_COLUMNS, MOST_PLOTS = 6, 12
 MOST_NAMED_CHANNELS = 6
-KEY = "Thick line and band: mean ± SD. Thin lines: subjects. Red dashes: outliers, not in the mean."
 
 
 class StudyFigure(Figure):

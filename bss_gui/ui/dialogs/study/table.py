@@ -19,13 +19,12 @@ from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 from bss_gui.ui.views.tables import copy_table, short
 from bss_gui.ui.widgets.text import plain, smaller
 from bss_gui.ui.widgets.theme import theme_of
-from bss_gui.workflow.batch.study import Study, summary_of
+from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study, summary_of
 
 Role, Align = Qt.ItemDataRole, Qt.AlignmentFlag
 Index = QModelIndex | QPersistentModelIndex
 SORT_ROLE = Role.UserRole
 THUMBNAIL = QSize(80, 64)
-OUTLIER_COLOUR = "#d9423b"  # It reads on light and on dark.
 OUTLIER_TINT = 36  # The opacity, out of 255, of an outlier's row.
 FAR_OUT = "Far from the other subjects' values."
 
@@ -100,7 +99,8 @@ class StudyModel(QAbstractTableModel):
             colour = theme.warning if remark else theme.faint
             return QColor(OUTLIER_COLOUR if outcome.outlier else colour)
         if role == SORT_ROLE:  # The gravest come first.
-            return -(4 * (outcome.status == "failed") + 2 * bool(outcome.outlier) + bool(remark))
+            gravity = 4 * (outcome.status == "failed") + 2 * bool(outcome.outlier) + bool(remark)
+            return row - gravity * len(self._study.outcomes)
         return None
 
     def _number(self, row: int, column: int, role: int) -> Any:

@@ -6,13 +6,13 @@ from PySide6.QtCore import QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QLabel, QSplitter, QWidget
 
-from bss_gui.ui.dialogs.study.curves import KEY, MOST_COLUMNS, StudyFigure
+from bss_gui.ui.dialogs.study.curves import MOST_COLUMNS, StudyFigure
 from bss_gui.ui.dialogs.study.table import StudyTable
 from bss_gui.ui.widgets.controls import column, push_button, row
 from bss_gui.ui.widgets.text import caption, one_line, say, scaled_font
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.batch.plan import STUDY_REPORT_NAME
-from bss_gui.workflow.batch.study import Study
+from bss_gui.workflow.batch.study import Study, StudyCurves
 
 ROOMY = QSize(1500, 1000)
 HINT = "Double-click a subject to open it. Click a heading to sort."
@@ -50,7 +50,7 @@ class StudyView(QWidget):
         parts = QSplitter(Qt.Orientation.Vertical)
         if self.figure:
             above = QWidget()
-            above.setLayout(column(self.figure, one_line(KEY), grow=self.figure))
+            above.setLayout(column(self.figure, one_line(StudyCurves.key), grow=self.figure))
             parts.addWidget(above)
         parts.addWidget(self.table)
         parts.setStretchFactor(parts.count() - 1, 1)
