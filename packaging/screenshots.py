@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtCore import QSettings
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QWidget
 
+import bss_gui
 from bss_gui.core.resources import shipped
-from bss_gui.ui.dialogs.compare_dialog import CompareDialog
 from bss_gui.ui.shell.launch import application
 from bss_gui.ui.shell.main_window import MainWindow
 from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets.theme import apply_theme
+from bss_gui.workflow.figure.drawing import save_figure
+from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
+from bss_gui.workflow.workspace import as_workspace
 
 
 def wait(window: MainWindow) -> None:
@@ -23,15 +25,29 @@ def wait(window: MainWindow) -> None:
         QTest.qWait(100)
 
 
-def shoot(window: MainWindow, name: str, part: QWidget | None = None) -> None:
+def shoot(window: MainWindow, name: str) -> None:
     wait(window)
-    (part or window).grab().save(str(shipped("docs") / "images" / f"{name}.png"))
+    window.grab().save(str(shipped("docs") / "images" / f"{name}.png"))
 
 
 def separate(window: MainWindow, count: int) -> None:
     window.document.set_setting("n_sources", count)
     window.document.commands.separate()
     wait(window)
+
+
+def draw_figure() -> None:
+    result = bss_gui.separate(bss_gui.example("perfusion"), n_sources=3)
+    uptake = bss_gui.quantify(result, "uptake")
+    workspace = replace(as_workspace(result), measurements=(uptake,))
+    maps = [FigurePanel("map", f"source/{i}") for i in range(3)]
+    others = (
+        FigurePanel("overlay", "measured/time_to_peak"),
+        FigurePanel("curves"),
+        FigurePanel("polytope"),
+    )
+    layout = FigureLayout((*maps, *others), format="png", resolution=130)
+    save_figure(workspace, layout, shipped("docs") / "images" / "figure.png")
 
 
 def main() -> None:
@@ -53,17 +69,13 @@ def main() -> None:
     fast_first = np.argmin(document.result.mixing.argmax(0)) == 0
     names = ("Fast uptake", "Slow uptake")[:: 1 if fast_first else -1]
     document.replace_run(replace(document.run, result=replace(document.result, names=names)))
-    mode = window.workbench.source_images.mode
-    mode.setCurrentIndex(mode.findData("overlay"))
+    backdrop = window.workbench.source_images.backdrop
+    backdrop.setCurrentIndex(backdrop.findData("overlay"))
     window.frame.toggle_theme()
     shoot(window, "lesion")
 
     window.frame.toggle_theme()
-    separate(window, 3)
-    document.view.move_to((70, 103))
-    document.view.set_zoom(2.8)
-    window.outputs.compare()
-    shoot(window, "compare", window.findChild(CompareDialog))
+    draw_figure()
     document.mark_saved(document.workspace, None)
     window.close()
 
