@@ -87,10 +87,6 @@ class ColourScale:
         return colours
 
 
-def ramp(colour: str) -> np.ndarray:
-    return colour_table(colour)
-
-
 def tinted(values: np.ndarray, colour: str, levels: Levels) -> np.ndarray:
     """One map as (..., 3) bytes in its colour."""
     return ColourScale(levels, colour).paint(values)

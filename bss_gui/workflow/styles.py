@@ -56,8 +56,8 @@ def automatic_scale(workspace: Workspace, layer: Layer) -> ColourScale:
         return ColourScale(levels_of(channel_values(workspace.data, layer_index(layer))))
     values = sampled_values(workspace, layer)
     if layer.kind == "measured":
-        # A fit is blank where there is nothing to measure, so all of it is worth showing.
-        return ColourScale(_measured_limits(values), layer.colour or "viridis")
+        limits = _measured_limits(values)
+        return ColourScale(limits, layer.colour or "viridis", first_threshold(values.clip(*limits)))
     limits = SHARE_LIMITS if layer.kind == "share" else levels_of(values)
     return ColourScale(limits, layer.colour or "inferno", first_threshold(values))
 

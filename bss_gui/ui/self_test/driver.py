@@ -146,12 +146,13 @@ class Driver(logging.Handler):
         if isinstance(chooser, QTabWidget):
             indices = list(filter(chooser.isTabVisible, indices))
         for index in indices:
-            chooser.setCurrentIndex(index)
+            _choose(chooser, index)
             self.paint(chooser, f"Choice {index + 1} of {chooser.accessibleName() or 'the tabs'}")
             self._paint_figures()
             if chooser is self.window.workbench.details:
                 self._paint_options(self.window.workbench.details.currentWidget())
-        chooser.setCurrentIndex(before)
+        if indices:
+            _choose(chooser, before)
         return len(indices)
 
     def _paint_options(self, page: QWidget) -> None:
@@ -174,6 +175,12 @@ class Driver(logging.Handler):
             self._faults.append(SelfTestFailure(str(message)))
         else:
             self._show_warning(message, *details, **more)
+
+
+def _choose(chooser: QTabWidget | QComboBox, index: int) -> None:
+    chooser.setCurrentIndex(index)
+    if isinstance(chooser, QComboBox):
+        chooser.activated.emit(index)  # Qt sends it only for the user's own choice.
 
 
 def _pause() -> None:

@@ -109,8 +109,8 @@ def help_pages(driver: Driver) -> str:
 
 def close(driver: Driver) -> str:
     unseen = set(driver.window.workbench.figures()) - driver.painted
-    require(not unseen, f"never painted: {', '.join(view.accessibleName() for view in unseen)}")
     driver.choose("Quit")
+    require(not unseen, f"never painted: {', '.join(view.accessibleName() for view in unseen)}")
     shown = [
         one for one in (driver.window, *driver.window.findChildren(QDialog)) if one.isVisible()
     ]

@@ -16,7 +16,7 @@ class DockTitle(QWidget):
         self._dock = dock
         name = QLabel(dock.windowTitle(), textFormat=Qt.TextFormat.PlainText)
         name.setFont(scaled_font(self.font(), 1, bold=True))
-        name.setMinimumSize(1, self.fontMetrics().height() + 8)
+        name.setMinimumSize(1, self.fontMetrics().height() + 10)
         name.setToolTip("Drag to move this panel. Right-click to float or hide it.")
         grow = controls[0] if controls else None
         self.setLayout(line := row(name, *(controls or [None]), grow=grow))

@@ -9,7 +9,7 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.images.channels import was_changed
 from bss_gui.ui.widgets.controls import configured
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import caption, one_line
+from bss_gui.ui.widgets.text import caption, one_line, with_unit
 from bss_gui.workflow.layers import layers_of
 
 MESSAGE_MILLISECONDS = 8000
@@ -85,8 +85,12 @@ class StatusBar(QStatusBar):
         if workspace and view.showing.mode == "measured":
             for layer in (each for each in layers_of(workspace) if each.kind == "measured"):
                 value = float(layer.read(view.probe))
-                number = "no value" if math.isnan(value) else f"{value:.4g} {layer.unit}".strip()
+                number = "no value" if math.isnan(value) else with_unit(f"{value:.4g}", layer.unit)
                 parts.append(f"{layer.name}: {number}")
+        elif workspace and view.showing.mode == "regions":
+            if (classes := workspace.classes) and (label := classes.labels[view.probe]):
+                parts.append(classes.tissues[label - 1].name)
+            parts += [region.name for region in workspace.regions if region.voxels[view.probe]]
         elif run:
             values = [source[view.probe] for source in run.result.sources]
             parts += [f"{run.result.names[i]}: {values[i]:.4g}" for i in run.shown[:LISTED_SOURCES]]

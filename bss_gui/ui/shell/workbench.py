@@ -131,6 +131,11 @@ class Workbench(QMainWindow):
     def reset_layout(self) -> None:
         self.layouts.reset()
 
+    def edit_scale(self) -> None:
+        """Open the limits and colours of the pictures in the large place."""
+        large = self.source_images if self.layouts.focus == "Sources" else self.mixture_images
+        large.sheet.edit_scale()
+
     def show_details(self, page: QWidget) -> None:
         self.docks["Details"].show()
         self.docks["Details"].raise_()
@@ -171,7 +176,7 @@ class Workbench(QMainWindow):
         workspace = self._document.workspace
         if workspace is None or not self.isVisible():
             return
-        has_maps = bool(workspace.run or workspace.measurements)
+        has_maps = bool(workspace.run or workspace.measurements or workspace.classes)
         focus: Focus = "Sources" if has_maps != self._swapped else "Mixtures"
         self.layouts.switch("signals" if workspace.data.is_signal else focus)
         for name, button in self.enlarge.items():
@@ -216,6 +221,9 @@ class Workbench(QMainWindow):
             self.details.setCurrentWidget(self.numbers)
         elif (now.regions or now.classes) and not (before.regions or before.classes):
             self.details.setCurrentWidget(self.region_values)
+        if now.classes and not before.classes:
+            self._swapped = False
+            view.show_as(mode="regions")
 
     def _choose_pages(self, workspace: Workspace) -> None:
         result, signal = self._document.result, workspace.data.is_signal

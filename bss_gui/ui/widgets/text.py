@@ -1,8 +1,6 @@
 """Labels, fonts and short numbers. Users' text is shown as text, never as markup."""
 
 import html
-import re
-from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QPalette
@@ -58,11 +56,6 @@ def brief(value: float, digits: int) -> str:
     return f"{value / size:zg}{suffix}".replace("-", "−")
 
 
-def distinct_parts(names: Sequence[str]) -> list[str]:
-    """The names without the words that they all start or end with."""
-    words = [re.split(r"([\W_]+)", name) for name in names]
-    for end in (0, -1):
-        while all(len(name) > 1 and name[end] == words[0][end] for name in words):
-            for name in words:
-                del name[end]
-    return ["".join(name) for name in words]
+def with_unit(number: str, unit: str) -> str:
+    """A rate is "0.3 /min", as "0.3 1/min" reads like two numbers."""
+    return f"{number} {unit.removeprefix('1') if unit.startswith('1/') else unit}".strip()

@@ -12,7 +12,7 @@ from bss_gui.core.rendering import scaled
 from bss_gui.core.words import distinct_parts
 from bss_gui.ui.views.images.tiles import Bar, Labels
 from bss_gui.ui.widgets.paint import as_image
-from bss_gui.ui.widgets.text import brief, scaled_font
+from bss_gui.ui.widgets.text import brief, scaled_font, with_unit
 from bss_gui.ui.widgets.theme import THEMES, Theme
 
 Align = Qt.AlignmentFlag
@@ -105,7 +105,7 @@ class ColourBar(Caption):
             low = f"> {brief(scale.threshold, 3)}"
             table = table[int(255 * scaled(np.array([scale.threshold]), scale.limits)[0]) :]
         strip = area
-        for end in (f"{high} {self.bar.unit}".strip(), high):
+        for end in (with_unit(high, self.bar.unit), high):
             margins = metrics.horizontalAdvance(low) + 4, metrics.horizontalAdvance(end) + 4
             if area.width() - sum(margins) > SHORTEST_STRIP:
                 strip = area.adjusted(margins[0], 0, -margins[1], 0)

@@ -46,12 +46,14 @@ class SourceImages(QWidget):
         self.under = configured(
             _chooser("The channel under the maps", {}),
             toolTip="The channel under the maps",
+            maximumWidth=200,
             minimumContentsLength=11,
             sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon,
         )
         self.back = tool_button("all-maps", "Show all the maps again", self._show_all, "All")
         self.colours = tool_button("colour", "Limits, threshold and colours", self._edit, "Colours")
         controls = row(self.mode, self.backdrop, self.under, None, self.back, self.colours)
+        controls.setStretchFactor(self.under, 4)
         controls.setContentsMargins(4, 0, 2, 2)
         self.setLayout(column(self.sheet, controls, grow=self.sheet))
         self.setMinimumWidth(200)

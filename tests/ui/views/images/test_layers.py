@@ -76,7 +76,7 @@ def test_measured_maps_need_no_run_and_leave_blanks_uncovered(qtbot, window, rng
     bar = sheet.tiles[0].bar
     assert (sheet.tiles[0].layer, bar.unit) == ("measured/t2", "ms")
     assert bar.scale.limits == pytest.approx((62, 120), abs=4)
-    assert colour_at(sheet, (5, 2)).saturation() == 0 < colour_at(sheet, (5, 25)).saturation()
+    assert colour_at(sheet, (5, 2)).saturation() == 0 < colour_at(sheet, (5, 27)).saturation()
     stroke(sheet, (5, 29))
     calm(qtbot, window)
     assert (
