@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bss_gui.ui.shell.workbench import Workbench
 
 
-class Frame:
+class WindowActions:
     def __init__(
         self, window: QWidget, document: Document, workbench: Callable[[], "Workbench"]
     ) -> None:

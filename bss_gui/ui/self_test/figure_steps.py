@@ -11,6 +11,7 @@ from bss_gui.workflow.figure.panels import first_layout
 from bss_gui.workflow.workspace import as_workspace
 
 _STARTS = {"pdf": b"%PDF", "svg": b"<?xml", "png": b"\x89PNG", "tiff": b"II"}
+SECOND_OPINIONS = ("nmf", "ica")
 LEAST_SCORE = 0.7
 
 
@@ -28,7 +29,7 @@ def second_opinions(driver: Driver) -> str:
     data = bss_gui.example("pictures")
     scores = {
         method: correlation_score(data.truth, bss_gui.separate(data, method, n_sources=3).sources)
-        for method in ("nmf", "ica")
+        for method in SECOND_OPINIONS
     }
     found = ", ".join(f"{method} scores {score:.3f}" for method, score in scores.items())
     if min(scores.values()) < LEAST_SCORE:

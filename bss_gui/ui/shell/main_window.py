@@ -15,7 +15,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.words import first_few
 from bss_gui.ui.actions.cleaning import Cleaning
 from bss_gui.ui.actions.closing import Closing
-from bss_gui.ui.actions.frame import Frame
+from bss_gui.ui.actions.frame import WindowActions
 from bss_gui.ui.actions.masking import Masking
 from bss_gui.ui.actions.measuring import Measuring
 from bss_gui.ui.actions.opening import Opening
@@ -49,7 +49,7 @@ class MainWindow(QMainWindow):
         self.outputs, self.masking = Outputs(self, document), Masking(self, document)
         self.status, self.welcome, self._pages = StatusBar(document), Welcome(), QStackedWidget()
         self.measuring, self.cleaning = Measuring(self, document), Cleaning(self, document)
-        self.frame = Frame(self, document, lambda: self.workbench)
+        self.frame = WindowActions(self, document, lambda: self.workbench)
         actions = Actions(
             self.opening,
             self.saving,

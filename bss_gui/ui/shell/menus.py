@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QComboBox, QMainWindow, QMenu, QToolBar, QWidget
 
 from bss_gui.ui.actions.cleaning import Cleaning
-from bss_gui.ui.actions.frame import Frame
+from bss_gui.ui.actions.frame import WindowActions
 from bss_gui.ui.actions.masking import Masking
 from bss_gui.ui.actions.measuring import Measuring
 from bss_gui.ui.actions.opening import Opening
@@ -40,7 +40,7 @@ class Actions:
     measuring: Measuring
     studies: Studies
     cleaning: Cleaning
-    frame: Frame
+    frame: WindowActions
 
 
 class Menus(QObject):

@@ -15,7 +15,7 @@ TRACE_COLUMNS = 1500
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class NamedCurve:
     name: str
     colour: str
     y: np.ndarray
@@ -26,7 +26,7 @@ def draw_curves(
     paper: Paper,
     area: Area,
     x: np.ndarray,
-    curves: Sequence[Series],
+    curves: Sequence[NamedCurve],
     x_label: str,
     y_label: str,
     x_names: Sequence[str] = (),
@@ -85,7 +85,7 @@ def draw_key(paper: Paper, area: Area, entries: Sequence[tuple[str, str]]) -> fl
 
 
 def draw_traces(
-    paper: Paper, area: Area, traces: Sequence[Series], axis: SampleAxis, first: int = 0
+    paper: Paper, area: Area, traces: Sequence[NamedCurve], axis: SampleAxis, first: int = 0
 ) -> None:
     """Each on its own scale. `first` is the number on the axis of the first sample given."""
     em = paper.font_size
@@ -110,3 +110,6 @@ def envelope_of(row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # Stretches are drawn up and down in turn, or joining them would fill the gaps between peaks.
     y[1::2] = y[1::2, ::-1]
     return np.repeat(starts, 2), np.nan_to_num(y.ravel().astype(float), posinf=0, neginf=0)
+
+
+Series = NamedCurve

@@ -13,7 +13,7 @@ from bss_gui.core.progress import Progress, silent, tracked
 from bss_gui.io.atomic import replacing
 from bss_gui.io.formats.outputs import refuse_inputs
 from bss_gui.workflow.figure import images
-from bss_gui.workflow.figure.charts import Series, draw_curves, draw_traces
+from bss_gui.workflow.figure.charts import NamedCurve, draw_curves, draw_traces
 from bss_gui.workflow.figure.layout import PICTURES, FigureLayout, FigurePanel, letter_of
 from bss_gui.workflow.figure.panels import offered_panels
 from bss_gui.workflow.figure.paper import POINTS_PER_MM, Area, Paper, paper
@@ -141,12 +141,12 @@ def _draw_chart(sheet: Paper, area: Area, workspace: Workspace, kind: str) -> No
     if kind == "polytope":
         draw_polytope(sheet, area, result)
     elif kind == "traces":
-        traces = [Series(result.names[i], result.colours[i], result.sources[i]) for i in shown]
+        traces = [NamedCurve(result.names[i], result.colours[i], result.sources[i]) for i in shown]
         draw_traces(sheet, area, traces, result.data.sample_axis)
     elif found := source_curves(result):
         low, high = found.low, found.high
         curves = [
-            Series(
+            NamedCurve(
                 result.names[i],
                 result.colours[i],
                 found.values[:, i],
@@ -162,7 +162,7 @@ def _draw_region_curves(sheet: Paper, area: Area, workspace: Workspace) -> None:
     found = mean_curves(workspace)
     pairs = zip(found.regions, found.values.T, strict=True)
     curves = [
-        Series(region.name, region.colour, curve)
+        NamedCurve(region.name, region.colour, curve)
         for region, curve in pairs
         if region.kind != "class"
     ]

@@ -6,14 +6,14 @@ import numpy as np
 
 from bss_gui.core.dataset import CHUNK_VALUES, Dataset
 from bss_gui.core.progress import Progress, nth_part, silent, tracked
-from bss_gui.workflow.regions.table import STEP, Row, blank_rows
+from bss_gui.workflow.regions.table import STEP, RegionRow, blank_rows
 from bss_gui.workflow.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)
 class RegionCurves:
     data: Dataset  # Whose channels they are over.
-    regions: tuple[Row, ...]  # In the order of the table.
+    regions: tuple[RegionRow, ...]  # In the order of the table.
     values: np.ndarray  # (channels, regions). NaN for an empty region.
 
 

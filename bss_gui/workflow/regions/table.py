@@ -32,7 +32,7 @@ class Summary:
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class RegionRow:
     name: str
     colour: str
     kind: Literal["region", "mask", "class"]
@@ -51,14 +51,14 @@ class Row:
 @dataclass(frozen=True, eq=False)
 class RegionTable:
     layers: tuple[Layer, ...]
-    rows: tuple[Row, ...]
+    rows: tuple[RegionRow, ...]
     voxel_measure: tuple[str, float] | None
 
     @property
     def size_titles(self) -> list[str]:
         return ["Voxels", *(self.voxel_measure or ())[:1]]
 
-    def sizes(self, row: Row) -> list[Cell]:
+    def sizes(self, row: RegionRow) -> list[Cell]:
         if self.voxel_measure is None:
             return [row.voxels]
         return [row.voxels, float(f"{row.voxels * self.voxel_measure[1]:.9g}")]
@@ -102,16 +102,16 @@ def measure_regions(
     return RegionTable(layers, tuple(rows), voxel_measure(workspace))
 
 
-def blank_rows(workspace: Workspace) -> list[Row]:
+def blank_rows(workspace: Workspace) -> list[RegionRow]:
     """The regions, the mask and the classes, without their numbers."""
-    rows = [Row(r.name, r.colour, "region", r.voxels) for r in workspace.regions]
+    rows = [RegionRow(r.name, r.colour, "region", r.voxels) for r in workspace.regions]
     if workspace.mask is not None:
-        rows.append(Row("Mask", MASK_LINE_COLOUR, "mask", workspace.mask))
+        rows.append(RegionRow("Mask", MASK_LINE_COLOUR, "mask", workspace.mask))
     if classes := workspace.classes:
         taken = {row.name for row in rows}  # A region that is made from a class takes its name.
         for tissue in classes.tissues:
             name = tissue.name + " (class)" * (tissue.name in taken)
-            rows.append(Row(name, tissue.colour, "class", classes.clusters, tissue.clusters))
+            rows.append(RegionRow(name, tissue.colour, "class", classes.clusters, tissue.clusters))
     return rows
 
 
@@ -130,7 +130,9 @@ def tabled_layers(workspace: Workspace) -> tuple[Layer, ...]:
     return tuple(layer for layer in layers_of(workspace) if contrasts or layer.kind != "channel")
 
 
-def _measured(row: Row, workspace: Workspace, layers: tuple[Layer, ...], progress: Progress) -> Row:
+def _measured(
+    row: RegionRow, workspace: Workspace, layers: tuple[Layer, ...], progress: Progress
+) -> RegionRow:
     positions, grid = row.positions(), workspace.data.grid
     starts = range(0, len(positions), PIECE_VOXELS)
     pieces = [np.unravel_index(positions[i : i + PIECE_VOXELS], grid) for i in starts]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bss_gui.core.progress import Progress, nth_part
-from bss_gui.workflow.figure.charts import Series, draw_traces
+from bss_gui.workflow.figure.charts import NamedCurve, draw_traces
 from bss_gui.workflow.figure.drawing import LANE, drawn
 from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
 from bss_gui.workflow.figure.panels import offered_panels, possible_part
@@ -76,10 +76,11 @@ def _close_up(run: Run) -> str:
     start = max((data.n_samples - CLOSE_UP_SAMPLES) // 2, 0)
     stretch = slice(start, start + CLOSE_UP_SAMPLES)
     lanes = [
-        Series(result.names[i], result.colours[i], result.sources[i, stretch]) for i in run.shown
+        NamedCurve(result.names[i], result.colours[i], result.sources[i, stretch])
+        for i in run.shown
     ]
     names = data.channel_names[:MOST_MIXTURES]
-    lanes += [Series(name, "#555c66", data.read(i, stretch)) for i, name in enumerate(names)]
+    lanes += [NamedCurve(name, "#555c66", data.read(i, stretch)) for i, name in enumerate(names)]
     size = WIDTH * POINTS_PER_MM, (LANE * len(lanes) + 3) * FONT_SIZE
     with paper(*size, FONT_SIZE) as sheet:
         draw_traces(sheet, Area(0, 0, *size), lanes, result.data.sample_axis, start)
