@@ -7,6 +7,7 @@ from bss_gui.cli.console import choice_lines, fact_lines, progress_bar, say
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.core.planes import plane_of
+from bss_gui.core.summary import what_was_found
 from bss_gui.workflow.loading import load
 from bss_gui.workflow.report.wording import data_facts
 
@@ -26,7 +27,13 @@ def run(options: Namespace) -> int:
     facts = [*data_facts(data), ("Stored as", data.stored.dtype.name)]
     if not data.is_signal and (plane := plane_of(data).name):
         facts.append(("Plane", plane))
-    say(data.name, *fact_lines(facts), "", "Channels", *_channel_lines(data))
+    say(
+        f"{data.name}: {what_was_found(data)}",
+        *fact_lines(facts),
+        "",
+        "Channels",
+        *_channel_lines(data),
+    )
     for title, lines in (("Notes", data.origin.notes), ("Skipped", data.origin.skipped)):
         if lines:
             say("", title, *(f"  {line}" for line in lines))
@@ -40,5 +47,6 @@ def _channel_lines(data: Dataset) -> list[str]:
     for i, name in enumerate(data.channel_names):
         at = f"{data.axis.values[i]:.6g} {data.axis.unit}" if data.axis else ""
         unit = data.channel_units[i] if data.channel_units else ""
-        lines.append(f"  {i + 1:>3}  {name:<{width}}  {at or unit}".rstrip())
+        facts = "  ".join(filter(None, [at or unit, data.origin.channel_files.get(name)]))
+        lines.append(f"  {i + 1:>3}  {name:<{width}}  {facts}".rstrip())
     return lines

@@ -7,6 +7,7 @@ from typing import Any
 from bss_gui.core.axis import ChannelAxis
 
 ROLES = ("magnitude", "phase", "real", "imaginary", "label", "control", "derived")
+_JITTER = 1.05  # Scanners recompute TE and TR for each scan, and they come out this far apart.
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class ScanParameters:
     wavelength: float | None = None  # Nanometres.
     role: str | None = None  # One of `ROLES`.
     sequence: str | None = None  # The kind of pulse sequence, such as "gradient echo".
+    contrast: str | None = None  # One that no number describes, such as "Water" or "FLAIR".
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,25 @@ class Acquisition:
     is_series: bool | None = None
     axis_kind: str | None = None  # The field that the data set's axis lists.
 
+    @classmethod
+    def listing(cls, **columns: Sequence[Any] | None) -> "Acquisition":
+        """From a list of equal length for each field that is known."""
+        known = {name: values for name, values in columns.items() if values is not None}
+        rows = zip(*known.values(), strict=True)
+        return cls(tuple(ScanParameters(**dict(zip(known, row, strict=True))) for row in rows))
+
     def values(self, name: str) -> tuple[Any, ...] | None:
         """That field of each channel, or None unless all are known."""
         values = tuple(getattr(channel, name) for channel in self.channels)
         return values if values and None not in values else None
 
     def constant(self, name: str) -> Any:
-        """The value that all channels share, or None."""
-        values = set(self.values(name) or ())
-        return values.pop() if len(values) == 1 else None
+        """The value that all channels share, or None. Of numbers that jitter, the middle one."""
+        values = sorted(self.values(name) or ())
+        if not values:
+            return None
+        jitters = isinstance(values[0], float) and 0 < values[-1] <= _JITTER * values[0]
+        return values[len(values) // 2] if jitters or values[0] == values[-1] else None
 
     def with_channels(self, channels: Sequence[int]) -> "Acquisition":
         return replace(self, channels=tuple(self.channels[i] for i in channels))
@@ -54,7 +66,8 @@ class Acquisition:
         """For `count` channels on this axis. The values of an axis that was replaced are void."""
         record, kind = self, axis and axis.kind
         if len(record.channels) != count:
-            record = Acquisition((ScanParameters(),) * count)
+            verdict = None if record.channels else record.is_series
+            record = Acquisition((ScanParameters(),) * count, verdict)
         if record.axis_kind not in (None, kind):
             assert record.axis_kind is not None
             record = Acquisition(record.with_values(record.axis_kind, [None] * count).channels)

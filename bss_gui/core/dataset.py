@@ -18,7 +18,6 @@ from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.sample_axis import SampleAxis
 
 CHUNK_VALUES = 1 << 19
-CUT_SHORT = "The file is cut short"  # How a note starts if data is missing.
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,15 @@ from bss_gui.core.axis import AXIS_LABELS
 from bss_gui.core.errors import BssError
 from bss_gui.core.settings import build, refuse_unknown, setting
 
-COMPONENTS = {"magnitude": "Magnitude", "phase": "Phase", "real": "Real", "imaginary": "Imaginary"}
+COMPONENTS = {
+    "magnitude": "Magnitude",
+    "phase": "Phase",
+    "real": "Real",
+    "imaginary": "Imaginary",
+    "derived": "Computed by the scanner",
+    "all": "Everything",
+}
+AXIS_KINDS = {**AXIS_LABELS, "contrast": "Contrast or stain"}
 FIRST_COLUMNS = {"time": "Time", "position": "Wavelength or other position", "channel": "A channel"}
 DECIMAL_MARKS = {"point": "Point, as in 1,234.5", "comma": "Comma, as in 1.234,5"}
 
@@ -24,12 +32,15 @@ class LoadOptions:
         None, "Series", "Which series to open. Several become the channels of one set."
     )
     component: str | None = setting(
-        None, "Component", "Which part of complex images to open.", choices=COMPONENTS
+        None,
+        "Component",
+        "Which part of complex images to open, or the images that the scanner computed.",
+        choices=COMPONENTS,
     )
     variable: str | None = setting(
         None,
         "Variable",
-        "Which array of a MAT or NPZ file, or sampling rate of an EDF file, to open. "
+        "Which array of a MAT or NPZ file, sheet of a workbook or rate of an EDF file to open. "
         "The largest by default. Several arrays, with commas between, become channels.",
     )
     channel_axis: int | None = setting(
@@ -48,7 +59,10 @@ class LoadOptions:
         "first:step:last, such as 7:7:392.",
     )
     axis_kind: str | None = setting(
-        None, "Channels differ in", "What the channel times measure.", choices=AXIS_LABELS
+        None,
+        "Channels differ in",
+        "What the channel times measure. Unlike contrasts have none.",
+        choices=AXIS_KINDS,
     )
     sample_rate: float | None = setting(
         None, "Sampling rate (Hz)", "Replaces the rate that a signal file gives.", low=1e-9
@@ -63,6 +77,10 @@ class LoadOptions:
     def without_labels(self) -> "LoadOptions":
         """Only the options that change which numbers are read."""
         return replace(self, channel_times=None, axis_kind=None, sample_rate=None)
+
+
+class FirstReleaseOptions(LoadOptions):
+    """Reads DICOM as version 0.1.0 did, faults included. Only its projects are opened so."""
 
 
 def load_options(keywords: Mapping[str, Any]) -> LoadOptions:

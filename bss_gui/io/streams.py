@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from isal import isal_zlib
+from isal import igzip, isal_zlib
 from numpy.typing import DTypeLike
 
 from bss_gui.core import limits
@@ -33,6 +33,16 @@ def check_length(path: Path, needed: int, deflated: bool = False) -> None:
             f"{path.name} is cut short: its header announces {needed:,} bytes, and the file has "
             f"{size:,}. Copy it again from where it came."
         )
+
+
+def is_gzip(path: Path) -> bool:
+    """Browsers and hand-renaming often leave the suffix wrong, so the contents decide."""
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def unpacking(path: Path) -> Any:
+    return igzip.open(path) if is_gzip(path) else path.open("rb")
 
 
 def pieces(shape: Sequence[int], item_bytes: int) -> Iterator[tuple[float, tuple[Any, ...]]]:

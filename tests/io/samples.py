@@ -156,7 +156,9 @@ def result_of(data, sources, names=None):
 
 
 def choice_of(data, option):
-    (choice,) = [choice for choice in data.origin.choices if choice.option == option]
+    (choice,) = [
+        choice for choice in (*data.origin.choices, *data.origin.offers) if choice.option == option
+    ]
     return choice
 
 

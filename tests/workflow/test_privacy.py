@@ -84,7 +84,7 @@ def test_folders_do_not_name_channels(tmp_path):
     for folder, values in zip(folders, studies.mixtures()[::3], strict=True):
         studies.write_nifti(folder / "scan.nii", values)
     result = bss_gui.separate(bss_gui.load(tmp_path / LABEL), n_sources=2)
-    assert all(secret in result.data.origin.notes[0] for secret in SECRETS)
+    assert all(secret in str(result.data.origin.channel_files) for secret in SECRETS)
     written = bss_gui.export(result, tmp_path / "out")
     bss_gui.write_report(result, tmp_path / "report.html")
     text = b"".join(map(readable, [*written, tmp_path / "report.html"]))

@@ -1,17 +1,16 @@
 """Turning complex numbers and colour planes into real channels."""
 
-from collections.abc import Collection
-
 import numpy as np
 
-from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import COMPONENTS, Alternative, Choice, LoadOptions
+from bss_gui.core.acquisition import Acquisition
+from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.progress import Progress
+from bss_gui.io.channels.roles import offer
 from bss_gui.io.streams import allocate, pieces
 
 COLOUR_NAMES = ("Red", "Green", "Blue")
 _PARTS = {"magnitude": np.abs, "phase": np.angle, "real": np.real, "imaginary": np.imag}
-COMPLEX = "The values are complex"  # How the note on them starts.
+UNLIKE = Acquisition(is_series=False)  # Colours and stains are no series.
 
 
 def real_part(
@@ -20,26 +19,20 @@ def real_part(
     """The values, or the wanted component of complex ones with a note that says so."""
     if values.dtype.kind != "c":
         return values, ()
-    component = options.component or "magnitude"
+    component = _part(options)
     result = allocate(values.shape, values.real.dtype, name)
     for _, index in pieces(values.shape, values.itemsize):
         progress(1, f"Reading {name}")
         result[index] = _PARTS[component](values[index])  # type: ignore[operator]
-    return result, (f"{COMPLEX}, and their {component} component was taken.",)
+    return result, (f"The values are complex, and their {component} component was taken.",)
 
 
-def one_component(
-    found: Collection[str | None], options: LoadOptions
-) -> tuple[str | None, tuple[Choice, ...]]:
-    """Which of the components that were saved apart to open, and the choice if there is one."""
-    present = [component for component in COMPONENTS if component in found]
-    if len(present) < 2:
-        return next(iter(present), None), ()
-    wanted = options.component or present[0]
-    if wanted not in present:
-        raise BssError(f"There are no {wanted} images here, only {' and '.join(present)}.")
-    alternatives = tuple(Alternative(component, COMPONENTS[component]) for component in present)
-    return wanted, (Choice("component", "Which component should be opened?", alternatives, wanted),)
+def complex_offers(is_complex: object, options: LoadOptions) -> tuple[Choice, ...]:
+    return offer(_PARTS, _part(options)) if is_complex else ()
+
+
+def _part(options: LoadOptions) -> str:
+    return options.component if options.component in _PARTS else "magnitude"
 
 
 def colour_channels(

@@ -4,31 +4,34 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import Any
 
 import numpy as np
 
 from bss_gui.core import limits
-from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress
 from bss_gui.io.formats.table.sample_axis import positions, timing
 from bss_gui.io.geometry import is_usable
 
-_AXIS_NAMES = {
+_PARAMETERS = {
     "time": r"t|times?|time_?(points|s|vec|vector)",
     "echo_time": r"tes?|echo_?times?",
     "inversion_time": r"tis?|inversion_?times?",
+    "repetition_time": r"trs?|repetition_?times?",
     "flip_angle": r"fas?|.*flips?(_?angles?)?",
     "b_value": r"b|b_?val(ue)?s?",
     "wavelength": r"wave_?lengths?",
 }
-# Lists that stay under these are in seconds: no scan is that quick in milliseconds.
-_LONGEST = {"echo_time": 0.5, "inversion_time": 20}
+# Times that stay under these are in seconds: no scan is that quick in milliseconds.
+_LONGEST = {"echo_time": 0.5, "inversion_time": 20, "repetition_time": 1}
+_SHARED = (*_LONGEST, "flip_angle")  # One number can stand for all channels.
 _ROWS = r"n?_?rows?|height|lines|h"
 _COLUMNS = r"n?_?col(umn)?s?|width|w"
 _RATE = r"fs|sr|srate|sampl(e|ing)_?(rate|frequency)"
-_POSITIONS = {"Wavelength": _AXIS_NAMES["wavelength"], "Position": "positions"}
+_POSITIONS = {"Wavelength": _PARAMETERS["wavelength"], "Position": "positions"}
 _COUNT = r"n_?(sources|channels|bands?|frames|echoes)"
 
 
@@ -48,7 +51,7 @@ class Variable:
 
 def is_hint(name: str, variable: Variable) -> bool:
     """Whether it describes the data, and so is not the data however large it is."""
-    places = "|".join([_AXIS_NAMES["time"], *_POSITIONS.values(), "spacing_mm"])
+    places = "|".join([_PARAMETERS["time"], *_POSITIONS.values(), "spacing_mm"])
     return name == "affine" or (variable.rank == 1 and _is_named(name, places))
 
 
@@ -65,7 +68,7 @@ class Hints:
 
     def channel_counts(self) -> set[int]:
         listed = [
-            self._others[key] for pattern in _AXIS_NAMES.values() for key in self._named(pattern)
+            self._others[key] for pattern in _PARAMETERS.values() for key in self._named(pattern)
         ]
         return {variable.size for variable in listed if variable.rank == 1} | {
             int(self._scalar(_COUNT))
@@ -78,21 +81,35 @@ class Hints:
     def is_timed(self, count: int) -> bool:
         return any(self._timing(count).values())
 
-    def fields(self, data: Dataset) -> dict[str, Any]:
-        """The fields of the data set that the variables give."""
+    def fields(self, data: Dataset, name: str) -> dict[str, Any]:
+        """The fields of the data set that the variables give. `name` is that of its array."""
         place = self._timing(data.n_samples) if data.is_signal else self._geometry(len(data.grid))
-        return {"axis": self._axis(data.n_channels), **place}
+        return {"acquisition": self._record(data.n_channels, name), **place}
 
-    def _axis(self, count: int) -> ChannelAxis | None:
-        for kind, pattern in _AXIS_NAMES.items() if 1 < count <= limits.MAX_CHANNELS else ():
-            if (values := self._numbers(pattern, count)) is not None:
-                if kind in ("echo_time", "inversion_time") and values.max() < _LONGEST[kind]:
-                    values = (values * 1000).round(6)
-                return ChannelAxis(kind, tuple(values.tolist()))
-        return None
+    def _record(self, count: int, name: str) -> Acquisition:
+        columns = {}
+        for kind, pattern in _PARAMETERS.items() if count <= limits.MAX_CHANNELS else ():
+            values = self._numbers(pattern, count) if count > 1 else None
+            if values is None and kind in _SHARED:
+                values = self._shared(pattern, name)
+            if values is not None:
+                factor = 1000 if values.max() < _LONGEST.get(kind, -math.inf) else 1
+                values = (values * factor).round(6) if factor > 1 else values
+                columns[kind] = np.broadcast_to(values, count).tolist()
+        return Acquisition.listing(**columns)
+
+    def _shared(self, pattern: str, name: str) -> np.ndarray | None:
+        """Of several, such as T1flip and DCEflip, the one that is named most like the data."""
+        keys = [key for key in self._named(pattern) if self._others[key].size == 1]
+        keys.sort(
+            key=lambda key: (
+                -SequenceMatcher(a=key.lower(), b=name.lower()).find_longest_match().size
+            )
+        )
+        return self._numbers(re.escape(keys[0]), 1) if keys else None
 
     def _timing(self, count: int) -> dict[str, Any]:
-        times = self._numbers(_AXIS_NAMES["time"], count)
+        times = self._numbers(_PARAMETERS["time"], count)
         if times is None or times[-1] <= times[0]:
             return self._untimed(count)
         if not self._scalar(_RATE) and (uneven := timing(times, "t", "s", False).positions):

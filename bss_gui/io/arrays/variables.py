@@ -14,7 +14,7 @@ from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.core.words import first_few, size_text
 from bss_gui.io.arrays import layout
-from bss_gui.io.arrays.components import real_part
+from bss_gui.io.arrays.components import complex_offers, real_part
 from bss_gui.io.arrays.hints import Hints, Variable, is_hint
 from bss_gui.io.discovery.reading import asking, noting
 from bss_gui.io.formats.table import sample_axis
@@ -42,7 +42,7 @@ class VariableFile:
             data = _without_time_column(data, options)
         if data.is_signal and not (data.sample_rate or data.positions):
             data = self._folded(data, options, hints, part(progress, 0.9, 1))
-        return self._with_rivals(replace(data, **hints.fields(data)), names, options)
+        return self._with_rivals(replace(data, **hints.fields(data, names[0])), names, options)
 
     def _chosen(self, options: LoadOptions, as_channel: bool) -> list[str]:
         """One array, or several that are a channel each."""
@@ -109,7 +109,15 @@ class VariableFile:
         limits.check_channels(shape, 1, self.path.name)
         stored = variable.read([kept[i] for i in order] + dropped, progress).reshape(shape)
         stored, notes = real_part(stored, options, self.path.name, progress)
-        data = Dataset(stored, origin=Origin(files=(self.path,), format=self.format, notes=notes))
+        data = Dataset(
+            stored,
+            origin=Origin(
+                files=(self.path,),
+                format=self.format,
+                notes=notes,
+                offers=complex_offers(notes, options),
+            ),
+        )
         if axis is None or sure:
             return data
         original = stored.transpose(np.argsort(order))
@@ -163,7 +171,7 @@ class VariableFile:
             if variable.rank >= least_rank and (key in names or not is_hint(key, variable))
         }
         others = [key for key in arrays if key != name]
-        timed = data.axis is not None and data.axis.kind == "time" and options.variable is None
+        timed = data.acquisition.values("time") is not None and options.variable is None
         alternatives = tuple(
             Alternative(key, f"{key} ({size_text(variable.shape)})")
             for key, variable in sorted(arrays.items(), key=lambda item: -item[1].size)
@@ -179,21 +187,36 @@ class VariableFile:
             and not any(data.n_channels in arrays[key].shape for key in others)
         ):
             note = f"Opened the variable {name}. The file also holds {', '.join(others)}."
-            return noting(replace(data, origin=replace(data.origin, offers=(choice,))), note)
+            return noting(
+                replace(data, origin=replace(data.origin, offers=(choice, *data.origin.offers))),
+                note,
+            )
         return asking(data, choice)
 
 
 def _without_time_column(data: Dataset, options: LoadOptions) -> Dataset:
     """A table that was saved as one matrix often starts with its times or wavelengths."""
-    if data.n_channels < 2 or data.stored.dtype.kind != "f":
+    if data.n_channels < 2:
         return data
-    role, sure = sample_axis.role_by_values(data.stored, named=False)
-    role = options.first_column or (role if sure else "channel")
+    role = "channel"
+    if data.stored.dtype.kind == "f":
+        guess, sure = sample_axis.role_by_values(data.stored, named=False)
+        role = options.first_column or (guess if sure else "channel")
+    first_counts, second_counts = map(sample_axis.is_counter, data.stored[:2])
+    if (
+        role == "channel"
+        and first_counts > second_counts
+        and not options.first_column
+        and options.component != "all"
+    ):
+        role = "sample counter"
     if role == "channel":
         return data
     first = data.stored[0].astype(float)
     note = f"The first of the {data.n_channels} signals is the {role}, not a channel."
     data = replace(noting(data, note), stored=data.stored[1:], channel_names=())
+    if role == "sample counter":
+        return data
     if role == "position":
         return replace(data, positions=sample_axis.positions(first, "", ""))
     found = sample_axis.timing(first, "t", "s", False)

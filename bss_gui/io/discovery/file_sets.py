@@ -1,122 +1,159 @@
 """Reading one file or several as a data set, with what their sidecars and names add."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, nth_part, part, tracked
-from bss_gui.io.arrays.components import one_component
-from bss_gui.io.discovery.finding import natural_key
+from bss_gui.core.progress import Progress, nth_part, part
+from bss_gui.io.channels import roles
+from bss_gui.io.channels.axis import axis_of, order_of
+from bss_gui.io.discovery import sidecar_fields
+from bss_gui.io.discovery.complex_volumes import roles_by_values
 from bss_gui.io.discovery.mask_spotting import is_binary
+from bss_gui.io.discovery.planes import as_volumes, planes_of
 from bss_gui.io.discovery.reading import noting, read_file
-from bss_gui.io.discovery.sidecars import Sidecar, listed_axis, philips_factors, read_sidecar
-from bss_gui.io.discovery.stacking import Stack, distinct_parts
+from bss_gui.io.discovery.sidecars import Sidecar
+from bss_gui.io.discovery.stacking import GridsDiffer, Stack
 from bss_gui.io.formats.registry import unnumbered
 
-_SLICE_NUMBER = re.compile(r"(?<![a-z])z\d+", re.IGNORECASE)
 
+@dataclass(frozen=True)
+class SetReader:
+    sidecars: Mapping[Path, Sidecar]
+    options: LoadOptions
+    skipped: dict[Path, str]  # Files that turn out not to be channels are added.
+    _peeked: dict[Path, Dataset] = field(default_factory=dict)
 
-def read_set(
-    files: Sequence[Path],
-    options: LoadOptions,
-    progress: Progress,
-    skipped: dict[Path, str],
-    ready: dict[Path, Dataset],
-) -> Dataset:
-    """Files that turn out not to be channels join `skipped`. Those in `ready` are already read."""
-    looking = tracked(files, part(progress, 0, 0), "Reading the sidecars")
-    sidecars = {file: read_sidecar(file) for file in looking}
-    wanted, choices = one_component({each.component for each in sidecars.values()}, options)
-    for file, sidecar in sidecars.items():
-        if sidecar.component != wanted:
-            skipped[file] = f"the {sidecar.component} component"
-    files = [file for file in files if sidecars[file].component == wanted]
-    if len(files) == 1:
-        data = ready.get(files[0]) or read_file(files[0], options, progress)
-    else:
-        files, depth = _ordered(files, sidecars)
-        stack = _stacked(files, options, progress, skipped if depth == 1 else None, ready)
-        files, data = stack.paths, stack.dataset()
-        if depth > 1 and len(data.grid) == 2 and data.n_channels == len(files):
-            data = _as_volumes(data, files, depth)
-    used = [sidecars[file] for file in files]
-    origin = replace(
-        data.origin,
-        files=data.origin.files + tuple(file for sidecar in used for file in sidecar.files),
-        choices=choices + data.origin.choices,
-    )
-    data = replace(data, axis=listed_axis(used, data.n_channels) or data.axis, origin=origin)
-    return _comparable(data, used)
+    def count_channels(self, file: Path, progress: Progress) -> int:
+        """Those that the file would bring to a set. It is not read a second time for that."""
+        self._peeked[file] = read_file(file, self.options, progress, as_channel=True)
+        return self._measured(self._peeked[file], file, None).n_channels
 
+    def read(self, files: Sequence[Path], progress: Progress, named: bool) -> Dataset:
+        """An ADC or other map that the user `named` is a channel, unless the rest have an axis."""
+        kinds = [self.sidecars[file].role for file in files]
+        rest = [file for file, kind in zip(files, kinds, strict=True) if kind == "magnitude"]
+        if named and not self.options.component and not self._in_order(rest):
+            kinds = ["magnitude" if kind == "derived" else kind for kind in kinds]
+        if self.options.component in (None, "magnitude") and {"real", "imaginary"} == (
+            set(kinds) & {"magnitude", "real", "imaginary"}
+        ):
+            return self._magnitude(files, progress)
+        selection = roles.select(kinds, self.options)
+        kept = [files[index] for index in selection.kept]
+        for file in set(files) - set(kept):
+            self.skipped[file] = f"a {self.sidecars[file].role} image".replace("a i", "an i")
+        data = self._joined(kept, progress) if kept[1:] else self._lone(kept[0], progress)
+        return selection.noted_in(data)
 
-def _ordered(files: list[Path], sidecars: dict[Path, Sidecar]) -> tuple[list[Path], int]:
-    """The files in the order of their channels, and how many slices each channel has."""
-    channel = {file: _SLICE_NUMBER.sub("", str(file.parent / file.name)) for file in files}
-    depths = Counter(channel.values())
-    if len(depths) > 1 and max(depths.values()) > 1:  # Microscopes save `…_z003_ch01.tif`.
-        if len(set(depths.values())) > 1:
-            short = Path(min(depths, key=lambda key: depths[key])).name
-            raise BssError(f"Slices of the channel {short} are missing. Copy all the files again.")
-        return sorted(files, key=lambda file: natural_key(channel[file])), max(depths.values())
-    described = [file for file in files if sidecars[file].fields]
-    axis = described and listed_axis([sidecars[file] for file in described], len(described))
-    if not axis:
-        return files, 1
-    value = dict(zip(described, axis.values, strict=True))
-    # One without a sidecar may be a mask, which leaves later. Otherwise only the names can order.
-    in_order = iter(sorted(described, key=lambda file: value[file]))
-    return [next(in_order) if file in value else file for file in files], 1
+    def _lone(self, file: Path, progress: Progress) -> Dataset:
+        data = self._peeked.pop(file, None) or read_file(file, self.options, progress)
+        return self._with_sidecars(self._measured(data, file, None), [file])
 
+    def _joined(self, files: list[Path], progress: Progress) -> Dataset:
+        if planes := planes_of(files, self.options):
+            reader = replace(self, options=replace(self.options, channel_axis=None))
+            stack = reader._stacked(planes.files, progress, spot_masks=False)
+            return as_volumes(self._with_sidecars(stack.dataset(), stack.paths), planes)
+        stack = self._stacked(self._in_order(files) or files, progress, not self.options.series)
+        return self._with_sidecars(stack.dataset(), stack.paths)
 
-def _stacked(
-    files: Sequence[Path],
-    options: LoadOptions,
-    progress: Progress,
-    skipped: dict[Path, str] | None,
-    ready: dict[Path, Dataset],
-) -> Stack:
-    """Files are masks if all that are named alike are binary, and `skipped` can list them."""
-    stack, masks = Stack(len(files)), []
-    for done, file in enumerate(files):
-        if file in stack.files:  # OME-TIFF reads its other files itself.
-            continue
-        span = nth_part(progress, done, len(files))
-        data = ready.pop(file, None) or read_file(file, options, part(span, 0, 0.9), True)
-        if skipped is not None and not options.series and is_binary(data):
-            masks.append(file)
-        else:
-            stack.add(file, data, part(span, 0.9, 1))
-    channel_like = set(map(unnumbered, masks)) & set(map(unnumbered, stack.paths))
-    if masks and (stack.n_channels < 2 or channel_like):
-        del stack
-        return _stacked(files, options, part(progress, 1, 1), None, {})
-    if skipped is not None:
-        skipped.update(dict.fromkeys(masks, "a mask"))
-    return stack
+    def _measured(self, data: Dataset, file: Path, start: float | None) -> Dataset:
+        """The file with its record filled in, and without the companions among its volumes."""
+        data = sidecar_fields.described(data, self.sidecars[file], start, self.options)
+        channels = data.acquisition.channels
+        pairs = zip(channels, roles.traces(channels), strict=True)
+        stated = ["derived" if is_trace else channel.role for channel, is_trace in pairs]
+        if len(set(found := roles_by_values(data) or stated)) == 1:
+            return data
+        selection = roles.select(found, self.options)
+        data = selection.noted_in(
+            replace(data, acquisition=data.acquisition.with_values("role", found))
+        )
+        if not selection.set_aside:
+            return data
+        if found is not stated:  # The header's steps counted the companions too.
+            data = replace(
+                data, acquisition=data.acquisition.with_values("time", [start] * len(found))
+            )
+        return replace(data.with_channels(selection.kept), channel_names=())
 
+    def _starts(self, files: Sequence[Path]) -> dict[Path, float]:
+        described = [file for file in files if self.sidecars[file].fields]
+        times = described[1:] and sidecar_fields.start_times([self.sidecars[f] for f in described])
+        return dict(zip(described, times or (), strict=False))
 
-def _as_volumes(data: Dataset, files: Sequence[Path], depth: int) -> Dataset:
-    channels = [file.with_name(_SLICE_NUMBER.sub("", file.name)) for file in files[::depth]]
-    return replace(
-        data,
-        stored=data.stored.reshape(-1, depth, *data.grid),
-        spacing=data.spacing and (data.spacing[-1], *data.spacing),
-        channel_names=tuple(distinct_parts(channels)),
-        axis=None,
-    )
+    def _in_order(self, files: Sequence[Path]) -> list[Path] | None:
+        """Along the axis that their sidecars give, if they give one."""
+        starts = self._starts(files)
+        described = [file for file in files if self.sidecars[file].fields]
+        firsts = [
+            replace(sidecar_fields.outline(self.sidecars[file])[-1], time=starts.get(file))
+            for file in described
+        ]
+        if not axis_of(firsts):
+            return None
+        # One without a sidecar may be a mask, which leaves later, so it keeps its place.
+        in_order = (described[index] for index in order_of(firsts))
+        return [next(in_order) if self.sidecars[file].fields else file for file in files]
 
+    def _stacked(self, files: Sequence[Path], progress: Progress, spot_masks: bool) -> Stack:
+        """Files are masks if all that are named alike are binary."""
+        stack, masks, starts = Stack(len(files)), [], self._starts(files)
+        for done, file in enumerate(files):
+            if file in stack.files:  # OME-TIFF reads its other files itself.
+                continue
+            span = nth_part(progress, done, len(files))
+            data = self._peeked.pop(file, None) or read_file(
+                file, self.options, part(span, 0, 0.9), True
+            )
+            if spot_masks and is_binary(data):
+                masks.append(file)
+            else:
+                stack.add(file, self._measured(data, file, starts.get(file)), part(span, 0.9, 1))
+        channel_like = set(map(unnumbered, masks)) & set(map(unnumbered, stack.paths))
+        if masks and (stack.n_channels < 2 or channel_like):
+            del stack
+            return self._stacked(files, part(progress, 1, 1), spot_masks=False)
+        self.skipped.update(dict.fromkeys(masks, "a mask"))
+        return stack
 
-def _comparable(data: Dataset, sidecars: Sequence[Sidecar]) -> Dataset:
-    factors = philips_factors(sidecars, data.slopes)
-    if factors is None or data.slopes is None:
-        return data
-    intercepts = None if data.intercepts is None else data.intercepts * factors
-    return noting(
-        replace(data, slopes=data.slopes * factors, intercepts=intercepts),
-        "Philips scale slopes differ between the files, so floating-point values are used.",
-    )
+    def _with_sidecars(self, data: Dataset, files: Sequence[Path]) -> Dataset:
+        used = [self.sidecars[file] for file in files]
+        read = data.origin.files + tuple(file for sidecar in used for file in sidecar.files)
+        data = replace(data, origin=replace(data.origin, files=read))
+        factors = sidecar_fields.philips_factors(used, data.slopes)
+        if factors is None or data.slopes is None:
+            return data
+        intercepts = None if data.intercepts is None else data.intercepts * factors
+        return noting(
+            replace(data, slopes=data.slopes * factors, intercepts=intercepts),
+            "Philips scale slopes differ between the files, so floating-point values are used.",
+        )
+
+    def _magnitude(self, files: Sequence[Path], progress: Progress) -> Dataset:
+        real, imaginary = (
+            replace(self, options=replace(self.options, component=component)).read(
+                files, nth_part(progress, index, 2), named=False
+            )
+            for index, component in enumerate(("real", "imaginary"))
+        )
+        if real.stored.shape != imaginary.stored.shape:
+            raise GridsDiffer("The real and imaginary images differ in number or in size.")
+        data = replace(
+            real,
+            stored=np.hypot(real.values, imaginary.values),
+            slopes=None,
+            intercepts=None,
+            acquisition=real.acquisition.with_values("role", ["magnitude"] * real.n_channels),
+            origin=replace(real.origin, files=real.origin.files + imaginary.origin.files),
+        )
+        offered = [one.value for one in real.origin.offers[0].alternatives]
+        selection = roles.Selection(
+            [], ("real",), roles.offer(["magnitude", *offered], "magnitude")
+        )
+        return noting(selection.noted_in(data), roles.COMPUTED_MAGNITUDE)

@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -19,12 +19,22 @@ from bss_gui.io.formats.registry import DICOM, Format, beside, format_of, split_
 _STEP = "Looking for files"
 _BIGGEST_MASK = 1 << 25  # Bytes on disk.
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin"}
+_ANNOTATION = re.compile(
+    r"(?<![a-z])(events?|markers?|triggers?|annotations?|onsets?)[\W_\d]*\.\w+$|^participants\."
+    r"|_(channels|electrodes|scans|sessions|aslcontext)\.tsv$",
+    re.IGNORECASE,
+)
 _HEADER_OF = {
     ".img": (".hdr",),
     ".img.gz": (".hdr", ".hdr.gz"),
     ".mat": (".hdr",),
+    ".fdt": (".set",),
+    ".dat": (".vhdr", ".set"),
+    ".eeg": (".vhdr",),
+    ".vmrk": (".vhdr",),
     ".rec": (".par",),
-    ".raw": (".nhdr",),
+    ".raw": (".nhdr", ".mhd"),
+    ".zraw": (".mhd",),
     ".raw.bz2": (".nhdr",),
     ".raw.gz": (".nhdr",),
 }
@@ -47,8 +57,10 @@ def natural_key(text: str) -> list[tuple[float, str]]:
     return [(float(part), "") if i % 2 else (0, part) for i, part in enumerate(parts)]
 
 
-def find(paths: Sequence[Path], progress: Progress) -> Listing:
-    """Every file at or under the paths, with system files set aside."""
+def find(
+    paths: Sequence[Path], progress: Progress, only: Collection[Path] | None = None
+) -> Listing:
+    """Every file at or under the paths, with system files and those not in `only` set aside."""
     files: dict[Path, None] = {}
     skipped: dict[Path, str] = {}
     for path in paths:
@@ -57,12 +69,17 @@ def find(paths: Sequence[Path], progress: Progress) -> Listing:
         for file in _walk(path, skipped, progress) if path.is_dir() else [path]:
             if len(paths) > 1 and _is_system_file(file.name):
                 skipped[file] = "a system file"
+            elif only is not None and header_of(file) not in only:
+                skipped[file] = "not used by the project"
             else:
                 files[header_of(file)] = None
             limits.check_count(len(files), limits.MAX_FILES, f"or more files in {path.name}")
-    folders = [path if path.is_dir() else path.parent for path in paths]
     ordered = sorted(files, key=lambda file: natural_key(str(file)))
-    return Listing(Path(os.path.commonpath(folders)), tuple(ordered), skipped)
+    return Listing(root_of(paths), tuple(ordered), skipped)
+
+
+def root_of(paths: Sequence[Path]) -> Path:
+    return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
 
 
 def siblings(path: Path) -> list[Path]:
@@ -72,27 +89,27 @@ def siblings(path: Path) -> list[Path]:
 
 
 def data_files(
-    found: Listing, from_folder: bool, progress: Progress
+    listing: Listing, from_folder: bool, progress: Progress
 ) -> tuple[Format, list[Path], dict[Path, str]]:
     """The format of the data, its files, and why each of the other files is not one of them.
 
     Images that the user picked one by one may be in any mix of formats and folders.
     """
-    skipped = _exported(found.files)
-    images = [file for file in found.files if file not in skipped and _may_be_image(file)]
-    others = tracked([file for file in found.files if file not in skipped], progress, _STEP)
+    skipped = _exported(listing.files) | _annotations(listing.files)
+    images = [file for file in listing.files if file not in skipped and _may_be_image(file)]
+    others = tracked([file for file in listing.files if file not in skipped], progress, _STEP)
     scan = list(islice(filter(_is_dicom, others), 1))
     skipped |= dict.fromkeys(named_masks([*images, *scan], progress) & set(images), "a mask")
     groups: dict[Format, list[Path]] = defaultdict(list)
-    for file in found.files:
+    for file in listing.files:
         if file not in skipped:
             groups[format_of(file)].append(file)
     if not groups:
-        raise BssError(f"There are no files to open in {found.root}. Choose another folder.")
+        raise BssError(f"There are no files to open in {listing.root}. Choose another folder.")
     candidates = {format: scan if format is DICOM else files for format, files in groups.items()}
     ranking = sorted(candidates, key=lambda format: _precedence(format, candidates[format]))
     best, *rivals = ranking
-    while any(candidates[each] and each.rank < 2 for each in rivals) and _only_masks(
+    while any(candidates[each] and each.rank <= 1 for each in rivals) and _only_masks(
         groups[best], progress
     ):
         skipped |= dict.fromkeys(groups.pop(best), "a mask")
@@ -101,7 +118,7 @@ def data_files(
     kept = {format_of(file) for file in images if mixable}
     for format in set(groups) - kept - {best}:
         skipped |= dict.fromkeys(groups[format], "another kind of file")
-    files = [file for file in found.files if file not in skipped]
+    files = [file for file in listing.files if file not in skipped]
     if from_folder and best is not DICOM:
         depth = min(len(file.parts) for file in files)
         skipped |= {file: "in a subfolder" for file in files if file.parts[depth:]}
@@ -126,7 +143,7 @@ def _only_masks(files: Sequence[Path], progress: Progress) -> bool:
 
 def _may_be_image(path: Path) -> bool:
     """Whether its suffix is that of an image or array. DICOM sorts itself out."""
-    return format_of(path) is not DICOM and format_of(path).rank < 2
+    return format_of(path) is not DICOM and format_of(path).rank <= 1
 
 
 def _is_dicom(path: Path) -> bool:
@@ -156,6 +173,13 @@ def _exported(files: Sequence[Path]) -> dict[Path, str]:
         refuse_unfinished(folder / RECIPE_NAME)
     maps = {file for file in results if file.name.startswith("s") and "scale" not in file.name}
     return {file: why for file, why in results.items() if maps and file not in maps}
+
+
+def _annotations(files: Sequence[Path]) -> dict[Path, str]:
+    """Lists of events or channels are tables of numbers too, but data only if they are alone."""
+    lists = [file for file in files if format_of(file).rank == 2 and _ANNOTATION.search(file.name)]
+    rest = (file for file in set(files) - set(lists) if format_of(file) is not DICOM)
+    return dict.fromkeys(lists, "a list of events or channels") if any(rest) else {}
 
 
 def _is_system_file(name: str) -> bool:

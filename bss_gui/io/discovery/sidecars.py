@@ -1,21 +1,25 @@
-"""The JSON and .bval files that dcm2niix and BIDS put beside an image."""
+"""Finding the JSON, .bval and other files that dcm2niix and BIDS keep with an image."""
 
+import csv
 import json
-import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import Progress, tracked
+from bss_gui.io.channels.roles import image_type
 from bss_gui.io.faults import parsing
 from bss_gui.io.formats.registry import beside, split_name
 
-# The first key whose values differ between channels gives the axis: (key, kind, to our unit).
-_KEYS = (
+SIDECAR_SUFFIXES = (".json", ".bval", ".bvals", ".bvec", ".bvecs")
+# Each is (key, parameter, to our unit). The first key that is there gives the parameter.
+PARAMETER_KEYS = (
     ("b_values", "b_value", 1),
     ("EchoTime", "echo_time", 1000),
     ("InversionTime", "inversion_time", 1000),
@@ -24,87 +28,122 @@ _KEYS = (
     ("RepetitionTime", "repetition_time", 1000),
     ("VolumeTiming", "time", 1),
     ("FrameTimesStart", "time", 1),
-    ("TriggerDelayTime", "time", 0.001),
-    ("AcquisitionTime", "time", 1),
+    ("Wavelength", "wavelength", 1),
 )
-_COMPONENT_NAMES = {
-    "phase": r"_ph$|_part-phase",
-    "real": r"_real$|_part-real",
-    "imaginary": r"_imaginary$|_part-imag",
+# dcm2niix adds a letter to a name that is taken, and may add a trigger delay or _Eq_1 and the like.
+_DCM2NIIX_END = r"[a-z]?(_t\d+|_e\d+|_(Eq|Tilt|Crop)_\d+)*$"
+_ROLE_IN_NAME = {
+    "phase": rf"_ph{_DCM2NIIX_END}|_part-phase|_phase(diff|[12])$",
+    "real": rf"_real{_DCM2NIIX_END}|_part-real",
+    "imaginary": rf"_imag(inary)?{_DCM2NIIX_END}|_part-imag",
+    "derived": r"(?i:(^|[_ -])(e?adc|colfa|fieldmap(hz)?|(([tr][12]|m0|s0|pd|chi|mt[rv]|t?b[01])"
+    r"(star|s|rho)?_?)map))[a-z]?$|_FA$",
 }
-SIDECAR_SUFFIXES = (".json", ".bval", ".bvals", ".bvec", ".bvecs")
-_DAY = 86_400
+_TWINS = (("phase", "mag"), ("phase", "magnitude"), ("_pha", "_mag"))
 
 
 @dataclass(frozen=True)
 class Sidecar:
+    """`fields` has the JSON's keys, and `b_values`, `directions`, `volume_types` and `events`."""
+
     files: tuple[Path, ...] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
-    component: str = "magnitude"
+    role: str = "magnitude"
 
 
-def read_sidecar(image: Path) -> Sidecar:
-    files, fields = [], {}
-    if path := beside(image, ".json"):
+def read_sidecars(images: Sequence[Path], progress: Progress) -> dict[Path, Sidecar]:
+    listing = cache(lambda folder: sorted(folder.iterdir()))
+    return {file: _sidecar(file, listing) for file in tracked(images, progress, "Reading sidecars")}
+
+
+def sidecar_text(data: Dataset | ChannelAxis) -> str:
+    """A JSON sidecar that gives the file beside it this record, or nothing if there is none."""
+    is_axis = isinstance(data, ChannelAxis)
+    record = Acquisition.listing(**{data.kind: data.values}) if is_axis else data.acquisition
+    keys = {kind: (key, factor) for key, kind, factor in reversed(PARAMETER_KEYS)}
+    fields = {}
+    for kind, (key, factor) in reversed(keys.items()):
+        if values := [round(value / factor, 9) for value in record.values(kind) or ()]:
+            fields[key] = values[0] if len(set(values)) == 1 and kind != "b_value" else values
+    return json.dumps(fields) + "\n" if fields else ""
+
+
+def _sidecar(image: Path, listing: Callable[[Path], list[Path]]) -> Sidecar:
+    def applicable(*suffixes: str, kind: str | None = None) -> list[Path]:
+        own = beside(image, *(f"_{kind}{suffix}" if kind else suffix for suffix in suffixes))
+        return list(
+            dict.fromkeys([*_inherited(image, suffixes, kind, listing), *filter(None, [own])])
+        )
+
+    files, fields = applicable(".json"), {}
+    for path in files:
         with parsing(path):
             loaded = json.loads(path.read_bytes())
-        files.append(path)
-        fields = loaded if isinstance(loaded, dict) else {}
-    if path := beside(image, ".bval", ".bvals"):
-        with parsing(path):
-            fields["b_values"] = [float(word) for word in path.read_bytes().split()]
-        files.append(path)
-    return Sidecar(tuple(files), fields, _component(image, fields))
+        fields |= loaded if isinstance(loaded, dict) else {}
+    lists: dict[str, tuple[list[Path], Callable[[Path], Any]]] = {
+        "b_values": (applicable(".bval", ".bvals"), _numbers),
+        "directions": (applicable(".bvec", ".bvecs"), _directions),
+        "volume_types": (applicable(".tsv", kind="aslcontext") * ("_asl." in image.name), _rows),
+        "events": (applicable(".tsv", kind="events"), _rows),
+    }
+    for key, (paths, read) in lists.items():
+        for path in paths[-1:]:  # Of these, only the nearest counts.
+            with parsing(path):
+                fields[key] = read(path)
+            files.append(path)
+    return Sidecar(tuple(files), fields, _role(image, fields))
 
 
-def sidecar_text(axis: ChannelAxis) -> str:
-    """A JSON sidecar that gives these values to the channels of the file beside it."""
-    key, factor = next((key, factor) for key, kind, factor in _KEYS if kind == axis.kind)
-    return json.dumps({key: [value / factor for value in axis.values]}) + "\n"
+def _inherited(
+    image: Path, suffixes: Sequence[str], kind: str | None, listing: Callable[[Path], list[Path]]
+) -> Iterator[Path]:
+    """BIDS: from the top down, files of the same kind whose entities are all the image's own."""
+    *entities, own_kind = split_name(image)[0].split("_")
+    if not entities or not entities[0].startswith("sub-"):
+        return
+    folders = image.parents[:4]
+    subject = next((i for i, folder in enumerate(folders) if folder.name == entities[0]), -1)
+    for folder in folders[: subject + 2][::-1]:
+        names = {
+            file: split_name(file)[0].split("_")
+            for file in listing(folder)
+            if file.suffix in suffixes
+        }
+        for file, (*theirs, their_kind) in sorted(names.items(), key=lambda item: len(item[1])):
+            if their_kind == (kind or own_kind) and set(theirs) <= set(entities):
+                yield file
 
 
-def listed_axis(sidecars: Sequence[Sidecar], count: int) -> ChannelAxis | None:
-    """What differs between the `count` channels, if the sidecars give it for each."""
-    for key, kind, factor in _KEYS:
-        # dcm2niix leaves out a trigger delay of zero.
-        default = 0 if key == "TriggerDelayTime" else None
-        listed = [_numbers(sidecar.fields.get(key, default)) for sidecar in sidecars]
-        values = np.concatenate(listed) * factor
-        if len(values) == count and np.isfinite(values).all() and np.ptp(values) > 0:
-            if key == "AcquisitionTime":
-                values = (values - values[0] + _DAY / 2) % _DAY  # A scan may cross midnight.
-                values -= values.min()
-            return ChannelAxis(kind, tuple(values.round(6).tolist()))
-    return None
+def _numbers(path: Path) -> list[float]:
+    return [float(word) for word in path.read_text("utf-8-sig").replace(",", " ").split()]
 
 
-def philips_factors(sidecars: Sequence[Sidecar], slopes: np.ndarray | None) -> np.ndarray | None:
-    """Factors that make Philips series comparable, if they were saved with display scaling."""
-    rescale, private = (
-        np.concatenate([_numbers(sidecar.fields.get(key)) for sidecar in sidecars])
-        for key in ("PhilipsRescaleSlope", "PhilipsScaleSlope")
-    )
-    if slopes is None or slopes.shape != (len(rescale), 1) or not (rescale * private > 0).all():
-        return None
-    factors = 1 / (rescale * private)
-    as_displayed = np.allclose(slopes[:, 0], rescale, rtol=1e-4)
-    return factors[:, None] if as_displayed and np.ptp(factors) > 1e-4 * factors[0] else None
+def _directions(path: Path) -> list[tuple[float, ...]]:
+    """Three rows, as FSL has it, or three columns."""
+    numbers, rows = _numbers(path), path.read_bytes().strip().count(b"\n") + 1
+    count = len(numbers) // 3
+    return [
+        tuple(numbers[i::count] if rows == 3 else numbers[3 * i : 3 * i + 3]) for i in range(count)
+    ]
 
 
-def _numbers(value: Any) -> np.ndarray:
-    """A number, a list of them or a time of day. Anything else is not a number."""
-    if isinstance(value, str) and (clock := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", value)):
-        value = np.dot([float(part) for part in clock.groups()], [3600, 60, 1])
-    items = value if isinstance(value, list) else [value]
-    return np.array([item if isinstance(item, int | float) else math.nan for item in items], float)
+def _rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
 
 
-def _component(image: Path, fields: Mapping[str, Any]) -> str:
-    kinds = fields.get("ImageType")
-    for component, pattern in _COMPONENT_NAMES.items():
-        marked = isinstance(kinds, list) and component.upper() in kinds
-        if marked or re.search(pattern, split_name(image)[0]):
-            return component
+def _role(image: Path, fields: Mapping[str, Any]) -> str:
+    """Names count first: dcm2niix has given a magnitude the sidecar of its phase."""
+    stem, suffix = split_name(image)[0], image.name[len(split_name(image)[0]) :]
+    for role, pattern in _ROLE_IN_NAME.items():
+        is_bids = stem.startswith("sub-")
+        if (mark := re.search(pattern, stem)) and (is_bids or not mark[0].startswith("_phase")):
+            return role
     # "Phase" also names the stages of a contrast scan, so it counts only beside its magnitude.
-    twins = {image.name.replace("phase", word) for word in ("mag", "magnitude")} - {image.name}
-    return "phase" if any(image.with_name(twin).exists() for twin in twins) else "magnitude"
+    twins = {image.name.replace(*words) for words in _TWINS} - {image.name}
+    if any(image.with_name(twin).exists() for twin in twins):
+        return "phase"
+    values = fields.get("ImageType")
+    if not isinstance(values, list) or image.with_name(f"{stem}_ph{suffix}").exists():
+        return "magnitude"
+    return image_type([*map(str, values)], str(fields.get("ComplexImageComponent"))).role

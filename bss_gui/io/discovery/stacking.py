@@ -1,22 +1,21 @@
 """Joining files that each hold one channel, or a few, into one data set."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from bss_gui.core import limits
-from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
-from bss_gui.core.words import first_few
 from bss_gui.io import geometry, streams
+from bss_gui.io.channels.axis import axis_of
+from bss_gui.io.channels.naming import contrasts_in, names_from_files, names_of
 from bss_gui.io.formats.registry import split_name
 
 
@@ -62,12 +61,17 @@ class Stack:
         first, parts = self._parts[0], self._parts
         damaged_first = sorted(parts, key=lambda data: not data.origin.cut_short)
         notes = [note for data in damaged_first for note in data.origin.notes] + self._notes
-        if len({split_name(path)[0] for path in self.paths}) < len(self.paths):
-            places = [f"{path.parent.name}/{path.name}" for path in self.paths]
-            notes.append(f"The channels are numbered in this order: {first_few(places, 12)}.")
+        record = Acquisition(tuple(one for data in parts for one in data.acquisition.channels))
+        names, record = self._names(record)
+        places = [
+            f"{path.parent.name}/{path.name}"
+            for path, data in zip(self.paths, parts, strict=True)
+            for _ in range(data.n_channels)
+        ]
         origin = replace(
             first.origin,
             files=tuple(self.files),
+            channel_files=dict(zip(names, places, strict=True)),
             cut_short=damaged_first[0].origin.cut_short,
             notes=tuple(dict.fromkeys(notes)),
         )
@@ -77,9 +81,9 @@ class Stack:
             stored=self._stored[: self.n_channels],
             slopes=_joined([data.slopes for data in parts], parts, 1.0),
             intercepts=_joined([data.intercepts for data in parts], parts, 0.0),
-            channel_names=self._names(),
+            channel_names=names,
             channel_units=tuple(units) if any(units) else (),
-            axis=_joined_axis(parts),
+            acquisition=record,
             positions=self._positions,
             origin=origin,
         )
@@ -138,33 +142,21 @@ class Stack:
         self._stored = streams.allocate((capacity, *filled.shape[1:]), dtype, "This set of files")
         streams.copy_into(self._stored[: self.n_channels], filled, progress, "Joining the files")
 
-    def _names(self) -> tuple[str, ...]:
+    def _names(self, record: Acquisition) -> tuple[tuple[str, ...], Acquisition]:
+        """The names, and the record with the contrasts that the files' names give."""
         if len(self._parts) == 1:
-            return self._parts[0].channel_names
-        return tuple(
+            return self._parts[0].channel_names, self._parts[0].acquisition
+        if axis_of(record.channels):
+            return tuple(names_of(record.channels)), record
+        labels = names_from_files([split_name(path)[0] for path in self.paths])
+        if len(labels) == self.n_channels and not record.values("contrast"):
+            record = record.with_values("contrast", contrasts_in(labels))
+        names = (
             label if data.n_channels == 1 else f"{label} {name}"
-            for label, data in zip(distinct_parts(self.paths), self._parts, strict=True)
+            for label, data in zip(labels, self._parts, strict=True)
             for name in data.channel_names
         )
-
-
-def distinct_parts(paths: Sequence[Path]) -> list[str]:
-    """Each name without the words that all share, which often include the patient's name.
-
-    Folders are often named after patients too, so files that share a name are numbered instead.
-    """
-    texts = [split_name(path)[0] for path in paths]
-    if len(set(texts)) < len(texts):
-        return [f"Channel {i + 1}" for i in range(len(texts))]
-    words = [re.split(r"([\s_-]+|\.(?!\d))", text) for text in texts]
-    start = _shared_start(words)
-    end = _shared_start([each[start:][::-1] for each in words])
-    labels = ["".join(each[start : len(each) - end]).strip(" _-.") for each in words]
-    return [label or f"Channel {i + 1}" for i, label in enumerate(labels)]
-
-
-def _shared_start(lists: Sequence[Sequence[str]]) -> int:
-    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*lists, strict=False))))
+        return tuple(names), record
 
 
 def _joined(
@@ -179,12 +171,3 @@ def _joined(
             for each, data in zip(factors, parts, strict=True)
         ]
     )
-
-
-def _joined_axis(parts: Sequence[Dataset]) -> ChannelAxis | None:
-    axes = [data.axis for data in parts if data.axis]
-    if len(axes) < len(parts) or len({axis.kind for axis in axes}) > 1:
-        return None
-    values = tuple(value for axis in axes for value in axis.values)
-    restarts = axes[0].kind == "time" and list(values) != sorted(set(values))
-    return None if restarts else ChannelAxis(axes[0].kind, values)

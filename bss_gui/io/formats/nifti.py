@@ -11,20 +11,21 @@ from unicodedata import normalize
 
 import nibabel as nib
 import numpy as np
-from isal import igzip
 
 from bss_gui.core import limits
-from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress
 from bss_gui.io import geometry, streams
-from bss_gui.io.arrays.components import colour_channels, real_part
+from bss_gui.io.arrays.components import colour_channels, complex_offers, real_part
+from bss_gui.io.channels.timing import SHORTEST_FRAME
 from bss_gui.io.formats.registry import beside, split_name
 from bss_gui.io.units import MILLIMETRES, SECONDS
 
 _NIFTI1_LONGEST_AXIS = 32767
+_LONGEST_PULSE_TR = 0.02  # Seconds, in 3-D scans. The frames of a cine scan are further apart.
 _QUIET = logging.Logger(__name__, logging.CRITICAL + 1)  # Faults that matter are raised as well.
 
 
@@ -54,11 +55,12 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         affine=geometry.reversed_axes(np.diag([scale, scale, scale, 1]) @ affine),
         oriented=oriented,
         channel_names=names,
-        axis=_time_axis(header, len(stored)),
+        acquisition=Acquisition.listing(time=_frame_times(header, len(stored), options)),
         origin=Origin(
             files=(path, body, matrix or path),
             format="NIfTI" if is_nifti else "Analyze",
             notes=notes,
+            offers=complex_offers(header.get_data_dtype().kind == "c", options),
             header={"nifti": forms},
         ),
     )
@@ -98,18 +100,8 @@ def _ascii(text: str) -> bytes:
     return normalize("NFKD", text).encode("ascii", "ignore")
 
 
-def _is_gzip(path: Path) -> bool:
-    """Browsers and hand-renaming often leave the suffix wrong, so the contents decide."""
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
-
-
-def _opened(path: Path) -> Any:
-    return igzip.open(path) if _is_gzip(path) else path.open("rb")
-
-
 def _header(path: Path) -> Any:
-    with _opened(path) as stream:
+    with streams.unpacking(path) as stream:
         block = stream.read(nib.Nifti2Header.sizeof_hdr)
     for kind in (nib.Nifti1Header, nib.Nifti2Header, nib.Spm2AnalyzeHeader):
         if kind.may_contain_header(block):
@@ -127,9 +119,9 @@ def _voxels(path: Path, header: Any, progress: Progress) -> np.ndarray:
     if ".nii" in split_name(path)[1]:
         offset = max(offset, header.sizeof_hdr + 4)
     limits.check_channels(shape, dtype.itemsize, path.name)
-    streams.check_length(path, offset + math.prod(shape) * dtype.itemsize, _is_gzip(path))
+    streams.check_length(path, offset + math.prod(shape) * dtype.itemsize, streams.is_gzip(path))
     stored = streams.allocate(shape, dtype, path.name)
-    with _opened(path) as stream:
+    with streams.unpacking(path) as stream:
         stream.seek(offset)
         streams.fill(stored, stream, dtype, path.name, progress)
         streams.drain(stream)
@@ -188,9 +180,14 @@ def _place(header: Any, data: Dataset, forms: Mapping[str, Any]) -> None:
         header.set_qform(affine, code)
 
 
-def _time_axis(header: Any, count: int) -> ChannelAxis | None:
-    unit = SECONDS.get(_units(header)[1])
-    step = float(str(header["pixdim"][4]))  # By way of text, so that 1.47 stays 1.47.
-    if count < 2 or unit is None or not 0 < step < math.inf or header["dim"][4] != count:
+def _frame_times(header: Any, count: int, options: LoadOptions) -> list[float] | None:
+    """Converters put TR here, even where that is the time between the pulses of one image."""
+    unit = SECONDS.get(_units(header)[1], 0)
+    step = float(str(header["pixdim"][4])) * unit  # By way of text, so that 1.47 stays 1.47.
+    by_dcm2niix = header["descrip"].item().startswith(b"TE=")
+    least = (
+        0 if options.axis_kind == "time" else SHORTEST_FRAME if by_dcm2niix else _LONGEST_PULSE_TR
+    )
+    if count < 2 or not least < step < math.inf or header["dim"][4] != count:
         return None
-    return ChannelAxis("time", tuple(round(i * step * unit, 9) for i in range(count)))
+    return [round(i * step, 9) for i in range(count)]

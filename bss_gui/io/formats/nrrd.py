@@ -12,7 +12,7 @@ import numpy as np
 from isal import igzip
 
 from bss_gui.core import limits
-from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
@@ -48,7 +48,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         header = nrrd.read_header(file)
         header_bytes = file.tell()
     sizes = header["sizes"].tolist()
-    spatial = _spatial_axes(header, len(sizes), path.name)
+    spatial = _spatial_axes(header, len(sizes), options, path.name)
     channels = [axis for axis in range(len(sizes)) if axis not in spatial]
     order = channels[::-1] + spatial[::-1]
     shape = (math.prod(sizes[axis] for axis in channels), *(sizes[axis] for axis in spatial[::-1]))
@@ -65,7 +65,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     return Dataset(
         stored[:, None] if "affine" in placement and len(spatial) == 2 else stored,
         channel_names=names,
-        axis=_slicer_axis(header, len(stored)),
+        acquisition=_record(header, len(stored)),
         origin=Origin(files=(path, body), format="NRRD"),
         **placement,
     )
@@ -118,12 +118,16 @@ def _dtype(header: dict[str, Any]) -> np.dtype:
     return dtype.newbyteorder(_BYTE_ORDERS[header["endian"]])
 
 
-def _spatial_axes(header: dict[str, Any], count: int, name: str) -> list[int]:
+def _spatial_axes(header: dict[str, Any], count: int, options: LoadOptions, name: str) -> list[int]:
     if "space directions" in header:
         axes = [i for i, step in enumerate(header["space directions"]) if np.isfinite(step).all()]
     else:
         kinds = header.get("kinds", ["domain"] * count)
         axes = [i for i, kind in enumerate(kinds) if kind in ("domain", "space", "???", "none")]
+        if (
+            len(axes) > 2 and options.channel_axis in axes
+        ):  # The header does not say, so the user may.
+            axes.remove(options.channel_axis)
     if len(axes) < 2:
         raise BssError(f"{name} holds no image: fewer than two of its axes are in space.")
     return axes[:3]
@@ -173,10 +177,22 @@ def _placement(header: dict[str, Any], spatial: list[int]) -> dict[str, Any]:
     return {"affine": geometry.reversed_axes(affine), "oriented": bool(signs)} if usable else {}
 
 
-def _slicer_axis(header: dict[str, Any], count: int) -> ChannelAxis | None:
-    """What 3D Slicer's MultiVolume importer records of each frame."""
+def _record(header: dict[str, Any], count: int) -> Acquisition:
+    """What 3D Slicer records of each frame of a MultiVolume or a diffusion scan."""
     known = _SLICER_AXES.get(header.get("MultiVolume.FrameIdentifyingDICOMTagName", ""))
     labels = header.get("MultiVolume.FrameLabels", "").split(",")
-    if known is None or len(labels) != count:
-        return None
-    return ChannelAxis(known[0], tuple(float(label) * known[1] for label in labels))
+    columns: dict[str, Any] = {
+        kind: [float(header[f"MultiVolume.DICOM.{key}"])] * count
+        for key, (kind, _) in _SLICER_AXES.items()
+        if f"MultiVolume.DICOM.{key}" in header
+    }
+    if known and len(labels) == count:
+        columns[known[0]] = [float(label) * known[1] for label in labels]
+    gradients = [header.get(f"DWMRI_gradient_{i:04}", "").split() for i in range(count)]
+    if "DWMRI_b-value" in header and all(gradients):
+        vectors = np.array(gradients, float)
+        lengths = np.linalg.norm(vectors, axis=1)  # The longest has the stated b-value.
+        b_values = float(header["DWMRI_b-value"]) * (lengths / (lengths.max() or 1)) ** 2
+        directions = (vectors / np.maximum(lengths, 1e-9)[:, None]).round(4).tolist()
+        columns |= {"b_value": b_values.round(1).tolist(), "direction": [*map(tuple, directions)]}
+    return Acquisition.listing(**columns)

@@ -7,25 +7,23 @@ import numpy as np
 from nibabel import parrec
 
 from bss_gui.core import limits
-from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, part
 from bss_gui.io import geometry, streams
-from bss_gui.io.arrays.components import one_component
+from bss_gui.io.channels import roles
+from bss_gui.io.channels.timing import elapsed
 from bss_gui.io.formats.registry import beside
 
 _COMPONENT_CODES = {0: "magnitude", 1: "real", 2: "imaginary", 3: "phase"}
-# The first column whose values differ between volumes gives the axis: (column, kind, to our unit).
-_COLUMNS = (
-    ("diffusion_b_factor", "b_value", 1),
-    ("echo_time", "echo_time", 1),
-    ("Inversion delay", "inversion_time", 1),
-    ("image_flip_angle", "flip_angle", 1),
-    ("dyn_scan_begin_time", "time", 1),
-    ("trigger_time", "time", 1e-3),
-)
+_COLUMNS = {
+    "b_value": "diffusion_b_factor",
+    "echo_time": "echo_time",
+    "inversion_time": "Inversion delay",
+    "flip_angle": "image_flip_angle",
+}
 
 
 def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
@@ -37,12 +35,9 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         header = parrec.PARRECHeader.from_fileobj(text, strict_sort=True)
     width, height, depth, *_ = header.get_data_shape()
     positions = header.get_sorted_slice_indices().reshape(-1, depth)
-    # Maps that the scanner derived have other codes, and are not channels.
-    parts = [
-        _COMPONENT_CODES.get(code) for code in header.image_defs["image_type_mr"][positions[:, 0]]
-    ]
-    wanted, choices = one_component(parts, options)
-    positions = positions[[found == wanted for found in parts]]
+    record = _record(header.image_defs[positions[:, 0]], header.general_info["repetition_time"])
+    selection = roles.select([channel.role for channel in record.channels], options)
+    positions = positions[selection.kept]
     shape, dtype = (*positions.shape, height, width), header.get_data_dtype()
     slice_bytes = int(height) * int(width) * dtype.itemsize
     limits.check_channels(shape, dtype.itemsize, path.name)
@@ -54,24 +49,33 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
             share = done / positions.size
             streams.fill(stored[index], file, dtype, body.name, part(progress, share, share))
     rows = header.image_defs[positions]
-    notes: tuple[str, ...] = (
-        "Values are Philips floating-point values, which compare between scans.",
-    )
-    if None in parts and wanted:
-        notes += (f"{parts.count(None)} maps that the scanner derived were left out.",)
-    return Dataset(
+    note = "Values are Philips floating-point values, which compare between scans."
+    data = Dataset(
         stored,
         slopes=1 / rows["scale slope"],
         intercepts=rows["rescale intercept"] / (rows["rescale slope"] * rows["scale slope"]),
         affine=geometry.reversed_axes(header.get_affine()),
-        axis=_axis(rows[:, 0]),
+        acquisition=record.with_channels(selection.kept),
         name="Philips scan",
-        origin=Origin(files=(path, body), format="PAR/REC", notes=notes, choices=choices),
+        origin=Origin(files=(path, body), format="PAR/REC", notes=(note,)),
     )
+    return selection.noted_in(data)
 
 
-def _axis(volumes: np.ndarray) -> ChannelAxis | None:
-    for column, kind, factor in _COLUMNS:
-        if column in (volumes.dtype.names or ()) and np.ptp(volumes[column]) > 0:
-            return ChannelAxis(kind, tuple((volumes[column] * factor).tolist()))
-    return None
+def _record(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisition:
+    """Older versions of the format lack some columns."""
+    present = volumes.dtype.names or ()
+    columns = {kind: volumes[name].tolist() for kind, name in _COLUMNS.items() if name in present}
+    if "diffusion" in present and any(columns["b_value"]):
+        columns["direction"] = [tuple(vector) for vector in volumes["diffusion"].tolist()]
+    if np.size(repetition_times) == 1:
+        columns["repetition_time"] = [float(np.ravel(repetition_times)[0])] * len(volumes)
+    stated = [_COMPONENT_CODES.get(code, "derived") for code in volumes["image_type_mr"]]
+    record = Acquisition.listing(**columns, role=stated)
+    means = roles.traces(record.channels)
+    record = record.with_values(
+        "role", ["derived" if mean else role for mean, role in zip(means, stated, strict=True)]
+    )
+    clocks, triggers = volumes["dyn_scan_begin_time"].tolist(), volumes["trigger_time"] / 1000
+    times = elapsed(record.channels, clocks, triggers.tolist())
+    return record.with_values("time", times) if times else record

@@ -20,7 +20,7 @@ class Format:
     label: str
     module: str
     suffixes: tuple[str, ...]
-    rank: int  # In a folder that holds several kinds of file, the lowest rank is the data.
+    rank: float  # In a folder that holds several kinds of file, the lowest rank is the data.
     bare: bool = False
 
     def reader(self, as_channel: bool = False) -> Callable[..., Any]:
@@ -29,20 +29,46 @@ class Format:
 
 
 DICOM = Format("DICOM", "dicom.reader", (".dcm", ".ima", ".dicom"), 0)
+ZIP = Format("ZIP archives", "archive", (".zip",), 4)
 FORMATS = (
     DICOM,
     Format("NIfTI and Analyze", "nifti", (".nii", ".nii.gz", ".hdr", ".hdr.gz"), 0),
     Format("NRRD", "nrrd", (".nrrd", ".nhdr"), 0),
     Format("PAR/REC", "parrec", (".par",), 0),
+    Format("MGH and MINC", "mgh_minc", (".mgz", ".mgh", ".mnc", ".mnc.gz"), 0),
     Format("TIFF", "tiff.reader", (".tif", ".tiff", ".btf", ".lsm"), 1, bare=True),
     Format("NumPy", "numpy_files", (".npy", ".npz"), 1, bare=True),
     Format("MATLAB", "matlab.files", (".mat",), 1, bare=True),
     Format("EDF and BDF", "edf", (".edf", ".bdf"), 1),
+    Format("EEGLAB", "matlab.eeglab", (".set",), 1),
+    Format("BrainVision", "brainvision", (".vhdr",), 1),
     Format("Audio", "audio.reader", (".wav", ".flac", ".ogg"), 1),
     Format("Pictures", "pictures.reader", (".png", ".jpg", ".jpeg", ".bmp"), 1, bare=True),
     Format("Tables", "table.reader", (".csv", ".tsv", ".txt", ".dat"), 2),
+    Format("Spreadsheets", "table.workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), 2),
+    ZIP,
 )
 READABLE = {format.label: format.suffixes for format in FORMATS}
+
+# It ranks above tables, or the list of events beside such a recording would open in its place.
+UNREADABLE = Format("Formats that need converting", "unreadable", (), 1.5)
+_BIO_FORMATS = "OME-TIFF with Fiji or Bio-Formats' bfconvert"
+_MNE = "EDF with MNE-Python's export"
+# By suffix or by whole name: what it is, and what to convert it to.
+_UNREADABLE = {
+    **dict.fromkeys(
+        ("2dseq", "acqp", "visu_pars", "rawdata.job0", ".pvdatasets"),
+        ("part of a Bruker ParaVision scan", "NIfTI with BrkRaw or Bru2Nii"),
+    ),
+    **dict.fromkeys((".mha", ".mhd"), ("a MetaImage file", "NIfTI with 3D Slicer or ITK-SNAP")),
+    ".czi": ("a Zeiss CZI file", _BIO_FORMATS),
+    ".lif": ("a Leica LIF file", _BIO_FORMATS),
+    ".nd2": ("a Nikon ND2 file", _BIO_FORMATS),
+    **dict.fromkeys((".oib", ".oif", ".oir", ".vsi"), ("an Olympus file", _BIO_FORMATS)),
+    **dict.fromkeys((".fif", ".fif.gz"), ("a FIF recording", _MNE)),
+    ".gdf": ("a GDF recording", _MNE),
+    ".cnt": ("a CNT recording", _MNE),
+}
 
 _BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
 # Scanners name these files and their folders, often after the patient or the date of the visit.
@@ -64,7 +90,11 @@ def unnumbered(path: Path) -> str:
 
 def format_of(path: Path) -> Format:
     """Scanners give DICOM files any name, so it gets whatever no other format claims."""
-    return _BY_SUFFIX.get(split_name(path)[1], DICOM)
+    return _BY_SUFFIX.get(split_name(path)[1]) or (UNREADABLE if unreadable_kind(path) else DICOM)
+
+
+def unreadable_kind(path: Path) -> tuple[str, str] | None:
+    return _UNREADABLE.get(path.name) or _UNREADABLE.get(split_name(path)[1])
 
 
 def beside(path: Path, *suffixes: str) -> Path | None:

@@ -10,12 +10,9 @@ from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import AmbiguousInput, MissingSeries
 from bss_gui.core.progress import Progress, silent
-from bss_gui.io.discovery.finding import find
-from bss_gui.io.discovery.series import family
 from bss_gui.io.formats.dicom.aliases import descriptions_in
 from bss_gui.workflow.loading import load
 from bss_gui.workflow.recipe.file import Recipe
-from bss_gui.workflow.storage.fingerprint import VEIL, veiled
 
 
 def load_for(
@@ -25,11 +22,6 @@ def load_for(
     options = asdict(recipe.load_options) | given
     if descriptions_in(recipe.input.series) and "series" not in given:
         return _load_same_series(recipe, paths, options, progress)
-    if any(key.startswith(VEIL) for key in options["series"] or ()):
-        found = find([path.absolute() for path in paths], progress)
-        keys = {key for file in found.files for key in (found.name(file), family(found, file))}
-        unveiled = {veiled(key): key for key in keys}
-        options["series"] = [unveiled.get(key, key) for key in options["series"]]
     return load(paths, progress=progress, **options)
 
 

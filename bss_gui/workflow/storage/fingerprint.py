@@ -1,7 +1,6 @@
 """Telling whether two data sets are the same, and describing one without naming the patient."""
 
 import hashlib
-import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -12,10 +11,10 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.io.discovery.series import veiled
 from bss_gui.io.formats.registry import SCANNER_FORMATS
 
 BLOCK_BYTES = 1 << 23  # Part of the definition of the hash.
-VEIL = "sha256:"
 
 _hashes: WeakKeyDictionary[Dataset, str] = WeakKeyDictionary()
 
@@ -44,10 +43,6 @@ def shareable_options(data: Dataset) -> LoadOptions:
         for key in options.series
     )
     return replace(options, series=series)
-
-
-def veiled(name: str) -> str:
-    return VEIL + hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
 
 
 def hash_of(data: Dataset, progress: Progress = silent) -> str:

@@ -17,7 +17,10 @@ from bss_gui.core.event import Event
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, part
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
+from bss_gui.io.discovery.finding import root_of
+from bss_gui.workflow.loading import named_paths
 from bss_gui.workflow.storage.fingerprint import hash_of
+from bss_gui.workflow.storage.readings import other_readings
 from bss_gui.workflow.storage.saved_files import check_axis
 
 DESCRIPTION = (
@@ -57,7 +60,9 @@ class SavedData:
     affine: np.ndarray | None
     oriented: bool
     spacing: tuple[float, ...] | None
-    acquisition: Acquisition | None = None  # Format 1 has none.
+    # Format 1 lacks these two.
+    acquisition: Acquisition | None = None
+    files: tuple[str, ...] = ()  # Those that were read, from the folder that holds the paths.
     # Only for data that came from no file.
     stored: np.ndarray | None = None
     slopes: np.ndarray | None = None
@@ -107,11 +112,18 @@ def saved_data(data: Dataset, folder: Path, progress: Progress) -> SavedData:
     return SavedData(
         relative_paths=tuple(_relative(path, folder.resolve()) for path in paths),
         absolute_paths=tuple(map(str, paths)),
+        files=_file_names(data) if paths else (),
         load_options=data.origin.options,
         sha256=hash_of(data, progress),
         shape=data.stored.shape,
         **{name: getattr(data, name) for name in names},
     )
+
+
+def _file_names(data: Dataset) -> tuple[str, ...]:
+    root = root_of(data.origin.paths)
+    files = [file for file in data.origin.files if file.is_relative_to(root)]
+    return tuple(file.relative_to(root).as_posix() for file in files)
 
 
 def _relative(path: Path, folder: Path) -> str:
@@ -126,12 +138,13 @@ def embedded_data(saved: SavedData) -> Dataset | None:
 
 
 def find_data(
-    saved: SavedData, folder: Path, given: Sequence[Path] | None, progress: Progress
+    saved: SavedData, project: Path, given: Sequence[Path] | None, progress: Progress
 ) -> tuple[Dataset, bool]:
     """The data, and whether it is still what the project was made from."""
     changed: Dataset | None = None
     problem = f"It was at {saved.absolute_paths[0]}."
-    for paths in _places(saved, folder, given):
+    places = list(_places(saved, project if project.is_dir() else project.parent, given))
+    for paths in places:
         try:
             data = bss_gui.load(
                 paths, progress=part(progress, 0, 0.9), **asdict(saved.load_options)
@@ -139,15 +152,27 @@ def find_data(
         except BssError as error:
             problem = str(error)
             continue
-        if saved.shares_grid_with(data):
-            same_channels = data.n_channels == saved.shape[0]
-            described = replace(data, **saved.parts(*DESCRIPTION)) if same_channels else data
-            if hash_of(described, part(progress, 0.9, 1)) == saved.sha256:
-                return described, True
+        if same := _if_unchanged(data, saved, part(progress, 0.9, 1)):
+            return same, True
         changed = changed or data
+    searching, saved_at = part(progress, 1, 1), project.stat().st_mtime
+    for paths in (named_paths(paths) for paths in places if all(map(os.path.exists, paths))):
+        used = [root_of(paths) / name for name in saved.files]
+        names = saved.name, saved.channel_names
+        for data in other_readings(paths, saved.load_options, used, *names, saved_at, searching):
+            if same := _if_unchanged(data, saved, searching):
+                return same, True
     if changed is None:
         raise DataMissing(f"The project's data, {saved.name}, cannot be opened. {problem}")
     return changed, False
+
+
+def _if_unchanged(data: Dataset, saved: SavedData, progress: Progress) -> Dataset | None:
+    """The data as the project describes it, if it has the project's numbers."""
+    if data.n_channels != saved.shape[0] or not saved.shares_grid_with(data):
+        return None
+    described = replace(data, **saved.parts(*DESCRIPTION))
+    return described if hash_of(described, progress) == saved.sha256 else None
 
 
 def _places(saved: SavedData, folder: Path, given: Sequence[Path] | None) -> Iterator[list[Path]]:

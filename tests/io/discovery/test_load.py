@@ -200,7 +200,7 @@ def test_parrec_gives_magnitude_echoes_with_floating_point_values(tmp_path):
     for component, kind in [(None, 0), ("phase", 3)]:
         data = bss_gui.load(path, component=component)
         np.testing.assert_allclose(data.values, oracle.get_fdata().T[kinds == kind], rtol=1e-6)
-        assert data.axis.values == (5, 10) and len(choice_of(data, "component").alternatives) == 2
+        assert data.axis.values == (5, 10) and len(choice_of(data, "component").alternatives) == 3
 
 
 def test_types_and_channel_counts_may_differ_between_files(tmp_path, rng):
@@ -237,10 +237,11 @@ def test_pixel_sizes_that_differ_are_refused(tmp_path):
         bss_gui.load(tmp_path)
 
 
-def test_a_map_beside_numbered_echoes_is_a_choice(tmp_path):
-    volumes(tmp_path, ["e1.nii", "e2.nii", "t2star_map.nii"])
+def test_another_image_beside_numbered_echoes_is_a_choice(tmp_path):
+    volumes(tmp_path, ["e1.nii", "e2.nii", "anatomy.nii"])
     choice = choice_of(bss_gui.load(tmp_path), "series")
-    assert [each.value for each in choice.alternatives] == [("e#.nii",), ("t2star_map.nii",)]
+    assert [each.value for each in choice.alternatives] == [("anatomy.nii",), ("e#.nii",)]
+    assert [each.label for each in choice.alternatives] == ["anatomy", "e1, e2"]
 
 
 def test_files_with_channels_of_their_own_are_a_choice(tmp_path, rng):

@@ -29,6 +29,7 @@ def test_grey_is_one_channel_however_it_was_saved(tmp_path, grey, suffix, mode):
 @pytest.mark.parametrize("planes", [1, 3, 4])
 def test_all_16_bits_are_kept(tmp_path, rng, planes):
     pixels = rng.integers(0, 65536, (6, 7, planes), np.uint16)
+    pixels[..., 3:] = 65535
     (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(pixels))
     tifffile.imwrite(tmp_path / "a.tif", pixels.squeeze())
     for name in ("a.png", "a.tif"):

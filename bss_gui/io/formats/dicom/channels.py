@@ -1,5 +1,7 @@
 """Arranging the frames of one series as channels × slices, and finding what is missing."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,12 +10,17 @@ from itertools import pairwise
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.words import first_few
+from bss_gui.io.channels.axis import value_of, varied
+from bss_gui.io.channels.naming import names_of
+from bss_gui.io.channels.roles import COMPUTED_MAGNITUDE, component_of
 from bss_gui.io.formats.dicom import order
+from bss_gui.io.formats.dicom.first_release import in_first_order
 from bss_gui.io.formats.dicom.frames import Frame
 from bss_gui.io.formats.dicom.grid import by_slice, file_name
 from bss_gui.io.formats.dicom.series import Series
 
 _COPY_AGAIN = "Copy the whole series again."
+_SPIN_LABELLING = re.compile(r"ASL(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +29,16 @@ class Channel:
     imaginary: Sequence[Frame] = ()  # If given, the channel is the magnitude of the two.
 
 
-def channels_of(series: Series, component: str, notes: list[str]) -> list[Channel]:
+def channels_of(
+    series: Series, component: str, notes: list[str], as_first_release: bool
+) -> list[Channel]:
     """The channels in order. What the user should know about them is added to `notes`."""
-    if component in series.stored_components:
+    if as_first_release and component in series.stored_components:
+        roles = {component, "derived"} if component == "magnitude" else {component}
+        slices = by_slice([frame for frame in series.frames if frame.parameters.role in roles])
+        _check_counts(series, slices)
+        return [Channel(frames) for frames in zip(*map(in_first_order, slices), strict=True)]
+    if component in (*series.stored_components, "all"):
         channels = [Channel(frames) for frames in _arranged(series, component)]
     else:
         real, imaginary = _arranged(series, "real"), _arranged(series, "imaginary")
@@ -34,7 +48,7 @@ def channels_of(series: Series, component: str, notes: list[str]) -> list[Channe
                 f"volumes. {_COPY_AGAIN}"
             )
         channels = [Channel(*pair) for pair in zip(real, imaginary, strict=True)]
-        notes.append("The magnitude was computed from the real and imaginary images.")
+        notes.append(COMPUTED_MAGNITUDE)
     firsts = [channel.frames[0] for channel in channels]
     if order.only_instances_differ(firsts):
         notes.append(
@@ -46,15 +60,18 @@ def channels_of(series: Series, component: str, notes: list[str]) -> list[Channe
 
 
 def _arranged(series: Series, component: str) -> list[tuple[Frame, ...]]:
-    slices = by_slice([frame for frame in series.frames if frame.kind.component == component])
+    frames = [f for f in series.frames if component in (component_of(f.parameters.role), "all")]
+    slices = by_slice(frames)
     limits.check_count(max(map(len, slices)), limits.MAX_CHANNELS, "images at one position")
-    slices = [[frames[index] for index in order.in_order(frames)] for frames in slices]
+    slices = order.volumes_of(slices)
     _check_counts(series, slices)
+    if slices[1:] and order.only_instances_differ(slices[0]):
+        _check_instances(series, slices)
     channels = list(zip(*slices, strict=True))
-    if "echo_time" in order.varying(series.frames):
-        for channel in channels:
-            _check_one_echo(channel)
-    return channels
+    has_echoes = "echo_time" in varied(order.timed(slices[0]))
+    for channel in channels:
+        _check_alike(channel, has_echoes)
+    return [channels[index] for index in order.in_order(slices[0])]
 
 
 def _check_counts(series: Series, slices: list[list[Frame]]) -> None:
@@ -71,13 +88,15 @@ def _check_counts(series: Series, slices: list[list[Frame]]) -> None:
 
 def _what_is_missing(series: Series, full: list[Frame], short: list[Frame]) -> str:
     def identity(frame: Frame) -> tuple:
-        return frame.contrast, frame.kind.dixon, frame.gradient, frame.counters
+        return frame.parameters, frame.counters[:-1]
 
     clues = []
     for identify in (identity, lambda frame: frame.trigger, lambda frame: frame.clock):
         lacking = Counter(map(identify, full)) - Counter(map(identify, short))
         names = [
-            n for n, f in zip(order.names_of(full), full, strict=True) if identify(f) in lacking
+            n
+            for n, f in zip(names_of(order.timed(full)), full, strict=True)
+            if identify(f) in lacking
         ]
         if len(names) == len(full) - len(short):
             clues.append(first_few(names))
@@ -87,21 +106,54 @@ def _what_is_missing(series: Series, full: list[Frame], short: list[Frame]) -> s
     return f". Missing: {'; '.join(clues)}" if clues else ""
 
 
-def _check_one_echo(channel: Sequence[Frame]) -> None:
+def _check_instances(series: Series, slices: list[list[Frame]]) -> None:
+    """Instance numbers alone can match slices only if they count in an even way."""
+    numbers = [[(frame.file.instance or 0, frame.place) for frame in frames] for frames in slices]
+    steps = {(b[0] - a[0], b[1] - a[1]) for row in numbers for a, b in pairwise(row)}
+    # A scan in two packages of slices has a step for each.
+    is_even = len(steps) <= 2 and (0, 0) not in steps
+    is_labelled = _SPIN_LABELLING.search(f"{series.tags.description} {slices[0][0].image_type}")
+    in_own_files = slices[0][0].file is not slices[1][0].file
+    if not is_even or (
+        is_labelled and in_own_files and slices[0][0].parameters.role == "magnitude"
+    ):
+        raise BssError(
+            f"Nothing in series {series.key} tells which of the {len(slices[0])} images at each "
+            "position belong together, so a channel could mix echoes, or label with control. "
+            "Export it again with the scanner's private tags kept."
+        )
+
+
+def _check_alike(channel: Sequence[Frame], has_echoes: bool) -> None:
     """Two files missing from different slices leave the counts equal."""
     for one, other in pairwise(channel):
-        if abs(one.contrast.echo_time - other.contrast.echo_time) > 0.05:
+        if one.parameters != other.parameters and (what := _difference(one, other, has_echoes)):
             raise BssError(
                 f"The slices of {file_name(one)} and {file_name(other)} do not have the same "
-                f"echoes ({one.contrast.echo_time:g} and {other.contrast.echo_time:g} ms), so "
-                f"images are missing or the slices differ in position. {_COPY_AGAIN}"
+                f"{what}, so images are missing or the slices differ in position. {_COPY_AGAIN}"
             )
+
+
+def _difference(one: Frame, other: Frame, has_echoes: bool) -> str:
+    first, second = pair = one.parameters, other.parameters
+    echoes, b_values = (
+        [value_of(each, kind) for each in pair] for kind in ("echo_time", "b_value")
+    )
+    if has_echoes and abs(echoes[0] - echoes[1]) > 0.05:
+        return "echoes ({:g} and {:g} ms)".format(*echoes)
+    if (first.role, first.contrast) != (second.role, second.contrast):
+        return "kinds of image"
+    turned = (
+        first.direction and second.direction and math.dist(first.direction, second.direction) > 0.05
+    )
+    same_b = math.isclose(*b_values, rel_tol=0.05, abs_tol=5)
+    return "diffusion gradients" if turned or not same_b else ""
 
 
 def _check_numbering(series: Series, channels: Sequence[Channel], notes: list[str]) -> None:
     """Where a file is a whole channel, only the numbering shows that it is gone."""
     firsts = [channel.frames[0] for channel in channels]
-    time_points = {int(frame.counters[0]) for frame in firsts}
+    time_points = {int(frame.counters.time_point) for frame in firsts}
     file_is_channel = all(frame.file is firsts[0].file for frame in channels[0].frames)
     if file_is_channel and (gaps := _gaps(series.instances)):
         finding = f"Series {series.key} lacks instance number {first_few(gaps)}."

@@ -12,6 +12,7 @@ from bss_gui.core.load_options import (
     MissingSeries,
 )
 from bss_gui.core.progress import Progress, tracked
+from bss_gui.io.channels.roles import Selection, offer
 from bss_gui.io.formats.dicom.aliases import aliases_of, descriptions_in
 from bss_gui.io.formats.dicom.series import Series, natural_sets
 from bss_gui.io.formats.dicom.volume import thumbnail
@@ -37,15 +38,15 @@ def named(series: Sequence[Series], keys: Sequence[str]) -> list[Series]:
 
 def likely_sets(series: Sequence[Series], options: LoadOptions) -> list[list[Series]]:
     """The sets that the user may mean, the largest first."""
-    wanted = options.component or "magnitude"
+    wanted = "magnitude" if options.component in (None, "all") else options.component
     having = [one for one in series if wanted in one.components] or list(series)
     if len(having) == 1:
         return [having]
     return sorted(natural_sets(having), key=lambda found: -sum(len(one.frames) for one in found))
 
 
-def component_of(series: Series, options: LoadOptions) -> str:
-    if options.component and options.component not in series.components:
+def wanted_component(series: Series, options: LoadOptions) -> str:
+    if options.component not in (None, "all", *series.components):
         raise BssError(
             f"Series {series.key} has no {options.component} images. Choose "
             f"{' or '.join(series.components)} with --component."
@@ -53,13 +54,14 @@ def component_of(series: Series, options: LoadOptions) -> str:
     return options.component or series.components[0]
 
 
-def component_choice(chosen: Sequence[Series], options: LoadOptions) -> tuple[Choice, ...]:
+def companions(chosen: Sequence[Series], options: LoadOptions) -> Selection:
+    """What the chosen series hold besides the images that are opened."""
     shared = [name for name in COMPONENTS if all(name in one.components for one in chosen)]
     if len(shared) < 2:
-        return ()
-    alternatives = tuple(Alternative(name, COMPONENTS[name]) for name in shared)
-    question = "Which part of the complex images?"
-    return (Choice("component", question, alternatives, options.component or shared[0]),)
+        return Selection([])
+    wanted = options.component or shared[0]
+    set_aside = tuple(name for name in shared if wanted not in (name, "all"))
+    return Selection([], set_aside, offer([*shared, "all"], wanted))
 
 
 def series_choice(series: Sequence[Series], chosen: Sequence[Series], progress: Progress) -> Choice:

@@ -10,25 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from pydicom.uid import ParametricMapStorage
 
+from bss_gui.core.acquisition import ScanParameters
+from bss_gui.io.channels.timing import DAY
+from bss_gui.io.formats.dicom.parameters import B_IN_NAME, image_type_of, parameters_of
 from bss_gui.io.formats.dicom.pixels import Pixels
 from bss_gui.io.formats.dicom.tags import Header, Tags, number
 
-DAY = 86_400
-_GE_COMPONENTS = dict(enumerate(("magnitude", "phase", "real", "imaginary")))
-_COMPONENTS = {
-    **dict.fromkeys(("M", "MAGNITUDE"), "magnitude"),
-    **dict.fromkeys(("P", "PHASE"), "phase"),
-    **dict.fromkeys(("R", "REAL"), "real"),
-    **dict.fromkeys(("I", "IMAGINARY"), "imaginary"),
-}
-_DIXON = {
-    **dict.fromkeys(("W", "WATER"), "Water"),
-    **dict.fromkeys(("F", "FAT"), "Fat"),
-    **dict.fromkeys(("IP", "IN_PHASE"), "In phase"),
-    **dict.fromkeys(("OP", "OUT_PHASE", "OUT_OF_PHASE", "OPP_PHASE"), "Opposed phase"),
-}
-_FITTED_MAP = re.compile(r"E?ADC|FA|.*[ _]MAP")
 _TIME = re.compile(r"(\d\d):?(\d\d)?:?(\d\d(?:\.\d*)?)?")
+_COUNTER_TAGS = (
+    "AcquisitionNumber", "PhilipsPhaseNumber", "PhilipsBNumber", "PhilipsDirectionNumber",
+    "EchoNumbers", "GeRunNumber",
+)  # fmt: skip
 
 Vector = tuple[float, ...]
 
@@ -51,42 +43,38 @@ class ImageFile(NamedTuple):
     instance: int | None
 
 
-class Plane(NamedTuple):
+class ImagePlane(NamedTuple):
     shape: tuple[int, int]
     orientation: Vector | None  # LPS directions along a row, then down a column.
     spacing: Vector | None  # Between rows, then between columns.
     thickness: float | None
 
 
-class Contrast(NamedTuple):
-    """Named as the kinds of `ChannelAxis`. What a file does not give is 0."""
+class Counters(NamedTuple):
+    """In the order in which they give that of acquisition. What a file does not give is 0."""
 
-    inversion_time: float
+    time_point: float
+    acquisition: float
+    cardiac_phase: float
     b_value: float
-    echo_time: float
-    flip_angle: float
-    repetition_time: float
-
-
-class Kind(NamedTuple):
-    image_type: str
-    component: str
-    dixon: str
-    fitted_map: str  # Such as ADC, which some scanners append to the series it came from.
+    direction: float
+    echo: float
+    run: float  # GE's multi-echo EPI counts its pictures here, and nowhere else.
 
 
 class Frame(NamedTuple):
     file: ImageFile
     place: int  # Among the frames of its file.
     tile: int | None  # Among the pictures of a mosaic.
-    plane: Plane
+    plane: ImagePlane
     position: Vector | None
-    kind: Kind
-    contrast: Contrast
-    gradient: Vector
+    image_type: str
+    fitted_map: str
+    parameters: ScanParameters
     clock: float | None  # Seconds, with the date if there is one.
     trigger: float | None  # Seconds.
-    counters: tuple[float, float, float]  # Time point, acquisition, echo.
+    diffusion_order: float  # Philips' count of the volumes, or 0.
+    counters: Counters
     slope: float
     intercept: float
     philips_slope: float | None
@@ -123,7 +111,7 @@ def series_tags(header: Header) -> SeriesTags:
         tags.get("SeriesInstanceUID", ""),
         int(number(tags, "SeriesNumber", default=0)),
         _without(patient, tags.get("SeriesDescription") or tags.get("ProtocolName", "")),
-        tags.get("SequenceName") or tags.get("PulseSequenceName", ""),
+        B_IN_NAME.sub("", tags.get("SequenceName") or tags.get("PulseSequenceName", "")),
         hash(patient),
         header.sop_class == ParametricMapStorage,
         int(number(tags, "NumberOfTemporalPositions", default=0)),
@@ -144,6 +132,7 @@ def _without(patient: tuple[str, ...], description: str) -> str:
 
 def _frame(file: ImageFile, place: int, tags: Tags) -> Frame:
     plane = _plane(tags, file.pixels.shape)
+    kind = image_type_of(tags)
     trigger = number(tags, "TriggerTime", "NominalCardiacTriggerDelayTime")
     if trigger is None and "FrameTime" in tags:
         trigger = place * number(tags, "FrameTime")
@@ -153,26 +142,22 @@ def _frame(file: ImageFile, place: int, tags: Tags) -> Frame:
         None,
         plane,
         _position(tags, plane, place),
-        _kind(
-            tags.get("FrameType") or tags.get("ImageType", ""),
-            _GE_COMPONENTS.get(number(tags, "GeComponent"))
-            or _COMPONENTS.get(tags.get("ComplexImageComponent", "")),
-        ),
-        _contrast(tags),
-        tuple(round(part, 2) for part in tags.get("DiffusionGradientOrientation", ())),
-        _clock(tags),
+        tags.get("FrameType") or tags.get("ImageType", ""),
+        kind.fitted_map,
+        parameters_of(tags, kind),
+        clock_of(tags),
         None if trigger is None else trigger / 1000,
-        (
+        number(tags, "PhilipsDiffusionOrder", default=0),
+        Counters(
             number(tags, "TemporalPositionIndex", "TemporalPositionIdentifier", default=0),
-            number(tags, "AcquisitionNumber", default=0),
-            number(tags, "EchoNumbers", default=0),
+            *[tags[name][0] if name in tags else 0 for name in _COUNTER_TAGS],
         ),
         *_rescale(tags),
         number(tags, "PhilipsScaleSlope") or None,
     )
 
 
-def _plane(tags: Tags, shape: tuple[int, int]) -> Plane:
+def _plane(tags: Tags, shape: tuple[int, int]) -> ImagePlane:
     orientation, spacing = tags.get("ImageOrientationPatient"), tags.get("PixelSpacing")
     if orientation and not any(orientation):
         orientation = None
@@ -181,7 +166,7 @@ def _plane(tags: Tags, shape: tuple[int, int]) -> Plane:
     if spacing and not all(0 < size < 1e6 for size in spacing):
         spacing = None
     thickness = abs(number(tags, "SliceThickness", "SpacingBetweenSlices", default=0))
-    return Plane(shape, orientation, spacing and (spacing[0], spacing[-1]), thickness or None)
+    return ImagePlane(shape, orientation, spacing and (spacing[0], spacing[-1]), thickness or None)
 
 
 @lru_cache(maxsize=256)
@@ -190,7 +175,7 @@ def _is_orthonormal(orientation: Vector) -> bool:
     return bool(np.allclose(axes @ axes.T, np.eye(2), atol=0.02))
 
 
-def _position(tags: Tags, plane: Plane, place: int) -> Vector | None:
+def _position(tags: Tags, plane: ImagePlane, place: int) -> Vector | None:
     position = tags.get("ImagePositionPatient")
     if position and (len(position) != 3 or max(map(abs, position)) > 1e9):
         raise ValueError("its position is impossible")
@@ -204,30 +189,7 @@ def _position(tags: Tags, plane: Plane, place: int) -> Vector | None:
     return tuple((position or 0) + height * normal_of(plane.orientation))
 
 
-@lru_cache(maxsize=256)
-def _kind(image_type: str, stated_component: str | None) -> Kind:
-    words = [word.strip() for word in image_type.upper().split("\\")[2:]]
-    components = (_COMPONENTS[word] for word in words if word in _COMPONENTS)
-    component = stated_component or next(components, "magnitude")
-    dixon = next((_DIXON[word] for word in words if word in _DIXON), "")
-    fitted = next(filter(_FITTED_MAP.fullmatch, words), "") if component == "magnitude" else ""
-    return Kind(image_type, component, dixon, fitted)
-
-
-def _contrast(tags: Tags) -> Contrast:
-    b_value = number(tags, "DiffusionBValue", "SiemensBValue", "PhilipsBValue")
-    if b_value is None:  # GE adds multiples of 10⁹ to it.
-        b_value = number(tags, "GeBValue", default=0) % 1e9
-    return Contrast(
-        round(number(tags, "InversionTimes", "InversionTime", default=0.0), 3),
-        round(b_value, 1),
-        round(number(tags, "EffectiveEchoTime", "EchoTime", default=0.0), 3),
-        round(number(tags, "FlipAngle", default=0.0), 3),
-        round(number(tags, "RepetitionTime", default=0.0), 3),
-    )
-
-
-def _clock(tags: Tags) -> float | None:
+def clock_of(tags: Tags) -> float | None:
     stamp = tags.get("FrameAcquisitionDateTime", "")
     if not stamp and "AcquisitionTime" in tags:
         day, time = tags.get("AcquisitionDate", ""), tags["AcquisitionTime"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.io.formats.dicom.frames import Frame, Plane, normal_of
+from bss_gui.io.formats.dicom.frames import Frame, ImagePlane, normal_of
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _SAME_SLICE = 0.1  # Share of the thickness. Overlapping slices lie at least a quarter apart.
@@ -83,7 +83,7 @@ def _positions(frames: Sequence[Frame]) -> np.ndarray:
     return np.array([frame.position or (0.0, 0.0, 0.0) for frame in frames])
 
 
-def _in_plane(plane: Plane) -> np.ndarray:
+def _in_plane(plane: ImagePlane) -> np.ndarray:
     """The steps to the next row and to the next column, as (3, 2)."""
     return np.reshape(plane.orientation or _UNORIENTED, (2, 3))[::-1].T * (plane.spacing or 1)
 

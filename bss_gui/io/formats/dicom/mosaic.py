@@ -1,4 +1,4 @@
-"""Siemens mosaics: a whole volume laid out as the tiles of one picture."""
+"""A whole volume as the tiles of one picture: Siemens' mosaics and United Imaging's grids."""
 
 import math
 from typing import NamedTuple
@@ -6,20 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.io.formats.dicom.frames import Frame, normal_of
+from bss_gui.io.formats.dicom.frames import Frame, clock_of, normal_of
 from bss_gui.io.formats.dicom.tags import Tags, number
 
 
-class Layout(NamedTuple):
+class MosaicLayout(NamedTuple):
     n_tiles: int
     direction: int | None  # 1 if the tiles run along the plane's normal, -1 if against it.
 
 
 def is_mosaic(frame: Frame) -> bool:
-    return "MOSAIC" in frame.kind.image_type
+    return "MOSAIC" in frame.image_type
 
 
-def layout_of(frame: Frame, tags: Tags) -> Layout:
+def layout_of(frame: Frame, tags: Tags) -> MosaicLayout:
     """It is the same throughout a series, and slow to parse."""
     count, direction = number(tags, "SiemensMosaicCount"), None
     if tags.get("SiemensImageHeader", b"")[:4] == b"SV10":
@@ -34,10 +34,10 @@ def layout_of(frame: Frame, tags: Tags) -> Layout:
             f"{frame.file.pixels.path.name} is a Siemens mosaic, and the private tags that say "
             "how many slices it holds were removed. Export it again with private tags kept."
         )
-    return Layout(int(count), direction)
+    return MosaicLayout(int(count), direction)
 
 
-def tiles(frame: Frame, tags: Tags, layout: Layout) -> list[Frame]:
+def tiles(frame: Frame, tags: Tags, layout: MosaicLayout) -> list[Frame]:
     plane, side = frame.plane, math.ceil(math.sqrt(layout.n_tiles))
     whole = np.array(plane.shape)
     step = number(tags, "SpacingBetweenSlices") or plane.thickness
@@ -54,6 +54,30 @@ def tiles(frame: Frame, tags: Tags, layout: Layout) -> list[Frame]:
     return [
         frame._replace(tile=tile, plane=small, position=tuple(position))
         for tile, position in enumerate(positions.tolist())
+    ]
+
+
+def is_grid(frame: Frame) -> bool:
+    return "VFRAME" in frame.image_type
+
+
+def grid_tiles(frame: Frame, tags: Tags) -> list[Frame]:
+    """United Imaging lists each tile's position, and uses only as many rows as it needs."""
+    tiles = tags.get("UihTiles", ())
+    positions = [tile.get("ImagePositionPatient", ()) for tile in tiles]
+    if {len(position) for position in positions} != {3}:
+        raise BssError(
+            f"{frame.file.pixels.path.name} is a United Imaging grid, and the private tags that "
+            "say where its slices lie were removed. Export it again with private tags kept."
+        )
+    across = math.ceil(math.sqrt(len(tiles)))
+    sizes, rest = np.divmod(frame.plane.shape, (math.ceil(len(tiles) / across), across))
+    if rest.any():
+        raise ValueError("its tiles do not fill it")
+    small = frame.plane._replace(shape=(int(sizes[0]), int(sizes[1])))
+    return [
+        frame._replace(tile=i, plane=small, position=positions[i], clock=clock_of(tags | tile))
+        for i, tile in enumerate(tiles)
     ]
 
 

@@ -6,11 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from bss_gui.core import limits
-from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import LoadOptions, MissingSeries
+from bss_gui.core.load_options import FirstReleaseOptions, LoadOptions, MissingSeries
 from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.io.channels.axis import axis_of, order_of
+from bss_gui.io.channels.naming import names_of
 from bss_gui.io.formats.dicom import choice, order
 from bss_gui.io.formats.dicom.channels import Channel, channels_of
 from bss_gui.io.formats.dicom.grid import LPS_TO_RAS, Grid, check_on_grid, grid_of
@@ -22,7 +24,7 @@ from bss_gui.io.formats.dicom.volume import read_channels
 
 def read(files: Sequence[Path], options: LoadOptions, progress: Progress) -> Dataset:
     """The series that `options` names, or else the only natural set among these files."""
-    found = scan(files, part(progress, 0, 0.7))
+    found = scan(files, part(progress, 0, 0.7), isinstance(options, FirstReleaseOptions))
     if not found.frames:
         raise _nothing_to_open(found)
     series = group(found.frames)
@@ -61,10 +63,10 @@ def _open(
     _refuse_damage(chosen, others, found, options)
     notes: list[str] = []
     per_series = [
-        channels_of(one, choice.component_of(one, options), notes)
+        channels_of(one, choice.wanted_component(one, options), notes, found.as_first_release)
         for one in tracked(chosen, part(progress, 0, 0.05), "Sorting DICOM images")
     ]
-    channels, names, axis = _joined(chosen, per_series)
+    channels, names = _joined(chosen, per_series)
     grid = _common_grid(channels, part(progress, 0.05, 0.1))
     stored, slopes, intercepts = read_channels(channels, notes, part(progress, 0.1, 1))
     frames = (frame for channel in channels for frame in (*channel.frames, *channel.imaginary))
@@ -73,47 +75,52 @@ def _open(
     origin = Origin(
         files=tuple(used),
         format="DICOM",
-        notes=tuple(dict.fromkeys([*_remarks(chosen, grid, found, options), *notes])),
+        notes=tuple(dict.fromkeys([*_remarks(chosen, grid, found), *notes])),
         skipped=(
             *found.skipped,
             *(f"{damage.path.name}: damaged" for damage in found.damaged),
             *(f"{one.title}: not chosen" for one in others),
         ),
-        choices=choice.component_choice(chosen, options),
         series={one.key: aliases[one.key] for one in chosen},
         header={HEADER_KEY: study_of(grid.first, list(used.values()))},
     )
-    return Dataset(
+    data = Dataset(
         stored,
         slopes,
         intercepts,
         affine=LPS_TO_RAS @ grid.lps,
         oriented=grid.oriented,
         channel_names=tuple(names),
-        axis=axis,
+        acquisition=_record(channels),
         name=_name(chosen),
         origin=origin,
     )
+    return choice.companions(chosen, options).noted_in(data)
 
 
 def _joined(
     chosen: list[Series], per_series: list[list[Channel]]
-) -> tuple[list[Channel], list[str], ChannelAxis | None]:
+) -> tuple[list[Channel], list[str]]:
     """Along their axis if the channels have one, and otherwise series by series."""
     channels = [channel for members in per_series for channel in members]
     limits.check_count(len(channels), limits.MAX_CHANNELS, "channels")
-    along = [channels[i] for i in order.in_order([channel.frames[0] for channel in channels])]
-    firsts = [channel.frames[0] for channel in along]
-    if axis := order.axis_of(firsts):
-        return along, order.names_of(firsts), axis
+    records = order.timed([channel.frames[0] for channel in channels])
+    if axis_of(records):
+        along = order_of(records) if chosen[1:] else range(len(channels))
+        return [channels[i] for i in along], names_of([records[i] for i in along])
     descriptions = Counter(one.tags.description for one in chosen)
     names = []
     for one, members in zip(chosen, per_series, strict=True):
         telling = one.tags.description if descriptions[one.tags.description] == 1 else ""
         title = (telling or f"Series {one.key}") if len(chosen) > 1 or len(members) == 1 else ""
-        for name in order.names_of([channel.frames[0] for channel in members]):
+        for name in names_of(order.timed([channel.frames[0] for channel in members])):
             names.append(", ".join(filter(None, [title, name])))
-    return channels, names, None
+    return channels, names
+
+
+def _record(channels: list[Channel]) -> Acquisition:
+    pairs = zip(order.timed([channel.frames[0] for channel in channels]), channels, strict=True)
+    return Acquisition(tuple(replace(p, role="magnitude") if c.imaginary else p for p, c in pairs))
 
 
 def _common_grid(channels: list[Channel], progress: Progress) -> Grid:
@@ -142,14 +149,10 @@ def _refuse_damage(
             raise BssError(damage.message)
 
 
-def _remarks(chosen: list[Series], grid: Grid, found: Scan, options: LoadOptions) -> list[str]:
+def _remarks(chosen: list[Series], grid: Grid, found: Scan) -> list[str]:
     remarks = []
     for one in chosen:
-        if one.components != ["magnitude"]:
-            held = " and ".join(name for name in one.components if name in one.stored_components)
-            opened = choice.component_of(one, options)
-            remarks.append(f"Series {one.key} holds {held} images, and is opened as {opened}.")
-        if (layout := found.layouts.get(one.tags.uid)) and layout.direction is None:
+        if (layout := found.mosaics.get(one.tags.uid)) and layout.direction is None:
             remarks.append(
                 "The mosaic's Siemens header was removed, so its slices are taken to run along "
                 "the normal. Check that the volume is not mirrored."

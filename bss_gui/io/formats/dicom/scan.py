@@ -14,6 +14,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
 from bss_gui.io.faults import is_program_fault
 from bss_gui.io.formats.dicom import mosaic
+from bss_gui.io.formats.dicom.first_release import without_newer_tags
 from bss_gui.io.formats.dicom.frames import Frame, frames_of
 from bss_gui.io.formats.dicom.pixels import locate
 from bss_gui.io.formats.dicom.tags import Header, number, read_header
@@ -30,10 +31,11 @@ class Damage(NamedTuple):
 
 @dataclass
 class Scan:
+    as_first_release: bool = False
     frames: list[Frame] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     damaged: list[Damage] = field(default_factory=list)
-    layouts: dict[str, mosaic.Layout] = field(default_factory=dict)  # By series UID.
+    mosaics: dict[str, mosaic.MosaicLayout] = field(default_factory=dict)  # By series UID.
     _first_copies: dict[tuple, Path] = field(default_factory=dict)
 
     def add(self, path: Path, report: Callable[[], None]) -> None:
@@ -60,6 +62,7 @@ class Scan:
         self.damaged.append(Damage(path, series_uid, message.strip()))
 
     def _add_image(self, path: Path, header: Header) -> None:
+        header = without_newer_tags(header) if self.as_first_release else header
         frames = list(frames_of(header, locate(path, header)))
         first, file = frames[0], frames[0].file
         # Careless anonymisers give all files one UID, so the UID alone does not mark a copy.
@@ -67,16 +70,18 @@ class Scan:
         if file.sop_uid and (original := self._first_copies.setdefault(identity, path)) != path:
             self.skipped.append(f"{path.name}: a copy of {original.name}")
         elif mosaic.is_mosaic(first):
-            if file.series.uid not in self.layouts:
-                self.layouts[file.series.uid] = mosaic.layout_of(first, header.tags)
-            self.frames += mosaic.tiles(first, header.tags, self.layouts[file.series.uid])
+            if file.series.uid not in self.mosaics:
+                self.mosaics[file.series.uid] = mosaic.layout_of(first, header.tags)
+            self.frames += mosaic.tiles(first, header.tags, self.mosaics[file.series.uid])
+        elif mosaic.is_grid(first):
+            self.frames += mosaic.grid_tiles(first, header.tags)
         else:
             self.frames += frames
 
 
-def scan(files: Sequence[Path], progress: Progress) -> Scan:
+def scan(files: Sequence[Path], progress: Progress, as_first_release: bool = False) -> Scan:
     limits.check_count(len(files), limits.MAX_FILES, "files")
-    found = Scan()
+    found = Scan(as_first_release)
     with warnings.catch_warnings(action="ignore"):  # pydicom remarks on every bent rule.
         for done, path in enumerate(files):
             found.add(path, partial(progress, done / len(files), "Reading DICOM headers"))

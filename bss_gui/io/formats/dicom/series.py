@@ -3,14 +3,15 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from bss_gui.core.load_options import COMPONENTS
 from bss_gui.core.words import counted
-from bss_gui.io.formats.dicom import order
+from bss_gui.io.channels.grouping import Step, measurements
+from bss_gui.io.channels.roles import component_of, traces
 from bss_gui.io.formats.dicom.frames import Frame, SeriesTags, Vector, normal_of
 from bss_gui.io.formats.dicom.grid import by_slice
 
@@ -36,7 +37,7 @@ class Series:
 
     @cached_property
     def stored_components(self) -> set[str]:
-        return {frame.kind.component for frame in self.frames}
+        return {component_of(frame.parameters.role) for frame in self.frames}
 
     @property
     def components(self) -> list[str]:
@@ -49,7 +50,7 @@ class Series:
     def slices(self) -> list[list[Frame]]:
         """The frames of one component at each position."""
         component = next(name for name in COMPONENTS if name in self.stored_components)
-        return by_slice([frame for frame in self.frames if frame.kind.component == component])
+        return by_slice([f for f in self.frames if component_of(f.parameters.role) == component])
 
     @property
     def n_channels(self) -> int:
@@ -57,13 +58,13 @@ class Series:
 
     @property
     def is_localiser(self) -> bool:
-        words = f"{self.tags.description} {self.frames[0].kind.image_type}".lower()
+        words = f"{self.tags.description} {self.frames[0].image_type}".lower()
         return self.n_planes > 2 or any(word in words for word in _LOCALISER_WORDS)
 
     @property
     def is_derived(self) -> bool:
-        kind = self.frames[0].kind
-        return bool(kind.fitted_map) or kind.image_type.startswith("DERIVED")
+        first = self.slices[0][0]
+        return first.parameters.role == "derived" or first.image_type.startswith("DERIVED")
 
     @property
     def summary(self) -> str:
@@ -73,8 +74,10 @@ class Series:
             counted(count, "channel"),
             "{} × {} × {}".format(*plane.shape, len(self.slices)),
             _PLANES[np.abs(normal_of(plane.orientation)).argmax()] if plane.orientation else "",
-            first.kind.fitted_map,
-            " and ".join(self.components) if self.components != ["magnitude"] else "",
+            first.fitted_map,
+            " and ".join(self.components)
+            if self.components != ["magnitude"] and not first.fitted_map
+            else "",
         ]
         return ", ".join(filter(None, facts))
 
@@ -95,26 +98,16 @@ def group(frames: Sequence[Frame]) -> list[Series]:
     for number, part, instances, n_planes in found:
         seen[number] += 1
         key = f"{number}.{seen[number]}" if totals[number] > 1 else str(number)
-        series.append(Series(key, part, instances, n_planes))
+        series.append(Series(key, _with_derived_marked(part), instances, n_planes))
     return series
 
 
 def natural_sets(series: Sequence[Series]) -> list[list[Series]]:
-    """Each series with several channels, and each run of repeats with one channel apiece."""
+    """Each measurement that was saved as several series, and each other series with channels."""
     usable = [one for one in series if not one.is_localiser]
-    sets = [[one] for one in usable if one.n_channels > 1]
-    families = defaultdict(list)
-    for one in usable:
-        if one.n_channels == 1:
-            families[_family(one)].append(one)
-    for family in families.values():
-        if _are_repeats(family):
-            sets.append(family)
-        else:  # Other sequences on the same grid may hide a run of repeats.
-            stems = defaultdict(list)
-            for one in family:
-                stems["".join(filter(str.isalpha, one.tags.description))].append(one)
-            sets += filter(_are_repeats, stems.values())
+    sets = [[usable[index] for index in found] for found in measurements([*map(_step, usable)])]
+    joined = {one for members in sets for one in members}
+    sets = [[one] for one in usable if one.n_channels > 1 and one not in joined] + sets
     # Subtractions, fitted maps and our own exports do not compete with what they came from.
     return [members for members in sets if not members[0].is_derived] or sets
 
@@ -126,7 +119,7 @@ def _parts(frames: Sequence[Frame]) -> dict[tuple, list[Frame]]:
         planes[orientation] = next(near, orientation)
     parts = defaultdict(list)
     for frame in frames:
-        parts[planes[frame.plane.orientation], frame.kind.fitted_map].append(frame)
+        parts[planes[frame.plane.orientation], frame.fitted_map].append(frame)
     return dict(sorted(parts.items()))
 
 
@@ -135,21 +128,35 @@ def _parallel(one: Vector, other: Vector) -> bool:
     return bool(cosines.min() > _SAME_PLANE)
 
 
-def _family(series: Series) -> tuple:
+def _with_derived_marked(frames: list[Frame]) -> list[Frame]:
+    """Some scanners append a trace or a mean to the images that it was computed from."""
+    kinds = list({frame.parameters for frame in frames})
+    means = {kind for kind, is_trace in zip(kinds, traces(kinds), strict=True) if is_trace}
+    has_originals = any(frame.image_type.startswith("ORIGINAL") for frame in frames)
+
+    def marked(frame: Frame) -> Frame:
+        own = frame.parameters
+        # Scanners also call trace-weighted and Dixon images derived, and those are the data.
+        appended = frame.image_type.startswith("DERIVED") and not (own.b_value or own.contrast)
+        if own.role == "magnitude" and ((means and own in means) or (has_originals and appended)):
+            return frame._replace(parameters=replace(own, role="derived"))
+        return frame
+
+    return [marked(frame) for frame in frames]
+
+
+def _step(series: Series) -> Step:
     """Positions are left out, so that a repeat with a lost slice is refused and not dropped."""
-    first = series.frames[0]
+    first, tags = series.slices[0][0], series.tags
     axes = np.abs(np.reshape(first.plane.orientation or [0] * 6, (2, 3))).argmax(axis=1)
-    grid = first.plane.shape, *axes.tolist()
-    return series.tags.patient, series.tags.sequence, first.kind.image_type, grid
-
-
-def _are_repeats(family: Sequence[Series]) -> bool:
-    firsts = [series.frames[0] for series in family]
-    if len(family) < 2:
-        return False
-    axis = order.axis_of(firsts)
-    if order.varying(firsts):
-        return axis is not None
-    descriptions = {series.tags.description for series in family}
-    same_protocol = firsts[0].contrast.repetition_time > 0 and axis is not None
-    return same_protocol or len(descriptions) == 1 or all(s.tags.is_map for s in family)
+    # A b = 0 image is marked as original, and the trace images that go with it as derived.
+    is_diffusion = first.parameters.b_value or "DIFFUSION" in first.image_type
+    is_original = first.image_type.startswith("ORIGINAL")
+    kind = "" if is_diffusion or is_original else first.image_type
+    protocol = tags.patient, tags.sequence, kind, first.parameters.role, first.plane.shape, *axes
+    channels = [
+        replace(frame.parameters, time=(frame.clock or 0) + (frame.trigger or 0))
+        for frame in series.slices[0]
+    ]
+    # The maps of one export are each described by their own name.
+    return Step(protocol, "" if tags.is_map else tags.description, channels)

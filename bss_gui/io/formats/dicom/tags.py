@@ -18,6 +18,9 @@ from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
 from pydicom.filereader import read_dataset
 from pydicom.tag import Tag
+from pydicom.values import convert_SQ
+
+from bss_gui.io.formats.dicom import private
 
 Tags = dict[str, Any]
 """By keyword: a string, or a tuple of floats. Empty elements are left out."""
@@ -33,35 +36,24 @@ _STANDARD = """
     SliceLocation SliceVector PixelSpacing SliceThickness SpacingBetweenSlices
     SamplesPerPixel PhotometricInterpretation NumberOfFrames Rows Columns BitsAllocated BitsStored
     PixelRepresentation RescaleSlope RescaleIntercept RealWorldValueSlope RealWorldValueIntercept
+    ScanningSequence EchoPulseSequence DiffusionDirectionality ASLContext
     TransferSyntaxUID MediaStorageSOPClassUID
 """
-# Each is (name, VR, how its private creator begins).
-_PRIVATE = {
-    0x0019100A: ("SiemensMosaicCount", "US", "SIEMENS"),
-    0x0019100C: ("SiemensBValue", "IS", "SIEMENS"),
-    0x00291010: ("SiemensImageHeader", "OB", "SIEMENS CSA"),
-    0x0043102F: ("GeComponent", "SS", "GEMS"),
-    0x00431039: ("GeBValue", "IS", "GEMS"),
-    0x20011003: ("PhilipsBValue", "FL", "PHILIPS"),
-    0x2005100E: ("PhilipsScaleSlope", "FL", "PHILIPS"),
-}
 _NESTING = """
     DetectorInformationSequence SharedFunctionalGroupsSequence PlanePositionSequence
     PlaneOrientationSequence PixelMeasuresSequence FrameContentSequence MREchoSequence
     MRImageFrameTypeSequence MRTimingAndRelatedParametersSequence MRModifierSequence
     MRDiffusionSequence DiffusionGradientDirectionSequence CardiacSynchronizationSequence
-    PixelValueTransformationSequence RealWorldValueMappingSequence
+    PixelValueTransformationSequence RealWorldValueMappingSequence MRArterialSpinLabelingSequence
 """
 _PER_FRAME = Tag("PerFrameFunctionalGroupsSequence")
-_PHILIPS_PER_FRAME = 0x2005140F
 _PIXELS = {0x7FE00008: "f4", 0x7FE00009: "f8", 0x7FE00010: ""}
 _SMALL_FILE = 1 << 20
 _BINARY = {"US": "H", "SS": "h", "UL": "L", "SL": "l", "FL": "f", "FD": "d"}
 
 _KNOWN = {int(Tag(name)): (name, dictionary_VR(name)) for name in _STANDARD.split()}
 _NESTED = {int(Tag(name)) for name in _NESTING.split()}
-_CREATORS = {tag: tag & 0xFFFF0000 | 0x10 for tag in _PRIVATE}
-_WANTED: list[Any] = [*_KNOWN, *_NESTED, *_PRIVATE, *_CREATORS.values(), int(_PER_FRAME)]
+_WANTED: list[Any] = [*_KNOWN, *_NESTED, *private.USUAL_TAGS, int(_PER_FRAME)]
 
 
 class PixelElement(NamedTuple):
@@ -124,19 +116,25 @@ def _past_meta(tag: int, vr: str | None, length: int) -> bool:
 
 
 def _parse(file: BinaryIO, syntax: str) -> tuple[Dataset, PixelElement | None]:
-    found = []
+    found, unusual_blocks = [], []
 
     def at_pixels(tag: int, vr: str | None, length: int) -> bool:
-        if tag >> 16 != 0x7FE0 or int(tag) not in _PIXELS:
+        number = int(tag)
+        if number in private.UNUSUAL_CREATORS:
+            unusual_blocks.append(number)
+        if number not in _PIXELS:
             return False
-        found.append(PixelElement(file.tell(), length, _PIXELS[int(tag)]))
+        found.append(PixelElement(file.tell(), length, _PIXELS[number]))
         return True
 
     if syntax == uid.DeflatedExplicitVRLittleEndian:
         file = io.BytesIO(zlib.decompress(file.read(), -zlib.MAX_WBITS))
     implicit = syntax in ("", uid.ImplicitVRLittleEndian)  # pydicom corrects it if it is wrong.
-    little_endian = syntax != uid.ExplicitVRBigEndian
+    little_endian, start = syntax != uid.ExplicitVRBigEndian, file.tell()
     dataset = read_dataset(file, implicit, little_endian, None, at_pixels, specific_tags=_WANTED)
+    if unusual_blocks:
+        file.seek(start)
+        dataset = read_dataset(file, implicit, little_endian, None, at_pixels)
     return dataset, found[-1] if found else None
 
 
@@ -148,25 +146,32 @@ def _flatten(dataset: Dataset) -> Tags:
         if tag in _KNOWN:
             name, vr = _KNOWN[tag]
             tags[name] = _value(dataset, element, vr)
-        elif tag in _PRIVATE:
-            tags[_PRIVATE[tag][0]] = _private_value(dataset, element, elements.get(_CREATORS[tag]))
-        elif tag in _NESTED or tag == _PHILIPS_PER_FRAME:
+        elif tag in _NESTED:
             items = dataset[tag].value
-            inner = _flatten(items[0]) if isinstance(items, Sequence) and items else {}
-            if tag == _PHILIPS_PER_FRAME:  # Its copies of standard tags follow other conventions.
-                inner = {name: inner[name] for name in inner if name.startswith("Philips")}
-            tags.update(inner)
+            tags.update(_flatten(items[0]) if isinstance(items, Sequence) and items else {})
+        elif tag & 0xFFFF00FF in private.PLACES and tag & 0xFF00:
+            creator = elements.get(tag & 0xFFFF0000 | tag >> 8 & 0xFF)
+            tags.update(_private_tags(dataset, element, creator))
     return {name: value for name, value in tags.items() if value}
 
 
-def _private_value(dataset: Dataset, element: Any, creator: Any) -> Any:
-    _, vr, maker = _PRIVATE[element.tag]
-    if creator and not _value(dataset, creator, "LO").upper().startswith(maker):
-        return None
+def _private_tags(dataset: Dataset, element: Any, creator: Any) -> Tags:
+    known = private.meaning(int(element.tag), creator and _value(dataset, creator, "LO"))
+    if known is None:
+        return {}
+    name, vr = known
     try:
-        return _value(dataset, element, vr)
+        if vr != "SQ":
+            return {name: _value(dataset, element, vr)}
+        items = element.value or ()
+        if isinstance(items, bytes):  # Archives that do not know the tag pass it on as bytes.
+            items = convert_SQ(items, element.VR != "SQ", element.is_little_endian)
+        inner = [_flatten(item) for item in items]
     except (ValueError, struct.error):  # Anonymisers overwrite private tags with anything.
-        return None
+        return {}
+    if name == "PhilipsFrame":  # Its copies of standard tags follow other conventions.
+        return {key: v for item in inner[:1] for key, v in item.items() if "Philips" in key}
+    return {name: inner}
 
 
 def _value(dataset: Dataset, element: Any, vr: str) -> Any:

@@ -1,8 +1,9 @@
-"""The tagged elements of a version 5 MAT file, for the two jobs that scipy does badly."""
+"""The tagged elements of a version 5 MAT file, for the jobs that scipy does badly."""
 
 import io
 import struct
 import zlib
+from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
@@ -14,6 +15,9 @@ _INT8, _INT32, _UINT32, _MATRIX, _COMPRESSED = 1, 5, 6, 14, 15
 _VALUE_KINDS = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _CHAR, _SPARSE, _NUMERIC_CLASSES, _COMPLEX_FLAG = 4, 5, range(6, 16), 0x800
 _CLASS_AND_KIND = {"float32": (7, 7), "uint8": (9, 2)}
+_CLASSES = {1: "cell", 2: "struct", 5: "sparse", 6: "double", 7: "single"} | dict(
+    enumerate((f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")), 8)
+)
 _PEEK_BYTES = 1 << 14
 
 
@@ -28,6 +32,26 @@ def check_tags(file: IO[bytes]) -> None:
         else:
             _check_matrix(file, end, order)
         file.seek(end)
+
+
+def listing(file: IO[bytes]) -> Iterator[tuple[str, tuple[int, ...], str]]:
+    """Name, shape and class of each array, as from `whosmat`, which fails at a string or table."""
+    order = "<" if file.read(128).endswith(b"IM") else ">"
+    while tag := file.read(8):
+        kind, size = struct.unpack(f"{order}II", tag)
+        end, start = file.tell() + size, file.read(min(size, _PEEK_BYTES))
+        file.seek(end)
+        if kind == _COMPRESSED:
+            start = zlib.decompressobj().decompress(start, _PEEK_BYTES)[8:]
+        (flags,) = struct.unpack_from(f"{order}I", start, 8)
+        if flags & 0xFF in _CLASSES:
+            sizes, rest = _element(start[16:], order)
+            if name := _element(rest, order)[0].decode("latin-1"):  # MATLAB's own has no name.
+                yield (
+                    name,
+                    tuple(np.frombuffer(sizes, f"{order}i4").tolist()),
+                    _CLASSES[flags & 0xFF],
+                )
 
 
 def append_matrix(file: IO[bytes], name: str, array: np.ndarray, progress: Progress) -> None:
@@ -48,6 +72,14 @@ def append_matrix(file: IO[bytes], name: str, array: np.ndarray, progress: Progr
     for block in blocks_of(array.T, progress, "Writing the sources"):
         file.write(block.data)
     file.write(padding)
+
+
+def _element(content: bytes, order: str) -> tuple[bytes, bytes]:
+    """The first element's value, and what follows it."""
+    kind, size = struct.unpack_from(f"{order}II", content)
+    if kind >> 16:  # The short form, whose value is inside the tag.
+        return content[4 : 4 + (kind >> 16)], content[8:]
+    return content[8 : 8 + size], content[8 + size + -size % 8 :]
 
 
 def _check_compressed(file: IO[bytes], end: int, order: str) -> None:

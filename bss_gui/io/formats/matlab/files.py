@@ -16,7 +16,7 @@ from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.io.arrays.hints import Variable, described
 from bss_gui.io.arrays.layout import axis_order
 from bss_gui.io.arrays.variables import VariableFile
-from bss_gui.io.formats.matlab.elements import append_matrix, check_tags
+from bss_gui.io.formats.matlab.elements import append_matrix, check_tags, listing
 from bss_gui.io.streams import WatchedFile, transposed
 
 _ITEM_BYTES = {"double": 8, "single": 4, "logical": 1, "sparse": 8} | {
@@ -36,7 +36,7 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
         if version == "5":
             check_tags(file)
     if version != "7.3":
-        return dataset(_classic_variables(path, part(progress, 0, 0)))
+        return dataset(_classic_variables(path, version, part(progress, 0, 0)))
     import h5py
 
     with h5py.File(path, "r", locking=False) as root:
@@ -64,10 +64,12 @@ def write(
         append_matrix(file, "sources" if names else "mask", array, progress)
 
 
-def _classic_variables(path: Path, progress: Progress) -> Iterator[tuple[str, Variable]]:
+def _classic_variables(
+    path: Path, version: str, progress: Progress
+) -> Iterator[tuple[str, Variable]]:
     with WatchedFile(path, progress) as file:
-        listing = scipy.io.whosmat(file)
-    for key, shape, kind in listing:
+        arrays = scipy.io.whosmat(file) if version == "4" else list(listing(file))
+    for key, shape, kind in arrays:
         if kind in _ITEM_BYTES:
             yield key, Variable(shape, partial(_read_classic, path, key, shape, _ITEM_BYTES[kind]))
         elif kind in ("struct", "cell"):
@@ -106,17 +108,21 @@ def _read_classic(
 
 
 def _members(key: str, value: Any, name: str) -> Iterator[tuple[str, Variable]]:
-    if not isinstance(value, np.ndarray):
+    if type(value) is not np.ndarray:  # Strings, tables and functions come as subclasses.
         return
     if value.dtype.kind in "buifc":
         yield key, Variable(value.shape, partial(_from_column_major, value.T, name))
     elif value.dtype.names and value.size == 1:
         for field in value.dtype.names:
             yield from _members(f"{key}.{field}", value[field].item(), name)
-    elif value.dtype == object and len({np.shape(cell) for cell in value.flat}) == 1:
+    elif value.dtype == object and _are_alike(list(value.flat)):
         stack = np.stack(list(value.flat), axis=-1)  # A cell array with one image in each cell.
-        if stack.dtype.kind in "buifc":
-            yield from _members(key, stack, name)
+        yield from _members(key, stack, name)
+
+
+def _are_alike(cells: list[Any]) -> bool:
+    numeric = all(type(cell) is np.ndarray and cell.dtype.kind in "buifc" for cell in cells)
+    return numeric and len({cell.shape for cell in cells}) == 1
 
 
 def _hdf5_variables(group: Any, prefix: str, name: str) -> Iterator[tuple[str, Variable]]:

@@ -7,10 +7,11 @@ import imageio.v3 as iio
 import numpy as np
 
 from bss_gui.core import limits
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress
-from bss_gui.io.arrays.components import colour_channels
+from bss_gui.io.arrays.components import UNLIKE, colour_channels
 from bss_gui.io.formats.registry import split_name
 from bss_gui.io.geometry import upright
 from bss_gui.io.streams import WatchedFile
@@ -22,7 +23,8 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
     planes = np.moveaxis(np.atleast_3d(_pixels(path, progress)), -1, 0)
     stored, names, notes = colour_channels(planes, as_channel)
     origin = Origin(files=(path,), format=_LABELS[split_name(path)[1]], notes=notes)
-    return Dataset(stored, channel_names=names, origin=origin)
+    record = UNLIKE if names else Acquisition()
+    return Dataset(stored, channel_names=names, acquisition=record, origin=origin)
 
 
 def _pixels(path: Path, progress: Progress) -> np.ndarray:

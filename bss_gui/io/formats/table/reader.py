@@ -40,7 +40,19 @@ class _Table:
 
 
 def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
-    layout, rows = _parse(path, options, part(progress, 0, 0.9))
+    with path.open("rb") as file:
+        match = from_bytes(file.read(_HEAD), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None:
+        raise BssError(f"{path.name} is not text. Save the table as CSV.")
+    with path.open(encoding=match.encoding, errors="replace") as text:
+        return read_text(text, path.stat().st_size, path, options, progress)
+
+
+def read_text(
+    text: TextIO, size: int, path: Path, options: LoadOptions, progress: Progress
+) -> Dataset:
+    """`size` is about the number of characters, and `path` the file that they came from."""
+    layout, rows = _parse(text, size, path.name, options, part(progress, 0, 0.9))
     columns = rows.columns(part(progress, 0.9, 1))
     table = _Table(columns, layout.names, layout.units, layout.text_columns, layout.clock_columns)
     notes = rows.notes()
@@ -53,6 +65,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         notes.append("Each row of the table is a channel.")
     roles, question = _roles(table, options)
     roles |= _repeated_axes(table, roles, path.name)
+    roles |= _counters(table, roles, options)
     channels = [column for column in _filled(table) if column not in roles]
     if not channels:
         raise BssError(f"{path.name} holds no channel: only times, positions or text.")
@@ -73,22 +86,18 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     )
 
 
-def _parse(path: Path, options: LoadOptions, progress: Progress) -> tuple[TableLayout, Rows]:
-    with path.open("rb") as file:
-        match = from_bytes(file.read(_HEAD), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
-        raise BssError(f"{path.name} is not text. Save the table as CSV.")
-    done, size = 0, path.stat().st_size
-    with path.open(encoding=match.encoding, errors="replace") as text:
-        head = _whole_lines(text, _HEAD).lstrip("\ufeff") + text.readline() + text.readline()
-        lines = head.split("\n")
-        layout = find_layout(lines, options, path.name)
-        rows, piece = Rows(layout, path.name), "\n".join(lines[layout.first_row :])
-        while piece:
-            progress(min(done / size, 1), f"Reading {path.name}")
-            rows.add(piece)
-            done += len(piece)
-            piece = _whole_lines(text, _PIECE)
+def _parse(
+    text: TextIO, size: int, name: str, options: LoadOptions, progress: Progress
+) -> tuple[TableLayout, Rows]:
+    head = _whole_lines(text, _HEAD).lstrip("\ufeff") + text.readline() + text.readline()
+    lines = head.split("\n")
+    layout = find_layout(lines, options, name)
+    done, rows, piece = 0, Rows(layout, name), "\n".join(lines[layout.first_row :])
+    while piece:
+        progress(min(done / size, 1), f"Reading {name}")
+        rows.add(piece)
+        done += len(piece)
+        piece = _whole_lines(text, _PIECE)
     return layout, rows
 
 
@@ -160,6 +169,14 @@ def _repeated_axes(table: _Table, roles: dict[int, str], name: str) -> dict[int,
     return repeats
 
 
+def _counters(table: _Table, roles: dict[int, str], options: LoadOptions) -> dict[int, str]:
+    """Boards number their samples, often in one byte that keeps wrapping round."""
+    others = [column for column in _filled(table) if column not in roles]
+    free = others[options.first_column == "channel" :] if options.component != "all" else []
+    counters = [column for column in free if sample_axis.is_counter(table.columns[column])]
+    return dict.fromkeys(counters, "counter") if len(counters) < len(others) else {}
+
+
 def _timing(table: _Table, roles: dict[int, str]) -> sample_axis.Timing:
     """From the first time column that gives a rate, since a date may stand beside the time."""
     timings = [
@@ -191,7 +208,8 @@ def _left_out(table: _Table, roles: dict[int, str], channels: list[int]) -> list
             ends = f"{values[0]:g} to {values[-1]:g} {table.unit(column)}".strip()
             notes.append(f"{title} runs from {ends}. It is the samples' position, not a channel.")
         elif column in roles:
-            notes.append(f"{title} is the time, not a channel.")
+            what = "the time" if roles[column] == "time" else "a sample counter"
+            notes.append(f"{title} is {what}, not a channel.")
         elif column not in kept and (column in table.text or table.name(column)):
             notes.append(f"{title} holds no numbers, and was left out.")
     return notes

@@ -19,6 +19,7 @@ _POSITION = re.compile(
     r"( \w+){0,2}|"
 )
 _JITTER = 0.3  # Of a step. One lost sample moves its neighbours half a step off the line.
+_COUNTED = 4096  # So many samples are enough to tell a counter.
 _CALENDAR = 1e9  # Seconds from 1970 to 2001.
 
 
@@ -63,6 +64,16 @@ def role_by_values(columns: np.ndarray, named: bool) -> tuple[str, bool]:
     counts = step == 1 and values[0] == round(values[0])
     like_time = steps[0] > 0 and not counts and abs(values[0]) <= (100 if step < 1 else step)
     return "time" if like_time else "position", not named
+
+
+def is_counter(values: np.ndarray) -> bool:
+    """Whether it counts up in ones, but for where it wraps round or a sample was lost."""
+    start = values[:_COUNTED]
+    return (
+        len(start) >= 16
+        and (np.diff(start) == 1).mean() > 0.85
+        and not (np.nan_to_num(start) % 1).any()
+    )
 
 
 def timing(times: np.ndarray, name: str, unit: str, is_clock: bool) -> Timing:

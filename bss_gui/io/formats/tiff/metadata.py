@@ -1,12 +1,16 @@
 """Pixel size, channel names and times, as ImageJ, OME and plain TIFF tags give them."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from typing import Any
 from xml.etree import ElementTree
 
-from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.acquisition import Acquisition
+from bss_gui.io.channels.naming import names_from_files
 from bss_gui.io.units import MILLIMETRES, SECONDS
 
+_SUFFIX = r"\.(?i:tiff?|png|jpe?g|bmp|dcm|ima|nii|czi|lif|nd2|lsm|oib)\b"
+_FROM_FILE = re.compile(rf"{_SUFFIX}|\n")  # ImageJ labels imported pages with their files' names.
 _CENTIMETRE_CODE = 3  # Inches are left alone: there, 72 or 300 dots describe a print.
 
 
@@ -15,14 +19,13 @@ class Details:
     spacing: tuple[float, ...] | None = None  # (slice, row, column) in millimetres.
     names: tuple[str, ...] = ()
     interval: float = 0.0  # Seconds between frames.
-    listed: ChannelAxis | None = None
+    listed: Acquisition = field(default_factory=Acquisition)
+    line: tuple[float, float] = (1, 0)  # Slope and intercept, from stored numbers to values.
 
-    def axis(self, count: int) -> ChannelAxis | None:
-        if self.listed and len(self.listed.values) == count > 1:
-            return self.listed
-        if self.interval > 0 and count > 1:
-            return ChannelAxis("time", tuple(i * self.interval for i in range(count)))
-        return None
+    def record(self, count: int) -> Acquisition:
+        if self.interval > 0 and len(self.listed.channels) != count:
+            return Acquisition.listing(time=[i * self.interval for i in range(count)])
+        return self.listed
 
 
 def describe(tiff: Any, number: int, channel_axis: str) -> Details:
@@ -42,7 +45,17 @@ def describe(tiff: Any, number: int, channel_axis: str) -> Details:
     # ImageJ labels every page, and may append a whole header after the first line.
     names = tuple(dict.fromkeys(label.partition("\n")[0] for label in labels))
     interval = imagej.get("finterval", 0) * SECONDS.get(imagej.get("tunit", "s"), 0)
-    return Details(spacing, names, interval if channel_axis == "T" else 0)
+    if any(_FROM_FILE.search(label) for label in labels):
+        names = tuple(names_from_files([re.sub(_SUFFIX, "", name) for name in names]))
+    are_stains = channel_axis == "C" and imagej.get("mode") in ("composite", "color")
+    record = Acquisition(is_series=False if are_stains else None)
+    # ImageJ stores signed numbers as unsigned ones, with a straight line as their calibration.
+    line = (
+        (float(imagej.get("c1", 1)), float(imagej.get("c0", 0)))
+        if imagej.get("cf") == 0
+        else (1, 0)
+    )
+    return Details(spacing, names, interval if channel_axis == "T" else 0, record, line)
 
 
 def _ome(pixels: ElementTree.Element, channel_axis: str) -> Details:
@@ -55,15 +68,18 @@ def _ome(pixels: ElementTree.Element, channel_axis: str) -> Details:
         planes.sort(key=lambda plane: int(plane.get("TheT", 0)))
         times = tuple(_quantity(plane, "DeltaT", SECONDS, "s") for plane in planes)
         interval = _quantity(pixels, "TimeIncrement", SECONDS, "s")
-        return Details(spacing, (), interval, ChannelAxis("time", times))
+        return Details(spacing, (), interval, Acquisition.listing(time=times))
     channels = pixels.findall("{*}Channel") if channel_axis in ("C", "") else []
     names = tuple(channel.get("Name", "") for channel in channels)
     waves = tuple(
         round(_quantity(channel, "EmissionWavelength", MILLIMETRES, "nm") * 1e6, 6)
         for channel in channels
     )
-    axis = ChannelAxis("wavelength", waves) if all(waves) else None
-    return Details(spacing, names if all(names) else (), 0, axis)
+    names = names if all(names) else ()
+    stains = Acquisition(is_series=False if names else None)
+    return Details(
+        spacing, names, 0, Acquisition.listing(wavelength=waves) if all(waves) else stains
+    )
 
 
 def _quantity(

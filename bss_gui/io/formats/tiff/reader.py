@@ -17,7 +17,7 @@ from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, tracked
 from bss_gui.core.words import size_text
 from bss_gui.io import streams
-from bss_gui.io.arrays.components import colour_channels, real_part
+from bss_gui.io.arrays.components import UNLIKE, colour_channels, complex_offers, real_part
 from bss_gui.io.arrays.layout import CLEAR_RATIO
 from bss_gui.io.formats.tiff.metadata import describe
 from bss_gui.io.geometry import upright
@@ -39,7 +39,8 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
             shape, axes = (len(group), *shape), "I" + axes
         is_array = series.kind == "shaped" and "axes" not in (tiff.shaped_metadata or [{}])[0]
         axes, remarks = _array_axes(shape, axes, options) if is_array else (axes, ())
-        colour = "S" in axes and _is_colour(page, is_array)
+        axes = _with_channel_axis(axes, options)
+        colour = "S" in axes and _is_colour(page)
         channels, slices, axis_choices = _roles(shape, axes, colour, options, as_channel, path.name)
         order = [axes.find("S")] * colour + channels + slices + [axes.index("Y"), axes.index("X")]
         stored = streams.allocate([shape[axis] for axis in order], series.dtype, path.name)
@@ -56,12 +57,21 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
     spacing = details.spacing and details.spacing[-len(grid) :]
     if spacing and orientation > 4:
         spacing = (*spacing[:-2], spacing[-1], spacing[-2])
+    slope, intercept = details.line
     return Dataset(
         upright(stored, orientation, rows=-2),
+        slopes=None if slope == 1 else np.full(len(stored), slope),
+        intercepts=np.full(len(stored), intercept) if intercept else None,
         spacing=spacing,
         channel_names=names or (details.names if len(details.names) == len(stored) else ()),
-        axis=details.axis(len(stored)),
-        origin=Origin(files=files, format="TIFF", notes=notes, choices=choices + axis_choices),
+        acquisition=UNLIKE if names else details.record(len(stored)),
+        origin=Origin(
+            files=files,
+            format="TIFF",
+            notes=notes,
+            choices=choices + axis_choices,
+            offers=complex_offers(series.dtype.kind == "c", options),
+        ),
     )
 
 
@@ -100,10 +110,30 @@ def _chosen_series(
     return [labels[key]], list(labels).index(key), (choice,)
 
 
-def _is_colour(page: Any, is_array: bool) -> bool:
-    if is_array and page.samplesperpixel == 4 and page.dtype.kind == "f":
-        return False
-    return page.photometric in _COLOUR or any(kind > 0 for kind in page.extrasamples)
+def _is_colour(page: Any) -> bool:
+    """Whether a pixel's samples are those of a picture, and not the bands of an instrument."""
+    pictured = 3 if page.photometric in _COLOUR else 1
+    if page.samplesperpixel == pictured:
+        return pictured == 3
+    # Many programs mark any fourth band as opacity, which only 8-bit pictures really have.
+    is_deep = pictured == 3 and page.dtype.itemsize > 1
+    has_opacity = any(kind > 0 for kind in page.extrasamples) and not (is_deep and _varies(page))
+    return page.samplesperpixel == pictured + 1 and has_opacity
+
+
+def _varies(page: Any) -> bool:
+    """Whether the last sample takes more values than clear and opaque."""
+    last = np.moveaxis(page.asarray(), page.axes.index("S"), 0)[-1]
+    return bool(((last != last.min()) & (last != last.max())).any())
+
+
+def _with_channel_axis(axes: str, options: LoadOptions) -> str:
+    """The user may say that what was saved as rows, columns or colours holds the channels."""
+    axis = options.channel_axis
+    if axis is None or len(axes) < 3 or axis >= len(axes) or axes[axis] not in "YXS":
+        return axes
+    others = "Q" * (len(axes) - 3) + "YX"
+    return f"{others[:axis]}C{others[axis:]}"
 
 
 def _array_axes(
@@ -125,7 +155,7 @@ def _roles(
     named = [i for i in spare if axes[i] in "CTSE"]
     if options.channel_axis is not None and spare:
         if options.channel_axis not in spare:
-            raise BssError(f"The channel axis of {name} can be {' or '.join(map(str, spare))}.")
+            raise BssError(f"The channel axis of {name} can be from 0 to {len(axes) - 1}.")
         channels = [options.channel_axis]
     elif as_channel and len(spare) < 2:
         channels = named

@@ -8,14 +8,13 @@ from PySide6.QtWidgets import QFormLayout
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions, parse_times
 from bss_gui.core.settings import Setting, declared
-from bss_gui.io.arrays.components import COMPLEX
 from bss_gui.ui.widgets.settings_form import SettingsForm
 
 _TYPED = (
     "component", "channel_axis", "image_size", "channel_times", "axis_kind", "sample_rate",
     "first_column", "decimal_mark",
 )  # fmt: skip
-_ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
+_ARRAY_FORMATS = ("NPY", "NPZ", "MAT", "TIFF", "NRRD")
 
 
 class Fields(SettingsForm):
@@ -52,11 +51,11 @@ def _meaningful(data: Dataset | None) -> set[str]:
         names.add("sample_rate")
     if data.origin.format == "Table":
         names |= {"first_column", "channel_axis", "decimal_mark"}
-    if data.origin.format == "TIFF" and len(data.origin.files) == 1:
-        names.add("channel_axis")
-    if any(note.startswith(COMPLEX) for note in data.origin.notes):
-        names.add("component")
-    if any(file.suffix.lower() in _ARRAY_SUFFIXES for file in data.origin.files[:1]):
+    if (
+        data.origin.format in _ARRAY_FORMATS
+        and data.affine is None
+        and not data.origin.channel_files
+    ):
         names |= {"channel_axis", "image_size"} if data.is_signal else {"channel_axis"}
     return names
 

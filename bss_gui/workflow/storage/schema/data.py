@@ -39,6 +39,7 @@ ACQUISITION = record(
             wavelength=optional(NUMBER),
             role=optional(one_of(*ROLES)),
             sequence=optional(TEXT),
+            contrast=optional(TEXT),
         )
     ),
     is_series=optional(FLAG),
@@ -65,6 +66,7 @@ DATA = record(
     name=TEXT,
     relative_paths=listed(TEXT),
     absolute_paths=listed(TEXT),
+    files=listed(TEXT),
     load_options=LOAD_OPTIONS,
     sha256=TEXT,
     shape=listed(WHOLE),

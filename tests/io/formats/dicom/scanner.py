@@ -8,6 +8,7 @@ from pydicom.dataset import FileMetaDataset
 
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import silent
+from bss_gui.io.channels.axis import with_axis
 from bss_gui.io.formats.dicom import reader
 
 AXIAL = (1, 0, 0, 0, 1, 0)
@@ -18,7 +19,7 @@ STUDY_UID = "1.2.826.0.1.3680043.8.498.1"
 
 def read(folder, progress=silent, **options):
     files = sorted(path for path in folder.rglob("*") if path.is_file())
-    return reader.read(files, LoadOptions(**options), progress)
+    return with_axis(reader.read(files, LoadOptions(**options), progress))
 
 
 def volumes(channels=3, slices=2, rows=4, columns=5, seed=0):

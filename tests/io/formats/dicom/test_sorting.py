@@ -138,9 +138,14 @@ def test_magnitude_is_opened_and_phase_is_offered(tmp_path, mark):
     write_series(tmp_path, values, lambda c, z: echoes(c // 2, z) | mark(1 - c % 2))
     data = read(tmp_path)
     np.testing.assert_array_equal(data.stored, values[1::2])
-    (choice,) = data.origin.choices
+    (choice,) = data.origin.offers
     assert (choice.option, choice.chosen) == ("component", "magnitude")
-    assert [alternative.value for alternative in choice.alternatives] == ["magnitude", "phase"]
+    assert [alternative.value for alternative in choice.alternatives] == [
+        "magnitude",
+        "phase",
+        "all",
+    ]
+    assert data.origin.set_aside == ("phase",) and not data.origin.choices
     np.testing.assert_array_equal(read(tmp_path, component="phase").stored, values[::2])
     with pytest.raises(BssError, match="no real images"):
         read(tmp_path, component="real")

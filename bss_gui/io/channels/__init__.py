@@ -1,0 +1,1 @@
+"""What the channels are, decided in one way for every format from what the readers record."""

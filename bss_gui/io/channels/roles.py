@@ -1,0 +1,105 @@
+"""Telling the images that were measured from the companions that come with them."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from bss_gui.core.acquisition import ScanParameters
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import COMPONENTS, Alternative, Choice, LoadOptions
+
+COMPUTED_MAGNITUDE = "The magnitude was computed from the real and imaginary images."
+NO_DIRECTION = (0.0, 0.0, 0.0)  # That of a trace image.
+_PARTS = {
+    **dict.fromkeys(("M", "MAGNITUDE"), "magnitude"),
+    **dict.fromkeys(("P", "PHASE"), "phase"),
+    **dict.fromkeys(("R", "REAL"), "real"),
+    **dict.fromkeys(("I", "IMAGINARY"), "imaginary"),
+}
+_DIXON = {
+    **dict.fromkeys(("W", "WATER"), "Water"),
+    **dict.fromkeys(("F", "FAT"), "Fat"),
+    **dict.fromkeys(("IP", "IN_PHASE"), "In phase"),
+    **dict.fromkeys(("OP", "OUT_PHASE", "OUT_OF_PHASE", "OPP_PHASE"), "Opposed phase"),
+}
+_FITTED_MAP = re.compile(r"E?ADC|FA|.*[ _]MAP")
+_COMPUTED = re.compile(
+    r"MAP|MEAN|AVERAGE|SUB(TRACTION)?|MIP(_\w+)?|TTEST|COLFA|EXP|TENSOR|CALC_BVALUE|FIELDMAP(HZ)?"
+)
+_UNWEIGHTED = 5  # s/mm². Imaging gradients alone give b-values up to this.
+
+
+@dataclass(frozen=True)
+class ImageType:
+    role: str
+    dixon: str | None
+    fitted_map: str  # Such as ADC, which some scanners append to the series it came from.
+
+
+@dataclass(frozen=True)
+class Selection:
+    kept: list[int]
+    set_aside: tuple[str, ...] = ()
+    offers: tuple[Choice, ...] = ()
+
+    def noted_in(self, data: Dataset) -> Dataset:
+        if not self.offers:
+            return data
+        origin = data.origin
+        set_aside = tuple(dict.fromkeys(origin.set_aside + self.set_aside))
+        offers = self.offers + tuple(one for one in origin.offers if one.option != "component")
+        return replace(data, origin=replace(origin, set_aside=set_aside, offers=offers))
+
+
+def image_type(values: Sequence[str], stated_part: str | None = None) -> ImageType:
+    """What DICOM's Image Type says, which JSON sidecars repeat."""
+    words = [word.strip().upper() for word in values[2:]]
+    parts = [_PARTS[word] for word in [(stated_part or "").upper(), *words] if word in _PARTS]
+    role = next(iter(parts), "magnitude")
+    fitted = next(filter(_FITTED_MAP.fullmatch, words), "") if role == "magnitude" else ""
+    if fitted or (role != "phase" and any(map(_COMPUTED.fullmatch, words))):
+        role = "derived"
+    return ImageType(role, next((_DIXON[word] for word in words if word in _DIXON), None), fitted)
+
+
+def sequence_of(scanning_sequence: str) -> str | None:
+    """From DICOM's Scanning Sequence or Echo Pulse Sequence."""
+    words = set(re.findall("[A-Z]+", scanning_sequence))
+    gradient, spin = bool(words & {"GR", "GRADIENT"}), bool(words & {"SE", "SPIN"})
+    return None if gradient == spin else "gradient echo" if gradient else "spin echo"
+
+
+def traces(channels: Sequence[ScanParameters]) -> list[bool]:
+    """Which are means over diffusion directions that are there too. Alone they are the data."""
+    directional = [
+        channel.b_value
+        for channel in channels
+        if channel.b_value and channel.b_value > _UNWEIGHTED and channel.direction != NO_DIRECTION
+    ]
+    least = 0.9 * min(directional, default=float("inf"))
+    return [one.direction == NO_DIRECTION and (one.b_value or 0) >= least for one in channels]
+
+
+def component_of(role: str | None) -> str:
+    """The value of the `component` option that opens an image with this role."""
+    return "magnitude" if role in (None, "label", "control") else str(role)
+
+
+def select(roles: Sequence[str | None], options: LoadOptions) -> Selection:
+    """The images to open: by default the magnitudes, with the rest set aside."""
+    components = [component_of(role) for role in roles]
+    present = [name for name in COMPONENTS if name in components]
+    if len(present) < 2:
+        return Selection(list(range(len(roles))))
+    wanted = options.component or present[0]
+    if wanted not in (*present, "all"):
+        raise BssError(f"There are no {wanted} images here, only {' and '.join(present)}.")
+    kept = [index for index, name in enumerate(components) if wanted in (name, "all")]
+    set_aside = tuple(name for name in present if wanted not in (name, "all"))
+    return Selection(kept, set_aside, offer([*present, "all"], wanted))
+
+
+def offer(components: Collection[str], chosen: str) -> tuple[Choice, ...]:
+    alternatives = tuple(Alternative(*item) for item in COMPONENTS.items() if item[0] in components)
+    return (Choice("component", "Which images should be opened?", alternatives, chosen),)

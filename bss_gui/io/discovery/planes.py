@@ -1,0 +1,94 @@
+"""Sets with a file for each plane, as microscopes save them: `cells_t002_z003_ch01.tif`."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.words import counted
+from bss_gui.io.channels.naming import names_from_files
+from bss_gui.io.discovery.finding import natural_key
+from bss_gui.io.discovery.reading import asking
+from bss_gui.io.formats.registry import split_name
+
+
+def _numbered(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:(?<![a-zA-Z])|(?<=[a-z])(?=[A-Z]))(?i:{words})[_ =-]?(\d+)")
+
+
+_SLICE = _numbered("z|zstep|slice|sl|plane")
+_TIME = _numbered("t|tp|time|timepoint|frame")
+_TIMES, _CHANNELS, _BOTH = range(3)  # The values of the `channel_axis` option.
+
+
+@dataclass(frozen=True)
+class Planes:
+    files: list[Path]  # Channel by channel.
+    names: list[str]  # Of the channels.
+    choice: Choice | None
+
+
+def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
+    """The files as channels × slices, if their names number the slices."""
+    stems = {file: split_name(file)[0] for file in files}
+    slices, times = (
+        {file: _number(mark, stems[file]) for file in files} for mark in (_SLICE, _TIME)
+    )
+    volumes = {file: (file.parent, _SLICE.sub("", stems[file])) for file in files}
+    if len(set(slices.values())) < 2 or not 1 < len(set(volumes.values())) < len(files):
+        return None
+    channels = {file: (folder, _TIME.sub("", stem)) for file, (folder, stem) in volumes.items()}
+    moments = {file: (Path(), f"t{times[file]}") for file in files}
+    readings = {_TIMES: moments, _CHANNELS: channels, _BOTH: volumes}
+    counts = {axis: len(set(keys.values())) for axis, keys in readings.items()}
+    axis, choice = _BOTH, None
+    if min(counts.values()) > 1 and counts[_TIMES] * counts[_CHANNELS] < 2 * counts[_BOTH]:
+        axis = options.channel_axis if options.channel_axis in readings else _CHANNELS
+        choice = _choice(counts, axis)
+    keys = readings[axis]
+    depths = Counter(keys.values())
+    if len(set(depths.values())) > 1:
+        short = next(file for file in files if depths[keys[file]] == min(depths.values()))
+        raise BssError(f"Slices of the channel of {short.name} are missing. Copy all files again.")
+
+    def place(file: Path) -> tuple:
+        return *(natural_key(str(key)) for key in (keys[file], volumes[file])), slices[file]
+
+    ordered = sorted(files, key=place)
+    return Planes(ordered, [stem for _, stem in dict.fromkeys(map(keys.get, ordered))], choice)  # type: ignore[misc]
+
+
+def as_volumes(data: Dataset, planes: Planes) -> Dataset:
+    """From a channel for each file to a channel for each volume, if the files are single planes."""
+    if data.n_channels != len(planes.files) or data.grid[:-2] not in ((), (1,)) or data.is_signal:
+        return data
+    depth = data.n_channels // len(planes.names)
+    volumes = replace(
+        data,
+        stored=data.stored.reshape(-1, depth, *data.grid[-2:]),
+        affine=None,
+        spacing=data.spacing and (data.spacing[-1], *data.spacing)[-3:],
+        channel_names=tuple(names_from_files(planes.names)),
+        channel_units=data.channel_units[::depth],
+        acquisition=data.acquisition.with_channels(range(0, data.n_channels, depth)),
+        origin=replace(data.origin, channel_files={}),
+    )
+    return asking(volumes, planes.choice) if planes.choice else volumes
+
+
+def _number(mark: re.Pattern[str], stem: str) -> int:
+    return int(numbers[-1]) if (numbers := mark.findall(stem)) else -1
+
+
+def _choice(counts: dict[int, int], chosen: int) -> Choice:
+    alternatives = (
+        Alternative(_CHANNELS, counted(counts[_CHANNELS], "channel")),
+        Alternative(_TIMES, counted(counts[_TIMES], "time point")),
+        Alternative(_BOTH, f"Each channel at each time ({counts[_BOTH]})"),
+    )
+    question = "Which are the channels to separate? The rest become slices."
+    return Choice("channel_axis", question, alternatives, chosen)

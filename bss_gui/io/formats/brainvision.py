@@ -1,0 +1,116 @@
+"""BrainVision: a .vhdr header, with a file of samples and a .vmrk file of markers."""
+
+import configparser
+import re
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from bss_gui.core import limits
+from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.errors import BssError
+from bss_gui.core.event import Event
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.progress import Progress
+from bss_gui.io import streams
+from bss_gui.io.formats.registry import beside
+
+_TYPES = {"IEEE_FLOAT_32": "f4", "INT_16": "i2", "UINT_16": "u2", "INT_32": "i4"}
+
+Section = configparser.SectionProxy
+
+
+def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+    header = _sections(path)
+    common = header["common infos"]
+    count, rate = int(common["NumberOfChannels"]), 1e6 / float(common["SamplingInterval"])
+    limits.check_count(count, limits.MAX_CHANNELS, f"channels in {path.name}")
+    if common.get("DataType", "TIMEDOMAIN") != "TIMEDOMAIN" or not 0 < rate < np.inf:
+        raise BssError(f"{path.name} holds no signals over time. Export the recording itself.")
+    body = _named(path, common["DataFile"], ".eeg", ".dat")
+    if body is None:
+        raise BssError(f"{path.name} is only a header. Put its .eeg file in the same folder.")
+    by_channel = common.get("DataOrientation") == "VECTORIZED"
+    if common.get("DataFormat", "BINARY") == "BINARY":
+        stored = _binary(body, header, count, by_channel, progress)
+    else:
+        stored = _text(body, header["ascii infos"], by_channel)
+    if len(stored) != count:
+        raise ValueError("its channels and their descriptions differ in number")
+    channels = [_fields(header["channel infos"][f"Ch{number + 1}"], 4) for number in range(count)]
+    steps = np.array([float(step or 1) for _, _, step, _ in channels])
+    markers = _named(path, common.get("MarkerFile", ""), ".vmrk")
+    cut_short = stored.shape[1] < int(common.get("DataPoints") or 0)
+    notes = ("The file is cut short, so the end of the recording is missing.",) * cut_short
+    return Dataset(
+        stored,
+        slopes=steps if (steps != 1).any() else None,
+        sample_rate=rate,
+        channel_names=tuple(name or f"Channel {i}" for i, (name, *_) in enumerate(channels, 1)),
+        channel_units=tuple(unit or "µV" for *_, unit in channels),
+        events=_events(markers, rate) if markers else (),
+        origin=Origin(
+            files=(path, body, markers or path),
+            format="BrainVision",
+            notes=notes,
+            cut_short=cut_short,
+        ),
+    )
+
+
+def _sections(path: Path) -> configparser.ConfigParser:
+    content = path.read_bytes()
+    text = content.decode("utf-8" if b"Codepage=UTF-8" in content else "cp1252", errors="replace")
+    # The first line and the closing comment are free text, and sections come in either case.
+    text = "[" + text.partition("[")[2].partition("[Comment]")[0]
+    parser = configparser.ConfigParser(interpolation=None, strict=False, delimiters="=")
+    parser.read_string(re.sub(r"(?m)^\[.*\]", lambda title: title[0].lower(), text), path.name)
+    return parser
+
+
+def _named(header: Path, name: str, *suffixes: str) -> Path | None:
+    """People rename the three files, and the names inside the header stay as they were."""
+    stated = header.parent / PureWindowsPath(name).name
+    renamed = beside(header, stated.suffix, *suffixes) if name else None
+    return renamed or (stated if stated.is_file() else None)
+
+
+def _binary(
+    body: Path, header: configparser.ConfigParser, count: int, by_channel: bool, progress: Progress
+) -> np.ndarray:
+    infos = header["binary infos"]
+    order = ">" if infos.get("UseBigEndianOrder") == "YES" else "<"
+    dtype = np.dtype(order + _TYPES[infos.get("BinaryFormat", "INT_16")])
+    length = body.stat().st_size // (count * dtype.itemsize)
+    if by_channel:  # Each channel starts where the last ends, so a cut would shift them all.
+        length = int(header["common infos"].get("DataPoints") or length)
+    streams.check_length(body, count * max(length, 1) * dtype.itemsize)
+    stored = streams.allocate((count, length), dtype, body.name)
+    with body.open("rb") as file:
+        streams.fill(stored if by_channel else stored.T, file, dtype, body.name, progress)
+    return stored
+
+
+def _text(body: Path, infos: Section, by_channel: bool) -> np.ndarray:
+    limits.check_size([body.stat().st_size], 8, body.name)
+    lines = body.read_text("latin-1").replace(infos.get("DecimalSymbol", "."), ".").splitlines()
+    rows = [line.split() for line in lines[int(infos.get("SkipLines", "0")) :] if line.strip()]
+    table = np.array([row[int(infos.get("SkipColumns", "0")) :] for row in rows], float)
+    return table if by_channel else table.T
+
+
+def _events(markers: Path, rate: float) -> tuple[Event, ...]:
+    events = []
+    for _, entry in _sections(markers).items("marker infos"):
+        kind, description, position, size = _fields(entry, 4)
+        if not (kind == "New Segment" and int(position) <= 1):  # Every recording starts with one.
+            length = int(size or 1)
+            label = " ".join((description or kind).split())
+            events.append(Event((int(position) - 1) / rate, length / rate * (length > 1), label))
+    return tuple(events)
+
+
+def _fields(entry: str, count: int) -> list[str]:
+    return [
+        field.strip().replace("\\1", ",") for field in [*entry.split(","), *[""] * count][:count]
+    ]

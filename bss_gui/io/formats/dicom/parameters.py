@@ -1,0 +1,77 @@
+"""How one picture was acquired, from standard tags and the vendors' own."""
+
+import re
+from functools import lru_cache
+
+from bss_gui.core.acquisition import ScanParameters
+from bss_gui.io.channels import roles
+from bss_gui.io.formats.dicom.tags import Tags, number
+
+# Siemens names a diffusion sequence *ep_b1000#3 for a direction, and *ep_b1000t for the trace.
+B_IN_NAME = re.compile(r"_b(\d+)(t|#\d+)?$")
+_GE_COMPONENTS = dict(enumerate(("M", "P", "R", "I")))
+_SPIN_LABELS = {"L": "label", "C": "control"}
+
+_parameters = lru_cache(maxsize=4096)(ScanParameters)  # Most pictures of a series share them.
+_sequence_of = lru_cache(maxsize=64)(roles.sequence_of)
+
+
+def image_type_of(tags: Tags) -> roles.ImageType:
+    part = _GE_COMPONENTS.get(number(tags, "GeComponent")) or tags.get("ComplexImageComponent")
+    return _image_type(tags.get("FrameType") or tags.get("ImageType", ""), part)
+
+
+def parameters_of(tags: Tags, kind: roles.ImageType) -> ScanParameters:
+    """Without the time, which takes the other pictures of the series to settle."""
+    b_value, role = _b_value(tags), kind.role
+    if role == "magnitude":
+        labelling = tags.get("ASLContext") or tags.get("PhilipsLabelType", "")
+        role = _SPIN_LABELS.get(labelling[:1], role)
+    return _parameters(
+        echo_time=_rounded(tags, "EffectiveEchoTime", "EchoTime"),
+        inversion_time=_rounded(tags, "InversionTimes", "InversionTime"),
+        repetition_time=_rounded(tags, "RepetitionTime"),
+        flip_angle=_rounded(tags, "FlipAngle"),
+        b_value=b_value,
+        direction=_direction(tags) if b_value else None,
+        role=role,
+        sequence=_sequence_of(tags.get("EchoPulseSequence") or tags.get("ScanningSequence", "")),
+        contrast=kind.dixon,
+    )
+
+
+@lru_cache(maxsize=256)
+def _image_type(values: str, part: str | None) -> roles.ImageType:
+    return roles.image_type(values.split("\\"), part)
+
+
+def _rounded(tags: Tags, *names: str) -> float | None:
+    value = number(tags, *names)
+    return value and round(value, 3)
+
+
+def _b_value(tags: Tags) -> float | None:
+    value = number(tags, "DiffusionBValue", "SiemensBValue", "PhilipsBValue", "UihBValue")
+    if value is None and "GeBValue" in tags:
+        value = number(tags, "GeBValue") % 1e9  # GE adds multiples of 10⁹ to it.
+    if value is None and (named := B_IN_NAME.search(tags.get("SequenceName", ""))):
+        value = float(named[1])
+    return value and round(value, 1)
+
+
+def _direction(tags: Tags) -> tuple[float, ...] | None:
+    marks = ("DiffusionDirectionality", "SiemensDirectionality", "PhilipsDirectionality")
+    named = B_IN_NAME.search(tags.get("SequenceName", ""))
+    if {"I", "ISOTROPIC"} & {tags.get(mark) for mark in marks} or (named and named[2] == "t"):
+        return roles.NO_DIRECTION
+    vectors = [
+        *map(tags.get, ("DiffusionGradientOrientation", "SiemensDirection", "UihDirection")),
+        *(
+            [number(tags, f"{maker}Direction{axis}") for axis in "XYZ"]
+            for maker in ("Philips", "Ge")
+        ),
+    ]
+    vector = next((one for one in vectors if one and len(one) == 3 and None not in one), None)
+    if vector is None:
+        return roles.NO_DIRECTION if "TRACE" in tags.get("ImageType", "") else None
+    return tuple(round(part, 4) + 0.0 for part in vector)

@@ -1,0 +1,119 @@
+"""EEGLAB: a MAT file named .set, which holds the samples or names the .fdt file that does."""
+
+import math
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+import scipy.io
+
+from bss_gui.core import limits
+from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.errors import BssError
+from bss_gui.core.event import Event
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.progress import Progress, part
+from bss_gui.io import streams
+from bss_gui.io.formats.matlab.elements import check_tags
+from bss_gui.io.formats.registry import beside
+
+_FIELDS = ("data", "nbchan", "pnts", "trials", "srate", "chanlocs", "event")
+
+
+def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+    fields = _fields(path, part(progress, 0, 0.5))
+    if not {"data", "nbchan", "pnts", "srate"} <= set(fields):
+        raise ValueError("it holds no EEGLAB data set")
+    count, epochs, rate = (
+        int(fields["nbchan"]),
+        int(fields.get("trials", 1)),
+        float(fields["srate"]),
+    )
+    shape = count, int(fields["pnts"]) * epochs
+    limits.check_channels(shape, 4, path.name)
+    if isinstance(fields["data"], str):
+        body, stored = _apart(path, fields["data"], shape, part(progress, 0.5, 1))
+    else:
+        body, stored = path, np.reshape(fields["data"], shape, order="F")
+    names = tuple(_label(channel.get("labels")) for channel in _records(fields.get("chanlocs")))
+    notes = (f"The {epochs} epochs are joined end to end.",) * (epochs > 1)
+    return Dataset(
+        stored,
+        sample_rate=rate if 0 < rate < math.inf else None,
+        channel_names=names if len(names) == count and all(names) else (),
+        channel_units=("µV",) * count,
+        events=tuple(filter(None, (_event(one, rate) for one in _records(fields.get("event"))))),
+        origin=Origin(files=(path, body), format="EEGLAB", notes=notes),
+    )
+
+
+def _fields(path: Path, progress: Progress) -> dict[str, Any]:
+    """They lie in a structure named EEG or, since 2021, at the top of the file."""
+    with streams.WatchedFile(path, part(progress, 0, 0)) as file:
+        if is_classic := scipy.io.matlab.matfile_version(file)[0] < 2:
+            check_tags(file)
+    if is_classic:
+        with streams.WatchedFile(path, progress) as file:
+            found = scipy.io.loadmat(file, variable_names=["EEG", *_FIELDS], simplify_cells=True)
+        return found.get("EEG", found)
+    import h5py
+
+    with h5py.File(path, "r", locking=False) as root:
+        group = root.get("EEG", root)
+        return {name: _from_hdf5(group[name], path.name) for name in _FIELDS if name in group}
+
+
+def _from_hdf5(item: Any, name: str, nested: bool = False) -> Any:
+    """As scipy gives the same value of an older file. Structures inside structures are left out."""
+    if not hasattr(item, "shape"):
+        columns = {key: _from_hdf5(item[key], name, True) for key in ([] if nested else item)}
+        lists = [value if isinstance(value, list) else [value] for value in columns.values()]
+        return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=False)]
+    limits.check_size(item.shape, item.dtype.itemsize, name)
+    if "MATLAB_empty" in item.attrs:
+        return None
+    if item.dtype == object:
+        return [_from_hdf5(item.file[reference], name, True) for reference in item[()].flat]
+    if item.attrs.get("MATLAB_class") == b"char":
+        return "".join(map(chr, item[()].flat))
+    return item[()].T.squeeze()[()]
+
+
+def _apart(
+    path: Path, name: str, shape: tuple[int, int], progress: Progress
+) -> tuple[Path, np.ndarray]:
+    """The name inside the header stays as it was when people rename the pair."""
+    stated = path.parent / PureWindowsPath(name).name
+    body = beside(path, stated.suffix) or stated
+    if body == path or not body.is_file():
+        raise BssError(f"{path.name} is only a header. Put its .fdt file in the same folder.")
+    streams.check_length(body, 4 * math.prod(shape))
+    stored = streams.allocate(shape, np.float32, body.name)
+    with body.open("rb") as file:
+        by_channel = body.suffix.lower() == ".dat"  # As early versions wrote it.
+        streams.fill(stored if by_channel else stored.T, file, np.dtype("<f4"), body.name, progress)
+    return body, stored
+
+
+def _records(value: Any) -> list[dict[str, Any]]:
+    return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
+
+
+def _event(record: dict[str, Any], rate: float) -> Event | None:
+    latency, duration = (_number(record.get(key)) for key in ("latency", "duration"))
+    if latency is None or not rate > 0:
+        return None
+    # A boundary's duration is that of the data that was cut out there.
+    label = _label(record.get("type")) or "Event"
+    return Event((latency - 1) / rate, 0 if label == "boundary" else (duration or 0) / rate, label)
+
+
+def _number(value: Any) -> float | None:
+    return (
+        float(value) if isinstance(value, int | float | np.number) and np.isfinite(value) else None
+    )
+
+
+def _label(value: Any) -> str:
+    number = _number(value)
+    return value.strip() if isinstance(value, str) else "" if number is None else f"{number:g}"

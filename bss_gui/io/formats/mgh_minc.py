@@ -1,0 +1,65 @@
+"""FreeSurfer's MGH and MGZ, and MINC 1 and 2."""
+
+import math
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+
+from bss_gui.core import limits
+from bss_gui.core.acquisition import Acquisition, ScanParameters
+from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.progress import Progress, tracked
+from bss_gui.io import geometry, streams
+
+
+def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+    image = nib.load(path, mmap=False)
+    if not isinstance(image, nib.MGHImage | nib.Minc1Image):
+        raise ValueError("it has no MGH or MINC header")
+    is_mgh = isinstance(image, nib.MGHImage)
+    sizes = [int(size) for size in (image.shape[::-1] if is_mgh else image.shape)]
+    shape = (math.prod(sizes[:-3]), *sizes[-3:])
+    limits.check_channels(shape, image.get_data_dtype().itemsize, path.name)
+    if is_mgh:
+        stored, affine = (
+            _mgh_voxels(path, image, shape, progress),
+            geometry.reversed_axes(image.affine),
+        )
+    else:
+        # Each slice has a scale of its own, so the values cannot stay in their stored type.
+        stored, affine = streams.allocate(shape, np.float32, path.name), image.affine
+        for index in tracked(range(len(stored)), progress, f"Reading {path.name}"):
+            stored[index] = image.dataobj[index] if len(sizes) > 3 else image.dataobj
+    return Dataset(
+        stored,
+        affine=affine,
+        acquisition=Acquisition(
+            (_parameters(image) if is_mgh else ScanParameters(),) * len(stored)
+        ),
+        origin=Origin(files=(path,), format="MGH" if is_mgh else "MINC"),
+    )
+
+
+def _mgh_voxels(
+    path: Path, image: nib.MGHImage, shape: tuple[int, ...], progress: Progress
+) -> np.ndarray:
+    stored = streams.allocate(shape, image.get_data_dtype(), path.name)
+    with streams.unpacking(path) as stream:
+        stream.seek(image.header.get_data_offset())
+        streams.fill(stored, stream, image.get_data_dtype(), path.name, progress)
+        streams.drain(stream)
+    return stored
+
+
+def _parameters(image: nib.MGHImage) -> ScanParameters:
+    """The footer has one value of each, and does not say whether the volumes are a time series."""
+    tr, te, ti, flip = (float(image.header[key]) for key in ("tr", "te", "ti", "flip_angle"))
+    values = {
+        "repetition_time": tr,
+        "echo_time": te,
+        "inversion_time": ti,
+        "flip_angle": math.degrees(flip),
+    }
+    return ScanParameters(**{key: round(value, 3) for key, value in values.items() if value > 0})  # type: ignore[arg-type]

@@ -1,0 +1,66 @@
+"""A sheet of a spreadsheet, which is read by the same rules as a table in text."""
+
+import csv
+import io
+import zipfile
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineSheet, CalamineWorkbook
+
+from bss_gui.core import limits
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.io.discovery.reading import asking
+from bss_gui.io.formats.table.reader import read_text
+
+_MEMORY_PER_BYTE = 4  # Of a sheet's XML, once its cells are Python's objects.
+
+
+def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        limits.check_size([size], _MEMORY_PER_BYTE, path.name)
+    with path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    names = tracked(book.sheet_names, part(progress, 0, 0.4), f"Reading {path.name}")
+    # A sheet is asked for by its number, since recipes keep the answer and names may be patients'.
+    sheets = {f"sheet {i}": book.get_sheet_by_name(name) for i, name in enumerate(names, 1)}
+    sheets = {key: sheet for key, sheet in sheets.items() if sheet.height > 1}
+    if not sheets:
+        raise BssError(f"{path.name} holds no table of numbers.")
+    key = options.variable or max(sheets, key=lambda key: sheets[key].height * sheets[key].width)
+    key = next((number for number, sheet in sheets.items() if sheet.name == key), key)
+    if key not in sheets:
+        raise BssError(f"{path.name} has no {key!r}. It holds {', '.join(sheets)}.")
+    text, has_fractions = _as_text(sheets[key], part(progress, 0.4, 0.7))
+    options = replace(options, decimal_mark="point") if has_fractions else options
+    data = read_text(io.StringIO(text), len(text), path, options, part(progress, 0.7, 1))
+    alternatives = tuple(
+        Alternative(number, f"{sheet.name} ({sheet.height:,} × {sheet.width:,})")
+        for number, sheet in sheets.items()
+    )
+    return asking(data, Choice("variable", "Which sheet holds the data?", alternatives, key))
+
+
+def _as_text(sheet: CalamineSheet, progress: Progress) -> tuple[str, bool]:
+    """The cells with tabs between them, and whether any is a number with a decimal point."""
+    text, has_fractions = io.StringIO(), False
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    for row in tracked(sheet.to_python(), progress, "Reading the sheet"):
+        has_fractions = has_fractions or any(type(cell) is float and cell % 1 for cell in row)
+        writer.writerow(map(_cell, row))
+    return text.getvalue(), has_fractions
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    return " ".join(value.split()) if isinstance(value, str) else value
