@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from bss_gui.cli.arguments import LOAD_OPTIONS, given, input_paths
 from bss_gui.cli.console import choice_lines, fact_lines, progress_bar, say
+from bss_gui.cli.flags import LOAD_OPTIONS, given, input_paths
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.core.planes import plane_of
