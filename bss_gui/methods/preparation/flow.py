@@ -22,8 +22,8 @@ SHORTEST_MOVING_AXIS = 8  # A few slices say too little about movement across th
 # Widths are standard deviations, in a level's pixels. Fine detail misleads least between unlike
 # contrasts, but a small window needs broader features to hold on to.
 RIGID_DETAIL, ELASTIC_DETAIL = 1.5, 2.5
-WINDOW_WIDTH = 4.0  # Also the distance between nodes, as a window sees nothing finer.
-STEPS = 5
+WINDOW_WIDTH = {2: 3.0, 3: 4.0}  # Also the distance between nodes, as a window sees nothing finer.
+STEPS = 4
 SETTLED = 0.02  # A step of fewer pixels ends a level.
 STIFFNESS = 0.02  # How strongly a featureless window follows the flow around it.
 
@@ -173,7 +173,7 @@ def _best_step(
 
 def _elastic_step(flow: np.ndarray, pair: Pair) -> np.ndarray:
     """One Gauss-Newton step, for a flow that is even within the window around each node."""
-    shape, window = pair.fixed.shape, WINDOW_WIDTH * pair.unit
+    shape, window = pair.fixed.shape, WINDOW_WIDTH[len(pair.unit)] * pair.unit
     nodes = tuple(np.minimum(np.ceil(shape / window), shape).astype(int) + 1)
     axes = _moving_axes(shape)
     slopes, error, weight = pair.linearised(flow)

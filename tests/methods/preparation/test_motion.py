@@ -90,7 +90,7 @@ def test_unlike_images_are_left_alone_even_when_asked(asked):
 def test_motion_is_sought_once_and_runs_share_the_frames(monkeypatch):
     moved = MOVEMENTS["breathing"](uptake(count=4))
     first, saved = prepare(moved, Preparation(), silent)
-    assert saved.motion.displacements.nbytes < moved.stored.nbytes / 10
+    assert saved.motion.displacements[0].nbytes < 8000  # Recipes hold them.
     monkeypatch.setattr("bss_gui.methods.preparation.registration.register", pytest.fail)
     assert prepared(moved.stored.copy(), correct_motion=True)[0].stored is first.stored
     monkeypatch.setattr("bss_gui.methods.preparation.motion._motions", {})
