@@ -18,14 +18,15 @@ def run(options: Namespace) -> int:
     if suffix is None:
         raise BssError(f"The name of this example's file must end in one of {', '.join(outputs)}.")
     sidecar = path.with_name(f"{path.name[: -len(suffix)]}.json")
-    files = [path, sidecar] if data.axis else [path]
+    parameters = sidecar_text(data)
+    files = [path, sidecar] if parameters else [path]
     for file in files:
         if file.exists() and not options.overwrite:
             raise BssError(f"{file} exists. Choose another name, or add --overwrite.")
     with staging(path.parent) as stage:
         outputs[suffix].writer()(data.values, data.channel_names, data, stage / path.name, silent)
-        if data.axis:
-            (stage / sidecar.name).write_text(sidecar_text(data.axis))
+        if parameters:
+            (stage / sidecar.name).write_text(parameters)
     written = " and ".join(map(str, files))
     say(f"Wrote {written}. It suits --method {EXAMPLES[options.name].method}.")
     return 0

@@ -8,6 +8,7 @@ from bss_gui.cli.flags import LOAD_OPTIONS, SETTINGS, given, input_paths
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
+from bss_gui.core.summary import what_was_found
 from bss_gui.core.words import counted
 from bss_gui.io.formats.outputs import REPORT_NAME, output_for
 from bss_gui.methods.default import default_method
@@ -39,7 +40,7 @@ def run(options: Namespace) -> int:
         method = method or default_method(data)
         _check_flags(options, method)
         output_for(data, options.format)
-        tell(f"{data.name}: {counted(data.n_channels, 'channel')} of {grid_text(data)}")
+        tell(f"{data.name}: {what_was_found(data)}; {grid_text(data)}")
         tell(*import_lines(data.origin))
         keywords = given(options, SETTINGS) | given_masks(
             data, options.mask, options.fit_mask, options.fit_range

@@ -11,6 +11,7 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.resources import shipped
 from bss_gui.core.settings import declared
+from bss_gui.core.summary import what_was_found
 from bss_gui.core.words import counted
 from bss_gui.io.atomic import replacing
 from bss_gui.io.formats.outputs import REPORT_NAME, refuse_inputs
@@ -62,7 +63,7 @@ def _page(workspace: Workspace, progress: Progress) -> str:
     return Template((shipped("resources") / REPORT_NAME).read_text("utf-8")).substitute(
         title=escape(_title(workspace)),
         identity=identity_of(workspace),
-        subtitle=f"From {counted(data.n_channels, 'channel')} of {wording.grid_text(data)}",
+        subtitle=escape(f"{what_was_found(data)}; {wording.grid_text(data)}"),
         verdict=counted(warnings, "warning") if warnings else "No warnings",
         verdict_level="warning" if warnings else "good",
         sections="\n".join(sections_of(workspace, part(progress, 0, 0.9))),

@@ -93,7 +93,7 @@ def open_project(
         saved = _checked(read_archive(file, PROJECT, part(progress, 0, 0.1)))
         data, unchanged = embedded_data(saved.data), True
     if data is None:
-        data, unchanged = find_data(saved.data, path.parent, data_paths, part(progress, 0.1, 0.5))
+        data, unchanged = find_data(saved.data, path, data_paths, part(progress, 0.1, 0.5))
     without_runs = Workspace(
         **_fields(SavedWorkspace, saved, data=data, runs=(), current=None, measurements=())
     )
