@@ -87,11 +87,6 @@ class ColourScale:
         return colours
 
 
-def tinted(values: np.ndarray, colour: str, levels: Levels) -> np.ndarray:
-    """One map as (..., 3) bytes in its colour."""
-    return ColourScale(levels, colour).paint(values)
-
-
 def composite(
     maps: Sequence[np.ndarray] | np.ndarray, colours: Sequence[str], levels: Sequence[Levels]
 ) -> np.ndarray:

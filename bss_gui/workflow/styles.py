@@ -57,7 +57,10 @@ def automatic_scale(workspace: Workspace, layer: Layer) -> ColourScale:
     values = sampled_values(workspace, layer)
     if layer.kind == "measured":
         limits = _measured_limits(values)
-        return ColourScale(limits, layer.colour or "viridis", first_threshold(values.clip(*limits)))
+        # Poor fits also make up the peak, so all that is an outlier by Tukey's rule is shown too.
+        lower, upper = np.quantile(values, [0.25, 0.75]) if values.size else limits
+        threshold = min(first_threshold(values.clip(*limits)), upper + 1.5 * (upper - lower))
+        return ColourScale(limits, layer.colour or "viridis", float(threshold))
     limits = SHARE_LIMITS if layer.kind == "share" else levels_of(values)
     return ColourScale(limits, layer.colour or "inferno", first_threshold(values))
 

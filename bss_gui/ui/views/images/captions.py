@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QGraphicsRectItem
 
 from bss_gui.core.rendering import scaled
@@ -20,6 +20,21 @@ SWATCH = 9
 LABEL_GAP = 10
 STRIP_HEIGHT = 7
 SHORTEST_STRIP = 12
+MOST_LINES = 4
+
+
+def wrapped(labels: Labels, width: float, metrics: QFontMetrics) -> list[Labels]:
+    """The labels on as many lines as they need, up to `MOST_LINES`."""
+    lines: list[Labels] = [()]
+    used = 0
+    for label in labels:
+        needed = metrics.horizontalAdvance(label[0]) + SWATCH + 5 + LABEL_GAP
+        if lines[-1] and used + needed > width and len(lines) < MOST_LINES:
+            lines.append(())
+            used = 0
+        lines[-1] += (label,)
+        used += needed
+    return lines
 
 
 class Caption(QGraphicsRectItem):
@@ -48,7 +63,16 @@ class Title(Caption):
 
     def paint(self, painter: QPainter, *_: object) -> None:
         painter.setFont(self.font)
-        metrics, labels, area = painter.fontMetrics(), self.labels, self.rect()
+        area, metrics = self.rect(), painter.fontMetrics()
+        painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
+        roomy = area.height() >= 2 * metrics.height()
+        lines = wrapped(self.labels, area.width(), metrics) if roomy else [self.labels]
+        area.setHeight(area.height() / len(lines))
+        for number, labels in enumerate(lines):
+            self._paint_line(painter, labels, area.translated(0, number * area.height()))
+
+    def _paint_line(self, painter: QPainter, labels: Labels, area: QRectF) -> None:
+        metrics = painter.fontMetrics()
         needed = sum(metrics.horizontalAdvance(text) + 2 * LABEL_GAP for text, _ in labels)
         if len(labels) > 2 and needed > area.width():
             names, colours = zip(*labels, strict=True)  # Cut short, they might all look the same.
@@ -59,7 +83,6 @@ class Title(Caption):
         squeeze = min((area.width() - fixed) / max(sum(wanted), 1), 1)
         x, middle = area.center().x() - (sum(wanted) * squeeze + fixed) / 2, area.center().y()
         baseline = middle + (metrics.ascent() - metrics.descent()) / 2
-        painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
         painter.setPen(QColor(self.theme.ink))
         for (text, colour), width, indent in zip(labels, wanted, indents, strict=True):
             if colour:

@@ -151,7 +151,7 @@ class MarksItem(QGraphicsRectItem):
             painter.setPen(pen(ARTERY_COLOUR, 1.2))
             painter.drawRoundedRect(ring, 8, 8)
             above = QRectF(ring.center().x() - 40, ring.top() - 21, 80, 20)
-            _shadowed_text(painter, above, SIDES[1], "Artery", ARTERY_COLOUR)
+            _shadowed_text(painter, above, SIDES[1], "Artery", "#ffffff")
 
     def _paint_on_plane(self, painter: QPainter, tile: Tile, marks: Marks) -> None:
         # A cosmetic pen counts in device pixels, of which a saved picture has more.
@@ -181,6 +181,6 @@ def cosmetic_pen(colour: str, width: float) -> QPen:
 
 
 def _shadowed_text(painter: QPainter, area: QRectF, side: Align, text: str, colour: str) -> None:
-    for shift, ink in ((1, "#000000"), (0, colour)):
+    for shift, ink in ((-1, "#000000"), (1, "#000000"), (0, colour)):
         painter.setPen(QColor(ink))
         painter.drawText(area.translated(shift, shift), side, text)

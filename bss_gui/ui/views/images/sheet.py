@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QGraphicsRectItem, QMenu
 
 from bss_gui.core.planes import Plane
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.images.captions import ColourBar, Title
-from bss_gui.ui.views.images.grid import arrange
+from bss_gui.ui.views.images.captions import ColourBar, Title, wrapped
+from bss_gui.ui.views.images.grid import GAP, arrange
 from bss_gui.ui.views.images.marks import Marks, marks_of, wash
 from bss_gui.ui.views.images.scale_editor import ScaleEditor
 from bss_gui.ui.views.images.slice_box import SliceBox
@@ -148,12 +148,13 @@ class Sheet(Figure):
         view, theme, font = self._document.view, self.theme, self.font()
         tiles = [tile for tile in self.tiles if tile]
         line = self.fontMetrics().height() + 2 if len(self.tiles) <= TITLED_TILES else 0
+        key = tiles[0].labels if len(self.tiles) == len(tiles) == 1 else ()
         cells = arrange(
             [tile.plane if tile else None for tile in self.tiles],
             QRectF(self.rect()),
             box=view.box,
             zoom=view.zoom,
-            above=line,
+            above=line * len(wrapped(key, self.width() - GAP, self.fontMetrics())),
             below=line if any(tile.bar for tile in tiles) else 0,
             columns=self.columns,
         )
