@@ -14,7 +14,7 @@ PATCH_SIDE, PATCH_LENGTH = 16, 1024  # Methods look at neighbours: in images, an
 
 
 @dataclass(frozen=True, eq=False)
-class Patches:
+class Strip:
     """Pieces of foreground laid end to end: a strip one patch wide, or a signal."""
 
     data: Dataset
@@ -27,7 +27,7 @@ class Patches:
         return float(np.median(np.linalg.norm(values, axis=0))) or 1.0
 
 
-def patches_of(data: Dataset, foreground: np.ndarray, count: int, seed: int = 0) -> Patches:
+def strip_of(data: Dataset, foreground: np.ndarray, count: int, seed: int = 0) -> Strip:
     """This data set's share of a pool of `count`."""
     budget = POOLED_VALUES // count // data.n_channels
     positions, inside = _positions(foreground, budget, np.random.default_rng(seed))
@@ -40,10 +40,10 @@ def patches_of(data: Dataset, foreground: np.ndarray, count: int, seed: int = 0)
         axis=data.axis,
         acquisition=data.acquisition,
     )
-    return Patches(strip, inside.reshape(grid))
+    return Strip(strip, inside.reshape(grid))
 
 
-def pooled(subjects: Sequence[Patches], template: Dataset, *, equal_gains: bool) -> Patches:
+def pooled(subjects: Sequence[Strip], template: Dataset, *, equal_gains: bool) -> Strip:
     """All as one strip on the template's channels, and with `equal_gains` at their median gain."""
     gains = np.array([one.gain if equal_gains else 1 for one in subjects], np.float32)
     strips = [
@@ -51,7 +51,7 @@ def pooled(subjects: Sequence[Patches], template: Dataset, *, equal_gains: bool)
         for one, factor in zip(subjects, np.median(gains) / gains, strict=True)
     ]
     inside = np.concatenate([one.inside for one in subjects])
-    return Patches(replace(template, stored=np.concatenate(strips, axis=1)), inside)
+    return Strip(replace(template, stored=np.concatenate(strips, axis=1)), inside)
 
 
 def _positions(

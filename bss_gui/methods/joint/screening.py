@@ -136,7 +136,7 @@ def _other_curves(
     return objections
 
 
-def _unexplained(curves: np.ndarray, others: np.ndarray) -> np.ndarray:
+def unexplained(curves: np.ndarray, others: np.ndarray) -> np.ndarray:
     """What is left of each curve by the closest non-negative mixture of the others."""
     from scipy.optimize import nnls
 
@@ -145,7 +145,7 @@ def _unexplained(curves: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def _misfit(curves: np.ndarray, others: np.ndarray) -> float:
-    return float(np.linalg.norm(_unexplained(curves, others)))
+    return float(np.linalg.norm(unexplained(curves, others)))
 
 
 def _typical_misfit(own: np.ndarray, others: Sequence[np.ndarray]) -> float:
@@ -164,7 +164,7 @@ def _has_further_tissue(own: np.ndarray, others: Sequence[np.ndarray], limit: fl
     if np.median([_misfit(other, own) for other in others[:COMPARISONS]]) > limit:
         return False
     misfits = [_misfit(own, other) for other in others]
-    rest = _unexplained(own, others[np.argsort(misfits)[len(others) // 2]])
+    rest = unexplained(own, others[np.argsort(misfits)[len(others) // 2]])
     sizes = np.linalg.norm(own, axis=0)
     is_local = np.sum(sizes[np.linalg.norm(rest, axis=0) > limit * sizes] ** 2) < 0.5
     is_one_shape = np.linalg.norm(rest, 2) > ONE_SHAPE * np.linalg.norm(rest)

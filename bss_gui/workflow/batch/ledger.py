@@ -99,7 +99,13 @@ _BATCH = record(
     ),
     signatures=one_of("joint", "fixed", "refitted", "none"),
     joint_fit=optional(
-        record(JointFit, subjects=listed(TEXT), left_out=named(TEXT), warnings=listed(TEXT))
+        record(
+            JointFit,
+            subjects=listed(TEXT),
+            left_out=named(TEXT),
+            warnings=listed(TEXT),
+            equalised=FLAG,
+        )
     ),
 )
 

@@ -1,7 +1,7 @@
 """The first pass of a joint batch: a little of each subject, and one fit to all of it."""
 
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -16,8 +16,10 @@ from bss_gui.core.settings import build, declared
 from bss_gui.core.words import counted
 from bss_gui.methods.default import default_method
 from bss_gui.methods.joint.channels import Channels, channels_of, resampled
-from bss_gui.methods.joint.pool import Patches, patches_of, pooled
+from bss_gui.methods.joint.gains import need_equalising
+from bss_gui.methods.joint.pool import Strip, pooled, strip_of
 from bss_gui.methods.joint.screening import Profile, profile_of, screened
+from bss_gui.methods.preparation.levels import equalising_gains
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
 from bss_gui.methods.registry import method_named
@@ -38,9 +40,10 @@ MOST_POOLED = 200  # Each subject gives at least a patch, so more would make the
 class Contribution:
     """What the pool needs of one subject."""
 
-    patches: Patches
+    strip: Strip
     profile: Profile
     corrections: Corrections  # Without the motion, which is large.
+    gains: np.ndarray | None  # Those that would equalise its channels, if that is an open choice.
     method: str  # The one that its data suggests.
     shape: tuple[int, ...]
 
@@ -52,6 +55,7 @@ class JointFit:
     subjects: tuple[str, ...]  # Those that they were fitted to.
     left_out: Mapping[str, str]  # Why each of the others was not.
     warnings: tuple[str, ...]
+    equalised: bool  # Each subject's channels were scaled to one brightness.
 
     def check_for(self, name: str) -> Check:
         """What one subject's result should say of it."""
@@ -77,15 +81,23 @@ class SamplingJob:
         region = np.logical_and.reduce(list(masks.values())) if masks else None
         where = survey(prepared, region, keep_air=keep_air, progress=part(progress, 0.9, 1))
         profile = profile_of(prepared, where.foreground)
-        patches = patches_of(prepared, where.foreground, self.count, settings.get("seed", 0))
+        strip = strip_of(prepared, where.foreground, self.count, settings.get("seed", 0))
         small = Corrections(weights=found.weights, photon_noise=found.photon_noise)
-        return Contribution(patches, profile, small, default_method(data), data.stored.shape)
+        is_open = settings.get("equalise_gains") is None and not settings.get("baseline_frames")
+        has_own_gains = not (data.is_signal or data.acquisition.is_series)
+        gains = equalising_gains(prepared) if is_open and has_own_gains else None
+        return Contribution(strip, profile, small, gains, default_method(data), data.stored.shape)
 
 
 def spread_over(names: Sequence[str]) -> list[str]:
     """The subjects to pool."""
     places = np.linspace(0, len(names) - 1, min(len(names), MOST_POOLED))
     return [names[round(place)] for place in places]
+
+
+def differ_in_channel_gains(given: Iterable[Contribution]) -> bool:
+    pairs = [(one.profile, one.gains) for one in given if one.gains is not None]
+    return len(pairs) > 1 and need_equalising(*zip(*pairs, strict=True))
 
 
 def fit_jointly(
@@ -104,8 +116,8 @@ def fit_jointly(
     settings = {**recipe.settings, "n_sources": recipe.model.n_sources} if recipe else {}
     settings = complete(method, settings | dict(options.settings))
     pool = pooled(
-        [one.patches for one in fitting.values()],
-        typical.patches.data.with_channels(shared),
+        [one.strip for one in fitting.values()],
+        typical.strip.data.with_channels(shared),
         equal_gains=method_named(method).gives_amounts,
     )
     weights, done = typical.corrections.weights, {item.name for item in declared(Preparation)}
@@ -130,7 +142,7 @@ def fit_jointly(
     steps = procedure or Procedure(input=Fingerprint("", typical.shape))
     study = replace(study, **{item.name: getattr(steps, item.name) for item in fields(Procedure)})
     study = replace(study, input=replace(steps.input, sha256=""))  # No subject is its own data.
-    return study, JointFit(tuple(fitting), left_out, warnings)
+    return study, JointFit(tuple(fitting), left_out, warnings, bool(settings["equalise_gains"]))
 
 
 def channels_in(recipe: Recipe) -> Channels:

@@ -64,7 +64,7 @@ def _checks(study: Study) -> list[Check]:
 
 
 def _curves(study: Study, progress: Progress) -> str:
-    from bss_gui.workflow.figure.charts import Series, draw_curves
+    from bss_gui.workflow.figure.charts import NamedCurve, draw_curves
     from bss_gui.workflow.figure.paper import Area, paper
 
     curves, typical = study.curves, study.typical
@@ -78,7 +78,7 @@ def _curves(study: Study, progress: Progress) -> str:
             row, column = divmod(i, CHART_COLUMNS)
             area = Area(column * CHART_WIDTH, row * CHART_HEIGHT, CHART_WIDTH, CHART_HEIGHT)
             mean, deviation = curves.mean[:, i], curves.deviation[:, i]
-            series = Series(name, colour, mean, (mean - deviation, mean + deviation))
+            series = NamedCurve(name, colour, mean, (mean - deviation, mean + deviation))
             draw_curves(sheet, area, curves.x, [series], *labels)
             plot = sheet.figure.axes[-1].plot
             plot(*curves.joined(study.fitting, i), color="grey", lw=0.3, alpha=0.4, zorder=1)

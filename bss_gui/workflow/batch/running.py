@@ -15,7 +15,13 @@ from bss_gui.workflow.batch import plan, workers
 from bss_gui.workflow.batch.item import ItemJob
 from bss_gui.workflow.batch.ledger import Ledger, Outcome, locked
 from bss_gui.workflow.batch.plan import BatchOptions, Item
-from bss_gui.workflow.batch.pooling import SamplingJob, fit_jointly, spread_over
+from bss_gui.workflow.batch.pooling import (
+    Contribution,
+    SamplingJob,
+    differ_in_channel_gains,
+    fit_jointly,
+    spread_over,
+)
 from bss_gui.workflow.batch.report import write_study_report
 from bss_gui.workflow.batch.scheduling import Assignment, Scheduler
 from bss_gui.workflow.batch.study import read_study, summary_of
@@ -161,18 +167,28 @@ class _Batch:
         self, recipe: Procedure | None, options: BatchOptions, progress: Progress
     ) -> Recipe | None:
         names = spread_over(self._waiting())
-        jobs = {n: SamplingJob(self._subjects[n], len(names), self._scratch / n) for n in names}
-        given = self._run(jobs, part(progress, 0, 0.8), sampling=True)
+        given = self._sample(names, options, part(progress, 0, 0.6))
+        if differ_in_channel_gains(given.values()):
+            options = replace(options, settings={**options.settings, "equalise_gains": True})
+            given = self._sample(list(given), options, part(progress, 0.6, 0.8))
         if not given:
             return None
-        in_order = {name: given[name] for name in names if name in given}
 
         def fitting(share: float, step: str) -> None:
             progress(0.8 + 0.2 * share, "Fitting the subjects together")
 
-        study_recipe, fit = fit_jointly(in_order, recipe, options, fitting)
+        study_recipe, fit = fit_jointly(given, recipe, options, fitting)
         self._ledger.note_joint_fit(study_recipe, fit)
         return study_recipe
+
+    def _sample(
+        self, names: Sequence[str], options: BatchOptions, progress: Progress
+    ) -> dict[str, Contribution]:
+        """In the order given, whichever ends first, so that the fit can be repeated."""
+        subjects = {name: replace(self._subjects[name], options=options) for name in names}
+        jobs = {n: SamplingJob(subjects[n], len(names), self._scratch / n) for n in names}
+        given = self._run(jobs, progress, sampling=True)
+        return {name: given[name] for name in names if name in given}
 
     def _separate_each(self, study_recipe: Recipe | None, progress: Progress) -> None:
         fit = self._ledger.batch.joint_fit

@@ -98,9 +98,12 @@ class Study:
         if fit is None:
             return "Each subject was separated on its own, and its sources matched to a recipe's."
         fitted = counted(len(fit.subjects), "subject")
+        text = f"Each subject was separated on its own, and matched to a joint fit of {fitted}."
         if self.batch.signatures == "joint":
-            return f"One set of signatures was fitted to {fitted} jointly, and applied to each."
-        return f"Each subject was separated on its own, and matched to a joint fit of {fitted}."
+            text = f"One set of signatures was fitted to {fitted} jointly, and applied to each."
+        return (
+            text + " Each subject's channels were first scaled to one brightness." * fit.equalised
+        )
 
     @cached_property
     def numbers(self) -> tuple[list[str], np.ndarray]:

@@ -53,10 +53,10 @@ def matched(fitted: Result, recipe: Recipe) -> Result:
     if found is not None:
         fitted = fitted.reordered([match.source for match in found])
         fitted = replace(fitted, names=recipe.names, colours=recipe.colours)
-    return replace(fitted, checks=(match_check(recipe, found), *fitted.checks))
+    return replace(fitted, checks=(_match_check(recipe, found), *fitted.checks))
 
 
-def match_check(recipe: Recipe, found: list[Match] | None) -> Check:
+def _match_check(recipe: Recipe, found: list[Match] | None) -> Check:
     if found is None:
         return Check(
             TOPIC,

@@ -12,7 +12,7 @@ def patches(rng, absent, grid, count):
     sources = np.maximum(rng.standard_normal((3, *grid)), 0)
     sources[absent] = 0
     data = Dataset(rng.uniform(0.1, 10) * np.tensordot(MIXING, sources, 1))
-    return pool.patches_of(data, sources.any(0), count)
+    return pool.strip_of(data, sources.any(0), count)
 
 
 def test_subjects_that_each_lack_a_source_give_all_of_them_together(rng):

@@ -12,7 +12,7 @@ from bss_gui.workflow.batch.reopening import SubjectMissing, open_subject
 from bss_gui.workflow.batch.study import read_study
 from bss_gui.workflow.recipe.file import recipe_of
 from tests.workflow import studies
-from tests.workflow.batch.subjects import USUAL_TIMES, curves_at, summary, write_subject
+from tests.workflow.batch.subjects import USUAL_TIMES, curves_at, summary, tissues, write_subject
 
 SUBJECTS = {
     "Adams": {},
@@ -173,3 +173,19 @@ def test_a_recipe_without_a_separation_only_measures(study, tmp_path):
     assert "Baker,lesion,Time to peak median (s)," in (out / "values.csv").read_text("utf-8")
     assert open_subject(read_study(out), 1).measurements
     assert all(one.resumed for one in bss_gui.run_batch(files, tmp_path / "first", out, **keywords))
+
+
+@pytest.mark.parametrize("spread", [0, 0.3])
+def test_contrasts_are_equalised_only_if_each_has_a_gain_of_its_own(tmp_path, rng, spread):
+    contrasts = np.array([[3, 11, 16], [20, 10, 7], [18, 17, 4], [1, 14, 5], [12, 4, 14]])
+    truths = [tissues(rng, 30)[:, 0] for _ in range(3)]
+    for i, maps in enumerate(truths):
+        maps[2] *= spread > 0 or i > 0  # A missing tissue is no change of gain.
+        values = np.tensordot(contrasts * np.exp(spread * rng.normal(size=(5, 1))), maps, 1)
+        np.save(tmp_path / f"s{i}.npy", abs(values + rng.normal(0, 0.1, values.shape)))
+    files, out = sorted(tmp_path.glob("*.npy")), tmp_path / "out"
+    bss_gui.run_batch(files, None, out, joint=True, jobs=1, n_sources=3, format="npz")
+    assert read_study(out).batch.joint_fit.equalised == (spread > 0)
+    for i in (1, 2):
+        found = np.load(out / f"s{i}" / "sources.npz")["sources"]
+        assert correlations(truths[i], found).max(1).min() > 0.95
