@@ -7,8 +7,9 @@ from bss_gui.core.dataset import Dataset
 PROBED_VALUES = 1 << 18
 PROBED_CHANNELS = 64
 RUN = 8  # Samples that are averaged, so that the noise on a baseline does not pass for a swing.
-# Shares of the first component's energy that are negative. A symmetric signal has half.
+# Shares of the energy that are negative. A symmetric signal has half.
 SWINGING, ONE_SIDED = 0.25, 0.03
+AT_REST = 0.1  # Of a loud sample.
 OFFSET = 4.0  # A first component whose mean is so many of its deviations is the sensors' offset.
 
 
@@ -21,23 +22,31 @@ def default_method(data: Dataset, high_pass: float | None = None) -> str:
 
 
 def _swings(data: Dataset) -> bool:
+    values = _probe(data)
+    first = np.linalg.eigh(values @ values.T)[1][:, -1] @ values
+    first *= -1 if first.sum() < 0 else 1
+    if _negative_share(first) > SWINGING:
+        return True
+    is_offset = first.mean() > OFFSET * first.std()
+    if (values < 0).mean() < 0.1 or _negative_share(values) < ONE_SIDED:
+        return bool(is_offset and any(unit.endswith("V") for unit in data.channel_units))
+    # Signed channels may still be amounts, with signed weights. Drift can be one-sided as well,
+    # but unlike amounts it never rests at zero.
+    rests = (np.abs(values).max(0) < AT_REST).mean() > 0.1
+    return bool(_negative_share(first) > ONE_SIDED or is_offset or (data.sample_rate and not rests))
+
+
+def _probe(data: Dataset) -> np.ndarray:
+    """Means of short runs (channels, k), scaled so that a few huge ones count as loud ones of 1."""
     run = RUN if data.n_samples >= 64 * RUN else 1
     count = min(data.n_samples // run, max(PROBED_VALUES // (run * data.n_channels), 256))
     positions = np.linspace(0, data.n_samples - run, count).astype(int)[:, None] + np.arange(run)
     values = data.samples(positions.ravel(), float)[:: -(-data.n_channels // PROBED_CHANNELS)]
-    values = np.nan_to_num(values, posinf=0, neginf=0)
-    if values.min() >= 0:
-        return False
-    # A few huge samples, such as a burst, must not decide.
+    values = np.nan_to_num(values, posinf=0, neginf=0).reshape(-1, count, run).mean(2)
     sizes = np.abs(values).max(0)
-    values /= np.maximum(sizes, np.quantile(sizes[sizes > 0], 0.99))
-    first = np.linalg.eigh(values @ values.T)[1][:, -1] @ values
-    first = first.reshape(-1, run).mean(1) * (-1 if first.sum() < 0 else 1)
-    negative = _negative_share(first)
-    if negative > SWINGING:
-        return True
-    is_signed = (values < 0).mean() > 0.1 and _negative_share(values) > 0.02
-    return bool(is_signed and (negative > ONE_SIDED or first.mean() > OFFSET * first.std()))
+    return (
+        values / np.maximum(sizes, np.quantile(sizes[sizes > 0], 0.99)) if sizes.any() else values
+    )
 
 
 def _negative_share(values: np.ndarray) -> float:

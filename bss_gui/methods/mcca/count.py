@@ -21,6 +21,8 @@ ROUNDING, ROUNDING_GAP = 1e-3, 10.0  # Of the strongest component; and up to the
 MOST_MAPS = 12
 FEW_CHANNELS = 5
 FAINT_MAP = 0.004  # Of the variance. In a scan, fainter components are motion and ghosts.
+ABOVE_TAIL = 1.6  # Times the median component, which in many channels is noise.
+STRONG_MAP = 0.03  # Of the variance. Leaving out a stronger one would mix the others.
 HALVINGS = 3
 UNEXPLAINED = 0.01
 STEP = "Counting the sources"
@@ -53,13 +55,18 @@ def count_repeating(mixtures: Mixtures, most: int, progress: Progress) -> int:
     """The largest count up to `most` at which fits to halves of the blocks give the same maps.
 
     Tissue has no floor of noise: every further component has some structure, but few repeat.
+    Where the components do end in a clear gap, `most` stands.
     """
     sizes = mixtures.spectrum
-    ends_clearly = most < len(sizes) and sizes[most] < sizes[most - 1] / GAP
-    if len(sizes) > FEW_CHANNELS and not ends_clearly:
-        most = min(most, MOST_MAPS, int(np.count_nonzero(sizes**2 > FAINT_MAP * sizes @ sizes)))
-    if most <= 2 or len(mixtures.blocks) < 2:
-        return min(mixtures.rank, 2)
+    if most < len(sizes) and sizes[most] < sizes[most - 1] / GAP:
+        return most
+    shares = sizes**2 / (sizes @ sizes)
+    fewest = min(max(int((shares > STRONG_MAP).sum()), 2), most)
+    if len(sizes) > FEW_CHANNELS:
+        stands_out = (shares > FAINT_MAP) & (sizes > ABOVE_TAIL * np.median(sizes))
+        most = max(min(most, MOST_MAPS, int(stands_out.sum())), fewest)
+    if fewest == most or len(mixtures.blocks) < 2:
+        return most
     blocks = mixtures.blocks
     places = blocks.positions[:, 0].argsort().argsort()  # In the grid, so that no seed matters.
     bits = places >> np.arange(HALVINGS)[:, None] & 1
@@ -70,12 +77,12 @@ def count_repeating(mixtures: Mixtures, most: int, progress: Progress) -> int:
         lagged = lagged_covariances(each.white, each.layout, each.layout.offsets())
         fits.append((lagged, each.whitening(samples)))
     most = min(len(white) for _, white in fits)
-    for n in tracked(range(most, 2, -1), part(progress, 0.7, 1), STEP):
+    for n in tracked(range(most, fewest, -1), part(progress, 0.7, 1), STEP):
         maps, *others = (joint_diagonaliser(r[:, :n, :n], SWEEPS) @ u[:n] for r, u in fits)
         matches = [[match for *_, match in best_pairs(correlations(maps, o))] for o in others]
         if np.mean(matches, axis=0).min() >= REPEATS:
             return n
-    return 2
+    return fewest
 
 
 def count_without_bends(mixtures: Mixtures, n: int) -> int:

@@ -19,7 +19,8 @@ USUAL_QUANTILE = 0.75  # Of the blocks' powers, so up to a quarter of them can b
 LOUD = 6.0  # Times the usual power.
 FEW_COMPONENTS = 8  # With more, an event can have a source to itself at little cost.
 RECURRING_BLOCKS = 6  # An event in so many blocks is a source, as blinks are.
-ONE_SOURCE = 0.9  # The share of an event's power that one source holds, if it is that source's.
+ROUGH = 0.5  # An event with a lower autocorrelation than this is noise.
+ONE_SOURCE = 0.97  # The share of an event's power in one source, if it is that source's.
 
 TREND_DEGREE = 2
 DRIFTING = 4.0  # The power in polynomial degrees 0 and 1 over that in 3 to 5. White noise has 1.
@@ -30,8 +31,8 @@ SLOW = 0.2  # A direction is slow if the blocks' means have this much of the det
 def burst_loudness(blocks: Blocks, progress: Progress) -> np.ndarray:
     """For each block that holds a burst, its power over the usual one. For the others, 0.
 
-    A loud block is a burst if it is loud in many directions at once, or if it is a rare event
-    that no source accounts for and the channels have no room for another source.
+    A loud block is a burst if it is loud in many directions at once. So is a rare event that
+    is noise, or that no source accounts for when the channels have no room for another source.
     """
     loudness = np.zeros(len(blocks))
     if len(blocks) < FEWEST_BLOCKS:
@@ -50,10 +51,15 @@ def burst_loudness(blocks: Blocks, progress: Progress) -> np.ndarray:
     events = leading.whitening(rest.picked(is_loud).samples).reshape(n, is_loud.sum(), -1)
     covariances = np.einsum("ibk,jbk->bij", events, events) / events.shape[2]
     is_burst = (np.linalg.eigvalsh(covariances) > LOUD).sum(1) >= max(n // 2, 2)
-    if 0 < (~is_burst).sum() < RECURRING_BLOCKS and count_above_noise(calm) == calm.rank == n:
-        rotation = linear_rotation(leading, part(progress, 0.8, 1))
-        shares = np.einsum("si,bij,sj->bs", rotation, covariances, rotation)
-        is_burst |= shares.max(1) < ONE_SOURCE * shares.sum(1)
+    if (~is_burst).sum() < RECURRING_BLOCKS:
+        is_burst |= (events[..., 1:] * events[..., :-1]).sum((0, 2)) < ROUGH * (events**2).sum(
+            (0, 2)
+        )
+        if not is_burst.all() and count_above_noise(calm) == calm.rank == n:
+            rotation = linear_rotation(leading, part(progress, 0.8, 1))
+            powers = np.einsum("si,bij,sj->bs", rotation, covariances, rotation)
+            excess = np.maximum(powers - 2, 0)  # Beyond what a calm block may have.
+            is_burst |= excess.max(1) < ONE_SOURCE * excess.sum(1)
     loudness[is_loud] *= is_burst
     return loudness * is_loud
 

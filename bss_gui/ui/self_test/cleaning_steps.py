@@ -21,7 +21,7 @@ def cleaning(driver: Driver) -> str:
     document = driver.window.document
     assert document.run is not None
     document.replace_run(replace(document.run, removed=(source,)))
-    driver.paint(driver.window, "The cleaned channels")
+    driver.paint_every_view()
     driver.work(save_cleaned, result, [source], driver.folder / "cleaned.edf")
     cleaned = bss_gui.load(driver.folder / "cleaned.edf")
     left = float((cleaned.values[0] - slow).std())

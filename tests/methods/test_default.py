@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from bss_gui import Dataset, separate
+from bss_gui.methods.default import default_method
+from tests.methods.mcca.mixes import linear, resonators
+
+TIME = np.linspace(0, 1, 6000)
+PEAKS = np.exp(-(((TIME - np.array([[0.2], [0.5], [0.8]])) / 0.01) ** 2))
+MIXING = np.array([[1, 0.2, 0.4], [0.3, 1, 0.1], [0.2, 0.5, 1], [0.6, 0.6, 0.2]])
+
+
+@pytest.mark.parametrize("rate", [None, 250])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng: MIXING @ PEAKS,
+        lambda rng: rng.normal(MIXING @ PEAKS, 0.05),
+        lambda rng: MIXING * [[1], [1], [-1], [1]] @ PEAKS,
+        lambda rng: MIXING @ rng.dirichlet([0.3] * 3, 6000).T,
+        lambda rng: np.zeros((2, 100)),
+    ],
+)
+def test_amounts_stay_with_camns_whatever_their_rate(rng, make, rate):
+    assert default_method(Dataset(make(rng), sample_rate=rate)) == "camns"
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda x: x,
+        lambda x: x + np.array([[300], [-200], [50]]),
+        lambda x: x + np.array([[30], [-20], [5]]) * TIME,
+        lambda x: np.where(np.arange(6000) == 1000, 1e6, x),
+        lambda x: np.where(np.arange(6000) % 50, x, np.nan),
+    ],
+)
+def test_recordings_go_to_mcca_with_any_offset_drift_or_fault(rng, spoil):
+    data = Dataset(spoil(linear(resonators(rng, 3))), sample_rate=250)
+    assert default_method(data) == "kernel-mcca"
+
+
+def test_voltages_on_a_positive_offset_go_to_mcca(rng):
+    data = Dataset(linear(resonators(rng)) + 500, sample_rate=250, channel_units=("uV", "uV"))
+    assert default_method(data) == "kernel-mcca"
+
+
+def test_a_high_pass_makes_any_signal_signed(rng):
+    data = Dataset(linear(resonators(rng)) + 500, sample_rate=250)
+    assert separate(data, high_pass=0.5).method == "kernel-mcca"
