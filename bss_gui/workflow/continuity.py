@@ -23,16 +23,19 @@ def next_run(workspace: Workspace, result: Result) -> Run:
     """The result as a new run. Sources seen before keep their order, name, colour and hiding."""
     number = max((run.number for run in workspace.runs), default=0) + 1
     shown, size = workspace.run, len(result.sources)
-    if (
-        shown
-        and result.adjusted
-        and result.fit.model.gives_amounts
-        and result.names == shown.result.names
-    ):
-        return Run(number, result, shown.hidden)  # A moved corner is the same source, however far.
     earlier = sorted(workspace.runs, key=lambda run: (run is not shown, -run.number))
     known = _known_sources(result, earlier[:REMEMBERED_RUNS])
-    names = {new: run.result.names[old] for new, (run, old) in known.items()}
+    if shown and result.adjusted and result.fit.model.gives_amounts:
+        in_place = all(new == old for new, (run, old) in known.items() if run is shown)
+        if in_place and result.names == shown.result.names:
+            return Run(number, result, shown.hidden)  # A moved corner is still the same source.
+    given = {new: result.names[new] for new in result.fit.held}  # Named by their signatures.
+    known = {
+        new: (run, old)
+        for new, (run, old) in known.items()
+        if new in given or run.result.names[old] not in given.values()
+    }
+    names = {new: run.result.names[old] for new, (run, old) in known.items()} | given
     colours = {new: run.result.colours[old] for new, (run, old) in known.items()}
     order = _order({new: old for new, (_, old) in known.items()}, size)
     for new in (new for new in order if new not in known):
@@ -40,7 +43,8 @@ def next_run(workspace: Workspace, result: Result) -> Run:
         unused = (
             colour for colour in (colour_of(free), *PALETTE) if colour not in colours.values()
         )
-        names[new], colours[new] = source_name(free), next(unused, colour_of(free))
+        names.setdefault(new, source_name(free))
+        colours[new] = next(unused, colour_of(free))
     result = replace(
         result if order == sorted(order) else result.reordered(order),
         names=tuple(names[new] for new in order),
@@ -90,13 +94,14 @@ def _order(old_places: dict[int, int], size: int) -> list[int]:
     return sorted(places, key=places.__getitem__)
 
 
-def run_title(run: Run, runs: Sequence[Run]) -> str:
-    """Such as "2. CAMNS, 4 sources, denoise the maps, mask", given all runs of the data."""
+def run_title(run: Run, runs: Sequence[Run], joint: str = ", ") -> str:
+    """Such as "2. CAMNS, 4 sources, denoise the maps, mask".
+
+    `runs` are all those of the data. `joint` comes before each way in which this one differs.
+    """
     result = run.result
-    parts = [
-        f"{run.number}. {METHODS[result.method].label}",
-        counted(len(result.sources), "source"),
-    ]
+    sources = counted(len(result.sources), "source")
+    parts = [f"{run.number}. {METHODS[result.method].label}, {sources}"]
     parts += [
         _in_words(setting, value)
         for group in groups_of(result.method)
@@ -108,7 +113,12 @@ def run_title(run: Run, runs: Sequence[Run]) -> str:
         if (area := getattr(result, field)) is not None:
             number = _version(area, [getattr(other.result, field) for other in runs])
             parts.append(words if number == 1 else f"{words} {number}")
-    return ", ".join(parts + ["adjusted"] * result.adjusted)
+    if result.fit.held:
+        parts.append(counted(len(result.fit.held), "known signature"))
+    if result.adjusted:
+        picked = any(each.name == result.fit.summary for each in result.fit.candidates)
+        parts.append(result.fit.summary if picked else "adjusted")
+    return joint.join(parts)
 
 
 def _in_words(setting: Setting, value: object) -> str:

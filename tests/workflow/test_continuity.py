@@ -41,6 +41,12 @@ def test_a_new_source_takes_nothing_over_and_a_lost_one_comes_back(result, rng):
     assert (third.result.names[2], third.hidden) == ("Core", (2,))
 
 
+def test_a_known_signature_names_its_source_whatever_it_was_called(result):
+    fit = replace(result.fit, held=(0,))
+    held = replace(result, fit=fit, names=("Core", "Source 2", "Source 3"))
+    assert next_run(named(result), held).result.names == ("Core", "Rim", "Source 1")
+
+
 def test_runs_that_differ_have_different_titles(result):
     mask = result.sources[0] > 0
     changes = [{}, {"mask": mask}, {"mask": ~mask}, {"adjusted": True}, {"fit_mask": mask}]

@@ -44,7 +44,6 @@ class RunsPanel(QWidget):
         )
         self.tree.setAccessibleName("Runs")
         self.tree.setIndentation(8)
-        self.tree.setWordWrap(True)
         self.tree.setExpandsOnDoubleClick(False)
         self.tree.header().setStretchLastSection(False)
         self.tree.header().setMinimumSectionSize(0)
@@ -79,7 +78,7 @@ class RunsPanel(QWidget):
         with QSignalBlocker(self.tree):
             self.tree.clear()
             for run in runs:
-                item = QTreeWidgetItem(self.tree, [run_title(run, runs)])
+                item = QTreeWidgetItem(self.tree, [run_title(run, runs, "\n    ")])
                 item.setData(0, KEY, (run.number, -1))
                 item.setToolTip(0, _settings_in_words(run))
                 if run is current:

@@ -205,6 +205,8 @@ class Workbench(QMainWindow):
         self._before = now
         if before and now:
             self._bring_forward(before, now)
+            if now.data.is_signal:  # Traces in the images' small place would widen the window.
+                self._share_places()
             self._choose_pages(now)
             self._share_places()
 

@@ -45,6 +45,8 @@ def test_the_large_place_goes_to_what_there_is_to_see(qtbot, window, tmp_path):
     assert ratio() < 0.5
     QTest.mouseClick(window.workbench.enlarge["Mixtures"], LEFT)
     assert ratio() > 2
+    show(qtbot, window, RNG.random((2, 900)), sample_rate=250)
+    assert window.width() == 1366
 
 
 def test_five_maps_are_large_and_a_double_click_fills_the_panel(qtbot, window):

@@ -70,7 +70,7 @@ class Sheet(Figure):
             document.measured,
             document.run_changed,
         )
-        document.data_changed.connect(self._clear)
+        document.opening.connect(self._clear)
         document.pen.changed.connect(self._show_tool)
         document.pen.stroke_changed.connect(self._show_stroke)
         view.zoom_changed.connect(self._arrange)
