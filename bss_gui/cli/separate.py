@@ -37,7 +37,7 @@ def run(options: Namespace) -> int:
     tell = (lambda *lines: None) if options.quiet else say
     with progress_bar(options.quiet) as progress:
         data = _opened(options, recipe, part(progress, 0, 0.3))
-        method = method or default_method(data)
+        method = method or default_method(data, getattr(options, "high_pass", None))
         _check_flags(options, method)
         output_for(data, options.format)
         tell(f"{data.name}: {what_was_found(data)}; {grid_text(data)}")
