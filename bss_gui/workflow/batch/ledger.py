@@ -161,6 +161,9 @@ class Ledger:
                 return replace(earlier, resumed=True)
             if not ours and holds_results(folder):
                 raise BatchExists(self._out, f"results for {name} that came from other input")
+        if (fit := self.batch.joint_fit) and not ours:  # Its new input is to be judged afresh.
+            left_out = {other: why for other, why in fit.left_out.items() if other != name}
+            self.batch = replace(self.batch, joint_fit=replace(fit, left_out=left_out))
         return Outcome(name, stamp=stamp)
 
     def note(self, *outcomes: Outcome) -> None:

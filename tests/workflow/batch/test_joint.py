@@ -126,6 +126,13 @@ def test_a_subject_that_is_added_gets_the_same_signatures(study, tmp_path):
     assert list(summary(tmp_path / "out")) == saved["joint_fit"]["subjects"] == ["Adams", "Green"]
 
 
+def test_a_failed_subject_that_is_mended_is_judged_afresh(study, tmp_path):
+    shutil.copytree(study[1], tmp_path / "out")
+    write_subject(tmp_path / "Frank.nii", 9)
+    outcome = run(tmp_path, tmp_path / "out", ["Frank"], report=True)["Frank"]
+    assert outcome.status == "done" and not outcome.outlier
+
+
 def test_a_recipe_names_and_orders_the_joint_sources(tmp_path):
     scans = [studies.write_scan(tmp_path / f"s{i}.nii", i) for i in range(2)]
     recipe = recipe_of(studies.named_run(studies.mixtures(7), (2, 0, 1)))

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QGraphicsPathItem
 
+from bss_gui.core.words import distinct_parts
 from bss_gui.ui.views.plot_parts import BriefTicks, Line, tighten
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.text import plain, smaller
@@ -42,7 +43,8 @@ class StudyFigure(Figure):
             plot.setMouseEnabled(False, False)
             tighten(plot, font)
             if 0 < len(curves.x_names) <= MOST_NAMED_CHANNELS:
-                plot.getAxis("bottom").setTicks([list(zip(curves.x, curves.x_names, strict=True))])
+                ticks = zip(curves.x, distinct_parts(curves.x_names), strict=True)
+                plot.getAxis("bottom").setTicks([list(ticks)])
             self.plots.append(plot)
         self._draw()
         self.restyled.connect(self._draw)
@@ -59,6 +61,8 @@ class StudyFigure(Figure):
         curves, theme = self._curves, self.theme
         line = partial(Line, connect="finite", antialias=True)
         self._highlights = []
+        room = 0.4 if curves.x_names else 0  # For the first and the last name.
+        ends = curves.x[0] - room, curves.x[-1] + room
         for i, (plot, colour) in enumerate(zip(self.plots, self._colours, strict=False)):
             plot.clear()
             plot.titleLabel.setText(plot.titleLabel.text, color=theme.ink, size="10pt")
@@ -73,9 +77,7 @@ class StudyFigure(Figure):
             ):
                 plot.addItem(item)
             known = np.nan_to_num(curves.values[:, :, i])
-            plot.setRange(
-                xRange=curves.x[[0, -1]], yRange=(min(known.min(), 0), known.max()), padding=0.04
-            )
+            plot.setRange(xRange=ends, yRange=(min(known.min(), 0), known.max()), padding=0.04)
         self.highlight(self._chosen)
 
     def _pick(self, click: Any) -> None:
