@@ -1,6 +1,7 @@
 """The mixtures, with their geometry and where they came from."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -124,7 +125,7 @@ class Dataset:
     def channel_label(self, channel: int) -> str:
         """The channel's name, with its place on the axis unless the name gives that."""
         name = self.channel_names[channel]
-        if self.axis is None or name.endswith(self.axis.unit):
+        if self.axis is None or name.endswith(self.axis.unit) or re.match(r"b \d", name):
             return name
         return f"{name}, {self.axis.values[channel]:.5g} {self.axis.unit}"
 

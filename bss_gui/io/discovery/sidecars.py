@@ -9,8 +9,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bss_gui.core.acquisition import Acquisition
-from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress, tracked
 from bss_gui.io.channels.roles import image_type
@@ -56,14 +54,12 @@ def read_sidecars(images: Sequence[Path], progress: Progress) -> dict[Path, Side
     return {file: _sidecar(file, listing) for file in tracked(images, progress, "Reading sidecars")}
 
 
-def sidecar_text(data: Dataset | ChannelAxis) -> str:
+def sidecar_text(data: Dataset) -> str:
     """A JSON sidecar that gives the file beside it this record, or nothing if there is none."""
-    is_axis = isinstance(data, ChannelAxis)
-    record = Acquisition.listing(**{data.kind: data.values}) if is_axis else data.acquisition
     keys = {kind: (key, factor) for key, kind, factor in reversed(PARAMETER_KEYS)}
     fields = {}
     for kind, (key, factor) in reversed(keys.items()):
-        if values := [round(value / factor, 9) for value in record.values(kind) or ()]:
+        if values := [round(value / factor, 9) for value in data.acquisition.values(kind) or ()]:
             fields[key] = values[0] if len(set(values)) == 1 and kind != "b_value" else values
     return json.dumps(fields) + "\n" if fields else ""
 
@@ -75,7 +71,8 @@ def _sidecar(image: Path, listing: Callable[[Path], list[Path]]) -> Sidecar:
             dict.fromkeys([*_inherited(image, suffixes, kind, listing), *filter(None, [own])])
         )
 
-    files, fields = applicable(".json"), {}
+    files = applicable(".json")
+    fields: dict[str, Any] = {}
     for path in files:
         with parsing(path):
             loaded = json.loads(path.read_bytes())

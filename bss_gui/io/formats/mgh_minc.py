@@ -22,7 +22,9 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     sizes = [int(size) for size in (image.shape[::-1] if is_mgh else image.shape)]
     shape = (math.prod(sizes[:-3]), *sizes[-3:])
     limits.check_channels(shape, image.get_data_dtype().itemsize, path.name)
-    if is_mgh:
+    parameters = ScanParameters()
+    if isinstance(image, nib.MGHImage):
+        parameters = _parameters(image)
         stored, affine = (
             _mgh_voxels(path, image, shape, progress),
             geometry.reversed_axes(image.affine),
@@ -35,9 +37,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     return Dataset(
         stored,
         affine=affine,
-        acquisition=Acquisition(
-            (_parameters(image) if is_mgh else ScanParameters(),) * len(stored)
-        ),
+        acquisition=Acquisition((parameters,) * len(stored)),
         origin=Origin(files=(path,), format="MGH" if is_mgh else "MINC"),
     )
 

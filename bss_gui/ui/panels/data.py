@@ -3,10 +3,21 @@
 from textwrap import shorten
 
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QLabel,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QToolTip,
+    QWidget,
+)
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
 from bss_gui.core.planes import plane_of
+from bss_gui.core.ranges import parse_ranges, ranges_text
+from bss_gui.core.summary import what_was_found
 from bss_gui.core.words import counted, size_text
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.controls import column, row, tool_button
@@ -15,21 +26,22 @@ from bss_gui.ui.widgets.theme import theme_of
 
 CHECKED, UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 LONGEST_NOTE = 110
+FEW_CHANNELS = 6  # So many are quicker to tick than to type.
 
 
 def _size_in_words(data: Dataset) -> str:
-    channels = counted(data.n_channels, "channel")
     if data.is_signal:
         rate = f" at {data.sample_rate:g} Hz" if data.sample_rate else ""
-        return f"{channels}\n{data.n_samples:,} samples{rate}"
+        events = f", {counted(len(data.events), 'event')}" if data.events else ""
+        return f"{data.n_samples:,} samples{rate}{events}"
     plane = plane_of(data)
     axes = [*plane.axes[::-1]]
     if plane.normal is not None and data.grid[plane.normal] > 1:
         axes.append(plane.normal)
-    text = f"{channels} of " + size_text(data.grid[axis] for axis in axes)
+    text = size_text(data.grid[axis] for axis in axes)
     if data.spacing:
         factor, unit = (1000, "µm") if data.spacing[axes[0]] < 0.02 else (1, "mm")
-        text += f"\n{size_text([factor * data.spacing[axis] for axis in axes], '.3g')} {unit}"
+        text += f" of {size_text([factor * data.spacing[axis] for axis in axes], '.2g')} {unit}"
     return text
 
 
@@ -39,21 +51,32 @@ class DataPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.summary = one_line()
+        self.summary = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+        self.size_line = one_line()
         self.options = tool_button(
-            "rename", "Import options: order, times and series", self.options_requested.emit
+            "rename",
+            "Correct this: series, order, axis and images set aside",
+            self.options_requested.emit,
         )
         self.notes = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
         self.notes.setAccessibleName("Import notes")
         self.notes.linkActivated.connect(self.options.click)
         self.channels = QListWidget()
         self.channels.setAccessibleName("Channels")
-        self.channels.setToolTip("Untick a channel to leave it out of the separation")
+        self.channels.setToolTip("Untick a channel to leave it out. Shift-click ticks a range.")
         self.channels.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.channels.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.channels.setUniformItemSizes(True)
-        header = row(self.summary, self.options, grow=self.summary)
-        self.setLayout(column(header, self.notes, self.channels, margin=6, grow=self.channels))
+        self.used = QLineEdit(placeholderText="All, or such as 1-20, 25")
+        self.used.setAccessibleName("Channels to use")
+        self._used_row = QWidget()
+        self._used_row.setLayout(row(QLabel("Use"), self.used, grow=self.used))
+        self._last_ticked = 0
+        header = row(column(self.summary, self.size_line), self.options)
+        header.setStretch(0, 1)
+        parts = header, self.notes, self._used_row, self.channels
+        self.setLayout(column(*parts, margin=6, grow=self.channels))
+        self.used.editingFinished.connect(self._typed)
         self.channels.currentRowChanged.connect(document.view.set_channel)
         self.channels.itemChanged.connect(self._ticked)
         # Other data must not arrive under a run or a save.
@@ -75,7 +98,14 @@ class DataPanel(QWidget):
                 return
             self.channels.addItems([data.channel_label(i) for i in range(data.n_channels)])
         self._show_current()
-        self.summary.setText(_size_in_words(data))
+        for i, name in enumerate(data.channel_names):
+            if file := data.origin.channel_files.get(name):
+                with QSignalBlocker(self.channels):
+                    self.channels.item(i).setToolTip(plain(file))
+        self._last_ticked = 0
+        self.summary.setText(what_was_found(data))
+        self.size_line.setText(_size_in_words(data))
+        self._used_row.setVisible(data.n_channels > FEW_CHANNELS)
         self.options.setVisible(bool(data.origin.paths))
         self._show_notes()
 
@@ -108,7 +138,30 @@ class DataPanel(QWidget):
         with QSignalBlocker(self.channels):
             for i in range(self.channels.count()):
                 self.channels.item(i).setCheckState(UNCHECKED if i + 1 in left_out else CHECKED)
+        self.used.setText(ranges_text(self._numbers() - left_out) if left_out else "")
+
+    def _numbers(self) -> set[int]:
+        return set(range(1, self.channels.count() + 1))
 
     def _ticked(self, item: QListWidgetItem) -> None:
-        left_out = self._left_out() ^ {self.channels.row(item) + 1}
-        self._document.set_setting("leave_out", tuple(sorted(left_out)))
+        ends = [self.channels.row(item)] * 2
+        if QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier:
+            ends[0] = self._last_ticked
+        self._last_ticked, span = ends[1], set(range(min(ends) + 1, max(ends) + 2))
+        left_out = self._left_out()
+        self._leave_out(left_out - span if item.checkState() == CHECKED else left_out | span)
+
+    def _typed(self) -> None:
+        if not self.used.isModified():
+            return
+        try:
+            self._leave_out(self._numbers() - parse_ranges(self.used.text(), self.channels.count()))
+        except BssError as error:
+            QToolTip.showText(
+                self.used.mapToGlobal(self.used.rect().bottomLeft()), plain(str(error))
+            )
+        self._show_ticks()
+
+    def _leave_out(self, numbers: set[int]) -> None:
+        if numbers != self._left_out():
+            self._document.set_setting("leave_out", tuple(sorted(numbers)))

@@ -53,7 +53,8 @@ def writing(driver: Driver) -> str:
             _require_first_scaled(result, maps[0])
             continue
         read = np.concatenate([bss_gui.load(file).values for file in maps], dtype=np.float32)
-        _require_close(read, result.sources, 0, f"the {output.label} export")
+        step = np.ptp(result.sources) / 2**15 if key == "edf" else 0  # It has 16 bits.
+        _require_close(read, result.sources, step, f"the {output.label} export")
     return ", ".join(output.label for output in OUTPUTS.values())
 
 
@@ -112,8 +113,8 @@ def report(driver: Driver) -> str:
     result, path = driver.separate(bss_gui.example("perfusion")), driver.folder / "report.html"
     driver.work(bss_gui.write_report, driver.window.document.workspace, path)
     page = path.read_text(encoding="utf-8")
-    pictures = re.findall(r"data:image/png;base64,([\w+/=]+)", page)
-    require(len(pictures) >= len(result.names), "the report lacks maps")
+    pictures = re.findall(r"data:image/png;base64,([\w+/=\s]+)", page)
+    require(page.count("<image ") >= len(result.names), "the report lacks maps")
     require(all(name in page for name in result.names), "the report does not name the sources")
     require_drawn(QImage.fromData(b64decode(pictures[0])), "The report's first picture")
     return f"{len(pictures)} pictures"

@@ -1,5 +1,6 @@
 """Tiny files of every format, written by the libraries and not by our own writers."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,12 @@ import tifffile
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
+from bss_gui.ui.self_test.written_by_hand import (
+    write_brainvision,
+    write_eeglab,
+    write_minc,
+    write_workbook,
+)
 from bss_gui.workflow.examples import example
 
 RATE = 250
@@ -100,6 +107,10 @@ def _write_hdf5_mat(path: Path, values: np.ndarray) -> None:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
 
 
+def _write_zip(path: Path, folder: Path) -> None:
+    shutil.make_archive(str(path.with_suffix("")), "zip", folder)
+
+
 def _volume_samples(folder: Path, values: np.ndarray) -> Iterator[Sample]:
     for syntax in DICOM_SYNTAXES:
         yield write_dicom(folder / syntax.keyword, values, syntax), values, 0
@@ -109,6 +120,8 @@ def _volume_samples(folder: Path, values: np.ndarray) -> Iterator[Sample]:
         "scan.hdr": nibabel.AnalyzeImage(values.T.astype("i2"), None).to_filename,
         "scan.nrrd": lambda path: nrrd.write(str(path), values.T, grid),
         "scan.par": partial(_write_parrec, values=values),
+        "scan.mgz": nibabel.MGHImage(values.T.astype("i2"), np.eye(4)).to_filename,
+        "scan.zip": partial(_write_zip, folder=folder / DICOM_SYNTAXES[0].keyword),
         "scan.npy": partial(np.save, arr=values),
         "scan.npz": partial(np.savez_compressed, scan=values),
         "v5.mat": partial(scipy.io.savemat, mdict={"scan": values.transpose(2, 3, 1, 0)}),
@@ -158,4 +171,13 @@ def samples(folder: Path) -> Iterator[Sample]:
     values = volumes()
     yield from _volume_samples(folder, values)
     yield from _picture_samples(folder, values[:, 0])
-    yield from _signal_samples(folder, example("saturating").stored[:, : 4 * RATE] / 2)
+    yield write_minc(folder / "scan.mnc", values), values, 0
+    signals = example("saturating").stored[:, : 4 * RATE] / 2
+    yield from _signal_samples(folder, signals)
+    yield write_eeglab(folder / "eeglab.set", signals, RATE), signals, 1e-4
+    yield write_brainvision(folder / "vision.vhdr", signals, RATE), signals, 1e-4
+    yield (
+        write_workbook(folder / "table.xlsx", [["Left", "Right"], *signals.T.tolist()]),
+        signals,
+        1e-4,
+    )

@@ -143,7 +143,7 @@ def find_data(
     """The data, and whether it is still what the project was made from."""
     changed: Dataset | None = None
     problem = f"It was at {saved.absolute_paths[0]}."
-    places = list(_places(saved, project if project.is_dir() else project.parent, given))
+    places = list(_places(saved, project.parent, given))
     for paths in places:
         try:
             data = bss_gui.load(

@@ -89,10 +89,8 @@ def _selections(data: Dataset, saved: LoadOptions, names: Sequence[str]) -> Iter
             continue
         is_whole = order == list(range(data.n_channels))
         numbers = None if is_whole else tuple(index + 1 for index in order)
-        own = asdict(data.origin.options)
-        options = LoadOptions(
-            **own | {"channel_order": numbers, "channel_times": saved.channel_times}
-        )
+        options = LoadOptions(**asdict(data.origin.options))
+        options = replace(options, channel_order=numbers, channel_times=saved.channel_times)
         picked = data if is_whole else data.with_channels(order)
         yield (picked := replace(picked, origin=replace(data.origin, options=options)))
         if picked.origin.format == "TIFF":  # 0.1.0 did not read ImageJ's calibration.

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.words import first_few
@@ -107,11 +109,15 @@ def _what_is_missing(series: Series, full: list[Frame], short: list[Frame]) -> s
 
 
 def _check_instances(series: Series, slices: list[list[Frame]]) -> None:
-    """Instance numbers alone can match slices only if they count in an even way."""
-    numbers = [[(frame.file.instance or 0, frame.place) for frame in frames] for frames in slices]
-    steps = {(b[0] - a[0], b[1] - a[1]) for row in numbers for a, b in pairwise(row)}
-    # A scan in two packages of slices has a step for each.
-    is_even = len(steps) <= 2 and (0, 0) not in steps
+    """Instance numbers alone can match slices only if they count alike in each."""
+    twins = [i for i, pair in enumerate(pairwise(slices[0])) if order.only_instances_differ(pair)]
+    numbers = np.array([[(f.file.instance or 0, f.place) for f in frames] for frames in slices])
+    steps = [
+        set(map(tuple, column))
+        for column in np.diff(numbers, axis=1).swapaxes(0, 1)[twins].tolist()
+    ]
+    # A scan in packages of slices may have two sizes of package, and a step for each.
+    is_even = all(len(found) <= 2 and (0, 0) not in found for found in steps)
     is_labelled = _SPIN_LABELLING.search(f"{series.tags.description} {slices[0][0].image_type}")
     in_own_files = slices[0][0].file is not slices[1][0].file
     if not is_even or (

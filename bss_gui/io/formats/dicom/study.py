@@ -16,13 +16,13 @@ _AFTER_STUDY_GROUPS = 0x5000_0000
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class InputStudy:
     header: pydicom.Dataset = field(repr=False)  # It names the patient.
     thickness: float | None
     files: Sequence[ImageFile] = field(repr=False)
 
 
-def study_of(first: Frame, files: Sequence[ImageFile]) -> Study:
+def study_of(first: Frame, files: Sequence[ImageFile]) -> InputStudy:
     """Kept from the time of loading, since the disc or share may be gone by the export."""
     path = first.file.pixels.path
     try:
@@ -32,4 +32,4 @@ def study_of(first: Frame, files: Sequence[ImageFile]) -> Study:
         if is_program_fault(error):
             raise
         raise BssError(f"The header of {path.name} is damaged. Copy it again.") from error
-    return Study(header, first.plane.thickness, files)
+    return InputStudy(header, first.plane.thickness, files)

@@ -17,7 +17,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, tracked
 from bss_gui.io.formats.dicom.grid import LPS_TO_RAS
-from bss_gui.io.formats.dicom.study import HEADER_KEY, Study
+from bss_gui.io.formats.dicom.study import HEADER_KEY, InputStudy
 
 FIRST_SERIES_NUMBER = 9001
 _PROGRAM = "BSS GUI"
@@ -58,7 +58,7 @@ def write(
             image.save_as(path, enforce_file_format=True)
 
 
-def _source(study: Study, lps: np.ndarray, grid: tuple[int, ...]) -> pydicom.Dataset:
+def _source(study: InputStudy, lps: np.ndarray, grid: tuple[int, ...]) -> pydicom.Dataset:
     """The input's patient and study as one plain slice, whatever kind of file they came in."""
     source = pydicom.Dataset()
     for tag in study.header.keys():  # noqa: SIM118 (iterating would convert private elements)
@@ -130,7 +130,7 @@ def _unit_code(unit: str) -> Code:
     return Code(ucum.replace(" ", ".").removeprefix("1") or "1", "UCUM", unit or "no units")
 
 
-def _describe(image: pydicom.Dataset, name: str, study: Study) -> None:
+def _describe(image: pydicom.Dataset, name: str, study: InputStudy) -> None:
     """Name the map, and refer to the real input files in place of the stand-in slice."""
     image.SeriesDescription = image.ContentDescription = _text(name)
     for groups in (*image.SharedFunctionalGroupsSequence, *image.PerFrameFunctionalGroupsSequence):

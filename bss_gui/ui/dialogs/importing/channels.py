@@ -1,12 +1,13 @@
 """The channels that will be opened: ticked, and in an order that the user can change."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QWidget
 
 from bss_gui.ui.dialogs.importing.choices import is_ticked, tick
 from bss_gui.ui.widgets.controls import column, push_button, row
+from bss_gui.ui.widgets.text import plain
 
 _NUMBER = Qt.ItemDataRole.UserRole
 
@@ -45,7 +46,12 @@ class ChannelList(QWidget):
         item = self.list.currentItem()
         return item.data(_NUMBER) - 1 if item else 0
 
-    def show_channels(self, names: Sequence[str], order: Sequence[int] | None = None) -> None:
+    def show_channels(
+        self,
+        names: Sequence[str],
+        order: Sequence[int] | None = None,
+        files: Mapping[str, str] | None = None,
+    ) -> None:
         numbers = range(1, len(names) + 1)
         ticked = dict.fromkeys(number for number in order or numbers if number in numbers)
         with QSignalBlocker(self.list):
@@ -53,6 +59,8 @@ class ChannelList(QWidget):
             for number in ticked | dict.fromkeys(numbers):
                 item = QListWidgetItem(names[number - 1], self.list)
                 item.setData(_NUMBER, number)
+                if files and item.text() in files:
+                    item.setToolTip(plain(files[item.text()]))
                 tick(item, number in ticked)
             self.list.setCurrentRow(0)
 

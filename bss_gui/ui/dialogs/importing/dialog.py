@@ -22,6 +22,7 @@ import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
+from bss_gui.core.summary import what_was_found
 from bss_gui.ui.dialogs.importing.channels import ChannelList
 from bss_gui.ui.dialogs.importing.choices import ChoiceBox
 from bss_gui.ui.dialogs.importing.fields import Fields
@@ -182,7 +183,8 @@ class ImportDialog(QDialog):
     def _show_data(self, data: Dataset) -> None:
         self._read = data
         self._add_choices((*data.origin.choices, *data.origin.offers))
-        self.channels.show_channels(data.channel_names, self._values["channel_order"])
+        files = data.origin.channel_files
+        self.channels.show_channels(data.channel_names, self._values["channel_order"], files)
         self.notes.setPlainText(_notes_on(data))
         self._refresh()
 
@@ -239,7 +241,8 @@ class ImportDialog(QDialog):
             return "Choose from the list on the left."
         if len(self.channels.order) == 1:
             return "One channel can be viewed, but it takes at least two to separate."
-        if not self._read.is_signal and not (self._read.axis or self._values["channel_times"]):
+        is_settled = self._read.axis or self._read.is_signal or self._values["channel_times"]
+        if not (is_settled or self._values["axis_kind"] == "contrast"):
             return "Channel times are optional. Type an even run as first:step:last, like 7:7:392."
         if self._values["channel_times"] and not (self._read.axis or self._values["axis_kind"]):
             return "These are taken as seconds. For echo times, change “Channels differ in”."
@@ -254,6 +257,8 @@ class ImportDialog(QDialog):
         data = replace(self._read, sample_rate=rate)
         self.preview.show_channel(data, self.channels.current)
         self.summary.setText(summary_of(data, len(self.channels.order)))
+        if data.axis or data.origin.set_aside:
+            self.summary.setText(f"{self.summary.text()}\nFound: {what_was_found(data)}")
 
     def _say(self, text: str, *, fault: bool = False) -> None:
         theme = theme_of(self)

@@ -1,5 +1,8 @@
 """Parametric Maps keep every value and position, and join the input's study."""
 
+import shutil
+import subprocess
+
 import highdicom
 import numpy as np
 import pydicom
@@ -97,3 +100,13 @@ def test_input_without_a_study_or_positions_is_refused(tmp_path):
     write_series(tmp_path, volumes(slices=1), ImagePositionPatient=None)
     with pytest.raises(BssError, match="positions"):
         exported(read(tmp_path), tmp_path / "b")
+
+
+@pytest.mark.skipif(not shutil.which("dciodvfy"), reason="needs dicom3tools")
+@pytest.mark.parametrize("unit", ["", "mm²/s", "ml/100 ml/min"])
+def test_a_validator_finds_no_error(tmp_path, unit):
+    write_series(tmp_path, volumes(), echoes)
+    data = read(tmp_path)
+    write(data.values[:1], ["Map"], data, tmp_path, silent, units=[unit])
+    run = subprocess.run(["dciodvfy", tmp_path / "sources_1.dcm"], capture_output=True, text=True)
+    assert "ParametricMap" in run.stderr and "Error" not in run.stderr
