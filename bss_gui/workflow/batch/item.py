@@ -24,7 +24,7 @@ from bss_gui.workflow.batch.overview import (
     RegionFile,
     write_overview,
 )
-from bss_gui.workflow.batch.pooling import JointFit, channels_in
+from bss_gui.workflow.batch.pooling import JointFit
 from bss_gui.workflow.batch.subject import LoadedRegions, Subject
 from bss_gui.workflow.batch.thumbnails import thumbnails_of
 from bss_gui.workflow.batch.whereabouts import routes_to
@@ -34,7 +34,7 @@ from bss_gui.workflow.measure.curves import Cell
 from bss_gui.workflow.measure.means import mean_curve
 from bss_gui.workflow.recipe.file import Recipe
 from bss_gui.workflow.recipe.follow_up import follow_up
-from bss_gui.workflow.recipe.matching import matched, matches
+from bss_gui.workflow.recipe.matching import channels_in, matched, matches
 from bss_gui.workflow.recipe.running import run_recipe
 from bss_gui.workflow.regions.table import measure_regions
 from bss_gui.workflow.report.page import write_report

@@ -15,7 +15,7 @@ from bss_gui.core.progress import Progress, part
 from bss_gui.core.settings import build, declared
 from bss_gui.core.words import counted
 from bss_gui.methods.default import default_method
-from bss_gui.methods.joint.channels import Channels, channels_of, resampled
+from bss_gui.methods.joint.channels import channels_of, resampled
 from bss_gui.methods.joint.gains import need_equalising
 from bss_gui.methods.joint.pool import Strip, pooled, strip_of
 from bss_gui.methods.joint.screening import Profile, profile_of, screened
@@ -28,7 +28,7 @@ from bss_gui.workflow.batch.plan import BatchOptions
 from bss_gui.workflow.batch.subject import Subject
 from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.recipe.file import Procedure, Recipe, recipe_of
-from bss_gui.workflow.recipe.matching import matched
+from bss_gui.workflow.recipe.matching import channels_in, matched
 from bss_gui.workflow.separation import separate
 from bss_gui.workflow.settings import complete
 from bss_gui.workflow.storage.fingerprint import Fingerprint
@@ -143,10 +143,6 @@ def fit_jointly(
     study = replace(study, **{item.name: getattr(steps, item.name) for item in fields(Procedure)})
     study = replace(study, input=replace(steps.input, sha256=""))  # No subject is its own data.
     return study, JointFit(tuple(fitting), left_out, warnings, bool(settings["equalise_gains"]))
-
-
-def channels_in(recipe: Recipe) -> Channels:
-    return Channels(recipe.model.n_channels, recipe.axis)
 
 
 def _held(recipe: Recipe | None, pool: Dataset) -> np.ndarray | None:

@@ -84,6 +84,7 @@ class Study:
             f"{states['failed']} failed": states["failed"],
             f"{states['waiting']} still to do": states["waiting"],
         }
+        parts["the joint fit has warnings"] = len(self.batch.warnings)
         troubles = ", ".join(text for text, count in parts.items() if count)
         return f"{counted(len(self.outcomes), 'subject')}: {troubles or 'no warnings'}"
 
@@ -140,6 +141,8 @@ class Study:
                 continue
             if (covered := one.profile.channels.cover(channels)).any():
                 row[covered] = resampled(one.curves, one.profile.channels, channels)[covered]
+        # The sign of a source that swings both ways is arbitrary.
+        values *= np.where(np.nansum(values * typical.curves, 1, keepdims=True) < 0, -1, 1)
         x = np.array(axis.values, float) if axis else np.arange(1, channels.count + 1)
         order = np.argsort(x, kind="stable")
         values = values[:, order]

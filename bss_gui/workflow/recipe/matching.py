@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.check import Check
 from bss_gui.core.result import Result
+from bss_gui.methods.joint.channels import Channels, channels_of, resampled
 from bss_gui.methods.scoring import best_pairs, correlations
 from bss_gui.workflow.recipe.file import Recipe
 
@@ -25,6 +25,10 @@ class Match:
     poor: bool
 
 
+def channels_in(recipe: Recipe) -> Channels:
+    return Channels(recipe.model.n_channels, recipe.axis)
+
+
 def matches(recipe: Recipe, result: Result) -> list[Match] | None:
     """One for each of the recipe's sources, or None if the two cannot be compared."""
     old, new = recipe.model, result.fit.model
@@ -32,8 +36,10 @@ def matches(recipe: Recipe, result: Result) -> list[Match] | None:
         return None
     least = np.full(old.n_sources, LEAST_SIMILARITY)
     if old.mixing is not None and new.mixing is not None:
-        signatures = _on_axis(old.mixing, recipe.axis, result.prepared.axis, new.n_channels)
-        if signatures is None:
+        signatures, before, now = old.mixing, channels_in(recipe), channels_of(result.prepared)
+        if before.cover(now).any():
+            signatures = resampled(signatures, before, now)
+        elif before.count != now.count:
             return None
         similarity = _cosines(signatures, new.mixing)
         closest = (_cosines(signatures, signatures) * (1 - np.eye(old.n_sources))).max(1)
@@ -77,17 +83,6 @@ def _match_check(recipe: Recipe, found: list[Match] | None) -> Check:
     return Check(
         TOPIC, "good", f"Every source matches the expected one (similarity {least:.3f} or more)."
     )
-
-
-def _on_axis(
-    signatures: np.ndarray, old: ChannelAxis | None, new: ChannelAxis | None, n_channels: int
-) -> np.ndarray | None:
-    """The signatures at the new data's channels, whose times may differ or be more or fewer."""
-    if old and new and old.kind == new.kind and len(set(old.values)) == len(old.values):
-        order = np.argsort(old.values)
-        times = np.array(old.values)[order]
-        return np.transpose([np.interp(new.values, times, curve[order]) for curve in signatures.T])
-    return signatures if len(signatures) == n_channels else None
 
 
 def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -169,6 +169,17 @@ def test_a_mistake_is_refused_before_any_work(tmp_path, options, cause):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_joint_batch_repeats_the_recipes_measurement_on_each_subjects_own_curves(study, tmp_path):
+    folder, out = study[0], tmp_path / "out"
+    bss_gui.export(bss_gui.quantify(folder / "Adams.nii", "uptake"), tmp_path / "first")
+    files = [folder / "Adams.nii", folder / "Baker.nii"]
+    short, long = bss_gui.run_batch(files, tmp_path / "first", out, joint=True, jobs=1, n_sources=3)
+    assert list(out.glob("Baker/measured_*")) and list(out.glob("Baker/sources*"))
+    titles = [f"Source {i} Peak enhancement (%)" for i in (1, 2, 3)]
+    slow = [min(one.row[title] or np.inf for title in titles) for one in (short, long)]
+    assert slow[1] > 1.1 * slow[0]  # Slow uptake goes on for as long as the scan does.
+
+
 def test_a_recipe_without_a_separation_only_measures(study, tmp_path):
     folder = study[0]
     bss_gui.export(bss_gui.quantify(folder / "Adams.nii", "uptake"), tmp_path / "first")

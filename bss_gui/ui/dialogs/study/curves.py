@@ -76,7 +76,8 @@ class StudyFigure(Figure):
                 self._highlights[-1],
             ):
                 plot.addItem(item)
-            known = np.nan_to_num(curves.values[:, :, i])
+            edges = curves.mean[:, i] + np.outer([-1, 1], curves.deviation[:, i])
+            known = np.nan_to_num(np.r_[curves.values[:, :, i], edges])
             plot.setRange(xRange=ends, yRange=(min(known.min(), 0), known.max()), padding=0.04)
         self.highlight(self._chosen)
 
