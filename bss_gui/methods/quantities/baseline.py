@@ -4,6 +4,7 @@ import numpy as np
 
 SMALLEST_BASELINE = 0.02  # Of a curve's height. Less is no level to divide by.
 FEWEST_FOR_NOISE = 10  # The second differences of a shorter curve are all its shape.
+FEWEST_FOR_SHARED_NOISE = 5  # With fewer frames, tissues differ in every direction.
 
 
 def noise_of(curves: np.ndarray) -> np.ndarray:
@@ -11,6 +12,14 @@ def noise_of(curves: np.ndarray) -> np.ndarray:
     if len(curves) < FEWEST_FOR_NOISE:
         return np.zeros(curves.shape[1:])
     return np.median(np.abs(np.diff(curves, 2, axis=0)), axis=0) / 1.652
+
+
+def shared_noise(curves: np.ndarray) -> float:
+    """The standard deviation in many short curves, along the direction in which they vary least."""
+    if len(curves) < FEWEST_FOR_SHARED_NOISE or curves.shape[1] < 10 * len(curves):
+        return 0.0
+    weakest = np.linalg.eigh(curves @ curves.T)[1][:, 0]
+    return float(np.median(np.abs(weakest @ curves))) / 0.6745
 
 
 def baseline_length(curve: np.ndarray) -> int:

@@ -33,7 +33,11 @@ class Constants:
         0.42, "Haematocrit", "The share of blood that is cells, from 0 to 1.", low=0, high=0.9
     )
     dose: float = setting(
-        0.1, "Dose (mmol/kg)", "Parker's curve is scaled to it.", low=0.001, high=1
+        0.1,
+        "Dose (mmol/kg)",
+        "Parker's curve is scaled to it, and an artery in the images is checked against it.",
+        low=0.001,
+        high=1,
     )
     baseline_frames: int | None = setting(
         None,

@@ -90,10 +90,11 @@ class Estimates:
 
 @dataclass(frozen=True, eq=False)
 class Local:
-    """What the user's maps say at each curve. None stands for the constant."""
+    """What is known of each curve beside its values. A map that is None is the constant."""
 
     t10: np.ndarray | None = None  # Milliseconds.
     b1: np.ndarray | None = None  # The true flip angle over the nominal one.
+    noise: float = 0.0  # That of single voxels, for curves too short to show their own.
 
 
 class Fitter(Protocol):

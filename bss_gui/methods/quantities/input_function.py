@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 PARKER_DOSE = 0.1  # mmol/kg
+PARKER_PEAK = 10.0  # Seconds after the arrival.
 PARKER_STEP = 0.5  # Seconds.
 PARKER_AFTER = 130.0  # Seconds past the last frame, so that the curve can be shifted earlier.
 

@@ -20,6 +20,7 @@ KTRANS_ALLOWANCE = 0.02  # 1/min. Ktrans may be 0, so an error this small always
 DELAYS = np.arange(-12, 32.1, 0.5)  # Seconds. The artery may lie downstream of the tissue.
 DELAY_STRIDE = 8
 DELAY_GAIN = 0.02  # A delay for the whole scan must cut the misfit by this share.
+SHORTEST_DELAY = 1.0  # Seconds. Less comes from drawing straight lines between the frames.
 _QUANTITIES = (
     Quantity("ktrans", "Ktrans", "1/min"),
     Quantity("kep", "kep", "1/min"),
@@ -89,4 +90,5 @@ class Kinetics:
         variants = int(np.median(own.variant[clear])), int(np.abs(DELAYS).argmin())
         delayed, prompt = (self._table.fit(curves[:, clear], v).misfit for v in variants)
         is_better = np.median(delayed / prompt) < 1 - DELAY_GAIN
-        return float(DELAYS[variants[0]]) if is_better else 0.0
+        delay = float(DELAYS[variants[0]])
+        return delay if is_better and abs(delay) >= SHORTEST_DELAY else 0.0

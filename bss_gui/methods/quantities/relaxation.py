@@ -22,7 +22,8 @@ T1_RANGE = (10.0, 10_000.0)  # Milliseconds.
 LEAST_QUALITY = 0.5
 # Of the decay's value at the first echo. A higher plateau is fluid, and not noise.
 FLOORS = np.r_[0, np.geomspace(0.002, 0.25, 48)]
-FLOOR_GAIN = 0.7  # A floor is kept only if it cuts the residual's length to this share.
+FLOOR_GAIN = 4.0  # A floor is kept only if it explains this many times the noise's variance.
+LEAST_SNR = 6.0  # Of flip-angle images. The level of air in a magnitude image is about 2.
 B1_STEPS = np.geomspace(0.25, 2.5, 461)  # 0.5% apart.
 
 
@@ -71,7 +72,8 @@ class EchoDecay:
             floored = table.search(curves[:, low], stride=8)
             # A floor that the decay never reaches would only stand in for a second tissue.
             reached = np.exp(-self._times[-1] * table.rate(floored)) < FLOORS[floored.variant]
-            better = reached & (floored.misfit < FLOOR_GAIN**2 * fit.misfit[low])
+            gain = (fit.misfit[low] - floored.misfit) * (len(curves) - 3) / floored.misfit
+            better = reached & (gain > FLOOR_GAIN)
             fit.take(floored, low[better], better)
         return judged(table, fit, variation(curves), len(curves) - 2, t2=1 / table.rate(fit))
 
@@ -143,7 +145,7 @@ class FlipAngles:
         # The best pair of angles gives equal signals, so a flat curve is no sign of noise here.
         t1, power = 1 / self._table.rate(fit), squares(curves)
         found = judged(self._table, fit, power, len(curves) - 2, t1=t1)
-        found.blank(SIGNIFICANT**2 * fit.misfit > power, Blank.POOR_FIT)
+        found.blank(LEAST_SNR**2 * fit.misfit > power, Blank.POOR_FIT)
         if local.b1 is not None:
             found.withhold(~((local.b1 >= B1_STEPS[0]) & (local.b1 <= B1_STEPS[-1])), Blank.NO_MAP)
         return found

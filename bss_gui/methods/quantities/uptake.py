@@ -31,7 +31,7 @@ class Uptake:
     def __init__(self, seconds: np.ndarray, baseline_frames: int, is_concentration: bool) -> None:
         unit = "mM" if is_concentration else "%"
         self.quantities = (
-            Quantity("peak", "Peak enhancement", unit),
+            Quantity("peak", "Peak", unit),
             Quantity("arrival", "Arrival", "s"),
             Quantity("time_to_peak", "Time to peak", "s"),
             Quantity("upslope", "Upslope", f"{unit}/min"),
@@ -46,23 +46,24 @@ class Uptake:
         t, frames, each = self._seconds, self._frames, np.arange(curves.shape[1])
         start = curves[: self._baseline_frames].mean(0)
         level, no_baseline = baseline_levels(curves, self._baseline_frames)
-        rise, noise = curves - start, noise_of(curves)
+        rise, noise = curves - start, np.maximum(noise_of(curves), local.noise)
         sign = np.where(rise.max(0) >= -rise.min(0), 1.0, -1.0)
         rise *= sign
         smooth = rise.copy()
         smooth[1:-1] = (rise[:-2] + 2 * rise[1:-1] + rise[2:]) / 4
+        if len(t) < FEWEST_FOR_NOISE:  # Smoothing would flatten a curve of so few frames.
+            smooth = rise
         shape = np.where(rise.max(0) < NOISY * noise, smooth, rise)
         peak, has_dip = _first_peak(shape, noise)
         late_slope, late_error = _slope(t, rise, frames >= min(2 * len(t) // 3, len(t) - 2))
         rising = ~has_dip & (peak >= 2 * len(t) // 3) & (late_slope > 2 * noise * late_error)
-        rising |= (peak == len(t) - 1) & (noise == 0)
         height = shape[peak, each]
         # On a plateau the highest frame is chosen by noise, so take the first that is level.
         peak = np.where(has_dip | rising, peak, (shape >= height - 2 * noise).argmax(0))
         slopes = np.diff(shape, axis=0) / np.diff(t)[:, None]
         scale = sign if self._is_concentration else sign * 100 / level
         found = Estimates(
-            lambda: start + sign * smooth if len(t) >= FEWEST_FOR_NOISE else curves,
+            lambda: start + sign * smooth,
             peak=scale * height,
             arrival=self._arrival(shape, peak, height),
             time_to_peak=t[peak],
@@ -75,7 +76,7 @@ class Uptake:
         found.blank((height <= least) | (peak < self._baseline_frames), Blank.NO_CHANGE)
         found.blank(rising, Blank.STILL_RISING, "time_to_peak", "washout")
         found.blank(peak > len(t) - 2, Blank.TOO_FEW, "washout")
-        found.blank(len(t) < FEWEST_FOR_NOISE, Blank.TOO_FEW, QUALITY)
+        found.blank(len(t) < FEWEST_FOR_NOISE and not local.noise, Blank.TOO_FEW, QUALITY)
         if not self._is_concentration:
             found.blank(no_baseline, Blank.NO_BASELINE, "peak", "upslope", "washout", "area")
         return found

@@ -144,8 +144,11 @@ class NumbersView(Page):
         yield paragraph(
             f"{title}: {count:,} voxels have a number.{f' Blank: {blank}.' * bool(blank)}"
         )
-        if constants := tables.constants_table(measurement)[1][1:]:
-            yield paragraph(" · ".join(f"{name} {value}, {how}" for name, value, how in constants))
+        by_origin = defaultdict(list)
+        for name, value, origin in tables.constants_table(measurement)[1][1:]:
+            by_origin[str(origin).capitalize()].append(f"{name} {value}")
+        for origin, some in by_origin.items():
+            yield paragraph(f"{origin}: {' · '.join(some)}")
 
     def _numbers(self) -> Table | None:
         return tables.numbers_table(self._shown.rows) if self._shown and self._shown.rows else None

@@ -13,6 +13,7 @@ from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS
 from bss_gui.methods.quantities.estimates import TINY, Local
 from bss_gui.methods.quantities.input_function import (
     PARKER_DOSE,
+    PARKER_PEAK,
     InputFunction,
     parker,
     parker_blood,
@@ -26,7 +27,7 @@ ARTERY_VOXELS = 4  # More would add partial volume, which bends the curve; fewer
 CANDIDATES = 40  # Inflow can make the very strongest brighter than any concentration could.
 FIRST_PASS = 15.0  # Seconds.
 CLEAR_FIRST_PASS = 1.3  # An artery peaks at least this many times higher than it ends.
-LOW_PEAK = 0.45  # Of Parker's, as frames this far apart would show it.
+LOW_PEAK = 0.5  # Of Parker's, as frames this far apart would show it at the least.
 _ELSE = "Draw a region in an artery and choose it, or give a curve"
 
 
@@ -40,9 +41,7 @@ def with_artery(setup: MeasureSetup, frames: Dataset, result: Result | None) -> 
     if request.artery == "parker":
         if not leaks:
             raise BssError(f"Parker’s curve does not describe a DSC bolus. {remedy}")
-        arrival = t[(constants.baseline_frames or 1) - 1]
-        function = parker(arrival, t[-1], constants.dose, constants.haematocrit)
-        return replace(setup, input_function=function)
+        return _with_parker(setup)
     voxels = request.artery_voxels
     if request.artery == "sources" or voxels is None:
         voxels = _among_sources(setup, frames, result, remedy)
@@ -59,12 +58,19 @@ def with_artery(setup: MeasureSetup, frames: Dataset, result: Result | None) -> 
         )
     if not blood.max() > max(-2 * blood.min(), 0):
         raise BssError(f"No bolus passes through the artery's region. {remedy}")
-    return replace(
-        setup,
-        input_function=InputFunction(t, blood / (1 - constants.haematocrit * leaks)),
-        artery_voxels=voxels,
-        checks=setup.checks + (_height_checks(t, blood, constants.dose) if leaks else ()),
-    )
+    if leaks and (check := _height_check(setup, blood)):
+        setup = replace(setup, checks=(check, *setup.checks))
+        if request.artery == "sources":
+            return _with_parker(setup)
+    plasma = blood / (1 - constants.haematocrit * leaks)
+    return replace(setup, input_function=InputFunction(t, plasma), artery_voxels=voxels)
+
+
+def _with_parker(setup: MeasureSetup) -> MeasureSetup:
+    t, constants = setup.axis_values, setup.constants
+    arrival = t[(constants.baseline_frames or 1) - 1]
+    function = parker(arrival, t[-1], constants.dose, constants.haematocrit)
+    return replace(setup, input_function=function)
 
 
 def _among_sources(
@@ -120,15 +126,21 @@ def _covering(curve: InputFunction | None, t: np.ndarray) -> InputFunction:
     return curve
 
 
-def _height_checks(t: np.ndarray, blood: np.ndarray, dose: float) -> tuple[Check, ...]:
-    frame = np.ones(int(np.clip(np.median(np.diff(t)), 1, 300)))
-    usual = np.convolve(parker_blood(np.arange(300.0)), frame / len(frame)).max()
-    usual *= dose / PARKER_DOSE
-    if blood.max() >= LOW_PEAK * usual:
-        return ()
-    finding = (
-        f"The artery peaks at {blood.max():.2g} mM in blood, where about {usual:.2g} mM is usual. "
-        "Partial volume or inflow does this, and makes Ktrans, ve and vp too high."
+def _height_check(setup: MeasureSetup, blood: np.ndarray) -> Check | None:
+    """Partial volume bends the curve as well as shrinking it, so rescaling would not mend it."""
+    step, dose = np.median(np.diff(setup.axis_values)), setup.constants.dose
+    timings = step * (np.arange(60) + np.linspace(0, 1, 10)[:, None])
+    usual = (
+        parker_blood(timings + max(PARKER_PEAK - 30 * step, 0)).max(1).min() * dose / PARKER_DOSE
     )
+    if blood.max() >= LOW_PEAK * usual:
+        return None
+    finding = (
+        f"The artery peaks at {blood.max():.2g} mM in blood, where {usual:.2g} mM or more is usual "
+        f"for {dose:g} mmol/kg. Partial volume or inflow does this"
+    )
+    if setup.request.artery == "sources":
+        advice = "If the dose was lower, give it. Or choose a region in a wide artery."
+        return Check(TOPIC, "warning", f"{finding}, so Parker’s curve was used instead.", advice)
     advice = "Parker’s curve is safer, or a region in a wider artery."
-    return (Check(TOPIC, "warning", finding, advice, remedy={"artery": "parker"}),)
+    return Check(TOPIC, "warning", f"{finding}, and makes Ktrans, ve and vp too high.", advice)

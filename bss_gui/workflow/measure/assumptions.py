@@ -25,7 +25,7 @@ def constants_in_use(request: MeasureRequest, axis_kind: str) -> list[Setting]:
         "blood_t1": converts and in_image,
         "relaxivity": converts,
         "haematocrit": leaks and request.artery != "curve",
-        "dose": leaks and request.artery == "parker",
+        "dose": leaks and request.artery != "curve",
         "baseline_frames": axis_kind == "time" and (from_signal or request.artery == "parker"),
         "delay": leaks and not given.fit_delay,
         "fit_delay": leaks,

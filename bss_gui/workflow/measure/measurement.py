@@ -12,7 +12,7 @@ from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS
 from bss_gui.methods.quantities.constants import Constants
 from bss_gui.methods.quantities.estimates import QUALITY, Blank, Estimates, Fitter, Local, Quantity
 from bss_gui.methods.quantities.input_function import InputFunction
-from bss_gui.workflow.measure.request import MeasureRequest
+from bss_gui.workflow.measure.request import ArteryOrigin, MeasureRequest
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,7 +29,14 @@ class MeasureSetup:
     mask: np.ndarray | None  # Boolean, on the grid. None is everywhere.
     input_function: InputFunction | None = None
     artery_voxels: np.ndarray | None = None
+    noise: float = 0.0  # Of single voxels, if the curves are too short to show their own.
     checks: tuple[Check, ...] = ()
+
+    @property
+    def artery_origin(self) -> ArteryOrigin:
+        """As asked, unless Parker's curve stands in for an implausible artery."""
+        is_replaced = self.request.artery == "sources" and self.artery_voxels is None
+        return "parker" if is_replaced else self.request.artery
 
     @property
     def rows(self) -> list[int]:
@@ -40,7 +47,8 @@ class MeasureSetup:
     def local(self, positions: np.ndarray | slice) -> Local:
         """The user's maps at flat positions."""
         maps = self.request.t10_map, self.request.b1_map
-        return Local(*(None if m is None else m.reshape(-1)[positions].astype(float) for m in maps))
+        t10, b1 = (None if m is None else m.reshape(-1)[positions].astype(float) for m in maps)
+        return Local(t10, b1, self.noise)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -53,8 +53,8 @@ def curve_numbers(
         freedom = max(len(curve) - min(len(quantities), 4) - 1, 1)
         noise = np.linalg.norm(curve - fitted[:, 0]) / math.sqrt(freedom)
         replicas = fitted + noise * np.random.default_rng(0).normal(size=(len(curve), REPLICAS))
-        spread = (None if m is None else m.repeat(REPLICAS) for m in (local.t10, local.b1))
-        refits = measurement.estimate(replicas, Local(*spread))
+        t10, b1 = (None if m is None else m.repeat(REPLICAS) for m in (local.t10, local.b1))
+        refits = measurement.estimate(replicas, Local(t10, b1))
         if (solved := refits.reasons[QUALITY] == 0).sum() > 1:
             for key, values in refits.values.items():
                 errors[key] = float(np.ptp(np.percentile(values[solved], [16, 84])) / 2)

@@ -13,7 +13,13 @@ from bss_gui.core.result import Result
 from bss_gui.core.words import first_few
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
-from bss_gui.methods.quantities.baseline import baseline_length, baseline_levels, unsteady_frames
+from bss_gui.methods.quantities.baseline import (
+    FEWEST_FOR_NOISE,
+    baseline_length,
+    baseline_levels,
+    shared_noise,
+    unsteady_frames,
+)
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for
 from bss_gui.methods.quantities.estimates import variation
 from bss_gui.methods.sampling.even import spread_positions
@@ -25,8 +31,8 @@ from bss_gui.workflow.measure.request import MeasureRequest
 
 SAMPLE_VALUES = 200_000
 LIVELIEST = 0.03  # The share of the voxels that change most, which see the bolus first.
-DELAY_CURVES = 150
-SLOW_FRAMES = 10.0  # Seconds. Frames further apart miss the first pass.
+DELAY_CURVES, DELAY_FRAMES = 150, 200
+SLOW_FRAMES = 7.5  # Seconds. Frames further apart miss the first pass.
 
 
 def outline(
@@ -80,6 +86,8 @@ def settled(setup: MeasureSetup, frames: Dataset, result: Result | None) -> Meas
         setup, curves = _without_first(setup, skipped), curves[skipped:]
     if setup.axis_kind != "time":
         return setup
+    if len(curves) < FEWEST_FOR_NOISE:
+        setup = replace(setup, noise=shared_noise(curves))
     liveliest = np.argsort(-variation(curves), kind="stable")
     setup = _with_baseline(setup, curves, liveliest[: int(LIVELIEST * len(liveliest)) + 1])
     contrast = SIGNAL_MODELS[setup.request.model].contrast
@@ -152,7 +160,9 @@ def _with_common_delay(
         if contrast := contrast_for(setup.request.model, constants, constants.t10):
             level = baseline_levels(curves, constants.baseline_frames or 1)[0]
             curves = contrast.concentration(curves / level, setup.local(positions))
-        delay = kinetics_for(setup, None).common_delay(curves[:, np.isfinite(curves).all(0)])
+        some = slice(None, None, len(curves) // DELAY_FRAMES + 1)
+        fitter = kinetics_for(replace(setup, axis_values=setup.axis_values[some]), None)
+        delay = fitter.common_delay(curves[some, np.isfinite(curves).all(0)])
     return replace(setup, constants=replace(constants, delay=delay))
 
 
@@ -167,6 +177,6 @@ def _cautions(setup: MeasureSetup) -> tuple[Check, ...]:
         checks.append(Check("B1", "note", finding, "Give a B1 map, above all at 3 T."))
     step = float(np.median(np.diff(setup.axis_values)))
     if SIGNAL_MODELS[request.model].contrast == "t1" and step > SLOW_FRAMES:
-        finding = f"Frames {step:.3g} s apart miss the first pass, so Ktrans may be 20% off."
+        finding = f"Frames {step:.3g} s apart miss the first pass, so Ktrans may be 20 to 30% off."
         checks.append(Check("Frames", "note", finding))
     return tuple(checks)

@@ -14,7 +14,7 @@ from bss_gui.workflow.measure.numbers import Number, Numbers
 
 DASH = "–"
 _ARTERIES = {
-    "sources": "found among the sources",
+    "sources": "among the sources",
     "parker": "Parker’s population curve",
     "region": "a region",
     "curve": "a given curve",
@@ -79,7 +79,7 @@ def maps_table(measurement: Measurement) -> Table:
         counts: list[tuple[Blank, int]] = sorted(
             measurement.blanks[name].items(), key=lambda item: -item[1]
         )
-        blank = "; ".join(f"{count:,}: {reason.reason}" for reason, count in counts)
+        blank = "; ".join(f"{reason.reason} ({count:,})" for reason, count in counts)
         rows.append([quantity.title, *cells(quartiles), len(known), blank])
     return ["Map", "Median", "Lower quartile", "Upper quartile", "Voxels", "Blank voxels"], rows
 
@@ -87,7 +87,7 @@ def maps_table(measurement: Measurement) -> Table:
 def constants_table(measurement: Measurement) -> Table:
     """Everything that the numbers rest on, and where it came from."""
     setup, request = measurement.setup, measurement.request
-    rows: list[list[Cell]] = [["Model", measurement.label, "chosen"]]
+    rows: list[list[Cell]] = [["Model", measurement.label, "given"]]
     for item in constants_in_use(request, setup.axis_kind):
         value = getattr(setup.constants, item.name)
         if request.constants.get(item.name) is not None:
@@ -102,8 +102,8 @@ def constants_table(measurement: Measurement) -> Table:
         if values is not None:
             rows.append([label, f"a map with median {np.nanmedian(values):.4g}", "given"])
     if setup.input_function:
-        origin = "from the data" if request.artery == "sources" else "chosen"
-        rows.append(["Artery", request.artery_name or _ARTERIES[request.artery], origin])
+        origin = "from the data" if request.artery == "sources" else "given"
+        rows.append(["Artery", request.artery_name or _ARTERIES[setup.artery_origin], origin])
     return ["Constant", "Value", "Origin"], rows
 
 

@@ -128,6 +128,7 @@ def _artery(setup: MeasureSetup, cite: Cite) -> str:
             f"Parker's population curve [{cite(_REFERENCES['parker'])}] for {c.dose:.3g} mmol/kg, "
             "shifted to the arrival of the bolus"
         )
+        origin += " (the artery in the images peaked too low)" * (request.artery == "sources")
     else:
         count = int(setup.artery_voxels.sum())
         origin = f"the mean of a region of {counted(count, 'voxel')}"

@@ -50,5 +50,6 @@ MEASURE_SETUP = record(
     mask=optional(ARRAY),
     input_function=optional(_INPUT_FUNCTION),
     artery_voxels=optional(ARRAY),
+    noise=NUMBER,
     checks=listed(CHECK),
 )
