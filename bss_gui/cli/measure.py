@@ -1,5 +1,6 @@
 """`bss measure`"""
 
+import re
 from argparse import Namespace
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from bss_gui.cli.console import check_lines, fact_lines, import_lines, progress_bar, say
 from bss_gui.cli.flags import LOAD_OPTIONS, given, input_paths
 from bss_gui.cli.measure_flags import CONSTANT_FLAGS, SEPARATION_FLAGS
-from bss_gui.cli.separate import _check_folder as check_folder
+from bss_gui.cli.separate import check_folder
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
@@ -69,7 +70,13 @@ def _measured(options: Namespace, data: Dataset, progress: Progress) -> Workspac
     request = with_given(
         MeasureRequest(model=model), data, _inputs(options), part(progress, 0, 0.1)
     )
-    constants_for(request, data.acquisition)  # What is missing is said before the slow part.
+    try:
+        constants_for(request, data.acquisition)  # What is missing is said before the slow part.
+    except BssError as error:
+        flags = re.sub(
+            r"\b[a-z]+(_[a-z]+)+", lambda name: f"--{name[0].replace('_', '-')}", str(error)
+        )
+        raise BssError(flags) from None
     mask = given_masks(data, options.mask, None, None).get("mask")
     regions = load_regions(options.regions, data) if options.regions else ()
     settings, work = given(options, SEPARATION_FLAGS), Workspace(data)

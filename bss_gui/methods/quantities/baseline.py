@@ -35,15 +35,12 @@ def baseline_length(curve: np.ndarray) -> int:
 def unsteady_frames(curve: np.ndarray) -> int:
     """How many first frames are bright because the magnetisation had not yet settled."""
     falls, least = -np.diff(curve), max(5 * noise_of(curve), 0.01 * abs(curve[0]))
-    count = 0
-    while (
-        len(curve) >= FEWEST_FOR_NOISE + count
-        and falls[count] > max(least, 2 * abs(falls[count + 1]))
-        and np.ptp(curve[count + 1 :]) > 0.5 * falls[count]
-        and baseline_length(curve[count + 1 :]) > 1
-    ):
+    count, last = 0, len(curve) - FEWEST_FOR_NOISE
+    while count < last and falls[count] > max(least, 1.5 * abs(falls[count + 1])):
         count += 1
-    return count
+    # The bolus must be still to come, or the fall was the bolus itself.
+    rest = curve[count:]
+    return count if np.ptp(rest) > 0.25 * (curve[0] - rest[0]) and baseline_length(rest) > 1 else 0
 
 
 def baseline_of(curve: np.ndarray) -> float:

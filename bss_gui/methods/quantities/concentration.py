@@ -10,7 +10,7 @@ from bss_gui.methods.quantities.estimates import Blank, Estimates, Fitter, Local
 from bss_gui.methods.quantities.relaxation import spoiled_echo
 
 
-class Contrast(Protocol):
+class AgentEffect(Protocol):
     """How the agent changes the signal. A ratio is the signal over its baseline."""
 
     def concentration(self, ratios: np.ndarray, local: Local) -> np.ndarray:
@@ -65,7 +65,7 @@ class FromSignal:
     """Fits signal with a fitter of concentration. Dividing by the baseline cancels any scale."""
 
     fitter: Fitter
-    contrast: Contrast
+    contrast: AgentEffect
     baseline_frames: int
 
     @property

@@ -80,6 +80,7 @@ class MeasureDialog(QDialog):
         self._document, self.data = document, document.workspace.data
         models, done = models_for(self.data.acquisition), document.workspace.measurements
         self._last = done[-1].request if done else MeasureRequest(model=models[0])
+        self._was_refused = False
         self.model, self.help, self.problem = QComboBox(), caption(), caption()
         for name in models:
             self.model.addItem(SIGNAL_MODELS[name].label, name)
@@ -108,7 +109,7 @@ class MeasureDialog(QDialog):
         self.model.currentIndexChanged.connect(self.refresh)
         for changing in (self.artery, self.t1, self.b1, self.constants):
             changing.changed.connect(self.refresh)
-        self.constants.refused.connect(self._complain)
+        self.constants.refused.connect(self._refuse)
 
     def refresh(self) -> None:
         """Show only what the chosen model uses."""
@@ -128,6 +129,7 @@ class MeasureDialog(QDialog):
         self.help.setText(SIGNAL_MODELS[name].help)
         separates = self.uses_sources and self._document.run is None
         self.start.setText("Separate and measure" if separates else "Measure")
+        self._was_refused = False
         self._complain("")
 
     @property
@@ -203,9 +205,9 @@ class MeasureDialog(QDialog):
         )
 
     def _start(self) -> None:
-        self._complain("")
         finish_typing()
-        if self.problem.text():  # What was just typed was refused.
+        if self._was_refused:  # The old value is back, and must not be used unseen.
+            self._was_refused = False
             return
         stated = stated_by_files(self.model.currentData(), self.data.acquisition)
         for key in self._in_use():
@@ -214,6 +216,10 @@ class MeasureDialog(QDialog):
                 self.constants.editors[key].setFocus()
                 return
         self.accept()
+
+    def _refuse(self, text: str) -> None:
+        self._was_refused = True
+        self._complain(text)
 
     def _complain(self, text: str) -> None:
         say(self.problem, text, theme_of(self).warning)

@@ -8,9 +8,8 @@ from bss_gui.workflow.examples import example
 
 def measuring(driver: Driver) -> str:
     driver.separate(example("perfusion"), n_sources=3)
-    dialog = driver.dialog("Measure…")
+    dialog = driver.dialog("Measure")
     dialog.model.setCurrentIndex(dialog.model.findData("extended-tofts"))
-    dialog.constants.show_values({"repetition_time": 4.0, "flip_angle": 20.0})
     dialog.start.click()
     driver.settle()
     workspace = driver.window.document.workspace

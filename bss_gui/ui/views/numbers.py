@@ -65,6 +65,7 @@ class NumbersView(Page):
         self.tools.addWidget(self.export)
         self.body.addWidget(self.table, 100)
         self.body.addWidget(self.notes, 1)
+        document.data_changed.connect(self._forget)
         changes = (document.changed, self.model.currentIndexChanged)
         self.background = Background(self, Refresher(self, self._redraw, *changes))
 
@@ -72,16 +73,22 @@ class NumbersView(Page):
     def _chosen(self) -> Measurement | None:
         return self._measurements[self.model.currentIndex()] if self._measurements else None
 
+    def _forget(self) -> None:
+        """A hidden view is not redrawn, and must not keep closed data in memory."""
+        self._shown = None
+        self._list(())
+
     def _redraw(self) -> None:
         workspace = self.document.workspace
         self._list(workspace.measurements if workspace else ())
         if workspace is None:
-            self._shown = None
             self.say(NOT_YET)
             return
         measurement = self._chosen
         made_from = (workspace.run, measurement, measurement and workspace.regions)
         if self._shown is None or self._shown.made_from != made_from:
+            if self._shown is None or self._shown.made_from[:2] != made_from[:2]:
+                self.say("Measuring…")  # The old numbers must not pass for the new ones.
             job = partial(_computed, workspace, measurement, made_from)
             self.background.start("Measuring", job, partial(setattr, self, "_shown"))
         elif rows := self._shown.rows + _median_row(measurement, self._shown.maps):

@@ -6,7 +6,7 @@ from bss_gui.core.acquisition import Acquisition
 from bss_gui.methods.quantities.bolus_tracking import BolusTracking
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS
 from bss_gui.methods.quantities.concentration import (
-    Contrast,
+    AgentEffect,
     FromSignal,
     SusceptibilityContrast,
     T1Contrast,
@@ -61,7 +61,7 @@ def kinetics_for(setup: MeasureSetup, delay: float | None) -> Kinetics:
     return Kinetics(seconds, setup.input_function, delay=delay, **terms)
 
 
-def contrast_for(model: str, constants: Constants, t10: float) -> Contrast | None:
+def contrast_for(model: str, constants: Constants, t10: float) -> AgentEffect | None:
     """None if the data is concentration already."""
     if constants.is_concentration:
         return None

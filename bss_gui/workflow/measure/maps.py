@@ -72,10 +72,13 @@ def _fitted(
         for start in range(0, len(inside), size):
             positions = inside[start : start + size]
             progress(positions[0] / data.n_samples, step)
-            found = bare.estimate(bare.curves_at(positions), setup.local(positions))
+            first, last = positions[0], positions[-1]
+            # A run of neighbours is read and written faster as a slice.
+            at = slice(first, last + 1) if last - first < len(positions) else positions
+            found = bare.estimate(bare.curves_at(at), setup.local(at))
             for name, values in maps.items():
                 key = name if name in found.values else QUALITY
-                values.reshape(-1)[positions] = found.numbers(key)
+                values.reshape(-1)[at] = found.numbers(key)
                 counts[name] += np.bincount(found.reasons[key], minlength=len(counts[name]))
     blanks = {
         name: {reason: int(count[reason]) for reason in Blank if count[reason]}

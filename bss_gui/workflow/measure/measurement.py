@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -38,11 +39,11 @@ class MeasureSetup:
         is_replaced = self.request.artery == "sources" and self.artery_voxels is None
         return "parker" if is_replaced else self.request.artery
 
-    @property
-    def rows(self) -> list[int]:
+    @cached_property
+    def rows(self) -> np.ndarray:
         """Where the fitted channels are among the kept ones."""
         places = {channel: row for row, channel in enumerate(self.kept_channels)}
-        return [places[channel] for channel in self.channels]
+        return np.array([places[channel] for channel in self.channels])
 
     def local(self, positions: np.ndarray | slice) -> Local:
         """The user's maps at flat positions."""
@@ -95,7 +96,7 @@ class Measurement:
 
     def curves_at(self, positions: np.ndarray | slice) -> np.ndarray:
         """The fitted channels at flat positions, as (channels, n)."""
-        return self.frames.samples(positions)[self.setup.rows].astype(float)
+        return self.frames.samples(positions, float)[self.setup.rows]
 
     def estimate(self, curves: np.ndarray, local: Local) -> Estimates:
         """Fit any curves over the fitted channels."""

@@ -140,7 +140,9 @@ def _signatures(result: Result, measurement: Measurement) -> np.ndarray | None:
         measurement.setup.channels,
         result.corrections,
     )
-    is_signal = result.fit.model.gives_amounts and not corrections.baseline_frames
+    # Without its baseline, a curve in time still has its times. Any other has lost its shape.
+    keeps_shape = measurement.setup.axis_kind == "time" or not corrections.baseline_frames
+    is_signal = result.fit.model.gives_amounts and keeps_shape
     if result.mixing is None or not is_signal or not set(channels) <= set(kept):
         return None
     gains = 1 if corrections.gains is None else corrections.gains[:, None]

@@ -27,7 +27,7 @@ def write_measurement(
     progress: Progress = silent,
 ) -> list[Path]:
     """Write into a staging folder, and return the files, the maps first."""
-    output, stem = output_for(measurement.data, format), PREFIX + measurement.request.model
+    output, stem = output_for(measurement.data, format), _stem(measurement)
     if output.key == "wav":  # Sound has no units.
         output = output_for(measurement.data)
     write = _write_together if output.many_files else _write_each
@@ -44,6 +44,10 @@ def write_measurement(
             files.append(folder / f"{stem}_{name}.csv")
             write_csv(files[-1], *table)
     return files
+
+
+def _stem(measurement: Measurement) -> str:
+    return PREFIX + measurement.request.model.replace("-", "_")
 
 
 def _write_each(
@@ -71,9 +75,9 @@ def _write_together(
     for file in sorted(scratch.iterdir()):
         _, part, *rest = file.stem.split("_")
         if part.isdigit():
-            name = "_".join([quantities[int(part) - 1].name, *rest])
+            name = "_".join([PREFIX + quantities[int(part) - 1].name, *rest])
         else:
-            name = f"{measurement.request.model}_{part}"
-        files.append(file.replace(folder / f"{PREFIX}{name}{file.suffix}"))
+            name = f"{_stem(measurement)}_{part}"
+        files.append(file.replace(folder / f"{name}{file.suffix}"))
     scratch.rmdir()
     return files

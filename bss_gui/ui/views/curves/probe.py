@@ -45,9 +45,15 @@ class ProbeView(Page):
         self._measurements: tuple[Measurement, ...] = ()
         self._data: Dataset | None = None
         self._columns: list[tuple[str, np.ndarray]] = []
+        document.data_changed.connect(self._forget)
         view = document.view
         changes = (document.changed, self.figure.restyled, self.fit.currentIndexChanged)
         Refresher(self, self._redraw, *changes, view.cursor_changed, view.trial_changed)
+
+    def _forget(self) -> None:
+        """A hidden view is not redrawn, and must not keep closed data in memory."""
+        self._measurements, self._data, self._columns = (), None, []
+        self.fit.clear()
 
     def _redraw(self) -> None:
         run, measurement = self.document.run, self._chosen_measurement()

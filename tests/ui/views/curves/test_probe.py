@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import bss_gui
+from benchmarks.quantities_cases import scan
 from bss_gui.core.dataset import Dataset
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.views.curves.probe import ProbeView
@@ -31,14 +32,14 @@ def point_at(qtbot, view, position):
 def test_before_a_run_it_shows_the_hovered_pixel_or_else_the_crosshair(qtbot, document, view):
     assert "Open data" in view.message.text()
     document.open(Workspace(two_tissues()))
-    np.testing.assert_allclose(point_at(qtbot, view, (0, 0))["Measured"].values, 400 * CURVES[:, 0])
-    np.testing.assert_allclose(point_at(qtbot, view, None)["Measured"].values, 200 * CURVES[:, 1])
+    np.testing.assert_allclose(point_at(qtbot, view, (0, 0))["Data"].values, 400 * CURVES[:, 0])
+    np.testing.assert_allclose(point_at(qtbot, view, None)["Data"].values, 200 * CURVES[:, 1])
 
 
 def test_the_parts_stack_up_to_the_fit_and_can_be_copied(qtbot, document, view):
     open_run(qtbot, document)
     curves = point_at(qtbot, view, (3, 4))
-    assert list(curves) == ["Measured", "Fit", "Source 1: 49%", "Source 2: 51%"]
+    assert list(curves) == ["Data", "Fit", "Source 1: 49%", "Source 2: 51%"]
     np.testing.assert_allclose(curves["Source 2: 51%"].band[1], 400 * CURVES.sum(1), rtol=1e-4)
     assert "misses by 0.0%" in view.summary.text()
     export(view, "Copy curve")
@@ -69,3 +70,16 @@ def test_the_fit_of_linear_mcca_includes_the_channels_means(qtbot, document, vie
     document.add_run(bss_gui.separate(data, "mcca"))
     curves = point_at(qtbot, view, (700,))
     np.testing.assert_allclose(curves["Fit"].values, data.stored[:, 700], atol=1e-3)
+
+
+def test_a_measurement_shows_its_fit_and_numbers_or_why_there_are_none(qtbot, document, view):
+    echoes = np.arange(1, 9) * 10.0
+    data = scan(np.c_[np.exp(-echoes / 50), np.ones(8), np.ones(8)], "echo_time", echoes)
+    found = bss_gui.quantify(data, "t2", np.array([True, True, False]))
+    document.open(Workspace(data, measurements=(found,)))
+    curves = point_at(qtbot, view, (0, 0))
+    np.testing.assert_allclose(curves["Fit, R² 1.000"].values, curves["Data"].values, rtol=1e-3)
+    assert view.summary.text().split()[-2:] == ["50", "ms"]
+    for position, words in (((0, 1), "no change above the noise"), ((0, 2), "outside")):
+        point_at(qtbot, view, position)
+        assert words in view.summary.text()

@@ -9,18 +9,16 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
 from bss_gui.core.check import Check
-from bss_gui.core.dataset import Origin
+from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.fit import Repeatability
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.views import tables
-from bss_gui.ui.views.curves.axis import distinct_parts
 from bss_gui.ui.views.curves.signatures import SignaturesView
 from bss_gui.ui.widgets.pictures import picture_of
 from tests.ui.driving import at, click, hover
 from tests.ui.views.curve_scenes import (
     CURVES,
     caught_up,
-    cells,
     export,
     open_run,
     pasted,
@@ -51,33 +49,40 @@ def test_it_says_why_there_is_nothing_to_show(qtbot, document, view):
     assert not view.figure.isVisible()
 
 
-def test_curves_and_numbers_follow_names_colours_and_hiding(qtbot, view):
-    assert cells(view.table)[0] == ["Source 1", "40", "225", "−30", "300"]
+def test_curves_are_in_the_datas_units_and_follow_names_colours_and_hiding(qtbot, view):
     change_result(qtbot, view, (0,), names=("Fast", "<b>Slow"), colours=("#111111", "#222222"))
-    line, dots = view.figure.curves
-    assert (line.name, line.colour, dots.colour) == ("<b>Slow", "#222222", "#222222")
-    np.testing.assert_allclose(line.values, CURVES[:, 1])
-    assert [row[:2] for row in cells(view.table)] == [["<b>Slow", "100"], ["measured", "100"]]
+    (line,) = view.figure.curves
+    assert (line.name, line.colour) == ("<b>Slow", "#222222")
+    np.testing.assert_allclose(line.values, 200 * CURVES[:, 1], rtol=1e-4)
 
 
-def test_the_boxes_subtract_the_baseline_and_put_things_away(qtbot, view):
-    for box in (view.relative, view.measured, view.numbers):
-        tick(qtbot, view, box)
-    drawn = np.transpose([curve.values for curve in view.figure.curves])
-    np.testing.assert_allclose(drawn, CURVES - CURVES[0])
-    assert not view.table.isVisible()
+def test_the_scale_can_be_the_change_or_a_peak_of_one(qtbot, view):
+    for expected in ((CURVES - CURVES[0]) * [400, 200], CURVES):
+        QTest.keyClick(view.scale, Qt.Key.Key_Down)
+        caught_up(qtbot, view)
+        drawn = np.transpose([curve.values for curve in view.figure.curves])
+        np.testing.assert_allclose(drawn, expected, atol=0.01)
 
 
-def test_a_trial_replaces_the_signatures_and_their_bands_for_a_while(qtbot, document, view):
+def test_a_trial_replaces_the_curves_within_their_bands(qtbot, document, view):
     spread = Repeatability(CURVES - 0.1, CURVES + 0.1, Check("", "good", ""))
     change_result(qtbot, view, repeatability=spread)
     document.view.set_trial(NonNegativeModel(CURVES**2))
     caught_up(qtbot, view)
-    np.testing.assert_allclose(view.figure.curves[0].values, CURVES[:, 0] ** 2)
-    assert view.figure.curves[0].band is None
-    document.view.set_trial(None)
+    np.testing.assert_allclose(view.figure.curves[0].values, 400 * CURVES[:, 0] ** 2, rtol=1e-4)
+    np.testing.assert_allclose(view.figure.curves[0].band[1], 400 * CURVES[:, 0] + 40, rtol=1e-4)
+
+
+def test_many_sources_get_a_plot_each_and_a_click_enlarges_that_map(qtbot, document, view, rng):
+    mixing = np.eye(16, 12) + 0.1
+    open_run(qtbot, document, Dataset(np.tensordot(mixing, rng.random((12, 16, 16)), 1)), mixing)
     caught_up(qtbot, view)
-    np.testing.assert_allclose(view.figure.curves[0].band[1], CURVES[:, 0] + 0.1)
+    boxes = view.grid.boxes()
+    assert (view.grid.isVisible(), view.figure.isVisible(), len(boxes)) == (True, False, 12)
+    click(view.grid, boxes[7].center().toPoint())
+    assert document.view.showing.enlarged == "source/7"
+    tick(qtbot, view, view.apart)
+    assert len(view.figure.curves) == 12
 
 
 def test_a_click_or_key_picks_a_loaded_channel_even_when_some_are_left_out(qtbot, document, view):
@@ -100,14 +105,6 @@ def test_pointing_at_a_name_fades_the_other_sources(view):
     assert opacities() == before
 
 
-@pytest.mark.parametrize(
-    ("value", "text"),
-    [(3454227.0, "3.45M"), (999_999.0, "1M"), (1137.2, "1137"), (-0.01234, "−0.0123"), (1, "1")],
-)
-def test_numbers_are_shown_briefly(value, text):
-    assert tables.short(value) == text
-
-
 def test_the_marker_is_on_the_screen_but_not_in_a_picture(qtbot, document, view):
     picture, screen = picture_of(view.figure), view.figure.grab().toImage()
     document.view.set_channel(5)
@@ -125,24 +122,19 @@ def test_lines_and_dots_keep_their_weight_in_a_picture(view):
     assert coloured_share(picture_of(view.figure)) == pytest.approx(on_screen, rel=0.25)
 
 
-def test_unrelated_contrasts_are_named_and_have_no_numbers(qtbot, document, view):
+def test_unrelated_contrasts_are_named_and_have_no_baseline(qtbot, document, view):
     data = replace(two_tissues().with_channels([0, 4]), axis=None, channel_names=("T1", "FLAIR"))
+    data = replace(data, acquisition=replace(data.acquisition, is_series=False))
     open_run(qtbot, document, data, CURVES[[0, 4]])
     caught_up(qtbot, view)
     assert view.figure.plot.getAxis("bottom").tickStrings([1, 2], 1, 1) == ["T1", "FLAIR"]
-    assert not view.table.isVisible()
-    assert distinct_parts(["EEG Fp1-Ref", "EEG Fz-Ref"]) == ["Fp1", "Fz"]
+    assert view.scale.findData("change") < 0
 
 
-def test_numbers_copy_with_the_keyboard_and_curves_from_the_menu(qtbot, view):
-    view.activateWindow()
-    view.table.setFocus()
-    qtbot.waitUntil(view.table.hasFocus)
-    QTest.keyClick(view.table, Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
-    assert pasted()[1][:3] == ["Source 1", "Signature", "40.0"]
+def test_curves_copy_from_the_menu(view):
     export(view, "Copy curves")
     header, first, *_ = pasted()
-    assert float(first[header.index("Source 2 measured")]) == pytest.approx(100, rel=0.03)
+    assert float(first[header.index("Source 2: Signal")]) == pytest.approx(100, rel=1e-3)
 
 
 def test_saving_writes_a_table_but_never_over_the_input(
@@ -150,9 +142,9 @@ def test_saving_writes_a_table_but_never_over_the_input(
 ):
     path = tmp_path / "table.csv"
     monkeypatch.setattr(tables, "ask_new_file", lambda *_: path)
-    export(view, "Save numbers as CSV…")
+    export(view, "Save curves as CSV…")
     written = path.read_text()
-    assert written.startswith("Source,Curve,Time to peak (s)")
+    assert written.startswith("Channel,Time (s),Source 1: Signal")
     open_run(qtbot, document, replace(two_tissues(), origin=Origin(files=(path,))))
     export(view, "Save curves as CSV…")
     assert path.read_text() == written

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from benchmarks import quantities_cases as cases
+from bss_gui.core.dataset import Dataset
+from bss_gui.ui.dialogs.measure_dialog import MeasureDialog
+from bss_gui.ui.views.numbers import NumbersView
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.workspace import Workspace
+from tests.ui.views.curve_scenes import cells, export, pasted
+from tests.ui.windows import LEFT, answer, calm, shown
+
+
+@pytest.fixture
+def subject(qtbot, window):
+    subject = cases.perfusion(size=32)
+    bare = cases.scan(subject.data.stored, "time", subject.data.axis.values, flip_angle=20)
+    window.document.open(Workspace(bare, settings={"n_sources": 3}))
+    calm(qtbot, window)
+    return subject
+
+
+def ask(qtbot, window, model):
+    window.menus.actions["Measure"].trigger()
+    dialog = shown(window, MeasureDialog)
+    dialog.activateWindow()
+    qtbot.waitUntil(lambda: QApplication.activeWindow() is dialog)
+    choose(dialog.model, model)
+    return dialog
+
+
+def choose(box, start):
+    box.showPopup()
+    row = box.findText(start, Qt.MatchFlag.MatchStartsWith)
+    box.view().setCurrentIndex(box.model().index(row, 0))
+    QTest.keyClick(box.view(), Qt.Key.Key_Return)
+
+
+def type_in(dialog, name, text):
+    field = dialog.constants.editors[name]
+    field.setFocus()
+    field.selectAll()
+    QTest.keyClicks(field, text)
+
+
+def measure(qtbot, window, dialog):
+    QTest.mouseClick(dialog.start, LEFT)
+    calm(qtbot, window)
+    assert [box.text() for box in window.findChildren(QMessageBox)] == []
+    return window.document.workspace.measurements
+
+
+def test_from_a_scan_to_ktrans_with_the_missing_constant_typed(qtbot, window, subject):
+    dialog = ask(qtbot, window, "Extended Tofts")
+    assert "from the files" in dialog.constants.editors["flip_angle"].placeholderText()
+    assert dialog.start.text() == "Separate and measure"
+    assert not measure(qtbot, window, dialog)
+    assert "Repetition time" in dialog.problem.text()
+    type_in(dialog, "repetition_time", "0.004")
+    assert not measure(qtbot, window, dialog)
+    type_in(dialog, "repetition_time", "4")
+    (found,) = measure(qtbot, window, dialog)
+    view = window.findChild(NumbersView)
+    assert view.isVisible()
+    assert cells(view.table)[-1][0] == "Median of map"
+    assert "this is the artery" in view.notes.toPlainText()
+    export(view, "Copy numbers")
+    np.testing.assert_allclose(
+        [float(r[1] or "nan") for r in pasted()[1:]], found.sources["ktrans"]
+    )
+    QTest.mouseClick(view.artery, LEFT)
+    assert subject.fractions[0][window.document.view.position] > 0.9
+    QTest.mouseClick(view.remove, LEFT)
+    calm(qtbot, window)
+    assert "Press Measure" in view.notes.toPlainText()
+
+
+def test_a_region_is_the_artery_and_t1_a_file_without_any_separation(
+    qtbot, window, subject, tmp_path, answer_file_dialogs
+):
+    names, voxels = ("<b>Aorta", "Lesion"), subject.fractions > 0.99
+    window.document.draw(
+        regions=tuple(Region(n, "#ff0000", voxels[i]) for i, n in enumerate(names))
+    )
+    np.save(tmp_path / "t1.npy", np.full((32, 32), 1200.0))
+    dialog = ask(qtbot, window, "Extended Tofts")
+    choose(dialog.artery, "Region “<b>Aorta")
+    answer_file_dialogs()
+    choose(dialog.t1, "A map or scan from files")
+    assert dialog.t1.currentText() == "One value"
+    answer_file_dialogs(tmp_path / "t1.npy")
+    choose(dialog.t1, "A map or scan from files")
+    assert not dialog.constants.editors["t10"].isVisible()
+    type_in(dialog, "repetition_time", "4")
+    (found,) = measure(qtbot, window, dialog)
+    assert window.document.run is None
+    view = window.findChild(NumbersView)
+    name, ktrans, *_ = cells(view.table)[1]
+    assert (name, float(ktrans.split(" ± ")[0])) == ("Lesion", pytest.approx(0.5, rel=0.15))
+    assert "<b>Aorta" in view.notes.toPlainText()
+    window.document.open(window.document.workspace)
+    (again,) = measure(qtbot, window, ask(qtbot, window, "Extended Tofts"))
+    assert again is not found
+    assert again.request.t10_map is found.request.t10_map
+    np.testing.assert_array_equal(again.maps["ktrans"], found.maps["ktrans"])
+
+
+def test_only_what_suits_the_scan_is_offered(qtbot, window, subject):
+    dialog = ask(qtbot, window, "Uptake")
+    assert dialog.model.findData("t2") < 0
+    assert not dialog.artery.isVisible()
+    dialog.reject()
+    window.document.open(Workspace(Dataset(subject.data.stored)))
+    window.menus.actions["Measure"].trigger()
+    assert "frames in time, echoes" in answer(qtbot, window, "OK")
