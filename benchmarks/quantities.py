@@ -77,7 +77,9 @@ def speed() -> None:
         return p[0] * leak + p[2] * one.plasma - curve
 
     some, start = curves[:, -1, :100].T, [0.2, 0.5, 0.03]
-    loop = seconds(lambda: [least_squares(misfit, start, bounds=(0, 50), args=(c,)) for c in some])
+    loop = seconds(
+        lambda: [least_squares(misfit, start, bounds=(0, 50), args=(c,)) for c in some], 3
+    )
     print(
         f"\nExtended Tofts, 60 frames: {VOXELS * ours:.2f} CPU s for 100,000 voxels, "
         f"{loop / len(some) / ours:,.0f} times a loop of least_squares."

@@ -18,18 +18,22 @@ from bss_gui.methods.quantities.estimates import (
 from bss_gui.methods.quantities.rate_table import RateFit, RateTable, log_rates
 
 T1 = Quantity("t1", "T1", "ms")
-T1_RANGE = (10.0, 10_000.0)  # Milliseconds.
+T1_RANGE = (10.0, 10_000.0)  # Milliseconds, for flip angles.
 LEAST_QUALITY = 0.5
 # Of the decay's value at the first echo. A higher plateau is fluid, and not noise.
 FLOORS = np.r_[0, np.geomspace(0.002, 0.25, 48)]
 FLOOR_GAIN = 4.0  # A floor is kept only if it explains this many times the noise's variance.
-LEAST_SNR = 6.0  # Of flip-angle images. The level of air in a magnitude image is about 2.
 B1_STEPS = np.geomspace(0.25, 2.5, 461)  # 0.5% apart.
 
 
 def decay_rates(steps: np.ndarray) -> np.ndarray:
     """From a fall of 5% over the whole scan, to 1% being left at the second step."""
     return log_rates(0.05 / steps[-1], 4.6 / steps[steps > 0][0])
+
+
+def recovery_rates(times: np.ndarray) -> np.ndarray:
+    """From a third recovered by the last time, to 1% being left at the first."""
+    return log_rates(0.4 / times[-1], 1 / max(times[0] / 4.6, times[-1] / 1000))
 
 
 def judged(
@@ -84,7 +88,7 @@ class InversionRecovery:
     quantities = (T1,)
 
     def __init__(self, times: np.ndarray, look_locker: bool) -> None:
-        rates = log_rates(1 / T1_RANGE[1], 1 / max(T1_RANGE[0], times[0] / 4.6))
+        rates = recovery_rates(times)
         decays = np.exp(-np.outer(rates, times))
         signs = [np.where(times < first, -1.0, 1.0) for first in np.unique(times)]
         self._table = RateTable(rates, lambda v: (-signs[v] * decays, signs[v]), len(signs))
@@ -107,7 +111,7 @@ class SaturationRecovery:
     quantities = (T1,)
 
     def __init__(self, times: np.ndarray) -> None:
-        rates = log_rates(1 / T1_RANGE[1], 1 / max(T1_RANGE[0], times[0] / 4.6))
+        rates = recovery_rates(times)
         self._table = RateTable(rates, lambda _: (-np.expm1(-np.outer(rates, times)), None))
 
     def fit(self, curves: np.ndarray, local: Local) -> Estimates:
@@ -145,7 +149,9 @@ class FlipAngles:
         # The best pair of angles gives equal signals, so a flat curve is no sign of noise here.
         t1, power = 1 / self._table.rate(fit), squares(curves)
         found = judged(self._table, fit, power, len(curves) - 2, t1=t1)
-        found.blank(LEAST_SNR**2 * fit.misfit > power, Blank.POOR_FIT)
+        if freedom := len(curves) - 2:  # Air in a magnitude image is 2 standard deviations bright.
+            is_dim = power / len(curves) < SIGNIFICANT**2 * fit.misfit / freedom
+            found.blank(is_dim, Blank.POOR_FIT)
         if local.b1 is not None:
             found.withhold(~((local.b1 >= B1_STEPS[0]) & (local.b1 <= B1_STEPS[-1])), Blank.NO_MAP)
         return found

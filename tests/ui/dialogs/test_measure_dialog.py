@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QMessageBox
 
 from benchmarks import quantities_cases as cases
 from bss_gui.core.dataset import Dataset
@@ -26,8 +26,6 @@ def subject(qtbot, window):
 def ask(qtbot, window, model):
     window.menus.actions["Measure"].trigger()
     dialog = shown(window, MeasureDialog)
-    dialog.activateWindow()
-    qtbot.waitUntil(lambda: QApplication.activeWindow() is dialog)
     choose(dialog.model, model)
     return dialog
 
@@ -39,9 +37,11 @@ def choose(box, start):
     QTest.keyClick(box.view(), Qt.Key.Key_Return)
 
 
-def type_in(dialog, name, text):
+def type_in(qtbot, dialog, name, text):
     field = dialog.constants.editors[name]
+    dialog.activateWindow()
     field.setFocus()
+    qtbot.waitUntil(field.hasFocus)
     field.selectAll()
     QTest.keyClicks(field, text)
 
@@ -59,9 +59,9 @@ def test_from_a_scan_to_ktrans_with_the_missing_constant_typed(qtbot, window, su
     assert dialog.start.text() == "Separate and measure"
     assert not measure(qtbot, window, dialog)
     assert "Repetition time" in dialog.problem.text()
-    type_in(dialog, "repetition_time", "0.004")
+    type_in(qtbot, dialog, "repetition_time", "0.004")
     assert not measure(qtbot, window, dialog)
-    type_in(dialog, "repetition_time", "4")
+    type_in(qtbot, dialog, "repetition_time", "4")
     (found,) = measure(qtbot, window, dialog)
     view = window.findChild(NumbersView)
     assert view.isVisible()
@@ -94,7 +94,7 @@ def test_a_region_is_the_artery_and_t1_a_file_without_any_separation(
     answer_file_dialogs(tmp_path / "t1.npy")
     choose(dialog.t1, "A map or scan from files")
     assert not dialog.constants.editors["t10"].isVisible()
-    type_in(dialog, "repetition_time", "4")
+    type_in(qtbot, dialog, "repetition_time", "4")
     (found,) = measure(qtbot, window, dialog)
     assert window.document.run is None
     view = window.findChild(NumbersView)
