@@ -32,6 +32,13 @@ def baseline_length(curve: np.ndarray) -> int:
     return int(np.flatnonzero(before <= np.quantile(before, 0.25) + max(2 * noise, 0.01))[-1]) + 1
 
 
+def onset_frame(curve: np.ndarray) -> int:
+    """The first frame of the bolus: where the curve has made a tenth of its greatest change."""
+    change = curve - curve[: baseline_length(curve)].mean()
+    change = change / (change[np.abs(change).argmax()] or 1)
+    return int(np.flatnonzero(change[: (change >= 0.5).argmax()] < 0.1).max(initial=0)) + 1
+
+
 def unsteady_frames(curve: np.ndarray) -> int:
     """How many first frames are bright because the magnetisation had not yet settled."""
     falls, least = -np.diff(curve), max(5 * noise_of(curve), 0.01 * abs(curve[0]))

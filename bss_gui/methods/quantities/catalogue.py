@@ -103,6 +103,8 @@ def _refusal(name: str, acquisition: Acquisition) -> str:
     values = [getattr(acquisition.channels[i], kind) for i in channels]
     if kind == "time" and len(set(values)) < len(values):
         return f"{model.label} needs a time of its own for each frame, and some here are equal."
+    if kind != "time" and values[0] < 0:
+        return f"{model.label} needs {_PLURALS[kind]} of 0 or more. Correct them."
     if name == "ivim" and sum(b <= 200 for b in set(values)) < 2:
         return "IVIM needs two b-values of 200 s/mm² or less. Measure ADC instead."
     return ""

@@ -31,8 +31,10 @@ LOW_PEAK = 0.5  # Of Parker's, as frames this far apart would show it at the lea
 _ELSE = "Draw a region in an artery and choose it, or give a curve"
 
 
-def with_artery(setup: MeasureSetup, frames: Dataset, result: Result | None) -> MeasureSetup:
-    """The setup with its input function."""
+def with_artery(
+    setup: MeasureSetup, frames: Dataset, result: Result | None, onset: int
+) -> MeasureSetup:
+    """The setup with its input function. `onset` is the first frame that shows the bolus."""
     request, constants, t = setup.request, setup.constants, np.array(setup.axis_values)
     leaks = SIGNAL_MODELS[request.model].contrast == "t1"
     remedy = f"{_ELSE}{', or use Parker’s population curve (artery parker)' * leaks}."
@@ -41,10 +43,10 @@ def with_artery(setup: MeasureSetup, frames: Dataset, result: Result | None) -> 
     if request.artery == "parker":
         if not leaks:
             raise BssError(f"Parker’s curve does not describe a DSC bolus. {remedy}")
-        return _with_parker(setup)
+        return _with_parker(setup, onset)
     voxels = request.artery_voxels
     if request.artery == "sources" or voxels is None:
-        voxels = _among_sources(setup, frames, result, remedy)
+        voxels = _among_sources(setup, frames, result, onset, remedy)
     curve = mean_curve(frames, voxels)[setup.rows]
     if request.constants.get("baseline_frames") is None and np.isfinite(curve).all():
         count = min(constants.baseline_frames or 1, baseline_length(curve))
@@ -61,26 +63,26 @@ def with_artery(setup: MeasureSetup, frames: Dataset, result: Result | None) -> 
     if leaks and (check := _height_check(setup, blood)):
         setup = replace(setup, checks=(check, *setup.checks))
         if request.artery == "sources":
-            return _with_parker(setup)
+            return _with_parker(setup, onset)
     plasma = blood / (1 - constants.haematocrit * leaks)
     return replace(setup, input_function=InputFunction(t, plasma), artery_voxels=voxels)
 
 
-def _with_parker(setup: MeasureSetup) -> MeasureSetup:
+def _with_parker(setup: MeasureSetup, onset: int) -> MeasureSetup:
     t, constants = setup.axis_values, setup.constants
-    arrival = t[(constants.baseline_frames or 1) - 1]
+    arrival = t[onset - 1]
     function = parker(arrival, t[-1], constants.dose, constants.haematocrit)
     return replace(setup, input_function=function)
 
 
 def _among_sources(
-    setup: MeasureSetup, frames: Dataset, result: Result | None, remedy: str
+    setup: MeasureSetup, frames: Dataset, result: Result | None, onset: int, remedy: str
 ) -> np.ndarray:
     """The strongest voxels of the source that has most of its enhancement in the first pass."""
     if result is None:
         raise BssError(f"The artery is found among the sources, so separate first. Or: {remedy}")
-    t, first = np.array(setup.axis_values), setup.constants.baseline_frames or 1
-    early = (t >= t[first]) & (t <= max(t[first] + FIRST_PASS, t[min(first + 1, len(t) - 1)]))
+    t = np.array(setup.axis_values)
+    early = t <= max(t[onset] + FIRST_PASS, t[min(onset + 1, len(t) - 1)])
     best, best_score = None, 0.0
     for source in result.sources:
         positions = strongest(source, CANDIDATES)
@@ -90,7 +92,7 @@ def _among_sources(
         if not len(usable):
             continue
         blood = each[:, usable].mean(1)
-        passing = np.maximum(blood[early], 0).sum()
+        passing = max(blood[early].sum(), 0)
         score = passing**2 / (np.abs(blood).sum() + TINY)
         has_first_pass = blood.max() > CLEAR_FIRST_PASS * np.median(blood[-3:])
         if has_first_pass and blood.max() > -2 * blood.min() and score > best_score:

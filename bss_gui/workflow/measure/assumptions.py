@@ -26,7 +26,7 @@ def constants_in_use(request: MeasureRequest, axis_kind: str) -> list[Setting]:
         "relaxivity": converts,
         "haematocrit": leaks and request.artery != "curve",
         "dose": leaks and request.artery != "curve",
-        "baseline_frames": axis_kind == "time" and (from_signal or request.artery == "parker"),
+        "baseline_frames": (from_signal and contrast is not None) or request.model == "uptake",
         "delay": leaks and not given.fit_delay,
         "fit_delay": leaks,
         "is_concentration": axis_kind == "time",

@@ -92,7 +92,15 @@ class Measurement:
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        return self.setup.checks
+        """The gravest first."""
+        name = self.fitter.quantities[0].name
+        reasons, mask = self.blanks.get(name), self.setup.mask
+        fitted = self.data.n_samples if mask is None else np.count_nonzero(mask)
+        if not reasons or sum(reasons.values()) < fitted:
+            return self.setup.checks
+        finding = f"No voxel has a number: {max(reasons, key=reasons.__getitem__).reason}."
+        advice = "Check the model, the constants and the channels' times."
+        return (Check("Maps", "warning", finding, advice), *self.setup.checks)
 
     def curves_at(self, positions: np.ndarray | slice) -> np.ndarray:
         """The fitted channels at flat positions, as (channels, n)."""

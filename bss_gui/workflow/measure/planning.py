@@ -17,6 +17,7 @@ from bss_gui.methods.quantities.baseline import (
     FEWEST_FOR_NOISE,
     baseline_length,
     baseline_levels,
+    onset_frame,
     shared_noise,
     unsteady_frames,
 )
@@ -89,10 +90,11 @@ def settled(setup: MeasureSetup, frames: Dataset, result: Result | None) -> Meas
     if len(curves) < FEWEST_FOR_NOISE:
         setup = replace(setup, noise=shared_noise(curves))
     liveliest = np.argsort(-variation(curves), kind="stable")
-    setup = _with_baseline(setup, curves, liveliest[: int(LIVELIEST * len(liveliest)) + 1])
+    means = curves.mean(1), curves[:, liveliest[: int(LIVELIEST * len(liveliest)) + 1]].mean(1)
+    setup = _with_baseline(setup, min(map(baseline_length, means)))
     contrast = SIGNAL_MODELS[setup.request.model].contrast
     if contrast:
-        setup = with_artery(setup, frames, result)
+        setup = with_artery(setup, frames, result, min(map(onset_frame, means)))
     if contrast == "t1" and setup.constants.delay is None and not setup.constants.fit_delay:
         half = liveliest[: len(liveliest) // 2 + 1]
         some = half[:: len(half) // DELAY_CURVES + 1]
@@ -139,14 +141,12 @@ def _without_first(setup: MeasureSetup, count: int) -> MeasureSetup:
     )
 
 
-def _with_baseline(setup: MeasureSetup, curves: np.ndarray, liveliest: np.ndarray) -> MeasureSetup:
-    count = setup.constants.baseline_frames
-    if count is None:
-        count = min(baseline_length(some.mean(1)) for some in (curves, curves[:, liveliest]))
-        count = min(count, len(curves) - 2)
-    if count > len(curves) - 2:
+def _with_baseline(setup: MeasureSetup, counted: int) -> MeasureSetup:
+    frames = len(setup.channels)
+    count = setup.constants.baseline_frames or min(counted, frames - 2)
+    if count > frames - 2:
         raise BssError(
-            f"A baseline of {count} frames leaves too few of the {len(curves)} after it. Count "
+            f"A baseline of {count} frames leaves too few of the {frames} after it. Count "
             "only the frames before the contrast agent arrives."
         )
     return replace(setup, constants=replace(setup.constants, baseline_frames=count))

@@ -62,6 +62,7 @@ def test_what_is_no_measurable_decay_is_blank_for_its_reason(rng):
     others = [np.ones(32), 0 * fast, -fast, 1 + np.cos(ECHOES / 20), rng.random(32)]
     found = measured(np.transpose([fast, slow, gap, *others]), "echo_time", ECHOES, "t2")
     assert np.isnan(found.maps["t2"]).all()
+    assert "No voxel has a number" in found.checks[0].finding
     assert (found.blanks["t2"][Blank.ON_BOUND], found.blanks["t2"][Blank.MISSING]) == (1, 1)
 
 

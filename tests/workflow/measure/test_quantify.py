@@ -70,6 +70,14 @@ def test_parkers_curve_stands_in_for_an_artery_that_is_half_blood():
     assert (drawn.checks[0].level, drawn.setup.artery_origin) == ("warning", "region")
 
 
+def test_parkers_curve_goes_to_the_bolus_however_short_the_baseline():
+    blood = np.r_[np.zeros(600), cases.blood()[:-600]] / (1 - cases.HAEMATOCRIT)
+    signal = cases.gradient_echo(1 / 1.2 + 4.5 * cases.tissue(blood, *cases.FAST))[::40]
+    data = cases.scan(signal, "time", cases.FINE[::40], repetition_time=4, flip_angle=20)
+    found = bss_gui.quantify(data, "extended-tofts", artery="parker", baseline_frames=2)
+    assert found.maps["ktrans"].item() == pytest.approx(0.5, rel=0.05)
+
+
 @pytest.mark.parametrize("heading", ["", "time,plasma\n", "Time (min),Cp\n", "plasma\n"])
 def test_the_artery_can_be_a_table(heading, subject, tmp_path):
     seconds = np.array(subject.data.axis.values) / (60 if "min" in heading else 1)
