@@ -91,7 +91,7 @@ def _refusal(name: str, acquisition: Acquisition) -> str:
     if not series:
         wanted = " or ".join(f"{n} different {_PLURALS[kind]}" for kind, n in model.axes.items())
         kind = acquisition.axis_kind
-        if kind in model.axes:
+        if kind and kind in model.axes:
             count = _distinct(acquisition, kind, list(range(len(acquisition.channels))))
             return f"{model.label} needs at least {wanted}, and this data has {count}."
         here = f"vary in “{AXIS_LABELS[kind]}”" if kind else "have none"
@@ -112,7 +112,7 @@ def _refusal(name: str, acquisition: Acquisition) -> str:
 
 def _series(model: SignalModel, acquisition: Acquisition) -> dict[str, list[int]]:
     """For each kind of axis that will do, the most channels that differ in nothing else."""
-    found = {}
+    found: dict[str, list[int]] = {}
     for kind in sorted(model.axes, key=lambda kind: kind != acquisition.axis_kind):
         values, is_axis = acquisition.values(kind), kind == acquisition.axis_kind
         # Every scan takes time, so times alone do not make a series.

@@ -36,7 +36,8 @@ class InputBox(QComboBox):
     changed = Signal()
 
     def __init__(self, tip: str) -> None:
-        super().__init__(toolTip=tip)
+        super().__init__()
+        self.setToolTip(tip)
         self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._inputs: dict[str, Any] = {}
         self._files: dict[str, list[Path]] = {}
@@ -75,7 +76,8 @@ class MeasureDialog(QDialog):
     """It starts from the last measurement. Once accepted, `request` and `given` say what to do."""
 
     def __init__(self, document: Document, parent: QWidget) -> None:
-        super().__init__(parent, windowTitle="Measure")
+        super().__init__(parent)
+        self.setWindowTitle("Measure")
         assert document.workspace is not None
         self._document, self.data = document, document.workspace.data
         models, done = models_for(self.data.acquisition), document.workspace.measurements

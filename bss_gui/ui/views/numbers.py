@@ -15,7 +15,7 @@ from bss_gui.methods.quantities.catalogue import NO_MODEL, models_for
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Background, Page
 from bss_gui.ui.views.tables import ExportButton, NumberTable
-from bss_gui.ui.widgets.controls import tool_button
+from bss_gui.ui.widgets.controls import configured, tool_button
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import plain, smaller
 from bss_gui.ui.widgets.theme import theme_of
@@ -42,14 +42,15 @@ class NumbersView(Page):
         super().__init__(document)
         self._measurements: tuple[Measurement, ...] = ()
         self._shown: _Shown | None = None
-        self.model = QComboBox(toolTip="Which measurement to show")
+        self.model = configured(QComboBox(), toolTip="Which measurement to show")
         self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.artery = tool_button(
             "cursor", "Put the cursor on the artery", self._to_artery, "Artery"
         )
         self.remove = tool_button("delete", "Remove this measurement and its maps", self._remove)
         self.table = NumberTable("Numbers", self._numbers)
-        self.notes = QTextBrowser(frameShape=QFrame.Shape.NoFrame, openLinks=False)
+        self.notes = QTextBrowser()
+        self.notes.setFrameShape(QFrame.Shape.NoFrame)
         self.notes.setAccessibleName("Notes on the numbers")
         self.notes.setFont(smaller(self.font()))
         makers = {

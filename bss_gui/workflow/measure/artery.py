@@ -28,7 +28,7 @@ CANDIDATES = 40  # Inflow can make the very strongest brighter than any concentr
 FIRST_PASS = 15.0  # Seconds.
 CLEAR_FIRST_PASS = 1.3  # An artery peaks at least this many times higher than it ends.
 LOW_PEAK = 0.5  # Of Parker's, as frames this far apart would show it at the least.
-_ELSE = "Draw a region in an artery and choose it, or give a curve"
+_ELSE = "The artery can also be a region drawn in blood or a curve from a file"
 
 
 def with_artery(
@@ -37,7 +37,7 @@ def with_artery(
     """The setup with its input function. `onset` is the first frame that shows the bolus."""
     request, constants, t = setup.request, setup.constants, np.array(setup.axis_values)
     leaks = SIGNAL_MODELS[request.model].contrast == "t1"
-    remedy = f"{_ELSE}{', or use Parker’s population curve (artery parker)' * leaks}."
+    remedy = f"{_ELSE}{', or Parker’s population curve (“parker”)' * leaks}."
     if request.artery == "curve":
         return replace(setup, input_function=_covering(request.artery_curve, t))
     if request.artery == "parker":
@@ -80,7 +80,7 @@ def _among_sources(
 ) -> np.ndarray:
     """The strongest voxels of the source that has most of its enhancement in the first pass."""
     if result is None:
-        raise BssError(f"The artery is found among the sources, so separate first. Or: {remedy}")
+        raise BssError(f"The artery is found among the sources, so separate first. {remedy}")
     t = np.array(setup.axis_values)
     early = t <= max(t[onset] + FIRST_PASS, t[min(onset + 1, len(t) - 1)])
     best, best_score = None, 0.0
@@ -99,8 +99,7 @@ def _among_sources(
             best, best_score = positions[usable], score
     if best is None:
         raise BssError(
-            "No source has the sharp first pass of an artery. Separate with more sources. Or: "
-            + remedy
+            "No source has the sharp first pass of an artery. Separate with more sources. " + remedy
         )
     voxels = np.zeros(frames.grid, bool)
     voxels.flat[best] = True

@@ -22,7 +22,7 @@ from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.request import CURVE_SUFFIXES, MeasureRequest
 from bss_gui.workflow.regions.region import Region
 
-_NO_ARTERY = {"artery_name": "", "artery_voxels": None, "artery_curve": None}
+_NO_ARTERY: dict[str, Any] = {"artery_name": "", "artery_voxels": None, "artery_curve": None}
 
 
 def with_given(

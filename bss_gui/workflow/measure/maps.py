@@ -30,7 +30,7 @@ def measure(
     progress: Progress = silent,
 ) -> Measurement:
     """Within the mask, or else the run's, or else the subject. A run lends its corrections."""
-    setup = outline(request, data, result, mask if mask is not None else result and result.mask)
+    setup = outline(request, data, result, result.mask if result and mask is None else mask)
     frames = frames_for(setup, data, result, part(progress, 0, 0.05))
     # Air is dark in a signal, but in a concentration it is as loud as tissue.
     if setup.mask is None and not (data.is_signal or setup.constants.is_concentration):

@@ -11,6 +11,7 @@ from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.key import Curve
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
+from bss_gui.ui.widgets.controls import configured
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import brief, caption, smaller
 from bss_gui.workflow.measure.curves import Table, curves_table, signal_title
@@ -29,7 +30,7 @@ class ProbeView(Page):
         super().__init__(document)
         self.figure = CurveFigure("Curve under the cursor", document)
         self.figure.plot.getAxis("left").setWidth(AXIS_WIDTH)
-        self.fit = QComboBox(toolTip="Which fit to draw over the data", visible=False)
+        self.fit = configured(QComboBox(), toolTip="Which fit to draw over the data", visible=False)
         self.fit.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.summary = caption()
         self.summary.setFont(smaller(self.font()))

@@ -8,6 +8,7 @@ from bss_gui.ui.views.curves.grid import CurveGrid
 from bss_gui.ui.views.curves.key import Curve, Entry
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
+from bss_gui.ui.widgets.controls import configured
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.workflow.measure.curves import Table, curves_table, has_baseline
 from bss_gui.workflow.measure.source_curves import SourceCurves, source_curves
@@ -27,11 +28,13 @@ class SignaturesView(Page):
         self._curves: SourceCurves | None = None
         self._is_crowded = False
         self.figure, self.grid = CurveFigure("Curves", document), CurveGrid("Curves")
-        self.scale = QComboBox(toolTip="A curve is as strong as its source where that is purest")
+        self.scale = configured(
+            QComboBox(), toolTip="A curve is as strong as its source where that is purest"
+        )
         self.scale.setAccessibleName("Scale of the curves")
         for key, label in SCALES.items():
             self.scale.addItem(label, key)
-        self.apart = QCheckBox("Apart", toolTip="One small plot for each source")
+        self.apart = configured(QCheckBox("Apart"), toolTip="One small plot for each source")
         self.export = ExportButton(document, {"curves": self._table})
         for widget in (self.scale, self.apart):
             self.tools.addWidget(widget)
