@@ -115,6 +115,3 @@ def _write(options: Namespace, work: Workspace, progress: Progress) -> list[str]
     if options.report:
         write_report(work, options.out / REPORT_NAME, progress=part(progress, 0.9, 1))
     return [file.name for file in files] + [REPORT_NAME] * options.report
-
-
-_check_folder = check_folder

@@ -60,8 +60,8 @@ def follow_up(
         )
     checks = []
     if isinstance(recipe, Recipe) and recipe.removed and (run := workspace.run):
-        found = matches(recipe, run.result)
-        if found and all(found[i].source == i and not found[i].poor for i in recipe.removed):
+        pairs = matches(recipe, run.result)
+        if pairs and all(pairs[i].source == i and not pairs[i].poor for i in recipe.removed):
             workspace = replace(workspace, runs=(replace(run, removed=recipe.removed),))
         else:  # Removing another source in its place would spoil the data unseen.
             finding = "Nothing was removed, as no source here is a close match for the recipe's."
