@@ -18,7 +18,9 @@ from PySide6.QtWidgets import (
     QMessageBox,
     QTabBar,
 )
+from shiboken6 import isValid
 
+from bss_gui.ui.views.images.scale_editor import ScaleEditor
 from bss_gui.ui.views.polytope.canvas import Canvas
 
 Key, Button = Qt.Key, Qt.MouseButton
@@ -37,10 +39,14 @@ def walk(window, seed, steps):
     document.view.trial_changed.connect(lambda: met.update(["corner moves"]))
     for _ in range(steps):
         while popup := QApplication.activePopupWidget():
-            popup.close()
+            if isinstance(popup, ScaleEditor) and dice.random() < 0.8:
+                met["colour edits"] += 1
+                dice.choice([_operate, _drag])(dice, popup)
+            else:
+                popup.close()
         dialogs = [dialog for dialog in window.findChildren(QDialog) if dialog.isVisible()]
         met["steps during work"] += document.worker.busy
-        if dialogs:
+        if dialogs and (dialogs[-1].isModal() or dice.random() < 0.6):
             met[type(dialogs[-1]).__name__] += 1
             _use_dialog(dice, dialogs[-1])
         elif window.document.run is None and dice.random() < 0.3:
@@ -107,6 +113,8 @@ def _drag(dice, parent):
         QTest.mousePress(target, button, pos=point)
         for _ in range(dice.randrange(4)):
             QTest.qWait(11)
+            if not isValid(target):  # Its dialog has ended with its work.
+                return
             QTest.mouseMove(target, point := _point(dice, target))
         if isinstance(parent, QMainWindow) and dice.random() < 0.25:
             _trigger(dice, parent)  # A shortcut, with the button still down.

@@ -24,7 +24,7 @@ from bss_gui.ui.widgets.text import scaled_font
 
 TITLED_TILES = 32  # With more, there is no room for titles or colour bars.
 MARKED_WIDTH = 56  # Outlines and crosshairs would hide a narrower picture.
-BOXES_AT_ONCE = 16  # More are built in later turns of the event loop, so that it never stalls.
+BOXES_AT_ONCE = 12  # More are built in later turns of the event loop, so that it never stalls.
 CURSORS = {"cursor": Qt.CursorShape.ArrowCursor, "contrast": Qt.CursorShape.SizeAllCursor}
 
 

@@ -152,7 +152,9 @@ class SliceBox(pg.ViewBox):
             signal.emit(self, event)
 
     def _cursor(self, colour: str) -> QGraphicsPixmapItem:
-        item = QGraphicsPixmapItem(_crosshair(colour), self.childGroup)
+        item = QGraphicsPixmapItem(
+            _crosshair(colour, self.getViewWidget().devicePixelRatioF()), self.childGroup
+        )
         item.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations)
         item.setShapeMode(QGraphicsPixmapItem.ShapeMode.BoundingRectShape)
         item.setOffset(-CROSSHAIR_REACH, -CROSSHAIR_REACH)
@@ -161,9 +163,9 @@ class SliceBox(pg.ViewBox):
 
 
 @cache
-def _crosshair(colour: str) -> QPixmap:
+def _crosshair(colour: str, ratio: float) -> QPixmap:
     """Open in the middle, and with a shadow so that it shows on white."""
-    picture = blank(QSize(2 * CROSSHAIR_REACH + 2, 2 * CROSSHAIR_REACH + 2))
+    picture = blank(QSize(2 * CROSSHAIR_REACH + 2, 2 * CROSSHAIR_REACH + 2), ratio)
     with QPainter(picture) as painter:
         for shift, ink in ((1, Qt.GlobalColor.black), (0, QColor(colour))):
             painter.setPen(ink)

@@ -159,3 +159,19 @@ def test_the_view_fits_the_subject_and_can_show_the_air(qtbot, window):
     assert box.viewRect().width() < 65
     window.menus.actions["Show the whole image"].trigger()
     assert box.viewRect().contains(1, 1) and box.viewRect().contains(199, 199)
+
+
+@pytest.mark.parametrize("value", [0, -3, np.nan, np.inf, 1e-30, 1e30])
+@pytest.mark.parametrize("grid", [(1, 1), (3, 40, 2)])
+def test_images_of_one_odd_value_can_be_seen_and_edited(qtbot, window, value, grid):
+    window.document.open(Workspace(Dataset(np.full((2, *grid), value, "f4"))))
+    calm(qtbot, window)
+    sheet = window.workbench.mixture_images.sheet
+    window.document.view.set_zoom(3)
+    stroke(sheet, (0, 0), (0.3, 0.3), button=Qt.MouseButton.RightButton)
+    window.workbench.edit_scale()
+    calm(qtbot, window)
+    editor = shown(window, ScaleEditor)
+    editor.grab(), sheet.grab()
+    assert float(editor.low.text()) < float(editor.high.text())
+    editor.close()
