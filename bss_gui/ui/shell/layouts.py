@@ -11,6 +11,7 @@ Focus = Literal["Mixtures", "Sources", "signals"]
 """The dock that has the large place, or both of them side by side for signals."""
 SIDE_DIGITS = 30  # The width of the left column, in digits of the window's font.
 DETAILS_DIGITS = 61  # The least width of the right column, likewise.
+METHOD_LINES = 15  # The Method panel's height with its sections folded, in lines of text.
 
 
 class Layouts(QObject):
@@ -47,15 +48,10 @@ class Layouts(QObject):
         self._arrange()
 
     def share_side(self, *, settings_unfolded: bool) -> None:
-        shares = (22, 56, 22) if settings_unfolded else (36, 31, 33)
-        height = self._bench.height()
-        self._resize(
-            DOWN,
-            **{
-                n: height * share // 100
-                for n, share in zip(("Data", "Method", "Runs"), shares, strict=True)
-            },
-        )
+        height, line = self._bench.height(), self._bench.fontMetrics().height()
+        method = height * 56 // 100 if settings_unfolded else METHOD_LINES * line
+        rest = height - method
+        self._resize(DOWN, Data=rest * 58 // 100, Method=method, Runs=rest * 42 // 100)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if watched is not self._bench:

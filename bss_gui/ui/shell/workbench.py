@@ -157,7 +157,11 @@ class Workbench(QMainWindow):
             self.method.sections[0]: "preparation.md",
             self.method: "choosing.md",
             self.checks: "choosing.md",
-            self.details: "measurements.md",
+            self.region_values: "lesion.md",
+            self.regions: "lesion.md",
+            self.details: "quantities.md",
+            self.mixture_traces: "cleaning.md",
+            self.source_traces: "cleaning.md",
         }
         focus = QApplication.focusWidget()
         pointed = (page for part, page in pages.items() if part.underMouse())
@@ -166,6 +170,7 @@ class Workbench(QMainWindow):
 
     def _start_afresh(self, has_data: bool) -> None:
         self._swapped, self._before = False, self._document.workspace
+        self.inputs.setCurrentWidget(self.data)
         self._show_floating_docks(has_data)
 
     def _swap(self) -> None:

@@ -111,7 +111,7 @@ def test_one_channel_of_one_column_can_be_seen(qtbot, window):
     (box,) = bench.mixture_images.sheet.boxes
     assert box.frame.width() > 10
     assert box.position_at(box.mapViewToScene(QPointF(0.5, 300.5))) == (300, 0)
-    assert bench.data.summary.text().startswith("1 channel of")
+    assert bench.data.summary.text() == "1 channel"
 
 
 def test_three_planes_and_the_composite_are_in_the_view_menu(qtbot, window, tmp_path):
