@@ -96,14 +96,15 @@ def data_files(
     Images that the user picked one by one may be in any mix of formats and folders.
     """
     skipped = _exported(listing.files) | _annotations(listing.files)
-    images = [file for file in listing.files if file not in skipped and _may_be_image(file)]
-    others = tracked([file for file in listing.files if file not in skipped], progress, _STEP)
+    groups: dict[Format, list[Path]] = defaultdict(list)
+    formats = {file: format_of(file) for file in listing.files if file not in skipped}
+    images = [file for file, format in formats.items() if _holds_images(format)]
+    others = tracked(list(formats), progress, _STEP)
     scan = list(islice(filter(_is_dicom, others), 1))
     skipped |= dict.fromkeys(named_masks([*images, *scan], progress) & set(images), "a mask")
-    groups: dict[Format, list[Path]] = defaultdict(list)
-    for file in listing.files:
+    for file, format in formats.items():
         if file not in skipped:
-            groups[format_of(file)].append(file)
+            groups[format].append(file)
     if not groups:
         raise BssError(f"There are no files to open in {listing.root}. Choose another folder.")
     candidates = {format: scan if format is DICOM else files for format, files in groups.items()}
@@ -136,14 +137,14 @@ def _precedence(format: Format, files: Sequence[Path]) -> tuple[float, ...]:
 def _only_masks(files: Sequence[Path], progress: Progress) -> bool:
     """A region that was saved as NIfTI beside a TIFF stack must not be taken for the data."""
     return all(
-        _may_be_image(file) and small_binary_images([file], _BIGGEST_MASK, progress)
+        _holds_images(format_of(file)) and small_binary_images([file], _BIGGEST_MASK, progress)
         for file in files
     )
 
 
-def _may_be_image(path: Path) -> bool:
-    """Whether its suffix is that of an image or array. DICOM sorts itself out."""
-    return format_of(path) is not DICOM and format_of(path).rank <= 1
+def _holds_images(format: Format) -> bool:
+    """Or arrays, which may be images. DICOM sorts itself out."""
+    return format is not DICOM and format.rank <= 1
 
 
 def _is_dicom(path: Path) -> bool:
@@ -177,9 +178,9 @@ def _exported(files: Sequence[Path]) -> dict[Path, str]:
 
 def _annotations(files: Sequence[Path]) -> dict[Path, str]:
     """Lists of events or channels are tables of numbers too, but data only if they are alone."""
-    lists = [file for file in files if format_of(file).rank == 2 and _ANNOTATION.search(file.name)]
-    rest = (file for file in set(files) - set(lists) if format_of(file) is not DICOM)
-    return dict.fromkeys(lists, "a list of events or channels") if any(rest) else {}
+    lists = [file for file in files if _ANNOTATION.search(file.name) and format_of(file).rank == 2]
+    rest = (file for file in files if file not in lists and format_of(file) is not DICOM)
+    return dict.fromkeys(lists, "a list of events or channels") if lists and any(rest) else {}
 
 
 def _is_system_file(name: str) -> bool:

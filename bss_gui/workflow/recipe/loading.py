@@ -12,11 +12,11 @@ from bss_gui.core.load_options import AmbiguousInput, MissingSeries
 from bss_gui.core.progress import Progress, silent
 from bss_gui.io.formats.dicom.aliases import descriptions_in
 from bss_gui.workflow.loading import load
-from bss_gui.workflow.recipe.file import Recipe
+from bss_gui.workflow.recipe.file import Procedure
 
 
 def load_for(
-    recipe: Recipe, paths: Sequence[Path], *, progress: Progress = silent, **given: Any
+    recipe: Procedure, paths: Sequence[Path], *, progress: Progress = silent, **given: Any
 ) -> Dataset:
     """Open data with the recipe's import choices, except for those that are given."""
     options = asdict(recipe.load_options) | given
@@ -25,7 +25,7 @@ def load_for(
     return load(paths, progress=progress, **options)
 
 
-def series_checks(recipe: Recipe, data: Dataset) -> tuple[Check, ...]:
+def series_checks(recipe: Procedure, data: Dataset) -> tuple[Check, ...]:
     """For other data than the recipe's own: a warning unless it is surely the same series."""
     undescribed = any(not descriptions_in([alias]) for alias in recipe.input.series)
     if _is_other_series(recipe, data):
@@ -38,7 +38,7 @@ def series_checks(recipe: Recipe, data: Dataset) -> tuple[Check, ...]:
 
 
 def _load_same_series(
-    recipe: Recipe, paths: Sequence[Path], options: dict[str, Any], progress: Progress
+    recipe: Procedure, paths: Sequence[Path], options: dict[str, Any], progress: Progress
 ) -> Dataset:
     """A series that was chosen is found by its description. One that was guessed, if need be."""
 
@@ -61,6 +61,6 @@ def _load_same_series(
     return guessed
 
 
-def _is_other_series(recipe: Recipe, data: Dataset) -> bool:
+def _is_other_series(recipe: Procedure, data: Dataset) -> bool:
     found = data.origin.series.values()
     return bool(found) and not descriptions_in(recipe.input.series) <= descriptions_in(found)

@@ -46,7 +46,7 @@ _VENDORS = {
     },
 }
 _BY_USUAL_TAG = {tag: known for tags in _VENDORS.values() for tag, known in tags.items()}
-_USUAL_BLOCKS = range(0x10, 0x18)  # Looking for every tag in all 240 would slow every file.
+_USUAL_BLOCKS = range(0x10, 0x17)  # Looking for every tag in all 240 would slow every file.
 
 PLACES = {tag & 0xFFFF00FF for tag in _BY_USUAL_TAG}  # Group and offset, without the block.
 _GROUPS = {tag & 0xFFFF0000 for tag in PLACES}

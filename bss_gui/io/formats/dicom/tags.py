@@ -6,6 +6,7 @@ the splitting, so the plain numbers and strings wanted here are converted direct
 
 import io
 import math
+import os
 import struct
 import zlib
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from typing import Any, BinaryIO, NamedTuple
 from pydicom import Dataset, Sequence, uid
 from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
-from pydicom.filereader import read_dataset
+from pydicom.filereader import data_element_generator, read_dataset
 from pydicom.tag import Tag
 from pydicom.values import convert_SQ
 
@@ -37,7 +38,6 @@ _STANDARD = """
     SamplesPerPixel PhotometricInterpretation NumberOfFrames Rows Columns BitsAllocated BitsStored
     PixelRepresentation RescaleSlope RescaleIntercept RealWorldValueSlope RealWorldValueIntercept
     ScanningSequence EchoPulseSequence DiffusionDirectionality ASLContext
-    TransferSyntaxUID MediaStorageSOPClassUID
 """
 _NESTING = """
     DetectorInformationSequence SharedFunctionalGroupsSequence PlanePositionSequence
@@ -46,6 +46,7 @@ _NESTING = """
     MRDiffusionSequence DiffusionGradientDirectionSequence CardiacSynchronizationSequence
     PixelValueTransformationSequence RealWorldValueMappingSequence MRArterialSpinLabelingSequence
 """
+_META: dict[Any, str] = {0x00020002: "MediaStorageSOPClassUID", 0x00020010: "TransferSyntaxUID"}
 _PER_FRAME = Tag("PerFrameFunctionalGroupsSequence")
 _PIXELS = {0x7FE00008: "f4", 0x7FE00009: "f8", 0x7FE00010: ""}
 _SMALL_FILE = 1 << 20
@@ -53,6 +54,7 @@ _BINARY = {"US": "H", "SS": "h", "UL": "L", "SL": "l", "FL": "f", "FD": "d"}
 
 _KNOWN = {int(Tag(name)): (name, dictionary_VR(name)) for name in _STANDARD.split()}
 _NESTED = {int(Tag(name)) for name in _NESTING.split()}
+_WATCHED = {*_PIXELS, *private.UNUSUAL_CREATORS}
 _WANTED: list[Any] = [*_KNOWN, *_NESTED, *private.USUAL_TAGS, int(_PER_FRAME)]
 
 
@@ -91,7 +93,7 @@ def read_header(path: Path, report: Callable[[], None]) -> Header | None:
         if start[128:] != b"DICM" and not bare:
             return None
         file.seek(132 * (start[128:] == b"DICM"))
-        meta = _flatten(read_dataset(file, False, True, stop_when=_past_meta))
+        meta = _meta(file)
         syntax = meta.get("TransferSyntaxUID", "")
         dataset, pixels = _parse(file, syntax)
     tags = _flatten(dataset)
@@ -105,10 +107,21 @@ def read_header(path: Path, report: Callable[[], None]) -> Header | None:
 
 def _open(path: Path, report: Callable[[], None]) -> BinaryIO:
     """pydicom asks for its place at every element, which is a system call unless in memory."""
-    if path.stat().st_size > _SMALL_FILE:
-        return io.BufferedReader(_Reporting(path, report), 1 << 15)
-    report()
-    return io.BytesIO(path.read_bytes())
+    file = _Reporting(path, report)
+    if os.fstat(file.fileno()).st_size > _SMALL_FILE:
+        return io.BufferedReader(file, 1 << 15)
+    with file:
+        report()
+        return io.BytesIO(file.readall())
+
+
+def _meta(file: BinaryIO) -> dict[str, str]:
+    """The two UIDs that are needed of group 2, without the cost of building a data set."""
+    start = file.tell()
+    is_implicit = not file.read(6)[4:].isupper()  # Against the rules, some files have no VR here.
+    file.seek(start)
+    elements = data_element_generator(file, is_implicit, True, _past_meta, specific_tags=[*_META])
+    return {_META[e.tag]: bytes(e.value or b"").decode("latin-1").strip(" \0") for e in elements}
 
 
 def _past_meta(tag: int, vr: str | None, length: int) -> bool:
@@ -119,13 +132,13 @@ def _parse(file: BinaryIO, syntax: str) -> tuple[Dataset, PixelElement | None]:
     found, unusual_blocks = [], []
 
     def at_pixels(tag: int, vr: str | None, length: int) -> bool:
-        number = int(tag)
-        if number in private.UNUSUAL_CREATORS:
-            unusual_blocks.append(number)
-        if number not in _PIXELS:
+        if tag not in _WATCHED:
             return False
-        found.append(PixelElement(file.tell(), length, _PIXELS[number]))
-        return True
+        if tag in _PIXELS:
+            found.append(PixelElement(file.tell(), length, _PIXELS[tag]))
+            return True
+        unusual_blocks.append(tag)
+        return False
 
     if syntax == uid.DeflatedExplicitVRLittleEndian:
         file = io.BytesIO(zlib.decompress(file.read(), -zlib.MAX_WBITS))

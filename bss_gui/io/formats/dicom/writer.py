@@ -1,5 +1,6 @@
 """Source maps as DICOM Parametric Maps in the study of their input."""
 
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -20,6 +21,7 @@ from bss_gui.io.formats.dicom.grid import LPS_TO_RAS
 from bss_gui.io.formats.dicom.study import HEADER_KEY, InputStudy
 
 FIRST_SERIES_NUMBER = 9001
+_MEASURED_OFFSET = 100  # Measured maps go into the same study as the sources.
 _PROGRAM = "BSS GUI"
 _MAY_BE_EMPTY = """
     PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime
@@ -53,6 +55,7 @@ def write(
         for index, values in enumerate(tracked(list(maps), progress, "Writing DICOM")):
             unit = units[index] if units else ""
             image = _parametric_map(values, names[index], unit, index, source, lps)
+            image.SeriesNumber += _MEASURED_OFFSET * bool(units)
             _describe(image, names[index], study)
             path = folder / f"sources_{index + 1:0{digits}}.dcm"
             image.save_as(path, enforce_file_format=True)
@@ -73,6 +76,9 @@ def _source(study: InputStudy, lps: np.ndarray, grid: tuple[int, ...]) -> pydico
         "FrameOfReferenceUID",
     ):
         setattr(source, keyword, source.get(keyword) or generate_uid())
+    for element in source:  # Anonymisers put text such as *** in dates, which are then invalid.
+        if element.VR in ("DA", "TM") and not re.fullmatch(r"[\d.]*", str(element.value or "")):
+            element.value = None
     if source.PatientSex not in ("M", "F", "O"):
         source.PatientSex = None
     source.SOPClassUID = MRImageStorage

@@ -105,7 +105,9 @@ def test_input_without_a_study_or_positions_is_refused(tmp_path):
 @pytest.mark.skipif(not shutil.which("dciodvfy"), reason="needs dicom3tools")
 @pytest.mark.parametrize("unit", ["", "mm²/s", "ml/100 ml/min"])
 def test_a_validator_finds_no_error(tmp_path, unit):
-    write_series(tmp_path, volumes(), echoes)
+    write_series(tmp_path, volumes(), echoes, StudyDate="19990101")
+    for file in tmp_path.iterdir():
+        file.write_bytes(file.read_bytes().replace(b"19990101", b"***     "))
     data = read(tmp_path)
     write(data.values[:1], ["Map"], data, tmp_path, silent, units=[unit])
     run = subprocess.run(["dciodvfy", tmp_path / "sources_1.dcm"], capture_output=True, text=True)
