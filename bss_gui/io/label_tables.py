@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bss_gui.core.rendering import rgb
+from bss_gui.core.colour_maps import rgb
 
 ITK_SNAP_ENDING, SLICER_ENDING = "_itksnap.txt", "_slicer.ctbl"
 _LONGEST_TABLE = 1 << 22  # Bytes.

@@ -130,6 +130,7 @@ class Menus(QObject):
         conditions = self._conditions()
         for action, needs in self._needs.items():
             action.setEnabled(needs <= conditions)
+        self.drawing_bar.setVisible("images" in conditions)
         for option, (label, _) in VIEW_OPTIONS.items():
             self.actions[label].setChecked(self._document.view.options[option])
         self.actions["Three planes"].setChecked(self._document.view.three_planes)
@@ -214,7 +215,7 @@ class Menus(QObject):
         add("Show the whole image", view.show_whole_image, needs="images")
         add(
             "&Limits and colours…",
-            lambda: frame.workbench().source_images.sheet.edit_scale(),
+            lambda: frame.workbench().edit_scale(),
             "Ctrl+L",
             needs="images",
         )
@@ -237,7 +238,7 @@ class Menus(QObject):
     def _fill_analysis(self, menu: QMenu) -> None:
         does, commands, add = self._does, self._document.commands, partial(self._add, menu)
         add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
-        add("&Measure…", does.measuring.ask, "Ctrl+Shift+M", "measure", "data idle")
+        add("&Measure…", does.measuring.ask, "Ctrl+Shift+M", "measure", "images idle")
         add("C&lassify…", does.masking.classify, "Ctrl+K", "classify", "images idle")
         add("&Remove sources…", does.cleaning.open, needs="run idle")
         add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
@@ -267,7 +268,9 @@ class Menus(QObject):
             if bar is not results:
                 bar.addSeparator()
             self._window.addToolBar(bar)
-        self.actions["Save project"].setIconText("Save")
+        # The drawing tools of a volume need the room at 1366 pixels.
+        for name in ("Open files", "Save project"):
+            self.actions[name].setPriority(QAction.Priority.LowPriority)
 
 
 def _tick_entry(group: QActionGroup, index: int) -> None:

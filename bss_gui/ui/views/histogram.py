@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QGraphicsPathItem
 
-from bss_gui.ui.views.plot_parts import Line, tighten
+from bss_gui.ui.views.plot_parts import BriefTicks, Line, tighten
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.text import plain, smaller
 
@@ -24,7 +24,9 @@ class Histogram(Figure):
         self._compact = compact
         self._drawn: list[tuple[Line, QGraphicsPathItem]] = []
         self.heights: list[np.ndarray] = []
-        self.plot = self.add_plot(y="" if compact else "Voxels (%)")
+        self.plot = self.add_plot(
+            y="" if compact else "Voxels (%)", axisItems={"bottom": BriefTicks("bottom")}
+        )
         self.plot.setMouseEnabled(False, False)
         self.plot.disableAutoRange()
         tighten(self.plot, smaller(self.font()))

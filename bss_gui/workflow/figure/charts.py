@@ -110,6 +110,3 @@ def envelope_of(row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # Stretches are drawn up and down in turn, or joining them would fill the gaps between peaks.
     y[1::2] = y[1::2, ::-1]
     return np.repeat(starts, 2), np.nan_to_num(y.ravel().astype(float), posinf=0, neginf=0)
-
-
-Series = NamedCurve

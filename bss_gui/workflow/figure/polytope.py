@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bss_gui.core.rendering import rgb
+from bss_gui.core.colour_maps import rgb
 from bss_gui.core.result import Result
 from bss_gui.methods.polytope.alpha_space import AlphaSpace
 from bss_gui.methods.polytope.projection import projection_of

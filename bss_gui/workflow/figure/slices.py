@@ -14,8 +14,6 @@ from bss_gui.workflow.layers import Layer, layer_named
 from bss_gui.workflow.styles import colour_scale
 from bss_gui.workflow.workspace import Workspace
 
-AVERAGED_CHANNELS = 12  # For the anatomy under an overlay.
-
 
 @dataclass(frozen=True, eq=False)
 class Slicer:
@@ -98,15 +96,13 @@ class Slicer:
         return bright.sum(tuple(axis for axis in range(3) if axis != self.normal))
 
     def _anatomy(self, plane: Plane) -> np.ndarray:
-        """The mean of a series, which has less noise than a frame, or else the channel on show."""
+        """The channel on show. Maps line up with corrected frames, and not with loaded ones."""
         run, data = self.workspace.run, self.workspace.data
         channel = min(self.workspace.display.channel, data.n_channels - 1)
-        channels = slice(channel, channel + 1)
-        if data.axis:
-            channels = slice(None, None, -(-data.n_channels // AVERAGED_CHANNELS))
-            data = run.result.prepared if run and run.result.corrections.keeps_units else data
-        mean = self.cropped(np.nan_to_num(plane.read(data, channels)).mean(0), plane)
-        return ColourScale(rendering.levels_of(mean)).paint(mean)
+        scale = self.scale(self.layer(f"channel/{channel}"))
+        if run and run.result.corrections.keeps_units and channel in run.result.kept_channels:
+            data, channel = run.result.prepared, run.result.kept_channels.index(channel)
+        return scale.paint(self.cropped(plane.read(data, channel), plane))
 
     def _composite(self, plane: Plane) -> np.ndarray:
         run = self.workspace.run
