@@ -9,7 +9,8 @@ from itertools import combinations
 
 import numpy as np
 
-from bss_gui.methods.joint.screening import LEAST_MISFIT, Profile, unexplained
+from bss_gui.methods.joint.profile import Profile, unexplained
+from bss_gui.methods.joint.screening import LEAST_MISFIT
 
 MOST_SUBJECTS = 10
 SMALLEST_TISSUE = 0.02  # Of a subject's energy.

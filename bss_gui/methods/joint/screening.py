@@ -1,21 +1,18 @@
 """Telling which subjects do not fit the others, from a small profile of each."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from bss_gui.core.dataset import Dataset
-from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, silent, tracked
-from bss_gui.methods.joint.channels import Channels, channels_of, resampled
-from bss_gui.methods.sampling.even import spread_positions
+from bss_gui.core.progress import Progress, part, silent, tracked
+from bss_gui.methods.joint.channels import Channels, resampled
+from bss_gui.methods.joint.profile import Profile, aligned, unexplained
 
-PROFILE_SAMPLES, PROFILE_CURVES = 3000, 16
 LEAST_COVER = 0.75  # Of the typical subject's channels. A shorter scan must not cut all others.
 MOST_THINNING = 3  # A subject with this many times fewer frames cannot follow the curves.
+CLOCK_CANDIDATES = 10
 COMPARISONS, MOST_PEERS = 25, 40  # So that the time grows only as the number of subjects does.
 # An outlier passes a relative and an absolute limit, as in a very clean study any ratio is large.
 TIMES_TYPICAL, LEAST_MISFIT, LEAST_NOISE = 3, 0.03, 0.07
@@ -24,40 +21,11 @@ RAREST_TISSUE = 0.1  # Of the subjects. Anything rarer must not change the sourc
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
-    """A subject's foreground as a few k-means clusters of curves, free of its overall gain."""
-
-    channels: Channels
-    is_signal: bool
-    curves: np.ndarray  # (channels, k), each scaled to the root of its share of the energy.
-    scatter: float  # The share of the energy, mostly noise, that the curves leave out.
-
-
-@dataclass(frozen=True, eq=False)
 class Screening:
     typical: int  # A subject that fits the others, and has the usual channels.
     shared: list[int]  # Those of its channels that every fitting subject covers.
     objections: list[str]  # For each subject, why it does not fit the others, or "".
-
-
-def profile_of(data: Dataset, where: np.ndarray | None) -> Profile:
-    from scipy.cluster.vq import kmeans2
-
-    values = data.samples(spread_positions(where, data.n_samples, PROFILE_SAMPLES), float)
-    values[~np.isfinite(values).any(1)] = 0  # A channel that is missing altogether.
-    values = values[:, np.isfinite(values).all(0) & values.any(0)]
-    if not values.size:
-        raise BssError("There is nothing to fit on: the data is blank or missing.")
-    sizes = np.linalg.norm(values, axis=0)
-    directions, sizes = values / sizes, np.minimum(sizes, np.quantile(sizes, 0.99))
-    count = min(PROFILE_CURVES, len(np.unique(directions.round(6), axis=1).T))
-    with warnings.catch_warnings(action="ignore"):  # A cluster that ends up empty does no harm.
-        centres, labels = kmeans2(directions.T, count, minit="++", rng=0)
-    centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-300)
-    along = sizes * np.einsum("kc,ck->k", centres[labels], directions)
-    shares = np.bincount(labels, along**2, count) / (sizes @ sizes)
-    scatter = max(1 - float(shares.sum()), 0)
-    return Profile(channels_of(data), data.is_signal, centres.T * np.sqrt(shares), scatter)
+    channels: list[Channels]  # Each subject's, with any frame times on one clock.
 
 
 def screened(profiles: Sequence[Profile], progress: Progress = silent) -> Screening:
@@ -65,19 +33,24 @@ def screened(profiles: Sequence[Profile], progress: Progress = silent) -> Screen
     usual = _usual(profiles)
     objections = [_other_channels(profile, usual) for profile in profiles]
     alike = [i for i, objection in enumerate(objections) if not objection]
+    clock = _fullest([profiles[i] for i in alike])
+    steps = tracked(profiles, part(progress, 0, 0.5), "Comparing the subjects")
+    profiles = [aligned(profile, clock.curves, clock.channels) for profile in steps]
     covers = {i: profiles[i].channels.cover(usual.channels) for i in alike}
     shared = np.all(list(covers.values()), axis=0)
     curves = [resampled(profiles[i].curves, profiles[i].channels, usual.channels) for i in alike]
     if len(alike) > 2:  # Of two that differ, either may be the odd one.
         scatters = np.array([profiles[i].scatter for i in alike])
-        found = _other_curves([some[shared] for some in curves], scatters, progress)
+        found = _other_curves([some[shared] for some in curves], scatters, part(progress, 0.5, 1))
         for i, objection in zip(alike, found, strict=True):
             objections[i] = objection
     fitting = [i for i in alike if not objections[i]]
     # One with the usual channels is nearly always left. If not, any that fits can stand for them.
     model = max(fitting, key=lambda i: profiles[i].channels == usual.channels)
     shared = np.all([profiles[i].channels.cover(profiles[model].channels) for i in fitting], axis=0)
-    return Screening(model, np.flatnonzero(shared).tolist(), objections)
+    return Screening(
+        model, np.flatnonzero(shared).tolist(), objections, [one.channels for one in profiles]
+    )
 
 
 def _usual(profiles: Sequence[Profile]) -> Profile:
@@ -95,6 +68,18 @@ def _usual(profiles: Sequence[Profile]) -> Profile:
     group = max(groups, key=len)
     group.sort(key=length)
     return group[len(group) // 2]
+
+
+def _fullest(profiles: Sequence[Profile]) -> Profile:
+    """One whose curves explain the others' well, so that it lacks no tissue."""
+    some = profiles[:: len(profiles) // CLOCK_CANDIDATES + 1]
+
+    def misfit(own: Profile) -> float:
+        usable = [one for one in some if one.channels.cover(own.channels).any()]
+        others = [resampled(one.curves, one.channels, own.channels) for one in usable]
+        return float(np.quantile([_misfit(curves, own.curves) for curves in others], 0.7))
+
+    return min(some, key=misfit)
 
 
 def _other_channels(profile: Profile, usual: Profile) -> str:
@@ -134,14 +119,6 @@ def _other_curves(
                 f"signal, against {usual_misfit:.1%} for most. Check its channels and their order."
             )
     return objections
-
-
-def unexplained(curves: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """What is left of each curve by the closest non-negative mixture of the others."""
-    from scipy.optimize import nnls
-
-    amounts = [nnls(others, curve, maxiter=1000)[0] for curve in curves.T]
-    return curves - others @ np.transpose(amounts)
 
 
 def _misfit(curves: np.ndarray, others: np.ndarray) -> float:

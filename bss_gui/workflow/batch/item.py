@@ -13,8 +13,9 @@ from bss_gui.core.progress import Progress, part
 from bss_gui.core.result import Result, colour_of
 from bss_gui.core.settings import build
 from bss_gui.io.formats.outputs import REPORT_NAME
-from bss_gui.methods.joint.channels import channels_of, model_for
-from bss_gui.methods.joint.screening import profile_of
+from bss_gui.methods.joint.applying import model_for
+from bss_gui.methods.joint.channels import channels_of
+from bss_gui.methods.joint.profile import profile_of
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
 from bss_gui.methods.sampling.foreground import survey
@@ -98,11 +99,12 @@ class ItemJob:
             return matched(alone, recipe)
         if self.study_recipe is None:
             keywords |= options.settings  # The study's recipe holds them already.
-        if options.joint and not channels_in(recipe).are(channels_of(data)):
+        if options.joint and (data.axis or not channels_in(recipe).are(channels_of(data))):
             preparation, known = build(Preparation, recipe.settings), keywords.get("corrections")
             step, progress = part(progress, 0, 0.3), part(progress, 0.3, 1)
             prepared, keywords["corrections"] = prepare(data, preparation, step, known)
-            model = model_for(recipe.model, channels_in(recipe), prepared, masks.get("mask"))
+            where = survey(prepared, masks.get("mask"), keep_air=data.is_signal).foreground
+            model = model_for(recipe.model, channels_in(recipe), prepared, where)
             recipe = replace(recipe, model=model, axis=prepared.axis)
             del prepared
         fixed = options.fixed or options.joint

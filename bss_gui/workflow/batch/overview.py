@@ -9,7 +9,7 @@ import numpy as np
 
 from bss_gui.io.atomic import replacing
 from bss_gui.methods.joint.channels import Channels
-from bss_gui.methods.joint.screening import Profile
+from bss_gui.methods.joint.profile import Profile
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.batch.plan import OVERVIEW_NAME
 from bss_gui.workflow.batch.thumbnails import Thumbnail

@@ -18,7 +18,8 @@ from bss_gui.methods.default import default_method
 from bss_gui.methods.joint.channels import channels_of, resampled
 from bss_gui.methods.joint.gains import need_equalising
 from bss_gui.methods.joint.pool import Strip, pooled, strip_of
-from bss_gui.methods.joint.screening import Profile, profile_of, screened
+from bss_gui.methods.joint.profile import Profile, profile_of
+from bss_gui.methods.joint.screening import screened
 from bss_gui.methods.preparation.levels import equalising_gains
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
@@ -110,15 +111,20 @@ def fit_jointly(
     recipe = procedure if isinstance(procedure, Recipe) else None
     screening = screened([one.profile for one in given.values()], part(progress, 0, 0.1))
     left_out = {name: why for name, why in zip(given, screening.objections, strict=True) if why}
-    fitting = {name: one for name, one in given.items() if name not in left_out}
+    fitting = [name for name in given if name not in left_out]
     typical, shared = list(given.values())[screening.typical], screening.shared
     method = recipe.method if recipe else options.method or typical.method
     settings = {**recipe.settings, "n_sources": recipe.model.n_sources} if recipe else {}
     settings = complete(method, settings | dict(options.settings))
+    strips = {name: one.strip for name, one in given.items()}
+    gives_amounts = method_named(method).gives_amounts
+    if gives_amounts:  # Only then can a subject's delay be found again from the signatures.
+        for (name, strip), channels in zip(strips.items(), screening.channels, strict=True):
+            strips[name] = replace(strip, data=replace(strip.data, axis=channels.axis))
     pool = pooled(
-        [one.strip for one in fitting.values()],
-        typical.strip.data.with_channels(shared),
-        equal_gains=method_named(method).gives_amounts,
+        [strips[name] for name in fitting],
+        list(strips.values())[screening.typical].data.with_channels(shared),
+        equal_gains=gives_amounts,
     )
     weights, done = typical.corrections.weights, {item.name for item in declared(Preparation)}
     try:

@@ -135,7 +135,8 @@ def _methods(study: Study) -> str:
     if study.batch.joint_fit:
         sentences.append(
             "For the joint fit, patches of foreground were drawn from each subject, and brought "
-            "to common channels by cubic splines where their times differed."
+            "to common channels by cubic splines where their times differed, allowing for any "
+            "clear difference in the arrival of contrast."
         )
     sentences.append(
         "A subject was called an outlier if non-negative mixtures of other subjects' curves left "

@@ -4,7 +4,8 @@ from scipy import ndimage
 
 from bss_gui import Dataset
 from bss_gui.core.axis import ChannelAxis
-from bss_gui.methods.joint.screening import profile_of, screened
+from bss_gui.methods.joint.profile import profile_of
+from bss_gui.methods.joint.screening import screened
 from tests.workflow.batch.subjects import USUAL_TIMES, curves_at, tissues
 
 

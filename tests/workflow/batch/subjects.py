@@ -26,7 +26,9 @@ def tissues(rng, size):
     return np.maximum([body - whole, whole - core, core], 0)[:, None]
 
 
-def write_subject(path, seed, *, times=USUAL_TIMES, absent=None, spoil=lambda values: values):
+def write_subject(
+    path, seed, *, times=USUAL_TIMES, delay=0, absent=None, spoil=lambda values: values
+):
     """Write the scan and a sidecar with its times, and return its true maps."""
     rng = np.random.default_rng(seed)
     maps = tissues(rng, rng.integers(28, 40)) * rng.uniform(300, 3000)
@@ -34,7 +36,7 @@ def write_subject(path, seed, *, times=USUAL_TIMES, absent=None, spoil=lambda va
         maps[0] += maps[absent]
         maps[absent] = 0
     noise = 0.008 * maps.max() * rng.standard_normal((2, len(times), *maps.shape[1:]))
-    values = np.hypot(np.tensordot(curves_at(times), maps, 1) + noise[0], noise[1])
+    values = np.hypot(np.tensordot(curves_at(times - delay), maps, 1) + noise[0], noise[1])
     studies.write_nifti(path, spoil(values))
     path.with_suffix(".json").write_text(json.dumps({"VolumeTiming": list(times)}))
     return maps

@@ -133,6 +133,19 @@ def test_a_failed_subject_that_is_mended_is_judged_afresh(study, tmp_path):
     assert outcome.status == "done" and not outcome.outlier
 
 
+def test_contrast_that_arrives_earlier_or_later_makes_no_new_source(tmp_path):
+    delays = {"a": 0, "b": 17, "c": -9, "d": 26, "e": 5}
+    truths = {
+        name: write_subject(tmp_path / f"{name}.nii", seed, delay=delays[name])
+        for seed, name in enumerate(delays)
+    }
+    outcomes = run(tmp_path, tmp_path / "out", delays, regions=())
+    assert not any(outcome.outlier for outcome in outcomes.values())
+    for name, truth in truths.items():
+        found = correlations(truth, maps_of(tmp_path / "out", name))
+        assert found.shape == (3, 3) and found.max(1).min() > 0.99
+
+
 def test_a_recipe_names_and_orders_the_joint_sources(tmp_path):
     scans = [studies.write_scan(tmp_path / f"s{i}.nii", i) for i in range(2)]
     recipe = recipe_of(studies.named_run(studies.mixtures(7), (2, 0, 1)))
@@ -175,7 +188,7 @@ def test_a_joint_batch_repeats_the_recipes_measurement_on_each_subjects_own_curv
     files = [folder / "Adams.nii", folder / "Baker.nii"]
     short, long = bss_gui.run_batch(files, tmp_path / "first", out, joint=True, jobs=1, n_sources=3)
     assert list(out.glob("Baker/measured_*")) and list(out.glob("Baker/sources*"))
-    titles = [f"Source {i} Peak enhancement (%)" for i in (1, 2, 3)]
+    titles = [f"Source {i} Peak (%)" for i in (1, 2, 3)]
     slow = [min(one.row[title] or np.inf for title in titles) for one in (short, long)]
     assert slow[1] > 1.1 * slow[0]  # Slow uptake goes on for as long as the scan does.
 

@@ -3,7 +3,8 @@ import pytest
 
 from bss_gui import BssError, Dataset
 from bss_gui.core.axis import ChannelAxis
-from bss_gui.methods.joint.channels import Channels, model_for
+from bss_gui.methods.joint.applying import model_for
+from bss_gui.methods.joint.channels import Channels
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from tests.workflow.batch.subjects import USUAL_TIMES, curves_at, tissues
 
