@@ -8,7 +8,9 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.model import Model
 
-REPEATS = 0.95  # A map repeats if refits correlate with it this well: the eye sees no change.
+# The mean correlation of a map that repeats with those of refits to half the data. Whole runs, which
+# average such refits, then agree at about 0.95 or more.
+REPEATS = 0.9
 PURE = 0.8  # A sample is pure if one source gives this share of its signal.
 
 
@@ -68,8 +70,9 @@ class Fit:
     candidates: tuple[Candidate, ...] = ()
     chosen: int | None = None  # The candidate that the fit chose.
     components: KernelComponents | None = None
-    repeatability: Repeatability | None = None  # Passed on to the result, which saves it.
+    repeatability: Repeatability | None = None  # None if the model was given.
     purities: np.ndarray | None = None  # (n,): each source's share of its purest samples' signal.
+    patterned_residual: bool = False  # What the sources leave over is more than noise.
     held: tuple[int, ...] = ()  # The sources whose signatures were given, in the order given.
 
     @property

@@ -6,17 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from bss_gui.core.check import Check
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import Progress, nth_part
 from bss_gui.core.settings import setting
 from bss_gui.methods import sampled
-from bss_gui.methods.assessment.spectrum import Analysis
+from bss_gui.methods.judge import Judge, Proposal
 from bss_gui.methods.method import SCIKIT_LEARN, STANDARDISED, Method
 from bss_gui.methods.models.affine import AffineMap, AffineModel
-from bss_gui.methods.sampling.samples import Samples
+from bss_gui.methods.problem import Problem
 
 CONTRASTS = {"logcosh": "Log cosh", "exp": "Gaussian", "cube": "Kurtosis"}
 MOST_STEPS, STEPS_AT_ONCE = 400, 10  # Progress is reported between the runs of steps.
+REFITS, REFITTED_SAMPLES = 4, 10_000
 RANK_TOLERANCE = 1e-10  # A variance under this share of the largest is only rounding.
 
 
@@ -30,24 +30,40 @@ class IcaSettings:
     )
 
 
-def solve(
-    samples: Samples,
-    analysis: Analysis,
-    n: int,
-    settings: IcaSettings,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> sampled.Solution:
+def propose(problem: Problem, settings: IcaSettings, judge: Judge, progress: Progress) -> None:
+    samples = problem.samples
+    parts = [slice(None), *(half[:REFITTED_SAMPLES] for half in problem.halves[:REFITS])]
+    # Sources that add up to a constant lose one dimension with their mean.
+    variances = np.linalg.eigvalsh(np.cov(samples.few))
+    rank = int(np.count_nonzero(variances > RANK_TOLERANCE * variances[-1]))
+
+    def proposal(n: int, progress: Progress) -> Proposal:
+        (model, has_settled), *refits = (
+            _fitted(problem, columns, n, settings, nth_part(progress, i, len(parts)))
+            for i, columns in enumerate(parts)
+        )
+        manner = f"by the {CONTRASTS[settings.contrast].lower()} contrast"
+        objection = "" if has_settled else f"did not settle in {MOST_STEPS} steps"
+        return Proposal(model, [refit for refit, _ in refits], manner, objection=objection)
+
+    counts = problem.counts
+    sampled.try_counts(
+        proposal, range(min(counts[0], rank), min(counts[-1], rank) + 1), judge, progress
+    )
+
+
+def _fitted(
+    problem: Problem, columns: np.ndarray | slice, n: int, settings: IcaSettings, progress: Progress
+) -> tuple[AffineModel, bool]:
+    """The model from a random start, and whether it settled."""
     from sklearn.decomposition import fastica
 
-    mean = samples.measured.mean(1)
-    centred = samples.measured - mean[:, None]
-    variances, axes = np.linalg.eigh(centred @ centred.T / samples.count)
-    # Sources that add up to a constant lose one dimension with their mean.
-    n = min(n, int(np.count_nonzero(variances > RANK_TOLERANCE * variances[-1])))
-    axes, scales = axes[:, -n:], np.sqrt(variances[-n:])
-    white, rotation = centred.T @ (axes / scales), rng.standard_normal((n, n))
-    checks: tuple[Check, ...] = ()
+    samples = problem.samples
+    mean = samples.measured[:, columns].mean(1)
+    centred = samples.measured[:, columns] - mean[:, None]
+    variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
+    axes, scales = axes[:, -n:], np.sqrt(np.maximum(variances[-n:], RANK_TOLERANCE * variances[-1]))
+    white, rotation = centred.T @ (axes / scales), problem.rng.standard_normal((n, n))
     for done in range(0, MOST_STEPS, STEPS_AT_ONCE):
         progress(done / MOST_STEPS, "Finding independent components")
         with warnings.catch_warnings(action="ignore"):  # That so few steps did not settle it.
@@ -57,19 +73,15 @@ def solve(
             )  # fmt: skip
         if steps < STEPS_AT_ONCE:
             break
-    else:
-        finding = f"FastICA did not settle in {MOST_STEPS} steps, so some sources are arbitrary."
-        checks = (Check("Convergence", "warning", finding, "Ask for fewer sources."),)
-    signatures = np.zeros((samples.data.n_channels, n))
-    signatures[samples.survey.channels] = axes * scales @ rotation.T
+    signatures = samples.on_all_channels(axes * scales @ rotation.T)
     signatures *= np.sign(signatures[np.abs(signatures).argmax(0), range(n)])
     signatures = signatures[:, np.argsort(-np.linalg.norm(signatures, axis=0))]
     unmixing = np.linalg.pinv(signatures) * signatures.any(1)
     model = AffineModel(AffineMap(samples.on_all_channels(mean), unmixing), signatures)
-    return sampled.Solution(model, f"{CONTRASTS[settings.contrast].lower()} contrast", "", checks)
+    return model, steps < STEPS_AT_ONCE
 
 
-fit, adopt = partial(sampled.fit, solve, signed=True), sampled.adopt
+fit, adopt = partial(sampled.fit, propose, signed=True, seek_small=False), sampled.adopt
 
 ICA = Method(
     label="FastICA",

@@ -6,16 +6,16 @@ SCORED_SAMPLES = 500_000
 
 
 def correlations(
-    first: np.ndarray, second: np.ndarray, mask: np.ndarray | None = None
+    first: np.ndarray, second: np.ndarray, mask: np.ndarray | None = None, *, signed: bool = False
 ) -> np.ndarray:
-    """Absolute mean-removed correlation of each of (n, ...) with each of (m, ...), as (n, m)."""
+    """The correlation of each of (n, ...) with each of (m, ...), absolute unless `signed`."""
     # An odd stride does not keep to the same columns of the usual even-sized images.
     scored: slice | np.ndarray = slice(None, None, first[0].size // SCORED_SAMPLES | 1)
     if mask is not None:
         inside = np.flatnonzero(mask)
         scored = inside[:: len(inside) // SCORED_SAMPLES | 1]
     a, b = (_unit_rows(rows.reshape(len(rows), -1)[:, scored]) for rows in (first, second))
-    return np.abs(a @ b.T)
+    return a @ b.T if signed else np.abs(a @ b.T)
 
 
 def _unit_rows(rows: np.ndarray) -> np.ndarray:

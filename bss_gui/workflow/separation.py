@@ -13,7 +13,7 @@ from bss_gui.core.check import source_name
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Fit, Repeatability
+from bss_gui.core.fit import Fit
 from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.result import Result, colour_of
@@ -70,7 +70,7 @@ def separate(
     if paths := named_paths(data):
         data, progress = load(paths, progress=part(progress, 0, 0.4)), part(progress, 0.4, 1)
     data = as_dataset(data)
-    method = method or default_method(data)
+    method = method or default_method(data, settings.get("high_pass"))
     refuse_unknown(settings, groups_of(method))
     settings = complete(method, settings)
     known = () if signatures is None else known_signatures(signatures)
@@ -79,7 +79,7 @@ def separate(
             "Known signatures can be held only in a fresh fit of sources that are never negative. "
             "Choose CAMNS or NMF, or remove the signatures."
         )
-    inside, fitted = _checked_mask(mask, data, "mask"), _checked_mask(fit_mask, data, "fit mask")
+    inside, fitted = checked_mask(mask, data, "mask"), checked_mask(fit_mask, data, "fit mask")
     preparation = build(Preparation, settings)
     share = 0.3
     prepared, corrections = prepare(data, preparation, part(progress, 0, share), corrections)
@@ -159,29 +159,12 @@ def with_candidate(result: Result, index: int, *, progress: Progress = silent) -
         account=candidate.account or result.fit.account,
         defining_samples=other.fit.defining_samples,
         purities=other.fit.purities,
+        patterned_residual=other.fit.patterned_residual,
         checks=repeats + other.fit.checks,
         repeatability=candidate.repeatability,
         held=tuple(range(len(result.fit.held))),
     )
     return replace(other, fit=fit, checks=repeats + other.checks, repeatability=fit.repeatability)
-
-
-def repeatability(result: Result, *, progress: Progress = silent) -> Repeatability:
-    """Refit a non-negative result with the pixels and the mask varied, to see how far it moves."""
-    from bss_gui.methods import refitting
-
-    if not result.fit.model.gives_amounts:
-        raise BssError("Repeatability is measured for non-negative results only.")
-    return refitting.repeatability(
-        result.prepared,
-        result.fit,
-        method_named(result.method).fitting.solve,
-        build(method_named(result.method).settings, result.settings),
-        mask=result.mask,
-        fit_mask=result.fit_mask,
-        seed=result.settings["seed"],
-        progress=progress,
-    )
 
 
 def _fit(
@@ -223,7 +206,7 @@ def _labels(count: int, given: Sequence[str] = ()) -> dict[str, Any]:
     }
 
 
-def _checked_mask(mask: ArrayLike | PathName | None, data: Dataset, role: str) -> np.ndarray | None:
+def checked_mask(mask: ArrayLike | PathName | None, data: Dataset, role: str) -> np.ndarray | None:
     if mask is None:
         return None
     if isinstance(mask, str | PathLike):
@@ -233,5 +216,8 @@ def _checked_mask(mask: ArrayLike | PathName | None, data: Dataset, role: str) -
         raise BssError(f"The {role} is shaped {voxels.shape}, but one channel is {data.grid}.")
     voxels = np.ascontiguousarray(voxels if voxels.dtype == bool else abs(voxels) > 0)
     if not voxels.any():
-        raise BssError(f"The {role} is empty. Draw or load one that covers something, or clear it.")
+        raise BssError(f"The {role} is empty. Give one that covers something, or clear it.")
     return voxels.reshape(data.grid)
+
+
+_checked_mask = checked_mask

@@ -9,17 +9,17 @@ from bss_gui.methods.sampling.samples import Samples
 from bss_gui.methods.simplex.exact import enclosing_pure_samples
 
 VANISHED = 1e-6  # A singular value under this share of the first is only rounding.
-FLATNESS = 1.25  # Allowed in the variances of a tail of noise, beyond what chance gives.
+FLATNESS = 1.25  # The ratio of variances that real noise shows, beyond what chance gives.
 CLEAR_GAP = 1.5  # Between the variances of the last source and the first noise.
 EVENED_GAP = 2.0  # Fitting each channel's noise flattens any tail, so it needs more proof.
-UNEQUAL_NOISE = 1.3
-MOST_COUNTED = 24
-FEW_CHANNELS = 5
-STRONG = 0.025  # Of the first singular value. With no flat tail, weaker ones are not counted.
+PATTERNED = 2.5  # A `structure` above this is more than noise, which has 1.
+NOISE_FREE = 25.0  # And above this, the noise is too faint to matter.
+# Tissue has no floor of noise, as motion and a spread of time constants fill every component. One
+# can be a source if it has this share of the first's amplitude, and of the variance still left.
+STRONG, STANDS_OUT = 0.02, 0.23
+FEW_CHANNELS = 6  # So few leave no tail to judge by. Unless a series, they are unlike contrasts.
+MOST_COUNTED, MOST_TRIED = 24, 7  # Above a flat tail, and in tissue: the work grows fast.
 STEP = "Measuring the noise"
-NOISE_FREE = 25.0  # The weakest component's amplitude over that of the noise.
-DIM = 0.1  # Of a bright sample.
-PATTERNED = 2.5  # A `structure` above this is more than noise.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,64 +51,90 @@ class Analysis:
     gram: np.ndarray
     plain: Components
     shown: Components  # With the channels' noise made equal, where that gives a flat tail.
-    count: int
-    reason: str  # Completes "The data holds 3 sources, ...".
-    has_flat_tail: bool
+    count: int  # Of the components above the noise. It is the rank if no noise can be told apart.
+    has_flat_tail: bool = False
+    is_noise_free: bool = False
 
     @property
-    def distinct_channels(self) -> int:
-        """Copies lower the rank without showing that there is no noise."""
-        sizes = np.sqrt(np.diag(self.gram))
-        copies = np.triu(self.gram > (1 - 1e-12) * np.outer(sizes, sizes), 1).any(0)
-        return int((~copies).sum())
+    def is_clear(self) -> bool:
+        """Whether `count` is the number of sources, and not just a bound on it."""
+        return self.has_flat_tail or self.is_noise_free
+
+
+@dataclass(frozen=True, eq=False)
+class Smoothed:
+    """The samples as tissue is best seen: lightly smoothed, if neighbours are alike."""
+
+    values: np.ndarray
+    components: Components
+    strong: int  # The most sources that its spectrum allows.
 
 
 def analyse(samples: Samples, progress: Progress) -> Analysis:
-    """Estimate the number of sources."""
+    """Count the components that stand above the noise."""
     progress(0, STEP)
     gram = samples.values @ samples.values.T / samples.count
     plain = components(gram, np.ones(len(gram)), samples)
-    rank = plain.rank
-    noise_free = Analysis(gram, plain, plain, rank, "which is its rank", False)
-    if rank <= min(noise_free.distinct_channels - 2, samples.count // 4, MOST_COUNTED // 2):
+    rank, sizes = plain.rank, np.sqrt(np.diag(gram))
+    noise_free = Analysis(gram, plain, plain, rank, is_noise_free=True)
+    # Copies lower the rank without showing that there is no noise, and so does one subtraction.
+    copies = np.triu(gram > (1 - 1e-12) * np.outer(sizes, sizes), 1).any(0).sum()
+    if rank <= min(len(gram) - copies - 2, samples.count // 4, MOST_COUNTED // 2):
         return noise_free
-    noisy = _by_flat_tail(gram, plain, samples, progress) or _by_rule(gram, plain, samples)
-    progress(1, STEP)
-    is_clean = noisy.count < rank <= MOST_COUNTED // 2 and _is_clean(plain, samples)
-    return noise_free if is_clean else noisy
+    if rank <= MOST_COUNTED // 2 and _is_clean(plain, samples, rank < len(gram) - copies):
+        return noise_free
+    return _by_flat_tail(gram, plain, samples, progress) or Analysis(gram, plain, plain, rank)
+
+
+def channel_weights(samples: Samples, analysis: Analysis) -> np.ndarray:
+    """Unlike contrasts have arbitrary gains, so they count alike. Others count by their noise."""
+    is_series = samples.data.acquisition.is_series
+    if is_series is False or (is_series is None and len(analysis.gram) <= FEW_CHANNELS):
+        return 1 / np.sqrt(np.diag(analysis.gram))
+    return analysis.shown.weights
+
+
+def smoothed(samples: Samples, analysis: Analysis) -> Smoothed:
+    values, weights = samples.values, channel_weights(samples, analysis)
+    if _structure_of(analysis.shown, 2, samples) ** 2 > FLATNESS:
+        values = samples.tiles.smoothed(values)
+    found = components(values @ values.T / samples.count, weights, samples)
+    left = np.cumsum(found.variances[::-1])[::-1]
+    can_be = (found.spectrum > STRONG) & (found.variances > STANDS_OUT * left)
+    return Smoothed(values, found, int(np.flatnonzero(can_be[:MOST_TRIED]).max(initial=0)) + 1)
+
+
+def leaves_only_noise(n: int, samples: Samples, analysis: Analysis) -> bool:
+    """Whether `n` sources may be an exact mixture, as far as the spectrum can tell."""
+    plain = analysis.plain
+    if analysis.is_clear or n == plain.rank:
+        return n == analysis.count and (analysis.is_clear or n <= MOST_TRIED)
+    is_step = plain.variances[n - 1] > CLEAR_GAP * plain.variances[n]
+    (first_left,) = plain.scores(samples.values, slice(n, n + 1))
+    return bool(is_step and structure(first_left, samples) < PATTERNED)
 
 
 def _by_flat_tail(
     gram: np.ndarray, plain: Components, samples: Samples, progress: Progress
 ) -> Analysis | None:
     """Count what stands above a tail of equal noise, evening out the channels' noise if need be."""
-    shown, count = plain, _above_flat_tail(plain, samples.count, CLEAR_GAP)
+    shown, count = plain, _above_flat_tail(plain, samples, CLEAR_GAP)
     if plain.rank == len(gram):
         fewest = max(_fewest_factors(gram, samples.count), 1)
         for trial in range(fewest, min(count or len(gram), fewest + 4, MOST_COUNTED + 1)):
             if not _is_identified(len(gram), trial):
                 break
             even = evened(gram, trial, samples, progress)
-            if (found := _above_flat_tail(even, samples.count, EVENED_GAP)) and found <= trial:
+            if (found := _above_flat_tail(even, samples, EVENED_GAP)) and found <= trial:
                 shown, count = even, found
                 break
-    else:
-        while count and _is_shared_noise(plain, count, samples):
-            count -= 1
-    reason = "as that many stand above the noise"
-    return Analysis(gram, plain, shown, count, reason, True) if count else None
-
-
-def _by_rule(gram: np.ndarray, plain: Components, samples: Samples) -> Analysis:
-    values = plain.spectrum[: plain.rank]
-    if len(values) > FEW_CHANNELS:
-        count = min(int((values > max(STRONG, 2 * np.median(values))).sum()), MOST_COUNTED)
-        reason = "roughly: its spectrum fades with no clear step"
-    elif len(values) > 2 and _last_is_noise(plain, samples):
-        count, reason = len(values) - 1, "as the last component is noise"
-    else:
-        count, reason = len(values), "taking its rank, as so few channels leave no tail to judge by"
-    return Analysis(gram, plain, plain, count, reason, False)
+    if not count and plain.rank > FEW_CHANNELS:
+        return None
+    # A tail of one cannot be flat, and noise that the channels share stands above the rest.
+    above = count or plain.rank
+    while above > 2 and _is_only_noise(shown, above, samples):
+        above -= 1
+    return Analysis(gram, plain, shown, above, has_flat_tail=True) if above < plain.rank else None
 
 
 def components(gram: np.ndarray, weights: np.ndarray, samples: Samples) -> Components:
@@ -131,7 +157,7 @@ def evened(gram: np.ndarray, n: int, samples: Samples, progress: Progress) -> Co
             tail = directions[:, :-n] ** 2
             noise = np.clip(noise * (tail @ variances[:-n]) / tail.sum(1), ceiling / 20, ceiling)
         low, high = np.sqrt([noise.min(), noise.max()])
-        if high / low > UNEQUAL_NOISE * (1 + 5 / np.sqrt(samples.count)):
+        if high / low > FLATNESS * (1 + 5 / np.sqrt(samples.count)):
             weights = np.sqrt(np.median(noise) / noise)
     return components(gram, weights, samples)
 
@@ -153,20 +179,16 @@ def chance_spread(n_channels: int, n_samples: float) -> float:
 def has_pure_samples(plain: Components, scores: np.ndarray) -> bool:
     """Whether assumption A2 holds exactly, and not just for specks of noise.
 
-    Dark samples that are zero in all channels but one enclose any data that is never negative.
+    Samples that are zero in all channels but one enclose any data that is never negative.
     """
     corners = enclosing_pure_samples(scores)
-    if corners is None:
-        return False
-    return not (
-        np.linalg.norm(corners, axis=0).min() < DIM and is_identity(plain.channels(corners))
-    )
+    return corners is not None and not is_identity(plain.channels(corners))
 
 
 def is_identity(signatures: np.ndarray) -> bool:
-    """Whether the sources would just be the channels."""
+    """Whether the sources would just be the channels, to within a tenth."""
     sizes = np.abs(signatures)
-    return len(sizes) == sizes.shape[1] and bool((sizes.sum(0) < 1.05 * sizes.max(0)).all())
+    return len(sizes) == sizes.shape[1] and bool((sizes.sum(0) < 1.1 * sizes.max(0)).all())
 
 
 def _is_identified(n_channels: int, n: int) -> bool:
@@ -181,32 +203,35 @@ def _fewest_factors(gram: np.ndarray, n_samples: int) -> int:
     return int((variances > CLEAR_GAP * chance_spread(len(gram), n_samples)).sum())
 
 
-def _above_flat_tail(found: Components, n_samples: int, gap: float) -> int | None:
+def _above_flat_tail(found: Components, samples: Samples, gap: float) -> int | None:
     variances = found.variances[: found.rank]
     for count in range(1, min(len(variances) - 1, MOST_COUNTED + 1)):
         tail = variances[count:]
-        allowed = FLATNESS if len(tail) > 3 else np.sqrt(FLATNESS)
-        if tail[0] < allowed * chance_spread(len(tail), n_samples) * np.median(tail):
+        is_short = len(tail) <= 3  # So few are easily alike by chance.
+        allowed = np.sqrt(FLATNESS) if is_short else FLATNESS
+        if tail[0] < allowed * chance_spread(len(tail), samples.count) * np.median(tail):
+            if is_short and _structure_of(found, count + 1, samples) > PATTERNED:
+                return None
             return count if variances[count - 1] > gap * tail[0] else None
     return None
 
 
-def _is_clean(plain: Components, samples: Samples) -> bool:
+def _is_clean(plain: Components, samples: Samples, is_short_of_rank: bool) -> bool:
     """Whether even the weakest component is signal: very smooth, or with pure samples around it."""
     scores = plain.scores(samples.values, slice(plain.rank))
-    return structure(scores[-1], samples) > NOISE_FREE or has_pure_samples(plain, scores)
+    if (plain.rank > 2 or is_short_of_rank) and has_pure_samples(plain, scores):
+        return True
+    return is_short_of_rank and structure(scores[-1], samples) > NOISE_FREE
 
 
-def _is_shared_noise(plain: Components, count: int, samples: Samples) -> bool:
-    """Channels that depend on each other share noise, which stands a little above the rest."""
-    last, first_left = plain.variances[count - 1 : count + 1]
-    (scores,) = plain.scores(samples.values, slice(count - 1, count))
-    return bool(count > 2 and last < 10 * first_left and structure(scores, samples) < 1.15)
+def _is_only_noise(found: Components, count: int, samples: Samples) -> bool:
+    """Whether the last of `count` components is weak and white, where the one before is neither."""
+    before, last = (_structure_of(found, each, samples) for each in (count - 1, count))
+    variance, floor = found.variances[count - 1], found.variances[count : found.rank]
+    # A source with fine texture is white too, but far above the floor of noise.
+    is_weak = variance < (10 * floor[0] if len(floor) else found.variances[count - 2] / EVENED_GAP)
+    return bool(is_weak and last**2 < FLATNESS and before > PATTERNED)
 
 
-def _last_is_noise(plain: Components, samples: Samples) -> bool:
-    before, last = plain.scores(samples.values, slice(plain.rank - 2, plain.rank))
-    detail = samples.tiles.detail(last[None])
-    if not detail.size or last.var() > 2 * np.mean(detail**2):
-        return False
-    return structure(last, samples) < 1.15 and structure(before, samples) > 2
+def _structure_of(found: Components, number: int, samples: Samples) -> float:
+    return structure(found.scores(samples.values, slice(number - 1, number))[0], samples)

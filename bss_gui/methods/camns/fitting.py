@@ -1,59 +1,86 @@
-"""Fitting CAMNS to a data set."""
+"""Fitting CAMNS: each way proposes signatures where it can apply, and the judge chooses."""
 
-from functools import partial
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
-from bss_gui.core.check import Check
-from bss_gui.core.progress import Progress
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.fit import Fit
+from bss_gui.core.progress import Progress, nth_part, part
 from bss_gui.methods import sampled
-from bss_gui.methods.assessment.spectrum import Analysis
+from bss_gui.methods.assessment.spectrum import MOST_TRIED, leaves_only_noise
+from bss_gui.methods.camns.enclosing import Enclosing
+from bss_gui.methods.camns.pure_regions import PureRegions
 from bss_gui.methods.camns.settings import WAYS, CamnsSettings
-from bss_gui.methods.camns.ways import SignatureSearch
-from bss_gui.methods.sampling.samples import Samples
+from bss_gui.methods.judge import Judge, Proposal
+from bss_gui.methods.problem import Problem
 
-MANNERS = {
-    "exact": "by the exact way",
-    "soft-faces": "by soft faces",
-    "pure-regions": "from pure regions",
-    "paper": "by the paper's search",
-}
-ACCOUNTS = {
-    "exact": "In an extension of the published method, the signatures were found exactly, as a "
-    "simplex among the non-negative images.",
-    "soft-faces": "In an extension of the published method, the signatures were found from a "
-    "simplex whose faces give way to noise (soft faces).",
-    "pure-regions": "In an extension of the published method, the signatures were taken as the "
-    "mean curves of those clusters whose mixtures best rebuild the rest (pure regions).",
-    "paper": "The signatures were found by the published search for extreme points.",
-}
+ENCLOSING = {"exact": Enclosing.exact, "soft-faces": Enclosing.soft_faces, "paper": Enclosing.paper}
 
 
-def solve(
-    samples: Samples,
-    analysis: Analysis,
-    n: int,
-    settings: CamnsSettings,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> sampled.Solution:
-    found = SignatureSearch(samples, analysis, n, rng, _forwards(progress)).by(settings.way)
-    finding = f"The corners were found {MANNERS[found.way]}, {found.reason}."
-    way = Check("Way", "warning" if found.advice else "good", finding, found.advice)
-    model = sampled.non_negative_model(found.signatures, samples, found.weights)
-    return sampled.Solution(model, WAYS[found.way].lower(), ACCOUNTS[found.way], (way,))
+def propose(problem: Problem, settings: CamnsSettings, judge: Judge, progress: Progress) -> None:
+    if problem.n_sources == 1:
+        judge.hear(_single(problem))
+    elif settings.way in ENCLOSING:
+        _as_chosen(problem, settings.way, judge, progress)
+    else:
+        enclosed = settings.way == "auto" and _enclose(problem, judge, part(progress, 0, 0.4))
+        if counts := _tissue_counts(problem, enclosed):
+            regions = PureRegions(problem, counts[-1], part(progress, 0.4, 0.6))
+            sampled.try_counts(regions.proposal, counts, judge, part(progress, 0.6, 1))
 
 
-fit, adopt = partial(sampled.fit, solve), sampled.adopt
+def fit(data: Dataset, settings: CamnsSettings, **given: Any) -> Fit:
+    """As `sampled.fit`. The paper's search stays as it was published."""
+    return sampled.fit(propose, data, settings, seek_small=settings.way != "paper", **given)
 
 
-def _forwards(progress: Progress) -> Progress:
-    """The search may try one way after another, and the bar must not run back."""
-    farthest = 0.0
+adopt = sampled.adopt
 
-    def report(share: float, step: str) -> None:
-        nonlocal farthest
-        farthest = max(farthest, share)
-        progress(farthest, step)
 
-    return report
+def _enclose(problem: Problem, judge: Judge, progress: Progress) -> int:
+    """Try the simplexes, if the sources leave only noise. Returns their count if one passes."""
+    analysis = problem.analysis
+    n = problem.n_sources or problem.with_known(analysis.count)
+    if not leaves_only_noise(n, problem.samples, analysis):
+        return 0
+    ways = ("exact", "soft-faces") if n == analysis.plain.rank else ("soft-faces",)
+    simplexes = Enclosing(problem, n)
+    for i, way in enumerate(ways):
+        with suppress(np.linalg.LinAlgError):
+            if judge.hear(ENCLOSING[way](simplexes, nth_part(progress, i, len(ways)))):
+                return n
+    return 0
+
+
+def _tissue_counts(problem: Problem, enclosed: int) -> range:
+    """`enclosed` is the count of a simplex that passed, whose near rivals are then enough."""
+    fewest = max(problem.held.shape[1], 2)
+    if problem.n_sources:
+        return range(0) if enclosed else problem.counts
+    if enclosed:
+        return range(max(fewest, enclosed - 1), enclosed + 1 if enclosed <= MOST_TRIED else 0)
+    return range(
+        fewest, problem.with_known(min(problem.smoothed.strong, problem.analysis.count)) + 1
+    )
+
+
+def _as_chosen(problem: Problem, way: str, judge: Judge, progress: Progress) -> None:
+    n = problem.n_sources or problem.with_known(problem.analysis.count)
+    try:
+        judge.hear(ENCLOSING[way](Enclosing(problem, n), progress))
+    except np.linalg.LinAlgError:
+        raise BssError(
+            f"“{WAYS[way]}” finds no {n} signatures in this data. Find the signatures "
+            "automatically, or ask for fewer sources."
+        ) from None
+
+
+def _single(problem: Problem) -> Proposal:
+    """One signature is the main curve."""
+    values = problem.samples.values
+    curves = (values[:, half] @ values[:, half].sum(0) for half in (slice(None), *problem.halves))
+    model, *refits = (problem.model(curve[:, None]) for curve in curves)
+    return Proposal(model, refits, "from the main curve")

@@ -20,5 +20,5 @@ CAMNS = Method(
     models=(NonNegativeModel,),
     settings=CamnsSettings,
     module="bss_gui.methods.camns.fitting",
-    libraries=("numpy.fft", "scipy.ndimage"),
+    libraries=("numpy.fft", "scipy.ndimage", "scipy.optimize"),
 )

@@ -1,14 +1,15 @@
-"""The noise that lies on the leading components, and whether the rest is only noise."""
+"""The noise that lies on the leading components."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.methods.assessment.spectrum import Components, structure
+from bss_gui.core.progress import silent
+from bss_gui.methods.assessment.spectrum import Components
 from bss_gui.methods.denoise import MAD_TO_DEVIATION
-from bss_gui.methods.sampling.samples import Samples
+from bss_gui.methods.sampling.samples import Samples, brighter
+from bss_gui.methods.simplex.exact import largest_simplex
 
-JUDGED_COMPONENTS = 4
 BRIGHTNESS_BINS = 8
 
 
@@ -16,11 +17,20 @@ BRIGHTNESS_BINS = 8
 class Noise:
     deviations: np.ndarray  # (k,), since photon noise grows with brightness.
     fits: np.ndarray  # Boolean (k,): false where the residual is far too large to be noise.
-    misfit: float = 1.0  # 1 if the residual has no spatial pattern.
     persistence: float = 1.0  # How much more of it survives smoothing than of white noise.
 
 
-def from_residual(samples: Samples, found: Components, scores: np.ndarray) -> Noise:
+def measured(samples: Samples, found: Components, scores: np.ndarray) -> Noise:
+    """For the leading components `scores`, by what they leave over if there is anything."""
+    if found.rank > len(scores):
+        return _from_residual(samples, found, scores)
+    bright = scores[:, brighter(scores[0])]
+    widths = tail_widths(heights(largest_simplex(bright, silent), bright))
+    deviation = max(min(_from_detail(samples, scores), widths.min()), 1e-7)
+    return Noise(np.full(samples.count, deviation), np.ones(samples.count, bool))
+
+
+def _from_residual(samples: Samples, found: Components, scores: np.ndarray) -> Noise:
     """For more channels than sources: what the leading components `scores` leave over."""
     n, freedom = len(scores), found.rank - len(scores)
     energy = np.einsum("c,ck,ck->k", found.weights**2, samples.values, samples.values)
@@ -35,14 +45,13 @@ def from_residual(samples: Samples, found: Components, scores: np.ndarray) -> No
         variances.append(energies[energies <= bound * np.quantile(energies, 0.7)].mean())
     variance = np.maximum(np.interp(scores[0], levels, variances), 1e-14 * found.variances[0])
     fits = energy <= bound * variance
-    rest = found.scores(samples.values, slice(n, min(n + JUDGED_COMPONENTS, found.rank))) * fits
-    smooth = samples.tiles.smoothed(rest[-1:]) / samples.tiles.noise_gain
-    persistence = np.sqrt(np.mean(smooth**2) / max(np.mean(rest[-1] ** 2), 1e-30))
-    misfit = max(structure(row, samples) for row in rest)
-    return Noise(np.sqrt(variance), fits, misfit, max(float(persistence), 1))
+    rest = found.scores(samples.values, slice(last := min(n + 3, found.rank - 1), last + 1)) * fits
+    smooth = samples.tiles.smoothed(rest) / samples.tiles.noise_gain
+    persistence = np.sqrt(np.mean(smooth**2) / max(np.mean(rest**2), 1e-30))
+    return Noise(np.maximum(np.sqrt(variance), 1e-7), fits, max(float(persistence), 1))
 
 
-def from_detail(samples: Samples, scores: np.ndarray) -> float:
+def _from_detail(samples: Samples, scores: np.ndarray) -> float:
     """An upper bound for data with no spare channel: the finest detail, where there is least."""
     detail = samples.tiles.detail(scores)
     if detail.shape[1] < 10 * len(scores):
@@ -74,14 +83,14 @@ def whitener(
 ) -> np.ndarray:
     """A matrix that makes the noise of `scores` white, where a baseline was subtracted.
 
-    That takes one degree of freedom from the channels, and adds the same noise to them all.
+    That adds the same noise to all the channels.
     """
     identity = np.eye(len(scores))
-    shared = found.scores(np.ones((len(found.weights), 1)), slice(len(scores)))[:, 0]
+    if not samples.corrections.baseline_frames:
+        return identity
+    shared = found.scores(samples.fitted(np.ones((len(samples.live), 1))), slice(len(scores)))[:, 0]
     shared /= np.linalg.norm(shared) or 1
-    is_short = found.rank < len(found.weights) or samples.survey.channels[0] > 0
-    is_subtracted = is_short and (samples.values < 0).mean() > 0.01
-    if not is_subtracted or not (detail := samples.tiles.detail(shared[None] @ scores)).size:
+    if not (detail := samples.tiles.detail(shared[None] @ scores)).size:
         return identity
     excess = max(MAD_TO_DEVIATION * float(np.median(np.abs(detail))) / deviation, 1)
     return identity - (1 - 1 / excess) * np.outer(shared, shared)

@@ -1,144 +1,215 @@
-"""Pure regions, for real tissue: the signatures are curves that were really measured.
+"""Signatures from the purest tissue: curves that were really measured.
 
 Real samples only roughly fill a simplex, and one that encloses them all has impossible corners.
-So the samples are clustered by the shape of their curves, and the signatures are the N clusters
-whose non-negative mixtures best rebuild all the others.
+So each half of the samples is clustered by the shape of its curves, and its signatures are the N
+clusters whose non-negative mixtures best rebuild the others. The halves' consensus is the result.
+All halves are searched at once, along the first axis of each array.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from bss_gui.core.progress import Progress, nth_part, part, tracked
-from bss_gui.methods.models.nnls import MOST_SOURCES_BY_SUBSETS, solve_each
+from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.methods.judge import Proposal
+from bss_gui.methods.models.nnls import solve_each
+from bss_gui.methods.problem import Problem
+from bss_gui.methods.scoring import best_pairs
 from bss_gui.methods.simplex.corners import successive_projection
 
-EXTRA_COMPONENTS = 4
-CLUSTERS = 80
-CLUSTERINGS = 4  # Their clusters are pooled, so that no one start decides the result.
-CLUSTERED_SAMPLES = 20_000
-LLOYD_STEPS = 8
-MOST_SWEEPS = 5
-SOLVED_AT_ONCE = 400  # Trials times the square of the sources.
-# Without these two, the best corners are the oddest pixels: edges that moved, or noise.
-TIGHTNESS = 0.05  # The cost of a wide cone, beside the squared error of rebuilding.
-SUPPORT = 0.08  # A corner with e times the signal behind it is worth this share more error.
-ROUGH = 0.15  # The left-over variance, over the weakest source's, that calls for full tightness.
-NEIGHBOURS = 12
-AS_GOOD = 0.1  # A share of the error.
-STEP = "Finding pure regions"
+SPARE_COMPONENTS = 4  # Beyond the sources, so that clusters with odd curves stand apart.
+CLUSTERS, LLOYD_STEPS = 80, 6
+CLUSTERED_SAMPLES, AVERAGED_SAMPLES = 4000, 16_000  # More must be averaged than place the clusters.
+NEAR_TRIALS, FAR_TRIALS, MOST_SWEEPS = 10, 5, 5
+SEEN = 0.15
+# Without these two, the best corners are the oddest voxels: edges that moved, or noise.
+TIGHTNESS = 0.035  # The cost of a wide cone, beside the squared error of rebuilding.
+SUPPORT = 0.04  # A corner with e times the signal behind it is worth this share more error.
+AS_GOOD = 0.08  # Clusters that cost this share more error still count towards a corner, by 1 / e.
+STEP = "Finding the purest tissue"
+ACCOUNT = (
+    "In an extension of the published method, the signatures were taken as the mean curves of "
+    "those clusters of voxels whose mixtures best rebuild the rest, averaged over random halves "
+    "of the data."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class _Clusters:
-    shapes: np.ndarray  # (d, c), of unit length.
-    brightness: np.ndarray  # (c,)
-    energies: np.ndarray
-    tightness: float
+    """Each array starts with the halves and ends with the clusters. Known signatures come last."""
 
-    def outermost(self, n: int) -> np.ndarray:
-        """Dim clusters may be mere noise, and make a poor start."""
-        trust = np.minimum(4 * self.brightness / np.median(self.brightness), 1)
-        return np.array(successive_projection(self.shapes * trust, n))
+    shapes: np.ndarray  # (halves, components, clusters), of unit length.
+    curves: np.ndarray  # (halves, channels, clusters): the same, as measured.
+    weights: np.ndarray  # Shares of the energy.
+    support: np.ndarray  # Their logarithms.
 
+    def __getitem__(self, halves: np.ndarray | slice) -> "_Clusters":
+        arrays = self.shapes, self.curves, self.weights, self.support
+        return _Clusters(*(each[halves] for each in arrays))
 
-def pure_regions(
-    scores: np.ndarray, n: int, is_scan: bool, rng: np.random.Generator, progress: Progress
-) -> list[np.ndarray]:
-    """For each source, the columns of `scores` that make up its region.
+    def at(self, chosen: np.ndarray) -> np.ndarray:
+        """Shapes (halves, j, components, n) for cluster numbers (halves, j, n)."""
+        return self.shapes.mT[np.arange(len(chosen))[:, None, None], chosen].mT
 
-    `scores` (d, k) are principal components, a few more than there are sources if possible.
-    """
-    picked = rng.permutation(scores.shape[1])[:CLUSTERED_SAMPLES]
-    count = max(min(CLUSTERS, len(picked) // 5), 2 * n)
-    groups, turns = [], CLUSTERINGS if n <= MOST_SOURCES_BY_SUBSETS else 1
-    for turn in range(turns):
-        report = nth_part(part(progress, 0, 0.5), turn, turns)
-        labels = _labels(scores[:, picked], count, rng, report)
-        groups.append([picked[labels == label] for label in np.unique(labels)])
-    members = [cluster for group in groups for cluster in group]
-    pool = _summary(scores, members, n, is_scan)
-    report = part(progress, 0.5, 1)
-    starts, offset = [], 0
-    for group in groups:
-        own = _summary(scores, group, n, is_scan)
-        starts.append(offset + _swapped(own.outermost(n), own, report))
-        offset += len(group)
-    best = starts[np.argmin(_costs(np.array(starts), pool))]
-    best = _swapped(best, pool, report)
-    return [np.concatenate([members[j] for j in _equals(best, i, pool)]) for i in range(n)]
+    def costs(self, trials: np.ndarray) -> np.ndarray:
+        """The figure to minimise (halves, j), for corners given as cluster numbers."""
+        corners, shapes = self.at(trials), self.shapes[:, None]
+        amounts = solve_each(corners, shapes)
+        # A least-squares fit is at right angles to its error, and the shapes have unit length.
+        fitted = np.clip((amounts * (corners.mT @ shapes)).sum(2), 0, 1)
+        errors = 1 - fitted + TIGHTNESS * np.abs(amounts.sum(2) - np.sqrt(fitted))
+        support = self.support[np.arange(len(trials))[:, None, None], trials].sum(2)
+        return np.log((errors @ self.weights[..., None])[..., 0] + 1e-12) - SUPPORT * support
 
 
-def _labels(
-    scores: np.ndarray, count: int, rng: np.random.Generator, progress: Progress
-) -> np.ndarray:
-    """Cluster the samples' directions by k-means. Bright ones, whose shape is surer, count more."""
+@dataclass(frozen=True, eq=False)
+class PureRegions:
+    """The clusters are found once, and serve every number of sources up to `most`."""
+
+    problem: Problem
+    most: int
+    progress: Progress
+
+    def proposal(self, n: int, progress: Progress) -> Proposal:
+        clusters, held = self._clusters, self.problem.held.shape[1]
+        first = _swapped(
+            _outermost(clusters, n, held, self.problem.rng), clusters, held, part(progress, 0, 0.6)
+        )[0]
+        found = clusters.at(first[:, None])
+        # Each half tries what the others found, so that a poor start is not taken for doubt.
+        starts = np.array([[_nearest(each[0], own) for each in found] for own in clusters.shapes])
+        starts[..., :held] = _held(clusters, held)
+        costs = clusters.costs(starts)
+        best = costs.mean(0).argmin()
+        _, blends = _swapped(
+            starts[range(len(starts)), costs.argmin(1)], clusters, held, part(progress, 0.6, 1)
+        )
+        orders = [_nearest(found[best, 0], own) for own in clusters.shapes @ blends]
+        curves = np.array(
+            [c @ b[:, o] for c, b, o in zip(clusters.curves, blends, orders, strict=True)]
+        )
+        # The mean of the middle half stays positive and keeps a decay falling, as a median does.
+        skipped = len(curves) // 4
+        consensus = np.sort(curves, axis=0)[skipped : len(curves) - skipped].mean(0)
+        weights = self.problem.smoothed.components.weights
+        model, *refits = (self.problem.model(each, weights) for each in (consensus, *curves))
+        return Proposal(model, refits, "from the purest tissue", ACCOUNT, is_measured=True)
+
+    @cached_property
+    def _clusters(self) -> _Clusters:
+        problem, components = self.problem, self.problem.smoothed.components
+        spare = 0 if problem.analysis.has_flat_tail else SPARE_COMPONENTS
+        basis = components.directions[:, : max(self.most + spare, problem.analysis.count)]
+        known = problem.held * components.weights[:, None]
+        basis = np.linalg.qr(np.hstack([basis, known]))[0].T * components.weights
+        held = problem.held / np.linalg.norm(known, axis=0)
+        count = min(CLUSTERS, max(problem.samples.count // 10, 2 * self.most))
+        # The clusters are told apart on smoothed samples, but smoothing would dilute their curves.
+        rows = np.ascontiguousarray(problem.samples.values.T)
+        scores = basis @ problem.smoothed.values
+        shapes, curves, energies = [], [], []
+        for half in tracked(problem.halves, self.progress, STEP):
+            half = half[:AVERAGED_SAMPLES]
+            labels = _labels(scores[:, half], count, problem.rng)
+            sizes = np.bincount(labels, minlength=count)
+            members = csr_array((np.ones(len(half)), (labels, half)), (count, len(rows)))
+            sums = (members @ rows).T
+            sums[:, sizes == 0] = sums[:, [sizes.argmax()]]
+            lengths = np.maximum(np.linalg.norm(basis @ sums, axis=0), 1e-30)
+            curves.append(np.hstack([sums / lengths, held]))
+            shapes.append(basis @ curves[-1])
+            energy = np.where(sizes, lengths**2 / np.maximum(sizes, 1), 0)
+            energies.append(np.append(energy / energy.sum(), np.zeros(held.shape[1])))
+        weights = np.array(energies)
+        return _Clusters(np.array(shapes), np.array(curves), weights, np.log(weights + 1e-30))
+
+
+def _labels(scores: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """K-means of the shuffled samples' directions. Bright ones have surer shapes and count more."""
     sizes = np.linalg.norm(scores, axis=0)
     shapes = np.ascontiguousarray(scores / np.maximum(sizes, 1e-30), np.float32)
-    seeds, nearest = [], np.ones(len(sizes), np.float32)
-    for _ in range(count):
-        odds = np.cumsum(nearest * sizes)
-        seeds.append(np.searchsorted(odds, rng.random() * odds[-1]))
-        nearest = np.minimum(nearest, ((shapes - shapes[:, seeds[-1:]]) ** 2).sum(0))
-    means = shapes[:, seeds]
-    for _ in tracked(range(LLOYD_STEPS), progress, STEP):
-        labels = (shapes.T @ means).argmax(1)
-        sums = np.array([np.bincount(labels, row * sizes) for row in shapes], np.float32)
-        lengths = np.linalg.norm(sums, axis=0)
-        means = sums[:, lengths > 0] / lengths[lengths > 0]
-    return labels
+    few, odds = shapes[:, : 20 * count].astype(float), sizes[: 20 * count]
+    seeds, nearest = [], np.ones(len(odds))
+    for chance in rng.random(count):  # As in k-means++.
+        total = np.cumsum(nearest * odds)
+        seeds.append(np.searchsorted(total, chance * total[-1]))
+        nearest = np.minimum(nearest, np.maximum(1 - few[:, seeds[-1]] @ few, 0))
+    means, some = shapes[:, seeds], slice(CLUSTERED_SAMPLES)
+    for _ in range(LLOYD_STEPS):
+        labels = (shapes[:, some].T @ means).argmax(1)
+        sums = np.array([np.bincount(labels, row, count) for row in scores[:, some]], np.float32)
+        means = sums / np.maximum(np.linalg.norm(sums, axis=0), 1e-30)
+    return (shapes.T @ means).argmax(1)
 
 
-def _summary(scores: np.ndarray, members: list[np.ndarray], n: int, is_scan: bool) -> _Clusters:
-    means = np.array([scores[:, cluster].mean(1) for cluster in members]).T
-    lengths = np.maximum(np.linalg.norm(means, axis=0), 1e-30)
-    counts = np.array([len(cluster) for cluster in members])
-    # Exact mixtures have no odd pixels to guard against, and a tight cone would cut their corners.
-    spread = means**2 @ counts
-    roughness = spread[n:].sum() / (ROUGH * spread[n - 1]) if len(spread) > n else is_scan
-    return _Clusters(means / lengths, lengths, lengths**2 * counts, TIGHTNESS * min(roughness, 1))
+def _held(clusters: _Clusters, count: int) -> np.ndarray:
+    return np.arange(-count, 0) + clusters.shapes.shape[2]
 
 
-def _swapped(chosen: np.ndarray, clusters: _Clusters, progress: Progress) -> np.ndarray:
-    """Swap one corner at a time for the best other, until none helps."""
-    n = len(chosen)
-    for sweep in range(MOST_SWEEPS):
-        before = chosen
-        for i in range(n):
-            others = clusters.shapes[:, np.delete(chosen, i)]
-            (amounts,) = solve_each(others[None], clusters.shapes)
-            distances = np.linalg.norm(others @ amounts - clusters.shapes, axis=0)
-            # With many sources, only the clusters far from the other corners are worth trying.
-            tried = np.argsort(-distances)[: max(len(distances) * 12 // n**2, 3)]
-            tried = np.append(chosen[i], np.setdiff1d(tried, chosen))
-            trials = np.where(np.arange(n) == i, tried[:, None], chosen)
-            costs, size = [], max(SOLVED_AT_ONCE // n**2, 1)
-            for start in range(0, len(trials), size):
-                progress(sweep / MOST_SWEEPS, STEP)
-                costs.append(_costs(trials[start : start + size], clusters))
-            chosen = trials[np.argmin(np.concatenate(costs))]
-        if (chosen == before).all():
+def _outermost(clusters: _Clusters, n: int, held: int, rng: np.random.Generator) -> np.ndarray:
+    """A start (halves, n) by successive projection. Weak clusters may be noise, and count less.
+
+    Every other half sees only some of its clusters, so that the starts differ.
+    """
+    trust = np.tanh(2 * np.sqrt(clusters.weights / clusters.weights.mean()))
+    trust[1::2] *= np.where(rng.random(trust[1::2].shape) < SEEN, 1, 1e-3)
+    trust[:, _held(clusters, held)] = 1e3  # They are picked first.
+    starts = np.array([successive_projection(p, n) for p in clusters.shapes * trust[:, None]])
+    starts[:, :held] = _held(clusters, held)
+    return starts
+
+
+def _nearest(corners: np.ndarray, shapes: np.ndarray) -> list[int]:
+    """For each corner a column of `shapes`, and none twice."""
+    return [j for _, j, _ in best_pairs(corners.T @ shapes)]
+
+
+def _swapped(
+    chosen: np.ndarray, clusters: _Clusters, held: int, progress: Progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """Swap one corner at a time for the best other cluster, until none helps.
+
+    Also returns each corner as a blend (halves, clusters, n) of the clusters that do about as well.
+    """
+    chosen, n = chosen.copy(), chosen.shape[1]
+    blends = np.eye(clusters.shapes.shape[2])[chosen].mT
+    unchanged = np.zeros(len(chosen), int)
+    for turn in range(MOST_SWEEPS * (n - held)):
+        progress(turn / (MOST_SWEEPS * n), STEP)
+        i, active = held + turn % (n - held), np.flatnonzero(unchanged < n - held)
+        if not len(active):
             break
-    return chosen
+        some, corners = clusters[active], chosen[active]
+        tried, is_own = _worth_trying(corners, i, some)
+        costs = some.costs(np.where(np.arange(n) == i, tried[..., None], corners[:, None]))
+        best = tried[np.arange(len(tried)), costs.argmin(1)]
+        unchanged[active] = np.where(best == corners[:, i], unchanged[active] + 1, 0)
+        chosen[active, i] = best
+        odds = np.exp((costs.min(1, keepdims=True) - costs) / AS_GOOD)
+        odds *= is_own | (tried == best[:, None])
+        blends[active, :, i] = 0
+        blends[active[:, None], tried, i] = odds / odds.sum(1, keepdims=True)
+    return chosen, blends
 
 
-def _equals(chosen: np.ndarray, i: int, clusters: _Clusters) -> np.ndarray:
-    """Corner i and its neighbours that would do about as well. Together they are steadier."""
-    closeness = clusters.shapes[:, chosen].T @ clusters.shapes
-    nearest = np.argsort(-closeness[i])[:NEIGHBOURS]
-    nearest = np.append(
-        chosen[i], np.setdiff1d(nearest[closeness[:, nearest].argmax(0) == i], chosen)
-    )
-    costs = _costs(np.where(np.arange(len(chosen)) == i, nearest[:, None], chosen), clusters)
-    return nearest[costs <= costs[0] + AS_GOOD]
+def _worth_trying(chosen: np.ndarray, i: int, clusters: _Clusters) -> tuple[np.ndarray, np.ndarray]:
+    """Corner i's neighbours, and the clusters that would explain most of what the others leave.
 
-
-def _costs(trials: np.ndarray, clusters: _Clusters) -> np.ndarray:
-    """A figure to minimise for each row of corners (j, n)."""
-    corners = clusters.shapes.T[trials].mT
-    amounts = solve_each(corners, clusters.shapes)
-    # A least-squares fit is at right angles to its error, and the shapes have unit length.
-    fitted = np.clip((amounts * (corners.mT @ clusters.shapes)).sum(1), 0, 1)
-    errors = 1 - fitted + clusters.tightness * np.abs(amounts.sum(1) - np.sqrt(fitted))
-    error = errors @ clusters.energies / clusters.energies.sum()
-    return np.log(error + 1e-12) - SUPPORT * np.log(clusters.energies[trials]).sum(1)
+    Also returns which of them lie nearer to corner i than to any other.
+    """
+    rows, shapes = np.arange(len(chosen))[:, None], clusters.shapes
+    corners = clusters.at(chosen[:, None])[:, 0]
+    others = np.delete(corners, i, axis=2)
+    left = shapes - others @ solve_each(others, shapes)
+    overlaps = np.maximum(left.mT @ left, 0) ** 2
+    gains = (overlaps @ clusters.weights[..., None])[..., 0] / ((left**2).sum(1) + 1e-12)
+    closeness = corners.mT @ shapes
+    rank = closeness[:, i].copy()
+    rank[rows, np.argsort(-gains)[:, :FAR_TRIALS]] = 2
+    rank[rows, chosen] = -2
+    rank[rows, chosen[:, [i]]] = 3
+    count = min(NEAR_TRIALS + FAR_TRIALS, shapes.shape[2] - chosen.shape[1] + 1)
+    tried = np.argsort(-rank, kind="stable")[:, :count]
+    return tried, closeness.argmax(1)[rows, tried] == i

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from bss_gui.core.settings import setting
 
 WAYS = {
-    "auto": "Automatic",
-    "exact": "Exact",
-    "soft-faces": "Soft faces",
-    "pure-regions": "Pure regions",
-    "paper": "As in the paper",
+    "auto": "Automatically",
+    "pure-regions": "From the purest tissue",
+    "soft-faces": "By a noise-tolerant fit",
+    "exact": "By an exact fit",
+    "paper": "By the paper's search",
 }
 
 
@@ -17,9 +17,9 @@ WAYS = {
 class CamnsSettings:
     way: str = setting(
         "auto",
-        "Way to find the corners",
-        "Exact suits data without noise, soft faces suits noisy data that is a true mixture, and "
-        "pure regions suits real tissue. Automatic chooses among them and says which. The paper's "
-        "own search finds 2 or 3 sources in data without noise.",
+        "Find the signatures",
+        "The purest tissue suits real scans, the noise-tolerant fit suits true mixtures such as "
+        "dyes, and the exact fit suits data without noise. Automatically takes the one that the "
+        "data bears out. The paper's search finds 2 or 3 sources in data without noise.",
         choices=WAYS,
     )

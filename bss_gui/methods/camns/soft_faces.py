@@ -43,23 +43,25 @@ def soft_faces(
     raw_noise: np.ndarray,
     smooth: np.ndarray,
     smooth_noise: np.ndarray,
+    held: np.ndarray,
     progress: Progress,
 ) -> np.ndarray:
     """Signatures (N, N) for principal components (N, k) in which the noise is white.
 
     They come as measured and smoothed, each with every sample's standard deviation. A face rests
-    on the smoothed samples unless smoothing has erased that source's darkest ones.
+    on the smoothed samples unless smoothing has erased that source's darkest ones. The first
+    signatures are those `held` (N, k), at some scale.
     """
     sharp, blurred = _bright(raw / raw_noise), _bright(smooth / smooth_noise)
     mean = blurred.mean(1)
-    vertices = np.linalg.inv(pure_samples(smooth, smooth_noise))
+    vertices = np.linalg.inv(pure_samples(smooth, smooth_noise, held))
     vertices /= np.abs(vertices @ mean)[:, None]
     # Starting inside is safest, as many samples then lie beyond each face to judge it by.
     count = blurred.shape[1]
     faces = [_Face(blurred, max(0.02 * count, min(0.2 * count, 50))) for _ in vertices]
     for turn in range(ROUNDS):
         report = nth_part(progress, turn, ROUNDS)
-        vertices = _settled(vertices, faces, turn > 0, report)
+        vertices = _settled(vertices, faces, held.shape[1], turn > 0, report)
         total = vertices.sum(0)
         for i, (vertex, face) in enumerate(zip(vertices, faces, strict=True)):
             excess, _ = _excess_depth(vertex, total, face.points)
@@ -79,9 +81,8 @@ def _excess_depth(vertex: np.ndarray, total: np.ndarray, points: np.ndarray) -> 
     """How much deeper the samples beyond a face lie than noise would put them, and their number."""
     heights, reach = np.array([vertex, total]) / np.linalg.norm(vertex) @ points
     # Where the whole simplex is only a few deviations high, samples straddle any face.
-    heights = heights[
-        reach >= min(LEAST_REACH, np.quantile(reach[:: len(reach) // 2000 + 1], MOST_SKIPPED))
-    ]
+    some = np.sort(reach[:: len(reach) // 2000 + 1])
+    heights = heights.compress(reach >= min(LEAST_REACH, some[int(MOST_SKIPPED * len(some))]))
     depths = np.minimum(-heights[heights < 0], 4)
     just_inside = np.count_nonzero(heights < 2) - len(depths)
     expected = np.interp(len(depths) / (just_inside + 1), CROWDING, TRUE_DEPTH)
@@ -95,10 +96,12 @@ def _excess_depth(vertex: np.ndarray, total: np.ndarray, points: np.ndarray) -> 
 
 
 def _settled(
-    vertices: np.ndarray, faces: list[_Face], debias: bool, progress: Progress
+    vertices: np.ndarray, faces: list[_Face], held: int, debias: bool, progress: Progress
 ) -> np.ndarray:
     """The best vertices for these stiffnesses, by damped Newton steps that keep each one's mean."""
     identity = np.eye(len(vertices))
+    # A signature stays put if no other vertex moves towards its own.
+    barrier = 1e12 * ((np.arange(len(vertices)) < held) * (1 - identity))[:, None] * identity
     lengths = np.linalg.norm(vertices, axis=1)
     stiffness = 1 / (lengths * [face.give for face in faces])
 
@@ -123,7 +126,7 @@ def _settled(
         progress(step / NEWTON_STEPS, "Fitting the faces")
         curvature = vertices @ scatter @ vertices.T
         gradient = np.einsum("iij->ij", curvature) - identity - pull @ vertices.T
-        inverse = np.linalg.inv(curvature + identity / 2)
+        inverse = np.linalg.inv(curvature + identity / 2 + barrier)
         free, along = np.einsum("ijk,ik->ij", inverse, gradient), inverse.sum(2)
         move = along * (free.sum(1) / along.sum(1))[:, None] - free
         before = cost(vertices, scatter)

@@ -33,13 +33,14 @@ def batch_size(n: int) -> int:
 
 
 def solve_each(matrices: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Solutions (j, n, k) for a few targets (d, k) under each of many matrices (j, d, n)."""
-    n = matrices.shape[2]
+    """Solutions (..., n, k) for a few targets (..., d, k) under many matrices (..., d, n)."""
+    n = matrices.shape[-1]
     covariances = np.linalg.inv(matrices.mT @ matrices + 1e-10 * np.eye(n))
     free = covariances @ matrices.mT @ targets
     if n <= MOST_SOURCES_BY_SUBSETS:
         return _by_subsets(_subset_layers(covariances), free)
-    return np.array([_Pivoting(each)(start) for each, start in zip(covariances, free, strict=True)])
+    pairs = zip(covariances.reshape(-1, n, n), free.reshape(-1, *free.shape[-2:]), strict=True)
+    return np.reshape([_Pivoting(each)(start) for each, start in pairs], free.shape)
 
 
 def _in_blocks(

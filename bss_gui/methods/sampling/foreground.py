@@ -7,6 +7,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.methods.sampling.tiles import as_planes
 
 PROBED_VALUES = 1 << 17
 PROBED_SAMPLES = (1024, 8192)
@@ -26,6 +27,7 @@ class Survey:
     foreground: np.ndarray  # Boolean, on the grid. Never true where a value is missing.
     channels: np.ndarray  # Those that vary and are not mostly missing.
     missing: int  # Samples that are NaN or infinite in one of those channels.
+    dead: int = 0  # Samples that are 0 in every channel, between bright neighbours.
 
 
 def automatic_mask(data: Dataset, progress: Progress = silent) -> np.ndarray:
@@ -48,7 +50,7 @@ def survey(
     data: Dataset, region: np.ndarray | None, *, keep_air: bool = False, progress: Progress = silent
 ) -> Survey:
     """Look at a boolean region (None is the whole grid)."""
-    positions = _probed_positions(data, region)
+    positions = _probed_positions(data, _without_border(data) if region is None else region)
     probe = data.samples(positions, float)
     channels = _live_channels(data, region, probe)
     probe = probe[channels]
@@ -64,7 +66,40 @@ def survey(
         beside = np.minimum(positions + 1, data.n_samples - 1)
         threshold = _air_level(probe, data.samples(beside, float)[channels], direction)
     foreground &= level > threshold
-    return Survey(foreground.reshape(data.grid), channels, missing)
+    dead = _dead(
+        level, foreground, np.abs(direction @ np.nan_to_num(probe, posinf=0, neginf=0)), data.grid
+    )
+    return Survey(foreground.reshape(data.grid), channels, missing, dead)
+
+
+def _without_border(data: Dataset) -> np.ndarray | None:
+    """The grid inside its blank border, or None if it has none."""
+    planes, box = data.stored.reshape(-1, *as_planes(data.grid)), []
+    for axis in (1, 2, 3):
+        layers = np.moveaxis(planes, axis, 0)
+        first, last = (
+            next((i for i, layer in enumerate(each) if layer.any()), 0)
+            for each in (layers, layers[::-1])
+        )
+        box.append(slice(first, len(layers) - last))
+    inside = np.zeros(planes.shape[1:], bool)
+    if inside[tuple(box)].shape == inside.shape:
+        return None
+    inside[tuple(box)] = True
+    return inside.reshape(data.grid)
+
+
+def _dead(
+    level: np.ndarray, foreground: np.ndarray, probed: np.ndarray, grid: tuple[int, ...]
+) -> int:
+    """Count the blank samples with bright foreground on two opposite sides."""
+    if not (blank := level.reshape(as_planes(grid)) == 0).any():
+        return 0
+    bright = (foreground & (level > probed.mean() / 2)).reshape(blank.shape)
+    between = np.zeros_like(blank)
+    between[:, 1:-1] = bright[:, :-2] & bright[:, 2:]
+    between[..., 1:-1] |= bright[..., :-2] & bright[..., 2:]
+    return int(np.count_nonzero(blank & between))
 
 
 def _probed_positions(data: Dataset, region: np.ndarray | None) -> np.ndarray:

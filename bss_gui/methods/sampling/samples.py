@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
@@ -17,6 +18,8 @@ FITTED_SAMPLES = (12_000, 100_000)
 FEWEST_SAMPLES = 10
 SMALLEST_SPIKE = 0.03  # Of a bright sample.
 RARE_ZEROS = 0.002  # Zeros that are commoner than this are real, and not dead samples.
+MOST_SATURATED = 0.8  # Of the samples. Leaving out more would leave nothing to fit.
+NEGATIVE_NOISE = 0.005  # Of the energy.
 MOST_FITTED_CHANNELS = 400  # More are summed in runs, as the work grows with their cube.
 
 
@@ -28,13 +31,31 @@ class Samples:
     measured: np.ndarray  # (live channels, k)
     values: np.ndarray  # The same, ready to fit: of about unit size, and with few enough channels.
     is_whole: bool  # False if these are only part of the foreground.
+    corrections: Corrections
+    weights: np.ndarray  # (live channels,): what each is multiplied by in `values`.
     hot: int
+    dead: int
     saturated: int
+    clipped: float  # The share of the drawn samples that saturate, left out or not.
     ceiling: float | None  # The value at which the detector saturates, if it does.
 
     @property
     def count(self) -> int:
         return self.values.shape[1]
+
+    @property
+    def live(self) -> np.ndarray:
+        return self.survey.channels
+
+    @property
+    def noun(self) -> str:
+        """What the user calls them."""
+        is_volume = len(self.data.grid) == 3 or self.data.affine is not None
+        return "samples" if self.data.is_signal else "voxels" if is_volume else "pixels"
+
+    def fitted(self, live: np.ndarray) -> np.ndarray:
+        """(live channels, k) on the channels of `values`."""
+        return _binned(live * self.weights[:, None])
 
     def on_all_channels(self, live: np.ndarray) -> np.ndarray:
         """(live channels, ...) as (channels, ...), with zeros for the others."""
@@ -48,10 +69,13 @@ class Samples:
         return np.ascontiguousarray(self.values[:, :: self.count // 6000 | 1])
 
     @cached_property
-    def has_background(self) -> bool:
-        """True of a scan, with its air or mask, and false of overlaid photographs."""
-        is_masked = np.count_nonzero(self.survey.foreground) < 0.9 * self.data.n_samples
-        return bool(is_masked or (np.abs(self.few).max(0) < 0.02).mean() > 0.1)
+    def is_non_negative(self) -> bool:
+        return bool(self.measured.min() >= 0)
+
+    @cached_property
+    def is_mostly_positive(self) -> bool:
+        """Whether what lies below zero is no more than noise on a dark level would put there."""
+        return bool((np.minimum(self.few, 0) ** 2).sum() < NEGATIVE_NOISE * (self.few**2).sum())
 
 
 def draw_samples(
@@ -62,6 +86,7 @@ def draw_samples(
     progress: Progress,
     *,
     signed: bool = False,
+    corrections: Corrections | None = None,
 ) -> Samples:
     """Sound samples from `fit_mask`, or from the automatic foreground, within `mask`.
 
@@ -70,17 +95,24 @@ def draw_samples(
     keep_air = fit_mask is not None or (signed and data.is_signal)
     region = fit_mask if mask is None else mask if fit_mask is None else mask & fit_mask
     found = survey(data, region, keep_air=keep_air, progress=part(progress, 0, 0.8))
-    return draw_from(data, found, np.random.default_rng(seed), part(progress, 0.8, 1))
+    return draw_from(data, found, corrections or Corrections(), seed, part(progress, 0.8, 1))
 
 
 def draw_from(
-    data: Dataset, found: Survey, rng: np.random.Generator, progress: Progress
+    data: Dataset,
+    found: Survey,
+    corrections: Corrections,
+    seed: int,
+    progress: Progress,
+    including: np.ndarray | None = None,
 ) -> Samples:
+    """From the survey's foreground. The flat positions `including` are sure to be drawn."""
     total = int(np.count_nonzero(found.foreground))
     _refuse_too_little(data, found, total)
     progress(0, "Screening the samples")
     budget = int(np.clip(FITTED_VALUES // data.n_channels, *FITTED_SAMPLES))
-    tiles = draw_tiles(found.foreground, min(budget, MOST_VALUES // data.n_channels + 1000), rng)
+    budget = min(budget, MOST_VALUES // data.n_channels + 1000)
+    tiles = draw_tiles(found.foreground, budget, np.random.default_rng(seed), including)
     is_whole = len(tiles.positions) == total
     measured = data.samples(tiles.positions, float)
     if len(found.channels) < data.n_channels:
@@ -88,26 +120,56 @@ def draw_from(
     progress(0.3, "Screening the samples")
     ceiling = _ceiling(measured)
     saturated = (measured == ceiling).any(0) if ceiling else np.zeros(measured.shape[1], bool)
-    sizes = np.sqrt(np.einsum("ck,ck->k", measured, measured))
+    clipped = float(saturated.mean())
+    if clipped > MOST_SATURATED:
+        ceiling, saturated = None, np.zeros_like(saturated)
+    given = corrections.weights
+    weights = np.ones(len(measured)) if given is None else given[found.channels]
+    values = measured if given is None else measured * weights[:, None]
+    sizes = np.sqrt(np.einsum("ck,ck->k", values, values))
     bright = np.quantile(sizes, 0.995)
     # Scaling a sample leaves it in the cone, and stops a blazing one from outweighing the rest.
     gains = 1 / np.maximum(sizes / 3, bright)
-    values = binned(measured) * gains
+    values = _binned(values) * gains
     progress(0.6, "Screening the samples")
-    hot = _hot(data, found, tiles.positions, values, gains) & ~saturated
+    hot = _hot(data, found, tiles.positions, values, gains, weights) & ~saturated
+    dead = hot & (measured == 0).any(0)
     keep = ~(hot | saturated)
     if not keep.all():
         _refuse_too_little(data, found, int(keep.sum()))
         tiles = tiles.keeping(keep)
         measured, values = measured.compress(keep, axis=1), values.compress(keep, axis=1)
-    counts = int(hot.sum()), int(saturated.sum())
+    counts = int((hot & ~dead).sum()), int(dead.sum()), int(saturated.sum())
     if ceiling and measured.max() < ceiling / 2:
         # Nothing else comes near, so these did not saturate by being bright.
-        counts = sum(counts), 0
-    return Samples(data, found, tiles, measured, values, is_whole, *counts, ceiling)
+        counts = counts[0] + counts[2], counts[1], 0
+    return Samples(
+        data,
+        found,
+        tiles,
+        measured,
+        values,
+        is_whole,
+        corrections,
+        weights,
+        *counts,
+        clipped,
+        ceiling,
+    )
 
 
-def binned(rows: np.ndarray) -> np.ndarray:
+def brighter(levels: np.ndarray) -> np.ndarray:
+    """Up to 20,000 of the samples above half the mean level. Dim ones lie near every face."""
+    columns = np.flatnonzero(levels >= min(levels.mean() / 2, np.median(levels)))
+    return columns[:: len(columns) // 20_000 + 1]
+
+
+def spread_at_one_level(rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Each row's standard deviation, but for what follows the samples' brightness."""
+    return (rows - np.outer(rows @ levels / (levels @ levels), levels)).std(1)
+
+
+def _binned(rows: np.ndarray) -> np.ndarray:
     """The channels that are fitted, from the live ones."""
     run = -(-len(rows) // MOST_FITTED_CHANNELS)
     return rows if run == 1 else np.add.reduceat(rows, np.arange(0, len(rows), run))
@@ -138,7 +200,9 @@ def _ceiling(measured: np.ndarray) -> float | None:
     piled = measured[:, peaks == top]
     next_level = min(0.998 * top, peaks.max(initial=0, where=peaks < top))
     just_under = np.count_nonzero(peaks >= next_level) - piled.shape[1]
-    if top <= 0 or not max(just_under, 4) < piled.shape[1] < 0.8 * len(peaks):
+    # If every sample has one value there, each was scaled to its own peak.
+    is_scaled = np.count_nonzero(piled == top) == piled.shape[1] == len(peaks)
+    if top <= 0 or is_scaled or piled.shape[1] <= max(just_under, 4):
         return None
     # Pure regions without noise also pile up, but each has only one curve.
     is_clipped = piled[(piled == top).sum(1).argmax()] == top
@@ -146,7 +210,12 @@ def _ceiling(measured: np.ndarray) -> float | None:
 
 
 def _hot(
-    data: Dataset, found: Survey, positions: np.ndarray, values: np.ndarray, gains: np.ndarray
+    data: Dataset,
+    found: Survey,
+    positions: np.ndarray,
+    values: np.ndarray,
+    gains: np.ndarray,
+    weights: np.ndarray,
 ) -> np.ndarray:
     """Which samples are far from all the rest, and owe that to a spike."""
     bulk = values[:, :: max(len(positions) // 6000, 1)]
@@ -159,7 +228,7 @@ def _hot(
     sizes = np.sqrt(np.einsum("ck,ck->k", values, values))
     is_blazing = gains < gains.max()
     suspects = np.flatnonzero(is_blazing | _stand_out(distances) | _stand_out(distances / sizes))
-    heights = binned(spike_heights(data, positions[suspects])[found.channels])
+    heights = _binned(spike_heights(data, positions[suspects])[found.channels] * weights[:, None])
     mended = _distances(whitener, values[:, suspects] - heights * gains[suspects])
     # A spike in every channel is a spectrum's peak, and may be real in an image unless it blazes.
     is_odd = (np.count_nonzero(heights, axis=0) == 1) | is_blazing[suspects] & (not data.is_signal)

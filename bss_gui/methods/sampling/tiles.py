@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 SMALL_SIDE, LARGE_SIDE = 8, 32
+BLOCK_SIDE = 4  # Neighbours share noise once smoothed, so they are resampled together.
 MOST_SQUARES = 6000  # Enough to measure noise to about one per cent.
 KERNEL = np.array([1, 4, 6, 4, 1]) / 16  # Close to a Gaussian of one pixel.
 
@@ -26,6 +27,17 @@ class Tiles:
         inside = self.inside.copy()
         inside[self.inside] = keep
         return Tiles(inside, self.positions[keep])
+
+    @cached_property
+    def blocks(self) -> np.ndarray:
+        """For each position a number from 0, which it shares with its nearest neighbours."""
+        height, width, count = self.inside.shape
+        side = BLOCK_SIDE if len(self.positions) > 1000 else 1
+        rows, columns = np.arange(height) // side, np.arange(width) // side
+        numbers = ((rows[:, None, None] * width + columns[:, None]) * count + np.arange(count))[
+            self.inside
+        ]
+        return (np.cumsum(np.bincount(numbers) > 0) - 1)[numbers]
 
     def smoothed(self, rows: np.ndarray) -> np.ndarray:
         """Blurred by about a pixel, using only pixels of the sample."""
@@ -82,13 +94,22 @@ class Tiles:
         return blurred
 
 
-def draw_tiles(region: np.ndarray, count: int, rng: np.random.Generator) -> Tiles:
-    """All of a boolean region, or random tiles that hold about `count` of its pixels."""
-    _, rows, columns = shape = as_planes(region.shape)
+def draw_tiles(
+    region: np.ndarray, count: int, rng: np.random.Generator, including: np.ndarray | None = None
+) -> Tiles:
+    """All of a boolean region, or random tiles that hold about `count` of its pixels.
+
+    The tiles that hold the flat positions `including` are always among them. They are laid from
+    the region's own corner, so that a border around it changes nothing.
+    """
+    shape = as_planes(region.shape)
+    box = bounding_box(region.reshape(shape))
+    boxed, origin = region.reshape(shape)[box], [each.start for each in box]
+    _, rows, columns = boxed.shape
     total = int(np.count_nonzero(region))
     side = LARGE_SIDE if total <= count else SMALL_SIDE
     height, width = min(side, rows), min(side if rows > 1 else 2 * side, columns)
-    occupied = _any_in_runs(_any_in_runs(region.reshape(shape), height, 1), width, 2)
+    occupied = _any_in_runs(_any_in_runs(boxed, height, 1), width, 2)
     chosen = np.flatnonzero(occupied)
     # The second bound holds the memory of a region that is scattered thinly over a huge grid.
     wanted = min(-(-len(chosen) * count // max(total, 1)), 64 * count // (height * width))
@@ -97,12 +118,24 @@ def draw_tiles(region: np.ndarray, count: int, rng: np.random.Generator) -> Tile
         chosen = chosen[
             ((np.arange(wanted) + rng.random(wanted)) * len(chosen) / wanted).astype(int)
         ]
+    if including is not None:
+        places = np.array(np.unravel_index(including, shape)).T - origin
+        chosen = np.union1d(
+            chosen, np.ravel_multi_index((places // (1, height, width)).T, occupied.shape)
+        )
     plane, top, left = np.unravel_index(chosen, occupied.shape)
     row = top * height + np.arange(height)[:, None, None]
     column = left * width + np.arange(width)[:, None]
-    flat = (plane * rows + row) * columns + column
+    flat = ((plane + origin[0]) * shape[1] + row + origin[1]) * shape[2] + column + origin[2]
     inside = (row < rows) & (column < columns) & region.ravel().take(flat, mode="clip")
     return Tiles(inside, flat[inside])
+
+
+def bounding_box(planes: np.ndarray) -> tuple[slice, ...]:
+    """The smallest box that holds all that is true in (slices, rows, columns), or else a corner."""
+    flat = planes.any(0)
+    spans = (np.flatnonzero(each) for each in (planes.any((1, 2)), flat.any(1), flat.any(0)))
+    return tuple(slice(span[0], span[-1] + 1) if len(span) else slice(0, 1) for span in spans)
 
 
 def _any_in_runs(cells: np.ndarray, length: int, axis: int) -> np.ndarray:

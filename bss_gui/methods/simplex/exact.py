@@ -6,7 +6,7 @@ The rows of a signature matrix's inverse are the vertices.
 
 import numpy as np
 
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import Progress, silent
 from bss_gui.methods.simplex.corners import pure_samples
 
 ADDED_PER_FACE = 30
@@ -42,9 +42,20 @@ def largest_simplex(scores: np.ndarray, progress: Progress) -> np.ndarray:
     """The pure samples if they enclose the rest, or else the tightest cone that does."""
     if _encloses(corners := pure_samples(scores), scores):
         return corners
+    return _enlarged(corners, scores, scores.mean(1), progress)
+
+
+def refitted(simplex: np.ndarray, scores: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The simplex once only the samples in `columns` hold its faces."""
+    return _enlarged(simplex, scores[:, columns], scores.mean(1), silent)
+
+
+def _enlarged(
+    corners: np.ndarray, scores: np.ndarray, mean: np.ndarray, progress: Progress
+) -> np.ndarray:
     spread = np.sqrt(np.einsum("dk,dk->d", scores, scores) / scores.shape[1])[:, None]
     points = scores / spread
-    mean = points.mean(1)
+    mean = mean / spread[:, 0]
     points /= np.maximum(np.sqrt(np.einsum("dk,dk->k", points, points)), np.finfo(float).tiny)
     vertices = np.linalg.inv(corners / spread)
     vertices /= np.abs(vertices @ mean)[:, None]

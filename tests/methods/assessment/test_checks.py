@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.methods.camns.fitting import adopt, solve
-from bss_gui.methods.camns.settings import CamnsSettings
+from bss_gui.methods.camns.fitting import adopt
 from bss_gui.methods.models.non_negative import NonNegativeModel
-from bss_gui.methods.refitting import repeatability
 from tests.methods.camns.mixtures import bands, blobs, check, mixed, separated
 
 
@@ -23,8 +21,8 @@ def test_a_missing_source_shows_in_the_residual_and_the_variance(rng):
 
 def test_a_source_too_many_is_noticed(rng):
     found, _ = separated(mixed(rng, blobs(rng, 2)), 3)
-    assert check(found, "Number").level == "warning"
-    assert "Only 2 components" in check(found, "Number").finding
+    assert check(found, "Noise floor").level == "warning"
+    assert "Only 2 components" in check(found, "Noise floor").finding
 
 
 def test_a_source_that_never_stands_alone_is_named(rng):
@@ -40,7 +38,7 @@ def test_near_duplicate_signatures_are_named(rng):
     mixing[:, 2] = 0.98 * mixing[:, 1] + 0.02 * mixing[:, 2]
     data = Dataset(np.tensordot(mixing, blobs(rng, 3), 1))
     duplicate = check(adopt(data, NonNegativeModel(mixing)), "Distinct")
-    assert duplicate.level == "warning"
+    assert (duplicate.level, duplicate.sources) == ("note", (1, 2))
     assert "Source 2 and Source 3" in duplicate.finding
 
 
@@ -63,7 +61,7 @@ def test_wrong_signatures_are_noticed(rng):
 def test_repeatability_tells_real_sources_from_made_up_ones(rng, n, level):
     values = mixed(rng, blobs(rng, 3, (40, 40), 2), noise=0.1)
     found, _ = separated(values, n)
-    varied = repeatability(Dataset(values), found, solve, CamnsSettings())
+    varied = found.repeatability
     assert varied.check.level == level
     assert (varied.low <= found.model.mixing).all() and (found.model.mixing <= varied.high).all()
     assert ((varied.high - varied.low).max() < 0.05) == (level == "good")

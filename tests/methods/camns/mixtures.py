@@ -48,5 +48,10 @@ def error(sources, values, **options):
     return 1 - correlation_score(sources, separated(values, len(sources), **options)[1])
 
 
+def way(found):
+    """How the signatures were found, without their number."""
+    return found.summary.split(maxsplit=2)[2]
+
+
 def check(found, topic):
     return next(item for item in found.checks if item.topic.startswith(topic))

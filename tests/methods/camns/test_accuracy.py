@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from bss_gui.core.corrections import Corrections
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.scoring import correlation_score
-from tests.methods.camns.mixtures import GRID, bands, blobs, error, mixed, separated
+from tests.methods.camns.mixtures import GRID, bands, blobs, error, mixed, separated, way
 
 
 def error_with_true_signatures(sources, values):
@@ -37,7 +38,7 @@ def test_noisy_mixtures_come_close_to_knowing_the_signatures(rng, kind):
     sources = SOURCES[kind](rng)
     values = mixed(rng, sources, 4 * len(sources))
     found, maps = separated(values)
-    assert (found.summary, len(maps)) == ("soft faces", len(sources))
+    assert (way(found), len(maps)) == ("by a noise-tolerant fit", len(sources))
     floor = error_with_true_signatures(sources, values)
     assert 1 - correlation_score(sources, maps) < 1.3 * floor + 5e-4
 
@@ -62,8 +63,9 @@ NOISES = {
 def test_other_kinds_of_noise(rng, kind):
     sources = blobs(rng, 3)
     values = NOISES[kind](rng, mixed(rng, sources, 12, 0))
-    assert len(separated(values)[1]) == 3
-    assert error(sources, values) < 1.3 * error_with_true_signatures(sources, values)
+    told = {"corrections": Corrections(baseline_frames=2 * (kind == "subtracted baseline"))}
+    assert len(separated(values, **told)[1]) == 3
+    assert error(sources, values, **told) < 1.3 * error_with_true_signatures(sources, values)
 
 
 @pytest.mark.parametrize("n", [2, 3])
@@ -89,7 +91,7 @@ def test_tissue_that_only_roughly_mixes_gets_measured_curves(rng):
     values[:, :16] = 0
     values = np.hypot(values + rng.normal(0, 0.004, values.shape), 0.004)
     found, _ = separated(values, 3)
-    assert found.summary == "pure regions"
+    assert way(found) == "from the purest tissue"
     assert found.model.mixing.min() >= 0
     assert sorted(np.median(labels.ravel()[where]) for where in found.defining_samples) == [0, 1, 2]
 

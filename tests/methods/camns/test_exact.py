@@ -7,7 +7,7 @@ from bss_gui.core.progress import silent
 from bss_gui.methods.camns import paper
 from bss_gui.methods.scoring import best_pairs, correlations
 from bss_gui.methods.simplex import exact
-from tests.methods.camns.mixtures import blobs, check, mixed, separated, with_pure_samples
+from tests.methods.camns.mixtures import blobs, check, mixed, separated, way, with_pure_samples
 
 
 def largest_error(truth, maps):
@@ -20,7 +20,7 @@ def largest_error(truth, maps):
 def test_noise_free_mixtures_with_pure_samples_are_recovered(rng, n, spare):
     sources, mixing = with_pure_samples(rng, n, (40, 40)), rng.random((n + spare, n))
     found, maps = separated(np.tensordot(mixing / mixing.max(0), sources, 1))
-    assert (found.summary, len(maps)) == ("exact", n)
+    assert (way(found), len(maps)) == ("by an exact fit", n)
     assert largest_error(sources, maps) < 1e-5
 
 
@@ -44,11 +44,11 @@ def test_faces_suffice_where_no_sample_is_pure(rng):
 def test_the_general_solver_agrees_with_the_papers(rng, n):
     values = np.tensordot(rng.random((5, n)), with_pure_samples(rng, n, (30, 30)), 1)
     (ours, our_maps), (theirs, their_maps) = (
-        separated(values, n, way) for way in ("auto", "paper")
+        separated(values, n, each) for each in ("auto", "paper")
     )
     np.testing.assert_allclose(ours.model.mixing, theirs.model.mixing, atol=1e-8)
     np.testing.assert_allclose(our_maps, their_maps, atol=1e-5)
-    assert check(theirs, "Way").level == "good"
+    assert not theirs.candidates[0].ruled_out
 
 
 def test_only_vertices_pass_the_papers_test_of_extreme_points(rng):
@@ -62,7 +62,7 @@ def test_only_vertices_pass_the_papers_test_of_extreme_points(rng):
 
 def test_the_papers_way_owns_up_on_noisy_data(rng):
     found, _ = separated(mixed(rng, blobs(rng, 3) + 0.3), 3, "paper")
-    assert check(found, "Way").level == "warning"
+    assert check(found, "Signatures").level == "warning"
 
 
 def test_the_papers_way_refuses_four_sources(rng):

@@ -18,16 +18,16 @@ def test_a_few_samples_without_noise_are_solved_exactly(rng, n, grid):
     assert error(sources, mixed(rng, sources, n, noise=0).astype("f4")) < 0.01
 
 
-def test_pictures_that_stay_bright_are_enclosed_and_the_doubt_is_told(rng):
+def test_pictures_that_stay_bright_are_doubted_and_the_exact_fit_is_offered(rng):
     names = "brick", "grass", "gravel"
     sources = np.array([getattr(pictures, name)()[::4, ::4] / 255 for name in names])
     values = mixed(rng, sources, 3, noise=0.2)
-    found, maps = separated(values, 3)
+    found, _ = separated(values, 3)
     rows = values.reshape(3, -1)
     pure = rows[:, successive_projection(rows / rows.sum(0), 3)]
     picked = correlation_score(sources, NonNegativeModel(pure).apply(rows))
-    assert correlation_score(sources, maps) > picked - 0.01
-    assert check(found, "Way").level == "warning"
+    assert correlation_score(sources, found.candidates[0].model.apply(rows)) > picked - 0.01
+    assert any(each.level == "warning" for each in found.checks)
 
 
 def test_dim_noisy_pixels_do_not_set_the_corners_of_two_channels():

@@ -57,6 +57,8 @@ FIT = record(
     candidates=listed(_CANDIDATE),
     chosen=optional(WHOLE),
     components=optional(_COMPONENTS),
+    repeatability=optional(REPEATABILITY),
     purities=optional(ARRAY),
+    patterned_residual=FLAG,
     held=listed(WHOLE),
 )

@@ -1,0 +1,120 @@
+"""Whether each source stands alone somewhere, is absent somewhere, and differs from the others."""
+
+from itertools import combinations
+
+import numpy as np
+
+from bss_gui.core.check import Check, source_name
+from bss_gui.core.fit import PURE
+from bss_gui.methods.assessment.spectrum import PATTERNED, structure
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.sampling.samples import Samples, brighter, spread_at_one_level
+
+NEARLY_PURE = 0.65  # Under this, a third of a signature is guessed.
+DEFINING_SAMPLES = (5, 300)
+DUPLICATE_DEGREES, CLOSE_DEGREES = 2.0, 10.0  # Always too alike, and too alike if noisy.
+NOISY_MAP = 1.0  # The amplitude of a map's noise, over that of the map.
+# How gradually a map's lowest values thin out, over its spread. A pile at zero has about 0.1, and
+# a bell curve 0.93.
+FADING = 0.55
+
+
+def purest(
+    model: NonNegativeModel,
+    sources: np.ndarray,
+    errors: np.ndarray,
+    samples: Samples,
+    is_noisy: bool,
+) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    """For each source, its purest flat positions, and its share of the signal in the best."""
+    lengths = np.linalg.norm(model.weighted, axis=0)
+    parts = sources * lengths[:, None]
+    count = int(np.clip(samples.count // 200, *DEFINING_SAMPLES))
+    # Dim or badly fitted samples look pure by chance.
+    handicap = 2 * np.sqrt(errors) + 0.02 * parts.sum(0).mean() + np.finfo(float).tiny
+    defining, purities = [], []
+    smooth = samples.tiles.smoothed(parts) if is_noisy else parts
+    raw_shares = parts / (parts.sum(0) + handicap)
+    smooth_shares = smooth / (smooth.sum(0) + handicap) if is_noisy else raw_shares
+    for i, row in enumerate(parts):
+        is_smooth = is_noisy and structure(row, samples) > PATTERNED
+        shares = smooth_shares[i] if is_smooth else raw_shares[i]
+        best = np.flatnonzero(shares >= 0.8 * shares.max())
+        if len(best) > count:
+            best = best[np.argpartition(-shares[best], count)[:count]]
+        best = best[np.argsort(-shares[best], kind="stable")]
+        purest = best[: is_noisy * len(best) // 4 + 1]
+        mean = model.apply(samples.measured[:, purest].mean(1, keepdims=True))[:, 0] * lengths
+        defining.append(samples.tiles.positions[best])
+        purities.append(float(mean[i] / (mean.sum() or 1)))
+    return tuple(defining), np.array(purities)
+
+
+def purity(purities: np.ndarray, noun: str, is_measured: bool) -> Check:
+    topic, worst = f"Pure {noun}", int(np.argmin(purities))
+    if impure := tuple(np.flatnonzero(purities < PURE).tolist()):
+        listed = ", ".join(f"{source_name(i)} ({purities[i]:.0%})" for i in impure)
+        return Check(
+            topic,
+            "note" if purities[worst] >= NEARLY_PURE else "warning",
+            f"No {noun} are pure in {listed}. The figure is its share of the signal in the purest, "
+            "so its signature is extrapolated.",
+            "If you know a region of it alone, give that as a known signature.",
+            impure,
+        )
+    if is_measured:
+        return Check(
+            topic,
+            "note",
+            f"Each signature is the curve of the most extreme {noun}. Whether those hold one "
+            "tissue or a mixture cannot be told from the data.",
+            f"Look at a source's defining {noun} before you name it.",
+        )
+    share = f"{purities[worst]:.0%}"
+    held = "to itself" if share == "100%" else f"where it is at least {share} of the signal"
+    return Check(topic, "good", f"Every source has {noun} {held}.")
+
+
+def never_absent(model: NonNegativeModel, samples: Samples, is_noisy: bool) -> list[Check]:
+    """Where a source is zero fixes the other signatures, so its values must pile up there."""
+    free = model.unconstrained(samples.measured)
+    views = (free, samples.tiles.smoothed(free)) if is_noisy else (free,)
+    levels = views[-1].T @ np.linalg.norm(model.weighted, axis=0)
+    bright = brighter(levels)
+    views = tuple(view[:, bright] for view in views)
+    widths = [np.diff(np.quantile(view, [0.005, 0.05], axis=1), axis=0)[0] for view in views]
+    spreads = [spread_at_one_level(view, levels[bright]) + 1e-300 for view in views]
+    fading = np.min(np.divide(widths, spreads), axis=0)
+    import os
+
+    if os.environ.get("DBG"):
+        print("   fading", fading.round(2))
+    if not (vague := tuple(np.flatnonzero(fading > FADING).tolist())):
+        return []
+    finding = (
+        f"No {samples.noun} are clearly free of {', '.join(map(source_name, vague))}, as it is "
+        "everywhere or the noise is strong. So the maps may still hold some of each other."
+    )
+    advice = "Give the signatures that you know, or include a part of the image without it."
+    return [Check("Overlap", "warning", finding, advice, vague)]
+
+
+def distinctness(model: NonNegativeModel, sources: np.ndarray, errors: np.ndarray) -> Check:
+    topic, n = "Distinct signatures", model.n_sources
+    unit = model.weighted / np.maximum(np.linalg.norm(model.weighted, axis=0), np.finfo(float).tiny)
+    degrees = np.degrees(np.arccos(np.clip(unit.T @ unit, -1, 1)))
+    i, j = min(combinations(range(n), 2), key=lambda pair: degrees[pair])
+    noise = np.sqrt(np.median(errors) / max(model.n_channels - n, 1))
+    map_noise = noise * np.linalg.norm(np.linalg.pinv(model.weighted)[[i, j]], axis=1)
+    is_noisy = (map_noise > NOISY_MAP * sources[[i, j]].std(1)).all()
+    if degrees[i, j] > (CLOSE_DEGREES if is_noisy else DUPLICATE_DEGREES):
+        return Check(topic, "good", f"The closest two signatures are {degrees[i, j]:.0f}° apart.")
+    return Check(
+        topic,
+        "warning",
+        f"{source_name(i)} and {source_name(j)} have nearly the same signature "
+        f"({degrees[i, j]:.1f}° apart), so noise moves signal between their maps.",
+        "Read the two maps as one" + (", or try one source fewer." if n > 2 else "."),
+        (i, j),
+        {"n_sources": n - 1} if n > 2 else {},
+    )

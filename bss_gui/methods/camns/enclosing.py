@@ -1,0 +1,175 @@
+"""The ways that put a simplex around the samples, and whether the samples bear each out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bss_gui.core.progress import Progress, nth_part, part, silent, tracked
+from bss_gui.methods.assessment.spectrum import Components, evened, has_pure_samples, is_identity
+from bss_gui.methods.camns import noise, paper
+from bss_gui.methods.camns.soft_faces import soft_faces
+from bss_gui.methods.judge import Proposal
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.problem import Problem
+from bss_gui.methods.sampling.samples import brighter, spread_at_one_level
+from bss_gui.methods.sampling.spikes import spike_heights
+from bss_gui.methods.simplex import exact
+from bss_gui.methods.simplex.corners import pure_samples
+
+REFITS, REFITTED_SAMPLES = 4, 5000
+MOST_PASSES = 6
+MOST_NEGATIVE = -0.25  # Of a signature's peak. Less is an error of the fit, and is clipped.
+# The samples thin out at a true face within about one deviation of the noise, or within a small
+# part of the source's spread. In real tissue some face takes over 3 deviations and 0.55.
+SHARP_IN_NOISE, SHARP_IN_SPREAD = 2.5, 0.4
+EXTENSION = "In an extension of the published method, the signatures were found "
+NOISY = "needs data without noise"
+
+
+@dataclass(frozen=True, eq=False)
+class Enclosing:
+    """Each way gives `n` signatures, or raises `LinAlgError` if there is no such simplex."""
+
+    problem: Problem
+    n: int
+
+    def exact(self, progress: Progress) -> Proposal:
+        samples, plain, scores = self.problem.samples, self._plain, self._scores
+        is_proved = self._has_pure_samples(progress)
+        simplex = exact.largest_simplex(scores, part(progress, 0, 0.6))
+        is_sharp = is_proved or self.problem.analysis.is_noise_free
+        is_sharp = is_sharp or exact.has_sharp_faces(simplex, scores)
+        for _ in range(MOST_PASSES if is_sharp and not samples.is_whole else 0):
+            outside = self._outside(simplex, part(progress, 0.6, 0.9))
+            if not outside.size:
+                break
+            scores = np.hstack([scores, outside])
+            simplex = exact.largest_simplex(scores, part(progress, 0.9, 1))
+        # Only samples near a face can move it, so the rest need not be looked at again.
+        depths = exact.depths(np.linalg.inv(simplex), self._scores)
+        near = min(REFITTED_SAMPLES // (4 * self.n), samples.count - 1)
+        is_near = (depths <= np.partition(depths, near)[:, [near]]).any(0)
+        halves = self.problem.halves[: 2 * is_sharp]
+        refits = [exact.refitted(simplex, self._scores, half[is_near[half]]) for half in halves]
+        return Proposal(
+            self._model(plain, simplex),
+            [self._model(plain, each) for each in refits],
+            "by an exact fit",
+            EXTENSION + "exactly, as a simplex among the non-negative images.",
+            objection=self._objection(plain.channels(simplex)) if is_sharp else NOISY,
+            is_proved=is_proved,
+        )
+
+    def soft_faces(self, progress: Progress) -> Proposal:
+        samples, even = self.problem.samples, self._even
+        scores = even.scores(samples.values, slice(self.n))
+        level = noise.measured(samples, even, scores)
+        whitener = noise.whitener(samples, even, scores, float(level.deviations.mean()))
+        white, raw, tiles = whitener @ scores, level.deviations, samples.tiles
+        held = whitener @ even.scores(self.problem.held, slice(self.n))
+        if not level.fits.all():
+            white, raw = white.compress(level.fits, axis=1), raw[level.fits]
+            tiles = tiles.keeping(level.fits)
+        blurred = np.sqrt(tiles.smoothed(raw[None] ** 2)[0]) * tiles.noise_gain * level.persistence
+        views = white, raw, tiles.smoothed(white), blurred
+        simplex = soft_faces(*views, held, part(progress, 0, 0.6))
+        bright = white[:, brighter(white[0])]
+        heights = noise.heights(simplex, bright)
+        spreads = spread_at_one_level(heights, bright[0])
+        widths = noise.tail_widths(heights)
+        is_sharp = widths < np.maximum(SHARP_IN_NOISE * raw.mean(), SHARP_IN_SPREAD * spreads)
+        simplex = np.linalg.solve(whitener, simplex)
+        objection = self._objection(even.channels(simplex))
+        objection = objection or ("" if is_sharp.all() else "needs a true mixture")
+        refits, places = [], np.cumsum(level.fits) - 1
+        for i, half in enumerate(() if objection else self.problem.halves[:REFITS]):
+            columns = places[half[level.fits[half]]][:REFITTED_SAMPLES]
+            step = nth_part(part(progress, 0.6, 1), i, REFITS)
+            refit = soft_faces(*(view[..., columns] for view in views), held, step)
+            refits.append(self._model(even, np.linalg.solve(whitener, refit)))
+        return Proposal(
+            self._model(even, simplex),
+            refits,
+            "by a noise-tolerant fit",
+            EXTENSION + "from a simplex whose faces give way to noise.",
+            objection=objection,
+            is_exact_mixture=True,
+        )
+
+    def paper(self, progress: Progress) -> Proposal:
+        values, rng = self.problem.samples.values, self.problem.rng
+
+        def fitted(columns: np.ndarray | slice) -> tuple[NonNegativeModel, bool]:
+            sources, is_valid = paper.paper_sources(values[:, columns], self.n, rng)
+            signatures = values[:, columns] @ np.linalg.pinv(sources)
+            return self.problem.model(self.problem.with_known_first(signatures)), is_valid
+
+        model, is_valid = fitted(slice(None))
+        halves = tracked(self.problem.halves[:REFITS], progress, "Finding the extreme points")
+        return Proposal(
+            model,
+            [fitted(half)[0] for half in halves],
+            "by the paper's search",
+            "The signatures were found by the published search for extreme points.",
+            objection="" if is_valid else "fails the paper's test of extreme points",
+        )
+
+    def _model(self, components: Components, simplex: np.ndarray) -> NonNegativeModel:
+        signatures = self.problem.with_known_first(components.channels(simplex))
+        return self.problem.model(signatures, components.weights)
+
+    def _objection(self, signatures: np.ndarray) -> str:
+        """A simplex around real tissue has negative curves, or just hands back the channels."""
+        scaled = signatures / np.abs(signatures).max(0)
+        if not np.isfinite(scaled).all():
+            raise np.linalg.LinAlgError("The simplex is flat.")
+        if scaled.min() < MOST_NEGATIVE and self.problem.samples.is_mostly_positive:
+            return "gives negative signatures"
+        return "hands back the channels" if is_identity(scaled) else ""
+
+    def _has_pure_samples(self, progress: Progress) -> bool:
+        """Whether assumption A2 holds exactly. In a large image the draw may miss them."""
+        scores = self._scores
+        if not self.problem.samples.is_whole:
+            scores = np.hstack([scores, self._outside(pure_samples(scores), part(progress, 0, 0))])
+        # Any two channels have two outermost samples. If noise put them there, they are dim.
+        is_telling = self.n > 2 or pure_samples(scores)[0].min() > scores[0].mean() / 2
+        return bool(is_telling and has_pure_samples(self._plain, scores))
+
+    def _outside(self, simplex: np.ndarray, progress: Progress) -> np.ndarray:
+        """Scores of the foreground's samples that lie farthest outside, drawn or not."""
+        samples, unmixing = self.problem.samples, np.linalg.inv(simplex)
+        foreground, found = samples.survey.foreground.ravel(), [np.zeros(0, int)]
+
+        def scores_of(values: np.ndarray) -> np.ndarray:
+            return self._plain.scores(samples.fitted(values[samples.live]), slice(self.n))
+
+        for chunk in tracked(list(samples.data.chunks()), progress, "Checking every sample"):
+            with np.errstate(invalid="ignore"):
+                depths = exact.depths(unmixing, scores_of(samples.data.samples(chunk, float)))
+            depths[:, ~foreground[chunk]] = 0
+            outside = np.flatnonzero(depths.min(0) < -10 * exact.SLACK)
+            if len(outside) > (count := exact.ADDED_PER_FACE):
+                outside = outside[np.argpartition(depths[:, outside], count)[:, :count]]
+            found.append(chunk.start + np.unique(outside))
+        positions = np.concatenate(found)
+        values = samples.data.samples(positions, float)
+        is_hot = np.count_nonzero(spike_heights(samples.data, positions), axis=0) == 1
+        scores = scores_of(values[:, ~is_hot & (values != samples.ceiling).all(0)])
+        return scores / np.linalg.norm(scores, axis=0) * np.sqrt(self._plain.variances[0])
+
+    @property
+    def _plain(self) -> Components:
+        return self.problem.analysis.plain
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        return self._plain.scores(self.problem.samples.values, slice(self.n))
+
+    @cached_property
+    def _even(self) -> Components:
+        gram = self.problem.analysis.gram
+        if self._plain.rank < len(gram):
+            return self._plain
+        return evened(gram, self.n, self.problem.samples, silent)

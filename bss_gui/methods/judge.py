@@ -1,0 +1,122 @@
+"""One judge for every way and every number of sources.
+
+Each proposal comes with refits to halves of the samples. Its score is what the refits leave
+unexplained of the other halves. The winner is the one with the most sources that repeats and
+earns its place.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bss_gui.core.check import Check
+from bss_gui.core.fit import Candidate, Repeatability
+from bss_gui.core.model import Model
+from bss_gui.core.words import counted
+from bss_gui.methods import repeatability
+from bss_gui.methods.assessment.artefacts import zigzagging
+from bss_gui.methods.problem import Problem
+
+JUDGED_SAMPLES = 2000  # For each refit. They measure its score to about two per cent.
+# One more source takes about half of one direction's share of the residual even if that is noise,
+# as it can fit the half of the noise that is positive.
+BY_CHANCE = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    model: Model
+    refits: Sequence[Model]  # One for each of the first of the problem's halves.
+    manner: str  # Completes "3 sources ...".
+    account: str = ""  # As in `Fit`.
+    checks: tuple[Check, ...] = ()
+    objection: str = ""  # Why the data does not bear out what this way assumes, if it does not.
+    is_exact_mixture: bool = False  # The way found that its sources leave only noise.
+    is_proved: bool = False  # The samples allow no other answer, whatever half of them would give.
+    is_measured: bool = False  # The signatures are curves of samples, which are pure by definition.
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    proposal: Proposal
+    score: float  # The residual's amplitude over the signal's.
+    repeatability: Repeatability | None
+    fault: str  # Why it cannot win, if it cannot.
+
+    @property
+    def count(self) -> int:
+        return self.proposal.model.n_sources
+
+    @property
+    def candidate(self) -> Candidate:
+        proposal = self.proposal
+        name = f"{counted(self.count, 'source')} {proposal.manner}"
+        details = bool(self.fault), self.fault, self.repeatability, proposal.account
+        return Candidate(name, proposal.model, self.score, *details)
+
+
+class Judge:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._entries: list[Entry] = []
+        samples = problem.samples
+        self._held_out = [
+            samples.on_all_channels(samples.measured[:, problem.halves[i ^ 1][:JUDGED_SAMPLES]])
+            for i in range(len(problem.halves))
+        ]
+
+    def hear(self, proposal: Proposal) -> bool:
+        """Score a proposal, and say whether it is believable and repeats."""
+        fault, repeats = proposal.objection, None
+        if proposal.refits:
+            compared = np.hstack(self._held_out[:2])
+            repeats = repeatability.measured(proposal.model, proposal.refits, compared)
+            if proposal.is_proved:
+                repeats = repeatability.proved(repeats)
+            if repeats.check.level == "warning":
+                fault = fault or "does not repeat"
+        score = self._score(proposal.refits or [proposal.model])
+        self._entries.append(Entry(proposal, score, repeats, fault))
+        return not fault
+
+    def verdict(self) -> tuple[list[Entry], int]:
+        """The entries by their number of sources, and which is chosen."""
+        entries, chosen = sorted(self._entries, key=lambda entry: entry.count), None
+        for i, entry in enumerate(entries):
+            if entry.fault:
+                continue
+            if chosen is None or self._earns_its_place(entry, entries[chosen]):
+                chosen = i
+            else:
+                entries[i] = replace(entry, fault="explains little more")
+        if chosen is None:
+            chosen = max(range(len(entries)), key=lambda i: _merit(entries[i]))
+        return entries, chosen
+
+    def _score(self, refits: Sequence[Model]) -> float:
+        weights, live = self._problem.weights[:, None], self._problem.samples.live
+        left = total = 0.0
+        for refit, samples in zip(refits, self._held_out, strict=False):
+            residual = (refit.rebuild(refit.apply(samples)) - samples)[live]
+            left += ((residual * weights) ** 2).sum()
+            total += ((samples[live] * weights) ** 2).sum()
+        return float(np.sqrt(left / total))
+
+    def _earns_its_place(self, entry: Entry, rival: Entry) -> bool:
+        """At one count the first way is kept, as it rests on more of the samples."""
+        if self._tissues(entry) <= self._tissues(rival):
+            return False
+        spare = self._problem.analysis.plain.rank - np.arange(rival.count, entry.count)
+        by_chance = np.prod(1 - BY_CHANCE / np.maximum(spare, 1))
+        return bool(entry.score**2 < by_chance * rival.score**2)
+
+    def _tissues(self, entry: Entry) -> int:
+        """How many of the sources are more than leftover movement."""
+        return entry.count - len(zigzagging(entry.proposal.model, self._problem.samples.data))
+
+
+def _merit(entry: Entry) -> tuple[bool, float]:
+    """Where none passes: the believable one that comes nearest to repeating."""
+    figures = entry.repeatability and entry.repeatability.correlations
+    return not entry.proposal.objection, 0.0 if figures is None else float(figures.min())
