@@ -8,8 +8,8 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.model import Model
 
-# The mean correlation of a map that repeats with those of refits to half the data. Whole runs, which
-# average such refits, then agree at about 0.95 or more.
+# The mean correlation of a map that repeats with those of refits to half the data. Whole runs,
+# which average such refits, then agree at about 0.95 or more.
 REPEATS = 0.9
 PURE = 0.8  # A sample is pure if one source gives this share of its signal.
 

@@ -16,6 +16,7 @@ from bss_gui.core.model import Model
 from bss_gui.core.words import counted
 from bss_gui.methods import repeatability
 from bss_gui.methods.assessment.artefacts import zigzagging
+from bss_gui.methods.assessment.purity import redundant
 from bss_gui.methods.problem import Problem
 
 JUDGED_SAMPLES = 2000  # For each refit. They measure its score to about two per cent.
@@ -89,7 +90,7 @@ class Judge:
             if chosen is None or self._earns_its_place(entry, entries[chosen]):
                 chosen = i
             else:
-                entries[i] = replace(entry, fault="explains little more")
+                entries[i] = replace(entry, fault="adds little")
         if chosen is None:
             chosen = max(range(len(entries)), key=lambda i: _merit(entries[i]))
         return entries, chosen
@@ -105,15 +106,17 @@ class Judge:
 
     def _earns_its_place(self, entry: Entry, rival: Entry) -> bool:
         """At one count the first way is kept, as it rests on more of the samples."""
-        if self._tissues(entry) <= self._tissues(rival):
+        if entry.count == rival.count or self._tissues(entry) <= self._tissues(rival):
             return False
         spare = self._problem.analysis.plain.rank - np.arange(rival.count, entry.count)
         by_chance = np.prod(1 - BY_CHANCE / np.maximum(spare, 1))
         return bool(entry.score**2 < by_chance * rival.score**2)
 
     def _tissues(self, entry: Entry) -> int:
-        """How many of the sources are more than leftover movement."""
-        return entry.count - len(zigzagging(entry.proposal.model, self._problem.samples.data))
+        """How many of the sources are neither leftover movement nor a mixture of the others."""
+        model = entry.proposal.model
+        is_split = entry.proposal.is_measured and bool(redundant(model))
+        return entry.count - len(zigzagging(model, self._problem.samples.data)) - is_split
 
 
 def _merit(entry: Entry) -> tuple[bool, float]:

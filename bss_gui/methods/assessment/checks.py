@@ -61,11 +61,11 @@ def review(
     doubts = _surplus(n, analysis)
     defining, purities = (), None
     if isinstance(model, NonNegativeModel):
-        own, stride = NonNegativeModel(model.mixing[live], weights), samples.count // 6000 | 1
+        own = NonNegativeModel(model.mixing[live], weights)
         defining, purities = purity.purest(own, sources, errors, samples, is_noisy)
         if n > 1:
             doubts.append(purity.purity(purities, samples.noun, is_measured))
-            doubts.append(purity.distinctness(own, sources[:, ::stride], errors[::stride]))
+            doubts.append(purity.distinctness(own, not analysis.is_noise_free))
         if n > 1 and not (is_measured or is_given or analysis.is_noise_free):
             doubts += purity.never_absent(own, samples, is_noisy)
     if is_given:

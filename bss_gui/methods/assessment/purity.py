@@ -1,19 +1,18 @@
 """Whether each source stands alone somewhere, is absent somewhere, and differs from the others."""
 
-from itertools import combinations
-
 import numpy as np
 
 from bss_gui.core.check import Check, source_name
 from bss_gui.core.fit import PURE
+from bss_gui.core.model import Model
 from bss_gui.methods.assessment.spectrum import PATTERNED, structure
+from bss_gui.methods.models.nnls import solve_each
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples, brighter, spread_at_one_level
 
 NEARLY_PURE = 0.65  # Under this, a third of a signature is guessed.
 DEFINING_SAMPLES = (5, 300)
-DUPLICATE_DEGREES, CLOSE_DEGREES = 2.0, 10.0  # Always too alike, and too alike if noisy.
-NOISY_MAP = 1.0  # The amplitude of a map's noise, over that of the map.
+REDUNDANT_DEGREES = 2.5  # From a mixture of the other signatures. One tissue varies by as much.
 # How gradually a map's lowest values thin out, over its spread. A pile at zero has about 0.1, and
 # a bell curve 0.93.
 FADING = 0.55
@@ -99,22 +98,32 @@ def never_absent(model: NonNegativeModel, samples: Samples, is_noisy: bool) -> l
     return [Check("Overlap", "warning", finding, advice, vague)]
 
 
-def distinctness(model: NonNegativeModel, sources: np.ndarray, errors: np.ndarray) -> Check:
-    topic, n = "Distinct signatures", model.n_sources
-    unit = model.weighted / np.maximum(np.linalg.norm(model.weighted, axis=0), np.finfo(float).tiny)
-    degrees = np.degrees(np.arccos(np.clip(unit.T @ unit, -1, 1)))
-    i, j = min(combinations(range(n), 2), key=lambda pair: degrees[pair])
-    noise = np.sqrt(np.median(errors) / max(model.n_channels - n, 1))
-    map_noise = noise * np.linalg.norm(np.linalg.pinv(model.weighted)[[i, j]], axis=1)
-    is_noisy = (map_noise > NOISY_MAP * sources[[i, j]].std(1)).all()
-    if degrees[i, j] > (CLOSE_DEGREES if is_noisy else DUPLICATE_DEGREES):
-        return Check(topic, "good", f"The closest two signatures are {degrees[i, j]:.0f}° apart.")
+def redundant(model: Model) -> tuple[int, ...]:
+    """The sources whose signatures are nearly a mixture of the others'."""
+    if not isinstance(model, NonNegativeModel) or model.n_sources == 1:
+        return ()
+    return tuple(np.flatnonzero(_degrees_from_others(model) < REDUNDANT_DEGREES).tolist())
+
+
+def distinctness(model: NonNegativeModel, is_noisy: bool) -> Check:
+    topic, n, degrees = "Distinct signatures", model.n_sources, _degrees_from_others(model).min()
+    if not (alike := redundant(model)):
+        finding = f"Each signature is at least {degrees:.0f}° from any mixture of the others."
+        return Check(topic, "good", finding)
     return Check(
         topic,
-        "warning",
-        f"{source_name(i)} and {source_name(j)} have nearly the same signature "
-        f"({degrees[i, j]:.1f}° apart), so noise moves signal between their maps.",
-        "Read the two maps as one" + (", or try one source fewer." if n > 2 else "."),
-        (i, j),
-        {"n_sources": n - 1} if n > 2 else {},
+        "warning" if is_noisy else "note",
+        f"The other signatures nearly add up to that of {' and '.join(map(source_name, alike))} "
+        f"(within {degrees:.1f}°), so noise moves signal between the maps.",
+        "Try one source fewer.",
+        alike,
+        {"n_sources": n - 1},
     )
+
+
+def _degrees_from_others(model: NonNegativeModel) -> np.ndarray:
+    unit = model.weighted / np.maximum(np.linalg.norm(model.weighted, axis=0), 1e-300)
+    others = np.array([np.delete(unit, i, axis=1) for i in range(model.n_sources)])
+    own = unit.T[..., None]
+    sines = np.linalg.norm(own - others @ solve_each(others, own), axis=(1, 2))
+    return np.degrees(np.arcsin(np.minimum(sines, 1)))

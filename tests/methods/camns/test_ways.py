@@ -27,7 +27,7 @@ def test_pictures_that_stay_bright_are_doubted_and_the_exact_fit_is_offered(rng)
     pure = rows[:, successive_projection(rows / rows.sum(0), 3)]
     picked = correlation_score(sources, NonNegativeModel(pure).apply(rows))
     assert correlation_score(sources, found.candidates[0].model.apply(rows)) > picked - 0.01
-    assert any(each.level == "warning" for each in found.checks)
+    assert check(found, "Pure").level != "good"
 
 
 def test_dim_noisy_pixels_do_not_set_the_corners_of_two_channels():
