@@ -9,7 +9,7 @@ PROBED_CHANNELS = 64
 RUN = 8  # Samples that are averaged, so that the noise on a baseline does not pass for a swing.
 # Shares of the energy that are negative. A symmetric signal has half.
 SWINGING, ONE_SIDED = 0.25, 0.03
-AT_REST = 0.1  # Of a loud sample.
+AT_REST = 0.1  # Of a channel's loud samples.
 OFFSET = 4.0  # A first component whose mean is so many of its deviations is the sensors' offset.
 
 
@@ -32,7 +32,8 @@ def _swings(data: Dataset) -> bool:
         return bool(is_offset and any(unit.endswith("V") for unit in data.channel_units))
     # Signed channels may still be amounts, with signed weights. Drift can be one-sided as well,
     # but unlike amounts it never rests at zero.
-    rests = (np.abs(values).max(0) < AT_REST).mean() > 0.1
+    sizes = np.abs(values)
+    rests = (sizes <= AT_REST * sizes.max(1, keepdims=True)).all(0).mean() > 0.1
     return bool(_negative_share(first) > ONE_SIDED or is_offset or (data.sample_rate and not rests))
 
 

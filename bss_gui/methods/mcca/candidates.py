@@ -33,14 +33,14 @@ class ModelSearch:
     """Collects the candidates, and the components of each kernel space that was diagonalised."""
 
     steady: Mixtures  # For the linear models.
-    raw: Mixtures | None  # For the others, which are not tried without it.
+    raw: Mixtures  # For the others.
     settings: KernelMccaSettings
     rng: np.random.Generator
     candidates: list[Trial] = field(default_factory=list)
     components: dict[int, KernelComponents] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.mixtures = (self.raw or self.steady).first(KERNEL_SAMPLES)
+        self.mixtures = self.raw.first(KERNEL_SAMPLES)
         self.n = len(self.mixtures.white)
         self.judge = make_judge(self.n, self.mixtures, self.rng)
 
@@ -49,7 +49,7 @@ class ModelSearch:
             self._paper(self._space(KERNEL), progress)
             return
         linear = self._linear(part(progress, 0, 0.15))
-        if self.n > MOST_NONLINEAR_SOURCES or self.raw is None:
+        if self.n > MOST_NONLINEAR_SOURCES:
             return
         start = linear.apply(self.mixtures.blocks.samples).astype(float)
         if np.count_nonzero(self.mixtures.deviations) == self.n:

@@ -12,7 +12,6 @@ from bss_gui.core.fit import Repeatability
 from bss_gui.core.words import first_few
 from bss_gui.methods.mcca.candidates import MOST_NONLINEAR_SOURCES
 from bss_gui.methods.mcca.choice import DEPENDENT
-from bss_gui.methods.mcca.copies import Copies
 from bss_gui.methods.mcca.dependence import make_judge
 from bss_gui.methods.mcca.families import LINEAR
 from bss_gui.methods.mcca.mixtures import Mixtures
@@ -40,9 +39,10 @@ def source_count(
     elif n < rank:
         kept = (mixtures.spectrum[:n] ** 2).sum() / (mixtures.spectrum**2).sum()
         finding = f"The {n} sources keep {kept:.1%} of the variance of the {rank} channels."
-        if estimated:
-            is_noise = data.is_signal or n == above_noise
-            finding += " The rest has no source of its own." if is_noise else " More do not repeat."
+        if estimated and n == above_noise:
+            finding += " The rest is noise."
+        elif estimated and not data.is_signal:
+            finding += " Further ones are faint, or do not repeat."
         advice = "If a source is missing, ask for more."
         yield Check(topic, "good" if kept > 0.9 else "note", finding, advice)
 
@@ -123,8 +123,8 @@ def _separability(sources: np.ndarray, layout: BlockLayout, n_groups: int) -> np
     return (differences / (variances[:, :, None] + variances[:, None])).max(0)
 
 
-def chosen_model(candidates: Sequence[Trial], index: int, copies: Copies) -> Iterator[Check]:
-    chosen, n_usable = candidates[index], copies.n_usable
+def chosen_model(candidates: Sequence[Trial], index: int, n_usable: int) -> Iterator[Check]:
+    chosen = candidates[index]
     if candidates[0].freedom != LINEAR:
         finding = "This is the published method alone. It can take a harmonic for a source."
         advice = "Pick the components by hand, or set Model to the best of all candidates."
@@ -136,9 +136,6 @@ def chosen_model(candidates: Sequence[Trial], index: int, copies: Copies) -> Ite
             f"linear ones were fitted. “{chosen.name}” was kept."
         )
         yield Check("Model", "note", finding, "Ask for fewer sources to try nonlinear models.")
-    elif copies.raw is None:
-        finding = f"“{chosen.name}” was kept. No nonlinear model can be fitted under such drift."
-        yield Check("Model", "note", finding, "Set a high-pass filter to try nonlinear models.")
     elif chosen.freedom == LINEAR:
         finding = f"“{chosen.name}” was kept: no nonlinear model gave clearly better sources."
         yield Check("Model", "good", finding)

@@ -9,8 +9,8 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
 from bss_gui.methods.mcca.disturbances import (
     FEWEST_BLOCKS,
-    burst_loudness,
     drift_share,
+    find_bursts,
     without_trends,
 )
 from bss_gui.methods.mcca.mixtures import Mixtures, whitened
@@ -20,8 +20,6 @@ from bss_gui.methods.sampling.foreground import Survey, survey
 FEWEST_SAMPLES = 256
 TREND_SECONDS = 1.0  # Blinks and heartbeats are faster than this, and electrodes' drift is slower.
 MOST_BLOCKS_PER_TREND = 16
-HEAVY_DRIFT = 0.5  # Of a channel's power. No curve of the channels can be fitted under more.
-GROSS_BURST = 50.0  # Times the usual power. Lesser ones may be the peaks of a curved mixing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +27,7 @@ class Copies:
     survey: Survey
     n_usable: int
     steady: Mixtures  # For linear models: without drift and bursts.
-    raw: Mixtures | None  # For nonlinear ones, as filtering would bend them. None under drift.
+    raw: Mixtures  # For nonlinear ones, which filtering would spoil: only without gross bursts.
     drift: float = 0.0  # The share of the worst channel's power that `steady` goes without.
     trend_length: int = 0  # In samples.
     burst_starts: tuple[int, ...] = ()  # The first samples of the stretches that it goes without.
@@ -55,18 +53,15 @@ def draw_copies(
     if not data.is_signal:
         mixtures = whitened(blocks, part(progress, 0.5, 1))
         return Copies(found, n_usable, mixtures, mixtures)
-    loudness = burst_loudness(blocks, part(progress, 0.5, 0.6))
-    calm = blocks.picked(loudness == 0) if loudness.any() else blocks
+    bursts, gross = find_bursts(blocks, part(progress, 0.5, 0.6))
+    calm = blocks.picked(~bursts) if bursts.any() else blocks
     drift = drift_share(calm, part(progress, 0.6, 0.7))
-    steady = without_trends(calm) if drift else calm
-    raw = mixtures = whitened(steady.cut_to(layout), part(progress, 0.7, 0.85))
-    if steady is not blocks and drift < HEAVY_DRIFT:
-        raw = whitened(
-            blocks.picked(loudness < GROSS_BURST).cut_to(layout), part(progress, 0.85, 1)
-        )
-    starts = tuple(sorted(blocks.positions[loudness > 0, 0].tolist()))
-    unfiltered = raw if drift < HEAVY_DRIFT else None
-    return Copies(found, n_usable, mixtures, unfiltered, drift, stretches.block_size, starts)
+    cleared = without_trends(calm) if drift else calm
+    raw = steady = whitened(cleared.cut_to(layout), part(progress, 0.7, 0.85))
+    if cleared is not blocks:
+        raw = whitened(blocks.picked(~gross).cut_to(layout), part(progress, 0.85, 1))
+    starts = tuple(sorted(blocks.positions[bursts, 0].tolist()))
+    return Copies(found, n_usable, steady, raw, drift, stretches.block_size, starts)
 
 
 def _usable_samples(found: Survey) -> int:

@@ -11,12 +11,12 @@ import numpy as np
 from bss_gui.core.progress import Progress, part
 from bss_gui.methods.mcca.count import count_above_noise
 from bss_gui.methods.mcca.linear import linear_rotation
-from bss_gui.methods.mcca.mixtures import autocovariances, whitened
+from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, whitened
 from bss_gui.methods.sampling.blocks import Blocks
 
 FEWEST_BLOCKS = 12  # Fewer do not show what is usual for the recording.
 USUAL_QUANTILE = 0.75  # Of the blocks' powers, so up to a quarter of them can be bursts.
-LOUD = 6.0  # Times the usual power.
+LOUD, GROSS = 6.0, 1000.0  # Times the usual power.
 FEW_COMPONENTS = 8  # With more, an event can have a source to itself at little cost.
 RECURRING_BLOCKS = 6  # An event in so many blocks is a source, as blinks are.
 ROUGH = 0.5  # An event with a lower autocorrelation than this is noise.
@@ -28,15 +28,15 @@ SLIGHT_DRIFT = 0.02  # Of a channel's power.
 SLOW = 0.2  # A direction is slow if the blocks' means have this much of the detrended power.
 
 
-def burst_loudness(blocks: Blocks, progress: Progress) -> np.ndarray:
-    """For each block that holds a burst, its power over the usual one. For the others, 0.
+def find_bursts(blocks: Blocks, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+    """Which blocks hold a burst, and which hold one that no curved mixing could have made.
 
     A loud block is a burst if it is loud in many directions at once. So is a rare event that
     is noise, or that no source accounts for when the channels have no room for another source.
     """
-    loudness = np.zeros(len(blocks))
+    bursts, gross = np.zeros((2, len(blocks)), bool)
     if len(blocks) < FEWEST_BLOCKS:
-        return loudness
+        return bursts, gross
     rest = without_trends(blocks)
     powers = rest.values.var(2)
     usual = np.quantile(powers, USUAL_QUANTILE, axis=1, keepdims=True)
@@ -44,24 +44,27 @@ def burst_loudness(blocks: Blocks, progress: Progress) -> np.ndarray:
     loudness = (powers[live] / usual[live]).max(0, initial=0)
     is_loud = loudness > LOUD
     if not 0 < is_loud.sum() < len(blocks) / 2:
-        return np.zeros(len(blocks))
+        return bursts, gross
     calm = whitened(rest.picked(~is_loud), part(progress, 0, 0.8))
     leading = calm.reduced(FEW_COMPONENTS)
     n = len(leading.white)
     events = leading.whitening(rest.picked(is_loud).samples).reshape(n, is_loud.sum(), -1)
     covariances = np.einsum("ibk,jbk->bij", events, events) / events.shape[2]
+    is_noise = (events[..., 1:] * events[..., :-1]).sum((0, 2)) < ROUGH * (events**2).sum((0, 2))
     is_burst = (np.linalg.eigvalsh(covariances) > LOUD).sum(1) >= max(n // 2, 2)
     if (~is_burst).sum() < RECURRING_BLOCKS:
-        is_burst |= (events[..., 1:] * events[..., :-1]).sum((0, 2)) < ROUGH * (events**2).sum(
-            (0, 2)
-        )
+        is_burst |= is_noise
         if not is_burst.all() and count_above_noise(calm) == calm.rank == n:
-            rotation = linear_rotation(leading, part(progress, 0.8, 1))
-            powers = np.einsum("si,bij,sj->bs", rotation, covariances, rotation)
-            excess = np.maximum(powers - 2, 0)  # Beyond what a calm block may have.
-            is_burst |= excess.max(1) < ONE_SOURCE * excess.sum(1)
-    loudness[is_loud] *= is_burst
-    return loudness * is_loud
+            is_burst |= ~_is_one_source(covariances, leading, part(progress, 0.8, 1))
+    bursts[is_loud], gross[is_loud] = is_burst, is_noise
+    return bursts, bursts & (gross | (loudness > GROSS))
+
+
+def _is_one_source(covariances: np.ndarray, calm: Mixtures, progress: Progress) -> np.ndarray:
+    rotation = linear_rotation(calm, progress)
+    powers = np.einsum("si,bij,sj->bs", rotation, covariances, rotation)
+    excess = np.maximum(powers - 2, 0)  # Beyond what a calm block may have.
+    return excess.max(1) >= ONE_SOURCE * excess.sum(1)
 
 
 def drift_share(blocks: Blocks, progress: Progress) -> float:

@@ -29,6 +29,7 @@ from bss_gui.methods.threads import one_blas_thread
 
 SAMPLES_PER_SOURCE = 20
 CHECKED_SAMPLES = 32_768
+HEAVY_DRIFT = 0.5  # Of a channel's power. Smooth drifts pass for curves of each other.
 
 
 @one_blas_thread()
@@ -46,11 +47,18 @@ def fit(
     rng = np.random.default_rng(seed)
     copies = draw_copies(data, settings.lags, mask, fit_mask, rng, part(progress, 0, 0.1))
     above_noise = count.count_above_noise(copies.steady)
-    n = n_sources or _estimate(data, copies, above_noise, settings, part(progress, 0.1, 0.15))
+    n = n_sources or above_noise
+    if not n_sources and not data.is_signal:
+        n = count.count_repeating(copies.steady, n, part(progress, 0.1, 0.15))
     _check_count(n, copies)
     solving = part(progress, 0.15, 0.95)
     if isinstance(settings, KernelMccaSettings) and n > 1:
-        found, refits, refined = _kernel_fit(copies, n, settings, rng, solving)
+        fewer = n
+        if not n_sources and copies.drift < HEAVY_DRIFT:
+            fewer = min(count.count_without_bends(copies.raw, above_noise), n)
+        found, refits, refined = _kernel_fit(copies, fewer, settings, rng, part(solving, 0, 0.8))
+        if fewer < n and found.model.mixing is not None:  # Only a curve can spare those sources.
+            found, refits, refined = _kernel_fit(copies, n, settings, rng, part(solving, 0.8, 1))
     else:
         steady, refined = copies.steady.reduced(n), False
         model = linear_model(steady, linear_rotation(steady, part(solving, 0, 0.4)))
@@ -61,6 +69,7 @@ def fit(
         repeats = repeatability_of(found.model, refits, _fitted_copy(copies, found.model))
         repeats = checks.briefly(repeats, data)
         found = replace(found, repeatability=repeats, checks=(*found.checks, repeats.check))
+    n = found.model.n_sources
     counted = checks.source_count(data, copies.steady, n, above_noise, estimated=not n_sources)
     others = _checks(data, copies, found.model, rng, refined=refined)
     disturbed = left_out.disturbances(data, copies) if found.model.mixing is not None else ()
@@ -94,17 +103,6 @@ def adopt(
     )
 
 
-def _estimate(
-    data: Dataset, copies: Copies, above_noise: int, settings: MccaSettings, progress: Progress
-) -> int:
-    n = above_noise
-    if isinstance(settings, KernelMccaSettings) and copies.raw is not None:
-        n = count.count_without_bends(copies.raw, n)
-    if data.is_signal or n < above_noise:
-        return n
-    return count.count_repeating(copies.steady, n, progress)
-
-
 def _kernel_fit(
     copies: Copies,
     n: int,
@@ -114,7 +112,9 @@ def _kernel_fit(
 ) -> tuple[Fit, list[Model], bool]:
     """The fit, its model's refits, and whether that model was refined."""
     steady = copies.steady.reduced(n)
-    raw = steady if copies.raw is copies.steady else copies.raw and copies.raw.reduced(n)
+    raw = steady if copies.raw is copies.steady else copies.raw.reduced(n)
+    if len(raw.white) < n:  # Beside such drift, the weakest sources are lost in the rounding.
+        raw = steady
     search = ModelSearch(steady, raw, settings, rng)
     search.run(part(progress, 0, 0.75))
     index, refits = search.validated_choice(part(progress, 0.75, 1))
@@ -130,7 +130,7 @@ def _kernel_fit(
         account=account if settings.variant != "paper" else "",
         summary=chosen.name,
         spectrum=steady.spectrum,
-        checks=tuple(checks.chosen_model(trials, index, copies)),
+        checks=tuple(checks.chosen_model(trials, index, copies.n_usable)),
         candidates=tuple(map(_candidate, trials)),
         chosen=index,
         components=search.components.get(max(chosen.freedom, KERNEL)),
@@ -149,7 +149,7 @@ def _candidate(trial: Trial) -> Candidate:
 
 def _check_count(n: int, copies: Copies) -> None:
     limits.check_count(n, limits.MAX_SOURCES, "sources")
-    rank = min(copies.steady.rank, (copies.raw or copies.steady).rank)
+    rank = copies.steady.rank
     if n > rank:
         raise BssError(
             f"{n} sources need {n} channels that are not constant and not copies or sums of "
@@ -163,7 +163,7 @@ def _check_count(n: int, copies: Copies) -> None:
 
 
 def _fitted_copy(copies: Copies, model: Model) -> Mixtures:
-    return (model.mixing is None and copies.raw) or copies.steady
+    return copies.raw if model.mixing is None else copies.steady
 
 
 def _checks(

@@ -5,7 +5,7 @@ from scipy import ndimage, signal
 from bss_gui import Dataset, example, separate, without_sources
 from bss_gui.methods.mcca import validation
 from bss_gui.methods.scoring import correlations
-from tests.methods.mcca.mixes import linear, resonators, saturated, score, textures, topics
+from tests.methods.mcca.mixes import linear, resonators, saturated, score, textures, topics, twisted
 
 LENGTH = 12_000
 TIME = np.arange(LENGTH) / 250
@@ -126,3 +126,9 @@ def test_a_scan_is_fitted_without_its_air_and_gets_few_sources(rng):
 
 def test_strong_pictures_are_counted_though_they_repeat_only_roughly():
     assert len(separate(example("pictures"), "mcca").sources) == 3
+
+
+def test_swelling_sources_in_a_curved_mixing_are_not_taken_for_drift_or_bursts(rng):
+    loudness = np.exp(1.2 * np.sin(np.outer([0.0021, 0.0034], np.arange(LENGTH))))
+    sources = loudness * resonators(rng, 2, LENGTH)
+    assert score(sources, separate(twisted(sources), "kernel-mcca")) > 0.93
