@@ -20,6 +20,7 @@ Align = Qt.AlignmentFlag
 SELECTION_COLOUR = "#ff3df2"
 FOREGROUND_COLOUR = "#ffffff"
 ARTERY_COLOUR = "#ff5a4d"
+PLATE = QColor(0, 0, 0, 150)
 MARKED_PIXELS = 400
 LETTERED_SIZE = 90  # Smaller pictures have no room for orientation letters.
 SIDES = (
@@ -144,14 +145,14 @@ class MarksItem(QGraphicsRectItem):
             return
         painter.setFont(self._font)
         for letter, side in zip(tile.plane.marks, SIDES, strict=False):
-            _shadowed_text(painter, area.adjusted(3, 1, -3, -1), side, letter, "#d8dde4")
+            _plated_text(painter, area.adjusted(3, 1, -3, -1), side, letter)
         if marks.artery is not None:
             ring = self._from_plane.mapRect(marks.artery).adjusted(-6, -6, 6, 6)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(pen(ARTERY_COLOUR, 1.2))
             painter.drawRoundedRect(ring, 8, 8)
             above = QRectF(ring.center().x() - 40, ring.top() - 21, 80, 20)
-            _shadowed_text(painter, above, SIDES[1], "Artery", "#ffffff")
+            _plated_text(painter, above, SIDES[1], "Artery")
 
     def _paint_on_plane(self, painter: QPainter, tile: Tile, marks: Marks) -> None:
         # A cosmetic pen counts in device pixels, of which a saved picture has more.
@@ -180,7 +181,8 @@ def cosmetic_pen(colour: str, width: float) -> QPen:
     return ink
 
 
-def _shadowed_text(painter: QPainter, area: QRectF, side: Align, text: str, colour: str) -> None:
-    for shift, ink in ((-1, "#000000"), (1, "#000000"), (0, colour)):
-        painter.setPen(QColor(ink))
-        painter.drawText(area.translated(shift, shift), side, text)
+def _plated_text(painter: QPainter, area: QRectF, side: Align, text: str) -> None:
+    """On a dark plate, so that it can be read over any picture."""
+    painter.fillRect(painter.boundingRect(area, side, text).adjusted(-2, 0, 2, 0), PLATE)
+    painter.setPen(QColor("#e8ebf0"))
+    painter.drawText(area, side, text)
