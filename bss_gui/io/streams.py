@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_threaded
 from numpy.typing import DTypeLike
 
 from bss_gui.core import limits
@@ -15,6 +15,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
 
 PIECE_BYTES = 1 << 22
+_PACKING_THREADS = 4
 _BEST_DEFLATE_RATIO = 1032
 
 
@@ -97,11 +98,10 @@ def blocks_of(array: np.ndarray, progress: Progress, step: str) -> Iterator[np.n
 
 def write_gzip(file: Any, head: bytes, array: np.ndarray, progress: Progress) -> None:
     # Maps are noise and runs of zeros, so a higher level costs time and saves nothing.
-    packer = isal_zlib.compressobj(1, wbits=16 + isal_zlib.MAX_WBITS)
-    file.write(packer.compress(head))
-    for block in blocks_of(array, progress, "Writing the maps"):
-        file.write(packer.compress(block.data))
-    file.write(packer.flush())
+    with igzip_threaded.open(file, "wb", compresslevel=1, threads=_PACKING_THREADS) as packed:
+        packed.write(head)
+        for block in blocks_of(array, progress, "Writing the maps"):
+            packed.write(block.data)
 
 
 class WatchedFile(io.BufferedReader):

@@ -228,3 +228,11 @@ def test_a_fault_of_the_program_is_not_blamed_on_the_file(
     monkeypatch.setattr(nifti, name, stand_in)
     with pytest.raises(error):
         bss_gui.load(path)
+
+
+def test_a_unit_in_every_cell(tmp_path):
+    rows = "".join(f"{4 * i} ms,{i % 3}.5 mV,{i % 4}\n" for i in range(9))
+    (tmp_path / "a.csv").write_text(f"Time,A,B\n{rows}")
+    data = bss_gui.load(tmp_path)
+    assert data.values[:, 1].tolist() == [1.5, 1]
+    assert (data.sample_rate, data.channel_units) == (250, ("mV", ""))

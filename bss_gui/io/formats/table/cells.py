@@ -13,6 +13,7 @@ _PLAIN = str.maketrans({"−": "-", "–": "-", "D": "e", "d": "e", **dict.fromk
 _CLOCK = re.compile(
     r"(?:\S+[ T]+)??(?:(\d{1,3}):)?(\d{1,2}):(\d\d(?:[.,]\d+)?) ?([ap]m)?", re.IGNORECASE
 )
+_WITH_UNIT = re.compile(r"(.*\d) ?([^\d\s.,][^\d\s]{0,7})")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -56,6 +57,16 @@ def is_number(cell: str) -> bool:
     cell = _tidy(cell)
     special = cell.lower().lstrip("+-") in ("nan", "inf", "infinity")
     return special or any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+
+
+def number_and_unit(cell: str) -> tuple[str, str]:
+    """Such as `12.5 mV`. A cell that is not written so has no unit."""
+    parts = _WITH_UNIT.fullmatch(_tidy(cell))
+    return (parts[1], parts[2]) if parts and is_number(parts[1]) else (cell, "")
+
+
+def without_unit(cell: str, unit: str) -> str:
+    return _tidy(cell).removesuffix(unit)
 
 
 def possible_marks(cells: Iterable[str]) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
@@ -27,8 +27,9 @@ class TableLayout:
     text_columns: frozenset[int]
     clock_columns: frozenset[int]
     gappy_columns: frozenset[int]  # Those with missing values.
+    cell_units: dict[int, str]  # Of the columns that repeat a unit after each number.
     header_lines: frozenset[str]
-    names: tuple[str, ...]  # Both are empty without a header.
+    names: tuple[str, ...]  # Empty without a header.
     units: tuple[str, ...]
 
 
@@ -47,6 +48,11 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableL
     width = len(body[0])
     # So many columns are samples, and only those at the ends can be anything but numbers.
     examined = range(width) if width <= limits.MAX_CHANNELS else (0, 1, 2, 3, width - 1)
+    cell_units = {c: unit for c in examined if (unit := _cell_unit([row[c] for row in body]))}
+    for row, (column, unit) in product(rows.values(), cell_units.items()):
+        row[column : column + 1] = [
+            cells.without_unit(one, unit) for one in row[column : column + 1]
+        ]
     kinds = {column: _kind([row[column] for row in body]) for column in examined}
     numeric = [column for column, kind in kinds.items() if kind in ("number", "gappy")]
     first = _first_row(rows, numeric, width, name)
@@ -64,21 +70,36 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableL
         text,
         clock,
         gappy,
+        cell_units,
         frozenset(above),
         names,
-        units,
+        tuple(
+            cell_units.get(c, unit)
+            for c, unit in enumerate(units or [""] * width * bool(cell_units))
+        ),
     )
 
 
 def _body(rows: Sequence[list[str]]) -> list[list[str]]:
     """Rows that surely are data: the later ones of the usual width that hold numbers."""
-    numeric = [row for row in rows if any(map(cells.is_number, row[:40]))]
+    numeric = [
+        row
+        for row in rows
+        if any(cells.is_number(cells.number_and_unit(cell)[0]) for cell in row[:40])
+    ]
     if not numeric:
         return []
     widths = Counter(map(len, numeric[len(numeric) // 3 :]))
     width = max(widths, key=lambda width: (widths[width], width))
     usual = [row for row in numeric if len(row) == width]
     return usual[len(usual) // 3 :][-max(3, 4000 // width) :]
+
+
+def _cell_unit(column: Sequence[str]) -> str:
+    if cells.is_number(column[0]):
+        return ""
+    units = {cells.number_and_unit(cell)[1] for cell in column if not cells.is_missing(cell)}
+    return units.pop() if len(units) == 1 and _UNIT.fullmatch(*units) else ""
 
 
 def _kind(column: Sequence[str]) -> str:

@@ -29,6 +29,7 @@ class Rows:
         self._special: dict[int, Callable[[str], float]] = {
             **dict.fromkeys(layout.text_columns, lambda _: math.nan),
             **dict.fromkeys(layout.clock_columns, cells.clock),
+            **{c: partial(self._quantity, unit) for c, unit in layout.cell_units.items()},
         }
 
     def add(self, text: str) -> None:
@@ -58,6 +59,9 @@ class Rows:
             return []
         line, fault = self._odd_lines[0]
         return [f"The table ends at line {line:,}, which {fault}."]
+
+    def _quantity(self, unit: str, cell: str) -> float:
+        return self._number(cells.without_unit(cell, unit))
 
     def _regular(self, text: str) -> np.ndarray | None:
         layout = self._layout

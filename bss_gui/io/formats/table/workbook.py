@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from dataclasses import replace
 from datetime import timedelta
@@ -19,13 +20,13 @@ from bss_gui.io.discovery.reading import asking
 from bss_gui.io.formats.table.reader import read_text
 
 _MEMORY_PER_BYTE = 4  # Of a sheet's XML, once its cells are Python's objects.
+_MEMORY_PER_CELL = 64
+_LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
 def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        limits.check_size([size], _MEMORY_PER_BYTE, path.name)
+        _check_size(path)
     with path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
     names = tracked(book.sheet_names, part(progress, 0, 0.4), f"Reading {path.name}")
@@ -48,9 +49,23 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     return asking(data, Choice("variable", "Which sheet holds the data?", alternatives, key))
 
 
+def _check_size(path: Path) -> None:
+    """The library makes room for every cell up to the last, and ends the program if it cannot."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check_size([size], _MEMORY_PER_BYTE, path.name)
+        for name in (name for name in archive.namelist() if "worksheets/" in name):
+            with archive.open(name) as sheet:
+                last = _LAST_CELL.search(sheet.read(4096))
+            if last:
+                columns = sum((letter - 64) * 26**i for i, letter in enumerate(last[1][::-1]))
+                limits.check_size([int(last[2]), columns], _MEMORY_PER_CELL, path.name)
+
+
 def _as_text(sheet: CalamineSheet, progress: Progress) -> tuple[str, bool]:
     """The cells with tabs between them, and whether any is a number with a decimal point."""
     text, has_fractions = io.StringIO(), False
+    text.write("\n" * (sheet.start or (0, 0))[0])  # So that a line's number is that of its row.
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     for row in tracked(sheet.to_python(), progress, "Reading the sheet"):
         has_fractions = has_fractions or any(type(cell) is float and cell % 1 for cell in row)
