@@ -20,7 +20,7 @@ def folder(tmp_path_factory):
     """Fifty subjects, two of them spoilt. Some of the others lack a tissue."""
     folder = tmp_path_factory.mktemp("fifty")
     for i in range(50):
-        times, absent = np.arange(0, 230, 12.0 + i % 3), None
+        times, absent = np.arange(0, 230, 12.0 + i % 3), 2 if i % 10 == 5 else None
         spoil = FAULTS.get(i, lambda values: values)
         write_subject(folder / f"p{i:02}.nii", i, times=times, absent=absent, spoil=spoil)
     bss_gui.run_batch(sorted(folder.glob("*.nii")), None, folder / "out", joint=True, jobs=1)
