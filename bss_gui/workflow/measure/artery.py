@@ -23,8 +23,11 @@ from bss_gui.workflow.measure.means import mean_curve, strongest, typical_local
 from bss_gui.workflow.measure.measurement import MeasureSetup
 
 TOPIC = "Artery"
-ARTERY_VOXELS = 4  # More would add partial volume, which bends the curve; fewer, noise.
-CANDIDATES = 40  # Inflow can make the very strongest brighter than any concentration could.
+# Only the core of a vessel is free of partial volume, which bends the curve. A wide pool such
+# as the heart has a larger core, and needs it, since flow makes single voxels erratic.
+FEWEST_VOXELS, CANDIDATES = 4, 240
+POOL_EDGE = 0.7  # Of the strongest voxels' amount.
+CORE = 1 / 6  # Of the voxels within that edge.
 FIRST_PASS = 15.0  # Seconds.
 CLEAR_FIRST_PASS = 1.3  # An artery peaks at least this many times higher than it ends.
 LOW_PEAK = 0.5  # Of Parker's, as frames this far apart would show it at the least.
@@ -88,9 +91,13 @@ def _among_sources(
         positions = strongest(source, CANDIDATES)
         curves = frames.samples(positions, float)[setup.rows]
         each = _blood(setup, curves, setup.local(positions).b1)
-        usable = np.flatnonzero(np.isfinite(each).all(0))[:ARTERY_VOXELS]
+        # Inflow can make the very strongest brighter than any concentration could.
+        usable = np.flatnonzero(np.isfinite(each).all(0) & (source.flat[positions] > 0))
+        amounts = source.reshape(-1)[positions[usable]]
         if not len(usable):
             continue
+        pool = np.count_nonzero(amounts >= POOL_EDGE * amounts[:FEWEST_VOXELS][-1])
+        usable = usable[: max(int(CORE * pool), FEWEST_VOXELS)]
         blood = each[:, usable].mean(1)
         passing = max(blood[early].sum(), 0)
         score = passing**2 / (np.abs(blood).sum() + TINY)

@@ -162,4 +162,4 @@ def _doubt(result: Result, source: int) -> str:
     for check in result.checks:
         if check.level == "warning" and source in check.sources:
             return f"see the check “{check.topic}”"
-    return PATTERN_DOUBT if getattr(result.fit, "patterned_residual", False) else ""
+    return PATTERN_DOUBT if result.fit.patterned_residual else ""

@@ -14,7 +14,7 @@ from bss_gui.workflow.measure.given_inputs import with_given
 from bss_gui.workflow.measure.maps import measure
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.request import MeasureRequest
-from bss_gui.workflow.separation import _checked_mask as checked_mask
+from bss_gui.workflow.separation import checked_mask
 
 
 def quantify(

@@ -160,6 +160,12 @@ def test_a_regions_uncertainty_is_the_spread_over_noise(rng):
     assert tables.remarks(rows[-1]) == "values are missing"
 
 
+def test_sources_are_doubtful_where_the_residual_has_a_pattern(found, result):
+    for has_pattern in (False, True):
+        run = replace(result, checks=(), fit=replace(result.fit, patterned_residual=has_pattern))
+        assert any(row.doubt for row in source_numbers(run, found)) == has_pattern
+
+
 def test_sources_that_are_no_amounts_get_no_constants(found, subject):
     rows = source_numbers(bss_gui.separate(subject.data, "ica", n_sources=3), found)
     assert {row.numbers["ktrans"].value for row in rows} == {None}
