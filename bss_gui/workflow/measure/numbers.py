@@ -72,7 +72,7 @@ def source_numbers(
 ) -> list[Numbers]:
     """The fit of each source's signature. Without a measurement, the model that the scan suggests.
 
-    Partial volumes add in signal, so this holds for a tissue that is never pure in a voxel.
+    Partial volumes add in signal, so this holds for a tissue that is pure in few voxels.
     """
     measurement = measurement or _implied(result)
     if measurement is None:

@@ -10,6 +10,7 @@ import bss_gui
 from benchmarks import quantities_cases as cases
 from bss_gui.cli.program import main
 from bss_gui.core.errors import BssError, Cancelled
+from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.workflow.measure import tables
 from bss_gui.workflow.measure.maps import measured
 from bss_gui.workflow.measure.measurement import with_measurement
@@ -31,7 +32,10 @@ def subject():
 
 @pytest.fixture(scope="module")
 def result(subject):
-    return bss_gui.separate(subject.data, n_sources=3)
+    """With the signatures that the true fractions give, so that only the measuring is tested."""
+    amounts = (subject.fractions * (80 + np.arange(40))).reshape(3, -1)
+    mixing = subject.data.stored.reshape(100, -1) @ np.linalg.pinv(amounts)
+    return bss_gui.separate(subject.data, model=NonNegativeModel(mixing / mixing.max(0)))
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +56,7 @@ def flip_angle_scan(t1):
 def test_the_artery_and_the_mixed_tissues_are_found_among_the_sources(found, result, subject):
     assert (subject.fractions[0][found.artery_voxels] > 0.95).all()
     assert found.setup.constants.delay == pytest.approx(6, abs=1)
-    assert np.sort(found.sources["ktrans"])[:2] == pytest.approx([0.08, 0.5], rel=0.15)
+    assert np.sort(found.sources["ktrans"])[:2] == pytest.approx([0.08, 0.5], rel=0.1)
     assert (
         sum(tables.remarks(row) == "this is the artery" for row in source_numbers(result, found))
         == 1
