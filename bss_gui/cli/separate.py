@@ -59,7 +59,7 @@ def run(options: Namespace) -> int:
     result = work.runs[0].result
     sources = counted(len(result.sources), "source")
     tell(
-        f"{sources} by {METHODS[method].label} ({result.fit.summary})",
+        f"{sources} by {METHODS[method].label}",
         *check_lines(checks_of(result)),
     )
     tell(f"Wrote {shortened(written, 8)} to {options.out}")

@@ -38,10 +38,15 @@ def _project_1(project: Record) -> None:
         result = run["result"]
         result["corrections"] = None
         _settings_1(result["settings"])
-        _fit_1(result["fit"])
-        bands = result["repeatability"]
-        for check in [*result["checks"], *([bands["check"]] if bands else [])]:
+        fit, bands = result["fit"], result.pop("repeatability")
+        _fit_1(fit)
+        for check in result["checks"]:
             _check_1(check)
+        if bands:
+            _check_1(bands["check"])
+            fit["repeatability"] = bands
+            fit["checks"].append(bands["check"])
+            result["checks"].append(bands["check"])
 
 
 def _recipe_1(recipe: Record) -> None:

@@ -9,7 +9,6 @@ import bss_gui
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset, Origin
-from bss_gui.core.fit import Repeatability
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.report.wording import methods_paragraph
 from bss_gui.workflow.workspace import Run, Workspace
@@ -33,11 +32,9 @@ class Page(HTMLParser):
 
 def test_the_report_holds_the_maps_numbers_checks_and_methods(tmp_path):
     data = Dataset(studies.mixtures(), axis=ChannelAxis("echo_time", tuple(range(10, 90, 10))))
-    band = studies.SIGNATURES
     result = replace(
         studies.named_run(data, denoise=False),
         checks=(Check("Motion", "warning", "It moved.", "Correct it."),),
-        repeatability=Repeatability(band - 0.1, band + 0.1, Check("Repeats", "good", "Steady.")),
     )
     region = Region("Lesion", "#ff0000", studies.left_half())
     runs = (Run(1, result, hidden=(1,)),)
@@ -45,7 +42,7 @@ def test_the_report_holds_the_maps_numbers_checks_and_methods(tmp_path):
     assert sum(tag == "image" for tag, _ in page.tags) >= 3
     assert "|Early (a.u.)|" in page.text and "|Late (a.u.)|" not in page.text
     mean = studies.true_maps(0)[0][region.voxels].mean()
-    for text in ("1 warning", "It moved.", "Steady.", "|Early|14", f"|{mean:.4g}|"):
+    for text in ("1 warning", "It moved.", "|Early|14", f"|{mean:.4g}|"):
         assert text in page.text
     for text in ("chosen by hand", "Chan", "Random seed", bss_gui.__version__, np.__version__):
         assert text in page.text

@@ -9,9 +9,7 @@ import numpy as np
 import pytest
 
 import bss_gui
-from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError, Cancelled
-from bss_gui.core.fit import Repeatability
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.storage.project import DataChanged, DataMissing, open_project, save_project
@@ -35,11 +33,8 @@ def assert_same(first, second, where="workspace"):
 @pytest.fixture
 def workspace(tmp_path):
     data = bss_gui.load(studies.write_scan(tmp_path / "study" / "data" / "scan.nii"))
-    mask, band = studies.left_half(), studies.SIGNATURES
-    adjusted = replace(
-        studies.named_run(data, mask=mask),
-        repeatability=Repeatability(band - 0.1, band + 0.1, Check("Repeats", "good", "Steady.")),
-    )
+    mask = studies.left_half()
+    adjusted = studies.named_run(data, mask=mask)
     fitted = bss_gui.separate(data, n_sources=2, leave_out=[2], denoise=True, fit_mask=~mask)
     workspace = Workspace(
         data,

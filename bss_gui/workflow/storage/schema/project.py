@@ -9,7 +9,7 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.display import Display
-from bss_gui.core.fit import Fit, Repeatability
+from bss_gui.core.fit import Fit
 from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.measure.measurement import MeasureSetup
 from bss_gui.workflow.regions.classes import Classes
@@ -30,7 +30,7 @@ from bss_gui.workflow.storage.schema.corrections import CORRECTIONS
 from bss_gui.workflow.storage.schema.data import DATA
 from bss_gui.workflow.storage.schema.display import DISPLAY
 from bss_gui.workflow.storage.schema.figures import FIGURE
-from bss_gui.workflow.storage.schema.fits import CHECK, FIT, REPEATABILITY
+from bss_gui.workflow.storage.schema.fits import CHECK, FIT
 from bss_gui.workflow.storage.schema.measurements import MEASURE_SETUP
 from bss_gui.workflow.storage.schema.regions import CLASSES, REGION, VOXEL_SIZE
 from bss_gui.workflow.storage.schema.signatures import KNOWN_SIGNATURE
@@ -47,7 +47,6 @@ class SavedResult:
     mask: np.ndarray | None
     fit_mask: np.ndarray | None
     fit: Fit
-    repeatability: Repeatability | None
     corrections: Corrections | None  # Format 1 kept none, so they are sought again.
 
 
@@ -89,7 +88,6 @@ _RESULT = record(
     mask=optional(ARRAY),
     fit_mask=optional(ARRAY),
     fit=FIT,
-    repeatability=optional(REPEATABILITY),
     corrections=optional(CORRECTIONS),
 )
 PROJECT = record(
