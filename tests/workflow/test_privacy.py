@@ -7,10 +7,12 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pytest
+import tifffile
 from scipy.io import loadmat
 
 import bss_gui
 from bss_gui.io.formats.outputs import OUTPUTS
+from bss_gui.io.formats.registry import SCANNER_FORMATS
 from tests.io.formats.dicom.scanner import echoes, write_series
 from tests.io.samples import save_parrec
 from tests.workflow import studies
@@ -49,6 +51,18 @@ def nifti(folder, values):
     return folder / "scan.nii"
 
 
+def named_files(folder, values):
+    for secret, channel in zip(SECRETS, values, strict=True):
+        nib.Nifti1Image(channel.T, np.eye(4)).to_filename(folder / f"{secret}_t1.nii")
+    return folder
+
+
+def labelled_pages(folder, values):
+    labels = {"Labels": [f"{secret}.tif" for secret in SECRETS]}
+    tifffile.imwrite(folder / "scan.tif", values[:, 0], imagej=True, metadata=labels)
+    return folder / "scan.tif"
+
+
 def readable(path: Path) -> bytes:
     """The file's name and bytes, and whatever is compressed in it."""
     content = path.read_bytes()
@@ -62,7 +76,9 @@ def readable(path: Path) -> bytes:
     return (path.name.encode() + content).replace(b"\0", b"").lower()
 
 
-@pytest.mark.parametrize("write", [dicom, parrec, parrec_folder, nifti])
+@pytest.mark.parametrize(
+    "write", [dicom, parrec, parrec_folder, nifti, named_files, labelled_pages]
+)
 def test_only_a_dicom_export_names_the_patient(tmp_path, rng, write):
     sources = np.maximum(rng.normal(size=(2, 2, 12, 14)), 0)
     values = np.tensordot([[900, 100], [500, 400], [100, 800]], sources, 1).astype(np.uint16)
@@ -70,7 +86,9 @@ def test_only_a_dicom_export_names_the_patient(tmp_path, rng, write):
     data = bss_gui.load(write(folder, values))
     result = bss_gui.separate(data, n_sources=2)
     bss_gui.write_report(result, tmp_path / "report.html")
-    texts = {"names": " ".join([data.name, *data.channel_names]).lower().encode()}
+    texts = {"names": " ".join([*data.channel_names, *data.origin.notes]).lower().encode()}
+    if data.origin.format in SCANNER_FORMATS:  # Other data is called after its file, in the window.
+        texts["title"] = data.name.lower().encode()
     texts["report"] = readable(tmp_path / "report.html")
     for format in [key for key, output in OUTPUTS.items() if output.suits(data)]:
         written = bss_gui.export(result, tmp_path / format, format=format)

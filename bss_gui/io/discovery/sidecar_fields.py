@@ -5,10 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition, ScanParameters
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.event import Event
@@ -46,6 +48,7 @@ def described(
     return replace(data, acquisition=record, events=events or data.events)
 
 
+@lru_cache(maxsize=limits.MAX_CHANNELS)
 def outline(sidecar: Sidecar) -> tuple[ScanParameters, ...]:
     """The channels of a file that is not read yet, as far as its sidecar shows them."""
     count = len(sidecar.fields.get("b_values", ())) or 1
@@ -84,8 +87,8 @@ def philips_factors(sidecars: Sequence[Sidecar], slopes: np.ndarray | None) -> n
 
 def _with_fields(record: Acquisition, sidecar: Sidecar) -> Acquisition:
     fields, count = sidecar.fields, len(record.channels)
-    for key, kind, factor in reversed(PARAMETER_KEYS):
-        values = _numbers(fields.get(key)) * factor
+    for key, kind, factor in (entry for entry in PARAMETER_KEYS[::-1] if entry[0] in fields):
+        values = _numbers(fields[key]) * factor
         is_shared = len(values) == 1 and key != "b_values"
         if (is_shared or len(values) == count) and np.isfinite(values).all():
             record = record.with_values(kind, np.broadcast_to(values.round(6), count).tolist())

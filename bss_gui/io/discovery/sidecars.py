@@ -33,14 +33,14 @@ _DCM2NIIX_END = r"[a-z]?(_t\d+|_e\d+|_(Eq|Tilt|Crop)_\d+)*$"
 _ROLE_IN_NAME = {
     "phase": rf"_ph{_DCM2NIIX_END}|_part-phase|_phase(diff|[12])$",
     "real": rf"_real{_DCM2NIIX_END}|_part-real",
-    "imaginary": rf"_imag(inary)?{_DCM2NIIX_END}|_part-imag",
+    "imaginary": rf"_imaginary{_DCM2NIIX_END}|_imag$|_part-imag",
     "derived": r"(?i:(^|[_ -])(e?adc|colfa|fieldmap(hz)?|(([tr][12]|m0|s0|pd|chi|mt[rv]|t?b[01])"
     r"(star|s|rho)?_?)map))[a-z]?$|_FA$",
 }
 _TWINS = (("phase", "mag"), ("phase", "magnitude"), ("_pha", "_mag"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sidecar:
     """`fields` has the JSON's keys, and `b_values`, `directions`, `volume_types` and `events`."""
 
@@ -140,6 +140,8 @@ def _role(image: Path, fields: Mapping[str, Any]) -> str:
     twins = {image.name.replace(*words) for words in _TWINS} - {image.name}
     if any(image.with_name(twin).exists() for twin in twins):
         return "phase"
+    if fields.get("Units") in ("Hz", "rad/s"):  # A field map.
+        return "derived"
     values = fields.get("ImageType")
     if not isinstance(values, list) or image.with_name(f"{stem}_ph{suffix}").exists():
         return "magnitude"

@@ -22,14 +22,14 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     sizes = [int(size) for size in (image.shape[::-1] if is_mgh else image.shape)]
     shape = (math.prod(sizes[:-3]), *sizes[-3:])
     limits.check_channels(shape, image.get_data_dtype().itemsize, path.name)
-    parameters = ScanParameters()
     if isinstance(image, nib.MGHImage):
-        parameters = _parameters(image)
+        record = Acquisition((_parameters(image),) * shape[0])
         stored, affine = (
             _mgh_voxels(path, image, shape, progress),
             geometry.reversed_axes(image.affine),
         )
     else:
+        record = _minc_frames(image, shape[0])
         # Each slice has a scale of its own, so the values cannot stay in their stored type.
         stored, affine = streams.allocate(shape, np.float32, path.name), image.affine
         for index in tracked(range(len(stored)), progress, f"Reading {path.name}"):
@@ -37,7 +37,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     return Dataset(
         stored,
         affine=affine,
-        acquisition=Acquisition((parameters,) * len(stored)),
+        acquisition=record,
         origin=Origin(files=(path,), format="MGH" if is_mgh else "MINC"),
     )
 
@@ -51,6 +51,15 @@ def _mgh_voxels(
         streams.fill(stored, stream, image.get_data_dtype(), path.name, progress)
         streams.drain(stream)
     return stored
+
+
+def _minc_frames(image: nib.Minc1Image, count: int) -> Acquisition:
+    """A step of 1 is what nibabel gives where the file has none."""
+    *step, depth, height, width = np.abs(image.header.get_zooms()).tolist()
+    if not np.allclose([depth, height, width], np.linalg.norm(image.affine[:3, :3], axis=0), 0.01):
+        raise ValueError("its last three axes are not those of space")
+    is_timed = step and step[0] != 1
+    return Acquisition.listing(time=[i * step[0] for i in range(count)] if is_timed else None)
 
 
 def _parameters(image: nib.MGHImage) -> ScanParameters:

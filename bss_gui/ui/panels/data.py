@@ -41,7 +41,7 @@ def _size_in_words(data: Dataset) -> str:
     text = size_text(data.grid[axis] for axis in axes)
     if data.spacing:
         factor, unit = (1000, "µm") if data.spacing[axes[0]] < 0.02 else (1, "mm")
-        text += f" of {size_text([factor * data.spacing[axis] for axis in axes], '.2g')} {unit}"
+        text += f", {size_text([factor * data.spacing[axis] for axis in axes], '.3g')} {unit}"
     return text
 
 

@@ -103,7 +103,7 @@ def _matches(channel_names: Sequence[str], file_names: Sequence[str]) -> list[in
     found = []
     for name in channel_names:
         words = re.compile(rf"(?<![^\s_.-]){re.escape(name)}(?![^\s_.-])")
-        holders = [index for index, stem in enumerate(stems) if words.search(stem)]
+        holders = [index for index, stem in enumerate(stems) if name in stem and words.search(stem)]
         if not holders:
             return None
         found.append(min(holders, key=lambda index: len(stems[index])))

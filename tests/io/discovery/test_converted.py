@@ -58,6 +58,12 @@ def test_companions_are_set_aside_and_offered(tmp_path, name):
     assert sorted(levels(bss_gui.load(tmp_path, component="all"))) == [7, 10, 20]
 
 
+def test_ordinary_words_mark_no_companion(tmp_path):
+    for name in ("a_image", "b_photo", "c_realigned", "d_fa15", "e_sitemap"):
+        convert(tmp_path / name, 5)
+    assert bss_gui.load(tmp_path).n_channels == 5
+
+
 def test_a_map_that_is_picked_with_other_contrasts_is_a_channel(tmp_path):
     files = [convert(tmp_path / name, 5 + i) for i, name in enumerate(["p_adc", "p_dwi", "p_t2"])]
     data = bss_gui.load(files)

@@ -83,6 +83,7 @@ def test_minc(tmp_path):
     data = bss_gui.load(by_hand.write_minc(tmp_path / "a.mnc", values := volumes()))
     np.testing.assert_array_equal(data.values, values)
     np.testing.assert_array_equal(data.affine @ [1, 0, 0, 1], [0, 0, 2, 1])
+    assert data.axis.values == (0, 2, 4)
 
 
 def test_eeglab_with_samples_apart_or_inside(tmp_path, rng):

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QMouseEvent, QPixmap
 from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QWidget
 
-from bss_gui.core.load_options import Choice
+from bss_gui.core.load_options import COMPONENTS, Choice
 from bss_gui.core.rendering import levels_of, scaled
 from bss_gui.ui.widgets.controls import column, push_button, row
 from bss_gui.ui.widgets.paint import as_image
@@ -45,6 +45,7 @@ class ChoiceBox(QWidget):
     def __init__(self, choice: Choice) -> None:
         super().__init__()
         self._choice, self._many = choice, choice.option == "series"
+        self._rows = len(COMPONENTS) if choice.option == "component" else _ROWS_ALWAYS_SHOWN
         self.list = _TickList() if self._many else QListWidget()
         self.list.setAccessibleName(choice.question)
         self.list.setIconSize(THUMBNAIL)
@@ -73,7 +74,7 @@ class ChoiceBox(QWidget):
 
     @property
     def is_long(self) -> bool:
-        return self._many or self.list.count() > _ROWS_ALWAYS_SHOWN
+        return self._many or self.list.count() > self._rows
 
     def select(self, value: Any) -> None:
         """Mark this single answer, or none if it is not listed, without signalling."""
@@ -101,7 +102,7 @@ class ChoiceBox(QWidget):
                 self.list.setCurrentItem(item)
         if first_chosen:
             self.list.scrollToItem(first_chosen, QListWidget.ScrollHint.PositionAtTop)
-        heights = [item.sizeHint().height() for item in self._items()[:_ROWS_ALWAYS_SHOWN]]
+        heights = [item.sizeHint().height() for item in self._items()[: self._rows]]
         height = sum(heights) + 2 * self.list.frameWidth()
         if self.is_long:
             self.list.setMinimumHeight(min(height, 2 * THUMBNAIL.height()))

@@ -70,7 +70,7 @@ class ImportDialog(QDialog):
             self._read_again()
         else:
             self._show_data(data)
-        self.resize(1040 if self.boxes else 760, 600)
+        self.resize(1040 if self._has_questions else 760, 600)
         [*(box.list for box in self.boxes.values()), self.channels.list][0].setFocus()
 
     def accept(self) -> None:
@@ -97,6 +97,10 @@ class ImportDialog(QDialog):
         if not (typing and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
             super().keyPressEvent(event)
 
+    @property
+    def _has_questions(self) -> bool:
+        return bool(self.boxes.keys() - {"component"})
+
     def _build(self) -> None:
         self.channels, self.form, self.preview = ChannelList(), Fields(), Preview()
         self.summary, self.status = caption(), caption()
@@ -110,7 +114,7 @@ class ImportDialog(QDialog):
         self.open_button = buttons.addButton("Open", buttons.ButtonRole.AcceptRole)
         self._questions = column(None)
         self._questions.setSpacing(10)
-        middle = column(self.channels, self.form, grow=self.channels)
+        middle = self._middle = column(self.channels, self.form, grow=self.channels)
         right = column(self.summary, self.preview, grow=self.preview)
         self._columns = row(self._questions, middle, right)
         foot = row(self.status, self.progress, buttons, grow=self.status)
@@ -137,8 +141,13 @@ class ImportDialog(QDialog):
             if choice.option not in self.boxes:
                 box = self.boxes[choice.option] = ChoiceBox(choice)
                 box.changed.connect(self._change)
-                self._questions.insertWidget(self._questions.count() - 1, box, 100 * box.is_long)
-        self._columns.setStretch(0, 5 * bool(self.boxes))
+                if choice.option == "component":  # A few words need no column of their own.
+                    self._middle.insertWidget(0, box)
+                else:
+                    self._questions.insertWidget(
+                        self._questions.count() - 1, box, 100 * box.is_long
+                    )
+        self._columns.setStretch(0, 5 * self._has_questions)
 
     def _change(self, name: str, value: Any) -> None:
         self._values[name], self._fault = value, ""
@@ -258,7 +267,7 @@ class ImportDialog(QDialog):
         self.preview.show_channel(data, self.channels.current)
         self.summary.setText(summary_of(data, len(self.channels.order)))
         if data.axis or data.origin.set_aside:
-            self.summary.setText(f"{self.summary.text()}\nFound: {what_was_found(data)}")
+            self.summary.setText(f"{self.summary.text()}\n{what_was_found(data)}")
 
     def _say(self, text: str, *, fault: bool = False) -> None:
         theme = theme_of(self)
