@@ -28,22 +28,20 @@ def steps_taken(done: Corrections) -> list[str]:
     return [words for words, taken in steps.items() if taken]
 
 
-def automatic_steps(done: Corrections, wanted: Preparation) -> tuple[Check, ...]:
-    """What was done unasked, apart from motion, which has a check of its own."""
-    findings = {}
-    if done.dark_levels is not None and wanted.dark_level is None:
-        findings["Dark level"] = (
-            f"The detector reads {_span(done.dark_levels)} where there is no signal. "
-            "That was subtracted."
+def weighting_checks(done: Corrections, wanted: Preparation) -> tuple[Check, ...]:
+    """They tell of weights that the user did not ask for."""
+    if done.weights is None or wanted.photon_noise:
+        return ()
+    if done.photon_noise:
+        finding = (
+            "The noise grows with the signal, so the fit weighted the channels by their noise."
         )
-    if done.photon_noise and wanted.photon_noise is None:
-        findings["Photon noise"] = "The noise grows with the signal, and the fit allowed for that."
-    elif done.weights is not None and not done.photon_noise:
-        findings["Units"] = (
-            "The channels seem to be in unequal units, so the fit weighted them by their noise. "
-            "The signatures are in the data's own units."
-        )
-    return tuple(Check(topic, "good", finding) for topic, finding in findings.items())
+        return (Check("Photon noise", "good", finding),)
+    finding = (
+        "The channels seem to be in unequal units, so the fit weighted them by their noise. "
+        "The signatures are in the data's own units."
+    )
+    return (Check("Units", "good", finding),)
 
 
 def methods_sentences(result: Result) -> list[str]:
@@ -61,7 +59,7 @@ def methods_sentences(result: Result) -> list[str]:
             f"{distance(motion.largest_shift, data)}."
         )
     if done.dark_levels is not None:
-        sentences.append(f"A dark level of {_span(done.dark_levels)} was subtracted.")
+        sentences.append(f"A dark level of {span(done.dark_levels)} was subtracted.")
     if done.gains is not None:
         sentences.append("The channels were scaled to the same mean magnitude.")
     if done.baseline_frames:
@@ -93,6 +91,6 @@ def distance(length: float, data: Dataset) -> str:
     return f"{length:.1f} {'mm' if data.spacing else 'pixels'}"
 
 
-def _span(levels: np.ndarray) -> str:
+def span(levels: np.ndarray) -> str:
     ends = (f"{level:.4g}" for level in (levels.min(), levels.max()))
     return " to ".join(dict.fromkeys(ends))

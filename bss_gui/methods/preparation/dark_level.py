@@ -2,9 +2,14 @@
 
 import numpy as np
 
+from bss_gui.core.check import Check
+from bss_gui.methods.preparation.account import span
 from bss_gui.methods.preparation.misfit import misfit_left
 from bss_gui.methods.preparation.patches import Patches
 
+TOPIC = "Dark level"
+DISTINCT_LEVELS = 1.3  # Between channels. Any less says too little of how their noise differs.
+STRONG_GLOW = 0.25  # Of the bright patches. Its unevenness can then rival a source.
 DARKEST_SHARE, FEWEST_DARKEST = 0.02, 12  # The patches that are taken to be unlit.
 # The rest are in deviations of those patches' pixels.
 PLATEAU = 0.5  # The most that the next darkest may be brighter. Dim tissue keeps rising.
@@ -16,8 +21,8 @@ WHITENESS = 1.5  # The most variance that unlit patches may have, over that of t
 HELPFUL = 0.9  # The most misfit that subtracting may leave, where it could be such a floor.
 
 
-def measured_dark_levels(patches: Patches) -> np.ndarray | None:
-    """One for each channel, if the darkest patches are flat and above zero."""
+def measured_dark_levels(patches: Patches) -> tuple[np.ndarray, Check] | None:
+    """The levels and what they seem to be, if the darkest patches are flat and above zero."""
     scales = patches.means.std(1, keepdims=True)
     if not scales.all():
         return None
@@ -46,4 +51,28 @@ def measured_dark_levels(patches: Patches) -> np.ndarray | None:
     levels, deviations = levels * scales[:, 0], deviations * scales[:, 0]
     # One camera has one offset, and its saturated pixels then keep one value.
     is_shared = (np.abs(levels - levels.mean()) < PLATEAU * deviations).all()
-    return np.full(len(levels), levels.mean()) if is_shared else levels
+    if is_shared:
+        levels = np.full(len(levels), levels.mean())
+    elif _is_light(levels, variances):
+        return levels, _glow(levels, patches)
+    finding = f"The detector reads {span(levels)} where there is no signal. That was subtracted."
+    return levels, Check(TOPIC, "good", finding)
+
+
+def _is_light(levels: np.ndarray, variances: np.ndarray) -> bool:
+    """From channel to channel, light's variance follows its level, and an offset's does not."""
+    if levels.min() <= 0 or levels.max() < DISTINCT_LEVELS * levels.min():
+        return False
+    return bool(abs(np.polyfit(np.log(levels), np.log(variances), 1)[0] - 1) < 0.5)
+
+
+def _glow(levels: np.ndarray, patches: Patches) -> Check:
+    is_strong = levels.sum() > STRONG_GLOW * np.quantile(patches.means.sum(0), 0.98)
+    return Check(
+        TOPIC,
+        "warning" if is_strong else "note",
+        f"A {'strong' if is_strong else 'faint'} glow of {span(levels)} lies over the whole image. "
+        "It was subtracted, so it has no map, and the other maps may hold some of it.",
+        "To see it as a source, subtract nothing.",
+        remedy={"dark_level": 0.0},
+    )

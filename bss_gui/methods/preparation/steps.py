@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
 from bss_gui.methods.preparation import filters, levels, weighting
-from bss_gui.methods.preparation.account import automatic_steps
+from bss_gui.methods.preparation.account import weighting_checks
 from bss_gui.methods.preparation.dark_level import measured_dark_levels
 from bss_gui.methods.preparation.motion import without_known_motion, without_motion
 from bss_gui.methods.preparation.patches import draw_patches
@@ -43,7 +44,7 @@ def prepare(
 
 def _sought(data: Dataset, wanted: Preparation, progress: Progress) -> tuple[Dataset, Corrections]:
     sections = filters.design(data, wanted.high_pass or 0, wanted.low_pass or 0, wanted.notch or ())
-    dark_levels = _dark_levels(data, wanted.dark_level)
+    dark_levels, dark_checks = _dark_levels(data, wanted.dark_level)
     data, motion, checks = without_motion(data, wanted.correct_motion, progress)
     if dark_levels is not None:
         data = levels.without_dark_levels(data, dark_levels, spare_blanks=not wanted.dark_level)
@@ -61,17 +62,19 @@ def _sought(data: Dataset, wanted: Preparation, progress: Progress) -> tuple[Dat
         weights=weights,
         photon_noise=photon_noise,
     )
-    return data, replace(done, checks=checks + automatic_steps(done, wanted))
+    return data, replace(done, checks=checks + dark_checks + weighting_checks(done, wanted))
 
 
-def _dark_levels(data: Dataset, wanted: float | None) -> np.ndarray | None:
+def _dark_levels(
+    data: Dataset, wanted: float | None
+) -> tuple[np.ndarray | None, tuple[Check, ...]]:
     if wanted is not None:
-        return levels.checked_dark_levels(data, wanted) if wanted else None
+        return levels.checked_dark_levels(data, wanted) if wanted else None, ()
     # In a time series, an even background is as likely to be the baseline of what is measured.
     if _is_scan(data) or data.acquisition.values("time"):
-        return None
-    patches = draw_patches(data)
-    return measured_dark_levels(patches) if patches else None
+        return None, ()
+    found = (patches := draw_patches(data)) and measured_dark_levels(patches)
+    return (found[0], (found[1],)) if found else (None, ())
 
 
 def _weighting(data: Dataset, wanted: Preparation) -> tuple[np.ndarray | None, bool]:

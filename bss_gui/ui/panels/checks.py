@@ -38,7 +38,7 @@ class ChecksPanel(QWidget):
         self._rows = column()
         self.attention.setLayout(self._rows)
         self._passed, self._evidence = _rich_text(), _rich_text()
-        self.pure = QCheckBox("Mark each source's purest pixels on the images")
+        self.pure = QCheckBox("Mark what defines each source on the images")
         self.candidates = CandidateList(("", "Unexplained", "Repeats"), _figures, _explanation)
         key = caption(f"{STAR} is the automatic choice. Click another to see its maps.")
         self.passed = Section("Passed", self._passed)

@@ -64,6 +64,16 @@ def test_an_even_image_is_not_subtracted_from_itself(rng):
     assert done(noisy(rng, np.full((4, 160, 160), 500.0), 3)).dark_levels is None
 
 
+@pytest.mark.parametrize(("brightness", "level"), [(15, "note"), (150, "warning")])
+def test_a_glow_is_told_from_an_offset_by_its_noise(rng, brightness, level):
+    clean, floor = 300 * dyes(rng), brightness * np.linspace(1, 2.5, 6)[:, None, None]
+    (glow,) = (c for c in done(rng.poisson(clean + floor)).checks if c.topic == "Dark level")
+    assert (glow.level, glow.remedy) == (level, {"dark_level": 0})
+    offset = done(noisy(rng, rng.poisson(clean) + floor, 2))
+    assert offset.dark_levels is not None
+    assert {check.level for check in offset.checks} == {"good"}
+
+
 def test_a_textured_background_is_no_offset(rng):
     texture = ndimage.gaussian_filter(rng.normal(size=(160, 160)), 2)
     assert done(noisy(rng, 300 * dyes(rng) + 200 + 200 * texture, 1)).dark_levels is None
