@@ -11,6 +11,7 @@ from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import column, push_button, row, tool_button
 from bss_gui.ui.widgets.section import emptied
 from bss_gui.ui.widgets.text import one_line
+from bss_gui.workflow.continuity import run_title
 from bss_gui.workflow.signatures import KnownSignature, held_curves, known_signatures
 
 TABLES = {"Tables": (".csv", ".tsv", ".txt", ".xlsx", ".npy")}
@@ -61,7 +62,8 @@ class KnownSignatures(QWidget):
         runs = self.menu.addMenu("From a run")
         for run in workspace.runs:
             if run.result.fit.model.gives_amounts:
-                self._offer(runs.addMenu(_literal(run.title)), known_signatures(run.result))
+                title = _literal(run_title(run, workspace.runs))
+                self._offer(runs.addMenu(title), known_signatures(run.result))
         runs.setEnabled(not runs.isEmpty())
 
     def _offer(self, menu: QMenu, signatures: Sequence[KnownSignature]) -> None:

@@ -182,13 +182,14 @@ def test_still_scans_pass_the_check(real_data, name):
 def test_breathing_kidneys_separate_into_aorta_and_cortex(real_data):
     data = bss_gui.load(real_data / "kidney_dce")
     assert verdict(data) == "warning"
-    result = bss_gui.separate(data, n_sources=3, correct_motion=True)
+    result = bss_gui.separate(data)
     before, after = (np.diff(d.values[:9], axis=0).std() for d in (data, result.prepared))
     assert after < 0.6 * before
     aorta, cortex = result.sources[:, 0, 10:50, 136:142], result.sources[:, 0, 100:150, 165:195]
     first, second = aorta.mean((1, 2)).argmax(), cortex.mean((1, 2)).argmax()
     assert result.mixing[:, first].argmax() < result.mixing[:, second].argmax()
-    assert np.abs(np.diff(result.mixing[:8], axis=0)).max() < 0.1
+    before_contrast = result.mixing[:5]  # The bolus reaches the lungs in the sixth frame.
+    assert np.abs(np.diff(before_contrast, axis=0)).max() < 0.1
 
 
 def test_copies_of_one_noisy_slice_are_not_motion():
