@@ -42,6 +42,8 @@ def _resample(
         image = np.where(missing, np.float32(0), image)
     low, high = image.min(), image.max()
     order = 3 if image.size <= MOST_CUBIC_VOXELS else 1
+    # A spline rings far into blank parts, which would then pass for faint signal.
+    filled = (image != 0).astype(np.float32) if order > 1 and not image.all() else None
     if order > 1:
         image = ndimage.spline_filter(image, order, np.float32, "mirror")
     height = max(SLAB_VOXELS // image[0].size, 1)
@@ -53,5 +55,7 @@ def _resample(
             along.clip(0, size - 1, out=along)
         ndimage.map_coordinates(image, positions, out[rows], order, "mirror", prefilter=False)
         out[rows].clip(low, high, out=out[rows])
+        if filled is not None:
+            out[rows][ndimage.map_coordinates(filled, positions, order=1) == 0] = 0
         if gaps is not None:
             out[rows][ndimage.map_coordinates(gaps, positions, order=1) > 0.01] = np.nan

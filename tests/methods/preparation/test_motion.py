@@ -120,6 +120,13 @@ def test_neighbouring_sources_that_mimic_a_shift_are_not_moved(seed):
     assert prepared(values)[0].stored is values
 
 
+def test_a_blank_border_stays_blank():
+    values = np.pad(MOVEMENTS["nudged"](uptake(count=4)).values, [(0, 0), (0, 0), (0, 30)])
+    found = prepared(values)[0].values
+    assert found is not values
+    assert not found[..., -26:].any()
+
+
 def test_slow_drift_is_noticed():
     assert verdict(shifted(uptake(count=40), np.outer(np.linspace(0, 3, 40), [1, 0]))) == "warning"
 
