@@ -24,6 +24,7 @@ analysis = Analysis(
     ],
     hiddenimports=contents.modules_imported_by_name(),
     hookspath=[str(Path(SPECPATH) / "hooks")],
+    hooksconfig={"matplotlib": {"backends": ["agg", "pdf", "svg"]}},
     excludes=contents.excluded_modules(),
 )
 launcher = ("PyInstaller", "", "PYMODULE")

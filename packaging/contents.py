@@ -32,6 +32,9 @@ UNUSED_MODULES = """
 UNUSED_FILES = re.compile(
     r"/(translations|tests|charset_files|peegee)/|_fmm_core|\.dist-info/(?!METADATA)"
     r"|^libmvec"  # A part of glibc, which must match the rest of it.
+    # Figures use one font, and none of the libraries' example data.
+    r"|mpl-data/(sample_data|images)/|mpl-data/fonts/ttf/(?!DejaVuSans(-Bold)?\.|LastResort|LICENSE)"
+    r"|sklearn/datasets/(data|descr|images)/"
 )
 # highdicom describes every kind of DICOM object in 22 MB. We hand it one kind and get another.
 DICOM_OBJECTS = ("mr-image", "parametric-map")
