@@ -13,7 +13,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import acquired_normal
 from bss_gui.methods.preparation.grids import blurred
 
-MOST_FRAMES = 24
+FEW_FRAMES, MOST_FRAMES = 8, 24
 SMALLEST_SIDE = 24
 READ_SIDE = 144  # Larger slices are read in steps.
 BLOCK = 6
@@ -40,7 +40,9 @@ def evidence(data: Dataset, frames: np.ndarray | None = None, pixel: float = 1) 
     scores = []
     for levels in thumbnails(data, spanning_frames(data) if frames is None else frames):
         scores += [_agreement(images, SMALLEST_SHIFT / (step * pixel)) for images, step in levels]
-        scores += [_jump(images) for images, _ in levels]
+        # Gradients find the small shifts in a long series, but not between a few unlike contrasts.
+        searched = levels if data.n_channels <= FEW_FRAMES else levels[-1:]
+        scores += [_jump(images) for images, _ in searched]
     return max(scores, default=0)
 
 
@@ -93,7 +95,7 @@ def _shrinking(size: int, spacing: float) -> np.ndarray:
 
 def _pairs(count: int) -> tuple[np.ndarray, ...]:
     """All pairs of a few frames. Of many, each with the next, and some far apart for drift."""
-    if count <= 8:
+    if count <= FEW_FRAMES:
         return np.triu_indices(count, 1)
     far = np.arange(0, count // 2, 4)
     return np.r_[: count - 1, far, 0], np.r_[1:count, far + count // 2, count - 1]

@@ -1,6 +1,8 @@
 """The preparation steps, in their order."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -13,10 +15,11 @@ from bss_gui.methods.preparation import filters, levels, weighting
 from bss_gui.methods.preparation.account import weighting_checks
 from bss_gui.methods.preparation.dark_level import measured_dark_levels
 from bss_gui.methods.preparation.motion import without_known_motion, without_motion
-from bss_gui.methods.preparation.patches import draw_patches
+from bss_gui.methods.preparation.patches import Patches, draw_patches
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.threads import one_blas_thread
 
+_PatchesOf = Callable[[Dataset], Patches | None]
 _MRI_PARAMETERS = "echo_time", "inversion_time", "repetition_time", "flip_angle", "b_value"
 
 
@@ -44,7 +47,8 @@ def prepare(
 
 def _sought(data: Dataset, wanted: Preparation, progress: Progress) -> tuple[Dataset, Corrections]:
     sections = filters.design(data, wanted.high_pass or 0, wanted.low_pass or 0, wanted.notch or ())
-    dark_levels, dark_checks = _dark_levels(data, wanted.dark_level)
+    patches_of = cache(draw_patches)  # Most data comes through the steps unchanged.
+    dark_levels, dark_checks = _dark_levels(data, wanted.dark_level, patches_of)
     data, motion, checks = without_motion(data, wanted.correct_motion, progress)
     if dark_levels is not None:
         data = levels.without_dark_levels(data, dark_levels, spare_blanks=not wanted.dark_level)
@@ -53,7 +57,7 @@ def _sought(data: Dataset, wanted: Preparation, progress: Progress) -> tuple[Dat
     gains = levels.equalising_gains(data) if wanted.equalise_gains else None
     if gains is not None:
         data = levels.with_gains(data, gains)
-    weights, photon_noise = _weighting(data, wanted)
+    weights, photon_noise = _weighting(data, wanted, patches_of)
     done = Corrections(
         motion=motion,
         dark_levels=dark_levels,
@@ -66,23 +70,25 @@ def _sought(data: Dataset, wanted: Preparation, progress: Progress) -> tuple[Dat
 
 
 def _dark_levels(
-    data: Dataset, wanted: float | None
+    data: Dataset, wanted: float | None, patches_of: _PatchesOf
 ) -> tuple[np.ndarray | None, tuple[Check, ...]]:
     if wanted is not None:
         return levels.checked_dark_levels(data, wanted) if wanted else None, ()
     # In a time series, an even background is as likely to be the baseline of what is measured.
     if _is_scan(data) or data.acquisition.values("time"):
         return None, ()
-    found = (patches := draw_patches(data)) and measured_dark_levels(patches)
+    found = (patches := patches_of(data)) and measured_dark_levels(patches)
     return (found[0], (found[1],)) if found else (None, ())
 
 
-def _weighting(data: Dataset, wanted: Preparation) -> tuple[np.ndarray | None, bool]:
+def _weighting(
+    data: Dataset, wanted: Preparation, patches_of: _PatchesOf
+) -> tuple[np.ndarray | None, bool]:
     """The channels' weights, and whether the noise is that of photons."""
     seek_photons = wanted.photon_noise is None and not _is_scan(data)
     seek_units = wanted.equalise_gains is None and not data.acquisition.is_series
     photons = bool(wanted.photon_noise)
-    patches = draw_patches(data) if photons or seek_photons or seek_units else None
+    patches = patches_of(data) if photons or seek_photons or seek_units else None
     if patches is None:
         return None, photons
     photons = photons or (seek_photons and weighting.has_photon_noise(patches))
