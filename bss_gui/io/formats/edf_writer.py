@@ -57,8 +57,8 @@ def write_edf(data: Dataset, path: Path, progress: Progress) -> None:
             digital = np.rint(shares.clip(0, 1) * (_HIGHEST - _LOWEST) + _LOWEST).astype("<i2")
             digital = np.pad(digital, [(0, 0), (0, -values.shape[1] % length)], "edge")
             records = digital.reshape(data.n_channels, -1, length).swapaxes(0, 1)
-            records = records.reshape(len(records), -1)
-            file.write(np.hstack([records, notes[first : first + at_once]]).tobytes())
+            signals = records.reshape(len(records), -1)
+            file.write(np.hstack([signals, notes[first : first + at_once]]).tobytes())
 
 
 def _record(n_samples: int, rate: float) -> tuple[int, Decimal]:

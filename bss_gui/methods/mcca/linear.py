@@ -9,6 +9,7 @@ from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.refinement import FreeForm, refine
 
 SWEEPS = 30
+MANY_SOURCES = 24
 FEWEST_REFINED_SAMPLES = 24_576
 REFINED_VALUES = 1 << 19
 
@@ -19,7 +20,12 @@ def linear_rotation(mixtures: Mixtures, progress: Progress) -> np.ndarray:
     return joint_diagonaliser(lagged, SWEEPS, part(progress, 0.5, 1))
 
 
-def refined_rows(mixtures: Mixtures, rotation: np.ndarray, progress: Progress) -> np.ndarray:
-    # Each step costs n² a sample, so many sources get fewer samples.
-    some = mixtures.first(max(REFINED_VALUES // len(rotation), FEWEST_REFINED_SAMPLES))
-    return refine(linear_likelihood(some.white, some.layout), FreeForm(rotation), progress)
+def refined_rows(
+    mixtures: Mixtures, rotation: np.ndarray, progress: Progress, share: float = 1
+) -> np.ndarray:
+    """`share` is that of the usual number of samples."""
+    # Each step costs n² a sample, so many sources get fewer samples and fewer rounds.
+    n = len(rotation)
+    some = mixtures.first(int(share * max(REFINED_VALUES // n, FEWEST_REFINED_SAMPLES)))
+    likelihood = linear_likelihood(some.white, some.layout)
+    return refine(likelihood, FreeForm(rotation), progress, briefly=n > MANY_SOURCES)

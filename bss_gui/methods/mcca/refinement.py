@@ -74,10 +74,10 @@ Form = FreeForm | SensorForm
 
 
 def refine(
-    likelihood: Likelihood, form: Form, progress: Progress, *, is_near: bool = False
+    likelihood: Likelihood, form: Form, progress: Progress, *, briefly: bool = False
 ) -> np.ndarray:
-    """Unit rows (n, d) at the minimum nearest to the form's start, which may be near it already."""
-    parameters, rounds = form.start, POOLING_BY_ROUND[2 if is_near else 0 :]
+    """Unit rows (n, d) at the minimum nearest to the form's start. `briefly` skips the pooling."""
+    parameters, rounds = form.start, POOLING_BY_ROUND[2 if briefly else 0 :]
     for done, pooling in enumerate(rounds):
         tick = partial(progress, done / len(rounds), "Refining the sources")
         parameters = _descend(replace(likelihood, pooling=pooling), form, parameters, tick)

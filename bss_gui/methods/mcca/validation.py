@@ -33,7 +33,7 @@ def linear_refits(mixtures: Mixtures, progress: Progress, *, refined: bool) -> l
             continue
         rows = linear_rotation(half, part(step, 0.2, 0.5))
         if refined and len(rows) > 1:
-            rows = refined_rows(half, rows, part(step, 0.5, 1))
+            rows = refined_rows(half, rows, part(step, 0.5, 1), share=0.5)
         refits.append(convention.linear_model(half, rows))
     return refits
 
@@ -81,7 +81,7 @@ def _refit(
         return space.model(refined if trial.refined else rotated)
     if trial.refined:
         start = FreeForm(space.rows_for(sources))
-        rows = refine(kernel_likelihood(space, rng), start, progress, is_near=True)
+        rows = refine(kernel_likelihood(space, rng), start, progress, briefly=True)
         return convention.straightened(space.model(rows), white)
     rotation, _ = diagonalised(space, progress)
     pairs = best_pairs(correlations(thinned(sources), rotation @ thinned(space.z)))

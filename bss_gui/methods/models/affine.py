@@ -20,8 +20,10 @@ class AffineMap:
         """Samples that are NaN or infinite in a channel that is used count as the mean."""
         used = self.matrix.any(0)
         picked = samples if used.all() else samples[used]
+        dtype = np.result_type(samples, np.float32)
         with np.errstate(invalid="ignore", over="ignore"):
-            rows = self.matrix[:, used] @ (picked - self.mean[used, None])
+            centred = picked - self.mean[used, None].astype(dtype)
+            rows = self.matrix[:, used].astype(dtype) @ centred
         if not (finite := np.isfinite(rows)).all():
             rows[:, ~finite.all(0)] = 0
         return rows

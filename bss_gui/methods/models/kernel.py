@@ -39,7 +39,7 @@ class KernelModel:
     def apply(self, samples: np.ndarray) -> np.ndarray:
         sources = np.empty((self.n_sources, samples.shape[1]), np.float32)
         for run in cached_runs(samples.shape[1], 4 * self.n_channels):
-            sources[:, run] = self.from_white(self.whitening(samples[:, run]))
+            sources[:, run] = self.from_white(self.whitening(samples[:, run].astype(float)))
         return sources
 
     def sums(self, u: np.ndarray) -> np.ndarray:

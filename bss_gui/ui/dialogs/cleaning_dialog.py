@@ -53,10 +53,8 @@ class CleaningDialog(QDialog):
             self.sources.setMaximumWidth(180)
             self.channel = configured(QComboBox(), accessibleName="Channel")
             self.channel.addItems([data.channel_label(i) for i in range(data.n_channels)])
-            kept = run.result.kept_channels
-            self.channel.setCurrentIndex(
-                max(np.searchsorted(kept, document.view.channel, "right") - 1, 0)
-            )
+            kept, on_show = run.result.kept_channels, document.view.channel
+            self.channel.setCurrentIndex(kept.index(on_show) if on_show in kept else 0)
             self.before, self.after = _picture(), _picture()
             pictures = row(_titled("Before", self.before), _titled("After", self.after))
             middle.addLayout(column(pictures, self.channel))

@@ -56,7 +56,7 @@ class EventMarks(pg.GraphicsWidget):
                 painter.drawLine(QLineF(x, area.top() + line - TICK, x, area.top() + line))
             return
         free = area.left()
-        for index, start, stop in zip(shown, starts.tolist(), stops.tolist(), strict=True):
+        for index, start, stop in zip(shown.tolist(), starts.tolist(), stops.tolist(), strict=True):
             painter.fillRect(
                 QRectF(start, area.top(), stop - start, area.height()), tint(colour, 0.08)
             )

@@ -92,8 +92,8 @@ class TraceFigure(Figure):
         warning = QColor(self.theme.warning)
         if mark_negative:
             lines += [(row, lane, _below_zero(y), warning) for row, lane, y, _ in lines]
-        compared = [(row, lane) for row, lane in enumerate(lanes) if lane.behind is not None]
-        lines[:0] = [(row, lane, lane.behind, warning) for row, lane in compared]
+        compared = [(row, lane, lane.behind) for row, lane in enumerate(lanes)]
+        lines[:0] = [(row, lane, y, warning) for row, lane, y in compared if y is not None]
         while len(self._curves) < len(lines):
             self._curves.append(Line())
             self.plot.vb.addItem(self._curves[-1], ignoreBounds=True)
