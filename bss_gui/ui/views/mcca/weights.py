@@ -18,15 +18,15 @@ from bss_gui.ui.widgets.theme import Role
 LONGEST_NAME = 64  # Pixels
 
 
-class UprightNames(pg.AxisItem):
-    """The channels' names, turned so that dozens fit side by side."""
+class ChannelNameAxis(pg.AxisItem):
+    """The channels' names, turned upright where they do not fit side by side."""
 
     names: tuple[str, ...] = ()
 
     def show_names(self, names: list[str]) -> None:
         self.names, self.picture = tuple(names), None
         widest = max(map(QFontMetrics(self.style["tickFont"]).horizontalAdvance, names))
-        self.setHeight(min(widest, LONGEST_NAME) + 8)
+        self.setHeight(min(max(widest, 10), LONGEST_NAME) + 8)
         self.update()
 
     def paint(self, painter: QPainter, *_: object) -> None:
@@ -36,6 +36,12 @@ class UprightNames(pg.AxisItem):
         painter.setPen(self.textPen())
         metrics, size = painter.fontMetrics(), self.size()
         pitch, line = size.width() / len(self.names), metrics.height()
+        if max(map(metrics.horizontalAdvance, self.names)) < pitch - 4:
+            for i, name in enumerate(self.names):
+                painter.drawText(
+                    QRectF(i * pitch, 0, pitch, line), Qt.AlignmentFlag.AlignCenter, name
+                )
+            return
         painter.rotate(-90)
         for i in range(0, len(self.names), int(np.ceil(0.75 * line / max(pitch, 1e-3)))):
             painter.drawText(
@@ -53,7 +59,7 @@ class WeightsPage(QWidget):
         self._document = document
         self.setBackgroundRole(Role.Base)
         self.setAutoFillBackground(True)
-        self.figure, self._names = Figure("Weights on the channels"), UprightNames("bottom")
+        self.figure, self._names = Figure("Weights on the channels"), ChannelNameAxis("bottom")
         self.plot = self.figure.add_plot(
             axisItems={"bottom": self._names, "left": BriefTicks("left")}
         )

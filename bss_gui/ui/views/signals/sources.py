@@ -90,9 +90,5 @@ def _strongest_channels(result: Result) -> list[str]:
     """Where each source shows most. That says more than a height in standard deviations."""
     if result.mixing is None or result.fit.model.gives_amounts:
         return [""] * len(result.names)
-    names = result.prepared.channel_names
-    short = distinct_parts(names)
-    return [
-        f"at {names[i] if short[i].isdigit() else short[i]}"
-        for i in np.abs(result.mixing).argmax(0)
-    ]
+    names = distinct_parts(result.prepared.channel_names)
+    return [f"at {'no. ' * names[i].isdigit()}{names[i]}" for i in np.abs(result.mixing).argmax(0)]
