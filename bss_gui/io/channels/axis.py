@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from bss_gui.core.acquisition import Acquisition, ScanParameters
 from bss_gui.core.axis import ChannelAxis
@@ -15,6 +16,7 @@ KINDS = ("inversion_time", "b_value", "echo_time", "flip_angle", "repetition_tim
 _JITTER = 1.1  # Values within this ratio count as one setting.
 # The shortest possible TE grows with flip angle and b-value, and TR follows the heartbeat.
 _SIDE_EFFECT = 1.5
+_LEAST_ECHO_SPACING = 0.2  # Milliseconds. Closer values are one echo time, recomputed.
 _USUAL_SHARE = 0.7  # If so many channels share a value, the others are exceptions and no axis.
 
 
@@ -43,7 +45,8 @@ def varied(channels: Channels) -> list[str]:
         others = [columns[kind] for kind in kinds if kind != "echo_time"]
         if any(_follows(columns["echo_time"], other) for other in others):
             kinds.remove("echo_time")
-    if kinds or timed:
+    echoes = sorted(columns.get("echo_time", [0.0, 0.0]))
+    if kinds or (timed and min(b - a for a, b in pairwise(echoes)) < _LEAST_ECHO_SPACING):
         return kinds
     return [kind for kind in columns if kind != "repetition_time" and _all_differ(columns[kind])][
         :1
@@ -62,6 +65,8 @@ def axis_of(channels: Channels) -> ChannelAxis | None:
     if not kinds:
         is_diffusion = len({channel.direction for channel in channels}) > 1
         return ChannelAxis("time", times) if _all_differ(times) and not is_diffusion else None
+    if any(_is_missing(channel, kinds[0]) for channel in channels):
+        return None
     values = tuple(value_of(channel, kinds[0]) for channel in channels)
     # Each b-value returns with each direction. Other values that keep returning are a time series.
     repeats = len(values) / len(set(values))
@@ -100,7 +105,9 @@ def _without_blanks(record: Acquisition) -> tuple[ScanParameters, ...]:
         if 0 in values and not any(values):
             record = record.with_values(kind, [None] * len(values))
         elif kind == "b_value" and None in values and any(values):
-            record = record.with_values(kind, [value or 0.0 for value in values])
+            record = record.with_values(
+                kind, [None if _is_missing(c, kind) else value_of(c, kind) for c in record.channels]
+            )
     return record.channels
 
 
@@ -115,6 +122,11 @@ def _are_unlike(channels: Channels) -> bool:
     levels = [len({value_of(channel, kind) for channel in channels}) for kind in kinds]
     is_grid = len(levels) == 2 and levels[0] * levels[1] <= len(channels)
     return _are_named_apart(channels) or (len(kinds) > 1 and not is_grid)
+
+
+def _is_missing(channel: ScanParameters, kind: str) -> bool:
+    """No b-value means 0 only in an image that the scanner described, which has a role."""
+    return getattr(channel, kind) is None and (kind != "b_value" or channel.role is None)
 
 
 def _known(channels: Channels, kind: str) -> bool:

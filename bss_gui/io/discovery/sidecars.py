@@ -78,8 +78,8 @@ def _sidecar(image: Path, listing: Callable[[Path], list[Path]]) -> Sidecar:
             loaded = json.loads(path.read_bytes())
         fields |= loaded if isinstance(loaded, dict) else {}
     lists: dict[str, tuple[list[Path], Callable[[Path], Any]]] = {
-        "b_values": (applicable(".bval", ".bvals"), _numbers),
-        "directions": (applicable(".bvec", ".bvecs"), _directions),
+        "b_values": (applicable(".bval", ".bvals") or _fsl(image, "bvals"), _numbers),
+        "directions": (applicable(".bvec", ".bvecs") or _fsl(image, "bvecs"), _directions),
         "volume_types": (applicable(".tsv", kind="aslcontext") * ("_asl." in image.name), _rows),
         "events": (applicable(".tsv", kind="events"), _rows),
     }
@@ -109,6 +109,12 @@ def _inherited(
         for file, (*theirs, their_kind) in sorted(names.items(), key=lambda item: len(item[1])):
             if their_kind == (kind or own_kind) and set(theirs) <= set(entities):
                 yield file
+
+
+def _fsl(image: Path, name: str) -> list[Path]:
+    """FSL keeps `bvals` and `bvecs` beside `data.nii.gz`."""
+    is_diffusion = re.search(r"^data\.|dwi|dti", image.name, re.IGNORECASE)
+    return [image.with_name(name)] if is_diffusion and image.with_name(name).is_file() else []
 
 
 def _numbers(path: Path) -> list[float]:

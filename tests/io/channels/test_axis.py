@@ -12,7 +12,7 @@ from bss_gui.io.channels.naming import names_from_files
 X, Y = (1, 0, 0), (0, 1, 0)
 CASES = {
     "jitter in TE": ("flip_angle", True, {"flip_angle": [2, 9, 20], "echo_time": [2.1, 2.2, 2.16]}),
-    "TE grows with b": ("b_value", True, {"b_value": [None, 500, 900], "echo_time": [60, 70, 85]}),
+    "TE grows with b": ("b_value", True, {"b_value": [0, 500, 900], "echo_time": [60, 70, 85]}),
     "one odd TE": (
         "inversion_time",
         True,
@@ -20,7 +20,7 @@ CASES = {
     ),
     "jitter over time": ("time", True, {"time": [0, 9, 20], "echo_time": [2.1, 2.2, 2.16]}),
     "a reference frame": ("time", True, {"time": range(6), "flip_angle": [2, 15, 15, 15, 15, 15]}),
-    "close echoes": ("echo_time", True, {"echo_time": [50, 51, 52]}),
+    "close echoes": ("echo_time", True, {"echo_time": [50, 51, 52], "time": [0, 0.1, 0.2]}),
     "repeated angles": ("flip_angle", True, {"flip_angle": [2, 2, 15, 15], "time": range(4)}),
     "echoes over time": (None, None, {"echo_time": [5, 5, 9, 9], "time": [0, 1, 0, 1]}),
     "echoes by angles": (None, None, {"echo_time": [5, 5, 9, 9], "flip_angle": [2, 9, 2, 9]}),
@@ -28,6 +28,7 @@ CASES = {
     "T1 and T2": (None, False, {"echo_time": [9, 90], "repetition_time": [500, 4000]}),
     "two sequences": (None, False, {"time": [0, 9], "sequence": ["spin echo", "gradient echo"]}),
     "Dixon": (None, False, {"time": [0, 1], "contrast": ["Fat", "Water"]}),
+    "a file that says nothing": (None, None, {"inversion_time": [None, 100, 900]}),
     "nothing": (None, None, {"echo_time": [5, 5, 5]}),
 }
 

@@ -144,6 +144,12 @@ def test_b_values_that_do_not_fit_leave_no_time_axis(tmp_path):
     assert data.axis is None and "2 b-values for 3 volumes" in data.origin.notes[0]
 
 
+def test_b_values_as_fsl_keeps_them(tmp_path):
+    convert(tmp_path / "data", 9, 8, step=8)
+    (tmp_path / "bvals").write_text("0 900")
+    assert bss_gui.load(tmp_path).axis.values == (0, 900)
+
+
 def test_label_and_control_from_bids(tmp_path):
     path = convert(tmp_path / "sub-1/perf/sub-1_asl", 9, 8, 1)
     path.with_name("sub-1_aslcontext.tsv").write_text("volume_type\ncontrol\nlabel\ndeltam\n")

@@ -32,6 +32,7 @@ class SeriesTags(NamedTuple):
     sequence: str
     patient: int  # A hash: it tells patients apart and no more.
     is_map: bool
+    is_ge: bool
     time_points: int  # How many were planned, or 0.
 
 
@@ -114,6 +115,7 @@ def series_tags(header: Header) -> SeriesTags:
         B_IN_NAME.sub("", tags.get("SequenceName") or tags.get("PulseSequenceName", "")),
         hash(patient),
         header.sop_class == ParametricMapStorage,
+        "GeBValue" in tags,
         int(number(tags, "NumberOfTemporalPositions", default=0)),
     )
 

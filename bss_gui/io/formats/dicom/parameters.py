@@ -1,5 +1,6 @@
 """How one picture was acquired, from standard tags and the vendors' own."""
 
+import math
 import re
 from functools import lru_cache
 
@@ -24,6 +25,14 @@ def image_type_of(tags: Tags) -> roles.ImageType:
 def parameters_of(tags: Tags, kind: roles.ImageType) -> ScanParameters:
     """Without the time, which takes the other pictures of the series to settle."""
     b_value, role = _b_value(tags), kind.role
+    direction = _direction(tags) if b_value else None
+    if b_value and direction and "GeDirectionX" in tags and 0.03 < math.hypot(*direction) < 0.97:
+        # GE states the largest b-value throughout, and shortens the vectors of the other shells.
+        length = math.hypot(*direction)
+        b_value, direction = (
+            round(b_value * length**2, 0),
+            tuple(round(x / length, 4) for x in direction),
+        )
     if role == "magnitude":
         labelling = tags.get("ASLContext") or tags.get("PhilipsLabelType", "")
         role = _SPIN_LABELS.get(labelling[:1], role)
@@ -33,7 +42,7 @@ def parameters_of(tags: Tags, kind: roles.ImageType) -> ScanParameters:
         repetition_time=_rounded(tags, "RepetitionTime"),
         flip_angle=_rounded(tags, "FlipAngle"),
         b_value=b_value,
-        direction=_direction(tags) if b_value else None,
+        direction=direction,
         role=role,
         sequence=_sequence_of(tags.get("EchoPulseSequence") or tags.get("ScanningSequence", "")),
         contrast=kind.dixon,

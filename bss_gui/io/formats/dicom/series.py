@@ -136,6 +136,8 @@ def _with_derived_marked(frames: list[Frame]) -> list[Frame]:
 
     def marked(frame: Frame) -> Frame:
         own = frame.parameters
+        if means and own in means and frame.file.series.is_ge:  # So GE writes its b = 0 images.
+            return frame._replace(parameters=replace(own, b_value=0.0, direction=None))
         # Scanners also call trace-weighted and Dixon images derived, and those are the data.
         appended = frame.image_type.startswith("DERIVED") and not (own.b_value or own.contrast)
         if own.role == "magnitude" and ((means and own in means) or (has_originals and appended)):

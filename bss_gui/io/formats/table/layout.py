@@ -99,7 +99,8 @@ def _cell_unit(column: Sequence[str]) -> str:
     if cells.is_number(column[0]):
         return ""
     units = {cells.number_and_unit(cell)[1] for cell in column if not cells.is_missing(cell)}
-    return units.pop() if len(units) == 1 and _UNIT.fullmatch(*units) else ""
+    unit = units.pop() if len(units) == 1 else ""
+    return unit if _UNIT.fullmatch(unit) else ""
 
 
 def _kind(column: Sequence[str]) -> str:

@@ -35,7 +35,7 @@ def philips(b, v, number):
 
 
 @pytest.mark.parametrize("number", [0x10, 0x13, 0xE1])
-@pytest.mark.parametrize("vendor", [siemens, ge, philips])
+@pytest.mark.parametrize("vendor", [siemens, philips])
 def test_diffusion_keeps_its_order_and_loses_its_trace(tmp_path, vendor, number):
     values = volumes(channels=6)
     write_series(
@@ -49,6 +49,15 @@ def test_diffusion_keeps_its_order_and_loses_its_trace(tmp_path, vendor, number)
     assert data.axis.values == B_VALUES[:5] and data.origin.set_aside == ("derived",)
     assert data.acquisition.channels[2].direction == (0, 0, 1)
     np.testing.assert_array_equal(read(tmp_path, component="derived").stored, values[5:])
+
+
+def test_ge_gives_its_shells_by_the_length_of_their_vectors(tmp_path):
+    vectors = ([0, 0, 0], [1, 0, 0], [0, 0.5, 0], [0, 0, 0])
+    write_series(tmp_path, volumes(4), lambda c, z: {"private": ge(2000, vectors[c], 0x11)})
+    data = read(tmp_path)
+    np.testing.assert_array_equal(data.stored, volumes(4))
+    assert data.axis.values == (0, 2000, 500, 0)
+    assert data.acquisition.channels[2].direction == (0, 1, 0)
 
 
 def test_philips_numbers_its_volumes_where_instances_are_scrambled(tmp_path, rng):
