@@ -46,6 +46,7 @@ def _channel_lines(data: Dataset) -> list[str]:
     width, lines = max(map(len, data.channel_names)), []
     for i, name in enumerate(data.channel_names):
         at = f"{data.axis.values[i]:.6g} {data.axis.unit}" if data.axis else ""
+        at = "" if data.channel_label(i) == name else at
         unit = data.channel_units[i] if data.channel_units else ""
         facts = "  ".join(filter(None, [at or unit, data.origin.channel_files.get(name)]))
         lines.append(f"  {i + 1:>3}  {name:<{width}}  {facts}".rstrip())
