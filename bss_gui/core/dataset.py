@@ -127,6 +127,8 @@ class Dataset:
         name = self.channel_names[channel]
         if self.axis is None or name.endswith(self.axis.unit) or re.match(r"b \d", name):
             return name
+        word = {"time": "Frame", "echo_time": "Echo"}.get(self.axis.kind, "Channel")
+        name = re.sub(r"^Channel(?= \d+$)", word, name)
         return f"{name}, {self.axis.values[channel]:.5g} {self.axis.unit}"
 
     def read(self, *index: Any, dtype: DTypeLike | None = None) -> np.ndarray:

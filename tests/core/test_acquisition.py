@@ -28,6 +28,10 @@ def test_the_record_takes_the_values_of_the_axis():
     assert (record.constant("repetition_time"), record.constant("echo_time")) == (80, None)
 
 
+def test_unnamed_channels_are_shown_as_what_they_are():
+    assert echoes().channel_label(1) == "Echo 2, 10 ms"
+
+
 def test_the_record_follows_the_channels():
     assert echoes().with_channels([2, 0]).acquisition.values("echo_time") == (20, 5)
 

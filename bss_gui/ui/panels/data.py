@@ -21,7 +21,7 @@ from bss_gui.core.summary import what_was_found
 from bss_gui.core.words import counted, size_text
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.controls import column, row, tool_button
-from bss_gui.ui.widgets.text import one_line, plain
+from bss_gui.ui.widgets.text import caption, plain
 from bss_gui.ui.widgets.theme import theme_of
 
 CHECKED, UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
@@ -52,7 +52,7 @@ class DataPanel(QWidget):
         super().__init__()
         self._document = document
         self.summary = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-        self.size_line = one_line()
+        self.size_line = caption()
         self.options = tool_button(
             "rename",
             "Correct this: series, order, axis and images set aside",
