@@ -46,6 +46,15 @@ class Candidate:
     remark: str = ""  # A few words on why.
     repeatability: Repeatability | None = None
     account: str = ""  # As in `Fit`, if it differs between the candidates.
+    is_measured: bool = False  # Its signatures are curves of samples, and so pure by definition.
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """What the choice among the candidates found out about this one."""
+        if self.repeatability:
+            return (self.repeatability.check,)
+        finding = f"The automatic choice passed this result over: {self.remark.rstrip('.')}."
+        return (Check("Candidate", "warning", finding),) if self.remark else ()
 
 
 @dataclass(frozen=True, eq=False)

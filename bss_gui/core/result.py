@@ -1,5 +1,6 @@
 """A finished separation."""
 
+import colorsys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,12 +15,16 @@ from bss_gui.core.fit import Fit, Repeatability
 # Okabe and Ito's colour-blind-safe set, then Tol's.
 PALETTE = (
     "#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00",
-    "#0072b2", "#c9bb26", "#882255", "#44aa99", "#999933",
+    "#0072b2", "#c9bb26", "#aa4499", "#44aa99", "#999933",
 )  # fmt: skip
 
 
 def colour_of(index: int) -> str:
-    return PALETTE[index % len(PALETTE)]
+    """Past the palette, hues step by the golden angle, so that no two sources share a colour."""
+    if index < len(PALETTE):
+        return PALETTE[index]
+    parts = colorsys.hls_to_rgb(index * 0.381966 % 1, (0.42, 0.62, 0.52)[index % 3], 0.55)
+    return "#" + bytes(round(255 * part) for part in parts).hex()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,7 +42,6 @@ class Result:
     mask: np.ndarray | None = None
     fit_mask: np.ndarray | None = None
     adjusted: bool = False  # The model was given, by hand or by a recipe, and not fitted here.
-    repeatability: Repeatability | None = None
 
     def __repr__(self) -> str:
         return f"<Result: {len(self.sources)} sources by {self.method} from {self.data!r}>"
@@ -58,6 +62,11 @@ class Result:
         """(channels, n), so that `mixing @ sources` is the fitted data. None if nonlinear."""
         return self.fit.model.mixing
 
+    @property
+    def repeatability(self) -> Repeatability | None:
+        """How far each source moves on other samples. None if the model was given."""
+        return self.fit.repeatability
+
     def reordered(self, order: Sequence[int]) -> "Result":
         """The same result, whose source i was source `order[i]`. Names and colours stay put."""
         order = list(order)
@@ -66,5 +75,4 @@ class Result:
             sources=self.sources[order],
             fit=self.fit.reordered(order),
             checks=tuple(check.reordered(order) for check in self.checks),
-            repeatability=self.repeatability and self.repeatability.reordered(order),
         )

@@ -32,7 +32,8 @@ class IcaSettings:
 
 def propose(problem: Problem, settings: IcaSettings, judge: Judge, progress: Progress) -> None:
     samples = problem.samples
-    parts = [slice(None), *(half[:REFITTED_SAMPLES] for half in problem.halves[:REFITS])]
+    halves = (half[:REFITTED_SAMPLES] for half in problem.halves[:REFITS])
+    parts = [np.arange(samples.count), *halves]
     # Sources that add up to a constant lose one dimension with their mean.
     variances = np.linalg.eigvalsh(np.cov(samples.few))
     rank = int(np.count_nonzero(variances > RANK_TOLERANCE * variances[-1]))
@@ -53,7 +54,7 @@ def propose(problem: Problem, settings: IcaSettings, judge: Judge, progress: Pro
 
 
 def _fitted(
-    problem: Problem, columns: np.ndarray | slice, n: int, settings: IcaSettings, progress: Progress
+    problem: Problem, columns: np.ndarray, n: int, settings: IcaSettings, progress: Progress
 ) -> tuple[AffineModel, bool]:
     """The model from a random start, and whether it settled."""
     from sklearn.decomposition import fastica

@@ -23,6 +23,9 @@ JUDGED_SAMPLES = 2000  # For each refit. They measure its score to about two per
 # One more source takes about half of one direction's share of the residual even if that is noise,
 # as it can fit the half of the noise that is positive.
 BY_CHANCE = 0.6
+# With more sources there are more ways to split a tissue in two. So one more must also remove this
+# share of what is unexplained beyond the noise, for each source there is already.
+PER_SOURCE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,7 @@ class Entry:
         proposal = self.proposal
         name = f"{counted(self.count, 'source')} {proposal.manner}"
         details = bool(self.fault), self.fault, self.repeatability, proposal.account
-        return Candidate(name, proposal.model, self.score, *details)
+        return Candidate(name, proposal.model, self.score, *details, proposal.is_measured)
 
 
 class Judge:
@@ -108,9 +111,11 @@ class Judge:
         """At one count the first way is kept, as it rests on more of the samples."""
         if entry.count == rival.count or self._tissues(entry) <= self._tissues(rival):
             return False
-        spare = self._problem.analysis.plain.rank - np.arange(rival.count, entry.count)
-        by_chance = np.prod(1 - BY_CHANCE / np.maximum(spare, 1))
-        return bool(entry.score**2 < by_chance * rival.score**2)
+        before = np.arange(rival.count, entry.count)
+        spare = self._problem.analysis.plain.rank - before
+        allowed = np.prod(1 - np.maximum(BY_CHANCE / np.maximum(spare, 1), PER_SOURCE * before))
+        noise = self._problem.noise_share
+        return bool(entry.score**2 - noise < allowed * (rival.score**2 - noise))
 
     def _tissues(self, entry: Entry) -> int:
         """How many of the sources are neither leftover movement nor a mixture of the others."""
@@ -121,5 +126,5 @@ class Judge:
 
 def _merit(entry: Entry) -> tuple[bool, float]:
     """Where none passes: the believable one that comes nearest to repeating."""
-    figures = entry.repeatability and entry.repeatability.correlations
+    figures = entry.repeatability.correlations if entry.repeatability else None
     return not entry.proposal.objection, 0.0 if figures is None else float(figures.min())

@@ -37,13 +37,13 @@ def _maps(
     reading = part(progress, 0, 0.1 if denoise else 0.95)
     rest = part(progress, 0.1 if denoise else 0.95, 1)
     if not isinstance(model, NonNegativeModel):
-        maps = _solved(model.apply, model.n_sources, data, mask, reading)
+        maps = _solved(model.apply, model.n_sources, data, list(data.chunks()), mask, reading)
         for i, source in enumerate(maps if denoise else ()):
             image = source.reshape(data.grid)
             denoise_in_place(image, noise_deviation(image), nth_part(rest, i, len(maps)))
     else:
         solve = model.unconstrained if denoise else model.apply
-        maps = _solved(solve, model.n_sources, data, mask, reading)
+        maps = _solved(solve, model.n_sources, data, _chunks(data, model.n_sources), mask, reading)
         mend_spikes(maps, model, solve, data, part(rest, 0, 0.05))
         if denoise:
             _denoise_components(maps, model, data, part(rest, 0.05, 1))
@@ -61,12 +61,13 @@ def _solved(
     solve: Callable[[np.ndarray], np.ndarray],
     n: int,
     data: Dataset,
+    chunks: list[slice],
     mask: np.ndarray | None,
     progress: Progress,
 ) -> np.ndarray:
     maps = np.zeros((n, data.n_samples), np.float32)
     dtype = np.result_type(data.stored.dtype, np.float32)
-    for chunk in tracked(_chunks(data, n), progress, STEP):
+    for chunk in tracked(chunks, progress, STEP):
         inside = True if mask is None else mask.ravel()[chunk]
         if np.any(inside):
             np.copyto(maps[:, chunk], solve(data.samples(chunk, dtype)), where=inside)

@@ -20,8 +20,8 @@ class Method:
 
     `fit(data, settings, *, n_sources, mask, fit_mask, seed, progress)` finds a model, and
     `adopt(data, model, *, mask, fit_mask, seed, progress)` describes a given one. Both return a
-    `Fit`. A method that gives amounts is also passed `corrections`, and `fit` the known
-    `signatures`.
+    `Fit`. A method that gives amounts is also passed `corrections`, and where they apply
+    `signatures` to hold in `fit` and the `candidate` whose model `adopt` is given.
     """
 
     label: str

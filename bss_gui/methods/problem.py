@@ -5,7 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from bss_gui.methods.assessment.spectrum import Analysis, Smoothed, channel_weights, smoothed
+from bss_gui.methods.assessment.spectrum import (
+    MOST_TRIED,
+    Analysis,
+    Smoothed,
+    channel_weights,
+    smoothed,
+)
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
 from bss_gui.methods.scoring import best_pairs
@@ -47,6 +53,14 @@ class Problem:
         own = self.samples.weights
         fitted = channel_weights(self.samples, self.analysis)
         return own * fitted if len(fitted) == len(own) else own
+
+    @cached_property
+    def noise_share(self) -> float:
+        """The share of the weighted energy that lies beyond any count that is tried."""
+        analysis, weights = self.analysis, channel_weights(self.samples, self.analysis)
+        variances = np.linalg.eigvalsh(analysis.gram * np.outer(weights, weights))[::-1]
+        most = analysis.count if analysis.is_clear else MOST_TRIED
+        return float(variances[most:].sum() / variances.sum())
 
     @cached_property
     def held(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from bss_gui.core import limits
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Fit
+from bss_gui.core.fit import Candidate, Fit
 from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.methods import small_regions
@@ -83,14 +83,20 @@ def adopt(
     *,
     mask: np.ndarray | None = None,
     fit_mask: np.ndarray | None = None,
+    corrections: Corrections | None = None,
+    candidate: Candidate | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Fit:
-    """Keep a model as it is, and find how well it suits the data."""
-    signed = not model.gives_amounts
-    samples = draw_samples(data, mask, fit_mask, seed, part(progress, 0, 0.7), signed=signed)
+    """Keep a model as it is, and find how well it suits the data.
+
+    If it is that of a `candidate`, it was fitted to this data, and is checked as strictly.
+    """
+    signed, step = not model.gives_amounts, part(progress, 0, 0.7)
+    samples = draw_samples(data, mask, fit_mask, seed, step, signed=signed, corrections=corrections)
     analysis = analyse(samples, part(progress, 0.7, 0.9))
-    return review(model, samples, analysis, part(progress, 0.9, 1), is_given=True)
+    origin = {"is_measured": candidate.is_measured} if candidate else {"is_given": True}
+    return review(model, samples, analysis, part(progress, 0.9, 1), **origin)
 
 
 def try_counts(
@@ -106,8 +112,11 @@ def try_counts(
 
 
 def _described(problem: Problem, entries: list[Entry], chosen: int, progress: Progress) -> Fit:
-    entry, samples, analysis = entries[chosen], problem.samples, problem.analysis
-    proposal = entry.proposal
+    entry, proposal = entries[chosen], entries[chosen].proposal
+    if proposal.is_measured and entry.count < problem.analysis.count and not problem.n_sources:
+        # Where no mixture bore out the count above a flat tail, the tail was flat by chance.
+        problem = replace(problem, analysis=replace(problem.analysis, has_flat_tail=False))
+    samples, analysis = problem.samples, problem.analysis
     found = review(proposal.model, samples, analysis, progress, is_measured=proposal.is_measured)
     checks = (
         *choice.checks(problem, entries, chosen),

@@ -8,8 +8,5 @@ _GRAVITY = ("warning", "note", "good")
 
 def checks_of(result: Result) -> list[Check]:
     """All checks, the gravest first, with the sources under their current names."""
-    checks = list(result.checks)
-    if result.repeatability and result.repeatability.check not in checks:  # As in format 1.
-        checks.append(result.repeatability.check)
-    checks.sort(key=lambda check: _GRAVITY.index(check.level))
+    checks = sorted(result.checks, key=lambda check: _GRAVITY.index(check.level))
     return [check.with_names(result.names) for check in checks]

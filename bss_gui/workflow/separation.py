@@ -1,6 +1,6 @@
 """From data to a result. The window, the command line and Python all come through here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ from bss_gui.core.check import source_name
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Fit
+from bss_gui.core.fit import Candidate, Fit
 from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.result import Result, colour_of
@@ -84,15 +84,17 @@ def separate(
     share = 0.3
     prepared, corrections = prepare(data, preparation, part(progress, 0, share), corrections)
     progress = part(progress, share, 1)
-    held = held_curves(known, data, prepared, settings["leave_out"])
-    step = part(progress, 0, 0.6)
-    fit = _fit(prepared, method, settings, model, inside, fitted, corrections, step, held)
+    masks = {"mask": inside, "fit_mask": fitted}
+    facts: dict[str, Any] = {"corrections": corrections}
+    if known:
+        facts["signatures"] = held_curves(known, data, prepared, settings["leave_out"])
+    fit = _fit(prepared, method, settings, model, masks, facts, part(progress, 0, 0.8))
     sources = solve_maps(
         fit.model,
         prepared,
         mask=inside,
         denoise=preparation.denoise,
-        progress=part(progress, 0.6, 1),
+        progress=part(progress, 0.8, 1),
     )
     return Result(
         sources=sources,
@@ -107,7 +109,6 @@ def separate(
         mask=inside,
         fit_mask=fitted,
         adjusted=model is not None,
-        repeatability=fit.repeatability,
     )
 
 
@@ -115,25 +116,9 @@ def adjust(
     result: Result, model: Model, *, fit: Fit | None = None, progress: Progress = silent
 ) -> Result:
     """The same run with a model chosen by hand. `fit` describes all of it but its checks."""
-    data, settings, mask = result.prepared, result.settings, result.mask
-    step = part(progress, 0, 0.3)
-    checked = _fit(
-        data, result.method, settings, model, mask, result.fit_mask, result.corrections, step
-    )
-    fit = checked if fit is None else replace(fit, checks=checked.checks)
-    sources = solve_maps(
-        model, data, mask=mask, denoise=settings["denoise"], progress=part(progress, 0.3, 1)
-    )
-    remarks = tuple(check for check in result.checks if check not in result.fit.checks)
-    return replace(
-        result,
-        sources=sources,
-        fit=fit,
-        checks=fit.checks + remarks,
-        adjusted=True,
-        repeatability=None,
-        **({} if len(sources) == len(result.sources) else _labels(len(sources))),
-    )
+    checked = _checked(result, model, None, part(progress, 0, 0.3))
+    fit = checked if fit is None else replace(fit, checks=checked.checks, repeatability=None)
+    return _with_fit(result, fit, part(progress, 0.3, 1))
 
 
 def with_candidate(result: Result, index: int, *, progress: Progress = silent) -> Result:
@@ -150,48 +135,68 @@ def with_candidate(result: Result, index: int, *, progress: Progress = silent) -
     if not 0 <= index < len(result.fit.candidates):
         raise BssError(f"This run has {len(result.fit.candidates)} candidates, counted from 0.")
     candidate = result.fit.candidates[index]
-    other = adjust(result, candidate.model, progress=progress)
-    repeats = (candidate.repeatability.check,) if candidate.repeatability else ()
+    checked = _checked(result, candidate.model, candidate, part(progress, 0, 0.3))
     fit = replace(
-        result.fit,
-        model=candidate.model,
+        checked,
         summary=candidate.name,
         account=candidate.account or result.fit.account,
-        defining_samples=other.fit.defining_samples,
-        purities=other.fit.purities,
-        patterned_residual=other.fit.patterned_residual,
-        checks=repeats + other.fit.checks,
+        checks=candidate.checks + checked.checks,
+        candidates=result.fit.candidates,
+        chosen=result.fit.chosen,
+        components=result.fit.components,
         repeatability=candidate.repeatability,
         held=tuple(range(len(result.fit.held))),
     )
-    return replace(other, fit=fit, checks=repeats + other.checks, repeatability=fit.repeatability)
+    other = _with_fit(result, fit, part(progress, 0.3, 1))
+    known = [result.names[source] for source in result.fit.held]
+    return replace(other, **_labels(len(other.sources), known)) if known else other
+
+
+def _checked(result: Result, model: Model, candidate: Candidate | None, progress: Progress) -> Fit:
+    masks = {"mask": result.mask, "fit_mask": result.fit_mask}
+    facts = {"corrections": result.corrections, "candidate": candidate}
+    return _fit(result.prepared, result.method, result.settings, model, masks, facts, progress)
+
+
+def _with_fit(result: Result, fit: Fit, progress: Progress) -> Result:
+    denoise = result.settings["denoise"]
+    sources = solve_maps(
+        fit.model, result.prepared, mask=result.mask, denoise=denoise, progress=progress
+    )
+    remarks = tuple(check for check in result.checks if check not in result.fit.checks)
+    return replace(
+        result,
+        sources=sources,
+        fit=fit,
+        checks=fit.checks + remarks,
+        adjusted=True,
+        **({} if len(sources) == len(result.sources) else _labels(len(sources))),
+    )
 
 
 def _fit(
     data: Dataset,
     method_name: str,
-    settings: Any,
+    settings: Mapping[str, Any],
     model: Model | None,
-    mask: np.ndarray | None,
-    fit_mask: np.ndarray | None,
-    corrections: Corrections,
+    masks: Mapping[str, np.ndarray | None],
+    facts: Mapping[str, Any],
     progress: Progress,
-    signatures: np.ndarray | None = None,
 ) -> Fit:
+    """Fit afresh, or describe `model`. Only methods that give amounts are told the `facts`."""
     method = method_named(method_name)
-    where = {"mask": mask, "fit_mask": fit_mask, "seed": settings["seed"], "progress": progress}
+    given = {**masks, **(facts if method.gives_amounts else {})}
+    given |= {"seed": settings["seed"], "progress": progress}
     if model is None:
-        refuse_pure_noise(data, mask if fit_mask is None else fit_mask)
-        if method.gives_amounts:
-            where |= {"corrections": corrections, "signatures": signatures}
+        refuse_pure_noise(data, masks["mask"] if masks["fit_mask"] is None else masks["fit_mask"])
         own: object = build(method.settings, settings)
-        return method.fitting.fit(data, own, n_sources=settings["n_sources"], **where)
+        return method.fitting.fit(data, own, n_sources=settings["n_sources"], **given)
     if model.n_channels != data.n_channels:
         raise BssError(
             f"The model was made for {model.n_channels} channels, and this data has "
             f"{data.n_channels}. Fit it afresh, or leave channels out."
         )
-    return method.fitting.adopt(data, model, **where)
+    return method.fitting.adopt(data, model, **given)
 
 
 def _labels(count: int, given: Sequence[str] = ()) -> dict[str, Any]:
@@ -218,6 +223,3 @@ def checked_mask(mask: ArrayLike | PathName | None, data: Dataset, role: str) ->
     if not voxels.any():
         raise BssError(f"The {role} is empty. Give one that covers something, or clear it.")
     return voxels.reshape(data.grid)
-
-
-_checked_mask = checked_mask

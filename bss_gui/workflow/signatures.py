@@ -60,10 +60,8 @@ def known_signatures(given: GivenSignatures) -> tuple[KnownSignature, ...]:
 
 def held_curves(
     known: Sequence[KnownSignature], data: Dataset, prepared: Dataset, left_out: Sequence[int]
-) -> np.ndarray | None:
+) -> np.ndarray:
     """(prepared channels, k), each peaking at 1. `left_out` counts the data's channels from 1."""
-    if not known:
-        return None
     curves = np.array([_curve(each, data, prepared, left_out) for each in known]).T
     curves /= np.abs(curves).max(0)
     if np.linalg.matrix_rank(curves, 1e-6) < len(known):

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from bss_gui.core.check import Check
-from bss_gui.core.fit import Fit
+from bss_gui.core.fit import PURE, Fit
 from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, tracked
 from bss_gui.core.words import counted, first_few
 from bss_gui.methods.assessment import artefacts, purity
-from bss_gui.methods.assessment.spectrum import PATTERNED, Analysis, structure
+from bss_gui.methods.assessment.spectrum import PATTERNED, STRONG, Analysis, structure
 from bss_gui.methods.models.nnls import batch_size
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
@@ -59,7 +59,8 @@ def review(
         checks += artefacts.shading(residual, samples, weights)
     checks += artefacts.movement(model, samples.data)
     doubts = _surplus(n, analysis)
-    defining, purities = (), None
+    defining: tuple[np.ndarray, ...] = ()
+    purities = None
     if isinstance(model, NonNegativeModel):
         own = NonNegativeModel(model.mixing[live], weights)
         defining, purities = purity.purest(own, sources, errors, samples, is_noisy)
@@ -67,7 +68,9 @@ def review(
             doubts.append(purity.purity(purities, samples.noun, is_measured))
             doubts.append(purity.distinctness(own, not analysis.is_noise_free))
         if n > 1 and not (is_measured or is_given or analysis.is_noise_free):
-            doubts += purity.never_absent(own, samples, is_noisy)
+            doubts += purity.never_absent(own, samples)
+        if is_measured and purities.min() >= PURE:
+            purities = None  # Pure by definition, which is no finding.
     if is_given:
         doubts = [
             replace(c, level="note", remedy={}) if c.level == "warning" else c for c in doubts
@@ -122,7 +125,7 @@ def _what_is_left(
         variance = Check(topic, "note", finding, advice, remedy={"denoise": True})
     else:
         variance = Check(topic, "good", finding)
-    if analysis.is_clear and analysis.count > n:
+    if analysis.is_clear and analysis.count > n and analysis.shown.spectrum[n] > STRONG:
         finding = "The residual holds more than noise: a source is missing."
         advice, remedy = f"Try {analysis.count} sources.", {"n_sources": analysis.count}
         return [variance, Check("Residual", "warning", finding, advice, remedy=remedy)]

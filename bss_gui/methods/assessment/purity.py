@@ -5,17 +5,15 @@ import numpy as np
 from bss_gui.core.check import Check, source_name
 from bss_gui.core.fit import PURE
 from bss_gui.core.model import Model
+from bss_gui.methods.assessment.faces import FADING, fading
 from bss_gui.methods.assessment.spectrum import PATTERNED, structure
 from bss_gui.methods.models.nnls import solve_each
 from bss_gui.methods.models.non_negative import NonNegativeModel
-from bss_gui.methods.sampling.samples import Samples, brighter, spread_at_one_level
+from bss_gui.methods.sampling.samples import Samples
 
 NEARLY_PURE = 0.65  # Under this, a third of a signature is guessed.
 DEFINING_SAMPLES = (5, 300)
 REDUNDANT_DEGREES = 2.5  # From a mixture of the other signatures. One tissue varies by as much.
-# How gradually a map's lowest values thin out, over its spread. A pile at zero has about 0.1, and
-# a bell curve 0.93.
-FADING = 0.55
 
 
 def purest(
@@ -74,21 +72,11 @@ def purity(purities: np.ndarray, noun: str, is_measured: bool) -> Check:
     return Check(topic, "good", f"Every source has {noun} {held}.")
 
 
-def never_absent(model: NonNegativeModel, samples: Samples, is_noisy: bool) -> list[Check]:
+def never_absent(model: NonNegativeModel, samples: Samples) -> list[Check]:
     """Where a source is zero fixes the other signatures, so its values must pile up there."""
     free = model.unconstrained(samples.measured)
-    views = (free, samples.tiles.smoothed(free)) if is_noisy else (free,)
-    levels = views[-1].T @ np.linalg.norm(model.weighted, axis=0)
-    bright = brighter(levels)
-    views = tuple(view[:, bright] for view in views)
-    widths = [np.diff(np.quantile(view, [0.005, 0.05], axis=1), axis=0)[0] for view in views]
-    spreads = [spread_at_one_level(view, levels[bright]) + 1e-300 for view in views]
-    fading = np.min(np.divide(widths, spreads), axis=0)
-    import os
-
-    if os.environ.get("DBG"):
-        print("   fading", fading.round(2))
-    if not (vague := tuple(np.flatnonzero(fading > FADING).tolist())):
+    levels = free.T @ np.linalg.norm(model.weighted, axis=0)
+    if not (vague := tuple(np.flatnonzero(fading(free, samples.tiles, levels) > FADING).tolist())):
         return []
     finding = (
         f"No {samples.noun} are clearly free of {', '.join(map(source_name, vague))}, as it is "

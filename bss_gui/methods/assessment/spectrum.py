@@ -12,6 +12,8 @@ VANISHED = 1e-6  # A singular value under this share of the first is only roundi
 FLATNESS = 1.25  # The ratio of variances that real noise shows, beyond what chance gives.
 CLEAR_GAP = 1.5  # Between the variances of the last source and the first noise.
 EVENED_GAP = 2.0  # Fitting each channel's noise flattens any tail, so it needs more proof.
+FAR_ABOVE = 10.0  # Times the variance of the noise: no noise, shared or not, reaches this.
+SHORT_TAIL = 3  # So few components are easily alike by chance.
 PATTERNED = 2.5  # A `structure` above this is more than noise, which has 1.
 NOISE_FREE = 25.0  # And above this, the noise is too faint to matter.
 # Tissue has no floor of noise, as motion and a spread of time constants fill every component. One
@@ -207,7 +209,7 @@ def _above_flat_tail(found: Components, samples: Samples, gap: float) -> int | N
     variances = found.variances[: found.rank]
     for count in range(1, min(len(variances) - 1, MOST_COUNTED + 1)):
         tail = variances[count:]
-        is_short = len(tail) <= 3  # So few are easily alike by chance.
+        is_short = len(tail) <= SHORT_TAIL
         allowed = np.sqrt(FLATNESS) if is_short else FLATNESS
         if tail[0] < allowed * chance_spread(len(tail), samples.count) * np.median(tail):
             if is_short and _structure_of(found, count + 1, samples) > PATTERNED:
@@ -229,7 +231,9 @@ def _is_only_noise(found: Components, count: int, samples: Samples) -> bool:
     before, last = (_structure_of(found, each, samples) for each in (count - 1, count))
     variance, floor = found.variances[count - 1], found.variances[count : found.rank]
     # A source with fine texture is white too, but far above the floor of noise.
-    is_weak = variance < (10 * floor[0] if len(floor) else found.variances[count - 2] / EVENED_GAP)
+    is_weak = variance < (
+        FAR_ABOVE * floor[0] if len(floor) else found.variances[count - 2] / EVENED_GAP
+    )
     return bool(is_weak and last**2 < FLATNESS and before > PATTERNED)
 
 

@@ -6,13 +6,27 @@ from functools import cached_property
 import numpy as np
 
 from bss_gui.core.progress import Progress, nth_part, part, silent, tracked
-from bss_gui.methods.assessment.spectrum import Components, evened, has_pure_samples, is_identity
+from bss_gui.methods.assessment.faces import (
+    FADING,
+    brighter,
+    fading,
+    spread_at_one_level,
+    tail_widths,
+)
+from bss_gui.methods.assessment.spectrum import (
+    FAR_ABOVE,
+    SHORT_TAIL,
+    STRONG,
+    Components,
+    evened,
+    has_pure_samples,
+    is_identity,
+)
 from bss_gui.methods.camns import noise, paper
 from bss_gui.methods.camns.soft_faces import soft_faces
 from bss_gui.methods.judge import Proposal
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.problem import Problem
-from bss_gui.methods.sampling.samples import brighter, spread_at_one_level
 from bss_gui.methods.sampling.spikes import spike_heights
 from bss_gui.methods.simplex import exact
 from bss_gui.methods.simplex.corners import pure_samples
@@ -21,7 +35,7 @@ REFITS, REFITTED_SAMPLES = 4, 5000
 MOST_PASSES = 6
 MOST_NEGATIVE = -0.25  # Of a signature's peak. Less is an error of the fit, and is clipped.
 # The samples thin out at a true face within about one deviation of the noise, or within a small
-# part of the source's spread. In real tissue some face takes over 3 deviations and 0.55.
+# part of the source's spread. In real tissue some face takes over 3.5 deviations and 0.55.
 SHARP_IN_NOISE, SHARP_IN_SPREAD = 2.5, 0.4
 EXTENSION = "In an extension of the published method, the signatures were found "
 NOISY = "needs data without noise"
@@ -49,7 +63,7 @@ class Enclosing:
         # Only samples near a face can move it, so the rest need not be looked at again.
         depths = exact.depths(np.linalg.inv(simplex), self._scores)
         near = min(REFITTED_SAMPLES // (4 * self.n), samples.count - 1)
-        is_near = (depths <= np.partition(depths, near)[:, [near]]).any(0)
+        is_near = np.count_nonzero(depths <= np.partition(depths, near)[:, [near]], axis=0) > 0
         halves = self.problem.halves[: 2 * is_sharp]
         refits = [exact.refitted(simplex, self._scores, half[is_near[half]]) for half in halves]
         return Proposal(
@@ -72,21 +86,27 @@ class Enclosing:
             white, raw = white.compress(level.fits, axis=1), raw[level.fits]
             tiles = tiles.keeping(level.fits)
         blurred = np.sqrt(tiles.smoothed(raw[None] ** 2)[0]) * tiles.noise_gain * level.persistence
-        views = white, raw, tiles.smoothed(white), blurred
-        simplex = soft_faces(*views, held, part(progress, 0, 0.6))
-        bright = white[:, brighter(white[0])]
-        heights = noise.heights(simplex, bright)
-        spreads = spread_at_one_level(heights, bright[0])
-        widths = noise.tail_widths(heights)
-        is_sharp = widths < np.maximum(SHARP_IN_NOISE * raw.mean(), SHARP_IN_SPREAD * spreads)
+        smooth = tiles.smoothed(white)
+
+        def fitted(some: np.ndarray | slice, step: Progress) -> np.ndarray:
+            return soft_faces(white[:, some], raw[some], smooth[:, some], blurred[some], held, step)
+
+        simplex = fitted(slice(None), part(progress, 0, 0.6))
+        if self._plain.rank > self.n:
+            # A spread of time constants gives faint components too, so those need more proof.
+            allowed = FADING if even.spectrum[self.n - 1] > STRONG else FADING / 2
+            widest = fading(np.linalg.solve(simplex, white), tiles, white[0]).max()
+            is_sharp = bool(widest < allowed) or self._is_cliff
+        else:
+            is_sharp = _has_sharp_faces(simplex, white, raw.mean())
         simplex = np.linalg.solve(whitener, simplex)
         objection = self._objection(even.channels(simplex))
-        objection = objection or ("" if is_sharp.all() else "needs a true mixture")
+        objection = objection or ("" if is_sharp else "needs a true mixture")
         refits, places = [], np.cumsum(level.fits) - 1
         for i, half in enumerate(() if objection else self.problem.halves[:REFITS]):
             columns = places[half[level.fits[half]]][:REFITTED_SAMPLES]
             step = nth_part(part(progress, 0.6, 1), i, REFITS)
-            refit = soft_faces(*(view[..., columns] for view in views), held, step)
+            refit = fitted(columns, step)
             refits.append(self._model(even, np.linalg.solve(whitener, refit)))
         return Proposal(
             self._model(even, simplex),
@@ -163,6 +183,15 @@ class Enclosing:
     def _plain(self) -> Components:
         return self.problem.analysis.plain
 
+    @property
+    def _is_cliff(self) -> bool:
+        """Whether the spectrum drops so far to a long flat tail that only a mixture explains it."""
+        analysis, variances = self.problem.analysis, self._even.variances
+        is_long = analysis.has_flat_tail and self._plain.rank > self.n + SHORT_TAIL
+        # A spread of time constants gives a spectrum that falls in even steps to the noise.
+        steps = variances[1 : self.n] / variances[2 : self.n + 1] if is_long else [0]
+        return bool(steps[-1] >= max(FAR_ABOVE, *steps))
+
     @cached_property
     def _scores(self) -> np.ndarray:
         return self._plain.scores(self.problem.samples.values, slice(self.n))
@@ -173,3 +202,12 @@ class Enclosing:
         if self._plain.rank < len(gram):
             return self._plain
         return evened(gram, self.n, self.problem.samples, silent)
+
+
+def _has_sharp_faces(simplex: np.ndarray, scores: np.ndarray, deviation: float) -> bool:
+    """With no channel to spare, only the faces can show that the samples are a true mixture."""
+    bright = scores[:, brighter(scores[0])]
+    heights = noise.heights(simplex, bright)
+    spreads = spread_at_one_level(heights, bright[0])
+    allowed = np.maximum(SHARP_IN_NOISE * deviation, SHARP_IN_SPREAD * spreads)
+    return bool((tail_widths(heights) < allowed).all())

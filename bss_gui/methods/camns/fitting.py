@@ -81,6 +81,6 @@ def _as_chosen(problem: Problem, way: str, judge: Judge, progress: Progress) -> 
 def _single(problem: Problem) -> Proposal:
     """One signature is the main curve."""
     values = problem.samples.values
-    curves = (values[:, half] @ values[:, half].sum(0) for half in (slice(None), *problem.halves))
+    curves = (some @ some.sum(0) for some in (values, *(values[:, h] for h in problem.halves)))
     model, *refits = (problem.model(curve[:, None]) for curve in curves)
     return Proposal(model, refits, "from the main curve")

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.core.progress import silent
+from bss_gui.methods.assessment.faces import brighter, tail_widths
 from bss_gui.methods.assessment.spectrum import Components
 from bss_gui.methods.denoise import MAD_TO_DEVIATION
-from bss_gui.methods.sampling.samples import Samples, brighter
+from bss_gui.methods.sampling.samples import Samples
 from bss_gui.methods.simplex.exact import largest_simplex
 
 BRIGHTNESS_BINS = 8
@@ -69,13 +70,6 @@ def heights(simplex: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """How far each sample lies inside each face."""
     normals = np.linalg.inv(simplex)
     return normals @ scores / np.linalg.norm(normals, axis=1, keepdims=True)
-
-
-def tail_widths(heights: np.ndarray) -> np.ndarray:
-    """How gradually the samples thin out towards each face. Each is an upper bound on the noise."""
-    # A normal distribution has about one deviation between such quantiles of its tail.
-    near, far = np.quantile(heights, [0.005, 0.05], axis=1)
-    return far - near
 
 
 def whitener(

@@ -19,7 +19,7 @@ from bss_gui.methods.problem import Problem
 from bss_gui.methods.scoring import best_pairs
 from bss_gui.methods.simplex.corners import successive_projection
 
-SPARE_COMPONENTS = 4  # Beyond the sources, so that clusters with odd curves stand apart.
+SPARE_COMPONENTS = 8  # Beyond the sources, so that clusters with odd curves stand apart.
 CLUSTERS, LLOYD_STEPS = 80, 6
 CLUSTERED_SAMPLES, AVERAGED_SAMPLES = 4000, 16_000  # More must be averaged than place the clusters.
 NEAR_TRIALS, FAR_TRIALS, MOST_SWEEPS = 10, 5, 5
@@ -100,8 +100,10 @@ class PureRegions:
     @cached_property
     def _clusters(self) -> _Clusters:
         problem, components = self.problem, self.problem.smoothed.components
-        spare = 0 if problem.analysis.has_flat_tail else SPARE_COMPONENTS
-        basis = components.directions[:, : max(self.most + spare, problem.analysis.count)]
+        count = (
+            problem.analysis.count if problem.analysis.is_clear else self.most + SPARE_COMPONENTS
+        )
+        basis = components.directions[:, : max(count, self.most)]
         known = problem.held * components.weights[:, None]
         basis = np.linalg.qr(np.hstack([basis, known]))[0].T * components.weights
         held = problem.held / np.linalg.norm(known, axis=0)

@@ -95,7 +95,7 @@ def _dead(
     """Count the blank samples with bright foreground on two opposite sides."""
     if not (blank := level.reshape(as_planes(grid)) == 0).any():
         return 0
-    bright = (foreground & (level > probed.mean() / 2)).reshape(blank.shape)
+    bright = (foreground & (level > probed.mean() / 4)).reshape(blank.shape)
     between = np.zeros_like(blank)
     between[:, 1:-1] = bright[:, :-2] & bright[:, 2:]
     between[..., 1:-1] |= bright[..., :-2] & bright[..., 2:]

@@ -158,17 +158,6 @@ def draw_from(
     )
 
 
-def brighter(levels: np.ndarray) -> np.ndarray:
-    """Up to 20,000 of the samples above half the mean level. Dim ones lie near every face."""
-    columns = np.flatnonzero(levels >= min(levels.mean() / 2, np.median(levels)))
-    return columns[:: len(columns) // 20_000 + 1]
-
-
-def spread_at_one_level(rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Each row's standard deviation, but for what follows the samples' brightness."""
-    return (rows - np.outer(rows @ levels / (levels @ levels), levels)).std(1)
-
-
 def _binned(rows: np.ndarray) -> np.ndarray:
     """The channels that are fitted, from the live ones."""
     run = -(-len(rows) // MOST_FITTED_CHANNELS)

@@ -133,7 +133,7 @@ def draw_tiles(
 
 def bounding_box(planes: np.ndarray) -> tuple[slice, ...]:
     """The smallest box that holds all that is true in (slices, rows, columns), or else a corner."""
-    flat = planes.any(0)
+    flat = planes.max(0)
     spans = (np.flatnonzero(each) for each in (planes.any((1, 2)), flat.any(1), flat.any(0)))
     return tuple(slice(span[0], span[-1] + 1) if len(span) else slice(0, 1) for span in spans)
 

@@ -134,7 +134,6 @@ def _solved(runs: Sequence[SavedRun], data: Dataset, progress: Progress) -> tupl
         )
         kept = _fields(SavedResult, saved, settings=complete(saved.method, saved.settings))
         kept["corrections"] = saved.corrections or corrections
-        kept["repeatability"] = saved.fit.repeatability
         result = Result(sources=sources, data=data, prepared=prepared, **kept)
         solved.append(Run(run.number, result, run.hidden, run.removed))
     return tuple(solved)

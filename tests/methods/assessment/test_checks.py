@@ -65,3 +65,42 @@ def test_repeatability_tells_real_sources_from_made_up_ones(rng, n, level):
     assert varied.check.level == level
     assert (varied.low <= found.model.mixing).all() and (found.model.mixing <= varied.high).all()
     assert ((varied.high - varied.low).max() < 0.05) == (level == "good")
+
+
+def test_a_residual_that_could_not_fail_is_not_passed(rng):
+    found, _ = separated(mixed(rng, blobs(rng, 3), 3))
+    assert check(found, "Residual").level == "note"
+    assert not any(each.topic.startswith("Variance") for each in found.checks)
+
+
+def test_no_advice_asks_for_more_sources_than_channels(rng):
+    found = adopt(Dataset(mixed(rng, blobs(rng, 2), 2)), NonNegativeModel([[1, 1], [0.9, 1]]))
+    assert check(found, "Variance").level == "warning"
+    assert all(each.remedy.get("n_sources", 0) <= 2 for each in found.checks)
+
+
+def test_dead_pixels_are_counted(rng):
+    values = mixed(rng, blobs(rng, 3, level=-3))
+    values[:, 5::9, 5::9] = 0
+    values[4, 30, 30::10] = 0
+    finding = check(separated(values)[0], "Left out").finding
+    assert "dead pixels (64)" in finding and "dead in one channel (5)" in finding
+
+
+def test_much_saturation_is_a_warning(rng):
+    values = mixed(rng, blobs(rng, 3))
+    found, _ = separated(np.minimum(values, np.quantile(values, 0.6)))
+    assert check(found, "Saturation").level == "warning"
+
+
+def test_a_bias_field_for_each_channel_is_a_warning(rng):
+    gradients = np.exp(rng.normal(0, 0.3, (10, 1, 1)) * np.linspace(-1, 1, 72))
+    found, _ = separated(mixed(rng, blobs(rng, 3), noise=0.02) * gradients, 3)
+    assert check(found, "Shading").level == "warning"
+
+
+def test_a_source_that_is_nowhere_absent_is_named(rng):
+    sources = blobs(rng, 3)
+    sources[0] = blobs(rng, 1, level=-8)[0]
+    found, maps = separated(mixed(rng, sources, noise=0.01))
+    assert check(found, "Overlap").sources == (0,) and maps[0].mean() == maps.mean((1, 2)).max()

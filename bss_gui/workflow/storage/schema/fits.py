@@ -41,6 +41,7 @@ _CANDIDATE = record(
     remark=TEXT,
     repeatability=optional(REPEATABILITY),
     account=TEXT,
+    is_measured=FLAG,
 )
 _COMPONENTS = record(
     KernelComponents, model=MODEL, structure=ARRAY, picked=listed(WHOLE), feature_spectrum=ARRAY

@@ -66,7 +66,7 @@ def test_the_scale_can_be_the_change_or_a_peak_of_one(qtbot, view):
 
 def test_a_trial_replaces_the_curves_within_their_bands(qtbot, document, view):
     spread = Repeatability(CURVES - 0.1, CURVES + 0.1, Check("", "good", ""))
-    change_result(qtbot, view, repeatability=spread)
+    change_result(qtbot, view, fit=replace(document.result.fit, repeatability=spread))
     document.view.set_trial(NonNegativeModel(CURVES**2))
     caught_up(qtbot, view)
     np.testing.assert_allclose(view.figure.curves[0].values, 400 * CURVES[:, 0] ** 2, rtol=1e-4)

@@ -1,0 +1,117 @@
+"""The choice among counts and ways, and the repeatability that comes with it."""
+
+import numpy as np
+import pytest
+
+import bss_gui
+from bss_gui import BssError
+from bss_gui.core.axis import ChannelAxis
+from bss_gui.core.corrections import Corrections
+from bss_gui.core.dataset import Dataset
+from bss_gui.methods.registry import METHODS
+from bss_gui.methods.scoring import correlation_score
+from bss_gui.workflow.separation import with_candidate
+from tests.methods.camns.mixtures import bands, blobs, check, mixed, separated
+
+TIMES = np.linspace(0, 1, 12)
+
+
+@pytest.fixture(scope="module")
+def tissue():
+    """Three tissues with a spread of decay rates and no air, so that no count fits exactly."""
+    rng = np.random.default_rng(3)
+    labels = blobs(rng, 3, (56, 56), 4).argmax(0)
+    rates = np.array([0.3, 3, 12])[labels] * np.exp(
+        0.2 * blobs(rng, 1, (56, 56), level=-3)[0] - 0.6
+    )
+    values = np.exp(-TIMES[:, None, None] * rates) + rng.normal(0, 0.002, (12, 56, 56))
+    return labels, np.abs(values)
+
+
+@pytest.fixture(scope="module")
+def result(tissue):
+    return bss_gui.separate(tissue[1])
+
+
+def test_tissue_gets_the_count_that_repeats(tissue, result):
+    assert correlation_score(tissue[0] == np.arange(3)[:, None, None], result.sources) > 0.9
+    assert len(result.sources) == 3 and result.repeatability.repeats.all()
+    assert [each.topic for each in result.checks if each.level == "warning"] == []
+    low, high = result.repeatability.low, result.repeatability.high
+    assert (low <= result.mixing).all() and (result.mixing <= high).all() and (low < high).any()
+
+
+def test_measured_curves_are_not_said_to_be_pure(result):
+    assert check(result, "Pure").level == "note" and result.fit.purities is None
+
+
+def test_another_candidate_can_be_chosen(result):
+    candidates = result.fit.candidates
+    assert candidates[result.fit.chosen].model is result.fit.model
+    assert len({each.name for each in candidates}) == len(candidates)
+    assert candidates[0].score > 2 * candidates[result.fit.chosen].score
+    other = with_candidate(result, 0)
+    assert (len(other.sources), other.fit.summary) == (2, candidates[0].name)
+    assert other.repeatability is candidates[0].repeatability
+    back = with_candidate(other, result.fit.chosen)
+    np.testing.assert_array_equal(back.sources, result.sources)
+    assert {each.finding for each in back.checks} <= {each.finding for each in result.checks}
+
+
+def test_a_border_the_order_of_channels_and_the_scale_change_nothing(tissue, result):
+    values = np.pad(1000 * tissue[1][::-1], [(0, 0), (7, 0), (13, 30)])
+    other = bss_gui.separate(values, corrections=Corrections())
+    np.testing.assert_allclose(other.mixing[::-1], result.mixing, atol=1e-4)
+
+
+def test_leftover_movement_is_named_when_it_takes_a_source(rng):
+    curves = np.c_[bands(16, 2), 0.75 + 0.25 * (-1) ** np.arange(16)]
+    values = np.tensordot(curves, blobs(rng, 3), 1) + rng.normal(0, 0.02, (16, 72, 72))
+    data = Dataset(values, axis=ChannelAxis("time", tuple(range(16))))
+    found = bss_gui.separate(data, n_sources=3, correct_motion=False)
+    (source,) = check(found, "Swinging").sources
+    np.testing.assert_allclose(found.mixing[:, source], curves[:, 2], atol=0.05)
+
+
+@pytest.mark.parametrize("method", ["nmf", "ica"])
+@pytest.mark.parametrize("n", [None, 6])
+def test_second_opinions_say_whether_they_repeat(rng, method, n):
+    values = mixed(rng, blobs(rng, 3, (40, 40), 1.5, 0.5), noise=0.1)
+    found = bss_gui.separate(values, method, n_sources=n)
+    assert len(found.repeatability.correlations) == (n or 3)
+    assert found.repeatability.repeats.all() == (n is None)
+    assert check(found, "Repeat").remedy == ({"n_sources": 5} if n else {})
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("shape", [(8, 40, 40), (3, 4000)])
+def test_pure_noise_gives_no_sources_and_a_reason(rng, method, shape):
+    for values in (np.abs(rng.normal(size=shape)), rng.poisson(50, shape)):
+        with pytest.raises(BssError, match="pure noise"):
+            bss_gui.separate(values, method, n_sources=2)
+
+
+def test_a_rotation_of_white_sources_is_not_taken_for_noise(rng):
+    sources = rng.laplace(size=(2, 5000))
+    found = bss_gui.separate(np.array([[1, 1], [1, -1]]) @ sources, "ica", n_sources=2)
+    assert correlation_score(sources, found.sources) > 0.99
+
+
+@pytest.mark.parametrize("n", [None, 4])
+def test_a_small_lesion_that_the_draw_would_miss_is_found(rng, n):
+    sources = blobs(rng, 3, (8, 160, 160), 2, -1).astype("f4")
+    lesion = np.zeros_like(sources[:1])
+    lesion[0, 3, 50:56, 90:96] = 3
+    curves = np.c_[bands(24, 3), 0.3 + np.exp(-((np.arange(24) - 7.0) ** 2))].astype("f4")
+    values = np.tensordot(curves, np.concatenate([sources * (lesion == 0), lesion]), 1)
+    values += 0.03 * rng.standard_normal(values.shape, "f4")
+    found, maps = separated(values, n)
+    assert len(maps) == 4 and correlation_score(lesion, maps[3:]) > 0.85
+    assert check(found, "Small region").sources == (3,)
+    assert [each.topic for each in found.checks if each.level == "warning"] == []
+
+
+def test_scattered_odd_voxels_are_no_lesion(rng):
+    values = mixed(rng, blobs(rng, 3), 12)
+    values[3:6, 2::12, 2::12] += 0.5
+    assert "small region" not in separated(values)[0].summary
