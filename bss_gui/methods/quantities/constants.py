@@ -58,8 +58,17 @@ class Constants:
     is_concentration: bool = setting(
         False, "The data is concentration", "The values are already in mM, and are not converted."
     )
-    look_locker: bool = setting(
-        False,
+    transit_shape: float | None = setting(
+        None,
+        "Shape of transit times",
+        "Of their gamma distribution: 1 is an exponential residue, and 50 nearly a box. By "
+        "default one shape is fitted for the whole scan.",
+        low=0.3,
+        high=100,
+    )
+    look_locker: bool | None = setting(
+        None,
         "Look-Locker correction",
-        "For MOLLI and other scans that read several images after one inversion.",
+        "For MOLLI and other scans that read several images after one inversion. By default it "
+        "is applied if the recovery is deeper than an inversion alone can make it.",
     )

@@ -16,7 +16,12 @@ from bss_gui.methods.quantities.estimates import (
     variation,
 )
 from bss_gui.methods.quantities.rate_table import RateTable
-from bss_gui.methods.quantities.relaxation import LEAST_QUALITY, decay_rates, judged
+from bss_gui.methods.quantities.relaxation import (
+    LEAST_QUALITY,
+    blank_lost_decays,
+    decay_rates,
+    judged,
+)
 
 SHELL_WIDTH = 0.03  # Scanners state b-values that differ this much from one direction to the next.
 D_RANGE, D_STAR_RANGE = (5e-5, 4e-3), (5e-3, 0.5)  # mm²/s
@@ -59,14 +64,15 @@ class Adc:
     def __init__(self, b_values: np.ndarray) -> None:
         self._shells = Shells(b_values)
         steps = self._shells.b_values - self._shells.b_values[0]
-        rates = decay_rates(steps)
+        rates, self._first_step = decay_rates(steps), steps[1]
         self._table = RateTable(rates, lambda _: (np.exp(-np.outer(rates, steps)), None))
 
     def fit(self, curves: np.ndarray, local: Local) -> Estimates:
         means = self._shells.averaged(curves)
         fit = self._table.fit(means)
         adc = self._table.rate(fit)
-        found = judged(self._table, fit, variation(means), len(means) - 2, adc=adc)
+        found = judged(self._table, fit, variation(means), len(means) - 2, local, adc=adc)
+        blank_lost_decays(found, fit.a * np.exp(-adc * self._first_step), local)
         return self._shells.spread(found, curves)
 
 

@@ -12,6 +12,7 @@ QUALITY = "quality"
 # tested, so the usual 2 would speckle every map.
 SIGNIFICANT = 4.0
 LARGEST_ERROR = 0.5  # A standard error over this share of the value leaves no number.
+ENOUGH_SPARE = 4  # Channels beyond the parameters, from which a curve shows its own noise.
 TINY = np.finfo(float).tiny ** 0.25  # Keeps a divisor from 0 without overflowing a square.
 
 
@@ -70,6 +71,7 @@ class Estimates:
 
     def __init__(self, curves: Callable[[], np.ndarray], **values: np.ndarray) -> None:
         self.curves, self.values = curves, values
+        self.scatter: np.ndarray | None = None  # Each residual's own estimate of the noise.
         self.reasons = {name: np.zeros(len(value), np.uint8) for name, value in values.items()}
 
     def blank(self, where: np.ndarray | bool, reason: Blank, *names: str) -> None:
@@ -96,6 +98,13 @@ class Local:
     b1: np.ndarray | None = None  # The true flip angle over the nominal one.
     noise: float = 0.0  # That of single voxels, for curves too short to show their own.
 
+    def repeated(self, count: int) -> "Local":
+        """That of one curve, for so many variations of it."""
+        t10, b1 = (
+            None if values is None else values.repeat(count) for values in (self.t10, self.b1)
+        )
+        return Local(t10, b1, self.noise)
+
 
 class Fitter(Protocol):
     @property
@@ -103,6 +112,15 @@ class Fitter(Protocol):
 
     def fit(self, curves: np.ndarray, local: Local) -> Estimates:
         """Finite curves as (channels, n), in float64 and in rising order of their axis."""
+
+
+def noise_level(misfit: np.ndarray, freedom: int, local: Local) -> np.ndarray:
+    """From the residual, and from the scan's noise as far as there are too few channels to spare.
+
+    It is 0 where neither tells.
+    """
+    borrowed = max(ENOUGH_SPARE - freedom, 0) * (local.noise > 0)
+    return np.sqrt((misfit * (freedom > 0) + borrowed * local.noise**2) / (freedom + borrowed or 1))
 
 
 def squares(curves: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""T2 and T2* from echoes; T1 from inversion times, repetition times or flip angles."""
+"""T2 and T2* from echoes; T1 from repetition times or flip angles."""
 
 import numpy as np
 
@@ -6,11 +6,11 @@ from bss_gui.methods.quantities.estimates import (
     LARGEST_ERROR,
     QUALITY,
     SIGNIFICANT,
-    TINY,
     Blank,
     Estimates,
     Local,
     Quantity,
+    noise_level,
     r_squared,
     squares,
     variation,
@@ -23,6 +23,7 @@ LEAST_QUALITY = 0.5
 # Of the decay's value at the first echo. A higher plateau is fluid, and not noise.
 FLOORS = np.r_[0, np.geomspace(0.002, 0.25, 48)]
 FLOOR_GAIN = 4.0  # A floor is kept only if it explains this many times the noise's variance.
+ABOVE_NOISE = 3.0  # Standard deviations. Noise alone passes this in 1% of magnitudes.
 B1_STEPS = np.geomspace(0.25, 2.5, 461)  # 0.5% apart.
 
 
@@ -37,7 +38,12 @@ def recovery_rates(times: np.ndarray) -> np.ndarray:
 
 
 def judged(
-    table: RateTable, fit: RateFit, total: np.ndarray, freedom: int, **values: np.ndarray
+    table: RateTable,
+    fit: RateFit,
+    total: np.ndarray,
+    freedom: int,
+    local: Local,
+    **values: np.ndarray,
 ) -> Estimates:
     """The values, blank where the fit does not pin the rate down.
 
@@ -49,13 +55,18 @@ def judged(
     found.blank(table.on_bound(fit), Blank.ON_BOUND)
     found.blank((fit.a <= 0) | (total <= 0), Blank.NO_CHANGE)
     found.blank(quality < LEAST_QUALITY, Blank.POOR_FIT)
-    if freedom > 0:
-        noise = np.sqrt(fit.misfit / freedom)
-        found.blank(total - fit.misfit <= (SIGNIFICANT * noise) ** 2, Blank.NO_CHANGE)
-        found.blank(table.rate_error(fit, noise) > LARGEST_ERROR, Blank.UNCERTAIN)
-    else:
-        found.blank(True, Blank.TOO_FEW, QUALITY)
+    noise = noise_level(fit.misfit, freedom, local)
+    found.blank(total - fit.misfit <= (SIGNIFICANT * noise) ** 2, Blank.NO_CHANGE)
+    found.blank(table.rate_error(fit, noise) > LARGEST_ERROR, Blank.UNCERTAIN)
+    found.blank(not freedom, Blank.TOO_FEW, QUALITY)
+    if freedom:  # The divisor is the median of chi-squared, so that a median of these is unbiased.
+        found.scatter = np.sqrt(fit.misfit / (freedom * (1 - 2 / (9 * freedom)) ** 3))
     return found
+
+
+def blank_lost_decays(found: Estimates, second: np.ndarray, local: Local) -> None:
+    """A decay that is lost in the noise by its second value would be fitted to that noise."""
+    found.blank(second < ABOVE_NOISE * local.noise, Blank.ON_BOUND)
 
 
 class EchoDecay:
@@ -79,29 +90,9 @@ class EchoDecay:
             gain = (fit.misfit[low] - floored.misfit) * (len(curves) - 3) / floored.misfit
             better = reached & (gain > FLOOR_GAIN)
             fit.take(floored, low[better], better)
-        return judged(table, fit, variation(curves), len(curves) - 2, t2=1 / table.rate(fit))
-
-
-class InversionRecovery:
-    """|b - a exp(-TI / T1)|, with every place tried for the change of sign."""
-
-    quantities = (T1,)
-
-    def __init__(self, times: np.ndarray, look_locker: bool) -> None:
-        rates = recovery_rates(times)
-        decays = np.exp(-np.outer(rates, times))
-        signs = [np.where(times < first, -1.0, 1.0) for first in np.unique(times)]
-        self._table = RateTable(rates, lambda v: (-signs[v] * decays, signs[v]), len(signs))
-        self._look_locker = look_locker
-
-    def fit(self, curves: np.ndarray, local: Local) -> Estimates:
-        fit = self._table.search(curves)
-        t1, depth = 1 / self._table.rate(fit), fit.a / (fit.b + TINY)
-        if self._look_locker:
-            t1 = t1 * (depth - 1)
-        found = judged(self._table, fit, variation(curves), len(curves) - 3, t1=t1)
-        # A perfect inversion starts as far below zero as it ends above: a depth of 2.
-        found.blank((depth > 3) | (t1 <= 0), Blank.IMPOSSIBLE)
+        rate = table.rate(fit)
+        found = judged(table, fit, variation(curves), len(curves) - 2, local, t2=1 / rate)
+        blank_lost_decays(found, fit.a * np.exp(-rate * self._times[self._times > 0][0]), local)
         return found
 
 
@@ -117,7 +108,7 @@ class SaturationRecovery:
     def fit(self, curves: np.ndarray, local: Local) -> Estimates:
         fit = self._table.fit(curves)
         t1 = 1 / self._table.rate(fit)
-        return judged(self._table, fit, variation(curves), len(curves) - 2, t1=t1)
+        return judged(self._table, fit, variation(curves), len(curves) - 2, local, t1=t1)
 
 
 def spoiled_echo(r1: np.ndarray, radians: np.ndarray, repetition_time: float) -> np.ndarray:
@@ -148,10 +139,10 @@ class FlipAngles:
             fit = self._table.fit(curves, np.rint(places).astype(np.intp))
         # The best pair of angles gives equal signals, so a flat curve is no sign of noise here.
         t1, power = 1 / self._table.rate(fit), squares(curves)
-        found = judged(self._table, fit, power, len(curves) - 2, t1=t1)
-        if freedom := len(curves) - 2:  # Air in a magnitude image is 2 standard deviations bright.
-            is_dim = power / len(curves) < SIGNIFICANT**2 * fit.misfit / freedom
-            found.blank(is_dim, Blank.POOR_FIT)
+        found = judged(self._table, fit, power, len(curves) - 2, local, t1=t1)
+        # Air in a magnitude image is 2 standard deviations bright.
+        noise = noise_level(fit.misfit, len(curves) - 2, local)
+        found.blank(power / len(curves) < (SIGNIFICANT * noise) ** 2, Blank.NO_CHANGE)
         if local.b1 is not None:
             found.withhold(~((local.b1 >= B1_STEPS[0]) & (local.b1 <= B1_STEPS[-1])), Blank.NO_MAP)
         return found

@@ -29,6 +29,7 @@ def constants_in_use(request: MeasureRequest, axis_kind: str) -> list[Setting]:
         "baseline_frames": (from_signal and contrast is not None) or request.model == "uptake",
         "delay": leaks and not given.fit_delay,
         "fit_delay": leaks,
+        "transit_shape": contrast == "susceptibility",
         "is_concentration": axis_kind == "time",
         "look_locker": axis_kind == "inversion_time",
     }

@@ -14,11 +14,11 @@ from bss_gui.methods.quantities.concentration import (
 from bss_gui.methods.quantities.constants import Constants
 from bss_gui.methods.quantities.diffusion import Adc, Ivim
 from bss_gui.methods.quantities.estimates import Fitter
+from bss_gui.methods.quantities.inversion import InversionRecovery
 from bss_gui.methods.quantities.kinetics import Kinetics
 from bss_gui.methods.quantities.relaxation import (
     EchoDecay,
     FlipAngles,
-    InversionRecovery,
     SaturationRecovery,
 )
 from bss_gui.methods.quantities.uptake import Uptake
@@ -33,7 +33,7 @@ def fitter_for(setup: MeasureSetup, acquisition: Acquisition) -> Fitter:
         case "t2", _:
             return EchoDecay(x, _DECAY_LABELS.get(acquisition.constant("sequence"), "T2 or T2*"))
         case "t1", "inversion_time":
-            return InversionRecovery(x, constants.look_locker)
+            return InversionRecovery(x, bool(constants.look_locker))
         case "t1", "repetition_time":
             return SaturationRecovery(x)
         case "t1", _:
@@ -47,7 +47,7 @@ def fitter_for(setup: MeasureSetup, acquisition: Acquisition) -> Fitter:
             return Uptake(x, constants.baseline_frames or 1, constants.is_concentration)
         case "dsc", _:
             assert setup.input_function
-            fitter: Fitter = BolusTracking(x, setup.input_function)
+            fitter: Fitter = BolusTracking(x, setup.input_function, constants.transit_shape or 1)
         case _:
             fitter = kinetics_for(setup, None if constants.fit_delay else constants.delay)
     contrast = contrast_for(setup.request.model, constants, constants.t10)

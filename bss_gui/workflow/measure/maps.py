@@ -9,13 +9,14 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part, silent, tracked
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.estimates import QUALITY, Blank
-from bss_gui.methods.sampling.foreground import automatic_mask
 from bss_gui.methods.threads import one_blas_thread
 from bss_gui.workflow.measure.fitters import fitter_for
+from bss_gui.workflow.measure.frames import frames_for
 from bss_gui.workflow.measure.measurement import Measurement, MeasureSetup
 from bss_gui.workflow.measure.numbers import source_values
-from bss_gui.workflow.measure.planning import frames_for, outline, settled
+from bss_gui.workflow.measure.planning import outline, settled
 from bss_gui.workflow.measure.request import MeasureRequest
+from bss_gui.workflow.measure.subject import with_subject
 
 CHUNK_VOXELS = 2048
 SCANNED_VOXELS = 1 << 18
@@ -34,8 +35,7 @@ def measure(
     frames = frames_for(setup, data, result, part(progress, 0, 0.05))
     # Air is dark in a signal, but in a concentration it is as loud as tissue.
     if setup.mask is None and not (data.is_signal or setup.constants.is_concentration):
-        subject = automatic_mask(frames, part(progress, 0.05, 0.1))
-        setup = replace(setup, mask=subject if subject.any() else None)
+        setup = with_subject(setup, frames, part(progress, 0.05, 0.1))
     progress(0.1, "Preparing the fit")
     return _fitted(settled(setup, frames, result), data, frames, result, part(progress, 0.1, 1))
 

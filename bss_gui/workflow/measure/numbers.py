@@ -11,6 +11,7 @@ from bss_gui.core.progress import Progress, silent, tracked
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.catalogue import models_for
 from bss_gui.methods.quantities.estimates import QUALITY, Blank, Local, Quantity
+from bss_gui.workflow.measure.doubts import mixture_doubt, separation_doubt
 from bss_gui.workflow.measure.fitters import fitter_for
 from bss_gui.workflow.measure.means import mean_curve, strongest, typical_local
 from bss_gui.workflow.measure.measurement import Measurement
@@ -20,7 +21,6 @@ from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.shares import shares_of
 
 REPLICAS = 100
-PATTERN_DOUBT = "the residual has a pattern, so tissue varies within a source"
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,7 @@ def curve_numbers(
         freedom = max(len(curve) - min(len(quantities), 4) - 1, 1)
         noise = np.linalg.norm(curve - fitted[:, 0]) / math.sqrt(freedom)
         replicas = fitted + noise * np.random.default_rng(0).normal(size=(len(curve), REPLICAS))
-        t10, b1 = (None if m is None else m.repeat(REPLICAS) for m in (local.t10, local.b1))
-        refits = measurement.estimate(replicas, Local(t10, b1))
+        refits = measurement.estimate(replicas, local.repeated(REPLICAS))
         if (solved := refits.reasons[QUALITY] == 0).sum() > 1:
             for key, values in refits.values.items():
                 errors[key] = float(np.ptp(np.percentile(values[solved], [16, 84])) / 2)
@@ -89,8 +88,10 @@ def source_numbers(
         if measurement.request.t10_map is not None or measurement.request.b1_map is not None:
             local = typical_local(measurement.setup, strongest(result.sources[i], 200))
         row = curve_numbers(measurement, curves[:, i], local, name, colour)
-        has_values = any(number.value is not None for number in row.numbers.values())
-        rows.append(replace(row, doubt=_doubt(result, i) * has_values))
+        if any(number.value is not None for number in row.numbers.values()):
+            doubt = separation_doubt(result, i) or mixture_doubt(measurement, curves, i, local)
+            row = replace(row, doubt=doubt)
+        rows.append(row)
     return rows
 
 
@@ -155,11 +156,3 @@ def _artery_source(result: Result, measurement: Measurement) -> int | None:
     amounts = result.sources[:, measurement.artery_voxels].sum(1, keepdims=True)
     shares = shares_of(amounts, result.mixing)[:, 0]
     return int(shares.argmax()) if shares.max() > 0.5 else None
-
-
-def _doubt(result: Result, source: int) -> str:
-    """Signatures fail where one tissue varies, and where a source is not well defined."""
-    for check in result.checks:
-        if check.level == "warning" and source in check.sources:
-            return f"see the check “{check.topic}”"
-    return PATTERN_DOUBT if result.fit.patterned_residual else ""

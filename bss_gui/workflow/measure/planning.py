@@ -8,11 +8,8 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress
 from bss_gui.core.result import Result
 from bss_gui.core.words import first_few
-from bss_gui.methods.preparation.settings import Preparation
-from bss_gui.methods.preparation.steps import prepare
 from bss_gui.methods.quantities.baseline import (
     FEWEST_FOR_NOISE,
     baseline_length,
@@ -21,18 +18,21 @@ from bss_gui.methods.quantities.baseline import (
     shared_noise,
     unsteady_frames,
 )
+from bss_gui.methods.quantities.bolus_tracking import common_shape
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for
 from bss_gui.methods.quantities.estimates import variation
+from bss_gui.methods.quantities.inversion import is_look_locker
 from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.workflow.measure.artery import with_artery
 from bss_gui.workflow.measure.assumptions import constants_for, takes_b1
-from bss_gui.workflow.measure.fitters import contrast_for, kinetics_for
+from bss_gui.workflow.measure.fitters import contrast_for, fitter_for, kinetics_for
+from bss_gui.workflow.measure.frames import in_signal_units
 from bss_gui.workflow.measure.measurement import MeasureSetup
 from bss_gui.workflow.measure.request import MeasureRequest
 
 SAMPLE_VALUES = 200_000
 LIVELIEST = 0.03  # The share of the voxels that change most, which see the bolus first.
-DELAY_CURVES, DELAY_FRAMES = 150, 200
+SHARED_CURVES, DELAY_FRAMES = 150, 200
 SLOW_FRAMES = 7.5  # Seconds. Frames further apart miss the first pass.
 
 
@@ -58,20 +58,10 @@ def outline(
         channels=tuple(kept[row] for row in rows),
         axis_values=tuple(values.tolist()),
         kept_channels=tuple(kept),
-        corrections=_in_signal_units(result.corrections) if result else Corrections(),
+        corrections=in_signal_units(result.corrections) if result else Corrections(),
         mask=mask,
     )
     return replace(setup, checks=_cautions(setup))
-
-
-def frames_for(
-    setup: MeasureSetup, data: Dataset, result: Result | None, progress: Progress
-) -> Dataset:
-    """The kept channels with the setup's corrections: the run's own, if it has just those."""
-    if result and result.corrections.keeps_units and _is_prepared_as(result, setup):
-        return result.prepared
-    left_out = tuple(i + 1 for i in range(data.n_channels) if i not in setup.kept_channels)
-    return prepare(data, Preparation(leave_out=left_out), progress, setup.corrections)[0]
 
 
 def settled(setup: MeasureSetup, frames: Dataset, result: Result | None) -> MeasureSetup:
@@ -85,8 +75,11 @@ def settled(setup: MeasureSetup, frames: Dataset, result: Result | None) -> Meas
     curves, positions = curves[:, whole], positions[whole]
     if skipped := _spoilt_channels(setup, curves.mean(1)):
         setup, curves = _without_first(setup, skipped), curves[skipped:]
+    if setup.axis_kind == "inversion_time" and setup.constants.look_locker is None:
+        found = is_look_locker(np.array(setup.axis_values), curves)
+        setup = replace(setup, constants=replace(setup.constants, look_locker=found))
     if setup.axis_kind != "time":
-        return setup
+        return _with_noise(setup, frames, curves, positions)
     if len(curves) < FEWEST_FOR_NOISE:
         setup = replace(setup, noise=shared_noise(curves))
     liveliest = np.argsort(-variation(curves), kind="stable")
@@ -95,29 +88,10 @@ def settled(setup: MeasureSetup, frames: Dataset, result: Result | None) -> Meas
     contrast = SIGNAL_MODELS[setup.request.model].contrast
     if contrast:
         setup = with_artery(setup, frames, result, min(map(onset_frame, means)))
-    if contrast == "t1" and setup.constants.delay is None and not setup.constants.fit_delay:
         half = liveliest[: len(liveliest) // 2 + 1]
-        some = half[:: len(half) // DELAY_CURVES + 1]
-        setup = _with_common_delay(setup, curves[:, some], positions[some])
+        some = half[:: len(half) // SHARED_CURVES + 1]
+        setup = _with_shared_constants(setup, curves[:, some], positions[some])
     return setup
-
-
-def _in_signal_units(corrections: Corrections) -> Corrections:
-    return Corrections(
-        motion=corrections.motion,
-        dark_levels=corrections.dark_levels,
-        filter_sections=corrections.filter_sections,
-    )
-
-
-def _is_prepared_as(result: Result, setup: MeasureSetup) -> bool:
-    def arrays(c: Corrections) -> tuple[np.ndarray | None, ...]:
-        return c.motion.displacements if c.motion else None, c.dark_levels, c.filter_sections
-
-    pairs = zip(arrays(result.corrections), arrays(setup.corrections), strict=True)
-    return tuple(result.kept_channels) == setup.kept_channels and all(
-        np.array_equal(np.asarray(one), np.asarray(other)) for one, other in pairs
-    )
 
 
 def _spoilt_channels(setup: MeasureSetup, mean: np.ndarray) -> int:
@@ -141,6 +115,17 @@ def _without_first(setup: MeasureSetup, count: int) -> MeasureSetup:
     )
 
 
+def _with_noise(
+    setup: MeasureSetup, frames: Dataset, curves: np.ndarray, positions: np.ndarray
+) -> MeasureSetup:
+    """From the residuals. Fits that have none keep the noise of the air."""
+    with np.errstate(all="ignore"):
+        found = fitter_for(setup, frames.acquisition).fit(curves, setup.local(positions))
+    if found.scatter is None or not (usable := found.scatter[curves.any(0)]).size:
+        return setup
+    return replace(setup, noise=float(np.median(usable)))
+
+
 def _with_baseline(setup: MeasureSetup, counted: int) -> MeasureSetup:
     frames = len(setup.channels)
     count = setup.constants.baseline_frames or min(counted, frames - 2)
@@ -152,18 +137,24 @@ def _with_baseline(setup: MeasureSetup, counted: int) -> MeasureSetup:
     return replace(setup, constants=replace(setup.constants, baseline_frames=count))
 
 
-def _with_common_delay(
+def _with_shared_constants(
     setup: MeasureSetup, curves: np.ndarray, positions: np.ndarray
 ) -> MeasureSetup:
-    constants = setup.constants
+    """The delay, or the shape of the transit times, that is fitted once for the whole scan."""
+    constants, is_dsc = setup.constants, setup.request.model == "dsc"
     with np.errstate(all="ignore"):
         if contrast := contrast_for(setup.request.model, constants, constants.t10):
             level = baseline_levels(curves, constants.baseline_frames or 1)[0]
             curves = contrast.concentration(curves / level, setup.local(positions))
-        some = slice(None, None, len(curves) // DELAY_FRAMES + 1)
-        fitter = kinetics_for(replace(setup, axis_values=setup.axis_values[some]), None)
-        delay = fitter.common_delay(curves[some, np.isfinite(curves).all(0)])
-    return replace(setup, constants=replace(constants, delay=delay))
+        curves = curves[:, np.isfinite(curves).all(0)]
+        if is_dsc and constants.transit_shape is None and setup.input_function:
+            shape = common_shape(np.array(setup.axis_values), setup.input_function, curves)
+            constants = replace(constants, transit_shape=shape)
+        elif not is_dsc and constants.delay is None and not constants.fit_delay:
+            some = slice(None, None, len(curves) // DELAY_FRAMES + 1)
+            fitter = kinetics_for(replace(setup, axis_values=setup.axis_values[some]), None)
+            constants = replace(constants, delay=fitter.common_delay(curves[some]))
+    return replace(setup, constants=constants)
 
 
 def _cautions(setup: MeasureSetup) -> tuple[Check, ...]:

@@ -37,8 +37,8 @@ def quantify(
         progress: Called with the share done and the step under way.
         **given: Constants, which override the files: `repetition_time`, `echo_time` and
             `blood_t1` (ms), `flip_angle` (degrees), `relaxivity` (1/mM/s), `haematocrit`, `dose`
-            (mmol/kg), `baseline_frames`, `delay` (s), `fit_delay`, `is_concentration` and
-            `look_locker`. Also these three:
+            (mmol/kg), `baseline_frames`, `delay` (s), `fit_delay`, `transit_shape`,
+            `is_concentration` and `look_locker`. Also these three:
             `t10`, T1 before contrast in ms: a number, a map, a T1 measurement, or a scan to
             measure it from.
             `b1`, a map of the true flip angle over the nominal one.

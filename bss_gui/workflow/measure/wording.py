@@ -20,9 +20,8 @@ _REFERENCES = {
     "parker": "G. J. M. Parker et al. Experimentally-derived functional form for a "
     "population-averaged high-temporal-resolution arterial input function for dynamic "
     "contrast-enhanced MRI. Magnetic Resonance in Medicine 56(5), 993–1000, 2006.",
-    "wu": "O. Wu et al. Tracer arrival timing-insensitive technique for estimating flow in MR "
-    "perfusion-weighted imaging using singular value decomposition with a block-circulant "
-    "deconvolution matrix. Magnetic Resonance in Medicine 50(1), 164–174, 2003.",
+    "mouridsen": "K. Mouridsen et al. Bayesian estimation of cerebral perfusion using a "
+    "physiological model of microvasculature. NeuroImage 33(2), 570–579, 2006.",
     "le_bihan": "D. Le Bihan et al. Separation of diffusion and perfusion in intravoxel "
     "incoherent motion MR imaging. Radiology 168(2), 497–505, 1988.",
     "barral": "J. K. Barral et al. A robust methodology for in vivo T1 mapping. Magnetic "
@@ -65,9 +64,10 @@ _FITS = {
     ),
     "patlak": ("The Patlak model [] was fitted by non-negative least squares.", "patlak"),
     "dsc": (
-        "Relative blood volume, flow and mean transit time were found by block-circulant "
-        "deconvolution [], with a threshold set by each curve's noise and no leakage correction.",
-        "wu",
+        "Relative blood volume, flow and mean transit time were fitted with a delay in each "
+        "voxel and gamma-distributed transit times [] of shape {shape:g}, without leakage "
+        "correction.",
+        "mouridsen",
     ),
 }
 
@@ -83,6 +83,7 @@ def methods_text(measurement: Measurement, cite: Cite) -> str:
         last=setup.axis_values[-1],
         tr=constants.repetition_time,
         baseline=counted(constants.baseline_frames or 1, "frame"),
+        shape=constants.transit_shape,
         floor=", with a noise floor where the decay reached one" * (len(setup.channels) > 4),
     )
     sentences.append(text.replace("[]", f"[{cite(_REFERENCES[reference])}]") if reference else text)
