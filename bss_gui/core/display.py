@@ -1,4 +1,4 @@
-"""How the images of a workspace are shown. A project keeps it, and figures start from it."""
+"""How a workspace is shown. A project keeps it, and figures start from it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -32,4 +32,5 @@ class Display:
     backdrop: str = "none"  # One of `BACKDROPS`: maps alone, over the channel, or outlined on it.
     opacity: float = 0.85
     enlarged: str | None = None  # The key of a layer that fills the panel.
+    stretch: tuple[float, float] | None = None  # Of a recording: the first and last sample.
     styles: Mapping[str, Style] = field(default_factory=dict)  # See `workflow.styles.style_key`.

@@ -1,7 +1,8 @@
 """Maps as colours, the same in the window, in exports and in the report."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +11,10 @@ from bss_gui.core.colour_maps import colour_table, rgb
 Levels = tuple[float, float]
 LEVEL_SAMPLES = 100_000
 HISTOGRAM_BINS = 128
+FILL_OPACITY = 0.55
+FAR_OUT = 3  # Interquartile ranges above the upper quartile: Tukey's outer fence.
 LESION_SHARE = 0.4  # The usual share of the peak at which a lesion is outlined in PET.
+_BRIGHT_PART = np.linspace(128, 255, 256).astype(int)
 
 
 def levels_of(values: np.ndarray) -> Levels:
@@ -27,17 +31,26 @@ def levels_of(values: np.ndarray) -> Levels:
     return low, high if high > low else 0.0
 
 
+def rounded(levels: Levels) -> Levels:
+    """Widened to numbers that read well on a colour bar: two digits of their range."""
+    low, high = levels
+    digits = 1 - math.floor(math.log10(high - low))
+    step = 10.0**-digits
+    ends = math.floor(low / step + 1e-4), math.ceil(high / step - 1e-4)
+    return round(ends[0] * step, digits), round(ends[1] * step, digits)
+
+
 def first_threshold(values: np.ndarray) -> float:
     """Where an overlay starts, given a map's values within the subject.
 
     Otsu's threshold parts the map's own tissue from the rest. If that tissue is small, Otsu's
-    splits normal tissue instead, so the threshold is at least `LESION_SHARE` of the way from the
-    median to the peak.
+    splits normal tissue instead, so it is raised to `LESION_SHARE` of the way from the median to
+    the peak. The peak may be a vessel, so it is never raised past what is already a far outlier.
     """
     values = values[np.isfinite(values)].astype(float)
     if not values.size:
         return 0.0
-    low, median, peak = np.quantile(values, [0.001, 0.5, 0.999])
+    low, lower, median, upper, peak = np.quantile(values, [0.001, 0.25, 0.5, 0.75, 0.999])
     if not peak > low:
         return float(peak + values.max()) / 2
     counts, edges = np.histogram(np.clip(values, low, peak), HISTOGRAM_BINS)
@@ -46,7 +59,8 @@ def first_threshold(values: np.ndarray) -> float:
     between /= np.maximum(below * (values.size - below), 1)
     best = np.flatnonzero(between == between.max())  # All the bins of an empty gap tie.
     otsu = float(edges[1 + best[len(best) // 2]])
-    return otsu if otsu < median else max(otsu, float(median + LESION_SHARE * (peak - median)))
+    raised = min(median + LESION_SHARE * (peak - median), upper + FAR_OUT * (upper - lower))
+    return otsu if otsu < median else max(otsu, float(raised))
 
 
 def scaled(values: np.ndarray, levels: Levels) -> np.ndarray:
@@ -64,10 +78,17 @@ class ColourScale:
     limits: Levels
     colour_map: str = "grey"
     threshold: float = -np.inf
+    bright: bool = False
 
     @property
     def table(self) -> np.ndarray:
-        return colour_table(self.colour_map)
+        table = colour_table(self.colour_map)
+        return table[_BRIGHT_PART] if self.bright and self.colour_map.startswith("#") else table
+
+    @property
+    def over_anatomy(self) -> "ColourScale":
+        """The dark end of a source's own colour could not be told from grey tissue."""
+        return replace(self, bright=True)
 
     def paint(self, values: np.ndarray) -> np.ndarray:
         """(..., 3) bytes. NaN is black."""
@@ -83,7 +104,8 @@ class ColourScale:
     def paint_over(self, anatomy: np.ndarray, values: np.ndarray, opacity: float) -> np.ndarray:
         """The values that pass the threshold, over a picture of (..., 3) bytes."""
         shown, colours = self.passes(values), anatomy.copy()
-        colours[shown] = opacity * self.paint(values[shown]) + (1 - opacity) * anatomy[shown]
+        painted = self.over_anatomy.paint(values[shown])
+        colours[shown] = opacity * painted + (1 - opacity) * anatomy[shown]
         return colours
 
 
@@ -94,6 +116,14 @@ def composite(
     weights = np.stack([scaled(*pair) for pair in zip(maps, levels, strict=True)], axis=-1)
     light = weights @ np.array([rgb(colour) for colour in colours])
     return np.minimum(light, 255, out=light).astype(np.uint8)
+
+
+def filled(anatomy: np.ndarray, areas: Iterable[tuple[np.ndarray, str]]) -> np.ndarray:
+    """Areas, each with its colour, over a picture of (..., 3) bytes."""
+    picture = anatomy.copy()
+    for inside, colour in areas:
+        picture[inside] = (1 - FILL_OPACITY) * anatomy[inside] + FILL_OPACITY * rgb(colour)
+    return picture
 
 
 def strongest_over(

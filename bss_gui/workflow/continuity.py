@@ -1,17 +1,19 @@
 """From one run to the next: which sources are the same ones, and what was done differently."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
 from bss_gui.core.check import source_name
-from bss_gui.core.result import PALETTE, Result, colour_of
+from bss_gui.core.display import Style
+from bss_gui.core.result import Result, colour_of
 from bss_gui.core.settings import Setting, declared
 from bss_gui.core.words import counted
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.settings import groups_of
+from bss_gui.workflow.styles import run_key
 from bss_gui.workflow.workspace import Run, Workspace
 
 SAME_SOURCE = 0.7  # Maps that correlate more than this share at least half of their variance.
@@ -23,8 +25,7 @@ def next_run(workspace: Workspace, result: Result) -> Run:
     """The result as a new run. Sources seen before keep their order, name, colour and hiding."""
     number = max((run.number for run in workspace.runs), default=0) + 1
     shown, size = workspace.run, len(result.sources)
-    earlier = sorted(workspace.runs, key=lambda run: (run is not shown, -run.number))
-    known = _known_sources(result, earlier[:REMEMBERED_RUNS])
+    known = _known_sources(result, workspace)
     if shown and result.adjusted and result.fit.model.gives_amounts:
         in_place = all(new == old for new, (run, old) in known.items() if run is shown)
         if in_place and result.names == shown.result.names:
@@ -41,7 +42,9 @@ def next_run(workspace: Workspace, result: Result) -> Run:
     for new in (new for new in order if new not in known):
         free = next(i for i in count() if source_name(i) not in names.values())
         unused = (
-            colour for colour in (colour_of(free), *PALETTE) if colour not in colours.values()
+            colour
+            for colour in map(colour_of, (free, *range(size)))
+            if colour not in colours.values()
         )
         names.setdefault(new, source_name(free))
         colours[new] = next(unused, colour_of(free))
@@ -54,10 +57,32 @@ def next_run(workspace: Workspace, result: Result) -> Run:
     return Run(number, result, tuple(sorted(hidden)))
 
 
-def _known_sources(result: Result, runs: Sequence[Run]) -> dict[int, tuple[Run, int]]:
-    """For each source that one of the runs has too: the first such run, and its index there."""
+def carried_styles(workspace: Workspace, run: Run, styles: Mapping[str, Style]) -> dict[str, Style]:
+    """The styles, with those of earlier sources given to the same ones in a new run."""
+    carried = dict(styles)
+    if not any(key.startswith("run/") for key in styles):
+        return carried
+    for new, (earlier, old) in _known_sources(run.result, workspace).items():
+        for kind in ("source", "share"):
+            if style := styles.get(run_key(earlier.number, f"{kind}/{old}")):
+                holds = kind == "share" or _units(earlier.result) == _units(run.result)
+                kept = style if holds else Style(colour_map=style.colour_map)
+                carried[run_key(run.number, f"{kind}/{new}")] = kept
+    return carried
+
+
+def _units(result: Result) -> tuple[bool, bool]:
+    """Limits mean the same in two runs that agree in this."""
+    return result.fit.model.gives_amounts, result.corrections.keeps_units
+
+
+def _known_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Run, int]]:
+    """For each source that a recent run has too: that run, and its index there."""
+    runs = sorted(workspace.runs, key=lambda run: (run is not workspace.run, -run.number))
     known: dict[int, tuple[Run, int]] = {}
-    for run in runs:
+    for run in runs[:REMEMBERED_RUNS]:
+        if len(known) == len(result.sources):
+            break
         likeness = _correlations(result, run.result)
         for new, old in enumerate(likeness.argmax(1).tolist()):
             mutual = likeness[:, old].argmax() == new and likeness[new, old] > SAME_SOURCE

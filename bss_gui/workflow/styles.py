@@ -6,7 +6,14 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Style
-from bss_gui.core.rendering import LEVEL_SAMPLES, ColourScale, Levels, first_threshold, levels_of
+from bss_gui.core.rendering import (
+    LEVEL_SAMPLES,
+    ColourScale,
+    Levels,
+    first_threshold,
+    levels_of,
+    rounded,
+)
 from bss_gui.workflow.layers import Layer
 from bss_gui.workflow.workspace import Workspace
 
@@ -24,8 +31,12 @@ def style_key(workspace: Workspace, layer: Layer) -> str:
     decay can be seen.
     """
     if layer.kind in ("source", "share"):
-        return f"run/{workspace.current}/{layer.key}"
+        return run_key(workspace.current, layer.key)
     return channel_key(workspace.data, layer_index(layer)) if layer.kind == "channel" else layer.key
+
+
+def run_key(number: int | None, layer_key: str) -> str:
+    return f"run/{number}/{layer_key}"
 
 
 def channel_key(data: Dataset, channel: int) -> str:
@@ -53,16 +64,20 @@ def styled(scale: ColourScale, style: Style) -> ColourScale:
 
 def automatic_scale(workspace: Workspace, layer: Layer) -> ColourScale:
     if layer.kind == "channel":
-        return ColourScale(levels_of(channel_values(workspace.data, layer_index(layer))))
+        return channel_scale(workspace.data, layer_index(layer))
     values = sampled_values(workspace, layer)
     if layer.kind == "measured":
         limits = _measured_limits(values)
         # Poor fits also make up the peak, so all that is an outlier by Tukey's rule is shown too.
         lower, upper = np.quantile(values, [0.25, 0.75]) if values.size else limits
         threshold = min(first_threshold(values.clip(*limits)), upper + 1.5 * (upper - lower))
-        return ColourScale(limits, layer.colour or "viridis", float(threshold))
-    limits = SHARE_LIMITS if layer.kind == "share" else levels_of(values)
+        return ColourScale(rounded(limits), layer.colour or "viridis", float(threshold))
+    limits = SHARE_LIMITS if layer.kind == "share" else rounded(levels_of(values))
     return ColourScale(limits, layer.colour or "inferno", first_threshold(values))
+
+
+def channel_scale(data: Dataset, channel: int) -> ColourScale:
+    return ColourScale(rounded(levels_of(channel_values(data, channel))))
 
 
 def channel_values(data: Dataset, channel: int) -> np.ndarray:

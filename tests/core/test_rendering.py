@@ -8,6 +8,7 @@ from bss_gui.core.rendering import (
     composite,
     first_threshold,
     levels_of,
+    rounded,
     strongest_over,
 )
 from bss_gui.core.result import PALETTE
@@ -48,6 +49,20 @@ def test_the_first_threshold_keeps_the_lesion_and_leaves_normal_tissue(rng, shar
     lesion = rng.random(50_000) < share
     values = scale * np.where(lesion, rng.normal(1, 0.1, lesion.shape), rng.random(50_000) / 3)
     assert np.mean((values > first_threshold(values)) != lesion) < share / 20
+
+
+def test_bright_vessels_do_not_hide_a_fainter_lesion(rng):
+    normal, lesion = rng.exponential(25, 47_000), rng.normal(400, 40, 2500)
+    threshold = first_threshold(np.r_[normal, lesion, rng.normal(1500, 100, 200)])
+    assert np.mean(lesion > threshold) > 0.95 and np.mean(normal > threshold) < 0.005
+
+
+@pytest.mark.parametrize(
+    ("levels", "expected"),
+    [((0, 5.03e6), (0, 5.1e6)), ((-23.6, 46.8), (-24, 47)), ((0, 0.3), (0, 0.3))],
+)
+def test_limits_widen_to_round_numbers(levels, expected):
+    assert rounded(levels) == expected
 
 
 def test_nan_is_no_number():

@@ -5,7 +5,7 @@ import pytest
 
 import bss_gui
 from bss_gui.core.display import Display, Style
-from bss_gui.workflow.continuity import next_run, run_title
+from bss_gui.workflow.continuity import carried_styles, next_run, run_title
 from bss_gui.workflow.storage.schema.display import DISPLAY
 from bss_gui.workflow.workspace import Run, Workspace
 
@@ -28,6 +28,16 @@ def test_sources_keep_their_place_name_colour_and_hiding(result):
     assert run.result.colours == workspace.run.result.colours
     np.testing.assert_array_equal(run.result.sources, result.sources)
     np.testing.assert_array_equal(run.result.mixing, result.mixing)
+
+
+def test_limits_and_colour_maps_follow_a_source_to_the_next_run(result):
+    workspace, style = named(result), Style((1, 2), 1.5, "magma")
+    run = next_run(workspace, result.reordered([2, 0, 1]))
+    styles = carried_styles(workspace, run, {"run/1/source/1": style})
+    assert styles == {"run/1/source/1": style, "run/2/source/1": style}
+    rescaled = replace(result, corrections=replace(result.corrections, gains=np.ones(24)))
+    styles = carried_styles(workspace, next_run(workspace, rescaled), {"run/1/source/1": style})
+    assert styles["run/2/source/1"] == Style(colour_map="magma")
 
 
 def test_a_new_source_takes_nothing_over_and_a_lost_one_comes_back(result, rng):

@@ -6,12 +6,10 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 import bss_gui
-from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import present
-from bss_gui.ui.widgets.messages import show_error
 from bss_gui.workflow.figure.layout import FigureLayout
 
 
@@ -55,11 +53,7 @@ class Outputs(QObject):
                 "Saving the figure", write, lambda _: self.told.emit(f"Saved {path}"), writes=True
             )
 
-        try:
-            dialog = FigureDialog(workspace, self._window)
-        except BssError as error:
-            show_error(self._window, "Figure", error)
-            return
+        dialog = FigureDialog(workspace, self._window)
         dialog.laid_out.connect(lambda layout: self._document.update(figure=layout))
         dialog.save_requested.connect(save)
         present(dialog)

@@ -65,6 +65,7 @@ def launch(files: Sequence[Path]) -> int:
 
     def begin() -> None:
         window.workbench  # noqa: B018 (builds it)
+        gc.freeze()  # All that exists now lasts, so collections need not pause to look at it.
         window.offer_recovery(files)
 
     QTimer.singleShot(FIRST_PAINT_MILLISECONDS, window, begin)

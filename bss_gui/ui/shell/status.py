@@ -5,6 +5,7 @@ import math
 from PySide6.QtWidgets import QProgressBar, QPushButton, QStatusBar
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.number_text import brief
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.images.channels import was_changed
 from bss_gui.ui.widgets.controls import configured
@@ -56,6 +57,7 @@ class StatusBar(QStatusBar):
             view.showing_changed,
             document.run_changed,
             document.measured,
+            document.regions_changed,
         )
         self._show_busy(False)
 
@@ -75,17 +77,19 @@ class StatusBar(QStatusBar):
         workspace, parts = self._document.workspace, []
         if data:
             value = float(data.read(view.channel, *view.probe))
+            unit = data.channel_units[view.channel] if data.channel_units else ""
+            reading = with_unit(brief(value, 5), unit)
             loaded = (
                 " as loaded" if not data.is_signal and was_changed(self._document.result) else ""
             )
             parts = [
                 _place_in_words(data, view.probe),
-                f"{data.channel_names[view.channel]}{loaded}: {value:.5g}",
+                f"{data.channel_names[view.channel]}{loaded}: {reading}",
             ]
         if workspace and view.showing.mode == "measured":
             for layer in (each for each in layers_of(workspace) if each.kind == "measured"):
                 value = float(layer.read(view.probe))
-                number = "no value" if math.isnan(value) else with_unit(f"{value:.4g}", layer.unit)
+                number = "no value" if math.isnan(value) else with_unit(brief(value, 4), layer.unit)
                 parts.append(f"{layer.name}: {number}")
         elif workspace and view.showing.mode == "regions":
             if (classes := workspace.classes) and (label := classes.labels[view.probe]):
@@ -93,5 +97,6 @@ class StatusBar(QStatusBar):
             parts += [region.name for region in workspace.regions if region.voxels[view.probe]]
         elif run:
             values = [source[view.probe] for source in run.result.sources]
-            parts += [f"{run.result.names[i]}: {values[i]:.4g}" for i in run.shown[:LISTED_SOURCES]]
+            listed = run.shown[:LISTED_SOURCES]
+            parts += [f"{run.result.names[i]}: {brief(values[i], 4)}" for i in listed]
         self.readout.setText("     ".join(parts))

@@ -1,5 +1,6 @@
 """The docks around open data, and their layout."""
 
+from dataclasses import replace
 from itertools import chain
 
 from PySide6.QtCore import Qt
@@ -117,6 +118,9 @@ class Workbench(QMainWindow):
         self.method.unfolded.connect(lambda on: self.layouts.share_side(settings_unfolded=on))
         self.mixture_images.enlargement_requested.connect(self._swap)
         document.opening.connect(self._start_afresh)
+        document.data_changed.connect(self._restore_stretch)
+        self.mixture_traces.stretch_changed.connect(lambda s: document.view.note_stretch(s.samples))
+        document.view.showing_changed.connect(self._name_maps)
         document.changed.connect(self._follow_work)
         document.pen.changed.connect(self._show_regions)
 
@@ -172,6 +176,18 @@ class Workbench(QMainWindow):
         self._swapped, self._before = False, self._document.workspace
         self.inputs.setCurrentWidget(self.data)
         self._show_floating_docks(has_data)
+
+    def _restore_stretch(self) -> None:
+        workspace, traces = self._document.workspace, self.mixture_traces
+        if workspace and workspace.data.is_signal:
+            first, last = workspace.display.stretch or traces.stretch.samples
+            traces.set_stretch(replace(traces.stretch, spectrum=False).showing(first, last - first))
+            self._document.view.note_stretch(traces.stretch.samples)
+            self._document.view.move_to(workspace.display.position or self._document.view.position)
+
+    def _name_maps(self) -> None:
+        of_sources = self._document.view.showing.mode not in ("measured", "regions")
+        self.docks["Sources"].setWindowTitle("Sources" if of_sources else "Maps")
 
     def _swap(self) -> None:
         self._swapped = not self._swapped
@@ -236,6 +252,7 @@ class Workbench(QMainWindow):
         result, signal = self._document.result, workspace.data.is_signal
         _turn_to(self._mixtures, signal)
         _turn_to(self._sources, signal)
+        self._name_maps()
         self.inputs.setTabVisible(self.inputs.indexOf(self.regions), not signal)
         for page in (self.numbers, self.region_values):
             self.details.setTabVisible(self.details.indexOf(page), not signal)

@@ -8,10 +8,17 @@ from PySide6.QtCore import QObject
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Style
-from bss_gui.core.rendering import ColourScale, levels_of
+from bss_gui.core.rendering import ColourScale
 from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.workflow.layers import Layer
-from bss_gui.workflow.styles import automatic_scale, channel_key, channel_values, style_key, styled
+from bss_gui.workflow.styles import (
+    automatic_scale,
+    channel_key,
+    channel_scale,
+    run_key,
+    style_key,
+    styled,
+)
 from bss_gui.workflow.workspace import Workspace
 
 
@@ -38,9 +45,7 @@ class Contrast(QObject):
         self, data: Dataset, channel: int, prefix: str = ""
     ) -> tuple[str, ColourScale]:
         key = prefix + channel_key(data, channel)
-        return key, self.scale(
-            data, key, lambda: ColourScale(levels_of(channel_values(data, channel)))
-        )
+        return key, self.scale(data, key, lambda: channel_scale(data, channel))
 
     def layer_scale(self, workspace: Workspace, layer: Layer) -> tuple[str, ColourScale]:
         key, origin = style_key(workspace, layer), _origin(workspace, layer)
@@ -61,7 +66,7 @@ class Contrast(QObject):
     def _forget_deleted_runs(self) -> None:
         """A later run may get the same number."""
         workspace, view = self._document.workspace, self._document.view
-        runs = tuple(f"run/{run.number}/" for run in workspace.runs) if workspace else ()
+        runs = tuple(run_key(run.number, "") for run in workspace.runs) if workspace else ()
         styles = view.showing.styles.items()
         view.show_as(
             styles={k: s for k, s in styles if k.startswith(runs) or not k.startswith("run/")}

@@ -11,7 +11,7 @@ from bss_gui.core.result import Result
 from bss_gui.ui.state.history import History
 from bss_gui.ui.state.view_state import ViewState
 from bss_gui.ui.state.worker import Worker
-from bss_gui.workflow.continuity import next_run
+from bss_gui.workflow.continuity import carried_styles, next_run
 from bss_gui.workflow.workspace import Run, Workspace
 
 DRAWN = ("mask", "regions", "fit_range", "classes", "voxel_size")
@@ -135,7 +135,9 @@ class OpenWork(QObject):
     def add_run(self, result: Result) -> None:
         assert self.workspace is not None
         run = next_run(self.workspace, result)
+        styles = carried_styles(self.workspace, run, self.view.showing.styles)
         self.update(runs=(*self.workspace.runs, run), current=run.number)
+        self.view.show_as(styles=styles)
 
     def replace_run(self, run: Run) -> None:
         assert self.workspace is not None

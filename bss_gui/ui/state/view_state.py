@@ -108,6 +108,10 @@ class ViewState(QObject):
             self.showing = changed
             self.showing_changed.emit()
 
+    def note_stretch(self, samples: tuple[float, float]) -> None:
+        """Keep the part of a recording that is on show. The traces tell each other themselves."""
+        self.showing = replace(self.showing, stretch=samples)
+
     def show_layer(self, key: str) -> None:
         """Fill the panel of maps with this layer or, for a channel, make it the one on show."""
         kind, _, name = key.partition("/")

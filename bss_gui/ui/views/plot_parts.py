@@ -6,7 +6,7 @@ from PySide6.QtCore import QLineF, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen, QTransform
 from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
-from bss_gui.ui.widgets.text import brief
+from bss_gui.core.number_text import brief
 
 MANY_POINTS = 500  # A wide path of more is far slower to draw than its pieces.
 

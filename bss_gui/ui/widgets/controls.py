@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QColor, QIcon
 from PySide6.QtWidgets import (
     QBoxLayout,
     QColorDialog,
     QDialog,
+    QDialogButtonBox,
     QHBoxLayout,
     QLayout,
     QMenu,
@@ -78,8 +79,23 @@ def popup_menu(parent: QWidget) -> QMenu:
     return menu
 
 
+class _OnScreen(QObject):
+    """Moves a dialog up when it has grown past the foot of the screen."""
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize and isinstance(watched, QDialog):
+            room, frame = watched.screen().availableGeometry(), watched.frameGeometry()
+            if watched.isVisible() and not event.spontaneous() and frame.bottom() > room.bottom():
+                watched.move(frame.left(), max(room.bottom() - frame.height(), room.top()))
+        return False
+
+
 def present(dialog: QDialog) -> None:
     dialog.finished.connect(dialog.deleteLater)
+    for box in dialog.findChildren(QDialogButtonBox):
+        for button in box.buttons():
+            button.setIcon(QIcon())  # Qt's stock icons do not follow the theme.
+    dialog.installEventFilter(_OnScreen(dialog))
     dialog.open()
 
 

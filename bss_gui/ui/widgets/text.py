@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
-_SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
+from bss_gui.core.number_text import brief as brief
 
 
 def plain(text: str) -> str:
@@ -46,14 +46,6 @@ def smaller(font: QFont) -> QFont:
     """A point less, as far as that stays legible."""
     size = font.pointSizeF()
     return scaled_font(font, max(size - 1, 8) / size)
-
-
-def brief(value: float, digits: int) -> str:
-    """So many significant digits, with k, M or G in place of five whole digits or more."""
-    value = float(f"{value:.{digits}g}") if not 100 <= abs(value) < 1e4 else round(value)
-    fitting = (pair for pair in _SUFFIXES if max(pair[0], 1e4) <= abs(value) < 1e12)
-    size, suffix = next(fitting, (1, ""))
-    return f"{value / size:zg}{suffix}".replace("-", "−")
 
 
 def with_unit(number: str, unit: str) -> str:

@@ -7,32 +7,36 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from bss_gui.core.number_text import power_of_ten
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import ColourScale
-from bss_gui.workflow.figure.charts import draw_key
-from bss_gui.workflow.figure.layout import FigurePanel
-from bss_gui.workflow.figure.paper import Area, Paper, power_of_ten
+from bss_gui.workflow.areas import AREA_KINDS
+from bss_gui.workflow.figure.layout import MONTAGES, OVERLAYS, PICTURES, FigurePanel
+from bss_gui.workflow.figure.lettering import draw_key, key_height
+from bss_gui.workflow.figure.paper import Area, Paper
 from bss_gui.workflow.figure.slices import Slicer
 
 BAR_ROOM = 2.6  # Under the pictures, in font sizes.
-MONTAGE_COLUMNS, MONTAGE_SLICES = 6, 12
+MONTAGE_SLICES = 12
+NARROWEST_SLICE = 21  # Millimetres.
 # Light marks on a dark patch can be read over any part of a map.
 _MARK = {"color": "white", "bbox": {"facecolor": "black", "alpha": 0.5, "pad": 0.6, "linewidth": 0}}
 
 
 def planes_of(slicer: Slicer, panel: FigurePanel) -> tuple[list[Plane], int]:
     """The panel's slices, and how many stand side by side."""
-    if panel.kind != "montage":
+    if panel.kind not in MONTAGES:
         return [slicer.plane], 1
     planes = slicer.spread_planes(MONTAGE_SLICES)
-    rows = math.ceil(len(planes) / MONTAGE_COLUMNS)
+    rows = math.ceil(len(planes) / max(slicer.layout.width // NARROWEST_SLICE, 3))
     return planes, max(math.ceil(len(planes) / rows), 3)
 
 
-def height_of(slicer: Slicer, panel: FigurePanel, width: float, font_size: float) -> float:
+def images_height(paper: Paper, slicer: Slicer, panel: FigurePanel, width: float) -> float:
     planes, columns = planes_of(slicer, panel)
     each = _picture_size(slicer, width / columns)[0]
-    return math.ceil(len(planes) / columns) * each + BAR_ROOM * font_size
+    below = key_height(paper, slicer.key(panel), width) or BAR_ROOM * paper.font_size
+    return math.ceil(len(planes) / columns) * each + below
 
 
 def _picture_size(slicer: Slicer, room: float) -> tuple[float, float]:
@@ -42,35 +46,36 @@ def _picture_size(slicer: Slicer, room: float) -> tuple[float, float]:
     return width * aspect, width
 
 
-def draw_images(paper: Paper, area: Area, slicer: Slicer, panel: FigurePanel, marked: bool) -> None:
-    """`marked` adds the scale bar and the orientation, which all pictures of a figure share."""
+def draw_images(paper: Paper, area: Area, slicer: Slicer, panel: FigurePanel) -> None:
+    """The scale bar and the orientation go on the first picture of each size."""
+    pictures = (other for other in slicer.layout.panels if other.kind in PICTURES)
+    marked = panel == next(p for p in pictures if (p.kind in MONTAGES) == (panel.kind in MONTAGES))
     planes, columns = planes_of(slicer, panel)
     height, width = _picture_size(slicer, area.width / columns)
-    scale = slicer.scale(slicer.layer(panel.layer)) if panel.layer else None
+    scale = None if panel.layer in ("", *AREA_KINDS) else slicer.scale(panel.layer)
     for i, plane in enumerate(planes):
         row, column = divmod(i, columns)
         axes = paper.axes(Area(area.left + column * width, area.top + row * height, width, height))
-        picture = slicer.picture(panel, scale, plane)
+        picture = slicer.picture(panel, plane)
         axes.imshow(picture, aspect="auto", interpolation="none")
         axes.set_axis_off()
-        if panel.kind == "overlay":
+        if panel.kind in OVERLAYS and panel.layer != "classes":
             _outline_regions(axes, slicer, plane)
         if len(planes) > 1 or (
             marked and plane.normal is not None and plane.grid[plane.normal] > 1
         ):
-            _mark(axes, 0.03, 0.03, f"#{plane.level + 1}", "left", "bottom")
+            _mark(axes, 0.03, 0.98, f"#{plane.level + 1}", "left", "top")
         if marked and i == 0:
             _orientation(axes, plane.marks)
             if slicer.has_scale:
                 _scale_bar(axes, slicer.size[1])
     em, top = paper.font_size, area.top + math.ceil(len(planes) / columns) * height
-    if scale is None and (run := slicer.workspace.run):
-        key = [(run.result.names[i], run.result.colours[i]) for i in run.shown]
-        draw_key(paper, Area(area.left, top + 0.2 * em, area.width, BAR_ROOM * em), key)
-    elif scale is not None:
+    if scale is None:
+        draw_key(paper, Area(area.left, top + 0.2 * em, area.width, 0), slicer.key(panel))
+    else:
         length = min(width * min(len(planes), columns), 24 * em)
         bar = Area(area.left, top + 0.35 * em, length, 0.6 * em)
-        _colour_bar(paper.axes(bar), scale, panel.kind == "overlay", length / em)
+        _colour_bar(paper.axes(bar), scale, panel.kind in OVERLAYS, length / em)
 
 
 def _mark(axes: Axes, x: float, y: float, text: str, across: str, up: str) -> None:
@@ -105,7 +110,7 @@ def _colour_bar(axes: Axes, scale: ColourScale, is_overlay: bool, characters: fl
     low, high = scale.limits
     if is_overlay and low < scale.threshold < high:
         low = scale.threshold
-    ramp = scale.paint(np.linspace(low, high, 256))[None]
+    ramp = (scale.over_anatomy if is_overlay else scale).paint(np.linspace(low, high, 256))[None]
     axes.imshow(ramp, aspect="auto", extent=(low, high, 0, 1), interpolation="none")
     ticks = np.array(
         MaxNLocator(max(int(characters / 4), 2), steps=[1, 2, 5, 10]).tick_values(low, high)

@@ -5,8 +5,10 @@ from string import ascii_lowercase
 
 from bss_gui.core.errors import BssError
 
-PICTURES = ("map", "overlay", "montage", "composite")
-KINDS = (*PICTURES, "curves", "regions", "polytope", "traces")
+MONTAGES, OVERLAYS = ("montage", "overlay_montage"), ("overlay", "overlay_montage")
+PICTURES = ("map", "overlay", *MONTAGES, "composite")
+TRACES = ("traces", "channels", "cleaned")  # "traces" are those of the sources.
+KINDS = (*PICTURES, "curves", "regions", "polytope", *TRACES)
 FORMATS = {"pdf": ".pdf", "svg": ".svg", "png": ".png", "tiff": ".tif"}
 GROUNDS = ("white", "black")
 WIDTHS, FONT_SIZES, RESOLUTIONS = (40, 500), (5, 24), (72, 1200)  # mm, points, dots per inch
@@ -17,7 +19,7 @@ MOST_PIXELS = 200_000_000
 @dataclass(frozen=True)
 class FigurePanel:
     kind: str
-    layer: str = ""  # The key of the layer that a map, an overlay or a montage shows.
+    layer: str = ""  # What a picture shows: a layer's key, "classes" or "regions".
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,10 @@ class FigureLayout:
     font_size: float = 8.0  # Points.
     ground: str = "white"
     letters: bool = True
-    slice: int | None = None  # Of a volume, from 0. None is where the first map is strongest.
+    normal: int | None = None  # The grid axis that is cut across. None is the acquired plane.
+    slice: int | None = None  # Of a volume, from 0. None has most of the smallest map.
+    anatomy: int = 0  # The channel under overlays.
+    stretch: tuple[float, float] | None = None  # Of a recording: the first and last sample.
     format: str = "pdf"
     resolution: int = 300  # Dots per inch, of PNG and TIFF.
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from bss_gui.core.errors import BssError
-from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
+from bss_gui.workflow.areas import AREA_KINDS
+from bss_gui.workflow.figure.layout import OVERLAYS, FigureLayout, FigurePanel
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.workspace import Workspace
 
@@ -14,16 +14,25 @@ def offered_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]:
     """Each with its title and the unit of its colour bar."""
     data, run = workspace.data, workspace.run
     panels: dict[FigurePanel, tuple[str, str]] = {}
-    for layer in () if data.is_signal else layers_of(workspace):
-        kinds = ["map"] if layer.kind == "channel" else ["map", "overlay"]
-        kinds += ["montage"] * (len(data.grid) == 3 and min(data.grid) > 1)
-        title = layer.name, layer.unit or "a.u." * (layer.kind != "measured")
-        panels |= {FigurePanel(kind, layer.key): title for kind in kinds}
+    is_volume = len(data.grid) == 3 and min(data.grid) > 1
+    alone, over = ("map", "montage")[: 1 + is_volume], OVERLAYS[: 1 + is_volume]
+    if not data.is_signal:
+        for layer in layers_of(workspace):
+            title = layer.name, layer.unit or "a.u." * (layer.kind != "measured")
+            kinds = alone if layer.kind == "channel" else alone + over
+            panels |= {FigurePanel(kind, layer.key): title for kind in kinds}
+        for key in (key for key in AREA_KINDS if getattr(workspace, key)):
+            panels |= {FigurePanel(kind, key): (key.capitalize(), "") for kind in over}
     result = run and run.result
     possible = {
         "composite": ("All sources", result and not data.is_signal),
         "traces": ("Sources", result and data.is_signal),
-        "curves": ("Source curves", result and result.mixing is not None),
+        "channels": ("Channels", data.is_signal),
+        "cleaned": ("Cleaned channels", run and run.removed and data.is_signal),
+        "curves": (
+            "Source weights" if data.is_signal else "Source curves",
+            result and result.mixing is not None,
+        ),
         "regions": ("Region curves", workspace.regions and not data.is_signal),
         "polytope": (
             "Polytope",
@@ -34,18 +43,24 @@ def offered_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]:
 
 
 def first_layout(workspace: Workspace) -> FigureLayout:
-    """The sources on show with their curves, and the first map of each measurement."""
+    """The sources on show with their curves, the first map of each measurement, and areas."""
     offered, run = offered_panels(workspace), workspace.run
     kind = "map" if workspace.display.backdrop == "none" else "overlay"
     wanted = [
         FigurePanel(kind, f"source/{i}") for i in (run.shown if run else [])[:MOST_FIRST_MAPS]
     ]
     wanted += [FigurePanel("map", f"measured/{next(iter(m.maps))}") for m in workspace.measurements]
-    wanted.append(FigurePanel("traces" if workspace.data.is_signal else "curves"))
+    wanted.append(FigurePanel("overlay", "regions" if workspace.regions else "classes"))
+    traces = "cleaned" if run and run.removed else "traces"
+    wanted.append(FigurePanel(traces if workspace.data.is_signal else "curves"))
     panels = [panel for panel in wanted if panel in offered] or list(offered)[:1]
-    if not panels:
-        raise BssError("There is nothing to draw yet. Separate the data first.")
-    return FigureLayout(tuple(panels))
+    return as_on_show(workspace, tuple(panels))
+
+
+def as_on_show(workspace: Workspace, panels: tuple[FigurePanel, ...]) -> FigureLayout:
+    """The panels in the window's plane, over its channel, or for its stretch of a recording."""
+    shown = workspace.display
+    return FigureLayout(panels, normal=shown.normal, anatomy=shown.channel, stretch=shown.stretch)
 
 
 def possible_part(workspace: Workspace) -> FigureLayout | None:

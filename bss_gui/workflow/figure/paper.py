@@ -1,15 +1,16 @@
 """A sheet of a true size to draw on, and its encoding as a file. Lengths are in points."""
 
-import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from io import BytesIO
 from threading import RLock
 from typing import Any
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -26,7 +27,6 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "png": {},
     "tiff": {"pil_kwargs": {"compression": "tiff_lzw"}},
 }
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _drawing = RLock()  # matplotlib's settings hold for the whole process.
 
 
@@ -44,28 +44,47 @@ class Area:
         return Area(self.left + left, self.top + top, max(width, 1), max(height, 1))
 
 
+class _Hook(Artist):
+    """It draws nothing. Its call lets Cancel stop a long encoding."""
+
+    def __init__(self, call: Callable[[], object]) -> None:
+        super().__init__()
+        self._call = call
+
+    def draw(self, renderer: object) -> None:
+        self._call()
+
+
 class Paper:
     def __init__(self, width: float, height: float, font_size: float, ground: str) -> None:
         self.width, self.height, self.font_size = width, height, font_size
         self.ground, self.ink = ground, "black" if ground == "white" else "white"
         self.figure = Figure((width / 72, height / 72), facecolor=ground)
+        self.on_draw: Callable[[], object] = lambda: None  # Called for each plot as it is encoded.
+
+    def cut_to(self, height: float) -> None:
+        """Before anything is drawn. Text can be measured first, to find the height it needs."""
+        self.height = height
+        self.figure.set_figheight(height / 72)
 
     def axes(self, area: Area) -> Axes:
         bottom = 1 - (area.top + area.height) / self.height
         size = area.width / self.width, area.height / self.height
-        return self.figure.add_axes((area.left / self.width, bottom, *size))
+        axes = self.figure.add_axes((area.left / self.width, bottom, *size))
+        axes.add_artist(_Hook(self.on_draw))
+        return axes
 
     def write(self, x: float, y: float, text: str, **style: Any) -> None:
         """With its baseline at `y`."""
         self.figure.text(x / self.width, 1 - y / self.height, text, **style)
 
     def length_of(self, text: str) -> float:
-        font = FontProperties(size=self.font_size)
-        return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
+        return _length(text, self.font_size)
 
     def elided(self, text: str, room: float) -> str:
-        length = self.length_of(text)
-        return text if length <= room else text[: max(int(len(text) * room / length) - 2, 1)] + "…"
+        while len(text) > 2 and (length := self.length_of(text)) > room:
+            text = text[: max(min(int(len(text) * room / length), len(text) - 2), 1)] + "…"
+        return text
 
     def encoded(self, format: str, resolution: float = 300) -> bytes:
         if self.width * self.height * (resolution / 72) ** 2 > MOST_PIXELS:
@@ -80,6 +99,12 @@ class Paper:
         """For a web page."""
         text = self.encoded("svg", 150).decode()
         return text[text.index("<svg") :]
+
+
+@lru_cache(4096)
+def _length(text: str, font_size: float) -> float:
+    font = FontProperties(size=font_size)
+    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
 
 
 @contextmanager
@@ -110,12 +135,10 @@ def paper(
         warnings.filterwarnings("ignore", "Glyph .* missing")
         matplotlib.rcdefaults()  # A matplotlibrc of the user's own must not change the figure.
         matplotlib.rcParams.update(style)
-        yield Paper(width, height, font_size, ground)
-
-
-def power_of_ten(largest: float) -> tuple[float, str]:
-    """What to divide numbers of this size by to keep them short, and that factor as text."""
-    if not 0 < largest < math.inf or 1e-2 <= largest < 1e5:
-        return 1, ""
-    exponent = 3 * math.floor(math.log10(largest) / 3)
-    return 10.0**exponent, "×10" + str(exponent).translate(_SUPERSCRIPTS)
+        sheet = Paper(width, height, font_size, ground)
+        try:
+            yield sheet
+        finally:
+            # Artists refer to each other. Freeing them by collection would pause the window.
+            for artist in sheet.figure.findobj():
+                vars(artist).clear()

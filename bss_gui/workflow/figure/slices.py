@@ -1,6 +1,7 @@
 """Which slices a figure shows, and the pictures of them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,8 @@ from bss_gui.core import rendering
 from bss_gui.core.planes import Plane, acquired_normal, plane_of
 from bss_gui.core.rendering import ColourScale
 from bss_gui.core.subject_box import Box, box_on_plane, subject_box
-from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
+from bss_gui.workflow.areas import AREA_KINDS, areas_on
+from bss_gui.workflow.figure.layout import OVERLAYS, FigureLayout, FigurePanel
 from bss_gui.workflow.layers import Layer, layer_named
 from bss_gui.workflow.styles import colour_scale
 from bss_gui.workflow.workspace import Workspace
@@ -17,10 +19,11 @@ from bss_gui.workflow.workspace import Workspace
 
 @dataclass(frozen=True, eq=False)
 class Slicer:
-    """Cuts a workspace in the plane on show, cropped to the subject."""
+    """Cuts a workspace in the figure's plane, cropped to the subject."""
 
     workspace: Workspace
     layout: FigureLayout
+    _scales: dict[str, ColourScale] = field(default_factory=dict)
 
     @cached_property
     def box(self) -> Box:
@@ -28,22 +31,32 @@ class Slicer:
 
     @cached_property
     def normal(self) -> int | None:
-        normal = self.workspace.display.normal
-        return acquired_normal(self.workspace.data) if normal is None else normal
+        data, chosen = self.workspace.data, self.layout.normal
+        is_volume = len(data.grid) == 3 and min(data.grid) > 1
+        return chosen if is_volume and chosen in range(3) else acquired_normal(data)
 
     @cached_property
     def plane(self) -> Plane:
         data, level = self.workspace.data, self.layout.slice
         if self.normal is None:
             return plane_of(data)
-        keys = [panel.layer for panel in self.layout.panels if panel.layer]
-        maps = [layer for key in keys if (layer := self.layer(key)).kind != "channel"]
-        if level is None and maps and data.grid[self.normal] > 1:
-            # The source with the fewest bright voxels is the one that a middle slice would miss.
-            areas = min((self._bright_areas(layer) for layer in maps[:8]), key=np.sum)
-            level = int(areas.argmax()) if areas.any() else None
+        if level is None and data.grid[self.normal] > 1:
+            # The smallest of the things on show is the one that a middle slice would miss.
+            others = tuple(axis for axis in range(3) if axis != self.normal)
+            areas = [area for found in self._subjects() if (area := found.sum(others)).any()]
+            level = int(min(areas, key=np.sum).argmax()) if areas else None
         last = data.grid[self.normal] - 1
         return plane_of(data, self.normal, level and int(np.clip(level, 0, last)))
+
+    def _subjects(self) -> Iterator[np.ndarray]:
+        """The regions, if the figure shows them, or else what is bright in each map."""
+        panels, regions = self.layout.panels, self.workspace.regions
+        if regions and any(panel.kind == "overlay" for panel in panels):
+            yield from (region.voxels for region in regions)
+            return
+        keys = dict.fromkeys(p.layer for p in panels if p.layer not in ("", *AREA_KINDS))
+        for layer in [layer for key in keys if (layer := self.layer(key)).kind != "channel"][:8]:
+            yield self.scale(layer.key).passes(layer.read(()))
 
     @cached_property
     def size(self) -> tuple[float, float]:
@@ -73,33 +86,44 @@ class Slicer:
     def layer(self, key: str) -> Layer:
         return layer_named(self.workspace, key)
 
-    def scale(self, layer: Layer) -> ColourScale:
-        return colour_scale(self.workspace, layer, self.workspace.display.styles)
+    def scale(self, key: str) -> ColourScale:
+        if key not in self._scales:
+            styles = self.workspace.display.styles
+            self._scales[key] = colour_scale(self.workspace, self.layer(key), styles)
+        return self._scales[key]
+
+    def key(self, panel: FigurePanel) -> list[tuple[str, str]]:
+        """The names and colours in a picture that has no colour bar."""
+        if panel.layer in AREA_KINDS:
+            return [area[:2] for area in areas_on(self.workspace, panel.layer, self.plane)]
+        if panel.kind == "composite" and (run := self.workspace.run):
+            return [(run.result.names[i], run.result.colours[i]) for i in run.shown]
+        return []
 
     def cropped(self, picture: np.ndarray, plane: Plane) -> np.ndarray:
         return picture[box_on_plane(self.box, plane)]
 
-    def picture(self, panel: FigurePanel, scale: ColourScale | None, plane: Plane) -> np.ndarray:
+    def picture(self, panel: FigurePanel, plane: Plane) -> np.ndarray:
         """(rows, columns, 3) bytes."""
-        if scale is None:
+        if panel.kind == "composite":
             return self._composite(plane)
-        values = self._values(self.layer(panel.layer), plane)
-        if panel.kind == "overlay":
+        if panel.layer in AREA_KINDS:
+            areas = areas_on(self.workspace, panel.layer, plane)
+            cropped = ((self.cropped(area.inside, plane), area.colour) for area in areas)
+            return rendering.filled(self._anatomy(plane), cropped)
+        scale, values = self.scale(panel.layer), self._values(self.layer(panel.layer), plane)
+        if panel.kind in OVERLAYS:
             return scale.paint_over(self._anatomy(plane), values, self.workspace.display.opacity)
         return scale.paint(values)
 
     def _values(self, layer: Layer, plane: Plane) -> np.ndarray:
         return self.cropped(plane.orient(layer.read(plane.index)), plane)
 
-    def _bright_areas(self, layer: Layer) -> np.ndarray:
-        bright = self.scale(layer).passes(layer.read(()))
-        return bright.sum(tuple(axis for axis in range(3) if axis != self.normal))
-
     def _anatomy(self, plane: Plane) -> np.ndarray:
-        """The channel on show. Maps line up with corrected frames, and not with loaded ones."""
+        """Maps line up with corrected frames, and not with loaded ones."""
         run, data = self.workspace.run, self.workspace.data
-        channel = min(self.workspace.display.channel, data.n_channels - 1)
-        scale = self.scale(self.layer(f"channel/{channel}"))
+        channel = int(np.clip(self.layout.anatomy, 0, data.n_channels - 1))
+        scale = self.scale(f"channel/{channel}")
         if run and run.result.corrections.keeps_units and channel in run.result.kept_channels:
             data, channel = run.result.prepared, run.result.kept_channels.index(channel)
         return scale.paint(self.cropped(plane.read(data, channel), plane))
@@ -108,5 +132,5 @@ class Slicer:
         run = self.workspace.run
         layers = [self.layer(f"source/{i}") for i in (run.shown if run and run.shown else [0])]
         maps = [self._values(layer, plane) for layer in layers]
-        limits = [self.scale(layer).limits for layer in layers]
+        limits = [self.scale(layer.key).limits for layer in layers]
         return rendering.composite(maps, [layer.colour or "#ffffff" for layer in layers], limits)

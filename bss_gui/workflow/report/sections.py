@@ -1,14 +1,12 @@
 """The pictures and tables of a report. The pictures are drawn as the user's own figures are."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from bss_gui.core.progress import Progress, nth_part
-from bss_gui.workflow.figure.charts import NamedCurve, draw_traces
-from bss_gui.workflow.figure.drawing import LANE, drawn
+from bss_gui.workflow.areas import AREA_KINDS
+from bss_gui.workflow.figure.drawing import drawn
 from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
-from bss_gui.workflow.figure.panels import offered_panels, possible_part
-from bss_gui.workflow.figure.paper import POINTS_PER_MM, Area, paper
+from bss_gui.workflow.figure.panels import as_on_show, offered_panels, possible_part
 from bss_gui.workflow.measure import tables
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.numbers import region_numbers, source_numbers
@@ -17,8 +15,6 @@ from bss_gui.workflow.regions.wording import report_tables
 from bss_gui.workflow.report.markup import note, section, table_of
 from bss_gui.workflow.workspace import Run, Workspace
 
-WIDTH, FONT_SIZE = 180, 8  # Millimetres and points.
-MOST_MIXTURES = 8
 CLOSE_UP_SAMPLES = 1600
 
 
@@ -35,17 +31,29 @@ def sections_of(workspace: Workspace, progress: Progress) -> Iterator[str]:
         step = nth_part(progress, count - 1, count)
         table = measure_regions(workspace, step)
         if table.rows:
-            curves = _figure(workspace, [FigurePanel("regions")], step)
-            yield section("Regions", *map(table_of, report_tables(table)), curves)
+            panels = [*(FigurePanel("overlay", key) for key in AREA_KINDS), FigurePanel("regions")]
+            pictures = _figure(workspace, panels, step)
+            yield section("Regions", pictures, *map(table_of, report_tables(table)))
 
 
-def _figure(workspace: Workspace, wanted: Sequence[FigurePanel], progress: Progress) -> str:
+def _figure(
+    workspace: Workspace,
+    wanted: Sequence[FigurePanel],
+    progress: Progress,
+    stretch: tuple[float, float] | None = None,
+) -> str:
     offered = offered_panels(workspace)
     if not (panels := tuple(panel for panel in wanted if panel in offered)):
         return ""
-    layout = FigureLayout(panels, WIDTH, font_size=FONT_SIZE, letters=False)
-    if workspace.figure:
-        layout = replace(layout, slice=workspace.figure.slice)
+    start = workspace.figure or as_on_show(workspace, panels)
+    layout = FigureLayout(
+        panels,
+        letters=False,
+        normal=start.normal,
+        slice=start.slice,
+        anatomy=start.anatomy,
+        stretch=stretch,
+    )
     with drawn(workspace, layout, progress) as sheet:
         return sheet.inline_svg()
 
@@ -55,7 +63,7 @@ def _sources(workspace: Workspace, run: Run, progress: Progress) -> Iterator[str
     panels = [FigurePanel("map", f"source/{i}") for i in run.shown]
     panels += [FigurePanel("composite")] * (len(panels) > 1)
     traces = [FigurePanel("traces")] * bool(run.shown)
-    close_up = _close_up(run) if result.data.is_signal else ""
+    close_up = _close_up(workspace, run, progress) if result.data.is_signal else ""
     yield section("Sources", _figure(workspace, panels + traces, progress), close_up)
     if result.mixing is None:
         yield section("Curves", note("The model is not linear, so the sources have no curves."))
@@ -70,21 +78,15 @@ def _sources(workspace: Workspace, run: Run, progress: Progress) -> Iterator[str
     )
 
 
-def _close_up(run: Run) -> str:
-    """The sources over the first mixtures, on a stretch short enough to show their waves."""
-    result, data = run.result, run.result.prepared
-    start = max((data.n_samples - CLOSE_UP_SAMPLES) // 2, 0)
-    stretch = slice(start, start + CLOSE_UP_SAMPLES)
-    lanes = [
-        NamedCurve(result.names[i], result.colours[i], result.sources[i, stretch])
-        for i in run.shown
-    ]
-    names = data.channel_names[:MOST_MIXTURES]
-    lanes += [NamedCurve(name, "#555c66", data.read(i, stretch)) for i, name in enumerate(names)]
-    size = WIDTH * POINTS_PER_MM, (LANE * len(lanes) + 3) * FONT_SIZE
-    with paper(*size, FONT_SIZE) as sheet:
-        draw_traces(sheet, Area(0, 0, *size), lanes, result.data.sample_axis, start)
-        return "<h3>Close-up, with the first channels in grey</h3>" + sheet.inline_svg()
+def _close_up(workspace: Workspace, run: Run, progress: Progress) -> str:
+    """The sources and the channels, on a stretch short enough to show their waves."""
+    count = workspace.data.n_samples
+    start, shown = max((count - CLOSE_UP_SAMPLES) // 2, 0), workspace.display.stretch
+    is_close = shown and shown[1] - shown[0] < count / 2
+    stretch = shown if is_close else (start, start + CLOSE_UP_SAMPLES)
+    panels = [FigurePanel("traces")] * bool(run.shown and count > CLOSE_UP_SAMPLES)
+    panels.append(FigurePanel("cleaned" if run.removed else "channels"))
+    return "<h3>Close-up</h3>" + _figure(workspace, panels, progress, stretch)
 
 
 def _measurement(workspace: Workspace, measurement: Measurement, progress: Progress) -> str:

@@ -9,12 +9,13 @@ import pytest
 import bss_gui
 from bss_gui import BssError, Dataset
 from bss_gui.core.display import Display, Style
-from bss_gui.workflow.figure.charts import envelope_of
 from bss_gui.workflow.figure.drawing import save_figure
 from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
 from bss_gui.workflow.figure.panels import first_layout, offered_panels
 from bss_gui.workflow.figure.slices import Slicer
+from bss_gui.workflow.figure.traces import envelope_of
 from bss_gui.workflow.recipe.follow_up import followed_up
+from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.storage.project import save_project
 from bss_gui.workflow.workspace import Run, Workspace, as_workspace
 from tests.workflow import studies
@@ -64,6 +65,7 @@ def test_every_offered_panel_can_be_drawn(head, tmp_path):
         "map",
         "overlay",
         "montage",
+        "overlay_montage",
         "composite",
         "curves",
         "polytope",
@@ -114,6 +116,36 @@ def test_what_cannot_be_drawn_is_refused_with_the_cause(head, tmp_path):
         save_figure(head, FigureLayout((FigurePanel("map", "measured/t2"),)), tmp_path / "a.pdf")
     with pytest.raises(BssError, match="width in mm must be from 40"):
         replace(first_layout(head), width=5)
+
+
+def test_classes_and_regions_are_drawn_with_their_names(head, tmp_path):
+    voxels = np.zeros(head.data.grid, bool)
+    voxels[2, 20:30, 20:30] = True
+    work = replace(head, regions=(Region("Lesion", "#ff0000", voxels),))
+    work = replace(work, classes=bss_gui.classify(head.data, 3))
+    layout = FigureLayout((FigurePanel("overlay", "classes"), FigurePanel("overlay", "regions")))
+    _, texts = svg_texts(work, layout, tmp_path)
+    assert {"Lesion", "Class 3", "#3"} <= {text.text for text in texts}
+
+
+def test_a_long_name_is_wrapped_and_not_cut(head, tmp_path):
+    name = "Peritumoural oedema with non-enhancing infiltration"
+    work = as_workspace(replace(head.run.result, names=(name, "b", "c")))
+    layout = FigureLayout((FigurePanel("map", "source/0"),), width=45)
+    assert f"{name} (a.u.)" in " ".join(text.text for text in svg_texts(work, layout, tmp_path)[1])
+
+
+def test_a_cleaned_stretch_has_its_own_times_and_a_scale_bar(rng, tmp_path):
+    waves = np.sin(np.arange(4000) * np.array([[0.05], [0.31]])) + rng.normal(0, 0.05, (2, 4000))
+    data = Dataset(
+        np.array([[60, 20], [20, 50]]) @ waves, sample_rate=100, channel_units=("µV",) * 2
+    )
+    work = as_workspace(bss_gui.separate(data, n_sources=2))
+    work = replace(
+        work, runs=(replace(work.run, removed=(0,)),), display=Display(stretch=(3000, 3500))
+    )
+    texts = {text.text for text in svg_texts(work, first_layout(work), tmp_path)[1]}
+    assert {"Before", "After", "30", "35", "Bar: 100 µV"} <= texts and "10" not in texts
 
 
 def test_a_long_trace_keeps_a_single_spike():

@@ -8,7 +8,6 @@ from PySide6.QtGui import QPixmap, QResizeEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QSizePolicy, QWidget
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.planes import plane_of
 from bss_gui.core.progress import Progress
 from bss_gui.ui.dialogs.figure.form import FigureForm
 from bss_gui.ui.dialogs.figure.picker import PanelPicker
@@ -23,6 +22,8 @@ from bss_gui.workflow.workspace import Workspace
 
 QUIET_MILLISECONDS = 120
 MARGIN = 16
+SIDE_DIGITS = 44
+COLOURS_NOTE = "Limits, thresholds and colour maps are set with Colours, under the maps."
 FILE_KINDS = {"PDF": [".pdf"], "SVG": [".svg"], "PNG": [".png"], "TIFF": [".tif", ".tiff"]}
 
 
@@ -34,16 +35,17 @@ class FigureDialog(QDialog):
         start = possible_part(workspace) or first_layout(workspace)
         super().__init__(parent)
         self.setWindowTitle("Figure")
-        self._workspace, self._start, data = workspace, start, workspace.data
-        normal = None if data.is_signal else plane_of(data, workspace.display.normal).normal
+        self._workspace = workspace
         self.picker = PanelPicker(offered_panels(workspace), start.panels)
-        self.form = FigureForm(start, 1 if normal is None else data.grid[normal])
+        self.form = FigureForm(start, workspace.data)
+        self._start = self.chosen()
         self.preview, self.size_note = _preview_label(), caption(wrap=False)
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         self.save = self.buttons.addButton("&Save…", self.buttons.ButtonRole.AcceptRole)
         self.worker = Worker(self)
         self.timer = QTimer(self, singleShot=True, interval=QUIET_MILLISECONDS)
-        side = configured(QWidget(), maximumWidth=24 * self.fontMetrics().horizontalAdvance("00"))
+        side = QWidget()
+        side.setFixedWidth(SIDE_DIGITS * self.fontMetrics().horizontalAdvance("0"))
         side.setLayout(column(self.picker, self.form))
         body, foot = row(side, self.preview, grow=self.preview), row(self.size_note, self.buttons)
         body.setSpacing(12)
@@ -94,10 +96,8 @@ class FigureDialog(QDialog):
             picture.loadFromData(drawing[0])
             picture.setDevicePixelRatio(ratio)
             self.preview.setPixmap(picture)
-            self.size_note.setText(
-                f"{layout.width:g} × {layout.width * drawing[1]:.0f} mm. Limits, thresholds and "
-                "colour maps are those of the window."
-            )
+            size = f"{layout.width:g} × {layout.width * drawing[1]:.0f} mm"
+            self.size_note.setText(size if workspace.data.is_signal else f"{size}. {COLOURS_NOTE}")
             self.save.setEnabled(True)
 
         self.worker.start("Drawing the figure", job, show, self._show_problem)

@@ -8,7 +8,12 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 from bss_gui.ui.widgets.text import plain
 from bss_gui.workflow.figure.layout import FigurePanel, letter_of
 
-COLUMNS = {"map": "Show", "overlay": "Overlay", "montage": "Slices"}
+COLUMNS = {
+    "map": ("Show", "The map alone, or the plot"),
+    "overlay": ("Overlay", "Over the anatomy, with the regions outlined"),
+    "montage": ("Slices", "Up to 12 slices through the subject"),
+    "overlay_montage": ("Overlay\nslices", "Up to 12 slices, over the anatomy"),
+}
 FOLDED = {"share": "Shares of the signal", "channel": "Channels"}
 
 
@@ -22,7 +27,9 @@ class PanelPicker(QTreeWidget):
         self.panels = list(ticked)
         self.places: dict[FigurePanel, tuple[QTreeWidgetItem, int]] = {}
         self.setAccessibleName("Panels")
-        self.setHeaderLabels(["Panels", *COLUMNS.values()])
+        self.setHeaderLabels(["Panels", *(label for label, _ in COLUMNS.values())])
+        for column, (_, tip) in enumerate(COLUMNS.values(), 1):
+            self.headerItem().setToolTip(column, tip)
         self.setSelectionMode(self.SelectionMode.NoSelection)
         self.setIndentation(12)
         self._fill(offered)
@@ -44,7 +51,7 @@ class PanelPicker(QTreeWidget):
                 rows[key].setToolTip(0, plain(name))
             column = 1 + (list(COLUMNS).index(panel.kind) if panel.layer else 0)
             self.places[panel] = rows[key], column
-        for column in (2, 3):
+        for column in range(2, self.columnCount()):
             self.setColumnHidden(column, all(at != column for _, at in self.places.values()))
 
     def _tick(self, item: QTreeWidgetItem, column: int) -> None:

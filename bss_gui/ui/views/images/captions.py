@@ -8,11 +8,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QGraphicsRectItem
 
+from bss_gui.core.number_text import brief
 from bss_gui.core.rendering import scaled
 from bss_gui.core.words import distinct_parts
 from bss_gui.ui.views.images.tiles import Bar, Labels
 from bss_gui.ui.widgets.paint import as_image
-from bss_gui.ui.widgets.text import brief, scaled_font, with_unit
+from bss_gui.ui.widgets.text import scaled_font, with_unit
 from bss_gui.ui.widgets.theme import THEMES, Theme
 
 Align = Qt.AlignmentFlag
@@ -123,7 +124,7 @@ class ColourBar(Caption):
         painter.setFont(scaled_font(self.font, 0.85))
         metrics, area, scale = painter.fontMetrics(), self.rect(), self.bar.scale
         low, high = (brief(limit, 3) for limit in scale.limits)
-        table = scale.table
+        table = (scale.over_anatomy if self.bar.thresholded else scale).table
         if self.bar.thresholded and scale.threshold > scale.limits[0]:
             low = f"> {brief(scale.threshold, 3)}"
             table = table[int(255 * scaled(np.array([scale.threshold]), scale.limits)[0]) :]

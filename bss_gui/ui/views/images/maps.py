@@ -6,22 +6,21 @@ from functools import partial
 import numpy as np
 
 from bss_gui.core import rendering
-from bss_gui.core.colour_maps import rgb
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import ColourScale
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.images.channels import shown_channel
 from bss_gui.ui.views.images.tiles import ARBITRARY_UNITS, Bar, Tile
 from bss_gui.ui.views.images.trial import TrialMaps
+from bss_gui.workflow.areas import AREA_KINDS, areas_on
 from bss_gui.workflow.layers import Layer, layers_of
 from bss_gui.workflow.residual import residual_map
 from bss_gui.workflow.shares import shares_of
-from bss_gui.workflow.styles import layer_index, sampled_values
+from bss_gui.workflow.styles import layer_index, run_key, sampled_values
 from bss_gui.workflow.workspace import Workspace
 
 KINDS = {"maps": "source", "composite": "source", "shares": "share", "measured": "measured"}
 OUTLINE_COLOUR = "#ffd23f"  # For a layer with no colour of its own.
-REGION_OPACITY = 0.55
 
 
 def obstacle(workspace: Workspace, mode: str) -> str:
@@ -143,16 +142,9 @@ class MapTiles:
         return Tile(plane, picture, labels, outlines=outlines, mixed=mixed)
 
     def _regions(self, plane: Plane) -> Tile:
-        workspace, picture = self._workspace, self._anatomy(plane)
-        areas = [
-            (plane.cut(region.voxels), region.name, region.colour) for region in workspace.regions
-        ]
-        if classes := workspace.classes:
-            labels = plane.cut(classes.labels)
-            areas[:0] = [(labels == k, t.name, t.colour) for k, t in enumerate(classes.tissues, 1)]
-        for inside, _, colour in areas:
-            picture[inside] = (1 - REGION_OPACITY) * picture[inside] + REGION_OPACITY * rgb(colour)
-        return Tile(plane, picture, tuple((name, colour) for _, name, colour in areas))
+        areas = [area for kind in AREA_KINDS for area in areas_on(self._workspace, kind, plane)]
+        picture = rendering.filled(self._anatomy(plane), ((a.inside, a.colour) for a in areas))
+        return Tile(plane, picture, tuple((area.name, area.colour) for area in areas))
 
     def _residual(self, plane: Plane, trial: np.ndarray | None) -> Tile:
         run = self._document.run
@@ -160,7 +152,7 @@ class MapTiles:
         mixing = (self._document.view.trial or run.result.fit.model).mixing
         assert mixing is not None
         maps = plane.cut(run.result.sources) if trial is None else trial
-        image, key = residual_map(run.result, plane, mixing, maps), f"run/{run.number}/residual"
+        image, key = residual_map(run.result, plane, mixing, maps), run_key(run.number, "residual")
         # With headroom, so that mere noise looks dim.
         scale = self._document.contrast.scale(
             run.result.fit, key, lambda: ColourScale(rendering.levels_of(1.5 * image), "inferno")

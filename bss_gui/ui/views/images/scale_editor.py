@@ -130,9 +130,9 @@ class ScaleEditor(QFrame):
 
     def _show_scale(self) -> None:
         scale, cut = self._scale, math.isfinite(self._scale.threshold)
-        self.low.setText(f"{scale.limits[0]:.4g}")
-        self.high.setText(f"{scale.limits[1]:.4g}")
-        self.threshold.setText(f"{scale.threshold:.4g}" if cut else "")
+        self.low.setText(_typable(scale.limits[0]))
+        self.high.setText(_typable(scale.limits[1]))
+        self.threshold.setText(_typable(scale.threshold) if cut else "")
         self.colour_map.setCurrentIndex(self.colour_map.findData(scale.colour_map))
         self._percent.setText(f"{self._view.showing.opacity:.0%}")
         self.cut.setVisible(self._bar.thresholded)
@@ -172,6 +172,10 @@ class ScaleEditor(QFrame):
     def _refuse(self, why: str) -> None:
         say(self._refusal, why, self.histogram.theme.warning)
         self._refusal.show()
+
+
+def _typable(value: float) -> str:
+    return f"{float(f'{value:.4g}'):.10g}"
 
 
 def _typed(field: QLineEdit, before: float) -> float:

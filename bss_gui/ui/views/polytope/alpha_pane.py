@@ -29,8 +29,7 @@ class AlphaPane(Pane):
         self.exact = False  # No source has a negative pixel, so the simplex is all feasible.
 
     def title(self) -> tuple[str, str]:
-        kind = "a signal" if self.seen.result.data.is_signal else "an image"
-        return "α-space", f"each point is {kind}"
+        return "α-space", "blends of the channels"
 
     def points(self, mixing: np.ndarray) -> np.ndarray:
         return self.seen.space.vertices(mixing)
@@ -110,7 +109,7 @@ class AlphaPane(Pane):
             painter.setPen(pen(self.theme.accent))
             painter.setBrush(tint(self.theme.accent, 0.16))
             painter.drawRect(QRectF(6, top + 16, 8, 8))
-            self._label(painter, QRectF(19, top + 14, 90, 12), Align.AlignVCenter, "none negative")
+            self._label(painter, QRectF(19, top + 14, 90, 12), Align.AlignVCenter, "non-negative")
         bar = QRectF(self.area.right() - 52, top + 15, 46, 6)
         fade = QLinearGradient(bar.topLeft(), bar.topRight())
         for share in np.linspace(0, 1, 9):
@@ -119,7 +118,7 @@ class AlphaPane(Pane):
         painter.setPen(pen(self.theme.faint, 0.6))
         painter.setBrush(fade)
         painter.drawRect(bar)
-        self._label(painter, bar.adjusted(-40, -16, 0, 0), Align.AlignRight, "negative")
+        self._label(painter, bar.adjusted(-40, -16, 0, 0), Align.AlignRight, "below 0")
         for align, text in ((Align.AlignLeft, "0"), (Align.AlignRight, f"{FULL_SHADE:.0%}")):
             self._label(painter, bar.adjusted(0, 7, 0, 16), align, text)
 

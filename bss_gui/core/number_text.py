@@ -1,0 +1,20 @@
+"""Numbers as they are printed on axes, colour bars and readouts."""
+
+import math
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def power_of_ten(largest: float, smallest_plain: float = 1e-2) -> tuple[float, str]:
+    """What to divide numbers of this size by to keep them short, and that factor as text."""
+    if not 0 < largest < math.inf or smallest_plain <= largest < 1e5:
+        return 1, ""
+    exponent = 3 * math.floor(math.log10(largest) / 3)
+    return 10.0**exponent, "×10" + str(exponent).translate(_SUPERSCRIPTS)
+
+
+def brief(value: float, digits: int) -> str:
+    """So many significant digits, such as "0.25", "1204" or "3.5×10⁶"."""
+    value = round(value) if 10 ** (digits - 1) <= abs(value) < 1e4 else float(f"{value:.{digits}g}")
+    factor, power = power_of_ten(abs(value), 1e-3)
+    return f"{value / factor:zg}{power}".replace("-", "−")
