@@ -21,7 +21,8 @@ class Channels:
         if self.axis is None:
             return f"{self.count} channels"
         name, times = self.axis.label.partition(" (")[0].lower(), self.axis.values
-        return f"{self.count} channels ({name} {min(times):g} to {max(times):g} {self.axis.unit})"
+        first, last = (float(f"{end(times):.3g}") for end in (min, max))
+        return f"{self.count} channels ({name} {first:g} to {last:g} {self.axis.unit})"
 
     def are(self, other: "Channels") -> bool:
         """Whether the two agree one for one, as far as their axes are known."""

@@ -11,6 +11,7 @@ from bss_gui.methods.sampling.tiles import as_planes
 
 POOLED_VALUES = 1 << 23  # Over all data sets, so that memory does not grow with their number.
 PATCH_SIDE, PATCH_LENGTH = 16, 1024  # Methods look at neighbours: in images, and in signals.
+MOST_EXTREMES, BLOCK_SIDE = 8, 4  # The mean of a block is too quiet for noise to pass as a tissue.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,9 @@ class Strip:
 def strip_of(data: Dataset, foreground: np.ndarray, count: int, seed: int = 0) -> Strip:
     """This data set's share of a pool of `count`."""
     budget = POOLED_VALUES // count // data.n_channels
-    positions, inside = _positions(foreground, budget, np.random.default_rng(seed))
+    is_thinned = np.count_nonzero(foreground) > budget / 2 and not data.is_signal
+    extremes = _extremes(data, foreground) if is_thinned else np.empty((0, 3), int)
+    positions, inside = _positions(foreground, budget, extremes, np.random.default_rng(seed))
     grid = (inside.size,) if data.is_signal else (inside.size // PATCH_SIDE, PATCH_SIDE)
     strip = Dataset(
         data.samples(positions.ravel()).reshape(-1, *grid),
@@ -54,16 +57,49 @@ def pooled(subjects: Sequence[Strip], template: Dataset, *, equal_gains: bool) -
     return Strip(replace(template, stored=np.concatenate(strips, axis=1)), inside)
 
 
+def _extremes(data: Dataset, foreground: np.ndarray) -> np.ndarray:
+    """The (plane, row, column) of the most unlike curves, found by successive projection.
+
+    A draw from a large volume would miss a small lesion, and then the study would have no source
+    for it.
+    """
+    planes, rows, columns = shape = as_planes(foreground.shape)
+    down, across = rows // BLOCK_SIDE, columns // BLOCK_SIDE
+
+    def block_sums(values: np.ndarray) -> np.ndarray:
+        whole = values.reshape(shape)[:, : down * BLOCK_SIDE, : across * BLOCK_SIDE]
+        bands = whole.reshape(planes, down, BLOCK_SIDE, across * BLOCK_SIDE).sum(2, np.float32)
+        return np.sum([bands[..., i::BLOCK_SIDE] for i in range(BLOCK_SIDE)], axis=0)
+
+    full = block_sums(foreground) == BLOCK_SIDE**2
+    with np.errstate(invalid="ignore", over="ignore"):
+        rest = np.array([block_sums(data.read(i))[full] for i in range(data.n_channels)])
+    rest[~np.isfinite(rest)] = 0
+    rest /= np.abs(rest).max(initial=0) or 1
+    found = []
+    while len(found) < min(MOST_EXTREMES, data.n_channels) and rest.any():
+        found.append(np.einsum("ck,ck->k", rest, rest).argmax())
+        direction = rest[:, found[-1]] / (np.linalg.norm(rest[:, found[-1]]) or 1)
+        rest -= np.outer(direction, direction @ rest)
+    return np.argwhere(full)[found] * (1, BLOCK_SIDE, BLOCK_SIDE)
+
+
 def _positions(
-    foreground: np.ndarray, budget: int, rng: np.random.Generator
+    foreground: np.ndarray, budget: int, extremes: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Flat positions (patches, rows, columns) of about `budget` samples, and which are inside."""
+    """Flat positions (patches, rows, columns) of about `budget` samples, and which are inside.
+
+    Up to a third of the patches are those that hold `extremes`. The others are drawn at random.
+    """
     _, rows, columns = shape = as_planes(foreground.shape)
     height, width = (1, PATCH_LENGTH) if foreground.ndim == 1 else (PATCH_SIDE, PATCH_SIDE)
     padded = np.pad(foreground.reshape(shape), [(0, 0), (0, -rows % height), (0, -columns % width)])
     cells = padded.reshape(len(padded), -1, height, padded.shape[2] // width, width).swapaxes(2, 3)
-    occupied = rng.permutation(np.argwhere(cells.any((3, 4))))
-    plane, top, left = occupied[: max(budget // (height * width), 1)].T
+    occupied, count = cells.any((3, 4)), max(budget // (height * width), 1)
+    chosen = np.unique(extremes[: count // 3] // (1, height, width), axis=0)
+    occupied[*chosen.T] = False
+    drawn = rng.permutation(np.argwhere(occupied))[: count - len(chosen)]
+    plane, top, left = np.concatenate([chosen, drawn]).T
     row = np.minimum(top[:, None, None] * height + np.arange(height)[:, None], rows - 1)
     column = np.minimum(left[:, None, None] * width + np.arange(width), columns - 1)
     return (plane[:, None, None] * rows + row) * columns + column, cells[plane, top, left]

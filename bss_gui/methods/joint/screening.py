@@ -16,8 +16,10 @@ CLOCK_CANDIDATES = 10
 COMPARISONS, MOST_PEERS = 25, 40  # So that the time grows only as the number of subjects does.
 # An outlier passes a relative and an absolute limit, as in a very clean study any ratio is large.
 TIMES_TYPICAL, LEAST_MISFIT, LEAST_NOISE = 3, 0.03, 0.07
-ONE_SHAPE = 0.9  # The share of a residual's amplitude that lies along one curve.
-RAREST_TISSUE = 0.1  # Of the subjects. Anything rarer must not change the sources of all the rest.
+# Equalising channels goes by their brightness, which also follows each subject's anatomy.
+LEAST_MISFIT_EQUALISED = 0.1
+LESION_TISSUES = 2
+LESION_SHARE = 0.95  # Of a residual's amplitude, which must lie along that many curves.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +30,10 @@ class Screening:
     channels: list[Channels]  # Each subject's, with any frame times on one clock.
 
 
-def screened(profiles: Sequence[Profile], progress: Progress = silent) -> Screening:
-    """A subject may lack a tissue that others have, or have one that most lack."""
+def screened(
+    profiles: Sequence[Profile], progress: Progress = silent, *, equalised: bool = False
+) -> Screening:
+    """A subject may lack a tissue that others have, or have a lesion that all others lack."""
     usual = _usual(profiles)
     objections = [_other_channels(profile, usual) for profile in profiles]
     alike = [i for i, objection in enumerate(objections) if not objection]
@@ -41,7 +45,9 @@ def screened(profiles: Sequence[Profile], progress: Progress = silent) -> Screen
     curves = [resampled(profiles[i].curves, profiles[i].channels, usual.channels) for i in alike]
     if len(alike) > 2:  # Of two that differ, either may be the odd one.
         scatters = np.array([profiles[i].scatter for i in alike])
-        found = _other_curves([some[shared] for some in curves], scatters, part(progress, 0.5, 1))
+        least = LEAST_MISFIT_EQUALISED if equalised else LEAST_MISFIT
+        curves = [some[shared] for some in curves]
+        found = _other_curves(curves, scatters, least, part(progress, 0.5, 1))
         for i, objection in zip(alike, found, strict=True):
             objections[i] = objection
     fitting = [i for i in alike if not objections[i]]
@@ -94,7 +100,7 @@ def _other_channels(profile: Profile, usual: Profile) -> str:
 
 
 def _other_curves(
-    subjects: Sequence[np.ndarray], scatters: np.ndarray, progress: Progress
+    subjects: Sequence[np.ndarray], scatters: np.ndarray, least_misfit: float, progress: Progress
 ) -> list[str]:
     rng = np.random.default_rng(0)
     subjects = [curves / (np.linalg.norm(curves) or 1) for curves in subjects]
@@ -105,7 +111,7 @@ def _other_curves(
     pairs = tracked(list(zip(subjects, peers, strict=True)), progress, "Comparing the subjects")
     misfits, noises = np.array([_typical_misfit(*pair) for pair in pairs]), np.sqrt(scatters)
     usual_misfit, usual_noise = np.quantile([misfits, noises], 0.5, axis=1, method="lower")
-    limit, objections = max(TIMES_TYPICAL * usual_misfit, LEAST_MISFIT), [""] * len(subjects)
+    limit, objections = max(TIMES_TYPICAL * usual_misfit, least_misfit), [""] * len(subjects)
     for i, (misfit, noise) in enumerate(zip(misfits, noises, strict=True)):
         progress(1, "Comparing the subjects")
         if noise > max(TIMES_TYPICAL * usual_noise, LEAST_NOISE):
@@ -113,7 +119,7 @@ def _other_curves(
                 f"It is far noisier than the other subjects: {noise:.0%} of its signal follows no "
                 f"common curve, against {usual_noise:.0%} for most. Look for motion or artefacts."
             )
-        elif misfit > limit and not _has_further_tissue(subjects[i], peers[i], limit):
+        elif misfit > limit and not _has_lesion(subjects[i], peers[i], limit):
             objections[i] = (
                 f"Its curves are unlike the other subjects': theirs miss {misfit:.0%} of its "
                 f"signal, against {usual_misfit:.1%} for most. Check its channels and their order."
@@ -132,11 +138,10 @@ def _typical_misfit(own: np.ndarray, others: Sequence[np.ndarray]) -> float:
     return float(np.median([_misfit(own, np.hstack(every[i])) for i in some]))
 
 
-def _has_further_tissue(own: np.ndarray, others: Sequence[np.ndarray], limit: float) -> bool:
-    """Whether it only holds more than most: all that they hold, and one thing that is not rare.
+def _has_lesion(own: np.ndarray, others: Sequence[np.ndarray], limit: float) -> bool:
+    """Whether it holds all that the others hold, and a tissue or two of its own in a part of it.
 
-    A lesion is like that. Frames in the wrong order also lack what others hold, and motion and
-    noise add curves of many shapes.
+    Frames in the wrong order also lack what others hold, and motion adds curves of many shapes.
     """
     if np.median([_misfit(other, own) for other in others[:COMPARISONS]]) > limit:
         return False
@@ -144,6 +149,6 @@ def _has_further_tissue(own: np.ndarray, others: Sequence[np.ndarray], limit: fl
     rest = unexplained(own, others[np.argsort(misfits)[len(others) // 2]])
     sizes = np.linalg.norm(own, axis=0)
     is_local = np.sum(sizes[np.linalg.norm(rest, axis=0) > limit * sizes] ** 2) < 0.5
-    is_one_shape = np.linalg.norm(rest, 2) > ONE_SHAPE * np.linalg.norm(rest)
-    bearers = 1 + sum(misfit < limit for misfit in misfits)
-    return bool(is_local and is_one_shape and bearers >= RAREST_TISSUE * (len(others) + 1))
+    shapes = np.linalg.svd(rest, compute_uv=False)
+    is_simple = np.linalg.norm(shapes[:LESION_TISSUES]) >= LESION_SHARE * np.linalg.norm(shapes)
+    return bool(is_local and is_simple)

@@ -109,13 +109,15 @@ def fit_jointly(
 ) -> tuple[Recipe, JointFit]:
     """The study's own recipe. It has the order, names and later steps of the user's, if any."""
     recipe = procedure if isinstance(procedure, Recipe) else None
-    screening = screened([one.profile for one in given.values()], part(progress, 0, 0.1))
+    settings = {**recipe.settings, "n_sources": recipe.model.n_sources} if recipe else {}
+    settings |= options.settings
+    profiles, equalised = [p.profile for p in given.values()], bool(settings.get("equalise_gains"))
+    screening = screened(profiles, part(progress, 0, 0.1), equalised=equalised)
     left_out = {name: why for name, why in zip(given, screening.objections, strict=True) if why}
     fitting = [name for name in given if name not in left_out]
     typical, shared = list(given.values())[screening.typical], screening.shared
     method = recipe.method if recipe else options.method or typical.method
-    settings = {**recipe.settings, "n_sources": recipe.model.n_sources} if recipe else {}
-    settings = complete(method, settings | dict(options.settings))
+    settings = complete(method, settings)
     strips = {name: one.strip for name, one in given.items()}
     gives_amounts = method_named(method).gives_amounts
     if gives_amounts:  # Only then can a subject's delay be found again from the signatures.
@@ -148,7 +150,7 @@ def fit_jointly(
     steps = procedure or Procedure(input=Fingerprint("", typical.shape))
     study = replace(study, **{item.name: getattr(steps, item.name) for item in fields(Procedure)})
     study = replace(study, input=replace(steps.input, sha256=""))  # No subject is its own data.
-    return study, JointFit(tuple(fitting), left_out, warnings, bool(settings["equalise_gains"]))
+    return study, JointFit(tuple(fitting), left_out, warnings, equalised)
 
 
 def _held(recipe: Recipe | None, pool: Dataset) -> np.ndarray | None:

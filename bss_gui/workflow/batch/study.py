@@ -178,7 +178,8 @@ class Study:
         profiles = {outcome.name: one.profile for outcome, one in pairs if one}
         reasons = {}
         if profiles:
-            objections = screened(list(profiles.values()), progress).objections
+            equalised = bool(fit and fit.equalised)
+            objections = screened([*profiles.values()], progress, equalised=equalised).objections
             reasons = dict(zip(profiles, objections, strict=True))
         if fit and self.batch.signatures == "joint":
             reasons |= {

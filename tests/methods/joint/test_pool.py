@@ -29,3 +29,12 @@ def test_the_pool_does_not_grow_with_the_number_of_data_sets(rng, monkeypatch):
         subjects = [patches(rng, 0, (80, 80), count) for _ in range(count)]
         whole = pool.pooled(subjects, subjects[0].data, equal_gains=True)
         assert 40_000 < whole.data.stored.size <= 50_000
+
+
+def test_a_small_lesion_is_among_the_few_patches_of_a_large_volume(rng):
+    values = np.tensordot(MIXING[:, :2], rng.uniform(0.5, 1, (2, 10, 128, 130)), 1)
+    values[:, 6, 71:78, 41:48] = MIXING[:, 2, None, None]
+    data = Dataset(values + rng.normal(0, 0.02, values.shape))
+    strip = pool.strip_of(data, np.ones(data.grid, bool), 400).data.values.reshape(5, -1)
+    assert strip.shape[1] < data.n_samples / 30
+    assert (np.abs(strip - MIXING[:, 2:]).max(0) < 0.1).sum() >= 25

@@ -59,6 +59,6 @@ def test_other_times_and_a_missing_tissue_make_no_outlier(rng):
     assert found.shared == np.flatnonzero(times <= shortest + 0.2).tolist()
 
 
-@pytest.mark.parametrize(("patients", "count", "expected"), [(1, 4, []), (8, 25, []), (1, 25, [0])])
-def test_a_lesion_makes_an_outlier_only_if_it_is_rare(rng, patients, count, expected):
-    assert flagged([profile(rng, lesion=i < patients) for i in range(count)]) == expected
+@pytest.mark.parametrize(("patients", "count"), [(1, 4), (8, 25), (1, 25)])
+def test_a_lesion_makes_no_outlier_however_rare(rng, patients, count):
+    assert not flagged([profile(rng, lesion=i < patients) for i in range(count)])
