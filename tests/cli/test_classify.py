@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from bss_gui.cli import main
-from tests.workflow.regions.scenes import GRID, RIM, SPECK, separated
+from tests.workflow.regions.scenes import GRID, RIM, SPECK, maps_of, separated
 
 
 @pytest.fixture
@@ -32,3 +32,18 @@ def test_it_writes_the_labels_and_their_volumes_once(classify, tmp_path, capsys)
 def test_a_voxel_size_needs_a_number_for_each_axis(classify, capsys):
     assert classify("--voxel-size", "2") == 1
     assert "3 numbers" in capsys.readouterr().err
+
+
+def test_a_recipe_gives_another_scan_the_same_classes(classify, tmp_path, capsys):
+    assert classify("--classes", "2") == 0
+    other = tmp_path / "other.nii"
+    nib.save(nib.Nifti1Image(9 * separated(maps_of(RIM)).data.values.T, np.eye(4)), other)
+    command = ["classify", str(other), "--recipe", str(tmp_path / "out"), "--out"]
+    assert main([*command, str(tmp_path / "again")]) == 0
+    assert "found within a mask" in capsys.readouterr().out
+    first, again = (
+        np.asarray(nib.load(tmp_path / name / "classes.nii.gz").dataobj).T
+        for name in ("out", "again")
+    )
+    np.testing.assert_array_equal(again == first[2, 5, 5], RIM)
+    assert main([*command, str(tmp_path / "third"), "--classes", "3"]) == 1

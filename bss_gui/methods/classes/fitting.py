@@ -13,7 +13,8 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.methods.classes import mixture
-from bss_gui.methods.classes.model import ClusterModel, features_in, levels_of
+from bss_gui.methods.classes.brightness import brightness_of, has_one_gain
+from bss_gui.methods.classes.model import ClusterModel, features_in
 from bss_gui.methods.classes.neighbours import LAGS, Neighbourhood, slices_first, slices_touch
 from bss_gui.methods.classes.start import first_clusters, without_noise_splits
 from bss_gui.methods.sampling.even import spread_positions
@@ -30,8 +31,8 @@ def fit_clusters(
     data: Dataset, subject: np.ndarray, count: int, progress: Progress
 ) -> ClusterModel:
     """At most `count` clusters, from dark to bright."""
-    shared_gain = data.axis is not None or bool(data.acquisition.is_series)
-    levels = levels_of(data, subject, shared_gain)
+    shared_gain = has_one_gain(data)
+    levels = brightness_of(data, shared_gain)
     projection, centre, brightness = _components(data, subject, levels, shared_gain)
     lattice = _lattice(slices_first(subject, data))
     features, valid = features_in(data, subject, lattice, projection / levels, centre)

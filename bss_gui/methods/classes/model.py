@@ -9,20 +9,20 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, tracked
 from bss_gui.methods.classes import mixture
+from bss_gui.methods.classes.brightness import brightness_of
 from bss_gui.methods.classes.neighbours import Neighbourhood, slices_first, slices_touch
-from bss_gui.methods.sampling.even import spread_positions
 
 FARTHEST = 12.0  # Features have a spread of 1. A hot voxel is held here, to keep the sums finite.
-LEVEL_VALUES = 1 << 18
+PIECE_VALUES = 1 << 18
 ROUNDS = 4
 TILE, HALO = (20, 256, 256), (2, 10, 10)  # Slices, rows and columns.
 
 
 @dataclass(frozen=True, eq=False)
 class ClusterModel:
-    """Features are `projection @ (channels / levels) - centre`, with each subject's own levels."""
+    """Features are `projection @ (channels / brightness) - centre`, with each subject's own."""
 
-    shared_gain: bool  # Whether one level serves all channels, as it does for a series.
+    shared_gain: bool  # Whether one brightness serves all channels, as it does for a series.
     projection: np.ndarray  # (features, channels)
     centre: np.ndarray  # (features,)
     means: np.ndarray  # (clusters, features)
@@ -46,7 +46,7 @@ class ClusterModel:
                 f"They were found in {self.projection.shape[1]} channels, and this data has "
                 f"{data.n_channels}. Classify it afresh."
             )
-        projection = self.projection / levels_of(data, subject, self.shared_gain)
+        projection = self.projection / brightness_of(data, self.shared_gain)
         clusters = np.zeros(data.grid, np.uint8)
         inside, written = slices_first(subject, data), slices_first(clusters, data)
         tiles = list(product(*map(_spans, inside.shape, TILE, HALO)))
@@ -68,19 +68,6 @@ class ClusterModel:
         return labels
 
 
-def levels_of(data: Dataset, subject: np.ndarray, shared: bool) -> np.ndarray:
-    """Each channel's typical size in the subject, which a scanner's gain scales and a lesion
-    hardly moves."""
-    count = max(LEVEL_VALUES // data.n_channels, 1000)
-    sizes = np.abs(data.samples(spread_positions(subject, data.n_samples, count), float))
-    levels = []
-    for row in [sizes] if shared else sizes:
-        known = np.sort(row[np.isfinite(row) & (row > 0)])
-        tenth = len(known) // 10
-        levels.append(known[tenth : len(known) - tenth].mean() if len(known) else 1.0)
-    return np.broadcast_to(levels, data.n_channels)
-
-
 def features_in(
     data: Dataset,
     subject: np.ndarray,
@@ -94,7 +81,7 @@ def features_in(
     at = [slices_first(np.broadcast_to(axis, data.grid), data)[box][valid] for axis in axes]
     positions, used = np.ravel_multi_index(at, data.grid), projection.any(0)
     features = np.empty((len(projection), len(positions)), np.float32)
-    size = max(LEVEL_VALUES // data.n_channels, 256)
+    size = max(PIECE_VALUES // data.n_channels, 256)
     for start in range(0, len(positions), size):
         values = data.samples(positions[start : start + size], float)[used]
         with np.errstate(invalid="ignore", over="ignore"):

@@ -1,9 +1,10 @@
 """Tissue classes: finding, naming and merging them."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +13,10 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.result import Result
+from bss_gui.core.settings import build
 from bss_gui.core.words import size_text
 from bss_gui.methods.classes.model import ClusterModel
+from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.workflow.given_data import as_dataset
 from bss_gui.workflow.loading import PathName, load, named_paths
 from bss_gui.workflow.regions.region import Region
@@ -43,6 +46,8 @@ class Classes:
     clusters: np.ndarray  # uint8, on the grid.
     tissues: tuple[TissueClass, ...]
     model: ClusterModel
+    mask: np.ndarray | None = None  # The one that they were found in. None is the foreground.
+    preparation: Mapping[str, Any] = field(default_factory=dict)  # Of the channels that they saw.
     counts: tuple[int, ...] = ()  # The voxels of each cluster from 0. Counted once, if not given.
 
     def __post_init__(self) -> None:
@@ -137,33 +142,40 @@ def classify(
 
     if not isinstance(n_classes, int | np.integer) or not 2 <= n_classes <= MOST_CLASSES:
         raise BssError(f"The number of classes must be from 2 to {MOST_CLASSES}, not {n_classes}.")
-    images, subject = _images(data, mask, part(progress, 0, 0.3))
+    preparation = Preparation()
+    if isinstance(data, Result):
+        mask, preparation = data.mask if mask is None else mask, build(Preparation, data.settings)
+    images, subject = _images(data, mask, preparation, part(progress, 0, 0.3))
     model = fit_clusters(images, subject, int(n_classes), part(progress, 0.3, 0.55))
     clusters = model.label(images, subject, part(progress, 0.55, 1))
     tissues = tuple(
         TissueClass(f"Class {i + 1}", CLASS_COLOURS[i % len(CLASS_COLOURS)], (i + 1,))
         for i in range(model.n_clusters)
     )
-    return Classes(clusters, tissues, model)
+    return Classes(clusters, tissues, model, None if mask is None else subject, asdict(preparation))
 
 
 def clusters_by(
-    model: ClusterModel, data: Images, mask: np.ndarray | None, progress: Progress
+    model: ClusterModel,
+    data: Images,
+    mask: np.ndarray | None,
+    preparation: Mapping[str, Any],
+    progress: Progress,
 ) -> np.ndarray:
     """The model as it is, with no new fit, so that a class keeps its meaning on other data."""
-    return model.label(*_images(data, mask, part(progress, 0, 0.2)), part(progress, 0.2, 1))
+    images, subject = _images(data, mask, build(Preparation, preparation), part(progress, 0, 0.2))
+    return model.label(images, subject, part(progress, 0.2, 1))
 
 
 def _images(
-    data: Images, mask: np.ndarray | None, progress: Progress
+    data: Images, mask: np.ndarray | None, preparation: Preparation, progress: Progress
 ) -> tuple[Dataset, np.ndarray]:
     """The prepared channels, and the voxels that are of the subject."""
-    from bss_gui.methods.preparation.settings import Preparation
     from bss_gui.methods.preparation.steps import prepare
     from bss_gui.methods.sampling.foreground import automatic_mask
 
     if isinstance(data, Result):
-        loaded, mask = data.data, data.mask if mask is None else mask
+        loaded = data.data
     else:
         paths = named_paths(data)
         loaded = load(paths, progress=part(progress, 0, 0.3)) if paths else as_dataset(data)
@@ -175,6 +187,6 @@ def _images(
             f"{size_text(loaded.grid)}. Give a mask that is shaped like one channel."
         )
     subject = automatic_mask(loaded, part(progress, 0.3, 0.5)) if mask is None else mask
-    if isinstance(data, Result):
+    if isinstance(data, Result) and build(Preparation, data.settings) == preparation:
         return data.prepared, np.asarray(subject, bool)
-    return prepare(loaded, Preparation(), part(progress, 0.5, 1))[0], np.asarray(subject, bool)
+    return prepare(loaded, preparation, part(progress, 0.5, 1))[0], np.asarray(subject, bool)

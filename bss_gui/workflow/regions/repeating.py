@@ -1,6 +1,8 @@
 """The regions and classes of a recipe: writing them down, and making them on other data."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -8,11 +10,11 @@ from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, nth_part, part, silent
 from bss_gui.methods.classes.model import ClusterModel
-from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.regions.classes import Classes, TissueClass, check_tissues, clusters_by
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.regions.steps import InClusters, Step, Threshold, flattened, suit_any_subject
+from bss_gui.workflow.regions.scaling import scaled, threshold_brightness
+from bss_gui.workflow.regions.steps import InClusters, Step, flattened, suit_any_subject
 from bss_gui.workflow.workspace import Workspace
 
 
@@ -31,24 +33,32 @@ class RegionPlan:
     regions: tuple[PlannedRegion, ...] = ()
     model: ClusterModel | None = None
     tissues: tuple[TissueClass, ...] = ()
+    class_mask: np.ndarray | None = None  # It holds for the plan's own data only.
+    class_preparation: Mapping[str, Any] = field(default_factory=dict)
     voxel_size: tuple[float, ...] | None = None
+    brightness: Mapping[str, float] = field(default_factory=dict)  # See `threshold_brightness`.
 
     def __post_init__(self) -> None:
         if self.model is not None:
             check_tissues(self.tissues, self.model)
+        if not all(level > 0 for level in self.brightness.values()):
+            raise ValueError("a scan's brightness is not positive")
 
 
 def region_plan(workspace: Workspace, progress: Progress = silent) -> RegionPlan:
     """Every region's steps are tried, since they may have been taken on an earlier run."""
-    classes = workspace.classes
+    classes, steps = workspace.classes, tuple(s for r in workspace.regions for s in r.steps)
     plan = RegionPlan(
         tuple(PlannedRegion(r.name, r.colour, r.steps) for r in workspace.regions),
         classes.model if classes else None,
         classes.tissues if classes else (),
+        classes.mask if classes else None,
+        classes.preparation if classes else {},
         workspace.voxel_size,
+        threshold_brightness(steps, workspace),
     )
-    steps = [step for region in workspace.regions for step in flattened(region.steps)]
-    tried = plan if any(isinstance(s, InClusters) for s in steps) else replace(plan, model=None)
+    uses_classes = any(isinstance(step, InClusters) for step in flattened(steps))
+    tried = plan if uses_classes else replace(plan, model=None)
     blank = replace(workspace, regions=(), classes=None)
     again = repeat_regions(tried, blank, own=True, progress=progress)[0].regions
     planned = tuple(
@@ -74,15 +84,19 @@ def repeat_regions(
         workspace = replace(workspace, voxel_size=workspace.voxel_size or plan.voxel_size)
     if plan.model is not None:
         try:
-            given = workspace.run.result if workspace.run else workspace.data
-            clusters = clusters_by(plan.model, given, workspace.mask, part(progress, 0, 0.5))
-            workspace = replace(workspace, classes=Classes(clusters, plan.tissues, plan.model))
+            workspace = _with_classes(plan, workspace, own, part(progress, 0, 0.5))
         except BssError as error:
             checks.append(Check("Regions", "warning", f"The classes were not made. {error}"))
+        if workspace.classes and workspace.classes.mask is None and plan.class_mask is not None:
+            finding = "The classes were found within a mask, and this data has none."
+            checks.append(Check("Regions", "warning", finding, "Give it a mask of the same part."))
     present, regions = {region.name for region in workspace.regions}, list(workspace.regions)
+    factors = {} if own else _gain_factors(plan, workspace)
     for done, entry in enumerate(plan.regions):
         if entry.name in present:
             continue
+        if factors:
+            entry = replace(entry, steps=scaled(entry.steps, factors))
         step = nth_part(part(progress, 0.5, 1), done, len(plan.regions))
         try:
             voxels = _voxels(entry, workspace, own, step)
@@ -93,17 +107,26 @@ def repeat_regions(
         if not voxels.any():
             finding = f"{entry.name} is empty: its steps select no voxel of this data."
             checks.append(Check("Regions", "warning", finding))
-        elif not own and _in_scanner_units(entry.steps, workspace):
-            finding = f"{entry.name} has a threshold in the scanner's units, which vary by scan."
-            advice = "A share, a measured map or a class carries over to other scans."
-            checks.append(Check("Regions", "note", finding, advice))
+    if factors:
+        finding = "Thresholds in the scanner's units were scaled to this scan's brightness."
+        checks.append(Check("Regions", "note", finding))
     return replace(workspace, regions=tuple(regions)), tuple(checks)
 
 
-def _in_scanner_units(steps: tuple[Step, ...], workspace: Workspace) -> bool:
-    keys = {step.layer for step in flattened(steps) if isinstance(step, Threshold)}
-    layers = [layer for layer in layers_of(workspace) if layer.key in keys]
-    return any(layer.kind in ("source", "channel") and not layer.unit for layer in layers)
+def _with_classes(
+    plan: RegionPlan, workspace: Workspace, own: bool, progress: Progress
+) -> Workspace:
+    assert plan.model is not None
+    given = workspace.run.result if workspace.run else workspace.data
+    mask = plan.class_mask if own else workspace.mask
+    clusters = clusters_by(plan.model, given, mask, plan.class_preparation, progress)
+    classes = Classes(clusters, plan.tissues, plan.model, mask, plan.class_preparation)
+    return replace(workspace, classes=classes)
+
+
+def _gain_factors(plan: RegionPlan, workspace: Workspace) -> dict[str, float]:
+    here = threshold_brightness(tuple(s for r in plan.regions for s in r.steps), workspace)
+    return {key: here[key] / there for key, there in plan.brightness.items() if key in here}
 
 
 def _voxels(

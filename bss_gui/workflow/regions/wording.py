@@ -12,8 +12,8 @@ from bss_gui.workflow.workspace import Workspace
 
 STATISTIC_TITLES = ["Mean", "SD", "Median", "Q1", "Q3"]
 MEAN_FIELD = (
-    "Celeux G, Forbes F, Peyrard N. EM procedures using mean field-like approximations for Markov "
-    "model-based image segmentation. Pattern Recognition 2003;36(1):131-144."
+    "G. Celeux, F. Forbes and N. Peyrard. EM procedures using mean field-like approximations for "
+    "Markov model-based image segmentation. Pattern Recognition, 2003."
 )
 _JOINED = {"join": "joined with", "intersect": "intersected with", "subtract": "less"}
 

@@ -163,3 +163,18 @@ def test_a_mask_is_saved_and_loaded(qtbot, window, document, tmp_path, answer_fi
     (region,) = document.workspace.regions
     assert region.name == "Region 1" and document.workspace.mask is not RIM
     np.testing.assert_array_equal([document.workspace.mask, region.voxels], [RIM, RIM])
+
+
+def test_a_threshold_that_cuts_a_region_starts_from_that_regions_values(
+    qtbot, window, document, dialog
+):
+    document.pen.add_regions(with_region(document.workspace, "A", Threshold("share/1", 50)).regions)
+    calm(qtbot, window)
+    choose(dialog.form.target, 0)
+    choose(dialog.form.outcome, "intersect")
+    calm(qtbot, window)
+    assert dialog.form.limits.limits[0] == pytest.approx(205, abs=1)
+    retype(dialog.form.limits.low, "150")
+    choose(dialog.form.outcome, "new")
+    calm(qtbot, window)
+    assert dialog.form.limits.limits == (150, None)

@@ -115,3 +115,38 @@ def test_another_subject_gets_what_the_steps_make_and_is_told_of_the_rest(work, 
     assert again.voxel_size is None
     told = [c.finding.split()[0] for c in again.run.result.checks if c.topic == "Regions"]
     assert told == (["Drawn", "Clicked"] if lesion.any() else ["Drawn", "Rim", "Clicked", "Class"])
+
+
+@pytest.mark.parametrize("gain", [0.01, 7])
+def test_a_threshold_in_the_scanners_units_follows_the_gain(tmp_path, gain):
+    work = with_region(separated(), "Source", Threshold("source/1", 100))
+    bright = Combine("intersect", (Threshold("channel/3", 130, 400),))
+    bss_gui.export(with_region(work, "Channel", Threshold("channel/2", 0), bright), tmp_path)
+    lesion = block((2, 5), (10, 18), (12, 20))
+    other = separated(gain * maps_of(lesion)).run.result
+    again = followed_up(bss_gui.read_recipe(tmp_path), other)
+    assert voxels_by_name(again) == dict.fromkeys(["Source", "Channel"], lesion.tobytes())
+    assert again.regions[0].steps[0].low == pytest.approx(100 * gain, rel=0.02)
+
+
+@pytest.mark.parametrize("later", [None, block((0, 3))])
+def test_classes_outlast_the_mask_that_they_were_found_in(tmp_path, later):
+    work = separated()
+    classes = bss_gui.classify(work.run.result, 2, mask=RIM | CORE)
+    work = replace(work, classes=classes, mask=later)
+    work = with_region(work, "Lesion", InClusters((int(classes.clusters[2, 5, 5]),)))
+    bss_gui.export(work, tmp_path)
+    recipe = bss_gui.read_recipe(tmp_path)
+    again = followed_up(recipe, work.run.result)
+    np.testing.assert_array_equal(again.classes.labels, classes.labels)
+    lesion = block((2, 5), (10, 18), (12, 20))
+    other = followed_up(recipe, separated(5 * maps_of(lesion)).run.result)
+    assert voxels_by_name(other) == {"Lesion": lesion.tobytes()}
+
+
+def test_classes_outlast_a_run_that_prepares_the_channels_otherwise(tmp_path):
+    work = separated(baseline_frames=1)
+    classes = bss_gui.classify(work.data, 2)
+    bss_gui.export(replace(work, classes=classes), tmp_path)
+    again = followed_up(bss_gui.read_recipe(tmp_path), work.run.result)
+    np.testing.assert_array_equal(again.classes.labels, classes.labels)

@@ -19,6 +19,7 @@ class LimitsEditor(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._span = self._ends = (0.0, 1.0)
+        self.edited = False  # By the user, since `set_limits`.
         self.histogram = Histogram("Histogram of the map", compact=True)
         self.histogram.setFixedHeight(96)
         self.band = pg.LinearRegionItem(brush=pg.mkBrush(63, 138, 230, 50), swapMode="block")
@@ -42,6 +43,7 @@ class LimitsEditor(QWidget):
 
     def show_values(self, sample: np.ndarray) -> None:
         self._span = self.histogram.show_samples([(sample, self.histogram.theme.faint)])
+        self._place_band()
 
     def set_limits(self, limits: Limits) -> None:
         """Without a signal. Each is rounded outwards, so that it still takes in what it did."""
@@ -50,6 +52,7 @@ class LimitsEditor(QWidget):
             (self.low, self.high), limits, (math.floor, math.ceil), strict=True
         ):
             field.setText("" if limit is None else f"{outwards(limit / step) * step:.9g}")
+        self.edited = False
         self._place_band()
 
     def _place_band(self) -> None:
@@ -64,6 +67,7 @@ class LimitsEditor(QWidget):
         self._ends = self.band.getRegion()
 
     def _typed(self) -> None:
+        self.edited = True
         self._place_band()
         self.changed.emit()
 
@@ -76,7 +80,7 @@ class LimitsEditor(QWidget):
         ):
             if at != was:
                 field.setText("" if at == end else f"{round(at, digits):.9g}")
-        self._ends = now
+        self._ends, self.edited = now, True
         self.changed.emit()
 
 

@@ -35,6 +35,7 @@ class _Map:
     key: str
     identity: tuple[object, ...]
     values: np.ndarray
+    within: np.ndarray | None  # The voxels that the sample is of. None is all.
     sample: np.ndarray
 
 
@@ -118,19 +119,31 @@ class RegionDialog(ToolDialog):
 
     def _has_map(self) -> bool:
         now = self.form.map.currentData(), maps_identity(self.workspace)
-        return self._map is not None and (self._map.key, self._map.identity) == now
+        held = self._map
+        return bool(held and (held.key, held.identity) == now and held.within is self._divided())
+
+    def _divided(self) -> np.ndarray | None:
+        """The region that a threshold is to cut in two, if any. Only its values matter then."""
+        form, index = self.form, self.form.target.currentData()
+        cuts = form.outcome.currentData() in ("intersect", "subtract")
+        if not cuts or form.method.currentData() != "threshold":
+            return None
+        return self.workspace.mask if index == MASK else self.workspace.regions[index].voxels
 
     def _read_map(self) -> None:
-        workspace, key = self.workspace, self.form.map.currentData()
+        workspace, key, within = self.workspace, self.form.map.currentData(), self._divided()
 
         def read(progress: Progress) -> _Map:
             values = whole_map(workspace, key, progress)
-            return _Map(key, maps_identity(workspace), values, levels.typical_values(values))
+            sample = levels.typical_values(values if within is None else values[within])
+            return _Map(key, maps_identity(workspace), values, within, sample)
 
         def keep(found: _Map) -> None:
-            self.form.limits.show_values(found.sample)
-            if self._map is None or self._map.key != key:
-                self.form.limits.set_limits((levels.otsu_level(found.sample), None))
+            limits = self.form.limits
+            limits.show_values(found.sample)
+            is_other_map = self._map is None or self._map.key != key
+            if is_other_map or (self._map and self._map.within is not within and not limits.edited):
+                limits.set_limits((levels.otsu_level(found.sample), None))
                 self._grow_again = True
             self._map = found
 

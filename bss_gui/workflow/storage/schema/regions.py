@@ -8,11 +8,13 @@ from bss_gui.workflow.regions.repeating import PlannedRegion, RegionPlan
 from bss_gui.workflow.storage.codecs import (
     ARRAY,
     FLAG,
+    KEYWORDS,
     NUMBER,
     TEXT,
     WHOLE,
     Codec,
     listed,
+    named,
     one_of,
     optional,
     record,
@@ -41,7 +43,14 @@ _CLUSTER_MODEL = record(
 )
 
 REGION = record(Region, name=TEXT, colour=TEXT, voxels=ARRAY, fitted=FLAG, steps=_STEPS)
-CLASSES = record(Classes, clusters=ARRAY, tissues=_TISSUES, model=_CLUSTER_MODEL)
+CLASSES = record(
+    Classes,
+    clusters=ARRAY,
+    tissues=_TISSUES,
+    model=_CLUSTER_MODEL,
+    mask=optional(ARRAY),
+    preparation=KEYWORDS,
+)
 VOXEL_SIZE = optional(listed(NUMBER))
 REGION_PLAN = record(
     RegionPlan,
@@ -50,5 +59,8 @@ REGION_PLAN = record(
     ),
     model=optional(_CLUSTER_MODEL),
     tissues=_TISSUES,
+    class_mask=optional(ARRAY),
+    class_preparation=KEYWORDS,
     voxel_size=VOXEL_SIZE,
+    brightness=named(NUMBER),
 )

@@ -1,0 +1,29 @@
+"""How bright a scan is, so that what was set on one subject can be carried to another."""
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.methods.sampling.even import spread_positions
+from bss_gui.methods.sampling.foreground import survey
+
+PROBED_VALUES = 1 << 18
+
+
+def has_one_gain(data: Dataset) -> bool:
+    """A series has. Scanners set the receiver anew for each of several unlike contrasts."""
+    return data.axis is not None or bool(data.acquisition.is_series)
+
+
+def brightness_of(data: Dataset, one_gain: bool) -> np.ndarray:
+    """Each channel's trimmed mean in the foreground: a gain scales it, and a lesion hardly does.
+
+    No mask has a say, as one subject's might hold a tumour and another's the whole head.
+    """
+    count = max(PROBED_VALUES // data.n_channels, 1000)
+    positions = spread_positions(survey(data, None).foreground, data.n_samples, count)
+    sizes, levels = np.abs(data.samples(positions, float)), []
+    for row in [sizes] if one_gain else sizes:
+        known = np.sort(row[np.isfinite(row) & (row > 0)])
+        tenth = len(known) // 10
+        levels.append(known[tenth : len(known) - tenth].mean() if len(known) else 1.0)
+    return np.broadcast_to(levels, data.n_channels)
