@@ -5,15 +5,12 @@ from typing import NoReturn
 
 from bss_gui import __version__
 from bss_gui.cli import batch, classify, measure_flags
-from bss_gui.cli.flags import (  # noqa: F401
-    LOAD_OPTIONS,
+from bss_gui.cli.flags import (
     SETTINGS,
     add_inputs,
     add_masks,
     add_results,
     add_settings,
-    given,
-    input_paths,
     parser_of,
     path_of,
     positive,
