@@ -21,6 +21,9 @@ FIGURE = record(
     ground=one_of(*GROUNDS),
     letters=FLAG,
     slice=optional(WHOLE),
+    normal=optional(WHOLE),
+    anatomy=WHOLE,
+    stretch=optional(listed(NUMBER)),
     format=one_of(*FORMATS),
     resolution=WHOLE,
 )
