@@ -48,10 +48,13 @@ class ModelSearch:
         if self.settings.variant == "paper":
             self._paper(self._space(KERNEL), progress)
             return
-        linear = self._linear(part(progress, 0, 0.15))
+        rows = self._linear(part(progress, 0, 0.1))
         if self.n > MOST_NONLINEAR_SOURCES:
             return
-        start = linear.apply(self.mixtures.blocks.samples).astype(float)
+        if self.raw is not self.steady:  # What linear models go without shows most of the curve.
+            rotation = linear_rotation(self.raw, part(progress, 0.1, 0.12))
+            rows = refined_rows(self.raw, rotation, part(progress, 0.12, 0.15))
+        start = rows @ self.mixtures.white
         if np.count_nonzero(self.mixtures.deviations) == self.n:
             self._sensor(start, part(progress, 0.15, 0.35))
         space = self._space(KERNEL)
@@ -77,8 +80,8 @@ class ModelSearch:
                 return index, refits
             self.candidates[index] = replace(trial, overfits=True)
 
-    def _linear(self, progress: Progress) -> Model:
-        """Adds the linear candidates, and returns the refined model."""
+    def _linear(self, progress: Progress) -> np.ndarray:
+        """Adds the linear candidates, and returns the refined rows."""
         rotation = linear_rotation(self.steady, part(progress, 0, 0.3))
         refined = refined_rows(self.steady, rotation, part(progress, 0.3, 1))
         some = self.steady.first(KERNEL_SAMPLES)
@@ -90,7 +93,7 @@ class ModelSearch:
             trial = Trial(name, model, LINEAR, pairs.sum(), False, rows is refined, pairs.max())
             if not self.candidates or trial.dependence <= self.candidates[0].dependence:
                 self.candidates.append(trial)
-        return model
+        return refined
 
     def _sensor(self, start: np.ndarray, progress: Progress) -> None:
         space = features.additive_space(self.mixtures)
@@ -119,7 +122,7 @@ class ModelSearch:
         """Adds the candidate. Returns its space, and the covariance of neighbours there."""
         space = self._space(family)
         rotation, lagged = diagonalised(space, part(progress, 0, 0.8))
-        nearest = lagged[: 1 if space.mixtures.layout.block[1] == 1 else 2].mean(0)
+        nearest = lagged[: 1 if space.mixtures.layout.is_signal else 2].mean(0)
         slowness = np.diag(rotation @ nearest @ rotation.T)
         picked = pick_sources(rotation, space.z, slowness, self.n, part(progress, 0.8, 1))
         self._add(name, family, space, space.model(rotation[picked]))

@@ -16,6 +16,7 @@ LITTLE = 0.3  # Between those levels, the share of linear MCCA's dependence that
 SETTLED = 0.15  # So near chance that no freer model could be clearly better.
 LINEAR_MARGIN = 0.2  # What refinement must take off the dependence of linear MCCA.
 BEATS_LINEAR = 0.65  # The share of the linear models' dependence that a nonlinear one may keep.
+BEATS_LINEAR_ON_IMAGES = 0.5  # Maps share space, so a curve can lower their dependence wrongly.
 BEATS_SIMPLER = 0.8  # The same, between nonlinear families.
 
 
@@ -23,6 +24,7 @@ def choose(candidates: Sequence[Trial]) -> int:
     """The index of the model to use. The first candidate is the one to beat."""
     scores = [candidate.dependence for candidate in candidates]
     linear = [candidate.dependence for candidate in candidates if candidate.freedom == LINEAR]
+    on_images = any(each.space and not each.space.mixtures.layout.is_signal for each in candidates)
     chosen, bar = 0, scores[0] - LINEAR_MARGIN
     # If the true sources are dependent, a curve that gets only part of the way does harm.
     allowed = min(max(LITTLE * _level(candidates[0]), INDEPENDENT), DEPENDENT)
@@ -37,7 +39,7 @@ def choose(candidates: Sequence[Trial]) -> int:
             chosen = min(rivals, key=scores.__getitem__)
             bar = BEATS_SIMPLER * scores[chosen]
         if family == LINEAR:
-            bar = BEATS_LINEAR * min(linear, default=0)
+            bar = (BEATS_LINEAR_ON_IMAGES if on_images else BEATS_LINEAR) * min(linear, default=0)
     return chosen
 
 

@@ -67,7 +67,7 @@ def _signs(correlations: np.ndarray) -> np.ndarray:
 
 def _order(correlations: np.ndarray, sources: np.ndarray, mixtures: Mixtures) -> np.ndarray:
     keys = [-(correlations**2).sum(0)]
-    if mixtures.layout.block[1] == 1:
+    if mixtures.layout.is_signal:
         is_noise_like = autocovariances(sources, mixtures.layout) < NOISE_LIKE
         keys.append(np.where(kurtoses(sources) > EVENTFUL, -1, is_noise_like))
     return np.lexsort(keys)

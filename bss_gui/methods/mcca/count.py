@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bss_gui.core.fit import REPEATS
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.methods.mcca.components import legendre_products, orthonormal, thinned
@@ -23,6 +22,7 @@ FEW_CHANNELS = 5
 FAINT_MAP = 0.004  # Of the variance. In a scan, fainter components are motion and ghosts.
 ABOVE_TAIL = 1.6  # Times the median component, which in many channels is noise.
 STRONG_MAP = 0.03  # Of the variance. Leaving out a stronger one would mix the others.
+SAME_MAP = 0.95  # A correlation. It is strict, as the halves are interleaved and so much alike.
 HALVINGS = 3
 UNEXPLAINED = 0.01
 STEP = "Counting the sources"
@@ -80,7 +80,7 @@ def count_repeating(mixtures: Mixtures, most: int, progress: Progress) -> int:
     for n in tracked(range(most, fewest, -1), part(progress, 0.7, 1), STEP):
         maps, *others = (joint_diagonaliser(r[:, :n, :n], SWEEPS) @ u[:n] for r, u in fits)
         matches = [[match for *_, match in best_pairs(correlations(maps, o))] for o in others]
-        if np.mean(matches, axis=0).min() >= REPEATS:
+        if np.mean(matches, axis=0).min() >= SAME_MAP:
             return n
     return fewest
 

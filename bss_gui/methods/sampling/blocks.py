@@ -33,6 +33,10 @@ class BlockLayout:
     def block_size(self) -> int:
         return math.prod(self.block)
 
+    @property
+    def is_signal(self) -> bool:
+        return self.block[1] == 1
+
     def offsets(self, lags: tuple[int, ...] | None = None) -> list[Offset]:
         """Each lag along the rows, the columns, both diagonals and the slices, where it fits."""
         steps = [(0, 0, 1), (0, 1, 0), (0, 1, 1), (0, 1, -1), (1, 0, 0)]
