@@ -11,9 +11,9 @@ from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
 from PySide6.QtCore import QLineF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
+from bss_gui.core.number_text import brief
 from bss_gui.core.words import distinct_parts
 from bss_gui.ui.widgets.paint import pen
-from bss_gui.ui.widgets.text import brief
 from bss_gui.ui.widgets.theme import Theme
 
 NAMES_WIDTH = 68
