@@ -49,7 +49,7 @@ def propose(problem: Problem, settings: IcaSettings, judge: Judge, progress: Pro
 
     counts = problem.counts
     sampled.try_counts(
-        proposal, range(min(counts[0], rank), min(counts[-1], rank) + 1), judge, progress
+        problem, proposal, range(min(counts[0], rank), min(counts[-1], rank) + 1), judge, progress
     )
 
 

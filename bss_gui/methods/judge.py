@@ -53,6 +53,10 @@ class Entry:
         return self.proposal.model.n_sources
 
     @property
+    def wavers(self) -> bool:
+        return self.repeatability is not None and self.repeatability.check.level == "warning"
+
+    @property
     def candidate(self) -> Candidate:
         proposal = self.proposal
         name = f"{counted(self.count, 'source')} {proposal.manner}"
@@ -89,6 +93,8 @@ class Judge:
         entries, chosen = sorted(self._entries, key=lambda entry: entry.count), None
         for i, entry in enumerate(entries):
             if entry.fault:
+                if chosen is not None and _is_needed(entry, entries[chosen]):
+                    entries[chosen := i] = replace(entry, fault="")
                 continue
             if chosen is None or self._earns_its_place(entry, entries[chosen]):
                 chosen = i
@@ -122,6 +128,12 @@ class Judge:
         model = entry.proposal.model
         is_split = entry.proposal.is_measured and bool(redundant(model))
         return entry.count - len(zigzagging(model, self._problem.samples.data)) - is_split
+
+
+def _is_needed(entry: Entry, rival: Entry) -> bool:
+    """A true mixture that fits twice as well is kept, with its warning, though it wavers."""
+    proposal = entry.proposal
+    return proposal.is_exact_mixture and not proposal.objection and 2 * entry.score < rival.score
 
 
 def _merit(entry: Entry) -> tuple[bool, float]:

@@ -44,7 +44,7 @@ def propose(problem: Problem, settings: NmfSettings, judge: Judge, progress: Pro
             )
         return Proposal(models[0], models[1:], "by coordinate descent")
 
-    sampled.try_counts(proposal, problem.counts, judge, progress)
+    sampled.try_counts(problem, proposal, problem.counts, judge, progress)
 
 
 def _settled(steps: Steps, settings: NmfSettings, progress: Progress) -> np.ndarray:

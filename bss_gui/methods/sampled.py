@@ -100,12 +100,19 @@ def adopt(
 
 
 def try_counts(
-    proposal: Callable[[int, Progress], Proposal], counts: range, judge: Judge, progress: Progress
+    problem: Problem,
+    proposal: Callable[[int, Progress], Proposal],
+    counts: range,
+    judge: Judge,
+    progress: Progress,
 ) -> None:
     """Propose one count after another. One that fails may be followed by one that repeats."""
     failures = 0
     for i, n in enumerate(counts):
-        passes = judge.hear(proposal(n, nth_part(progress, i, len(counts))))
+        if n == problem.known.shape[1]:  # Nothing is fitted, so nothing could fail to repeat.
+            passes = judge.hear(Proposal(problem.model(problem.held), (), "as known"))
+        else:
+            passes = judge.hear(proposal(n, nth_part(progress, i, len(counts))))
         failures = 0 if passes else failures + (n > 2)
         if failures == 2:
             break
@@ -117,7 +124,14 @@ def _described(problem: Problem, entries: list[Entry], chosen: int, progress: Pr
         # Where no mixture bore out the count above a flat tail, the tail was flat by chance.
         problem = replace(problem, analysis=replace(problem.analysis, has_flat_tail=False))
     samples, analysis = problem.samples, problem.analysis
-    found = review(proposal.model, samples, analysis, progress, is_measured=proposal.is_measured)
+    found = review(
+        proposal.model,
+        samples,
+        analysis,
+        progress,
+        is_measured=proposal.is_measured,
+        held=problem.known.shape[1],
+    )
     checks = (
         *choice.checks(problem, entries, chosen),
         *proposal.checks,

@@ -115,14 +115,15 @@ def with_region(
 
 def _explained(problem: Problem, chosen: Entry) -> np.ndarray | None:
     """Weighted signatures of the bulk of the data, or None if no source is to spare."""
-    samples, analysis, n = problem.samples, problem.analysis, problem.n_sources
-    if n is None:
+    samples, analysis, n = problem.samples, problem.analysis, chosen.count
+    # A source that wavers may be the region itself, of which the draw caught a few voxels.
+    if problem.n_sources is None and not chosen.wavers:
         assert chosen.proposal.model.mixing is not None
         return chosen.proposal.model.mixing[samples.live] * problem.weights[:, None]
     if n <= problem.known.shape[1] + 1:
         return None
     is_surplus = chosen.proposal.is_measured and n > min(analysis.count, problem.smoothed.strong)
-    if not (is_surplus or chosen.fault):
+    if not (is_surplus or chosen.wavers):
         return None
     weighted = samples.measured[:, :: samples.count // 6000 | 1] * problem.weights[:, None]
     return np.linalg.eigh(weighted @ weighted.T)[1][:, 1 - n :]

@@ -34,6 +34,7 @@ def test_they_settle_what_the_data_leaves_open(rng):
     )
     assert correlation_score(sources, blind.sources) < 0.97
     assert correlation_score(sources, told.sources) > 0.995
+    assert [each.topic for each in told.checks if each.level == "warning"] == []
 
 
 def test_one_that_the_data_lacks_gets_an_empty_map():
@@ -49,6 +50,7 @@ def test_from_a_run_and_from_its_file(tmp_path):
         result = bss_gui.separate(VALUES[:, ::-1], signatures=given, leave_out=[2])
         kept = np.delete(earlier.mixing, 1, axis=0)
         np.testing.assert_allclose(result.mixing, kept / kept.max(0))
+        assert result.repeatability is None
 
 
 def test_from_a_region_whose_name_it_takes():

@@ -29,11 +29,12 @@ def review(
     *,
     is_measured: bool = False,
     is_given: bool = False,
+    held: int = 0,
 ) -> Fit:
     """Describe and check a model that has signatures.
 
     `is_measured` says that they are curves of samples. `is_given` says that they come from
-    elsewhere, so that the data may rightly lack a source.
+    elsewhere, so that the data may rightly lack a source. So do the first `held`.
     """
     assert model.mixing is not None
     live, n = samples.live, model.n_sources
@@ -58,17 +59,18 @@ def review(
     if is_patterned:
         checks += artefacts.shading(residual, samples, weights)
     checks += artefacts.movement(model, samples.data)
-    doubts = _surplus(n, analysis)
+    doubts = [] if held else _surplus(n, analysis)
     defining: tuple[np.ndarray, ...] = ()
     purities = None
     if isinstance(model, NonNegativeModel):
         own = NonNegativeModel(model.mixing[live], weights)
         defining, purities = purity.purest(own, sources, errors, samples, is_noisy)
+        if n > max(held, 1):
+            doubts.append(purity.purity(purities, held, samples.noun, is_measured))
         if n > 1:
-            doubts.append(purity.purity(purities, samples.noun, is_measured))
             doubts.append(purity.distinctness(own, not analysis.is_noise_free))
         if n > 1 and not (is_measured or is_given or analysis.is_noise_free):
-            doubts += purity.never_absent(own, samples)
+            doubts += purity.never_absent(own, held, samples)
         if is_measured and purities.min() >= PURE:
             purities = None  # Pure by definition, which is no finding.
     if is_given:

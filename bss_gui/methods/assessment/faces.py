@@ -12,15 +12,21 @@ FADING = 0.48
 def fading(amounts: np.ndarray, tiles: Tiles, levels: np.ndarray) -> np.ndarray:
     """For each row of unconstrained amounts. Smoothing can uncover a face that noise hides."""
     bright = brighter(levels)
-    views = amounts[:, bright], tiles.smoothed(amounts)[:, bright]
-    spreads = (spread_at_one_level(view, levels[bright]) + 1e-300 for view in views)
-    return np.min([tail_widths(v) / spread for v, spread in zip(views, spreads, strict=True)], 0)
+
+    def widths(view: np.ndarray) -> np.ndarray:
+        view = view.take(bright, axis=1)
+        return tail_widths(view) / (spread_at_one_level(view, levels[bright]) + 1e-300)
+
+    found = widths(amounts)
+    if (unclear := found > FADING / 2).any():
+        found[unclear] = np.minimum(found[unclear], widths(tiles.smoothed(amounts[unclear])))
+    return found
 
 
 def brighter(levels: np.ndarray) -> np.ndarray:
-    """Up to 20,000 of the samples above half the mean level. Dim ones lie near every face."""
+    """Up to 10,000 of the samples above half the mean level. Dim ones lie near every face."""
     columns = np.flatnonzero(levels >= min(levels.mean() / 2, np.median(levels)))
-    return columns[:: len(columns) // 20_000 + 1]
+    return columns[:: len(columns) // 10_000 + 1]
 
 
 def spread_at_one_level(rows: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -47,7 +47,9 @@ def purest(
     return tuple(defining), np.array(purities)
 
 
-def purity(purities: np.ndarray, noun: str, is_measured: bool) -> Check:
+def purity(purities: np.ndarray, held: int, noun: str, is_measured: bool) -> Check:
+    """The first `held` signatures are known, and need no pure samples."""
+    purities = np.where(np.arange(len(purities)) < held, 1, purities)
     topic, worst = f"Pure {noun}", int(np.argmin(purities))
     if impure := tuple(np.flatnonzero(purities < PURE).tolist()):
         listed = ", ".join(f"{source_name(i)} ({purities[i]:.0%})" for i in impure)
@@ -68,15 +70,19 @@ def purity(purities: np.ndarray, noun: str, is_measured: bool) -> Check:
             f"Look at a source's defining {noun} before you name it.",
         )
     share = f"{purities[worst]:.0%}"
-    held = "to itself" if share == "100%" else f"where it is at least {share} of the signal"
-    return Check(topic, "good", f"Every source has {noun} {held}.")
+    which = "source that was not known" if held else "source"
+    alone = "to itself" if share == "100%" else f"where it is at least {share} of the signal"
+    return Check(topic, "good", f"Every {which} has {noun} {alone}.")
 
 
-def never_absent(model: NonNegativeModel, samples: Samples) -> list[Check]:
+def never_absent(model: NonNegativeModel, held: int, samples: Samples) -> list[Check]:
     """Where a source is zero fixes the other signatures, so its values must pile up there."""
     free = model.unconstrained(samples.measured)
     levels = free.T @ np.linalg.norm(model.weighted, axis=0)
-    if not (vague := tuple(np.flatnonzero(fading(free, samples.tiles, levels) > FADING).tolist())):
+    sought = np.arange(len(free)) >= held
+    matters = sought.sum() > sought  # Some other signature is not known.
+    is_vague = matters & (fading(free, samples.tiles, levels) > FADING)
+    if not (vague := tuple(np.flatnonzero(is_vague).tolist())):
         return []
     finding = (
         f"No {samples.noun} are clearly free of {', '.join(map(source_name, vague))}, as it is "

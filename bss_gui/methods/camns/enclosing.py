@@ -60,12 +60,16 @@ class Enclosing:
                 break
             scores = np.hstack([scores, outside])
             simplex = exact.largest_simplex(scores, part(progress, 0.9, 1))
-        # Only samples near a face can move it, so the rest need not be looked at again.
+        # Only samples near a face can move it, so a few will do for the rest.
         depths = exact.depths(np.linalg.inv(simplex), self._scores)
         near = min(REFITTED_SAMPLES // (4 * self.n), samples.count - 1)
         is_near = np.count_nonzero(depths <= np.partition(depths, near)[:, [near]], axis=0) > 0
+        is_near[:: samples.count // 2000 | 1] = True
         halves = self.problem.halves[: 2 * is_sharp]
-        refits = [exact.refitted(simplex, self._scores, half[is_near[half]]) for half in halves]
+        refits = [
+            exact.refitted(simplex, self._scores, half[is_near[half]], part(progress, 1, 1))
+            for half in halves
+        ]
         return Proposal(
             self._model(plain, simplex),
             [self._model(plain, each) for each in refits],
@@ -78,7 +82,7 @@ class Enclosing:
     def soft_faces(self, progress: Progress) -> Proposal:
         samples, even = self.problem.samples, self._even
         scores = even.scores(samples.values, slice(self.n))
-        level = noise.measured(samples, even, scores)
+        level = noise.measured(samples, even, scores, part(progress, 0, 0))
         whitener = noise.whitener(samples, even, scores, float(level.deviations.mean()))
         white, raw, tiles = whitener @ scores, level.deviations, samples.tiles
         held = whitener @ even.scores(self.problem.held, slice(self.n))

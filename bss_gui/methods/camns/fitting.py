@@ -10,7 +10,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Fit
 from bss_gui.core.progress import Progress, nth_part, part
 from bss_gui.methods import sampled
-from bss_gui.methods.assessment.spectrum import MOST_TRIED, leaves_only_noise
+from bss_gui.methods.assessment.spectrum import FEW_CHANNELS, MOST_TRIED, leaves_only_noise
 from bss_gui.methods.camns.enclosing import Enclosing
 from bss_gui.methods.camns.pure_regions import PureRegions
 from bss_gui.methods.camns.settings import WAYS, CamnsSettings
@@ -21,15 +21,15 @@ ENCLOSING = {"exact": Enclosing.exact, "soft-faces": Enclosing.soft_faces, "pape
 
 
 def propose(problem: Problem, settings: CamnsSettings, judge: Judge, progress: Progress) -> None:
-    if problem.n_sources == 1:
+    if problem.n_sources == 1 > problem.known.shape[1]:
         judge.hear(_single(problem))
-    elif settings.way in ENCLOSING:
+    elif settings.way in ENCLOSING and _count(problem) > problem.known.shape[1]:
         _as_chosen(problem, settings.way, judge, progress)
     else:
         enclosed = settings.way == "auto" and _enclose(problem, judge, part(progress, 0, 0.4))
         if counts := _tissue_counts(problem, enclosed):
             regions = PureRegions(problem, counts[-1], part(progress, 0.4, 0.6))
-            sampled.try_counts(regions.proposal, counts, judge, part(progress, 0.6, 1))
+            sampled.try_counts(problem, regions.proposal, counts, judge, part(progress, 0.6, 1))
 
 
 def fit(data: Dataset, settings: CamnsSettings, **given: Any) -> Fit:
@@ -44,7 +44,7 @@ def _enclose(problem: Problem, judge: Judge, progress: Progress) -> int:
     """Try the simplexes, if the sources leave only noise. Returns their count if one passes."""
     analysis = problem.analysis
     n = problem.n_sources or problem.with_known(analysis.count)
-    if not leaves_only_noise(n, problem.samples, analysis):
+    if n == problem.known.shape[1] or not leaves_only_noise(n, problem.samples, analysis):
         return 0
     ways = ("exact", "soft-faces") if n == analysis.plain.rank else ("soft-faces",)
     simplexes = Enclosing(problem, n)
@@ -67,8 +67,16 @@ def _tissue_counts(problem: Problem, enclosed: int) -> range:
     )
 
 
+def _count(problem: Problem) -> int:
+    """The one number of sources that a chosen way is tried with."""
+    analysis = problem.analysis
+    is_bound = not analysis.is_clear and analysis.count > FEW_CHANNELS
+    count = problem.smoothed.strong if is_bound and not problem.n_sources else analysis.count
+    return problem.n_sources or problem.with_known(count)
+
+
 def _as_chosen(problem: Problem, way: str, judge: Judge, progress: Progress) -> None:
-    n = problem.n_sources or problem.with_known(problem.analysis.count)
+    n = _count(problem)
     try:
         judge.hear(ENCLOSING[way](Enclosing(problem, n), progress))
     except np.linalg.LinAlgError:

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.methods.judge import Proposal
-from bss_gui.methods.models.nnls import solve_each
+from bss_gui.methods.models.nnls import MOST_SOURCES_BY_SUBSETS, solve_each
 from bss_gui.methods.problem import Problem
 from bss_gui.methods.scoring import best_pairs
 from bss_gui.methods.simplex.corners import successive_projection
@@ -74,6 +74,8 @@ class PureRegions:
 
     def proposal(self, n: int, progress: Progress) -> Proposal:
         clusters, held = self._clusters, self.problem.held.shape[1]
+        if n > MOST_SOURCES_BY_SUBSETS:  # Each trial then takes ten times as long.
+            clusters = clusters[: len(clusters.shapes) // 2]
         first = _swapped(
             _outermost(clusters, n, held, self.problem.rng), clusters, held, part(progress, 0, 0.6)
         )[0]

@@ -6,7 +6,7 @@ The rows of a signature matrix's inverse are the vertices.
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, silent
+from bss_gui.core.progress import Progress
 from bss_gui.methods.simplex.corners import pure_samples
 
 ADDED_PER_FACE = 30
@@ -42,16 +42,18 @@ def largest_simplex(scores: np.ndarray, progress: Progress) -> np.ndarray:
     """The pure samples if they enclose the rest, or else the tightest cone that does."""
     if _encloses(corners := pure_samples(scores), scores):
         return corners
-    return _enlarged(corners, scores, scores.mean(1), progress)
+    return _enlarged(corners, scores, scores.mean(1), MOST_SWEEPS, progress)
 
 
-def refitted(simplex: np.ndarray, scores: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The simplex once only the samples in `columns` hold its faces."""
-    return _enlarged(simplex, scores[:, columns], scores.mean(1), silent)
+def refitted(
+    simplex: np.ndarray, scores: np.ndarray, columns: np.ndarray, progress: Progress
+) -> np.ndarray:
+    """The simplex once each face has settled on the samples in `columns` alone."""
+    return _enlarged(simplex, scores[:, columns], scores.mean(1), 1, progress)
 
 
 def _enlarged(
-    corners: np.ndarray, scores: np.ndarray, mean: np.ndarray, progress: Progress
+    corners: np.ndarray, scores: np.ndarray, mean: np.ndarray, sweeps: int, progress: Progress
 ) -> np.ndarray:
     spread = np.sqrt(np.einsum("dk,dk->d", scores, scores) / scores.shape[1])[:, None]
     points = scores / spread
@@ -63,10 +65,10 @@ def _enlarged(
     for vertex in vertices:
         search.add_nearest(vertex @ points, 4 * ADDED_PER_FACE)
     volume = -np.inf
-    for sweep in range(MOST_SWEEPS):
+    for sweep in range(sweeps):
         for i in range(len(vertices)):
             # The determinant is linear in one vertex, with the inverse's column as its slope.
-            vertices[i] = search.farthest(np.linalg.inv(vertices)[:, i], sweep / MOST_SWEEPS)
+            vertices[i] = search.farthest(np.linalg.inv(vertices)[:, i], sweep / sweeps)
         previous, volume = volume, np.linalg.slogdet(vertices)[1]
         if sweep and volume < previous + SETTLED:
             break
@@ -102,9 +104,12 @@ class _VertexSearch:
         self._working = np.union1d(self._working, nearest)
 
     def farthest(self, direction: np.ndarray, share_done: float) -> np.ndarray:
+        across = np.linalg.svd(self._mean[None])[2][1:]
+        basis = np.vstack([self._mean, across * np.where(across @ direction > 0, -1, 1)[:, None]])
+        bounds = np.append(1, np.full(len(across), -BOX))
         for _ in range(MOST_ROUNDS):
             self._progress(share_done, "Finding the vertices")
-            vertex = _linear_program(direction, self._mean, self._points[:, self._working])
+            vertex = _linear_program(direction, basis, bounds, self._points[:, self._working])
             heights = vertex @ self._points
             if heights.min() > -SLACK:
                 break
@@ -112,15 +117,16 @@ class _VertexSearch:
         return vertex
 
 
-def _linear_program(direction: np.ndarray, mean: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _linear_program(
+    direction: np.ndarray, basis: np.ndarray, bounds: np.ndarray, points: np.ndarray
+) -> np.ndarray:
     """The w with `w @ mean` = 1 and `w @ points` ≥ 0 that lies farthest along `direction`.
 
     It is the dual simplex method. With so few unknowns, a library call costs five times as much.
+    `basis` and `bounds` are the constraints that hold, the mean first. They are updated in place,
+    so that a call with more points goes on from there.
     """
-    across = np.linalg.svd(mean[None])[2][1:]
-    basis = np.vstack([mean, across * np.where(across @ direction > 0, -1, 1)[:, None]])
-    bounds = np.append(1, np.full(len(across), -BOX))
-    for _ in range(MOST_PIVOTS * len(mean)):
+    for _ in range(MOST_PIVOTS * len(basis)):
         inverse = np.linalg.inv(basis)
         vertex = inverse @ bounds
         heights = vertex @ points
