@@ -17,12 +17,12 @@ from bss_gui.io.formats.outputs import REPORT_NAME, output_for
 from bss_gui.methods.quantities.catalogue import NO_MODEL, SIGNAL_MODELS, models_for
 from bss_gui.workflow.export import export
 from bss_gui.workflow.given_masks import given_masks
-from bss_gui.workflow.loading import load
 from bss_gui.workflow.measure import tables
 from bss_gui.workflow.measure.assumptions import constants_for
 from bss_gui.workflow.measure.given_inputs import with_given
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.numbers import region_numbers, source_numbers
+from bss_gui.workflow.measure.opening import load_curves
 from bss_gui.workflow.measure.repeating import repeat
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.recipe.file import Procedure, Recipe, read_procedure
@@ -47,7 +47,7 @@ def run(options: Namespace) -> int:
     with progress_bar(options.quiet) as progress:
         paths, choices = input_paths(options), given(options, LOAD_OPTIONS)
         choices["progress"] = part(progress, 0, 0.2)
-        data = load_for(recipe, paths, **choices) if recipe else load(paths, **choices)
+        data = load_for(recipe, paths, **choices) if recipe else load_curves(paths, **choices)
         output_for(data, options.format)
         tell(*import_lines(data.origin))
         step = part(progress, 0.2, 0.8)

@@ -14,6 +14,8 @@ from bss_gui.workflow.measure.given_maps import as_numbers, fits_grid
 from bss_gui.workflow.measure.request import CURVE_SUFFIXES
 from bss_gui.workflow.regions.region import Region
 
+MICROMOLAR = ("uM", "µM", "μM", "umol/L", "µmol/L")
+
 
 def artery_fields(given: Any, data: Dataset) -> dict[str, Any]:
     """From "sources" or "parker", a region or mask, or a plasma curve; or a file of either."""
@@ -54,6 +56,8 @@ def _curve_in(path: Path) -> np.ndarray:
     """One column, or the times and one column."""
     table = load(path)
     columns, axis = table.values.reshape(table.n_channels, -1), table.sample_axis
+    if table.channel_units and table.channel_units[-1] in MICROMOLAR:
+        columns = np.r_[columns[:-1], columns[-1:] / 1000]
     if table.is_signal and len(columns) == 1 and not axis.is_numbering:
         seconds = axis.at(np.arange(table.n_samples)) * (60 if axis.unit == "min" else 1)
         return np.array([seconds, columns[0]])

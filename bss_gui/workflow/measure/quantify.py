@@ -9,10 +9,11 @@ from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.catalogue import channels_for
 from bss_gui.workflow.given_data import as_dataset
-from bss_gui.workflow.loading import PathName, load, named_paths
+from bss_gui.workflow.loading import PathName, named_paths
 from bss_gui.workflow.measure.given_inputs import with_given
 from bss_gui.workflow.measure.maps import measure
 from bss_gui.workflow.measure.measurement import Measurement
+from bss_gui.workflow.measure.opening import load_curves
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.separation import checked_mask
 
@@ -56,7 +57,7 @@ def quantify(
     """
     request, result = MeasureRequest(model=model), data if isinstance(data, Result) else None
     if paths := named_paths(data):
-        data, progress = load(paths, progress=part(progress, 0, 0.4)), part(progress, 0.4, 1)
+        data, progress = load_curves(paths, progress=part(progress, 0, 0.4)), part(progress, 0.4, 1)
     data = result.data if result else as_dataset(data)
     channels_for(model, data.acquisition)  # Before other files are read.
     request = with_given(request, data, given, part(progress, 0, 0.1))

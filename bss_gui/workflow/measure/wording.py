@@ -135,6 +135,8 @@ def _artery(setup: MeasureSetup, cite: Cite) -> str:
         origin = f"the mean of a region of {counted(count, 'voxel')}"
         if request.artery == "sources":
             origin = f"the mean of the {count} strongest voxels of the arterial source"
+        if request.artery == "sources" and request.model == "dsc":
+            origin = f"the mean of the {count} voxels with the strongest first pass"
         assumed += [f"a blood T1 of {c.blood_t1:.4g} ms"] * (not c.is_concentration)
     leaks = SIGNAL_MODELS[request.model].contrast == "t1"
     return f"The arterial input function was {origin}{(', with ' + ' and '.join(assumed)) * leaks}."
