@@ -56,7 +56,7 @@ class Constants:
         False, "Fit a delay in each voxel", "Slower and noisier, but follows late tissue."
     )
     is_concentration: bool = setting(
-        False, "The data is concentration", "The values are already in mM, and are not converted."
+        False, "Values are already concentrations", "They are in mM, and are not converted."
     )
     transit_shape: float | None = setting(
         None,

@@ -25,10 +25,13 @@ ARRIVED = 0.1  # Of the peak.
 class Uptake:
     """Read off the first clear peak, so that a later plateau changes nothing.
 
-    A bolus that darkens the image has a negative peak and upslope.
+    A bolus that darkens the image has a negative peak and upslope. `bolus_sign` is 1 if it is
+    known to brighten and -1 to darken, so that a change the other way is no uptake, or else 0.
     """
 
-    def __init__(self, seconds: np.ndarray, baseline_frames: int, is_concentration: bool) -> None:
+    def __init__(
+        self, seconds: np.ndarray, baseline_frames: int, is_concentration: bool, bolus_sign: int
+    ) -> None:
         unit = "mM" if is_concentration else "%"
         self.quantities = (
             Quantity("peak", "Peak", unit),
@@ -39,7 +42,7 @@ class Uptake:
             Quantity("area", "Area", f"{unit} min"),
         )
         self._seconds, self._baseline_frames = seconds, baseline_frames
-        self._is_concentration = is_concentration
+        self._is_concentration, self._bolus_sign = is_concentration, bolus_sign
         self._frames = np.arange(len(seconds))[:, None]
 
     def fit(self, curves: np.ndarray, local: Local) -> Estimates:
@@ -47,7 +50,7 @@ class Uptake:
         start = curves[: self._baseline_frames].mean(0)
         level, no_baseline = baseline_levels(curves, self._baseline_frames)
         rise, noise = curves - start, np.maximum(noise_of(curves), local.noise)
-        sign = np.where(rise.max(0) >= -rise.min(0), 1.0, -1.0)
+        sign = self._bolus_sign or _signs(rise)
         rise *= sign
         smooth = rise.copy()
         smooth[1:-1] = (rise[:-2] + 2 * rise[1:-1] + rise[2:]) / 4
@@ -88,6 +91,16 @@ class Uptake:
         before, after = shape[last, each], shape[last + 1, each]
         share = np.clip((level - before) / (after - before + TINY), 0, 1)
         return t[last] + share * (t[last + 1] - t[last])
+
+
+def common_sign(curves: np.ndarray, baseline_frames: int) -> int:
+    """The way that most of these curves change, or 0 if they disagree."""
+    mean = _signs(curves - curves[:baseline_frames].mean(0)).mean()
+    return int(np.sign(mean)) if abs(mean) > 0.5 else 0
+
+
+def _signs(rise: np.ndarray) -> np.ndarray:
+    return np.where(rise.max(0) >= -rise.min(0), 1.0, -1.0)
 
 
 def _first_peak(shape: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -99,7 +99,7 @@ class MeasureDialog(QDialog):
         self._form.insertRow(1, "", self.help)
         self._form.insertRow(2, "Artery", self.artery)
         self._form.insertRow(6, "B1 map", self.b1)
-        self._form.insertRow(7, "Tissue T1", self.t1)
+        self._form.insertRow(7, "Tissue T1 from", self.t1)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.start = buttons.addButton("Measure", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self._start)

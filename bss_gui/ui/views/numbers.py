@@ -28,6 +28,7 @@ from bss_gui.workflow.workspace import Workspace
 NOT_YET = "Press Measure for maps and numbers in physical units, such as T2, ADC or Ktrans."
 NO_AXIS = f"{NO_MODEL} If these are, say so in the import options."
 DOUBT_MARK = " †"
+MOST_IN_ONE_LINE = 4  # With more quantities, each uncertainty goes under its value.
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,17 +112,25 @@ class NumbersView(Page):
         self.artery.setVisible(bool(self._chosen and self._chosen.artery_voxels is not None))
 
     def _tabulate(self, rows: list[Numbers]) -> None:
-        quantities = rows[0].quantities
+        quantities, metrics = rows[0].quantities, self.table.fontMetrics()
         header = [
             (f"{q.label}\n{q.unit}", f"{q.title}, ± one standard deviation") for q in quantities
         ]
+        plus_minus = "\n±" if len(quantities) > MOST_IN_ONE_LINE else " ±"
         texts = [
             [row.name + DOUBT_MARK * bool(row.doubt)]
-            + [tables.number_text(row.numbers[q.name]) for q in quantities]
+            + [
+                tables.number_text(row.numbers[q.name]).replace(" ±", plus_minus)
+                for q in quantities
+            ]
             for row in rows
         ]
         self.table.show_rows([("", ""), *header], texts, [row.colour or None for row in rows])
+        for j, (title, _) in enumerate(header, 1):
+            lines = "\n".join([title, *(row[j] for row in texts)]).split("\n")
+            self.table.setColumnWidth(j, max(map(metrics.horizontalAdvance, lines)) + 10)
         for i, row in enumerate(rows):
+            self.table.setRowHeight(i, (1 + ("\n" in "".join(texts[i]))) * metrics.height() + 4)
             for j, quantity in enumerate(quantities, 1):
                 if (item := self.table.item(i, j)) and (why := row.numbers[quantity.name].blank):
                     item.setToolTip(plain(f"No number: {why}"))

@@ -1,5 +1,7 @@
 """Finding the voxels that hold nothing but arterial blood."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
@@ -17,6 +19,7 @@ POOL_EDGE = 0.7  # Of the strongest voxels' amount.
 CORE = 1 / 6  # Of the voxels within that edge.
 FIRST_PASS = 15.0  # Seconds.
 CLEAR_FIRST_PASS = 1.3  # An artery peaks at least this many times higher than it ends.
+NEIGHBOURS = 2  # Voxels this near belong to one vessel.
 DIM = 0.3  # Of the median baseline. In dimmer voxels noise passes for a bolus.
 
 
@@ -30,8 +33,8 @@ def find_artery(
         # Here blood goes dark, and so weighs too little to be sure of a source of its own.
         candidates.append(_early_fall(setup, frames, t <= t[onset] + FIRST_PASS / 3, onset))
     best, best_score = None, 0.0
-    for amounts in candidates:
-        positions, blood = _core(setup, frames, amounts.reshape(-1))
+    cores = (core for amounts in candidates for core in _cores(setup, frames, amounts.reshape(-1)))
+    for positions, blood in cores:
         score = max(blood[early].sum(), 0) ** 2 / (np.abs(blood).sum() + TINY)
         has_first_pass = blood.max() > CLEAR_FIRST_PASS * np.median(blood[-3:])
         if has_first_pass and blood.max() > -2 * blood.min() and score > best_score:
@@ -55,21 +58,32 @@ def blood_concentration(
         return np.where(missing, np.nan, contrast.concentration(curves / level, Local(b1=b1)))
 
 
-def _core(
+def _cores(
     setup: MeasureSetup, frames: Dataset, amounts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The flat positions of a map's strongest voxels, and their mean concentration as blood."""
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each clump of a map's strongest voxels: its flat positions, and its mean as blood.
+
+    A tumour's rim can be as strong in the artery's source as the artery, and must not join it.
+    """
+    from scipy.sparse.csgraph import connected_components
+
     positions = strongest(amounts, CANDIDATES)
     curves = frames.samples(positions, float)[setup.rows]
     each = blood_concentration(setup, curves, setup.local(positions).b1)
     # Inflow can make the very strongest brighter than any concentration could.
     usable = np.flatnonzero(np.isfinite(each).all(0) & (amounts[positions] > 0))
     if not len(usable):
-        return usable, np.zeros(len(each))
+        return
     strengths = amounts[positions[usable]]
     pool = np.count_nonzero(strengths >= POOL_EDGE * strengths[:FEWEST_VOXELS][-1])
     usable = usable[: max(int(CORE * pool), FEWEST_VOXELS)]
-    return positions[usable], each[:, usable].mean(1)
+    places = np.array(np.unravel_index(positions[usable], frames.grid))
+    count, labels = connected_components(
+        np.abs(places[..., None] - places[:, None]).max(0) <= NEIGHBOURS
+    )
+    clumps = [usable[labels == label] for label in range(count)]
+    for clump in [clump for clump in clumps if len(clump) >= FEWEST_VOXELS] or [usable]:
+        yield positions[clump], each[:, clump].mean(1)
 
 
 def _early_fall(setup: MeasureSetup, frames: Dataset, early: np.ndarray, onset: int) -> np.ndarray:

@@ -44,7 +44,9 @@ def fitter_for(setup: MeasureSetup, acquisition: Acquisition) -> Fitter:
         case "ivim", _:
             return Ivim(x)
         case "uptake", _:
-            return Uptake(x, constants.baseline_frames or 1, constants.is_concentration)
+            return Uptake(
+                x, constants.baseline_frames or 1, constants.is_concentration, setup.bolus_sign
+            )
         case "dsc", _:
             assert setup.input_function
             fitter: Fitter = BolusTracking(x, setup.input_function, constants.transit_shape or 1)

@@ -31,6 +31,7 @@ class MeasureSetup:
     input_function: InputFunction | None = None
     artery_voxels: np.ndarray | None = None
     noise: float = 0.0  # Of single voxels, if the curves are too short to show their own.
+    bolus_sign: int = 0  # 1 if the bolus brightens the image, -1 if it darkens it, or unknown.
     checks: tuple[Check, ...] = ()
 
     @property

@@ -22,6 +22,7 @@ from bss_gui.methods.quantities.bolus_tracking import common_shape
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for
 from bss_gui.methods.quantities.estimates import variation
 from bss_gui.methods.quantities.inversion import is_look_locker
+from bss_gui.methods.quantities.uptake import common_sign
 from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.workflow.measure.artery import with_artery
 from bss_gui.workflow.measure.assumptions import constants_for, takes_b1
@@ -33,6 +34,7 @@ from bss_gui.workflow.measure.request import MeasureRequest
 SAMPLE_VALUES = 200_000
 LIVELIEST = 0.03  # The share of the voxels that change most, which see the bolus first.
 SHARED_CURVES, DELAY_FRAMES = 150, 200
+FEWEST_FOR_SIGN = 10  # Fewer curves than this may be unrelated, as in a table.
 SLOW_FRAMES = 7.5  # Seconds. Frames further apart miss the first pass.
 
 
@@ -83,10 +85,13 @@ def settled(setup: MeasureSetup, frames: Dataset, result: Result | None) -> Meas
     if len(curves) < FEWEST_FOR_NOISE:
         setup = replace(setup, noise=shared_noise(curves))
     liveliest = np.argsort(-variation(curves), kind="stable")
-    means = curves.mean(1), curves[:, liveliest[: int(LIVELIEST * len(liveliest)) + 1]].mean(1)
+    lively = curves[:, liveliest[: max(int(LIVELIEST * len(liveliest)), 1)]]
+    means = curves.mean(1), lively.mean(1)
     setup = _with_baseline(setup, min(map(baseline_length, means)))
-    contrast = SIGNAL_MODELS[setup.request.model].contrast
-    if contrast:
+    if not SIGNAL_MODELS[setup.request.model].contrast:
+        sign = common_sign(lively, setup.constants.baseline_frames or 1)
+        setup = replace(setup, bolus_sign=sign * (lively.shape[1] >= FEWEST_FOR_SIGN))
+    else:
         setup = with_artery(setup, frames, result, min(map(onset_frame, means)))
         half = liveliest[: len(liveliest) // 2 + 1]
         some = half[:: len(half) // SHARED_CURVES + 1]

@@ -48,7 +48,7 @@ def source_curves(
         sizes, band = _purest_curves(result, mixing)
         band_label = "middle half of the purest voxels"
     if refits := result.repeatability:
-        band, band_label = np.array([refits.low, refits.high]), "range of refits"
+        band, band_label = np.array([refits.low, refits.high]), "range over repeated fits"
     if trial is not None and trial.shape != mixing.shape:
         sizes, band = np.full(trial.shape[1], np.median(sizes)), None
     units = sizes if gains is None else sizes / gains[:, None]

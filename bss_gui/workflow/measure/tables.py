@@ -14,7 +14,7 @@ from bss_gui.workflow.measure.numbers import Number, Numbers
 
 DASH = "–"
 _ARTERIES = {
-    "sources": "among the sources",
+    "sources": "strongest first pass",
     "parker": "Parker’s population curve",
     "region": "a region",
     "curve": "a given curve",
@@ -95,14 +95,14 @@ def constants_table(measurement: Measurement) -> Table:
         elif item.name in FROM_FILES:
             origin = "from the files"
         else:
-            origin = "from the data" if item.default is None else "assumed"
+            origin = "found in the data" if item.default is None else "assumed"
         if value is not False:
             rows.append([item.label, item.shown(value), origin])
     for label, values in (("Tissue T1 (ms)", request.t10_map), ("B1", request.b1_map)):
         if values is not None:
             rows.append([label, f"a map with median {np.nanmedian(values):.4g}", "given"])
     if setup.input_function:
-        origin = "from the data" if request.artery == "sources" else "given"
+        origin = "found in the data" if request.artery == "sources" else "given"
         rows.append(["Artery", request.artery_name or _ARTERIES[setup.artery_origin], origin])
     return ["Constant", "Value", "Origin"], rows
 

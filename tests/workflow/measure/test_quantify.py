@@ -238,7 +238,7 @@ def test_every_assumption_is_in_the_table_and_the_methods_text(found):
     origins = {name: origin for name, _, origin in tables.constants_table(found)[1]}
     assert origins["Flip angle (°)"] == "from the files"
     assert origins["Haematocrit"] == "assumed"
-    assert origins["Baseline frames"] == "from the data"
+    assert origins["Baseline frames"] == "found in the data"
     cited = []
     text = methods_text(found, lambda reference: cited.append(reference) or len(cited))
     assert all(part in text for part in ("TR 4 ms", "20°", "1200 ms", "1600 ms", "0.42", "[1]"))

@@ -8,10 +8,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter
 
+from bss_gui.core.number_text import brief
 from bss_gui.core.words import distinct_parts
 from bss_gui.ui.views.curves.key import Curve
 from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import brief, smaller
+from bss_gui.ui.widgets.text import smaller
 
 CELL_ASPECT = 1.6
 MOST_SMOOTH_POINTS = 6000

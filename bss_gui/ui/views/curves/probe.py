@@ -5,6 +5,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QSizePolicy
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.number_text import brief
 from bss_gui.methods.quantities.estimates import QUALITY, Blank
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
@@ -13,7 +14,7 @@ from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
 from bss_gui.ui.widgets.controls import configured
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import brief, caption, smaller
+from bss_gui.ui.widgets.text import caption, smaller
 from bss_gui.workflow.measure.curves import Table, curves_table, signal_title
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.shares import shares_of

@@ -34,7 +34,9 @@ class SignaturesView(Page):
         self.scale.setAccessibleName("Scale of the curves")
         for key, label in SCALES.items():
             self.scale.addItem(label, key)
-        self.apart = configured(QCheckBox("Apart"), toolTip="One small plot for each source")
+        self.apart = configured(
+            QCheckBox("One plot each"), toolTip="One small plot for each source"
+        )
         self.export = ExportButton(document, {"curves": self._table})
         for widget in (self.scale, self.apart):
             self.tools.addWidget(widget)

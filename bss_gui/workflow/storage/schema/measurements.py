@@ -51,5 +51,6 @@ MEASURE_SETUP = record(
     input_function=optional(_INPUT_FUNCTION),
     artery_voxels=optional(ARRAY),
     noise=NUMBER,
+    bolus_sign=WHOLE,
     checks=listed(CHECK),
 )
