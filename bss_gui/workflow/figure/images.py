@@ -53,6 +53,8 @@ def draw_images(paper: Paper, area: Area, slicer: Slicer, panel: FigurePanel) ->
     planes, columns = planes_of(slicer, panel)
     height, width = _picture_size(slicer, area.width / columns)
     scale = None if panel.layer in ("", *AREA_KINDS) else slicer.scale(panel.layer)
+    rows = math.ceil(len(planes) / columns)
+    paper.fill(Area(area.left, area.top, min(len(planes), columns) * width, rows * height), "black")
     for i, plane in enumerate(planes):
         row, column = divmod(i, columns)
         axes = paper.axes(Area(area.left + column * width, area.top + row * height, width, height))
@@ -69,7 +71,7 @@ def draw_images(paper: Paper, area: Area, slicer: Slicer, panel: FigurePanel) ->
             _orientation(axes, plane.marks)
             if slicer.has_scale:
                 _scale_bar(axes, slicer.size[1])
-    em, top = paper.font_size, area.top + math.ceil(len(planes) / columns) * height
+    em, top = paper.font_size, area.top + rows * height
     if scale is None:
         draw_key(paper, Area(area.left, top + 0.2 * em, area.width, 0), slicer.key(panel))
     else:
@@ -118,7 +120,7 @@ def _colour_bar(axes: Axes, scale: ColourScale, is_overlay: bool, characters: fl
     factor, power = power_of_ten(max(abs(low), abs(high)))
     # The labels at the ends must not touch their neighbours.
     places = (ticks - low) / (high - low) * characters
-    ticks = np.r_[low, ticks[(places > 3.6) & (places < characters - 3.6 - 0.6 * len(power))], high]
+    ticks = np.r_[low, ticks[(places > 4.2) & (places < characters - 4.2 - 0.6 * len(power))], high]
     texts = [f"{float(f'{tick / factor:.3g}'):zg}".replace("-", "−") for tick in ticks]
     axes.set_xticks(ticks, [*texts[:-1], f"{texts[-1]} {power}".strip()])
     axes.set_yticks([])

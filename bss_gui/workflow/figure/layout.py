@@ -31,7 +31,7 @@ class FigureLayout:
     ground: str = "white"
     letters: bool = True
     normal: int | None = None  # The grid axis that is cut across. None is the acquired plane.
-    slice: int | None = None  # Of a volume, from 0. None has most of the smallest map.
+    slice: int | None = None  # Of a volume, from 0. None shows the most of the maps.
     anatomy: int = 0  # The channel under overlays.
     stretch: tuple[float, float] | None = None  # Of a recording: the first and last sample.
     format: str = "pdf"

@@ -14,6 +14,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 
 from bss_gui.core.errors import BssError
@@ -68,11 +69,18 @@ class Paper:
         self.figure.set_figheight(height / 72)
 
     def axes(self, area: Area) -> Axes:
-        bottom = 1 - (area.top + area.height) / self.height
-        size = area.width / self.width, area.height / self.height
-        axes = self.figure.add_axes((area.left / self.width, bottom, *size))
+        axes = self.figure.add_axes(self._shares(area))
         axes.add_artist(_Hook(self.on_draw))
         return axes
+
+    def fill(self, area: Area, colour: str) -> None:
+        left, bottom, *size = self._shares(area)
+        self.figure.add_artist(Rectangle((left, bottom), *size, color=colour, lw=0, zorder=-1))
+
+    def _shares(self, area: Area) -> tuple[float, float, float, float]:
+        """The left, bottom, width and height, as shares of the sheet."""
+        bottom = 1 - (area.top + area.height) / self.height
+        return area.left / self.width, bottom, area.width / self.width, area.height / self.height
 
     def write(self, x: float, y: float, text: str, **style: Any) -> None:
         """With its baseline at `y`."""

@@ -41,10 +41,10 @@ class Slicer:
         if self.normal is None:
             return plane_of(data)
         if level is None and data.grid[self.normal] > 1:
-            # The smallest of the things on show is the one that a middle slice would miss.
+            # Each counts by its share in a slice, so a small lesion outweighs a large organ.
             others = tuple(axis for axis in range(3) if axis != self.normal)
             areas = [area for found in self._subjects() if (area := found.sum(others)).any()]
-            level = int(min(areas, key=np.sum).argmax()) if areas else None
+            level = int(np.argmax(sum(area / area.sum() for area in areas))) if areas else None
         last = data.grid[self.normal] - 1
         return plane_of(data, self.normal, level and int(np.clip(level, 0, last)))
 

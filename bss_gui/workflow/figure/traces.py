@@ -12,7 +12,7 @@ from bss_gui.workflow.figure.lettering import draw_key
 from bss_gui.workflow.figure.paper import POINTS_PER_MM, Area, Paper
 from bss_gui.workflow.workspace import Workspace
 
-TRACE_COLUMNS = 1500
+TRACE_COLUMNS = 1000
 LANES = 1.2, 2.6  # The least and the usual height of a trace, in font sizes.
 TALLEST = 170 * POINTS_PER_MM  # Lanes narrow to leave room on the page.
 BEFORE = "#d55e00"
@@ -100,6 +100,8 @@ def _lanes(workspace: Workspace, kind: str, stretch: slice, ink: str) -> list[_L
 
 def envelope_of(row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sample numbers and values of a line that keeps each stretch's lowest and highest value."""
+    if len(row) <= 2 * TRACE_COLUMNS + 1:
+        return np.arange(len(row)), np.nan_to_num(row.astype(float), posinf=0, neginf=0)
     starts = np.unique(np.linspace(0, len(row) - 1, TRACE_COLUMNS).astype(int))
     y = np.column_stack([np.fmin.reduceat(row, starts), np.fmax.reduceat(row, starts)])
     # Stretches are drawn up and down in turn, or joining them would fill the gaps between peaks.

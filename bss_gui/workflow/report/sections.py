@@ -15,6 +15,7 @@ from bss_gui.workflow.regions.wording import report_tables
 from bss_gui.workflow.report.markup import note, section, table_of
 from bss_gui.workflow.workspace import Run, Workspace
 
+PAGE_WIDTH = 180  # Millimetres.
 CLOSE_UP_SAMPLES = 1600
 
 
@@ -22,7 +23,8 @@ def sections_of(workspace: Workspace, progress: Progress) -> Iterator[str]:
     count = len(workspace.measurements) + 3
     if layout := possible_part(workspace):
         with drawn(workspace, layout, nth_part(progress, 0, count)) as sheet:
-            yield section("Figure", sheet.inline_svg())
+            share = min(layout.width / PAGE_WIDTH, 1)  # Its text stays the size of the others'.
+            yield section("Figure", f'<div style="width: {share:.0%}">{sheet.inline_svg()}</div>')
     if workspace.run:
         yield from _sources(workspace, workspace.run, nth_part(progress, 1, count))
     for done, measurement in enumerate(workspace.measurements, 2):
@@ -48,6 +50,8 @@ def _figure(
     start = workspace.figure or as_on_show(workspace, panels)
     layout = FigureLayout(
         panels,
+        PAGE_WIDTH,
+        columns=2 if len(panels) == 1 else None,  # A lone picture would fill a page.
         letters=False,
         normal=start.normal,
         slice=start.slice,
