@@ -29,6 +29,8 @@ KEYS += [Key.Key_Escape, Key.Key_End, Key.Key_2, Key.Key_Less, Key.Key_Backspace
 CLICKABLE = QAbstractButton, QAbstractSlider, QTabBar, QAbstractItemView, QComboBox, QLineEdit
 # These would end the walk, or write to the home folder.
 AVOIDED = {"Quit", "Export", "Batch"}
+# Among so many actions, chance alone would seldom open these.
+TOOLS = ["Measure", "Classify", "Figure", "Region from a map", "Remove sources"]
 
 
 def walk(window, seed, steps):
@@ -69,9 +71,8 @@ def _use_dialog(dice, dialog):
 
 
 def _trigger(dice, window):
-    dice.choice(
-        [action for name, action in window.menus.actions.items() if name != "Quit"]
-    ).trigger()
+    names = TOOLS if dice.random() < 0.3 else [n for n in window.menus.actions if n != "Quit"]
+    window.menus.actions[dice.choice(names)].trigger()
 
 
 def _pick(dice, parent, kinds):

@@ -1,12 +1,12 @@
-"""The menus and the main toolbar: each action, its key, and when it is available."""
+"""The menus: each action, its key, and what it needs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QObject, QSize, Qt
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QComboBox, QMainWindow, QMenu, QToolBar, QWidget
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QActionGroup
+from PySide6.QtWidgets import QComboBox, QMainWindow, QMenu, QWidget
 
 from bss_gui.ui.actions.cleaning import Cleaning
 from bss_gui.ui.actions.frame import WindowActions
@@ -16,11 +16,11 @@ from bss_gui.ui.actions.opening import Opening
 from bss_gui.ui.actions.outputs import Outputs
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.actions.study import Studies
+from bss_gui.ui.shell.availability import NamedActions
 from bss_gui.ui.shell.drawing_bar import DrawingBar
+from bss_gui.ui.shell.toolbars import Toolbars
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths, pictures
-from bss_gui.ui.widgets.icons import set_icon
-from bss_gui.ui.widgets.keyboard import finish_typing
 from bss_gui.workflow.examples import EXAMPLES
 
 VIEW_OPTIONS = {
@@ -47,8 +47,8 @@ class Menus(QObject):
     def __init__(self, window: QMainWindow, document: Document, does: Actions) -> None:
         super().__init__(window)
         self._window, self._document, self._does = window, document, does
-        self.actions: dict[str, QAction] = {}
-        self._needs: dict[QAction, set[str]] = {}
+        self._named = NamedActions(document, self)
+        self.actions, self._add = self._named.by_name, self._named.add
         self.drawing_bar = DrawingBar(self._document)
         for title, fill in (
             ("&File", self._fill_file),
@@ -58,15 +58,9 @@ class Menus(QObject):
             ("&Help", self._fill_help),
         ):
             fill(window.menuBar().addMenu(title))
-        self._fill_toolbars()
-        for signal in (
-            document.changed,
-            document.worker.busy_changed,
-            document.pen.changed,
-            document.view.options_changed,
-        ):
-            signal.connect(self._show_state)
-        self._show_state()
+        self._named.refreshed.connect(Toolbars(window, self.drawing_bar, self.actions).suit)
+        self._named.refreshed.connect(self._show_ticks)
+        self._named.refresh()
 
     def add_source_modes(self, *boxes: QComboBox) -> None:
         """Offer the entries of the lists under the maps in the View menu too."""
@@ -82,55 +76,7 @@ class Menus(QObject):
             box.currentIndexChanged.connect(partial(_tick_entry, group))
             self._modes.addSeparator()
 
-    def _add(
-        self,
-        menu: QMenu,
-        text: str,
-        act: Callable[[], object],
-        key: str = "",
-        icon: str = "",
-        needs: str = "",
-    ) -> QAction:
-        """`needs` names the conditions of `_conditions` that must all hold."""
-        action = menu.addAction(text)
-        action.triggered.connect(lambda: finish_typing() and act())
-        action.setShortcuts(QKeySequence.listFromString(key) if key else [])
-        name = text.replace("&", "").rstrip("…")
-        action.setToolTip(f"{name} ({action.shortcut().toString()})" if key else name)
-        if icon:
-            set_icon(action, icon)
-        self.actions[name], self._needs[action] = action, set(needs.split())
-        return action
-
-    def _conditions(self) -> set[str]:
-        document, data, result = self._document, self._document.data, self._document.result
-        holds = {
-            "idle": not document.worker.busy,
-            "busy": document.worker.busy,
-            "data": data,
-            "files": data and data.origin.paths,
-            "images": data and not data.is_signal,
-            "volume": document.view.is_volume,
-            "run": result,
-            "results": document.workspace
-            and (
-                result
-                or document.workspace.measurements
-                or document.workspace.regions
-                or document.workspace.classes
-            ),
-            "runs": document.workspace and len(document.workspace.runs) > 1,
-            "drawn": document.pen.voxels is not None,
-            "undo": document.history.can_undo,
-            "redo": document.history.can_redo,
-        }
-        return {name for name, held in holds.items() if held}
-
-    def _show_state(self) -> None:
-        conditions = self._conditions()
-        for action, needs in self._needs.items():
-            action.setEnabled(needs <= conditions)
-        self.drawing_bar.setVisible("images" in conditions)
+    def _show_ticks(self) -> None:
         for option, (label, _) in VIEW_OPTIONS.items():
             self.actions[label].setChecked(self._document.view.options[option])
         self.actions["Three planes"].setChecked(self._document.view.three_planes)
@@ -158,9 +104,8 @@ class Menus(QObject):
             ("Save a view as a picture", pictures.ask_to_save_picture),
             ("Copy a view as a picture", pictures.copy_picture),
         ):
-            views = menu.addMenu(text)
+            views = self._named.submenu(menu, text, "data")
             views.aboutToShow.connect(partial(self._fill_views, views, act))
-            self._needs[views.menuAction()] = {"data"}
         menu.addSeparator()
         add("&Close", self._does.opening.close_data, "Ctrl+W", needs="data idle")
         add("&Quit", window.close, "Ctrl+Q")
@@ -199,8 +144,7 @@ class Menus(QObject):
 
     def _fill_view(self, menu: QMenu) -> None:
         frame, view, add = self._does.frame, self._document.view, partial(self._add, menu)
-        self._modes = menu.addMenu("&Show")
-        self._needs[self._modes.menuAction()] = {"images"}
+        self._modes = self._named.submenu(menu, "&Show", "images")
         add("&Three planes", view.toggle_three_planes, "Ctrl+5", needs="volume").setCheckable(True)
         menu.addSeparator()
         add("Next channel", lambda: view.set_channel(view.channel + 1), ".", needs="data")
@@ -225,9 +169,8 @@ class Menus(QObject):
             add(label, partial(view.toggle_option, option), key, needs="images").setCheckable(True)
         menu.addSeparator()
         add("&Dark theme", frame.toggle_theme).setCheckable(True)
-        panels = menu.addMenu("&Panels")
+        panels = self._named.submenu(menu, "&Panels", "data")
         panels.aboutToShow.connect(partial(self._fill_panels, panels))
-        self._needs[panels.menuAction()] = {"data"}
         add("Reset &layout", lambda: frame.workbench().reset_layout(), needs="data")
 
     def _fill_panels(self, menu: QMenu) -> None:
@@ -240,7 +183,7 @@ class Menus(QObject):
         add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
         add("&Measure…", does.measuring.ask, "Ctrl+Shift+M", "measure", "images idle")
         add("C&lassify…", does.masking.classify, "Ctrl+K", "classify", "images idle")
-        add("&Remove sources…", does.cleaning.open, needs="run idle")
+        add("&Remove sources…", does.cleaning.open, "", "eraser", "run idle")
         add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
         menu.addSeparator()
         add("Com&pare runs…", does.outputs.compare, "Ctrl+D", "compare", "runs")
@@ -251,26 +194,6 @@ class Menus(QObject):
     def _fill_help(self, menu: QMenu) -> None:
         self._add(menu, "&Manual", self._does.frame.show_help, "F1", "help")
         self._add(menu, "&About", self._does.frame.show_about)
-
-    def _fill_toolbars(self) -> None:
-        files, drawing, results = QToolBar("Files"), self.drawing_bar, QToolBar("Results")
-        for bar, names in (
-            (files, ["Open folder", "Open files", "Save project"]),
-            (drawing, ["Automatic mask", "Region from a map", "Undo", "Redo"]),
-            (results, ["Separate", "Measure", "Figure", "Export", "Report", "Batch"]),
-        ):
-            bar.addActions([self.actions[name] for name in names])
-            bar.setMovable(False)
-            bar.setIconSize(QSize(20, 20))
-            bar.toggleViewAction().setVisible(False)
-            if bar is not drawing:
-                bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-            if bar is not results:
-                bar.addSeparator()
-            self._window.addToolBar(bar)
-        # The drawing tools of a volume need the room at 1366 pixels.
-        for name in ("Open files", "Save project"):
-            self.actions[name].setPriority(QAction.Priority.LowPriority)
 
 
 def _tick_entry(group: QActionGroup, index: int) -> None:

@@ -84,7 +84,7 @@ class StatusBar(QStatusBar):
             )
             parts = [
                 _place_in_words(data, view.probe),
-                f"{data.channel_names[view.channel]}{loaded}: {reading}",
+                f"{data.channel_label(view.channel)}{loaded}: {reading}",
             ]
         if workspace and view.showing.mode == "measured":
             for layer in (each for each in layers_of(workspace) if each.kind == "measured"):

@@ -1,0 +1,79 @@
+"""The window's named actions, each enabled only while what it needs is there."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.icons import set_icon
+from bss_gui.ui.widgets.keyboard import finish_typing
+
+
+def conditions_of(document: Document) -> set[str]:
+    work, data, result = document.workspace, document.data, document.result
+    holds = {
+        "idle": not document.worker.busy,
+        "busy": document.worker.busy,
+        "data": data,
+        "files": data and data.origin.paths,
+        "images": data and not data.is_signal,
+        "signals": data and data.is_signal,
+        "volume": document.view.is_volume,
+        "run": result,
+        "results": work and (result or work.measurements or work.regions or work.classes),
+        "runs": work and len(work.runs) > 1,
+        "drawn": document.pen.voxels is not None,
+        "undo": document.history.can_undo,
+        "redo": document.history.can_redo,
+    }
+    return {name for name, held in holds.items() if held}
+
+
+class NamedActions(QObject):
+    refreshed = Signal(object)  # The conditions that now hold.
+
+    def __init__(self, document: Document, parent: QObject) -> None:
+        super().__init__(parent)
+        self._document = document
+        self.by_name: dict[str, QAction] = {}
+        self._needs: dict[QAction, set[str]] = {}
+        for signal in (
+            document.changed,
+            document.worker.busy_changed,
+            document.pen.changed,
+            document.view.options_changed,
+        ):
+            signal.connect(self.refresh)
+
+    def add(
+        self,
+        menu: QMenu,
+        text: str,
+        act: Callable[[], object],
+        key: str = "",
+        icon: str = "",
+        needs: str = "",
+    ) -> QAction:
+        """`needs` names those of `conditions_of` that must all hold."""
+        action = menu.addAction(text)
+        action.triggered.connect(lambda: finish_typing() and act())
+        action.setShortcuts(QKeySequence.listFromString(key) if key else [])
+        name = text.replace("&", "").rstrip("…")
+        action.setToolTip(f"{name} ({action.shortcut().toString()})" if key else name)
+        if icon:
+            set_icon(action, icon)
+        self.by_name[name], self._needs[action] = action, set(needs.split())
+        return action
+
+    def submenu(self, menu: QMenu, text: str, needs: str) -> QMenu:
+        added = menu.addMenu(text)
+        self._needs[added.menuAction()] = set(needs.split())
+        return added
+
+    def refresh(self) -> None:
+        conditions = conditions_of(self._document)
+        for action, needs in self._needs.items():
+            action.setEnabled(needs <= conditions)
+        self.refreshed.emit(conditions)
