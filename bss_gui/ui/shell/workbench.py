@@ -175,6 +175,7 @@ class Workbench(QMainWindow):
     def _start_afresh(self, has_data: bool) -> None:
         self._swapped, self._before = False, self._document.workspace
         self.inputs.setCurrentWidget(self.data)
+        self.details.setCurrentIndex(0)
         self._show_floating_docks(has_data)
 
     def _restore_stretch(self) -> None:

@@ -6,8 +6,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
-from bss_gui.core.number_text import brief as brief
-
 
 def plain(text: str) -> str:
     """Users' text, safe for what reads HTML: plot titles, axis labels, legends and tooltips."""

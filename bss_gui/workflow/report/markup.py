@@ -1,12 +1,13 @@
 """Pieces of a page. Every text that passes through here stays text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from html import escape
 
 from bss_gui.core.check import Check
 from bss_gui.workflow.measure.curves import Cell, Table
 
 LEVELS = {"warning": "Warning", "note": "Note", "good": "Good"}
+LONGEST_UNBROKEN = 16
 
 
 def section(title: str, *parts: str) -> str:
@@ -37,12 +38,20 @@ def table_of(table: Table) -> str:
         for i in range(len(header))
     ]
 
-    def line(tag: str, cells: Sequence[Cell]) -> str:
-        pairs = zip(aligned, map(_cell_text, cells), strict=True)
-        return f"<tr>{''.join(f'<{tag}{side}>{escape(text)}</{tag}>' for side, text in pairs)}</tr>"
+    def line(tag: str, cells: Iterable[str]) -> str:
+        pairs = zip(aligned, cells, strict=True)
+        return f"<tr>{''.join(f'<{tag}{side}>{text}</{tag}>' for side, text in pairs)}</tr>"
 
-    body = "".join(line("td", row) for row in rows)
-    return f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
+    head = line("th", map(escape, header))
+    body = "".join(line("td", map(_cell_markup, row)) for row in rows)
+    return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+
+
+def _cell_markup(cell: Cell) -> str:
+    """A short name, or a value with its uncertainty, stays on one line."""
+    text = _cell_text(cell)
+    is_kept = " " in text and len(text) <= LONGEST_UNBROKEN
+    return f"<span class=unbroken>{escape(text)}</span>" if is_kept else escape(text)
 
 
 def _cell_text(cell: Cell) -> str:

@@ -23,7 +23,7 @@ from bss_gui.workflow.measure.wording import methods_text as measurement_text
 from bss_gui.workflow.regions.wording import regions_methods
 from bss_gui.workflow.report import wording
 from bss_gui.workflow.report.identity import identity_of
-from bss_gui.workflow.report.markup import check_row, definitions, each
+from bss_gui.workflow.report.markup import LEVELS, check_row, definitions, each
 from bss_gui.workflow.storage.fingerprint import hash_of, shareable_options
 from bss_gui.workflow.storage.saved_files import versions
 from bss_gui.workflow.workspace import Work, Workspace, as_workspace
@@ -57,7 +57,7 @@ def _page(workspace: Workspace, progress: Progress) -> str:
     data, result = workspace.data, workspace.run.result if workspace.run else None
     checks = checks_of(result) if result else []
     checks += [check for measurement in workspace.measurements for check in measurement.checks]
-    checks.sort(key=lambda check: check.level != "warning")
+    checks.sort(key=lambda check: list(LEVELS).index(check.level))
     warnings = sum(check.level == "warning" for check in checks)
     methods, citations = _methods(workspace)
     return Template((shipped("resources") / REPORT_NAME).read_text("utf-8")).substitute(

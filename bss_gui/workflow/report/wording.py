@@ -44,7 +44,8 @@ def shortened(items: list[str] | tuple[str, ...], most: int = 12) -> str:
 
 def setting_facts(result: Result) -> Facts:
     items = [item for group in groups_of(result.method) for item in declared(group)]
-    facts = [(item.label, item.shown(result.settings[item.name])) for item in items]
+    kind = result.data.is_signal, METHODS[result.method].gives_amounts
+    facts = [(i.label, i.shown(result.settings[i.name])) for i in items if i.applies(*kind)]
     for label, mask in (("Mask", result.mask), ("Fitted on", result.fit_mask)):
         if mask is not None:
             facts.append((label, f"{int(mask.sum()):,} of {mask.size:,} {_unit(result.data)}"))
