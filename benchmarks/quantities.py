@@ -23,12 +23,16 @@ def decays() -> Iterator[tuple[str, str, str, Dataset, np.ndarray]]:
     b, low_b = np.c_[[0, 200, 500, 800]], np.c_[[0, 10, 20, 40, 80, 140, 200, 300, 500, 800]]
     echoes = cases.gradient_echo(1000 / t1, angles)
     ivim = (1 - f) * np.exp(-low_b * d) + f * np.exp(-low_b * 0.03)
+    flows = np.linspace(10, 70, 100)
+    frames, _, changes = cases.bolus(flows, 240 / flows)
+    flows, darkened = np.tile(flows, VOXELS // 100), np.tile(np.exp(-0.1 * changes), VOXELS // 100)
     for title, model, name, kind, axis, clean, truth in (
         ("T2, 12 echoes", "t2", "t2", "echo_time", te, np.exp(-te / t2), t2),
         ("T1, 8 inversions", "t1", "t1", "inversion_time", ti, 1 - 1.9 * np.exp(-ti / t1), t1),
         ("T1, 5 angles", "t1", "t1", "flip_angle", angles, echoes / echoes.max(0), t1),
         ("ADC, 4 b-values", "adc", "adc", "b_value", b, np.exp(-b * d), d),
         ("IVIM f, 10 b-values", "ivim", "f", "b_value", low_b, ivim, f),
+        ("DSC CBF, 60 frames", "dsc", "cbf", "time", frames[:, None], darkened, flows),
     ):
         known = {"repetition_time": cases.TR} if kind == "flip_angle" else {}
         data = cases.scan(cases.magnitude(rng, clean, 0.02), kind, axis[:, 0], **known)
@@ -37,9 +41,11 @@ def decays() -> Iterator[tuple[str, str, str, Dataset, np.ndarray]]:
 
 def maps() -> None:
     print("| Map | Median error, % | CPU s for 100,000 voxels |\n|---|---|---|")
+    artery = cases.bolus(np.ones(1), np.ones(1))[1]
     for title, model, name, data, truth in decays():
+        given = {"artery": artery, "echo_time": 100} if model == "dsc" else {}
         start = time.process_time()
-        found = bss_gui.quantify(data, model, np.ones(data.grid, bool)).maps[name]
+        found = bss_gui.quantify(data, model, np.ones(data.grid, bool), **given).maps[name]
         taken = time.process_time() - start
         print(f"| {title} | {cases.percent_off(found, truth):.1f} | {taken:.2f} |")
 

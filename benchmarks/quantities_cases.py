@@ -92,6 +92,16 @@ def perfusion(
     )
 
 
+def bolus(cbf: np.ndarray, mtt: np.ndarray, box: bool = False) -> tuple[np.ndarray, ...]:
+    """DSC: the times, the artery's change in R2* and the tissues', as (frames, n)."""
+    t, every = FINE[:900], 15
+    since = np.maximum(t - 20, 0)
+    artery = 20 * since**3 * np.exp(-since / 1.5)
+    ages = (t[:, None] + STEP / 2) / mtt
+    passed = signal.fftconvolve(artery[:, None], ages < 1 if box else np.exp(-ages), axes=0)
+    return t[::every], artery[::every], cbf / 6000 * STEP * passed[: len(t) : every]
+
+
 def percent_off(found: np.ndarray, truth: np.ndarray | float) -> float:
     """The median error. A blank counts as wholly wrong."""
     return float(np.median(np.nan_to_num(100 * np.abs(found / truth - 1), nan=100)))

@@ -33,7 +33,8 @@ class InversionRecovery:
         # The last has no change of sign: a long T1 may not reach its null within the scan.
         signs = [np.where(times < first, -1.0, 1.0) for first in (*np.unique(times), np.inf)]
         perfect = 1 - PERFECT_DEPTH * decays
-        deepest = 1 - MOST_LOOK_LOCKER_DEPTH * decays if look_locker else perfect
+        self._most_depth = MOST_LOOK_LOCKER_DEPTH if look_locker else MOST_DEPTH
+        deepest = 1 - self._most_depth * decays
         self._free = RateTable(rates, lambda v: (-signs[v] * decays, signs[v]), len(signs))
         self._possible = RateTable(rates, lambda v: (signs[v] * deepest, signs[v]), len(signs))
         self._perfect = RateTable(rates, lambda v: (signs[v] * perfect, None), len(signs))
@@ -46,8 +47,9 @@ class InversionRecovery:
             t1 = t1 * (depth - 1)
         found = judged(self._free, fit, variation(curves), len(curves) - 3, local, t1=t1)
         blank_lost_decays(found, fit.a * np.exp(-self._second * self._free.rate(fit)), local)
-        most = MOST_LOOK_LOCKER_DEPTH if self._look_locker else MOST_DEPTH
-        found.blank((depth > most) | (depth < LEAST_DEPTH) | (t1 <= 0), Blank.IMPOSSIBLE)
+        found.blank(
+            (depth > self._most_depth) | (depth < LEAST_DEPTH) | (t1 <= 0), Blank.IMPOSSIBLE
+        )
         return found
 
     def _signed_fit(self, curves: np.ndarray, local: Local) -> RateFit:

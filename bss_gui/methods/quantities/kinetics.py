@@ -44,7 +44,7 @@ class Kinetics:
     ) -> None:
         has = [True, backflux, backflux, plasma, delay is None]
         self.quantities = tuple(q for q, used in zip(_QUANTITIES, has, strict=True) if used)
-        self._parameters = sum(has) - backflux
+        self._parameters, self._minutes = sum(has) - backflux, np.ptp(seconds) / 60
         self._delays = DELAYS if delay is None else np.array([delay])
         rates = log_rates(*KEP_RANGE) if backflux else np.zeros(1)
         leaked = artery.convolved(rates)
@@ -75,7 +75,9 @@ class Kinetics:
             # Too slow a backflux to see leaves Ktrans standing. Too fast a one looks like plasma.
             found.blank(table.on_bound(fit), Blank.ON_BOUND, "kep", "ve")
             found.blank(table.on_bound(fit) & (fit.place > 0), Blank.ON_BOUND)
-            found.blank(table.rate_error(fit, noise) > LARGEST_ERROR, Blank.UNCERTAIN, "kep", "ve")
+            # An error in the baseline mimics a slow backflux, and about doubles its uncertainty.
+            error = table.rate_error(fit, noise) * (1 + np.exp(-kep * self._minutes))
+            found.blank(error > LARGEST_ERROR, Blank.UNCERTAIN, "kep", "ve")
             found.blank(ve > 1, Blank.IMPOSSIBLE, "ve")
         if table.variants > 1:
             found.blank(np.isin(delay, DELAYS[[0, -1]]), Blank.ON_BOUND)

@@ -23,6 +23,7 @@ LEAST_QUALITY = 0.5
 # Of the decay's value at the first echo. A higher plateau is fluid, and not noise.
 FLOORS = np.r_[0, np.geomspace(0.002, 0.25, 48)]
 FLOOR_GAIN = 4.0  # A floor is kept only if it explains this many times the noise's variance.
+TAIL_EXCESS = 0.25  # Of the length of the residual.
 ABOVE_NOISE = 3.0  # Standard deviations. Noise alone passes this in 1% of magnitudes.
 B1_STEPS = np.geomspace(0.25, 2.5, 461)  # 0.5% apart.
 
@@ -82,7 +83,11 @@ class EchoDecay:
 
     def fit(self, curves: np.ndarray, local: Local) -> Estimates:
         table, fit = self._table, self._table.fit(curves)
-        low = np.flatnonzero(curves[-1] < 1.5 * FLOORS[-1] * fit.a)
+        # The search is slow, and can only gain where the last echoes lie above the plain fit.
+        tail = slice(-(len(curves) // 4 + 1), None)
+        excess = (curves[tail] - table.curves(fit)[tail]).sum(0)
+        is_lifted = excess > TAIL_EXCESS * np.sqrt(fit.misfit)
+        low = np.flatnonzero(is_lifted & (curves[-1] < 1.5 * FLOORS[-1] * fit.a))
         if table.variants > 1 and len(low):
             floored = table.search(curves[:, low], stride=8)
             # A floor that the decay never reaches would only stand in for a second tissue.

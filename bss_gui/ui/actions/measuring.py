@@ -1,18 +1,18 @@
 """Measure: asking what to measure, and doing it in the worker."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.errors import BssError, Cancelled
 from bss_gui.core.progress import Progress
-from bss_gui.methods.quantities.catalogue import models_for
-from bss_gui.ui.dialogs.measure_dialog import MeasureDialog
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.numbers import NO_AXIS
 from bss_gui.ui.widgets.messages import show_error
 from bss_gui.workflow.measure.measurement import Measurement, with_measurement
 from bss_gui.workflow.measure.request import MeasureRequest
+
+if TYPE_CHECKING:
+    from bss_gui.ui.dialogs.measure_dialog import MeasureDialog
 
 
 class Measuring:
@@ -23,6 +23,10 @@ class Measuring:
 
     def ask(self) -> None:
         """The dialog lasts as long as the data, so that nothing need be typed twice."""
+        from bss_gui.methods.quantities.catalogue import models_for
+        from bss_gui.ui.dialogs.measure_dialog import MeasureDialog
+        from bss_gui.ui.views.numbers import NO_AXIS
+
         if (data := self._document.data) is None:
             return
         if not models_for(data.acquisition):

@@ -20,6 +20,7 @@ CORE = 1 / 6  # Of the voxels within that edge.
 FIRST_PASS = 15.0  # Seconds.
 CLEAR_FIRST_PASS = 1.3  # An artery peaks at least this many times higher than it ends.
 NEIGHBOURS = 2  # Voxels this near belong to one vessel.
+CLUMP_WEIGHT = 0.8  # A part is noisier than the whole, so it must be clearly better.
 DIM = 0.3  # Of the median baseline. In dimmer voxels noise passes for a bolus.
 
 
@@ -34,8 +35,8 @@ def find_artery(
         candidates.append(_early_fall(setup, frames, t <= t[onset] + FIRST_PASS / 3, onset))
     best, best_score = None, 0.0
     cores = (core for amounts in candidates for core in _cores(setup, frames, amounts.reshape(-1)))
-    for positions, blood in cores:
-        score = max(blood[early].sum(), 0) ** 2 / (np.abs(blood).sum() + TINY)
+    for positions, blood, weight in cores:
+        score = weight * max(blood[early].sum(), 0) ** 2 / (np.abs(blood).sum() + TINY)
         has_first_pass = blood.max() > CLEAR_FIRST_PASS * np.median(blood[-3:])
         if has_first_pass and blood.max() > -2 * blood.min() and score > best_score:
             best, best_score = positions, score
@@ -60,8 +61,8 @@ def blood_concentration(
 
 def _cores(
     setup: MeasureSetup, frames: Dataset, amounts: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each clump of a map's strongest voxels: its flat positions, and its mean as blood.
+) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+    """A map's strongest voxels, then each clump of them: positions, mean as blood, and weight.
 
     A tumour's rim can be as strong in the artery's source as the artery, and must not join it.
     """
@@ -81,15 +82,16 @@ def _cores(
     count, labels = connected_components(
         np.abs(places[..., None] - places[:, None]).max(0) <= NEIGHBOURS
     )
-    clumps = [usable[labels == label] for label in range(count)]
-    for clump in [clump for clump in clumps if len(clump) >= FEWEST_VOXELS] or [usable]:
-        yield positions[clump], each[:, clump].mean(1)
+    yield positions[usable], each[:, usable].mean(1), 1.0
+    for clump in (usable[labels == label] for label in range(count)):
+        if len(clump) >= FEWEST_VOXELS:
+            yield positions[clump], each[:, clump].mean(1), CLUMP_WEIGHT
 
 
 def _early_fall(setup: MeasureSetup, frames: Dataset, early: np.ndarray, onset: int) -> np.ndarray:
     """The share of its signal that each voxel has lost early in the bolus, before the veins."""
     before, during = (
-        sum(frames.read(row) for row in rows) / len(rows)
+        np.asarray(sum(frames.read(row) for row in rows)) / len(rows)
         for rows in (setup.rows[: setup.constants.baseline_frames], setup.rows[early][onset:])
     )
     inside = np.isfinite(before + during) & (True if setup.mask is None else setup.mask)

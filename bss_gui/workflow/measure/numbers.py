@@ -10,7 +10,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, silent, tracked
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.catalogue import models_for
-from bss_gui.methods.quantities.estimates import QUALITY, Blank, Local, Quantity
+from bss_gui.methods.quantities.estimates import QUALITY, TINY, Blank, Local, Quantity
 from bss_gui.workflow.measure.doubts import mixture_doubt, separation_doubt
 from bss_gui.workflow.measure.fitters import fitter_for
 from bss_gui.workflow.measure.means import mean_curve, strongest, typical_local
@@ -151,8 +151,14 @@ def _signatures(result: Result, measurement: Measurement) -> np.ndarray | None:
 
 
 def _artery_source(result: Result, measurement: Measurement) -> int | None:
-    if measurement.artery_voxels is None:
+    if measurement.artery_voxels is None or result.mixing is None:
         return None
     amounts = result.sources[:, measurement.artery_voxels].sum(1, keepdims=True)
     shares = shares_of(amounts, result.mixing)[:, 0]
-    return int(shares.argmax()) if shares.max() > 0.5 else None
+    # An artery with no source of its own falls to a tissue's, which changes far less.
+    curves = (
+        result.mixing[:, shares.argmax()],
+        mean_curve(result.prepared, measurement.artery_voxels),
+    )
+    own, blood = (np.ptp(curve) / (np.abs(curve).mean() + TINY) for curve in curves)
+    return int(shares.argmax()) if shares.max() > 0.5 and own > 0.6 * blood else None
