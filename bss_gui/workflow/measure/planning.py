@@ -173,6 +173,6 @@ def _cautions(setup: MeasureSetup) -> tuple[Check, ...]:
         checks.append(Check("B1", "note", finding, "Give a B1 map, above all at 3 T."))
     step = float(np.median(np.diff(setup.axis_values)))
     if SIGNAL_MODELS[request.model].contrast == "t1" and step > SLOW_FRAMES:
-        finding = f"Frames {step:.3g} s apart miss the first pass, so Ktrans may be 20 to 30% off."
+        finding = f"Frames {step:.3g} s apart miss the first pass, so Ktrans may be 20 to 50% off."
         checks.append(Check("Frames", "note", finding))
     return tuple(checks)

@@ -14,7 +14,7 @@ from bss_gui.workflow.measure.numbers import Number, Numbers
 
 DASH = "–"
 _ARTERIES = {
-    "sources": "strongest first pass",
+    "sources": "by its first pass",
     "parker": "Parker’s population curve",
     "region": "a region",
     "curve": "a given curve",
