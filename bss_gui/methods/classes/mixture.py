@@ -5,6 +5,7 @@ scikit-learn's mixture has no place for a prior that differs from voxel to voxel
 
 import numpy as np
 
+CACHED_VOXELS = 1 << 13
 LEAST_VARIANCE = 1e-4  # Of the features' whole variance, so that a flat patch has a density.
 
 
@@ -41,7 +42,10 @@ def log_densities(terms: np.ndarray, means: np.ndarray, covariances: np.ndarray)
 
 def memberships(scores: np.ndarray) -> np.ndarray:
     """The softmax over clusters. Its floor keeps out denormal numbers, which are slow."""
-    odds = scores - scores.max(0)
-    np.exp(np.maximum(odds, -30, out=odds), out=odds)
-    odds /= odds.sum(0)
-    return odds
+    shares = np.empty_like(scores)
+    for start in range(0, scores.shape[1], CACHED_VOXELS):
+        some = scores[:, start : start + CACHED_VOXELS]
+        odds = some - some.max(0)
+        np.exp(np.maximum(odds, -30, out=odds), out=odds)
+        np.multiply(odds, 1 / odds.sum(0), out=shares[:, start : start + CACHED_VOXELS])
+    return shares

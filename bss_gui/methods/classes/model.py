@@ -61,10 +61,11 @@ class ClusterModel:
         labels = np.zeros(valid.shape, np.uint8)
         if valid.any():
             fits = mixture.log_densities(mixture.terms_of(features), self.means, self.covariances)
-            neighbourhood, memberships = Neighbourhood(valid, thin), mixture.memberships(fits)
+            neighbourhood, scores = Neighbourhood(valid, thin), fits
             for _ in range(ROUNDS):
-                memberships = mixture.memberships(fits + neighbourhood.votes(memberships))
-            labels[valid] = memberships.argmax(0) + 1
+                scores = neighbourhood.votes(mixture.memberships(scores))
+                scores += fits
+            labels[valid] = scores.argmax(0) + 1
         return labels
 
 

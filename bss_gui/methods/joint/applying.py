@@ -1,4 +1,4 @@
-"""The study's model at one subject's own frame or echo times."""
+"""The study's model at one subject's own frame or echo times, and about its own mean."""
 
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.model import Model
 from bss_gui.methods.joint.channels import Channels, channels_of, resampled
+from bss_gui.methods.joint.pool import own_mean
 from bss_gui.methods.joint.profile import aligned, profile_of
 from bss_gui.methods.models.affine import AffineModel
 from bss_gui.methods.models.non_negative import NonNegativeModel
@@ -23,7 +24,7 @@ def model_for(model: Model, old: Channels, data: Dataset, where: np.ndarray | No
     if model.gives_amounts and model.mixing is not None:
         new = aligned(profile_of(data, where), model.mixing, old).channels
     if old.are(new):
-        return model
+        return _centred(model, data, where) if isinstance(model, AffineModel) else model
     covered = old.cover(new)
     if covered.sum() <= model.n_sources or not isinstance(model, NonNegativeModel | AffineModel):
         raise BssError(
@@ -32,9 +33,7 @@ def model_for(model: Model, old: Channels, data: Dataset, where: np.ndarray | No
         )
     mixing = resampled(model.mixing, old, new)
     if isinstance(model, AffineModel):
-        mean = resampled(model.unmixing.mean, old, new)
-        centred = replace(model, unmixing=replace(model.unmixing, mean=mean))
-        return centred.with_mixing(mixing * covered[:, None])
+        return _centred(model, data, where).with_mixing(mixing * covered[:, None])
     if (model.mixing >= 0).all():
         mixing = np.maximum(mixing, 0)
     weights = model.weights
@@ -42,6 +41,10 @@ def model_for(model: Model, old: Channels, data: Dataset, where: np.ndarray | No
         weights = resampled(weights, old, new).clip(weights.min(), weights.max())
     model = replace(model, mixing=mixing, weights=weights)
     return model if covered.all() else _extended(model, covered, data, where)
+
+
+def _centred(model: AffineModel, data: Dataset, where: np.ndarray | None) -> AffineModel:
+    return replace(model, unmixing=replace(model.unmixing, mean=own_mean(data, where)))
 
 
 def _extended(

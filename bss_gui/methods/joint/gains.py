@@ -14,7 +14,7 @@ from bss_gui.methods.joint.screening import LEAST_MISFIT
 
 MOST_SUBJECTS = 10
 SMALLEST_TISSUE = 0.02  # Of a subject's energy.
-SAME_TISSUE = 0.005  # Radians. Noise turns a cluster's mean curve by less.
+SAME_TISSUE = 0.001  # Radians. Among few channels, unlike tissues come within 0.003 by chance.
 # Equalising must leave at most this share of the subjects' disagreement, and this much in all.
 WORTHWHILE, ALIKE = 0.75, 0.15
 
@@ -30,10 +30,11 @@ def need_equalising(profiles: Sequence[Profile], gains: Sequence[np.ndarray]) ->
     if len(pairs) < 2:
         return False
     closest, before = _disagreement([profile.curves for profile, _ in pairs])
-    _, after = _disagreement([profile.curves * factors[:, None] for profile, factors in pairs])
-    return (
-        closest > SAME_TISSUE and before > LEAST_MISFIT and after < min(WORTHWHILE * before, ALIKE)
+    closest_after, after = _disagreement(
+        [profile.curves * factors[:, None] for profile, factors in pairs]
     )
+    share_none = closest > max(SAME_TISSUE, closest_after)
+    return share_none and before > LEAST_MISFIT and after < min(WORTHWHILE * before, ALIKE)
 
 
 def _disagreement(subjects: Sequence[np.ndarray]) -> tuple[float, float]:

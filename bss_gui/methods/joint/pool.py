@@ -7,10 +7,12 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.methods.joint.channels import channels_of, resampled
+from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.methods.sampling.tiles import as_planes
 
 POOLED_VALUES = 1 << 23  # Over all data sets, so that memory does not grow with their number.
 PATCH_SIDE, PATCH_LENGTH = 16, 1024  # Methods look at neighbours: in images, and in signals.
+MEAN_SAMPLES = 20_000
 MOST_EXTREMES, BLOCK_SIDE = 8, 4  # The mean of a block is too quiet for noise to pass as a tissue.
 
 
@@ -26,6 +28,16 @@ class Strip:
         """The size of a typical sample."""
         values = np.nan_to_num(self.data.stored[:, self.inside], posinf=0, neginf=0)
         return float(np.median(np.linalg.norm(values, axis=0))) or 1.0
+
+    def centred(self) -> "Strip":
+        mean = own_mean(self.data, self.inside).astype(np.float32)
+        return replace(self, data=replace(self.data, stored=(self.data.stored.T - mean).T))
+
+
+def own_mean(data: Dataset, where: np.ndarray | None) -> np.ndarray:
+    """Of each channel, without its missing values."""
+    values = data.samples(spread_positions(where, data.n_samples, MEAN_SAMPLES), float)
+    return np.ma.masked_invalid(values).mean(1).filled(0)
 
 
 def strip_of(data: Dataset, foreground: np.ndarray, count: int, seed: int = 0) -> Strip:

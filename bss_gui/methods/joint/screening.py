@@ -18,6 +18,8 @@ COMPARISONS, MOST_PEERS = 25, 40  # So that the time grows only as the number of
 TIMES_TYPICAL, LEAST_MISFIT, LEAST_NOISE = 3, 0.03, 0.07
 # Equalising channels goes by their brightness, which also follows each subject's anatomy.
 LEAST_MISFIT_EQUALISED = 0.1
+MOST_SWAPPED, SWAP_GAIN = 6, 4  # Channels to try swapping, and how many times better it must fit.
+SWAP_PEERS = 4
 LESION_TISSUES = 2
 LESION_SHARE = 0.95  # Of a residual's amplitude, which must lie along that many curves.
 
@@ -119,12 +121,35 @@ def _other_curves(
                 f"It is far noisier than the other subjects: {noise:.0%} of its signal follows no "
                 f"common curve, against {usual_noise:.0%} for most. Look for motion or artefacts."
             )
+        elif misfit > max(usual_misfit, LEAST_MISFIT) and (
+            swap := _swapped_channels(subjects[i], peers[i], misfit)
+        ):
+            objections[i] = (
+                f"Its channels {swap[0] + 1} and {swap[1] + 1} seem to be swapped, as it fits the "
+                "other subjects far better the other way round. Check their order."
+            )
         elif misfit > limit and not _has_lesion(subjects[i], peers[i], limit):
             objections[i] = (
                 f"Its curves are unlike the other subjects': theirs miss {misfit:.0%} of its "
                 f"signal, against {usual_misfit:.1%} for most. Check its channels and their order."
             )
-    return objections
+    return [""] * len(subjects) if all(objections) else objections  # Then none is the odd one.
+
+
+def _swapped_channels(
+    own: np.ndarray, others: Sequence[np.ndarray], misfit: float
+) -> tuple[int, int] | None:
+    """A few contrasts vary so much between subjects that the misfit alone would not show this."""
+    if not 1 < len(own) <= MOST_SWAPPED:
+        return None
+
+    def misfit_with(pair: tuple[int, int]) -> float:
+        swapped = own.copy()
+        swapped[list(pair)] = own[list(pair[::-1])]
+        return _typical_misfit(swapped, others[:SWAP_PEERS])
+
+    best = min(combinations(range(len(own)), 2), key=misfit_with)
+    return best if SWAP_GAIN * misfit_with(best) < min(misfit, misfit_with((0, 0))) else None
 
 
 def _misfit(curves: np.ndarray, others: np.ndarray) -> float:

@@ -11,9 +11,6 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress
 from bss_gui.io import masks
 from bss_gui.io.formats.registry import READABLE
-from bss_gui.ui.dialogs.regions.classes import ClassesDialog
-from bss_gui.ui.dialogs.regions.making import RegionDialog
-from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import present
@@ -36,15 +33,23 @@ class Masking:
         self._start("Finding the foreground", _automatic_mask, self._pen.fill)
 
     def threshold(self) -> None:
+        from bss_gui.ui.dialogs.regions.making import RegionDialog
+
         RegionDialog(self._document, self._window).show()
 
     def refine(self) -> None:
+        from bss_gui.ui.dialogs.regions.making import RegionDialog
+
         RegionDialog(self._document, self._window, refining=True).show()
 
     def classify(self) -> None:
+        from bss_gui.ui.dialogs.regions.classes import ClassesDialog
+
         ClassesDialog(self._document, self._window).show()
 
     def voxel_size(self) -> None:
+        from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
+
         present(VoxelSizeDialog(self._document, self._window))
 
     def invert(self) -> None:

@@ -99,7 +99,8 @@ class ItemJob:
             return matched(alone, recipe)
         if self.study_recipe is None:
             keywords |= options.settings  # The study's recipe holds them already.
-        if options.joint and (data.axis or not channels_in(recipe).are(channels_of(data))):
+        holds_as_is = recipe.model.gives_amounts and channels_in(recipe).are(channels_of(data))
+        if options.joint and (data.axis or not holds_as_is):
             preparation, known = build(Preparation, recipe.settings), keywords.get("corrections")
             step, progress = part(progress, 0, 0.3), part(progress, 0.3, 1)
             prepared, keywords["corrections"] = prepare(data, preparation, step, known)

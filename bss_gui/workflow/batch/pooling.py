@@ -12,6 +12,7 @@ from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
+from bss_gui.core.result import Result
 from bss_gui.core.settings import build, declared
 from bss_gui.core.words import counted
 from bss_gui.methods.default import default_method
@@ -123,26 +124,30 @@ def fit_jointly(
     if gives_amounts:  # Only then can a subject's delay be found again from the signatures.
         for (name, strip), channels in zip(strips.items(), screening.channels, strict=True):
             strips[name] = replace(strip, data=replace(strip.data, axis=channels.axis))
-    pool = pooled(
-        [strips[name] for name in fitting],
-        list(strips.values())[screening.typical].data.with_channels(shared),
-        equal_gains=gives_amounts,
-    )
+    template = list(strips.values())[screening.typical].data.with_channels(shared)
     weights, done = typical.corrections.weights, {item.name for item in declared(Preparation)}
-    try:
-        result = separate(
-            pool.data,
-            method,
-            fit_mask=pool.inside,
-            signatures=_held(recipe, pool.data),
-            corrections=replace(
-                typical.corrections, weights=None if weights is None else weights[shared]
-            ),
-            progress=part(progress, 0.1, 1),
-            **{name: value for name, value in settings.items() if name not in done},
-        )
-    except BssError as error:
-        raise BssError(f"The subjects could not be fitted together. {error}") from error
+    corrections = replace(typical.corrections, weights=None if weights is None else weights[shared])
+
+    def fitted(pool: Strip, step: Progress) -> Result:
+        try:
+            return separate(
+                pool.data,
+                method,
+                fit_mask=pool.inside,
+                signatures=_held(recipe, pool.data),
+                corrections=corrections,
+                progress=step,
+                **{name: value for name, value in settings.items() if name not in done},
+            )
+        except BssError as error:
+            raise BssError(f"The subjects could not be fitted together. {error}") from error
+
+    # Gains and offsets that differ between subjects would pass for sources.
+    alike = [strips[name] if gives_amounts else strips[name].centred() for name in fitting]
+    result = fitted(pooled(alike, template, equal_gains=True), part(progress, 0.1, 0.8))
+    if result.mixing is None:  # A nonlinear model holds only for the values as they are.
+        raw = pooled([strips[name] for name in fitting], template, equal_gains=False)
+        result = fitted(raw, part(progress, 0.8, 1))
     if recipe:
         result = matched(result, recipe)
     warnings = tuple(check.finding for check in checks_of(result) if check.level == "warning")

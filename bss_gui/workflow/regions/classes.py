@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,10 @@ from bss_gui.core.settings import build
 from bss_gui.core.words import size_text
 from bss_gui.methods.classes.model import ClusterModel
 from bss_gui.methods.preparation.settings import Preparation
-from bss_gui.workflow.given_data import as_dataset
-from bss_gui.workflow.loading import PathName, load, named_paths
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import InClusters
 
-Images = Result | Dataset | ArrayLike | PathName
+Images = Result | Dataset | ArrayLike | str | PathLike[str]
 DEFAULT_CLASSES, MOST_CLASSES = 12, 32
 # Classes that are next in number are alike in brightness, so their hues are kept far apart.
 CLASS_COLOURS = (
@@ -173,6 +172,8 @@ def _images(
     """The prepared channels, and the voxels that are of the subject."""
     from bss_gui.methods.preparation.steps import prepare
     from bss_gui.methods.sampling.foreground import automatic_mask
+    from bss_gui.workflow.given_data import as_dataset
+    from bss_gui.workflow.loading import load, named_paths
 
     if isinstance(data, Result):
         loaded = data.data

@@ -7,9 +7,9 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.core.planes import acquired_normal
 from bss_gui.core.progress import Progress, nth_part, silent, tracked
-from bss_gui.io import streams
-from bss_gui.workflow.layers import Index, Layer, layer_named
+from bss_gui.workflow.layers import layer_named
 from bss_gui.workflow.regions import steps as kinds
+from bss_gui.workflow.regions.maps import pieces_of, whole_map
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.size import spacing_of
 from bss_gui.workflow.regions.steps import Operation, Step
@@ -44,36 +44,6 @@ def combined(region: Region, operation: Operation, other: Region) -> Region:
     voxels = _combine(operation, region.voxels, other.voxels)
     step = kinds.Combine(operation, other.steps)
     return replace(region, voxels=voxels, steps=(*region.steps, step))
-
-
-def values_at(workspace: Workspace, layer: Layer, index: Index) -> np.ndarray:
-    """A layer's values, with NaN in place of the zeros that stand where a run solved nothing."""
-    values = layer.read(index)
-    if layer.kind not in ("source", "share") or workspace.run is None:
-        return values
-    result = workspace.run.result
-    solved = np.ones(values.shape, bool) if result.mask is None else result.mask[index].copy()
-    if len(zeros := np.flatnonzero(solved & (values == 0))):
-        # Only a zero can be a stand-in, so only there are the other maps worth reading.
-        axes = np.indices(result.data.grid, sparse=True)
-        within = np.unravel_index(zeros, values.shape)
-        at: Index = tuple(np.broadcast_to(axis, result.data.grid)[index][within] for axis in axes)
-        if layer.kind == "share":
-            solved.flat[zeros] = share_maps(result, at).any(0)
-        elif result.prepared.stored.dtype.kind == "f":
-            blank = ~result.sources[:, *at].any(0)
-            at = tuple(axis[blank] for axis in at)
-            gaps = ~np.isfinite(result.prepared.stored[:, *at]).all(0)
-            solved.flat[zeros[blank][gaps]] = False
-    return np.where(solved, values, np.nan)
-
-
-def whole_map(workspace: Workspace, key: str, progress: Progress = silent) -> np.ndarray:
-    """`values_at` every voxel, in single precision."""
-    layer, values = layer_named(workspace, key), np.empty(workspace.data.grid, np.float32)
-    for index in tracked(_pieces(workspace), progress, f"Reading {layer.name}"):
-        values[index] = values_at(workspace, layer, index)
-    return values
 
 
 def passing(values: np.ndarray, step: kinds.Threshold) -> np.ndarray:
@@ -124,12 +94,7 @@ def _dominated(source: int, workspace: Workspace, progress: Progress) -> np.ndar
     layer_named(workspace, f"share/{source}")  # Explains, if there is no such source.
     assert workspace.run is not None
     voxels = np.empty(workspace.data.grid, bool)
-    for index in tracked(_pieces(workspace), progress, STEP):
+    for index in tracked(pieces_of(workspace), progress, STEP):
         shares = share_maps(workspace.run.result, index)
         voxels[index] = (shares.argmax(0) == source) & (shares[source] > 0)
     return voxels
-
-
-def _pieces(workspace: Workspace) -> list[Index]:
-    maps = len(workspace.run.result.sources) if workspace.run else 1
-    return [index for _, index in streams.pieces(workspace.data.grid, 4 * maps)]

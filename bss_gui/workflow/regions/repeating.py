@@ -14,7 +14,7 @@ from bss_gui.workflow.regions.classes import Classes, TissueClass, check_tissues
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.scaling import scaled, threshold_brightness
-from bss_gui.workflow.regions.steps import InClusters, Step, flattened, suit_any_subject
+from bss_gui.workflow.regions.steps import Step, suit_any_subject
 from bss_gui.workflow.workspace import Workspace
 
 
@@ -57,9 +57,8 @@ def region_plan(workspace: Workspace, progress: Progress = silent) -> RegionPlan
         workspace.voxel_size,
         threshold_brightness(steps, workspace),
     )
-    uses_classes = any(isinstance(step, InClusters) for step in flattened(steps))
-    tried = plan if uses_classes else replace(plan, model=None)
-    blank = replace(workspace, regions=(), classes=None)
+    # The classes need no trial, as they hold all that they came from.
+    tried, blank = replace(plan, model=None), replace(workspace, regions=())
     again = repeat_regions(tried, blank, own=True, progress=progress)[0].regions
     planned = tuple(
         entry

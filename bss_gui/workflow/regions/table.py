@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import reduce
-from operator import or_
+from itertools import groupby
+from operator import attrgetter, or_
 from typing import Literal
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, nth_part, silent, tracked
+from bss_gui.core.progress import Progress, nth_part, part, silent, tracked
 from bss_gui.workflow.layers import Layer, layers_of
 from bss_gui.workflow.measure.curves import Cell, Table, cells
-from bss_gui.workflow.regions.making import values_at
+from bss_gui.workflow.regions.maps import values_at
 from bss_gui.workflow.regions.size import voxel_measure
 from bss_gui.workflow.workspace import Workspace
 
@@ -61,7 +62,7 @@ class RegionTable:
     def sizes(self, row: RegionRow) -> list[Cell]:
         if self.voxel_measure is None:
             return [row.voxels]
-        return [row.voxels, float(f"{row.voxels * self.voxel_measure[1]:.9g}")]
+        return [row.voxels, float(f"{row.voxels * self.voxel_measure[1]:.6g}")]
 
     def wide(self) -> Table:
         """A row for each region and class, with one value to a cell and units in the header."""
@@ -136,11 +137,13 @@ def _measured(
     positions, grid = row.positions(), workspace.data.grid
     starts = range(0, len(positions), PIECE_VOXELS)
     pieces = [np.unravel_index(positions[i : i + PIECE_VOXELS], grid) for i in starts]
+    kinds = [list(alike) for _, alike in groupby(layers, attrgetter("kind"))]
     summaries = []
-    for done, layer in enumerate(layers):
-        indices = tracked(pieces, nth_part(progress, done, len(layers)), STEP)
-        values = [values_at(workspace, layer, index) for index in indices]
-        summaries.append(_summary(np.concatenate(values) if values else np.empty(0)))
+    for done, alike in enumerate(kinds):
+        step = nth_part(progress, done, len(kinds))
+        read = [values_at(workspace, alike, at) for at in tracked(pieces, part(step, 0, 0.5), STEP)]
+        for i in tracked(range(len(alike)), part(step, 0.5, 1), STEP):
+            summaries.append(_summary(np.concatenate([some[i] for some in read] or [[]])))
     return replace(row, voxels=len(positions), summaries=tuple(summaries))
 
 

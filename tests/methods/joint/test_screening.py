@@ -62,3 +62,15 @@ def test_other_times_and_a_missing_tissue_make_no_outlier(rng):
 @pytest.mark.parametrize(("patients", "count"), [(1, 4), (8, 25), (1, 25)])
 def test_a_lesion_makes_no_outlier_however_rare(rng, patients, count):
     assert not flagged([profile(rng, lesion=i < patients) for i in range(count)])
+
+
+def test_swapped_contrasts_are_named(rng):
+    contrasts = np.array([[3, 11, 16], [20, 10, 7], [8, 17, 4], [1, 14, 5]])
+
+    def head(order):
+        maps = tissues(rng, 28)[:, 0]
+        values = np.tensordot(contrasts[order], maps, 1) + rng.normal(0, 0.1, (4, 28, 32))
+        return profile_of(Dataset(values), maps.sum(0) > 0.5)
+
+    *sound, swapped = screened([*map(head, [[0, 1, 2, 3]] * 3), head([0, 1, 3, 2])]).objections
+    assert not any(sound) and "channels 3 and 4 seem to be swapped" in swapped

@@ -12,6 +12,7 @@ from bss_gui.workflow.batch.reopening import SubjectMissing, open_subject
 from bss_gui.workflow.batch.study import read_study
 from bss_gui.workflow.recipe.file import recipe_of
 from tests.workflow import studies
+from tests.workflow.batch.in_process import in_process
 from tests.workflow.batch.subjects import USUAL_TIMES, curves_at, summary, tissues, write_subject
 
 SUBJECTS = {
@@ -23,6 +24,13 @@ SUBJECTS = {
     "Frank": {"times": USUAL_TIMES[:3]},
 }
 SOUND = list(SUBJECTS)[:4]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_processes():
+    """test_running.py covers them, and test_study_view.py runs a joint batch in them."""
+    with in_process():
+        yield
 
 
 def run(folder, out, names=SUBJECTS, **options):
@@ -220,3 +228,34 @@ def test_contrasts_are_equalised_only_if_each_has_a_gain_of_its_own(tmp_path, rn
     for i in (1, 2):
         found = np.load(out / f"s{i}" / "sources.npz")["sources"]
         assert correlations(truths[i], found).max(1).min() > 0.95
+
+
+def test_one_patient_among_controls_keeps_the_lesion(tmp_path):
+    def with_lesion(values):
+        bump = np.exp(-(((USUAL_TIMES - 120) / 30) ** 2))
+        values[:, 0, 4:10, 12:18] = values.max() * (0.2 + 0.6 * bump[:, None, None])
+        return values
+
+    names = [f"s{i}" for i in range(12)]
+    for seed, name in enumerate(names):
+        write_subject(tmp_path / f"{name}.nii", seed, **({} if seed else {"spoil": with_lesion}))
+    outcomes = run(tmp_path, tmp_path / "out", names, regions=())
+    assert not any(outcome.outlier for outcome in outcomes.values())
+    patient, control = (maps_of(tmp_path / "out", name) for name in names[:2])
+    lesion = patient[:, 0, 7, 15].argmax()
+    assert len(patient) == 4 and (patient[lesion] > patient[lesion].max() / 2).sum() == 36
+    assert control[lesion].max() < 0.05 * control.max()
+
+
+def test_the_gains_and_offsets_of_recordings_make_no_sources(tmp_path, rng):
+    mixing, seconds = rng.normal(size=(5, 2)), np.arange(2000) / 250
+    for i in range(3):
+        waves = np.array([np.sin((50 + 7 * i) * seconds), (2.3 * seconds + i / 3) % 1 * 3 - 1.5])
+        values = mixing @ waves + rng.normal(0, 0.02, (5, 2000)) + rng.normal(0, 3, (5, 1))
+        table, header = np.c_[seconds, 6**i * values.T], "time (s),a,b,c,d,e"
+        np.savetxt(tmp_path / f"r{i}.csv", table, delimiter=",", header=header, comments="")
+    files, out = sorted(tmp_path.glob("*.csv")), tmp_path / "out"
+    bss_gui.run_batch(files, None, out, joint=True, format="npz")
+    found = np.load(out / "r2" / "sources.npz")["sources"]
+    assert len(found) == 2 and np.abs(correlations(waves, found)).max(1).min() > 0.99
+    assert np.abs(found.mean(1)).max() < 0.05 * found.std()

@@ -19,6 +19,7 @@ from bss_gui.workflow.batch.subject import Subject
 from bss_gui.workflow.recipe import running
 from bss_gui.workflow.recipe.file import recipe_of
 from tests.workflow import studies
+from tests.workflow.batch.in_process import in_process
 from tests.workflow.batch.subjects import summary
 
 
@@ -38,6 +39,7 @@ def recipe():
     return recipe_of(studies.named_run(studies.mixtures(7)))
 
 
+@in_process()
 def test_a_batch_carries_on_flags_poor_matches_and_resumes(scans, recipe, tmp_path):
     out, odd = tmp_path / "out", studies.SIGNATURES.copy()
     odd[:, 2] = [0, 1, 0, 1, 0, 1, 0, 1]
@@ -71,6 +73,7 @@ def test_a_batch_carries_on_flags_poor_matches_and_resumes(scans, recipe, tmp_pa
     np.testing.assert_allclose(studies.read_nifti(maps), studies.true_maps(5), atol=0.01)
 
 
+@in_process()
 def test_each_data_set_gets_its_own_mask(scans, recipe, tmp_path):
     masks = {"s0": studies.left_half(), "s1": ~studies.left_half()}
     for name, mask in masks.items():
@@ -120,6 +123,7 @@ def test_a_cancelled_batch_keeps_what_it_finished(scans, recipe, tmp_path):
     assert [row["status"] for row in rows.values()] == ["done", "waiting", "waiting"]
 
 
+@in_process()
 def test_a_second_batch_is_kept_out_until_the_first_is_killed(scans, recipe, tmp_path):
     out = tmp_path / "out"
     hold = (
@@ -159,6 +163,7 @@ def test_a_warning_of_the_fit_follows_its_source_into_the_recipes_order(
     assert "Early is doubtful." in row["message"]
 
 
+@in_process()
 def test_a_batch_that_the_first_release_began_says_why_it_cannot_resume(scans, recipe, tmp_path):
     done = {"name": "s0", "status": "done", "row": {"warnings": 0}, "stamp": "0", "share": 1.0}
     heading = {"format": "bss-gui batch", "format_version": 1, "versions": {"BSS GUI": "0.1.0"}}

@@ -20,7 +20,8 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import Role
 from bss_gui.workflow.regions import levels
-from bss_gui.workflow.regions.making import combined, passing, whole_map, with_steps
+from bss_gui.workflow.regions.making import combined, passing, with_steps
+from bss_gui.workflow.regions.maps import whole_map
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.size import extent_text
 from bss_gui.workflow.regions.steps import Dominated, Threshold

@@ -1,0 +1,39 @@
+"""Reading maps, with NaN in place of the zeros that stand where a run solved nothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.io import streams
+from bss_gui.workflow.layers import Index, Layer, layer_named
+from bss_gui.workflow.shares import share_maps
+from bss_gui.workflow.workspace import Workspace
+
+
+def values_at(workspace: Workspace, layers: Sequence[Layer], index: Index) -> list[np.ndarray]:
+    """Of layers of one kind. They are read together, as one share takes the work of all."""
+    kind = layers[0].kind
+    if kind not in ("source", "share") or workspace.run is None:
+        return [layer.read(index) for layer in layers]
+    result = workspace.run.result
+    maps = 100 * share_maps(result, index) if kind == "share" else result.sources[:, *index]
+    inside = np.True_ if result.mask is None else result.mask[index]
+    blank = inside & ~maps.any(0)
+    if kind == "source" and blank.any():  # Sources may all be 0, unless data is missing there.
+        blank[blank.copy()] = ~np.isfinite(result.prepared.stored[:, *index][:, blank]).all(0)
+    rows = (int(layer.key.partition("/")[2]) for layer in layers)
+    return [np.where(inside & ~blank, maps[row], np.nan) for row in rows]
+
+
+def whole_map(workspace: Workspace, key: str, progress: Progress = silent) -> np.ndarray:
+    """`values_at` every voxel, in single precision."""
+    layer, values = layer_named(workspace, key), np.empty(workspace.data.grid, np.float32)
+    for index in tracked(pieces_of(workspace), progress, f"Reading {layer.name}"):
+        values[index] = values_at(workspace, [layer], index)[0]
+    return values
+
+
+def pieces_of(workspace: Workspace) -> list[Index]:
+    maps = len(workspace.run.result.sources) if workspace.run else 1
+    return [index for _, index in streams.pieces(workspace.data.grid, 4 * maps)]
