@@ -68,17 +68,12 @@ class Judge:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._entries: list[Entry] = []
-        samples = problem.samples
-        self._held_out = [
-            samples.on_all_channels(samples.measured[:, problem.halves[i ^ 1][:JUDGED_SAMPLES]])
-            for i in range(len(problem.halves))
-        ]
 
     def hear(self, proposal: Proposal) -> bool:
         """Score a proposal, and say whether it is believable and repeats."""
         fault, repeats = proposal.objection, None
         if proposal.refits:
-            compared = np.hstack(self._held_out[:2])
+            compared = np.hstack([self._held_out(0), self._held_out(1)])
             repeats = repeatability.measured(proposal.model, proposal.refits, compared)
             if proposal.is_proved:
                 repeats = repeatability.proved(repeats)
@@ -104,10 +99,16 @@ class Judge:
             chosen = max(range(len(entries)), key=lambda i: _merit(entries[i]))
         return entries, chosen
 
+    def _held_out(self, half: int) -> np.ndarray:
+        """Samples on all the channels that are not in this half."""
+        samples, other = self._problem.samples, self._problem.halves[half ^ 1]
+        return samples.on_all_channels(samples.measured.take(other[:JUDGED_SAMPLES], axis=1))
+
     def _score(self, refits: Sequence[Model]) -> float:
         weights, live = self._problem.weights[:, None], self._problem.samples.live
         left = total = 0.0
-        for refit, samples in zip(refits, self._held_out, strict=False):
+        for half, refit in enumerate(refits):
+            samples = self._held_out(half)
             residual = (refit.rebuild(refit.apply(samples)) - samples)[live]
             left += ((residual * weights) ** 2).sum()
             total += ((samples[live] * weights) ** 2).sum()

@@ -36,11 +36,13 @@ class Problem:
     def halves(self) -> list[np.ndarray]:
         """Shuffled columns of the samples. Halves 0 and 1 make up the whole, as do 2 and 3."""
         rng, blocks = np.random.default_rng([self.seed, 1]), self.samples.tiles.blocks
-        order, found = rng.permutation(len(blocks)), []
-        for _ in range(HALVES // 2):
-            is_first = (rng.permutation(blocks.max() + 1) % 2 == 0)[blocks[order]]
-            found += [order[is_first], order[~is_first]]
-            order = np.roll(order, len(order) // (HALVES // 2))
+        order, count = rng.permutation(len(blocks)), blocks.max() + 1
+        blocks, found = blocks[order], []
+        for split in range(HALVES // 2):
+            is_first = (rng.permutation(count) % 2 == 0).take(blocks)
+            for half in (order.compress(is_first), order.compress(~is_first)):
+                # Those who take only its start get other samples from each split.
+                found.append(np.roll(half, split * len(half) // (HALVES // 2)))
         return found
 
     @cached_property

@@ -71,7 +71,7 @@ def fit(
         region := small_regions.misfit_region(problem, entries[chosen], part(step, 0, 0.5))
     ):
         problem, entries, chosen = small_regions.with_region(
-            problem, region, heard, part(step, 0.5, 1)
+            problem, region, entries, heard, part(step, 0.5, 1)
         )
     return _described(problem, entries, chosen, part(progress, 0.95, 1))
 

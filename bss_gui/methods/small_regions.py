@@ -35,6 +35,7 @@ STEP = "Looking for small regions"
 class SmallRegion:
     core: np.ndarray  # Flat positions that hold little else.
     touched: np.ndarray  # Those that hold any of it.
+    others: int  # The number of sources in the rest of the data.
 
 
 def misfit_region(problem: Problem, chosen: Entry, progress: Progress) -> SmallRegion | None:
@@ -44,8 +45,9 @@ def misfit_region(problem: Problem, chosen: Entry, progress: Progress) -> SmallR
         return None
     basis, weights = np.linalg.qr(basis)[0], problem.weights
     misfit = _misfit(samples, weights, basis, progress)
-    worst = np.flatnonzero(misfit > max(np.quantile(misfit[:: len(misfit) // 50_000 | 1], 0.95), 0))
-    worst = worst[np.argsort(-misfit[worst], kind="stable")[:WORST_KEPT]]
+    worst = np.flatnonzero(misfit)
+    if len(worst) > WORST_KEPT:
+        worst = np.sort(worst[np.argpartition(-misfit[worst], WORST_KEPT)[:WORST_KEPT]])
     beside = neighbours(samples.data.grid, worst)
     connected = np.minimum(misfit[worst], np.median(misfit[beside], axis=0))
     left = samples.data.samples(worst, float)[samples.live] * weights[:, None]
@@ -64,7 +66,7 @@ def misfit_region(problem: Problem, chosen: Entry, progress: Progress) -> SmallR
                 ~np.isin(samples.tiles.positions, touched)
             ]
             if len(others) and APART * np.quantile(np.abs(others), 0.99) < 1:
-                return SmallRegion(worst[is_core], touched)
+                return SmallRegion(worst[is_core], touched, basis.shape[1])
         connected[connected.argmax()] = connected[is_touched] = 0
     return None
 
@@ -72,15 +74,19 @@ def misfit_region(problem: Problem, chosen: Entry, progress: Progress) -> SmallR
 def with_region(
     problem: Problem,
     region: SmallRegion,
+    earlier: list[Entry],
     heard: Callable[[Problem, Progress], Judge],
     progress: Progress,
 ) -> tuple[Problem, list[Entry], int]:
-    """Fit the rest of the data again without the region, and add the region's mean curve."""
-    samples, n = problem.samples, problem.n_sources
+    """Fit the rest of the data again without the region, and add the region's mean curve.
+
+    The `earlier` entries stay among the candidates.
+    """
+    samples = problem.samples
     rest = samples.survey.foreground.copy()
     rest.flat[region.touched] = False
     drawn, analysis = _redrawn(problem, rest, None, part(progress, 0, 0.1))
-    without = replace(problem, samples=drawn, analysis=analysis, n_sources=n and n - 1)
+    without = replace(problem, samples=drawn, analysis=analysis, n_sources=region.others)
     entries, chosen = heard(without, part(progress, 0.1, 0.9)).verdict()
     base, count = entries[chosen].proposal, entries[chosen].count
     curves = samples.data.samples(problem.rng.permutation(region.core), float)[samples.live]
@@ -109,7 +115,7 @@ def with_region(
     shown = replace(shown, count=analysis.count + 1, has_flat_tail=analysis.has_flat_tail)
     judge = Judge(problem := replace(problem, samples=drawn, analysis=shown))
     judge.hear(proposal)
-    missed = [replace(each, fault=each.fault or "misses a small region") for each in entries]
+    missed = [replace(each, fault=each.fault or "misses a small region") for each in earlier]
     return problem, [*missed, *judge.verdict()[0]], len(missed)
 
 

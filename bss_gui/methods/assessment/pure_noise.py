@@ -39,6 +39,7 @@ def refuse_pure_noise(data: Dataset, region: np.ndarray | None) -> None:
 
 def _standardised(rows: np.ndarray) -> np.ndarray:
     """Unit rows about their means, clipped so that a few hot samples hide no correlation."""
-    rows = np.clip(rows, *np.quantile(rows, [0.001, 0.999], axis=1, keepdims=True))
+    ordered, few = np.sort(rows), rows.shape[1] // 1000
+    rows = np.clip(rows, ordered[:, [few]], ordered[:, [-1 - few]])
     rows -= rows.mean(1, keepdims=True)
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)

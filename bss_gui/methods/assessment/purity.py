@@ -107,8 +107,8 @@ def distinctness(model: NonNegativeModel, is_noisy: bool) -> Check:
     return Check(
         topic,
         "warning" if is_noisy else "note",
-        f"The other signatures nearly add up to that of {' and '.join(map(source_name, alike))} "
-        f"(within {degrees:.1f}°), so noise moves signal between the maps.",
+        f"The signature is within {degrees:.1f}° of another, or of a mixture of others, for "
+        f"{' and '.join(map(source_name, alike))}. So noise moves signal between the maps.",
         "Try one source fewer.",
         alike,
         {"n_sources": n - 1},

@@ -21,6 +21,7 @@ NOISE_FREE = 25.0  # And above this, the noise is too faint to matter.
 STRONG, STANDS_OUT = 0.02, 0.23
 FEW_CHANNELS = 6  # So few leave no tail to judge by. Unless a series, they are unlike contrasts.
 MOST_COUNTED, MOST_TRIED = 24, 7  # Above a flat tail, and in tissue: the work grows fast.
+UNMIXED = 1.1  # Weights that sum to under this times the largest are one channel alone.
 STEP = "Measuring the noise"
 
 
@@ -188,9 +189,9 @@ def has_pure_samples(plain: Components, scores: np.ndarray) -> bool:
 
 
 def is_identity(signatures: np.ndarray) -> bool:
-    """Whether the sources would just be the channels, to within a tenth."""
+    """Whether the sources would just be the channels."""
     sizes = np.abs(signatures)
-    return len(sizes) == sizes.shape[1] and bool((sizes.sum(0) < 1.1 * sizes.max(0)).all())
+    return len(sizes) == sizes.shape[1] and bool((sizes.sum(0) < UNMIXED * sizes.max(0)).all())
 
 
 def _is_identified(n_channels: int, n: int) -> bool:
@@ -228,13 +229,13 @@ def _is_clean(plain: Components, samples: Samples, is_short_of_rank: bool) -> bo
 
 def _is_only_noise(found: Components, count: int, samples: Samples) -> bool:
     """Whether the last of `count` components is weak and white, where the one before is neither."""
-    before, last = (_structure_of(found, each, samples) for each in (count - 1, count))
     variance, floor = found.variances[count - 1], found.variances[count : found.rank]
     # A source with fine texture is white too, but far above the floor of noise.
     is_weak = variance < (
         FAR_ABOVE * floor[0] if len(floor) else found.variances[count - 2] / EVENED_GAP
     )
-    return bool(is_weak and last**2 < FLATNESS and before > PATTERNED)
+    is_white = is_weak and _structure_of(found, count, samples) ** 2 < FLATNESS
+    return bool(is_white and _structure_of(found, count - 1, samples) > PATTERNED)
 
 
 def _structure_of(found: Components, number: int, samples: Samples) -> float:

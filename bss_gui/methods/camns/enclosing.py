@@ -17,6 +17,7 @@ from bss_gui.methods.assessment.spectrum import (
     FAR_ABOVE,
     SHORT_TAIL,
     STRONG,
+    UNMIXED,
     Components,
     evened,
     has_pure_samples,
@@ -53,7 +54,9 @@ class Enclosing:
         is_proved = self._has_pure_samples(progress)
         simplex = exact.largest_simplex(scores, part(progress, 0, 0.6))
         is_sharp = is_proved or self.problem.analysis.is_noise_free
-        is_sharp = is_sharp or exact.has_sharp_faces(simplex, scores)
+        is_sharp = is_sharp or (
+            exact.has_sharp_faces(simplex, scores) and not _are_channels(plain.channels(simplex))
+        )
         for _ in range(MOST_PASSES if is_sharp and not samples.is_whole else 0):
             outside = self._outside(simplex, part(progress, 0.6, 0.9))
             if not outside.size:
@@ -62,8 +65,11 @@ class Enclosing:
             simplex = exact.largest_simplex(scores, part(progress, 0.9, 1))
         # Only samples near a face can move it, so a few will do for the rest.
         depths = exact.depths(np.linalg.inv(simplex), self._scores)
-        near = min(REFITTED_SAMPLES // (4 * self.n), samples.count - 1)
-        is_near = np.count_nonzero(depths <= np.partition(depths, near)[:, [near]], axis=0) > 0
+        some = np.sort(depths[:, :: samples.count // 5000 | 1])
+        near = min(
+            REFITTED_SAMPLES * some.shape[1] // (4 * self.n * samples.count), some.shape[1] - 1
+        )
+        is_near = (depths - some[:, [near]]).min(0) <= 0
         is_near[:: samples.count // 2000 | 1] = True
         halves = self.problem.halves[: 2 * is_sharp]
         refits = [
@@ -102,7 +108,7 @@ class Enclosing:
             widest = fading(np.linalg.solve(simplex, white), tiles, white[0]).max()
             is_sharp = bool(widest < allowed) or self._is_cliff
         else:
-            is_sharp = _has_sharp_faces(simplex, white, raw.mean())
+            is_sharp = _stops_at_faces(simplex, white, raw.mean())
         simplex = np.linalg.solve(whitener, simplex)
         objection = self._objection(even.channels(simplex))
         objection = objection or ("" if is_sharp else "needs a true mixture")
@@ -154,7 +160,9 @@ class Enclosing:
 
     def _has_pure_samples(self, progress: Progress) -> bool:
         """Whether assumption A2 holds exactly. In a large image the draw may miss them."""
-        scores = self._scores
+        scores, analysis = self._scores, self.problem.analysis
+        if self.problem.samples.is_whole and self.n > 2 and not analysis.is_noise_free:
+            return False  # The analysis has looked.
         if not self.problem.samples.is_whole:
             scores = np.hstack([scores, self._outside(pure_samples(scores), part(progress, 0, 0))])
         # Any two channels have two outermost samples. If noise put them there, they are dim.
@@ -208,7 +216,13 @@ class Enclosing:
         return evened(gram, self.n, self.problem.samples, silent)
 
 
-def _has_sharp_faces(simplex: np.ndarray, scores: np.ndarray, deviation: float) -> bool:
+def _are_channels(signatures: np.ndarray) -> bool:
+    """Whether most faces are only where one channel is zero, as they are in any clipped image."""
+    sizes = np.abs(np.linalg.pinv(signatures))
+    return bool(np.median(sizes.sum(1) / sizes.max(1)) < UNMIXED)
+
+
+def _stops_at_faces(simplex: np.ndarray, scores: np.ndarray, deviation: float) -> bool:
     """With no channel to spare, only the faces can show that the samples are a true mixture."""
     bright = scores[:, brighter(scores[0])]
     heights = noise.heights(simplex, bright)

@@ -21,12 +21,15 @@ ENCLOSING = {"exact": Enclosing.exact, "soft-faces": Enclosing.soft_faces, "pape
 
 
 def propose(problem: Problem, settings: CamnsSettings, judge: Judge, progress: Progress) -> None:
-    if problem.n_sources == 1 > problem.known.shape[1]:
+    is_blind = not problem.known.size
+    if problem.n_sources == 1 and is_blind:
         judge.hear(_single(problem))
     elif settings.way in ENCLOSING and _count(problem) > problem.known.shape[1]:
         _as_chosen(problem, settings.way, judge, progress)
     else:
         enclosed = settings.way == "auto" and _enclose(problem, judge, part(progress, 0, 0.4))
+        if is_blind and not (enclosed or problem.n_sources) and problem.smoothed.strong == 1:
+            judge.hear(_single(problem))
         if counts := _tissue_counts(problem, enclosed):
             regions = PureRegions(problem, counts[-1], part(progress, 0.4, 0.6))
             sampled.try_counts(problem, regions.proposal, counts, judge, part(progress, 0.6, 1))

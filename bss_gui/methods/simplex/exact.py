@@ -85,8 +85,8 @@ def has_sharp_faces(signatures: np.ndarray, scores: np.ndarray) -> bool:
         # Few samples show it only by lying right on a face, and more of them than define it.
         on_faces = depths(np.linalg.inv(signatures), np.unique(scores, axis=1)) < 10 * SLACK
         return bool(np.median(on_faces.sum(1)) > n)
-    heights = np.partition(np.linalg.solve(signatures, scores), [near, far], axis=1)
-    typical = heights.mean(1)
+    heights = np.linalg.inv(signatures) @ scores
+    typical, heights = heights.mean(1), np.sort(np.partition(heights, far)[:, : far + 1])
     return bool(np.mean(heights[:, near] / (heights[:, far] + SLACK * typical)) < 0.2)
 
 
