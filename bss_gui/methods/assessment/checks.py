@@ -51,9 +51,8 @@ def review(
     energy = weights**2 @ np.einsum("ck,ck->c", samples.measured, samples.measured)
     variance = energy - samples.count * ((weights * samples.measured.mean(1)) ** 2).sum()
     is_noisy = errors.sum() > NEGLIGIBLE**2 * energy
-    leading = _leading(residual, errors)
-    is_patterned = bool(is_noisy and structure(leading, samples) > PATTERNED)
-    is_lacking = bool(is_patterned and leading @ leading > A_SOURCE_OF_VARIANCE * variance)
+    pattern = _pattern_energy(residual, errors, samples) if is_noisy else 0.0
+    is_patterned, is_lacking = pattern > 0, bool(pattern > A_SOURCE_OF_VARIANCE * max(variance, 0))
     explained = max(1 - errors.sum() / max(variance, np.finfo(float).tiny), 0)
     checks = _what_is_left(explained, is_patterned, is_lacking, n, samples, analysis)
     if is_patterned:
@@ -144,15 +143,16 @@ def _what_is_left(
     ]
 
 
-def _leading(residual: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """The residual's first principal component, by power iteration."""
+def _pattern_energy(residual: np.ndarray, errors: np.ndarray, samples: Samples) -> float:
+    """The energy of the residual's first principal component, or 0 if that is only noise."""
     stride = len(errors) // 4000 + 1
     some = residual[:, ::stride]
     direction = some[:, np.argmax(errors[::stride])]
     for _ in range(10):
         direction = some @ (direction @ some)
         direction /= np.linalg.norm(direction) or 1
-    return direction @ residual
+    leading = direction @ residual
+    return float(leading @ leading) if structure(leading, samples) > PATTERNED else 0.0
 
 
 def _saturation(samples: Samples) -> list[Check]:

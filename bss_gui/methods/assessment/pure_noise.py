@@ -27,14 +27,20 @@ def refuse_pure_noise(data: Dataset, region: np.ndarray | None) -> None:
     here, beside = (rows[np.ptp(here[:, usable], axis=1) > 0][:, usable] for rows in (here, beside))
     if len(here) < 2:
         return
-    here, beside = _standardised(here), _standardised(beside)
-    between = [np.triu(rows @ rows.T, 1) for rows in (here, _standardised(np.abs(here)))]
-    largest = max(np.abs(each).max() for each in (*between, (here * beside).sum(1)))
-    if largest < BY_CHANCE / np.sqrt(usable.sum()):
+    here, limit = _standardised(here), BY_CHANCE / np.sqrt(usable.sum())
+    if not (
+        _are_related(here, limit)
+        or _are_related(_standardised(np.abs(here)), limit)
+        or np.abs((here * _standardised(beside)).sum(1)).max() > limit
+    ):
         raise BssError(
             "There is nothing to separate: the channels have nothing in common and look like "
             "pure noise. Check the data, its channel axis and the mask."
         )
+
+
+def _are_related(rows: np.ndarray, limit: float) -> bool:
+    return bool(np.abs(np.triu(rows @ rows.T, 1)).max() > limit)
 
 
 def _standardised(rows: np.ndarray) -> np.ndarray:

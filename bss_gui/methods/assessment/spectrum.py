@@ -15,7 +15,6 @@ EVENED_GAP = 2.0  # Fitting each channel's noise flattens any tail, so it needs 
 FAR_ABOVE = 10.0  # Times the variance of the noise: no noise, shared or not, reaches this.
 SHORT_TAIL = 3  # So few components are easily alike by chance.
 PATTERNED = 2.5  # A `structure` above this is more than noise, which has 1.
-NOISE_FREE = 25.0  # And above this, the noise is too faint to matter.
 # Tissue has no floor of noise, as motion and a spread of time constants fill every component. One
 # can be a source if it has this share of the first's amplitude, and of the variance still left.
 STRONG, STANDS_OUT = 0.02, 0.23
@@ -84,7 +83,9 @@ def analyse(samples: Samples, progress: Progress) -> Analysis:
     copies = np.triu(gram > (1 - 1e-12) * np.outer(sizes, sizes), 1).any(0).sum()
     if rank <= min(len(gram) - copies - 2, samples.count // 4, MOST_COUNTED // 2):
         return noise_free
-    if rank <= MOST_COUNTED // 2 and _is_clean(plain, samples, rank < len(gram) - copies):
+    # Any two channels have two outermost samples, so those prove nothing.
+    is_telling = rank <= MOST_COUNTED // 2 and (rank > 2 or rank < len(gram) - copies)
+    if is_telling and has_pure_samples(plain, plain.scores(samples.values, slice(rank))):
         return noise_free
     return _by_flat_tail(gram, plain, samples, progress) or Analysis(gram, plain, plain, rank)
 
@@ -219,14 +220,6 @@ def _above_flat_tail(found: Components, samples: Samples, gap: float) -> int | N
     return None
 
 
-def _is_clean(plain: Components, samples: Samples, is_short_of_rank: bool) -> bool:
-    """Whether even the weakest component is signal: very smooth, or with pure samples around it."""
-    scores = plain.scores(samples.values, slice(plain.rank))
-    if (plain.rank > 2 or is_short_of_rank) and has_pure_samples(plain, scores):
-        return True
-    return is_short_of_rank and structure(scores[-1], samples) > NOISE_FREE
-
-
 def _is_only_noise(found: Components, count: int, samples: Samples) -> bool:
     """Whether the last of `count` components is weak and white, where the one before is neither."""
     variance, floor = found.variances[count - 1], found.variances[count : found.rank]
@@ -234,7 +227,10 @@ def _is_only_noise(found: Components, count: int, samples: Samples) -> bool:
     is_weak = variance < (
         FAR_ABOVE * floor[0] if len(floor) else found.variances[count - 2] / EVENED_GAP
     )
-    is_white = is_weak and _structure_of(found, count, samples) ** 2 < FLATNESS
+    last = found.scores(samples.values, slice(count - 1, count))
+    # White noise is as strong in the finest detail as it is overall.
+    detail = samples.tiles.detail(last)
+    is_white = is_weak and detail.size and last.var() < FLATNESS * np.mean(detail**2)
     return bool(is_white and _structure_of(found, count - 1, samples) > PATTERNED)
 
 

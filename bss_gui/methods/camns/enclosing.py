@@ -35,9 +35,9 @@ from bss_gui.methods.simplex.corners import pure_samples
 REFITS, REFITTED_SAMPLES = 4, 5000
 MOST_PASSES = 6
 MOST_NEGATIVE = -0.25  # Of a signature's peak. Less is an error of the fit, and is clipped.
-# The samples thin out at a true face within about one deviation of the noise, or within a small
-# part of the source's spread. In real tissue some face takes over 3.5 deviations and 0.55.
-SHARP_IN_NOISE, SHARP_IN_SPREAD = 2.5, 0.4
+# The samples thin out at a true face within one or two deviations of the noise, however strong it
+# is. In real tissue some face takes over 3.5.
+SHARP_IN_NOISE = 2.5
 EXTENSION = "In an extension of the published method, the signatures were found "
 NOISY = "needs data without noise"
 
@@ -227,5 +227,5 @@ def _stops_at_faces(simplex: np.ndarray, scores: np.ndarray, deviation: float) -
     bright = scores[:, brighter(scores[0])]
     heights = noise.heights(simplex, bright)
     spreads = spread_at_one_level(heights, bright[0])
-    allowed = np.maximum(SHARP_IN_NOISE * deviation, SHARP_IN_SPREAD * spreads)
+    allowed = np.maximum(SHARP_IN_NOISE * deviation, FADING * spreads)
     return bool((tail_widths(heights) < allowed).all())

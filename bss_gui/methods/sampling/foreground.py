@@ -204,9 +204,12 @@ def _agreement(first: np.ndarray, second: np.ndarray) -> float:
 
 def _dark_peak_end(level: np.ndarray, bright: float, margin: float) -> float:
     """Where the histogram's darkest peak ends, or 0 if it merges with the rest."""
-    end = np.quantile(level, 2 * LEAST_AIR)
+    ordered = np.sort(level)
+    end = ordered[int(2 * LEAST_AIR * len(ordered))]
     for _ in range(30):
-        low, middle, high = np.quantile(level[level <= end], [0.16, 0.5, 0.84])
+        low, middle, high = ordered[
+            (np.array([0.16, 0.5, 0.84]) * ordered.searchsorted(end, "right")).astype(int)
+        ]
         end = max(end, middle + margin * (high - low) / 2)
         if end > BRIGHTEST_AIR * bright:
             return 0.0

@@ -12,7 +12,7 @@ def successive_projection(points: np.ndarray, n: int) -> list[int]:
         corners.append(int(np.argmax(lengths)))
         along = points[:, corners[-1]] - basis.T @ (basis @ points[:, corners[-1]])
         along /= np.linalg.norm(along) or 1
-        lengths = lengths - (along @ points) ** 2
+        lengths -= np.square(along @ points)
         lengths[corners] = -np.inf
         basis = np.vstack([basis, along])
     return corners
