@@ -6,7 +6,7 @@ from bss_gui.core.check import Check, source_name
 from bss_gui.core.fit import PURE
 from bss_gui.core.model import Model
 from bss_gui.methods.assessment.faces import FADING, fading
-from bss_gui.methods.assessment.spectrum import PATTERNED, structure
+from bss_gui.methods.assessment.spectrum import PATTERNED, is_identity, structure
 from bss_gui.methods.models.nnls import solve_each
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
@@ -101,6 +101,9 @@ def redundant(model: Model) -> tuple[int, ...]:
 
 def distinctness(model: NonNegativeModel, is_noisy: bool) -> Check:
     topic, n, degrees = "Distinct signatures", model.n_sources, _degrees_from_others(model).min()
+    if is_identity(model.weighted):
+        finding = "Each source is nearly one channel alone, so little has been unmixed."
+        return Check(topic, "note", finding, "Check that the channels show the same anatomy.")
     if not (alike := redundant(model)):
         finding = f"Each signature is at least {degrees:.0f}° from any mixture of the others."
         return Check(topic, "good", finding)

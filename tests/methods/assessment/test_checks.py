@@ -104,3 +104,8 @@ def test_a_source_that_is_nowhere_absent_is_named(rng):
     sources[0] = blobs(rng, 1, level=-8)[0]
     found, maps = separated(mixed(rng, sources, noise=0.01))
     assert check(found, "Overlap").sources == (0,) and maps[0].mean() == maps.mean((1, 2)).max()
+
+
+def test_sources_that_are_just_the_channels_are_pointed_out(rng):
+    found, _ = separated(blobs(rng, 2) + rng.normal(0, 0.01, (2, 72, 72)))
+    assert "one channel alone" in check(found, "Distinct").finding
