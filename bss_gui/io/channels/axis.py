@@ -33,7 +33,7 @@ def varied(channels: Channels) -> list[str]:
         for kind, values in columns.items()
         if len(set(values)) > 1 and (kind in KINDS[:2] or _known(channels, kind))
     }
-    if "inversion_time" in columns:  # TR is often TI plus a fixed pause.
+    if _inversions(channels) > 1:  # TR is often TI plus a fixed pause.
         columns.pop("repetition_time", None)
     ratios = {"repetition_time": _SIDE_EFFECT, "wavelength": 1}
     kinds = [kind for kind in columns if _spans(columns[kind], ratios.get(kind, _JITTER))]
@@ -112,7 +112,12 @@ def _without_blanks(record: Acquisition) -> tuple[ScanParameters, ...]:
 
 
 def _are_named_apart(channels: Channels) -> bool:
-    kinds = {(channel.contrast, component_of(channel.role)) for channel in channels}
+    # One inverted image among others, such as FLAIR beside T2, is a contrast and not a step.
+    lone = _inversions(channels) == 1
+    kinds = {
+        (channel.contrast, component_of(channel.role), lone and bool(channel.inversion_time))
+        for channel in channels
+    }
     return len(kinds) > 1 or len({channel.sequence for channel in channels} - {None}) > 1
 
 
@@ -122,6 +127,11 @@ def _are_unlike(channels: Channels) -> bool:
     levels = [len({value_of(channel, kind) for channel in channels}) for kind in kinds]
     is_grid = len(levels) == 2 and levels[0] * levels[1] <= len(channels)
     return _are_named_apart(channels) or (len(kinds) > 1 and not is_grid)
+
+
+def _inversions(channels: Channels) -> int:
+    """How many inversion times there are."""
+    return len({channel.inversion_time for channel in channels} - {None, 0})
 
 
 def _is_missing(channel: ScanParameters, kind: str) -> bool:

@@ -23,9 +23,11 @@ _DIXON = {
     **dict.fromkeys(("IP", "IN_PHASE"), "In phase"),
     **dict.fromkeys(("OP", "OUT_PHASE", "OUT_OF_PHASE", "OPP_PHASE"), "Opposed phase"),
 }
-_FITTED_MAP = re.compile(r"E?ADC|FA|.*[ _]MAP")
+# Philips writes a fitted map as T2_UNSPECIFIED, where an image is M_SE or M_FFE.
+_FITTED_MAP = re.compile(r"E?ADC|FA|.*[ _]MAP|\w{2,}_UNSPECIFIED")
 _COMPUTED = re.compile(
-    r"MAP|MEAN|AVERAGE|SUB(TRACTION)?|MIP(_\w+)?|TTEST|COLFA|EXP|TENSOR|CALC_BVALUE|FIELDMAP(HZ)?"
+    r"MAP|MEAN|AVERAGE|RMS|UNI|SUB(TRACTION)?|M(I|IN ?I|NI)P(_\w+)?|TTEST|COLFA|EXP|TENSOR"
+    r"|CALC_BVALUE|FIELDMAP(HZ)?"
 )
 _UNWEIGHTED = 5  # s/mm². Imaging gradients alone give b-values up to this.
 
@@ -60,7 +62,8 @@ def image_type(values: Sequence[str], stated_part: str | None = None) -> ImageTy
     fitted = next(filter(_FITTED_MAP.fullmatch, words), "") if role == "magnitude" else ""
     if fitted or (role != "phase" and any(map(_COMPUTED.fullmatch, words))):
         role = "derived"
-    return ImageType(role, next((_DIXON[word] for word in words if word in _DIXON), None), fitted)
+    dixon = next((_DIXON[word] for word in words if word in _DIXON), None)
+    return ImageType(role, dixon, fitted.removesuffix("_UNSPECIFIED"))
 
 
 def sequence_of(scanning_sequence: str) -> str | None:

@@ -13,7 +13,7 @@ from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.discovery.mask_spotting import small_binary_images
 from bss_gui.io.discovery.reading import asking
-from bss_gui.io.discovery.sidecar_fields import step_of
+from bss_gui.io.discovery.sidecar_fields import outline, step_of
 from bss_gui.io.discovery.stacking import GridsDiffer
 
 _FEWEST_STEPS = 3  # Two scans alike, such as T1 before and after contrast, go with the others.
@@ -91,4 +91,10 @@ def _longest_measurement(
         for found in measurements(steps)
         if len(found) >= _FEWEST_STEPS or any(steps[index].channels[1:] for index in found)
     ]
-    return max(sets, key=lambda found: sum(sizes[file] for file in found), default=[])
+
+    def weight(found: list[Path]) -> int:
+        """Of a dynamic Dixon scan's four sets, contrast agent shows in that of water."""
+        is_water = outline(reader.sidecars[found[0]])[0].contrast == "Water"
+        return sum(sizes[file] for file in found) * (4 if is_water else 1)
+
+    return max(sets, key=weight, default=[])

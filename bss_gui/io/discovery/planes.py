@@ -10,7 +10,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.words import counted
-from bss_gui.io.channels.naming import names_from_files
+from bss_gui.io.channels.file_words import names_from_files
 from bss_gui.io.discovery.finding import natural_key
 from bss_gui.io.discovery.reading import asking
 from bss_gui.io.formats.registry import split_name
@@ -22,6 +22,12 @@ def _numbered(words: str) -> re.Pattern[str]:
 
 _SLICE = _numbered("z|zstep|slice|sl|plane")
 _TIME = _numbered("t|tp|time|timepoint|frame")
+_CHANNEL = _numbered("c|ch|channel|w")
+# Names that mark the slice otherwise, each with its form in ours: Micro-Manager 1, then Harmony.
+_DIALECTS = (
+    (re.compile(r"^img_(\d{9})_(.+)_(\d{3})$"), r"\2_t\1_z\3"),
+    (re.compile(r"^(r\d+c\d+f\d+)p(\d+)-(ch\d+)sk(\d+)"), r"\1_\3_t\4_z\2_"),
+)
 _TIMES, _CHANNELS, _BOTH = range(3)  # The values of the `channel_axis` option.
 
 
@@ -33,13 +39,16 @@ class Planes:
 
 
 def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
-    """The files as channels × slices, if their names number the slices."""
-    stems = {file: split_name(file)[0] for file in files}
+    """The files as channels × slices, if their names number the slices, or times and channels."""
+    stems = {file: _stem(file) for file in files}
     slices, times = (
         {file: _number(mark, stems[file]) for file in files} for mark in (_SLICE, _TIME)
     )
     volumes = {file: (file.parent, _SLICE.sub("", stems[file])) for file in files}
-    if len(set(slices.values())) < 2 or not 1 < len(set(volumes.values())) < len(files):
+    has_slices = len(set(slices.values())) > 1 and 1 < len(set(volumes.values())) < len(files)
+    colours = {_number(_CHANNEL, stem) for stem in stems.values()}
+    # t1 and t2 alone may be contrasts.
+    if not has_slices and (len(set(times.values())) < 3 or len(colours) < 2 or -1 in colours):
         return None
     channels = {file: (folder, _TIME.sub("", stem)) for file, (folder, stem) in volumes.items()}
     moments = {file: (Path(), f"t{times[file]}") for file in files}
@@ -49,6 +58,8 @@ def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
     if min(counts.values()) > 1 and counts[_TIMES] * counts[_CHANNELS] < 2 * counts[_BOTH]:
         axis = options.channel_axis if options.channel_axis in readings else _CHANNELS
         choice = _choice(counts, axis)
+    if not has_slices and choice is None:
+        return None
     keys = readings[axis]
     depths = Counter(keys.values())
     if len(set(depths.values())) > 1:
@@ -67,6 +78,8 @@ def as_volumes(data: Dataset, planes: Planes) -> Dataset:
     if data.n_channels != len(planes.files) or data.grid[:-2] not in ((), (1,)) or data.is_signal:
         return data
     depth = data.n_channels // len(planes.names)
+    if depth == 1:
+        return asking(data, planes.choice) if planes.choice else data
     volumes = replace(
         data,
         stored=data.stored.reshape(-1, depth, *data.grid[-2:]),
@@ -78,6 +91,13 @@ def as_volumes(data: Dataset, planes: Planes) -> Dataset:
         origin=replace(data.origin, channel_files={}),
     )
     return asking(volumes, planes.choice) if planes.choice else volumes
+
+
+def _stem(file: Path) -> str:
+    stem = split_name(file)[0]
+    for dialect, ours in _DIALECTS:
+        stem = dialect.sub(ours, stem)
+    return stem
 
 
 def _number(mark: re.Pattern[str], stem: str) -> int:

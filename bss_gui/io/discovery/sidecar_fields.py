@@ -26,16 +26,31 @@ Fields = Mapping[str, Any]
 
 _VOLUME_ROLES = {"label": "label", "control": "control", "deltam": "derived", "cbf": "derived"}
 _PROTOCOL_KEYS = ("ScanningSequence", "MRAcquisitionType", "ReconMatrixPE", "SliceThickness")
+# Scans whose volumes are no time series, as BIDS and the scanners' protocols name them.
+_UNTIMED = re.compile(
+    r"(?<![a-z])(dwi|dti|dki|ivim|diffusion|ep2d_diff|tracew|mese|megre|echoes|vfa|irt1"
+    r"|(sh)?molli|sasha|cest)(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 def described(
     data: Dataset, sidecar: Sidecar, start: float | None, options: LoadOptions
 ) -> Dataset:
     """With the sidecar's facts over those of the file. `start` is its time within its set."""
-    fields, count = sidecar.fields, data.n_channels
-    if not fields and sidecar.role == "magnitude":
+    count, loose = data.n_channels, sidecar.loose
+    if loose and len(loose.fields["b_values"]) == count > 1 and not data.is_signal:
+        sidecar = replace(sidecar, fields={**sidecar.fields, **loose.fields})
+        data = replace(data, origin=replace(data.origin, files=data.origin.files + loose.files))
+    fields = sidecar.fields
+    words = f"{sidecar.stem} {fields.get('SeriesDescription')} {fields.get('ImageType')}"
+    # Only NIfTI and MINC have a step that is written whether or not the volumes are frames.
+    has_step = data.origin.format in ("NIfTI", "MINC") and options.axis_kind != "time"
+    is_untimed = has_step and count > 1 and _UNTIMED.search(words)
+    if not fields and sidecar.role == "magnitude" and not is_untimed:
         return data
-    record = data.acquisition.with_values("time", _frame_times(data, fields, options))
+    times = [None] * count if is_untimed else _frame_times(data, fields, options)
+    record = data.acquisition.with_values("time", times)
     record = _with_fields(record, sidecar)
     if start is not None:
         own = times_of(record.channels) or ([0.0] if count == 1 else [])
@@ -65,7 +80,8 @@ def start_times(sidecars: Sequence[Sidecar]) -> list[float] | None:
 def step_of(sidecar: Sidecar, name: str) -> Step:
     fields = sidecar.fields
     axes = np.abs(_numbers(fields.get("ImageOrientationPatientDICOM"))).round()
-    protocol = *(str(fields.get(key)) for key in _PROTOCOL_KEYS), str(axes)
+    bids_suffix = sidecar.stem.rpartition("_")[2] if sidecar.stem.startswith("sub-") else ""
+    protocol = *(str(fields.get(key)) for key in _PROTOCOL_KEYS), str(axes), bids_suffix
     clock, trigger = _clock_and_trigger(fields)
     time = None if clock is None and not trigger else (clock or 0) + trigger
     channels = [replace(channel, time=time) for channel in outline(sidecar)]
@@ -88,7 +104,9 @@ def philips_factors(sidecars: Sequence[Sidecar], slopes: np.ndarray | None) -> n
 def _with_fields(record: Acquisition, sidecar: Sidecar) -> Acquisition:
     fields, count = sidecar.fields, len(record.channels)
     for key, kind, factor in (entry for entry in PARAMETER_KEYS[::-1] if entry[0] in fields):
-        values = _numbers(fields[key]) * factor
+        values = _numbers(fields[key])
+        # A list that was typed in by hand is often in milliseconds. No train starts after 1 s.
+        values *= 1 if kind == "echo_time" and len(values) > 1 and values.min() >= 1 else factor
         is_shared = len(values) == 1 and key != "b_values"
         if (is_shared or len(values) == count) and np.isfinite(values).all():
             record = record.with_values(kind, np.broadcast_to(values.round(6), count).tolist())
@@ -99,8 +117,14 @@ def _with_fields(record: Acquisition, sidecar: Sidecar) -> Acquisition:
     words = fields.get("ImageType")
     dixon = roles.image_type([*map(str, words)]).dixon if isinstance(words, list) else None
     sequence = roles.sequence_of(str(fields.get("ScanningSequence")))
+    contrast = dixon or ("MT" if fields.get("MTState") is True else None)
     channels = [
-        replace(one, role=_VOLUME_ROLES.get(kind, sidecar.role), sequence=sequence, contrast=dixon)
+        replace(
+            one,
+            role=_VOLUME_ROLES.get(kind, sidecar.role),
+            sequence=sequence,
+            contrast="M0" if kind == "m0scan" else contrast,
+        )
         for one, kind in zip(record.channels, types, strict=True)
     ]
     return replace(record, channels=tuple(channels))
@@ -109,7 +133,7 @@ def _with_fields(record: Acquisition, sidecar: Sidecar) -> Acquisition:
 def _frame_times(data: Dataset, fields: Fields, options: LoadOptions) -> Sequence[float | None]:
     """Converters copy TR into the header as the frame time, whatever the volumes differ in."""
     count, times = data.n_channels, times_of(data.acquisition.channels)
-    repetition = _numbers(fields.get("RepetitionTime"))[0]
+    repetition = _numbers(fields.get("RepetitionTime"))[0].item()
     if count == 1 or not repetition > 0:
         return times or [None] * count
     # A step of exactly 1 is the header's default.
@@ -136,7 +160,8 @@ def _is_volume_time(repetition: float, fields: Fields) -> bool:
 
 def _clock_and_trigger(fields: Fields) -> tuple[float | None, float]:
     """dcm2niix leaves out a trigger delay of zero."""
-    clock = _numbers(fields.get("AcquisitionTime"))[0].item()
+    time_of_day = str(fields.get("AcquisitionDateTime")).partition("T")[2]
+    clock = _numbers(fields.get("AcquisitionTime", time_of_day))[0].item()
     trigger = _numbers(fields.get("TriggerDelayTime", fields.get("TriggerTime")))[0] / 1000
     return clock if math.isfinite(clock) else None, np.nan_to_num(trigger).item()
 

@@ -5,22 +5,25 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress, tracked
 from bss_gui.io.channels.roles import image_type
+from bss_gui.io.discovery.companions import role_by_name
 from bss_gui.io.faults import parsing
-from bss_gui.io.formats.registry import beside, split_name
+from bss_gui.io.formats.registry import DICOM, format_of, split_name
 
 SIDECAR_SUFFIXES = (".json", ".bval", ".bvals", ".bvec", ".bvecs")
 # Each is (key, parameter, to our unit). The first key that is there gives the parameter.
 PARAMETER_KEYS = (
     ("b_values", "b_value", 1),
     ("EchoTime", "echo_time", 1000),
+    ("EchoTimes", "echo_time", 1000),
     ("InversionTime", "inversion_time", 1000),
+    ("InversionTimes", "inversion_time", 1000),
     ("FlipAngle", "flip_angle", 1),
     ("RepetitionTimeExcitation", "repetition_time", 1000),
     ("RepetitionTime", "repetition_time", 1000),
@@ -28,16 +31,7 @@ PARAMETER_KEYS = (
     ("FrameTimesStart", "time", 1),
     ("Wavelength", "wavelength", 1),
 )
-# dcm2niix adds a letter to a name that is taken, and may add a trigger delay or _Eq_1 and the like.
-_DCM2NIIX_END = r"[a-z]?(_t\d+|_e\d+|_(Eq|Tilt|Crop)_\d+)*$"
-_ROLE_IN_NAME = {
-    "phase": rf"_ph{_DCM2NIIX_END}|_part-phase|_phase(diff|[12])$",
-    "real": rf"_real{_DCM2NIIX_END}|_part-real",
-    "imaginary": rf"_imaginary{_DCM2NIIX_END}|_imag$|_part-imag",
-    "derived": r"(?i:(^|[_ -])(e?adc|colfa|fieldmap(hz)?|(([tr][12]|m0|s0|pd|chi|mt[rv]|t?b[01])"
-    r"(star|s|rho)?_?)map))[a-z]?$|_FA$",
-}
-_TWINS = (("phase", "mag"), ("phase", "magnitude"), ("_pha", "_mag"))
+_B_VALUES = re.compile(r"(.*?)[._]?bvals?(\.txt)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +41,53 @@ class Sidecar:
     files: tuple[Path, ...] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
     role: str = "magnitude"
+    stem: str = ""  # The image's.
+    # b-values that lie in the folder under no image's name. They count if their number fits.
+    loose: "Sidecar | None" = None
+
+
+class _Folder:
+    """Listed once, since asking the disk about every possible sidecar of every file is slow."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self.files = sorted(path.iterdir())
+        except PermissionError:  # A folder can let a known file be read, yet not be listed.
+            self.files = []
+        self.by_name = {file.name.lower(): file for file in self.files}
+        self.stems = {split_name(file)[0].lower() for file in self.files}
+
+    def named(self, *names: str) -> list[Path]:
+        return [self.by_name[name] for name in map(str.lower, names) if name in self.by_name][:1]
+
+    @cached_property
+    def loose(self) -> Sidecar | None:
+        """As FSL's `bvals`, or the .bval of a scan from before it was corrected and renamed."""
+        images = {
+            split_name(file)[0].lower()
+            for file in self.files
+            if format_of(file) is not DICOM and format_of(file).rank == 0
+        }
+        found = [
+            file
+            for file in self.files
+            if (name := _B_VALUES.fullmatch(file.name)) and name[1].lower() not in images
+        ]
+        if len(found) != 1:
+            return None
+        vectors = self.named(re.sub("(?i)bval(?!.*bval)", "bvec", found[0].name))
+        try:
+            fields: dict[str, Any] = {"b_values": _numbers(found[0])}
+            if vectors:
+                fields["directions"] = _directions(vectors[0])
+        except (OSError, ValueError):  # Nothing says that it belongs to these images.
+            return None
+        return Sidecar((*found, *vectors), fields)
 
 
 def read_sidecars(images: Sequence[Path], progress: Progress) -> dict[Path, Sidecar]:
-    listing = cache(lambda folder: sorted(folder.iterdir()))
-    return {file: _sidecar(file, listing) for file in tracked(images, progress, "Reading sidecars")}
+    folder = cache(_Folder)
+    return {file: _sidecar(file, folder) for file in tracked(images, progress, "Reading sidecars")}
 
 
 def sidecar_text(data: Dataset) -> str:
@@ -64,12 +100,12 @@ def sidecar_text(data: Dataset) -> str:
     return json.dumps(fields) + "\n" if fields else ""
 
 
-def _sidecar(image: Path, listing: Callable[[Path], list[Path]]) -> Sidecar:
+def _sidecar(image: Path, folder: Callable[[Path], _Folder]) -> Sidecar:
+    stem, home = split_name(image)[0], folder(image.parent)
+
     def applicable(*suffixes: str, kind: str | None = None) -> list[Path]:
-        own = beside(image, *(f"_{kind}{suffix}" if kind else suffix for suffix in suffixes))
-        return list(
-            dict.fromkeys([*_inherited(image, suffixes, kind, listing), *filter(None, [own])])
-        )
+        own = home.named(*(f"{stem}_{kind}{end}" if kind else stem + end for end in suffixes))
+        return list(dict.fromkeys([*_inherited(image, suffixes, kind, folder), *own]))
 
     files = applicable(".json")
     fields: dict[str, Any] = {}
@@ -78,8 +114,8 @@ def _sidecar(image: Path, listing: Callable[[Path], list[Path]]) -> Sidecar:
             loaded = json.loads(path.read_bytes())
         fields |= loaded if isinstance(loaded, dict) else {}
     lists: dict[str, tuple[list[Path], Callable[[Path], Any]]] = {
-        "b_values": (applicable(".bval", ".bvals") or _fsl(image, "bvals"), _numbers),
-        "directions": (applicable(".bvec", ".bvecs") or _fsl(image, "bvecs"), _directions),
+        "b_values": (applicable(*_listed("bval")), _numbers),
+        "directions": (applicable(*_listed("bvec")), _directions),
         "volume_types": (applicable(".tsv", kind="aslcontext") * ("_asl." in image.name), _rows),
         "events": (applicable(".tsv", kind="events"), _rows),
     }
@@ -88,11 +124,18 @@ def _sidecar(image: Path, listing: Callable[[Path], list[Path]]) -> Sidecar:
             with parsing(path):
                 fields[key] = read(path)
             files.append(path)
-    return Sidecar(tuple(files), fields, _role(image, fields))
+    # Names count first: dcm2niix has given a magnitude the sidecar of its phase.
+    role = role_by_name(stem, home.stems) or _stated_role(fields)
+    return Sidecar(tuple(files), fields, role, stem, None if "b_values" in fields else home.loose)
+
+
+def _listed(word: str) -> list[str]:
+    """How the name of a list of b-values or vectors may go on from that of its image."""
+    return [f"{mark}{word}{end}" for mark in "._" for end in ("", "s", ".txt", "s.txt")]
 
 
 def _inherited(
-    image: Path, suffixes: Sequence[str], kind: str | None, listing: Callable[[Path], list[Path]]
+    image: Path, suffixes: Sequence[str], kind: str | None, listed: Callable[[Path], _Folder]
 ) -> Iterator[Path]:
     """BIDS: from the top down, files of the same kind whose entities are all the image's own."""
     *entities, own_kind = split_name(image)[0].split("_")
@@ -103,18 +146,12 @@ def _inherited(
     for folder in folders[: subject + 2][::-1]:
         names = {
             file: split_name(file)[0].split("_")
-            for file in listing(folder)
+            for file in listed(folder).files
             if file.suffix in suffixes
         }
         for file, (*theirs, their_kind) in sorted(names.items(), key=lambda item: len(item[1])):
             if their_kind == (kind or own_kind) and set(theirs) <= set(entities):
                 yield file
-
-
-def _fsl(image: Path, name: str) -> list[Path]:
-    """FSL keeps `bvals` and `bvecs` beside `data.nii.gz`."""
-    is_diffusion = re.search(r"^data\.|dwi|dti", image.name, re.IGNORECASE)
-    return [image.with_name(name)] if is_diffusion and image.with_name(name).is_file() else []
 
 
 def _numbers(path: Path) -> list[float]:
@@ -135,20 +172,10 @@ def _rows(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file, delimiter="\t"))
 
 
-def _role(image: Path, fields: Mapping[str, Any]) -> str:
-    """Names count first: dcm2niix has given a magnitude the sidecar of its phase."""
-    stem, suffix = split_name(image)[0], image.name[len(split_name(image)[0]) :]
-    for role, pattern in _ROLE_IN_NAME.items():
-        is_bids = stem.startswith("sub-")
-        if (mark := re.search(pattern, stem)) and (is_bids or not mark[0].startswith("_phase")):
-            return role
-    # "Phase" also names the stages of a contrast scan, so it counts only beside its magnitude.
-    twins = {image.name.replace(*words) for words in _TWINS} - {image.name}
-    if any(image.with_name(twin).exists() for twin in twins):
-        return "phase"
+def _stated_role(fields: Mapping[str, Any]) -> str:
     if fields.get("Units") in ("Hz", "rad/s"):  # A field map.
         return "derived"
     values = fields.get("ImageType")
-    if not isinstance(values, list) or image.with_name(f"{stem}_ph{suffix}").exists():
+    if not isinstance(values, list):
         return "magnitude"
     return image_type([*map(str, values)], str(fields.get("ComplexImageComponent"))).role

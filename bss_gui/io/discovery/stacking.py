@@ -14,8 +14,9 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
 from bss_gui.io import geometry, streams
-from bss_gui.io.channels.axis import axis_of
-from bss_gui.io.channels.naming import contrasts_in, names_from_files, names_of
+from bss_gui.io.channels.axis import axis_of, varied
+from bss_gui.io.channels.file_words import contrasts_in, names_from_files
+from bss_gui.io.channels.naming import names_of
 from bss_gui.io.formats.registry import split_name
 
 
@@ -146,11 +147,13 @@ class Stack:
         """The names, and the record with the contrasts that the files' names give."""
         if len(self._parts) == 1:
             return self._parts[0].channel_names, self._parts[0].acquisition
-        if axis_of(record.channels):
-            return tuple(names_of(record.channels)), record
         labels = names_from_files([split_name(path)[0] for path in self.paths])
-        if len(labels) == self.n_channels and not record.values("contrast"):
-            record = record.with_values("contrast", contrasts_in(labels))
+        contrasts = contrasts_in(labels) if len(labels) == self.n_channels else []
+        is_stated = len({channel.contrast for channel in record.channels}) > 1
+        if len(set(contrasts)) > 1 and not is_stated:
+            record = record.with_values("contrast", contrasts)
+        elif is_stated or varied(record.channels) or axis_of(record.channels):
+            return tuple(names_of(record.channels)), record
         names = (
             label if data.n_channels == 1 else f"{label} {name}"
             for label, data in zip(labels, self._parts, strict=True)

@@ -76,7 +76,7 @@ def _variants(options: LoadOptions, listing: Listing) -> Iterator[LoadOptions]:
         yield FirstReleaseOptions(**asdict(options))
     if formats - {DICOM} and not options.component:
         yield from (replace(options, component=name) for name in ("all", "real"))
-    if len(listing.files) > 7 and any(format.bare for format in formats):
+    if len(listing.files) > 5 and any(format.bare for format in formats):
         yield replace(options, channel_axis=_EACH_CHANNEL_AT_EACH_TIME)
 
 

@@ -7,7 +7,7 @@ from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.summary import what_was_found
 from bss_gui.io.channels.axis import order_of, with_axis
-from bss_gui.io.channels.naming import names_from_files
+from bss_gui.io.channels.file_words import names_from_files
 
 X, Y = (1, 0, 0), (0, 1, 0)
 CASES = {

@@ -75,7 +75,8 @@ def test_b_values_win_over_the_repetition_time(tmp_path, rng):
     image.header.set_xyzt_units("mm", "msec")
     image.header["pixdim"][4] = 1470
     image.to_filename(tmp_path / "dwi.nii")
-    assert bss_gui.load(tmp_path).axis.values == (0, 1.47, 2.94)
+    assert bss_gui.load(tmp_path).axis is None
+    assert bss_gui.load(tmp_path, axis_kind="time").axis.values == (0, 1.47, 2.94)
     (tmp_path / "dwi.bval").write_text("0 800 50\n")
     axis = bss_gui.load(tmp_path / "dwi.nii").axis
     assert (axis.kind, axis.values) == ("b_value", (0, 800, 50))

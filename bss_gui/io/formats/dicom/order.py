@@ -12,7 +12,9 @@ from bss_gui.io.formats.dicom.frames import Frame
 
 def timed(frames: Sequence[Frame]) -> list[ScanParameters]:
     """The parameters of frames at one position, with their times if a tag gives them."""
-    times = _seconds(frames)
+    # Without its b-values a diffusion scan still has clock times, but they are not what changes.
+    is_bare = all("DIFFUSION" in f.image_type and not f.parameters.b_value for f in frames)
+    times = None if is_bare else _seconds(frames)
     pairs = zip(frames, times or (), strict=False)
     return [replace(f.parameters, time=t) for f, t in pairs] or [f.parameters for f in frames]
 

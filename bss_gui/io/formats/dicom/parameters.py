@@ -9,7 +9,8 @@ from bss_gui.io.channels import roles
 from bss_gui.io.formats.dicom.tags import Tags, number
 
 # Siemens names a diffusion sequence *ep_b1000#3 for a direction, and *ep_b1000t for the trace.
-B_IN_NAME = re.compile(r"_b(\d+)(t|#\d+)?$")
+B_IN_NAME = re.compile(r"_b(\d+)(t|#\d+|[rps])?$")
+_CANON_GRADIENT = re.compile(r"b=(\d+)(?:\((-?\d\.?\d*),(-?\d\.?\d*),(-?\d\.?\d*)\))?")
 _GE_COMPONENTS = dict(enumerate(("M", "P", "R", "I")))
 _SPIN_LABELS = {"L": "label", "C": "control"}
 
@@ -45,7 +46,7 @@ def parameters_of(tags: Tags, kind: roles.ImageType) -> ScanParameters:
         direction=direction,
         role=role,
         sequence=_sequence_of(tags.get("EchoPulseSequence") or tags.get("ScanningSequence", "")),
-        contrast=kind.dixon,
+        contrast=kind.dixon or ("MT" if "MTC" in tags.get("SequenceVariant", "") else None),
     )
 
 
@@ -63,9 +64,15 @@ def _b_value(tags: Tags) -> float | None:
     value = number(tags, "DiffusionBValue", "SiemensBValue", "PhilipsBValue", "UihBValue")
     if value is None and "GeBValue" in tags:
         value = number(tags, "GeBValue") % 1e9  # GE adds multiples of 10⁹ to it.
-    if value is None and (named := B_IN_NAME.search(tags.get("SequenceName", ""))):
-        value = float(named[1])
+    if value is None:
+        named = B_IN_NAME.search(tags.get("SequenceName", "")) or _canon_gradient(tags)
+        value = named and float(named[1])
     return value and round(value, 1)
+
+
+def _canon_gradient(tags: Tags) -> re.Match[str] | None:
+    """Canon's classic files give it as a comment: b=1500(0.445,0.000,0.895)."""
+    return _CANON_GRADIENT.fullmatch(tags.get("ImageComments", ""))
 
 
 def _direction(tags: Tags) -> tuple[float, ...] | None:
@@ -81,6 +88,8 @@ def _direction(tags: Tags) -> tuple[float, ...] | None:
         ),
     ]
     vector = next((one for one in vectors if one and len(one) == 3 and None not in one), None)
+    if vector is None and (comment := _canon_gradient(tags)) and comment[2]:
+        vector = [float(part) for part in comment.groups()[1:]]
     if vector is None:
         return roles.NO_DIRECTION if "TRACE" in tags.get("ImageType", "") else None
     return tuple(round(part, 4) + 0.0 for part in vector)

@@ -37,7 +37,8 @@ _STANDARD = """
     SliceLocation SliceVector PixelSpacing SliceThickness SpacingBetweenSlices
     SamplesPerPixel PhotometricInterpretation NumberOfFrames Rows Columns BitsAllocated BitsStored
     PixelRepresentation RescaleSlope RescaleIntercept RealWorldValueSlope RealWorldValueIntercept
-    ScanningSequence EchoPulseSequence DiffusionDirectionality ASLContext
+    ScanningSequence EchoPulseSequence DiffusionDirectionality ASLContext SequenceVariant
+    ImageComments
 """
 _NESTING = """
     DetectorInformationSequence SharedFunctionalGroupsSequence PlanePositionSequence

@@ -1,5 +1,6 @@
 """A table as signals: one channel in each column, or in each row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
@@ -7,13 +8,14 @@ from typing import TextIO
 import numpy as np
 from charset_normalizer import from_bytes
 
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import FIRST_COLUMNS, Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, part
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.io.arrays.layout import CLEAR_RATIO
-from bss_gui.io.formats.table import sample_axis
+from bss_gui.io.formats.table import curves, sample_axis
 from bss_gui.io.formats.table.layout import TableLayout, find_layout
 from bss_gui.io.formats.table.rows import Rows
 
@@ -59,13 +61,13 @@ def read_text(
     if not table.columns.size:
         raise BssError(f"{path.name} holds no rows of numbers.")
     axis, choices = _channel_axis(table, options)
+    record = None
     if axis == 0:
-        numeric = [c for c in _filled(table) if c not in table.clocks]
-        table = _Table(table.columns[numeric].T, tuple(rows.labels))
+        table, record = _turned(table, rows.labels)
         notes.append("Each row of the table is a channel.")
-    roles, question = _roles(table, options)
+    roles, question = ({}, ()) if record else _roles(table, options)
     roles |= _repeated_axes(table, roles, path.name)
-    roles |= _counters(table, roles, options)
+    roles |= {} if record else _counters(table, roles, options)
     channels = [column for column in _filled(table) if column not in roles]
     if not channels:
         raise BssError(f"{path.name} holds no channel: only times, positions or text.")
@@ -81,6 +83,7 @@ def read_text(
         positions=timing.positions or _positions(table, roles),
         channel_names=tuple(table.name(c) or f"Channel {i}" for i, c in enumerate(channels, 1)),
         channel_units=tuple(map(table.unit, channels)) if any(map(table.unit, channels)) else (),
+        acquisition=record.with_channels(channels) if record else Acquisition(),
         name=path.stem,
         origin=Origin(files=(path,), format=FORMAT, notes=tuple(notes), choices=choices + question),
     )
@@ -110,6 +113,16 @@ def _filled(table: _Table) -> list[int]:
     empty = np.isnan(table.columns[:, :1]).all(axis=1)
     empty[empty] = np.isnan(table.columns[empty]).all(axis=1)
     return np.flatnonzero(~empty).tolist()
+
+
+def _turned(table: _Table, labels: Sequence[str]) -> tuple[_Table, Acquisition | None]:
+    """With its rows as the channels, and their record if the first column gives one."""
+    numeric = [column for column in _filled(table) if column not in table.clocks]
+    record = None
+    if numeric[1:]:
+        first = numeric[0]
+        record = curves.record_of(table.name(first), table.unit(first), table.columns[first])
+    return _Table(table.columns[numeric[1:] if record else numeric].T, tuple(labels)), record
 
 
 def _channel_axis(table: _Table, options: LoadOptions) -> tuple[int, tuple[Choice, ...]]:

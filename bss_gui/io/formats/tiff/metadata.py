@@ -6,7 +6,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from bss_gui.core.acquisition import Acquisition
-from bss_gui.io.channels.naming import names_from_files
+from bss_gui.io.channels.file_words import names_from_files
 from bss_gui.io.units import MILLIMETRES, SECONDS
 
 _SUFFIX = r"\.(?i:tiff?|png|jpe?g|bmp|dcm|ima|nii|czi|lif|nd2|lsm|oib)\b"
