@@ -30,7 +30,8 @@ class Measuring:
         if (data := self._document.data) is None:
             return
         if not models_for(data.acquisition):
-            show_error(self._window, "Measure", BssError(NO_AXIS))
+            table = " If a table has a curve in each column, choose its rows as the channels."
+            show_error(self._window, "Measure", BssError(NO_AXIS + table * data.is_signal))
             return
         if self._dialog is None:
             self._dialog = MeasureDialog(self._document, self._window)

@@ -121,3 +121,10 @@ def test_maps_of_another_scan_are_resampled_by_position(tmp_path):
     np.testing.assert_allclose(b1_map(path, target), t1_at(target) / 1000, rtol=1e-4)
     with pytest.raises(BssError, match="no value where the data lies"):
         t1_map(replace(scan, affine=turned + np.eye(4, k=3) * 500), target)
+
+
+def test_a_table_with_a_curve_in_each_column(tmp_path):
+    echoes, path = np.c_[10:90:10], tmp_path / "curves.csv"
+    table = np.c_[echoes, np.exp(-echoes / [40, 90])]
+    np.savetxt(path, table, delimiter=",", header="TE (ms),a,b", comments="")
+    np.testing.assert_allclose(bss_gui.quantify(path, "t2").maps["t2"], [40, 90], rtol=1e-3)
