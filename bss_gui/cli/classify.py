@@ -21,7 +21,7 @@ def add_flags(parser: ArgumentParser) -> None:
     recipe = "An earlier recipe.json, whose classes and regions are given to this scan."
     add("--recipe", type=path_of, metavar="FILE", help=recipe)
     add("--mask", type=path_of, metavar="FILE", help="Classify only inside this mask.")
-    size = "The voxel's width, height and, for a volume, depth, in place of the file's."
+    size = "The voxel's width, height and, for slices, depth, in place of the file's."
     add("--voxel-size", type=positive(float), nargs="+", metavar="MM", help=size)
     add = parser.add_argument_group("results").add_argument
     add("--out", type=path_of, required=True, metavar="DIR", help="The folder for the results.")
@@ -98,8 +98,6 @@ def _start(options: Namespace, data: "Dataset") -> "Workspace":
 def _voxel_size(sizes: list[float] | None, grid: tuple[int, ...]) -> tuple[float, ...] | None:
     if sizes is None:
         return None
-    if len(grid) == 3 and grid[0] == 1 and len(sizes) == 2:
-        sizes = [*sizes, 1.0]  # One slice has an area, whatever its depth.
     if len(sizes) != len(grid):
         raise BssError(f"--voxel-size needs {counted(len(grid), 'number')} for these images.")
     return tuple(sizes[::-1])

@@ -16,10 +16,10 @@ CLOCK_CANDIDATES = 10
 COMPARISONS, MOST_PEERS = 25, 40  # So that the time grows only as the number of subjects does.
 # An outlier passes a relative and an absolute limit, as in a very clean study any ratio is large.
 TIMES_TYPICAL, LEAST_MISFIT, LEAST_NOISE = 3, 0.03, 0.07
-# Equalising channels goes by their brightness, which also follows each subject's anatomy.
-LEAST_MISFIT_EQUALISED = 0.1
-MOST_SWAPPED, SWAP_GAIN = 6, 4  # Channels to try swapping, and how many times better it must fit.
-SWAP_PEERS = 4
+# Unlike contrasts differ this much between sound subjects, as their gains are known only roughly.
+LEAST_CONTRAST_MISFIT = 0.1
+MOST_CONTRASTS = 6  # More channels than this are frames or bands.
+SWAP_PEERS, SWAP_GAIN = 4, 4  # Against so many others, a swap must fit so many times better.
 LESION_TISSUES = 2
 LESION_SHARE = 0.95  # Of a residual's amplitude, which must lie along that many curves.
 
@@ -47,7 +47,8 @@ def screened(
     curves = [resampled(profiles[i].curves, profiles[i].channels, usual.channels) for i in alike]
     if len(alike) > 2:  # Of two that differ, either may be the odd one.
         scatters = np.array([profiles[i].scatter for i in alike])
-        least = LEAST_MISFIT_EQUALISED if equalised else LEAST_MISFIT
+        are_contrasts = usual.channels.axis is None and usual.channels.count <= MOST_CONTRASTS
+        least = LEAST_CONTRAST_MISFIT if equalised or are_contrasts else LEAST_MISFIT
         curves = [some[shared] for some in curves]
         found = _other_curves(curves, scatters, least, part(progress, 0.5, 1))
         for i, objection in zip(alike, found, strict=True):
@@ -140,7 +141,7 @@ def _swapped_channels(
     own: np.ndarray, others: Sequence[np.ndarray], misfit: float
 ) -> tuple[int, int] | None:
     """A few contrasts vary so much between subjects that the misfit alone would not show this."""
-    if not 1 < len(own) <= MOST_SWAPPED:
+    if not 1 < len(own) <= MOST_CONTRASTS:
         return None
 
     def misfit_with(pair: tuple[int, int]) -> float:

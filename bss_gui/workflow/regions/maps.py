@@ -18,7 +18,7 @@ def values_at(workspace: Workspace, layers: Sequence[Layer], index: Index) -> li
         return [layer.read(index) for layer in layers]
     result = workspace.run.result
     maps = 100 * share_maps(result, index) if kind == "share" else result.sources[:, *index]
-    inside = np.True_ if result.mask is None else result.mask[index]
+    inside = np.ones(maps.shape[1:], bool) if result.mask is None else result.mask[index]
     blank = inside & ~maps.any(0)
     if kind == "source" and blank.any():  # Sources may all be 0, unless data is missing there.
         blank[blank.copy()] = ~np.isfinite(result.prepared.stored[:, *index][:, blank]).all(0)

@@ -13,7 +13,7 @@ def threshold_brightness(steps: tuple[Step, ...], workspace: Workspace) -> dict[
     """The scan's brightness, for each layer in arbitrary units that the steps threshold."""
     keys = {step.layer for step in flattened(steps) if isinstance(step, Threshold)}
     layers = [layer for layer in layers_of(workspace) if layer.key in keys and not layer.unit]
-    data, found = workspace.data, {}
+    data, found = workspace.data, dict[str, float]()
     if channels := [layer.key for layer in layers if layer.kind == "channel"]:
         levels = brightness_of(data, has_one_gain(data))
         found |= {key: float(levels[int(key.removeprefix("channel/"))]) for key in channels}

@@ -12,7 +12,7 @@ from bss_gui.core.progress import Progress, nth_part, part, silent, tracked
 from bss_gui.workflow.layers import Layer, layers_of
 from bss_gui.workflow.measure.curves import Cell, Table, cells
 from bss_gui.workflow.regions.maps import values_at
-from bss_gui.workflow.regions.size import voxel_measure
+from bss_gui.workflow.regions.size import voxel_measures
 from bss_gui.workflow.workspace import Workspace
 
 MASK_LINE_COLOUR = "#8a929c"  # The yellow of its outline would not show on paper.
@@ -53,16 +53,15 @@ class RegionRow:
 class RegionTable:
     layers: tuple[Layer, ...]
     rows: tuple[RegionRow, ...]
-    voxel_measure: tuple[str, float] | None
+    voxel_measures: dict[str, float]
 
     @property
     def size_titles(self) -> list[str]:
-        return ["Voxels", *(self.voxel_measure or ())[:1]]
+        return ["Voxels", *self.voxel_measures]
 
     def sizes(self, row: RegionRow) -> list[Cell]:
-        if self.voxel_measure is None:
-            return [row.voxels]
-        return [row.voxels, float(f"{row.voxels * self.voxel_measure[1]:.6g}")]
+        measures = self.voxel_measures.values()
+        return [row.voxels, *(float(f"{row.voxels * each:.6g}") for each in measures)]
 
     def wide(self) -> Table:
         """A row for each region and class, with one value to a cell and units in the header."""
@@ -100,7 +99,7 @@ def measure_regions(
             rows[i] = replace(row, voxels=same.voxels, summaries=same.summaries)
         else:
             rows[i] = _measured(row, workspace, layers, nth_part(progress, i, len(rows)))
-    return RegionTable(layers, tuple(rows), voxel_measure(workspace))
+    return RegionTable(layers, tuple(rows), voxel_measures(workspace))
 
 
 def blank_rows(workspace: Workspace) -> list[RegionRow]:
@@ -143,7 +142,8 @@ def _measured(
         step = nth_part(progress, done, len(kinds))
         read = [values_at(workspace, alike, at) for at in tracked(pieces, part(step, 0, 0.5), STEP)]
         for i in tracked(range(len(alike)), part(step, 0.5, 1), STEP):
-            summaries.append(_summary(np.concatenate([some[i] for some in read] or [[]])))
+            values = np.concatenate([some[i] for some in read]) if read else np.empty(0)
+            summaries.append(_summary(values))
     return replace(row, voxels=len(positions), summaries=tuple(summaries))
 
 

@@ -40,9 +40,10 @@ def test_the_values_are_those_of_the_voxels_whatever_the_pieces(monkeypatch):
     assert row["Source 2 share mean (%)"] == pytest.approx(shares.mean(), rel=1e-4)
 
 
-def test_one_slice_has_an_area_and_a_typed_voxel_size_wins():
+def test_one_slice_has_an_area_too_and_a_typed_voxel_size_wins():
     flat, voxels = Dataset(np.ones((1, 1, 20, 30)), spacing=(5, 2, 0.5)), np.ones((1, 20, 30), bool)
     assert row_of(Workspace(flat), voxels)["Area (mm²)"] == pytest.approx(600)
+    assert row_of(Workspace(flat), voxels)["Volume (mL)"] == 3
     assert not any("mm" in title for title in row_of(Workspace(Dataset(flat.stored)), voxels))
     assert row_of(replace(separated(), voxel_size=(5, 2, 1)), RIM)["Volume (mL)"] == 2.4
 

@@ -19,10 +19,9 @@ class VoxelSizeDialog(QDialog):
         self._document, data = document, document.workspace.data
         sizes = spacing_of(document.workspace) or (1.0,) * len(data.grid)
         form, self.fields = QFormLayout(), list[QDoubleSpinBox]()
-        for label, size, length in zip(AXES, sizes[::-1], data.grid[::-1], strict=False):
+        for label, size in zip(AXES, sizes[::-1], strict=False):
             field = QDoubleSpinBox(decimals=5, minimum=1e-5, maximum=1e6, suffix=" mm", value=size)
             form.addRow(label, field)
-            form.setRowVisible(field, length > 1)
             self.fields.append(field)
         origin = "It replaces the file's" if data.spacing else "The file gives none. It is used"
         buttons = QDialogButtonBox(Button.Ok | Button.Cancel)
