@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import Progress, nth_part, tracked
 from bss_gui.methods.classes import mixture
 from bss_gui.methods.classes.brightness import brightness_of
 from bss_gui.methods.classes.neighbours import Neighbourhood, slices_first, slices_touch
@@ -50,19 +50,22 @@ class ClusterModel:
         clusters = np.zeros(data.grid, np.uint8)
         inside, written = slices_first(subject, data), slices_first(clusters, data)
         tiles = list(product(*map(_spans, inside.shape, TILE, HALO)))
-        for spans in tracked(tiles, progress, "Classifying"):
+        for done, spans in enumerate(tiles):
             core, wide, kept = zip(*spans, strict=True)
             if inside[core].any():
                 features, valid = features_in(data, subject, wide, projection, self.centre)
-                written[core] = self._label_tile(features, valid, slices_touch(data))[kept]
+                step = nth_part(progress, done, len(tiles))
+                written[core] = self._label_tile(features, valid, slices_touch(data), step)[kept]
         return clusters
 
-    def _label_tile(self, features: np.ndarray, valid: np.ndarray, thin: bool) -> np.ndarray:
+    def _label_tile(
+        self, features: np.ndarray, valid: np.ndarray, thin: bool, progress: Progress
+    ) -> np.ndarray:
         labels = np.zeros(valid.shape, np.uint8)
         if valid.any():
             fits = mixture.log_densities(mixture.terms_of(features), self.means, self.covariances)
             neighbourhood, scores = Neighbourhood(valid, thin), fits
-            for _ in range(ROUNDS):
+            for _ in tracked(range(ROUNDS), progress, "Classifying"):
                 scores = neighbourhood.votes(mixture.memberships(scores))
                 scores += fits
             labels[valid] = scores.argmax(0) + 1

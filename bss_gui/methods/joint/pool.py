@@ -88,7 +88,7 @@ def _extremes(data: Dataset, foreground: np.ndarray) -> np.ndarray:
         rest = np.array([block_sums(data.read(i))[full] for i in range(data.n_channels)])
     rest[~np.isfinite(rest)] = 0
     rest /= np.abs(rest).max(initial=0) or 1
-    found = []
+    found: list[np.intp] = []
     while len(found) < min(MOST_EXTREMES, data.n_channels) and rest.any():
         found.append(np.einsum("ck,ck->k", rest, rest).argmax())
         direction = rest[:, found[-1]] / (np.linalg.norm(rest[:, found[-1]]) or 1)
@@ -107,7 +107,7 @@ def _positions(
     height, width = (1, PATCH_LENGTH) if foreground.ndim == 1 else (PATCH_SIDE, PATCH_SIDE)
     padded = np.pad(foreground.reshape(shape), [(0, 0), (0, -rows % height), (0, -columns % width)])
     cells = padded.reshape(len(padded), -1, height, padded.shape[2] // width, width).swapaxes(2, 3)
-    occupied, count = cells.any((3, 4)), max(budget // (height * width), 1)
+    occupied, count = np.asarray(cells.any((3, 4))), max(budget // (height * width), 1)
     chosen = np.unique(extremes[: count // 3] // (1, height, width), axis=0)
     occupied[*chosen.T] = False
     drawn = rng.permutation(np.argwhere(occupied))[: count - len(chosen)]
