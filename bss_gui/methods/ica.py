@@ -32,7 +32,7 @@ class IcaSettings:
 
 def propose(problem: Problem, settings: IcaSettings, judge: Judge, progress: Progress) -> None:
     samples = problem.samples
-    halves = (half[:REFITTED_SAMPLES] for half in problem.halves[:REFITS])
+    halves = (half[:REFITTED_SAMPLES] for half in problem.halves(REFITS))
     parts = [np.arange(samples.count), *halves]
     # Sources that add up to a constant lose one dimension with their mean.
     variances = np.linalg.eigvalsh(np.cov(samples.few))

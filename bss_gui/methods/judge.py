@@ -101,7 +101,7 @@ class Judge:
 
     def _held_out(self, half: int) -> np.ndarray:
         """Samples on all the channels that are not in this half."""
-        samples, other = self._problem.samples, self._problem.halves[half ^ 1]
+        samples, other = self._problem.samples, self._problem.halves((half | 1) + 1)[half ^ 1]
         return samples.on_all_channels(samples.measured.take(other[:JUDGED_SAMPLES], axis=1))
 
     def _score(self, refits: Sequence[Model]) -> float:

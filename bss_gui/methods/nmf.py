@@ -33,7 +33,7 @@ class NmfSettings:
 def propose(problem: Problem, settings: NmfSettings, judge: Judge, progress: Progress) -> None:
     factorise = _around_known if problem.held.size else _blind
     whole = problem.rng.permutation(problem.samples.count)[:FITTED_SAMPLES]
-    parts = [whole, *(half[:REFITTED_SAMPLES] for half in problem.halves[:REFITS])]
+    parts = [whole, *(half[:REFITTED_SAMPLES] for half in problem.halves(REFITS))]
 
     def proposal(n: int, progress: Progress) -> Proposal:
         models = []

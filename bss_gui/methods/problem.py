@@ -16,7 +16,6 @@ from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
 from bss_gui.methods.scoring import best_pairs
 
-HALVES = 8  # Four random splits. The consensus of eight refits varies a third as much as one.
 OFF_SPAN = 0.15  # The sine of the angle at which a known signature is none of those in the data.
 
 
@@ -32,18 +31,26 @@ class Problem:
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
 
-    @cached_property
-    def halves(self) -> list[np.ndarray]:
+    def halves(self, count: int) -> list[np.ndarray]:
         """Shuffled columns of the samples. Halves 0 and 1 make up the whole, as do 2 and 3."""
-        rng, blocks = np.random.default_rng([self.seed, 1]), self.samples.tiles.blocks
-        order, count = rng.permutation(len(blocks)), blocks.max() + 1
-        blocks, found = blocks[order], []
-        for split in range(HALVES // 2):
-            is_first = (rng.permutation(count) % 2 == 0).take(blocks)
+        order, blocks = self._shuffled
+        while len(found := self._halves) < count:
+            rng = np.random.default_rng([self.seed, 1, len(found)])
+            is_first = (rng.permutation(blocks.max() + 1) % 2 == 0).take(blocks)
             for half in (order.compress(is_first), order.compress(~is_first)):
                 # Those who take only its start get other samples from each split.
-                found.append(np.roll(half, split * len(half) // (HALVES // 2)))
-        return found
+                found.append(np.roll(half, rng.integers(len(half))))
+        return found[:count]
+
+    @cached_property
+    def _halves(self) -> list[np.ndarray]:
+        return []
+
+    @cached_property
+    def _shuffled(self) -> tuple[np.ndarray, np.ndarray]:
+        """The samples' columns in a random order, and the block of each."""
+        order = np.random.default_rng([self.seed, 0]).permutation(self.samples.count)
+        return order, self.samples.tiles.blocks[order]
 
     @cached_property
     def smoothed(self) -> Smoothed:

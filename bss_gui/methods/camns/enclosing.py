@@ -71,7 +71,7 @@ class Enclosing:
         )
         is_near = (depths - some[:, [near]]).min(0) <= 0
         is_near[:: samples.count // 2000 | 1] = True
-        halves = self.problem.halves[: 2 * is_sharp]
+        halves = self.problem.halves(2 * is_sharp)
         refits = [
             exact.refitted(simplex, self._scores, half[is_near[half]], part(progress, 1, 1))
             for half in halves
@@ -113,7 +113,7 @@ class Enclosing:
         objection = self._objection(even.channels(simplex))
         objection = objection or ("" if is_sharp else "needs a true mixture")
         refits, places = [], np.cumsum(level.fits) - 1
-        for i, half in enumerate(() if objection else self.problem.halves[:REFITS]):
+        for i, half in enumerate(() if objection else self.problem.halves(REFITS)):
             columns = places[half[level.fits[half]]][:REFITTED_SAMPLES]
             step = nth_part(part(progress, 0.6, 1), i, REFITS)
             refit = fitted(columns, step)
@@ -136,7 +136,7 @@ class Enclosing:
             return self.problem.model(self.problem.with_known_first(signatures)), is_valid
 
         model, is_valid = fitted(slice(None))
-        halves = tracked(self.problem.halves[:REFITS], progress, "Finding the extreme points")
+        halves = tracked(self.problem.halves(REFITS), progress, "Finding the extreme points")
         return Proposal(
             model,
             [fitted(half)[0] for half in halves],

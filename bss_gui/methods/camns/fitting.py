@@ -11,7 +11,7 @@ from bss_gui.core.fit import Fit
 from bss_gui.core.progress import Progress, nth_part, part
 from bss_gui.methods import sampled
 from bss_gui.methods.assessment.spectrum import FEW_CHANNELS, MOST_TRIED, leaves_only_noise
-from bss_gui.methods.camns.enclosing import Enclosing
+from bss_gui.methods.camns.enclosing import REFITS, Enclosing
 from bss_gui.methods.camns.pure_regions import PureRegions
 from bss_gui.methods.camns.settings import WAYS, CamnsSettings
 from bss_gui.methods.judge import Judge, Proposal
@@ -92,6 +92,8 @@ def _as_chosen(problem: Problem, way: str, judge: Judge, progress: Progress) -> 
 def _single(problem: Problem) -> Proposal:
     """One signature is the main curve."""
     values = problem.samples.values
-    curves = (some @ some.sum(0) for some in (values, *(values[:, h] for h in problem.halves)))
+    curves = (
+        some @ some.sum(0) for some in (values, *(values[:, h] for h in problem.halves(REFITS)))
+    )
     model, *refits = (problem.model(curve[:, None]) for curve in curves)
     return Proposal(model, refits, "from the main curve")

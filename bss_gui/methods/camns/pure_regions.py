@@ -19,6 +19,7 @@ from bss_gui.methods.problem import Problem
 from bss_gui.methods.scoring import best_pairs
 from bss_gui.methods.simplex.corners import successive_projection
 
+HALVES = 16  # Their consensus varies a quarter as much as one does.
 SPARE_COMPONENTS = 8  # Beyond the sources, so that clusters with odd curves stand apart.
 CLUSTERS, LLOYD_STEPS = 80, 6
 CLUSTERED_SAMPLES, AVERAGED_SAMPLES = 4000, 16_000  # More must be averaged than place the clusters.
@@ -75,12 +76,11 @@ class PureRegions:
     def proposal(self, n: int, progress: Progress) -> Proposal:
         clusters, held = self._clusters, self.problem.held.shape[1]
         if n > MOST_SOURCES_BY_SUBSETS:  # Each trial then takes ten times as long.
-            clusters = clusters[: len(clusters.shapes) // 2]
-        first = _swapped(
-            _outermost(clusters, n, held, self.problem.rng), clusters, held, part(progress, 0, 0.6)
-        )[0]
-        found = clusters.at(first[:, None])
-        # Each half tries what the others found, so that a poor start is not taken for doubt.
+            clusters = clusters[: HALVES // 4]
+        scouts = clusters[: HALVES // 2]
+        outermost = _outermost(scouts, n, held, self.problem.rng)
+        found = scouts.at(_swapped(outermost, scouts, held, part(progress, 0, 0.6))[0][:, None])
+        # Each half tries what the scouts found, so that a poor start is not taken for doubt.
         starts = np.array([[_nearest(each[0], own) for each in found] for own in clusters.shapes])
         starts[..., :held] = _held(clusters, held)
         costs = clusters.costs(starts)
@@ -114,7 +114,7 @@ class PureRegions:
         rows = np.ascontiguousarray(problem.samples.values.T)
         scores = basis @ problem.smoothed.values
         shapes, curves, energies = [], [], []
-        for half in tracked(problem.halves, self.progress, STEP):
+        for half in tracked(problem.halves(HALVES), self.progress, STEP):
             half = half[:AVERAGED_SAMPLES]
             labels = _labels(scores[:, half], count, problem.rng)
             sizes = np.bincount(labels, minlength=count)
