@@ -39,6 +39,7 @@ _COUNT = r"n_?(sources|channels|bands?|frames|echoes)"
 class Variable:
     shape: tuple[int, ...]  # As the program that saved it shows it.
     read: Callable[[Sequence[int], Progress], np.ndarray]  # Contiguous, with axes in this order.
+    is_sparse: bool = False
 
     @property
     def size(self) -> int:

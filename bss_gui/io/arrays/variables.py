@@ -63,7 +63,10 @@ class VariableFile:
         return names
 
     def _importance(self, name: str) -> tuple[bool, int]:
-        return not is_hint(name, self.variables[name]), self.variables[name].size
+        """A sparse matrix is mostly an operator or a graph, so only its side counts."""
+        variable = self.variables[name]
+        size = max(variable.shape) if variable.is_sparse else variable.size
+        return not is_hint(name, variable), size
 
     def _companions(self, name: str) -> list[str]:
         """It and the others of its shape, if each is one signal or one image."""

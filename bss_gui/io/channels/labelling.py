@@ -7,12 +7,13 @@ from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.io.channels.axis import with_axis
+from bss_gui.io.channels.axis import varied, with_axis
+from bss_gui.io.channels.naming import names_of
 
 
 def labelled(data: Dataset, options: LoadOptions) -> Dataset:
     """With the options that mean the same for every format."""
-    data = with_axis(data)
+    data = _named(with_axis(data))
     if order := options.channel_order:
         if max(order) > data.n_channels or len(set(order)) < len(order):
             raise BssError(
@@ -25,6 +26,16 @@ def labelled(data: Dataset, options: LoadOptions) -> Dataset:
     if options.sample_rate and data.is_signal:
         data = replace(data, sample_rate=options.sample_rate)
     return _corrected(data, options.axis_kind, options.channel_times)
+
+
+def _named(data: Dataset) -> Dataset:
+    """Where no axis labels the volumes of one file, what tells them apart becomes their names."""
+    channels = data.acquisition.channels
+    is_numbered = data.channel_names == replace(data, channel_names=()).channel_names
+    differ = varied(channels) or len({channel.role for channel in channels}) > 1
+    if data.axis is None and is_numbered and differ:
+        return replace(data, channel_names=tuple(names_of(channels)))
+    return data
 
 
 def _corrected(data: Dataset, kind: str | None, values: tuple[float, ...] | None) -> Dataset:

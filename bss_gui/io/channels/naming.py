@@ -32,4 +32,5 @@ def names_of(channels: Sequence[ScanParameters]) -> list[str]:
             seen[key] += 1
             count = f"{'image' if any(label) else 'Image'} {seen[key]}"
             label.append(f"{times[index]:.10g} s" if timed else count)
-    return [", ".join(filter(None, label)) for label in labels]
+    names = [", ".join(filter(None, label)) for label in labels]
+    return [name or f"Image {i}" for i, name in enumerate(names, 1)] if names[1:] else names

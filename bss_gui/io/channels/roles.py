@@ -23,11 +23,11 @@ _DIXON = {
     **dict.fromkeys(("IP", "IN_PHASE"), "In phase"),
     **dict.fromkeys(("OP", "OUT_PHASE", "OUT_OF_PHASE", "OPP_PHASE"), "Opposed phase"),
 }
-# Philips writes a fitted map as T2_UNSPECIFIED, where an image is M_SE or M_FFE.
-_FITTED_MAP = re.compile(r"E?ADC|FA|.*[ _]MAP|\w{2,}_UNSPECIFIED")
+_FITTED_MAP = re.compile(r"E?ADC|FA|.*[ _]MAP")
 _COMPUTED = re.compile(
     r"MAP|MEAN|AVERAGE|RMS|UNI|SUB(TRACTION)?|M(I|IN ?I|NI)P(_\w+)?|TTEST|COLFA|EXP|TENSOR"
     r"|CALC_BVALUE|FIELDMAP(HZ)?"
+    r"|\w{2,}_UNSPECIFIED"  # Philips writes a T2 map so, where an image is M_SE or M_FFE.
 )
 _UNWEIGHTED = 5  # s/mm². Imaging gradients alone give b-values up to this.
 
@@ -63,7 +63,7 @@ def image_type(values: Sequence[str], stated_part: str | None = None) -> ImageTy
     if fitted or (role != "phase" and any(map(_COMPUTED.fullmatch, words))):
         role = "derived"
     dixon = next((_DIXON[word] for word in words if word in _DIXON), None)
-    return ImageType(role, dixon, fitted.removesuffix("_UNSPECIFIED"))
+    return ImageType(role, dixon, fitted)
 
 
 def sequence_of(scanning_sequence: str) -> str | None:

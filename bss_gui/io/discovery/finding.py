@@ -18,6 +18,7 @@ from bss_gui.io.formats.registry import DICOM, Format, beside, format_of, split_
 
 _STEP = "Looking for files"
 _BIGGEST_MASK = 1 << 25  # Bytes on disk.
+_BIGGEST_LIST = 1 << 16
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin"}
 _ANNOTATION = re.compile(
     r"(?<![a-z])(events?|markers?|triggers?|annotations?|onsets?)[\W_\d]*\.\w+$|^participants\."
@@ -178,9 +179,14 @@ def _exported(files: Sequence[Path]) -> dict[Path, str]:
 
 def _annotations(files: Sequence[Path]) -> dict[Path, str]:
     """Lists of events or channels are tables of numbers too, but data only if they are alone."""
-    lists = [file for file in files if _ANNOTATION.search(file.name) and format_of(file).rank == 2]
+    lists = [file for file in files if _ANNOTATION.search(file.name) and _may_be_list(file)]
     rest = (file for file in files if file not in lists and format_of(file) is not DICOM)
     return dict.fromkeys(lists, "a list of events or channels") if lists and any(rest) else {}
+
+
+def _may_be_list(path: Path) -> bool:
+    is_array = split_name(path)[1] in (".npy", ".npz", ".mat")
+    return format_of(path).rank == 2 or (is_array and path.stat().st_size < _BIGGEST_LIST)
 
 
 def _is_system_file(name: str) -> bool:

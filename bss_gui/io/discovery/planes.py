@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.load_options import Alternative, Choice, FirstReleaseOptions, LoadOptions
 from bss_gui.core.words import counted
 from bss_gui.io.channels.file_words import names_from_files
 from bss_gui.io.discovery.finding import natural_key
@@ -40,7 +40,7 @@ class Planes:
 
 def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
     """The files as channels × slices, if their names number the slices, or times and channels."""
-    stems = {file: _stem(file) for file in files}
+    stems = {file: _stem(file, options) for file in files}
     slices, times = (
         {file: _number(mark, stems[file]) for file in files} for mark in (_SLICE, _TIME)
     )
@@ -93,9 +93,9 @@ def as_volumes(data: Dataset, planes: Planes) -> Dataset:
     return asking(volumes, planes.choice) if planes.choice else volumes
 
 
-def _stem(file: Path) -> str:
+def _stem(file: Path, options: LoadOptions) -> str:
     stem = split_name(file)[0]
-    for dialect, ours in _DIALECTS:
+    for dialect, ours in () if isinstance(options, FirstReleaseOptions) else _DIALECTS:
         stem = dialect.sub(ours, stem)
     return stem
 

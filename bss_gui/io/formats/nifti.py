@@ -26,6 +26,7 @@ from bss_gui.io.units import MILLIMETRES, SECONDS
 
 _NIFTI1_LONGEST_AXIS = 32767
 _LONGEST_PULSE_TR = 0.02  # Seconds, in 3-D scans. The frames of a cine scan are further apart.
+_LONGEST_FRAME = 1000  # Longer steps are milliseconds that were marked as seconds.
 _QUIET = logging.Logger(__name__, logging.CRITICAL + 1)  # Faults that matter are raised as well.
 
 
@@ -185,9 +186,12 @@ def _frame_times(header: Any, count: int, options: LoadOptions) -> list[float] |
     unit = SECONDS.get(_units(header)[1], 0)
     step = float(str(header["pixdim"][4])) * unit  # By way of text, so that 1.47 stays 1.47.
     by_dcm2niix = header["descrip"].item().startswith(b"TE=")
-    least = (
-        0 if options.axis_kind == "time" else SHORTEST_FRAME if by_dcm2niix else _LONGEST_PULSE_TR
-    )
-    if count < 2 or not least < step < math.inf or header["dim"][4] != count:
+    if options.axis_kind == "time":
+        is_frame_time = 0 < step < math.inf
+    elif by_dcm2niix:
+        is_frame_time = SHORTEST_FRAME < step < _LONGEST_FRAME
+    else:  # Programs that know no step leave it at 1.
+        is_frame_time = _LONGEST_PULSE_TR < step < _LONGEST_FRAME and header["pixdim"][4] != 1
+    if count < 2 or not is_frame_time or header["dim"][4] != count:
         return None
     return [round(i * step, 9) for i in range(count)]

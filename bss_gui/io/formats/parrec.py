@@ -18,6 +18,7 @@ from bss_gui.io.channels.timing import elapsed
 from bss_gui.io.formats.registry import beside
 
 _COMPONENT_CODES = {0: "magnitude", 1: "real", 2: "imaginary", 3: "phase"}
+_SPIN_LABELS = {1: "control", 2: "label"}  # Scans without labelling have 1 throughout.
 _COLUMNS = {
     "b_value": "diffusion_b_factor",
     "echo_time": "echo_time",
@@ -30,11 +31,14 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     body = beside(path, ".rec")
     if body is None:
         raise BssError(f"{path.name} is only a header. Put its .REC file in the same folder.")
-    with path.open(encoding="latin-1") as text, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About fields that are not used here.
-        header = parrec.PARRECHeader.from_fileobj(text, strict_sort=True)
+    with path.open(encoding="latin-1") as text, warnings.catch_warnings(action="ignore"):
+        # A fitted map or a stopped scan has fewer images than were planned. Whether a file was cut
+        # short shows below, in the two lengths.
+        header = parrec.PARRECHeader.from_fileobj(text, permit_truncated=True, strict_sort=True)
     width, height, depth, *_ = header.get_data_shape()
     positions = header.get_sorted_slice_indices().reshape(-1, depth)
+    if positions.size < len(header.image_defs):
+        raise BssError(f"A volume of {path.name} lacks slices. Export the scan again.")
     record = _record(header.image_defs[positions[:, 0]], header.general_info["repetition_time"])
     selection = roles.select([channel.role for channel in record.channels], options)
     positions = positions[selection.kept]
@@ -42,6 +46,8 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     slice_bytes = int(height) * int(width) * dtype.itemsize
     limits.check_channels(shape, dtype.itemsize, path.name)
     streams.check_length(body, len(header.image_defs) * slice_bytes)
+    if body.stat().st_size >= (len(header.image_defs) + 1) * slice_bytes:
+        raise BssError(f"{path.name} lists fewer images than {body.name} holds. Copy both again.")
     stored = streams.allocate(shape, dtype, path.name)
     with body.open("rb") as file:
         for done, index in enumerate(np.ndindex(positions.shape)):
@@ -49,7 +55,10 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
             share = done / positions.size
             streams.fill(stored[index], file, dtype, body.name, part(progress, share, share))
     rows = header.image_defs[positions]
-    note = "Values are Philips floating-point values, which compare between scans."
+    notes = ["Values are Philips floating-point values, which compare between scans."]
+    planned, taken = header.general_info["max_dynamics"], set(rows["dynamic scan number"].flat)
+    if len(taken) < planned:
+        notes.append(f"The scan has {len(taken)} of its {planned} time points.")
     data = Dataset(
         stored,
         slopes=1 / rows["scale slope"],
@@ -57,7 +66,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         affine=geometry.reversed_axes(header.get_affine()),
         acquisition=record.with_channels(selection.kept),
         name="Philips scan",
-        origin=Origin(files=(path, body), format="PAR/REC", notes=(note,)),
+        origin=Origin(files=(path, body), format="PAR/REC", notes=tuple(notes)),
     )
     return selection.noted_in(data)
 
@@ -71,6 +80,9 @@ def _record(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisition:
     if np.size(repetition_times) == 1:
         columns["repetition_time"] = [float(np.ravel(repetition_times)[0])] * len(volumes)
     stated = [_COMPONENT_CODES.get(code, "derived") for code in volumes["image_type_mr"]]
+    if "label type" in present and 2 in volumes["label type"]:
+        pairs = zip(stated, volumes["label type"], strict=True)
+        stated = [_SPIN_LABELS.get(n, role) if role == "magnitude" else role for role, n in pairs]
     record = Acquisition.listing(**columns, role=stated)
     means = roles.traces(record.channels)
     record = record.with_values(

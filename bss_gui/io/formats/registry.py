@@ -36,7 +36,7 @@ FORMATS = (
     Format("NRRD", "nrrd", (".nrrd", ".nhdr"), 0),
     Format("PAR/REC", "parrec", (".par",), 0),
     Format("MGH and MINC", "mgh_minc", (".mgz", ".mgh", ".mnc", ".mnc.gz"), 0),
-    Format("TIFF", "tiff.reader", (".tif", ".tiff", ".btf", ".lsm"), 1, bare=True),
+    Format("TIFF", "tiff.reader", (".tif", ".tiff", ".btf", ".qptiff", ".lsm"), 1, bare=True),
     Format("NumPy", "numpy_files", (".npy", ".npz"), 1, bare=True),
     Format("MATLAB", "matlab.files", (".mat",), 1, bare=True),
     Format("EDF and BDF", "edf", (".edf", ".bdf"), 1),
@@ -57,10 +57,18 @@ _MNE = "EDF with MNE-Python's export"
 # By suffix or by whole name: what it is, and what to convert it to.
 _UNREADABLE = {
     **dict.fromkeys(
-        ("2dseq", "acqp", "visu_pars", "rawdata.job0", ".pvdatasets"),
+        ("2dseq", "acqp", "fid", "visu_pars", "rawdata.job0", ".pvdatasets"),
         ("part of a Bruker ParaVision scan", "NIfTI with BrkRaw or Bru2Nii"),
     ),
     **dict.fromkeys((".mha", ".mhd"), ("a MetaImage file", "NIfTI with 3D Slicer or ITK-SNAP")),
+    **dict.fromkeys((".head", ".brik", ".brik.gz"), ("an AFNI file", "NIfTI with 3dAFNItoNIFTI")),
+    **dict.fromkeys((".mif", ".mif.gz"), ("an MRtrix file", "NIfTI with mrconvert")),
+    **dict.fromkeys(
+        (".tar", ".tar.gz", ".tgz", ".7z", ".rar"),
+        ("an archive other than ZIP", "a folder by unpacking it"),
+    ),
+    ".ims": ("an Imaris file", _BIO_FORMATS),
+    **dict.fromkeys((".svs", ".ndpi"), ("a whole-slide image", _BIO_FORMATS)),
     ".czi": ("a Zeiss CZI file", _BIO_FORMATS),
     ".lif": ("a Leica LIF file", _BIO_FORMATS),
     ".nd2": ("a Nikon ND2 file", _BIO_FORMATS),

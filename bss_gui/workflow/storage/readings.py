@@ -72,7 +72,7 @@ def _series_guesses(
 def _variants(options: LoadOptions, listing: Listing) -> Iterator[LoadOptions]:
     yield options
     formats = set(map(format_of, listing.files))
-    if DICOM in formats:
+    if DICOM in formats or (listing.files[3:] and any(format.bare for format in formats)):
         yield FirstReleaseOptions(**asdict(options))
     if formats - {DICOM} and not options.component:
         yield from (replace(options, component=name) for name in ("all", "real"))

@@ -65,6 +65,10 @@ def test_what_was_found_in_one_line():
         (["Smith_T1", "Jones_T2", "Lee"], ["T1", "T2", "Channel 3"]),
         (["a_1970-02-03_pre", "a_20210405_post"], ["pre", "post"]),
         (["ID778899_e1", "ID778900_e1"], ["Channel 1", "Channel 2"]),
+        (["Lee_w1DAPI", "Lee_Ki-67", "Lee_Cy5.5"], ["w1DAPI", "Ki67", "Cy5.5"]),
+        (["s_Alexa_488", "s_Opal570", "s_red"], ["Alexa 488", "Opal570", "red"]),
+        (["Green_flair", "Alexa_t1_1970", "Lee_t2"], ["flair", "t1", "t2"]),
+        (["Green_1", "Lee_2", "Smith_3"], ["1", "2", "3"]),
     ],
 )
 def test_names_keep_no_word_that_could_be_a_persons(stems, names):

@@ -12,6 +12,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import FirstReleaseOptions, LoadOptions, MissingSeries
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.io.channels.axis import axis_of, order_of
+from bss_gui.io.channels.file_words import contrasts_in, names_from_files
 from bss_gui.io.channels.naming import names_of
 from bss_gui.io.formats.dicom import choice, order
 from bss_gui.io.formats.dicom.channels import Channel, channels_of
@@ -109,9 +110,12 @@ def _joined(
         along = order_of(records) if chosen[1:] else range(len(channels))
         return [channels[i] for i in along], names_of([records[i] for i in along])
     descriptions = Counter(one.tags.description for one in chosen)
+    stems = [members[0].frames[0].file.pixels.path.stem for members in per_series]
+    by_file = contrasts_in(names_from_files(stems))
     names = []
-    for one, members in zip(chosen, per_series, strict=True):
+    for one, members, contrast in zip(chosen, per_series, by_file, strict=True):
         telling = one.tags.description if descriptions[one.tags.description] == 1 else ""
+        telling = telling or (contrast if contrast and by_file.count(contrast) == 1 else "")
         title = (telling or f"Series {one.key}") if len(chosen) > 1 or len(members) == 1 else ""
         for name in names_of(order.timed([channel.frames[0] for channel in members])):
             names.append(", ".join(filter(None, [title, name])))

@@ -71,7 +71,8 @@ def _classic_variables(
         arrays = scipy.io.whosmat(file) if version == "4" else list(listing(file))
     for key, shape, kind in arrays:
         if kind in _ITEM_BYTES:
-            yield key, Variable(shape, partial(_read_classic, path, key, shape, _ITEM_BYTES[kind]))
+            reader = partial(_read_classic, path, key, shape, _ITEM_BYTES[kind])
+            yield key, Variable(shape, reader, is_sparse=kind == "sparse")
         elif kind in ("struct", "cell"):
             limits.check_size(shape, 8, path.name)
             yield from _members(key, _loaded(path, key, progress), path.name)

@@ -186,7 +186,7 @@ def _counters(table: _Table, roles: dict[int, str], options: LoadOptions) -> dic
     """Boards number their samples, often in one byte that keeps wrapping round."""
     others = [column for column in _filled(table) if column not in roles]
     free = others[options.first_column == "channel" :] if options.component != "all" else []
-    counters = [column for column in free if sample_axis.is_counter(table.columns[column])]
+    counters = [c for c in free if sample_axis.is_counter(table.columns[c], table.name(c))]
     return dict.fromkeys(counters, "counter") if len(counters) < len(others) else {}
 
 

@@ -18,6 +18,7 @@ _POSITION = re.compile(
     r"|(raman|chemical) shift|2 ?theta|position|index|idx|samples?|frame|row|n|no|nr|id|unnamed)"
     r"( \w+){0,2}|"
 )
+_COUNTER = re.compile(r"count(er)?$|n?seq(uence)?( ?(no|nr|num(ber)?|id))?$|^packet|index$")
 _JITTER = 0.3  # Of a step. One lost sample moves its neighbours half a step off the line.
 _COUNTED = 4096  # So many samples are enough to tell a counter.
 _CALENDAR = 1e9  # Seconds from 1970 to 2001.
@@ -66,14 +67,19 @@ def role_by_values(columns: np.ndarray, named: bool) -> tuple[str, bool]:
     return "time" if like_time else "position", not named
 
 
-def is_counter(values: np.ndarray) -> bool:
-    """Whether it counts up in ones, but for where it wraps round or a sample was lost."""
+def is_counter(values: np.ndarray, name: str = "") -> bool:
+    """Whether it counts up in ones, but for where it wraps round or a sample was lost.
+
+    One that is named as a counter may also count in other steps, or once for each packet.
+    """
     start = values[:_COUNTED]
-    return (
-        len(start) >= 16
-        and (np.diff(start) == 1).mean() > 0.85
-        and not (np.nan_to_num(start) % 1).any()
-    )
+    if len(start) < 16 or (np.nan_to_num(start) % 1).any():
+        return False
+    steps = np.diff(start)
+    rises = steps[steps > 0]
+    if _COUNTER.search(_words(name)) and len(rises) > 2 * (steps < 0).sum():
+        return bool((rises == np.median(rises)).mean() > 0.85)
+    return bool((steps == 1).mean() > 0.85)
 
 
 def timing(times: np.ndarray, name: str, unit: str, is_clock: bool) -> Timing:

@@ -17,10 +17,12 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.io.discovery.reading import asking
+from bss_gui.io.formats.table.reader import read as read_table
 from bss_gui.io.formats.table.reader import read_text
 
 _MEMORY_PER_BYTE = 4  # Of a sheet's XML, once its cells are Python's objects.
 _MEMORY_PER_CELL = 64
+_WORKBOOK_STARTS = (b"\xd0\xcf\x11\xe0", b"PK")
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
@@ -28,6 +30,10 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     if zipfile.is_zipfile(path):
         _check_size(path)
     with path.open("rb") as file:
+        # Many instruments save text under this suffix, so that a double click starts Excel.
+        if path.suffix.lower() == ".xls" and not file.read(4).startswith(_WORKBOOK_STARTS):
+            return read_table(path, options, progress)
+        file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
     names = tracked(book.sheet_names, part(progress, 0, 0.4), f"Reading {path.name}")
     # A sheet is asked for by its number, since recipes keep the answer and names may be patients'.

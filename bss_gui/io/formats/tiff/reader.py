@@ -115,16 +115,17 @@ def _is_colour(page: Any) -> bool:
     pictured = 3 if page.photometric in _COLOUR else 1
     if page.samplesperpixel == pictured:
         return pictured == 3
-    # Many programs mark any fourth band as opacity, which only 8-bit pictures really have.
-    is_deep = pictured == 3 and page.dtype.itemsize > 1
-    has_opacity = any(kind > 0 for kind in page.extrasamples) and not (is_deep and _varies(page))
+    # Many programs mark any fourth band as opacity.
+    is_marked = any(kind > 0 for kind in page.extrasamples)
+    has_opacity = is_marked and not (pictured == 3 and _is_band(page))
     return page.samplesperpixel == pictured + 1 and has_opacity
 
 
-def _varies(page: Any) -> bool:
-    """Whether the last sample takes more values than clear and opaque."""
+def _is_band(page: Any) -> bool:
+    """Of the last sample. Real opacity has 8 bits, and is clear or opaque but for some edges."""
     last = np.moveaxis(page.asarray(), page.axes.index("S"), 0)[-1]
-    return bool(((last != last.min()) & (last != last.max())).any())
+    between = ((last != last.min()) & (last != last.max())).mean()
+    return bool(between > (0.5 if page.dtype.itemsize == 1 else 0))
 
 
 def _with_channel_axis(axes: str, options: LoadOptions) -> str:
