@@ -50,5 +50,6 @@ DISPLAY = record(
     backdrop=one_of(*BACKDROPS),
     opacity=NUMBER,
     enlarged=optional(TEXT),
+    stretch=optional(listed(NUMBER)),
     styles=named(STYLE),
 )
