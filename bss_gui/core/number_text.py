@@ -5,9 +5,9 @@ import math
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def power_of_ten(largest: float, smallest_plain: float = 1e-2) -> tuple[float, str]:
+def power_of_ten(largest: float, plain: tuple[float, float] = (1e-2, 1e5)) -> tuple[float, str]:
     """What to divide numbers of this size by to keep them short, and that factor as text."""
-    if not 0 < largest < math.inf or smallest_plain <= largest < 1e5:
+    if not 0 < largest < math.inf or plain[0] <= largest < plain[1]:
         return 1, ""
     exponent = 3 * math.floor(math.log10(largest) / 3)
     return 10.0**exponent, "×10" + str(exponent).translate(_SUPERSCRIPTS)
@@ -16,5 +16,5 @@ def power_of_ten(largest: float, smallest_plain: float = 1e-2) -> tuple[float, s
 def brief(value: float, digits: int) -> str:
     """So many significant digits, such as "0.25", "1204" or "3.5×10⁶"."""
     value = round(value) if 10 ** (digits - 1) <= abs(value) < 1e4 else float(f"{value:.{digits}g}")
-    factor, power = power_of_ten(abs(value), 1e-3)
+    factor, power = power_of_ten(abs(value), (1e-3, 1e6))
     return f"{value / factor:zg}{power}".replace("-", "−")

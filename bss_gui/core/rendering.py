@@ -14,7 +14,7 @@ HISTOGRAM_BINS = 128
 FILL_OPACITY = 0.55
 FAR_OUT = 3  # Interquartile ranges above the upper quartile: Tukey's outer fence.
 LESION_SHARE = 0.4  # The usual share of the peak at which a lesion is outlined in PET.
-_BRIGHT_PART = np.linspace(128, 255, 256).astype(int)
+_VIVID_PART = np.linspace(110, 225, 256).astype(int)
 
 
 def levels_of(values: np.ndarray) -> Levels:
@@ -78,17 +78,17 @@ class ColourScale:
     limits: Levels
     colour_map: str = "grey"
     threshold: float = -np.inf
-    bright: bool = False
+    vivid: bool = False
 
     @property
     def table(self) -> np.ndarray:
         table = colour_table(self.colour_map)
-        return table[_BRIGHT_PART] if self.bright and self.colour_map.startswith("#") else table
+        return table[_VIVID_PART] if self.vivid and self.colour_map.startswith("#") else table
 
     @property
     def over_anatomy(self) -> "ColourScale":
-        """The dark end of a source's own colour could not be told from grey tissue."""
-        return replace(self, bright=True)
+        """The darkest and palest of a source's own colour could not be told from grey tissue."""
+        return replace(self, vivid=True)
 
     def paint(self, values: np.ndarray) -> np.ndarray:
         """(..., 3) bytes. NaN is black."""

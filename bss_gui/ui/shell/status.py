@@ -65,6 +65,8 @@ class StatusBar(QStatusBar):
         self.showMessage(text, MESSAGE_MILLISECONDS)
 
     def _show_busy(self, busy: bool) -> None:
+        if busy:
+            self.clearMessage()
         for widget in (self.step, self.bar, self.cancel):
             widget.setVisible(busy)
 

@@ -61,7 +61,7 @@ def draw_images(paper: Paper, area: Area, slicer: Slicer, panel: FigurePanel) ->
         picture = slicer.picture(panel, plane)
         axes.imshow(picture, aspect="auto", interpolation="none")
         axes.set_axis_off()
-        if panel.kind in OVERLAYS and panel.layer != "classes":
+        if panel.kind in OVERLAYS and panel.layer != "classes" and slicer.layout.outlines:
             _outline_regions(axes, slicer, plane)
         if len(planes) > 1 or (
             marked and plane.normal is not None and plane.grid[plane.normal] > 1

@@ -33,6 +33,7 @@ class FigureLayout:
     normal: int | None = None  # The grid axis that is cut across. None is the acquired plane.
     slice: int | None = None  # Of a volume, from 0. None shows the most of the maps.
     anatomy: int = 0  # The channel under overlays.
+    outlines: bool = True  # Of the regions, on overlays.
     stretch: tuple[float, float] | None = None  # Of a recording: the first and last sample.
     format: str = "pdf"
     resolution: int = 300  # Dots per inch, of PNG and TIFF.

@@ -51,7 +51,8 @@ class Slicer:
     def _subjects(self) -> Iterator[np.ndarray]:
         """The regions, if the figure shows them, or else what is bright in each map."""
         panels, regions = self.layout.panels, self.workspace.regions
-        if regions and any(panel.kind == "overlay" for panel in panels):
+        overlays = [panel.layer for panel in panels if panel.kind == "overlay"]
+        if regions and ("regions" in overlays or (overlays and self.layout.outlines)):
             yield from (region.voxels for region in regions)
             return
         keys = dict.fromkeys(p.layer for p in panels if p.layer not in ("", *AREA_KINDS))

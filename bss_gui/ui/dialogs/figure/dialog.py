@@ -37,12 +37,12 @@ class FigureDialog(QDialog):
         self.setWindowTitle("Figure")
         self._workspace = workspace
         self.picker = PanelPicker(offered_panels(workspace), start.panels)
-        self.form = FigureForm(start, workspace.data)
+        self.form = FigureForm(start, workspace)
         self._start = self.chosen()
         self.preview, self.size_note = _preview_label(), caption(wrap=False)
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         self.save = self.buttons.addButton("&Save…", self.buttons.ButtonRole.AcceptRole)
-        self.worker = Worker(self)
+        self.worker = Worker(parent)  # It outlives the dialog, so that closing never waits.
         self.timer = QTimer(self, singleShot=True, interval=QUIET_MILLISECONDS)
         side = QWidget()
         side.setFixedWidth(SIDE_DIGITS * self.fontMetrics().horizontalAdvance("0"))
@@ -65,7 +65,10 @@ class FigureDialog(QDialog):
 
     def done(self, result: int) -> None:
         self.timer.stop()
-        self.worker.stop()
+        self.worker.cancel()
+        self.worker.busy_changed.connect(self.worker.deleteLater)
+        if not self.worker.busy:
+            self.worker.deleteLater()
         if (
             result == self.DialogCode.Rejected
             and self.picker.panels

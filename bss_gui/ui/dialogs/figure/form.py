@@ -14,7 +14,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import acquired_normal, plane_of
 from bss_gui.ui.widgets.controls import configured, row
 from bss_gui.workflow.figure.layout import (
@@ -25,6 +24,7 @@ from bss_gui.workflow.figure.layout import (
     FigureLayout,
     FigurePanel,
 )
+from bss_gui.workflow.workspace import Workspace
 
 MOST_COLUMNS = 12
 
@@ -41,9 +41,9 @@ def _decimal(limits: tuple[int, int], value: float, suffix: str) -> QDoubleSpinB
 class FigureForm(QWidget):
     changed = Signal()
 
-    def __init__(self, start: FigureLayout, data: Dataset) -> None:
+    def __init__(self, start: FigureLayout, workspace: Workspace) -> None:
         super().__init__()
-        self._start, self._data = start, data
+        self._start, self._data = start, workspace.data
         self.page_width = _decimal(WIDTHS, start.width, " mm")
         self.page_width.setToolTip("In most journals, one column is about 88 mm and two are 180")
         self.font_size = _decimal(FONT_SIZES, start.font_size, " pt")
@@ -53,6 +53,7 @@ class FigureForm(QWidget):
         self.ground.addItems([ground.capitalize() for ground in GROUNDS])
         self.ground.setCurrentIndex(GROUNDS.index(start.ground))
         self.letters = configured(QCheckBox("Panel letters"), checked=start.letters)
+        self.outlines = configured(QCheckBox("Outline the regions"), checked=start.outlines)
         self.plane, self.anatomy = QComboBox(), QComboBox(minimumContentsLength=8)
         self.anatomy.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -61,7 +62,9 @@ class FigureForm(QWidget):
         self.first, self.last = QDoubleSpinBox(), QDoubleSpinBox()
         form = QFormLayout(self)
         form.setContentsMargins(0, 6, 0, 0)
-        (self._add_stretch if data.is_signal else self._add_slice)(form)
+        (self._add_stretch if self._data.is_signal else self._add_slice)(form)
+        form.addRow("", self.outlines)
+        form.setRowVisible(self.outlines, bool(workspace.regions))
         form.addRow("Width", self.page_width)
         form.addRow("Text", self.font_size)
         form.addRow("Background", row(self.ground, self.letters, grow=self.ground))
@@ -78,7 +81,8 @@ class FigureForm(QWidget):
             box.valueChanged.connect(self.changed)
         for choice in (self.ground, self.plane, self.anatomy):
             choice.currentIndexChanged.connect(self.changed)
-        self.letters.toggled.connect(self.changed)
+        for tick in (self.letters, self.outlines):
+            tick.toggled.connect(self.changed)
 
     def layout_of(self, panels: list[FigurePanel]) -> FigureLayout:
         return replace(
@@ -93,6 +97,7 @@ class FigureForm(QWidget):
             resolution=self.resolution.value(),
             normal=self.plane.currentData(),
             anatomy=max(self.anatomy.currentIndex(), 0),
+            outlines=self.outlines.isChecked(),
             stretch=self._stretch(),
         )
 

@@ -10,7 +10,7 @@ from bss_gui.workflow.figure.layout import FigurePanel, letter_of
 
 COLUMNS = {
     "map": ("Show", "The map alone, or the plot"),
-    "overlay": ("Overlay", "Over the anatomy, with the regions outlined"),
+    "overlay": ("Overlay", "What passes the threshold, over the anatomy"),
     "montage": ("Slices", "Up to 12 slices through the subject"),
     "overlay_montage": ("Overlay\nslices", "Up to 12 slices, over the anatomy"),
 }

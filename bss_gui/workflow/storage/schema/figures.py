@@ -20,6 +20,7 @@ FIGURE = record(
     font_size=NUMBER,
     ground=one_of(*GROUNDS),
     letters=FLAG,
+    outlines=FLAG,
     slice=optional(WHOLE),
     normal=optional(WHOLE),
     anatomy=WHOLE,
