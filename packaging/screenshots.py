@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 
 import bss_gui
 from bss_gui.core.resources import shipped
+from bss_gui.core.result import Result
 from bss_gui.ui.shell.launch import application
 from bss_gui.ui.shell.main_window import MainWindow
 from bss_gui.ui.state.worker import Worker
@@ -30,19 +31,22 @@ def shoot(window: MainWindow, name: str) -> None:
     window.grab().save(str(shipped("docs") / "images" / f"{name}.png"))
 
 
-def separate(window: MainWindow, count: int) -> None:
-    window.document.set_setting("n_sources", count)
-    window.document.commands.separate()
-    wait(window)
+def named(result: Result) -> Result:
+    """The perfusion phantom's sources, by when their curves peak."""
+    static = np.ptp(result.mixing, axis=0).argmin()
+    fast = min({0, 1, 2} - {static}, key=lambda i: result.mixing[:, i].argmax())
+    names = {static: "Static tissue", fast: "Fast uptake"}
+    return replace(result, names=tuple(names.get(i, "Slow uptake") for i in range(3)))
 
 
 def draw_figure() -> None:
     result = bss_gui.separate(bss_gui.example("perfusion"), n_sources=3)
+    result = named(result)
     uptake = bss_gui.quantify(result, "uptake")
     workspace = replace(as_workspace(result), measurements=(uptake,))
     maps = [FigurePanel("map", f"source/{i}") for i in range(3)]
     others = (
-        FigurePanel("overlay", "measured/time_to_peak"),
+        FigurePanel("overlay", "measured/area"),
         FigurePanel("curves"),
         FigurePanel("polytope"),
     )
@@ -62,13 +66,8 @@ def main() -> None:
     document.view.move_to((70, 86))
     shoot(window, "window")
 
-    rows, columns = np.indices(document.data.grid)
-    document.update(reference=None)
-    document.draw(mask=np.hypot((rows - 70) / 19, (columns - 103.5) / 22.5) < 1)
-    separate(window, 2)
-    fast_first = np.argmin(document.result.mixing.argmax(0)) == 0
-    names = ("Fast uptake", "Slow uptake")[:: 1 if fast_first else -1]
-    document.replace_run(replace(document.run, result=replace(document.result, names=names)))
+    document.replace_run(replace(document.run, result=named(document.result)))
+    document.view.set_channel(0)
     backdrop = window.workbench.source_images.backdrop
     backdrop.setCurrentIndex(backdrop.findData("overlay"))
     window.frame.toggle_theme()

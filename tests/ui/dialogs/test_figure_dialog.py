@@ -1,8 +1,10 @@
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
+from bss_gui import Dataset
 from bss_gui.ui.dialogs.figure.dialog import FigureDialog
 from bss_gui.workflow.figure.layout import FigurePanel
+from bss_gui.workflow.workspace import Workspace
 from tests.ui.windows import LEFT, PLAIN, calm, press, shown, write_scan
 
 
@@ -43,6 +45,26 @@ def test_from_opening_a_scan_to_a_saved_figure(qtbot, window, tmp_path, answer_f
     assert (kept.ground, kept.format) == ("black", "svg")
     assert kept.panels[-1] == FigurePanel("overlay", "source/1")
     assert FigurePanel("map", "source/0") not in kept.panels
+
+
+def test_a_recording_opens_at_the_stretch_on_show_and_takes_typed_times(qtbot, window, rng):
+    window.document.open(Workspace(Dataset(rng.normal(size=(3, 9000)), sample_rate=100)))
+    calm(qtbot, window)
+    traces = window.workbench.mixture_traces
+    traces.set_stretch(traces.stretch.showing(4000, 1000))
+    press(qtbot, window, "Ctrl+G")
+    dialog = shown(window, FigureDialog)
+    assert (dialog.form.first.value(), dialog.form.last.value()) == (40, 50)
+    dialog.form.last.selectAll()
+    QTest.keyClicks(dialog.form.last, "45")
+    assert not previewed(qtbot, window, dialog).isNull()
+    QTest.keyClick(dialog, Qt.Key.Key_Escape)
+    assert window.document.workspace.figure.stretch == (4000, 4500)
+
+    kept = window.document.as_shown()
+    window.document.open(None)
+    window.document.open(kept)
+    assert traces.stretch.samples == (4000, 5000)
 
 
 def test_with_nothing_ticked_it_says_so_and_cannot_save(qtbot, window, tmp_path):

@@ -144,7 +144,9 @@ class MapTiles:
     def _regions(self, plane: Plane) -> Tile:
         areas = [area for kind in AREA_KINDS for area in areas_on(self._workspace, kind, plane)]
         picture = rendering.filled(self._anatomy(plane), ((a.inside, a.colour) for a in areas))
-        return Tile(plane, picture, tuple((area.name, area.colour) for area in areas))
+        return Tile(
+            plane, picture, tuple(dict.fromkeys((area.name, area.colour) for area in areas))
+        )
 
     def _residual(self, plane: Plane, trial: np.ndarray | None) -> Tile:
         run = self._document.run

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from bss_gui.ui.state.document import Document
@@ -13,6 +14,7 @@ from bss_gui.ui.views.images.tiles import Tile
 from bss_gui.ui.widgets.controls import column, configured, row, tool_button
 from bss_gui.ui.widgets.refresh import Refresher
 
+NARROW_DIGITS = 55  # In a narrower panel the lists need the room of the buttons' words.
 MODE_LABELS = {
     "maps": ("Source maps", "Each source in the units of the data"),
     "shares": ("Shares of the signal", "How much of each pixel's signal a source explains"),
@@ -68,6 +70,14 @@ class SourceImages(QWidget):
         document.data_changed.connect(self._list_channels)
         Refresher(self, self._show_controls, document.changed, view.showing_changed)
         self._list_channels()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_narrow = self.width() < NARROW_DIGITS * self.fontMetrics().horizontalAdvance("0")
+        styles = Qt.ToolButtonStyle
+        for button in (self.back, self.colours):
+            button.setToolButtonStyle(
+                styles.ToolButtonIconOnly if is_narrow else styles.ToolButtonTextBesideIcon
+            )
 
     def _choose(self, name: str, box: QComboBox) -> None:
         if box.currentData() != getattr(self._document.view.showing, name):
