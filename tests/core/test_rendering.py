@@ -32,7 +32,7 @@ def test_colours_add_and_the_threshold_uncovers_the_anatomy():
         ColourScale((0, high), colour, 0.2) for high, colour in zip((2, 1), layers[1], strict=True)
     ]
     blended = strongest_over(np.full((1, 2, 3), 9, np.uint8), list(layers[0]), scales, 1)
-    assert blended[0].tolist() == [scales[1].table[255].tolist(), [9, 9, 9]]
+    assert blended[0].tolist() == [scales[1].over_anatomy.table[255].tolist(), [9, 9, 9]]
 
 
 @pytest.mark.parametrize("name", [*COLOUR_MAPS, *PALETTE])

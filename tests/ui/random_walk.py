@@ -120,5 +120,6 @@ def _drag(dice, parent):
         if isinstance(parent, QMainWindow) and dice.random() < 0.25:
             _trigger(dice, parent)  # A shortcut, with the button still down.
             QTest.qWait(5)
-        QTest.mouseRelease(target, button, pos=point)
-        QTest.keyClick(view, dice.choice(KEYS))
+        if isValid(target):  # The shortcut may have closed the tool that it was part of.
+            QTest.mouseRelease(target, button, pos=point)
+            QTest.keyClick(view, dice.choice(KEYS))

@@ -28,8 +28,8 @@ class _Lane:
 
 def traces_height(workspace: Workspace, kind: str, font_size: float) -> float:
     count = len(_rows(workspace, kind))
-    lanes = np.clip(TALLEST, *(count * lane * font_size for lane in LANES))
-    return float(lanes) + (4.6 if kind == "cleaned" else 3.2) * font_size
+    least, usual = (count * lane * font_size for lane in LANES)
+    return min(max(TALLEST, least), usual) + (4.6 if kind == "cleaned" else 3.2) * font_size
 
 
 def draw_traces(

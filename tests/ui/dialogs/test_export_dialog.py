@@ -84,7 +84,7 @@ def test_it_says_why_it_cannot_export(qtbot, show, result, tmp_path):
 
 def test_formats_suit_the_data_and_dicom_warns_of_patient_details(qtbot, show, result):
     signals = result_of(Dataset(np.ones((2, 9))), np.ones((2, 9)))
-    assert formats(show(signals)) == ["csv", "wav", "npz", "mat"]
+    assert formats(show(signals)) == ["csv", "edf", "wav", "npz", "mat"]
     assert "dicom" not in formats(show(result))
     dialog = show(replace(result, data=replace(result.data, origin=Origin(format="DICOM"))))
     assert dialog.privacy.text().startswith("No patient details")

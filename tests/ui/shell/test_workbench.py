@@ -240,3 +240,12 @@ assert set(sys.modules) == before
 
 def test_the_solver_is_imported_once_data_is_open():
     subprocess.run([sys.executable, "-c", PRELOADING], check=True, timeout=60)
+
+
+def test_no_heavy_library_is_imported_before_the_first_paint():
+    code = (
+        "import sys, bss_gui.ui.shell.launch\n"
+        "heavy = {'pyqtgraph', 'scipy', 'matplotlib', 'sklearn', 'skimage', 'nibabel', 'pydicom'}\n"
+        "assert not heavy & set(sys.modules), heavy & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
