@@ -19,7 +19,8 @@ def what_was_found(data: Dataset) -> str:
     listed = " and ".join(filter(None, [", ".join(aside[:-1]), *aside[-1:]]))
     role = data.acquisition.constant("role")
     opened = {"derived": "computed by the scanner", "magnitude": None}.get(role, role)
-    return "; ".join(filter(None, [_channels(data), opened, listed and f"{listed} set aside"]))
+    parts = _channels(data), data.acquisition.constant("contrast"), opened
+    return "; ".join(filter(None, [*parts, listed and f"{listed} set aside"]))
 
 
 def _channels(data: Dataset) -> str:

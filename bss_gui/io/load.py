@@ -91,6 +91,9 @@ def _read(
     if options.series and not chosen:
         raise series.unknown(listing, options.series[0], files)
     reader = SetReader(read_sidecars(chosen or files, part(progress, 0, 0)), options, skipped)
+    for sidecar in reader.sidecars.values():  # It is enough to list the image, if that is skipped.
+        for file in sidecar.files:
+            skipped.pop(file, None)
     if not chosen and (len(files) == 1 or not from_folder):
         return reader.read(files, progress, named=True)
     return read_folder(listing, files, chosen, reader, progress)

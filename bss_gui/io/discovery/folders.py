@@ -44,7 +44,7 @@ def read_folder(
     skipped |= dict.fromkeys(others := set(offered) - set(chosen), "another series")
     # Bare 3-D arrays may be the volumes of one set, or each a set of its own.
     bare = len(data.grid) == 3 and data.affine is None and len(chosen) == data.n_channels
-    are_contrasts = bool(data.acquisition.values("contrast"))
+    are_contrasts = len(set(data.acquisition.values("contrast") or ())) > 1
     choice = series.choice(listing, offered, chosen, bare or are_contrasts or len(chosen) == 1)
     mixed = 1 < len(series.families(listing, offered)) < len(offered) and not are_contrasts
     if bare or others or mixed or named or len(folders) > 1:

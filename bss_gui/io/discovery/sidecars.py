@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -59,6 +60,15 @@ class _Folder:
 
     def named(self, *names: str) -> list[Path]:
         return [self.by_name[name] for name in map(str.lower, names) if name in self.by_name][:1]
+
+    @cached_property
+    def by_kind(self) -> dict[str, list[tuple[set[str], Path]]]:
+        """By BIDS suffix and extension: each file with its entities, the most general first."""
+        found = defaultdict(list)
+        for file in sorted(self.files, key=lambda file: file.name.count("_")):
+            *entities, kind = file.name.split("_")
+            found[kind].append((set(entities), file))
+        return found
 
     @cached_property
     def loose(self) -> Sidecar | None:
@@ -141,17 +151,12 @@ def _inherited(
     *entities, own_kind = split_name(image)[0].split("_")
     if not entities or not entities[0].startswith("sub-"):
         return
-    folders = image.parents[:4]
+    folders, own = image.parents[:4], set(entities)
     subject = next((i for i, folder in enumerate(folders) if folder.name == entities[0]), -1)
     for folder in folders[: subject + 2][::-1]:
-        names = {
-            file: split_name(file)[0].split("_")
-            for file in listed(folder).files
-            if file.suffix in suffixes
-        }
-        for file, (*theirs, their_kind) in sorted(names.items(), key=lambda item: len(item[1])):
-            if their_kind == (kind or own_kind) and set(theirs) <= set(entities):
-                yield file
+        for suffix in suffixes:
+            alike = listed(folder).by_kind.get((kind or own_kind) + suffix, ())
+            yield from (file for theirs, file in alike if theirs <= own)
 
 
 def _numbers(path: Path) -> list[float]:
