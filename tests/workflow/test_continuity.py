@@ -30,6 +30,13 @@ def test_sources_keep_their_place_name_colour_and_hiding(result):
     np.testing.assert_array_equal(run.result.mixing, result.mixing)
 
 
+def test_a_saved_stretch_must_be_a_range():
+    saved = DISPLAY.write(Display(stretch=(5, 90)), None)
+    assert DISPLAY.read(saved, None).stretch == (5, 90)
+    with pytest.raises(ValueError, match="not a range"):
+        DISPLAY.read(saved | {"stretch": [90, 5]}, None)
+
+
 def test_limits_and_colour_maps_follow_a_source_to_the_next_run(result):
     workspace, style = named(result), Style((1, 2), 1.5, "magma")
     run = next_run(workspace, result.reordered([2, 0, 1]))

@@ -163,7 +163,7 @@ class Workbench(QMainWindow):
             self.checks: "choosing.md",
             self.region_values: "lesion.md",
             self.regions: "lesion.md",
-            self.details: "quantities.md",
+            self.numbers: "quantities.md",
             self.mixture_traces: "cleaning.md",
             self.source_traces: "cleaning.md",
         }

@@ -1,6 +1,7 @@
 """How a project's images are shown."""
 
 import math
+from typing import Any
 
 from bss_gui.core.colour_maps import colour_table
 from bss_gui.core.display import BACKDROPS, MODES, Display, Style
@@ -10,6 +11,8 @@ from bss_gui.workflow.storage.codecs import (
     NUMBER,
     TEXT,
     WHOLE,
+    Arrays,
+    Codec,
     listed,
     named,
     one_of,
@@ -30,6 +33,14 @@ def _checked_style(
     return Style(limits, threshold, colour_map)
 
 
+def _read_stretch(saved: Any, arrays: Arrays) -> tuple[float, float]:
+    first, last = listed(NUMBER).read(saved, arrays)
+    if not -math.inf < first <= last < math.inf:
+        raise ValueError(f"the samples {first} and {last} are not a range")
+    return first, last
+
+
+STRETCH = optional(Codec(listed(NUMBER).write, _read_stretch))
 STYLE = record(
     _checked_style,
     limits=optional(listed(NUMBER)),
@@ -50,6 +61,6 @@ DISPLAY = record(
     backdrop=one_of(*BACKDROPS),
     opacity=NUMBER,
     enlarged=optional(TEXT),
-    stretch=optional(listed(NUMBER)),
+    stretch=STRETCH,
     styles=named(STYLE),
 )

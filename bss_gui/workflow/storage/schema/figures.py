@@ -11,6 +11,7 @@ from bss_gui.workflow.storage.codecs import (
     optional,
     record,
 )
+from bss_gui.workflow.storage.schema.display import STRETCH
 
 FIGURE = record(
     FigureLayout,
@@ -24,7 +25,7 @@ FIGURE = record(
     slice=optional(WHOLE),
     normal=optional(WHOLE),
     anatomy=WHOLE,
-    stretch=optional(listed(NUMBER)),
+    stretch=STRETCH,
     format=one_of(*FORMATS),
     resolution=WHOLE,
 )
