@@ -2,13 +2,16 @@
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import bss_gui
 from bss_gui import BssError
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import silent
 from bss_gui.methods.registry import METHODS
+from bss_gui.methods.sampling.samples import draw_samples
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.workflow.separation import with_candidate
 from tests.methods.camns.mixtures import bands, blobs, check, mixed, separated
@@ -97,17 +100,22 @@ def test_a_rotation_of_white_sources_is_not_taken_for_noise(rng):
     assert correlation_score(sources, found.sources) > 0.99
 
 
-@pytest.mark.parametrize("n", [None, 4])
-def test_a_small_lesion_that_the_draw_would_miss_is_found(rng, n):
+@pytest.mark.parametrize(("n", "drawn"), [(None, 0), (4, 0), (None, 6)])
+def test_a_small_lesion_is_found_however_little_of_it_is_drawn(rng, n, drawn):
     sources = blobs(rng, 3, (8, 160, 160), 2, -1).astype("f4")
+    is_drawn = np.zeros(sources.shape[1:])
+    plain = Dataset(np.tensordot(bands(24, 3), sources, 1).astype("f4"))
+    is_drawn.flat[draw_samples(plain, None, None, 0, silent).tiles.positions] = 1
+    covered = sliding_window_view(is_drawn[3, 20:, 20:], (6, 6)).sum((2, 3))
+    row, column = np.argwhere(covered == drawn)[0] + 20
     lesion = np.zeros_like(sources[:1])
-    lesion[0, 3, 50:56, 90:96] = 3
+    lesion[0, 3, row : row + 6, column : column + 6] = 3
     curves = np.c_[bands(24, 3), 0.3 + np.exp(-((np.arange(24) - 7.0) ** 2))].astype("f4")
     values = np.tensordot(curves, np.concatenate([sources * (lesion == 0), lesion]), 1)
     values += 0.03 * rng.standard_normal(values.shape, "f4")
     found, maps = separated(values, n)
     assert len(maps) == 4 and correlation_score(lesion, maps[3:]) > 0.85
-    assert check(found, "Small region").sources == (3,)
+    assert drawn or check(found, "Small region").sources == (3,)
     assert [each.topic for each in found.checks if each.level == "warning"] == []
 
 

@@ -24,7 +24,7 @@ SPARE_COMPONENTS = 8  # Beyond the sources, so that clusters with odd curves sta
 CLUSTERS, LLOYD_STEPS = 80, 6
 CLUSTERED_SAMPLES, AVERAGED_SAMPLES = 4000, 16_000  # More must be averaged than place the clusters.
 NEAR_TRIALS, FAR_TRIALS, MOST_SWEEPS = 10, 5, 5
-SEEN = 0.15
+SEEN = 0.15  # The share of the clusters that a varied start picks from.
 # Without these two, the best corners are the oddest voxels: edges that moved, or noise.
 TIGHTNESS = 0.035  # The cost of a wide cone, beside the squared error of rebuilding.
 SUPPORT = 0.04  # A corner with e times the signal behind it is worth this share more error.
@@ -77,10 +77,9 @@ class PureRegions:
         clusters, held = self._clusters, self.problem.held.shape[1]
         if n > MOST_SOURCES_BY_SUBSETS:  # Each trial then takes ten times as long.
             clusters = clusters[: HALVES // 4]
-        scouts = clusters[: HALVES // 2]
-        outermost = _outermost(scouts, n, held, self.problem.rng)
-        found = scouts.at(_swapped(outermost, scouts, held, part(progress, 0, 0.6))[0][:, None])
-        # Each half tries what the scouts found, so that a poor start is not taken for doubt.
+        outermost = _outermost(clusters, n, held, self.problem.rng)
+        found = clusters.at(_swapped(outermost, clusters, held, part(progress, 0, 0.6))[0][:, None])
+        # Each half tries what the others found, so that a poor start is not taken for doubt.
         starts = np.array([[_nearest(each[0], own) for each in found] for own in clusters.shapes])
         starts[..., :held] = _held(clusters, held)
         costs = clusters.costs(starts)
@@ -155,10 +154,12 @@ def _held(clusters: _Clusters, count: int) -> np.ndarray:
 def _outermost(clusters: _Clusters, n: int, held: int, rng: np.random.Generator) -> np.ndarray:
     """A start (halves, n) by successive projection. Weak clusters may be noise, and count less.
 
-    Every other half sees only some of its clusters, so that the starts differ.
+    Three halves in four see only some of their clusters, so that the starts differ.
     """
     trust = np.tanh(2 * np.sqrt(clusters.weights / clusters.weights.mean()))
-    trust[1::2] *= np.where(rng.random(trust[1::2].shape) < SEEN, 1, 1e-3)
+    is_seen = rng.random(trust.shape) < SEEN
+    is_seen[::4] = True
+    trust *= np.where(is_seen, 1, 1e-3)
     trust[:, _held(clusters, held)] = 1e3  # They are picked first.
     starts = np.array([successive_projection(p, n) for p in clusters.shapes * trust[:, None]])
     starts[:, :held] = _held(clusters, held)
