@@ -9,7 +9,7 @@ import numpy as np
 from bss_gui.core.progress import Progress, nth_part
 from bss_gui.core.settings import setting
 from bss_gui.methods import sampled
-from bss_gui.methods.judge import Judge, Proposal
+from bss_gui.methods.judge import CandidateJudge, Proposal
 from bss_gui.methods.method import SCIKIT_LEARN, STANDARDISED, Method
 from bss_gui.methods.models.affine import AffineMap, AffineModel
 from bss_gui.methods.problem import Problem
@@ -30,7 +30,9 @@ class IcaSettings:
     )
 
 
-def propose(problem: Problem, settings: IcaSettings, judge: Judge, progress: Progress) -> None:
+def propose(
+    problem: Problem, settings: IcaSettings, judge: CandidateJudge, progress: Progress
+) -> None:
     samples = problem.samples
     halves = (half[:REFITTED_SAMPLES] for half in problem.halves(REFITS))
     parts = [np.arange(samples.count), *halves]

@@ -64,7 +64,7 @@ class Entry:
         return Candidate(name, proposal.model, self.score, *details, proposal.is_measured)
 
 
-class Judge:
+class CandidateJudge:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._entries: list[Entry] = []

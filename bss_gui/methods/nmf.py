@@ -10,7 +10,7 @@ import numpy as np
 from bss_gui.core.progress import Progress, nth_part
 from bss_gui.core.settings import setting
 from bss_gui.methods import sampled
-from bss_gui.methods.judge import Judge, Proposal
+from bss_gui.methods.judge import CandidateJudge, Proposal
 from bss_gui.methods.method import PEAK_OF_ONE, SCIKIT_LEARN, Method
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.problem import Problem
@@ -30,7 +30,9 @@ class NmfSettings:
     )
 
 
-def propose(problem: Problem, settings: NmfSettings, judge: Judge, progress: Progress) -> None:
+def propose(
+    problem: Problem, settings: NmfSettings, judge: CandidateJudge, progress: Progress
+) -> None:
     factorise = _around_known if problem.held.size else _blind
     whole = problem.rng.permutation(problem.samples.count)[:FITTED_SAMPLES]
     parts = [whole, *(half[:REFITTED_SAMPLES] for half in problem.halves(REFITS))]

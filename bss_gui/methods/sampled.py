@@ -21,7 +21,7 @@ from bss_gui.methods import small_regions
 from bss_gui.methods.assessment import choice
 from bss_gui.methods.assessment.checks import review
 from bss_gui.methods.assessment.spectrum import analyse
-from bss_gui.methods.judge import Entry, Judge, Proposal
+from bss_gui.methods.judge import CandidateJudge, Entry, Proposal
 from bss_gui.methods.problem import Problem
 from bss_gui.methods.sampling.samples import Samples, draw_samples
 from bss_gui.methods.threads import one_blas_thread
@@ -29,7 +29,7 @@ from bss_gui.methods.threads import one_blas_thread
 SIGNED = 0.25  # The share of the first component's energy that is negative. Symmetry gives half.
 SAMPLES_PER_SOURCE = 3
 
-Propose = Callable[[Problem, Any, Judge, Progress], None]
+Propose = Callable[[Problem, Any, CandidateJudge, Progress], None]
 
 
 @one_blas_thread()
@@ -61,8 +61,8 @@ def fit(
     problem = Problem(samples, analysis, n_sources, known, seed)
     _refuse_unsuitable(problem, signed)
 
-    def heard(problem: Problem, progress: Progress) -> Judge:
-        propose(problem, settings, judge := Judge(problem), progress)
+    def heard(problem: Problem, progress: Progress) -> CandidateJudge:
+        propose(problem, settings, judge := CandidateJudge(problem), progress)
         return judge
 
     entries, chosen = heard(problem, part(progress, 0.35, 0.8)).verdict()
@@ -103,7 +103,7 @@ def try_counts(
     problem: Problem,
     proposal: Callable[[int, Progress], Proposal],
     counts: range,
-    judge: Judge,
+    judge: CandidateJudge,
     progress: Progress,
 ) -> None:
     """Propose one count after another. One that fails may be followed by one that repeats."""

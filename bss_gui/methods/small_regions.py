@@ -14,7 +14,7 @@ from bss_gui.core.check import Check, source_name
 from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.methods.assessment.spectrum import Analysis, analyse
-from bss_gui.methods.judge import Entry, Judge
+from bss_gui.methods.judge import CandidateJudge, Entry
 from bss_gui.methods.problem import Problem
 from bss_gui.methods.sampling.samples import Samples, draw_from
 from bss_gui.methods.sampling.spikes import neighbours
@@ -75,7 +75,7 @@ def with_region(
     problem: Problem,
     region: SmallRegion,
     earlier: list[Entry],
-    heard: Callable[[Problem, Progress], Judge],
+    heard: Callable[[Problem, Progress], CandidateJudge],
     progress: Progress,
 ) -> tuple[Problem, list[Entry], int]:
     """Fit the rest of the data again without the region, and add the region's mean curve.
@@ -113,7 +113,7 @@ def with_region(
     step = part(progress, 0.9, 1)
     drawn, shown = _redrawn(problem, samples.survey.foreground, region.core, step)
     shown = replace(shown, count=analysis.count + 1, has_flat_tail=analysis.has_flat_tail)
-    judge = Judge(problem := replace(problem, samples=drawn, analysis=shown))
+    judge = CandidateJudge(problem := replace(problem, samples=drawn, analysis=shown))
     judge.hear(proposal)
     missed = [replace(each, fault=each.fault or "misses a small region") for each in earlier]
     return problem, [*missed, *judge.verdict()[0]], len(missed)

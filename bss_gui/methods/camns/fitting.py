@@ -14,13 +14,15 @@ from bss_gui.methods.assessment.spectrum import FEW_CHANNELS, MOST_TRIED, leaves
 from bss_gui.methods.camns.enclosing import REFITS, Enclosing
 from bss_gui.methods.camns.pure_regions import PureRegions
 from bss_gui.methods.camns.settings import WAYS, CamnsSettings
-from bss_gui.methods.judge import Judge, Proposal
+from bss_gui.methods.judge import CandidateJudge, Proposal
 from bss_gui.methods.problem import Problem
 
 ENCLOSING = {"exact": Enclosing.exact, "soft-faces": Enclosing.soft_faces, "paper": Enclosing.paper}
 
 
-def propose(problem: Problem, settings: CamnsSettings, judge: Judge, progress: Progress) -> None:
+def propose(
+    problem: Problem, settings: CamnsSettings, judge: CandidateJudge, progress: Progress
+) -> None:
     is_blind = not problem.known.size
     if problem.n_sources == 1 and is_blind:
         judge.hear(_single(problem))
@@ -43,7 +45,7 @@ def fit(data: Dataset, settings: CamnsSettings, **given: Any) -> Fit:
 adopt = sampled.adopt
 
 
-def _enclose(problem: Problem, judge: Judge, progress: Progress) -> int:
+def _enclose(problem: Problem, judge: CandidateJudge, progress: Progress) -> int:
     """Try the simplexes, if the sources leave only noise. Returns their count if one passes."""
     analysis = problem.analysis
     n = problem.n_sources or problem.with_known(analysis.count)
@@ -78,7 +80,7 @@ def _count(problem: Problem) -> int:
     return problem.n_sources or problem.with_known(count)
 
 
-def _as_chosen(problem: Problem, way: str, judge: Judge, progress: Progress) -> None:
+def _as_chosen(problem: Problem, way: str, judge: CandidateJudge, progress: Progress) -> None:
     n = _count(problem)
     try:
         judge.hear(ENCLOSING[way](Enclosing(problem, n), progress))
