@@ -15,7 +15,7 @@ class Motion:
     # axis's length. The nodes lie evenly from rim to rim. A corrected frame is the measured one at
     # each position plus this.
     displacements: np.ndarray
-    reference: int  # The kept channel that the others were lined up with.
+    reference: int  # The kept channel that the others were lined up with first.
     largest_shift: float  # In millimetres if the data has a spacing, else in pixels.
     rigid: bool  # Each frame was only shifted and turned.
     misfit_left: float  # What a few components leave unexplained, as a share of that before.

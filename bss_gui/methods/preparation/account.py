@@ -13,6 +13,8 @@ from bss_gui.core.words import counted
 from bss_gui.methods.preparation.filters import BUTTERWORTH_ORDER
 from bss_gui.methods.preparation.settings import Preparation
 
+MEDIAN_POSITION = "the frames' median position"
+
 
 def steps_taken(done: Corrections) -> list[str]:
     """A few words for each step, such as "motion corrected"."""
@@ -52,10 +54,11 @@ def methods_sentences(result: Result) -> list[str]:
             f"{counted(left_out, 'channel')} {'was' if left_out == 1 else 'were'} left out."
         )
     if motion := done.motion:
+        frame = f"frame {result.kept_channels[motion.reference] + 1}"
         sentences.append(
             f"Motion was corrected by {'rigid' if motion.rigid else 'non-rigid'} registration "
-            "(Lucas–Kanade optical flow on locally standardised images) to frame "
-            f"{result.kept_channels[motion.reference] + 1}, with displacements of up to "
+            "(Lucas–Kanade optical flow on locally standardised images) to "
+            f"{frame if motion.rigid else MEDIAN_POSITION}, with displacements of up to "
             f"{distance(motion.largest_shift, data)}."
         )
     if done.dark_levels is not None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.methods.preparation.account import span
-from bss_gui.methods.preparation.misfit import misfit_left
+from bss_gui.methods.preparation.misfit import misfits_left
 from bss_gui.methods.preparation.patches import Patches
 
 TOPIC = "Dark level"
@@ -46,7 +46,8 @@ def measured_dark_levels(patches: Patches) -> tuple[np.ndarray, Check] | None:
     # An offset lies under patches that are bright in every channel too, and a noise floor does not.
     faintest = ((means - levels[:, None]) / deviations[:, None]).min(0)
     bright = means[:, faintest >= np.quantile(faintest, 0.75)]
-    if height < COIL_ARRAY_FLOOR and misfit_left(bright, bright - levels[:, None]) > HELPFUL:
+    left = misfits_left(bright, bright - levels[:, None]).min()  # An offset is one component.
+    if height < COIL_ARRAY_FLOOR and left > HELPFUL:
         return None
     levels, deviations = levels * scales[:, 0], deviations * scales[:, 0]
     # One camera has one offset, and its saturated pixels then keep one value.

@@ -11,19 +11,15 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy import linalg, ndimage
 
 from bss_gui.methods.preparation.grids import Shape, at_nodes, blurred, from_nodes, shrunk
 
-# Of the finest level, for an image and a volume. The flow is smooth, so more adds only time.
-MOST_VOXELS = {2: 17_000, 3: 100_000}
 COARSEST_SIDE = 14
 SHORTEST_MOVING_AXIS = 8  # A few slices say too little about movement across them.
 # Widths are standard deviations, in a level's pixels. Fine detail misleads least between unlike
 # contrasts, but a small window needs broader features to hold on to.
 RIGID_DETAIL, ELASTIC_DETAIL = 1.5, 2.5
 WINDOW_WIDTH = {2: 3.0, 3: 4.0}  # Also the distance between nodes, as a window sees nothing finer.
-STEPS = 4
 SETTLED = 0.02  # A step of fewer pixels ends a level.
 STIFFNESS = 0.02  # How strongly a featureless window follows the flow around it.
 
@@ -32,7 +28,29 @@ Tick = Callable[[], None]  # Called often, so that the work can be cancelled.
 
 def warped(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
     """The image at each position plus the flow."""
-    return ndimage.map_coordinates(image, displaced(flow, image.shape), order=1, mode="nearest")
+    if not (axes := [axis for axis in range(image.ndim) if flow[axis].any()]):
+        return image
+    # By hand, as this skips the axes without movement and is thrice as fast as `map_coordinates`.
+    strides = np.cumprod((*image.shape[1:], 1)[::-1], dtype=np.int32)[::-1]
+    corners, fractions = np.zeros(image.shape, np.int32), {}
+    for axis, along in enumerate(displaced(flow, image.shape)):
+        if axis in axes:
+            along.clip(0, image.shape[axis] - 1, out=along)
+            whole = np.minimum(np.floor(along), image.shape[axis] - 2)
+            fractions[strides[axis]], along = along - whole, whole
+        corners += along.astype(np.int32) * strides[axis]
+    return _blended(image.ravel(), corners.astype(np.intp), list(fractions.items()))
+
+
+def _blended(
+    values: np.ndarray, corners: np.ndarray, steps: list[tuple[int, np.ndarray]]
+) -> np.ndarray:
+    """Linear interpolation from these flat indices, by a fraction of each stride."""
+    if not steps:
+        return values.take(corners)
+    (stride, fraction), *rest = steps
+    near = _blended(values, corners, rest)
+    return near + fraction * (_blended(values[stride:], corners, rest) - near)
 
 
 def displaced(flow: np.ndarray, shape: Shape, rows: slice = slice(None)) -> np.ndarray:
@@ -81,11 +99,13 @@ class Pyramid:
 
     grid: Shape
     extent: np.ndarray  # The length of each axis.
+    most_voxels: int  # Of the finest grid.
+    steps: int  # Of refinement, on each grid.
 
     @cached_property
     def shapes(self) -> list[Shape]:
         voxel = float((self.extent / self.grid).min())
-        while np.prod(self._shape(voxel)) > MOST_VOXELS[len(self.grid)]:
+        while np.prod(self._shape(voxel)) > self.most_voxels:
             voxel *= 2**0.125
         shapes = [self._shape(voxel)]
         while max(self._shape(voxel := 2 * voxel)) >= COARSEST_SIDE:
@@ -123,13 +143,17 @@ def rigid_flow(image: np.ndarray, target: np.ndarray, pyramid: Pyramid, tick: Ti
     for shape in pyramid.shapes:
         pair = pyramid.pair(image, target, shape, RIGID_DETAIL)
         # A coarse level of unlike contrasts can mislead, so each level may start afresh.
-        pose = max(pose, searched, key=lambda start: pair.likeness(flow_of(start - identity)))
+        if np.abs(flow_of(pose - searched) * _per_axis(shape)).max() > 1:
+            pose = max(pose, searched, key=lambda start: pair.likeness(flow_of(start - identity)))
         in_pixels = flow_of(motions) * _per_axis(shape)
         fields = from_nodes(in_pixels, shape)
-        for _ in range(2 * STEPS):
+        for _ in range(2 * pyramid.steps):
             tick()
             step = _best_step(fields, *pair.linearised(flow_of(pose - identity)))
-            pose = pose @ linalg.expm(np.tensordot(step, motions, 1))
+            half = np.tensordot(step, motions, 1) / 2
+            pose = pose @ np.linalg.solve(
+                identity - half, identity + half
+            )  # Cayley's: still rigid.
             if np.abs(np.tensordot(step, in_pixels, 1)).max() < SETTLED:
                 break
     return flow_of(pose - identity)
@@ -140,7 +164,7 @@ def elastic_flow(image: np.ndarray, target: np.ndarray, pyramid: Pyramid, tick: 
     flow = np.zeros((image.ndim, *[2] * image.ndim), np.float32)
     for shape in pyramid.shapes:
         pair = pyramid.pair(image, target, shape, ELASTIC_DETAIL)
-        for _ in range(STEPS):
+        for _ in range(pyramid.steps):
             tick()
             flow = _elastic_step(flow, pair)
     return flow

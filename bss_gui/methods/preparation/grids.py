@@ -18,9 +18,9 @@ def blurred(images: np.ndarray, widths: np.ndarray) -> np.ndarray:
     return _along_axes(images, map(_gaussian, sizes, widths))
 
 
-def shrunk(image: np.ndarray, shape: Shape) -> np.ndarray:
-    """Averaged onto fewer voxels over the same extent."""
-    return _along_axes(image, map(_averaging, image.shape, shape))
+def shrunk(images: np.ndarray, shape: Shape) -> np.ndarray:
+    """The last axes, averaged onto fewer voxels over the same extent."""
+    return _along_axes(images, map(_averaging, images.shape[-len(shape) :], shape))
 
 
 def at_nodes(images: np.ndarray, nodes: Shape, widths: np.ndarray) -> np.ndarray:

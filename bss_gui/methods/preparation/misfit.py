@@ -2,20 +2,15 @@
 
 import numpy as np
 
-MOST_COMPONENTS = 8  # Further ones hold mostly noise, which any resampling smooths away.
-NEGLIGIBLE = 0.01  # Of what one component leaves. Interpolation alone may add this much.
-HARMFUL = 1.5
+MOST_COMPONENTS = 5  # Further ones hold mostly noise, which any resampling smooths away.
 
 
-def misfit_left(before: np.ndarray, after: np.ndarray) -> float:
-    """What a few principal components leave unexplained after a step, as a share of that before.
+def misfits_left(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """What 1, 2, ... principal components leave unexplained after a step, over that before.
 
-    Both are (channels, samples). The number of components is that which shows the gain best,
-    unless another shows clear harm.
+    Both are (channels, samples).
     """
-    old, new = _unexplained(before), _unexplained(after)
-    harm = (new / (old + NEGLIGIBLE * old[:1])).max(initial=0)
-    return float(harm if harm > HARMFUL else (new / old).min(initial=1))
+    return _unexplained(after) / _unexplained(before)
 
 
 def _unexplained(rows: np.ndarray) -> np.ndarray:

@@ -11,13 +11,12 @@ from bss_gui.core.corrections import Motion
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part, tracked
-from bss_gui.methods.preparation import motion_check
-from bss_gui.methods.preparation.account import distance
+from bss_gui.methods.preparation import motion_trial
+from bss_gui.methods.preparation.account import MEDIAN_POSITION, distance
+from bss_gui.methods.preparation.registration import register
 
 TOPIC = "Motion"
-# The most misfit that an unasked correction may leave. On still scans, rigid and non-rigid
-# registration leave over 0.95 and 0.8.
-HELPFUL_RIGID, HELPFUL_NON_RIGID = 0.9, 0.75
+STILL_MOVING = 0.5  # A second correction would leave no more misfit than this.
 REMEMBERED = 16  # Data sets whose motion is kept.
 HASHED_BYTES = 1 << 26  # Between two reports of progress.
 
@@ -27,13 +26,6 @@ _aligned: WeakValueDictionary[bytes, np.ndarray] = WeakValueDictionary()  # Whil
 _STILL = Check(TOPIC, "good", "No clear movement was seen between the channels.")
 _UNCHANGED = Check(
     TOPIC, "good", "The images are unchanged, as moving them made them match no better."
-)
-_UNMATCHED = Check(
-    TOPIC,
-    "note",
-    "The images may be out of line. They are unchanged, as they share too few edges or match no "
-    "better for being moved.",
-    "If they should show the same things, look through the channels.",
 )
 _PERHAPS_MOVED = Check(
     TOPIC,
@@ -56,29 +48,25 @@ def without_motion(
     data: Dataset, wanted: bool | None, progress: Progress
 ) -> tuple[Dataset, Motion | None, tuple[Check, ...]]:
     """The data lined up if that is `wanted` or, for None, if it moved and is seen to gain."""
-    if not motion_check.can_tell(data):
+    if not motion_trial.can_tell(data):
         if wanted:
-            side = motion_check.SMALLEST_SIDE
+            side = motion_trial.SMALLEST_SIDE
             raise BssError(
                 f"Motion correction needs two or more images of at least {side} × {side} pixels. "
                 "Separate without it."
             )
         return data, None, ()
-    evidence, is_series = motion_check.evidence(data), data.acquisition.is_series
-    # Unlike contrasts mimic motion more easily than the frames of a series do.
-    bar = motion_check.SUSPECTED if is_series else motion_check.MOVED
-    untouched = _STILL if evidence <= motion_check.SUSPECTED else _PERHAPS_MOVED
-    untouched = _MOVED if evidence > motion_check.MOVED else untouched
-    if not (wanted or (wanted is None and evidence > bar)):
-        return data, None, (untouched,)
+    seen = motion_trial.motion_seen(data)
+    if wanted is False and seen:
+        return data, None, (_MOVED if _is_clear(seen, data) else _PERHAPS_MOVED,)
+    if not (wanted or seen):
+        return data, None, (_STILL,)
     digest = _digest(data, part(progress, 0, 0.03))
     motion = _registered(data, digest, part(progress, 0.03, 0.7))
-    if motion is None:
-        # Unlike stains need not share edges, but the frames of a series must.
-        unmatched = replace(_UNMATCHED, level="warning") if is_series else _UNMATCHED
-        return data, None, (unmatched if untouched is _MOVED else _UNCHANGED,)
-    if not (wanted or motion.misfit_left < (HELPFUL_RIGID if motion.rigid else HELPFUL_NON_RIGID)):
-        return data, None, (untouched if is_series else _PERHAPS_MOVED,)
+    if motion is None or not (wanted or motion_trial.helps(motion)):
+        return data, None, (_UNCHANGED,)
+    if not (wanted or _is_clear(motion, data)):
+        return data, None, (_PERHAPS_MOVED,)
     data = _lined_up(data, digest, motion, part(progress, 0.7, 1))
     return data, motion, (_corrected(data, motion),)
 
@@ -90,9 +78,12 @@ def without_known_motion(data: Dataset, motion: Motion, progress: Progress) -> D
     return _lined_up(data, digest, motion, part(progress, 0.1, 1))
 
 
-def _registered(data: Dataset, digest: bytes, progress: Progress) -> Motion | None:
-    from bss_gui.methods.preparation.registration import register
+def _is_clear(motion: Motion, data: Dataset) -> bool:
+    """Unlike contrasts mimic motion more easily than the frames of a series do."""
+    return bool(data.acquisition.is_series) or motion.misfit_left < motion_trial.HELPFUL_NON_RIGID
 
+
+def _registered(data: Dataset, digest: bytes, progress: Progress) -> Motion | None:
     motion = _motions[digest] if digest in _motions else register(data, progress)
     _remember(digest, motion)
     return motion
@@ -127,12 +118,13 @@ def _digest(data: Dataset, progress: Progress) -> bytes:
 
 
 def _corrected(data: Dataset, motion: Motion) -> Check:
+    target = f"“{data.channel_names[motion.reference]}”" if motion.rigid else MEDIAN_POSITION
     done = (
         f"Motion of up to {distance(motion.largest_shift, data)} was corrected by "
-        f"{'rigid' if motion.rigid else 'non-rigid'} registration to "
-        f"“{data.channel_names[motion.reference]}”."
+        f"{'rigid' if motion.rigid else 'non-rigid'} registration to {target}."
     )
-    if motion_check.evidence(data) <= motion_check.MOVED:
+    left = motion_trial.motion_seen(data)
+    if not (left and left.misfit_left < STILL_MOVING):
         return Check(TOPIC, "good", done)
     advice = "Look through the channels to find the worst ones, and leave those out."
     return Check(TOPIC, "warning", f"{done} Some movement remains.", advice)

@@ -44,16 +44,20 @@ def _resample(
     order = 3 if image.size <= MOST_CUBIC_VOXELS else 1
     # A spline rings far into blank parts, which would then pass for faint signal.
     filled = (image != 0).astype(np.float32) if order > 1 and not image.all() else None
+    # A few slices move only within their planes, where a spline needs a quarter of the work.
+    by_slice = image.ndim == 3 and not flow[0].any()
     if order > 1:
-        image = ndimage.spline_filter(image, order, np.float32, "mirror")
-    height = max(SLAB_VOXELS // image[0].size, 1)
+        for axis in range(by_slice, image.ndim):
+            image = ndimage.spline_filter1d(image, order, axis, np.float32, "mirror")
+    height = 1 if by_slice else max(SLAB_VOXELS // image[0].size, 1)
     for start in range(0, len(image), height):
         report(start / len(image))
         rows = slice(start, start + height)
         positions = displaced(flow, image.shape, rows)
         for along, size in zip(positions, image.shape, strict=True):
             along.clip(0, size - 1, out=along)
-        ndimage.map_coordinates(image, positions, out[rows], order, "mirror", prefilter=False)
+        source, places = (image[start], positions[1:]) if by_slice else (image, positions)
+        ndimage.map_coordinates(source, places, out[rows], order, "mirror", prefilter=False)
         out[rows].clip(low, high, out=out[rows])
         if filled is not None:
             out[rows][ndimage.map_coordinates(filled, positions, order=1) == 0] = 0

@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import bss_gui
 from benchmarks.volumes import perfusion_volume
+from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import Cancelled
 from bss_gui.core.progress import silent
@@ -91,7 +93,7 @@ def test_motion_is_sought_once_and_runs_share_the_frames(monkeypatch):
     moved = MOVEMENTS["breathing"](uptake(count=4))
     first, saved = prepare(moved, Preparation(), silent)
     assert saved.motion.displacements[0].nbytes < 8000  # Recipes hold them.
-    monkeypatch.setattr("bss_gui.methods.preparation.registration.register", pytest.fail)
+    monkeypatch.setattr("bss_gui.methods.preparation.motion.register", pytest.fail)
     assert prepared(moved.stored.copy(), correct_motion=True)[0].stored is first.stored
     monkeypatch.setattr("bss_gui.methods.preparation.motion._motions", {})
     prepare(moved, Preparation(), silent, saved)  # As when a project is opened.
@@ -201,3 +203,18 @@ def test_breathing_kidneys_separate_into_aorta_and_cortex(real_data):
 
 def test_copies_of_one_noisy_slice_are_not_motion():
     assert verdict(Dataset(np.repeat(perfusion_volume((1, 256, 256)), 64, axis=1))) == "good"
+
+
+def test_one_small_organ_moving_in_a_series_is_corrected():
+    still_frames = uptake(count=6).values
+    y, x = np.indices(still_frames.shape[1:])
+    organ = np.exp(-((y - 50) ** 2 + (x - 60) ** 2) / 400)
+    frames = [
+        ndimage.map_coordinates(frame, [y + depth * organ, x], mode="nearest")
+        for frame, depth in zip(still_frames, [0, 3, 0, 0, -3, 0], strict=True)
+    ]
+    truth, moved = (
+        Dataset(still_frames),
+        Dataset(np.array(frames), axis=ChannelAxis("time", tuple(range(6)))),
+    )
+    assert error(prepared(moved)[0], truth) < 0.6 * error(moved, truth)
