@@ -134,7 +134,8 @@ def _in_words(remedy: Mapping[str, Any]) -> str:
         elif name == "n_sources" and value:
             phrases.append(counted(value, "source"))
         elif setting := every_setting().get(name):
-            state = ("on" if value else "off") if isinstance(value, bool) else setting.shown(value)
+            switched = "on" if value else "off"
+            state = switched if isinstance(value, bool) else f"set to {setting.shown(value)}"
             phrases.append(f"“{setting.label}” {state}")
     return " and ".join(phrases)
 

@@ -40,7 +40,8 @@ def visible_text(panel):
 
 def test_warnings_lead_and_what_passed_is_folded_away(qtbot, document, panel, result):
     checks = Check("A", "good", "Fine."), Check("B", "note", "Odd."), Check("C", "warning", "<Bad>")
-    show(qtbot, document, replace(result, checks=checks, repeatability=None))
+    fit = replace(result.fit, repeatability=None)
+    show(qtbot, document, replace(result, checks=checks, fit=fit))
     text = visible_text(panel)
     assert text.index("&lt;Bad&gt;") < text.index("Odd.")
     assert "Fine." not in text
@@ -75,8 +76,8 @@ def test_no_button_offers_what_would_change_nothing(qtbot, document, panel, resu
 
 def test_each_source_says_whether_it_repeats_and_is_pure(qtbot, document, panel, result):
     refits = Repeatability(None, None, Check("A", "good", "Fine."), np.array([0.99, 0.5]))
-    fit = replace(result.fit, purities=np.array([0.4, 0.9]))
-    show(qtbot, document, replace(result, fit=fit, repeatability=refits))
+    fit = replace(result.fit, purities=np.array([0.4, 0.9]), repeatability=refits)
+    show(qtbot, document, replace(result, fit=fit))
     renamed = replace(document.result, names=("<i>", "Fat"))
     document.replace_run(replace(document.run, result=renamed))
     settle(qtbot, document)
