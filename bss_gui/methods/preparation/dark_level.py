@@ -54,10 +54,14 @@ def measured_dark_levels(patches: Patches) -> tuple[np.ndarray, Check] | None:
     is_shared = (np.abs(levels - levels.mean()) < PLATEAU * deviations).all()
     if is_shared:
         levels = np.full(len(levels), levels.mean())
-    elif _is_light(levels, variances):
+        finding = f"The detector reads {span(levels)} with no signal. That was subtracted."
+        return levels, Check(TOPIC, "good", finding)
+    if _is_light(levels, variances):
         return levels, _glow(levels, patches)
-    finding = f"The detector reads {span(levels)} where there is no signal. That was subtracted."
-    return levels, Check(TOPIC, "good", finding)
+    # An offset for each channel cannot be told from a source that is the same everywhere.
+    finding = f"An even background of {span(levels)} was subtracted as the detector's offset."
+    advice = "If it is part of the sample, subtract nothing."
+    return levels, Check(TOPIC, "note", finding, advice, remedy={"dark_level": 0.0})
 
 
 def _is_light(levels: np.ndarray, variances: np.ndarray) -> bool:

@@ -95,7 +95,7 @@ def _plainly_still(series: SmallSeries) -> bool:
     fine, broad = (blurred(frames, np.full(2, width)) for width in (0.7, 2.1))
     detail = fine - broad
     detail /= np.linalg.norm(detail, axis=(1, 2), keepdims=True) + 1e-12
-    products = np.tensordot(detail, detail, [(1, 2), (1, 2)])
+    products = np.tensordot(detail, detail, ((1, 2), (1, 2)))
     correlations = products[series.reference]
     if np.abs(correlations).min() < CORRELATED:
         return False
@@ -117,7 +117,7 @@ def _plainly_still(series: SmallSeries) -> bool:
     return bool((explained.sum((2, 3)) < EXPLAINED * whole.sum((2, 3))).all())
 
 
-def _middle_slices(data: Dataset) -> list[tuple[tuple[int | slice, ...], tuple[int, ...]]]:
+def _middle_slices(data: Dataset) -> list[tuple[tuple[int | slice, ...], tuple[int, int]]]:
     """Up to two, each as an index and its full size. The second sees movement through the first."""
     grid, acquired, found = data.grid, acquired_normal(data), []
     for normal in [None] if acquired is None else dict.fromkeys([acquired, 0, 1, 2]):

@@ -71,7 +71,9 @@ def test_a_glow_is_told_from_an_offset_by_its_noise(rng, brightness, level):
     assert (glow.level, glow.remedy) == (level, {"dark_level": 0})
     offset = done(noisy(rng, rng.poisson(clean) + floor, 2))
     assert offset.dark_levels is not None
-    assert {check.level for check in offset.checks} == {"good"}
+    (taken,) = (check for check in offset.checks if check.level != "good")
+    assert "offset" in taken.finding
+    assert (taken.level, taken.remedy) == ("note", {"dark_level": 0})
 
 
 def test_a_textured_background_is_no_offset(rng):
