@@ -56,7 +56,10 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
             streams.fill(stored[index], file, dtype, body.name, part(progress, share, share))
     rows = header.image_defs[positions]
     notes = ["Values are Philips floating-point values, which compare between scans."]
-    planned, taken = header.general_info["max_dynamics"], set(rows["dynamic scan number"].flat)
+    planned, taken = (
+        header.general_info.get("max_dynamics", 0),
+        set(rows["dynamic scan number"].flat),
+    )
     if len(taken) < planned:
         notes.append(f"The scan has {len(taken)} of its {planned} time points.")
     data = Dataset(

@@ -1,5 +1,8 @@
 """Closing the window without losing work, or a file that is being written."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 from weakref import ref
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -8,7 +11,9 @@ from PySide6.QtWidgets import QWidget
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.keyboard import finish_typing
-from bss_gui.workflow.workspace import Workspace
+
+if TYPE_CHECKING:
+    from bss_gui.workflow.workspace import Workspace
 
 
 class Closing(QObject):

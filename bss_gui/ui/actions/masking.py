@@ -9,12 +9,10 @@ from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress
-from bss_gui.io import masks
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import present
-from bss_gui.workflow.regions.files import UNNAMED, load_regions
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import Invert
 
@@ -61,15 +59,21 @@ class Masking:
             self._pen.fill(~voxels)
 
     def load_mask(self) -> None:
+        from bss_gui.io import masks
+
         for path in paths.ask_files(self._window, "Load a mask", READABLE)[:1]:
             job = partial(masks.load_mask, path)
             self._start("Loading the mask", job, lambda voxels: self._document.draw(mask=voxels))
 
     def load_regions(self) -> None:
+        from bss_gui.workflow.regions.files import load_regions
+
         for path in paths.ask_files(self._window, "Load masks or label images", READABLE):
             self._start("Loading the regions", partial(load_regions, path), self._add_loaded)
 
     def save(self) -> None:
+        from bss_gui.io import masks
+
         data, voxels, target = self._document.data, self._pen.voxels, self._pen.target
         if data is None or voxels is None:
             return
@@ -80,6 +84,8 @@ class Masking:
             self._document.worker.start("Saving", job, writes=True)
 
     def load_reference(self) -> None:
+        from bss_gui.io import masks
+
         if files := paths.ask_files(self._window, "Load the true sources", READABLE):
             self._start(
                 "Loading the reference sources",
@@ -88,6 +94,8 @@ class Masking:
             )
 
     def _add_loaded(self, regions: tuple[Region, ...]) -> None:
+        from bss_gui.workflow.regions.files import UNNAMED
+
         if len(regions) == 1 and regions[0].name == UNNAMED:
             self._pen.add_region(regions[0].voxels)
         else:

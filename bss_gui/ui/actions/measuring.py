@@ -1,5 +1,7 @@
 """Measure: asking what to measure, and doing it in the worker."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QWidget
@@ -8,11 +10,11 @@ from bss_gui.core.errors import BssError, Cancelled
 from bss_gui.core.progress import Progress
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.messages import show_error
-from bss_gui.workflow.measure.measurement import Measurement, with_measurement
-from bss_gui.workflow.measure.request import MeasureRequest
 
 if TYPE_CHECKING:
     from bss_gui.ui.dialogs.measure_dialog import MeasureDialog
+    from bss_gui.workflow.measure.measurement import Measurement
+    from bss_gui.workflow.measure.request import MeasureRequest
 
 
 class Measuring:
@@ -60,6 +62,8 @@ class Measuring:
             self.start(dialog.request, separates, **dialog.given)
 
     def _keep(self, measurement: Measurement) -> None:
+        from bss_gui.workflow.measure.measurement import with_measurement
+
         workspace = self._document.workspace
         if workspace and workspace.data is measurement.data:
             self._document.update(

@@ -1,9 +1,11 @@
 """Opening data, examples and projects."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QWidget
 
@@ -19,10 +21,11 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import present
 from bss_gui.ui.widgets.messages import ask, show_error
-from bss_gui.workflow.batch.plan import is_study
 from bss_gui.workflow.examples import EXAMPLES, example
-from bss_gui.workflow.storage.project import SUFFIX, DataChanged, DataMissing, open_project
-from bss_gui.workflow.workspace import Workspace, workspace_for
+from bss_gui.workflow.storage import PROJECT_SUFFIX
+
+if TYPE_CHECKING:
+    from bss_gui.workflow.workspace import Workspace
 
 
 class Opening:
@@ -33,13 +36,15 @@ class Opening:
         self._window, self._document, self._saving = window, document, saving
 
     def choose_files(self) -> None:
-        self.open(paths.ask_files(self._window, "Open", {"Projects": [SUFFIX], **READABLE}))
+        self.open(paths.ask_files(self._window, "Open", {"Projects": [PROJECT_SUFFIX], **READABLE}))
 
     def choose_folder(self) -> None:
         self.open(paths.ask_folder(self._window, "Open a folder"))
 
     def open(self, files: Sequence[Path]) -> None:
-        if len(files) == 1 and files[0].suffix.lower() == SUFFIX:
+        from bss_gui.workflow.batch.plan import is_study
+
+        if len(files) == 1 and files[0].suffix.lower() == PROJECT_SUFFIX:
             self._saving.before_leaving(partial(self.open_project, files[0]))
         elif len(files) == 1 and is_study(files[0]):
             self._studies.open(files[0])
@@ -47,6 +52,8 @@ class Opening:
             self._saving.before_leaving(partial(self._load, files))
 
     def open_example(self, name: str) -> None:
+        from bss_gui.workflow.workspace import Workspace
+
         def make(progress: Progress) -> Workspace:
             data = example(name)
             return Workspace(data, EXAMPLES[name].method, reference=data.truth)
@@ -68,6 +75,8 @@ class Opening:
             self._ask_how(origin.paths, origin.options, origin.choices, data, self._reopen)
 
     def open_project(self, path: Path, *, recovered: bool = False, **options: Any) -> None:
+        from bss_gui.workflow.storage.project import DataChanged, DataMissing, open_project
+
         again = partial(self.open_project, path, recovered=recovered, **options)
 
         stamp = file_stamp(path)
@@ -146,5 +155,7 @@ class Opening:
             self._document.relabel(workspace.labelled_like(data))
 
     def _show(self, data: Dataset) -> None:
+        from bss_gui.workflow.workspace import workspace_for
+
         self._document.open(workspace_for(data))
         paths.note_recent(data.origin.paths)

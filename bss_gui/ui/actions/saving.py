@@ -15,7 +15,7 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.messages import Answers, ask, state_folder
-from bss_gui.workflow.storage.project import SUFFIX, save_project
+from bss_gui.workflow.storage import PROJECT_SUFFIX
 
 RECOVERY_MILLISECONDS = 2000
 
@@ -39,7 +39,7 @@ class Saving(QObject):
     def __init__(self, window: QWidget, document: Document) -> None:
         super().__init__(window)
         self._window, self._document = window, document
-        self._recovery = state_folder() / "recovery" / f"{uuid.uuid4().hex}{SUFFIX}"
+        self._recovery = state_folder() / "recovery" / f"{uuid.uuid4().hex}{PROJECT_SUFFIX}"
         self._lock = _lock_of(self._recovery)
         self.stamp: Stamp | None = None  # Of the project file, when it was last read or written.
         self.worker = Worker(self)
@@ -57,7 +57,7 @@ class Saving(QObject):
         if data := self._document.data:
             stem = self._document.path.stem if self._document.path else data.name
             if path := paths.ask_new_file(
-                self._window, "Save project", stem, {"Project": [SUFFIX]}
+                self._window, "Save project", stem, {"Project": [PROJECT_SUFFIX]}
             ):
                 self._write(path, then, file_stamp(path))
 
@@ -79,7 +79,8 @@ class Saving(QObject):
     ) -> None:
         """Ask about the work of a crashed program. `instead` names what `otherwise` opens."""
         path = next(
-            filter(_is_abandoned, sorted(self._recovery.parent.glob(f"[!.]*{SUFFIX}"))), None
+            filter(_is_abandoned, sorted(self._recovery.parent.glob(f"[!.]*{PROJECT_SUFFIX}"))),
+            None,
         )
         if path is None:
             otherwise()
@@ -108,6 +109,8 @@ class Saving(QObject):
         self._lock.unlock()
 
     def _write(self, path: Path, then: Callable[[], object] | None, stamp: Stamp | None) -> None:
+        from bss_gui.workflow.storage.project import save_project
+
         workspace = self._document.as_shown()
 
         def saved(written: Stamp | None) -> None:
@@ -141,6 +144,8 @@ class Saving(QObject):
             self.timer.start()
 
     def _keep_for_recovery(self) -> None:
+        from bss_gui.workflow.storage.project import save_project
+
         path = self._recovery
         if self.worker.busy or self._document.worker.busy:
             self.timer.start()

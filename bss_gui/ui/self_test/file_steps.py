@@ -18,7 +18,7 @@ from bss_gui.ui.self_test import samples
 from bss_gui.ui.self_test.driver import Driver, require, require_drawn
 from bss_gui.ui.widgets.pictures import save_picture
 from bss_gui.workflow.batch.plan import SUMMARY_NAME
-from bss_gui.workflow.storage.project import SUFFIX
+from bss_gui.workflow.storage import PROJECT_SUFFIX
 
 
 def _require_close(found: np.ndarray, wanted: Any, tolerance: float, name: str) -> None:
@@ -95,7 +95,7 @@ def view_pictures(driver: Driver) -> str:
 
 
 def project(driver: Driver) -> str:
-    document, path = driver.window.document, driver.folder / f"work{SUFFIX}"
+    document, path = driver.window.document, driver.folder / f"work{PROJECT_SUFFIX}"
     before = _separated_scan(driver, "scan of the project")
     region = before.sources[0] > 0
     document.pen.add_region(region)

@@ -163,7 +163,7 @@ class Menus(QObject):
             "Ctrl+L",
             needs="images",
         )
-        add("Reset &contrast", self._document.contrast.reset, "", "contrast", "images")
+        add("Reset &contrast", lambda: self._document.contrast.reset(), "", "contrast", "images")
         menu.addSeparator()
         for option, (label, key) in VIEW_OPTIONS.items():
             add(label, partial(view.toggle_option, option), key, needs="images").setCheckable(True)

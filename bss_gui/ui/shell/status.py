@@ -7,11 +7,9 @@ from PySide6.QtWidgets import QProgressBar, QPushButton, QStatusBar
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.number_text import brief
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.images.channels import was_changed
 from bss_gui.ui.widgets.controls import configured
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption, one_line, with_unit
-from bss_gui.workflow.layers import layers_of
 
 MESSAGE_MILLISECONDS = 8000
 LISTED_SOURCES = 6
@@ -75,6 +73,9 @@ class StatusBar(QStatusBar):
         self.step.setText(step[:60])
 
     def _show_readout(self) -> None:
+        from bss_gui.ui.views.images.channels import was_changed
+        from bss_gui.workflow.layers import layers_of
+
         data, run, view = self._document.data, self._document.run, self._document.view
         workspace, parts = self._document.workspace, []
         if data:

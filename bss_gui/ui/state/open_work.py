@@ -1,8 +1,10 @@
 """The open workspace, as the one state that every part of the window watches."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -11,8 +13,9 @@ from bss_gui.core.result import Result
 from bss_gui.ui.state.history import History
 from bss_gui.ui.state.view_state import ViewState
 from bss_gui.ui.state.worker import Worker
-from bss_gui.workflow.continuity import carried_styles, next_run
-from bss_gui.workflow.workspace import Run, Workspace
+
+if TYPE_CHECKING:
+    from bss_gui.workflow.workspace import Run, Workspace
 
 DRAWN = ("mask", "regions", "fit_range", "classes", "voxel_size")
 MADE = (*DRAWN, "runs", "signatures", "measurements", "figure")  # What closing could lose.
@@ -133,6 +136,8 @@ class OpenWork(QObject):
             self.update(**self.history.redo(self._drawn()))
 
     def add_run(self, result: Result) -> None:
+        from bss_gui.workflow.continuity import carried_styles, next_run
+
         assert self.workspace is not None
         run = next_run(self.workspace, result)
         styles = carried_styles(self.workspace, run, self.view.showing.styles)

@@ -7,7 +7,6 @@ from threading import Thread
 
 from PySide6.QtCore import QTimer
 
-from bss_gui.methods.registry import METHODS
 from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.ui.state.worker import importing
 
@@ -32,6 +31,8 @@ class Preloader(QTimer):
         document.settings_changed.connect(self.start)
 
     def _begin(self) -> None:
+        from bss_gui.methods.registry import METHODS
+
         workspace = self._document.workspace
         if workspace is None or self._document.worker.busy:
             return

@@ -34,9 +34,7 @@ from bss_gui.workflow.storage.project_data import (
 from bss_gui.workflow.storage.schema.project import PROJECT, SavedResult, SavedRun, SavedWorkspace
 from bss_gui.workflow.workspace import Run, Workspace
 
-__all__ = ["SUFFIX", "DataChanged", "DataMissing", "open_project", "save_project"]
-
-SUFFIX = ".bssproj"
+__all__ = ["DataChanged", "DataMissing", "open_project", "save_project"]
 
 
 def save_project(
