@@ -5,7 +5,6 @@ from dataclasses import replace
 import bss_gui
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.ui.self_test.driver import Driver
-from bss_gui.workflow.figure.drawing import save_figure
 from bss_gui.workflow.figure.layout import FORMATS
 from bss_gui.workflow.figure.panels import first_layout
 from bss_gui.workflow.workspace import as_workspace
@@ -16,6 +15,8 @@ LEAST_SCORE = 0.7
 
 
 def figures(driver: Driver) -> str:
+    from bss_gui.workflow.figure.drawing import save_figure
+
     workspace = as_workspace(bss_gui.separate(bss_gui.example("pictures"), n_sources=3))
     for format, suffix in FORMATS.items():
         path = driver.folder / f"figure{suffix}"

@@ -1,5 +1,6 @@
 """Running the steps away from the user's own files, and saying how each went."""
 
+import os
 import sys
 import time
 import traceback
@@ -78,6 +79,7 @@ def _pass_on(kind: object, context: object, message: str) -> None:
 
 def _keep_state_in(folder: Path) -> None:
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(folder))
+    os.environ["MPLCONFIGDIR"] = str(folder)
     # Qt's own test mode would still write in the home folder.
     QStandardPaths.writableLocation = lambda _: str(folder)  # type: ignore[method-assign]
 

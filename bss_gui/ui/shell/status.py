@@ -73,6 +73,9 @@ class StatusBar(QStatusBar):
         self.step.setText(step[:60])
 
     def _show_readout(self) -> None:
+        if self._document.workspace is None:  # As at start-up, which must not wait for the layers.
+            self.readout.clear()
+            return
         from bss_gui.ui.views.images.channels import was_changed
         from bss_gui.workflow.layers import layers_of
 

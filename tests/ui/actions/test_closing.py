@@ -7,7 +7,6 @@ import pytest
 
 import bss_gui
 from bss_gui.core.errors import BssError
-from bss_gui.ui.actions import saving
 from bss_gui.ui.dialogs.export_dialog import ExportDialog
 from bss_gui.ui.widgets.messages import state_folder
 from tests.ui.windows import answer, calm, open_scan, press, shown, write_scan
@@ -73,7 +72,7 @@ def test_after_a_failed_save_closing_asks_again(
         raise BssError("The disk is full.")
 
     open_scan(qtbot, window, tmp_path, separated=True)
-    monkeypatch.setattr(saving, "save_project", full)
+    monkeypatch.setattr("bss_gui.workflow.storage.project.save_project", full)
     answer_file_dialogs(tmp_path / "work.bssproj")
     window.close()
     answer(qtbot, window, "Save")
