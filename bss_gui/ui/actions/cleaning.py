@@ -10,6 +10,7 @@ from bss_gui.core.progress import Progress
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import present
+from bss_gui.workflow.cleaning import CLEANED, cleaned_suffixes, save_cleaned
 
 
 class Cleaning(QObject):
@@ -33,8 +34,6 @@ class Cleaning(QObject):
             self._document.replace_run(replace(run, removed=removed))
 
     def save(self) -> None:
-        from bss_gui.workflow.cleaning import CLEANED, cleaned_suffixes, save_cleaned
-
         run = self._document.run
         if run is None:
             return
