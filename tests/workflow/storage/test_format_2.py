@@ -1,0 +1,62 @@
+"""Files of format version 2 must always open whole."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bss_gui
+from bss_gui.core.display import Style
+from bss_gui.workflow.recipe.follow_up import followed_up
+
+FOLDER = Path(__file__).parents[2] / "fixtures" / "format_2"
+
+
+def assert_expected(values, name):
+    with np.load(FOLDER / "expected.npz") as saved:
+        expected = saved[name].astype(float)
+    # Another computer rounds otherwise, which can tip a few voxels over a limit.
+    size = np.nanmax(np.abs(expected), initial=0, where=np.isfinite(expected))
+    assert np.isclose(values, expected, 0, 1e-3 * size, equal_nan=True).mean() > 0.995, name
+
+
+def assert_holds_what_was_made(workspace):
+    assert [found.request.model for found in workspace.measurements] == ["uptake", "tofts"]
+    for measurement in workspace.measurements:
+        for name, values in measurement.maps.items():
+            assert_expected(values, name)
+    assert_expected(workspace.classes.labels, "classes")
+    assert_expected(workspace.regions[0].voxels, "region")
+    assert workspace.run.result.names == ("Static", "Fast", "Slow")
+    assert workspace.voxel_size == (5, 4.5, 4.5)
+    assert (workspace.figure.width, workspace.figure.panels[0].layer) == (88, "measured/ktrans")
+    assert workspace.display.styles["measured/ktrans"] == Style((0, 0.5), 0.1, "magma")
+
+
+@pytest.mark.parametrize("name", ["images", "signals"])
+def test_projects_and_recipes_give_their_maps(name):
+    workspace = bss_gui.open_project(FOLDER / f"{name}.bssproj")
+    assert len(workspace.runs) == 2
+    for run in workspace.runs:
+        key = f"{name}_{run.number}"
+        assert_expected(run.result.sources, key)
+        assert_expected(bss_gui.run_recipe(FOLDER / f"{key}.json", workspace.data).sources, key)
+
+
+def test_the_project_and_its_recipe_hold_all_that_was_made_from_the_maps():
+    project = bss_gui.open_project(FOLDER / "images.bssproj")
+    assert_holds_what_was_made(project)
+    assert project.run.result.corrections.motion and project.run.result.repeatability
+    assert project.runs[1].result.fit.held == (0,) and len(project.signatures) == 1
+    assert (project.run.hidden, project.display.zoom) == ((0,), 2)
+    recipe = bss_gui.read_recipe(FOLDER / "images_1.json")
+    assert_holds_what_was_made(
+        followed_up(recipe, bss_gui.run_recipe(recipe, FOLDER / "scan.nii.gz"))
+    )
+
+
+def test_a_recording_keeps_its_events_filters_and_removed_sources():
+    project = bss_gui.open_project(FOLDER / "signals.bssproj")
+    assert [event.label for event in project.data.events] == ["Cue"]
+    assert (project.run.removed, project.run.result.settings["notch"]) == ((1,), 50)
+    assert bss_gui.read_recipe(FOLDER / "signals_2.json").removed == (1,)
