@@ -18,6 +18,11 @@ MIXING = np.array([[1, 0.2, 0.4], [0.3, 1, 0.1], [0.2, 0.5, 1], [0.6, 0.6, 0.2]]
         lambda rng: rng.normal(MIXING @ PEAKS, 0.05),
         lambda rng: MIXING * [[1], [1], [-1], [1]] @ PEAKS,
         lambda rng: MIXING @ rng.dirichlet([0.3] * 3, 6000).T,
+        lambda rng: MIXING * [[1], [1], [-1], [1]] @ rng.uniform(size=(3, 6000)),
+        lambda rng: -MIXING @ rng.exponential(size=(3, 6000)),
+        lambda rng: -MIXING @ PEAKS**0.005,
+        lambda rng: MIXING @ PEAKS + 10,
+        lambda rng: MIXING * [[1], [1], [-1], [1]] @ (1 + np.sin(TIME * [[300], [790], [1900]])),
         lambda rng: np.zeros((2, 100)),
     ],
 )
@@ -31,12 +36,24 @@ def test_amounts_stay_with_camns_whatever_their_rate(rng, make, rate):
         lambda x: x,
         lambda x: x + np.array([[300], [-200], [50]]),
         lambda x: x + np.array([[30], [-20], [5]]) * TIME,
+        lambda x: x + 500,
+        lambda x: x + np.array([[3], [-2], [2]]) * x.std(),
+        lambda x: x + np.array([[300], [0], [0]]) * TIME,
         lambda x: np.where(np.arange(6000) == 1000, 1e6, x),
         lambda x: np.where(np.arange(6000) % 50, x, np.nan),
     ],
 )
 def test_recordings_go_to_mcca_with_any_offset_drift_or_fault(rng, spoil):
     data = Dataset(spoil(linear(resonators(rng, 3))), sample_rate=250)
+    assert default_method(data) == "kernel-mcca"
+
+
+def test_heartbeats_go_to_mcca_though_they_are_mostly_of_one_sign(rng):
+    phases = TIME * [[30], [53], [41]] % 1
+    beats = np.exp(-(((phases - 0.5) / 0.02) ** 2)) - 0.35 * np.exp(
+        -(((phases - 0.56) / 0.02) ** 2)
+    )
+    data = Dataset(MIXING @ (beats + 0.01 * resonators(rng, 3)), sample_rate=250)
     assert default_method(data) == "kernel-mcca"
 
 
