@@ -10,21 +10,20 @@ from bss_gui.core.progress import Progress, part
 from bss_gui.methods.mcca import convention, features, validation
 from bss_gui.methods.mcca.choice import choose, is_settled, is_unresolved
 from bss_gui.methods.mcca.components import pick_sources, slowest_pair
-from bss_gui.methods.mcca.dependence import lost_share, make_judge, roughening
+from bss_gui.methods.mcca.dependence import dependence_test, lost_share, roughening
 from bss_gui.methods.mcca.families import FINE, KERNEL, LINEAR, NARROW, SENSOR
-from bss_gui.methods.mcca.features import FeatureSpace
+from bss_gui.methods.mcca.features import KERNEL_SAMPLES, FeatureSpace
 from bss_gui.methods.mcca.likelihood import kernel_likelihood
 from bss_gui.methods.mcca.linear import linear_rotation, refined_rows
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.nonlinear import diagonalised, sensor_rows
 from bss_gui.methods.mcca.refinement import FreeForm, refine
 from bss_gui.methods.mcca.settings import KernelMccaSettings
-from bss_gui.methods.mcca.trial import Trial
+from bss_gui.methods.mcca.trial import REFINED, Trial
 from bss_gui.methods.models.kernel import KernelModel
 
-KERNEL_SAMPLES = 24_576
 MOST_NONLINEAR_SOURCES = 6
-MOST_LOST = 0.05
+MOST_LOST = 0.1  # A good model of a spiral can lose half of this, and a harmonic loses 0.3.
 MOST_ROUGHENED = 0.7
 
 
@@ -42,7 +41,7 @@ class ModelSearch:
     def __post_init__(self) -> None:
         self.mixtures = self.raw.first(KERNEL_SAMPLES)
         self.n = len(self.mixtures.white)
-        self.judge = make_judge(self.n, self.mixtures, self.rng)
+        self.test = dependence_test(self.n, self.mixtures, self.rng)
 
     def run(self, progress: Progress) -> None:
         if self.settings.variant == "paper":
@@ -59,7 +58,7 @@ class ModelSearch:
             self._sensor(start, part(progress, 0.15, 0.35))
         space = self._space(KERNEL)
         self._paper(space, part(progress, 0.35, 0.45))
-        name = "Kernel MCCA, refined"
+        name = "Kernel MCCA" + REFINED
         self._refined(name, KERNEL, space, space.rows_for(start), part(progress, 0.45, 0.7))
         if self.n == 2 and not is_settled(self.candidates):
             self._twisted(part(progress, 0.7, 1))
@@ -85,12 +84,12 @@ class ModelSearch:
         rotation = linear_rotation(self.steady, part(progress, 0, 0.3))
         refined = refined_rows(self.steady, rotation, part(progress, 0.3, 1))
         some = self.steady.first(KERNEL_SAMPLES)
-        judge = self.judge if self.raw is self.steady else make_judge(self.n, some, self.rng)
-        for name, rows in (("Linear MCCA", rotation), ("Linear MCCA, refined", refined)):
+        test = self.test if self.raw is self.steady else dependence_test(self.n, some, self.rng)
+        for name, rows in (("Linear MCCA", rotation), ("Linear MCCA" + REFINED, refined)):
             progress(1, "Scoring the models")
             model = convention.linear_model(self.steady, rows)
-            pairs = judge.dependence(rows @ some.white)
-            trial = Trial(name, model, LINEAR, pairs.sum(), False, rows is refined, pairs.max())
+            pairs = test.scores(rows @ some.white)
+            trial = Trial(name, model, LINEAR, pairs.sum(), False, pairs.max())
             if not self.candidates or trial.dependence <= self.candidates[0].dependence:
                 self.candidates.append(trial)
         return refined
@@ -99,7 +98,7 @@ class ModelSearch:
         space = features.additive_space(self.mixtures)
         rotated, refined = sensor_rows(space, start, self.rng, progress)
         self._add("Sensor curves", SENSOR, space, space.model(rotated))
-        self._add("Sensor curves, refined", SENSOR, space, space.model(refined), start)
+        self._add("Sensor curves" + REFINED, SENSOR, space, space.model(refined), start)
 
     def _paper(self, space: FeatureSpace, progress: Progress) -> None:
         rotation, lagged = diagonalised(space, part(progress, 0, 0.8))
@@ -112,7 +111,7 @@ class ModelSearch:
         """For mixing so twisted that the linear solution is no start at all."""
         space, nearest = self._slowest("Slowest components", NARROW, part(progress, 0, 0.2))
         start = slowest_pair(space.z, nearest)
-        self._refined("Slowest, refined", NARROW, space, start, part(progress, 0.2, 0.8))
+        self._refined("Slowest" + REFINED, NARROW, space, start, part(progress, 0.2, 0.8))
         if self.settings.kernel == "gaussian" and is_unresolved(self.candidates):
             self._slowest("Slowest, fine kernel", FINE, part(progress, 0.8, 1))
 
@@ -149,15 +148,14 @@ class ModelSearch:
     ) -> None:
         """A model that was refined from the sources `start` is dropped if it made them worse."""
         model, sources = convention.standard(model, self.mixtures)
-        pairs = self.judge.dependence(sources)
-        refined = start is not None
-        if start is not None and not pairs.sum() <= self.judge.dependence(start).sum():
+        pairs = self.test.scores(sources)
+        if start is not None and not pairs.sum() <= self.test.scores(start).sum():
             return
         folds = self.n <= MOST_NONLINEAR_SOURCES and (
             lost_share(sources, self.mixtures.white) > MOST_LOST
             or roughening(sources, self.mixtures) > MOST_ROUGHENED
         )
-        trial = Trial(name, model, freedom, pairs.sum(), folds, refined, pairs.max(), space)
+        trial = Trial(name, model, freedom, pairs.sum(), folds, pairs.max(), space)
         self.candidates.append(trial)
 
 

@@ -12,7 +12,7 @@ from bss_gui.core.fit import Repeatability
 from bss_gui.core.words import first_few
 from bss_gui.methods.mcca.candidates import MOST_NONLINEAR_SOURCES
 from bss_gui.methods.mcca.choice import DEPENDENT
-from bss_gui.methods.mcca.dependence import make_judge
+from bss_gui.methods.mcca.dependence import dependence_test
 from bss_gui.methods.mcca.families import LINEAR
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.trial import Trial
@@ -80,7 +80,7 @@ def independence(
     n, n_samples = sources.shape
     if n < 2 or n_samples < FEW_SAMPLES:  # On so few, chance alone looks like dependence.
         return
-    pairs, among = _pairs(make_judge(n, mixtures, rng).dependence(sources) > DEPENDENT)
+    pairs, among = _pairs(dependence_test(n, mixtures, rng).scores(sources) > DEPENDENT)
     if pairs:
         finding = (
             f"{pairs} still depend strongly on each other. They may share a cause, as the "

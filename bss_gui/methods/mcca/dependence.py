@@ -16,13 +16,13 @@ DEGREE = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class DependenceTest:
     """Pairs of neighbouring samples, and the dither that breaks ties, the same for all models."""
 
     pairs: np.ndarray  # (2, k)
     dither: np.ndarray  # (n, 2, k)
 
-    def dependence(self, sources: np.ndarray) -> np.ndarray:
+    def scores(self, sources: np.ndarray) -> np.ndarray:
         """For sources i < j, the summed squared canonical correlations of their functions."""
         here, there = sources[:, self.pairs[0]], sources[:, self.pairs[1]]
         views = np.stack([here + there, here - there], axis=1)
@@ -34,7 +34,7 @@ class Judge:
         return np.triu(np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1), 1)
 
 
-def make_judge(n: int, mixtures: Mixtures, rng: np.random.Generator) -> Judge:
+def dependence_test(n: int, mixtures: Mixtures, rng: np.random.Generator) -> DependenceTest:
     layout, positions = mixtures.layout, mixtures.blocks.positions.ravel()
     found, genuine = [], []
     for offset in layout.offsets((min(LAG, max(layout.block) // 2),)):
@@ -50,7 +50,7 @@ def make_judge(n: int, mixtures: Mixtures, rng: np.random.Generator) -> Judge:
     if np.count_nonzero(true_neighbours) >= FEWEST_PAIRS:
         pairs = pairs[:, true_neighbours]
     pairs = pairs[:, np.sort(rng.permutation(pairs.shape[1])[:PAIRS])]
-    return Judge(pairs, DITHER * rng.standard_normal((n, *pairs.shape)))
+    return DependenceTest(pairs, DITHER * rng.standard_normal((n, *pairs.shape)))
 
 
 def roughening(sources: np.ndarray, mixtures: Mixtures) -> float:

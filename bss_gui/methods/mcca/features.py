@@ -14,6 +14,7 @@ from bss_gui.methods.models import kernel_functions
 from bss_gui.methods.models.kernel import KernelModel
 from bss_gui.methods.models.kernel_functions import Kernel
 
+KERNEL_SAMPLES = 24_576
 CENTRE_POOL = 3000
 KPCA_LANDMARKS = 300
 KNOTS = 12
@@ -63,7 +64,7 @@ class FeatureSpace:
     def on(self, mixtures: Mixtures) -> "FeatureSpace":
         """The same features, whitened afresh on other samples in the same coordinates."""
         basis = self.transform[self.n :, self.n :]
-        return _space(mixtures, self.kernel, basis if len(basis) else None)
+        return space_of(mixtures, self.kernel, basis if len(basis) else None)
 
     def model(self, rows: np.ndarray) -> KernelModel:
         """The model whose sources are `rows @ z`."""
@@ -96,7 +97,7 @@ def kernel_space(
     else:
         kernel = kernel_functions.polynomial(centres, width, settings.kernel_degree)
     basis = _principal_axes(kernel, centres, dimension) if settings.basis == "kpca" else None
-    return _space(mixtures, kernel, basis)
+    return space_of(mixtures, kernel, basis)
 
 
 def additive_space(mixtures: Mixtures) -> FeatureSpace:
@@ -109,7 +110,7 @@ def additive_space(mixtures: Mixtures) -> FeatureSpace:
     knots = (0.8 * quantiles + 0.2 * even).T
     gaps = np.gradient(knots, axis=1).ravel()
     directions = np.repeat(loadings, KNOTS, axis=0) / gaps[:, None]
-    return _space(mixtures, Kernel("additive", directions, -knots.ravel() / gaps))
+    return space_of(mixtures, Kernel("additive", directions, -knots.ravel() / gaps))
 
 
 def channel_bases(space: FeatureSpace) -> np.ndarray:
@@ -145,7 +146,7 @@ def _principal_axes(kernel: Kernel, landmarks: np.ndarray, count: int) -> np.nda
     return np.linalg.eigh(gram)[1].T[::-1][:count]
 
 
-def _space(mixtures: Mixtures, kernel: Kernel, basis: np.ndarray | None = None) -> FeatureSpace:
+def space_of(mixtures: Mixtures, kernel: Kernel, basis: np.ndarray | None = None) -> FeatureSpace:
     u = mixtures.white
     n, n_samples = u.shape
     raw = np.empty((n + len(kernel.offsets), n_samples))

@@ -24,7 +24,7 @@ from bss_gui.methods.mcca.linear import linear_rotation
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.settings import KernelMccaSettings, MccaSettings
 from bss_gui.methods.mcca.trial import Trial
-from bss_gui.methods.mcca.validation import linear_refits, repeatability_of
+from bss_gui.methods.mcca.validation import candidate_refits, linear_refits, repeatability_of
 from bss_gui.methods.threads import one_blas_thread
 
 SAMPLES_PER_SOURCE = 20
@@ -65,14 +65,11 @@ def fit(
         refits = linear_refits(steady, part(solving, 0.4, 1), refined=False)
         found = Fit(model=model, summary="Linear MCCA", spectrum=steady.spectrum)
     progress(0.95, "Checking the result")
-    if refits:
-        repeats = repeatability_of(found.model, refits, _fitted_copy(copies, found.model))
-        repeats = checks.briefly(repeats, data)
-        found = replace(found, repeatability=repeats, checks=(*found.checks, repeats.check))
+    found = _with_repeatability(found, refits, data, copies)
     n = found.model.n_sources
     counted = checks.source_count(data, copies.steady, n, above_noise, estimated=not n_sources)
     others = _checks(data, copies, found.model, rng, refined=refined)
-    disturbed = left_out.disturbances(data, copies) if found.model.mixing is not None else ()
+    disturbed = left_out.disturbances(data, copies, found.model)
     return replace(
         found,
         account=f"{found.account} {left_out.account(data, copies, found.model)}".strip(),
@@ -90,17 +87,34 @@ def adopt(
     fit_mask: np.ndarray | None,
     seed: int,
     progress: Progress,
+    candidate: Candidate | None = None,
 ) -> Fit:
-    """Keep a given model unchanged, and see how it suits this data."""
+    """Keep a given model unchanged, and see how it suits this data.
+
+    If it is that of a `candidate`, it was fitted to this data, and is refitted on its halves.
+    """
     rng = np.random.default_rng(seed)
-    copies = draw_copies(data, None, mask, fit_mask, rng, progress)
-    return Fit(
+    copies = draw_copies(data, None, mask, fit_mask, rng, part(progress, 0, 0.3))
+    found = Fit(
         model=model,
         summary="a given model",
         spectrum=copies.steady.spectrum,
         foreground=copies.survey.foreground,
         checks=_checks(data, copies, model, rng, refined=True),
     )
+    if candidate is None:
+        return found
+    refits = candidate_refits(candidate, _fitted_copy(copies, model), rng, part(progress, 0.3, 1))
+    found = _with_repeatability(found, refits, data, copies)
+    return replace(found, checks=(*found.checks, *left_out.disturbances(data, copies, model)))
+
+
+def _with_repeatability(found: Fit, refits: list[Model], data: Dataset, copies: Copies) -> Fit:
+    if not refits:
+        return found
+    repeats = repeatability_of(found.model, refits, _fitted_copy(copies, found.model))
+    repeats = checks.briefly(repeats, data)
+    return replace(found, repeatability=repeats, checks=(*found.checks, repeats.check))
 
 
 def _kernel_fit(
@@ -177,4 +191,4 @@ def _checks(
         *checks.distinct_spectra(sources, mixtures.layout, refined=refined),
     )
     calm = (checks.calmed(check, len(sources), data) for check in doubts)
-    return (*calm, *left_out.faults(data, copies))
+    return (*calm, *left_out.faults(data, copies, model))

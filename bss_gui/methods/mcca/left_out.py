@@ -13,11 +13,14 @@ from bss_gui.methods.mcca.copies import Copies
 DRIFT_HIGH_PASS = 1.0  # Hertz
 
 
-def faults(data: Dataset, copies: Copies) -> Iterator[Check]:
+def faults(data: Dataset, copies: Copies, model: Model) -> Iterator[Check]:
     mixtures = copies.steady
     if missing := copies.survey.missing:
         finding = f"NaN or infinity kept {missing:,} of the samples out of the fit."
-        yield Check("Missing values", "note", finding, "The sources are at rest there.")
+        advice = "There the sources come from the channels that are left, if any."
+        if model.mixing is None:
+            advice = "The sources are at rest there."
+        yield Check("Missing values", "note", finding, advice)
     if outliers := mixtures.blocks.n_outliers:
         finding = f"The fit left out {outliers:,} of its samples as far beyond all others."
         yield Check("Outliers", "note", finding, "Look for spikes or hot pixels in the mixtures.")
@@ -34,8 +37,9 @@ def faults(data: Dataset, copies: Copies) -> Iterator[Check]:
         yield Check("Repeated channels", "note", finding, "This does no harm.")
 
 
-def disturbances(data: Dataset, copies: Copies) -> Iterator[Check]:
-    """For a linear model."""
+def disturbances(data: Dataset, copies: Copies, model: Model) -> Iterator[Check]:
+    if model.mixing is None:  # It was fitted with them.
+        return
     if copies.drift:
         finding = (
             f"Slow drift makes up to {copies.drift:.0%} of a channel's power. The model was fitted "

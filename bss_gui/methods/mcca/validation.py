@@ -1,22 +1,24 @@
 """Fitting a model again on each half of the samples, to see whether it holds on the other."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Repeatability
+from bss_gui.core.fit import Candidate, Repeatability
 from bss_gui.core.model import Model
 from bss_gui.core.progress import Progress, nth_part, part
 from bss_gui.methods.mcca import convention
 from bss_gui.methods.mcca.components import ranks, thinned
-from bss_gui.methods.mcca.dependence import make_judge
-from bss_gui.methods.mcca.families import SENSOR
-from bss_gui.methods.mcca.features import FeatureSpace
+from bss_gui.methods.mcca.dependence import dependence_test
+from bss_gui.methods.mcca.families import KERNEL, SENSOR
+from bss_gui.methods.mcca.features import KERNEL_SAMPLES, FeatureSpace, space_of
 from bss_gui.methods.mcca.likelihood import kernel_likelihood
 from bss_gui.methods.mcca.linear import linear_rotation, refined_rows
 from bss_gui.methods.mcca.mixtures import Mixtures, whitened
 from bss_gui.methods.mcca.nonlinear import diagonalised, sensor_rows
 from bss_gui.methods.mcca.refinement import FreeForm, refine
-from bss_gui.methods.mcca.trial import Trial
+from bss_gui.methods.mcca.trial import REFINED, Trial
 from bss_gui.methods.models.kernel import KernelModel
 from bss_gui.methods.repeatability import measured, summarised
 from bss_gui.methods.scoring import best_pairs, correlations
@@ -47,14 +49,30 @@ def kernel_refits(trial: Trial, rng: np.random.Generator, progress: Progress) ->
     return [_refit(trial, space, rng, nth_part(progress, i, 2)) for i, space in enumerate(spaces)]
 
 
+def candidate_refits(
+    candidate: Candidate, mixtures: Mixtures, rng: np.random.Generator, progress: Progress
+) -> list[Model]:
+    """For one that is picked by hand, as the search refits only its own choice."""
+    model = candidate.model
+    if not isinstance(model, KernelModel):
+        refined = candidate.name.endswith(REFINED)
+        return linear_refits(mixtures.reduced(model.n_sources), progress, refined=refined)
+    white = model.whitening(mixtures.blocks.samples)
+    loadings = mixtures.loadings @ (mixtures.white @ white.T) / white.shape[1]
+    mixtures = replace(mixtures, white=white, whitening=model.whitening, loadings=loadings)
+    family = SENSOR if model.kernel.kind == "additive" else KERNEL
+    space = space_of(mixtures.first(KERNEL_SAMPLES), model.kernel)
+    return kernel_refits(Trial(candidate.name, model, family, 0, space=space), rng, progress)
+
+
 def wins_held_out(
     refits: list[Model], linear: Model, mixtures: Mixtures, rng: np.random.Generator
 ) -> bool:
     """Whether the refits leave less dependence than `linear`, each on the half it has not seen."""
     margin = 0.0
     for refit, unseen in zip(refits, mixtures.halves()[::-1], strict=False):
-        judge, samples = make_judge(linear.n_sources, unseen, rng), unseen.blocks.samples
-        theirs, ours = (judge.dependence(model.apply(samples)).sum() for model in (linear, refit))
+        test, samples = dependence_test(linear.n_sources, unseen, rng), unseen.blocks.samples
+        theirs, ours = (test.scores(model.apply(samples)).sum() for model in (linear, refit))
         margin += theirs - ours
     return margin > 0
 

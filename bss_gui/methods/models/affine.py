@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 CACHED_VALUES = 1 << 16
+RIDGE = 1e-6  # With more channels than sources, their correlations are singular.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,7 @@ class AffineModel:
         return self.signatures
 
     def apply(self, samples: np.ndarray) -> np.ndarray:
+        samples = self._completed(samples)
         sources = np.empty((self.n_sources, samples.shape[1]), np.float32)
         for run in cached_runs(samples.shape[1], self.n_channels):
             sources[:, run] = self.unmixing(samples[:, run])
@@ -64,6 +66,29 @@ class AffineModel:
 
     def with_mixing(self, mixing: np.ndarray) -> "AffineModel":
         return AffineModel(replace(self.unmixing, matrix=np.linalg.pinv(mixing)), mixing)
+
+    def _completed(self, samples: np.ndarray) -> np.ndarray:
+        """With each missing value as the other channels predict it, for uncorrelated sources.
+
+        Otherwise a gap in one electrode would hide the sources, and leave the rest uncleaned.
+        """
+        used = self.unmixing.matrix.any(0)
+        if (known := np.isfinite(samples)).all():
+            return samples
+        gaps = np.flatnonzero(~known[used].all(0) & known[used].any(0))
+        samples, mean = samples.copy(), self.unmixing.mean[:, None]
+        sizes = np.linalg.norm(self.signatures, axis=1, keepdims=True).clip(1e-300)
+        loadings = self.signatures / sizes
+        correlations = loadings @ loadings.T + RIDGE * np.eye(len(loadings))
+        _, kinds, counts = np.unique(
+            np.packbits(known[:, gaps], 0), axis=1, return_inverse=True, return_counts=True
+        )
+        for alike in np.split(gaps[kinds.argsort()], counts.cumsum())[:-1]:
+            has, lacks = used & known[:, alike[0]], used & ~known[:, alike[0]]
+            weights = np.linalg.solve(correlations[has][:, has], correlations[has][:, lacks])
+            scores = (samples[np.ix_(has, alike)] - mean[has]) / sizes[has]
+            samples[np.ix_(lacks, alike)] = mean[lacks] + sizes[lacks] * (weights.T @ scores)
+        return samples
 
 
 def cached_runs(count: int, rows: int) -> list[slice]:
