@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part, silent, tracked
@@ -27,17 +28,22 @@ NOT_INVERTIBLE = (
 
 
 def without_sources(
-    result: Result, sources: Iterable[int] | int, *, progress: Progress = silent
+    result: Result,
+    sources: Iterable[int] | int,
+    *,
+    keep_filters: bool = False,
+    progress: Progress = silent,
 ) -> Dataset:
     """The data less the part that some of its sources make.
 
     All else stays, also what no source explains. The channels keep their names, units and events.
-    They are filtered or lined up as they were for the separation, and those left out of it are
-    unchanged. So with no filter, removing nothing gives back the input.
+    Removing nothing gives back the input. Otherwise they are filtered or lined up as they were
+    for the separation, and those left out of it are unchanged.
 
     Args:
         result: That of `separate`. A nonlinear model cannot be inverted, and is refused.
         sources: Those to remove, counted from 0.
+        keep_filters: Give the filtered channels even if no source is removed.
         progress: Called with the share done and the step under way.
 
     Example:
@@ -50,7 +56,10 @@ def without_sources(
     if removed and result.mixing is None:
         raise BssError(NOT_INVERTIBLE)
     kept = result.kept_channels
-    start = _in_own_units(result, part(progress, 0, 0.3), lined_up=bool(removed))
+    if not removed:
+        sections = corrections.filter_sections if keep_filters else None
+        corrections = replace(corrections, motion=None, filter_sections=sections)
+    start = _in_own_units(result, corrections, part(progress, 0, 0.3))
     mixing = np.zeros((len(kept), 0)) if result.mixing is None else result.mixing[:, removed]
     if corrections.gains is not None:
         mixing = mixing / corrections.gains[:, None]
@@ -85,7 +94,8 @@ def write_cleaned(
     else:
         output = output_for(data, format)
         suffix = (output_for(data) if output.many_files else output).suffix
-    _write(result, sources, folder / f"{CLEANED}{suffix}", progress)
+    cleaned = without_sources(result, sources, progress=part(progress, 0, 0.3))
+    _write(cleaned, data, folder / f"{CLEANED}{suffix}", part(progress, 0.3, 1))
 
 
 def save_cleaned(
@@ -93,6 +103,7 @@ def save_cleaned(
     sources: Iterable[int] | int,
     path: str | PathLike[str],
     *,
+    keep_filters: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Path]:
@@ -101,6 +112,7 @@ def save_cleaned(
     Args:
         result: That of `separate`.
         sources: Those to remove, counted from 0.
+        keep_filters: Give the filtered channels even if no source is removed.
         path: Its suffix gives the format: .edf, .csv or .wav for a recording, and .nii.gz, .nrrd,
             .tif, .npz or .mat for images.
         overwrite: Replace the file and its tables if they are there. The input is never replaced.
@@ -115,8 +127,10 @@ def save_cleaned(
     refuse_inputs(files, result.data)
     if not overwrite and (present := [file for file in files if file.exists()]):
         raise BssError(f"{present[0]} is there already. Choose another name.")
+    step = part(progress, 0, 0.3)
+    cleaned = without_sources(result, sources, keep_filters=keep_filters, progress=step)
     with staging(path.parent, progress=part(progress, 0.95, 1)) as stage:
-        _write(result, sources, stage / path.name, part(progress, 0, 0.95))
+        _write(cleaned, result.data, stage / path.name, part(progress, 0.3, 0.95))
     return files
 
 
@@ -147,26 +161,24 @@ def cleaning_sentence(result: Result, sources: Iterable[int]) -> str:
     )
 
 
-def _write(result: Result, sources: Iterable[int] | int, path: Path, progress: Progress) -> None:
-    cleaned = without_sources(result, sources, progress=part(progress, 0, 0.3))
-    step = part(progress, 0.3, 1)
+def _write(cleaned: Dataset, original: Dataset, path: Path, progress: Progress) -> None:
     if cleaned.is_signal:
-        write_recording(cleaned, path, step)
+        write_recording(cleaned, path, progress)
     else:
         output = next(o for o in outputs_for(cleaned) if path.name.lower().endswith(o.suffix))
         values = cleaned.values.astype(np.float32, copy=False)
-        output.writer()(values, cleaned.channel_names, result.data, path, step)
+        output.writer()(values, cleaned.channel_names, original, path, progress)
 
 
-def _in_own_units(result: Result, progress: Progress, *, lined_up: bool) -> Dataset:
-    """The kept channels, prepared in all but their levels."""
+def _in_own_units(result: Result, wanted: Corrections, progress: Progress) -> Dataset:
+    """The kept channels with these corrections, but for those that change their levels."""
     from bss_gui.methods.preparation.steps import prepare
 
     done = result.corrections
-    if done.keeps_units and done.dark_levels is None and (lined_up or done.motion is None):
+    is_same = wanted.motion is done.motion and wanted.filter_sections is done.filter_sections
+    if is_same and done.keeps_units and done.dark_levels is None:
         return result.prepared
-    motion = done.motion if lined_up else None
-    wanted = replace(done, motion=motion, dark_levels=None, gains=None, baseline_frames=0)
+    wanted = replace(wanted, dark_levels=None, gains=None, baseline_frames=0)
     preparation = build(Preparation, {"leave_out": result.settings["leave_out"]})
     return prepare(result.data, preparation, progress, wanted)[0]
 

@@ -38,8 +38,20 @@ def test_removing_nothing_gives_back_the_input_with_its_gaps_and_what_no_source_
     np.testing.assert_array_equal(without_sources(result, []).values, data.values)
 
 
+def test_a_gap_in_one_channel_does_not_leave_the_others_uncleaned(data, sources):
+    data.stored[1, 1000:2000] = np.nan
+    result = separate(data, "mcca")
+    cleaned = without_sources(result, correlations(sources[:1], result.sources).argmax()).values
+    assert np.isnan(cleaned[1, 1000:2000]).all()
+    error = (cleaned - linear(sources * [[0], [1], [1]], 4))[0, 1000:2000]
+    assert error.std() < 0.1 * data.values[0].std()
+
+
 def test_the_cleaned_recording_is_filtered_as_the_separated_one_was(data):
-    cleaned = without_sources(separate(data, "mcca", high_pass=0.5, equalise_gains=True), [])
+    result = separate(data, "mcca", high_pass=0.5, equalise_gains=True)
+    np.testing.assert_array_equal(without_sources(result, []).values, data.values)
+    assert without_sources(result, [0]).values.mean(1) == pytest.approx(0, abs=0.5)
+    cleaned = without_sources(result, [], keep_filters=True)
     assert cleaned.values.mean(1) == pytest.approx(0, abs=0.1)
     assert cleaned.values.std(1) == pytest.approx(data.values.std(1), rel=0.1)
 

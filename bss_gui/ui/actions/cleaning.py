@@ -10,7 +10,6 @@ from bss_gui.core.progress import Progress
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import present
-from bss_gui.workflow.cleaning import CLEANED, cleaned_suffixes, save_cleaned
 
 
 class Cleaning(QObject):
@@ -34,6 +33,8 @@ class Cleaning(QObject):
             self._document.replace_run(replace(run, removed=removed))
 
     def save(self) -> None:
+        from bss_gui.workflow.cleaning import CLEANED, cleaned_suffixes, save_cleaned
+
         run = self._document.run
         if run is None:
             return
@@ -46,7 +47,12 @@ class Cleaning(QObject):
 
         def write(progress: Progress) -> list[Path]:
             return save_cleaned(
-                run.result, run.removed, path, overwrite=is_agreed, progress=progress
+                run.result,
+                run.removed,
+                path,
+                keep_filters=True,
+                overwrite=is_agreed,
+                progress=progress,
             )
 
         self._document.worker.start(

@@ -101,9 +101,10 @@ class MixtureTraces(Traces):
             return
         made = self._cleaned and self._cleaned[0]
         if not (made and made.result.sources is run.result.sources and made.removed == run.removed):
+            clean = partial(without_sources, run.result, run.removed, keep_filters=True)
             self.background.start(
                 "Removing the sources",
-                lambda progress: (run, without_sources(run.result, run.removed, progress=progress)),
+                lambda progress: (run, clean(progress=progress)),
                 partial(setattr, self, "_cleaned"),
             )
 

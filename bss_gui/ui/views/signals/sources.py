@@ -73,6 +73,7 @@ class SourceTraces(Traces):
             return
         is_filtered = run.result.corrections.filter_sections is not None
         self.save.setVisible(bool(run.removed) or is_filtered)
+        self.save.setText("Save cleaned…" if run.removed else "Save filtered…")
         hint, tip = "Tick sources to remove", ""
         if run.removed:
             hint = f"{counted(len(run.removed), 'source')} removed"
