@@ -3,6 +3,16 @@
 import subprocess
 import sys
 
-for name in ("camns", "scans", "mcca", "quantities", "classes", "dicom", "files", "window"):
+for name in (
+    "camns",
+    "scans",
+    "mcca",
+    "quantities",
+    "classes",
+    "waiting",
+    "dicom",
+    "files",
+    "window",
+):
     print(f"\n## benchmarks.{name}", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -58,5 +58,5 @@ def test_the_project_and_its_recipe_hold_all_that_was_made_from_the_maps():
 def test_a_recording_keeps_its_events_filters_and_removed_sources():
     project = bss_gui.open_project(FOLDER / "signals.bssproj")
     assert [event.label for event in project.data.events] == ["Cue"]
-    assert (project.run.removed, project.run.result.settings["notch"]) == ((1,), 50)
+    assert (project.run.removed, project.run.result.settings["notch"]) == ((1,), (50,))
     assert bss_gui.read_recipe(FOLDER / "signals_2.json").removed == (1,)
