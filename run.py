@@ -179,7 +179,11 @@ def main(arguments: list[str]) -> int:
         provide(missing_for_qt)
         set_up("dev")
         os.chdir(ROOT)
-        return hand_over(PYTHON, "-m", "pytest", *rest) if job == "test" else 0
+        # The tests share out the cores, so threads within each would only get in the way.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+        tests = "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4"
+        return hand_over(PYTHON, *tests, *rest) if job == "test" else 0
     provide(missing_for_qt)
     set_up()
     # -P keeps the user's own files in the current folder from being imported as modules.

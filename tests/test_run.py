@@ -65,7 +65,7 @@ def test_only_the_first_run_sets_up(machine):
 def test_the_tests_add_their_tools_once(machine):
     machine.run()
     assert machine.run("test", "-x") == ["install"]
-    assert machine.started[-1][-2:] == ["pytest", "-x"]
+    assert "pytest" in machine.started[-1] and machine.started[-1][-1] == "-x"
     assert machine.run() + machine.run("test") == []
 
 
