@@ -23,7 +23,7 @@ from bss_gui.methods.mcca.trial import REFINED, Trial
 from bss_gui.methods.models.kernel import KernelModel
 
 MOST_NONLINEAR_SOURCES = 6
-MOST_LOST = 0.1  # A good model of a spiral can lose half of this, and a harmonic loses 0.3.
+MOST_LOST = 0.07  # A good model of a spiral can lose 0.06, and a harmonic loses 0.3.
 MOST_ROUGHENED = 0.7
 
 
