@@ -28,6 +28,8 @@ def choose(candidates: Sequence[Trial]) -> int:
     chosen, bar = 0, scores[0] - LINEAR_MARGIN
     # If the true sources are dependent, a curve that gets only part of the way does harm.
     allowed = min(max(LITTLE * _level(candidates[0]), INDEPENDENT), DEPENDENT)
+    if on_images:  # Tissues always are.
+        allowed = INDEPENDENT
     sound = [
         i
         for i, each in enumerate(candidates)
