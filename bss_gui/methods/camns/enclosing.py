@@ -23,11 +23,12 @@ from bss_gui.methods.assessment.spectrum import (
     has_pure_samples,
     is_identity,
 )
-from bss_gui.methods.camns import noise, paper
+from bss_gui.methods.camns import noise, overlaid, paper
 from bss_gui.methods.camns.soft_faces import soft_faces
 from bss_gui.methods.judge import Proposal
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.problem import Problem
+from bss_gui.methods.sampling.samples import is_mostly_positive
 from bss_gui.methods.sampling.spikes import spike_heights
 from bss_gui.methods.simplex import exact
 from bss_gui.methods.simplex.corners import pure_samples
@@ -40,6 +41,7 @@ MOST_NEGATIVE = -0.25  # Of a signature's peak. Less is an error of the fit, and
 SHARP_IN_NOISE = 2.5
 EXTENSION = "In an extension of the published method, the signatures were found "
 NOISY = "needs data without noise"
+UNCHANGED = "hands back the channels"
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +129,33 @@ class Enclosing:
             is_exact_mixture=True,
         )
 
+    def overlaid(self, progress: Progress) -> Proposal:
+        samples, scores = self.problem.samples, self._scores
+        edges, mean = overlaid.edges_of(scores, samples.tiles), scores.mean(1)
+        if edges.shape[1] < overlaid.FEWEST_EDGES:
+            raise np.linalg.LinAlgError("There are too few edges.")
+        simplex = overlaid.independent_simplex(edges, mean, part(progress, 0, 0.4))
+        # It is tested as it would be used, with negative weights clipped.
+        signatures = np.maximum(self._plain.channels(simplex), 0)
+        unmixing = np.linalg.inv(self._plain.scores(signatures, slice(self.n)))
+        is_inside = all(map(is_mostly_positive, unmixing @ scores))
+        objection = UNCHANGED if _are_channels(signatures) else ""
+        if not (objection or (is_inside and overlaid.are_unrelated(unmixing @ edges))):
+            objection = "needs unrelated sources"
+        refits, rng = [], np.random.default_rng(self.problem.seed)
+        for i in range(0 if objection else REFITS):
+            half = rng.permutation(edges, axis=1)[:, ::2]
+            step = nth_part(part(progress, 0.4, 1), i, REFITS)
+            refits.append(overlaid.independent_simplex(half, mean, step))
+        return Proposal(
+            self._model(self._plain, simplex),
+            [self._model(self._plain, each) for each in refits],
+            "as overlaid images",
+            EXTENSION + "as the simplex around the samples whose maps have independent edges.",
+            objection=objection,
+            is_exact_mixture=True,
+        )
+
     def paper(self, progress: Progress) -> Proposal:
         values, rng = self.problem.samples.values, self.problem.rng
 
@@ -154,9 +183,9 @@ class Enclosing:
         scaled = signatures / np.abs(signatures).max(0)
         if not np.isfinite(scaled).all():
             raise np.linalg.LinAlgError("The simplex is flat.")
-        if scaled.min() < MOST_NEGATIVE and self.problem.samples.is_mostly_positive:
+        if scaled.min() < MOST_NEGATIVE and is_mostly_positive(self.problem.samples.few):
             return "gives negative signatures"
-        return "hands back the channels" if is_identity(scaled) else ""
+        return UNCHANGED if is_identity(scaled) else ""
 
     def _has_pure_samples(self, progress: Progress) -> bool:
         """Whether assumption A2 holds exactly. In a large image the draw may miss them."""

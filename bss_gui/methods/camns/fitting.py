@@ -51,11 +51,13 @@ def _enclose(problem: Problem, judge: CandidateJudge, progress: Progress) -> int
     n = problem.n_sources or problem.with_known(analysis.count)
     if n == problem.known.shape[1] or not leaves_only_noise(n, problem.samples, analysis):
         return 0
-    ways = ("exact", "soft-faces") if n == analysis.plain.rank else ("soft-faces",)
+    ways = [Enclosing.soft_faces, Enclosing.overlaid]
+    if n == analysis.plain.rank:
+        ways.insert(0, Enclosing.exact)
     simplexes = Enclosing(problem, n)
     for i, way in enumerate(ways):
         with suppress(np.linalg.LinAlgError):
-            if judge.hear(ENCLOSING[way](simplexes, nth_part(progress, i, len(ways)))):
+            if judge.hear(way(simplexes, nth_part(progress, i, len(ways)))):
                 return n
     return 0
 

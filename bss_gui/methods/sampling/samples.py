@@ -72,10 +72,10 @@ class Samples:
     def is_non_negative(self) -> bool:
         return bool(self.measured.min() >= 0)
 
-    @cached_property
-    def is_mostly_positive(self) -> bool:
-        """Whether what lies below zero is no more than noise on a dark level would put there."""
-        return bool((np.minimum(self.few, 0) ** 2).sum() < NEGATIVE_NOISE * (self.few**2).sum())
+
+def is_mostly_positive(values: np.ndarray) -> bool:
+    """Whether what lies below zero is no more than noise on a dark level would put there."""
+    return bool((np.minimum(values, 0) ** 2).sum() < NEGATIVE_NOISE * (values**2).sum())
 
 
 def draw_samples(

@@ -7,7 +7,7 @@ from skimage import data as pictures
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.methods.simplex.corners import successive_projection
-from tests.methods.camns.mixtures import blobs, check, error, mixed, separated
+from tests.methods.camns.mixtures import blobs, check, error, mixed, separated, way
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -18,16 +18,26 @@ def test_a_few_samples_without_noise_are_solved_exactly(rng, n, grid):
     assert error(sources, mixed(rng, sources, n, noise=0).astype("f4")) < 0.01
 
 
-def test_pictures_that_stay_bright_are_doubted_and_the_exact_fit_is_offered(rng):
+def test_pictures_that_stay_bright_are_enclosed_and_the_doubt_is_told(rng):
     names = "brick", "grass", "gravel"
     sources = np.array([getattr(pictures, name)()[::4, ::4] / 255 for name in names])
     values = mixed(rng, sources, 3, noise=0.2)
-    found, _ = separated(values, 3)
+    found, maps = separated(values, 3)
     rows = values.reshape(3, -1)
     pure = rows[:, successive_projection(rows / rows.sum(0), 3)]
     picked = correlation_score(sources, NonNegativeModel(pure).apply(rows))
-    assert correlation_score(sources, found.candidates[0].model.apply(rows)) > picked - 0.01
-    assert check(found, "Pure").level != "good"
+    assert correlation_score(sources, maps) > max(picked - 0.01, 0.86)
+    assert check(found, "Overlap").level == "warning"
+
+
+@pytest.mark.parametrize("channels", [3, 6])
+def test_overlaid_photographs_are_counted_whatever_the_order_and_scale(rng, channels):
+    photographs = [getattr(pictures, name)()[:300:2, :300:2] for name in ("coins", "moon", "grass")]
+    sources = 0.2 + np.array(photographs) / 255
+    values = mixed(rng, sources, channels, noise=0.05)
+    for each in (values, 1e4 * values[::-1]):
+        found, maps = separated(each)
+        assert way(found) == "as overlaid images" and correlation_score(sources, maps) > 0.95
 
 
 def test_dim_noisy_pixels_do_not_set_the_corners_of_two_channels():
