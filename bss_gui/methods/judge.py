@@ -26,6 +26,7 @@ BY_CHANCE = 0.6
 # With more sources there are more ways to split a tissue in two. So one more must also remove this
 # share of what is unexplained beyond the noise, for each source there is already.
 PER_SOURCE = 0.05
+ADDS_LITTLE = "adds little"
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +89,13 @@ class CandidateJudge:
         entries, chosen = sorted(self._entries, key=lambda entry: entry.count), None
         for i, entry in enumerate(entries):
             if entry.fault:
-                if chosen is not None and _is_needed(entry, entries[chosen]):
+                if chosen is not None and _is_needed(entry, entries[chosen], entries):
                     entries[chosen := i] = replace(entry, fault="")
                 continue
             if chosen is None or self._earns_its_place(entry, entries[chosen]):
                 chosen = i
             else:
-                entries[i] = replace(entry, fault="adds little")
+                entries[i] = replace(entry, fault=ADDS_LITTLE)
         if chosen is None:
             chosen = max(range(len(entries)), key=lambda i: _merit(entries[i]))
         return entries, chosen
@@ -131,8 +132,13 @@ class CandidateJudge:
         return entry.count - len(zigzagging(model, self._problem.samples.data)) - is_split
 
 
-def _is_needed(entry: Entry, rival: Entry) -> bool:
-    """A true mixture that fits twice as well is kept, with its warning, though it wavers."""
+def _is_needed(entry: Entry, rival: Entry, entries: Sequence[Entry]) -> bool:
+    """A true mixture that fits twice as well is kept, with its warning, though it wavers.
+
+    But if a count between the two already added little, the rest of the gain is fitted noise.
+    """
+    if any(each.fault == ADDS_LITTLE for each in entries if rival.count < each.count < entry.count):
+        return False
     proposal = entry.proposal
     return proposal.is_exact_mixture and not proposal.objection and 2 * entry.score < rival.score
 

@@ -43,10 +43,6 @@ def shading(residual: np.ndarray, samples: Samples, weights: np.ndarray) -> list
     terms = ((basis.T @ values)[:, None] * places).reshape(-1, values.shape[1])
     fitted = np.linalg.lstsq(terms.T, residual.T)[0].T @ terms
     share = (fitted**2).sum() / (residual**2).sum()
-    import os
-
-    if os.environ.get("DBG"):
-        print("   shade", share.round(2))
     if share < SHADED or samples.data.is_signal:
         return []
     finding = (

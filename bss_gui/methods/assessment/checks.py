@@ -55,7 +55,8 @@ def review(
     is_patterned, is_lacking = pattern > 0, bool(pattern > A_SOURCE_OF_VARIANCE * max(variance, 0))
     explained = max(1 - errors.sum() / max(variance, np.finfo(float).tiny), 0)
     checks = _what_is_left(explained, is_patterned, is_lacking, n, samples, analysis)
-    if is_patterned:
+    # A simplex with a corner for each channel leaves only its clipped values, and no shading.
+    if is_patterned and (is_measured or n < len(live)):
         checks += artefacts.shading(residual, samples, weights)
     checks += artefacts.movement(model, samples.data)
     doubts = [] if held else _surplus(n, analysis)
