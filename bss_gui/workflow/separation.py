@@ -144,7 +144,7 @@ def with_candidate(result: Result, index: int, *, progress: Progress = silent) -
         candidates=result.fit.candidates,
         chosen=result.fit.chosen,
         components=result.fit.components,
-        repeatability=candidate.repeatability,
+        repeatability=candidate.repeatability or checked.repeatability,
         held=tuple(range(len(result.fit.held))),
     )
     other = _with_fit(result, fit, part(progress, 0.3, 1))
@@ -196,7 +196,7 @@ def _fit(
             f"The model was made for {model.n_channels} channels, and this data has "
             f"{data.n_channels}. Fit it afresh, or leave channels out."
         )
-    return method.fitting.adopt(data, model, **given)
+    return method.fitting.adopt(data, model, **given | {"candidate": facts.get("candidate")})
 
 
 def _labels(count: int, given: Sequence[str] = ()) -> dict[str, Any]:
