@@ -10,10 +10,9 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
 from bss_gui.core.summary import what_was_found
 from bss_gui.core.words import counted
-from bss_gui.io.formats.outputs import REPORT_NAME, output_for
+from bss_gui.io.formats.outputs import REPORT_NAME, holds_results, output_for
 from bss_gui.methods.default import default_method
 from bss_gui.methods.registry import METHODS
-from bss_gui.workflow.batch.ledger import holds_results
 from bss_gui.workflow.batch.plan import check_writable
 from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.export import export

@@ -19,6 +19,8 @@ class Motion:
     largest_shift: float  # In millimetres if the data has a spacing, else in pixels.
     rigid: bool  # Each frame was only shifted and turned.
     misfit_left: float  # What a few components leave unexplained, as a share of that before.
+    # The blank layers before and after on each axis. The displacements are of the grid within them.
+    border: tuple[tuple[int, ...], ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -26,9 +26,13 @@ def _unit_rows(rows: np.ndarray) -> np.ndarray:
 
 def best_pairs(similarity: np.ndarray) -> list[tuple[int, int, float]]:
     """The one-to-one match of rows to columns with the largest total: (row, column, value)."""
-    from scipy.optimize import linear_sum_assignment
+    rows = np.arange(len(similarity))
+    columns = similarity.argmax(1) if similarity.size else rows[:0]
+    # If each row has a best column of its own, that is the answer, and saves a slow import.
+    if len(set(columns.tolist())) < len(rows):
+        from scipy.optimize import linear_sum_assignment
 
-    rows, columns = linear_sum_assignment(-similarity)
+        rows, columns = linear_sum_assignment(-similarity)
     return [(int(i), int(j), float(similarity[i, j])) for i, j in zip(rows, columns, strict=True)]
 
 

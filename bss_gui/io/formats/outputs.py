@@ -99,6 +99,10 @@ def results_in(folder: Path) -> list[Path]:
     )
 
 
+def holds_results(folder: Path) -> bool:
+    return bool(results_in(folder)) or (folder / REPORT_NAME).exists()
+
+
 def last_export_in(folder: Path) -> list[Path]:
     """Those of `results_in` that were written with the folder's recipe.
 

@@ -14,10 +14,12 @@ from bss_gui.core.progress import Progress, part, tracked
 from bss_gui.methods.preparation import motion_trial
 from bss_gui.methods.preparation.account import MEDIAN_POSITION, distance
 from bss_gui.methods.preparation.registration import register
+from bss_gui.methods.sampling.border import blank_border, with_border, without_border
 
 TOPIC = "Motion"
 STILL_MOVING = 0.5  # A second correction would leave no more misfit than this.
 REMEMBERED = 16  # Data sets whose motion is kept.
+COPIED_BYTES = 1 << 27  # Larger data is not copied out of its border just to find it still.
 HASHED_BYTES = 1 << 26  # Between two reports of progress.
 
 _motions: dict[bytes, Motion | None] = {}  # By the data's digest.
@@ -47,7 +49,26 @@ _MOVED = Check(
 def without_motion(
     data: Dataset, wanted: bool | None, progress: Progress
 ) -> tuple[Dataset, Motion | None, tuple[Check, ...]]:
-    """The data lined up if that is `wanted` or, for None, if it moved and is seen to gain."""
+    """The data lined up if that is `wanted` or, for None, if it moved and is seen to gain.
+
+    It is cut out of any blank border first, so that the border changes nothing.
+    """
+    border = blank_border(data) if motion_trial.can_tell(data) else ()
+    is_large = data.stored.nbytes > COPIED_BYTES
+    if border and is_large and not (wanted or motion_trial.motion_seen(data)):
+        return data, None, (_STILL,)
+    inner = without_border(data, border)
+    if not motion_trial.can_tell(inner):
+        inner, border = data, ()
+    inner, motion, checks = _judged(inner, wanted, progress)
+    if motion is None:
+        return data, None, checks
+    return with_border(inner, border, data), replace(motion, border=border), checks
+
+
+def _judged(
+    data: Dataset, wanted: bool | None, progress: Progress
+) -> tuple[Dataset, Motion | None, tuple[Check, ...]]:
     if not motion_trial.can_tell(data):
         if wanted:
             side = motion_trial.SMALLEST_SIDE
@@ -73,9 +94,14 @@ def without_motion(
 
 def without_known_motion(data: Dataset, motion: Motion, progress: Progress) -> Dataset:
     """The data as an earlier run lined it up. Later runs then need not seek the motion again."""
-    digest = _digest(data, part(progress, 0, 0.1))
+    inner = without_border(data, motion.border)
+    axes, shape = sum(size > 1 for size in inner.grid), motion.displacements.shape
+    if shape[1:2] != (axes,) or len(shape) != axes + 2:
+        raise BssError("The saved motion was found in images of another shape.")
+    digest = _digest(inner, part(progress, 0, 0.1))
     _remember(digest, motion)
-    return _lined_up(data, digest, motion, part(progress, 0.1, 1))
+    inner = _lined_up(inner, digest, motion, part(progress, 0.1, 1))
+    return with_border(inner, motion.border, data)
 
 
 def _is_clear(motion: Motion, data: Dataset) -> bool:

@@ -110,9 +110,6 @@ def _applied(data: Dataset, wanted: Preparation, known: Corrections, progress: P
     if any(array is not None and array.shape[:1] != (data.n_channels,) for array in arrays):
         raise BssError("The saved preparation was made for other channels.")
     if known.motion:
-        axes, shape = sum(size > 1 for size in data.grid), known.motion.displacements.shape
-        if shape[1:2] != (axes,) or len(shape) != axes + 2:
-            raise BssError("The saved motion was found in images of another shape.")
         data = without_known_motion(data, known.motion, progress)
     if known.dark_levels is not None:
         data = levels.without_dark_levels(

@@ -7,6 +7,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.methods.sampling.border import blank_border, box_within
 from bss_gui.methods.sampling.tiles import as_planes
 
 PROBED_VALUES = 1 << 17
@@ -74,19 +75,11 @@ def survey(
 
 def _without_border(data: Dataset) -> np.ndarray | None:
     """The grid inside its blank border, or None if it has none."""
-    planes, box = data.stored.reshape(-1, *as_planes(data.grid)), []
-    for axis in (1, 2, 3):
-        layers = np.moveaxis(planes, axis, 0)
-        first, last = (
-            next((i for i, layer in enumerate(each) if layer.any()), 0)
-            for each in (layers, layers[::-1])
-        )
-        box.append(slice(first, len(layers) - last))
-    inside = np.zeros(planes.shape[1:], bool)
-    if inside[tuple(box)].shape == inside.shape:
+    if not (border := blank_border(data)):
         return None
-    inside[tuple(box)] = True
-    return inside.reshape(data.grid)
+    inside = np.zeros(data.grid, bool)
+    inside[box_within(border, data.grid)] = True
+    return inside
 
 
 def _dead(

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from bss_gui.core.errors import BssError
 from bss_gui.io.atomic import replacing, unfinished
-from bss_gui.io.formats.outputs import RECIPE_NAME, REPORT_NAME, results_in
+from bss_gui.io.formats.outputs import RECIPE_NAME, holds_results, results_in
 from bss_gui.workflow.batch.plan import (
     LEDGER_NAME,
     LOCK_NAME,
@@ -206,10 +206,6 @@ class Ledger:
             raise BatchExists(
                 self._out, "a batch that was run with another recipe or other options"
             )
-
-
-def holds_results(folder: Path) -> bool:
-    return bool(results_in(folder)) or (folder / REPORT_NAME).exists()
 
 
 def _is_complete(folder: Path, batch: SavedBatch) -> bool:

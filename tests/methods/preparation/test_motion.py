@@ -218,3 +218,14 @@ def test_one_small_organ_moving_in_a_series_is_corrected():
         Dataset(np.array(frames), axis=ChannelAxis("time", tuple(range(6)))),
     )
     assert error(prepared(moved)[0], truth) < 0.6 * error(moved, truth)
+
+
+def test_a_blank_border_changes_no_corrected_frame():
+    moved = MOVEMENTS["breathing"](still("perfusion"))
+    rim = [(0, 0)] * (moved.stored.ndim - 2) + [(9, 4), (3, 17)]
+    padded, wanted = replace(moved, stored=np.pad(moved.stored, rim), truth=None), Preparation()
+    plain, _ = prepare(moved, wanted, silent)
+    bordered, found = prepare(padded, wanted, silent)
+    assert found.motion
+    np.testing.assert_array_equal(bordered.values, np.pad(plain.values, rim))
+    np.testing.assert_array_equal(prepare(padded, wanted, silent, found)[0].values, bordered.values)

@@ -11,6 +11,7 @@ _MOTION = record(
     largest_shift=NUMBER,
     rigid=FLAG,
     misfit_left=NUMBER,
+    border=listed(listed(WHOLE)),
 )
 CORRECTIONS = record(
     Corrections,

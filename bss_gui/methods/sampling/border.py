@@ -1,0 +1,44 @@
+"""The blank layers around an image, as a converter or a mask leaves them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+
+Border = tuple[tuple[int, ...], ...]
+"""For each axis of the grid, how many layers lie before and after the rest. () is none."""
+
+
+def blank_border(data: Dataset) -> Border:
+    """The layers that are zero in every channel."""
+    border = []
+    for axis in range(1, data.stored.ndim):
+        layers = np.moveaxis(data.stored, axis, 0)
+        ends = layers, layers[::-1]
+        border.append(tuple(next((i for i, x in enumerate(end) if x.any()), 0) for end in ends))
+    return tuple(border) if np.any(border) else ()
+
+
+def box_within(border: Border, grid: tuple[int, ...]) -> tuple[slice, ...]:
+    return tuple(slice(a, size - b) for (a, b), size in zip(border, grid, strict=True))
+
+
+def without_border(data: Dataset, border: Border) -> Dataset:
+    if not border:
+        return data
+    box = box_within(border, data.grid)
+    slopes, intercepts = (
+        factors if factors is None or factors.shape[1] == 1 else factors[:, box[0]]
+        for factors in (data.slopes, data.intercepts)
+    )
+    return replace(data, stored=data.stored[:, *box], slopes=slopes, intercepts=intercepts)
+
+
+def with_border(inner: Dataset, border: Border, whole: Dataset) -> Dataset:
+    """The whole, with `inner` in place of what lay within its border."""
+    if not border:
+        return inner
+    values = np.array(whole.read(dtype=inner.stored.dtype))
+    values[:, *box_within(border, whole.grid)] = inner.values
+    return replace(whole, stored=values, slopes=None, intercepts=None)
