@@ -8,7 +8,6 @@ for name in (
     "scans",
     "mcca",
     "quantities",
-    "classes",
     "waiting",
     "dicom",
     "files",

@@ -1,7 +1,6 @@
 """Applying a model to a whole data set, piece by piece."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 
 import numpy as np
 
@@ -11,13 +10,14 @@ from bss_gui.core.progress import Progress, nth_part, part, silent, tracked
 from bss_gui.methods.denoise import denoise_in_place, noise_deviation
 from bss_gui.methods.models.nnls import batch_size
 from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.parallel import each_chunk
 from bss_gui.methods.sampling.spikes import mend_spikes
 from bss_gui.methods.threads import one_blas_thread
 
 STEP = "Solving the maps"
-THREADED_VALUES = 1 << 24
 
 
+@one_blas_thread()
 def solve_maps(
     model: Model,
     data: Dataset,
@@ -27,13 +27,6 @@ def solve_maps(
     progress: Progress = silent,
 ) -> np.ndarray:
     """The sources (n, *grid) in float32, with 0 outside the mask."""
-    with one_blas_thread() if data.stored.size < THREADED_VALUES else nullcontext():
-        return _maps(model, data, mask, denoise, progress)
-
-
-def _maps(
-    model: Model, data: Dataset, mask: np.ndarray | None, denoise: bool, progress: Progress
-) -> np.ndarray:
     reading = part(progress, 0, 0.1 if denoise else 0.95)
     rest = part(progress, 0.1 if denoise else 0.95, 1)
     if not isinstance(model, NonNegativeModel):
@@ -67,10 +60,13 @@ def _solved(
 ) -> np.ndarray:
     maps = np.zeros((n, data.n_samples), np.float32)
     dtype = np.result_type(data.stored.dtype, np.float32)
-    for chunk in tracked(chunks, progress, STEP):
+
+    def fill(chunk: slice) -> None:
         inside = True if mask is None else mask.ravel()[chunk]
         if np.any(inside):
             np.copyto(maps[:, chunk], solve(data.samples(chunk, dtype)), where=inside)
+
+    each_chunk(fill, chunks, progress, STEP)
     return maps
 
 

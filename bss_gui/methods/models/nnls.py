@@ -131,7 +131,7 @@ class _Pivoting:
             pairs = members[:, :, None] & members[:, None, :]
             matrices = np.where(pairs, self._correlation, np.eye(len(bits)))
             self._inverses[new] = -np.linalg.inv(matrices) * pairs
-            self._is_known[new] = True
+            self._is_known[new] = True  # Last, as other threads share the table.
         return (self._inverses.take(keys, axis=0) @ start[:, :, None])[:, :, 0]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bss_gui.core.corrections import Motion
 from bss_gui.core.progress import Progress
+from bss_gui.methods.parallel import in_threads
 from bss_gui.methods.preparation.flow import (
     RIGID_DETAIL,
     Pyramid,
@@ -17,7 +18,6 @@ from bss_gui.methods.preparation.flow import (
 )
 from bss_gui.methods.preparation.grids import Shape, blurred, from_nodes, shrunk
 from bss_gui.methods.preparation.misfit import misfits_left
-from bss_gui.methods.preparation.parallel import in_threads
 
 STEP = "Correcting motion"
 SMALLEST_SHIFT = 0.3  # Pixels. Resampling for less would only blur.

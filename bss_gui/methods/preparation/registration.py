@@ -7,10 +7,10 @@ import numpy as np
 from bss_gui.core.corrections import Motion
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress, part
+from bss_gui.methods.parallel import in_threads
 from bss_gui.methods.preparation.alignment import STEP, SmallSeries, small_frame
 from bss_gui.methods.preparation.flow import Pyramid
 from bss_gui.methods.preparation.motion_trial import better, motion_seen, typical_channel
-from bss_gui.methods.preparation.parallel import in_threads
 
 # Of the finest level, for an image and a volume. The flow is smooth, so more adds only time.
 MOST_VOXELS = {2: 17_000, 3: 100_000}

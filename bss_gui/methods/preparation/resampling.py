@@ -7,8 +7,8 @@ from scipy import ndimage
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress
+from bss_gui.methods.parallel import in_threads
 from bss_gui.methods.preparation.flow import displaced
-from bss_gui.methods.preparation.parallel import in_threads
 
 SLAB_VOXELS = 200_000
 # Cubic splines keep moved frames as sharp as still ones, but are too slow for large volumes.

@@ -7,6 +7,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.methods.parallel import each_chunk
 from bss_gui.methods.sampling.border import blank_border, box_within
 from bss_gui.methods.sampling.tiles import as_planes
 
@@ -153,9 +154,12 @@ def _levels(
     rows = slice(None) if len(channels) == data.n_channels else channels
     weights = direction.astype(dtype)
     level = np.empty(data.n_samples, np.float32)
-    for chunk in tracked(list(data.chunks()), progress, "Finding the foreground"):
+
+    def fill(chunk: slice) -> None:
         with np.errstate(invalid="ignore", over="ignore"):
             level[chunk] = np.abs(weights @ data.samples(chunk, dtype)[rows])
+
+    each_chunk(fill, list(data.chunks()), progress, "Finding the foreground")
     return level
 
 

@@ -8,9 +8,11 @@ from threading import Event
 from typing import TypeVar
 
 from bss_gui.core.errors import Cancelled
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import Progress, tracked
+from bss_gui.methods.threads import one_blas_thread
 
 MOST_THREADS = 8  # Each holds a few copies of a frame.
+CHUNKS_PER_JOB = 16  # Fewer are done before threads would have started.
 POLL_SECONDS = 0.05
 
 Item = TypeVar("Item")
@@ -44,3 +46,21 @@ def in_threads(
             stopped.set()
             pool.shutdown(cancel_futures=True)
     return [future.result() for future in futures]
+
+
+@one_blas_thread()
+def each_chunk(
+    job: Callable[[slice], None], chunks: Sequence[slice], progress: Progress, step: str
+) -> None:
+    """Share the chunks of a large data set among the cores, which BLAS's own threads do badly."""
+    if len(chunks) <= CHUNKS_PER_JOB:
+        for chunk in tracked(chunks, progress, step):
+            job(chunk)
+        return
+
+    def several(start: int, report: Callable[[float], None]) -> None:
+        for done, chunk in enumerate(chunks[start : start + CHUNKS_PER_JOB], 1):
+            job(chunk)
+            report(done / CHUNKS_PER_JOB)
+
+    in_threads(several, range(0, len(chunks), CHUNKS_PER_JOB), progress, step)
