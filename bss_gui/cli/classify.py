@@ -4,7 +4,15 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from bss_gui.cli.flags import LOAD_OPTIONS, add_inputs, given, input_paths, path_of, positive
+from bss_gui.cli.flags import (
+    LOAD_OPTIONS,
+    add_destination,
+    add_inputs,
+    given,
+    input_paths,
+    path_of,
+    positive,
+)
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, part
@@ -23,10 +31,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--mask", type=path_of, metavar="FILE", help="Classify only inside this mask.")
     size = "The voxel's width, height and, for slices, depth, in place of the file's."
     add("--voxel-size", type=positive(float), nargs="+", metavar="MM", help=size)
-    add = parser.add_argument_group("results").add_argument
-    add("--out", type=path_of, required=True, metavar="DIR", help="The folder for the results.")
-    add("--overwrite", action="store_true", help="Replace existing results.")
-    add("--quiet", action="store_true", help="Print nothing but errors.")
+    add_destination(parser)
     add_inputs(parser, "A file or a folder, or one file for each channel.")
 
 

@@ -52,15 +52,22 @@ def add_inputs(parser: argparse.ArgumentParser, help: str) -> None:
     declare(parser.add_argument_group("reading the input").add_argument, LOAD_OPTIONS.values())
 
 
-def add_results(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("results").add_argument
+def add_destination(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """The flags of every command that writes a folder, in a group that it can add to."""
+    group = parser.add_argument_group("results")
+    add = group.add_argument
     add("--out", type=path_of, required=True, metavar="DIR", help="The folder for the results.")
+    add("--overwrite", action="store_true", help="Replace existing results.")
+    add("--quiet", action="store_true", help="Print nothing but errors.")
+    return group
+
+
+def add_results(parser: argparse.ArgumentParser) -> None:
+    add = add_destination(parser).add_argument
     formats = f"One of {', '.join(OUTPUTS)}. Default: nifti for scans, tiff for other images, "
     add("--format", choices=OUTPUTS, metavar="F", help=formats + "and csv for signals.")
     add("--shares", action="store_true", help="Write the maps as shares of the signal.")
     add("--report", action="store_true", help="Also write report.html.")
-    add("--overwrite", action="store_true", help="Replace existing results.")
-    add("--quiet", action="store_true", help="Print nothing but errors.")
     add = parser.add_argument_group("recipe").add_argument
     recipe = "The recipe.json of an earlier run, to repeat it or to apply it to other data."
     add("--recipe", type=path_of, metavar="FILE", help=recipe)

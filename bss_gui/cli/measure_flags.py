@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from bss_gui.cli.flags import SETTINGS, add_inputs, declare, path_of
+from bss_gui.cli.flags import SETTINGS, add_destination, add_inputs, declare, path_of
 from bss_gui.core.settings import declared
 from bss_gui.io.formats.outputs import OUTPUTS
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS
@@ -37,12 +37,9 @@ def add_flags(parser: ArgumentParser) -> None:
     first = "Separate first, for the sources' numbers. Finding the artery and these flags imply it."
     add("--separate", action="store_true", help=first)
     declare(add, [SETTINGS[name] for name in SEPARATION_FLAGS])
-    add = parser.add_argument_group("results").add_argument
-    add("--out", type=path_of, required=True, metavar="DIR", help="The folder for the results.")
+    add = add_destination(parser).add_argument
     add("--format", choices=OUTPUTS, metavar="F", help=f"One of {', '.join(OUTPUTS)}.")
     add("--report", action="store_true", help="Also write report.html.")
-    add("--overwrite", action="store_true", help="Replace existing results.")
-    add("--quiet", action="store_true", help="Print nothing but errors.")
     add_inputs(parser, "A file or a folder, or one file for each channel.")
 
 
