@@ -154,11 +154,6 @@ def _styles(workspace: Workspace) -> dict[str, Style]:
     return {key: chosen[shown_as] for key, shown_as in keys.items() if shown_as in chosen}
 
 
-def recipe_text(work: Work, progress: Progress = silent) -> str:
-    """The content of a recipe file for this work."""
-    return procedure_of(work, progress).text()
-
-
 def read_recipe(path: str | PathLike[str]) -> Recipe:
     """Read the recipe of a separation.
 

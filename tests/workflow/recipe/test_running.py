@@ -11,14 +11,14 @@ from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.registry import METHODS
 from bss_gui.methods.scoring import correlations
-from bss_gui.workflow.recipe.file import recipe_of, recipe_text
+from bss_gui.workflow.recipe.file import procedure_of, recipe_of
 from bss_gui.workflow.storage import fingerprint
 from tests.workflow import studies
 from tests.workflow.studies import NAMES, SIGNATURES, left_half, mixtures, named_run
 
 
 def saved(result, folder):
-    (folder / "recipe.json").write_text(recipe_text(result))
+    (folder / "recipe.json").write_text(procedure_of(result).text())
     return folder / "recipe.json"
 
 
@@ -34,7 +34,7 @@ def test_a_recipe_repeats_a_run_exactly(method, tmp_path):
     again = bss_gui.run_recipe(saved(first, tmp_path), data)
     np.testing.assert_array_equal(again.sources, first.sources)
     assert (again.checks, again.settings, again.adjusted) == (first.checks, first.settings, False)
-    assert recipe_text(again) == recipe_text(first)
+    assert procedure_of(again).text() == procedure_of(first).text()
 
 
 def test_an_adjusted_run_repeats_with_its_names_masks_and_import_choices(tmp_path):
@@ -124,14 +124,17 @@ def test_a_recipe_names_no_folder_and_no_scanner_file(tmp_path):
     studies.write_scan(tmp_path / "Doe" / "Roe" / "scan.nii")
     studies.write_scan(tmp_path / "Doe" / "Poe" / "scan.nii", seed=1)
     first = named_run(bss_gui.load(tmp_path / "Doe", series="Roe/scan.nii"))
-    text = recipe_text(first)
+    text = procedure_of(first).text()
     assert "scan.nii" not in text
     assert "Doe" not in text and "Roe" not in text
     again = bss_gui.run_recipe(saved(first, tmp_path), tmp_path / "Doe")
     np.testing.assert_array_equal(again.sources, first.sources)
     for format in ("DICOM", "PAR/REC"):
         origin = Origin(files=(tmp_path / "Doe_1.ima",), format=format)
-        assert "Doe" not in recipe_text(named_run(Dataset(mixtures(), name="Doe", origin=origin)))
+        assert (
+            "Doe"
+            not in procedure_of(named_run(Dataset(mixtures(), name="Doe", origin=origin))).text()
+        )
 
 
 def test_the_hash_sees_every_value_and_is_worked_out_once(monkeypatch):
