@@ -1,0 +1,233 @@
+"""Estimation and removal of the smooth multiplicative bias field of each MRI contrast.
+
+Most pairs of nearby voxels belong to one tissue, so their log ratio is the difference of the log
+field between them. A polynomial is fitted to these ratios by iteratively reweighted least squares.
+The weights are shared by the channels, because a tissue boundary that is visible in one contrast
+disqualifies the pair in all of them.
+"""
+
+import itertools
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+DEGREE = 2
+PAIR_COUNT = 40_000
+PAIR_DISTANCE = 1 / 8  # Of the subject's width, which gives about 20 mm in a head.
+TISSUE_CONTRAST = 0.1  # Pairs whose log ratio is well above this are unlike tissues.
+ITERATIONS = 15
+RIDGE = 1e-4
+HIGH_ORDER_RIDGE = 1e-2
+FOREGROUND_LEVEL = 0.1  # Of the 99th percentile of the intensities.
+BINNED_WIDTH = 96  # The fit reads a copy with about this many voxels along its longest side.
+MIN_SLICES_FOR_3D = 8
+MIN_THICKNESS_FOR_3D = 0.3  # Of the subject's width.
+MIN_FOREGROUND_VOXELS = 200
+RESIDUAL_SAMPLES = 40_000
+MAX_RANK = 6
+CLEAR_RESIDUAL_RATIO = 0.4
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BiasFields:
+    """The log bias field of each channel, as a Legendre series over the subject's bounding box.
+
+    Attributes:
+        coefficients: Shaped (channels, slice degree, row degree, column degree). They are all zero
+            for a channel that is not corrected.
+        box: The first and last voxel index of the subject along each of the three axes, (3, 2).
+        limits: The range of each log field within the subject, (channels, 2). The field is clipped
+            to it, because a polynomial grows without bound where no data constrain it.
+    """
+
+    coefficients: np.ndarray
+    box: np.ndarray
+    limits: np.ndarray
+
+    def field(self, channel: int, grid: Sequence[int]) -> np.ndarray:
+        """Return one channel's multiplicative field on the 2-D or 3-D grid it was estimated on."""
+        log_field = self.coefficients[channel].astype(np.float32)
+        for size, bounds in zip((1, *grid)[-3:], self.box, strict=True):
+            basis = _legendre_basis(np.arange(size), bounds, len(log_field) - 1)
+            log_field = np.tensordot(log_field, basis, (0, 1))
+        log_field.clip(*self.limits[channel].tolist(), out=log_field)
+        return np.exp(log_field, out=log_field).reshape(grid)
+
+
+def estimate_bias_fields(
+    values: np.ndarray,
+    spacing: Sequence[float] | None = None,
+    *,
+    exclude: Collection[int] = (),
+    seed: int = 0,
+) -> BiasFields:
+    """Estimate a bias field for each channel, with a geometric mean of 1 over the subject.
+
+    The field varies between slices only if the stack is thick enough to tell it from anatomy.
+    Images with too little foreground get a field of 1.
+
+    Args:
+        values: Aligned images, (channels, rows, columns) or (channels, slices, rows, columns).
+            NaN marks a missing value.
+        spacing: The voxel size along each axis of the grid. Voxels are cubes if it is unknown.
+        exclude: Indices of quantitative channels, such as ADC. They get a field of 1, but still
+            help to recognise tissue boundaries.
+        seed: Seeds the choice of voxel pairs.
+    """
+    volumes = _as_volumes(values)
+    voxel_size = np.ones(3) if spacing is None else np.array([spacing[0], *spacing][-3:], float)
+    binned, factors = _bin_voxels(volumes, voxel_size)
+    foreground = _foreground(binned)
+    coefficients = np.zeros((len(values), *[DEGREE + 1] * 3))
+    if np.count_nonzero(foreground) < MIN_FOREGROUND_VOXELS:
+        limits = np.zeros((len(values), 2))
+        return BiasFields(coefficients=coefficients, box=np.zeros((3, 2)), limits=limits)
+
+    positions = np.argwhere(foreground) * factors + (factors - 1) / 2
+    box = np.array([positions.min(0), positions.max(0)]).T
+    extent = (box[:, 1] - box[:, 0] + factors) * voxel_size
+    width = extent[1:].max()
+    is_3d = extent[0] >= max(MIN_SLICES_FOR_3D * voxel_size[0], MIN_THICKNESS_FOR_3D * width)
+    distance = PAIR_DISTANCE * width / (voxel_size * factors) * [is_3d, 1, 1]
+    first, second = _sample_pairs(foreground, distance, np.random.default_rng(seed))
+
+    degrees = _term_degrees(is_3d)
+    basis = np.ones((len(degrees), len(positions)), np.float32)
+    for axis in range(3):
+        basis *= _legendre_basis(positions[:, axis], box[axis], DEGREE).T[degrees[:, axis]]
+    intensities = binned[:, foreground]
+    logs = np.log(np.where(intensities > 0, intensities, np.nan))
+    fitted = _fit_log_ratios(
+        basis.take(first, 1) - basis.take(second, 1),
+        logs.take(first, 1) - logs.take(second, 1),
+        np.where(degrees.sum(1) > 2, HIGH_ORDER_RIDGE, RIDGE),
+        [channel for channel in range(len(values)) if channel not in exclude],
+    )
+
+    log_fields = fitted @ basis
+    offsets = log_fields.mean(1)
+    coefficients[:, *degrees.T] = fitted
+    coefficients[:, 0, 0, 0] = -offsets
+    limits = np.array([log_fields.min(1) - offsets, log_fields.max(1) - offsets]).T
+    return BiasFields(coefficients=coefficients, box=box, limits=limits)
+
+
+def remove_bias_fields(values: np.ndarray, fields: BiasFields) -> np.ndarray:
+    """Return a float32 copy of the images, each divided by its field."""
+    corrected = values.astype(np.float32)
+    for channel, image in enumerate(corrected):
+        if fields.coefficients[channel].any():
+            image /= fields.field(channel, image.shape)
+    return corrected
+
+
+def residual_ratio(values: np.ndarray, fields: BiasFields) -> float:
+    """Measure how much the correction improves the fit of a linear mixture; below 1 is better.
+
+    Channels that mix a few sources have a low rank, and a different field in each channel raises
+    it. The result is the residual of a low-rank approximation after the correction divided by that
+    before it, at the rank where this ratio is smallest.
+    """
+    volumes = _as_volumes(values)
+    step = math.ceil(math.sqrt(volumes[0].size / RESIDUAL_SAMPLES))
+    before = volumes[:, :, ::step, ::step].astype(np.float32)
+    after = remove_bias_fields(volumes, fields)[:, :, ::step, ::step]
+    usable = _foreground(before) & np.isfinite(before).all(0)
+    ratios = _low_rank_residuals(after[:, usable]) / _low_rank_residuals(before[:, usable])
+    return float(ratios.min()) if len(ratios) else 1.0
+
+
+def clearly_improves(values: np.ndarray, fields: BiasFields) -> bool:
+    """Decide whether to correct channels of unknown kind, which may not be MRI contrasts at all.
+
+    The test is conservative: it cannot succeed unless there are more channels than sources, so
+    channels that are known to be unlike MRI contrasts should be corrected without it.
+    """
+    return residual_ratio(values, fields) < CLEAR_RESIDUAL_RATIO
+
+
+def _low_rank_residuals(rows: np.ndarray) -> np.ndarray:
+    """Return the energy that 1, 2, ... singular vectors leave in rows scaled to unit length."""
+    rows = rows.astype(float)
+    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(float).tiny)
+    residuals = np.cumsum(np.linalg.eigvalsh(rows @ rows.T))[::-1]
+    # The floor keeps rounding errors from deciding the ratio for noise-free mixtures.
+    return np.maximum(residuals[1 : MAX_RANK + 1], 1e-9)
+
+
+def _as_volumes(values: np.ndarray) -> np.ndarray:
+    return values.reshape(len(values), -1, *values.shape[-2:])
+
+
+def _bin_voxels(volumes: np.ndarray, voxel_size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Average blocks of voxels to reduce noise and work. Also return the block's shape."""
+    grid = np.array(volumes.shape[1:])
+    target_size = (grid * voxel_size)[1:].max() / BINNED_WIDTH
+    factors = np.clip(np.rint(target_size / voxel_size), 1, np.maximum(grid // 8, 1)).astype(int)
+    for axis, factor in enumerate(factors, 1):
+        along = np.moveaxis(volumes, axis, 0)
+        end = len(along) // factor * factor
+        total = along[:end:factor].astype(np.float32)
+        for offset in range(1, factor):
+            total += along[offset:end:factor]
+        volumes = np.moveaxis(total, 0, axis)
+    return np.where(np.isfinite(volumes), volumes / int(factors.prod()), np.nan), factors
+
+
+def _foreground(volumes: np.ndarray) -> np.ndarray:
+    """Mark the voxels that are brighter than air, whatever the units of each channel."""
+    brightness = np.zeros(volumes.shape[1:], np.float32)
+    for volume in volumes:
+        signal = np.where(np.isfinite(volume) & (volume > 0), volume, 0)
+        brightness += signal / (np.percentile(signal, 99) or 1)
+    return brightness > FOREGROUND_LEVEL * np.percentile(brightness, 99)
+
+
+def _sample_pairs(
+    foreground: np.ndarray, distance: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw pairs of foreground voxels with Gaussian offsets, as indices into the foreground."""
+    voxels = np.argwhere(foreground)
+    index = np.full(foreground.shape, -1)
+    index[foreground] = np.arange(len(voxels))
+    first = np.arange(PAIR_COUNT) * len(voxels) // PAIR_COUNT
+    targets = voxels[first] + np.rint(rng.normal(size=(PAIR_COUNT, 3)) * distance).astype(int)
+    # The border of -1 rejects every target that is clipped to it from outside the grid.
+    padded = np.pad(index, 1, constant_values=-1)
+    second = padded.take(np.ravel_multi_index(tuple(targets.T + 1), padded.shape, "clip"))
+    return first[second >= 0], second[second >= 0]
+
+
+def _term_degrees(is_3d: bool) -> np.ndarray:
+    """List the degree along each axis of every polynomial term except the constant."""
+    terms = itertools.product(range(DEGREE + 1 if is_3d else 1), *[range(DEGREE + 1)] * 2)
+    return np.array([term for term in terms if 0 < sum(term) <= DEGREE])
+
+
+def _legendre_basis(positions: np.ndarray, bounds: np.ndarray, degree: int) -> np.ndarray:
+    scaled = 2 * (positions - bounds[0]) / max(bounds[1] - bounds[0], 1) - 1
+    return legvander(scaled.clip(-1, 1), degree).astype(np.float32)
+
+
+def _fit_log_ratios(
+    design: np.ndarray, ratios: np.ndarray, ridge: np.ndarray, channels: list[int]
+) -> np.ndarray:
+    """Fit `design` (terms, pairs) to `ratios` (channels, pairs) under a Geman-McClure loss."""
+    measured = np.isfinite(ratios)
+    ratios = np.where(measured, ratios, 0)
+    scale = (np.maximum(measured.sum(0), 1) * TISSUE_CONTRAST**2).astype(np.float32)
+    missing = [np.flatnonzero(~row) for row in measured]
+    fitted = np.zeros((len(ratios), len(design)), np.float32)
+    for _ in range(ITERATIONS):
+        residuals = (ratios - fitted @ design) * measured
+        weights = 1 / (1 + (residuals**2).sum(0) / scale) ** 2
+        weighted = design * weights
+        normal = weighted @ design.T + np.diag(ridge * (weights.sum() + 1))
+        moments = ratios @ weighted.T
+        for channel in channels:
+            unused = weighted.take(missing[channel], 1) @ design.take(missing[channel], 1).T
+            fitted[channel] = np.linalg.solve(normal - unused, moments[channel])
+    return fitted
