@@ -155,8 +155,8 @@ def pauses(window: MainWindow, folder: Path) -> None:
     def in_worker(job: Callable[..., object]) -> Callable[[], None]:
         return lambda: document.worker.start("Working", job)
 
-    def export(progress: Callable[[float, str], None]) -> None:
-        bss_gui.export(document.result, folder / "out", progress=progress)
+    def export() -> None:
+        bss_gui.export(document.result, folder / "out")
 
     def save() -> None:
         document.path = folder / "work.bssproj"

@@ -56,7 +56,7 @@ def run(options: Namespace) -> int:
             say(f"{outcome.name} is an outlier. {outcome.outlier}")
         told.add(outcome.name)
 
-    with progress_bar(options.quiet) as progress:
+    with progress_bar(options.quiet):
         outcomes = run_batch(
             flags.input_paths(options),
             options.recipe,
@@ -64,7 +64,6 @@ def run(options: Namespace) -> int:
             fit_range=options.fit_range and tuple(options.fit_range),
             memory=options.memory and max(int(options.memory * 2**30), 1),
             watch=watch,
-            progress=progress,
             **flags.given(options, [*PASSED_ON, *flags.SETTINGS, *flags.LOAD_OPTIONS]),
         )
     total, summary = counted(len(outcomes), "data set"), options.out / SUMMARY_NAME

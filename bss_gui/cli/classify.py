@@ -15,7 +15,6 @@ from bss_gui.cli.flags import (
 )
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part
 from bss_gui.core.words import counted, first_few
 
 if TYPE_CHECKING:
@@ -42,11 +41,10 @@ def run(options: Namespace) -> int:
     from bss_gui.workflow.regions.size import extent_text
 
     check_folder(options)
-    with progress_bar(options.quiet) as progress:
+    with progress_bar(options.quiet):
         make = _repeated if options.recipe else _classified
-        work, checks = make(options, part(progress, 0, 0.7))
-        step = part(progress, 0.7, 1)
-        files = export(work, options.out, overwrite=options.overwrite, progress=step)
+        work, checks = make(options)
+        files = export(work, options.out, overwrite=options.overwrite)
     if not options.quiet:
         assert work.classes is not None
         sizes = [*zip(work.classes.names, work.classes.sizes, strict=True)]
@@ -57,18 +55,18 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _classified(options: Namespace, progress: Progress) -> tuple["Workspace", tuple[Check, ...]]:
+def _classified(options: Namespace) -> tuple["Workspace", tuple[Check, ...]]:
     from bss_gui.workflow.loading import load
     from bss_gui.workflow.regions.classes import DEFAULT_CLASSES, classify
 
     choices = given(options, LOAD_OPTIONS)
-    work = _start(options, load(input_paths(options), progress=part(progress, 0, 0.3), **choices))
+    work = _start(options, load(input_paths(options), **choices))
     count = DEFAULT_CLASSES if options.classes is None else options.classes
-    classes = classify(work.data, count, mask=work.mask, progress=part(progress, 0.3, 1))
+    classes = classify(work.data, count, mask=work.mask)
     return replace(work, classes=classes), ()
 
 
-def _repeated(options: Namespace, progress: Progress) -> tuple["Workspace", tuple[Check, ...]]:
+def _repeated(options: Namespace) -> tuple["Workspace", tuple[Check, ...]]:
     """Any separation is repeated too, as the classes are of the channels that it prepared."""
     from bss_gui.workflow.recipe.file import Recipe, read_procedure
     from bss_gui.workflow.recipe.follow_up import follow_up
@@ -81,12 +79,12 @@ def _repeated(options: Namespace, progress: Progress) -> tuple["Workspace", tupl
     recipe, choices = read_procedure(options.recipe), given(options, LOAD_OPTIONS)
     if recipe.regions.model is None:
         raise BssError("The recipe holds no classes. Classify before exporting it.")
-    data = load_for(recipe, input_paths(options), progress=part(progress, 0, 0.3), **choices)
+    data = load_for(recipe, input_paths(options), **choices)
     work = _start(options, data)
     if isinstance(recipe, Recipe):
-        result = run_recipe(recipe, data, mask=work.mask, progress=part(progress, 0.3, 0.7))
+        result = run_recipe(recipe, data, mask=work.mask)
         work = replace(as_workspace(result), voxel_size=work.voxel_size)
-    work, checks = follow_up(recipe, work, progress=part(progress, 0.7, 1))
+    work, checks = follow_up(recipe, work)
     if work.classes is None:
         raise BssError(next(check.finding for check in checks if check.topic == "Regions"))
     return work, checks

@@ -12,7 +12,7 @@ from bss_gui.cli.flags import LOAD_OPTIONS
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Origin
 from bss_gui.core.load_options import Alternative, Choice
-from bss_gui.core.progress import Progress, silent
+from bss_gui.core.progress import reporting_to
 
 MOST_LISTED = 5
 
@@ -30,10 +30,10 @@ def say(*lines: str) -> None:
 
 
 @contextmanager
-def progress_bar(quiet: bool = False) -> Iterator[Progress]:
+def progress_bar(quiet: bool = False) -> Iterator[None]:
     """A bar on a terminal, and nothing in a log."""
     if quiet or not sys.stderr.isatty():
-        yield silent
+        yield
         return
     from tqdm import tqdm
 
@@ -47,7 +47,8 @@ def progress_bar(quiet: bool = False) -> Iterator[Progress]:
             bar.set_description_str(step, refresh=False)
             bar.update(min(max(round(1000 * share), 0), 1000) - bar.n)
 
-        yield show
+        with reporting_to(show):
+            yield
 
 
 def fact_lines(facts: list[tuple[str, str]]) -> list[str]:

@@ -4,7 +4,6 @@ from argparse import Namespace
 
 from bss_gui.cli.console import say
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import silent
 from bss_gui.io.atomic import staging
 from bss_gui.io.discovery.sidecars import sidecar_text
 from bss_gui.io.formats.outputs import outputs_for
@@ -24,7 +23,7 @@ def run(options: Namespace) -> int:
         if file.exists() and not options.overwrite:
             raise BssError(f"{file} exists. Choose another name, or add --overwrite.")
     with staging(path.parent) as stage:
-        outputs[suffix].writer()(data.values, data.channel_names, data, stage / path.name, silent)
+        outputs[suffix].writer()(data.values, data.channel_names, data, stage / path.name)
         if parameters:
             (stage / sidecar.name).write_text(parameters)
     written = " and ".join(map(str, files))

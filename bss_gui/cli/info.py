@@ -14,8 +14,8 @@ from bss_gui.workflow.report.wording import data_facts
 
 def run(options: Namespace) -> int:
     try:
-        with progress_bar() as progress:
-            data = load(input_paths(options), progress=progress, **given(options, LOAD_OPTIONS))
+        with progress_bar():
+            data = load(input_paths(options), **given(options, LOAD_OPTIONS))
     except AmbiguousInput as question:
         if not any(choice.alternatives for choice in question.choices):
             raise

@@ -11,7 +11,6 @@ from bss_gui.cli.measure_flags import CONSTANT_FLAGS, SEPARATION_FLAGS
 from bss_gui.cli.separate import check_folder
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part
 from bss_gui.core.result import Result
 from bss_gui.io.formats.outputs import REPORT_NAME, output_for
 from bss_gui.methods.quantities.catalogue import NO_MODEL, SIGNAL_MODELS, models_for
@@ -44,32 +43,28 @@ def run(options: Namespace) -> int:
         raise BssError("The recipe says what to do. Leave out --model and --separate, or --recipe.")
     check_folder(options)
     tell = (lambda *lines: None) if options.quiet else say
-    with progress_bar(options.quiet) as progress:
+    with progress_bar(options.quiet):
         paths, choices = input_paths(options), given(options, LOAD_OPTIONS)
-        choices["progress"] = part(progress, 0, 0.2)
         data = load_for(recipe, paths, **choices) if recipe else load_curves(paths, **choices)
         output_for(data, options.format)
         tell(*import_lines(data.origin))
-        step = part(progress, 0.2, 0.8)
-        work = _repeated(options, recipe, data, step) if recipe else _measured(options, data, step)
+        work = _repeated(options, recipe, data) if recipe else _measured(options, data)
         how = {"format": options.format, "overwrite": options.overwrite}
-        files = export(work, options.out, progress=part(progress, 0.8, 0.95), **how)
+        files = export(work, options.out, **how)
         if options.report:
             files.append(options.out / REPORT_NAME)
-            write_report(work, files[-1], progress=part(progress, 0.95, 1))
+            write_report(work, files[-1])
     for measurement in work.measurements:
         tell(*_summary(measurement, work))
     tell(f"Wrote {shortened([file.name for file in files], 8)} to {options.out}")
     return 0
 
 
-def _measured(options: Namespace, data: Dataset, progress: Progress) -> Workspace:
+def _measured(options: Namespace, data: Dataset) -> Workspace:
     model = options.model or next(iter(models_for(data.acquisition)), None)
     if model is None:
         raise BssError(f"{NO_MODEL} If these are, say so with --axis-kind and --channel-times.")
-    request = with_given(
-        MeasureRequest(model=model), data, _inputs(options), part(progress, 0, 0.1)
-    )
+    request = with_given(MeasureRequest(model=model), data, _inputs(options))
     try:
         constants_for(request, data.acquisition)  # What is missing is said before the slow part.
     except BssError as error:
@@ -82,23 +77,20 @@ def _measured(options: Namespace, data: Dataset, progress: Progress) -> Workspac
     settings, work = given(options, SEPARATION_FLAGS), Workspace(data)
     seeks_artery = SIGNAL_MODELS[model].contrast and request.artery == "sources"
     if options.separate or settings or seeks_artery:
-        result = separate(data, mask=mask, progress=part(progress, 0.1, 0.6), **settings)
+        result = separate(data, mask=mask, **settings)
         work = as_workspace(result)
     work = replace(work, mask=mask, regions=regions)
-    return replace(work, measurements=(repeat(request, work, progress=part(progress, 0.6, 1)),))
+    return replace(work, measurements=(repeat(request, work),))
 
 
-def _repeated(
-    options: Namespace, recipe: Procedure, data: Dataset, progress: Progress
-) -> Workspace:
+def _repeated(options: Namespace, recipe: Procedure, data: Dataset) -> Workspace:
     masks = given_masks(data, options.mask, None, None)
     regions = load_regions(options.regions, data) if options.regions else ()
     subject: Dataset | Result = data
     if isinstance(recipe, Recipe):
         settings = given(options, SEPARATION_FLAGS) | masks
-        subject, masks = run_recipe(recipe, data, progress=part(progress, 0, 0.6), **settings), {}
-    step = part(progress, 0.6, 1)
-    work, checks = follow_up(recipe, subject, regions, step, **_inputs(options), **masks)
+        subject, masks = run_recipe(recipe, data, **settings), {}
+    work, checks = follow_up(recipe, subject, regions, **_inputs(options), **masks)
     if len(work.measurements) < len(recipe.measurements):
         raise BssError(checks[0].finding)
     if not options.quiet:

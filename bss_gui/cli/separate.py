@@ -7,7 +7,6 @@ from bss_gui.cli.console import check_lines, import_lines, progress_bar, say
 from bss_gui.cli.flags import LOAD_OPTIONS, SETTINGS, given, input_paths
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part
 from bss_gui.core.summary import what_was_found
 from bss_gui.core.words import counted
 from bss_gui.io.formats.outputs import REPORT_NAME, holds_results, output_for
@@ -34,8 +33,8 @@ def run(options: Namespace) -> int:
     method = _method(options, recipe)
     check_folder(options)
     tell = (lambda *lines: None) if options.quiet else say
-    with progress_bar(options.quiet) as progress:
-        data = _opened(options, recipe, part(progress, 0, 0.3))
+    with progress_bar(options.quiet):
+        data = _opened(options, recipe)
         method = method or default_method(data, getattr(options, "high_pass", None))
         _check_flags(options, method)
         output_for(data, options.format)
@@ -46,7 +45,6 @@ def run(options: Namespace) -> int:
         )
         if options.signatures:
             keywords["signatures"] = options.signatures
-        keywords["progress"] = part(progress, 0.3, 0.75)
         if recipe:
             keywords |= {"fixed": options.fixed, "reuse_masks": options.reuse_masks}
             work = followed_up(recipe, run_recipe(recipe, data, **keywords))
@@ -54,7 +52,7 @@ def run(options: Namespace) -> int:
             work = as_workspace(separate(data, method, **keywords))
         if options.remove:
             work = _with_removed(work, options.remove)
-        written = _write(options, work, part(progress, 0.75, 1))
+        written = _write(options, work)
     result = work.runs[0].result
     sources = counted(len(result.sources), "source")
     tell(
@@ -88,11 +86,11 @@ def check_folder(options: Namespace) -> None:
         )
 
 
-def _opened(options: Namespace, recipe: Recipe | None, progress: Progress) -> Dataset:
+def _opened(options: Namespace, recipe: Recipe | None) -> Dataset:
     paths, choices = input_paths(options), given(options, LOAD_OPTIONS)
     if recipe:
-        return load_for(recipe, paths, progress=progress, **choices)
-    return load(paths, progress=progress, **choices)
+        return load_for(recipe, paths, **choices)
+    return load(paths, **choices)
 
 
 def _with_removed(work: Workspace, numbers: list[int]) -> Workspace:
@@ -102,15 +100,10 @@ def _with_removed(work: Workspace, numbers: list[int]) -> Workspace:
     return replace(work, runs=(replace(run, removed=tuple(sorted({n - 1 for n in numbers}))),))
 
 
-def _write(options: Namespace, work: Workspace, progress: Progress) -> list[str]:
+def _write(options: Namespace, work: Workspace) -> list[str]:
     files = export(
-        work,
-        options.out,
-        format=options.format,
-        shares=options.shares,
-        overwrite=options.overwrite,
-        progress=part(progress, 0, 0.9),
+        work, options.out, format=options.format, shares=options.shares, overwrite=options.overwrite
     )
     if options.report:
-        write_report(work, options.out / REPORT_NAME, progress=part(progress, 0.9, 1))
+        write_report(work, options.out / REPORT_NAME)
     return [file.name for file in files] + [REPORT_NAME] * options.report

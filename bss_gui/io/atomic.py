@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.core.progress import report_progress, tracked
 
 _STAGE_PREFIX = ".bss-unfinished-"
 _ABANDONED_AFTER_SECONDS = 3600
@@ -58,9 +58,7 @@ def replacing(path: Path | str, read_as: Stamp | None = None) -> Iterator[Path]:
 
 
 @contextmanager
-def staging(
-    folder: Path, stale: Sequence[Path] = (), last: str = "", progress: Progress = silent
-) -> Iterator[Path]:
+def staging(folder: Path, stale: Sequence[Path] = (), last: str = "") -> Iterator[Path]:
     """Yield an empty folder, whose files move into `folder` if the block succeeds.
 
     Those of `stale` that were not replaced are removed. The file named `last` moves after all
@@ -70,9 +68,9 @@ def staging(
         folder.mkdir(parents=True, exist_ok=True)
         with _stage_in(folder) as stage:
             yield stage
-            for file in tracked(list(stage.iterdir()), progress, "Saving to disk"):
+            for file in tracked(list(stage.iterdir()), "Saving to disk"):
                 _flush(file)
-            progress(1, "Saving to disk")
+            report_progress(1, "Saving to disk")
             _publish(stage, folder, stale, last)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.progress import report_progress
 from bss_gui.io.channels.labelling import labelled
 from bss_gui.io.discovery import series
 from bss_gui.io.discovery.file_sets import SetReader
@@ -21,36 +21,30 @@ from bss_gui.io.formats.registry import DICOM, SCANNER_FORMATS, ZIP, format_of, 
 
 
 def load(
-    paths: Sequence[Path],
-    options: LoadOptions,
-    progress: Progress,
-    only: Collection[Path] | None = None,
+    paths: Sequence[Path], options: LoadOptions, only: Collection[Path] | None = None
 ) -> Dataset:
     """`paths` are absolute. With `only`, folders are read as if they held no other files."""
-    data = labelled(gathered(paths, options, progress, only), options)
-    progress(1, "Opened")
+    data = labelled(gathered(paths, options, only), options)
+    report_progress(1, "Opened")
     return data
 
 
 def gathered(
-    paths: Sequence[Path],
-    options: LoadOptions,
-    progress: Progress,
-    only: Collection[Path] | None = None,
+    paths: Sequence[Path], options: LoadOptions, only: Collection[Path] | None = None
 ) -> Dataset:
     """The channels as the files give them, with their record but no axis yet."""
     if len(paths) == 1 and paths[0].name.upper() == "DICOMDIR":
-        return gathered([paths[0].parent], options, progress, only)
+        return gathered([paths[0].parent], options, only)
     with accessing(paths[0]):
-        listing = find(paths, progress, only)
+        listing = find(paths, only)
         alone = len(paths) == 1 and not paths[0].is_dir()
         if alone and options.series and format_of(paths[0]) not in (DICOM, ZIP):
             listing, alone = (
-                find(siblings(next(iter(listing.files), paths[0])), progress, only),
+                find(siblings(next(iter(listing.files), paths[0])), only),
                 False,
             )
         skipped = dict(listing.skipped)
-        data = _read(listing, any(map(Path.is_dir, paths)), options, progress, skipped)
+        data = _read(listing, any(map(Path.is_dir, paths)), options, skipped)
         if data.n_channels == 1 and format_of(data.origin.files[0]) is not ZIP:
             data = _more_channels(data, listing, alone, options)
     used = dict.fromkeys(data.origin.files)
@@ -75,28 +69,24 @@ def _name(data: Dataset, listing: Listing, alone: bool) -> str:
 
 
 def _read(
-    listing: Listing,
-    from_folder: bool,
-    options: LoadOptions,
-    progress: Progress,
-    skipped: dict[Path, str],
+    listing: Listing, from_folder: bool, options: LoadOptions, skipped: dict[Path, str]
 ) -> Dataset:
-    format, files, left_out = data_files(listing, from_folder, part(progress, 0, 0))
+    format, files, left_out = data_files(listing, from_folder)
     skipped |= left_out
     chosen = series.picked(listing, options.series or ())
     if format is DICOM and not chosen:
-        return DICOM.reader()(files, options, progress)
+        return DICOM.reader()(files, options)
     if format is ZIP and not chosen and len(files) == 1:
-        return read_file(files[0], options, progress)
+        return read_file(files[0], options)
     if options.series and not chosen:
         raise series.unknown(listing, options.series[0], files)
-    reader = SetReader(read_sidecars(chosen or files, part(progress, 0, 0)), options, skipped)
+    reader = SetReader(read_sidecars(chosen or files), options, skipped)
     for sidecar in reader.sidecars.values():  # It is enough to list the image, if that is skipped.
         for file in sidecar.files:
             skipped.pop(file, None)
     if not chosen and (len(files) == 1 or not from_folder):
-        return reader.read(files, progress, named=True)
-    return read_folder(listing, files, chosen, reader, progress)
+        return reader.read(files, named=True)
+    return read_folder(listing, files, chosen, reader)
 
 
 def _more_channels(data: Dataset, listing: Listing, alone: bool, options: LoadOptions) -> Dataset:

@@ -9,7 +9,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, nth_part, silent
+from bss_gui.core.progress import tracked
 from bss_gui.io import geometry
 from bss_gui.io.atomic import replacing
 from bss_gui.io.discovery.reading import read_file
@@ -25,20 +25,18 @@ _MASK_OUTPUTS = {
 }  # fmt: skip
 
 
-def load_mask(path: Path | str, data: Dataset, progress: Progress = silent) -> np.ndarray:
+def load_mask(path: Path | str, data: Dataset) -> np.ndarray:
     """True on the data's grid wherever the file has a value other than zero."""
-    return _marked(Path(path).absolute(), data, progress)[1]
+    return _marked(Path(path).absolute(), data)[1]
 
 
-def load_labels(
-    path: Path | str, data: Dataset, progress: Progress = silent
-) -> tuple[np.ndarray, list[int]]:
+def load_labels(path: Path | str, data: Dataset) -> tuple[np.ndarray, list[int]]:
     """Whole numbers on the data's grid, and those other than 0 that occur.
 
     A file of fractions, such as probabilities, and a picture with soft edges are one label.
     """
     path = Path(path).absolute()
-    values, mask = _marked(path, data, progress)
+    values, mask = _marked(path, data)
     numbers = np.unique(values[mask])
     is_picture = path.suffix.lower() in (".png", ".jpg", ".jpeg", ".bmp")
     if (numbers % 1).any() or (is_picture and len(numbers) > MOST_PICTURE_LABELS):
@@ -51,9 +49,9 @@ def load_labels(
     return np.where(mask, values, 0), [int(number) for number in numbers]
 
 
-def _marked(path: Path, data: Dataset, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+def _marked(path: Path, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """The file's one channel, and where it is not zero."""
-    values = _on_grid(path, data, progress, as_channel=True)
+    values = _on_grid(path, data, as_channel=True)
     if len(values) > 1:
         raise BssError(f"{path.name} holds {len(values)} channels, but a mask has only one.")
     is_lossy = path.suffix.lower() in (".jpg", ".jpeg")  # Its edges ring.
@@ -63,18 +61,13 @@ def _marked(path: Path, data: Dataset, progress: Progress) -> tuple[np.ndarray, 
     return np.ascontiguousarray(mask.view(np.uint8) if is_lossy else values[0]), mask
 
 
-def load_maps(
-    paths: Path | str | Sequence[Path | str], data: Dataset, progress: Progress = silent
-) -> np.ndarray:
+def load_maps(paths: Path | str | Sequence[Path | str], data: Dataset) -> np.ndarray:
     """Reference sources as (n, *grid), from one file that holds them all or a file for each."""
     files = [paths] if isinstance(paths, Path | str) else paths
     if not files:
         raise BssError("No file was given. Choose the files that hold the reference sources.")
     count = len(files)
-    maps = [
-        _on_grid(Path(file).absolute(), data, nth_part(progress, i, count), count > 1)
-        for i, file in enumerate(files)
-    ]
+    maps = [_on_grid(Path(file).absolute(), data, count > 1) for file in tracked(files)]
     return np.concatenate(maps)
 
 
@@ -85,9 +78,7 @@ def mask_suffixes(data: Dataset) -> list[str]:
     return [suffix for suffix in suited if flat or suffix != ".png"]
 
 
-def save_mask(
-    mask: np.ndarray, data: Dataset, path: Path | str, progress: Progress = silent
-) -> None:
+def save_mask(mask: np.ndarray, data: Dataset, path: Path | str) -> None:
     path = Path(path)
     suffix = split_name(path)[1]
     if suffix not in (allowed := mask_suffixes(data)):
@@ -100,12 +91,12 @@ def save_mask(
 
             write_png(temporary, 255 * values.reshape(data.grid[-2:]))
         else:
-            OUTPUTS[_MASK_OUTPUTS[suffix]].writer()(values, (), data, temporary, progress)
+            OUTPUTS[_MASK_OUTPUTS[suffix]].writer()(values, (), data, temporary)
 
 
-def _on_grid(path: Path, data: Dataset, progress: Progress, as_channel: bool) -> np.ndarray:
+def _on_grid(path: Path, data: Dataset, as_channel: bool) -> np.ndarray:
     problems = []
-    for found in _readings(path, data, progress, as_channel):
+    for found in _readings(path, data, as_channel):
         values = geometry.matching_view(found.values, found, data)
         if values is not None:
             return values
@@ -113,20 +104,20 @@ def _on_grid(path: Path, data: Dataset, progress: Progress, as_channel: bool) ->
     raise BssError(f"{problems[0]}. Choose a file that was made on this data's grid.")
 
 
-def _readings(path: Path, data: Dataset, progress: Progress, as_channel: bool) -> Iterator[Dataset]:
+def _readings(path: Path, data: Dataset, as_channel: bool) -> Iterator[Dataset]:
     """The file as it reads by default, then in the other ways that a bare array allows."""
     if path.is_dir():
-        yield load([path], LoadOptions(), progress)
+        yield load([path], LoadOptions())
         return
-    first = read_file(path, LoadOptions(), progress, as_channel)
+    first = read_file(path, LoadOptions(), as_channel)
     yield first
     if first.affine is not None:
         return
     with suppress(BssError):
-        yield read_file(path, LoadOptions(), progress, not as_channel)
+        yield read_file(path, LoadOptions(), not as_channel)
     layouts = [LoadOptions(channel_axis=axis) for axis in range(4)]
     for options in (LoadOptions(image_size=data.grid), *layouts):
         with suppress(BssError):
-            yield read_file(path, options, progress)
+            yield read_file(path, options)
     if first.is_signal and first.n_channels > 1 and first.origin.format in ("NPY", "NPZ", "MAT"):
-        yield Dataset(read_file(path, layouts[0], progress).stored[None])  # One narrow image.
+        yield Dataset(read_file(path, layouts[0]).stored[None])  # One narrow image.

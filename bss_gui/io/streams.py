@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 
 PIECE_BYTES = 1 << 22
 _PACKING_THREADS = 4
@@ -58,23 +58,23 @@ def pieces(shape: Sequence[int], item_bytes: int) -> Iterator[tuple[float, tuple
             yield (count * shape[axis] + start) / total, (*outer, slice(start, start + step))
 
 
-def copy_into(target: np.ndarray, source: Any, progress: Progress, step: str) -> None:
+def copy_into(target: np.ndarray, source: Any, step: str) -> None:
     for share, index in pieces(target.shape, target.itemsize):
-        progress(share, step)
+        report_progress(share, step)
         target[index] = source[index]
 
 
-def transposed(source: Any, order: Sequence[int], name: str, progress: Progress) -> np.ndarray:
+def transposed(source: Any, order: Sequence[int], name: str) -> np.ndarray:
     """A contiguous copy, with the axes in this order, of an array or an HDF5 data set."""
     result = allocate([source.shape[axis] for axis in order], source.dtype, name)
-    copy_into(result.transpose(np.argsort(order)), source, progress, f"Reading {name}")
+    copy_into(result.transpose(np.argsort(order)), source, f"Reading {name}")
     return result
 
 
-def fill(target: np.ndarray, stream: Any, dtype: np.dtype, name: str, progress: Progress) -> None:
+def fill(target: np.ndarray, stream: Any, dtype: np.dtype, name: str) -> None:
     """Read numbers of the file's `dtype` into a view whose axes are in the file's order."""
     for share, index in pieces(target.shape, dtype.itemsize):
-        progress(share, f"Reading {name}")
+        report_progress(share, f"Reading {name}")
         block = target[index]
         direct = block.flags.c_contiguous and block.dtype == dtype
         buffer = block if direct else np.empty(block.shape, dtype)
@@ -89,42 +89,41 @@ def drain(stream: Any) -> None:
     stream.read(PIECE_BYTES)
 
 
-def blocks_of(array: np.ndarray, progress: Progress, step: str) -> Iterator[np.ndarray]:
+def blocks_of(array: np.ndarray, step: str) -> Iterator[np.ndarray]:
     """The array's bytes in C order, a few megabytes at a time."""
     for share, index in pieces(array.shape, array.itemsize):
-        progress(share, step)
+        report_progress(share, step)
         yield np.ascontiguousarray(array[index]).reshape(-1).view(np.uint8)
 
 
-def write_gzip(file: Any, head: bytes, array: np.ndarray, progress: Progress) -> None:
+def write_gzip(file: Any, head: bytes, array: np.ndarray) -> None:
     # Maps are noise and runs of zeros, so a higher level costs time and saves nothing.
     with igzip_threaded.open(file, "wb", compresslevel=1, threads=_PACKING_THREADS) as packed:
         packed.write(head)
-        for block in blocks_of(array, progress, "Writing the maps"):
+        for block in blocks_of(array, "Writing the maps"):
             packed.write(block.data)
 
 
 class WatchedFile(io.BufferedReader):
     """A file that reports how far a library has read it."""
 
-    def __init__(self, path: Path, progress: Progress) -> None:
+    def __init__(self, path: Path) -> None:
         super().__init__(io.FileIO(path))
-        self._progress = progress
         self._step = f"Reading {path.name}"
         self._size = max(path.stat().st_size, 1)
         self._done = 0
 
     def read(self, size: int | None = -1, /) -> bytes:
         self._done = max(self._done, self.tell())
-        self._progress(min(self._done / self._size, 1), self._step)
+        report_progress(min(self._done / self._size, 1), self._step)
         return super().read(size)
 
 
-def finite_range(array: np.ndarray, progress: Progress, step: str) -> tuple[float, float]:
+def finite_range(array: np.ndarray, step: str) -> tuple[float, float]:
     """The least and greatest finite values, widened to take in zero."""
     low = high = 0.0
     for share, index in pieces(array.shape, array.itemsize):
-        progress(share, step)
+        report_progress(share, step)
         block = array[index]
         finite = block[np.isfinite(block)]
         low, high = float(finite.min(initial=low)), float(finite.max(initial=high))

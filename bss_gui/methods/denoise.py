@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.methods.sampling.tiles import as_planes, draw_tiles
 
 STRENGTH = 0.9  # The weight of the total variation, in noise deviations.
@@ -20,7 +20,7 @@ def noise_deviation(image: np.ndarray) -> float:
     return float(MAD_TO_DEVIATION * np.median(np.abs(detail))) if detail.size else 0.0
 
 
-def denoise_in_place(image: np.ndarray, deviation: float, progress: Progress) -> None:
+def denoise_in_place(image: np.ndarray, deviation: float) -> None:
     """Smooth each slice of a contiguous image or signal that has white noise of this size."""
     if not deviation > 0:
         return
@@ -29,7 +29,7 @@ def denoise_in_place(image: np.ndarray, deviation: float, progress: Progress) ->
     height = min(rows, int(BLOCK_SAMPLES**0.5))
     width = BLOCK_SAMPLES // height
     corners = list(product(range(slices), range(0, rows, height), range(0, columns, width)))
-    for plane, top, left in tracked(corners, progress, "Denoising"):
+    for plane, top, left in tracked(corners, "Denoising"):
         if top == left == 0:
             noisy = planes[plane] / deviation
         up, back = min(top, OVERLAP), min(left, OVERLAP)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, nth_part
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.core.settings import setting
 from bss_gui.methods import sampled
 from bss_gui.methods.judge import CandidateJudge, Proposal
@@ -30,9 +30,7 @@ class IcaSettings:
     )
 
 
-def propose(
-    problem: Problem, settings: IcaSettings, judge: CandidateJudge, progress: Progress
-) -> None:
+def propose(problem: Problem, settings: IcaSettings, judge: CandidateJudge) -> None:
     samples = problem.samples
     halves = (half[:REFITTED_SAMPLES] for half in problem.halves(REFITS))
     parts = [np.arange(samples.count), *halves]
@@ -40,10 +38,9 @@ def propose(
     variances = np.linalg.eigvalsh(np.cov(samples.few))
     rank = int(np.count_nonzero(variances > RANK_TOLERANCE * variances[-1]))
 
-    def proposal(n: int, progress: Progress) -> Proposal:
+    def proposal(n: int) -> Proposal:
         (model, has_settled), *refits = (
-            _fitted(problem, columns, n, settings, nth_part(progress, i, len(parts)))
-            for i, columns in enumerate(parts)
+            _fitted(problem, columns, n, settings) for columns in tracked(parts)
         )
         manner = f"by the {CONTRASTS[settings.contrast].lower()} contrast"
         objection = "" if has_settled else f"did not settle in {MOST_STEPS} steps"
@@ -51,12 +48,12 @@ def propose(
 
     counts = problem.counts
     sampled.try_counts(
-        problem, proposal, range(min(counts[0], rank), min(counts[-1], rank) + 1), judge, progress
+        problem, proposal, range(min(counts[0], rank), min(counts[-1], rank) + 1), judge
     )
 
 
 def _fitted(
-    problem: Problem, columns: np.ndarray, n: int, settings: IcaSettings, progress: Progress
+    problem: Problem, columns: np.ndarray, n: int, settings: IcaSettings
 ) -> tuple[AffineModel, bool]:
     """The model from a random start, and whether it settled."""
     from sklearn.decomposition import fastica
@@ -68,7 +65,7 @@ def _fitted(
     axes, scales = axes[:, -n:], np.sqrt(np.maximum(variances[-n:], RANK_TOLERANCE * variances[-1]))
     white, rotation = centred.T @ (axes / scales), problem.rng.standard_normal((n, n))
     for done in range(0, MOST_STEPS, STEPS_AT_ONCE):
-        progress(done / MOST_STEPS, "Finding independent components")
+        report_progress(done / MOST_STEPS, "Finding independent components")
         with warnings.catch_warnings(action="ignore"):  # That so few steps did not settle it.
             _, rotation, _, steps = fastica(
                 white, whiten=False, fun=settings.contrast, max_iter=STEPS_AT_ONCE,

@@ -6,40 +6,32 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.model import Model
-from bss_gui.core.progress import Progress, nth_part, part, silent, tracked
+from bss_gui.core.parallel import each_chunk, one_blas_thread
+from bss_gui.core.progress import tracked
 from bss_gui.methods.denoise import denoise_in_place, noise_deviation
 from bss_gui.methods.models.nnls import batch_size
 from bss_gui.methods.models.non_negative import NonNegativeModel
-from bss_gui.methods.parallel import each_chunk
 from bss_gui.methods.sampling.spikes import mend_spikes
-from bss_gui.methods.threads import one_blas_thread
 
 STEP = "Solving the maps"
 
 
 @one_blas_thread()
 def solve_maps(
-    model: Model,
-    data: Dataset,
-    *,
-    mask: np.ndarray | None = None,
-    denoise: bool = False,
-    progress: Progress = silent,
+    model: Model, data: Dataset, *, mask: np.ndarray | None = None, denoise: bool = False
 ) -> np.ndarray:
     """The sources (n, *grid) in float32, with 0 outside the mask."""
-    reading = part(progress, 0, 0.1 if denoise else 0.95)
-    rest = part(progress, 0.1 if denoise else 0.95, 1)
     if not isinstance(model, NonNegativeModel):
-        maps = _solved(model.apply, model.n_sources, data, list(data.chunks()), mask, reading)
-        for i, source in enumerate(maps if denoise else ()):
+        maps = _solved(model.apply, model.n_sources, data, list(data.chunks()), mask)
+        for source in tracked(maps if denoise else ()):
             image = source.reshape(data.grid)
-            denoise_in_place(image, noise_deviation(image), nth_part(rest, i, len(maps)))
+            denoise_in_place(image, noise_deviation(image))
     else:
         solve = model.unconstrained if denoise else model.apply
-        maps = _solved(solve, model.n_sources, data, _chunks(data, model.n_sources), mask, reading)
-        mend_spikes(maps, model, solve, data, part(rest, 0, 0.05))
+        maps = _solved(solve, model.n_sources, data, _chunks(data, model.n_sources), mask)
+        mend_spikes(maps, model, solve, data)
         if denoise:
-            _denoise_components(maps, model, data, part(rest, 0.05, 1))
+            _denoise_components(maps, model, data)
     if denoise and mask is not None:
         maps *= mask.ravel()
     return maps.reshape(-1, *data.grid)
@@ -56,7 +48,6 @@ def _solved(
     data: Dataset,
     chunks: list[slice],
     mask: np.ndarray | None,
-    progress: Progress,
 ) -> np.ndarray:
     maps = np.zeros((n, data.n_samples), np.float32)
     dtype = np.result_type(data.stored.dtype, np.float32)
@@ -66,13 +57,11 @@ def _solved(
         if np.any(inside):
             np.copyto(maps[:, chunk], solve(data.samples(chunk, dtype)), where=inside)
 
-    each_chunk(fill, chunks, progress, STEP)
+    each_chunk(fill, chunks, STEP)
     return maps
 
 
-def _denoise_components(
-    maps: np.ndarray, model: NonNegativeModel, data: Dataset, progress: Progress
-) -> None:
+def _denoise_components(maps: np.ndarray, model: NonNegativeModel, data: Dataset) -> None:
     """Unconstrained maps become non-negative ones, by way of principal components.
 
     The noise of the maps is correlated, but that of the components is white.
@@ -84,16 +73,16 @@ def _denoise_components(
     white = to_white @ maps[:, positions]
     forward = np.linalg.eigh(white @ white.T)[1].T @ to_white
     chunks = _chunks(data, n)
-    for chunk in tracked(chunks, part(progress, 0, 0.05), STEP):
+    for chunk in tracked(chunks, STEP):
         maps[:, chunk] = forward.astype(np.float32) @ maps[:, chunk]
     images = maps.reshape(n, *data.grid)
     deviation = min(
         _residual_deviation(model, basis, data, positions), *map(noise_deviation, images)
     )
-    for i, image in enumerate(images):
-        denoise_in_place(image, deviation, nth_part(part(progress, 0.05, 0.9), i, n))
+    for image in tracked(images):
+        denoise_in_place(image, deviation)
     backward = np.linalg.pinv(forward).astype(np.float32)
-    for chunk in tracked(chunks, part(progress, 0.9, 1), STEP):
+    for chunk in tracked(chunks, STEP):
         maps[:, chunk] = model.non_negative(backward @ maps[:, chunk])
 
 

@@ -18,8 +18,8 @@ SCIKIT_LEARN = (
 class Method:
     """Its module has two functions, which `methods.sampled` can supply.
 
-    `fit(data, settings, *, n_sources, mask, fit_mask, seed, progress)` finds a model, and
-    `adopt(data, model, *, mask, fit_mask, seed, progress)` describes a given one. Both return a
+    `fit(data, settings, *, n_sources, mask, fit_mask, seed)` finds a model, and
+    `adopt(data, model, *, mask, fit_mask, seed)` describes a given one. Both return a
     `Fit`. A method that gives amounts is also passed `corrections`, and where they apply
     `signatures` to hold in `fit` and the `candidate` whose model `adopt` is given.
     """

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, nth_part
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.core.settings import setting
 from bss_gui.methods import sampled
 from bss_gui.methods.judge import CandidateJudge, Proposal
@@ -30,29 +30,25 @@ class NmfSettings:
     )
 
 
-def propose(
-    problem: Problem, settings: NmfSettings, judge: CandidateJudge, progress: Progress
-) -> None:
+def propose(problem: Problem, settings: NmfSettings, judge: CandidateJudge) -> None:
     factorise = _around_known if problem.held.size else _blind
     whole = problem.rng.permutation(problem.samples.count)[:FITTED_SAMPLES]
     parts = [whole, *(half[:REFITTED_SAMPLES] for half in problem.halves(REFITS))]
 
-    def proposal(n: int, progress: Progress) -> Proposal:
+    def proposal(n: int) -> Proposal:
         models = []
-        for i, columns in enumerate(parts):
+        for columns in tracked(parts):
             steps = factorise(np.maximum(problem.samples.values[:, columns], 0), n, problem)
-            models.append(
-                problem.model(_settled(steps, settings, nth_part(progress, i, len(parts))))
-            )
+            models.append(problem.model(_settled(steps, settings)))
         return Proposal(models[0], models[1:], "by coordinate descent")
 
-    sampled.try_counts(problem, proposal, problem.counts, judge, progress)
+    sampled.try_counts(problem, proposal, problem.counts, judge)
 
 
-def _settled(steps: Steps, settings: NmfSettings, progress: Progress) -> np.ndarray:
+def _settled(steps: Steps, settings: NmfSettings) -> np.ndarray:
     before = np.inf
     for done in range(0, settings.nmf_iterations, STEPS_AT_ONCE):
-        progress(done / settings.nmf_iterations, "Factorising")
+        report_progress(done / settings.nmf_iterations, "Factorising")
         signatures, error = next(steps)
         if before - error < SETTLED:
             break

@@ -1,6 +1,6 @@
 """The steps that methods share: sample, hear the method's proposals, choose one, and check it.
 
-A method supplies only `propose(problem, settings, judge, progress)`, which hands each of its
+A method supplies only `propose(problem, settings, judge)`, which hands each of its
 proposals to `judge.hear`.
 """
 
@@ -16,7 +16,8 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Candidate, Fit
 from bss_gui.core.model import Model
-from bss_gui.core.progress import Progress, nth_part, part, silent
+from bss_gui.core.parallel import one_blas_thread
+from bss_gui.core.progress import tracked
 from bss_gui.methods import small_regions
 from bss_gui.methods.assessment import choice
 from bss_gui.methods.assessment.checks import review
@@ -24,12 +25,11 @@ from bss_gui.methods.assessment.spectrum import analyse
 from bss_gui.methods.judge import CandidateJudge, Entry, Proposal
 from bss_gui.methods.problem import Problem
 from bss_gui.methods.sampling.samples import Samples, draw_samples
-from bss_gui.methods.threads import one_blas_thread
 
 SIGNED = 0.25  # The share of the first component's energy that is negative. Symmetry gives half.
 SAMPLES_PER_SOURCE = 3
 
-Propose = Callable[[Problem, Any, CandidateJudge, Progress], None]
+Propose = Callable[[Problem, Any, CandidateJudge], None]
 
 
 @one_blas_thread()
@@ -46,7 +46,6 @@ def fit(
     corrections: Corrections | None = None,
     signatures: np.ndarray | None = None,
     seed: int = 0,
-    progress: Progress = silent,
 ) -> Fit:
     """Fit in `fit_mask`, or else in the foreground, within `mask`.
 
@@ -54,26 +53,20 @@ def fit(
     of its own kind may be added as a source. `corrections` tells what preparation found, and
     `signatures` (channels, k) are held fixed.
     """
-    step = part(progress, 0, 0.3)
-    samples = draw_samples(data, mask, fit_mask, seed, step, signed=signed, corrections=corrections)
+    samples = draw_samples(data, mask, fit_mask, seed, signed=signed, corrections=corrections)
     known = np.zeros((data.n_channels, 0)) if signatures is None else signatures
-    analysis = analyse(samples, part(progress, 0.3, 0.35))
+    analysis = analyse(samples)
     problem = Problem(samples, analysis, n_sources, known, seed)
     _refuse_unsuitable(problem, signed)
 
-    def heard(problem: Problem, progress: Progress) -> CandidateJudge:
-        propose(problem, settings, judge := CandidateJudge(problem), progress)
+    def heard(problem: Problem) -> CandidateJudge:
+        propose(problem, settings, judge := CandidateJudge(problem))
         return judge
 
-    entries, chosen = heard(problem, part(progress, 0.35, 0.8)).verdict()
-    step = part(progress, 0.8, 0.95)
-    if seek_small and (
-        region := small_regions.misfit_region(problem, entries[chosen], part(step, 0, 0.5))
-    ):
-        problem, entries, chosen = small_regions.with_region(
-            problem, region, entries, heard, part(step, 0.5, 1)
-        )
-    return _described(problem, entries, chosen, part(progress, 0.95, 1))
+    entries, chosen = heard(problem).verdict()
+    if seek_small and (region := small_regions.misfit_region(problem, entries[chosen])):
+        problem, entries, chosen = small_regions.with_region(problem, region, entries, heard)
+    return _described(problem, entries, chosen)
 
 
 @one_blas_thread()
@@ -86,39 +79,34 @@ def adopt(
     corrections: Corrections | None = None,
     candidate: Candidate | None = None,
     seed: int = 0,
-    progress: Progress = silent,
 ) -> Fit:
     """Keep a model as it is, and find how well it suits the data.
 
     If it is that of a `candidate`, it was fitted to this data, and is checked as strictly.
     """
-    signed, step = not model.gives_amounts, part(progress, 0, 0.7)
-    samples = draw_samples(data, mask, fit_mask, seed, step, signed=signed, corrections=corrections)
-    analysis = analyse(samples, part(progress, 0.7, 0.9))
+    signed = not model.gives_amounts
+    samples = draw_samples(data, mask, fit_mask, seed, signed=signed, corrections=corrections)
+    analysis = analyse(samples)
     origin = {"is_measured": candidate.is_measured} if candidate else {"is_given": True}
-    return review(model, samples, analysis, part(progress, 0.9, 1), **origin)
+    return review(model, samples, analysis, **origin)
 
 
 def try_counts(
-    problem: Problem,
-    proposal: Callable[[int, Progress], Proposal],
-    counts: range,
-    judge: CandidateJudge,
-    progress: Progress,
+    problem: Problem, proposal: Callable[[int], Proposal], counts: range, judge: CandidateJudge
 ) -> None:
     """Propose one count after another. One that fails may be followed by one that repeats."""
     failures = 0
-    for i, n in enumerate(counts):
+    for n in tracked(counts):
         if n == problem.known.shape[1]:  # Nothing is fitted, so nothing could fail to repeat.
             passes = judge.hear(Proposal(problem.model(problem.held), (), "as known"))
         else:
-            passes = judge.hear(proposal(n, nth_part(progress, i, len(counts))))
+            passes = judge.hear(proposal(n))
         failures = 0 if passes else failures + (n > 2)
         if failures == 2:
             break
 
 
-def _described(problem: Problem, entries: list[Entry], chosen: int, progress: Progress) -> Fit:
+def _described(problem: Problem, entries: list[Entry], chosen: int) -> Fit:
     entry, proposal = entries[chosen], entries[chosen].proposal
     if proposal.is_measured and entry.count < problem.analysis.count and not problem.n_sources:
         # Where no mixture bore out the count above a flat tail, the tail was flat by chance.
@@ -128,7 +116,6 @@ def _described(problem: Problem, entries: list[Entry], chosen: int, progress: Pr
         proposal.model,
         samples,
         analysis,
-        progress,
         is_measured=proposal.is_measured,
         held=problem.known.shape[1],
     )

@@ -12,7 +12,7 @@ import numpy as np
 
 from bss_gui.core.check import Check, source_name
 from bss_gui.core.model import Model
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.methods.assessment.spectrum import Analysis, analyse
 from bss_gui.methods.judge import CandidateJudge, Entry
 from bss_gui.methods.problem import Problem
@@ -38,13 +38,13 @@ class SmallRegion:
     others: int  # The number of sources in the rest of the data.
 
 
-def misfit_region(problem: Problem, chosen: Entry, progress: Progress) -> SmallRegion | None:
+def misfit_region(problem: Problem, chosen: Entry) -> SmallRegion | None:
     """The region that the chosen signatures miss, if there is one and room for its source."""
     samples, basis = problem.samples, _explained(problem, chosen)
     if basis is None or basis.shape[1] >= len(basis):
         return None
     basis, weights = np.linalg.qr(basis)[0], problem.weights
-    misfit = _misfit(samples, weights, basis, progress)
+    misfit = _misfit(samples, weights, basis)
     worst = np.flatnonzero(misfit)
     if len(worst) > WORST_KEPT:
         worst = np.sort(worst[np.argpartition(-misfit[worst], WORST_KEPT)[:WORST_KEPT]])
@@ -75,8 +75,7 @@ def with_region(
     problem: Problem,
     region: SmallRegion,
     earlier: list[Entry],
-    heard: Callable[[Problem, Progress], CandidateJudge],
-    progress: Progress,
+    heard: Callable[[Problem], CandidateJudge],
 ) -> tuple[Problem, list[Entry], int]:
     """Fit the rest of the data again without the region, and add the region's mean curve.
 
@@ -85,9 +84,9 @@ def with_region(
     samples = problem.samples
     rest = samples.survey.foreground.copy()
     rest.flat[region.touched] = False
-    drawn, analysis = _redrawn(problem, rest, None, part(progress, 0, 0.1))
+    drawn, analysis = _redrawn(problem, rest, None)
     without = replace(problem, samples=drawn, analysis=analysis, n_sources=region.others)
-    entries, chosen = heard(without, part(progress, 0.1, 0.9)).verdict()
+    entries, chosen = heard(without).verdict()
     base, count = entries[chosen].proposal, entries[chosen].count
     curves = samples.data.samples(problem.rng.permutation(region.core), float)[samples.live]
 
@@ -110,8 +109,7 @@ def with_region(
         "that the others did not fit.".strip(),
         checks=(*base.checks, Check("Small region", "note", finding, advice, (count,))),
     )
-    step = part(progress, 0.9, 1)
-    drawn, shown = _redrawn(problem, samples.survey.foreground, region.core, step)
+    drawn, shown = _redrawn(problem, samples.survey.foreground, region.core)
     shown = replace(shown, count=analysis.count + 1, has_flat_tail=analysis.has_flat_tail)
     judge = CandidateJudge(problem := replace(problem, samples=drawn, analysis=shown))
     judge.hear(proposal)
@@ -135,16 +133,14 @@ def _explained(problem: Problem, chosen: Entry) -> np.ndarray | None:
     return np.linalg.eigh(weighted @ weighted.T)[1][:, 1 - n :]
 
 
-def _misfit(
-    samples: Samples, weights: np.ndarray, basis: np.ndarray, progress: Progress
-) -> np.ndarray:
+def _misfit(samples: Samples, weights: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """The energy outside the orthonormal `basis` at each flat position, and 0 where not sound."""
     data, foreground = samples.data, samples.survey.foreground.ravel()
     rows = slice(None) if len(samples.live) == data.n_channels else samples.live
     weights = weights / np.abs(samples.measured[:, ::50] * weights[:, None]).max()
     scale, along = weights[:, None].astype(np.float32), basis.T.astype(np.float32)
     misfit = np.zeros(data.n_samples, np.float32)
-    for chunk in tracked(list(data.chunks()), progress, STEP):
+    for chunk in tracked(list(data.chunks()), STEP):
         if not (sound := foreground[chunk]).any():
             continue
         values = data.samples(chunk)[rows]
@@ -159,9 +155,9 @@ def _misfit(
 
 
 def _redrawn(
-    problem: Problem, foreground: np.ndarray, including: np.ndarray | None, progress: Progress
+    problem: Problem, foreground: np.ndarray, including: np.ndarray | None
 ) -> tuple[Samples, Analysis]:
     old = problem.samples
-    survey, step = replace(old.survey, foreground=foreground), part(progress, 0, 0.8)
-    samples = draw_from(old.data, survey, old.corrections, problem.seed, step, including)
-    return samples, analyse(samples, part(progress, 0.8, 1))
+    survey = replace(old.survey, foreground=foreground)
+    samples = draw_from(old.data, survey, old.corrections, problem.seed, including)
+    return samples, analyse(samples)

@@ -11,7 +11,7 @@ import numpy as np
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, silent, tracked
+from bss_gui.core.progress import Progress, reporting_to, tracked
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build
 from bss_gui.core.words import counted
@@ -32,7 +32,7 @@ def without_sources(
     sources: Iterable[int] | int,
     *,
     keep_filters: bool = False,
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> Dataset:
     """The data less the part that some of its sources make.
 
@@ -51,37 +51,39 @@ def without_sources(
         >>> without_sources(result, [0]).grid
         (160, 160)
     """
-    removed = _checked(sources, len(result.sources))
-    data, corrections = result.data, result.corrections
-    if removed and result.mixing is None:
-        raise BssError(NOT_INVERTIBLE)
-    kept = result.kept_channels
-    if not removed:
-        sections = corrections.filter_sections if keep_filters else None
-        corrections = replace(corrections, motion=None, filter_sections=sections)
-    start = _in_own_units(result, corrections, part(progress, 0, 0.3))
-    mixing = np.zeros((len(kept), 0)) if result.mixing is None else result.mixing[:, removed]
-    if corrections.gains is not None:
-        mixing = mixing / corrections.gains[:, None]
-    dtype = np.result_type(data.stored.dtype, np.float32)
-    values = np.empty((data.n_channels, data.n_samples), dtype)
-    maps, left_out = result.sources.reshape(len(result.sources), -1), len(kept) < data.n_channels
-    for chunk in tracked(list(data.chunks()), part(progress, 0.3, 1), "Removing the sources"):
-        if left_out:
-            values[:, chunk] = data.samples(chunk, dtype)
-        taken = mixing.astype(dtype) @ maps[removed, chunk]
-        values[kept, chunk] = start.samples(chunk, dtype) - taken
-    stored = values.reshape(data.stored.shape)
-    # With its origin, a project would read the data from the first files again.
-    return replace(data, stored=stored, slopes=None, intercepts=None, origin=Origin(), truth=None)
+    with reporting_to(progress):
+        removed = _checked(sources, len(result.sources))
+        data, corrections = result.data, result.corrections
+        if removed and result.mixing is None:
+            raise BssError(NOT_INVERTIBLE)
+        kept = result.kept_channels
+        if not removed:
+            sections = corrections.filter_sections if keep_filters else None
+            corrections = replace(corrections, motion=None, filter_sections=sections)
+        start = _in_own_units(result, corrections)
+        mixing = np.zeros((len(kept), 0)) if result.mixing is None else result.mixing[:, removed]
+        if corrections.gains is not None:
+            mixing = mixing / corrections.gains[:, None]
+        dtype = np.result_type(data.stored.dtype, np.float32)
+        values = np.empty((data.n_channels, data.n_samples), dtype)
+        maps, left_out = (
+            result.sources.reshape(len(result.sources), -1),
+            len(kept) < data.n_channels,
+        )
+        for chunk in tracked(list(data.chunks()), "Removing the sources"):
+            if left_out:
+                values[:, chunk] = data.samples(chunk, dtype)
+            taken = mixing.astype(dtype) @ maps[removed, chunk]
+            values[kept, chunk] = start.samples(chunk, dtype) - taken
+        stored = values.reshape(data.stored.shape)
+        # With its origin, a project would read the data from the first files again.
+        return replace(
+            data, stored=stored, slopes=None, intercepts=None, origin=Origin(), truth=None
+        )
 
 
 def write_cleaned(
-    result: Result,
-    sources: Iterable[int],
-    folder: Path,
-    format: str | None = None,
-    progress: Progress = silent,
+    result: Result, sources: Iterable[int], folder: Path, format: str | None = None
 ) -> None:
     """Write the data without these sources into an export's folder, in the export's format.
 
@@ -94,8 +96,8 @@ def write_cleaned(
     else:
         output = output_for(data, format)
         suffix = (output_for(data) if output.many_files else output).suffix
-    cleaned = without_sources(result, sources, progress=part(progress, 0, 0.3))
-    _write(cleaned, data, folder / f"{CLEANED}{suffix}", part(progress, 0.3, 1))
+    cleaned = without_sources(result, sources)
+    _write(cleaned, data, folder / f"{CLEANED}{suffix}")
 
 
 def save_cleaned(
@@ -105,7 +107,7 @@ def save_cleaned(
     *,
     keep_filters: bool = False,
     overwrite: bool = False,
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> list[Path]:
     """Write `without_sources` to a file, and return it and any tables that were written beside it.
 
@@ -122,16 +124,16 @@ def save_cleaned(
         >>> save_cleaned(separate(example("perfusion")), [0], "cleaned.tif")[0].name
         'cleaned.tif'
     """
-    path = Path(path).expanduser()
-    files = cleaned_files(result.data, path)
-    refuse_inputs(files, result.data)
-    if not overwrite and (present := [file for file in files if file.exists()]):
-        raise BssError(f"{present[0]} is there already. Choose another name.")
-    step = part(progress, 0, 0.3)
-    cleaned = without_sources(result, sources, keep_filters=keep_filters, progress=step)
-    with staging(path.parent, progress=part(progress, 0.95, 1)) as stage:
-        _write(cleaned, result.data, stage / path.name, part(progress, 0.3, 0.95))
-    return files
+    with reporting_to(progress):
+        path = Path(path).expanduser()
+        files = cleaned_files(result.data, path)
+        refuse_inputs(files, result.data)
+        if not overwrite and (present := [file for file in files if file.exists()]):
+            raise BssError(f"{present[0]} is there already. Choose another name.")
+        cleaned = without_sources(result, sources, keep_filters=keep_filters)
+        with staging(path.parent) as stage:
+            _write(cleaned, result.data, stage / path.name)
+        return files
 
 
 def cleaned_suffixes(data: Dataset) -> dict[str, str]:
@@ -161,16 +163,16 @@ def cleaning_sentence(result: Result, sources: Iterable[int]) -> str:
     )
 
 
-def _write(cleaned: Dataset, original: Dataset, path: Path, progress: Progress) -> None:
+def _write(cleaned: Dataset, original: Dataset, path: Path) -> None:
     if cleaned.is_signal:
-        write_recording(cleaned, path, progress)
+        write_recording(cleaned, path)
     else:
         output = next(o for o in outputs_for(cleaned) if path.name.lower().endswith(o.suffix))
         values = cleaned.values.astype(np.float32, copy=False)
-        output.writer()(values, cleaned.channel_names, original, path, progress)
+        output.writer()(values, cleaned.channel_names, original, path)
 
 
-def _in_own_units(result: Result, wanted: Corrections, progress: Progress) -> Dataset:
+def _in_own_units(result: Result, wanted: Corrections) -> Dataset:
     """The kept channels with these corrections, but for those that change their levels."""
     from bss_gui.methods.preparation.steps import prepare
 
@@ -180,7 +182,7 @@ def _in_own_units(result: Result, wanted: Corrections, progress: Progress) -> Da
         return result.prepared
     wanted = replace(wanted, dark_levels=None, gains=None, baseline_frames=0)
     preparation = build(Preparation, {"leave_out": result.settings["leave_out"]})
-    return prepare(result.data, preparation, progress, wanted)[0]
+    return prepare(result.data, preparation, wanted)[0]
 
 
 def _checked(sources: Iterable[int] | int, count: int) -> list[int]:

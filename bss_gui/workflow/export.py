@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, nth_part, part, silent
+from bss_gui.core.progress import Progress, report_progress, reporting_to, tracked
 from bss_gui.core.result import Result
 from bss_gui.io import streams
 from bss_gui.io.atomic import staging
@@ -47,7 +47,7 @@ def export(
     sources: Sequence[int] | int | None = None,
     shares: bool = False,
     overwrite: bool = False,
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> list[Path]:
     """Write the maps, mixing.csv and recipe.json, and return the files, the maps first.
 
@@ -66,53 +66,50 @@ def export(
         >>> [file.name for file in export(separate(example("head")), "maps")]
         ['sources.nii.gz', 'mixing.csv', 'recipe.json']
     """
-    workspace, folder = as_workspace(result), Path(folder).expanduser()
-    output, run = output_for(workspace.data, format), workspace.run
-    picked = _picked(sources, len(run.result.names)) if run else []
-    earlier = results_in(folder)
-    refuse_inputs(earlier, workspace.data)
-    if earlier and not overwrite:
-        raise ResultsExist(
-            f"{folder} already holds results ({earlier[0].name}). Choose another folder, or "
-            "replace them with --overwrite."
-        )
-    recipe = procedure_of(workspace, part(progress, 0, 0.1))
-    stale = last_export_in(folder)
-    if earlier and is_outdated(folder / REPORT_NAME, workspace):
-        stale.append(folder / REPORT_NAME)
-    with staging(folder, stale, RECIPE_NAME, part(progress, 0.95, 1)) as stage:
-        if run:
-            maps = _maps(run.result, picked, shares, part(progress, 0.1, 0.15))
-            _write_maps(maps, run.result, picked, shares, output, stage, part(progress, 0.15, 0.8))
-            if (mixing := run.result.mixing) is not None:
-                _write_mixing(run.result, mixing, picked, stage / MIXING_NAME)
-        separated = results_in(stage)
-        _write_further(workspace, format, stage, part(progress, 0.8, 0.95))
-        names = [file.name for file in results_in(stage)]
-        further = tuple(name for name in names if stage / name not in separated)
-        (stage / RECIPE_NAME).write_text(
-            replace(recipe, further_files=further).text(), encoding="utf-8"
-        )
-    return [folder / name for name in (*names, RECIPE_NAME)]
+    with reporting_to(progress):
+        workspace, folder = as_workspace(result), Path(folder).expanduser()
+        output, run = output_for(workspace.data, format), workspace.run
+        picked = _picked(sources, len(run.result.names)) if run else []
+        earlier = results_in(folder)
+        refuse_inputs(earlier, workspace.data)
+        if earlier and not overwrite:
+            raise ResultsExist(
+                f"{folder} already holds results ({earlier[0].name}). Choose another folder, or "
+                "replace them with --overwrite."
+            )
+        recipe = procedure_of(workspace)
+        stale = last_export_in(folder)
+        if earlier and is_outdated(folder / REPORT_NAME, workspace):
+            stale.append(folder / REPORT_NAME)
+        with staging(folder, stale, RECIPE_NAME) as stage:
+            if run:
+                maps = _maps(run.result, picked, shares)
+                _write_maps(maps, run.result, picked, shares, output, stage)
+                if (mixing := run.result.mixing) is not None:
+                    _write_mixing(run.result, mixing, picked, stage / MIXING_NAME)
+            separated = results_in(stage)
+            _write_further(workspace, format, stage)
+            names = [file.name for file in results_in(stage)]
+            further = tuple(name for name in names if stage / name not in separated)
+            (stage / RECIPE_NAME).write_text(
+                replace(recipe, further_files=further).text(), encoding="utf-8"
+            )
+        return [folder / name for name in (*names, RECIPE_NAME)]
 
 
-def _write_further(
-    workspace: Workspace, format: str | None, stage: Path, progress: Progress
-) -> None:
-    result, count = workspace.run.result if workspace.run else None, len(workspace.measurements) + 3
-    for done, measurement in enumerate(workspace.measurements):
-        step, regions = nth_part(progress, done, count), workspace.regions
-        write_measurement(
-            measurement, stage, result=result, regions=regions, format=format, progress=step
-        )
+def _write_further(workspace: Workspace, format: str | None, stage: Path) -> None:
+    result = workspace.run.result if workspace.run else None
+    for measurement in tracked(workspace.measurements):
+        regions = workspace.regions
+        write_measurement(measurement, stage, result=result, regions=regions, format=format)
     if (run := workspace.run) and run.removed:
-        write_cleaned(run.result, run.removed, stage, format, nth_part(progress, count - 3, count))
-    write_regions(workspace, stage, nth_part(progress, count - 2, count))
+        write_cleaned(run.result, run.removed, stage, format)
+    write_regions(workspace, stage)
     if layout := possible_part(workspace):
         from bss_gui.workflow.figure.drawing import save_figure
 
         path = stage / f"figure{FORMATS[layout.format]}"
-        save_figure(workspace, layout, path, nth_part(progress, count - 1, count))
+        save_figure(workspace, layout, path)
 
 
 def _picked(sources: Sequence[int] | int | None, count: int) -> list[int]:
@@ -122,35 +119,28 @@ def _picked(sources: Sequence[int] | int | None, count: int) -> list[int]:
     return [int(number) - 1 for number in numbers]
 
 
-def _maps(result: Result, picked: list[int], shares: bool, progress: Progress) -> np.ndarray:
+def _maps(result: Result, picked: list[int], shares: bool) -> np.ndarray:
     sources = result.sources
     if not shares and picked == list(range(len(sources))):
         return sources.astype(np.float32, copy=False)
     maps = np.empty((len(picked), *sources.shape[1:]), np.float32)
     for share, index in streams.pieces(maps.shape[1:], sources.itemsize * len(sources)):
-        progress(share, "Gathering the maps")
+        report_progress(share, "Gathering the maps")
         maps[:, *index] = (share_maps(result, index) if shares else sources[:, *index])[picked]
     return maps
 
 
 def _write_maps(
-    maps: np.ndarray,
-    result: Result,
-    picked: list[int],
-    shares: bool,
-    output: Output,
-    stage: Path,
-    progress: Progress,
+    maps: np.ndarray, result: Result, picked: list[int], shares: bool, output: Output, stage: Path
 ) -> None:
     names = [result.names[i] + " (share)" * shares for i in picked]
     target = stage if output.many_files else stage / f"sources{output.suffix}"
-    end = 0.7 if output.key == "png" else 1
-    output.writer()(maps, names, result.data, target, part(progress, 0, end))
+    output.writer()(maps, names, result.data, target)
     if output.key == "png":
         from bss_gui.io.formats.pictures.writer import write_composite
 
         colours = [result.colours[i] for i in picked]
-        write_composite(maps, colours, result.data, stage, part(progress, end, 1))
+        write_composite(maps, colours, result.data, stage)
     if shares:  # So that a share never passes for an amount.
         for file in list(stage.glob("sources*")):
             file.rename(stage / file.name.replace("sources", "shares", 1))

@@ -11,14 +11,14 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import load_options
-from bss_gui.core.progress import Progress, silent
+from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.io.load import load as load_paths
 
 PathName = str | PathLike[str]
 
 
 def load(
-    source: PathName | Sequence[PathName], *, progress: Progress = silent, **options: Any
+    source: PathName | Sequence[PathName], *, progress: Progress | None = None, **options: Any
 ) -> Dataset:
     """Open a file, a folder, a ZIP archive or a list of files as one data set.
 
@@ -50,9 +50,10 @@ def load(
         >>> data.axis.values
         (10.0, 20.0, 30.0, 40.0)
     """
-    if not (paths := named_paths(source)):
-        raise BssError("No file was given. Choose a file or a folder to open.")
-    return load_paths(paths, load_options(options), progress)
+    with reporting_to(progress):
+        if not (paths := named_paths(source)):
+            raise BssError("No file was given. Choose a file or a folder to open.")
+        return load_paths(paths, load_options(options))
 
 
 def named_paths(source: object) -> list[Path]:

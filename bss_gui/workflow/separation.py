@@ -15,7 +15,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Candidate, Fit
 from bss_gui.core.model import Model
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.core.result import Result, colour_of
 from bss_gui.core.settings import build, refuse_unknown
 from bss_gui.io.masks import load_mask
@@ -40,7 +40,7 @@ def separate(
     signatures: GivenSignatures | None = None,
     model: Model | None = None,
     corrections: Corrections | None = None,
-    progress: Progress = silent,
+    progress: Progress | None = None,
     **settings: Any,
 ) -> Result:
     """Separate mixtures into their sources.
@@ -63,65 +63,56 @@ def separate(
         >>> result.sources.shape
         (3, 160, 160)
     """
-    if model is not None:
-        method = method_for_model(model, method)
-    if method is not None:  # Before the data is read, which may take long.
+    with reporting_to(progress):
+        if model is not None:
+            method = method_for_model(model, method)
+        if method is not None:  # Before the data is read, which may take long.
+            refuse_unknown(settings, groups_of(method))
+        if paths := named_paths(data):
+            data = load(paths)
+        data = as_dataset(data)
+        method = method or default_method(data, settings.get("high_pass"))
         refuse_unknown(settings, groups_of(method))
-    if paths := named_paths(data):
-        data, progress = load(paths, progress=part(progress, 0, 0.4)), part(progress, 0.4, 1)
-    data = as_dataset(data)
-    method = method or default_method(data, settings.get("high_pass"))
-    refuse_unknown(settings, groups_of(method))
-    settings = complete(method, settings)
-    known = () if signatures is None else known_signatures(signatures)
-    if known and (model is not None or not method_named(method).gives_amounts):
-        raise BssError(
-            "Known signatures can be held only in a fresh fit of sources that are never negative. "
-            "Choose CAMNS or NMF, or remove the signatures."
+        settings = complete(method, settings)
+        known = () if signatures is None else known_signatures(signatures)
+        if known and (model is not None or not method_named(method).gives_amounts):
+            raise BssError(
+                "Known signatures can be held only in a fresh fit of non-negative sources. "
+                "Choose CAMNS or NMF, or remove the signatures."
+            )
+        inside, fitted = checked_mask(mask, data, "mask"), checked_mask(fit_mask, data, "fit mask")
+        preparation = build(Preparation, settings)
+        prepared, corrections = prepare(data, preparation, corrections)
+        masks = {"mask": inside, "fit_mask": fitted}
+        facts: dict[str, Any] = {"corrections": corrections}
+        if known:
+            facts["signatures"] = held_curves(known, data, prepared, settings["leave_out"])
+        fit = _fit(prepared, method, settings, model, masks, facts)
+        sources = solve_maps(fit.model, prepared, mask=inside, denoise=preparation.denoise)
+        return Result(
+            sources=sources,
+            fit=fit,
+            data=data,
+            prepared=prepared,
+            corrections=corrections,
+            method=method,
+            settings=settings,
+            **_labels(len(sources), [each.name for each in known]),
+            checks=fit.checks + corrections.checks,
+            mask=inside,
+            fit_mask=fitted,
+            adjusted=model is not None,
         )
-    inside, fitted = checked_mask(mask, data, "mask"), checked_mask(fit_mask, data, "fit mask")
-    preparation = build(Preparation, settings)
-    share = 0.3
-    prepared, corrections = prepare(data, preparation, part(progress, 0, share), corrections)
-    progress = part(progress, share, 1)
-    masks = {"mask": inside, "fit_mask": fitted}
-    facts: dict[str, Any] = {"corrections": corrections}
-    if known:
-        facts["signatures"] = held_curves(known, data, prepared, settings["leave_out"])
-    fit = _fit(prepared, method, settings, model, masks, facts, part(progress, 0, 0.8))
-    sources = solve_maps(
-        fit.model,
-        prepared,
-        mask=inside,
-        denoise=preparation.denoise,
-        progress=part(progress, 0.8, 1),
-    )
-    return Result(
-        sources=sources,
-        fit=fit,
-        data=data,
-        prepared=prepared,
-        corrections=corrections,
-        method=method,
-        settings=settings,
-        **_labels(len(sources), [each.name for each in known]),
-        checks=fit.checks + corrections.checks,
-        mask=inside,
-        fit_mask=fitted,
-        adjusted=model is not None,
-    )
 
 
-def adjust(
-    result: Result, model: Model, *, fit: Fit | None = None, progress: Progress = silent
-) -> Result:
+def adjust(result: Result, model: Model, *, fit: Fit | None = None) -> Result:
     """The same run with a model chosen by hand. `fit` describes all of it but its checks."""
-    checked = _checked(result, model, None, part(progress, 0, 0.3))
+    checked = _checked(result, model, None)
     fit = checked if fit is None else replace(fit, checks=checked.checks, repeatability=None)
-    return _with_fit(result, fit, part(progress, 0.3, 1))
+    return _with_fit(result, fit)
 
 
-def with_candidate(result: Result, index: int, *, progress: Progress = silent) -> Result:
+def with_candidate(result: Result, index: int, *, progress: Progress | None = None) -> Result:
     """The same run with another of the models that its fit tried.
 
     Args:
@@ -132,37 +123,36 @@ def with_candidate(result: Result, index: int, *, progress: Progress = silent) -
     Example:
         >>> simplest = with_candidate(separate(example("perfusion")), 0)
     """
-    if not 0 <= index < len(result.fit.candidates):
-        raise BssError(f"This run has {len(result.fit.candidates)} candidates, counted from 0.")
-    candidate = result.fit.candidates[index]
-    checked = _checked(result, candidate.model, candidate, part(progress, 0, 0.3))
-    fit = replace(
-        checked,
-        summary=candidate.name,
-        account=candidate.account or result.fit.account,
-        checks=candidate.checks + checked.checks,
-        candidates=result.fit.candidates,
-        chosen=result.fit.chosen,
-        components=result.fit.components,
-        repeatability=candidate.repeatability or checked.repeatability,
-        held=tuple(range(len(result.fit.held))),
-    )
-    other = _with_fit(result, fit, part(progress, 0.3, 1))
-    known = [result.names[source] for source in result.fit.held]
-    return replace(other, **_labels(len(other.sources), known)) if known else other
+    with reporting_to(progress):
+        if not 0 <= index < len(result.fit.candidates):
+            raise BssError(f"This run has {len(result.fit.candidates)} candidates, counted from 0.")
+        candidate = result.fit.candidates[index]
+        checked = _checked(result, candidate.model, candidate)
+        fit = replace(
+            checked,
+            summary=candidate.name,
+            account=candidate.account or result.fit.account,
+            checks=candidate.checks + checked.checks,
+            candidates=result.fit.candidates,
+            chosen=result.fit.chosen,
+            components=result.fit.components,
+            repeatability=candidate.repeatability or checked.repeatability,
+            held=tuple(range(len(result.fit.held))),
+        )
+        other = _with_fit(result, fit)
+        known = [result.names[source] for source in result.fit.held]
+        return replace(other, **_labels(len(other.sources), known)) if known else other
 
 
-def _checked(result: Result, model: Model, candidate: Candidate | None, progress: Progress) -> Fit:
+def _checked(result: Result, model: Model, candidate: Candidate | None) -> Fit:
     masks = {"mask": result.mask, "fit_mask": result.fit_mask}
     facts = {"corrections": result.corrections, "candidate": candidate}
-    return _fit(result.prepared, result.method, result.settings, model, masks, facts, progress)
+    return _fit(result.prepared, result.method, result.settings, model, masks, facts)
 
 
-def _with_fit(result: Result, fit: Fit, progress: Progress) -> Result:
+def _with_fit(result: Result, fit: Fit) -> Result:
     denoise = result.settings["denoise"]
-    sources = solve_maps(
-        fit.model, result.prepared, mask=result.mask, denoise=denoise, progress=progress
-    )
+    sources = solve_maps(fit.model, result.prepared, mask=result.mask, denoise=denoise)
     remarks = tuple(check for check in result.checks if check not in result.fit.checks)
     return replace(
         result,
@@ -181,12 +171,11 @@ def _fit(
     model: Model | None,
     masks: Mapping[str, np.ndarray | None],
     facts: Mapping[str, Any],
-    progress: Progress,
 ) -> Fit:
     """Fit afresh, or describe `model`. Only methods that give amounts are told the `facts`."""
     method = method_named(method_name)
     given = {**masks, **(facts if method.gives_amounts else {})}
-    given |= {"seed": settings["seed"], "progress": progress}
+    given |= {"seed": settings["seed"]}
     if model is None:
         refuse_pure_noise(data, masks["mask"] if masks["fit_mask"] is None else masks["fit_mask"])
         own: object = build(method.settings, settings)

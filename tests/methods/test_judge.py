@@ -9,7 +9,6 @@ from bss_gui import BssError
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import silent
 from bss_gui.methods.registry import METHODS
 from bss_gui.methods.sampling.samples import draw_samples
 from bss_gui.methods.scoring import correlation_score
@@ -105,7 +104,7 @@ def test_a_small_lesion_is_found_however_little_of_it_is_drawn(rng, n, drawn):
     sources = blobs(rng, 3, (8, 160, 160), 2, -1).astype("f4")
     is_drawn = np.zeros(sources.shape[1:])
     plain = Dataset(np.tensordot(bands(24, 3), sources, 1).astype("f4"))
-    is_drawn.flat[draw_samples(plain, None, None, 0, silent).tiles.positions] = 1
+    is_drawn.flat[draw_samples(plain, None, None, 0).tiles.positions] = 1
     covered = sliding_window_view(is_drawn[3, 20:, 20:], (6, 6)).sum((2, 3))
     row, column = np.argwhere(covered == drawn)[0] + 20
     lesion = np.zeros_like(sources[:1])

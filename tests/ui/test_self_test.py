@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from bss_gui import BssError
 from bss_gui.ui.self_test import self_test, window_steps
 
-def refuse(progress):
+def refuse():
     raise BssError("refused")
 
 raise SystemExit(self_test([

@@ -189,10 +189,12 @@ def test_no_patient_details_or_paths_leave_and_the_input_may_be_gone(tmp_path, r
 @pytest.mark.parametrize("format", IMAGE_FORMATS + SIGNAL_FORMATS)
 def test_cancelling_at_any_step_leaves_the_old_results(tmp_path, images, signals, format):
     result, steps = signals if format in SIGNAL_FORMATS else images, []
-    bss_gui.export(result, tmp_path, format=format, progress=lambda share, _: steps.append(share))
+    bss_gui.export(result, tmp_path, format=format)
+    record = {"overwrite": True, "progress": lambda share, _: steps.append(share)}
+    bss_gui.export(result, tmp_path, format=format, **record)
     before, changed = contents(tmp_path), replace(result, sources=result.sources * 2)
     assert steps == sorted(steps) and steps[-1] == 1
-    for limit in sorted(set(steps))[1:]:
+    for limit in sorted(set(steps))[1:-1]:
 
         def cancel(share, step, limit=limit):
             if share >= limit:

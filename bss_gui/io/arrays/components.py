@@ -4,7 +4,7 @@ import numpy as np
 
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.load_options import Choice, LoadOptions
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 from bss_gui.io.channels.roles import offer
 from bss_gui.io.streams import allocate, pieces
 
@@ -14,7 +14,7 @@ UNLIKE = Acquisition(is_series=False)  # Colours and stains are no series.
 
 
 def real_part(
-    values: np.ndarray, options: LoadOptions, name: str, progress: Progress
+    values: np.ndarray, options: LoadOptions, name: str
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     """The values, or the wanted component of complex ones with a note that says so."""
     if values.dtype.kind != "c":
@@ -22,7 +22,7 @@ def real_part(
     component = _part(options)
     result = allocate(values.shape, values.real.dtype, name)
     for _, index in pieces(values.shape, values.itemsize):
-        progress(1, f"Reading {name}")
+        report_progress(1, f"Reading {name}")
         result[index] = _PARTS[component](values[index])  # type: ignore[operator]
     return result, (f"The values are complex, and their {component} component was taken.",)
 

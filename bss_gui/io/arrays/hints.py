@@ -12,7 +12,6 @@ import numpy as np
 from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import Progress
 from bss_gui.io.formats.table.sample_axis import positions, timing
 from bss_gui.io.geometry import is_usable
 
@@ -38,7 +37,7 @@ _COUNT = r"n_?(sources|channels|bands?|frames|echoes)"
 @dataclass(frozen=True)
 class Variable:
     shape: tuple[int, ...]  # As the program that saved it shows it.
-    read: Callable[[Sequence[int], Progress], np.ndarray]  # Contiguous, with axes in this order.
+    read: Callable[[Sequence[int]], np.ndarray]  # Contiguous, with axes in this order.
     is_sparse: bool = False
 
     @property
@@ -63,9 +62,8 @@ def _is_named(name: str, pattern: str) -> bool:
 class Hints:
     """Variables are known by their usual names, and count only if their size fits."""
 
-    def __init__(self, others: Mapping[str, Variable], progress: Progress) -> None:
+    def __init__(self, others: Mapping[str, Variable]) -> None:
         self._others = others
-        self._progress = progress
 
     def channel_counts(self) -> set[int]:
         listed = [
@@ -147,7 +145,7 @@ class Hints:
     def _numbers(self, pattern: str, size: int) -> np.ndarray | None:
         for key in self._named(pattern):
             if (variable := self._others[key]).size == size:
-                values = variable.read(range(len(variable.shape)), self._progress)
+                values = variable.read(range(len(variable.shape)))
                 if np.isfinite(values).all():
                     return values.real.astype(float).ravel()
         return None

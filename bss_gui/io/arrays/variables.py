@@ -11,7 +11,7 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
-from bss_gui.core.progress import Progress, nth_part, part, silent
+from bss_gui.core.progress import tracked
 from bss_gui.core.words import first_few, size_text
 from bss_gui.io.arrays import layout
 from bss_gui.io.arrays.components import complex_offers, real_part
@@ -28,20 +28,20 @@ class VariableFile:
     variables: Mapping[str, Variable]
     column_major: bool
 
-    def dataset(self, options: LoadOptions, progress: Progress, as_channel: bool) -> Dataset:
+    def dataset(self, options: LoadOptions, as_channel: bool) -> Dataset:
         names = self._chosen(options, as_channel)
         others = {key: variable for key, variable in self.variables.items() if key not in names}
-        hints, reading = Hints(others, part(progress, 0, 0)), part(progress, 0, 0.9)
+        hints = Hints(others)
         if len(names) > 1:
-            data = self._joined(names, options, reading)
+            data = self._joined(names, options)
         else:
-            data = self._arranged(self.variables[names[0]], options, hints, as_channel, reading)
+            data = self._arranged(self.variables[names[0]], options, hints, as_channel)
         if data.is_signal and not (
             names[1:] or options.image_size or hints.image_size(data.n_samples)
         ):
             data = _without_time_column(data, options)
         if data.is_signal and not (data.sample_rate or data.positions):
-            data = self._folded(data, options, hints, part(progress, 0.9, 1))
+            data = self._folded(data, options, hints)
         return self._with_rivals(replace(data, **hints.fields(data, names[0])), names, options)
 
     def _chosen(self, options: LoadOptions, as_channel: bool) -> list[str]:
@@ -80,26 +80,20 @@ class VariableFile:
         ]
         return alike or [name]
 
-    def _joined(self, names: Sequence[str], options: LoadOptions, progress: Progress) -> Dataset:
+    def _joined(self, names: Sequence[str], options: LoadOptions) -> Dataset:
         shapes = {self.variables[name].shape for name in names}
         if len(shapes) > 1:
             raise BssError(f"{', '.join(names)} differ in size, so they cannot be one set.")
         limits.check_size((len(names), *shapes.pop()), 1, self.path.name)
-        parts, none = [], Hints({}, silent)
-        for i, name in enumerate(names):
-            step = nth_part(progress, i, len(names))
-            parts.append(self._arranged(self.variables[name], options, none, True, step))
+        parts, none = [], Hints({})
+        for name in tracked(names):
+            parts.append(self._arranged(self.variables[name], options, none, True))
         stored = np.concatenate([data.stored for data in parts])
         labels = tuple(names) if len(stored) == len(names) else ()
         return replace(parts[0], stored=stored, channel_names=labels)
 
     def _arranged(
-        self,
-        variable: Variable,
-        options: LoadOptions,
-        hints: Hints,
-        as_channel: bool,
-        progress: Progress,
+        self, variable: Variable, options: LoadOptions, hints: Hints, as_channel: bool
     ) -> Dataset:
         """The array as (channels, *grid)."""
         kept = list(range(len(variable.shape)))
@@ -110,8 +104,8 @@ class VariableFile:
         order = layout.axis_order(len(kept), axis, self.column_major)
         shape = [1] * (axis is None) + [lengths[i] for i in order]
         limits.check_channels(shape, 1, self.path.name)
-        stored = variable.read([kept[i] for i in order] + dropped, progress).reshape(shape)
-        stored, notes = real_part(stored, options, self.path.name, progress)
+        stored = variable.read([kept[i] for i in order] + dropped).reshape(shape)
+        stored, notes = real_part(stored, options, self.path.name)
         data = Dataset(
             stored,
             origin=Origin(
@@ -144,9 +138,7 @@ class VariableFile:
             raise BssError(f"{described}, so its channel axis is from 0 to {len(shape) - 1}.")
         return options.channel_axis, sure
 
-    def _folded(
-        self, data: Dataset, options: LoadOptions, hints: Hints, progress: Progress
-    ) -> Dataset:
+    def _folded(self, data: Dataset, options: LoadOptions, hints: Hints) -> Dataset:
         """Channels × pixels as images, if the user or the file gives their size."""
         stated = hints.image_size(data.n_samples)
         size = options.image_size or stated or data.grid
@@ -162,7 +154,7 @@ class VariableFile:
             return data
         images = layout.as_images(data.stored, size, self.column_major)
         if not images.flags.c_contiguous:
-            images = transposed(images, range(images.ndim), self.path.name, progress)
+            images = transposed(images, range(images.ndim), self.path.name)
         return replace(data, stored=images)
 
     def _with_rivals(self, data: Dataset, names: list[str], options: LoadOptions) -> Dataset:

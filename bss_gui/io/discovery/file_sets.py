@@ -8,7 +8,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, nth_part, part
+from bss_gui.core.progress import tracked
 from bss_gui.io.channels import roles
 from bss_gui.io.channels.axis import axis_of, order_of
 from bss_gui.io.discovery import sidecar_fields
@@ -28,12 +28,12 @@ class SetReader:
     skipped: dict[Path, str]  # Files that turn out not to be channels are added.
     _peeked: dict[Path, Dataset] = field(default_factory=dict)
 
-    def count_channels(self, file: Path, progress: Progress) -> int:
+    def count_channels(self, file: Path) -> int:
         """Those that the file would bring to a set. It is not read a second time for that."""
-        self._peeked[file] = read_file(file, self.options, progress, as_channel=True)
+        self._peeked[file] = read_file(file, self.options, as_channel=True)
         return self._measured(self._peeked[file], file, None).n_channels
 
-    def read(self, files: Sequence[Path], progress: Progress, named: bool) -> Dataset:
+    def read(self, files: Sequence[Path], named: bool) -> Dataset:
         """An ADC or other map that the user `named` is a channel, unless the rest have an axis."""
         kinds = [self.sidecars[file].role for file in files]
         rest = [file for file, kind in zip(files, kinds, strict=True) if kind == "magnitude"]
@@ -42,24 +42,24 @@ class SetReader:
         if self.options.component in (None, "magnitude") and {"real", "imaginary"} == (
             set(kinds) & {"magnitude", "real", "imaginary"}
         ):
-            return self._magnitude(files, progress)
+            return self._magnitude(files)
         selection = roles.select(kinds, self.options)
         kept = [files[index] for index in selection.kept]
         for file in set(files) - set(kept):
             self.skipped[file] = f"a {self.sidecars[file].role} image".replace("a i", "an i")
-        data = self._joined(kept, progress) if kept[1:] else self._lone(kept[0], progress)
+        data = self._joined(kept) if kept[1:] else self._lone(kept[0])
         return selection.noted_in(data)
 
-    def _lone(self, file: Path, progress: Progress) -> Dataset:
-        data = self._peeked.pop(file, None) or read_file(file, self.options, progress)
+    def _lone(self, file: Path) -> Dataset:
+        data = self._peeked.pop(file, None) or read_file(file, self.options)
         return self._with_sidecars(self._measured(data, file, None), [file])
 
-    def _joined(self, files: list[Path], progress: Progress) -> Dataset:
+    def _joined(self, files: list[Path]) -> Dataset:
         if planes := planes_of(files, self.options):
             reader = replace(self, options=replace(self.options, channel_axis=None))
-            stack = reader._stacked(planes.files, progress, spot_masks=False)
+            stack = reader._stacked(planes.files, spot_masks=False)
             return as_volumes(self._with_sidecars(stack.dataset(), stack.paths), planes)
-        stack = self._stacked(self._in_order(files) or files, progress, not self.options.series)
+        stack = self._stacked(self._in_order(files) or files, not self.options.series)
         return self._with_sidecars(stack.dataset(), stack.paths)
 
     def _measured(self, data: Dataset, file: Path, start: float | None) -> Dataset:
@@ -101,24 +101,21 @@ class SetReader:
         in_order = (described[index] for index in order_of(firsts))
         return [next(in_order) if self.sidecars[file].fields else file for file in files]
 
-    def _stacked(self, files: Sequence[Path], progress: Progress, spot_masks: bool) -> Stack:
+    def _stacked(self, files: Sequence[Path], spot_masks: bool) -> Stack:
         """Files are masks if all that are named alike are binary."""
         stack, masks, starts = Stack(len(files)), [], self._starts(files)
-        for done, file in enumerate(files):
+        for file in tracked(files):
             if file in stack.files:  # OME-TIFF reads its other files itself.
                 continue
-            span = nth_part(progress, done, len(files))
-            data = self._peeked.pop(file, None) or read_file(
-                file, self.options, part(span, 0, 0.9), True
-            )
+            data = self._peeked.pop(file, None) or read_file(file, self.options, True)
             if spot_masks and is_binary(data):
                 masks.append(file)
             else:
-                stack.add(file, self._measured(data, file, starts.get(file)), part(span, 0.9, 1))
+                stack.add(file, self._measured(data, file, starts.get(file)))
         channel_like = set(map(unnumbered, masks)) & set(map(unnumbered, stack.paths))
         if masks and (stack.n_channels < 2 or channel_like):
             del stack
-            return self._stacked(files, part(progress, 1, 1), spot_masks=False)
+            return self._stacked(files, spot_masks=False)
         self.skipped.update(dict.fromkeys(masks, "a mask"))
         return stack
 
@@ -135,12 +132,12 @@ class SetReader:
             "Philips scale slopes differ between the files, so floating-point values are used.",
         )
 
-    def _magnitude(self, files: Sequence[Path], progress: Progress) -> Dataset:
+    def _magnitude(self, files: Sequence[Path]) -> Dataset:
         real, imaginary = (
             replace(self, options=replace(self.options, component=component)).read(
-                files, nth_part(progress, index, 2), named=False
+                files, named=False
             )
-            for index, component in enumerate(("real", "imaginary"))
+            for component in tracked(("real", "imaginary"))
         )
         if real.stored.shape != imaginary.stored.shape:
             raise GridsDiffer("The real and imaginary images differ in number or in size.")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.io.discovery.mask_spotting import named_masks, small_binary_images
 from bss_gui.io.formats.outputs import RECIPE_NAME, is_result_name, refuse_unfinished
 from bss_gui.io.formats.registry import DICOM, Format, beside, format_of, split_name, unnumbered
@@ -58,16 +58,14 @@ def natural_key(text: str) -> list[tuple[float, str]]:
     return [(float(part), "") if i % 2 else (0, part) for i, part in enumerate(parts)]
 
 
-def find(
-    paths: Sequence[Path], progress: Progress, only: Collection[Path] | None = None
-) -> Listing:
+def find(paths: Sequence[Path], only: Collection[Path] | None = None) -> Listing:
     """Every file at or under the paths, with system files and those not in `only` set aside."""
     files: dict[Path, None] = {}
     skipped: dict[Path, str] = {}
     for path in paths:
         if not path.exists():
             raise BssError(f"There is no file or folder {path}. Was it moved or renamed?")
-        for file in _walk(path, skipped, progress) if path.is_dir() else [path]:
+        for file in _walk(path, skipped) if path.is_dir() else [path]:
             if len(paths) > 1 and _is_system_file(file.name):
                 skipped[file] = "a system file"
             elif only is not None and header_of(file) not in only:
@@ -89,9 +87,7 @@ def siblings(path: Path) -> list[Path]:
     return [file for file in path.parent.iterdir() if unnumbered(file) == pattern]
 
 
-def data_files(
-    listing: Listing, from_folder: bool, progress: Progress
-) -> tuple[Format, list[Path], dict[Path, str]]:
+def data_files(listing: Listing, from_folder: bool) -> tuple[Format, list[Path], dict[Path, str]]:
     """The format of the data, its files, and why each of the other files is not one of them.
 
     Images that the user picked one by one may be in any mix of formats and folders.
@@ -100,9 +96,9 @@ def data_files(
     groups: dict[Format, list[Path]] = defaultdict(list)
     formats = {file: format_of(file) for file in listing.files if file not in skipped}
     images = [file for file, format in formats.items() if _holds_images(format)]
-    others = tracked(list(formats), progress, _STEP)
+    others = tracked(list(formats), _STEP)
     scan = list(islice(filter(_is_dicom, others), 1))
-    skipped |= dict.fromkeys(named_masks([*images, *scan], progress) & set(images), "a mask")
+    skipped |= dict.fromkeys(named_masks([*images, *scan]) & set(images), "a mask")
     for file, format in formats.items():
         if file not in skipped:
             groups[format].append(file)
@@ -111,9 +107,7 @@ def data_files(
     candidates = {format: scan if format is DICOM else files for format, files in groups.items()}
     ranking = sorted(candidates, key=lambda format: _precedence(format, candidates[format]))
     best, *rivals = ranking
-    while any(candidates[each] and each.rank <= 1 for each in rivals) and _only_masks(
-        groups[best], progress
-    ):
+    while any(candidates[each] and each.rank <= 1 for each in rivals) and _only_masks(groups[best]):
         skipped |= dict.fromkeys(groups.pop(best), "a mask")
         best, *rivals = rivals
     mixable = not from_folder and best is not DICOM
@@ -135,10 +129,10 @@ def _precedence(format: Format, files: Sequence[Path]) -> tuple[float, ...]:
     return format.rank, min(len(file.parts) for file in files), -size
 
 
-def _only_masks(files: Sequence[Path], progress: Progress) -> bool:
+def _only_masks(files: Sequence[Path]) -> bool:
     """A region that was saved as NIfTI beside a TIFF stack must not be taken for the data."""
     return all(
-        _holds_images(format_of(file)) and small_binary_images([file], _BIGGEST_MASK, progress)
+        _holds_images(format_of(file)) and small_binary_images([file], _BIGGEST_MASK)
         for file in files
     )
 
@@ -199,7 +193,7 @@ def header_of(path: Path) -> Path:
     return (suffixes and beside(path, *suffixes)) or path
 
 
-def _walk(top: Path, skipped: dict[Path, str], progress: Progress) -> Iterator[Path]:
+def _walk(top: Path, skipped: dict[Path, str]) -> Iterator[Path]:
     waiting, seen = [top], set()
     while waiting:
         folder = waiting.pop()
@@ -214,7 +208,7 @@ def _walk(top: Path, skipped: dict[Path, str], progress: Progress) -> Iterator[P
             skipped[folder] = "no permission to read it"
             continue
         for entry in entries:
-            progress(0, _STEP)
+            report_progress(0, _STEP)
             path = folder / entry.name
             if _is_system_file(entry.name):
                 skipped[path] = "a system file"

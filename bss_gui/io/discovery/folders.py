@@ -5,7 +5,6 @@ from pathlib import Path
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import AmbiguousInput
-from bss_gui.core.progress import Progress, part
 from bss_gui.io.channels.grouping import measurements
 from bss_gui.io.channels.roles import select
 from bss_gui.io.discovery import series
@@ -20,7 +19,7 @@ _FEWEST_STEPS = 3  # Two scans alike, such as T1 before and after contrast, go w
 
 
 def read_folder(
-    listing: Listing, files: list[Path], chosen: list[Path], reader: SetReader, progress: Progress
+    listing: Listing, files: list[Path], chosen: list[Path], reader: SetReader
 ) -> Dataset:
     """The chosen files, or else a guess at them."""
     folders, skipped, named = {file.parent for file in files}, reader.skipped, bool(chosen)
@@ -33,9 +32,9 @@ def read_folder(
         )
     try:
         if chosen:
-            data = reader.read(chosen, progress, named=True)
+            data = reader.read(chosen, named=True)
         else:
-            data, chosen = _guessed_set(files, reader, progress)
+            data, chosen = _guessed_set(files, reader)
     except GridsDiffer as error:
         choice = series.choice(listing, files, [], by_file=False)
         raise AmbiguousInput(f"{error} Name them with --series.", (choice,)) from error
@@ -53,9 +52,7 @@ def read_folder(
     return replace(data, origin=replace(data.origin, offers=offers))
 
 
-def _guessed_set(
-    files: list[Path], reader: SetReader, progress: Progress
-) -> tuple[Dataset, list[Path]]:
+def _guessed_set(files: list[Path], reader: SetReader) -> tuple[Dataset, list[Path]]:
     """The files are the channels of one set, unless a larger whole lies among them."""
     kept = select([reader.sidecars[file].role for file in files], reader.options).kept
     chosen = [files[index] for index in kept]
@@ -65,18 +62,17 @@ def _guessed_set(
     sizes = {file: file.stat().st_size + 1 for file in chosen}
     largest = max(chosen, key=sizes.__getitem__)
     steps = _longest_measurement(chosen, reader, sizes)
-    share, is_lone = 0.0, False
+    is_lone = False
     if sum(sizes[file] for file in steps) >= sizes[largest] and reader.options.component != "all":
         chosen = steps
     else:
-        share = sizes[largest] / sum(sizes.values())
-        count = reader.count_channels(largest, part(progress, 0, share))
+        count = reader.count_channels(largest)
         if count > 1:
-            masks = small_binary_images(chosen, sizes[largest] / 2, part(progress, share, share))
+            masks = small_binary_images(chosen, sizes[largest] / 2)
             reader.skipped.update(dict.fromkeys(masks, "a mask"))
             chosen = [largest]
         is_lone = count == len(chosen) == 1  # Then the maps beside it are all there is to add.
-    data = reader.read(chosen + companions, part(progress, share, 1), named=is_lone)
+    data = reader.read(chosen + companions, named=is_lone)
     return data, chosen + [file for file in companions if file in data.origin.files]
 
 

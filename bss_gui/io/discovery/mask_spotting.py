@@ -9,7 +9,6 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress
 from bss_gui.io.discovery.reading import read_file
 from bss_gui.io.formats.registry import unnumbered
 from bss_gui.io.streams import pieces
@@ -21,19 +20,19 @@ _MOST_LOOKS = 10
 _SAMPLE_ROWS = 2000
 
 
-def named_masks(files: Sequence[Path], progress: Progress) -> set[Path]:
+def named_masks(files: Sequence[Path]) -> set[Path]:
     """The files whose names say that they are masks, unless there is nothing else."""
     kinds = {unnumbered(file): file for file in files}
     if len(kinds) < 2:
         return set()
-    masks = {kind for kind, file in kinds.items() if _is_named_mask(file, progress)}
+    masks = {kind for kind, file in kinds.items() if _is_named_mask(file)}
     return {file for file in files if unnumbered(file) in masks and len(masks) < len(kinds)}
 
 
-def small_binary_images(files: Sequence[Path], most_bytes: float, progress: Progress) -> list[Path]:
+def small_binary_images(files: Sequence[Path], most_bytes: float) -> list[Path]:
     """The masks with any name, among the few files that are small enough to be worth a look."""
     small = [file for file in files if file.stat().st_size <= most_bytes][:_MOST_LOOKS]
-    return [file for file in small if (data := _peek(file, progress)) and is_binary(data)]
+    return [file for file in small if (data := _peek(file)) and is_binary(data)]
 
 
 def is_binary(data: Dataset) -> bool:
@@ -50,17 +49,17 @@ def is_binary(data: Dataset) -> bool:
     return has_zero and level in (1, 255, 65535)
 
 
-def _is_named_mask(path: Path, progress: Progress) -> bool:
+def _is_named_mask(path: Path) -> bool:
     words = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", path.name)}
     if any(word.endswith(("mask", "masks")) for word in words):
         return True
-    data = _peek(path, progress) if words & _DOUBTFUL_WORDS else None
+    data = _peek(path) if words & _DOUBTFUL_WORDS else None
     return data is not None and _holds_labels(data.stored)
 
 
-def _peek(path: Path, progress: Progress) -> Dataset | None:
+def _peek(path: Path) -> Dataset | None:
     try:
-        return read_file(path, LoadOptions(), progress, as_channel=True)
+        return read_file(path, LoadOptions(), as_channel=True)
     except BssError:
         return None  # If it is needed, reading it as a channel will say what is wrong.
 

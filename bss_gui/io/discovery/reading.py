@@ -6,21 +6,18 @@ from pathlib import Path
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Choice, LoadOptions
-from bss_gui.core.progress import Progress
 from bss_gui.io.faults import parsing
 from bss_gui.io.formats.registry import DICOM, format_of
 
 
-def read_file(
-    path: Path, options: LoadOptions, progress: Progress, as_channel: bool = False
-) -> Dataset:
+def read_file(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
     """`as_channel` takes the file as one channel of a set, if it does not say that it has more."""
     format = format_of(path)
     read = format.reader(as_channel)
     with parsing(path):
         if not path.stat().st_size:
             raise BssError(f"{path.name} is empty. Copy it again from where it came.")
-        data = read([path] if format is DICOM else path, options, progress)
+        data = read([path] if format is DICOM else path, options)
     files = tuple(dict.fromkeys([path, *data.origin.files]))
     return replace(data, origin=replace(data.origin, files=files))
 

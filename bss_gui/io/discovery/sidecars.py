@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.io.channels.roles import image_type
 from bss_gui.io.discovery.companions import role_by_name
 from bss_gui.io.faults import parsing
@@ -95,9 +95,9 @@ class _Folder:
         return Sidecar((*found, *vectors), fields)
 
 
-def read_sidecars(images: Sequence[Path], progress: Progress) -> dict[Path, Sidecar]:
+def read_sidecars(images: Sequence[Path]) -> dict[Path, Sidecar]:
     folder = cache(_Folder)
-    return {file: _sidecar(file, folder) for file in tracked(images, progress, "Reading sidecars")}
+    return {file: _sidecar(file, folder) for file in tracked(images, "Reading sidecars")}
 
 
 def sidecar_text(data: Dataset) -> str:

@@ -11,7 +11,6 @@ from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
 from bss_gui.io import geometry, streams
 from bss_gui.io.channels.axis import axis_of, varied
@@ -37,7 +36,7 @@ class Stack:
         self._notes: list[str] = []
         self._positions: SampleAxis | None = None
 
-    def add(self, path: Path, data: Dataset, progress: Progress) -> None:
+    def add(self, path: Path, data: Dataset) -> None:
         if not self.paths:
             shape = (self._expected_files - 1 + data.n_channels, *data.grid)
             limits.check_channels(shape, data.stored.itemsize, "This set of files")
@@ -48,10 +47,8 @@ class Stack:
         dtype = np.result_type(self._stored, values)
         if end > len(self._stored) or dtype != self._stored.dtype:
             to_come = self._expected_files - len(self.paths) - 1
-            self._enlarge(end + to_come * len(values), dtype, progress)
-        streams.copy_into(
-            self._stored[self.n_channels : end], values, progress, "Joining the files"
-        )
+            self._enlarge(end + to_come * len(values), dtype)
+        streams.copy_into(self._stored[self.n_channels : end], values, "Joining the files")
         self.n_channels = end
         self.paths.append(path)
         self.files |= dict.fromkeys(data.origin.files)
@@ -138,10 +135,10 @@ class Stack:
             )
         self._positions = replace(axis, values=shared) if is_ordered(shared) else None
 
-    def _enlarge(self, capacity: int, dtype: np.dtype, progress: Progress) -> None:
+    def _enlarge(self, capacity: int, dtype: np.dtype) -> None:
         filled = self._stored[: self.n_channels]
         self._stored = streams.allocate((capacity, *filled.shape[1:]), dtype, "This set of files")
-        streams.copy_into(self._stored[: self.n_channels], filled, progress, "Joining the files")
+        streams.copy_into(self._stored[: self.n_channels], filled, "Joining the files")
 
     def _names(self, record: Acquisition) -> tuple[tuple[str, ...], Acquisition]:
         """The names, and the record with the contrasts that the files' names give."""

@@ -10,7 +10,7 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.progress import report_progress
 from bss_gui.io.formats.registry import ZIP, format_of
 from bss_gui.io.load import gathered
 from bss_gui.io.streams import PIECE_BYTES
@@ -18,7 +18,7 @@ from bss_gui.io.streams import PIECE_BYTES
 _ENCRYPTED = 1  # A bit of a member's flags.
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+def read(path: Path, options: LoadOptions) -> Dataset:
     # Only this user can read the folder, and it goes as soon as the data is in memory.
     with TemporaryDirectory(prefix="bss-") as temporary, zipfile.ZipFile(path) as archive:
         folder = Path(temporary) / path.name
@@ -28,9 +28,9 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             with archive.open(member) as source, (folder / name).open("wb") as target:
                 while piece := source.read(PIECE_BYTES):  # It stops at the announced size.
-                    progress(done / total / 2, f"Unpacking {path.name}")
+                    report_progress(done / total / 2, f"Unpacking {path.name}")
                     done += target.write(piece)
-        data = gathered([folder], options, part(progress, 0.5, 1))
+        data = gathered([folder], options)
     return replace(data, origin=replace(data.origin, files=(path,)))
 
 

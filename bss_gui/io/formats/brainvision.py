@@ -11,7 +11,6 @@ from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.event import Event
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress
 from bss_gui.io import streams
 from bss_gui.io.formats.registry import beside
 
@@ -20,7 +19,7 @@ _TYPES = {"IEEE_FLOAT_32": "f4", "INT_16": "i2", "UINT_16": "u2", "INT_32": "i4"
 Section = configparser.SectionProxy
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+def read(path: Path, options: LoadOptions) -> Dataset:
     header = _sections(path)
     common = header["common infos"]
     count, rate = int(common["NumberOfChannels"]), 1e6 / float(common["SamplingInterval"])
@@ -32,7 +31,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         raise BssError(f"{path.name} is only a header. Put its .eeg file in the same folder.")
     by_channel = common.get("DataOrientation") == "VECTORIZED"
     if common.get("DataFormat", "BINARY") == "BINARY":
-        stored = _binary(body, header, count, by_channel, progress)
+        stored = _binary(body, header, count, by_channel)
     else:
         stored = _text(body, header["ascii infos"], by_channel)
     if len(stored) != count:
@@ -76,7 +75,7 @@ def _named(header: Path, name: str, *suffixes: str) -> Path | None:
 
 
 def _binary(
-    body: Path, header: configparser.ConfigParser, count: int, by_channel: bool, progress: Progress
+    body: Path, header: configparser.ConfigParser, count: int, by_channel: bool
 ) -> np.ndarray:
     infos = header["binary infos"]
     order = ">" if infos.get("UseBigEndianOrder") == "YES" else "<"
@@ -87,7 +86,7 @@ def _binary(
     streams.check_length(body, count * max(length, 1) * dtype.itemsize)
     stored = streams.allocate((count, length), dtype, body.name)
     with body.open("rb") as file:
-        streams.fill(stored if by_channel else stored.T, file, dtype, body.name, progress)
+        streams.fill(stored if by_channel else stored.T, file, dtype, body.name)
     return stored
 
 

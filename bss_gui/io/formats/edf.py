@@ -14,7 +14,7 @@ from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.event import Event
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.core.words import first_few
 from bss_gui.io.formats.edf_writer import PADDING
 from bss_gui.io.streams import allocate
@@ -24,7 +24,7 @@ _RECORD_COUNT = slice(236, 244)
 _TRIGGER_LABEL = "Status"  # BioSemi packs event bits into a channel of this name.
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+def read(path: Path, options: LoadOptions) -> Dataset:
     """The channels of one sampling rate: by default the rate that holds the most samples."""
     recording, notes = _open(path)
     cut_short, is_bdf = bool(notes), isinstance(recording, edfio.Bdf)
@@ -45,7 +45,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         raise BssError(f"The header of {path.name} gives no sampling rate. Export it again.")
     for other in [other for other in by_rate if other != key]:
         skipped += [f"{signal.label}: sampled at {other}, not {key}" for signal in by_rate[other]]
-    stored = _stored(signals, recording, path.name, progress)
+    stored = _stored(signals, recording, path.name)
     events, is_continuous = _timeline(recording, notes)
     if not is_continuous:
         rate, events = None, []
@@ -134,12 +134,12 @@ def _calibration(signal: Any) -> tuple[float, float]:
     return physical / digital, signal.physical_min - signal.digital_min * physical / digital
 
 
-def _stored(signals: Sequence[Any], recording: Any, name: str, progress: Progress) -> np.ndarray:
+def _stored(signals: Sequence[Any], recording: Any, name: str) -> np.ndarray:
     shape = len(signals), signals[0].samples_per_data_record * recording.num_data_records
     dtype = np.dtype(np.int32 if isinstance(recording, edfio.Bdf) else np.int16)
     limits.check_channels(shape, dtype.itemsize, name)
     stored = allocate(shape, dtype, name)
-    for row, signal in enumerate(tracked(signals, progress, f"Reading {name}")):
+    for row, signal in enumerate(tracked(signals, f"Reading {name}")):
         # Unlike `digital`, a slice is not kept, so the recording is held only once.
         stored[row] = signal.get_digital_slice(0, shape[1] / signal.sampling_frequency)
     return stored

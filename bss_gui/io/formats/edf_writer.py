@@ -16,7 +16,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.event import Event
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.core.words import distinct_parts
 
 PADDING = "BAD_ACQ_SKIP"  # MNE's mark on the samples that fill the last record.
@@ -29,29 +29,27 @@ _MOST_GAPS = 1000
 _VALUES_AT_ONCE = 1 << 20
 
 
-def write(
-    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
-) -> None:
+def write(maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path) -> None:
     """Sources, on the clock and with the events of the recording that they came from."""
     sources = Dataset(np.atleast_2d(maps), channel_names=tuple(names), events=data.events)
     timed = replace(sources, sample_rate=data.sample_rate, start_time=data.start_time)
-    write_edf(timed, path, progress)
+    write_edf(timed, path)
 
 
-def write_edf(data: Dataset, path: Path, progress: Progress) -> None:
+def write_edf(data: Dataset, path: Path) -> None:
     """Each channel's range is cut into 65,535 steps. Gaps hold 0, or the value nearest to it."""
     if not data.sample_rate:
         raise BssError("An EDF file needs a sampling rate. Set the rate, or export CSV.")
     length, duration = _record(data.n_samples, data.sample_rate)
     count = -(-data.n_samples // length)
-    channels = tracked(range(data.n_channels), part(progress, 0, 0.2), STEP)
+    channels = tracked(range(data.n_channels), STEP)
     ranges = [_physical_range(data.read(i)) for i in channels]
-    notes = _annotations(data, _gaps(data, part(progress, 0.2, 0.3)), length, duration, count)
+    notes = _annotations(data, _gaps(data), length, duration, count)
     low, high = np.array(ranges, float).T[:, :, None]
     at_once = max(_VALUES_AT_ONCE // (length * data.n_channels), 1)
     with path.open("wb") as file:
         file.write(_header(data, ranges, length, duration, notes.shape))
-        for first in tracked(range(0, count, at_once), part(progress, 0.3, 1), STEP):
+        for first in tracked(range(0, count, at_once), STEP):
             values = data.samples(slice(first * length, (first + at_once) * length), float)
             shares = (np.nan_to_num(values, posinf=0, neginf=0) - low) / (high - low)
             digital = np.rint(shares.clip(0, 1) * (_HIGHEST - _LOWEST) + _LOWEST).astype("<i2")
@@ -90,10 +88,10 @@ def _fitting(number: float, rounding: str) -> str:
     return next(text for text in texts if len(text) <= _NUMBER_WIDTH)
 
 
-def _gaps(data: Dataset, progress: Progress) -> np.ndarray:
+def _gaps(data: Dataset) -> np.ndarray:
     """(gaps, 2): the start and stop of the samples that a live channel lacks."""
     lacking = np.zeros(data.n_samples, bool)
-    for channel in tracked(range(data.n_channels), progress, STEP):
+    for channel in tracked(range(data.n_channels), STEP):
         if (known := np.isfinite(data.stored[channel])).any():
             lacking |= ~known
     gaps = np.flatnonzero(np.diff(lacking, prepend=False, append=False)).reshape(-1, 2)

@@ -10,11 +10,11 @@ from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition, ScanParameters
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.io import geometry, streams
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+def read(path: Path, options: LoadOptions) -> Dataset:
     image = nib.load(path, mmap=False)
     if not isinstance(image, nib.MGHImage | nib.Minc1Image):
         raise ValueError("it has no MGH or MINC header")
@@ -25,14 +25,14 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     if isinstance(image, nib.MGHImage):
         record = Acquisition((_parameters(image),) * shape[0])
         stored, affine = (
-            _mgh_voxels(path, image, shape, progress),
+            _mgh_voxels(path, image, shape),
             geometry.reversed_axes(image.affine),
         )
     else:
         record = _minc_frames(image, shape[0])
         # Each slice has a scale of its own, so the values cannot stay in their stored type.
         stored, affine = streams.allocate(shape, np.float32, path.name), image.affine
-        for index in tracked(range(len(stored)), progress, f"Reading {path.name}"):
+        for index in tracked(range(len(stored)), f"Reading {path.name}"):
             stored[index] = image.dataobj[index] if len(sizes) > 3 else image.dataobj
     return Dataset(
         stored,
@@ -42,13 +42,11 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     )
 
 
-def _mgh_voxels(
-    path: Path, image: nib.MGHImage, shape: tuple[int, ...], progress: Progress
-) -> np.ndarray:
+def _mgh_voxels(path: Path, image: nib.MGHImage, shape: tuple[int, ...]) -> np.ndarray:
     stored = streams.allocate(shape, image.get_data_dtype(), path.name)
     with streams.unpacking(path) as stream:
         stream.seek(image.header.get_data_offset())
-        streams.fill(stored, stream, image.get_data_dtype(), path.name, progress)
+        streams.fill(stored, stream, image.get_data_dtype(), path.name)
         streams.drain(stream)
     return stored
 

@@ -17,7 +17,6 @@ from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress
 from bss_gui.io import geometry, streams
 from bss_gui.io.arrays.components import colour_channels, complex_offers, real_part
 from bss_gui.io.channels.timing import SHORTEST_FRAME
@@ -30,12 +29,12 @@ _LONGEST_FRAME = 1000  # Longer steps are milliseconds that were marked as secon
 _QUIET = logging.Logger(__name__, logging.CRITICAL + 1)  # Faults that matter are raised as well.
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+def read(path: Path, options: LoadOptions) -> Dataset:
     header = _header(path)
     body = path if ".nii" in split_name(path)[1] else beside(path, ".img", ".img.gz")
     if body is None:
         raise BssError(f"{path.name} is only a header. Put its .img file in the same folder.")
-    stored, notes = real_part(_voxels(body, header, progress), options, path.name, progress)
+    stored, notes = real_part(_voxels(body, header), options, path.name)
     names: tuple[str, ...] = ()
     if stored.dtype.names:
         planes = np.concatenate([stored[colour] for colour in stored.dtype.names])
@@ -68,12 +67,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
 
 
 def write(
-    maps: np.ndarray,
-    names: Sequence[str],
-    data: Dataset,
-    path: Path,
-    progress: Progress,
-    units: Sequence[str] = (),
+    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
     """The header is new: only geometry is carried over from the input.
 
@@ -91,10 +85,10 @@ def write(
     header.write_to(head)
     with path.open("wb") as file:
         if path.suffix.lower() == ".gz":
-            streams.write_gzip(file, head.getvalue(), volumes, progress)
+            streams.write_gzip(file, head.getvalue(), volumes)
         else:
             file.write(head.getvalue())
-            file.writelines(block.data for block in streams.blocks_of(volumes, progress, "Writing"))
+            file.writelines(block.data for block in streams.blocks_of(volumes, "Writing"))
 
 
 def _ascii(text: str) -> bytes:
@@ -112,7 +106,7 @@ def _header(path: Path) -> Any:
     raise ValueError("it has no NIfTI or Analyze header")
 
 
-def _voxels(path: Path, header: Any, progress: Progress) -> np.ndarray:
+def _voxels(path: Path, header: Any) -> np.ndarray:
     """(channels, z, y, x), which is the file's own order."""
     sizes = [*header.get_data_shape(), 1, 1]
     shape, dtype = (math.prod(sizes[3:]), *sizes[2::-1]), header.get_data_dtype()
@@ -124,7 +118,7 @@ def _voxels(path: Path, header: Any, progress: Progress) -> np.ndarray:
     stored = streams.allocate(shape, dtype, path.name)
     with streams.unpacking(path) as stream:
         stream.seek(offset)
-        streams.fill(stored, stream, dtype, path.name, progress)
+        streams.fill(stored, stream, dtype, path.name)
         streams.drain(stream)
     return stored
 

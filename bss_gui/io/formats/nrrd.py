@@ -16,7 +16,6 @@ from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress
 from bss_gui.io import geometry, streams
 from bss_gui.io.arrays.components import colour_channels
 from bss_gui.io.units import MILLIMETRES
@@ -43,7 +42,7 @@ _SLICER_AXES = {
 }  # fmt: skip
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+def read(path: Path, options: LoadOptions) -> Dataset:
     with path.open("rb") as file:
         header = nrrd.read_header(file)
         header_bytes = file.tell()
@@ -56,7 +55,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     limits.check_channels(shape, dtype.itemsize, path.name)
     stored = streams.allocate([sizes[axis] for axis in order], dtype, path.name)
     # The header lists the fastest axis first.
-    body = _fill(stored.transpose(np.argsort(order)).T, header, path, header_bytes, progress)
+    body = _fill(stored.transpose(np.argsort(order)).T, header, path, header_bytes)
     stored = stored.reshape(shape)
     names: tuple[str, ...] = ()
     if {"RGB-color", "RGBA-color"} & set(header.get("kinds", ())):
@@ -72,12 +71,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
 
 
 def write(
-    maps: np.ndarray,
-    names: Sequence[str],
-    data: Dataset,
-    path: Path,
-    progress: Progress,
-    units: Sequence[str] = (),
+    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
     """The header is written here because pynrrd would copy all the maps in one long call."""
     volumes = geometry.as_volumes(maps, data)
@@ -104,7 +98,7 @@ def write(
     lines = ["NRRD0005", *(f"{key}: {value}" for key, value in fields.items()), "", ""]
     with path.open("wb") as file:
         file.write("\n".join(lines).encode())
-        streams.write_gzip(file, b"", volumes, progress)
+        streams.write_gzip(file, b"", volumes)
 
 
 def _dtype(header: dict[str, Any]) -> np.dtype:
@@ -133,9 +127,7 @@ def _spatial_axes(header: dict[str, Any], count: int, options: LoadOptions, name
     return axes[:3]
 
 
-def _fill(
-    view: np.ndarray, header: dict[str, Any], path: Path, header_bytes: int, progress: Progress
-) -> Path:
+def _fill(view: np.ndarray, header: dict[str, Any], path: Path, header_bytes: int) -> Path:
     """Read the values into a view in the file's order, and say which file held them."""
     apart = header.get("data file", header.get("datafile"))
     body = path.parent / apart if apart else path
@@ -151,7 +143,7 @@ def _fill(
                 body, file.tell() * (encoding == "raw") + view.nbytes, encoding != "raw"
             )
         stream = _UNPACKERS[encoding](file) if encoding in _UNPACKERS else file
-        streams.fill(view, stream, dtype, path.name, progress)
+        streams.fill(view, stream, dtype, path.name)
         streams.drain(stream)
     return body
 

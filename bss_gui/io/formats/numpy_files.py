@@ -11,17 +11,16 @@ from numpy.lib import format as npy
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, silent
 from bss_gui.io import streams
 from bss_gui.io.arrays.hints import Variable, described
 from bss_gui.io.arrays.variables import VariableFile
 
 
-def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool = False) -> Dataset:
+def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
     def dataset(label: str, openers: dict[str, Callable[[], IO[bytes]]]) -> Dataset:
         found = {key: _variable(opener, path.name) for key, opener in openers.items()}
         variables = {key: variable for key, variable in found.items() if variable}
-        return VariableFile(path, label, variables, False).dataset(options, progress, as_channel)
+        return VariableFile(path, label, variables, False).dataset(options, as_channel)
 
     if path.suffix.lower() == ".npy":
         return dataset("NPY", {"array": lambda: path.open("rb")})
@@ -31,28 +30,23 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
 
 
 def write(
-    maps: np.ndarray,
-    names: Sequence[str],
-    data: Dataset,
-    path: Path,
-    progress: Progress,
-    units: Sequence[str] = (),
+    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
     if path.suffix.lower() == ".npy":
         with path.open("wb") as file:
-            _write_array(file, maps, progress)
+            _write_array(file, maps)
         return
     arrays = {"sources" if names else "mask": maps, **described(names, units, data)}
     with zipfile.ZipFile(path, "w") as archive:
         for key, array in arrays.items():
             with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                _write_array(member, array, progress if array is maps else silent)
+                _write_array(member, array)
 
 
-def _write_array(file: IO[bytes], array: np.ndarray, progress: Progress) -> None:
+def _write_array(file: IO[bytes], array: np.ndarray) -> None:
     header = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
     npy.write_array_header_1_0(file, header)
-    for block in streams.blocks_of(np.atleast_1d(array), progress, "Writing the sources"):
+    for block in streams.blocks_of(np.atleast_1d(array), "Writing the sources"):
         file.write(block.data)
 
 
@@ -65,12 +59,12 @@ def _variable(opener: Callable[[], IO[bytes]], name: str) -> Variable | None:
     with opener() as stream:
         shape, fortran_order, dtype = _header(stream)
 
-    def read_in(order: Sequence[int], progress: Progress) -> np.ndarray:
+    def read_in(order: Sequence[int]) -> np.ndarray:
         stored = streams.allocate([shape[axis] for axis in order], dtype, name)
         view = np.atleast_1d(stored.transpose(np.argsort(order)))
         with opener() as stream:
             _header(stream)
-            streams.fill(view.T if fortran_order else view, stream, dtype, name, progress)
+            streams.fill(view.T if fortran_order else view, stream, dtype, name)
             streams.drain(stream)
         return stored
 

@@ -16,7 +16,7 @@ from bss_gui.io.atomic import unfinished
 
 @dataclass(frozen=True)
 class Output:
-    """Its module has `write(maps, names, data, target, progress)`.
+    """Its module has `write(maps, names, data, target)`.
 
     `maps` is (n, *grid), or just the grid for a mask. The target is a file, or the folder for a
     format that needs many files.

@@ -11,7 +11,7 @@ from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.progress import tracked
 from bss_gui.io import geometry, streams
 from bss_gui.io.channels import roles
 from bss_gui.io.channels.timing import elapsed
@@ -27,7 +27,7 @@ _COLUMNS = {
 }
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+def read(path: Path, options: LoadOptions) -> Dataset:
     body = beside(path, ".rec")
     if body is None:
         raise BssError(f"{path.name} is only a header. Put its .REC file in the same folder.")
@@ -50,10 +50,9 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
         raise BssError(f"{path.name} lists fewer images than {body.name} holds. Copy both again.")
     stored = streams.allocate(shape, dtype, path.name)
     with body.open("rb") as file:
-        for done, index in enumerate(np.ndindex(positions.shape)):
+        for index in tracked(list(np.ndindex(positions.shape))):
             file.seek(int(positions[index]) * slice_bytes)
-            share = done / positions.size
-            streams.fill(stored[index], file, dtype, body.name, part(progress, share, share))
+            streams.fill(stored[index], file, dtype, body.name)
     rows = header.image_defs[positions]
     notes = ["Values are Philips floating-point values, which compare between scans."]
     planned, taken = (

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress
 from bss_gui.io.csv_writer import csv_bytes, csv_text
 
 RECORDING_FORMATS = {"edf": "EDF+", "csv": "CSV", "wav": "WAV"}  # Each key is the suffix too.
 
 
-def write_recording(data: Dataset, path: Path, progress: Progress) -> None:
+def write_recording(data: Dataset, path: Path) -> None:
     """In the format of the suffix. What that cannot hold goes into tables beside the file."""
     units = data.channel_units or ("",) * data.n_channels
     tables = tables_beside(data, path)
@@ -19,17 +18,17 @@ def write_recording(data: Dataset, path: Path, progress: Progress) -> None:
         case ".edf":
             from bss_gui.io.formats.edf_writer import write_edf
 
-            write_edf(data, path, progress)
+            write_edf(data, path)
         case ".csv":
             from bss_gui.io.formats.table.writer import write
 
             named = zip(data.channel_names, units, strict=True)
             header = [f"{name} ({unit})" if unit else name for name, unit in named]
-            write(data.values, header, data, path, progress)
+            write(data.values, header, data, path)
         case ".wav":
             from bss_gui.io.formats.audio.writer import write_tracks
 
-            scales = [write_tracks(data, path, progress)] * data.n_channels
+            scales = [write_tracks(data, path)] * data.n_channels
             rows = zip(data.channel_names, units, scales, strict=True)
             _write_table(tables["channels"], ("name", "units", "scale"), rows)
         case _:

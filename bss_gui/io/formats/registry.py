@@ -11,7 +11,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Format:
-    """Its module has `read(path, options, progress) -> Dataset`.
+    """Its module has `read(path, options) -> Dataset`.
 
     If it is `bare`, a file need not say which axis holds the channels. Then `read` also takes
     `as_channel`, to read the file as one channel of a set.

@@ -5,10 +5,9 @@ from typing import NoReturn
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress
 from bss_gui.io.formats.registry import unreadable_kind
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> NoReturn:
+def read(path: Path, options: LoadOptions) -> NoReturn:
     label, conversion = unreadable_kind(path) or ("unknown", "another format")
     raise BssError(f"{path.name} is {label}, which cannot be opened. Convert it to {conversion}.")

@@ -7,7 +7,7 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.fit import PURE, Fit
 from bss_gui.core.model import Model
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.core.words import counted, first_few
 from bss_gui.methods.assessment import artefacts, purity
 from bss_gui.methods.assessment.spectrum import PATTERNED, STRONG, Analysis, structure
@@ -25,7 +25,6 @@ def review(
     model: Model,
     samples: Samples,
     analysis: Analysis,
-    progress: Progress,
     *,
     is_measured: bool = False,
     is_given: bool = False,
@@ -39,7 +38,7 @@ def review(
     assert model.mixing is not None
     live, n = samples.live, model.n_sources
     batches = np.array_split(samples.measured, samples.count // batch_size(n) + 1, 1)
-    steps = tracked(batches, progress, "Checking the result")
+    steps = tracked(batches, "Checking the result")
     sources = np.hstack([model.apply(samples.on_all_channels(some)) for some in steps], dtype=float)
     weights = np.ones(len(live))
     if isinstance(model, NonNegativeModel) and model.weights is not None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.sampling.samples import Samples
 from bss_gui.methods.simplex.exact import enclosing_pure_samples
 
@@ -72,9 +72,9 @@ class Smoothed:
     strong: int  # The most sources that its spectrum allows.
 
 
-def analyse(samples: Samples, progress: Progress) -> Analysis:
+def analyse(samples: Samples) -> Analysis:
     """Count the components that stand above the noise."""
-    progress(0, STEP)
+    report_progress(0, STEP)
     gram = samples.values @ samples.values.T / samples.count
     plain = components(gram, np.ones(len(gram)), samples)
     rank, sizes = plain.rank, np.sqrt(np.diag(gram))
@@ -87,7 +87,7 @@ def analyse(samples: Samples, progress: Progress) -> Analysis:
     is_telling = rank <= MOST_COUNTED // 2 and (rank > 2 or rank < len(gram) - copies)
     if is_telling and has_pure_samples(plain, plain.scores(samples.values, slice(rank))):
         return noise_free
-    return _by_flat_tail(gram, plain, samples, progress) or Analysis(gram, plain, plain, rank)
+    return _by_flat_tail(gram, plain, samples) or Analysis(gram, plain, plain, rank)
 
 
 def channel_weights(samples: Samples, analysis: Analysis) -> np.ndarray:
@@ -118,9 +118,7 @@ def leaves_only_noise(n: int, samples: Samples, analysis: Analysis) -> bool:
     return bool(is_step and structure(first_left, samples) < PATTERNED)
 
 
-def _by_flat_tail(
-    gram: np.ndarray, plain: Components, samples: Samples, progress: Progress
-) -> Analysis | None:
+def _by_flat_tail(gram: np.ndarray, plain: Components, samples: Samples) -> Analysis | None:
     """Count what stands above a tail of equal noise, evening out the channels' noise if need be."""
     shown, count = plain, _above_flat_tail(plain, samples, CLEAR_GAP)
     if plain.rank == len(gram):
@@ -128,7 +126,7 @@ def _by_flat_tail(
         for trial in range(fewest, min(count or len(gram), fewest + 4, MOST_COUNTED + 1)):
             if not _is_identified(len(gram), trial):
                 break
-            even = evened(gram, trial, samples, progress)
+            even = evened(gram, trial, samples)
             if (found := _above_flat_tail(even, samples, EVENED_GAP)) and found <= trial:
                 shown, count = even, found
                 break
@@ -149,14 +147,14 @@ def components(gram: np.ndarray, weights: np.ndarray, samples: Samples) -> Compo
     return Components(weights, directions, np.maximum(variances[::-1], 0))
 
 
-def evened(gram: np.ndarray, n: int, samples: Samples, progress: Progress) -> Components:
+def evened(gram: np.ndarray, n: int, samples: Samples) -> Components:
     """Components with each channel weighted by its noise, which factor analysis finds."""
     weights = np.ones(len(gram))
     if _is_identified(len(gram), n):
         # Regressing a channel on the others leaves its noise, and a little of theirs.
         ceiling = noise = 1 / np.diag(np.linalg.inv(gram))
         for _ in range(6):
-            progress(0, STEP)
+            report_progress(0, STEP)
             variances, directions = np.linalg.eigh(gram / np.sqrt(np.outer(noise, noise)))
             tail = directions[:, :-n] ** 2
             noise = np.clip(noise * (tail @ variances[:-n]) / tail.sum(1), ceiling / 20, ceiling)

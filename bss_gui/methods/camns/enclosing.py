@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, nth_part, part, silent, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.methods.assessment.faces import (
     FADING,
     brighter,
@@ -51,20 +51,20 @@ class Enclosing:
     problem: Problem
     n: int
 
-    def exact(self, progress: Progress) -> Proposal:
+    def exact(self) -> Proposal:
         samples, plain, scores = self.problem.samples, self._plain, self._scores
-        is_proved = self._has_pure_samples(progress)
-        simplex = exact.largest_simplex(scores, part(progress, 0, 0.6))
+        is_proved = self._has_pure_samples()
+        simplex = exact.largest_simplex(scores)
         is_sharp = is_proved or self.problem.analysis.is_noise_free
         is_sharp = is_sharp or (
             exact.has_sharp_faces(simplex, scores) and not _are_channels(plain.channels(simplex))
         )
         for _ in range(MOST_PASSES if is_sharp and not samples.is_whole else 0):
-            outside = self._outside(simplex, part(progress, 0.6, 0.9))
+            outside = self._outside(simplex)
             if not outside.size:
                 break
             scores = np.hstack([scores, outside])
-            simplex = exact.largest_simplex(scores, part(progress, 0.9, 1))
+            simplex = exact.largest_simplex(scores)
         # Only samples near a face can move it, so a few will do for the rest.
         depths = exact.depths(np.linalg.inv(simplex), self._scores)
         some = np.sort(depths[:, :: samples.count // 5000 | 1])
@@ -74,10 +74,7 @@ class Enclosing:
         is_near = (depths - some[:, [near]]).min(0) <= 0
         is_near[:: samples.count // 2000 | 1] = True
         halves = self.problem.halves(2 * is_sharp)
-        refits = [
-            exact.refitted(simplex, self._scores, half[is_near[half]], part(progress, 1, 1))
-            for half in halves
-        ]
+        refits = [exact.refitted(simplex, self._scores, half[is_near[half]]) for half in halves]
         return Proposal(
             self._model(plain, simplex),
             [self._model(plain, each) for each in refits],
@@ -87,10 +84,10 @@ class Enclosing:
             is_proved=is_proved,
         )
 
-    def soft_faces(self, progress: Progress) -> Proposal:
+    def soft_faces(self) -> Proposal:
         samples, even = self.problem.samples, self._even
         scores = even.scores(samples.values, slice(self.n))
-        level = noise.measured(samples, even, scores, part(progress, 0, 0))
+        level = noise.measured(samples, even, scores)
         whitener = noise.whitener(samples, even, scores, float(level.deviations.mean()))
         white, raw, tiles = whitener @ scores, level.deviations, samples.tiles
         held = whitener @ even.scores(self.problem.held, slice(self.n))
@@ -100,10 +97,10 @@ class Enclosing:
         blurred = np.sqrt(tiles.smoothed(raw[None] ** 2)[0]) * tiles.noise_gain * level.persistence
         smooth = tiles.smoothed(white)
 
-        def fitted(some: np.ndarray | slice, step: Progress) -> np.ndarray:
-            return soft_faces(white[:, some], raw[some], smooth[:, some], blurred[some], held, step)
+        def fitted(some: np.ndarray | slice) -> np.ndarray:
+            return soft_faces(white[:, some], raw[some], smooth[:, some], blurred[some], held)
 
-        simplex = fitted(slice(None), part(progress, 0, 0.6))
+        simplex = fitted(slice(None))
         if self._plain.rank > self.n:
             # A spread of time constants gives faint components too, so those need more proof.
             allowed = FADING if even.spectrum[self.n - 1] > STRONG else FADING / 2
@@ -115,10 +112,9 @@ class Enclosing:
         objection = self._objection(even.channels(simplex))
         objection = objection or ("" if is_sharp else "needs a true mixture")
         refits, places = [], np.cumsum(level.fits) - 1
-        for i, half in enumerate(() if objection else self.problem.halves(REFITS)):
+        for half in tracked(() if objection else self.problem.halves(REFITS)):
             columns = places[half[level.fits[half]]][:REFITTED_SAMPLES]
-            step = nth_part(part(progress, 0.6, 1), i, REFITS)
-            refit = fitted(columns, step)
+            refit = fitted(columns)
             refits.append(self._model(even, np.linalg.solve(whitener, refit)))
         return Proposal(
             self._model(even, simplex),
@@ -129,12 +125,12 @@ class Enclosing:
             is_exact_mixture=True,
         )
 
-    def overlaid(self, progress: Progress) -> Proposal:
+    def overlaid(self) -> Proposal:
         samples, scores = self.problem.samples, self._scores
         edges, mean = overlaid.edges_of(scores, samples.tiles), scores.mean(1)
         if edges.shape[1] < overlaid.FEWEST_EDGES:
             raise np.linalg.LinAlgError("There are too few edges.")
-        simplex = overlaid.independent_simplex(edges, mean, part(progress, 0, 0.4))
+        simplex = overlaid.independent_simplex(edges, mean)
         # It is tested as it would be used, with negative weights clipped.
         signatures = np.maximum(self._plain.channels(simplex), 0)
         unmixing = np.linalg.inv(self._plain.scores(signatures, slice(self.n)))
@@ -143,10 +139,9 @@ class Enclosing:
         if not (objection or (is_inside and overlaid.are_unrelated(unmixing @ edges))):
             objection = "needs unrelated sources"
         refits, rng = [], np.random.default_rng(self.problem.seed)
-        for i in range(0 if objection else REFITS):
+        for _ in range(0 if objection else REFITS):
             half = rng.permutation(edges, axis=1)[:, ::2]
-            step = nth_part(part(progress, 0.4, 1), i, REFITS)
-            refits.append(overlaid.independent_simplex(half, mean, step))
+            refits.append(overlaid.independent_simplex(half, mean))
         return Proposal(
             self._model(self._plain, simplex),
             [self._model(self._plain, each) for each in refits],
@@ -156,7 +151,7 @@ class Enclosing:
             is_exact_mixture=True,
         )
 
-    def paper(self, progress: Progress) -> Proposal:
+    def paper(self) -> Proposal:
         values, rng = self.problem.samples.values, self.problem.rng
 
         def fitted(columns: np.ndarray | slice) -> tuple[NonNegativeModel, bool]:
@@ -165,7 +160,7 @@ class Enclosing:
             return self.problem.model(self.problem.with_known_first(signatures)), is_valid
 
         model, is_valid = fitted(slice(None))
-        halves = tracked(self.problem.halves(REFITS), progress, "Finding the extreme points")
+        halves = tracked(self.problem.halves(REFITS), "Finding the extreme points")
         return Proposal(
             model,
             [fitted(half)[0] for half in halves],
@@ -187,18 +182,18 @@ class Enclosing:
             return "gives negative signatures"
         return UNCHANGED if is_identity(scaled) else ""
 
-    def _has_pure_samples(self, progress: Progress) -> bool:
+    def _has_pure_samples(self) -> bool:
         """Whether assumption A2 holds exactly. In a large image the draw may miss them."""
         scores, analysis = self._scores, self.problem.analysis
         if self.problem.samples.is_whole and self.n > 2 and not analysis.is_noise_free:
             return False  # The analysis has looked.
         if not self.problem.samples.is_whole:
-            scores = np.hstack([scores, self._outside(pure_samples(scores), part(progress, 0, 0))])
+            scores = np.hstack([scores, self._outside(pure_samples(scores))])
         # Any two channels have two outermost samples. If noise put them there, they are dim.
         is_telling = self.n > 2 or pure_samples(scores)[0].min() > scores[0].mean() / 2
         return bool(is_telling and has_pure_samples(self._plain, scores))
 
-    def _outside(self, simplex: np.ndarray, progress: Progress) -> np.ndarray:
+    def _outside(self, simplex: np.ndarray) -> np.ndarray:
         """Scores of the foreground's samples that lie farthest outside, drawn or not."""
         samples, unmixing = self.problem.samples, np.linalg.inv(simplex)
         foreground, found = samples.survey.foreground.ravel(), [np.zeros(0, int)]
@@ -206,7 +201,7 @@ class Enclosing:
         def scores_of(values: np.ndarray) -> np.ndarray:
             return self._plain.scores(samples.fitted(values[samples.live]), slice(self.n))
 
-        for chunk in tracked(list(samples.data.chunks()), progress, "Checking every sample"):
+        for chunk in tracked(list(samples.data.chunks()), "Checking every sample"):
             with np.errstate(invalid="ignore"):
                 depths = exact.depths(unmixing, scores_of(samples.data.samples(chunk, float)))
             depths[:, ~foreground[chunk]] = 0
@@ -242,7 +237,7 @@ class Enclosing:
         gram = self.problem.analysis.gram
         if self._plain.rank < len(gram):
             return self._plain
-        return evened(gram, self.n, self.problem.samples, silent)
+        return evened(gram, self.n, self.problem.samples)
 
 
 def _are_channels(signatures: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Fit
-from bss_gui.core.progress import Progress, nth_part, part
+from bss_gui.core.progress import tracked
 from bss_gui.methods import sampled
 from bss_gui.methods.assessment.spectrum import FEW_CHANNELS, MOST_TRIED, leaves_only_noise
 from bss_gui.methods.camns.enclosing import REFITS, Enclosing
@@ -20,21 +20,19 @@ from bss_gui.methods.problem import Problem
 ENCLOSING = {"exact": Enclosing.exact, "soft-faces": Enclosing.soft_faces, "paper": Enclosing.paper}
 
 
-def propose(
-    problem: Problem, settings: CamnsSettings, judge: CandidateJudge, progress: Progress
-) -> None:
+def propose(problem: Problem, settings: CamnsSettings, judge: CandidateJudge) -> None:
     is_blind = not problem.known.size
     if problem.n_sources == 1 and is_blind:
         judge.hear(_single(problem))
     elif settings.way in ENCLOSING and _count(problem) > problem.known.shape[1]:
-        _as_chosen(problem, settings.way, judge, progress)
+        _as_chosen(problem, settings.way, judge)
     else:
-        enclosed = settings.way == "auto" and _enclose(problem, judge, part(progress, 0, 0.4))
+        enclosed = settings.way == "auto" and _enclose(problem, judge)
         if is_blind and not (enclosed or problem.n_sources) and problem.smoothed.strong == 1:
             judge.hear(_single(problem))
         if counts := _tissue_counts(problem, enclosed):
-            regions = PureRegions(problem, counts[-1], part(progress, 0.4, 0.6))
-            sampled.try_counts(problem, regions.proposal, counts, judge, part(progress, 0.6, 1))
+            regions = PureRegions(problem, counts[-1])
+            sampled.try_counts(problem, regions.proposal, counts, judge)
 
 
 def fit(data: Dataset, settings: CamnsSettings, **given: Any) -> Fit:
@@ -45,7 +43,7 @@ def fit(data: Dataset, settings: CamnsSettings, **given: Any) -> Fit:
 adopt = sampled.adopt
 
 
-def _enclose(problem: Problem, judge: CandidateJudge, progress: Progress) -> int:
+def _enclose(problem: Problem, judge: CandidateJudge) -> int:
     """Try the simplexes, if the sources leave only noise. Returns their count if one passes."""
     analysis = problem.analysis
     n = problem.n_sources or problem.with_known(analysis.count)
@@ -55,9 +53,9 @@ def _enclose(problem: Problem, judge: CandidateJudge, progress: Progress) -> int
     if n == analysis.plain.rank:
         ways.insert(0, Enclosing.exact)
     simplexes = Enclosing(problem, n)
-    for i, way in enumerate(ways):
+    for way in tracked(ways):
         with suppress(np.linalg.LinAlgError):
-            if judge.hear(way(simplexes, nth_part(progress, i, len(ways)))):
+            if judge.hear(way(simplexes)):
                 return n
     return 0
 
@@ -82,10 +80,10 @@ def _count(problem: Problem) -> int:
     return problem.n_sources or problem.with_known(count)
 
 
-def _as_chosen(problem: Problem, way: str, judge: CandidateJudge, progress: Progress) -> None:
+def _as_chosen(problem: Problem, way: str, judge: CandidateJudge) -> None:
     n = _count(problem)
     try:
-        judge.hear(ENCLOSING[way](Enclosing(problem, n), progress))
+        judge.hear(ENCLOSING[way](Enclosing(problem, n)))
     except np.linalg.LinAlgError:
         raise BssError(
             f"“{WAYS[way]}” finds no {n} signatures in this data. Find the signatures "

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.core.progress import Progress
 from bss_gui.methods.assessment.faces import brighter, tail_widths
 from bss_gui.methods.assessment.spectrum import Components
 from bss_gui.methods.denoise import MAD_TO_DEVIATION
@@ -21,12 +20,12 @@ class Noise:
     persistence: float = 1.0  # How much more of it survives smoothing than of white noise.
 
 
-def measured(samples: Samples, found: Components, scores: np.ndarray, progress: Progress) -> Noise:
+def measured(samples: Samples, found: Components, scores: np.ndarray) -> Noise:
     """For the leading components `scores`, by what they leave over if there is anything."""
     if found.rank > len(scores):
         return _from_residual(samples, found, scores)
     bright = scores[:, brighter(scores[0])]
-    widths = tail_widths(heights(largest_simplex(bright, progress), bright))
+    widths = tail_widths(heights(largest_simplex(bright), bright))
     deviation = max(min(_from_detail(samples, scores), widths.min()), 1e-7)
     return Noise(np.full(samples.count, deviation), np.ones(samples.count, bool))
 

@@ -7,7 +7,7 @@ begins. Edges are also a surer guide than values, which two smooth pictures shar
 
 import numpy as np
 
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.sampling.tiles import Tiles
 
 MOST_STEPS, SETTLED = 60, 1e-6
@@ -21,7 +21,7 @@ def edges_of(scores: np.ndarray, tiles: Tiles) -> np.ndarray:
     return tiles.detail(tiles.smoothed(tiles.smoothed(scores)))
 
 
-def independent_simplex(edges: np.ndarray, mean: np.ndarray, progress: Progress) -> np.ndarray:
+def independent_simplex(edges: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Signatures (N, N) that make the edges independent, and hold the `mean` sample.
 
     This is FastICA's iteration. Importing scikit-learn for it would take longer than a whole fit.
@@ -29,7 +29,7 @@ def independent_simplex(edges: np.ndarray, mean: np.ndarray, progress: Progress)
     root = np.linalg.cholesky(edges @ edges.T)
     white, rotation = np.linalg.solve(root, edges) * np.sqrt(edges.shape[1]), np.eye(len(edges))
     for step in range(MOST_STEPS):
-        progress(step / MOST_STEPS, "Looking for overlaid sources")
+        report_progress(step / MOST_STEPS, "Looking for overlaid sources")
         slopes = np.tanh(rotation @ white)
         moved = slopes @ white.T / white.shape[1] - (1 - slopes**2).mean(1)[:, None] * rotation
         left, _, right = np.linalg.svd(moved)

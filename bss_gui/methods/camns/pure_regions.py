@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.methods.judge import Proposal
 from bss_gui.methods.models.nnls import MOST_SOURCES_BY_SUBSETS, solve_each
 from bss_gui.methods.problem import Problem
@@ -71,22 +71,19 @@ class PureRegions:
 
     problem: Problem
     most: int
-    progress: Progress
 
-    def proposal(self, n: int, progress: Progress) -> Proposal:
+    def proposal(self, n: int) -> Proposal:
         clusters, held = self._clusters, self.problem.held.shape[1]
         if n > MOST_SOURCES_BY_SUBSETS:  # Each trial then takes ten times as long.
             clusters = clusters[: HALVES // 4]
         outermost = _outermost(clusters, n, held, self.problem.rng)
-        found = clusters.at(_swapped(outermost, clusters, held, part(progress, 0, 0.6))[0][:, None])
+        found = clusters.at(_swapped(outermost, clusters, held)[0][:, None])
         # Each half tries what the others found, so that a poor start is not taken for doubt.
         starts = np.array([[_nearest(each[0], own) for each in found] for own in clusters.shapes])
         starts[..., :held] = _held(clusters, held)
         costs = clusters.costs(starts)
         best = costs.mean(0).argmin()
-        _, blends = _swapped(
-            starts[range(len(starts)), costs.argmin(1)], clusters, held, part(progress, 0.6, 1)
-        )
+        _, blends = _swapped(starts[range(len(starts)), costs.argmin(1)], clusters, held)
         orders = [_nearest(found[best, 0], own) for own in clusters.shapes @ blends]
         curves = np.array(
             [c @ b[:, o] for c, b, o in zip(clusters.curves, blends, orders, strict=True)]
@@ -113,7 +110,7 @@ class PureRegions:
         rows = np.ascontiguousarray(problem.samples.values.T)
         scores = basis @ problem.smoothed.values
         shapes, curves, energies = [], [], []
-        for half in tracked(problem.halves(HALVES), self.progress, STEP):
+        for half in tracked(problem.halves(HALVES), STEP):
             half = half[:AVERAGED_SAMPLES]
             labels = _labels(scores[:, half], count, problem.rng)
             sizes = np.bincount(labels, minlength=count)
@@ -171,9 +168,7 @@ def _nearest(corners: np.ndarray, shapes: np.ndarray) -> list[int]:
     return [j for _, j, _ in best_pairs(corners.T @ shapes)]
 
 
-def _swapped(
-    chosen: np.ndarray, clusters: _Clusters, held: int, progress: Progress
-) -> tuple[np.ndarray, np.ndarray]:
+def _swapped(chosen: np.ndarray, clusters: _Clusters, held: int) -> tuple[np.ndarray, np.ndarray]:
     """Swap one corner at a time for the best other cluster, until none helps.
 
     Also returns each corner as a blend (halves, clusters, n) of the clusters that do about as well.
@@ -182,7 +177,7 @@ def _swapped(
     blends = np.eye(clusters.shapes.shape[2])[chosen].mT
     unchanged = np.zeros(len(chosen), int)
     for turn in range(MOST_SWEEPS * (n - held)):
-        progress(turn / (MOST_SWEEPS * n), STEP)
+        report_progress(turn / (MOST_SWEEPS * n), STEP)
         i, active = held + turn % (n - held), np.flatnonzero(unchanged < n - held)
         if not len(active):
             break

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, nth_part
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.simplex.corners import pure_samples
 
 ROUNDS = 10
@@ -44,7 +44,6 @@ def soft_faces(
     smooth: np.ndarray,
     smooth_noise: np.ndarray,
     held: np.ndarray,
-    progress: Progress,
 ) -> np.ndarray:
     """Signatures (N, N) for principal components (N, k) in which the noise is white.
 
@@ -60,8 +59,7 @@ def soft_faces(
     count = blurred.shape[1]
     faces = [_Face(blurred, max(0.02 * count, min(0.2 * count, 50))) for _ in vertices]
     for turn in range(ROUNDS):
-        report = nth_part(progress, turn, ROUNDS)
-        vertices = _settled(vertices, faces, held.shape[1], turn > 0, report)
+        vertices = _settled(vertices, faces, held.shape[1], turn > 0)
         total = vertices.sum(0)
         for i, (vertex, face) in enumerate(zip(vertices, faces, strict=True)):
             excess, _ = _excess_depth(vertex, total, face.points)
@@ -95,9 +93,7 @@ def _excess_depth(vertex: np.ndarray, total: np.ndarray, points: np.ndarray) -> 
     return excess, len(depths)
 
 
-def _settled(
-    vertices: np.ndarray, faces: list[_Face], held: int, debias: bool, progress: Progress
-) -> np.ndarray:
+def _settled(vertices: np.ndarray, faces: list[_Face], held: int, debias: bool) -> np.ndarray:
     """The best vertices for these stiffnesses, by damped Newton steps that keep each one's mean."""
     identity = np.eye(len(vertices))
     # A signature stays put if no other vertex moves towards its own.
@@ -123,7 +119,7 @@ def _settled(
     for step in range(NEWTON_STEPS):
         # The penalty also favours faces that merely let less noise through. This cancels that.
         pull = debias * (penalties(vertices, scatter) / (vertices**2).sum(1))[:, None] * vertices
-        progress(step / NEWTON_STEPS, "Fitting the faces")
+        report_progress(step / NEWTON_STEPS, "Fitting the faces")
         curvature = vertices @ scatter @ vertices.T
         gradient = np.einsum("iij->ij", curvature) - identity - pull @ vertices.T
         inverse = np.linalg.inv(curvature + identity / 2 + barrier)

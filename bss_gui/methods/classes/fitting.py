@@ -11,7 +11,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.methods.classes import mixture
 from bss_gui.methods.classes.brightness import brightness_of, has_one_gain
 from bss_gui.methods.classes.model import ClusterModel, features_in
@@ -27,9 +27,7 @@ PLAIN_ROUNDS, SPATIAL_ROUNDS = 80, 10
 STEP = "Finding the classes"
 
 
-def fit_clusters(
-    data: Dataset, subject: np.ndarray, count: int, progress: Progress
-) -> ClusterModel:
+def fit_clusters(data: Dataset, subject: np.ndarray, count: int) -> ClusterModel:
     """At most `count` clusters, from dark to bright."""
     shared_gain = has_one_gain(data)
     levels = brightness_of(data, shared_gain)
@@ -39,14 +37,14 @@ def fit_clusters(
     terms, size = mixture.terms_of(features), len(features)
     few = spread_positions(None, terms.shape[1], START_VOXELS)
     memberships, few_terms = first_clusters(features[:, few], count), terms[:, few]
-    for _ in tracked(range(PLAIN_ROUNDS), part(progress, 0.1, 0.3), STEP):
+    for _ in tracked(range(PLAIN_ROUNDS), STEP):
         found = mixture.gaussians(few_terms, memberships, size)
         memberships = mixture.memberships(mixture.log_densities(few_terms, *found))
     memberships = mixture.memberships(mixture.log_densities(terms, *found))
     memberships = without_noise_splits(memberships, terms, size, valid, lattice[1].step)
     thin = slices_touch(data) and lattice[0].step == 1
     neighbourhood = Neighbourhood(valid, thin, LAGS if lattice[1].step == 1 else LAGS[:1])
-    for _ in tracked(range(SPATIAL_ROUNDS), part(progress, 0.3, 1), STEP):
+    for _ in tracked(range(SPATIAL_ROUNDS), STEP):
         found = mixture.gaussians(terms, memberships, size)
         fits = mixture.log_densities(terms, *found)
         memberships = memberships if len(memberships) == len(fits) else mixture.memberships(fits)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, nth_part, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.methods.classes import mixture
 from bss_gui.methods.classes.brightness import brightness_of
 from bss_gui.methods.classes.neighbours import Neighbourhood, slices_first, slices_touch
@@ -39,7 +39,7 @@ class ClusterModel:
     def n_clusters(self) -> int:
         return len(self.means)
 
-    def label(self, data: Dataset, subject: np.ndarray, progress: Progress) -> np.ndarray:
+    def label(self, data: Dataset, subject: np.ndarray) -> np.ndarray:
         """Each voxel's cluster from 1, and 0 outside the subject or where it has no values."""
         if data.n_channels != self.projection.shape[1]:
             raise BssError(
@@ -50,22 +50,19 @@ class ClusterModel:
         clusters = np.zeros(data.grid, np.uint8)
         inside, written = slices_first(subject, data), slices_first(clusters, data)
         tiles = list(product(*map(_spans, inside.shape, TILE, HALO)))
-        for done, spans in enumerate(tiles):
+        for spans in tracked(tiles):
             core, wide, kept = zip(*spans, strict=True)
             if inside[core].any():
                 features, valid = features_in(data, subject, wide, projection, self.centre)
-                step = nth_part(progress, done, len(tiles))
-                written[core] = self._label_tile(features, valid, slices_touch(data), step)[kept]
+                written[core] = self._label_tile(features, valid, slices_touch(data))[kept]
         return clusters
 
-    def _label_tile(
-        self, features: np.ndarray, valid: np.ndarray, thin: bool, progress: Progress
-    ) -> np.ndarray:
+    def _label_tile(self, features: np.ndarray, valid: np.ndarray, thin: bool) -> np.ndarray:
         labels = np.zeros(valid.shape, np.uint8)
         if valid.any():
             fits = mixture.log_densities(mixture.terms_of(features), self.means, self.covariances)
             neighbourhood, scores = Neighbourhood(valid, thin), fits
-            for _ in tracked(range(ROUNDS), progress, "Classifying"):
+            for _ in tracked(range(ROUNDS), "Classifying"):
                 scores = neighbourhood.votes(mixture.memberships(scores))
                 scores += fits
             labels[valid] = scores.argmax(0) + 1

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, part, silent, tracked
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.methods.joint.channels import Channels, resampled
 from bss_gui.methods.joint.profile import Profile, aligned, unexplained
 
@@ -32,15 +32,13 @@ class Screening:
     channels: list[Channels]  # Each subject's, with any frame times on one clock.
 
 
-def screened(
-    profiles: Sequence[Profile], progress: Progress = silent, *, equalised: bool = False
-) -> Screening:
+def screened(profiles: Sequence[Profile], *, equalised: bool = False) -> Screening:
     """A subject may lack a tissue that others have, or have a lesion that all others lack."""
     usual = _usual(profiles)
     objections = [_other_channels(profile, usual) for profile in profiles]
     alike = [i for i, objection in enumerate(objections) if not objection]
     clock = _fullest([profiles[i] for i in alike])
-    steps = tracked(profiles, part(progress, 0, 0.5), "Comparing the subjects")
+    steps = tracked(profiles, "Comparing the subjects")
     profiles = [aligned(profile, clock.curves, clock.channels) for profile in steps]
     covers = {i: profiles[i].channels.cover(usual.channels) for i in alike}
     shared = np.all(list(covers.values()), axis=0)
@@ -50,7 +48,7 @@ def screened(
         are_contrasts = usual.channels.axis is None and usual.channels.count <= MOST_CONTRASTS
         least = LEAST_CONTRAST_MISFIT if equalised or are_contrasts else LEAST_MISFIT
         curves = [some[shared] for some in curves]
-        found = _other_curves(curves, scatters, least, part(progress, 0.5, 1))
+        found = _other_curves(curves, scatters, least)
         for i, objection in zip(alike, found, strict=True):
             objections[i] = objection
     fitting = [i for i in alike if not objections[i]]
@@ -103,7 +101,7 @@ def _other_channels(profile: Profile, usual: Profile) -> str:
 
 
 def _other_curves(
-    subjects: Sequence[np.ndarray], scatters: np.ndarray, least_misfit: float, progress: Progress
+    subjects: Sequence[np.ndarray], scatters: np.ndarray, least_misfit: float
 ) -> list[str]:
     rng = np.random.default_rng(0)
     subjects = [curves / (np.linalg.norm(curves) or 1) for curves in subjects]
@@ -111,12 +109,12 @@ def _other_curves(
         [subjects[j] for j in rng.permutation(len(subjects)) if j != i][:MOST_PEERS]
         for i in range(len(subjects))
     ]
-    pairs = tracked(list(zip(subjects, peers, strict=True)), progress, "Comparing the subjects")
+    pairs = tracked(list(zip(subjects, peers, strict=True)), "Comparing the subjects")
     misfits, noises = np.array([_typical_misfit(*pair) for pair in pairs]), np.sqrt(scatters)
     usual_misfit, usual_noise = np.quantile([misfits, noises], 0.5, axis=1, method="lower")
     limit, objections = max(TIMES_TYPICAL * usual_misfit, least_misfit), [""] * len(subjects)
     for i, (misfit, noise) in enumerate(zip(misfits, noises, strict=True)):
-        progress(1, "Comparing the subjects")
+        report_progress(1, "Comparing the subjects")
         if noise > max(TIMES_TYPICAL * usual_noise, LEAST_NOISE):
             objections[i] = (
                 f"It is far noisier than the other subjects: {noise:.0%} of its signal follows no "

@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_gui.core.fit import KernelComponents
 from bss_gui.core.model import Model
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.mcca import convention, features, validation
 from bss_gui.methods.mcca.choice import choose, is_settled, is_unresolved
 from bss_gui.methods.mcca.components import pick_sources, slowest_pair
@@ -43,50 +43,50 @@ class ModelSearch:
         self.n = len(self.mixtures.white)
         self.test = dependence_test(self.n, self.mixtures, self.rng)
 
-    def run(self, progress: Progress) -> None:
+    def run(self) -> None:
         if self.settings.variant == "paper":
-            self._paper(self._space(KERNEL), progress)
+            self._paper(self._space(KERNEL))
             return
-        rows = self._linear(part(progress, 0, 0.1))
+        rows = self._linear()
         if self.n > MOST_NONLINEAR_SOURCES:
             return
         if self.raw is not self.steady:  # What linear models go without shows most of the curve.
-            rotation = linear_rotation(self.raw, part(progress, 0.1, 0.12))
-            rows = refined_rows(self.raw, rotation, part(progress, 0.12, 0.15))
+            rotation = linear_rotation(self.raw)
+            rows = refined_rows(self.raw, rotation)
         start = rows @ self.mixtures.white
         if np.count_nonzero(self.mixtures.deviations) == self.n:
-            self._sensor(start, part(progress, 0.15, 0.35))
+            self._sensor(start)
         space = self._space(KERNEL)
-        self._paper(space, part(progress, 0.35, 0.45))
+        self._paper(space)
         name = "Kernel MCCA" + REFINED
-        self._refined(name, KERNEL, space, space.rows_for(start), part(progress, 0.45, 0.7))
+        self._refined(name, KERNEL, space, space.rows_for(start))
         if self.n == 2 and not is_settled(self.candidates):
-            self._twisted(part(progress, 0.7, 1))
+            self._twisted()
 
-    def validated_choice(self, progress: Progress) -> tuple[int, list[Model]]:
+    def validated_choice(self) -> tuple[int, list[Model]]:
         """The index of the best candidate that holds on unseen samples, and its refits."""
         linear = [trial for trial in self.candidates if trial.freedom == LINEAR]
         done = 0.0
         while True:
-            step, done = part(progress, done, (1 + done) / 2), (1 + done) / 2
+            done = (1 + done) / 2
             trial = self.candidates[index := choose(self.candidates)]
             if trial.freedom == LINEAR:
-                return index, validation.linear_refits(self.steady, step, refined=trial.refined)
-            refits = validation.kernel_refits(trial, self.rng, step)
+                return index, validation.linear_refits(self.steady, refined=trial.refined)
+            refits = validation.kernel_refits(trial, self.rng)
             if not linear:
                 return index, refits
             if validation.wins_held_out(refits, linear[-1].model, self.mixtures, self.rng):
                 return index, refits
             self.candidates[index] = replace(trial, overfits=True)
 
-    def _linear(self, progress: Progress) -> np.ndarray:
+    def _linear(self) -> np.ndarray:
         """Adds the linear candidates, and returns the refined rows."""
-        rotation = linear_rotation(self.steady, part(progress, 0, 0.3))
-        refined = refined_rows(self.steady, rotation, part(progress, 0.3, 1))
+        rotation = linear_rotation(self.steady)
+        refined = refined_rows(self.steady, rotation)
         some = self.steady.first(KERNEL_SAMPLES)
         test = self.test if self.raw is self.steady else dependence_test(self.n, some, self.rng)
         for name, rows in (("Linear MCCA", rotation), ("Linear MCCA" + REFINED, refined)):
-            progress(1, "Scoring the models")
+            report_progress(1, "Scoring the models")
             model = convention.linear_model(self.steady, rows)
             pairs = test.scores(rows @ some.white)
             trial = Trial(name, model, LINEAR, pairs.sum(), False, pairs.max())
@@ -94,36 +94,34 @@ class ModelSearch:
                 self.candidates.append(trial)
         return refined
 
-    def _sensor(self, start: np.ndarray, progress: Progress) -> None:
+    def _sensor(self, start: np.ndarray) -> None:
         space = features.additive_space(self.mixtures)
-        rotated, refined = sensor_rows(space, start, self.rng, progress)
+        rotated, refined = sensor_rows(space, start, self.rng)
         self._add("Sensor curves", SENSOR, space, space.model(rotated))
         self._add("Sensor curves" + REFINED, SENSOR, space, space.model(refined), start)
 
-    def _paper(self, space: FeatureSpace, progress: Progress) -> None:
-        rotation, lagged = diagonalised(space, part(progress, 0, 0.8))
+    def _paper(self, space: FeatureSpace) -> None:
+        rotation, lagged = diagonalised(space)
         linearity = (rotation[:, : self.n] ** 2).sum(1)
-        picked = pick_sources(rotation, space.z, linearity, self.n, part(progress, 0.8, 1))
+        picked = pick_sources(rotation, space.z, linearity, self.n)
         self._add("Kernel MCCA", KERNEL, space, space.model(rotation[picked]))
         self.components[KERNEL] = _components(space, rotation, lagged, picked)
 
-    def _twisted(self, progress: Progress) -> None:
+    def _twisted(self) -> None:
         """For mixing so twisted that the linear solution is no start at all."""
-        space, nearest = self._slowest("Slowest components", NARROW, part(progress, 0, 0.2))
+        space, nearest = self._slowest("Slowest components", NARROW)
         start = slowest_pair(space.z, nearest)
-        self._refined("Slowest" + REFINED, NARROW, space, start, part(progress, 0.2, 0.8))
+        self._refined("Slowest" + REFINED, NARROW, space, start)
         if self.settings.kernel == "gaussian" and is_unresolved(self.candidates):
-            self._slowest("Slowest, fine kernel", FINE, part(progress, 0.8, 1))
+            self._slowest("Slowest, fine kernel", FINE)
 
-    def _slowest(
-        self, name: str, family: int, progress: Progress
-    ) -> tuple[FeatureSpace, np.ndarray]:
+    def _slowest(self, name: str, family: int) -> tuple[FeatureSpace, np.ndarray]:
         """Adds the candidate. Returns its space, and the covariance of neighbours there."""
         space = self._space(family)
-        rotation, lagged = diagonalised(space, part(progress, 0, 0.8))
+        rotation, lagged = diagonalised(space)
         nearest = lagged[: 1 if space.mixtures.layout.is_signal else 2].mean(0)
         slowness = np.diag(rotation @ nearest @ rotation.T)
-        picked = pick_sources(rotation, space.z, slowness, self.n, part(progress, 0.8, 1))
+        picked = pick_sources(rotation, space.z, slowness, self.n)
         self._add(name, family, space, space.model(rotation[picked]))
         self.components[family] = _components(space, rotation, lagged, picked)
         return space, nearest
@@ -131,10 +129,8 @@ class ModelSearch:
     def _space(self, family: int) -> FeatureSpace:
         return features.kernel_space(self.mixtures, self.settings, self.rng, family)
 
-    def _refined(
-        self, name: str, freedom: int, space: FeatureSpace, start: np.ndarray, progress: Progress
-    ) -> None:
-        rows = refine(kernel_likelihood(space, self.rng), FreeForm(start), progress)
+    def _refined(self, name: str, freedom: int, space: FeatureSpace, start: np.ndarray) -> None:
+        rows = refine(kernel_likelihood(space, self.rng), FreeForm(start))
         model = convention.straightened(space.model(rows), self.mixtures.white)
         self._add(name, freedom, space, model, start.astype(np.float32) @ space.z)
 

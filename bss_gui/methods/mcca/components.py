@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 
 TESTED_SAMPLES = 6000
 EXPLAINED = 0.3
@@ -51,16 +51,14 @@ def thinned(rows: np.ndarray, count: int = TESTED_SAMPLES) -> np.ndarray:
     return np.ascontiguousarray(rows[:, :: rows.shape[1] // count | 1])
 
 
-def pick_sources(
-    rotation: np.ndarray, z: np.ndarray, merits: np.ndarray, n: int, progress: Progress
-) -> list[int]:
+def pick_sources(rotation: np.ndarray, z: np.ndarray, merits: np.ndarray, n: int) -> list[int]:
     """The components of highest merit that are no function of those picked before them."""
     components = rotation.astype(z.dtype) @ thinned(z)
     powers = components.var(1) * components.shape[1] + 1e-12
     left = np.argsort(-merits).tolist()
     picked = [left.pop(0)]
     while len(picked) < n:
-        progress(len(picked) / n, "Picking components")
+        report_progress(len(picked) / n, "Picking components")
         explained = ((components @ functions_of(components[picked]).T) ** 2).sum(1) / powers
         new = np.flatnonzero(explained[left] < EXPLAINED)
         picked.append(left.pop(new[0] if new.size else explained[left].argmin()))

@@ -6,7 +6,6 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part
 from bss_gui.methods.mcca.disturbances import (
     FEWEST_BLOCKS,
     drift_share,
@@ -39,27 +38,25 @@ def draw_copies(
     mask: np.ndarray | None,
     fit_mask: np.ndarray | None,
     rng: np.random.Generator,
-    progress: Progress,
 ) -> Copies:
     """From `fit_mask`, or else the automatic foreground, within `mask`."""
     region = fit_mask if mask is None else mask if fit_mask is None else mask & fit_mask
     keep_air = data.is_signal or fit_mask is not None
-    found = survey(data, region, keep_air=keep_air, progress=part(progress, 0, 0.4))
+    found = survey(data, region, keep_air=keep_air)
     n_usable = _usable_samples(found)
     layout = lay_out(data.grid, lags, n_usable)
     stretches = _trend_layout(layout, data.sample_rate, n_usable) if data.is_signal else layout
-    step = part(progress, 0.4, 0.5)
-    blocks = sample_blocks(data, stretches, found.foreground, found.channels, rng, step)
+    blocks = sample_blocks(data, stretches, found.foreground, found.channels, rng)
     if not data.is_signal:
-        mixtures = whitened(blocks, part(progress, 0.5, 1))
+        mixtures = whitened(blocks)
         return Copies(found, n_usable, mixtures, mixtures)
-    bursts, gross = find_bursts(blocks, part(progress, 0.5, 0.6))
+    bursts, gross = find_bursts(blocks)
     calm = blocks.picked(~bursts) if bursts.any() else blocks
-    drift = drift_share(calm, part(progress, 0.6, 0.7))
+    drift = drift_share(calm)
     cleared = without_trends(calm) if drift else calm
-    raw = steady = whitened(cleared.cut_to(layout), part(progress, 0.7, 0.85))
+    raw = steady = whitened(cleared.cut_to(layout))
     if cleared is not blocks:
-        raw = whitened(blocks.picked(~gross).cut_to(layout), part(progress, 0.85, 1))
+        raw = whitened(blocks.picked(~gross).cut_to(layout))
     starts = tuple(sorted(blocks.positions[bursts, 0].tolist()))
     return Copies(found, n_usable, steady, raw, drift, stretches.block_size, starts)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bss_gui.core.limits import MAX_SOURCES
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.methods.mcca.components import legendre_products, orthonormal, thinned
 from bss_gui.methods.mcca.diagonalise import joint_diagonaliser, lagged_covariances
 from bss_gui.methods.mcca.linear import SWEEPS
@@ -51,7 +51,7 @@ def count_above_noise(mixtures: Mixtures) -> int:
     return min(max(n, min(rank, 2)), MAX_SOURCES)
 
 
-def count_repeating(mixtures: Mixtures, most: int, progress: Progress) -> int:
+def count_repeating(mixtures: Mixtures, most: int) -> int:
     """The largest count up to `most` at which fits to halves of the blocks give the same maps.
 
     Tissue has no floor of noise: every further component has some structure, but few repeat.
@@ -72,12 +72,12 @@ def count_repeating(mixtures: Mixtures, most: int, progress: Progress) -> int:
     bits = places >> np.arange(HALVINGS)[:, None] & 1
     halves = [bit == side for bit in bits[: len(blocks).bit_length() - 1] for side in (0, 1)]
     samples, fits = thinned(blocks.samples), []
-    for half in tracked([None, *halves], part(progress, 0, 0.7), STEP):
+    for half in tracked([None, *halves], STEP):
         each = (mixtures if half is None else whitened(blocks.picked(half))).reduced(most)
         lagged = lagged_covariances(each.white, each.layout, each.layout.offsets())
         fits.append((lagged, each.whitening(samples)))
     most = min(len(white) for _, white in fits)
-    for n in tracked(range(most, fewest, -1), part(progress, 0.7, 1), STEP):
+    for n in tracked(range(most, fewest, -1), STEP):
         maps, *others = (joint_diagonaliser(r[:, :n, :n], SWEEPS) @ u[:n] for r, u in fits)
         matches = [[match for *_, match in best_pairs(correlations(maps, o))] for o in others]
         if np.mean(matches, axis=0).min() >= SAME_MAP:

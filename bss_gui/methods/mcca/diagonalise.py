@@ -4,25 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.methods.sampling.blocks import BlockLayout, Offset, lagged_pair
 
 
 def lagged_covariances(
-    white: np.ndarray, layout: BlockLayout, offsets: Sequence[Offset], progress: Progress = silent
+    white: np.ndarray, layout: BlockLayout, offsets: Sequence[Offset]
 ) -> np.ndarray:
     """R(τ) as (lags, d, d). Made from differences, it is symmetric and blind to block ends."""
     matrices = []
-    for offset in tracked(offsets, progress, "Measuring lagged covariances"):
+    for offset in tracked(offsets, "Measuring lagged covariances"):
         here, there = lagged_pair(white, layout, offset)
         steps = (there - here).reshape(len(white), -1)
         matrices.append(np.eye(len(white)) - (steps @ steps.T) / (2 * steps.shape[1]))
     return np.array(matrices)
 
 
-def joint_diagonaliser(
-    matrices: np.ndarray, sweeps: int, progress: Progress = silent
-) -> np.ndarray:
+def joint_diagonaliser(matrices: np.ndarray, sweeps: int) -> np.ndarray:
     """The orthogonal W of equation 15, by Jacobi rotations. One matrix is equation 14."""
     if len(matrices) == 1:
         return np.linalg.eigh(matrices[0])[1].T[::-1]
@@ -34,7 +32,7 @@ def joint_diagonaliser(
     for sweep in range(sweeps):
         largest = 0.0
         for p, q in rounds:
-            progress(sweep / sweeps, "Diagonalising")
+            report_progress(sweep / sweeps, "Diagonalising")
             a, b = stack[p, :, p] - stack[q, :, q], 2 * stack[p, :, q]
             angles = np.arctan2(2 * np.vecdot(a, b), np.vecdot(a + b, a - b), dtype=float) / 4
             total = _rotated_rows(total, p, q, angles)

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, part
 from bss_gui.methods.mcca.count import count_above_noise
 from bss_gui.methods.mcca.linear import linear_rotation
 from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, whitened
@@ -28,7 +27,7 @@ SLIGHT_DRIFT = 0.02  # Of a channel's power.
 SLOW = 0.2  # A direction is slow if the blocks' means have this much of the detrended power.
 
 
-def find_bursts(blocks: Blocks, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+def find_bursts(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     """Which blocks hold a burst, and which hold one that no curved mixing could have made.
 
     A loud block is a burst if it is loud in many directions at once. So is a rare event that
@@ -45,7 +44,7 @@ def find_bursts(blocks: Blocks, progress: Progress) -> tuple[np.ndarray, np.ndar
     is_loud = loudness > LOUD
     if not 0 < is_loud.sum() < len(blocks) / 2:
         return bursts, gross
-    calm = whitened(rest.picked(~is_loud), part(progress, 0, 0.8))
+    calm = whitened(rest.picked(~is_loud))
     leading = calm.reduced(FEW_COMPONENTS)
     n = len(leading.white)
     events = leading.whitening(rest.picked(is_loud).samples).reshape(n, is_loud.sum(), -1)
@@ -55,19 +54,19 @@ def find_bursts(blocks: Blocks, progress: Progress) -> tuple[np.ndarray, np.ndar
     if (~is_burst).sum() < RECURRING_BLOCKS:
         is_burst |= is_noise
         if not is_burst.all() and count_above_noise(calm) == calm.rank == n:
-            is_burst |= ~_is_one_source(covariances, leading, part(progress, 0.8, 1))
+            is_burst |= ~_is_one_source(covariances, leading)
     bursts[is_loud], gross[is_loud] = is_burst, is_noise
     return bursts, bursts & (gross | (loudness > GROSS))
 
 
-def _is_one_source(covariances: np.ndarray, calm: Mixtures, progress: Progress) -> np.ndarray:
-    rotation = linear_rotation(calm, progress)
+def _is_one_source(covariances: np.ndarray, calm: Mixtures) -> np.ndarray:
+    rotation = linear_rotation(calm)
     powers = np.einsum("si,bij,sj->bs", rotation, covariances, rotation)
     excess = np.maximum(powers - 2, 0)  # Beyond what a calm block may have.
     return excess.max(1) >= ONE_SOURCE * excess.sum(1)
 
 
-def drift_share(blocks: Blocks, progress: Progress) -> float:
+def drift_share(blocks: Blocks) -> float:
     """The share of the worst channel's power that is drift, or 0 if the fit can keep it.
 
     Slow sources are no drift: they are kept if the channels have room for them beside the rest.
@@ -80,7 +79,7 @@ def drift_share(blocks: Blocks, progress: Progress) -> float:
     shares = by_degree[:, : TREND_DEGREE + 1].sum(1) / totals
     drifts = by_degree[:, :2].mean(1) > DRIFTING * by_degree[:, 3:].mean(1)
     drifts &= shares > SLIGHT_DRIFT
-    if not drifts.any() or _has_room_for_trends(blocks, progress):
+    if not drifts.any() or _has_room_for_trends(blocks):
         return 0.0
     return float(shares[drifts].max())
 
@@ -92,8 +91,8 @@ def without_trends(blocks: Blocks) -> Blocks:
     return replace(blocks, values=blocks.values - (blocks.values - means) @ basis @ basis.T)
 
 
-def _has_room_for_trends(blocks: Blocks, progress: Progress) -> bool:
-    rest = whitened(without_trends(blocks), progress)
+def _has_room_for_trends(blocks: Blocks) -> bool:
+    rest = whitened(without_trends(blocks))
     n = len(rest.white)
     means = rest.whitening(blocks.values.mean(2))
     n_slow = np.count_nonzero(np.linalg.eigvalsh(means @ means.T / len(blocks)) > SLOW)

@@ -14,7 +14,8 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Candidate, Fit
 from bss_gui.core.model import Model
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.parallel import one_blas_thread
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.mcca import checks, count, left_out
 from bss_gui.methods.mcca.candidates import ModelSearch
 from bss_gui.methods.mcca.convention import linear_model
@@ -25,7 +26,6 @@ from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.settings import KernelMccaSettings, MccaSettings
 from bss_gui.methods.mcca.trial import Trial
 from bss_gui.methods.mcca.validation import candidate_refits, linear_refits, repeatability_of
-from bss_gui.methods.threads import one_blas_thread
 
 SAMPLES_PER_SOURCE = 20
 CHECKED_SAMPLES = 32_768
@@ -41,30 +41,28 @@ def fit(
     mask: np.ndarray | None,
     fit_mask: np.ndarray | None,
     seed: int,
-    progress: Progress,
 ) -> Fit:
     """Linear or kernel MCCA, as the type of the settings says."""
     rng = np.random.default_rng(seed)
-    copies = draw_copies(data, settings.lags, mask, fit_mask, rng, part(progress, 0, 0.1))
+    copies = draw_copies(data, settings.lags, mask, fit_mask, rng)
     above_noise = count.count_above_noise(copies.steady)
     n = n_sources or above_noise
     if not n_sources and not data.is_signal:
-        n = count.count_repeating(copies.steady, n, part(progress, 0.1, 0.15))
+        n = count.count_repeating(copies.steady, n)
     _check_count(n, copies)
-    solving = part(progress, 0.15, 0.95)
     if isinstance(settings, KernelMccaSettings) and n > 1:
         fewer = n
         if not n_sources and copies.drift < HEAVY_DRIFT:
             fewer = min(count.count_without_bends(copies.raw, above_noise), n)
-        found, refits, refined = _kernel_fit(copies, fewer, settings, rng, part(solving, 0, 0.8))
+        found, refits, refined = _kernel_fit(copies, fewer, settings, rng)
         if fewer < n and found.model.mixing is not None:  # Only a curve can spare those sources.
-            found, refits, refined = _kernel_fit(copies, n, settings, rng, part(solving, 0.8, 1))
+            found, refits, refined = _kernel_fit(copies, n, settings, rng)
     else:
         steady, refined = copies.steady.reduced(n), False
-        model = linear_model(steady, linear_rotation(steady, part(solving, 0, 0.4)))
-        refits = linear_refits(steady, part(solving, 0.4, 1), refined=False)
+        model = linear_model(steady, linear_rotation(steady))
+        refits = linear_refits(steady, refined=False)
         found = Fit(model=model, summary="Linear MCCA", spectrum=steady.spectrum)
-    progress(0.95, "Checking the result")
+    report_progress(0.95, "Checking the result")
     found = _with_repeatability(found, refits, data, copies)
     n = found.model.n_sources
     counted = checks.source_count(data, copies.steady, n, above_noise, estimated=not n_sources)
@@ -86,7 +84,6 @@ def adopt(
     mask: np.ndarray | None,
     fit_mask: np.ndarray | None,
     seed: int,
-    progress: Progress,
     candidate: Candidate | None = None,
 ) -> Fit:
     """Keep a given model unchanged, and see how it suits this data.
@@ -94,7 +91,7 @@ def adopt(
     If it is that of a `candidate`, it was fitted to this data, and is refitted on its halves.
     """
     rng = np.random.default_rng(seed)
-    copies = draw_copies(data, None, mask, fit_mask, rng, part(progress, 0, 0.3))
+    copies = draw_copies(data, None, mask, fit_mask, rng)
     found = Fit(
         model=model,
         summary="a given model",
@@ -104,7 +101,7 @@ def adopt(
     )
     if candidate is None:
         return found
-    refits = candidate_refits(candidate, _fitted_copy(copies, model), rng, part(progress, 0.3, 1))
+    refits = candidate_refits(candidate, _fitted_copy(copies, model), rng)
     found = _with_repeatability(found, refits, data, copies)
     return replace(found, checks=(*found.checks, *left_out.disturbances(data, copies, model)))
 
@@ -118,11 +115,7 @@ def _with_repeatability(found: Fit, refits: list[Model], data: Dataset, copies: 
 
 
 def _kernel_fit(
-    copies: Copies,
-    n: int,
-    settings: KernelMccaSettings,
-    rng: np.random.Generator,
-    progress: Progress,
+    copies: Copies, n: int, settings: KernelMccaSettings, rng: np.random.Generator
 ) -> tuple[Fit, list[Model], bool]:
     """The fit, its model's refits, and whether that model was refined."""
     steady = copies.steady.reduced(n)
@@ -130,8 +123,8 @@ def _kernel_fit(
     if len(raw.white) < n:  # Beside such drift, the weakest sources are lost in the rounding.
         raw = steady
     search = ModelSearch(steady, raw, settings, rng)
-    search.run(part(progress, 0, 0.75))
-    index, refits = search.validated_choice(part(progress, 0.75, 1))
+    search.run()
+    index, refits = search.validated_choice()
     trials, chosen = search.candidates, search.candidates[index]
     account = (
         "In an extension of the published method, candidate models were compared by the dependence "

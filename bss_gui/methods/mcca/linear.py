@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, part
 from bss_gui.methods.mcca.diagonalise import joint_diagonaliser, lagged_covariances
 from bss_gui.methods.mcca.likelihood import linear_likelihood
 from bss_gui.methods.mcca.mixtures import Mixtures
@@ -14,18 +13,16 @@ FEWEST_REFINED_SAMPLES = 24_576
 REFINED_VALUES = 1 << 19
 
 
-def linear_rotation(mixtures: Mixtures, progress: Progress) -> np.ndarray:
+def linear_rotation(mixtures: Mixtures) -> np.ndarray:
     layout = mixtures.layout
-    lagged = lagged_covariances(mixtures.white, layout, layout.offsets(), part(progress, 0, 0.5))
-    return joint_diagonaliser(lagged, SWEEPS, part(progress, 0.5, 1))
+    lagged = lagged_covariances(mixtures.white, layout, layout.offsets())
+    return joint_diagonaliser(lagged, SWEEPS)
 
 
-def refined_rows(
-    mixtures: Mixtures, rotation: np.ndarray, progress: Progress, share: float = 1
-) -> np.ndarray:
+def refined_rows(mixtures: Mixtures, rotation: np.ndarray, share: float = 1) -> np.ndarray:
     """`share` is that of the usual number of samples."""
     # Each step costs n² a sample, so many sources get fewer samples and fewer rounds.
     n = len(rotation)
     some = mixtures.first(int(share * max(REFINED_VALUES // n, FEWEST_REFINED_SAMPLES)))
     likelihood = linear_likelihood(some.white, some.layout)
-    return refine(likelihood, FreeForm(rotation), progress, briefly=n > MANY_SOURCES)
+    return refine(likelihood, FreeForm(rotation), briefly=n > MANY_SOURCES)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.limits import MAX_SOURCES
-from bss_gui.core.progress import Progress, part, silent, tracked
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.methods.models.affine import AffineMap
 from bss_gui.methods.sampling.blocks import BlockLayout, Blocks, mean_square_steps
 
@@ -52,9 +52,9 @@ class Mixtures:
         return replace(self, blocks=first, white=before), replace(self, blocks=second, white=after)
 
 
-def whitened(blocks: Blocks, progress: Progress = silent) -> Mixtures:
+def whitened(blocks: Blocks) -> Mixtures:
     """The principal components of the standardised channels, each scaled to a variance of 1."""
-    progress(0, "Whitening")
+    report_progress(0, "Whitening")
     x = blocks.samples
     varies = np.ptp(x, axis=1) > 0
     if not varies.any():
@@ -69,11 +69,11 @@ def whitened(blocks: Blocks, progress: Progress = silent) -> Mixtures:
     x *= gains[:, None]
     correlations = np.zeros((len(x), len(x)))
     pieces = np.array_split(x, len(x) * x.size // PRODUCTS_AT_ONCE + 1, axis=1)
-    for piece in tracked(pieces, part(progress, 0, 0.3), "Whitening"):
+    for piece in tracked(pieces, "Whitening"):
         correlations += piece @ piece.T / x.shape[1]
-    progress(0.3, "Whitening")
+    report_progress(0.3, "Whitening")
     powers, axes = np.linalg.eigh(correlations)
-    progress(0.6, "Whitening")
+    report_progress(0.6, "Whitening")
     singular, axes = np.sqrt(np.maximum(powers[::-1], 0)), axes[:, ::-1]
     kept = min(np.count_nonzero(singular > RANK_TOLERANCE * singular[0]), MOST_COMPONENTS)
     axes, scales = axes[:, :kept], singular[:kept]

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, part, silent
 from bss_gui.methods.mcca.diagonalise import joint_diagonaliser, lagged_covariances
 from bss_gui.methods.mcca.features import FeatureSpace, channel_bases
 from bss_gui.methods.mcca.likelihood import kernel_likelihood
@@ -14,19 +13,19 @@ from bss_gui.methods.mcca.refinement import SensorForm, refine
 SWEEPS = 5
 
 
-def diagonalised(space: FeatureSpace, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+def diagonalised(space: FeatureSpace) -> tuple[np.ndarray, np.ndarray]:
     """The rotation to all components of the space, and its lagged covariances."""
     layout = space.mixtures.layout
-    lagged = lagged_covariances(space.z, layout, layout.offsets(), part(progress, 0, 0.5))
-    return joint_diagonaliser(lagged, SWEEPS, part(progress, 0.5, 1)), lagged
+    lagged = lagged_covariances(space.z, layout, layout.offsets())
+    return joint_diagonaliser(lagged, SWEEPS), lagged
 
 
 def sensor_rows(
-    space: FeatureSpace, start: np.ndarray, rng: np.random.Generator, progress: Progress
+    space: FeatureSpace, start: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """With a curve on each channel: the rows by linear MCCA, and by refinement from `start`."""
     form = SensorForm(channel_bases(space), space.rows_for(start))
-    rows = refine(kernel_likelihood(space, rng), form, progress)
+    rows = refine(kernel_likelihood(space, rng), form)
     # Once the channels are straight, the mixing is linear again.
     white = np.linalg.qr(rows.T)[0].T
-    return linear_rotation(replace(space.mixtures, white=white @ space.z), silent) @ white, rows
+    return linear_rotation(replace(space.mixtures, white=white @ space.z)) @ white, rows

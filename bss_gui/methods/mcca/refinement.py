@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.mcca.likelihood import Likelihood
 
 # Pooling the cells' powers smooths away poor minima; the last rounds go without.
@@ -73,13 +73,11 @@ class SensorForm:
 Form = FreeForm | SensorForm
 
 
-def refine(
-    likelihood: Likelihood, form: Form, progress: Progress, *, briefly: bool = False
-) -> np.ndarray:
+def refine(likelihood: Likelihood, form: Form, *, briefly: bool = False) -> np.ndarray:
     """Unit rows (n, d) at the minimum nearest to the form's start. `briefly` skips the pooling."""
     parameters, rounds = form.start, POOLING_BY_ROUND[2 if briefly else 0 :]
     for done, pooling in enumerate(rounds):
-        tick = partial(progress, done / len(rounds), "Refining the sources")
+        tick = partial(report_progress, done / len(rounds), "Refining the sources")
         parameters = _descend(replace(likelihood, pooling=pooling), form, parameters, tick)
     return _unit(form.rows(parameters))[0]
 

@@ -1,14 +1,13 @@
 """Lining small copies of the frames up with one of them, and measuring what that gains."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from bss_gui.core.corrections import Motion
-from bss_gui.core.progress import Progress
-from bss_gui.methods.parallel import in_threads
+from bss_gui.core.parallel import in_threads
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.preparation.flow import (
     RIGID_DETAIL,
     Pyramid,
@@ -34,22 +33,20 @@ class SmallSeries:
     pyramid: Pyramid
     reference: int  # The frame that stays in place.
 
-    def lined_up(
-        self, *, rigid: bool, progress: Progress | None = None
-    ) -> tuple[Motion | None, np.ndarray]:
+    def lined_up(self, *, rigid: bool, threaded: bool = False) -> tuple[Motion | None, np.ndarray]:
         """The motion, or None if no frame gains by it, and the frames without it.
 
-        Without `progress`, the work is taken to be too brief for threads.
+        A quick trial is too brief for threads, so they are used only if `threaded` is set.
         """
         frames, count, reference = self.frames.copy(), len(self.frames), self.reference
         find_flow = rigid_flow if rigid else elastic_flow
         flows: dict[int, np.ndarray] = {}
         alike = np.ones(count, bool)
 
-        def follow(chain: range, report: Callable[[float], None]) -> None:
+        def follow(chain: range) -> None:
             target = frames[reference]
             for done, i in enumerate(chain):
-                tick = partial(report, done / len(chain))
+                tick = partial(report_progress, done / len(chain))
                 flow = find_flow(frames[i], target, self.pyramid, tick)
                 if _largest(flow, self.pyramid.grid, frames[i]) > SMALLEST_SHIFT:
                     pair = self.pyramid.pair(frames[i], target, target.shape, RIGID_DETAIL)
@@ -59,15 +56,15 @@ class SmallSeries:
                     if alike[i] and after - chance > LEAST_GAIN * pair.likeness(0 * flow):
                         flows[i], frames[i] = flow, warped(frames[i], flow)
                 target = MEMORY * target + (1 - MEMORY) * frames[i]
-            report(1)
+            report_progress(1)
 
         # Outwards from the reference, so that the target follows the contrast as it changes.
         chains = range(reference + 1, count), range(reference - 1, -1, -1)
-        if progress:
-            in_threads(follow, chains, progress, STEP)
+        if threaded:
+            in_threads(follow, chains, STEP)
         else:
             for chain in chains:
-                follow(chain, lambda _: None)
+                follow(chain)
         if not flows or 2 * (~alike).sum() > count - 1:  # Mostly unlike images are no series.
             return None, self.frames
         displacements = np.zeros((count, *next(iter(flows.values())).shape), np.float16)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import report_progress, tracked
 
 BUTTERWORTH_ORDER = 4
 NOTCH_QUALITY = 30  # The notch's frequency over its width.
@@ -44,12 +44,12 @@ def design(
     )
 
 
-def filtered(data: Dataset, sections: np.ndarray, progress: Progress) -> Dataset:
+def filtered(data: Dataset, sections: np.ndarray) -> Dataset:
     """Each channel filtered forwards and then backwards. Missing values stay missing."""
     stored = np.empty(data.stored.shape, np.result_type(data.stored.dtype, np.float32))
     slowest_pole = max(np.abs(np.roots(section[3:])).max() for section in sections)
     padding = int(min(SETTLING_TIME_CONSTANTS / (1 - slowest_pole), data.n_samples - 1))
-    for channel in tracked(range(data.n_channels), progress, "Filtering"):
+    for channel in tracked(range(data.n_channels), "Filtering"):
         values = data.read(channel, dtype=float)
         known = np.isfinite(values)
         if known.any() and not known.all():
@@ -61,20 +61,18 @@ def filtered(data: Dataset, sections: np.ndarray, progress: Progress) -> Dataset
         else:
             values = np.pad(values, padding, "reflect")
             for direction in (1, -1):
-                _filter_in_place(values[::direction], sections, progress, channel / data.n_channels)
+                _filter_in_place(values[::direction], sections, channel / data.n_channels)
             stored[channel] = values[padding : padding + data.n_samples]
         stored[channel, ~known] = np.nan
     return replace(data, stored=stored, slopes=None, intercepts=None)
 
 
-def _filter_in_place(
-    values: np.ndarray, sections: np.ndarray, progress: Progress, share_done: float
-) -> None:
+def _filter_in_place(values: np.ndarray, sections: np.ndarray, share_done: float) -> None:
     from scipy.signal import sosfilt, sosfilt_zi
 
     state = sosfilt_zi(sections) * values[0]
     for start in range(0, len(values), PIECE):
-        progress(share_done, "Filtering")
+        report_progress(share_done, "Filtering")
         piece = values[start : start + PIECE]
         piece[:], state = sosfilt(sections, piece, zi=state)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 
 SAMPLED_VALUES = 1_000_000
 FEWEST_SAMPLES = 2_000
@@ -58,12 +58,12 @@ def with_gains(data: Dataset, gains: np.ndarray) -> Dataset:
     )
 
 
-def without_baseline(data: Dataset, count: int, progress: Progress) -> Dataset:
+def without_baseline(data: Dataset, count: int) -> Dataset:
     """Less the mean of the first frames."""
     dtype = np.result_type(data.stored.dtype, np.float32)
     stored = np.empty(data.stored.shape, dtype)
     rows = stored.reshape(data.n_channels, -1)
-    for chunk in tracked(list(data.chunks()), progress, "Subtracting the baseline"):
+    for chunk in tracked(list(data.chunks()), "Subtracting the baseline"):
         samples = data.samples(chunk, dtype)
         known = np.isfinite(samples[:count])
         with np.errstate(invalid="ignore"):  # With no baseline value at all, the pixel is NaN.

@@ -10,7 +10,7 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Motion
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.methods.preparation import motion_trial
 from bss_gui.methods.preparation.account import MEDIAN_POSITION, distance
 from bss_gui.methods.preparation.registration import register
@@ -47,7 +47,7 @@ _MOVED = Check(
 
 
 def without_motion(
-    data: Dataset, wanted: bool | None, progress: Progress
+    data: Dataset, wanted: bool | None
 ) -> tuple[Dataset, Motion | None, tuple[Check, ...]]:
     """The data lined up if that is `wanted` or, for None, if it moved and is seen to gain.
 
@@ -60,15 +60,13 @@ def without_motion(
     inner = without_border(data, border)
     if not motion_trial.can_tell(inner):
         inner, border = data, ()
-    inner, motion, checks = _judged(inner, wanted, progress)
+    inner, motion, checks = _judged(inner, wanted)
     if motion is None:
         return data, None, checks
     return with_border(inner, border, data), replace(motion, border=border), checks
 
 
-def _judged(
-    data: Dataset, wanted: bool | None, progress: Progress
-) -> tuple[Dataset, Motion | None, tuple[Check, ...]]:
+def _judged(data: Dataset, wanted: bool | None) -> tuple[Dataset, Motion | None, tuple[Check, ...]]:
     if not motion_trial.can_tell(data):
         if wanted:
             side = motion_trial.SMALLEST_SIDE
@@ -82,25 +80,25 @@ def _judged(
         return data, None, (_MOVED if _is_clear(seen, data) else _PERHAPS_MOVED,)
     if not (wanted or seen):
         return data, None, (_STILL,)
-    digest = _digest(data, part(progress, 0, 0.03))
-    motion = _registered(data, digest, part(progress, 0.03, 0.7))
+    digest = _digest(data)
+    motion = _registered(data, digest)
     if motion is None or not (wanted or motion_trial.helps(motion)):
         return data, None, (_UNCHANGED,)
     if not (wanted or _is_clear(motion, data)):
         return data, None, (_PERHAPS_MOVED,)
-    data = _lined_up(data, digest, motion, part(progress, 0.7, 1))
+    data = _lined_up(data, digest, motion)
     return data, motion, (_corrected(data, motion),)
 
 
-def without_known_motion(data: Dataset, motion: Motion, progress: Progress) -> Dataset:
+def without_known_motion(data: Dataset, motion: Motion) -> Dataset:
     """The data as an earlier run lined it up. Later runs then need not seek the motion again."""
     inner = without_border(data, motion.border)
     axes, shape = sum(size > 1 for size in inner.grid), motion.displacements.shape
     if shape[1:2] != (axes,) or len(shape) != axes + 2:
         raise BssError("The saved motion was found in images of another shape.")
-    digest = _digest(inner, part(progress, 0, 0.1))
+    digest = _digest(inner)
     _remember(digest, motion)
-    inner = _lined_up(inner, digest, motion, part(progress, 0.1, 1))
+    inner = _lined_up(inner, digest, motion)
     return with_border(inner, motion.border, data)
 
 
@@ -109,8 +107,8 @@ def _is_clear(motion: Motion, data: Dataset) -> bool:
     return bool(data.acquisition.is_series) or motion.misfit_left < motion_trial.HELPFUL_NON_RIGID
 
 
-def _registered(data: Dataset, digest: bytes, progress: Progress) -> Motion | None:
-    motion = _motions[digest] if digest in _motions else register(data, progress)
+def _registered(data: Dataset, digest: bytes) -> Motion | None:
+    motion = _motions[digest] if digest in _motions else register(data)
     _remember(digest, motion)
     return motion
 
@@ -121,24 +119,24 @@ def _remember(digest: bytes, motion: Motion | None) -> None:
         del _motions[oldest]
 
 
-def _lined_up(data: Dataset, digest: bytes, motion: Motion, progress: Progress) -> Dataset:
+def _lined_up(data: Dataset, digest: bytes, motion: Motion) -> Dataset:
     from bss_gui.methods.preparation.resampling import resampled
 
     key = hashlib.sha256(digest + motion.displacements.tobytes()).digest()
     if (stored := _aligned.get(key)) is None:
-        stored = _aligned[key] = resampled(data, motion.displacements, progress)
+        stored = _aligned[key] = resampled(data, motion.displacements)
         stored.flags.writeable = False  # Runs share it.
     return replace(data, stored=stored, slopes=None, intercepts=None)
 
 
-def _digest(data: Dataset, progress: Progress) -> bytes:
+def _digest(data: Dataset) -> bytes:
     """Of all that the motion depends on. An array's identity would miss a change made in place."""
     factors = (None if f is None else f.tolist() for f in (data.slopes, data.intercepts))
     digest = hashlib.sha256(
         repr((data.stored.shape, data.stored.dtype, data.spacing, *factors)).encode()
     )
     raw = data.stored.reshape(-1).view(np.uint8)
-    for start in tracked(range(0, len(raw), HASHED_BYTES), progress, "Correcting motion"):
+    for start in tracked(range(0, len(raw), HASHED_BYTES), "Correcting motion"):
         digest.update(raw[start : start + HASHED_BYTES].data)
     return digest.digest()
 

@@ -1,13 +1,11 @@
 """Moving the frames of a series by known displacements, at full size."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import ndimage
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import Progress
-from bss_gui.methods.parallel import in_threads
+from bss_gui.core.parallel import in_threads
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.preparation.flow import displaced
 
 SLAB_VOXELS = 200_000
@@ -15,26 +13,24 @@ SLAB_VOXELS = 200_000
 MOST_CUBIC_VOXELS = 1_100_000
 
 
-def resampled(data: Dataset, displacements: np.ndarray, progress: Progress) -> np.ndarray:
+def resampled(data: Dataset, displacements: np.ndarray) -> np.ndarray:
     """The calibrated frames in float32, each moved by its displacements, as `Motion` has them."""
     stored = np.empty(data.stored.shape, np.float32)
     frames = stored.reshape(len(stored), *(size for size in data.grid if size > 1))
 
-    def move(frame: int, report: Callable[[float], None]) -> None:
+    def move(frame: int) -> None:
         image = data.read(frame, dtype=np.float32).reshape(frames.shape[1:])
         if displacements[frame].any():
-            _resample(image, displacements[frame].astype(np.float32), frames[frame], report)
+            _resample(image, displacements[frame].astype(np.float32), frames[frame])
         else:
             frames[frame] = image
-        report(1)
+        report_progress(1)
 
-    in_threads(move, range(len(frames)), progress, "Correcting motion")
+    in_threads(move, range(len(frames)), "Correcting motion")
     return stored
 
 
-def _resample(
-    image: np.ndarray, flow: np.ndarray, out: np.ndarray, report: Callable[[float], None]
-) -> None:
+def _resample(image: np.ndarray, flow: np.ndarray, out: np.ndarray) -> None:
     """A slab at a time. No value leaves the range that the image had."""
     missing = ~np.isfinite(image)
     gaps = missing.astype(np.float32) if missing.any() else None
@@ -51,7 +47,7 @@ def _resample(
             image = ndimage.spline_filter1d(image, order, axis, np.float32, "mirror")
     height = 1 if by_slice else max(SLAB_VOXELS // image[0].size, 1)
     for start in range(0, len(image), height):
-        report(start / len(image))
+        report_progress(start / len(image))
         rows = slice(start, start + height)
         positions = displaced(flow, image.shape, rows)
         for along, size in zip(positions, image.shape, strict=True):

@@ -10,14 +10,14 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.parallel import one_blas_thread
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.preparation import filters, levels, weighting
 from bss_gui.methods.preparation.account import weighting_checks
 from bss_gui.methods.preparation.dark_level import measured_dark_levels
 from bss_gui.methods.preparation.motion import without_known_motion, without_motion
 from bss_gui.methods.preparation.patches import Patches, draw_patches
 from bss_gui.methods.preparation.settings import Preparation
-from bss_gui.methods.threads import one_blas_thread
 
 _PatchesOf = Callable[[Dataset], Patches | None]
 _MRI_PARAMETERS = "echo_time", "inversion_time", "repetition_time", "flip_angle", "b_value"
@@ -25,35 +25,35 @@ _MRI_PARAMETERS = "echo_time", "inversion_time", "repetition_time", "flip_angle"
 
 @one_blas_thread()
 def prepare(
-    data: Dataset, preparation: Preparation, progress: Progress, known: Corrections | None = None
+    data: Dataset, preparation: Preparation, known: Corrections | None = None
 ) -> tuple[Dataset, Corrections]:
     """The data as a method should see it, and what was found in it and done to it.
 
     `known` is what an earlier call found in the same data, which is then only applied.
     """
     kept = _kept_channels(data, preparation)
-    progress(0, "Preparing the data")
+    report_progress(0, "Preparing the data")
     if len(kept) < data.n_channels:
         data = data.with_channels(kept)
     if known is None:
-        data, known = _sought(data, preparation, part(progress, 0, 0.95))
+        data, known = _sought(data, preparation)
     else:
-        data = _applied(data, preparation, known, part(progress, 0, 0.95))
+        data = _applied(data, preparation, known)
     # After the gains, as it leaves the first frames with nothing but noise to amplify.
     if count := preparation.baseline_frames:
-        data = levels.without_baseline(data, count, part(progress, 0.95, 1))
+        data = levels.without_baseline(data, count)
     return data, replace(known, baseline_frames=count)
 
 
-def _sought(data: Dataset, wanted: Preparation, progress: Progress) -> tuple[Dataset, Corrections]:
+def _sought(data: Dataset, wanted: Preparation) -> tuple[Dataset, Corrections]:
     sections = filters.design(data, wanted.high_pass or 0, wanted.low_pass or 0, wanted.notch or ())
     patches_of = cache(draw_patches)  # Most data comes through the steps unchanged.
     dark_levels, dark_checks = _dark_levels(data, wanted.dark_level, patches_of)
-    data, motion, checks = without_motion(data, wanted.correct_motion, progress)
+    data, motion, checks = without_motion(data, wanted.correct_motion)
     if dark_levels is not None:
         data = levels.without_dark_levels(data, dark_levels, spare_blanks=not wanted.dark_level)
     if sections is not None:
-        data = filters.filtered(data, sections, progress)
+        data = filters.filtered(data, sections)
     gains = levels.equalising_gains(data) if wanted.equalise_gains else None
     if gains is not None:
         data = levels.with_gains(data, gains)
@@ -104,19 +104,19 @@ def _is_scan(data: Dataset) -> bool:
     return any(getattr(first, name) is not None for name in _MRI_PARAMETERS)
 
 
-def _applied(data: Dataset, wanted: Preparation, known: Corrections, progress: Progress) -> Dataset:
+def _applied(data: Dataset, wanted: Preparation, known: Corrections) -> Dataset:
     displacements = known.motion.displacements if known.motion else None
     arrays = displacements, known.dark_levels, known.gains, known.weights
     if any(array is not None and array.shape[:1] != (data.n_channels,) for array in arrays):
         raise BssError("The saved preparation was made for other channels.")
     if known.motion:
-        data = without_known_motion(data, known.motion, progress)
+        data = without_known_motion(data, known.motion)
     if known.dark_levels is not None:
         data = levels.without_dark_levels(
             data, known.dark_levels, spare_blanks=not wanted.dark_level
         )
     if known.filter_sections is not None:
-        data = filters.filtered(data, known.filter_sections, progress)
+        data = filters.filtered(data, known.filter_sections)
     return data if known.gains is None else levels.with_gains(data, known.gains)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 
 SIGNAL_LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 IMAGE_LAGS = (1, 2, 3, 4)
@@ -81,16 +81,15 @@ def sample_blocks(
     foreground: np.ndarray,
     channels: np.ndarray,
     rng: np.random.Generator,
-    progress: Progress,
 ) -> Blocks:
     """Random blocks of the foreground and the channels that a `survey` found."""
-    progress(0, "Sampling")
+    report_progress(0, "Sampling")
     usable = foreground.ravel()
     budget = min(MOST_SAMPLES, max(MOST_VALUES // data.n_channels, 8192))
     positions = _draw_positions(layout, usable, budget, rng)
     values, kept = data.samples(positions.ravel(), float), usable[positions]
     values[np.setdiff1d(np.arange(data.n_channels), channels)] = 0
-    progress(0.5, "Sampling")
+    report_progress(0.5, "Sampling")
     outliers = _lone_outliers(values, kept)
     if not (kept := kept & ~outliers).all():
         nearest = _nearest_usable(kept)

@@ -6,8 +6,8 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, silent, tracked
-from bss_gui.methods.parallel import each_chunk
+from bss_gui.core.parallel import each_chunk
+from bss_gui.core.progress import tracked
 from bss_gui.methods.sampling.border import blank_border, box_within
 from bss_gui.methods.sampling.tiles import as_planes
 
@@ -32,15 +32,13 @@ class Survey:
     dead: int = 0  # Samples that are 0 in every channel, between bright neighbours.
 
 
-def automatic_mask(data: Dataset, progress: Progress = silent) -> np.ndarray:
+def automatic_mask(data: Dataset) -> np.ndarray:
     """Boolean, on the grid: the fit's foreground, without its specks and pinholes."""
     from scipy import ndimage
 
-    mask = survey(data, None, progress=progress).foreground
+    mask = survey(data, None).foreground
     if not data.is_signal:
-        for plane in tracked(
-            list(mask.reshape(-1, *mask.shape[-2:])), progress, "Tidying the mask"
-        ):
+        for plane in tracked(list(mask.reshape(-1, *mask.shape[-2:])), "Tidying the mask"):
             tidy = ndimage.median_filter(plane, 3)
             # An image of nothing but specks, such as single molecules, keeps them.
             if 2 * tidy.sum() > plane.sum():
@@ -48,16 +46,14 @@ def automatic_mask(data: Dataset, progress: Progress = silent) -> np.ndarray:
     return mask
 
 
-def survey(
-    data: Dataset, region: np.ndarray | None, *, keep_air: bool = False, progress: Progress = silent
-) -> Survey:
+def survey(data: Dataset, region: np.ndarray | None, *, keep_air: bool = False) -> Survey:
     """Look at a boolean region (None is the whole grid)."""
     positions = _probed_positions(data, _without_border(data) if region is None else region)
     probe = data.samples(positions, float)
     channels = _live_channels(data, region, probe)
     probe = probe[channels]
     direction = _first_component(probe)
-    level = _levels(data, channels, direction, progress)
+    level = _levels(data, channels, direction)
     foreground = np.isfinite(level)
     if region is not None:
         foreground &= region.ravel()
@@ -146,9 +142,7 @@ def _first_component(probe: np.ndarray) -> np.ndarray:
     return direction
 
 
-def _levels(
-    data: Dataset, channels: np.ndarray, direction: np.ndarray, progress: Progress
-) -> np.ndarray:
+def _levels(data: Dataset, channels: np.ndarray, direction: np.ndarray) -> np.ndarray:
     """The size of the first component at every position."""
     dtype = np.result_type(data.stored.dtype, np.float32)
     rows = slice(None) if len(channels) == data.n_channels else channels
@@ -159,7 +153,7 @@ def _levels(
         with np.errstate(invalid="ignore", over="ignore"):
             level[chunk] = np.abs(weights @ data.samples(chunk, dtype)[rows])
 
-    each_chunk(fill, list(data.chunks()), progress, "Finding the foreground")
+    each_chunk(fill, list(data.chunks()), "Finding the foreground")
     return level
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.sampling.foreground import Survey, survey
 from bss_gui.methods.sampling.spikes import is_stuck, spike_heights
 from bss_gui.methods.sampling.tiles import Tiles, draw_tiles
@@ -83,7 +83,6 @@ def draw_samples(
     mask: np.ndarray | None,
     fit_mask: np.ndarray | None,
     seed: int,
-    progress: Progress,
     *,
     signed: bool = False,
     corrections: Corrections | None = None,
@@ -94,8 +93,8 @@ def draw_samples(
     """
     keep_air = fit_mask is not None or (signed and data.is_signal)
     region = fit_mask if mask is None else mask if fit_mask is None else mask & fit_mask
-    found = survey(data, region, keep_air=keep_air, progress=part(progress, 0, 0.8))
-    return draw_from(data, found, corrections or Corrections(), seed, part(progress, 0.8, 1))
+    found = survey(data, region, keep_air=keep_air)
+    return draw_from(data, found, corrections or Corrections(), seed)
 
 
 def draw_from(
@@ -103,13 +102,12 @@ def draw_from(
     found: Survey,
     corrections: Corrections,
     seed: int,
-    progress: Progress,
     including: np.ndarray | None = None,
 ) -> Samples:
     """From the survey's foreground. The flat positions `including` are sure to be drawn."""
     total = int(np.count_nonzero(found.foreground))
     _refuse_too_little(data, found, total)
-    progress(0, "Screening the samples")
+    report_progress(0, "Screening the samples")
     budget = int(np.clip(FITTED_VALUES // data.n_channels, *FITTED_SAMPLES))
     budget = min(budget, MOST_VALUES // data.n_channels + 1000)
     tiles = draw_tiles(found.foreground, budget, np.random.default_rng(seed), including)
@@ -117,7 +115,7 @@ def draw_from(
     measured = data.samples(tiles.positions, float)
     if len(found.channels) < data.n_channels:
         measured = measured[found.channels]
-    progress(0.3, "Screening the samples")
+    report_progress(0.3, "Screening the samples")
     ceiling = _ceiling(measured)
     saturated = (measured == ceiling).any(0) if ceiling else np.zeros(measured.shape[1], bool)
     clipped = float(saturated.mean())
@@ -131,7 +129,7 @@ def draw_from(
     # Scaling a sample leaves it in the cone, and stops a blazing one from outweighing the rest.
     gains = 1 / np.maximum(sizes / 3, bright)
     values = _binned(values) * gains
-    progress(0.6, "Screening the samples")
+    report_progress(0.6, "Screening the samples")
     hot = _hot(data, found, tiles.positions, values, gains, weights) & ~saturated
     dead = hot & (measured == 0).any(0)
     keep = ~(hot | saturated)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.tiles import as_planes
 
@@ -59,7 +59,6 @@ def mend_spikes(
     model: NonNegativeModel,
     solve: Callable[[np.ndarray], np.ndarray],
     data: Dataset,
-    progress: Progress,
 ) -> None:
     """Solve `maps` (n, samples) again where a spike spoils them, from the neighbours' median.
 
@@ -67,7 +66,7 @@ def mend_spikes(
     """
     stride = data.n_samples // 6000 | 1
     for done, row in enumerate(maps):
-        progress(done / len(maps), STEP)
+        report_progress(done / len(maps), STEP)
         positions = np.flatnonzero(row > np.quantile(row[::stride], 1 - SUSPECTED))
         heights = row[positions]
         for beside in neighbours(data.grid, positions):
@@ -75,7 +74,7 @@ def mend_spikes(
         positions = positions[heights > 0][np.argsort(-heights[heights > 0], kind="stable")]
         size = max(TESTED_VALUES // data.n_channels, 16)
         for start in range(0, len(positions), size):
-            progress((done + start / len(positions)) / len(maps), STEP)
+            report_progress((done + start / len(positions)) / len(maps), STEP)
             spoilt, mended = _spoilt(model, data, positions[start : start + size])
             if not len(spoilt):
                 break

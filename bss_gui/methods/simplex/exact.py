@@ -6,7 +6,7 @@ The rows of a signature matrix's inverse are the vertices.
 
 import numpy as np
 
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.simplex.corners import pure_samples
 
 ADDED_PER_FACE = 30
@@ -38,30 +38,26 @@ def depths(unmixing: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return normals @ scores / np.maximum(lengths, np.finfo(float).tiny)
 
 
-def largest_simplex(scores: np.ndarray, progress: Progress) -> np.ndarray:
+def largest_simplex(scores: np.ndarray) -> np.ndarray:
     """The pure samples if they enclose the rest, or else the tightest cone that does."""
     if _encloses(corners := pure_samples(scores), scores):
         return corners
-    return _enlarged(corners, scores, scores.mean(1), MOST_SWEEPS, progress)
+    return _enlarged(corners, scores, scores.mean(1), MOST_SWEEPS)
 
 
-def refitted(
-    simplex: np.ndarray, scores: np.ndarray, columns: np.ndarray, progress: Progress
-) -> np.ndarray:
+def refitted(simplex: np.ndarray, scores: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The simplex once each face has settled on the samples in `columns` alone."""
-    return _enlarged(simplex, scores[:, columns], scores.mean(1), 1, progress)
+    return _enlarged(simplex, scores[:, columns], scores.mean(1), 1)
 
 
-def _enlarged(
-    corners: np.ndarray, scores: np.ndarray, mean: np.ndarray, sweeps: int, progress: Progress
-) -> np.ndarray:
+def _enlarged(corners: np.ndarray, scores: np.ndarray, mean: np.ndarray, sweeps: int) -> np.ndarray:
     spread = np.sqrt(np.einsum("dk,dk->d", scores, scores) / scores.shape[1])[:, None]
     points = scores / spread
     mean = mean / spread[:, 0]
     points /= np.maximum(np.sqrt(np.einsum("dk,dk->k", points, points)), np.finfo(float).tiny)
     vertices = np.linalg.inv(corners / spread)
     vertices /= np.abs(vertices @ mean)[:, None]
-    search = _VertexSearch(points, mean, progress)
+    search = _VertexSearch(points, mean)
     for vertex in vertices:
         search.add_nearest(vertex @ points, 4 * ADDED_PER_FACE)
     volume = -np.inf
@@ -93,8 +89,8 @@ def has_sharp_faces(signatures: np.ndarray, scores: np.ndarray) -> bool:
 class _VertexSearch:
     """Linear programs over F, on a working set of half-spaces that grows as they are violated."""
 
-    def __init__(self, points: np.ndarray, mean: np.ndarray, progress: Progress) -> None:
-        self._points, self._mean, self._progress = points, mean, progress
+    def __init__(self, points: np.ndarray, mean: np.ndarray) -> None:
+        self._points, self._mean = points, mean
         self._working = np.zeros(0, int)
 
     def add_nearest(self, heights: np.ndarray, count: int) -> None:
@@ -108,7 +104,7 @@ class _VertexSearch:
         basis = np.vstack([self._mean, across * np.where(across @ direction > 0, -1, 1)[:, None]])
         bounds = np.append(1, np.full(len(across), -BOX))
         for _ in range(MOST_ROUNDS):
-            self._progress(share_done, "Finding the vertices")
+            report_progress(share_done, "Finding the vertices")
             vertex = _linear_program(direction, basis, bounds, self._points[:, self._working])
             heights = vertex @ self._points
             if heights.min() > -SLACK:

@@ -6,7 +6,6 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from bss_gui.core.progress import Progress
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import present
@@ -45,14 +44,9 @@ class Cleaning(QObject):
         # The user was asked about this file only, so a new one replaces no table beside it.
         is_agreed = path.exists()
 
-        def write(progress: Progress) -> list[Path]:
+        def write() -> list[Path]:
             return save_cleaned(
-                run.result,
-                run.removed,
-                path,
-                keep_filters=True,
-                overwrite=is_agreed,
-                progress=progress,
+                run.result, run.removed, path, keep_filters=True, overwrite=is_agreed
             )
 
         self._document.worker.start(

@@ -8,7 +8,6 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import Progress
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
@@ -17,10 +16,10 @@ from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import Invert
 
 
-def _automatic_mask(data: Dataset, progress: Progress) -> np.ndarray:
+def _automatic_mask(data: Dataset) -> np.ndarray:
     from bss_gui.methods.sampling.foreground import automatic_mask
 
-    return automatic_mask(data, progress)
+    return automatic_mask(data)
 
 
 class Masking:
@@ -101,8 +100,6 @@ class Masking:
         else:
             self._pen.add_regions(regions)
 
-    def _start(
-        self, title: str, job: Callable[[Dataset, Progress], Any], use: Callable[[Any], None]
-    ) -> None:
+    def _start(self, title: str, job: Callable[[Dataset], Any], use: Callable[[Any], None]) -> None:
         if data := self._document.data:
             self._document.worker.start(title, partial(job, data), use)

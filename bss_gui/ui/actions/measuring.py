@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.errors import BssError, Cancelled
-from bss_gui.core.progress import Progress
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.messages import show_error
 
@@ -46,13 +45,13 @@ class Measuring:
         if separates:
             document.commands.separate()
 
-        def job(progress: Progress) -> Measurement:
+        def job() -> Measurement:
             from bss_gui.workflow.measure.repeating import repeat
 
             workspace = document.workspace  # Only now, as the jobs before may have added a run.
             if workspace is None or (separates and workspace.run is None):
                 raise Cancelled  # The separation has said why it failed.
-            return repeat(request, workspace, progress=progress, **given)
+            return repeat(request, workspace, **given)
 
         document.worker.start("Measuring", job, self._keep)
 

@@ -12,7 +12,6 @@ from PySide6.QtWidgets import QWidget
 import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
-from bss_gui.core.progress import Progress
 from bss_gui.io.atomic import file_stamp
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.actions.saving import Saving
@@ -54,7 +53,7 @@ class Opening:
     def open_example(self, name: str) -> None:
         from bss_gui.workflow.workspace import Workspace
 
-        def make(progress: Progress) -> Workspace:
+        def make() -> Workspace:
             data = example(name)
             return Workspace(data, EXAMPLES[name].method, reference=data.truth)
 
@@ -111,7 +110,7 @@ class Opening:
 
         self._document.worker.start(
             "Opening the project",
-            lambda progress: open_project(path, progress=progress, **options),
+            lambda: open_project(path, **options),
             show,
             failed,
         )
@@ -129,9 +128,7 @@ class Opening:
             else:
                 show_error(self._window, "Opening", error)
 
-        self._document.worker.start(
-            "Opening", lambda progress: bss_gui.load(files, progress=progress), loaded, failed
-        )
+        self._document.worker.start("Opening", lambda: bss_gui.load(files), loaded, failed)
 
     def _ask_how(
         self,

@@ -6,7 +6,6 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 import bss_gui
-from bss_gui.core.progress import Progress
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import present
@@ -30,7 +29,7 @@ class Outputs(QObject):
             folder, options = dialog.folder, dialog.options
             self._document.worker.start(
                 "Exporting",
-                lambda progress: bss_gui.export(workspace, folder, progress=progress, **options),
+                lambda: bss_gui.export(workspace, folder, **options),
                 lambda files: self.told.emit(f"Exported {len(files)} files to {folder}"),
                 writes=True,
             )
@@ -44,10 +43,10 @@ class Outputs(QObject):
         workspace = self._document.as_shown()
 
         def save(layout: FigureLayout, path: Path) -> None:
-            def write(progress: Progress) -> None:
+            def write() -> None:
                 from bss_gui.workflow.figure.drawing import save_figure
 
-                save_figure(workspace, layout, path, progress)
+                save_figure(workspace, layout, path)
 
             self._document.worker.start(
                 "Saving the figure", write, lambda _: self.told.emit(f"Saved {path}"), writes=True
@@ -63,10 +62,10 @@ class Outputs(QObject):
         path = paths.ask_new_file(self._window, "Save report", "report", {"Web page": [".html"]})
         if path:
 
-            def write(progress: Progress) -> None:
+            def write() -> None:
                 from bss_gui.workflow.report.page import write_report
 
-                write_report(workspace, path, progress=progress)
+                write_report(workspace, path)
 
             self._document.worker.start(
                 "Writing the report",

@@ -9,7 +9,6 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from bss_gui.core.progress import Progress
 from bss_gui.io.atomic import FileChanged, Stamp, file_stamp
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.worker import Worker
@@ -133,7 +132,7 @@ class Saving(QObject):
 
         self._document.worker.start(
             "Saving the project",
-            lambda progress: save_project(workspace, path, read_as=stamp, progress=progress),
+            lambda: save_project(workspace, path, read_as=stamp),
             saved,
             failed,
             writes=True,
@@ -152,11 +151,11 @@ class Saving(QObject):
         elif self._document.unsaved:
             workspace = self._document.as_shown()
 
-            def keep(progress: Progress) -> None:
+            def keep() -> None:
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if not self._lock.isLocked():
                     self._lock.tryLock(0)
-                save_project(workspace, path, progress=progress)
+                save_project(workspace, path)
 
             self.worker.start("Keeping a recovery copy", keep, on_failure=self._could_not_keep)
         else:

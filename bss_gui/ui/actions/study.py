@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from bss_gui.core.progress import Progress
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.state.document import Document
@@ -40,10 +39,10 @@ class Studies:
             self.open(folder)
 
     def open(self, folder: Path) -> None:
-        def read(progress: Progress) -> Study:
+        def read() -> Study:
             from bss_gui.workflow.batch.study import read_study
 
-            study = read_study(folder, progress)
+            study = read_study(folder)
             _ = study.curves, study.far_out  # Worked out here, off the window's thread.
             return study
 

@@ -78,7 +78,7 @@ class CompareDialog(QDialog):
     def _match(self) -> None:
         results, self.matches = self._results(), []
         self.worker.cancel()
-        self.worker.start("Matching", lambda _: matches(*results), self._show)
+        self.worker.start("Matching", lambda: matches(*results), self._show)
 
     def _show(self, found: list[Match]) -> None:
         self.matches = found

@@ -5,7 +5,6 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from bss_gui.core.progress import Progress
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import column, push_button, row, tool_button
@@ -80,7 +79,7 @@ class KnownSignatures(QWidget):
         if workspace is None or not files:
             return
 
-        def read(_: Progress) -> tuple[KnownSignature, ...]:
+        def read() -> tuple[KnownSignature, ...]:
             found = known_signatures(files)
             if not workspace.keywords["leave_out"]:  # Refuse a wrong file now, not at each run.
                 held_curves(found, workspace.data, workspace.data, ())

@@ -116,7 +116,7 @@ class Driver(logging.Handler):
 
     def work(self, job: Callable[..., object], *arguments: Any) -> None:
         worker = self.window.document.worker
-        worker.start("Testing", lambda progress: job(*arguments, progress=progress))
+        worker.start("Testing", lambda: job(*arguments))
         self.settle()
 
     def dialog(self, action: str) -> Any:

@@ -4,7 +4,6 @@ from typing import Any
 
 from bss_gui.core.fit import Fit
 from bss_gui.core.model import Model
-from bss_gui.core.progress import Progress
 from bss_gui.core.result import Result
 from bss_gui.ui.state.open_work import OpenWork
 
@@ -26,14 +25,13 @@ class Commands:
         if workspace is None:
             return
 
-        def job(progress: Progress) -> Result:
+        def job() -> Result:
             return _separation().separate(
                 workspace.data,
                 workspace.method,
                 mask=workspace.mask,
                 fit_mask=workspace.fit_mask(),
                 signatures=workspace.held_signatures or None,
-                progress=progress,
                 **workspace.keywords,
             )
 
@@ -53,7 +51,7 @@ class Commands:
         if result := self._document.result:
             self._document.worker.start(
                 "Adjusting",
-                lambda progress: _separation().adjust(result, model, fit=fit, progress=progress),
+                lambda: _separation().adjust(result, model, fit=fit),
                 self._add,
             )
 
@@ -70,7 +68,7 @@ class Commands:
                 return
         self._document.worker.start(
             "Solving the maps",
-            lambda progress: _separation().with_candidate(result, index, progress=progress),
+            lambda: _separation().with_candidate(result, index),
             self._add,
         )
 

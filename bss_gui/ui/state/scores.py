@@ -37,6 +37,6 @@ class Scores(QObject):
                 self.changed.emit()
 
             self.worker.start(
-                "Scoring", lambda _: correlation_score(reference, result.sources, result.mask), keep
+                "Scoring", lambda: correlation_score(reference, result.sources, result.mask), keep
             )
         return known.get(result.fit)

@@ -10,7 +10,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QThread, Signal
 
 from bss_gui.core.errors import Cancelled
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import reporting_to
 
 REPORT_SECONDS = 0.05
 
@@ -21,7 +21,7 @@ importing = Lock()
 @dataclass(frozen=True)
 class _Task:
     title: str
-    job: Callable[[Progress], Any]
+    job: Callable[[], Any]
     on_success: Callable[[Any], None] | None
     on_failure: Callable[[Exception], None] | None
     writes: bool
@@ -42,7 +42,8 @@ class _Thread(QThread):
         try:
             with importing:
                 pass
-            self.value = self.task.job(self._report)
+            with reporting_to(self._report):
+                self.value = self.task.job()
         except BaseException as error:  # One that escapes a QThread would end the program.
             self.error = error
 
@@ -83,7 +84,7 @@ class Worker(QObject):
     def start(
         self,
         title: str,
-        job: Callable[[Progress], Any],
+        job: Callable[[], Any],
         on_success: Callable[[Any], None] | None = None,
         on_failure: Callable[[Exception], None] | None = None,
         *,

@@ -10,7 +10,6 @@ import numpy as np
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QFrame, QTextBrowser
 
-from bss_gui.core.progress import Progress
 from bss_gui.methods.quantities.catalogue import NO_MODEL, models_for
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Background, Page
@@ -182,17 +181,14 @@ class NumbersView(Page):
 
 
 def _computed(
-    workspace: Workspace,
-    measurement: Measurement | None,
-    made_from: tuple[object, ...],
-    progress: Progress,
+    workspace: Workspace, measurement: Measurement | None, made_from: tuple[object, ...]
 ) -> _Shown:
     run = workspace.run
-    sources = source_numbers(run.result, measurement, progress) if run else []
+    sources = source_numbers(run.result, measurement) if run else []
     rows = [sources[i] for i in run.shown] if run and sources else []
     if measurement is None:
         return _Shown(made_from, rows, None)
-    rows += region_numbers(measurement, workspace.regions, progress)
+    rows += region_numbers(measurement, workspace.regions)
     return _Shown(made_from, rows, tables.maps_table(measurement))
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
 from PySide6.QtWidgets import QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
-from bss_gui.core.progress import Progress
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets.refresh import Refresher
@@ -60,9 +59,7 @@ class Background(QObject):
             application.aboutToQuit.connect(self.worker.stop)
         page.installEventFilter(self)
 
-    def start(
-        self, title: str, job: Callable[[Progress], Any], keep: Callable[[Any], None]
-    ) -> None:
+    def start(self, title: str, job: Callable[[], Any], keep: Callable[[Any], None]) -> None:
         """Run the job and `keep` its value, unless one is running already."""
 
         def finish(value: Any) -> None:

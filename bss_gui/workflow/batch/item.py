@@ -9,7 +9,6 @@ import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import Progress, part
 from bss_gui.core.result import Result, colour_of
 from bss_gui.core.settings import build
 from bss_gui.io.formats.outputs import REPORT_NAME
@@ -62,18 +61,18 @@ class ItemJob:
     def _folder(self) -> Path:
         return self.out / self.subject.item.name
 
-    def __call__(self, progress: Progress) -> dict[str, Cell]:
+    def __call__(self) -> dict[str, Cell]:
         """The batch has made sure that any results in the way may be replaced."""
         subject, recipe = self.subject, self._recipe
-        data, masks = subject.opened(part(progress, 0, 0.25))
-        loaded = subject.regions(data, part(progress, 0.25, 0.3))
+        data, masks = subject.opened()
+        loaded = subject.regions(data)
         if recipe:
-            start = as_workspace(self._separated(recipe, data, masks, part(progress, 0.3, 0.6)))
+            start = as_workspace(self._separated(recipe, data, masks))
         else:
             start = Workspace(data, mask=masks.get("mask"))
         steps = subject.procedure or recipe
         assert steps is not None
-        workspace, checks = follow_up(steps, start, loaded.regions, part(progress, 0.6, 0.75))
+        workspace, checks = follow_up(steps, start, loaded.regions)
         workspace = _with_checks(workspace, *loaded.checks, *checks)
         shown = checks_of(workspace.run.result) if workspace.run else [*loaded.checks, *checks]
         shown += [check for one in workspace.measurements for check in one.checks]
@@ -81,38 +80,33 @@ class ItemJob:
         row: dict[str, Cell] = {"warnings": len(warnings), "message": " ".join(warnings)}
         if notes := data.origin.notes:
             row["import notes"] = " ".join(notes)
-        numbers, overview = self._described(workspace, loaded, part(progress, 0.75, 0.8))
-        self._write(workspace, part(progress, 0.8, 1))
+        numbers, overview = self._described(workspace, loaded)
+        self._write(workspace)
         write_overview(overview, self._folder)
         return row | numbers
 
-    def _separated(
-        self, recipe: Recipe, data: Dataset, masks: dict[str, Any], progress: Progress
-    ) -> Result:
+    def _separated(self, recipe: Recipe, data: Dataset, masks: dict[str, Any]) -> Result:
         options, keywords = self.subject.options, dict(masks)
         if self.corrections_file.exists():
             keywords["corrections"] = pickle.loads(self.corrections_file.read_bytes())
         if not (self.subject.recipe or options.joint or _is_like(recipe, data)):
-            alone = separate(
-                data, options.method, progress=progress, **keywords, **options.settings
-            )
+            alone = separate(data, options.method, **keywords, **options.settings)
             return matched(alone, recipe)
         if self.study_recipe is None:
             keywords |= options.settings  # The study's recipe holds them already.
         holds_as_is = recipe.model.gives_amounts and channels_in(recipe).are(channels_of(data))
         if options.joint and (data.axis or not holds_as_is):
             preparation, known = build(Preparation, recipe.settings), keywords.get("corrections")
-            step, progress = part(progress, 0, 0.3), part(progress, 0.3, 1)
-            prepared, keywords["corrections"] = prepare(data, preparation, step, known)
+            prepared, keywords["corrections"] = prepare(data, preparation, known)
             where = survey(prepared, masks.get("mask"), keep_air=data.is_signal).foreground
             model = model_for(recipe.model, channels_in(recipe), prepared, where)
             recipe = replace(recipe, model=model, axis=prepared.axis)
             del prepared
         fixed = options.fixed or options.joint
-        return run_recipe(recipe, data, fixed=fixed, progress=progress, **keywords)
+        return run_recipe(recipe, data, fixed=fixed, **keywords)
 
     def _described(
-        self, workspace: Workspace, loaded: LoadedRegions, progress: Progress
+        self, workspace: Workspace, loaded: LoadedRegions
     ) -> tuple[dict[str, Cell], Overview]:
         """Sources that match none of the study's get no numbers, as their names would mislead."""
         result, options = workspace.run.result if workspace.run else None, self.subject.options
@@ -133,7 +127,7 @@ class ItemJob:
         else:
             curves = mean_curve(data, where)[:, None]
             curves /= np.abs(curves).max() or 1
-        table, folder = measure_regions(workspace, progress), self._folder
+        table, folder = measure_regions(workspace), self._folder
         overview = Overview(
             method=result.method if result else None,
             names=result.names if result else ("Mean signal",),
@@ -149,20 +143,15 @@ class ItemJob:
         )
         return match | region_sizes(table) | numbers, overview
 
-    def _write(self, workspace: Workspace, progress: Progress) -> None:
+    def _write(self, workspace: Workspace) -> None:
         options = self.subject.options
         export(
-            workspace,
-            self._folder,
-            format=options.format,
-            shares=options.shares,
-            overwrite=True,
-            progress=part(progress, 0, 0.7),
+            workspace, self._folder, format=options.format, shares=options.shares, overwrite=True
         )
         if options.report:
             if self.joint_fit and options.joint:
                 workspace = _with_checks(workspace, self.joint_fit.check_for(self._folder.name))
-            write_report(workspace, self._folder / REPORT_NAME, progress=part(progress, 0.7, 1))
+            write_report(workspace, self._folder / REPORT_NAME)
 
 
 def _is_like(recipe: Recipe, data: Dataset) -> bool:

@@ -12,7 +12,6 @@ from typing import Any
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import load_options
-from bss_gui.core.progress import Progress
 from bss_gui.core.settings import refuse_unknown
 from bss_gui.io.discovery.finding import find, header_of
 from bss_gui.io.discovery.sidecars import SIDECAR_SUFFIXES
@@ -221,11 +220,11 @@ def _matching_files(pattern: str, path: Path) -> list[Path]:
     return [Path(os.path.normpath(folder / name)) for name in sorted(found)]
 
 
-def files_of(item: Item, options: BatchOptions, progress: Progress) -> list[Path]:
+def files_of(item: Item, options: BatchOptions) -> list[Path]:
     """Whatever a data set's results depend on, found without opening any of it."""
     path = item.path
     if path.is_dir():
-        files = list(find([path], progress).files)
+        files = list(find([path]).files)
     else:  # With the other half of a pair, and any sidecar.
         files = sorted(
             path.parent.glob(f"{glob.escape(stem_of(path))}.*") if path.suffix else [path]

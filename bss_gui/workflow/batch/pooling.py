@@ -11,7 +11,6 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build, declared
 from bss_gui.core.words import counted
@@ -74,14 +73,14 @@ class SamplingJob:
     count: int  # Of the subjects that share the pool.
     corrections_file: Path  # Written here, so that the second pass need not seek motion again.
 
-    def __call__(self, progress: Progress) -> Contribution:
+    def __call__(self) -> Contribution:
         subject, settings = self.subject, self.subject.settings
-        data, masks = subject.opened(part(progress, 0, 0.4))
-        prepared, found = prepare(data, build(Preparation, settings), part(progress, 0.4, 0.9))
+        data, masks = subject.opened()
+        prepared, found = prepare(data, build(Preparation, settings))
         self.corrections_file.write_bytes(pickle.dumps(found))
         keep_air = data.is_signal or "fit_mask" in masks
         region = np.logical_and.reduce(list(masks.values())) if masks else None
-        where = survey(prepared, region, keep_air=keep_air, progress=part(progress, 0.9, 1))
+        where = survey(prepared, region, keep_air=keep_air)
         profile = profile_of(prepared, where.foreground)
         strip = strip_of(prepared, where.foreground, self.count, settings.get("seed", 0))
         small = Corrections(weights=found.weights, photon_noise=found.photon_noise)
@@ -103,17 +102,14 @@ def differ_in_channel_gains(given: Iterable[Contribution]) -> bool:
 
 
 def fit_jointly(
-    given: Mapping[str, Contribution],
-    procedure: Procedure | None,
-    options: BatchOptions,
-    progress: Progress,
+    given: Mapping[str, Contribution], procedure: Procedure | None, options: BatchOptions
 ) -> tuple[Recipe, JointFit]:
     """The study's own recipe. It has the order, names and later steps of the user's, if any."""
     recipe = procedure if isinstance(procedure, Recipe) else None
     settings = {**recipe.settings, "n_sources": recipe.model.n_sources} if recipe else {}
     settings |= options.settings
     profiles, equalised = [p.profile for p in given.values()], bool(settings.get("equalise_gains"))
-    screening = screened(profiles, part(progress, 0, 0.1), equalised=equalised)
+    screening = screened(profiles, equalised=equalised)
     left_out = {name: why for name, why in zip(given, screening.objections, strict=True) if why}
     fitting = [name for name in given if name not in left_out]
     typical, shared = list(given.values())[screening.typical], screening.shared
@@ -128,7 +124,7 @@ def fit_jointly(
     weights, done = typical.corrections.weights, {item.name for item in declared(Preparation)}
     corrections = replace(typical.corrections, weights=None if weights is None else weights[shared])
 
-    def fitted(pool: Strip, step: Progress) -> Result:
+    def fitted(pool: Strip) -> Result:
         try:
             return separate(
                 pool.data,
@@ -136,7 +132,6 @@ def fit_jointly(
                 fit_mask=pool.inside,
                 signatures=_held(recipe, pool.data),
                 corrections=corrections,
-                progress=step,
                 **{name: value for name, value in settings.items() if name not in done},
             )
         except BssError as error:
@@ -144,10 +139,10 @@ def fit_jointly(
 
     # Gains and offsets that differ between subjects would pass for sources.
     alike = [strips[name] if gives_amounts else strips[name].centred() for name in fitting]
-    result = fitted(pooled(alike, template, equal_gains=True), part(progress, 0.1, 0.8))
+    result = fitted(pooled(alike, template, equal_gains=True))
     if result.mixing is None:  # A nonlinear model holds only for the values as they are.
         raw = pooled([strips[name] for name in fitting], template, equal_gains=False)
-        result = fitted(raw, part(progress, 0.8, 1))
+        result = fitted(raw)
     if recipe:
         result = matched(result, recipe)
     warnings = tuple(check.finding for check in checks_of(result) if check.level == "warning")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, silent
 from bss_gui.workflow.batch.study import Study
 from bss_gui.workflow.batch.whereabouts import found_by
 from bss_gui.workflow.recipe.file import Recipe, read_procedure
@@ -23,9 +22,7 @@ class SubjectMissing(BssError):
     """Its data is no longer where it was."""
 
 
-def open_subject(
-    study: Study, index: int, paths: Sequence[Path] = (), progress: Progress = silent
-) -> Workspace:
+def open_subject(study: Study, index: int, paths: Sequence[Path] = ()) -> Workspace:
     """With the maps that the batch wrote. `paths` say where its data is, if that has moved."""
     outcome, overview = study.outcomes[index], study.overviews[index]
     if overview is None:
@@ -36,19 +33,19 @@ def open_subject(
             raise SubjectMissing(f"The data of {outcome.name} is no longer where it was.")
         paths = [path]
     recipe = read_procedure(folder)
-    data = load_for(recipe, paths, progress=part(progress, 0, 0.4))
+    data = load_for(recipe, paths)
     if hash_of(data) != recipe.input.sha256:
         raise SubjectMissing(f"That is not the data of {outcome.name} that the batch separated.")
     regions: list[Region] = []
     checks = [Check("Study", "warning", outcome.outlier)] if outcome.outlier else []
     for file in overview.region_files:
         if path := found_by(file.routes, folder):
-            regions += load_regions(path, data, part(progress, 0.4, 0.5), name=file.name)
+            regions += load_regions(path, data, name=file.name)
         else:
             checks.append(Check("Regions", "warning", f"The file of “{file.name}” has moved."))
     if not isinstance(recipe, Recipe):
-        return followed_up(recipe, data, regions, part(progress, 0.5, 1))
-    result = run_recipe(recipe, data, progress=part(progress, 0.5, 0.8))
+        return followed_up(recipe, data, regions)
+    result = run_recipe(recipe, data)
     result = replace(result, checks=(*checks, *result.checks))
-    workspace = followed_up(recipe, result, regions, part(progress, 0.8, 1))
+    workspace = followed_up(recipe, result, regions)
     return replace(workspace, settings=recipe.settings)

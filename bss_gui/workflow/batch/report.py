@@ -7,7 +7,7 @@ from string import Template
 import numpy as np
 
 from bss_gui.core.check import Check
-from bss_gui.core.progress import Progress, silent
+from bss_gui.core.progress import report_progress
 from bss_gui.core.resources import shipped
 from bss_gui.core.words import counted
 from bss_gui.io.atomic import replacing
@@ -22,8 +22,8 @@ from bss_gui.workflow.storage.saved_files import versions
 CHART_WIDTH, CHART_HEIGHT, CHART_COLUMNS = 180, 130, 3  # Points.
 
 
-def write_study_report(study: Study, path: Path, progress: Progress = silent) -> None:
-    progress(0, "Writing the study's report")
+def write_study_report(study: Study, path: Path) -> None:
+    report_progress(0, "Writing the study's report")
     typical, checks = study.typical, _checks(study)
     method = METHODS[typical.method] if typical and typical.method else None
     warnings = sum(check.level == "warning" for check in checks)
@@ -31,7 +31,7 @@ def write_study_report(study: Study, path: Path, progress: Progress = silent) ->
     settings["Other settings"] = f"in each subject's {RECIPE_NAME}"
     data = {"Subjects": str(len(study.outcomes))}
     data["Typical subject"] = str(typical.profile.channels) if typical else "none"
-    sections = _curves(study, progress), _numbers(study), _subjects(study)
+    sections = _curves(study), _numbers(study), _subjects(study)
     page = Template((shipped("resources") / REPORT_NAME).read_text("utf-8")).substitute(
         title=escape(study.tally),
         identity="study",
@@ -63,7 +63,7 @@ def _checks(study: Study) -> list[Check]:
     return checks or [Check("Subjects", "good", "No subject has a warning.")]
 
 
-def _curves(study: Study, progress: Progress) -> str:
+def _curves(study: Study) -> str:
     from bss_gui.workflow.figure.charts import NamedCurve, draw_curves
     from bss_gui.workflow.figure.paper import Area, paper
 
@@ -74,7 +74,7 @@ def _curves(study: Study, progress: Progress) -> str:
     labels = curves.x_label, curves.y_label, curves.x_names
     with paper(*size) as sheet:
         for i, (name, colour) in enumerate(zip(typical.names, typical.colours, strict=True)):
-            progress(i / len(typical.names), "Drawing the study's curves")
+            report_progress(i / len(typical.names), "Drawing the study's curves")
             row, column = divmod(i, CHART_COLUMNS)
             area = Area(column * CHART_WIDTH, row * CHART_HEIGHT, CHART_WIDTH, CHART_HEIGHT)
             mean, deviation = curves.mean[:, i], curves.deviation[:, i]

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, silent, tracked
+from bss_gui.core.progress import Progress, report_progress, reporting_to, tracked
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.workflow.batch import plan, workers
 from bss_gui.workflow.batch.item import ItemJob
@@ -43,7 +43,7 @@ def run_batch(
     jobs: int | None = None,
     memory: int | None = None,
     watch: Watcher = lambda outcome: None,
-    progress: Progress = silent,
+    progress: Progress | None = None,
     **options: Any,
 ) -> list[Outcome]:
     """Separate many data sets, so that source 2 is the same thing in all. Failures do not stop it.
@@ -85,18 +85,23 @@ def run_batch(
         >>> [(outcome.name, outcome.status) for outcome in outcomes]
         [('one', 'done'), ('two', 'done')]
     """
-    recipe = recipe if recipe is None or isinstance(recipe, Procedure) else read_procedure(recipe)
-    separates = isinstance(recipe, Recipe)
-    chosen = plan.checked_options(options, has_recipe=recipe is not None, separates=separates)
-    out = Path(out).expanduser().absolute()
-    items = plan.plan(named_paths(inputs), chosen, out)
-    _check_places(items, out)
-    scheduler = Scheduler(jobs or workers.core_count(), memory or workers.memory_budget())
-    with locked(out), TemporaryDirectory(prefix="bss-batch-") as scratch:
-        batch = _Batch(out, Ledger(out, recipe, chosen, overwrite), scheduler, watch, Path(scratch))
-        for item in tracked(items, part(progress, 0, 0), "Looking at the data sets"):
-            batch.add(Subject(item, recipe, chosen), part(progress, 0, 0))
-        return batch.run(recipe, chosen, progress)
+    with reporting_to(progress):
+        recipe = (
+            recipe if recipe is None or isinstance(recipe, Procedure) else read_procedure(recipe)
+        )
+        separates = isinstance(recipe, Recipe)
+        chosen = plan.checked_options(options, has_recipe=recipe is not None, separates=separates)
+        out = Path(out).expanduser().absolute()
+        items = plan.plan(named_paths(inputs), chosen, out)
+        _check_places(items, out)
+        scheduler = Scheduler(jobs or workers.core_count(), memory or workers.memory_budget())
+        with locked(out), TemporaryDirectory(prefix="bss-batch-") as scratch:
+            batch = _Batch(
+                out, Ledger(out, recipe, chosen, overwrite), scheduler, watch, Path(scratch)
+            )
+            for item in tracked(items, "Looking at the data sets"):
+                batch.add(Subject(item, recipe, chosen))
+            return batch.run(recipe, chosen)
 
 
 def memory_needed(subject: Subject, bytes_on_disk: int) -> int:
@@ -130,19 +135,17 @@ class _Batch:
         self._subjects: dict[str, Subject] = {}
         self._memory: dict[str, int] = {}
 
-    def add(self, subject: Subject, progress: Progress) -> None:
+    def add(self, subject: Subject) -> None:
         name = subject.item.name
         try:
-            files = plan.files_of(subject.item, subject.options, progress)
+            files = plan.files_of(subject.item, subject.options)
             stamp, size = plan.stamp_of(files), sum(file.stat().st_size for file in files)
         except (OSError, BssError):  # Opening it will fail too, and say why.
             stamp, size = "", 0
         self._outcomes[name] = self._ledger.start(name, stamp)
         self._subjects[name], self._memory[name] = subject, memory_needed(subject, size)
 
-    def run(
-        self, recipe: Procedure | None, options: BatchOptions, progress: Progress
-    ) -> list[Outcome]:
+    def run(self, recipe: Procedure | None, options: BatchOptions) -> list[Outcome]:
         study_recipe = self._ledger.study_recipe()
         self._ledger.note(*self._outcomes.values())
         if study_recipe is None:  # These would describe the results that are being replaced.
@@ -155,70 +158,62 @@ class _Batch:
                 if options.joint or recipe is None:
                     # It takes another turn only if every subject that was sampled has failed.
                     while study_recipe is None and self._waiting():
-                        study_recipe = self._fit_jointly(recipe, options, part(progress, 0, 0.45))
-                    progress = part(progress, 0.45, 1)
-                self._separate_each(study_recipe, part(progress, 0, 0.95))
-            self._bring_together(part(progress, 0.95, 1))
+                        study_recipe = self._fit_jointly(recipe, options)
+                self._separate_each(study_recipe)
+            self._bring_together()
         finally:
             write_csv(self._out / plan.SUMMARY_NAME, *summary_of(self._ledger.batch))
         return list(self._outcomes.values())
 
-    def _fit_jointly(
-        self, recipe: Procedure | None, options: BatchOptions, progress: Progress
-    ) -> Recipe | None:
+    def _fit_jointly(self, recipe: Procedure | None, options: BatchOptions) -> Recipe | None:
         names = spread_over(self._waiting())
-        given = self._sample(names, options, part(progress, 0, 0.6))
+        given = self._sample(names, options)
         if differ_in_channel_gains(given.values()):
             options = replace(options, settings={**options.settings, "equalise_gains": True})
-            given = self._sample(list(given), options, part(progress, 0.6, 0.8))
+            given = self._sample(list(given), options)
         if not given:
             return None
 
-        def fitting(share: float, step: str) -> None:
-            progress(0.8 + 0.2 * share, "Fitting the subjects together")
-
-        study_recipe, fit = fit_jointly(given, recipe, options, fitting)
+        study_recipe, fit = fit_jointly(given, recipe, options)
         self._ledger.note_joint_fit(study_recipe, fit)
         return study_recipe
 
-    def _sample(
-        self, names: Sequence[str], options: BatchOptions, progress: Progress
-    ) -> dict[str, Contribution]:
+    def _sample(self, names: Sequence[str], options: BatchOptions) -> dict[str, Contribution]:
         """In the order given, whichever ends first, so that the fit can be repeated."""
         subjects = {name: replace(self._subjects[name], options=options) for name in names}
         jobs = {n: SamplingJob(subjects[n], len(names), self._scratch / n) for n in names}
-        given = self._run(jobs, progress, sampling=True)
+        given = self._run(jobs, sampling=True)
         return {name: given[name] for name in names if name in given}
 
-    def _separate_each(self, study_recipe: Recipe | None, progress: Progress) -> None:
+    def _separate_each(self, study_recipe: Recipe | None) -> None:
         fit = self._ledger.batch.joint_fit
         jobs = {
             name: ItemJob(self._subjects[name], self._out, study_recipe, fit, self._scratch / name)
             for name in self._waiting()
         }
-        self._run(jobs, progress, sampling=False)
+        self._run(jobs, sampling=False)
 
-    def _bring_together(self, progress: Progress) -> None:
-        study = read_study(self._out, part(progress, 0, 0.1))
-        study = study.with_outliers(part(progress, 0.1, 0.5))
+    def _bring_together(self) -> None:
+        study = read_study(self._out)
+        study = study.with_outliers()
         self._ledger.note(*study.outcomes)
         for outcome in study.outcomes:
             own = self._outcomes.get(outcome.name)
             if own and own.outlier != outcome.outlier:
                 self._update(outcome.name, outlier=outcome.outlier)
         write_csv(self._out / plan.LONG_TABLE_NAME, *study.long_table())
-        write_study_report(study, self._out / plan.STUDY_REPORT_NAME, part(progress, 0.5, 1))
+        write_study_report(study, self._out / plan.STUDY_REPORT_NAME)
 
-    def _run(
-        self, jobs: Mapping[str, Job], progress: Progress, *, sampling: bool
-    ) -> dict[str, Any]:
+    def _run(self, jobs: Mapping[str, Job], *, sampling: bool) -> dict[str, Any]:
         """A job's value is its data set's row or, when `sampling`, is returned by name."""
         verb = "sampled" if sampling else "finished"
         shares, values = dict.fromkeys(jobs, 0.0), {}
 
         def tick() -> None:
             ended = sum(share == 1 for share in shares.values())
-            progress(sum(shares.values()) / len(jobs), f"{ended} of {len(jobs)} data sets {verb}")
+            report_progress(
+                sum(shares.values()) / len(jobs), f"{ended} of {len(jobs)} data sets {verb}"
+            )
 
         assignments = [Assignment(name, job, self._memory[name]) for name, job in jobs.items()]
         for name, kind, content in self._scheduler.run(assignments, tick):

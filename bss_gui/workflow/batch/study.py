@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.core.words import counted
 from bss_gui.methods.joint.channels import resampled
 from bss_gui.methods.joint.screening import screened
@@ -172,14 +172,14 @@ class Study:
             for row in (overview.values if overview else ())
         ]
 
-    def with_outliers(self, progress: Progress = silent) -> "Study":
+    def with_outliers(self) -> "Study":
         """Judged afresh, as the study may have grown. One that the joint fit left out stays one."""
         fit, pairs = self.batch.joint_fit, zip(self.outcomes, self.overviews, strict=True)
         profiles = {outcome.name: one.profile for outcome, one in pairs if one}
         reasons = {}
         if profiles:
             equalised = bool(fit and fit.equalised)
-            objections = screened([*profiles.values()], progress, equalised=equalised).objections
+            objections = screened([*profiles.values()], equalised=equalised).objections
             reasons = dict(zip(profiles, objections, strict=True))
         if fit and self.batch.signatures == "joint":
             reasons |= {
@@ -205,7 +205,7 @@ def summary_of(batch: SavedBatch) -> Table:
     ]
 
 
-def read_study(folder: Path, progress: Progress = silent) -> Study:
+def read_study(folder: Path) -> Study:
     """Read a batch's folder of results. A subject whose own folder is gone has no overview."""
     folder = folder.parent if folder.name == LEDGER_NAME else folder
     if not (folder / LEDGER_NAME).is_file():
@@ -217,7 +217,7 @@ def read_study(folder: Path, progress: Progress = silent) -> Study:
             "numbers are in summary.csv. Run the batch again to see it here."
         )
     overviews: list[Overview | None] = []
-    for outcome in tracked(batch.outcomes, progress, "Reading the study"):
+    for outcome in tracked(batch.outcomes, "Reading the study"):
         overviews.append(None)
         if outcome.status == "done":
             with suppress(BssError):

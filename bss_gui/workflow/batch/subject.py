@@ -7,7 +7,6 @@ from typing import Any
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress
 from bss_gui.io.formats.outputs import output_for
 from bss_gui.workflow.batch.plan import BatchOptions, Item, matching_file, region_name
 from bss_gui.workflow.given_masks import given_masks, refuse_as_channel
@@ -39,16 +38,16 @@ class Subject:
     def settings(self) -> dict[str, Any]:
         return {**(self.recipe.settings if self.recipe else {}), **self.options.settings}
 
-    def opened(self, progress: Progress) -> tuple[Dataset, dict[str, Any]]:
+    def opened(self) -> tuple[Dataset, dict[str, Any]]:
         """The data, and its masks as keywords of `separate`."""
         options, path = self.options, self.item.path
         mask, fit_mask = (
             matching_file(text, path) if text else None for text in (options.mask, options.fit_mask)
         )
         if self.procedure:
-            data = load_for(self.procedure, [path], progress=progress, **options.load_options)
+            data = load_for(self.procedure, [path], **options.load_options)
         else:
-            data = load([path], progress=progress, **options.load_options)
+            data = load([path], **options.load_options)
         output_for(data, options.format)
         masks = given_masks(data, mask, fit_mask, options.fit_range)
         for role in ("mask", "fit_mask") if options.reuse_masks else ():
@@ -57,7 +56,7 @@ class Subject:
                 raise BssError("The recipe's mask is on another grid. Give this data its own.")
         return data, masks
 
-    def regions(self, data: Dataset, progress: Progress) -> LoadedRegions:
+    def regions(self, data: Dataset) -> LoadedRegions:
         """One that is missing or unreadable costs a warning, and not the subject's maps."""
         regions: list[Region] = []
         files, checks = [], []
@@ -66,7 +65,7 @@ class Subject:
             file = None
             try:
                 file = matching_file(pattern, self.item.path)
-                regions += load_regions(file, data, progress, name=name)
+                regions += load_regions(file, data, name=name)
             except BssError as error:
                 finding = f"“{name}” was not measured. {_unnamed(error, file)}"
                 checks.append(Check("Regions", "warning", finding))

@@ -17,9 +17,9 @@ from typing import Any
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError, Cancelled
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import Progress, reporting_to
 
-Job = Callable[[Progress], Any]
+Job = Callable[[], Any]
 Message = tuple[
     str, Any
 ]  # "ready", "progress", "done", "failed" or "ended", and what goes with it.
@@ -112,7 +112,8 @@ def _serve(pipe: Connection, threads: int) -> None:
 
 def _attempt(job: Job, progress: Progress) -> Message:
     try:
-        return "done", job(progress)
+        with reporting_to(progress):
+            return "done", job()
     except BssError as error:
         return "failed", str(error)
     except MemoryError:

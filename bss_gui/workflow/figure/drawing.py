@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.io.atomic import replacing
 from bss_gui.io.formats.outputs import refuse_inputs
 from bss_gui.workflow.figure.charts import chart_height, chart_of, draw_chart
@@ -22,20 +22,16 @@ from bss_gui.workflow.figure.traces import draw_traces, traces_height
 from bss_gui.workflow.workspace import Workspace
 
 
-def save_figure(
-    workspace: Workspace, layout: FigureLayout, path: Path, progress: Progress = silent
-) -> None:
+def save_figure(workspace: Workspace, layout: FigureLayout, path: Path) -> None:
     refuse_inputs([path], workspace.data)
-    with drawn(workspace, layout, progress) as sheet:
+    with drawn(workspace, layout) as sheet:
         content = sheet.encoded(layout.format, layout.resolution)
     with replacing(path) as temporary:
         temporary.write_bytes(content)
 
 
 @contextmanager
-def drawn(
-    workspace: Workspace, layout: FigureLayout, progress: Progress = silent
-) -> Iterator[Paper]:
+def drawn(workspace: Workspace, layout: FigureLayout) -> Iterator[Paper]:
     """The figure, to be encoded within the block."""
     titles = offered_panels(workspace)
     if missing := [panel for panel in layout.panels if panel not in titles]:
@@ -44,7 +40,7 @@ def drawn(
     is_lettered = layout.letters and len(layout.panels) > 1
     letters = (letter_of(i) * is_lettered for i in range(len(layout.panels)))
     with paper(layout.width * POINTS_PER_MM, 1, em, layout.ground) as sheet:
-        sheet.on_draw = partial(progress, 1, "Drawing the figure")
+        sheet.on_draw = partial(report_progress, 1, "Drawing the figure")
         steps: list[Callable[[], None]] = []
         top = 0.0
         for row in rows_of(layout, sheet.width - em / 2):
@@ -64,7 +60,7 @@ def drawn(
                 steps.append(partial(draw, area.inset(top=heading)))
             top += height + GAP * em
         sheet.cut_to(top - GAP * em + em / 4)
-        for step in tracked(steps, progress, "Drawing the figure"):
+        for step in tracked(steps, "Drawing the figure"):
             step()
         yield sheet
 

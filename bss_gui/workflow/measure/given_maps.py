@@ -9,7 +9,6 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part, silent
 from bss_gui.io import geometry
 from bss_gui.io.discovery.reading import read_file
 from bss_gui.io.masks import load_maps
@@ -21,22 +20,20 @@ from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.measure.resampling import resampled
 
 
-def t1_map(
-    given: Any, data: Dataset, b1: np.ndarray | None = None, progress: Progress = silent
-) -> np.ndarray:
+def t1_map(given: Any, data: Dataset, b1: np.ndarray | None = None) -> np.ndarray:
     """From an array or file in ms, a T1 measurement, or a scan that T1 can be measured from."""
     if paths := named_paths(given):
         try:
             given = _one_map(paths, data, "T1")
         except BssError:
-            given = _t1_scan(paths, part(progress, 0, 0.4))
+            given = _t1_scan(paths)
             if given is None:
                 raise
     if isinstance(given, Dataset):
         by_angles = given.acquisition.axis_kind == "flip_angle" and b1 is not None
         own_b1 = _moved(b1, data, given, "B1") if b1 is not None and by_angles else None
         request = MeasureRequest(model="t1", b1_map=own_b1)
-        given = measure(request, given, progress=part(progress, 0.4, 1))
+        given = measure(request, given)
     if isinstance(given, Measurement):
         if "t1" not in given.maps:
             raise BssError(f"The {given.label} measurement has no T1 map. Measure T1 first.")
@@ -60,11 +57,11 @@ def b1_map(given: Any, data: Dataset) -> np.ndarray:
     return values
 
 
-def _t1_scan(paths: list[Path], progress: Progress) -> Dataset | None:
+def _t1_scan(paths: list[Path]) -> Dataset | None:
     """The files as they open by default, or else another of their variables or series."""
-    first = load(paths, progress=progress)
+    first = load(paths)
     others = (
-        load(paths, progress=progress, **{choice.option: alternative.value})
+        load(paths, **{choice.option: alternative.value})
         for choice in (*first.origin.choices, *first.origin.offers)
         if choice.option in ("variable", "series")
         for alternative in choice.alternatives
@@ -79,7 +76,7 @@ def _one_map(paths: list[Path], data: Dataset, role: str) -> np.ndarray:
         maps = load_maps(paths, data)
     except BssError:
         is_file = len(paths) == 1 and paths[0].is_file()
-        other = read_file(paths[0], LoadOptions(), silent, True) if is_file else load(paths)
+        other = read_file(paths[0], LoadOptions(), True) if is_file else load(paths)
         if other.n_channels > 1:
             raise
         return _moved(other.read(0), other, data, role)

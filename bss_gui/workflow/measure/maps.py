@@ -6,10 +6,10 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, silent, tracked
+from bss_gui.core.parallel import one_blas_thread
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.estimates import QUALITY, Blank
-from bss_gui.methods.threads import one_blas_thread
 from bss_gui.workflow.measure.fitters import fitter_for
 from bss_gui.workflow.measure.frames import frames_for
 from bss_gui.workflow.measure.measurement import Measurement, MeasureSetup
@@ -28,22 +28,19 @@ def measure(
     data: Dataset,
     result: Result | None = None,
     mask: np.ndarray | None = None,
-    progress: Progress = silent,
 ) -> Measurement:
     """Within the mask, or else the run's, or else the subject. A run lends its corrections."""
     setup = outline(request, data, result, result.mask if result and mask is None else mask)
-    frames = frames_for(setup, data, result, part(progress, 0, 0.05))
+    frames = frames_for(setup, data, result)
     # Air is dark in a signal, but in a concentration it is as loud as tissue.
     if setup.mask is None and not (data.is_signal or setup.constants.is_concentration):
-        setup = with_subject(setup, frames, part(progress, 0.05, 0.1))
-    progress(0.1, "Preparing the fit")
-    return _fitted(settled(setup, frames, result), data, frames, result, part(progress, 0.1, 1))
+        setup = with_subject(setup, frames)
+    report_progress(0.1, "Preparing the fit")
+    return _fitted(settled(setup, frames, result), data, frames, result)
 
 
 @one_blas_thread()
-def measured(
-    setup: MeasureSetup, data: Dataset, result: Result | None = None, progress: Progress = silent
-) -> Measurement:
+def measured(setup: MeasureSetup, data: Dataset, result: Result | None = None) -> Measurement:
     """The maps of a saved setup, exactly as they were."""
     request, known = setup.request, set(range(data.n_channels))
     grids = setup.mask, setup.artery_voxels, request.t10_map, request.b1_map
@@ -53,25 +50,25 @@ def measured(
         or len(setup.channels) != len(setup.axis_values)
     ):
         raise BssError("The saved measurement was made for other data. Measure again.")
-    frames = frames_for(setup, data, result, part(progress, 0, 0.1))
-    return _fitted(setup, data, frames, result, part(progress, 0.1, 1))
+    frames = frames_for(setup, data, result)
+    return _fitted(setup, data, frames, result)
 
 
 def _fitted(
-    setup: MeasureSetup, data: Dataset, frames: Dataset, result: Result | None, progress: Progress
+    setup: MeasureSetup, data: Dataset, frames: Dataset, result: Result | None
 ) -> Measurement:
     fitter = fitter_for(setup, data.acquisition)
     bare = Measurement(setup=setup, data=data, frames=frames, fitter=fitter)
     maps = {name: np.full(data.grid, np.nan, np.float32) for name in bare.quantities}
     counts = {name: np.zeros(max(Blank) + 1, int) for name in maps}
     size, step = min(CHUNK_VOXELS, (1 << 19) // len(setup.channels) + 1), f"Measuring {bare.label}"
-    for block in tracked(list(data.chunks(SCANNED_VOXELS)), progress, step):
+    for block in tracked(list(data.chunks(SCANNED_VOXELS)), step):
         inside = np.arange(block.start, block.stop)
         if setup.mask is not None:
             inside = inside[setup.mask.reshape(-1)[block]]
         for start in range(0, len(inside), size):
             positions = inside[start : start + size]
-            progress(positions[0] / data.n_samples, step)
+            report_progress(positions[0] / data.n_samples, step)
             first, last = positions[0], positions[-1]
             # A run of neighbours is read and written faster as a slice.
             at = slice(first, last + 1) if last - first < len(positions) else positions

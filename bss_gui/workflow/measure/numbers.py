@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.catalogue import models_for
 from bss_gui.methods.quantities.estimates import QUALITY, TINY, Blank, Local, Quantity
@@ -66,9 +66,7 @@ def curve_numbers(
     return Numbers(name, colour, quantities, {q.name: number(q.name) for q in quantities})
 
 
-def source_numbers(
-    result: Result, measurement: Measurement | None = None, progress: Progress = silent
-) -> list[Numbers]:
+def source_numbers(result: Result, measurement: Measurement | None = None) -> list[Numbers]:
     """The fit of each source's signature. Without a measurement, the model that the scan suggests.
 
     Partial volumes add in signal, so this holds for a tissue that is pure in few voxels.
@@ -83,7 +81,7 @@ def source_numbers(
             blank = Number(None, blank=(Blank.NO_CURVE if curves is None else Blank.ARTERY).reason)
             rows.append(Numbers(name, colour, quantities, {q.name: blank for q in quantities}))
             continue
-        progress(i / len(result.names), "Measuring the sources")
+        report_progress(i / len(result.names), "Measuring the sources")
         local = Local()
         if measurement.request.t10_map is not None or measurement.request.b1_map is not None:
             local = typical_local(measurement.setup, strongest(result.sources[i], 200))
@@ -103,9 +101,7 @@ def source_values(result: Result, measurement: Measurement) -> dict[str, np.ndar
     }
 
 
-def region_numbers(
-    measurement: Measurement, regions: Sequence[Region], progress: Progress = silent
-) -> list[Numbers]:
+def region_numbers(measurement: Measurement, regions: Sequence[Region]) -> list[Numbers]:
     """The fit of each region's mean curve, so that voxels too noisy for a number still count."""
     setup = measurement.setup
     return [
@@ -116,7 +112,7 @@ def region_numbers(
             region.name,
             region.colour,
         )
-        for region in tracked(regions, progress, "Measuring the regions")
+        for region in tracked(regions, "Measuring the regions")
     ]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.catalogue import channels_for
 from bss_gui.workflow.given_data import as_dataset
@@ -23,7 +23,7 @@ def quantify(
     model: str,
     mask: ArrayLike | PathName | None = None,
     *,
-    progress: Progress = silent,
+    progress: Progress | None = None,
     **given: Any,
 ) -> Measurement:
     """Fit a model to every voxel, and to every source if a result is given.
@@ -55,10 +55,11 @@ def quantify(
         >>> numbers.maps["time_to_peak"].shape, numbers.quantities["time_to_peak"].unit
         ((160, 160), 's')
     """
-    request, result = MeasureRequest(model=model), data if isinstance(data, Result) else None
-    if paths := named_paths(data):
-        data, progress = load_curves(paths, progress=part(progress, 0, 0.4)), part(progress, 0.4, 1)
-    data = result.data if result else as_dataset(data)
-    channels_for(model, data.acquisition)  # Before other files are read.
-    request = with_given(request, data, given, part(progress, 0, 0.1))
-    return measure(request, data, result, checked_mask(mask, data, "mask"), part(progress, 0.1, 1))
+    with reporting_to(progress):
+        request, result = MeasureRequest(model=model), data if isinstance(data, Result) else None
+        if paths := named_paths(data):
+            data = load_curves(paths)
+        data = result.data if result else as_dataset(data)
+        channels_for(model, data.acquisition)  # Before other files are read.
+        request = with_given(request, data, given)
+        return measure(request, data, result, checked_mask(mask, data, "mask"))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, silent
 from bss_gui.workflow.measure.given_inputs import with_given
 from bss_gui.workflow.measure.maps import measure
 from bss_gui.workflow.measure.measurement import Measurement
@@ -20,7 +19,6 @@ def repeat(
     *,
     own_data: bool = True,
     mask: np.ndarray | None = None,
-    progress: Progress = silent,
     **given: Any,
 ) -> Measurement:
     """With the run on show, and by default the workspace's mask. `given` is as for `quantify`.
@@ -31,10 +29,10 @@ def repeat(
     if not own_data:
         given = _for_other_data(request, workspace, given)
         request = replace(request, t10_map=None, b1_map=None)
-    request = with_given(request, workspace.data, given, part(progress, 0, 0.1))
+    request = with_given(request, workspace.data, given)
     result = workspace.run.result if workspace.run else None
     mask = workspace.mask if mask is None else mask
-    return measure(request, workspace.data, result, mask, part(progress, 0.1, 1))
+    return measure(request, workspace.data, result, mask)
 
 
 def _for_other_data(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, nth_part, silent
+from bss_gui.core.progress import tracked
 from bss_gui.core.result import Result
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.formats.outputs import Output, output_for
@@ -24,14 +24,13 @@ def write_measurement(
     result: Result | None = None,
     regions: Sequence[Region] = (),
     format: str | None = None,
-    progress: Progress = silent,
 ) -> list[Path]:
     """Write into a staging folder, and return the files, the maps first."""
     output, stem = output_for(measurement.data, format), _stem(measurement)
     if output.key == "wav":  # Sound has no units.
         output = output_for(measurement.data)
     write = _write_together if output.many_files else _write_each
-    files = write(measurement, output, folder, progress)
+    files = write(measurement, output, folder)
     rows = source_numbers(result, measurement) if result else []
     rows += region_numbers(measurement, regions)
     for name, table in {
@@ -50,28 +49,23 @@ def _stem(measurement: Measurement) -> str:
     return PREFIX + measurement.request.model.replace("-", "_")
 
 
-def _write_each(
-    measurement: Measurement, output: Output, folder: Path, progress: Progress
-) -> list[Path]:
+def _write_each(measurement: Measurement, output: Output, folder: Path) -> list[Path]:
     files = []
-    for i, (name, quantity) in enumerate(measurement.quantities.items()):
+    for name, quantity in tracked(measurement.quantities.items()):
         files.append(folder / f"{PREFIX}{name}{output.suffix}")
-        step = nth_part(progress, i, len(measurement.maps))
         values, title = measurement.maps[name][None], quantity.title
         units = {} if output.key == "csv" else {"units": [quantity.unit]}  # Its header says it.
-        output.writer()(values, [title], measurement.data, files[-1], step, **units)
+        output.writer()(values, [title], measurement.data, files[-1], **units)
     return files
 
 
-def _write_together(
-    measurement: Measurement, output: Output, folder: Path, progress: Progress
-) -> list[Path]:
+def _write_together(measurement: Measurement, output: Output, folder: Path) -> list[Path]:
     """These writers number the maps and name their own files, which are then renamed."""
     quantities, files = list(measurement.quantities.values()), []
     maps = np.array([measurement.maps[quantity.name] for quantity in quantities])
     titles, units = zip(*((q.title, q.unit) for q in quantities), strict=True)
     (scratch := folder / "numbered").mkdir()
-    output.writer()(maps, titles, measurement.data, scratch, progress, units=units)
+    output.writer()(maps, titles, measurement.data, scratch, units=units)
     for file in sorted(scratch.iterdir()):
         _, part, *rest = file.stem.split("_")
         if part.isdigit():

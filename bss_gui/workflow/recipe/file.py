@@ -16,7 +16,6 @@ from bss_gui.core.display import Style
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.model import Model
-from bss_gui.core.progress import Progress, part, silent
 from bss_gui.core.settings import refuse_unknown
 from bss_gui.io.formats.outputs import RECIPE_NAME, refuse_unfinished
 from bss_gui.workflow.figure.layout import FigureLayout
@@ -112,15 +111,15 @@ RECIPE = record(
 )
 
 
-def procedure_of(work: Work, progress: Progress = silent) -> Procedure:
+def procedure_of(work: Work) -> Procedure:
     """A `Recipe` if there is a run on show."""
     workspace = as_workspace(work)
     procedure = Procedure(
         load_options=shareable_options(workspace.data),
-        input=fingerprint(workspace.data, part(progress, 0, 0.5)),
+        input=fingerprint(workspace.data),
         mask=workspace.run.result.mask if workspace.run else workspace.mask,
         measurements=tuple(measurement.request for measurement in workspace.measurements),
-        regions=region_plan(workspace, part(progress, 0.5, 1)),
+        regions=region_plan(workspace),
         figure=workspace.figure,
         styles=_styles(workspace) if workspace.figure else {},
     )
@@ -143,8 +142,8 @@ def procedure_of(work: Work, progress: Progress = silent) -> Procedure:
     )
 
 
-def recipe_of(work: Work, progress: Progress = silent) -> Recipe:
-    return _with_separation(procedure_of(work, progress))
+def recipe_of(work: Work) -> Recipe:
+    return _with_separation(procedure_of(work))
 
 
 def _styles(workspace: Workspace) -> dict[str, Style]:

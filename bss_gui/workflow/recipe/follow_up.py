@@ -8,7 +8,7 @@ from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Display, Style
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, nth_part, part, silent
+from bss_gui.core.progress import tracked
 from bss_gui.core.result import Result
 from bss_gui.workflow.figure.panels import possible_part
 from bss_gui.workflow.layers import layers_of
@@ -27,11 +27,10 @@ def followed_up(
     recipe: Procedure,
     subject: Result | Dataset | Workspace,
     regions: Sequence[Region] = (),
-    progress: Progress = silent,
     **given: Any,
 ) -> Workspace:
     """The workspace of `follow_up`, with its warnings among those of the run."""
-    workspace, checks = follow_up(recipe, subject, regions, progress, **given)
+    workspace, checks = follow_up(recipe, subject, regions, **given)
     if workspace.run is None:
         return workspace
     result = replace(workspace.run.result, checks=checks + workspace.run.result.checks)
@@ -42,7 +41,6 @@ def follow_up(
     recipe: Procedure,
     subject: Result | Dataset | Workspace,
     regions: Sequence[Region] = (),
-    progress: Progress = silent,
     **given: Any,
 ) -> tuple[Workspace, tuple[Check, ...]]:
     """A step that fails on this subject becomes a warning, and harms no other.
@@ -55,9 +53,7 @@ def follow_up(
     mask = recipe.mask if own and not workspace.run and workspace.mask is None else workspace.mask
     workspace = replace(workspace, mask=mask, regions=tuple(regions), figure=recipe.figure)
     if any(request.artery == "region" for request in recipe.measurements):
-        workspace, _ = repeat_regions(
-            recipe.regions, workspace, own=own, progress=part(progress, 0, 0)
-        )
+        workspace, _ = repeat_regions(recipe.regions, workspace, own=own)
     checks = []
     if isinstance(recipe, Recipe) and recipe.removed and (run := workspace.run):
         pairs = matches(recipe, run.result)
@@ -66,18 +62,15 @@ def follow_up(
         else:  # Removing another source in its place would spoil the data unseen.
             finding = "Nothing was removed, as no source here is a close match for the recipe's."
             checks.append(Check("Cleaning", "warning", finding, "Choose the sources by hand."))
-    for done, request in enumerate(recipe.measurements):
-        step = nth_part(part(progress, 0, 0.6), done, len(recipe.measurements))
+    for request in tracked(recipe.measurements):
         try:
-            found = repeat(request, workspace, own_data=own, progress=step, **given)
+            found = repeat(request, workspace, own_data=own, **given)
             workspace = replace(
                 workspace, measurements=with_measurement(workspace.measurements, found)
             )
         except BssError as error:
             checks.append(Check("Measurement", "warning", f"A measurement failed. {error}"))
-    workspace, later = repeat_regions(
-        recipe.regions, workspace, own=own, progress=part(progress, 0.6, 1)
-    )
+    workspace, later = repeat_regions(recipe.regions, workspace, own=own)
     checks += later
     if recipe.figure and possible_part(workspace) != recipe.figure:
         finding = "Some panels of the figure are missing, as this data has no such maps."

@@ -9,20 +9,17 @@ from typing import Any
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import AmbiguousInput, MissingSeries
-from bss_gui.core.progress import Progress, silent
 from bss_gui.io.formats.dicom.aliases import descriptions_in
 from bss_gui.workflow.loading import load
 from bss_gui.workflow.recipe.file import Procedure
 
 
-def load_for(
-    recipe: Procedure, paths: Sequence[Path], *, progress: Progress = silent, **given: Any
-) -> Dataset:
+def load_for(recipe: Procedure, paths: Sequence[Path], **given: Any) -> Dataset:
     """Open data with the recipe's import choices, except for those that are given."""
     options = asdict(recipe.load_options) | given
     if descriptions_in(recipe.input.series) and "series" not in given:
-        return _load_same_series(recipe, paths, options, progress)
-    return load(paths, progress=progress, **options)
+        return _load_same_series(recipe, paths, options)
+    return load(paths, **options)
 
 
 def series_checks(recipe: Procedure, data: Dataset) -> tuple[Check, ...]:
@@ -37,20 +34,19 @@ def series_checks(recipe: Procedure, data: Dataset) -> tuple[Check, ...]:
     return (Check("Series", "warning", finding, "Make sure that it is the same kind of scan."),)
 
 
-def _load_same_series(
-    recipe: Procedure, paths: Sequence[Path], options: dict[str, Any], progress: Progress
-) -> Dataset:
+def _load_same_series(recipe: Procedure, paths: Sequence[Path], options: dict[str, Any]) -> Dataset:
     """A series that was chosen is found by its description. One that was guessed, if need be."""
 
     def by_description() -> Dataset:
-        data = load(paths, progress=progress, **options | {"series": recipe.input.series})
+        described: dict[str, Any] = options | {"series": recipe.input.series}
+        data = load(paths, **described)
         numbered = replace(data.origin.options, series=tuple(data.origin.series))
         return replace(data, origin=replace(data.origin, options=numbered))
 
     if options["series"]:
         return by_description()
     try:
-        guessed = load(paths, progress=progress, **options)
+        guessed = load(paths, **options)
     except AmbiguousInput:
         with suppress(MissingSeries):
             return by_description()

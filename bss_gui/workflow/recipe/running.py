@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.core.result import Result
 from bss_gui.workflow.given_data import as_dataset
 from bss_gui.workflow.loading import PathName, named_paths
@@ -33,7 +33,7 @@ def run_recipe(
     mask: np.ndarray | None = None,
     fit_mask: np.ndarray | None = None,
     reuse_masks: bool = False,
-    progress: Progress = silent,
+    progress: Progress | None = None,
     **settings: Any,
 ) -> Result:
     """Repeat a run. On the data that the recipe was made from, this gives its maps exactly.
@@ -53,40 +53,37 @@ def run_recipe(
     Example:
         >>> result = run_recipe("results/recipe.json", "another_scan.nii.gz", denoise=True)
     """
-    if not isinstance(recipe, Recipe):
-        recipe = read_recipe(recipe)
-    if paths := named_paths(data):
-        data = load_for(recipe, paths, progress=part(progress, 0, 0.4))
-        progress = part(progress, 0.4, 1)
-    data = as_dataset(data)
-    own = hash_of(data, part(progress, 0, 0.05)) == recipe.input.sha256
-    masks, remarks = _masks(recipe, mask, fit_mask, own or reuse_masks)
-    remarks += () if own else series_checks(recipe, data)
-    keywords = {**recipe.settings, **settings}
-    unchanged = (
-        complete(recipe.method, keywords) == recipe.settings and "signatures" not in settings
-    )
-    exact = own and unchanged and mask is None and fit_mask is None
-    if own and unchanged:
-        keywords.setdefault("corrections", recipe.corrections)
-    progress = part(progress, 0.05, 1)
-    if fixed or (exact and recipe.adjusted):
-        if settings.get("n_sources") not in (None, recipe.model.n_sources):
-            raise BssError("Fixed signatures also fix the number of sources. Refit to change it.")
-        result = separate(
-            data, recipe.method, model=recipe.model, progress=progress, **masks, **keywords
+    with reporting_to(progress):
+        if not isinstance(recipe, Recipe):
+            recipe = read_recipe(recipe)
+        if paths := named_paths(data):
+            data = load_for(recipe, paths)
+        data = as_dataset(data)
+        own = hash_of(data) == recipe.input.sha256
+        masks, remarks = _masks(recipe, mask, fit_mask, own or reuse_masks)
+        remarks += () if own else series_checks(recipe, data)
+        keywords = {**recipe.settings, **settings}
+        unchanged = (
+            complete(recipe.method, keywords) == recipe.settings and "signatures" not in settings
         )
-        result = _labelled(result, recipe, *_axis_checks(recipe, result))
-    else:
-        if not exact and "n_sources" not in settings:
-            keywords["n_sources"] = recipe.model.n_sources
-        if recipe.held and (mixing := recipe.model.mixing) is not None:
-            keywords.setdefault("signatures", mixing[:, list(recipe.held)])
-        fitted = separate(data, recipe.method, progress=part(progress, 0, 0.8), **masks, **keywords)
-        result = (
-            _repeated(fitted, recipe, part(progress, 0.8, 1)) if exact else matched(fitted, recipe)
-        )
-    return replace(result, checks=remarks + result.checks)
+        exact = own and unchanged and mask is None and fit_mask is None
+        if own and unchanged:
+            keywords.setdefault("corrections", recipe.corrections)
+        if fixed or (exact and recipe.adjusted):
+            if settings.get("n_sources") not in (None, recipe.model.n_sources):
+                raise BssError(
+                    "Fixed signatures also fix the number of sources. Refit to change it."
+                )
+            result = separate(data, recipe.method, model=recipe.model, **masks, **keywords)
+            result = _labelled(result, recipe, *_axis_checks(recipe, result))
+        else:
+            if not exact and "n_sources" not in settings:
+                keywords["n_sources"] = recipe.model.n_sources
+            if recipe.held and (mixing := recipe.model.mixing) is not None:
+                keywords.setdefault("signatures", mixing[:, list(recipe.held)])
+            fitted = separate(data, recipe.method, **masks, **keywords)
+            result = _repeated(fitted, recipe) if exact else matched(fitted, recipe)
+        return replace(result, checks=remarks + result.checks)
 
 
 def _masks(
@@ -112,12 +109,12 @@ def _masks(
     return masks, remarks
 
 
-def _repeated(fitted: Result, recipe: Recipe, progress: Progress) -> Result:
+def _repeated(fitted: Result, recipe: Recipe) -> Result:
     """Fitting again gives the same checks, but another computer may round to another model."""
     if MODEL.write(fitted.fit.model, to_inline) == MODEL.write(recipe.model, to_inline):
         return _labelled(fitted, recipe)
     finding = "A fresh fit was not identical to the recipe's, so its saved model was applied."
-    saved = adjust(fitted, recipe.model, progress=progress)
+    saved = adjust(fitted, recipe.model)
     return _labelled(saved, recipe, Check("Recipe", "note", finding))
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build
 from bss_gui.core.words import size_text
@@ -119,7 +119,7 @@ def classify(
     n_classes: int = DEFAULT_CLASSES,
     *,
     mask: np.ndarray | None = None,
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> Classes:
     """Sort the voxels of an image set into spatially coherent tissue classes.
 
@@ -137,37 +137,41 @@ def classify(
         >>> classes.labels.shape, classes.names
         ((160, 160), ('Class 1', 'Class 2', 'Class 3'))
     """
-    from bss_gui.methods.classes.fitting import fit_clusters
+    with reporting_to(progress):
+        from bss_gui.methods.classes.fitting import fit_clusters
 
-    if not isinstance(n_classes, int | np.integer) or not 2 <= n_classes <= MOST_CLASSES:
-        raise BssError(f"The number of classes must be from 2 to {MOST_CLASSES}, not {n_classes}.")
-    preparation = Preparation()
-    if isinstance(data, Result):
-        mask, preparation = data.mask if mask is None else mask, build(Preparation, data.settings)
-    images, subject = _images(data, mask, preparation, part(progress, 0, 0.3))
-    model = fit_clusters(images, subject, int(n_classes), part(progress, 0.3, 0.55))
-    clusters = model.label(images, subject, part(progress, 0.55, 1))
-    tissues = tuple(
-        TissueClass(f"Class {i + 1}", CLASS_COLOURS[i % len(CLASS_COLOURS)], (i + 1,))
-        for i in range(model.n_clusters)
-    )
-    return Classes(clusters, tissues, model, None if mask is None else subject, asdict(preparation))
+        if not isinstance(n_classes, int | np.integer) or not 2 <= n_classes <= MOST_CLASSES:
+            raise BssError(
+                f"The number of classes must be from 2 to {MOST_CLASSES}, not {n_classes}."
+            )
+        preparation = Preparation()
+        if isinstance(data, Result):
+            mask, preparation = (
+                data.mask if mask is None else mask,
+                build(Preparation, data.settings),
+            )
+        images, subject = _images(data, mask, preparation)
+        model = fit_clusters(images, subject, int(n_classes))
+        clusters = model.label(images, subject)
+        tissues = tuple(
+            TissueClass(f"Class {i + 1}", CLASS_COLOURS[i % len(CLASS_COLOURS)], (i + 1,))
+            for i in range(model.n_clusters)
+        )
+        return Classes(
+            clusters, tissues, model, None if mask is None else subject, asdict(preparation)
+        )
 
 
 def clusters_by(
-    model: ClusterModel,
-    data: Images,
-    mask: np.ndarray | None,
-    preparation: Mapping[str, Any],
-    progress: Progress,
+    model: ClusterModel, data: Images, mask: np.ndarray | None, preparation: Mapping[str, Any]
 ) -> np.ndarray:
     """The model as it is, with no new fit, so that a class keeps its meaning on other data."""
-    images, subject = _images(data, mask, build(Preparation, preparation), part(progress, 0, 0.2))
-    return model.label(images, subject, part(progress, 0.2, 1))
+    images, subject = _images(data, mask, build(Preparation, preparation))
+    return model.label(images, subject)
 
 
 def _images(
-    data: Images, mask: np.ndarray | None, preparation: Preparation, progress: Progress
+    data: Images, mask: np.ndarray | None, preparation: Preparation
 ) -> tuple[Dataset, np.ndarray]:
     """The prepared channels, and the voxels that are of the subject."""
     from bss_gui.methods.preparation.steps import prepare
@@ -179,7 +183,7 @@ def _images(
         loaded = data.data
     else:
         paths = named_paths(data)
-        loaded = load(paths, progress=part(progress, 0, 0.3)) if paths else as_dataset(data)
+        loaded = load(paths) if paths else as_dataset(data)
     if loaded.is_signal:
         raise BssError("Tissue classes need images, and these are signals.")
     if mask is not None and np.shape(mask) != loaded.grid:
@@ -187,7 +191,7 @@ def _images(
             f"The mask is {size_text(np.shape(mask))}, but the images are "
             f"{size_text(loaded.grid)}. Give a mask that is shaped like one channel."
         )
-    subject = automatic_mask(loaded, part(progress, 0.3, 0.5)) if mask is None else mask
+    subject = automatic_mask(loaded) if mask is None else mask
     if isinstance(data, Result) and build(Preparation, data.settings) == preparation:
         return data.prepared, np.asarray(subject, bool)
-    return prepare(loaded, preparation, part(progress, 0.5, 1))[0], np.asarray(subject, bool)
+    return prepare(loaded, preparation)[0], np.asarray(subject, bool)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.core.dataset import CHUNK_VALUES, Dataset
-from bss_gui.core.progress import Progress, nth_part, silent, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.workflow.regions.table import STEP, RegionRow, blank_rows
 from bss_gui.workflow.workspace import Workspace
 
@@ -17,7 +17,7 @@ class RegionCurves:
     values: np.ndarray  # (channels, regions). NaN for an empty region.
 
 
-def mean_curves(workspace: Workspace, progress: Progress = silent) -> RegionCurves:
+def mean_curves(workspace: Workspace) -> RegionCurves:
     """Of the data as loaded, or as lined up by the run if that left it in signal units."""
     data, rows = workspace.data, blank_rows(workspace)
     if run := workspace.run:
@@ -25,10 +25,10 @@ def mean_curves(workspace: Workspace, progress: Progress = silent) -> RegionCurv
         data = run.result.prepared if corrections.motion and corrections.keeps_units else data
     sums, counts = np.zeros((2, data.n_channels, len(rows)))
     size = max(CHUNK_VALUES // data.n_channels, 256)
-    for i, row in enumerate(rows):
+    for i, row in enumerate(tracked(rows)):
         positions = row.positions()
         starts = range(0, len(positions), size)
-        for start in tracked(starts, nth_part(progress, i, len(rows)), STEP):
+        for start in tracked(starts, STEP):
             values = data.samples(positions[start : start + size], float)
             finite = np.isfinite(values)
             sums[:, i] += values.sum(1, where=finite)

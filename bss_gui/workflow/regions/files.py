@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import report_progress
 from bss_gui.io import label_tables
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.formats.outputs import OUTPUTS
@@ -26,10 +26,7 @@ UNNAMED = "Label"
 
 
 def write_regions(
-    workspace: Workspace,
-    folder: Path,
-    progress: Progress = silent,
-    table: RegionTable | None = None,
+    workspace: Workspace, folder: Path, table: RegionTable | None = None
 ) -> list[str]:
     """Write those of `FILE_NAMES` that there is something for, and return their names.
 
@@ -40,12 +37,12 @@ def write_regions(
         return []
     if workspace.regions:
         values, labels = label_image(workspace.regions)
-        _write_image(values, labels, data, folder / "regions.nii.gz", part(progress, 0, 0.2))
+        _write_image(values, labels, data, folder / "regions.nii.gz")
     if classes:
         labels = {i: Label(t.name, t.colour) for i, t in enumerate(classes.tissues, 1)}
         target = folder / "classes.nii.gz"
-        _write_image(classes.labels, labels, data, target, part(progress, 0.2, 0.4))
-    table = table or measure_regions(workspace, part(progress, 0.4, 1))
+        _write_image(classes.labels, labels, data, target)
+    table = table or measure_regions(workspace)
     write_csv(folder / TABLE_NAME, *table.wide())
     return [name for name in FILE_NAMES if (folder / name).exists()]
 
@@ -66,27 +63,23 @@ def label_image(regions: Sequence[Region]) -> tuple[np.ndarray, dict[int, Label]
     return values.astype(np.min_scalar_type(len(labels))), labels
 
 
-def load_regions(
-    path: Path | str, data: Dataset, progress: Progress = silent, *, name: str = UNNAMED
-) -> tuple[Region, ...]:
+def load_regions(path: Path | str, data: Dataset, *, name: str = UNNAMED) -> tuple[Region, ...]:
     """One region for each label, named by the table beside the file or else "Label 3".
 
     A plain mask gives one region, called `name`: the file's own name may be a patient's.
     """
     path = Path(path)
-    values, numbers = load_labels(path, data, progress)
+    values, numbers = load_labels(path, data)
     known = label_tables.read_beside(path.with_name(split_name(path)[0]))
     regions = []
     for i, number in enumerate(numbers):
-        progress(i / len(numbers), "Reading the labels")
+        report_progress(i / len(numbers), "Reading the labels")
         unnamed = Label(f"{name} {number}" if len(numbers) > 1 else name, region_colour(i))
         label = known.get(number, unnamed)
         regions.append(Region(label.name, label.colour, values == number))
     return tuple(regions)
 
 
-def _write_image(
-    values: np.ndarray, labels: dict[int, Label], data: Dataset, path: Path, progress: Progress
-) -> None:
-    OUTPUTS["nifti"].writer()(values, (), data, path, progress)
+def _write_image(values: np.ndarray, labels: dict[int, Label], data: Dataset, path: Path) -> None:
+    OUTPUTS["nifti"].writer()(values, (), data, path)
     label_tables.write_beside(path.with_name(split_name(path)[0]), labels)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.planes import acquired_normal
-from bss_gui.core.progress import Progress, nth_part, silent, tracked
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.workflow.layers import layer_named
 from bss_gui.workflow.regions import steps as kinds
 from bss_gui.workflow.regions.maps import pieces_of, whole_map
@@ -20,23 +20,18 @@ STEP = "Making the region"
 
 
 def voxels_from(
-    steps: tuple[Step, ...],
-    workspace: Workspace,
-    start: np.ndarray | None = None,
-    progress: Progress = silent,
+    steps: tuple[Step, ...], workspace: Workspace, start: np.ndarray | None = None
 ) -> np.ndarray:
     """The voxels after these steps, from `start` or from none. They may be empty."""
     voxels = np.zeros(workspace.data.grid, bool) if start is None else start
-    for done, step in enumerate(steps):
-        progress(done / len(steps), STEP)
-        voxels = _after(step, voxels, workspace, nth_part(progress, done, len(steps)))
+    for done, step in enumerate(tracked(steps)):
+        report_progress(done / len(steps), STEP)
+        voxels = _after(step, voxels, workspace)
     return voxels
 
 
-def with_steps(
-    region: Region, steps: tuple[Step, ...], workspace: Workspace, progress: Progress = silent
-) -> Region:
-    voxels = voxels_from(steps, workspace, region.voxels, progress)
+def with_steps(region: Region, steps: tuple[Step, ...], workspace: Workspace) -> Region:
+    voxels = voxels_from(steps, workspace, region.voxels)
     return replace(region, voxels=voxels, steps=region.steps + steps)
 
 
@@ -51,14 +46,14 @@ def passing(values: np.ndarray, step: kinds.Threshold) -> np.ndarray:
     return (values >= low) & (values <= (np.inf if step.high is None else step.high))
 
 
-def _after(step: Step, voxels: np.ndarray, workspace: Workspace, progress: Progress) -> np.ndarray:
+def _after(step: Step, voxels: np.ndarray, workspace: Workspace) -> np.ndarray:
     from bss_gui.workflow.regions import shapes
 
     match step:
         case kinds.Threshold(key):
-            return passing(whole_map(workspace, key, progress), step)
+            return passing(whole_map(workspace, key), step)
         case kinds.Dominated(source):
-            return _dominated(source, workspace, progress)
+            return _dominated(source, workspace)
         case kinds.InClusters(clusters):
             if workspace.classes is None:
                 raise BssError("There are no tissue classes here. Classify the data first.")
@@ -75,11 +70,11 @@ def _after(step: Step, voxels: np.ndarray, workspace: Workspace, progress: Progr
             spacing = spacing_of(workspace) if unit == "mm" else (1.0,) * voxels.ndim
             if spacing is None:
                 raise BssError("A margin in millimetres needs the voxel size. Type it in.")
-            return shapes.with_margin(voxels, distance, spacing, progress)
+            return shapes.with_margin(voxels, distance, spacing)
         case kinds.Invert():
             return ~voxels
         case kinds.Combine(operation, steps):
-            return _combine(operation, voxels, voxels_from(steps, workspace, None, progress))
+            return _combine(operation, voxels, voxels_from(steps, workspace, None))
         case kinds.ByHand():
             raise BssError("It was drawn or loaded, so it has no steps to repeat.")
 
@@ -90,11 +85,11 @@ def _combine(operation: Operation, first: np.ndarray, second: np.ndarray) -> np.
     return first & (second if operation == "intersect" else ~second)
 
 
-def _dominated(source: int, workspace: Workspace, progress: Progress) -> np.ndarray:
+def _dominated(source: int, workspace: Workspace) -> np.ndarray:
     layer_named(workspace, f"share/{source}")  # Explains, if there is no such source.
     assert workspace.run is not None
     voxels = np.empty(workspace.data.grid, bool)
-    for index in tracked(pieces_of(workspace), progress, STEP):
+    for index in tracked(pieces_of(workspace), STEP):
         shares = share_maps(workspace.run.result, index)
         voxels[index] = (shares.argmax(0) == source) & (shares[source] > 0)
     return voxels

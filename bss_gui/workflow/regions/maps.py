@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.io import streams
 from bss_gui.workflow.layers import Index, Layer, layer_named
 from bss_gui.workflow.shares import share_maps
@@ -26,10 +26,10 @@ def values_at(workspace: Workspace, layers: Sequence[Layer], index: Index) -> li
     return [np.where(inside & ~blank, maps[row], np.nan) for row in rows]
 
 
-def whole_map(workspace: Workspace, key: str, progress: Progress = silent) -> np.ndarray:
+def whole_map(workspace: Workspace, key: str) -> np.ndarray:
     """`values_at` every voxel, in single precision."""
     layer, values = layer_named(workspace, key), np.empty(workspace.data.grid, np.float32)
-    for index in tracked(pieces_of(workspace), progress, f"Reading {layer.name}"):
+    for index in tracked(pieces_of(workspace), f"Reading {layer.name}"):
         values[index] = values_at(workspace, [layer], index)[0]
     return values
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, nth_part, part, silent
+from bss_gui.core.progress import tracked
 from bss_gui.methods.classes.model import ClusterModel
 from bss_gui.workflow.regions.classes import Classes, TissueClass, check_tissues, clusters_by
 from bss_gui.workflow.regions.making import voxels_from
@@ -45,7 +45,7 @@ class RegionPlan:
             raise ValueError("a scan's brightness is not positive")
 
 
-def region_plan(workspace: Workspace, progress: Progress = silent) -> RegionPlan:
+def region_plan(workspace: Workspace) -> RegionPlan:
     """Every region's steps are tried, since they may have been taken on an earlier run."""
     classes, steps = workspace.classes, tuple(s for r in workspace.regions for s in r.steps)
     plan = RegionPlan(
@@ -59,7 +59,7 @@ def region_plan(workspace: Workspace, progress: Progress = silent) -> RegionPlan
     )
     # The classes need no trial, as they hold all that they came from.
     tried, blank = replace(plan, model=None), replace(workspace, regions=())
-    again = repeat_regions(tried, blank, own=True, progress=progress)[0].regions
+    again = repeat_regions(tried, blank, own=True)[0].regions
     planned = tuple(
         entry
         if any(r.steps is entry.steps and np.array_equal(r.voxels, region.voxels) for r in again)
@@ -70,7 +70,7 @@ def region_plan(workspace: Workspace, progress: Progress = silent) -> RegionPlan
 
 
 def repeat_regions(
-    plan: RegionPlan, workspace: Workspace, *, own: bool = False, progress: Progress = silent
+    plan: RegionPlan, workspace: Workspace, *, own: bool = False
 ) -> tuple[Workspace, tuple[Check, ...]]:
     """The workspace with the plan's classes and regions, and a warning for each that failed.
 
@@ -83,7 +83,7 @@ def repeat_regions(
         workspace = replace(workspace, voxel_size=workspace.voxel_size or plan.voxel_size)
     if plan.model is not None:
         try:
-            workspace = _with_classes(plan, workspace, own, part(progress, 0, 0.5))
+            workspace = _with_classes(plan, workspace, own)
         except BssError as error:
             checks.append(Check("Regions", "warning", f"The classes were not made. {error}"))
         if workspace.classes and workspace.classes.mask is None and plan.class_mask is not None:
@@ -91,14 +91,13 @@ def repeat_regions(
             checks.append(Check("Regions", "warning", finding, "Give it a mask of the same part."))
     present, regions = {region.name for region in workspace.regions}, list(workspace.regions)
     factors = {} if own else _gain_factors(plan, workspace)
-    for done, entry in enumerate(plan.regions):
+    for entry in tracked(plan.regions):
         if entry.name in present:
             continue
         if factors:
             entry = replace(entry, steps=scaled(entry.steps, factors))
-        step = nth_part(part(progress, 0.5, 1), done, len(plan.regions))
         try:
-            voxels = _voxels(entry, workspace, own, step)
+            voxels = _voxels(entry, workspace, own)
         except BssError as error:
             checks.append(Check("Regions", "warning", f"{entry.name} was not made. {error}"))
             continue
@@ -112,13 +111,11 @@ def repeat_regions(
     return replace(workspace, regions=tuple(regions)), tuple(checks)
 
 
-def _with_classes(
-    plan: RegionPlan, workspace: Workspace, own: bool, progress: Progress
-) -> Workspace:
+def _with_classes(plan: RegionPlan, workspace: Workspace, own: bool) -> Workspace:
     assert plan.model is not None
     given = workspace.run.result if workspace.run else workspace.data
     mask = plan.class_mask if own else workspace.mask
-    clusters = clusters_by(plan.model, given, mask, plan.class_preparation, progress)
+    clusters = clusters_by(plan.model, given, mask, plan.class_preparation)
     classes = Classes(clusters, plan.tissues, plan.model, mask, plan.class_preparation)
     return replace(workspace, classes=classes)
 
@@ -128,9 +125,7 @@ def _gain_factors(plan: RegionPlan, workspace: Workspace) -> dict[str, float]:
     return {key: here[key] / there for key, there in plan.brightness.items() if key in here}
 
 
-def _voxels(
-    entry: PlannedRegion, workspace: Workspace, own: bool, progress: Progress
-) -> np.ndarray:
+def _voxels(entry: PlannedRegion, workspace: Workspace, own: bool) -> np.ndarray:
     if own and entry.voxels is not None and entry.voxels.shape == workspace.data.grid:
         return entry.voxels.astype(bool, copy=False)
     if not own and not suit_any_subject(entry.steps):
@@ -139,4 +134,4 @@ def _voxels(
         raise BssError(
             "It came from an earlier run, or earlier classes, than the recipe's. Make it again."
         )
-    return voxels_from(entry.steps, workspace, None, progress)
+    return voxels_from(entry.steps, workspace, None)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 
 Box = tuple[slice, ...]
 SLAB_VOXELS = 1 << 19  # A distance transform takes some 50 bytes for each.
@@ -53,9 +53,7 @@ def without_holes(voxels: np.ndarray, normal: int | None) -> np.ndarray:
     return _placed(~is_open[gaps], box, voxels)
 
 
-def with_margin(
-    voxels: np.ndarray, distance: float, spacing: Sequence[float], progress: Progress
-) -> np.ndarray:
+def with_margin(voxels: np.ndarray, distance: float, spacing: Sequence[float]) -> np.ndarray:
     """Adds the voxels within `distance` of the region, or takes those that near its outside."""
     # Sizes in files are rounded, and a margin of one voxel must reach the next.
     reach = abs(distance) * 1.001
@@ -64,7 +62,7 @@ def with_margin(
     others = ~voxels[box] if distance > 0 else voxels[box]
     beyond = np.ones(others.shape, bool)
     depth = max(SLAB_VOXELS // others[0].size, 2 * halos[0])
-    for start in tracked(range(0, len(others), depth), progress, "Finding the margin"):
+    for start in tracked(range(0, len(others), depth), "Finding the margin"):
         before = min(halos[0], start)
         slab = others[start - before : start + depth + halos[0]]
         if not slab.all():

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, nth_part, part, silent, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.workflow.layers import Layer, layers_of
 from bss_gui.workflow.measure.curves import Cell, Table, cells
 from bss_gui.workflow.regions.maps import values_at
@@ -88,17 +88,15 @@ class RegionTable:
         ]
 
 
-def measure_regions(
-    workspace: Workspace, progress: Progress = silent, earlier: RegionTable | None = None
-) -> RegionTable:
+def measure_regions(workspace: Workspace, earlier: RegionTable | None = None) -> RegionTable:
     """Rows that `earlier` has are not measured again, so it must be of the same maps."""
     layers, rows = tabled_layers(workspace), blank_rows(workspace)
     known = {(id(row.array), row.clusters): row for row in (earlier.rows if earlier else ())}
-    for i, row in enumerate(rows):
+    for i, row in enumerate(tracked(rows)):
         if same := known.get((id(row.array), row.clusters)):
             rows[i] = replace(row, voxels=same.voxels, summaries=same.summaries)
         else:
-            rows[i] = _measured(row, workspace, layers, nth_part(progress, i, len(rows)))
+            rows[i] = _measured(row, workspace, layers)
     return RegionTable(layers, tuple(rows), voxel_measures(workspace))
 
 
@@ -130,18 +128,15 @@ def tabled_layers(workspace: Workspace) -> tuple[Layer, ...]:
     return tuple(layer for layer in layers_of(workspace) if contrasts or layer.kind != "channel")
 
 
-def _measured(
-    row: RegionRow, workspace: Workspace, layers: tuple[Layer, ...], progress: Progress
-) -> RegionRow:
+def _measured(row: RegionRow, workspace: Workspace, layers: tuple[Layer, ...]) -> RegionRow:
     positions, grid = row.positions(), workspace.data.grid
     starts = range(0, len(positions), PIECE_VOXELS)
     pieces = [np.unravel_index(positions[i : i + PIECE_VOXELS], grid) for i in starts]
     kinds = [list(alike) for _, alike in groupby(layers, attrgetter("kind"))]
     summaries = []
-    for done, alike in enumerate(kinds):
-        step = nth_part(progress, done, len(kinds))
-        read = [values_at(workspace, alike, at) for at in tracked(pieces, part(step, 0, 0.5), STEP)]
-        for i in tracked(range(len(alike)), part(step, 0.5, 1), STEP):
+    for alike in tracked(kinds):
+        read = [values_at(workspace, alike, at) for at in tracked(pieces, STEP)]
+        for i in tracked(range(len(alike)), STEP):
             values = np.concatenate([some[i] for some in read]) if read else np.empty(0)
             summaries.append(_summary(values))
     return replace(row, voxels=len(positions), summaries=tuple(summaries))

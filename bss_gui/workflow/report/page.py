@@ -8,7 +8,7 @@ from string import Template
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part, silent
+from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.core.resources import shipped
 from bss_gui.core.settings import declared
 from bss_gui.core.summary import what_was_found
@@ -30,7 +30,7 @@ from bss_gui.workflow.workspace import Work, Workspace, as_workspace
 
 
 def write_report(
-    workspace: Work, path: str | PathLike[str], *, progress: Progress = silent
+    workspace: Work, path: str | PathLike[str], *, progress: Progress | None = None
 ) -> None:
     """Write a web page with the maps, numbers, checks and a methods paragraph.
 
@@ -42,16 +42,19 @@ def write_report(
     Example:
         >>> write_report(separate(example("perfusion")), "report.html")
     """
-    work, path = as_workspace(workspace), Path(path).expanduser()
-    if not (work.run or work.measurements or work.regions or work.classes):
-        raise BssError("There is nothing to report yet. Separate the data first, or measure it.")
-    refuse_inputs([path], work.data)
-    page = _page(work, progress)
-    with replacing(path) as temporary:
-        temporary.write_text(page, "utf-8", errors="replace")
+    with reporting_to(progress):
+        work, path = as_workspace(workspace), Path(path).expanduser()
+        if not (work.run or work.measurements or work.regions or work.classes):
+            raise BssError(
+                "There is nothing to report yet. Separate the data first, or measure it."
+            )
+        refuse_inputs([path], work.data)
+        page = _page(work)
+        with replacing(path) as temporary:
+            temporary.write_text(page, "utf-8", errors="replace")
 
 
-def _page(workspace: Workspace, progress: Progress) -> str:
+def _page(workspace: Workspace) -> str:
     from bss_gui.workflow.report.sections import sections_of
 
     data, result = workspace.data, workspace.run.result if workspace.run else None
@@ -66,13 +69,13 @@ def _page(workspace: Workspace, progress: Progress) -> str:
         subtitle=escape(f"{what_was_found(data)}; {wording.grid_text(data)}"),
         verdict=counted(warnings, "warning") if warnings else "No warnings",
         verdict_level="warning" if warnings else "good",
-        sections="\n".join(sections_of(workspace, part(progress, 0, 0.9))),
+        sections="\n".join(sections_of(workspace)),
         checks="".join(map(check_row, checks)),
         score=_score(workspace),
         methods=each("p", methods),
         citations=each("li", citations),
         settings=definitions(wording.setting_facts(result) if result else [("Separation", "none")]),
-        data=definitions(_data_facts(data, part(progress, 0.9, 1))),
+        data=definitions(_data_facts(data)),
         versions=definitions(versions().items()),
     )
 
@@ -111,9 +114,9 @@ def _score(workspace: Workspace) -> str:
     return f"<p>The mean correlation with the reference sources is {score:.4f}.</p>"
 
 
-def _data_facts(data: Dataset, progress: Progress) -> wording.Facts:
+def _data_facts(data: Dataset) -> wording.Facts:
     facts, options = wording.data_facts(data), shareable_options(data)
     for item in declared(LoadOptions):
         if (value := getattr(options, item.name)) is not None and item.name != "channel_times":
             facts.append((item.label, item.shown(value)))
-    return [*facts, ("Hash of the values", hash_of(data, progress))]
+    return [*facts, ("Hash of the values", hash_of(data))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bss_gui.core.progress import Progress, nth_part
+from bss_gui.core.progress import tracked
 from bss_gui.workflow.areas import AREA_KINDS
 from bss_gui.workflow.figure.drawing import drawn
 from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
@@ -19,30 +19,25 @@ PAGE_WIDTH = 180  # Millimetres.
 CLOSE_UP_SAMPLES = 1600
 
 
-def sections_of(workspace: Workspace, progress: Progress) -> Iterator[str]:
-    count = len(workspace.measurements) + 3
+def sections_of(workspace: Workspace) -> Iterator[str]:
     if layout := possible_part(workspace):
-        with drawn(workspace, layout, nth_part(progress, 0, count)) as sheet:
+        with drawn(workspace, layout) as sheet:
             share = min(layout.width / PAGE_WIDTH, 1)  # Its text stays the size of the others'.
             yield section("Figure", f'<div style="width: {share:.0%}">{sheet.inline_svg()}</div>')
     if workspace.run:
-        yield from _sources(workspace, workspace.run, nth_part(progress, 1, count))
-    for done, measurement in enumerate(workspace.measurements, 2):
-        yield _measurement(workspace, measurement, nth_part(progress, done, count))
+        yield from _sources(workspace, workspace.run)
+    for measurement in tracked(workspace.measurements):
+        yield _measurement(workspace, measurement)
     if not workspace.data.is_signal:
-        step = nth_part(progress, count - 1, count)
-        table = measure_regions(workspace, step)
+        table = measure_regions(workspace)
         if table.rows:
             panels = [*(FigurePanel("overlay", key) for key in AREA_KINDS), FigurePanel("regions")]
-            pictures = _figure(workspace, panels, step)
+            pictures = _figure(workspace, panels)
             yield section("Regions", pictures, *map(table_of, report_tables(table)))
 
 
 def _figure(
-    workspace: Workspace,
-    wanted: Sequence[FigurePanel],
-    progress: Progress,
-    stretch: tuple[float, float] | None = None,
+    workspace: Workspace, wanted: Sequence[FigurePanel], stretch: tuple[float, float] | None = None
 ) -> str:
     offered = offered_panels(workspace)
     if not (panels := tuple(panel for panel in wanted if panel in offered)):
@@ -58,31 +53,31 @@ def _figure(
         anatomy=start.anatomy,
         stretch=stretch,
     )
-    with drawn(workspace, layout, progress) as sheet:
+    with drawn(workspace, layout) as sheet:
         return sheet.inline_svg()
 
 
-def _sources(workspace: Workspace, run: Run, progress: Progress) -> Iterator[str]:
+def _sources(workspace: Workspace, run: Run) -> Iterator[str]:
     result = run.result
     panels = [FigurePanel("map", f"source/{i}") for i in run.shown]
     panels += [FigurePanel("composite")] * (len(panels) > 1)
     traces = [FigurePanel("traces")] * bool(run.shown)
-    close_up = _close_up(workspace, run, progress) if result.data.is_signal else ""
-    yield section("Sources", _figure(workspace, panels + traces, progress), close_up)
+    close_up = _close_up(workspace, run) if result.data.is_signal else ""
+    yield section("Sources", _figure(workspace, panels + traces), close_up)
     if result.mixing is None:
         yield section("Curves", note("The model is not linear, so the sources have no curves."))
         return
     rows = source_numbers(result) if not workspace.measurements else []
     yield section(
         "Curves",
-        _figure(workspace, [FigurePanel("curves"), FigurePanel("polytope")], progress),
+        _figure(workspace, [FigurePanel("curves"), FigurePanel("polytope")]),
         note("Bands show how far a curve moves between fits to different parts of the data.")
         * bool(result.repeatability),
         table_of(tables.readable_table([rows[i] for i in run.shown])) if rows and run.shown else "",
     )
 
 
-def _close_up(workspace: Workspace, run: Run, progress: Progress) -> str:
+def _close_up(workspace: Workspace, run: Run) -> str:
     """The sources and the channels, on a stretch short enough to show their waves."""
     count = workspace.data.n_samples
     start, shown = max((count - CLOSE_UP_SAMPLES) // 2, 0), workspace.display.stretch
@@ -90,10 +85,10 @@ def _close_up(workspace: Workspace, run: Run, progress: Progress) -> str:
     stretch = shown if is_close else (start, start + CLOSE_UP_SAMPLES)
     panels = [FigurePanel("traces")] * bool(run.shown and count > CLOSE_UP_SAMPLES)
     panels.append(FigurePanel("cleaned" if run.removed else "channels"))
-    return "<h3>Close-up</h3>" + _figure(workspace, panels, progress, stretch)
+    return "<h3>Close-up</h3>" + _figure(workspace, panels, stretch)
 
 
-def _measurement(workspace: Workspace, measurement: Measurement, progress: Progress) -> str:
+def _measurement(workspace: Workspace, measurement: Measurement) -> str:
     run = workspace.run
     rows = source_numbers(run.result, measurement) if run else []
     rows = [rows[i] for i in run.shown] if run and rows else []
@@ -101,7 +96,7 @@ def _measurement(workspace: Workspace, measurement: Measurement, progress: Progr
     maps = [FigurePanel("map", f"measured/{name}") for name in measurement.quantities]
     return section(
         measurement.label,
-        _figure(workspace, maps, progress),
+        _figure(workspace, maps),
         table_of(tables.readable_table(rows)) if rows else "",
         table_of(tables.maps_table(measurement)),
         table_of(tables.constants_table(measurement)),

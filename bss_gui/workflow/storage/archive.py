@@ -6,7 +6,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 
-from bss_gui.core.progress import Progress, nth_part
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.workflow.storage import saved_files
 from bss_gui.workflow.storage.codecs import Codec
 from bss_gui.workflow.storage.packing import layout_of, packed, packed_size, unpacked
@@ -15,7 +15,7 @@ RECORD = "project.json"
 BLOCK_BYTES = 1 << 21
 
 
-def write_archive(file: IO[bytes], schema: Codec, value: Any, progress: Progress) -> None:
+def write_archive(file: IO[bytes], schema: Codec, value: Any) -> None:
     """An array that is used in several places is stored once."""
     members: dict[int, tuple[str, np.ndarray]] = {}
 
@@ -26,18 +26,17 @@ def write_archive(file: IO[bytes], schema: Codec, value: Any, progress: Progress
     record = saved_files.heading("project") | schema.write(value, put)
     with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(RECORD, json.dumps(record, indent=1))
-        for done, (name, array) in enumerate(members.values()):
+        for name, array in tracked(members.values()):
             # Measured numbers hardly shrink, and trying is slow.
             archive.compression = ZIP_DEFLATED if array.itemsize == 1 else ZIP_STORED
             content = packed(array)
-            step = nth_part(progress, done, len(members))
             with archive.open(name, "w", force_zip64=True) as member:
                 for start in range(0, content.size, BLOCK_BYTES):
-                    step(start / content.size, "Saving the project")
+                    report_progress(start / content.size, "Saving the project")
                     member.write(content[start : start + BLOCK_BYTES].data)
 
 
-def read_archive(file: IO[bytes], schema: Codec, progress: Progress) -> Any:
+def read_archive(file: IO[bytes], schema: Codec) -> Any:
     arrays: dict[str, np.ndarray] = {}
 
     def get(layout: dict[str, Any]) -> np.ndarray:
@@ -48,7 +47,7 @@ def read_archive(file: IO[bytes], schema: Codec, progress: Progress) -> Any:
             content = np.empty(packed_size(layout), np.uint8)
             with archive.open(name) as member:
                 for start in range(0, content.size, BLOCK_BYTES):
-                    progress(len(arrays) / len(archive.filelist), "Reading the project")
+                    report_progress(len(arrays) / len(archive.filelist), "Reading the project")
                     block = np.frombuffer(member.read(BLOCK_BYTES), np.uint8)
                     content[start : start + BLOCK_BYTES] = block
             arrays[name] = unpacked(layout, content)

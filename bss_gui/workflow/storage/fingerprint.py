@@ -10,7 +10,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, silent, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.io.discovery.series import veiled
 from bss_gui.io.formats.registry import SCANNER_FORMATS
 
@@ -28,9 +28,9 @@ class Fingerprint:
     series: tuple[str, ...] = ()  # The aliases of DICOM series.
 
 
-def fingerprint(data: Dataset, progress: Progress = silent) -> Fingerprint:
+def fingerprint(data: Dataset) -> Fingerprint:
     origin = data.origin
-    digest, series = hash_of(data, progress), tuple(origin.series.values())
+    digest, series = hash_of(data), tuple(origin.series.values())
     return Fingerprint(digest, data.stored.shape, origin.format, len(origin.files), series)
 
 
@@ -45,7 +45,7 @@ def shareable_options(data: Dataset) -> LoadOptions:
     return replace(options, series=series)
 
 
-def hash_of(data: Dataset, progress: Progress = silent) -> str:
+def hash_of(data: Dataset) -> str:
     """The SHA-256 of the numbers that were read, worked out once for each data set.
 
     Hashing the files instead would read them twice, and they may have changed since.
@@ -61,7 +61,7 @@ def hash_of(data: Dataset, progress: Progress = silent) -> str:
                 pool.submit(hashlib.sha256, flat[start : start + BLOCK_BYTES].data)
                 for start in range(0, flat.size, BLOCK_BYTES)
             ]
-            for block in tracked(blocks, progress, "Hashing the data"):
+            for block in tracked(blocks, "Hashing the data"):
                 whole.update(block.result().digest())
         finally:
             pool.shutdown(cancel_futures=True)

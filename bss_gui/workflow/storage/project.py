@@ -13,7 +13,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, nth_part, part, silent
+from bss_gui.core.progress import Progress, reporting_to, tracked
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build
 from bss_gui.io.atomic import Stamp, file_stamp, replacing
@@ -38,11 +38,7 @@ __all__ = ["DataChanged", "DataMissing", "open_project", "save_project"]
 
 
 def save_project(
-    workspace: Workspace,
-    path: str | PathLike[str],
-    *,
-    read_as: Stamp | None = None,
-    progress: Progress = silent,
+    workspace: Workspace, path: str | PathLike[str], *, read_as: Stamp | None = None
 ) -> Stamp | None:
     """Write the project, and return the stamp to give as `read_as` the next time.
 
@@ -56,13 +52,13 @@ def save_project(
         )
         for run in workspace.runs
     )
-    data = saved_data(workspace.data, path.parent, part(progress, 0, 0.5))
+    data = saved_data(workspace.data, path.parent)
     setups = tuple(measurement.setup for measurement in workspace.measurements)
     saved = SavedWorkspace(
         **_fields(SavedWorkspace, workspace, data=data, runs=runs, measurements=setups)
     )
     with replacing(path, read_as) as temporary, temporary.open("wb") as file:
-        write_archive(file, PROJECT, saved, part(progress, 0.5, 1))
+        write_archive(file, PROJECT, saved)
     return file_stamp(path)
 
 
@@ -71,7 +67,7 @@ def open_project(
     *,
     data_paths: Sequence[Path] | None = None,
     accept_changed: bool = False,
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> Workspace:
     """Open a saved project. Raises `DataMissing` or `DataChanged` if its data is either.
 
@@ -86,49 +82,46 @@ def open_project(
         >>> project = open_project("study.bssproj")
         >>> maps = [run.result.sources for run in project.runs]
     """
-    path = Path(path)
-    with saved_files.reading(path, "project"), path.open("rb") as file:
-        saved = _checked(read_archive(file, PROJECT, part(progress, 0, 0.1)))
-        data, unchanged = embedded_data(saved.data), True
-    if data is None:
-        data, unchanged = find_data(saved.data, path, data_paths, part(progress, 0.1, 0.5))
-    without_runs = Workspace(
-        **_fields(SavedWorkspace, saved, data=data, runs=(), current=None, measurements=())
-    )
-    if unchanged:
-        with saved_files.reading(path, "project"):
-            runs = _solved(saved.runs, data, part(progress, 0.5, 0.8))
-            workspace = replace(without_runs, runs=runs, current=saved.current)
-            return _measured_again(workspace, saved.measurements, part(progress, 0.8, 1))
-    if not accept_changed:
-        raise DataChanged(
-            f"The data, {data.name}, is not the same as when {path.name} was saved, "
-            "so the project's runs do not belong to it."
+    with reporting_to(progress):
+        path = Path(path)
+        with saved_files.reading(path, "project"), path.open("rb") as file:
+            saved = _checked(read_archive(file, PROJECT))
+            data, unchanged = embedded_data(saved.data), True
+        if data is None:
+            data, unchanged = find_data(saved.data, path, data_paths)
+        without_runs = Workspace(
+            **_fields(SavedWorkspace, saved, data=data, runs=(), current=None, measurements=())
         )
-    if saved.data.shares_grid_with(data):
-        return without_runs
-    return Workspace(data, saved.method, saved.settings)
+        if unchanged:
+            with saved_files.reading(path, "project"):
+                runs = _solved(saved.runs, data)
+                workspace = replace(without_runs, runs=runs, current=saved.current)
+                return _measured_again(workspace, saved.measurements)
+        if not accept_changed:
+            raise DataChanged(
+                f"The data, {data.name}, is not the same as when {path.name} was saved, "
+                "so the project's runs do not belong to it."
+            )
+        if saved.data.shares_grid_with(data):
+            return without_runs
+        return Workspace(data, saved.method, saved.settings)
 
 
 def _fields(kind: type, source: object, **changes: Any) -> dict[str, Any]:
     return {item.name: getattr(source, item.name) for item in fields(kind)} | changes
 
 
-def _solved(runs: Sequence[SavedRun], data: Dataset, progress: Progress) -> tuple[Run, ...]:
+def _solved(runs: Sequence[SavedRun], data: Dataset) -> tuple[Run, ...]:
     from bss_gui.methods.maps import solve_maps
     from bss_gui.methods.preparation.steps import prepare
 
     solved = []
-    for done, run in enumerate(runs):
-        step, saved = nth_part(progress, done, len(runs)), run.result
+    for run in tracked(runs):
+        saved = run.result
         preparation = build(Preparation, saved.settings)
-        prepared, corrections = prepare(data, preparation, part(step, 0, 0.5), saved.corrections)
+        prepared, corrections = prepare(data, preparation, saved.corrections)
         sources = solve_maps(
-            saved.fit.model,
-            prepared,
-            mask=saved.mask,
-            denoise=preparation.denoise,
-            progress=part(step, 0.5, 1),
+            saved.fit.model, prepared, mask=saved.mask, denoise=preparation.denoise
         )
         kept = _fields(SavedResult, saved, settings=complete(saved.method, saved.settings))
         kept["corrections"] = saved.corrections or corrections
@@ -137,16 +130,11 @@ def _solved(runs: Sequence[SavedRun], data: Dataset, progress: Progress) -> tupl
     return tuple(solved)
 
 
-def _measured_again(
-    workspace: Workspace, setups: Sequence[MeasureSetup], progress: Progress
-) -> Workspace:
+def _measured_again(workspace: Workspace, setups: Sequence[MeasureSetup]) -> Workspace:
     from bss_gui.workflow.measure.maps import measured
 
     result = workspace.run.result if workspace.run else None
-    measurements = tuple(
-        measured(setup, workspace.data, result, nth_part(progress, done, len(setups)))
-        for done, setup in enumerate(setups)
-    )
+    measurements = tuple(measured(setup, workspace.data, result) for setup in tracked(setups))
     return replace(workspace, measurements=measurements)
 
 

@@ -15,7 +15,6 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.event import Event
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
 from bss_gui.io.discovery.finding import root_of
 from bss_gui.workflow.loading import named_paths
@@ -105,7 +104,7 @@ def _lists_each(axis: SampleAxis, grid: tuple[int, ...]) -> bool:
     return axis.values is not None and axis.values.shape == grid and is_ordered(axis.values)
 
 
-def saved_data(data: Dataset, folder: Path, progress: Progress) -> SavedData:
+def saved_data(data: Dataset, folder: Path) -> SavedData:
     # Links are kept as they are: what they point to may have another name or no extension.
     paths = [path.parent.resolve() / path.name for path in data.origin.paths]
     names = DESCRIPTION + GEOMETRY + (() if paths else CONTENT)
@@ -114,7 +113,7 @@ def saved_data(data: Dataset, folder: Path, progress: Progress) -> SavedData:
         absolute_paths=tuple(map(str, paths)),
         files=_file_names(data) if paths else (),
         load_options=data.origin.options,
-        sha256=hash_of(data, progress),
+        sha256=hash_of(data),
         shape=data.stored.shape,
         **{name: getattr(data, name) for name in names},
     )
@@ -138,7 +137,7 @@ def embedded_data(saved: SavedData) -> Dataset | None:
 
 
 def find_data(
-    saved: SavedData, project: Path, given: Sequence[Path] | None, progress: Progress
+    saved: SavedData, project: Path, given: Sequence[Path] | None
 ) -> tuple[Dataset, bool]:
     """The data, and whether it is still what the project was made from."""
     changed: Dataset | None = None
@@ -146,33 +145,31 @@ def find_data(
     places = list(_places(saved, project.parent, given))
     for paths in places:
         try:
-            data = bss_gui.load(
-                paths, progress=part(progress, 0, 0.9), **asdict(saved.load_options)
-            )
+            data = bss_gui.load(paths, **asdict(saved.load_options))
         except BssError as error:
             problem = str(error)
             continue
-        if same := _if_unchanged(data, saved, part(progress, 0.9, 1)):
+        if same := _if_unchanged(data, saved):
             return same, True
         changed = changed or data
-    searching, saved_at = part(progress, 1, 1), project.stat().st_mtime
+    saved_at = project.stat().st_mtime
     for paths in (named_paths(paths) for paths in places if all(map(os.path.exists, paths))):
         used = [root_of(paths) / name for name in saved.files]
         names = saved.name, saved.channel_names
-        for data in other_readings(paths, saved.load_options, used, *names, saved_at, searching):
-            if same := _if_unchanged(data, saved, searching):
+        for data in other_readings(paths, saved.load_options, used, *names, saved_at):
+            if same := _if_unchanged(data, saved):
                 return same, True
     if changed is None:
         raise DataMissing(f"The project's data, {saved.name}, cannot be opened. {problem}")
     return changed, False
 
 
-def _if_unchanged(data: Dataset, saved: SavedData, progress: Progress) -> Dataset | None:
+def _if_unchanged(data: Dataset, saved: SavedData) -> Dataset | None:
     """The data as the project describes it, if it has the project's numbers."""
     if data.n_channels != saved.shape[0] or not saved.shares_grid_with(data):
         return None
     described = replace(data, **saved.parts(*DESCRIPTION))
-    return described if hash_of(described, progress) == saved.sha256 else None
+    return described if hash_of(described) == saved.sha256 else None
 
 
 def _places(saved: SavedData, folder: Path, given: Sequence[Path] | None) -> Iterator[list[Path]]:

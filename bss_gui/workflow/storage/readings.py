@@ -13,7 +13,6 @@ from pathlib import Path
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import FirstReleaseOptions, LoadOptions
-from bss_gui.core.progress import Progress
 from bss_gui.io.discovery.finding import Listing, find
 from bss_gui.io.formats.registry import DICOM, format_of, split_name
 from bss_gui.io.load import load
@@ -29,10 +28,9 @@ def other_readings(
     name: str,
     channel_names: Sequence[str],
     saved_at: float,
-    progress: Progress,
 ) -> Iterator[Dataset]:
     """`used` are the project's files, which format 1 does not list. `name` is the data's."""
-    listing = find(paths, progress)
+    listing = find(paths)
     older = {file for file in listing.files if file.exists() and file.stat().st_mtime <= saved_at}
     subsets: list[set[Path] | None] = [set(used)] if used else [None]
     if not used and 0 < len(older) < len(listing.files):
@@ -43,7 +41,7 @@ def other_readings(
         for only in subsets:
             for variant in _variants(replace(whole, series=series), listing):
                 with suppress(BssError):
-                    data = load(paths, variant, progress, only)
+                    data = load(paths, variant, only)
                     yield from _selections(data, options, channel_names)
 
 

@@ -4,14 +4,13 @@ import soundfile
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import silent
 from bss_gui.io.formats.audio import reader as audio
 
 TONES = 0.5 * np.sin(np.outer([0.05, 0.13], np.arange(20_000)))
 
 
 def read(path):
-    return audio.read(path, LoadOptions(), silent)
+    return audio.read(path, LoadOptions())
 
 
 @pytest.mark.parametrize(

@@ -193,7 +193,7 @@ def test_a_big_file_takes_little_more_memory_than_it_holds_and_can_be_cancelled(
     assert len(set(shares)) > 4 and shares == sorted(shares) and shares[-1] == 1
 
     def cancel(share, step):
-        if 0.3 < share < 0.8:
+        if shares[0] < share < 1:
             raise Cancelled
 
     with pytest.raises(Cancelled):

@@ -7,7 +7,6 @@ import pytest
 import bss_gui
 from bss_gui import BssError, Dataset
 from bss_gui.core.event import Event
-from bss_gui.core.progress import silent
 from bss_gui.io.formats.recordings import write_recording
 
 EVENTS = Event(0.25, 0, "flash"), Event(1.5, 0.5, "Augen geöffnet")
@@ -26,7 +25,7 @@ def recording(length=1000, rate=250, size=80):
 
 
 def reopened(data, path):
-    write_recording(data, path, silent)
+    write_recording(data, path)
     return bss_gui.load(path)
 
 
@@ -55,7 +54,7 @@ def test_edf_names_no_patient_and_no_date(tmp_path):
     patient = edfio.Patient(code="MRN123", name="Doe_Jane")
     signals = [edfio.EdfSignal(row, 250) for row in recording().values]
     edfio.Edf(signals, patient=patient).write(tmp_path / "Doe.edf")
-    write_recording(bss_gui.load(tmp_path / "Doe.edf"), tmp_path / "a.edf", silent)
+    write_recording(bss_gui.load(tmp_path / "Doe.edf"), tmp_path / "a.edf")
     written = edfio.read_edf(tmp_path / "a.edf")
     assert written.local_patient_identification == "X X X X"
     assert written.local_recording_identification == "Startdate X X X X"
@@ -101,4 +100,4 @@ def test_wav_is_scaled_only_if_it_would_clip_and_says_by_how_much(tmp_path, size
 )
 def test_a_rate_that_the_format_cannot_hold_is_refused(tmp_path, name, rate, message):
     with pytest.raises(BssError, match=message):
-        write_recording(recording(rate=rate), tmp_path / name, silent)
+        write_recording(recording(rate=rate), tmp_path / name)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.progress import reporting_to
 from bss_gui.methods.camns.fitting import fit
 from bss_gui.methods.camns.settings import CamnsSettings
 from bss_gui.methods.maps import solve_maps
@@ -38,9 +39,10 @@ def mixed(rng, sources, channels=10, noise=0.05):
     return clean + noise * clean.std() * rng.standard_normal(clean.shape)
 
 
-def separated(values, n=None, way="auto", denoise=False, **where):
+def separated(values, n=None, way="auto", denoise=False, progress=None, **where):
     data = Dataset(values)
-    found = fit(data, CamnsSettings(way), n_sources=n, **where)
+    with reporting_to(progress):
+        found = fit(data, CamnsSettings(way), n_sources=n, **where)
     return found, solve_maps(found.model, data, mask=where.get("mask"), denoise=denoise)
 
 

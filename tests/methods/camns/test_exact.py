@@ -3,7 +3,6 @@ import pytest
 from scipy.optimize import linprog
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import silent
 from bss_gui.methods.camns import paper
 from bss_gui.methods.scoring import best_pairs, correlations
 from bss_gui.methods.simplex import exact
@@ -73,7 +72,7 @@ def test_the_papers_way_refuses_four_sources(rng):
 def test_no_vertex_can_move_to_enlarge_the_simplex(rng):
     sources = rng.gamma(2, size=(4, 400))
     scores = np.linalg.svd(sources, full_matrices=False)[2]
-    vertices = np.linalg.inv(exact.largest_simplex(scores, silent))
+    vertices = np.linalg.inv(exact.largest_simplex(scores))
     assert (vertices @ scores).min() > -1e-5
     for slope in np.linalg.inv(vertices).T:
         best = linprog(-slope, -scores.T, np.zeros(400), [scores.mean(1)], [1], (None, None))

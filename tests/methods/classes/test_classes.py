@@ -4,7 +4,6 @@ import pytest
 import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError, Cancelled
-from bss_gui.core.progress import silent
 from bss_gui.methods.classes import fitting, model
 from bss_gui.workflow.regions.classes import clusters_by
 
@@ -75,7 +74,7 @@ def test_a_class_keeps_its_meaning_on_a_subject_with_other_gains_and_no_lesion()
     classes = bss_gui.classify(scan(truth := tissues()), mask=truth >= 0)
     healthy = tissues((4, 40, 60), lesion=False)
     other = Dataset(scan(healthy, seed=1) * [[[[3]]], [[[0.2]]]])
-    clusters = clusters_by(classes.model, other, healthy >= 0, {}, silent)
+    clusters = clusters_by(classes.model, other, healthy >= 0, {})
     expected = np.array([np.bincount(classes.labels[truth == i]).argmax() for i in range(3)])
     assert (clusters == expected[healthy]).mean() > 0.99
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import silent
 from bss_gui.methods.mcca import choice, features
 from bss_gui.methods.mcca.components import pick_sources
 from bss_gui.methods.mcca.copies import draw_copies
@@ -51,7 +50,7 @@ def test_cofactors_are_the_derivatives_of_the_determinant(rng, n):
 
 @pytest.mark.parametrize("changes", [{}, {"pooling": 0.1, "handedness": -1}])
 def test_the_likelihoods_gradient_matches_its_value(rng, changes):
-    mixtures = draw_copies(Dataset(saturated(resonators(rng))), None, None, None, rng, silent).raw
+    mixtures = draw_copies(Dataset(saturated(resonators(rng))), None, None, None, rng).raw
     space = features.additive_space(mixtures)
     likelihood = replace(kernel_likelihood(space, rng), **changes)
     rows = np.eye(2, len(space.z))
@@ -64,7 +63,7 @@ def test_the_likelihoods_gradient_matches_its_value(rng, changes):
 def test_harmonics_and_products_are_passed_over(rng):
     a, b, c = resonators(rng, 3)
     components = np.array([a, a**2 - 1, b, a * b, c], np.float32)
-    assert pick_sources(np.eye(5), components, -np.arange(5), 3, silent) == [0, 2, 4]
+    assert pick_sources(np.eye(5), components, -np.arange(5), 3) == [0, 2, 4]
 
 
 def test_a_harmonic_loses_the_mixtures_and_a_rising_curve_does_not(rng):
@@ -97,7 +96,7 @@ def test_a_freer_model_must_be_clearly_better(scores, folding, expected):
 
 
 def test_trading_a_source_for_noise_is_noticed_and_turning_is_not(rng):
-    mixtures = draw_copies(Dataset(resonators(rng)), None, None, None, rng, silent).raw
+    mixtures = draw_copies(Dataset(resonators(rng)), None, None, None, rng).raw
     first, second = mixtures.white
     turned = np.array([first + second, first - second]) / 2**0.5
     assert roughening(turned, mixtures) == pytest.approx(0, abs=1e-6)

@@ -8,14 +8,15 @@ from scipy import ndimage
 
 import bss_gui
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import silent
+from bss_gui.core.progress import reporting_to
 from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
 
 
-def prepared(data, progress=silent, **settings):
+def prepared(data, progress=None, **settings):
     data = data if isinstance(data, Dataset) else Dataset(data)
-    data, corrections = prepare(data, Preparation(**settings), progress)
+    with reporting_to(progress):
+        data, corrections = prepare(data, Preparation(**settings))
     return data, corrections.checks
 
 

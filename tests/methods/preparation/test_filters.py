@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from bss_gui import BssError, Dataset, separate
-from bss_gui.core.progress import silent
 from bss_gui.methods.preparation import filters
 
 TONES = np.sin(2 * np.pi * np.outer([0.1, 10, 50, 100], np.arange(10_000) / 250) + 1)
@@ -10,7 +9,7 @@ TONES = np.sin(2 * np.pi * np.outer([0.1, 10, 50, 100], np.arange(10_000) / 250)
 
 def filtered(values, high_pass=0, low_pass=0, notches=()):
     data = Dataset(values, sample_rate=250)
-    return filters.filtered(data, filters.design(data, high_pass, low_pass, notches), silent).values
+    return filters.filtered(data, filters.design(data, high_pass, low_pass, notches)).values
 
 
 @pytest.mark.parametrize(

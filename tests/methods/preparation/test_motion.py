@@ -9,7 +9,6 @@ from benchmarks.volumes import perfusion_volume
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import Cancelled
-from bss_gui.core.progress import silent
 from bss_gui.methods.preparation.registration import register
 from bss_gui.methods.preparation.steps import Preparation, prepare
 from tests.methods.preparation.series import (
@@ -91,12 +90,12 @@ def test_unlike_images_are_left_alone_even_when_asked(asked):
 
 def test_motion_is_sought_once_and_runs_share_the_frames(monkeypatch):
     moved = MOVEMENTS["breathing"](uptake(count=4))
-    first, saved = prepare(moved, Preparation(), silent)
+    first, saved = prepare(moved, Preparation())
     assert saved.motion.displacements[0].nbytes < 8000  # Recipes hold them.
     monkeypatch.setattr("bss_gui.methods.preparation.motion.register", pytest.fail)
     assert prepared(moved.stored.copy(), correct_motion=True)[0].stored is first.stored
     monkeypatch.setattr("bss_gui.methods.preparation.motion._motions", {})
-    prepare(moved, Preparation(), silent, saved)  # As when a project is opened.
+    prepare(moved, Preparation(), saved)  # As when a project is opened.
     assert prepared(moved)[0].stored is first.stored
 
 
@@ -160,7 +159,7 @@ def test_a_volume_of_unlike_contrasts_is_lined_up_across_slices_too():
 def test_correction_repeats_exactly_and_spares_its_input():
     moved = MOVEMENTS["breathing"](uptake(count=4))
     before = moved.stored.copy()
-    first, second = (register(moved, silent) for _ in range(2))
+    first, second = (register(moved) for _ in range(2))
     assert np.array_equal(first.displacements, second.displacements)
     prepared(moved, baseline_frames=1)
     assert np.array_equal(moved.stored, before)
@@ -224,8 +223,8 @@ def test_a_blank_border_changes_no_corrected_frame():
     moved = MOVEMENTS["breathing"](still("perfusion"))
     rim = [(0, 0)] * (moved.stored.ndim - 2) + [(9, 4), (3, 17)]
     padded, wanted = replace(moved, stored=np.pad(moved.stored, rim), truth=None), Preparation()
-    plain, _ = prepare(moved, wanted, silent)
-    bordered, found = prepare(padded, wanted, silent)
+    plain, _ = prepare(moved, wanted)
+    bordered, found = prepare(padded, wanted)
     assert found.motion
     np.testing.assert_array_equal(bordered.values, np.pad(plain.values, rim))
-    np.testing.assert_array_equal(prepare(padded, wanted, silent, found)[0].values, bordered.values)
+    np.testing.assert_array_equal(prepare(padded, wanted, found)[0].values, bordered.values)

@@ -58,7 +58,7 @@ def test_cancelling_the_export_keeps_the_window_open(qtbot, window, held_export)
 
 def test_a_write_that_ended_before_cancel_is_reported_as_done(qtbot, document):
     written, done = threading.Event(), []
-    document.worker.start("Saving", lambda _: written.set(), done.append, writes=True)
+    document.worker.start("Saving", lambda: written.set(), done.append, writes=True)
     assert written.wait(20)
     document.worker.cancel()
     qtbot.waitUntil(lambda: not document.worker.busy)

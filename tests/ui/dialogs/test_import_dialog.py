@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 import bss_gui
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.load_options import AmbiguousInput, LoadOptions
+from bss_gui.core.progress import report_progress
 from bss_gui.ui.dialogs.importing.dialog import ImportDialog
 from tests.io.formats.dicom.scanner import echoes, volumes, write_series
 
@@ -202,10 +203,10 @@ def test_decimal_mark_and_sampling_rate(tmp_path, qtbot, dialog_for, settle, ope
 def test_cancel_stops_the_reading(tmp_path, study, qtbot, dialog_for, monkeypatch):
     dialog, started = dialog_for(tmp_path), threading.Event()
 
-    def endless(paths, progress, **options):
+    def endless(paths, **options):
         started.set()
         while True:
-            progress(0.5, "Reading")
+            report_progress(0.5, "Reading")
             time.sleep(0.005)
 
     monkeypatch.setattr(bss_gui, "load", endless)

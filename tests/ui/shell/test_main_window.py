@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 import bss_gui
 from bss_gui.cli import main as command_line
+from bss_gui.core.progress import report_progress
 from bss_gui.ui.shell.main_window import MainWindow
 from bss_gui.workflow import separation
 from bss_gui.workflow.examples import EXAMPLES
@@ -33,13 +34,13 @@ def endless_run(monkeypatch):
     """Makes Separate go on until it is cancelled. The event is set once it has begun."""
     begun = threading.Event()
 
-    def endless(*_, progress, **__):
+    def endless(*_, **__):
         while True:
             begun.set()
-            progress(0.5, "Working")
+            report_progress(0.5, "Working")
             time.sleep(0.002)
 
-    monkeypatch.setattr(separation, "prepare", lambda *given: endless(progress=given[2]))
+    monkeypatch.setattr(separation, "prepare", endless)
     return begun
 
 

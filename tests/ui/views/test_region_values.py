@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt, QThread
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from bss_gui.core.progress import report_progress
 from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
 from bss_gui.ui.views import region_values
 from bss_gui.ui.views.region_values import RegionValuesView
@@ -105,9 +106,9 @@ def test_only_what_changed_is_measured_again(qtbot, document, view, monkeypatch)
 def test_closing_the_window_stops_the_measuring_and_showing_it_resumes(
     qtbot, document, monkeypatch
 ):
-    def endless(workspace, progress, earlier):
+    def endless(workspace, earlier):
         while True:
-            progress(0, "")
+            report_progress(0, "")
             time.sleep(0.001)
 
     window, view = QWidget(), RegionValuesView(document)

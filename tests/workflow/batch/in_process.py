@@ -4,7 +4,6 @@ import pickle
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from bss_gui.core.progress import silent
 from bss_gui.workflow.batch import workers
 from bss_gui.workflow.batch.scheduling import Scheduler
 
@@ -16,7 +15,9 @@ def in_process():
     def run(self, assignments, tick):
         for one in assignments:
             tick()
-            message = workers._attempt(pickle.loads(pickle.dumps(one.job)), silent)
+            message = workers._attempt(
+                pickle.loads(pickle.dumps(one.job)), lambda share, step: None
+            )
             yield one.name, *pickle.loads(pickle.dumps(message))
 
     with patch.object(Scheduler, "run", run):

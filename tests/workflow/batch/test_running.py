@@ -11,7 +11,6 @@ import pytest
 import bss_gui
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError, Cancelled
-from bss_gui.core.progress import silent
 from bss_gui.workflow.batch import workers
 from bss_gui.workflow.batch.item import ItemJob
 from bss_gui.workflow.batch.plan import BatchExists, BatchOptions, names_of, plan
@@ -159,7 +158,7 @@ def test_a_warning_of_the_fit_follows_its_source_into_the_recipes_order(
     recipe, options = recipe_of(studies.named_run(studies.mixtures(7), order)), BatchOptions()
     monkeypatch.setattr(running, "separate", separate)
     subject = Subject(plan(scans, options)[0], recipe, options)
-    row = ItemJob(subject, tmp_path / "out", None, None, tmp_path / "none")(silent)
+    row = ItemJob(subject, tmp_path / "out", None, None, tmp_path / "none")()
     assert "Early is doubtful." in row["message"]
 
 
@@ -174,7 +173,7 @@ def test_a_batch_that_the_first_release_began_says_why_it_cannot_resume(scans, r
     assert bss_gui.run_batch(scans[:1], recipe, tmp_path, overwrite=True)[0].status == "done"
 
 
-def blas_threads(progress):
+def blas_threads():
     import scipy.linalg  # noqa: F401 (It brings a BLAS of its own.)
     from threadpoolctl import threadpool_info
 

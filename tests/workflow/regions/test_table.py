@@ -7,6 +7,7 @@ import bss_gui
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import Cancelled
+from bss_gui.core.progress import reporting_to
 from bss_gui.workflow.layers import layer_named
 from bss_gui.workflow.regions import table
 from bss_gui.workflow.regions.curves import mean_curves
@@ -89,8 +90,9 @@ def test_measuring_can_be_cancelled():
     def cancel(share, step):
         raise Cancelled
 
-    with pytest.raises(Cancelled):
-        measure_regions(drawn(separated(), RIM), cancel)
+    workspace = drawn(separated(), RIM)
+    with pytest.raises(Cancelled), reporting_to(cancel):
+        measure_regions(workspace)
 
 
 def test_a_measured_map_counts_only_the_voxels_that_have_a_number():

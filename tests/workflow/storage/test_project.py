@@ -138,8 +138,10 @@ def test_a_kill_during_a_save_leaves_the_old_file(project):
     before = project.read_bytes()
     script = (
         "import os, sys; from bss_gui.workflow.storage.project import *\n"
-        "die = lambda share, step: share > 0.7 and os._exit(9)\n"
-        "save_project(open_project(sys.argv[1]), sys.argv[1], progress=die)"
+        "die = lambda share, step: step == 'Saving the project' and os._exit(9)\n"
+        "from bss_gui.core.progress import reporting_to\n"
+        "project = open_project(sys.argv[1])\n"
+        "with reporting_to(die): save_project(project, sys.argv[1])"
     )
     assert subprocess.run([sys.executable, "-c", script, project]).returncode == 9
     assert project.read_bytes() == before

@@ -10,7 +10,7 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 from bss_gui.io.streams import allocate
 
 _BLOCK_VALUES = 1 << 18
@@ -24,10 +24,10 @@ _SHORTENED = re.compile(r"^\s*data : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _STREAMED = 0x7FFF0000  # Programs that write to a pipe claim at least this many bytes.
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+def read(path: Path, options: LoadOptions) -> Dataset:
     try:
         with path.open("rb") as file, soundfile.SoundFile(file) as sound:
-            stored = _samples(sound, path.name, progress)
+            stored = _samples(sound, path.name)
             rate, format, log = sound.samplerate, sound.format, sound.extra_info
     except soundfile.LibsndfileError as error:
         raise BssError(
@@ -46,7 +46,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     )
 
 
-def _samples(sound: soundfile.SoundFile, name: str, progress: Progress) -> np.ndarray:
+def _samples(sound: soundfile.SoundFile, name: str) -> np.ndarray:
     if sound.frames in (0, _UNKNOWN_LENGTH):
         raise BssError(f"{name} holds no samples, or is cut short. Copy it again.")
     dtype = np.dtype(_TYPES.get(sound.subtype, "float32"))
@@ -54,7 +54,7 @@ def _samples(sound: soundfile.SoundFile, name: str, progress: Progress) -> np.nd
     limits.check_channels(shape, dtype.itemsize, name)
     stored, done = allocate(shape, dtype, name), 0
     while done < sound.frames:
-        progress(done / sound.frames, f"Reading {name}")
+        report_progress(done / sound.frames, f"Reading {name}")
         block = sound.read(_BLOCK_VALUES // sound.channels, dtype.name, always_2d=True)
         if not len(block):
             raise BssError(

@@ -11,7 +11,7 @@ from bss_gui.core.load_options import (
     LoadOptions,
     MissingSeries,
 )
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.io.channels.roles import Selection, offer
 from bss_gui.io.formats.dicom.aliases import aliases_of, descriptions_in
 from bss_gui.io.formats.dicom.series import Series, natural_sets
@@ -64,9 +64,9 @@ def companions(chosen: Sequence[Series], options: LoadOptions) -> Selection:
     return Selection([], set_aside, offer([*shared, "all"], wanted))
 
 
-def series_choice(series: Sequence[Series], chosen: Sequence[Series], progress: Progress) -> Choice:
+def series_choice(series: Sequence[Series], chosen: Sequence[Series]) -> Choice:
     alternatives = []
-    for one in tracked(series, progress, "Drawing the series"):
+    for one in tracked(series, "Drawing the series"):
         middle = one.slices[len(one.slices) // 2]
         label = f"{one.title}\n{one.summary}"
         alternatives.append(Alternative((one.key,), label, thumbnail(middle[0])))

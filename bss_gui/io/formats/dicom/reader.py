@@ -10,7 +10,7 @@ from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import FirstReleaseOptions, LoadOptions, MissingSeries
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.io.channels.axis import axis_of, order_of
 from bss_gui.io.channels.file_words import contrasts_in, names_from_files
 from bss_gui.io.channels.naming import names_of
@@ -23,28 +23,26 @@ from bss_gui.io.formats.dicom.study import HEADER_KEY, study_of
 from bss_gui.io.formats.dicom.volume import read_channels
 
 
-def read(files: Sequence[Path], options: LoadOptions, progress: Progress) -> Dataset:
+def read(files: Sequence[Path], options: LoadOptions) -> Dataset:
     """The series that `options` names, or else the only natural set among these files."""
-    found = scan(files, part(progress, 0, 0.7), isinstance(options, FirstReleaseOptions))
+    found = scan(files, isinstance(options, FirstReleaseOptions))
     if not found.frames:
         raise _nothing_to_open(found)
     series = group(found.frames)
     if len(series) == 1:
         chosen = choice.named(series, options.series) if options.series else series
-        return _open(chosen, series, found, options, part(progress, 0.7, 1))
-    return _open_among(series, found, options, part(progress, 0.7, 1))
+        return _open(chosen, series, found, options)
+    return _open_among(series, found, options)
 
 
-def _open_among(
-    series: list[Series], found: Scan, options: LoadOptions, progress: Progress
-) -> Dataset:
+def _open_among(series: list[Series], found: Scan, options: LoadOptions) -> Dataset:
     sets = [] if options.series else choice.likely_sets(series, options)
-    question = choice.series_choice(series, sets[0] if sets else (), part(progress, 0, 0.1))
+    question = choice.series_choice(series, sets[0] if sets else ())
     if not options.series and len(sets) != 1:
         raise choice.ask(f"There are {len(series)} series.", series, question)
     try:
         chosen = choice.named(series, options.series) if options.series else sets[0]
-        data = _open(chosen, series, found, options, part(progress, 0.1, 1))
+        data = _open(chosen, series, found, options)
     except MissingSeries:
         raise
     except BssError as error:  # Another choice of series may open.
@@ -53,23 +51,17 @@ def _open_among(
     return replace(data, origin=replace(data.origin, choices=(question, *data.origin.choices)))
 
 
-def _open(
-    chosen: list[Series],
-    series: list[Series],
-    found: Scan,
-    options: LoadOptions,
-    progress: Progress,
-) -> Dataset:
+def _open(chosen: list[Series], series: list[Series], found: Scan, options: LoadOptions) -> Dataset:
     others = [one for one in series if one not in chosen]
     _refuse_damage(chosen, others, found, options)
     notes: list[str] = []
     per_series = [
         channels_of(one, choice.wanted_component(one, options), notes, found.as_first_release)
-        for one in tracked(chosen, part(progress, 0, 0.05), "Sorting DICOM images")
+        for one in tracked(chosen, "Sorting DICOM images")
     ]
     channels, names = _joined(chosen, per_series)
-    grid = _common_grid(channels, part(progress, 0.05, 0.1))
-    stored, slopes, intercepts = read_channels(channels, notes, part(progress, 0.1, 1))
+    grid = _common_grid(channels)
+    stored, slopes, intercepts = read_channels(channels, notes)
     frames = (frame for channel in channels for frame in (*channel.frames, *channel.imaginary))
     used = {frame.file.pixels.path: frame.file for frame in frames}
     aliases = choice.aliases(series)
@@ -127,9 +119,9 @@ def _record(channels: list[Channel]) -> Acquisition:
     return Acquisition(tuple(replace(p, role="magnitude") if c.imaginary else p for p, c in pairs))
 
 
-def _common_grid(channels: list[Channel], progress: Progress) -> Grid:
+def _common_grid(channels: list[Channel]) -> Grid:
     grid = grid_of(channels[0].frames)
-    for channel in tracked(channels, progress, "Sorting DICOM images"):
+    for channel in tracked(channels, "Sorting DICOM images"):
         for frames in filter(None, (channel.frames, channel.imaginary)):
             if len(frames) != grid.n_slices:
                 grid_of(frames)  # It names the gap, if a slice is missing.

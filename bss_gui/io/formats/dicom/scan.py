@@ -11,7 +11,7 @@ from pydicom import uid
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 from bss_gui.io.faults import is_program_fault
 from bss_gui.io.formats.dicom import mosaic
 from bss_gui.io.formats.dicom.first_release import without_newer_tags
@@ -79,12 +79,12 @@ class Scan:
             self.frames += frames
 
 
-def scan(files: Sequence[Path], progress: Progress, as_first_release: bool = False) -> Scan:
+def scan(files: Sequence[Path], as_first_release: bool = False) -> Scan:
     limits.check_count(len(files), limits.MAX_FILES, "files")
     found = Scan(as_first_release)
     with warnings.catch_warnings(action="ignore"):  # pydicom remarks on every bent rule.
         for done, path in enumerate(files):
-            found.add(path, partial(progress, done / len(files), "Reading DICOM headers"))
+            found.add(path, partial(report_progress, done / len(files), "Reading DICOM headers"))
     return found
 
 

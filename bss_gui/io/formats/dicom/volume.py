@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, nth_part, silent
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.io.formats.dicom.channels import Channel
 from bss_gui.io.formats.dicom.frames import Frame
 from bss_gui.io.formats.dicom.mosaic import cut
@@ -19,7 +19,7 @@ Volumes = Sequence[Sequence[Frame]]
 
 
 def read_channels(
-    channels: Sequence[Channel], notes: list[str], progress: Progress
+    channels: Sequence[Channel], notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
     """The stored values, and slopes and intercepts as (channels, slices) where they matter."""
     volumes = [channel.frames for channel in channels]
@@ -33,16 +33,16 @@ def read_channels(
     elif len({(frame.slope, frame.intercept) for frame in frames}) > 1:
         notes.append("The rescale slope differs between images, and each image's own was used.")
     if any(channel.imaginary for channel in channels):
-        return _magnitudes(channels, philips, progress), None, None
+        return _magnitudes(channels, philips), None, None
     slopes, intercepts = _scales(volumes, philips)
-    stored = _stored(volumes, progress)
+    stored = _stored(volumes)
     return stored, slopes if (slopes != 1).any() else None, intercepts if intercepts.any() else None
 
 
 def thumbnail(frame: Frame) -> np.ndarray | None:
     """A small picture with square pixels, or None if the file is damaged."""
     try:
-        picture = _stored([[frame]], silent)[0, 0]
+        picture = _stored([[frame]])[0, 0]
     except BssError:
         return None
     extent = np.multiply(picture.shape, frame.plane.spacing or 1)
@@ -56,7 +56,7 @@ def _empty(volumes: Volumes, dtype: np.dtype) -> np.ndarray:
     return allocate(shape, dtype, "The series")
 
 
-def _stored(volumes: Volumes, progress: Progress) -> np.ndarray:
+def _stored(volumes: Volumes) -> np.ndarray:
     places: dict[Pixels, dict[int, list]] = defaultdict(lambda: defaultdict(list))
     for channel, frames in enumerate(volumes):
         for height, frame in enumerate(frames):
@@ -65,7 +65,7 @@ def _stored(volumes: Volumes, progress: Progress) -> np.ndarray:
     done, total = 0, sum(map(len, places.values()))
     for pixels, wanted in places.items():
         for index, picture in read_frames(pixels, wanted):
-            progress(done / total, "Reading DICOM images")
+            report_progress(done / total, "Reading DICOM images")
             done += 1
             for channel, height, frame in wanted[index]:
                 stored[channel, height] = cut(picture, frame)
@@ -81,11 +81,11 @@ def _scales(volumes: Volumes, philips: bool) -> tuple[np.ndarray, np.ndarray]:
     return slopes / divisors, intercepts / divisors
 
 
-def _magnitudes(channels: Sequence[Channel], philips: bool, progress: Progress) -> np.ndarray:
+def _magnitudes(channels: Sequence[Channel], philips: bool) -> np.ndarray:
     values = _empty([channel.frames for channel in channels], np.dtype(np.float32))
-    for index, channel in enumerate(channels):
+    for index, channel in enumerate(tracked(channels)):
         parts = [frames for frames in (channel.frames, channel.imaginary) if frames]
         slopes, intercepts = (scale[..., None, None] for scale in _scales(parts, philips))
-        stored = _stored(parts, nth_part(progress, index, len(values)))
+        stored = _stored(parts)
         values[index] = np.hypot.reduce(stored * slopes + intercepts)
     return values

@@ -16,7 +16,7 @@ from pydicom.uid import MRImageStorage, generate_uid
 from bss_gui import __version__
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.io.formats.dicom.grid import LPS_TO_RAS
 from bss_gui.io.formats.dicom.study import HEADER_KEY, InputStudy
 
@@ -30,12 +30,7 @@ _MAY_BE_EMPTY = """
 
 
 def write(
-    maps: np.ndarray,
-    names: Sequence[str],
-    data: Dataset,
-    folder: Path,
-    progress: Progress,
-    units: Sequence[str] = (),
+    maps: np.ndarray, names: Sequence[str], data: Dataset, folder: Path, units: Sequence[str] = ()
 ) -> None:
     """One float32 file, and one series, for each of `maps` (n, slices, rows, columns)."""
     study = data.origin.header.get(HEADER_KEY)
@@ -52,7 +47,7 @@ def write(
     lps, digits = LPS_TO_RAS @ data.affine, len(str(len(maps)))
     with warnings.catch_warnings(action="ignore"):  # About values copied from the input.
         source = _source(study, lps, data.grid)
-        for index, values in enumerate(tracked(list(maps), progress, "Writing DICOM")):
+        for index, values in enumerate(tracked(list(maps), "Writing DICOM")):
             unit = units[index] if units else ""
             image = _parametric_map(values, names[index], unit, index, source, lps)
             image.SeriesNumber += _MEASURED_OFFSET * bool(units)

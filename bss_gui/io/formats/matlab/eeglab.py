@@ -12,7 +12,6 @@ from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.event import Event
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part
 from bss_gui.io import streams
 from bss_gui.io.formats.matlab.elements import check_tags
 from bss_gui.io.formats.registry import beside
@@ -20,8 +19,8 @@ from bss_gui.io.formats.registry import beside
 _FIELDS = ("data", "nbchan", "pnts", "trials", "srate", "chanlocs", "event")
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
-    fields = _fields(path, part(progress, 0, 0.5))
+def read(path: Path, options: LoadOptions) -> Dataset:
+    fields = _fields(path)
     if not {"data", "nbchan", "pnts", "srate"} <= set(fields):
         raise ValueError("it holds no EEGLAB data set")
     count, epochs, rate = (
@@ -32,7 +31,7 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     shape = count, int(fields["pnts"]) * epochs
     limits.check_channels(shape, 4, path.name)
     if isinstance(fields["data"], str):
-        body, stored = _apart(path, fields["data"], shape, part(progress, 0.5, 1))
+        body, stored = _apart(path, fields["data"], shape)
     else:
         body, stored = path, np.reshape(fields["data"], shape, order="F")
     names = tuple(_label(channel.get("labels")) for channel in _records(fields.get("chanlocs")))
@@ -47,13 +46,13 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     )
 
 
-def _fields(path: Path, progress: Progress) -> dict[str, Any]:
+def _fields(path: Path) -> dict[str, Any]:
     """They lie in a structure named EEG or, since 2021, at the top of the file."""
-    with streams.WatchedFile(path, part(progress, 0, 0)) as file:
+    with streams.WatchedFile(path) as file:
         if is_classic := scipy.io.matlab.matfile_version(file)[0] < 2:
             check_tags(file)
     if is_classic:
-        with streams.WatchedFile(path, progress) as file:
+        with streams.WatchedFile(path) as file:
             found = scipy.io.loadmat(file, variable_names=["EEG", *_FIELDS], simplify_cells=True)
         return found.get("EEG", found)
     import h5py
@@ -79,9 +78,7 @@ def _from_hdf5(item: Any, name: str, nested: bool = False) -> Any:
     return item[()].T.squeeze()[()]
 
 
-def _apart(
-    path: Path, name: str, shape: tuple[int, int], progress: Progress
-) -> tuple[Path, np.ndarray]:
+def _apart(path: Path, name: str, shape: tuple[int, int]) -> tuple[Path, np.ndarray]:
     """The name inside the header stays as it was when people rename the pair."""
     stated = path.parent / PureWindowsPath(name).name
     body = beside(path, stated.suffix) or stated
@@ -91,7 +88,7 @@ def _apart(
     stored = streams.allocate(shape, np.float32, body.name)
     with body.open("rb") as file:
         by_channel = body.suffix.lower() == ".dat"  # As early versions wrote it.
-        streams.fill(stored if by_channel else stored.T, file, np.dtype("<f4"), body.name, progress)
+        streams.fill(stored if by_channel else stored.T, file, np.dtype("<f4"), body.name)
     return body, stored
 
 

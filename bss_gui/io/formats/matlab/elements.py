@@ -8,7 +8,6 @@ from typing import IO
 
 import numpy as np
 
-from bss_gui.core.progress import Progress
 from bss_gui.io.streams import blocks_of
 
 _INT8, _INT32, _UINT32, _MATRIX, _COMPRESSED = 1, 5, 6, 14, 15
@@ -54,7 +53,7 @@ def listing(file: IO[bytes]) -> Iterator[tuple[str, tuple[int, ...], str]]:
                 )
 
 
-def append_matrix(file: IO[bytes], name: str, array: np.ndarray, progress: Progress) -> None:
+def append_matrix(file: IO[bytes], name: str, array: np.ndarray) -> None:
     """Written in pieces: savemat would copy the array whole, and freeze the window meanwhile."""
 
     def element(kind: int, content: bytes) -> bytes:
@@ -69,7 +68,7 @@ def append_matrix(file: IO[bytes], name: str, array: np.ndarray, progress: Progr
     )
     padding = bytes(-array.nbytes % 8)
     file.write(struct.pack("=II", _MATRIX, len(head) + array.nbytes + len(padding)) + head)
-    for block in blocks_of(array.T, progress, "Writing the sources"):
+    for block in blocks_of(array.T, "Writing the sources"):
         file.write(block.data)
     file.write(padding)
 

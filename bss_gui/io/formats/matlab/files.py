@@ -12,7 +12,7 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.io.arrays.hints import Variable, described
 from bss_gui.io.arrays.layout import axis_order
 from bss_gui.io.arrays.variables import VariableFile
@@ -26,17 +26,17 @@ _VERSIONS = ("4", "5", "7.3")
 _VERSION_5_MAX_BYTES = 2**31 - 1024
 
 
-def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool = False) -> Dataset:
+def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
     def dataset(variables: Iterator[tuple[str, Variable]]) -> Dataset:
         found = {key: variable for key, variable in variables if variable.size}
-        return VariableFile(path, "MAT", found, True).dataset(options, progress, as_channel)
+        return VariableFile(path, "MAT", found, True).dataset(options, as_channel)
 
-    with WatchedFile(path, part(progress, 0, 0)) as file:
+    with WatchedFile(path) as file:
         version = _VERSIONS[scipy.io.matlab.matfile_version(file)[0]]
         if version == "5":
             check_tags(file)
     if version != "7.3":
-        return dataset(_classic_variables(path, version, part(progress, 0, 0)))
+        return dataset(_classic_variables(path, version))
     import h5py
 
     with h5py.File(path, "r", locking=False) as root:
@@ -44,12 +44,7 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
 
 
 def write(
-    maps: np.ndarray,
-    names: Sequence[str],
-    data: Dataset,
-    path: Path,
-    progress: Progress,
-    units: Sequence[str] = (),
+    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
     """In MATLAB's order: (rows, columns, slices, sources)."""
     if maps.nbytes > _VERSION_5_MAX_BYTES:
@@ -61,13 +56,11 @@ def write(
     with path.open("wb") as file:
         scipy.io.savemat(file, details, oned_as="column")
         array = np.atleast_2d(maps.transpose(np.argsort(ours)))
-        append_matrix(file, "sources" if names else "mask", array, progress)
+        append_matrix(file, "sources" if names else "mask", array)
 
 
-def _classic_variables(
-    path: Path, version: str, progress: Progress
-) -> Iterator[tuple[str, Variable]]:
-    with WatchedFile(path, progress) as file:
+def _classic_variables(path: Path, version: str) -> Iterator[tuple[str, Variable]]:
+    with WatchedFile(path) as file:
         arrays = scipy.io.whosmat(file) if version == "4" else list(listing(file))
     for key, shape, kind in arrays:
         if kind in _ITEM_BYTES:
@@ -75,35 +68,30 @@ def _classic_variables(
             yield key, Variable(shape, reader, is_sparse=kind == "sparse")
         elif kind in ("struct", "cell"):
             limits.check_size(shape, 8, path.name)
-            yield from _members(key, _loaded(path, key, progress), path.name)
+            yield from _members(key, _loaded(path, key), path.name)
 
 
-def _loaded(path: Path, key: str, progress: Progress) -> Any:
-    with WatchedFile(path, progress) as file:
+def _loaded(path: Path, key: str) -> Any:
+    with WatchedFile(path) as file:
         return scipy.io.loadmat(file, variable_names=[key])[key]
 
 
 def _read_classic(
-    path: Path,
-    key: str,
-    shape: Sequence[int],
-    item_bytes: int,
-    order: Sequence[int],
-    progress: Progress,
+    path: Path, key: str, shape: Sequence[int], item_bytes: int, order: Sequence[int]
 ) -> np.ndarray:
     limits.check_size(shape, item_bytes, path.name)
-    array = _loaded(path, key, part(progress, 0, 0.8))
+    array = _loaded(path, key)
     if not isinstance(array, np.ndarray):
         array = array.toarray()
-    wanted, rest = array.transpose(order), part(progress, 0.8, 1)
+    wanted = array.transpose(order)
     if array.dtype.isnative and wanted.flags.c_contiguous:
         return wanted
     planes = wanted.swapaxes(-1, -2)
     if not (array.dtype.isnative and planes.flags.c_contiguous and array.ndim > 2):
-        return _from_column_major(array.T, path.name, order, rest)
+        return _from_column_major(array.T, path.name, order)
     # In the usual layout only rows and columns change places, which needs no second copy.
     turned = planes.reshape(wanted.shape)
-    for index in tracked(list(np.ndindex(wanted.shape[:-2])), rest, f"Reading {path.name}"):
+    for index in tracked(list(np.ndindex(wanted.shape[:-2])), f"Reading {path.name}"):
         turned[index] = wanted[index].copy()
     return turned
 
@@ -135,11 +123,9 @@ def _hdf5_variables(group: Any, prefix: str, name: str) -> Iterator[tuple[str, V
             yield prefix + key, Variable(item.shape[::-1], partial(_from_column_major, item, name))
 
 
-def _from_column_major(
-    source: Any, name: str, order: Sequence[int], progress: Progress
-) -> np.ndarray:
+def _from_column_major(source: Any, name: str, order: Sequence[int]) -> np.ndarray:
     """`source` has MATLAB's axes in reverse."""
-    array = transposed(source, [source.ndim - 1 - axis for axis in order], name, progress)
+    array = transposed(source, [source.ndim - 1 - axis for axis in order], name)
     if not array.dtype.names:
         return array
     if array.dtype["real"].kind == "f":

@@ -10,7 +10,6 @@ from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import Progress
 from bss_gui.io.arrays.components import UNLIKE, colour_channels
 from bss_gui.io.formats.registry import split_name
 from bss_gui.io.geometry import upright
@@ -19,16 +18,16 @@ from bss_gui.io.streams import WatchedFile
 _LABELS = {".png": "PNG", ".bmp": "BMP", ".jpg": "JPEG", ".jpeg": "JPEG"}
 
 
-def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool = False) -> Dataset:
-    planes = np.moveaxis(np.atleast_3d(_pixels(path, progress)), -1, 0)
+def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
+    planes = np.moveaxis(np.atleast_3d(_pixels(path)), -1, 0)
     stored, names, notes = colour_channels(planes, as_channel)
     origin = Origin(files=(path,), format=_LABELS[split_name(path)[1]], notes=notes)
     record = UNLIKE if names else Acquisition()
     return Dataset(stored, channel_names=names, acquisition=record, origin=origin)
 
 
-def _pixels(path: Path, progress: Progress) -> np.ndarray:
-    with WatchedFile(path, progress) as file:
+def _pixels(path: Path) -> np.ndarray:
+    with WatchedFile(path) as file:
         start = file.peek(26)
         deep_colour = start.startswith(b"\x89PNG") and start[24:26] > b"\x10\x00"
         if start.startswith(b"\x89PNG"):

@@ -12,7 +12,7 @@ from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import FIRST_COLUMNS, Alternative, Choice, LoadOptions
-from bss_gui.core.progress import Progress, part
+from bss_gui.core.progress import report_progress
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.io.arrays.layout import CLEAR_RATIO
 from bss_gui.io.formats.table import curves, sample_axis
@@ -41,21 +41,19 @@ class _Table:
         return self.units[column] if self.units else ""
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+def read(path: Path, options: LoadOptions) -> Dataset:
     with path.open("rb") as file:
         match = from_bytes(file.read(_HEAD), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:
         raise BssError(f"{path.name} is not text. Save the table as CSV.")
     with path.open(encoding=match.encoding, errors="replace") as text:
-        return read_text(text, path.stat().st_size, path, options, progress)
+        return read_text(text, path.stat().st_size, path, options)
 
 
-def read_text(
-    text: TextIO, size: int, path: Path, options: LoadOptions, progress: Progress
-) -> Dataset:
+def read_text(text: TextIO, size: int, path: Path, options: LoadOptions) -> Dataset:
     """`size` is about the number of characters, and `path` the file that they came from."""
-    layout, rows = _parse(text, size, path.name, options, part(progress, 0, 0.9))
-    columns = rows.columns(part(progress, 0.9, 1))
+    layout, rows = _parse(text, size, path.name, options)
+    columns = rows.columns()
     table = _Table(columns, layout.names, layout.units, layout.text_columns, layout.clock_columns)
     notes = rows.notes()
     if not table.columns.size:
@@ -89,15 +87,13 @@ def read_text(
     )
 
 
-def _parse(
-    text: TextIO, size: int, name: str, options: LoadOptions, progress: Progress
-) -> tuple[TableLayout, Rows]:
+def _parse(text: TextIO, size: int, name: str, options: LoadOptions) -> tuple[TableLayout, Rows]:
     head = _whole_lines(text, _HEAD).lstrip("\ufeff") + text.readline() + text.readline()
     lines = head.split("\n")
     layout = find_layout(lines, options, name)
     done, rows, piece = 0, Rows(layout, name), "\n".join(lines[layout.first_row :])
     while piece:
-        progress(min(done / size, 1), f"Reading {name}")
+        report_progress(min(done / size, 1), f"Reading {name}")
         rows.add(piece)
         done += len(piece)
         piece = _whole_lines(text, _PIECE)

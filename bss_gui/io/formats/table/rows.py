@@ -9,7 +9,7 @@ import numpy as np
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress
+from bss_gui.core.progress import report_progress
 from bss_gui.core.words import counted
 from bss_gui.io.formats.table import cells, dialect
 from bss_gui.io.formats.table.layout import TableLayout
@@ -42,13 +42,13 @@ class Rows:
         limits.check_size((self._count, self._layout.width), block.itemsize, self._name)
         self._blocks.append(block)
 
-    def columns(self, progress: Progress) -> np.ndarray:
+    def columns(self) -> np.ndarray:
         """All that was added, as (columns, rows)."""
         if self._odd_lines and len(self._odd_lines) >= self._count:
             raise self._refusal()
         whole, end = np.empty((self._layout.width, self._count)), self._count
         while self._blocks:
-            progress(1 - end / max(self._count, 1), f"Reading {self._name}")
+            report_progress(1 - end / max(self._count, 1), f"Reading {self._name}")
             block = self._blocks.pop()
             whole[:, end - len(block) : end] = block.T
             end -= len(block)

@@ -15,7 +15,7 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
-from bss_gui.core.progress import Progress, part, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.io.discovery.reading import asking
 from bss_gui.io.formats.table.reader import read as read_table
 from bss_gui.io.formats.table.reader import read_text
@@ -26,16 +26,16 @@ _WORKBOOK_STARTS = (b"\xd0\xcf\x11\xe0", b"PK")
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
-def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
+def read(path: Path, options: LoadOptions) -> Dataset:
     if zipfile.is_zipfile(path):
         _check_size(path)
     with path.open("rb") as file:
         # Many instruments save text under this suffix, so that a double click starts Excel.
         if path.suffix.lower() == ".xls" and not file.read(4).startswith(_WORKBOOK_STARTS):
-            return read_table(path, options, progress)
+            return read_table(path, options)
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
-    names = tracked(book.sheet_names, part(progress, 0, 0.4), f"Reading {path.name}")
+    names = tracked(book.sheet_names, f"Reading {path.name}")
     # A sheet is asked for by its number, since recipes keep the answer and names may be patients'.
     sheets = {f"sheet {i}": book.get_sheet_by_name(name) for i, name in enumerate(names, 1)}
     sheets = {key: sheet for key, sheet in sheets.items() if sheet.height > 1}
@@ -45,9 +45,9 @@ def read(path: Path, options: LoadOptions, progress: Progress) -> Dataset:
     key = next((number for number, sheet in sheets.items() if sheet.name == key), key)
     if key not in sheets:
         raise BssError(f"{path.name} has no {key!r}. It holds {', '.join(sheets)}.")
-    text, has_fractions = _as_text(sheets[key], part(progress, 0.4, 0.7))
+    text, has_fractions = _as_text(sheets[key])
     options = replace(options, decimal_mark="point") if has_fractions else options
-    data = read_text(io.StringIO(text), len(text), path, options, part(progress, 0.7, 1))
+    data = read_text(io.StringIO(text), len(text), path, options)
     alternatives = tuple(
         Alternative(number, f"{sheet.name} ({sheet.height:,} × {sheet.width:,})")
         for number, sheet in sheets.items()
@@ -68,12 +68,12 @@ def _check_size(path: Path) -> None:
                 limits.check_size([int(last[2]), columns], _MEMORY_PER_CELL, path.name)
 
 
-def _as_text(sheet: CalamineSheet, progress: Progress) -> tuple[str, bool]:
+def _as_text(sheet: CalamineSheet) -> tuple[str, bool]:
     """The cells with tabs between them, and whether any is a number with a decimal point."""
     text, has_fractions = io.StringIO(), False
     text.write("\n" * (sheet.start or (0, 0))[0])  # So that a line's number is that of its row.
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    for row in tracked(sheet.to_python(), progress, "Reading the sheet"):
+    for row in tracked(sheet.to_python(), "Reading the sheet"):
         has_fractions = has_fractions or any(type(cell) is float and cell % 1 for cell in row)
         writer.writerow(map(_cell, row))
     return text.getvalue(), has_fractions

@@ -6,15 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.io.csv_writer import csv_bytes, csv_text
 
 _CELLS_AT_ONCE = 20_000  # Formatting holds the interpreter lock.
 
 
-def write(
-    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, progress: Progress
-) -> None:
+def write(maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path) -> None:
     """The first column is the time or other position, if that is known."""
     signals = np.atleast_2d(maps)
     axis = data.sample_axis
@@ -25,7 +23,7 @@ def write(
     rows = _CELLS_AT_ONCE // len(header)
     with path.open("wb") as file:
         file.write(csv_bytes(csv_text(header, ())))
-        for start in tracked(range(0, data.n_samples, rows), progress, "Writing the sources"):
+        for start in tracked(range(0, data.n_samples, rows), "Writing the sources"):
             block = signals[:, start : start + rows]
             if placed:
                 block = np.vstack([axis.at(start + np.arange(block.shape[1])), block])

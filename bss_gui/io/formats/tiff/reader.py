@@ -14,7 +14,7 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.core.words import size_text
 from bss_gui.io import streams
 from bss_gui.io.arrays.components import UNLIKE, colour_channels, complex_offers, real_part
@@ -29,7 +29,7 @@ _COLOUR = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
-def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool = False) -> Dataset:
+def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
     with tifffile.TiffFile(path) as tiff:
         _check_whole(tiff)
         group, number, choices = _chosen_series(tiff, options, path.name)
@@ -44,10 +44,10 @@ def read(path: Path, options: LoadOptions, progress: Progress, as_channel: bool 
         channels, slices, axis_choices = _roles(shape, axes, colour, options, as_channel, path.name)
         order = [axes.find("S")] * colour + channels + slices + [axes.index("Y"), axes.index("X")]
         stored = streams.allocate([shape[axis] for axis in order], series.dtype, path.name)
-        files = _fill(stored.transpose(np.argsort(order)), group, path, progress)
+        files = _fill(stored.transpose(np.argsort(order)), group, path)
         details = describe(tiff, number, "".join(axes[axis] for axis in channels))
         orientation = page.tags.valueof("Orientation", 1)
-    stored, notes = real_part(stored, options, path.name, progress)
+    stored, notes = real_part(stored, options, path.name)
     names: tuple[str, ...] = ()
     if colour:
         stored, names, notes = colour_channels(stored, as_channel or bool(channels or slices[1:]))
@@ -174,14 +174,14 @@ def _roles(
     return channels, [i for i in spare if i not in channels], choices
 
 
-def _fill(view: np.ndarray, group: list[Any], path: Path, progress: Progress) -> tuple[Path, ...]:
+def _fill(view: np.ndarray, group: list[Any], path: Path) -> tuple[Path, ...]:
     """Read into a view in the file's order. Gives the files read, since OME may span several."""
     series = group[0]
     if len(group) == 1 and not series.is_multifile and series.dataoffset is not None:
         dtype = np.dtype(series.dtype).newbyteorder(series.parent.byteorder)
         streams.check_length(path, series.dataoffset + view.nbytes)
         series.parent.filehandle.seek(series.dataoffset)
-        streams.fill(view, series.parent.filehandle, dtype, path.name, progress)
+        streams.fill(view, series.parent.filehandle, dtype, path.name)
         return (path,)
     pages = [page for series in group for page in series.pages]
     outer = view.shape[: view.ndim - series.keyframe.ndim]
@@ -189,7 +189,7 @@ def _fill(view: np.ndarray, group: list[Any], path: Path, progress: Progress) ->
         raise BssError(f"Some planes of {path.name} are missing. Copy all of its files again.")
     files = {path: None}
     step = f"Reading {path.name}"
-    for index, page in zip(np.ndindex(outer), tracked(pages, progress, step), strict=True):
+    for index, page in zip(np.ndindex(outer), tracked(pages, step), strict=True):
         handle = page.parent.filehandle
         files[Path(handle.path)] = None
         streams.check_length(Path(handle.path), max(np.add(page.dataoffsets, page.databytecounts)))

@@ -9,17 +9,12 @@ import numpy as np
 import tifffile
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.io.geometry import as_volumes
 
 
 def write(
-    maps: np.ndarray,
-    names: Sequence[str],
-    data: Dataset,
-    path: Path,
-    progress: Progress,
-    units: Sequence[str] = (),
+    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
     volumes = as_volumes(maps, data)
     pages = volumes.reshape(-1, *volumes.shape[-3:]).swapaxes(0, 1)
@@ -40,7 +35,7 @@ def write(
         warnings.filterwarnings("ignore", ".*truncating ImageJ file")
         tifffile.imwrite(
             path,
-            (pages[index] for index in tracked(order, progress, "Writing the maps")),
+            (pages[index] for index in tracked(order, "Writing the maps")),
             shape=pages.shape,
             dtype=pages.dtype,
             imagej=True,

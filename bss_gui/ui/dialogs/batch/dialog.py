@@ -12,7 +12,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDialog, QProgressBar, QWidget
 
-from bss_gui.core.progress import Progress
 from bss_gui.io.discovery.finding import natural_key
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.dialogs.batch.form import BatchForm
@@ -180,14 +179,12 @@ class BatchDialog(QDialog):
         inputs, watch = [item.path for item in self.table.items], self._heard.emit
         assert out is not None
 
-        def job(progress: Progress) -> None:
+        def job() -> None:
             from bss_gui.workflow.batch.running import run_batch
             from bss_gui.workflow.recipe.file import procedure_of
 
-            recipe = procedure_of(source, progress) if isinstance(source, Workspace) else source
-            run_batch(
-                inputs, recipe, out, overwrite=overwrite, watch=watch, progress=progress, **options
-            )
+            recipe = procedure_of(source) if isinstance(source, Workspace) else source
+            run_batch(inputs, recipe, out, overwrite=overwrite, watch=watch, **options)
 
         self.worker.start("Starting", job, on_failure=self._failed)
 

@@ -8,7 +8,6 @@ from PySide6.QtGui import QPixmap, QResizeEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QSizePolicy, QWidget
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress
 from bss_gui.ui.dialogs.figure.form import FigureForm
 from bss_gui.ui.dialogs.figure.picker import PanelPicker
 from bss_gui.ui.state.worker import Worker
@@ -87,10 +86,10 @@ class FigureDialog(QDialog):
         workspace, ratio = self._workspace, self.devicePixelRatioF()
         room = (self.preview.size() - QSize(2 * MARGIN, 2 * MARGIN)) * ratio
 
-        def job(progress: Progress) -> tuple[bytes, float]:
+        def job() -> tuple[bytes, float]:
             from bss_gui.workflow.figure.drawing import drawn
 
-            with drawn(workspace, layout, progress) as sheet:
+            with drawn(workspace, layout) as sheet:
                 scale = min(room.width() / sheet.width, room.height() / sheet.height)
                 return sheet.encoded("png", 72 * max(scale, 0.3)), sheet.height / sheet.width
 

@@ -117,7 +117,7 @@ class ImportDialog(QDialog):
         middle = self._middle = column(self.channels, self.form, grow=self.channels)
         right = column(self.summary, self.preview, grow=self.preview)
         self._columns = row(self._questions, middle, right)
-        foot = row(self.status, self.progress, buttons, grow=self.status)
+        foot = row(self.status, buttons, grow=self.status)
         whole = column(self._columns, self.notes, foot, margin=14, grow=self._columns)
         for layout in (middle, self._columns, foot, whole):
             layout.setSpacing(12)
@@ -184,7 +184,7 @@ class ImportDialog(QDialog):
         paths, options = self._paths, dict(values)
         self.worker.start(
             "Reading",
-            lambda progress: bss_gui.load(paths, progress=progress, **options),
+            lambda: bss_gui.load(paths, **options),
             then,
             self._show_failure,
         )

@@ -95,7 +95,7 @@ class ClassesDialog(ToolDialog):
 
         job = partial(classify, document.result or data, self.count.value())
         mask = self.workspace.mask
-        document.worker.start("Classifying", lambda step: job(mask=mask, progress=step), keep)
+        document.worker.start("Classifying", lambda: job(mask=mask), keep)
 
     def _show_classes(self) -> None:
         if not self.is_open:

@@ -8,7 +8,6 @@ import numpy as np
 from PySide6.QtWidgets import QDialogButtonBox, QLayout, QWidget
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress
 from bss_gui.ui.dialogs.regions.form import MASK, RegionForm, choose
 from bss_gui.ui.dialogs.regions.tool import WIDTH, ToolDialog
 from bss_gui.ui.state.document import Document
@@ -28,7 +27,7 @@ from bss_gui.workflow.regions.steps import Dominated, Threshold
 from bss_gui.workflow.regions.table import maps_identity
 
 Button = QDialogButtonBox.StandardButton
-Job = Callable[[Progress], Region]
+Job = Callable[[], Region]
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,8 +133,8 @@ class RegionDialog(ToolDialog):
     def _read_map(self) -> None:
         workspace, key, within = self.workspace, self.form.map.currentData(), self._divided()
 
-        def read(progress: Progress) -> _Map:
-            values = whole_map(workspace, key, progress)
+        def read() -> _Map:
+            values = whole_map(workspace, key)
             sample = levels.typical_values(values if within is None else values[within])
             return _Map(key, maps_identity(workspace), values, within, sample)
 
@@ -164,11 +163,11 @@ class RegionDialog(ToolDialog):
             else self._region(self.form.target.currentData())
         )
 
-        def job(progress: Progress) -> Region:
-            made = start(progress)
+        def job() -> Region:
+            made = start()
             if not made.voxels.any():
                 raise BssError("This selects no voxel. Widen the limits, or start from elsewhere.")
-            made = with_steps(made, steps, workspace, progress)
+            made = with_steps(made, steps, workspace)
             if outcome in ("new", "replace"):
                 made = replace(target, voxels=made.voxels, steps=made.steps)
             else:
@@ -186,7 +185,7 @@ class RegionDialog(ToolDialog):
             if form.region.currentData() is None:
                 raise BssError("There is no region yet. Start from a threshold or a click.")
             region = self._region(form.region.currentData())
-            return lambda _: region
+            return lambda: region
         if method == "dominated":
             if form.source.currentData() is None:
                 raise BssError("There are no sources yet. Press Separate first.")
@@ -201,7 +200,7 @@ class RegionDialog(ToolDialog):
             self._grow_again = False
             form.limits.set_limits(levels.limits_around(values, self._clicked[0], self._map.sample))
         step = Threshold(self._map.key, *form.limits.limits)
-        return lambda _: replace(blank, voxels=passing(values, step), steps=(step,))
+        return lambda: replace(blank, voxels=passing(values, step), steps=(step,))
 
     def _region(self, index: int) -> Region:
         if index != MASK:

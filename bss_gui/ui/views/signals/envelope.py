@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 
 BLOCK = 256  # Values that one entry of a level stands for in the level below.
 PIECE = BLOCK * 4096
@@ -21,7 +21,7 @@ def needs_levels(data: Dataset) -> bool:
     return data.n_samples > 16 * BLOCK and data.stored.size > QUICK_VALUES
 
 
-def summarise(stored: np.ndarray, progress: Progress) -> list[Level]:
+def summarise(stored: np.ndarray) -> list[Level]:
     """Ever coarser levels, which together take under 1% of the memory of the data."""
     levels: list[Level] = []
     below = (stored, stored)
@@ -29,7 +29,7 @@ def summarise(stored: np.ndarray, progress: Progress) -> list[Level]:
         channels, count = below[0].shape
         low, high = np.empty((2, channels, -(-count // BLOCK)), stored.dtype)
         pieces = [(row, start) for row in range(channels) for start in range(0, count, PIECE)]
-        for row, start in tracked(pieces, progress, "Drawing the traces"):
+        for row, start in tracked(pieces, "Drawing the traces"):
             piece, blocks = slice(start, start + PIECE), slice(start // BLOCK, None)
             least, greatest = _extremes(below[0][row, piece], below[1][row, piece], BLOCK)
             low[row, blocks][: len(least)], high[row, blocks][: len(least)] = least, greatest

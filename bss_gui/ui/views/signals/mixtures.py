@@ -104,7 +104,7 @@ class MixtureTraces(Traces):
             clean = partial(without_sources, run.result, run.removed, keep_filters=True)
             self.background.start(
                 "Removing the sources",
-                lambda progress: (run, clean(progress=progress)),
+                lambda: (run, clean()),
                 partial(setattr, self, "_cleaned"),
             )
 

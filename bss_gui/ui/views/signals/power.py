@@ -3,7 +3,7 @@
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import Progress, tracked
+from bss_gui.core.progress import tracked
 from bss_gui.core.sample_axis import SampleAxis
 
 LONGEST_SEGMENT = 4096
@@ -25,7 +25,7 @@ def frequency_axis(data: Dataset) -> SampleAxis:
     )
 
 
-def power_spectra(data: Dataset, progress: Progress) -> np.ndarray:
+def power_spectra(data: Dataset) -> np.ndarray:
     """Decibels of power per cycle a sample, as (channels, segment_length // 2 + 1).
 
     Segments overlap by half, but a long recording gets a bounded number, spread evenly.
@@ -37,7 +37,7 @@ def power_spectra(data: Dataset, progress: Progress) -> np.ndarray:
     starts = np.linspace(0, data.n_samples - length, count).astype(int)
     positions, window = starts[:, None] + np.arange(length), np.hanning(length + 2)[1:-1]
     decibels = np.full((data.n_channels, length // 2 + 1), np.nan, np.float32)
-    for channel in tracked(range(data.n_channels), progress, "Finding the power spectrum"):
+    for channel in tracked(range(data.n_channels), "Finding the power spectrum"):
         segments = data.read(channel, positions, dtype=float)
         segments = segments[np.isfinite(segments).all(1)]
         segments -= segments.mean(1, keepdims=True)

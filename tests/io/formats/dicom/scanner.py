@@ -7,7 +7,7 @@ from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
 
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import silent
+from bss_gui.core.progress import reporting_to
 from bss_gui.io.channels.axis import with_axis
 from bss_gui.io.formats.dicom import reader
 
@@ -17,9 +17,10 @@ CORONAL = (1, 0, 0, 0, 0, -1)
 STUDY_UID = "1.2.826.0.1.3680043.8.498.1"
 
 
-def read(folder, progress=silent, **options):
+def read(folder, progress=None, **options):
     files = sorted(path for path in folder.rglob("*") if path.is_file())
-    return with_axis(reader.read(files, LoadOptions(**options), progress))
+    with reporting_to(progress):
+        return with_axis(reader.read(files, LoadOptions(**options)))
 
 
 def volumes(channels=3, slices=2, rows=4, columns=5, seed=0):

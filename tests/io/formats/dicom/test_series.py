@@ -153,10 +153,10 @@ def test_progress_rises_and_cancels(tmp_path):
     read(tmp_path, lambda share, step: shares.append(share))
     assert shares == sorted(shares) and len(set(shares)) > 12
 
-    for stop in (0.3, 0.9):
+    for stop in (shares[1], shares[-2]):
 
         def cancel(share, step, stop=stop):
-            if share > stop:
+            if share >= stop:
                 raise Cancelled
 
         with pytest.raises(Cancelled):

@@ -13,7 +13,6 @@ from scipy.spatial.transform import Rotation
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import silent
 from bss_gui.io.formats.dicom.writer import write
 from tests.io.formats.dicom import scanner
 from tests.io.formats.dicom.scanner import echoes, item, read, save, volumes, write_series
@@ -22,7 +21,7 @@ from tests.io.formats.dicom.scanner import echoes, item, read, save, volumes, wr
 def exported(data, folder, names=("Fast", "Slow")):
     maps = np.random.default_rng(0).normal(size=(len(names), *data.grid)).astype(np.float32)
     folder.mkdir()
-    write(maps, names, data, folder, silent)
+    write(maps, names, data, folder)
     return maps
 
 
@@ -90,7 +89,7 @@ def test_empty_and_undefined_maps_are_kept(tmp_path):
     maps = np.zeros((2, 2, 4, 5), np.float32)
     maps[1, 0, 0, :2] = np.nan, 1e-20
     (tmp_path / "out").mkdir()
-    write(maps, ["a", "b"], read(tmp_path / "in"), tmp_path / "out", silent)
+    write(maps, ["a", "b"], read(tmp_path / "in"), tmp_path / "out")
     np.testing.assert_array_equal(read(tmp_path / "out").values, maps)
 
 
@@ -109,6 +108,6 @@ def test_a_validator_finds_no_error(tmp_path, unit):
     for file in tmp_path.iterdir():
         file.write_bytes(file.read_bytes().replace(b"19990101", b"***     "))
     data = read(tmp_path)
-    write(data.values[:1], ["Map"], data, tmp_path, silent, units=[unit])
+    write(data.values[:1], ["Map"], data, tmp_path, units=[unit])
     run = subprocess.run(["dciodvfy", tmp_path / "sources_1.dcm"], capture_output=True, text=True)
     assert "ParametricMap" in run.stderr and "Error" not in run.stderr

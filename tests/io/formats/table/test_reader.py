@@ -5,7 +5,6 @@ import pytest
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import AmbiguousInput, LoadOptions
-from bss_gui.core.progress import silent
 from bss_gui.io.formats.table import reader
 
 VALUES = (np.random.default_rng(0).normal(size=(3, 30)) * [[1], [30], [3000]]).round(2)
@@ -18,7 +17,7 @@ def read(tmp_path):
     def read_text(text, encoding="utf-8", **options):
         path = tmp_path / "table.csv"
         path.write_bytes(text if isinstance(text, bytes) else text.encode(encoding))
-        return reader.read(path, LoadOptions(**options), silent)
+        return reader.read(path, LoadOptions(**options))
 
     return read_text
 
@@ -236,7 +235,7 @@ def test_corrupted_tables_give_data_or_a_message(read, rng):
 @pytest.mark.real_data
 def test_foetal_ecg(real_data):
     path = real_data / "foetal_ecg" / "foetal_ecg_2500.dat"
-    data = reader.read(path, LoadOptions(), silent)
+    data = reader.read(path, LoadOptions())
     np.testing.assert_array_equal(data.values, np.loadtxt(path)[:, 1:].T)
     assert data.sample_rate == 500
 
@@ -249,6 +248,6 @@ def test_tables_from_pandas_and_sox(tmp_path, rng, head, row):
     values = rng.random((2, 30))
     rows = [row.format(i=i, t=i / 50, a=a, b=b) for i, (a, b) in enumerate(values.T)]
     (tmp_path / "a.txt").write_text(head + "".join(rows))
-    data = reader.read(tmp_path / "a.txt", LoadOptions(), silent)
+    data = reader.read(tmp_path / "a.txt", LoadOptions())
     np.testing.assert_array_equal(data.values, values)
     assert data.sample_rate == 50

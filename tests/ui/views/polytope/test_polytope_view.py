@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.progress import report_progress
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.views.polytope.view import PolytopeView
 from bss_gui.ui.widgets.theme import apply_theme
@@ -188,9 +189,9 @@ def test_a_corner_stops_short_of_flattening_the_simplex(document, view, show):
 
 @pytest.mark.parametrize("ending", ["failed", "cancelled"])
 def test_the_trial_ends_when_no_run_comes_of_it(qtbot, document, view, show, monkeypatch, ending):
-    def adjust(*_, progress, **__):
+    def adjust(*_, **__):
         while ending == "cancelled":
-            progress(0, "")
+            report_progress(0, "")
         raise BssError("No.")
 
     show(3)

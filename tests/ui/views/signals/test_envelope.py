@@ -3,7 +3,6 @@ import pytest
 from scipy.signal import welch
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.progress import silent
 from bss_gui.ui.views.signals.envelope import outline, summarise
 from bss_gui.ui.views.signals.power import power_spectra, segment_length
 
@@ -15,7 +14,7 @@ def recording():
     stored = np.zeros((2, 3_000_001), np.int16)
     stored[1, SPIKE], stored[1, -1] = 100, -7
     data = Dataset(stored, slopes=np.array([1, -0.5]), intercepts=np.array([0, 3]))
-    return data, summarise(stored, silent)
+    return data, summarise(stored)
 
 
 @pytest.mark.parametrize("width", [10, 700, 5000, 200_000, 2_000_000])
@@ -51,11 +50,11 @@ def test_the_power_spectrum_agrees_with_scipy(rng):
     values = np.cumsum(rng.standard_normal((2, 8192)), axis=1)
     length = segment_length(8192)
     _, expected = welch(values, window=np.hanning(length + 2)[1:-1])
-    found = power_spectra(Dataset(values), silent)
+    found = power_spectra(Dataset(values))
     np.testing.assert_allclose(found[:, 1:-1], 10 * np.log10(expected[:, 1:-1]), atol=0.01)
 
 
 @pytest.mark.parametrize("count", [1, 2, 63, 5000])
 def test_flat_or_missing_channels_have_no_spectrum(count):
     values = np.array([np.ones(count), np.full(count, np.nan)])
-    assert np.isnan(power_spectra(Dataset(values), silent)).all()
+    assert np.isnan(power_spectra(Dataset(values))).all()

@@ -1,6 +1,6 @@
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bss_gui.methods.threads import one_blas_thread
+from bss_gui.core.parallel import one_blas_thread
 
 
 def counts():
