@@ -1,0 +1,162 @@
+"""Consensus clustering: the classes that recur in an ensemble of Gaussian mixtures.
+
+A class is a row of membership probabilities, one for each cell of the quantiser. `adjacency` is
+the joint distribution (cells, cells) of the cells of two neighbouring voxels.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bss_gui.core.progress import tracked
+from bss_gui.methods.tissues.mixture import fit_mixtures, softmax
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+N_BATCHES, MIXTURES_PER_BATCH = 8, 6
+MIN_COMPONENTS, EM_STEPS = 16, 12
+COHERENCE_POWER = 3
+TEMPERATURE = 0.07
+INTERMIXED = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """The candidate classes of all the mixtures."""
+
+    classes: np.ndarray  # (candidates, cells)
+    votes: np.ndarray  # (candidates,)
+    in_first_half: np.ndarray  # (candidates,)
+    correlations: np.ndarray  # (candidates, candidates), over voxels.
+    frequencies: np.ndarray  # (cells,): the share of the voxels in each cell.
+
+
+def build_ensemble(
+    statistics: np.ndarray,
+    weights: np.ndarray,
+    adjacency: "csr_array",
+    count: int,
+    rng: np.random.Generator,
+) -> Ensemble:
+    """Over-segment many times, and merge each result into about `count` classes."""
+    n_components = max(MIN_COMPONENTS, 2 * count)
+    sizes = range(max(count - 1, 2), count + 4)
+    frequencies = adjacency.sum(0)
+    classes, votes, halves = [], [], []
+    for batch in tracked(range(N_BATCHES), "Finding tissues"):
+        mixtures = fit_mixtures(
+            statistics, weights, MIXTURES_PER_BATCH, n_components, EM_STEPS, rng
+        )
+        for components in mixtures:
+            contacts = (components @ (adjacency @ components.T)).astype(float)
+            groups, counts = _merge_hierarchy(contacts, sizes)
+            classes.append(groups @ components)
+            votes.append(counts * _coherence(groups, contacts) ** COHERENCE_POWER)
+            halves.append(np.full(len(groups), batch % 2 == 0))
+    candidates = np.concatenate(classes)
+    unit = standardise_rows(candidates, frequencies)
+    return Ensemble(
+        candidates,
+        np.concatenate(votes, dtype=np.float32),
+        np.concatenate(halves),
+        unit @ unit.T,
+        frequencies,
+    )
+
+
+def standardise_rows(classes: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """Rows whose dot products are the correlations of the classes over voxels."""
+    centred = (classes - (classes @ frequencies)[:, None]) * np.sqrt(frequencies)
+    return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-4)
+
+
+def most_intermixed(contacts: np.ndarray) -> tuple[int, int, float]:
+    """The two classes that are most often neighbours, and their affinity.
+
+    The affinity is 0 for classes that never touch, and 1 for a tissue that is split at random.
+    """
+    scale = np.sqrt(contacts.diagonal()) + 1e-12
+    affinities = contacts / scale / scale[:, None]
+    np.fill_diagonal(affinities, -1)
+    first, second = sorted(divmod(int(affinities.argmax()), len(contacts)))
+    return first, second, float(affinities[first, second])
+
+
+def merge_rows(rows: np.ndarray, kept: int, removed: int) -> np.ndarray:
+    merged = rows.copy()
+    merged[kept] += merged[removed]
+    return np.delete(merged, removed, 0)
+
+
+def _merge_hierarchy(contacts: np.ndarray, sizes: range) -> tuple[np.ndarray, np.ndarray]:
+    """The groups of components in the partitions of these sizes, and how often each occurs."""
+    groups = np.eye(len(contacts), dtype=np.float32)
+    counts: dict[bytes, int] = {}
+    while len(groups) >= sizes.start:
+        if len(groups) in sizes:
+            for key in map(np.ndarray.tobytes, groups):
+                counts[key] = counts.get(key, 0) + 1
+        groups = merge_rows(groups, *most_intermixed(groups @ contacts @ groups.T)[:2])
+    distinct = np.array([np.frombuffer(key, np.float32) for key in counts])
+    return distinct, np.array(list(counts.values()))
+
+
+def _coherence(groups: np.ndarray, contacts: np.ndarray) -> np.ndarray:
+    """The spatial autocorrelation of each group: near 1 for a compact region, and 0 for noise."""
+    shares = groups @ contacts.sum(0)
+    covariances = ((groups @ contacts) * groups).sum(1) - shares**2
+    return np.maximum(covariances / (np.abs(shares * (1 - shares)) + 1e-6), 1e-3)
+
+
+def consensus_classes(
+    ensemble: Ensemble, count: int, subset: np.ndarray | None = None
+) -> np.ndarray:
+    """The `count` averages of candidates that best represent the ensemble, or a subset of it."""
+    votes, correlations, classes = ensemble.votes, ensemble.correlations, ensemble.classes
+    if subset is not None:
+        votes, correlations, classes = (
+            votes[subset],
+            correlations[subset][:, subset],
+            classes[subset],
+        )
+    medoids: list[int] = []
+    for _ in range(3 * count):  # After the greedy choice, each medoid is reconsidered twice.
+        medoids = medoids[1 - count :]
+        covered = correlations[medoids].max(0, initial=0)
+        medoids.append(int((np.maximum(correlations, covered) @ votes).argmax()))
+    similarity = correlations[medoids]
+    for _ in range(15):  # Soft spherical k-means.
+        members = softmax(similarity / TEMPERATURE) * votes
+        members /= members.sum(1, keepdims=True)
+        similarity = members @ correlations
+        similarity /= np.sqrt(np.abs((similarity * members).sum(1, keepdims=True))) + 1e-12
+    averages = members @ classes + 1e-6
+    return averages / averages.sum(0)
+
+
+def merge_intermixed(classes: np.ndarray, adjacency: "csr_array") -> np.ndarray:
+    """Join classes that only divide the noise of one tissue between them."""
+    while len(classes) > 2:
+        hard = np.eye(len(classes))[:, classes.argmax(0)]
+        first, second, affinity = most_intermixed(hard @ (adjacency @ hard.T))
+        if affinity < INTERMIXED:
+            break
+        classes = merge_rows(classes, first, second)
+    return classes
+
+
+def split_half_reproducibility(
+    classes: np.ndarray, halves: list[np.ndarray], frequencies: np.ndarray
+) -> np.ndarray:
+    """For each class, the correlation of its counterparts in two independent half ensembles."""
+    from scipy.optimize import linear_sum_assignment
+
+    whole = standardise_rows(classes, frequencies)
+    counterparts = np.zeros((2, *whole.shape))
+    for matched, half in zip(counterparts, halves, strict=True):
+        unit = standardise_rows(half, frequencies)
+        rows, columns = linear_sum_assignment(whole @ unit.T, maximize=True)
+        matched[rows] = unit[columns]
+    return np.clip(counterparts.prod(0).sum(1), 0, 1)

@@ -1,0 +1,47 @@
+"""Describing tissues by their contrast pattern. A description is never a diagnosis."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.methods.tissues.model import TissueModel
+
+NOTABLE_DEVIATION = 0.5
+STRONG_DEVIATION = 2.0
+MAX_NAMED_CONTRASTS = 4
+
+
+def describe_tissues(model: TissueModel, names: Sequence[str] | None = None) -> list[str]:
+    """For each map, a phrase such as "bright on FLAIR, dark on T1w".
+
+    Bright and dark are relative to the mean of the fitted voxels, in units of their standard
+    deviation. The strongest deviation comes first. `names` has one name for each channel.
+    """
+    if names is None:
+        names = [f"channel {number}" for number in range(1, model.n_channels + 1)]
+    if len(names) != model.n_channels:
+        raise BssError(f"There are {model.n_channels} channels, but {len(names)} contrast names.")
+    centres = model.transform.axes.T @ model.cell_centres
+    centres -= (centres @ model.cell_frequencies)[:, None]
+    spreads = np.sqrt(centres**2 @ model.cell_frequencies)
+    weights = model.probabilities[model.order] ** 2 * model.cell_frequencies
+    deviations = weights @ centres.T / weights.sum(1, keepdims=True) / np.maximum(spreads, 1e-6)
+    return [_describe(row, names) for row in deviations]
+
+
+def _describe(deviations: np.ndarray, names: Sequence[str]) -> str:
+    groups: dict[str, list[int]] = {}
+    for channel in np.argsort(-np.abs(deviations), kind="stable"):
+        if (size := abs(deviations[channel])) >= NOTABLE_DEVIATION:
+            word = "bright" if deviations[channel] > 0 else "dark"
+            groups.setdefault("very " * int(size >= STRONG_DEVIATION) + word, []).append(channel)
+    phrases = [f"{word} on {_list_names(channels, names)}" for word, channels in groups.items()]
+    return ", ".join(phrases) or "intermediate intensity"
+
+
+def _list_names(channels: list[int], names: Sequence[str]) -> str:
+    if len(channels) > MAX_NAMED_CONTRASTS:
+        return f"{names[channels[0]]} and {len(channels) - 1} other channels"
+    *others, last = (names[channel] for channel in sorted(channels))
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,165 @@
+"""From images to features: foreground, scanner gains, standardisation, PCA and denoising."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.methods.tissues import spatial
+
+MAX_FEATURES = 6
+DENOISING_MM = 0.7
+FOREGROUND_FRACTION = 0.1
+STATISTICS_VOXELS = 30_000
+FEATURE_LIMIT = 12.0  # In standard deviations. It keeps a hot voxel from dominating its neighbours.
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """Validated images, cropped to the bounding box of the voxels that are to be classified."""
+
+    values: np.ndarray  # (channels, *box shape)
+    mask: np.ndarray  # (*box shape)
+    spacing: np.ndarray
+    box: tuple[slice, ...]
+    grid: tuple[int, ...]  # The shape before cropping.
+
+    @classmethod
+    def from_arrays(
+        cls, values: np.ndarray, mask: np.ndarray | None, spacing: spatial.Spacing
+    ) -> Self:
+        values = np.asarray(values)
+        if values.ndim not in (3, 4) or not values.size:
+            raise BssError("Tissue maps need 2-D or 3-D images, shaped (channels, *grid).")
+        grid = values.shape[1:]
+        mask = _foreground(values) if mask is None else as_mask(mask, grid, "mask")
+        measured = np.zeros(grid, bool)
+        for channel in values:
+            measured |= np.isfinite(channel)
+        mask = mask & measured
+        if not mask.any():
+            raise BssError("There are no voxels with signal to classify. Check images and mask.")
+        box = spatial.bounding_box(mask)
+        sizes = spatial.effective_spacing(spacing, grid)
+        return cls(values[:, *box], np.ascontiguousarray(mask[box]), sizes, box, grid)
+
+    def crop(self, mask: np.ndarray, name: str) -> np.ndarray:
+        """The part of another mask on the full grid that lies in the subject."""
+        return as_mask(mask, self.grid, name)[self.box] & self.mask
+
+    def sample(self, mask: np.ndarray) -> np.ndarray:
+        """Values (channels, voxels) from all over a cropped mask; the same ones on every call."""
+        indices = spatial.sample_voxels(mask, STATISTICS_VOXELS, np.random.default_rng(0))
+        return self.values[:, *np.unravel_index(indices, mask.shape)].astype(float)
+
+    def positions(self, indices: np.ndarray) -> np.ndarray:
+        """Coordinates (voxels, axes) in mm on the full grid, for flat indices into the box."""
+        corner = [extent.start for extent in self.box]
+        return (np.transpose(np.unravel_index(indices, self.mask.shape)) + corner) * self.spacing
+
+
+def as_mask(mask: np.ndarray, grid: tuple[int, ...], name: str) -> np.ndarray:
+    if np.shape(mask) != grid:
+        raise BssError(f"The {name} has shape {np.shape(mask)}, but the images have shape {grid}.")
+    return np.asarray(mask, bool)
+
+
+def _foreground(values: np.ndarray) -> np.ndarray:
+    """The voxels with signal, including dark tissue that they enclose within a slice."""
+    from scipy import ndimage
+
+    grid = values.shape[1:]
+    stride = (int(np.prod(grid)) // 100_000) | 1
+    total, counts = np.zeros(grid, np.float32), np.zeros(grid, np.float32)
+    for channel in values:
+        finite = np.isfinite(channel)
+        magnitude = np.abs(np.where(finite, channel, 0), dtype=np.float32)
+        total += magnitude / _high_level(magnitude.ravel()[::stride])
+        counts += finite
+    total /= np.maximum(counts, 1)
+    dark = total <= FOREGROUND_FRACTION * _high_level(total.ravel()[::stride])
+    for plane in dark.reshape(-1, *grid[-2:]):
+        regions = ndimage.label(np.pad(plane, 1, constant_values=True))[0]
+        plane[...] = regions[1:-1, 1:-1] == regions[0, 0]
+    return ~dark & (total > 0)
+
+
+def _high_level(magnitudes: np.ndarray) -> float:
+    """A maximum that ignores outliers and zero padding."""
+    positive = magnitudes[magnitudes > 0]
+    return float(np.percentile(positive, 99)) if positive.size else 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureTransform:
+    """Features are `axes @ ((values / gains - centre) * weights)`, with each subject's gains."""
+
+    shared_gain: bool  # A series from one acquisition has one gain for all its channels.
+    centre: np.ndarray  # (channels,)
+    weights: np.ndarray  # (channels,); zero for a channel that carries no information.
+    axes: np.ndarray  # (features, channels), with orthonormal rows.
+
+    @classmethod
+    def fit(cls, subject: Subject, fit_mask: np.ndarray, shared_gain: bool) -> Self:
+        sample = subject.sample(fit_mask) / _gains(subject, shared_gain)[:, None]
+        finite = np.isfinite(sample)
+        present = finite.any(1)
+        sample = np.where(finite, sample, 0)[:, finite[present].all(0)]
+        if not sample.size:
+            raise BssError("The contrasts have no voxels in common. Leave out the smallest one.")
+        low, high = np.quantile(sample, [0.001, 0.999], axis=1, keepdims=True, method="nearest")
+        sample = np.clip(sample, low, high)
+        centre, spread = sample.mean(1), sample.std(1)
+        used = spread > 1e-5 * np.abs(centre)
+        if not used.any():
+            raise BssError("All voxels have the same intensity, so there are no tissues to find.")
+        # Unlike contrasts have unrelated units, whereas a series has the same noise throughout.
+        weights = used / (spread.max() if shared_gain else np.where(used, spread, 1))
+        axes = np.eye(len(used))[used]
+        if len(axes) > MAX_FEATURES or shared_gain:
+            variances, vectors = np.linalg.eigh(np.atleast_2d(np.cov(axes * weights @ sample)))
+            axes = vectors.T[::-1][:MAX_FEATURES] @ axes
+            weights *= np.sqrt(len(axes) / variances[::-1][:MAX_FEATURES].sum())
+        return cls(shared_gain, centre, weights, axes)
+
+    def standardise(self, values: np.ndarray, gain: float, channel: int) -> np.ndarray:
+        scaled = np.multiply(values, self.weights[channel] / gain, dtype=np.float32)
+        scaled -= np.float32(self.centre[channel] * self.weights[channel])
+        return scaled
+
+    def apply(self, subject: Subject) -> tuple[np.ndarray, np.ndarray]:
+        """Denoised features (features, *box shape), and the voxels that have every channel.
+
+        Features are zero at all other voxels.
+        """
+        used, gains = np.flatnonzero(self.weights), self.gains(subject)
+        complete = subject.mask.copy()
+        for channel in used:
+            complete &= np.isfinite(subject.values[channel])
+        features = np.zeros((len(self.axes), *complete.shape), np.float32)
+        for channel in used:
+            image = np.where(complete, subject.values[channel], 0)
+            image = self.standardise(image, gains[channel], channel)
+            for index in np.flatnonzero(self.axes[:, channel]):
+                features[index] += np.float32(self.axes[index, channel]) * image
+        sigmas = DENOISING_MM / subject.spacing
+        normaliser = spatial.masked_normaliser(complete, sigmas)
+        for feature in features:
+            np.clip(feature, -FEATURE_LIMIT, FEATURE_LIMIT, out=feature)
+            np.multiply(spatial.smooth(feature * complete, sigmas), normaliser, out=feature)
+        return features, complete
+
+    def gains(self, subject: Subject) -> np.ndarray:
+        return _gains(subject, self.shared_gain)
+
+
+def _gains(subject: Subject, shared: bool) -> np.ndarray:
+    """Each channel's mean magnitude, winsorised so that a bright lesion barely changes it."""
+    gains = np.zeros(len(subject.values))
+    for channel, row in enumerate(np.abs(subject.sample(subject.mask))):
+        if (positive := row[np.isfinite(row) & (row > 0)]).size:
+            gains[channel] = np.minimum(positive, np.percentile(positive, 80)).mean()
+    if shared:
+        gains[:] = gains.mean()
+    return np.where(gains > 0, gains, 1.0)

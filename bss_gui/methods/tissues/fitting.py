@@ -1,0 +1,120 @@
+"""The blind fit: from images to a `TissueModel` and its maps."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.methods.tissues import consensus, spatial
+from bss_gui.methods.tissues.features import FeatureTransform, Subject
+from bss_gui.methods.tissues.mixture import sufficient_statistics
+from bss_gui.methods.tissues.model import TissueModel, mean_intensities
+from bss_gui.methods.tissues.quantiser import Quantiser, cell_means
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+DEFAULT_MAX_COUNT, MAX_COUNT = 8, 32
+N_CELLS, FIT_VOXELS, N_PAIRS = 2500, 100_000, 300_000
+NEIGHBOUR_MM = 3.0
+RARITY_POWER = 0.5
+
+
+def fit_tissues(
+    values: np.ndarray,
+    mask: np.ndarray | None = None,
+    spacing: spatial.Spacing = None,
+    *,
+    fit_mask: np.ndarray | None = None,
+    count: int | None = None,
+    max_count: int = DEFAULT_MAX_COUNT,
+    shared_gain: bool = False,
+    seed: int = 0,
+) -> tuple[TissueModel, np.ndarray]:
+    """Find tissue classes in aligned, bias-corrected images.
+
+    Args:
+        values: Images (channels, *grid) on a 2-D or 3-D grid. NaN marks a missing value.
+        mask: The voxels to classify. By default, those that have signal.
+        spacing: The voxel size in mm along each axis of the grid. None or NaN means unknown.
+        fit_mask: The part of the mask from which the classes are learned. By default, all of it.
+        count: The exact number of classes, from 2 to 32. By default it is chosen from the data.
+        max_count: The largest number of classes to choose when `count` is not given.
+        shared_gain: Whether the channels are a series from one acquisition, in the same units.
+        seed: Seeds the sampling and the starts of the mixtures.
+
+    Returns:
+        The model, and its maps `model.memberships(values, mask, spacing)`, from dark to bright.
+    """
+    limit = max_count if count is None else count
+    if not 2 <= limit <= MAX_COUNT:
+        raise BssError(f"The number of tissues must be from 2 to {MAX_COUNT}, not {limit}.")
+    subject, rng = Subject.from_arrays(values, mask, spacing), np.random.default_rng(seed)
+    region = subject.mask if fit_mask is None else subject.crop(fit_mask, "fit mask")
+    if not region.any():
+        raise BssError("The fit mask contains no voxels of the subject. Choose a larger region.")
+    transform = FeatureTransform.fit(subject, region, shared_gain)
+    features, complete = transform.apply(subject)
+    region = region & complete
+
+    sampled = spatial.sample_voxels(region, FIT_VOXELS, rng)
+    points = features.reshape(len(features), -1).take(sampled, 1)
+    quantiser = Quantiser.fit(points, N_CELLS)
+    cells = quantiser.cell_image(features, complete)
+    del features
+    sampled_cells = cells.take(sampled)
+    statistics = sufficient_statistics(points.astype(float))
+    statistics = cell_means(statistics, sampled_cells, quantiser.n_cells).astype(np.float32)
+    centres = statistics[1 : len(points) + 1]
+    frequencies = (np.bincount(sampled_cells) / len(sampled)).astype(np.float32)
+
+    weights = _rarity_weights(centres, frequencies, points)
+    adjacency = _adjacency(cells, region, subject.spacing, quantiser.n_cells, rng)
+    ensemble = consensus.build_ensemble(statistics, weights, adjacency, limit, rng)
+    subsets = None, ensemble.in_first_half, ~ensemble.in_first_half
+    solutions = [consensus.consensus_classes(ensemble, limit, subset) for subset in subsets]
+    if count is None:
+        solutions = [consensus.merge_intermixed(each, adjacency) for each in solutions]
+    classes, *halves = solutions
+    brightness = transform.axes.sum(1) @ centres
+    classes = classes[np.argsort(classes @ (frequencies * brightness) / (classes @ frequencies))]
+
+    model = TissueModel(
+        transform=transform,
+        quantiser=quantiser,
+        cell_centres=centres,
+        cell_frequencies=frequencies,
+        probabilities=classes,
+        order=np.arange(len(classes)),
+        signatures=np.zeros((len(subject.values), len(classes))),
+        reproducibility=consensus.split_half_reproducibility(classes, halves, frequencies),
+    )
+    maps = model.memberships_from_cells(subject, cells)
+    return replace(model, signatures=mean_intensities(subject, maps, region)), maps
+
+
+def _rarity_weights(centres: np.ndarray, frequencies: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Cell weights that flatten the intensity distribution, so that a small lesion gets a class."""
+    from scipy.spatial import KDTree
+
+    # The distance to the k-th nearest neighbour, to the power of the dimension, is 1 / density.
+    reference = points[:, :: max(points.shape[1] // 12_000, 1)].T
+    radii = KDTree(reference).query(centres.T, [max(len(reference) // 200, 1)])[0][:, 0]
+    # The cap keeps isolated outliers from taking classes.
+    cap = np.quantile(radii, 0.99, weights=frequencies, method="inverted_cdf")
+    weights = frequencies * (np.minimum(radii, cap) + 0.02) ** (len(centres) * RARITY_POWER)
+    return (weights / weights.sum()).astype(np.float32)
+
+
+def _adjacency(
+    cells: np.ndarray, mask: np.ndarray, spacing: np.ndarray, n_cells: int, rng: np.random.Generator
+) -> "csr_array":
+    """The joint distribution (cells, cells) of the cells of two neighbouring voxels."""
+    from scipy.sparse import csr_array
+
+    sigmas = max(NEIGHBOUR_MM, 1.5 * spacing.min()) / spacing
+    first, second = map(cells.take, spatial.neighbour_pairs(mask, sigmas, N_PAIRS, rng))
+    shares = np.full(len(first), 0.5 / len(first), np.float32)
+    pairs = csr_array((shares, (first, second)), (n_cells, n_cells))
+    return pairs + pairs.T

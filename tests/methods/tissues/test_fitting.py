@@ -1,0 +1,165 @@
+import numpy as np
+import pytest
+
+from bss_gui.core.errors import BssError
+from bss_gui.methods.tissues import describe_tissues, fit_tissues
+
+SPACING = (3, 1, 1)
+
+
+def correlations(first, second):
+    rows = [np.reshape(each, (len(each), -1)) for each in (first, second)]
+    return np.corrcoef(*rows)[: len(first), len(first) :]
+
+
+@pytest.fixture(scope="module")
+def fitted(phantom):
+    values, tissues = phantom()
+    return values, tissues, *fit_tissues(values, spacing=SPACING)
+
+
+def test_finds_more_tissues_than_channels(fitted):
+    _, tissues, _, maps = fitted
+    assert correlations(tissues, maps).max(1).min() > 0.8
+
+
+def test_maps_are_probabilities_inside_the_subject(fitted):
+    _, tissues, _, maps = fitted
+    assert maps.dtype == np.float32
+    assert maps.min() >= 0
+    np.testing.assert_allclose(maps.sum(0), tissues.any(0), atol=1e-4)
+
+
+def test_signatures_are_the_mean_intensities(fitted):
+    values, tissues, model, maps = fitted
+    for tissue, index in zip(tissues, correlations(tissues, maps).argmax(1), strict=True):
+        np.testing.assert_allclose(model.signatures[:, index], values[:, tissue].mean(1), 0.15)
+
+
+def test_the_model_reproduces_its_maps(fitted):
+    values, _, model, maps = fitted
+    np.testing.assert_array_equal(model.memberships(values, None, SPACING), maps)
+
+
+def test_the_seed_determines_the_result(fitted):
+    values, _, _, maps = fitted
+    np.testing.assert_array_equal(fit_tissues(values, spacing=SPACING)[1], maps)
+
+
+def test_applies_to_another_subject_with_other_gains(fitted, phantom):
+    _, tissues, model, maps = fitted
+    values, other_tissues = phantom((4, 64, 60), seed=1, lesions=[(20, 40), (44, 40)])
+    other = model.memberships(values * np.reshape([1e-3, 7, 4e4], (3, 1, 1, 1)), None, SPACING)
+    matched = other[correlations(tissues, maps).argmax(1)]
+    assert correlations(other_tissues, matched).diagonal().min() > 0.8
+
+
+def test_gains_and_channel_order_do_not_matter(fitted):
+    values, tissues, _, maps = fitted
+    changed = (values * np.reshape([1e-6, 3, 1e6], (3, 1, 1, 1)))[[2, 0, 1]]
+    main = maps[correlations(tissues, maps).argmax(1)]
+    assert correlations(main, fit_tissues(changed, spacing=SPACING)[1]).max(1).min() > 0.97
+
+
+def test_reordering_moves_everything_together(fitted):
+    values, _, model, maps = fitted
+    order = [2, 0, 3]
+    reordered = model.with_sources(order)
+    np.testing.assert_array_equal(reordered.memberships(values, None, SPACING), maps[order])
+    np.testing.assert_array_equal(reordered.signatures, model.signatures[:, order])
+    np.testing.assert_array_equal(reordered.reproducibility, model.reproducibility[order])
+    assert describe_tissues(reordered) == [describe_tissues(model)[index] for index in order]
+
+
+def test_describes_the_contrast_pattern(fitted):
+    _, tissues, model, maps = fitted
+    descriptions = describe_tissues(model, ["T1w", "T2w", "FLAIR"])
+    fluid, _, _, lesion = (descriptions[i] for i in correlations(tissues, maps).argmax(1))
+    assert "bright on T2w" in fluid
+    assert "dark on T1w" in fluid
+    assert lesion.startswith("very bright on FLAIR")
+
+
+def test_classes_of_noise_are_less_reproducible_than_tissues(fitted):
+    _, tissues, model, maps = fitted
+    noise = np.random.default_rng(0).normal(100, 5, (4, 48, 48))
+    assert model.reproducibility[correlations(tissues, maps).argmax(1)].min() > 0.95
+    assert fit_tissues(noise, count=8)[0].reproducibility.min() < 0.9
+
+
+@pytest.mark.parametrize("count", [2, 12, 32])
+def test_gives_the_requested_count(phantom, count):
+    values, tissues = phantom((56, 64))
+    model, maps = fit_tissues(values, count=count)
+    assert len(maps) == len(model.reproducibility) == count
+    np.testing.assert_allclose(maps.sum(0), tissues.any(0), atol=1e-4)
+
+
+def test_one_channel(phantom):
+    values, tissues = phantom(lesions=[])
+    assert correlations(tissues[:3], fit_tissues(values[:1])[1]).max(1).min() > 0.75
+
+
+@pytest.mark.parametrize("shared_gain", [False, True])
+def test_a_long_series(phantom, shared_gain):
+    decays = 200 * np.exp(-np.arange(60) / np.array([[200], [25], [10], [60]]))
+    values, tissues = phantom(intensities=decays)
+    model, maps = fit_tissues(values, tissues.any(0), shared_gain=shared_gain)
+    assert correlations(tissues, maps).max(1).min() > 0.75
+    assert model.signatures.shape == (60, len(maps))
+    assert max(map(len, describe_tissues(model))) < 200
+
+
+@pytest.mark.parametrize("constant", [0, 7, np.nan])
+def test_a_constant_channel_is_ignored(fitted, constant):
+    values, tissues, _, maps = fitted
+    extended = np.concatenate([values, np.full_like(values[:1], constant)])
+    np.testing.assert_allclose(fit_tissues(extended, tissues.any(0), SPACING)[1], maps, atol=1e-4)
+
+
+def test_voxels_outside_one_field_of_view_use_the_other_contrasts(phantom):
+    values, tissues = phantom()
+    values[0, :, 36:] = values[1, :, :, 50:] = np.nan
+    model, maps = fit_tissues(values, spacing=SPACING)
+    np.testing.assert_allclose(maps.sum(0), tissues.any(0), atol=1e-4)
+    assert correlations(tissues[1:3, :, 36:], maps[:, :, 36:]).max(1).min() > 0.8
+    assert np.isfinite(model.signatures).all()
+
+
+def test_only_the_fit_mask_is_learned_from(phantom):
+    values, tissues = phantom()
+    fit_mask = np.indices(values.shape[1:])[2] > 27
+    model, maps = fit_tissues(values, spacing=SPACING, fit_mask=fit_mask)
+    assert model.signatures[2].max() < values[2, tissues[3]].mean() - 40
+    np.testing.assert_allclose(maps.sum(0), tissues.any(0), atol=1e-4)
+
+
+@pytest.mark.parametrize("grid", [(1, 2), (3, 3), (1, 5, 4), (2, 2, 2)])
+def test_tiny_images(grid):
+    model, maps = fit_tissues(np.random.default_rng(0).uniform(1, 2, (2, *grid)))
+    np.testing.assert_allclose(maps.sum(0), 1, atol=1e-4)
+    assert np.isfinite(model.reproducibility).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"count": 33}, "from 2 to 32"),
+        ({"mask": np.ones((2, 2), bool)}, "shape"),
+        ({"mask": np.zeros((8, 8), bool)}, "no voxels"),
+        ({"fit_mask": np.zeros((8, 8), bool)}, "fit mask"),
+        ({"spacing": (1, 1, 1)}, "voxel size"),
+        ({"values": np.ones((2, 8, 8))}, "same intensity"),
+        ({"values": np.ones((2, 8))}, "2-D or 3-D"),
+    ],
+)
+def test_unusable_input_is_explained(options, message):
+    values = np.random.default_rng(0).uniform(1, 2, (2, 8, 8))
+    with pytest.raises(BssError, match=message):
+        fit_tissues(**{"values": values, **options})
+
+
+def test_other_channels_are_refused(fitted):
+    values, _, model, _ = fitted
+    with pytest.raises(BssError, match="3 channels"):
+        model.memberships(values[:2])
