@@ -22,7 +22,7 @@ _HOMES = {
     "run_batch": "workflow.batch.running",
     "run_recipe": "workflow.recipe.running",
     "save_cleaned": "workflow.cleaning",
-    "separate": "workflow.separation",
+    "separate": "workflow.api",
     "without_sources": "workflow.cleaning",
     "write_report": "workflow.report.page",
 }

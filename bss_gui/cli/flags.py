@@ -9,9 +9,9 @@ from typing import Any
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions, parse_times
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.settings import Setting, declared
 from bss_gui.io.formats.outputs import OUTPUTS
-from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.settings import General, every_setting
 

@@ -14,6 +14,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.result import Result
 from bss_gui.io.formats.outputs import REPORT_NAME, output_for
 from bss_gui.methods.quantities.catalogue import NO_MODEL, SIGNAL_MODELS, models_for
+from bss_gui.workflow.api import separate
 from bss_gui.workflow.export import export
 from bss_gui.workflow.given_masks import given_masks
 from bss_gui.workflow.measure import tables
@@ -31,7 +32,6 @@ from bss_gui.workflow.recipe.running import run_recipe
 from bss_gui.workflow.regions.files import load_regions
 from bss_gui.workflow.report.page import write_report
 from bss_gui.workflow.report.wording import shortened
-from bss_gui.workflow.separation import separate
 from bss_gui.workflow.workspace import Workspace, as_workspace
 
 

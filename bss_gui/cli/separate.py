@@ -12,6 +12,7 @@ from bss_gui.core.words import counted
 from bss_gui.io.formats.outputs import REPORT_NAME, holds_results, output_for
 from bss_gui.methods.default import default_method
 from bss_gui.methods.registry import METHODS
+from bss_gui.workflow.api import separate
 from bss_gui.workflow.batch.plan import check_writable
 from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.export import export
@@ -23,7 +24,6 @@ from bss_gui.workflow.recipe.loading import load_for
 from bss_gui.workflow.recipe.running import run_recipe
 from bss_gui.workflow.report.page import write_report
 from bss_gui.workflow.report.wording import grid_text, shortened
-from bss_gui.workflow.separation import separate
 from bss_gui.workflow.settings import complete
 from bss_gui.workflow.workspace import Workspace, as_workspace
 

@@ -2,7 +2,7 @@
 
 import colorsys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Fit, Repeatability
+from bss_gui.core.prepared import Prepared
 
 # Okabe and Ito's colour-blind-safe set, then Tol's.
 PALETTE = (
@@ -31,15 +32,12 @@ def colour_of(index: int) -> str:
 class Result:
     sources: np.ndarray  # (n, *grid), float32
     fit: Fit
-    data: Dataset  # As loaded.
-    prepared: Dataset  # As the model sees it: the same grid, perhaps fewer channels.
-    corrections: Corrections = field(default_factory=Corrections)  # From one to the other.
+    inputs: Prepared
     method: str
     settings: Mapping[str, Any]  # Every keyword of `separate` but the method and the masks.
     names: tuple[str, ...]
     colours: tuple[str, ...]
     checks: tuple[Check, ...] = ()
-    mask: np.ndarray | None = None
     fit_mask: np.ndarray | None = None
     adjusted: bool = False  # The model was given, by hand or by a recipe, and not fitted here.
 
@@ -47,10 +45,28 @@ class Result:
         return f"<Result: {len(self.sources)} sources by {self.method} from {self.data!r}>"
 
     @property
+    def data(self) -> Dataset:
+        """The dataset as it was loaded."""
+        return self.inputs.data
+
+    @property
+    def prepared(self) -> Dataset:
+        """The dataset that the model was applied to: the same grid, perhaps fewer channels."""
+        return self.inputs.normalised
+
+    @property
+    def corrections(self) -> Corrections:
+        """What was done to turn `data` into `prepared`."""
+        return self.inputs.corrections
+
+    @property
+    def mask(self) -> np.ndarray | None:
+        return self.inputs.mask
+
+    @property
     def kept_channels(self) -> list[int]:
         """The channels of `data` that are in `prepared`."""
-        left_out = set(self.settings["leave_out"])
-        return [i for i in range(self.data.n_channels) if i + 1 not in left_out]
+        return self.inputs.kept_channels
 
     @property
     def subject(self) -> np.ndarray | None:

@@ -11,6 +11,7 @@ import numpy as np
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.progress import Progress, reporting_to, tracked
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build
@@ -18,7 +19,6 @@ from bss_gui.core.words import counted
 from bss_gui.io.atomic import staging
 from bss_gui.io.formats.outputs import output_for, outputs_for, refuse_inputs
 from bss_gui.io.formats.recordings import RECORDING_FORMATS, tables_beside, write_recording
-from bss_gui.methods.preparation.settings import Preparation
 
 CLEANED = "cleaned"  # The stem of the files in an export.
 NOT_INVERTIBLE = (
@@ -182,7 +182,7 @@ def _in_own_units(result: Result, wanted: Corrections) -> Dataset:
         return result.prepared
     wanted = replace(wanted, dark_levels=None, gains=None, baseline_frames=0)
     preparation = build(Preparation, {"leave_out": result.settings["leave_out"]})
-    return prepare(result.data, preparation, wanted)[0]
+    return prepare(result.data, preparation, wanted).corrected
 
 
 def _checked(sources: Iterable[int] | int, count: int) -> list[int]:

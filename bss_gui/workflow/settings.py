@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from bss_gui.core.limits import MAX_SOURCES
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.settings import Setting, build, declared, setting
-from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.registry import METHODS, method_named
 
 
@@ -26,6 +26,12 @@ class General:
         "Picks the samples that the fit looks at. The same seed gives the same result.",
         low=0,
         high=2**31 - 1,
+    )
+    denoise: bool = setting(
+        False,
+        "Denoise the maps",
+        "Smooth noise away while keeping edges. Fine detail may blur.",
+        only_for="intensities",
     )
 
 

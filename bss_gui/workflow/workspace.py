@@ -9,6 +9,7 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Display
 from bss_gui.core.errors import BssError
+from bss_gui.core.prepared import Prepared
 from bss_gui.core.result import Result
 from bss_gui.methods.default import default_method
 from bss_gui.methods.registry import FIRST_METHOD, METHODS
@@ -51,6 +52,15 @@ class Workspace:
     )
     figure: FigureLayout | None = None
     display: Display = field(default_factory=Display)
+    # What the outputs were computed from, if there is no run to say so. See `inputs`.
+    prepared: Prepared | None = None
+
+    @property
+    def inputs(self) -> Prepared:
+        """The prepared data behind everything on show. Views and region tools read this."""
+        if run := self.run:
+            return run.result.inputs
+        return self.prepared or Prepared.as_loaded(self.data, self.mask)
 
     @property
     def run(self) -> Run | None:
@@ -99,15 +109,20 @@ class Workspace:
         )
 
         def moved(result: Result) -> Result:
-            if result.prepared is result.data:
-                return replace(result, data=data, prepared=data)
             kept = result.kept_channels
             axis = data.axis and replace(data.axis, values=tuple(data.axis.values[i] for i in kept))
-            acquisition = data.acquisition.with_channels(kept)
-            prepared = replace(
-                result.prepared, axis=axis, acquisition=acquisition, sample_rate=rate
+            labels: dict[str, Any] = {
+                "axis": axis,
+                "acquisition": data.acquisition.with_channels(kept),
+                "sample_rate": rate,
+            }
+            inputs = replace(
+                result.inputs,
+                data=data,
+                corrected=replace(result.inputs.corrected, **labels),
+                normalised=replace(result.prepared, **labels),
             )
-            return replace(result, data=data, prepared=prepared)
+            return replace(result, inputs=inputs)
 
         runs = tuple(replace(run, result=moved(run.result)) for run in self.runs)
         # Fitted times and rates rest on the old labels.

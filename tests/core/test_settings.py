@@ -1,8 +1,8 @@
 import pytest
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.settings import build, declared, refuse_unknown
-from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.workflow.settings import General
 
 SETTINGS = {item.name: item for group in (General, Preparation) for item in declared(group)}

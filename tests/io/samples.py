@@ -10,6 +10,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from bss_gui.core.fit import Fit
+from bss_gui.core.prepared import Prepared
 from bss_gui.core.result import Result, colour_of
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.workflow.settings import complete
@@ -146,8 +147,7 @@ def result_of(data, sources, names=None):
     return Result(
         sources=np.asarray(sources, np.float32),
         fit=Fit(model=NonNegativeModel(mixing), summary="given", spectrum=np.ones(data.n_channels)),
-        data=data,
-        prepared=data,
+        inputs=Prepared.as_loaded(data),
         method="camns",
         settings=complete("camns", {}),
         names=names or tuple(f"Source {i + 1}" for i in range(count)),

@@ -42,7 +42,8 @@ def test_limits_and_colour_maps_follow_a_source_to_the_next_run(result):
     run = next_run(workspace, result.reordered([2, 0, 1]))
     styles = carried_styles(workspace, run, {"run/1/source/1": style})
     assert styles == {"run/1/source/1": style, "run/2/source/1": style}
-    rescaled = replace(result, corrections=replace(result.corrections, gains=np.ones(24)))
+    corrections = replace(result.corrections, gains=np.ones(24))
+    rescaled = replace(result, inputs=replace(result.inputs, corrections=corrections))
     styles = carried_styles(workspace, next_run(workspace, rescaled), {"run/1/source/1": style})
     assert styles["run/2/source/1"] == Style(colour_map="magma")
 
@@ -66,7 +67,8 @@ def test_a_known_signature_names_its_source_whatever_it_was_called(result):
 
 def test_runs_that_differ_have_different_titles(result):
     mask = result.sources[0] > 0
-    changes = [{}, {"mask": mask}, {"mask": ~mask}, {"adjusted": True}, {"fit_mask": mask}]
+    changes = [{}, *({"inputs": replace(result.inputs, mask=m)} for m in (mask, ~mask))]
+    changes += [{"adjusted": True}, {"fit_mask": mask}]
     changes += [
         {"settings": {**result.settings, **new}} for new in ({"seed": 4}, {"denoise": True})
     ]

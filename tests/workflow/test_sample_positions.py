@@ -82,7 +82,10 @@ def test_array_exports_keep_positions_and_the_start_time(tmp_path, format):
         "timed": replace(data, sample_rate=5, start_time=-2),
     }.items():
         path, *_ = bss_gui.export(
-            replace(result, data=source), tmp_path / name, format=format, sources=[2]
+            replace(result, inputs=replace(result.inputs, data=source)),
+            tmp_path / name,
+            format=format,
+            sources=[2],
         )
         again, samples = bss_gui.load(path), np.arange(400)
         np.testing.assert_array_equal(again.values, result.sources[1:2])

@@ -11,13 +11,13 @@ from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.parallel import one_blas_thread
+from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.core.progress import report_progress
 from bss_gui.methods.preparation import filters, levels, weighting
 from bss_gui.methods.preparation.account import weighting_checks
 from bss_gui.methods.preparation.dark_level import measured_dark_levels
 from bss_gui.methods.preparation.motion import without_known_motion, without_motion
 from bss_gui.methods.preparation.patches import Patches, draw_patches
-from bss_gui.methods.preparation.settings import Preparation
 
 _PatchesOf = Callable[[Dataset], Patches | None]
 _MRI_PARAMETERS = "echo_time", "inversion_time", "repetition_time", "flip_angle", "b_value"
@@ -25,27 +25,50 @@ _MRI_PARAMETERS = "echo_time", "inversion_time", "repetition_time", "flip_angle"
 
 @one_blas_thread()
 def prepare(
-    data: Dataset, preparation: Preparation, known: Corrections | None = None
-) -> tuple[Dataset, Corrections]:
-    """The data as a method should see it, and what was found in it and done to it.
+    data: Dataset,
+    settings: Preparation,
+    known: Corrections | None = None,
+    mask: np.ndarray | None = None,
+) -> Prepared:
+    """Correct and normalise the data.
 
-    `known` is what an earlier call found in the same data, which is then only applied.
+    Args:
+        data: The dataset as it was loaded.
+        settings: The steps to take. Those left automatic are taken if the data needs them.
+        known: The corrections that an earlier call found in the same data. They are applied
+            instead of being estimated again.
+        mask: Passed on to the analyses. The corrections do not depend on it.
     """
-    kept = _kept_channels(data, preparation)
+    kept = _checked_kept_channels(data, settings)
     report_progress(0, "Preparing the data")
-    if len(kept) < data.n_channels:
-        data = data.with_channels(kept)
+    corrected = data if len(kept) == data.n_channels else data.with_channels(kept)
     if known is None:
-        data, known = _sought(data, preparation)
+        corrected, known = _estimate_corrections(corrected, settings)
     else:
-        data = _applied(data, preparation, known)
-    # After the gains, as it leaves the first frames with nothing but noise to amplify.
-    if count := preparation.baseline_frames:
-        data = levels.without_baseline(data, count)
-    return data, replace(known, baseline_frames=count)
+        corrected = _apply_corrections(corrected, settings, known)
+    corrections = replace(known, baseline_frames=settings.baseline_frames)
+    return Prepared(
+        data=data,
+        corrected=corrected,
+        normalised=normalise(corrected, corrections),
+        settings=settings,
+        corrections=corrections,
+        mask=mask,
+    )
 
 
-def _sought(data: Dataset, wanted: Preparation) -> tuple[Dataset, Corrections]:
+def normalise(corrected: Dataset, corrections: Corrections) -> Dataset:
+    """Apply the steps that change the signal's units."""
+    data = corrected
+    if corrections.gains is not None:
+        data = levels.with_gains(data, corrections.gains)
+    # The gains come first, because baseline subtraction leaves only noise in the first frames.
+    if corrections.baseline_frames:
+        data = levels.without_baseline(data, corrections.baseline_frames)
+    return data
+
+
+def _estimate_corrections(data: Dataset, wanted: Preparation) -> tuple[Dataset, Corrections]:
     sections = filters.design(data, wanted.high_pass or 0, wanted.low_pass or 0, wanted.notch or ())
     patches_of = cache(draw_patches)  # Most data comes through the steps unchanged.
     dark_levels, dark_checks = _dark_levels(data, wanted.dark_level, patches_of)
@@ -55,9 +78,8 @@ def _sought(data: Dataset, wanted: Preparation) -> tuple[Dataset, Corrections]:
     if sections is not None:
         data = filters.filtered(data, sections)
     gains = levels.equalising_gains(data) if wanted.equalise_gains else None
-    if gains is not None:
-        data = levels.with_gains(data, gains)
-    weights, photon_noise = _weighting(data, wanted, patches_of)
+    equalised = data if gains is None else levels.with_gains(data, gains)
+    weights, photon_noise = _weighting(equalised, wanted, patches_of)
     done = Corrections(
         motion=motion,
         dark_levels=dark_levels,
@@ -104,7 +126,7 @@ def _is_scan(data: Dataset) -> bool:
     return any(getattr(first, name) is not None for name in _MRI_PARAMETERS)
 
 
-def _applied(data: Dataset, wanted: Preparation, known: Corrections) -> Dataset:
+def _apply_corrections(data: Dataset, wanted: Preparation, known: Corrections) -> Dataset:
     displacements = known.motion.displacements if known.motion else None
     arrays = displacements, known.dark_levels, known.gains, known.weights
     if any(array is not None and array.shape[:1] != (data.n_channels,) for array in arrays):
@@ -117,17 +139,17 @@ def _applied(data: Dataset, wanted: Preparation, known: Corrections) -> Dataset:
         )
     if known.filter_sections is not None:
         data = filters.filtered(data, known.filter_sections)
-    return data if known.gains is None else levels.with_gains(data, known.gains)
+    return data
 
 
-def _kept_channels(data: Dataset, preparation: Preparation) -> list[int]:
+def _checked_kept_channels(data: Dataset, preparation: Preparation) -> list[int]:
     total, left_out = data.n_channels, set(preparation.leave_out)
     if max(left_out, default=0) > total:
         raise BssError(
             f"Channel {max(left_out)} cannot be left out, as the data has only {total}. "
             f"Give numbers from 1 to {total}."
         )
-    kept = [i for i in range(total) if i + 1 not in left_out]
+    kept = preparation.kept_channels(total)
     if left_out and len(kept) < 2:
         raise BssError(
             f"Leaving out {len(left_out)} of the {total} channels leaves too few to separate. "

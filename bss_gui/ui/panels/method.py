@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.settings import Setting, declared
-from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.panels.known_signatures import KnownSignatures
 from bss_gui.ui.state.document import Document
@@ -36,10 +36,12 @@ class MethodPanel(QWidget):
         for index, (name, method) in enumerate(METHODS.items()):
             self.method.addItem(method.label, name)
             self.method.setItemData(index, plain(method.help), Qt.ItemDataRole.ToolTipRole)
-        count, seed = declared(General)
+        count, seed, denoise = declared(General)
         self.general = self._form([count])
         # Channels are left out by unticking them under Data.
-        self.preparation = self._form([s for s in declared(Preparation) if s.name != "leave_out"])
+        self.preparation = self._form(
+            [*(s for s in declared(Preparation) if s.name != "leave_out"), denoise]
+        )
         self.advanced = {
             name: self._form([*declared(method.settings), seed]) for name, method in METHODS.items()
         }

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import bss_gui
 from bss_gui.core.fit import Fit
 from bss_gui.core.model import Model
 from bss_gui.core.result import Result
@@ -26,7 +27,7 @@ class Commands:
             return
 
         def job() -> Result:
-            return _separation().separate(
+            return bss_gui.separate(
                 workspace.data,
                 workspace.method,
                 mask=workspace.mask,

@@ -9,15 +9,16 @@ import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.result import Result, colour_of
 from bss_gui.core.settings import build
 from bss_gui.io.formats.outputs import REPORT_NAME
 from bss_gui.methods.joint.applying import model_for
 from bss_gui.methods.joint.channels import channels_of
 from bss_gui.methods.joint.profile import profile_of
-from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
 from bss_gui.methods.sampling.foreground import survey
+from bss_gui.workflow.api import separate
 from bss_gui.workflow.batch.numbers import map_medians, own_curves, region_sizes, source_columns
 from bss_gui.workflow.batch.overview import (
     Overview,
@@ -38,7 +39,6 @@ from bss_gui.workflow.recipe.matching import channels_in, matched, matches
 from bss_gui.workflow.recipe.running import run_recipe
 from bss_gui.workflow.regions.table import measure_regions
 from bss_gui.workflow.report.page import write_report
-from bss_gui.workflow.separation import separate
 from bss_gui.workflow.workspace import Run, Workspace, as_workspace
 
 WHOLE_SUBJECT = "Whole subject"  # The region, in the long table, of the sources' own numbers.
@@ -97,7 +97,8 @@ class ItemJob:
         holds_as_is = recipe.model.gives_amounts and channels_in(recipe).are(channels_of(data))
         if options.joint and (data.axis or not holds_as_is):
             preparation, known = build(Preparation, recipe.settings), keywords.get("corrections")
-            prepared, keywords["corrections"] = prepare(data, preparation, known)
+            inputs = prepare(data, preparation, known)
+            prepared, keywords["corrections"] = inputs.normalised, inputs.corrections
             where = survey(prepared, masks.get("mask"), keep_air=data.is_signal).foreground
             model = model_for(recipe.model, channels_in(recipe), prepared, where)
             recipe = replace(recipe, model=model, axis=prepared.axis)

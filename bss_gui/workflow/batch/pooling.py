@@ -11,6 +11,7 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build, declared
 from bss_gui.core.words import counted
@@ -21,16 +22,15 @@ from bss_gui.methods.joint.pool import Strip, pooled, strip_of
 from bss_gui.methods.joint.profile import Profile, profile_of
 from bss_gui.methods.joint.screening import screened
 from bss_gui.methods.preparation.levels import equalising_gains
-from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
 from bss_gui.methods.registry import method_named
 from bss_gui.methods.sampling.foreground import survey
+from bss_gui.workflow.api import separate
 from bss_gui.workflow.batch.plan import BatchOptions
 from bss_gui.workflow.batch.subject import Subject
 from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.recipe.file import Procedure, Recipe, recipe_of
 from bss_gui.workflow.recipe.matching import channels_in, matched
-from bss_gui.workflow.separation import separate
 from bss_gui.workflow.settings import complete
 from bss_gui.workflow.storage.fingerprint import Fingerprint
 
@@ -76,7 +76,8 @@ class SamplingJob:
     def __call__(self) -> Contribution:
         subject, settings = self.subject, self.subject.settings
         data, masks = subject.opened()
-        prepared, found = prepare(data, build(Preparation, settings))
+        inputs = prepare(data, build(Preparation, settings))
+        prepared, found = inputs.normalised, inputs.corrections
         self.corrections_file.write_bytes(pickle.dumps(found))
         keep_air = data.is_signal or "fit_mask" in masks
         region = np.logical_and.reduce(list(masks.values())) if masks else None

@@ -4,8 +4,8 @@ import numpy as np
 
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.result import Result
-from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
 from bss_gui.workflow.measure.measurement import MeasureSetup
 
@@ -15,7 +15,7 @@ def frames_for(setup: MeasureSetup, data: Dataset, result: Result | None) -> Dat
     if result and result.corrections.keeps_units and _is_prepared_as(result, setup):
         return result.prepared
     left_out = tuple(i + 1 for i in range(data.n_channels) if i not in setup.kept_channels)
-    return prepare(data, Preparation(leave_out=left_out), setup.corrections)[0]
+    return prepare(data, Preparation(leave_out=left_out), setup.corrections).corrected
 
 
 def in_signal_units(corrections: Corrections) -> Corrections:

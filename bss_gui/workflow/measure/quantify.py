@@ -8,6 +8,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.catalogue import channels_for
+from bss_gui.workflow.api import checked_mask
 from bss_gui.workflow.given_data import as_dataset
 from bss_gui.workflow.loading import PathName, named_paths
 from bss_gui.workflow.measure.given_inputs import with_given
@@ -15,7 +16,6 @@ from bss_gui.workflow.measure.maps import measure
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.opening import load_curves
 from bss_gui.workflow.measure.request import MeasureRequest
-from bss_gui.workflow.separation import checked_mask
 
 
 def quantify(

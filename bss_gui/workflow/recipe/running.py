@@ -11,12 +11,13 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.core.result import Result
+from bss_gui.workflow.api import separate
 from bss_gui.workflow.given_data import as_dataset
 from bss_gui.workflow.loading import PathName, named_paths
 from bss_gui.workflow.recipe.file import Recipe, read_recipe
 from bss_gui.workflow.recipe.loading import load_for, series_checks
 from bss_gui.workflow.recipe.matching import matched
-from bss_gui.workflow.separation import adjust, separate
+from bss_gui.workflow.separation import adjust
 from bss_gui.workflow.settings import complete
 from bss_gui.workflow.storage.fingerprint import hash_of
 from bss_gui.workflow.storage.packing import to_inline

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build
 from bss_gui.core.words import size_text
 from bss_gui.methods.classes.model import ClusterModel
-from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import InClusters
 
@@ -194,4 +194,4 @@ def _images(
     subject = automatic_mask(loaded) if mask is None else mask
     if isinstance(data, Result) and build(Preparation, data.settings) == preparation:
         return data.prepared, np.asarray(subject, bool)
-    return prepare(loaded, preparation)[0], np.asarray(subject, bool)
+    return prepare(loaded, preparation).normalised, np.asarray(subject, bool)

@@ -13,12 +13,12 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.progress import Progress, reporting_to, tracked
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build
 from bss_gui.io.atomic import Stamp, file_stamp, replacing
 from bss_gui.io.formats.outputs import refuse_inputs
-from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.registry import method_named
 from bss_gui.workflow.measure.measurement import MeasureSetup
 from bss_gui.workflow.settings import complete, every_setting
@@ -119,13 +119,14 @@ def _solved(runs: Sequence[SavedRun], data: Dataset) -> tuple[Run, ...]:
     for run in tracked(runs):
         saved = run.result
         preparation = build(Preparation, saved.settings)
-        prepared, corrections = prepare(data, preparation, saved.corrections)
+        inputs = prepare(data, preparation, saved.corrections, saved.mask)
+        settings = complete(saved.method, saved.settings)
         sources = solve_maps(
-            saved.fit.model, prepared, mask=saved.mask, denoise=preparation.denoise
+            saved.fit.model, inputs.normalised, mask=saved.mask, denoise=settings["denoise"]
         )
-        kept = _fields(SavedResult, saved, settings=complete(saved.method, saved.settings))
-        kept["corrections"] = saved.corrections or corrections
-        result = Result(sources=sources, data=data, prepared=prepared, **kept)
+        kept = _fields(SavedResult, saved, settings=settings)
+        del kept["corrections"], kept["mask"]
+        result = Result(sources=sources, inputs=inputs, **kept)
         solved.append(Run(run.number, result, run.hidden, run.removed))
     return tuple(solved)
 

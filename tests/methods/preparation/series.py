@@ -8,16 +8,20 @@ from scipy import ndimage
 
 import bss_gui
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.progress import reporting_to
-from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
 
 
 def prepared(data, progress=None, **settings):
     data = data if isinstance(data, Dataset) else Dataset(data)
     with reporting_to(progress):
-        data, corrections = prepare(data, Preparation(**settings))
-    return data, corrections.checks
+        inputs = prepare(data, Preparation(**settings))
+    return inputs.normalised, inputs.corrections.checks
+
+
+def data_and_corrections(inputs):
+    return inputs.normalised, inputs.corrections
 
 
 @cache

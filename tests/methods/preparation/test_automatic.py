@@ -7,16 +7,17 @@ from scipy import ndimage
 import bss_gui
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.prepared import Preparation
 from bss_gui.methods.preparation.account import methods_sentences, steps_taken
-from bss_gui.methods.preparation.settings import Preparation
 from bss_gui.methods.preparation.steps import prepare
+from tests.methods.preparation.series import data_and_corrections
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def done(data, **settings):
     data = data if isinstance(data, Dataset) else Dataset(data)
-    return prepare(data, Preparation(**settings))[1]
+    return prepare(data, Preparation(**settings)).corrections
 
 
 def dyes(rng, channels=6):
@@ -45,11 +46,11 @@ def test_each_channels_offset_is_found_whatever_the_order_scale_and_border(rng, 
 def test_one_cameras_offset_is_one_number_and_spares_blank_padding(rng):
     values = np.pad(noisy(rng, 300 * dyes(rng) + 200, 2), [(0, 0), (0, 0), (0, 40)])
     data = Dataset(values.round().astype(np.uint16))
-    prepared, found = prepare(data, Preparation())
+    prepared, found = data_and_corrections(prepare(data, Preparation()))
     (level,) = set(found.dark_levels)
     assert not prepared.values[..., 160:].any()
     np.testing.assert_allclose(prepared.values[..., :160], values[..., :160] - level, atol=0.51)
-    assert np.array_equal(prepare(data, Preparation(), found)[0].values, prepared.values)
+    assert np.array_equal(prepare(data, Preparation(), found).normalised.values, prepared.values)
 
 
 @pytest.mark.parametrize("coils", [1, 4, 16])
@@ -91,7 +92,7 @@ def test_an_even_background_in_a_scan_or_a_time_series_is_signal(rng, kind):
 def test_unequal_units_are_weighted_and_left_in_the_data(rng):
     units = np.array([1, 300, 0.02, 5, 1, 40])
     data = Dataset(noisy(rng, dyes(rng), 0.02) * units[:, None, None])
-    prepared, found = prepare(data, Preparation())
+    prepared, found = data_and_corrections(prepare(data, Preparation()))
     assert prepared is data
     evened = found.weights * units
     np.testing.assert_allclose(evened / evened.mean(), 1, rtol=0.1)
@@ -141,5 +142,5 @@ def test_filters_are_applied_named_and_repeated(rng):
     result = bss_gui.separate(data, "mcca", high_pass=1, notch=50)
     assert np.abs(result.prepared.values - wanted)[:, 1000:-1000].max() < 0.02
     assert "at 1 Hz; notch at 50 Hz" in methods_sentences(result)[0]
-    again, _ = prepare(data, Preparation(), result.corrections)
+    again, _ = data_and_corrections(prepare(data, Preparation(), result.corrections))
     assert np.array_equal(again.values, result.prepared.values)

@@ -13,6 +13,7 @@ from bss_gui.methods.preparation.registration import register
 from bss_gui.methods.preparation.steps import Preparation, prepare
 from tests.methods.preparation.series import (
     breathing,
+    data_and_corrections,
     error,
     every_third,
     prepared,
@@ -90,7 +91,7 @@ def test_unlike_images_are_left_alone_even_when_asked(asked):
 
 def test_motion_is_sought_once_and_runs_share_the_frames(monkeypatch):
     moved = MOVEMENTS["breathing"](uptake(count=4))
-    first, saved = prepare(moved, Preparation())
+    first, saved = data_and_corrections(prepare(moved, Preparation()))
     assert saved.motion.displacements[0].nbytes < 8000  # Recipes hold them.
     monkeypatch.setattr("bss_gui.methods.preparation.motion.register", pytest.fail)
     assert prepared(moved.stored.copy(), correct_motion=True)[0].stored is first.stored
@@ -223,8 +224,8 @@ def test_a_blank_border_changes_no_corrected_frame():
     moved = MOVEMENTS["breathing"](still("perfusion"))
     rim = [(0, 0)] * (moved.stored.ndim - 2) + [(9, 4), (3, 17)]
     padded, wanted = replace(moved, stored=np.pad(moved.stored, rim), truth=None), Preparation()
-    plain, _ = prepare(moved, wanted)
-    bordered, found = prepare(padded, wanted)
+    plain, _ = data_and_corrections(prepare(moved, wanted))
+    bordered, found = data_and_corrections(prepare(padded, wanted))
     assert found.motion
     np.testing.assert_array_equal(bordered.values, np.pad(plain.values, rim))
-    np.testing.assert_array_equal(prepare(padded, wanted, found)[0].values, bordered.values)
+    np.testing.assert_array_equal(prepare(padded, wanted, found).normalised.values, bordered.values)

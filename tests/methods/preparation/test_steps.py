@@ -89,7 +89,7 @@ def test_the_motion_check_loads_no_scipy():
         "import sys, numpy\n"
         "from bss_gui.core.dataset import Dataset\n"
         "from bss_gui.methods.preparation.steps import Preparation, prepare\n"
-        "_, found = prepare(Dataset(numpy.ones((3, 40, 40))), Preparation())\n"
+        "found = prepare(Dataset(numpy.ones((3, 40, 40))), Preparation()).corrections\n"
         "checks = found.checks\n"
         "assert checks and 'scipy' not in sys.modules"
     )

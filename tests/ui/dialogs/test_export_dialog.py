@@ -86,7 +86,12 @@ def test_formats_suit_the_data_and_dicom_warns_of_patient_details(qtbot, show, r
     signals = result_of(Dataset(np.ones((2, 9))), np.ones((2, 9)))
     assert formats(show(signals)) == ["csv", "edf", "wav", "npz", "mat"]
     assert "dicom" not in formats(show(result))
-    dialog = show(replace(result, data=replace(result.data, origin=Origin(format="DICOM"))))
+    dialog = show(
+        replace(
+            result,
+            inputs=replace(result.inputs, data=replace(result.data, origin=Origin(format="DICOM"))),
+        )
+    )
     assert dialog.privacy.text().startswith("No patient details")
     qtbot.keyClicks(dialog.format_box, "DICOM")
     assert "patient's name" in dialog.privacy.text()

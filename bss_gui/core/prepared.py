@@ -1,7 +1,11 @@
-"""What may be done to the data before it is separated."""
+"""The settings of the preparation, and the prepared data that every analysis starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import numpy as np
+
+from bss_gui.core.corrections import Corrections
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.settings import setting
 
 
@@ -69,9 +73,41 @@ class Preparation:
         only_for="recordings",
         unset="Off",
     )
-    denoise: bool = setting(
-        False,
-        "Denoise the maps",
-        "Smooth noise away while keeping edges. Fine detail may blur.",
-        only_for="intensities",
-    )
+
+    def kept_channels(self, n_channels: int) -> list[int]:
+        """The channels that are not left out, counted from 0."""
+        left_out = set(self.leave_out)
+        return [i for i in range(n_channels) if i + 1 not in left_out]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Prepared:
+    """The one version of the data that separations, measurements, regions and views share.
+
+    Attributes:
+        data: The dataset as it was loaded.
+        corrected: The kept channels after every correction that preserves the signal's units, such
+            as motion correction and filters. Measurements, regions and views read this.
+        normalised: `corrected` after gain equalisation and baseline subtraction, if either was
+            asked for. Only separations read this, since a physical model needs the true signal.
+        settings: What was asked for.
+        corrections: What was found in the data and applied to it.
+        mask: Boolean, on the grid. Analyses ignore the samples outside it.
+    """
+
+    data: Dataset
+    corrected: Dataset
+    normalised: Dataset
+    settings: Preparation = field(default_factory=Preparation)
+    corrections: Corrections = field(default_factory=Corrections)
+    mask: np.ndarray | None = None
+
+    @classmethod
+    def as_loaded(cls, data: Dataset, mask: np.ndarray | None = None) -> "Prepared":
+        """The data with no correction applied."""
+        return cls(data=data, corrected=data, normalised=data, mask=mask)
+
+    @property
+    def kept_channels(self) -> list[int]:
+        """The index in `data` of each channel of `corrected` and `normalised`."""
+        return self.settings.kept_channels(self.data.n_channels)
