@@ -50,7 +50,7 @@ def with_artery(
         raise BssError(
             "No source has the sharp first pass of an artery. Separate with more sources. " + remedy
         )
-    curve = mean_curve(frames, voxels)[setup.rows]
+    curve = mean_curve(frames, voxels, setup.rows)
     if request.constants.get("baseline_frames") is None and np.isfinite(curve).all():
         count = min(constants.baseline_frames or 1, baseline_length(curve))
         setup = replace(setup, constants=replace(constants, baseline_frames=count))

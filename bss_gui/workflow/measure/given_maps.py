@@ -9,12 +9,13 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.prepared import Prepared
 from bss_gui.io import geometry
 from bss_gui.io.discovery.reading import read_file
 from bss_gui.io.masks import load_maps
 from bss_gui.methods.quantities.catalogue import models_for
 from bss_gui.workflow.loading import load, named_paths
-from bss_gui.workflow.measure.maps import measure
+from bss_gui.workflow.measure.maps import measure_prepared
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.measure.resampling import resampled
@@ -33,7 +34,7 @@ def t1_map(given: Any, data: Dataset, b1: np.ndarray | None = None) -> np.ndarra
         by_angles = given.acquisition.axis_kind == "flip_angle" and b1 is not None
         own_b1 = _moved(b1, data, given, "B1") if b1 is not None and by_angles else None
         request = MeasureRequest(model="t1", b1_map=own_b1)
-        given = measure(request, given)
+        given = measure_prepared(request, Prepared.as_loaded(given))
     if isinstance(given, Measurement):
         if "t1" not in given.maps:
             raise BssError(f"The {given.label} measurement has no T1 map. Measure T1 first.")

@@ -10,10 +10,12 @@ from bss_gui.workflow.measure.measurement import MeasureSetup
 MEAN_VALUES = 4_000_000  # A region with more values than this is sampled evenly.
 
 
-def mean_curve(data: Dataset, voxels: np.ndarray) -> np.ndarray:
+def mean_curve(
+    data: Dataset, voxels: np.ndarray, rows: np.ndarray | slice = slice(None)
+) -> np.ndarray:
     """Over those of the voxels that miss no value. NaN if there are none."""
     positions = spread_positions(voxels, data.n_samples, MEAN_VALUES // data.n_channels)
-    curves = data.samples(positions)
+    curves = data.samples(positions)[rows]
     whole = np.isfinite(curves).all(0)
     return curves.sum(1, dtype=float, where=whole) / (whole.sum() or np.nan)
 

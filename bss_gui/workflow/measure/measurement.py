@@ -9,6 +9,7 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.prepared import Prepared
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS
 from bss_gui.methods.quantities.constants import Constants
 from bss_gui.methods.quantities.estimates import QUALITY, Blank, Estimates, Fitter, Local, Quantity
@@ -26,7 +27,7 @@ class MeasureSetup:
     channels: tuple[int, ...]  # Those that are fitted, counted from 0, in rising order of the axis.
     axis_values: tuple[float, ...]  # One for each of them. Times count from the first frame.
     kept_channels: tuple[int, ...]  # Those that the corrections are for.
-    corrections: Corrections  # Only those that leave the signal in its units.
+    corrections: Corrections = field(default_factory=Corrections)  # MOVED to `Measurement.inputs`.
     mask: np.ndarray | None  # Boolean, on the grid. None is everywhere.
     input_function: InputFunction | None = None
     artery_voxels: np.ndarray | None = None
@@ -58,8 +59,7 @@ class Measurement:
     """Maps are float32 on the grid, and NaN where the data supports no number."""
 
     setup: MeasureSetup
-    data: Dataset  # As loaded.
-    frames: Dataset  # The kept channels, corrected.
+    inputs: Prepared
     fitter: Fitter
     maps: Mapping[str, np.ndarray] = field(default_factory=dict)
     blanks: Mapping[str, Mapping[Blank, int]] = field(default_factory=dict)  # Voxels, by reason.
@@ -67,6 +67,16 @@ class Measurement:
 
     def __repr__(self) -> str:
         return f"<Measurement: {', '.join(self.maps)} by {self.request.model} from {self.data!r}>"
+
+    @property
+    def data(self) -> Dataset:
+        """The dataset as it was loaded."""
+        return self.inputs.data
+
+    @property
+    def frames(self) -> Dataset:
+        """The kept channels after the corrections, which is what was fitted."""
+        return self.inputs.corrected
 
     @property
     def request(self) -> MeasureRequest:

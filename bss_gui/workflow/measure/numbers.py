@@ -107,7 +107,7 @@ def region_numbers(measurement: Measurement, regions: Sequence[Region]) -> list[
     return [
         curve_numbers(
             measurement,
-            mean_curve(measurement.frames, region.voxels)[setup.rows],
+            mean_curve(measurement.frames, region.voxels, setup.rows),
             typical_local(setup, np.flatnonzero(region.voxels)),
             region.name,
             region.colour,
@@ -118,16 +118,18 @@ def region_numbers(measurement: Measurement, regions: Sequence[Region]) -> list[
 
 def _implied(result: Result) -> Measurement | None:
     """A measurement without maps, by the scan's first model, if that lacks no constant."""
-    models = models_for(result.data.acquisition)
+    models = models_for(result.inputs.corrected.acquisition)
     if not models or not result.fit.model.gives_amounts:
         return None
     try:
-        setup = outline(MeasureRequest(model=models[0]), result.data, result, result.subject)
-        setup = settled(setup, result.prepared, result)
+        setup = outline(
+            MeasureRequest(model=models[0]), replace(result.inputs, mask=result.subject)
+        )
+        setup = settled(setup, result.inputs.corrected, result)
     except BssError:
         return None
     fitter = fitter_for(setup, result.data.acquisition)
-    return Measurement(setup=setup, data=result.data, frames=result.prepared, fitter=fitter)
+    return Measurement(setup=setup, inputs=result.inputs, fitter=fitter)
 
 
 def _signatures(result: Result, measurement: Measurement) -> np.ndarray | None:

@@ -8,6 +8,7 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.prepared import Prepared
 from bss_gui.core.result import Result
 from bss_gui.core.words import first_few
 from bss_gui.methods.quantities.baseline import (
@@ -27,7 +28,6 @@ from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.workflow.measure.artery import with_artery
 from bss_gui.workflow.measure.assumptions import constants_for, takes_b1
 from bss_gui.workflow.measure.fitters import contrast_for, fitter_for, kinetics_for
-from bss_gui.workflow.measure.frames import in_signal_units
 from bss_gui.workflow.measure.measurement import MeasureSetup
 from bss_gui.workflow.measure.request import MeasureRequest
 
@@ -38,32 +38,66 @@ FEWEST_FOR_SIGN = 10  # Fewer curves than this may be unrelated, as in a table.
 SLOW_FRAMES = 7.5  # Seconds. Frames further apart miss the first pass.
 
 
-def outline(
-    request: MeasureRequest, data: Dataset, result: Result | None, mask: np.ndarray | None
-) -> MeasureSetup:
-    """What follows from the files and the run, without a look at the values."""
-    kept = result.kept_channels if result else list(range(data.n_channels))
-    acquisition = data.acquisition.with_channels(kept)
-    kind, rows = channels_for(request.model, acquisition)
-    values = np.array([getattr(acquisition.channels[row], kind) for row in rows], float)
-    if kind == "time":
-        values -= min(data.acquisition.values(kind) or ())
+def check_request(request: MeasureRequest, data: Dataset) -> None:
+    """Raise a BssError if the model or its constants cannot suit the data. No value is read."""
+    kind = channels_for(request.model, data.acquisition)[0]
     for role, given in {"T1": request.t10_map, "B1": request.b1_map}.items():
         if given is not None and given.shape != data.grid:
             raise BssError(f"The {role} map is {given.shape}, but one channel is {data.grid}.")
     if request.b1_map is not None and not takes_b1(request, kind):
         raise BssError("A B1 map corrects flip angles, and this model uses none. Leave it out.")
+    constants_for(request, data.acquisition)
+
+
+def outline(request: MeasureRequest, inputs: Prepared) -> MeasureSetup:
+    """Choose the channels and take the constants that the user and the files give."""
+    data, kept, corrections = inputs.data, inputs.kept_channels, inputs.corrections
+    check_request(request, inputs.corrected)
+    blank = _blank_channels(inputs, bool(request.constants.get("is_concentration")))
+    usable = [channel for channel in kept if channel not in blank]
+    acquisition = data.acquisition.with_channels(usable)
+    try:
+        kind, rows = channels_for(request.model, acquisition)
+    except BssError as error:
+        raise BssError(f"{_blank_finding(blank)} {error}") from None
+    values = np.array([getattr(acquisition.channels[row], kind) for row in rows], float)
+    if kind == "time":
+        values -= min(data.acquisition.values(kind) or ())
     setup = MeasureSetup(
         request=request,
         constants=constants_for(request, acquisition),
         axis_kind=kind,
-        channels=tuple(kept[row] for row in rows),
+        channels=tuple(usable[row] for row in rows),
         axis_values=tuple(values.tolist()),
         kept_channels=tuple(kept),
-        corrections=in_signal_units(result.corrections) if result else Corrections(),
-        mask=mask,
+        corrections=Corrections(
+            motion=corrections.motion,
+            dark_levels=corrections.dark_levels,
+            filter_sections=corrections.filter_sections,
+        ),
+        mask=inputs.mask,
     )
-    return replace(setup, checks=_cautions(setup))
+    return replace(setup, checks=_cautions(setup, blank))
+
+
+def _blank_channels(inputs: Prepared, is_concentration: bool) -> list[int]:
+    """The kept channels in which every value is zero or missing, as after a failed acquisition."""
+    data = inputs.data
+    # Zero is an ordinary value for a concentration before the bolus, and in a table of curves.
+    zero_is_blank = not (is_concentration or data.is_signal)
+
+    def has_signal(values: np.ndarray) -> np.ndarray:
+        return np.isfinite(values) & ((values != 0) | (not zero_is_blank))
+
+    # A small sample clears almost every channel, so that few have to be read in full.
+    cleared = has_signal(data.samples(spread_positions(None, data.n_samples, 100))).any(1)
+    blank = [i for i in inputs.kept_channels if not (cleared[i] or has_signal(data.read(i)).any())]
+    return blank if len(blank) < len(inputs.kept_channels) else []
+
+
+def _blank_finding(blank: list[int]) -> str:
+    listed = first_few([channel + 1 for channel in blank])
+    return f"Channels in which every value is zero or missing were left out of the fit: {listed}."
 
 
 def settled(setup: MeasureSetup, frames: Dataset, result: Result | None) -> MeasureSetup:
@@ -162,9 +196,11 @@ def _with_shared_constants(
     return replace(setup, constants=constants)
 
 
-def _cautions(setup: MeasureSetup) -> tuple[Check, ...]:
+def _cautions(setup: MeasureSetup, blank: list[int]) -> tuple[Check, ...]:
     request, checks = setup.request, []
-    if others := sorted(set(setup.kept_channels) - set(setup.channels)):
+    if blank:
+        checks.append(Check("Channels", "note", _blank_finding(blank)))
+    if others := sorted(set(setup.kept_channels) - {*setup.channels, *blank}):
         listed = first_few([channel + 1 for channel in others])
         finding = f"Channels that differ in a second way were left out: {listed}."
         checks.append(Check("Channels", "note", finding))

@@ -27,7 +27,8 @@ def with_subject(setup: MeasureSetup, frames: Dataset) -> MeasureSetup:
     if setup.axis_kind == "time" or subject.all():
         return replace(setup, mask=subject)
     air = frames.samples(spread_positions(~subject, frames.n_samples, AIR_SAMPLES), float)
-    air = np.abs(air[setup.rows][:, np.isfinite(air).all(0)])
+    air = air[setup.rows]
+    air = np.abs(air[:, np.isfinite(air).all(0)])
     noise = float(np.median(air, axis=1).min()) / RAYLEIGH_MEDIAN if air.size else 0.0
     if noise:
         subject |= _above(frames, setup.rows, SIGNIFICANT * noise)
