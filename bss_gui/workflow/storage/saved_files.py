@@ -17,9 +17,9 @@ from bss_gui.core.axis import AXIS_LABELS, ChannelAxis
 from bss_gui.core.errors import BssError
 from bss_gui.core.model import Model
 from bss_gui.methods.registry import method_named
-from bss_gui.workflow.storage.migrations import migrated
+from bss_gui.workflow.storage.migrations import migrate
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_JSON_BYTES = 1 << 27
 # What json, zipfile, numpy and our own checks raise for content that makes no sense.
 _DAMAGE = (
@@ -51,7 +51,8 @@ def body_of(record: Any, kind: str) -> dict[str, Any]:
         raise BssError("It was saved by a newer BSS GUI. Update the program to open it.")
     own = heading(kind)
     body = {name: value for name, value in record.items() if name not in own}
-    return migrated(body, kind, record["format_version"])
+    migrate(body, kind, record["format_version"])
+    return body
 
 
 @contextmanager

@@ -1,10 +1,6 @@
-"""Bringing the records of released formats up to the current one, a version at a time.
-
-The steps work on plain JSON, and know nothing of today's classes.
-"""
+"""Upgrading the records of format 1, which release 0.1.0 wrote, to format 2."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 Record = dict[str, Any]
@@ -22,17 +18,7 @@ _ACCOUNTS = {
 _MENTION = re.compile(r"\b[Ss]ource (\d+)\b|\b[Ss]ources (\d+ and \d+(?:; \d+ and \d+)*)\b")
 
 
-def migrated(body: Record, kind: str, version: int) -> Record:
-    """`kind` is "project", "recipe" or "batch"."""
-    if type(version) is not int or version < 1:
-        raise ValueError("there is no such format version")
-    for steps in _STEPS[version - 1 :]:
-        if kind in steps:
-            steps[kind](body)
-    return body
-
-
-def _project_1(project: Record) -> None:
+def project_1(project: Record) -> None:
     _settings_1(project["settings"])
     for run in project["runs"]:
         result = run["result"]
@@ -49,7 +35,7 @@ def _project_1(project: Record) -> None:
             result["checks"].append(bands["check"])
 
 
-def _recipe_1(recipe: Record) -> None:
+def recipe_1(recipe: Record) -> None:
     recipe["input"].pop("file_names", None)
     _settings_1(recipe["settings"])
     _model_1(recipe["model"])
@@ -101,8 +87,3 @@ def _check_1(check: Record) -> None:
     for key in ("finding", "advice"):
         check[key] = _MENTION.sub(spelt_out, check[key])
     check["sources"] = sorted(sources)
-
-
-_STEPS: tuple[dict[str, Callable[[Record], None]], ...] = (
-    {"project": _project_1, "recipe": _recipe_1},
-)

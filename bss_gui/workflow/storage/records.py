@@ -1,0 +1,152 @@
+"""Converting dataclasses to plain JSON records and back, according to their type annotations.
+
+The keys of a record are the names of the fields, so a field that is added with a default needs no
+code here. Reading is strict: a value of the wrong type, an unknown key or a missing key without a
+default raises TypeError, ValueError or LookupError, which `saved_files.reading` reports as damage.
+"""
+
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import is_dataclass
+from functools import cache
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_origin
+
+import numpy as np
+
+from bss_gui.core.model import Model
+from bss_gui.workflow.storage.validation import validated
+
+if TYPE_CHECKING:
+    from cattrs import Converter
+
+T = TypeVar("T")
+PutArray = Callable[[np.ndarray], dict[str, Any]]
+GetArray = Callable[[dict[str, Any]], np.ndarray]
+
+TAG_KEY = "kind"  # The key that says which member of a tagged union a record is.
+
+# The converter is built once, so the array function of the current call reaches it this way.
+_array_function: ContextVar[Callable[[Any], Any]] = ContextVar("array_function")
+
+
+def to_record(value: Any, put: PutArray) -> Any:
+    """Convert a dataclass instance to JSON values. `put` stores an array and returns its record.
+
+    An instance of a class with a `tag`, such as a model, is written as a tagged record.
+    """
+    token = _array_function.set(put)
+    try:
+        return _write_tagged(value) if hasattr(value, "tag") else _converter().unstructure(value)
+    finally:
+        _array_function.reset(token)
+
+
+def from_record(record: Any, cls: type[T], get: GetArray) -> T:
+    """Build an instance of `cls` from its record. `get` loads an array from the array's record."""
+    from cattrs import ForbiddenExtraKeysError
+
+    token = _array_function.set(get)
+    try:
+        return _converter().structure(record, cls)
+    except ForbiddenExtraKeysError as error:
+        raise ValueError(str(error)) from error
+    finally:
+        _array_function.reset(token)
+
+
+def tagged_classes(annotation: Any) -> dict[str, type]:
+    """The classes that an annotation allows, by their tags. It is empty for any other type."""
+    if annotation is Model:
+        from bss_gui.methods.models.affine import AffineModel
+        from bss_gui.methods.models.kernel import KernelModel
+        from bss_gui.methods.models.non_negative import NonNegativeModel
+
+        annotation = AffineModel | KernelModel | NonNegativeModel
+    elif annotation == "Step":  # Region steps can be nested, which takes a forward reference.
+        from bss_gui.workflow.regions.steps import Step
+
+        annotation = Step
+    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else ()
+    return {m.tag: m for m in members} if all(hasattr(m, "tag") for m in members) else {}
+
+
+@cache
+def _converter() -> "Converter":
+    # cattrs is imported on first use, to keep it out of the program's start-up time.
+    from cattrs import Converter
+    from cattrs.strategies import configure_union_passthrough
+
+    converter = Converter(
+        forbid_extra_keys=True,
+        detailed_validation=False,
+        unstruct_collection_overrides={tuple: list},
+    )
+    configure_union_passthrough(Union[str, int, float, bool, NoneType], converter)  # noqa: UP007
+    for kind in (str, int, bool):
+        converter.register_structure_hook(kind, _expect)
+    converter.register_structure_hook(
+        float, lambda saved, _: float(saved) if type(saved) is int else _expect(saved, float)
+    )
+    for scalar in (int, float, bool):  # This turns NumPy's scalars into Python's.
+        converter.register_unstructure_hook(scalar, scalar)
+    converter.register_unstructure_hook(np.generic, lambda value: value.item())
+    converter.register_unstructure_hook(np.ndarray, lambda array: _array_function.get()(array))
+    converter.register_structure_hook(
+        np.ndarray, lambda saved, _: _array_function.get()(_expect(saved, dict))
+    )
+    converter.register_structure_hook_func(lambda kind: get_origin(kind) is tuple, _read_tuple)
+    converter.register_structure_hook_func(lambda kind: get_origin(kind) is Literal, _read_literal)
+    converter.register_structure_hook_factory(is_dataclass, _dataclass_reader)
+    converter.register_unstructure_hook_func(_is_tagged, _write_tagged)
+    converter.register_structure_hook_func(_is_tagged, _read_tagged)
+    converter.register_unstructure_hook_func(lambda kind: kind is Any, _write_untyped)
+    return converter
+
+
+def _expect(saved: Any, kind: type) -> Any:
+    if type(saved) is not kind:
+        raise TypeError(f"expected {kind.__name__}, found {type(saved).__name__}")
+    return saved
+
+
+def _read_literal(saved: Any, annotation: Any) -> Any:
+    if saved not in get_args(annotation):
+        raise ValueError(f"{saved!r} is not one of {get_args(annotation)}")
+    return saved
+
+
+def _read_tuple(saved: Any, annotation: Any) -> tuple[Any, ...]:
+    """Unlike the reader in cattrs, this one does not accept a string as a sequence."""
+    items, kinds = _expect(saved, list), get_args(annotation)
+    if kinds[-1] is Ellipsis:
+        kinds = kinds[:1] * len(items)
+    return tuple(_converter().structure(*pair) for pair in zip(items, kinds, strict=True))
+
+
+def _dataclass_reader(cls: type) -> Callable[[Any, type], Any]:
+    read = _converter().gen_structure_attrs_fromdict(cls)
+    return lambda saved, _: validated(read(_expect(saved, dict), cls))
+
+
+def _is_tagged(annotation: Any) -> bool:
+    return bool(tagged_classes(annotation))
+
+
+def _write_tagged(value: Any) -> dict[str, Any]:
+    return {TAG_KEY: value.tag} | _converter().unstructure(value)
+
+
+def _read_tagged(saved: Any, annotation: Any) -> Any:
+    untagged = dict(_expect(saved, dict))
+    cls = tagged_classes(annotation)[untagged.pop(TAG_KEY)]
+    return _converter().structure(untagged, cls)
+
+
+def _write_untyped(value: Any) -> Any:
+    """Values annotated as Any, such as settings, are saved as plain JSON and checked when used."""
+    if isinstance(value, Mapping):
+        return {name: _write_untyped(item) for name, item in value.items()}
+    if isinstance(value, tuple | list | np.ndarray):
+        return [_write_untyped(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
