@@ -14,11 +14,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-DEGREE = 2
-PAIR_COUNT = 40_000
+from bss_gui.core.progress import tracked
+
+PAIR_COUNT = 200_000
 PAIR_DISTANCE = 1 / 8  # Of the subject's width, which gives about 20 mm in a head.
 TISSUE_CONTRAST = 0.1  # Pairs whose log ratio is well above this are unlike tissues.
-ITERATIONS = 15
+# The fit converges on every 8th pair, and then needs only a few iterations on all of them.
+PAIR_STEPS_AND_ITERATIONS = (8, 12), (1, 6)
 RIDGE = 1e-4
 HIGH_ORDER_RIDGE = 1e-2
 FOREGROUND_LEVEL = 0.1  # Of the 99th percentile of the intensities.
@@ -62,6 +64,7 @@ def estimate_bias_fields(
     spacing: Sequence[float] | None = None,
     *,
     exclude: Collection[int] = (),
+    degree: int = 2,
     seed: int = 0,
 ) -> BiasFields:
     """Estimate a bias field for each channel, with a geometric mean of 1 over the subject.
@@ -75,13 +78,15 @@ def estimate_bias_fields(
         spacing: The voxel size along each axis of the grid. Voxels are cubes if it is unknown.
         exclude: Indices of quantitative channels, such as ADC. They get a field of 1, but still
             help to recognise tissue boundaries.
+        degree: The polynomial's degree. One above 2 follows the steep field of a surface coil more
+            closely, but also removes more of the contrast between large structures.
         seed: Seeds the choice of voxel pairs.
     """
     volumes = _as_volumes(values)
     voxel_size = np.ones(3) if spacing is None else np.array([spacing[0], *spacing][-3:], float)
     binned, factors = _bin_voxels(volumes, voxel_size)
     foreground = _foreground(binned)
-    coefficients = np.zeros((len(values), *[DEGREE + 1] * 3))
+    coefficients = np.zeros((len(values), *[degree + 1] * 3))
     if np.count_nonzero(foreground) < MIN_FOREGROUND_VOXELS:
         limits = np.zeros((len(values), 2))
         return BiasFields(coefficients=coefficients, box=np.zeros((3, 2)), limits=limits)
@@ -94,18 +99,18 @@ def estimate_bias_fields(
     distance = PAIR_DISTANCE * width / (voxel_size * factors) * [is_3d, 1, 1]
     first, second = _sample_pairs(foreground, distance, np.random.default_rng(seed))
 
-    degrees = _term_degrees(is_3d)
+    degrees = _term_degrees(degree, is_3d)
     basis = np.ones((len(degrees), len(positions)), np.float32)
     for axis in range(3):
-        basis *= _legendre_basis(positions[:, axis], box[axis], DEGREE).T[degrees[:, axis]]
+        basis *= _legendre_basis(positions[:, axis], box[axis], degree).T[degrees[:, axis]]
     intensities = binned[:, foreground]
     logs = np.log(np.where(intensities > 0, intensities, np.nan))
     fitted = _fit_log_ratios(
         basis.take(first, 1) - basis.take(second, 1),
         logs.take(first, 1) - logs.take(second, 1),
         np.where(degrees.sum(1) > 2, HIGH_ORDER_RIDGE, RIDGE),
-        [channel for channel in range(len(values)) if channel not in exclude],
     )
+    fitted[list(exclude)] = 0
 
     log_fields = fitted @ basis
     offsets = log_fields.mean(1)
@@ -201,10 +206,10 @@ def _sample_pairs(
     return first[second >= 0], second[second >= 0]
 
 
-def _term_degrees(is_3d: bool) -> np.ndarray:
+def _term_degrees(degree: int, is_3d: bool) -> np.ndarray:
     """List the degree along each axis of every polynomial term except the constant."""
-    terms = itertools.product(range(DEGREE + 1 if is_3d else 1), *[range(DEGREE + 1)] * 2)
-    return np.array([term for term in terms if 0 < sum(term) <= DEGREE])
+    terms = itertools.product(range(degree + 1 if is_3d else 1), *[range(degree + 1)] * 2)
+    return np.array([term for term in terms if 0 < sum(term) <= degree])
 
 
 def _legendre_basis(positions: np.ndarray, bounds: np.ndarray, degree: int) -> np.ndarray:
@@ -212,22 +217,31 @@ def _legendre_basis(positions: np.ndarray, bounds: np.ndarray, degree: int) -> n
     return legvander(scaled.clip(-1, 1), degree).astype(np.float32)
 
 
-def _fit_log_ratios(
-    design: np.ndarray, ratios: np.ndarray, ridge: np.ndarray, channels: list[int]
-) -> np.ndarray:
+def _fit_log_ratios(design: np.ndarray, ratios: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """Fit `design` (terms, pairs) to `ratios` (channels, pairs) under a Geman-McClure loss."""
+    fitted = np.zeros((len(ratios), len(design)), np.float32)
+    for step, iterations in tracked(PAIR_STEPS_AND_ITERATIONS, "Estimating the bias fields"):
+        fitted = _reweighted_least_squares(
+            design[:, ::step].copy(), ratios[:, ::step].copy(), ridge, fitted, iterations
+        )
+    return fitted
+
+
+def _reweighted_least_squares(
+    design: np.ndarray, ratios: np.ndarray, ridge: np.ndarray, start: np.ndarray, iterations: int
+) -> np.ndarray:
     measured = np.isfinite(ratios)
     ratios = np.where(measured, ratios, 0)
     scale = (np.maximum(measured.sum(0), 1) * TISSUE_CONTRAST**2).astype(np.float32)
-    missing = [np.flatnonzero(~row) for row in measured]
-    fitted = np.zeros((len(ratios), len(design)), np.float32)
-    for _ in range(ITERATIONS):
+    fitted = start.copy()
+    for _ in range(iterations):
         residuals = (ratios - fitted @ design) * measured
         weights = 1 / (1 + (residuals**2).sum(0) / scale) ** 2
         weighted = design * weights
-        normal = weighted @ design.T + np.diag(ridge * (weights.sum() + 1))
-        moments = ratios @ weighted.T
-        for channel in channels:
-            unused = weighted.take(missing[channel], 1) @ design.take(missing[channel], 1).T
-            fitted[channel] = np.linalg.solve(normal - unused, moments[channel])
+        penalty = np.diag(ridge * (weights.sum() + 1))
+        complete = weighted @ design.T
+        for channel, moments in enumerate(ratios @ weighted.T):
+            present = measured[channel]
+            normal = complete if present.all() else (weighted * present) @ design.T
+            fitted[channel] = np.linalg.solve(normal + penalty, moments)
     return fitted
