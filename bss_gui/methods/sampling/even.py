@@ -1,20 +1,98 @@
-"""Positions spread evenly over a region, for pictures and summaries that must not flicker."""
+"""Reproducible choices of sample positions, and the mean curve of a set of samples.
+
+Positions are indices into the flattened grid. The same input always gives the same positions, so
+plots do not flicker and summaries do not depend on a seed.
+"""
 
 import numpy as np
 
+from bss_gui.core.dataset import CHUNK_VALUES, Dataset
+from bss_gui.core.progress import tracked
+
 
 def spread_positions(region: np.ndarray | None, total: int, count: int) -> np.ndarray:
-    """At most `count` flat positions, spread evenly over a boolean region or over everything."""
+    """A stratified sample of at most `count` positions in a grid of `total` samples.
+
+    `region` is a boolean array on the grid, or None for the whole grid.
+    """
     if region is None:
-        return _spread(total, count)
-    tried = _spread(total, 4 * count)
+        return _stratified(total, count)
+    # Sampling the grid first avoids listing every position of a large region.
+    tried = _stratified(total, 4 * count)
     found = tried[region.reshape(-1)[tried]]
     if len(found) < count // 2:
         found = np.flatnonzero(region)
-    return found[_spread(len(found), count)]
+    return found[_stratified(len(found), count)]
 
 
-def _spread(total: int, count: int) -> np.ndarray:
+def random_positions(region: np.ndarray | None, total: int, count: int) -> np.ndarray:
+    """Like `spread_positions`, but a sorted simple random sample, which cannot alias a tone."""
+    size = total if region is None else int(np.count_nonzero(region))
+    ranks = np.sort(np.random.default_rng(0).choice(size, min(count, size), replace=False))
+    if region is None:
+        return ranks
+    # The region is scanned in chunks, since listing all its positions can take gigabytes.
+    found, passed = [], 0
+    for start in range(0, total, CHUNK_VALUES):
+        cells = np.flatnonzero(region.ravel()[start : start + CHUNK_VALUES])
+        first, last = np.searchsorted(ranks, [passed, passed + len(cells)])
+        found.append(start + cells[ranks[first:last] - passed])
+        passed += len(cells)
+    return np.concatenate(found)
+
+
+def mostly_present(counts: np.ndarray) -> np.ndarray:
+    """Which channels have at least half as many finite samples (`counts`) as the fullest one.
+
+    Keeping an emptier channel would force most samples out of an analysis.
+    """
+    return 2 * counts >= counts.max()
+
+
+def mean_curve(
+    data: Dataset, voxels: np.ndarray | None, *, max_values: int | None = None
+) -> np.ndarray:
+    """The mean of each channel over a set of voxels, as (channels,).
+
+    NaN and infinity are missing values, and follow the same rule as in a fit. A channel that is
+    mostly missing (see `mostly_present`) is NaN in the result. A voxel that lacks any other channel
+    is left out altogether, so that every point of the curve averages the same voxels. If no voxel
+    is left, the whole curve is NaN.
+
+    Args:
+        data: The dataset to read.
+        voxels: A boolean array on the grid, an array of flat positions, or None for all voxels.
+        max_values: Read only about this many values, from voxels spread evenly over the set. By
+            default every voxel is read.
+    """
+    count = max(max_values // data.n_channels, 100) if max_values else data.n_samples
+    if voxels is None or voxels.dtype == bool:
+        positions = spread_positions(voxels, data.n_samples, count)
+    else:
+        positions = voxels[_stratified(len(voxels), count)]
+    chunks = np.array_split(positions, len(positions) * data.n_channels // CHUNK_VALUES + 1)
+
+    def average(channels: slice | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean over voxels that have all these channels, and each channel's finite count."""
+        sums, finite_counts = np.zeros((2, data.n_channels))
+        n_complete = 0
+        for chunk in tracked(chunks):
+            values = data.samples(chunk, float)
+            finite = np.isfinite(values)
+            complete = finite[channels].all(0)
+            sums += values.sum(1, where=finite & complete)
+            finite_counts += finite.sum(1)
+            n_complete += np.count_nonzero(complete)
+        return sums / (n_complete or np.nan), finite_counts
+
+    curve, finite_counts = average(slice(None))
+    if (present := mostly_present(finite_counts)).all():
+        return curve
+    return np.where(present, average(present)[0], np.nan)
+
+
+def _stratified(total: int, count: int) -> np.ndarray:
+    """One random index from each of `count` equal parts of `range(total)`."""
     if total <= count:
         return np.arange(total)
     jitter = np.random.default_rng(0).random(count)
