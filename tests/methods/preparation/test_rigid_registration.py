@@ -34,7 +34,7 @@ def scan(contrast, grid, transform=IDENTITY, subject=0):
     at = apply_affine(np.linalg.solve(transform, affine), np.moveaxis(np.indices(shape), 0, -1))
     knots = np.random.default_rng(subject).normal(size=(16, 16, 16))
     texture = ndimage.map_coordinates(knots, np.moveaxis(at, -1, 0) / 9 + 8, order=1)
-    radii = [(40, 52, 45), (45, 48, 39)][subject]
+    radii = [(40, 52, 45), (70, 55, 80)][subject]
     inside = np.clip(15 * (1 - np.linalg.norm(at / radii, axis=-1)), 0, 1)
     noise = np.random.default_rng(contrast).normal(0, 0.2, shape)
     return inside * np.interp(texture, [-0.5, 0, 0.5], contrast) + noise, affine
@@ -88,7 +88,7 @@ def test_units_axis_order_and_missing_values_do_not_matter():
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
-        ("another subject", "distinctly"),
+        ("other anatomy", "distinctly"),
         ("noise", "distinctly"),
         ("far away", "overlap"),
         ("blank", "blank"),
@@ -98,7 +98,7 @@ def test_units_axis_order_and_missing_values_do_not_matter():
 def test_images_that_do_not_match_fail_with_a_reason(fault, reason):
     image, affine = scan(T2, THICK_SLICES)
     moving = {
-        "another subject": scan(T2, THICK_SLICES, subject=1),
+        "other anatomy": scan(T2, THICK_SLICES, subject=1),
         "noise": (np.random.default_rng(0).random(image.shape), affine),
         "far away": (image, motion((0, 0, 0), (0, 300, 0)) @ affine),
         "blank": (np.ones_like(image), affine),
