@@ -1,4 +1,4 @@
-"""`bss example`"""
+"""The `bss example` command, which writes a built-in example to a file."""
 
 from argparse import Namespace
 
@@ -19,10 +19,12 @@ def run(options: Namespace) -> int:
     sidecar = path.with_name(f"{path.name[: -len(suffix)]}.json")
     parameters = sidecar_text(data)
     files = [path, sidecar] if parameters else [path]
+    # The sidecar of an example that is being replaced would give this one the wrong parameters.
+    stale = [sidecar] if path.exists() and sidecar.exists() else []
     for file in files:
         if file.exists() and not options.overwrite:
             raise BssError(f"{file} exists. Choose another name, or add --overwrite.")
-    with staging(path.parent) as stage:
+    with staging(path.parent, stale=stale) as stage:
         outputs[suffix].writer()(data.values, data.channel_names, data, stage / path.name)
         if parameters:
             (stage / sidecar.name).write_text(parameters)

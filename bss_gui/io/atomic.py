@@ -1,4 +1,8 @@
-"""Writing that either happens whole or leaves the old files as they were."""
+"""Atomic writing, which is the route that every output file takes.
+
+Files are written to a hidden staging folder beside their destination, and are renamed into place
+only when all of them are complete. An input is never replaced or deleted.
+"""
 
 import errno
 import os
@@ -11,10 +15,13 @@ from pathlib import Path
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress, tracked
+from bss_gui.io.inputs import Inputs, input_files, inputs_among, refuse_inputs
 
 _STAGE_PREFIX = ".bss-unfinished-"
+# A younger staging folder may belong to another process that is still writing.
 _ABANDONED_AFTER_SECONDS = 3600
-_UNFINISHED = "Saving was cut short. These files may be missing, or be of different runs:\n"
+# Released versions wrote this text too, so it must not change.
+_INTERRUPTED_NOTICE = "Saving was cut short. These files may be missing, or be of different runs:\n"
 _REMEDIES = {
     errno.ENOSPC: "Free some space, or choose another disk.",
     errno.EDQUOT: "Free some space, or choose another disk.",
@@ -22,16 +29,16 @@ _REMEDIES = {
     errno.EROFS: "Choose a folder that you can write to.",
 }
 
-
 Stamp = tuple[int, int, int]
+"""A file's size, modification time and inode number."""
 
 
 class FileChanged(BssError):
-    """Something else has written the file since it was read."""
+    """Another program or window has written the file since it was read."""
 
 
 def file_stamp(path: Path) -> Stamp | None:
-    """It changes whenever the file is written. None if there is no file."""
+    """A value that changes whenever the file is written, or None if there is no file."""
     try:
         status = path.stat()
     except OSError:
@@ -40,77 +47,103 @@ def file_stamp(path: Path) -> Stamp | None:
 
 
 @contextmanager
-def replacing(path: Path | str, read_as: Stamp | None = None) -> Iterator[Path]:
+def replacing(
+    path: Path | str, read_as: Stamp | None = None, *, inputs: Inputs = ()
+) -> Iterator[Path]:
     """Yield a temporary path with the same name, which becomes `path` if the block succeeds.
 
-    With `read_as`, a file that has changed since it had that stamp is kept.
+    Args:
+        path: The file to write. Its folder must exist.
+        read_as: The file's stamp when it was read. If it has changed since, it is not replaced.
+        inputs: `path` is refused if it is one of these.
     """
     path = Path(path)
-    with _explained(path), _stage_in(path.parent) as stage:
-        yield stage / path.name
-        _flush(stage / path.name)
-        if read_as is not None and file_stamp(path) not in (read_as, None):
-            raise FileChanged(
-                f"{path.name} has changed since it was opened here, perhaps in another window. "
-                "Replacing it would lose that work."
-            )
-        (stage / path.name).replace(path)
+    with _explaining_errors(path):
+        refuse_inputs([path], inputs)
+        with _staging_folder(path.parent) as stage:
+            yield stage / path.name
+            _flush(stage / path.name)
+            if read_as is not None and file_stamp(path) not in (read_as, None):
+                raise FileChanged(
+                    f"{path.name} has changed since it was opened here, perhaps in another window. "
+                    "Replacing it would lose that work."
+                )
+            (stage / path.name).replace(path)
 
 
 @contextmanager
-def staging(folder: Path, stale: Sequence[Path] = (), last: str = "") -> Iterator[Path]:
-    """Yield an empty folder, whose files move into `folder` if the block succeeds.
+def staging(
+    folder: Path, *, inputs: Inputs = (), stale: Sequence[Path] = (), manifest: str = ""
+) -> Iterator[Path]:
+    """Yield an empty folder, whose files move into `folder` together if the block succeeds.
 
-    Those of `stale` that were not replaced are removed. The file named `last` moves after all
-    the others. While they move, a notice stands in its place, which `unfinished` recognises.
+    Args:
+        folder: The destination, which is created if necessary.
+        inputs: If a new file would replace one of these, nothing is written.
+        stale: The files of an earlier output. They are deleted, unless they are inputs.
+        manifest: The name of the file that describes the others. It moves last, and until then a
+            notice stands in its place, by which `unfinished` detects an interrupted move.
     """
-    with _explained(folder):
+    with _explaining_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with _stage_in(folder) as stage:
+        with _staging_folder(folder) as stage:
             yield stage
-            for file in tracked(list(stage.iterdir()), "Saving to disk"):
+            new_files, inputs = list(stage.iterdir()), input_files(inputs)
+            refuse_inputs([folder / file.name for file in new_files], inputs)
+            spared = inputs_among(stale, inputs)
+            for file in tracked(new_files, "Saving to disk"):
                 _flush(file)
             report_progress(1, "Saving to disk")
-            _publish(stage, folder, stale, last)
+            _commit(stage, folder, [file for file in stale if file not in spared], manifest)
 
 
-def unfinished(last: Path) -> list[str]:
-    """The names of a set's old and new files, if moving them into place was cut short."""
-    with suppress(OSError), last.open(encoding="utf-8", errors="replace") as file:
-        if file.read(len(_UNFINISHED)) == _UNFINISHED:
+def delete_files(files: Sequence[Path], *, inputs: Inputs = ()) -> list[Path]:
+    """Delete the files that are not inputs, in the given order, and return them."""
+    spared = inputs_among(files, inputs)
+    deleted = [file for file in files if file not in spared]
+    for file in deleted:
+        with _explaining_errors(file):
+            file.unlink(missing_ok=True)
+    return deleted
+
+
+def unfinished(manifest: Path) -> list[str]:
+    """The names of the old and new files if `staging` was interrupted while moving them."""
+    with suppress(OSError), manifest.open(encoding="utf-8", errors="replace") as file:
+        if file.read(len(_INTERRUPTED_NOTICE)) == _INTERRUPTED_NOTICE:
             return file.read().splitlines()
     return []
 
 
-def _publish(stage: Path, folder: Path, stale: Sequence[Path], last: str) -> None:
+def _commit(stage: Path, folder: Path, stale: Sequence[Path], manifest: str) -> None:
     names = {file.name for file in stage.iterdir()}
     for name in names:
         if (folder / name).is_dir():
             raise BssError(f"A folder named {name} is in the way in {folder}. Rename it.")
     for old in stale:
-        with _explained(old):
-            old.replace(old)  # Fails now, before anything has changed, if Windows has it open.
-    if last in names:
-        with replacing(folder / last) as notice:
+        # On Windows this fails if another program has the file open, before anything has changed.
+        with _explaining_errors(old):
+            old.replace(old)
+    if manifest in names:
+        with replacing(folder / manifest) as notice:
             listed = sorted(names | {old.name for old in stale})
-            notice.write_text(_UNFINISHED + "\n".join(listed), encoding="utf-8")
-    for name in sorted(names - {last}):
+            notice.write_text(_INTERRUPTED_NOTICE + "\n".join(listed), encoding="utf-8")
+    for name in sorted(names - {manifest}):
         (stage / name).replace(folder / name)
-    for old in stale:
-        if old.name not in names:
-            old.unlink(missing_ok=True)
-    if last in names:
-        (stage / last).replace(folder / last)
+    delete_files([old for old in stale if old.name not in names])
+    if manifest in names:
+        (stage / manifest).replace(folder / manifest)
 
 
 @contextmanager
-def _stage_in(folder: Path) -> Iterator[Path]:
-    for left in folder.glob(f"{_STAGE_PREFIX}*"):  # A killed program could not tidy up.
+def _staging_folder(parent: Path) -> Iterator[Path]:
+    # A process that was killed could not remove its own staging folder.
+    for leftover in parent.glob(f"{_STAGE_PREFIX}*"):
         with suppress(OSError):
-            if time.time() - left.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-                shutil.rmtree(left)
-    # On Windows, tempfile takes a denial for a name in use, and tries others almost for ever.
-    stage = folder / f"{_STAGE_PREFIX}{uuid.uuid4().hex[:12]}"
+            if time.time() - leftover.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(leftover)
+    # On Windows, `tempfile` mistakes a denied permission for a name clash and retries for ever.
+    stage = parent / f"{_STAGE_PREFIX}{uuid.uuid4().hex[:12]}"
     stage.mkdir()
     try:
         yield stage
@@ -125,7 +158,7 @@ def _flush(path: Path) -> None:
 
 
 @contextmanager
-def _explained(target: Path) -> Iterator[None]:
+def _explaining_errors(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bss_gui.io.atomic import replacing
+from bss_gui.io.inputs import Inputs
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -20,8 +21,11 @@ def csv_text(header: Sequence[str], rows: Iterable[Iterable[Any]], delimiter: st
     return text.getvalue()
 
 
-def write_csv(path: Path | str, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    with replacing(path) as temporary:
+def write_csv(
+    path: Path | str, header: Sequence[str], rows: Iterable[Iterable[Any]], *, inputs: Inputs = ()
+) -> None:
+    """Write the table atomically. The path is refused if it is one of `inputs`."""
+    with replacing(path, inputs=inputs) as temporary:
         temporary.write_bytes(csv_bytes(csv_text(header, rows)))
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bss_gui.core.colour_maps import rgb
+from bss_gui.io.formats.registry import split_name
 
 ITK_SNAP_ENDING, SLICER_ENDING = "_itksnap.txt", "_slicer.ctbl"
-_LONGEST_TABLE = 1 << 22  # Bytes.
+_MAX_TABLE_BYTES = 1 << 22  # A larger text file of the same name is data, not a label table.
 _COLOUR = r"(?P<r>\d{1,3})[ \t]+(?P<g>\d{1,3})[ \t]+(?P<b>\d{1,3})"
 _LINES = (
     rf'^\s*(?P<label>\d{{1,9}})[ \t]+{_COLOUR}[ \t]+[\d.]+[ \t]+\d[ \t]+\d[ \t]+"(?P<name>.+)"',
@@ -22,8 +23,8 @@ class Label:
     colour: str
 
 
-def write_beside(stem: Path, labels: Mapping[int, Label]) -> None:
-    """Write both tables for the image whose path, without its suffix, is `stem`."""
+def write_beside(image: Path, labels: Mapping[int, Label]) -> None:
+    """Write a table in each format, named after the image."""
     snap = ["# ITK-SnAP Label Description File", "# IDX R G B A VIS MSH LABEL"]
     snap.append('0 0 0 0 0 0 0 "Clear Label"')
     slicer = ["# Color table file", f"# {len(labels) + 1} values", "0 Background 0 0 0 0"]
@@ -34,14 +35,21 @@ def write_beside(stem: Path, labels: Mapping[int, Label]) -> None:
         snap.append(f'{number} {colour} 1 1 1 "{" ".join(words)}"')
         slicer.append(f"{number} {'_'.join(words)} {colour} 255")
     for ending, lines in ((ITK_SNAP_ENDING, snap), (SLICER_ENDING, slicer)):
-        Path(f"{stem}{ending}").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        table = image.with_name(split_name(image)[0] + ending)
+        table.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
-def read_beside(stem: Path) -> dict[int, Label]:
-    """The labels of the first table in either format that is named after the image, if any is."""
-    for ending in (ITK_SNAP_ENDING, SLICER_ENDING, "_ColorTable.ctbl", ".ctbl", ".label", ".txt"):
-        table = Path(f"{stem}{ending}")
-        if table.is_file() and table.stat().st_size < _LONGEST_TABLE:
+def tables_beside(image: Path) -> list[Path]:
+    """The existing files that are named like a label table of this image, the likeliest first."""
+    endings = (ITK_SNAP_ENDING, SLICER_ENDING, "_ColorTable.ctbl", ".ctbl", ".label", ".txt")
+    tables = (image.parent / f"{split_name(image)[0]}{ending}" for ending in endings)
+    return [table for table in tables if table.is_file()]
+
+
+def read_beside(image: Path) -> dict[int, Label]:
+    """The labels from the first table beside the image that is in either format."""
+    for table in tables_beside(image):
+        if table.stat().st_size < _MAX_TABLE_BYTES:
             lines = table.read_text(encoding="utf-8-sig", errors="replace").splitlines()
             found = [match for line in lines for form in _LINES if (match := re.match(form, line))]
             if found:

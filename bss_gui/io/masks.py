@@ -10,11 +10,12 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import tracked
-from bss_gui.io import geometry
+from bss_gui.io import geometry, label_tables
 from bss_gui.io.atomic import replacing
 from bss_gui.io.discovery.reading import read_file
-from bss_gui.io.formats.outputs import OUTPUTS, refuse_inputs
+from bss_gui.io.formats.outputs import OUTPUTS
 from bss_gui.io.formats.registry import split_name
+from bss_gui.io.inputs import reading_for, record_read
 from bss_gui.io.load import load
 
 MOST_LABELS, MOST_PICTURE_LABELS = 250, 32
@@ -83,9 +84,10 @@ def save_mask(mask: np.ndarray, data: Dataset, path: Path | str) -> None:
     suffix = split_name(path)[1]
     if suffix not in (allowed := mask_suffixes(data)):
         raise BssError(f"The name of this mask must end in one of {', '.join(allowed)}.")
-    refuse_inputs([path], data)
     values = (mask != 0).astype(np.uint8).reshape(data.grid)
-    with replacing(path) as temporary:
+    # Saving an edited mask over the file that it came from is allowed, so only the data's own
+    # files are protected here.
+    with replacing(path, inputs=data.origin.files) as temporary:
         if suffix == ".png":
             from bss_gui.io.formats.pictures.writer import write_png
 
@@ -96,11 +98,13 @@ def save_mask(mask: np.ndarray, data: Dataset, path: Path | str) -> None:
 
 def _on_grid(path: Path, data: Dataset, as_channel: bool) -> np.ndarray:
     problems = []
-    for found in _readings(path, data, as_channel):
-        values = geometry.matching_view(found.values, found, data)
-        if values is not None:
-            return values
-        problems.append(geometry.mismatch(path.name, found, "the data", data))
+    with reading_for(data):
+        record_read(label_tables.tables_beside(path))
+        for found in _readings(path, data, as_channel):
+            values = geometry.matching_view(found.values, found, data)
+            if values is not None:
+                return values
+            problems.append(geometry.mismatch(path.name, found, "the data", data))
     raise BssError(f"{problems[0]}. Choose a file that was made on this data's grid.")
 
 

@@ -1,6 +1,6 @@
-"""The data with some of its sources taken out, such as a recording without its blinks."""
+"""Removes sources from the data, such as eye blinks from an EEG, and saves what remains."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from os import PathLike
@@ -8,78 +8,103 @@ from pathlib import Path
 
 import numpy as np
 
-from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
-from bss_gui.core.prepared import Preparation
 from bss_gui.core.progress import Progress, reporting_to, tracked
 from bss_gui.core.result import Result
-from bss_gui.core.settings import build
 from bss_gui.core.words import counted
 from bss_gui.io.atomic import staging
-from bss_gui.io.formats.outputs import output_for, outputs_for, refuse_inputs
-from bss_gui.io.formats.recordings import RECORDING_FORMATS, tables_beside, write_recording
+from bss_gui.io.formats.outputs import output_for, outputs_for
+from bss_gui.io.formats.recordings import (
+    RECORDING_FORMATS,
+    obsolete_tables,
+    tables_beside,
+    write_recording,
+)
+from bss_gui.io.inputs import refuse_inputs
 
-CLEANED = "cleaned"  # The stem of the files in an export.
+CLEANED = "cleaned"  # The stem of the file name in an export.
 NOT_INVERTIBLE = (
     "A nonlinear model cannot be inverted, so its sources cannot be removed from the channels. "
     "Choose a linear model among the candidates, or separate with linear MCCA."
 )
 
+Sources = Iterable[str | int] | str | int
+"""One or more sources, each given by its name or its number."""
+
 
 def without_sources(
     result: Result,
-    sources: Iterable[int] | int,
+    sources: Sources,
     *,
     keep_filters: bool = False,
     progress: Progress | None = None,
 ) -> Dataset:
-    """The data less the part that some of its sources make.
+    """Subtract the contribution of some sources from the data.
 
-    All else stays, also what no source explains. The channels keep their names, units and events.
-    Removing nothing gives back the input. Otherwise they are filtered or lined up as they were
-    for the separation, and those left out of it are unchanged.
+    The sources are subtracted from the corrected data, so filters, motion correction and the dark
+    level stay applied. The residual that no source explains is kept, as are the channels' names,
+    units and events. Channels that were left out of the separation are unchanged.
 
     Args:
-        result: That of `separate`. A nonlinear model cannot be inverted, and is refused.
-        sources: Those to remove, counted from 0.
-        keep_filters: Give the filtered channels even if no source is removed.
-        progress: Called with the share done and the step under way.
+        result: The result of `separate`. A nonlinear model cannot be inverted, and is refused.
+        sources: The sources to remove, by name or by index counted from 0.
+        keep_filters: If no source is removed, return the corrected data instead of the input.
+        progress: Called with the fraction done and the name of the current step.
 
     Example:
         >>> result = separate(example("perfusion"), n_sources=3)
-        >>> without_sources(result, [0]).grid
+        >>> without_sources(result, "Source 1").grid
         (160, 160)
     """
     with reporting_to(progress):
-        removed = _checked(sources, len(result.sources))
-        data, corrections = result.data, result.corrections
-        if removed and result.mixing is None:
-            raise BssError(NOT_INVERTIBLE)
-        kept = result.kept_channels
-        if not removed:
-            sections = corrections.filter_sections if keep_filters else None
-            corrections = replace(corrections, motion=None, filter_sections=sections)
-        start = _in_own_units(result, corrections)
-        mixing = np.zeros((len(kept), 0)) if result.mixing is None else result.mixing[:, removed]
-        if corrections.gains is not None:
-            mixing = mixing / corrections.gains[:, None]
+        removed = sorted(source_indices(sources, result.names, first=0))
+        data, kept = result.data, result.kept_channels
         dtype = np.result_type(data.stored.dtype, np.float32)
+        weights = channel_weights(result, removed).astype(dtype)
+        maps = result.sources.reshape(len(result.sources), -1)
+        is_corrected = bool(removed) or keep_filters
         values = np.empty((data.n_channels, data.n_samples), dtype)
-        maps, left_out = (
-            result.sources.reshape(len(result.sources), -1),
-            len(kept) < data.n_channels,
-        )
         for chunk in tracked(list(data.chunks()), "Removing the sources"):
-            if left_out:
+            if len(kept) < data.n_channels or not is_corrected:
                 values[:, chunk] = data.samples(chunk, dtype)
-            taken = mixing.astype(dtype) @ maps[removed, chunk]
-            values[kept, chunk] = start.samples(chunk, dtype) - taken
+            if is_corrected:
+                corrected = result.inputs.corrected.samples(chunk, dtype)
+                values[kept, chunk] = corrected - weights @ maps[removed, chunk]
         stored = values.reshape(data.stored.shape)
-        # With its origin, a project would read the data from the first files again.
+        # The origin is cleared, or a saved project would reload the uncleaned files.
         return replace(
             data, stored=stored, slopes=None, intercepts=None, origin=Origin(), truth=None
         )
+
+
+def channel_weights(result: Result, sources: Sequence[int]) -> np.ndarray:
+    """The mixing matrix (kept channels, given sources), in the units of the corrected data."""
+    if not sources:
+        return np.zeros((len(result.kept_channels), 0))
+    if result.mixing is None:
+        raise BssError(NOT_INVERTIBLE)
+    weights, gains = result.mixing[:, list(sources)], result.corrections.gains
+    return weights if gains is None else weights / gains[:, None]
+
+
+def source_indices(sources: Sources, names: Sequence[str], *, first: int) -> list[int]:
+    """Convert names, or numbers that start at `first`, to distinct indices that start at 0."""
+    given = sources if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
+    numbers, indices = range(first, first + len(names)), []
+    for source in given:
+        if isinstance(source, str) and names.count(source) > 1:
+            raise BssError(f"Several sources are named {source!r}. Rename one, or give its number.")
+        if isinstance(source, str) and source in names:
+            indices.append(names.index(source))
+        elif isinstance(source, Integral) and not isinstance(source, bool) and source in numbers:
+            indices.append(int(source) - first)
+        else:
+            raise BssError(
+                f"There is no source {source!r}. Give one of the names {', '.join(names)}, or a "
+                f"number from {numbers[0]} to {numbers[-1]}."
+            )
+    return list(dict.fromkeys(indices))
 
 
 def write_cleaned(
@@ -102,7 +127,7 @@ def write_cleaned(
 
 def save_cleaned(
     result: Result,
-    sources: Iterable[int] | int,
+    sources: Sources,
     path: str | PathLike[str],
     *,
     keep_filters: bool = False,
@@ -112,32 +137,33 @@ def save_cleaned(
     """Write `without_sources` to a file, and return it and any tables that were written beside it.
 
     Args:
-        result: That of `separate`.
-        sources: Those to remove, counted from 0.
-        keep_filters: Give the filtered channels even if no source is removed.
+        result: The result of `separate`.
+        sources: The sources to remove, by name or by index counted from 0.
+        keep_filters: If no source is removed, write the corrected data instead of the input.
         path: Its suffix gives the format: .edf, .csv or .wav for a recording, and .nii.gz, .nrrd,
             .tif, .npz or .mat for images.
         overwrite: Replace the file and its tables if they are there. The input is never replaced.
-        progress: Called with the share done and the step under way.
+        progress: Called with the fraction done and the name of the current step.
 
     Example:
-        >>> save_cleaned(separate(example("perfusion")), [0], "cleaned.tif")[0].name
+        >>> save_cleaned(separate(example("perfusion")), "Source 1", "cleaned.tif")[0].name
         'cleaned.tif'
     """
     with reporting_to(progress):
         path = Path(path).expanduser()
         files = cleaned_files(result.data, path)
         refuse_inputs(files, result.data)
-        if not overwrite and (present := [file for file in files if file.exists()]):
+        stale = obsolete_tables(result.data, path) if result.data.is_signal else []
+        if not overwrite and (present := [file for file in files + stale if file.exists()]):
             raise BssError(f"{present[0]} is there already. Choose another name.")
         cleaned = without_sources(result, sources, keep_filters=keep_filters)
-        with staging(path.parent) as stage:
+        with staging(path.parent, inputs=result.data, stale=stale) as stage:
             _write(cleaned, result.data, stage / path.name)
         return files
 
 
 def cleaned_suffixes(data: Dataset) -> dict[str, str]:
-    """The formats that suit the data, as the suffix under each one's label, the best first."""
+    """The suffix of each format that can hold the data, by its label, with the default first."""
     if data.is_signal:
         keys = RECORDING_FORMATS if data.sample_rate else ["csv"]
         return {RECORDING_FORMATS[key]: f".{key}" for key in keys}
@@ -146,7 +172,7 @@ def cleaned_suffixes(data: Dataset) -> dict[str, str]:
 
 
 def cleaned_files(data: Dataset, path: Path) -> list[Path]:
-    """All that `save_cleaned` would write."""
+    """The files that `save_cleaned` would write for this path."""
     suffixes = tuple(cleaned_suffixes(data).values())
     if not path.name.lower().endswith(suffixes):
         cause = "With no sampling rate, this" if suffixes == (".csv",) else "This"
@@ -155,7 +181,7 @@ def cleaned_files(data: Dataset, path: Path) -> list[Path]:
 
 
 def cleaning_sentence(result: Result, sources: Iterable[int]) -> str:
-    """For a paper's methods paragraph."""
+    """Describe the cleaning for the report's methods paragraph."""
     names = [result.names[i] for i in sources]
     return (
         f"The data was cleaned by subtracting {counted(len(names), 'source')} "
@@ -170,27 +196,3 @@ def _write(cleaned: Dataset, original: Dataset, path: Path) -> None:
         output = next(o for o in outputs_for(cleaned) if path.name.lower().endswith(o.suffix))
         values = cleaned.values.astype(np.float32, copy=False)
         output.writer()(values, cleaned.channel_names, original, path)
-
-
-def _in_own_units(result: Result, wanted: Corrections) -> Dataset:
-    """The kept channels with these corrections, but for those that change their levels."""
-    from bss_gui.methods.preparation.steps import prepare
-
-    done = result.corrections
-    is_same = wanted.motion is done.motion and wanted.filter_sections is done.filter_sections
-    if is_same and done.keeps_units and done.dark_levels is None:
-        return result.prepared
-    wanted = replace(wanted, dark_levels=None, gains=None, baseline_frames=0)
-    preparation = build(Preparation, {"leave_out": result.settings["leave_out"]})
-    return prepare(result.data, preparation, wanted).corrected
-
-
-def _checked(sources: Iterable[int] | int, count: int) -> list[int]:
-    given = list(sources) if isinstance(sources, Iterable) else [sources]
-    for source in given:
-        if isinstance(source, bool) or not isinstance(source, Integral) or not 0 <= source < count:
-            raise BssError(
-                f"There is no source {source!r} to remove. This result has {count}, counted from "
-                f"0 to {count - 1}."
-            )
-    return sorted({int(source) for source in given})

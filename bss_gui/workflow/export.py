@@ -1,7 +1,6 @@
-"""Writing a result to a folder."""
+"""Exports a result or a whole project to a folder."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,23 +13,24 @@ from bss_gui.core.result import Result
 from bss_gui.io import streams
 from bss_gui.io.atomic import staging
 from bss_gui.io.csv_writer import write_csv
-from bss_gui.io.formats.outputs import (
+from bss_gui.io.export_folder import (
     MIXING_NAME,
     RECIPE_NAME,
     REPORT_NAME,
-    Output,
-    last_export_in,
-    output_for,
-    refuse_inputs,
+    exported_files,
+    files_in,
     results_in,
+    with_file_list,
 )
-from bss_gui.workflow.cleaning import write_cleaned
+from bss_gui.io.formats.outputs import Output, output_for
+from bss_gui.io.inputs import refuse_inputs
+from bss_gui.workflow.cleaning import Sources, source_indices, write_cleaned
 from bss_gui.workflow.figure.layout import FORMATS
 from bss_gui.workflow.figure.panels import possible_part
 from bss_gui.workflow.measure.writing import write_measurement
 from bss_gui.workflow.recipe.file import procedure_of
 from bss_gui.workflow.regions.files import write_regions
-from bss_gui.workflow.report.identity import is_outdated
+from bss_gui.workflow.report.page import has_outdated_report, write_report
 from bss_gui.workflow.shares import share_maps
 from bss_gui.workflow.workspace import Work, Workspace, as_workspace
 
@@ -44,23 +44,26 @@ def export(
     folder: str | PathLike[str],
     *,
     format: str | None = None,
-    sources: Sequence[int] | int | None = None,
+    sources: Sources | None = None,
     shares: bool = False,
+    report: bool = False,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> list[Path]:
     """Write the maps, mixing.csv and recipe.json, and return the files, the maps first.
 
-    The folder gets the whole export or stays as it was.
+    The folder either receives the whole export or stays as it was. No file that was read as an
+    input is ever replaced or deleted.
 
     Args:
-        result: That of `separate` or `quantify`, or a project with all that it holds.
-        folder: Where to write. It is made if need be.
+        result: The result of `separate`, `quantify` or `classify`, or a project.
+        folder: Where to write. It is created if necessary.
         format: Such as "nifti", "tiff" or "csv". By default, the one that keeps most of the data.
-        sources: Those to write, counted from 1. By default, all.
-        shares: Write shares of the signal in place of amounts.
+        sources: The sources to write, by name or by number counted from 1. By default, all.
+        shares: Write each source's fraction of the signal instead of its abundance.
+        report: Write report.html too.
         overwrite: Replace an earlier export there, and remove a report of other results.
-        progress: Called with the share done and the step under way.
+        progress: Called with the fraction done and the name of the current step.
 
     Example:
         >>> [file.name for file in export(separate(example("head")), "maps")]
@@ -69,35 +72,40 @@ def export(
     with reporting_to(progress):
         workspace, folder = as_workspace(result), Path(folder).expanduser()
         output, run = output_for(workspace.data, format), workspace.run
-        picked = _picked(sources, len(run.result.names)) if run else []
-        earlier = results_in(folder)
-        refuse_inputs(earlier, workspace.data)
-        if earlier and not overwrite:
-            raise ResultsExist(
-                f"{folder} already holds results ({earlier[0].name}). Choose another folder, or "
-                "replace them with --overwrite."
-            )
-        recipe = procedure_of(workspace)
-        stale = last_export_in(folder)
-        if earlier and is_outdated(folder / REPORT_NAME, workspace):
+        selected = _selected_sources(sources, run.result.names) if run else []
+        _check_destination(folder, workspace, report, overwrite)
+        stale = exported_files(folder)
+        if stale and has_outdated_report(folder, workspace):
             stale.append(folder / REPORT_NAME)
-        with staging(folder, stale, RECIPE_NAME) as stage:
+        with staging(folder, inputs=workspace.data, stale=stale, manifest=RECIPE_NAME) as stage:
             if run:
-                maps = _maps(run.result, picked, shares)
-                _write_maps(maps, run.result, picked, shares, output, stage)
-                if (mixing := run.result.mixing) is not None:
-                    _write_mixing(run.result, mixing, picked, stage / MIXING_NAME)
-            separated = results_in(stage)
-            _write_further(workspace, format, stage)
-            names = [file.name for file in results_in(stage)]
-            further = tuple(name for name in names if stage / name not in separated)
-            (stage / RECIPE_NAME).write_text(
-                replace(recipe, further_files=further).text(), encoding="utf-8"
-            )
-        return [folder / name for name in (*names, RECIPE_NAME)]
+                _write_maps(run.result, selected, shares, output, stage)
+                _write_mixing(run.result, selected, stage / MIXING_NAME)
+            _write_derived_outputs(workspace, format, stage)
+            names = [file.name for file in files_in(stage)] + [RECIPE_NAME]
+            if report:
+                write_report(workspace, stage / REPORT_NAME)
+                names.append(REPORT_NAME)
+            recipe = with_file_list(procedure_of(workspace).text(), names)
+            (stage / RECIPE_NAME).write_text(recipe, encoding="utf-8")
+        return [folder / name for name in names]
 
 
-def _write_further(workspace: Workspace, format: str | None, stage: Path) -> None:
+def _check_destination(folder: Path, workspace: Workspace, report: bool, overwrite: bool) -> None:
+    existing = results_in(folder)
+    # If the data itself is named like a result, it could not be told from the export afterwards.
+    refuse_inputs(existing, workspace.data.origin.files)
+    if report and (folder / REPORT_NAME).is_file():
+        existing.append(folder / REPORT_NAME)
+    if existing and not overwrite:
+        raise ResultsExist(
+            f"{folder} already holds results ({existing[0].name}). Choose another folder, or "
+            "replace them with --overwrite."
+        )
+
+
+def _write_derived_outputs(workspace: Workspace, format: str | None, stage: Path) -> None:
+    """Write whichever of the measurements, cleaned data, regions and figure the workspace has."""
     result = workspace.run.result if workspace.run else None
     for measurement in tracked(workspace.measurements):
         regions = workspace.regions
@@ -108,49 +116,53 @@ def _write_further(workspace: Workspace, format: str | None, stage: Path) -> Non
     if layout := possible_part(workspace):
         from bss_gui.workflow.figure.drawing import save_figure
 
-        path = stage / f"figure{FORMATS[layout.format]}"
-        save_figure(workspace, layout, path)
+        save_figure(workspace, layout, stage / f"figure{FORMATS[layout.format]}")
 
 
-def _picked(sources: Sequence[int] | int | None, count: int) -> list[int]:
-    numbers = list(range(1, count + 1) if sources is None else dict.fromkeys(np.ravel(sources)))
-    if not numbers or any(number not in range(1, count + 1) for number in numbers):
-        raise BssError(f"Choose the sources to export by their numbers, from 1 to {count}.")
-    return [int(number) - 1 for number in numbers]
+def _selected_sources(sources: Sources | None, names: Sequence[str]) -> list[int]:
+    if sources is None:
+        return list(range(len(names)))
+    if not (indices := source_indices(sources, names, first=1)):
+        raise BssError(f"Choose at least one source, by name or by number from 1 to {len(names)}.")
+    return indices
 
 
-def _maps(result: Result, picked: list[int], shares: bool) -> np.ndarray:
+def _maps(result: Result, selected: list[int], shares: bool) -> np.ndarray:
+    """The values to write, as float32 of shape (selected sources, *grid)."""
     sources = result.sources
-    if not shares and picked == list(range(len(sources))):
+    if not shares and selected == list(range(len(sources))):
         return sources.astype(np.float32, copy=False)
-    maps = np.empty((len(picked), *sources.shape[1:]), np.float32)
-    for share, index in streams.pieces(maps.shape[1:], sources.itemsize * len(sources)):
-        report_progress(share, "Gathering the maps")
-        maps[:, *index] = (share_maps(result, index) if shares else sources[:, *index])[picked]
+    maps = np.empty((len(selected), *sources.shape[1:]), np.float32)
+    for done, index in streams.pieces(maps.shape[1:], sources.itemsize * len(sources)):
+        report_progress(done, "Gathering the maps")
+        maps[:, *index] = (share_maps(result, index) if shares else sources[:, *index])[selected]
     return maps
 
 
 def _write_maps(
-    maps: np.ndarray, result: Result, picked: list[int], shares: bool, output: Output, stage: Path
+    result: Result, selected: list[int], shares: bool, output: Output, stage: Path
 ) -> None:
-    names = [result.names[i] + " (share)" * shares for i in picked]
+    maps = _maps(result, selected, shares)
+    names = [result.names[i] + " (share)" * shares for i in selected]
     target = stage if output.many_files else stage / f"sources{output.suffix}"
     output.writer()(maps, names, result.data, target)
     if output.key == "png":
         from bss_gui.io.formats.pictures.writer import write_composite
 
-        colours = [result.colours[i] for i in picked]
-        write_composite(maps, colours, result.data, stage)
-    if shares:  # So that a share never passes for an amount.
+        write_composite(maps, [result.colours[i] for i in selected], result.data, stage)
+    if shares:  # The file name keeps fractions from being mistaken for abundances.
         for file in list(stage.glob("sources*")):
             file.rename(stage / file.name.replace("sources", "shares", 1))
 
 
-def _write_mixing(result: Result, mixing: np.ndarray, picked: list[int], path: Path) -> None:
-    data = result.prepared
+def _write_mixing(result: Result, selected: list[int], path: Path) -> None:
+    """Write the mixing matrix with a row for each channel. A nonlinear model has none."""
+    data, mixing = result.prepared, result.mixing
+    if mixing is None:
+        return
     columns: list[tuple[str, Sequence[Any]]] = [("Channel", data.channel_names)]
     if data.axis:
         columns.append((data.axis.label, data.axis.values))
-    columns += [(result.names[i], mixing[:, i].tolist()) for i in picked]
+    columns += [(result.names[i], mixing[:, i].tolist()) for i in selected]
     header, values = zip(*columns, strict=True)
     write_csv(path, header, zip(*values, strict=True))

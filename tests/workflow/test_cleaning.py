@@ -61,7 +61,8 @@ def test_images_lose_a_map_times_its_signature(tmp_path, settings):
     data = bss_gui.example("perfusion")
     result = separate(data, n_sources=3, **settings)
     taken = np.multiply.outer(result.mixing[:, 1], result.sources[1])
-    np.testing.assert_allclose(without_sources(result, [1]).values, data.values - taken, atol=1e-3)
+    expected = data.values - settings.get("dark_level", 0) - taken
+    np.testing.assert_allclose(without_sources(result, [1]).values, expected, atol=1e-3)
     np.testing.assert_array_equal(without_sources(result, []).values, data.values)
     (path,) = save_cleaned(result, [1], tmp_path / "a.nii.gz")
     assert bss_gui.load(path).n_channels == data.n_channels
@@ -75,7 +76,7 @@ def test_a_nonlinear_model_is_refused_unless_nothing_is_removed(rng):
         without_sources(result, [0])
 
 
-@pytest.mark.parametrize("wrong", [[3], [-1], [0.5], "Source 1", [True], None])
+@pytest.mark.parametrize("wrong", [[3], [-1], [0.5], "Source 4", [True], None])
 def test_sources_that_are_not_there_are_refused(data, wrong):
     with pytest.raises(BssError, match="from 0 to 2"):
         without_sources(separate(data, "mcca"), wrong)

@@ -119,7 +119,7 @@ def test_wav_does_not_clip_and_records_its_scale(tmp_path, signals):
     step = float(table(tmp_path / "sources_scale.csv")[2][3])
     assert rate == 250 and 0.5 < abs(samples).max() < 1
     np.testing.assert_allclose(samples * step, signals.sources[1], rtol=1e-6)
-    untimed = replace(signals, data=replace(signals.data, sample_rate=None))
+    untimed = result_of(replace(signals.data, sample_rate=None), signals.sources)
     with pytest.raises(BssError, match="sampling rate"):
         bss_gui.export(untimed, tmp_path / "untimed", format="wav")
 

@@ -1,17 +1,20 @@
 """The formats that results are written in. Importing this loads no writer."""
 
-import json
-import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import Literal
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.io.atomic import unfinished
+from bss_gui.io.export_folder import MIXING_NAME as MIXING_NAME
+from bss_gui.io.export_folder import RECIPE_NAME as RECIPE_NAME
+from bss_gui.io.export_folder import REPORT_NAME as REPORT_NAME
+from bss_gui.io.export_folder import holds_results as holds_results
+from bss_gui.io.export_folder import is_result_name as is_result_name
+from bss_gui.io.export_folder import refuse_unfinished as refuse_unfinished
+from bss_gui.io.export_folder import results_in as results_in
+from bss_gui.io.inputs import refuse_inputs as refuse_inputs
 
 
 @dataclass(frozen=True)
@@ -66,71 +69,6 @@ _OUTPUTS = (
 )  # fmt: skip
 OUTPUTS = {output.key: output for output in _OUTPUTS}
 
-RECIPE_NAME = "recipe.json"
-REPORT_NAME = "report.html"
-MIXING_NAME = "mixing.csv"
-_SUFFIXES = "|".join(re.escape(output.suffix) for output in _OUTPUTS)
-_RESULT_NAME = re.compile(
-    rf"(sources|shares)(_\d\d?(_z\d+)?)?({_SUFFIXES})|(sources|shares)_scale\.csv"
-    rf"|composite(_z\d+)?\.png|{re.escape(MIXING_NAME)}|{re.escape(RECIPE_NAME)}"
-)
-# What is made from the maps, each in a format of its own.
-_FURTHER_NAME = re.compile(
-    rf"measured_\w+({_SUFFIXES}|\.json)|figure\.(pdf|svg|png|tif)|regions\.csv"
-    rf"|cleaned\w*({_SUFFIXES}|\.tsv)"
-    r"|(regions|classes)(\.nii\.gz|_itksnap\.txt|_slicer\.ctbl)"
-)
-
-
-def is_result_name(name: str) -> bool:
-    """Whether an export could have written it. Anything else in a folder is the user's."""
-    return bool(_RESULT_NAME.fullmatch(name) or _FURTHER_NAME.fullmatch(name))
-
-
-def results_in(folder: Path) -> list[Path]:
-    """The files that are named as an export names them, the maps first."""
-    try:
-        files = [file for file in folder.iterdir() if is_result_name(file.name) and file.is_file()]
-    except OSError:  # There is no such folder yet, or writing to it will say what is wrong.
-        return []
-    return sorted(
-        files,
-        key=lambda file: (file.name[0] != "s", file.suffix == ".csv", len(file.name), file.name),
-    )
-
-
-def holds_results(folder: Path) -> bool:
-    return bool(results_in(folder)) or (folder / REPORT_NAME).exists()
-
-
-def last_export_in(folder: Path) -> list[Path]:
-    """Those of `results_in` that were written with the folder's recipe.
-
-    An export has one format, so maps in another are the user's own, whatever their name. So is a
-    figure or a table that the recipe does not list.
-    """
-    files, recipe = results_in(folder), folder / RECIPE_NAME
-    if recipe not in files:
-        return []
-    if names := unfinished(recipe):
-        return [file for file in files if file.name in names]
-    tables = [f for f in files if f.name in (MIXING_NAME, RECIPE_NAME) or "scale" in f.name]
-    maps = [f for f in files if f not in tables and not _FURTHER_NAME.fullmatch(f.name)]
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        listed = json.loads(recipe.read_bytes())["further_files"]
-        tables += [file for file in files if file.name in listed and file not in tables]
-    written = recipe.stat().st_mtime
-    nearest = min(maps, key=lambda file: abs(file.stat().st_mtime - written), default=recipe)
-    return [file for file in maps if file.suffix == nearest.suffix] + tables
-
-
-def refuse_unfinished(recipe: Path) -> None:
-    if unfinished(recipe):
-        raise BssError(
-            f"The export to {recipe.parent.name} was cut short, so its files may be missing or "
-            "be of different runs. Export it again."
-        )
-
 
 def outputs_for(data: Dataset) -> list[Output]:
     return [output for output in _OUTPUTS if output.suits(data)]
@@ -146,16 +84,3 @@ def output_for(data: Dataset, key: str | None = None) -> Output:
         keys = ", ".join(other.key for other in outputs_for(data))
         raise BssError(f"{cause}. This data can be exported as {keys}.")
     return output
-
-
-def refuse_inputs(targets: Iterable[Path], data: Dataset) -> None:
-    """Nothing that the data came from may be replaced, under whatever name it is reached."""
-    present = {_identity(target): target for target in targets if target.exists()}
-    for file in data.origin.files if present else ():
-        if file.exists() and (target := present.get(_identity(file))):
-            raise BssError(f"{target} is part of the input, and would be lost. Save elsewhere.")
-
-
-def _identity(path: Path) -> tuple[int, int | Path]:
-    status = path.stat()
-    return status.st_dev, status.st_ino or path.resolve()  # Some network drives number no files.

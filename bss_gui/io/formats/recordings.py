@@ -6,6 +6,7 @@ from pathlib import Path
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.io.csv_writer import csv_bytes, csv_text
+from bss_gui.io.formats.registry import beside
 
 RECORDING_FORMATS = {"edf": "EDF+", "csv": "CSV", "wav": "WAV"}  # Each key is the suffix too.
 
@@ -44,6 +45,18 @@ def tables_beside(data: Dataset, path: Path) -> dict[str, Path]:
     suffix = path.suffix.lower()
     topics = ["channels"] * (suffix == ".wav") + ["events"] * bool(data.events and suffix != ".edf")
     return {topic: path.with_name(f"{path.stem}_{topic}.tsv") for topic in topics}
+
+
+def obsolete_tables(data: Dataset, path: Path) -> list[Path]:
+    """The existing tables that would be read with the new file although they do not describe it.
+
+    A table is not obsolete if an EDF file is written beside the CSV or WAV file that owns it,
+    since the EDF file holds its own events and does not use that table.
+    """
+    if path.suffix.lower() == ".edf" and beside(path, ".csv", ".wav"):
+        return []
+    events = path.with_name(f"{path.stem}_events.tsv")
+    return [events] if events.exists() and "events" not in tables_beside(data, path) else []
 
 
 def _write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.load_options import LoadOptions
+from bss_gui.io.inputs import record_read
 
 
 @dataclass(frozen=True)
@@ -23,9 +26,18 @@ class Format:
     rank: float  # In a folder that holds several kinds of file, the lowest rank is the data.
     bare: bool = False
 
-    def reader(self, as_channel: bool = False) -> Callable[..., Any]:
-        read = import_module(f"bss_gui.io.formats.{self.module}").read
-        return partial(read, as_channel=as_channel) if self.bare else read
+    def reader(self, as_channel: bool = False) -> Callable[..., Dataset]:
+        """The module's `read`, wrapped so that the files it reads are recorded as inputs."""
+        module = import_module(f"bss_gui.io.formats.{self.module}")
+        fixed = {"as_channel": as_channel} if self.bare else {}
+
+        def read(source: Path | list[Path], options: LoadOptions, **keywords: Any) -> Dataset:
+            data = module.read(source, options, **fixed, **keywords)
+            record_read([source] if isinstance(source, Path) else ())
+            record_read(data.origin.files)
+            return data
+
+        return read
 
 
 DICOM = Format("DICOM", "dicom.reader", (".dcm", ".ima", ".dicom"), 0)

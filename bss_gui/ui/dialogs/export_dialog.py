@@ -23,16 +23,9 @@ from PySide6.QtWidgets import (
 from bss_gui.core.errors import BssError
 from bss_gui.core.result import Result
 from bss_gui.core.words import first_few
-from bss_gui.io.formats.outputs import (
-    MIXING_NAME,
-    OUTPUTS,
-    RECIPE_NAME,
-    REPORT_NAME,
-    output_for,
-    outputs_for,
-    refuse_inputs,
-    results_in,
-)
+from bss_gui.io.export_folder import MIXING_NAME, RECIPE_NAME, REPORT_NAME, results_in
+from bss_gui.io.formats.outputs import OUTPUTS, output_for, outputs_for
+from bss_gui.io.inputs import refuse_inputs
 from bss_gui.ui.widgets.controls import column, push_button, row
 from bss_gui.ui.widgets.icons import swatch
 from bss_gui.ui.widgets.messages import ask, show_error
@@ -177,7 +170,7 @@ class ExportDialog(QDialog):
 
     def _replace(self) -> None:
         try:
-            refuse_inputs(results_in(self.folder), self._workspace.data)
+            refuse_inputs(results_in(self.folder), self._workspace.data.origin.files)
         except BssError as error:
             show_error(self, "Cannot export there", error)
             return

@@ -8,7 +8,6 @@ from pathlib import Path
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress, tracked
 from bss_gui.io.atomic import replacing
-from bss_gui.io.formats.outputs import refuse_inputs
 from bss_gui.workflow.figure.charts import chart_height, chart_of, draw_chart
 from bss_gui.workflow.figure.images import draw_images, images_height
 from bss_gui.workflow.figure.layout import PICTURES, TRACES, FigureLayout, FigurePanel, letter_of
@@ -23,11 +22,9 @@ from bss_gui.workflow.workspace import Workspace
 
 
 def save_figure(workspace: Workspace, layout: FigureLayout, path: Path) -> None:
-    refuse_inputs([path], workspace.data)
-    with drawn(workspace, layout) as sheet:
-        content = sheet.encoded(layout.format, layout.resolution)
-    with replacing(path) as temporary:
-        temporary.write_bytes(content)
+    """Write the figure to a file, in the layout's format."""
+    with replacing(path, inputs=workspace.data) as temporary, drawn(workspace, layout) as sheet:
+        temporary.write_bytes(sheet.encoded(layout.format, layout.resolution))
 
 
 @contextmanager

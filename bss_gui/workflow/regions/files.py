@@ -11,7 +11,6 @@ from bss_gui.core.progress import report_progress
 from bss_gui.io import label_tables
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.formats.outputs import OUTPUTS
-from bss_gui.io.formats.registry import split_name
 from bss_gui.io.label_tables import Label
 from bss_gui.io.masks import load_labels
 from bss_gui.workflow.regions.region import Region, region_colour
@@ -70,7 +69,7 @@ def load_regions(path: Path | str, data: Dataset, *, name: str = UNNAMED) -> tup
     """
     path = Path(path)
     values, numbers = load_labels(path, data)
-    known = label_tables.read_beside(path.with_name(split_name(path)[0]))
+    known = label_tables.read_beside(path)
     regions = []
     for i, number in enumerate(numbers):
         report_progress(i / len(numbers), "Reading the labels")
@@ -82,4 +81,4 @@ def load_regions(path: Path | str, data: Dataset, *, name: str = UNNAMED) -> tup
 
 def _write_image(values: np.ndarray, labels: dict[int, Label], data: Dataset, path: Path) -> None:
     OUTPUTS["nifti"].writer()(values, (), data, path)
-    label_tables.write_beside(path.with_name(split_name(path)[0]), labels)
+    label_tables.write_beside(path, labels)

@@ -1,5 +1,6 @@
 """One self-contained page about the work. It holds no paths, dates or details of the patient."""
 
+import hashlib
 from html import escape
 from os import PathLike
 from pathlib import Path
@@ -14,7 +15,7 @@ from bss_gui.core.settings import declared
 from bss_gui.core.summary import what_was_found
 from bss_gui.core.words import counted
 from bss_gui.io.atomic import replacing
-from bss_gui.io.formats.outputs import REPORT_NAME, refuse_inputs
+from bss_gui.io.export_folder import REPORT_NAME, generated_report_text
 from bss_gui.methods.registry import METHODS
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.workflow.checks import checks_of
@@ -22,11 +23,12 @@ from bss_gui.workflow.cleaning import cleaning_sentence
 from bss_gui.workflow.measure.wording import methods_text as measurement_text
 from bss_gui.workflow.regions.wording import regions_methods
 from bss_gui.workflow.report import wording
-from bss_gui.workflow.report.identity import identity_of
 from bss_gui.workflow.report.markup import LEVELS, check_row, definitions, each
 from bss_gui.workflow.storage.fingerprint import hash_of, shareable_options
 from bss_gui.workflow.storage.saved_files import versions
 from bss_gui.workflow.workspace import Work, Workspace, as_workspace
+
+_HASHED_VALUES = 100_000  # Hashing a sample of each map keeps large exports fast.
 
 
 def write_report(
@@ -48,10 +50,28 @@ def write_report(
             raise BssError(
                 "There is nothing to report yet. Separate the data first, or measure it."
             )
-        refuse_inputs([path], work.data)
-        page = _page(work)
-        with replacing(path) as temporary:
-            temporary.write_text(page, "utf-8", errors="replace")
+        with replacing(path, inputs=work.data) as temporary:
+            temporary.write_text(_page(work), "utf-8", errors="replace")
+
+
+def has_outdated_report(folder: Path, workspace: Workspace) -> bool:
+    """Whether the folder holds a report that this program wrote about other results."""
+    page = generated_report_text(folder)
+    return bool(page) and f'<meta name="result" content="{_result_digest(workspace)}">' not in page
+
+
+def _result_digest(workspace: Workspace) -> str:
+    """A hash that changes with the maps, their names and the regions."""
+    arrays = [region.voxels for region in workspace.regions]
+    arrays += [values for found in workspace.measurements for values in found.maps.values()]
+    digest = hashlib.sha256()
+    if run := workspace.run:
+        arrays.append(run.result.sources)
+        digest.update(ascii(run.result.names).encode())
+    for array in arrays:
+        # The stride is odd, so that it does not keep hitting the same column of an image.
+        digest.update(array.reshape(-1)[:: array.size // _HASHED_VALUES | 1].tobytes())
+    return digest.hexdigest()[:16]
 
 
 def _page(workspace: Workspace) -> str:
@@ -65,7 +85,7 @@ def _page(workspace: Workspace) -> str:
     methods, citations = _methods(workspace)
     return Template((shipped("resources") / REPORT_NAME).read_text("utf-8")).substitute(
         title=escape(_title(workspace)),
-        identity=identity_of(workspace),
+        identity=_result_digest(workspace),
         subtitle=escape(f"{what_was_found(data)}; {wording.grid_text(data)}"),
         verdict=counted(warnings, "warning") if warnings else "No warnings",
         verdict_level="warning" if warnings else "good",
