@@ -2,23 +2,32 @@ import os
 import subprocess
 import sys
 
-from bss_gui.ui.self_test.runner import STEPS
+from bss_gui.ui.self_test import STEPS
 
 FAULTY_STEPS = """
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QWidget
-from bss_gui import BssError
-from bss_gui.ui.self_test import self_test, window_steps
+from PySide6.QtWidgets import QApplication
+import bss_gui
+from bss_gui.ui.self_test import self_test, steps
+from bss_gui.ui.actions import opening
 
-def refuse():
-    raise BssError("refused")
+def fail_in_a_slot(folder):
+    QTimer.singleShot(0, lambda: 1 / 0)
+    QApplication.processEvents()
 
-raise SystemExit(self_test([
-    ("Slot", lambda driver: QTimer.singleShot(0, lambda: 1 / 0)),
-    ("Worker", lambda driver: driver.work(refuse)),
-    ("View", lambda driver: driver.paint(QWidget(), "It")),
-    ("Sound", window_steps.start),
-]))
+def refuse(*arguments):
+    raise bss_gui.BssError("refused")
+
+def fail_in_the_worker(folder):
+    opening.example = refuse
+    steps.separate_in_the_window(folder)
+
+raise SystemExit(self_test({
+    "Slot": fail_in_a_slot,
+    "Worker": fail_in_the_worker,
+    "Library": lambda folder: __import__("absent"),
+    "Sound": lambda folder: None,
+}))
 """
 
 
@@ -44,9 +53,9 @@ def test_it_passes_without_a_display_and_leaves_no_trace(tmp_path):
 def test_each_kind_of_fault_fails_its_own_step(tmp_path):
     done = run(tmp_path, "-c", FAULTY_STEPS, QT_QPA_PLATFORM="offscreen")
     assert done.returncode == 1
-    slot, worker, view, sound, verdict = done.stdout.splitlines()[1:]
+    slot, worker, library, sound, verdict = done.stdout.splitlines()[1:]
     assert slot == "FAILED Slot: division by zero"
     assert worker == "FAILED Worker: refused"
-    assert view == "FAILED View: It is blank"
+    assert library == "FAILED Library: No module named 'absent'"
     assert sound.startswith("ok ")
-    assert verdict == "FAILED: Slot, Worker, View"
+    assert verdict == "FAILED: Slot, Worker, Library"

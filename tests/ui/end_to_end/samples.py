@@ -20,13 +20,13 @@ import tifffile
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
-from bss_gui.ui.self_test.written_by_hand import (
+from bss_gui.workflow.examples import example
+from tests.io.formats.minimal_files import (
     write_brainvision,
     write_eeglab,
     write_minc,
     write_workbook,
 )
-from bss_gui.workflow.examples import example
 
 RATE = 250
 _DICOM_CODECS: dict[uid.UID, Callable[[np.ndarray], Any]] = {

@@ -1,4 +1,4 @@
-"""Working the real window, and noticing every fault that the event loop would swallow."""
+"""Drives the real window, and raises every exception that the event loop would swallow."""
 
 import logging
 import sys
@@ -35,14 +35,9 @@ PAUSE_MILLISECONDS = 10
 _ALARMS = (QMessageBox.Icon.Warning, QMessageBox.Icon.Critical)
 
 
-class SelfTestFailure(Exception):
-    pass
-
-
 def require(condition: object, complaint: str) -> None:
-    """Unlike `assert`, this is never optimised away."""
     if not condition:
-        raise SelfTestFailure(complaint)
+        raise AssertionError(complaint)
 
 
 def require_drawn(image: QImage, name: str) -> None:
@@ -58,11 +53,13 @@ class Driver(logging.Handler):
         self.painted: set[QWidget] = set()
         self._faults: list[BaseException | None] = []
         self._show_warning = warnings.showwarning
-        sys.excepthook = lambda _, error, __: self._faults.append(error)
-        sys.unraisablehook = lambda caught: self._faults.append(caught.exc_value)
-        threading.excepthook = lambda caught: self._faults.append(caught.exc_value)
-        warnings.showwarning = self._warned
-        logging.getLogger("bss_gui").addHandler(self)
+
+    def catch_errors(self, monkeypatch):
+        monkeypatch.setattr(sys, "excepthook", lambda _, error, __: self._faults.append(error))
+        monkeypatch.setattr(sys, "unraisablehook", lambda it: self._faults.append(it.exc_value))
+        monkeypatch.setattr(threading, "excepthook", lambda it: self._faults.append(it.exc_value))
+        monkeypatch.setattr(warnings, "showwarning", self._warned)
+        monkeypatch.setattr(logging.getLogger("bss_gui"), "handlers", [self])
 
     @cached_property
     def window(self) -> MainWindow:
@@ -75,11 +72,11 @@ class Driver(logging.Handler):
     def result(self) -> Result:
         if result := self.window.document.result:
             return result
-        raise SelfTestFailure("the run gave no result")
+        raise AssertionError("the run gave no result")
 
     def emit(self, record: logging.LogRecord) -> None:
         logged = record.exc_info[1] if record.exc_info else None
-        self._faults.append(logged or SelfTestFailure(record.getMessage()))
+        self._faults.append(logged or AssertionError(record.getMessage()))
 
     def settle(self) -> None:
         """Let the workers and the redraws finish, then raise the first fault, if there was one."""
@@ -89,17 +86,8 @@ class Driver(logging.Handler):
             _pause()
             quiet = 0 if any(one.busy for one in self.window.findChildren(Worker)) else quiet + 1
         boxes = [box for box in self.window.findChildren(QMessageBox) if box.icon() in _ALARMS]
-        for fault in [*self._faults, *(SelfTestFailure(box.text()) for box in boxes)]:
-            raise fault or SelfTestFailure("an unknown fault")
-
-    def stop(self) -> None:
-        """Clear away what a failed step has left, so that the next one stands by itself."""
-        for worker in self.window.findChildren(Worker):
-            worker.stop()
-        for dialog in self.window.findChildren(QDialog):
-            dialog.reject()
-        _pause()
-        self._faults.clear()
+        for fault in [*self._faults, *(AssertionError(box.text()) for box in boxes)]:
+            raise fault or AssertionError("an unknown fault")
 
     def choose(self, action: str) -> None:
         """Choose it from the menus, as a user with nothing to save."""
@@ -172,7 +160,7 @@ class Driver(logging.Handler):
 
     def _warned(self, message: Warning | str, *details: Any, **more: Any) -> None:
         if "Traceback" in str(message):  # How pyqtgraph reports an exception that it caught.
-            self._faults.append(SelfTestFailure(str(message)))
+            self._faults.append(AssertionError(str(message)))
         else:
             self._show_warning(message, *details, **more)
 
