@@ -42,6 +42,7 @@ class NamedActions(QObject):
         for signal in (
             document.changed,
             document.worker.busy_changed,
+            document.worker.replacing_changed,
             document.pen.changed,
             document.view.options_changed,
         ):
@@ -74,6 +75,8 @@ class NamedActions(QObject):
 
     def refresh(self) -> None:
         conditions = conditions_of(self._document)
+        # While the workspace is being replaced, only Cancel and actions that need nothing remain.
+        allowed = {"busy"} if self._document.worker.replacing_workspace else conditions
         for action, needs in self._needs.items():
-            action.setEnabled(needs <= conditions)
+            action.setEnabled(needs <= allowed)
         self.refreshed.emit(conditions)

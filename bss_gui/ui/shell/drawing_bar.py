@@ -58,6 +58,7 @@ class DrawingBar(QToolBar):
         self.target.activated.connect(self._choose_target)
         self._pen.changed.connect(self._show_state)
         document.regions_changed.connect(self._show_state)
+        document.worker.replacing_changed.connect(self.setDisabled)
         self._show_state()
 
     def _choose_tool(self, name: str, *_: object) -> None:

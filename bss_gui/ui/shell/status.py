@@ -54,6 +54,7 @@ class StatusBar(QStatusBar):
             view.channel_changed,
             view.showing_changed,
             document.run_changed,
+            document.inputs_changed,
             document.measured,
             document.regions_changed,
         )
@@ -76,18 +77,16 @@ class StatusBar(QStatusBar):
         if self._document.workspace is None:  # As at start-up, which must not wait for the layers.
             self.readout.clear()
             return
-        from bss_gui.ui.views.images.channels import was_changed
         from bss_gui.workflow.layers import layers_of
 
         data, run, view = self._document.data, self._document.run, self._document.view
         workspace, parts = self._document.workspace, []
         if data:
-            value = float(data.read(view.channel, *view.probe))
+            displayed, index = self._document.displayed_channel(view.channel)
+            value = float(displayed.read(index, *view.probe))
             unit = data.channel_units[view.channel] if data.channel_units else ""
             reading = with_unit(brief(value, 5), unit)
-            loaded = (
-                " as loaded" if not data.is_signal and was_changed(self._document.result) else ""
-            )
+            loaded = " as loaded" if self._document.is_corrected and displayed is data else ""
             parts = [
                 _place_in_words(data, view.probe),
                 f"{data.channel_label(view.channel)}{loaded}: {reading}",

@@ -123,6 +123,7 @@ class Workbench(QMainWindow):
         document.view.showing_changed.connect(self._name_maps)
         document.changed.connect(self._follow_work)
         document.pen.changed.connect(self._show_regions)
+        document.worker.replacing_changed.connect(self.setDisabled)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._share_places()

@@ -64,6 +64,8 @@ class Pen(QObject):
 
     def choose_tool(self, tool: str) -> None:
         self.tool = tool
+        if tool == PICK:  # Thresholds read the corrected data, so it must be the displayed version.
+            self._document.view.show_as(prepared=None)
         self.show_stroke(None)
         self.changed.emit()
 

@@ -11,15 +11,14 @@ from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.ui.state.worker import importing
 
 QUIET_MILLISECONDS = 300
-LIBRARIES_BY_SETTING = {
-    "denoise": "skimage.restoration._denoise",  # The package alone loads nothing.
-}
 
 
 def _load(names: list[str]) -> None:
     with suppress(Exception):  # The run that needs a broken library will report it.
         for name in names:
-            import_module(name)
+            module = import_module(name)
+            if name == "skimage.restoration":  # This package loads its functions on first use.
+                module.denoise_tv_chambolle  # noqa: B018
     importing.release()
 
 
@@ -40,9 +39,8 @@ class Preloader(QTimer):
         needed = ["bss_gui.workflow.separation", method.module, *method.libraries]
         if not workspace.data.is_signal:
             needed.append("bss_gui.methods.preparation.registration")
-        needed += [
-            name for key, name in LIBRARIES_BY_SETTING.items() if workspace.settings.get(key)
-        ]
+        if workspace.settings.get("denoise"):
+            needed.append("skimage.restoration")
         names = [name for name in needed if name not in sys.modules]
         if names and importing.acquire(blocking=False):
             Thread(target=_load, args=(names,)).start()

@@ -25,6 +25,7 @@ class _Task:
     on_success: Callable[[Any], None] | None
     on_failure: Callable[[Exception], None] | None
     writes: bool
+    replaces_workspace: bool
 
 
 class _Thread(QThread):
@@ -65,11 +66,13 @@ class Worker(QObject):
     progressed = Signal(float, str)
     failed = Signal(str, object)  # Title and exception of a job without its own `on_failure`.
     cancelled = Signal()
+    replacing_changed = Signal(bool)  # The new value of `replacing_workspace`.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self._waiting: deque[_Task] = deque()
         self._thread: _Thread | None = None
+        self.replacing_workspace = False  # The window allows no edits while this is true.
 
     @property
     def busy(self) -> bool:
@@ -89,8 +92,21 @@ class Worker(QObject):
         on_failure: Callable[[Exception], None] | None = None,
         *,
         writes: bool = False,
+        replaces_workspace: bool = False,
     ) -> None:
-        self._waiting.append(_Task(title, job, on_success, on_failure, writes))
+        """Queue a job, and pass its return value or its exception to a callback.
+
+        Args:
+            title: Shown beside the progress bar and on any error message.
+            job: Runs on the worker thread, so it must not touch widgets.
+            on_success: Called with the return value of `job`.
+            on_failure: Called with the exception. Without it, `failed` is emitted instead.
+            writes: The job writes the user's files, so closing the window must wait for it.
+            replaces_workspace: `on_success` closes the open workspace, so any edit made while
+                the job is pending would be lost.
+        """
+        self._waiting.append(_Task(title, job, on_success, on_failure, writes, replaces_workspace))
+        self._update_replacing()
         if not self.busy:
             self._start_next()
             self.busy_changed.emit(True)
@@ -110,6 +126,13 @@ class Worker(QObject):
         if self._thread is not None:
             self._thread.wait()
 
+    def _update_replacing(self) -> None:
+        running = [self._thread.task] if self._thread else []
+        replacing = any(task.replaces_workspace for task in (*running, *self._waiting))
+        if replacing != self.replacing_workspace:
+            self.replacing_workspace = replacing
+            self.replacing_changed.emit(replacing)
+
     def _start_next(self) -> None:
         self._thread = _Thread(self._waiting.popleft(), self)
         self._thread.progressed.connect(self.progressed)
@@ -127,6 +150,7 @@ class Worker(QObject):
             del thread.task, thread.value, thread.error
             thread.deleteLater()
             self._thread = None
+            self._update_replacing()
             if self._waiting:
                 self._start_next()
             else:

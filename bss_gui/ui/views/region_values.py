@@ -82,7 +82,7 @@ class RegionValuesView(Page):
         old, new = self._watched, self.document.workspace
         self._watched = new
         same_maps = old and new and maps_identity(old) == maps_identity(new)
-        drawn = ("regions", "mask", "classes", "voxel_size", "run")
+        drawn = ("regions", "mask", "classes", "voxel_size", "run", "prepared")
         if same_maps and all(getattr(old, name) is getattr(new, name) for name in drawn):
             return
         self.background.worker.cancel()
@@ -163,12 +163,13 @@ class RegionValuesView(Page):
             samples = [(row.summaries[shown].sample, row.colour) for row in rows.values()]
             self.histogram.show_samples(samples, values.layers[shown].label)
         elif self._curves is not None:
-            curves, result = self._shown_curves(self._curves), self.document.result
-            lined_up = result is not None and self._curves.data is not result.data
+            curves, workspace = self._shown_curves(self._curves), self.document.workspace
+            assert workspace is not None
+            has_all_channels = self._curves.data.n_channels == workspace.data.n_channels
             self.figure.show_curves(
                 [Curve(row.name, row.colour, curves[:, i]) for i, row in rows.items()],
                 "Change (%)" if self.map.currentData() == CHANGE else "Signal",
-                result.kept_channels if result and lined_up else None,
+                None if has_all_channels else workspace.inputs.kept_channels,
             )
 
     def _shown_curves(self, curves: RegionCurves) -> np.ndarray:

@@ -25,6 +25,7 @@ from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.size import extent_text
 from bss_gui.workflow.regions.steps import Dominated, Threshold
 from bss_gui.workflow.regions.table import maps_identity
+from bss_gui.workflow.workspace import Workspace
 
 Button = QDialogButtonBox.StandardButton
 Job = Callable[[], Region]
@@ -37,6 +38,11 @@ class _Map:
     values: np.ndarray
     within: np.ndarray | None  # The voxels that the sample is of. None is all.
     sample: np.ndarray
+
+
+def _identity(workspace: Workspace) -> tuple[object, ...]:
+    """Return a value that changes whenever a map that was read from the workspace is stale."""
+    return workspace.inputs.corrected, *maps_identity(workspace)
 
 
 class RegionDialog(ToolDialog):
@@ -118,7 +124,7 @@ class RegionDialog(ToolDialog):
             self._keep(self._preview)
 
     def _has_map(self) -> bool:
-        now = self.form.map.currentData(), maps_identity(self.workspace)
+        now = self.form.map.currentData(), _identity(self.workspace)
         held = self._map
         return bool(held and (held.key, held.identity) == now and held.within is self._divided())
 
@@ -136,7 +142,7 @@ class RegionDialog(ToolDialog):
         def read() -> _Map:
             values = whole_map(workspace, key)
             sample = levels.typical_values(values if within is None else values[within])
-            return _Map(key, maps_identity(workspace), values, within, sample)
+            return _Map(key, _identity(workspace), values, within, sample)
 
         def keep(found: _Map) -> None:
             limits = self.form.limits

@@ -27,6 +27,7 @@ class ToolDialog(QDialog):
         document.view.picked.connect(self._picked)
         document.changed.connect(self._changed)
         document.data_changed.connect(self.reject)
+        document.worker.replacing_changed.connect(self.setDisabled)
 
     @property
     def workspace(self) -> Workspace:

@@ -11,8 +11,9 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import Plane, acquired_normal
 from bss_gui.core.rendering import ColourScale, levels_of
 from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.pen import PICK
 from bss_gui.ui.state.view_state import Blend
-from bss_gui.ui.views.images.channels import shown_channel, shows_prepared, was_changed
+from bss_gui.ui.views.images.channels import shown_channel
 from bss_gui.ui.views.images.sheet import Sheet
 from bss_gui.ui.views.images.tiles import Bar, Tile
 from bss_gui.ui.widgets.controls import column, configured, row, tool_button
@@ -64,7 +65,8 @@ class MixtureImages(QWidget):
         view.channel_changed.connect(self._show_channel)
         view.slice_changed.connect(self._show_position)
         view.showing_changed.connect(self._show_choices)
-        document.run_changed.connect(self._show_choices)
+        document.inputs_changed.connect(self._show_choices)
+        document.pen.changed.connect(self._show_choices)
         document.data_changed.connect(self._show_data)
         self._show_data()
 
@@ -113,8 +115,10 @@ class MixtureImages(QWidget):
         document = self._document
         images = document.data is not None and not document.data.is_signal
         self.show_all.setChecked(document.view.showing.all_channels)
-        self.stage.setCurrentIndex(shows_prepared(document))
-        self.stage.setVisible(images and was_changed(document.result))
+        self.stage.setCurrentIndex(document.shows_corrected)
+        self.stage.setVisible(images and document.is_corrected)
+        # Region tools read the corrected data, so that is what the user must be clicking on.
+        self.stage.setEnabled(document.pen.tool != PICK)
 
     def _show_channel(self) -> None:
         channel = self._document.view.channel

@@ -59,7 +59,7 @@ class Sheet(Figure):
         self._chosen.hide()
         view = document.view
         changes = document.run_changed, view.showing_changed, view.slice_changed
-        self.refresher = Refresher(self, self._rebuild, *changes)
+        self.refresher = Refresher(self, self._rebuild, *changes, document.inputs_changed)
         self._more_boxes = Refresher(self, self._arrange)
         marked = document.regions_changed, view.selection_changed, view.highlights_changed
         Refresher(

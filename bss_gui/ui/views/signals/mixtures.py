@@ -1,15 +1,20 @@
 """The recorded channels as traces, before and after cleaning, with the range to fit on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLabel, QLineEdit, QToolTip
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.fit import Fit
 from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.prepared import Prepared
 from bss_gui.core.settings import declared
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.signals.lanes import Lane
@@ -18,19 +23,35 @@ from bss_gui.ui.widgets.controls import configured
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import plain
 from bss_gui.workflow.cleaning import without_sources
-from bss_gui.workflow.workspace import Run
 
 RATE = next(setting for setting in declared(LoadOptions) if setting.name == "sample_rate")
 STAGES = BOTH, BEFORE, AFTER = "Both", "Before", "After"
+
+
+class _Cleaning(NamedTuple):
+    """Everything that the cleaned channels depend on, to tell when they are out of date."""
+
+    corrected: Dataset
+    fit: Fit | None = None
+    removed: tuple[int, ...] = ()
+
+
+def _with_all_channels(inputs: Prepared) -> Dataset:
+    """Return the corrected channels, with those that were left out put back as loaded."""
+    if inputs.corrected.n_channels == inputs.data.n_channels:
+        return inputs.corrected
+    values = inputs.data.values.astype(np.float32)
+    values[inputs.kept_channels] = inputs.corrected.values
+    return replace(inputs.data, stored=values, slopes=None, intercepts=None)
 
 
 class MixtureTraces(Traces):
     nothing_to_show = "Open a recording to see its channels."
 
     def __init__(self, document: Document) -> None:
-        changes = (document.settings_changed, document.run_changed, document.view.blend_changed)
-        super().__init__(document, "Mixtures", *changes)
-        self._cleaned: tuple[Run, Dataset] | None = None
+        changes = (document.settings_changed, document.run_changed, document.inputs_changed)
+        super().__init__(document, "Mixtures", *changes, document.view.blend_changed)
+        self._cleaned: tuple[_Cleaning, Dataset] | None = None
         self.stage = configured(QComboBox(), accessibleName="Before or after cleaning")
         self.stage.addItems(STAGES)
         self.stage.setToolTip("The channels as recorded (orange), and as cleaned.")
@@ -93,20 +114,22 @@ class MixtureTraces(Traces):
 
     def _clean(self) -> None:
         """Have the run's cleaned channels made. The last ones stay on show until then."""
-        run = self.document.run
-        changes = run and (run.removed or run.result.corrections.filter_sections is not None)
-        self.stage.setVisible(bool(changes))
-        if run is None or not changes or (run.removed and run.result.mixing is None):
+        workspace, run = self.document.workspace, self.document.run
+        assert workspace is not None
+        inputs = workspace.inputs
+        if run and run.removed and run.result.mixing is not None:
+            wanted = _Cleaning(inputs.corrected, run.result.fit, run.removed)
+            job = partial(without_sources, run.result, run.removed, keep_filters=True)
+        elif self.document.is_corrected:
+            wanted, job = _Cleaning(inputs.corrected), partial(_with_all_channels, inputs)
+        else:
             self._cleaned = None
+            self.stage.hide()
             return
-        made = self._cleaned and self._cleaned[0]
-        if not (made and made.result.sources is run.result.sources and made.removed == run.removed):
-            clean = partial(without_sources, run.result, run.removed, keep_filters=True)
-            self.background.start(
-                "Removing the sources",
-                lambda: (run, clean()),
-                partial(setattr, self, "_cleaned"),
-            )
+        self.stage.show()
+        if self._cleaned is None or self._cleaned[0] != wanted:
+            keep = partial(setattr, self, "_cleaned")
+            self.background.start("Cleaning the channels", lambda: (wanted, job()), keep)
 
     def _show_rate(self) -> None:
         data = self.document.data
