@@ -26,7 +26,7 @@ def prepared(loaded, corrected):
 @pytest.fixture
 def square(qtbot, window):
     """Where a bright square lies after correction. As loaded, it is 16 columns to the left."""
-    values = np.random.default_rng(0).uniform(10, 12, (3, 40, 40))
+    values = np.random.default_rng(0).uniform(30, 32, (3, 40, 40))
     values[:, 10:20, 4:14] += 100
     loaded, corrected = Dataset(values), Dataset(np.roll(values[1:], 16, axis=2))
     window.document.open(Workspace(loaded))
@@ -34,7 +34,7 @@ def square(qtbot, window):
     calm(qtbot, window)
     window.document.update(prepared=prepared(loaded, corrected))
     calm(qtbot, window)
-    return corrected.values[0] > 50
+    return corrected.values[0] > 80
 
 
 def bright_pixels(window):
@@ -50,7 +50,7 @@ def test_images_and_readout_are_corrected_without_a_run(qtbot, window, square):
     QTest.keyClick(images.stage, Qt.Key.Key_Up)
     calm(qtbot, window)
     np.testing.assert_array_equal(bright_pixels(window), np.roll(square, -16, axis=1))
-    assert float(window.status.readout.text().rpartition("as loaded: ")[2]) < 13
+    assert float(window.status.readout.text().rpartition("as loaded: ")[2]) < 33
 
 
 def test_leaving_a_channel_out_is_not_a_correction(qtbot, window, square):
