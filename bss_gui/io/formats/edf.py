@@ -17,6 +17,7 @@ from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.core.words import first_few
 from bss_gui.io.formats.edf_writer import PADDING
+from bss_gui.io.redaction import REDACTED, patient_redactor
 from bss_gui.io.streams import allocate
 
 _BDF_MARK = b"\xffBIOSEMI"
@@ -95,11 +96,16 @@ def _open(path: Path) -> tuple[Any, list[str]]:
 def _timeline(recording: Any, notes: list[str]) -> tuple[list[Event], bool]:
     """The annotations, and whether the recording runs without a pause."""
     try:
-        events = [Event(a.onset, a.duration or 0.0, a.text) for a in recording.annotations]
-        return events, recording.is_continuous
+        annotations, is_continuous = recording.annotations, recording.is_continuous
     except UnicodeDecodeError:  # Some programs do not write the UTF-8 that the standard asks for.
         notes.append("The annotations are not in UTF-8, and are left out.")
         return [], not recording.reserved.endswith("+D")
+    # Events are copied into exports, and clinical systems write the patient's details into them.
+    redact = patient_redactor(recording.local_patient_identification)
+    events = [Event(a.onset, a.duration or 0.0, redact(a.text)) for a in annotations]
+    if any(event.label != a.text for event, a in zip(events, annotations, strict=True)):
+        notes.append(f"The patient's details in the annotations were replaced with {REDACTED}.")
+    return events, is_continuous
 
 
 def _chosen_rate(by_rate: dict[str, list], options: LoadOptions) -> str:

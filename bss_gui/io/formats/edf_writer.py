@@ -29,11 +29,19 @@ _MOST_GAPS = 1000
 _VALUES_AT_ONCE = 1 << 20
 
 
-def write(maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path) -> None:
-    """Sources, on the clock and with the events of the recording that they came from."""
-    sources = Dataset(np.atleast_2d(maps), channel_names=tuple(names), events=data.events)
-    timed = replace(sources, sample_rate=data.sample_rate, start_time=data.start_time)
-    write_edf(timed, path)
+def write(
+    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
+) -> None:
+    """Write signals (n, samples) with the sampling rate and events of the recording `data`."""
+    signals = Dataset(
+        np.atleast_2d(maps),
+        sample_rate=data.sample_rate,
+        start_time=data.start_time,
+        channel_names=tuple(names),
+        channel_units=tuple(units),
+        events=data.events,
+    )
+    write_edf(signals, path)
 
 
 def write_edf(data: Dataset, path: Path) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.workspace import Workspace, as_workspace
 
 _FOLDER_KEY = "export/folder"
+_DEFAULT_NAME = "BSS results"
 _ROWS_SHOWN = 8
 _PATIENT_WARNING = "DICOM files carry the patient's name, ID and dates, copied from the input."
 _NO_PATIENT_DETAILS = "No patient details are copied from the input."
@@ -56,7 +57,7 @@ class ExportDialog(QDialog):
         self.amounts_button = QRadioButton("As &separated")
         self.amounts_button.setChecked(True)
         self.shares_button = QRadioButton("S&hares of the signal, from 0 to 1")
-        self.folder_edit = QLineEdit(str(_suggested_folder(work.data.name)))
+        self.folder_edit = QLineEdit(str(_suggested_folder()))
         self.description, self.privacy, self.summary = (
             caption(wrap=False),
             caption(wrap=False),
@@ -155,8 +156,7 @@ class ExportDialog(QDialog):
             return
         report = [REPORT_NAME] * os.path.lexists(self.folder / REPORT_NAME)
         names = first_few([*report, *(file.name for file in earlier)], 8)
-        siblings = (Path(f"{self.folder} {number}") for number in count(2))
-        fresh = next(sibling for sibling in siblings if not os.path.lexists(sibling))
+        fresh = _unused_name(self.folder)
         question = (
             f"“{self.folder.name}” already holds results: {names}.\n\n"
             f"Replace them, or keep both by exporting to the new folder “{fresh.name}”?"
@@ -182,10 +182,20 @@ class ExportDialog(QDialog):
         self.accept()
 
 
-def _suggested_folder(name: str) -> Path:
-    """The last one used. If that was named after its data, one beside it named after this data."""
-    last = Path(str(QSettings().value(_FOLDER_KEY, str(Path.home() / "First results"))))
-    return last.parent / f"{name} results" if re.search(r" results( \d+)?$", last.name) else last
+def _suggested_folder() -> Path:
+    """The last folder that was used or, if its name ends in "results", a new one beside it.
+
+    The data's name is not used, because files and folders are often named after the patient.
+    """
+    last = Path(str(QSettings().value(_FOLDER_KEY, str(Path.home() / _DEFAULT_NAME))))
+    is_numbered = re.search(r" results( \d+)?$", last.name)
+    return _unused_name(last.parent / _DEFAULT_NAME) if is_numbered else last
+
+
+def _unused_name(folder: Path) -> Path:
+    """The path itself if nothing is there, and otherwise the first free one of "NAME 2" onwards."""
+    candidates = chain([folder], (Path(f"{folder} {number}") for number in count(2)))
+    return next(path for path in candidates if not os.path.lexists(path))
 
 
 def _source_list(result: Result | None) -> QListWidget:

@@ -1,5 +1,6 @@
 """MAT, NPY and NPZ, whose layout must be guessed."""
 
+import h5py
 import numpy as np
 import pytest
 import scipy.io
@@ -129,6 +130,14 @@ def test_arrays_in_structures_and_cells_are_found(tmp_path, rng):
     data = bss_gui.load(tmp_path / "a.mat")
     np.testing.assert_array_equal(data.values, images)
     assert data.axis.values == (5, 9)
+
+
+def test_an_empty_structure_is_ignored(tmp_path, rng):
+    save_mat73(path := tmp_path / "a.mat", image=rng.random((16, 16, 3)))
+    with h5py.File(path, "r+") as root:
+        empty = root.create_dataset("options", data=np.zeros(2, np.uint64))
+        empty.attrs.update(MATLAB_class=np.bytes_("struct"), MATLAB_empty=np.uint8(1))
+    assert bss_gui.load(path).stored.shape == (3, 16, 16)
 
 
 def test_a_file_for_each_channel(tmp_path, rng):

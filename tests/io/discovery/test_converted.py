@@ -208,7 +208,8 @@ def test_our_own_sidecar_is_read_back(tmp_path):
         ("united_imaging/dicom", "17 diffusion images, b = 1.3 to 928.3 s/mm²"),
         ("eeglab", "32 channels"),
         ("brainvision", "32 channels"),
-        ("matlab", "3 channels"),
+        ("matlab/img_and_string.mat", "3 channels"),
+        ("matlab/img_and_empty_struct.mat", "3 channels"),
     ],
 )
 def test_public_data(real_data, name, found):

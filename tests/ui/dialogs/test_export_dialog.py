@@ -67,9 +67,11 @@ def test_the_choices_are_the_arguments_of_export(qtbot, show, result, tmp_path):
     assert show(result).folder == tmp_path / "out"
 
 
-def test_a_folder_named_after_other_data_is_not_suggested(qtbot, show, result, tmp_path):
+def test_the_suggested_folder_is_new_and_named_after_no_data(qtbot, show, result, tmp_path):
     qtbot.mouseClick(show(result, tmp_path / "Earlier results").export_button, LEFT)
-    assert show(result).folder == tmp_path / "Scan results"
+    assert show(result).folder == tmp_path / "BSS results"
+    (tmp_path / "BSS results").mkdir()
+    assert show(result).folder == tmp_path / "BSS results 2"
 
 
 def test_it_says_why_it_cannot_export(qtbot, show, result, tmp_path):

@@ -117,9 +117,11 @@ def _are_alike(cells: list[Any]) -> bool:
 def _hdf5_variables(group: Any, prefix: str, name: str) -> Iterator[tuple[str, Variable]]:
     for key, item in group.items():
         kind = np.bytes_(item.attrs.get("MATLAB_class", b"")).decode()
+        if "MATLAB_empty" in item.attrs:  # An empty array or struct is stored as a list of sizes.
+            continue
         if kind == "struct":
             yield from _hdf5_variables(item, f"{prefix}{key}.", name)
-        elif kind in _ITEM_BYTES and hasattr(item, "shape") and "MATLAB_empty" not in item.attrs:
+        elif kind in _ITEM_BYTES and hasattr(item, "shape"):
             yield prefix + key, Variable(item.shape[::-1], partial(_from_column_major, item, name))
 
 

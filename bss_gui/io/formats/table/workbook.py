@@ -37,7 +37,10 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         book = CalamineWorkbook.from_filelike(file)
     names = tracked(book.sheet_names, f"Reading {path.name}")
     # A sheet is asked for by its number, since recipes keep the answer and names may be patients'.
-    sheets = {f"sheet {i}": book.get_sheet_by_name(name) for i, name in enumerate(names, 1)}
+    sheets = {
+        f"sheet {i}": book.get_sheet_by_name(name, load_merged_cells=False)
+        for i, name in enumerate(names, 1)
+    }
     sheets = {key: sheet for key, sheet in sheets.items() if sheet.height > 1}
     if not sheets:
         raise BssError(f"{path.name} holds no table of numbers.")
