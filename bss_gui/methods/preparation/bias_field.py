@@ -4,6 +4,9 @@ Most pairs of nearby voxels belong to one tissue, so their log ratio is the diff
 field between them. A polynomial is fitted to these ratios by iteratively reweighted least squares.
 The weights are shared by the channels, because a tissue boundary that is visible in one contrast
 disqualifies the pair in all of them.
+
+A large lesion with gradual edges resembles a bias field, but only in one part of the image. The
+coefficients are therefore shrunk towards zero as far as different regions disagree about them.
 """
 
 import itertools
@@ -17,12 +20,16 @@ from numpy.polynomial.legendre import legvander
 from bss_gui.core.progress import tracked
 
 PAIR_COUNT = 200_000
-PAIR_DISTANCE = 1 / 8  # Of the subject's width, which gives about 20 mm in a head.
-TISSUE_CONTRAST = 0.1  # Pairs whose log ratio is well above this are unlike tissues.
-# The fit converges on every 8th pair, and then needs only a few iterations on all of them.
-PAIR_STEPS_AND_ITERATIONS = (8, 12), (1, 6)
-RIDGE = 1e-4
-HIGH_ORDER_RIDGE = 1e-2
+PAIR_DISTANCE = 0.05  # Of the subject's width, which gives about 8 mm in a head.
+# Each stage has a log ratio above which a pair counts as unlike tissues, a number of iterations,
+# and a step through the pairs. The first is lenient, because the ratios still hold the field.
+STAGES = (0.15, 6, 8), (0.06, 20, 8), (0.06, 5, 1)
+BLOCKS_PER_AXIS = 4
+# The sandwich estimate is too small, because the weights adapt to the fit and because lesions span
+# several blocks. This factor was chosen on labelled exams with and without added fields.
+VARIANCE_INFLATION = 12
+RIDGE = 1e-5
+HIGH_ORDER_RIDGE = 1e-3
 FOREGROUND_LEVEL = 0.1  # Of the 99th percentile of the intensities.
 BINNED_WIDTH = 96  # The fit reads a copy with about this many voxels along its longest side.
 MIN_SLICES_FOR_3D = 8
@@ -109,6 +116,7 @@ def estimate_bias_fields(
         basis.take(first, 1) - basis.take(second, 1),
         logs.take(first, 1) - logs.take(second, 1),
         np.where(degrees.sum(1) > 2, HIGH_ORDER_RIDGE, RIDGE),
+        _block_labels(positions, box, is_3d)[first],
     )
     fitted[list(exclude)] = 0
 
@@ -217,31 +225,50 @@ def _legendre_basis(positions: np.ndarray, bounds: np.ndarray, degree: int) -> n
     return legvander(scaled.clip(-1, 1), degree).astype(np.float32)
 
 
-def _fit_log_ratios(design: np.ndarray, ratios: np.ndarray, ridge: np.ndarray) -> np.ndarray:
-    """Fit `design` (terms, pairs) to `ratios` (channels, pairs) under a Geman-McClure loss."""
-    fitted = np.zeros((len(ratios), len(design)), np.float32)
-    for step, iterations in tracked(PAIR_STEPS_AND_ITERATIONS, "Estimating the bias fields"):
-        fitted = _reweighted_least_squares(
-            design[:, ::step].copy(), ratios[:, ::step].copy(), ridge, fitted, iterations
-        )
-    return fitted
+def _block_labels(positions: np.ndarray, box: np.ndarray, is_3d: bool) -> np.ndarray:
+    """Divide the subject's bounding box into equal blocks, and number each position's block."""
+    blocks = (positions - box[:, 0]) * BLOCKS_PER_AXIS / (box[:, 1] - box[:, 0] + 1)
+    return blocks.astype(int) @ [is_3d * BLOCKS_PER_AXIS**2, BLOCKS_PER_AXIS, 1]
 
 
-def _reweighted_least_squares(
-    design: np.ndarray, ratios: np.ndarray, ridge: np.ndarray, start: np.ndarray, iterations: int
+def _fit_log_ratios(
+    design: np.ndarray, ratios: np.ndarray, ridge: np.ndarray, blocks: np.ndarray
 ) -> np.ndarray:
-    measured = np.isfinite(ratios)
-    ratios = np.where(measured, ratios, 0)
-    scale = (np.maximum(measured.sum(0), 1) * TISSUE_CONTRAST**2).astype(np.float32)
-    fitted = start.copy()
-    for _ in range(iterations):
-        residuals = (ratios - fitted @ design) * measured
-        weights = 1 / (1 + (residuals**2).sum(0) / scale) ** 2
-        weighted = design * weights
-        penalty = np.diag(ridge * (weights.sum() + 1))
-        complete = weighted @ design.T
-        for channel, moments in enumerate(ratios @ weighted.T):
-            present = measured[channel]
-            normal = complete if present.all() else (weighted * present) @ design.T
-            fitted[channel] = np.linalg.solve(normal + penalty, moments)
+    """Fit `design` (terms, pairs) to `ratios` (channels, pairs) under a Welsch loss."""
+    fitted = np.zeros((len(ratios), len(design)), np.float32)
+    for scale, iterations, step in tracked(STAGES, "Estimating the bias fields"):
+        terms, measured = design[:, ::step].copy(), np.isfinite(ratios[:, ::step])
+        targets = np.where(measured, ratios[:, ::step], 0)
+        variance = (np.maximum(measured.sum(0), 1) * scale**2).astype(np.float32)
+        for _ in range(iterations):
+            residuals = (targets - fitted @ terms) * measured
+            # The cap avoids subnormal weights, on which arithmetic is very slow.
+            weights = np.exp(-np.minimum((residuals**2).sum(0) / variance, 30))
+            weighted = terms * weights
+            normal = _normal_matrices(weighted, terms, measured) + np.diag(
+                ridge * (weights.sum() + 1)
+            )
+            fitted[:] = np.linalg.solve(normal, (targets @ weighted.T)[..., None])[..., 0]
+    for channel, residual in enumerate((targets - fitted @ terms) * measured):
+        scores = np.array([np.bincount(blocks, row) for row in weighted * residual])
+        fitted[channel] = _shrink(fitted[channel], np.linalg.solve(normal[channel], scores))
     return fitted
+
+
+def _normal_matrices(weighted: np.ndarray, terms: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """Return each channel's normal matrix, over the pairs that the channel has measured."""
+    complete = weighted @ terms.T
+    return np.array([complete if row.all() else (weighted * row) @ terms.T for row in measured])
+
+
+def _shrink(coefficients: np.ndarray, influences: np.ndarray) -> np.ndarray:
+    """Return the empirical Bayes estimate, given each block's influence on the coefficients.
+
+    The error covariance is the cluster-robust sandwich estimate. The prior is an isotropic
+    Gaussian with the variance that these errors leave unexplained.
+    """
+    error = VARIANCE_INFLATION * influences @ influences.T
+    prior = (coefficients @ coefficients - np.trace(error)) / len(coefficients)
+    if prior <= 0:
+        return np.zeros_like(coefficients)
+    return prior * np.linalg.solve(error + prior * np.eye(len(error)), coefficients)

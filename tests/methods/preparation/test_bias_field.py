@@ -106,3 +106,13 @@ def test_only_channels_with_different_fields_are_clearly_improved(seed):
     clean, fields = phantom((64, 64), seed)[0], random_fields((64, 64), seed)
     for values, expected in [(clean * fields, True), (clean, False), (clean * fields[0], False)]:
         assert clearly_improves(values, estimate_bias_fields(values)) == expected
+
+
+def test_a_lesion_with_gradual_edges_keeps_its_contrast():
+    clean, inside = phantom((96, 96))
+    y, x = coordinates((96, 96))
+    lesion = np.exp(-((y - 0.4) ** 2 + (x - 0.4) ** 2) / 0.1)
+    diseased = clean * (1 + 0.5 * lesion)
+    assert log_error(corrected(diseased), diseased, inside) < 0.2 * log_error(
+        diseased, clean, inside
+    )
