@@ -1,4 +1,4 @@
-"""What a result says about how far it can be trusted."""
+"""Quality checks: findings about how far a result can be trusted."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,23 +7,27 @@ from typing import Any, Literal
 
 
 def source_name(index: int) -> str:
-    """What a source is called until the user names it."""
+    """The default name of the source at this index, used until the user renames it."""
     return f"Source {index + 1}"
 
 
 @dataclass(frozen=True)
 class Check:
-    """One plain sentence on how far to trust a result, with what to try next."""
+    """One finding about a result, with advice on what to try next."""
 
     topic: str
     level: Literal["good", "note", "warning"]
     finding: str
     advice: str = ""
-    sources: tuple[int, ...] = ()  # Those that it is about. The text calls each by `source_name`.
-    remedy: Mapping[str, Any] = field(default_factory=dict)  # Settings that follow the advice.
+    sources: tuple[
+        int, ...
+    ] = ()  # The sources concerned. The text refers to each by its `source_name`.
+    remedy: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # Setting values that would carry out the advice.
 
     def with_names(self, names: Sequence[str]) -> "Check":
-        """The text with each of its sources under the name at its index."""
+        """The same check, with the default source names in its text replaced by `names`."""
         new = {source_name(i): names[i] for i in self.sources if i < len(names)}
         if not new:
             return self
@@ -32,7 +36,7 @@ class Check:
         return replace(self, finding=finding, advice=advice)
 
     def reordered(self, order: Sequence[int]) -> "Check":
-        """The same check, for a result whose source i was source `order[i]`."""
+        """The same check after a permutation in which new source i is old source `order[i]`."""
         places = [list(order).index(old) for old in range(len(order))]
         renamed = self.with_names([source_name(place) for place in places])
         return replace(renamed, sources=tuple(places[old] for old in self.sources))

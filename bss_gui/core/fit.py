@@ -1,4 +1,4 @@
-"""What a method hands back: a small model, and what it learnt about the data."""
+"""The outcome of fitting a method: the model, its diagnostics and the other candidates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,25 +8,28 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.model import Model
 
-# The mean correlation of a map that repeats with those of refits to half the data. Whole runs,
-# which average such refits, then agree at about 0.95 or more.
-REPEATS = 0.9
-PURE = 0.8  # A sample is pure if one source gives this share of its signal.
+# A source is reproducible if its map has this mean correlation with the maps of split-half refits.
+# Whole runs, which average such refits, then agree at about 0.95 or more.
+MIN_REPRODUCIBILITY = 0.9
+MIN_PURITY = 0.8  # A sample counts as pure if one source gives this fraction of its signal.
 
 
 @dataclass(frozen=True, eq=False)
 class Repeatability:
-    """How far a result moves when it is fitted again to other samples."""
+    """Split-half reproducibility: how much a result changes when refitted to half the samples."""
 
-    low: np.ndarray | None  # (channels, n): a band around the signatures, if there are any.
+    # (channels, n): the range of the signatures over the refits. None for a nonlinear model.
+    low: np.ndarray | None
     high: np.ndarray | None
     check: Check
-    correlations: np.ndarray | None = None  # (n,): of each map with those of the refits.
+    correlations: np.ndarray | None = None  # (n,): each map's mean correlation with the refits.
 
     @property
-    def repeats(self) -> np.ndarray | None:
-        """For each source, whether it repeats."""
-        return None if self.correlations is None else self.correlations >= REPEATS
+    def is_reproducible(self) -> np.ndarray | None:
+        """Boolean (n,), or None if the correlations were not recorded."""
+        return None if self.correlations is None else self.correlations >= MIN_REPRODUCIBILITY
+
+    repeats = is_reproducible  # MOVED
 
     def reordered(self, order: Sequence[int]) -> "Repeatability":
         low, high, correlations = (
@@ -39,58 +42,70 @@ class Repeatability:
 class Candidate:
     """A model that the fit tried, which the user may choose instead."""
 
-    name: str
+    name: str  # For display only.
     model: Model
-    score: float  # It ranks the candidates of one fit: lower is better.
-    ruled_out: bool = False  # The automatic choice passes it over, whatever its score.
-    remark: str = ""  # A few words on why.
+    score: float  # Lower is better. Scores are comparable only within one fit.
+    ruled_out: bool = False  # Model selection rejected it, whatever its score.
+    remark: str = ""  # The rejection reason.
     repeatability: Repeatability | None = None
-    account: str = ""  # As in `Fit`, if it differs between the candidates.
-    is_measured: bool = False  # Its signatures are curves of samples, and so pure by definition.
+    account: str = ""  # Replaces `Fit.account` when this candidate is used.
+    is_measured: bool = False  # The signatures are mean curves of samples, so pure by definition.
+    key: str = ""  # Identifies it within its fit, and does not change when `name` is reworded.
+    refined: bool = False  # It is an MCCA model that was refined by maximum likelihood.
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        """What the choice among the candidates found out about this one."""
+        """What model selection found out about this candidate."""
         if self.repeatability:
             return (self.repeatability.check,)
-        finding = f"The automatic choice passed this result over: {self.remark.rstrip('.')}."
+        finding = f"Model selection rejected this result. {self.remark}"
         return (Check("Candidate", "warning", finding),) if self.remark else ()
 
 
 @dataclass(frozen=True, eq=False)
 class KernelComponents:
-    """All that the diagonalisation of a kernel space gave, the most autocorrelated first."""
+    """Every component of a jointly diagonalised kernel space, the most autocorrelated first."""
 
     model: Model
-    structure: np.ndarray  # Each one's RMS autocorrelation over the lags.
-    picked: tuple[int, ...]  # The blind choice of sources among them.
-    feature_spectrum: np.ndarray  # Singular values of the kernel features, from 1 down.
+    structure: np.ndarray  # Each component's RMS autocorrelation over the lags.
+    picked: tuple[int, ...]  # The components that were selected automatically as sources.
+    feature_spectrum: np.ndarray  # Singular values of the kernel features, relative to the largest.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fit:
+    """A fitted model with n sources, and what the fit found out about the data."""
+
     model: Model
-    summary: str  # A few words on how the model was found. It is only ever shown.
-    account: str = ""  # The same for a paper's methods paragraph, where it departs from the papers.
-    spectrum: np.ndarray  # Singular values of the fitted samples, the largest first and as 1.
-    foreground: np.ndarray | None = None  # Boolean, on the grid: where the fit looked. None is all.
+    summary: str  # A few words on how the model was found, for display only.
+    account: str = ""  # Sentences for a methods paragraph, on any departure from the cited papers.
+    spectrum: np.ndarray  # Singular values of the fitted samples, relative to the largest.
+    foreground: np.ndarray | None = None  # Boolean on the grid: what was sampled. None means all.
     defining_samples: tuple[np.ndarray, ...] = ()  # For each source, its purest flat positions.
     checks: tuple[Check, ...] = ()
     candidates: tuple[Candidate, ...] = ()
-    chosen: int | None = None  # The candidate that the fit chose.
+    chosen: int | None = None  # The index of the candidate that model selection chose.
+    candidate_key: str = ""  # The candidate that `model` is, which the user may have changed.
     components: KernelComponents | None = None
-    repeatability: Repeatability | None = None  # None if the model was given.
-    purities: np.ndarray | None = None  # (n,): each source's share of its purest samples' signal.
-    patterned_residual: bool = False  # What the sources leave over is more than noise.
-    held: tuple[int, ...] = ()  # The sources whose signatures were given, in the order given.
+    repeatability: Repeatability | None = None  # None if the model was given and not fitted.
+    purities: np.ndarray | None = None  # (n,): each source's abundance in its purest samples.
+    patterned_residual: bool = False  # The residual has spatial structure, so is not just noise.
+    held: tuple[int, ...] = ()  # The sources whose signatures were known, in the order given.
+    used_noise_weights: bool = False  # The fit weighted the channels by `Corrections.weights`.
+
+    @property
+    def candidate(self) -> Candidate | None:
+        """The candidate in use, or None if there are none or the model was adjusted by hand."""
+        matches = (each for each in self.candidates if each.key == self.candidate_key)
+        return next(matches, None) if self.candidate_key else None
 
     @property
     def has_pure_samples(self) -> np.ndarray | None:
-        """For each source, whether some samples hold little else."""
-        return None if self.purities is None else self.purities >= PURE
+        """Boolean (n,): whether each source has samples that contain little else."""
+        return None if self.purities is None else self.purities >= MIN_PURITY
 
     def reordered(self, order: Sequence[int]) -> "Fit":
-        """The same fit, whose source i was source `order[i]`."""
+        """The same fit with its sources permuted, so that new source i is old source `order[i]`."""
         return replace(
             self,
             model=self.model.with_sources(order),

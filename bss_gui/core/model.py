@@ -1,4 +1,4 @@
-"""What every kind of model can do. Code outside `methods` asks no more of one than this."""
+"""The interface of a fitted model, which is all that code outside `methods` may rely on."""
 
 from collections.abc import Sequence
 from typing import ClassVar, Protocol, Self
@@ -9,8 +9,10 @@ import numpy as np
 class Model(Protocol):
     """A small, immutable map from mixtures to sources."""
 
-    tag: ClassVar[str]  # Names the kind in saved files, so it never changes.
-    gives_amounts: ClassVar[bool]  # The sources are never negative, and add up to the signal.
+    tag: ClassVar[str]  # Names the model's class in saved files, so it must never change.
+    gives_amounts: ClassVar[
+        bool
+    ]  # The sources are abundances: non-negative, and they add up to the signal.
 
     @property
     def n_sources(self) -> int: ...
@@ -26,10 +28,12 @@ class Model(Protocol):
         """Sources (n, k) in float32 for calibrated samples (channels, k)."""
 
     def rebuild(self, sources: np.ndarray) -> np.ndarray:
-        """The samples (channels, k) that sources (n, k) stand for, or a `BssError`."""
+        """The samples (channels, k) predicted from sources (n, k). A nonlinear model raises
+        `BssError`.
+        """
 
     def with_sources(self, order: Sequence[int]) -> Self:
         """The model that gives these sources, counted from 0, in this order."""
 
     def with_mixing(self, mixing: np.ndarray) -> Self:
-        """The same kind of model with other signatures, or a `BssError`."""
+        """The same model with other signatures. A nonlinear model raises `BssError`."""

@@ -1,4 +1,4 @@
-"""A finished separation."""
+"""A finished separation: the source maps, the fit, and the inputs that produced them."""
 
 import colorsys
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Fit, Repeatability
 from bss_gui.core.prepared import Prepared
 
-# Okabe and Ito's colour-blind-safe set, then Tol's.
+# Okabe and Ito's colour-blind-safe palette, followed by three of Paul Tol's colours.
 PALETTE = (
     "#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#d55e00",
     "#0072b2", "#c9bb26", "#aa4499", "#44aa99", "#999933",
@@ -21,7 +21,7 @@ PALETTE = (
 
 
 def colour_of(index: int) -> str:
-    """Past the palette, hues step by the golden angle, so that no two sources share a colour."""
+    """The default colour of a source. Beyond the palette, hues step by the golden angle."""
     if index < len(PALETTE):
         return PALETTE[index]
     parts = colorsys.hls_to_rgb(index * 0.381966 % 1, (0.42, 0.62, 0.52)[index % 3], 0.55)
@@ -39,7 +39,7 @@ class Result:
     colours: tuple[str, ...]
     checks: tuple[Check, ...] = ()
     fit_mask: np.ndarray | None = None
-    adjusted: bool = False  # The model was given, by hand or by a recipe, and not fitted here.
+    adjusted: bool = False  # The model was chosen by hand or taken from a recipe.
 
     def __repr__(self) -> str:
         return f"<Result: {len(self.sources)} sources by {self.method} from {self.data!r}>"
@@ -70,7 +70,7 @@ class Result:
 
     @property
     def subject(self) -> np.ndarray | None:
-        """The fit's foreground or, for a method that finds none, the mask. None is everywhere."""
+        """The fit's foreground, or the mask if the method found none. None means the whole grid."""
         return self.mask if self.fit.foreground is None else self.fit.foreground
 
     @property
@@ -80,11 +80,13 @@ class Result:
 
     @property
     def repeatability(self) -> Repeatability | None:
-        """How far each source moves on other samples. None if the model was given."""
+        """The split-half reproducibility of each source, or None if the model was not fitted."""
         return self.fit.repeatability
 
     def reordered(self, order: Sequence[int]) -> "Result":
-        """The same result, whose source i was source `order[i]`. Names and colours stay put."""
+        """The result with new source i taken from old source `order[i]`. Names and colours are not
+        permuted.
+        """
         order = list(order)
         return replace(
             self,
@@ -92,3 +94,9 @@ class Result:
             fit=self.fit.reordered(order),
             checks=tuple(check.reordered(order) for check in self.checks),
         )
+
+
+def checks_of(result: Result) -> list[Check]:
+    """A result's checks for display: the most severe first, and with the current source names."""
+    checks = sorted(result.checks, key=lambda check: ("warning", "note", "good").index(check.level))
+    return [check.with_names(result.names) for check in checks]

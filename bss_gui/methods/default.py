@@ -1,87 +1,105 @@
-"""The method that is used when none is named."""
+"""Choosing the separation method when the user names none.
+
+CAMNS needs non-negative sources. Images and non-negative signals such as spectra have them, but
+oscillating recordings such as EEG, ECG and sound do not, and go to kernel MCCA.
+"""
+
+import re
 
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.methods.sampling.even import random_positions
 
 PROBED_CHANNELS = 64
 PROBED_SAMPLES = 4096
-STRETCHES, LONGEST_STRETCH, SHORTEST_STRETCH = 8, 2048, 32
-# Shares of the energy that are negative. A symmetric signal has half, and CAMNS refuses a quarter.
-SWINGING, ONE_SIDED = 0.25, 0.03
-AT_REST = 0.1  # Of a channel's loud samples.
-RIDING = 1 / 16  # Waves with less of the energy than this ride on an offset or a drift.
-FEWEST_CYCLES = 3  # In a stretch. What a parabola leaves of a smooth curve has fewer.
-WHITE = 0.3  # A lower autocorrelation is that of noise, or of samples in no order.
-SKEWED = 0.4  # Peaks on a baseline lean further upwards than this.
-SHORT_TAILS = 1.7  # The variance of the squares, which is 2 for a Gaussian.
+N_SEGMENTS, MAX_SEGMENT_LENGTH, MIN_SEGMENT_LENGTH = 8, 2048, 32
+# Limits on the fraction of the first principal component's energy that is negative. A symmetric
+# signal has one half, and CAMNS refuses more than a quarter.
+SIGNED_FRACTION, ONE_SIDED_FRACTION = 0.25, 0.03
+NEAR_ZERO = 0.1  # A value below this fraction of its channel's peak counts as zero.
+MAX_RIPPLE_ENERGY = 1 / 16  # An oscillation with less of the energy sits on an offset or a drift.
+MIN_CYCLES = 3  # Per segment. A smooth curve has fewer once it has been detrended.
+MAX_WHITE_AUTOCORRELATION = 0.3  # Noise and unordered samples stay below this at lag 1.
+MIN_PEAK_SKEWNESS = 0.4  # Peaks on a baseline, as in a spectrum, are more skewed than this.
+MAX_SHORT_TAIL_VARIANCE = 1.7  # The variance of the squared values, which is 2 for a Gaussian.
+VOLTAGE_UNIT = re.compile(r"(?:[pnuµμmk]|micro|milli)?V")
 
 
 def default_method(data: Dataset, high_pass: float | None = None) -> str:
-    """Kernel MCCA for signals that CAMNS cannot separate, and CAMNS for all else.
+    """Kernel MCCA for signals that oscillate, and CAMNS for everything else.
 
-    Those are signals that swing about zero, as any does after a high-pass filter, and waves on
-    an offset or a drift.
+    A high-pass filter makes any signal oscillate about zero.
     """
     return "kernel-mcca" if data.is_signal and (high_pass or _is_recording(data)) else "camns"
 
 
 def _is_recording(data: Dataset) -> bool:
-    values = _spread_samples(data)
+    """Whether a signal oscillates about zero, an offset or a drift."""
+    values = _scaled_samples(data)
     first = np.linalg.eigh(values @ values.T)[1][:, -1] @ values
-    below_zero = _negative_share(first * (-1 if first.sum() < 0 else 1))
-    if below_zero > SWINGING:
+    below_zero = _negative_energy_fraction(first * (-1 if first.sum() < 0 else 1))
+    if below_zero > SIGNED_FRACTION:
         return True
     sizes = np.abs(values)
-    rests = (sizes <= AT_REST * sizes.max(1, keepdims=True)).all(0).mean() > 0.1
-    if rests and below_zero < ONE_SIDED:
-        return False  # Amounts fall back to zero. Drift does not, and heartbeats overshoot.
+    returns_to_zero = (sizes <= NEAR_ZERO * sizes.max(1, keepdims=True)).all(0).mean() > 0.1
+    if returns_to_zero and below_zero < ONE_SIDED_FRACTION:
+        return False  # Abundances fall back to zero, whereas drift does not and ECG undershoots.
     is_signed = bool(((values < 0).mean(1) > 0.25).any())
-    is_voltage = any(unit.endswith("V") for unit in data.channel_units)
-    if not (data.sample_rate or is_signed) or data.n_samples < STRETCHES * SHORTEST_STRETCH:
+    is_voltage = any(VOLTAGE_UNIT.fullmatch(unit.strip()) for unit in data.channel_units)
+    if not (data.sample_rate or is_signed) or data.n_samples < N_SEGMENTS * MIN_SEGMENT_LENGTH:
         return False
-    waves, share = _waves(data)
-    if not len(waves):
+    segments, fraction = _detrended_segments(data)
+    if not len(segments):
         return False
-    step = np.median((np.diff(waves) ** 2).mean(1))
-    if waves.shape[1] * step**0.5 / (2 * np.pi) < FEWEST_CYCLES:
+    # The mean squared step of a unit-variance sinusoid is about its angular frequency squared.
+    step = np.median((np.diff(segments) ** 2).mean(1))
+    if segments.shape[1] * step**0.5 / (2 * np.pi) < MIN_CYCLES:
         return False
-    skews, is_white = (waves * waves * waves).mean(1), 1 - step / 2 < WHITE
-    rides = share < RIDING or below_zero > ONE_SIDED
+    skews, is_white = (
+        (segments * segments * segments).mean(1),
+        1 - step / 2 < MAX_WHITE_AUTOCORRELATION,
+    )
+    is_offset = fraction < MAX_RIPPLE_ENERGY or below_zero > ONE_SIDED_FRACTION
     if not is_signed:
-        return bool(rides and (is_voltage or (not is_white and np.median(skews) < SKEWED)))
-    # Amounts with signed weights have a floor, so they are skewed or have short tails.
-    has_floor = np.median(np.abs(skews)) > SKEWED or np.median((waves**2).var(1)) < SHORT_TAILS
-    return bool(is_voltage or (not is_white and (rides or not has_floor)))
+        return bool(
+            is_offset and (is_voltage or (not is_white and np.median(skews) < MIN_PEAK_SKEWNESS))
+        )
+    # Abundances mixed with signed weights are bounded, so they are skewed or short-tailed.
+    is_bounded = (
+        np.median(np.abs(skews)) > MIN_PEAK_SKEWNESS
+        or np.median((segments**2).var(1)) < MAX_SHORT_TAIL_VARIANCE
+    )
+    return bool(is_voltage or (not is_white and (is_offset or not is_bounded)))
 
 
-def _spread_samples(data: Dataset) -> np.ndarray:
-    """(channels, k), scaled so that a few huge samples count as loud ones of 1."""
-    # At random, as an even stride could meet a tone always at one phase.
-    count = min(data.n_samples, PROBED_SAMPLES)
-    positions = np.random.default_rng(0).choice(data.n_samples, count, replace=False)
-    values = _finite_samples(data, np.sort(positions))
+def _scaled_samples(data: Dataset) -> np.ndarray:
+    """Random samples (channels, k) scaled to at most 1, so that a few spikes cannot dominate."""
+    values = _finite_samples(data, random_positions(None, data.n_samples, PROBED_SAMPLES))
     sizes = np.abs(values).max(0)
     if not sizes.any():
         return values
     return values / np.maximum(sizes, np.quantile(sizes[sizes > 0], 0.99))
 
 
-def _waves(data: Dataset) -> tuple[np.ndarray, float]:
-    """Stretches of the channels less their parabolas, standardised; and their share of energy."""
-    length = min(data.n_samples // STRETCHES, LONGEST_STRETCH)
-    starts = np.linspace(0, data.n_samples - length, STRETCHES).astype(int)
+def _detrended_segments(data: Dataset) -> tuple[np.ndarray, float]:
+    """Segments (k, length) of the channels, less a quadratic trend and standardised.
+
+    Also returns the median fraction of a channel's energy that detrending leaves.
+    """
+    length = min(data.n_samples // N_SEGMENTS, MAX_SEGMENT_LENGTH)
+    starts = np.linspace(0, data.n_samples - length, N_SEGMENTS).astype(int)
     values = _finite_samples(data, (starts[:, None] + np.arange(length)).ravel())
-    values = values.reshape(-1, STRETCHES, length) / (np.abs(values).max() or 1)
+    values = values.reshape(-1, N_SEGMENTS, length) / (np.abs(values).max() or 1)
     parabolas = np.linalg.qr(np.vander(np.linspace(-1, 1, length), 3))[0]
-    waves = values - values @ parabolas @ parabolas.T
-    share = np.median((waves**2).sum((0, 2)) / np.maximum((values**2).sum((0, 2)), 1e-300))
-    waves = waves[waves.std(2) > 1e-9 * np.abs(values).max(2)]
-    return waves / waves.std(1, keepdims=True), float(share)
+    segments = values - values @ parabolas @ parabolas.T
+    fraction = np.median((segments**2).sum((0, 2)) / np.maximum((values**2).sum((0, 2)), 1e-300))
+    segments = segments[segments.std(2) > 1e-9 * np.abs(values).max(2)]
+    return segments / segments.std(1, keepdims=True), float(fraction)
 
 
 def _finite_samples(data: Dataset, positions: np.ndarray) -> np.ndarray:
-    """Of some of the channels. A missing value takes its channel's median."""
+    """Samples of at most `PROBED_CHANNELS` channels, with gaps filled by the channel median."""
     every = slice(None, None, -(-data.n_channels // PROBED_CHANNELS))
     pieces = np.array_split(positions, -(-len(positions) * data.n_channels // (1 << 20)))
     values = np.hstack([data.samples(piece, float)[every].copy() for piece in pieces])
@@ -91,5 +109,5 @@ def _finite_samples(data: Dataset, positions: np.ndarray) -> np.ndarray:
     return values
 
 
-def _negative_share(values: np.ndarray) -> float:
+def _negative_energy_fraction(values: np.ndarray) -> float:
     return float((np.minimum(values, 0) ** 2).sum() / max((values**2).sum(), 1e-300))

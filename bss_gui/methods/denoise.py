@@ -1,4 +1,4 @@
-"""Total-variation denoising, block by block so that it can be cancelled."""
+"""Total-variation denoising, done in overlapping blocks so that it can be cancelled."""
 
 from itertools import product
 
@@ -7,21 +7,23 @@ import numpy as np
 from bss_gui.core.progress import tracked
 from bss_gui.methods.sampling.tiles import as_planes, draw_tiles
 
-STRENGTH = 0.9  # The weight of the total variation, in noise deviations.
+STRENGTH = 0.9  # The weight of the total-variation term, in noise standard deviations.
 BLOCK_SAMPLES = 1 << 17
-OVERLAP = 12
-MAD_TO_DEVIATION = 1.4826
+OVERLAP = 12  # Pixels added around each block, so that no seam shows.
+MAD_TO_DEVIATION = (
+    1.4826  # Converts the median absolute deviation of Gaussian noise to its standard deviation.
+)
 
 
 def noise_deviation(image: np.ndarray) -> float:
-    """The white noise of an image on any grid, from its finest detail."""
+    """Estimate the standard deviation of white noise from the finest wavelet band."""
     tiles = draw_tiles(image != 0, 50_000, np.random.default_rng(0))
     detail = tiles.detail(image.ravel()[tiles.positions][None])
     return float(MAD_TO_DEVIATION * np.median(np.abs(detail))) if detail.size else 0.0
 
 
 def denoise_in_place(image: np.ndarray, deviation: float) -> None:
-    """Smooth each slice of a contiguous image or signal that has white noise of this size."""
+    """Denoise each slice of a contiguous image or signal, given the noise's standard deviation."""
     if not deviation > 0:
         return
     planes = image.reshape(as_planes(image.shape))
@@ -39,7 +41,7 @@ def denoise_in_place(image: np.ndarray, deviation: float) -> None:
 
 
 def _denoised(block: np.ndarray) -> np.ndarray:
-    """For noise of unit size."""
+    """Denoise a block whose noise has a standard deviation of 1."""
     from skimage.restoration import denoise_tv_chambolle
 
     if block.size < 2 or not block.any():
@@ -47,5 +49,5 @@ def _denoised(block: np.ndarray) -> np.ndarray:
     weight = STRENGTH * (2 if 1 in block.shape else 1)
     smooth = denoise_tv_chambolle(block.squeeze(), weight, eps=1e-3, max_num_iter=30)
     removed = block - smooth.reshape(block.shape)
-    # Whatever was removed beyond the noise is texture, and goes back.
+    # If more variance was removed than the noise has, the excess is texture and is put back.
     return block - removed / max(float(np.mean(removed**2)), 1)

@@ -1,4 +1,4 @@
-"""Applying a model to a whole data set, piece by piece."""
+"""Computing source maps by applying a voxel-wise model to a whole dataset, chunk by chunk."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from bss_gui.core.progress import tracked
 from bss_gui.methods.denoise import denoise_in_place, noise_deviation
 from bss_gui.methods.models.nnls import batch_size
 from bss_gui.methods.models.non_negative import NonNegativeModel
-from bss_gui.methods.sampling.spikes import mend_spikes
+from bss_gui.methods.sampling.spikes import repair_spikes
 
 STEP = "Solving the maps"
 
@@ -20,16 +20,16 @@ STEP = "Solving the maps"
 def solve_maps(
     model: Model, data: Dataset, *, mask: np.ndarray | None = None, denoise: bool = False
 ) -> np.ndarray:
-    """The sources (n, *grid) in float32, with 0 outside the mask."""
+    """The source maps (n, *grid) in float32, with 0 outside the boolean `mask`."""
     if not isinstance(model, NonNegativeModel):
-        maps = _solved(model.apply, model.n_sources, data, list(data.chunks()), mask)
+        maps = _solve_chunks(model.apply, model.n_sources, data, list(data.chunks()), mask)
         for source in tracked(maps if denoise else ()):
             image = source.reshape(data.grid)
             denoise_in_place(image, noise_deviation(image))
     else:
         solve = model.unconstrained if denoise else model.apply
-        maps = _solved(solve, model.n_sources, data, _chunks(data, model.n_sources), mask)
-        mend_spikes(maps, model, solve, data)
+        maps = _solve_chunks(solve, model.n_sources, data, _chunks(data, model.n_sources), mask)
+        repair_spikes(maps, model, solve, data)
         if denoise:
             _denoise_components(maps, model, data)
     if denoise and mask is not None:
@@ -38,11 +38,12 @@ def solve_maps(
 
 
 def _chunks(data: Dataset, n: int) -> list[slice]:
+    """Chunks short enough that solving one for n sources does not delay cancellation."""
     first = next(data.chunks())
     return list(data.chunks(min(first.stop, batch_size(n))))
 
 
-def _solved(
+def _solve_chunks(
     solve: Callable[[np.ndarray], np.ndarray],
     n: int,
     data: Dataset,
@@ -62,9 +63,10 @@ def _solved(
 
 
 def _denoise_components(maps: np.ndarray, model: NonNegativeModel, data: Dataset) -> None:
-    """Unconstrained maps become non-negative ones, by way of principal components.
+    """Denoise unconstrained maps (n, samples) in place, and then make them non-negative.
 
-    The noise of the maps is correlated, but that of the components is white.
+    The noise is correlated between the maps but white in their principal components, so the
+    components are what is denoised.
     """
     n = len(maps)
     basis, to_white = np.linalg.qr(model.weighted)
@@ -89,7 +91,10 @@ def _denoise_components(maps: np.ndarray, model: NonNegativeModel, data: Dataset
 def _residual_deviation(
     model: NonNegativeModel, basis: np.ndarray, data: Dataset, positions: np.ndarray
 ) -> float:
-    """The noise that the spare channels show. Unlike fine detail, texture does not add to it."""
+    """Estimate the noise from the residual, or return infinity if there is no spare channel.
+
+    Unlike the wavelet estimate, this one is not inflated by fine texture.
+    """
     used = model.mixing.any(1)
     samples = data.samples(positions[:: max(data.n_channels // 30, 1)], float)
     if model.weights is not None:

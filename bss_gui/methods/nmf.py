@@ -1,4 +1,4 @@
-"""Non-negative matrix factorisation, by scikit-learn, as a second opinion."""
+"""Non-negative matrix factorisation with scikit-learn, for comparison with CAMNS."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,104 +7,116 @@ from typing import Any
 
 import numpy as np
 
+from bss_gui.core.errors import BssError
+from bss_gui.core.fit import Fit
 from bss_gui.core.progress import report_progress, tracked
-from bss_gui.core.settings import setting
-from bss_gui.methods import sampled
-from bss_gui.methods.judge import CandidateJudge, Proposal
-from bss_gui.methods.method import PEAK_OF_ONE, SCIKIT_LEARN, Method
+from bss_gui.core.settings import build, setting
+from bss_gui.methods.method import NON_NEGATIVE_LEAST_SQUARES, PEAK_OF_ONE, SCIKIT_LEARN, Problem
 from bss_gui.methods.models.non_negative import NonNegativeModel
-from bss_gui.methods.problem import Problem
+from bss_gui.methods.selection.fitting import SelectingMethod, select_model, try_counts
+from bss_gui.methods.selection.problem import SampledProblem
+from bss_gui.methods.selection.selector import ModelSelector, Proposal
 
-FITTED_SAMPLES = 10_000  # The work grows with them, and more no longer move the signatures.
-REFITS, REFITTED_SAMPLES = 4, 3000
-STEPS_AT_ONCE = 50  # Between reports of progress, which are also the chances to cancel.
-SETTLED = 1e-5  # The fall in the error over those steps, as a share of the data's norm.
+FIT_SAMPLES = 10_000  # More would take longer and no longer change the signatures.
+N_REFITS, REFIT_SAMPLES = 4, 3000
+BATCH_ITERATIONS = 50  # Progress is reported, and the fit can be cancelled, between batches.
+CONVERGENCE_TOLERANCE = 1e-5  # The fall in relative error over one batch at which the fit stops.
 
-Steps = Iterator[tuple[np.ndarray, float]]  # The signatures and the error after each run of steps.
+# Yields the signatures (channels, n) and the relative error after each batch of iterations.
+Batches = Iterator[tuple[np.ndarray, float]]
 
 
 @dataclass(frozen=True)
 class NmfSettings:
     nmf_iterations: int = setting(
-        1000, "Most iterations", "NMF stops here if it has not settled.", low=50, high=100_000
+        1000, "Maximum iterations", "NMF stops here if it has not converged.", low=50, high=100_000
     )
 
 
-def propose(problem: Problem, settings: NmfSettings, judge: CandidateJudge) -> None:
-    factorise = _around_known if problem.held.size else _blind
-    whole = problem.rng.permutation(problem.samples.count)[:FITTED_SAMPLES]
-    parts = [whole, *(half[:REFITTED_SAMPLES] for half in problem.halves(REFITS))]
+class Nmf(SelectingMethod):
+    label = "NMF"
+    help = "A second opinion on sources that are never negative. Its answer need not be unique."
+    description = "non-negative matrix factorisation (NMF) [1], as implemented in scikit-learn [2]"
+    citations = (
+        "D. D. Lee and H. S. Seung. Learning the parts of objects by non-negative matrix "
+        "factorization. Nature 401, 788–791, 1999.",
+        SCIKIT_LEARN,
+    )
+    scaling = PEAK_OF_ONE
+    maps_description = NON_NEGATIVE_LEAST_SQUARES
+    models = (NonNegativeModel,)
+    settings = NmfSettings
+    known_signatures_as = "curves"
+    libraries = ("sklearn.decomposition",)
+
+    def fit(self, problem: Problem) -> Fit:
+        return select_model(problem, partial(_propose, build(NmfSettings, problem.settings)))
+
+
+def _propose(settings: NmfSettings, problem: SampledProblem, selector: ModelSelector) -> None:
+    # Negative values are clipped to zero below, which is harmless only if they are the lesser part.
+    if np.vdot(values := problem.samples.subsample, np.abs(values)) <= 0:
+        raise BssError(
+            "NMF needs non-negative data, but most of this signal is below zero. Use CAMNS, which "
+            "allows negative signatures, or change the sign of the data."
+        )
+    factorise = _factorise_with_known if problem.fixed.size else _factorise
+    whole = problem.rng.permutation(problem.samples.count)[:FIT_SAMPLES]
+    parts = [whole, *(half[:REFIT_SAMPLES] for half in problem.halves(N_REFITS))]
 
     def proposal(n: int) -> Proposal:
         models = []
         for columns in tracked(parts):
-            steps = factorise(np.maximum(problem.samples.values[:, columns], 0), n, problem)
-            models.append(problem.model(_settled(steps, settings)))
-        return Proposal(models[0], models[1:], "by coordinate descent")
+            batches = factorise(np.maximum(problem.samples.values[:, columns], 0), n, problem)
+            models.append(problem.model(_run_to_convergence(batches, settings)))
+        return Proposal(models[0], models[1:], "nmf", "by coordinate descent")
 
-    sampled.try_counts(problem, proposal, problem.counts, judge)
+    try_counts(problem, proposal, problem.counts, selector)
 
 
-def _settled(steps: Steps, settings: NmfSettings) -> np.ndarray:
+def _run_to_convergence(batches: Batches, settings: NmfSettings) -> np.ndarray:
     before = np.inf
-    for done in range(0, settings.nmf_iterations, STEPS_AT_ONCE):
+    for done in range(0, settings.nmf_iterations, BATCH_ITERATIONS):
         report_progress(done / settings.nmf_iterations, "Factorising")
-        signatures, error = next(steps)
-        if before - error < SETTLED:
+        signatures, error = next(batches)
+        if before - error < CONVERGENCE_TOLERANCE:
             break
         before = error
     return signatures
 
 
-def _blind(values: np.ndarray, n: int, problem: Problem) -> Steps:
+def _factorise(values: np.ndarray, n: int, problem: SampledProblem) -> Batches:
     from sklearn.decomposition import non_negative_factorization
 
     rows = np.ascontiguousarray(values.T)
-    amounts: Any = None
+    abundances: Any = None
     signatures: Any = None
     while True:
-        amounts, signatures, _ = non_negative_factorization(
-            rows, amounts, signatures, n, init="nndsvda" if amounts is None else "custom", tol=0,
-            max_iter=STEPS_AT_ONCE, random_state=problem.seed,
+        abundances, signatures, _ = non_negative_factorization(
+            rows, abundances, signatures, n, tol=0, max_iter=BATCH_ITERATIONS,
+            init="nndsvda" if abundances is None else "custom", random_state=problem.seed,
         )  # fmt: skip
         yield (
             signatures.T,
-            float(np.linalg.norm(rows - amounts @ signatures) / np.linalg.norm(rows)),
+            float(np.linalg.norm(rows - abundances @ signatures) / np.linalg.norm(rows)),
         )
 
 
-def _around_known(values: np.ndarray, n: int, problem: Problem) -> Steps:
-    """scikit-learn cannot hold signatures fixed, so the same descent leaves them out here."""
-    held = problem.held
-    signatures = next(_blind(values, n, problem))[0]
+def _factorise_with_known(values: np.ndarray, n: int, problem: SampledProblem) -> Batches:
+    """Coordinate descent that skips the known signatures, which scikit-learn cannot hold fixed."""
+    fixed = problem.fixed
+    signatures = next(_factorise(values, n, problem))[0]
     signatures = problem.with_known_first(signatures)
     while True:
-        for _ in range(STEPS_AT_ONCE // 5):  # Solving for all the amounts at once gains as much.
-            amounts = NonNegativeModel(signatures).apply(values).astype(float)
-            gram, products = amounts @ amounts.T, values @ amounts.T
-            for i in range(held.shape[1], n):
+        for _ in range(
+            BATCH_ITERATIONS // 5
+        ):  # Exact abundances make each iteration worth about five of scikit-learn's.
+            abundances = NonNegativeModel(signatures).apply(values).astype(float)
+            gram, products = abundances @ abundances.T, values @ abundances.T
+            for i in range(fixed.shape[1], n):
                 step = (products[:, i] - signatures @ gram[i]) / max(gram[i, i], 1e-30)
                 signatures[:, i] = np.maximum(signatures[:, i] + step, 0)
         yield (
             signatures,
-            float(np.linalg.norm(values - signatures @ amounts) / np.linalg.norm(values)),
+            float(np.linalg.norm(values - signatures @ abundances) / np.linalg.norm(values)),
         )
-
-
-fit, adopt = partial(sampled.fit, propose), sampled.adopt
-
-NMF = Method(
-    label="NMF",
-    help="A second opinion on sources that are never negative. Its answer need not be unique.",
-    description="non-negative matrix factorisation (NMF) [1], as implemented in scikit-learn [2]",
-    citations=(
-        "D. D. Lee and H. S. Seung. Learning the parts of objects by non-negative matrix "
-        "factorization. Nature 401, 788–791, 1999.",
-        SCIKIT_LEARN,
-    ),
-    scaling=PEAK_OF_ONE,
-    models=(NonNegativeModel,),
-    settings=NmfSettings,
-    module=__name__,
-    libraries=("sklearn.decomposition",),
-)

@@ -2,18 +2,18 @@
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.model import Model
-from bss_gui.methods.camns.method import CAMNS
-from bss_gui.methods.ica import ICA
-from bss_gui.methods.mcca.method import KERNEL_MCCA, LINEAR_MCCA
+from bss_gui.methods.camns.method import Camns
+from bss_gui.methods.ica import Ica
+from bss_gui.methods.mcca.method import KernelMcca, LinearMcca
 from bss_gui.methods.method import Method
-from bss_gui.methods.nmf import NMF
+from bss_gui.methods.nmf import Nmf
 
-METHODS = {
-    "camns": CAMNS,
-    "kernel-mcca": KERNEL_MCCA,
-    "mcca": LINEAR_MCCA,
-    "nmf": NMF,
-    "ica": ICA,
+METHODS: dict[str, Method] = {
+    "camns": Camns(),
+    "kernel-mcca": KernelMcca(),
+    "mcca": LinearMcca(),
+    "nmf": Nmf(),
+    "ica": Ica(),
 }
 FIRST_METHOD = next(iter(METHODS))
 
@@ -25,7 +25,7 @@ def method_named(name: str) -> Method:
 
 
 def method_for_model(model: Model, name: str | None = None) -> str:
-    """The method that is to describe a given model: the named one, or else the first that can."""
+    """The name of the method that will assess a given model: `name`, or else the first that can."""
     able = [key for key, method in METHODS.items() if method.can_return(model)]
     if not able:
         raise BssError("The model must be that of an earlier result, as in result.fit.model.")

@@ -1,4 +1,4 @@
-"""Matching and scoring sets of sources."""
+"""Correlating two sets of sources, and matching them one to one."""
 
 import numpy as np
 
@@ -8,8 +8,8 @@ SCORED_SAMPLES = 500_000
 def correlations(
     first: np.ndarray, second: np.ndarray, mask: np.ndarray | None = None, *, signed: bool = False
 ) -> np.ndarray:
-    """The correlation of each of (n, ...) with each of (m, ...), absolute unless `signed`."""
-    # An odd stride does not keep to the same columns of the usual even-sized images.
+    """The correlations (n, m) of sources (n, ...) with (m, ...), absolute unless `signed`."""
+    # An odd stride avoids sampling the same few columns of an image of even width.
     scored: slice | np.ndarray = slice(None, None, first[0].size // SCORED_SAMPLES | 1)
     if mask is not None:
         inside = np.flatnonzero(mask)
@@ -28,7 +28,7 @@ def best_pairs(similarity: np.ndarray) -> list[tuple[int, int, float]]:
     """The one-to-one match of rows to columns with the largest total: (row, column, value)."""
     rows = np.arange(len(similarity))
     columns = similarity.argmax(1) if similarity.size else rows[:0]
-    # If each row has a best column of its own, that is the answer, and saves a slow import.
+    # If every row prefers a different column, that is optimal and SciPy need not be imported.
     if len(set(columns.tolist())) < len(rows):
         from scipy.optimize import linear_sum_assignment
 

@@ -1,4 +1,4 @@
-"""From one run to the next: which sources are the same ones, and what was done differently."""
+"""Relating a new run to earlier ones: matching their sources, and naming how the runs differ."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,21 +16,28 @@ from bss_gui.workflow.settings import groups_of
 from bss_gui.workflow.styles import run_key
 from bss_gui.workflow.workspace import Run, Workspace
 
-SAME_SOURCE = 0.7  # Maps that correlate more than this share at least half of their variance.
+# Maps that correlate more than this share about half of their variance, and are the same source.
+MIN_MATCH_CORRELATION = 0.7
 COMPARED_SAMPLES = 20_000
 REMEMBERED_RUNS = 6
 
 
 def next_run(workspace: Workspace, result: Result) -> Run:
-    """The result as a new run. Sources seen before keep their order, name, colour and hiding."""
+    """The result as a new run. A source seen before keeps its position, name, colour and
+    visibility.
+    """
     number = max((run.number for run in workspace.runs), default=0) + 1
     shown, size = workspace.run, len(result.sources)
-    known = _known_sources(result, workspace)
+    known = _matched_sources(result, workspace)
     if shown and result.adjusted and result.fit.model.gives_amounts:
         in_place = all(new == old for new, (run, old) in known.items() if run is shown)
         if in_place and result.names == shown.result.names:
-            return Run(number, result, shown.hidden)  # A moved corner is still the same source.
-    given = {new: result.names[new] for new in result.fit.held}  # Named by their signatures.
+            return Run(
+                number, result, shown.hidden
+            )  # A source whose signature was dragged keeps its identity.
+    given = {
+        new: result.names[new] for new in result.fit.held
+    }  # These take the names of their known signatures.
     known = {
         new: (run, old)
         for new, (run, old) in known.items()
@@ -58,11 +65,11 @@ def next_run(workspace: Workspace, result: Result) -> Run:
 
 
 def carried_styles(workspace: Workspace, run: Run, styles: Mapping[str, Style]) -> dict[str, Style]:
-    """The styles, with those of earlier sources given to the same ones in a new run."""
+    """The styles, with those of earlier sources copied to the matching sources of a new run."""
     carried = dict(styles)
     if not any(key.startswith("run/") for key in styles):
         return carried
-    for new, (earlier, old) in _known_sources(run.result, workspace).items():
+    for new, (earlier, old) in _matched_sources(run.result, workspace).items():
         for kind in ("source", "share"):
             if style := styles.get(run_key(earlier.number, f"{kind}/{old}")):
                 holds = kind == "share" or _units(earlier.result) == _units(run.result)
@@ -72,20 +79,23 @@ def carried_styles(workspace: Workspace, run: Run, styles: Mapping[str, Style]) 
 
 
 def _units(result: Result) -> tuple[bool, bool]:
-    """Limits mean the same in two runs that agree in this."""
+    """Display limits can be carried between two runs only if this is equal for both."""
     return result.fit.model.gives_amounts, result.corrections.keeps_units
 
 
-def _known_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Run, int]]:
-    """For each source that a recent run has too: that run, and its index there."""
+def _matched_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Run, int]]:
+    """Map each source that matches one in a recent run to that run and its index there."""
     runs = sorted(workspace.runs, key=lambda run: (run is not workspace.run, -run.number))
     known: dict[int, tuple[Run, int]] = {}
     for run in runs[:REMEMBERED_RUNS]:
         if len(known) == len(result.sources):
             break
-        likeness = _correlations(result, run.result)
-        for new, old in enumerate(likeness.argmax(1).tolist()):
-            mutual = likeness[:, old].argmax() == new and likeness[new, old] > SAME_SOURCE
+        correlations = _correlations(result, run.result)
+        for new, old in enumerate(correlations.argmax(1).tolist()):
+            mutual = (
+                correlations[:, old].argmax() == new
+                and correlations[new, old] > MIN_MATCH_CORRELATION
+            )
             taken = any(
                 other.result.names[i] == run.result.names[old]
                 or (other is not run and other.result.colours[i] == run.result.colours[old])
@@ -97,7 +107,11 @@ def _known_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Run,
 
 
 def _correlations(first: Result, second: Result) -> np.ndarray:
-    """Within both subjects, as air makes all maps alike. Only amounts have a meaningful sign."""
+    """The correlations between two results' maps.
+
+    They are computed within both foregrounds, because a shared background makes all maps correlate.
+    The sign is ignored unless both results are abundances.
+    """
     size = first.data.n_samples
     places = np.arange(0, size, size // (5 * COMPARED_SAMPLES) | 1)
     for subject in (first.subject, second.subject):
@@ -112,7 +126,7 @@ def _correlations(first: Result, second: Result) -> np.ndarray:
 
 
 def _order(old_places: dict[int, int], size: int) -> list[int]:
-    """Known sources take their old places where those exist, and the others fill the gaps."""
+    """An order in which matched sources keep their old positions, and new ones fill the gaps."""
     places = dict(old_places)
     gaps = (place for place in count() if place not in old_places.values())
     places |= {new: next(gaps) for new in range(size) if new not in places}
@@ -120,15 +134,15 @@ def _order(old_places: dict[int, int], size: int) -> list[int]:
 
 
 def run_title(run: Run, runs: Sequence[Run], joint: str = ", ") -> str:
-    """Such as "2. CAMNS, 4 sources, denoise the maps, mask".
+    """A title such as "2. CAMNS, 4 sources, denoise the maps, mask".
 
-    `runs` are all those of the data. `joint` comes before each way in which this one differs.
+    `runs` are all the runs on this data. `joint` is the separator before each non-default setting.
     """
     result = run.result
     sources = counted(len(result.sources), "source")
     parts = [f"{run.number}. {METHODS[result.method].label}, {sources}"]
     parts += [
-        _in_words(setting, value)
+        _describe_setting(setting, value)
         for group in groups_of(result.method)
         for setting in declared(group)
         if setting.name != "n_sources"
@@ -136,25 +150,25 @@ def run_title(run: Run, runs: Sequence[Run], joint: str = ", ") -> str:
     ]
     for words, field in (("mask", "mask"), ("fitted on selection", "fit_mask")):
         if (area := getattr(result, field)) is not None:
-            number = _version(area, [getattr(other.result, field) for other in runs])
+            number = _mask_number(area, [getattr(other.result, field) for other in runs])
             parts.append(words if number == 1 else f"{words} {number}")
     if result.fit.held:
         parts.append(counted(len(result.fit.held), "known signature"))
     if result.adjusted:
-        picked = any(each.name == result.fit.summary for each in result.fit.candidates)
-        parts.append(result.fit.summary if picked else "adjusted")
+        candidate = result.fit.candidate
+        parts.append(candidate.name if candidate else "adjusted")
     return joint.join(parts)
 
 
-def _in_words(setting: Setting, value: object) -> str:
+def _describe_setting(setting: Setting, value: object) -> str:
     label = setting.label[0].lower() + setting.label[1:]
     if setting.kind is bool:
         return label if value else f"{label}: off"
     return f"{label}: {setting.shown(value)}"
 
 
-def _version(area: np.ndarray, areas: Sequence[np.ndarray | None]) -> int:
-    """Which of the different areas it is, from 1."""
+def _mask_number(area: np.ndarray, areas: Sequence[np.ndarray | None]) -> int:
+    """The number of `area` among the distinct masks in `areas`, counted from 1."""
     distinct: list[np.ndarray] = []
     for other in (*areas, area):
         if other is not None and not any(_equal(other, seen) for seen in distinct):

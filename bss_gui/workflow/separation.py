@@ -6,22 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from bss_gui.core.check import source_name
-from bss_gui.core.dataset import Dataset
+from bss_gui.core.check import Check, source_name
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Candidate, Fit
+from bss_gui.core.fit import Fit
 from bss_gui.core.model import Model
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.progress import Progress, progress_stage, reporting_to
 from bss_gui.core.result import Result, colour_of
-from bss_gui.core.settings import build
 from bss_gui.methods.assessment.pure_noise import refuse_pure_noise
-from bss_gui.methods.maps import solve_maps
+from bss_gui.methods.method import Method, Problem
+from bss_gui.methods.preparation.description import weighting_checks
 from bss_gui.methods.registry import method_named
-from bss_gui.workflow.signatures import (
-    KnownSignature,
-    held_curves,
-)
+from bss_gui.workflow.signatures import KnownSignature, example_voxels, known_curves
 
 
 def separate_prepared(
@@ -38,18 +34,25 @@ def separate_prepared(
     `settings` holds a value for every setting of the method, and `known` the signatures to hold
     fixed.
     """
-    if known and (model is not None or not method_named(method).gives_amounts):
+    separator = method_named(method)
+    if known and (model is not None or separator.known_signatures_as is None):
         raise BssError(
             "Known signatures can be held only in a fresh fit of non-negative sources. "
             "Choose CAMNS or NMF, or remove the signatures."
         )
-    data, masks = inputs.normalised, {"mask": inputs.mask, "fit_mask": fit_mask}
-    facts: dict[str, Any] = {"corrections": inputs.corrections}
-    if known:
-        facts["signatures"] = held_curves(known, inputs.data, data, inputs.settings.leave_out)
+    problem = problem_for(inputs, settings, fit_mask)
+    if known and separator.known_signatures_as == "examples":
+        problem = replace(problem, examples=example_voxels(known, inputs.data))
+    elif known:
+        curves = known_curves(known, inputs.data, problem.data, inputs.settings.leave_out)
+        problem = replace(problem, known_curves=curves)
     with progress_stage(0.8):
-        fit = _fit(data, method, settings, model, masks, facts)
-    sources = solve_maps(fit.model, data, mask=inputs.mask, denoise=settings["denoise"])
+        if model is None:
+            refuse_pure_noise(problem.data, inputs.mask if fit_mask is None else fit_mask)
+            fit = separator.fit(problem)
+        else:
+            fit = _assess_given(separator, problem, model)
+    sources = separator.compute_maps(problem, fit.model)
     return Result(
         sources=sources,
         fit=fit,
@@ -57,17 +60,38 @@ def separate_prepared(
         method=method,
         settings=settings,
         **_labels(len(sources), [each.name for each in known]),
-        checks=fit.checks + inputs.corrections.checks,
+        checks=fit.checks + _preparation_checks(inputs, fit),
         fit_mask=fit_mask,
         adjusted=model is not None,
     )
 
 
+def problem_for(
+    inputs: Prepared, settings: Mapping[str, Any], fit_mask: np.ndarray | None = None
+) -> Problem:
+    """What a method is given for this prepared data and these settings."""
+    return Problem(
+        data=inputs.normalised,
+        settings=settings,
+        n_sources=settings["n_sources"],
+        mask=inputs.mask,
+        fit_mask=fit_mask,
+        corrections=inputs.corrections,
+        denoise=settings["denoise"],
+        seed=settings["seed"],
+    )
+
+
 def adjust(result: Result, model: Model, *, fit: Fit | None = None) -> Result:
-    """The same run with a model chosen by hand. `fit` describes all of it but its checks."""
-    checked = _checked(result, model, None)
-    fit = checked if fit is None else replace(fit, checks=checked.checks, repeatability=None)
-    return _with_fit(result, fit)
+    """The same run with a model that was chosen by hand.
+
+    If `fit` is given, it describes the model, and only its checks are computed again.
+    """
+    problem = problem_for(result.inputs, result.settings, result.fit_mask)
+    assessed = _assess_given(method_named(result.method), problem, model)
+    if fit is not None:
+        assessed = replace(fit, checks=assessed.checks, repeatability=None, candidate_key="")
+    return _with_fit(result, problem, assessed)
 
 
 def with_candidate(result: Result, index: int, *, progress: Progress | None = None) -> Result:
@@ -75,8 +99,8 @@ def with_candidate(result: Result, index: int, *, progress: Progress | None = No
 
     Args:
         result: A result whose `fit.candidates` is not empty.
-        index: The candidate's place among them, counted from 0.
-        progress: Called with the share done and the step under way.
+        index: The candidate's index in `fit.candidates`, counted from 0.
+        progress: Called with the fraction done and the name of the current step.
 
     Example:
         >>> simplest = with_candidate(separate(example("perfusion")), 0)
@@ -85,7 +109,8 @@ def with_candidate(result: Result, index: int, *, progress: Progress | None = No
         if not 0 <= index < len(result.fit.candidates):
             raise BssError(f"This run has {len(result.fit.candidates)} candidates, counted from 0.")
         candidate = result.fit.candidates[index]
-        checked = _checked(result, candidate.model, candidate)
+        problem = problem_for(result.inputs, result.settings, result.fit_mask)
+        checked = method_named(result.method).assess(problem, candidate.model, candidate)
         fit = replace(
             checked,
             summary=candidate.name,
@@ -93,61 +118,48 @@ def with_candidate(result: Result, index: int, *, progress: Progress | None = No
             checks=candidate.checks + checked.checks,
             candidates=result.fit.candidates,
             chosen=result.fit.chosen,
+            candidate_key=candidate.key,
             components=result.fit.components,
             repeatability=candidate.repeatability or checked.repeatability,
             held=tuple(range(len(result.fit.held))),
         )
-        other = _with_fit(result, fit)
+        other = _with_fit(result, problem, fit)
         known = [result.names[source] for source in result.fit.held]
         return replace(other, **_labels(len(other.sources), known)) if known else other
 
 
-def _checked(result: Result, model: Model, candidate: Candidate | None) -> Fit:
-    masks = {"mask": result.mask, "fit_mask": result.fit_mask}
-    facts = {"corrections": result.corrections, "candidate": candidate}
-    return _fit(result.prepared, result.method, result.settings, model, masks, facts)
+def _assess_given(method: Method, problem: Problem, model: Model) -> Fit:
+    if model.n_channels != problem.data.n_channels:
+        raise BssError(
+            f"The model was made for {model.n_channels} channels, and this data has "
+            f"{problem.data.n_channels}. Fit a new model, or leave channels out."
+        )
+    return method.assess(problem, model)
 
 
-def _with_fit(result: Result, fit: Fit) -> Result:
-    denoise = result.settings["denoise"]
-    sources = solve_maps(fit.model, result.prepared, mask=result.mask, denoise=denoise)
-    remarks = tuple(check for check in result.checks if check not in result.fit.checks)
+def _with_fit(result: Result, problem: Problem, fit: Fit) -> Result:
+    """The result with another model from the same run, which shares the run's channel weights."""
+    sources = method_named(result.method).compute_maps(problem, fit.model)
+    other_checks = tuple(check for check in result.checks if check not in result.fit.checks)
     return replace(
         result,
         sources=sources,
-        fit=fit,
-        checks=fit.checks + remarks,
+        fit=replace(fit, used_noise_weights=result.fit.used_noise_weights),
+        checks=fit.checks + other_checks,
         adjusted=True,
         **({} if len(sources) == len(result.sources) else _labels(len(sources))),
     )
 
 
-def _fit(
-    data: Dataset,
-    method_name: str,
-    settings: Mapping[str, Any],
-    model: Model | None,
-    masks: Mapping[str, np.ndarray | None],
-    facts: Mapping[str, Any],
-) -> Fit:
-    """Fit afresh, or describe `model`. Only methods that give amounts are told the `facts`."""
-    method = method_named(method_name)
-    given = {**masks, **(facts if method.gives_amounts else {})}
-    given |= {"seed": settings["seed"]}
-    if model is None:
-        refuse_pure_noise(data, masks["mask"] if masks["fit_mask"] is None else masks["fit_mask"])
-        own: object = build(method.settings, settings)
-        return method.fitting.fit(data, own, n_sources=settings["n_sources"], **given)
-    if model.n_channels != data.n_channels:
-        raise BssError(
-            f"The model was made for {model.n_channels} channels, and this data has "
-            f"{data.n_channels}. Fit it afresh, or leave channels out."
-        )
-    return method.fitting.adopt(data, model, **given | {"candidate": facts.get("candidate")})
+def _preparation_checks(inputs: Prepared, fit: Fit) -> tuple[Check, ...]:
+    """The preparation's checks, which mention channel weights only if the fit used them."""
+    weighting = weighting_checks(inputs.corrections, inputs.settings)
+    others = tuple(check for check in inputs.corrections.checks if check not in weighting)
+    return others + weighting if fit.used_noise_weights else others
 
 
 def _labels(count: int, given: Sequence[str] = ()) -> dict[str, Any]:
-    """The first sources take the `given` names, except those that are empty or used twice."""
+    """Names and colours. The first sources take the `given` names, unless empty or duplicated."""
     names = list(map(source_name, range(count)))
     for i, name in enumerate(given):
         if name and name not in names:

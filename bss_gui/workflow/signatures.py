@@ -12,16 +12,18 @@ from bss_gui.core.axis import AXIS_LABELS
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.result import Result
-from bss_gui.methods.polytope.alpha_space import region_curve
+from bss_gui.methods.sampling.even import mean_curve
 from bss_gui.workflow.loading import PathName, load
 from bss_gui.workflow.regions.region import Region
 
+# The window checks signatures as the user adds them, so a large region is subsampled.
+MAX_AVERAGED_VALUES = 100_000
 _AXIS_NAMES = {"channel", *(label.partition(" (")[0].lower() for label in AXIS_LABELS.values())}
 
 
 @dataclass(frozen=True, eq=False)
 class KnownSignature:
-    """Either a curve, or the voxels whose mean curve it is once the data has been prepared."""
+    """Either a curve, or example voxels whose mean curve in the prepared data is the signature."""
 
     name: str = ""
     curve: np.ndarray | None = None  # (channels,)
@@ -33,21 +35,24 @@ GivenSignatures = ArrayLike | _One | Sequence[_One]
 
 
 def known_signatures(given: GivenSignatures) -> tuple[KnownSignature, ...]:
-    """The signatures in an array of (channels, k), a table, a region, a result or a list of these.
+    """Parse an array (channels, k), a table file, a region, a result, or a list of these.
 
-    A table has a row for each channel and a column for each signature, as mixing.csv has.
+    A table has a row for each channel and a column for each signature, as mixing.csv has. A boolean
+    array on the grid marks example voxels of one source, as a region does.
     """
     if isinstance(given, KnownSignature):
         return (given,)
     if isinstance(given, Region):
         return (KnownSignature(given.name, voxels=given.voxels),)
+    if _is_mask(given):
+        return (KnownSignature(voxels=np.asarray(given)),)
     if isinstance(given, Result):
         if given.mixing is None or not given.fit.model.gives_amounts:
             raise BssError("Signatures can be taken only from a run of CAMNS or NMF.")
         return tuple(map(KnownSignature, given.names, given.mixing.T))
     if isinstance(given, str | PathLike):
         return _from_file(given)
-    if isinstance(given, list | tuple) and (not given or any(map(_is_whole, given))):
+    if isinstance(given, list | tuple) and (not given or any(map(_is_self_contained, given))):
         return tuple(each for item in given for each in known_signatures(item))
     try:
         curves = np.array(given, float)
@@ -58,10 +63,13 @@ def known_signatures(given: GivenSignatures) -> tuple[KnownSignature, ...]:
     return tuple(KnownSignature(curve=curve) for curve in curves.reshape(len(curves), -1).T)
 
 
-def held_curves(
+def known_curves(
     known: Sequence[KnownSignature], data: Dataset, prepared: Dataset, left_out: Sequence[int]
 ) -> np.ndarray:
-    """(prepared channels, k), each peaking at 1. `left_out` counts the data's channels from 1."""
+    """The signatures as (prepared channels, k), each scaled to a peak of 1.
+
+    `left_out` lists the channels of `data` that `prepared` lacks, counted from 1.
+    """
     curves = np.array([_curve(each, data, prepared, left_out) for each in known]).T
     curves /= np.abs(curves).max(0)
     if np.linalg.matrix_rank(curves, 1e-6) < len(known):
@@ -72,8 +80,33 @@ def held_curves(
     return curves
 
 
-def _is_whole(item: Any) -> bool:
-    return isinstance(item, KnownSignature | Region | Result | str | PathLike)
+held_curves = known_curves  # MOVED
+
+
+def example_voxels(known: Sequence[KnownSignature], data: Dataset) -> tuple[np.ndarray, ...]:
+    """The voxels of each signature, for a method that learns from examples and not from curves."""
+    return tuple(_voxels(each, data) for each in known)
+
+
+def _voxels(known: KnownSignature, data: Dataset) -> np.ndarray:
+    if known.voxels is None:
+        raise BssError(f"{_subject(known)} is a curve, but this method needs a region of examples.")
+    if known.voxels.shape != data.grid or not known.voxels.any():
+        raise BssError(f"{_subject(known)} comes from a region that is empty or on another grid.")
+    return known.voxels
+
+
+def _subject(known: KnownSignature) -> str:
+    return f"The known signature “{known.name}”" if known.name else "A known signature"
+
+
+def _is_mask(item: Any) -> bool:
+    return isinstance(item, np.ndarray) and item.dtype == bool
+
+
+def _is_self_contained(item: Any) -> bool:
+    """Whether a list item stands for signatures on its own, and is not one row of an array."""
+    return _is_mask(item) or isinstance(item, KnownSignature | Region | Result | str | PathLike)
 
 
 def _from_file(path: PathName) -> tuple[KnownSignature, ...]:
@@ -93,12 +126,9 @@ def _from_file(path: PathName) -> tuple[KnownSignature, ...]:
 def _curve(
     known: KnownSignature, data: Dataset, prepared: Dataset, left_out: Sequence[int]
 ) -> np.ndarray:
-    called = f"The known signature “{known.name}”" if known.name else "A known signature"
-    curve = known.curve
+    called, curve = _subject(known), known.curve
     if known.voxels is not None:
-        if known.voxels.shape != data.grid or not known.voxels.any():
-            raise BssError(f"{called} comes from a region that is empty or on another grid.")
-        curve = region_curve(prepared, known.voxels)
+        curve = mean_curve(prepared, _voxels(known, data), max_values=MAX_AVERAGED_VALUES)
     elif curve is not None and len(curve) == data.n_channels:
         curve = np.delete(curve, [channel - 1 for channel in left_out])
     if curve is None or not np.isfinite(curve).all() or curve.max() <= 0:

@@ -1,1 +1,1 @@
-"""How many sources the samples hold, and how far to trust a fit."""
+"""Estimating the number of sources, and checking how far a fit can be trusted."""

@@ -1,94 +1,115 @@
-"""How far to trust a set of signatures, in plain sentences."""
+"""Quality checks on a linear model: its residual, its signatures, and the data that it left out."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from bss_gui.core.check import Check
-from bss_gui.core.fit import PURE, Fit
+from bss_gui.core.fit import MIN_PURITY, Fit
 from bss_gui.core.model import Model
 from bss_gui.core.progress import tracked
 from bss_gui.core.words import counted, first_few
 from bss_gui.methods.assessment import artefacts, purity
-from bss_gui.methods.assessment.spectrum import PATTERNED, STRONG, Analysis, structure
+from bss_gui.methods.assessment.spectrum import (
+    MAX_NOISE_STRUCTURE,
+    MIN_RELATIVE_AMPLITUDE,
+    SpectrumAnalysis,
+    spatial_structure,
+)
 from bss_gui.methods.models.nnls import batch_size
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
 
-ENOUGH_VARIANCE = 0.9  # With less, the maps are grainy if the rest is noise.
-A_SOURCE_OF_VARIANCE = 0.08  # One pattern in the residual with this share is a missing source.
-NEGLIGIBLE = 0.005  # The amplitude of a residual, over that of the data.
-MANY_SATURATED = 0.1  # Of the samples. The brightest source is then lost from the fit.
+MIN_EXPLAINED_VARIANCE = (
+    0.9  # If less of the variance is explained and the rest is noise, the maps look grainy.
+)
+MISSING_SOURCE_VARIANCE = (
+    0.08  # A structured residual component with this fraction of the variance is a missing source.
+)
+NEGLIGIBLE_RESIDUAL = (
+    0.005  # Data counts as noise-free if the residual's relative amplitude is below this.
+)
+MAX_SATURATED_FRACTION = (
+    0.1  # If this fraction of the samples saturates, the brightest source is lost from the fit.
+)
 
 
-def review(
+def check_model(
     model: Model,
     samples: Samples,
-    analysis: Analysis,
+    analysis: SpectrumAnalysis,
     *,
     is_measured: bool = False,
     is_given: bool = False,
-    held: int = 0,
+    n_fixed: int = 0,
 ) -> Fit:
-    """Describe and check a model that has signatures.
+    """Check a model that has signatures against the samples, and return it as a `Fit`.
 
-    `is_measured` says that they are curves of samples. `is_given` says that they come from
-    elsewhere, so that the data may rightly lack a source. So do the first `held`.
+    `is_measured` says that the signatures are mean curves of samples. `is_given` says that the
+    model was not fitted to this data, which may then legitimately lack one of its sources. The
+    first `n_fixed` signatures are known ones, and are treated likewise.
     """
     assert model.mixing is not None
-    live, n = samples.live, model.n_sources
+    active_channels, n = samples.active_channels, model.n_sources
     batches = np.array_split(samples.measured, samples.count // batch_size(n) + 1, 1)
     steps = tracked(batches, "Checking the result")
     sources = np.hstack([model.apply(samples.on_all_channels(some)) for some in steps], dtype=float)
-    weights = np.ones(len(live))
+    weights = np.ones(len(active_channels))
     if isinstance(model, NonNegativeModel) and model.weights is not None:
-        weights = model.weights[live]
-    residual = model.rebuild(sources)[live]
+        weights = model.weights[active_channels]
+    residual = model.rebuild(sources)[active_channels]
     residual -= samples.measured
     residual *= weights[:, None]
     errors = np.einsum("ck,ck->k", residual, residual)
     energy = weights**2 @ np.einsum("ck,ck->c", samples.measured, samples.measured)
     variance = energy - samples.count * ((weights * samples.measured.mean(1)) ** 2).sum()
-    is_noisy = errors.sum() > NEGLIGIBLE**2 * energy
+    is_noisy = errors.sum() > NEGLIGIBLE_RESIDUAL**2 * energy
     pattern = _pattern_energy(residual, errors, samples) if is_noisy else 0.0
-    is_patterned, is_lacking = pattern > 0, bool(pattern > A_SOURCE_OF_VARIANCE * max(variance, 0))
+    is_patterned, lacks_source = (
+        pattern > 0,
+        bool(pattern > MISSING_SOURCE_VARIANCE * max(variance, 0)),
+    )
     explained = max(1 - errors.sum() / max(variance, np.finfo(float).tiny), 0)
-    checks = _what_is_left(explained, is_patterned, is_lacking, n, samples, analysis)
-    # A simplex with a corner for each channel leaves only its clipped values, and no shading.
-    if is_patterned and (is_measured or n < len(live)):
-        checks += artefacts.shading(residual, samples, weights)
-    checks += artefacts.movement(model, samples.data)
-    doubts = [] if held else _surplus(n, analysis)
+    checks = _residual_checks(explained, is_patterned, lacks_source, n, samples, analysis)
+    # With a simplex corner for every channel, the residual is only clipping and shows no bias
+    # field.
+    if is_patterned and (is_measured or n < len(active_channels)):
+        checks += artefacts.bias_field_checks(residual, samples, weights)
+    checks += artefacts.motion_checks(model, samples.data)
+    findings = [] if n_fixed else _noise_floor_checks(n, analysis)
     defining: tuple[np.ndarray, ...] = ()
     purities = None
     if isinstance(model, NonNegativeModel):
-        own = NonNegativeModel(model.mixing[live], weights)
-        defining, purities = purity.purest(own, sources, errors, samples, is_noisy)
-        if n > max(held, 1):
-            doubts.append(purity.purity(purities, held, samples.noun, is_measured))
+        own = NonNegativeModel(model.mixing[active_channels], weights)
+        defining, purities = purity.purest_samples(own, sources, errors, samples, is_noisy)
+        if n > max(n_fixed, 1):
+            findings.append(purity.purity_check(purities, n_fixed, samples.noun, is_measured))
         if n > 1:
-            doubts.append(purity.distinctness(own, not analysis.is_noise_free))
+            findings.append(purity.distinctness_check(own, not analysis.is_noise_free))
         if n > 1 and not (is_measured or is_given or analysis.is_noise_free):
-            doubts += purity.never_absent(own, held, samples)
-        if is_measured and purities.min() >= PURE:
-            purities = None  # Pure by definition, which is no finding.
+            findings += purity.overlap_checks(own, n_fixed, samples)
+        if is_measured and purities.min() >= MIN_PURITY:
+            purities = (
+                None  # Measured signatures are pure by definition, so their purity says nothing.
+            )
     if is_given:
-        doubts = [
-            replace(c, level="note", remedy={}) if c.level == "warning" else c for c in doubts
+        findings = [
+            replace(c, level="note", remedy={}) if c.level == "warning" else c for c in findings
         ]
     return Fit(
         model=model,
         summary="given signatures",
-        spectrum=analysis.shown.spectrum,
-        foreground=samples.survey.foreground,
+        spectrum=analysis.equalised.spectrum,
+        foreground=samples.screening.foreground,
         defining_samples=defining,
         purities=purities,
         patterned_residual=is_patterned,
-        checks=(*checks, *doubts, *_saturation(samples), _left_out(samples)),
+        checks=(*checks, *findings, *_saturation_checks(samples), _excluded_data_check(samples)),
     )
 
 
-def _surplus(n: int, analysis: Analysis) -> list[Check]:
+def _noise_floor_checks(n: int, analysis: SpectrumAnalysis) -> list[Check]:
+    """Warn if there are more sources than components above the noise."""
     if not analysis.has_flat_tail or n <= analysis.count:
         return []
     count = analysis.count
@@ -102,31 +123,36 @@ def _surplus(n: int, analysis: Analysis) -> list[Check]:
     ]
 
 
-def _what_is_left(
+def _residual_checks(
     explained: float,
     is_patterned: bool,
-    is_lacking: bool,
+    lacks_source: bool,
     n: int,
     samples: Samples,
-    analysis: Analysis,
+    analysis: SpectrumAnalysis,
 ) -> list[Check]:
+    """The checks on explained variance and on structure in the residual."""
     topic, finding = "Variance explained", f"The sources explain {explained:.1%} of the variance."
-    more = {"n_sources": n + 1} if n < analysis.plain.rank else {}
-    if is_lacking:
+    more = {"n_sources": n + 1} if n < analysis.unweighted.rank else {}
+    if lacks_source:
         advice = f"Try {'one more source, or ' * bool(more)}a mask around the part that matters."
         variance = Check(topic, "warning", finding, advice, remedy=more)
-    elif n >= len(samples.live):
+    elif n >= len(samples.active_channels):
         finding = (
             "With as many sources as channels, nearly anything can be fitted, so the residual "
             "does not test the result."
         )
         return [Check("Residual", "note", finding)]
-    elif explained < ENOUGH_VARIANCE:
-        advice = "No one pattern stands out in the rest. If the maps look grainy, denoise them."
+    elif explained < MIN_EXPLAINED_VARIANCE:
+        advice = "The residual has no dominant pattern. If the maps look grainy, denoise them."
         variance = Check(topic, "note", finding, advice, remedy={"denoise": True})
     else:
         variance = Check(topic, "good", finding)
-    if analysis.is_clear and analysis.count > n and analysis.shown.spectrum[n] > STRONG:
+    if (
+        analysis.count_is_known
+        and analysis.count > n
+        and analysis.equalised.spectrum[n] > MIN_RELATIVE_AMPLITUDE
+    ):
         finding = "The residual holds more than noise: a source is missing."
         advice, remedy = f"Try {analysis.count} sources.", {"n_sources": analysis.count}
         return [variance, Check("Residual", "warning", finding, advice, remedy=remedy)]
@@ -152,11 +178,15 @@ def _pattern_energy(residual: np.ndarray, errors: np.ndarray, samples: Samples) 
         direction = some @ (direction @ some)
         direction /= np.linalg.norm(direction) or 1
     leading = direction @ residual
-    return float(leading @ leading) if structure(leading, samples) > PATTERNED else 0.0
+    return (
+        float(leading @ leading)
+        if spatial_structure(leading, samples) > MAX_NOISE_STRUCTURE
+        else 0.0
+    )
 
 
-def _saturation(samples: Samples) -> list[Check]:
-    if samples.clipped < MANY_SATURATED:
+def _saturation_checks(samples: Samples) -> list[Check]:
+    if samples.clipped < MAX_SATURATED_FRACTION:
         return []
     finding = (
         f"{samples.clipped:.0%} of the {samples.noun} saturate in at least one channel, "
@@ -166,10 +196,11 @@ def _saturation(samples: Samples) -> list[Check]:
     return [Check("Saturation", "warning", finding, advice)]
 
 
-def _left_out(samples: Samples) -> Check:
-    data, found, noun = samples.data, samples.survey, samples.noun
-    share = np.count_nonzero(found.foreground) / data.n_samples
-    finding = f"The foreground holds {share:.0%} of the {noun}."
+def _excluded_data_check(samples: Samples) -> Check:
+    """Report the size of the foreground, and the samples and channels that were excluded."""
+    data, found, noun = samples.data, samples.screening, samples.noun
+    fraction = np.count_nonzero(found.foreground) / data.n_samples
+    finding = f"The foreground holds {fraction:.0%} of the {noun}."
     among = "" if samples.is_whole else f" among the {samples.count:,} drawn"
     unused = [data.channel_names[c] for c in np.setdiff1d(range(data.n_channels), found.channels)]
     faults = [
@@ -183,5 +214,8 @@ def _left_out(samples: Samples) -> Check:
     if not (listed := "; ".join(text for count, text in faults if count)):
         return Check("Left out", "good", f"{finding} No faulty {noun} or channels were found.")
     finding = f"{finding} Left out of the fit: {listed}."
-    advice = "The maps there rest on the sound channels. If the faults are many, check the scan."
+    advice = (
+        "The maps there are computed from the valid channels. If the faults are many, check the "
+        "scan."
+    )
     return Check("Left out", "note", finding, advice)

@@ -1,41 +1,47 @@
-"""How sharply the samples stop where a source is zero, which is a face of the simplex."""
+"""How sharply the samples end at each face of the simplex, where one abundance is zero."""
 
 import numpy as np
 
 from bss_gui.methods.sampling.tiles import Tiles
 
-# How gradually a map's lowest values thin out, over its spread. A pile at zero has about 0.1, and
-# a bell curve 0.93.
-FADING = 0.48
+# The limit on the width of an abundance's lower tail, relative to its standard deviation. Values
+# that pile up at zero give about 0.1, and a Gaussian gives 0.93.
+MAX_TAIL_WIDTH = 0.48
 
 
-def fading(amounts: np.ndarray, tiles: Tiles, levels: np.ndarray) -> np.ndarray:
-    """For each row of unconstrained amounts. Smoothing can uncover a face that noise hides."""
-    bright = brighter(levels)
+def relative_tail_widths(abundances: np.ndarray, tiles: Tiles, levels: np.ndarray) -> np.ndarray:
+    """The relative width of the lower tail of each row of unconstrained abundances (n, k).
+
+    `levels` (k,) is each sample's brightness. Unclear rows are also measured after smoothing, which
+    can reveal a face that noise hides.
+    """
+    bright = bright_columns(levels)
 
     def widths(view: np.ndarray) -> np.ndarray:
         view = view.take(bright, axis=1)
-        return tail_widths(view) / (spread_at_one_level(view, levels[bright]) + 1e-300)
+        return tail_widths(view) / (spread_without_brightness(view, levels[bright]) + 1e-300)
 
-    found = widths(amounts)
-    if (unclear := found > FADING / 2).any():
-        found[unclear] = np.minimum(found[unclear], widths(tiles.smoothed(amounts[unclear])))
+    found = widths(abundances)
+    if (unclear := found > MAX_TAIL_WIDTH / 2).any():
+        found[unclear] = np.minimum(found[unclear], widths(tiles.smoothed(abundances[unclear])))
     return found
 
 
-def brighter(levels: np.ndarray) -> np.ndarray:
-    """Up to 10,000 of the samples above half the mean level. Dim ones lie near every face."""
+def bright_columns(levels: np.ndarray) -> np.ndarray:
+    """The columns of up to 10,000 bright samples. Dim samples lie near every face, and are left
+    out.
+    """
     columns = np.flatnonzero(levels >= min(levels.mean() / 2, np.median(levels)))
     return columns[:: len(columns) // 10_000 + 1]
 
 
-def spread_at_one_level(rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Each row's standard deviation, but for what follows the samples' brightness."""
+def spread_without_brightness(rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Each row's standard deviation after regressing out the samples' brightness."""
     return (rows - np.outer(rows @ levels / (levels @ levels), levels)).std(1)
 
 
 def tail_widths(heights: np.ndarray) -> np.ndarray:
-    """How gradually the samples thin out towards each face. Each is an upper bound on the noise."""
-    # A normal distribution has about one deviation between such quantiles of its tail.
+    """The width of each row's lower tail, which is an upper bound on its noise level."""
+    # For a Gaussian, these two quantiles are about one standard deviation apart.
     near, far = np.quantile(heights, [0.005, 0.05], axis=1)
     return far - near

@@ -1,4 +1,4 @@
-"""Refusing data in which no method could find a source."""
+"""Refusing data that is pure noise, in which no method could find a source."""
 
 import numpy as np
 
@@ -7,27 +7,29 @@ from bss_gui.core.errors import BssError
 from bss_gui.methods.sampling.even import spread_positions
 
 PROBED_SAMPLES, PROBED_CHANNELS = 6000, 48
-FEWEST_SAMPLES = 100  # Fewer cannot show that a correlation is absent.
-BY_CHANCE = 5.0  # Standard errors: noise gives such a correlation once in a million pairs.
+MIN_SAMPLES = 100  # Fewer cannot show that a correlation is absent.
+SIGNIFICANCE_LEVEL = (
+    5.0  # In standard errors. Noise gives such a correlation about once in a million pairs.
+)
 
 
 def refuse_pure_noise(data: Dataset, region: np.ndarray | None) -> None:
-    """Raise if no channel is related to another, or to itself one sample further on.
+    """Raise `BssError` if no channel correlates with another, or with itself at a lag of one.
 
     Magnitudes are compared as well as values, since a rotation of independent sources leaves the
-    values uncorrelated. `region` is boolean on the grid, and None is all of it.
+    values uncorrelated. `region` is boolean on the grid, or None for the whole grid.
     """
     positions = spread_positions(region, data.n_samples, PROBED_SAMPLES)
     positions = positions[positions < data.n_samples - 1]
     every = slice(None, None, -(-data.n_channels // PROBED_CHANNELS))
     here, beside = (data.samples(positions + step, float)[every] for step in (0, 1))
     usable = np.isfinite(here + beside).all(0) & here.any(0) & beside.any(0)
-    if usable.sum() < FEWEST_SAMPLES:
+    if usable.sum() < MIN_SAMPLES:
         return
     here, beside = (rows[np.ptp(here[:, usable], axis=1) > 0][:, usable] for rows in (here, beside))
     if len(here) < 2:
         return
-    here, limit = _standardised(here), BY_CHANCE / np.sqrt(usable.sum())
+    here, limit = _standardised(here), SIGNIFICANCE_LEVEL / np.sqrt(usable.sum())
     if not (
         _are_related(here, limit)
         or _are_related(_standardised(np.abs(here)), limit)
@@ -44,7 +46,7 @@ def _are_related(rows: np.ndarray, limit: float) -> bool:
 
 
 def _standardised(rows: np.ndarray) -> np.ndarray:
-    """Unit rows about their means, clipped so that a few hot samples hide no correlation."""
+    """Centred unit rows, winsorised so that a few hot samples cannot hide a correlation."""
     ordered, few = np.sort(rows), rows.shape[1] // 1000
     rows = np.clip(rows, ordered[:, [few]], ordered[:, [-1 - few]])
     rows -= rows.mean(1, keepdims=True)

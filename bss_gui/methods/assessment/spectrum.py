@@ -1,26 +1,31 @@
-"""Principal components of the samples: their noise, and how many stand above it."""
+"""The singular value spectrum of the samples: the noise floor and the components above it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from bss_gui.core.progress import report_progress
+from bss_gui.methods.exact_simplex import enclosing_pure_samples
 from bss_gui.methods.sampling.samples import Samples
-from bss_gui.methods.simplex.exact import enclosing_pure_samples
 
-VANISHED = 1e-6  # A singular value under this share of the first is only rounding.
-FLATNESS = 1.25  # The ratio of variances that real noise shows, beyond what chance gives.
-CLEAR_GAP = 1.5  # Between the variances of the last source and the first noise.
-EVENED_GAP = 2.0  # Fitting each channel's noise flattens any tail, so it needs more proof.
-FAR_ABOVE = 10.0  # Times the variance of the noise: no noise, shared or not, reaches this.
-SHORT_TAIL = 3  # So few components are easily alike by chance.
-PATTERNED = 2.5  # A `structure` above this is more than noise, which has 1.
-# Tissue has no floor of noise, as motion and a spread of time constants fill every component. One
-# can be a source if it has this share of the first's amplitude, and of the variance still left.
-STRONG, STANDS_OUT = 0.02, 0.23
-FEW_CHANNELS = 6  # So few leave no tail to judge by. Unless a series, they are unlike contrasts.
-MOST_COUNTED, MOST_TRIED = 24, 7  # Above a flat tail, and in tissue: the work grows fast.
-UNMIXED = 1.1  # Weights that sum to under this times the largest are one channel alone.
+RANK_TOLERANCE = 1e-6  # A singular value below this fraction of the first is rounding error.
+FLATNESS = 1.25  # The variances of real noise differ by up to this ratio, beyond sampling error.
+MIN_GAP = 1.5  # The variance ratio between the last source and the first noise component.
+MIN_EQUALISED_GAP = 2.0  # Equalising the channels' noise flattens any tail, so it needs more.
+FAR_ABOVE_NOISE = 10.0  # No noise component, even if correlated, has this many times the floor.
+SHORT_TAIL = 3  # A tail of this few components can easily be flat by chance.
+MAX_NOISE_STRUCTURE = 2.5  # A higher `spatial_structure` is signal. White noise has 1.
+# Tissue has no noise floor, because motion and a spread of relaxation times fill every component.
+# A component can then be a source if it has this fraction of the first one's amplitude, and this
+# fraction of the variance that the earlier components leave.
+MIN_RELATIVE_AMPLITUDE, MIN_REMAINING_VARIANCE = 0.02, 0.23
+# This few channels leave no tail to test. Unless they are a series, they are different contrasts.
+FEW_CHANNELS = 6
+# The largest automatic counts above a noise floor and in tissue. The cost grows quickly with them.
+MAX_COUNT_ABOVE_FLOOR, MAX_COUNT_IN_TISSUE = 24, 7
+SINGLE_CHANNEL_RATIO = (
+    1.1  # Weights that sum to less than this times their largest are one channel.
+)
 STEP = "Measuring the noise"
 
 
@@ -38,120 +43,144 @@ class Components:
 
     @property
     def rank(self) -> int:
-        return int((self.spectrum > VANISHED).sum())
+        return int((self.spectrum > RANK_TOLERANCE).sum())
 
     def scores(self, values: np.ndarray, which: slice) -> np.ndarray:
+        """Project values (channels, k) onto the components in the slice `which`."""
         return (self.directions[:, which].T * self.weights) @ values
 
     def channels(self, scores: np.ndarray) -> np.ndarray:
-        """Back from the leading components."""
+        """Map scores on the leading components back to the channels."""
         return self.directions[:, : len(scores)] @ scores / self.weights[:, None]
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
-    gram: np.ndarray
-    plain: Components
-    shown: Components  # With the channels' noise made equal, where that gives a flat tail.
-    count: int  # Of the components above the noise. It is the rank if no noise can be told apart.
-    has_flat_tail: bool = False
+class SpectrumAnalysis:
+    """The principal components of the samples, and what they say about the number of sources."""
+
+    gram: np.ndarray  # (channels, channels): the uncentred second moments.
+    unweighted: Components
+    equalised: Components  # With the channels' noise equalised, if that gives a flat tail.
+    count: int  # The number of components above the noise, or the rank if no floor was found.
+    has_flat_tail: bool = False  # The weakest components form a floor of equal variances.
     is_noise_free: bool = False
 
     @property
-    def is_clear(self) -> bool:
-        """Whether `count` is the number of sources, and not just a bound on it."""
+    def count_is_known(self) -> bool:
+        """Whether `count` is the number of sources, and not just an upper bound on it."""
         return self.has_flat_tail or self.is_noise_free
 
 
 @dataclass(frozen=True, eq=False)
 class Smoothed:
-    """The samples as tissue is best seen: lightly smoothed, if neighbours are alike."""
+    """The samples after light smoothing, which is skipped if neighbours are uncorrelated."""
 
     values: np.ndarray
     components: Components
-    strong: int  # The most sources that its spectrum allows.
+    max_sources: int  # The largest number of sources that the smoothed spectrum supports.
 
 
-def analyse(samples: Samples) -> Analysis:
-    """Count the components that stand above the noise."""
+def analyse_spectrum(samples: Samples) -> SpectrumAnalysis:
+    """Compute the principal components, and count those above the noise."""
     report_progress(0, STEP)
     gram = samples.values @ samples.values.T / samples.count
-    plain = components(gram, np.ones(len(gram)), samples)
-    rank, sizes = plain.rank, np.sqrt(np.diag(gram))
-    noise_free = Analysis(gram, plain, plain, rank, is_noise_free=True)
-    # Copies lower the rank without showing that there is no noise, and so does one subtraction.
+    unweighted = components(gram, np.ones(len(gram)), samples)
+    rank, sizes = unweighted.rank, np.sqrt(np.diag(gram))
+    noise_free = SpectrumAnalysis(gram, unweighted, unweighted, rank, is_noise_free=True)
+    # Duplicate channels lower the rank of noisy data too, and so does subtracting a baseline.
     copies = np.triu(gram > (1 - 1e-12) * np.outer(sizes, sizes), 1).any(0).sum()
-    if rank <= min(len(gram) - copies - 2, samples.count // 4, MOST_COUNTED // 2):
+    if rank <= min(len(gram) - copies - 2, samples.count // 4, MAX_COUNT_ABOVE_FLOOR // 2):
         return noise_free
-    # Any two channels have two outermost samples, so those prove nothing.
-    is_telling = rank <= MOST_COUNTED // 2 and (rank > 2 or rank < len(gram) - copies)
-    if is_telling and has_pure_samples(plain, plain.scores(samples.values, slice(rank))):
+    # Any two channels have two outermost samples, so pure samples prove nothing there.
+    is_informative = rank <= MAX_COUNT_ABOVE_FLOOR // 2 and (rank > 2 or rank < len(gram) - copies)
+    if is_informative and has_pure_samples(
+        unweighted, unweighted.scores(samples.values, slice(rank))
+    ):
         return noise_free
-    return _by_flat_tail(gram, plain, samples) or Analysis(gram, plain, plain, rank)
+    return _by_flat_tail(gram, unweighted, samples) or SpectrumAnalysis(
+        gram, unweighted, unweighted, rank
+    )
 
 
-def channel_weights(samples: Samples, analysis: Analysis) -> np.ndarray:
-    """Unlike contrasts have arbitrary gains, so they count alike. Others count by their noise."""
+def channel_weights(samples: Samples, analysis: SpectrumAnalysis) -> np.ndarray:
+    """Weights for the fitted channels.
+
+    Different contrasts have arbitrary gains, so they are scaled to equal energy. The channels of a
+    series are weighted by their noise.
+    """
     is_series = samples.data.acquisition.is_series
     if is_series is False or (is_series is None and len(analysis.gram) <= FEW_CHANNELS):
         return 1 / np.sqrt(np.diag(analysis.gram))
-    return analysis.shown.weights
+    return analysis.equalised.weights
 
 
-def smoothed(samples: Samples, analysis: Analysis) -> Smoothed:
+def smoothed(samples: Samples, analysis: SpectrumAnalysis) -> Smoothed:
     values, weights = samples.values, channel_weights(samples, analysis)
-    if _structure_of(analysis.shown, 2, samples) ** 2 > FLATNESS:
+    if _structure_of(analysis.equalised, 2, samples) ** 2 > FLATNESS:
         values = samples.tiles.smoothed(values)
     found = components(values @ values.T / samples.count, weights, samples)
-    left = np.cumsum(found.variances[::-1])[::-1]
-    can_be = (found.spectrum > STRONG) & (found.variances > STANDS_OUT * left)
-    return Smoothed(values, found, int(np.flatnonzero(can_be[:MOST_TRIED]).max(initial=0)) + 1)
+    remaining = np.cumsum(found.variances[::-1])[::-1]
+    is_strong = (found.spectrum > MIN_RELATIVE_AMPLITUDE) & (
+        found.variances > MIN_REMAINING_VARIANCE * remaining
+    )
+    return Smoothed(
+        values, found, int(np.flatnonzero(is_strong[:MAX_COUNT_IN_TISSUE]).max(initial=0)) + 1
+    )
 
 
-def leaves_only_noise(n: int, samples: Samples, analysis: Analysis) -> bool:
-    """Whether `n` sources may be an exact mixture, as far as the spectrum can tell."""
-    plain = analysis.plain
-    if analysis.is_clear or n == plain.rank:
-        return n == analysis.count and (analysis.is_clear or n <= MOST_TRIED)
-    is_step = plain.variances[n - 1] > CLEAR_GAP * plain.variances[n]
-    (first_left,) = plain.scores(samples.values, slice(n, n + 1))
-    return bool(is_step and structure(first_left, samples) < PATTERNED)
+def leaves_only_noise(n: int, samples: Samples, analysis: SpectrumAnalysis) -> bool:
+    """Whether `n` sources may leave a residual of pure noise, as far as the spectrum can tell."""
+    unweighted = analysis.unweighted
+    if analysis.count_is_known or n == unweighted.rank:
+        return n == analysis.count and (analysis.count_is_known or n <= MAX_COUNT_IN_TISSUE)
+    is_step = unweighted.variances[n - 1] > MIN_GAP * unweighted.variances[n]
+    (first_residual,) = unweighted.scores(samples.values, slice(n, n + 1))
+    return bool(is_step and spatial_structure(first_residual, samples) < MAX_NOISE_STRUCTURE)
 
 
-def _by_flat_tail(gram: np.ndarray, plain: Components, samples: Samples) -> Analysis | None:
-    """Count what stands above a tail of equal noise, evening out the channels' noise if need be."""
-    shown, count = plain, _above_flat_tail(plain, samples, CLEAR_GAP)
-    if plain.rank == len(gram):
-        fewest = max(_fewest_factors(gram, samples.count), 1)
-        for trial in range(fewest, min(count or len(gram), fewest + 4, MOST_COUNTED + 1)):
+def _by_flat_tail(
+    gram: np.ndarray, unweighted: Components, samples: Samples
+) -> SpectrumAnalysis | None:
+    """Count the components above a flat noise floor, equalising the channel noise if needed."""
+    equalised, count = unweighted, _above_flat_tail(unweighted, samples, MIN_GAP)
+    if unweighted.rank == len(gram):
+        fewest = max(_min_factors(gram, samples.count), 1)
+        for trial in range(fewest, min(count or len(gram), fewest + 4, MAX_COUNT_ABOVE_FLOOR + 1)):
             if not _is_identified(len(gram), trial):
                 break
-            even = evened(gram, trial, samples)
-            if (found := _above_flat_tail(even, samples, EVENED_GAP)) and found <= trial:
-                shown, count = even, found
+            candidate = equalised_components(gram, trial, samples)
+            if (
+                found := _above_flat_tail(candidate, samples, MIN_EQUALISED_GAP)
+            ) and found <= trial:
+                equalised, count = candidate, found
                 break
-    if not count and plain.rank > FEW_CHANNELS:
+    if not count and unweighted.rank > FEW_CHANNELS:
         return None
-    # A tail of one cannot be flat, and noise that the channels share stands above the rest.
-    above = count or plain.rank
-    while above > 2 and _is_only_noise(shown, above, samples):
+    # Drop trailing noise that the floor test misses: a single component, or noise common to
+    # channels.
+    above = count or unweighted.rank
+    while above > 2 and _is_only_noise(equalised, above, samples):
         above -= 1
-    return Analysis(gram, plain, shown, above, has_flat_tail=True) if above < plain.rank else None
+    return (
+        SpectrumAnalysis(gram, unweighted, equalised, above, has_flat_tail=True)
+        if above < unweighted.rank
+        else None
+    )
 
 
 def components(gram: np.ndarray, weights: np.ndarray, samples: Samples) -> Components:
     variances, directions = np.linalg.eigh(gram * np.outer(weights, weights))
     directions = directions[:, ::-1].copy()
-    if directions[:, 0] * weights @ samples.few.sum(1) < 0:
+    if directions[:, 0] * weights @ samples.subsample.sum(1) < 0:
         directions[:, 0] *= -1
     return Components(weights, directions, np.maximum(variances[::-1], 0))
 
 
-def evened(gram: np.ndarray, n: int, samples: Samples) -> Components:
-    """Components with each channel weighted by its noise, which factor analysis finds."""
+def equalised_components(gram: np.ndarray, n: int, samples: Samples) -> Components:
+    """The components after weighting each channel by its noise, estimated by n-factor analysis."""
     weights = np.ones(len(gram))
     if _is_identified(len(gram), n):
-        # Regressing a channel on the others leaves its noise, and a little of theirs.
+        # The residual of regressing a channel on the others is an upper bound on its noise.
         ceiling = noise = 1 / np.diag(np.linalg.inv(gram))
         for _ in range(6):
             report_progress(0, STEP)
@@ -164,8 +193,10 @@ def evened(gram: np.ndarray, n: int, samples: Samples) -> Components:
     return components(gram, weights, samples)
 
 
-def structure(row: np.ndarray, samples: Samples) -> float:
-    """The amplitude of a row after smoothing, over what its finest detail predicts for noise."""
+def spatial_structure(row: np.ndarray, samples: Samples) -> float:
+    """A row's amplitude after smoothing, relative to what white noise with its fine detail would
+    have.
+    """
     detail = samples.tiles.detail(row[None])
     if detail.size < 8:
         return 1.0
@@ -173,64 +204,68 @@ def structure(row: np.ndarray, samples: Samples) -> float:
     return float(np.sqrt(np.mean(smooth**2) / max(np.mean(detail**2), 1e-30)))
 
 
-def chance_spread(n_channels: int, n_samples: float) -> float:
-    """The largest variance among the components of white noise (Marchenko and Pastur)."""
+def marchenko_pastur_edge(n_channels: int, n_samples: float) -> float:
+    """The Marchenko–Pastur upper edge: the largest sample eigenvalue of unit white noise."""
     return float((1 + np.sqrt(n_channels / n_samples)) ** 2)
 
 
-def has_pure_samples(plain: Components, scores: np.ndarray) -> bool:
-    """Whether assumption A2 holds exactly, and not just for specks of noise.
+def has_pure_samples(unweighted: Components, scores: np.ndarray) -> bool:
+    """Whether the pure-pixel assumption (A2 in the CAMNS paper) holds exactly and non-trivially.
 
-    Samples that are zero in all channels but one enclose any data that is never negative.
+    Samples that are zero in all channels but one enclose any non-negative data, so they do not
+    count.
     """
     corners = enclosing_pure_samples(scores)
-    return corners is not None and not is_identity(plain.channels(corners))
+    return corners is not None and not is_identity(unweighted.channels(corners))
 
 
 def is_identity(signatures: np.ndarray) -> bool:
-    """Whether the sources would just be the channels."""
+    """Whether the mixing matrix is nearly a scaled permutation, which unmixes nothing."""
     sizes = np.abs(signatures)
-    return len(sizes) == sizes.shape[1] and bool((sizes.sum(0) < UNMIXED * sizes.max(0)).all())
+    return len(sizes) == sizes.shape[1] and bool(
+        (sizes.sum(0) < SINGLE_CHANNEL_RATIO * sizes.max(0)).all()
+    )
 
 
 def _is_identified(n_channels: int, n: int) -> bool:
-    """Whether there are more than enough covariances to find each channel's noise (Ledermann)."""
+    """Whether an n-factor model can identify each channel's noise (the Ledermann bound)."""
     return n < n_channels and (n_channels - n) ** 2 > n_channels + n
 
 
-def _fewest_factors(gram: np.ndarray, n_samples: int) -> int:
-    """Guttman's lower bound, which holds whatever the noise of each channel."""
+def _min_factors(gram: np.ndarray, n_samples: int) -> int:
+    """Guttman's lower bound on the number of factors, which holds for any channel noise."""
     weights = np.sqrt(np.diag(np.linalg.inv(gram)))
     variances = np.linalg.eigvalsh(gram * np.outer(weights, weights))
-    return int((variances > CLEAR_GAP * chance_spread(len(gram), n_samples)).sum())
+    return int((variances > MIN_GAP * marchenko_pastur_edge(len(gram), n_samples)).sum())
 
 
 def _above_flat_tail(found: Components, samples: Samples, gap: float) -> int | None:
+    """The number of components before a flat tail, if the variance drops by `gap` there."""
     variances = found.variances[: found.rank]
-    for count in range(1, min(len(variances) - 1, MOST_COUNTED + 1)):
+    for count in range(1, min(len(variances) - 1, MAX_COUNT_ABOVE_FLOOR + 1)):
         tail = variances[count:]
         is_short = len(tail) <= SHORT_TAIL
         allowed = np.sqrt(FLATNESS) if is_short else FLATNESS
-        if tail[0] < allowed * chance_spread(len(tail), samples.count) * np.median(tail):
-            if is_short and _structure_of(found, count + 1, samples) > PATTERNED:
+        if tail[0] < allowed * marchenko_pastur_edge(len(tail), samples.count) * np.median(tail):
+            if is_short and _structure_of(found, count + 1, samples) > MAX_NOISE_STRUCTURE:
                 return None
             return count if variances[count - 1] > gap * tail[0] else None
     return None
 
 
 def _is_only_noise(found: Components, count: int, samples: Samples) -> bool:
-    """Whether the last of `count` components is weak and white, where the one before is neither."""
+    """Whether component number `count` is weak and white, while the one before it has structure."""
     variance, floor = found.variances[count - 1], found.variances[count : found.rank]
-    # A source with fine texture is white too, but far above the floor of noise.
+    # A finely textured source is also white, but lies far above the noise floor.
     is_weak = variance < (
-        FAR_ABOVE * floor[0] if len(floor) else found.variances[count - 2] / EVENED_GAP
+        FAR_ABOVE_NOISE * floor[0] if len(floor) else found.variances[count - 2] / MIN_EQUALISED_GAP
     )
     last = found.scores(samples.values, slice(count - 1, count))
-    # White noise is as strong in the finest detail as it is overall.
+    # White noise has the same variance in the finest wavelet band as it has overall.
     detail = samples.tiles.detail(last)
     is_white = is_weak and detail.size and last.var() < FLATNESS * np.mean(detail**2)
-    return bool(is_white and _structure_of(found, count - 1, samples) > PATTERNED)
+    return bool(is_white and _structure_of(found, count - 1, samples) > MAX_NOISE_STRUCTURE)
 
 
 def _structure_of(found: Components, number: int, samples: Samples) -> float:
-    return structure(found.scores(samples.values, slice(number - 1, number))[0], samples)
+    return spatial_structure(found.scores(samples.values, slice(number - 1, number))[0], samples)

@@ -1,24 +1,163 @@
-"""CAMNS, as the registry lists it."""
+"""CAMNS as a separation method: each algorithm that applies proposes signatures for selection."""
 
-from bss_gui.methods.camns.settings import CamnsSettings
-from bss_gui.methods.method import PEAK_OF_ONE, Method
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.fit import Fit
+from bss_gui.core.progress import tracked
+from bss_gui.core.settings import build, setting
+from bss_gui.methods.assessment.spectrum import FEW_CHANNELS, MAX_COUNT_IN_TISSUE, leaves_only_noise
+from bss_gui.methods.camns.clustered import ClusteredEndmembers
+from bss_gui.methods.camns.enclosing import N_REFITS, SimplexAlgorithms
+from bss_gui.methods.method import NON_NEGATIVE_LEAST_SQUARES, PEAK_OF_ONE, Problem
 from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.selection.fitting import SelectingMethod, select_model, try_counts
+from bss_gui.methods.selection.problem import SampledProblem
+from bss_gui.methods.selection.selector import ModelSelector, Proposal
 
-CAMNS = Method(
-    label="CAMNS",
-    help="For sources that are never negative and add up: tissues, dyes, spectra.",
-    description="convex analysis of mixtures of non-negative sources (CAMNS) [1, 2]",
-    citations=(
+# The keys are the documented values of the keyword `way`.
+ALGORITHM_LABELS = {
+    "auto": "Automatic",
+    "pure-regions": "Clustered endmembers",
+    "soft-faces": "Noise-tolerant simplex",
+    "exact": "Exact simplex",
+    "paper": "The paper's search",
+}
+SIMPLEX_ALGORITHMS = {
+    "exact": SimplexAlgorithms.exact,
+    "soft-faces": SimplexAlgorithms.noise_tolerant_simplex,
+    "paper": SimplexAlgorithms.paper,
+}
+
+
+@dataclass(frozen=True)
+class CamnsSettings:
+    way: str = setting(
+        "auto",
+        "Algorithm",
+        "How the signatures are found. Clustered endmembers suit real scans, the noise-tolerant "
+        "minimum-volume simplex suits exact linear mixtures such as dyes, and the exact simplex "
+        "suits data without noise. Automatic takes the one whose assumptions hold. The paper's "
+        "search finds 2 or 3 sources in data without noise.",
+        choices=ALGORITHM_LABELS,
+    )
+
+
+class Camns(SelectingMethod):
+    label = "CAMNS"
+    help = "For sources that are never negative and add up: tissues, dyes, spectra."
+    description = "convex analysis of mixtures of non-negative sources (CAMNS) [1, 2]"
+    citations = (
         "T.-H. Chan, W.-K. Ma, C.-Y. Chi and Y. Wang. A convex analysis based criterion for "
         "blind separation of non-negative sources. IEEE International Conference on Acoustics, "
         "Speech and Signal Processing, 2007.",
         "T.-H. Chan, W.-K. Ma, C.-Y. Chi and Y. Wang. A convex analysis framework for blind "
         "separation of non-negative sources. IEEE Transactions on Signal Processing 56(10), "
         "5120–5134, 2008.",
-    ),
-    scaling=PEAK_OF_ONE,
-    models=(NonNegativeModel,),
-    settings=CamnsSettings,
-    module="bss_gui.methods.camns.fitting",
-    libraries=("numpy.fft", "scipy.ndimage", "scipy.optimize"),
-)
+    )
+    scaling = PEAK_OF_ONE
+    maps_description = NON_NEGATIVE_LEAST_SQUARES
+    models = (NonNegativeModel,)
+    settings = CamnsSettings
+    known_signatures_as = "curves"
+    libraries = ("numpy.fft", "scipy.ndimage", "scipy.optimize", "scipy.sparse")
+
+    def fit(self, problem: Problem) -> Fit:
+        algorithm = build(CamnsSettings, problem.settings).way
+        # The paper's search is kept exactly as published, so nothing is added to its result.
+        extend = algorithm != "paper"
+        return select_model(problem, partial(_propose, algorithm), find_small_regions=extend)
+
+
+def _propose(algorithm: str, problem: SampledProblem, selector: ModelSelector) -> None:
+    is_blind = not problem.known.size
+    if problem.n_sources == 1 and is_blind:
+        selector.evaluate(_single_source(problem))
+    elif (
+        algorithm in SIMPLEX_ALGORITHMS
+        and _count_for_chosen_algorithm(problem) > problem.known.shape[1]
+    ):
+        _try_chosen_algorithm(problem, algorithm, selector)
+    else:
+        simplex_count = algorithm == "auto" and _try_simplexes(problem, selector)
+        if (
+            is_blind
+            and not (simplex_count or problem.n_sources)
+            and problem.smoothed.max_sources == 1
+        ):
+            selector.evaluate(_single_source(problem))
+        if counts := _cluster_counts(problem, simplex_count):
+            try_counts(problem, ClusteredEndmembers(problem, counts[-1]).proposal, counts, selector)
+
+
+def _try_simplexes(problem: SampledProblem, selector: ModelSelector) -> int:
+    """Try the simplex algorithms if the residual may be only noise.
+
+    Returns the number of sources if one of them is accepted, and otherwise 0.
+    """
+    analysis = problem.analysis
+    n = problem.n_sources or problem.count_with_known(analysis.count)
+    if n == problem.known.shape[1] or not leaves_only_noise(n, problem.samples, analysis):
+        return 0
+    algorithms = [SimplexAlgorithms.noise_tolerant_simplex, SimplexAlgorithms.overlaid]
+    if n == analysis.unweighted.rank:
+        algorithms.insert(0, SimplexAlgorithms.exact)
+    simplexes = SimplexAlgorithms(problem, n)
+    for algorithm in tracked(algorithms):
+        with suppress(np.linalg.LinAlgError):
+            if selector.evaluate(algorithm(simplexes)):
+                return n
+    return 0
+
+
+def _cluster_counts(problem: SampledProblem, simplex_count: int) -> range:
+    """The counts at which to try clustered endmembers.
+
+    `simplex_count` is that of an accepted simplex, or 0. Only counts next to it then need
+    comparing.
+    """
+    fewest = max(problem.fixed.shape[1], 2)
+    if problem.n_sources:
+        return range(0) if simplex_count else problem.counts
+    if simplex_count:
+        return range(
+            max(fewest, simplex_count - 1),
+            simplex_count + 1 if simplex_count <= MAX_COUNT_IN_TISSUE else 0,
+        )
+    return range(
+        fewest,
+        problem.count_with_known(min(problem.smoothed.max_sources, problem.analysis.count)) + 1,
+    )
+
+
+def _count_for_chosen_algorithm(problem: SampledProblem) -> int:
+    """The single number of sources to use with an algorithm that the user chose."""
+    analysis = problem.analysis
+    is_bound = not analysis.count_is_known and analysis.count > FEW_CHANNELS
+    count = problem.smoothed.max_sources if is_bound and not problem.n_sources else analysis.count
+    return problem.n_sources or problem.count_with_known(count)
+
+
+def _try_chosen_algorithm(problem: SampledProblem, algorithm: str, selector: ModelSelector) -> None:
+    n = _count_for_chosen_algorithm(problem)
+    try:
+        selector.evaluate(SIMPLEX_ALGORITHMS[algorithm](SimplexAlgorithms(problem, n)))
+    except np.linalg.LinAlgError:
+        raise BssError(
+            f"“{ALGORITHM_LABELS[algorithm]}” cannot find {n} signatures in this data. Let the "
+            "algorithm be chosen automatically, or ask for fewer sources."
+        ) from None
+
+
+def _single_source(problem: SampledProblem) -> Proposal:
+    """A single source, whose signature is the brightness-weighted mean curve."""
+    values = problem.samples.values
+    curves = (
+        some @ some.sum(0) for some in (values, *(values[:, h] for h in problem.halves(N_REFITS)))
+    )
+    model, *refits = (problem.model(curve[:, None]) for curve in curves)
+    return Proposal(model, refits, "mean-curve", "from the mean curve")

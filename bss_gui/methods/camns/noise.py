@@ -1,41 +1,48 @@
-"""The noise that lies on the leading components."""
+"""Estimating the noise in the leading principal components, for the noise-tolerant simplex."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.methods.assessment.faces import brighter, tail_widths
+from bss_gui.methods.assessment.faces import bright_columns, tail_widths
 from bss_gui.methods.assessment.spectrum import Components
 from bss_gui.methods.denoise import MAD_TO_DEVIATION
+from bss_gui.methods.exact_simplex import min_volume_simplex
 from bss_gui.methods.sampling.samples import Samples
-from bss_gui.methods.simplex.exact import largest_simplex
 
 BRIGHTNESS_BINS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    deviations: np.ndarray  # (k,), since photon noise grows with brightness.
-    fits: np.ndarray  # Boolean (k,): false where the residual is far too large to be noise.
-    persistence: float = 1.0  # How much more of it survives smoothing than of white noise.
+    deviations: (
+        np.ndarray
+    )  # (k,): each sample's standard deviation, since photon noise grows with brightness.
+    is_inlier: (
+        np.ndarray
+    )  # Boolean (k,): false for outliers, whose residual is far too large to be noise.
+    persistence: float = (
+        1.0  # The amplitude that survives smoothing, relative to that of white noise.
+    )
 
 
-def measured(samples: Samples, found: Components, scores: np.ndarray) -> Noise:
-    """For the leading components `scores`, by what they leave over if there is anything."""
-    if found.rank > len(scores):
-        return _from_residual(samples, found, scores)
-    bright = scores[:, brighter(scores[0])]
-    widths = tail_widths(heights(largest_simplex(bright), bright))
+def estimate_noise(samples: Samples, components: Components, scores: np.ndarray) -> Noise:
+    """The noise in the leading components `scores` (n, k), from the residual if there is one."""
+    if components.rank > len(scores):
+        return _from_residual(samples, components, scores)
+    bright = scores[:, bright_columns(scores[0])]
+    widths = tail_widths(heights(min_volume_simplex(bright), bright))
     deviation = max(min(_from_detail(samples, scores), widths.min()), 1e-7)
     return Noise(np.full(samples.count, deviation), np.ones(samples.count, bool))
 
 
-def _from_residual(samples: Samples, found: Components, scores: np.ndarray) -> Noise:
-    """For more channels than sources: what the leading components `scores` leave over."""
-    n, freedom = len(scores), found.rank - len(scores)
-    energy = np.einsum("c,ck,ck->k", found.weights**2, samples.values, samples.values)
-    energy = np.maximum(energy - np.einsum("dk,dk->k", scores, scores), 0) / freedom
-    bound = 1 + (8 * np.sqrt(2 * freedom) + 20) / freedom
+def _from_residual(samples: Samples, components: Components, scores: np.ndarray) -> Noise:
+    """Estimate the noise from the residual, as a function of brightness."""
+    n, degrees_of_freedom = len(scores), components.rank - len(scores)
+    energy = np.einsum("c,ck,ck->k", components.weights**2, samples.values, samples.values)
+    energy = np.maximum(energy - np.einsum("dk,dk->k", scores, scores), 0) / degrees_of_freedom
+    # The residual energy is chi-squared, and this bound lies far out in its upper tail.
+    bound = 1 + (8 * np.sqrt(2 * degrees_of_freedom) + 20) / degrees_of_freedom
     levels, variances = [], []
     stride = samples.count // 20_000 + 1
     bins = int(np.clip(samples.count // 200, 1, BRIGHTNESS_BINS))
@@ -43,45 +50,50 @@ def _from_residual(samples: Samples, found: Components, scores: np.ndarray) -> N
         energies = energy[members]
         levels.append(scores[0, members].mean())
         variances.append(energies[energies <= bound * np.quantile(energies, 0.7)].mean())
-    variance = np.maximum(np.interp(scores[0], levels, variances), 1e-14 * found.variances[0])
-    fits = energy <= bound * variance
-    rest = found.scores(samples.values, slice(last := min(n + 3, found.rank - 1), last + 1)) * fits
+    variance = np.maximum(np.interp(scores[0], levels, variances), 1e-14 * components.variances[0])
+    is_inlier = energy <= bound * variance
+    rest = (
+        components.scores(samples.values, slice(last := min(n + 3, components.rank - 1), last + 1))
+        * is_inlier
+    )
     smooth = samples.tiles.smoothed(rest) / samples.tiles.noise_gain
     persistence = np.sqrt(np.mean(smooth**2) / max(np.mean(rest**2), 1e-30))
-    return Noise(np.maximum(np.sqrt(variance), 1e-7), fits, max(float(persistence), 1))
+    return Noise(np.maximum(np.sqrt(variance), 1e-7), is_inlier, max(float(persistence), 1))
 
 
 def _from_detail(samples: Samples, scores: np.ndarray) -> float:
-    """An upper bound for data with no spare channel: the finest detail, where there is least."""
+    """An upper bound for when no channel is spare: the quietest direction's wavelet detail."""
     detail = samples.tiles.detail(scores)
     if detail.shape[1] < 10 * len(scores):
         return np.inf
-    deviations, trust = [], np.ones(detail.shape[1])
+    deviations, weights = [], np.ones(detail.shape[1])
     for _ in range(8):
-        # Edges must not decide which direction is the quietest.
-        sizes = np.abs(np.linalg.eigh(detail * trust @ detail.T)[1][:, 0] @ detail)
+        # Iterative reweighting keeps edges from deciding which direction is the quietest.
+        sizes = np.abs(np.linalg.eigh(detail * weights @ detail.T)[1][:, 0] @ detail)
         deviations.append(MAD_TO_DEVIATION * np.median(sizes))
-        trust = 1 / (sizes + deviations[-1] + 1e-30)
+        weights = 1 / (sizes + deviations[-1] + 1e-30)
     return float(min(deviations))
 
 
 def heights(simplex: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """How far each sample lies inside each face."""
+    """The signed distance (n, k) of each sample from each face, which is positive inside."""
     normals = np.linalg.inv(simplex)
     return normals @ scores / np.linalg.norm(normals, axis=1, keepdims=True)
 
 
 def whitener(
-    samples: Samples, found: Components, scores: np.ndarray, deviation: float
+    samples: Samples, components: Components, scores: np.ndarray, deviation: float
 ) -> np.ndarray:
-    """A matrix that makes the noise of `scores` white, where a baseline was subtracted.
+    """A matrix (n, n) that whitens the noise of `scores` after a baseline was subtracted.
 
-    That adds the same noise to all the channels.
+    The subtraction adds the baseline's own noise to every channel, which correlates them.
     """
     identity = np.eye(len(scores))
     if not samples.corrections.baseline_frames:
         return identity
-    shared = found.scores(samples.fitted(np.ones((len(samples.live), 1))), slice(len(scores)))[:, 0]
+    shared = components.scores(
+        samples.to_fit_units(np.ones((len(samples.active_channels), 1))), slice(len(scores))
+    )[:, 0]
     shared /= np.linalg.norm(shared) or 1
     if not (detail := samples.tiles.detail(shared[None] @ scores)).size:
         return identity

@@ -1,4 +1,7 @@
-"""The method as Chan, Ma, Chi and Wang give it, with their letters and equation numbers."""
+"""The published CAMNS algorithm, in the notation of Chan, Ma, Chi and Wang (2008).
+
+There are M channels, N sources and L pixels. F is the polytope of the α for which Cα + d ≥ 0.
+"""
 
 import numpy as np
 
@@ -12,8 +15,8 @@ def unit_row_sums(x: np.ndarray) -> np.ndarray:
     sums = x.mean(1, keepdims=True)
     if (sums <= 0).any():
         raise BssError(
-            "The paper's way scales each channel to unit sum, and one channel's sum is not "
-            "positive. Choose the automatic way."
+            "The paper's search scales each channel to unit sum, and one channel's sum is not "
+            "positive. Let the algorithm be chosen automatically."
         )
     return x / sums
 
@@ -33,9 +36,9 @@ def extreme_points(c: np.ndarray, d: np.ndarray, rng: np.random.Generator) -> np
         return -d[k, None] / c[k]
     r = rng.standard_normal(2)
     k1, k2 = _first_face(c, d, r), _first_face(c, d, -r)
-    first = _meeting(c, d, k1, k2)
+    first = _intersection(c, d, k1, k2)
     k3 = _first_face(c, d, -first)
-    return np.array([first, _meeting(c, d, k2, k3), _meeting(c, d, k1, k3)])
+    return np.array([first, _intersection(c, d, k2, k3), _intersection(c, d, k1, k3)])
 
 
 def is_extreme_point(c: np.ndarray, d: np.ndarray, alpha: np.ndarray) -> bool:
@@ -50,12 +53,12 @@ def paper_sources(x: np.ndarray, n: int, rng: np.random.Generator) -> tuple[np.n
     """The sources (N, L) of channels (M, L), and whether all pass the test of Lemma 4."""
     if n not in (2, 3):
         raise BssError(
-            f"The paper's way finds 2 or 3 sources, not {n}. Choose the automatic or exact way."
+            f"The paper's search finds 2 or 3 sources, not {n}. Choose another algorithm."
         )
     c, d = affine_set(unit_row_sums(x), n)
-    lit = d > 0
-    vertices = extreme_points(c[lit], d[lit], rng)
-    valid = all(is_extreme_point(c[lit], d[lit], alpha) for alpha in vertices)
+    positive = d > 0
+    vertices = extreme_points(c[positive], d[positive], rng)
+    valid = all(is_extreme_point(c[positive], d[positive], alpha) for alpha in vertices)
     return vertices @ c.T + d, valid
 
 
@@ -64,5 +67,6 @@ def _first_face(c: np.ndarray, d: np.ndarray, r: np.ndarray) -> int:
     return int(np.argmin(c @ r / d))
 
 
-def _meeting(c: np.ndarray, d: np.ndarray, j: int, k: int) -> np.ndarray:
+def _intersection(c: np.ndarray, d: np.ndarray, j: int, k: int) -> np.ndarray:
+    """The point where faces j and k intersect."""
     return -np.linalg.solve(c[[j, k]], d[[j, k]])

@@ -1,4 +1,4 @@
-"""Plain sentences on how far an MCCA result can be trusted."""
+"""Quality checks on an MCCA result, including notes on what the fit left out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,20 +9,25 @@ import numpy as np
 from bss_gui.core.check import Check, source_name
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Repeatability
-from bss_gui.core.words import first_few
-from bss_gui.methods.mcca.candidates import MOST_NONLINEAR_SOURCES
-from bss_gui.methods.mcca.choice import DEPENDENT
+from bss_gui.core.model import Model
+from bss_gui.core.words import counted, first_few
+from bss_gui.methods.mcca.candidates import MAX_NONLINEAR_SOURCES
 from bss_gui.methods.mcca.dependence import dependence_test
-from bss_gui.methods.mcca.families import LINEAR
+from bss_gui.methods.mcca.features import LINEAR
 from bss_gui.methods.mcca.mixtures import Mixtures
-from bss_gui.methods.mcca.trial import Trial
-from bss_gui.methods.sampling.blocks import BlockLayout, mean_square_steps
+from bss_gui.methods.mcca.selection import DEPENDENT, Trial
+from bss_gui.methods.mcca.training_data import TrainingData
+from bss_gui.methods.sampling.blocks import BlockLayout, semivariances
 
-FEW_SAMPLES = 2000
-GROUPS = 16
-MANY = 8  # Sources. Of so many, some are always alike.
-UNLIKE_LOUDNESS = 1.0  # The spread, from block to block, of the log ratio of two sources' powers.
-DISTINCT = 12.0  # The squared difference of two autocorrelations, over its sampling variance.
+MIN_RELIABLE_SAMPLES = 2000  # With fewer, sampling error alone looks like dependence.
+N_GROUPS = 16  # The blocks are split into this many groups to estimate sampling variance.
+MANY_SOURCES = 8  # Among this many sources of a recording, some are always alike.
+# Two sources have different envelopes if the log ratio of their powers has this standard deviation
+# across blocks.
+MIN_ENVELOPE_DIFFERENCE = 1.0
+# Two autocorrelations differ if their squared difference is this many times its sampling variance.
+MIN_SEPARABILITY = 12.0
+SUGGESTED_HIGH_PASS = 1.0  # Hertz.
 
 
 def source_count(
@@ -42,33 +47,35 @@ def source_count(
         if estimated and n == above_noise:
             finding += " The rest is noise."
         elif estimated and not data.is_signal:
-            finding += " Further ones are faint, or do not repeat."
+            finding += " Further ones are faint or not reproducible."
         advice = "If a source is missing, ask for more."
         yield Check(topic, "good" if kept > 0.9 else "note", finding, advice)
 
 
-def briefly(repeats: Repeatability, data: Dataset) -> Repeatability:
-    """Of a recording's many sources, name those that repeat, as most never do."""
-    assert repeats.repeats is not None
-    check, n = calmed(repeats.check, len(repeats.repeats), data), len(repeats.repeats)
-    if check is not repeats.check:
-        steady = np.flatnonzero(repeats.repeats).tolist()
+def summarise_for_recording(agreement: Repeatability, data: Dataset) -> Repeatability:
+    """For a recording with many sources, name the reproducible ones, since most never are."""
+    assert agreement.is_reproducible is not None
+    n = len(agreement.is_reproducible)
+    check = downgrade_warning(agreement.check, n, data)
+    if check is not agreement.check:
+        stable = np.flatnonzero(agreement.is_reproducible).tolist()
         finding = (
-            f"{len(steady)} of the {n} sources repeat when refitted on each half of the recording: "
-            f"{first_few([source_name(i) for i in steady], MANY)}. The others change."
+            f"{len(stable)} of the {n} sources are reproducible when refitted on each half of the "
+            f"recording: {first_few([source_name(i) for i in stable], MANY_SOURCES)}. The others "
+            "are unstable."
         )
-        check = replace(check, finding=finding, sources=tuple(steady))
-    return replace(repeats, check=check)
+        check = replace(check, finding=finding, sources=tuple(stable))
+    return replace(agreement, check=check)
 
 
-def calmed(check: Check, n: int, data: Dataset) -> Check:
-    """A doubt about some of a recording's many sources is no warning about the others."""
-    if check.level != "warning" or not data.is_signal or not MANY <= n > len(check.sources):
+def downgrade_warning(check: Check, n: int, data: Dataset) -> Check:
+    """Turn a warning into a note if it concerns only some of a recording's many sources."""
+    if check.level != "warning" or not data.is_signal or not MANY_SOURCES <= n > len(check.sources):
         return check
     return replace(
         check,
         level="note",
-        advice="This is usual for the background activity of a recording. Judge each source "
+        advice="This is usual for the background activity of a recording. Inspect each source "
         "that you mean to use or remove by its trace and its weights.",
         remedy={},
     )
@@ -77,8 +84,9 @@ def calmed(check: Check, n: int, data: Dataset) -> Check:
 def independence(
     sources: np.ndarray, mixtures: Mixtures, rng: np.random.Generator
 ) -> Iterator[Check]:
+    """Warn about pairs of sources (n, samples) that are still statistically dependent."""
     n, n_samples = sources.shape
-    if n < 2 or n_samples < FEW_SAMPLES:  # On so few, chance alone looks like dependence.
+    if n < 2 or n_samples < MIN_RELIABLE_SAMPLES:
         return
     pairs, among = _pairs(dependence_test(n, mixtures, rng).scores(sources) > DEPENDENT)
     if pairs:
@@ -91,14 +99,17 @@ def independence(
 
 
 def distinct_spectra(sources: np.ndarray, layout: BlockLayout, *, refined: bool) -> Iterator[Check]:
-    """Lags tell sources apart only if their spectra differ. Refinement can also use loudness."""
+    """Check that the sources' spectra differ, which second-order separation requires.
+
+    A refined model can also separate sources by differences in their power envelopes.
+    """
     n_blocks = sources.shape[1] // layout.block_size
     if len(sources) < 2 or n_blocks < 4:
         return
-    alike = _separability(sources, layout, min(GROUPS, n_blocks)) < DISTINCT
+    alike = _separability(sources, layout, min(N_GROUPS, n_blocks)) < MIN_SEPARABILITY
     if refined:
-        levels = np.log(mean_square_steps(sources, layout, layout.offsets()[0]) + 1e-6)
-        alike &= (levels[:, None] - levels).std(2) < UNLIKE_LOUDNESS
+        levels = np.log(semivariances(sources, layout, layout.offsets()[0]) + 1e-6)
+        alike &= (levels[:, None] - levels).std(2) < MIN_ENVELOPE_DIFFERENCE
     pairs, among = _pairs(alike)
     if pairs:
         finding = (
@@ -111,8 +122,8 @@ def distinct_spectra(sources: np.ndarray, layout: BlockLayout, *, refined: bool)
 
 
 def _separability(sources: np.ndarray, layout: BlockLayout, n_groups: int) -> np.ndarray:
-    """For each two sources, how much their autocorrelations differ, against chance."""
-    steps = np.array([mean_square_steps(sources, layout, shift) for shift in layout.offsets()])
+    """(n, n): the largest squared difference in autocorrelation over its sampling variance."""
+    steps = np.array([semivariances(sources, layout, shift) for shift in layout.offsets()])
     powers = (sources.reshape(len(sources), -1, layout.block_size) ** 2).mean(2)
     starts = np.linspace(0, powers.shape[1], n_groups, endpoint=False).astype(int)
     steps, powers = (np.add.reduceat(rows, starts, axis=-1) for rows in (steps, powers))
@@ -124,37 +135,95 @@ def _separability(sources: np.ndarray, layout: BlockLayout, n_groups: int) -> np
 
 
 def chosen_model(candidates: Sequence[Trial], index: int, n_usable: int) -> Iterator[Check]:
+    """Report which candidate was selected, and what that implies about the mixing."""
     chosen = candidates[index]
-    if candidates[0].freedom != LINEAR:
+    if candidates[0].family != LINEAR:
         finding = "This is the published method alone. It can take a harmonic for a source."
         advice = "Pick the components by hand, or set Model to the best of all candidates."
         level: Literal["warning", "note"] = "warning" if chosen.folds else "note"
         yield Check("Model", level, finding, advice, remedy={"variant": "best"})
-    elif chosen.model.n_sources > MOST_NONLINEAR_SOURCES:
+    elif chosen.model.n_sources > MAX_NONLINEAR_SOURCES:
         finding = (
-            f"Nonlinear models are practical for up to {MOST_NONLINEAR_SOURCES} sources, so only "
+            f"Nonlinear models are practical for up to {MAX_NONLINEAR_SOURCES} sources, so only "
             f"linear ones were fitted. “{chosen.name}” was kept."
         )
         yield Check("Model", "note", finding, "Ask for fewer sources to try nonlinear models.")
-    elif chosen.freedom == LINEAR:
+    elif chosen.family == LINEAR:
         finding = f"“{chosen.name}” was kept: no nonlinear model gave clearly better sources."
         yield Check("Model", "good", finding)
     else:
-        linear = min(c.dependence for c in candidates if c.freedom == LINEAR)
+        linear = min(c.dependence for c in candidates if c.family == LINEAR)
         finding = (
             f"“{chosen.name}” leaves {chosen.dependence / linear:.0%} of the dependence that a "
             "linear model leaves between the sources, and also wins on samples that it was not "
-            "fitted to. Each source is known only up to a rising curve."
+            "fitted to. Each source is known only up to a monotonic transformation."
         )
         advice = "This does not prove the mixing nonlinear: compare with the linear candidates."
         yield Check("Model", "note", finding, advice)
-    if chosen.freedom != LINEAR and n_usable < FEW_SAMPLES:
-        finding = f"{n_usable:,} samples are few for a nonlinear model, which may follow chance."
+    if chosen.family != LINEAR and n_usable < MIN_RELIABLE_SAMPLES:
+        finding = f"{n_usable:,} samples are few for a nonlinear model, which may overfit."
         yield Check("Samples", "warning", finding, "Use more data, or linear MCCA.")
 
 
+def excluded_data(data: Dataset, training: TrainingData, model: Model) -> Iterator[Check]:
+    """Notes on the missing values, outliers and channels that the fit left out."""
+    mixtures = training.cleaned
+    if missing := training.screening.missing:
+        finding = f"NaN or infinity kept {missing:,} of the samples out of the fit."
+        advice = "At those samples, the sources are estimated from the remaining channels, if any."
+        if model.mixing is None:
+            advice = "At those samples, the sources are constant."
+        yield Check("Missing values", "note", finding, advice)
+    if outliers := mixtures.blocks.n_outliers:
+        finding = f"The fit left out {outliers:,} of its samples as extreme outliers."
+        yield Check("Outliers", "note", finding, "Look for spikes or hot pixels in the mixtures.")
+    constant = [data.channel_names[i] for i in np.flatnonzero(mixtures.deviations == 0).tolist()]
+    if constant:
+        finding = (
+            "These channels are constant or mostly missing, and were not used: "
+            f"{first_few(constant, 4)}."
+        )
+        yield Check("Constant channels", "note", finding, "Check that they were recorded.")
+    varying, rank = data.n_channels - len(constant), mixtures.rank
+    if rank < varying:
+        finding = (
+            f"The {varying} channels that vary hold only {rank} different signals: some are "
+            "copies or sums of others."
+        )
+        yield Check("Repeated channels", "note", finding, "This does no harm.")
+
+
+def drift_and_bursts(data: Dataset, training: TrainingData, model: Model) -> Iterator[Check]:
+    """Notes on the drift and bursts that were removed before a linear model was fitted."""
+    if model.mixing is None:
+        return
+    if training.drift:
+        finding = (
+            f"Slow drift makes up to {training.drift:.0%} of a channel's power. The model was "
+            "fitted "
+            "to a detrended copy, and applied to the recording as it is."
+        )
+        if (data.sample_rate or 0) > 20 * SUGGESTED_HIGH_PASS:
+            advice = "To take the drift out of the sources too, set a high-pass filter."
+            yield Check("Drift", "note", finding, advice, remedy={"high_pass": SUGGESTED_HIGH_PASS})
+        else:
+            yield Check("Drift", "note", finding, "The sources still contain the drift.")
+    if training.burst_starts:
+        places = first_few([_format_position(data, start) for start in training.burst_starts], 4)
+        finding = (
+            f"The fit left out {counted(len(training.burst_starts), 'burst')} with far more power "
+            f"than the rest of the recording, soon after {places}."
+        )
+        yield Check("Bursts", "note", finding, "The sources are not reliable there.")
+
+
+def _format_position(data: Dataset, sample: int) -> str:
+    axis = data.sample_axis
+    return f"{axis.at(sample):.1f} s" if data.sample_rate else axis.in_words(sample).lower()
+
+
 def _pairs(marked: np.ndarray) -> tuple[str, tuple[int, ...]]:
-    """The marked pairs of sources in words, and the sources that are in any of them."""
+    """A list in words of the pairs marked in a boolean (n, n) array, and the sources involved."""
     pairs = np.argwhere(np.triu(marked, 1))
     names = [f"{source_name(i)} and {source_name(j)}" for i, j in pairs.tolist()]
     more = f" (and {len(names) - 4} more)" if len(names) > 4 else ""

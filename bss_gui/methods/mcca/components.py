@@ -1,4 +1,4 @@
-"""Telling the sources among the kernel components from their harmonics and products."""
+"""Picking the sources among the kernel components, which include their harmonics and products."""
 
 from collections import Counter
 from itertools import combinations_with_replacement
@@ -9,7 +9,8 @@ from numpy.polynomial.legendre import legvander
 from bss_gui.core.progress import report_progress
 
 TESTED_SAMPLES = 6000
-EXPLAINED = 0.3
+# A component is a function of others if they explain more than this fraction of its variance.
+MAX_EXPLAINED = 0.3
 
 
 def ranks(rows: np.ndarray) -> np.ndarray:
@@ -33,7 +34,7 @@ def legendre_products(rows: np.ndarray, degree: int) -> np.ndarray:
 
 
 def orthonormal(rows: np.ndarray) -> np.ndarray:
-    """Orthonormal rows that span the given ones, less their means."""
+    """An orthonormal basis, as rows, for the span of the centred rows."""
     rows = rows - rows.mean(1, keepdims=True)
     powers, axes = np.linalg.eigh((rows @ rows.T).astype(float))
     kept = powers > 1e-6 * powers[-1]
@@ -46,29 +47,37 @@ def functions_of(rows: np.ndarray) -> np.ndarray:
     return orthonormal(np.vstack([rows, legendre_products(ranks(rows), degree)]))
 
 
-def thinned(rows: np.ndarray, count: int = TESTED_SAMPLES) -> np.ndarray:
-    # An odd stride visits every place in a block.
+def subsample(rows: np.ndarray, count: int = TESTED_SAMPLES) -> np.ndarray:
+    """A regular subsample of the columns, of about `count` or up to twice as many."""
+    # An odd stride visits every position within a block.
     return np.ascontiguousarray(rows[:, :: rows.shape[1] // count | 1])
 
 
 def pick_sources(rotation: np.ndarray, z: np.ndarray, merits: np.ndarray, n: int) -> list[int]:
-    """The components of highest merit that are no function of those picked before them."""
-    components = rotation.astype(z.dtype) @ thinned(z)
+    """The indices of n components, by decreasing merit, skipping functions of those already picked.
+
+    `rotation` (d, d) takes the features `z` (d, samples) to the components.
+    """
+    components = rotation.astype(z.dtype) @ subsample(z)
     powers = components.var(1) * components.shape[1] + 1e-12
     left = np.argsort(-merits).tolist()
     picked = [left.pop(0)]
     while len(picked) < n:
         report_progress(len(picked) / n, "Picking components")
         explained = ((components @ functions_of(components[picked]).T) ** 2).sum(1) / powers
-        new = np.flatnonzero(explained[left] < EXPLAINED)
+        new = np.flatnonzero(explained[left] < MAX_EXPLAINED)
         picked.append(left.pop(new[0] if new.size else explained[left].argmin()))
     return picked
 
 
 def slowest_pair(z: np.ndarray, lagged: np.ndarray) -> np.ndarray:
-    """Rows for the slowest component, and for the slowest that is no function of it."""
+    """Unmixing rows (2, d) by slow feature analysis with deflation.
+
+    The first gives the most autocorrelated component, and the second the most autocorrelated one
+    that is not a function of the first. `lagged` is the lag-1 covariance of the features `z`.
+    """
     first = np.linalg.eigh(lagged)[1][:, -1]
-    z = thinned(z)
+    z = subsample(z)
     functions = functions_of(first[None].astype(z.dtype) @ z)
     shared = (z @ functions.T).astype(float) / np.sqrt(z.shape[1])
     remainder = np.eye(len(z)) - shared @ shared.T

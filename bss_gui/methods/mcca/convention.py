@@ -1,15 +1,15 @@
-"""The scale, sign and order of sources, which no blind method can know.
+"""The convention that fixes the sources' scale, sign and order, which blind separation leaves open.
 
-Sources have mean 0 and variance 1 on the fitted samples. Each rises with the channel that it
-follows most closely. They are sorted by the share of the channels' variance that they explain,
-except that in a recording beats and blinks come first, and what looks like noise comes last.
+Sources have mean 0 and variance 1 on the fitted samples. Each correlates positively with the
+channel that it follows most closely. They are sorted by the variance that they explain, except that
+in a recording spiky sources such as heartbeats and blinks come first, and noise-like ones last.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from bss_gui.methods.mcca.components import thinned
+from bss_gui.methods.mcca.components import subsample
 from bss_gui.methods.mcca.features import FeatureSpace
 from bss_gui.methods.mcca.likelihood import cofactors_of
 from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, kurtoses
@@ -17,15 +17,19 @@ from bss_gui.methods.models.affine import AffineMap, AffineModel
 from bss_gui.methods.models.kernel import KernelModel
 
 BINS = 16
-STRETCH = 2.5  # The most that a curve's slope may differ from its typical one.
+MAX_SLOPE_RATIO = 2.5  # A rescaling curve's slope stays within this factor of its median.
 CURVE_KNOTS = 129
 RANKED_SAMPLES = 32_768
-EVENTFUL = 2.0  # An excess kurtosis that waves and noise do not reach, and heartbeats do.
-NOISE_LIKE = 0.3  # An autocorrelation.
+MIN_SPIKY_KURTOSIS = (
+    2.0  # Oscillations and noise stay below this excess kurtosis, and heartbeats exceed it.
+)
+MAX_NOISE_AUTOCORRELATION = 0.3  # A source with a lower autocorrelation is sorted as noise.
 
 
 def linear_model(mixtures: Mixtures, rows: np.ndarray) -> AffineModel:
-    """The model whose sources are `rows @ mixtures.white`, for unit rows, by the convention."""
+    """The model whose sources are `rows @ mixtures.white`, for unit rows, with the convention
+    applied.
+    """
     correlations = mixtures.loadings @ rows.T
     signs = _signs(correlations)
     order = _order(correlations, rows @ mixtures.first(RANKED_SAMPLES).white, mixtures)
@@ -35,8 +39,8 @@ def linear_model(mixtures: Mixtures, rows: np.ndarray) -> AffineModel:
     return AffineModel(unmixing, signatures)
 
 
-def standard(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np.ndarray]:
-    """The model by the convention, and its sources at the sampled mixtures."""
+def standardise(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np.ndarray]:
+    """The model with the convention applied, and its sources at the sampled mixtures."""
     sources = model.from_white(mixtures.white)
     means, deviations = sources.mean(1), sources.std(1) + 1e-300
     sources = (sources - means[:, None]) / deviations[:, None]
@@ -54,13 +58,13 @@ def standard(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np.nd
 
 
 def signed(space: FeatureSpace, rows: np.ndarray) -> KernelModel:
-    """The model for orthonormal rows of a space. Its sources are white, and only lack signs."""
+    """The model for orthonormal rows of a space, whose sources need only their signs fixed."""
     with_white = space.rows_for(space.mixtures.white.astype(space.z.dtype)) @ rows.T
     return space.model(_signs(space.mixtures.loadings @ with_white)[:, None] * rows)
 
 
 def _signs(correlations: np.ndarray) -> np.ndarray:
-    """From the correlations (channels, n) of the channels with the sources."""
+    """Each source's sign, from the correlations (channels, n) of the channels with the sources."""
     closest = correlations[np.abs(correlations).argmax(0), np.arange(correlations.shape[1])]
     return np.where(closest < 0, -1, 1)
 
@@ -68,18 +72,18 @@ def _signs(correlations: np.ndarray) -> np.ndarray:
 def _order(correlations: np.ndarray, sources: np.ndarray, mixtures: Mixtures) -> np.ndarray:
     keys = [-(correlations**2).sum(0)]
     if mixtures.layout.is_signal:
-        is_noise_like = autocovariances(sources, mixtures.layout) < NOISE_LIKE
-        keys.append(np.where(kurtoses(sources) > EVENTFUL, -1, is_noise_like))
+        is_noise_like = autocovariances(sources, mixtures.layout) < MAX_NOISE_AUTOCORRELATION
+        keys.append(np.where(kurtoses(sources) > MIN_SPIKY_KURTOSIS, -1, is_noise_like))
     return np.lexsort(keys)
 
 
-def straightened(model: KernelModel, u: np.ndarray) -> KernelModel:
-    """The model with curves such that equal steps in a source move the mixtures equally far.
+def rescale_by_arc_length(model: KernelModel, u: np.ndarray) -> KernelModel:
+    """Rescale each source so that equal steps in it move the whitened mixtures `u` equally far.
 
-    Independence leaves each source free up to a rising curve; this choice of it is right for
-    linear mixing, and near for mild distortion.
+    Independence determines a source only up to a monotonic transformation. This arc-length choice
+    is exact for linear mixing, and close for mild distortion.
     """
-    u = thinned(u)
+    u = subsample(u)
     cofactors, determinants = cofactors_of(model.jacobians(u))
     speeds = np.linalg.norm(cofactors, axis=1) / (np.abs(determinants) + 1e-12)
     curves = [_integral(*pair) for pair in zip(model.from_white(u), speeds, strict=True)]
@@ -87,13 +91,16 @@ def straightened(model: KernelModel, u: np.ndarray) -> KernelModel:
 
 
 def _integral(source: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+    """A lookup table (2, knots) that integrates the median of `speeds` along a source."""
     order = np.argsort(source)
-    # Narrower bins towards the ends, where spiky sources have most of their variance.
-    shares = (1 + np.sin(np.linspace(-np.pi / 2, np.pi / 2, BINS + 1)[1:-1])) / 2
-    bins = np.split(order, np.unique(np.clip(shares * len(order), 8, len(order) - 8).astype(int)))
+    # The bins are narrower towards the ends, where spiky sources have most of their variance.
+    fractions = (1 + np.sin(np.linspace(-np.pi / 2, np.pi / 2, BINS + 1)[1:-1])) / 2
+    bins = np.split(
+        order, np.unique(np.clip(fractions * len(order), 8, len(order) - 8).astype(int))
+    )
     centres, medians = (np.array([np.median(row[b]) for b in bins]) for row in (source, speeds))
     middle = np.median(speeds)
-    medians = np.clip(medians, middle / STRETCH, middle * STRETCH)
+    medians = np.clip(medians, middle / MAX_SLOPE_RATIO, middle * MAX_SLOPE_RATIO)
     knots = np.linspace(source.min(), source.max(), CURVE_KNOTS)
     reach = 100 * (knots[-1] - knots[0])
     knots = np.concatenate([[knots[0] - reach], knots, [knots[-1] + reach]])

@@ -1,77 +1,85 @@
-"""How many sources the mixtures hold."""
+"""Estimating the number of sources for MCCA."""
 
 import numpy as np
 
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.progress import tracked
-from bss_gui.methods.mcca.components import legendre_products, orthonormal, thinned
+from bss_gui.methods.mcca.components import legendre_products, orthonormal, subsample
 from bss_gui.methods.mcca.diagonalise import joint_diagonaliser, lagged_covariances
-from bss_gui.methods.mcca.linear import SWEEPS
 from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, kurtoses, whitened
+from bss_gui.methods.mcca.solvers import SWEEPS
 from bss_gui.methods.scoring import best_pairs, correlations
 
 COUNTED_SAMPLES = 32_768
-GAP = 4.0  # In amplitude, from the weakest source down to the noise.
-FLOOR_SPREAD = 2.5  # In amplitude, from the top of a floor of noise to its middle.
-FEWEST_IN_FLOOR = 3  # Two weak components of one size may well be sources.
-FLOOR_AUTOCORRELATIONS = 0.15  # The sensors' noises have one spectrum, to within this.
-SPIKY = 1.0  # An excess kurtosis that noise does not reach.
-ROUNDING, ROUNDING_GAP = 1e-3, 10.0  # Of the strongest component; and up to the next one.
-MOST_MAPS = 12
-FEW_CHANNELS = 5
-FAINT_MAP = 0.004  # Of the variance. In a scan, fainter components are motion and ghosts.
-ABOVE_TAIL = 1.6  # Times the median component, which in many channels is noise.
-STRONG_MAP = 0.03  # Of the variance. Leaving out a stronger one would mix the others.
-SAME_MAP = 0.95  # A correlation. It is strict, as the halves are interleaved and so much alike.
-HALVINGS = 3
-UNEXPLAINED = 0.01
+MIN_GAP = 4.0  # The amplitude ratio between the weakest source and the noise.
+MAX_FLOOR_SPREAD = 2.5  # The amplitude ratio between the top of a noise floor and its median.
+MIN_FLOOR_COMPONENTS = 3  # Two weak components of equal size may well be sources.
+MAX_FLOOR_AUTOCORRELATION_SPREAD = 0.15  # The noise of all sensors has about the same spectrum.
+MAX_NOISE_KURTOSIS = 1.0  # A component with a higher excess kurtosis is never noise.
+# A component is rounding error if it is this small relative to the strongest, and this many times
+# smaller than the one before it.
+ROUNDING_LEVEL, ROUNDING_GAP = 1e-3, 10.0
+MAX_MAPS = 12
+FEW_CHANNELS = 5  # With no more channels than this, the median component need not be noise.
+MIN_MAP_VARIANCE = 0.004  # In a scan, components with less of the variance are motion and ghosts.
+MIN_RATIO_TO_MEDIAN = 1.6  # With many channels, the median component is noise.
+STRONG_MAP_VARIANCE = 0.03  # Omitting a component with more of the variance would mix the others.
+MIN_MAP_CORRELATION = 0.95  # This is strict because the halves are interleaved, and so very alike.
+N_SPLITS = 3
+MAX_UNEXPLAINED = 0.01  # The fraction of structure that a polynomial of other components may miss.
 STEP = "Counting the sources"
 
 
 def count_above_noise(mixtures: Mixtures) -> int:
-    """All components but the weakest ones that are clearly sensor noise or rounding."""
+    """The number of principal components, less the weakest that are clearly noise or rounding
+    error.
+    """
     mixtures = mixtures.first(COUNTED_SAMPLES)
     rank, n_samples = mixtures.white.shape
     sizes, structure = mixtures.spectrum[:rank], autocovariances(mixtures.white, mixtures.layout)
-    is_spiky = kurtoses(mixtures.white) > SPIKY
+    is_spiky = kurtoses(mixtures.white) > MAX_NOISE_KURTOSIS
     structured = np.flatnonzero(structure > max(0.1, 5 / np.sqrt(n_samples)))
     n = int(structured[-1]) + 1 if structured.size else rank
-    if n == rank - 1 and sizes[n] > sizes[n - 1] / GAP:
-        n = rank  # One source may be white.
+    if n == rank - 1 and sizes[n] > sizes[n - 1] / MIN_GAP:
+        n = rank  # One source may be white, and still be separated from the others.
     for k in range(2, n):
         is_floor = (
-            rank - k >= FEWEST_IN_FLOOR
-            and sizes[k] < min(sizes[k - 1] / GAP, FLOOR_SPREAD * np.median(sizes[k:]))
-            and structure[k:].max() - np.median(structure[k:]) < FLOOR_AUTOCORRELATIONS
+            rank - k >= MIN_FLOOR_COMPONENTS
+            and sizes[k] < min(sizes[k - 1] / MIN_GAP, MAX_FLOOR_SPREAD * np.median(sizes[k:]))
+            and structure[k:].max() - np.median(structure[k:]) < MAX_FLOOR_AUTOCORRELATION_SPREAD
         )
-        is_rounding = sizes[k] < min(ROUNDING, sizes[k - 1] / ROUNDING_GAP)
+        is_rounding = sizes[k] < min(ROUNDING_LEVEL, sizes[k - 1] / ROUNDING_GAP)
         if (is_floor or is_rounding) and not is_spiky[k:n].any():
             n = k
             break
     return min(max(n, min(rank, 2)), MAX_SOURCES)
 
 
-def count_repeating(mixtures: Mixtures, most: int) -> int:
-    """The largest count up to `most` at which fits to halves of the blocks give the same maps.
+def count_reproducible(mixtures: Mixtures, most: int) -> int:
+    """The largest count up to `most` at which split-half fits give the same maps.
 
-    Tissue has no floor of noise: every further component has some structure, but few repeat.
-    Where the components do end in a clear gap, `most` stands.
+    Tissue has no noise floor: every further component has some structure, but few are reproducible.
+    If the spectrum does end in a clear gap, `most` is returned.
     """
     sizes = mixtures.spectrum
-    if most < len(sizes) and sizes[most] < sizes[most - 1] / GAP:
+    if most < len(sizes) and sizes[most] < sizes[most - 1] / MIN_GAP:
         return most
-    shares = sizes**2 / (sizes @ sizes)
-    fewest = min(max(int((shares > STRONG_MAP).sum()), 2), most)
+    fractions = sizes**2 / (sizes @ sizes)
+    fewest = min(max(int((fractions > STRONG_MAP_VARIANCE).sum()), 2), most)
     if len(sizes) > FEW_CHANNELS:
-        stands_out = (shares > FAINT_MAP) & (sizes > ABOVE_TAIL * np.median(sizes))
-        most = max(min(most, MOST_MAPS, int(stands_out.sum())), fewest)
+        stands_out = (fractions > MIN_MAP_VARIANCE) & (
+            sizes > MIN_RATIO_TO_MEDIAN * np.median(sizes)
+        )
+        most = max(min(most, MAX_MAPS, int(stands_out.sum())), fewest)
     if fewest == most or len(mixtures.blocks) < 2:
         return most
     blocks = mixtures.blocks
-    places = blocks.positions[:, 0].argsort().argsort()  # In the grid, so that no seed matters.
-    bits = places >> np.arange(HALVINGS)[:, None] & 1
+    places = (
+        blocks.positions[:, 0].argsort().argsort()
+    )  # Splitting by rank in the grid makes the halves independent of the seed.
+    bits = places >> np.arange(N_SPLITS)[:, None] & 1
     halves = [bit == side for bit in bits[: len(blocks).bit_length() - 1] for side in (0, 1)]
-    samples, fits = thinned(blocks.samples), []
+    samples, fits = subsample(blocks.samples), []
     for half in tracked([None, *halves], STEP):
         each = (mixtures if half is None else whitened(blocks.picked(half))).reduced(most)
         lagged = lagged_covariances(each.white, each.layout, each.layout.offsets())
@@ -80,25 +88,27 @@ def count_repeating(mixtures: Mixtures, most: int) -> int:
     for n in tracked(range(most, fewest, -1), STEP):
         maps, *others = (joint_diagonaliser(r[:, :n, :n], SWEEPS) @ u[:n] for r, u in fits)
         matches = [[match for *_, match in best_pairs(correlations(maps, o))] for o in others]
-        if np.mean(matches, axis=0).min() >= SAME_MAP:
+        if np.mean(matches, axis=0).min() >= MIN_MAP_CORRELATION:
             return n
     return fewest
 
 
-def count_without_bends(mixtures: Mixtures, n: int) -> int:
-    """Fewer than n, if the later components are only the bends of a curved mixing."""
+def count_without_nonlinear_terms(mixtures: Mixtures, n: int) -> int:
+    """Reduce n if the later components are only nonlinear functions of the leading ones."""
     mixtures = mixtures.first(COUNTED_SAMPLES)
     return next((k for k in range(2, min(n, 5)) if _explains_the_rest(mixtures, k, n)), n)
 
 
 def _explains_the_rest(mixtures: Mixtures, k: int, n: int) -> bool:
-    """Whether components k to n are functions of the first k."""
+    """Whether components k to n are polynomial functions of the first k."""
     degree = {2: 8, 3: 6, 4: 4}[k]
     leading, rest = np.arcsinh(mixtures.white[:k]), mixtures.white[k:n]
     functions = legendre_products(leading / np.abs(leading).max(1, keepdims=True), degree)
-    if not len(rest) or thinned(rest).shape[1] < 20 * len(functions):
+    if not len(rest) or subsample(rest).shape[1] < 20 * len(functions):
         return False
     functions = orthonormal(functions)
     left = autocovariances(rest - rest @ functions.T @ functions, mixtures.layout)
     weights = mixtures.spectrum[k : k + len(rest)] ** 2
-    return bool(weights @ left < UNEXPLAINED * (weights @ autocovariances(rest, mixtures.layout)))
+    return bool(
+        weights @ left < MAX_UNEXPLAINED * (weights @ autocovariances(rest, mixtures.layout))
+    )

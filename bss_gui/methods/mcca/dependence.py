@@ -1,15 +1,15 @@
-"""The blind measures by which candidate models are compared."""
+"""Blind measures for comparing candidate models: dependence, roughness and invertibility."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.methods.mcca.components import legendre_products, orthonormal, ranks, thinned
+from bss_gui.methods.mcca.components import legendre_products, orthonormal, ranks, subsample
 from bss_gui.methods.mcca.mixtures import Mixtures
-from bss_gui.methods.sampling.blocks import lagged_pair, mean_square_steps
+from bss_gui.methods.sampling.blocks import lagged_pair, semivariances
 
 PAIRS = 8000
-FEWEST_PAIRS = 1000
+MIN_PAIRS = 1000
 LAG = 4
 DITHER = 0.1
 DEGREE = 4
@@ -17,13 +17,17 @@ DEGREE = 4
 
 @dataclass(frozen=True, eq=False)
 class DependenceTest:
-    """Pairs of neighbouring samples, and the dither that breaks ties, the same for all models."""
+    """Pairs of neighbouring samples and a dither that breaks ties, shared by all models."""
 
     pairs: np.ndarray  # (2, k)
     dither: np.ndarray  # (n, 2, k)
 
     def scores(self, sources: np.ndarray) -> np.ndarray:
-        """For sources i < j, the summed squared canonical correlations of their functions."""
+        """The dependence (n, n) of each pair i < j of the sources (n, samples).
+
+        It is the sum of squared canonical correlations between polynomials of the two sources'
+        values and increments.
+        """
         here, there = sources[:, self.pairs[0]], sources[:, self.pairs[1]]
         views = np.stack([here + there, here - there], axis=1)
         views /= views.std(2, keepdims=True) + 1e-12
@@ -46,36 +50,38 @@ def dependence_test(n: int, mixtures: Mixtures, rng: np.random.Generator) -> Dep
             found.append(pairs)
             genuine.append(np.diff(positions[pairs], axis=0)[0] == rows * layout.grid[2] + columns)
     pairs, true_neighbours = np.hstack(found), np.concatenate(genuine)
-    # Samples copied into gaps make all sources stand still together, which looks like dependence.
-    if np.count_nonzero(true_neighbours) >= FEWEST_PAIRS:
+    # Samples that were copied into gaps make all sources constant together, which looks like
+    # dependence.
+    if np.count_nonzero(true_neighbours) >= MIN_PAIRS:
         pairs = pairs[:, true_neighbours]
     pairs = pairs[:, np.sort(rng.permutation(pairs.shape[1])[:PAIRS])]
     return DependenceTest(pairs, DITHER * rng.standard_normal((n, *pairs.shape)))
 
 
-def roughening(sources: np.ndarray, mixtures: Mixtures) -> float:
-    """How many sources' worth of structure was traded for white noise, which is independent.
+def roughness_increase(sources: np.ndarray, mixtures: Mixtures) -> float:
+    """How much variance the model turned from structured signal into white noise, in sources.
 
-    A model can flatten the subject and stretch the noise of the air around it.
+    White noise is independent, so a model can cheat by flattening the subject and amplifying the
+    noise of the background.
     """
     layout = mixtures.layout
     after, before = (
-        mean_square_steps(rows, layout, layout.offsets()[0]).mean(1).sum()
+        semivariances(rows, layout, layout.offsets()[0]).mean(1).sum()
         for rows in (sources, mixtures.white)
     )
     return float(after - before)
 
 
-def lost_share(sources: np.ndarray, white: np.ndarray) -> float:
-    """The share of the mixtures' variance that the sources no longer tell.
+def lost_variance(sources: np.ndarray, white: np.ndarray) -> float:
+    """The fraction of the mixtures' variance that cannot be recovered from the sources.
 
-    Neighbours as sources must be neighbours as mixtures too. Harmonics, and maps that fold the
-    mixtures' space, can be very independent, but fail this.
+    Under an invertible model, nearest neighbours in source space are also close in mixture space.
+    Harmonics and maps that fold the space can be very independent, but fail this test.
     """
     from scipy.spatial import KDTree
 
-    # Compressed, or the gaps between the few largest samples would decide.
-    sources, white = (np.arcsinh(thinned(rows, 2000)) for rows in (sources, white))
+    # Without compression, the gaps between the few largest samples would dominate.
+    sources, white = (np.arcsinh(subsample(rows, 2000)) for rows in (sources, white))
     distances, neighbours = KDTree(sources.T).query(sources.T, k=[2])
     apart = ((white - white[:, neighbours[:, 0]]) ** 2).sum(0)
     return max(float((apart - distances[:, 0] ** 2).mean() / (2 * white.var(1).sum())), 0)

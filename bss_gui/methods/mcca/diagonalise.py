@@ -1,4 +1,4 @@
-"""Lagged covariances of white signals, and the rotation that makes them all nearly diagonal."""
+"""Lagged covariances of whitened signals, and their approximate joint diagonalisation."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from bss_gui.methods.sampling.blocks import BlockLayout, Offset, lagged_pair
 def lagged_covariances(
     white: np.ndarray, layout: BlockLayout, offsets: Sequence[Offset]
 ) -> np.ndarray:
-    """R(τ) as (lags, d, d). Made from differences, it is symmetric and blind to block ends."""
+    """R(τ) as (lags, d, d). It is computed from differences, so it is symmetric."""
     matrices = []
     for offset in tracked(offsets, "Measuring lagged covariances"):
         here, there = lagged_pair(white, layout, offset)
@@ -21,7 +21,7 @@ def lagged_covariances(
 
 
 def joint_diagonaliser(matrices: np.ndarray, sweeps: int) -> np.ndarray:
-    """The orthogonal W of equation 15, by Jacobi rotations. One matrix is equation 14."""
+    """The orthogonal W of equation 15, by Jacobi rotations. A single matrix gives equation 14."""
     if len(matrices) == 1:
         return np.linalg.eigh(matrices[0])[1].T[::-1]
     size = matrices.shape[1]
@@ -36,7 +36,7 @@ def joint_diagonaliser(matrices: np.ndarray, sweeps: int) -> np.ndarray:
             a, b = stack[p, :, p] - stack[q, :, q], 2 * stack[p, :, q]
             angles = np.arctan2(2 * np.vecdot(a, b), np.vecdot(a + b, a - b), dtype=float) / 4
             total = _rotated_rows(total, p, q, angles)
-            # The matrices are symmetric, so their columns turn as the rows of the transpose.
+            # The matrices are symmetric, so their columns are rotated as the rows of the transpose.
             stack = _rotated_rows(_rotated_rows(stack, p, q, angles).T.copy(), p, q, angles)
             largest = max(largest, np.abs(angles).max(initial=0))
         if largest < 1e-5:
@@ -45,7 +45,7 @@ def joint_diagonaliser(matrices: np.ndarray, sweeps: int) -> np.ndarray:
 
 
 def _rotated_rows(rows: np.ndarray, p: np.ndarray, q: np.ndarray, angles: np.ndarray) -> np.ndarray:
-    """Each pair of rows (p, q) turned by its angle, in place."""
+    """Rotate each pair of rows (p, q) by its angle, in place."""
     pairs = rows.reshape(len(rows), -1)
     cosines, sines = np.cos(angles), np.sin(angles)
     turns = np.array([[cosines, -sines], [sines, cosines]], rows.dtype).T.copy()

@@ -1,4 +1,4 @@
-"""The reduced kernel space: whitened mixtures, with whitened kernel features under them."""
+"""The reduced kernel feature space: the whitened mixtures stacked on whitened kernel features."""
 
 import math
 from dataclasses import dataclass
@@ -6,40 +6,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bss_gui.methods.mcca.components import thinned
-from bss_gui.methods.mcca.families import FINE, KERNEL, NARROW
+from bss_gui.methods.mcca.components import subsample
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.settings import KernelMccaSettings
-from bss_gui.methods.models import kernel_functions
-from bss_gui.methods.models.kernel import KernelModel
-from bss_gui.methods.models.kernel_functions import Kernel
+from bss_gui.methods.models.kernel import Kernel, KernelModel, gaussian_kernel, polynomial_kernel
+
+# The families of candidate models, in order of increasing flexibility. The last three use kernel
+# spaces of increasing resolution.
+FAMILIES = LINEAR, POST_NONLINEAR, KERNEL, NARROW, FINE = range(5)
 
 KERNEL_SAMPLES = 24_576
 CENTRE_POOL = 3000
 KPCA_LANDMARKS = 300
 KNOTS = 12
+# Directions with less of the largest variance are dropped. A cut-off of 1e-3 loses accuracy.
 POWER_CUT_OFF = 1e-8
 
 
-class Detail(NamedTuple):
+class Resolution(NamedTuple):
     """How finely a kernel space resolves the mixtures."""
 
-    width: float  # As a share of the set width.
+    width: float  # Relative to the kernel width in the settings.
     features_per_source: int
-    most_features: int
+    max_features: int
     samples_per_feature: int
 
 
-DETAIL = {
-    KERNEL: Detail(1, 20, 60, 25),
-    NARROW: Detail(0.3, 30, 60, 25),
-    FINE: Detail(0.17, 60, 120, 20),
+RESOLUTIONS = {
+    KERNEL: Resolution(1, 20, 60, 25),
+    NARROW: Resolution(0.3, 30, 60, 25),
+    FINE: Resolution(0.17, 60, 120, 20),
 }
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureSpace:
-    """`z = transform @ [u, kernel(u)] + shift` is white, and its first n rows are linear in u."""
+    """Whitened features `z = transform @ [u, kernel(u)] + shift` of the whitened mixtures `u`.
+
+    The first n rows of z are linear in u. A model is a set of rows (n, d) that multiply z.
+    """
 
     mixtures: Mixtures
     kernel: Kernel
@@ -53,7 +58,7 @@ class FeatureSpace:
         return len(self.mixtures.white)
 
     def rows_for(self, signals: np.ndarray) -> np.ndarray:
-        """The rows whose product with z comes closest to the signals (..., samples)."""
+        """The least-squares rows whose product with z approximates the signals (..., samples)."""
         return (signals - signals.mean(-1, keepdims=True)) @ self.z.T / self.z.shape[1]
 
     def gradients(self, which: np.ndarray) -> np.ndarray:
@@ -62,7 +67,7 @@ class FeatureSpace:
         return np.ascontiguousarray(jacobians, np.float32)
 
     def on(self, mixtures: Mixtures) -> "FeatureSpace":
-        """The same features, whitened afresh on other samples in the same coordinates."""
+        """The same kernel features, whitened again on other samples in the same coordinates."""
         basis = self.transform[self.n :, self.n :]
         return space_of(mixtures, self.kernel, basis if len(basis) else None)
 
@@ -75,13 +80,13 @@ class FeatureSpace:
 def kernel_space(
     mixtures: Mixtures, settings: KernelMccaSettings, rng: np.random.Generator, family: int
 ) -> FeatureSpace:
-    """The space that the settings ask for, or one with more and narrower features."""
+    """The kernel space for a family of models. NARROW and FINE have more and narrower features."""
     n, n_samples = mixtures.white.shape
-    detail = DETAIL[family if settings.kernel == "gaussian" else KERNEL]
+    resolution = RESOLUTIONS[family if settings.kernel == "gaussian" else KERNEL]
     dimension = settings.dimension or min(
-        detail.features_per_source * n,
-        detail.most_features,
-        n_samples // detail.samples_per_feature,
+        resolution.features_per_source * n,
+        resolution.max_features,
+        n_samples // resolution.samples_per_feature,
     )
     pool = mixtures.white[:, rng.permutation(n_samples)[:CENTRE_POOL]].T
     dimension = min(dimension, len(pool) // 2)
@@ -91,22 +96,22 @@ def kernel_space(
         centres = _farthest_points(pool, dimension)
         if settings.basis == "kmeans":
             centres = _cluster_centres(pool, centres)
-    width = (settings.kernel_width or 1.2 * math.sqrt(n)) * detail.width
+    width = (settings.kernel_width or 1.2 * math.sqrt(n)) * resolution.width
     if settings.kernel == "gaussian":
-        kernel = kernel_functions.gaussian(centres, width)
+        kernel = gaussian_kernel(centres, width)
     else:
-        kernel = kernel_functions.polynomial(centres, width, settings.kernel_degree)
+        kernel = polynomial_kernel(centres, width, settings.kernel_degree)
     basis = _principal_axes(kernel, centres, dimension) if settings.basis == "kpca" else None
     return space_of(mixtures, kernel, basis)
 
 
 def additive_space(mixtures: Mixtures) -> FeatureSpace:
-    """Sums of curves of single channels, which undo a sensor's own distortion."""
+    """The space of post-nonlinear models: smooth spline-like functions of single channels."""
     loadings = mixtures.loadings[mixtures.deviations > 0]
-    channels = loadings @ thinned(mixtures.white)
+    channels = loadings @ subsample(mixtures.white)
     quantiles = np.quantile(channels, np.linspace(0.001, 0.999, KNOTS), axis=1)
     even = np.linspace(np.minimum(quantiles[0], -0.5), np.maximum(quantiles[-1], 0.5), KNOTS)
-    # A saturating sensor crowds its samples where the curve bends; the even part parts ties.
+    # Quantile knots follow a saturating sensor's crowded samples, and the even part separates ties.
     knots = (0.8 * quantiles + 0.2 * even).T
     gaps = np.gradient(knots, axis=1).ravel()
     directions = np.repeat(loadings, KNOTS, axis=0) / gaps[:, None]
@@ -114,7 +119,7 @@ def additive_space(mixtures: Mixtures) -> FeatureSpace:
 
 
 def channel_bases(space: FeatureSpace) -> np.ndarray:
-    """(channels, curves, d): orthonormal rows for each channel's curves, the straight first."""
+    """Orthonormal rows (channels, functions, d) for each channel, the linear function first."""
     mixtures = space.mixtures
     channels = mixtures.loadings[mixtures.deviations > 0] @ mixtures.white
     curves = space.kernel.values(mixtures.white).reshape(space.n, KNOTS, -1)
@@ -147,6 +152,7 @@ def _principal_axes(kernel: Kernel, landmarks: np.ndarray, count: int) -> np.nda
 
 
 def space_of(mixtures: Mixtures, kernel: Kernel, basis: np.ndarray | None = None) -> FeatureSpace:
+    """Regress the mixtures out of the kernel features (in `basis`, if given), and whiten them."""
     u = mixtures.white
     n, n_samples = u.shape
     raw = np.empty((n + len(kernel.offsets), n_samples))
@@ -159,10 +165,10 @@ def space_of(mixtures: Mixtures, kernel: Kernel, basis: np.ndarray | None = None
 
     identity = np.eye(len(raw))
     linear = _white_rows(identity[:n], covariance, 1e-12)[0]
-    curved = identity[n:] if basis is None else basis @ identity[n:]
-    curved = curved - curved @ covariance @ linear.T @ linear
-    curved, spectrum = _white_rows(curved, covariance, POWER_CUT_OFF)
-    transform = np.vstack([linear, curved])
+    nonlinear = identity[n:] if basis is None else basis @ identity[n:]
+    nonlinear = nonlinear - nonlinear @ covariance @ linear.T @ linear
+    nonlinear, spectrum = _white_rows(nonlinear, covariance, POWER_CUT_OFF)
+    transform = np.vstack([linear, nonlinear])
     z = (transform @ raw).astype(np.float32)
     return FeatureSpace(mixtures, kernel, transform, -transform @ mean, z, spectrum)
 
@@ -170,10 +176,10 @@ def space_of(mixtures: Mixtures, kernel: Kernel, basis: np.ndarray | None = None
 def _white_rows(
     rows: np.ndarray, covariance: np.ndarray, cut_off: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Combinations of the rows that are white, and the relative singular values of all."""
+    """White combinations of the rows, and the relative singular values of all their directions."""
     powers, axes = np.linalg.eigh(rows @ covariance @ rows.T)
     powers, axes = powers[::-1], axes.T[::-1]
-    # What is left of features that are linear on this data is only rounding.
+    # Features that are linear on this data leave only rounding error, which must not set the scale.
     largest = max(powers[0], 1e-5 * covariance.diagonal().max())
     kept = powers > cut_off * largest
     return axes[kept] / np.sqrt(powers[kept, None]) @ rows, np.sqrt(np.maximum(powers / largest, 0))

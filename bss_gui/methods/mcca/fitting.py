@@ -1,4 +1,4 @@
-"""Fit linear or kernel MCCA to a data set.
+"""Fit linear or kernel MCCA to a dataset.
 
 Yu, Huang and Gao, "Nonlinear blind source separation using kernel multi-set canonical
 correlation analysis", IJCNIS 2(1), 2010. Equation numbers in this package are that paper's.
@@ -16,172 +16,170 @@ from bss_gui.core.fit import Candidate, Fit
 from bss_gui.core.model import Model
 from bss_gui.core.parallel import one_blas_thread
 from bss_gui.core.progress import report_progress
-from bss_gui.methods.mcca import checks, count, left_out
+from bss_gui.methods.mcca import checks, count
 from bss_gui.methods.mcca.candidates import ModelSearch
 from bss_gui.methods.mcca.convention import linear_model
-from bss_gui.methods.mcca.copies import Copies, draw_copies
-from bss_gui.methods.mcca.families import KERNEL
-from bss_gui.methods.mcca.linear import linear_rotation
+from bss_gui.methods.mcca.features import KERNEL
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.settings import KernelMccaSettings, MccaSettings
-from bss_gui.methods.mcca.trial import Trial
-from bss_gui.methods.mcca.validation import candidate_refits, linear_refits, repeatability_of
+from bss_gui.methods.mcca.solvers import linear_rotation
+from bss_gui.methods.mcca.training_data import TrainingData, draw_training_data
+from bss_gui.methods.mcca.validation import candidate_refits, linear_refits, measure_reproducibility
+from bss_gui.methods.method import Problem
 
 SAMPLES_PER_SOURCE = 20
 CHECKED_SAMPLES = 32_768
-HEAVY_DRIFT = 0.5  # Of a channel's power. Smooth drifts pass for curves of each other.
+# When more of a channel's power is drift, smooth drifts look like nonlinear functions of each
+# other.
+MAX_DRIFT_FRACTION = 0.5
 
 
 @one_blas_thread()
-def fit(
-    data: Dataset,
-    settings: MccaSettings,
-    *,
-    n_sources: int | None,
-    mask: np.ndarray | None,
-    fit_mask: np.ndarray | None,
-    seed: int,
-) -> Fit:
-    """Linear or kernel MCCA, as the type of the settings says."""
-    rng = np.random.default_rng(seed)
-    copies = draw_copies(data, settings.lags, mask, fit_mask, rng)
-    above_noise = count.count_above_noise(copies.steady)
+def fit(problem: Problem, settings: MccaSettings) -> Fit:
+    """Fit linear or kernel MCCA, according to the class of the settings."""
+    data, n_sources, rng = problem.data, problem.n_sources, np.random.default_rng(problem.seed)
+    training = draw_training_data(problem, settings.lags, rng)
+    above_noise = count.count_above_noise(training.cleaned)
     n = n_sources or above_noise
     if not n_sources and not data.is_signal:
-        n = count.count_repeating(copies.steady, n)
-    _check_count(n, copies)
+        n = count.count_reproducible(training.cleaned, n)
+    _check_count(n, training)
     if isinstance(settings, KernelMccaSettings) and n > 1:
         fewer = n
-        if not n_sources and copies.drift < HEAVY_DRIFT:
-            fewer = min(count.count_without_bends(copies.raw, above_noise), n)
-        found, refits, refined = _kernel_fit(copies, fewer, settings, rng)
-        if fewer < n and found.model.mixing is not None:  # Only a curve can spare those sources.
-            found, refits, refined = _kernel_fit(copies, n, settings, rng)
+        if not n_sources and training.drift < MAX_DRIFT_FRACTION:
+            fewer = min(count.count_without_nonlinear_terms(training.raw, above_noise), n)
+        found, refits, refined = _kernel_fit(training, fewer, settings, rng)
+        # The lower count assumed nonlinear mixing, so it does not hold if a linear model won.
+        if fewer < n and found.model.mixing is not None:
+            found, refits, refined = _kernel_fit(training, n, settings, rng)
     else:
-        steady, refined = copies.steady.reduced(n), False
-        model = linear_model(steady, linear_rotation(steady))
-        refits = linear_refits(steady, refined=False)
-        found = Fit(model=model, summary="Linear MCCA", spectrum=steady.spectrum)
+        cleaned, refined = training.cleaned.reduced(n), False
+        model = linear_model(cleaned, linear_rotation(cleaned))
+        refits = linear_refits(cleaned, refined=False)
+        found = Fit(model=model, summary="Linear MCCA", spectrum=cleaned.spectrum)
     report_progress(0.95, "Checking the result")
-    found = _with_repeatability(found, refits, data, copies)
+    found = _with_repeatability(found, refits, data, training)
     n = found.model.n_sources
-    counted = checks.source_count(data, copies.steady, n, above_noise, estimated=not n_sources)
-    others = _checks(data, copies, found.model, rng, refined=refined)
-    disturbed = left_out.disturbances(data, copies, found.model)
+    counted = checks.source_count(data, training.cleaned, n, above_noise, estimated=not n_sources)
+    others = _checks(data, training, found.model, rng, refined=refined)
+    disturbed = checks.drift_and_bursts(data, training, found.model)
     return replace(
         found,
-        account=f"{found.account} {left_out.account(data, copies, found.model)}".strip(),
-        foreground=copies.survey.foreground,
+        account=f"{found.account} {_describe_cleaning(data, training, found.model)}".strip(),
+        foreground=training.screening.foreground,
         checks=(*found.checks, *counted, *disturbed, *others),
     )
 
 
 @one_blas_thread()
-def adopt(
-    data: Dataset,
-    model: Model,
-    *,
-    mask: np.ndarray | None,
-    fit_mask: np.ndarray | None,
-    seed: int,
-    candidate: Candidate | None = None,
-) -> Fit:
-    """Keep a given model unchanged, and see how it suits this data.
-
-    If it is that of a `candidate`, it was fitted to this data, and is refitted on its halves.
-    """
-    rng = np.random.default_rng(seed)
-    copies = draw_copies(data, None, mask, fit_mask, rng)
+def assess(problem: Problem, model: Model, candidate: Candidate | None) -> Fit:
+    """Check a given model on this data. A candidate's model is also refitted to each half."""
+    data, rng = problem.data, np.random.default_rng(problem.seed)
+    training = draw_training_data(problem, None, rng)
     found = Fit(
         model=model,
         summary="a given model",
-        spectrum=copies.steady.spectrum,
-        foreground=copies.survey.foreground,
-        checks=_checks(data, copies, model, rng, refined=True),
+        spectrum=training.cleaned.spectrum,
+        foreground=training.screening.foreground,
+        checks=_checks(data, training, model, rng, refined=True),
     )
     if candidate is None:
         return found
-    refits = candidate_refits(candidate, _fitted_copy(copies, model), rng)
-    found = _with_repeatability(found, refits, data, copies)
-    return replace(found, checks=(*found.checks, *left_out.disturbances(data, copies, model)))
+    refits = candidate_refits(candidate, _fitted_mixtures(training, model), rng)
+    found = _with_repeatability(found, refits, data, training)
+    return replace(found, checks=(*found.checks, *checks.drift_and_bursts(data, training, model)))
 
 
-def _with_repeatability(found: Fit, refits: list[Model], data: Dataset, copies: Copies) -> Fit:
+def _with_repeatability(
+    found: Fit, refits: list[Model], data: Dataset, training: TrainingData
+) -> Fit:
     if not refits:
         return found
-    repeats = repeatability_of(found.model, refits, _fitted_copy(copies, found.model))
-    repeats = checks.briefly(repeats, data)
-    return replace(found, repeatability=repeats, checks=(*found.checks, repeats.check))
+    agreement = measure_reproducibility(
+        found.model, refits, _fitted_mixtures(training, found.model)
+    )
+    agreement = checks.summarise_for_recording(agreement, data)
+    return replace(found, repeatability=agreement, checks=(*found.checks, agreement.check))
 
 
 def _kernel_fit(
-    copies: Copies, n: int, settings: KernelMccaSettings, rng: np.random.Generator
+    training: TrainingData, n: int, settings: KernelMccaSettings, rng: np.random.Generator
 ) -> tuple[Fit, list[Model], bool]:
-    """The fit, its model's refits, and whether that model was refined."""
-    steady = copies.steady.reduced(n)
-    raw = steady if copies.raw is copies.steady else copies.raw.reduced(n)
-    if len(raw.white) < n:  # Beside such drift, the weakest sources are lost in the rounding.
-        raw = steady
-    search = ModelSearch(steady, raw, settings, rng)
+    """Search for n sources. Returns the fit, its split-half refits, and whether it was refined."""
+    cleaned = training.cleaned.reduced(n)
+    raw = cleaned if training.raw is training.cleaned else training.raw.reduced(n)
+    if (
+        len(raw.white) < n
+    ):  # The drift is so strong that the weakest sources are lost in rounding error.
+        raw = cleaned
+    search = ModelSearch(cleaned, raw, settings, rng)
     search.run()
     index, refits = search.validated_choice()
     trials, chosen = search.candidates, search.candidates[index]
-    account = (
+    description = (
         "In an extension of the published method, candidate models were compared by the dependence "
         f"left between their sources, and “{chosen.name}” was chosen."
     )
     if chosen.refined:
-        account += " Refinement maximised a likelihood of the sources' power in blocks and bands."
+        description += (
+            " Refinement maximised a likelihood of the sources' power in blocks and bands."
+        )
     found = Fit(
         model=chosen.model,
-        account=account if settings.variant != "paper" else "",
+        account=description if settings.variant != "paper" else "",
         summary=chosen.name,
-        spectrum=steady.spectrum,
-        checks=tuple(checks.chosen_model(trials, index, copies.n_usable)),
-        candidates=tuple(map(_candidate, trials)),
+        spectrum=cleaned.spectrum,
+        checks=tuple(checks.chosen_model(trials, index, training.n_usable)),
+        candidates=tuple(trial.candidate for trial in trials),
         chosen=index,
-        components=search.components.get(max(chosen.freedom, KERNEL)),
+        candidate_key=chosen.candidate.key,
+        components=search.components.get(max(chosen.family, KERNEL)),
     )
     return found, refits, chosen.refined
 
 
-def _candidate(trial: Trial) -> Candidate:
-    remark = ""
-    if trial.folds:
-        remark = "It gives the same sources for different mixtures."
-    elif trial.overfits:
-        remark = "It is no better than a linear model on samples that it was not fitted to."
-    return Candidate(trial.name, trial.model, float(trial.dependence), trial.ruled_out, remark)
+def _describe_cleaning(data: Dataset, training: TrainingData, model: Model) -> str:
+    """A sentence for a methods paragraph on the removal of drift and bursts, if there was any."""
+    rate, length = data.sample_rate, training.trend_length
+    duration = f"{length / rate:.2g} s" if rate else f"{length} samples"
+    steps = []
+    if training.drift:
+        steps.append(f"a parabola was subtracted from each segment of {duration}")
+    if training.burst_starts:
+        steps.append("segments with bursts were left out")
+    if not steps or model.mixing is None:
+        return ""
+    return f"For the fit only, {' and '.join(steps)}."
 
 
-def _check_count(n: int, copies: Copies) -> None:
+def _check_count(n: int, training: TrainingData) -> None:
     limits.check_count(n, limits.MAX_SOURCES, "sources")
-    rank = copies.steady.rank
+    rank = training.cleaned.rank
     if n > rank:
         raise BssError(
             f"{n} sources need {n} channels that are not constant and not copies or sums of "
             f"others, and there are {rank}. Ask for at most {rank}."
         )
-    if copies.n_usable < SAMPLES_PER_SOURCE * n:
+    if training.n_usable < SAMPLES_PER_SOURCE * n:
         raise BssError(
             f"{n} sources need at least {SAMPLES_PER_SOURCE * n:,} samples to fit on, and there "
-            f"are {copies.n_usable:,}. Ask for fewer sources, or use more data."
+            f"are {training.n_usable:,}. Ask for fewer sources, or use more data."
         )
 
 
-def _fitted_copy(copies: Copies, model: Model) -> Mixtures:
-    return copies.raw if model.mixing is None else copies.steady
+def _fitted_mixtures(training: TrainingData, model: Model) -> Mixtures:
+    return training.raw if model.mixing is None else training.cleaned
 
 
 def _checks(
-    data: Dataset, copies: Copies, model: Model, rng: np.random.Generator, *, refined: bool
+    data: Dataset, training: TrainingData, model: Model, rng: np.random.Generator, *, refined: bool
 ) -> tuple[Check, ...]:
-    mixtures = _fitted_copy(copies, model).first(CHECKED_SAMPLES)
+    mixtures = _fitted_mixtures(training, model).first(CHECKED_SAMPLES)
     sources = model.apply(mixtures.blocks.samples)
     sources -= sources.mean(1, keepdims=True)
-    doubts = (
+    findings = (
         *checks.independence(sources, mixtures, rng),
         *checks.distinct_spectra(sources, mixtures.layout, refined=refined),
     )
-    calm = (checks.calmed(check, len(sources), data) for check in doubts)
-    return (*calm, *left_out.faults(data, copies, model))
+    downgraded = (checks.downgrade_warning(check, len(sources), data) for check in findings)
+    return (*downgraded, *checks.excluded_data(data, training, model))

@@ -1,4 +1,5 @@
-"""What refinement minimises: the likelihood of the sources' power in time and frequency.
+"""The objective of refinement: a negative log-likelihood of the sources' power in time and
+frequency.
 
 A cell is one band of the DCT of one block. With v the power of source i in cell c, and D the
 determinant of the map's Jacobian at sample t, the value is
@@ -17,33 +18,37 @@ from bss_gui.methods.mcca.features import FeatureSpace
 from bss_gui.methods.sampling.blocks import BlockLayout
 
 POWER_FLOOR = 1e-5
-QUIET_POWER = 0.05
+QUIET_POWER = 0.05  # Time-frequency cells with less power than this are down-weighted.
 SOFT_DETERMINANT = 0.1
 JACOBIAN_SAMPLES = 6144
 
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
+    """The objective for d features and n sources, as a function of the unmixing rows (n, d)."""
+
     coefficients: np.ndarray  # (d, samples): the DCT of each block of the features.
     bands: np.ndarray  # (block size, bands): 1 where a coefficient lies in a band.
     cell_weights: np.ndarray  # (blocks, bands)
     gradients: np.ndarray  # (d, n, k): the features' gradients at some of the samples.
     sample_weights: np.ndarray  # (k,)
-    handedness: int = 1  # The sign that D should have.
-    pooling: float = 0.0  # The share of a band's mean power that is added to each of its cells.
-    softness: float = SOFT_DETERMINANT  # Below this, D may pass through 0.
+    determinant_sign: int = 1  # The sign that D should have.
+    pooling: float = 0.0  # The fraction of a band's mean power that is added to each of its cells.
+    softness: float = SOFT_DETERMINANT  # Below this size, D can change sign without a barrier.
 
     def __call__(self, rows: np.ndarray) -> tuple[float, np.ndarray]:
         """The value and its gradient, for unit rows (n, d)."""
         spectra = _times(rows, self.coefficients)
         powers = self._powers(spectra)
         cofactors, determinants = self.jacobian_terms(rows)
-        weights = self.handedness * self.sample_weights
+        weights = self.determinant_sign * self.sample_weights
         value = (self.cell_weights * np.log(powers)).sum(dtype=float) / 2
         value -= (weights * np.arcsinh(determinants / self.softness)).sum(dtype=float)
-        pulls = cofactors * (weights / np.hypot(determinants, self.softness))
+        weighted_cofactors = cofactors * (weights / np.hypot(determinants, self.softness))
         slope = _times(spectra * self._precisions(powers), self.coefficients.T)
-        slope -= _times(pulls.reshape(len(rows), -1), self.gradients.reshape(rows.shape[1], -1).T)
+        slope -= _times(
+            weighted_cofactors.reshape(len(rows), -1), self.gradients.reshape(rows.shape[1], -1).T
+        )
         return float(value), slope
 
     def jacobian_terms(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -51,12 +56,12 @@ class Likelihood:
         return cofactors_of(flat.reshape(len(rows), len(rows), -1))
 
     def curvature(self, row: np.ndarray, cofactors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """Roughly the second derivative (d, d) along a row, given its cofactors and D."""
+        """An approximate Hessian (d, d) for one row, given its cofactors and the determinants D."""
         precisions = self._precisions(self._powers(_times(row[None], self.coefficients)))
         scaled = self.coefficients * np.sqrt(precisions)
-        pulls = cofactors * np.sqrt(self.sample_weights / (sizes**2 + self.softness))
-        pushed = np.einsum("djk,jk->dk", self.gradients, pulls)
-        return (scaled @ scaled.T + pushed @ pushed.T).astype(float)
+        weighted_cofactors = cofactors * np.sqrt(self.sample_weights / (sizes**2 + self.softness))
+        projected = np.einsum("djk,jk->dk", self.gradients, weighted_cofactors)
+        return (scaled @ scaled.T + projected @ projected.T).astype(float)
 
     def _powers(self, spectra: np.ndarray) -> np.ndarray:
         own = _cell_powers(spectra, self.bands)
@@ -64,9 +69,9 @@ class Likelihood:
 
     def _precisions(self, powers: np.ndarray) -> np.ndarray:
         """Twice the value's derivative by the square of each coefficient."""
-        shares = self.cell_weights / (powers * self.bands.sum(0))
-        shares += self.pooling * shares.mean(1, keepdims=True)
-        return (shares.reshape(-1, shares.shape[2]) @ self.bands.T).reshape(len(powers), -1)
+        fractions = self.cell_weights / (powers * self.bands.sum(0))
+        fractions += self.pooling * fractions.mean(1, keepdims=True)
+        return (fractions.reshape(-1, fractions.shape[2]) @ self.bands.T).reshape(len(powers), -1)
 
 
 def linear_likelihood(white: np.ndarray, layout: BlockLayout) -> Likelihood:
@@ -76,7 +81,7 @@ def linear_likelihood(white: np.ndarray, layout: BlockLayout) -> Likelihood:
 
 def kernel_likelihood(space: FeatureSpace, rng: np.random.Generator) -> Likelihood:
     coefficients, bands, weights = _cells(space.z, space.n, space.mixtures.layout)
-    # Neighbours have much the same Jacobian, so a weighted draw stands for them all.
+    # Neighbours have similar Jacobians, so a weighted subsample can represent them all.
     running = np.cumsum(np.repeat(weights.sum(1, dtype=float), len(bands)))
     marks = (np.arange(JACOBIAN_SAMPLES) + rng.random(JACOBIAN_SAMPLES)) / JACOBIAN_SAMPLES
     which, counts = np.unique(np.searchsorted(running, marks * running[-1]), return_counts=True)
@@ -94,7 +99,7 @@ def cofactors_of(jacobians: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cofactors = after[:, [1, 2, 0]] * before[:, [2, 0, 1]]
         cofactors -= after[:, [2, 0, 1]] * before[:, [1, 2, 0]]
     else:
-        # The nudge keeps an exactly singular matrix invertible.
+        # The small diagonal term keeps an exactly singular matrix invertible.
         stack = jacobians.transpose(2, 0, 1) + np.pi * 1e-9 * np.eye(len(jacobians))
         cofactors = (np.linalg.inv(stack).T * np.linalg.det(stack)).astype(jacobians.dtype)
     return cofactors, (jacobians[0] * cofactors[0]).sum(0)
@@ -109,6 +114,7 @@ def _times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def _cells(z: np.ndarray, n: int, layout: BlockLayout) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The DCT coefficients, band memberships and cell weights of `Likelihood`, for features z."""
     from scipy.fft import dctn
 
     _, rows, columns = layout.block
@@ -116,20 +122,20 @@ def _cells(z: np.ndarray, n: int, layout: BlockLayout) -> tuple[np.ndarray, np.n
     coefficients = dctn(tiles, axes=(3,) if rows == 1 else (2, 3), norm="ortho").reshape(len(z), -1)
     labels = _signal_bands(columns) if rows == 1 else _tile_bands(rows, columns)
     bands = (labels[:, None] == np.unique(labels)).astype(np.float32)
-    # Quiet cells hold mostly noise, which is not mixed as the sources are.
+    # Cells of low power hold mostly sensor noise, which does not follow the mixing model.
     loudness = _cell_powers(coefficients[:n], bands).mean(0) ** 2
     weights = bands.sum(0) * loudness / (loudness + QUIET_POWER**2)
     return coefficients, bands, weights / weights.sum()
 
 
 def _cell_powers(spectra: np.ndarray, bands: np.ndarray) -> np.ndarray:
-    """(rows, blocks, bands)"""
+    """The mean power in each cell, as (rows, blocks, bands)."""
     sums = (spectra * spectra).reshape(-1, len(bands)) @ bands
     return (sums / bands.sum(0)).reshape(len(spectra), -1, bands.shape[1])
 
 
 def _signal_bands(length: int) -> np.ndarray:
-    """Bands a quarter as wide as their frequency, and of at least 4 coefficients."""
+    """Band labels. Each band is a quarter as wide as its frequency, and at least 4 coefficients."""
     edges = [0]
     while edges[-1] < length:
         edges.append(edges[-1] + max(4, edges[-1] // 4))
@@ -137,7 +143,7 @@ def _signal_bands(length: int) -> np.ndarray:
 
 
 def _tile_bands(rows: int, columns: int) -> np.ndarray:
-    """The four quadrants, with the lowest corner of the lowest as a band of its own."""
+    """Band labels for a 2-D DCT: its four quadrants, and a fifth for the lowest frequencies."""
     down, across = np.indices((rows, columns)).reshape(2, -1)
     quadrants = 2 * (2 * down >= rows) + (2 * across >= columns)
     return np.where((4 * down < rows) & (4 * across < columns), -1, quadrants)

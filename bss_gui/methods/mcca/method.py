@@ -1,32 +1,48 @@
-"""Kernel and linear MCCA, as the registry lists them."""
+"""Kernel and linear MCCA as separation methods. The fitting code is imported on first use."""
 
-from dataclasses import replace
+from typing import ClassVar
 
+from bss_gui.core.fit import Candidate, Fit
+from bss_gui.core.model import Model
+from bss_gui.core.settings import build
 from bss_gui.methods.mcca.settings import KernelMccaSettings, MccaSettings
-from bss_gui.methods.method import STANDARDISED, Method
+from bss_gui.methods.method import STANDARDISED, Method, Problem
 from bss_gui.methods.models.affine import AffineModel
 from bss_gui.methods.models.kernel import KernelModel
 
-KERNEL_MCCA = Method(
-    label="Kernel MCCA",
-    help="For sources that differ in rhythm or texture, even if the mixing is not linear.",
-    description="kernel multi-set canonical correlation analysis (MCCA) [1]",
-    citations=(
+
+class _Mcca(Method):
+    citations = (
         "H.-G. Yu, G.-M. Huang and J. Gao. Nonlinear blind source separation using kernel "
         "multi-set canonical correlation analysis. International Journal of Computer Network and "
         "Information Security 2(1), 2010.",
-    ),
-    scaling=STANDARDISED,
-    models=(AffineModel, KernelModel),
-    settings=KernelMccaSettings,
-    module="bss_gui.methods.mcca.fitting",
-    libraries=("scipy.fft", "scipy.spatial", "scipy.optimize"),
-)
-LINEAR_MCCA = replace(
-    KERNEL_MCCA,
-    label="Linear MCCA",
-    help="For sources that differ in rhythm or texture and are mixed linearly: EEG, ECG, sound.",
-    description="linear multi-set canonical correlation analysis (MCCA) [1]",
-    models=(AffineModel,),
-    settings=MccaSettings,
-)
+    )
+    scaling = STANDARDISED
+    settings: ClassVar[type[MccaSettings]]
+    libraries = ("bss_gui.methods.mcca.fitting", "scipy.fft", "scipy.spatial", "scipy.optimize")
+
+    def fit(self, problem: Problem) -> Fit:
+        from bss_gui.methods.mcca import fitting
+
+        return fitting.fit(problem, build(self.settings, problem.settings))
+
+    def assess(self, problem: Problem, model: Model, candidate: Candidate | None = None) -> Fit:
+        from bss_gui.methods.mcca import fitting
+
+        return fitting.assess(problem, model, candidate)
+
+
+class KernelMcca(_Mcca):
+    label = "Kernel MCCA"
+    help = "For sources that differ in rhythm or texture, even if the mixing is not linear."
+    description = "kernel multi-set canonical correlation analysis (MCCA) [1]"
+    models = (AffineModel, KernelModel)
+    settings = KernelMccaSettings
+
+
+class LinearMcca(_Mcca):
+    label = "Linear MCCA"
+    help = "For sources that differ in rhythm or texture and are mixed linearly: EEG, ECG, sound."
+    description = "linear multi-set canonical correlation analysis (MCCA) [1]"
+    models = (AffineModel,)
+    settings = MccaSettings

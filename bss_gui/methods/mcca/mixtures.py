@@ -1,4 +1,4 @@
-"""The sampled mixtures, whitened and cut down to as many dimensions as there are sources."""
+"""Whitening the sampled mixtures by principal component analysis, and simple statistics of them."""
 
 from dataclasses import dataclass, replace
 
@@ -8,21 +8,25 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.progress import report_progress, tracked
 from bss_gui.methods.models.affine import AffineMap
-from bss_gui.methods.sampling.blocks import BlockLayout, Blocks, mean_square_steps
+from bss_gui.methods.sampling.blocks import BlockLayout, Blocks, semivariances
 
-MOST_COMPONENTS = 2 * MAX_SOURCES
+MAX_COMPONENTS = 2 * MAX_SOURCES
 PRODUCTS_AT_ONCE = 1 << 31
-RANK_TOLERANCE = 1e-5  # Above the rounding of float32 data.
+RANK_TOLERANCE = (
+    1e-5  # A singular value below this fraction of the largest may be float32 rounding error.
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Mixtures:
+    """Blocks of samples with their whitened principal components."""
+
     blocks: Blocks
     white: np.ndarray  # (components, samples): the leading components, block after block.
     whitening: AffineMap  # From the channels to `white`.
     loadings: np.ndarray  # (channels, components): each channel's correlation with `white`.
-    deviations: np.ndarray  # Of the channels; 0 for a constant one.
-    spectrum: np.ndarray
+    deviations: np.ndarray  # The standard deviation of each channel, which is 0 for a constant one.
+    spectrum: np.ndarray  # The singular values, relative to the largest.
 
     @property
     def layout(self) -> BlockLayout:
@@ -33,20 +37,23 @@ class Mixtures:
         return int(np.count_nonzero(self.spectrum > RANK_TOLERANCE))
 
     def reduced(self, n: int) -> "Mixtures":
+        """Keep only the n leading components."""
         whitening = AffineMap(self.whitening.mean, self.whitening.matrix[:n])
         return replace(
             self, white=self.white[:n], whitening=whitening, loadings=self.loadings[:, :n]
         )
 
     def first(self, n_samples: int) -> "Mixtures":
-        """Fewer blocks. They are in random order, so these are a fair share."""
+        """Keep about `n_samples`. The blocks are in random order, so the first ones are a fair
+        sample.
+        """
         size = self.layout.block_size
         count = max(n_samples // size, 4)
         blocks = self.blocks.picked(slice(count))
         return replace(self, blocks=blocks, white=self.white[:, : count * size])
 
     def halves(self) -> tuple["Mixtures", "Mixtures"]:
-        """In the same coordinates, so each is only nearly white."""
+        """Split the blocks in two without whitening again, so each half is only nearly white."""
         first, second = self.blocks.halves()
         before, after = np.split(self.white, [first.positions.size], axis=1)
         return replace(self, blocks=first, white=before), replace(self, blocks=second, white=after)
@@ -59,7 +66,7 @@ def whitened(blocks: Blocks) -> Mixtures:
     varies = np.ptp(x, axis=1) > 0
     if not varies.any():
         raise BssError(
-            "Every channel is constant where the fit looks, so there is nothing to separate. "
+            "Every channel is constant in the fitted region, so there is nothing to separate. "
             "Check the data, the mask and the time range."
         )
     mean = x.mean(1)
@@ -75,9 +82,10 @@ def whitened(blocks: Blocks) -> Mixtures:
     powers, axes = np.linalg.eigh(correlations)
     report_progress(0.6, "Whitening")
     singular, axes = np.sqrt(np.maximum(powers[::-1], 0)), axes[:, ::-1]
-    kept = min(np.count_nonzero(singular > RANK_TOLERANCE * singular[0]), MOST_COMPONENTS)
+    kept = min(np.count_nonzero(singular > RANK_TOLERANCE * singular[0]), MAX_COMPONENTS)
     axes, scales = axes[:, :kept], singular[:kept]
-    # The eigenvectors' signs are arbitrary; fixing them frees the fit of the channels' order.
+    # An eigenvector's sign is arbitrary. Fixing it by skewness makes the fit independent of the
+    # channel order.
     white = (axes / scales).T @ x
     signs = np.where(np.einsum("ij,ij,ij->i", white, white, white) < 0, -1, 1)
     white *= signs[:, None]
@@ -87,8 +95,8 @@ def whitened(blocks: Blocks) -> Mixtures:
 
 
 def autocovariances(rows: np.ndarray, layout: BlockLayout) -> np.ndarray:
-    """Each row's largest autocovariance, in size, over the shortest lags. White noise has none."""
-    steps = [mean_square_steps(rows, layout, offset).mean(1) for offset in layout.offsets()[:4]]
+    """Each row's largest absolute autocovariance over the shortest lags (0 for white noise)."""
+    steps = [semivariances(rows, layout, offset).mean(1) for offset in layout.offsets()[:4]]
     return np.abs(rows.var(1) - steps).max(0)
 
 

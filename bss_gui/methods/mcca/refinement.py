@@ -1,4 +1,4 @@
-"""Descend the likelihood from a first guess at the sources, by preconditioned L-BFGS."""
+"""Refining the sources from an initial guess, by preconditioned L-BFGS on the likelihood."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,14 +9,19 @@ import numpy as np
 from bss_gui.core.progress import report_progress
 from bss_gui.methods.mcca.likelihood import Likelihood
 
-# Pooling the cells' powers smooths away poor minima; the last rounds go without.
+# Pooling the cells' powers smooths away poor local minima. The last rounds use the exact objective.
 POOLING_BY_ROUND = (0.02, 0.02, 0.0, 0.0)
 STEPS = 20
 
 
 @dataclass(frozen=True, eq=False)
 class FreeForm:
-    """Each source is any combination of the features. The parameters are the rows themselves."""
+    """A parameterisation in which each source is any combination of the features.
+
+    A parameterisation turns its parameters into unmixing rows, and converts the gradient (`slope`)
+    and the Hessians (`curvatures`) with respect to the rows into those with respect to its
+    parameters.
+    """
 
     start: np.ndarray  # (n, d)
 
@@ -31,20 +36,21 @@ class FreeForm:
 
 
 @dataclass(frozen=True, eq=False)
-class SensorForm:
-    """One curve straightens each channel, and a matrix then unmixes them.
+class PostNonlinearForm:
+    """A parameterisation in which one function linearises each channel and a matrix unmixes them.
 
-    The parameters are one row: the matrix, then each channel's weights on its own basis.
+    The parameters are a single row: the flattened matrix, and then each channel's weights on its
+    basis.
     """
 
-    bases: np.ndarray  # (channels, curves, d); each channel's first curve is the straight one.
+    bases: np.ndarray  # (channels, functions, d). Each channel's first function is linear.
     linear: np.ndarray  # (n, d): the sources to start from.
 
     @property
     def start(self) -> np.ndarray:
-        straight = np.zeros(self.bases.shape[:2])
-        straight[:, 0] = 1
-        return np.append(self.linear @ np.linalg.pinv(self.bases[:, 0]), straight)[None]
+        identity = np.zeros(self.bases.shape[:2])
+        identity[:, 0] = 1
+        return np.append(self.linear @ np.linalg.pinv(self.bases[:, 0]), identity)[None]
 
     def rows(self, parameters: np.ndarray) -> np.ndarray:
         return np.matmul(*self._factors(parameters))
@@ -62,7 +68,7 @@ class SensorForm:
         return matrix, np.einsum("jk,jkd->jd", weights, self.bases)
 
     def _derivatives(self, parameters: np.ndarray) -> np.ndarray:
-        """Of each row by each parameter, as (n, parameters, d)."""
+        """The derivative of each row with respect to each parameter, as (n, parameters, d)."""
         matrix, curves = self._factors(parameters)
         n, d = curves.shape
         by_matrix = (np.eye(n)[:, :, None, None] * curves).reshape(n, -1, d)
@@ -70,12 +76,12 @@ class SensorForm:
         return np.concatenate([by_matrix, by_weights], axis=1)
 
 
-Form = FreeForm | SensorForm
+Form = FreeForm | PostNonlinearForm
 
 
-def refine(likelihood: Likelihood, form: Form, *, briefly: bool = False) -> np.ndarray:
-    """Unit rows (n, d) at the minimum nearest to the form's start. `briefly` skips the pooling."""
-    parameters, rounds = form.start, POOLING_BY_ROUND[2 if briefly else 0 :]
+def refine(likelihood: Likelihood, form: Form, *, skip_pooling: bool = False) -> np.ndarray:
+    """Unit rows (n, d) at the local minimum nearest the start. `skip_pooling` halves the work."""
+    parameters, rounds = form.start, POOLING_BY_ROUND[2 if skip_pooling else 0 :]
     for done, pooling in enumerate(rounds):
         tick = partial(report_progress, done / len(rounds), "Refining the sources")
         parameters = _descend(replace(likelihood, pooling=pooling), form, parameters, tick)
@@ -85,12 +91,13 @@ def refine(likelihood: Likelihood, form: Form, *, briefly: bool = False) -> np.n
 def _descend(
     likelihood: Likelihood, form: Form, start: np.ndarray, tick: Callable[[], None]
 ) -> np.ndarray:
+    """Run one round of L-BFGS, in coordinates where the Hessian is nearly the identity."""
     from scipy.optimize import minimize
 
     rows, lengths = _unit(form.rows(start))
     cofactors, determinants = likelihood.jacobian_terms(rows)
     if likelihood.sample_weights @ np.sign(determinants) < 0:
-        likelihood = replace(likelihood, handedness=-1)
+        likelihood = replace(likelihood, determinant_sign=-1)
     curvatures = []
     for row, length, own in zip(rows, lengths, cofactors, strict=True):
         tick()
@@ -114,7 +121,7 @@ def _descend(
 
 
 def _inverse_roots(curvatures: np.ndarray) -> np.ndarray:
-    """Axes along which each of the matrices is nearly the identity."""
+    """For each matrix, a regularised inverse square root to use as a preconditioner."""
     sizes, axes = np.linalg.eigh(curvatures)
     return axes / np.sqrt(np.maximum(sizes, 0) + 1e-5 * sizes.mean(1, keepdims=True))[:, None]
 

@@ -31,12 +31,13 @@ class KernelMccaSettings(MccaSettings):
         choices=VARIANTS,
     )
     kernel: str = setting(
-        "gaussian", "Kernel", "The family of curves that undo the mixing.", choices=KERNELS
+        "gaussian", "Kernel", "The family of functions that undo the mixing.", choices=KERNELS
     )
     kernel_width: float | None = setting(
         None,
         "Kernel width",
-        "In standard deviations of the mixtures. A narrower kernel follows tighter bends, and "
+        "In standard deviations of the mixtures. A narrower kernel follows stronger "
+        "nonlinearity, and "
         "more noise. Automatic is 1.2 times the root of the number of sources.",
         low=0.05,
         high=100,
@@ -45,7 +46,7 @@ class KernelMccaSettings(MccaSettings):
         5, "Polynomial degree", "The highest power of the polynomial kernel.", low=2, high=12
     )
     basis: str = setting(
-        "farthest", "Reduced space", "How the kernel space is cut down to size.", choices=BASES
+        "farthest", "Reduced space", "How the kernel space is reduced in dimension.", choices=BASES
     )
     dimension: int | None = setting(
         None,

@@ -1,1 +1,1 @@
-"""The maps from mixtures to sources. Any method may return any kind."""
+"""The classes of fitted model, each of which maps mixtures to sources."""

@@ -1,4 +1,4 @@
-"""Sources that are weighted sums of the channels, less their means."""
+"""The affine model of ICA and linear MCCA: sources are weighted sums of the centred channels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,18 +7,18 @@ from typing import ClassVar
 import numpy as np
 
 CACHED_VALUES = 1 << 16
-RIDGE = 1e-6  # With more channels than sources, their correlations are singular.
+RIDGE = 1e-6  # With more channels than sources, the modelled channel correlations are singular.
 
 
 @dataclass(frozen=True, eq=False)
 class AffineMap:
-    """`matrix @ (samples − mean)`"""
+    """The map `matrix @ (samples − mean)`."""
 
     mean: np.ndarray  # (channels,)
     matrix: np.ndarray  # (n, channels)
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
-        """Samples that are NaN or infinite in a channel that is used count as the mean."""
+        """Map samples (channels, k). One that is not finite in a channel in use gives zeros."""
         used = self.matrix.any(0)
         picked = samples if used.all() else samples[used]
         dtype = np.result_type(samples, np.float32)
@@ -36,7 +36,7 @@ class AffineModel:
     gives_amounts: ClassVar[bool] = False
 
     unmixing: AffineMap
-    signatures: np.ndarray  # (channels, n), for mixtures less their mean.
+    signatures: np.ndarray  # (channels, n): the mixing matrix of the centred channels.
 
     @property
     def n_sources(self) -> int:
@@ -51,9 +51,9 @@ class AffineModel:
         return self.signatures
 
     def apply(self, samples: np.ndarray) -> np.ndarray:
-        samples = self._completed(samples)
+        samples = self._impute_missing(samples)
         sources = np.empty((self.n_sources, samples.shape[1]), np.float32)
-        for run in cached_runs(samples.shape[1], self.n_channels):
+        for run in cache_sized_slices(samples.shape[1], self.n_channels):
             sources[:, run] = self.unmixing(samples[:, run])
         return sources
 
@@ -67,10 +67,12 @@ class AffineModel:
     def with_mixing(self, mixing: np.ndarray) -> "AffineModel":
         return AffineModel(replace(self.unmixing, matrix=np.linalg.pinv(mixing)), mixing)
 
-    def _completed(self, samples: np.ndarray) -> np.ndarray:
-        """With each missing value as the other channels predict it, for uncorrelated sources.
+    def _impute_missing(self, samples: np.ndarray) -> np.ndarray:
+        """Impute each missing value by regression on the other channels, assuming uncorrelated
+        sources.
 
-        Otherwise a gap in one electrode would hide the sources, and leave the rest uncleaned.
+        Otherwise a gap in one electrode would zero the sources, and leave the other channels
+        uncleaned.
         """
         used = self.unmixing.matrix.any(0)
         if (known := np.isfinite(samples)).all():
@@ -91,7 +93,7 @@ class AffineModel:
         return samples
 
 
-def cached_runs(count: int, rows: int) -> list[slice]:
-    """Stretches of columns so short that this many rows of them stay in the cache."""
+def cache_sized_slices(count: int, rows: int) -> list[slice]:
+    """Slices of `count` columns, short enough that `rows` rows of each fit in the CPU cache."""
     size = max(CACHED_VALUES // rows, 256)
     return [slice(start, start + size) for start in range(0, count, size)]

@@ -1,4 +1,4 @@
-"""Sources that are nonlinear functions of the channels."""
+"""The nonlinear model of kernel MCCA, and the kernel functions that it is built from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,13 +7,65 @@ from typing import ClassVar
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.methods.models.affine import AffineMap, cached_runs
-from bss_gui.methods.models.kernel_functions import Kernel
+from bss_gui.methods.models.affine import AffineMap, cache_sized_slices
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """Feature j is a nonlinear function of `directions[j] @ u + offsets[j]`."""
+
+    kind: str  # "gaussian", "polynomial" or "additive"
+    directions: np.ndarray  # (features, n)
+    offsets: np.ndarray
+    shape: float = 0.0  # The Gaussian's 1 / width², or the polynomial's degree.
+
+    def values(self, u: np.ndarray) -> np.ndarray:
+        """The features (features, k) of whitened mixtures `u` (n, k)."""
+        x = self._arguments(u)
+        if self.kind == "gaussian":
+            # The lower limit avoids subnormal numbers, which are very slow.
+            return np.exp(x.clip(-60, 0, out=x), out=x)
+        if self.kind == "polynomial":
+            return x ** int(self.shape)
+        x *= x
+        x += 1
+        return np.sqrt(x, out=x)
+
+    def slopes(self, u: np.ndarray) -> np.ndarray:
+        """The derivatives of the features along each mixture, as (n, features, k)."""
+        directions = self.directions.T[:, :, None]
+        if self.kind == "gaussian":
+            return self.values(u) * (directions - self.shape * u[:, None])
+        x = self._arguments(u)
+        if self.kind == "polynomial":
+            return directions * (self.shape * x ** int(self.shape - 1))
+        return directions * (x / self.values(u))
+
+    def _arguments(self, u: np.ndarray) -> np.ndarray:
+        terms, weights = [u, np.ones_like(u[:1])], [self.directions, self.offsets[:, None]]
+        if self.kind == "gaussian":
+            terms.append((u * u).sum(0, keepdims=True))
+            weights.append(np.full((len(self.offsets), 1), -self.shape / 2))
+        return np.hstack(weights) @ np.vstack(terms)
+
+
+def gaussian_kernel(centres: np.ndarray, width: float) -> Kernel:
+    """exp(−|u − v|² / 2 width²) for each centre v of (features, n)."""
+    sharpness = width**-2
+    return Kernel("gaussian", sharpness * centres, -sharpness * (centres**2).sum(1) / 2, sharpness)
+
+
+def polynomial_kernel(centres: np.ndarray, width: float, degree: int) -> Kernel:
+    """(1 + u·v / (degree × width²))^degree, scaled to match the Gaussian's width at any degree."""
+    return Kernel("polynomial", centres / (degree * width**2), np.ones(len(centres)), degree)
 
 
 @dataclass(frozen=True, eq=False)
 class KernelModel:
-    """Weighted sums of the whitened mixtures and their kernel features, each through a curve."""
+    """Each source is a weighted sum of the whitened mixtures and their kernel features.
+
+    The sum may then pass through a monotonic lookup table, which fixes the source's scale.
+    """
 
     tag: ClassVar[str] = "kernel"
     gives_amounts: ClassVar[bool] = False
@@ -22,7 +74,7 @@ class KernelModel:
     kernel: Kernel
     weights: np.ndarray  # (sources, n + features)
     offsets: np.ndarray  # (sources,)
-    curves: np.ndarray | None = None  # (sources, 2, knots): the sums, and what they become.
+    curves: np.ndarray | None = None  # (sources, 2, knots): each lookup table's inputs and outputs.
 
     @property
     def n_sources(self) -> int:
@@ -38,14 +90,14 @@ class KernelModel:
 
     def apply(self, samples: np.ndarray) -> np.ndarray:
         sources = np.empty((self.n_sources, samples.shape[1]), np.float32)
-        for run in cached_runs(samples.shape[1], 4 * self.n_channels):
+        for run in cache_sized_slices(samples.shape[1], 4 * self.n_channels):
             sources[:, run] = self.from_white(self.whitening(samples[:, run].astype(float)))
         return sources
 
     def sums(self, u: np.ndarray) -> np.ndarray:
-        """The sources before their curves, for whitened mixtures."""
+        """The sources before their lookup tables, for whitened mixtures `u` (n, k)."""
         sums = self.weights[:, : len(u)] @ u + self.offsets[:, None]
-        for run in cached_runs(u.shape[1], self.weights.shape[1]):
+        for run in cache_sized_slices(u.shape[1], self.weights.shape[1]):
             sums[:, run] += self.weights[:, len(u) :] @ self.kernel.values(u[:, run])
         return sums
 
@@ -57,12 +109,14 @@ class KernelModel:
         return sums
 
     def jacobians(self, u: np.ndarray) -> np.ndarray:
-        """The derivatives (sources, n, k) of the sums, before their curves."""
-        curved = self.weights[:, len(u) :] @ self.kernel.slopes(u)
-        return curved.transpose(1, 0, 2) + self.weights[:, : len(u), None]
+        """The derivatives (sources, n, k) of `sums` with respect to the whitened mixtures."""
+        nonlinear = self.weights[:, len(u) :] @ self.kernel.slopes(u)
+        return nonlinear.transpose(1, 0, 2) + self.weights[:, : len(u), None]
 
     def rebuild(self, sources: np.ndarray) -> np.ndarray:
-        raise BssError("A nonlinear model cannot be run backwards. Choose a linear one.")
+        raise BssError(
+            "A nonlinear model cannot be inverted to reconstruct the channels. Choose a linear one."
+        )
 
     def with_mixing(self, mixing: np.ndarray) -> "KernelModel":
         raise BssError("A nonlinear model has no signatures to change. Choose a linear one.")

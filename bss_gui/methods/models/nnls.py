@@ -1,7 +1,7 @@
-"""Non-negative least squares for many samples that share one matrix.
+"""Non-negative least squares (NNLS) for many samples that share one matrix.
 
-The solvers take the unconstrained solutions (n, k) and move each to the nearest non-negative
-point, in the metric whose inverse is `covariance`: the inverse of the matrix's Gram matrix.
+The solvers start from the unconstrained solutions `free` (n, k), and project each onto the
+non-negative orthant in the metric of the Gram matrix. `covariance` is that Gram matrix's inverse.
 """
 
 from collections.abc import Callable
@@ -10,17 +10,21 @@ from itertools import combinations
 
 import numpy as np
 
-MOST_SOURCES_BY_SUBSETS = 6  # The work doubles with each source, and pivoting wins from here.
-MOST_SOURCES_BY_PIVOTING = 13  # Beyond this, few samples share a set of zeros.
+MAX_SOURCES_BY_SUBSETS = (
+    6  # Enumerating subsets doubles in cost with each source, and pivoting is faster beyond this.
+)
+MAX_SOURCES_BY_PIVOTING = (
+    13  # Beyond this, too few samples share an active set for caching to help.
+)
 PIVOTING_ROUNDS = 7
 BLOCK_VALUES = 1 << 18
 Layer = tuple[np.ndarray, np.ndarray]
 
 
 def projector(covariance: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from unconstrained solutions to non-negative ones."""
+    """A function that projects unconstrained solutions (n, k) to non-negative ones."""
     n = len(covariance)
-    if n <= MOST_SOURCES_BY_SUBSETS:
+    if n <= MAX_SOURCES_BY_SUBSETS:
         layers = _subset_layers(covariance)
         width = max((len(rows) for rows, _ in layers), default=1)
         return partial(_in_blocks, partial(_by_subsets, layers), BLOCK_VALUES // (2 * width))
@@ -29,7 +33,7 @@ def projector(covariance: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
 
 def batch_size(n: int) -> int:
     """How many samples of n sources are solved within about a twentieth of a second."""
-    return (1 << 20) // n**2 * (8 if n <= MOST_SOURCES_BY_SUBSETS else 1)
+    return (1 << 20) // n**2 * (8 if n <= MAX_SOURCES_BY_SUBSETS else 1)
 
 
 def solve_each(matrices: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -37,7 +41,7 @@ def solve_each(matrices: np.ndarray, targets: np.ndarray) -> np.ndarray:
     n = matrices.shape[-1]
     covariances = np.linalg.inv(matrices.mT @ matrices + 1e-10 * np.eye(n))
     free = covariances @ matrices.mT @ targets
-    if n <= MOST_SOURCES_BY_SUBSETS:
+    if n <= MAX_SOURCES_BY_SUBSETS:
         return _by_subsets(_subset_layers(covariances), free)
     pairs = zip(covariances.reshape(-1, n, n), free.reshape(-1, *free.shape[-2:]), strict=True)
     return np.reshape([_Pivoting(each)(start) for each, start in pairs], free.shape)
@@ -48,7 +52,7 @@ def _in_blocks(
 ) -> np.ndarray:
     solved = free.astype(np.float32)
     is_outside = solved.min(0) < 0
-    # Picking out the samples that need work pays only if they are few.
+    # Gathering the samples that violate a constraint saves time only if they are few.
     which = (
         np.flatnonzero(is_outside) if 4 * np.count_nonzero(is_outside) < len(is_outside) else None
     )
@@ -61,10 +65,11 @@ def _in_blocks(
 
 
 def _subset_layers(covariance: np.ndarray) -> list[Layer]:
-    """One layer for each size of subset, with a row for each member of each subset.
+    """Precompute the recursion over subsets of constraints, as one layer for each subset size.
 
-    With the sources of a subset constrained, source i is the positive part of what it would be if
-    only the other members were. That, in turn, is a linear regression on their shifts.
+    A layer has a row for each member of each subset. With a subset constrained to be non-negative,
+    its member i is the positive part of what it would be if only the other members were
+    constrained. That value is a linear regression on the other members' shifts.
     """
     n = covariance.shape[-1]
     previous: dict[tuple[tuple[int, ...], int], int] = {((i,), i): i for i in range(n)}
@@ -87,7 +92,7 @@ def _subset_layers(covariance: np.ndarray) -> list[Layer]:
 
 
 def _by_subsets(layers: list[Layer], free: np.ndarray) -> np.ndarray:
-    """Exact, and without a branch for any sample."""
+    """Solve exactly by the recursion of `_subset_layers`, which needs no branch for any sample."""
     shift = np.minimum(free, 0)
     for rows, matrix in layers:
         shift = matrix.astype(free.dtype) @ shift
@@ -96,14 +101,14 @@ def _by_subsets(layers: list[Layer], free: np.ndarray) -> np.ndarray:
 
 
 class _Pivoting:
-    """Block principal pivoting on all samples at once, then the few it leaves one by one."""
+    """Block principal pivoting on all samples at once, with SciPy's NNLS as a fallback."""
 
     def __init__(self, covariance: np.ndarray) -> None:
         n = len(covariance)
         self._scale = np.sqrt(np.diag(covariance))
         self._correlation = covariance / np.outer(self._scale, self._scale)
-        self._rounds = PIVOTING_ROUNDS if n <= MOST_SOURCES_BY_PIVOTING else 0
-        # One matrix for each set of held sources, made when it is first met.
+        self._rounds = PIVOTING_ROUNDS if n <= MAX_SOURCES_BY_PIVOTING else 0
+        # One inverse is cached for each active set, and computed when it is first needed.
         self._is_known = np.zeros(1 << n if self._rounds else 0, bool)
         self._inverses = np.empty((len(self._is_known), n, n))
 
@@ -111,27 +116,27 @@ class _Pivoting:
         solved = free.T / self._scale
         todo = np.flatnonzero((solved < 0).any(1))
         start = solved[todo]
-        held = start < 0
+        active = start < 0
         for _ in range(self._rounds):
-            push = self._multipliers(start, held)
-            solved[todo] = values = np.where(held, 0, start + push @ self._correlation)
-            wrong = values + push < 0
+            multipliers = self._multipliers(start, active)
+            solved[todo] = values = np.where(active, 0, start + multipliers @ self._correlation)
+            wrong = values + multipliers < 0
             unsolved = wrong.any(1)
-            todo, start, held = todo[unsolved], start[unsolved], (held ^ wrong)[unsolved]
+            todo, start, active = todo[unsolved], start[unsolved], (active ^ wrong)[unsolved]
         if len(todo):
             solved[todo] = _one_by_one(self._correlation, start)
         return (solved * self._scale).T
 
-    def _multipliers(self, start: np.ndarray, held: np.ndarray) -> np.ndarray:
-        """The Lagrange multipliers (k, n) that bring the held sources to zero."""
+    def _multipliers(self, start: np.ndarray, active: np.ndarray) -> np.ndarray:
+        """The Lagrange multipliers (k, n) that bring the sources in the active set to zero."""
         bits = 1 << np.arange(len(self._scale))
-        keys = held @ bits
+        keys = active @ bits
         if len(new := np.unique(keys[~self._is_known[keys]])):
             members = new[:, None] & bits > 0
             pairs = members[:, :, None] & members[:, None, :]
             matrices = np.where(pairs, self._correlation, np.eye(len(bits)))
             self._inverses[new] = -np.linalg.inv(matrices) * pairs
-            self._is_known[new] = True  # Last, as other threads share the table.
+            self._is_known[new] = True  # This is set last, because other threads share the cache.
         return (self._inverses.take(keys, axis=0) @ start[:, :, None])[:, :, 0]
 
 

@@ -1,4 +1,4 @@
-"""Signatures, and the non-negative maps that they give."""
+"""The linear mixing model: signatures (endmembers) with non-negative abundances."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,8 @@ import numpy as np
 
 from bss_gui.methods.models.nnls import projector
 
-SMALLEST_SINGULAR_VALUE = 1e-7  # Of the largest. A corner dragged onto another must not overflow.
+# Relative to the largest. It prevents overflow when the user drags one corner onto another.
+SMALLEST_SINGULAR_VALUE = 1e-7
 GAP_VALUES = 1 << 20
 
 
@@ -19,7 +20,9 @@ class NonNegativeModel:
     gives_amounts: ClassVar[bool] = True
 
     mixing: np.ndarray  # (channels, n)
-    weights: np.ndarray | None = None  # (channels,): one over each one's noise, if that differs.
+    weights: np.ndarray | None = (
+        None  # (channels,): the inverse of each channel's noise level, if those differ.
+    )
     ceiling: float | None = None  # A sample with exactly this value is saturated.
 
     def __post_init__(self) -> None:
@@ -47,22 +50,22 @@ class NonNegativeModel:
         return replace(self, mixing=mixing)
 
     def unconstrained(self, samples: np.ndarray) -> np.ndarray:
-        """Plain least squares, which passes over values that are missing or saturated."""
+        """Weighted least-squares abundances (n, k), ignoring missing or saturated values."""
         rows, unmixing, _ = self._solver
         samples = samples[rows]
         with np.errstate(invalid="ignore", over="ignore"):
             free = unmixing.astype(np.result_type(samples, np.float32)) @ samples
-        sound = np.isfinite(free[0])
+        valid = np.isfinite(free[0])
         if self.ceiling is not None:
-            sound &= samples.max(0) != samples.dtype.type(self.ceiling)
-        if not sound.all():
-            gaps = np.flatnonzero(~sound)
+            valid &= samples.max(0) != samples.dtype.type(self.ceiling)
+        if not valid.all():
+            gaps = np.flatnonzero(~valid)
             for some in np.array_split(gaps, len(gaps) * unmixing.size // GAP_VALUES + 1):
-                free[:, some] = self._across_gaps(samples[:, some])
+                free[:, some] = self._solve_with_gaps(samples[:, some])
         return free
 
     def non_negative(self, free: np.ndarray) -> np.ndarray:
-        """The non-negative sources whose mixture is nearest to that of unconstrained ones."""
+        """Project unconstrained abundances to the non-negative ones with the nearest mixture."""
         return self._solver[2](free)
 
     @cached_property
@@ -75,25 +78,27 @@ class NonNegativeModel:
         left, values, right = np.linalg.svd(self.weighted, full_matrices=False)
         root = right.T / np.maximum(values, SMALLEST_SINGULAR_VALUE * (values[0] or 1))
         unmixing = root @ left.T * (1 if self.weights is None else self.weights)
-        # A channel that no source shows in may hold anything, NaN included.
+        # A channel that is zero in every signature is skipped, since it may hold NaN.
         used = self.mixing.any(1)
         rows = slice(None) if used.all() or not used.any() else np.flatnonzero(used)
         return rows, unmixing[:, rows], projector(root @ root.T)
 
-    def _across_gaps(self, samples: np.ndarray) -> np.ndarray:
+    def _solve_with_gaps(self, samples: np.ndarray) -> np.ndarray:
+        """Solve samples with missing or saturated values, each with its own channel weights."""
         rows = self._solver[0]
         free = np.zeros((self.n_sources, samples.shape[1]))
         finite = np.isfinite(samples)
         present = np.flatnonzero(finite.any(0))
-        samples, trust = samples[:, present], finite[:, present].astype(float)
+        samples, weights = samples[:, present], finite[:, present].astype(float)
         if self.ceiling is not None:
-            # Saturated values still settle whatever the other channels leave open.
-            trust[samples == samples.dtype.type(self.ceiling)] = 1e-3
+            # A small weight lets saturated values decide what the other channels leave
+            # undetermined.
+            weights[samples == samples.dtype.type(self.ceiling)] = 1e-3
         if self.weights is not None:
-            trust *= self.weights[rows, None] ** 2
+            weights *= self.weights[rows, None] ** 2
         mixing = self.mixing[rows]
-        trusted = trust.T[:, None, :] * mixing.T
-        grams = trusted @ mixing + 1e-8 * (np.vdot(mixing, mixing) or 1) * np.eye(self.n_sources)
+        weighted = weights.T[:, None, :] * mixing.T
+        grams = weighted @ mixing + 1e-8 * (np.vdot(mixing, mixing) or 1) * np.eye(self.n_sources)
         known = np.nan_to_num(samples.T[:, :, None], posinf=0, neginf=0)
-        free[:, present] = np.linalg.solve(grams, trusted @ known)[..., 0].T
+        free[:, present] = np.linalg.solve(grams, weighted @ known)[..., 0].T
         return free

@@ -1,4 +1,4 @@
-"""The polytope F, where no pixel is negative, in up to three dimensions."""
+"""The feasible polytope F in α-space, where no pixel is negative, in up to three dimensions."""
 
 from dataclasses import dataclass
 
@@ -6,30 +6,33 @@ import numpy as np
 
 from bss_gui.methods.polytope.alpha_space import TOLERANCE
 
-MOST_FACES = 48
-START_SIZE = 50  # Of the simplex that is cut down to F: far larger than anything on view.
+MAX_FACES = 48
+START_SIZE = (
+    50  # The size of the initial simplex that is cut down to F. It is far larger than the view.
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Polytope:
     vertices: np.ndarray  # (v, n), as points of α-space. There are none if F is empty.
     edges: np.ndarray  # (e, 2): rows of `vertices`.
-    faces: np.ndarray  # For each binding face, the column of the pixel that makes it.
+    faces: np.ndarray  # For each face, the column of the pixel whose constraint forms it.
 
 
 def feasible_polytope(pixels: np.ndarray, spanning: np.ndarray) -> Polytope:
-    """F among the points that the rows of `spanning` (2 to 4 points of α-space) combine to.
+    """The part of F in the affine span of `spanning`, whose rows are 2 to 4 points of α-space.
 
-    A large simplex is cut by the pixel that is most negative at some vertex, until none is.
+    This is a cutting-plane method. A large simplex is repeatedly cut by the constraint of the pixel
+    that is most negative at any vertex, until none is negative.
     """
     size = len(spanning)
     vertices = (np.eye(size) * START_SIZE - (START_SIZE - 1) / size) @ spanning
     touching = ~np.eye(size, dtype=bool)  # Which planes each vertex lies on.
-    lowest, culprits = _lowest(vertices, pixels)
+    lowest, lowest_pixels = _lowest(vertices, pixels)
     cuts = [-1] * size
-    while len(vertices) and lowest.min() < -TOLERANCE and len(cuts) < size + MOST_FACES:
-        cuts.append(int(culprits[lowest.argmin()]))
-        # Within the tolerance, so that an F that only touches this space is not cut away.
+    while len(vertices) and lowest.min() < -TOLERANCE and len(cuts) < size + MAX_FACES:
+        cuts.append(int(lowest_pixels[lowest.argmin()]))
+        # The offset keeps an F that only touches this subspace from being cut away entirely.
         values = vertices @ pixels[:, cuts[-1]] + TOLERANCE / 4
         kept = values >= 0
         inner, outer = np.nonzero(_joined(touching) & np.outer(kept, ~kept))
@@ -38,8 +41,11 @@ def feasible_polytope(pixels: np.ndarray, spanning: np.ndarray) -> Polytope:
         vertices = np.vstack([vertices[kept], added])
         planes = np.vstack([touching[kept], touching[inner] & touching[outer]])
         touching = np.column_stack([planes, np.arange(len(vertices)) >= kept.sum()])
-        low, blamed = _lowest(added, pixels)
-        lowest, culprits = np.append(lowest[kept], low), np.append(culprits[kept], blamed)
+        low, new_pixels = _lowest(added, pixels)
+        lowest, lowest_pixels = (
+            np.append(lowest[kept], low),
+            np.append(lowest_pixels[kept], new_pixels),
+        )
     binding = np.array(cuts)[touching.any(0)]
     return Polytope(vertices, np.argwhere(np.triu(_joined(touching))), binding[binding >= 0])
 
@@ -50,6 +56,7 @@ def _joined(touching: np.ndarray) -> np.ndarray:
 
 
 def _lowest(points: np.ndarray, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest pixel value in each point's image, and the column of that pixel."""
     values = points @ pixels
-    culprits = values.argmin(1)
-    return values[np.arange(len(points)), culprits], culprits
+    lowest_pixels = values.argmin(1)
+    return values[np.arange(len(points)), lowest_pixels], lowest_pixels

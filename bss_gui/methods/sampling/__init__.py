@@ -1,1 +1,1 @@
-"""Choosing and screening the samples that a fit looks at."""
+"""Choosing and screening the samples that a model is fitted to."""

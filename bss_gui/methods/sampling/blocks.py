@@ -1,4 +1,4 @@
-"""The samples that a fit looks at: small blocks of neighbours, and the lags inside them."""
+"""Sampling contiguous blocks for MCCA, which needs pairs of samples at fixed lags."""
 
 import math
 from dataclasses import dataclass, replace
@@ -13,17 +13,19 @@ SIGNAL_LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 IMAGE_LAGS = (1, 2, 3, 4)
 SIGNAL_BLOCK = 256
 TILE_SIDE = 8
-LONGEST_IMAGE_LAG = 64
-MOST_SAMPLES = 1 << 17
-MOST_VALUES = 1 << 22
-MOST_LONE_OUTLIERS = 3  # More in one block are an event, such as a blink, and belong to a source.
+MAX_IMAGE_LAG = 64
+MAX_SAMPLES = 1 << 17
+MAX_VALUES = 1 << 22
+MAX_LONE_OUTLIERS = (
+    3  # More outliers in one block are an event, such as a blink, and belong to a source.
+)
 
 Offset = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
 class BlockLayout:
-    """A grid and its blocks, both as (slices, rows, columns). A signal is a single row."""
+    """The shapes of a grid and its blocks, as (slices, rows, columns). A signal is a single row."""
 
     grid: tuple[int, ...]
     block: tuple[int, ...]
@@ -38,7 +40,7 @@ class BlockLayout:
         return self.block[1] == 1
 
     def offsets(self, lags: tuple[int, ...] | None = None) -> list[Offset]:
-        """Each lag along the rows, the columns, both diagonals and the slices, where it fits."""
+        """Each lag as a shift along the columns, rows, diagonals and slices, where it fits."""
         steps = [(0, 0, 1), (0, 1, 0), (0, 1, 1), (0, 1, -1), (1, 0, 0)]
         shifts = [(k * s, k * r, k * c) for k in lags or self.lags for s, r, c in steps]
         return [shift for shift in shifts if (np.abs(shift) < self.block).all()]
@@ -46,7 +48,7 @@ class BlockLayout:
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """Blocks in random order. In place of a sample that is not usable stands its nearest one."""
+    """Blocks in random order. Each unusable sample is replaced by the nearest usable one."""
 
     layout: BlockLayout
     positions: np.ndarray  # (blocks, block size), in the flat grid.
@@ -69,7 +71,7 @@ class Blocks:
         return self.picked(slice(middle)), self.picked(slice(middle, None))
 
     def cut_to(self, layout: BlockLayout) -> "Blocks":
-        """Long blocks of a signal, each cut into whole shorter ones."""
+        """Split the long blocks of a signal into the shorter blocks of `layout`."""
         positions = self.positions.reshape(-1, layout.block_size)
         values = self.values.reshape(-1, *positions.shape)
         return replace(self, layout=layout, positions=positions, values=values)
@@ -82,10 +84,10 @@ def sample_blocks(
     channels: np.ndarray,
     rng: np.random.Generator,
 ) -> Blocks:
-    """Random blocks of the foreground and the channels that a `survey` found."""
+    """Draw random blocks from the boolean `foreground`, and zero all but the given channels."""
     report_progress(0, "Sampling")
     usable = foreground.ravel()
-    budget = min(MOST_SAMPLES, max(MOST_VALUES // data.n_channels, 8192))
+    budget = min(MAX_SAMPLES, max(MAX_VALUES // data.n_channels, 8192))
     positions = _draw_positions(layout, usable, budget, rng)
     values, kept = data.samples(positions.ravel(), float), usable[positions]
     values[np.setdiff1d(np.arange(data.n_channels), channels)] = 0
@@ -98,7 +100,8 @@ def sample_blocks(
     return Blocks(layout, positions, values.reshape(-1, *positions.shape), int(outliers.sum()))
 
 
-def lay_out(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) -> BlockLayout:
+def block_layout(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) -> BlockLayout:
+    """Choose the block shape for a grid, and the default lags if `lags` is None."""
     long_axes = [size for size in grid if size > 1]
     slices, rows, columns = [1] * (3 - len(long_axes)) + long_axes
     if rows == 1:
@@ -106,7 +109,7 @@ def lay_out(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) 
         lags = lags or tuple(lag for lag in SIGNAL_LAGS if lag <= longest // 2)
         block = (1, 1, min(max(min(SIGNAL_BLOCK, longest), 4 * max(lags)), n_usable))
     else:
-        longest = min(max(rows, columns) // 2, LONGEST_IMAGE_LAG)
+        longest = min(max(rows, columns) // 2, MAX_IMAGE_LAG)
         lags = lags or tuple(lag for lag in IMAGE_LAGS if lag <= longest)
         side = max(TILE_SIDE, 2 * max(lags))
         block = (min(slices, 2), min(rows, side), min(columns, side))
@@ -120,38 +123,38 @@ def lay_out(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: int) 
 def _draw_positions(
     layout: BlockLayout, usable: np.ndarray, n_samples: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Flat positions (blocks, *block) in random order. Some may be positions not usable."""
+    """The flat positions (blocks, *block) of random blocks, which may include unusable samples."""
     starts = [
         np.linspace(0, size - side, math.ceil(size / side)).astype(np.intp)
         for size, side in zip(layout.grid, layout.block, strict=True)
     ]
     windows = np.lib.stride_tricks.sliding_window_view(usable.reshape(layout.grid), layout.block)
     filled = np.count_nonzero(windows[np.ix_(*starts)], axis=(3, 4, 5)).ravel()
-    # The fullest blocks that hold nine tenths of the usable samples: the rest are mostly edge.
+    # Keep the fullest blocks that hold 90% of the usable samples. The rest lie mostly on edges.
     ranked = np.sort(filled)[::-1]
     least = ranked[np.searchsorted(np.cumsum(ranked), 0.9 * ranked.sum())]
-    worthy = np.flatnonzero(filled >= min(least, 0.75 * layout.block_size))
-    chosen = rng.permutation(worthy)[: max(n_samples // layout.block_size, 4)]
+    eligible = np.flatnonzero(filled >= min(least, 0.75 * layout.block_size))
+    chosen = rng.permutation(eligible)[: max(n_samples // layout.block_size, 4)]
     corners = np.ravel_multi_index(np.ix_(*starts), layout.grid).ravel()[chosen]
     inside = np.ravel_multi_index(tuple(np.indices(layout.block)), layout.grid)
     return corners[:, None, None, None] + inside
 
 
 def _lone_outliers(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
-    """Samples so far beyond the rest, like hot pixels, that they would rule the whitening."""
+    """Mark isolated outliers, such as hot pixels, that would dominate the whitening."""
     probe = np.flatnonzero(usable)
     probe = probe[:: len(probe) // 4096 | 1]
     low, high = np.quantile(values.take(probe, axis=1), [0.005, 0.995], axis=1)
     margin = np.where(high > low, 8 * (high - low), np.inf)
     beyond = ((values < (low - margin)[:, None]) | (values > (high + margin)[:, None])).any(0)
     outliers = usable & beyond.reshape(usable.shape)
-    return outliers & (outliers.sum((1, 2, 3), keepdims=True) <= MOST_LONE_OUTLIERS)
+    return outliers & (outliers.sum((1, 2, 3), keepdims=True) <= MAX_LONE_OUTLIERS)
 
 
 def _nearest_usable(usable: np.ndarray) -> np.ndarray:
-    """For blocks (blocks, *block), the flat index of the nearest usable sample in the block.
+    """For blocks (blocks, *block), the flat index of the nearest usable sample in the same block.
 
-    A copied sample is a true mixture of copied sources, so filling gaps this way adds no bias.
+    A copied sample still obeys the mixing model, so filling gaps with copies adds no bias.
     """
     from scipy.ndimage import distance_transform_edt
 
@@ -173,7 +176,7 @@ def lagged_pair(
     return blocks[..., *here], blocks[..., *there]
 
 
-def mean_square_steps(rows: np.ndarray, layout: BlockLayout, offset: Offset) -> np.ndarray:
-    """(rows, blocks): half the mean squared change over a lag, or the variance less R(τ)."""
+def semivariances(rows: np.ndarray, layout: BlockLayout, offset: Offset) -> np.ndarray:
+    """The semivariance (rows, blocks) at a lag: half the mean squared difference."""
     here, there = lagged_pair(rows, layout, offset)
     return ((there - here) ** 2).mean((2, 3, 4)) / 2

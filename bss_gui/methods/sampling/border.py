@@ -1,4 +1,6 @@
-"""The blank layers around an image, as a converter or a mask leaves them."""
+"""Finding, removing and restoring the zero padding that a converter or a mask leaves around an
+image.
+"""
 
 from dataclasses import replace
 
@@ -7,11 +9,11 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 
 Border = tuple[tuple[int, ...], ...]
-"""For each axis of the grid, how many layers lie before and after the rest. () is none."""
+"""For each grid axis, the number of blank layers at its start and end. () means no border."""
 
 
 def blank_border(data: Dataset) -> Border:
-    """The layers that are zero in every channel."""
+    """Count the outer layers that are zero in every channel."""
     border = []
     for axis in range(1, data.stored.ndim):
         layers = np.moveaxis(data.stored, axis, 0)
@@ -36,7 +38,7 @@ def without_border(data: Dataset, border: Border) -> Dataset:
 
 
 def with_border(inner: Dataset, border: Border, whole: Dataset) -> Dataset:
-    """The whole, with `inner` in place of what lay within its border."""
+    """A copy of `whole` in which `inner` replaces everything inside the border."""
     if not border:
         return inner
     values = np.array(whole.read(dtype=inner.stored.dtype))

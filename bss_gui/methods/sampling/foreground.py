@@ -1,4 +1,4 @@
-"""Telling the subject from the air around it."""
+"""Screening a dataset: finding the foreground, the usable channels and the missing samples."""
 
 from dataclasses import dataclass
 
@@ -9,48 +9,58 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.parallel import each_chunk
 from bss_gui.core.progress import tracked
 from bss_gui.methods.sampling.border import blank_border, box_within
+from bss_gui.methods.sampling.even import mostly_present, random_positions
 from bss_gui.methods.sampling.tiles import as_planes
 
 PROBED_VALUES = 1 << 17
-PROBED_SAMPLES = (1024, 8192)
-RAYLEIGH_MEAN = 1.91  # Of noise in a magnitude image, in its own standard deviations.
-AIR_MARGIN = 4.0  # Standard deviations.
-AIR_DISORDER = 15.0  # Degrees between the curves of neighbours.
-FAINT_DISORDER = 10.0  # Ghosts give real air some order, but it is very faint.
-AIR_STEPS = 6.0
-LEAST_AIR = 0.02  # Of the samples.
-BRIGHTEST_AIR, FAINT = 0.3, 0.04  # Of the brightest samples.
+PROBED_SAMPLES = (1024, 8192)  # The lower and upper limits.
+RAYLEIGH_MEAN = 1.91  # The mean of background noise in a magnitude image, in standard deviations.
+AIR_MARGIN = 4.0  # The threshold lies this many standard deviations above the background.
+# In air, the curves of neighbouring pixels differ by at least this angle in degrees. The second
+# limit is for very faint backgrounds, where ghosting artefacts make neighbours more alike.
+MIN_AIR_ANGLE, MIN_FAINT_AIR_ANGLE = 15.0, 10.0
+MAX_AIR_STEPS = 6.0  # Air extends at most this many RMS neighbour differences above its median.
+MIN_AIR_FRACTION = 0.02  # An image with less air than this is treated as having none.
+MAX_AIR_LEVEL, FAINT_AIR_LEVEL = 0.3, 0.04  # Relative to the brightest samples.
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
-    """What one pass over the data finds."""
+class ScreeningResult:
+    """Which samples and channels of a dataset can be fitted."""
 
     foreground: np.ndarray  # Boolean, on the grid. Never true where a value is missing.
-    channels: np.ndarray  # Those that vary and are not mostly missing.
-    missing: int  # Samples that are NaN or infinite in one of those channels.
-    dead: int = 0  # Samples that are 0 in every channel, between bright neighbours.
+    channels: np.ndarray  # The indices of the channels that vary and are not mostly missing.
+    missing: int  # The number of samples that are NaN or infinite in one of those channels.
+    dead: int = 0  # The number of samples that are 0 in every channel but have bright neighbours.
 
 
 def automatic_mask(data: Dataset) -> np.ndarray:
-    """Boolean, on the grid: the fit's foreground, without its specks and pinholes."""
+    """The foreground as a boolean mask on the grid, with specks removed and holes filled."""
     from scipy import ndimage
 
-    mask = survey(data, None).foreground
+    mask = screen_data(data, None).foreground
     if not data.is_signal:
         for plane in tracked(list(mask.reshape(-1, *mask.shape[-2:])), "Tidying the mask"):
             tidy = ndimage.median_filter(plane, 3)
-            # An image of nothing but specks, such as single molecules, keeps them.
+            # An image that consists only of specks, such as single molecules, keeps them.
             if 2 * tidy.sum() > plane.sum():
                 plane[:] = ndimage.binary_fill_holes(tidy)
     return mask
 
 
-def survey(data: Dataset, region: np.ndarray | None, *, keep_air: bool = False) -> Survey:
-    """Look at a boolean region (None is the whole grid)."""
-    positions = _probed_positions(data, _without_border(data) if region is None else region)
+def screen_data(
+    data: Dataset, region: np.ndarray | None, *, keep_air: bool = False
+) -> ScreeningResult:
+    """Screen a boolean region, or the whole grid if it is None.
+
+    With `keep_air`, the dark background is not removed from the foreground.
+    """
+    probed = _without_border(data) if region is None else region
+    count = int(np.clip(PROBED_VALUES // data.n_channels, *PROBED_SAMPLES))
+    if not len(positions := random_positions(probed, data.n_samples, count)):
+        raise BssError("The mask is empty. Draw or load a mask that covers the subject.")
     probe = data.samples(positions, float)
-    channels = _live_channels(data, region, probe)
+    channels = _usable_channels(data, region, probe)
     probe = probe[channels]
     direction = _first_component(probe)
     level = _levels(data, channels, direction)
@@ -64,10 +74,13 @@ def survey(data: Dataset, region: np.ndarray | None, *, keep_air: bool = False) 
         beside = np.minimum(positions + 1, data.n_samples - 1)
         threshold = _air_level(probe, data.samples(beside, float)[channels], direction)
     foreground &= level > threshold
-    dead = _dead(
+    dead = _count_dead(
         level, foreground, np.abs(direction @ np.nan_to_num(probe, posinf=0, neginf=0)), data.grid
     )
-    return Survey(foreground.reshape(data.grid), channels, missing, dead)
+    return ScreeningResult(foreground.reshape(data.grid), channels, missing, dead)
+
+
+survey = screen_data  # MOVED
 
 
 def _without_border(data: Dataset) -> np.ndarray | None:
@@ -79,7 +92,7 @@ def _without_border(data: Dataset) -> np.ndarray | None:
     return inside
 
 
-def _dead(
+def _count_dead(
     level: np.ndarray, foreground: np.ndarray, probed: np.ndarray, grid: tuple[int, ...]
 ) -> int:
     """Count the blank samples with bright foreground on two opposite sides."""
@@ -92,32 +105,10 @@ def _dead(
     return int(np.count_nonzero(blank & between))
 
 
-def _probed_positions(data: Dataset, region: np.ndarray | None) -> np.ndarray:
-    count = int(np.clip(PROBED_VALUES // data.n_channels, *PROBED_SAMPLES))
-    total = data.n_samples if region is None else int(np.count_nonzero(region))
-    if total == 0:
-        raise BssError("The mask is empty. Draw or load a mask that covers the subject.")
-    ranks = np.sort(np.random.default_rng(0).choice(total, min(count, total), replace=False))
-    if region is None:
-        return ranks
-    found, passed = [], 0
-    for start in range(0, data.n_samples, PROBED_VALUES):
-        cells = np.flatnonzero(region.ravel()[start : start + PROBED_VALUES])
-        first, last = np.searchsorted(ranks, [passed, passed + len(cells)])
-        found.append(start + cells[ranks[first:last] - passed])
-        passed += len(cells)
-    return np.concatenate(found)
-
-
-def mostly_present(counts: np.ndarray) -> np.ndarray:
-    """Which channels are worth the samples that their gaps cost, given their finite samples."""
-    return 2 * counts >= counts.max()
-
-
-def _live_channels(data: Dataset, region: np.ndarray | None, probe: np.ndarray) -> np.ndarray:
+def _usable_channels(data: Dataset, region: np.ndarray | None, probe: np.ndarray) -> np.ndarray:
     live = mostly_present(np.isfinite(probe).sum(1))
     for channel in np.flatnonzero(live & ~_varies(probe)):
-        # The probe can miss all of a sparse channel's signal.
+        # The random sample may have missed all of a sparse channel's signal.
         values = data.read(channel).ravel() if region is None else data.read(channel)[region]
         live[channel] = _varies(values[None])[0]
     return np.flatnonzero(live)
@@ -129,7 +120,7 @@ def _varies(rows: np.ndarray) -> np.ndarray:
 
 
 def _first_component(probe: np.ndarray) -> np.ndarray:
-    """The unit direction that most of the signal lies along. A few hot samples cannot turn it."""
+    """The first uncentred principal component, by power iteration with outliers scaled down."""
     probe = probe[:, np.isfinite(probe).all(0) & probe.any(0)]
     if probe.size == 0:
         return np.ones(len(probe)) / np.sqrt(max(len(probe), 1))
@@ -143,7 +134,7 @@ def _first_component(probe: np.ndarray) -> np.ndarray:
 
 
 def _levels(data: Dataset, channels: np.ndarray, direction: np.ndarray) -> np.ndarray:
-    """The size of the first component at every position."""
+    """The magnitude of the first principal component at every flat position."""
     dtype = np.result_type(data.stored.dtype, np.float32)
     rows = slice(None) if len(channels) == data.n_channels else channels
     weights = direction.astype(dtype)
@@ -158,51 +149,52 @@ def _levels(data: Dataset, channels: np.ndarray, direction: np.ndarray) -> np.nd
 
 
 def _air_level(probe: np.ndarray, beside: np.ndarray, direction: np.ndarray) -> float:
-    """The first component under which a sample is air, or 0 if there is none.
+    """The level of the first component below which a sample is air, or 0 if there is no air.
 
-    Air is dark, comes in patches, and has curves that differ at random from one pixel to the next.
-    Dim tissue has the curve of its neighbours, and is kept.
+    `probe` holds samples (channels, k), and `beside` the next sample after each. Air is dark and
+    contiguous, and its curves differ at random between neighbours. Dim tissue has the same curve as
+    its neighbours, and is kept.
     """
     usable = np.isfinite(probe).all(0) & np.isfinite(beside).all(0) & probe.any(0)
     if usable.sum() < 100:
         return 0.0
     probe, beside = probe[:, usable], beside[:, usable]
     level, next_level = np.abs(direction @ probe), np.abs(direction @ beside)
-    # A hot pixel has no bright neighbour.
+    # Taking the darker of two neighbours excludes hot pixels.
     bright = max(np.quantile(np.minimum(level, next_level), 0.999), np.quantile(level, 0.98))
     threshold = _dark_peak_end(level, bright, AIR_MARGIN) or max(
         _dark_peak_end(level, bright, 0.8 * AIR_MARGIN),
         _noise_floor(probe, beside, direction, bright),
     )
     if (is_pair := np.maximum(level, next_level) <= threshold).any():
-        # A peak that is far wider than the steps between neighbours holds dim signal too.
+        # A dark peak that is far wider than the differences between neighbours includes dim signal.
         step = np.sqrt(np.mean((level - next_level)[is_pair] ** 2))
-        threshold = min(threshold, float(np.median(level[is_pair]) + AIR_STEPS * step))
+        threshold = min(threshold, float(np.median(level[is_pair]) + MAX_AIR_STEPS * step))
     air = level <= threshold
-    if air.mean() < LEAST_AIR or (next_level[air] <= threshold).mean() < 0.6:
+    if air.mean() < MIN_AIR_FRACTION or (next_level[air] <= threshold).mean() < 0.6:
         return 0.0
     here, there = probe[:, air], beside[:, air]
-    is_faint = threshold < FAINT * bright
-    disorder = np.radians(FAINT_DISORDER if is_faint else AIR_DISORDER)
-    return threshold if _agreement(here, there) < np.cos(disorder) else 0.0
+    is_faint = threshold < FAINT_AIR_LEVEL * bright
+    min_angle = np.radians(MIN_FAINT_AIR_ANGLE if is_faint else MIN_AIR_ANGLE)
+    return threshold if _median_cosine(here, there) < np.cos(min_angle) else 0.0
 
 
-def _agreement(first: np.ndarray, second: np.ndarray) -> float:
-    """The typical cosine between matching columns."""
+def _median_cosine(first: np.ndarray, second: np.ndarray) -> float:
+    """The median cosine similarity between matching columns."""
     lengths = np.linalg.norm(first, axis=0) * np.linalg.norm(second, axis=0)
     return float(np.median((first * second).sum(0) / np.maximum(lengths, np.finfo(float).tiny)))
 
 
 def _dark_peak_end(level: np.ndarray, bright: float, margin: float) -> float:
-    """Where the histogram's darkest peak ends, or 0 if it merges with the rest."""
+    """The upper end of the histogram's darkest peak, or 0 if that peak merges with the rest."""
     ordered = np.sort(level)
-    end = ordered[int(2 * LEAST_AIR * len(ordered))]
+    end = ordered[int(2 * MIN_AIR_FRACTION * len(ordered))]
     for _ in range(30):
         low, middle, high = ordered[
             (np.array([0.16, 0.5, 0.84]) * ordered.searchsorted(end, "right")).astype(int)
         ]
         end = max(end, middle + margin * (high - low) / 2)
-        if end > BRIGHTEST_AIR * bright:
+        if end > MAX_AIR_LEVEL * bright:
             return 0.0
     return float(end)
 
@@ -210,17 +202,17 @@ def _dark_peak_end(level: np.ndarray, bright: float, margin: float) -> float:
 def _noise_floor(
     probe: np.ndarray, beside: np.ndarray, direction: np.ndarray, bright: float
 ) -> float:
-    """The most that noise alone gives, or 0 if all samples have more, or none has."""
+    """The highest level that noise alone would reach, or 0 if that separates no samples."""
     level = np.abs(direction @ probe)
     darker = np.maximum(level, np.abs(direction @ beside))
     dark = darker <= np.quantile(darker, 0.1)
     steps = (probe[:, dark] - beside[:, dark]) / np.sqrt(2 * dark.sum())
-    # Texture fills only the leading directions, and noise fills them all.
+    # Texture occupies only the leading singular values, whereas noise contributes to all.
     few = steps[np.argsort(np.abs(direction))[-max(dark.sum() // 8, 2) :]]
     noise = np.quantile(np.linalg.svd(few, compute_uv=False), 0.25)
     is_magnitude = (probe[:, dark] < 0).mean() < 0.05
     mean = is_magnitude * RAYLEIGH_MEAN * np.abs(direction).sum()
     floor = noise * (mean + AIR_MARGIN)
-    if np.quantile(level, LEAST_AIR) > noise * (mean + 1) or bright < 1.5 * floor:
+    if np.quantile(level, MIN_AIR_FRACTION) > noise * (mean + 1) or bright < 1.5 * floor:
         return 0.0
-    return float(min(floor, BRIGHTEST_AIR * bright))
+    return float(min(floor, MAX_AIR_LEVEL * bright))

@@ -1,4 +1,4 @@
-"""The samples that a fit looks at, and those that it leaves out."""
+"""Drawing the samples for a CAMNS, NMF or ICA fit, without hot, dead or saturated ones."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,34 +9,44 @@ from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress
-from bss_gui.methods.sampling.foreground import Survey, survey
+from bss_gui.methods.method import Problem
+from bss_gui.methods.sampling.foreground import ScreeningResult, screen_data
 from bss_gui.methods.sampling.spikes import is_stuck, spike_heights
 from bss_gui.methods.sampling.tiles import Tiles, draw_tiles
 
-FITTED_VALUES, MOST_VALUES = 1_200_000, 2_400_000
-FITTED_SAMPLES = (12_000, 100_000)
-FEWEST_SAMPLES = 10
-SMALLEST_SPIKE = 0.03  # Of a bright sample.
-RARE_ZEROS = 0.002  # Zeros that are commoner than this are real, and not dead samples.
-MOST_SATURATED = 0.8  # Of the samples. Leaving out more would leave nothing to fit.
-NEGATIVE_NOISE = 0.005  # Of the energy.
-MOST_FITTED_CHANNELS = 400  # More are summed in runs, as the work grows with their cube.
+FITTED_VALUES, MAX_VALUES = 1_200_000, 2_400_000
+FITTED_SAMPLES = (12_000, 100_000)  # The lower and upper limits.
+MIN_SAMPLES = 10
+MIN_SPIKE_HEIGHT = 0.03  # Relative to a bright sample. Smaller spikes do not disturb the fit.
+MAX_DEAD_FRACTION = (
+    0.002  # Zeros in a larger fraction of the samples are real values, and not dead samples.
+)
+# If a larger fraction of the samples saturates, they are kept so that something is left to fit.
+MAX_SATURATED = 0.8
+MAX_NEGATIVE_ENERGY = (
+    0.005  # Noise around a zero background puts at most this fraction of the energy below zero.
+)
+MAX_FITTED_CHANNELS = (
+    400  # More channels are binned, because the cost of a fit grows with their cube.
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
+    """The k samples drawn for a fit. Active channels are those that passed the screening."""
+
     data: Dataset
-    survey: Survey
+    screening: ScreeningResult
     tiles: Tiles
-    measured: np.ndarray  # (live channels, k)
-    values: np.ndarray  # The same, ready to fit: of about unit size, and with few enough channels.
-    is_whole: bool  # False if these are only part of the foreground.
+    measured: np.ndarray  # (active channels, k), in the data's units.
+    values: np.ndarray  # (fitted channels, k): weighted, binned and scaled to about unit size.
+    is_whole: bool  # Whether the whole foreground was drawn.
     corrections: Corrections
-    weights: np.ndarray  # (live channels,): what each is multiplied by in `values`.
-    hot: int
+    weights: np.ndarray  # (active channels,): the noise weights that `values` includes.
+    hot: int  # This and the next two count the drawn samples that were rejected.
     dead: int
     saturated: int
-    clipped: float  # The share of the drawn samples that saturate, left out or not.
+    clipped: float  # The fraction of the drawn samples that saturate, whether rejected or not.
     ceiling: float | None  # The value at which the detector saturates, if it does.
 
     @property
@@ -44,28 +54,28 @@ class Samples:
         return self.values.shape[1]
 
     @property
-    def live(self) -> np.ndarray:
-        return self.survey.channels
+    def active_channels(self) -> np.ndarray:
+        return self.screening.channels
 
     @property
     def noun(self) -> str:
-        """What the user calls them."""
+        """The word for the samples in messages."""
         is_volume = len(self.data.grid) == 3 or self.data.affine is not None
         return "samples" if self.data.is_signal else "voxels" if is_volume else "pixels"
 
-    def fitted(self, live: np.ndarray) -> np.ndarray:
-        """(live channels, k) on the channels of `values`."""
-        return _binned(live * self.weights[:, None])
+    def to_fit_units(self, curves: np.ndarray) -> np.ndarray:
+        """Weight and bin curves (active channels, k) as `values` was."""
+        return _binned(curves * self.weights[:, None])
 
-    def on_all_channels(self, live: np.ndarray) -> np.ndarray:
-        """(live channels, ...) as (channels, ...), with zeros for the others."""
-        whole = np.zeros((self.data.n_channels, *live.shape[1:]))
-        whole[self.survey.channels] = live
+    def on_all_channels(self, curves: np.ndarray) -> np.ndarray:
+        """Expand (active channels, ...) to (channels, ...), with zeros for the inactive ones."""
+        whole = np.zeros((self.data.n_channels, *curves.shape[1:]))
+        whole[self.screening.channels] = curves
         return whole
 
     @cached_property
-    def few(self) -> np.ndarray:
-        """Some thousands of `values`, which is enough for a rough figure."""
+    def subsample(self) -> np.ndarray:
+        """A few thousand columns of `values`, which is enough for rough statistics."""
         return np.ascontiguousarray(self.values[:, :: self.count // 6000 | 1])
 
     @cached_property
@@ -74,42 +84,34 @@ class Samples:
 
 
 def is_mostly_positive(values: np.ndarray) -> bool:
-    """Whether what lies below zero is no more than noise on a dark level would put there."""
-    return bool((np.minimum(values, 0) ** 2).sum() < NEGATIVE_NOISE * (values**2).sum())
+    """Whether the negative values are no more than noise around a zero background would give."""
+    return bool((np.minimum(values, 0) ** 2).sum() < MAX_NEGATIVE_ENERGY * (values**2).sum())
 
 
-def draw_samples(
-    data: Dataset,
-    mask: np.ndarray | None,
-    fit_mask: np.ndarray | None,
-    seed: int,
-    *,
-    signed: bool = False,
-    corrections: Corrections | None = None,
-) -> Samples:
-    """Sound samples from `fit_mask`, or from the automatic foreground, within `mask`.
+def draw_samples(problem: Problem, *, signed: bool = False) -> Samples:
+    """Draw valid samples from the fit mask, or else the automatic foreground, within the mask.
 
-    Where sources are `signed`, a quiet stretch of a signal is as much data as a loud one.
+    If the sources are `signed`, the quiet parts of a signal are data and not background.
     """
-    keep_air = fit_mask is not None or (signed and data.is_signal)
-    region = fit_mask if mask is None else mask if fit_mask is None else mask & fit_mask
-    found = survey(data, region, keep_air=keep_air)
-    return draw_from(data, found, corrections or Corrections(), seed)
+    data = problem.data
+    keep_air = problem.fit_mask is not None or (signed and data.is_signal)
+    found = screen_data(data, problem.fit_region, keep_air=keep_air)
+    return draw_from(data, found, problem.corrections, problem.seed)
 
 
 def draw_from(
     data: Dataset,
-    found: Survey,
+    found: ScreeningResult,
     corrections: Corrections,
     seed: int,
     including: np.ndarray | None = None,
 ) -> Samples:
-    """From the survey's foreground. The flat positions `including` are sure to be drawn."""
+    """Draw from a screened foreground. The flat positions `including` are always drawn."""
     total = int(np.count_nonzero(found.foreground))
     _refuse_too_little(data, found, total)
     report_progress(0, "Screening the samples")
     budget = int(np.clip(FITTED_VALUES // data.n_channels, *FITTED_SAMPLES))
-    budget = min(budget, MOST_VALUES // data.n_channels + 1000)
+    budget = min(budget, MAX_VALUES // data.n_channels + 1000)
     tiles = draw_tiles(found.foreground, budget, np.random.default_rng(seed), including)
     is_whole = len(tiles.positions) == total
     measured = data.samples(tiles.positions, float)
@@ -119,18 +121,18 @@ def draw_from(
     ceiling = _ceiling(measured)
     saturated = (measured == ceiling).any(0) if ceiling else np.zeros(measured.shape[1], bool)
     clipped = float(saturated.mean())
-    if clipped > MOST_SATURATED:
+    if clipped > MAX_SATURATED:
         ceiling, saturated = None, np.zeros_like(saturated)
     given = corrections.weights
     weights = np.ones(len(measured)) if given is None else given[found.channels]
     values = measured if given is None else measured * weights[:, None]
     sizes = np.sqrt(np.einsum("ck,ck->k", values, values))
     bright = np.quantile(sizes, 0.995)
-    # Scaling a sample leaves it in the cone, and stops a blazing one from outweighing the rest.
+    # Scaling a sample keeps it in the cone, and stops a very bright one from dominating the fit.
     gains = 1 / np.maximum(sizes / 3, bright)
     values = _binned(values) * gains
     report_progress(0.6, "Screening the samples")
-    hot = _hot(data, found, tiles.positions, values, gains, weights) & ~saturated
+    hot = _find_hot_samples(data, found, tiles.positions, values, gains, weights) & ~saturated
     dead = hot & (measured == 0).any(0)
     keep = ~(hot | saturated)
     if not keep.all():
@@ -139,7 +141,7 @@ def draw_from(
         measured, values = measured.compress(keep, axis=1), values.compress(keep, axis=1)
     counts = int((hot & ~dead).sum()), int(dead.sum()), int(saturated.sum())
     if ceiling and measured.max() < ceiling / 2:
-        # Nothing else comes near, so these did not saturate by being bright.
+        # No other sample comes near the ceiling, so these are hot pixels and not saturated tissue.
         counts = counts[0] + counts[2], counts[1], 0
     return Samples(
         data,
@@ -157,21 +159,21 @@ def draw_from(
 
 
 def _binned(rows: np.ndarray) -> np.ndarray:
-    """The channels that are fitted, from the live ones."""
-    run = -(-len(rows) // MOST_FITTED_CHANNELS)
+    """Sum adjacent channels, if there are too many to fit."""
+    run = -(-len(rows) // MAX_FITTED_CHANNELS)
     return rows if run == 1 else np.add.reduceat(rows, np.arange(0, len(rows), run))
 
 
-def _refuse_too_little(data: Dataset, found: Survey, count: int) -> None:
+def _refuse_too_little(data: Dataset, found: ScreeningResult, count: int) -> None:
     if data.n_channels < 2:
         raise BssError(
             "There is only one channel, and separation needs at least two. Open all the channels "
             "together, or check the channel axis."
         )
-    if (count < FEWEST_SAMPLES and len(found.channels) >= 2) or data.n_samples < FEWEST_SAMPLES:
+    if (count < MIN_SAMPLES and len(found.channels) >= 2) or data.n_samples < MIN_SAMPLES:
         raise BssError(
             f"There are too few samples to fit: {count} can be used, and a fit needs at least "
-            f"{FEWEST_SAMPLES}. Use a larger mask or more data."
+            f"{MIN_SAMPLES}. Use a larger mask or more data."
         )
     if len(found.channels) < 2:
         raise BssError(
@@ -181,54 +183,57 @@ def _refuse_too_little(data: Dataset, found: Survey, count: int) -> None:
 
 
 def _ceiling(measured: np.ndarray) -> float | None:
-    """The largest value, if samples pile up on it."""
+    """The saturation level: the largest value if samples pile up on it, and otherwise None."""
     peaks = measured.max(0)
     top = peaks.max()
     piled = measured[:, peaks == top]
     next_level = min(0.998 * top, peaks.max(initial=0, where=peaks < top))
     just_under = np.count_nonzero(peaks >= next_level) - piled.shape[1]
-    # If every sample has one value there, each was scaled to its own peak.
+    # If every sample reaches this value exactly once, each was normalised to its own peak.
     is_scaled = np.count_nonzero(piled == top) == piled.shape[1] == len(peaks)
     if top <= 0 or is_scaled or piled.shape[1] <= max(just_under, 4):
         return None
-    # Pure regions without noise also pile up, but each has only one curve.
+    # Noise-free pure regions also pile up, but each of them has only a single curve.
     is_clipped = piled[(piled == top).sum(1).argmax()] == top
     return float(top) if len(np.unique(piled[:, is_clipped].sum(0))) > 4 else None
 
 
-def _hot(
+def _find_hot_samples(
     data: Dataset,
-    found: Survey,
+    found: ScreeningResult,
     positions: np.ndarray,
     values: np.ndarray,
     gains: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
-    """Which samples are far from all the rest, and owe that to a spike."""
+    """Boolean (k,): the samples that are Mahalanobis outliers because of a spike."""
     bulk = values[:, :: max(len(positions) // 6000, 1)]
     whitener = np.eye(len(bulk))
     for _ in range(3):
         distances = _distances(whitener, bulk)
         whitener = _whitener(bulk[:, distances <= np.quantile(distances, 0.97)])
     distances = _distances(whitener, values)
-    # A dead value in a dark pixel is not far from the rest, but points far from them.
+    # A dead value in a dark pixel is an outlier in direction but not in distance, so both are
+    # tested.
     sizes = np.sqrt(np.einsum("ck,ck->k", values, values))
-    is_blazing = gains < gains.max()
-    suspects = np.flatnonzero(is_blazing | _stand_out(distances) | _stand_out(distances / sizes))
+    is_extreme = gains < gains.max()
+    suspects = np.flatnonzero(is_extreme | _is_outlier(distances) | _is_outlier(distances / sizes))
     heights = _binned(spike_heights(data, positions[suspects])[found.channels] * weights[:, None])
-    mended = _distances(whitener, values[:, suspects] - heights * gains[suspects])
-    # A spike in every channel is a spectrum's peak, and may be real in an image unless it blazes.
-    is_odd = (np.count_nonzero(heights, axis=0) == 1) | is_blazing[suspects] & (not data.is_signal)
-    is_odd &= np.linalg.norm(heights, axis=0) * gains[suspects] > SMALLEST_SPIKE
+    repaired = _distances(whitener, values[:, suspects] - heights * gains[suspects])
+    # A spike in every channel may be a spectral peak or, unless extremely bright, a real feature.
+    is_spike = (np.count_nonzero(heights, axis=0) == 1) | is_extreme[suspects] & (
+        not data.is_signal
+    )
+    is_spike &= np.linalg.norm(heights, axis=0) * gains[suspects] > MIN_SPIKE_HEIGHT
     hot = np.zeros(len(positions), bool)
-    hot[suspects] = is_odd & (mended < distances[suspects] / 3)
+    hot[suspects] = is_spike & (repaired < distances[suspects] / 3)
     hot[suspects] |= is_stuck(values[:, suspects], heights)
-    if np.count_nonzero(values == 0) < RARE_ZEROS * len(positions):
+    if np.count_nonzero(values == 0) < MAX_DEAD_FRACTION * len(positions):
         hot[suspects] |= ((values[:, suspects] == 0) & (heights < 0)).any(0)
     return hot
 
 
-def _stand_out(distances: np.ndarray) -> np.ndarray:
+def _is_outlier(distances: np.ndarray) -> np.ndarray:
     return distances > 1.8 * np.quantile(distances[:: len(distances) // 10_000 + 1], 0.97)
 
 

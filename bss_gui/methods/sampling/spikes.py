@@ -1,4 +1,4 @@
-"""Hot and dead samples: values that stand far outside those of all their neighbours."""
+"""Detecting hot and dead samples (spikes) from their neighbours, and repairing the maps."""
 
 from collections.abc import Callable
 
@@ -9,14 +9,18 @@ from bss_gui.core.progress import report_progress
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.tiles import as_planes
 
-BLAZING = 3.0  # Times the brightest neighbour.
-SUSPECTED = 0.03  # The share of a map's brightest samples that are looked at.
+MIN_SPIKE_RATIO = (
+    3.0  # A spike in several channels must be this many times the brightest neighbour.
+)
+TESTED_FRACTION = (
+    0.03  # Only this fraction of each map, its brightest samples, is tested for spikes.
+)
 TESTED_VALUES = 1 << 14
 STEP = "Looking for hot samples"
 
 
 def neighbours(grid: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
-    """Flat positions (2 or 4, k) beside each position, in its slice and mirrored at the edges."""
+    """The flat positions (2 or 4, k) next to each position in its slice, mirrored at the edges."""
     _, rows, columns = as_planes(grid)
     found = []
     for length, stride in ((columns, 1), (rows, columns)):
@@ -28,46 +32,46 @@ def neighbours(grid: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
 
 
 def spike_heights(data: Dataset, positions: np.ndarray) -> np.ndarray:
-    """(channels, k): how far a value lies from its neighbours' median if it is a spike, else 0.
+    """Each value's difference (channels, k) from its neighbours' median if it is a spike, else 0.
 
-    A value that merely leads a small jump of all the channels is not one.
+    The largest value in a small jump that all channels share is not a spike.
     """
     beside = neighbours(data.grid, positions)
     around = data.samples(beside.ravel(), float).reshape(data.n_channels, *beside.shape)
     values = data.samples(positions, float)
     with np.errstate(invalid="ignore"):
         around = np.sort(np.where(np.isfinite(around), around, np.nan), axis=1)
-        # Of four neighbours, one may itself be hot or missing.
+        # The highest of four neighbours is ignored, since it may itself be hot or missing.
         low, high = around[:, 0], around[:, -2 if len(beside) == 4 else -1]
         is_spike = np.maximum(values - high, low - values) > high - low
         middle = (around[:, (len(beside) - 1) // 2] + high) / 2
         heights = np.nan_to_num(values - middle, posinf=0, neginf=0)
-        blazes = values.max(0) > BLAZING * np.abs(high).max(0)
+        is_extreme = values.max(0) > MIN_SPIKE_RATIO * np.abs(high).max(0)
     second, first = np.sort(np.abs(heights), axis=0)[-2:]
     leads = np.abs(heights) == first
     is_dead = leads & (values == 0) & (first > 2 * second)
-    return heights * (is_dead | is_spike & np.where(first > 3 * second, leads, blazes))
+    return heights * (is_dead | is_spike & np.where(first > 3 * second, leads, is_extreme))
 
 
 def is_stuck(values: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """Which samples (channels, k) are a spike of one and the same value in every channel."""
+    """Which samples (channels, k) are stuck pixels: spikes with the same value in every channel."""
     return (heights > 0).all(0) & (values == values[0]).all(0)
 
 
-def mend_spikes(
+def repair_spikes(
     maps: np.ndarray,
     model: NonNegativeModel,
     solve: Callable[[np.ndarray], np.ndarray],
     data: Dataset,
 ) -> None:
-    """Solve `maps` (n, samples) again where a spike spoils them, from the neighbours' median.
+    """Repair `maps` (n, samples) in place, solving again with spikes replaced by the local median.
 
-    Only a spike that no mixture of the sources can explain is touched, so small real features stay.
+    Only spikes that no mixture of the sources explains are replaced, so small real features remain.
     """
     stride = data.n_samples // 6000 | 1
     for done, row in enumerate(maps):
         report_progress(done / len(maps), STEP)
-        positions = np.flatnonzero(row > np.quantile(row[::stride], 1 - SUSPECTED))
+        positions = np.flatnonzero(row > np.quantile(row[::stride], 1 - TESTED_FRACTION))
         heights = row[positions]
         for beside in neighbours(data.grid, positions):
             heights = np.minimum(heights, row[positions] - 1.5 * row[beside])
@@ -75,24 +79,25 @@ def mend_spikes(
         size = max(TESTED_VALUES // data.n_channels, 16)
         for start in range(0, len(positions), size):
             report_progress((done + start / len(positions)) / len(maps), STEP)
-            spoilt, mended = _spoilt(model, data, positions[start : start + size])
-            if not len(spoilt):
+            corrupted, repaired = _corrupted_samples(model, data, positions[start : start + size])
+            if not len(corrupted):
                 break
-            maps[:, spoilt] = solve(mended)
+            maps[:, corrupted] = solve(repaired)
 
 
-def _spoilt(
+def _corrupted_samples(
     model: NonNegativeModel, data: Dataset, positions: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The positions whose residual is mostly due to a spike, and their repaired samples."""
     heights = spike_heights(data, positions)
     positions, heights = positions[heights.any(0)], heights[:, heights.any(0)]
     measured = data.samples(positions, float)
-    before, after = (_misfit(model, values) for values in (measured, measured - heights))
-    is_spoilt = before > np.maximum(3 * after, 0.1 * np.linalg.norm(heights, axis=0))
-    is_spoilt |= is_stuck(measured, heights)
-    return positions[is_spoilt], (measured - heights)[:, is_spoilt]
+    before, after = (_residual_norms(model, values) for values in (measured, measured - heights))
+    is_corrupted = before > np.maximum(3 * after, 0.1 * np.linalg.norm(heights, axis=0))
+    is_corrupted |= is_stuck(measured, heights)
+    return positions[is_corrupted], (measured - heights)[:, is_corrupted]
 
 
-def _misfit(model: NonNegativeModel, values: np.ndarray) -> np.ndarray:
+def _residual_norms(model: NonNegativeModel, values: np.ndarray) -> np.ndarray:
     residual = (model.mixing @ model.apply(values) - values)[model.mixing.any(1)]
     return np.linalg.norm(np.nan_to_num(residual, posinf=0, neginf=0), axis=0)

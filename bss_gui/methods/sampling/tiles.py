@@ -1,4 +1,6 @@
-"""A sample of small tiles: as cheap as scattered pixels, but each keeps its neighbours."""
+"""Sampling in small tiles, which is as cheap as single pixels but allows smoothing and
+differencing.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,19 +8,21 @@ from functools import cached_property
 import numpy as np
 
 SMALL_SIDE, LARGE_SIDE = 8, 32
-BLOCK_SIDE = 4  # Neighbours share noise once smoothed, so they are resampled together.
-MOST_SQUARES = 6000  # Enough to measure noise to about one per cent.
+BLOCK_SIDE = (
+    4  # Smoothing correlates the noise of neighbours, so splits keep blocks of this side together.
+)
+MAX_SQUARES = 6000  # Enough to measure noise to about one per cent.
 KERNEL = np.array([1, 4, 6, 4, 1]) / 16  # Close to a Gaussian of one pixel.
 
 
 def as_planes(grid: tuple[int, ...]) -> tuple[int, ...]:
-    """(slices, rows, columns) for any grid. Neighbours are only ever sought within a slice."""
+    """The shape (slices, rows, columns) of any grid. Neighbours are always within one slice."""
     return (1,) * (3 - len(grid)) + grid
 
 
 @dataclass(frozen=True, eq=False)
 class Tiles:
-    """Methods take and give rows (r, k) with one value for each of the k positions."""
+    """A set of k sampled positions. Its methods take rows (r, k) of values at those positions."""
 
     inside: np.ndarray  # Boolean, (rows, columns, tiles).
     positions: np.ndarray  # Flat positions in the grid, in the order of `inside`'s true cells.
@@ -30,7 +34,7 @@ class Tiles:
 
     @cached_property
     def blocks(self) -> np.ndarray:
-        """For each position a number from 0, which it shares with its nearest neighbours."""
+        """For each position, the number of the small spatial block that contains it."""
         height, width, count = self.inside.shape
         side = BLOCK_SIDE if len(self.positions) > 1000 else 1
         rows, columns = np.arange(height) // side, np.arange(width) // side
@@ -40,7 +44,7 @@ class Tiles:
         return (np.cumsum(np.bincount(numbers) > 0) - 1)[numbers]
 
     def smoothed(self, rows: np.ndarray) -> np.ndarray:
-        """Blurred by about a pixel, using only pixels of the sample."""
+        """The rows blurred by about one pixel, by normalised convolution within the sample."""
         return self._blurred(rows, KERNEL) / self._coverage
 
     @cached_property
@@ -49,12 +53,14 @@ class Tiles:
         return np.sqrt(self._blurred(self._ones, KERNEL**2)[0]) / self._coverage
 
     def detail(self, rows: np.ndarray) -> np.ndarray:
-        """The finest diagonal wavelet band (r, j): mostly noise, at its own amplitude."""
+        """The finest diagonal Haar wavelet band (r, j), scaled so that white noise keeps its
+        variance.
+        """
         return np.sum([sign * rows.take(index, axis=1) for sign, index in self._squares], axis=0)
 
     @cached_property
     def _squares(self) -> list[tuple[float, np.ndarray]]:
-        """For each corner of the whole 2 × 2 squares (or pairs): its wavelet weight and columns."""
+        """For each corner of the complete 2 × 2 squares, its wavelet weight and columns."""
         cells = np.full(self.inside.shape, -1)
         cells[self.inside] = np.arange(len(self.positions))
         corners = [(1.0, cells)]
@@ -66,7 +72,7 @@ class Tiles:
                     for first, step in enumerate((1, -1))
                 ]
         whole = np.flatnonzero(np.all([index >= 0 for _, index in corners], axis=0))
-        whole = whole[:: len(whole) // MOST_SQUARES + 1]
+        whole = whole[:: len(whole) // MAX_SQUARES + 1]
         return [(sign, index.take(whole)) for sign, index in corners]
 
     @cached_property
@@ -97,10 +103,10 @@ class Tiles:
 def draw_tiles(
     region: np.ndarray, count: int, rng: np.random.Generator, including: np.ndarray | None = None
 ) -> Tiles:
-    """All of a boolean region, or random tiles that hold about `count` of its pixels.
+    """Draw random tiles that hold about `count` pixels of a boolean region, or all if it has fewer.
 
-    The tiles that hold the flat positions `including` are always among them. They are laid from
-    the region's own corner, so that a border around it changes nothing.
+    Tiles that contain the flat positions `including` are always drawn. The tiling starts at the
+    region's bounding box, so padding the image does not change the sample.
     """
     shape = as_planes(region.shape)
     box = bounding_box(region.reshape(shape))
@@ -111,10 +117,10 @@ def draw_tiles(
     height, width = min(side, rows), min(side if rows > 1 else 2 * side, columns)
     occupied = _any_in_runs(_any_in_runs(boxed, height, 1), width, 2)
     chosen = np.flatnonzero(occupied)
-    # The second bound holds the memory of a region that is scattered thinly over a huge grid.
+    # The second bound limits the memory used for a region scattered thinly over a huge grid.
     wanted = min(-(-len(chosen) * count // max(total, 1)), 64 * count // (height * width))
     if wanted < len(chosen):
-        # One from each run of tiles covers the grid more evenly than a free draw.
+        # Stratified sampling covers the grid more evenly than a simple random draw.
         chosen = chosen[
             ((np.arange(wanted) + rng.random(wanted)) * len(chosen) / wanted).astype(int)
         ]
@@ -132,13 +138,14 @@ def draw_tiles(
 
 
 def bounding_box(planes: np.ndarray) -> tuple[slice, ...]:
-    """The smallest box that holds all that is true in (slices, rows, columns), or else a corner."""
+    """The bounding box of a boolean array (slices, rows, columns), or one corner if it is empty."""
     flat = planes.max(0)
     spans = (np.flatnonzero(each) for each in (planes.any((1, 2)), flat.any(1), flat.any(0)))
     return tuple(slice(span[0], span[-1] + 1) if len(span) else slice(0, 1) for span in spans)
 
 
 def _any_in_runs(cells: np.ndarray, length: int, axis: int) -> np.ndarray:
+    """Downsample a boolean array along an axis, with a logical or over each `length` cells."""
     cells = np.moveaxis(cells, axis, 0)
     found = cells[::length].copy(order="K")
     for offset in range(1, length):

@@ -1,4 +1,4 @@
-"""How far to trust the run on show: what needs attention first, and then the evidence."""
+"""The Checks panel: warnings about the current run first, then passed checks and candidates."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QLabel, QPushButton, QWidget
 
 from bss_gui.core.check import Check
 from bss_gui.core.fit import Candidate
-from bss_gui.core.result import Result
+from bss_gui.core.result import Result, checks_of
 from bss_gui.core.words import counted
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.panels.source_evidence import evidence_table
@@ -22,7 +22,6 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.section import Section, emptied, scrolling
 from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import theme_of
-from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.settings import every_setting
 
 SIGNS = {"warning": "▲", "note": "●", "good": "✔"}
@@ -39,7 +38,7 @@ class ChecksPanel(QWidget):
         self.attention.setLayout(self._rows)
         self._passed, self._evidence = _rich_text(), _rich_text()
         self.pure = QCheckBox("Mark what defines each source on the images")
-        self.candidates = CandidateList(("", "Unexplained", "Repeats"), _figures, _explanation)
+        self.candidates = CandidateList(("", "Residual", "Split-half r"), _figures, _explanation)
         key = caption(f"{STAR} is the automatic choice. Click another to see its maps.")
         self.passed = Section("Passed", self._passed)
         self.sources = Section("Each source", self._evidence, self.pure)
@@ -91,17 +90,19 @@ class ChecksPanel(QWidget):
         self.pure.setVisible(marks)
         self.pure.setChecked(self._document.view.options["pure"])
         self.sources.setVisible(marks or bool(self._evidence.text()))
-        # Methods that give no amounts list their candidates under Model.
+        # Methods whose sources are not abundances list their candidates in the Model panel.
         listed = bool(fit and fit.model.gives_amounts and len(fit.candidates) > 1)
         self.alternatives.setVisible(listed)
-        if fit and listed and not busy:  # A choice that was cancelled must not stay marked.
+        if (
+            fit and listed and not busy
+        ):  # Redrawing once idle clears the highlight of a choice that was cancelled.
             self.candidates.show_fit(fit)
             self.candidates.fit_height_to_rows()
         for button in self.remedies:
             button.setEnabled(not busy)
 
     def _apply(self, keywords: Mapping[str, Any], *_: object) -> None:
-        """The remedy is for the run on show, whatever the form has been changed to since."""
+        """Separate again with the current run's settings and a remedy, ignoring the form."""
         workspace, settings = self._document.workspace, dict(keywords)
         if workspace and finish_typing():
             method = settings.pop("method")
@@ -126,7 +127,7 @@ def _rich_text(text: str = "") -> QLabel:
 
 
 def _in_words(remedy: Mapping[str, Any]) -> str:
-    """Completes "Separate with ..."."""
+    """Describe a remedy, to complete the button text "Separate with ..."."""
     phrases = []
     for name, value in remedy.items():
         if name == "method":
@@ -148,7 +149,7 @@ def _figures(candidate: Candidate) -> tuple[str, str]:
 def _explanation(candidate: Candidate, is_chosen: bool) -> str:
     lines = (
         "The automatic choice." if is_chosen else candidate.remark,
-        "Unexplained: the share of the signal that it misses in pixels that it was not fitted to.",
-        "Repeats: its worst map's correlation with that from other pixels.",
+        "Residual: the relative RMS error on pixels that it was not fitted to.",
+        "Split-half r: the lowest correlation of any map with refits to half of the pixels.",
     )
     return "\n".join(filter(None, lines))

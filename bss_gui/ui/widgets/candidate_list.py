@@ -14,9 +14,10 @@ STAR = "★"  # Marks the automatic choice.
 
 
 class CandidateList(QTreeWidget):
-    """`figures` gives a candidate's cell under each heading but the first, which is over its name.
+    """A table of candidates that emits `chosen` with the index of the one that the user picks.
 
-    `explain` gives its tooltip, and is told whether it is the automatic choice.
+    The first column holds the name, and `figures` returns the text of the others. `explain` returns
+    a candidate's tooltip, given whether it is the automatic choice.
     """
 
     chosen = Signal(int)
@@ -55,11 +56,11 @@ class CandidateList(QTreeWidget):
                     item.setTextAlignment(column, RIGHT)
                 if candidate.ruled_out:
                     item.setForeground(column, faint)
-            if candidate.name == fit.summary:
+            if candidate is fit.candidate:
                 self.setCurrentItem(item)
 
     def fit_height_to_rows(self) -> None:
-        """For a list within something that scrolls."""
+        """Show every row without a scroll bar, for use inside a scrolling panel."""
         rows = self.topLevelItemCount() * self.sizeHintForRow(0)
         self.setFixedHeight(self.header().sizeHint().height() + rows + 2)
 

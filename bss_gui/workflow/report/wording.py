@@ -1,10 +1,10 @@
-"""Data, settings and methods in words, for the report and the command line."""
+"""Descriptions of the data, the settings and the method, for the report and the command line."""
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
 from bss_gui.core.words import counted, size_text
-from bss_gui.methods.preparation.account import methods_sentences
+from bss_gui.methods.preparation.description import methods_sentences
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.settings import groups_of
 from bss_gui.workflow.storage.saved_files import versions
@@ -19,7 +19,7 @@ def grid_text(data: Dataset) -> str:
 
 
 def data_facts(data: Dataset) -> Facts:
-    """What the data is, with nothing that could name a patient."""
+    """Labelled facts about the data, leaving out anything that could identify a patient."""
     axes = {1: "", 2: " (rows × columns)", 3: " (slices × rows × columns)"}[len(data.grid)]
     facts = [("Channels", str(data.n_channels)), ("Size", grid_text(data) + axes)]
     if data.origin.format:
@@ -53,6 +53,7 @@ def setting_facts(result: Result) -> Facts:
 
 
 def methods_paragraph(result: Result) -> str:
+    """A paragraph for a paper's methods section, which describes only what the run really did."""
     data, settings = result.data, result.settings
     program = next(" ".join(pair) for pair in versions().items())
     sentences = [
@@ -72,8 +73,7 @@ def methods_paragraph(result: Result) -> str:
         sentences.append(result.fit.account)
     if settings["denoise"]:
         sentences.append("Noise was reduced by total variation.")
-    if result.fit.model.gives_amounts:
-        sentences.append("The sources were then solved by non-negative least squares.")
+    sentences.append(METHODS[result.method].maps_description)
     if not result.adjusted:
         sentences.append(METHODS[result.method].scaling)
     if result.mask is not None:

@@ -2,9 +2,14 @@ import numpy as np
 import pytest
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.methods.camns.fitting import adopt
+from bss_gui.methods.camns.method import Camns
+from bss_gui.methods.method import Problem
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from tests.methods.camns.mixtures import bands, blobs, check, mixed, separated
+
+
+def assess(data, model):
+    return Camns().assess(Problem(data), model)
 
 
 @pytest.mark.parametrize("noise", [0, 0.02, 0.1])
@@ -37,14 +42,14 @@ def test_near_duplicate_signatures_are_named(rng):
     mixing = bands(10, 3)
     mixing[:, 2] = 0.98 * mixing[:, 1] + 0.02 * mixing[:, 2]
     data = Dataset(np.tensordot(mixing, blobs(rng, 3), 1))
-    duplicate = check(adopt(data, NonNegativeModel(mixing)), "Distinct")
+    duplicate = check(assess(data, NonNegativeModel(mixing)), "Distinct")
     assert (duplicate.level, duplicate.sources) == ("note", (1, 2))
     assert "Source 2 and Source 3" in duplicate.finding
 
 
 def test_adopted_signatures_are_kept_and_their_defining_samples_are_pure(rng):
     sources, model = blobs(rng, 3), NonNegativeModel(bands(10, 3))
-    found = adopt(Dataset(mixed(rng, sources)), model)
+    found = assess(Dataset(mixed(rng, sources)), model)
     assert found.model is model
     assert found.spectrum[0] == 1 and found.spectrum[2] > 5 * found.spectrum[3]
     for i, positions in enumerate(found.defining_samples):
@@ -53,7 +58,7 @@ def test_adopted_signatures_are_kept_and_their_defining_samples_are_pure(rng):
 
 
 def test_wrong_signatures_are_noticed(rng):
-    found = adopt(Dataset(mixed(rng, blobs(rng, 3))), NonNegativeModel(rng.random((10, 3))))
+    found = assess(Dataset(mixed(rng, blobs(rng, 3))), NonNegativeModel(rng.random((10, 3))))
     assert check(found, "Variance").level == "warning"
 
 
@@ -74,7 +79,7 @@ def test_a_residual_that_could_not_fail_is_not_passed(rng):
 
 
 def test_no_advice_asks_for_more_sources_than_channels(rng):
-    found = adopt(Dataset(mixed(rng, blobs(rng, 2), 2)), NonNegativeModel([[1, 1], [0.9, 1]]))
+    found = assess(Dataset(mixed(rng, blobs(rng, 2), 2)), NonNegativeModel([[1, 1], [0.9, 1]]))
     assert check(found, "Variance").level == "warning"
     assert all(each.remedy.get("n_sources", 0) <= 2 for each in found.checks)
 
@@ -96,7 +101,7 @@ def test_much_saturation_is_a_warning(rng):
 def test_a_bias_field_for_each_channel_is_a_warning(rng):
     gradients = np.exp(rng.normal(0, 0.3, (10, 1, 1)) * np.linspace(-1, 1, 72))
     found, _ = separated(mixed(rng, blobs(rng, 3), noise=0.02) * gradients, 3)
-    assert check(found, "Shading").level == "warning"
+    assert check(found, "Bias field").level == "warning"
 
 
 def test_a_source_that_is_nowhere_absent_is_named(rng):

@@ -5,9 +5,9 @@ from scipy import ndimage
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import reporting_to
-from bss_gui.methods.camns.fitting import fit
-from bss_gui.methods.camns.settings import CamnsSettings
+from bss_gui.methods.camns.method import Camns
 from bss_gui.methods.maps import solve_maps
+from bss_gui.methods.method import Problem
 from bss_gui.methods.scoring import correlation_score
 
 GRID = (72, 72)
@@ -42,7 +42,7 @@ def mixed(rng, sources, channels=10, noise=0.05):
 def separated(values, n=None, way="auto", denoise=False, progress=None, **where):
     data = Dataset(values)
     with reporting_to(progress):
-        found = fit(data, CamnsSettings(way), n_sources=n, **where)
+        found = Camns().fit(Problem(data, {"way": way}, n, **where))
     return found, solve_maps(found.model, data, mask=where.get("mask"), denoise=denoise)
 
 
@@ -50,9 +50,8 @@ def error(sources, values, **options):
     return 1 - correlation_score(sources, separated(values, len(sources), **options)[1])
 
 
-def way(found):
-    """How the signatures were found, without their number."""
-    return found.summary.split(maxsplit=2)[2]
+def algorithm(found):
+    return found.candidate_key.partition("/")[0]
 
 
 def check(found, topic):

@@ -4,7 +4,7 @@ import pytest
 from bss_gui.core.corrections import Corrections
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.scoring import correlation_score
-from tests.methods.camns.mixtures import GRID, bands, blobs, error, mixed, separated, way
+from tests.methods.camns.mixtures import GRID, algorithm, bands, blobs, error, mixed, separated
 
 
 def error_with_true_signatures(sources, values):
@@ -38,7 +38,7 @@ def test_noisy_mixtures_come_close_to_knowing_the_signatures(rng, kind):
     sources = SOURCES[kind](rng)
     values = mixed(rng, sources, 4 * len(sources))
     found, maps = separated(values)
-    assert (way(found), len(maps)) == ("by a noise-tolerant fit", len(sources))
+    assert (algorithm(found), len(maps)) == ("min-volume", len(sources))
     floor = error_with_true_signatures(sources, values)
     assert 1 - correlation_score(sources, maps) < 1.3 * floor + 5e-4
 
@@ -91,7 +91,7 @@ def test_tissue_that_only_roughly_mixes_gets_measured_curves(rng):
     values[:, :16] = 0
     values = np.hypot(values + rng.normal(0, 0.004, values.shape), 0.004)
     found, _ = separated(values, 3)
-    assert way(found) == "from the purest tissue"
+    assert algorithm(found) == "clustered"
     assert found.model.mixing.min() >= 0
     assert sorted(np.median(labels.ravel()[where]) for where in found.defining_samples) == [0, 1, 2]
 

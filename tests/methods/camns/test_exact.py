@@ -3,10 +3,17 @@ import pytest
 from scipy.optimize import linprog
 
 from bss_gui.core.errors import BssError
+from bss_gui.methods import exact_simplex
 from bss_gui.methods.camns import paper
 from bss_gui.methods.scoring import best_pairs, correlations
-from bss_gui.methods.simplex import exact
-from tests.methods.camns.mixtures import blobs, check, mixed, separated, way, with_pure_samples
+from tests.methods.camns.mixtures import (
+    algorithm,
+    blobs,
+    check,
+    mixed,
+    separated,
+    with_pure_samples,
+)
 
 
 def largest_error(truth, maps):
@@ -19,7 +26,7 @@ def largest_error(truth, maps):
 def test_noise_free_mixtures_with_pure_samples_are_recovered(rng, n, spare):
     sources, mixing = with_pure_samples(rng, n, (40, 40)), rng.random((n + spare, n))
     found, maps = separated(np.tensordot(mixing / mixing.max(0), sources, 1))
-    assert (way(found), len(maps)) == ("by an exact fit", n)
+    assert (algorithm(found), len(maps)) == ("exact", n)
     assert largest_error(sources, maps) < 1e-5
 
 
@@ -72,7 +79,7 @@ def test_the_papers_way_refuses_four_sources(rng):
 def test_no_vertex_can_move_to_enlarge_the_simplex(rng):
     sources = rng.gamma(2, size=(4, 400))
     scores = np.linalg.svd(sources, full_matrices=False)[2]
-    vertices = np.linalg.inv(exact.largest_simplex(scores))
+    vertices = np.linalg.inv(exact_simplex.min_volume_simplex(scores))
     assert (vertices @ scores).min() > -1e-5
     for slope in np.linalg.inv(vertices).T:
         best = linprog(-slope, -scores.T, np.zeros(400), [scores.mean(1)], [1], (None, None))

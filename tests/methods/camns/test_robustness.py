@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError, Cancelled
-from bss_gui.methods.camns.fitting import fit
-from bss_gui.methods.camns.settings import CamnsSettings
+from bss_gui.methods.camns.method import Camns
+from bss_gui.methods.method import Problem
 from bss_gui.methods.scoring import correlation_score
 from tests.methods.camns.mixtures import GRID, blobs, check, error, mixed, separated
 
@@ -63,7 +63,7 @@ def test_a_seed_repeats_exactly(rng, way):
 def test_stored_integers_give_the_maps_of_their_calibrated_values(rng):
     stored = np.round(200 * mixed(rng, blobs(rng, 3))).astype("i2")
     slopes = np.linspace(1, 2, len(stored))
-    found = fit(Dataset(stored, slopes=slopes), CamnsSettings(), n_sources=3)
+    found = Camns().fit(Problem(Dataset(stored, slopes=slopes), n_sources=3))
     expected, _ = separated(stored * slopes[:, None, None], 3)
     np.testing.assert_allclose(found.model.mixing, expected.model.mixing, atol=1e-4)
 

@@ -32,7 +32,7 @@ def test_tones_wound_into_a_spiral_are_unwound(frequencies):
 
 def test_the_fine_kernel_is_spared_when_another_model_has_succeeded(rng):
     result = separate(saturated(resonators(rng)), "kernel-mcca")
-    assert "Slowest, fine kernel" not in [candidate.name for candidate in result.fit.candidates]
+    assert "slow-fine" not in [candidate.key for candidate in result.fit.candidates]
 
 
 @pytest.mark.parametrize("n", [3, 4])

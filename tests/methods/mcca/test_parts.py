@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.methods.mcca import choice, features
+from bss_gui.methods.mcca import features, selection
 from bss_gui.methods.mcca.components import pick_sources
-from bss_gui.methods.mcca.copies import draw_copies
-from bss_gui.methods.mcca.dependence import lost_share, roughening
-from bss_gui.methods.mcca.families import KERNEL, LINEAR, SENSOR
+from bss_gui.methods.mcca.dependence import lost_variance, roughness_increase
+from bss_gui.methods.mcca.features import KERNEL, LINEAR, POST_NONLINEAR
 from bss_gui.methods.mcca.likelihood import cofactors_of, kernel_likelihood
-from bss_gui.methods.mcca.trial import Trial
-from bss_gui.methods.models import kernel_functions
+from bss_gui.methods.mcca.selection import Trial
+from bss_gui.methods.mcca.training_data import draw_training_data
+from bss_gui.methods.method import Problem
 from bss_gui.methods.models.affine import AffineMap, AffineModel
+from bss_gui.methods.models.kernel import Kernel, gaussian_kernel, polynomial_kernel
 from tests.methods.mcca.mixes import resonators, saturated
 
 CENTRES = np.array([[0.5, -1], [2, 0.3], [0, 0]])
@@ -21,15 +22,15 @@ CENTRES = np.array([[0.5, -1], [2, 0.3], [0, 0]])
 def test_the_gaussian_kernel_is_the_textbook_one(rng):
     u = rng.standard_normal((2, 5))
     expected = np.exp(-((u - CENTRES[:, :, None]) ** 2).sum(1) / (2 * 0.7**2))
-    assert kernel_functions.gaussian(CENTRES, 0.7).values(u) == pytest.approx(expected)
+    assert gaussian_kernel(CENTRES, 0.7).values(u) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
     "kernel",
     [
-        kernel_functions.gaussian(CENTRES, 0.7),
-        kernel_functions.polynomial(CENTRES, 0.7, 4),
-        kernel_functions.Kernel("additive", CENTRES, np.arange(3.0)),
+        gaussian_kernel(CENTRES, 0.7),
+        polynomial_kernel(CENTRES, 0.7, 4),
+        Kernel("additive", CENTRES, np.arange(3.0)),
     ],
 )
 def test_slopes_are_the_derivatives_of_the_features(rng, kernel):
@@ -48,9 +49,9 @@ def test_cofactors_are_the_derivatives_of_the_determinant(rng, n):
     assert products == pytest.approx(determinants[:, None, None] * np.eye(n), abs=1e-5)
 
 
-@pytest.mark.parametrize("changes", [{}, {"pooling": 0.1, "handedness": -1}])
+@pytest.mark.parametrize("changes", [{}, {"pooling": 0.1, "determinant_sign": -1}])
 def test_the_likelihoods_gradient_matches_its_value(rng, changes):
-    mixtures = draw_copies(Dataset(saturated(resonators(rng))), None, None, None, rng).raw
+    mixtures = draw_training_data(Problem(Dataset(saturated(resonators(rng)))), None, rng).raw
     space = features.additive_space(mixtures)
     likelihood = replace(kernel_likelihood(space, rng), **changes)
     rows = np.eye(2, len(space.z))
@@ -68,8 +69,8 @@ def test_harmonics_and_products_are_passed_over(rng):
 
 def test_a_harmonic_loses_the_mixtures_and_a_rising_curve_does_not(rng):
     a, b = white = rng.standard_normal((2, 4000))
-    assert lost_share(np.array([a, (b**2 - 1) / 2**0.5]), white) > 0.3
-    assert lost_share(np.array([a, np.tanh(b) * 1.6]), white) < 0.01
+    assert lost_variance(np.array([a, (b**2 - 1) / 2**0.5]), white) > 0.3
+    assert lost_variance(np.array([a, np.tanh(b) * 1.6]), white) < 0.01
 
 
 @pytest.mark.parametrize(
@@ -87,17 +88,17 @@ def test_a_harmonic_loses_the_mixtures_and_a_rising_curve_does_not(rng):
 )
 def test_a_freer_model_must_be_clearly_better(scores, folding, expected):
     model = AffineModel(AffineMap(np.zeros(2), np.eye(2)), np.eye(2))
-    families = LINEAR, LINEAR, SENSOR, KERNEL
+    families = LINEAR, LINEAR, POST_NONLINEAR, KERNEL
     candidates = [
         Trial(str(i), model, families[i], score, i == folding, worst_pair=score)
         for i, score in enumerate(scores)
     ]
-    assert choice.choose(candidates) == expected
+    assert selection.choose(candidates) == expected
 
 
 def test_trading_a_source_for_noise_is_noticed_and_turning_is_not(rng):
-    mixtures = draw_copies(Dataset(resonators(rng)), None, None, None, rng).raw
+    mixtures = draw_training_data(Problem(Dataset(resonators(rng))), None, rng).raw
     first, second = mixtures.white
     turned = np.array([first + second, first - second]) / 2**0.5
-    assert roughening(turned, mixtures) == pytest.approx(0, abs=1e-6)
-    assert roughening(np.array([first, rng.standard_normal(len(first))]), mixtures) > 0.9
+    assert roughness_increase(turned, mixtures) == pytest.approx(0, abs=1e-6)
+    assert roughness_increase(np.array([first, rng.standard_normal(len(first))]), mixtures) > 0.9

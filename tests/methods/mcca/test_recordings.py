@@ -4,7 +4,8 @@ from scipy import ndimage, signal
 
 from bss_gui import Dataset, example, separate, without_sources
 from bss_gui.methods.mcca import validation
-from bss_gui.methods.mcca.fitting import adopt
+from bss_gui.methods.mcca.fitting import assess
+from bss_gui.methods.method import Problem
 from bss_gui.methods.scoring import correlations
 from tests.methods.mcca.mixes import linear, resonators, saturated, score, textures, topics, twisted
 
@@ -137,8 +138,7 @@ def test_swelling_sources_in_a_curved_mixing_are_not_taken_for_drift_or_bursts(r
 
 def test_every_candidate_is_refitted_when_it_is_picked(rng):
     data = Dataset(saturated(resonators(rng)))
-    given = {"mask": None, "fit_mask": None, "seed": 0}
     result = separate(data, "kernel-mcca")
-    fits = [adopt(data, each.model, candidate=each, **given) for each in result.fit.candidates]
+    fits = [assess(Problem(data), each.model, each) for each in result.fit.candidates]
     assert all(fit.repeatability.check in fit.checks for fit in fits)
     assert fits[result.fit.chosen].repeatability.check.level == "good"

@@ -5,7 +5,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Fit
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.polytope.alpha_space import (
-    MOST_PIXELS,
+    MAX_PIXELS,
     AlphaSpace,
     region_curve,
 )
@@ -46,10 +46,10 @@ def test_vertices_are_the_sources_and_channels_are_themselves(rng, n):
 
 @pytest.mark.parametrize("n", [2, 3, 4])
 def test_f_is_the_simplex_and_pure_pixels_are_its_faces_even_in_a_sample(rng, n):
-    _, mixing, data = mixture(rng, n, 5 * MOST_PIXELS)
+    _, mixing, data = mixture(rng, n, 5 * MAX_PIXELS)
     space = space_of(data, mixing, defining_samples=tuple(np.arange(n)[:, None]))
     found = feasible_polytope(space.pixels, np.eye(n))
-    assert len(space.positions) <= MOST_PIXELS + n
+    assert len(space.positions) <= MAX_PIXELS + n
     assert found.vertices.min() > -1e-3
     assert found.vertices.max(0).min() > 0.999
     assert space.scatter(space.pixels[:, found.faces]).max(0).min() > 0.999

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from skimage import data as pictures
 
+from bss_gui.methods.exact_simplex import successive_projection
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.scoring import correlation_score
-from bss_gui.methods.simplex.corners import successive_projection
-from tests.methods.camns.mixtures import blobs, check, error, mixed, separated, way
+from tests.methods.camns.mixtures import algorithm, blobs, check, error, mixed, separated
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -37,7 +37,7 @@ def test_overlaid_photographs_are_counted_whatever_the_order_and_scale(rng, chan
     values = mixed(rng, sources, channels, noise=0.05)
     for each in (values, 1e4 * values[::-1]):
         found, maps = separated(each)
-        assert way(found) == "as overlaid images" and correlation_score(sources, maps) > 0.95
+        assert algorithm(found) == "overlaid" and correlation_score(sources, maps) > 0.95
 
 
 def test_dim_noisy_pixels_do_not_set_the_corners_of_two_channels():

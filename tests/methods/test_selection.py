@@ -1,4 +1,4 @@
-"""The choice among counts and ways, and the repeatability that comes with it."""
+"""Model selection across counts and algorithms, and split-half reproducibility."""
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ from bss_gui import BssError
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
+from bss_gui.methods.method import Problem
 from bss_gui.methods.registry import METHODS
 from bss_gui.methods.sampling.samples import draw_samples
 from bss_gui.methods.scoring import correlation_score
@@ -35,9 +36,9 @@ def result(tissue):
     return bss_gui.separate(tissue[1])
 
 
-def test_tissue_gets_the_count_that_repeats(tissue, result):
+def test_tissue_gets_the_reproducible_count(tissue, result):
     assert correlation_score(tissue[0] == np.arange(3)[:, None, None], result.sources) > 0.9
-    assert len(result.sources) == 3 and result.repeatability.repeats.all()
+    assert len(result.sources) == 3 and result.repeatability.is_reproducible.all()
     assert [each.topic for each in result.checks if each.level == "warning"] == []
     low, high = result.repeatability.low, result.repeatability.high
     assert (low <= result.mixing).all() and (result.mixing <= high).all() and (low < high).any()
@@ -71,18 +72,18 @@ def test_leftover_movement_is_named_when_it_takes_a_source(rng):
     values = np.tensordot(curves, blobs(rng, 3), 1) + rng.normal(0, 0.02, (16, 72, 72))
     data = Dataset(values, axis=ChannelAxis("time", tuple(range(16))))
     found = bss_gui.separate(data, n_sources=3, correct_motion=False)
-    (source,) = check(found, "Swinging").sources
+    (source,) = check(found, "Oscillating").sources
     np.testing.assert_allclose(found.mixing[:, source], curves[:, 2], atol=0.05)
 
 
 @pytest.mark.parametrize("method", ["nmf", "ica"])
 @pytest.mark.parametrize("n", [None, 6])
-def test_second_opinions_say_whether_they_repeat(rng, method, n):
+def test_second_opinions_say_whether_they_are_reproducible(rng, method, n):
     values = mixed(rng, blobs(rng, 3, (40, 40), 1.5, 0.5), noise=0.1)
     found = bss_gui.separate(values, method, n_sources=n)
     assert len(found.repeatability.correlations) == (n or 3)
-    assert found.repeatability.repeats.all() == (n is None)
-    assert check(found, "Repeat").remedy == ({"n_sources": 5} if n else {})
+    assert found.repeatability.is_reproducible.all() == (n is None)
+    assert check(found, "Reproducibility").remedy == ({"n_sources": 5} if n else {})
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -104,7 +105,7 @@ def test_a_small_lesion_is_found_however_little_of_it_is_drawn(rng, n, drawn):
     sources = blobs(rng, 3, (8, 160, 160), 2, -1).astype("f4")
     is_drawn = np.zeros(sources.shape[1:])
     plain = Dataset(np.tensordot(bands(24, 3), sources, 1).astype("f4"))
-    is_drawn.flat[draw_samples(plain, None, None, 0).tiles.positions] = 1
+    is_drawn.flat[draw_samples(Problem(plain)).tiles.positions] = 1
     covered = sliding_window_view(is_drawn[3, 20:, 20:], (6, 6)).sum((2, 3))
     row, column = np.argwhere(covered == drawn)[0] + 20
     lesion = np.zeros_like(sources[:1])

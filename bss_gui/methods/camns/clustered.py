@@ -1,0 +1,239 @@
+"""Clustered endmembers: signatures that are the mean curves of clusters of nearly pure voxels.
+
+Real tissue fills a simplex only roughly, and one that encloses every sample has physically
+impossible corners. So each random half of the samples is clustered by curve shape, and its
+endmembers are the N clusters whose non-negative mixtures best reconstruct all the others. The
+result is the consensus of the halves, which are searched together along each array's first axis.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bss_gui.core.progress import report_progress, tracked
+from bss_gui.methods.exact_simplex import successive_projection
+from bss_gui.methods.models.nnls import MAX_SOURCES_BY_SUBSETS, solve_each
+from bss_gui.methods.scoring import best_pairs
+from bss_gui.methods.selection.problem import SampledProblem
+from bss_gui.methods.selection.selector import Proposal
+
+N_HALVES = 16  # Their consensus varies a quarter as much as the result of one half.
+EXTRA_COMPONENTS = 8  # Components kept beyond the sources, so that unusual curves stay separate.
+N_CLUSTERS, LLOYD_STEPS = 80, 6
+# Fewer samples are needed to place the cluster centres than to average their curves.
+CLUSTERED_SAMPLES, AVERAGED_SAMPLES = 4000, 16_000
+NEAR_TRIALS, FAR_TRIALS, MAX_SWEEPS = 10, 5, 5  # See `_swap_candidates`.
+START_FRACTION = 0.15  # A randomised start chooses among this fraction of the clusters.
+# Without the next two terms, the best endmembers would be outliers such as moving edges or noise.
+CONE_PENALTY = 0.035  # The weight of the cone's width, relative to the squared residual.
+SUPPORT_REWARD = 0.04  # An endmember with e times the energy may cost this fraction more residual.
+BLEND_TEMPERATURE = 0.08  # A cluster that costs this fraction more has 1 / e of the weight.
+STEP = "Clustering the endmembers"
+DESCRIPTION = (
+    "In an extension of the published method, the signatures were clustered endmembers: the mean "
+    "curves of those clusters of voxels whose non-negative mixtures best reconstructed the rest, "
+    "averaged over random halves of the data."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Clusters:
+    """The clusters of every half. Known signatures are appended as the last clusters."""
+
+    shapes: np.ndarray  # (halves, components, clusters): the mean curves, as unit vectors.
+    curves: np.ndarray  # (halves, channels, clusters): the same curves on the fitted channels.
+    weights: np.ndarray  # (halves, clusters): each cluster's fraction of the energy.
+    support: np.ndarray  # The logarithm of `weights`.
+
+    def __getitem__(self, halves: np.ndarray | slice) -> "_Clusters":
+        arrays = self.shapes, self.curves, self.weights, self.support
+        return _Clusters(*(each[halves] for each in arrays))
+
+    def at(self, chosen: np.ndarray) -> np.ndarray:
+        """Shapes (halves, j, components, n) for cluster numbers (halves, j, n)."""
+        return self.shapes.mT[np.arange(len(chosen))[:, None, None], chosen].mT
+
+    def costs(self, trials: np.ndarray) -> np.ndarray:
+        """The cost (halves, j) of j trial sets of endmembers, given as cluster numbers (halves, j,
+        n).
+        """
+        endmembers, shapes = self.at(trials), self.shapes[:, None]
+        abundances = solve_each(endmembers, shapes)
+        # A least-squares fit is orthogonal to its residual, and the shapes have unit length.
+        fitted = np.clip((abundances * (endmembers.mT @ shapes)).sum(2), 0, 1)
+        errors = 1 - fitted + CONE_PENALTY * np.abs(abundances.sum(2) - np.sqrt(fitted))
+        support = self.support[np.arange(len(trials))[:, None, None], trials].sum(2)
+        return np.log((errors @ self.weights[..., None])[..., 0] + 1e-12) - SUPPORT_REWARD * support
+
+
+@dataclass(frozen=True, eq=False)
+class ClusteredEndmembers:
+    """Proposes endmembers for any count up to `max_sources`, from clusters that are found once."""
+
+    problem: SampledProblem
+    max_sources: int
+
+    def proposal(self, n: int) -> Proposal:
+        clusters, fixed = self._clusters, self.problem.fixed.shape[1]
+        if (
+            n > MAX_SOURCES_BY_SUBSETS
+        ):  # Each trial then takes ten times as long, so fewer halves are used.
+            clusters = clusters[: N_HALVES // 4]
+        initial = _initial_endmembers(clusters, n, fixed, self.problem.rng)
+        found = clusters.at(_swap_search(initial, clusters, fixed)[0][:, None])
+        # Each half also tries the others' solutions, so that a poor start does not look like
+        # instability.
+        starts = np.array([[_nearest(each[0], own) for each in found] for own in clusters.shapes])
+        starts[..., :fixed] = _known_clusters(clusters, fixed)
+        costs = clusters.costs(starts)
+        best = costs.mean(0).argmin()
+        _, blends = _swap_search(starts[range(len(starts)), costs.argmin(1)], clusters, fixed)
+        orders = [_nearest(found[best, 0], own) for own in clusters.shapes @ blends]
+        curves = np.array(
+            [c @ b[:, o] for c, b, o in zip(clusters.curves, blends, orders, strict=True)]
+        )
+        # Like a median, the interquartile mean is robust, stays positive and keeps a decay
+        # monotonic.
+        skipped = len(curves) // 4
+        consensus = np.sort(curves, axis=0)[skipped : len(curves) - skipped].mean(0)
+        weights = self.problem.smoothed.components.weights
+        model, *refits = (self.problem.model(each, weights) for each in (consensus, *curves))
+        return Proposal(
+            model, refits, "clustered", "from clustered endmembers", DESCRIPTION, is_measured=True
+        )
+
+    @cached_property
+    def _clusters(self) -> _Clusters:
+        from scipy.sparse import csr_array
+
+        problem, components = self.problem, self.problem.smoothed.components
+        count = (
+            problem.analysis.count
+            if problem.analysis.count_is_known
+            else self.max_sources + EXTRA_COMPONENTS
+        )
+        basis = components.directions[:, : max(count, self.max_sources)]
+        known = problem.fixed * components.weights[:, None]
+        basis = np.linalg.qr(np.hstack([basis, known]))[0].T * components.weights
+        fixed = problem.fixed / np.linalg.norm(known, axis=0)
+        count = min(N_CLUSTERS, max(problem.samples.count // 10, 2 * self.max_sources))
+        # Smoothed samples decide the labels, but the raw ones are averaged, since smoothing mixes
+        # tissues.
+        rows = np.ascontiguousarray(problem.samples.values.T)
+        scores = basis @ problem.smoothed.values
+        shapes, curves, energies = [], [], []
+        for half in tracked(problem.halves(N_HALVES), STEP):
+            half = half[:AVERAGED_SAMPLES]
+            labels = _kmeans_labels(scores[:, half], count, problem.rng)
+            sizes = np.bincount(labels, minlength=count)
+            members = csr_array((np.ones(len(half)), (labels, half)), (count, len(rows)))
+            sums = (members @ rows).T
+            sums[:, sizes == 0] = sums[:, [sizes.argmax()]]
+            lengths = np.maximum(np.linalg.norm(basis @ sums, axis=0), 1e-30)
+            curves.append(np.hstack([sums / lengths, fixed]))
+            shapes.append(basis @ curves[-1])
+            energy = np.where(sizes, lengths**2 / np.maximum(sizes, 1), 0)
+            energies.append(np.append(energy / energy.sum(), np.zeros(fixed.shape[1])))
+        weights = np.array(energies)
+        return _Clusters(np.array(shapes), np.array(curves), weights, np.log(weights + 1e-30))
+
+
+def _kmeans_labels(scores: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Spherical k-means labels of shuffled samples. Bright samples have more weight."""
+    sizes = np.linalg.norm(scores, axis=0)
+    shapes = np.ascontiguousarray(scores / np.maximum(sizes, 1e-30), np.float32)
+    few, weights = shapes[:, : 20 * count].astype(float), sizes[: 20 * count]
+    seeds, nearest = [], np.ones(len(weights))
+    for draw in rng.random(count):  # This is k-means++ seeding.
+        total = np.cumsum(nearest * weights)
+        seeds.append(np.searchsorted(total, draw * total[-1]))
+        nearest = np.minimum(nearest, np.maximum(1 - few[:, seeds[-1]] @ few, 0))
+    means, some = shapes[:, seeds], slice(CLUSTERED_SAMPLES)
+    for _ in range(LLOYD_STEPS):
+        labels = (shapes[:, some].T @ means).argmax(1)
+        sums = np.array([np.bincount(labels, row, count) for row in scores[:, some]], np.float32)
+        means = sums / np.maximum(np.linalg.norm(sums, axis=0), 1e-30)
+    return (shapes.T @ means).argmax(1)
+
+
+def _known_clusters(clusters: _Clusters, count: int) -> np.ndarray:
+    """The cluster numbers of the known signatures."""
+    return np.arange(-count, 0) + clusters.shapes.shape[2]
+
+
+def _initial_endmembers(
+    clusters: _Clusters, n: int, fixed: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Initial endmembers (halves, n) by successive projection.
+
+    Weak clusters may be noise, and are down-weighted. Three halves in four choose among a random
+    subset of their clusters, so that the starts differ.
+    """
+    reliability = np.tanh(2 * np.sqrt(clusters.weights / clusters.weights.mean()))
+    is_eligible = rng.random(reliability.shape) < START_FRACTION
+    is_eligible[::4] = True
+    reliability *= np.where(is_eligible, 1, 1e-3)
+    reliability[:, _known_clusters(clusters, fixed)] = (
+        1e3  # This makes the known signatures be picked first.
+    )
+    starts = np.array([successive_projection(p, n) for p in clusters.shapes * reliability[:, None]])
+    starts[:, :fixed] = _known_clusters(clusters, fixed)
+    return starts
+
+
+def _nearest(endmembers: np.ndarray, shapes: np.ndarray) -> list[int]:
+    """Match each endmember to a different column of `shapes`."""
+    return [j for _, j, _ in best_pairs(endmembers.T @ shapes)]
+
+
+def _swap_search(
+    chosen: np.ndarray, clusters: _Clusters, fixed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Local search: swap one endmember at a time for a better cluster, until no swap helps.
+
+    Returns the cluster numbers (halves, n), and weights (halves, clusters, n) that blend each
+    endmember with the clusters of nearly equal cost.
+    """
+    chosen, n = chosen.copy(), chosen.shape[1]
+    blends = np.eye(clusters.shapes.shape[2])[chosen].mT
+    unchanged = np.zeros(len(chosen), int)
+    for step in range(MAX_SWEEPS * (n - fixed)):
+        report_progress(step / (MAX_SWEEPS * n), STEP)
+        i, active = fixed + step % (n - fixed), np.flatnonzero(unchanged < n - fixed)
+        if not len(active):
+            break
+        some, endmembers = clusters[active], chosen[active]
+        tried, is_own = _swap_candidates(endmembers, i, some)
+        costs = some.costs(np.where(np.arange(n) == i, tried[..., None], endmembers[:, None]))
+        best = tried[np.arange(len(tried)), costs.argmin(1)]
+        unchanged[active] = np.where(best == endmembers[:, i], unchanged[active] + 1, 0)
+        chosen[active, i] = best
+        weights = np.exp((costs.min(1, keepdims=True) - costs) / BLEND_TEMPERATURE)
+        weights *= is_own | (tried == best[:, None])
+        blends[active, :, i] = 0
+        blends[active[:, None], tried, i] = weights / weights.sum(1, keepdims=True)
+    return chosen, blends
+
+
+def _swap_candidates(
+    chosen: np.ndarray, i: int, clusters: _Clusters
+) -> tuple[np.ndarray, np.ndarray]:
+    """The clusters to try as endmember i: its nearest, and those that best explain the residual.
+
+    Also returns which of them are nearer to endmember i than to any other.
+    """
+    rows, shapes = np.arange(len(chosen))[:, None], clusters.shapes
+    endmembers = clusters.at(chosen[:, None])[:, 0]
+    others = np.delete(endmembers, i, axis=2)
+    residual = shapes - others @ solve_each(others, shapes)
+    overlaps = np.maximum(residual.mT @ residual, 0) ** 2
+    gains = (overlaps @ clusters.weights[..., None])[..., 0] / ((residual**2).sum(1) + 1e-12)
+    closeness = endmembers.mT @ shapes
+    rank = closeness[:, i].copy()
+    rank[rows, np.argsort(-gains)[:, :FAR_TRIALS]] = 2
+    rank[rows, chosen] = -2
+    rank[rows, chosen[:, [i]]] = 3
+    count = min(NEAR_TRIALS + FAR_TRIALS, shapes.shape[2] - chosen.shape[1] + 1)
+    tried = np.argsort(-rank, kind="stable")[:, :count]
+    return tried, closeness.argmax(1)[rows, tried] == i

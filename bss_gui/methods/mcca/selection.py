@@ -1,0 +1,125 @@
+"""Blind model selection among the candidates of kernel MCCA, by the dependence of their sources.
+
+A flexible model can always make its sources look a little more independent, even when the mixing
+is linear. So linear MCCA is kept unless another model is clearly better.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bss_gui.core.fit import Candidate
+from bss_gui.methods.mcca.features import FAMILIES, LINEAR, FeatureSpace
+from bss_gui.methods.models.affine import AffineModel
+from bss_gui.methods.models.kernel import KernelModel
+
+# The keys are saved in projects and must not change. The names are for display.
+ALGORITHM_NAMES = {
+    "linear": "Linear MCCA",
+    "post-nonlinear": "Post-nonlinear",
+    "kernel": "Kernel MCCA",
+    "slow": "Slow features",
+    "slow-fine": "Slow features, fine kernel",
+}
+
+DEPENDENT = 1.1  # Two sources with a higher dependence score are not separated.
+INDEPENDENT = 0.5  # Two sources with a lower score are separated.
+# Between those levels, a nonlinear model may keep at most this fraction of linear MCCA's score.
+MAX_REMAINING_FRACTION = 0.3
+CHANCE_LEVEL = 0.15  # Below this score, no more flexible model could be clearly better.
+LINEAR_MARGIN = 0.2  # Refinement must lower the score of linear MCCA by this much.
+MAX_RATIO_TO_LINEAR = 0.65  # A nonlinear model's score, relative to the best linear one.
+# Tissue maps compete for space and so are truly dependent. A nonlinear model can lower that
+# dependence by distorting them, so images need a larger margin.
+MAX_RATIO_TO_LINEAR_ON_IMAGES = 0.5
+MAX_RATIO_TO_SIMPLER = 0.8  # A nonlinear model's score, relative to a less flexible nonlinear one.
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A model that the search fitted, with the measures that model selection uses."""
+
+    algorithm: str  # A key of `ALGORITHM_NAMES`.
+    model: AffineModel | KernelModel
+    family: int  # One of `FAMILIES`.
+    dependence: float  # The score summed over all pairs of sources. Lower is better.
+    folds: bool = False  # The model is not invertible: different mixtures give the same sources.
+    worst_pair: float = 0.0  # The highest score of any one pair of sources.
+    space: FeatureSpace | None = None  # The feature space of a nonlinear model.
+    overfits: bool = False  # It does not beat the linear model on held-out samples.
+    refined: bool = False  # It was refined by maximum likelihood.
+
+    @property
+    def ruled_out(self) -> bool:
+        return self.folds or self.overfits
+
+    @property
+    def name(self) -> str:
+        return ALGORITHM_NAMES[self.algorithm] + (", refined" if self.refined else "")
+
+    @property
+    def candidate(self) -> Candidate:
+        remark = ""
+        if self.folds:
+            remark = "It gives the same sources for different mixtures."
+        elif self.overfits:
+            remark = "It is no better than a linear model on samples that it was not fitted to."
+        key = self.algorithm + ("+refined" if self.refined else "")
+        return Candidate(
+            self.name,
+            self.model,
+            float(self.dependence),
+            self.ruled_out,
+            remark,
+            key=key,
+            refined=self.refined,
+        )
+
+
+def choose(candidates: Sequence[Trial]) -> int:
+    """The index of the model to use. The first candidate is kept unless another beats it."""
+    scores = [candidate.dependence for candidate in candidates]
+    linear = [candidate.dependence for candidate in candidates if candidate.family == LINEAR]
+    on_images = any(each.space and not each.space.mixtures.layout.is_signal for each in candidates)
+    chosen, threshold = 0, scores[0] - LINEAR_MARGIN
+    # If the true sources are dependent, a nonlinear model that removes only part of the dependence
+    # distorts them. Tissue maps are always dependent.
+    allowed = min(
+        max(MAX_REMAINING_FRACTION * _pairwise_dependence(candidates[0]), INDEPENDENT), DEPENDENT
+    )
+    if on_images:
+        allowed = INDEPENDENT
+    valid = [
+        i
+        for i, each in enumerate(candidates)
+        if each.family == LINEAR or (_pairwise_dependence(each) < allowed and not each.ruled_out)
+    ]
+    for family in FAMILIES:
+        better = [i for i in valid if candidates[i].family == family and scores[i] < threshold]
+        if better:
+            chosen = min(better, key=scores.__getitem__)
+            threshold = MAX_RATIO_TO_SIMPLER * scores[chosen]
+        if family == LINEAR:
+            threshold = (MAX_RATIO_TO_LINEAR_ON_IMAGES if on_images else MAX_RATIO_TO_LINEAR) * min(
+                linear, default=0
+            )
+    return chosen
+
+
+def is_near_chance(candidates: Sequence[Trial]) -> bool:
+    """Whether the best sources so far are so nearly independent that the search can stop."""
+    return _pairwise_dependence(candidates[choose(candidates)]) < CHANCE_LEVEL
+
+
+def is_unresolved(candidates: Sequence[Trial]) -> bool:
+    """Whether linear MCCA has clearly failed, and no other model has clearly succeeded."""
+    best = candidates[choose(candidates)]
+    return (
+        _pairwise_dependence(candidates[0]) > DEPENDENT and _pairwise_dependence(best) > INDEPENDENT
+    )
+
+
+def _pairwise_dependence(candidate: Trial) -> float:
+    """The dependence score on a per-pair scale, which is comparable across numbers of sources."""
+    n_pairs = math.comb(candidate.model.n_sources, 2)
+    return max(candidate.worst_pair, candidate.dependence / math.sqrt(n_pairs))

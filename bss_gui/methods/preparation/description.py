@@ -1,0 +1,104 @@
+"""Descriptions of what the preparation did, for the status line, the checks and the report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bss_gui.core.check import Check
+from bss_gui.core.corrections import Corrections
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.prepared import Preparation
+from bss_gui.core.result import Result
+from bss_gui.core.words import counted
+from bss_gui.methods.preparation.filters import BUTTERWORTH_ORDER
+
+MEDIAN_POSITION = "the frames' median position"
+
+
+def steps_taken(done: Corrections, *, weighted: bool = True) -> list[str]:
+    """A few words for each step, such as "motion corrected".
+
+    Pass `weighted=False` for a fit that did not use the noise weights.
+    """
+    steps = {
+        "motion corrected": done.motion,
+        "dark level subtracted": done.dark_levels is not None,
+        "channels equalised": done.gains is not None,
+        "baseline subtracted": done.baseline_frames,
+        "filtered": done.filter_sections is not None,
+        "photon noise allowed for": weighted and done.photon_noise,
+        "channels weighted": weighted and done.weights is not None and not done.photon_noise,
+    }
+    return [words for words, taken in steps.items() if taken]
+
+
+def weighting_checks(done: Corrections, wanted: Preparation) -> tuple[Check, ...]:
+    """Checks that report automatic noise weights. They apply only if the fit used them."""
+    if done.weights is None or wanted.photon_noise:
+        return ()
+    if done.photon_noise:
+        finding = (
+            "The noise grows with the signal, so the fit weighted the channels by their noise."
+        )
+        return (Check("Photon noise", "good", finding),)
+    finding = (
+        "The channels seem to be in unequal units, so the fit weighted them by their noise. "
+        "The signatures are in the data's own units."
+    )
+    return (Check("Units", "good", finding),)
+
+
+def methods_sentences(result: Result) -> list[str]:
+    """Sentences on the preparation of a run, for a paper's methods paragraph."""
+    done, data, sentences = result.corrections, result.prepared, []
+    if left_out := result.data.n_channels - data.n_channels:
+        sentences.append(
+            f"{counted(left_out, 'channel')} {'was' if left_out == 1 else 'were'} left out."
+        )
+    if motion := done.motion:
+        frame = f"frame {result.kept_channels[motion.reference] + 1}"
+        sentences.append(
+            f"Motion was corrected by {'rigid' if motion.rigid else 'non-rigid'} registration "
+            "(Lucas–Kanade optical flow on locally standardised images) to "
+            f"{frame if motion.rigid else MEDIAN_POSITION}, with displacements of up to "
+            f"{format_distance(motion.largest_shift, data)}."
+        )
+    if done.dark_levels is not None:
+        sentences.append(f"A dark level of {format_range(done.dark_levels)} was subtracted.")
+    if done.gains is not None:
+        sentences.append("The channels were scaled to the same mean magnitude.")
+    if done.baseline_frames:
+        frames = counted(done.baseline_frames, "baseline frame")
+        sentences.append(f"The mean of {frames} was subtracted.")
+    if done.filter_sections is not None:
+        sentences.append(_filtering(result.settings))
+    if result.fit.used_noise_weights:
+        if done.photon_noise:
+            sentences.append("The noise variance was taken to be proportional to the signal.")
+        sentences.append(
+            "For the fit only, the channels were weighted to make their noise about equal."
+        )
+    return sentences
+
+
+def _filtering(settings: Mapping[str, Any]) -> str:
+    butterworth = f"Butterworth of order {BUTTERWORTH_ORDER}"
+    filters = [
+        (f"high-pass {butterworth}", settings["high_pass"]),
+        (f"low-pass {butterworth}", settings["low_pass"]),
+        *(("notch", hertz) for hertz in settings["notch"] or ()),
+    ]
+    listed = "; ".join(f"{name} at {hertz:g} Hz" for name, hertz in filters if hertz)
+    return f"The recording was filtered forwards and backwards ({listed})."
+
+
+def format_distance(length: float, data: Dataset) -> str:
+    """A displacement in millimetres, or in pixels if the data has no spacing."""
+    return f"{length:.1f} {'mm' if data.spacing else 'pixels'}"
+
+
+def format_range(levels: np.ndarray) -> str:
+    """The range of the values, such as "98 to 103", or one number if they are all equal."""
+    ends = (f"{level:.4g}" for level in (levels.min(), levels.max()))
+    return " to ".join(dict.fromkeys(ends))

@@ -1,0 +1,1 @@
+"""Model selection for CAMNS, NMF and ICA: which algorithm, and how many sources."""

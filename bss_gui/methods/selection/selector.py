@@ -1,0 +1,200 @@
+"""Model selection across algorithms and numbers of sources, by split-half validation.
+
+Each proposed model comes with refits to random halves of the samples. The refits give its
+reproducibility, and its score: the residual that they leave on the held-out halves. The selected
+model is the one with the most sources that is reproducible and reduces the residual enough.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bss_gui.core.check import Check
+from bss_gui.core.fit import Candidate, Repeatability
+from bss_gui.core.model import Model
+from bss_gui.core.words import counted
+from bss_gui.methods.assessment import reproducibility
+from bss_gui.methods.assessment.artefacts import oscillating_sources
+from bss_gui.methods.assessment.purity import redundant_sources
+from bss_gui.methods.selection.problem import SampledProblem
+
+VALIDATION_SAMPLES = 2000  # For each refit. This many measure its score to about two per cent.
+# Even in pure noise, an extra non-negative source removes about half of the residual along one
+# dimension, because it can fit the positive half of that noise. A real source must remove more.
+MIN_GAIN_PER_DIMENSION = 0.6
+# The more sources there are, the easier it is to split one tissue in two. So an extra source must
+# also remove this fraction of the residual above the noise, for each source already present.
+MIN_GAIN_PER_SOURCE = 0.05
+TOO_LITTLE_GAIN = "does not reduce the residual enough"
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """A model that one algorithm fitted for one number of sources."""
+
+    model: Model
+    refits: Sequence[Model]  # Refit i was fitted to half i of `SampledProblem.halves`.
+    algorithm: str  # A stable identifier, from which the candidate's key is made.
+    label: str  # For display. It completes the phrase "3 sources ...".
+    description: str = ""  # Sentences for a methods paragraph.
+    checks: tuple[Check, ...] = ()
+    # Set if the data violates the algorithm's assumptions. It completes the phrase "It ...".
+    rejection_reason: str = ""
+    is_exact_mixture: bool = False  # The algorithm found that the residual is only noise.
+    is_unique: bool = False  # Exactly pure samples make the answer unique, whatever refits give.
+    is_measured: bool = False  # The signatures are mean curves of samples, so pure by definition.
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A proposal with the results of validating it."""
+
+    proposal: Proposal
+    score: float  # The RMS held-out residual, relative to the RMS signal.
+    repeatability: Repeatability | None
+    rejection_reason: str  # Empty unless it was rejected. It completes the phrase "It ...".
+
+    @property
+    def count(self) -> int:
+        return self.proposal.model.n_sources
+
+    @property
+    def is_unstable(self) -> bool:
+        return self.repeatability is not None and self.repeatability.check.level == "warning"
+
+    @property
+    def candidate(self) -> Candidate:
+        proposal = self.proposal
+        return Candidate(
+            name=f"{counted(self.count, 'source')} {proposal.label}",
+            key=f"{proposal.algorithm}/{self.count}",
+            model=proposal.model,
+            score=self.score,
+            ruled_out=bool(self.rejection_reason),
+            remark=f"It {self.rejection_reason}." if self.rejection_reason else "",
+            repeatability=self.repeatability,
+            account=proposal.description,
+            is_measured=proposal.is_measured,
+        )
+
+
+class ModelSelector:
+    """Evaluates proposals one at a time, and then selects among them."""
+
+    def __init__(self, problem: SampledProblem) -> None:
+        self._problem = problem
+        self._evaluations: list[Evaluation] = []
+
+    def evaluate(self, proposal: Proposal) -> bool:
+        """Validate and record a proposal. Returns whether it is valid and reproducible."""
+        reason, agreement = proposal.rejection_reason, None
+        if proposal.refits:
+            compared = np.hstack([self._held_out(0), self._held_out(1)])
+            agreement = reproducibility.compare_refits(proposal.model, proposal.refits, compared)
+            if proposal.is_unique:
+                agreement = reproducibility.downgrade_for_unique_solution(agreement)
+            if agreement.check.level == "warning":
+                reason = reason or "is not reproducible"
+        score = self._score(proposal.refits or [proposal.model])
+        self._evaluations.append(Evaluation(proposal, score, agreement, reason))
+        return not reason
+
+    def select(self) -> tuple[list[Evaluation], int]:
+        """The evaluations sorted by number of sources, and the index of the selected one."""
+        evaluations, chosen = (
+            sorted(self._evaluations, key=lambda evaluation: evaluation.count),
+            None,
+        )
+        for i, evaluation in enumerate(evaluations):
+            if evaluation.rejection_reason:
+                if chosen is not None and _outweighs_instability(
+                    evaluation, evaluations[chosen], evaluations
+                ):
+                    evaluations[chosen := i] = replace(evaluation, rejection_reason="")
+                continue
+            if chosen is None or self._reduces_residual_enough(evaluation, evaluations[chosen]):
+                chosen = i
+            else:
+                evaluations[i] = replace(evaluation, rejection_reason=TOO_LITTLE_GAIN)
+        if chosen is None:
+            chosen = max(range(len(evaluations)), key=lambda i: _fallback_rank(evaluations[i]))
+        return evaluations, chosen
+
+    def _held_out(self, half: int) -> np.ndarray:
+        """Samples (channels, k) from the complement of the half with this index."""
+        samples, other = self._problem.samples, self._problem.halves((half | 1) + 1)[half ^ 1]
+        return samples.on_all_channels(samples.measured.take(other[:VALIDATION_SAMPLES], axis=1))
+
+    def _score(self, refits: Sequence[Model]) -> float:
+        """The weighted RMS residual of the refits on their held-out samples, relative to the
+        signal.
+        """
+        weights, active_channels = (
+            self._problem.weights[:, None],
+            self._problem.samples.active_channels,
+        )
+        residual_energy = total = 0.0
+        for half, refit in enumerate(refits):
+            samples = self._held_out(half)
+            residual = (refit.rebuild(refit.apply(samples)) - samples)[active_channels]
+            residual_energy += ((residual * weights) ** 2).sum()
+            total += ((samples[active_channels] * weights) ** 2).sum()
+        return float(np.sqrt(residual_energy / total))
+
+    def _reduces_residual_enough(self, evaluation: Evaluation, incumbent: Evaluation) -> bool:
+        """Whether `evaluation` improves enough on `incumbent` to justify its extra sources.
+
+        Between equal counts the earlier proposal is kept, because it was fitted to more samples.
+        """
+        if evaluation.count == incumbent.count or self._distinct_sources(
+            evaluation
+        ) <= self._distinct_sources(incumbent):
+            return False
+        counts = np.arange(
+            incumbent.count, evaluation.count
+        )  # The count before each source is added.
+        spare_dimensions = np.maximum(self._problem.analysis.unweighted.rank - counts, 1)
+        gains = np.maximum(MIN_GAIN_PER_DIMENSION / spare_dimensions, MIN_GAIN_PER_SOURCE * counts)
+        noise = self._problem.noise_fraction
+        return bool(evaluation.score**2 - noise < np.prod(1 - gains) * (incumbent.score**2 - noise))
+
+    def _distinct_sources(self, evaluation: Evaluation) -> int:
+        """The number of sources that are neither residual motion nor a mixture of the others."""
+        model = evaluation.proposal.model
+        is_split = evaluation.proposal.is_measured and bool(redundant_sources(model))
+        return (
+            evaluation.count
+            - len(oscillating_sources(model, self._problem.samples.data))
+            - is_split
+        )
+
+
+def _outweighs_instability(
+    evaluation: Evaluation, incumbent: Evaluation, evaluations: Sequence[Evaluation]
+) -> bool:
+    """Whether to accept an unstable model because it is an exact mixture that halves the residual.
+
+    The model keeps its warning. It is not accepted if a count in between gained too little, since
+    the improvement is then probably fitted noise.
+    """
+    if any(
+        each.rejection_reason == TOO_LITTLE_GAIN
+        for each in evaluations
+        if incumbent.count < each.count < evaluation.count
+    ):
+        return False
+    proposal = evaluation.proposal
+    return (
+        proposal.is_exact_mixture
+        and not proposal.rejection_reason
+        and 2 * evaluation.score < incumbent.score
+    )
+
+
+def _fallback_rank(evaluation: Evaluation) -> tuple[bool, float]:
+    """Ranks models when all were rejected: valid assumptions first, and then reproducibility."""
+    correlations = evaluation.repeatability.correlations if evaluation.repeatability else None
+    return not evaluation.proposal.rejection_reason, 0.0 if correlations is None else float(
+        correlations.min()
+    )

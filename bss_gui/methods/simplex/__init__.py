@@ -1,1 +1,0 @@
-"""The geometry of a simplex around samples that have no noise."""
