@@ -76,7 +76,7 @@ class Method(Protocol):
     # Whether known signatures reach it as `Problem.known_curves`, as `Problem.examples`, or never.
     known_signatures_as: ClassVar[Literal["curves", "examples"] | None] = None
     libraries: ClassVar[tuple[str, ...]] = ()  # Slow imports, which the window makes in advance.
-    module = __name__  # MOVED
+    module: ClassVar[str] = __name__  # MOVED
 
     @abstractmethod
     def fit(self, problem: Problem) -> Fit:

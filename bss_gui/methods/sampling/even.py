@@ -82,7 +82,7 @@ def mean_curve(
             complete = finite[channels].all(0)
             sums += values.sum(1, where=finite & complete)
             finite_counts += finite.sum(1)
-            n_complete += np.count_nonzero(complete)
+            n_complete += int(complete.sum())
         return sums / (n_complete or np.nan), finite_counts
 
     curve, finite_counts = average(slice(None))

@@ -90,8 +90,11 @@ def test_each_source_says_whether_it_repeats_and_is_pure(qtbot, document, panel,
 
 def test_clicking_a_candidate_shows_its_maps(qtbot, document, panel, result):
     model = result.fit.model
-    candidates = Candidate("One", model.with_sources([0]), 0.2), Candidate("Two", model, 0.01)
-    fit = replace(result.fit, candidates=candidates, chosen=1, summary="Two")
+    candidates = (
+        Candidate("One", model.with_sources([0]), 0.2, key="one"),
+        Candidate("Two", model, 0.01, key="two"),
+    )
+    fit = replace(result.fit, candidates=candidates, chosen=1, candidate_key="two")
     show(qtbot, document, replace(result, fit=fit))
     QTest.mouseClick(panel.alternatives.heading, LEFT)
     tree = panel.candidates
