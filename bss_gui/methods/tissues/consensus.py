@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 N_BATCHES, MIXTURES_PER_BATCH = 8, 6
 MIN_COMPONENTS, EM_STEPS = 16, 12
-COHERENCE_POWER = 3
 TEMPERATURE = 0.07
 INTERMIXED = 0.8
 
@@ -40,9 +39,9 @@ def build_ensemble(
     count: int,
     rng: np.random.Generator,
 ) -> Ensemble:
-    """Over-segment many times, and merge each result into about `count` classes."""
+    """Over-segment many times, and merge each result into a few more than `count` classes."""
     n_components = max(MIN_COMPONENTS, 2 * count)
-    sizes = range(max(count - 1, 2), count + 4)
+    sizes = range(count + 1, count + 7)
     frequencies = adjacency.sum(0)
     classes, votes, halves = [], [], []
     for batch in tracked(range(N_BATCHES), "Finding tissues"):
@@ -53,7 +52,7 @@ def build_ensemble(
             contacts = (components @ (adjacency @ components.T)).astype(float)
             groups, counts = _merge_hierarchy(contacts, sizes)
             classes.append(groups @ components)
-            votes.append(counts * _coherence(groups, contacts) ** COHERENCE_POWER)
+            votes.append(counts * _coherence(groups, contacts))
             halves.append(np.full(len(groups), batch % 2 == 0))
     candidates = np.concatenate(classes)
     unit = standardise_rows(candidates, frequencies)

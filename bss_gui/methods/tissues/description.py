@@ -22,11 +22,8 @@ def describe_tissues(model: TissueModel, names: Sequence[str] | None = None) -> 
         names = [f"channel {number}" for number in range(1, model.n_channels + 1)]
     if len(names) != model.n_channels:
         raise BssError(f"There are {model.n_channels} channels, but {len(names)} contrast names.")
-    centres = model.transform.axes.T @ model.cell_centres
-    centres -= (centres @ model.cell_frequencies)[:, None]
-    spreads = np.sqrt(centres**2 @ model.cell_frequencies)
-    weights = model.probabilities[model.order] ** 2 * model.cell_frequencies
-    deviations = weights @ centres.T / weights.sum(1, keepdims=True) / np.maximum(spreads, 1e-6)
+    spreads = np.where(model.channel_spreads > 0, model.channel_spreads, np.inf)
+    deviations = np.nan_to_num((model.signatures.T - model.channel_means) / spreads)
     return [_describe(row, names) for row in deviations]
 
 

@@ -1,4 +1,4 @@
-"""Tissues defined by example: marked voxels add classes to a blind model."""
+"""Semi-supervised fitting: marked voxels add classes to a blind model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,9 +7,27 @@ import numpy as np
 
 from bss_gui.core.errors import BssError
 from bss_gui.methods.tissues import mixture, spatial
+from bss_gui.methods.tissues.consensus import standardise_rows
+from bss_gui.methods.tissues.example_model import (
+    ExampleModel,
+    Strokes,
+    posterior,
+    ring_coordinates,
+)
 from bss_gui.methods.tissues.features import Subject
 from bss_gui.methods.tissues.fitting import DEFAULT_MAX_COUNT
 from bss_gui.methods.tissues.model import TissueModel, mean_intensities
+from bss_gui.methods.tissues.strokes import split_strokes, summarise_strokes
+
+SAMPLE_VOXELS, EM_STEPS = 12_000, 5
+STROKE_RIDGE = 0.15**2
+MEAN_SHRINKAGE = 0.2
+SIZE_POWER = 0.75
+LIKELIHOOD_POWER = 0.75
+NEAR_RINGS, PRIOR_VOXELS = 6, 10
+MIN_OVERLAP = 0.4
+OUTLIER_LEVEL = 0.05
+MARKED_MEMBERSHIP, MAX_SCALE = 0.9, 4
 
 
 def add_examples(
@@ -22,31 +40,198 @@ def add_examples(
     counter_examples: Sequence[np.ndarray | None] | None = None,
     max_count: int = DEFAULT_MAX_COUNT,
 ) -> tuple[TissueModel, np.ndarray]:
-    """Add a class for each example to a blind model, and return the new model and its maps."""
+    """Add a tissue for each example to a blind model, without refitting that model.
+
+    Args:
+        model: The result of `fit_tissues`. To change the examples, start from it again.
+        values, mask, spacing: As for `fit_tissues`.
+        examples: For each tissue, a boolean array on the grid that marks some of its voxels.
+        counter_examples: For each example, None or the voxels that are not that tissue.
+        max_count: Blind classes are merged to keep to this many maps. Every example gets a map.
+
+    Returns:
+        The new model and its maps. The maps of the examples come first, in order.
+    """
+    if model.examples is not None:
+        raise ValueError("Examples must be added to the blind model, all in one call.")
+    counters = [None] * len(examples) if counter_examples is None else counter_examples
+    if len(counters) != len(examples):
+        raise BssError("Give one array of counter-examples, or None, for each example.")
+    if not len(examples):
+        return model, model.memberships(values, mask, spacing)
     subject = Subject.from_arrays(values, mask, spacing)
-    cells, blind = model.cell_image(subject), model.probabilities
-    statistics = mixture.sufficient_statistics(model.cell_centres)
-    rows, kept = [], list(range(len(blind)))
-    for number, example in enumerate(examples, 1):
-        marked = cells[subject.crop(example, "example") & (cells >= 0)]
-        if not marked.size:
-            raise BssError(f"Example {number} marks no voxel that has all the contrasts.")
-        shares = blind[:, marked].mean(1)
-        weights = np.vstack(
-            [blind * model.cell_frequencies, np.bincount(marked, None, len(blind.T))]
-        )
-        masses, means, covariances = mixture.estimate_gaussians(weights, statistics, 0.1)
-        masses[-1] = shares @ masses[:-1]
-        own = mixture.softmax(mixture.log_densities(masses, means, covariances, statistics))[-1]
-        rows.append(own + (shares / shares.max()) ** 2 @ blind)
-        if kept and len(kept) + number > max_count:
-            kept.pop(int(shares[kept].argmax()))
-    table = np.vstack([rows, blind[kept] * np.clip(1 - np.sum(rows, 0), 1e-3, 1)], dtype="f4")
+    cells = model.cell_image(subject)
+    marks, owners, is_counter = split_strokes(subject, cells >= 0, examples, counters)
+    sample = spatial.sample_voxels(cells >= 0, SAMPLE_VOXELS, np.random.default_rng(0))
+    sample_cells, sample_positions = cells.take(sample), subject.positions(sample)
+
+    def fit(voxels: list[np.ndarray]) -> tuple[ExampleModel, np.ndarray]:
+        strokes = summarise_strokes(subject, cells, model.cell_centres, voxels, owners, is_counter)
+        positive = voxels[: np.count_nonzero(~is_counter)]
+        marked = [cells.take(each) for each in positive]
+        fitted = _fit_examples(model, strokes, marked, sample_cells, sample_positions)
+        table = fitted.cell_table(model.cell_centres)
+        # The user has said what the marked voxels are, so their membership must be high even
+        # where the intensities alone leave it in doubt.
+        levels = np.zeros(len(examples), np.float32)
+        for owner, stroke in zip(owners, positive, strict=False):
+            rows = table.take(cells.take(stroke), 1)
+            at_marks = fitted.memberships(rows, subject.positions(stroke))[owner]
+            levels[owner] = max(levels[owner], np.median(at_marks))
+        fitted = replace(fitted, scales=np.clip(MARKED_MEMBERSHIP / (levels + 1e-6), 1, MAX_SCALE))
+        return fitted, fitted.memberships(table.take(sample_cells, 1), sample_positions)
+
+    fitted, memberships = fit(marks)
+    halves = zip(*(_halves(voxels, cells) for voxels in marks), strict=True)
+    uniform = np.full(len(sample), 1 / len(sample))
+    first, second = (standardise_rows(fit(list(half))[1], uniform) for half in halves)
+
+    blind = model.probabilities.take(sample_cells, 1)
+    absorbed = blind @ memberships.sum(0) / blind.sum(1)
+    model = _merge_blind_classes(model, absorbed, max(max_count - len(examples), 0))
     model = replace(
         model,
-        probabilities=table / table.sum(0),
-        order=np.arange(len(table)),
-        reproducibility=np.r_[np.full(len(rows), np.nan), model.reproducibility[kept]],
+        examples=fitted,
+        order=np.r_[np.arange(len(examples)), len(examples) + model.order],
+        reproducibility=np.r_[np.clip((first * second).sum(1), 0, 1), model.reproducibility],
     )
     maps = model.memberships_from_cells(subject, cells)
     return replace(model, signatures=mean_intensities(subject, maps, subject.mask)), maps
+
+
+def _halves(voxels: np.ndarray, cells: np.ndarray) -> list[np.ndarray]:
+    """Two adjacent parts of a stroke. A single voxel is paired with the next one in the subject."""
+    if len(voxels) > 1:
+        return np.array_split(voxels, 2)
+    others = np.setdiff1d(np.flatnonzero(cells >= 0), voxels, assume_unique=True)
+    return [voxels, others[[np.abs(others - voxels).argmin()]]]
+
+
+def _fit_examples(
+    model: TissueModel,
+    strokes: Strokes,
+    marked: list[np.ndarray],
+    cells: np.ndarray,
+    positions: np.ndarray,
+) -> ExampleModel:
+    """Fit to the cells and positions of a sample, given the cells under each positive stroke."""
+    blind = model.probabilities
+    histograms = np.array([np.bincount(each, minlength=blind.shape[1]) for each in marked])
+    # A click on a small lesion also covers its surroundings, so small classes are favoured.
+    enrichment = histograms @ blind.T / (blind @ model.cell_frequencies) ** SIZE_POWER
+    affinities = (enrichment / enrichment.max(1, keepdims=True)) ** 2
+    rings = ring_coordinates(strokes.distances(positions)[: len(marked)]).astype(np.intp)
+    weighted = histograms * (affinities @ blind + 1e-3)
+    likelihoods, priors = _expectation_maximisation(model, weighted, affinities, cells, rings)
+
+    owners = strokes.owners[: len(marked)]
+    containing = np.array([affinities[owners == each].max(0) for each in np.unique(owners)]) @ blind
+    containing /= containing.max(1, keepdims=True)
+    containing *= containing / (containing.sum(0) + 1e-6)  # Examples share a class that they split.
+    fitted = ExampleModel(
+        strokes=strokes,
+        likelihoods=likelihoods,
+        priors=priors,
+        mean_priors=np.take_along_axis(priors, rings, 1).mean(1),
+        blind_classes=containing.astype(np.float32),
+        blind_weights=np.zeros(len(containing), np.float32),
+        scales=np.ones(len(containing), np.float32),
+    )
+    rows = fitted.cell_table(model.cell_centres).take(cells, 1)
+    # The blind classes have a more accurate shape than one Gaussian, so they are averaged in to
+    # the extent that they describe the same voxels.
+    grown, classes = fitted.memberships(rows, positions), containing.take(cells, 1)
+    overlaps = (grown * classes).sum(1) / np.sqrt((grown**2).sum(1) * (classes**2).sum(1) + 1e-12)
+    weights = np.maximum(overlaps - MIN_OVERLAP, 0).astype(np.float32)
+    return replace(fitted, blind_weights=weights)
+
+
+def _expectation_maximisation(
+    model: TissueModel,
+    histograms: np.ndarray,
+    affinities: np.ndarray,
+    cells: np.ndarray,
+    rings: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit a Gaussian and a distance prior to each stroke, against a Gaussian for each blind class.
+
+    Returns the `likelihoods` and `priors` of an `ExampleModel`.
+    """
+    n, n_cells = histograms.shape
+    statistics = mixture.sufficient_statistics(model.cell_centres)
+    _, stroke_means, stroke_covariances = mixture.estimate_gaussians(
+        histograms, statistics, STROKE_RIDGE
+    )
+    counts = np.vstack([histograms, model.probabilities * model.cell_frequencies])
+    masses, means, covariances = mixture.estimate_gaussians(counts, statistics)
+    covariances[:n] = stroke_covariances
+    # Each stroke starts with the blind classes that contain it, unless it is an outlier in them.
+    # Otherwise a widespread tissue would stay in its old class everywhere but around the stroke.
+    taken = affinities / affinities.sum(1, keepdims=True)
+    taken = taken * _typicality(stroke_means, means[n:], covariances[n:]) + 1e-12
+    initial_prior = min(0.5, 0.9 / n)
+    priors = np.full((n, rings.max() + 1), initial_prior)
+
+    def likelihoods(power: float) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the strokes and the whole background, and each class's share of the latter."""
+        weights = np.r_[np.ones(n), masses[n:] / masses[n:].sum()]
+        logits = mixture.log_densities(weights, means, covariances, statistics)
+        own, others = np.split(mixture.softmax(power * logits), [n])
+        return np.vstack([own, others.sum(0)]), others / others.sum(0)
+
+    for step in range(EM_STEPS):
+        table, background = likelihoods(1)
+        shares = posterior(table.take(cells, 1), np.take_along_axis(priors, rings, 1))
+        background *= np.bincount(cells, shares[-1], n_cells)
+        if step == 0:
+            per_voxel = background / (background.sum(0) + 1e-30)
+            shares[:n] += (taken**2 / taken.sum(0) @ per_voxel).take(cells, 1) * shares[-1]
+            background *= 1.001 - taken.max(0)[:, None]
+        counts = np.vstack([[np.bincount(cells, row, n_cells) for row in shares[:n]], background])
+        masses, means, covariances = mixture.estimate_gaussians(counts, statistics)
+        means[:n] += MEAN_SHRINKAGE * (stroke_means - means[:n])
+        for prior, ring, share in zip(priors, rings, shares[:n], strict=True):
+            prior[:] = _distance_prior(ring, share, len(prior), initial_prior)
+    return likelihoods(LIKELIHOOD_POWER)[0], priors.astype(np.float32)
+
+
+def _typicality(points: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    """For each point and Gaussian: 1, or less if a chi-squared test finds the point an outlier."""
+    from scipy.special import chdtrc
+
+    offsets = points[:, None] - means
+    squares = np.einsum("pki,kij,pkj->pk", offsets, np.linalg.inv(covariances), offsets)
+    return np.minimum(chdtrc(points.shape[1], squares) / OUTLIER_LEVEL, 1)
+
+
+def _distance_prior(rings: np.ndarray, shares: np.ndarray, size: int, near: float) -> np.ndarray:
+    """The mean share in each ring, constrained not to rise with distance."""
+    from scipy.optimize import isotonic_regression
+
+    # The innermost rings hold few sampled voxels, so pseudo-counts keep their prior high.
+    totals = np.bincount(rings, minlength=size) + PRIOR_VOXELS
+    inside = np.bincount(rings, shares, size) + PRIOR_VOXELS * near * (np.arange(size) < NEAR_RINGS)
+    fit = isotonic_regression(inside / totals, weights=totals, increasing=False)
+    return np.maximum(fit.x, 1e-5)
+
+
+def _merge_blind_classes(model: TissueModel, absorbed: np.ndarray, count: int) -> TissueModel:
+    """Reduce the blind maps to `count`, given the share of each class that the examples took."""
+    if count == 0:
+        return model.with_sources([])
+    table = model.probabilities.copy()
+    while model.n_sources > count:
+        classes = table[model.order] * np.sqrt(model.cell_frequencies)
+        sizes = np.linalg.norm(classes, axis=1)
+        overlaps = classes @ classes.T / sizes / sizes[:, None]
+        np.fill_diagonal(overlaps, -1)
+        if absorbed[model.order].max() > 0.5:
+            removed = int(absorbed[model.order].argmax())
+            kept = int(overlaps[removed].argmax())
+        else:
+            pair = divmod(int(overlaps.argmax()), len(overlaps))
+            removed, kept = sorted(pair, key=lambda index: sizes[index])
+        table[model.order[kept]] += table[model.order[removed]]
+        table[model.order[removed]] = 0
+        model = model.with_sources([index for index in range(len(sizes)) if index != removed])
+    return replace(model, probabilities=table)

@@ -42,7 +42,8 @@ class Subject:
             raise BssError("There are no voxels with signal to classify. Check images and mask.")
         box = spatial.bounding_box(mask)
         sizes = spatial.effective_spacing(spacing, grid)
-        return cls(values[:, *box], np.ascontiguousarray(mask[box]), sizes, box, grid)
+        index: tuple[slice, ...] = (slice(None), *box)
+        return cls(values[index], np.ascontiguousarray(mask[box]), sizes, box, grid)
 
     def crop(self, mask: np.ndarray, name: str) -> np.ndarray:
         """The part of another mask on the full grid that lies in the subject."""
@@ -51,12 +52,18 @@ class Subject:
     def sample(self, mask: np.ndarray) -> np.ndarray:
         """Values (channels, voxels) from all over a cropped mask; the same ones on every call."""
         indices = spatial.sample_voxels(mask, STATISTICS_VOXELS, np.random.default_rng(0))
-        return self.values[:, *np.unravel_index(indices, mask.shape)].astype(float)
+        return self.values_at(indices).astype(float)
+
+    def values_at(self, indices: np.ndarray) -> np.ndarray:
+        """Values (channels, voxels) at flat indices into the box."""
+        voxels = np.unravel_index(indices, self.mask.shape)
+        return np.array([channel[voxels] for channel in self.values])
 
     def positions(self, indices: np.ndarray) -> np.ndarray:
-        """Coordinates (voxels, axes) in mm on the full grid, for flat indices into the box."""
-        corner = [extent.start for extent in self.box]
-        return (np.transpose(np.unravel_index(indices, self.mask.shape)) + corner) * self.spacing
+        """Coordinates (axes, voxels) in mm on the full grid, for flat indices into the box."""
+        corner = np.array([[extent.start] for extent in self.box])
+        voxels = np.array(np.unravel_index(indices, self.mask.shape)) + corner
+        return np.multiply(voxels, self.spacing[:, None], dtype=np.float32)
 
 
 def as_mask(mask: np.ndarray, grid: tuple[int, ...], name: str) -> np.ndarray:
@@ -133,7 +140,7 @@ class FeatureTransform:
 
         Features are zero at all other voxels.
         """
-        used, gains = np.flatnonzero(self.weights), self.gains(subject)
+        used, gains = np.flatnonzero(self.weights).tolist(), self.gains(subject)
         complete = subject.mask.copy()
         for channel in used:
             complete &= np.isfinite(subject.values[channel])

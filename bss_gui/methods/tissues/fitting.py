@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MAX_COUNT, MAX_COUNT = 8, 32
 N_CELLS, FIT_VOXELS, N_PAIRS = 2500, 100_000, 300_000
-NEIGHBOUR_MM = 3.0
+NEIGHBOUR_MM, HOMOGENEITY_MM = 2.0, 1.5
 RARITY_POWER = 0.5
 
 
@@ -62,14 +62,16 @@ def fit_tissues(
     points = features.reshape(len(features), -1).take(sampled, 1)
     quantiser = Quantiser.fit(points, N_CELLS)
     cells = quantiser.cell_image(features, complete)
+    purity = _homogeneity_weights(features, complete, subject.spacing, sampled)
     del features
     sampled_cells = cells.take(sampled)
-    statistics = sufficient_statistics(points.astype(float))
-    statistics = cell_means(statistics, sampled_cells, quantiser.n_cells).astype(np.float32)
+    totals = cell_means(sufficient_statistics(points) * purity, sampled_cells, quantiser.n_cells)
+    statistics = (totals / totals[0]).astype(np.float32)
     centres = statistics[1 : len(points) + 1]
     frequencies = (np.bincount(sampled_cells) / len(sampled)).astype(np.float32)
 
-    weights = _rarity_weights(centres, frequencies, points)
+    weights = frequencies * totals[0] * _rarity_weights(centres, frequencies, points)
+    weights = (weights / weights.sum()).astype(np.float32)
     adjacency = _adjacency(cells, region, subject.spacing, quantiser.n_cells, rng)
     ensemble = consensus.build_ensemble(statistics, weights, adjacency, limit, rng)
     subsets = None, ensemble.in_first_half, ~ensemble.in_first_half
@@ -80,6 +82,7 @@ def fit_tissues(
     brightness = transform.axes.sum(1) @ centres
     classes = classes[np.argsort(classes @ (frequencies * brightness) / (classes @ frequencies))]
 
+    fitted_values = np.where(transform.weights[:, None] > 0, subject.sample(region), 0)
     model = TissueModel(
         transform=transform,
         quantiser=quantiser,
@@ -88,10 +91,23 @@ def fit_tissues(
         probabilities=classes,
         order=np.arange(len(classes)),
         signatures=np.zeros((len(subject.values), len(classes))),
+        channel_means=fitted_values.mean(1),
+        channel_spreads=fitted_values.std(1),
         reproducibility=consensus.split_half_reproducibility(classes, halves, frequencies),
     )
     maps = model.memberships_from_cells(subject, cells)
     return replace(model, signatures=mean_intensities(subject, maps, region)), maps
+
+
+def _homogeneity_weights(
+    features: np.ndarray, mask: np.ndarray, spacing: np.ndarray, voxels: np.ndarray
+) -> np.ndarray:
+    """Weights that fall with local variance, which is high where a voxel mixes two tissues."""
+    sigmas = HOMOGENEITY_MM / spacing
+    images = mask, np.einsum("f...,f...->...", features, features), *features
+    coverage, squares, *means = (spatial.smooth(image, sigmas).take(voxels) for image in images)
+    variances = np.maximum(squares / coverage - ((np.array(means) / coverage) ** 2).sum(0), 1e-6)
+    return 1 / (variances.astype(float) + np.median(variances) / 2)
 
 
 def _rarity_weights(centres: np.ndarray, frequencies: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -102,9 +118,8 @@ def _rarity_weights(centres: np.ndarray, frequencies: np.ndarray, points: np.nda
     reference = points[:, :: max(points.shape[1] // 12_000, 1)].T
     radii = KDTree(reference).query(centres.T, [max(len(reference) // 200, 1)])[0][:, 0]
     # The cap keeps isolated outliers from taking classes.
-    cap = np.quantile(radii, 0.99, weights=frequencies, method="inverted_cdf")
-    weights = frequencies * (np.minimum(radii, cap) + 0.02) ** (len(centres) * RARITY_POWER)
-    return (weights / weights.sum()).astype(np.float32)
+    cap = np.quantile(radii, 0.999, weights=frequencies, method="inverted_cdf")
+    return (np.minimum(radii, cap) + 0.02) ** (len(centres) * RARITY_POWER)
 
 
 def _adjacency(

@@ -9,11 +9,13 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import tracked
 from bss_gui.methods.tissues import spatial
+from bss_gui.methods.tissues.example_model import ExampleModel
 from bss_gui.methods.tissues.features import FEATURE_LIMIT, FeatureTransform, Subject
 from bss_gui.methods.tissues.mixture import softmax
 from bss_gui.methods.tissues.quantiser import Quantiser, cell_means
 
 SMOOTHING_MM = 1.0
+CHUNK_VOXELS = 65_536
 MARGINAL_CELLS, MARGINAL_BANDWIDTH = 500, 0.2
 
 
@@ -28,9 +30,12 @@ class TissueModel:
     cell_centres: np.ndarray  # (features, cells)
     cell_frequencies: np.ndarray  # (cells,): the share of the fitted voxels in each cell.
     probabilities: np.ndarray  # (classes, cells)
-    order: np.ndarray  # (sources,): the class that each map shows.
+    order: np.ndarray  # (sources,): the class that each map shows, counting examples first.
     signatures: np.ndarray  # (channels, sources): mean intensities in the fitted subject.
+    channel_means: np.ndarray  # (channels,): over the fitted voxels.
+    channel_spreads: np.ndarray  # (channels,): standard deviations; zero for an unused channel.
     reproducibility: np.ndarray  # (sources,): split-half correlations, from 0 to 1.
+    examples: ExampleModel | None = None
 
     @property
     def n_sources(self) -> int:
@@ -52,7 +57,9 @@ class TissueModel:
 
     def for_other_subjects(self) -> Self:
         """The model without the positions of any examples, which hold for one subject only."""
-        return self
+        if self.examples is None:
+            return self
+        return replace(self, examples=self.examples.without_positions())
 
     def memberships(
         self, values: np.ndarray, mask: np.ndarray | None = None, spacing: spatial.Spacing = None
@@ -76,54 +83,79 @@ class TissueModel:
 
     def memberships_from_cells(self, subject: Subject, cells: np.ndarray) -> np.ndarray:
         """As `memberships`, for a caller that already has the `cell_image`."""
-        table, columns = self._extend_to_missing_channels(subject, cells)
+        table = self.probabilities
+        if self.examples is not None:
+            table = np.vstack([table, self.examples.cell_table(self.cell_centres)])
+        table, columns = self._extend_to_missing_channels(table, subject, cells)
+        blind, example_table = np.split(table, [len(self.probabilities)])
+        examples = self._example_images(example_table, subject, columns)
+        remainder = np.maximum(1 - examples.sum(0), 0)
         sigmas = SMOOTHING_MM / subject.spacing
         normaliser = spatial.masked_normaliser(subject.mask, sigmas)
         maps = np.zeros((self.n_sources, *subject.grid), np.float32)
         for index in tracked(range(self.n_sources), "Computing tissue maps"):
-            image = spatial.smooth(table[self.order[index]].take(columns), sigmas)
-            np.multiply(image, normaliser, out=maps[index][subject.box])
+            row = self.order[index] - len(examples)
+            image = examples[row] if row < 0 else blind[row].take(columns) * remainder
+            np.multiply(spatial.smooth(image, sigmas), normaliser, out=maps[index][subject.box])
         return maps
 
+    def _example_images(
+        self, table: np.ndarray, subject: Subject, columns: np.ndarray
+    ) -> np.ndarray:
+        """The memberships (examples, *box shape) of the example classes, before smoothing."""
+        if self.examples is None:
+            return np.zeros((0, *columns.shape), np.float32)
+        images = np.zeros((self.examples.n_examples, columns.size), np.float32)
+        voxels = np.flatnonzero(subject.mask)
+        for chunk in tracked(
+            np.array_split(voxels, len(voxels) // CHUNK_VOXELS + 1), "Growing the examples"
+        ):
+            rows = table.take(columns.take(chunk), 1)
+            images[:, chunk] = self.examples.memberships(rows, subject.positions(chunk))
+        return images.reshape(-1, *columns.shape)
+
     def _extend_to_missing_channels(
-        self, subject: Subject, cells: np.ndarray
+        self, table: np.ndarray, subject: Subject, cells: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A table of class probabilities, and the column of it for each voxel.
+        """Extend a table (rows, cells) to all voxels, and give the column of each voxel.
 
         Voxels that lack a channel get extra columns, which are marginalised over that channel.
         The last column is zero, for the voxels outside the mask.
         """
-        tables, columns = [self.probabilities], cells
+        tables, columns = [table], cells
         incomplete = np.flatnonzero(subject.mask & (cells < 0))
         if incomplete.size:
             columns, gains = cells.copy(), self.transform.gains(subject)
             used = np.flatnonzero(self.transform.weights)
-            voxels = np.unravel_index(incomplete, cells.shape)
+            values = subject.values_at(incomplete)
             points = np.array(
-                [self.transform.standardise(subject.values[c][voxels], gains[c], c) for c in used]
+                [self.transform.standardise(values[c], gains[c], c) for c in used.tolist()]
             )
             for members in _group_by_pattern(np.isfinite(points)):
                 observed = np.isfinite(points[:, members[0]])
-                table, labels = self._marginalise(used[observed], points[observed][:, members])
+                weights, labels = self._marginalise(used[observed], points[observed][:, members])
                 columns.flat[incomplete[members]] = labels + sum(each.shape[1] for each in tables)
-                tables.append(table)
-        tables.append(np.zeros((len(self.probabilities), 1)))
+                tables.append(table @ weights)
+        tables.append(np.zeros((len(table), 1)))
         return np.hstack(tables, dtype=np.float32), columns
 
     def _marginalise(
         self, channels: np.ndarray, points: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Quantise standardised values of some channels, and classify them by kernel regression."""
+        """Quantise standardised values of some of the channels into new cells.
+
+        Returns the probability (cells, new cells) of each of the model's cells given a new cell,
+        and the new cell of each point.
+        """
         if not channels.size:
-            priors = self.probabilities @ self.cell_frequencies
-            return priors[:, None], np.zeros(points.shape[1], np.intp)
+            return self.cell_frequencies[:, None], np.zeros(points.shape[1], np.intp)
         basis, loadings = np.linalg.qr(self.transform.axes[:, channels].T)
         points = np.clip(basis.T @ points, -FEATURE_LIMIT, FEATURE_LIMIT).astype(np.float32)
         quantiser = Quantiser.fit(points[:, :: points.shape[1] // 20_000 + 1], MARGINAL_CELLS)
         labels = quantiser.cells(points)
         queries, known = cell_means(points, labels, quantiser.n_cells), loadings @ self.cell_centres
         logits = (known.T @ queries - (known**2).sum(0)[:, None] / 2) / MARGINAL_BANDWIDTH**2
-        return self.probabilities @ softmax(logits + np.log(self.cell_frequencies)[:, None]), labels
+        return softmax(logits + np.log(self.cell_frequencies)[:, None]), labels
 
 
 def _group_by_pattern(flags: np.ndarray) -> list[np.ndarray]:
@@ -138,8 +170,8 @@ def mean_intensities(subject: Subject, maps: np.ndarray, region: np.ndarray) -> 
     indices = spatial.sample_voxels(region, 100_000, np.random.default_rng(0))
     voxels = np.unravel_index(indices, region.shape)
     # Squaring reduces the weight of boundary voxels, whose intensities are mixed.
-    weights = maps[:, *subject.box][:, *voxels].astype(float) ** 2 + 1e-30
-    values = subject.values[:, *voxels]
+    weights = np.array([image[subject.box][voxels] for image in maps], float) ** 2 + 1e-30
+    values = subject.values_at(indices)
     finite = np.isfinite(values)
     with np.errstate(invalid="ignore"):
         return np.where(finite, values, 0) @ weights.T / (finite @ weights.T)

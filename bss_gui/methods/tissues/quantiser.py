@@ -33,7 +33,8 @@ class Quantiser:
             variances = squares - means**2
             # The square root gives rare intensities more cells than their share of the voxels.
             priority = variances.max(0) * np.sqrt(counts) * (variances.max(0) > MIN_VARIANCE)
-            n_splits = min(int(0.7 * n_leaves) + 1, n_cells - n_leaves, np.count_nonzero(priority))
+            n_splittable = int(np.count_nonzero(priority))
+            n_splits = min(int(0.7 * n_leaves) + 1, n_cells - n_leaves, n_splittable)
             if not n_splits:
                 break
             split = np.argsort(-priority, kind="stable")[:n_splits]

@@ -1,0 +1,73 @@
+"""Dividing the voxels that a user has marked into strokes, and summarising each stroke."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.methods.tissues import spatial
+from bss_gui.methods.tissues.example_model import RING_MM, Strokes
+from bss_gui.methods.tissues.features import Subject
+
+MAX_STROKES, MAX_ANCHORS = 8, 16
+
+
+def split_strokes(
+    subject: Subject,
+    usable: np.ndarray,
+    examples: Sequence[np.ndarray],
+    counter_examples: Sequence[np.ndarray | None],
+) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """Each stroke's flat indices into the box, its example, and whether it is a counter-example."""
+    positive, negative = [], []
+    for owner, (example, counter) in enumerate(zip(examples, counter_examples, strict=True)):
+        marked = subject.crop(example, "example") & usable
+        if counter is not None:
+            excluded = subject.crop(counter, "counter-example") & usable
+            negative += [(voxels, owner, True) for voxels in _connected_components(excluded)]
+            marked &= ~excluded
+        if not marked.any():
+            raise BssError(
+                f"Example {owner + 1} marks no usable voxel. Mark voxels inside the mask, where "
+                "every contrast was measured, that are not also counter-examples."
+            )
+        positive += [(voxels, owner, False) for voxels in _connected_components(marked)]
+    marks, owners, is_counter = zip(*positive, *negative, strict=True)
+    return list(marks), np.array(owners), np.array(is_counter)
+
+
+def _connected_components(marked: np.ndarray) -> list[np.ndarray]:
+    """Flat indices of each component. The smallest are pooled to keep to `MAX_STROKES`."""
+    from scipy import ndimage
+
+    if not marked.any():
+        return []
+    crop = marked[spatial.bounding_box(marked)]
+    labels = ndimage.label(crop, np.ones((3,) * crop.ndim))[0][crop] - 1
+    ranks = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
+    groups, voxels = np.minimum(ranks[labels], MAX_STROKES - 1), np.flatnonzero(marked)
+    return [voxels[groups == group] for group in range(groups.max() + 1)]
+
+
+def summarise_strokes(
+    subject: Subject,
+    cells: np.ndarray,
+    cell_centres: np.ndarray,
+    marks: list[np.ndarray],
+    owners: np.ndarray,
+    is_counter: np.ndarray,
+) -> Strokes:
+    means = np.array([cell_centres[:, cells.take(voxels)].mean(1) for voxels in marks])
+    anchors = [_anchors(subject.positions(voxels).T) for voxels in marks]
+    anchor_strokes = np.repeat(np.arange(len(marks)), [len(each) for each in anchors])
+    return Strokes(owners, is_counter, means, np.vstack(anchors), anchor_strokes)
+
+
+def _anchors(points: np.ndarray) -> np.ndarray:
+    """A few of the points (n, axes) that are close to all the rest, by farthest-point sampling."""
+    chosen = [np.linalg.norm(points - points.mean(0), axis=1).argmin()]
+    distances = np.linalg.norm(points - points[chosen[0]], axis=1)
+    while distances.max() > RING_MM and len(chosen) < MAX_ANCHORS:
+        chosen.append(distances.argmax())
+        distances = np.minimum(distances, np.linalg.norm(points - points[chosen[-1]], axis=1))
+    return points[chosen]
