@@ -26,7 +26,7 @@ from bss_gui.io.formats.outputs import Output, output_for
 from bss_gui.io.inputs import refuse_inputs
 from bss_gui.workflow.cleaning import Sources, source_indices, write_cleaned
 from bss_gui.workflow.figure.layout import FORMATS
-from bss_gui.workflow.figure.panels import possible_part
+from bss_gui.workflow.figure.panels import drawable_layout
 from bss_gui.workflow.measure.writing import write_measurement
 from bss_gui.workflow.recipe.file import procedure_of
 from bss_gui.workflow.regions.files import write_regions
@@ -113,7 +113,7 @@ def _write_derived_outputs(workspace: Workspace, format: str | None, stage: Path
     if (run := workspace.run) and run.removed:
         write_cleaned(run.result, run.removed, stage, format)
     write_regions(workspace, stage)
-    if layout := possible_part(workspace):
+    if layout := drawable_layout(workspace):
         from bss_gui.workflow.figure.drawing import save_figure
 
         save_figure(workspace, layout, stage / f"figure{FORMATS[layout.format]}")

@@ -1,4 +1,4 @@
-"""Ticking sources to remove, and saving the data without them."""
+"""The window's commands to select the sources to remove, and to save the cleaned data."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +12,8 @@ from bss_gui.ui.widgets.controls import present
 
 
 class Cleaning(QObject):
+    """Keeps the selection in the current run. `told` gives a status message."""
+
     told = Signal(str)
 
     def __init__(self, window: QWidget, document: Document) -> None:
@@ -27,6 +29,7 @@ class Cleaning(QObject):
         present(dialog)
 
     def toggle(self, source: int) -> None:
+        """Add the source to those that are removed, or take it off the list."""
         if (run := self._document.run) and run.result.mixing is not None:
             removed = tuple(sorted(set(run.removed) ^ {source}))
             self._document.replace_run(replace(run, removed=removed))
@@ -41,12 +44,13 @@ class Cleaning(QObject):
         path = paths.ask_new_file(self._window, "Save cleaned data", CLEANED, kinds)
         if path is None:
             return
-        # The user was asked about this file only, so a new one replaces no table beside it.
-        is_agreed = path.exists()
+        # The file dialog confirmed replacing this file only. If it is new, an existing events or
+        # channels table must not be replaced.
+        may_overwrite = path.exists()
 
         def write() -> list[Path]:
             return save_cleaned(
-                run.result, run.removed, path, keep_filters=True, overwrite=is_agreed
+                run.result, run.removed, path, keep_filters=True, overwrite=may_overwrite
             )
 
         self._document.worker.start(

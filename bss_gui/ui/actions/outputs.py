@@ -1,4 +1,4 @@
-"""Exports, figures, reports and comparisons of the runs."""
+"""The window's commands to export results, save a figure or a report, and compare runs."""
 
 from pathlib import Path
 
@@ -13,6 +13,11 @@ from bss_gui.workflow.figure.layout import FigureLayout
 
 
 class Outputs(QObject):
+    """Opens each command's dialog, and writes on the worker thread.
+
+    `told` gives a status message.
+    """
+
     told = Signal(str)
 
     def __init__(self, window: QWidget, document: Document) -> None:

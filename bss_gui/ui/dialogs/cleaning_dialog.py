@@ -1,4 +1,4 @@
-"""The sources to remove, with an image before and after."""
+"""The dialog in which the user ticks the sources to remove, with a preview of the result."""
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
@@ -19,14 +19,17 @@ from bss_gui.ui.widgets.controls import column, configured, row
 from bss_gui.ui.widgets.paint import as_image
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption
-from bss_gui.workflow.cleaning import NOT_INVERTIBLE
+from bss_gui.workflow.cleaning import NOT_INVERTIBLE, channel_weights
 
-PICTURE_SIDE = 240
+PREVIEW_SIZE = 240
 CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
 class CleaningDialog(QDialog):
-    """It is accepted to save. A recording is previewed in the Mixtures panel behind it."""
+    """Accepting it asks to save the cleaned data.
+
+    Images are previewed here, and a recording in the Mixtures panel behind the dialog.
+    """
 
     toggled = Signal(int)
 
@@ -36,7 +39,7 @@ class CleaningDialog(QDialog):
         self._document = document
         run = document.run
         assert run is not None
-        data, is_linear = run.result.prepared, run.result.mixing is not None
+        data, is_linear = run.result.inputs.corrected, run.result.mixing is not None
         self.sources = configured(QListWidget(), accessibleName="Sources", enabled=is_linear)
         with QSignalBlocker(self.sources):
             for i, name in enumerate(run.result.names):
@@ -53,26 +56,26 @@ class CleaningDialog(QDialog):
             self.sources.setMaximumWidth(180)
             self.channel = configured(QComboBox(), accessibleName="Channel")
             self.channel.addItems([data.channel_label(i) for i in range(data.n_channels)])
-            kept, on_show = run.result.kept_channels, document.view.channel
-            self.channel.setCurrentIndex(kept.index(on_show) if on_show in kept else 0)
-            self.before, self.after = _picture(), _picture()
+            kept, current = run.result.kept_channels, document.view.channel
+            self.channel.setCurrentIndex(kept.index(current) if current in kept else 0)
+            self.before, self.after = _preview_label(), _preview_label()
             pictures = row(_titled("Before", self.before), _titled("After", self.after))
             middle.addLayout(column(pictures, self.channel))
             Refresher(self, self._preview, document.run_changed, self.channel.currentIndexChanged)
-        advice = "Tick the sources to take out of the channels. All else stays."
+        advice = "Tick the sources to subtract from the channels. The rest of the signal is kept."
         self.note = caption(advice if is_linear else NOT_INVERTIBLE)
         self.setLayout(column(self.note, middle, buttons, margin=10, grow=middle))
 
     def _preview(self) -> None:
         run, channel = self._document.run, self.channel.currentIndex()
-        if run is None or (mixing := run.result.mixing) is None:
+        if run is None or run.result.mixing is None:
             return
         plane, removed = self._document.view.plane(), list(run.removed)
-        before = plane.read(run.result.prepared, channel)
+        before = plane.read(run.result.inputs.corrected, channel)
         maps = plane.cut(run.result.sources)[removed]
-        after = before - np.tensordot(mixing[channel, removed], maps, 1)
+        after = before - np.tensordot(channel_weights(run.result, removed)[channel], maps, 1)
         extent = np.multiply(plane.shape, plane.pixel_size)
-        height, width = (extent * PICTURE_SIDE / extent.max()).astype(int).clip(1).tolist()
+        height, width = (extent * PREVIEW_SIZE / extent.max()).astype(int).clip(1).tolist()
         ratio = self.devicePixelRatioF()
         for label, values in ((self.before, before), (self.after, after)):
             image = as_image(255 * scaled(values, levels_of(before))).scaled(
@@ -82,8 +85,8 @@ class CleaningDialog(QDialog):
             label.setPixmap(QPixmap.fromImage(image))
 
 
-def _picture() -> QLabel:
-    return configured(QLabel(alignment=CENTRE), minimumSize=QSize(PICTURE_SIDE, PICTURE_SIDE))
+def _preview_label() -> QLabel:
+    return configured(QLabel(alignment=CENTRE), minimumSize=QSize(PREVIEW_SIZE, PREVIEW_SIZE))
 
 
 def _titled(title: str, picture: QLabel) -> QWidget:

@@ -1,4 +1,4 @@
-"""Choosing what to export, in which format, and where."""
+"""The dialog in which the user chooses the sources, format and folder of an export."""
 
 import os
 import re
@@ -35,7 +35,7 @@ from bss_gui.workflow.workspace import Workspace, as_workspace
 
 _FOLDER_KEY = "export/folder"
 _DEFAULT_NAME = "BSS results"
-_ROWS_SHOWN = 8
+_MAX_VISIBLE_SOURCES = 8
 _PATIENT_WARNING = "DICOM files carry the patient's name, ID and dates, copied from the input."
 _NO_PATIENT_DETAILS = "No patient details are copied from the input."
 
@@ -76,7 +76,7 @@ class ExportDialog(QDialog):
 
     @property
     def folder(self) -> Path:
-        """A name that is typed without its place goes in the home folder."""
+        """The chosen folder. A relative path is taken to start in the home folder."""
         typed = Path(self.folder_edit.text().strip())
         return Path.home().joinpath(*typed.parts[typed.parts[:1] == ("~",) :])
 
@@ -118,8 +118,8 @@ class ExportDialog(QDialog):
             say(self.privacy, _PATIENT_WARNING, theme.warning)
         else:
             say(self.privacy, _NO_PATIENT_DETAILS, theme.faint)
-        obstacle = self._obstacle()
-        self.export_button.setEnabled(not obstacle)
+        error_text = self._validation_error()
+        self.export_button.setEnabled(not error_text)
         stem = "shares" if options["shares"] else "sources"
         work, result = self._workspace, self._result
         files = {
@@ -130,10 +130,12 @@ class ExportDialog(QDialog):
             "the regions": work.regions or work.classes,
             "the figure": work.figure,
         }
-        plan = f"Writes {', '.join(name for name, has in files.items() if has)} and {RECIPE_NAME}."
-        say(self.summary, obstacle or plan, theme.warning if obstacle else theme.faint)
+        names = ", ".join(name for name, is_present in files.items() if is_present)
+        plan = f"Writes {names} and {RECIPE_NAME}."
+        say(self.summary, error_text or plan, theme.warning if error_text else theme.faint)
 
-    def _obstacle(self) -> str:
+    def _validation_error(self) -> str:
+        """Why the export cannot start with the current choices, or nothing if it can."""
         if self._result and not self.options["sources"]:
             return "Tick at least one source."
         if not self.folder_edit.text().strip():
@@ -150,23 +152,24 @@ class ExportDialog(QDialog):
             self.folder_edit.setText(str(Path(name)))
 
     def _confirm(self) -> None:
-        earlier = results_in(self.folder)
-        if not earlier:
-            self._finish()
+        """Accept the dialog, after asking what to do with any results that are in the folder."""
+        existing = results_in(self.folder)
+        if not existing:
+            self._accept()
             return
         report = [REPORT_NAME] * os.path.lexists(self.folder / REPORT_NAME)
-        names = first_few([*report, *(file.name for file in earlier)], 8)
-        fresh = _unused_name(self.folder)
+        names = first_few([*report, *(file.name for file in existing)], 8)
+        unused = _unused_name(self.folder)
         question = (
             f"“{self.folder.name}” already holds results: {names}.\n\n"
-            f"Replace them, or keep both by exporting to the new folder “{fresh.name}”?"
+            f"Replace them, or keep both by exporting to the new folder “{unused.name}”?"
         )
-        answers = {"Keep both": lambda: self._move_to(fresh), "Replace": self._replace}
+        answers = {"Keep both": lambda: self._export_to(unused), "Replace": self._replace}
         ask(self, "Replace the results?", question, answers)
 
-    def _move_to(self, folder: Path) -> None:
+    def _export_to(self, folder: Path) -> None:
         self.folder_edit.setText(str(folder))
-        self._finish()
+        self._accept()
 
     def _replace(self) -> None:
         try:
@@ -175,9 +178,9 @@ class ExportDialog(QDialog):
             show_error(self, "Cannot export there", error)
             return
         self._overwrite = True
-        self._finish()
+        self._accept()
 
-    def _finish(self) -> None:
+    def _accept(self) -> None:
         QSettings().setValue(_FOLDER_KEY, str(self.folder))
         self.accept()
 
@@ -204,7 +207,7 @@ def _source_list(result: Result | None) -> QListWidget:
     for name, colour in zip(result.names, result.colours, strict=True) if result else ():
         item = QListWidgetItem(swatch(colour), name, sources)
         item.setCheckState(Qt.CheckState.Checked)
-    rows = min(sources.count(), _ROWS_SHOWN)
+    rows = min(sources.count(), _MAX_VISIBLE_SOURCES)
     sources.setFixedHeight(rows * sources.sizeHintForRow(0) + 2 * sources.frameWidth() + 2)
     sources.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     return sources

@@ -1,4 +1,4 @@
-"""Asking for files, starting where the user last was, and the list of recent ones."""
+"""File dialogs that start in the last folder used, and the list of recently opened files."""
 
 import json
 import os
@@ -8,41 +8,48 @@ from pathlib import Path
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-RECENT_COUNT = 8
+MAX_RECENT = 8
 Kinds = Mapping[str, Sequence[str]]
 """The suffixes of each kind of file, by its label."""
 
 
 def _filters(kinds: Kinds) -> list[str]:
-    return [f"{label} ({' '.join(f'*{end}' for end in ends)})" for label, ends in kinds.items()]
+    return [
+        f"{label} ({' '.join(f'*{ending}' for ending in endings)})"
+        for label, endings in kinds.items()
+    ]
 
 
 def _last_folder() -> str:
     return str(QSettings().value("last_folder", str(Path.home())))
 
 
-def _remembered(name: str) -> Path:
+def _remember_folder(name: str) -> Path:
+    """Start the next dialog in this file's folder, and return the file's path."""
     QSettings().setValue("last_folder", str(Path(name).parent))
     return Path(name)
 
 
 def ask_files(parent: QWidget, title: str, kinds: Kinds) -> list[Path]:
-    # Scanners' files often have no suffix, so everything is shown first.
+    # DICOM files often have no suffix, so the default filter shows all files.
     filters = ";;".join(["All files (*)", *_filters(kinds)])
     names, _ = QFileDialog.getOpenFileNames(parent, title, _last_folder(), filters)
-    return [_remembered(name) for name in names]
+    return [_remember_folder(name) for name in names]
 
 
 def ask_folder(parent: QWidget, title: str) -> list[Path]:
     name = QFileDialog.getExistingDirectory(parent, title, _last_folder())
-    return [_remembered(name)] if name else []
+    return [_remember_folder(name)] if name else []
 
 
 def ask_new_file(parent: QWidget, title: str, stem: str, kinds: Kinds) -> Path | None:
-    """A path that ends in one of the suffixes. If it exists, the user has agreed to replace it."""
+    """Ask where to save, and return a path with one of the suffixes, or None if cancelled.
+
+    If the file exists, the user has agreed to replace it.
+    """
     dialog = QFileDialog(parent, title, _last_folder())
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    suffixes = dict(zip(_filters(kinds), (ends[0] for ends in kinds.values()), strict=True))
+    suffixes = dict(zip(_filters(kinds), (endings[0] for endings in kinds.values()), strict=True))
     dialog.setNameFilters(list(suffixes))
     dialog.setDefaultSuffix(next(iter(suffixes.values())))
     dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
@@ -52,10 +59,12 @@ def ask_new_file(parent: QWidget, title: str, stem: str, kinds: Kinds) -> Path |
     dialog.deleteLater()
     if not names:
         return None
-    path = _remembered(names[0])
-    if path.name.lower().endswith(tuple(end for ends in kinds.values() for end in ends)):
+    path = _remember_folder(names[0])
+    if path.name.lower().endswith(
+        tuple(ending for endings in kinds.values() for ending in endings)
+    ):
         return path
-    # The dialog takes the end of "study.v2" for a suffix, and so has asked about another file.
+    # Qt mistakes the end of "study.v2" for a suffix, so it has confirmed a different file name.
     path = path.with_name(path.name + suffix)
     return None if os.path.lexists(path) and not _may_replace(parent, title, path) else path
 
@@ -71,17 +80,19 @@ def _may_replace(parent: QWidget, title: str, path: Path) -> bool:
 
 
 def recent() -> list[list[Path]]:
-    """What was opened, the latest first. Each entry is the paths of one data set or project."""
+    """The paths of each dataset or project that was opened, the most recent first."""
     return [list(map(Path, entry)) for entry in json.loads(str(QSettings().value("recent", "[]")))]
 
 
 def note_recent(paths: Sequence[Path]) -> None:
+    """Put these paths at the top of the list of recent files."""
     latest = [path.absolute() for path in paths]
-    entries = [latest, *(entry for entry in recent() if entry != latest)][:RECENT_COUNT]
+    entries = [latest, *(entry for entry in recent() if entry != latest)][:MAX_RECENT]
     QSettings().setValue("recent", json.dumps(entries, default=str))
-    _remembered(str(latest[0]))
+    _remember_folder(str(latest[0]))
 
 
 def menu_label(paths: Sequence[Path]) -> str:
+    """The text for an entry of that list. Qt needs a literal ampersand doubled."""
     more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
     return f"{paths[0].parent.name}/{paths[0].name}{more}".replace("&", "&&")

@@ -1,1 +1,1 @@
-"""Figures for print. The Figure dialog, exports and reports all draw with this."""
+"""Publication figures, drawn with matplotlib for the Figure dialog, exports and reports."""

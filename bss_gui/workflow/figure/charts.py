@@ -1,4 +1,4 @@
-"""Curves over the channels: in one plot, or each in its own if they are many."""
+"""The figure's plots: line charts of curves across the channels, and the polytope scatter plot."""
 
 import math
 from collections.abc import Sequence
@@ -8,21 +8,29 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from bss_gui.core.colour_maps import rgb
 from bss_gui.core.number_text import power_of_ten
-from bss_gui.workflow.figure.lettering import draw_key, key_height
-from bss_gui.workflow.figure.paper import Area, Paper
+from bss_gui.core.result import Result
+from bss_gui.methods.polytope.alpha_space import AlphaSpace
+from bss_gui.methods.polytope.projection import projection_of
+from bss_gui.workflow.figure.canvas import Canvas, Legend, Rect, draw_legend, legend_height
 from bss_gui.workflow.measure.source_curves import source_curves
 from bss_gui.workflow.regions.curves import mean_curves
 from bss_gui.workflow.workspace import Workspace
 
-DASHES = ("solid", "dashed", "dotted", "dashdot")  # They tell apart curves of one colour.
-MOST_MARKED = 16  # With more channels, a marker on each would hide the line.
-MOST_TOGETHER = 8  # More curves in one plot are a tangle.
-CHART_HEIGHT, SMALL_WIDTH, SMALL_HEIGHT = 15, 9, 5  # In font sizes.
+# These distinguish curves that have the same colour.
+LINE_STYLES = ("solid", "dashed", "dotted", "dashdot")
+MAX_MARKERS = 16  # With more channels, a marker on each would hide the line.
+MAX_CURVES_PER_PLOT = 8  # More curves than this are hard to follow in one plot.
+CHART_HEIGHT, SMALL_WIDTH, SMALL_HEIGHT = 15, 9, 5  # In multiples of the font size.
+MAX_SCATTER_POINTS = 8000  # More points only overlap, and slow down the drawing.
+MAX_POLYTOPE_HEIGHT = 18  # In multiples of the font size.
 
 
 @dataclass(frozen=True, eq=False)
 class NamedCurve:
+    """A value for each channel, with the lower and upper edge of an optional uncertainty band."""
+
     name: str
     colour: str
     y: np.ndarray
@@ -31,6 +39,8 @@ class NamedCurve:
 
 @dataclass(frozen=True, eq=False)
 class Chart:
+    """Curves that share the channels' positions `x`. `x_names` may label those positions."""
+
     x: np.ndarray
     curves: Sequence[NamedCurve]
     x_label: str
@@ -38,12 +48,12 @@ class Chart:
     x_names: Sequence[str] = ()
 
     @property
-    def key(self) -> list[tuple[str, str]]:
+    def legend(self) -> list[tuple[str, str]]:
         return [(curve.name, curve.colour) for curve in self.curves]
 
 
 def chart_of(workspace: Workspace, kind: str) -> Chart:
-    """The mean curves of the "regions", or the "curves" of the sources."""
+    """The regions' mean curves if `kind` is "regions", and otherwise the sources' signatures."""
     if kind == "regions":
         means = mean_curves(workspace)
         pairs, data = zip(means.regions, means.values.T, strict=True), means.data
@@ -69,39 +79,41 @@ def chart_of(workspace: Workspace, kind: str) -> Chart:
     return Chart(np.asarray(found.x), curves, found.x_label, found.y_label, names)
 
 
-def chart_height(paper: Paper, chart: Chart, width: float) -> float:
-    em = paper.font_size
-    if len(chart.curves) > MOST_TOGETHER:
+def chart_height(canvas: Canvas, chart: Chart, width: float) -> float:
+    em = canvas.font_size
+    if len(chart.curves) > MAX_CURVES_PER_PLOT:
         rows = math.ceil(len(chart.curves) / _small_columns(width, em))
         return (rows * SMALL_HEIGHT + 2.9) * em
-    return max(CHART_HEIGHT * em, width / 3.6) + key_height(paper, chart.key, width - em)
+    return max(CHART_HEIGHT * em, width / 3.6) + legend_height(canvas, chart.legend, width - em)
 
 
-def draw_chart(paper: Paper, area: Area, chart: Chart) -> None:
-    if len(chart.curves) > MOST_TOGETHER:
-        _draw_apart(paper, area, chart)
+def draw_chart(canvas: Canvas, area: Rect, chart: Chart) -> None:
+    if len(chart.curves) > MAX_CURVES_PER_PLOT:
+        _draw_small_multiples(canvas, area, chart)
     else:
-        draw_curves(paper, area, chart.x, chart.curves, chart.x_label, chart.y_label, chart.x_names)
+        draw_curves(
+            canvas, area, chart.x, chart.curves, chart.x_label, chart.y_label, chart.x_names
+        )
 
 
 def draw_curves(
-    paper: Paper,
-    area: Area,
+    canvas: Canvas,
+    area: Rect,
     x: np.ndarray,
     curves: Sequence[NamedCurve],
     x_label: str,
     y_label: str,
     x_names: Sequence[str] = (),
 ) -> None:
-    """With a key above. `x_names` label each x in place of its number, if there is room."""
-    em, key = paper.font_size, [(curve.name, curve.colour) for curve in curves]
-    draw_key(paper, area.inset(left=em), key)
-    top = key_height(paper, key, area.width - em) + 0.4 * em
+    """Draw the curves in one plot under a legend. `x_names` label the ticks if they fit."""
+    em, legend = canvas.font_size, [(curve.name, curve.colour) for curve in curves]
+    draw_legend(canvas, area.inset(left=em), legend)
+    top = legend_height(canvas, legend, area.width - em) + 0.4 * em
     area = area.inset(top=top, left=4.6 * em, right=em, bottom=2.9 * em)
-    axes = paper.axes(area)
-    _plot(axes, x, curves, marked=len(x) <= MOST_MARKED)
-    power = _number_axes([axes], x, 4, area.width / em)
-    if x_names and max(map(paper.length_of, x_names)) < area.width / len(x):
+    axes = canvas.axes(area)
+    _plot(axes, x, curves, marked=len(x) <= MAX_MARKERS)
+    power = _set_ticks([axes], x, 4, area.width / em)
+    if x_names and max(map(canvas.text_width, x_names)) < area.width / len(x):
         x_label = ""
         axes.set_xticks(x, x_names)
         axes.set_xlim(x.min() - 0.4, x.max() + 0.4)
@@ -112,22 +124,26 @@ def _small_columns(width: float, font_size: float) -> int:
     return max(int((width / font_size - 1.5) / SMALL_WIDTH), 1)
 
 
-def _draw_apart(paper: Paper, area: Area, chart: Chart) -> None:
-    em, count, plots = paper.font_size, len(chart.curves), []
+def _draw_small_multiples(canvas: Canvas, area: Rect, chart: Chart) -> None:
+    """Draw each curve in a small plot of its own."""
+    em, count, plots = canvas.font_size, len(chart.curves), []
     columns = _small_columns(area.width, em)
     width, height = (area.width - 1.5 * em) / columns, SMALL_HEIGHT * em
     for i, curve in enumerate(chart.curves):
         row, column = divmod(i, columns)
-        cell = Area(area.left + 1.5 * em + column * width, area.top + row * height, width, height)
+        cell = Rect(area.left + 1.5 * em + column * width, area.top + row * height, width, height)
         cell = cell.inset(left=2.8 * em, top=1.7 * em, right=0.4 * em)
-        paper.write(cell.left, cell.top - 0.3 * em, paper.elided(curve.name, cell.width))
-        plots.append(paper.axes(cell))
+        canvas.write(cell.left, cell.top - 0.3 * em, canvas.elide(curve.name, cell.width))
+        plots.append(canvas.axes(cell))
         _plot(plots[-1], chart.x, [curve], marked=False)
         plots[-1].tick_params(labelbottom=i >= columns * ((count - 1) // columns), bottom=True)
-    power = _number_axes(plots, chart.x, 2, width / em)
-    foot, y_label = area.top + math.ceil(count / columns) * height, f"{chart.y_label} {power}"
-    paper.write(area.left + area.width / 2, foot + 2.5 * em, chart.x_label, ha="center")
-    paper.write(area.left, (area.top + foot) / 2, y_label.strip(), rotation=90, va="center")
+    power = _set_ticks(plots, chart.x, 2, width / em)
+    bottom_edge, y_label = (
+        area.top + math.ceil(count / columns) * height,
+        f"{chart.y_label} {power}",
+    )
+    canvas.write(area.left + area.width / 2, bottom_edge + 2.5 * em, chart.x_label, ha="center")
+    canvas.write(area.left, (area.top + bottom_edge) / 2, y_label.strip(), rotation=90, va="center")
 
 
 def _plot(axes: Axes, x: np.ndarray, curves: Sequence[NamedCurve], *, marked: bool) -> None:
@@ -140,7 +156,7 @@ def _plot(axes: Axes, x: np.ndarray, curves: Sequence[NamedCurve], *, marked: bo
             x[order],
             curve.y[order],
             color=curve.colour,
-            linestyle=DASHES[colours[:i].count(curve.colour) % len(DASHES)],
+            linestyle=LINE_STYLES[colours[:i].count(curve.colour) % len(LINE_STYLES)],
             marker="o" * marked,
             markersize=2.4,
         )
@@ -148,12 +164,60 @@ def _plot(axes: Axes, x: np.ndarray, curves: Sequence[NamedCurve], *, marked: bo
     axes.margins(0.03, 0.04)
 
 
-def _number_axes(plots: Sequence[Axes], x: np.ndarray, y_ticks: int, characters: float) -> str:
-    """Return the power of ten that the values are given in."""
+def _set_ticks(plots: Sequence[Axes], x: np.ndarray, y_ticks: int, width_em: float) -> str:
+    """Choose the ticks, and return the text of the power of ten that scales the y labels."""
     factor, power = power_of_ten(max(np.abs(axes.dataLim.intervaly).max() for axes in plots))
-    x_ticks, steps = max(int(characters / 4.5), 2), [1, 2, 5, 10]
+    x_ticks, steps = max(int(width_em / 4.5), 2), [1, 2, 5, 10]
     for axes in plots:
         axes.yaxis.set_major_locator(MaxNLocator(y_ticks, steps=steps))
         axes.yaxis.set_major_formatter(lambda y, _: f"{y / factor:z.6g}".replace("-", "−"))
         axes.xaxis.set_major_locator(MaxNLocator(x_ticks, steps=steps, integer=x.dtype.kind == "i"))
     return power
+
+
+def _source_legend(result: Result) -> Legend:
+    return list(zip(result.names, result.colours, strict=True))
+
+
+def polytope_height(canvas: Canvas, result: Result, width: float) -> float:
+    return min(0.9 * width, MAX_POLYTOPE_HEIGHT * canvas.font_size) + legend_height(
+        canvas, _source_legend(result), width
+    )
+
+
+def draw_polytope(canvas: Canvas, area: Rect, result: Result) -> None:
+    """Plot the voxels in the simplex whose vertices are the signatures.
+
+    Pure voxels gather at the vertices, and each voxel's colour is mixed from those of its sources.
+    """
+    space = AlphaSpace.of(result.prepared, result.fit)
+    projection = projection_of(space.n_sources)
+    pixels = space.pixels[:, :: space.pixels.shape[1] // MAX_SCATTER_POINTS + 1]
+    fractions = space.scatter(pixels)
+    points, vertices = projection.flat(fractions), projection.places[:, :2]
+    if space.n_sources == 2:  # Two sources span only a line, so the vertical axis shows brightness.
+        brightness = space.brightness(pixels)
+        points[:, 1] = 1.3 * brightness / np.quantile(brightness, 0.995)
+    weights = np.nan_to_num(fractions).clip(1e-3, 1) ** 2
+    colours = weights @ np.array([rgb(colour) for colour in result.colours]) / 255
+    colours /= weights.sum(1, keepdims=True)
+    draw_legend(canvas, area, _source_legend(result))
+    axes = canvas.axes(area.inset(top=legend_height(canvas, _source_legend(result), area.width)))
+    axes.scatter(
+        points[:, 0],
+        points[:, 1],
+        1.2,
+        colours.clip(0, 1),
+        alpha=0.5,
+        linewidths=0,
+        rasterized=True,
+    )
+    n = len(vertices)
+    edges = zip(*np.triu_indices(n, 1), strict=True) if n <= 4 else ((i - 1, i) for i in range(n))
+    for ends in edges:
+        axes.plot(*vertices[np.array(ends)].T, color=canvas.foreground, linewidth=0.5)
+    for (x, y), colour in zip(vertices, result.colours, strict=True):
+        axes.plot(x, y, "o", color=colour, markersize=6, markeredgecolor=canvas.foreground, mew=0.5)
+    low, high = vertices.min(0) - 0.25, np.maximum(vertices.max(0), 1) + 0.25
+    axes.set(xlim=(low[0] + 0.1, high[0] - 0.1), ylim=(low[1], high[1]), aspect="equal")
+    axes.set_axis_off()

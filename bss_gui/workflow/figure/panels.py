@@ -1,4 +1,4 @@
-"""The panels that a workspace can fill, and the figure that it starts with."""
+"""Lists the figure panels that a workspace has data for, and chooses its default figure."""
 
 from dataclasses import replace
 
@@ -7,22 +7,22 @@ from bss_gui.workflow.figure.layout import OVERLAYS, FigureLayout, FigurePanel
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.workspace import Workspace
 
-MOST_FIRST_MAPS = 12
+MAX_DEFAULT_MAPS = 12
 
 
-def offered_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]:
-    """Each with its title and the unit of its colour bar."""
+def available_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]:
+    """Every panel that can be drawn, with its title and the unit of its colour bar."""
     data, run = workspace.data, workspace.run
     panels: dict[FigurePanel, tuple[str, str]] = {}
     is_volume = len(data.grid) == 3 and min(data.grid) > 1
-    alone, over = ("map", "montage")[: 1 + is_volume], OVERLAYS[: 1 + is_volume]
+    plain_kinds, overlay_kinds = ("map", "montage")[: 1 + is_volume], OVERLAYS[: 1 + is_volume]
     if not data.is_signal:
         for layer in layers_of(workspace):
             title = layer.name, layer.unit or "a.u." * (layer.kind != "measured")
-            kinds = alone if layer.kind == "channel" else alone + over
+            kinds = plain_kinds if layer.kind == "channel" else plain_kinds + overlay_kinds
             panels |= {FigurePanel(kind, layer.key): title for kind in kinds}
         for key in (key for key in AREA_KINDS if getattr(workspace, key)):
-            panels |= {FigurePanel(kind, key): (key.capitalize(), "") for kind in over}
+            panels |= {FigurePanel(kind, key): (key.capitalize(), "") for kind in overlay_kinds}
     result = run and run.result
     possible = {
         "composite": ("All sources", result and not data.is_signal),
@@ -39,34 +39,43 @@ def offered_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]:
             result and result.fit.model.gives_amounts and len(result.names) > 1,
         ),
     }
-    return panels | {FigurePanel(kind): (name, "") for kind, (name, can) in possible.items() if can}
+    return panels | {
+        FigurePanel(kind): (name, "")
+        for kind, (name, is_possible) in possible.items()
+        if is_possible
+    }
 
 
-def first_layout(workspace: Workspace) -> FigureLayout:
-    """The sources on show with their curves, the first map of each measurement, and areas."""
-    offered, run = offered_panels(workspace), workspace.run
+def default_layout(workspace: Workspace) -> FigureLayout:
+    """The visible sources and their curves, each measurement's first map, and the regions."""
+    available, run = available_panels(workspace), workspace.run
     kind = "map" if workspace.display.backdrop == "none" else "overlay"
     wanted = [
-        FigurePanel(kind, f"source/{i}") for i in (run.shown if run else [])[:MOST_FIRST_MAPS]
+        FigurePanel(kind, f"source/{i}") for i in (run.shown if run else [])[:MAX_DEFAULT_MAPS]
     ]
     wanted += [FigurePanel("map", f"measured/{next(iter(m.maps))}") for m in workspace.measurements]
     wanted.append(FigurePanel("overlay", "regions" if workspace.regions else "classes"))
     traces = "cleaned" if run and run.removed else "traces"
     wanted.append(FigurePanel(traces if workspace.data.is_signal else "curves"))
-    panels = [panel for panel in wanted if panel in offered] or list(offered)[:1]
-    return as_on_show(workspace, tuple(panels))
+    panels = [panel for panel in wanted if panel in available] or list(available)[:1]
+    return layout_like_window(workspace, tuple(panels))
 
 
-def as_on_show(workspace: Workspace, panels: tuple[FigurePanel, ...]) -> FigureLayout:
-    """The panels in the window's plane, over its channel, or for its stretch of a recording."""
+def layout_like_window(workspace: Workspace, panels: tuple[FigurePanel, ...]) -> FigureLayout:
+    """A layout with the plane, background channel and time range that the window shows."""
     shown = workspace.display
     return FigureLayout(panels, normal=shown.normal, anatomy=shown.channel, stretch=shown.stretch)
 
 
-def possible_part(workspace: Workspace) -> FigureLayout | None:
-    """The workspace's figure without the panels that it can no longer fill, if any are left."""
+def drawable_layout(workspace: Workspace) -> FigureLayout | None:
+    """The saved figure without the panels whose data is gone, or None if no panel is left."""
     if workspace.figure is None:
         return None
-    offered = offered_panels(workspace)
-    panels = tuple(panel for panel in workspace.figure.panels if panel in offered)
+    available = available_panels(workspace)
+    panels = tuple(panel for panel in workspace.figure.panels if panel in available)
     return replace(workspace.figure, panels=panels) if panels else None
+
+
+offered_panels = available_panels  # MOVED
+first_layout = default_layout  # MOVED
+possible_part = drawable_layout  # MOVED

@@ -1,4 +1,4 @@
-"""Which slices a figure shows, and the pictures of them."""
+"""Chooses the slices that a figure shows, and renders them as RGB images."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from bss_gui.workflow.workspace import Workspace
 
 @dataclass(frozen=True, eq=False)
 class Slicer:
-    """Cuts a workspace in the figure's plane, cropped to the subject."""
+    """Takes slices of a workspace's maps in the figure's plane, cropped to the subject."""
 
     workspace: Workspace
     layout: FigureLayout
@@ -27,29 +27,31 @@ class Slicer:
 
     @cached_property
     def box(self) -> Box:
-        return subject_box(self.workspace.data)
+        return subject_box(self.workspace.inputs.corrected)
 
     @cached_property
     def normal(self) -> int | None:
+        """The grid axis that is perpendicular to the slices, or None for 2-D data."""
         data, chosen = self.workspace.data, self.layout.normal
         is_volume = len(data.grid) == 3 and min(data.grid) > 1
         return chosen if is_volume and chosen in range(3) else acquired_normal(data)
 
     @cached_property
     def plane(self) -> Plane:
+        """The layout's slice or, by default, the one that shows the most of the regions or maps."""
         data, level = self.workspace.data, self.layout.slice
         if self.normal is None:
             return plane_of(data)
         if level is None and data.grid[self.normal] > 1:
-            # Each counts by its share in a slice, so a small lesion outweighs a large organ.
+            # Each mask is normalised by its volume, so a small lesion outweighs a large organ.
             others = tuple(axis for axis in range(3) if axis != self.normal)
-            areas = [area for found in self._subjects() if (area := found.sum(others)).any()]
+            areas = [area for mask in self._masks_of_interest() if (area := mask.sum(others)).any()]
             level = int(np.argmax(sum(area / area.sum() for area in areas))) if areas else None
         last = data.grid[self.normal] - 1
         return plane_of(data, self.normal, level and int(np.clip(level, 0, last)))
 
-    def _subjects(self) -> Iterator[np.ndarray]:
-        """The regions, if the figure shows them, or else what is bright in each map."""
+    def _masks_of_interest(self) -> Iterator[np.ndarray]:
+        """The regions if the figure shows them, and otherwise each map's suprathreshold voxels."""
         panels, regions = self.layout.panels, self.workspace.regions
         overlays = [panel.layer for panel in panels if panel.kind == "overlay"]
         if regions and ("regions" in overlays or (overlays and self.layout.outlines)):
@@ -68,15 +70,15 @@ class Slicer:
 
     @property
     def pixel_size(self) -> tuple[float, float]:
-        typed, (down, right) = self.workspace.voxel_size, self.plane.axes
-        return (typed[down], typed[right]) if typed else self.plane.pixel_size
+        entered, (down, right) = self.workspace.voxel_size, self.plane.axes
+        return (entered[down], entered[right]) if entered else self.plane.pixel_size
 
     @property
     def has_scale(self) -> bool:
         return bool(self.workspace.voxel_size or self.workspace.data.spacing)
 
-    def spread_planes(self, count: int) -> list[Plane]:
-        """At most so many, evenly through the subject."""
+    def montage_planes(self, count: int) -> list[Plane]:
+        """Up to `count` slices, evenly spaced through the subject."""
         if self.normal is None:
             return [self.plane]
         span = self.box[self.normal]
@@ -93,8 +95,8 @@ class Slicer:
             self._scales[key] = colour_scale(self.workspace, self.layer(key), styles)
         return self._scales[key]
 
-    def key(self, panel: FigurePanel) -> list[tuple[str, str]]:
-        """The names and colours in a picture that has no colour bar."""
+    def legend(self, panel: FigurePanel) -> list[tuple[str, str]]:
+        """The names and colours for an image that has no colour bar."""
         if panel.layer in AREA_KINDS:
             return [area[:2] for area in areas_on(self.workspace, panel.layer, self.plane)]
         if panel.kind == "composite" and (run := self.workspace.run):
@@ -105,7 +107,7 @@ class Slicer:
         return picture[box_on_plane(self.box, plane)]
 
     def picture(self, panel: FigurePanel, plane: Plane) -> np.ndarray:
-        """(rows, columns, 3) bytes."""
+        """The panel's image in this plane, as uint8 of shape (rows, columns, 3)."""
         if panel.kind == "composite":
             return self._composite(plane)
         if panel.layer in AREA_KINDS:
@@ -121,12 +123,13 @@ class Slicer:
         return self.cropped(plane.orient(layer.read(plane.index)), plane)
 
     def _anatomy(self, plane: Plane) -> np.ndarray:
-        """Maps line up with corrected frames, and not with loaded ones."""
-        run, data = self.workspace.run, self.workspace.data
+        """The background of an overlay. It is the corrected channel, which aligns with the maps."""
+        inputs = self.workspace.inputs
+        data = inputs.data
         channel = int(np.clip(self.layout.anatomy, 0, data.n_channels - 1))
         scale = self.scale(f"channel/{channel}")
-        if run and run.result.corrections.keeps_units and channel in run.result.kept_channels:
-            data, channel = run.result.prepared, run.result.kept_channels.index(channel)
+        if channel in inputs.kept_channels:  # A channel that was left out exists only as loaded.
+            data, channel = inputs.corrected, inputs.kept_channels.index(channel)
         return scale.paint(self.cropped(plane.read(data, channel), plane))
 
     def _composite(self, plane: Plane) -> np.ndarray:

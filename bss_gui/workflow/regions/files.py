@@ -1,4 +1,4 @@
-"""Regions and classes as files: a label image with its name tables, and the table of values."""
+"""Reads and writes regions and classes as label images, with their name and value tables."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,16 +20,17 @@ from bss_gui.workflow.workspace import Workspace
 TABLE_NAME = "regions.csv"
 _ENDINGS = (".nii.gz", label_tables.ITK_SNAP_ENDING, label_tables.SLICER_ENDING)
 FILE_NAMES = (*(stem + end for stem in ("regions", "classes") for end in _ENDINGS), TABLE_NAME)
-MOST_LABELS = 65535
+MAX_LABELS = 65535  # The label image has 16 bits.
 UNNAMED = "Label"
 
 
 def write_regions(
     workspace: Workspace, folder: Path, table: RegionTable | None = None
 ) -> list[str]:
-    """Write those of `FILE_NAMES` that there is something for, and return their names.
+    """Write the regions and classes, and return the names of the files.
 
-    The folder is a stage, whose owner sees to asking and replacing. `table` saves measuring again.
+    `folder` must be a staging folder, since existing files are replaced without a check. Passing
+    `table` avoids measuring the regions again.
     """
     data, classes = workspace.data, workspace.classes
     if data.is_signal or not (workspace.regions or classes):
@@ -47,34 +48,38 @@ def write_regions(
 
 
 def label_image(regions: Sequence[Region]) -> tuple[np.ndarray, dict[int, Label]]:
-    """Region i is label i + 1. Each overlap gets a further label, so that no voxel is lost."""
+    """Combine the regions into one label image, in which region i has the label i + 1.
+
+    Each overlap gets a label of its own, so that no voxel is lost.
+    """
     values = np.zeros(regions[0].voxels.shape, np.uint16)
     labels = {i: Label(region.name, region.colour) for i, region in enumerate(regions, 1)}
     for number, region in enumerate(regions, 1):
-        beneath, which = np.unique(values[region.voxels], return_inverse=True)
-        if len(labels) + len(beneath) > MOST_LABELS:
+        old_labels, inverse = np.unique(values[region.voxels], return_inverse=True)
+        if len(labels) + len(old_labels) > MAX_LABELS:
             raise BssError("The regions overlap in too many ways for one image. Delete some.")
-        above = np.full(len(beneath), number, np.uint16)
-        for i in np.flatnonzero(beneath):
-            above[i] = new = len(labels) + 1
-            labels[new] = Label(f"{labels[beneath[i]].name} & {region.name}", region.colour)
-        values[region.voxels] = above[which]
+        new_labels = np.full(len(old_labels), number, np.uint16)
+        for i in np.flatnonzero(old_labels):
+            new_labels[i] = new = len(labels) + 1
+            labels[new] = Label(f"{labels[old_labels[i]].name} & {region.name}", region.colour)
+        values[region.voxels] = new_labels[inverse]
     return values.astype(np.min_scalar_type(len(labels))), labels
 
 
 def load_regions(path: Path | str, data: Dataset, *, name: str = UNNAMED) -> tuple[Region, ...]:
-    """One region for each label, named by the table beside the file or else "Label 3".
+    """Read a region for each label, named by the label table beside the file or as "Label 3".
 
-    A plain mask gives one region, called `name`: the file's own name may be a patient's.
+    A binary mask gives one region that is called `name`. The file's own name is not used, because
+    it may be the patient's.
     """
     path = Path(path)
     values, numbers = load_labels(path, data)
-    known = label_tables.read_beside(path)
+    named = label_tables.read_beside(path)
     regions = []
     for i, number in enumerate(numbers):
         report_progress(i / len(numbers), "Reading the labels")
         unnamed = Label(f"{name} {number}" if len(numbers) > 1 else name, region_colour(i))
-        label = known.get(number, unnamed)
+        label = named.get(number, unnamed)
         regions.append(Region(label.name, label.colour, values == number))
     return tuple(regions)
 

@@ -1,1 +1,1 @@
-"""The page that describes a run."""
+"""The HTML report of an analysis."""

@@ -1,4 +1,4 @@
-"""Pieces of a page. Every text that passes through here stays text."""
+"""Builds the HTML fragments of reports. All text is escaped, since it may come from the user."""
 
 from collections.abc import Iterable
 from html import escape
@@ -7,11 +7,11 @@ from bss_gui.core.check import Check
 from bss_gui.workflow.measure.curves import Cell, Table
 
 LEVELS = {"warning": "Warning", "note": "Note", "good": "Good"}
-LONGEST_UNBROKEN = 16
+MAX_UNWRAPPED_LENGTH = 16
 
 
 def section(title: str, *parts: str) -> str:
-    """Nothing, if all its parts are empty."""
+    """A titled section around parts that are already HTML, or nothing if they are all empty."""
     return f"<section><h2>{escape(title)}</h2>{''.join(parts)}</section>" if any(parts) else ""
 
 
@@ -20,6 +20,7 @@ def note(text: str) -> str:
 
 
 def check_row(check: Check) -> str:
+    """A table row with the check's level, topic, finding and advice."""
     return (
         f'<tr><td><span class="badge {check.level}">{LEVELS[check.level]}</span></td>'
         f"<th>{escape(check.topic)}</th><td>{escape(check.finding)} "
@@ -28,19 +29,23 @@ def check_row(check: Check) -> str:
 
 
 def definitions(facts: Iterable[tuple[str, str]]) -> str:
+    """The items of a definition list, from (label, text) pairs."""
     return "".join(f"<dt>{escape(label)}</dt><dd>{escape(text)}</dd>" for label, text in facts)
 
 
 def table_of(table: Table) -> str:
+    """An HTML table, in which the columns that hold numbers are right-aligned."""
     header, rows = table
-    aligned = [
+    attributes = [
         " class=number" * any(not isinstance(row[i], str) for row in rows)
         for i in range(len(header))
     ]
 
     def line(tag: str, cells: Iterable[str]) -> str:
-        pairs = zip(aligned, cells, strict=True)
-        return f"<tr>{''.join(f'<{tag}{side}>{text}</{tag}>' for side, text in pairs)}</tr>"
+        pairs = zip(attributes, cells, strict=True)
+        return (
+            f"<tr>{''.join(f'<{tag}{attribute}>{text}</{tag}>' for attribute, text in pairs)}</tr>"
+        )
 
     head = line("th", map(escape, header))
     body = "".join(line("td", map(_cell_markup, row)) for row in rows)
@@ -48,10 +53,10 @@ def table_of(table: Table) -> str:
 
 
 def _cell_markup(cell: Cell) -> str:
-    """A short name, or a value with its uncertainty, stays on one line."""
+    """A cell's HTML. A short name, or a value with its uncertainty, is kept on one line."""
     text = _cell_text(cell)
-    is_kept = " " in text and len(text) <= LONGEST_UNBROKEN
-    return f"<span class=unbroken>{escape(text)}</span>" if is_kept else escape(text)
+    is_unwrapped = " " in text and len(text) <= MAX_UNWRAPPED_LENGTH
+    return f"<span class=unbroken>{escape(text)}</span>" if is_unwrapped else escape(text)
 
 
 def _cell_text(cell: Cell) -> str:
@@ -61,4 +66,5 @@ def _cell_text(cell: Cell) -> str:
 
 
 def each(tag: str, texts: Iterable[str]) -> str:
+    """Wrap each text in an element with this tag."""
     return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)

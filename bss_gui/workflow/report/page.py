@@ -1,4 +1,4 @@
-"""One self-contained page about the work. It holds no paths, dates or details of the patient."""
+"""Writes the report, a self-contained web page that holds no paths, dates or patient details."""
 
 import hashlib
 from html import escape
@@ -37,9 +37,9 @@ def write_report(
     """Write a web page with the maps, numbers, checks and a methods paragraph.
 
     Args:
-        workspace: The result of `separate` or `quantify`, or a project with all that it holds.
+        workspace: The result of `separate` or `quantify`, or a project.
         path: The .html file, which is replaced if it exists.
-        progress: Called with the share done and the step under way.
+        progress: Called with the fraction done and the name of the current step.
 
     Example:
         >>> write_report(separate(example("perfusion")), "report.html")
@@ -75,7 +75,7 @@ def _result_digest(workspace: Workspace) -> str:
 
 
 def _page(workspace: Workspace) -> str:
-    from bss_gui.workflow.report.sections import sections_of
+    from bss_gui.workflow.report.sections import report_sections
 
     data, result = workspace.data, workspace.run.result if workspace.run else None
     checks = checks_of(result) if result else []
@@ -89,7 +89,7 @@ def _page(workspace: Workspace) -> str:
         subtitle=escape(f"{what_was_found(data)}; {wording.grid_text(data)}"),
         verdict=counted(warnings, "warning") if warnings else "No warnings",
         verdict_level="warning" if warnings else "good",
-        sections="\n".join(sections_of(workspace)),
+        sections="\n".join(report_sections(workspace)),
         checks="".join(map(check_row, checks)),
         score=_score(workspace),
         methods=each("p", methods),
@@ -109,7 +109,7 @@ def _title(workspace: Workspace) -> str:
 
 
 def _methods(workspace: Workspace) -> tuple[list[str], list[str]]:
-    """The paragraphs, and the references in the order of their numbers."""
+    """The paragraphs of the methods section, and its references in order of first citation."""
     run, paragraphs = workspace.run, []
     references = list(METHODS[run.result.method].citations) if run else []
 
@@ -127,6 +127,7 @@ def _methods(workspace: Workspace) -> tuple[list[str], list[str]]:
 
 
 def _score(workspace: Workspace) -> str:
+    """A paragraph that compares the sources with the reference sources, if there are any."""
     if workspace.reference is None or workspace.run is None:
         return ""
     result = workspace.run.result

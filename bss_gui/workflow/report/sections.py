@@ -1,12 +1,12 @@
-"""The pictures and tables of a report. The pictures are drawn as the user's own figures are."""
+"""The figures and tables of a report. The figures are drawn by the same code as the user's own."""
 
 from collections.abc import Iterator, Sequence
 
 from bss_gui.core.progress import tracked
 from bss_gui.workflow.areas import AREA_KINDS
-from bss_gui.workflow.figure.drawing import drawn
+from bss_gui.workflow.figure.drawing import draw_figure
 from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
-from bss_gui.workflow.figure.panels import as_on_show, offered_panels, possible_part
+from bss_gui.workflow.figure.panels import available_panels, drawable_layout, layout_like_window
 from bss_gui.workflow.measure import tables
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.numbers import region_numbers, source_numbers
@@ -19,15 +19,19 @@ PAGE_WIDTH = 180  # Millimetres.
 CLOSE_UP_SAMPLES = 1600
 
 
-def sections_of(workspace: Workspace) -> Iterator[str]:
-    if layout := possible_part(workspace):
-        with drawn(workspace, layout) as sheet:
-            share = min(layout.width / PAGE_WIDTH, 1)  # Its text stays the size of the others'.
-            yield section("Figure", f'<div style="width: {share:.0%}">{sheet.inline_svg()}</div>')
+def report_sections(workspace: Workspace) -> Iterator[str]:
+    """Yield the HTML of each section that the workspace has results for."""
+    if layout := drawable_layout(workspace):
+        with draw_figure(workspace, layout) as canvas:
+            # Scaling by this keeps its text the same size as that of the other figures.
+            fraction = min(layout.width / PAGE_WIDTH, 1)
+            yield section(
+                "Figure", f'<div style="width: {fraction:.0%}">{canvas.inline_svg()}</div>'
+            )
     if workspace.run:
-        yield from _sources(workspace, workspace.run)
+        yield from _source_sections(workspace, workspace.run)
     for measurement in tracked(workspace.measurements):
-        yield _measurement(workspace, measurement)
+        yield _measurement_section(workspace, measurement)
     if not workspace.data.is_signal:
         table = measure_regions(workspace)
         if table.rows:
@@ -39,25 +43,26 @@ def sections_of(workspace: Workspace) -> Iterator[str]:
 def _figure(
     workspace: Workspace, wanted: Sequence[FigurePanel], stretch: tuple[float, float] | None = None
 ) -> str:
-    offered = offered_panels(workspace)
-    if not (panels := tuple(panel for panel in wanted if panel in offered)):
+    """The available panels as inline SVG. `stretch` is a recording's first and last sample."""
+    available = available_panels(workspace)
+    if not (panels := tuple(panel for panel in wanted if panel in available)):
         return ""
-    start = workspace.figure or as_on_show(workspace, panels)
+    start = workspace.figure or layout_like_window(workspace, panels)
     layout = FigureLayout(
         panels,
         PAGE_WIDTH,
-        columns=2 if len(panels) == 1 else None,  # A lone picture would fill a page.
+        columns=2 if len(panels) == 1 else None,  # A single image at full width would fill a page.
         letters=False,
         normal=start.normal,
         slice=start.slice,
         anatomy=start.anatomy,
         stretch=stretch,
     )
-    with drawn(workspace, layout) as sheet:
-        return sheet.inline_svg()
+    with draw_figure(workspace, layout) as canvas:
+        return canvas.inline_svg()
 
 
-def _sources(workspace: Workspace, run: Run) -> Iterator[str]:
+def _source_sections(workspace: Workspace, run: Run) -> Iterator[str]:
     result = run.result
     panels = [FigurePanel("map", f"source/{i}") for i in run.shown]
     panels += [FigurePanel("composite")] * (len(panels) > 1)
@@ -71,14 +76,14 @@ def _sources(workspace: Workspace, run: Run) -> Iterator[str]:
     yield section(
         "Curves",
         _figure(workspace, [FigurePanel("curves"), FigurePanel("polytope")]),
-        note("Bands show how far a curve moves between fits to different parts of the data.")
+        note("Bands show how much a curve varies between fits to different parts of the data.")
         * bool(result.repeatability),
         table_of(tables.readable_table([rows[i] for i in run.shown])) if rows and run.shown else "",
     )
 
 
 def _close_up(workspace: Workspace, run: Run) -> str:
-    """The sources and the channels, on a stretch short enough to show their waves."""
+    """The sources and channels over a time range that is short enough to show their waveforms."""
     count = workspace.data.n_samples
     start, shown = max((count - CLOSE_UP_SAMPLES) // 2, 0), workspace.display.stretch
     is_close = shown and shown[1] - shown[0] < count / 2
@@ -88,7 +93,7 @@ def _close_up(workspace: Workspace, run: Run) -> str:
     return "<h3>Close-up</h3>" + _figure(workspace, panels, stretch)
 
 
-def _measurement(workspace: Workspace, measurement: Measurement) -> str:
+def _measurement_section(workspace: Workspace, measurement: Measurement) -> str:
     run = workspace.run
     rows = source_numbers(run.result, measurement) if run else []
     rows = [rows[i] for i in run.shown] if run and rows else []

@@ -11,9 +11,9 @@ from bss_gui import BssError, Dataset
 from bss_gui.core.display import Display, Style
 from bss_gui.workflow.figure.drawing import save_figure
 from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
-from bss_gui.workflow.figure.panels import first_layout, offered_panels
+from bss_gui.workflow.figure.panels import available_panels, default_layout
 from bss_gui.workflow.figure.slices import Slicer
-from bss_gui.workflow.figure.traces import envelope_of
+from bss_gui.workflow.figure.traces import min_max_envelope
 from bss_gui.workflow.recipe.follow_up import followed_up
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.storage.project import save_project
@@ -37,14 +37,14 @@ def svg_texts(workspace, layout, folder):
 
 
 def test_an_svg_has_its_true_size_and_real_text_of_one_size(head, tmp_path):
-    root, texts = svg_texts(head, replace(first_layout(head), width=120, font_size=7), tmp_path)
+    root, texts = svg_texts(head, replace(default_layout(head), width=120, font_size=7), tmp_path)
     assert float(root.get("width").removesuffix("pt")) == pytest.approx(120 / 25.4 * 72, abs=0.01)
     assert {re.search(r"([\d.]+)px", text.get("style"))[1] for text in texts} == {"7"}
     assert {"a", "d", f"{ODD} (a.u.)", "A", "R", "50 mm"} <= {text.text for text in texts}
 
 
 def test_a_pdf_embeds_its_font(head, tmp_path):
-    save_figure(head, first_layout(head), tmp_path / "figure.pdf")
+    save_figure(head, default_layout(head), tmp_path / "figure.pdf")
     assert b"/FontFile2" in (tmp_path / "figure.pdf").read_bytes()
 
 
@@ -52,7 +52,7 @@ def test_a_pdf_embeds_its_font(head, tmp_path):
     ("format", "ground", "level"), [("png", "white", 255), ("tiff", "black", 0)]
 )
 def test_pictures_have_the_chosen_resolution_and_ground(head, tmp_path, format, ground, level):
-    layout = replace(first_layout(head), width=127, format=format, resolution=100, ground=ground)
+    layout = replace(default_layout(head), width=127, format=format, resolution=100, ground=ground)
     save_figure(head, layout, path := tmp_path / f"figure.{format}")
     picture = iio.imread(path, plugin="pillow")
     assert abs(picture.shape[1] - 500) <= 1
@@ -60,7 +60,7 @@ def test_pictures_have_the_chosen_resolution_and_ground(head, tmp_path, format, 
 
 
 def test_every_offered_panel_can_be_drawn(head, tmp_path):
-    panels = [p for p in offered_panels(head) if p.layer in ("", "share/1", "channel/0")]
+    panels = [p for p in available_panels(head) if p.layer in ("", "share/1", "channel/0")]
     assert {p.kind for p in panels} == {
         "map",
         "overlay",
@@ -86,7 +86,7 @@ def test_the_slice_is_the_one_that_shows_the_smallest_source(rng):
     sources[0][sources[1] > 0] = 0
     data = Dataset(np.tensordot([[1, 0.1], [0.5, 0.5], [0.1, 1]], sources, 1))
     workspace = as_workspace(bss_gui.separate(data, n_sources=2))
-    assert Slicer(workspace, first_layout(workspace)).plane.level == 7
+    assert Slicer(workspace, default_layout(workspace)).plane.level == 7
 
 
 def test_a_figure_is_kept_in_the_project_and_made_again_by_the_recipe(tmp_path):
@@ -105,7 +105,7 @@ def test_a_figure_is_kept_in_the_project_and_made_again_by_the_recipe(tmp_path):
 
 def test_a_later_export_removes_its_own_old_figure_and_never_the_users(tmp_path):
     plain = as_workspace(studies.named_run(Dataset(studies.mixtures())))
-    bss_gui.export(replace(plain, figure=first_layout(plain)), tmp_path)
+    bss_gui.export(replace(plain, figure=default_layout(plain)), tmp_path)
     (tmp_path / "figure.svg").write_text("the user's own")
     bss_gui.export(plain, tmp_path, overwrite=True)
     assert [file.name for file in tmp_path.glob("figure.*")] == ["figure.svg"]
@@ -115,7 +115,7 @@ def test_what_cannot_be_drawn_is_refused_with_the_cause(head, tmp_path):
     with pytest.raises(BssError, match="no measured/t2"):
         save_figure(head, FigureLayout((FigurePanel("map", "measured/t2"),)), tmp_path / "a.pdf")
     with pytest.raises(BssError, match="width in mm must be from 40"):
-        replace(first_layout(head), width=5)
+        replace(default_layout(head), width=5)
 
 
 def test_classes_and_regions_are_drawn_with_their_names(head, tmp_path):
@@ -144,13 +144,13 @@ def test_a_cleaned_stretch_has_its_own_times_and_a_scale_bar(rng, tmp_path):
     work = replace(
         work, runs=(replace(work.run, removed=(0,)),), display=Display(stretch=(3000, 3500))
     )
-    texts = {text.text for text in svg_texts(work, first_layout(work), tmp_path)[1]}
+    texts = {text.text for text in svg_texts(work, default_layout(work), tmp_path)[1]}
     assert {"Before", "After", "30", "35", "Bar: 100 µV"} <= texts and "10" not in texts
 
 
 def test_a_long_trace_keeps_a_single_spike():
     row = np.zeros(1_000_000)
     row[123_457] = 1
-    samples, values = envelope_of(row)
+    samples, values = min_max_envelope(row)
     assert len(values) < 4000 and values.max() == 1
     assert abs(samples[values.argmax()] - 123_457) < 1000
