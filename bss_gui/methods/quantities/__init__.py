@@ -1,1 +1,1 @@
-"""Physical numbers from curves: relaxation times, diffusion and perfusion."""
+"""Quantitative MRI: fits of relaxation, diffusion and perfusion models to signal curves."""

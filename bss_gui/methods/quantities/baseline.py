@@ -1,71 +1,91 @@
-"""The frames before a contrast agent arrives."""
+"""The pre-contrast baseline, the bolus arrival and the noise of curves in a dynamic series."""
 
 import numpy as np
 
-SMALLEST_BASELINE = 0.02  # Of a curve's height. Less is no level to divide by.
-FEWEST_FOR_NOISE = 10  # The second differences of a shorter curve are all its shape.
-FEWEST_FOR_SHARED_NOISE = 5  # With fewer frames, tissues differ in every direction.
+MIN_BASELINE_FRACTION = 0.02  # A baseline below this fraction of the peak is too low to divide by.
+# The second differences of a shorter curve reflect its shape rather than its noise.
+MIN_FRAMES_FOR_NOISE = 10
+# With fewer frames, the tissues' curves span every direction and leave none to the noise alone.
+MIN_FRAMES_FOR_SHARED_NOISE = 5
+# The medians of the absolute values of unit Gaussian noise and of its second differences.
+GAUSSIAN_MAD, SECOND_DIFFERENCE_MAD = 0.6745, 1.652
 
 
-def noise_of(curves: np.ndarray) -> np.ndarray:
-    """The standard deviation of each of (frames, ...), from its second differences."""
-    if len(curves) < FEWEST_FOR_NOISE:
+def temporal_noise(curves: np.ndarray) -> np.ndarray:
+    """The noise (SD) of each curve in (frames, ...) from its second differences; 0 if too short."""
+    if len(curves) < MIN_FRAMES_FOR_NOISE:
         return np.zeros(curves.shape[1:])
-    return np.median(np.abs(np.diff(curves, 2, axis=0)), axis=0) / 1.652
+    return np.median(np.abs(np.diff(curves, 2, axis=0)), axis=0) / SECOND_DIFFERENCE_MAD
 
 
 def shared_noise(curves: np.ndarray) -> float:
-    """The standard deviation in many short curves, along the direction in which they vary least."""
-    if len(curves) < FEWEST_FOR_SHARED_NOISE or curves.shape[1] < 10 * len(curves):
+    """The noise (SD) of many short curves (frames, n), from their last principal component.
+
+    The result is 0 if there are too few frames or curves.
+    """
+    if len(curves) < MIN_FRAMES_FOR_SHARED_NOISE or curves.shape[1] < 10 * len(curves):
         return 0.0
-    weakest = np.linalg.eigh(curves @ curves.T)[1][:, 0]
-    return float(np.median(np.abs(weakest @ curves))) / 0.6745
+    last_component = np.linalg.eigh(curves @ curves.T)[1][:, 0]
+    return float(np.median(np.abs(last_component @ curves))) / GAUSSIAN_MAD
 
 
-def baseline_length(curve: np.ndarray) -> int:
-    """How many frames come before a finite curve starts to rise or fall."""
-    change = curve - curve[0]
-    change = change / (change[np.abs(change).argmax()] or 1)
-    noise = noise_of(change)
-    moving = np.flatnonzero(change > np.clip(4 * noise, 0.1, 0.5))
-    before = change[: moving[0]] if len(moving) else change
-    return int(np.flatnonzero(before <= np.quantile(before, 0.25) + max(2 * noise, 0.01))[-1]) + 1
+def count_baseline_frames(curve: np.ndarray) -> int:
+    """Count the frames before a finite curve starts to rise or fall."""
+    change = _normalised(curve - curve[0])
+    noise = temporal_noise(change)
+    enhanced = np.flatnonzero(change > np.clip(4 * noise, 0.1, 0.5))
+    before = change[: enhanced[0]] if len(enhanced) else change
+    # The rise begins before it is clear of the noise, so go back to the last frame at rest.
+    at_rest = before <= np.quantile(before, 0.25) + max(2 * noise, 0.01)
+    return int(np.flatnonzero(at_rest)[-1]) + 1
 
 
-def onset_frame(curve: np.ndarray) -> int:
-    """The first frame of the bolus: where the curve has made a tenth of its greatest change."""
-    change = curve - curve[: baseline_length(curve)].mean()
-    change = change / (change[np.abs(change).argmax()] or 1)
-    return int(np.flatnonzero(change[: (change >= 0.5).argmax()] < 0.1).max(initial=0)) + 1
+def arrival_frame(curve: np.ndarray) -> int:
+    """The first frame of the bolus, in which the curve has made a tenth of its largest change."""
+    change = _normalised(curve - curve[: count_baseline_frames(curve)].mean())
+    before_half_maximum = change[: (change >= 0.5).argmax()]
+    return int(np.flatnonzero(before_half_maximum < 0.1).max(initial=0)) + 1
 
 
-def unsteady_frames(curve: np.ndarray) -> int:
-    """How many first frames are bright because the magnetisation had not yet settled."""
-    falls, least = -np.diff(curve), max(5 * noise_of(curve), 0.01 * abs(curve[0]))
-    count, last = 0, len(curve) - FEWEST_FOR_NOISE
-    while count < last and falls[count] > max(least, 1.5 * abs(falls[count + 1])):
+def count_pre_steady_state_frames(curve: np.ndarray) -> int:
+    """Count the first frames that are bright because the magnetisation is not in steady state.
+
+    The approach to the steady state shows as drops that are clear of the noise and shrink quickly.
+    """
+    drops, min_drop = -np.diff(curve), max(5 * temporal_noise(curve), 0.01 * abs(curve[0]))
+    count, max_count = 0, len(curve) - MIN_FRAMES_FOR_NOISE
+    while count < max_count and drops[count] > max(min_drop, 1.5 * abs(drops[count + 1])):
         count += 1
-    # The bolus must be still to come, or the fall was the bolus itself.
+    # If no baseline and bolus follow, then the drop was the bolus itself.
     rest = curve[count:]
-    return count if np.ptp(rest) > 0.25 * (curve[0] - rest[0]) and baseline_length(rest) > 1 else 0
+    bolus_follows = np.ptp(rest) > 0.25 * (curve[0] - rest[0]) and count_baseline_frames(rest) > 1
+    return count if bolus_follows else 0
 
 
 def baseline_of(curve: np.ndarray) -> float:
-    """The mean of the first values, up to where the curve starts to move."""
+    """The mean of a curve's baseline frames, ignoring missing values."""
     curve = curve[np.isfinite(curve)]
-    return float(curve[: baseline_length(curve)].mean()) if len(curve) else np.nan
+    return float(curve[: count_baseline_frames(curve)].mean()) if len(curve) else np.nan
 
 
 def percent_of_baseline(curve: np.ndarray) -> np.ndarray:
-    """The change from the baseline in percent of it, or NaN if the baseline is about zero."""
+    """The relative enhancement in percent, or NaN if the baseline is close to zero."""
     baseline = baseline_of(curve)
-    if not baseline > SMALLEST_BASELINE * np.abs(curve[np.isfinite(curve)]).max(initial=0):
+    if not baseline > MIN_BASELINE_FRACTION * np.abs(curve[np.isfinite(curve)]).max(initial=0):
         return np.full(len(curve), np.nan)
     return 100 * (curve / baseline - 1)
 
 
 def baseline_levels(curves: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of the first frames of (frames, n), and where it is too low to divide by."""
+    """The mean of the first `count` frames of (frames, n), and where it is too low to divide by.
+
+    A level that is too low is replaced by 1.
+    """
     level = curves[:count].mean(0)
-    missing = level <= SMALLEST_BASELINE * np.abs(curves).max(0)
-    return np.where(missing, 1, level), missing
+    too_low = level <= MIN_BASELINE_FRACTION * np.abs(curves).max(0)
+    return np.where(too_low, 1, level), too_low
+
+
+def _normalised(change: np.ndarray) -> np.ndarray:
+    """Scale a curve so that its largest excursion, whether up or down, becomes +1."""
+    return change / (change[np.abs(change).argmax()] or 1)

@@ -1,87 +1,92 @@
-"""From signal to the concentration of a contrast agent, and back."""
+"""Conversion between the MRI signal and the concentration of a contrast agent.
 
+The equations themselves belong to the models: see `models.dce` and `models.dsc`.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from bss_gui.methods.quantities.baseline import baseline_levels
-from bss_gui.methods.quantities.estimates import Blank, Estimates, Fitter, Local, Quantity
-from bss_gui.methods.quantities.relaxation import spoiled_echo
+from bss_gui.methods.quantities.constants import Constants
+from bss_gui.methods.quantities.estimates import Blank, Estimates, Fitter, Quantity, VoxelParameters
 
 
-class AgentEffect(Protocol):
-    """How the agent changes the signal. A ratio is the signal over its baseline."""
+class SignalConversion(Protocol):
+    """A sequence's signal equation. Curves are (frames, n), and a ratio is signal over baseline."""
 
-    def concentration(self, ratios: np.ndarray, local: Local) -> np.ndarray:
-        """Not finite where no concentration gives the ratio."""
+    def concentration(self, ratios: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
+        """The concentration, which is not finite where the equation has no solution."""
 
-    def ratios(self, concentration: np.ndarray, local: Local) -> np.ndarray: ...
-
-
-@dataclass(frozen=True)
-class T1Contrast:
-    """A spoiled gradient echo. Times are in ms, and concentration in mM."""
-
-    repetition_time: float
-    flip_angle: float
-    t10: float
-    relaxivity: float
-
-    def concentration(self, ratios: np.ndarray, local: Local) -> np.ndarray:
-        r10, radians = self._before(local)
-        kept, cosine = np.exp(-self.repetition_time * r10), np.cos(radians)
-        u = ratios * ((1 - kept) / (1 - cosine * kept))
-        shortening = np.log(np.where(u < 1, kept * (1 - cosine * u) / (1 - u), np.nan))
-        return shortening * (1000 / (self.repetition_time * self.relaxivity))
-
-    def ratios(self, concentration: np.ndarray, local: Local) -> np.ndarray:
-        r10, radians = self._before(local)
-        now = spoiled_echo(
-            r10 + self.relaxivity * concentration / 1000, radians, self.repetition_time
-        )
-        return now / spoiled_echo(r10, radians, self.repetition_time)
-
-    def _before(self, local: Local) -> tuple[np.ndarray, np.ndarray]:
-        t10 = np.asarray(self.t10) if local.t10 is None else local.t10
-        return 1 / t10, np.radians(self.flip_angle) * (1 if local.b1 is None else local.b1)
+    def ratios(self, concentration: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
+        """The inverse of `concentration`."""
 
 
 @dataclass(frozen=True)
-class SusceptibilityContrast:
-    """The change in R2*, in 1/s, stands for the concentration."""
+class Contrast:
+    """A contrast mechanism, which determines how an arterial input function (AIF) is obtained.
 
-    echo_time: float
+    Attributes:
+        signal_equation: Builds the conversion from the constants and a pre-contrast T1 in ms.
+        is_absolute: Whether concentrations are in mM. Only then can the AIF be corrected for the
+            haematocrit, checked against the dose or replaced by a population AIF.
+        darkens: Whether the agent lowers the signal.
+    """
 
-    def concentration(self, ratios: np.ndarray, local: Local) -> np.ndarray:
-        return np.log(ratios) * (-1000 / self.echo_time)
+    signal_equation: Callable[[Constants, float], SignalConversion]
+    is_absolute: bool
+    darkens: bool
 
-    def ratios(self, concentration: np.ndarray, local: Local) -> np.ndarray:
-        return np.exp(concentration * (-self.echo_time / 1000))
+    def tissue_conversion(self, constants: Constants) -> SignalConversion | None:
+        """The conversion for tissue, or None if the data already holds concentrations."""
+        if constants.is_concentration:
+            return None
+        return self.signal_equation(constants, constants.t10)
+
+    def blood_concentration(
+        self, constants: Constants, curves: np.ndarray, b1: np.ndarray | None
+    ) -> np.ndarray:
+        """Convert curves of pure blood, (frames, n). Values without a solution are not finite."""
+        if constants.is_concentration:
+            return curves
+        conversion = self.signal_equation(constants, constants.blood_t1)
+        level, no_baseline = baseline_levels(curves, constants.baseline_frames or 1)
+        with np.errstate(all="ignore"):
+            concentration = conversion.concentration(curves / level, VoxelParameters(b1=b1))
+        return np.where(no_baseline, np.nan, concentration)
+
+    def signal_fitter(self, fitter: Fitter, constants: Constants) -> Fitter:
+        """Adapt a fitter of concentration curves so that it takes the data's own curves."""
+        conversion = self.tissue_conversion(constants)
+        if conversion is None:
+            return fitter
+        return _ConvertingFitter(fitter, conversion, constants.baseline_frames or 1)
 
 
 @dataclass(frozen=True, eq=False)
-class FromSignal:
-    """Fits signal with a fitter of concentration. Dividing by the baseline cancels any scale."""
+class _ConvertingFitter:
+    """Converts signal to concentration, fits it, and converts the fitted curves back."""
 
     fitter: Fitter
-    contrast: AgentEffect
+    conversion: SignalConversion
     baseline_frames: int
 
     @property
     def quantities(self) -> tuple[Quantity, ...]:
         return self.fitter.quantities
 
-    def fit(self, curves: np.ndarray, local: Local) -> Estimates:
+    def fit(self, curves: np.ndarray, voxels: VoxelParameters) -> Estimates:
         level, no_baseline = baseline_levels(curves, self.baseline_frames)
-        concentration = self.contrast.concentration(curves / level, local)
+        concentration = self.conversion.concentration(curves / level, voxels)
         unsolved = ~np.isfinite(concentration.sum(0))
         concentration[:, unsolved] = 0
-        found = self.fitter.fit(concentration, local)
-        fitted = found.curves
-        found.curves = lambda: level * self.contrast.ratios(fitted(), local)
-        found.withhold(unsolved, Blank.NO_CONCENTRATION)
-        found.withhold(no_baseline, Blank.NO_BASELINE)
-        for values in (local.t10, local.b1):
-            found.withhold(values is not None and ~(values > 0), Blank.NO_MAP)
-        return found
+        estimates = self.fitter.fit(concentration, voxels)
+        fitted_concentration = estimates.curves
+        estimates.curves = lambda: level * self.conversion.ratios(fitted_concentration(), voxels)
+        estimates.blank_all(unsolved, Blank.NO_CONCENTRATION)
+        estimates.blank_all(no_baseline, Blank.NO_BASELINE)
+        for values in (voxels.t10, voxels.b1):
+            estimates.blank_all(values is not None and ~(values > 0), Blank.NO_MAP)
+        return estimates

@@ -1,4 +1,9 @@
-"""What a model assumes, or takes from the files. All of it is shown, editable and reported."""
+"""The constants that signal models take from the user, from the files or from the data.
+
+They are declared together because several models share them, and because each declaration is also
+a keyword, a command-line flag and a field of the dialog. A model lists those that it uses in
+`SignalModel.keywords_in_use`.
+"""
 
 from dataclasses import dataclass
 
@@ -10,65 +15,87 @@ class Constants:
     repetition_time: float | None = setting(
         None,
         "Repetition time (ms)",
-        "TR of the sequence, which is not the time between frames. By default, the files'.",
+        "The TR of the sequence, which is not the time between frames. By default it is read from "
+        "the files.",
         low=0.5,
         high=30_000,
     )
     flip_angle: float | None = setting(
-        None, "Flip angle (°)", "Of the sequence. By default, the files'.", low=0.5, high=90
+        None,
+        "Flip angle (°)",
+        "The nominal flip angle of the sequence. By default it is read from the files.",
+        low=0.5,
+        high=90,
     )
     echo_time: float | None = setting(
-        None, "Echo time (ms)", "Of the sequence. By default, the files'.", low=0.5, high=1000
+        None,
+        "Echo time (ms)",
+        "The TE of the sequence. By default it is read from the files.",
+        low=0.5,
+        high=1000,
     )
     t10: float = setting(
-        1200.0, "Tissue T1 (ms)", "Before the contrast agent arrives.", low=20, high=10_000
+        1200.0, "Tissue T1 (ms)", "The T1 of the tissue before contrast.", low=20, high=10_000
     )
     blood_t1: float = setting(
-        1600.0, "Blood T1 (ms)", "Before the contrast agent arrives.", low=20, high=10_000
+        1600.0, "Blood T1 (ms)", "The T1 of blood before contrast.", low=20, high=10_000
     )
     relaxivity: float = setting(
-        4.5, "Relaxivity (1/mM/s)", "r1 of the contrast agent.", low=0.01, high=1000
+        4.5,
+        "Relaxivity (1/mM/s)",
+        "The longitudinal relaxivity, r1, of the contrast agent.",
+        low=0.01,
+        high=1000,
     )
     haematocrit: float = setting(
-        0.42, "Haematocrit", "The share of blood that is cells, from 0 to 1.", low=0, high=0.9
+        0.42, "Haematocrit", "The volume fraction of red cells in blood.", low=0, high=0.9
     )
     dose: float = setting(
         0.1,
         "Dose (mmol/kg)",
-        "Parker's curve is scaled to it, and an artery in the images is checked against it.",
+        "The dose of contrast agent. It scales Parker's population AIF, and the peak of a measured "
+        "AIF is checked against it.",
         low=0.001,
         high=1,
     )
     baseline_frames: int | None = setting(
         None,
         "Baseline frames",
-        "How many frames come before the contrast agent. By default they are counted.",
+        "The number of frames before the contrast agent arrives. By default it is estimated from "
+        "the data.",
         low=1,
     )
     delay: float | None = setting(
         None,
         "Delay (s)",
-        "From the artery to the tissue. By default one delay is fitted for the whole scan.",
+        "The delay between the AIF and the tissue. By default one delay is fitted for the whole "
+        "scan.",
         low=-120,
         high=120,
     )
     fit_delay: bool = setting(
-        False, "Fit a delay in each voxel", "Slower and noisier, but follows late tissue."
-    )
-    is_concentration: bool = setting(
-        False, "Values are already concentrations", "They are in mM, and are not converted."
+        False,
+        "Fit a delay in each voxel",
+        "This is slower and noisier, but allows for tissue that the bolus reaches late.",
     )
     transit_shape: float | None = setting(
         None,
         "Shape of transit times",
-        "Of their gamma distribution: 1 is an exponential residue, and 50 nearly a box. By "
-        "default one shape is fitted for the whole scan.",
+        "The shape parameter of the gamma distribution of transit times: 1 gives an exponential "
+        "residue function, and 50 nearly a boxcar. By default one value is fitted for the whole "
+        "scan.",
         low=0.3,
         high=100,
+    )
+    is_concentration: bool = setting(
+        False,
+        "Values are already concentrations",
+        "The data holds concentrations in mM, so it is not converted.",
     )
     look_locker: bool | None = setting(
         None,
         "Look-Locker correction",
-        "For MOLLI and other scans that read several images after one inversion. By default it "
-        "is applied if the recovery is deeper than an inversion alone can make it.",
+        "Correct the apparent T1 of MOLLI and other scans that acquire several images after one "
+        "inversion. By default this is done if the signal starts further below its final value "
+        "than an inversion alone can explain.",
     )

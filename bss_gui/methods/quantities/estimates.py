@@ -1,4 +1,4 @@
-"""What every model hands back: numbers for many curves, and why some are missing."""
+"""The result of fitting many curves at once, and the fit statistics that all models share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,17 +7,20 @@ from typing import Protocol
 
 import numpy as np
 
-QUALITY = "quality"
-# A change counts as real at this many standard deviations of the noise. Thousands of voxels are
-# tested, so the usual 2 would speckle every map.
-SIGNIFICANT = 4.0
-LARGEST_ERROR = 0.5  # A standard error over this share of the value leaves no number.
-ENOUGH_SPARE = 4  # Channels beyond the parameters, from which a curve shows its own noise.
-TINY = np.finfo(float).tiny ** 0.25  # Keeps a divisor from 0 without overflowing a square.
+QUALITY = "quality"  # The key of the coefficient of determination, R², among a fit's values.
+# A signal change is significant at this many standard deviations of the noise. Thousands of voxels
+# are tested, so the usual 2 would scatter false positives over every map.
+SIGNIFICANCE_SDS = 4.0
+MAX_RELATIVE_ERROR = 0.5  # A value whose standard error is a larger fraction of it is left blank.
+# With fewer degrees of freedom, a curve's own residual is too poor an estimate of its noise.
+MIN_DEGREES_OF_FREEDOM = 4
+TINY = np.finfo(float).tiny ** 0.25  # Prevents division by 0, and can be squared without underflow.
 
 
 @dataclass(frozen=True)
 class Quantity:
+    """A fitted parameter. `name` is its key in `Measurement.maps` and in file names."""
+
     name: str
     label: str
     unit: str = ""
@@ -28,7 +31,10 @@ class Quantity:
 
 
 class Blank(IntEnum):
-    """Why there is no number. 0 means that there is one."""
+    """Why a value is left blank (NaN). If several reasons apply, the lowest number is reported.
+
+    Projects store these reasons, so their names and numbers must not change.
+    """
 
     MISSING = 1
     NO_MAP = 2
@@ -51,86 +57,114 @@ class Blank(IntEnum):
 
 _REASONS = {
     Blank.MISSING: "values are missing",
-    Blank.NO_MAP: "no T1 or B1 value here",
+    Blank.NO_MAP: "the T1 or B1 map has no value here",
     Blank.NO_BASELINE: "no signal before the bolus",
-    Blank.NO_CONCENTRATION: "no concentration gives this signal",
+    Blank.NO_CONCENTRATION: "the signal cannot be converted to a concentration",
     Blank.NO_CHANGE: "no change above the noise",
     Blank.POOR_FIT: "the model does not fit",
     Blank.ON_BOUND: "outside the range that this scan can measure",
-    Blank.UNCERTAIN: "uncertain by over half its value",
+    Blank.UNCERTAIN: "the standard error is over half the value",
     Blank.IMPOSSIBLE: "physically impossible",
     Blank.STILL_RISING: "still rising at the last frame",
-    Blank.TOO_FEW: "too few channels to tell",
+    Blank.TOO_FEW: "too few channels to estimate it",
     Blank.ARTERY: "this is the artery",
-    Blank.NO_CURVE: "this run gives no curve in the data's units",
+    Blank.NO_CURVE: "the separation gives no signature in the data's units",
 }
 
 
 class Estimates:
-    """A value of each quantity for each curve. `curves()` gives the fit as (channels, n)."""
+    """The parameters of n fitted curves.
+
+    Attributes:
+        curves: Computes the fitted curves, (channels, n). Maps do not need them, so this is lazy.
+        values: An array (n,) for each quantity and for `QUALITY`, including unreliable values.
+        reasons: For each of those arrays, the `Blank` code of each value, or 0 if it is valid.
+        residual_noise: The standard deviation of the noise according to each curve's residual,
+            (n,), if the fitter estimates it.
+    """
 
     def __init__(self, curves: Callable[[], np.ndarray], **values: np.ndarray) -> None:
         self.curves, self.values = curves, values
-        self.scatter: np.ndarray | None = None  # Each residual's own estimate of the noise.
+        self.residual_noise: np.ndarray | None = None
         self.reasons = {name: np.zeros(len(value), np.uint8) for name, value in values.items()}
 
     def blank(self, where: np.ndarray | bool, reason: Blank, *names: str) -> None:
-        """Withhold these quantities, or all but the quality. The most basic reason is kept."""
+        """Mark the named quantities as invalid in some curves; by default, all except R²."""
         if not np.any(where):
             return
         for name in names or [name for name in self.values if name != QUALITY]:
-            if (old := self.reasons.get(name)) is not None:
-                old[where & ((old == 0) | (old > reason))] = reason
+            if (codes := self.reasons.get(name)) is not None:
+                codes[where & ((codes == 0) | (codes > reason))] = reason
 
-    def withhold(self, where: np.ndarray | bool, reason: Blank) -> None:
-        """Blank the quality too, for curves that could not be fitted at all."""
+    def blank_all(self, where: np.ndarray | bool, reason: Blank) -> None:
+        """Mark every quantity and R² as invalid, for curves that could not be fitted at all."""
         self.blank(where, reason, *self.values)
 
-    def numbers(self, name: str) -> np.ndarray:
+    def valid_values(self, name: str) -> np.ndarray:
+        """The values of one quantity, with NaN where they are blank."""
         return np.where(self.reasons[name] == 0, self.values[name], np.nan)
 
 
 @dataclass(frozen=True, eq=False)
-class Local:
-    """What is known of each curve beside its values. A map that is None is the constant."""
+class VoxelParameters:
+    """What is known about each of n curves apart from its signal.
 
-    t10: np.ndarray | None = None  # Milliseconds.
-    b1: np.ndarray | None = None  # The true flip angle over the nominal one.
-    noise: float = 0.0  # That of single voxels, for curves too short to show their own.
+    Attributes:
+        t10: The pre-contrast T1 in ms, (n,). With None, `Constants.t10` applies to all curves.
+        b1: The actual flip angle divided by the nominal one, (n,). None stands for 1.
+        noise: The standard deviation of the noise in one voxel, or 0 if it is unknown.
+    """
 
-    def repeated(self, count: int) -> "Local":
-        """That of one curve, for so many variations of it."""
-        t10, b1 = (
-            None if values is None else values.repeat(count) for values in (self.t10, self.b1)
-        )
-        return Local(t10, b1, self.noise)
+    t10: np.ndarray | None = None
+    b1: np.ndarray | None = None
+    noise: float = 0.0
+
+    def take(self, indices: np.ndarray) -> "VoxelParameters":
+        """The parameters of the curves at these indices."""
+        t10, b1 = (None if values is None else values[indices] for values in (self.t10, self.b1))
+        return VoxelParameters(t10, b1, self.noise)
+
+    def repeated(self, count: int) -> "VoxelParameters":
+        """The parameters of a single curve, repeated for `count` perturbed copies of it."""
+        return self.take(np.zeros(count, np.intp))
 
 
 class Fitter(Protocol):
+    """Fits one model, with fixed axis values and constants, to any number of curves."""
+
     @property
-    def quantities(self) -> tuple[Quantity, ...]: ...
+    def quantities(self) -> tuple[Quantity, ...]:
+        """The fitted parameters, with the most important first."""
 
-    def fit(self, curves: np.ndarray, local: Local) -> Estimates:
-        """Finite curves as (channels, n), in float64 and in rising order of their axis."""
+    def fit(self, curves: np.ndarray, voxels: VoxelParameters) -> Estimates:
+        """Fit finite float64 curves, (channels, n), whose channels ascend along the axis."""
 
 
-def noise_level(misfit: np.ndarray, freedom: int, local: Local) -> np.ndarray:
-    """From the residual, and from the scan's noise as far as there are too few channels to spare.
+def pooled_noise(rss: np.ndarray, degrees_of_freedom: int, voxels: VoxelParameters) -> np.ndarray:
+    """Estimate each curve's noise from its residual sum of squares (RSS).
 
-    It is 0 where neither tells.
+    If there are too few degrees of freedom, the scan's noise level makes up the difference. The
+    result is 0 if neither is available.
     """
-    borrowed = max(ENOUGH_SPARE - freedom, 0) * (local.noise > 0)
-    return np.sqrt((misfit * (freedom > 0) + borrowed * local.noise**2) / (freedom + borrowed or 1))
+    extra = max(MIN_DEGREES_OF_FREEDOM - degrees_of_freedom, 0) * (voxels.noise > 0)
+    pooled = rss * (degrees_of_freedom > 0) + extra * voxels.noise**2
+    return np.sqrt(pooled / (degrees_of_freedom + extra or 1))
 
 
-def squares(curves: np.ndarray) -> np.ndarray:
+def sum_of_squares(curves: np.ndarray) -> np.ndarray:
+    """The sum of squares of each curve in (channels, n)."""
     return np.einsum("cn,cn->n", curves, curves)
 
 
-def variation(curves: np.ndarray) -> np.ndarray:
-    """The sum of squares about each curve's mean."""
-    return np.maximum(squares(curves) - curves.sum(0) ** 2 / len(curves), 0)
+def total_sum_of_squares(curves: np.ndarray) -> np.ndarray:
+    """The sum of squares of each curve in (channels, n) about its own mean (TSS)."""
+    return np.maximum(sum_of_squares(curves) - curves.sum(0) ** 2 / len(curves), 0)
 
 
-def r_squared(misfit: np.ndarray, total: np.ndarray) -> np.ndarray:
-    return np.clip(1 - misfit / (total + TINY), 0, 1)
+def r_squared(rss: np.ndarray, tss: np.ndarray) -> np.ndarray:
+    return np.clip(1 - rss / (tss + TINY), 0, 1)
+
+
+def is_insignificant(rss: np.ndarray, tss: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Whether each fit explains no more of its curve than noise alone could."""
+    return tss - rss <= (SIGNIFICANCE_SDS * noise) ** 2

@@ -1,19 +1,30 @@
-"""The concentration in the plasma of the artery, and what a tissue keeps of it."""
+"""The arterial input function (AIF), its convolution, and Parker's population AIF."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-PARKER_DOSE = 0.1  # mmol/kg
-PARKER_PEAK = 10.0  # Seconds after the arrival.
-PARKER_STEP = 0.5  # Seconds.
-PARKER_AFTER = 130.0  # Seconds past the last frame, so that the curve can be shifted earlier.
+PARKER_REFERENCE = (
+    "G. J. M. Parker et al. Experimentally-derived functional form for a population-averaged "
+    "high-temporal-resolution arterial input function for dynamic contrast-enhanced MRI. Magnetic "
+    "Resonance in Medicine 56(5), 993–1000, 2006."
+)
+PARKER_DOSE = 0.1  # The dose, in mmol/kg, for which the curve was published.
+PARKER_PEAK_TIME = 10.0  # Seconds from the arrival of the bolus to its peak.
+PARKER_FIRST_PASS_STEP = 0.5  # Seconds between the samples of the first minute.
+# The curve extends this many seconds past the last frame, so that a negative delay can be applied.
+PARKER_MARGIN = 130.0
 
 
 @dataclass(frozen=True, eq=False)
 class InputFunction:
-    """Piecewise linear, and level before its first time and after its last."""
+    """A plasma concentration that is linear between its samples and constant beyond them.
+
+    Attributes:
+        seconds: Ascending times, (samples,), measured from the first frame of the scan.
+        plasma: The concentration at each time. It is in mM, except for DSC, where it is relative.
+    """
 
     seconds: np.ndarray
     plasma: np.ndarray
@@ -22,51 +33,61 @@ class InputFunction:
         return np.interp(seconds, self.seconds, self.plasma)
 
     def convolved(self, rates: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """Gives the exact integral of plasma(u) exp(-rate (t - u)) as (rates, times).
+        """Convolve the AIF exactly with exp(-rate t), for each of some rates in 1/min.
 
-        Rates are in 1/min, and the integral is in mM min.
+        The returned function takes times in seconds and gives (rates, times) in mM min.
         """
         knots, plasma = self.seconds, self.plasma
-        kept, gained = _advance(rates, np.diff(knots), plasma[:-1], plasma[1:])
+        decay, inflow = _convolution_step(rates, np.diff(knots), plasma[:-1], plasma[1:])
         at_knots = np.zeros((len(knots), len(rates)))
         for i in range(len(knots) - 1):
-            at_knots[i + 1] = kept[i] * at_knots[i] + gained[i]
+            at_knots[i + 1] = decay[i] * at_knots[i] + inflow[i]
 
-        def at(seconds: np.ndarray) -> np.ndarray:
-            last = np.maximum(np.searchsorted(knots, seconds, "right") - 1, 0)
-            since = np.maximum(seconds - knots[last], 0)
-            kept, gained = _advance(rates, since, plasma[last], self.at(seconds))
-            return (kept * at_knots[last] + gained).T
+        def evaluate(seconds: np.ndarray) -> np.ndarray:
+            previous = np.maximum(np.searchsorted(knots, seconds, "right") - 1, 0)
+            elapsed = np.maximum(seconds - knots[previous], 0)
+            decay, inflow = _convolution_step(rates, elapsed, plasma[previous], self.at(seconds))
+            return (decay * at_knots[previous] + inflow).T
 
-        return at
+        return evaluate
 
 
 def parker_blood(seconds: np.ndarray) -> np.ndarray:
-    """Parker's population curve in whole blood, in mM, for a bolus that arrives at 0."""
-    m = np.maximum(seconds, 0) / 60
+    """Parker's population AIF in whole blood, in mM, for a bolus that arrives at time 0.
+
+    It is the sum of two Gaussians, for the first and second pass, and an exponential wash-out that
+    a sigmoid switches on.
+    """
+    minutes = np.maximum(seconds, 0) / 60
     passes = sum(
-        area / (width * np.sqrt(2 * np.pi)) * np.exp(-0.5 * ((m - centre) / width) ** 2)
+        area / (width * np.sqrt(2 * np.pi)) * np.exp(-0.5 * ((minutes - centre) / width) ** 2)
         for area, centre, width in ((0.809, 0.17046, 0.0563), (0.330, 0.365, 0.132))
     )
-    washout = 1.05 * np.exp(-0.1685 * m) / (1 + np.exp(-38.078 * (m - 0.483)))
+    washout = 1.05 * np.exp(-0.1685 * minutes) / (1 + np.exp(-38.078 * (minutes - 0.483)))
     return (passes + washout) * (seconds >= 0)
 
 
-def parker(arrival: float, end: float, dose: float, haematocrit: float) -> InputFunction:
-    """Parker's curve in plasma, for a bolus that arrives at this time."""
-    # The first pass needs fine steps, and the slow wash-out does not.
-    since = np.r_[np.arange(-PARKER_STEP, 60, PARKER_STEP), np.arange(60, end + PARKER_AFTER, 5)]
-    return InputFunction(
-        arrival + since, parker_blood(since) * dose / PARKER_DOSE / (1 - haematocrit)
-    )
+def parker_aif(arrival: float, end: float, dose: float, haematocrit: float) -> InputFunction:
+    """Parker's AIF in plasma. `arrival` and `end` are the times of the bolus and the last frame."""
+    # The first pass needs finer sampling than the slow wash-out.
+    first_pass = np.arange(-PARKER_FIRST_PASS_STEP, 60, PARKER_FIRST_PASS_STEP)
+    elapsed = np.r_[first_pass, np.arange(60, end + PARKER_MARGIN, 5)]
+    plasma = parker_blood(elapsed) * dose / PARKER_DOSE / (1 - haematocrit)
+    return InputFunction(arrival + elapsed, plasma)
 
 
-def _advance(
-    rates: np.ndarray, seconds: np.ndarray, first: np.ndarray, last: np.ndarray
+def _convolution_step(
+    rates: np.ndarray, seconds: np.ndarray, start: np.ndarray, end: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Over steps in which plasma goes from first to last: the share kept, and the amount gained."""
+    """Advance the convolution over intervals in which the AIF goes linearly from start to end.
+
+    Returns:
+        The factor by which the earlier value decays and the amount that is added to it, each
+        shaped (intervals, rates).
+    """
     minutes = seconds[:, None] / 60
     x = np.maximum(minutes * rates, 1e-7)
-    mean_kept = -np.expm1(-x) / x
-    late = (1 - mean_kept) / x
-    return 1 - x * mean_kept, minutes * (first[:, None] * (mean_kept - late) + last[:, None] * late)
+    mean_decay = -np.expm1(-x) / x
+    end_weight = (1 - mean_decay) / x
+    inflow = minutes * (start[:, None] * (mean_decay - end_weight) + end[:, None] * end_weight)
+    return 1 - x * mean_decay, inflow

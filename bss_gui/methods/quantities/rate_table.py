@@ -1,8 +1,12 @@
-"""Least squares for y = a g(k) + b f with a, b >= 0, for many curves at once.
+"""Separable nonlinear least squares for y = a g(k) + b f, with a, b >= 0, on many curves at once.
 
-g is tabulated over log-spaced rates k. One matrix product scores a coarse subset of them, so no
-starting value is needed, and Gauss-Newton steps along the table finish the fit. A model with a
-second nonlinear parameter, such as a delay, has one variant of the table for each of its values.
+The rate k is the only nonlinear parameter, so g is tabulated at logarithmically spaced rates, as in
+dictionary matching. One matrix product scores a coarse subset of the rates, which makes a starting
+value unnecessary. Gauss-Newton steps along the table then refine the fit. A model with a second
+nonlinear parameter, such as a delay, has one "variant" of the table for each value of it.
+
+In the code, d is the derivative of g along the table, and a name made of two letters, such as `gf`
+or `yd`, is the inner product of those two vectors.
 """
 
 from collections.abc import Callable
@@ -10,176 +14,198 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from bss_gui.methods.quantities.estimates import TINY, squares
+from bss_gui.methods.quantities.estimates import TINY, sum_of_squares
 
-RATES, STRIDE = 289, 12  # Every 12th rate is scored, the first and the last among them.
-MOST_PLAIN_CHANNELS = 24  # With more, curves are first projected onto what the table spans.
-BASIS_CUT = 1e-6  # Of the largest singular value.
-MOST_STEPS = 5
+# The coarse search scores every 12th rate. The count makes that include the first and the last.
+RATE_COUNT, COARSE_STRIDE = 289, 12
+# Longer curves are first projected onto the table's leading singular vectors, which is faster.
+MAX_UNPROJECTED_CHANNELS = 24
+SINGULAR_VALUE_CUTOFF = 1e-6  # As a fraction of the largest singular value.
+MAX_ITERATIONS = 5
 
-Shapes = Callable[[int], tuple[np.ndarray, np.ndarray | None]]
-"""For a variant, g as (rates, channels), and f as (channels,) or None."""
+BasisFunctions = Callable[[int], tuple[np.ndarray, np.ndarray | None]]
+"""Takes a variant's index. Returns g as (rates, channels), and f as (channels,) or None."""
 
 
 @dataclass(eq=False)
 class RateFit:
-    """Each field has one value for each curve."""
+    """The fits of n curves. Every field has the shape (n,)."""
 
     variant: np.ndarray
-    place: np.ndarray  # In the table of rates, with a fraction.
+    index: np.ndarray  # The fractional position in the table of rates.
     a: np.ndarray
     b: np.ndarray
-    misfit: np.ndarray  # The sum of squared residuals.
-    place_error: np.ndarray  # Standard errors, for noise of standard deviation 1.
+    rss: np.ndarray  # The residual sum of squares.
+    index_error: np.ndarray  # This and `a_error` are standard errors for noise with an SD of 1.
     a_error: np.ndarray
 
-    def take(self, other: "RateFit", where: np.ndarray, chosen: np.ndarray | slice) -> None:
-        """Replace the curves at `where` with the other fit's `chosen` ones."""
+    def update(self, where: np.ndarray, other: "RateFit", chosen: np.ndarray | slice) -> None:
+        """Overwrite the fits at `where` with the `chosen` fits of `other`."""
         for item in fields(self):
             getattr(self, item.name)[where] = getattr(other, item.name)[chosen]
 
 
 def log_rates(low: float, high: float) -> np.ndarray:
-    return np.geomspace(low, high, RATES)
+    return np.geomspace(low, high, RATE_COUNT)
 
 
 class RateTable:
-    def __init__(self, rates: np.ndarray, shapes: Shapes, variants: int = 1) -> None:
+    """A tabulated model. `rates` comes from `log_rates`, or has one entry for a linear model."""
+
+    def __init__(self, rates: np.ndarray, functions: BasisFunctions, variants: int = 1) -> None:
         self.rates, self.variants, self._last = rates, variants, len(rates) - 1
         self._log_step = np.log(rates[1] / rates[0]) if self._last else 0.0
-        self._basis = _basis(shapes, variants)
-        tables, fixed = [], []
-        for table, extra in map(shapes, range(variants)):
-            tables.append(table @ self._basis)
-            fixed.append(np.zeros(self._basis.shape[1]) if extra is None else extra @ self._basis)
-        g, f = np.array(tables), np.array(fixed)
+        self._subspace = _subspace(functions, variants)
+        all_g, all_f = [], []
+        for one_g, one_f in map(functions, range(variants)):
+            all_g.append(one_g @ self._subspace)
+            all_f.append(
+                np.zeros(self._subspace.shape[1]) if one_f is None else one_f @ self._subspace
+            )
+        g, f = np.array(all_g), np.array(all_f)
         d = np.gradient(g, axis=1, edge_order=2) if self._last else np.zeros_like(g)
-        self._f_length = np.linalg.norm(f, axis=1) + TINY
-        self._g, self._d, self._f = g, d, f / self._f_length[:, None]
+        self._f_norm = np.linalg.norm(f, axis=1) + TINY
+        self._g, self._d, self._f = g, d, f / self._f_norm[:, None]
         pairs = [(g, g), (g, d), (d, d), (g, self._f[:, None]), (d, self._f[:, None])]
-        self._products = np.array([(one * other).sum(2) for one, other in pairs])
+        self._inner_products = np.array([(left * right).sum(2) for left, right in pairs])
 
     def fit(self, curves: np.ndarray, variant: int | np.ndarray = 0) -> RateFit:
-        """Curves (channels, n), with one variant for all or a known one for each."""
-        y, power = curves.T @ self._basis, squares(curves)
+        """Fit curves (channels, n), with one variant for all of them or a given one for each."""
+        y, yy = curves.T @ self._subspace, sum_of_squares(curves)
         variants = np.full(len(y), variant)
         if isinstance(variant, int):
-            place = self._scan(y, variant)[0]
+            index = self._coarse_search(y, variant)[0]
         else:
-            place = np.empty(len(y))
+            index = np.empty(len(y))
             for one in np.unique(variants):
-                place[variants == one] = self._scan(y[variants == one], one)[0]
-        return self._refined(y, power, variants, place)
+                index[variants == one] = self._coarse_search(y[variants == one], one)[0]
+        return self._refine(y, yy, variants, index)
 
-    def search(self, curves: np.ndarray, stride: int = 1) -> RateFit:
-        """With the best variant for each: every `stride`th is scored, then its neighbours."""
-        y, power = curves.T @ self._basis, squares(curves)
-        places, scores = np.array(
-            [self._scan(y, v) for v in range(0, self.variants, stride)]
-        ).T.swapaxes(0, 1)
+    def fit_best_variant(self, curves: np.ndarray, stride: int = 1) -> RateFit:
+        """Fit curves (channels, n) and choose the variant of each.
+
+        Every `stride`th variant is scored, and the best one's neighbours are then bisected.
+        """
+        y, yy = curves.T @ self._subspace, sum_of_squares(curves)
+        coarse = [self._coarse_search(y, variant) for variant in range(0, self.variants, stride)]
+        indices, scores = np.array(coarse).T.swapaxes(0, 1)
         best = scores.argmax(1)
-        found = self._refined(y, power, best * stride, places[np.arange(len(y)), best])
+        fit = self._refine(y, yy, best * stride, indices[np.arange(len(y)), best])
         for level in reversed(range(max(stride.bit_length() - 1, 1))):
-            for moved in [found.variant + sign * 2**level for sign in (-1, 1)]:
-                other = self._refined(y, power, moved.clip(0, self.variants - 1), found.place)
-                better = other.misfit < found.misfit
-                found.take(other, better, better)
-        return found
+            for neighbour in [fit.variant + sign * 2**level for sign in (-1, 1)]:
+                trial = self._refine(y, yy, neighbour.clip(0, self.variants - 1), fit.index)
+                better = trial.rss < fit.rss
+                fit.update(better, trial, better)
+        return fit
 
     def rate(self, fit: RateFit) -> np.ndarray:
-        return self.rates[0] * np.exp(self._log_step * fit.place)
+        return self.rates[0] * np.exp(self._log_step * fit.index)
 
     def rate_error(self, fit: RateFit, noise: np.ndarray) -> np.ndarray:
-        """The standard error as a share of the rate."""
-        return noise * fit.place_error * self._log_step
+        """The relative standard error of each rate, for noise with this standard deviation."""
+        return noise * fit.index_error * self._log_step
 
     def on_bound(self, fit: RateFit) -> np.ndarray:
-        return (fit.place <= 0) | (fit.place >= self._last)
+        return (fit.index <= 0) | (fit.index >= self._last)
 
     def curves(self, fit: RateFit) -> np.ndarray:
-        v, k = fit.variant, np.rint(fit.place).astype(np.intp)
-        g = self._g[v, k] + (fit.place - k)[:, None] * self._d[v, k]
-        return self._basis @ (fit.a * g.T + fit.b * self._f_length[v] * self._f[v].T)
+        """The fitted curves, (channels, n)."""
+        v, k = fit.variant, np.rint(fit.index).astype(np.intp)
+        g = self._g[v, k] + (fit.index - k)[:, None] * self._d[v, k]
+        return self._subspace @ (fit.a * g.T + fit.b * self._f_norm[v] * self._f[v].T)
 
-    def _scan(self, y: np.ndarray, variant: int) -> tuple[np.ndarray, np.ndarray]:
-        """The place and height of the peak of a parabola through the best three coarse scores."""
-        gg, _, _, gf, _ = self._products[:, variant, ::STRIDE, None]
-        length = np.sqrt(gg) + TINY
-        along_g = (self._g[variant, ::STRIDE] / length) @ y.T
+    def _coarse_search(self, y: np.ndarray, variant: int) -> tuple[np.ndarray, np.ndarray]:
+        """The index and score of the peak of a parabola through each curve's best three scores.
+
+        A score is the sum of squares that the non-negative linear fit at that rate explains.
+        """
+        gg, _, _, gf, _ = self._inner_products[:, variant, ::COARSE_STRIDE, None]
+        g_norm = np.sqrt(gg) + TINY
+        along_g = (self._g[variant, ::COARSE_STRIDE] / g_norm) @ y.T
         scores = np.maximum(along_g, 0) ** 2
         if self._f[variant].any():
-            along_f, cosine = y @ self._f[variant], gf / length
+            along_f, cosine = y @ self._f[variant], gf / g_norm
             a = (along_g - cosine * along_f) / np.maximum(1 - cosine**2, 1e-12)
             b = along_f - cosine * a
-            both = (a * along_g + b * along_f) * ((a > 0) & (b > 0))
-            scores = np.maximum(np.maximum(scores, both), np.maximum(along_f, 0) ** 2)
-        best, curve = scores.argmax(0), np.arange(len(y))
+            with_both = (a * along_g + b * along_f) * ((a > 0) & (b > 0))
+            scores = np.maximum(np.maximum(scores, with_both), np.maximum(along_f, 0) ** 2)
+        best, columns = scores.argmax(0), np.arange(len(y))
         left, middle, right = (
-            scores[(best + i).clip(0, len(scores) - 1), curve] for i in (-1, 0, 1)
+            scores[(best + i).clip(0, len(scores) - 1), columns] for i in (-1, 0, 1)
         )
-        inner = (best > 0) & (best < len(scores) - 1)
-        shift = inner * (right - left) / (2 * (2 * middle - left - right) + TINY)
-        return STRIDE * (best + shift), middle + shift * (right - left) / 4
+        is_interior = (best > 0) & (best < len(scores) - 1)
+        shift = is_interior * (right - left) / (2 * (2 * middle - left - right) + TINY)
+        return COARSE_STRIDE * (best + shift), middle + shift * (right - left) / 4
 
-    def _refined(
-        self, y: np.ndarray, power: np.ndarray, variant: np.ndarray, place: np.ndarray
+    def _refine(
+        self, y: np.ndarray, yy: np.ndarray, variant: np.ndarray, index: np.ndarray
     ) -> RateFit:
-        along_f = np.einsum("nr,nr->n", y, self._f[variant])
-        found, aim = self._step(y, power, along_f, variant, place)
-        moving = np.flatnonzero(aim != found.place)
-        aim = aim[moving]
-        for _ in range(MOST_STEPS):
-            if not len(moving):
+        """Iterate from `index` on the curves that have not yet converged."""
+        yf = np.einsum("nr,nr->n", y, self._f[variant])
+        fit, target = self._gauss_newton_step(y, yy, yf, variant, index)
+        active = np.flatnonzero(target != fit.index)
+        target = target[active]
+        for _ in range(MAX_ITERATIONS):
+            if not len(active):
                 break
-            better, aim = self._step(
-                y[moving], power[moving], along_f[moving], variant[moving], aim
+            step, target = self._gauss_newton_step(
+                y[active], yy[active], yf[active], variant[active], target
             )
-            found.take(better, moving, slice(None))
-            moving, aim = moving[aim != better.place], aim[aim != better.place]
-        return found
+            fit.update(active, step, slice(None))
+            active, target = active[target != step.index], target[target != step.index]
+        return fit
 
-    def _step(
-        self, y: np.ndarray, power: np.ndarray, yf: np.ndarray, v: np.ndarray, place: np.ndarray
+    def _gauss_newton_step(
+        self, y: np.ndarray, yy: np.ndarray, yf: np.ndarray, v: np.ndarray, index: np.ndarray
     ) -> tuple[RateFit, np.ndarray]:
-        """The fit within one rate of `place`, and where a Gauss-Newton step would go."""
-        k = np.rint(place).astype(np.intp).clip(0, self._last)
+        """Linearise g at the table entry nearest to `index`, in the variants `v`.
+
+        Returns:
+            The best fit within one entry, where the linearisation is accurate, and the index that
+            a longer step would reach. The two indices are equal once a curve has converged.
+        """
+        k = np.rint(index).astype(np.intp).clip(0, self._last)
         yg, yd = (np.einsum("nr,nr->n", y, table[v, k]) for table in (self._g, self._d))
-        gg, gd, dd, gf, df = self._products[:, v, k]
+        gg, gd, dd, gf, df = self._inner_products[:, v, k]
+        # Non-negative least squares in two variables uses both terms, g alone or f alone.
         a = (yg - gf * yf) / np.maximum(gg - gf**2, 1e-12 * gg + TINY)
-        both = (a > 0) & (yf - a * gf > 0)
-        g_alone = ~both & (np.maximum(yg, 0) ** 2 >= gg * np.maximum(yf, 0) ** 2)
-        a = np.where(both, a, g_alone * np.maximum(yg, 0) / (gg + TINY))
+        uses_both = (a > 0) & (yf - a * gf > 0)
+        g_alone = ~uses_both & (np.maximum(yg, 0) ** 2 >= gg * np.maximum(yf, 0) ** 2)
+        a = np.where(uses_both, a, g_alone * np.maximum(yg, 0) / (gg + TINY))
         b = ~g_alone * np.maximum(yf - a * gf, 0)
-        # From here g and its derivative d lack the part that f can stand in for, where f is in use.
-        gg_own = np.maximum(gg - ~g_alone * gf**2, 1e-12 * gg + TINY)
-        gd_own = gd - ~g_alone * gf * df
-        lean = gd_own / gg_own
-        curvature = np.maximum(dd - ~g_alone * df**2 - lean * gd_own, 1e-12 * dd + TINY)
+        # Where f is in use, it is projected out of g and d. Then g is projected out of d.
+        gg_projected = np.maximum(gg - ~g_alone * gf**2, 1e-12 * gg + TINY)
+        gd_projected = gd - ~g_alone * gf * df
+        d_along_g = gd_projected / gg_projected
+        curvature = np.maximum(dd - ~g_alone * df**2 - d_along_g * gd_projected, 1e-12 * dd + TINY)
         slope = yd - a * gd - b * df
-        full = (a > 0) * slope / (a * curvature + TINY)
-        reached, aim = ((k + full.clip(-far, far)).clip(0, self._last) for far in (1, STRIDE))
-        move = a * (reached - k)
-        misfit = power - a * yg - b * yf - move * (2 * slope - move * curvature)
+        full_step = (a > 0) * slope / (a * curvature + TINY)
+        reached, target = (
+            (k + full_step.clip(-limit, limit)).clip(0, self._last) for limit in (1, COARSE_STRIDE)
+        )
+        d_weight = a * (reached - k)
+        rss = yy - a * yg - b * yf - d_weight * (2 * slope - d_weight * curvature)
         fit = RateFit(
             variant=v.copy(),
-            place=reached,
-            a=np.maximum(a - move * lean, 0),
-            b=~g_alone * np.maximum(b - move * (df - lean * gf), 0) / self._f_length[v],
-            misfit=np.maximum(misfit, 1e-12 * power),
-            place_error=1 / (a * np.sqrt(curvature) + TINY),
-            a_error=np.sqrt(1 / gg_own + lean**2 / curvature),
+            index=reached,
+            a=np.maximum(a - d_weight * d_along_g, 0),
+            b=~g_alone * np.maximum(b - d_weight * (df - d_along_g * gf), 0) / self._f_norm[v],
+            rss=np.maximum(rss, 1e-12 * yy),
+            index_error=1 / (a * np.sqrt(curvature) + TINY),
+            a_error=np.sqrt(1 / gg_projected + d_along_g**2 / curvature),
         )
-        return fit, aim
+        return fit, target
 
 
-def _basis(shapes: Shapes, variants: int) -> np.ndarray:
-    """Orthonormal columns that span every shape in the table."""
-    count = shapes(0)[0].shape[1]
-    if count <= MOST_PLAIN_CHANNELS or (variants > 1 and count <= 4 * MOST_PLAIN_CHANNELS):
-        return np.eye(count)
+def _subspace(functions: BasisFunctions, variants: int) -> np.ndarray:
+    """Orthonormal columns, (channels, rank), that span every curve in the table."""
+    channels = functions(0)[0].shape[1]
+    # Several variants span more directions, so projecting pays off only for longer curves.
+    if channels <= MAX_UNPROJECTED_CHANNELS * (4 if variants > 1 else 1):
+        return np.eye(channels)
     rows = []
-    for table, extra in map(shapes, range(variants)):
-        rows += [*table[:: 2 * STRIDE if variants > 1 else 3], *([] if extra is None else [extra])]
-    unit = np.array(rows) / (np.linalg.norm(rows, axis=1, keepdims=True) + TINY)
-    _, values, vectors = np.linalg.svd(unit, full_matrices=False)
-    return vectors[values >= BASIS_CUT * values[0]].T
+    for g, f in map(functions, range(variants)):
+        rows += [*g[:: 2 * COARSE_STRIDE if variants > 1 else 3], *([] if f is None else [f])]
+    unit_rows = np.array(rows) / (np.linalg.norm(rows, axis=1, keepdims=True) + TINY)
+    _, singular_values, vectors = np.linalg.svd(unit_rows, full_matrices=False)
+    return vectors[singular_values >= SINGULAR_VALUE_CUTOFF * singular_values[0]].T

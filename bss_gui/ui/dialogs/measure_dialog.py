@@ -1,4 +1,4 @@
-"""Choosing a model, and seeing and changing everything that it assumes."""
+"""The Measure dialog, in which the user chooses a signal model and reviews its constants."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,8 +8,11 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLayout, QWidget
 
+from bss_gui.core.acquisition import Acquisition
+from bss_gui.core.prepared import Preparation
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for, models_for
+from bss_gui.methods.quantities.signal_model import AifOrigin
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import column
@@ -17,21 +20,24 @@ from bss_gui.ui.widgets.keyboard import finish_typing
 from bss_gui.ui.widgets.settings_form import SettingsForm
 from bss_gui.ui.widgets.text import caption, say
 from bss_gui.ui.widgets.theme import theme_of
-from bss_gui.workflow.measure.assumptions import (
+from bss_gui.workflow.measure.request import (
     CONSTANTS,
-    FROM_FILES,
-    constants_in_use,
-    stated_by_files,
+    CURVE_SUFFIXES,
+    SEQUENCE_PARAMETERS,
+    MeasureRequest,
+    parameters_in_files,
 )
-from bss_gui.workflow.measure.request import CURVE_SUFFIXES, MeasureRequest
+from bss_gui.workflow.workspace import Workspace
 
 WIDTH = 430
-KEPT = "kept"  # An input of the last measurement, which its request still holds.
-Ask = Callable[[], list[Path]]
+PREVIOUS = "previous"  # Stands for a map or AIF that the previous measurement's request holds.
+PARKER_LABEL = "Parker’s population curve"
+TOO_FEW_CHANNELS = "No model can be fitted to the channels in use. Tick more in the Data panel."
+AskForFiles = Callable[[], list[Path]]
 
 
 class InputBox(QComboBox):
-    """A list of inputs, in which some entries ask for files and add them to the list."""
+    """A list of inputs. Some entries open a file dialog and add the chosen files to the list."""
 
     changed = Signal()
 
@@ -42,21 +48,23 @@ class InputBox(QComboBox):
         self._inputs: dict[str, Any] = {}
         self._files: dict[str, list[Path]] = {}
         self._label = ""
-        self.activated.connect(self._chosen)
+        self.activated.connect(self._on_activated)
 
     @property
     def value(self) -> Any:
         return self._inputs.get(self._label)
 
-    def offer(self, inputs: dict[str, Any], asks: dict[str, Ask], first: str = "") -> None:
-        """The entry that was chosen stays so, if it is still there."""
+    def offer(
+        self, inputs: dict[str, Any], asks: dict[str, AskForFiles], default: str = ""
+    ) -> None:
+        """Replace the entries, which are keyed by label. The selection is kept if possible."""
         self._inputs = inputs | self._files | asks
         with QSignalBlocker(self):
             self.clear()
             self.addItems(list(self._inputs))
-        self._show(next(x for x in (self._label, first, *inputs) if x in self._inputs))
+        self._select(next(x for x in (self._label, default, *inputs) if x in self._inputs))
 
-    def _chosen(self) -> None:
+    def _on_activated(self) -> None:
         label = self.currentText()
         if callable(ask := self._inputs[label]):
             files = ask()
@@ -64,164 +72,209 @@ class InputBox(QComboBox):
             if label not in self._inputs:
                 self._inputs[label] = self._files[label] = files
                 self.insertItem(self.currentIndex(), label)
-        self._show(label)
+        self._select(label)
         self.changed.emit()
 
-    def _show(self, label: str) -> None:
+    def _select(self, label: str) -> None:
         self._label = label
         self.setCurrentIndex(self.findText(label))
 
 
 class MeasureDialog(QDialog):
-    """It starts from the last measurement. Once accepted, `request` and `given` say what to do."""
+    """Starts with the previous measurement's choices, and is read through `request` and `given`.
+
+    Call `refresh` before each showing, because the regions and kept channels may have changed.
+    """
 
     def __init__(self, document: Document, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Measure")
-        assert document.workspace is not None
-        self._document, self.data = document, document.workspace.data
-        models, done = models_for(self.data.acquisition), document.workspace.measurements
-        self._last = done[-1].request if done else MeasureRequest(model=models[0])
-        self._was_refused = False
+        self._document, self._has_invalid_entry = document, False
+        self._acquisition = _kept_acquisition(self._workspace)
+        measurements = self._workspace.measurements
+        self._previous = measurements[-1].request if measurements else None
         self.model, self.help, self.problem = QComboBox(), caption(), caption()
-        for name in models:
-            self.model.addItem(SIGNAL_MODELS[name].label, name)
-        self.model.setCurrentIndex(max(self.model.findData(self._last.model), 0))
-        self.artery = InputBox("Where the input function comes from")
+        self.aif = InputBox("Where the arterial input function (AIF) comes from")
         self.t1 = InputBox("A T1 map in ms, or a scan with several flip angles or inversion times")
-        self.b1 = InputBox("The true flip angle over the nominal one, as a ratio or in percent")
+        self.b1 = InputBox("The actual flip angle over the nominal one, as a ratio or in percent")
+        self._boxes = {"artery": self.aif, "t10": self.t1, "b1": self.b1}  # By their keywords.
         self.constants = SettingsForm(CONSTANTS.values())
-        self.constants.show_values(self._last.constants)
+        self.constants.show_values(self._previous.constants if self._previous else {})
         self._form: Any = self.constants.layout()
         assert isinstance(self._form, QFormLayout)
         self._form.setVerticalSpacing(6)
         self._form.insertRow(0, "Model", self.model)
         self._form.insertRow(1, "", self.help)
-        self._form.insertRow(2, "Artery", self.artery)
+        self._form.insertRow(2, "Arterial input (AIF)", self.aif)
         self._form.insertRow(6, "B1 map", self.b1)
         self._form.insertRow(7, "Tissue T1 from", self.t1)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.start = buttons.addButton("Measure", QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self._start)
+        buttons.accepted.connect(self._accept_if_complete)
         buttons.rejected.connect(self.reject)
         self.problem.setFixedWidth(WIDTH)
         self.help.setFixedHeight(2 * self.fontMetrics().lineSpacing())
         self.setLayout(layout := column(self.constants, self.problem, buttons, margin=12))
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
-        self.model.currentIndexChanged.connect(self.refresh)
-        for changing in (self.artery, self.t1, self.b1, self.constants):
-            changing.changed.connect(self.refresh)
-        self.constants.refused.connect(self._refuse)
+        self.model.currentIndexChanged.connect(self._update_form)
+        for widget in (self.aif, self.t1, self.b1, self.constants):
+            widget.changed.connect(self._update_form)
+        self.constants.refused.connect(self._on_invalid_entry)
 
     def refresh(self) -> None:
-        """Show only what the chosen model uses."""
-        name, editors = self.model.currentData(), self.constants.editors
-        self._offer_inputs()
-        in_use, stated = self._in_use(), stated_by_files(name, self.data.acquisition)
-        for key, editor in editors.items():
-            self._form.setRowVisible(editor, key in in_use)
-        for key in FROM_FILES:
-            hint = (
-                f"{stated[key]:g}, from the files" if key in stated else "Needed: not in the files"
-            )
-            editors[key].setProperty("placeholderText", hint)
-        self._form.setRowVisible(self.artery, SIGNAL_MODELS[name].contrast is not None)
-        self._form.setRowVisible(self.t1, "relaxivity" in in_use)
-        self._form.setRowVisible(self.b1, "repetition_time" in in_use)
-        self.help.setText(SIGNAL_MODELS[name].help)
-        separates = self.uses_sources and self._document.run is None
-        self.start.setText("Separate and measure" if separates else "Measure")
-        self._was_refused = False
-        self._complain("")
+        """Offer the models that can be fitted to the kept channels."""
+        self._acquisition = _kept_acquisition(self._workspace)
+        chosen = self.model.currentData() or (self._previous and self._previous.model)
+        with QSignalBlocker(self.model):
+            self.model.clear()
+            for name in models_for(self._acquisition):
+                self.model.addItem(SIGNAL_MODELS[name].label, name)
+            self.model.setCurrentIndex(max(self.model.findData(chosen), 0))
+        self._update_form()
 
     @property
     def uses_sources(self) -> bool:
+        """Whether the AIF is to be found among the sources of a separation."""
         return self._inputs().get("artery") == "sources"
 
     @property
     def given(self) -> dict[str, Any]:
-        """Keywords of `quantify`, some of which name files that are still to be read."""
-        return {key: value for key, value in self._inputs().items() if value != KEPT}
+        """Keywords for `with_given`. Some may name files, which are read later in the worker."""
+        return {key: value for key, value in self._inputs().items() if value != PREVIOUS}
 
     @property
     def request(self) -> MeasureRequest:
-        values, inputs, last = self.constants.values, self._inputs(), self._last
-        constants = {k: values[k] for k in self._in_use() if values[k] != CONSTANTS[k].default}
-        request = last if inputs.get("artery") == KEPT else MeasureRequest(model=last.model)
-        return replace(
-            request,
-            model=self.model.currentData(),
-            constants=constants,
-            t10_map=last.t10_map if inputs.get("t10") == KEPT else None,
-            b1_map=last.b1_map if inputs.get("b1") == KEPT else None,
+        """The model, the changed constants, and any inputs kept from the previous measurement."""
+        values, inputs = self.constants.values, self._inputs()
+        blank = MeasureRequest(model=self.model.currentData())
+        aif_from, t10_from, b1_from = (
+            self._previous if self._previous and inputs.get(key) == PREVIOUS else blank
+            for key in ("artery", "t10", "b1")
         )
+        changed = [key for key in self._constants_in_use() if values[key] != CONSTANTS[key].default]
+        return replace(
+            aif_from,
+            model=blank.model,
+            constants={key: values[key] for key in changed},
+            t10_map=t10_from.t10_map,
+            b1_map=b1_from.b1_map,
+        )
+
+    @property
+    def _workspace(self) -> Workspace:
+        assert self._document.workspace is not None
+        return self._document.workspace
+
+    def _update_form(self) -> None:
+        """Show only the fields that the chosen model uses."""
+        name, editors = self.model.currentData(), self.constants.editors
+        self._offer_inputs()
+        keywords, constants = self._keywords_in_use(), self._constants_in_use()
+        for key, editor in editors.items():
+            self._form.setRowVisible(editor, key in constants)
+        for key, box in self._boxes.items():
+            self._form.setRowVisible(box, key in keywords)
+        in_files = parameters_in_files(name, self._acquisition) if name else {}
+        for key in SEQUENCE_PARAMETERS:
+            hint = "Needed: not in the files"
+            if key in in_files:
+                hint = f"{in_files[key]:g}, from the files"
+            editors[key].setProperty("placeholderText", hint)
+        self.help.setText(SIGNAL_MODELS[name].help if name else "")
+        separates = self.uses_sources and self._document.run is None
+        self.start.setText("Separate and measure" if separates else "Measure")
+        self.start.setEnabled(bool(name))
+        self._has_invalid_entry = False
+        self._show_problem("" if name else TOO_FEW_CHANNELS)
 
     def _inputs(self) -> dict[str, Any]:
-        in_use = self._in_use()
-        inputs = {
-            "artery": SIGNAL_MODELS[self.model.currentData()].contrast and self.artery.value,
-            "t10": "relaxivity" in in_use and self.t1.value,
-            "b1": "repetition_time" in in_use and self.b1.value,
-        }
-        return {key: value for key, value in inputs.items() if value}
+        keywords = self._keywords_in_use()
+        return {key: box.value for key, box in self._boxes.items() if key in keywords and box.value}
 
-    def _in_use(self) -> list[str]:
-        name, chosen = self.model.currentData(), self.artery.value
-        if chosen == KEPT:
-            chosen = self._last.artery
-        elif not isinstance(chosen, str):
-            chosen = (
-                "curve"
-                if isinstance(chosen, list) and chosen[0].suffix.lower() in CURVE_SUFFIXES
-                else "region"
-            )
-        draft = MeasureRequest(model=name, artery=chosen, constants=self.constants.values)
-        used = constants_in_use(draft, channels_for(name, self.data.acquisition)[0])
-        return [item.name for item in used if item.name != "t10" or not self.t1.value]
+    def _keywords_in_use(self) -> set[str]:
+        if not (name := self.model.currentData()):
+            return set()
+        draft = MeasureRequest(
+            model=name, artery=self._aif_origin(), constants=self.constants.values
+        )
+        return channels_for(name, self._acquisition)[0].keywords_in_use(draft.options)
+
+    def _constants_in_use(self) -> list[str]:
+        """In the order of the form. A T1 map replaces the single value of T1."""
+        keywords = self._keywords_in_use() - ({"t10"} if self.t1.value else set())
+        return [key for key in CONSTANTS if key in keywords]
+
+    def _aif_origin(self) -> AifOrigin:
+        chosen = self.aif.value
+        if chosen == PREVIOUS and self._previous:
+            return self._previous.artery
+        if chosen in ("sources", "parker"):
+            return chosen
+        is_table = isinstance(chosen, list) and chosen[0].suffix.lower() in CURVE_SUFFIXES
+        return "curve" if is_table else "region"
 
     def _offer_inputs(self) -> None:
-        workspace, last, origin = self._document.workspace, self._last, self.data.origin
-        regions = {f"Region “{r.name}”": r for r in (workspace.regions if workspace else ())}
-        arteries: dict[str, Any] = {"Found among the sources": "sources"}
-        if SIGNAL_MODELS[self.model.currentData()].contrast == "t1":
-            arteries["Parker’s population curve"] = "parker"
-        first = {"parker": "Parker’s population curve"}.get(last.artery, "")
-        if last.artery in ("region", "curve"):
-            first = f"Region “{last.artery_name}”" if last.artery_name else "As last time"
-            arteries[first] = KEPT
-        files: Ask = lambda: paths.ask_files(self, "Choose the files", READABLE)  # noqa: E731
-        self.artery.offer(arteries | regions, {"A curve or mask from a file…": files}, first)
-        maps: dict[str, Any] = {"One value": None}
-        if any(
-            choice.option in ("variable", "series") for choice in (*origin.choices, *origin.offers)
-        ):
-            maps["Measured from another scan in these files"] = list(origin.paths)
-        kept = {"The same map as last time": KEPT}
-        folder: Ask = lambda: paths.ask_folder(self, "Choose the scan's folder")  # noqa: E731
-        asks = {"A map or scan from files…": files, "A map or scan from a folder…": folder}
-        self.t1.offer(maps | (kept if last.t10_map is not None else {}), asks, *kept)
-        self.b1.offer(
-            {"None": None} | (kept if last.b1_map is not None else {}),
-            {"From a file…": files},
-            *kept,
-        )
+        previous, origin = self._previous, self._workspace.data.origin
+        self._offer_aifs()
+        t1_maps: dict[str, Any] = {"One value": None}
+        b1_maps: dict[str, Any] = {"None": None}
+        choices = (*origin.choices, *origin.offers)
+        if any(choice.option in ("variable", "series") for choice in choices):
+            t1_maps["Measured from another scan in these files"] = list(origin.paths)
+        same_map = "The same map as last time"
+        if previous and previous.t10_map is not None:
+            t1_maps[same_map] = PREVIOUS
+        if previous and previous.b1_map is not None:
+            b1_maps[same_map] = PREVIOUS
+        t1_dialogs = {
+            "A map or scan from files…": self._ask_for_files,
+            "A map or scan from a folder…": lambda: paths.ask_folder(
+                self, "Choose the scan's folder"
+            ),
+        }
+        self.t1.offer(t1_maps, t1_dialogs, same_map)
+        self.b1.offer(b1_maps, {"From a file…": self._ask_for_files}, same_map)
 
-    def _start(self) -> None:
+    def _offer_aifs(self) -> None:
+        name, previous, default = self.model.currentData(), self._previous, ""
+        aifs: dict[str, Any] = {"Found among the sources": "sources"}
+        if name and (contrast := SIGNAL_MODELS[name].contrast) and contrast.is_absolute:
+            aifs[PARKER_LABEL] = "parker"
+        if previous and previous.artery == "parker":
+            default = PARKER_LABEL
+        elif previous and previous.artery != "sources":
+            default = f"Region “{previous.artery_name}”" if previous.artery_name else "As last time"
+            aifs[default] = PREVIOUS
+        aifs |= {f"Region “{region.name}”": region for region in self._workspace.regions}
+        self.aif.offer(aifs, {"A curve or mask from a file…": self._ask_for_files}, default)
+
+    def _ask_for_files(self) -> list[Path]:
+        return paths.ask_files(self, "Choose the files", READABLE)
+
+    def _accept_if_complete(self) -> None:
         finish_typing()
-        if self._was_refused:  # The old value is back, and must not be used unseen.
-            self._was_refused = False
+        # An invalid entry has just been replaced by the old value, which the user must see first.
+        if self._has_invalid_entry:
+            self._has_invalid_entry = False
             return
-        stated = stated_by_files(self.model.currentData(), self.data.acquisition)
-        for key in self._in_use():
-            if key in FROM_FILES and key not in stated and self.constants.values[key] is None:
-                self._complain(f"Type “{CONSTANTS[key].label}” from the scan's protocol.")
+        in_files = parameters_in_files(self.model.currentData(), self._acquisition)
+        for key in self._constants_in_use():
+            is_known = key in in_files or self.constants.values[key] is not None
+            if key in SEQUENCE_PARAMETERS and not is_known:
+                self._show_problem(f"Type “{CONSTANTS[key].label}” from the scan's protocol.")
                 self.constants.editors[key].setFocus()
                 return
         self.accept()
 
-    def _refuse(self, text: str) -> None:
-        self._was_refused = True
-        self._complain(text)
+    def _on_invalid_entry(self, message: str) -> None:
+        self._has_invalid_entry = True
+        self._show_problem(message)
 
-    def _complain(self, text: str) -> None:
+    def _show_problem(self, text: str) -> None:
         say(self.problem, text, theme_of(self).warning)
+
+
+def _kept_acquisition(workspace: Workspace) -> Acquisition:
+    """The acquisition parameters of the channels that are ticked in the Data panel."""
+    data, preparation = workspace.data, Preparation(workspace.settings.get("leave_out", ()))
+    return data.acquisition.with_channels(preparation.kept_channels(data.n_channels))

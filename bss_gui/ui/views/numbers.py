@@ -57,7 +57,7 @@ class NumbersView(Page):
             "numbers": self._numbers,
             "map statistics": lambda: self._shown.maps if self._shown else None,
             "constants": lambda: tables.constants_table(m) if (m := self._chosen) else None,
-            "artery curve": lambda: tables.artery_table(m) if (m := self._chosen) else None,
+            "artery curve": lambda: tables.aif_table(m) if (m := self._chosen) else None,
         }
         self.export = ExportButton(document, makers)
         for widget in (self.model, self.artery, self.remove):
@@ -117,7 +117,7 @@ class NumbersView(Page):
         ]
         plus_minus = "\n±" if len(quantities) > MOST_IN_ONE_LINE else " ±"
         texts = [
-            [row.name + DOUBT_MARK * bool(row.doubt)]
+            [row.name + DOUBT_MARK * bool(row.warning)]
             + [
                 tables.number_text(row.numbers[q.name]).replace(" ±", plus_minus)
                 for q in quantities
@@ -151,7 +151,7 @@ class NumbersView(Page):
                 names[remark].append(row.name)
         for remark, some in names.items():
             yield paragraph(f"{', '.join(some)} – {remark}.", theme.ink)
-        for doubt in dict.fromkeys(row.doubt for row in shown.rows if row.doubt):
+        for doubt in dict.fromkeys(row.warning for row in shown.rows if row.warning):
             yield paragraph(f"† Doubtful: {doubt}. Prefer the maps or a region.", theme.ink)
         if measurement is None or shown.maps is None:
             yield paragraph("These are the sources' numbers. Press Measure for maps and regions.")

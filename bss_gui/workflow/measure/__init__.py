@@ -1,1 +1,1 @@
-"""Numbers from maps, curves and regions."""
+"""Applying signal models to prepared data, and the maps, numbers and tables that result."""

@@ -1,29 +1,93 @@
-"""The maps, scans and arteries that a user gives, as a request holds them."""
+"""Put the keywords of `quantify` into a request, reading any files that they name."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
-from bss_gui.core.dataset import Dataset
-from bss_gui.workflow.measure.given_artery import artery_fields
-from bss_gui.workflow.measure.given_maps import b1_map, t1_map
-from bss_gui.workflow.measure.request import MeasureRequest
+import numpy as np
 
-_NO_ARTERY: dict[str, Any] = {"artery_name": "", "artery_voxels": None, "artery_curve": None}
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.io.inputs import reading_for
+from bss_gui.io.masks import load_mask
+from bss_gui.methods.quantities.input_function import InputFunction
+from bss_gui.workflow.loading import load, named_paths
+from bss_gui.workflow.measure.given_maps import as_numbers, b1_map, fits_grid, t1_map
+from bss_gui.workflow.measure.request import CURVE_SUFFIXES, MeasureRequest
+from bss_gui.workflow.regions.region import Region
+
+MICROMOLAR_UNITS = ("uM", "µM", "μM", "umol/L", "µmol/L")
 
 
 def with_given(request: MeasureRequest, data: Dataset, given: Mapping[str, Any]) -> MeasureRequest:
-    """The request with the keywords of `quantify` in place of its own."""
+    """Override a request with constants and with `artery`, `t10` and `b1`. None is ignored."""
     constants = {name: value for name, value in given.items() if value is not None}
     artery, b1, t10 = (constants.pop(name, None) for name in ("artery", "b1", "t10"))
     if isinstance(t10, Real):
         constants["t10"], t10, request = t10, None, replace(request, t10_map=None)
     request = replace(request, constants={**request.constants, **constants})
-    if b1 is not None:
-        request = replace(request, b1_map=b1_map(b1, data))
-    if t10 is not None:
-        request = replace(request, t10_map=t1_map(t10, data, request.b1_map))
-    if artery is not None:
-        request = replace(request, **_NO_ARTERY | artery_fields(artery, data))
+    # The files that are read here count as inputs, so that no export overwrites them.
+    with reading_for(data):
+        if b1 is not None:
+            request = replace(request, b1_map=b1_map(b1, data))
+        if t10 is not None:
+            request = replace(request, t10_map=t1_map(t10, data, request.b1_map))
+        if artery is not None:
+            request = replace(request, artery_name="", artery_voxels=None, artery_curve=None)
+            request = replace(request, **_aif_fields(artery, data))
     return request
+
+
+def _aif_fields(given: Any, data: Dataset) -> dict[str, Any]:
+    """The request's fields for an arterial input function (AIF).
+
+    `given` is "sources", "parker", a region, a mask, a plasma curve, or a mask or curve file.
+    """
+    if isinstance(given, str) and given in ("sources", "parker"):
+        return {"artery": given}
+    if isinstance(given, Region):
+        return _aif_fields(given.voxels, data) | {"artery_name": given.name}
+    if paths := named_paths(given):
+        is_table = paths[0].suffix.lower() in CURVE_SUFFIXES
+        given = _read_aif_table(paths[0]) if is_table else load_mask(paths[0], data)
+    values = as_numbers(given, "AIF (artery)")
+    is_mask = values.dtype == bool or np.isin(values, (0, 1)).all()
+    if not (is_mask and fits_grid(values, data)):
+        return {"artery": "curve", "artery_curve": _input_function(values.astype(float), data)}
+    if not values.any():
+        raise BssError("The AIF's region is empty. Draw it in a large artery.")
+    return {"artery": "region", "artery_voxels": values.astype(bool).reshape(data.grid)}
+
+
+def _input_function(values: np.ndarray, data: Dataset) -> InputFunction:
+    """Build an AIF from one concentration for each frame, or from times and concentrations."""
+    values, frame_times = values.squeeze(), np.array(data.acquisition.values("time") or ())
+    if values.ndim == 2 and 2 in values.shape:
+        seconds, plasma = values if len(values) == 2 else values.T
+    elif values.shape == (data.n_channels,):
+        seconds = frame_times if len(frame_times) else np.arange(len(values))
+        seconds, plasma = np.sort(seconds), values[np.argsort(seconds)]
+    else:
+        raise BssError(
+            f"The AIF (artery) is shaped {values.shape}. Give a plasma concentration for each of "
+            f"the {data.n_channels} frames, two columns of seconds and mM, or a mask of "
+            f"{data.grid}."
+        )
+    if not (np.isfinite(values).all() and plasma.max() > 0 and (np.diff(seconds) > 0).all()):
+        raise BssError("The AIF needs increasing times, a positive peak and no missing values.")
+    start = frame_times.min() if len(frame_times) else 0
+    return InputFunction(seconds - start, plasma.copy())
+
+
+def _read_aif_table(path: Path) -> np.ndarray:
+    """Read a table's columns as rows: the concentration in mM, after the seconds if it has any."""
+    table = load(path)
+    columns, axis = table.values.reshape(table.n_channels, -1), table.sample_axis
+    if table.channel_units and table.channel_units[-1] in MICROMOLAR_UNITS:
+        columns = np.r_[columns[:-1], columns[-1:] / 1000]
+    if table.is_signal and len(columns) == 1 and not axis.is_numbering:
+        seconds = axis.at(np.arange(table.n_samples)) * (60 if axis.unit == "min" else 1)
+        return np.array([seconds, columns[0]])
+    return columns

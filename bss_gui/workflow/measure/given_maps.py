@@ -1,4 +1,4 @@
-"""The T1 and B1 maps that a user gives, brought onto the data's grid."""
+"""Read and check the T1 and B1 maps that a user gives, and resample them onto the data's grid."""
 
 from itertools import chain
 from pathlib import Path
@@ -18,89 +18,102 @@ from bss_gui.workflow.loading import load, named_paths
 from bss_gui.workflow.measure.maps import measure_prepared
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.request import MeasureRequest
-from bss_gui.workflow.measure.resampling import resampled
+
+MIN_MEDIAN_T1 = 20  # No tissue has so short a T1 in ms, so a lower median must be in seconds.
+# A resampled voxel gets a value if this much of its interpolation weight falls on known values.
+MIN_COVERAGE = 1 / 3
 
 
 def t1_map(given: Any, data: Dataset, b1: np.ndarray | None = None) -> np.ndarray:
-    """From an array or file in ms, a T1 measurement, or a scan that T1 can be measured from."""
+    """A T1 map in ms on the data's grid, with NaN where it is unknown.
+
+    Args:
+        given: A map in ms, a T1 measurement, or a scan to measure T1 from. A map or a scan can
+            also be given as files.
+        data: The dataset whose grid the map must have.
+        b1: A B1 map on that grid, which is applied to a variable flip angle scan.
+    """
     if paths := named_paths(given):
         try:
-            given = _one_map(paths, data, "T1")
+            given = _read_map(paths, data, "T1")
         except BssError:
-            given = _t1_scan(paths)
+            given = _read_t1_scan(paths)
             if given is None:
                 raise
     if isinstance(given, Dataset):
-        by_angles = given.acquisition.axis_kind == "flip_angle" and b1 is not None
-        own_b1 = _moved(b1, data, given, "B1") if b1 is not None and by_angles else None
-        request = MeasureRequest(model="t1", b1_map=own_b1)
+        request = MeasureRequest(model="t1")
+        if b1 is not None and given.acquisition.axis_kind == "flip_angle":
+            request = MeasureRequest(model="t1", b1_map=_onto_grid(b1, data, given, "B1"))
         given = measure_prepared(request, Prepared.as_loaded(given))
     if isinstance(given, Measurement):
         if "t1" not in given.maps:
             raise BssError(f"The {given.label} measurement has no T1 map. Measure T1 first.")
-        given = _moved(given.maps["t1"], given.data, data, "T1")
-    values = _positive(given, data, "T1")
-    if np.nanmedian(values) < 20:
+        given = _onto_grid(given.maps["t1"], given.data, data, "T1")
+    values = _positive_map(given, data, "T1")
+    if np.nanmedian(values) < MIN_MEDIAN_T1:
         raise BssError("The T1 map seems to be in seconds. Give it in milliseconds.")
     return values
 
 
 def b1_map(given: Any, data: Dataset) -> np.ndarray:
-    """From an array or file, as a ratio or in percent."""
+    """A relative B1 map on the data's grid, from an array or file of ratios or percentages."""
     paths = named_paths(given)
-    values = _positive(_one_map(paths, data, "B1") if paths else given, data, "B1")
+    values = _positive_map(_read_map(paths, data, "B1") if paths else given, data, "B1")
     values /= 100 if np.nanmedian(values) > 10 else 1
     if not 0.4 < np.nanmedian(values) < 2:
         raise BssError(
-            "The B1 map must be the true flip angle over the nominal one: about 1, or 100 in "
-            "percent. Rescale it."
+            "The B1 map must be the actual flip angle divided by the nominal one: about 1, or 100 "
+            "in percent. Rescale it."
         )
     return values
 
 
-def _t1_scan(paths: list[Path]) -> Dataset | None:
-    """The files as they open by default, or else another of their variables or series."""
-    first = load(paths)
+def as_numbers(given: Any, role: str) -> np.ndarray:
+    """Convert to a float or boolean array. `role` names the input in the error message."""
+    try:
+        values = np.asarray(given)
+        return values if values.dtype == bool else values.astype(float)
+    except (TypeError, ValueError):
+        raise BssError(f"The {role} must be an array of numbers, or a file.") from None
+
+
+def fits_grid(values: np.ndarray, data: Dataset) -> bool:
+    """Whether an array has the shape of one channel, ignoring axes of length 1."""
+    return values.squeeze().shape == tuple(size for size in data.grid if size != 1)
+
+
+def _read_t1_scan(paths: list[Path]) -> Dataset | None:
+    """The first variable or series in these files from which T1 can be measured."""
+    default = load(paths)
     others = (
         load(paths, **{choice.option: alternative.value})
-        for choice in (*first.origin.choices, *first.origin.offers)
+        for choice in (*default.origin.choices, *default.origin.offers)
         if choice.option in ("variable", "series")
         for alternative in choice.alternatives
         if alternative.value != choice.chosen
     )
-    scans = chain([first], others)
+    scans = chain([default], others)
     return next((scan for scan in scans if "t1" in models_for(scan.acquisition)), None)
 
 
-def _one_map(paths: list[Path], data: Dataset, role: str) -> np.ndarray:
+def _read_map(paths: list[Path], data: Dataset, role: str) -> np.ndarray:
     try:
         maps = load_maps(paths, data)
     except BssError:
+        # The map may be on another grid, in which case it is resampled.
         is_file = len(paths) == 1 and paths[0].is_file()
         other = read_file(paths[0], LoadOptions(), True) if is_file else load(paths)
         if other.n_channels > 1:
             raise
-        return _moved(other.read(0), other, data, role)
+        return _onto_grid(other.read(0), other, data, role)
     if len(maps) > 1:
-        scan = ", or a scan with its flip angles or inversion times" * (role == "T1")
+        scan = ", or a scan with its flip angles or inversion times" if role == "T1" else ""
         raise BssError(f"This holds {len(maps)} images. Choose one {role} map{scan}.")
     return maps[0]
 
 
-def _moved(values: np.ndarray, source: Dataset, target: Dataset, role: str) -> np.ndarray:
-    if (same := geometry.matching_view(values[None], source, target)) is not None:
-        return same[0]
-    if not (geometry.is_placed(source) and geometry.is_placed(target)):
-        problem = geometry.mismatch(f"The {role} map", source, "the data", target)
-        raise BssError(f"{problem}, and the files give no positions. Put both on one grid first.")
-    moved = resampled(values, source, target)
-    if np.isnan(moved).all():
-        raise BssError(f"The {role} map has no value where the data lies. Choose this visit's.")
-    return moved
-
-
-def _positive(given: Any, data: Dataset, role: str) -> np.ndarray:
-    """On the grid, with NaN for anything else."""
+def _positive_map(given: Any, data: Dataset, role: str) -> np.ndarray:
+    """Convert to float32 on the grid, with NaN in place of values that are not positive."""
     values = as_numbers(given, f"{role} map")
     if values.ndim and not fits_grid(values, data):
         raise BssError(f"The {role} map is shaped {values.shape}, but one channel is {data.grid}.")
@@ -111,13 +124,37 @@ def _positive(given: Any, data: Dataset, role: str) -> np.ndarray:
     return np.where(known, values, np.nan).astype(np.float32)
 
 
-def as_numbers(given: Any, role: str) -> np.ndarray:
-    try:
-        values = np.asarray(given)
-        return values if values.dtype == bool else values.astype(float)
-    except (TypeError, ValueError):
-        raise BssError(f"The {role} must be an array of numbers, or a file.") from None
+def _onto_grid(values: np.ndarray, source: Dataset, target: Dataset, role: str) -> np.ndarray:
+    """Move a map from one dataset's grid to another's, by position in the scanner."""
+    if (same_grid := geometry.matching_view(values[None], source, target)) is not None:
+        return same_grid[0]
+    if not (geometry.is_placed(source) and geometry.is_placed(target)):
+        problem = geometry.mismatch(f"The {role} map", source, "the data", target)
+        raise BssError(f"{problem}, and the files give no positions. Put both on one grid first.")
+    resampled = _resample_positive(values, source, target)
+    if np.isnan(resampled).all():
+        raise BssError(
+            f"The {role} map has no value where the data lies. Choose a map from the same session."
+        )
+    return resampled
 
 
-def fits_grid(values: np.ndarray, data: Dataset) -> bool:
-    return values.squeeze().shape == tuple(size for size in data.grid if size != 1)
+def _resample_positive(values: np.ndarray, source: Dataset, target: Dataset) -> np.ndarray:
+    """Interpolate linearly among the positive values, so that the background does not bleed in."""
+    from scipy import ndimage
+
+    assert source.affine is not None and target.affine is not None
+    volume = geometry.as_volumes(values, source)
+    known = np.isfinite(volume) & (volume > 0)
+    weighted_sum, coverage = (
+        ndimage.affine_transform(
+            image.astype(np.float32),
+            np.linalg.solve(source.affine, target.affine),
+            output_shape=(1, *target.grid)[-3:],
+            order=1,
+            mode="grid-constant",
+        )
+        for image in (np.where(known, volume, 0), known)
+    )
+    coverage = np.where(coverage >= MIN_COVERAGE, coverage, np.nan)
+    return (weighted_sum / coverage).reshape(target.grid)

@@ -1,6 +1,6 @@
 """Fit a signal model to every voxel of the prepared data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,26 +9,40 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.parallel import one_blas_thread
 from bss_gui.core.prepared import Preparation, Prepared
-from bss_gui.core.progress import report_progress, tracked
+from bss_gui.core.progress import progress_stage, report_progress
 from bss_gui.core.result import Result
 from bss_gui.methods.preparation.steps import prepare
-from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS
+from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for
 from bss_gui.methods.quantities.estimates import QUALITY, Blank
-from bss_gui.workflow.measure.fitters import fitter_for
+from bss_gui.workflow.measure.aif import aif_error
+from bss_gui.workflow.measure.calibration import calibrate, initial_setup, with_foreground_mask
 from bss_gui.workflow.measure.measurement import Measurement, MeasureSetup
 from bss_gui.workflow.measure.numbers import source_values
-from bss_gui.workflow.measure.planning import check_request as check_request
-from bss_gui.workflow.measure.planning import outline, settled
-from bss_gui.workflow.measure.request import MeasureRequest
-from bss_gui.workflow.measure.subject import with_subject
+from bss_gui.workflow.measure.request import MeasureRequest, constants_for
 
-CHUNK_VOXELS = 2048
-SCANNED_VOXELS = 1 << 18
+# Voxels are fitted in chunks that stay in the processor's cache.
+MAX_CHUNK_VOXELS, MAX_CHUNK_VALUES = 2048, 1 << 19
+# The mask is read in blocks of this many voxels, because all its positions could fill the memory.
+MASK_BLOCK_VOXELS = 1 << 18
+_OTHER_DATA = "The saved measurement was made for other data. Measure again."
 
 
 def needs_sources(request: MeasureRequest) -> bool:
     """Whether the arterial input function (AIF) is to be found among a separation's sources."""
     return SIGNAL_MODELS[request.model].contrast is not None and request.artery == "sources"
+
+
+def check_request(request: MeasureRequest, data: Dataset) -> None:
+    """Raise a BssError if the model or its constants cannot suit the data. No value is read."""
+    model, _ = channels_for(request.model, data.acquisition)
+    for role, values in {"T1": request.t10_map, "B1": request.b1_map}.items():
+        if values is not None and values.shape != data.grid:
+            raise BssError(f"The {role} map is {values.shape}, but one channel is {data.grid}.")
+    if request.b1_map is not None and "b1" not in model.keywords_in_use(request.options):
+        raise BssError("A B1 map corrects flip angles, and this model uses none. Leave it out.")
+    if model.contrast and not model.contrast.is_absolute and request.artery == "parker":
+        raise aif_error(f"Parker’s curve does not describe a {model.label} bolus.", model.contrast)
+    constants_for(request, data.acquisition)
 
 
 @one_blas_thread()
@@ -39,12 +53,16 @@ def measure_prepared(
 
     `result` is used only to find the AIF and to fit the sources' signatures.
     """
-    setup, frames = outline(request, inputs), inputs.corrected
-    # Air is dark in a signal, but in a concentration its noise is as large as the tissue's values.
-    if setup.mask is None and not (frames.is_signal or setup.constants.is_concentration):
-        setup = with_subject(setup, frames)
-    report_progress(0.1, "Preparing the fit")
-    return _fitted(settled(setup, frames, result), inputs, result)
+    frames = inputs.corrected
+    check_request(request, frames)
+    with progress_stage(0.15):
+        report_progress(0, "Preparing the fit")
+        setup = initial_setup(request, inputs)
+        # The background cannot be recognised in concentrations, where it is as large as tissue.
+        if setup.mask is None and not (frames.is_signal or setup.constants.is_concentration):
+            setup = with_foreground_mask(setup, frames)
+        setup = calibrate(setup, frames, result)
+    return _fit_maps(setup, inputs, result)
 
 
 @one_blas_thread()
@@ -55,10 +73,10 @@ def measured(
     if isinstance(inputs, Dataset):  # MOVED: callers should pass the prepared data.
         left_out = tuple(i + 1 for i in range(inputs.n_channels) if i not in setup.kept_channels)
         if max(setup.kept_channels) >= inputs.n_channels:
-            raise BssError("The saved measurement was made for other data. Measure again.")
+            raise BssError(_OTHER_DATA)
         inputs = prepare(inputs, Preparation(leave_out=left_out), setup.corrections)
     _check_setup(setup, inputs)
-    return _fitted(setup, inputs, result)
+    return _fit_maps(setup, inputs, result)
 
 
 def restore_measurement(
@@ -71,15 +89,9 @@ def restore_measurement(
     """Rebuild a measurement from its saved maps, without fitting anything."""
     _check_setup(setup, inputs)
     if any(values.shape != inputs.data.grid for values in maps.values()):
-        raise BssError("The saved measurement was made for other data. Measure again.")
-    return Measurement(
-        setup=setup,
-        inputs=inputs,
-        fitter=fitter_for(setup, inputs.data.acquisition),
-        maps=maps,
-        blanks=blanks,
-        sources=sources or {},
-    )
+        raise BssError(_OTHER_DATA)
+    measurement = Measurement.without_maps(setup, inputs)
+    return replace(measurement, maps=maps, blanks=blanks, sources=sources or {})
 
 
 def measure(  # MOVED: callers should prepare the data and call `measure_prepared`.
@@ -93,40 +105,44 @@ def measure(  # MOVED: callers should prepare the data and call `measure_prepare
 
 
 def _check_setup(setup: MeasureSetup, inputs: Prepared) -> None:
-    grids = setup.mask, setup.artery_voxels, setup.request.t10_map, setup.request.b1_map
+    on_grid = setup.mask, setup.artery_voxels, setup.request.t10_map, setup.request.b1_map
     if (
-        any(values is not None and values.shape != inputs.data.grid for values in grids)
+        any(values is not None and values.shape != inputs.data.grid for values in on_grid)
         or list(setup.kept_channels) != inputs.kept_channels
         or not set(setup.channels) <= set(setup.kept_channels)
         or len(setup.channels) != len(setup.axis_values)
     ):
-        raise BssError("The saved measurement was made for other data. Measure again.")
+        raise BssError(_OTHER_DATA)
 
 
-def _fitted(setup: MeasureSetup, inputs: Prepared, result: Result | None) -> Measurement:
-    data = inputs.data
-    bare = Measurement(setup=setup, inputs=inputs, fitter=fitter_for(setup, data.acquisition))
-    maps = {name: np.full(data.grid, np.nan, np.float32) for name in bare.quantities}
+def _fit_maps(setup: MeasureSetup, inputs: Prepared, result: Result | None) -> Measurement:
+    measurement = Measurement.without_maps(setup, inputs)
+    maps = {name: np.full(inputs.data.grid, np.nan, np.float32) for name in measurement.quantities}
     counts = {name: np.zeros(max(Blank) + 1, int) for name in maps}
-    size, step = min(CHUNK_VOXELS, (1 << 19) // len(setup.channels) + 1), f"Measuring {bare.label}"
-    for block in tracked(list(data.chunks(SCANNED_VOXELS)), step):
+    for positions in _chunks(setup, inputs.data, f"Measuring {measurement.label}"):
+        estimates = measurement.fit_voxels(positions)
+        for name, values in maps.items():
+            key = name if name in estimates.values else QUALITY
+            values.reshape(-1)[positions] = estimates.valid_values(key)
+            counts[name] += np.bincount(estimates.reasons[key], minlength=len(counts[name]))
+    blanks = {
+        name: {reason: int(count[reason]) for reason in Blank if count[reason]}
+        for name, count in counts.items()
+    }
+    sources = source_values(result, measurement) if result else {}
+    return replace(measurement, maps=maps, blanks=blanks, sources=sources)
+
+
+def _chunks(setup: MeasureSetup, data: Dataset, step: str) -> Iterator[np.ndarray | slice]:
+    """Yield the flat positions inside the mask, a chunk at a time, and report the progress."""
+    size = min(MAX_CHUNK_VOXELS, MAX_CHUNK_VALUES // len(setup.channels) + 1)
+    for block in data.chunks(MASK_BLOCK_VOXELS):
         inside = np.arange(block.start, block.stop)
         if setup.mask is not None:
             inside = inside[setup.mask.reshape(-1)[block]]
         for start in range(0, len(inside), size):
             positions = inside[start : start + size]
-            report_progress(positions[0] / data.n_samples, step)
             first, last = positions[0], positions[-1]
-            # A run of neighbours is read and written faster as a slice.
-            at = slice(first, last + 1) if last - first < len(positions) else positions
-            found = bare.estimate(bare.curves_at(at), setup.local(at))
-            for name, values in maps.items():
-                key = name if name in found.values else QUALITY
-                values.reshape(-1)[at] = found.numbers(key)
-                counts[name] += np.bincount(found.reasons[key], minlength=len(counts[name]))
-    blanks = {
-        name: {reason: int(count[reason]) for reason in Blank if count[reason]}
-        for name, count in counts.items()
-    }
-    sources = source_values(result, bare) if result else {}
-    return replace(bare, maps=maps, blanks=blanks, sources=sources)
+            report_progress(first / data.n_samples, step)
+            # Consecutive positions are read and written faster as a slice.
+            yield slice(first, last + 1) if last - first < len(positions) else positions

@@ -1,7 +1,7 @@
-"""A finished measurement, and everything that fixes its maps."""
+"""A finished measurement, and the setup from which its maps can be recomputed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,60 +10,146 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.prepared import Prepared
-from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS
+from bss_gui.methods.quantities.catalogue import model_for
 from bss_gui.methods.quantities.constants import Constants
-from bss_gui.methods.quantities.estimates import QUALITY, Blank, Estimates, Fitter, Local, Quantity
+from bss_gui.methods.quantities.estimates import (
+    QUALITY,
+    Blank,
+    Estimates,
+    Fitter,
+    Quantity,
+    VoxelParameters,
+)
 from bss_gui.methods.quantities.input_function import InputFunction
-from bss_gui.workflow.measure.request import ArteryOrigin, MeasureRequest
+from bss_gui.methods.quantities.signal_model import AifOrigin, Cite, FitContext, SignalModel
+from bss_gui.methods.sampling.even import mean_curve
+from bss_gui.workflow.measure.request import MeasureRequest
+
+MAX_REGION_VALUES = 4_000_000  # The mean curve of a larger region is taken from an even sample.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MeasureSetup:
-    """A request with all that was left open settled. With the data, it gives the same maps."""
+    """A request together with everything that was estimated from the data. Projects store this.
+
+    Attributes:
+        request: What the user asked for.
+        constants: The user's constants, completed from the files and from the data.
+        axis_kind: The acquisition parameter that varies between the fitted channels.
+        channels: The fitted channels, as indices into the loaded data, in ascending axis order.
+        axis_values: The parameter's value in each. Times count from the first loaded frame.
+        kept_channels: The channels of the prepared data, as indices into the loaded data.
+        mask: The fitted voxels, as a boolean array on the grid. None stands for all voxels.
+        input_function: The arterial input function (AIF), for a model that has one.
+        artery_voxels: The voxels whose mean gave the AIF, if it was measured in the images.
+        noise: The standard deviation of the noise in one voxel, or 0 if it is unknown.
+        bolus_sign: 1 if the bolus brightens the image, -1 if it darkens it, and 0 if unknown.
+        checks: Notes and warnings for the user.
+    """
 
     request: MeasureRequest
-    constants: Constants  # With what the files said and what was counted or fitted.
+    constants: Constants
     axis_kind: str
-    channels: tuple[int, ...]  # Those that are fitted, counted from 0, in rising order of the axis.
-    axis_values: tuple[float, ...]  # One for each of them. Times count from the first frame.
-    kept_channels: tuple[int, ...]  # Those that the corrections are for.
+    channels: tuple[int, ...]
+    axis_values: tuple[float, ...]
+    kept_channels: tuple[int, ...]
     corrections: Corrections = field(default_factory=Corrections)  # MOVED to `Measurement.inputs`.
-    mask: np.ndarray | None  # Boolean, on the grid. None is everywhere.
+    mask: np.ndarray | None
     input_function: InputFunction | None = None
     artery_voxels: np.ndarray | None = None
-    noise: float = 0.0  # Of single voxels, if the curves are too short to show their own.
-    bolus_sign: int = 0  # 1 if the bolus brightens the image, -1 if it darkens it, or unknown.
+    noise: float = 0.0
+    bolus_sign: int = 0
     checks: tuple[Check, ...] = ()
 
     @property
-    def artery_origin(self) -> ArteryOrigin:
-        """As asked, unless Parker's curve stands in for an implausible artery."""
+    def model(self) -> SignalModel:
+        return model_for(self.request.model, self.axis_kind)
+
+    @property
+    def aif_origin(self) -> AifOrigin:
+        """The requested origin, unless Parker's AIF has replaced an implausible measured one."""
         is_replaced = self.request.artery == "sources" and self.artery_voxels is None
         return "parker" if is_replaced else self.request.artery
 
     @cached_property
     def rows(self) -> np.ndarray:
-        """Where the fitted channels are among the kept ones."""
-        places = {channel: row for row, channel in enumerate(self.kept_channels)}
-        return np.array([places[channel] for channel in self.channels])
+        """The index of each fitted channel in the prepared data."""
+        row_of = {channel: row for row, channel in enumerate(self.kept_channels)}
+        return np.array([row_of[channel] for channel in self.channels])
 
-    def local(self, positions: np.ndarray | slice) -> Local:
-        """The user's maps at flat positions."""
+    def context(self, data: Dataset) -> FitContext:
+        """The part of the setup that the signal model works with."""
+        return FitContext(
+            constants=self.constants,
+            aif_origin=self.request.artery,
+            has_t10_map=self.request.t10_map is not None,
+            has_b1_map=self.request.b1_map is not None,
+            axis=np.array(self.axis_values),
+            sequence=data.acquisition.constant("sequence"),
+            noise=self.noise,
+            bolus_sign=self.bolus_sign,
+            aif=self.input_function,
+            aif_voxel_count=0 if self.artery_voxels is None else int(self.artery_voxels.sum()),
+        )
+
+    def with_calibration(self, context: FitContext) -> "MeasureSetup":
+        """Take over the values that the signal model has estimated."""
+        return replace(
+            self, constants=context.constants, noise=context.noise, bolus_sign=context.bolus_sign
+        )
+
+    def voxel_parameters(self, positions: np.ndarray | slice) -> VoxelParameters:
+        """The values of the T1 and B1 maps at flat positions in the grid."""
         maps = self.request.t10_map, self.request.b1_map
         t10, b1 = (None if m is None else m.reshape(-1)[positions].astype(float) for m in maps)
-        return Local(t10, b1, self.noise)
+        return VoxelParameters(t10, b1, self.noise)
+
+    def median_parameters(self, positions: np.ndarray) -> VoxelParameters:
+        """The medians of the T1 and B1 maps at flat positions, for fitting one mean curve.
+
+        The noise is left unknown, because a mean curve has less than a single voxel.
+        """
+
+        def median(values: np.ndarray | None) -> np.ndarray | None:
+            if values is None:
+                return None
+            known = values[values > 0]
+            return np.array([np.median(known) if len(known) else np.nan])
+
+        each = self.voxel_parameters(positions)
+        return VoxelParameters(median(each.t10), median(each.b1))
+
+    def region_curve(self, frames: Dataset, voxels: np.ndarray) -> np.ndarray:
+        """The mean of the prepared data over a boolean region, in the fitted channels."""
+        return mean_curve(frames, voxels, max_values=MAX_REGION_VALUES)[self.rows]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Measurement:
-    """Maps are float32 on the grid, and NaN where the data supports no number."""
+    """The parameter maps of one signal model.
+
+    Attributes:
+        setup: Everything that determines the maps, apart from the data.
+        inputs: The prepared data that was fitted.
+        fitter: The fitter that made the maps. `estimate` applies it to other curves.
+        maps: A float32 array on the grid for each of `quantities`. It is NaN outside the mask and
+            wherever the data does not support a value.
+        blanks: For each map, how many fitted voxels are NaN for each reason.
+        sources: For each quantity, its value in each source, if a separation was given.
+    """
 
     setup: MeasureSetup
     inputs: Prepared
     fitter: Fitter
     maps: Mapping[str, np.ndarray] = field(default_factory=dict)
-    blanks: Mapping[str, Mapping[Blank, int]] = field(default_factory=dict)  # Voxels, by reason.
-    sources: Mapping[str, np.ndarray] = field(default_factory=dict)  # If a result was given.
+    blanks: Mapping[str, Mapping[Blank, int]] = field(default_factory=dict)
+    sources: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def without_maps(cls, setup: MeasureSetup, inputs: Prepared) -> "Measurement":
+        """A measurement that can fit curves, but has not yet fitted any."""
+        fitter = setup.model.fitter(setup.context(inputs.data))
+        return cls(setup=setup, inputs=inputs, fitter=fitter)
 
     def __repr__(self) -> str:
         return f"<Measurement: {', '.join(self.maps)} by {self.request.model} from {self.data!r}>"
@@ -82,14 +168,13 @@ class Measurement:
     def request(self) -> MeasureRequest:
         return self.setup.request
 
-    @property
+    @cached_property
     def label(self) -> str:
-        model, first = SIGNAL_MODELS[self.request.model], self.fitter.quantities[0]
-        return first.label if first.name == self.request.model else model.label
+        return self.setup.model.title(self.setup.context(self.data))
 
     @property
     def quality(self) -> Quantity:
-        """The share of each curve's variance that the fit explains."""
+        """The map of R², the fraction of each curve's variance that the fit explains."""
         return Quantity(f"{self.fitter.quantities[0].name}_{QUALITY}", f"{self.label} fit, R²")
 
     @property
@@ -99,35 +184,47 @@ class Measurement:
 
     @property
     def artery_voxels(self) -> np.ndarray | None:
+        """The voxels whose mean gave the arterial input function, if it came from the images."""
         return self.setup.artery_voxels
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        """The gravest first."""
-        name = self.fitter.quantities[0].name
-        reasons, mask = self.blanks.get(name), self.setup.mask
+        """Notes and warnings for the user, with the most serious first."""
+        counts, mask = self.blanks.get(self.fitter.quantities[0].name), self.setup.mask
         fitted = self.data.n_samples if mask is None else np.count_nonzero(mask)
-        if not reasons or sum(reasons.values()) < fitted:
+        if not counts or sum(counts.values()) < fitted:
             return self.setup.checks
-        finding = f"No voxel has a number: {max(reasons, key=reasons.__getitem__).reason}."
+        finding = f"No voxel has a number: {max(counts, key=counts.__getitem__).reason}."
         advice = "Check the model, the constants and the channels' times."
         return (Check("Maps", "warning", finding, advice), *self.setup.checks)
 
-    def curves_at(self, positions: np.ndarray | slice) -> np.ndarray:
-        """The fitted channels at flat positions, as (channels, n)."""
-        return self.frames.samples(positions, float)[self.setup.rows]
+    def fit_voxels(self, positions: np.ndarray | slice) -> Estimates:
+        """Fit the voxels at flat positions in the grid, exactly as for the maps."""
+        curves = self.frames.samples(positions, float)[self.setup.rows]
+        return self.estimate(curves, self.setup.voxel_parameters(positions))
 
-    def estimate(self, curves: np.ndarray, local: Local) -> Estimates:
-        """Fit any curves over the fitted channels."""
-        with np.errstate(all="ignore"):  # What overflows or has no solution ends up blank.
+    def estimate(self, curves: np.ndarray, voxels: VoxelParameters) -> Estimates:
+        """Fit any curves, shaped (fitted channels, n). They may have missing values."""
+        # A value that overflows or has no solution ends up blank, so it needs no warning.
+        with np.errstate(all="ignore"):
             missing = ~np.isfinite(curves.sum(0))
-            found = self.fitter.fit(
-                np.where(missing, 0, curves) if missing.any() else curves, local
-            )
-        found.withhold(missing, Blank.MISSING)
-        return found
+            finite_curves = np.where(missing, 0, curves) if missing.any() else curves
+            estimates = self.fitter.fit(finite_curves, voxels)
+        estimates.blank_all(missing, Blank.MISSING)
+        return estimates
 
 
 def with_measurement(others: Sequence[Measurement], new: Measurement) -> tuple[Measurement, ...]:
-    """The new one replaces any that has a map of the same name, and comes last."""
+    """Append a measurement, and drop any earlier one that has a map of the same name."""
     return (*(other for other in others if other.maps.keys().isdisjoint(new.maps)), new)
+
+
+def methods_text(measurement: Measurement, cite: Cite) -> str:
+    """Describe a measurement in the style of a paper's methods section."""
+    setup = measurement.setup
+    return (
+        f"{setup.model.methods_text(setup.context(measurement.data), cite)} Voxels without a "
+        "change above the noise, or whose fit was undetermined or on a bound, were left blank. A "
+        "source's values are those of its signature and a region's those of its mean curve, each "
+        "with one standard deviation from a parametric bootstrap."
+    )

@@ -1,4 +1,4 @@
-"""One number for each quantity of a source or region, with its uncertainty or why it is blank."""
+"""Fit a measurement's model to the signatures of sources and to the mean curves of regions."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,90 +10,88 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress, tracked
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.catalogue import models_for
-from bss_gui.methods.quantities.estimates import QUALITY, TINY, Blank, Local, Quantity
-from bss_gui.workflow.measure.doubts import mixture_doubt, separation_doubt
-from bss_gui.workflow.measure.fitters import fitter_for
-from bss_gui.workflow.measure.means import mean_curve, strongest, typical_local
+from bss_gui.methods.quantities.estimates import (
+    MIN_DEGREES_OF_FREEDOM,
+    QUALITY,
+    TINY,
+    Blank,
+    Estimates,
+    Quantity,
+    VoxelParameters,
+    sum_of_squares,
+)
+from bss_gui.methods.sampling.even import mean_curve
+from bss_gui.workflow.measure.aif_search import strongest_positions
+from bss_gui.workflow.measure.calibration import calibrate, initial_setup
 from bss_gui.workflow.measure.measurement import Measurement
-from bss_gui.workflow.measure.planning import outline, settled
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.shares import shares_of
 
-REPLICAS = 100
+BOOTSTRAP_SAMPLES = 100
+# A source's T1 and B1 are the medians of those maps over this many of its strongest voxels.
+SOURCE_VOXELS = 200
+# The fractions of another source's signature that are tried as contamination of a signature.
+CONTAMINATIONS = np.linspace(0, 0.5, 26)
+# Removing the contamination must leave less than this fraction of the residual sum of squares,
+# which is more than chance achieves, and must change the model's main quantity by this fraction.
+MAX_RSS_RATIO, MIN_RELATIVE_CHANGE = 0.6, 0.1
+MIXTURE_WARNING = "its signature looks like a mixture, so the tissue may have no pure voxel"
 
 
 @dataclass(frozen=True)
 class Number:
+    """One fitted value with its standard error, or the reason why there is no value."""
+
     value: float | None
-    error: float | None = None  # One standard deviation, if the curve has points to spare.
-    blank: str = ""  # Why there is no value.
+    error: float | None = None
+    blank: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """Those of one source, region or voxel."""
+    """The fitted values of one source or region, by the name of their quantity."""
 
     name: str
     colour: str
     quantities: tuple[Quantity, ...]
     numbers: Mapping[str, Number]
-    doubt: str = ""  # Why the values may be further off than their errors say.
-
-
-def curve_numbers(
-    measurement: Measurement, curve: np.ndarray, local: Local, name: str, colour: str = ""
-) -> Numbers:
-    """Errors are the spread of refits to the fitted curve, with noise as large as its residual."""
-    found, quantities = measurement.estimate(curve[:, None], local), measurement.fitter.quantities
-    errors = {}
-    if not found.reasons[QUALITY][0]:
-        with np.errstate(all="ignore"):
-            fitted = found.curves()
-        freedom = max(len(curve) - min(len(quantities), 4) - 1, 1)
-        noise = np.linalg.norm(curve - fitted[:, 0]) / math.sqrt(freedom)
-        replicas = fitted + noise * np.random.default_rng(0).normal(size=(len(curve), REPLICAS))
-        refits = measurement.estimate(replicas, local.repeated(REPLICAS))
-        if (solved := refits.reasons[QUALITY] == 0).sum() > 1:
-            for key, values in refits.values.items():
-                errors[key] = float(np.ptp(np.percentile(values[solved], [16, 84])) / 2)
-
-    def number(key: str) -> Number:
-        if reason := found.reasons[key][0]:
-            return Number(None, blank=Blank(reason).reason)
-        return Number(float(found.values[key][0]), errors.get(key))
-
-    return Numbers(name, colour, quantities, {q.name: number(q.name) for q in quantities})
+    warning: str = ""  # Why the values may be less accurate than their standard errors suggest.
 
 
 def source_numbers(result: Result, measurement: Measurement | None = None) -> list[Numbers]:
-    """The fit of each source's signature. Without a measurement, the model that the scan suggests.
+    """Fit each source's signature. Without a measurement, the scan's default model is used.
 
-    Partial volumes add in signal, so this holds for a tissue that is pure in few voxels.
+    Partial volumes add linearly in the signal, so this works for a tissue with few pure voxels.
     """
-    measurement = measurement or _implied(result)
+    measurement = measurement or _default_measurement(result)
     if measurement is None:
         return []
-    curves, rows = _signatures(result, measurement), []
-    quantities, artery = measurement.fitter.quantities, _artery_source(result, measurement)
+    request, quantities = measurement.request, measurement.fitter.quantities
+    signatures, artery = _signatures(result, measurement), _arterial_source(result, measurement)
+    rows = []
     for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True)):
-        if curves is None or i == artery:
-            blank = Number(None, blank=(Blank.NO_CURVE if curves is None else Blank.ARTERY).reason)
-            rows.append(Numbers(name, colour, quantities, {q.name: blank for q in quantities}))
+        if signatures is None or i == artery:
+            reason = Blank.NO_CURVE if signatures is None else Blank.ARTERY
+            blanks = {quantity.name: Number(None, blank=reason.reason) for quantity in quantities}
+            rows.append(Numbers(name, colour, quantities, blanks))
             continue
         report_progress(i / len(result.names), "Measuring the sources")
-        local = Local()
-        if measurement.request.t10_map is not None or measurement.request.b1_map is not None:
-            local = typical_local(measurement.setup, strongest(result.sources[i], 200))
-        row = curve_numbers(measurement, curves[:, i], local, name, colour)
-        if any(number.value is not None for number in row.numbers.values()):
-            doubt = separation_doubt(result, i) or mixture_doubt(measurement, curves, i, local)
-            row = replace(row, doubt=doubt)
-        rows.append(row)
+        voxels = VoxelParameters()
+        if request.t10_map is not None or request.b1_map is not None:
+            positions = strongest_positions(result.sources[i], SOURCE_VOXELS)
+            voxels = measurement.setup.median_parameters(positions)
+        numbers, warning = fit_curve(measurement, signatures[:, i], voxels), ""
+        if any(number.value is not None for number in numbers.values()):
+            warning = _separation_warning(result, i)
+            if not warning and is_mixed_signature(measurement, signatures, i, voxels):
+                warning = MIXTURE_WARNING
+        rows.append(Numbers(name, colour, quantities, numbers, warning))
     return rows
 
 
 def source_values(result: Result, measurement: Measurement) -> dict[str, np.ndarray]:
+    """For each quantity, its value in each source, with NaN where there is none."""
     rows = source_numbers(result, measurement)
     return {
         quantity.name: np.array([row.numbers[quantity.name].value for row in rows], float)
@@ -102,44 +100,112 @@ def source_values(result: Result, measurement: Measurement) -> dict[str, np.ndar
 
 
 def region_numbers(measurement: Measurement, regions: Sequence[Region]) -> list[Numbers]:
-    """The fit of each region's mean curve, so that voxels too noisy for a number still count."""
-    setup = measurement.setup
-    return [
-        curve_numbers(
-            measurement,
-            mean_curve(measurement.frames, region.voxels, setup.rows),
-            typical_local(setup, np.flatnonzero(region.voxels)),
-            region.name,
-            region.colour,
-        )
-        for region in tracked(regions, "Measuring the regions")
-    ]
+    """Fit each region's mean curve, so that voxels too noisy to fit on their own still count."""
+    setup, rows = measurement.setup, []
+    for region in tracked(regions, "Measuring the regions"):
+        curve = setup.region_curve(measurement.frames, region.voxels)
+        voxels = setup.median_parameters(np.flatnonzero(region.voxels))
+        numbers = fit_curve(measurement, curve, voxels)
+        rows.append(Numbers(region.name, region.colour, measurement.fitter.quantities, numbers))
+    return rows
 
 
-def _implied(result: Result) -> Measurement | None:
-    """A measurement without maps, by the scan's first model, if that lacks no constant."""
-    models = models_for(result.inputs.corrected.acquisition)
+def fit_curve(
+    measurement: Measurement, curve: np.ndarray, voxels: VoxelParameters
+) -> dict[str, Number]:
+    """Fit one curve over the fitted channels, and give each quantity with its standard error."""
+    estimates = measurement.estimate(curve[:, None], voxels)
+    errors, numbers = _bootstrap_errors(measurement, curve, estimates, voxels), {}
+    for name in (quantity.name for quantity in measurement.fitter.quantities):
+        if reason := estimates.reasons[name][0]:
+            numbers[name] = Number(None, blank=Blank(reason).reason)
+        else:
+            numbers[name] = Number(float(estimates.values[name][0]), errors.get(name))
+    return numbers
+
+
+def is_mixed_signature(
+    measurement: Measurement, signatures: np.ndarray, source: int, voxels: VoxelParameters
+) -> bool:
+    """Whether one of the signatures (channels, n) fits far better with some of another removed.
+
+    A separation has to assume that the most extreme voxels are pure. The signal model can test
+    that, because the sum of two of its curves is not itself one of its curves.
+    """
+    others = np.delete(np.arange(signatures.shape[1]), source)
+    degrees_of_freedom = len(signatures) - len(measurement.fitter.quantities) - 1
+    is_testable = measurement.setup.model.is_parametric and len(others) > 0
+    if not is_testable or degrees_of_freedom < MIN_DEGREES_OF_FREEDOM:
+        return False
+    unit = signatures / (np.abs(signatures).sum(0) + TINY)
+    trials = unit[:, source, None, None] - CONTAMINATIONS * unit[:, others, None]
+    trials = (trials / (1 - CONTAMINATIONS)).reshape(len(signatures), -1)
+    estimates = measurement.estimate(trials, voxels.repeated(trials.shape[1]))
+    with np.errstate(all="ignore"):
+        rss = sum_of_squares(trials - estimates.curves())
+    values = estimates.valid_values(measurement.fitter.quantities[0].name)
+    # The first trial is the signature itself.
+    best = np.where(np.isfinite(values), rss, np.inf).argmin()
+    fits_better = rss[best] < MAX_RSS_RATIO * rss[0]
+    return bool(fits_better and abs(values[best] - values[0]) > MIN_RELATIVE_CHANGE * values[0])
+
+
+def _bootstrap_errors(
+    measurement: Measurement, curve: np.ndarray, estimates: Estimates, voxels: VoxelParameters
+) -> dict[str, float]:
+    """A parametric bootstrap: refit the fitted curve with added noise as large as its residual."""
+    if estimates.reasons[QUALITY][0]:
+        return {}
+    with np.errstate(all="ignore"):
+        fitted = estimates.curves()
+    degrees_of_freedom = max(len(curve) - min(len(measurement.fitter.quantities), 4) - 1, 1)
+    noise = np.linalg.norm(curve - fitted[:, 0]) / math.sqrt(degrees_of_freedom)
+    samples = fitted + noise * np.random.default_rng(0).normal(size=(len(curve), BOOTSTRAP_SAMPLES))
+    refits = measurement.estimate(samples, voxels.repeated(BOOTSTRAP_SAMPLES))
+    solved = refits.reasons[QUALITY] == 0
+    if solved.sum() < 2:
+        return {}
+    # Half of the central 68% is one standard deviation, and is not inflated by failed refits.
+    return {
+        name: float(np.ptp(np.percentile(values[solved], [16, 84])) / 2)
+        for name, values in refits.values.items()
+    }
+
+
+def _separation_warning(result: Result, source: int) -> str:
+    """Why the separation's own diagnostics call this source's signature into question, or ""."""
+    fit = result.fit
+    for check in result.checks:
+        if check.level == "warning" and source in check.sources:
+            return f"see the check “{check.topic}”"
+    if fit.has_pure_samples is not None and not fit.has_pure_samples[source]:
+        return "it has no pure voxel, so its signature is extrapolated"
+    repeats = result.repeatability.repeats if result.repeatability else None
+    if repeats is not None and not repeats[source]:
+        return "it is not reproduced when other voxels are fitted"
+    if fit.patterned_residual:
+        return "the residual is spatially structured, so the tissue varies within a source"
+    return ""
+
+
+def _default_measurement(result: Result) -> Measurement | None:
+    """A measurement without maps by the scan's default model, or None if that cannot be fitted."""
+    inputs = replace(result.inputs, mask=result.subject)
+    models = models_for(inputs.corrected.acquisition)
     if not models or not result.fit.model.gives_amounts:
         return None
     try:
-        setup = outline(
-            MeasureRequest(model=models[0]), replace(result.inputs, mask=result.subject)
-        )
-        setup = settled(setup, result.inputs.corrected, result)
+        setup = initial_setup(MeasureRequest(model=models[0]), inputs)
+        return Measurement.without_maps(calibrate(setup, inputs.corrected, result), inputs)
     except BssError:
         return None
-    fitter = fitter_for(setup, result.data.acquisition)
-    return Measurement(setup=setup, inputs=result.inputs, fitter=fitter)
 
 
 def _signatures(result: Result, measurement: Measurement) -> np.ndarray | None:
-    """(fitted channels, n) in the data's units, if the run can give that."""
-    kept, channels, corrections = (
-        result.kept_channels,
-        measurement.setup.channels,
-        result.corrections,
-    )
-    # Without its baseline, a curve in time still has its times. Any other has lost its shape.
+    """The signatures in signal units, (fitted channels, n), or None if that is not possible."""
+    kept, channels = result.kept_channels, measurement.setup.channels
+    corrections = result.corrections
+    # A dynamic curve keeps its timing when its baseline is subtracted, but a decay loses its shape.
     keeps_shape = measurement.setup.axis_kind == "time" or not corrections.baseline_frames
     is_signal = result.fit.model.gives_amounts and keeps_shape
     if result.mixing is None or not is_signal or not set(channels) <= set(kept):
@@ -148,15 +214,16 @@ def _signatures(result: Result, measurement: Measurement) -> np.ndarray | None:
     return (result.mixing / gains)[[kept.index(channel) for channel in channels]]
 
 
-def _artery_source(result: Result, measurement: Measurement) -> int | None:
-    if measurement.artery_voxels is None or result.mixing is None:
+def _arterial_source(result: Result, measurement: Measurement) -> int | None:
+    """The index of the source that is the AIF's artery, to which a tissue model does not apply."""
+    voxels = measurement.artery_voxels
+    if voxels is None or result.mixing is None:
         return None
-    amounts = result.sources[:, measurement.artery_voxels].sum(1, keepdims=True)
-    shares = shares_of(amounts, result.mixing)[:, 0]
-    # An artery with no source of its own falls to a tissue's, which changes far less.
-    curves = (
-        result.mixing[:, shares.argmax()],
-        mean_curve(result.prepared, measurement.artery_voxels),
+    shares = shares_of(result.sources[:, voxels].sum(1, keepdims=True), result.mixing)[:, 0]
+    source = int(shares.argmax())
+    # An artery without a source of its own is assigned to a tissue's, which enhances far less.
+    source_range, blood_range = (
+        (np.nanmax(curve) - np.nanmin(curve)) / (np.nanmean(np.abs(curve)) + TINY)
+        for curve in (result.mixing[:, source], mean_curve(result.prepared, voxels))
     )
-    own, blood = (np.ptp(curve) / (np.abs(curve).mean() + TINY) for curve in curves)
-    return int(shares.argmax()) if shares.max() > 0.5 and own > 0.6 * blood else None
+    return source if shares[source] > 0.5 and source_range > 0.6 * blood_range else None

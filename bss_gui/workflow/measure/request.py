@@ -1,32 +1,84 @@
-"""What the user asks to have measured. A recipe keeps it."""
+"""What the user asks to have measured, and the constants that follow from it and from the files."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from bss_gui.core.settings import build, refuse_unknown
-from bss_gui.methods.quantities.catalogue import model_named
+from bss_gui.core.acquisition import Acquisition
+from bss_gui.core.errors import BssError
+from bss_gui.core.settings import build, declared, refuse_unknown
+from bss_gui.methods.quantities.catalogue import channels_for, models_named
 from bss_gui.methods.quantities.constants import Constants
 from bss_gui.methods.quantities.input_function import InputFunction
+from bss_gui.methods.quantities.signal_model import AifOrigin, FitOptions
 
-CURVE_SUFFIXES = (".csv", ".tsv", ".txt")  # An artery in any other file is a mask.
-ArteryOrigin = Literal["sources", "parker", "region", "curve"]
+CONSTANTS = {item.name: item for item in declared(Constants)}
+# These constants have no default. They must come from the files or from the user.
+SEQUENCE_PARAMETERS = ("repetition_time", "flip_angle", "echo_time")
+# An AIF file with one of these suffixes is a table. Any other is a mask of arterial voxels.
+CURVE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MeasureRequest:
+    """A model and the inputs that the user gave for it. Recipes and projects store this.
+
+    Attributes:
+        model: The name of a signal model.
+        constants: The fields of `Constants` that the user gave.
+        t10_map: The pre-contrast T1 in ms, on the grid.
+        b1_map: The actual flip angle divided by the nominal one, on the grid.
+        artery: Where the arterial input function (AIF) comes from.
+        artery_name: The name of the AIF's region, by which a recipe finds it in other data.
+        artery_voxels: That region, as a boolean array on the grid.
+        artery_curve: The AIF itself, if it was given as a curve.
+    """
+
     model: str
-    constants: Mapping[str, Any] = field(default_factory=dict)  # Those that the user gave.
-    t10_map: np.ndarray | None = None  # Milliseconds, on the grid.
-    b1_map: np.ndarray | None = None  # The true flip angle over the nominal one.
-    artery: ArteryOrigin = "sources"
-    artery_name: str = ""  # Of the region, by which it is found again in other data.
-    artery_voxels: np.ndarray | None = None  # Of the region: boolean, on the grid.
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    t10_map: np.ndarray | None = None
+    b1_map: np.ndarray | None = None
+    artery: AifOrigin = "sources"
+    artery_name: str = ""
+    artery_voxels: np.ndarray | None = None
     artery_curve: InputFunction | None = None
 
     def __post_init__(self) -> None:
-        model_named(self.model)
+        # Each of these calls raises a BssError if a name or a value is invalid.
+        models_named(self.model)
         refuse_unknown(self.constants, [Constants])
         build(Constants, self.constants)
+
+    @property
+    def options(self) -> FitOptions:
+        return FitOptions(
+            constants=build(Constants, self.constants),
+            aif_origin=self.artery,
+            has_t10_map=self.t10_map is not None,
+            has_b1_map=self.b1_map is not None,
+        )
+
+
+def parameters_in_files(model: str, acquisition: Acquisition) -> dict[str, float]:
+    """The sequence parameters that the files state, and that all the model's channels share."""
+    fitted = acquisition.with_channels(channels_for(model, acquisition)[1])
+    return {name: value for name in SEQUENCE_PARAMETERS if (value := fitted.constant(name))}
+
+
+def constants_for(request: MeasureRequest, acquisition: Acquisition) -> Constants:
+    """Take each constant from the user, or else from the files, or else from its default."""
+    model, _ = channels_for(request.model, acquisition)
+    in_use = model.keywords_in_use(request.options)
+    needed = [name for name in SEQUENCE_PARAMETERS if name in in_use]
+    in_files = parameters_in_files(request.model, acquisition)
+    values = {name: in_files.get(name) for name in needed}
+    values |= {name: value for name, value in request.constants.items() if value is not None}
+    if missing := [name for name in needed if values[name] is None]:
+        labels = " and ".join(f"“{CONSTANTS[name].label}”" for name in missing)
+        raise BssError(
+            f"{model.label} needs {labels}, which the files do not state. "
+            f"Give {' and '.join(missing)} from the scan's protocol."
+        )
+    return build(Constants, values)

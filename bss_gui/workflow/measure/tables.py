@@ -1,4 +1,4 @@
-"""A measurement's numbers as tables, for files, the report and the window."""
+"""Tabulate a measurement for CSV files, the report and the window."""
 
 import math
 from collections import defaultdict
@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_gui.methods.quantities.estimates import Blank
-from bss_gui.workflow.measure.assumptions import FROM_FILES, constants_in_use
 from bss_gui.workflow.measure.curves import Cell, Table, cells
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.numbers import Number, Numbers
+from bss_gui.workflow.measure.request import CONSTANTS, SEQUENCE_PARAMETERS
 
 DASH = "–"
-_ARTERIES = {
-    "sources": "by its first pass",
+_AIF_ORIGINS = {
+    "sources": "the source with the strongest first pass",
     "parker": "Parker’s population curve",
     "region": "a region",
     "curve": "a given curve",
@@ -22,35 +22,37 @@ _ARTERIES = {
 
 
 def number_text(number: Number) -> str:
-    """Rounded to where the uncertainty starts, and to four digits at most."""
+    """Format a value and its standard error, rounded to that error and to four digits at most."""
     value, error = number.value, number.error
     if value is None:
         return DASH
-    size = math.floor(math.log10(max(abs(value), error or 0) or 1))
-    last = max(math.floor(math.log10(error / 2.5)), size - 3) if error else size - 2
-    decimals = int(np.clip(-last, 0, 7))
+    exponent = math.floor(math.log10(max(abs(value), error or 0) or 1))
+    last_digit = max(math.floor(math.log10(error / 2.5)), exponent - 3) if error else exponent - 2
+    decimals = int(np.clip(-last_digit, 0, 7))
     text = f"{value:z.{decimals}f}".replace("-", "−")
     return text if error is None else f"{text} ± {max(error, 10.0**-decimals):.{decimals}f}"
 
 
 def blank_reasons(row: Numbers) -> list[str]:
+    """Each reason for a blank value, after the quantities it applies to unless that is all."""
     labels = defaultdict(list)
     for quantity in row.quantities:
         if reason := row.numbers[quantity.name].blank:
             labels[reason].append(quantity.label)
     return [
-        reason if len(some) == len(row.quantities) else f"{', '.join(some)}: {reason}"
-        for reason, some in labels.items()
+        reason if len(names) == len(row.quantities) else f"{', '.join(names)}: {reason}"
+        for reason, names in labels.items()
     ]
 
 
 def remarks(row: Numbers) -> str:
-    """Why values are blank or doubtful."""
-    return "; ".join(blank_reasons(row) + [f"doubtful: {row.doubt}"] * bool(row.doubt))
+    """Why any of a row's values are blank or may be unreliable."""
+    warnings = [f"may be unreliable: {row.warning}"] if row.warning else []
+    return "; ".join(blank_reasons(row) + warnings)
 
 
 def numbers_table(rows: Sequence[Numbers]) -> Table:
-    """Unrounded, with a column for each value and one for its uncertainty."""
+    """A table for further analysis, with unrounded values and uncertainties in separate columns."""
     quantities = rows[0].quantities if rows else ()
     header = [title for q in quantities for title in (q.title, f"{q.label} uncertainty")]
     body: list[list[Cell]] = []
@@ -61,7 +63,7 @@ def numbers_table(rows: Sequence[Numbers]) -> Table:
 
 
 def readable_table(rows: Sequence[Numbers]) -> Table:
-    """As a paper would print it."""
+    """A table for reading, with each rounded value and its uncertainty in one cell."""
     quantities = rows[0].quantities if rows else ()
     return ["Name", *(quantity.title for quantity in quantities), "Remarks"], [
         [row.name, *(number_text(row.numbers[q.name]) for q in quantities), remarks(row)]
@@ -85,14 +87,17 @@ def maps_table(measurement: Measurement) -> Table:
 
 
 def constants_table(measurement: Measurement) -> Table:
-    """Everything that the numbers rest on, and where it came from."""
+    """Every constant and input that the fit used, and where it came from."""
     setup, request = measurement.setup, measurement.request
     rows: list[list[Cell]] = [["Model", measurement.label, "given"]]
-    for item in constants_in_use(request, setup.axis_kind):
+    in_use = setup.model.keywords_in_use(request.options)
+    if request.t10_map is not None:
+        in_use.discard("t10")
+    for item in (item for name, item in CONSTANTS.items() if name in in_use):
         value = getattr(setup.constants, item.name)
         if request.constants.get(item.name) is not None:
             origin = "given"
-        elif item.name in FROM_FILES:
+        elif item.name in SEQUENCE_PARAMETERS:
             origin = "from the files"
         else:
             origin = "found in the data" if item.default is None else "assumed"
@@ -103,14 +108,14 @@ def constants_table(measurement: Measurement) -> Table:
             rows.append([label, f"a map with median {np.nanmedian(values):.4g}", "given"])
     if setup.input_function:
         origin = "found in the data" if request.artery == "sources" else "given"
-        rows.append(["Artery", request.artery_name or _ARTERIES[setup.artery_origin], origin])
+        rows.append(["AIF", request.artery_name or _AIF_ORIGINS[setup.aif_origin], origin])
     return ["Constant", "Value", "Origin"], rows
 
 
-def artery_table(measurement: Measurement) -> Table | None:
-    """The input function, in a form that can be given as the artery again."""
-    function = measurement.setup.input_function
-    if function is None:
+def aif_table(measurement: Measurement) -> Table | None:
+    """The arterial input function (AIF), in a form that `artery=` can read again."""
+    aif, contrast = measurement.setup.input_function, measurement.setup.model.contrast
+    if aif is None or contrast is None:
         return None
-    title = "Artery (relative)" if measurement.request.model == "dsc" else "Plasma (mM)"
-    return ["Time (s)", title], np.c_[function.seconds, function.plasma].tolist()
+    title = "Plasma (mM)" if contrast.is_absolute else "AIF (relative)"
+    return ["Time (s)", title], np.c_[aif.seconds, aif.plasma].tolist()

@@ -1,4 +1,4 @@
-"""A measurement's files: one for each map, with its unit, and the tables."""
+"""Export a measurement as one file for each map and CSV files for its tables."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,9 +25,9 @@ def write_measurement(
     regions: Sequence[Region] = (),
     format: str | None = None,
 ) -> list[Path]:
-    """Write into a staging folder, and return the files, the maps first."""
+    """Write into an export's staging folder, and return the files, with the maps first."""
     output, stem = output_for(measurement.data, format), _stem(measurement)
-    if output.key == "wav":  # Sound has no units.
+    if output.key == "wav":  # A WAV file cannot hold physical values or their units.
         output = output_for(measurement.data)
     write = _write_together if output.many_files else _write_each
     files = write(measurement, output, folder)
@@ -37,7 +37,7 @@ def write_measurement(
         "numbers": tables.numbers_table(rows) if rows else None,
         "maps": tables.maps_table(measurement),
         "constants": tables.constants_table(measurement),
-        "artery": tables.artery_table(measurement),
+        "artery": tables.aif_table(measurement),
     }.items():
         if table:
             files.append(folder / f"{stem}_{name}.csv")
@@ -54,13 +54,14 @@ def _write_each(measurement: Measurement, output: Output, folder: Path) -> list[
     for name, quantity in tracked(measurement.quantities.items()):
         files.append(folder / f"{PREFIX}{name}{output.suffix}")
         values, title = measurement.maps[name][None], quantity.title
-        units = {} if output.key == "csv" else {"units": [quantity.unit]}  # Its header says it.
+        # The header of a CSV file is the title, which already includes the unit.
+        units = {} if output.key == "csv" else {"units": [quantity.unit]}
         output.writer()(values, [title], measurement.data, files[-1], **units)
     return files
 
 
 def _write_together(measurement: Measurement, output: Output, folder: Path) -> list[Path]:
-    """These writers number the maps and name their own files, which are then renamed."""
+    """Use a writer that numbers its own files, and then rename each after its quantity."""
     quantities, files = list(measurement.quantities.values()), []
     maps = np.array([measurement.maps[quantity.name] for quantity in quantities])
     titles, units = zip(*((q.title, q.unit) for q in quantities), strict=True)

@@ -21,9 +21,9 @@ def test_it_finds_the_minimum_that_least_squares_finds(channels, rng):
         )
         found = fit.a[i], table.rate(fit)[i], fit.b[i]
         assert found == pytest.approx(best.x, rel=5e-3, abs=1e-3)
-        assert fit.misfit[i] == pytest.approx(2 * best.cost, rel=0.02)
+        assert fit.rss[i] == pytest.approx(2 * best.cost, rel=0.02)
     assert (fit.b == 0).any()
-    np.testing.assert_allclose(((table.curves(fit) - curves) ** 2).sum(0), fit.misfit, rtol=1e-3)
+    np.testing.assert_allclose(((table.curves(fit) - curves) ** 2).sum(0), fit.rss, rtol=1e-3)
 
 
 def test_its_error_is_the_spread_over_noise(rng):

@@ -87,7 +87,7 @@ def test_a_region_is_the_artery_and_t1_a_file_without_any_separation(
     )
     np.save(tmp_path / "t1.npy", np.full((32, 32), 1200.0))
     dialog = ask(qtbot, window, "Extended Tofts")
-    choose(dialog.artery, "Region “<b>Aorta")
+    choose(dialog.aif, "Region “<b>Aorta")
     answer_file_dialogs()
     choose(dialog.t1, "A map or scan from files")
     assert dialog.t1.currentText() == "One value"
@@ -111,8 +111,22 @@ def test_a_region_is_the_artery_and_t1_a_file_without_any_separation(
 def test_only_what_suits_the_scan_is_offered(qtbot, window, subject):
     dialog = ask(qtbot, window, "Uptake")
     assert dialog.model.findData("t2") < 0
-    assert not dialog.artery.isVisible()
+    assert not dialog.aif.isVisible()
     dialog.reject()
     window.document.open(Workspace(Dataset(subject.data.stored)))
     window.menus.actions["Measure"].trigger()
     assert "frames in time, echoes" in answer(qtbot, window, "OK")
+
+
+def test_models_are_offered_for_the_kept_channels_only(qtbot, window):
+    b_values = np.array([0, 50, 400, 800.0])
+    window.document.open(Workspace(cases.scan(np.exp(-b_values / 1000), "b_value", b_values)))
+    calm(qtbot, window)
+    for left_out, labels in {(): ["ADC", "IVIM"], (2,): ["ADC"], (1, 2, 3): []}.items():
+        window.document.set_setting("leave_out", left_out)
+        window.menus.actions["Measure"].trigger()
+        dialog = shown(window, MeasureDialog)
+        assert [dialog.model.itemText(i) for i in range(dialog.model.count())] == labels
+        assert dialog.start.isEnabled() == bool(labels)
+        assert ("Tick more" in dialog.problem.text()) == (not labels)
+        dialog.reject()

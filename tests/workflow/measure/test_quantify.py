@@ -13,10 +13,9 @@ from bss_gui.core.errors import BssError, Cancelled
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.workflow.measure import tables
 from bss_gui.workflow.measure.maps import measured
-from bss_gui.workflow.measure.measurement import with_measurement
+from bss_gui.workflow.measure.measurement import methods_text, with_measurement
 from bss_gui.workflow.measure.numbers import Number, region_numbers, source_numbers
 from bss_gui.workflow.measure.repeating import repeat
-from bss_gui.workflow.measure.wording import methods_text
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.storage.packing import from_inline, to_inline
 from bss_gui.workflow.storage.schema.measurements import MEASURE_SETUP
@@ -71,7 +70,7 @@ def test_parkers_curve_stands_in_for_an_artery_that_is_half_blood():
     assert "peaked too low" in methods_text(found, lambda _: 1)
     assert ktrans_error(found, thin) < 40
     drawn = bss_gui.quantify(thin.data, "extended-tofts", artery=thin.fractions[0] > 0.39)
-    assert (drawn.checks[0].level, drawn.setup.artery_origin) == ("warning", "region")
+    assert (drawn.checks[0].level, drawn.setup.aif_origin) == ("warning", "region")
 
 
 def test_parkers_curve_goes_to_the_bolus_however_short_the_baseline():
@@ -164,10 +163,10 @@ def test_a_regions_uncertainty_is_the_spread_over_noise(rng):
     assert tables.remarks(rows[-1]) == "values are missing"
 
 
-def test_sources_are_doubtful_where_the_residual_has_a_pattern(found, result):
+def test_sources_have_a_warning_where_the_residual_has_a_pattern(found, result):
     for has_pattern in (False, True):
         run = replace(result, checks=(), fit=replace(result.fit, patterned_residual=has_pattern))
-        assert any(row.doubt for row in source_numbers(run, found)) == has_pattern
+        assert any(row.warning for row in source_numbers(run, found)) == has_pattern
 
 
 def test_sources_that_are_no_amounts_get_no_constants(found, subject):

@@ -9,8 +9,8 @@ import bss_gui
 from benchmarks import quantities_cases as cases
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.workflow.measure.doubts import MIXTURE_DOUBT, mixture_doubt
 from bss_gui.workflow.measure.given_maps import b1_map, t1_map
+from bss_gui.workflow.measure.numbers import is_mixed_signature
 
 
 def everywhere(values, kind, axis, model, **given):
@@ -82,16 +82,16 @@ def test_an_artery_in_another_unit(tmp_path):
         bss_gui.quantify(one.data, "tofts", artery=1000 * one.plasma)
 
 
-def test_a_mixed_signature_is_doubted_and_a_pure_one_is_not():
+def test_a_mixed_signature_is_recognised_and_a_pure_one_is_not():
     one = cases.perfusion(size=16)
     found = bss_gui.quantify(one.data, "extended-tofts", artery=one.plasma)
     plasma = np.interp(cases.FINE, one.data.axis.values, one.plasma)
     tissues = np.transpose([cases.tissue(plasma, *each) for each in (cases.FAST, cases.SLOW)])
     pure = cases.gradient_echo(1000 / cases.T1_TISSUE + cases.RELAXIVITY * tissues[::50])
     pure *= 1 + np.random.default_rng(0).normal(0, 0.001, pure.shape)
-    local = found.setup.local(np.arange(1))
-    assert not mixture_doubt(found, pure, 0, local)
-    assert mixture_doubt(found, pure @ [[0.8, 0.2], [0.2, 0.8]], 0, local) == MIXTURE_DOUBT
+    voxels = found.setup.voxel_parameters(np.arange(1))
+    assert not is_mixed_signature(found, pure, 0, voxels)
+    assert is_mixed_signature(found, pure @ [[0.8, 0.2], [0.2, 0.8]], 0, voxels)
 
 
 def test_a_falling_voxel_has_no_uptake_where_the_bolus_brightens():

@@ -18,7 +18,7 @@ from bss_gui.ui.views.plot_parts import BriefTicks, CursorLine, Dots, Line, tigh
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import plain, smaller
-from bss_gui.workflow.measure.curves import channel_places
+from bss_gui.workflow.measure.curves import channel_positions
 
 MOST_FULL_NAMES = 12
 FADED = 0.12
@@ -82,7 +82,7 @@ class CurveFigure(Figure):
         wanted = (data.axis, data.channel_names, y, self.theme)
         if wanted == self._described:
             return
-        self._described, self._places = wanted, channel_places(data)
+        self._described, self._places = wanted, channel_positions(data)
         x = self._ticks.describe(data)
         for side, text in (("bottom", x), ("left", y)):
             self.plot.setLabel(side, plain(text), color=self.theme.faint)

@@ -100,10 +100,10 @@ class ProbeView(Page):
         if setup.mask is not None and not setup.mask[at]:
             return [], "The cursor is outside what was measured."
         position = np.array([np.ravel_multi_index(at, measurement.data.grid)])
-        found = measurement.estimate(measurement.curves_at(position), setup.local(position))
+        found = measurement.fit_voxels(position)
         quantities, words = measurement.fitter.quantities, []
         for quantity in quantities:
-            if np.isfinite(value := found.numbers(quantity.name)[0]):
+            if np.isfinite(value := found.valid_values(quantity.name)[0]):
                 # No-break spaces keep a value with its name and unit when the line wraps.
                 words.append(
                     f"{quantity.label} {brief(value, 3)} {quantity.unit}".strip().replace(
@@ -118,7 +118,7 @@ class ProbeView(Page):
         with np.errstate(all="ignore"):
             fit[setup.rows] = found.curves()[:, 0]
         self._columns.append((f"{measurement.label} fit", fit))
-        quality = found.numbers(QUALITY)[0]
+        quality = found.valid_values(QUALITY)[0]
         name = f"Fit, R² {quality:.3f}" if np.isfinite(quality) else "Fit"
         return [Curve(name, self.figure.theme.accent, fit)], " · ".join(words)
 

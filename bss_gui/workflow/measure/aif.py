@@ -1,0 +1,136 @@
+"""Determine the arterial input function (AIF) of a perfusion measurement, and check it.
+
+It is a curve that the user gave, Parker's population AIF, or the mean of some arterial voxels.
+Those are either a region that the user chose or the voxels that `aif_search` finds.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bss_gui.core.check import Check
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.result import Result
+from bss_gui.methods.quantities.baseline import count_baseline_frames
+from bss_gui.methods.quantities.concentration import Contrast
+from bss_gui.methods.quantities.input_function import (
+    PARKER_DOSE,
+    PARKER_PEAK_TIME,
+    InputFunction,
+    parker_aif,
+    parker_blood,
+)
+from bss_gui.workflow.measure.aif_search import find_arterial_voxels
+from bss_gui.workflow.measure.measurement import MeasureSetup
+
+# A measured peak below this fraction of the population's is more than variation between subjects.
+MIN_PEAK_FRACTION = 0.5
+# A given AIF that peaks outside this range (mM) is in another unit, or is a raw signal.
+MIN_PLASMA_PEAK, MAX_PLASMA_PEAK = 0.05, 100.0
+
+
+def with_aif(
+    setup: MeasureSetup, contrast: Contrast, frames: Dataset, result: Result | None, arrival: int
+) -> MeasureSetup:
+    """Add the AIF to a setup. `arrival` is the index of the first frame that shows the bolus."""
+    request = setup.request
+    if request.artery == "curve":
+        return replace(setup, input_function=_checked_given_aif(setup, contrast))
+    if request.artery == "parker":
+        return _with_parker_aif(setup, arrival)
+    voxels = request.artery_voxels
+    if request.artery == "sources" or voxels is None:
+        if result is None:
+            raise aif_error(
+                "The arterial input function (AIF) is found among the sources, so separate first.",
+                contrast,
+            )
+        voxels = find_arterial_voxels(setup, contrast, frames, result, arrival)
+    if voxels is None:
+        raise aif_error(
+            "No source has the sharp first pass of an artery. Separate with more sources.", contrast
+        )
+    return _with_measured_aif(setup, contrast, frames, voxels, arrival)
+
+
+def aif_error(problem: str, contrast: Contrast) -> BssError:
+    """An error that states a problem with the AIF, and then lists the other ways to give one."""
+    parker = ", or Parker’s population curve (“parker”)" if contrast.is_absolute else ""
+    return BssError(
+        f"{problem} The AIF can also be a region drawn in blood or a curve from a file{parker}."
+    )
+
+
+def _with_measured_aif(
+    setup: MeasureSetup, contrast: Contrast, frames: Dataset, voxels: np.ndarray, arrival: int
+) -> MeasureSetup:
+    curve, constants = setup.region_curve(frames, voxels), setup.constants
+    # The bolus reaches the artery before the tissue, which can shorten an estimated baseline.
+    if setup.request.constants.get("baseline_frames") is None and np.isfinite(curve).all():
+        count = min(constants.baseline_frames or 1, count_baseline_frames(curve))
+        constants = replace(constants, baseline_frames=count)
+        setup = replace(setup, constants=constants)
+    b1 = setup.median_parameters(np.flatnonzero(voxels)).b1
+    blood = contrast.blood_concentration(constants, curve[:, None], b1)[:, 0]
+    if not np.isfinite(blood).all():
+        raise aif_error(
+            "The arterial signal cannot be converted to a concentration. Inflow can cause this, as "
+            "can a wrong TR, flip angle or blood T1, so check those values.",
+            contrast,
+        )
+    if not blood.max() > max(-2 * blood.min(), 0):
+        raise aif_error("No bolus passes through the region chosen for the AIF.", contrast)
+    if contrast.is_absolute and (warning := _low_peak_warning(setup, blood)):
+        setup = replace(setup, checks=(warning, *setup.checks))
+        # Partial volume distorts the curve as well as lowering it, so rescaling would not help.
+        if setup.request.artery == "sources":
+            return _with_parker_aif(setup, arrival)
+    plasma = blood / (1 - constants.haematocrit) if contrast.is_absolute else blood
+    aif = InputFunction(np.array(setup.axis_values), plasma)
+    return replace(setup, input_function=aif, artery_voxels=voxels)
+
+
+def _with_parker_aif(setup: MeasureSetup, arrival: int) -> MeasureSetup:
+    times, constants = setup.axis_values, setup.constants
+    aif = parker_aif(times[arrival - 1], times[-1], constants.dose, constants.haematocrit)
+    return replace(setup, input_function=aif)
+
+
+def _checked_given_aif(setup: MeasureSetup, contrast: Contrast) -> InputFunction:
+    aif, times = setup.request.artery_curve, np.array(setup.axis_values)
+    if aif is None:
+        raise BssError("The arterial input function (AIF) is missing. Choose its file again.")
+    is_too_coarse = np.count_nonzero(aif.seconds <= times[-1]) < 3
+    if is_too_coarse or aif.seconds[-1] < times[-1] - 1.5 * np.diff(times).max():
+        raise BssError(
+            f"The AIF ends at {aif.seconds[-1]:.4g} s, and the scan at {times[-1]:.4g} s. Give a "
+            "curve that covers the scan, with its times in seconds."
+        )
+    must_be_millimolar = contrast.is_absolute and not setup.constants.is_concentration
+    if must_be_millimolar and not MIN_PLASMA_PEAK < aif.plasma.max() < MAX_PLASMA_PEAK:
+        raise BssError(
+            f"The AIF peaks at {aif.plasma.max():.3g}, which is not a plausible plasma "
+            "concentration. Give it in mM."
+        )
+    return aif
+
+
+def _low_peak_warning(setup: MeasureSetup, blood: np.ndarray) -> Check | None:
+    """Compare a whole-blood curve's peak with that of Parker's AIF at the same frame interval."""
+    interval, dose = np.median(np.diff(setup.axis_values)), setup.constants.dose
+    # Slow frames can miss the peak, so the least favourable of ten frame timings is expected.
+    timings = interval * (np.arange(60) + np.linspace(0, 1, 10)[:, None])
+    sampled = parker_blood(timings + max(PARKER_PEAK_TIME - 30 * interval, 0))
+    expected = sampled.max(1).min() * dose / PARKER_DOSE
+    if blood.max() >= MIN_PEAK_FRACTION * expected:
+        return None
+    finding = (
+        f"The measured AIF peaks at {blood.max():.2g} mM in blood, where {expected:.2g} mM or more "
+        f"is usual for {dose:g} mmol/kg. The likely cause is partial volume or inflow"
+    )
+    if setup.request.artery == "sources":
+        advice = "If the dose was lower, give it. Otherwise choose a region in a wide artery."
+        return Check("AIF", "warning", f"{finding}, so Parker’s curve was used instead.", advice)
+    advice = "Use Parker’s population curve, or a region in a wider artery."
+    return Check("AIF", "warning", f"{finding}, and Ktrans, ve and vp will be too high.", advice)
