@@ -15,6 +15,7 @@ from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.errors import BssError
 from bss_gui.core.event import Event
+from bss_gui.core.layout import Layout
 from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.sample_axis import SampleAxis
 
@@ -38,6 +39,8 @@ class Origin:
     set_aside: tuple[str, ...] = ()  # The roles of images that came with it, such as "phase".
     channel_files: Mapping[str, str] = field(default_factory=dict)  # By name. Never exported.
     header: Mapping[str, Any] = field(default_factory=dict)  # For writers only: never saved.
+    # None if the values were computed while loading, in which case a project stores them.
+    layout: Layout | None = None
 
 
 @dataclass(frozen=True, eq=False)

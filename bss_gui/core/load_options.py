@@ -79,10 +79,6 @@ class LoadOptions:
         return replace(self, channel_times=None, axis_kind=None, sample_rate=None)
 
 
-class FirstReleaseOptions(LoadOptions):
-    """Reads DICOM as version 0.1.0 did, faults included. Only its projects are opened so."""
-
-
 def load_options(keywords: Mapping[str, Any]) -> LoadOptions:
     """The options that a script gave, checked. Channel times may be text, as they are typed."""
     refuse_unknown(keywords, [LoadOptions])

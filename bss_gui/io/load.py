@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.layout import sample_checksum
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import report_progress
 from bss_gui.io.channels.labelling import labelled
@@ -14,7 +15,7 @@ from bss_gui.io.discovery import series
 from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.finding import Listing, data_files, find, siblings
 from bss_gui.io.discovery.folders import read_folder
-from bss_gui.io.discovery.reading import asking, noting, read_file
+from bss_gui.io.discovery.reading import read_file, with_choice, with_layout, with_note
 from bss_gui.io.discovery.sidecars import read_sidecars
 from bss_gui.io.faults import accessing
 from bss_gui.io.formats.registry import DICOM, SCANNER_FORMATS, ZIP, format_of, split_name
@@ -24,9 +25,19 @@ def load(
     paths: Sequence[Path], options: LoadOptions, only: Collection[Path] | None = None
 ) -> Dataset:
     """`paths` are absolute. With `only`, folders are read as if they held no other files."""
-    data = labelled(gathered(paths, options, only), options)
+    data = finish_loading(gathered(paths, options, only), options)
     report_progress(1, "Opened")
     return data
+
+
+def finish_loading(data: Dataset, options: LoadOptions) -> Dataset:
+    """Apply the options that all formats share, such as the channel order and the times."""
+    data = labelled(data, options)
+    if (layout := data.origin.layout) is None:
+        return data
+    if options.channel_order:
+        layout = layout.with_channels([number - 1 for number in options.channel_order])
+    return with_layout(data, replace(layout, checksum=sample_checksum(data.stored)))
 
 
 def gathered(
@@ -93,9 +104,11 @@ def _more_channels(data: Dataset, listing: Listing, alone: bool, options: LoadOp
     """One channel cannot be separated, so offer what the user may have meant."""
     file = data.origin.files[0]
     if format_of(file) is DICOM:
-        return noting(data, "This is one file. Open its folder for the series.") if alone else data
+        return (
+            with_note(data, "This is one file. Open its folder for the series.") if alone else data
+        )
     if alone and len(alike := siblings(file)) > 1 and options.channel_axis is None:
-        return asking(data, series.whole_set_choice(listing, file, len(alike)))
+        return with_choice(data, series.whole_set_choice(listing, file, len(alike)))
     if len(data.grid) < 3 or data.grid[0] == 1 or format_of(file).bare:
         return data
     count = data.grid[0]
@@ -104,7 +117,9 @@ def _more_channels(data: Dataset, listing: Listing, alone: bool, options: LoadOp
         Alternative(2, f"{count} channels of one slice"),
     )
     chosen = 2 if options.channel_axis == 2 else 3
-    data = asking(data, Choice("channel_axis", "What does the third axis hold?", readings, chosen))
+    data = with_choice(
+        data, Choice("channel_axis", "What does the third axis hold?", readings, chosen)
+    )
     if chosen == 3:
         return data
     slopes, intercepts = (
@@ -112,4 +127,8 @@ def _more_channels(data: Dataset, listing: Listing, alone: bool, options: LoadOp
         for factors in (data.slopes, data.intercepts)
     )
     stored = data.stored.swapaxes(0, 1)
+    if layout := data.origin.layout:
+        volume = layout.channels[0][0]
+        slices = tuple((volume._replace(tile=index),) for index in range(count))
+        data = with_layout(data, replace(layout, channels=slices))
     return replace(data, stored=stored, slopes=slopes, intercepts=intercepts, channel_names=())

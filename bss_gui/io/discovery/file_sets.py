@@ -15,7 +15,7 @@ from bss_gui.io.discovery import sidecar_fields
 from bss_gui.io.discovery.complex_volumes import roles_by_values
 from bss_gui.io.discovery.mask_spotting import is_binary
 from bss_gui.io.discovery.planes import as_volumes, planes_of
-from bss_gui.io.discovery.reading import noting, read_file
+from bss_gui.io.discovery.reading import read_file, with_layout, with_note
 from bss_gui.io.discovery.sidecars import Sidecar
 from bss_gui.io.discovery.stacking import GridsDiffer, Stack
 from bss_gui.io.formats.registry import unnumbered
@@ -59,7 +59,15 @@ class SetReader:
             reader = replace(self, options=replace(self.options, channel_axis=None))
             stack = reader._stacked(planes.files, spot_masks=False)
             return as_volumes(self._with_sidecars(stack.dataset(), stack.paths), planes)
-        stack = self._stacked(self._in_order(files) or files, not self.options.series)
+        return self.read_in_order(self.sort(files))
+
+    def sort(self, files: Sequence[Path]) -> Sequence[Path]:
+        """Order the files along the axis that their sidecars give, if they give one."""
+        return self._in_order(files) or files
+
+    def read_in_order(self, files: Sequence[Path]) -> Dataset:
+        """Stack the files' channels in the order given. Masks are left out unless named."""
+        stack = self._stacked(files, not self.options.series)
         return self._with_sidecars(stack.dataset(), stack.paths)
 
     def _measured(self, data: Dataset, file: Path, start: float | None) -> Dataset:
@@ -80,7 +88,8 @@ class SetReader:
             data = replace(
                 data, acquisition=data.acquisition.with_values("time", [start] * len(found))
             )
-        return replace(data.with_channels(selection.kept), channel_names=())
+        layout = data.origin.layout and data.origin.layout.with_channels(selection.kept)
+        return with_layout(replace(data.with_channels(selection.kept), channel_names=()), layout)
 
     def _starts(self, files: Sequence[Path]) -> dict[Path, float]:
         described = [file for file in files if self.sidecars[file].fields]
@@ -127,7 +136,7 @@ class SetReader:
         if factors is None or data.slopes is None:
             return data
         intercepts = None if data.intercepts is None else data.intercepts * factors
-        return noting(
+        return with_note(
             replace(data, slopes=data.slopes * factors, intercepts=intercepts),
             "Philips scale slopes differ between the files, so floating-point values are used.",
         )
@@ -147,10 +156,12 @@ class SetReader:
             slopes=None,
             intercepts=None,
             acquisition=real.acquisition.with_values("role", ["magnitude"] * real.n_channels),
-            origin=replace(real.origin, files=real.origin.files + imaginary.origin.files),
+            origin=replace(
+                real.origin, files=real.origin.files + imaginary.origin.files, layout=None
+            ),
         )
         offered = [one.value for one in real.origin.offers[0].alternatives]
         selection = roles.Selection(
             [], ("real",), roles.offer(["magnitude", *offered], "magnitude")
         )
-        return noting(selection.noted_in(data), roles.COMPUTED_MAGNITUDE)
+        return with_note(selection.noted_in(data), roles.COMPUTED_MAGNITUDE)

@@ -11,7 +11,7 @@ from bss_gui.io.discovery import series
 from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.discovery.mask_spotting import small_binary_images
-from bss_gui.io.discovery.reading import asking
+from bss_gui.io.discovery.reading import with_choice
 from bss_gui.io.discovery.sidecar_fields import outline, step_of
 from bss_gui.io.discovery.stacking import GridsDiffer
 
@@ -47,7 +47,7 @@ def read_folder(
     choice = series.choice(listing, offered, chosen, bare or are_contrasts or len(chosen) == 1)
     mixed = 1 < len(series.families(listing, offered)) < len(offered) and not are_contrasts
     if bare or others or mixed or named or len(folders) > 1:
-        return asking(data, choice)
+        return with_choice(data, choice)
     offers = (*data.origin.offers, choice) if are_contrasts else data.origin.offers
     return replace(data, origin=replace(data.origin, offers=offers))
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import Alternative, Choice, FirstReleaseOptions, LoadOptions
+from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.words import counted
 from bss_gui.io.channels.file_words import names_from_files
 from bss_gui.io.discovery.finding import natural_key
-from bss_gui.io.discovery.reading import asking
+from bss_gui.io.discovery.reading import with_choice
 from bss_gui.io.formats.registry import split_name
 
 
@@ -40,7 +40,7 @@ class Planes:
 
 def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
     """The files as channels × slices, if their names number the slices, or times and channels."""
-    stems = {file: _stem(file, options) for file in files}
+    stems = {file: _stem(file) for file in files}
     slices, times = (
         {file: _number(mark, stems[file]) for file in files} for mark in (_SLICE, _TIME)
     )
@@ -79,7 +79,11 @@ def as_volumes(data: Dataset, planes: Planes) -> Dataset:
         return data
     depth = data.n_channels // len(planes.names)
     if depth == 1:
-        return asking(data, planes.choice) if planes.choice else data
+        return with_choice(data, planes.choice) if planes.choice else data
+    if layout := data.origin.layout:
+        blocks = [block for (block,) in layout.channels]
+        grouped = (tuple(blocks[first : first + depth]) for first in range(0, len(blocks), depth))
+        layout = replace(layout, channels=tuple(grouped))
     volumes = replace(
         data,
         stored=data.stored.reshape(-1, depth, *data.grid[-2:]),
@@ -88,14 +92,14 @@ def as_volumes(data: Dataset, planes: Planes) -> Dataset:
         channel_names=tuple(names_from_files(planes.names)),
         channel_units=data.channel_units[::depth],
         acquisition=data.acquisition.with_channels(range(0, data.n_channels, depth)),
-        origin=replace(data.origin, channel_files={}),
+        origin=replace(data.origin, channel_files={}, layout=layout),
     )
-    return asking(volumes, planes.choice) if planes.choice else volumes
+    return with_choice(volumes, planes.choice) if planes.choice else volumes
 
 
-def _stem(file: Path, options: LoadOptions) -> str:
+def _stem(file: Path) -> str:
     stem = split_name(file)[0]
-    for dialect, ours in () if isinstance(options, FirstReleaseOptions) else _DIALECTS:
+    for dialect, ours in _DIALECTS:
         stem = dialect.sub(ours, stem)
     return stem
 

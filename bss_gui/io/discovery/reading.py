@@ -1,34 +1,80 @@
-"""Reading one file, with whatever goes wrong put in the user's words."""
+"""Reading a single file, and attaching notes, choices and the layout to what was read."""
 
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.layout import Block, Layout
 from bss_gui.core.load_options import Choice, LoadOptions
+from bss_gui.core.progress import tracked
 from bss_gui.io.faults import parsing
-from bss_gui.io.formats.registry import DICOM, format_of
+from bss_gui.io.formats.registry import DICOM, ZIP, format_of
 
 
 def read_file(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
-    """`as_channel` takes the file as one channel of a set, if it does not say that it has more."""
+    """Read one file of any format. Whatever goes wrong is raised as a BssError that names it.
+
+    With `as_channel`, the file is taken as one channel of a set, unless its header says that it
+    has several.
+    """
     format = format_of(path)
     read = format.reader(as_channel)
     with parsing(path):
         if not path.stat().st_size:
-            raise BssError(f"{path.name} is empty. Copy it again from where it came.")
+            raise BssError(f"{path.name} is empty. Copy it from its source again.")
         data = read([path] if format is DICOM else path, options)
+    layout = data.origin.layout
+    if format is ZIP and layout:
+        # The archive was unpacked into a temporary folder that has the archive's name.
+        folders = layout.channels[0][0].file.parents[::-1]
+        layout = with_files_moved(layout, next(f for f in folders if f.name == path.name), path)
+    elif format not in (DICOM, ZIP):
+        blocks = tuple((Block(path, channel),) for channel in range(data.n_channels))
+        layout = Layout(blocks, options, as_channel)
     files = tuple(dict.fromkeys([path, *data.origin.files]))
-    return replace(data, origin=replace(data.origin, files=files))
+    return replace(data, origin=replace(data.origin, files=files, layout=layout))
 
 
-def noting(data: Dataset, note: str) -> Dataset:
+@contextmanager
+def unpacked(path: Path) -> Iterator[Path]:
+    """Yield a temporary folder with the contents of a ZIP archive."""
+    with parsing(path), zipfile.ZipFile(path) as archive, TemporaryDirectory() as folder:
+        limits.check_size([sum(member.file_size for member in archive.infolist())], 1, path.name)
+        for member in tracked(archive.infolist(), f"Unpacking {path.name}"):
+            archive.extract(member, folder)
+        yield Path(folder)
+
+
+def with_files_moved(layout: Layout, old_folder: Path, new_folder: Path) -> Layout:
+    channels = tuple(
+        tuple(b._replace(file=new_folder / b.file.relative_to(old_folder)) for b in blocks)
+        for blocks in layout.channels
+    )
+    return replace(layout, channels=channels)
+
+
+def with_layout(data: Dataset, layout: Layout | None) -> Dataset:
+    return replace(data, origin=replace(data.origin, layout=layout))
+
+
+def with_note(data: Dataset, note: str) -> Dataset:
+    """Add a sentence that tells the user something about how the data was read."""
     return replace(data, origin=replace(data.origin, notes=(*data.origin.notes, note)))
 
 
-def asking(data: Dataset, choice: Choice, last: bool = False) -> Dataset:
-    """The data with one more choice, provided that there is something to choose."""
+def with_choice(data: Dataset, choice: Choice, last: bool = False) -> Dataset:
+    """Add a choice for the user, first in the list unless `last`, if it has several answers."""
     if len(choice.alternatives) < 2:
         return data
     choices = (*data.origin.choices, choice) if last else (choice, *data.origin.choices)
     return replace(data, origin=replace(data.origin, choices=choices))
+
+
+noting = with_note  # MOVED
+asking = with_choice  # MOVED

@@ -19,7 +19,7 @@ from bss_gui.io.channels import roles
 from bss_gui.io.channels.axis import times_of
 from bss_gui.io.channels.grouping import Step
 from bss_gui.io.channels.timing import SHORTEST_FRAME, elapsed
-from bss_gui.io.discovery.reading import noting
+from bss_gui.io.discovery.reading import with_note
 from bss_gui.io.discovery.sidecars import PARAMETER_KEYS, Sidecar
 
 Fields = Mapping[str, Any]
@@ -58,7 +58,7 @@ def described(
     if len(fields.get("b_values", [0] * count)) != count:
         record = record.with_values("time", [None] * count)
         note = f"The .bval file has {len(fields['b_values'])} b-values for {count} volumes."
-        data = noting(data, f"{note} They are not used.")
+        data = with_note(data, f"{note} They are not used.")
     events = _events(fields.get("events", ()), data.start_time) if data.is_signal else ()
     return replace(data, acquisition=record, events=events or data.events)
 

@@ -11,12 +11,13 @@ from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.layout import Layout
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
 from bss_gui.io import geometry, streams
 from bss_gui.io.channels.axis import axis_of, varied
 from bss_gui.io.channels.file_words import contrasts_in, names_from_files
 from bss_gui.io.channels.naming import names_of
-from bss_gui.io.formats.registry import split_name
+from bss_gui.io.formats.registry import ZIP, format_of, split_name
 
 
 class GridsDiffer(BssError):
@@ -72,6 +73,7 @@ class Stack:
             channel_files=dict(zip(names, places, strict=True)),
             cut_short=damaged_first[0].origin.cut_short,
             notes=tuple(dict.fromkeys(notes)),
+            layout=self._layout(),
         )
         units = [unit for data in parts for unit in data.channel_units or [""] * data.n_channels]
         return replace(
@@ -85,6 +87,13 @@ class Stack:
             positions=self._positions,
             origin=origin,
         )
+
+    def _layout(self) -> Layout | None:
+        """None if reading the files again would not give the stack's values."""
+        layouts = [data.origin.layout for data in self._parts if data.origin.layout]
+        if len(layouts) < len(self._parts) or ZIP in map(format_of, self.paths):
+            return None
+        return replace(layouts[0], channels=tuple(c for one in layouts for c in one.channels))
 
     def _aligned(self, path: Path, data: Dataset) -> np.ndarray:
         first = replace(self._parts[0], stored=self._stored[:1], slopes=None, intercepts=None)

@@ -1,10 +1,12 @@
-"""Saving projects, and keeping unsaved work safe from a crash."""
+"""Saving projects, and writing recovery copies so that a crash does not lose unsaved work."""
 
 import logging
+import shutil
 import uuid
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
@@ -14,37 +16,49 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.messages import Answers, ask, state_folder
-from bss_gui.workflow.storage import PROJECT_SUFFIX
+from bss_gui.workflow.storage import ARRAY_FOLDER_SUFFIX, PROJECT_SUFFIX
+
+if TYPE_CHECKING:
+    from bss_gui.workflow.storage.archive import ExternalArrays
 
 RECOVERY_MILLISECONDS = 2000
 
 
 def _lock_of(path: Path) -> QLockFile:
     lock = QLockFile(str(path.with_suffix(".lock")))
-    lock.setStaleLockTime(0)  # Stale only once its program has ended, however long it runs.
+    lock.setStaleLockTime(0)  # The lock becomes stale only when its process ends, never by age.
     return lock
 
 
 def _is_abandoned(path: Path) -> bool:
+    """Whether the program that wrote this recovery copy is no longer running."""
     lock = _lock_of(path)
     free = lock.tryLock(0)
     lock.unlock()
     return free
 
 
+def _delete_recovery_copy(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    shutil.rmtree(path.with_suffix(ARRAY_FOLDER_SUFFIX), ignore_errors=True)
+
+
 class Saving(QObject):
-    told = Signal(str)
+    """The Save commands, the question about unsaved work, and the recovery copy."""
+
+    told = Signal(str)  # A message for the status bar.
 
     def __init__(self, window: QWidget, document: Document) -> None:
         super().__init__(window)
         self._window, self._document = window, document
         self._recovery = state_folder() / "recovery" / f"{uuid.uuid4().hex}{PROJECT_SUFFIX}"
         self._lock = _lock_of(self._recovery)
+        self._arrays: ExternalArrays | None = None
         self.stamp: Stamp | None = None  # Of the project file, when it was last read or written.
         self.worker = Worker(self)
         self.timer = QTimer(self, singleShot=True, interval=RECOVERY_MILLISECONDS)
-        self.timer.timeout.connect(self._keep_for_recovery)
-        document.changed.connect(self._plan_recovery_copy)
+        self.timer.timeout.connect(self._write_recovery_copy)
+        document.changed.connect(self._schedule_recovery_copy)
 
     def save(self, then: Callable[[], object] | None = None) -> None:
         if self._document.path is None:
@@ -76,7 +90,14 @@ class Saving(QObject):
     def offer_recovery(
         self, reopen: Callable[[Path], object], otherwise: Callable[[], object], instead: str = ""
     ) -> None:
-        """Ask about the work of a crashed program. `instead` names what `otherwise` opens."""
+        """Offer to reopen the work that a crash left behind, and call `otherwise` if not.
+
+        `instead` is the name of the file that `otherwise` would open, for the question.
+        """
+        for folder in self._recovery.parent.glob(f"*{ARRAY_FOLDER_SUFFIX}"):
+            copy = folder.with_suffix(PROJECT_SUFFIX)
+            if not copy.exists() and _is_abandoned(copy):  # The crash interrupted the first copy.
+                _delete_recovery_copy(copy)
         path = next(
             filter(_is_abandoned, sorted(self._recovery.parent.glob(f"[!.]*{PROJECT_SUFFIX}"))),
             None,
@@ -86,7 +107,7 @@ class Saving(QObject):
             return
 
         def discard() -> None:
-            path.unlink(missing_ok=True)
+            _delete_recovery_copy(path)
             otherwise()
 
         text = "The program ended last time with work that was not saved. Bring it back"
@@ -95,7 +116,7 @@ class Saving(QObject):
         ask(self._window, "Recover work", text, answers, ("Ask me next time", otherwise))
 
     def take_over(self, recovered: Path) -> None:
-        """Make a recovered file this window's own, so that it goes when the work is saved."""
+        """Adopt a recovered file as this window's copy, to be deleted once the work is saved."""
         self.close()
         self._recovery, self._lock = recovered, _lock_of(recovered)
         self._lock.tryLock(0)
@@ -104,7 +125,8 @@ class Saving(QObject):
     def close(self) -> None:
         self.timer.stop()
         self.worker.stop()
-        self._recovery.unlink(missing_ok=True)
+        _delete_recovery_copy(self._recovery)
+        self._arrays = None
         self._lock.unlock()
 
     def _write(self, path: Path, then: Callable[[], object] | None, stamp: Stamp | None) -> None:
@@ -138,29 +160,33 @@ class Saving(QObject):
             writes=True,
         )
 
-    def _plan_recovery_copy(self) -> None:
-        if not self.timer.isActive():  # Restarting it would put the copy off while work goes on.
+    def _schedule_recovery_copy(self) -> None:
+        # Restarting the timer would postpone the copy for as long as the user keeps working.
+        if not self.timer.isActive():
             self.timer.start()
 
-    def _keep_for_recovery(self) -> None:
-        from bss_gui.workflow.storage.project import save_project
+    def _write_recovery_copy(self) -> None:
+        """The copy has a worker of its own, so that it is also written during a long job."""
+        from bss_gui.workflow.storage.archive import ExternalArrays
+        from bss_gui.workflow.storage.project import save_recovery_copy
 
         path = self._recovery
-        if self.worker.busy or self._document.worker.busy:
+        if self.worker.busy:
             self.timer.start()
         elif self._document.unsaved:
             workspace = self._document.as_shown()
+            arrays = self._arrays = self._arrays or ExternalArrays(path)
 
-            def keep() -> None:
+            def write() -> None:
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if not self._lock.isLocked():
                     self._lock.tryLock(0)
-                save_project(workspace, path)
+                save_recovery_copy(workspace, path, arrays)
 
-            self.worker.start("Keeping a recovery copy", keep, on_failure=self._could_not_keep)
+            self.worker.start("Writing a recovery copy", write, on_failure=self._report_failure)
         else:
-            path.unlink(missing_ok=True)
+            _delete_recovery_copy(path)
 
-    def _could_not_keep(self, error: Exception) -> None:
+    def _report_failure(self, error: Exception) -> None:
         logging.getLogger("bss_gui").warning("No recovery copy", exc_info=error)
-        self.told.emit(f"No recovery copy could be kept, so save your work. {error}")
+        self.told.emit(f"No recovery copy could be written, so save your work. {error}")

@@ -1,38 +1,39 @@
-"""How a project refers to its data, and finds it again."""
+"""How a project describes its dataset, and how it finds and reads the dataset again."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-import bss_gui
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.axis import ChannelAxis
-from bss_gui.core.dataset import Dataset
+from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.event import Event
+from bss_gui.core.layout import sample_checksum
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
-from bss_gui.io.discovery.finding import root_of
+from bss_gui.io.discovery.rereading import read_layout
+from bss_gui.io.load import load
 from bss_gui.workflow.loading import named_paths
 from bss_gui.workflow.storage.fingerprint import hash_of
-from bss_gui.workflow.storage.readings import other_readings
-from bss_gui.workflow.storage.saved_files import check_axis
+from bss_gui.workflow.storage.packing import packed_size
+from bss_gui.workflow.storage.saved_origin import SavedOrigin, absolute_path, relative_path
+from bss_gui.workflow.storage.validation import check_axis
 
-DESCRIPTION = (
-    "name",
-    "channel_names",
-    "channel_units",
-    "axis",
-    "acquisition",
-    "sample_rate",
-    "start_time",
-)
-GEOMETRY = ("affine", "oriented", "spacing")
-CONTENT = ("stored", "slopes", "intercepts", "positions", "truth", "events")
+# The fields of a Dataset that are saved under their own names.
+_DESCRIPTION = (
+    "name", "channel_names", "channel_units", "axis", "acquisition", "sample_rate", "start_time"
+)  # fmt: skip
+_DETAILS = ("affine", "oriented", "spacing", "slopes", "intercepts", "positions", "truth", "events")
+
+# Listing thousands of DICOM files is too slow to repeat for every recovery copy.
+_saved_origins: WeakKeyDictionary[Origin, SavedOrigin] = WeakKeyDictionary()
 
 
 class DataMissing(BssError):
@@ -45,140 +46,162 @@ class DataChanged(BssError):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SavedData:
-    name: str
+    """A dataset without its values, unless they cannot simply be read from its files again."""
+
     relative_paths: tuple[str, ...]  # From the project's folder, so that both can move together.
     absolute_paths: tuple[str, ...]
     load_options: LoadOptions
+    origin: SavedOrigin | None  # None if it is unknown, or if the data came from no file.
     sha256: str
     shape: tuple[int, ...]
+    dtype: str
+    stored: np.ndarray | None
+    name: str
     channel_names: tuple[str, ...]
     channel_units: tuple[str, ...]
     axis: ChannelAxis | None
+    acquisition: Acquisition = field(default_factory=Acquisition)
     sample_rate: float | None
     start_time: float
     affine: np.ndarray | None
     oriented: bool
     spacing: tuple[float, ...] | None
-    # Format 1 lacks these two.
-    acquisition: Acquisition | None = None
-    files: tuple[str, ...] = ()  # Those that were read, from the folder that holds the paths.
-    # Only for data that came from no file.
-    stored: np.ndarray | None = None
     slopes: np.ndarray | None = None
     intercepts: np.ndarray | None = None
     positions: SampleAxis | None = None
     truth: np.ndarray | None = None
     events: tuple[Event, ...] = ()
+    files: tuple[str, ...] = ()  # Without `origin`: those read, from the folder that holds them.
 
-    def check(self) -> None:
-        """Raise ValueError if the parts do not agree."""
-        count = self.shape[0]
+    @classmethod
+    def of(cls, data: Dataset, folder: Path) -> Self:
+        """Describe the data for a project that is saved in `folder`."""
+        origin = data.origin
+        # A link is not followed, because its target may have another name or no extension.
+        paths = [path.parent.resolve() / path.name for path in origin.paths]
+        if paths and origin not in _saved_origins:
+            _saved_origins[origin] = SavedOrigin.of(origin)
+        is_in_files = (
+            paths and origin.layout and origin.layout.checksum == sample_checksum(data.stored)
+        )
+        return cls(
+            relative_paths=tuple(relative_path(path, folder.resolve()) for path in paths),
+            absolute_paths=tuple(map(str, paths)),
+            load_options=origin.options,
+            origin=_saved_origins.get(origin),
+            sha256=hash_of(data),
+            shape=data.stored.shape,
+            dtype=data.stored.dtype.str,
+            stored=None if is_in_files else data.stored,
+            **{name: getattr(data, name) for name in _DESCRIPTION + _DETAILS},
+        )
+
+    def __post_init__(self) -> None:
+        packed_size({"type": self.dtype, "shape": self.shape})  # It refuses impossible ones.
+        count, grid, positions = self.shape[0], self.shape[1:], self.positions
         check_axis(self.axis, count)
-        agree = (
+        if self.stored is None and self.origin and self.origin.layout:
+            self.origin.layout.check(count)
+        names = self.relative_paths + self.absolute_paths + self.files
+        is_consistent = (
             len(self.channel_names) == count
             and len(self.channel_units) in (0, count)
+            and len(self.acquisition.channels) in (0, count)
             and (self.affine is None or self.affine.shape == (4, 4))
-            and (self.spacing is None or len(self.spacing) == len(self.shape) - 1)
+            and (self.spacing is None or len(self.spacing) == len(grid))
             and (self.sample_rate is None or self.sample_rate > 0)
-            and (self.positions is None or _lists_each(self.positions, self.shape[1:]))
+            and all(f is None or len(f) == count for f in (self.slopes, self.intercepts))
+            and (positions is None or _lists_every_sample(positions, grid))
             and len(self.relative_paths) == len(self.absolute_paths)
-            and not any("\0" in path for path in self.relative_paths + self.absolute_paths)
+            and not any("\0" in name for name in names)
             and (self.absolute_paths if self.stored is None else self.stored.shape == self.shape)
         )
-        if not agree:
+        if not is_consistent:
             raise ValueError("the description of the data contradicts itself")
 
     def shares_grid_with(self, data: Dataset) -> bool:
         if self.affine is None or data.affine is None:
-            placed_alike = self.affine is data.affine
+            is_at_same_position = self.affine is data.affine
         else:
-            placed_alike = np.allclose(self.affine, data.affine, atol=1e-3)
-        return placed_alike and self.shape[1:] == data.grid
+            is_at_same_position = np.allclose(self.affine, data.affine, atol=1e-3)
+        return is_at_same_position and self.shape[1:] == data.grid
 
-    def parts(self, *names: str) -> dict[str, Any]:
-        parts = {name: getattr(self, name) for name in names}
-        return {k: part for k, part in parts.items() if k != "acquisition" or part is not None}
+    def dataset(self, paths: Sequence[Path]) -> Dataset:
+        """The dataset at these paths. Its array is uninitialised unless the project stores it."""
+        stored = np.empty(self.shape, self.dtype) if self.stored is None else self.stored
+        origin = (
+            self.origin.restore(paths, self.load_options) if self.origin and paths else Origin()
+        )
+        return Dataset(stored, origin=origin, **self._values(_DESCRIPTION + _DETAILS))
 
+    def matching(self, data: Dataset) -> Dataset | None:
+        """Give the data the saved description if it has the saved values, or else return None."""
+        if data.n_channels != self.shape[0] or not self.shares_grid_with(data):
+            return None
+        description = self._values(_DESCRIPTION)
+        if not self.acquisition.channels:
+            del description["acquisition"]
+        described = replace(data, **description)
+        return described if hash_of(described) == self.sha256 else None
 
-def _lists_each(axis: SampleAxis, grid: tuple[int, ...]) -> bool:
-    return axis.values is not None and axis.values.shape == grid and is_ordered(axis.values)
-
-
-def saved_data(data: Dataset, folder: Path) -> SavedData:
-    # Links are kept as they are: what they point to may have another name or no extension.
-    paths = [path.parent.resolve() / path.name for path in data.origin.paths]
-    names = DESCRIPTION + GEOMETRY + (() if paths else CONTENT)
-    return SavedData(
-        relative_paths=tuple(_relative(path, folder.resolve()) for path in paths),
-        absolute_paths=tuple(map(str, paths)),
-        files=_file_names(data) if paths else (),
-        load_options=data.origin.options,
-        sha256=hash_of(data),
-        shape=data.stored.shape,
-        **{name: getattr(data, name) for name in names},
-    )
+    def _values(self, names: Sequence[str]) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
 
 
-def _file_names(data: Dataset) -> tuple[str, ...]:
-    root = root_of(data.origin.paths)
-    files = [file for file in data.origin.files if file.is_relative_to(root)]
-    return tuple(file.relative_to(root).as_posix() for file in files)
-
-
-def _relative(path: Path, folder: Path) -> str:
-    on_another_drive = path.anchor != folder.anchor
-    return (path if on_another_drive else Path(os.path.relpath(path, folder))).as_posix()
-
-
-def embedded_data(saved: SavedData) -> Dataset | None:
-    return (
-        None if saved.stored is None else Dataset(**saved.parts(*DESCRIPTION, *GEOMETRY, *CONTENT))
-    )
+Readings = Callable[[SavedData, Sequence[Path], Path], Iterable[Dataset]]
+"""Takes the saved description, the data's paths and the project's, and yields possible datasets."""
 
 
 def find_data(
-    saved: SavedData, project: Path, given: Sequence[Path] | None
+    saved: SavedData, project: Path, given: Sequence[Path] | None, other_readings: Readings
 ) -> tuple[Dataset, bool]:
-    """The data, and whether it is still what the project was made from."""
-    changed: Dataset | None = None
-    problem = f"It was at {saved.absolute_paths[0]}."
-    places = list(_places(saved, project.parent, given))
+    """Return the project's data, and whether it still has the values that were saved.
+
+    The saved layout is tried first. If the files were renamed or converted, it no longer applies,
+    and they are loaded afresh. `other_readings` is the last resort. The hash decides in each case.
+    """
+    places = list(_possible_paths(saved, project.parent, given))
+    if saved.stored is not None:
+        return saved.dataset(places[0] if places else [*map(Path, saved.absolute_paths)]), True
+    for paths in places if saved.origin else ():
+        with suppress(BssError):
+            template = saved.dataset(paths)
+            layout = template.origin.layout
+            if layout and (data := saved.matching(read_layout(template, layout))):
+                return data, True
+    changed, problem = None, f"It was at {saved.absolute_paths[0]}."
     for paths in places:
         try:
-            data = bss_gui.load(paths, **asdict(saved.load_options))
+            loaded = load(paths, saved.load_options)
         except BssError as error:
             problem = str(error)
             continue
-        if same := _if_unchanged(data, saved):
-            return same, True
-        changed = changed or data
-    saved_at = project.stat().st_mtime
-    for paths in (named_paths(paths) for paths in places if all(map(os.path.exists, paths))):
-        used = [root_of(paths) / name for name in saved.files]
-        names = saved.name, saved.channel_names
-        for data in other_readings(paths, saved.load_options, used, *names, saved_at):
-            if same := _if_unchanged(data, saved):
-                return same, True
+        if data := saved.matching(loaded):
+            return data, True
+        changed = changed or loaded
+    for paths in (paths for paths in places if all(map(Path.exists, paths))):
+        for candidate in other_readings(saved, paths, project):
+            if data := saved.matching(candidate):
+                return data, True
     if changed is None:
         raise DataMissing(f"The project's data, {saved.name}, cannot be opened. {problem}")
     return changed, False
 
 
-def _if_unchanged(data: Dataset, saved: SavedData) -> Dataset | None:
-    """The data as the project describes it, if it has the project's numbers."""
-    if data.n_channels != saved.shape[0] or not saved.shares_grid_with(data):
-        return None
-    described = replace(data, **saved.parts(*DESCRIPTION))
-    return described if hash_of(described) == saved.sha256 else None
-
-
-def _places(saved: SavedData, folder: Path, given: Sequence[Path] | None) -> Iterator[list[Path]]:
-    beside = [Path(os.path.normpath(folder.resolve() / path)) for path in saved.relative_paths]
+def _possible_paths(
+    saved: SavedData, folder: Path, given: Sequence[Path] | None
+) -> Iterator[list[Path]]:
+    """Where the data may be: where the user says, or else beside the project or where it was."""
+    beside = [absolute_path(path, folder.resolve()) for path in saved.relative_paths]
     if given:
         likely = [[Path(given[0]) / path.name for path in beside]]
     else:
         absolute = [Path(path) for path in saved.absolute_paths]
         likely = [beside] if beside == absolute else [beside, absolute]
-    yield from (paths for paths in likely if all(map(os.path.exists, paths)))
+    yield from (named_paths(paths) for paths in likely if all(map(os.path.exists, paths)))
     if given:
-        yield [Path(path) for path in given]
+        yield named_paths(given)
+
+
+def _lists_every_sample(axis: SampleAxis, grid: tuple[int, ...]) -> bool:
+    return axis.values is None or (axis.values.shape == grid and is_ordered(axis.values))

@@ -8,7 +8,7 @@ default raises TypeError, ValueError or LookupError, which `saved_files.reading`
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import is_dataclass
-from functools import cache
+from functools import cache, partial
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -26,33 +26,39 @@ GetArray = Callable[[dict[str, Any]], np.ndarray]
 
 TAG_KEY = "kind"  # The key that says which member of a tagged union a record is.
 
-# The converter is built once, so the array function of the current call reaches it this way.
-_array_function: ContextVar[Callable[[Any], Any]] = ContextVar("array_function")
+Conversions = Mapping[type, Callable[[Any], Any]]
+
+# The converter is built once, so the functions of the current call reach it this way.
+_conversions: ContextVar[Conversions] = ContextVar("conversions")
 
 
-def to_record(value: Any, put: PutArray) -> Any:
-    """Convert a dataclass instance to JSON values. `put` stores an array and returns its record.
+def to_record(value: Any, put: PutArray, custom: Conversions | None = None) -> Any:
+    """Convert a dataclass instance to JSON values. One with a `tag` gives a tagged record.
 
-    An instance of a class with a `tag`, such as a model, is written as a tagged record.
+    Args:
+        value: The instance.
+        put: Stores an array and returns its record.
+        custom: Functions that return the record for certain dataclasses, at any depth. A project
+            uses these to store shared objects once.
     """
-    token = _array_function.set(put)
+    token = _conversions.set({np.ndarray: put, **(custom or {})})
     try:
         return _write_tagged(value) if hasattr(value, "tag") else _converter().unstructure(value)
     finally:
-        _array_function.reset(token)
+        _conversions.reset(token)
 
 
-def from_record(record: Any, cls: type[T], get: GetArray) -> T:
-    """Build an instance of `cls` from its record. `get` loads an array from the array's record."""
+def from_record(record: Any, cls: type[T], get: GetArray, custom: Conversions | None = None) -> T:
+    """Build an instance of `cls`. `get` and `custom` reverse the arguments of `to_record`."""
     from cattrs import ForbiddenExtraKeysError
 
-    token = _array_function.set(get)
+    token = _conversions.set({np.ndarray: get, **(custom or {})})
     try:
         return _converter().structure(record, cls)
     except ForbiddenExtraKeysError as error:
         raise ValueError(str(error)) from error
     finally:
-        _array_function.reset(token)
+        _conversions.reset(token)
 
 
 def tagged_classes(annotation: Any) -> dict[str, type]:
@@ -91,12 +97,15 @@ def _converter() -> "Converter":
     for scalar in (int, float, bool):  # This turns NumPy's scalars into Python's.
         converter.register_unstructure_hook(scalar, scalar)
     converter.register_unstructure_hook(np.generic, lambda value: value.item())
-    converter.register_unstructure_hook(np.ndarray, lambda array: _array_function.get()(array))
+    converter.register_unstructure_hook(
+        np.ndarray, lambda array: _conversions.get()[np.ndarray](array)
+    )
     converter.register_structure_hook(
-        np.ndarray, lambda saved, _: _array_function.get()(_expect(saved, dict))
+        np.ndarray, lambda saved, _: _conversions.get()[np.ndarray](_expect(saved, dict))
     )
     converter.register_structure_hook_func(lambda kind: get_origin(kind) is tuple, _read_tuple)
     converter.register_structure_hook_func(lambda kind: get_origin(kind) is Literal, _read_literal)
+    converter.register_unstructure_hook_factory(is_dataclass, _dataclass_writer)
     converter.register_structure_hook_factory(is_dataclass, _dataclass_reader)
     converter.register_unstructure_hook_func(_is_tagged, _write_tagged)
     converter.register_structure_hook_func(_is_tagged, _read_tagged)
@@ -124,9 +133,21 @@ def _read_tuple(saved: Any, annotation: Any) -> tuple[Any, ...]:
     return tuple(_converter().structure(*pair) for pair in zip(items, kinds, strict=True))
 
 
+def _dataclass_writer(cls: type) -> Callable[[Any], Any]:
+    # Generating the function is put off, since a class with a custom conversion never needs it.
+    generated = cache(partial(_converter().gen_unstructure_attrs_fromdict, cls))
+    return lambda value: (_conversions.get().get(cls) or generated())(value)
+
+
 def _dataclass_reader(cls: type) -> Callable[[Any, type], Any]:
-    read = _converter().gen_structure_attrs_fromdict(cls)
-    return lambda saved, _: validated(read(_expect(saved, dict), cls))
+    generated = cache(partial(_converter().gen_structure_attrs_fromdict, cls))
+
+    def read(saved: Any, _: type) -> Any:
+        if custom := _conversions.get().get(cls):
+            return custom(saved)
+        return validated(generated()(_expect(saved, dict), cls))
+
+    return read
 
 
 def _is_tagged(annotation: Any) -> bool:

@@ -82,6 +82,21 @@ def test_after_a_failed_save_closing_asks_again(
     assert window.isVisible()
 
 
+def test_a_recovery_copy_is_written_while_a_job_runs(qtbot, window, tmp_path):
+    open_scan(qtbot, window, tmp_path)
+    window.saving.timer.setInterval(0)
+    finish = threading.Event()
+    window.document.worker.start("Separating", lambda: finish.wait(60))
+    try:
+        window.document.draw(mask=window.document.data.stored[0] > 0)
+        folder = state_folder() / "recovery"
+        qtbot.waitUntil(lambda: any(folder.glob("[!.]*.bssproj")), timeout=20_000)
+        assert window.document.worker.busy
+    finally:
+        finish.set()
+    calm(qtbot, window)
+
+
 def test_other_data_cannot_arrive_while_files_are_written(window, held_export):
     assert not window.workbench.data.options.isEnabled()
 

@@ -12,8 +12,8 @@ from bss_gui.workflow.recipe.follow_up import followed_up
 FOLDER = Path(__file__).parents[2] / "fixtures" / "format_2"
 
 
-def assert_expected(values, name):
-    with np.load(FOLDER / "expected.npz") as saved:
+def assert_expected(values, name, folder=FOLDER):
+    with np.load(folder / "expected.npz") as saved:
         expected = saved[name].astype(float)
     # Another computer rounds otherwise, which can tip a few voxels over a limit.
     size = np.nanmax(np.abs(expected), initial=0, where=np.isfinite(expected))
@@ -60,3 +60,32 @@ def test_a_recording_keeps_its_events_filters_and_removed_sources():
     assert [event.label for event in project.data.events] == ["Cue"]
     assert (project.run.removed, project.run.result.settings["notch"]) == ((1,), (50,))
     assert bss_gui.read_recipe(FOLDER / "signals_2.json").removed == (1,)
+
+
+def assert_as_saved(name):
+    """Later releases read or prepare the data of these projects in another way."""
+    project = bss_gui.open_project(FOLDER / "changed_rules" / f"{name}.bssproj")
+    found = {name: project.runs[0].result.sources}
+    if name == "contrasts":
+        found["classes"] = project.classes.labels
+    if name == "echoes":
+        found["t2"] = project.measurements[0].maps["t2"]
+    for key, values in found.items():
+        assert_expected(values, key, FOLDER / "changed_rules")
+    return project
+
+
+@pytest.mark.parametrize("name", ["contrasts", "echoes", "recording"])
+def test_projects_open_as_saved_although_the_defaults_have_changed(name):
+    project = assert_as_saved(name)
+    for settings in (project.keywords, project.run.result.settings):
+        assert not {"register", "correct_bias"} & {k for k, v in settings.items() if v is not False}
+
+
+@pytest.mark.parametrize("name", ["contrasts", "echoes"])
+def test_the_listed_files_open_even_if_the_rules_for_folders_refuse_them(name, monkeypatch):
+    def refuse(*_):
+        raise bss_gui.BssError("This folder holds several collections.")
+
+    monkeypatch.setattr("bss_gui.io.load.read_folder", refuse)
+    assert_as_saved(name)

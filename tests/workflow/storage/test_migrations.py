@@ -34,6 +34,15 @@ def test_names_regions_and_the_account_of_the_fit_survive(workspace):
     assert "pure regions" in workspace.runs[0].result.fit.account
 
 
+def test_only_the_run_with_motion_correction_warns_that_its_maps_differ(workspace):
+    warned = [
+        run.number
+        for run in workspace.runs
+        if any(c.level == "warning" and "0.1.0" in c.finding for c in run.result.checks)
+    ]
+    assert warned == [MOVED]
+
+
 def test_once_saved_again_motion_is_never_sought_again(workspace, tmp_path, monkeypatch):
     moved = workspace.runs[MOVED - 1].result
     assert moved.corrections.motion.displacements.any()

@@ -1,4 +1,5 @@
 import errno
+import json
 import shutil
 import subprocess
 import sys
@@ -10,9 +11,19 @@ import pytest
 
 import bss_gui
 from bss_gui.core.errors import BssError, Cancelled
+from bss_gui.io.atomic import file_stamp
 from bss_gui.methods.registry import METHODS
+from bss_gui.workflow.measure.maps import measure_prepared
+from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.storage.project import DataChanged, DataMissing, open_project, save_project
+from bss_gui.workflow.storage.archive import ExternalArrays
+from bss_gui.workflow.storage.project import (
+    DataChanged,
+    DataMissing,
+    open_project,
+    save_project,
+    save_recovery_copy,
+)
 from bss_gui.workflow.workspace import Run, Workspace
 from tests.workflow import studies
 
@@ -109,6 +120,71 @@ def test_work_can_be_saved_after_its_data_has_vanished(workspace, project, tmp_p
     kept = shutil.move(project.parent / "data", tmp_path / "kept")
     save_project(workspace, project)
     assert_same(workspace, open_project(project, data_paths=[kept]))
+
+
+def test_a_project_never_replaces_another_kind_of_file(workspace, tmp_path):
+    np.save(mask := tmp_path / "mask.npy", workspace.mask)
+    with pytest.raises(BssError, match="not a project"):
+        save_project(workspace, mask)
+    np.testing.assert_array_equal(np.load(mask), workspace.mask)
+
+
+@pytest.fixture(scope="module")
+def corrected(tmp_path_factory):
+    """A motion-corrected series with two runs and a measurement that share the prepared data."""
+    example = bss_gui.example("perfusion")
+    frames = example.values[::2, None, ::2, ::2].copy()
+    frames[7:] = np.roll(frames[7:], 2, axis=2)
+    scan = studies.write_nifti(tmp_path_factory.mktemp("moving") / "scan.nii", frames)
+    data = bss_gui.load(scan, channel_times=example.axis.values[::2])
+    result = bss_gui.separate(data, n_sources=3, correct_motion=True, baseline_frames=1)
+    assert result.corrections.motion
+    measurement = measure_prepared(MeasureRequest(model="uptake"), result.inputs, result)
+    runs = Run(1, result), Run(2, replace(result, names=("A", "B", "C")))
+    return Workspace(
+        data, runs=runs, current=1, measurements=(measurement,), prepared=result.inputs
+    )
+
+
+def test_reopening_computes_nothing_and_shares_the_prepared_data(corrected, tmp_path):
+    save_project(corrected, path := tmp_path / "work.bssproj")
+    steps = set()
+    opened = open_project(path, progress=lambda _, step: steps.add(step.split()[0] if step else ""))
+    assert steps <= {"", "Reading", "Hashing", "Subtracting", "Done"}
+    assert_same((corrected.runs, corrected.prepared), (opened.runs, opened.prepared))
+    shared = [run.result.inputs for run in opened.runs] + [opened.measurements[0].inputs]
+    assert all(inputs is opened.prepared for inputs in shared)
+    for name in ("setup", "maps", "blanks", "sources"):
+        assert_same(*(getattr(each.measurements[0], name) for each in (corrected, opened)))
+    assert path.stat().st_size < 2 * corrected.prepared.corrected.stored.nbytes
+
+
+def test_values_that_are_in_the_files_are_not_stored(workspace, project):
+    with zipfile.ZipFile(project) as archive:
+        record = json.loads(archive.read("project.json"))
+    assert [one["stored"] for one in (record["data"], *record["prepared"])] == [None] * 3
+
+
+def test_data_that_was_changed_after_loading_is_stored(corrected, tmp_path):
+    data = corrected.prepared.corrected
+    save_project(Workspace(data), tmp_path / "work.bssproj")
+    assert_same(data, open_project(tmp_path / "work.bssproj").data)
+
+
+def test_recovery_copies_write_each_large_array_once(corrected, tmp_path, monkeypatch):
+    monkeypatch.setattr("bss_gui.workflow.storage.archive.MIN_EXTERNAL_BYTES", 20_000)
+    arrays = ExternalArrays(path := tmp_path / "copy.bssproj")
+
+    def written(workspace):
+        save_recovery_copy(workspace, path, arrays)
+        return {file: file_stamp(file) for file in arrays.folder.iterdir()}
+
+    first = written(corrected)
+    assert first and written(replace(corrected, current=2)) == first
+    assert_same(corrected.runs, open_project(path).runs)
+    assert not written(Workspace(corrected.data))
+    assert written(corrected)
+    assert_same(corrected.runs, open_project(path).runs)
 
 
 def test_a_project_never_replaces_its_data(workspace):

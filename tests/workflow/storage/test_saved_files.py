@@ -11,6 +11,7 @@ import pytest
 
 import bss_gui
 from bss_gui import BssError
+from bss_gui.workflow.storage.project import save_project
 
 FOLDER = Path(__file__).parents[2] / "fixtures" / "format_1"
 ODD_VALUES = [None, True, -1, 0, 7, 10**30, 1e308, float("nan"), "", "x", "|O", "\0", [], [[]], {}]
@@ -80,10 +81,14 @@ def test_fuzzed_recipes_work_or_are_refused(name, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("saved_again", [False, True])
 @pytest.mark.parametrize("name", ["images", "signals"])
-def test_fuzzed_projects_work_or_are_refused(name, tmp_path):
+def test_fuzzed_projects_work_or_are_refused(name, saved_again, tmp_path):
     shutil.copy(FOLDER / "scan.nii.gz", tmp_path)
-    with zipfile.ZipFile(FOLDER / f"{name}.bssproj") as archive:
+    project = shutil.copyfile(FOLDER / f"{name}.bssproj", tmp_path / "whole.bssproj")
+    if saved_again:
+        save_project(bss_gui.open_project(project), project)
+    with zipfile.ZipFile(project) as archive:
         members = {member: archive.read(member) for member in archive.namelist()}
 
     def attempt(rng):

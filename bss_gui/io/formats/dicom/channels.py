@@ -16,7 +16,6 @@ from bss_gui.io.channels.axis import value_of, varied
 from bss_gui.io.channels.naming import names_of
 from bss_gui.io.channels.roles import COMPUTED_MAGNITUDE, component_of
 from bss_gui.io.formats.dicom import order
-from bss_gui.io.formats.dicom.first_release import in_first_order
 from bss_gui.io.formats.dicom.frames import Frame
 from bss_gui.io.formats.dicom.grid import by_slice, file_name
 from bss_gui.io.formats.dicom.series import Series
@@ -31,15 +30,8 @@ class Channel:
     imaginary: Sequence[Frame] = ()  # If given, the channel is the magnitude of the two.
 
 
-def channels_of(
-    series: Series, component: str, notes: list[str], as_first_release: bool
-) -> list[Channel]:
+def channels_of(series: Series, component: str, notes: list[str]) -> list[Channel]:
     """The channels in order. What the user should know about them is added to `notes`."""
-    if as_first_release and component in series.stored_components:
-        roles = {component, "derived"} if component == "magnitude" else {component}
-        slices = by_slice([frame for frame in series.frames if frame.parameters.role in roles])
-        _check_counts(series, slices)
-        return [Channel(frames) for frames in zip(*map(in_first_order, slices), strict=True)]
     if component in (*series.stored_components, "all"):
         channels = [Channel(frames) for frames in _arranged(series, component)]
     else:
@@ -66,7 +58,7 @@ def _arranged(series: Series, component: str) -> list[tuple[Frame, ...]]:
     slices = by_slice(frames)
     limits.check_count(max(map(len, slices)), limits.MAX_CHANNELS, "images at one position")
     slices = order.volumes_of(slices)
-    _check_counts(series, slices)
+    check_counts(series, slices)
     if slices[1:] and order.only_instances_differ(slices[0]):
         _check_instances(series, slices)
     channels = list(zip(*slices, strict=True))
@@ -76,7 +68,7 @@ def _arranged(series: Series, component: str) -> list[tuple[Frame, ...]]:
     return [channels[index] for index in order.in_order(slices[0])]
 
 
-def _check_counts(series: Series, slices: list[list[Frame]]) -> None:
+def check_counts(series: Series, slices: list[list[Frame]]) -> None:
     full, short = max(slices, key=len), min(slices, key=len)
     if len(short) == len(full):
         return

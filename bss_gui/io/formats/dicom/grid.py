@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.io.formats.dicom.frames import Frame, ImagePlane, normal_of
 
@@ -77,6 +78,15 @@ def check_on_grid(grid: Grid, channel: Sequence[Frame]) -> None:
     if in_voxels[worst := int(in_voxels.argmax())] > _SAME_PLACE:
         distance = math.hypot(*offsets[worst])
         raise _mismatch(first, channel[worst], f"position ({distance:.3g} mm off the grid)")
+
+
+def check_position(first: Frame, data: Dataset) -> None:
+    """Refuse a frame that is not where the dataset has its first slice."""
+    # The position in the header of a mosaic is not that of any of its tiles.
+    if data.affine is not None and first.position and first.tile is None:
+        offset = np.linalg.solve(LPS_TO_RAS @ data.affine, [*first.position, 1])[:3]
+        if np.abs(offset).max() > _SAME_PLACE:
+            raise BssError(f"{file_name(first)} has changed in position.")
 
 
 def _positions(frames: Sequence[Frame]) -> np.ndarray:

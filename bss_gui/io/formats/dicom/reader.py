@@ -1,7 +1,7 @@
 """From the files that a scanner or an archive wrote to channels on one grid."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import FirstReleaseOptions, LoadOptions, MissingSeries
+from bss_gui.core.layout import Layout
+from bss_gui.core.load_options import LoadOptions, MissingSeries
 from bss_gui.core.progress import tracked
 from bss_gui.io.channels.axis import axis_of, order_of
 from bss_gui.io.channels.file_words import contrasts_in, names_from_files
@@ -20,29 +21,37 @@ from bss_gui.io.formats.dicom.grid import LPS_TO_RAS, Grid, check_on_grid, grid_
 from bss_gui.io.formats.dicom.scan import Scan, scan
 from bss_gui.io.formats.dicom.series import Series, group
 from bss_gui.io.formats.dicom.study import HEADER_KEY, study_of
-from bss_gui.io.formats.dicom.volume import read_channels
+from bss_gui.io.formats.dicom.volume import blocks_of, read_channels
+
+ChannelSorter = Callable[[Series, str, list[str]], list[Channel]]
 
 
 def read(files: Sequence[Path], options: LoadOptions) -> Dataset:
     """The series that `options` names, or else the only natural set among these files."""
-    found = scan(files, isinstance(options, FirstReleaseOptions))
+    return read_scan(scan(files), options, channels_of)
+
+
+def read_scan(found: Scan, options: LoadOptions, sort: ChannelSorter) -> Dataset:
+    """Choose among the scanned series, sort their frames into channels, and read the pixels."""
     if not found.frames:
         raise _nothing_to_open(found)
     series = group(found.frames)
     if len(series) == 1:
         chosen = choice.named(series, options.series) if options.series else series
-        return _open(chosen, series, found, options)
-    return _open_among(series, found, options)
+        return _open(chosen, series, found, options, sort)
+    return _open_among(series, found, options, sort)
 
 
-def _open_among(series: list[Series], found: Scan, options: LoadOptions) -> Dataset:
+def _open_among(
+    series: list[Series], found: Scan, options: LoadOptions, sort: ChannelSorter
+) -> Dataset:
     sets = [] if options.series else choice.likely_sets(series, options)
     question = choice.series_choice(series, sets[0] if sets else ())
     if not options.series and len(sets) != 1:
         raise choice.ask(f"There are {len(series)} series.", series, question)
     try:
         chosen = choice.named(series, options.series) if options.series else sets[0]
-        data = _open(chosen, series, found, options)
+        data = _open(chosen, series, found, options, sort)
     except MissingSeries:
         raise
     except BssError as error:  # Another choice of series may open.
@@ -51,12 +60,18 @@ def _open_among(series: list[Series], found: Scan, options: LoadOptions) -> Data
     return replace(data, origin=replace(data.origin, choices=(question, *data.origin.choices)))
 
 
-def _open(chosen: list[Series], series: list[Series], found: Scan, options: LoadOptions) -> Dataset:
+def _open(
+    chosen: list[Series],
+    series: list[Series],
+    found: Scan,
+    options: LoadOptions,
+    sort: ChannelSorter,
+) -> Dataset:
     others = [one for one in series if one not in chosen]
     _refuse_damage(chosen, others, found, options)
     notes: list[str] = []
     per_series = [
-        channels_of(one, choice.wanted_component(one, options), notes, found.as_first_release)
+        sort(one, choice.wanted_component(one, options), notes)
         for one in tracked(chosen, "Sorting DICOM images")
     ]
     channels, names = _joined(chosen, per_series)
@@ -76,6 +91,7 @@ def _open(chosen: list[Series], series: list[Series], found: Scan, options: Load
         ),
         series={one.key: aliases[one.key] for one in chosen},
         header={HEADER_KEY: study_of(grid.first, list(used.values()))},
+        layout=Layout(tuple(map(blocks_of, channels)), options),
     )
     data = Dataset(
         stored,

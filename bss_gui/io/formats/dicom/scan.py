@@ -14,13 +14,14 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress
 from bss_gui.io.faults import is_program_fault
 from bss_gui.io.formats.dicom import mosaic
-from bss_gui.io.formats.dicom.first_release import without_newer_tags
 from bss_gui.io.formats.dicom.frames import Frame, frames_of
 from bss_gui.io.formats.dicom.pixels import locate
 from bss_gui.io.formats.dicom.tags import Header, number, read_header
 
 _DICOM_SUFFIXES = (".dcm", ".ima", ".dicom")
 _COPY_AGAIN = "Copy it from its source again, or move it away if it is not part of the series."
+
+HeaderReader = Callable[[Path, Callable[[], None]], Header | None]
 
 
 class Damage(NamedTuple):
@@ -31,7 +32,7 @@ class Damage(NamedTuple):
 
 @dataclass
 class Scan:
-    as_first_release: bool = False
+    read_header: HeaderReader
     frames: list[Frame] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     damaged: list[Damage] = field(default_factory=list)
@@ -41,7 +42,7 @@ class Scan:
     def add(self, path: Path, report: Callable[[], None]) -> None:
         header = None
         try:
-            header = None if path.name.startswith("._") else read_header(path, report)
+            header = None if path.name.startswith("._") else self.read_header(path, report)
             if reason := _why_no_image(path, header):
                 self.skipped.append(f"{path.name}: {reason}")
             elif header:
@@ -62,7 +63,6 @@ class Scan:
         self.damaged.append(Damage(path, series_uid, message.strip()))
 
     def _add_image(self, path: Path, header: Header) -> None:
-        header = without_newer_tags(header) if self.as_first_release else header
         frames = list(frames_of(header, locate(path, header)))
         first, file = frames[0], frames[0].file
         # Careless anonymisers give all files one UID, so the UID alone does not mark a copy.
@@ -79,9 +79,9 @@ class Scan:
             self.frames += frames
 
 
-def scan(files: Sequence[Path], as_first_release: bool = False) -> Scan:
+def scan(files: Sequence[Path], header_reader: HeaderReader = read_header) -> Scan:
     limits.check_count(len(files), limits.MAX_FILES, "files")
-    found = Scan(as_first_release)
+    found = Scan(header_reader)
     with warnings.catch_warnings(action="ignore"):  # pydicom remarks on every bent rule.
         for done, path in enumerate(files):
             found.add(path, partial(report_progress, done / len(files), "Reading DICOM headers"))

@@ -1,16 +1,25 @@
 """Filling the array: stored values with their slopes, and thumbnails."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.layout import Block
 from bss_gui.core.progress import report_progress, tracked
 from bss_gui.io.formats.dicom.channels import Channel
-from bss_gui.io.formats.dicom.frames import Frame
+from bss_gui.io.formats.dicom.frames import Frame, frames_of
+from bss_gui.io.formats.dicom.grid import check_position
 from bss_gui.io.formats.dicom.mosaic import cut
-from bss_gui.io.formats.dicom.pixels import Pixels, read_frames
+from bss_gui.io.formats.dicom.pixels import Pixels, locate, read_frames
+from bss_gui.io.formats.dicom.study import HEADER_KEY, study_of
+from bss_gui.io.formats.dicom.tags import read_header
 from bss_gui.io.streams import allocate
 
 THUMBNAIL_SIZE = 128
@@ -37,6 +46,53 @@ def read_channels(
     slopes, intercepts = _scales(volumes, philips)
     stored = _stored(volumes)
     return stored, slopes if (slopes != 1).any() else None, intercepts if intercepts.any() else None
+
+
+def blocks_of(channel: Channel) -> tuple[Block, ...]:
+    """The file, frame and tile of each slice of a channel."""
+    return tuple(
+        Block(frame.file.pixels.path, frame.place, frame.tile, is_imaginary)
+        for frames, is_imaginary in ((channel.frames, False), (channel.imaginary, True))
+        for frame in frames
+    )
+
+
+def read_blocks(
+    blocks: Sequence[Sequence[Block]], template: Dataset
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """Read the frames that `blocks_of` listed for each channel of a dataset like the template.
+
+    Returns the stored values (channels, slices, rows, columns) and the header for the writer.
+    """
+    files = list(dict.fromkeys(block.file for channel in blocks for block in channel))
+    with warnings.catch_warnings(action="ignore"):  # pydicom warns of every deviation.
+        frames = {file: _frames_in(file, done / len(files)) for done, file in enumerate(files)}
+
+    def frame_at(block: Block) -> Frame:
+        frame = frames[block.file][block.position]
+        if block.tile is None:
+            return frame
+        plane = frame.plane._replace(shape=(template.grid[1], template.grid[2]))
+        return frame._replace(tile=block.tile, plane=plane)
+
+    channels = [
+        Channel(
+            [frame_at(block) for block in channel if not block.is_imaginary],
+            [frame_at(block) for block in channel if block.is_imaginary],
+        )
+        for channel in blocks
+    ]
+    first = channels[0].frames[0]
+    check_position(first, template)
+    study = study_of(first, [in_file[0].file for in_file in frames.values()])
+    return read_channels(channels, notes=[])[0], {HEADER_KEY: study}
+
+
+def _frames_in(path: Path, fraction_done: float) -> list[Frame]:
+    header = read_header(path, partial(report_progress, fraction_done, "Reading DICOM headers"))
+    if header is None:
+        raise BssError(f"{path.name} is no longer a DICOM file.")
+    return list(frames_of(header, locate(path, header)))
 
 
 def thumbnail(frame: Frame) -> np.ndarray | None:

@@ -1,19 +1,21 @@
 """Everything that the program knows about the formats of earlier releases.
 
 Records are upgraded one format version at a time. Each step edits plain JSON in place, so that it
-keeps working when the classes change.
+keeps working when the classes change. Projects of formats 1 and 2 also lack two things that no edit
+can supply: `data` works out how their files were read, and `outputs` computes their maps.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 from bss_gui.workflow.storage.migrations.format_1 import project_1, recipe_1
+from bss_gui.workflow.storage.migrations.format_2 import project_2
 from bss_gui.workflow.storage.migrations.recipes import recipe_2
 
 # The first entry upgrades format 1 to format 2, and so on. A kind that is absent did not change.
 _STEPS: tuple[dict[str, Callable[[dict[str, Any]], None]], ...] = (
     {"project": project_1, "recipe": recipe_1},
-    {"recipe": recipe_2},
+    {"project": project_2, "recipe": recipe_2},
 )
 
 

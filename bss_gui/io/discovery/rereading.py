@@ -1,0 +1,75 @@
+"""Reading a dataset again from its saved layout, without choosing or sorting any files."""
+
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.layout import Block, Layout
+from bss_gui.core.progress import tracked
+from bss_gui.io import geometry
+from bss_gui.io.discovery.reading import read_file, unpacked, with_files_moved
+from bss_gui.io.faults import parsing
+from bss_gui.io.formats.registry import DICOM, ZIP, format_of
+
+
+def read_layout(template: Dataset, layout: Layout) -> Dataset:
+    """Return the template with the stored values that the layout points to.
+
+    The template supplies the shape, type, geometry, scale factors and channel description. Its
+    array may be overwritten. Raises BssError if the files no longer fit it.
+    """
+    first = layout.channels[0][0].file
+    archive = next((p for p in first.parents if format_of(p) is ZIP and p.is_file()), None)
+    if archive is not None:
+        with unpacked(archive) as folder:
+            return read_layout(template, with_files_moved(layout, archive, folder))
+    with parsing(first):
+        if format_of(first) is DICOM:
+            from bss_gui.io.formats.dicom.volume import read_blocks
+
+            stored, header = read_blocks(layout.channels, template)
+        else:
+            stored, header = _read_blocks(layout, template)
+    if stored.shape != template.stored.shape:
+        raise BssError(f"{first.name} has changed in size.")
+    return replace(template, stored=stored, origin=replace(template.origin, header=header))
+
+
+def _read_blocks(layout: Layout, template: Dataset) -> tuple[np.ndarray, dict]:
+    """The stored values, and the header of the first file. One file is in memory at a time."""
+    stored, header = template.stored, {}
+    targets: dict[Path, list[tuple[Block, np.ndarray]]] = defaultdict(list)
+    for channel, blocks in zip(stored, layout.channels, strict=True):
+        parts = [channel] if len(blocks) == 1 else channel
+        for block, part in zip(blocks, parts, strict=True):
+            targets[block.file].append((block, part))
+    for file in tracked(targets):
+        data = read_file(file, layout.options, layout.as_channel)
+        header = header or dict(data.origin.header)
+        values = _on_grid(data, template, file) if _holds_volumes(layout) else data.stored
+        if data.origin.layout and data.origin.layout.channels == layout.channels:
+            return values, header  # The file is the whole dataset, so nothing needs copying.
+        for block, part in targets[file]:
+            channel = values[block.position]
+            part[...] = channel if block.tile is None else channel[block.tile]
+    return stored, header
+
+
+def _holds_volumes(layout: Layout) -> bool:
+    """Whether each block is a whole channel, rather than a slice."""
+    return len(layout.channels[0]) == 1 and layout.channels[0][0].tile is None
+
+
+def _on_grid(data: Dataset, template: Dataset, file: Path) -> np.ndarray:
+    """The file's channels, with signals cut and image axes reordered as when they were stacked."""
+    if template.is_signal:
+        return data.stored[:, : template.n_samples]
+    if data.grid == template.grid and np.array_equal(data.affine, template.affine):  # type: ignore[arg-type]
+        return data.stored
+    if (values := geometry.matching_view(data.stored, data, template)) is None:
+        raise BssError(f"{file.name} has changed in size or position.")
+    return values

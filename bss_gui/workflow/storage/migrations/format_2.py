@@ -1,0 +1,38 @@
+"""Upgrading the record of a project from format 2, which release 0.2.0 wrote, to format 3."""
+
+from dataclasses import fields
+from typing import Any
+
+from bss_gui.core.prepared import Preparation
+
+OLD_OUTPUTS_KEY = "outputs_without_maps"
+# These steps did not exist in formats 1 and 2, and would be automatic if nothing were said.
+_NEWER_STEPS = ("register", "correct_bias")
+
+
+def project_2(body: dict[str, Any]) -> None:
+    """Edit the body in place. Runs and measurements are set aside for `migrations.outputs`."""
+    data = body.pop("data")
+    # The type of the values was not saved. It is needed only to read them by a saved layout.
+    data |= {"origin": None, "dtype": "|u1"}
+    if data.get("acquisition") is None:
+        data.pop("acquisition", None)
+
+    outputs = {"runs": body.pop("runs"), "measurements": body.pop("measurements", [])}
+    turn_off_newer_steps(body["settings"])
+    for run in outputs["runs"]:
+        turn_off_newer_steps(run["result"]["settings"])
+    if classes := body.get("classes"):
+        turn_off_newer_steps(classes.setdefault("preparation", {}))
+
+    workspace = body | {"data": "data"}
+    body.clear()
+    body |= {"data": data, "prepared": [], "workspace": workspace, OLD_OUTPUTS_KEY: outputs}
+
+
+def turn_off_newer_steps(settings: dict[str, Any]) -> dict[str, Any]:
+    """Edit old preparation settings in place so that they still mean the same, and return them."""
+    for item in fields(Preparation):
+        if item.name in _NEWER_STEPS:
+            settings.setdefault(item.name, False)
+    return settings
