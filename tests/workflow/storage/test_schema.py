@@ -25,7 +25,7 @@ INSTRUCTIONS = f"""
 The keys or types of a saved class have changed, and with them the file format.
 If format {FORMAT_VERSION} has not been released, run `python -m {__spec__.name}`.
 If it has, first raise FORMAT_VERSION and add a step to bss_gui/workflow/storage/migrations that
-upgrades the old records. Then run the same command, and `python -m tests.fixtures.make_saved_files`.
+upgrades the old records. Then run that command, and `python -m tests.fixtures.make_saved_files`.
 """
 
 

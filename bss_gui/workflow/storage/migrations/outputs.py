@@ -101,7 +101,7 @@ class _OutputReader:
 
 
 def _gives_same_signal(inputs: Prepared, setup: MeasureSetup, corrections: Corrections) -> bool:
-    """Whether a measurement was made on this prepared data. Shared arrays are read as one object."""
+    """Whether a measurement was made on this prepared data. A shared array is read only once."""
     own = inputs.corrections
     displacements = [each.motion and each.motion.displacements for each in (own, corrections)]
     return (
