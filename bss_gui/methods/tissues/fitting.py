@@ -59,6 +59,10 @@ def fit_tissues(
     region = region & complete
 
     sampled = spatial.sample_voxels(region, FIT_VOXELS, rng)
+    n_fitted = len(sampled)
+    if fit_mask is not None:
+        # The cells must also cover intensities that occur only outside the fit mask.
+        sampled = np.r_[sampled, spatial.sample_voxels(complete & ~region, n_fitted, rng)]
     points = features.reshape(len(features), -1).take(sampled, 1)
     quantiser = Quantiser.fit(points, N_CELLS)
     cells = quantiser.cell_image(features, complete)
@@ -70,7 +74,8 @@ def fit_tissues(
     centres = statistics[1 : len(points) + 1]
     frequencies = (np.bincount(sampled_cells) / len(sampled)).astype(np.float32)
 
-    weights = frequencies * totals[0] * _rarity_weights(centres, frequencies, points)
+    counts = np.bincount(sampled_cells[:n_fitted], minlength=quantiser.n_cells)
+    weights = counts * totals[0] * _rarity_weights(centres, counts, points[:, :n_fitted])
     weights = (weights / weights.sum()).astype(np.float32)
     adjacency = _adjacency(cells, region, subject.spacing, quantiser.n_cells, rng)
     ensemble = consensus.build_ensemble(statistics, weights, adjacency, limit, rng)
@@ -93,7 +98,7 @@ def fit_tissues(
         signatures=np.zeros((len(subject.values), len(classes))),
         channel_means=fitted_values.mean(1),
         channel_spreads=fitted_values.std(1),
-        reproducibility=consensus.split_half_reproducibility(classes, halves, frequencies),
+        reproducibility=consensus.split_half_reproducibility(classes, halves, ensemble.frequencies),
     )
     maps = model.memberships_from_cells(subject, cells)
     return replace(model, signatures=mean_intensities(subject, maps, region)), maps
@@ -110,7 +115,7 @@ def _homogeneity_weights(
     return 1 / (variances.astype(float) + np.median(variances) / 2)
 
 
-def _rarity_weights(centres: np.ndarray, frequencies: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _rarity_weights(centres: np.ndarray, counts: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Cell weights that flatten the intensity distribution, so that a small lesion gets a class."""
     from scipy.spatial import KDTree
 
@@ -118,7 +123,7 @@ def _rarity_weights(centres: np.ndarray, frequencies: np.ndarray, points: np.nda
     reference = points[:, :: max(points.shape[1] // 12_000, 1)].T
     radii = KDTree(reference).query(centres.T, [max(len(reference) // 200, 1)])[0][:, 0]
     # The cap keeps isolated outliers from taking classes.
-    cap = np.quantile(radii, 0.999, weights=frequencies, method="inverted_cdf")
+    cap = np.quantile(radii, 0.999, weights=counts, method="inverted_cdf")
     return (np.minimum(radii, cap) + 0.02) ** (len(centres) * RARITY_POWER)
 
 
