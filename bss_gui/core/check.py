@@ -22,9 +22,7 @@ class Check:
     sources: tuple[
         int, ...
     ] = ()  # The sources concerned. The text refers to each by its `source_name`.
-    remedy: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # Setting values that would carry out the advice.
+    remedy: Mapping[str, Any] = field(default_factory=dict)  # Settings that carry out the advice.
 
     def with_names(self, names: Sequence[str]) -> "Check":
         """The same check, with the default source names in its text replaced by `names`."""

@@ -10,9 +10,7 @@ class Model(Protocol):
     """A small, immutable map from mixtures to sources."""
 
     tag: ClassVar[str]  # Names the model's class in saved files, so it must never change.
-    gives_amounts: ClassVar[
-        bool
-    ]  # The sources are abundances: non-negative, and they add up to the signal.
+    gives_amounts: ClassVar[bool]  # The sources are abundances: non-negative parts of the signal.
 
     @property
     def n_sources(self) -> int: ...
@@ -28,9 +26,7 @@ class Model(Protocol):
         """Sources (n, k) in float32 for calibrated samples (channels, k)."""
 
     def rebuild(self, sources: np.ndarray) -> np.ndarray:
-        """The samples (channels, k) predicted from sources (n, k). A nonlinear model raises
-        `BssError`.
-        """
+        """Predict samples (channels, k) from sources (n, k), or raise `BssError` if nonlinear."""
 
     def with_sources(self, order: Sequence[int]) -> Self:
         """The model that gives these sources, counted from 0, in this order."""

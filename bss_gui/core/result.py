@@ -84,9 +84,7 @@ class Result:
         return self.fit.repeatability
 
     def reordered(self, order: Sequence[int]) -> "Result":
-        """The result with new source i taken from old source `order[i]`. Names and colours are not
-        permuted.
-        """
+        """New source i is old source `order[i]`. The names and colours are not permuted."""
         order = list(order)
         return replace(
             self,

@@ -56,10 +56,8 @@ def _is_recording(data: Dataset) -> bool:
     step = np.median((np.diff(segments) ** 2).mean(1))
     if segments.shape[1] * step**0.5 / (2 * np.pi) < MIN_CYCLES:
         return False
-    skews, is_white = (
-        (segments * segments * segments).mean(1),
-        1 - step / 2 < MAX_WHITE_AUTOCORRELATION,
-    )
+    skews = (segments * segments * segments).mean(1)
+    is_white = 1 - step / 2 < MAX_WHITE_AUTOCORRELATION
     is_offset = fraction < MAX_RIPPLE_ENERGY or below_zero > ONE_SIDED_FRACTION
     if not is_signed:
         return bool(

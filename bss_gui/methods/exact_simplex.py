@@ -142,6 +142,7 @@ class _VertexSearch:
         self._working = np.union1d(self._working, nearest)
 
     def farthest(self, direction: np.ndarray, fraction_done: float) -> np.ndarray:
+        """The vertex of F that lies farthest along `direction`."""
         across = np.linalg.svd(self._mean[None])[2][1:]
         basis = np.vstack([self._mean, across * np.where(across @ direction > 0, -1, 1)[:, None]])
         bounds = np.append(1, np.full(len(across), -INITIAL_BOUND))

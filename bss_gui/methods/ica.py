@@ -52,6 +52,7 @@ class Ica(SelectingMethod):
 
 
 def _propose(settings: IcaSettings, problem: SampledProblem, selector: ModelSelector) -> None:
+    """Propose a FastICA model, with its split-half refits, for each number of sources."""
     samples = problem.samples
     halves = (half[:REFIT_SAMPLES] for half in problem.halves(N_REFITS))
     parts = [np.arange(samples.count), *halves]

@@ -50,6 +50,7 @@ def _solve_chunks(
     chunks: list[slice],
     mask: np.ndarray | None,
 ) -> np.ndarray:
+    """Apply `solve` to each chunk in parallel, giving maps (n, samples)."""
     maps = np.zeros((n, data.n_samples), np.float32)
     dtype = np.result_type(data.stored.dtype, np.float32)
 

@@ -54,6 +54,7 @@ class Nmf(SelectingMethod):
 
 
 def _propose(settings: NmfSettings, problem: SampledProblem, selector: ModelSelector) -> None:
+    """Propose an NMF model, with its split-half refits, for each number of sources."""
     # Negative values are clipped to zero below, which is harmless only if they are the lesser part.
     if np.vdot(values := problem.samples.subsample, np.abs(values)) <= 0:
         raise BssError(
@@ -86,6 +87,7 @@ def _run_to_convergence(batches: Batches, settings: NmfSettings) -> np.ndarray:
 
 
 def _factorise(values: np.ndarray, n: int, problem: SampledProblem) -> Batches:
+    """Factorise non-negative values (channels, k) by coordinate descent from an NNDSVD start."""
     from sklearn.decomposition import non_negative_factorization
 
     rows = np.ascontiguousarray(values.T)

@@ -23,18 +23,15 @@ REMEMBERED_RUNS = 6
 
 
 def next_run(workspace: Workspace, result: Result) -> Run:
-    """The result as a new run. A source seen before keeps its position, name, colour and
-    visibility.
-    """
+    """Make a run in which sources seen before keep their position, name, colour and visibility."""
     number = max((run.number for run in workspace.runs), default=0) + 1
     shown, size = workspace.run, len(result.sources)
     known = _matched_sources(result, workspace)
     if shown and result.adjusted and result.fit.model.gives_amounts:
         in_place = all(new == old for new, (run, old) in known.items() if run is shown)
         if in_place and result.names == shown.result.names:
-            return Run(
-                number, result, shown.hidden
-            )  # A source whose signature was dragged keeps its identity.
+            # A source whose signature was dragged keeps its identity.
+            return Run(number, result, shown.hidden)
     given = {
         new: result.names[new] for new in result.fit.held
     }  # These take the names of their known signatures.

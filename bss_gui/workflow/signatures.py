@@ -110,6 +110,7 @@ def _is_self_contained(item: Any) -> bool:
 
 
 def _from_file(path: PathName) -> tuple[KnownSignature, ...]:
+    """Read a table's columns as signatures, skipping one that holds the channel axis."""
     table = load(path, channel_axis=1)
     if not table.is_signal:
         raise BssError(
@@ -126,6 +127,7 @@ def _from_file(path: PathName) -> tuple[KnownSignature, ...]:
 def _curve(
     known: KnownSignature, data: Dataset, prepared: Dataset, left_out: Sequence[int]
 ) -> np.ndarray:
+    """One signature on the prepared channels. A curve may cover all channels or the kept ones."""
     called, curve = _subject(known), known.curve
     if known.voxels is not None:
         curve = mean_curve(prepared, _voxels(known, data), max_values=MAX_AVERAGED_VALUES)

@@ -50,14 +50,14 @@ def check_model(
     first `n_fixed` signatures are known ones, and are treated likewise.
     """
     assert model.mixing is not None
-    active_channels, n = samples.active_channels, model.n_sources
+    channels, n = samples.channels, model.n_sources
     batches = np.array_split(samples.measured, samples.count // batch_size(n) + 1, 1)
     steps = tracked(batches, "Checking the result")
     sources = np.hstack([model.apply(samples.on_all_channels(some)) for some in steps], dtype=float)
-    weights = np.ones(len(active_channels))
+    weights = np.ones(len(channels))
     if isinstance(model, NonNegativeModel) and model.weights is not None:
-        weights = model.weights[active_channels]
-    residual = model.rebuild(sources)[active_channels]
+        weights = model.weights[channels]
+    residual = model.rebuild(sources)[channels]
     residual -= samples.measured
     residual *= weights[:, None]
     errors = np.einsum("ck,ck->k", residual, residual)
@@ -65,22 +65,20 @@ def check_model(
     variance = energy - samples.count * ((weights * samples.measured.mean(1)) ** 2).sum()
     is_noisy = errors.sum() > NEGLIGIBLE_RESIDUAL**2 * energy
     pattern = _pattern_energy(residual, errors, samples) if is_noisy else 0.0
-    is_patterned, lacks_source = (
-        pattern > 0,
-        bool(pattern > MISSING_SOURCE_VARIANCE * max(variance, 0)),
-    )
+    is_patterned = pattern > 0
+    lacks_source = bool(pattern > MISSING_SOURCE_VARIANCE * max(variance, 0))
     explained = max(1 - errors.sum() / max(variance, np.finfo(float).tiny), 0)
     checks = _residual_checks(explained, is_patterned, lacks_source, n, samples, analysis)
     # With a simplex corner for every channel, the residual is only clipping and shows no bias
     # field.
-    if is_patterned and (is_measured or n < len(active_channels)):
+    if is_patterned and (is_measured or n < len(channels)):
         checks += artefacts.bias_field_checks(residual, samples, weights)
     checks += artefacts.motion_checks(model, samples.data)
     findings = [] if n_fixed else _noise_floor_checks(n, analysis)
     defining: tuple[np.ndarray, ...] = ()
     purities = None
     if isinstance(model, NonNegativeModel):
-        own = NonNegativeModel(model.mixing[active_channels], weights)
+        own = NonNegativeModel(model.mixing[channels], weights)
         defining, purities = purity.purest_samples(own, sources, errors, samples, is_noisy)
         if n > max(n_fixed, 1):
             findings.append(purity.purity_check(purities, n_fixed, samples.noun, is_measured))
@@ -137,7 +135,7 @@ def _residual_checks(
     if lacks_source:
         advice = f"Try {'one more source, or ' * bool(more)}a mask around the part that matters."
         variance = Check(topic, "warning", finding, advice, remedy=more)
-    elif n >= len(samples.active_channels):
+    elif n >= len(samples.channels):
         finding = (
             "With as many sources as channels, nearly anything can be fitted, so the residual "
             "does not test the result."

@@ -28,9 +28,7 @@ def relative_tail_widths(abundances: np.ndarray, tiles: Tiles, levels: np.ndarra
 
 
 def bright_columns(levels: np.ndarray) -> np.ndarray:
-    """The columns of up to 10,000 bright samples. Dim samples lie near every face, and are left
-    out.
-    """
+    """The columns of up to 10,000 bright samples. Dim samples would lie near every face."""
     columns = np.flatnonzero(levels >= min(levels.mean() / 2, np.median(levels)))
     return columns[:: len(columns) // 10_000 + 1]
 

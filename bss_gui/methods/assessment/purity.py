@@ -12,10 +12,7 @@ from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
 
 NEARLY_PURE = 0.65  # Below this purity, more than a third of a signature is extrapolated.
-DEFINING_SAMPLES = (
-    5,
-    300,
-)  # The lower and upper limits on the number of samples kept for each source.
+DEFINING_SAMPLES = (5, 300)  # The limits on the number of samples that are kept for each source.
 # A signature within this spectral angle of a mixture of the others is redundant, since one tissue
 # varies by as much.
 MIN_SPECTRAL_ANGLE = 2.5
@@ -91,9 +88,8 @@ def overlap_checks(model: NonNegativeModel, n_fixed: int, samples: Samples) -> l
     free = model.unconstrained(samples.measured)
     levels = free.T @ np.linalg.norm(model.weighted, axis=0)
     is_estimated = np.arange(len(free)) >= n_fixed
-    matters = (
-        is_estimated.sum() > is_estimated
-    )  # A face matters only if some other signature has to be estimated.
+    # A face matters only if some other signature has to be estimated.
+    matters = is_estimated.sum() > is_estimated
     lacks_face = matters & (relative_tail_widths(free, samples.tiles, levels) > MAX_TAIL_WIDTH)
     if not (overlapping := tuple(np.flatnonzero(lacks_face).tolist())):
         return []
@@ -114,6 +110,7 @@ def redundant_sources(model: Model) -> tuple[int, ...]:
 
 
 def distinctness_check(model: NonNegativeModel, is_noisy: bool) -> Check:
+    """Check that the signatures differ enough for their abundances to be well conditioned."""
     topic, n, degrees = "Distinct signatures", model.n_sources, _degrees_from_others(model).min()
     if is_identity(model.weighted):
         finding = "Each source is nearly one channel alone, so little has been unmixed."

@@ -53,9 +53,8 @@ def summarise_matches(
     mixing: np.ndarray | None, signatures: Sequence[np.ndarray], matches: np.ndarray
 ) -> Repeatability:
     """Summarise the refits' matched signatures and their map correlations `matches` (refits, n)."""
-    typical = np.sort(matches, axis=0)[len(matches) // 8 :].mean(
-        0
-    )  # The worst eighth of the refits are trimmed, so that one bad start raises no warning.
+    # The worst eighth of the refits are trimmed, so that one bad start raises no warning.
+    typical = np.sort(matches, axis=0)[len(matches) // 8 :].mean(0)
     check = _reproducibility_check(typical, len(matches))
     if mixing is None:
         return Repeatability(None, None, check, typical)

@@ -115,6 +115,7 @@ def channel_weights(samples: Samples, analysis: SpectrumAnalysis) -> np.ndarray:
 
 
 def smoothed(samples: Samples, analysis: SpectrumAnalysis) -> Smoothed:
+    """Smooth the samples, and count the components that are strong enough to be sources."""
     values, weights = samples.values, channel_weights(samples, analysis)
     if _structure_of(analysis.equalised, 2, samples) ** 2 > FLATNESS:
         values = samples.tiles.smoothed(values)
@@ -144,8 +145,10 @@ def _by_flat_tail(
     """Count the components above a flat noise floor, equalising the channel noise if needed."""
     equalised, count = unweighted, _above_flat_tail(unweighted, samples, MIN_GAP)
     if unweighted.rank == len(gram):
-        fewest = max(_min_factors(gram, samples.count), 1)
-        for trial in range(fewest, min(count or len(gram), fewest + 4, MAX_COUNT_ABOVE_FLOOR + 1)):
+        min_count = max(_min_factors(gram, samples.count), 1)
+        for trial in range(
+            min_count, min(count or len(gram), min_count + 4, MAX_COUNT_ABOVE_FLOOR + 1)
+        ):
             if not _is_identified(len(gram), trial):
                 break
             candidate = equalised_components(gram, trial, samples)
@@ -194,9 +197,7 @@ def equalised_components(gram: np.ndarray, n: int, samples: Samples) -> Componen
 
 
 def spatial_structure(row: np.ndarray, samples: Samples) -> float:
-    """A row's amplitude after smoothing, relative to what white noise with its fine detail would
-    have.
-    """
+    """A row's amplitude after smoothing, relative to that of white noise with its fine detail."""
     detail = samples.tiles.detail(row[None])
     if detail.size < 8:
         return 1.0

@@ -55,9 +55,7 @@ class _Clusters:
         return self.shapes.mT[np.arange(len(chosen))[:, None, None], chosen].mT
 
     def costs(self, trials: np.ndarray) -> np.ndarray:
-        """The cost (halves, j) of j trial sets of endmembers, given as cluster numbers (halves, j,
-        n).
-        """
+        """The cost (halves, j) of trial endmembers, given as cluster numbers (halves, j, n)."""
         endmembers, shapes = self.at(trials), self.shapes[:, None]
         abundances = solve_each(endmembers, shapes)
         # A least-squares fit is orthogonal to its residual, and the shapes have unit length.
@@ -75,6 +73,7 @@ class ClusteredEndmembers:
     max_sources: int
 
     def proposal(self, n: int) -> Proposal:
+        """Search each half for n endmembers. The halves are the refits of their own consensus."""
         clusters, fixed = self._clusters, self.problem.fixed.shape[1]
         if (
             n > MAX_SOURCES_BY_SUBSETS
@@ -105,6 +104,7 @@ class ClusteredEndmembers:
 
     @cached_property
     def _clusters(self) -> _Clusters:
+        """Cluster each half in the leading principal components, extended by any known curves."""
         from scipy.sparse import csr_array
 
         problem, components = self.problem, self.problem.smoothed.components

@@ -38,9 +38,8 @@ from bss_gui.methods.selection.selector import Proposal
 
 N_REFITS, REFIT_SAMPLES = 4, 5000
 MAX_PASSES = 6  # The most passes over the whole dataset in search of samples outside the simplex.
-MIN_SIGNATURE_VALUE = (
-    -0.25
-)  # Relative to a signature's peak. Smaller negative values are fitting error, and are clipped.
+# Relative to a signature's peak. Smaller negative values are fitting error, and are clipped.
+MIN_SIGNATURE_VALUE = -0.25
 # At a true face the samples thin out within one or two noise standard deviations, however strong
 # the noise is. In real tissue some face takes more than 3.5.
 MAX_TAIL_IN_DEVIATIONS = 2.5
@@ -61,11 +60,15 @@ class SimplexAlgorithms:
         samples, unweighted, scores = self.problem.samples, self._unweighted, self._scores
         is_unique = self._has_pure_samples()
         simplex = exact_simplex.min_volume_simplex(scores)
-        is_sharp = is_unique or self.problem.analysis.is_noise_free
-        is_sharp = is_sharp or (
-            exact_simplex.has_sharp_faces(simplex, scores)
-            and not _are_channels(unweighted.channels(simplex))
+        is_sharp = (
+            is_unique
+            or self.problem.analysis.is_noise_free
+            or (
+                exact_simplex.has_sharp_faces(simplex, scores)
+                and not _are_channels(unweighted.channels(simplex))
+            )
         )
+        # The simplex must also contain the samples that were not drawn.
         for _ in range(MAX_PASSES if is_sharp and not samples.is_whole else 0):
             outside = self._outside(simplex)
             if not outside.size:
@@ -78,7 +81,10 @@ class SimplexAlgorithms:
         near = min(REFIT_SAMPLES * some.shape[1] // (4 * self.n * samples.count), some.shape[1] - 1)
         is_near = (depths - some[:, [near]]).min(0) <= 0
         is_near[:: samples.count // 2000 | 1] = True
-        halves = self.problem.halves(2 * is_sharp)
+        halves = self.problem.halves(2 if is_sharp else 0)
+        reason = (
+            self._rejection_reason(unweighted.channels(simplex)) if is_sharp else NEEDS_NO_NOISE
+        )
         refits = [
             exact_simplex.refitted(simplex, self._scores, half[is_near[half]]) for half in halves
         ]
@@ -88,9 +94,7 @@ class SimplexAlgorithms:
             "exact",
             "by an exact fit",
             EXTENSION + "exactly, as the minimum-volume simplex that contains the samples.",
-            rejection_reason=self._rejection_reason(unweighted.channels(simplex))
-            if is_sharp
-            else NEEDS_NO_NOISE,
+            rejection_reason=reason,
             is_unique=is_unique,
         )
 
@@ -100,31 +104,30 @@ class SimplexAlgorithms:
         scores = equalised.scores(samples.values, slice(self.n))
         level = noise.estimate_noise(samples, equalised, scores)
         whitener = noise.whitener(samples, equalised, scores, float(level.deviations.mean()))
-        white, raw, tiles = whitener @ scores, level.deviations, samples.tiles
+        white, raw_noise, tiles = whitener @ scores, level.deviations, samples.tiles
         fixed = whitener @ equalised.scores(self.problem.fixed, slice(self.n))
         if not level.is_inlier.all():
-            white, raw = white.compress(level.is_inlier, axis=1), raw[level.is_inlier]
+            white, raw_noise = white.compress(level.is_inlier, axis=1), raw_noise[level.is_inlier]
             tiles = tiles.keeping(level.is_inlier)
-        blurred = np.sqrt(tiles.smoothed(raw[None] ** 2)[0]) * tiles.noise_gain * level.persistence
+        smooth_noise = (
+            np.sqrt(tiles.smoothed(raw_noise[None] ** 2)[0]) * tiles.noise_gain * level.persistence
+        )
         smooth = tiles.smoothed(white)
 
         def fitted(some: np.ndarray | slice) -> np.ndarray:
             return noise_tolerant_simplex(
-                white[:, some], raw[some], smooth[:, some], blurred[some], fixed
+                white[:, some], raw_noise[some], smooth[:, some], smooth_noise[some], fixed
             )
 
         simplex = fitted(slice(None))
         if self._unweighted.rank > self.n:
             # A spread of relaxation times also gives faint components, so those need sharper faces.
-            allowed = (
-                MAX_TAIL_WIDTH
-                if equalised.spectrum[self.n - 1] > MIN_RELATIVE_AMPLITUDE
-                else MAX_TAIL_WIDTH / 2
-            )
+            is_strong = equalised.spectrum[self.n - 1] > MIN_RELATIVE_AMPLITUDE
+            allowed = MAX_TAIL_WIDTH if is_strong else MAX_TAIL_WIDTH / 2
             widest = relative_tail_widths(np.linalg.solve(simplex, white), tiles, white[0]).max()
             is_sharp = bool(widest < allowed) or self._has_spectral_gap
         else:
-            is_sharp = _ends_at_faces(simplex, white, raw.mean())
+            is_sharp = _ends_at_faces(simplex, white, raw_noise.mean())
         simplex = np.linalg.solve(whitener, simplex)
         rejection_reason = self._rejection_reason(equalised.channels(simplex))
         rejection_reason = rejection_reason or ("" if is_sharp else "needs an exact linear mixture")
@@ -200,16 +203,13 @@ class SimplexAlgorithms:
         scaled = signatures / np.abs(signatures).max(0)
         if not np.isfinite(scaled).all():
             raise np.linalg.LinAlgError("The simplex is flat.")
-        if scaled.min() < MIN_SIGNATURE_VALUE and is_mostly_positive(
-            self.problem.samples.subsample
-        ):
+        is_negative = scaled.min() < MIN_SIGNATURE_VALUE
+        if is_negative and is_mostly_positive(self.problem.samples.subsample):
             return "gives negative signatures"
         return RETURNS_CHANNELS if is_identity(scaled) else ""
 
     def _has_pure_samples(self) -> bool:
-        """Whether the pure-pixel assumption (A2 in the paper) holds exactly in the whole
-        foreground.
-        """
+        """Whether the pure-pixel assumption (the paper's A2) holds exactly in the foreground."""
         scores, analysis = self._scores, self.problem.analysis
         if self.problem.samples.is_whole and self.n > 2 and not analysis.is_noise_free:
             return False  # The spectrum analysis has already searched every sample.
@@ -228,7 +228,7 @@ class SimplexAlgorithms:
 
         def scores_of(values: np.ndarray) -> np.ndarray:
             return self._unweighted.scores(
-                samples.to_fit_units(values[samples.active_channels]), slice(self.n)
+                samples.to_fit_units(values[samples.channels]), slice(self.n)
             )
 
         for chunk in tracked(list(samples.data.chunks()), "Checking every sample"):
@@ -253,9 +253,7 @@ class SimplexAlgorithms:
 
     @property
     def _has_spectral_gap(self) -> bool:
-        """Whether the drop to a long noise floor is so steep that only an exact mixture explains
-        it.
-        """
+        """Whether the spectrum drops so steeply to a long floor that the mixture must be exact."""
         analysis, variances = self.problem.analysis, self._equalised.variances
         is_long = analysis.has_flat_tail and self._unweighted.rank > self.n + SHORT_TAIL
         # A spread of relaxation times gives a spectrum that falls to the noise in even steps.

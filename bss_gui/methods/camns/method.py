@@ -74,6 +74,7 @@ class Camns(SelectingMethod):
 
 
 def _propose(algorithm: str, problem: SampledProblem, selector: ModelSelector) -> None:
+    """Run the algorithm that the user chose or, for "auto", the simplex fits and clustering."""
     is_blind = not problem.known.size
     if problem.n_sources == 1 and is_blind:
         selector.evaluate(_single_source(problem))
@@ -120,16 +121,16 @@ def _cluster_counts(problem: SampledProblem, simplex_count: int) -> range:
     `simplex_count` is that of an accepted simplex, or 0. Only counts next to it then need
     comparing.
     """
-    fewest = max(problem.fixed.shape[1], 2)
+    min_count = max(problem.fixed.shape[1], 2)
     if problem.n_sources:
         return range(0) if simplex_count else problem.counts
     if simplex_count:
         return range(
-            max(fewest, simplex_count - 1),
+            max(min_count, simplex_count - 1),
             simplex_count + 1 if simplex_count <= MAX_COUNT_IN_TISSUE else 0,
         )
     return range(
-        fewest,
+        min_count,
         problem.count_with_known(min(problem.smoothed.max_sources, problem.analysis.count)) + 1,
     )
 

@@ -31,6 +31,8 @@ OUTSIDE_RATIOS, EXPECTED_DEPTHS = (0.1, 0.25, 0.8), (0.53, 0.65, 0.86)
 
 @dataclass(eq=False)
 class _Face:
+    """One soft non-negativity constraint, with the state that adapts its penalty."""
+
     points: np.ndarray  # (N, k): the samples, each divided by its noise standard deviation.
     slack: (
         float  # The inverse penalty weight: about how many samples may lie one deviation outside.

@@ -15,12 +15,10 @@ BRIGHTNESS_BINS = 8
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    deviations: (
-        np.ndarray
-    )  # (k,): each sample's standard deviation, since photon noise grows with brightness.
-    is_inlier: (
-        np.ndarray
-    )  # Boolean (k,): false for outliers, whose residual is far too large to be noise.
+    """The noise at each of k samples."""
+
+    deviations: np.ndarray  # (k,): standard deviations, which grow with brightness in photon noise.
+    is_inlier: np.ndarray  # Boolean (k,): false where the residual is far too large to be noise.
     persistence: float = (
         1.0  # The amplitude that survives smoothing, relative to that of white noise.
     )
@@ -92,7 +90,7 @@ def whitener(
     if not samples.corrections.baseline_frames:
         return identity
     shared = components.scores(
-        samples.to_fit_units(np.ones((len(samples.active_channels), 1))), slice(len(scores))
+        samples.to_fit_units(np.ones((len(samples.channels), 1))), slice(len(scores))
     )[:, 0]
     shared /= np.linalg.norm(shared) or 1
     if not (detail := samples.tiles.detail(shared[None] @ scores)).size:

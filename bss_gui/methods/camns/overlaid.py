@@ -1,5 +1,4 @@
-"""Separating overlaid sources that never reach zero, as in a double exposure, by ICA of their
-edges.
+"""Separating overlaid sources that never reach zero, as in a double exposure, by ICA of edges.
 
 No sample is pure and none lies on a face, so the samples' convex hull cannot locate the simplex.
 But such sources have their edges in different places, unlike tissues, where one ends as the next

@@ -55,6 +55,7 @@ class ModelSearch:
         self.test = dependence_test(self.n, self.mixtures, self.rng)
 
     def run(self) -> None:
+        """Fit every family of models that suits the data and the settings."""
         if self.settings.variant == "paper":
             self._add_published(self._space(KERNEL))
             return

@@ -33,6 +33,7 @@ SUGGESTED_HIGH_PASS = 1.0  # Hertz.
 def source_count(
     data: Dataset, mixtures: Mixtures, n: int, above_noise: int, *, estimated: bool
 ) -> Iterator[Check]:
+    """Warn if n exceeds the components above the noise, or report the variance that it keeps."""
     topic, rank = "Source count", mixtures.rank
     if n > above_noise:
         finding = (

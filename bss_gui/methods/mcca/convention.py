@@ -27,9 +27,7 @@ MAX_NOISE_AUTOCORRELATION = 0.3  # A source with a lower autocorrelation is sort
 
 
 def linear_model(mixtures: Mixtures, rows: np.ndarray) -> AffineModel:
-    """The model whose sources are `rows @ mixtures.white`, for unit rows, with the convention
-    applied.
-    """
+    """The model with sources `rows @ mixtures.white`, for unit rows, following the convention."""
     correlations = mixtures.loadings @ rows.T
     signs = _signs(correlations)
     order = _order(correlations, rows @ mixtures.first(RANKED_SAMPLES).white, mixtures)

@@ -31,9 +31,7 @@ STEP = "Counting the sources"
 
 
 def count_above_noise(mixtures: Mixtures) -> int:
-    """The number of principal components, less the weakest that are clearly noise or rounding
-    error.
-    """
+    """The number of principal components that are not clearly noise or rounding error."""
     mixtures = mixtures.first(COUNTED_SAMPLES)
     rank, n_samples = mixtures.white.shape
     sizes, structure = mixtures.spectrum[:rank], autocovariances(mixtures.white, mixtures.layout)
@@ -55,42 +53,41 @@ def count_above_noise(mixtures: Mixtures) -> int:
     return min(max(n, min(rank, 2)), MAX_SOURCES)
 
 
-def count_reproducible(mixtures: Mixtures, most: int) -> int:
-    """The largest count up to `most` at which split-half fits give the same maps.
+def count_reproducible(mixtures: Mixtures, max_count: int) -> int:
+    """The largest count up to `max_count` at which split-half fits give the same maps.
 
     Tissue has no noise floor: every further component has some structure, but few are reproducible.
-    If the spectrum does end in a clear gap, `most` is returned.
+    If the spectrum does end in a clear gap, `max_count` is returned.
     """
     sizes = mixtures.spectrum
-    if most < len(sizes) and sizes[most] < sizes[most - 1] / MIN_GAP:
-        return most
+    if max_count < len(sizes) and sizes[max_count] < sizes[max_count - 1] / MIN_GAP:
+        return max_count
     fractions = sizes**2 / (sizes @ sizes)
-    fewest = min(max(int((fractions > STRONG_MAP_VARIANCE).sum()), 2), most)
+    min_count = min(max(int((fractions > STRONG_MAP_VARIANCE).sum()), 2), max_count)
     if len(sizes) > FEW_CHANNELS:
         stands_out = (fractions > MIN_MAP_VARIANCE) & (
             sizes > MIN_RATIO_TO_MEDIAN * np.median(sizes)
         )
-        most = max(min(most, MAX_MAPS, int(stands_out.sum())), fewest)
-    if fewest == most or len(mixtures.blocks) < 2:
-        return most
+        max_count = max(min(max_count, MAX_MAPS, int(stands_out.sum())), min_count)
+    if min_count == max_count or len(mixtures.blocks) < 2:
+        return max_count
     blocks = mixtures.blocks
-    places = (
-        blocks.positions[:, 0].argsort().argsort()
-    )  # Splitting by rank in the grid makes the halves independent of the seed.
+    # Splitting by rank in the grid makes the halves independent of the seed.
+    places = blocks.positions[:, 0].argsort().argsort()
     bits = places >> np.arange(N_SPLITS)[:, None] & 1
     halves = [bit == side for bit in bits[: len(blocks).bit_length() - 1] for side in (0, 1)]
     samples, fits = subsample(blocks.samples), []
     for half in tracked([None, *halves], STEP):
-        each = (mixtures if half is None else whitened(blocks.picked(half))).reduced(most)
+        each = (mixtures if half is None else whitened(blocks.picked(half))).reduced(max_count)
         lagged = lagged_covariances(each.white, each.layout, each.layout.offsets())
         fits.append((lagged, each.whitening(samples)))
-    most = min(len(white) for _, white in fits)
-    for n in tracked(range(most, fewest, -1), STEP):
+    max_count = min(len(white) for _, white in fits)
+    for n in tracked(range(max_count, min_count, -1), STEP):
         maps, *others = (joint_diagonaliser(r[:, :n, :n], SWEEPS) @ u[:n] for r, u in fits)
         matches = [[match for *_, match in best_pairs(correlations(maps, o))] for o in others]
         if np.mean(matches, axis=0).min() >= MIN_MAP_CORRELATION:
             return n
-    return fewest
+    return min_count
 
 
 def count_without_nonlinear_terms(mixtures: Mixtures, n: int) -> int:

@@ -39,6 +39,7 @@ class DependenceTest:
 
 
 def dependence_test(n: int, mixtures: Mixtures, rng: np.random.Generator) -> DependenceTest:
+    """Draw the pairs of samples on which sets of n sources will be scored."""
     layout, positions = mixtures.layout, mixtures.blocks.positions.ravel()
     found, genuine = [], []
     for offset in layout.offsets((min(LAG, max(layout.block) // 2),)):

@@ -45,14 +45,14 @@ def find_bursts(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     powers = rest.values.var(2)
     typical = np.quantile(powers, TYPICAL_QUANTILE, axis=1, keepdims=True)
     live = typical[:, 0] > 1e-12 * powers.max(1)
-    loudness = (powers[live] / typical[live]).max(0, initial=0)
-    is_loud = loudness > BURST_POWER
-    if not 0 < is_loud.sum() < len(blocks) / 2:
+    relative_power = (powers[live] / typical[live]).max(0, initial=0)
+    is_strong = relative_power > BURST_POWER
+    if not 0 < is_strong.sum() < len(blocks) / 2:
         return bursts, gross
-    normal = whitened(rest.picked(~is_loud))
+    normal = whitened(rest.picked(~is_strong))
     leading = normal.reduced(MAX_EVENT_COMPONENTS)
     n = len(leading.white)
-    events = leading.whitening(rest.picked(is_loud).samples).reshape(n, is_loud.sum(), -1)
+    events = leading.whitening(rest.picked(is_strong).samples).reshape(n, is_strong.sum(), -1)
     covariances = np.einsum("ibk,jbk->bij", events, events) / events.shape[2]
     is_noise = (events[..., 1:] * events[..., :-1]).sum((0, 2)) < MIN_EVENT_AUTOCORRELATION * (
         events**2
@@ -62,8 +62,8 @@ def find_bursts(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
         is_burst |= is_noise
         if not is_burst.all() and count_above_noise(normal) == normal.rank == n:
             is_burst |= ~_is_one_source(covariances, leading)
-    bursts[is_loud], gross[is_loud] = is_burst, is_noise
-    return bursts, bursts & (gross | (loudness > GROSS_BURST_POWER))
+    bursts[is_strong], gross[is_strong] = is_burst, is_noise
+    return bursts, bursts & (gross | (relative_power > GROSS_BURST_POWER))
 
 
 def _is_one_source(covariances: np.ndarray, normal: Mixtures) -> np.ndarray:

@@ -1,5 +1,4 @@
-"""The objective of refinement: a negative log-likelihood of the sources' power in time and
-frequency.
+"""The objective of refinement: a negative log-likelihood of the sources' time-frequency power.
 
 A cell is one band of the DCT of one block. With v the power of source i in cell c, and D the
 determinant of the map's Jacobian at sample t, the value is
@@ -123,8 +122,8 @@ def _cells(z: np.ndarray, n: int, layout: BlockLayout) -> tuple[np.ndarray, np.n
     labels = _signal_bands(columns) if rows == 1 else _tile_bands(rows, columns)
     bands = (labels[:, None] == np.unique(labels)).astype(np.float32)
     # Cells of low power hold mostly sensor noise, which does not follow the mixing model.
-    loudness = _cell_powers(coefficients[:n], bands).mean(0) ** 2
-    weights = bands.sum(0) * loudness / (loudness + QUIET_POWER**2)
+    squared_power = _cell_powers(coefficients[:n], bands).mean(0) ** 2
+    weights = bands.sum(0) * squared_power / (squared_power + QUIET_POWER**2)
     return coefficients, bands, weights / weights.sum()
 
 

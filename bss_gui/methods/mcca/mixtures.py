@@ -44,9 +44,7 @@ class Mixtures:
         )
 
     def first(self, n_samples: int) -> "Mixtures":
-        """Keep about `n_samples`. The blocks are in random order, so the first ones are a fair
-        sample.
-        """
+        """Keep about `n_samples`. The blocks are shuffled, so the first ones are a fair sample."""
         size = self.layout.block_size
         count = max(n_samples // size, 4)
         blocks = self.blocks.picked(slice(count))

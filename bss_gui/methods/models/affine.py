@@ -68,8 +68,7 @@ class AffineModel:
         return AffineModel(replace(self.unmixing, matrix=np.linalg.pinv(mixing)), mixing)
 
     def _impute_missing(self, samples: np.ndarray) -> np.ndarray:
-        """Impute each missing value by regression on the other channels, assuming uncorrelated
-        sources.
+        """Impute missing values by regression on the other channels, for uncorrelated sources.
 
         Otherwise a gap in one electrode would zero the sources, and leave the other channels
         uncleaned.

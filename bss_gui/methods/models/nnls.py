@@ -50,6 +50,7 @@ def solve_each(matrices: np.ndarray, targets: np.ndarray) -> np.ndarray:
 def _in_blocks(
     solve: Callable[[np.ndarray], np.ndarray], size: int, free: np.ndarray
 ) -> np.ndarray:
+    """Apply `solve` to blocks of `size` columns, which bounds its temporary memory."""
     solved = free.astype(np.float32)
     is_outside = solved.min(0) < 0
     # Gathering the samples that violate a constraint saves time only if they are few.

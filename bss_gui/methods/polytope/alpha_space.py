@@ -38,9 +38,7 @@ def region_curve(data: Dataset, region: np.ndarray) -> np.ndarray | None:
 
 
 def _barycentric(rows: np.ndarray) -> np.ndarray:
-    """Divide each row by its sum. A row whose sum is not positive cannot be plotted, and becomes
-    NaN.
-    """
+    """Divide each row by its sum. A row whose sum is not positive becomes NaN, and is not drawn."""
     sums = rows.sum(-1, keepdims=True)
     return rows / np.where(sums > 1e-9 * np.abs(rows).sum(-1, keepdims=True), sums, np.nan)
 
@@ -49,9 +47,7 @@ def _barycentric(rows: np.ndarray) -> np.ndarray:
 class AlphaSpace:
     """Coordinates for both plots, defined by a set of reference signatures."""
 
-    signatures: (
-        np.ndarray
-    )  # (channels, n): the reference signatures, scaled so that their sources have mean 1.
+    signatures: np.ndarray  # (channels, n): the reference, scaled so that its sources have mean 1.
     unmixing: np.ndarray  # (n, channels)
     pixels: np.ndarray  # (n, k): the reference sources at `positions`, negative values included.
     positions: np.ndarray
@@ -111,9 +107,7 @@ class AlphaSpace:
         return _barycentric(sources.T * self._gains)
 
     def brightness(self, sources: np.ndarray) -> np.ndarray:
-        """The brightness of pixels, from their reference sources (n, k). Its foreground mean is
-        about 1.
-        """
+        """The brightness of pixels, about 1 on average, from their reference sources (n, k)."""
         return self._gains @ sources / self._gains.sum()
 
     def weights(self, point: np.ndarray) -> np.ndarray:
@@ -137,9 +131,7 @@ class AlphaSpace:
         )
 
     def with_vertex(self, mixing: np.ndarray, source: int, point: np.ndarray) -> np.ndarray:
-        """The signatures after one source has moved to a point of α-space, which changes the
-        others.
-        """
+        """The signatures after one source has moved in α-space, which changes all the others."""
         vertices = self.vertices(mixing)
         vertices[source] = point
         return self._normalised(self.signatures @ np.linalg.pinv(np.nan_to_num(vertices)))

@@ -42,10 +42,8 @@ def feasible_polytope(pixels: np.ndarray, spanning: np.ndarray) -> Polytope:
         planes = np.vstack([touching[kept], touching[inner] & touching[outer]])
         touching = np.column_stack([planes, np.arange(len(vertices)) >= kept.sum()])
         low, new_pixels = _lowest(added, pixels)
-        lowest, lowest_pixels = (
-            np.append(lowest[kept], low),
-            np.append(lowest_pixels[kept], new_pixels),
-        )
+        lowest = np.append(lowest[kept], low)
+        lowest_pixels = np.append(lowest_pixels[kept], new_pixels)
     binding = np.array(cuts)[touching.any(0)]
     return Polytope(vertices, np.argwhere(np.triu(_joined(touching))), binding[binding >= 0])
 

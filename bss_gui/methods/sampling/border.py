@@ -1,6 +1,4 @@
-"""Finding, removing and restoring the zero padding that a converter or a mask leaves around an
-image.
-"""
+"""Finding, removing and restoring the zero padding that converters and masks put around images."""
 
 from dataclasses import replace
 

@@ -54,7 +54,7 @@ class Samples:
         return self.values.shape[1]
 
     @property
-    def active_channels(self) -> np.ndarray:
+    def channels(self) -> np.ndarray:
         return self.screening.channels
 
     @property

@@ -1,6 +1,4 @@
-"""Sampling in small tiles, which is as cheap as single pixels but allows smoothing and
-differencing.
-"""
+"""Sampling in small tiles, which are as cheap as single pixels but can still be smoothed."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,9 +51,7 @@ class Tiles:
         return np.sqrt(self._blurred(self._ones, KERNEL**2)[0]) / self._coverage
 
     def detail(self, rows: np.ndarray) -> np.ndarray:
-        """The finest diagonal Haar wavelet band (r, j), scaled so that white noise keeps its
-        variance.
-        """
+        """The finest diagonal Haar wavelet band (r, j), in which white noise keeps its variance."""
         return np.sum([sign * rows.take(index, axis=1) for sign, index in self._squares], axis=0)
 
     @cached_property
@@ -84,6 +80,7 @@ class Tiles:
         return self._blurred(self._ones, KERNEL)[0]
 
     def _blurred(self, rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+        """Convolve each tile with a separable kernel, taking unsampled pixels as zero."""
         height, width, _ = self.inside.shape
         down, across = (
             np.tensordot(kernel, [np.eye(side, k=shift) for shift in range(-2, 3)], 1)

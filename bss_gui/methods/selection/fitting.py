@@ -71,9 +71,8 @@ def select_model(
         return selector.select()
 
     evaluations, chosen = select(sampled)
-    if find_small_regions and (
-        region := small_regions.find_small_region(sampled, evaluations[chosen])
-    ):
+    region = find_small_regions and small_regions.find_small_region(sampled, evaluations[chosen])
+    if region:
         sampled, evaluations, chosen = small_regions.with_region(
             sampled, region, evaluations, select
         )
@@ -204,18 +203,15 @@ def _count_check(
     if larger:
         why = f"a result with {larger[0].count} {larger[0].rejection_reason}"
     elif n >= analysis.unweighted.rank:
-        why = f"{counted(len(problem.samples.active_channels), 'channel')} cannot give more"
+        why = f"{counted(len(problem.samples.channels), 'channel')} cannot give more"
     else:
         why = "no further principal component is strong enough"
     return Check(topic, "note", f"The result has {counted(n, 'source')}, because {why}.")
 
 
 def _refuse_unsuitable(problem: SampledProblem, signed: bool) -> None:
-    samples, unweighted, n_fixed = (
-        problem.samples,
-        problem.analysis.unweighted,
-        problem.known.shape[1],
-    )
+    samples, unweighted = problem.samples, problem.analysis.unweighted
+    n_fixed = problem.known.shape[1]
     (first,) = unweighted.scores(samples.subsample, slice(1))
     if not signed and (np.minimum(first, 0) ** 2).sum() > MAX_NEGATIVE_FRACTION * (first**2).sum():
         raise BssError(

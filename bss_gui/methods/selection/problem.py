@@ -82,7 +82,7 @@ class SampledProblem:
     @cached_property
     def fixed(self) -> np.ndarray:
         """The known signatures (fitted channels, k), in the units of `samples.values`."""
-        return self.samples.to_fit_units(self.known[self.samples.active_channels])
+        return self.samples.to_fit_units(self.known[self.samples.channels])
 
     @property
     def counts(self) -> range:
@@ -122,15 +122,12 @@ class SampledProblem:
         unmixing = np.linalg.pinv(signatures)
         fractions = unmixing @ samples.subsample.sum(1) * np.linalg.norm(signatures, axis=0)
         sample_weights = samples.weights
-        if len(signatures) < len(
-            sample_weights
-        ):  # Adjacent channels were binned, so regress to recover them all.
+        if len(signatures) < len(sample_weights):
+            # Adjacent channels were binned, so a regression recovers the individual ones.
             signatures = samples.measured @ np.linalg.pinv(unmixing @ samples.values)
         else:
-            signatures, sample_weights = (
-                signatures / sample_weights[:, None],
-                sample_weights * (1 if weights is None else weights),
-            )
+            signatures = signatures / sample_weights[:, None]
+            sample_weights = sample_weights * (1 if weights is None else weights)
         if samples.is_non_negative:
             signatures = np.maximum(signatures, 0)
         signatures = signatures / np.maximum(np.abs(signatures).max(0), 1e-300)

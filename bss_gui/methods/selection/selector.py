@@ -101,100 +101,85 @@ class ModelSelector:
         return not reason
 
     def select(self) -> tuple[list[Evaluation], int]:
-        """The evaluations sorted by number of sources, and the index of the selected one."""
-        evaluations, chosen = (
-            sorted(self._evaluations, key=lambda evaluation: evaluation.count),
-            None,
-        )
-        for i, evaluation in enumerate(evaluations):
-            if evaluation.rejection_reason:
+        """The evaluations sorted by number of sources, and the index of the selected one.
+
+        The smallest accepted model is selected first, and each larger one may then replace it.
+        """
+        ranked = sorted(self._evaluations, key=lambda each: each.count)
+        chosen = None
+        for i, challenger in enumerate(ranked):
+            if challenger.rejection_reason:
                 if chosen is not None and _outweighs_instability(
-                    evaluation, evaluations[chosen], evaluations
+                    challenger, ranked[chosen], ranked
                 ):
-                    evaluations[chosen := i] = replace(evaluation, rejection_reason="")
-                continue
-            if chosen is None or self._reduces_residual_enough(evaluation, evaluations[chosen]):
+                    ranked[i] = replace(challenger, rejection_reason="")
+                    chosen = i
+            elif chosen is None or self._reduces_residual_enough(challenger, ranked[chosen]):
                 chosen = i
             else:
-                evaluations[i] = replace(evaluation, rejection_reason=TOO_LITTLE_GAIN)
+                ranked[i] = replace(challenger, rejection_reason=TOO_LITTLE_GAIN)
         if chosen is None:
-            chosen = max(range(len(evaluations)), key=lambda i: _fallback_rank(evaluations[i]))
-        return evaluations, chosen
+            chosen = max(range(len(ranked)), key=lambda i: _fallback_rank(ranked[i]))
+        return ranked, chosen
 
     def _held_out(self, half: int) -> np.ndarray:
         """Samples (channels, k) from the complement of the half with this index."""
-        samples, other = self._problem.samples, self._problem.halves((half | 1) + 1)[half ^ 1]
-        return samples.on_all_channels(samples.measured.take(other[:VALIDATION_SAMPLES], axis=1))
+        complement = half + 1 if half % 2 == 0 else half - 1
+        samples, columns = self._problem.samples, self._problem.halves(complement + 1)[complement]
+        return samples.on_all_channels(samples.measured.take(columns[:VALIDATION_SAMPLES], axis=1))
 
     def _score(self, refits: Sequence[Model]) -> float:
-        """The weighted RMS residual of the refits on their held-out samples, relative to the
-        signal.
-        """
-        weights, active_channels = (
-            self._problem.weights[:, None],
-            self._problem.samples.active_channels,
-        )
-        residual_energy = total = 0.0
+        """The refits' weighted RMS residual on their held-out samples, relative to the signal."""
+        weights, channels = self._problem.weights[:, None], self._problem.samples.channels
+        residual_energy = signal_energy = 0.0
         for half, refit in enumerate(refits):
             samples = self._held_out(half)
-            residual = (refit.rebuild(refit.apply(samples)) - samples)[active_channels]
+            residual = (refit.rebuild(refit.apply(samples)) - samples)[channels]
             residual_energy += ((residual * weights) ** 2).sum()
-            total += ((samples[active_channels] * weights) ** 2).sum()
-        return float(np.sqrt(residual_energy / total))
+            signal_energy += ((samples[channels] * weights) ** 2).sum()
+        return float(np.sqrt(residual_energy / signal_energy))
 
-    def _reduces_residual_enough(self, evaluation: Evaluation, incumbent: Evaluation) -> bool:
-        """Whether `evaluation` improves enough on `incumbent` to justify its extra sources.
+    def _reduces_residual_enough(self, challenger: Evaluation, incumbent: Evaluation) -> bool:
+        """Whether the challenger improves enough on the incumbent to justify its extra sources.
 
         Between equal counts the earlier proposal is kept, because it was fitted to more samples.
         """
-        if evaluation.count == incumbent.count or self._distinct_sources(
-            evaluation
-        ) <= self._distinct_sources(incumbent):
+        if challenger.count == incumbent.count:
             return False
-        counts = np.arange(
-            incumbent.count, evaluation.count
-        )  # The count before each source is added.
+        if self._distinct_sources(challenger) <= self._distinct_sources(incumbent):
+            return False
+        # Each added source has its own required gain, which depends on the count before it.
+        counts = np.arange(incumbent.count, challenger.count)
         spare_dimensions = np.maximum(self._problem.analysis.unweighted.rank - counts, 1)
         gains = np.maximum(MIN_GAIN_PER_DIMENSION / spare_dimensions, MIN_GAIN_PER_SOURCE * counts)
         noise = self._problem.noise_fraction
-        return bool(evaluation.score**2 - noise < np.prod(1 - gains) * (incumbent.score**2 - noise))
+        return bool(challenger.score**2 - noise < np.prod(1 - gains) * (incumbent.score**2 - noise))
 
     def _distinct_sources(self, evaluation: Evaluation) -> int:
         """The number of sources that are neither residual motion nor a mixture of the others."""
         model = evaluation.proposal.model
-        is_split = evaluation.proposal.is_measured and bool(redundant_sources(model))
-        return (
-            evaluation.count
-            - len(oscillating_sources(model, self._problem.samples.data))
-            - is_split
-        )
+        n_motion = len(oscillating_sources(model, self._problem.samples.data))
+        splits_a_tissue = evaluation.proposal.is_measured and bool(redundant_sources(model))
+        return evaluation.count - n_motion - splits_a_tissue
 
 
 def _outweighs_instability(
-    evaluation: Evaluation, incumbent: Evaluation, evaluations: Sequence[Evaluation]
+    challenger: Evaluation, incumbent: Evaluation, evaluations: Sequence[Evaluation]
 ) -> bool:
     """Whether to accept an unstable model because it is an exact mixture that halves the residual.
 
     The model keeps its warning. It is not accepted if a count in between gained too little, since
     the improvement is then probably fitted noise.
     """
-    if any(
-        each.rejection_reason == TOO_LITTLE_GAIN
-        for each in evaluations
-        if incumbent.count < each.count < evaluation.count
-    ):
+    between = (each for each in evaluations if incumbent.count < each.count < challenger.count)
+    if any(each.rejection_reason == TOO_LITTLE_GAIN for each in between):
         return False
-    proposal = evaluation.proposal
-    return (
-        proposal.is_exact_mixture
-        and not proposal.rejection_reason
-        and 2 * evaluation.score < incumbent.score
-    )
+    is_valid = challenger.proposal.is_exact_mixture and not challenger.proposal.rejection_reason
+    return is_valid and 2 * challenger.score < incumbent.score
 
 
 def _fallback_rank(evaluation: Evaluation) -> tuple[bool, float]:
     """Ranks models when all were rejected: valid assumptions first, and then reproducibility."""
     correlations = evaluation.repeatability.correlations if evaluation.repeatability else None
-    return not evaluation.proposal.rejection_reason, 0.0 if correlations is None else float(
-        correlations.min()
-    )
+    worst_correlation = 0.0 if correlations is None else float(correlations.min())
+    return not evaluation.proposal.rejection_reason, worst_correlation

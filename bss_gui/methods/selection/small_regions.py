@@ -54,7 +54,7 @@ def find_small_region(problem: SampledProblem, chosen: Evaluation) -> SmallRegio
     beside = neighbours(samples.data.grid, worst)
     # The median over the neighbours suppresses isolated voxels.
     connected = np.minimum(energies[worst], np.median(energies[beside], axis=0))
-    residuals = samples.data.samples(worst, float)[samples.active_channels] * weights[:, None]
+    residuals = samples.data.samples(worst, float)[samples.channels] * weights[:, None]
     residuals -= basis @ (basis.T @ residuals)
     for _ in range(MAX_SEEDS):
         if not connected.any():
@@ -95,9 +95,7 @@ def with_region(
     without = replace(problem, samples=drawn, analysis=analysis, n_sources=region.others)
     evaluations, chosen = select(without)
     base, count = evaluations[chosen].proposal, evaluations[chosen].count
-    curves = samples.data.samples(problem.rng.permutation(region.core), float)[
-        samples.active_channels
-    ]
+    curves = samples.data.samples(problem.rng.permutation(region.core), float)[samples.channels]
 
     def with_curve(model: Model, some: np.ndarray) -> Model:
         assert model.mixing is not None
@@ -139,7 +137,7 @@ def _bulk_basis(problem: SampledProblem, chosen: Evaluation) -> np.ndarray | Non
     # An unstable source may be the region itself, of which the sample caught a few voxels.
     if problem.n_sources is None and not chosen.is_unstable:
         assert chosen.proposal.model.mixing is not None
-        return chosen.proposal.model.mixing[samples.active_channels] * problem.weights[:, None]
+        return chosen.proposal.model.mixing[samples.channels] * problem.weights[:, None]
     if n <= problem.known.shape[1] + 1:
         return None
     is_surplus = chosen.proposal.is_measured and n > min(
@@ -152,13 +150,9 @@ def _bulk_basis(problem: SampledProblem, chosen: Evaluation) -> np.ndarray | Non
 
 
 def _residual_energies(samples: Samples, weights: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """The residual energy outside an orthonormal `basis` at each flat position. It is 0 at invalid
-    voxels.
-    """
+    """The energy outside an orthonormal `basis` at each flat position, or 0 at invalid voxels."""
     data, foreground = samples.data, samples.screening.foreground.ravel()
-    rows = (
-        slice(None) if len(samples.active_channels) == data.n_channels else samples.active_channels
-    )
+    rows = slice(None) if len(samples.channels) == data.n_channels else samples.channels
     weights = weights / np.abs(samples.measured[:, ::50] * weights[:, None]).max()
     scale, along = weights[:, None].astype(np.float32), basis.T.astype(np.float32)
     energies = np.zeros(data.n_samples, np.float32)
