@@ -13,7 +13,6 @@ from bss_gui.cli.flags import (
     add_settings,
     parser_of,
     path_of,
-    positive,
 )
 from bss_gui.workflow.examples import EXAMPLES
 
@@ -61,11 +60,6 @@ def _separate(parser: argparse.ArgumentParser) -> None:
     add_results(parser)
     add_settings(parser)
     add_masks(parser.add_argument_group("masks").add_argument, "", metavar="FILE", type=path_of)
-    add = parser.add_argument_group("sources").add_argument
-    known = "A table of known signatures, such as a mixing.csv, to hold fixed. May be repeated."
-    add("--signatures", type=path_of, action="append", metavar="FILE", help=known)
-    remove = "Also write the data without these sources, counted from 1, as cleaned.*."
-    add("--remove", type=positive(int), nargs="+", metavar="N", help=remove)
     _info(parser)
 
 

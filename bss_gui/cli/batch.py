@@ -14,6 +14,7 @@ PASSED_ON = (
     "mask",
     "fit_mask",
     "regions",
+    "signatures",
     "reuse_masks",
     "format",
     "shares",
@@ -41,8 +42,8 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from bss_gui.workflow.batch.inputs import STUDY_REPORT_NAME, SUMMARY_NAME
     from bss_gui.workflow.batch.ledger import Outcome, read_batch
-    from bss_gui.workflow.batch.plan import STUDY_REPORT_NAME, SUMMARY_NAME
     from bss_gui.workflow.batch.running import run_batch
 
     told: set[str] = set()
@@ -63,6 +64,7 @@ def run(options: Namespace) -> int:
             options.out,
             fit_range=options.fit_range and tuple(options.fit_range),
             memory=options.memory and max(int(options.memory * 2**30), 1),
+            remove=[number - 1 for number in options.remove or ()],
             watch=watch,
             **flags.given(options, [*PASSED_ON, *flags.SETTINGS, *flags.LOAD_OPTIONS]),
         )

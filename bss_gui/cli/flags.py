@@ -45,6 +45,11 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         if own := [item for item in declared(method.settings) if item.name not in seen]:
             declare(parser.add_argument_group(f"settings of {method.label}").add_argument, own)
             seen |= {item.name for item in own}
+    add = parser.add_argument_group("sources").add_argument
+    known = "A table of known signatures, such as a mixing.csv, to hold fixed. May be repeated."
+    add("--signatures", type=path_of, action="append", metavar="FILE", help=known)
+    remove = "Also write the data without these sources, counted from 1, as cleaned.*."
+    add("--remove", type=positive(int), nargs="+", metavar="N", help=remove)
 
 
 def add_inputs(parser: argparse.ArgumentParser, help: str) -> None:

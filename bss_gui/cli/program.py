@@ -3,7 +3,8 @@
 import io
 import os
 import sys
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from multiprocessing import freeze_support
 
@@ -23,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         options = make_parser().parse_args(arguments)
         debug = options.debug
-        status = import_module(f"bss_gui.cli.{options.command}").run(options)
+        status = _command(options.command)(options)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
@@ -35,6 +36,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if debug:
             raise
         return _fail(_explained(error), FAILED)
+
+
+def _command(name: str) -> Callable[[Namespace], int]:
+    """Import the command only now, so that each one loads no more libraries than it needs."""
+    if name in ("separate", "measure"):
+        return getattr(import_module("bss_gui.cli.analysis"), name)
+    return import_module(f"bss_gui.cli.{name}").run
 
 
 def _explained(error: Exception) -> str:

@@ -151,7 +151,7 @@ def build(group: type[Group], values: Mapping[str, Any]) -> Group:
     return group(**{item.name: item.checked(values[item.name]) for item in given})
 
 
-def refuse_unknown(values: Mapping[str, Any], groups: Iterable[type]) -> None:
+def refuse_unknown(values: Iterable[str], groups: Iterable[type]) -> None:
     """A misspelt setting must not pass as its default."""
     known = [item.name for group in groups for item in declared(group)]
     if unknown := sorted(set(values) - set(known)):

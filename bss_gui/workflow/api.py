@@ -1,29 +1,30 @@
-"""The functions that scripts call."""
+"""The analyses that scripts call. Each builds a plan from its keywords, and runs it."""
 
-from os import PathLike
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bss_gui.core.check import source_name
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.model import Model
-from bss_gui.core.prepared import Preparation
 from bss_gui.core.progress import Progress, reporting_to
-from bss_gui.core.result import Result
-from bss_gui.core.settings import build, refuse_unknown
-from bss_gui.io.masks import load_mask
-from bss_gui.methods.default import default_method
-from bss_gui.methods.preparation.steps import prepare
+from bss_gui.core.result import Result, colour_of
+from bss_gui.core.settings import refuse_unknown
 from bss_gui.methods.registry import method_for_model
-from bss_gui.workflow.given_data import as_dataset
-from bss_gui.workflow.loading import PathName, load, named_paths
-from bss_gui.workflow.separation import separate_prepared
-from bss_gui.workflow.settings import complete, groups_of
-from bss_gui.workflow.signatures import GivenSignatures, known_signatures
+from bss_gui.workflow.loading import PathName
+from bss_gui.workflow.measure.measurement import Measurement
+from bss_gui.workflow.measure.request import MeasureRequest
+from bss_gui.workflow.pipeline import run_plan
+from bss_gui.workflow.plan import Plan, SavedSources, Separation
+from bss_gui.workflow.recipe.loading import open_data
+from bss_gui.workflow.settings import MEASURE_PREPARATION, all_groups
+from bss_gui.workflow.signatures import GivenSignatures
+from bss_gui.workflow.subject import Subject
+from bss_gui.workflow.workspace import as_workspace
 
 
 def separate(
@@ -58,34 +59,114 @@ def separate(
         >>> result.sources.shape
         (3, 160, 160)
     """
-    with reporting_to(progress):
-        if model is not None:
-            method = method_for_model(model, method)
-        if method is not None:  # Before the data is read, which may take long.
-            refuse_unknown(settings, groups_of(method))
-        if paths := named_paths(data):
-            data = load(paths)
-        data = as_dataset(data)
-        method = method or default_method(data, settings.get("high_pass"))
-        refuse_unknown(settings, groups_of(method))
-        settings = complete(method, settings)
-        known = () if signatures is None else known_signatures(signatures)
-        inside, fitted = checked_mask(mask, data, "mask"), checked_mask(fit_mask, data, "fit mask")
-        inputs = prepare(data, build(Preparation, settings), corrections, inside)
-        return separate_prepared(
-            inputs, method, settings, fit_mask=fitted, known=known, model=model
+    refuse_unknown(settings, all_groups())
+    step = Separation()
+    if model is not None:
+        method, numbers = method_for_model(model, method), range(model.n_sources)
+        names, colours = tuple(map(source_name, numbers)), tuple(map(colour_of, numbers))
+        step = Separation(
+            sources=SavedSources(model=model, names=names, colours=colours), mode="fixed"
         )
+    plan = Plan(separation=step).with_options(method=method, **settings)
+    with reporting_to(progress):
+        subject = Subject(
+            open_data(plan, data), mask, fit_mask, signatures=signatures, corrections=corrections
+        )
+        return run_plan(plan, subject).runs[0].result
 
 
-def checked_mask(mask: ArrayLike | PathName | None, data: Dataset, role: str) -> np.ndarray | None:
-    if mask is None:
-        return None
-    if isinstance(mask, str | PathLike):
-        return load_mask(Path(mask).expanduser(), data)
-    voxels = np.asarray(mask)
-    if voxels.squeeze().shape != tuple(size for size in data.grid if size != 1):
-        raise BssError(f"The {role} is shaped {voxels.shape}, but one channel is {data.grid}.")
-    voxels = np.ascontiguousarray(voxels if voxels.dtype == bool else abs(voxels) > 0)
-    if not voxels.any():
-        raise BssError(f"The {role} is empty. Give one that covers something, or clear it.")
-    return voxels.reshape(data.grid)
+def quantify(
+    data: Result | Dataset | PathName,
+    model: str,
+    mask: ArrayLike | PathName | None = None,
+    *,
+    progress: Progress | None = None,
+    **given: Any,
+) -> Measurement:
+    """Fit a model to every voxel, and to every source if a result is given.
+
+    Args:
+        data: A result of `separate`, whose prepared data is used; a data set; or anything that
+            `load` takes.
+        model: "t2" (also for T2*), "t1", "adc", "ivim", "uptake", "patlak", "tofts",
+            "extended-tofts" or "dsc".
+        mask: Maps are NaN outside it. A file, or boolean and shaped like one channel. By default
+            it is the result's mask, or else the subject.
+        progress: Called with the share done and the step under way.
+        **given: Constants, which override the files: `repetition_time`, `echo_time` and
+            `blood_t1` (ms), `flip_angle` (degrees), `relaxivity` (1/mM/s), `haematocrit`, `dose`
+            (mmol/kg), `baseline_frames`, `delay` (s), `fit_delay`, `transit_shape`,
+            `is_concentration` and `look_locker`. Also these three:
+            `t10`, T1 before contrast in ms: a number, a map, a T1 measurement, or a scan to
+            measure it from.
+            `b1`, a map of the true flip angle over the nominal one.
+            `artery`: the plasma concentration in each frame, a mask, a file of either, or
+            "parker". By default it is found among the sources, after separating if need be.
+            The preparation settings of `separate`, such as `leave_out` and `correct_motion`, are
+            accepted too.
+
+    Returns:
+        Its `maps` hold an array on the grid for each quantity, with NaN where the data supports
+        no number. Its `sources` hold one number for each source, and its `quantities` the units.
+
+    Example:
+        >>> numbers = quantify(example("perfusion"), "uptake")
+        >>> numbers.maps["time_to_peak"].shape, numbers.quantities["time_to_peak"].unit
+        ((160, 160), 's')
+    """
+    preparing = {name: given.pop(name) for name in MEASURE_PREPARATION if name in given}
+    plan, previous = Plan(measurements=(MeasureRequest(model=model),)), None
+    if isinstance(data, Result):
+        plan, previous = replace(plan, preparation=data.inputs.settings), as_workspace(data)
+        mask, data = data.mask if mask is None else mask, data.data
+    plan = plan.with_options(**preparing)
+    with reporting_to(progress):
+        subject = Subject(open_data(plan, data), mask, measure_options=given)
+        return run_plan(plan, subject, previous).measurements[0]
+
+
+def run_recipe(
+    recipe: Plan | PathName,
+    data: Dataset | ArrayLike | PathName,
+    *,
+    fixed: bool = False,
+    mask: np.ndarray | None = None,
+    fit_mask: np.ndarray | None = None,
+    reuse_masks: bool = False,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Result:
+    """Repeat a run. On the data that the recipe was made from, this gives its maps exactly.
+
+    Other data is fitted afresh, and its sources take the order and names of those that they match.
+
+    Args:
+        recipe: A recipe, its file, or a folder of results.
+        data: Anything that `separate` takes.
+        fixed: Apply the recipe's signatures as they are, instead of fitting.
+        mask: As for `separate`, in place of the recipe's.
+        fit_mask: The same, for the region to fit on.
+        reuse_masks: Use the recipe's masks on other data too, which must be aligned with its own.
+        progress: Called with the share done and the step under way.
+        **settings: Those of `separate`, in place of the recipe's.
+
+    Example:
+        >>> result = run_recipe("results/recipe.json", "another_scan.nii.gz", denoise=True)
+    """
+    from bss_gui.workflow.recipe.file import read_recipe
+
+    signatures = settings.pop("signatures", None)
+    refuse_unknown(settings, all_groups())
+    plan = recipe if isinstance(recipe, Plan) else read_recipe(recipe)
+    if plan.separation is None:
+        raise BssError(
+            "This recipe holds no separation. Apply it with `bss measure --recipe`, or in a batch."
+        )
+    # The result is only the separation, so the recipe's later steps would be wasted.
+    plan = replace(plan.only_preparation(), separation=plan.separation)
+    plan = plan.with_options(fixed=fixed, **settings)
+    with reporting_to(progress):
+        subject = Subject(
+            open_data(plan, data), mask, fit_mask, signatures=signatures, aligned=reuse_masks
+        )
+        return run_plan(plan, subject).runs[0].result

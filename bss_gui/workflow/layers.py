@@ -31,7 +31,7 @@ class Layer:
 
 
 def layers_of(workspace: Workspace) -> list[Layer]:
-    """The sources and shares of the run on show, the measured maps, and the channels."""
+    """The sources and shares of the run on show, the measured maps, and the corrected channels."""
     data, layers = workspace.data, []
     if run := workspace.run:
         result, units = run.result, set(data.channel_units)
@@ -53,8 +53,12 @@ def layers_of(workspace: Workspace) -> list[Layer]:
             key, read = f"measured/{name}", measurement.maps[name].__getitem__
             layers.append(Layer("measured", key, quantity.label, quantity.unit, None, read))
 
+    inputs = workspace.inputs
+    corrected, rows = inputs.corrected, {i: row for row, i in enumerate(inputs.kept_channels)}
+
     def channel(i: int, index: Index) -> np.ndarray:
-        return data.read(i, *index)
+        # A channel that was left out of the analysis can still be shown, as it was loaded.
+        return corrected.read(rows[i], *index) if i in rows else data.read(i, *index)
 
     for i in range(data.n_channels):
         unit = data.channel_units[i] if data.channel_units else ""

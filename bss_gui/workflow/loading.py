@@ -1,4 +1,4 @@
-"""Opening data."""
+"""Turning what a user passes, whether paths or arrays, into a dataset."""
 
 from collections.abc import Iterable, Sequence
 from os import PathLike
@@ -12,9 +12,12 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import load_options
 from bss_gui.core.progress import Progress, reporting_to
+from bss_gui.io.arrays.layout import CLEAR_RATIO
 from bss_gui.io.load import load as load_paths
 
 PathName = str | PathLike[str]
+
+_MIN_IMAGE_SIDE = 32  # A shorter first axis is as likely to be channels as to be image rows.
 
 
 def load(
@@ -67,3 +70,39 @@ def named_paths(source: object) -> list[Path]:
         return []
     # Links stay unresolved, since the link's own name says what the file is.
     return [Path(abspath(Path(name).expanduser())) for name in names]  # noqa: PTH100
+
+
+def as_dataset(data: Any) -> Dataset:
+    """Wrap an array of (channels, *grid), with NaN for masked values. Channels last are refused."""
+    if isinstance(data, Dataset):
+        return _checked_dataset(data)
+    if np.ma.is_masked(data):
+        data = np.where(data.mask, np.float32("nan"), data.data)
+    try:
+        values = np.asarray(data)
+    except ValueError:
+        raise BssError("The channels differ in size. Give arrays of one shape.") from None
+    if _has_channels_last(values.shape):
+        raise BssError(
+            f"The channels must come first, and an array of {values.shape} seems to have them "
+            "last. Pass np.moveaxis(array, -1, 0), or bss_gui.Dataset(array) if it is right."
+        )
+    return Dataset(values)
+
+
+def _has_channels_last(shape: tuple[int, ...]) -> bool:
+    if len(shape) < 3:
+        return len(shape) == 2 and shape[0] >= CLEAR_RATIO * shape[1] > 0
+    side, rest = min(shape[:2]), max(shape[2:])
+    image_first = shape[0] == shape[1] or side >= CLEAR_RATIO * rest
+    return image_first and side >= _MIN_IMAGE_SIDE and side > rest
+
+
+def _checked_dataset(data: Dataset) -> Dataset:
+    """Check a dataset, since a script may have built it by hand."""
+    counts = {len(data.channel_names), len(data.axis.values) if data.axis else data.n_channels}
+    if counts != {data.n_channels}:
+        raise BssError(f"Give one name and one axis value for each of {data.n_channels} channels.")
+    if data.affine is not None and len(data.grid) != 3:
+        raise BssError("Data with an affine must be shaped (channels, slices, rows, columns).")
+    return data

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from bss_gui.core.errors import BssError
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.prepared import Preparation
-from bss_gui.core.settings import Setting, build, declared, setting
+from bss_gui.core.settings import Setting, build, declared, refuse_unknown, setting
 from bss_gui.methods.registry import METHODS, method_named
 
 
@@ -35,14 +36,34 @@ class General:
     )
 
 
+# The preparation settings that affect a measurement. The others only concern a separation's fit.
+MEASURE_PREPARATION = tuple(
+    item.name
+    for item in declared(Preparation)
+    if item.name not in ("baseline_frames", "equalise_gains", "photon_noise")
+)
+
+
 def groups_of(method: str) -> tuple[type, ...]:
     return General, Preparation, method_named(method).settings
 
 
+def all_groups() -> tuple[type, ...]:
+    return tuple(dict.fromkeys(group for method in METHODS for group in groups_of(method)))
+
+
 def every_setting() -> dict[str, Setting]:
-    """Those of all methods, by name."""
-    groups = (group for method in METHODS for group in groups_of(method))
-    return {item.name: item for group in groups for item in declared(group)}
+    """The settings of the preparation and of all methods, by name."""
+    return {item.name: item for group in all_groups() for item in declared(group)}
+
+
+def refuse_foreign(values: Mapping[str, Any], method: str) -> None:
+    """Refuse a setting that belongs to another method, since it would have no effect."""
+    refuse_unknown(values, all_groups())
+    for name in sorted(values.keys() - complete(method, {}).keys()):
+        owners = " or ".join(other for other in METHODS if name in complete(other, {}))
+        flag = every_setting()[name].flag
+        raise BssError(f"The setting {name!r}, or {flag}, is for --method {owners}, not {method}.")
 
 
 def complete(method: str, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,20 +1,24 @@
 """Everything that the user has made for one data set. A project file holds one workspace."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Display
 from bss_gui.core.errors import BssError
-from bss_gui.core.prepared import Prepared
+from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.core.result import Result
 from bss_gui.methods.default import default_method
 from bss_gui.methods.registry import FIRST_METHOD, METHODS
+from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.figure.layout import FigureLayout
-from bss_gui.workflow.measure.measurement import Measurement
+from bss_gui.workflow.measure.measurement import Measurement, with_measurement
+from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.regions.classes import Classes
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.settings import complete
@@ -54,6 +58,9 @@ class Workspace:
     display: Display = field(default_factory=Display)
     # What the outputs were computed from, if there is no run to say so. See `inputs`.
     prepared: Prepared | None = None
+    # Measurements whose inputs have changed, and which are waiting to be repeated.
+    requests: tuple[MeasureRequest, ...] = ()
+    checks: tuple[Check, ...] = ()  # Warnings from a plan's steps, if there is no run to hold them.
 
     @property
     def inputs(self) -> Prepared:
@@ -82,6 +89,60 @@ class Workspace:
         fitted = [region.voxels for region in self.regions if region.fitted]
         return np.logical_or.reduce(fitted) if len(fitted) > 1 else next(iter(fitted), None)
 
+    def prepared_with(self, settings: Preparation) -> Prepared | None:
+        """The data as it was already prepared with these settings, if it ever was."""
+        runs = [self.run, *reversed(self.runs)] if self.run else reversed(self.runs)
+        earlier = [*(run.result.inputs for run in runs), self.prepared]
+        return next((each for each in earlier if each and each.settings == settings), None)
+
+    def with_inputs(self, inputs: Prepared) -> "Workspace":
+        """Switch to this prepared data. A run that was made from other data is no longer shown."""
+        is_current = self.run and self.run.result.inputs.corrected is inputs.corrected
+        return replace(self, prepared=inputs, current=self.current if is_current else None)
+
+    def with_new_run(self, run: Run) -> "Workspace":
+        run = replace(run, number=max((each.number for each in self.runs), default=0) + 1)
+        return replace(self, runs=(*self.runs, run), current=run.number, method=run.result.method)
+
+    def with_measurement(self, measurement: Measurement) -> "Workspace":
+        """Add a measurement, in place of any earlier one that has a map of the same name."""
+        waiting = tuple(r for r in self.requests if r.model != measurement.request.model)
+        measurements = with_measurement(self.measurements, measurement)
+        return replace(self, measurements=measurements, requests=waiting)
+
+    def with_checks(self, *checks: Check) -> "Workspace":
+        """Add warnings. Those of a run are kept with it, so that they are shown and saved."""
+        if (run := self.run) is None or not checks:
+            return replace(self, checks=checks + self.checks)
+        noted = replace(run, result=replace(run.result, checks=checks + run.result.checks))
+        return replace(self, runs=tuple(noted if each is run else each for each in self.runs))
+
+    def all_checks(self) -> list[Check]:
+        """The checks of the preparation, the current run and the measurements."""
+        first = checks_of(self.run.result) if self.run else self.inputs.corrections.checks
+        return [*self.checks, *first, *(c for each in self.measurements for c in each.checks)]
+
+    def without_outdated_measurements(self, before: "Workspace") -> "Workspace":
+        """Move the measurements whose inputs have changed since `before` to `requests`."""
+        from bss_gui.workflow.measure.maps import needs_sources
+
+        fits = [work.run and work.run.result.fit for work in (before, self)]
+        has_new_sources = self.run is not None and fits[0] is not fits[1]
+        has_new_inputs = not _same_inputs(before.inputs, self.inputs)
+        outdated = [
+            each
+            for each in self.measurements
+            if (has_new_inputs and not _same_inputs(each.inputs, self.inputs))
+            or (has_new_sources and needs_sources(each.request))
+        ]
+        if not outdated:
+            return self
+        return replace(
+            self,
+            measurements=tuple(each for each in self.measurements if each not in outdated),
+            requests=(*self.requests, *(each.request for each in outdated)),
+        )
+
     def at_sample_rate(self, hertz: float) -> "Workspace":
         origin = replace(
             self.data.origin, options=replace(self.data.origin.options, sample_rate=hertz)
@@ -98,43 +159,41 @@ class Workspace:
         )
 
     def labelled_like(self, other: Dataset) -> "Workspace":
-        """With the other's times and rate. The methods count samples, so the runs still hold."""
-        rate = other.sample_rate
+        """Take over the other's channel axis and sample rate.
+
+        The separations do not depend on either, so the runs are kept. The measurements do, so they
+        become requests that are waiting to be repeated.
+        """
         data = replace(
             self.data,
             axis=other.axis,
             acquisition=other.acquisition,
-            sample_rate=rate,
+            sample_rate=other.sample_rate,
             origin=other.origin,
         )
+        relabelled = cache(lambda inputs: _relabelled(inputs, data))  # Runs share their inputs.
 
-        def moved(result: Result) -> Result:
-            kept = result.kept_channels
-            axis = data.axis and replace(data.axis, values=tuple(data.axis.values[i] for i in kept))
-            labels: dict[str, Any] = {
-                "axis": axis,
-                "acquisition": data.acquisition.with_channels(kept),
-                "sample_rate": rate,
-            }
-            inputs = replace(
-                result.inputs,
-                data=data,
-                corrected=replace(result.inputs.corrected, **labels),
-                normalised=replace(result.prepared, **labels),
-            )
-            return replace(result, inputs=inputs)
+        def relabelled_run(run: Run) -> Run:
+            inputs = relabelled(run.result.inputs)
+            settings = {**run.result.settings, **asdict(inputs.settings)}
+            return replace(run, result=replace(run.result, inputs=inputs, settings=settings))
 
-        runs = tuple(replace(run, result=moved(run.result)) for run in self.runs)
-        # Fitted times and rates rest on the old labels.
-        return replace(self, data=data, runs=runs, measurements=())
+        return replace(
+            self,
+            data=data,
+            runs=tuple(map(relabelled_run, self.runs)),
+            prepared=self.prepared and relabelled(self.prepared),
+            measurements=(),
+            requests=(*self.requests, *(each.request for each in self.measurements)),
+        )
 
     def would_repeat(self, result: Result) -> bool:
         """Whether the method, settings and masks are still those that made the result."""
         return (
             (self.method, self.keywords) == (result.method, dict(result.settings))
             and self._holds_same_signatures(result)
-            and _same(self.mask, result.mask)
-            and _same(self.fit_mask(), result.fit_mask)
+            and same_mask(self.mask, result.mask)
+            and same_mask(self.fit_mask(), result.fit_mask)
         )
 
     def _holds_same_signatures(self, result: Result) -> bool:
@@ -155,7 +214,9 @@ def as_workspace(work: Work) -> Workspace:
     if isinstance(work, Workspace):
         return work
     if isinstance(work, Measurement):
-        return Workspace(work.data, measurements=(work,))
+        return Workspace(
+            work.data, mask=work.inputs.mask, measurements=(work,), prepared=work.inputs
+        )
     return Workspace(work.data, work.method, mask=work.mask, runs=(Run(1, work),), current=1)
 
 
@@ -164,7 +225,35 @@ def workspace_for(data: Dataset) -> Workspace:
     return Workspace(data, default_method(data))
 
 
-def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
+def _same_inputs(first: Prepared, second: Prepared) -> bool:
+    return first.corrected is second.corrected and same_mask(first.mask, second.mask)
+
+
+def _relabelled(inputs: Prepared, data: Dataset) -> Prepared:
+    """The same prepared values, with the channel axis and sample rate of `data`."""
+    kept, settings = inputs.kept_channels, inputs.settings
+    labels: dict[str, Any] = {
+        "axis": data.axis and replace(data.axis, values=tuple(data.axis.values[i] for i in kept)),
+        "acquisition": data.acquisition.with_channels(kept),
+        "sample_rate": data.sample_rate,
+    }
+    corrected = data if inputs.corrected is inputs.data else replace(inputs.corrected, **labels)
+    is_normalised = inputs.normalised is not inputs.corrected
+    normalised = replace(inputs.normalised, **labels) if is_normalised else corrected
+    if (old_rate := inputs.data.sample_rate) and data.sample_rate:
+        # A digital filter acts at a fixed fraction of the sample rate, so the frequencies that were
+        # really filtered change with the rate.
+        ratio = data.sample_rate / old_rate
+        settings = replace(
+            settings,
+            high_pass=settings.high_pass and settings.high_pass * ratio,
+            low_pass=settings.low_pass and settings.low_pass * ratio,
+            notch=settings.notch and tuple(hertz * ratio for hertz in settings.notch),
+        )
+    return replace(inputs, data=data, corrected=corrected, normalised=normalised, settings=settings)
+
+
+def same_mask(first: np.ndarray | None, second: np.ndarray | None) -> bool:
     if first is None or second is None:
         return first is second
     return first is second or np.array_equal(first, second)

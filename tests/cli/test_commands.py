@@ -61,7 +61,7 @@ def test_the_command_line_and_python_give_the_same_maps_and_a_recipe_repeats_the
         )
 
     assert bss("separate scan.nii.gz --recipe a --out c --no-denoise --sources 2")[0] == 0
-    settings = json.loads(Path("c/recipe.json").read_text())["settings"]
+    settings = json.loads(Path("c/recipe.json").read_text())["separation"]["settings"]
     assert (settings["denoise"], settings["n_sources"], settings["seed"]) == (False, 2, 3)
 
 
@@ -70,7 +70,7 @@ def test_a_signal_is_fitted_on_a_range_of_seconds(bss):
     line = "separate tones.npy --method mcca --sample-rate 1000 --out a --fit-range"
     assert "runs from 0 to 3 s" in bss(f"{line} 5 6")[2]
     assert bss(f"{line} 0.5 2")[0] == 0
-    fitted = np.flatnonzero(bss_gui.read_recipe("a").fit_mask)
+    fitted = np.flatnonzero(bss_gui.read_recipe("a").separation.fit_mask)
     assert (fitted[0], fitted[-1]) == (500, 1999)
 
 
@@ -97,7 +97,7 @@ def test_existing_results_are_refused_before_any_work(bss):
         ("separate scan.nii.gz --out scan.nii.gz", "is a file"),
         ("separate scan.nii.gz --out a --sources 0", "from 1"),
         ("separate scan.nii.gz --out a --sources many", "whole number"),
-        ("separate scan.nii.gz --out a --lags 1,2", "--lags is for --method kernel-mcca or mcca"),
+        ("separate scan.nii.gz --out a --lags 1,2", "--lags, is for --method kernel-mcca or mcca"),
         ("separate scan.nii.gz --out a --format wav", "WAV is for signals"),
         ("separate scan.nii.gz --out a --mask missing.nii", "missing.nii"),
         ("separate scan.nii.gz --out a --fit-range 0 1", "for signals"),

@@ -7,8 +7,8 @@ import pytest
 
 import bss_gui
 from bss_gui.core.dataset import Origin
-from bss_gui.workflow.given_masks import given_masks
 from bss_gui.workflow.storage.project import save_project
+from bss_gui.workflow.subject import range_mask
 from bss_gui.workflow.workspace import Workspace, workspace_for
 
 AXES = {
@@ -45,7 +45,7 @@ def test_positions_reach_the_export_the_report_and_the_fit_range(tmp_path, label
     bss_gui.write_report(result, tmp_path / "a.html")
     assert f">{label}</text>" in (tmp_path / "a.html").read_text("utf-8")
     for ends in (positions[[20, 320]], positions[[320, 20]]):
-        inside = given_masks(data, None, None, tuple(ends))["fit_mask"]
+        inside = range_mask(data, *ends)
         np.testing.assert_array_equal(np.flatnonzero(inside), np.arange(20, 321))
 
 

@@ -54,4 +54,4 @@ def test_paths_stand_for_data_and_masks(tmp_path):
             bss_gui.run_batch(*batch, **mistake)
     (outcome,) = bss_gui.run_batch(*batch, mask=mask, channel_times="0:5:35")
     assert outcome.status == "done"
-    assert bss_gui.read_recipe(tmp_path / "all" / "scan").axis.values[-1] == 35
+    assert bss_gui.read_recipe(tmp_path / "all" / "scan").sources.axis.values[-1] == 35

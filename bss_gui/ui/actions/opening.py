@@ -41,7 +41,7 @@ class Opening:
         self.open(paths.ask_folder(self._window, "Open a folder"))
 
     def open(self, files: Sequence[Path]) -> None:
-        from bss_gui.workflow.batch.plan import is_study
+        from bss_gui.workflow.batch.inputs import is_study
 
         if len(files) == 1 and files[0].suffix.lower() == PROJECT_SUFFIX:
             self._saving.before_leaving(partial(self.open_project, files[0]))

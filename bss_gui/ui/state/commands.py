@@ -1,24 +1,80 @@
-"""The analyses that views and buttons ask for. Each runs in the worker."""
+"""The analyses that views and buttons ask for. Each builds a plan, and runs it in the worker."""
 
-from typing import Any
+from __future__ import annotations
 
-import bss_gui
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
 from bss_gui.core.fit import Fit
 from bss_gui.core.model import Model
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.result import Result
+from bss_gui.core.settings import build
 from bss_gui.ui.state.open_work import OpenWork
+
+if TYPE_CHECKING:
+    from bss_gui.workflow.measure.request import MeasureRequest
+    from bss_gui.workflow.workspace import Workspace
 
 
 def _separation() -> Any:
-    """Imported in the worker, so that the solvers' libraries never delay the window."""
+    """Import the solvers in the worker, so that their libraries never delay the window."""
     from bss_gui.workflow import separation
 
     return separation
 
 
+def _run_with_current_settings(
+    workspace: Workspace, request: MeasureRequest | None = None, **measure_options: Any
+) -> Workspace:
+    """Separate or, given a request, measure, with the settings and mask that the window shows.
+
+    A measurement separates again too if the preparation or the mask has changed since the current
+    run, so that the sources and the measured maps always come from the same data.
+    """
+    from bss_gui.workflow.measure.maps import needs_sources
+    from bss_gui.workflow.pipeline import run_plan
+    from bss_gui.workflow.plan import Plan, Separation
+    from bss_gui.workflow.subject import Subject
+    from bss_gui.workflow.workspace import same_mask
+
+    preparation, inputs = build(Preparation, workspace.settings), workspace.inputs
+    if request is None:
+        separates = True
+    elif workspace.run:
+        separates = inputs.settings != preparation or not same_mask(inputs.mask, workspace.mask)
+    else:
+        separates = needs_sources(request) and "artery" not in measure_options
+    step = Separation(
+        method=workspace.method, settings=workspace.keywords, signatures=workspace.held_signatures
+    )
+    plan = Plan(
+        preparation=preparation,
+        separation=step if separates else None,
+        measurements=(request,) if request else (),
+    )
+    subject = Subject(
+        workspace.data, workspace.mask, workspace.fit_mask(), measure_options=measure_options
+    )
+    return run_plan(plan, subject, workspace)
+
+
+def _repeat_measurement(workspace: Workspace, request: MeasureRequest) -> Workspace:
+    """Measure again, on the prepared data and the sources that are now shown."""
+    from bss_gui.workflow.pipeline import run_plan
+    from bss_gui.workflow.plan import Plan
+    from bss_gui.workflow.subject import Subject
+
+    inputs = workspace.inputs
+    plan = Plan(preparation=inputs.settings, measurements=(request,))
+    return run_plan(plan, Subject(workspace.data, inputs.mask), workspace)
+
+
 class Commands:
     def __init__(self, document: OpenWork) -> None:
         self._document = document
+        document.measurements_outdated.connect(self._repeat_measurements)
 
     def separate(self, *, disposable: bool = False) -> None:
         """Add a run. A disposable one, like the first of an example, is not worth saving."""
@@ -27,14 +83,7 @@ class Commands:
             return
 
         def job() -> Result:
-            return bss_gui.separate(
-                workspace.data,
-                workspace.method,
-                mask=workspace.mask,
-                fit_mask=workspace.fit_mask(),
-                signatures=workspace.held_signatures or None,
-                **workspace.keywords,
-            )
+            return _run_with_current_settings(workspace).runs[-1].result
 
         def add(result: Result) -> None:
             untouched = not self._document.unsaved
@@ -43,6 +92,35 @@ class Commands:
                 self._document.mark_saved(self._document.workspace, None)
 
         self._document.worker.start("Separating", job, add)
+
+    def measure(self, request: MeasureRequest, **options: Any) -> None:
+        """Add a measurement. `options` are the keywords of `quantify`."""
+        self._start_measuring(lambda now: _run_with_current_settings(now, request, **options))
+
+    def _repeat_measurements(self, requests: tuple[MeasureRequest, ...]) -> None:
+        def repeat(request: MeasureRequest, now: Workspace) -> Workspace | None:
+            # A job that was queued before this one may have made the measurement already.
+            return _repeat_measurement(now, request) if request in now.requests else None
+
+        for request in requests:
+            self._start_measuring(partial(repeat, request))
+
+    def _start_measuring(self, run: Callable[[Workspace], Workspace | None]) -> None:
+        document = self._document
+
+        def job() -> tuple[Workspace | None, Workspace | None]:
+            before = document.workspace  # Read only now, as an earlier job may have added a run.
+            return before, before and run(before)
+
+        def keep(outcome: tuple[Workspace | None, Workspace | None]) -> None:
+            before, after = outcome
+            if not (before and after and after.data is document.data):
+                return
+            if len(after.runs) > len(before.runs):
+                document.add_run(after.runs[-1].result)
+            document.add_measurement(after.measurements[-1], before)
+
+        document.worker.start("Measuring", job, keep)
 
     def adjust(self, model: Model, fit: Fit | None = None) -> None:
         """Add a run like the one on show, with a model chosen by hand.

@@ -15,6 +15,7 @@ from bss_gui.ui.state.view_state import ViewState
 from bss_gui.ui.state.worker import Worker
 
 if TYPE_CHECKING:
+    from bss_gui.workflow.measure.measurement import Measurement
     from bss_gui.workflow.workspace import Run, Workspace
 
 DRAWN = ("mask", "regions", "fit_range", "classes", "voxel_size")
@@ -29,6 +30,7 @@ class OpenWork(QObject):
     runs_changed = Signal()  # The list of runs, or the reference sources.
     run_changed = Signal()  # The run on show: another one, or new names, colours or checks.
     measured = Signal()  # The measurements.
+    measurements_outdated = Signal(object)  # The requests of those whose inputs have changed.
     changed = Signal()  # Any of those, or whether the work is saved.
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -92,7 +94,13 @@ class OpenWork(QObject):
     def update(self, **changes: Any) -> None:
         """Replace fields of the workspace, and signal the parts that changed."""
         assert self.workspace is not None
-        run, self.workspace = self.run, replace(self.workspace, **changes)
+        run, before = self.run, self.workspace
+        self.workspace = changed = replace(before, **changes)
+        if before.measurements and changes.keys() & {"runs", "current", "prepared"}:
+            self.workspace = changed.without_outdated_measurements(before)
+        is_outdated = self.workspace is not changed
+        if is_outdated:
+            changes["measurements"] = self.workspace.measurements
         if (run and run.number) != self.workspace.current:
             self.view.end_previews()
         for names, signal in (
@@ -106,6 +114,8 @@ class OpenWork(QObject):
         if run is not self.run:
             self.run_changed.emit()
         self.changed.emit()
+        if is_outdated:
+            self.measurements_outdated.emit(self.workspace.requests)
 
     def set_setting(self, name: str, value: Any) -> None:
         if self.workspace:
@@ -121,6 +131,7 @@ class OpenWork(QObject):
         self.open(replace(workspace, display=self.view.display), self.path)
         self._saved, self.history = saved, history
         self.changed.emit()
+        self.measurements_outdated.emit(workspace.requests)
 
     def draw(self, **changes: Any) -> None:
         """Like `update`, for the mask, regions and range, as one step that can be undone."""
@@ -144,6 +155,19 @@ class OpenWork(QObject):
         self.update(runs=(*self.workspace.runs, run), current=run.number)
         self.view.show_as(styles=styles)
 
+    def add_measurement(self, measurement: Measurement, measured_in: Workspace) -> None:
+        """Add a measurement that was started from the workspace `measured_in`."""
+        assert self.workspace is not None
+        if self.run is None:
+            self.update(prepared=measurement.inputs)
+        added = self.workspace.with_measurement(measurement)
+        if self.run and self.run.result.inputs is not measurement.inputs:
+            # The user switched to another run while this was being measured.
+            added = added.without_outdated_measurements(measured_in)
+        self.update(measurements=added.measurements, requests=added.requests)
+        if measurement.request in added.requests:
+            self.measurements_outdated.emit((measurement.request,))
+
     def replace_run(self, run: Run) -> None:
         assert self.workspace is not None
         self.update(runs=tuple(run if r.number == run.number else r for r in self.workspace.runs))
@@ -151,7 +175,9 @@ class OpenWork(QObject):
     def delete_run(self, number: int) -> None:
         assert self.workspace is not None
         runs = tuple(run for run in self.workspace.runs if run.number != number)
-        self.update(runs=runs, current=runs[-1].number if runs else None)
+        # Without a run, the measurements still need the prepared data that they were made from.
+        prepared = self.workspace.inputs if self.workspace.measurements else None
+        self.update(runs=runs, current=runs[-1].number if runs else None, prepared=prepared)
 
     def _drawn(self) -> dict[str, Any]:
         return {name: getattr(self.workspace, name) for name in DRAWN}

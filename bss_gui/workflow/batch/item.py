@@ -3,22 +3,19 @@
 import pickle
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.prepared import Preparation
-from bss_gui.core.result import Result, colour_of
-from bss_gui.core.settings import build
-from bss_gui.io.formats.outputs import REPORT_NAME
+from bss_gui.core.errors import BssError
+from bss_gui.core.progress import progress_stage
+from bss_gui.core.result import colour_of
 from bss_gui.methods.joint.applying import model_for
 from bss_gui.methods.joint.channels import channels_of
 from bss_gui.methods.joint.profile import profile_of
-from bss_gui.methods.preparation.steps import prepare
 from bss_gui.methods.sampling.foreground import survey
-from bss_gui.workflow.api import separate
+from bss_gui.workflow.batch.inputs import BatchOptions, Item, matching_file, open_item, region_name
 from bss_gui.workflow.batch.numbers import map_medians, own_curves, region_sizes, source_columns
 from bss_gui.workflow.batch.overview import (
     Overview,
@@ -26,101 +23,121 @@ from bss_gui.workflow.batch.overview import (
     write_overview,
 )
 from bss_gui.workflow.batch.pooling import JointFit
-from bss_gui.workflow.batch.subject import LoadedRegions, Subject
 from bss_gui.workflow.batch.thumbnails import thumbnails_of
 from bss_gui.workflow.batch.whereabouts import routes_to
-from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.export import export
 from bss_gui.workflow.measure.curves import Cell
 from bss_gui.workflow.measure.means import mean_curve
-from bss_gui.workflow.recipe.file import Recipe
-from bss_gui.workflow.recipe.follow_up import follow_up
-from bss_gui.workflow.recipe.matching import channels_in, matched, matches
-from bss_gui.workflow.recipe.running import run_recipe
+from bss_gui.workflow.pipeline import run_plan
+from bss_gui.workflow.plan import Plan, SavedSources, Separation
+from bss_gui.workflow.recipe.sources import channels_in, matched, matches
+from bss_gui.workflow.regions.files import load_regions
+from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.table import measure_regions
-from bss_gui.workflow.report.page import write_report
-from bss_gui.workflow.workspace import Run, Workspace, as_workspace
+from bss_gui.workflow.subject import Subject, refuse_as_channel
+from bss_gui.workflow.workspace import Run, Workspace
 
 WHOLE_SUBJECT = "Whole subject"  # The region, in the long table, of the sources' own numbers.
 
 
 @dataclass(frozen=True)
 class ItemJob:
-    subject: Subject
-    out: Path
-    study_recipe: Recipe | None  # That of the joint fit, if there was one.
-    joint_fit: JointFit | None
-    corrections_file: Path  # It exists if the first pass has prepared this data set.
+    """Runs the batch's plan on one dataset, in a worker process, and writes its results."""
 
-    @property
-    def _recipe(self) -> Recipe | None:
-        """None if the data is only to be measured."""
-        return self.study_recipe or self.subject.recipe
+    item: Item
+    plan: Plan  # The user's plan or, if there was a joint fit, the plan with its sources.
+    options: BatchOptions
+    out: Path
+    joint_fit: JointFit | None = None
+    # What the user asked for, if the plan's sources come from a joint fit that only orders them.
+    requested: Plan | None = None
+    corrections_file: Path | None = None  # It exists if the joint fit has prepared this dataset.
 
     @property
     def _folder(self) -> Path:
-        return self.out / self.subject.item.name
+        return self.out / self.item.name
 
     def __call__(self) -> dict[str, Cell]:
-        """The batch has made sure that any results in the way may be replaced."""
-        subject, recipe = self.subject, self._recipe
-        data, masks = subject.opened()
-        loaded = subject.regions(data)
-        if recipe:
-            start = as_workspace(self._separated(recipe, data, masks))
-        else:
-            start = Workspace(data, mask=masks.get("mask"))
-        steps = subject.procedure or recipe
-        assert steps is not None
-        workspace, checks = follow_up(steps, start, loaded.regions)
-        workspace = _with_checks(workspace, *loaded.checks, *checks)
-        shown = checks_of(workspace.run.result) if workspace.run else [*loaded.checks, *checks]
-        shown += [check for one in workspace.measurements for check in one.checks]
-        warnings = [check.finding for check in shown if check.level == "warning"]
+        """Return the dataset's row of the summary. Any results in its folder may be replaced."""
+        subject = open_item(self.item, self.requested or self.plan, self.options)
+        regions, region_files, region_checks = self._load_regions(subject.data)
+        subject = replace(subject, regions=tuple(regions))
+        if self.corrections_file and self.corrections_file.exists():
+            subject = replace(subject, corrections=pickle.loads(self.corrections_file.read_bytes()))
+        with progress_stage(0.7):
+            workspace = self._analyse(subject).with_checks(*region_checks)
+
+        warnings = [check.finding for check in workspace.all_checks() if check.level == "warning"]
         row: dict[str, Cell] = {"warnings": len(warnings), "message": " ".join(warnings)}
-        if notes := data.origin.notes:
+        if notes := subject.data.origin.notes:
             row["import notes"] = " ".join(notes)
-        numbers, overview = self._described(workspace, loaded)
-        self._write(workspace)
+        numbers, overview = self._summarise(workspace, region_files)
+        if self.joint_fit and self.options.joint:
+            workspace = workspace.with_checks(self.joint_fit.check_for(self.item.name))
+        export(
+            workspace,
+            self._folder,
+            format=self.options.format,
+            shares=self.options.shares,
+            report=self.options.report,
+            overwrite=True,
+        )
         write_overview(overview, self._folder)
         return row | numbers
 
-    def _separated(self, recipe: Recipe, data: Dataset, masks: dict[str, Any]) -> Result:
-        options, keywords = self.subject.options, dict(masks)
-        if self.corrections_file.exists():
-            keywords["corrections"] = pickle.loads(self.corrections_file.read_bytes())
-        if not (self.subject.recipe or options.joint or _is_like(recipe, data)):
-            alone = separate(data, options.method, **keywords, **options.settings)
-            return matched(alone, recipe)
-        if self.study_recipe is None:
-            keywords |= options.settings  # The study's recipe holds them already.
-        holds_as_is = recipe.model.gives_amounts and channels_in(recipe).are(channels_of(data))
-        if options.joint and (data.axis or not holds_as_is):
-            preparation, known = build(Preparation, recipe.settings), keywords.get("corrections")
-            inputs = prepare(data, preparation, known)
-            prepared, keywords["corrections"] = inputs.normalised, inputs.corrections
-            where = survey(prepared, masks.get("mask"), keep_air=data.is_signal).foreground
-            model = model_for(recipe.model, channels_in(recipe), prepared, where)
-            recipe = replace(recipe, model=model, axis=prepared.axis)
-            del prepared
-        fixed = options.fixed or options.joint
-        return run_recipe(recipe, data, fixed=fixed, **keywords)
+    def _analyse(self, subject: Subject) -> Workspace:
+        plan, step = self.plan, self.plan.separation
+        if step is None or step.sources is None:
+            return run_plan(plan, subject)
+        if self.options.joint:
+            return _apply_joint_fit(plan, step, step.sources, replace(subject, signatures=None))
+        if self.requested and not _resembles_input(plan, step.sources, subject.data):
+            # The method and the count of the joint fit would not suit data of another kind.
+            workspace = run_plan(self.requested, subject)
+            (run,) = workspace.runs
+            return replace(workspace, runs=(Run(1, matched(run.result, step.sources)),))
+        return run_plan(plan, subject)
 
-    def _described(
-        self, workspace: Workspace, loaded: LoadedRegions
+    def _load_regions(
+        self, data: Dataset
+    ) -> tuple[list[Region], list[tuple[Path, str]], list[Check]]:
+        """The regions, each file with the name that it gave them, and warnings.
+
+        A region file that is missing or unreadable gives a warning, and the maps are still made.
+        """
+        regions: list[Region] = []
+        files, checks = [], []
+        for pattern in self.options.regions:
+            name, file = region_name(pattern), None
+            try:
+                file = matching_file(pattern, self.item.path)
+                regions += load_regions(file, data, name=name)
+            except BssError as error:
+                finding = f"“{name}” was not measured. {_without_file_name(error, file)}"
+                checks.append(Check("Regions", "warning", finding))
+                continue
+            refuse_as_channel(file, data)
+            files.append((file, name))
+        return regions, files, checks
+
+    def _summarise(
+        self, workspace: Workspace, region_files: list[tuple[Path, str]]
     ) -> tuple[dict[str, Cell], Overview]:
-        """Sources that match none of the study's get no numbers, as their names would mislead."""
-        result, options = workspace.run.result if workspace.run else None, self.subject.options
-        data = result.prepared if result else workspace.data
+        """The row of the summary, and the overview for the study view.
+
+        Sources that cannot be matched to the study's get no numbers, as their names would mislead.
+        """
+        result, step = workspace.run and workspace.run.result, self.plan.separation
+        data = workspace.inputs.normalised
         where = result.subject if result else None
         if where is None:
             where = survey(data, workspace.mask, keep_air=data.is_signal).foreground
         numbers, is_matched = map_medians(workspace), True
         match: dict[str, Cell] = {}
-        if result and self._recipe:
+        if result and step and step.sources:
             curves, found = own_curves(result), None
-            if not (options.fixed or options.joint):
-                found = matches(self._recipe, result)
+            if step.mode != "fixed" and not self.options.joint:
+                found = matches(step.sources, result)
                 is_matched = found is not None
                 match["match"] = "good" if found and not any(m.poor for m in found) else "poor"
             if is_matched:
@@ -139,31 +156,37 @@ class ItemJob:
             thumbnails=thumbnails_of(workspace, where),
             profile=profile_of(data, where),
             values=[*([WHOLE_SUBJECT, *pair] for pair in numbers.items()), *table.long()[1]],
-            routes=routes_to(self.subject.item.path, folder),
-            region_files=tuple(RegionFile(n, routes_to(file, folder)) for file, n in loaded.files),
+            routes=routes_to(self.item.path, folder),
+            region_files=tuple(RegionFile(n, routes_to(file, folder)) for file, n in region_files),
         )
         return match | region_sizes(table) | numbers, overview
 
-    def _write(self, workspace: Workspace) -> None:
-        options = self.subject.options
-        export(
-            workspace, self._folder, format=options.format, shares=options.shares, overwrite=True
-        )
-        if options.report:
-            if self.joint_fit and options.joint:
-                workspace = _with_checks(workspace, self.joint_fit.check_for(self._folder.name))
-            write_report(workspace, self._folder / REPORT_NAME)
+
+def _apply_joint_fit(
+    plan: Plan, step: Separation, saved: SavedSources, subject: Subject
+) -> Workspace:
+    """Apply the study's signatures, interpolated to this subject's channels where those differ."""
+    data, model = subject.data, saved.model
+    prepared = run_plan(plan.only_preparation(), subject)
+    if data.axis or not (model.gives_amounts and channels_in(saved).are(channels_of(data))):
+        channels = prepared.inputs.normalised
+        foreground = survey(channels, prepared.mask, keep_air=data.is_signal).foreground
+        model = model_for(model, channels_in(saved), channels, foreground)
+        saved = replace(saved, model=model, axis=channels.axis)
+    plan = replace(plan, separation=replace(step, sources=saved, mode="fixed"))
+    return run_plan(plan, subject, replace(prepared, checks=()))
 
 
-def _is_like(recipe: Recipe, data: Dataset) -> bool:
-    """Whether it is the kind of data that the recipe was made from."""
-    count, *grid = recipe.input.shape
-    has_channels = data.n_channels == count or channels_of(data).cover(channels_in(recipe)).any()
+def _resembles_input(plan: Plan, saved: SavedSources, data: Dataset) -> bool:
+    """Whether the data is of the same kind as the data that the plan was recorded from."""
+    assert plan.input is not None
+    count, *grid = plan.input.shape
+    has_channels = data.n_channels == count or channels_of(data).cover(channels_in(saved)).any()
     return bool(has_channels) and data.is_signal == (len(grid) == 1)
 
 
-def _with_checks(workspace: Workspace, *checks: Check) -> Workspace:
-    if workspace.run is None:
-        return workspace
-    result = workspace.run.result
-    return replace(workspace, runs=(Run(1, replace(result, checks=checks + result.checks)),))
+def _without_file_name(error: BssError, file: Path | None) -> str:
+    """Warnings go into reports, and the name of a file may contain a patient's name."""
+    if file is None:
+        return "Exactly one file must match its pattern."
+    return str(error).replace(str(file), "its file").replace(file.name, "its file")

@@ -10,10 +10,11 @@ from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
+from bss_gui import __version__
 from bss_gui.core.errors import BssError
 from bss_gui.io.atomic import replacing, unfinished
 from bss_gui.io.formats.outputs import RECIPE_NAME, holds_results, results_in
-from bss_gui.workflow.batch.plan import (
+from bss_gui.workflow.batch.inputs import (
     LEDGER_NAME,
     LOCK_NAME,
     OVERVIEW_NAME,
@@ -23,20 +24,11 @@ from bss_gui.workflow.batch.plan import (
     BatchOptions,
 )
 from bss_gui.workflow.batch.pooling import JointFit
-from bss_gui.workflow.recipe.file import PROCEDURE, RECIPE, Procedure, Recipe, read_recipe
+from bss_gui.workflow.plan import Plan
+from bss_gui.workflow.recipe.file import read_recipe, recipe_text
 from bss_gui.workflow.storage import saved_files
-from bss_gui.workflow.storage.codecs import (
-    FLAG,
-    KEYWORDS,
-    NUMBER,
-    TEXT,
-    listed,
-    named,
-    one_of,
-    optional,
-    record,
-)
 from bss_gui.workflow.storage.packing import from_inline, to_inline
+from bss_gui.workflow.storage.records import from_record, to_record
 
 Status = Literal["waiting", "running", "done", "failed"]
 
@@ -74,6 +66,7 @@ class SavedBatch:
     outcomes: tuple[Outcome, ...]
     signatures: str = ""  # "joint", "fixed", "refitted" or "none". Format 1 does not say.
     joint_fit: JointFit | None = None
+    version: str = ""  # Of the program. It is empty in batches from before version 0.3.0.
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -81,39 +74,12 @@ class SavedBatch:
         return self.joint_fit.warnings if self.joint_fit and self.signatures == "joint" else ()
 
 
-_BATCH = record(
-    SavedBatch,
-    task=TEXT,
-    outcomes=listed(
-        record(
-            Outcome,
-            name=TEXT,
-            status=one_of("waiting", "running", "done", "failed"),
-            row=KEYWORDS,
-            stamp=TEXT,
-            resumed=FLAG,
-            share=NUMBER,
-            step=TEXT,
-            outlier=TEXT,
-        )
-    ),
-    signatures=one_of("joint", "fixed", "refitted", "none"),
-    joint_fit=optional(
-        record(
-            JointFit,
-            subjects=listed(TEXT),
-            left_out=named(TEXT),
-            warnings=listed(TEXT),
-            equalised=FLAG,
-        )
-    ),
-)
-
-
 def read_batch(out: Path) -> SavedBatch:
     path = out / LEDGER_NAME
     with saved_files.reading(path, "batch"):
-        return _BATCH.read(saved_files.body_of(json.loads(path.read_bytes()), "batch"), from_inline)
+        return from_record(
+            saved_files.body_of(json.loads(path.read_bytes()), "batch"), SavedBatch, from_inline
+        )
 
 
 @contextmanager
@@ -135,17 +101,17 @@ def locked(out: Path) -> Iterator[None]:
 class Ledger:
     """Earlier outcomes of the same task stay in it, so a study can grow."""
 
-    def __init__(
-        self, out: Path, recipe: Procedure | None, options: BatchOptions, overwrite: bool
-    ) -> None:
+    def __init__(self, out: Path, plan: Plan, options: BatchOptions, overwrite: bool) -> None:
         self._out, self._overwrite = out, overwrite
-        schema = RECIPE if isinstance(recipe, Recipe) else PROCEDURE
-        task = [recipe and schema.write(recipe, to_inline), asdict(options)]
+        task = [to_record(plan, to_inline), asdict(options)]
         digest = hashlib.sha256(json.dumps(task, sort_keys=True).encode()).hexdigest()
-        signatures = "joint" if options.joint else "fixed" if options.fixed else "refitted"
-        if recipe and schema is PROCEDURE and not options.joint:
+        if plan.separation is None:
             signatures = "none"
-        self.batch = SavedBatch(digest, (), signatures)
+        elif options.joint:
+            signatures = "joint"
+        else:
+            signatures = "fixed" if plan.separation.mode == "fixed" else "refitted"
+        self.batch = SavedBatch(digest, (), signatures, version=__version__)
         try:
             self._read()
         except BssError:
@@ -169,17 +135,17 @@ class Ledger:
     def note(self, *outcomes: Outcome) -> None:
         latest = {one.name: one for one in (*self.batch.outcomes, *outcomes)}
         self.batch = replace(self.batch, outcomes=tuple(latest.values()))
-        saved = saved_files.heading("batch") | _BATCH.write(self.batch, to_inline)
+        saved = saved_files.heading("batch") | to_record(self.batch, to_inline)
         with replacing(self._out / LEDGER_NAME) as temporary:
             temporary.write_text(json.dumps(saved))
 
-    def study_recipe(self) -> Recipe | None:
+    def study_recipe(self) -> Plan | None:
         """That of an earlier joint fit, which holds for as long as any results rest on it."""
         return read_recipe(self._out / STUDY_RECIPE_NAME) if self.batch.joint_fit else None
 
-    def note_joint_fit(self, recipe: Recipe, fit: JointFit) -> None:
+    def note_joint_fit(self, plan: Plan, fit: JointFit) -> None:
         with replacing(self._out / STUDY_RECIPE_NAME) as temporary:
-            temporary.write_text(recipe.text(), encoding="utf-8")
+            temporary.write_text(recipe_text(plan), encoding="utf-8")
         self.batch = replace(self.batch, joint_fit=fit)
         self.note()
 
@@ -196,11 +162,11 @@ class Ledger:
                 self.batch = replace(earlier, joint_fit=None)
             elif not (self._overwrite and earlier.joint_fit):  # A new fit would outdate them all.
                 self.batch = earlier
-        elif has_results and not earlier.signatures:
+        elif has_results and earlier.version != __version__:
             raise BatchExists(
                 self._out,
-                "a batch that BSS GUI 0.1.0 began. It cannot be resumed, because this version "
-                "separates differently and its subjects would not be comparable",
+                "a batch that another version of BSS GUI began. It cannot be resumed, because "
+                "this version separates differently and its subjects would not be comparable",
             )
         elif has_results:
             raise BatchExists(

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +11,8 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.prepared import Preparation
+from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.core.result import Result
-from bss_gui.core.settings import build, declared
 from bss_gui.core.words import counted
 from bss_gui.methods.default import default_method
 from bss_gui.methods.joint.channels import channels_of, resampled
@@ -22,16 +21,16 @@ from bss_gui.methods.joint.pool import Strip, pooled, strip_of
 from bss_gui.methods.joint.profile import Profile, profile_of
 from bss_gui.methods.joint.screening import screened
 from bss_gui.methods.preparation.levels import equalising_gains
-from bss_gui.methods.preparation.steps import prepare
 from bss_gui.methods.registry import method_named
 from bss_gui.methods.sampling.foreground import survey
-from bss_gui.workflow.api import separate
-from bss_gui.workflow.batch.plan import BatchOptions
-from bss_gui.workflow.batch.subject import Subject
+from bss_gui.workflow.batch.inputs import BatchOptions, Item, open_item
 from bss_gui.workflow.checks import checks_of
-from bss_gui.workflow.recipe.file import Procedure, Recipe, recipe_of
-from bss_gui.workflow.recipe.matching import channels_in, matched
-from bss_gui.workflow.settings import complete
+from bss_gui.workflow.pipeline import run_plan
+from bss_gui.workflow.plan import Plan, SavedSources, Separation
+from bss_gui.workflow.recipe.sources import channels_in, matched
+from bss_gui.workflow.separation import separate_prepared
+from bss_gui.workflow.settings import complete, refuse_foreign
+from bss_gui.workflow.signatures import KnownSignature, known_signatures
 from bss_gui.workflow.storage.fingerprint import Fingerprint
 
 MOST_POOLED = 200  # Each subject gives at least a patch, so more would make the pool grow.
@@ -69,26 +68,36 @@ class JointFit:
 
 @dataclass(frozen=True)
 class SamplingJob:
-    subject: Subject
+    item: Item
+    plan: Plan
+    options: BatchOptions
     count: int  # Of the subjects that share the pool.
     corrections_file: Path  # Written here, so that the second pass need not seek motion again.
 
     def __call__(self) -> Contribution:
-        subject, settings = self.subject, self.subject.settings
-        data, masks = subject.opened()
-        inputs = prepare(data, build(Preparation, settings))
-        prepared, found = inputs.normalised, inputs.corrections
+        plan, step = self.plan, self.plan.separation or Separation()
+        subject = open_item(self.item, plan, self.options)
+        inputs, data = run_plan(plan.only_preparation(), subject).inputs, subject.data
+        prepared, found, settings = inputs.normalised, inputs.corrections, inputs.settings
         self.corrections_file.write_bytes(pickle.dumps(found))
-        keep_air = data.is_signal or "fit_mask" in masks
-        region = np.logical_and.reduce(list(masks.values())) if masks else None
-        where = survey(prepared, region, keep_air=keep_air)
-        profile = profile_of(prepared, where.foreground)
-        strip = strip_of(prepared, where.foreground, self.count, settings.get("seed", 0))
-        small = Corrections(weights=found.weights, photon_noise=found.photon_noise)
-        is_open = settings.get("equalise_gains") is None and not settings.get("baseline_frames")
+
+        fit_mask = subject.read_fit_mask()
+        if fit_mask is None and subject.aligned:
+            fit_mask = step.fit_mask
+        masks = [mask for mask in (inputs.mask, fit_mask) if mask is not None]
+        region = np.logical_and.reduce(masks) if masks else None
+        keep_air = data.is_signal or fit_mask is not None
+        foreground = survey(prepared, region, keep_air=keep_air).foreground
+        may_equalise = settings.equalise_gains is None and not settings.baseline_frames
         has_own_gains = not (data.is_signal or data.acquisition.is_series)
-        gains = equalising_gains(prepared) if is_open and has_own_gains else None
-        return Contribution(strip, profile, small, gains, default_method(data), data.stored.shape)
+        return Contribution(
+            strip=strip_of(prepared, foreground, self.count, step.settings.get("seed", 0)),
+            profile=profile_of(prepared, foreground),
+            corrections=Corrections(weights=found.weights, photon_noise=found.photon_noise),
+            gains=equalising_gains(prepared) if may_equalise and has_own_gains else None,
+            method=default_method(data, settings.high_pass),
+            shape=data.stored.shape,
+        )
 
 
 def spread_over(names: Sequence[str]) -> list[str]:
@@ -103,38 +112,37 @@ def differ_in_channel_gains(given: Iterable[Contribution]) -> bool:
 
 
 def fit_jointly(
-    given: Mapping[str, Contribution], procedure: Procedure | None, options: BatchOptions
-) -> tuple[Recipe, JointFit]:
-    """The study's own recipe. It has the order, names and later steps of the user's, if any."""
-    recipe = procedure if isinstance(procedure, Recipe) else None
-    settings = {**recipe.settings, "n_sources": recipe.model.n_sources} if recipe else {}
-    settings |= options.settings
-    profiles, equalised = [p.profile for p in given.values()], bool(settings.get("equalise_gains"))
+    given: Mapping[str, Contribution], plan: Plan, options: BatchOptions
+) -> tuple[Plan, JointFit]:
+    """Return the plan with the jointly fitted sources, in the order of its own if it had any."""
+    step, preparation = plan.separation or Separation(), plan.preparation or Preparation()
+    saved, settings = step.sources, dict(step.settings)
+    if saved:
+        settings["n_sources"] = settings.get("n_sources") or saved.model.n_sources
+    profiles, equalised = [one.profile for one in given.values()], bool(preparation.equalise_gains)
     screening = screened(profiles, equalised=equalised)
     left_out = {name: why for name, why in zip(given, screening.objections, strict=True) if why}
     fitting = [name for name in given if name not in left_out]
     typical, shared = list(given.values())[screening.typical], screening.shared
-    method = recipe.method if recipe else options.method or typical.method
-    settings = complete(method, settings)
+    method = step.method or typical.method
+    refuse_foreign(settings, method)
     strips = {name: one.strip for name, one in given.items()}
     gives_amounts = method_named(method).gives_amounts
     if gives_amounts:  # Only then can a subject's delay be found again from the signatures.
         for (name, strip), channels in zip(strips.items(), screening.channels, strict=True):
             strips[name] = replace(strip, data=replace(strip.data, axis=channels.axis))
     template = list(strips.values())[screening.typical].data.with_channels(shared)
-    weights, done = typical.corrections.weights, {item.name for item in declared(Preparation)}
+    weights = typical.corrections.weights
     corrections = replace(typical.corrections, weights=None if weights is None else weights[shared])
 
     def fitted(pool: Strip) -> Result:
+        inputs = replace(Prepared.as_loaded(pool.data), corrections=corrections)
+        known = _held(saved, pool.data)
+        if options.signatures:
+            known = _on_kept_channels(known_signatures(options.signatures), preparation, typical)
         try:
-            return separate(
-                pool.data,
-                method,
-                fit_mask=pool.inside,
-                signatures=_held(recipe, pool.data),
-                corrections=corrections,
-                **{name: value for name, value in settings.items() if name not in done},
-            )
+            every = complete(method, settings)
+            return separate_prepared(inputs, method, every, fit_mask=pool.inside, known=known)
         except BssError as error:
             raise BssError(f"The subjects could not be fitted together. {error}") from error
 
@@ -144,21 +152,37 @@ def fit_jointly(
     if result.mixing is None:  # A nonlinear model holds only for the values as they are.
         raw = pooled([strips[name] for name in fitting], template, equal_gains=False)
         result = fitted(raw)
-    if recipe:
-        result = matched(result, recipe)
+    if saved:
+        result = matched(result, saved)
     warnings = tuple(check.finding for check in checks_of(result) if check.level == "warning")
-    study = replace(recipe_of(result), settings=settings, corrections=None, fit_mask=None)
-    steps = procedure or Procedure(input=Fingerprint("", typical.shape))
-    study = replace(study, **{item.name: getattr(steps, item.name) for item in fields(Procedure)})
-    study = replace(study, input=replace(steps.input, sha256=""))  # No subject is its own data.
+    step = replace(
+        step, method=method, settings=settings, sources=SavedSources.of(result), mode="repeat"
+    )
+    # The empty hash says that no subject is the plan's own data.
+    recorded = replace(plan.input or Fingerprint("", typical.shape), sha256="")
+    study = replace(plan, separation=step, input=recorded, corrections=None)
     return study, JointFit(tuple(fitting), left_out, warnings, equalised)
 
 
-def _held(recipe: Recipe | None, pool: Dataset) -> np.ndarray | None:
-    """The signatures that the recipe was given, which stay fixed here too."""
-    if recipe is None or not recipe.held or recipe.model.mixing is None:
-        return None
-    old, new = channels_in(recipe), channels_of(pool)
+def _on_kept_channels(
+    known: Sequence[KnownSignature], preparation: Preparation, typical: Contribution
+) -> tuple[KnownSignature, ...]:
+    """Drop the left-out channels from signatures that have a value for every channel."""
+    count = typical.shape[0]
+    kept = preparation.kept_channels(count)
+    return tuple(
+        replace(one, curve=one.curve[kept])
+        if one.curve is not None and len(one.curve) == count
+        else one
+        for one in known
+    )
+
+
+def _held(saved: SavedSources | None, pool: Dataset) -> tuple[KnownSignature, ...]:
+    """The signatures that were held fixed in the recipe's run, which stay fixed here too."""
+    if saved is None or not saved.held or saved.model.mixing is None:
+        return ()
+    old, new = channels_in(saved), channels_of(pool)
     if not old.cover(new).all():
         raise BssError(f"The recipe's known signatures are for {old}, and they have {new}.")
-    return resampled(recipe.model.mixing[:, list(recipe.held)], old, new)
+    return known_signatures(resampled(saved.model.mixing[:, list(saved.held)], old, new))

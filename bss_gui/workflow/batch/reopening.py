@@ -1,20 +1,20 @@
 """One subject of a study as a workspace, from its data and its folder of results."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
 from bss_gui.workflow.batch.study import Study
 from bss_gui.workflow.batch.whereabouts import found_by
-from bss_gui.workflow.recipe.file import Recipe, read_procedure
-from bss_gui.workflow.recipe.follow_up import followed_up
-from bss_gui.workflow.recipe.loading import load_for
-from bss_gui.workflow.recipe.running import run_recipe
+from bss_gui.workflow.pipeline import run_plan
+from bss_gui.workflow.recipe.file import read_recipe
+from bss_gui.workflow.recipe.loading import open_data
 from bss_gui.workflow.regions.files import load_regions
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.storage.fingerprint import hash_of
+from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Workspace
 
 
@@ -32,9 +32,9 @@ def open_subject(study: Study, index: int, paths: Sequence[Path] = ()) -> Worksp
         if (path := found_by(overview.routes, folder)) is None:
             raise SubjectMissing(f"The data of {outcome.name} is no longer where it was.")
         paths = [path]
-    recipe = read_procedure(folder)
-    data = load_for(recipe, paths)
-    if hash_of(data) != recipe.input.sha256:
+    recipe = read_recipe(folder)
+    data = open_data(recipe, paths)
+    if recipe.input is None or hash_of(data) != recipe.input.sha256:
         raise SubjectMissing(f"That is not the data of {outcome.name} that the batch separated.")
     regions: list[Region] = []
     checks = [Check("Study", "warning", outcome.outlier)] if outcome.outlier else []
@@ -43,9 +43,6 @@ def open_subject(study: Study, index: int, paths: Sequence[Path] = ()) -> Worksp
             regions += load_regions(path, data, name=file.name)
         else:
             checks.append(Check("Regions", "warning", f"The file of “{file.name}” has moved."))
-    if not isinstance(recipe, Recipe):
-        return followed_up(recipe, data, regions)
-    result = run_recipe(recipe, data)
-    result = replace(result, checks=(*checks, *result.checks))
-    workspace = followed_up(recipe, result, regions)
-    return replace(workspace, settings=recipe.settings)
+    workspace = run_plan(recipe, Subject(data, regions=tuple(regions))).with_checks(*checks)
+    settings = workspace.run.result.settings if workspace.run else asdict(workspace.inputs.settings)
+    return replace(workspace, settings=settings)

@@ -13,7 +13,7 @@ from bss_gui.core.words import counted
 from bss_gui.io.atomic import replacing
 from bss_gui.io.formats.outputs import RECIPE_NAME, REPORT_NAME
 from bss_gui.methods.registry import METHODS
-from bss_gui.workflow.batch.plan import LONG_TABLE_NAME, SUMMARY_NAME
+from bss_gui.workflow.batch.inputs import LONG_TABLE_NAME, SUMMARY_NAME
 from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study
 from bss_gui.workflow.measure.curves import Cell, cells
 from bss_gui.workflow.report.markup import check_row, definitions, each, note, section, table_of

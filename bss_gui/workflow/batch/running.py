@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import Progress, report_progress, reporting_to, tracked
+from bss_gui.core.progress import Progress, progress_stage, report_progress, reporting_to, tracked
 from bss_gui.io.csv_writer import write_csv
-from bss_gui.workflow.batch import plan, workers
+from bss_gui.io.export_folder import remove_export
+from bss_gui.workflow.batch import inputs as batch_inputs
+from bss_gui.workflow.batch import workers
+from bss_gui.workflow.batch.inputs import BatchOptions, Item
 from bss_gui.workflow.batch.item import ItemJob
 from bss_gui.workflow.batch.ledger import Ledger, Outcome, locked
-from bss_gui.workflow.batch.plan import BatchOptions, Item
 from bss_gui.workflow.batch.pooling import (
     Contribution,
     SamplingJob,
@@ -25,10 +27,10 @@ from bss_gui.workflow.batch.pooling import (
 from bss_gui.workflow.batch.report import write_study_report
 from bss_gui.workflow.batch.scheduling import Assignment, Scheduler
 from bss_gui.workflow.batch.study import read_study, summary_of
-from bss_gui.workflow.batch.subject import Subject
 from bss_gui.workflow.batch.workers import Job
 from bss_gui.workflow.loading import PathName, named_paths
-from bss_gui.workflow.recipe.file import Procedure, Recipe, read_procedure
+from bss_gui.workflow.plan import Plan
+from bss_gui.workflow.recipe.file import read_recipe
 
 PROCESS_BYTES = 300 << 20  # The libraries and a fit.
 Watcher = Callable[[Outcome], None]
@@ -36,7 +38,7 @@ Watcher = Callable[[Outcome], None]
 
 def run_batch(
     inputs: Iterable[PathName] | PathName,
-    recipe: Procedure | PathName | None,
+    recipe: Plan | PathName | None,
     out: PathName,
     *,
     overwrite: bool = False,
@@ -70,6 +72,8 @@ def run_batch(
                 It starts from the data set's folder; {name} is its stem, and * is any text.
             regions: Such a pattern, or a list of them, for masks or label images to measure.
             fit_range: The start and end of the part of each signal to fit on.
+            signatures: A table of known signatures, or a list of tables, as in `separate`.
+            remove: Sources to remove, counted from 0. The cleaned data is written too.
             reuse_masks: Use the recipe's masks on all, as the data sets are aligned.
             format, shares: As in `export`.
             report: Also write a report for each data set.
@@ -86,37 +90,35 @@ def run_batch(
         [('one', 'done'), ('two', 'done')]
     """
     with reporting_to(progress):
-        recipe = (
-            recipe if recipe is None or isinstance(recipe, Procedure) else read_procedure(recipe)
-        )
-        separates = isinstance(recipe, Recipe)
-        chosen = plan.checked_options(options, has_recipe=recipe is not None, separates=separates)
+        if recipe is not None and not isinstance(recipe, Plan):
+            recipe = read_recipe(recipe)
+        plan, chosen = batch_inputs.plan_and_options(recipe, options)
         out = Path(out).expanduser().absolute()
-        items = plan.plan(named_paths(inputs), chosen, out)
+        items = batch_inputs.list_items(named_paths(inputs), chosen, out)
         _check_places(items, out)
         scheduler = Scheduler(jobs or workers.core_count(), memory or workers.memory_budget())
         with locked(out), TemporaryDirectory(prefix="bss-batch-") as scratch:
-            batch = _Batch(
-                out, Ledger(out, recipe, chosen, overwrite), scheduler, watch, Path(scratch)
-            )
-            for item in tracked(items, "Looking at the data sets"):
-                batch.add(Subject(item, recipe, chosen))
-            return batch.run(recipe, chosen)
+            ledger = Ledger(out, plan, chosen, overwrite)
+            batch = _Batch(plan, chosen, out, ledger, scheduler, watch, Path(scratch))
+            with progress_stage(0):
+                for item in tracked(items, "Looking at the data sets"):
+                    batch.add(item)
+            return batch.run()
 
 
-def memory_needed(subject: Subject, bytes_on_disk: int) -> int:
+def memory_needed(plan: Plan, bytes_on_disk: int) -> int:
     """A generous guess, made without opening the data: a study's scans are much alike."""
-    shape = subject.procedure.input.shape if subject.procedure else (0,)
+    shape = plan.input.shape if plan.input else (0,)
     data = max(4 * math.prod(shape), 3 * bytes_on_disk)
     # The data as read and as prepared, and twice its maps, which are at most as large.
-    share = subject.recipe.model.n_sources / shape[0] if subject.recipe else 1
+    share = len(plan.names) / shape[0] if plan.names else 1
     return PROCESS_BYTES + int(data * (3 + 2 * share))
 
 
 def _check_places(items: Sequence[Item], out: Path) -> None:
     if not items:
         raise BssError("There are no data sets. Give a file or a folder for each.")
-    plan.check_writable(out)
+    batch_inputs.check_writable(out)
     for item in items:
         if (out / item.name).resolve().is_relative_to(item.path.resolve()):
             raise BssError(
@@ -127,68 +129,93 @@ def _check_places(items: Sequence[Item], out: Path) -> None:
 
 class _Batch:
     def __init__(
-        self, out: Path, ledger: Ledger, scheduler: Scheduler, watch: Watcher, scratch: Path
+        self,
+        plan: Plan,
+        options: BatchOptions,
+        out: Path,
+        ledger: Ledger,
+        scheduler: Scheduler,
+        watch: Watcher,
+        scratch: Path,
     ) -> None:
+        self._plan, self._options = plan, options
         self._out, self._ledger, self._scheduler = out, ledger, scheduler
         self._watch, self._scratch = watch, scratch
         self._outcomes: dict[str, Outcome] = {}
-        self._subjects: dict[str, Subject] = {}
+        self._items: dict[str, Item] = {}
         self._memory: dict[str, int] = {}
 
-    def add(self, subject: Subject) -> None:
-        name = subject.item.name
+    def add(self, item: Item) -> None:
+        name = item.name
         try:
-            files = plan.files_of(subject.item, subject.options)
-            stamp, size = plan.stamp_of(files), sum(file.stat().st_size for file in files)
+            files = batch_inputs.files_of(item, self._options)
+            stamp, size = batch_inputs.stamp_of(files), sum(file.stat().st_size for file in files)
         except (OSError, BssError):  # Opening it will fail too, and say why.
             stamp, size = "", 0
         self._outcomes[name] = self._ledger.start(name, stamp)
-        self._subjects[name], self._memory[name] = subject, memory_needed(subject, size)
+        self._items[name], self._memory[name] = item, memory_needed(self._plan, size)
 
-    def run(self, recipe: Procedure | None, options: BatchOptions) -> list[Outcome]:
+    def run(self) -> list[Outcome]:
         study_recipe = self._ledger.study_recipe()
         self._ledger.note(*self._outcomes.values())
         if study_recipe is None:  # These would describe the results that are being replaced.
-            for name in (plan.STUDY_RECIPE_NAME, plan.STUDY_REPORT_NAME, plan.LONG_TABLE_NAME):
+            for name in (
+                batch_inputs.STUDY_RECIPE_NAME,
+                batch_inputs.STUDY_REPORT_NAME,
+                batch_inputs.LONG_TABLE_NAME,
+            ):
                 (self._out / name).unlink(missing_ok=True)
         for outcome in self._outcomes.values():
             self._watch(outcome)
         try:
             with closing(self._scheduler):
-                if options.joint or recipe is None:
+                if self._options.joint or (self._plan.separation and not self._plan.sources):
                     # It takes another turn only if every subject that was sampled has failed.
                     while study_recipe is None and self._waiting():
-                        study_recipe = self._fit_jointly(recipe, options)
-                self._separate_each(study_recipe)
+                        with progress_stage(0.35):
+                            study_recipe = self._fit_jointly()
+                with progress_stage(0.9):
+                    self._separate_each(study_recipe)
             self._bring_together()
         finally:
-            write_csv(self._out / plan.SUMMARY_NAME, *summary_of(self._ledger.batch))
+            write_csv(self._out / batch_inputs.SUMMARY_NAME, *summary_of(self._ledger.batch))
         return list(self._outcomes.values())
 
-    def _fit_jointly(self, recipe: Procedure | None, options: BatchOptions) -> Recipe | None:
-        names = spread_over(self._waiting())
-        given = self._sample(names, options)
+    def _fit_jointly(self) -> Plan | None:
+        plan = self._plan
+        given = self._sample(spread_over(self._waiting()), plan)
         if differ_in_channel_gains(given.values()):
-            options = replace(options, settings={**options.settings, "equalise_gains": True})
-            given = self._sample(list(given), options)
+            plan = plan.with_options(equalise_gains=True)
+            given = self._sample(list(given), plan)
         if not given:
             return None
-
-        study_recipe, fit = fit_jointly(given, recipe, options)
+        report_progress(0, "Fitting the subjects together")
+        study_recipe, fit = fit_jointly(given, plan, self._options)
         self._ledger.note_joint_fit(study_recipe, fit)
         return study_recipe
 
-    def _sample(self, names: Sequence[str], options: BatchOptions) -> dict[str, Contribution]:
-        """In the order given, whichever ends first, so that the fit can be repeated."""
-        subjects = {name: replace(self._subjects[name], options=options) for name in names}
-        jobs = {n: SamplingJob(subjects[n], len(names), self._scratch / n) for n in names}
+    def _sample(self, names: Sequence[str], plan: Plan) -> dict[str, Contribution]:
+        """The samples are returned in the order of `names`, so that the fit is reproducible."""
+        jobs = {
+            name: SamplingJob(
+                self._items[name], plan, self._options, len(names), self._scratch / name
+            )
+            for name in names
+        }
         given = self._run(jobs, sampling=True)
         return {name: given[name] for name in names if name in given}
 
-    def _separate_each(self, study_recipe: Recipe | None) -> None:
-        fit = self._ledger.batch.joint_fit
+    def _separate_each(self, study_recipe: Plan | None) -> None:
         jobs = {
-            name: ItemJob(self._subjects[name], self._out, study_recipe, fit, self._scratch / name)
+            name: ItemJob(
+                self._items[name],
+                study_recipe or self._plan,
+                self._options,
+                self._out,
+                self._ledger.batch.joint_fit,
+                requested=self._plan if study_recipe else None,
+                corrections_file=self._scratch / name,
+            )
             for name in self._waiting()
         }
         self._run(jobs, sampling=False)
@@ -201,8 +228,8 @@ class _Batch:
             own = self._outcomes.get(outcome.name)
             if own and own.outlier != outcome.outlier:
                 self._update(outcome.name, outlier=outcome.outlier)
-        write_csv(self._out / plan.LONG_TABLE_NAME, *study.long_table())
-        write_study_report(study, self._out / plan.STUDY_REPORT_NAME)
+        write_csv(self._out / batch_inputs.LONG_TABLE_NAME, *study.long_table())
+        write_study_report(study, self._out / batch_inputs.STUDY_REPORT_NAME)
 
     def _run(self, jobs: Mapping[str, Job], *, sampling: bool) -> dict[str, Any]:
         """A job's value is its data set's row or, when `sampling`, is returned by name."""
@@ -225,9 +252,17 @@ class _Batch:
                 self._update(name, status="waiting", share=0.0, step="")
             else:
                 row = content if kind == "done" else {"message": content}
+                if kind == "failed":  # Earlier results would pass for those of this run.
+                    self._remove_results(name)
                 row["message"] = self._without_folders(row["message"], name)
                 self._ledger.note(self._update(name, status=kind, row=row, share=1.0, step=""))
         return values
+
+    def _remove_results(self, name: str) -> None:
+        item, folder = self._items[name], self._out / name
+        with suppress(OSError, BssError):
+            remove_export(folder, batch_inputs.files_of(item, self._options))
+            (folder / batch_inputs.OVERVIEW_NAME).unlink(missing_ok=True)
 
     def _waiting(self) -> list[str]:
         return [name for name, outcome in self._outcomes.items() if outcome.status == "waiting"]
@@ -239,7 +274,7 @@ class _Batch:
 
     def _without_folders(self, message: str, name: str) -> str:
         """The summary is passed around, and the folders above a data set may name people."""
-        folders = self._subjects[name].item.path.parent, self._out
+        folders = self._items[name].path.parent, self._out
         for folder in sorted(folders, key=lambda path: -len(path.parts)):
             if folder.name:
                 message = message.replace(str(folder), "…")

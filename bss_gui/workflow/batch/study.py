@@ -13,9 +13,9 @@ from bss_gui.core.progress import tracked
 from bss_gui.core.words import counted
 from bss_gui.methods.joint.channels import resampled
 from bss_gui.methods.joint.screening import screened
+from bss_gui.workflow.batch.inputs import LEDGER_NAME
 from bss_gui.workflow.batch.ledger import Outcome, SavedBatch, read_batch
 from bss_gui.workflow.batch.overview import Overview, read_overview
-from bss_gui.workflow.batch.plan import LEDGER_NAME
 from bss_gui.workflow.measure.curves import Table
 
 TEXT_COLUMNS = ("message", "import notes")  # They are long, so they come last.

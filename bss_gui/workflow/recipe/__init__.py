@@ -1,1 +1,1 @@
-"""Runs written down, to be repeated or applied to other data."""
+"""Recipes, which are saved plans: recording them, and applying them to other data."""

@@ -1,6 +1,5 @@
-"""Opening other data as a recipe's own was opened, and finding the same series in it."""
+"""Opening data as a plan says, which for DICOM includes finding the series that it recorded."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -8,37 +7,64 @@ from typing import Any
 
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.core.limits import MAX_CHANNELS
 from bss_gui.core.load_options import AmbiguousInput, MissingSeries
+from bss_gui.core.progress import progress_stage
 from bss_gui.io.formats.dicom.aliases import descriptions_in
-from bss_gui.workflow.loading import load
-from bss_gui.workflow.recipe.file import Procedure
+from bss_gui.methods.quantities.catalogue import models_for
+from bss_gui.workflow.loading import as_dataset, load, named_paths
+from bss_gui.workflow.plan import Plan
 
 
-def load_for(recipe: Procedure, paths: Sequence[Path], **given: Any) -> Dataset:
-    """Open data with the recipe's import choices, except for those that are given."""
-    options = asdict(recipe.load_options) | given
-    if descriptions_in(recipe.input.series) and "series" not in given:
-        return _load_same_series(recipe, paths, options)
-    return load(paths, **options)
+def open_data(plan: Plan, source: Any, *, series_given: bool = False) -> Dataset:
+    """Load files with the plan's import options, or accept a dataset or an array as it is.
+
+    `series_given` says that the user chose the series, in place of the one that was recorded.
+    """
+    if not (paths := named_paths(source)):
+        return as_dataset(source)
+    options = asdict(plan.load_options)
+    with progress_stage(0.3):
+        if descriptions_in(_recorded_series(plan)) and not series_given:
+            return _load_same_series(plan, paths, options)
+        if plan.separation is None and plan.input is None:
+            return _load_curves(paths, options)
+        return load(paths, **options)
 
 
-def series_checks(recipe: Procedure, data: Dataset) -> tuple[Check, ...]:
-    """For other data than the recipe's own: a warning unless it is surely the same series."""
-    undescribed = any(not descriptions_in([alias]) for alias in recipe.input.series)
-    if _is_other_series(recipe, data):
+def series_checks(plan: Plan, data: Dataset) -> tuple[Check, ...]:
+    """Warn unless the DICOM series that was opened is surely the kind that the plan recorded."""
+    undescribed = any(not descriptions_in([alias]) for alias in _recorded_series(plan))
+    if _is_other_series(plan, data):
         finding = "The series that was opened has another description than the recipe's."
-    elif undescribed and recipe.load_options.series and data.origin.series:
+    elif undescribed and plan.load_options.series and data.origin.series:
         finding = "The recipe's series has no description, so only a number identified it here."
     else:
         return ()
     return (Check("Series", "warning", finding, "Make sure that it is the same kind of scan."),)
 
 
-def _load_same_series(recipe: Procedure, paths: Sequence[Path], options: dict[str, Any]) -> Dataset:
-    """A series that was chosen is found by its description. One that was guessed, if need be."""
+def _load_curves(paths: list[Path], options: dict[str, Any]) -> Dataset:
+    """Load data to be measured. A table with a curve in each column has its rows as channels."""
+    data = load(paths, **options)
+    may_transpose = data.is_signal and data.n_samples <= MAX_CHANNELS
+    if may_transpose and options["channel_axis"] is None and not models_for(data.acquisition):
+        with suppress(BssError):
+            transposed = load(paths, **{**options, "channel_axis": 0})
+            return transposed if models_for(transposed.acquisition) else data
+    return data
+
+
+def _load_same_series(plan: Plan, paths: list[Path], options: dict[str, Any]) -> Dataset:
+    """Find the series by its description, since series numbers differ between subjects.
+
+    If the series was opened automatically when the plan was recorded, the automatic choice is
+    tried first here too.
+    """
 
     def by_description() -> Dataset:
-        described: dict[str, Any] = options | {"series": recipe.input.series}
+        described: dict[str, Any] = options | {"series": _recorded_series(plan)}
         data = load(paths, **described)
         numbered = replace(data.origin.options, series=tuple(data.origin.series))
         return replace(data, origin=replace(data.origin, options=numbered))
@@ -46,17 +72,21 @@ def _load_same_series(recipe: Procedure, paths: Sequence[Path], options: dict[st
     if options["series"]:
         return by_description()
     try:
-        guessed = load(paths, **options)
+        automatic = load(paths, **options)
     except AmbiguousInput:
         with suppress(MissingSeries):
             return by_description()
         raise
-    if _is_other_series(recipe, guessed):
+    if _is_other_series(plan, automatic):
         with suppress(MissingSeries):
             return by_description()
-    return guessed
+    return automatic
 
 
-def _is_other_series(recipe: Procedure, data: Dataset) -> bool:
+def _recorded_series(plan: Plan) -> tuple[str, ...]:
+    return plan.input.series if plan.input else ()
+
+
+def _is_other_series(plan: Plan, data: Dataset) -> bool:
     found = data.origin.series.values()
-    return bool(found) and not descriptions_in(recipe.input.series) <= descriptions_in(found)
+    return bool(found) and not descriptions_in(_recorded_series(plan)) <= descriptions_in(found)

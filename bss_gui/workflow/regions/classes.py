@@ -176,8 +176,7 @@ def _images(
     """The prepared channels, and the voxels that are of the subject."""
     from bss_gui.methods.preparation.steps import prepare
     from bss_gui.methods.sampling.foreground import automatic_mask
-    from bss_gui.workflow.given_data import as_dataset
-    from bss_gui.workflow.loading import load, named_paths
+    from bss_gui.workflow.loading import as_dataset, load, named_paths
 
     if isinstance(data, Result):
         loaded = data.data

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.core.dataset import CHUNK_VALUES, Dataset
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import tracked
+from bss_gui.methods.sampling.even import mean_curve
 from bss_gui.workflow.regions.table import STEP, RegionRow, blank_rows
 from bss_gui.workflow.workspace import Workspace
 
@@ -18,19 +19,9 @@ class RegionCurves:
 
 
 def mean_curves(workspace: Workspace) -> RegionCurves:
-    """Of the data as loaded, or as lined up by the run if that left it in signal units."""
-    data, rows = workspace.data, blank_rows(workspace)
-    if run := workspace.run:
-        corrections = run.result.corrections
-        data = run.result.prepared if corrections.motion and corrections.keeps_units else data
-    sums, counts = np.zeros((2, data.n_channels, len(rows)))
-    size = max(CHUNK_VALUES // data.n_channels, 256)
-    for i, row in enumerate(tracked(rows)):
-        positions = row.positions()
-        starts = range(0, len(positions), size)
-        for start in tracked(starts, STEP):
-            values = data.samples(positions[start : start + size], float)
-            finite = np.isfinite(values)
-            sums[:, i] += values.sum(1, where=finite)
-            counts[:, i] += finite.sum(1)
-    return RegionCurves(data, tuple(rows), sums / np.where(counts > 0, counts, np.nan))
+    """The mean curves of the corrected channels, for the rows of the region table."""
+    data, rows = workspace.inputs.corrected, blank_rows(workspace)
+    curves = np.empty((data.n_channels, len(rows)))
+    for i, row in enumerate(tracked(rows, STEP)):
+        curves[:, i] = mean_curve(data, row.positions())
+    return RegionCurves(data, tuple(rows), curves)

@@ -103,8 +103,8 @@ def measure_regions(workspace: Workspace, earlier: RegionTable | None = None) ->
 def blank_rows(workspace: Workspace) -> list[RegionRow]:
     """The regions, the mask and the classes, without their numbers."""
     rows = [RegionRow(r.name, r.colour, "region", r.voxels) for r in workspace.regions]
-    if workspace.mask is not None:
-        rows.append(RegionRow("Mask", MASK_LINE_COLOUR, "mask", workspace.mask))
+    if (mask := workspace.inputs.mask) is not None:
+        rows.append(RegionRow("Mask", MASK_LINE_COLOUR, "mask", mask))
     if classes := workspace.classes:
         taken = {row.name for row in rows}  # A region that is made from a class takes its name.
         for tissue in classes.tissues:
@@ -116,7 +116,7 @@ def blank_rows(workspace: Workspace) -> list[RegionRow]:
 def maps_identity(workspace: Workspace) -> tuple[object, ...]:
     """Equal for two workspaces whose layers hold the same numbers."""
     return (
-        workspace.data,
+        workspace.inputs.corrected,
         workspace.run and workspace.run.result.fit,
         workspace.measurements,
     )
@@ -125,7 +125,8 @@ def maps_identity(workspace: Workspace) -> tuple[object, ...]:
 def tabled_layers(workspace: Workspace) -> tuple[Layer, ...]:
     data = workspace.data
     contrasts = data.axis is None and data.n_channels <= MOST_CONTRASTS
-    return tuple(layer for layer in layers_of(workspace) if contrasts or layer.kind != "channel")
+    listed = {f"channel/{i}" for i in workspace.inputs.kept_channels if contrasts}
+    return tuple(one for one in layers_of(workspace) if one.kind != "channel" or one.key in listed)
 
 
 def _measured(row: RegionRow, workspace: Workspace, layers: tuple[Layer, ...]) -> RegionRow:

@@ -102,8 +102,8 @@ def test_a_joint_batch_needs_no_recipe_and_leads_to_the_study(qtbot, opened, tmp
     press(qtbot, dialog.start)
     assert finish(qtbot, dialog) == {"p2": "Done", "p3": "Failed", "p10": "Done"}
     first, second = (bss_gui.read_recipe(tmp_path / "out" / name) for name in ("p2", "p10"))
-    assert first.model.n_sources == 2
-    np.testing.assert_array_equal(first.model.mixing, second.model.mixing)
+    assert first.sources.model.n_sources == 2
+    np.testing.assert_array_equal(first.sources.model.mixing, second.sources.model.mixing)
     assert "p10,left mask,Volume (mL),9.6" in (tmp_path / "out" / "values.csv").read_text("utf-8")
     with qtbot.waitSignal(dialog.study_requested) as asked:
         press(qtbot, dialog.show_results)

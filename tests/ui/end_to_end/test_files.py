@@ -16,7 +16,7 @@ from bss_gui.io.formats.outputs import OUTPUTS
 from bss_gui.io.formats.registry import DICOM, FORMATS, format_of
 from bss_gui.methods.scoring import correlation_score, correlations
 from bss_gui.ui.widgets.pictures import save_picture
-from bss_gui.workflow.batch.plan import SUMMARY_NAME
+from bss_gui.workflow.batch.inputs import SUMMARY_NAME
 from bss_gui.workflow.figure.layout import FORMATS as FIGURE_FORMATS
 from bss_gui.workflow.figure.panels import first_layout
 from bss_gui.workflow.storage import PROJECT_SUFFIX

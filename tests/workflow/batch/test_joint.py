@@ -10,7 +10,7 @@ from bss_gui import BssError
 from bss_gui.methods.scoring import best_pairs, correlations
 from bss_gui.workflow.batch.reopening import SubjectMissing, open_subject
 from bss_gui.workflow.batch.study import read_study
-from bss_gui.workflow.recipe.file import recipe_of
+from bss_gui.workflow.recipe.file import record_plan
 from tests.workflow import studies
 from tests.workflow.batch.in_process import in_process
 from tests.workflow.batch.subjects import USUAL_TIMES, curves_at, summary, tissues, write_subject
@@ -127,7 +127,7 @@ def test_a_subject_that_is_added_gets_the_same_signatures(study, tmp_path):
     write_subject(folder / "Green.nii", 9)
     outcomes = run(folder, tmp_path / "out", ["Adams", "Green"], report=True)
     assert outcomes["Adams"].resumed and len(summary(tmp_path / "out")) == 7
-    models = (bss_gui.read_recipe(tmp_path / "out" / name).model for name in outcomes)
+    models = (bss_gui.read_recipe(tmp_path / "out" / name).sources.model for name in outcomes)
     np.testing.assert_array_equal(*(model.mixing[:19] for model in models))  # Clark ends there.
     run(folder, tmp_path / "out", ["Adams", "Green"], report=True, overwrite=True)
     saved = json.loads((tmp_path / "out" / "batch.json").read_text())
@@ -156,7 +156,7 @@ def test_contrast_that_arrives_earlier_or_later_makes_no_new_source(tmp_path):
 
 def test_a_recipe_names_and_orders_the_joint_sources(tmp_path):
     scans = [studies.write_scan(tmp_path / f"s{i}.nii", i) for i in range(2)]
-    recipe = recipe_of(studies.named_run(studies.mixtures(7), (2, 0, 1)))
+    recipe = record_plan(studies.named_run(studies.mixtures(7), (2, 0, 1)))
     bss_gui.run_batch(scans, recipe, tmp_path / "out", joint=True, jobs=1)
     assert bss_gui.read_recipe(tmp_path / "out" / "s1").names == recipe.names
     found = correlations(maps_of(tmp_path / "out", "s1"), studies.true_maps(1)[[2, 0, 1]])

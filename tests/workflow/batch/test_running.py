@@ -12,11 +12,11 @@ import bss_gui
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError, Cancelled
 from bss_gui.workflow.batch import workers
+from bss_gui.workflow.batch.inputs import BatchExists, BatchOptions, list_items, names_of
 from bss_gui.workflow.batch.item import ItemJob
-from bss_gui.workflow.batch.plan import BatchExists, BatchOptions, names_of, plan
-from bss_gui.workflow.batch.subject import Subject
-from bss_gui.workflow.recipe import running
-from bss_gui.workflow.recipe.file import recipe_of
+from bss_gui.workflow.recipe import sources
+from bss_gui.workflow.recipe.file import record_plan
+from bss_gui.workflow.separation import separate_prepared
 from tests.workflow import studies
 from tests.workflow.batch.in_process import in_process
 from tests.workflow.batch.subjects import summary
@@ -35,7 +35,7 @@ def scans(tmp_path):
 
 @pytest.fixture
 def recipe():
-    return recipe_of(studies.named_run(studies.mixtures(7)))
+    return record_plan(studies.named_run(studies.mixtures(7)))
 
 
 @in_process()
@@ -63,7 +63,7 @@ def test_a_batch_carries_on_flags_poor_matches_and_resumes(scans, recipe, tmp_pa
     assert summary(out)["s2"]["Late mean"] == rows["s2"]["Late mean"]
 
     with pytest.raises(BatchExists, match="another recipe"):
-        bss_gui.run_batch(scans, replace(recipe, names=("a", "b", "c")), out)
+        bss_gui.run_batch(scans, recipe.with_options(seed=1), out)
     studies.write_scan(scans[1], 5)
     with pytest.raises(BatchExists, match="results for s1"):
         bss_gui.run_batch(scans, recipe, out)
@@ -149,16 +149,15 @@ def test_a_warning_of_the_fit_follows_its_source_into_the_recipes_order(
     scans, tmp_path, monkeypatch, order
 ):
     def separate(*arguments, **keywords):
-        result = bss_gui.separate(*arguments, **keywords)
+        result = separate_prepared(*arguments, **keywords)
         early = int(result.mixing[0].argmax())
         check = Check("Test", "warning", f"Source {early + 1} is doubtful.", sources=(early,))
         fit = replace(result.fit, checks=(check, *result.fit.checks))
         return replace(result, fit=fit, checks=(check, *result.checks))
 
-    recipe, options = recipe_of(studies.named_run(studies.mixtures(7), order)), BatchOptions()
-    monkeypatch.setattr(running, "separate", separate)
-    subject = Subject(plan(scans, options)[0], recipe, options)
-    row = ItemJob(subject, tmp_path / "out", None, None, tmp_path / "none")()
+    recipe, options = record_plan(studies.named_run(studies.mixtures(7), order)), BatchOptions()
+    monkeypatch.setattr(sources, "separate_prepared", separate)
+    row = ItemJob(list_items(scans, options)[0], recipe, options, tmp_path / "out")()
     assert "Early is doubtful." in row["message"]
 
 
@@ -168,7 +167,7 @@ def test_a_batch_that_the_first_release_began_says_why_it_cannot_resume(scans, r
     heading = {"format": "bss-gui batch", "format_version": 1, "versions": {"BSS GUI": "0.1.0"}}
     outcomes = [done | {"resumed": False, "step": ""}]
     (tmp_path / "batch.json").write_text(json.dumps(heading | {"task": "0", "outcomes": outcomes}))
-    with pytest.raises(BatchExists, match=r"0\.1\.0 began\. It cannot be resumed.*--overwrite"):
+    with pytest.raises(BatchExists, match=r"another version of BSS GUI began.*--overwrite"):
         bss_gui.run_batch(scans, recipe, tmp_path)
     assert bss_gui.run_batch(scans[:1], recipe, tmp_path, overwrite=True)[0].status == "done"
 
@@ -185,7 +184,9 @@ def test_a_worker_keeps_to_its_share_of_the_cores(monkeypatch):
     worker = workers.WorkerProcess(threads=1)
     assert worker.receive() == ("ready", None)
     worker.send(blas_threads)
-    kind, counts = worker.receive()
+    while (message := worker.receive())[0] == "progress":
+        pass
+    kind, counts = message
     workers.stop([worker])
     assert kind == "done" and counts <= {1}
 
@@ -222,5 +223,5 @@ def test_what_a_wildcard_brings_in_beside_the_data_is_no_data_set(tmp_path):
     for name in data + rest:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    items = plan(sorted(tmp_path.iterdir()), BatchOptions())
+    items = list_items(sorted(tmp_path.iterdir()), BatchOptions())
     assert [item.name for item in items] == ["a", "b", "c"]

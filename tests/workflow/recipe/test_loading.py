@@ -5,7 +5,7 @@ import pytest
 
 import bss_gui
 from bss_gui import BssError
-from bss_gui.workflow.recipe.file import recipe_of
+from bss_gui.workflow.recipe.file import recipe_text, record_plan
 from tests.io.formats.dicom.scanner import echoes, write_series
 from tests.workflow.studies import mixtures
 
@@ -20,7 +20,7 @@ def subject(folder, **descriptions):
 
 
 def recipe_for(folder, **options):
-    return recipe_of(bss_gui.separate(bss_gui.load(folder, **options), n_sources=3))
+    return record_plan(bss_gui.separate(bss_gui.load(folder, **options), n_sources=3))
 
 
 def applied(recipe, folder):
@@ -30,7 +30,7 @@ def applied(recipe, folder):
 
 def test_a_chosen_series_is_found_by_its_description(tmp_path):
     recipe = recipe_for(subject(tmp_path / "a", s5="Liver", s6="Kidney"), series="5")
-    assert "liver" not in recipe.text().lower()
+    assert "liver" not in recipe_text(recipe).lower()
     assert applied(recipe, tmp_path / "a") == (5, False)
     assert applied(recipe, subject(tmp_path / "bb", s5="Kidney", s7="LIVER")) == (7, False)
     for name, series in {

@@ -11,14 +11,19 @@ from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.registry import METHODS
 from bss_gui.methods.scoring import correlations
-from bss_gui.workflow.recipe.file import procedure_of, recipe_of
+from bss_gui.workflow.recipe.file import recipe_text, record_plan
 from bss_gui.workflow.storage import fingerprint
 from tests.workflow import studies
 from tests.workflow.studies import NAMES, SIGNATURES, left_half, mixtures, named_run
 
 
+def with_model(recipe, model):
+    sources = replace(recipe.sources, model=model)
+    return replace(recipe, separation=replace(recipe.separation, sources=sources))
+
+
 def saved(result, folder):
-    (folder / "recipe.json").write_text(procedure_of(result).text())
+    (folder / "recipe.json").write_text(recipe_text(record_plan(result)))
     return folder / "recipe.json"
 
 
@@ -34,7 +39,7 @@ def test_a_recipe_repeats_a_run_exactly(method, tmp_path):
     again = bss_gui.run_recipe(saved(first, tmp_path), data)
     np.testing.assert_array_equal(again.sources, first.sources)
     assert (again.checks, again.settings, again.adjusted) == (first.checks, first.settings, False)
-    assert procedure_of(again).text() == procedure_of(first).text()
+    assert recipe_text(record_plan(again)) == recipe_text(record_plan(first))
 
 
 def test_an_adjusted_run_repeats_with_its_names_masks_and_import_choices(tmp_path):
@@ -48,16 +53,16 @@ def test_an_adjusted_run_repeats_with_its_names_masks_and_import_choices(tmp_pat
 
 def test_the_saved_model_wins_if_a_fit_comes_out_otherwise():
     data = Dataset(mixtures())
-    recipe = recipe_of(bss_gui.separate(data, n_sources=3))
-    model = NonNegativeModel(recipe.model.mixing + 0.01)
-    again = bss_gui.run_recipe(replace(recipe, model=model), data)
+    recipe = record_plan(bss_gui.separate(data, n_sources=3))
+    model = NonNegativeModel(recipe.sources.model.mixing + 0.01)
+    again = bss_gui.run_recipe(with_model(recipe, model), data)
     np.testing.assert_array_equal(again.mixing, model.mixing)
     assert "saved model" in again.checks[0].finding
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_refitted_sources_take_the_order_and_names_of_the_recipe(order):
-    recipe = recipe_of(named_run(mixtures(), order))
+    recipe = record_plan(named_run(mixtures(), order))
     result = bss_gui.run_recipe(recipe, mixtures(1, SIGNATURES + 0.03))
     assert result.names == tuple(NAMES[i] for i in order)
     assert correlations(studies.true_maps(1)[list(order)], result.sources).diagonal().min() > 0.99
@@ -68,7 +73,7 @@ def test_refitted_sources_take_the_order_and_names_of_the_recipe(order):
 def test_a_source_unlike_the_recipes_is_flagged():
     other = SIGNATURES.copy()
     other[:, 2] = [0, 1, 0, 1, 0, 1, 0, 1]
-    result = bss_gui.run_recipe(recipe_of(named_run(mixtures())), mixtures(1, other))
+    result = bss_gui.run_recipe(record_plan(named_run(mixtures())), mixtures(1, other))
     assert "close match for Middle." in warnings_of(result)
 
 
@@ -77,7 +82,7 @@ def test_signatures_are_matched_across_different_frame_times():
         axis = ChannelAxis("time", tuple((100 * studies.STEPS[kept]).tolist()))
         return Dataset(mixtures(seed)[kept], axis=axis)
 
-    recipe = recipe_of(named_run(timed(0, slice(None))))
+    recipe = record_plan(named_run(timed(0, slice(None))))
     result = bss_gui.run_recipe(recipe, timed(1, slice(1, None)))
     assert result.names == NAMES
     assert correlations(studies.true_maps(1), result.sources).diagonal().min() > 0.99
@@ -89,16 +94,16 @@ def test_signatures_are_matched_across_different_frame_times():
 @pytest.mark.parametrize("method", ["mcca", "kernel-mcca"])
 def test_signals_are_matched_too(method):
     first = bss_gui.separate(studies.tones(), method)
-    swapped = replace(recipe_of(first), model=first.fit.model.with_sources([1, 0]))
+    swapped = with_model(record_plan(first), first.fit.model.with_sources([1, 0]))
     data = studies.tones(1)
     refitted, fixed = (bss_gui.run_recipe(swapped, data, fixed=fixed) for fixed in (False, True))
     assert correlations(refitted.sources, fixed.sources).diagonal().min() > 0.95
-    assert correlations(first.sources, swapped.model.apply(first.data.values))[0, 1] > 0.999
+    assert correlations(first.sources, swapped.sources.model.apply(first.data.values))[0, 1] > 0.999
 
 
 def test_fixed_signatures_stay_and_warn_of_other_echo_times():
     echoes = ChannelAxis("echo_time", tuple(range(10, 90, 10)))
-    recipe = recipe_of(named_run(Dataset(mixtures(), axis=echoes)))
+    recipe = record_plan(named_run(Dataset(mixtures(), axis=echoes)))
     same = bss_gui.run_recipe(recipe, Dataset(mixtures(1), axis=echoes), fixed=True)
     np.testing.assert_allclose(same.sources, studies.true_maps(1), atol=0.01)
     assert "Echo time" not in warnings_of(same)
@@ -107,7 +112,7 @@ def test_fixed_signatures_stay_and_warn_of_other_echo_times():
 
 
 def test_a_mask_reaches_another_scan_only_on_request():
-    recipe = recipe_of(named_run(mixtures(), mask=left_half()))
+    recipe = record_plan(named_run(mixtures(), mask=left_half()))
     result = bss_gui.run_recipe(recipe, mixtures(1))
     assert result.mask is None
     assert "mask was made for other data" in warnings_of(result)
@@ -124,16 +129,15 @@ def test_a_recipe_names_no_folder_and_no_scanner_file(tmp_path):
     studies.write_scan(tmp_path / "Doe" / "Roe" / "scan.nii")
     studies.write_scan(tmp_path / "Doe" / "Poe" / "scan.nii", seed=1)
     first = named_run(bss_gui.load(tmp_path / "Doe", series="Roe/scan.nii"))
-    text = procedure_of(first).text()
+    text = recipe_text(record_plan(first))
     assert "scan.nii" not in text
     assert "Doe" not in text and "Roe" not in text
     again = bss_gui.run_recipe(saved(first, tmp_path), tmp_path / "Doe")
     np.testing.assert_array_equal(again.sources, first.sources)
     for format in ("DICOM", "PAR/REC"):
         origin = Origin(files=(tmp_path / "Doe_1.ima",), format=format)
-        assert (
-            "Doe"
-            not in procedure_of(named_run(Dataset(mixtures(), name="Doe", origin=origin))).text()
+        assert "Doe" not in recipe_text(
+            record_plan(named_run(Dataset(mixtures(), name="Doe", origin=origin)))
         )
 
 

@@ -10,11 +10,12 @@ import pytest
 import bss_gui
 from bss_gui.core.errors import BssError
 from bss_gui.io.masks import save_mask
-from bss_gui.workflow.recipe.follow_up import followed_up
+from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.regions.files import load_regions, write_regions
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import Combine, InClusters, LargestPart, PartsAt, Threshold
 from bss_gui.workflow.storage.project import save_project
+from bss_gui.workflow.subject import Subject
 from tests.workflow.regions.scenes import (
     AFFINE,
     CORE,
@@ -101,7 +102,7 @@ def test_a_recipe_gives_its_own_data_the_same_regions_and_holds_only_drawn_voxel
     bss_gui.export(work, tmp_path)
     saved = json.loads((tmp_path / "recipe.json").read_text())["regions"]["regions"]
     assert [region["name"] for region in saved if region["voxels"]] == ["Drawn", "Stale"]
-    again = followed_up(bss_gui.read_recipe(tmp_path), work.run.result)
+    again = run_plan(bss_gui.read_recipe(tmp_path), Subject(work.run.result.data))
     assert voxels_by_name(again) == voxels_by_name(work)
     np.testing.assert_array_equal(again.classes.labels, work.classes.labels)
 
@@ -110,7 +111,8 @@ def test_a_recipe_gives_its_own_data_the_same_regions_and_holds_only_drawn_voxel
 def test_another_subject_gets_what_the_steps_make_and_is_told_of_the_rest(work, tmp_path, lesion):
     bss_gui.export(work, tmp_path)
     other = separated(5 * maps_of(lesion), mask=EVERYWHERE).run.result
-    again = followed_up(bss_gui.read_recipe(tmp_path), other)
+    plan = bss_gui.read_recipe(tmp_path).with_options(fixed=True)
+    again = run_plan(plan, Subject(other.data, other.mask))
     assert voxels_by_name(again) == {"Rim": lesion.tobytes(), "Class": lesion.tobytes()}
     assert again.voxel_size is None
     told = [c.finding.split()[0] for c in again.run.result.checks if c.topic == "Regions"]
@@ -124,7 +126,7 @@ def test_a_threshold_in_the_scanners_units_follows_the_gain(tmp_path, gain):
     bss_gui.export(with_region(work, "Channel", Threshold("channel/2", 0), bright), tmp_path)
     lesion = block((2, 5), (10, 18), (12, 20))
     other = separated(gain * maps_of(lesion)).run.result
-    again = followed_up(bss_gui.read_recipe(tmp_path), other)
+    again = run_plan(bss_gui.read_recipe(tmp_path), Subject(other.data))
     assert voxels_by_name(again) == dict.fromkeys(["Source", "Channel"], lesion.tobytes())
     assert again.regions[0].steps[0].low == pytest.approx(100 * gain, rel=0.02)
 
@@ -137,10 +139,10 @@ def test_classes_outlast_the_mask_that_they_were_found_in(tmp_path, later):
     work = with_region(work, "Lesion", InClusters((int(classes.clusters[2, 5, 5]),)))
     bss_gui.export(work, tmp_path)
     recipe = bss_gui.read_recipe(tmp_path)
-    again = followed_up(recipe, work.run.result)
+    again = run_plan(recipe, Subject(work.run.result.data))
     np.testing.assert_array_equal(again.classes.labels, classes.labels)
     lesion = block((2, 5), (10, 18), (12, 20))
-    other = followed_up(recipe, separated(5 * maps_of(lesion)).run.result)
+    other = run_plan(recipe, Subject(separated(5 * maps_of(lesion)).run.result.data))
     assert voxels_by_name(other) == {"Lesion": lesion.tobytes()}
 
 
@@ -148,5 +150,5 @@ def test_classes_outlast_a_run_that_prepares_the_channels_otherwise(tmp_path):
     work = separated(baseline_frames=1)
     classes = bss_gui.classify(work.data, 2)
     bss_gui.export(replace(work, classes=classes), tmp_path)
-    again = followed_up(bss_gui.read_recipe(tmp_path), work.run.result)
+    again = run_plan(bss_gui.read_recipe(tmp_path), Subject(work.run.result.data))
     np.testing.assert_array_equal(again.classes.labels, classes.labels)

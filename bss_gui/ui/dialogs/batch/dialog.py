@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets import messages, paths
 from bss_gui.ui.widgets.controls import column, push_button, row
 from bss_gui.ui.widgets.text import caption
-from bss_gui.workflow.batch.plan import BatchExists, is_study, plan
+from bss_gui.workflow.batch.inputs import BatchExists, is_study, list_items
 from bss_gui.workflow.workspace import Work, Workspace, as_workspace
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class BatchDialog(QDialog):
         self.study_requested.emit(self.form.out)
 
     def _edited(self) -> None:
-        self.table.show_items(plan(self._paths, self.form.options, self.form.out))
+        self.table.show_items(list_items(self._paths, self.form.options, self.form.out))
         self._outcomes = {}
         self._refresh()
 
@@ -175,15 +175,15 @@ class BatchDialog(QDialog):
             self._run(overwrite=False)
 
     def _run(self, overwrite: bool) -> None:
-        source, out, options = self.form.source, self.form.out, asdict(self.form.options)
+        source, out, options = self.form.source, self.form.out, self.form.keywords
         inputs, watch = [item.path for item in self.table.items], self._heard.emit
         assert out is not None
 
         def job() -> None:
             from bss_gui.workflow.batch.running import run_batch
-            from bss_gui.workflow.recipe.file import procedure_of
+            from bss_gui.workflow.recipe.file import record_plan
 
-            recipe = procedure_of(source) if isinstance(source, Workspace) else source
+            recipe = record_plan(source) if isinstance(source, Workspace) else source
             run_batch(inputs, recipe, out, overwrite=overwrite, watch=watch, **options)
 
         self.worker.start("Starting", job, on_failure=self._failed)

@@ -1,6 +1,8 @@
 """The choices of a batch: the recipe, the masks and the results."""
 
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
@@ -12,7 +14,7 @@ from bss_gui.methods.registry import METHODS
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import push_button, row
 from bss_gui.ui.widgets.text import plain
-from bss_gui.workflow.batch.plan import BatchOptions
+from bss_gui.workflow.batch.inputs import BatchOptions
 from bss_gui.workflow.workspace import Workspace
 
 SIGNATURES = {
@@ -70,11 +72,9 @@ class BatchForm(QWidget):
 
     @property
     def options(self) -> BatchOptions:
-        patterns, count = self.region_patterns.text().split(";"), self.n_sources.value()
+        patterns = self.region_patterns.text().split(";")
         return BatchOptions(
             joint=self.signatures.currentData() == "joint",
-            fixed=self.signatures.currentData() == "fixed",
-            settings={"n_sources": count} if count and self.source is None else {},
             regions=tuple(filter(None, map(str.strip, patterns))),
             mask=self.mask_pattern.text().strip(),
             fit_mask=self.fit_pattern.text().strip(),
@@ -83,6 +83,14 @@ class BatchForm(QWidget):
             shares=self.shares.isChecked(),
             report=self.report.isChecked(),
         )
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """All the choices, as keywords of `run_batch`."""
+        keywords = asdict(self.options) | {"fixed": self.signatures.currentData() == "fixed"}
+        if self.source is None and (count := self.n_sources.value()):
+            keywords["n_sources"] = count
+        return keywords
 
     def _lay_out(self) -> None:
         form = QFormLayout(self)

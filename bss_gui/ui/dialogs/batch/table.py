@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from bss_gui.ui.widgets.text import plain
 from bss_gui.ui.widgets.theme import theme_of
-from bss_gui.workflow.batch.plan import Item
+from bss_gui.workflow.batch.inputs import Item
 
 if TYPE_CHECKING:
     from bss_gui.workflow.batch.ledger import Outcome

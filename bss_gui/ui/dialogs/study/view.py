@@ -11,7 +11,7 @@ from bss_gui.ui.dialogs.study.table import StudyTable
 from bss_gui.ui.widgets.controls import column, push_button, row
 from bss_gui.ui.widgets.text import caption, one_line, say, scaled_font
 from bss_gui.ui.widgets.theme import theme_of
-from bss_gui.workflow.batch.plan import STUDY_REPORT_NAME
+from bss_gui.workflow.batch.inputs import STUDY_REPORT_NAME
 from bss_gui.workflow.batch.study import Study, StudyCurves
 
 ROOMY = QSize(1500, 1000)

@@ -1,4 +1,4 @@
-"""What a batch is to do: its options, and a name and masks for each data set."""
+"""The inputs of a batch: its datasets, their names, and the files that go with each of them."""
 
 import glob
 import hashlib
@@ -6,18 +6,19 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import load_options
-from bss_gui.core.settings import refuse_unknown
+from bss_gui.core.prepared import Preparation
 from bss_gui.io.discovery.finding import find, header_of
 from bss_gui.io.discovery.sidecars import SIDECAR_SUFFIXES
-from bss_gui.io.formats.outputs import OUTPUTS, RECIPE_NAME, REPORT_NAME, is_result_name
+from bss_gui.io.formats.outputs import OUTPUTS, RECIPE_NAME, REPORT_NAME, is_result_name, output_for
 from bss_gui.io.formats.registry import DICOM, format_of, split_name
-from bss_gui.workflow.settings import every_setting, groups_of
+from bss_gui.workflow.plan import Plan, Separation
+from bss_gui.workflow.recipe.loading import open_data
+from bss_gui.workflow.subject import Subject
 
 SUMMARY_NAME = "summary.csv"
 LEDGER_NAME = "batch.json"
@@ -40,21 +41,19 @@ class BatchExists(BssError):
 
 @dataclass(frozen=True)
 class BatchOptions:
-    """`run_batch` describes them."""
+    """The options that are not part of the plan. `run_batch` describes them."""
 
     joint: bool = False
-    fixed: bool = False
-    method: str | None = None
-    mask: str = ""  # A pattern, as `matching_file` reads it.
+    mask: str = ""  # This and the next two are patterns, as `matching_file` reads them.
     fit_mask: str = ""
     regions: tuple[str, ...] = ()
     fit_range: tuple[float, float] | None = None
+    signatures: tuple[str, ...] = ()  # Tables of known signatures, which all datasets share.
     reuse_masks: bool = False
+    series_given: bool = False  # The user chose the series, in place of the recipe's.
     format: str | None = None
     shares: bool = False
     report: bool = False
-    load_options: Mapping[str, Any] = field(default_factory=dict)  # These replace the recipe's.
-    settings: Mapping[str, Any] = field(default_factory=dict)  # As do these.
 
     @property
     def patterns(self) -> tuple[str, ...]:
@@ -67,40 +66,43 @@ class Item:
     path: Path
 
 
-def checked_options(
-    keywords: Mapping[str, Any], *, has_recipe: bool, separates: bool
-) -> BatchOptions:
-    """As plain values, which the ledger can record. A mistake is refused before any work.
+def plan_and_options(recipe: Plan | None, keywords: Mapping[str, Any]) -> tuple[Plan, BatchOptions]:
+    """Sort the keywords of `run_batch` into the plan and the batch's own options.
 
-    `separates` says that there is a recipe, and that it holds a separation.
+    Mistakes are refused here, before any work is done.
     """
-    given, known = dict(keywords), every_setting()
+    given = dict(keywords)
     own = {item.name: given.pop(item.name) for item in fields(BatchOptions) if item.name in given}
-    given = {**own.pop("load_options", {}), **own.pop("settings", {}), **given}
-    settings = {name: known[name].checked(given.pop(name)) for name in known if name in given}
-    built = load_options(given)
     own |= {role: os.fspath(own.get(role) or "") for role in ("mask", "fit_mask")}
-    regions = own.get("regions") or ()
-    own["regions"] = tuple(
-        map(os.fspath, [regions] if isinstance(regions, str | Path) else regions)
-    )
-    choices = {name: getattr(built, name) for name in given}
-    options = BatchOptions(**own, load_options=choices, settings=settings)
+    for name in ("regions", "signatures"):
+        listed = own.get(name) or ()
+        own[name] = tuple(map(os.fspath, [listed] if isinstance(listed, str | Path) else listed))
+    own["signatures"] = tuple(str(Path(file).expanduser().absolute()) for file in own["signatures"])
+    own["series_given"] = given.get("series") is not None
+    options = BatchOptions(**own)
     if options.format not in (None, *OUTPUTS):
         raise BssError(f"There is no format {options.format!r}. Choose from {', '.join(OUTPUTS)}.")
-    if options.fixed and options.joint:
+    if given.get("fixed") and options.joint:
         raise BssError("Signatures are either kept fixed or fitted jointly. Choose one of the two.")
-    if (options.fixed and not separates) or (options.reuse_masks and not has_recipe):
-        raise BssError("Fixed signatures and reused masks come from a recipe. Give --recipe.")
-    if has_recipe and not (separates or options.joint) and (options.method or settings):
-        raise BssError("The recipe holds no separation. Add --joint, or drop the settings.")
-    if options.method is not None:
-        if separates:
-            raise BssError(
-                "The recipe names the method. Leave out either the method or the recipe."
-            )
-        refuse_unknown(settings, groups_of(options.method))
-    return options
+    if options.reuse_masks and recipe is None:
+        raise BssError("Reused masks come from a recipe. Give --recipe.")
+    plan = recipe or Plan()
+    if plan.separation is None and (recipe is None or options.joint):
+        plan = replace(plan, preparation=plan.preparation or Preparation(), separation=Separation())
+    removed = tuple(sorted(set(given.pop("remove", None) or ())))
+    return plan.with_options(removed=removed, **given), options
+
+
+def open_item(item: Item, plan: Plan, options: BatchOptions) -> Subject:
+    """Load one dataset, and find the masks that the patterns name for it."""
+    mask, fit_mask = (
+        matching_file(pattern, item.path) if pattern else None
+        for pattern in (options.mask, options.fit_mask)
+    )
+    data = open_data(plan, [item.path], series_given=options.series_given)
+    output_for(data, options.format)  # A format that cannot hold this data is refused now.
+    signatures = options.signatures or None
+    return Subject(data, mask, fit_mask, options.fit_range, signatures, aligned=options.reuse_masks)
 
 
 def is_study(path: Path) -> bool:
@@ -108,7 +110,9 @@ def is_study(path: Path) -> bool:
     return path.name == LEDGER_NAME or os.path.lexists(path / LEDGER_NAME)
 
 
-def plan(paths: Iterable[Path | str], options: BatchOptions, out: Path | None = None) -> list[Item]:
+def list_items(
+    paths: Iterable[Path | str], options: BatchOptions, out: Path | None = None
+) -> list[Item]:
     """One item for each data set. Masks, sidecars and results, as `*` brings in, are none."""
     whole = (header_of(Path(os.path.abspath(path))) for path in paths)  # noqa: PTH100
     inputs = list(dict.fromkeys(whole))
@@ -230,6 +234,7 @@ def files_of(item: Item, options: BatchOptions) -> list[Path]:
             path.parent.glob(f"{glob.escape(stem_of(path))}.*") if path.suffix else [path]
         )
     masks = [file for pattern in options.patterns for file in _matching_files(pattern, path)]
+    masks += map(Path, options.signatures)
     return [file for file in dict.fromkeys([path, *files, *masks]) if file.is_file()]
 
 

@@ -1,0 +1,195 @@
+"""The one function that runs an analysis, for the window, the command line, Python and batches.
+
+dataset ─ prepare ─▶ prepared data ─┬─ separate ─┬─ regions ─▶ workspace
+                                    └─ measure ──┘
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bss_gui.core.check import Check
+from bss_gui.core.corrections import Corrections
+from bss_gui.core.display import Display, Style
+from bss_gui.core.errors import BssError
+from bss_gui.core.prepared import Preparation, Prepared
+from bss_gui.core.progress import progress_stage, tracked
+from bss_gui.io.inputs import reading_for
+from bss_gui.methods.preparation.steps import prepare
+from bss_gui.workflow.layers import layers_of
+from bss_gui.workflow.measure.given_inputs import with_given
+from bss_gui.workflow.measure.maps import check_request, measure_prepared, needs_sources
+from bss_gui.workflow.measure.request import MeasureRequest
+from bss_gui.workflow.plan import Plan, Separation
+from bss_gui.workflow.recipe.loading import series_checks
+from bss_gui.workflow.recipe.sources import run_separation
+from bss_gui.workflow.regions.repeating import repeat_regions
+from bss_gui.workflow.signatures import known_signatures
+from bss_gui.workflow.storage.fingerprint import hash_of
+from bss_gui.workflow.styles import style_key
+from bss_gui.workflow.subject import Subject
+from bss_gui.workflow.workspace import Workspace, same_mask
+
+MEASUREMENT_TOPIC = "Measurement"
+
+
+def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) -> Workspace:
+    """Run a plan on one dataset, and return a workspace that holds all its outputs.
+
+    A recorded plan is meant for many datasets, so if one of its measurements or regions fails on
+    this one, that becomes a warning and the other steps go on. In a new plan it is an error.
+
+    Args:
+        plan: What to do.
+        subject: The dataset, with its own masks and regions.
+        previous: Earlier work on the same dataset, to which the outputs are added. Its prepared
+            data is reused if the preparation settings are the same.
+    """
+    data = subject.data
+    is_own = plan.input is not None and hash_of(data) == plan.input.sha256
+    checks = [] if is_own else list(series_checks(plan, data))
+    mask = _choose_mask(subject.read_mask(), plan.mask, "mask", subject, is_own, checks)
+    if plan.measurements and plan.input is None:
+        plan = _with_checked_requests(plan, subject)
+        subject = replace(subject, measure_options={})
+
+    workspace = previous or Workspace(data, mask=mask, regions=subject.regions)
+    inputs = Prepared.as_loaded(data, mask)
+    if plan.preparation:
+        with progress_stage(0.3):
+            known = subject.corrections or (plan.corrections if is_own else None)
+            inputs = _prepare(plan.preparation, known, workspace, mask)
+        workspace = workspace.with_inputs(inputs)
+
+    separation = plan.separation
+    if separation is None and workspace.run is None and _needs_sources(plan, subject):
+        separation = Separation()
+    if separation:
+        own_fit_mask, role = subject.read_fit_mask(), "region to fit on"
+        fit_mask = _choose_mask(own_fit_mask, separation.fit_mask, role, subject, is_own, checks)
+        exact = is_own and same_mask(mask, plan.mask) and same_mask(fit_mask, separation.fit_mask)
+        if subject.signatures is not None:
+            with reading_for(data):
+                separation = replace(separation, signatures=known_signatures(subject.signatures))
+            exact = False
+        with progress_stage(0.6 if plan.measurements else 0.9):
+            run = run_separation(replace(separation, fit_mask=fit_mask), inputs, exact)
+        workspace = workspace.with_new_run(run)
+
+    if plan.measurements:
+        workspace = _measure(plan, subject, workspace, inputs, is_own)
+    workspace, region_checks = repeat_regions(plan.regions, workspace, own=is_own)
+    checks += region_checks
+    if plan.figure:
+        workspace = _with_figure(plan, workspace, is_own, checks)
+    return workspace.with_checks(*checks)
+
+
+def _choose_mask(
+    given: np.ndarray | None,
+    recorded: np.ndarray | None,
+    role: str,
+    subject: Subject,
+    is_own: bool,
+    checks: list[Check],
+) -> np.ndarray | None:
+    """The subject's own mask, or else the plan's if that is valid here. Warnings go to `checks`."""
+    if given is not None or recorded is None:
+        return given
+    if is_own or subject.aligned:
+        if recorded.shape != subject.data.grid:
+            raise BssError(f"The recipe's {role} is on another grid. Give this data its own.")
+        return recorded
+    finding = f"The recipe's {role} was made for other data, so it was not used."
+    advice = "Give this data its own, or reuse the recipe's if the data sets are aligned."
+    checks.append(Check("Masks", "warning", finding, advice, remedy={"reuse_masks": True}))
+    return None
+
+
+def _prepare(
+    settings: Preparation, known: Corrections | None, previous: Workspace, mask: np.ndarray | None
+) -> Prepared:
+    if earlier := previous.prepared_with(settings):
+        return earlier if same_mask(earlier.mask, mask) else replace(earlier, mask=mask)
+    return prepare(previous.data, settings, known, mask)
+
+
+def _with_checked_requests(plan: Plan, subject: Subject) -> Plan:
+    """Read the measurements' input files, and refuse what is missing before any slow work."""
+    data, preparation = subject.data, plan.preparation or Preparation()
+    with reading_for(data):
+        requests = tuple(
+            with_given(one, data, subject.measure_options) for one in plan.measurements
+        )
+    kept = preparation.kept_channels(data.n_channels)
+    for request in requests:
+        check_request(request, data.with_channels(kept) if preparation.leave_out and kept else data)
+    return replace(plan, measurements=requests)
+
+
+def _needs_sources(plan: Plan, subject: Subject) -> bool:
+    aif = subject.measure_options.get("artery")
+    has_own_aif = aif is not None and not (isinstance(aif, str) and aif == "sources")
+    return not has_own_aif and any(map(needs_sources, plan.measurements))
+
+
+def _measure(
+    plan: Plan, subject: Subject, workspace: Workspace, inputs: Prepared, is_own: bool
+) -> Workspace:
+    result = workspace.run.result if workspace.run else None
+    is_recorded = plan.input is not None
+    for request in tracked(plan.measurements):
+        try:
+            options = dict(subject.measure_options)
+            if is_recorded and not is_own:
+                options = _options_for_other_data(plan, request, workspace, options)
+                request = replace(request, t10_map=None, b1_map=None)
+            with reading_for(subject.data):
+                request = with_given(request, subject.data, options)
+            workspace = workspace.with_measurement(measure_prepared(request, inputs, result))
+        except BssError as error:
+            if not is_recorded:
+                raise
+            failure = Check(MEASUREMENT_TOPIC, "warning", f"A measurement failed. {error}")
+            workspace = workspace.with_checks(failure)
+    return workspace
+
+
+def _options_for_other_data(
+    plan: Plan, request: MeasureRequest, workspace: Workspace, options: dict[str, Any]
+) -> dict[str, Any]:
+    """One subject's T1 map, B1 map and AIF region are never applied to another subject."""
+    for name, role, values in (("t10", "T1", request.t10_map), ("b1", "B1", request.b1_map)):
+        if values is not None and options.get(name) is None:
+            raise BssError(
+                f"The recipe's {role} map was made for other data. Give this data its own "
+                f"({name}), or make the recipe without a map."
+            )
+    if request.artery != "region" or options.get("artery") is not None:
+        return options
+    # The region is found by its name, among the subject's own and those that the plan can make.
+    for region in repeat_regions(plan.regions, workspace)[0].regions:
+        if region.name == request.artery_name:
+            return options | {"artery": region}
+    raise BssError(
+        "The recipe's artery was drawn on other data. Give this data its own (artery), or make "
+        "the recipe with the AIF from the sources or with Parker’s population AIF."
+    )
+
+
+def _with_figure(plan: Plan, workspace: Workspace, is_own: bool, checks: list[Check]) -> Workspace:
+    from bss_gui.workflow.figure.panels import possible_part
+
+    styles = {}
+    for layer in layers_of(workspace):
+        if style := plan.styles.get(layer.key):
+            # Limits in a scanner's arbitrary units mean nothing on another scan.
+            limits_apply = is_own or layer.kind in ("share", "measured")
+            kept = style if limits_apply else Style(colour_map=style.colour_map)
+            styles[style_key(workspace, layer)] = kept
+    workspace = replace(workspace, figure=plan.figure, display=Display(styles=styles))
+    if possible_part(workspace) != plan.figure:
+        finding = "Some panels of the figure are missing, because this data has no such maps."
+        checks.append(Check("Figure", "warning", finding))
+    return workspace

@@ -1,0 +1,176 @@
+"""Running a plan's separation, so that its sources correspond to those that the plan recorded."""
+
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from bss_gui.core.check import Check
+from bss_gui.core.errors import BssError
+from bss_gui.core.prepared import Prepared
+from bss_gui.core.result import Result
+from bss_gui.methods.default import default_method
+from bss_gui.methods.joint.channels import Channels, channels_of, resampled
+from bss_gui.methods.scoring import best_pairs, correlations
+from bss_gui.workflow.plan import SavedSources, Separation
+from bss_gui.workflow.separation import adjust, separate_prepared
+from bss_gui.workflow.settings import complete, refuse_foreign
+from bss_gui.workflow.signatures import known_signatures
+from bss_gui.workflow.storage.packing import to_inline
+from bss_gui.workflow.storage.records import to_record
+from bss_gui.workflow.workspace import Run
+
+MIN_SIMILARITY = 0.9
+# The signatures of tissues all point in much the same direction, so a high cosine alone says
+# little. A good match is also closer than this fraction of the angle between the saved signature
+# and its nearest saved neighbour.
+MAX_ANGLE_FRACTION = 0.5
+COMPARED_SAMPLES = 20_000
+AXIS_TOLERANCE = 0.05  # As a fraction of the largest value on the channel axis.
+TOPIC = "Matching sources"
+
+
+@dataclass(frozen=True)
+class Match:
+    """The new source that corresponds to one of the saved sources."""
+
+    source: int
+    similarity: float  # The cosine of the signatures or, for nonlinear models, the correlation.
+    poor: bool
+
+
+def run_separation(step: Separation, inputs: Prepared, exact: bool) -> Run:
+    """Carry out the step. `exact` says that the data and masks are those it was recorded from."""
+    method = step.method or default_method(inputs.data, inputs.settings.high_pass)
+    refuse_foreign(step.settings, method)
+    settings = complete(method, {**step.settings, **asdict(inputs.settings)})
+    saved, known, fit_mask = step.sources, step.signatures, step.fit_mask
+    exact = exact and step.mode == "repeat"
+
+    if saved is None:
+        result = separate_prepared(inputs, method, settings, fit_mask=fit_mask, known=known)
+    elif step.mode == "fixed" or (exact and saved.adjusted):
+        result = separate_prepared(
+            inputs, method, settings, fit_mask=fit_mask, known=known, model=saved.model
+        )
+        result = _with_saved_names(result, saved, *_axis_checks(saved, result))
+    else:
+        if not exact:
+            settings["n_sources"] = settings["n_sources"] or saved.model.n_sources
+        if not known and saved.held and saved.model.mixing is not None:
+            known = known_signatures(saved.model.mixing[:, list(saved.held)])
+        result = separate_prepared(inputs, method, settings, fit_mask=fit_mask, known=known)
+        result = _reproduced(result, saved) if exact else matched(result, saved)
+    return _with_selections(result, step)
+
+
+def _reproduced(fitted: Result, saved: SavedSources) -> Result:
+    """Keep the new fit, with its checks, only if it is identical to the saved model.
+
+    Another computer or another version of the program may fit a slightly different model.
+    """
+    order = [pair.source for pair in matches(saved, fitted) or ()]
+    if order != sorted(order):  # The window reorders sources to agree with its earlier runs.
+        fitted = fitted.reordered(order)
+    if to_record(fitted.fit.model, to_inline) == to_record(saved.model, to_inline):
+        return _with_saved_names(fitted, saved)
+    finding = "A fresh fit was not identical to the recipe's, so its saved model was applied."
+    return _with_saved_names(adjust(fitted, saved.model), saved, Check("Recipe", "note", finding))
+
+
+def _with_saved_names(result: Result, saved: SavedSources, *checks: Check) -> Result:
+    return replace(result, names=saved.names, colours=saved.colours, checks=checks + result.checks)
+
+
+def _with_selections(result: Result, step: Separation) -> Run:
+    """Make the run, with the sources that the plan hides and removes."""
+    count, removed = len(result.sources), step.removed
+    if removed and step.sources:
+        pairs = matches(step.sources, result)
+        in_range = [i for i in removed if i < len(pairs or ())]
+        if not pairs or any(pairs[i].source != i or pairs[i].poor for i in in_range):
+            # Removing a different source in its place would damage the data without any sign.
+            finding = "Nothing was removed, as no source here is a close match for the recipe's."
+            check = Check("Cleaning", "warning", finding, "Choose the sources by hand.")
+            result, removed = replace(result, checks=(check, *result.checks)), ()
+    if max(removed, default=0) >= count:
+        raise BssError(f"--remove takes numbers from 1 to {count}, as there are {count} sources.")
+    return Run(1, result, tuple(i for i in step.hidden if i < count), removed)
+
+
+def _axis_checks(saved: SavedSources, result: Result) -> list[Check]:
+    """Signatures measured at one set of echo or frame times are not valid at another."""
+    old, new = saved.axis, result.prepared.axis
+    if not old or not new:
+        return []
+    tolerance = AXIS_TOLERANCE * np.abs(old.values).max()
+    if old.kind == new.kind and np.allclose(old.values, new.values, rtol=0, atol=tolerance):
+        return []
+    finding = (
+        f"The channels differ from the recipe's in {old.label}, so its signatures may not apply."
+    )
+    return [Check("Channels", "warning", finding, "Refit the signatures to this data.")]
+
+
+def channels_in(saved: SavedSources) -> Channels:
+    return Channels(saved.model.n_channels, saved.axis)
+
+
+def matches(saved: SavedSources, result: Result) -> list[Match] | None:
+    """A match for each saved source, or None if the two models cannot be compared."""
+    old, new = saved.model, result.fit.model
+    if old.n_sources != new.n_sources:
+        return None
+    required = np.full(old.n_sources, MIN_SIMILARITY)
+    if old.mixing is not None and new.mixing is not None:
+        signatures, before, now = old.mixing, channels_in(saved), channels_of(result.prepared)
+        if before.cover(now).any():
+            signatures = resampled(signatures, before, now)
+        elif before.count != now.count:
+            return None
+        similarity = _cosines(signatures, new.mixing)
+        closest = (_cosines(signatures, signatures) * (1 - np.eye(old.n_sources))).max(1)
+        required = np.maximum(required, np.cos(MAX_ANGLE_FRACTION * np.arccos(closest)))
+    elif old.n_channels == new.n_channels:
+        data = result.prepared
+        samples = data.samples(np.random.default_rng(0).choice(data.n_samples, COMPARED_SAMPLES))
+        similarity = correlations(old.apply(samples), new.apply(samples))
+    else:
+        return None
+    return [Match(j, value, bool(value < required[i])) for i, j, value in best_pairs(similarity)]
+
+
+def matched(fitted: Result, saved: SavedSources) -> Result:
+    """Give the sources the order, names and colours of the saved ones, and add a check."""
+    found = matches(saved, fitted)
+    if found is not None:
+        fitted = fitted.reordered([match.source for match in found])
+        fitted = replace(fitted, names=saved.names, colours=saved.colours)
+    return replace(fitted, checks=(_match_check(saved, found), *fitted.checks))
+
+
+def _match_check(saved: SavedSources, found: list[Match] | None) -> Check:
+    if found is None:
+        return Check(
+            TOPIC,
+            "warning",
+            "The sources could not be matched to the expected ones, since the channels or the "
+            "number of sources differ.",
+            "They are numbered afresh: look at them before comparing data sets.",
+        )
+    poor = [name for name, match in zip(saved.names, found, strict=True) if match.poor]
+    if poor:
+        return Check(
+            TOPIC,
+            "warning",
+            f"No source here is a close match for {', '.join(poor)}.",
+            "The name may not fit. Look at the map, or keep the signatures fixed.",
+        )
+    lowest = min(match.similarity for match in found)
+    return Check(
+        TOPIC, "good", f"Every source matches the expected one (similarity {lowest:.3f} or more)."
+    )
+
+
+def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    a, b = (rows / np.maximum(np.linalg.norm(rows, axis=0), 1e-300) for rows in (first, second))
+    return np.minimum(np.abs(a.T @ b), 1)
