@@ -1,4 +1,4 @@
-"""CSV in which numbers stay numbers and users' text stays text."""
+"""Writes CSV tables that spreadsheets open correctly, without running any text as a formula."""
 
 import csv
 import io
@@ -30,7 +30,7 @@ def write_csv(
 
 
 def csv_bytes(text: str) -> bytes:
-    """Excel needs a byte-order mark to read accents; scripts do better without one."""
+    """Encode the text, with a byte-order mark only if Excel needs one to read non-ASCII text."""
     return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
 
 

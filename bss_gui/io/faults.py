@@ -1,4 +1,7 @@
-"""Telling a damaged file from a fault of the program, and putting the first in the user's words."""
+"""Turns the exceptions raised while reading a file into messages that a user can act on.
+
+An exception that indicates a bug in this program is not disguised as a damaged file.
+"""
 
 import re
 from collections.abc import Iterator
@@ -12,12 +15,13 @@ import numpy as np
 from bss_gui.core.errors import BssError
 
 _WRONG_CALL = re.compile(r"keyword argument|positional argument|is not callable|multiple values")
-# What a library makes of a broken header field, in place of the number or list that was expected.
+# A library may return any of these for a corrupt header field, which causes an AttributeError
+# later.
 _FIELD_TYPES = (NoneType, str, bytes, int, float, tuple, list, dict, np.ndarray, np.generic)
 
 
-def is_program_fault(error: Exception) -> bool:
-    """Whether our code is wrong or a library too old, since no file could cause this."""
+def is_bug(error: Exception) -> bool:
+    """Whether no file could cause this error, so that our code is wrong or a library is too old."""
     *_, (frame, _) = walk_tb(error.__traceback__)
     in_our_code = frame.f_globals.get("__name__", "").startswith("bss_gui.")
     if isinstance(error, AttributeError):
@@ -31,7 +35,7 @@ def is_program_fault(error: Exception) -> bool:
 
 @contextmanager
 def accessing(path: Path) -> Iterator[None]:
-    """For what the computer refuses. It says nothing about a file's contents."""
+    """Explain operating system errors, such as a missing file or a denied permission."""
     try:
         yield
     except MemoryError as error:
@@ -47,7 +51,7 @@ def accessing(path: Path) -> Iterator[None]:
             f"You have no permission to read {error.filename or path}. Ask its owner for access."
         ) from error
     except OSError as error:
-        if not error.strerror:  # A library's word for bad contents.
+        if not error.strerror:  # Libraries raise an OSError with no errno for corrupt contents.
             raise
         raise BssError(
             f"{path.name} could not be read ({error.strerror}). Check the drive, or copy it again."
@@ -56,17 +60,21 @@ def accessing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def parsing(path: Path) -> Iterator[None]:
-    """For reading a file's contents."""
+    """Explain any error in reading a file, treating unexpected ones as damage to its contents."""
     try:
         with accessing(path):
             yield
     except BssError:
         raise
     except Exception as error:
-        if is_program_fault(error):
+        if is_bug(error):
             raise
         cause = str(error).strip().partition("\n")[0].rstrip(".")[:160] or type(error).__name__
-        verdict = "It is damaged, or is not what its name says. Copy or export it again."
-        if isinstance(error, TypeError | AttributeError):  # Either side may be to blame.
-            verdict = "If other programs open it, please report this as a fault of BSS GUI."
-        raise BssError(f"{path.name} could not be read ({cause}). {verdict}") from error
+        advice = "It is damaged, or is not what its name says. Copy or export it again."
+        # These can come from a damaged file or from a bug.
+        if isinstance(error, TypeError | AttributeError):
+            advice = "If other programs open it, please report this as a fault of BSS GUI."
+        raise BssError(f"{path.name} could not be read ({cause}). {advice}") from error
+
+
+is_program_fault = is_bug  # MOVED

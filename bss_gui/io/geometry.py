@@ -1,4 +1,4 @@
-"""Where voxels are, and whether two grids hold the same ones."""
+"""Helpers for affines and grids, such as testing whether two datasets cover the same voxels."""
 
 from itertools import permutations, product
 
@@ -7,29 +7,31 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.words import size_text
 
-_TOLERANCE_VOXELS = 0.1
+_TOLERANCE_VOXELS = 0.1  # This allows for the rounding of positions in file headers.
 
 
 def reversed_axes(affine: np.ndarray) -> np.ndarray:
-    """From a file's (x, y, z) affine to our (slice, row, column) one, or back."""
+    """Convert an affine between a file's (x, y, z) order and our (slice, row, column) order."""
     return affine[:, [2, 1, 0, 3]]
 
 
 def is_usable(affine: np.ndarray) -> bool:
+    """Whether the affine is finite and invertible."""
     return bool(np.isfinite(affine).all() and np.linalg.matrix_rank(affine[:3, :3]) == 3)
 
 
 def is_placed(data: Dataset) -> bool:
+    """Whether the data has a known position and orientation in the scanner."""
     return data.affine is not None and data.oriented
 
 
 def as_volumes(maps: np.ndarray, data: Dataset) -> np.ndarray:
-    """The maps with a slice axis, which flat images lack."""
+    """The maps as (..., slices, rows, columns), with a slice axis added for 2-D images."""
     return maps if len(data.grid) == 3 else np.expand_dims(maps, -3)
 
 
 def file_affine(data: Dataset) -> np.ndarray:
-    """From (x, y, z) to millimetres. Without a position, it gives only the voxel size."""
+    """The affine from (x, y, z) indices to millimetres, or just a scaling if there is none."""
     if data.affine is not None:
         return reversed_axes(data.affine)
     sizes = (*(data.spacing or ())[::-1], 1.0, 1.0, 1.0)[:3]
@@ -45,26 +47,29 @@ def matching_view(values: np.ndarray, source: Dataset, target: Dataset) -> np.nd
         same = [n for n in source.grid if n > 1] == [n for n in target.grid if n > 1]
         return values.reshape(len(values), *target.grid) if same else None
     corners = np.array(list(product(*[(0, n - 1) for n in target.grid], [1])), float)
-    found = (corners @ np.linalg.solve(source.affine, target.affine).T)[:, :3]
+    in_source = (corners @ np.linalg.solve(source.affine, target.affine).T)[:, :3]
     for order, flips in product(permutations(range(3)), product((False, True), repeat=3)):
         if tuple(source.grid[axis] for axis in order) != target.grid:
             continue
         expected = np.where(flips, np.subtract(target.grid, 1) - corners[:, :3], corners[:, :3])
-        if np.abs(found[:, order] - expected).max() < _TOLERANCE_VOXELS:
-            turned = values.transpose(0, *(axis + 1 for axis in order))
-            return np.flip(turned, tuple(axis + 1 for axis in range(3) if flips[axis]))
+        if np.abs(in_source[:, order] - expected).max() < _TOLERANCE_VOXELS:
+            permuted = values.transpose(0, *(axis + 1 for axis in order))
+            return np.flip(permuted, tuple(axis + 1 for axis in range(3) if flips[axis]))
     return None
 
 
 def mismatch(name: str, source: Dataset, other_name: str, target: Dataset) -> str:
-    """Half a sentence on why `matching_view` found nothing."""
+    """A clause for an error message, which says why `matching_view` returned None."""
     if is_placed(source) and is_placed(target) and sorted(source.grid) == sorted(target.grid):
         return f"The voxels of {name} lie at other positions than those of {other_name}"
     return f"{name} is {size_text(source.grid)}, but {other_name} is {size_text(target.grid)}"
 
 
-def upright(pixels: np.ndarray, orientation: int, rows: int) -> np.ndarray:
-    """Undo a TIFF or EXIF orientation (1 to 8). The axis after `rows` holds the columns."""
+def apply_orientation(pixels: np.ndarray, orientation: int, rows: int) -> np.ndarray:
+    """Turn an image upright, given its TIFF or EXIF orientation code (1 to 8).
+
+    `rows` is the index of the row axis, and the column axis follows it.
+    """
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(rows, rows + 1)
     if orientation in (3, 4, 7, 8):

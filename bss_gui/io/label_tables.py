@@ -1,4 +1,4 @@
-"""The names and colours of a label image, as ITK-SNAP and 3D Slicer keep them."""
+"""Reads and writes the names and colours of labels, in the formats of ITK-SNAP and 3D Slicer."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from bss_gui.io.formats.registry import split_name
 ITK_SNAP_ENDING, SLICER_ENDING = "_itksnap.txt", "_slicer.ctbl"
 _MAX_TABLE_BYTES = 1 << 22  # A larger text file of the same name is data, not a label table.
 _COLOUR = r"(?P<r>\d{1,3})[ \t]+(?P<g>\d{1,3})[ \t]+(?P<b>\d{1,3})"
-_LINES = (
+_LINE_PATTERNS = (
     rf'^\s*(?P<label>\d{{1,9}})[ \t]+{_COLOUR}[ \t]+[\d.]+[ \t]+\d[ \t]+\d[ \t]+"(?P<name>.+)"',
     rf"^\s*(?P<label>\d{{1,9}})[ \t]+(?P<name>\S+)[ \t]+{_COLOUR}[ \t]+\d+\s*$",
 )
@@ -29,7 +29,8 @@ def write_beside(image: Path, labels: Mapping[int, Label]) -> None:
     snap.append('0 0 0 0 0 0 0 "Clear Label"')
     slicer = ["# Color table file", f"# {len(labels) + 1} values", "0 Background 0 0 0 0"]
     for number, label in labels.items():
-        # Neither format can escape a character: a quote ends a name in one, a space in the other.
+        # Neither format has escapes: a quote ends a name in ITK-SNAP, and a space ends it in
+        # Slicer.
         words = label.name.replace('"', "'").split() or [f"Label_{number}"]
         colour = " ".join(str(int(level)) for level in rgb(label.colour))
         snap.append(f'{number} {colour} 1 1 1 "{" ".join(words)}"')
@@ -51,12 +52,19 @@ def read_beside(image: Path) -> dict[int, Label]:
     for table in tables_beside(image):
         if table.stat().st_size < _MAX_TABLE_BYTES:
             lines = table.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-            found = [match for line in lines for form in _LINES if (match := re.match(form, line))]
+            found = [
+                match
+                for line in lines
+                for pattern in _LINE_PATTERNS
+                if (match := re.match(pattern, line))
+            ]
             if found:
                 return {int(match["label"]): _label(match) for match in found}
     return {}
 
 
 def _label(match: re.Match[str]) -> Label:
-    name = match["name"] if match.re.pattern == _LINES[0] else match["name"].replace("_", " ")
+    name = (
+        match["name"] if match.re.pattern == _LINE_PATTERNS[0] else match["name"].replace("_", " ")
+    )
     return Label(name, "#" + bytes(min(int(match[level]), 255) for level in "rgb").hex())

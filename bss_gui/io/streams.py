@@ -1,4 +1,4 @@
-"""Moving big arrays to and from files in pieces, so that the work can be watched and cancelled."""
+"""Reads and writes large arrays in blocks, so that progress is reported and Cancel works."""
 
 import io
 import math
@@ -15,21 +15,21 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress
 
 PIECE_BYTES = 1 << 22
-_PACKING_THREADS = 4
-_BEST_DEFLATE_RATIO = 1032
+_COMPRESSION_THREADS = 4
+_MAX_DEFLATE_RATIO = 1032  # The DEFLATE algorithm cannot compress by more than this factor.
 
 
 def allocate(shape: Sequence[int], dtype: DTypeLike, name: str) -> np.ndarray:
-    """An empty array in native byte order, unless the header that asks for it is past the limit."""
+    """An empty array in native byte order. A size beyond the memory limit is refused."""
     native = np.dtype(dtype).newbyteorder("=")
     limits.check_size(shape, native.itemsize, name)
     return np.empty(shape, native)
 
 
 def check_length(path: Path, needed: int, deflated: bool = False) -> None:
-    """Refuse at once a file that is too short for what its header announces."""
+    """Refuse a file that is too short to hold the `needed` bytes that its header declares."""
     size = path.stat().st_size
-    if size * (_BEST_DEFLATE_RATIO if deflated else 1) < needed:
+    if size * (_MAX_DEFLATE_RATIO if deflated else 1) < needed:
         raise BssError(
             f"{path.name} is cut short: its header announces {needed:,} bytes, and the file has "
             f"{size:,}. Copy it again from where it came."
@@ -37,17 +37,21 @@ def check_length(path: Path, needed: int, deflated: bool = False) -> None:
 
 
 def is_gzip(path: Path) -> bool:
-    """Browsers and hand-renaming often leave the suffix wrong, so the contents decide."""
+    """Check the magic number, since downloads and renaming often leave the suffix wrong."""
     with path.open("rb") as file:
         return file.read(2) == b"\x1f\x8b"
 
 
-def unpacking(path: Path) -> Any:
+def open_decompressed(path: Path) -> Any:
+    """Open a file for binary reading, decompressing it if it is gzipped."""
     return igzip.open(path) if is_gzip(path) else path.open("rb")
 
 
 def pieces(shape: Sequence[int], item_bytes: int) -> Iterator[tuple[float, tuple[Any, ...]]]:
-    """The share done and the index of each block of a few megabytes, in C order."""
+    """Split an array of this shape into blocks of a few megabytes, in C order.
+
+    Yields the fraction done and the index of each block.
+    """
     axis = 0
     while axis < len(shape) - 1 and math.prod(shape[axis + 1 :]) * item_bytes > PIECE_BYTES:
         axis += 1
@@ -59,22 +63,23 @@ def pieces(shape: Sequence[int], item_bytes: int) -> Iterator[tuple[float, tuple
 
 
 def copy_into(target: np.ndarray, source: Any, step: str) -> None:
-    for share, index in pieces(target.shape, target.itemsize):
-        report_progress(share, step)
+    """Copy an array or HDF5 dataset block by block. `step` names the work in the progress bar."""
+    for fraction, index in pieces(target.shape, target.itemsize):
+        report_progress(fraction, step)
         target[index] = source[index]
 
 
 def transposed(source: Any, order: Sequence[int], name: str) -> np.ndarray:
-    """A contiguous copy, with the axes in this order, of an array or an HDF5 data set."""
+    """A contiguous copy of an array or HDF5 dataset, with its axes in the given order."""
     result = allocate([source.shape[axis] for axis in order], source.dtype, name)
     copy_into(result.transpose(np.argsort(order)), source, f"Reading {name}")
     return result
 
 
-def fill(target: np.ndarray, stream: Any, dtype: np.dtype, name: str) -> None:
-    """Read numbers of the file's `dtype` into a view whose axes are in the file's order."""
-    for share, index in pieces(target.shape, dtype.itemsize):
-        report_progress(share, f"Reading {name}")
+def read_into(target: np.ndarray, stream: Any, dtype: np.dtype, name: str) -> None:
+    """Read values of the file's `dtype` into a view whose axes are in the file's order."""
+    for fraction, index in pieces(target.shape, dtype.itemsize):
+        report_progress(fraction, f"Reading {name}")
         block = target[index]
         direct = block.flags.c_contiguous and block.dtype == dtype
         buffer = block if direct else np.empty(block.shape, dtype)
@@ -84,28 +89,31 @@ def fill(target: np.ndarray, stream: Any, dtype: np.dtype, name: str) -> None:
             block[...] = buffer
 
 
-def drain(stream: Any) -> None:
-    """A compressed stream only tests its checksum when it is read past the data."""
+def verify_checksum(stream: Any) -> None:
+    """Read past the data, because a compressed stream verifies its checksum only at the end."""
     stream.read(PIECE_BYTES)
 
 
 def blocks_of(array: np.ndarray, step: str) -> Iterator[np.ndarray]:
     """The array's bytes in C order, a few megabytes at a time."""
-    for share, index in pieces(array.shape, array.itemsize):
-        report_progress(share, step)
+    for fraction, index in pieces(array.shape, array.itemsize):
+        report_progress(fraction, step)
         yield np.ascontiguousarray(array[index]).reshape(-1).view(np.uint8)
 
 
-def write_gzip(file: Any, head: bytes, array: np.ndarray) -> None:
-    # Maps are noise and runs of zeros, so a higher level costs time and saves nothing.
-    with igzip_threaded.open(file, "wb", compresslevel=1, threads=_PACKING_THREADS) as packed:
-        packed.write(head)
+def write_gzip(file: Any, header: bytes, array: np.ndarray) -> None:
+    """Write the header and the array's bytes to an open file as one gzip stream."""
+    # Maps consist of noise and runs of zeros, so a higher level is slower but no smaller.
+    with igzip_threaded.open(
+        file, "wb", compresslevel=1, threads=_COMPRESSION_THREADS
+    ) as compressed:
+        compressed.write(header)
         for block in blocks_of(array, "Writing the maps"):
-            packed.write(block.data)
+            compressed.write(block.data)
 
 
-class WatchedFile(io.BufferedReader):
-    """A file that reports how far a library has read it."""
+class ProgressFile(io.BufferedReader):
+    """A file that reports progress as a library reads it."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(io.FileIO(path))
@@ -120,10 +128,10 @@ class WatchedFile(io.BufferedReader):
 
 
 def finite_range(array: np.ndarray, step: str) -> tuple[float, float]:
-    """The least and greatest finite values, widened to take in zero."""
+    """The minimum and maximum of the finite values, extended to include zero."""
     low = high = 0.0
-    for share, index in pieces(array.shape, array.itemsize):
-        report_progress(share, step)
+    for fraction, index in pieces(array.shape, array.itemsize):
+        report_progress(fraction, step)
         block = array[index]
         finite = block[np.isfinite(block)]
         low, high = float(finite.min(initial=low)), float(finite.max(initial=high))

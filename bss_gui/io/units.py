@@ -1,4 +1,4 @@
-"""Units of length and time, under the names that files give them."""
+"""Conversion factors to millimetres and seconds, by the unit names that files use."""
 
 MILLIMETRES = {
     "nm": 1e-6,

@@ -147,7 +147,7 @@ def _write_maps(
     target = stage if output.many_files else stage / f"sources{output.suffix}"
     output.writer()(maps, names, result.data, target)
     if output.key == "png":
-        from bss_gui.io.formats.pictures.writer import write_composite
+        from bss_gui.io.formats.bitmaps import write_composite
 
         write_composite(maps, [result.colours[i] for i in selected], result.data, stage)
     if shares:  # The file name keeps fractions from being mistaken for abundances.

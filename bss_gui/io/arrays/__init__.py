@@ -1,1 +1,1 @@
-"""Making channels of bare arrays, whose files do not say what their axes are."""
+"""Builds datasets from plain arrays, whose files do not say what the axes mean."""

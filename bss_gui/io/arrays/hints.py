@@ -1,4 +1,4 @@
-"""What the small variables of a MAT or NPZ file say about the large one."""
+"""Interprets the small variables of a MAT or NPZ file, such as TE or Fs, as metadata."""
 
 import math
 import re
@@ -24,9 +24,10 @@ _PARAMETERS = {
     "b_value": r"b|b_?val(ue)?s?",
     "wavelength": r"wave_?lengths?",
 }
-# Times that stay under these are in seconds: no scan is that quick in milliseconds.
-_LONGEST = {"echo_time": 0.5, "inversion_time": 20, "repetition_time": 1}
-_SHARED = (*_LONGEST, "flip_angle")  # One number can stand for all channels.
+# Times below these limits must be in seconds, as no scan is that fast in milliseconds.
+_MAX_IF_SECONDS = {"echo_time": 0.5, "inversion_time": 20, "repetition_time": 1}
+# For these, a single number may apply to all the channels.
+_MAY_BE_SCALAR = (*_MAX_IF_SECONDS, "flip_angle")
 _ROWS = r"n?_?rows?|height|lines|h"
 _COLUMNS = r"n?_?col(umn)?s?|width|w"
 _RATE = r"fs|sr|srate|sampl(e|ing)_?(rate|frequency)"
@@ -36,8 +37,11 @@ _COUNT = r"n_?(sources|channels|bands?|frames|echoes)"
 
 @dataclass(frozen=True)
 class Variable:
-    shape: tuple[int, ...]  # As the program that saved it shows it.
-    read: Callable[[Sequence[int]], np.ndarray]  # Contiguous, with axes in this order.
+    """A numeric array in a file, which is read only on demand."""
+
+    shape: tuple[int, ...]  # In the axis order of the program that saved it.
+    # Returns a contiguous array with its axes in the given order.
+    read: Callable[[Sequence[int]], np.ndarray]
     is_sparse: bool = False
 
     @property
@@ -46,13 +50,14 @@ class Variable:
 
     @property
     def rank(self) -> int:
+        """The number of axes that are longer than 1."""
         return sum(length > 1 for length in self.shape)
 
 
 def is_hint(name: str, variable: Variable) -> bool:
-    """Whether it describes the data, and so is not the data however large it is."""
-    places = "|".join([_PARAMETERS["time"], *_POSITIONS.values(), "spacing_mm"])
-    return name == "affine" or (variable.rank == 1 and _is_named(name, places))
+    """Whether the variable is metadata, and so is not taken for the data however large it is."""
+    axis_names = "|".join([_PARAMETERS["time"], *_POSITIONS.values(), "spacing_mm"])
+    return name == "affine" or (variable.rank == 1 and _is_named(name, axis_names))
 
 
 def _is_named(name: str, pattern: str) -> bool:
@@ -60,45 +65,53 @@ def _is_named(name: str, pattern: str) -> bool:
 
 
 class Hints:
-    """Variables are known by their usual names, and count only if their size fits."""
+    """A file's metadata variables.
+
+    Each is recognised by its name, and used only if its size fits.
+    """
 
     def __init__(self, others: Mapping[str, Variable]) -> None:
         self._others = others
 
     def channel_counts(self) -> set[int]:
-        listed = [
+        """The numbers of channels that the variables suggest."""
+        vectors = [
             self._others[key] for pattern in _PARAMETERS.values() for key in self._named(pattern)
         ]
-        return {variable.size for variable in listed if variable.rank == 1} | {
+        return {variable.size for variable in vectors if variable.rank == 1} | {
             int(self._scalar(_COUNT))
         }
 
     def image_size(self, count: int) -> tuple[int, int] | None:
+        """The rows and columns that the file gives, if their product is `count`."""
         size = int(self._scalar(_ROWS)), int(self._scalar(_COLUMNS))
         return size if math.prod(size) == count else None
 
     def is_timed(self, count: int) -> bool:
+        """Whether the file gives a sampling rate or positions for a signal of `count` samples."""
         return any(self._timing(count).values())
 
     def fields(self, data: Dataset, name: str) -> dict[str, Any]:
-        """The fields of the data set that the variables give. `name` is that of its array."""
-        place = self._timing(data.n_samples) if data.is_signal else self._geometry(len(data.grid))
-        return {"acquisition": self._record(data.n_channels, name), **place}
+        """The `Dataset` fields that the variables supply. `name` is the data variable's name."""
+        location = (
+            self._timing(data.n_samples) if data.is_signal else self._geometry(len(data.grid))
+        )
+        return {"acquisition": self._acquisition(data.n_channels, name), **location}
 
-    def _record(self, count: int, name: str) -> Acquisition:
+    def _acquisition(self, count: int, name: str) -> Acquisition:
         columns = {}
         for kind, pattern in _PARAMETERS.items() if count <= limits.MAX_CHANNELS else ():
             values = self._numbers(pattern, count) if count > 1 else None
-            if values is None and kind in _SHARED:
-                values = self._shared(pattern, name)
+            if values is None and kind in _MAY_BE_SCALAR:
+                values = self._scalar_for_array(pattern, name)
             if values is not None:
-                factor = 1000 if values.max() < _LONGEST.get(kind, -math.inf) else 1
+                factor = 1000 if values.max() < _MAX_IF_SECONDS.get(kind, -math.inf) else 1
                 values = (values * factor).round(6) if factor > 1 else values
                 columns[kind] = np.broadcast_to(values, count).tolist()
         return Acquisition.listing(**columns)
 
-    def _shared(self, pattern: str, name: str) -> np.ndarray | None:
-        """Of several, such as T1flip and DCEflip, the one that is named most like the data."""
+    def _scalar_for_array(self, pattern: str, name: str) -> np.ndarray | None:
+        """The scalar, such as T1flip or DCEflip, whose name is most like the data variable's."""
         keys = [key for key in self._named(pattern) if self._others[key].size == 1]
         keys.sort(
             key=lambda key: (
@@ -110,13 +123,13 @@ class Hints:
     def _timing(self, count: int) -> dict[str, Any]:
         times = self._numbers(_PARAMETERS["time"], count)
         if times is None or times[-1] <= times[0]:
-            return self._untimed(count)
+            return self._timing_without_times(count)
         if not self._scalar(_RATE) and (uneven := timing(times, "t", "s", False).positions):
             return {"sample_rate": None, "positions": uneven}
         rate = self._scalar(_RATE) or float((count - 1) / (times[-1] - times[0]))
         return {"sample_rate": rate, "start_time": float(times[0])}
 
-    def _untimed(self, count: int) -> dict[str, Any]:
+    def _timing_without_times(self, count: int) -> dict[str, Any]:
         if rate := self._scalar(_RATE):
             start = self._numbers("start_time", 1)
             return {"sample_rate": rate, "start_time": 0.0 if start is None else start.item()}
@@ -126,7 +139,9 @@ class Hints:
         return {}
 
     def _geometry(self, ndim: int) -> dict[str, Any]:
-        """Only under the names that an export uses: other affines order the axes otherwise."""
+        """The spacing or affine, but only as our exports name them, since others order axes
+        differently.
+        """
         spacing, affine = self._numbers("spacing_mm", ndim), self._numbers("affine", 16)
         if spacing is None or (spacing <= 0).any():
             return {}
@@ -143,6 +158,7 @@ class Hints:
         return 0.0 if values is None else max(values.item(), 0.0)
 
     def _numbers(self, pattern: str, size: int) -> np.ndarray | None:
+        """The values of the first finite variable of this size whose name matches the pattern."""
         for key in self._named(pattern):
             if (variable := self._others[key]).size == size:
                 values = variable.read(range(len(variable.shape)))
@@ -151,8 +167,10 @@ class Hints:
         return None
 
 
-def described(names: Sequence[str], units: Sequence[str], data: Dataset) -> dict[str, np.ndarray]:
-    """The variables that are saved beside the maps."""
+def metadata_variables(
+    names: Sequence[str], units: Sequence[str], data: Dataset
+) -> dict[str, np.ndarray]:
+    """The variables that an export saves beside the maps, which `Hints` can read back."""
     details: dict[str, Any] = {
         "source_names": list(names) or None,
         "units": list(units) or None,

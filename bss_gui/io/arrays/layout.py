@@ -1,4 +1,4 @@
-"""Guessing which axes of a bare array are channels, rows and columns."""
+"""Infers which axes of a plain array are channels, slices, rows and columns."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -8,7 +8,8 @@ import numpy as np
 from bss_gui.core.load_options import Alternative, Choice
 from bss_gui.core.words import size_text
 
-CLEAR_RATIO = 4  # An axis this much shorter than the others is not a side of the image.
+# An axis that is this many times shorter than the others is not a side of the image.
+CLEAR_RATIO = 4
 _THUMBNAIL_SIDE = 96
 
 
@@ -18,24 +19,25 @@ def is_table(shape: Sequence[int]) -> bool:
 
 
 def is_oblong(shape: Sequence[int]) -> bool:
-    """Whether the shorter axis of a matrix is clearly that of its channels."""
+    """Whether a matrix is so elongated that its shorter axis must be the channels."""
     return max(shape) >= CLEAR_RATIO * min(shape)
 
 
 def guess_channel_axis(
     shape: Sequence[int], listed_counts: Collection[int], column_major: bool
 ) -> tuple[int, bool]:
-    """The axis, and whether it is beyond doubt.
+    """Return the likeliest channel axis, and whether it is certain.
 
-    `listed_counts` are numbers of channels that other variables of the file suggest.
+    `listed_counts` are the numbers of channels that the file's other variables suggest.
+    `column_major` is true for MATLAB, where the channels usually come last.
     """
     last = len(shape) - 1
     shortest = min((last, 0) if column_major else (0, last), key=lambda axis: shape[axis])
     if len(shape) == 2:
         return shortest, is_oblong(shape)
-    listed = [axis for axis, length in enumerate(shape) if length in listed_counts]
-    if listed:
-        return listed[-1 if column_major else 0], len(listed) == 1
+    matching = [axis for axis, length in enumerate(shape) if length in listed_counts]
+    if matching:
+        return matching[-1 if column_major else 0], len(matching) == 1
     if len(shape) == 4:
         image_last = not column_major and min(shape[2:]) >= min(shape[:2])
         return 0 if image_last else last, False
@@ -56,6 +58,7 @@ def axis_order(ndim: int, channel_axis: int | None, column_major: bool) -> list[
 
 
 def axis_choice(array: np.ndarray, chosen: int, column_major: bool) -> Choice:
+    """The question for the import dialog, with a thumbnail for each possible channel axis."""
     alternatives = []
     for axis in range(array.ndim):
         view = array.transpose(axis_order(array.ndim, axis, column_major))
@@ -74,7 +77,7 @@ def as_images(rows: np.ndarray, size: Sequence[int], column_major: bool) -> np.n
 
 
 def size_choice(rows: np.ndarray, chosen: tuple[int, ...], column_major: bool) -> Choice:
-    """The image sizes that (channels, pixels) could have, if there are any."""
+    """The question of which image size, if any, an array of (channels, pixels) has."""
     count = rows.shape[1]
     heights = range(max(math.isqrt(count // CLEAR_RATIO), 8), math.isqrt(count) + 1)
     pairs = [(height, count // height) for height in heights if count % height == 0][:-4:-1]

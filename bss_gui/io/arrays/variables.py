@@ -1,4 +1,4 @@
-"""A data set from the named arrays of a MAT, NPZ or NPY file."""
+"""Builds a dataset from the named arrays of a MAT, NPZ or NPY file."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -23,36 +23,41 @@ from bss_gui.io.streams import transposed
 
 @dataclass(frozen=True)
 class VariableFile:
+    """A file of named arrays. `column_major` is true if they follow MATLAB's axis order."""
+
     path: Path
     format: str
     variables: Mapping[str, Variable]
     column_major: bool
 
     def dataset(self, options: LoadOptions, as_channel: bool) -> Dataset:
-        names = self._chosen(options, as_channel)
+        """Choose the data among the variables, arrange its axes and attach its metadata."""
+        names = self._data_variables(options, as_channel)
         others = {key: variable for key, variable in self.variables.items() if key not in names}
         hints = Hints(others)
         if len(names) > 1:
-            data = self._joined(names, options)
+            data = self._stack_as_channels(names, options)
         else:
-            data = self._arranged(self.variables[names[0]], options, hints, as_channel)
+            data = self._read_channels(self.variables[names[0]], options, hints, as_channel)
         if data.is_signal and not (
             names[1:] or options.image_size or hints.image_size(data.n_samples)
         ):
             data = _without_time_column(data, options)
         if data.is_signal and not (data.sample_rate or data.positions):
-            data = self._folded(data, options, hints)
-        return self._with_rivals(replace(data, **hints.fields(data, names[0])), names, options)
+            data = self._reshape_to_images(data, options, hints)
+        return self._with_variable_choice(
+            replace(data, **hints.fields(data, names[0])), names, options
+        )
 
-    def _chosen(self, options: LoadOptions, as_channel: bool) -> list[str]:
-        """One array, or several that are a channel each."""
+    def _data_variables(self, options: LoadOptions, as_channel: bool) -> list[str]:
+        """The name of the one array to open, or of several that are one channel each."""
         arrays = [name for name, variable in self.variables.items() if variable.rank]
         if not arrays:
             raise BssError(f"{self.path.name} holds no array of numbers. Save the data as one.")
         if options.variable is None:
-            largest = max(arrays, key=self._importance)
+            largest = max(arrays, key=self._priority)
             alone = as_channel or options.channel_axis is not None
-            return [largest] if alone else self._companions(largest)
+            return [largest] if alone else self._same_shaped(largest)
         if options.variable in arrays:
             return [options.variable]
         names = [name.strip() for name in options.variable.split(",")]
@@ -62,45 +67,48 @@ class VariableFile:
             )
         return names
 
-    def _importance(self, name: str) -> tuple[bool, int]:
-        """A sparse matrix is mostly an operator or a graph, so only its side counts."""
+    def _priority(self, name: str) -> tuple[bool, int]:
+        """The sort key for choosing the data, which prefers large arrays that are not metadata.
+
+        A sparse matrix is usually an operator or a graph, so only its longer side counts.
+        """
         variable = self.variables[name]
         size = max(variable.shape) if variable.is_sparse else variable.size
         return not is_hint(name, variable), size
 
-    def _companions(self, name: str) -> list[str]:
-        """It and the others of its shape, if each is one signal or one image."""
-        own = self.variables[name]
-        if own.rank > 2 or (own.rank == 2 and layout.is_oblong(own.shape)):
+    def _same_shaped(self, name: str) -> list[str]:
+        """The variable and all others of its shape, if each is a single signal or image."""
+        chosen = self.variables[name]
+        if chosen.rank > 2 or (chosen.rank == 2 and layout.is_oblong(chosen.shape)):
             return [name]
-        alike = [
+        matching = [
             key
             for key, other in self.variables.items()
-            if other.shape == own.shape and not is_hint(key, other) and "mask" not in key.lower()
+            if other.shape == chosen.shape and not is_hint(key, other) and "mask" not in key.lower()
         ]
-        return alike or [name]
+        return matching or [name]
 
-    def _joined(self, names: Sequence[str], options: LoadOptions) -> Dataset:
+    def _stack_as_channels(self, names: Sequence[str], options: LoadOptions) -> Dataset:
         shapes = {self.variables[name].shape for name in names}
         if len(shapes) > 1:
             raise BssError(f"{', '.join(names)} differ in size, so they cannot be one set.")
         limits.check_size((len(names), *shapes.pop()), 1, self.path.name)
-        parts, none = [], Hints({})
+        parts, no_hints = [], Hints({})
         for name in tracked(names):
-            parts.append(self._arranged(self.variables[name], options, none, True))
+            parts.append(self._read_channels(self.variables[name], options, no_hints, True))
         stored = np.concatenate([data.stored for data in parts])
         labels = tuple(names) if len(stored) == len(names) else ()
         return replace(parts[0], stored=stored, channel_names=labels)
 
-    def _arranged(
+    def _read_channels(
         self, variable: Variable, options: LoadOptions, hints: Hints, as_channel: bool
     ) -> Dataset:
-        """The array as (channels, *grid)."""
+        """Read one array as a dataset of shape (channels, *grid)."""
         kept = list(range(len(variable.shape)))
         dropped = [i for i in kept if variable.shape[i] == 1 and (variable.rank == 1 or kept[4:])]
         kept = [i for i in kept if i not in dropped]
         lengths = [variable.shape[i] for i in kept]
-        axis, sure = self._channel_axis(lengths, options, hints, as_channel)
+        axis, is_certain = self._channel_axis(lengths, options, hints, as_channel)
         order = layout.axis_order(len(kept), axis, self.column_major)
         shape = [1] * (axis is None) + [lengths[i] for i in order]
         limits.check_channels(shape, 1, self.path.name)
@@ -115,7 +123,7 @@ class VariableFile:
                 offers=complex_offers(notes, options),
             ),
         )
-        if axis is None or sure:
+        if axis is None or is_certain:
             return data
         original = stored.transpose(np.argsort(order))
         return asking(data, layout.axis_choice(original, axis, self.column_major))
@@ -123,23 +131,23 @@ class VariableFile:
     def _channel_axis(
         self, shape: Sequence[int], options: LoadOptions, hints: Hints, as_channel: bool
     ) -> tuple[int | None, bool]:
-        """The axis, or None if the whole array is one channel, and whether it is beyond doubt."""
-        described = f"The array in {self.path.name} is {size_text(shape)}"
+        """The channel axis, or None if the array is one channel, and whether that is certain."""
+        description = f"The array in {self.path.name} is {size_text(shape)}"
         if len(shape) > 4:
-            raise BssError(f"{described}. Save it with one axis of channels and up to 3 others.")
+            raise BssError(f"{description}. Save it with one axis of channels and up to 3 others.")
         counts = hints.channel_counts()
         has_channels = len(shape) == 4 or layout.is_table(shape) or counts & set(shape)
         if len(shape) == 1 or (as_channel and not has_channels):
             return None, True
-        guess, sure = layout.guess_channel_axis(shape, counts, self.column_major)
+        guess, is_certain = layout.guess_channel_axis(shape, counts, self.column_major)
         if options.channel_axis is None:
-            return guess, sure
+            return guess, is_certain
         if options.channel_axis >= len(shape):
-            raise BssError(f"{described}, so its channel axis is from 0 to {len(shape) - 1}.")
-        return options.channel_axis, sure
+            raise BssError(f"{description}, so its channel axis is from 0 to {len(shape) - 1}.")
+        return options.channel_axis, is_certain
 
-    def _folded(self, data: Dataset, options: LoadOptions, hints: Hints) -> Dataset:
-        """Channels × pixels as images, if the user or the file gives their size."""
+    def _reshape_to_images(self, data: Dataset, options: LoadOptions, hints: Hints) -> Dataset:
+        """Reshape (channels, pixels) to images, if the user or the file gives their size."""
         stated = hints.image_size(data.n_samples)
         size = options.image_size or stated or data.grid
         if math.prod(size) != data.n_samples or len(size) > 3:
@@ -147,8 +155,8 @@ class VariableFile:
                 f"Each channel of {self.path.name} has {data.n_samples:,} values, which do not "
                 f"make an image of {size_text(size)}. Give rows and columns with that product."
             )
-        unsigned = data.n_channels > 1 and data.stored[:, :4096].min() >= 0
-        if options.image_size or stated or (unsigned and not hints.is_timed(data.n_samples)):
+        is_non_negative = data.n_channels > 1 and data.stored[:, :4096].min() >= 0
+        if options.image_size or stated or (is_non_negative and not hints.is_timed(data.n_samples)):
             data = asking(data, layout.size_choice(data.stored, size, self.column_major), last=True)
         if len(size) == 1:
             return data
@@ -157,13 +165,15 @@ class VariableFile:
             images = transposed(images, range(images.ndim), self.path.name)
         return replace(data, stored=images)
 
-    def _with_rivals(self, data: Dataset, names: list[str], options: LoadOptions) -> Dataset:
-        """Ask which array is meant, unless it is the only one that the file's times belong to."""
-        name, least_rank = ",".join(names), min(self.variables[names[0]].rank, 2)
+    def _with_variable_choice(
+        self, data: Dataset, names: list[str], options: LoadOptions
+    ) -> Dataset:
+        """Ask which array is the data, unless it is the only one that fits the file's times."""
+        name, min_rank = ",".join(names), min(self.variables[names[0]].rank, 2)
         arrays = {
             key: variable
             for key, variable in self.variables.items()
-            if variable.rank >= least_rank and (key in names or not is_hint(key, variable))
+            if variable.rank >= min_rank and (key in names or not is_hint(key, variable))
         }
         others = [key for key in arrays if key != name]
         timed = data.acquisition.values("time") is not None and options.variable is None
@@ -171,7 +181,7 @@ class VariableFile:
             Alternative(key, f"{key} ({size_text(variable.shape)})")
             for key, variable in sorted(arrays.items(), key=lambda item: -item[1].size)
         )
-        if len(together := names if names[1:] else self._companions(name)) > 1:
+        if len(together := names if names[1:] else self._same_shaped(name)) > 1:
             joined = Alternative(",".join(together), f"{first_few(together)} as channels")
             alternatives = (joined, *alternatives)
         choice = Choice("variable", "Which variable holds the data?", alternatives, name)
@@ -190,13 +200,13 @@ class VariableFile:
 
 
 def _without_time_column(data: Dataset, options: LoadOptions) -> Dataset:
-    """A table that was saved as one matrix often starts with its times or wavelengths."""
+    """Split off a first row that holds times, positions or a sample counter."""
     if data.n_channels < 2:
         return data
     role = "channel"
     if data.stored.dtype.kind == "f":
-        guess, sure = sample_axis.role_by_values(data.stored, named=False)
-        role = options.first_column or (guess if sure else "channel")
+        guess, is_certain = sample_axis.role_by_values(data.stored, named=False)
+        role = options.first_column or (guess if is_certain else "channel")
     first_counts, second_counts = map(sample_axis.is_counter, data.stored[:2])
     if (
         role == "channel"

@@ -1,1 +1,1 @@
-"""What the channels are, decided in one way for every format from what the readers record."""
+"""Infers the names, order and axis of the channels, by the same rules for every format."""

@@ -1,4 +1,6 @@
-"""What changes on purpose from one channel to the next: their axis and their order."""
+"""Finds the acquisition parameter that varies across the channels, which gives their axis and
+order.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,42 +13,55 @@ from bss_gui.io.channels.roles import component_of
 
 Channels = Sequence[ScanParameters]
 
-# In the order in which they sort channels.
+# The parameters, in the order of priority by which channels are sorted.
 KINDS = ("inversion_time", "b_value", "echo_time", "flip_angle", "repetition_time", "wavelength")
-_JITTER = 1.1  # Values within this ratio count as one setting.
-# The shortest possible TE grows with flip angle and b-value, and TR follows the heartbeat.
-_SIDE_EFFECT = 1.5
-_LEAST_ECHO_SPACING = 0.2  # Milliseconds. Closer values are one echo time, recomputed.
-_USUAL_SHARE = 0.7  # If so many channels share a value, the others are exceptions and no axis.
+_SAME_VALUE_RATIO = 1.1  # Values within this ratio of each other count as the same setting.
+# TE and TR can vary by this ratio as a side effect: the minimum TE grows with the flip angle and
+# b-value, and a gated TR follows the heartbeat.
+_DEPENDENT_RATIO = 1.5
+# In milliseconds. Closer values are one echo time with rounding differences.
+_MIN_ECHO_SPACING = 0.2
+# If this fraction of the channels share a value, the others are outliers and form no axis.
+_DOMINANT_FRACTION = 0.7
 
 
 def value_of(channel: ScanParameters, kind: str) -> float:
-    """Scanners leave out a b-value or inversion time that does not apply."""
+    """The parameter's value, or 0 if it is missing, as an unused b-value or inversion time is."""
     return getattr(channel, kind) or 0.0
 
 
 def varied(channels: Channels) -> list[str]:
-    """The parameters that were changed on purpose. Time is not among them."""
+    """The names of the parameters, other than time, that were deliberately varied.
+
+    Small differences, outliers and changes that merely follow another parameter are ignored, unless
+    nothing else distinguishes the channels.
+    """
     columns = {kind: [value_of(channel, kind) for channel in channels] for kind in KINDS}
     columns = {
         kind: values
         for kind, values in columns.items()
-        if len(set(values)) > 1 and (kind in KINDS[:2] or _known(channels, kind))
+        if len(set(values)) > 1 and (kind in KINDS[:2] or _is_always_known(channels, kind))
     }
-    if _inversions(channels) > 1:  # TR is often TI plus a fixed pause.
+    if _count_inversion_times(channels) > 1:  # TR is often TI plus a fixed pause.
         columns.pop("repetition_time", None)
-    ratios = {"repetition_time": _SIDE_EFFECT, "wavelength": 1}
-    kinds = [kind for kind in columns if _spans(columns[kind], ratios.get(kind, _JITTER))]
-    regular = [kind for kind in kinds if kind == "b_value" or not _has_exceptions(columns[kind])]
-    timed = _all_differ(times_of(channels))
-    if regular or timed:
+    ratios = {"repetition_time": _DEPENDENT_RATIO, "wavelength": 1}
+    kinds = [
+        kind
+        for kind in columns
+        if _range_exceeds(columns[kind], ratios.get(kind, _SAME_VALUE_RATIO))
+    ]
+    regular = [
+        kind for kind in kinds if kind == "b_value" or not _is_nearly_constant(columns[kind])
+    ]
+    has_times = _all_differ(times_of(channels))
+    if regular or has_times:
         kinds = regular
-    if "echo_time" in kinds and not _spans(columns["echo_time"], _SIDE_EFFECT):
+    if "echo_time" in kinds and not _range_exceeds(columns["echo_time"], _DEPENDENT_RATIO):
         others = [columns[kind] for kind in kinds if kind != "echo_time"]
-        if any(_follows(columns["echo_time"], other) for other in others):
+        if any(_is_determined_by(columns["echo_time"], other) for other in others):
             kinds.remove("echo_time")
     echoes = sorted(columns.get("echo_time", [0.0, 0.0]))
-    if kinds or (timed and min(b - a for a, b in pairwise(echoes)) < _LEAST_ECHO_SPACING):
+    if kinds or (has_times and min(b - a for a, b in pairwise(echoes)) < _MIN_ECHO_SPACING):
         return kinds
     return [kind for kind in columns if kind != "repetition_time" and _all_differ(columns[kind])][
         :1
@@ -54,13 +69,14 @@ def varied(channels: Channels) -> list[str]:
 
 
 def times_of(channels: Channels) -> tuple[float, ...]:
+    """Each channel's acquisition time in seconds, or nothing if any is unknown."""
     return Acquisition(tuple(channels)).values("time") or ()
 
 
 def axis_of(channels: Channels) -> ChannelAxis | None:
-    """The axis, if just one thing changes from channel to channel."""
+    """The channel axis, or None unless exactly one parameter varies across the channels."""
     kinds, times = varied(channels), times_of(channels)
-    if len(channels) < 2 or len(kinds) > 1 or _are_named_apart(channels):
+    if len(channels) < 2 or len(kinds) > 1 or _differ_in_contrast(channels):
         return None
     if not kinds:
         is_diffusion = len({channel.direction for channel in channels}) > 1
@@ -68,82 +84,94 @@ def axis_of(channels: Channels) -> ChannelAxis | None:
     if any(_is_missing(channel, kinds[0]) for channel in channels):
         return None
     values = tuple(value_of(channel, kinds[0]) for channel in channels)
-    # Each b-value returns with each direction. Other values that keep returning are a time series.
+    # A b-value repeats for each direction, but other repeating values indicate a time series.
     repeats = len(values) / len(set(values))
-    most = {"b_value": len(values), "echo_time": 1.5}.get(kinds[0], 3)
-    return None if repeats > most and len(set(times)) > 1 else ChannelAxis(kinds[0], values)
+    max_repeats = {"b_value": len(values), "echo_time": 1.5}.get(kinds[0], 3)
+    return None if repeats > max_repeats and len(set(times)) > 1 else ChannelAxis(kinds[0], values)
 
 
 def order_of(channels: Channels) -> list[int]:
-    """Indices by contrast and then by time. Ties, and diffusion directions, keep their order."""
-    kinds, timed = varied(channels), bool(times_of(channels))
+    """The channels' indices, sorted by contrast, varied parameters and time.
+
+    Ties and diffusion directions keep their order.
+    """
+    kinds, has_times = varied(channels), bool(times_of(channels))
     b_values = [value_of(channel, "b_value") for channel in channels]
     has_directions = any(any(channel.direction or ()) for channel in channels)
     if "b_value" in kinds and (has_directions or not _all_differ(b_values)):
         kinds.remove("b_value")
 
-    def rank(index: int) -> tuple:
+    def sort_key(index: int) -> tuple:
         channel = channels[index]
         settings = [value_of(channel, kind) for kind in kinds]
-        return channel.contrast or "", settings, channel.time if timed else 0
+        return channel.contrast or "", settings, channel.time if has_times else 0
 
-    return sorted(range(len(channels)), key=rank)
+    return sorted(range(len(channels)), key=sort_key)
 
 
 def with_axis(data: Dataset) -> Dataset:
-    """With the axis that its record gives, and the verdict on whether it is one series."""
-    channels = _without_blanks(data.acquisition)
+    """The data with the axis that its parameters imply, and with `is_series` updated."""
+    channels = _normalise_unset(data.acquisition)
     axis = axis_of(channels)
-    is_series = False if _are_unlike(channels) else data.acquisition.is_series
+    is_series = False if _are_distinct_contrasts(channels) else data.acquisition.is_series
     return replace(data, axis=axis, acquisition=Acquisition(channels, is_series))
 
 
-def _without_blanks(record: Acquisition) -> tuple[ScanParameters, ...]:
-    """Scanners write 0 for what does not apply, and nothing for the b-value of a b = 0 image."""
+def _normalise_unset(acquisition: Acquisition) -> tuple[ScanParameters, ...]:
+    """Scanners write 0 for a parameter that does not apply, and omit the b-value if it is 0."""
     for kind in KINDS:
-        values = [getattr(channel, kind) for channel in record.channels]
+        values = [getattr(channel, kind) for channel in acquisition.channels]
         if 0 in values and not any(values):
-            record = record.with_values(kind, [None] * len(values))
+            acquisition = acquisition.with_values(kind, [None] * len(values))
         elif kind == "b_value" and None in values and any(values):
-            record = record.with_values(
-                kind, [None if _is_missing(c, kind) else value_of(c, kind) for c in record.channels]
+            acquisition = acquisition.with_values(
+                kind,
+                [None if _is_missing(c, kind) else value_of(c, kind) for c in acquisition.channels],
             )
-    return record.channels
+    return acquisition.channels
 
 
-def _are_named_apart(channels: Channels) -> bool:
-    # One inverted image among others, such as FLAIR beside T2, is a contrast and not a step.
-    lone = _inversions(channels) == 1
+def _differ_in_contrast(channels: Channels) -> bool:
+    """Whether the channels differ in their named contrast, component or sequence type."""
+    # A single inversion-recovery image, such as FLAIR beside T2, is a contrast of its own.
+    has_one_inversion = _count_inversion_times(channels) == 1
     kinds = {
-        (channel.contrast, component_of(channel.role), lone and bool(channel.inversion_time))
+        (
+            channel.contrast,
+            component_of(channel.role),
+            has_one_inversion and bool(channel.inversion_time),
+        )
         for channel in channels
     }
     return len(kinds) > 1 or len({channel.sequence for channel in channels} - {None}) > 1
 
 
-def _are_unlike(channels: Channels) -> bool:
-    """A grid, such as each echo at each flip angle, is neither unlike contrasts nor one series."""
+def _are_distinct_contrasts(channels: Channels) -> bool:
+    """Whether the channels are unrelated contrasts and not one series.
+
+    A full grid of two parameters, such as every echo at every flip angle, is neither.
+    """
     kinds = varied(channels)
     levels = [len({value_of(channel, kind) for channel in channels}) for kind in kinds]
     is_grid = len(levels) == 2 and levels[0] * levels[1] <= len(channels)
-    return _are_named_apart(channels) or (len(kinds) > 1 and not is_grid)
+    return _differ_in_contrast(channels) or (len(kinds) > 1 and not is_grid)
 
 
-def _inversions(channels: Channels) -> int:
-    """How many inversion times there are."""
+def _count_inversion_times(channels: Channels) -> int:
+    """The number of distinct non-zero inversion times."""
     return len({channel.inversion_time for channel in channels} - {None, 0})
 
 
 def _is_missing(channel: ScanParameters, kind: str) -> bool:
-    """No b-value means 0 only in an image that the scanner described, which has a role."""
+    """A missing b-value means 0 only if the scanner described the image, so that it has a role."""
     return getattr(channel, kind) is None and (kind != "b_value" or channel.role is None)
 
 
-def _known(channels: Channels, kind: str) -> bool:
+def _is_always_known(channels: Channels, kind: str) -> bool:
     return all(getattr(channel, kind) is not None for channel in channels)
 
 
-def _spans(values: Sequence[float], ratio: float) -> bool:
+def _range_exceeds(values: Sequence[float], ratio: float) -> bool:
     return max(values) > ratio * min(values) or min(values) < 0
 
 
@@ -151,11 +179,16 @@ def _all_differ(values: Sequence[float]) -> bool:
     return len(set(values)) == len(values) > 1
 
 
-def _has_exceptions(values: Sequence[float]) -> bool:
-    middle = sorted(values)[len(values) // 2]
-    usual = sum(middle / _JITTER**0.5 <= value <= middle * _JITTER**0.5 for value in values)
-    return usual >= _USUAL_SHARE * len(values)
+def _is_nearly_constant(values: Sequence[float]) -> bool:
+    """Whether most of the values are close to their median."""
+    median = sorted(values)[len(values) // 2]
+    near_median = sum(
+        median / _SAME_VALUE_RATIO**0.5 <= value <= median * _SAME_VALUE_RATIO**0.5
+        for value in values
+    )
+    return near_median >= _DOMINANT_FRACTION * len(values)
 
 
-def _follows(values: Sequence[float], leader: Sequence[float]) -> bool:
-    return len(set(zip(values, leader, strict=True))) == len(set(leader))
+def _is_determined_by(values: Sequence[float], other: Sequence[float]) -> bool:
+    """Whether equal values of the other parameter always go with equal values of this one."""
+    return len(set(zip(values, other, strict=True))) == len(set(other))

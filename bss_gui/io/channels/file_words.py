@@ -1,7 +1,7 @@
-"""What the names of files say about their channels.
+"""Derives channel names from file names.
 
-Channel names go into every export, and any word of a file's name could be a patient's. So only
-numbers and the field's own terms are kept.
+Channel names go into every export, and any word of a file name could be a patient's name. So only
+numbers and words from an allow-list of technical terms are kept.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from bss_gui.core.words import distinct_parts
 
-# Each of these is a contrast of its own. T3 and up number frames.
+# The names of MRI contrasts. T3 and above are not included, because they number frames.
 _MRI_CONTRASTS = """
     t[12]w?(ce|gd|c|n|f|fs|star|s|rho|post|pre)?w? pdw? flair mp2?rage spgr bravo vibe swi stir dir
     dwi adc tracew? flash dess fisp psif ciss b?ssfp trufi haste tof mra unit1 cbf cbv ktrans
@@ -36,8 +36,8 @@ _TERMS = """
     pre post native arterial venous portal delayed baseline phase ph mag real imaginary gd fs mt
     on off label control map gm wm csf nir left right fluor sk fk fl
 """
-# These name people too.
-_DOUBTFUL = re.compile(
+# These terms are also people's names.
+_AMBIGUOUS = re.compile(
     "red|green|blue|yellow|cyan|magenta|chan|early|late|alexa|opal|atto|asma|lamin|edu|bravo",
     re.IGNORECASE,
 )
@@ -52,48 +52,59 @@ _CONTRAST = re.compile(
     rf"{_any_of(_MRI_CONTRASTS, _TARGETS)}|((w|ch?)\d)?({_any_of(_DYES)})(\d{{1,5}}[a-z]?|\.\d)?",
     re.IGNORECASE,
 )
-# Longer numbers are record numbers or dates.
+# Numbers of more than four digits are excluded, as they may be patient IDs or dates.
 _TERM = re.compile(rf"{_any_of(_TERMS)}|red|green|blue|chan|0*\d{{1,4}}(\.\d+)?", re.IGNORECASE)
 _DATE = re.compile(r"(?<!\d)(\d{4}([-_.])\d\d\2\d\d|\d\d([-_.])\d\d\3\d{4})(?!\d)")
 _HYPHEN_IN_TERM = re.compile(r"(?<=\bPD)-(?=L?1)|(?<=\bKi)-(?=67)", re.IGNORECASE)
 _WORD = re.compile(r"(?:[^\W_]|(?<=\d)\.(?=\d))+")
-_RUN = re.compile(r"[^\W\d]+|[\d.]+")
+_LETTERS_OR_DIGITS = re.compile(r"[^\W\d]+|[\d.]+")
 
 
 def names_from_files(stems: Sequence[str]) -> list[str]:
-    """The harmless part in which file names differ. Where too little is left, a number."""
-    plain = [_HYPHEN_IN_TERM.sub("", _DATE.sub("", stem).replace("_", " ")) for stem in stems]
-    words = [list(filter(_is_harmless, _WORD.findall(part))) for part in distinct_parts(plain)]
-    if 2 * sum(any(word[0].isalpha() for word in own) for own in words) <= len(words):
-        words = [[word for word in own if not _DOUBTFUL.fullmatch(word)] for own in words]
-    # A doubtful word, or a number that may be a year of birth, stays only where it is needed.
-    sure = [" ".join(filter(_is_sure, own)) for own in words]
-    counts = Counter(sure)
+    """Name each channel by the allowed words in which its file name differs from the others.
+
+    A channel whose name would be empty or not unique is numbered instead.
+    """
+    without_dates = [
+        _HYPHEN_IN_TERM.sub("", _DATE.sub("", stem).replace("_", " ")) for stem in stems
+    ]
+    words = [
+        list(filter(_is_allowed, _WORD.findall(part))) for part in distinct_parts(without_dates)
+    ]
+    if 2 * sum(any(word[0].isalpha() for word in file_words) for file_words in words) <= len(words):
+        words = [
+            [word for word in file_words if not _AMBIGUOUS.fullmatch(word)] for file_words in words
+        ]
+    # An ambiguous word, or a number that may be a year of birth, is kept only if the name needs it.
+    short_names = [" ".join(filter(_is_unambiguous, file_words)) for file_words in words]
+    counts = Counter(short_names)
     names = [
-        name if counts[name] == 1 and _says_enough(name) else " ".join(own)
-        for name, own in zip(sure, words, strict=True)
+        name if counts[name] == 1 and _is_descriptive(name) else " ".join(file_words)
+        for name, file_words in zip(short_names, words, strict=True)
     ]
     counts = Counter(names)
     return [n if n and counts[n] == 1 else f"Channel {i}" for i, n in enumerate(names, 1)]
 
 
 def contrasts_in(names: Sequence[str]) -> list[str | None]:
-    """The contrast or stain that each name gives, provided that all give one."""
+    """The contrast or stain in each name, or None for all of them if any name has none."""
     found = [" ".join(filter(_CONTRAST.fullmatch, name.split())).upper() for name in names]
     return [*found] if all(found) else [None] * len(names)
 
 
-def _is_sure(word: str) -> bool:
-    return not (word.replace(".", "").isdigit() or _DOUBTFUL.fullmatch(word))
+def _is_unambiguous(word: str) -> bool:
+    return not (word.replace(".", "").isdigit() or _AMBIGUOUS.fullmatch(word))
 
 
-def _says_enough(name: str) -> bool:
-    """`T1` and `e2` do, where `TE` needs the number that follows it."""
+def _is_descriptive(name: str) -> bool:
+    """Whether the name can stand alone. "T1" and "e2" can, but "TE" needs its number."""
     last = name.rpartition(" ")[2]
     return last[-1:].isdigit() or bool(_CONTRAST.fullmatch(last))
 
 
-def _is_harmless(word: str) -> bool:
-    if _DOUBTFUL.fullmatch(word):
+def _is_allowed(word: str) -> bool:
+    if _AMBIGUOUS.fullmatch(word):
         return True
-    return bool(_CONTRAST.fullmatch(word)) or all(map(_TERM.fullmatch, _RUN.findall(word)))
+    return bool(_CONTRAST.fullmatch(word)) or all(
+        map(_TERM.fullmatch, _LETTERS_OR_DIGITS.findall(word))
+    )

@@ -1,4 +1,4 @@
-"""Which scans of a session are one measurement, saved as a series or a file for each step."""
+"""Groups the scans that form one measurement, such as one series per inversion time."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -11,7 +11,7 @@ from bss_gui.io.channels.axis import axis_of, varied
 class Step(NamedTuple):
     """A DICOM series or a file, which may be one step of a longer measurement."""
 
-    protocol: Hashable  # What all steps of one measurement share: patient, sequence and grid.
+    protocol: Hashable  # The patient, sequence and grid, which all steps of a measurement share.
     description: str
     channels: Sequence[ScanParameters]  # Their times are on one clock for all steps.
 
@@ -22,17 +22,22 @@ def measurements(steps: Sequence[Step]) -> list[list[int]]:
         i for i, step in enumerate(steps) if len(step.channels) == 1 or len(_shells(step)) == 1
     ]
     found = []
-    for group in _grouped(single, lambda i: steps[i].protocol):
-        if _belong_together([steps[i] for i in group]):
+    for group in _group_by(single, lambda i: steps[i].protocol):
+        if _form_one_measurement([steps[i] for i in group]):
             found.append(group)
             continue
-        # Other scans with the same protocol may hide a measurement.
-        alike = _grouped(group, lambda i: "".join(filter(str.isalpha, steps[i].description)))
-        found += [part for part in alike if _belong_together([steps[i] for i in part])]
+        # The group may mix a measurement with other scans, so it is split by description.
+        same_description = _group_by(
+            group, lambda i: "".join(filter(str.isalpha, steps[i].description))
+        )
+        found += [
+            part for part in same_description if _form_one_measurement([steps[i] for i in part])
+        ]
     return found
 
 
-def _grouped(indices: Sequence[int], key: Callable[[int], Hashable]) -> list[list[int]]:
+def _group_by(indices: Sequence[int], key: Callable[[int], Hashable]) -> list[list[int]]:
+    """The groups of two or more indices that have the same key."""
     groups = defaultdict(list)
     for index in indices:
         groups[key(index)].append(index)
@@ -40,12 +45,13 @@ def _grouped(indices: Sequence[int], key: Callable[[int], Hashable]) -> list[lis
 
 
 def _shells(step: Step) -> set[float]:
+    """The distinct non-zero b-values of a step."""
     return {channel.b_value for channel in step.channels if channel.b_value}
 
 
-def _belong_together(steps: Sequence[Step]) -> bool:
+def _form_one_measurement(steps: Sequence[Step]) -> bool:
     shells = [shell for step in steps if step.channels[1:] for shell in _shells(step)]
-    if len(set(shells)) < len(shells):  # Two whole diffusion scans, such as a repeat.
+    if len(set(shells)) < len(shells):  # A repeated shell indicates two complete diffusion scans.
         return False
     channels = [channel for step in steps for channel in step.channels]
     axis = axis_of(channels)

@@ -1,19 +1,29 @@
-"""The last step of opening: the axis that the record gives, and the user's corrections to it."""
+"""The last step of loading, which labels the channels and applies the user's overrides."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
-from bss_gui.core.acquisition import Acquisition
+from bss_gui.core.acquisition import Acquisition, ScanParameters
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.io.channels.axis import varied, with_axis
-from bss_gui.io.channels.naming import names_of
+from bss_gui.io.channels.axis import times_of, value_of, varied, with_axis
+
+_LABEL_FORMATS = {
+    "inversion_time": "TI {:g} ms",
+    "b_value": "b {:g}",
+    "echo_time": "TE {:g} ms",
+    "flip_angle": "Flip {:g}°",
+    "repetition_time": "TR {:g} ms",
+    "wavelength": "{:g} nm",
+}
 
 
 def labelled(data: Dataset, options: LoadOptions) -> Dataset:
-    """With the options that mean the same for every format."""
-    data = _named(with_axis(data))
+    """Infer the axis and names, then apply the channel order, sampling rate and axis options."""
+    data = _with_default_names(with_axis(data))
     if order := options.channel_order:
         if max(order) > data.n_channels or len(set(order)) < len(order):
             raise BssError(
@@ -21,15 +31,17 @@ def labelled(data: Dataset, options: LoadOptions) -> Dataset:
                 f"once, not {', '.join(map(str, order))}."
             )
         data = data.with_channels([number - 1 for number in order])
-        if data.acquisition.is_series is None:  # One echo of a multi-echo dynamic scan has an axis.
+        # A subset may have an axis that the whole lacks, such as one echo of a multi-echo dynamic
+        # scan.
+        if data.acquisition.is_series is None:
             data = with_axis(data)
     if options.sample_rate and data.is_signal:
         data = replace(data, sample_rate=options.sample_rate)
-    return _corrected(data, options.axis_kind, options.channel_times)
+    return _with_user_axis(data, options.axis_kind, options.channel_times)
 
 
-def _named(data: Dataset) -> Dataset:
-    """Where no axis labels the volumes of one file, what tells them apart becomes their names."""
+def _with_default_names(data: Dataset) -> Dataset:
+    """Name unnamed channels by the parameters that distinguish them, unless there is an axis."""
     channels = data.acquisition.channels
     is_numbered = data.channel_names == replace(data, channel_names=()).channel_names
     differ = varied(channels) or len({channel.role for channel in channels}) > 1
@@ -38,7 +50,8 @@ def _named(data: Dataset) -> Dataset:
     return data
 
 
-def _corrected(data: Dataset, kind: str | None, values: tuple[float, ...] | None) -> Dataset:
+def _with_user_axis(data: Dataset, kind: str | None, values: tuple[float, ...] | None) -> Dataset:
+    """Override the inferred axis with the kind and values that the user gave, if any."""
     channels = data.acquisition.channels
     if kind == "contrast":
         return replace(data, axis=None, acquisition=Acquisition(channels, is_series=False))
@@ -53,3 +66,28 @@ def _corrected(data: Dataset, kind: str | None, values: tuple[float, ...] | None
         kind = kind or (data.axis.kind if data.axis else "time")
         return replace(data, axis=ChannelAxis(kind, values))
     return replace(data, acquisition=Acquisition(channels, is_series=True)) if kind else data
+
+
+def names_of(channels: Sequence[ScanParameters]) -> list[str]:
+    """Name sorted channels by what distinguishes them, such as "TE 10 ms".
+
+    A single channel gets an empty name.
+    """
+    kinds, times = varied(channels), times_of(channels)
+    labels = [
+        [_LABEL_FORMATS[kind].format(value_of(one, kind)) for kind in kinds] for one in channels
+    ]
+    for field in ("contrast", "role"):
+        words = [getattr(channel, field) or "" for channel in channels]
+        for label, word in zip(labels, words if len(set(words)) > 1 else (), strict=False):
+            label.insert(0, word[:1].upper() + word[1:])
+    totals, seen = Counter(map(tuple, labels)), Counter[tuple]()
+    label_times = set(zip(map(tuple, labels), times, strict=False))
+    use_times = "b_value" not in kinds and len(label_times) == len(labels)
+    for index, label in enumerate(labels):
+        if totals[key := tuple(label)] > 1:
+            seen[key] += 1
+            count = f"{'image' if any(label) else 'Image'} {seen[key]}"
+            label.append(f"{times[index]:.10g} s" if use_times else count)
+    names = [", ".join(filter(None, label)) for label in labels]
+    return [name or f"Image {i}" for i, name in enumerate(names, 1)] if names[1:] else names

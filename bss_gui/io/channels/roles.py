@@ -1,4 +1,4 @@
-"""Telling the images that were measured from the companions that come with them."""
+"""Classifies images as magnitude, phase, real, imaginary or derived, and selects those to open."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -10,8 +10,8 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import COMPONENTS, Alternative, Choice, LoadOptions
 
 COMPUTED_MAGNITUDE = "The magnitude was computed from the real and imaginary images."
-NO_DIRECTION = (0.0, 0.0, 0.0)  # That of a trace image.
-_PARTS = {
+NO_DIRECTION = (0.0, 0.0, 0.0)  # The gradient direction of a trace-weighted image.
+_COMPONENT_CODES = {
     **dict.fromkeys(("M", "MAGNITUDE"), "magnitude"),
     **dict.fromkeys(("P", "PHASE"), "phase"),
     **dict.fromkeys(("R", "REAL"), "real"),
@@ -24,28 +24,35 @@ _DIXON = {
     **dict.fromkeys(("OP", "OUT_PHASE", "OUT_OF_PHASE", "OPP_PHASE"), "Opposed phase"),
 }
 _FITTED_MAP = re.compile(r"E?ADC|FA|.*[ _]MAP")
-_COMPUTED = re.compile(
+_DERIVED = re.compile(
     r"MAP|MEAN|AVERAGE|RMS|UNI|SUB(TRACTION)?|M(I|IN ?I|NI)P(_\w+)?|TTEST|COLFA|EXP|TENSOR"
     r"|CALC_BVALUE|FIELDMAP(HZ)?"
-    r"|\w{2,}_UNSPECIFIED"  # Philips writes a T2 map so, where an image is M_SE or M_FFE.
+    # Philips marks a T2 map like this, whereas its images are M_SE or M_FFE.
+    r"|\w{2,}_UNSPECIFIED"
 )
-_UNWEIGHTED = 5  # s/mm². Imaging gradients alone give b-values up to this.
+_MAX_UNWEIGHTED_B = 5  # In s/mm². The imaging gradients alone give b-values up to this.
 
 
 @dataclass(frozen=True)
 class ImageType:
+    """What DICOM's Image Type says about an image."""
+
     role: str
     dixon: str | None
-    fitted_map: str  # Such as ADC, which some scanners append to the series it came from.
+    # The name of a map, such as ADC, that the scanner appended to its source series.
+    fitted_map: str
 
 
 @dataclass(frozen=True)
 class Selection:
+    """The indices of the images to open, the roles that were left out, and the alternatives."""
+
     kept: list[int]
     set_aside: tuple[str, ...] = ()
     offers: tuple[Choice, ...] = ()
 
     def noted_in(self, data: Dataset) -> Dataset:
+        """The data with this selection recorded in its origin."""
         if not self.offers:
             return data
         origin = data.origin
@@ -55,33 +62,42 @@ class Selection:
 
 
 def image_type(values: Sequence[str], stated_part: str | None = None) -> ImageType:
-    """What DICOM's Image Type says, which JSON sidecars repeat."""
+    """Interpret the values of DICOM's Image Type, which JSON sidecars also carry."""
     words = [word.strip().upper() for word in values[2:]]
-    parts = [_PARTS[word] for word in [(stated_part or "").upper(), *words] if word in _PARTS]
+    parts = [
+        _COMPONENT_CODES[word]
+        for word in [(stated_part or "").upper(), *words]
+        if word in _COMPONENT_CODES
+    ]
     role = next(iter(parts), "magnitude")
     fitted = next(filter(_FITTED_MAP.fullmatch, words), "") if role == "magnitude" else ""
-    if fitted or (role != "phase" and any(map(_COMPUTED.fullmatch, words))):
+    if fitted or (role != "phase" and any(map(_DERIVED.fullmatch, words))):
         role = "derived"
     dixon = next((_DIXON[word] for word in words if word in _DIXON), None)
     return ImageType(role, dixon, fitted)
 
 
 def sequence_of(scanning_sequence: str) -> str | None:
-    """From DICOM's Scanning Sequence or Echo Pulse Sequence."""
+    """Return "gradient echo" or "spin echo" from DICOM's Scanning or Echo Pulse Sequence."""
     words = set(re.findall("[A-Z]+", scanning_sequence))
     gradient, spin = bool(words & {"GR", "GRADIENT"}), bool(words & {"SE", "SPIN"})
     return None if gradient == spin else "gradient echo" if gradient else "spin echo"
 
 
 def traces(channels: Sequence[ScanParameters]) -> list[bool]:
-    """Which are means over diffusion directions that are there too. Alone they are the data."""
+    """For each channel, whether it is a trace-weighted image derived from the other channels.
+
+    If there are no directional images, the trace images are the data and none is flagged.
+    """
     directional = [
         channel.b_value
         for channel in channels
-        if channel.b_value and channel.b_value > _UNWEIGHTED and channel.direction != NO_DIRECTION
+        if channel.b_value
+        and channel.b_value > _MAX_UNWEIGHTED_B
+        and channel.direction != NO_DIRECTION
     ]
-    least = 0.9 * min(directional, default=float("inf"))
-    return [one.direction == NO_DIRECTION and (one.b_value or 0) >= least for one in channels]
+    min_b_value = 0.9 * min(directional, default=float("inf"))
+    return [one.direction == NO_DIRECTION and (one.b_value or 0) >= min_b_value for one in channels]
 
 
 def component_of(role: str | None) -> str:
@@ -104,5 +120,6 @@ def select(roles: Sequence[str | None], options: LoadOptions) -> Selection:
 
 
 def offer(components: Collection[str], chosen: str) -> tuple[Choice, ...]:
+    """The choice between these components, for the import dialog."""
     alternatives = tuple(Alternative(*item) for item in COMPONENTS.items() if item[0] in components)
     return (Choice("component", "Which images should be opened?", alternatives, chosen),)

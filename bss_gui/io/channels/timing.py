@@ -1,4 +1,4 @@
-"""When each image was taken, from clocks and trigger delays."""
+"""Works out the time of each image from acquisition clock times and cardiac trigger delays."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,8 +6,9 @@ from itertools import pairwise
 from bss_gui.core.acquisition import ScanParameters
 
 DAY = 86_400
-SHORTEST_FRAME = 0.3  # Seconds. A shorter TR is that between the pulses of one image.
-_LONGEST_SCAN = 6 * 3600
+MIN_FRAME_INTERVAL = 0.3  # In seconds. A shorter TR is the time between the pulses of one image.
+SHORTEST_FRAME = MIN_FRAME_INTERVAL  # MOVED
+_MAX_SCAN_SECONDS = 6 * 3600
 
 
 def elapsed(
@@ -15,13 +16,17 @@ def elapsed(
     clocks: Sequence[float | None],
     triggers: Sequence[float | None],
 ) -> list[float] | None:
-    """Seconds from the earliest image, by whichever tells apart all that are otherwise alike."""
+    """Each image's time in seconds after the first, or None if they cannot be told apart.
+
+    The clocks, the triggers or their sum is used, whichever distinguishes all the channels that
+    have equal parameters.
+    """
     if any(channel.b_value for channel in channels):
-        triggers = ()  # In a gated diffusion scan they only follow the pulse.
+        triggers = ()  # In a gated diffusion scan, the triggers only reflect the heartbeat.
     known = [[time for time in times if time is not None] for times in (clocks, triggers)]
-    known[0] = _past_midnight(known[0])
+    known[0] = _unwrap_midnight(known[0])
     candidates = [times for times in known if len(times) == len(channels)]
-    # Where both tell them apart, the one that moves less is only jitter.
+    # If both distinguish the images, the one with the smaller range is only jitter.
     candidates.sort(key=lambda times: min(times) - max(times))
     if len(candidates) == 2:
         candidates.append([clock + trigger for clock, trigger in zip(*candidates, strict=True)])
@@ -32,11 +37,11 @@ def elapsed(
     return None
 
 
-def _past_midnight(clocks: list[float]) -> list[float]:
+def _unwrap_midnight(clocks: list[float]) -> list[float]:
     """Add a day to the times after midnight, where the date is missing or does not change."""
     if not clocks or min(clocks) // DAY != max(clocks) // DAY:
         return clocks
     for early, late in pairwise(sorted(clocks)):
-        if late - early > DAY - _LONGEST_SCAN:
+        if late - early > DAY - _MAX_SCAN_SECONDS:
             return [clock + DAY * (clock <= early) for clock in clocks]
     return clocks

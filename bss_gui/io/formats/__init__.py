@@ -1,1 +1,1 @@
-"""One module or folder for each file format, its reader beside its writer."""
+"""The reader and writer of each file format."""

@@ -1,4 +1,4 @@
-"""BrainVision: a .vhdr header, with a file of samples and a .vmrk file of markers."""
+"""Reads BrainVision recordings: a .vhdr header, a data file and a .vmrk file of markers."""
 
 import configparser
 import re
@@ -26,30 +26,30 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     limits.check_count(count, limits.MAX_CHANNELS, f"channels in {path.name}")
     if common.get("DataType", "TIMEDOMAIN") != "TIMEDOMAIN" or not 0 < rate < np.inf:
         raise BssError(f"{path.name} holds no signals over time. Export the recording itself.")
-    body = _named(path, common["DataFile"], ".eeg", ".dat")
-    if body is None:
+    data_file = _find_companion(path, common["DataFile"], ".eeg", ".dat")
+    if data_file is None:
         raise BssError(f"{path.name} is only a header. Put its .eeg file in the same folder.")
-    by_channel = common.get("DataOrientation") == "VECTORIZED"
+    is_vectorised = common.get("DataOrientation") == "VECTORIZED"
     if common.get("DataFormat", "BINARY") == "BINARY":
-        stored = _binary(body, header, count, by_channel)
+        stored = _read_binary(data_file, header, count, is_vectorised)
     else:
-        stored = _text(body, header["ascii infos"], by_channel)
+        stored = _read_text(data_file, header["ascii infos"], is_vectorised)
     if len(stored) != count:
         raise ValueError("its channels and their descriptions differ in number")
     channels = [_fields(header["channel infos"][f"Ch{number + 1}"], 4) for number in range(count)]
-    steps = np.array([float(step or 1) for _, _, step, _ in channels])
-    markers = _named(path, common.get("MarkerFile", ""), ".vmrk")
+    resolutions = np.array([float(step or 1) for _, _, step, _ in channels])
+    markers = _find_companion(path, common.get("MarkerFile", ""), ".vmrk")
     cut_short = stored.shape[1] < int(common.get("DataPoints") or 0)
     notes = ("The file is cut short, so the end of the recording is missing.",) * cut_short
     return Dataset(
         stored,
-        slopes=steps if (steps != 1).any() else None,
+        slopes=resolutions if (resolutions != 1).any() else None,
         sample_rate=rate,
         channel_names=tuple(name or f"Channel {i}" for i, (name, *_) in enumerate(channels, 1)),
         channel_units=tuple(unit or "µV" for *_, unit in channels),
         events=_events(markers, rate) if markers else (),
         origin=Origin(
-            files=(path, body, markers or path),
+            files=(path, data_file, markers or path),
             format="BrainVision",
             notes=notes,
             cut_short=cut_short,
@@ -58,6 +58,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
 
 
 def _sections(path: Path) -> configparser.ConfigParser:
+    """Parse a header or marker file, which is nearly in INI format."""
     content = path.read_bytes()
     text = content.decode("utf-8" if b"Codepage=UTF-8" in content else "cp1252", errors="replace")
     # The first line and the closing comment are free text, and sections come in either case.
@@ -67,35 +68,42 @@ def _sections(path: Path) -> configparser.ConfigParser:
     return parser
 
 
-def _named(header: Path, name: str, *suffixes: str) -> Path | None:
-    """People rename the three files, and the names inside the header stay as they were."""
+def _find_companion(header: Path, name: str, *suffixes: str) -> Path | None:
+    """Find a file that the header names, preferring one with the header's own stem.
+
+    Users often rename the three files without updating the names inside the header.
+    """
     stated = header.parent / PureWindowsPath(name).name
     renamed = beside(header, stated.suffix, *suffixes) if name else None
     return renamed or (stated if stated.is_file() else None)
 
 
-def _binary(
-    body: Path, header: configparser.ConfigParser, count: int, by_channel: bool
+def _read_binary(
+    data_file: Path, header: configparser.ConfigParser, count: int, is_vectorised: bool
 ) -> np.ndarray:
+    """The samples as (channels, samples). Vectorised files store one channel after another."""
     infos = header["binary infos"]
     order = ">" if infos.get("UseBigEndianOrder") == "YES" else "<"
     dtype = np.dtype(order + _TYPES[infos.get("BinaryFormat", "INT_16")])
-    length = body.stat().st_size // (count * dtype.itemsize)
-    if by_channel:  # Each channel starts where the last ends, so a cut would shift them all.
+    length = data_file.stat().st_size // (count * dtype.itemsize)
+    # Truncation would shift every channel but the first, so the declared length is required.
+    if is_vectorised:
         length = int(header["common infos"].get("DataPoints") or length)
-    streams.check_length(body, count * max(length, 1) * dtype.itemsize)
-    stored = streams.allocate((count, length), dtype, body.name)
-    with body.open("rb") as file:
-        streams.fill(stored if by_channel else stored.T, file, dtype, body.name)
+    streams.check_length(data_file, count * max(length, 1) * dtype.itemsize)
+    stored = streams.allocate((count, length), dtype, data_file.name)
+    with data_file.open("rb") as file:
+        streams.read_into(stored if is_vectorised else stored.T, file, dtype, data_file.name)
     return stored
 
 
-def _text(body: Path, infos: Section, by_channel: bool) -> np.ndarray:
-    limits.check_size([body.stat().st_size], 8, body.name)
-    lines = body.read_text("latin-1").replace(infos.get("DecimalSymbol", "."), ".").splitlines()
+def _read_text(data_file: Path, infos: Section, is_vectorised: bool) -> np.ndarray:
+    limits.check_size([data_file.stat().st_size], 8, data_file.name)
+    lines = (
+        data_file.read_text("latin-1").replace(infos.get("DecimalSymbol", "."), ".").splitlines()
+    )
     rows = [line.split() for line in lines[int(infos.get("SkipLines", "0")) :] if line.strip()]
     table = np.array([row[int(infos.get("SkipColumns", "0")) :] for row in rows], float)
-    return table if by_channel else table.T
+    return table if is_vectorised else table.T
 
 
 def _events(markers: Path, rate: float) -> tuple[Event, ...]:
@@ -110,6 +118,7 @@ def _events(markers: Path, rate: float) -> tuple[Event, ...]:
 
 
 def _fields(entry: str, count: int) -> list[str]:
+    """The first `count` comma-separated fields, unescaped and padded with empty ones."""
     return [
         field.strip().replace("\\1", ",") for field in [*entry.split(","), *[""] * count][:count]
     ]

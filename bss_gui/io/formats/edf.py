@@ -1,4 +1,4 @@
-"""EDF and BDF recordings, in physical units and with their annotations as events."""
+"""Reads EDF and BDF recordings, in physical units and with their annotations as events."""
 
 import warnings
 from collections import defaultdict
@@ -26,7 +26,7 @@ _TRIGGER_LABEL = "Status"  # BioSemi packs event bits into a channel of this nam
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
-    """The channels of one sampling rate: by default the rate that holds the most samples."""
+    """Read the channels of one sampling rate, by default the rate that has the most samples."""
     recording, notes = _open(path)
     cut_short, is_bdf = bool(notes), isinstance(recording, edfio.Bdf)
     by_rate = defaultdict(list)
@@ -46,8 +46,8 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         raise BssError(f"The header of {path.name} gives no sampling rate. Export it again.")
     for other in [other for other in by_rate if other != key]:
         skipped += [f"{signal.label}: sampled at {other}, not {key}" for signal in by_rate[other]]
-    stored = _stored(signals, recording, path.name)
-    events, is_continuous = _timeline(recording, notes)
+    stored = _read_digital(signals, recording, path.name)
+    events, is_continuous = _events_and_continuity(recording, notes)
     if not is_continuous:
         rate, events = None, []
         notes.append(
@@ -82,19 +82,21 @@ def read(path: Path, options: LoadOptions) -> Dataset:
 
 
 def _open(path: Path) -> tuple[Any, list[str]]:
+    """The recording, and a note for the user if the file is truncated."""
     with path.open("rb") as file:
         header = file.read(256)
     limits.check_size([path.stat().st_size // 2], 2, path.name)
     read_file = edfio.read_bdf if header.startswith(_BDF_MARK) else edfio.read_edf
-    with warnings.catch_warnings(action="ignore"):  # Its remark on a short file is made below.
+    # edfio warns about truncation, which is reported below instead.
+    with warnings.catch_warnings(action="ignore"):
         recording = read_file(path, header_encoding="latin-1")
-    announced, held = int(header[_RECORD_COUNT]), recording.num_data_records
-    note = f"The file is cut short: it holds {held:,} of the {announced:,} records it announces."
-    return recording, [note] if held < announced else []
+    declared, present = int(header[_RECORD_COUNT]), recording.num_data_records
+    note = f"The file is cut short: it holds {present:,} of the {declared:,} records it announces."
+    return recording, [note] if present < declared else []
 
 
-def _timeline(recording: Any, notes: list[str]) -> tuple[list[Event], bool]:
-    """The annotations, and whether the recording runs without a pause."""
+def _events_and_continuity(recording: Any, notes: list[str]) -> tuple[list[Event], bool]:
+    """The annotations, and whether the recording has no pauses. Remarks are added to `notes`."""
     try:
         annotations, is_continuous = recording.annotations, recording.is_continuous
     except UnicodeDecodeError:  # Some programs do not write the UTF-8 that the standard asks for.
@@ -110,7 +112,9 @@ def _timeline(recording: Any, notes: list[str]) -> tuple[list[Event], bool]:
 
 def _chosen_rate(by_rate: dict[str, list], options: LoadOptions) -> str:
     if options.variable is None:
-        return max(by_rate, key=lambda key: (len(by_rate[key]) > 1, _samples(by_rate[key])))
+        return max(
+            by_rate, key=lambda key: (len(by_rate[key]) > 1, _samples_per_record(by_rate[key]))
+        )
     if options.variable not in by_rate:
         raise BssError(
             f"No channel is sampled at {options.variable}. "
@@ -119,7 +123,7 @@ def _chosen_rate(by_rate: dict[str, list], options: LoadOptions) -> str:
     return options.variable
 
 
-def _samples(signals: Sequence[Any]) -> int:
+def _samples_per_record(signals: Sequence[Any]) -> int:
     return sum(signal.samples_per_data_record for signal in signals)
 
 
@@ -133,6 +137,7 @@ def _rate_choice(by_rate: dict[str, list], chosen: str) -> Choice:
 
 
 def _calibration(signal: Any) -> tuple[float, float]:
+    """The slope and intercept that convert digital values to physical ones."""
     digital = signal.digital_max - signal.digital_min
     physical = signal.physical_max - signal.physical_min
     if not digital or not physical:
@@ -140,7 +145,8 @@ def _calibration(signal: Any) -> tuple[float, float]:
     return physical / digital, signal.physical_min - signal.digital_min * physical / digital
 
 
-def _stored(signals: Sequence[Any], recording: Any, name: str) -> np.ndarray:
+def _read_digital(signals: Sequence[Any], recording: Any, name: str) -> np.ndarray:
+    """The digital values as (channels, samples)."""
     shape = len(signals), signals[0].samples_per_data_record * recording.num_data_records
     dtype = np.dtype(np.int32 if isinstance(recording, edfio.Bdf) else np.int16)
     limits.check_channels(shape, dtype.itemsize, name)

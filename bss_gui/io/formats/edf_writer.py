@@ -1,4 +1,4 @@
-"""Signals as EDF+, with their events, and with no word on the patient or the date.
+"""Writes signals and their events as EDF+, leaving the patient and date fields anonymous.
 
 edfio writes only whole data records, and rounds a range under 1e-4 away, so it is not used here.
 The format is described at https://www.edfplus.info/specs/edfplus.html.
@@ -19,14 +19,14 @@ from bss_gui.core.event import Event
 from bss_gui.core.progress import tracked
 from bss_gui.core.words import distinct_parts
 
-PADDING = "BAD_ACQ_SKIP"  # MNE's mark on the samples that fill the last record.
+PADDING = "BAD_ACQ_SKIP"  # This is MNE's annotation for the samples that pad the last record.
 MISSING = "BAD_missing"  # EDF has no NaN.
 STEP = "Writing the recording"
-_LOWEST, _HIGHEST = -32768, 32767
+_DIGITAL_MIN, _DIGITAL_MAX = -32768, 32767
 _NUMBER_WIDTH, _LABEL_WIDTH = 8, 16
-_LONGEST_RECORD = 1 << 16  # Samples of one channel.
-_MOST_GAPS = 1000
-_VALUES_AT_ONCE = 1 << 20
+_MAX_RECORD_SAMPLES = 1 << 16  # This counts the samples of one channel.
+_MAX_GAPS = 1000
+_BLOCK_VALUES = 1 << 20
 
 
 def write(
@@ -45,75 +45,91 @@ def write(
 
 
 def write_edf(data: Dataset, path: Path) -> None:
-    """Each channel's range is cut into 65,535 steps. Gaps hold 0, or the value nearest to it."""
+    """Write a recording with 16-bit values that span each channel's range.
+
+    Missing samples are written as 0, or the nearest value in the range, and are annotated.
+    """
     if not data.sample_rate:
         raise BssError("An EDF file needs a sampling rate. Set the rate, or export CSV.")
-    length, duration = _record(data.n_samples, data.sample_rate)
+    length, duration = _choose_record(data.n_samples, data.sample_rate)
     count = -(-data.n_samples // length)
     channels = tracked(range(data.n_channels), STEP)
     ranges = [_physical_range(data.read(i)) for i in channels]
-    notes = _annotations(data, _gaps(data), length, duration, count)
+    annotation_signal = _annotations(data, _gaps(data), length, duration, count)
     low, high = np.array(ranges, float).T[:, :, None]
-    at_once = max(_VALUES_AT_ONCE // (length * data.n_channels), 1)
+    block_records = max(_BLOCK_VALUES // (length * data.n_channels), 1)
     with path.open("wb") as file:
-        file.write(_header(data, ranges, length, duration, notes.shape))
-        for first in tracked(range(0, count, at_once), STEP):
-            values = data.samples(slice(first * length, (first + at_once) * length), float)
-            shares = (np.nan_to_num(values, posinf=0, neginf=0) - low) / (high - low)
-            digital = np.rint(shares.clip(0, 1) * (_HIGHEST - _LOWEST) + _LOWEST).astype("<i2")
+        file.write(_header(data, ranges, length, duration, annotation_signal.shape))
+        for first in tracked(range(0, count, block_records), STEP):
+            values = data.samples(slice(first * length, (first + block_records) * length), float)
+            fractions = (np.nan_to_num(values, posinf=0, neginf=0) - low) / (high - low)
+            digital = np.rint(
+                fractions.clip(0, 1) * (_DIGITAL_MAX - _DIGITAL_MIN) + _DIGITAL_MIN
+            ).astype("<i2")
             digital = np.pad(digital, [(0, 0), (0, -values.shape[1] % length)], "edge")
             records = digital.reshape(data.n_channels, -1, length).swapaxes(0, 1)
             signals = records.reshape(len(records), -1)
-            file.write(np.hstack([signals, notes[first : first + at_once]]).tobytes())
+            file.write(
+                np.hstack([signals, annotation_signal[first : first + block_records]]).tobytes()
+            )
 
 
-def _record(n_samples: int, rate: float) -> tuple[int, Decimal]:
-    """Samples and seconds in a record: true to the rate, with no padding, and near a second."""
-    lengths = np.arange(1, min(max(10 * rate, 10), _LONGEST_RECORD) + 1, dtype=int)
+def _choose_record(n_samples: int, rate: float) -> tuple[int, Decimal]:
+    """The number of samples and the seconds in a data record.
+
+    In order of priority, a record gives the exact rate, needs no padding, and lasts about a second.
+    """
+    lengths = np.arange(1, min(max(10 * rate, 10), _MAX_RECORD_SAMPLES) + 1, dtype=int)
     seconds = lengths / rate
-    places = _NUMBER_WIDTH - 2 - np.floor(np.log10(np.maximum(seconds, 1)))
-    written = np.rint(seconds * 10**places) / 10**places
+    decimals = _NUMBER_WIDTH - 2 - np.floor(np.log10(np.maximum(seconds, 1)))
+    written = np.rint(seconds * 10**decimals) / 10**decimals
     errors = np.maximum(np.abs(written / seconds - 1), 1e-12)
     # Very short records would hold little but their time stamps.
     is_padded = (n_samples % lengths > 0) | (lengths < min(rate / 100, 8))
     best = np.lexsort([np.abs(np.log(seconds)), is_padded, errors])[0]
-    if errors[best] > 1e-4 or places[best] < 0:
+    if errors[best] > 1e-4 or decimals[best] < 0:
         raise BssError(f"An EDF file cannot hold a sampling rate of {rate:g} Hz. Export CSV.")
-    return int(lengths[best]), Decimal(f"{written[best]:.{int(places[best])}f}").normalize()
+    return int(lengths[best]), Decimal(f"{written[best]:.{int(decimals[best])}f}").normalize()
 
 
 def _physical_range(values: np.ndarray) -> tuple[str, str]:
+    """The header's physical minimum and maximum, rounded outwards and never equal."""
     known = values[np.isfinite(values)]
     low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-    ends = _fitting(low, ROUND_FLOOR), _fitting(high, ROUND_CEILING)
-    return ends if low < high else (ends[0], _fitting(high + (abs(high) or 1), ROUND_CEILING))
+    ends = _format_field(low, ROUND_FLOOR), _format_field(high, ROUND_CEILING)
+    return ends if low < high else (ends[0], _format_field(high + (abs(high) or 1), ROUND_CEILING))
 
 
-def _fitting(number: float, rounding: str) -> str:
-    """With as many digits as a field of the header holds."""
+def _format_field(number: float, rounding: str) -> str:
+    """Format a number with as many digits as fit in a header field."""
     rounded = (Context(digits, rounding).create_decimal(number) for digits in range(8, 0, -1))
     texts = (format(each.normalize(), style) for each in rounded for style in "fE")
     return next(text for text in texts if len(text) <= _NUMBER_WIDTH)
 
 
 def _gaps(data: Dataset) -> np.ndarray:
-    """(gaps, 2): the start and stop of the samples that a live channel lacks."""
-    lacking = np.zeros(data.n_samples, bool)
+    """The start and stop, as (gaps, 2), of each run of samples that is missing in any channel.
+
+    Channels with no values at all are ignored.
+    """
+    missing = np.zeros(data.n_samples, bool)
     for channel in tracked(range(data.n_channels), STEP):
         if (known := np.isfinite(data.stored[channel])).any():
-            lacking |= ~known
-    gaps = np.flatnonzero(np.diff(lacking, prepend=False, append=False)).reshape(-1, 2)
-    if len(gaps) <= _MOST_GAPS:
+            missing |= ~known
+    gaps = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2)
+    if len(gaps) <= _MAX_GAPS:
         return gaps
     # Every record is as long as the one with the most annotations, so close gaps are joined.
-    is_apart = gaps[1:, 0] - gaps[:-1, 1] > data.n_samples / _MOST_GAPS
-    return np.column_stack([gaps[np.append(True, is_apart), 0], gaps[np.append(is_apart, True), 1]])
+    is_separate = gaps[1:, 0] - gaps[:-1, 1] > data.n_samples / _MAX_GAPS
+    return np.column_stack(
+        [gaps[np.append(True, is_separate), 0], gaps[np.append(is_separate, True), 1]]
+    )
 
 
 def _annotations(
     data: Dataset, gaps: np.ndarray, length: int, duration: Decimal, count: int
 ) -> np.ndarray:
-    """For each record its time stamp and its events, as the samples of one more channel."""
+    """The annotation signal as (records, samples): each record's time stamp and its events."""
     step = float(duration) / length
     events = [replace(event, onset=event.onset - data.start_time) for event in data.events]
     events += [Event(start * step, (stop - start) * step, MISSING) for start, stop in gaps.tolist()]
@@ -121,13 +137,15 @@ def _annotations(
         events.append(Event(data.n_samples * step, padding * step, PADDING))
     texts: dict[int, str] = defaultdict(str)
     for event in events:
-        onset, lasting = (
+        onset, duration_text = (
             np.format_float_positional(seconds, 9, trim="-", sign=signed)
             for seconds, signed in ((event.onset, True), (max(event.duration, 0), False))
         )
         label = "".join(c if c.isprintable() else " " for c in event.label)
         record = int(np.clip(event.onset // float(duration), 0, count - 1))
-        texts[record] += onset + f"\x15{lasting}" * bool(event.duration > 0) + f"\x14{label}\x14\0"
+        texts[record] += (
+            onset + f"\x15{duration_text}" * bool(event.duration > 0) + f"\x14{label}\x14\0"
+        )
     records = [f"+{i * duration:f}\x14\x14\0{texts.get(i, '')}".encode() for i in range(count)]
     width = -(-max(map(len, records)) // 2)
     return np.array(records, f"S{2 * width}").view("<i2").reshape(count, width)
@@ -138,13 +156,14 @@ def _header(
     ranges: Sequence[tuple[str, str]],
     length: int,
     duration: Decimal,
-    notes_shape: tuple[int, ...],
+    annotation_shape: tuple[int, ...],
 ) -> bytes:
-    n, (count, note_length) = data.n_channels + 1, notes_shape
+    n, (count, annotation_length) = data.n_channels + 1, annotation_shape
     lows, highs = zip(*ranges, ("-1", "1"), strict=True)
     fields: list[tuple[int, Sequence[object]]] = [
         (8, ["0"]),
-        (80, ["X X X X", "Startdate X X X X"]),  # The standard's words for "not given".
+        # These are the standard's values for unknown fields.
+        (80, ["X X X X", "Startdate X X X X"]),
         (8, ["01.01.85", "00.00.00", 256 * (n + 1)]),
         (44, ["EDF+C"]),
         (8, [count, f"{duration:f}"]),
@@ -152,16 +171,16 @@ def _header(
         (_LABEL_WIDTH, [*_labels(data.channel_names), "EDF Annotations"]),
         (80, [""] * n),
         (8, [*map(_ascii, data.channel_units or [""] * data.n_channels), ""]),
-        (8, [*lows, *highs, *[_LOWEST] * n, *[_HIGHEST] * n]),
+        (8, [*lows, *highs, *[_DIGITAL_MIN] * n, *[_DIGITAL_MAX] * n]),
         (80, [""] * n),
-        (8, [*[length] * data.n_channels, note_length]),
+        (8, [*[length] * data.n_channels, annotation_length]),
         (32, [""] * n),
     ]
     return "".join(f"{item!s:{size}.{size}}" for size, items in fields for item in items).encode()
 
 
 def _labels(names: Sequence[str]) -> list[str]:
-    """Cut to the field's width, and numbered if that makes two alike."""
+    """Channel labels that fit the header's field, numbered if truncation would make two equal."""
     labels = [_ascii(name) for name in names]
     if len(labels) > 1 and max(map(len, labels)) > _LABEL_WIDTH:
         labels = distinct_parts(labels)

@@ -1,4 +1,4 @@
-"""FreeSurfer's MGH and MGZ, and MINC 1 and 2."""
+"""Reads FreeSurfer's MGH and MGZ images, and MINC 1 and 2."""
 
 import math
 from pathlib import Path
@@ -23,13 +23,13 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     shape = (math.prod(sizes[:-3]), *sizes[-3:])
     limits.check_channels(shape, image.get_data_dtype().itemsize, path.name)
     if isinstance(image, nib.MGHImage):
-        record = Acquisition((_parameters(image),) * shape[0])
+        acquisition = Acquisition((_parameters(image),) * shape[0])
         stored, affine = (
             _mgh_voxels(path, image, shape),
             geometry.reversed_axes(image.affine),
         )
     else:
-        record = _minc_frames(image, shape[0])
+        acquisition = _minc_frames(image, shape[0])
         # Each slice has a scale of its own, so the values cannot stay in their stored type.
         stored, affine = streams.allocate(shape, np.float32, path.name), image.affine
         for index in tracked(range(len(stored)), f"Reading {path.name}"):
@@ -37,22 +37,22 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     return Dataset(
         stored,
         affine=affine,
-        acquisition=record,
+        acquisition=acquisition,
         origin=Origin(files=(path,), format="MGH" if is_mgh else "MINC"),
     )
 
 
 def _mgh_voxels(path: Path, image: nib.MGHImage, shape: tuple[int, ...]) -> np.ndarray:
     stored = streams.allocate(shape, image.get_data_dtype(), path.name)
-    with streams.unpacking(path) as stream:
+    with streams.open_decompressed(path) as stream:
         stream.seek(image.header.get_data_offset())
-        streams.fill(stored, stream, image.get_data_dtype(), path.name)
-        streams.drain(stream)
+        streams.read_into(stored, stream, image.get_data_dtype(), path.name)
+        streams.verify_checksum(stream)
     return stored
 
 
 def _minc_frames(image: nib.Minc1Image, count: int) -> Acquisition:
-    """A step of 1 is what nibabel gives where the file has none."""
+    """The frame times. A step of 1 is ignored, since nibabel reports that if the file has none."""
     *step, depth, height, width = np.abs(image.header.get_zooms()).tolist()
     if not np.allclose([depth, height, width], np.linalg.norm(image.affine[:3, :3], axis=0), 0.01):
         raise ValueError("its last three axes are not those of space")
@@ -61,7 +61,7 @@ def _minc_frames(image: nib.Minc1Image, count: int) -> Acquisition:
 
 
 def _parameters(image: nib.MGHImage) -> ScanParameters:
-    """The footer has one value of each, and does not say whether the volumes are a time series."""
+    """The scan parameters from the MGH footer, which has one value of each for all the volumes."""
     tr, te, ti, flip = (float(image.header[key]) for key in ("tr", "te", "ti", "flip_angle"))
     values = {
         "repetition_time": tr,

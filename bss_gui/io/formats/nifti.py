@@ -1,4 +1,4 @@
-"""NIfTI-1, NIfTI-2 and Analyze."""
+"""Reads NIfTI-1, NIfTI-2 and Analyze images, and writes NIfTI."""
 
 import io
 import logging
@@ -19,22 +19,24 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io import geometry, streams
 from bss_gui.io.arrays.components import colour_channels, complex_offers, real_part
-from bss_gui.io.channels.timing import SHORTEST_FRAME
+from bss_gui.io.channels.timing import MIN_FRAME_INTERVAL
 from bss_gui.io.formats.registry import beside, split_name
 from bss_gui.io.units import MILLIMETRES, SECONDS
 
-_NIFTI1_LONGEST_AXIS = 32767
-_LONGEST_PULSE_TR = 0.02  # Seconds, in 3-D scans. The frames of a cine scan are further apart.
-_LONGEST_FRAME = 1000  # Longer steps are milliseconds that were marked as seconds.
-_QUIET = logging.Logger(__name__, logging.CRITICAL + 1)  # Faults that matter are raised as well.
+_NIFTI1_MAX_AXIS = 32767
+_MAX_3D_TR = 0.02  # In seconds. Even the frames of a cine scan are further apart than this.
+# In seconds. Larger values are milliseconds that were mislabelled as seconds.
+_MAX_FRAME_INTERVAL = 1000
+# nibabel also raises an exception for every header problem that matters.
+_SILENT_LOGGER = logging.Logger(__name__, logging.CRITICAL + 1)
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
-    header = _header(path)
-    body = path if ".nii" in split_name(path)[1] else beside(path, ".img", ".img.gz")
-    if body is None:
+    header = _read_header(path)
+    data_file = path if ".nii" in split_name(path)[1] else beside(path, ".img", ".img.gz")
+    if data_file is None:
         raise BssError(f"{path.name} is only a header. Put its .img file in the same folder.")
-    stored, notes = real_part(_voxels(body, header), options, path.name)
+    stored, notes = real_part(_read_voxels(data_file, header), options, path.name)
     names: tuple[str, ...] = ()
     if stored.dtype.names:
         planes = np.concatenate([stored[colour] for colour in stored.dtype.names])
@@ -44,7 +46,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         slope = intercept = None
     is_nifti = isinstance(header, nib.Nifti1Header)
     matrix = None if is_nifti else beside(path, ".mat")
-    affine, oriented, forms = _placement(header) if is_nifti else _spm_placement(header, matrix)
+    affine, oriented, forms = _nifti_affine(header) if is_nifti else _analyze_affine(header, matrix)
     if forms.get("qform") is not None and not np.allclose(forms["qform"], affine, atol=0.01):
         notes += ("The header's qform and sform disagree. Positions follow the sform.",)
     scale = MILLIMETRES.get(forms.get("unit", ""), 1.0)
@@ -57,7 +59,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         channel_names=names,
         acquisition=Acquisition.listing(time=_frame_times(header, len(stored), options)),
         origin=Origin(
-            files=(path, body, matrix or path),
+            files=(path, data_file, matrix or path),
             format="NIfTI" if is_nifti else "Analyze",
             notes=notes,
             offers=complex_offers(header.get_data_dtype().kind == "c", options),
@@ -69,16 +71,17 @@ def read(path: Path, options: LoadOptions) -> Dataset:
 def write(
     maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
-    """The header is new: only geometry is carried over from the input.
+    """Write maps (n, *grid) with a new header, so that only the input's geometry is carried over.
 
-    Maps that have units are described by their names, which give the units too.
+    If the maps have units, their names go into the description field, since the names state the
+    units.
     """
     volumes = geometry.as_volumes(maps, data)
-    header = nib.Nifti2Header() if max(volumes.shape) > _NIFTI1_LONGEST_AXIS else nib.Nifti1Header()
+    header = nib.Nifti2Header() if max(volumes.shape) > _NIFTI1_MAX_AXIS else nib.Nifti1Header()
     header.set_data_shape(volumes.shape[::-1])
     header.set_data_dtype(volumes.dtype)
     header.set_slope_inter(1, 0)
-    _place(header, data, data.origin.header.get("nifti", {}))
+    _set_geometry(header, data, data.origin.header.get("nifti", {}))
     if any(units):
         header["descrip"] = _ascii("; ".join(names))[:79]
     head = io.BytesIO()
@@ -95,19 +98,19 @@ def _ascii(text: str) -> bytes:
     return normalize("NFKD", text).encode("ascii", "ignore")
 
 
-def _header(path: Path) -> Any:
-    with streams.unpacking(path) as stream:
+def _read_header(path: Path) -> Any:
+    with streams.open_decompressed(path) as stream:
         block = stream.read(nib.Nifti2Header.sizeof_hdr)
     for kind in (nib.Nifti1Header, nib.Nifti2Header, nib.Spm2AnalyzeHeader):
         if kind.may_contain_header(block):
             header = kind(block[: kind.sizeof_hdr], check=False)
-            header.check_fix(logger=_QUIET)
+            header.check_fix(logger=_SILENT_LOGGER)
             return header
     raise ValueError("it has no NIfTI or Analyze header")
 
 
-def _voxels(path: Path, header: Any) -> np.ndarray:
-    """(channels, z, y, x), which is the file's own order."""
+def _read_voxels(path: Path, header: Any) -> np.ndarray:
+    """The voxels as (channels, z, y, x), which is the order in which they are stored."""
     sizes = [*header.get_data_shape(), 1, 1]
     shape, dtype = (math.prod(sizes[3:]), *sizes[2::-1]), header.get_data_dtype()
     offset = header.get_data_offset()
@@ -116,21 +119,25 @@ def _voxels(path: Path, header: Any) -> np.ndarray:
     limits.check_channels(shape, dtype.itemsize, path.name)
     streams.check_length(path, offset + math.prod(shape) * dtype.itemsize, streams.is_gzip(path))
     stored = streams.allocate(shape, dtype, path.name)
-    with streams.unpacking(path) as stream:
+    with streams.open_decompressed(path) as stream:
         stream.seek(offset)
-        streams.fill(stored, stream, dtype, path.name)
-        streams.drain(stream)
+        streams.read_into(stored, stream, dtype, path.name)
+        streams.verify_checksum(stream)
     return stored
 
 
 def _units(header: Any) -> tuple[str, str]:
+    """The names of the header's spatial and temporal units."""
     code = int(header["xyzt_units"]) if isinstance(header, nib.Nifti1Header) else 0
     space, time = (nib.nifti1.unit_codes.label.get(code & bits, "unknown") for bits in (0x07, 0x38))
     return str(space), str(time)
 
 
-def _placement(header: Any) -> tuple[np.ndarray, bool, dict[str, Any]]:
-    """The (x, y, z) affine, whether its directions are known, and what a writer should repeat."""
+def _nifti_affine(header: Any) -> tuple[np.ndarray, bool, dict[str, Any]]:
+    """The (x, y, z) affine, whether its orientation is known, and the forms for the writer.
+
+    The sform is preferred to the qform.
+    """
     sform, sform_code = header.get_sform(coded=True)
     qform, qform_code = None, 0
     with suppress(ValueError):  # A broken quaternion does not spoil the sform.
@@ -147,8 +154,12 @@ def _placement(header: Any) -> tuple[np.ndarray, bool, dict[str, Any]]:
     return affine if geometry.is_usable(affine) else np.eye(4), False, forms
 
 
-def _spm_placement(header: Any, matrix: Path | None) -> tuple[np.ndarray, bool, dict[str, Any]]:
-    """Analyze does not tell left from right. SPM adds an origin, or a matrix in a MAT file."""
+def _analyze_affine(header: Any, matrix: Path | None) -> tuple[np.ndarray, bool, dict[str, Any]]:
+    """As `_nifti_affine`, for Analyze.
+
+    Analyze does not distinguish left from right, but SPM adds an origin, or an affine in a MAT
+    file.
+    """
     if matrix:
         affine = nib.Spm2AnalyzeImage.from_filename(matrix, mmap=False).affine
         return affine, True, {"code": "aligned"}
@@ -157,7 +168,8 @@ def _spm_placement(header: Any, matrix: Path | None) -> tuple[np.ndarray, bool, 
     return affine, False, {"code": "aligned"} if header["origin"][:3].any() else {}
 
 
-def _place(header: Any, data: Dataset, forms: Mapping[str, Any]) -> None:
+def _set_geometry(header: Any, data: Dataset, forms: Mapping[str, Any]) -> None:
+    """Set the sform and qform, with the input's codes and unit if it was a NIfTI file."""
     unit = forms["unit"] if forms.get("unit") in MILLIMETRES else "mm"
     scale = 1 / MILLIMETRES.get(unit, 1.0)
     affine = np.diag([scale, scale, scale, 1]) @ geometry.file_affine(data)
@@ -176,16 +188,20 @@ def _place(header: Any, data: Dataset, forms: Mapping[str, Any]) -> None:
 
 
 def _frame_times(header: Any, count: int, options: LoadOptions) -> list[float] | None:
-    """Converters put TR here, even where that is the time between the pulses of one image."""
+    """Each frame's time in seconds from pixdim[4], or None if that is not a frame interval.
+
+    Converters store the TR there even when it is the time between the pulses of one image.
+    """
     unit = SECONDS.get(_units(header)[1], 0)
-    step = float(str(header["pixdim"][4])) * unit  # By way of text, so that 1.47 stays 1.47.
+    # Converting through text keeps a float32 1.47 as exactly 1.47.
+    step = float(str(header["pixdim"][4])) * unit
     by_dcm2niix = header["descrip"].item().startswith(b"TE=")
     if options.axis_kind == "time":
         is_frame_time = 0 < step < math.inf
     elif by_dcm2niix:
-        is_frame_time = SHORTEST_FRAME < step < _LONGEST_FRAME
-    else:  # Programs that know no step leave it at 1.
-        is_frame_time = _LONGEST_PULSE_TR < step < _LONGEST_FRAME and header["pixdim"][4] != 1
+        is_frame_time = MIN_FRAME_INTERVAL < step < _MAX_FRAME_INTERVAL
+    else:  # Programs that do not know the interval leave it at 1.
+        is_frame_time = _MAX_3D_TR < step < _MAX_FRAME_INTERVAL and header["pixdim"][4] != 1
     if count < 2 or not is_frame_time or header["dim"][4] != count:
         return None
     return [round(i * step, 9) for i in range(count)]

@@ -1,4 +1,4 @@
-"""NRRD, with the header attached or apart."""
+"""Reads NRRD images with attached or detached headers, and writes NRRD."""
 
 import bz2
 import math
@@ -29,7 +29,7 @@ _FLOATS = {"float": "f4", "double": "f8"}
 # Integers have many spellings, such as "unsigned short int" and "uint16_t". The first match counts.
 _INTEGER_BYTES = {"8": 1, "char": 1, "16": 2, "short": 2, "64": 8, "long": 8, "int": 4}
 _BYTE_ORDERS: dict[str, Any] = {"little": "<", "big": ">"}
-_UNPACKERS: dict[str, Any] = {
+_DECOMPRESSORS: dict[str, Any] = {
     "gzip": igzip.open,
     "gz": igzip.open,
     "bzip2": bz2.open,
@@ -55,44 +55,44 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     limits.check_channels(shape, dtype.itemsize, path.name)
     stored = streams.allocate([sizes[axis] for axis in order], dtype, path.name)
     # The header lists the fastest axis first.
-    body = _fill(stored.transpose(np.argsort(order)).T, header, path, header_bytes)
+    data_file = _read_values(stored.transpose(np.argsort(order)).T, header, path, header_bytes)
     stored = stored.reshape(shape)
     names: tuple[str, ...] = ()
     if {"RGB-color", "RGBA-color"} & set(header.get("kinds", ())):
         stored, names, _ = colour_channels(stored, as_channel=False)
-    placement = _placement(header, spatial)
+    geometry_fields = _geometry_fields(header, spatial)
     return Dataset(
-        stored[:, None] if "affine" in placement and len(spatial) == 2 else stored,
+        stored[:, None] if "affine" in geometry_fields and len(spatial) == 2 else stored,
         channel_names=names,
-        acquisition=_record(header, len(stored)),
-        origin=Origin(files=(path, body), format="NRRD"),
-        **placement,
+        acquisition=_slicer_acquisition(header, len(stored)),
+        origin=Origin(files=(path, data_file), format="NRRD"),
+        **geometry_fields,
     )
 
 
 def write(
     maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
-    """The header is written here because pynrrd would copy all the maps in one long call."""
+    """Write maps (n, *grid). pynrrd's writer is not used, because it cannot be cancelled."""
     volumes = geometry.as_volumes(maps, data)
-    listed = volumes.ndim - 3
+    list_axes = volumes.ndim - 3
     lps = np.diag([-1, -1, 1, 1]) if geometry.is_placed(data) else np.eye(4)
     affine = lps @ geometry.file_affine(data)
     fields = {
         "type": "float" if volumes.dtype.kind == "f" else "uint8",
         "dimension": volumes.ndim,
         "sizes": nrrd.format_number_list(volumes.shape[::-1]),
-        "kinds": "domain domain domain" + " list" * listed,
+        "kinds": "domain domain domain" + " list" * list_axes,
         "endian": "little",
         "encoding": "gzip",
     }
     if geometry.is_placed(data):
         fields["space"] = "left-posterior-superior"
-        fields["space directions"] = nrrd.format_matrix(affine[:3, :3].T) + " none" * listed
+        fields["space directions"] = nrrd.format_matrix(affine[:3, :3].T) + " none" * list_axes
         fields["space origin"] = nrrd.format_vector(affine[:3, 3])
     elif data.spacing:
         sizes = np.linalg.norm(affine[:3, :3], axis=0)
-        fields["spacings"] = nrrd.format_number_list(sizes) + " nan" * listed
+        fields["spacings"] = nrrd.format_number_list(sizes) + " nan" * list_axes
     if len(set(units)) == 1 and units[0]:
         fields["sample units"] = normalize("NFKD", units[0]).encode("ascii", "ignore").decode()
     lines = ["NRRD0005", *(f"{key}: {value}" for key, value in fields.items()), "", ""]
@@ -113,43 +113,43 @@ def _dtype(header: dict[str, Any]) -> np.dtype:
 
 
 def _spatial_axes(header: dict[str, Any], count: int, options: LoadOptions, name: str) -> list[int]:
+    """The indices of up to three spatial axes, in the header's order. The others are channels."""
     if "space directions" in header:
         axes = [i for i, step in enumerate(header["space directions"]) if np.isfinite(step).all()]
     else:
         kinds = header.get("kinds", ["domain"] * count)
         axes = [i for i, kind in enumerate(kinds) if kind in ("domain", "space", "???", "none")]
-        if (
-            len(axes) > 2 and options.channel_axis in axes
-        ):  # The header does not say, so the user may.
+        # The header does not identify a channel axis here, so the user may choose one.
+        if len(axes) > 2 and options.channel_axis in axes:
             axes.remove(options.channel_axis)
     if len(axes) < 2:
         raise BssError(f"{name} holds no image: fewer than two of its axes are in space.")
     return axes[:3]
 
 
-def _fill(view: np.ndarray, header: dict[str, Any], path: Path, header_bytes: int) -> Path:
-    """Read the values into a view in the file's order, and say which file held them."""
-    apart = header.get("data file", header.get("datafile"))
-    body = path.parent / apart if apart else path
+def _read_values(view: np.ndarray, header: dict[str, Any], path: Path, header_bytes: int) -> Path:
+    """Read the values into a view in the file's axis order, and return the file that held them."""
+    detached_name = header.get("data file", header.get("datafile"))
+    data_file = path.parent / detached_name if detached_name else path
     encoding, dtype = header["encoding"], _dtype(header)
     skips = any(header.get(key) for key in ("byte skip", "byteskip", "line skip", "lineskip"))
-    with body.open("rb") as file:
-        file.seek(0 if apart else header_bytes)
-        if skips or encoding not in ("raw", *_UNPACKERS):
+    with data_file.open("rb") as file:
+        file.seek(0 if detached_name else header_bytes)
+        if skips or encoding not in ("raw", *_DECOMPRESSORS):
             view[...] = nrrd.read_data(header, file, str(path), index_order="C")
-            return body
+            return data_file
         if encoding in ("raw", "gzip", "gz"):
             streams.check_length(
-                body, file.tell() * (encoding == "raw") + view.nbytes, encoding != "raw"
+                data_file, file.tell() * (encoding == "raw") + view.nbytes, encoding != "raw"
             )
-        stream = _UNPACKERS[encoding](file) if encoding in _UNPACKERS else file
-        streams.fill(view, stream, dtype, path.name)
-        streams.drain(stream)
-    return body
+        stream = _DECOMPRESSORS[encoding](file) if encoding in _DECOMPRESSORS else file
+        streams.read_into(view, stream, dtype, path.name)
+        streams.verify_checksum(stream)
+    return data_file
 
 
-def _placement(header: dict[str, Any], spatial: list[int]) -> dict[str, Any]:
-    """The data set's geometry fields."""
+def _geometry_fields(header: dict[str, Any], spatial: list[int]) -> dict[str, Any]:
+    """The `Dataset` fields for the geometry: an affine, only a spacing, or nothing."""
     units = header.get("space units") or header.get("units") or ["mm"]
     scale = MILLIMETRES.get(units[-1 if "space units" in header else spatial[0] % len(units)], 1)
     if "space directions" not in header:
@@ -169,8 +169,8 @@ def _placement(header: dict[str, Any], spatial: list[int]) -> dict[str, Any]:
     return {"affine": geometry.reversed_axes(affine), "oriented": bool(signs)} if usable else {}
 
 
-def _record(header: dict[str, Any], count: int) -> Acquisition:
-    """What 3D Slicer records of each frame of a MultiVolume or a diffusion scan."""
+def _slicer_acquisition(header: dict[str, Any], count: int) -> Acquisition:
+    """The parameters that 3D Slicer stores for each frame of a MultiVolume or diffusion scan."""
     known = _SLICER_AXES.get(header.get("MultiVolume.FrameIdentifyingDICOMTagName", ""))
     labels = header.get("MultiVolume.FrameLabels", "").split(",")
     columns: dict[str, Any] = {
@@ -183,7 +183,8 @@ def _record(header: dict[str, Any], count: int) -> Acquisition:
     gradients = [header.get(f"DWMRI_gradient_{i:04}", "").split() for i in range(count)]
     if "DWMRI_b-value" in header and all(gradients):
         vectors = np.array(gradients, float)
-        lengths = np.linalg.norm(vectors, axis=1)  # The longest has the stated b-value.
+        # The longest gradient vector has the stated b-value.
+        lengths = np.linalg.norm(vectors, axis=1)
         b_values = float(header["DWMRI_b-value"]) * (lengths / (lengths.max() or 1)) ** 2
         directions = (vectors / np.maximum(lengths, 1e-9)[:, None]).round(4).tolist()
         columns |= {"b_value": b_values.round(1).tolist(), "direction": [*map(tuple, directions)]}

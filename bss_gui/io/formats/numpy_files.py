@@ -1,4 +1,4 @@
-"""NPY and NPZ. Nothing is ever unpickled."""
+"""Reads and writes NumPy's NPY and NPZ files. Pickled objects are never loaded."""
 
 import zipfile
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io import streams
-from bss_gui.io.arrays.hints import Variable, described
+from bss_gui.io.arrays.hints import Variable, metadata_variables
 from bss_gui.io.arrays.variables import VariableFile
 
 
@@ -32,11 +32,12 @@ def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
 def write(
     maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
+    """Write only the array to an NPY file, or the array and its metadata to an NPZ file."""
     if path.suffix.lower() == ".npy":
         with path.open("wb") as file:
             _write_array(file, maps)
         return
-    arrays = {"sources" if names else "mask": maps, **described(names, units, data)}
+    arrays = {"sources" if names else "mask": maps, **metadata_variables(names, units, data)}
     with zipfile.ZipFile(path, "w") as archive:
         for key, array in arrays.items():
             with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
@@ -44,6 +45,7 @@ def write(
 
 
 def _write_array(file: IO[bytes], array: np.ndarray) -> None:
+    """Write an array in the NPY format, in blocks so that it can be cancelled."""
     header = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
     npy.write_array_header_1_0(file, header)
     for block in streams.blocks_of(np.atleast_1d(array), "Writing the sources"):
@@ -56,16 +58,17 @@ def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 
 
 def _variable(opener: Callable[[], IO[bytes]], name: str) -> Variable | None:
+    """The array as a lazily read variable, or None if it is empty or not numeric."""
     with opener() as stream:
         shape, fortran_order, dtype = _header(stream)
 
-    def read_in(order: Sequence[int]) -> np.ndarray:
+    def read_in_order(order: Sequence[int]) -> np.ndarray:
         stored = streams.allocate([shape[axis] for axis in order], dtype, name)
         view = np.atleast_1d(stored.transpose(np.argsort(order)))
         with opener() as stream:
             _header(stream)
-            streams.fill(view.T if fortran_order else view, stream, dtype, name)
-            streams.drain(stream)
+            streams.read_into(view.T if fortran_order else view, stream, dtype, name)
+            streams.verify_checksum(stream)
         return stored
 
-    return Variable(shape, read_in) if dtype.kind in "buifc" and all(shape) else None
+    return Variable(shape, read_in_order) if dtype.kind in "buifc" and all(shape) else None

@@ -1,4 +1,4 @@
-"""The formats that results are written in. Importing this loads no writer."""
+"""The table of output formats. Writers are imported on first use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,10 +19,10 @@ from bss_gui.io.inputs import refuse_inputs as refuse_inputs
 
 @dataclass(frozen=True)
 class Output:
-    """Its module has `write(maps, names, data, target)`.
+    """An output format, whose module has `write(maps, names, data, target)`.
 
-    `maps` is (n, *grid), or just the grid for a mask. The target is a file, or the folder for a
-    format that needs many files.
+    `maps` has the shape (n, *grid), or just the grid for a mask. `data` supplies the geometry or
+    timing. The target is a file, or a folder if the format writes `many_files`.
     """
 
     key: str
@@ -50,17 +50,17 @@ _OUTPUTS = (
            "One volume for each source, on the input's grid. For FSL, SPM and ITK-SNAP."),
     Output("nrrd", "NRRD", "nrrd", ".nrrd", "images",
            "One volume for each source, on the input's grid. For 3D Slicer."),
-    Output("tiff", "TIFF", "tiff.writer", ".tif", "images",
+    Output("tiff", "TIFF", "tiff", ".tif", "images",
            "One channel for each source, with the pixel size. For ImageJ and Fiji."),
     Output("dicom", "DICOM", "dicom.writer", ".dcm", "DICOM input",
            "Parametric Maps in the input's study. For a PACS or a DICOM viewer.", many_files=True),
-    Output("png", "PNG", "pictures.writer", ".png", "images",
+    Output("png", "PNG", "bitmaps", ".png", "images",
            "16-bit pictures with their scale, and a colour composite.", many_files=True),
     Output("csv", "CSV", "table.writer", ".csv", "signals",
            "A time column, and one column for each source."),
     Output("edf", "EDF+", "edf_writer", ".edf", "signals",
            "One channel for each source, with the events. For EEG and ECG software."),
-    Output("wav", "WAV", "audio.writer", ".wav", "signals",
+    Output("wav", "WAV", "audio", ".wav", "signals",
            "One sound file for each source, scaled so that it does not clip.", many_files=True),
     Output("npz", "NumPy", "numpy_files", ".npz", "anything",
            "The sources with their names and geometry. For Python."),
@@ -71,11 +71,12 @@ OUTPUTS = {output.key: output for output in _OUTPUTS}
 
 
 def outputs_for(data: Dataset) -> list[Output]:
+    """The formats in which results for this data can be written."""
     return [output for output in _OUTPUTS if output.suits(data)]
 
 
 def output_for(data: Dataset, key: str | None = None) -> Output:
-    """The format with this key, or by default the one that keeps most about the data."""
+    """The format with this key or, by default, the one that preserves the most metadata."""
     if key is None:
         key = "csv" if data.is_signal else "tiff" if data.affine is None else "nifti"
     output = OUTPUTS.get(key)

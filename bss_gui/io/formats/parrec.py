@@ -1,4 +1,4 @@
-"""Philips PAR/REC."""
+"""Reads Philips PAR/REC scans."""
 
 import warnings
 from pathlib import Path
@@ -28,53 +28,57 @@ _COLUMNS = {
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
-    body = beside(path, ".rec")
-    if body is None:
+    data_file = beside(path, ".rec")
+    if data_file is None:
         raise BssError(f"{path.name} is only a header. Put its .REC file in the same folder.")
     with path.open(encoding="latin-1") as text, warnings.catch_warnings(action="ignore"):
-        # A fitted map or a stopped scan has fewer images than were planned. Whether a file was cut
-        # short shows below, in the two lengths.
+        # A fitted map or a stopped scan has fewer images than were planned. Real truncation is
+        # detected below, by comparing the header with the size of the REC file.
         header = parrec.PARRECHeader.from_fileobj(text, permit_truncated=True, strict_sort=True)
     width, height, depth, *_ = header.get_data_shape()
     positions = header.get_sorted_slice_indices().reshape(-1, depth)
     if positions.size < len(header.image_defs):
         raise BssError(f"A volume of {path.name} lacks slices. Export the scan again.")
-    record = _record(header.image_defs[positions[:, 0]], header.general_info["repetition_time"])
-    selection = roles.select([channel.role for channel in record.channels], options)
+    acquisition = _acquisition(
+        header.image_defs[positions[:, 0]], header.general_info["repetition_time"]
+    )
+    selection = roles.select([channel.role for channel in acquisition.channels], options)
     positions = positions[selection.kept]
     shape, dtype = (*positions.shape, height, width), header.get_data_dtype()
     slice_bytes = int(height) * int(width) * dtype.itemsize
     limits.check_channels(shape, dtype.itemsize, path.name)
-    streams.check_length(body, len(header.image_defs) * slice_bytes)
-    if body.stat().st_size >= (len(header.image_defs) + 1) * slice_bytes:
-        raise BssError(f"{path.name} lists fewer images than {body.name} holds. Copy both again.")
+    streams.check_length(data_file, len(header.image_defs) * slice_bytes)
+    if data_file.stat().st_size >= (len(header.image_defs) + 1) * slice_bytes:
+        raise BssError(
+            f"{path.name} lists fewer images than {data_file.name} holds. Copy both again."
+        )
     stored = streams.allocate(shape, dtype, path.name)
-    with body.open("rb") as file:
+    with data_file.open("rb") as file:
         for index in tracked(list(np.ndindex(positions.shape))):
             file.seek(int(positions[index]) * slice_bytes)
-            streams.fill(stored[index], file, dtype, body.name)
+            streams.read_into(stored[index], file, dtype, data_file.name)
     rows = header.image_defs[positions]
     notes = ["Values are Philips floating-point values, which compare between scans."]
-    planned, taken = (
+    planned, acquired = (
         header.general_info.get("max_dynamics", 0),
         set(rows["dynamic scan number"].flat),
     )
-    if len(taken) < planned:
-        notes.append(f"The scan has {len(taken)} of its {planned} time points.")
+    if len(acquired) < planned:
+        notes.append(f"The scan has {len(acquired)} of its {planned} time points.")
     data = Dataset(
         stored,
         slopes=1 / rows["scale slope"],
         intercepts=rows["rescale intercept"] / (rows["rescale slope"] * rows["scale slope"]),
         affine=geometry.reversed_axes(header.get_affine()),
-        acquisition=record.with_channels(selection.kept),
+        acquisition=acquisition.with_channels(selection.kept),
         name="Philips scan",
-        origin=Origin(files=(path, body), format="PAR/REC", notes=tuple(notes)),
+        origin=Origin(files=(path, data_file), format="PAR/REC", notes=tuple(notes)),
     )
     return selection.noted_in(data)
 
 
-def _record(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisition:
-    """Older versions of the format lack some columns."""
+def _acquisition(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisition:
+    """Each volume's parameters, from its row of the PAR table. Older versions lack some columns."""
     present = volumes.dtype.names or ()
     columns = {kind: volumes[name].tolist() for kind, name in _COLUMNS.items() if name in present}
     if "diffusion" in present and any(columns["b_value"]):
@@ -85,11 +89,12 @@ def _record(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisition:
     if "label type" in present and 2 in volumes["label type"]:
         pairs = zip(stated, volumes["label type"], strict=True)
         stated = [_SPIN_LABELS.get(n, role) if role == "magnitude" else role for role, n in pairs]
-    record = Acquisition.listing(**columns, role=stated)
-    means = roles.traces(record.channels)
-    record = record.with_values(
-        "role", ["derived" if mean else role for mean, role in zip(means, stated, strict=True)]
+    acquisition = Acquisition.listing(**columns, role=stated)
+    is_trace = roles.traces(acquisition.channels)
+    acquisition = acquisition.with_values(
+        "role",
+        ["derived" if derived else role for derived, role in zip(is_trace, stated, strict=True)],
     )
     clocks, triggers = volumes["dyn_scan_begin_time"].tolist(), volumes["trigger_time"] / 1000
-    times = elapsed(record.channels, clocks, triggers.tolist())
-    return record.with_values("time", times) if times else record
+    times = elapsed(acquisition.channels, clocks, triggers.tolist())
+    return acquisition.with_values("time", times) if times else acquisition

@@ -1,4 +1,4 @@
-"""Writing a whole recording, with its names, units, rate and events."""
+"""Writes a whole recording, with its channel names, units, sampling rate and events."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ RECORDING_FORMATS = {"edf": "EDF+", "csv": "CSV", "wav": "WAV"}  # Each key is t
 
 
 def write_recording(data: Dataset, path: Path) -> None:
-    """In the format of the suffix. What that cannot hold goes into tables beside the file."""
+    """Write in the format of the suffix. Metadata that it cannot hold goes into TSV sidecars."""
     units = data.channel_units or ("",) * data.n_channels
     tables = tables_beside(data, path)
     match path.suffix.lower():
@@ -27,7 +27,7 @@ def write_recording(data: Dataset, path: Path) -> None:
             header = [f"{name} ({unit})" if unit else name for name, unit in named]
             write(data.values, header, data, path)
         case ".wav":
-            from bss_gui.io.formats.audio.writer import write_tracks
+            from bss_gui.io.formats.audio import write_tracks
 
             scales = [write_tracks(data, path)] * data.n_channels
             rows = zip(data.channel_names, units, scales, strict=True)
@@ -41,7 +41,7 @@ def write_recording(data: Dataset, path: Path) -> None:
 
 
 def tables_beside(data: Dataset, path: Path) -> dict[str, Path]:
-    """The tables that go with the file, by their topic."""
+    """The paths of the TSV sidecars that the file needs, under "channels" and "events"."""
     suffix = path.suffix.lower()
     topics = ["channels"] * (suffix == ".wav") + ["events"] * bool(data.events and suffix != ".edf")
     return {topic: path.with_name(f"{path.stem}_{topic}.tsv") for topic in topics}

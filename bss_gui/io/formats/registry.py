@@ -1,23 +1,24 @@
-"""The formats that can be opened. Importing this loads no reader."""
+"""The table of input formats, and helpers for file names. Readers are imported on first use."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io.inputs import record_read
 
 
 @dataclass(frozen=True)
 class Format:
-    """Its module has `read(path, options) -> Dataset`.
+    """An input format, whose module has `read(path, options) -> Dataset`.
 
-    If it is `bare`, a file need not say which axis holds the channels. Then `read` also takes
-    `as_channel`, to read the file as one channel of a set.
+    A `bare` format holds plain arrays that need not say which axis is the channels. Its `read` also
+    takes `as_channel`, to read the file as one channel of a set.
     """
 
     label: str
@@ -28,6 +29,8 @@ class Format:
 
     def reader(self, as_channel: bool = False) -> Callable[..., Dataset]:
         """The module's `read`, wrapped so that the files it reads are recorded as inputs."""
+        if self is UNREADABLE:
+            return _refuse_unreadable
         module = import_module(f"bss_gui.io.formats.{self.module}")
         fixed = {"as_channel": as_channel} if self.bare else {}
 
@@ -48,25 +51,26 @@ FORMATS = (
     Format("NRRD", "nrrd", (".nrrd", ".nhdr"), 0),
     Format("PAR/REC", "parrec", (".par",), 0),
     Format("MGH and MINC", "mgh_minc", (".mgz", ".mgh", ".mnc", ".mnc.gz"), 0),
-    Format("TIFF", "tiff.reader", (".tif", ".tiff", ".btf", ".qptiff", ".lsm"), 1, bare=True),
+    Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".qptiff", ".lsm"), 1, bare=True),
     Format("NumPy", "numpy_files", (".npy", ".npz"), 1, bare=True),
     Format("MATLAB", "matlab.files", (".mat",), 1, bare=True),
     Format("EDF and BDF", "edf", (".edf", ".bdf"), 1),
     Format("EEGLAB", "matlab.eeglab", (".set",), 1),
     Format("BrainVision", "brainvision", (".vhdr",), 1),
-    Format("Audio", "audio.reader", (".wav", ".flac", ".ogg"), 1),
-    Format("Pictures", "pictures.reader", (".png", ".jpg", ".jpeg", ".bmp"), 1, bare=True),
+    Format("Audio", "audio", (".wav", ".flac", ".ogg"), 1),
+    Format("Pictures", "bitmaps", (".png", ".jpg", ".jpeg", ".bmp"), 1, bare=True),
     Format("Tables", "table.reader", (".csv", ".tsv", ".txt", ".dat"), 2),
     Format("Spreadsheets", "table.workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), 2),
     ZIP,
 )
 READABLE = {format.label: format.suffixes for format in FORMATS}
 
-# It ranks above tables, or the list of events beside such a recording would open in its place.
-UNREADABLE = Format("Formats that need converting", "unreadable", (), 1.5)
+# This ranks before tables, or the event list beside an unsupported recording would be opened as the
+# data.
+UNREADABLE = Format("Formats that need converting", "", (), 1.5)
 _BIO_FORMATS = "OME-TIFF with Fiji or Bio-Formats' bfconvert"
 _MNE = "EDF with MNE-Python's export"
-# By suffix or by whole name: what it is, and what to convert it to.
+# By suffix or whole file name: a description of the format, and what to convert it to.
 _UNREADABLE = {
     **dict.fromkeys(
         ("2dseq", "acqp", "fid", "visu_pars", "rawdata.job0", ".pvdatasets"),
@@ -109,12 +113,18 @@ def unnumbered(path: Path) -> str:
 
 
 def format_of(path: Path) -> Format:
-    """Scanners give DICOM files any name, so it gets whatever no other format claims."""
+    """The format that the name implies. DICOM files can have any name, so that is the default."""
     return _BY_SUFFIX.get(split_name(path)[1]) or (UNREADABLE if unreadable_kind(path) else DICOM)
 
 
 def unreadable_kind(path: Path) -> tuple[str, str] | None:
+    """For a known but unsupported format, its description and how to convert it."""
     return _UNREADABLE.get(path.name) or _UNREADABLE.get(split_name(path)[1])
+
+
+def _refuse_unreadable(path: Path, options: LoadOptions) -> NoReturn:
+    label, conversion = unreadable_kind(path) or ("unknown", "another format")
+    raise BssError(f"{path.name} is {label}, which cannot be opened. Convert it to {conversion}.")
 
 
 def beside(path: Path, *suffixes: str) -> Path | None:

@@ -4,7 +4,7 @@ import soundfile
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.io.formats.audio import reader as audio
+from bss_gui.io.formats import audio
 
 TONES = 0.5 * np.sin(np.outer([0.05, 0.13], np.arange(20_000)))
 

@@ -1,1 +1,1 @@
-"""MAT files."""
+"""MATLAB files, and the EEGLAB format that is built on them."""

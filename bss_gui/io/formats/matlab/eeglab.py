@@ -1,4 +1,4 @@
-"""EEGLAB: a MAT file named .set, which holds the samples or names the .fdt file that does."""
+"""Reads EEGLAB datasets. A .set file is a MAT file that holds the samples or names an .fdt file."""
 
 import math
 from pathlib import Path, PureWindowsPath
@@ -31,9 +31,9 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     shape = count, int(fields["pnts"]) * epochs
     limits.check_channels(shape, 4, path.name)
     if isinstance(fields["data"], str):
-        body, stored = _apart(path, fields["data"], shape)
+        data_file, stored = _read_data_file(path, fields["data"], shape)
     else:
-        body, stored = path, np.reshape(fields["data"], shape, order="F")
+        data_file, stored = path, np.reshape(fields["data"], shape, order="F")
     names = tuple(_label(channel.get("labels")) for channel in _records(fields.get("chanlocs")))
     notes = (f"The {epochs} epochs are joined end to end.",) * (epochs > 1)
     return Dataset(
@@ -42,17 +42,17 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         channel_names=names if len(names) == count and all(names) else (),
         channel_units=("µV",) * count,
         events=tuple(filter(None, (_event(one, rate) for one in _records(fields.get("event"))))),
-        origin=Origin(files=(path, body), format="EEGLAB", notes=notes),
+        origin=Origin(files=(path, data_file), format="EEGLAB", notes=notes),
     )
 
 
 def _fields(path: Path) -> dict[str, Any]:
-    """They lie in a structure named EEG or, since 2021, at the top of the file."""
-    with streams.WatchedFile(path) as file:
+    """The dataset's fields, which are in a struct named EEG or, since 2021, at the top level."""
+    with streams.ProgressFile(path) as file:
         if is_classic := scipy.io.matlab.matfile_version(file)[0] < 2:
             check_tags(file)
     if is_classic:
-        with streams.WatchedFile(path) as file:
+        with streams.ProgressFile(path) as file:
             found = scipy.io.loadmat(file, variable_names=["EEG", *_FIELDS], simplify_cells=True)
         return found.get("EEG", found)
     import h5py
@@ -63,7 +63,10 @@ def _fields(path: Path) -> dict[str, Any]:
 
 
 def _from_hdf5(item: Any, name: str, nested: bool = False) -> Any:
-    """As scipy gives the same value of an older file. Structures inside structures are left out."""
+    """Convert a value of a version 7.3 file to the form that scipy gives for older versions.
+
+    Nested structs are left out.
+    """
     if not hasattr(item, "shape"):
         columns = {key: _from_hdf5(item[key], name, True) for key in ([] if nested else item)}
         lists = [value if isinstance(value, list) else [value] for value in columns.values()]
@@ -78,21 +81,26 @@ def _from_hdf5(item: Any, name: str, nested: bool = False) -> Any:
     return item[()].T.squeeze()[()]
 
 
-def _apart(path: Path, name: str, shape: tuple[int, int]) -> tuple[Path, np.ndarray]:
-    """The name inside the header stays as it was when people rename the pair."""
+def _read_data_file(path: Path, name: str, shape: tuple[int, int]) -> tuple[Path, np.ndarray]:
+    """Find the data file, and return it with its samples as (channels, samples).
+
+    A file with the header's stem is preferred, since renaming the pair does not update the header.
+    """
     stated = path.parent / PureWindowsPath(name).name
-    body = beside(path, stated.suffix) or stated
-    if body == path or not body.is_file():
+    data_file = beside(path, stated.suffix) or stated
+    if data_file == path or not data_file.is_file():
         raise BssError(f"{path.name} is only a header. Put its .fdt file in the same folder.")
-    streams.check_length(body, 4 * math.prod(shape))
-    stored = streams.allocate(shape, np.float32, body.name)
-    with body.open("rb") as file:
-        by_channel = body.suffix.lower() == ".dat"  # As early versions wrote it.
-        streams.fill(stored if by_channel else stored.T, file, np.dtype("<f4"), body.name)
-    return body, stored
+    streams.check_length(data_file, 4 * math.prod(shape))
+    stored = streams.allocate(shape, np.float32, data_file.name)
+    with data_file.open("rb") as file:
+        # Early versions stored one channel after another.
+        by_channel = data_file.suffix.lower() == ".dat"
+        streams.read_into(stored if by_channel else stored.T, file, np.dtype("<f4"), data_file.name)
+    return data_file, stored
 
 
 def _records(value: Any) -> list[dict[str, Any]]:
+    """A struct array as a list of dictionaries, even if it has only one element."""
     return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
 
 

@@ -1,4 +1,4 @@
-"""The tagged elements of a version 5 MAT file, for the jobs that scipy does badly."""
+"""Low-level access to the tagged data elements of version 5 MAT files, where scipy falls short."""
 
 import io
 import struct
@@ -21,7 +21,7 @@ _PEEK_BYTES = 1 << 14
 
 
 def check_tags(file: IO[bytes]) -> None:
-    """scipy uses a tag as an index without checking it, so a damaged one ends the process."""
+    """Validate the element tags. scipy uses them as unchecked indices, and crashes on bad ones."""
     order = "<" if file.read(128).endswith(b"IM") else ">"
     while tag := file.read(8):
         kind, size = struct.unpack(f"{order}II", tag)
@@ -33,8 +33,8 @@ def check_tags(file: IO[bytes]) -> None:
         file.seek(end)
 
 
-def listing(file: IO[bytes]) -> Iterator[tuple[str, tuple[int, ...], str]]:
-    """Name, shape and class of each array, as from `whosmat`, which fails at a string or table."""
+def list_variables(file: IO[bytes]) -> Iterator[tuple[str, tuple[int, ...], str]]:
+    """Yield each array's name, shape and class. scipy's `whosmat` fails on strings and tables."""
     order = "<" if file.read(128).endswith(b"IM") else ">"
     while tag := file.read(8):
         kind, size = struct.unpack(f"{order}II", tag)
@@ -45,7 +45,8 @@ def listing(file: IO[bytes]) -> Iterator[tuple[str, tuple[int, ...], str]]:
         (flags,) = struct.unpack_from(f"{order}I", start, 8)
         if flags & 0xFF in _CLASSES:
             sizes, rest = _element(start[16:], order)
-            if name := _element(rest, order)[0].decode("latin-1"):  # MATLAB's own has no name.
+            # MATLAB's internal subsystem data has no name.
+            if name := _element(rest, order)[0].decode("latin-1"):
                 yield (
                     name,
                     tuple(np.frombuffer(sizes, f"{order}i4").tolist()),
@@ -54,7 +55,7 @@ def listing(file: IO[bytes]) -> Iterator[tuple[str, tuple[int, ...], str]]:
 
 
 def append_matrix(file: IO[bytes], name: str, array: np.ndarray) -> None:
-    """Written in pieces: savemat would copy the array whole, and freeze the window meanwhile."""
+    """Append an array in blocks. `savemat` would copy it whole, and freeze the window meanwhile."""
 
     def element(kind: int, content: bytes) -> bytes:
         return struct.pack("=II", kind, len(content)) + content + bytes(-len(content) % 8)
@@ -76,45 +77,52 @@ def append_matrix(file: IO[bytes], name: str, array: np.ndarray) -> None:
 def _element(content: bytes, order: str) -> tuple[bytes, bytes]:
     """The first element's value, and what follows it."""
     kind, size = struct.unpack_from(f"{order}II", content)
-    if kind >> 16:  # The short form, whose value is inside the tag.
+    if kind >> 16:  # In the small element format, the value is inside the tag.
         return content[4 : 4 + (kind >> 16)], content[8:]
     return content[8 : 8 + size], content[8 + size + -size % 8 :]
 
 
 def _check_compressed(file: IO[bytes], end: int, order: str) -> None:
-    """A real array has all its tags at the start. For anything else the checksum vouches."""
-    unpacker = zlib.decompressobj()
-    start = io.BytesIO(unpacker.decompress(file.read(min(_PEEK_BYTES, end - file.tell()))))
+    """Validate a compressed element.
+
+    A real numeric array has all its tags at the start, so only that is checked. Anything else is
+    decompressed in full to verify its checksum.
+    """
+    decompressor = zlib.decompressobj()
+    start = io.BytesIO(decompressor.decompress(file.read(min(_PEEK_BYTES, end - file.tell()))))
     _, size, _, _, flags = struct.unpack(f"{order}5I", start.read(20))
     if flags & 0xFF in _NUMERIC_CLASSES and not flags & _COMPLEX_FLAG:
         start.seek(8)
         _check_matrix(start, 8 + size, order)
         return
     while file.tell() < end and (piece := file.read(min(_PEEK_BYTES, end - file.tell()))):
-        unpacker.decompress(piece)
+        decompressor.decompress(piece)
     if file.tell() < end:
         raise EOFError("the file ends early")
 
 
 def _check_matrix(file: IO[bytes], end: int, order: str) -> None:
+    """Validate the tags of the matrix element that ends at `end`, and of any nested in it."""
     if file.tell() == end:  # An empty cell.
         return
     start = file.tell()
     _, _, flags, _, _, _, rows, columns = struct.unpack(f"{order}8I", file.read(32))
     array_class, kinds = flags & 0xFF, []
-    if array_class <= _CHAR and rows * columns > end - start:  # scipy would make them all first.
+    # scipy would allocate all the elements before noticing.
+    if array_class <= _CHAR and rows * columns > end - start:
         raise ValueError("an array has a broken size")
     file.seek(start + 16)
     while file.tell() < end:
         kind, size = struct.unpack(f"{order}II", file.read(8))
-        if kind >> 16:  # The short form, whose value is inside the tag.
+        if kind >> 16:  # In the small element format, the value is inside the tag.
             kind, size = kind & 0xFFFF, 0
         following = file.tell() + size + -size % 8
         if kind == _MATRIX:
             _check_matrix(file, following, order)
         kinds.append(kind)
         file.seek(following)
-    if array_class in (_CHAR, _SPARSE, *_NUMERIC_CLASSES):  # Sizes, a name, then the values.
+    # These have dimensions, a name, and then the values.
+    if array_class in (_CHAR, _SPARSE, *_NUMERIC_CLASSES):
         expected = 3 + 2 * (array_class == _SPARSE) + bool(flags & _COMPLEX_FLAG)
         if len(kinds) != expected or not _VALUE_KINDS.issuperset(kinds):
             raise ValueError("an array has a broken tag")

@@ -1,4 +1,7 @@
-"""MATLAB files, from version 4 to 7.3. Arrays inside structures are named `outer.inner`."""
+"""Reads MAT files of versions 4 to 7.3, and writes version 5.
+
+An array inside a struct is named `outer.inner`.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -13,11 +16,11 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import tracked
-from bss_gui.io.arrays.hints import Variable, described
+from bss_gui.io.arrays.hints import Variable, metadata_variables
 from bss_gui.io.arrays.layout import axis_order
 from bss_gui.io.arrays.variables import VariableFile
-from bss_gui.io.formats.matlab.elements import append_matrix, check_tags, listing
-from bss_gui.io.streams import WatchedFile, transposed
+from bss_gui.io.formats.matlab.elements import append_matrix, check_tags, list_variables
+from bss_gui.io.streams import ProgressFile, transposed
 
 _ITEM_BYTES = {"double": 8, "single": 4, "logical": 1, "sparse": 8} | {
     f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)
@@ -31,7 +34,7 @@ def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
         found = {key: variable for key, variable in variables if variable.size}
         return VariableFile(path, "MAT", found, True).dataset(options, as_channel)
 
-    with WatchedFile(path) as file:
+    with ProgressFile(path) as file:
         version = _VERSIONS[scipy.io.matlab.matfile_version(file)[0]]
         if version == "5":
             check_tags(file)
@@ -46,41 +49,43 @@ def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
 def write(
     maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
 ) -> None:
-    """In MATLAB's order: (rows, columns, slices, sources)."""
+    """Write maps (n, *grid) in MATLAB's axis order, which is (rows, columns, slices, sources)."""
     if maps.nbytes > _VERSION_5_MAX_BYTES:
         raise BssError("A MAT file holds up to 2 GiB of maps. Export fewer, or use another format.")
-    ours = axis_order(maps.ndim, maps.ndim - 1 if names else None, column_major=True)
-    details = described(names, units, data)
+    order = axis_order(maps.ndim, maps.ndim - 1 if names else None, column_major=True)
+    details = metadata_variables(names, units, data)
     for key in details.keys() & {"source_names", "units"}:
-        details[key] = details[key].astype(object)  # A cell array.
+        details[key] = details[key].astype(object)  # An object array is saved as a cell array.
     with path.open("wb") as file:
         scipy.io.savemat(file, details, oned_as="column")
-        array = np.atleast_2d(maps.transpose(np.argsort(ours)))
+        array = np.atleast_2d(maps.transpose(np.argsort(order)))
         append_matrix(file, "sources" if names else "mask", array)
 
 
 def _classic_variables(path: Path, version: str) -> Iterator[tuple[str, Variable]]:
-    with WatchedFile(path) as file:
-        arrays = scipy.io.whosmat(file) if version == "4" else list(listing(file))
+    """The numeric variables of a file older than version 7.3."""
+    with ProgressFile(path) as file:
+        arrays = scipy.io.whosmat(file) if version == "4" else list(list_variables(file))
     for key, shape, kind in arrays:
         if kind in _ITEM_BYTES:
             reader = partial(_read_classic, path, key, shape, _ITEM_BYTES[kind])
             yield key, Variable(shape, reader, is_sparse=kind == "sparse")
         elif kind in ("struct", "cell"):
             limits.check_size(shape, 8, path.name)
-            yield from _members(key, _loaded(path, key), path.name)
+            yield from _members(key, _load_variable(path, key), path.name)
 
 
-def _loaded(path: Path, key: str) -> Any:
-    with WatchedFile(path) as file:
+def _load_variable(path: Path, key: str) -> Any:
+    with ProgressFile(path) as file:
         return scipy.io.loadmat(file, variable_names=[key])[key]
 
 
 def _read_classic(
     path: Path, key: str, shape: Sequence[int], item_bytes: int, order: Sequence[int]
 ) -> np.ndarray:
+    """Read a variable as a contiguous array with its axes in the given order."""
     limits.check_size(shape, item_bytes, path.name)
-    array = _loaded(path, key)
+    array = _load_variable(path, key)
     if not isinstance(array, np.ndarray):
         array = array.toarray()
     wanted = array.transpose(order)
@@ -90,13 +95,14 @@ def _read_classic(
     if not (array.dtype.isnative and planes.flags.c_contiguous and array.ndim > 2):
         return _from_column_major(array.T, path.name, order)
     # In the usual layout only rows and columns change places, which needs no second copy.
-    turned = planes.reshape(wanted.shape)
+    result = planes.reshape(wanted.shape)
     for index in tracked(list(np.ndindex(wanted.shape[:-2])), f"Reading {path.name}"):
-        turned[index] = wanted[index].copy()
-    return turned
+        result[index] = wanted[index].copy()
+    return result
 
 
 def _members(key: str, value: Any, name: str) -> Iterator[tuple[str, Variable]]:
+    """The numeric arrays in a value, which may be a struct or a cell array."""
     if type(value) is not np.ndarray:  # Strings, tables and functions come as subclasses.
         return
     if value.dtype.kind in "buifc":
@@ -104,17 +110,18 @@ def _members(key: str, value: Any, name: str) -> Iterator[tuple[str, Variable]]:
     elif value.dtype.names and value.size == 1:
         for field in value.dtype.names:
             yield from _members(f"{key}.{field}", value[field].item(), name)
-    elif value.dtype == object and _are_alike(list(value.flat)):
+    elif value.dtype == object and _are_stackable(list(value.flat)):
         stack = np.stack(list(value.flat), axis=-1)  # A cell array with one image in each cell.
         yield from _members(key, stack, name)
 
 
-def _are_alike(cells: list[Any]) -> bool:
+def _are_stackable(cells: list[Any]) -> bool:
     numeric = all(type(cell) is np.ndarray and cell.dtype.kind in "buifc" for cell in cells)
     return numeric and len({cell.shape for cell in cells}) == 1
 
 
 def _hdf5_variables(group: Any, prefix: str, name: str) -> Iterator[tuple[str, Variable]]:
+    """The numeric variables of a version 7.3 file, which is an HDF5 file."""
     for key, item in group.items():
         kind = np.bytes_(item.attrs.get("MATLAB_class", b"")).decode()
         if "MATLAB_empty" in item.attrs:  # An empty array or struct is stored as a list of sizes.
@@ -126,7 +133,10 @@ def _hdf5_variables(group: Any, prefix: str, name: str) -> Iterator[tuple[str, V
 
 
 def _from_column_major(source: Any, name: str, order: Sequence[int]) -> np.ndarray:
-    """`source` has MATLAB's axes in reverse."""
+    """Copy `source`, which has MATLAB's axes in reverse, with its axes in the given order.
+
+    HDF5 stores complex values as records, which are converted.
+    """
     array = transposed(source, [source.ndim - 1 - axis for axis in order], name)
     if not array.dtype.names:
         return array

@@ -1,1 +1,1 @@
-"""PNG, JPEG and BMP."""
+"""MOVED to bitmaps.py."""

@@ -1,1 +1,1 @@
-"""Signals in CSV, TSV and aligned text."""
+"""Signals in CSV, TSV, space-aligned text and spreadsheets."""

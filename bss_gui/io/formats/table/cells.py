@@ -1,4 +1,4 @@
-"""What one cell of a table means."""
+"""Parses one cell of a table as a number, a number with a unit, a clock time or a missing value."""
 
 import math
 import re
@@ -9,7 +9,9 @@ from unicodedata import normalize
 SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 _MISSING = {"", "-", "--", "—", "–", "?", ".", "NA", "N/A", "N.A.", "NULL", "NONE", *SHEET_ERRORS}
 _GROUPING = " '’"
-_PLAIN = str.maketrans({"−": "-", "–": "-", "D": "e", "d": "e", **dict.fromkeys(_GROUPING)})
+_TO_PYTHON_SYNTAX = str.maketrans(
+    {"−": "-", "–": "-", "D": "e", "d": "e", **dict.fromkeys(_GROUPING)}
+)
 _CLOCK = re.compile(
     r"(?:\S+[ T]+)??(?:(\d{1,3}):)?(\d{1,2}):(\d\d(?:[.,]\d+)?) ?([ap]m)?", re.IGNORECASE
 )
@@ -27,8 +29,8 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
-def _tidy(cell: str) -> str:
-    """Full-width digits and signs become the usual ones."""
+def _normalise(cell: str) -> str:
+    """Convert full-width digits and signs to ASCII, and strip surrounding spaces."""
     return normalize("NFKC", cell).strip()
 
 
@@ -37,47 +39,50 @@ def is_missing(cell: str) -> bool:
 
 
 def number(cell: str, decimal: str) -> float:
-    """NaN for a missing value, and `ValueError` for anything else that is no number."""
+    """Parse a number with this decimal mark. A missing value is NaN, and text is a `ValueError`."""
     if decimal == "." or "." not in cell:
         try:
             return float(cell.replace(decimal, "."))
         except ValueError:
             pass
-    cell = _tidy(cell)
+    cell = _normalise(cell)
     if _NUMBER[decimal].fullmatch(cell):
         thousands = "," if decimal == "." else "."
-        return float(cell.replace(thousands, "").replace(",", ".").translate(_PLAIN))
+        return float(cell.replace(thousands, "").replace(",", ".").translate(_TO_PYTHON_SYNTAX))
     if is_missing(cell):
         return math.nan
     raise ValueError(cell)
 
 
 def is_number(cell: str) -> bool:
-    """With either decimal mark."""
-    cell = _tidy(cell)
+    """Whether the cell is a number with either decimal mark."""
+    cell = _normalise(cell)
     special = cell.lower().lstrip("+-") in ("nan", "inf", "infinity")
     return special or any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
 
 
 def number_and_unit(cell: str) -> tuple[str, str]:
-    """Such as `12.5 mV`. A cell that is not written so has no unit."""
-    parts = _WITH_UNIT.fullmatch(_tidy(cell))
+    """Split a cell such as "12.5 mV". Any other cell is returned with an empty unit."""
+    parts = _WITH_UNIT.fullmatch(_normalise(cell))
     return (parts[1], parts[2]) if parts and is_number(parts[1]) else (cell, "")
 
 
 def without_unit(cell: str, unit: str) -> str:
-    return _tidy(cell).removesuffix(unit)
+    return _normalise(cell).removesuffix(unit)
 
 
 def possible_marks(cells: Iterable[str]) -> list[str]:
-    """The decimal marks under which the most of these cells are numbers."""
-    marked = [_tidy(cell) for cell in cells if "." in cell or "," in cell]
+    """The decimal marks with which the greatest number of these cells can be parsed."""
+    marked = [_normalise(cell) for cell in cells if "." in cell or "," in cell]
     counts = {mark: sum(map(bool, map(_NUMBER[mark].fullmatch, marked))) for mark in _NUMBER}
     return [mark for mark, count in counts.items() if count == max(counts.values())]
 
 
 def clock(cell: str) -> float:
-    """Seconds for a date or a time of day. Other dates than ISO's are ambiguous, and ignored."""
+    """Parse an ISO date and time, or a time of day, as seconds.
+
+    Dates in other formats are ambiguous, so only their time of day is used.
+    """
     cell = cell.strip().strip("'[]")
     if _ISO_DATE.match(cell):
         try:
@@ -86,8 +91,8 @@ def clock(cell: str) -> float:
         except ValueError:
             pass
     if parts := _CLOCK.fullmatch(cell):
-        hours, minutes, seconds, half = parts.groups("")
-        hour = int(hours or 0) % 12 + 12 * (half.lower() == "pm") if half else int(hours or 0)
+        hours, minutes, seconds, am_pm = parts.groups("")
+        hour = int(hours or 0) % 12 + 12 * (am_pm.lower() == "pm") if am_pm else int(hours or 0)
         return hour * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
     if is_missing(cell):
         return math.nan

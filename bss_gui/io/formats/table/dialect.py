@@ -1,4 +1,4 @@
-"""How the lines of a table divide into cells, and how its numbers are written."""
+"""Detects a table's delimiter and decimal mark, and splits its lines into cells."""
 
 import csv
 import re
@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from bss_gui.core.load_options import DECIMAL_MARKS, Alternative, AmbiguousInput, Choice
 from bss_gui.io.formats.table import cells
 
-_DELIMITERS = ("\t", ";", ",", "|", None)  # None is any run of spaces.
+_DELIMITERS = ("\t", ";", ",", "|", None)  # None stands for any run of whitespace.
 _COMMENT = re.compile(rf"\s*(?!{'|'.join(map(re.escape, cells.SHEET_ERRORS))})(#|%|//)")
 _WORD = re.compile(r'"([^"]*)"|([^ \t]+)')
-_ENOUGH_CHARACTERS = 2000
+_MAX_EXAMINED_CHARACTERS = 2000
 
 
 def is_comment(line: str) -> bool:
@@ -31,50 +31,53 @@ def split(line: str, delimiter: str | None) -> list[str]:
 
 
 def find_delimiter(lines: Sequence[str], decimal: str | None) -> str | None:
-    """The one that makes the most numbers, in rows of one width."""
+    """The delimiter that yields the most numeric cells in rows of equal width."""
     pairs = [line for line in lines if re.fullmatch(r"\s*-?\d+,\d+\s*", line)]
-    # No whole number is written as -0 or 05, so these are one column with decimal commas.
+    # Integers are never written as -0 or 05, so this is one column with decimal commas.
     if 2 * len(pairs) > len(lines) and (
         decimal == "," or any(re.search(r"-0,|,0\d", line) for line in pairs)
     ):
         return ";"
 
-    def merit(delimiter: str | None) -> float:
-        rows = [split(line[:_ENOUGH_CHARACTERS], delimiter) for line in lines[:200]]
-        shares = [_share_of_values(row) if len(row) > 1 else 0 for row in rows]
+    def score(delimiter: str | None) -> float:
+        rows = [split(line[:_MAX_EXAMINED_CHARACTERS], delimiter) for line in lines[:200]]
+        fractions = [_numeric_fraction(row) if len(row) > 1 else 0 for row in rows]
         by_width = Counter[int]()
-        for line, row, share in zip(lines, rows, shares, strict=False):
-            by_width[len(row) if len(line) <= _ENOUGH_CHARACTERS else 0] += round(100 * share)
+        for line, row, fraction in zip(lines, rows, fractions, strict=False):
+            by_width[len(row) if len(line) <= _MAX_EXAMINED_CHARACTERS else 0] += round(
+                100 * fraction
+            )
         # Uneven rows count for less. They are refused later, with the line named.
         return max(by_width.values(), default=0) + by_width.total()
 
-    return max(_DELIMITERS, key=merit)
+    return max(_DELIMITERS, key=score)
 
 
 def find_decimal(values: Sequence[str], delimiter: str | None, name: str) -> str:
-    """The decimal mark. Only numbers like 1,234 and 1.234 leave it open."""
+    """The decimal mark. The user is asked if all the numbers are ambiguous, like 1,234."""
     marks = cells.possible_marks(values)
     if len(marks) == 1:
         return marks[0]
     with_comma = next((value for value in values if "," in value), None)
     with_point = next((value for value in values if "." in value), None)
-    if delimiter == ";":  # Those who write semicolons mostly write decimal commas.
+    if delimiter == ";":  # Files with semicolons usually have decimal commas.
         bare_hundreds = any(re.fullmatch(r"-?\d{3}", value.strip()) for value in values)
-        doubtful = bare_hundreds and with_point
+        ambiguous = bare_hundreds and with_point
     else:
-        doubtful = with_comma
-    if not doubtful:
+        ambiguous = with_comma
+    if not ambiguous:
         return "," if with_comma else "."
-    question = f"Is the mark in {doubtful.strip()} a decimal mark, or does it group thousands?"
+    question = f"Is the mark in {ambiguous.strip()} a decimal mark, or does it group thousands?"
     alternatives = tuple(Alternative(*item) for item in DECIMAL_MARKS.items())
     raise AmbiguousInput(
-        f"{name} does not show whether {doubtful.strip()} has decimals or thousands. "
+        f"{name} does not show whether {ambiguous.strip()} has decimals or thousands. "
         "Give --decimal-mark point or --decimal-mark comma.",
         (Choice("decimal_mark", question, alternatives),),
     )
 
 
-def _share_of_values(row: Sequence[str]) -> float:
+def _numeric_fraction(row: Sequence[str]) -> float:
+    """The fraction of the row's first non-empty cells that are numbers or clock times."""
     filled = [cell for cell in row[:40] if not cells.is_missing(cell)]
     values = sum(cells.is_number(cell) or cells.is_clock(cell) for cell in filled)
     return values / max(len(filled), 1)

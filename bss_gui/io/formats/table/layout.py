@@ -1,4 +1,4 @@
-"""What the first lines of a table show: where its numbers start, and what each column is."""
+"""Infers a table's layout from its first lines: the header, the first data row and column types."""
 
 import re
 from collections import Counter
@@ -20,14 +20,16 @@ _NAME_WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 
 @dataclass(frozen=True)
 class TableLayout:
+    """How to parse a table. Columns and lines are counted from 0."""
+
     delimiter: str | None
     decimal: str
     first_row: int  # The index of the first line of numbers.
     width: int
     text_columns: frozenset[int]
     clock_columns: frozenset[int]
-    gappy_columns: frozenset[int]  # Those with missing values.
-    cell_units: dict[int, str]  # Of the columns that repeat a unit after each number.
+    incomplete_columns: frozenset[int]  # The numeric columns that have missing values.
+    cell_units: dict[int, str]  # The unit of each column that repeats it after every number.
     header_lines: frozenset[str]
     names: tuple[str, ...]  # Empty without a header.
     units: tuple[str, ...]
@@ -39,28 +41,28 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableL
     given = {"point": ".", "comma": ",", None: None}[options.decimal_mark]
     delimiter = dialect.find_delimiter(list(plain.values())[::-1], given)
     rows = {i: dialect.split(line, delimiter) for i, line in plain.items()}
-    body = _body(list(rows.values()))
+    body = _sample_rows(list(rows.values()))
     if not body:
         raise BssError(
             f"{name} holds no table of numbers. It should have one column for each channel and "
             "one row for each sample."
         )
     width = len(body[0])
-    # So many columns are samples, and only those at the ends can be anything but numbers.
+    # In a table this wide the columns are samples, and only those at the ends can be non-numeric.
     examined = range(width) if width <= limits.MAX_CHANNELS else (0, 1, 2, 3, width - 1)
     cell_units = {c: unit for c in examined if (unit := _cell_unit([row[c] for row in body]))}
     for row, (column, unit) in product(rows.values(), cell_units.items()):
         row[column : column + 1] = [
             cells.without_unit(one, unit) for one in row[column : column + 1]
         ]
-    kinds = {column: _kind([row[column] for row in body]) for column in examined}
-    numeric = [column for column, kind in kinds.items() if kind in ("number", "gappy")]
+    kinds = {column: _column_kind([row[column] for row in body]) for column in examined}
+    numeric = [column for column, kind in kinds.items() if kind in ("number", "incomplete")]
     first = _first_row(rows, numeric, width, name)
     values = [cell for i, row in rows.items() if i >= first for cell in row[:200]]
     above = [line for i, line in filled.items() if i < first]
     names, units = _header(above, delimiter, width)
-    text, clock, gappy = (
-        frozenset(c for c in kinds if kinds[c] == kind) for kind in ("text", "clock", "gappy")
+    text, clock, incomplete = (
+        frozenset(c for c in kinds if kinds[c] == kind) for kind in ("text", "clock", "incomplete")
     )
     return TableLayout(
         delimiter,
@@ -69,7 +71,7 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableL
         width,
         text,
         clock,
-        gappy,
+        incomplete,
         cell_units,
         frozenset(above),
         names,
@@ -80,8 +82,8 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableL
     )
 
 
-def _body(rows: Sequence[list[str]]) -> list[list[str]]:
-    """Rows that surely are data: the later ones of the usual width that hold numbers."""
+def _sample_rows(rows: Sequence[list[str]]) -> list[list[str]]:
+    """Rows that are certainly data: the later numeric rows that have the commonest width."""
     numeric = [
         row
         for row in rows
@@ -96,6 +98,7 @@ def _body(rows: Sequence[list[str]]) -> list[list[str]]:
 
 
 def _cell_unit(column: Sequence[str]) -> str:
+    """The unit that follows every number in the column, as in "12 mV", or nothing."""
     if cells.is_number(column[0]):
         return ""
     units = {cells.number_and_unit(cell)[1] for cell in column if not cells.is_missing(cell)}
@@ -103,14 +106,15 @@ def _cell_unit(column: Sequence[str]) -> str:
     return unit if _UNIT.fullmatch(unit) else ""
 
 
-def _kind(column: Sequence[str]) -> str:
+def _column_kind(column: Sequence[str]) -> str:
     filled = [cell for cell in column if not cells.is_missing(cell)]
     if 2 * sum(map(cells.is_number, filled)) >= len(filled):
-        return "number" if len(filled) == len(column) else "gappy"
+        return "number" if len(filled) == len(column) else "incomplete"
     return "clock" if 2 * sum(map(cells.is_clock, filled)) > len(filled) else "text"
 
 
 def _first_row(rows: dict[int, list[str]], numeric: list[int], width: int, name: str) -> int:
+    """The index of the first line of data."""
     starts = [i for i, row in rows.items() if _is_data(row, numeric, width)]
     if not starts:
         raise BssError(f"{name} has no column that holds numbers throughout.")
@@ -122,7 +126,7 @@ def _first_row(rows: dict[int, list[str]], numeric: list[int], width: int, name:
 
 
 def _is_data(row: list[str], numeric: list[int], width: int) -> bool:
-    """A faulty row counts, so that it is refused and does not pass as a title."""
+    """Whether a row is data. A malformed row counts, so that it is reported and not skipped."""
     picked = [row[column] for column in numeric if column < len(row)]
     filled = [cell for cell in picked if not cells.is_missing(cell)]
     count = sum(map(cells.is_number, filled))
@@ -132,9 +136,9 @@ def _is_data(row: list[str], numeric: list[int], width: int) -> bool:
 
 
 def _is_numbered_header(row: list[str], below: list[str], first_numeric: int) -> bool:
-    """Such as `nm, 0.5, 1, 2`, or the 0, 1, 2 … that pandas writes."""
-    corner = row[first_numeric] if first_numeric < len(row) else ""
-    if not cells.is_number(corner) and not cells.is_missing(corner):
+    """Whether a row of numbers is a header, such as "nm, 0.5, 1, 2" or pandas' "0, 1, 2"."""
+    first_cell = row[first_numeric] if first_numeric < len(row) else ""
+    if not cells.is_number(first_cell) and not cells.is_missing(first_cell):
         return True
     above_index = not row[0].strip() and bool(below[0].strip())
     labels = [cell.strip() for cell in row[above_index:] if cell.strip()]
@@ -151,7 +155,7 @@ def _is_numbered_header(row: list[str], below: list[str], first_numeric: int) ->
 def _header(
     above: Sequence[str], delimiter: str | None, width: int
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Names and units, from the last lines before the numbers that have a cell for each column."""
+    """The names and units, from the last lines above the data that have a cell for each column."""
     rows = [row for line in above if (row := _header_cells(line, delimiter, width))]
     if not rows:
         return (), ()
@@ -168,22 +172,23 @@ def _header(
 
 
 def _header_cells(line: str, delimiter: str | None, width: int) -> list[str] | None:
-    if delimiter is None and line.startswith(";"):  # A remark, as SoX writes them.
+    """Split a header line into `width` cells, or return None if it does not have that many."""
+    if delimiter is None and line.startswith(";"):  # SoX starts its comments with a semicolon.
         return None
     text = dialect.uncommented(line)
-    ways = [dialect.split(text, delimiter), dialect.split(line, delimiter)]
+    splits = [dialect.split(text, delimiter), dialect.split(line, delimiter)]
     if delimiter is None:  # Aligned names may hold single spaces.
-        ways += [re.split(r"\s{2,}|\t", text.strip()), re.split(r"\s+(?![(\[])", text.strip())]
+        splits += [re.split(r"\s{2,}|\t", text.strip()), re.split(r"\s+(?![(\[])", text.strip())]
     elif dialect.is_comment(line):
-        ways.append(text.split())
-    for row in ways:
+        splits.append(text.split())
+    for row in splits:
         row = [" ".join(cell.split()).strip("'") for cell in row]
         while len(row) > width and not row[-1]:
             row.pop()
         if len(row) == width and sum(map(bool, row)) >= min(width / 2 + 0.5, width - 1 or 1):
             return row
-    # R names no column above its row names, and others omit a last, empty one.
-    row = [cell.strip() for cell in ways[0]]
+    # R omits the header of its row names, and other programs omit a last, empty header.
+    row = [cell.strip() for cell in splits[0]]
     if len(row) == width - 1 > 1 and all(row):
         return ["", *row] if line.lstrip().startswith('"') else [*row, ""] if delimiter else None
     return None

@@ -1,5 +1,6 @@
-"""A table as signals: one channel in each column, or in each row."""
+"""Reads a text table as signals, with a channel in each column or in each row."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,18 +16,31 @@ from bss_gui.core.load_options import FIRST_COLUMNS, Alternative, Choice, LoadOp
 from bss_gui.core.progress import report_progress
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.io.arrays.layout import CLEAR_RATIO
-from bss_gui.io.formats.table import curves, sample_axis
+from bss_gui.io.formats.table import sample_axis
 from bss_gui.io.formats.table.layout import TableLayout, find_layout
 from bss_gui.io.formats.table.rows import Rows
+from bss_gui.io.units import SECONDS
 
 FORMAT = "Table"
-_HEAD = 1 << 16
-_PIECE = 1 << 19
+_HEAD_CHARACTERS = 1 << 16
+_BLOCK_CHARACTERS = 1 << 19
+_PARAMETER_HEADERS = {
+    "time": "t|times?",
+    "echo_time": "te|echo( times?)?",
+    "inversion_time": "ti|inversion( times?)?",
+    "repetition_time": "tr|repetition( times?)?",
+    "flip_angle": "fa|flip( angles?)?",
+    "b_value": "b( ?val(ue)?s?)?",
+    "wavelength": "wavelengths?",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class _Table:
-    """Turned so that each of `columns` is a channel, or the axis along them."""
+    """Values (columns, rows), where each column is a channel or describes the samples.
+
+    `text` and `clocks` are the indices of the columns that hold text and clock times.
+    """
 
     columns: np.ndarray
     names: tuple[str, ...] = ()
@@ -43,7 +57,9 @@ class _Table:
 
 def read(path: Path, options: LoadOptions) -> Dataset:
     with path.open("rb") as file:
-        match = from_bytes(file.read(_HEAD), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        match = from_bytes(
+            file.read(_HEAD_CHARACTERS), cp_isolation=["utf_8", "utf_16", "cp1252"]
+        ).best()
     if match is None:
         raise BssError(f"{path.name} is not text. Save the table as CSV.")
     with path.open(encoding=match.encoding, errors="replace") as text:
@@ -51,7 +67,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
 
 
 def read_text(text: TextIO, size: int, path: Path, options: LoadOptions) -> Dataset:
-    """`size` is about the number of characters, and `path` the file that they came from."""
+    """Read an open table. `size` is roughly its length, and `path` is the file it came from."""
     layout, rows = _parse(text, size, path.name, options)
     columns = rows.columns()
     table = _Table(columns, layout.names, layout.units, layout.text_columns, layout.clock_columns)
@@ -59,44 +75,44 @@ def read_text(text: TextIO, size: int, path: Path, options: LoadOptions) -> Data
     if not table.columns.size:
         raise BssError(f"{path.name} holds no rows of numbers.")
     axis, choices = _channel_axis(table, options)
-    record = None
+    acquisition = None
     if axis == 0:
-        table, record = _turned(table, rows.labels)
+        table, acquisition = _transposed(table, rows.labels)
         notes.append("Each row of the table is a channel.")
-    roles, question = ({}, ()) if record else _roles(table, options)
+    roles, question = ({}, ()) if acquisition else _roles(table, options)
     roles |= _repeated_axes(table, roles, path.name)
-    roles |= {} if record else _counters(table, roles, options)
-    channels = [column for column in _filled(table) if column not in roles]
+    roles |= {} if acquisition else _counters(table, roles, options)
+    channels = [column for column in _non_empty_columns(table) if column not in roles]
     if not channels:
         raise BssError(f"{path.name} holds no channel: only times, positions or text.")
     timing = _timing(table, roles)
-    notes += _left_out(table, roles, channels)
+    notes += _exclusion_notes(table, roles, channels)
     notes += [timing.note] if timing.note and not options.sample_rate else []
-    # A slice shares the memory, where picking columns would copy them all.
-    in_a_run = channels[-1] - channels[0] == len(channels) - 1
+    # A slice is a view, whereas indexing with a list would copy all the columns.
+    is_contiguous = channels[-1] - channels[0] == len(channels) - 1
     return Dataset(
-        table.columns[slice(channels[0], channels[-1] + 1) if in_a_run else channels],
+        table.columns[slice(channels[0], channels[-1] + 1) if is_contiguous else channels],
         sample_rate=timing.sample_rate,
         start_time=timing.start,
         positions=timing.positions or _positions(table, roles),
         channel_names=tuple(table.name(c) or f"Channel {i}" for i, c in enumerate(channels, 1)),
         channel_units=tuple(map(table.unit, channels)) if any(map(table.unit, channels)) else (),
-        acquisition=record.with_channels(channels) if record else Acquisition(),
+        acquisition=acquisition.with_channels(channels) if acquisition else Acquisition(),
         name=path.stem,
         origin=Origin(files=(path,), format=FORMAT, notes=tuple(notes), choices=choices + question),
     )
 
 
 def _parse(text: TextIO, size: int, name: str, options: LoadOptions) -> tuple[TableLayout, Rows]:
-    head = _whole_lines(text, _HEAD).lstrip("\ufeff") + text.readline() + text.readline()
+    head = _whole_lines(text, _HEAD_CHARACTERS).lstrip("\ufeff") + text.readline() + text.readline()
     lines = head.split("\n")
     layout = find_layout(lines, options, name)
-    done, rows, piece = 0, Rows(layout, name), "\n".join(lines[layout.first_row :])
-    while piece:
+    done, rows, block = 0, Rows(layout, name), "\n".join(lines[layout.first_row :])
+    while block:
         report_progress(min(done / size, 1), f"Reading {name}")
-        rows.add(piece)
-        done += len(piece)
-        piece = _whole_lines(text, _PIECE)
+        rows.add(block)
+        done += len(block)
+        block = _whole_lines(text, _BLOCK_CHARACTERS)
     return layout, rows
 
 
@@ -104,28 +120,32 @@ def _whole_lines(text: TextIO, characters: int) -> str:
     return text.read(characters) + text.readline()
 
 
-def _filled(table: _Table) -> list[int]:
-    """The columns that hold any number."""
+def _non_empty_columns(table: _Table) -> list[int]:
+    """The indices of the columns that hold at least one number."""
     empty = np.isnan(table.columns[:, :1]).all(axis=1)
     empty[empty] = np.isnan(table.columns[empty]).all(axis=1)
     return np.flatnonzero(~empty).tolist()
 
 
-def _turned(table: _Table, labels: Sequence[str]) -> tuple[_Table, Acquisition | None]:
-    """With its rows as the channels, and their record if the first column gives one."""
-    numeric = [column for column in _filled(table) if column not in table.clocks]
-    record = None
+def _transposed(table: _Table, labels: Sequence[str]) -> tuple[_Table, Acquisition | None]:
+    """The table with its rows as channels, and their parameters if the first column has them."""
+    numeric = [column for column in _non_empty_columns(table) if column not in table.clocks]
+    acquisition = None
     if numeric[1:]:
         first = numeric[0]
-        record = curves.record_of(table.name(first), table.unit(first), table.columns[first])
-    return _Table(table.columns[numeric[1:] if record else numeric].T, tuple(labels)), record
+        acquisition = _acquisition_from_column(
+            table.name(first), table.unit(first), table.columns[first]
+        )
+    return _Table(
+        table.columns[numeric[1:] if acquisition else numeric].T, tuple(labels)
+    ), acquisition
 
 
 def _channel_axis(table: _Table, options: LoadOptions) -> tuple[int, tuple[Choice, ...]]:
-    """1 if the columns are the channels, 0 if the rows are."""
+    """1 if the columns are the channels or 0 if the rows are, and any question for the user."""
     if options.channel_axis not in (None, 0, 1):
         raise BssError("The channel axis of a table is 0 (rows) or 1 (columns).")
-    width, height = len(_filled(table)), table.columns.shape[1]
+    width, height = len(_non_empty_columns(table)), table.columns.shape[1]
     named_axis = table.name(0) and sample_axis.role_by_name(table.name(0), table.columns[0], True)
     if options.channel_axis is None and (width <= height or named_axis or table.clocks):
         return 1, ()
@@ -142,28 +162,28 @@ def _channel_axis(table: _Table, options: LoadOptions) -> tuple[int, tuple[Choic
 
 
 def _roles(table: _Table, options: LoadOptions) -> tuple[dict[int, str], tuple[Choice, ...]]:
-    """`time` or `position` for each column that is no channel."""
-    filled = _filled(table)
+    """The role, "time" or "position", of each column that is not a channel, and any question."""
+    filled = _non_empty_columns(table)
     roles = dict.fromkeys(sorted(table.clocks), "time")
-    for place, column in enumerate(filled if table.names else ()):
-        leading = place <= len(roles) and all(earlier in roles for earlier in filled[:place])
+    for position, column in enumerate(filled if table.names else ()):
+        leading = position <= len(roles) and all(earlier in roles for earlier in filled[:position])
         if role := sample_axis.role_by_name(table.name(column), table.columns[column], leading):
             roles.setdefault(column, role)
     if not filled or (roles and not options.first_column):
         return roles, ()
     first = filled[0]
-    role, sure = sample_axis.role_by_values(
+    role, is_certain = sample_axis.role_by_values(
         table.columns[first : filled[-1] + 1], bool(table.names)
     )
     role = options.first_column or role
     roles = {column: kind for column, kind in {**roles, first: role}.items() if kind != "channel"}
     alternatives = tuple(Alternative(*item) for item in FIRST_COLUMNS.items())
     question = Choice("first_column", "What does the first column hold?", alternatives)
-    return roles, () if sure else (replace(question, chosen=role),)
+    return roles, () if is_certain else (replace(question, chosen=role),)
 
 
 def _repeated_axes(table: _Table, roles: dict[int, str], name: str) -> dict[int, str]:
-    """Instruments often write the axis again before each channel."""
+    """The roles of columns that repeat an axis, as instruments often do before each channel."""
     repeats = {}
     for axis, role in roles.items():
         values = table.columns[axis]
@@ -179,15 +199,15 @@ def _repeated_axes(table: _Table, roles: dict[int, str], name: str) -> dict[int,
 
 
 def _counters(table: _Table, roles: dict[int, str], options: LoadOptions) -> dict[int, str]:
-    """Boards number their samples, often in one byte that keeps wrapping round."""
-    others = [column for column in _filled(table) if column not in roles]
+    """The columns that count samples. Acquisition boards often write one that wraps at 255."""
+    others = [column for column in _non_empty_columns(table) if column not in roles]
     free = others[options.first_column == "channel" :] if options.component != "all" else []
     counters = [c for c in free if sample_axis.is_counter(table.columns[c], table.name(c))]
     return dict.fromkeys(counters, "counter") if len(counters) < len(others) else {}
 
 
 def _timing(table: _Table, roles: dict[int, str]) -> sample_axis.Timing:
-    """From the first time column that gives a rate, since a date may stand beside the time."""
+    """The timing from the first time column that gives a rate, since another may be a date."""
     timings = [
         sample_axis.timing(table.columns[c], table.name(c), table.unit(c), c in table.clocks)
         for c, role in roles.items()
@@ -209,7 +229,8 @@ def _positions(table: _Table, roles: dict[int, str]) -> SampleAxis | None:
     return next(filter(None, axes), None)
 
 
-def _left_out(table: _Table, roles: dict[int, str], channels: list[int]) -> list[str]:
+def _exclusion_notes(table: _Table, roles: dict[int, str], channels: list[int]) -> list[str]:
+    """A note for the user about each column that did not become a channel."""
     notes, kept = [], set(channels)
     for column, values in enumerate(table.columns):
         title = f"Column {column + 1}" + (f" ({table.name(column)})" if table.name(column) else "")
@@ -222,3 +243,21 @@ def _left_out(table: _Table, roles: dict[int, str], channels: list[int]) -> list
         elif column not in kept and (column in table.text or table.name(column)):
             notes.append(f"{title} holds no numbers, and was left out.")
     return notes
+
+
+def _acquisition_from_column(name: str, unit: str, values: np.ndarray) -> Acquisition | None:
+    """The channels' scan parameter, if the column's header names one, such as TE.
+
+    Without a unit, the program's own unit for that parameter is assumed.
+    """
+    words = " ".join(re.findall(r"[^\W_]+", f"{name} {unit}".lower()))
+    for kind, header in _PARAMETER_HEADERS.items():
+        found = re.fullmatch(
+            rf"({header})( in)?( (?P<unit>s mm.*|nm|deg\w*|{'|'.join(SECONDS)}))?", words
+        )
+        if found and np.isfinite(values).all():
+            factor = 1.0
+            if kind.endswith("time") and found["unit"] in SECONDS:
+                factor = SECONDS[found["unit"]] * (1 if kind == "time" else 1000)
+            return Acquisition.listing(**{kind: (values.astype(float) * factor).round(9).tolist()})
+    return None

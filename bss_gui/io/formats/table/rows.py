@@ -1,4 +1,4 @@
-"""The numbers of a table. numpy parses regular stretches; the rest is read line by line."""
+"""Parses the body of a table. numpy handles regular blocks, and the rest is parsed line by line."""
 
 import math
 import warnings
@@ -16,36 +16,39 @@ from bss_gui.io.formats.table.layout import TableLayout
 
 
 class Rows:
-    """Takes the text below the header piece by piece, each a whole number of lines."""
+    """Accumulates the numbers below the header, from blocks of whole lines."""
 
     def __init__(self, layout: TableLayout, name: str) -> None:
-        self.labels: list[str] = []  # The first cells, if they are text and might name channels.
+        # The first column's text, which names the channels if they are rows.
+        self.labels: list[str] = []
         self._layout, self._name = layout, name
         self._blocks: list[np.ndarray] = []
         self._count = 0
         self._line = layout.first_row
-        self._odd_lines: list[tuple[int, str]] = []  # Since the last good row, with the fault.
+        # The number and problem of each bad line since the last good row.
+        self._bad_lines: list[tuple[int, str]] = []
         self._number = partial(cells.number, decimal=layout.decimal)
-        self._special: dict[int, Callable[[str], float]] = {
+        self._converters: dict[int, Callable[[str], float]] = {
             **dict.fromkeys(layout.text_columns, lambda _: math.nan),
             **dict.fromkeys(layout.clock_columns, cells.clock),
-            **{c: partial(self._quantity, unit) for c, unit in layout.cell_units.items()},
+            **{c: partial(self._parse_with_unit, unit) for c, unit in layout.cell_units.items()},
         }
 
     def add(self, text: str) -> None:
+        """Parse the next block of text."""
         wants_labels = 0 in self._layout.text_columns and self._count <= limits.MAX_CHANNELS
-        block = None if wants_labels or self._odd_lines else self._regular(text)
+        block = None if wants_labels or self._bad_lines else self._parse_fast(text)
         if block is None:
-            block = self._line_by_line(text.split("\n"))
+            block = self._parse_lines(text.split("\n"))
         self._line += text.count("\n")
         self._count += len(block)
         limits.check_size((self._count, self._layout.width), block.itemsize, self._name)
         self._blocks.append(block)
 
     def columns(self) -> np.ndarray:
-        """All that was added, as (columns, rows)."""
-        if self._odd_lines and len(self._odd_lines) >= self._count:
-            raise self._refusal()
+        """Return all the values as (columns, rows), and release the blocks."""
+        if self._bad_lines and len(self._bad_lines) >= self._count:
+            raise self._bad_line_error()
         whole, end = np.empty((self._layout.width, self._count)), self._count
         while self._blocks:
             report_progress(1 - end / max(self._count, 1), f"Reading {self._name}")
@@ -55,31 +58,34 @@ class Rows:
         return whole
 
     def notes(self) -> list[str]:
-        if not self._odd_lines:
+        """A note for the user if the table ends in a footer that was skipped."""
+        if not self._bad_lines:
             return []
-        line, fault = self._odd_lines[0]
-        return [f"The table ends at line {line:,}, which {fault}."]
+        line, problem = self._bad_lines[0]
+        return [f"The table ends at line {line:,}, which {problem}."]
 
-    def _quantity(self, unit: str, cell: str) -> float:
+    def _parse_with_unit(self, unit: str, cell: str) -> float:
         return self._number(cells.without_unit(cell, unit))
 
-    def _regular(self, text: str) -> np.ndarray | None:
+    def _parse_fast(self, text: str) -> np.ndarray | None:
+        """Parse a block with numpy, or return None if it is irregular."""
         layout = self._layout
         if layout.decimal == ",":
-            if layout.delimiter == "," or ("." in text and not self._special):
+            if layout.delimiter == "," or ("." in text and not self._converters):
                 return None
             if "." in text:  # Points in a date are fine, but among numbers they group thousands.
-                return self._parsed(text, dict.fromkeys(range(layout.width), self._number))
+                return self._loadtxt(text, dict.fromkeys(range(layout.width), self._number))
             text = text.replace(",", ".")
-        return self._parsed(text, dict.fromkeys(layout.gappy_columns, _number_with_point))
+        return self._loadtxt(text, dict.fromkeys(layout.incomplete_columns, _number_with_point))
 
-    def _parsed(self, text: str, converters: dict) -> np.ndarray | None:
+    def _loadtxt(self, text: str, converters: dict) -> np.ndarray | None:
         try:
-            with warnings.catch_warnings(action="ignore"):  # About a piece with no rows.
+            # numpy warns about a block that has no rows.
+            with warnings.catch_warnings(action="ignore"):
                 block = np.loadtxt(
                     text.split("\n"),
                     delimiter=self._layout.delimiter,
-                    converters=converters | self._special,
+                    converters=converters | self._converters,
                     comments=None,
                     quotechar='"',
                     ndmin=2,
@@ -89,9 +95,9 @@ class Rows:
         regular = block.shape[1] == self._layout.width and not np.isnan(block).all(axis=1).any()
         return block if regular else None
 
-    def _line_by_line(self, lines: Iterable[str]) -> np.ndarray:
+    def _parse_lines(self, lines: Iterable[str]) -> np.ndarray:
         layout, found = self._layout, []
-        parsers = [self._special.get(column, self._number) for column in range(layout.width)]
+        parsers = [self._converters.get(column, self._number) for column in range(layout.width)]
         for number, line in enumerate(lines, self._line + 1):
             if not line.strip(' \t,;|"\x1a') or line in layout.header_lines:
                 continue
@@ -100,29 +106,30 @@ class Rows:
             row = dialect.split(line, layout.delimiter)
             while len(row) > layout.width and not row[-1].strip():
                 row.pop()
-            if len(row) == layout.width - 1 and len(row) in layout.gappy_columns:
+            if len(row) == layout.width - 1 and len(row) in layout.incomplete_columns:
                 row += [""] if layout.delimiter else []
             try:
                 found.append([parse(cell) for parse, cell in zip(parsers, row, strict=True)])
             except ValueError:
-                self._odd_lines.append((number, _fault(row, parsers)))
+                self._bad_lines.append((number, _describe_problem(row, parsers)))
                 continue
-            if self._odd_lines:  # Only a footer may be passed over.
-                raise self._refusal()
+            # Bad lines are allowed only as a footer, after the last row of numbers.
+            if self._bad_lines:
+                raise self._bad_line_error()
             if 0 in layout.text_columns and len(self.labels) <= limits.MAX_CHANNELS:
                 self.labels.append(row[0].strip())
         return np.array(found).reshape(-1, layout.width)
 
-    def _refusal(self) -> BssError:
-        line, fault = self._odd_lines[0]
-        return BssError(f"Line {line:,} of {self._name} {fault}. Correct or delete that line.")
+    def _bad_line_error(self) -> BssError:
+        line, problem = self._bad_lines[0]
+        return BssError(f"Line {line:,} of {self._name} {problem}. Correct or delete that line.")
 
 
 def _number_with_point(cell: str) -> float:
     return cells.number(cell, ".")
 
 
-def _fault(row: list[str], parsers: list[Callable[[str], float]]) -> str:
+def _describe_problem(row: list[str], parsers: list[Callable[[str], float]]) -> str:
     if len(row) == len(parsers):
         for column, (parse, cell) in enumerate(zip(parsers, row, strict=True), 1):
             try:

@@ -1,4 +1,4 @@
-"""Telling a column of times, wavelengths or row numbers from a channel."""
+"""Recognises columns of times, wavelengths or sample numbers, and derives the sample axis."""
 
 import re
 from dataclasses import dataclass
@@ -19,13 +19,16 @@ _POSITION = re.compile(
     r"( \w+){0,2}|"
 )
 _COUNTER = re.compile(r"count(er)?$|n?seq(uence)?( ?(no|nr|num(ber)?|id))?$|^packet|index$")
-_JITTER = 0.3  # Of a step. One lost sample moves its neighbours half a step off the line.
-_COUNTED = 4096  # So many samples are enough to tell a counter.
-_CALENDAR = 1e9  # Seconds from 1970 to 2001.
+# As a fraction of the step. One dropped sample puts its neighbours half a step off a uniform grid.
+_MAX_JITTER = 0.3
+_COUNTER_SAMPLES = 4096  # This many samples are enough to recognise a counter.
+_UNIX_TIME_2001 = 1e9  # Times above this many seconds are taken to be Unix timestamps.
 
 
 @dataclass(frozen=True)
 class Timing:
+    """What a time column yields: a sampling rate and start or else positions, and a note."""
+
     sample_rate: float | None = None
     start: float = 0.0
     note: str = ""
@@ -33,33 +36,40 @@ class Timing:
 
 
 def role_by_name(name: str, values: np.ndarray, leading: bool) -> str | None:
-    """`time` or `position`, if the header says so and the values bear it out."""
+    """Return "time" or "position" if the header says so and the values agree, or else None.
+
+    `leading` is true if no channel comes before this column.
+    """
     words = _words(name)
     if (named := _TIME.fullmatch(words)) and named["unit"] in (None, *SECONDS):
         return "time"
     may_be_time = named or _MAYBE_TIME.fullmatch(words) or words in SECONDS
     if not leading or not (may_be_time or _POSITION.fullmatch(words)):
         return None
-    steps = np.diff(_bridged(values))
+    steps = np.diff(_fill_gaps(values))
     if len(steps) and ((steps > 0).all() or (steps < 0).all()):
         return "time" if may_be_time else "position"
     return None
 
 
 def role_by_values(columns: np.ndarray, named: bool) -> tuple[str, bool]:
-    """What the first column holds, by its numbers alone, and whether that is beyond doubt."""
-    values = _bridged(columns[0])
+    """Classify the first of `columns` (columns, rows) by its values alone.
+
+    Returns "time", "position" or "channel", and whether that is certain. `named` is true if the
+    table has a header.
+    """
+    values = _fill_gaps(columns[0])
     steps = np.diff(values)
     if len(values) < (8 if named else 4) or len(columns) < 2:
         return "channel", True
     if not ((steps > 0).all() or (steps < 0).all()):
         return "channel", True
-    if _rate(values * np.sign(steps[0])) is None:
+    if _uniform_rate(values * np.sign(steps[0])) is None:
         rises_alone = (steps > 0).all() and not (np.diff(columns[1]) > 0).all()
         if named or len(values) < 20 or not rises_alone:
             return "channel", True
         return "position", False
-    if all(_rate(other) or _rate(-other) for other in columns[1:]):
+    if all(_uniform_rate(other) or _uniform_rate(-other) for other in columns[1:]):
         return "channel", True
     step = abs(steps).mean()
     counts = step == 1 and values[0] == round(values[0])
@@ -68,11 +78,11 @@ def role_by_values(columns: np.ndarray, named: bool) -> tuple[str, bool]:
 
 
 def is_counter(values: np.ndarray, name: str = "") -> bool:
-    """Whether it counts up in ones, but for where it wraps round or a sample was lost.
+    """Whether the values count up in ones, apart from wraparounds and dropped samples.
 
-    One that is named as a counter may also count in other steps, or once for each packet.
+    A column that is named like a counter may also count in other steps, or once for each packet.
     """
-    start = values[:_COUNTED]
+    start = values[:_COUNTER_SAMPLES]
     if len(start) < 16 or (np.nan_to_num(start) % 1).any():
         return False
     steps = np.diff(start)
@@ -83,7 +93,8 @@ def is_counter(values: np.ndarray, name: str = "") -> bool:
 
 
 def timing(times: np.ndarray, name: str, unit: str, is_clock: bool) -> Timing:
-    words, times = _words(name).split(), _bridged(times)
+    """Derive the sampling rate from a time column, given its header's name and unit."""
+    words, times = _words(name).split(), _fill_gaps(times)
     factor = SECONDS.get(_words(unit) or (words[-1] if words else ""))
     note = ""
     if is_clock:
@@ -91,38 +102,40 @@ def timing(times: np.ndarray, name: str, unit: str, is_clock: bool) -> Timing:
     elif factor is None and unit:
         return Timing(
             note=f"Times are in {unit}, so the sampling rate is unknown.",
-            positions=_listed(times, "Time", unit),
+            positions=_explicit_axis(times, "Time", unit),
         )
-    elif factor is None:  # Calendar times show their unit by their size.
-        factor = next((f for f in (1e-9, 1e-6, 1e-3) if 1 < times[0] * f / _CALENDAR < 4), 1.0)
+    elif factor is None:  # The size of a Unix timestamp reveals its unit.
+        factor = next(
+            (f for f in (1e-9, 1e-6, 1e-3) if 1 < times[0] * f / _UNIX_TIME_2001 < 4), 1.0
+        )
         note = "The time column has no unit, and is taken as seconds." if factor == 1 else ""
-    rate = _rate((times - times[0]) * factor)
-    from_zero = is_clock or times[0] * factor > _CALENDAR
+    rate = _uniform_rate((times - times[0]) * factor)
+    from_zero = is_clock or times[0] * factor > _UNIX_TIME_2001
     if rate is not None:
         return Timing(rate, 0.0 if from_zero else float(times[0] * factor), note)
-    listed = _listed((times - times[0] * from_zero) * factor, "Time", "s")
-    fault = (
+    listed = _explicit_axis((times - times[0] * from_zero) * factor, "Time", "s")
+    reason = (
         "The times are not evenly spaced, so"
         if listed
         else "The times are out of order or incomplete, so samples are shown by their number and"
     )
-    note = f"{note} {fault} there is no sampling rate. No value was changed.".lstrip()
+    note = f"{note} {reason} there is no sampling rate. No value was changed.".lstrip()
     return Timing(note=note, positions=listed)
 
 
 def positions(values: np.ndarray, name: str, unit: str) -> SampleAxis | None:
-    """The axis that a column of wavelengths or the like gives. Row numbers give none."""
-    values = _bridged(values)
+    """The axis for a column of wavelengths or similar, or None if it only numbers the rows."""
+    values = _fill_gaps(values)
     counts_rows = not unit and values[0] in (0, 1) and (np.diff(values) == 1).all()
-    return None if counts_rows else _listed(values, name or "Position", unit)
+    return None if counts_rows else _explicit_axis(values, name or "Position", unit)
 
 
-def _listed(values: np.ndarray, name: str, unit: str) -> SampleAxis | None:
+def _explicit_axis(values: np.ndarray, name: str, unit: str) -> SampleAxis | None:
     return SampleAxis(name, unit, values=values.astype(float)) if is_ordered(values) else None
 
 
-def _bridged(values: np.ndarray) -> np.ndarray:
-    """A few missing cells do not change what a column is. They are filled along a line."""
+def _fill_gaps(values: np.ndarray) -> np.ndarray:
+    """Fill a few missing values linearly, so that they do not change how a column is classified."""
     known = np.isfinite(values)
     if known.all():
         return values
@@ -133,20 +146,20 @@ def _bridged(values: np.ndarray) -> np.ndarray:
     return np.where(known, values, values[first] + step * (np.arange(len(values)) - first))
 
 
-def _rate(times: np.ndarray) -> float | None:
-    """The roundest rate that fits these times, or None if they are uneven."""
+def _uniform_rate(times: np.ndarray) -> float | None:
+    """The sampling rate with the fewest digits that fits the times, or None if they are uneven."""
     span, steps = float(times[-1] - times[0]), np.diff(times)
     if not 0 < span < np.inf or not (steps >= 0).all():
         return None
     error = float(np.abs(times - np.linspace(times[0], times[-1], len(times))).max())
     rate = len(steps) / span
     # Times that repeat were rounded to less than the step needs.
-    allowed = steps[steps > 0].min() if (steps == 0).mean() > 0.1 else _JITTER / rate
+    allowed = steps[steps > 0].min() if (steps == 0).mean() > 0.1 else _MAX_JITTER / rate
     if error > allowed or (len(times) < 20 and error > 0.1 / rate):
         return None
-    slack = rate * max(error / span, 1e-9)
+    tolerance = rate * max(error / span, 1e-9)
     roundings = (float(f"{rate:.{digits}g}") for digits in range(2, 13))
-    return next((rounded for rounded in roundings if abs(rounded - rate) <= slack), None)
+    return next((rounded for rounded in roundings if abs(rounded - rate) <= tolerance), None)
 
 
 def _words(name: str) -> str:

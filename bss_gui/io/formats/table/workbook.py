@@ -1,4 +1,4 @@
-"""A sheet of a spreadsheet, which is read by the same rules as a table in text."""
+"""Reads a sheet of a spreadsheet, by converting it to text and using the table reader."""
 
 import csv
 import io
@@ -20,7 +20,7 @@ from bss_gui.io.discovery.reading import asking
 from bss_gui.io.formats.table.reader import read as read_table
 from bss_gui.io.formats.table.reader import read_text
 
-_MEMORY_PER_BYTE = 4  # Of a sheet's XML, once its cells are Python's objects.
+_MEMORY_PER_BYTE = 4  # Each byte of a sheet's XML takes about this many bytes as Python objects.
 _MEMORY_PER_CELL = 64
 _WORKBOOK_STARTS = (b"\xd0\xcf\x11\xe0", b"PK")
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
@@ -36,7 +36,8 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
     names = tracked(book.sheet_names, f"Reading {path.name}")
-    # A sheet is asked for by its number, since recipes keep the answer and names may be patients'.
+    # Sheets are chosen by number, because recipes store the choice and a sheet may be named after a
+    # patient.
     sheets = {
         f"sheet {i}": book.get_sheet_by_name(name, load_merged_cells=False)
         for i, name in enumerate(names, 1)
@@ -59,7 +60,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
 
 
 def _check_size(path: Path) -> None:
-    """The library makes room for every cell up to the last, and ends the program if it cannot."""
+    """Refuse a huge sheet, since calamine allocates every cell and aborts if memory runs out."""
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check_size([size], _MEMORY_PER_BYTE, path.name)
@@ -72,9 +73,10 @@ def _check_size(path: Path) -> None:
 
 
 def _as_text(sheet: CalamineSheet) -> tuple[str, bool]:
-    """The cells with tabs between them, and whether any is a number with a decimal point."""
+    """The sheet as tab-separated text, and whether any cell is a non-integer number."""
     text, has_fractions = io.StringIO(), False
-    text.write("\n" * (sheet.start or (0, 0))[0])  # So that a line's number is that of its row.
+    # This makes the line numbers in messages equal to the row numbers.
+    text.write("\n" * (sheet.start or (0, 0))[0])
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     for row in tracked(sheet.to_python(), "Reading the sheet"):
         has_fractions = has_fractions or any(type(cell) is float and cell % 1 for cell in row)

@@ -1,4 +1,4 @@
-"""Pixel size, channel names and times, as ImageJ, OME and plain TIFF tags give them."""
+"""Extracts the pixel size, channel names and times from ImageJ, OME and plain TIFF metadata."""
 
 import re
 from dataclasses import dataclass, field
@@ -11,25 +11,27 @@ from bss_gui.io.units import MILLIMETRES, SECONDS
 
 _SUFFIX = r"\.(?i:tiff?|png|jpe?g|bmp|dcm|ima|nii|czi|lif|nd2|lsm|oib)\b"
 _FROM_FILE = re.compile(rf"{_SUFFIX}|\n")  # ImageJ labels imported pages with their files' names.
-_CENTIMETRE_CODE = 3  # Inches are left alone: there, 72 or 300 dots describe a print.
+# Resolutions in inches are ignored, since 72 or 300 dpi describes a print and not a specimen.
+_CENTIMETRE_CODE = 3
 
 
 @dataclass(frozen=True)
-class Details:
+class TiffMetadata:
     spacing: tuple[float, ...] | None = None  # (slice, row, column) in millimetres.
     names: tuple[str, ...] = ()
     interval: float = 0.0  # Seconds between frames.
-    listed: Acquisition = field(default_factory=Acquisition)
-    line: tuple[float, float] = (1, 0)  # Slope and intercept, from stored numbers to values.
+    acquisition: Acquisition = field(default_factory=Acquisition)
+    calibration: tuple[float, float] = (1, 0)  # Slope and intercept, from stored numbers to values.
 
-    def record(self, count: int) -> Acquisition:
-        if self.interval > 0 and len(self.listed.channels) != count:
+    def acquisition_for(self, count: int) -> Acquisition:
+        """The parameters of `count` channels, with times from the interval if none are listed."""
+        if self.interval > 0 and len(self.acquisition.channels) != count:
             return Acquisition.listing(time=[i * self.interval for i in range(count)])
-        return self.listed
+        return self.acquisition
 
 
-def describe(tiff: Any, number: int, channel_axis: str) -> Details:
-    """What the file says of its image `number`, whose channels lie along this axis's letter."""
+def describe(tiff: Any, number: int, channel_axis: str) -> TiffMetadata:
+    """The metadata of the file's image `number`. `channel_axis` is a letter such as C or T."""
     if tiff.is_ome and tiff.series[0].kind == "ome":
         pixels = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")[number]
         return _ome(pixels, channel_axis)
@@ -37,7 +39,7 @@ def describe(tiff: Any, number: int, channel_axis: str) -> Details:
     unit = MILLIMETRES.get(imagej.get("unit", ""), 10 * (page.resolutionunit == _CENTIMETRE_CODE))
     spacing = None
     if unit and "XResolution" in page.tags and min(page.resolution) > 0:
-        width, height = (unit / dots for dots in page.resolution)
+        width, height = (unit / pixels_per_unit for pixels_per_unit in page.resolution)
         depth = abs(imagej.get("spacing", 1)) * unit if imagej else width
         spacing = (depth or width, height, width)
     labels = imagej.get("Labels", ())
@@ -48,17 +50,19 @@ def describe(tiff: Any, number: int, channel_axis: str) -> Details:
     if any(_FROM_FILE.search(label) for label in labels):
         names = tuple(names_from_files([re.sub(_SUFFIX, "", name) for name in names]))
     are_stains = channel_axis == "C" and imagej.get("mode") in ("composite", "color")
-    record = Acquisition(is_series=False if are_stains else None)
-    # ImageJ stores signed numbers as unsigned ones, with a straight line as their calibration.
-    line = (
+    acquisition = Acquisition(is_series=False if are_stains else None)
+    # ImageJ stores signed values as unsigned ones, with a linear calibration (cf = 0).
+    calibration = (
         (float(imagej.get("c1", 1)), float(imagej.get("c0", 0)))
         if imagej.get("cf") == 0
         else (1, 0)
     )
-    return Details(spacing, names, interval if channel_axis == "T" else 0, record, line)
+    return TiffMetadata(
+        spacing, names, interval if channel_axis == "T" else 0, acquisition, calibration
+    )
 
 
-def _ome(pixels: ElementTree.Element, channel_axis: str) -> Details:
+def _ome(pixels: ElementTree.Element, channel_axis: str) -> TiffMetadata:
     depth, height, width = (
         _quantity(pixels, f"PhysicalSize{axis}", MILLIMETRES, "µm") for axis in "ZYX"
     )
@@ -68,21 +72,25 @@ def _ome(pixels: ElementTree.Element, channel_axis: str) -> Details:
         planes.sort(key=lambda plane: int(plane.get("TheT", 0)))
         times = tuple(_quantity(plane, "DeltaT", SECONDS, "s") for plane in planes)
         interval = _quantity(pixels, "TimeIncrement", SECONDS, "s")
-        return Details(spacing, (), interval, Acquisition.listing(time=times))
+        return TiffMetadata(spacing, (), interval, Acquisition.listing(time=times))
     channels = pixels.findall("{*}Channel") if channel_axis in ("C", "") else []
     names = tuple(channel.get("Name", "") for channel in channels)
-    waves = tuple(
+    wavelengths = tuple(
         round(_quantity(channel, "EmissionWavelength", MILLIMETRES, "nm") * 1e6, 6)
         for channel in channels
     )
     names = names if all(names) else ()
     stains = Acquisition(is_series=False if names else None)
-    return Details(
-        spacing, names, 0, Acquisition.listing(wavelength=waves) if all(waves) else stains
+    return TiffMetadata(
+        spacing,
+        names,
+        0,
+        Acquisition.listing(wavelength=wavelengths) if all(wavelengths) else stains,
     )
 
 
 def _quantity(
     element: ElementTree.Element, key: str, units: dict[str, float], default_unit: str
 ) -> float:
+    """An OME attribute converted by the `units` table, or 0 if it or its unit is unknown."""
     return float(element.get(key, 0)) * units.get(element.get(f"{key}Unit", default_unit), 0)

@@ -1,8 +1,13 @@
-"""TIFF: single pages, stacks, ImageJ hyperstacks and OME."""
+"""Reads TIFF images, stacks, ImageJ hyperstacks and OME-TIFF, and writes ImageJ hyperstacks.
+
+Axes are named by tifffile's letters: Y and X for rows and columns, Z for slices, C for channels, T
+for time, S for the samples of a pixel, E for wavelength, and I or Q for unknown.
+"""
 
 import logging
 import math
 import struct
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,54 +22,56 @@ from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.core.words import size_text
 from bss_gui.io import streams
-from bss_gui.io.arrays.components import UNLIKE, colour_channels, complex_offers, real_part
+from bss_gui.io.arrays.components import NOT_A_SERIES, colour_channels, complex_offers, real_part
 from bss_gui.io.arrays.layout import CLEAR_RATIO
-from bss_gui.io.formats.tiff.metadata import describe
-from bss_gui.io.geometry import upright
+from bss_gui.io.formats.tiff_metadata import describe
+from bss_gui.io.geometry import apply_orientation, as_volumes
 
-_AXIS_WORDS = {"C": "channels", "T": "frames", "Z": "slices", "S": "samples", "E": "wavelengths"}
+_AXIS_NAMES = {"C": "channels", "T": "frames", "Z": "slices", "S": "samples", "E": "wavelengths"}
 _COLOUR = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
 
-# What it would print about a damaged file is raised here as one message.
+# Damage is reported by an exception here, so tifffile's own log messages are silenced.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
     with tifffile.TiffFile(path) as tiff:
-        _check_whole(tiff)
+        _check_complete(tiff)
         group, number, choices = _chosen_series(tiff, options, path.name)
         series, page = group[0], group[0].keyframe
         shape, axes = tuple(series.shape), series.axes
         if len(group) > 1:
             shape, axes = (len(group), *shape), "I" + axes
         is_array = series.kind == "shaped" and "axes" not in (tiff.shaped_metadata or [{}])[0]
-        axes, remarks = _array_axes(shape, axes, options) if is_array else (axes, ())
+        axes, axis_notes = _array_axes(shape, axes, options) if is_array else (axes, ())
         axes = _with_channel_axis(axes, options)
         colour = "S" in axes and _is_colour(page)
-        channels, slices, axis_choices = _roles(shape, axes, colour, options, as_channel, path.name)
+        channels, slices, axis_choices = _assign_axes(
+            shape, axes, colour, options, as_channel, path.name
+        )
         order = [axes.find("S")] * colour + channels + slices + [axes.index("Y"), axes.index("X")]
         stored = streams.allocate([shape[axis] for axis in order], series.dtype, path.name)
-        files = _fill(stored.transpose(np.argsort(order)), group, path)
+        files = _read_pages(stored.transpose(np.argsort(order)), group, path)
         details = describe(tiff, number, "".join(axes[axis] for axis in channels))
         orientation = page.tags.valueof("Orientation", 1)
     stored, notes = real_part(stored, options, path.name)
     names: tuple[str, ...] = ()
     if colour:
         stored, names, notes = colour_channels(stored, as_channel or bool(channels or slices[1:]))
-    notes += remarks
+    notes += axis_notes
     grid = [math.prod(shape[axis] for axis in slices)] * bool(slices) + list(stored.shape[-2:])
     stored = stored.reshape(-1, *grid)
     spacing = details.spacing and details.spacing[-len(grid) :]
     if spacing and orientation > 4:
         spacing = (*spacing[:-2], spacing[-1], spacing[-2])
-    slope, intercept = details.line
+    slope, intercept = details.calibration
     return Dataset(
-        upright(stored, orientation, rows=-2),
+        apply_orientation(stored, orientation, rows=-2),
         slopes=None if slope == 1 else np.full(len(stored), slope),
         intercepts=np.full(len(stored), intercept) if intercept else None,
         spacing=spacing,
         channel_names=names or (details.names if len(details.names) == len(stored) else ()),
-        acquisition=UNLIKE if names else details.record(len(stored)),
+        acquisition=NOT_A_SERIES if names else details.acquisition_for(len(stored)),
         origin=Origin(
             files=files,
             format="TIFF",
@@ -75,28 +82,31 @@ def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
     )
 
 
-def _check_whole(tiff: Any) -> None:
-    """tifffile opens what is left of a cut file, and only logs that the rest is missing."""
+def _check_complete(tiff: Any) -> None:
+    """Refuse a truncated file, which tifffile would open with only a warning in its log."""
     page = tiff.pages.first
     if page.dtype is None:
         raise ValueError("its pixels are of no known type")
     limits.check_size(page.shape, page.dtype.itemsize, tiff.filename)
     last_link = tiff.pages.next_page_offset
     tiff.filehandle.seek(last_link)
-    (following,) = struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))
-    announced = (tiff.imagej_metadata or {}).get("images", 1)
-    if following or (announced > len(tiff.pages) and tiff.series[0].kind != "imagej"):
+    (next_offset,) = struct.unpack(
+        tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize)
+    )
+    declared = (tiff.imagej_metadata or {}).get("images", 1)
+    if next_offset or (declared > len(tiff.pages) and tiff.series[0].kind != "imagej"):
         raise EOFError("pages are missing")
 
 
 def _chosen_series(
     tiff: Any, options: LoadOptions, name: str
 ) -> tuple[list[Any], int, tuple[Choice, ...]]:
-    """The series to read as one array, the first one's number, and the choice if there is one."""
+    """The series to read as one array, the index of the first, and any question for the user."""
     found = list(tiff.series)
     found = [series for series in found if not series.keyframe.is_reduced] or found
     alike = len({(series.shape, series.dtype) for series in found}) == 1
-    if len(found) == 1 or (alike and len(found[0]) == 1):  # As when written page by page.
+    # Writing page by page gives one series for each page.
+    if len(found) == 1 or (alike and len(found[0]) == 1):
         return found, 0, ()
     labels = {f"image {i + 1}": series for i, series in enumerate(found)}
     key = options.variable or max(labels, key=lambda label: labels[label].size)
@@ -111,25 +121,28 @@ def _chosen_series(
 
 
 def _is_colour(page: Any) -> bool:
-    """Whether a pixel's samples are those of a picture, and not the bands of an instrument."""
-    pictured = 3 if page.photometric in _COLOUR else 1
-    if page.samplesperpixel == pictured:
-        return pictured == 3
+    """Whether a pixel's samples are display colours, as opposed to spectral bands."""
+    colour_samples = 3 if page.photometric in _COLOUR else 1
+    if page.samplesperpixel == colour_samples:
+        return colour_samples == 3
     # Many programs mark any fourth band as opacity.
     is_marked = any(kind > 0 for kind in page.extrasamples)
-    has_opacity = is_marked and not (pictured == 3 and _is_band(page))
-    return page.samplesperpixel == pictured + 1 and has_opacity
+    has_opacity = is_marked and not (colour_samples == 3 and _last_sample_is_data(page))
+    return page.samplesperpixel == colour_samples + 1 and has_opacity
 
 
-def _is_band(page: Any) -> bool:
-    """Of the last sample. Real opacity has 8 bits, and is clear or opaque but for some edges."""
+def _last_sample_is_data(page: Any) -> bool:
+    """Whether the sample that is marked as alpha is really a spectral band.
+
+    True alpha has 8 bits, and is fully transparent or opaque except at some edges.
+    """
     last = np.moveaxis(page.asarray(), page.axes.index("S"), 0)[-1]
     between = ((last != last.min()) & (last != last.max())).mean()
     return bool(between > (0.5 if page.dtype.itemsize == 1 else 0))
 
 
 def _with_channel_axis(axes: str, options: LoadOptions) -> str:
-    """The user may say that what was saved as rows, columns or colours holds the channels."""
+    """Relabel the axes if the user says that the rows, columns or colours are the channels."""
     axis = options.channel_axis
     if axis is None or len(axes) < 3 or axis >= len(axes) or axes[axis] not in "YXS":
         return axes
@@ -140,7 +153,10 @@ def _with_channel_axis(axes: str, options: LoadOptions) -> str:
 def _array_axes(
     shape: Sequence[int], axes: str, options: LoadOptions
 ) -> tuple[str, tuple[str, ...]]:
-    """tifffile makes pages of any array's last two axes, and colours of one that is 3 or 4 long."""
+    """Correct the axes of a plain array that was saved without axis names.
+
+    tifffile takes the last two axes as the image, and an axis of length 3 or 4 as colours.
+    """
     if axes == "QSYX" or (axes == "SYX" and shape[0] == 4):
         return axes.replace("S", "Q"), ()
     if axes == "QYX" and options.channel_axis != 0 and CLEAR_RATIO * shape[2] <= min(shape[:2]):
@@ -148,40 +164,44 @@ def _array_axes(
     return axes, ()
 
 
-def _roles(
+def _assign_axes(
     shape: Sequence[int], axes: str, colour: bool, options: LoadOptions, as_channel: bool, name: str
 ) -> tuple[list[int], list[int], tuple[Choice, ...]]:
-    """Which of the axes beyond a page's own are channels, and which are slices."""
-    spare = [i for i, axis in enumerate(axes) if axis not in ("YXS" if colour else "YX")]
-    named = [i for i in spare if axes[i] in "CTSE"]
-    if options.channel_axis is not None and spare:
-        if options.channel_axis not in spare:
+    """Divide the axes other than rows, columns and colours into channel axes and slice axes."""
+    extra = [i for i, axis in enumerate(axes) if axis not in ("YXS" if colour else "YX")]
+    named = [i for i in extra if axes[i] in "CTSE"]
+    if options.channel_axis is not None and extra:
+        if options.channel_axis not in extra:
             raise BssError(f"The channel axis of {name} can be from 0 to {len(axes) - 1}.")
         channels = [options.channel_axis]
-    elif as_channel and len(spare) < 2:
+    elif as_channel and len(extra) < 2:
         channels = named
-    else:  # ImageJ calls the pages of any plain stack slices, so a lone axis is the channels.
-        channels = named or spare[:1]
+    # ImageJ labels the pages of any plain stack as slices, so a single axis is taken as channels.
+    else:
+        channels = named or extra[:1]
     choices: tuple[Choice, ...] = ()
-    if len(spare) > 1 and len(named) != 1:
+    if len(extra) > 1 and len(named) != 1:
         channels = channels[-1:]
         alternatives = tuple(
-            Alternative(i, f"Axis {i}: {shape[i]} {_AXIS_WORDS.get(axes[i], 'pages')}")
-            for i in spare
+            Alternative(i, f"Axis {i}: {shape[i]} {_AXIS_NAMES.get(axes[i], 'pages')}")
+            for i in extra
         )
         question = "Which axis holds the channels? The others become slices."
         choices = (Choice("channel_axis", question, alternatives, channels[0]),)
-    return channels, [i for i in spare if i not in channels], choices
+    return channels, [i for i in extra if i not in channels], choices
 
 
-def _fill(view: np.ndarray, group: list[Any], path: Path) -> tuple[Path, ...]:
-    """Read into a view in the file's order. Gives the files read, since OME may span several."""
+def _read_pages(view: np.ndarray, group: list[Any], path: Path) -> tuple[Path, ...]:
+    """Read the pixels into a view in the file's axis order, and return the files that were read.
+
+    An OME-TIFF image may span several files.
+    """
     series = group[0]
     if len(group) == 1 and not series.is_multifile and series.dataoffset is not None:
         dtype = np.dtype(series.dtype).newbyteorder(series.parent.byteorder)
         streams.check_length(path, series.dataoffset + view.nbytes)
         series.parent.filehandle.seek(series.dataoffset)
-        streams.fill(view, series.parent.filehandle, dtype, path.name)
+        streams.read_into(view, series.parent.filehandle, dtype, path.name)
         return (path,)
     pages = [page for series in group for page in series.pages]
     outer = view.shape[: view.ndim - series.keyframe.ndim]
@@ -193,7 +213,8 @@ def _fill(view: np.ndarray, group: list[Any], path: Path) -> tuple[Path, ...]:
         handle = page.parent.filehandle
         files[Path(handle.path)] = None
         streams.check_length(Path(handle.path), max(np.add(page.dataoffsets, page.databytecounts)))
-        if was_closed := handle.closed:  # As the other files of an OME set are.
+        # The other files of an OME-TIFF set are closed until they are needed.
+        if was_closed := handle.closed:
             handle.open()
         try:
             view[index] = page.asarray()
@@ -201,3 +222,36 @@ def _fill(view: np.ndarray, group: list[Any], path: Path) -> tuple[Path, ...]:
             if was_closed:
                 handle.close()
     return tuple(files)
+
+
+def write(
+    maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path, units: Sequence[str] = ()
+) -> None:
+    """Write maps (n, *grid) as an ImageJ hyperstack, with a channel for each map."""
+    volumes = as_volumes(maps, data)
+    pages = volumes.reshape(-1, *volumes.shape[-3:]).swapaxes(0, 1)
+    metadata: dict[str, Any] = {"axes": "ZCYX", "mode": "grayscale"}
+    if names:
+        metadata["Labels"] = list(names) * len(pages)
+    if len(set(units)) == 1 and units[0].isascii() and units[0]:
+        metadata |= {"cf": 0, "c0": 0, "c1": 1, "vunit": units[0]}
+    resolution = None
+    if data.spacing:
+        unit, scale = ("um", 1000) if data.spacing[-1] < 0.01 else ("mm", 1)
+        *depth, height, width = (size * scale for size in data.spacing)
+        metadata |= {"unit": unit, "spacing": depth[0] if depth else 1}
+        resolution = (1 / width, 1 / height)
+    order = list(np.ndindex(pages.shape[:2]))
+    with warnings.catch_warnings():
+        # Beyond 4 GiB only the first page is indexed, which is what ImageJ does too.
+        warnings.filterwarnings("ignore", ".*truncating ImageJ file")
+        tifffile.imwrite(
+            path,
+            (pages[index] for index in tracked(order, "Writing the maps")),
+            shape=pages.shape,
+            dtype=pages.dtype,
+            imagej=True,
+            photometric="minisblack",
+            resolution=resolution,
+            metadata=metadata,
+        )

@@ -1,1 +1,0 @@
-"""WAV, FLAC and Ogg."""

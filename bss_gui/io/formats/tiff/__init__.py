@@ -1,1 +1,0 @@
-"""TIFF, with the metadata of ImageJ and OME."""
