@@ -51,7 +51,7 @@ def maps() -> None:
 
 
 def kinetics() -> None:
-    print("\n| Extended Tofts, artery found | Ktrans map, % | Sources' Ktrans, % |\n|---|---|---|")
+    print("\n| Extended Tofts, AIF found | Ktrans map, % | Sources' Ktrans, % |\n|---|---|---|")
     for title, shape in {
         "Frames 5 s apart, SNR 20": {},
         "7% of voxels pure": {"mixed": True},

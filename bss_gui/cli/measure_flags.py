@@ -1,4 +1,4 @@
-"""The flags of `bss measure`. Those of the constants come from their declarations."""
+"""The command-line flags of `bss measure`."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -9,6 +9,7 @@ from bss_gui.io.formats.outputs import OUTPUTS
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS
 from bss_gui.methods.quantities.constants import Constants
 
+# --t10 is declared separately, because it also accepts a file.
 CONSTANT_FLAGS = {item.name: item for item in declared(Constants) if item.name != "t10"}
 SEPARATION_FLAGS = ("n_sources", "correct_motion", "leave_out")
 
@@ -20,22 +21,30 @@ def add_flags(parser: ArgumentParser) -> None:
         "--model",
         choices=SIGNAL_MODELS,
         metavar="M",
-        help=f"{models} Default: the first that suits.",
+        help=f"{models} Default: the first that suits the data.",
     )
-    artery = "sources (the default), parker, a mask, or a table of plasma concentration in mM."
-    add("--artery", metavar="FROM", help=artery)
+    aif = (
+        "The arterial input function (AIF): sources (the default) to find it by separation, parker "
+        "for the population curve, a mask of an artery, or a table of plasma concentration in mM."
+    )
+    add("--artery", metavar="FROM", help=aif)
     t10 = "Tissue T1 before contrast: a number, a map in ms, or a scan to measure it from."
     add("--t10", type=_number_or_path, metavar="MS|FILE", help=f"{t10} Default: 1200.")
-    add("--b1", type=path_of, metavar="FILE", help="The true flip angle over the nominal one.")
-    add("--mask", type=path_of, metavar="FILE", help="Measure only here. Default: the subject.")
+    add("--b1", type=path_of, metavar="FILE", help="A map of actual over nominal flip angle.")
+    add(
+        "--mask",
+        type=path_of,
+        metavar="FILE",
+        help="Fit only these voxels. Default: the foreground.",
+    )
     regions = "A mask or a label image. Each region in it gets a row of numbers."
     add("--regions", type=path_of, metavar="FILE", help=regions)
     recipe = "The recipe.json of an earlier measurement, to repeat it or apply it to other data."
     add("--recipe", type=path_of, metavar="FILE", help=recipe)
     declare(parser.add_argument_group("constants").add_argument, CONSTANT_FLAGS.values())
     add = parser.add_argument_group("separation").add_argument
-    first = "Separate first, for the sources' numbers. Finding the artery and these flags imply it."
-    add("--separate", action="store_true", help=first)
+    separate = "Separate first, and also fit each source. This is implied by --artery sources."
+    add("--separate", action="store_true", help=separate)
     declare(add, [SETTINGS[name] for name in SEPARATION_FLAGS])
     add = add_destination(parser).add_argument
     add("--format", choices=OUTPUTS, metavar="F", help=f"One of {', '.join(OUTPUTS)}.")

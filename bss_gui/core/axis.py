@@ -1,4 +1,4 @@
-"""What changes from one channel to the next."""
+"""The acquisition parameter that varies along the channels, such as time or echo time."""
 
 from dataclasses import dataclass
 

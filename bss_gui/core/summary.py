@@ -1,9 +1,9 @@
-"""What was scanned, in one line."""
+"""A one-line description of a dataset's channels, for the window, the console and reports."""
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.words import counted
 
-_STEPS = {
+_CHANNEL_NOUNS = {
     "time": "frame",
     "inversion_time": "inversion time",
     "repetition_time": "repetition time",
@@ -13,28 +13,40 @@ _STEPS = {
 }
 
 
-def what_was_found(data: Dataset) -> str:
-    """Such as "12 gradient echoes, 2.4 to 28 ms; phase set aside"."""
-    aside = [{"derived": "computed images"}.get(role, role) for role in data.origin.set_aside]
-    listed = " and ".join(filter(None, [", ".join(aside[:-1]), *aside[-1:]]))
+def describe_acquisition(data: Dataset) -> str:
+    """For example, "12 gradient echoes, 2.4 to 28 ms; phase set aside"."""
     role = data.acquisition.constant("role")
-    opened = {"derived": "computed by the scanner", "magnitude": None}.get(role, role)
-    parts = _channels(data), data.acquisition.constant("contrast"), opened
-    return "; ".join(filter(None, [*parts, listed and f"{listed} set aside"]))
+    image_type = {"derived": "computed by the scanner", "magnitude": None}.get(role, role)
+    contrast = data.acquisition.constant("contrast")
+    return "; ".join(filter(None, [_channels_text(data), contrast, image_type, _unused_text(data)]))
 
 
-def _channels(data: Dataset) -> str:
-    record, count, axis = data.acquisition, data.n_channels, data.axis
-    roles = {channel.role for channel in record.channels}
-    labelling = ", label and control" if roles >= {"label", "control"} else ""
+what_was_found = describe_acquisition  # MOVED
+
+
+def _channels_text(data: Dataset) -> str:
+    acquisition, count, axis = data.acquisition, data.n_channels, data.axis
+    is_spin_labelling = {"label", "control"} <= {channel.role for channel in acquisition.channels}
+    suffix = ", label and control" if is_spin_labelling else ""
     if axis is None or count == 1:
-        if record.is_series is False:
+        if acquisition.is_series is False:
             return f"{count:,} unlike contrasts" if count > 1 else "1 channel"
-        return counted(count, "channel") + (labelling or " of one series" * bool(record.is_series))
+        if acquisition.is_series and not suffix:
+            suffix = " of one series"
+        return counted(count, "channel") + suffix
     if axis.kind == "echo_time":
-        steps = f"{count:,} {record.constant('sequence') or 'echo'}es"
+        channels = f"{count:,} {acquisition.constant('sequence') or 'echo'}es"
     else:
-        steps = counted(count, _STEPS[axis.kind])
-    low, high = (f"{float(f'{end(axis.values):.4g}'):g}" for end in (min, max))
+        channels = counted(count, _CHANNEL_NOUNS[axis.kind])
+    # Rounding before formatting gives four significant digits without an exponent.
+    low, high = (f"{float(f'{value:.4g}'):g}" for value in (min(axis.values), max(axis.values)))
+    symbol = "b = " if axis.kind == "b_value" else ""
     unit = axis.unit if axis.unit == "°" else f" {axis.unit}"
-    return f"{steps}, {'b = ' * (axis.kind == 'b_value')}{low} to {high}{unit}{labelling}"
+    return f"{channels}, {symbol}{low} to {high}{unit}{suffix}"
+
+
+def _unused_text(data: Dataset) -> str:
+    """Name the types of image that the files hold but that were not loaded."""
+    roles = ["computed images" if role == "derived" else role for role in data.origin.set_aside]
+    listed = " and ".join(filter(None, [", ".join(roles[:-1]), *roles[-1:]]))
+    return f"{listed} set aside" if listed else ""

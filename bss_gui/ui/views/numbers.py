@@ -1,4 +1,4 @@
-"""One number for each quantity of each source and region, and what to know about them."""
+"""The Numbers tab: the fitted values of each source and region, with notes and warnings."""
 
 import html
 from collections import defaultdict
@@ -24,14 +24,16 @@ from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.numbers import Number, Numbers, region_numbers, source_numbers
 from bss_gui.workflow.workspace import Workspace
 
-NOT_YET = "Press Measure for maps and numbers in physical units, such as T2, ADC or Ktrans."
-NO_AXIS = f"{NO_MODEL} If these are, say so in the import options."
-DOUBT_MARK = " †"
-MOST_IN_ONE_LINE = 4  # With more quantities, each uncertainty goes under its value.
+NOT_MEASURED = "Press Measure for maps and numbers in physical units, such as T2, ADC or Ktrans."
+NO_AXIS = f"{NO_MODEL} If the channels are one of those, say so in the import options."
+WARNING_MARK = " †"
+MAX_INLINE_QUANTITIES = 4  # With more quantities, each uncertainty goes under its value.
 
 
 @dataclass(frozen=True, eq=False)
-class _Shown:
+class _Contents:
+    """The computed tables, and the run, measurement and regions that they were made from."""
+
     made_from: tuple[object, ...]
     rows: list[Numbers]
     maps: Table | None
@@ -41,11 +43,14 @@ class NumbersView(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._measurements: tuple[Measurement, ...] = ()
-        self._shown: _Shown | None = None
+        self._contents: _Contents | None = None
         self.model = configured(QComboBox(), toolTip="Which measurement to show")
         self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.artery = tool_button(
-            "cursor", "Put the cursor on the artery", self._to_artery, "Artery"
+        self.show_aif = tool_button(
+            "cursor",
+            "Move the cursor to the arterial input function's voxels",
+            self._go_to_aif,
+            "AIF",
         )
         self.remove = tool_button("delete", "Remove this measurement and its maps", self._remove)
         self.table = NumberTable("Numbers", self._numbers)
@@ -55,18 +60,18 @@ class NumbersView(Page):
         self.notes.setFont(smaller(self.font()))
         makers = {
             "numbers": self._numbers,
-            "map statistics": lambda: self._shown.maps if self._shown else None,
+            "map statistics": lambda: self._contents.maps if self._contents else None,
             "constants": lambda: tables.constants_table(m) if (m := self._chosen) else None,
-            "artery curve": lambda: tables.aif_table(m) if (m := self._chosen) else None,
+            "AIF": lambda: tables.aif_table(m) if (m := self._chosen) else None,
         }
         self.export = ExportButton(document, makers)
-        for widget in (self.model, self.artery, self.remove):
+        for widget in (self.model, self.show_aif, self.remove):
             self.tools.addWidget(widget)
         self.tools.addStretch()
         self.tools.addWidget(self.export)
         self.body.addWidget(self.table, 100)
         self.body.addWidget(self.notes, 1)
-        document.data_changed.connect(self._forget)
+        document.data_changed.connect(self._release_data)
         changes = (document.changed, self.model.currentIndexChanged)
         self.background = Background(self, Refresher(self, self._redraw, *changes))
 
@@ -74,32 +79,33 @@ class NumbersView(Page):
     def _chosen(self) -> Measurement | None:
         return self._measurements[self.model.currentIndex()] if self._measurements else None
 
-    def _forget(self) -> None:
-        """A hidden view is not redrawn, and must not keep closed data in memory."""
-        self._shown = None
-        self._list(())
+    def _release_data(self) -> None:
+        """Drop references to closed data now, because a hidden view is not redrawn."""
+        self._contents = None
+        self._list_measurements(())
 
     def _redraw(self) -> None:
         workspace = self.document.workspace
-        self._list(workspace.measurements if workspace else ())
+        self._list_measurements(workspace.measurements if workspace else ())
         if workspace is None:
-            self.say(NOT_YET)
+            self.say(NOT_MEASURED)
             return
         measurement = self._chosen
         made_from = (workspace.run, measurement, measurement and workspace.regions)
-        if self._shown is None or self._shown.made_from != made_from:
-            if self._shown is None or self._shown.made_from[:2] != made_from[:2]:
-                self.say("Measuring…")  # The old numbers must not pass for the new ones.
-            job = partial(_computed, workspace, measurement, made_from)
-            self.background.start("Measuring", job, partial(setattr, self, "_shown"))
-        elif rows := self._shown.rows + _median_row(measurement, self._shown.maps):
+        if self._contents is None or self._contents.made_from != made_from:
+            if self._contents is None or self._contents.made_from[:2] != made_from[:2]:
+                # The old numbers are hidden, so that they cannot be mistaken for the new ones.
+                self.say("Measuring…")
+            job = partial(_compute_contents, workspace, measurement, made_from)
+            self.background.start("Measuring", job, partial(setattr, self, "_contents"))
+        elif rows := self._contents.rows + _median_row(measurement, self._contents.maps):
             self.say("")
-            self._tabulate(rows)
-            self.notes.setHtml("".join(self._paragraphs(self._shown, measurement)))
+            self._fill_table(rows)
+            self.notes.setHtml("".join(self._notes_html(self._contents, measurement)))
         else:
-            self.say(NOT_YET if models_for(workspace.data.acquisition) else NO_AXIS)
+            self.say(NOT_MEASURED if models_for(workspace.data.acquisition) else NO_AXIS)
 
-    def _list(self, measurements: tuple[Measurement, ...]) -> None:
+    def _list_measurements(self, measurements: tuple[Measurement, ...]) -> None:
         if measurements is not self._measurements:
             self._measurements = measurements
             with QSignalBlocker(self.model):
@@ -108,16 +114,16 @@ class NumbersView(Page):
                 self.model.setCurrentIndex(len(measurements) - 1)
         self.model.setVisible(bool(measurements))
         self.remove.setVisible(bool(measurements))
-        self.artery.setVisible(bool(self._chosen and self._chosen.artery_voxels is not None))
+        self.show_aif.setVisible(bool(self._chosen and self._chosen.artery_voxels is not None))
 
-    def _tabulate(self, rows: list[Numbers]) -> None:
+    def _fill_table(self, rows: list[Numbers]) -> None:
         quantities, metrics = rows[0].quantities, self.table.fontMetrics()
         header = [
             (f"{q.label}\n{q.unit}", f"{q.title}, ± one standard deviation") for q in quantities
         ]
-        plus_minus = "\n±" if len(quantities) > MOST_IN_ONE_LINE else " ±"
+        plus_minus = "\n±" if len(quantities) > MAX_INLINE_QUANTITIES else " ±"
         texts = [
-            [row.name + DOUBT_MARK * bool(row.warning)]
+            [row.name + WARNING_MARK * bool(row.warning)]
             + [
                 tables.number_text(row.numbers[q.name]).replace(" ±", plus_minus)
                 for q in quantities
@@ -136,7 +142,7 @@ class NumbersView(Page):
         bar = self.table.horizontalScrollBar().sizeHint().height()
         self.table.setMaximumHeight(self.table.sizeHint().height() + bar)
 
-    def _paragraphs(self, shown: _Shown, measurement: Measurement | None) -> Iterator[str]:
+    def _notes_html(self, contents: _Contents, measurement: Measurement | None) -> Iterator[str]:
         theme = theme_of(self)
 
         def paragraph(text: str, colour: str = theme.faint) -> str:
@@ -146,33 +152,38 @@ class NumbersView(Page):
             colour = theme.warning if check.level == "warning" else theme.ink
             yield paragraph(f"{check.finding} {check.advice}", colour)
         names = defaultdict(list)
-        for row in shown.rows:
+        for row in contents.rows:
             for remark in tables.blank_reasons(row):
                 names[remark].append(row.name)
-        for remark, some in names.items():
-            yield paragraph(f"{', '.join(some)} – {remark}.", theme.ink)
-        for doubt in dict.fromkeys(row.warning for row in shown.rows if row.warning):
-            yield paragraph(f"† Doubtful: {doubt}. Prefer the maps or a region.", theme.ink)
-        if measurement is None or shown.maps is None:
+        for remark, row_names in names.items():
+            yield paragraph(f"{', '.join(row_names)} – {remark}.", theme.ink)
+        for warning in dict.fromkeys(row.warning for row in contents.rows if row.warning):
+            yield paragraph(
+                f"† May be unreliable: {warning}. Prefer the maps or a region.", theme.ink
+            )
+        if measurement is None or contents.maps is None:
             yield paragraph("These are the sources' numbers. Press Measure for maps and regions.")
             return
-        title, *_, count, blank = shown.maps[1][0]
-        yield paragraph(
-            f"{title}: {count:,} voxels have a number.{f' Blank: {blank}.' * bool(blank)}"
-        )
+        title, *_, count, blank = contents.maps[1][0]
+        blank_text = f" Blank: {blank}." if blank else ""
+        yield paragraph(f"{title}: {count:,} voxels have a number.{blank_text}")
         by_origin = defaultdict(list)
         for name, value, origin in tables.constants_table(measurement)[1][1:]:
             by_origin[str(origin).capitalize()].append(f"{name} {value}")
-        for origin, some in by_origin.items():
-            yield paragraph(f"{origin}: {' · '.join(some)}")
+        for origin, entries in by_origin.items():
+            yield paragraph(f"{origin}: {' · '.join(entries)}")
 
     def _numbers(self) -> Table | None:
-        return tables.numbers_table(self._shown.rows) if self._shown and self._shown.rows else None
+        return (
+            tables.numbers_table(self._contents.rows)
+            if self._contents and self._contents.rows
+            else None
+        )
 
-    def _to_artery(self) -> None:
+    def _go_to_aif(self) -> None:
         if self._chosen and (voxels := self._chosen.artery_voxels) is not None:
-            places = np.argwhere(voxels)
-            self.document.view.move_to(tuple(places[len(places) // 2].tolist()))
+            voxel_indices = np.argwhere(voxels)
+            self.document.view.move_to(tuple(voxel_indices[len(voxel_indices) // 2].tolist()))
 
     def _remove(self) -> None:
         self.document.update(
@@ -180,19 +191,20 @@ class NumbersView(Page):
         )
 
 
-def _computed(
+def _compute_contents(
     workspace: Workspace, measurement: Measurement | None, made_from: tuple[object, ...]
-) -> _Shown:
+) -> _Contents:
     run = workspace.run
     sources = source_numbers(run.result, measurement) if run else []
     rows = [sources[i] for i in run.shown] if run and sources else []
     if measurement is None:
-        return _Shown(made_from, rows, None)
+        return _Contents(made_from, rows, None)
     rows += region_numbers(measurement, workspace.regions)
-    return _Shown(made_from, rows, tables.maps_table(measurement))
+    return _Contents(made_from, rows, tables.maps_table(measurement))
 
 
 def _median_row(measurement: Measurement | None, maps: Table | None) -> list[Numbers]:
+    """A last row with the median of each map, taken from the table of map statistics."""
     if measurement is None or maps is None:
         return []
     quantities = measurement.fitter.quantities

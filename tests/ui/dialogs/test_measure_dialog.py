@@ -71,7 +71,7 @@ def test_from_a_scan_to_ktrans_with_the_missing_constant_typed(qtbot, window, su
     np.testing.assert_allclose(
         [float(r[1] or "nan") for r in pasted()[1:]], found.sources["ktrans"]
     )
-    QTest.mouseClick(view.artery, LEFT)
+    QTest.mouseClick(view.show_aif, LEFT)
     assert subject.fractions[0][window.document.view.position] > 0.9
     QTest.mouseClick(view.remove, LEFT)
     calm(qtbot, window)

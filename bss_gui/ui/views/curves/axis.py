@@ -1,4 +1,4 @@
-"""The channels along the foot of a plot: at their times, by name, or by number."""
+"""The horizontal axis of a curve plot, labelled with acquisition values, names or numbers."""
 
 import math
 import re
@@ -12,8 +12,8 @@ from PySide6.QtGui import QFont, QFontMetrics
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.words import distinct_parts
 
-MOST_NAMES = 64
-NARROWEST_NAME = 40  # With less room than this for long names, some are skipped.
+MAX_NAMED_CHANNELS = 64  # With more channels, the ticks show numbers instead of names.
+MIN_NAME_WIDTH = 40  # Pixels. If long names would have less room, only some of them are shown.
 
 
 class ChannelTicks(pg.AxisItem):
@@ -21,18 +21,21 @@ class ChannelTicks(pg.AxisItem):
         super().__init__("bottom")
         self._metrics = QFontMetrics(font)
         self._names: Sequence[str] = ()
-        self._counted = False
-        self._room = 0
+        self._shows_channel_numbers = False
+        self._label_width = 0
 
-    def describe(self, data: Dataset) -> str:
-        """Take the ticks from the data, and say what title they need."""
-        self._counted = data.axis is None
+    def set_channels(self, data: Dataset) -> str:
+        """Label the ticks for a dataset's channels, and return the title for the axis."""
+        self._shows_channel_numbers = data.axis is None
+        # Names such as "Channel 1" and "Channel 2" say no more than the numbers do.
         numbered = all(
             re.fullmatch(rf"\D*0*{i}", name) for i, name in enumerate(data.channel_names, 1)
         )
-        named = self._counted and not numbered and data.n_channels <= MOST_NAMES
+        named = (
+            self._shows_channel_numbers and not numbered and data.n_channels <= MAX_NAMED_CHANNELS
+        )
         self._names = data.channel_names if named else ()
-        self.picture = None
+        self.picture = None  # This discards pyqtgraph's cached drawing of the axis.
         self.update()
         return data.axis.label if data.axis else "" if named else "Channel"
 
@@ -40,29 +43,39 @@ class ChannelTicks(pg.AxisItem):
         if not self._names:
             levels = super().tickValues(low, high, size)
             return [
-                (spacing, [v for v in values if not self._counted or (v >= 1 and v % 1 == 0)])
+                (
+                    spacing,
+                    [
+                        v
+                        for v in values
+                        if not self._shows_channel_numbers or (v >= 1 and v % 1 == 0)
+                    ],
+                )
                 for spacing, values in levels
             ]
-        each = max(size, 1) / (high - low)
+        channel_width = max(size, 1) / (high - low)
         words = " ".join(distinct_parts(self._names)).split(" ")
         widest = float(np.quantile([self._width([word]) for word in words], 0.9))
-        step = math.ceil((min(widest, NARROWEST_NAME) + 2) / each)
-        self._room = int(step * each - 2)
+        step = math.ceil((min(widest, MIN_NAME_WIDTH) + 2) / channel_width)
+        self._label_width = int(step * channel_width - 2)
         return [(step, list(range(1, len(self._names) + 1, step)))]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         if not self._names:
             return [f"{value:.10g}" for value in values]
+        # If the full names do not fit, the words that they all share are dropped.
         for names in (self._names, distinct_parts(self._names)):
-            lines = [self._broken(names[int(value) - 1]) for value in values]
-            if all(self._width(name) <= self._room for name in lines):
+            lines = [self._wrap(names[int(value) - 1]) for value in values]
+            if all(self._width(name) <= self._label_width for name in lines):
                 break
         elide, middle = self._metrics.elidedText, Qt.TextElideMode.ElideMiddle
-        return ["\n".join(elide(line, middle, self._room + 1) for line in name) for name in lines]
+        return [
+            "\n".join(elide(line, middle, self._label_width + 1) for line in name) for name in lines
+        ]
 
-    def _broken(self, name: str) -> list[str]:
-        """The name on one line if it fits, and else on the two that are most alike in width."""
-        gaps = re.finditer(r"(?<=[ _/-])", name) if self._width([name]) > self._room else ()
+    def _wrap(self, name: str) -> list[str]:
+        """Keep a name on one line if it fits, and otherwise split it into two of similar width."""
+        gaps = re.finditer(r"(?<=[ _/-])", name) if self._width([name]) > self._label_width else ()
         halves = [[name[: gap.start()].rstrip(), name[gap.start() :]] for gap in gaps]
         return min([[name], *halves], key=self._width)
 

@@ -1,4 +1,7 @@
-"""Curves over the channels, with the channel on show marked. A click or drag shows another."""
+"""A plot of curves against the channels.
+
+A vertical line marks the channel that the images show. Clicking or dragging selects another.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,17 +16,17 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.words import distinct_parts
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.axis import ChannelTicks
-from bss_gui.ui.views.curves.key import Curve, Entry, Key
+from bss_gui.ui.views.curves.legend import Curve, Entry, Legend
 from bss_gui.ui.views.plot_parts import BriefTicks, CursorLine, Dots, Line, tighten
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import plain, smaller
 from bss_gui.workflow.measure.curves import channel_positions
 
-MOST_FULL_NAMES = 12
-FADED = 0.12
-MOST_DOTS = 80  # More would merge into a thick line, so they become a thin one.
-MOST_SMOOTH_POINTS = 1500  # Wide, smoothed lines draw many times slower.
+MAX_FULL_NAMES = 12  # With more curves, the legend drops the words that all their names share.
+FADED_OPACITY = 0.12
+MAX_DOTS = 80  # More dots would merge into a thick line, so a thin dotted line is drawn instead.
+MAX_WIDE_LINE_POINTS = 1500  # Qt draws wide antialiased lines many times more slowly than thin.
 
 
 class CurveFigure(Figure):
@@ -32,12 +35,12 @@ class CurveFigure(Figure):
         self._document = document
         self.curves: Sequence[Curve] = ()
         self._drawn: list[tuple[Any, Curve]] = []
-        self._places = np.empty(0)
-        self._described: tuple[object, ...] = ()
+        self._positions = np.empty(0)
+        self._axes_state: tuple[object, ...] = ()
         font = smaller(self.font())
-        self.key, self._ticks = Key(font), ChannelTicks(font)
+        self.legend, self._ticks = Legend(font), ChannelTicks(font)
         self.ci.setSpacing(3)
-        self.addItem(self.key, 0, 0)
+        self.addItem(self.legend, 0, 0)
         axes = {"bottom": self._ticks, "left": BriefTicks("left")}
         self.plot = self.add_plot(1, 0, axisItems=axes)
         self.plot.setMouseEnabled(False, False)
@@ -50,49 +53,49 @@ class CurveFigure(Figure):
         self._pools: dict[Callable[[], Any], list[Any]] = {
             kind: [] for kind in (QGraphicsPathItem, Line, Dots)
         }
-        Refresher(self, self._mark, document.view.channel_changed)
+        Refresher(self, self._move_marker, document.view.channel_changed)
 
     def show_curves(
         self,
         curves: Sequence[Curve],
-        y: str,
+        y_label: str,
         channels: Sequence[int] | None = None,
         more_entries: Sequence[Entry] = (),
     ) -> None:
-        """Draw curves that have a value for each of `channels`, or else for all that are loaded."""
+        """Draw curves that have a value for each of `channels`, by default all loaded channels."""
         data = self._document.data
         assert data is not None
         self.curves, self._drawn = curves, []
-        self._describe(data, y)
-        x = self._places if channels is None else self._places[list(channels)]
+        self._update_axes(data, y_label)
+        x = self._positions if channels is None else self._positions[list(channels)]
         order = np.argsort(x, kind="stable")
         self._draw_bands(x[order], order)
         self._draw_lines(x[order], order)
-        self._fit_heights()
+        self._update_y_range()
         named = [curve for curve in curves if curve.name]
         names = [curve.name for curve in named]
-        names = distinct_parts(names) if len(names) > MOST_FULL_NAMES else names
+        names = distinct_parts(names) if len(names) > MAX_FULL_NAMES else names
         entries = [(name, c.colour, c.style) for name, c in zip(names, named, strict=True)]
-        self.key.show_entries([*entries, *more_entries], self.theme.ink)
+        self.legend.show_entries([*entries, *more_entries], self.theme.ink)
         self._zero.setPen(self.theme.line)
         self.marker.setPen(self.theme.faint, style=Qt.PenStyle.DotLine)
-        self._mark()
+        self._move_marker()
 
-    def _describe(self, data: Dataset, y: str) -> None:
-        wanted = (data.axis, data.channel_names, y, self.theme)
-        if wanted == self._described:
+    def _update_axes(self, data: Dataset, y_label: str) -> None:
+        state = (data.axis, data.channel_names, y_label, self.theme)
+        if state == self._axes_state:
             return
-        self._described, self._places = wanted, channel_positions(data)
-        x = self._ticks.describe(data)
-        for side, text in (("bottom", x), ("left", y)):
+        self._axes_state, self._positions = state, channel_positions(data)
+        x_label = self._ticks.set_channels(data)
+        for side, text in (("bottom", x_label), ("left", y_label)):
             self.plot.setLabel(side, plain(text), color=self.theme.faint)
-        self.plot.showLabel("bottom", bool(x))
-        low, high = self._places.min(), self._places.max()
+        self.plot.showLabel("bottom", bool(x_label))
+        low, high = self._positions.min(), self._positions.max()
         margin = 0.025 * (high - low) if data.axis and high > low else 0.5
         self.plot.setXRange(low - margin, high + margin, padding=0)
 
     def _items(self, kind: Callable[[], Any], curves: list[Curve]) -> list[tuple[Any, Curve]]:
-        """Items are kept and reused, since making them costs more than drawing them."""
+        """Pair each curve with a graphics item. Items are reused, as creating them is slow."""
         pool = self._pools[kind]
         while len(pool) < len(curves):
             pool.append(kind())
@@ -116,11 +119,11 @@ class CurveFigure(Figure):
             item.setBrush(colour)
 
     def _draw_lines(self, x: np.ndarray, order: np.ndarray) -> None:
-        dotted = [c for c in self.curves if c.style == "dots" and len(x) <= MOST_DOTS]
+        dotted = [c for c in self.curves if c.style == "dots" and len(x) <= MAX_DOTS]
         lines = [c for c in self.curves if c.style != "area" and c not in dotted]
-        smooth = len(lines) * len(x) <= MOST_SMOOTH_POINTS
+        wide = len(lines) * len(x) <= MAX_WIDE_LINE_POINTS
         for item, curve in self._items(Line, lines):
-            pen = pg.mkPen(curve.colour, width=1.8 if smooth and curve.style == "line" else 1)
+            pen = pg.mkPen(curve.colour, width=1.8 if wide and curve.style == "line" else 1)
             if curve.style == "dots":
                 pen.setStyle(Qt.PenStyle.DotLine)
             item.setData(x, curve.values[order], pen=pen, connect="finite", antialias=True)
@@ -130,40 +133,40 @@ class CurveFigure(Figure):
             known = np.isfinite(y)
             item.setData(x[known], y[known], pen=pg.mkPen(curve.colour, width=size), antialias=True)
 
-    def _fit_heights(self) -> None:
+    def _update_y_range(self) -> None:
         drawn = [part for curve in self.curves for part in (curve.values, *(curve.band or ()))]
         values = np.concatenate([[0.0], *drawn])
         values = values[np.isfinite(values)]
         low, high = values.min(), values.max()
         self.plot.setYRange(low, high if high > low else 1, padding=0.04)
 
-    def _mark(self) -> None:
-        if self._document.view.channel < len(self._places):
-            self.marker.setValue(self._places[self._document.view.channel])
+    def _move_marker(self) -> None:
+        if self._document.view.channel < len(self._positions):
+            self.marker.setValue(self._positions[self._document.view.channel])
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = self.mapToScene(event.position().toPoint())
-        entry = self.key.index_at(point)
-        self._pick_out(entry)
-        if event.buttons() & Qt.MouseButton.LeftButton and entry is None and len(self._places):
+        entry = self.legend.index_at(point)
+        self._highlight(entry)
+        if event.buttons() & Qt.MouseButton.LeftButton and entry is None and len(self._positions):
             x = self.plot.vb.mapSceneToView(point).x()
-            self._document.view.set_channel(int(np.abs(self._places - x).argmin()))
+            self._document.view.set_channel(int(np.abs(self._positions - x).argmin()))
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._pick_out(None)
+        self._highlight(None)
 
-    def _pick_out(self, entry: int | None) -> None:
-        """Fade all but one curve of the key and the unnamed ones in its colour."""
+    def _highlight(self, entry: int | None) -> None:
+        """Fade all curves except that of a legend entry and the unnamed ones in its colour."""
         named = [curve for curve in self.curves if curve.name]
         chosen = named[entry] if entry is not None and entry < len(named) else None
         for item, curve in self._drawn:
             kept = (
                 not chosen or curve is chosen or (not curve.name and curve.colour == chosen.colour)
             )
-            item.setOpacity(1 if kept else FADED)
+            item.setOpacity(1 if kept else FADED_OPACITY)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         steps: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}

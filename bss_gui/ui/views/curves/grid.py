@@ -1,4 +1,4 @@
-"""One small plot for each curve, for when there are too many to tell apart in one."""
+"""A grid of small plots, one for each curve, for when a single plot would be too crowded."""
 
 import math
 from collections.abc import Sequence
@@ -10,35 +10,35 @@ from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter
 
 from bss_gui.core.number_text import brief
 from bss_gui.core.words import distinct_parts
-from bss_gui.ui.views.curves.key import Curve
+from bss_gui.ui.views.curves.legend import Curve
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.text import smaller
 
-CELL_ASPECT = 1.6
-MOST_SMOOTH_POINTS = 6000
+CELL_ASPECT = 1.6  # The preferred ratio of a plot's width to its height.
+MAX_WIDE_LINE_POINTS = 6000  # Qt draws wide antialiased lines many times more slowly than thin.
 
 
 class CurveGrid(Figure):
-    """Each plot has its own height, and says the value at its peak."""
+    """Each plot has its own vertical scale, and is labelled with its name and its peak value."""
 
-    chosen = Signal(int)  # The curve that was clicked.
+    chosen = Signal(int)  # Emitted with the index of the curve that was clicked.
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.curves: Sequence[Curve] = ()
-        self.places = np.empty(0)
+        self.positions = np.empty(0)
         self._cells = _Cells(self)
         self.addItem(self._cells)
 
-    def show_curves(self, curves: Sequence[Curve], places: np.ndarray) -> None:
-        self.curves, self.places = curves, places
+    def show_curves(self, curves: Sequence[Curve], positions: np.ndarray) -> None:
+        self.curves, self.positions = curves, positions
         self._cells.update()
 
     def boxes(self) -> list[QRectF]:
-        """Where each curve's plot lies, within the item that paints them."""
+        """The rectangle of each plot, in the coordinates of the item that paints them."""
         count, size = len(self.curves), self._cells.size()
-        ideal = math.sqrt(count * size.width() / max(size.height(), 1) / CELL_ASPECT)
-        rows = math.ceil(count / max(round(ideal), 1)) or 1
+        ideal_columns = math.sqrt(count * size.width() / max(size.height(), 1) / CELL_ASPECT)
+        rows = math.ceil(count / max(round(ideal_columns), 1)) or 1
         columns = math.ceil(count / rows) or 1
         width, height = size.width() / columns, size.height() / rows
         corners = (divmod(i, columns) for i in range(count))
@@ -52,16 +52,18 @@ class CurveGrid(Figure):
 
 
 class _Cells(pg.GraphicsWidget):
+    """Paints all the plots directly, which is much faster than one pyqtgraph plot for each."""
+
     def __init__(self, grid: CurveGrid) -> None:
         super().__init__()
         self._grid = grid
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        grid, order = self._grid, np.argsort(self._grid.places, kind="stable")
+        grid, order = self._grid, np.argsort(self._grid.positions, kind="stable")
         if not grid.curves:
             return
-        across = (grid.places[order] - grid.places.min()) / (np.ptp(grid.places) or 1)
-        smooth = len(order) * len(grid.curves) <= MOST_SMOOTH_POINTS
+        x_fractions = (grid.positions[order] - grid.positions.min()) / (np.ptp(grid.positions) or 1)
+        wide = len(order) * len(grid.curves) <= MAX_WIDE_LINE_POINTS
         painter.setFont(smaller(grid.font()))
         metrics, names = QFontMetrics(painter.font()), [curve.name for curve in grid.curves]
         boxes = grid.boxes()
@@ -76,19 +78,19 @@ class _Cells(pg.GraphicsWidget):
             painter.setPen(QColor(grid.theme.faint))
             painter.drawText(box, Qt.AlignmentFlag.AlignRight, peak)
             plot = box.adjusted(0, metrics.height(), 0, 0)
-            self._paint_curve(painter, curve, across, order, plot, 1.5 if smooth else 1)
+            self._paint_curve(painter, curve, x_fractions, order, plot, 1.5 if wide else 1)
 
     def _paint_curve(
         self,
         painter: QPainter,
         curve: Curve,
-        across: np.ndarray,
+        x_fractions: np.ndarray,
         order: np.ndarray,
         box: QRectF,
         width: float,
     ) -> None:
         rows = np.array([np.zeros(len(order)), curve.values, *(curve.band or ())])[:, order]
-        x = box.left() + box.width() * across
+        x = box.left() + box.width() * x_fractions
         zero, y, *band = box.bottom() - box.height() * (rows - rows.min()) / (np.ptp(rows) or 1)
         painter.setPen(QColor(self._grid.theme.line))
         painter.drawLine(QPointF(x[0], zero[0]), QPointF(x[-1], zero[0]))

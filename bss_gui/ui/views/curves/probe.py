@@ -1,4 +1,4 @@
-"""The curve under the cursor, with a measurement's fit or with its split into sources."""
+"""The Cursor tab: one voxel's curve, with a signal model's fit or its split into sources."""
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -9,7 +9,7 @@ from bss_gui.core.number_text import brief
 from bss_gui.methods.quantities.estimates import QUALITY, Blank
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
-from bss_gui.ui.views.curves.key import Curve
+from bss_gui.ui.views.curves.legend import Curve
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
 from bss_gui.ui.widgets.controls import configured
@@ -20,10 +20,10 @@ from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.shares import shares_of
 from bss_gui.workflow.workspace import Run
 
-HINT = "Point at the data to see its curve. Click to keep the place."
+HINT = "Point at the data to see its curve. Click to keep that position."
 OUTSIDE = "The cursor is outside the mask."
-MOST_PARTS = 8
-AXIS_WIDTH = 54  # Fixed, or the plot would jump as the cursor moves.
+MAX_PLOTTED_SOURCES = 8  # More than this cannot be told apart by their colours.
+AXIS_WIDTH = 54  # Pixels. The width is fixed so that the plot stays still as the cursor moves.
 
 
 class ProbeView(Page):
@@ -47,13 +47,13 @@ class ProbeView(Page):
         self._measurements: tuple[Measurement, ...] = ()
         self._data: Dataset | None = None
         self._columns: list[tuple[str, np.ndarray]] = []
-        document.data_changed.connect(self._forget)
+        document.data_changed.connect(self._release_data)
         view = document.view
         changes = (document.changed, self.figure.restyled, self.fit.currentIndexChanged)
         Refresher(self, self._redraw, *changes, view.cursor_changed, view.trial_changed)
 
-    def _forget(self) -> None:
-        """A hidden view is not redrawn, and must not keep closed data in memory."""
+    def _release_data(self) -> None:
+        """Drop references to closed data now, because a hidden view is not redrawn."""
         self._measurements, self._data, self._columns = (), None, []
         self.fit.clear()
 
@@ -61,7 +61,7 @@ class ProbeView(Page):
         run, measurement = self.document.run, self._chosen_measurement()
         data, channels = self.document.data, None
         if measurement:
-            data, channels = measurement.frames, list(measurement.setup.kept_channels)
+            data, channels = measurement.frames, measurement.inputs.kept_channels
         elif run:
             data, channels = run.result.prepared, run.result.kept_channels
         self._data = data
@@ -74,14 +74,17 @@ class ProbeView(Page):
         if measurement:
             fitted, remark = self._model_fit(measurement)
         else:
-            fitted, remark = self._split(run, values) if run else ([], HINT)
+            fitted, remark = self._source_fit(run, values) if run else ([], HINT)
         curves = [Curve("Data", self.figure.theme.ink, values, "dots")]
         curves += fitted or [Curve("", self.figure.theme.line, values)]
         self.summary.setText(remark)
         self.figure.show_curves(curves, signal_title(data), channels)
 
     def _chosen_measurement(self) -> Measurement | None:
-        """The latest, until the user picks another. A corner that is dragged shows the sources."""
+        """The measurement to plot, by default the latest, or None to plot the sources.
+
+        The sources are always plotted while the user drags a vertex of the polytope.
+        """
         workspace = self.document.workspace
         measurements = workspace.measurements if workspace else ()
         if measurements is not self._measurements:
@@ -95,53 +98,53 @@ class ProbeView(Page):
         return measurements[index - 1] if index > 0 and not self.document.view.trial else None
 
     def _model_fit(self, measurement: Measurement) -> tuple[list[Curve], str]:
-        """The fitted curve, and its numbers or why it has none."""
-        setup, at = measurement.setup, self.document.view.probe
-        if setup.mask is not None and not setup.mask[at]:
-            return [], "The cursor is outside what was measured."
-        position = np.array([np.ravel_multi_index(at, measurement.data.grid)])
-        found = measurement.fit_voxels(position)
-        quantities, words = measurement.fitter.quantities, []
+        """The signal model's fitted curve, and a line with its values or why there are none."""
+        setup, voxel = measurement.setup, self.document.view.probe
+        if setup.mask is not None and not setup.mask[voxel]:
+            return [], "The cursor is outside the measured area."
+        position = np.ravel_multi_index(voxel, measurement.data.grid)
+        estimates = measurement.fit_voxels(np.array([position]))
+        quantities, labels = measurement.fitter.quantities, []
         for quantity in quantities:
-            if np.isfinite(value := found.valid_values(quantity.name)[0]):
+            if np.isfinite(value := estimates.valid_values(quantity.name)[0]):
+                label = f"{quantity.label} {brief(value, 3)} {quantity.unit}".strip()
                 # No-break spaces keep a value with its name and unit when the line wraps.
-                words.append(
-                    f"{quantity.label} {brief(value, 3)} {quantity.unit}".strip().replace(
-                        " ", "\xa0"
-                    )
-                )
-        if not words:
-            words = [f"No number: {Blank(found.reasons[quantities[0].name][0]).reason}"]
-        if found.reasons[QUALITY][0] not in (0, Blank.TOO_FEW):
-            return [], f"{words[0]}."
-        fit = np.full(len(setup.kept_channels), np.nan)
+                labels.append(label.replace(" ", "\xa0"))
+        if not labels:
+            labels = [f"No number: {Blank(estimates.reasons[quantities[0].name][0]).reason}"]
+        # An exact fit to very few channels has no R², but it still has a curve.
+        if estimates.reasons[QUALITY][0] not in (0, Blank.TOO_FEW):
+            return [], f"{labels[0]}."
+        fit = np.full(measurement.frames.n_channels, np.nan)
         with np.errstate(all="ignore"):
-            fit[setup.rows] = found.curves()[:, 0]
+            fit[setup.rows] = estimates.curves()[:, 0]
         self._columns.append((f"{measurement.label} fit", fit))
-        quality = found.valid_values(QUALITY)[0]
-        name = f"Fit, R² {quality:.3f}" if np.isfinite(quality) else "Fit"
-        return [Curve(name, self.figure.theme.accent, fit)], " · ".join(words)
+        r_squared = estimates.valid_values(QUALITY)[0]
+        name = f"Fit, R² {r_squared:.3f}" if np.isfinite(r_squared) else "Fit"
+        return [Curve(name, self.figure.theme.accent, fit)], " · ".join(labels)
 
-    def _split(self, run: Run, values: np.ndarray) -> tuple[list[Curve], str]:
-        """The fit and each source's part of it, and a few words on how good it is."""
-        result, at, trial = run.result, self.document.view.probe, self.document.view.trial
+    def _source_fit(self, run: Run, values: np.ndarray) -> tuple[list[Curve], str]:
+        """The separation's fit with each source's contribution, and a line on the residual."""
+        result, voxel, trial = run.result, self.document.view.probe, self.document.view.trial
         model = trial or result.fit.model
         if model.mixing is None:
             return [], "A nonlinear model has no fit to split into sources."
-        if result.mask is not None and not result.mask[at]:
+        if result.mask is not None and not result.mask[voxel]:
             return [], OUTSIDE
-        solved = np.moveaxis(result.sources, 0, -1)[at]
-        amounts = model.apply(values[:, None])[:, 0] if trial else solved
-        parts = (model.mixing * amounts).T
-        fit = model.rebuild(amounts[:, None])[:, 0]
+        stored = np.moveaxis(result.sources, 0, -1)[voxel]
+        abundances = model.apply(values[:, None])[:, 0] if trial else stored
+        parts = (model.mixing * abundances).T
+        fit = model.rebuild(abundances[:, None])[:, 0]
         self._columns += [("Fit", fit), *((result.names[i], parts[i]) for i in run.shown)]
-        shares = shares_of(amounts[:, None], model.mixing)[:, 0]
+        shares = shares_of(abundances[:, None], model.mixing)[:, 0]
+        # Contributions can be stacked only if none of them is noticeably negative.
         stacked = model.gives_amounts and parts.min() >= -0.02 * parts.max()
-        curves = [Curve("Fit", self.figure.theme.ink, fit), *_parts(run, parts, shares, stacked)]
-        size = np.linalg.norm(values)
-        if not 0 < size < np.inf:
+        curves = [Curve("Fit", self.figure.theme.ink, fit)]
+        curves += _contributions(run, parts, shares, stacked)
+        norm = np.linalg.norm(values)
+        if not 0 < norm < np.inf:
             return curves, ""
-        return curves, f"The fit misses by {np.linalg.norm(values - fit) / size:.1%}."
+        return curves, f"The relative residual is {np.linalg.norm(values - fit) / norm:.1%}."
 
     def _table(self) -> Table | None:
         if self._data is None or not self._columns:
@@ -150,12 +153,12 @@ class ProbeView(Page):
         return curves_table(self._data, titles, np.transpose(columns))
 
 
-def _parts(run: Run, parts: np.ndarray, shares: np.ndarray, stacked: bool) -> list[Curve]:
-    """The largest parts of the shown sources, as areas on top of each other or as lines."""
-    curves, floor = [], np.zeros(parts.shape[1])
-    for i in sorted(sorted(run.shown, key=lambda i: -shares[i])[:MOST_PARTS]):
+def _contributions(run: Run, parts: np.ndarray, shares: np.ndarray, stacked: bool) -> list[Curve]:
+    """The largest of the contributions in `parts`, (sources, channels), as areas or lines."""
+    curves, bottom = [], np.zeros(parts.shape[1])
+    for i in sorted(sorted(run.shown, key=lambda i: -shares[i])[:MAX_PLOTTED_SOURCES]):
         name, colour = f"{run.result.names[i]}: {shares[i]:.0%}", run.result.colours[i]
-        band = (floor, floor + parts[i]) if stacked else None
+        band = (bottom, bottom + parts[i]) if stacked else None
         curves.append(Curve(name, colour, parts[i], "area" if stacked else "line", band))
-        floor = floor + parts[i]
+        bottom = bottom + parts[i]
     return curves

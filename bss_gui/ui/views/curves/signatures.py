@@ -1,11 +1,11 @@
-"""Each source's curve over the channels, in the data's units."""
+"""The Curves tab, which plots the signature of each source."""
 
 from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.grid import CurveGrid
-from bss_gui.ui.views.curves.key import Curve, Entry
+from bss_gui.ui.views.curves.legend import Curve, Entry
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
 from bss_gui.ui.widgets.controls import configured
@@ -13,13 +13,13 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.workflow.measure.curves import Table, curves_table, has_baseline
 from bss_gui.workflow.measure.source_curves import SourceCurves, source_curves
 
-NO_RUN = "Press Separate to see each source's curve: how strong it is in every channel."
+NO_RUN = "Press Separate to see each source's signature: its signal in every channel."
 NONLINEAR = (
-    "This model is nonlinear, so a source has no fixed strength in each channel and there are "
-    "no curves. The linear methods give them."
+    "This model is nonlinear, so its sources have no fixed signatures to plot. Use a linear "
+    "method to get them."
 )
 SCALES = {"data": "In the data's units", "change": "Change from baseline", "peak": "Peak of 1"}
-MOST_TOGETHER = 8  # More lines cannot be told apart by their colours.
+MAX_CURVES_IN_ONE_PLOT = 8  # More lines than this cannot be told apart by their colours.
 
 
 class SignaturesView(Page):
@@ -29,16 +29,16 @@ class SignaturesView(Page):
         self._is_crowded = False
         self.figure, self.grid = CurveFigure("Curves", document), CurveGrid("Curves")
         self.scale = configured(
-            QComboBox(), toolTip="A curve is as strong as its source where that is purest"
+            QComboBox(), toolTip="Each curve is scaled to the signal of its source's purest voxels"
         )
         self.scale.setAccessibleName("Scale of the curves")
         for key, label in SCALES.items():
             self.scale.addItem(label, key)
-        self.apart = configured(
+        self.separate_plots = configured(
             QCheckBox("One plot each"), toolTip="One small plot for each source"
         )
         self.export = ExportButton(document, {"curves": self._table})
-        for widget in (self.scale, self.apart):
+        for widget in (self.scale, self.separate_plots):
             self.tools.addWidget(widget)
         self.tools.addStretch()
         self.tools.addWidget(self.export)
@@ -47,7 +47,7 @@ class SignaturesView(Page):
             self.body.addWidget(figure, 1)
         self.grid.chosen.connect(self._enlarge)
         changes = (document.run_changed, document.data_changed, document.view.trial_changed)
-        choices = (self.scale.currentIndexChanged, self.apart.toggled)
+        choices = (self.scale.currentIndexChanged, self.separate_plots.toggled)
         Refresher(self, self._redraw, *changes, *choices, self.figure.restyled)
 
     def _redraw(self) -> None:
@@ -58,42 +58,43 @@ class SignaturesView(Page):
             return
         result = run.result
         self.say("")
-        self._offer(has_baseline(result.prepared), len(run.shown) > MOST_TOGETHER)
-        found = source_curves(result, self.scale.currentData(), trial.mixing if trial else None)
-        assert found is not None
-        self._curves, low, high, curves = found, found.low, found.high, []
-        for i in (i for i in run.shown if i < found.values.shape[1]):
+        self._update_tools(has_baseline(result.prepared), len(run.shown) > MAX_CURVES_IN_ONE_PLOT)
+        scaled = source_curves(result, self.scale.currentData(), trial.mixing if trial else None)
+        assert scaled is not None
+        self._curves, low, high, curves = scaled, scaled.low, scaled.high, []
+        for i in (i for i in run.shown if i < scaled.values.shape[1]):
             band = None if low is None or high is None else (low[:, i], high[:, i])
-            curves.append(Curve(result.names[i], result.colours[i], found.values[:, i], band=band))
-        self.figure.setVisible(not self.apart.isChecked())
-        self.grid.setVisible(self.apart.isChecked())
-        if self.apart.isChecked():
-            self.grid.show_curves(curves, found.x)
+            curves.append(Curve(result.names[i], result.colours[i], scaled.values[:, i], band=band))
+        self.figure.setVisible(not self.separate_plots.isChecked())
+        self.grid.setVisible(self.separate_plots.isChecked())
+        if self.separate_plots.isChecked():
+            self.grid.show_curves(curves, scaled.x)
             return
-        band_key: Entry = (found.band_label, self.figure.theme.line, "area")
-        more = [band_key] if found.band_label else []
-        self.figure.show_curves(curves, found.y_label, result.kept_channels, more)
+        band_entry: Entry = (scaled.band_label, self.figure.theme.line, "area")
+        more = [band_entry] if scaled.band_label else []
+        self.figure.show_curves(curves, scaled.y_label, result.kept_channels, more)
 
-    def _offer(self, has_change: bool, is_crowded: bool) -> None:
+    def _update_tools(self, has_change: bool, is_crowded: bool) -> None:
+        """Offer the change from baseline only for a dynamic series, and choose the layout."""
         change = self.scale.findData("change")
         if has_change and change < 0:
             self.scale.insertItem(1, SCALES["change"], "change")
         elif change >= 0 and not has_change:
-            self.scale.setCurrentIndex(
-                self.scale.currentIndex() * (self.scale.currentIndex() != change)
-            )
+            if self.scale.currentIndex() == change:
+                self.scale.setCurrentIndex(0)
             self.scale.removeItem(change)
-        if is_crowded != self._is_crowded:  # Otherwise the user's choice stands.
+        # The user's choice of layout is kept until the number of curves crosses the limit.
+        if is_crowded != self._is_crowded:
             self._is_crowded = is_crowded
-            self.apart.setChecked(is_crowded)
+            self.separate_plots.setChecked(is_crowded)
 
-    def _enlarge(self, place: int) -> None:
+    def _enlarge(self, index: int) -> None:
         if run := self.document.run:
-            self.document.view.show_layer(f"source/{run.shown[place]}")
+            self.document.view.show_layer(f"source/{run.shown[index]}")
 
     def _table(self) -> Table | None:
-        run, found = self.document.run, self._curves
-        if run is None or found is None:
+        run, scaled = self.document.run, self._curves
+        if run is None or scaled is None:
             return None
-        titles = [f"{run.result.names[i]}: {found.y_label}" for i in run.shown]
-        return curves_table(run.result.prepared, titles, found.values[:, run.shown])
+        titles = [f"{run.result.names[i]}: {scaled.y_label}" for i in run.shown]
+        return curves_table(run.result.prepared, titles, scaled.values[:, run.shown])

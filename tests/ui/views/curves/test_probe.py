@@ -41,7 +41,7 @@ def test_the_parts_stack_up_to_the_fit_and_can_be_copied(qtbot, document, view):
     curves = point_at(qtbot, view, (3, 4))
     assert list(curves) == ["Data", "Fit", "Source 1: 49%", "Source 2: 51%"]
     np.testing.assert_allclose(curves["Source 2: 51%"].band[1], 400 * CURVES.sum(1), rtol=1e-4)
-    assert "misses by 0.0%" in view.summary.text()
+    assert "residual is 0.0%" in view.summary.text()
     export(view, "Copy curve")
     assert list(map(float, pasted()[1][1:])) == pytest.approx([0, 300, 300, 100, 200], rel=1e-4)
 
@@ -60,7 +60,7 @@ def test_masked_pixels_and_gaps_get_no_fit_or_misfit(qtbot, document, view):
     assert "outside the mask" in view.summary.text()
     for position in ((1, 1), (1, 2)):
         point_at(qtbot, view, position)
-        assert "misses" not in view.summary.text()
+        assert "residual" not in view.summary.text()
 
 
 def test_the_fit_of_linear_mcca_includes_the_channels_means(qtbot, document, view):

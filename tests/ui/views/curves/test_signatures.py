@@ -81,7 +81,7 @@ def test_many_sources_get_a_plot_each_and_a_click_enlarges_that_map(qtbot, docum
     assert (view.grid.isVisible(), view.figure.isVisible(), len(boxes)) == (True, False, 12)
     click(view.grid, boxes[7].center().toPoint())
     assert document.view.showing.enlarged == "source/7"
-    tick(qtbot, view, view.apart)
+    tick(qtbot, view, view.separate_plots)
     assert len(view.figure.curves) == 12
 
 
