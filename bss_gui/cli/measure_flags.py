@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from bss_gui.cli.flags import SETTINGS, add_destination, add_inputs, declare, path_of
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.settings import declared
 from bss_gui.io.formats.outputs import OUTPUTS
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS
@@ -11,7 +12,6 @@ from bss_gui.methods.quantities.constants import Constants
 
 # --t10 is declared separately, because it also accepts a file.
 CONSTANT_FLAGS = {item.name: item for item in declared(Constants) if item.name != "t10"}
-SEPARATION_FLAGS = ("n_sources", "correct_motion", "leave_out")
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -31,21 +31,23 @@ def add_flags(parser: ArgumentParser) -> None:
     t10 = "Tissue T1 before contrast: a number, a map in ms, or a scan to measure it from."
     add("--t10", type=_number_or_path, metavar="MS|FILE", help=f"{t10} Default: 1200.")
     add("--b1", type=path_of, metavar="FILE", help="A map of actual over nominal flip angle.")
-    add(
-        "--mask",
-        type=path_of,
-        metavar="FILE",
-        help="Fit only these voxels. Default: the foreground.",
-    )
+    mask = "Fit only these voxels. Default: the foreground."
+    add("--mask", type=path_of, metavar="FILE", help=mask)
     regions = "A mask or a label image. Each region in it gets a row of numbers."
     add("--regions", type=path_of, metavar="FILE", help=regions)
     recipe = "The recipe.json of an earlier measurement, to repeat it or apply it to other data."
     add("--recipe", type=path_of, metavar="FILE", help=recipe)
     declare(parser.add_argument_group("constants").add_argument, CONSTANT_FLAGS.values())
+    # Here --baseline-frames is a constant of the model, and not the preparation step of that name.
+    preparation = [item for item in declared(Preparation) if item.name not in CONSTANT_FLAGS]
+    declare(parser.add_argument_group("preparation").add_argument, preparation)
     add = parser.add_argument_group("separation").add_argument
-    separate = "Separate first, and also fit each source. This is implied by --artery sources."
+    separate = (
+        "Separate first, and also fit each source. This is implied by --sources, and by an AIF "
+        "that is to be found among the sources."
+    )
     add("--separate", action="store_true", help=separate)
-    declare(add, [SETTINGS[name] for name in SEPARATION_FLAGS])
+    declare(add, [SETTINGS["n_sources"]])
     add = add_destination(parser).add_argument
     add("--format", choices=OUTPUTS, metavar="F", help=f"One of {', '.join(OUTPUTS)}.")
     add("--report", action="store_true", help="Also write report.html.")

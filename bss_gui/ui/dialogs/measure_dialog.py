@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout,
 
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.prepared import Preparation
+from bss_gui.core.settings import build
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for, models_for
 from bss_gui.methods.quantities.signal_model import AifOrigin
@@ -276,5 +277,5 @@ class MeasureDialog(QDialog):
 
 def _kept_acquisition(workspace: Workspace) -> Acquisition:
     """The acquisition parameters of the channels that are ticked in the Data panel."""
-    data, preparation = workspace.data, Preparation(workspace.settings.get("leave_out", ()))
-    return data.acquisition.with_channels(preparation.kept_channels(data.n_channels))
+    kept = build(Preparation, workspace.settings).kept_channels(workspace.data.n_channels)
+    return workspace.data.acquisition.with_channels(kept)

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from bss_gui.core.check import Check
-from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.prepared import Prepared
@@ -30,7 +29,7 @@ RAYLEIGH_MEDIAN = 1.177
 
 def initial_setup(request: MeasureRequest, inputs: Prepared) -> MeasureSetup:
     """Choose the channels to fit, and take the constants that the user and the files give."""
-    data, kept, corrections = inputs.data, inputs.kept_channels, inputs.corrections
+    data, kept = inputs.data, inputs.kept_channels
     blank = _blank_channels(inputs, request.options.constants.is_concentration)
     usable = [channel for channel in kept if channel not in blank]
     acquisition = data.acquisition.with_channels(usable)
@@ -43,20 +42,21 @@ def initial_setup(request: MeasureRequest, inputs: Prepared) -> MeasureSetup:
     others = sorted(set(usable) - set(channels))
     checks += _left_out_note("that differ in a second acquisition parameter", others)
     axis = np.array([getattr(acquisition.channels[row], model.axis_kind) for row in rows], float)
-    if model.axis_kind == "time":
-        axis -= min(data.acquisition.values("time") or ())
+    constants = constants_for(request, acquisition)
+    if model.axis_kind == "time" and (times := data.acquisition.values("time")):
+        axis -= min(times)
+        if constants.baseline_frames:
+            # The user's count includes any blank frames, so it would now reach into the bolus.
+            baseline = sorted(kept, key=times.__getitem__)[: constants.baseline_frames]
+            count = constants.baseline_frames - len(set(baseline) & set(blank))
+            constants = replace(constants, baseline_frames=max(count, 1))
     setup = MeasureSetup(
         request=request,
-        constants=constants_for(request, acquisition),
+        constants=constants,
         axis_kind=model.axis_kind,
         channels=channels,
         axis_values=tuple(axis.tolist()),
         kept_channels=tuple(kept),
-        corrections=Corrections(  # MOVED to `Measurement.inputs`.
-            motion=corrections.motion,
-            dark_levels=corrections.dark_levels,
-            filter_sections=corrections.filter_sections,
-        ),
         mask=inputs.mask,
     )
     return replace(setup, checks=(*checks, *model.checks(setup.context(data))))

@@ -8,10 +8,9 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.parallel import one_blas_thread
-from bss_gui.core.prepared import Preparation, Prepared
+from bss_gui.core.prepared import Prepared
 from bss_gui.core.progress import progress_stage, report_progress
 from bss_gui.core.result import Result
-from bss_gui.methods.preparation.steps import prepare
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for
 from bss_gui.methods.quantities.estimates import QUALITY, Blank
 from bss_gui.workflow.measure.aif import aif_error
@@ -66,15 +65,8 @@ def measure_prepared(
 
 
 @one_blas_thread()
-def measured(
-    setup: MeasureSetup, inputs: Prepared | Dataset, result: Result | None = None
-) -> Measurement:
+def measured(setup: MeasureSetup, inputs: Prepared, result: Result | None = None) -> Measurement:
     """Recompute the maps from a saved setup. Nothing in the setup is estimated again."""
-    if isinstance(inputs, Dataset):  # MOVED: callers should pass the prepared data.
-        left_out = tuple(i + 1 for i in range(inputs.n_channels) if i not in setup.kept_channels)
-        if max(setup.kept_channels) >= inputs.n_channels:
-            raise BssError(_OTHER_DATA)
-        inputs = prepare(inputs, Preparation(leave_out=left_out), setup.corrections)
     _check_setup(setup, inputs)
     return _fit_maps(setup, inputs, result)
 
@@ -92,16 +84,6 @@ def restore_measurement(
         raise BssError(_OTHER_DATA)
     measurement = Measurement.without_maps(setup, inputs)
     return replace(measurement, maps=maps, blanks=blanks, sources=sources or {})
-
-
-def measure(  # MOVED: callers should prepare the data and call `measure_prepared`.
-    request: MeasureRequest,
-    data: Dataset,
-    result: Result | None = None,
-    mask: np.ndarray | None = None,
-) -> Measurement:
-    inputs = result.inputs if result else Prepared.as_loaded(data)
-    return measure_prepared(request, inputs if mask is None else replace(inputs, mask=mask), result)
 
 
 def _check_setup(setup: MeasureSetup, inputs: Prepared) -> None:

@@ -66,6 +66,14 @@ def test_a_concentration_of_zero_before_the_bolus_is_not_blank():
     assert len(measure_prepared(request, Prepared.as_loaded(data), None).setup.channels) == 10
 
 
+def test_a_given_baseline_does_not_reach_into_the_bolus_past_a_blank_frame():
+    curve = np.r_[100, 0, 100, 100, 400, 300, 280, 260]
+    data = cases.scan(curve[:, None, None] * np.ones((4, 4)), "time", np.arange(8.0))
+    request = MeasureRequest(model="uptake", constants={"baseline_frames": 4})
+    found = measure_prepared(request, Prepared.as_loaded(data), None)
+    np.testing.assert_allclose(found.maps["peak"], 300)
+
+
 def test_a_saved_measurement_is_recomputed_or_restored():
     inputs = Prepared.as_loaded(echoes())
     first = measure_prepared(T2, inputs, None)
@@ -92,3 +100,6 @@ def test_only_an_aif_from_the_sources_needs_a_separation():
     assert needs_sources(MeasureRequest(model="tofts"))
     assert not needs_sources(MeasureRequest(model="tofts", artery="parker"))
     assert not needs_sources(T2)
+    inputs = Prepared.as_loaded(cases.perfusion(size=16).data)
+    with pytest.raises(BssError, match="separate first"):
+        measure_prepared(MeasureRequest(model="tofts"), inputs, None)

@@ -10,16 +10,20 @@ import bss_gui
 from benchmarks import quantities_cases as cases
 from bss_gui.cli.program import main
 from bss_gui.core.errors import BssError, Cancelled
+from bss_gui.core.prepared import Prepared
 from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.preparation.steps import prepare
 from bss_gui.workflow.measure import tables
 from bss_gui.workflow.measure.maps import measured
-from bss_gui.workflow.measure.measurement import methods_text, with_measurement
+from bss_gui.workflow.measure.measurement import MeasureSetup, methods_text, with_measurement
 from bss_gui.workflow.measure.numbers import Number, region_numbers, source_numbers
-from bss_gui.workflow.measure.repeating import repeat
+from bss_gui.workflow.pipeline import run_plan
+from bss_gui.workflow.recipe.file import read_recipe
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.storage.packing import from_inline, to_inline
-from bss_gui.workflow.storage.schema.measurements import MEASURE_SETUP
-from bss_gui.workflow.workspace import Workspace, as_workspace
+from bss_gui.workflow.storage.records import from_record, to_record
+from bss_gui.workflow.subject import Subject
+from bss_gui.workflow.workspace import as_workspace
 
 ANGLES = np.array([2, 5, 10, 20.0])
 
@@ -120,7 +124,6 @@ def test_t1_may_be_a_map_or_be_measured_from_another_scan(subject, tmp_path):
     [
         ("t2", {}, "2 different echo times, and these channels vary in “Time"),
         ("kinetics", {}, "no model 'kinetics'"),
-        ("tofts", {}, "separate first"),
         ("tofts", {"artery": "parker", "flipangle": 20}, "no setting 'flipangle'"),
         ("tofts", {"artery": "parker", "repetition_time": 0.004}, "from 0.5"),
         ("tofts", {"artery": "parker", "t10": np.full((40, 40), 1.2)}, "in seconds"),
@@ -181,25 +184,42 @@ def test_a_saved_setup_gives_the_same_maps_without_its_run(subject):
     settings = {"leave_out": (3,), "correct_motion": True, "equalise_gains": True, "dark_level": 1}
     run = bss_gui.separate(data, n_sources=3, **settings)
     first = bss_gui.quantify(run, "tofts", artery=subject.fractions[0] > 0.99)
-    again = measured(
-        MEASURE_SETUP.read(MEASURE_SETUP.write(first.setup, to_inline), from_inline), data
-    )
+    setup = from_record(to_record(first.setup, to_inline), MeasureSetup, from_inline)
+    again = measured(setup, prepare(data, run.inputs.settings, run.corrections))
     np.testing.assert_equal(dict(again.maps), dict(first.maps))
     with pytest.raises(BssError, match="other data"):
-        measured(first.setup, data.with_channels(range(9)))
+        measured(setup, Prepared.as_loaded(data.with_channels(range(9))))
 
 
-def test_one_subjects_artery_and_maps_are_not_used_for_another(subject):
+def test_one_subjects_artery_and_maps_are_not_used_for_another(subject, tmp_path):
     aorta = Region("Aorta", "#ff0000", subject.fractions[0] > 0.99)
     t1 = np.full(subject.data.grid, 1200.0)
-    request = bss_gui.quantify(subject.data, "patlak", artery=aorta, t10=t1).request
+    bss_gui.export(bss_gui.quantify(subject.data, "patlak", artery=aorta, t10=t1), tmp_path)
+    other_data = replace(subject.data, stored=2 * subject.data.stored)
     own = replace(aorta, voxels=subject.fractions[0] > 0.9)
-    with pytest.raises(BssError, match="T1 map was made for other data"):
-        repeat(request, Workspace(subject.data, regions=(own,)), own_data=False)
-    with pytest.raises(BssError, match="artery was drawn on other data"):
-        repeat(request, Workspace(subject.data), own_data=False, t10=1000)
-    other = repeat(request, Workspace(subject.data, regions=(own,)), own_data=False, t10=1000)
+
+    def repeated(regions, **options):
+        other = Subject(other_data, regions=regions, measure_options=options)
+        work = run_plan(read_recipe(tmp_path), other)
+        return work.measurements, " ".join(check.finding for check in work.all_checks())
+
+    measurements, findings = repeated((own,))
+    assert not measurements and "T1 map was made for other data" in findings
+    measurements, findings = repeated((), t10=1000)
+    assert not measurements and "was drawn on other data" in findings
+    (other,), _ = repeated((own,), t10=1000)
     np.testing.assert_array_equal(other.artery_voxels, own.voxels)
+
+
+@pytest.mark.parametrize("value", [0, np.nan])
+def test_a_blank_frame_disturbs_neither_the_aif_nor_the_sources(value, subject):
+    stored = subject.data.stored.copy()
+    stored[40] = value
+    run = bss_gui.separate(replace(subject.data, stored=stored), n_sources=3)
+    found = bss_gui.quantify(run, "extended-tofts")
+    assert 40 not in found.setup.channels
+    assert (subject.fractions[0][found.artery_voxels] > 0.95).all()
+    assert np.nanmax(found.sources["ktrans"]) == pytest.approx(0.5, rel=0.15)
 
 
 def test_a_new_measurement_replaces_those_whose_maps_it_shares(found, subject):
@@ -274,3 +294,14 @@ def test_the_command_measures_and_repeats_its_recipe(subject, tmp_path, capsys):
     assert main(["measure", str(scan), *again]) == 0
     first, second = (dict(np.load(tmp_path / x / "measured_ktrans.npz")) for x in "ab")
     np.testing.assert_equal(first, second)
+
+
+def test_the_command_takes_the_preparation_flags(tmp_path):
+    echoes = np.arange(1, 7) * 15.0
+    curve = 50 + 1000 * np.exp(-echoes / 60) * [1, 1, 1, 1.6, 1, 1]
+    np.save(scan := tmp_path / "scan.npy", curve[:, None, None] * np.ones((8, 8)))
+    command = ["measure", str(scan), "--channel-axis", "0", "--axis-kind", "echo_time"]
+    command += ["--channel-times", ",".join(map(str, echoes)), "--out", str(tmp_path / "a")]
+    assert main([*command, "--leave-out", "4", "--dark-level", "50", "--format", "npz"]) == 0
+    t2 = next(iter(np.load(tmp_path / "a" / "measured_t2.npz").values()))
+    np.testing.assert_allclose(t2, 60, rtol=1e-3)
