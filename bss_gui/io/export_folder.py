@@ -60,9 +60,7 @@ def files_in(folder: Path) -> list[Path]:
 def with_file_list(recipe_text: str, names: Sequence[str]) -> str:
     """The recipe's JSON with the export's file names added, and its formatting unchanged."""
     body = recipe_text.rstrip().removesuffix("}").rstrip()
-    # The recipe reader refuses unknown keys for as long as recipes have "further_files".
-    key = "further_files" if '"further_files"' in body else _FILES_KEY
-    return f'{body},\n  "{key}": {json.dumps(list(names))}\n}}\n'
+    return f'{body},\n  "{_FILES_KEY}": {json.dumps(list(names))}\n}}\n'
 
 
 def exported_files(folder: Path) -> list[Path]:
@@ -73,6 +71,7 @@ def exported_files(folder: Path) -> list[Path]:
     saved: dict[str, Any] = {}
     with suppress(OSError, ValueError, TypeError):  # A damaged recipe lists nothing.
         saved = dict(json.loads(recipe.read_bytes()))
+    # Version 0.2.0 listed only the derived files, such as measured maps, as "further_files".
     names = unfinished(recipe) or saved.get(_FILES_KEY) or saved.get("further_files")
     names = names if isinstance(names, list) else []
     if RECIPE_NAME not in names:

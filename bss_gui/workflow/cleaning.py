@@ -110,19 +110,21 @@ def source_indices(sources: Sources, names: Sequence[str], *, first: int) -> lis
 def write_cleaned(
     result: Result, sources: Iterable[int], folder: Path, format: str | None = None
 ) -> None:
-    """Write the data without these sources into an export's folder, in the export's format.
-
-    A recording is written as EDF unless it has no rate, or the format is CSV or WAV.
-    """
-    data = result.data
-    if data.is_signal:
-        usual = "edf" if data.sample_rate else "csv"
-        suffix = f".{format if format in RECORDING_FORMATS else usual}"
-    else:
-        output = output_for(data, format)
-        suffix = (output_for(data) if output.many_files else output).suffix
+    """Write the data without these sources into an export's folder, in the export's format."""
     cleaned = without_sources(result, sources)
-    _write(cleaned, data, folder / f"{CLEANED}{suffix}")
+    _write(cleaned, result.data, folder / cleaned_name(result.data, format))
+
+
+def cleaned_name(data: Dataset, format: str | None) -> str:
+    """The name of the cleaned data's file in an export of this format.
+
+    A recording is written as EDF, unless it has no sampling rate or the format is CSV or WAV.
+    """
+    if data.is_signal:
+        default = "edf" if data.sample_rate else "csv"
+        return f"{CLEANED}.{format if format in RECORDING_FORMATS else default}"
+    output = output_for(data, format)
+    return CLEANED + (output_for(data) if output.many_files else output).suffix
 
 
 def save_cleaned(
@@ -153,7 +155,7 @@ def save_cleaned(
         path = Path(path).expanduser()
         files = cleaned_files(result.data, path)
         refuse_inputs(files, result.data)
-        stale = obsolete_tables(result.data, path) if result.data.is_signal else []
+        stale = obsolete_tables(result.data, path)
         if not overwrite and (present := [file for file in files + stale if file.exists()]):
             raise BssError(f"{present[0]} is there already. Choose another name.")
         cleaned = without_sources(result, sources, keep_filters=keep_filters)

@@ -23,8 +23,9 @@ from bss_gui.io.export_folder import (
     with_file_list,
 )
 from bss_gui.io.formats.outputs import Output, output_for
+from bss_gui.io.formats.recordings import obsolete_tables
 from bss_gui.io.inputs import refuse_inputs
-from bss_gui.workflow.cleaning import Sources, source_indices, write_cleaned
+from bss_gui.workflow.cleaning import Sources, cleaned_name, source_indices, write_cleaned
 from bss_gui.workflow.figure.layout import FORMATS
 from bss_gui.workflow.figure.panels import drawable_layout
 from bss_gui.workflow.measure.writing import write_measurement
@@ -74,9 +75,7 @@ def export(
         output, run = output_for(workspace.data, format), workspace.run
         selected = _selected_sources(sources, run.result.names) if run else []
         _check_destination(folder, workspace, report, overwrite)
-        stale = exported_files(folder)
-        if stale and has_outdated_report(folder, workspace):
-            stale.append(folder / REPORT_NAME)
+        stale = _stale_files(folder, workspace, format)
         with staging(folder, inputs=workspace.data, stale=stale, manifest=RECIPE_NAME) as stage:
             if run:
                 _write_maps(run.result, selected, shares, output, stage)
@@ -102,6 +101,16 @@ def _check_destination(folder: Path, workspace: Workspace, report: bool, overwri
             f"{folder} already holds results ({existing[0].name}). Choose another folder, or "
             "replace them with --overwrite."
         )
+
+
+def _stale_files(folder: Path, workspace: Workspace, format: str | None) -> list[Path]:
+    """The earlier export, and any other files that would misdescribe the new one."""
+    stale, data = exported_files(folder), workspace.data
+    if stale and has_outdated_report(folder, workspace):
+        stale.append(folder / REPORT_NAME)
+    if workspace.run and workspace.run.removed:
+        stale += obsolete_tables(data, folder / cleaned_name(data, format))
+    return stale
 
 
 def _write_derived_outputs(workspace: Workspace, format: str | None, stage: Path) -> None:

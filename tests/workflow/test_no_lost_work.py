@@ -21,6 +21,7 @@ from bss_gui.io.formats.archive import remove_abandoned_folders
 from bss_gui.io.inputs import reading_for
 from bss_gui.io.masks import load_mask, save_mask
 from bss_gui.io.redaction import patient_redactor
+from bss_gui.workflow.workspace import as_workspace
 from tests.io.samples import contents, result_of, save_nifti
 from tests.methods.mcca.mixes import linear, resonators
 
@@ -64,6 +65,14 @@ def test_no_output_replaces_a_file_that_was_read_for_the_data(tmp_path, result):
     with pytest.raises(BssError, match="part of the input"):
         bss_gui.write_report(result, tmp_path / "mixing.csv")
     assert contents(tmp_path) == before
+
+
+def test_an_export_does_not_replace_the_signatures_that_it_was_given(tmp_path):
+    data = bss_gui.example("perfusion")
+    bss_gui.export(bss_gui.separate(data, "camns", n_sources=2), tmp_path)
+    again = bss_gui.separate(data, "camns", signatures=tmp_path / "mixing.csv")
+    with pytest.raises(BssError, match=r"mixing\.csv is part of the input"):
+        bss_gui.export(again, tmp_path, overwrite=True)
 
 
 def test_a_mask_can_be_edited_in_place_but_not_replaced_by_cleaned_data(tmp_path, result):
@@ -116,6 +125,14 @@ def test_replacing_a_recording_removes_its_events(tmp_path, rng):
     bss_gui.save_cleaned(recording(rng, "first"), [], tmp_path / "cleaned.csv")
     bss_gui.save_cleaned(recording(rng), [], tmp_path / "cleaned.csv", overwrite=True)
     assert names_in(tmp_path) == {"cleaned.csv"}
+
+
+def test_an_export_removes_the_events_of_a_recording_that_it_replaces(tmp_path, rng):
+    bss_gui.save_cleaned(recording(rng, "first"), [], tmp_path / "cleaned.csv")
+    work = as_workspace(recording(rng))
+    work = replace(work, runs=(replace(work.run, removed=(0,)),))
+    bss_gui.export(work, tmp_path, format="csv", overwrite=True)
+    assert not bss_gui.load(tmp_path / "cleaned.csv").events
 
 
 def test_the_events_of_another_recording_are_not_adopted(tmp_path, rng):

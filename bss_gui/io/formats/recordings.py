@@ -47,16 +47,20 @@ def tables_beside(data: Dataset, path: Path) -> dict[str, Path]:
     return {topic: path.with_name(f"{path.stem}_{topic}.tsv") for topic in topics}
 
 
-def obsolete_tables(data: Dataset, path: Path) -> list[Path]:
-    """The existing tables that would be read with the new file although they do not describe it.
+def uses_events_table(path: Path) -> bool:
+    """Whether a NAME_events.tsv beside this recording describes it.
 
-    A table is not obsolete if an EDF file is written beside the CSV or WAV file that owns it,
-    since the EDF file holds its own events and does not use that table.
+    An EDF file holds its own events, so if a CSV or WAV file has the same stem, the table is that
+    file's.
     """
-    if path.suffix.lower() == ".edf" and beside(path, ".csv", ".wav"):
-        return []
+    return not (path.suffix.lower() == ".edf" and beside(path, ".csv", ".wav"))
+
+
+def obsolete_tables(data: Dataset, path: Path) -> list[Path]:
+    """The existing tables that would be read with the new file although they do not describe it."""
     events = path.with_name(f"{path.stem}_events.tsv")
-    return [events] if events.exists() and "events" not in tables_beside(data, path) else []
+    is_adopted = data.is_signal and events.exists() and uses_events_table(path)
+    return [events] if is_adopted and "events" not in tables_beside(data, path) else []
 
 
 def _write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
