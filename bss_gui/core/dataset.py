@@ -1,4 +1,4 @@
-"""The mixtures, with their geometry and where they came from."""
+"""The dataset: the measured channels (the mixtures), their geometry, and where they came from."""
 
 import math
 import re
@@ -19,26 +19,29 @@ from bss_gui.core.layout import Layout
 from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.sample_axis import SampleAxis
 
-CHUNK_VALUES = 1 << 19
+CHUNK_VALUES = 1 << 19  # 2 MiB of float32, which fits in the CPU cache.
 
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """How a data set was read. `load(paths, options)` reads it again."""
+    """How a dataset was read. `load(paths, options)` reads it again."""
 
     paths: tuple[Path, ...] = ()
     options: LoadOptions = field(default_factory=LoadOptions)
     files: tuple[Path, ...] = ()  # Every file that the data came from.
     format: str = ""
     notes: tuple[str, ...] = ()
-    skipped: tuple[str, ...] = ()  # Each is a file's name and the reason.
+    skipped: tuple[str, ...] = ()  # Each entry is a file's name and why it was skipped.
     choices: tuple[Choice, ...] = ()  # Guesses that the user may want to change.
-    offers: tuple[Choice, ...] = ()  # Other ways to read it, too unlikely to ask about.
-    series: Mapping[str, str] = field(default_factory=dict)  # DICOM numbers, with their aliases.
+    offers: tuple[Choice, ...] = ()  # Further choices, which only the import dialog shows.
+    # The numbers of the DICOM series that were opened, each with its alias (see `dicom.aliases`).
+    series: Mapping[str, str] = field(default_factory=dict)
     cut_short: bool = False  # The end of the recording is missing, as the first note says.
-    set_aside: tuple[str, ...] = ()  # The roles of images that came with it, such as "phase".
-    channel_files: Mapping[str, str] = field(default_factory=dict)  # By name. Never exported.
-    header: Mapping[str, Any] = field(default_factory=dict)  # For writers only: never saved.
+    set_aside: tuple[str, ...] = ()  # Image components that were not opened, such as "phase".
+    # The file of each channel, by the channel's name. It is never exported.
+    channel_files: Mapping[str, str] = field(default_factory=dict)
+    # Format-specific details that exports reuse. They may name the patient, and are never saved.
+    header: Mapping[str, Any] = field(default_factory=dict)
     # None if the values were computed while loading, in which case a project stores them.
     layout: Layout | None = None
 
@@ -47,25 +50,30 @@ class Origin:
 class Dataset:
     """Channels on one grid: (samples,), (rows, columns) or (slices, rows, columns).
 
-    The numbers stay in their stored type, and are calibrated piece by piece on the way out.
+    To save memory, the values keep the type that they have in the file. They are calibrated, as
+    stored × slope + intercept, only when they are read through `read`, `samples` or `values`.
     """
 
     stored: np.ndarray  # (channels, *grid)
-    slopes: np.ndarray | None = None  # (channels,) or (channels, slices); kept as the latter.
+    # (channels, 1) or (channels, slices). A 1-D array is accepted.
+    slopes: np.ndarray | None = None
     intercepts: np.ndarray | None = None
     affine: np.ndarray | None = None  # From (slice, row, column) to RAS millimetres.
     oriented: bool = True  # False if the affine gives sizes but no anatomical directions.
-    spacing: tuple[float, ...] | None = None  # Millimetres on each grid axis; follows the affine.
+    # Voxel size in millimetres on each axis. It is derived from the affine if there is one.
+    spacing: tuple[float, ...] | None = None
     sample_rate: float | None = None  # Hertz, for signals.
     start_time: float = 0.0
-    positions: SampleAxis | None = None  # Wavelengths, uneven times and such. See `sample_axis`.
+    # For a signal that is sampled at listed wavelengths or uneven times. See `sample_axis`.
+    positions: SampleAxis | None = None
     channel_names: tuple[str, ...] = ()
     channel_units: tuple[str, ...] = ()
     axis: ChannelAxis | None = None
     name: str = "Array"
     origin: Origin = field(default_factory=Origin)
     truth: np.ndarray | None = None  # The sources (n, *grid) of a built-in example.
-    acquisition: Acquisition = field(default_factory=Acquisition)  # Made to agree with `axis`.
+    # The scan parameters of each channel. They are updated to agree with `axis`.
+    acquisition: Acquisition = field(default_factory=Acquisition)
     events: tuple[Event, ...] = ()
 
     def __post_init__(self) -> None:
@@ -115,18 +123,18 @@ class Dataset:
 
     @property
     def sample_axis(self) -> SampleAxis:
-        """Where a signal's samples lie: by its rate, else as its file lists, else by number."""
+        """The positions of the samples: times if there is a rate, else as listed or numbered."""
         if self.sample_rate:
             return SampleAxis("Time", "s", self.start_time, self.sample_rate)
         return self.positions or SampleAxis()
 
     @property
     def values(self) -> np.ndarray:
-        """The calibrated whole. It is a copy unless the stored numbers are already that."""
+        """All calibrated values (channels, *grid). It is a copy unless no conversion is needed."""
         return self.read()
 
     def channel_label(self, channel: int) -> str:
-        """The channel's name, with its place on the axis unless the name gives that."""
+        """The channel's name, followed by its time or other axis value unless the name has it."""
         name = self.channel_names[channel]
         if self.axis is None or name.endswith(self.axis.unit) or re.match(r"b \d", name):
             return name
@@ -141,31 +149,31 @@ class Dataset:
         scaled = self.slopes is not None or self.intercepts is not None
         values = np.asarray(self.stored[index]).astype(dtype, copy=scaled)
         if self.slopes is not None:
-            values *= self._spread(self.slopes.astype(dtype))[index]
+            values *= self._broadcast(self.slopes.astype(dtype))[index]
         if self.intercepts is not None:
-            values += self._spread(self.intercepts.astype(dtype))[index]
+            values += self._broadcast(self.intercepts.astype(dtype))[index]
         return values
 
     def samples(self, which: slice | np.ndarray, dtype: DTypeLike = np.float32) -> np.ndarray:
-        """Calibrated (channels, k) at flat positions in the grid. It may be a view."""
+        """Calibrated values (channels, k) at k flat indices into the grid. It may be a view."""
         rows = self.stored.reshape(self.n_channels, -1)
         picked = rows[:, which] if isinstance(which, slice) else rows.take(which, axis=1)
         scaled = self.slopes is not None or self.intercepts is not None
         values = picked.astype(dtype, copy=scaled)
         if self.slopes is not None:
-            values *= self._at(self.slopes.astype(dtype), which)
+            values *= self._factors_at(self.slopes.astype(dtype), which)
         if self.intercepts is not None:
-            values += self._at(self.intercepts.astype(dtype), which)
+            values += self._factors_at(self.intercepts.astype(dtype), which)
         return values
 
     def chunks(self, size: int | None = None) -> Iterator[slice]:
-        """Runs of flat positions that cover the grid, small enough to stay in the cache."""
+        """Slices of flat indices that cover the grid, each small enough for the CPU cache."""
         size = size or max(CHUNK_VALUES // self.n_channels, 256)
         for start in range(0, self.n_samples, size):
             yield slice(start, min(start + size, self.n_samples))
 
     def with_channels(self, channels: Sequence[int]) -> "Dataset":
-        """These channels (counted from 0), in this order."""
+        """A dataset with only these channels (counted from 0), in this order."""
         keep = list(channels)
 
         def picked(items: Sequence[Any]) -> tuple[Any, ...]:
@@ -182,11 +190,13 @@ class Dataset:
             acquisition=self.acquisition.with_channels(keep),
         )
 
-    def _spread(self, factors: np.ndarray) -> np.ndarray:
+    def _broadcast(self, factors: np.ndarray) -> np.ndarray:
+        """Broadcast slopes or intercepts to the shape of `stored`."""
         shaped = factors.reshape(*factors.shape, *[1] * (self.stored.ndim - 2))
         return np.broadcast_to(shaped, self.stored.shape)
 
-    def _at(self, factors: np.ndarray, which: slice | np.ndarray) -> np.ndarray:
+    def _factors_at(self, factors: np.ndarray, which: slice | np.ndarray) -> np.ndarray:
+        """The slopes or intercepts that apply at these flat indices."""
         if factors.shape[1] == 1:
             return factors
         flat = np.arange(*which.indices(self.n_samples)) if isinstance(which, slice) else which

@@ -1,4 +1,4 @@
-"""The answers that settle how ambiguous input is read, and the questions that ask for them."""
+"""The options that say how to read ambiguous input, and the questions that ask for them."""
 
 import math
 import re
@@ -28,6 +28,8 @@ DECIMAL_MARKS = {"point": "Point, as in 1,234.5", "comma": "Comma, as in 1.234,5
 
 @dataclass(frozen=True)
 class LoadOptions:
+    """The keywords of `load`. Each is None by default, and is then decided from the files."""
+
     series: tuple[str, ...] | None = setting(
         None, "Series", "Which series to open. Several become the channels of one set."
     )
@@ -55,7 +57,7 @@ class LoadOptions:
     channel_times: tuple[float, ...] | None = setting(
         None,
         "Channel times",
-        "One time (or echo time, b-value …) for each channel. Write an even run as "
+        "One time (or echo time, b-value …) for each channel. Write even steps as "
         "first:step:last, such as 7:7:392.",
     )
     axis_kind: str | None = setting(
@@ -75,12 +77,12 @@ class LoadOptions:
     )
 
     def without_labels(self) -> "LoadOptions":
-        """Only the options that change which numbers are read."""
+        """Reset the options that only describe the data, leaving those that select its values."""
         return replace(self, channel_times=None, axis_kind=None, sample_rate=None)
 
 
 def load_options(keywords: Mapping[str, Any]) -> LoadOptions:
-    """The options that a script gave, checked. Channel times may be text, as they are typed."""
+    """Check keywords and build the options. Channel times may be text, as for `parse_times`."""
     refuse_unknown(keywords, [LoadOptions])
     if isinstance(times := keywords.get("channel_times"), str):
         keywords = {**keywords, "channel_times": parse_times(times)}
@@ -88,16 +90,16 @@ def load_options(keywords: Mapping[str, Any]) -> LoadOptions:
 
 
 def parse_times(text: str) -> tuple[float, ...] | None:
-    """Channel times as typed: numbers, and runs written first:step:last."""
+    """Parse numbers and ranges written first:step:last. Empty text or "auto" gives None."""
     if text.strip().lower() in ("", "auto"):
         return None
     times: list[float] = []
     for word in re.sub(r"\s*:\s*", ":", text).replace(",", " ").split():
         try:
-            times += _run(*map(float, word.split(":"))) if ":" in word else [float(word)]
+            times += _expand_range(*map(float, word.split(":"))) if ":" in word else [float(word)]
         except (ValueError, TypeError, ArithmeticError):
             raise BssError(
-                "Channel times must be numbers, or a run written first:step:last such as "
+                "Channel times must be numbers, or a range written first:step:last such as "
                 f"7:7:392, not {word!r}."
             ) from None
         limits.check_count(len(times), limits.MAX_CHANNELS, "channel times")
@@ -106,7 +108,7 @@ def parse_times(text: str) -> tuple[float, ...] | None:
     return tuple(times)
 
 
-def _run(first: float, step: float, last: float) -> list[float]:
+def _expand_range(first: float, step: float, last: float) -> list[float]:
     count = math.floor((last - first) / step + 1e-9) + 1
     if count < 1:
         raise ValueError("the step leads away from the last value")
@@ -116,6 +118,8 @@ def _run(first: float, step: float, last: float) -> list[float]:
 
 @dataclass(frozen=True, eq=False)
 class Alternative:
+    """One possible answer to a `Choice`: the option's value, with a label and a preview image."""
+
     value: Any
     label: str
     thumbnail: np.ndarray | None = None
@@ -123,7 +127,7 @@ class Alternative:
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """A real choice in the input. `option` names the `LoadOptions` field that settles it."""
+    """A question about how to read the input. `option` is the field of `LoadOptions` it sets."""
 
     option: str
     question: str

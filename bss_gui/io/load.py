@@ -1,4 +1,4 @@
-"""From the paths that a user gives to one data set."""
+"""Loading a dataset from the files and folders that the user gives."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ from bss_gui.io.formats.registry import DICOM, SCANNER_FORMATS, ZIP, format_of, 
 def load(
     paths: Sequence[Path], options: LoadOptions, only: Collection[Path] | None = None
 ) -> Dataset:
-    """`paths` are absolute. With `only`, folders are read as if they held no other files."""
+    """Load the data at these absolute paths. With `only`, other files in folders are ignored."""
     data = finish_loading(gathered(paths, options, only), options)
     report_progress(1, "Opened")
     return data
@@ -43,7 +43,7 @@ def finish_loading(data: Dataset, options: LoadOptions) -> Dataset:
 def gathered(
     paths: Sequence[Path], options: LoadOptions, only: Collection[Path] | None = None
 ) -> Dataset:
-    """The channels as the files give them, with their record but no axis yet."""
+    """Choose the files and read their channels, without the steps of `finish_loading`."""
     if len(paths) == 1 and paths[0].name.upper() == "DICOMDIR":
         return gathered([paths[0].parent], options, only)
     with accessing(paths[0]):
@@ -57,7 +57,7 @@ def gathered(
         skipped = dict(listing.skipped)
         data = _read(listing, any(map(Path.is_dir, paths)), options, skipped)
         if data.n_channels == 1 and format_of(data.origin.files[0]) is not ZIP:
-            data = _more_channels(data, listing, alone, options)
+            data = _offer_more_channels(data, listing, alone, options)
     used = dict.fromkeys(data.origin.files)
     listed = [f"{listing.name(file)}: {why}" for file, why in skipped.items() if file not in used]
     origin = replace(
@@ -82,6 +82,7 @@ def _name(data: Dataset, listing: Listing, alone: bool) -> str:
 def _read(
     listing: Listing, from_folder: bool, options: LoadOptions, skipped: dict[Path, str]
 ) -> Dataset:
+    """Read the files with the reader for their format, and add unused files to `skipped`."""
     format, files, left_out = data_files(listing, from_folder)
     skipped |= left_out
     chosen = series.picked(listing, options.series or ())
@@ -90,9 +91,9 @@ def _read(
     if format is ZIP and not chosen and len(files) == 1:
         return read_file(files[0], options)
     if options.series and not chosen:
-        raise series.unknown(listing, options.series[0], files)
+        raise series.unknown_series_error(listing, options.series[0], files)
     reader = SetReader(read_sidecars(chosen or files), options, skipped)
-    for sidecar in reader.sidecars.values():  # It is enough to list the image, if that is skipped.
+    for sidecar in reader.sidecars.values():  # Sidecars are not reported as skipped files.
         for file in sidecar.files:
             skipped.pop(file, None)
     if not chosen and (len(files) == 1 or not from_folder):
@@ -100,8 +101,13 @@ def _read(
     return read_folder(listing, files, chosen, reader)
 
 
-def _more_channels(data: Dataset, listing: Listing, alone: bool, options: LoadOptions) -> Dataset:
-    """One channel cannot be separated, so offer what the user may have meant."""
+def _offer_more_channels(
+    data: Dataset, listing: Listing, alone: bool, options: LoadOptions
+) -> Dataset:
+    """A single channel cannot be separated, so offer other readings that give several.
+
+    `alone` says that the user opened one file rather than a folder or a list.
+    """
     file = data.origin.files[0]
     if format_of(file) is DICOM:
         return (

@@ -1,1 +1,1 @@
-"""Which files make one data set, and in what order."""
+"""Deciding which files of a folder are the data, and joining them into one dataset."""

@@ -1,4 +1,4 @@
-"""Reading one file or several as a data set, with what their sidecars and names add."""
+"""Reading one or several files as a dataset, with the parameters that their sidecars give."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,9 +12,9 @@ from bss_gui.core.progress import tracked
 from bss_gui.io.channels import roles
 from bss_gui.io.channels.axis import axis_of, order_of
 from bss_gui.io.discovery import sidecar_fields
-from bss_gui.io.discovery.complex_volumes import roles_by_values
-from bss_gui.io.discovery.mask_spotting import is_binary
-from bss_gui.io.discovery.planes import as_volumes, planes_of
+from bss_gui.io.discovery.components import roles_by_values
+from bss_gui.io.discovery.mask_detection import is_binary
+from bss_gui.io.discovery.planes import planes_of, planes_to_volumes
 from bss_gui.io.discovery.reading import read_file, with_layout, with_note
 from bss_gui.io.discovery.sidecars import Sidecar
 from bss_gui.io.discovery.stacking import GridsDiffer, Stack
@@ -23,21 +23,27 @@ from bss_gui.io.formats.registry import unnumbered
 
 @dataclass(frozen=True)
 class SetReader:
+    """Selects the wanted image component, orders the files and stacks their channels."""
+
     sidecars: Mapping[Path, Sidecar]
     options: LoadOptions
-    skipped: dict[Path, str]  # Files that turn out not to be channels are added.
-    _peeked: dict[Path, Dataset] = field(default_factory=dict)
+    skipped: dict[Path, str]  # The reader adds the files that it skips, with the reasons.
+    _already_read: dict[Path, Dataset] = field(default_factory=dict)
 
     def count_channels(self, file: Path) -> int:
-        """Those that the file would bring to a set. It is not read a second time for that."""
-        self._peeked[file] = read_file(file, self.options, as_channel=True)
-        return self._measured(self._peeked[file], file, None).n_channels
+        """How many channels the file would add to a set. Its data is kept for the later read."""
+        self._already_read[file] = read_file(file, self.options, as_channel=True)
+        return self._without_other_components(self._already_read[file], file, None).n_channels
 
     def read(self, files: Sequence[Path], named: bool) -> Dataset:
-        """An ADC or other map that the user `named` is a channel, unless the rest have an axis."""
+        """Read those of the files that hold the wanted component, which by default is magnitude.
+
+        If the user `named` the files, a derived map such as ADC is a channel too, unless the other
+        files form a series along an axis such as echo time.
+        """
         kinds = [self.sidecars[file].role for file in files]
         rest = [file for file, kind in zip(files, kinds, strict=True) if kind == "magnitude"]
-        if named and not self.options.component and not self._in_order(rest):
+        if named and not self.options.component and not self._sorted_by_axis(rest):
             kinds = ["magnitude" if kind == "derived" else kind for kind in kinds]
         if self.options.component in (None, "magnitude") and {"real", "imaginary"} == (
             set(kinds) & {"magnitude", "real", "imaginary"}
@@ -47,32 +53,35 @@ class SetReader:
         kept = [files[index] for index in selection.kept]
         for file in set(files) - set(kept):
             self.skipped[file] = f"a {self.sidecars[file].role} image".replace("a i", "an i")
-        data = self._joined(kept) if kept[1:] else self._lone(kept[0])
+        data = self._read_several(kept) if kept[1:] else self._read_single(kept[0])
         return selection.noted_in(data)
 
-    def _lone(self, file: Path) -> Dataset:
-        data = self._peeked.pop(file, None) or read_file(file, self.options)
-        return self._with_sidecars(self._measured(data, file, None), [file])
+    def _read_single(self, file: Path) -> Dataset:
+        data = self._already_read.pop(file, None) or read_file(file, self.options)
+        return self._with_sidecars(self._without_other_components(data, file, None), [file])
 
-    def _joined(self, files: list[Path]) -> Dataset:
+    def _read_several(self, files: list[Path]) -> Dataset:
         if planes := planes_of(files, self.options):
             reader = replace(self, options=replace(self.options, channel_axis=None))
-            stack = reader._stacked(planes.files, spot_masks=False)
-            return as_volumes(self._with_sidecars(stack.dataset(), stack.paths), planes)
+            stack = reader._stack(planes.files, detect_masks=False)
+            return planes_to_volumes(self._with_sidecars(stack.dataset(), stack.paths), planes)
         return self.read_in_order(self.sort(files))
 
     def sort(self, files: Sequence[Path]) -> Sequence[Path]:
         """Order the files along the axis that their sidecars give, if they give one."""
-        return self._in_order(files) or files
+        return self._sorted_by_axis(files) or files
 
     def read_in_order(self, files: Sequence[Path]) -> Dataset:
         """Stack the files' channels in the order given. Masks are left out unless named."""
-        stack = self._stacked(files, not self.options.series)
+        stack = self._stack(files, not self.options.series)
         return self._with_sidecars(stack.dataset(), stack.paths)
 
-    def _measured(self, data: Dataset, file: Path, start: float | None) -> Dataset:
-        """The file with its record filled in, and without the companions among its volumes."""
-        data = sidecar_fields.described(data, self.sidecars[file], start, self.options)
+    def _without_other_components(self, data: Dataset, file: Path, start: float | None) -> Dataset:
+        """Apply the sidecar, and drop the volumes that are not of the wanted component.
+
+        `start` is the file's acquisition time in seconds from the first file, if it is known.
+        """
+        data = sidecar_fields.apply_sidecar(data, self.sidecars[file], start, self.options)
         channels = data.acquisition.channels
         pairs = zip(channels, roles.traces(channels), strict=True)
         stated = ["derived" if is_trace else channel.role for channel, is_trace in pairs]
@@ -84,51 +93,59 @@ class SetReader:
         )
         if not selection.set_aside:
             return data
-        if found is not stated:  # The header's steps counted the companions too.
+        if found is not stated:  # The header's frame times counted the dropped volumes too.
             data = replace(
                 data, acquisition=data.acquisition.with_values("time", [start] * len(found))
             )
         layout = data.origin.layout and data.origin.layout.with_channels(selection.kept)
         return with_layout(replace(data.with_channels(selection.kept), channel_names=()), layout)
 
-    def _starts(self, files: Sequence[Path]) -> dict[Path, float]:
+    def _start_times(self, files: Sequence[Path]) -> dict[Path, float]:
         described = [file for file in files if self.sidecars[file].fields]
         times = described[1:] and sidecar_fields.start_times([self.sidecars[f] for f in described])
         return dict(zip(described, times or (), strict=False))
 
-    def _in_order(self, files: Sequence[Path]) -> list[Path] | None:
-        """Along the axis that their sidecars give, if they give one."""
-        starts = self._starts(files)
+    def _sorted_by_axis(self, files: Sequence[Path]) -> list[Path] | None:
+        """The files sorted by the parameter that varies in their sidecars, or None if none does."""
+        starts = self._start_times(files)
         described = [file for file in files if self.sidecars[file].fields]
         firsts = [
-            replace(sidecar_fields.outline(self.sidecars[file])[-1], time=starts.get(file))
+            replace(
+                sidecar_fields.channel_parameters(self.sidecars[file])[-1], time=starts.get(file)
+            )
             for file in described
         ]
         if not axis_of(firsts):
             return None
-        # One without a sidecar may be a mask, which leaves later, so it keeps its place.
+        # A file without a sidecar keeps its position. It may be a mask, which is skipped later.
         in_order = (described[index] for index in order_of(firsts))
         return [next(in_order) if self.sidecars[file].fields else file for file in files]
 
-    def _stacked(self, files: Sequence[Path], spot_masks: bool) -> Stack:
-        """Files are masks if all that are named alike are binary."""
-        stack, masks, starts = Stack(len(files)), [], self._starts(files)
+    def _stack(self, files: Sequence[Path], detect_masks: bool) -> Stack:
+        """Read and stack the files.
+
+        With `detect_masks`, binary images are skipped, unless they are named like the other
+        channels or fewer than two channels would remain.
+        """
+        stack, masks, starts = Stack(len(files)), [], self._start_times(files)
         for file in tracked(files):
-            if file in stack.files:  # OME-TIFF reads its other files itself.
+            # The OME-TIFF reader has already read the other files of its set.
+            if file in stack.files:
                 continue
-            data = self._peeked.pop(file, None) or read_file(file, self.options, True)
-            if spot_masks and is_binary(data):
+            data = self._already_read.pop(file, None) or read_file(file, self.options, True)
+            if detect_masks and is_binary(data):
                 masks.append(file)
             else:
-                stack.add(file, self._measured(data, file, starts.get(file)))
+                stack.add(file, self._without_other_components(data, file, starts.get(file)))
         channel_like = set(map(unnumbered, masks)) & set(map(unnumbered, stack.paths))
         if masks and (stack.n_channels < 2 or channel_like):
             del stack
-            return self._stacked(files, spot_masks=False)
+            return self._stack(files, detect_masks=False)
         self.skipped.update(dict.fromkeys(masks, "a mask"))
         return stack
 
     def _with_sidecars(self, data: Dataset, files: Sequence[Path]) -> Dataset:
+        """List the sidecars among the input files, and apply Philips' scale slopes if needed."""
         used = [self.sidecars[file] for file in files]
         read = data.origin.files + tuple(file for sidecar in used for file in sidecar.files)
         data = replace(data, origin=replace(data.origin, files=read))
@@ -142,6 +159,7 @@ class SetReader:
         )
 
     def _magnitude(self, files: Sequence[Path]) -> Dataset:
+        """Compute magnitude images from real and imaginary ones."""
         real, imaginary = (
             replace(self, options=replace(self.options, component=component)).read(
                 files, named=False

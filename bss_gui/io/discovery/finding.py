@@ -1,4 +1,8 @@
-"""Finding the files that hold the data among whatever else a folder holds."""
+"""Listing the files under the given paths, and choosing those that hold the data.
+
+A folder often also holds masks, exported results, event lists and files of other formats. Each file
+that is skipped gets a reason, which is shown to the user.
+"""
 
 import math
 import os
@@ -12,13 +16,13 @@ from pathlib import Path
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress, tracked
-from bss_gui.io.discovery.mask_spotting import named_masks, small_binary_images
+from bss_gui.io.discovery.mask_detection import named_masks, small_binary_images
 from bss_gui.io.formats.outputs import RECIPE_NAME, is_result_name, refuse_unfinished
 from bss_gui.io.formats.registry import DICOM, Format, beside, format_of, split_name, unnumbered
 
 _STEP = "Looking for files"
-_BIGGEST_MASK = 1 << 25  # Bytes on disk.
-_BIGGEST_LIST = 1 << 16
+_MAX_MASK_BYTES = 1 << 25  # Larger files are not read just to see whether they are masks.
+_MAX_LIST_BYTES = 1 << 16  # A larger array is a recording, even if its name mentions events.
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin"}
 _ANNOTATION = re.compile(
     r"(?<![a-z])(events?|markers?|triggers?|annotations?|onsets?)[\W_\d]*\.\w+$|^participants\."
@@ -43,7 +47,9 @@ _HEADER_OF = {
 
 @dataclass(frozen=True)
 class Listing:
-    root: Path  # The folder that names are relative to.
+    """The files under the paths that the user gave, and the reason for each that is skipped."""
+
+    root: Path  # Files are named relative to this folder.
     files: tuple[Path, ...]  # In natural order.
     skipped: dict[Path, str]
 
@@ -52,14 +58,14 @@ class Listing:
 
 
 def natural_key(text: str) -> list[tuple[float, str]]:
-    """e2 before e10, and 0.25 before 0.5, whatever the case."""
+    """A case-insensitive sort key that puts e2 before e10, and 0.25 before 0.5."""
     number = r"((?<![\d.])\d+\.\d+(?!\.?\d)|\d+)"
     parts = re.split(number, text.casefold())
     return [(float(part), "") if i % 2 else (0, part) for i, part in enumerate(parts)]
 
 
 def find(paths: Sequence[Path], only: Collection[Path] | None = None) -> Listing:
-    """Every file at or under the paths, with system files and those not in `only` set aside."""
+    """List every file at or under the paths, skipping system files and those not in `only`."""
     files: dict[Path, None] = {}
     skipped: dict[Path, str] = {}
     for path in paths:
@@ -78,6 +84,7 @@ def find(paths: Sequence[Path], only: Collection[Path] | None = None) -> Listing
 
 
 def root_of(paths: Sequence[Path]) -> Path:
+    """The deepest folder that contains all the paths."""
     return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
 
 
@@ -88,11 +95,12 @@ def siblings(path: Path) -> list[Path]:
 
 
 def data_files(listing: Listing, from_folder: bool) -> tuple[Format, list[Path], dict[Path, str]]:
-    """The format of the data, its files, and why each of the other files is not one of them.
+    """Return the format of the data, its files, and the reason for skipping each other file.
 
-    Images that the user picked one by one may be in any mix of formats and folders.
+    From a folder, only the files of one format at one depth are taken. Images that the user
+    selected one by one may be in any mix of formats and folders.
     """
-    skipped = _exported(listing.files) | _annotations(listing.files)
+    skipped = _exported_results(listing.files) | _annotations(listing.files)
     groups: dict[Format, list[Path]] = defaultdict(list)
     formats = {file: format_of(file) for file in listing.files if file not in skipped}
     images = [file for file, format in formats.items() if _holds_images(format)]
@@ -106,10 +114,12 @@ def data_files(listing: Listing, from_folder: bool) -> tuple[Format, list[Path],
         raise BssError(f"There are no files to open in {listing.root}. Choose another folder.")
     candidates = {format: scan if format is DICOM else files for format, files in groups.items()}
     ranking = sorted(candidates, key=lambda format: _precedence(format, candidates[format]))
-    best, *rivals = ranking
-    while any(candidates[each] and each.rank <= 1 for each in rivals) and _only_masks(groups[best]):
+    best, *other_formats = ranking
+    while any(candidates[each] and each.rank <= 1 for each in other_formats) and _only_masks(
+        groups[best]
+    ):
         skipped |= dict.fromkeys(groups.pop(best), "a mask")
-        best, *rivals = rivals
+        best, *other_formats = other_formats
     mixable = not from_folder and best is not DICOM
     kept = {format_of(file) for file in images if mixable}
     for format in set(groups) - kept - {best}:
@@ -122,7 +132,7 @@ def data_files(listing: Listing, from_folder: bool) -> tuple[Format, list[Path],
 
 
 def _precedence(format: Format, files: Sequence[Path]) -> tuple[float, ...]:
-    """Scans before pictures before tables; then the nearest to the top; then the most bytes."""
+    """A sort key for formats: by rank, then by depth in the folder, then by total size."""
     if not files:
         return (math.inf,)
     size = math.inf if format is DICOM else sum(file.stat().st_size for file in files)
@@ -132,13 +142,13 @@ def _precedence(format: Format, files: Sequence[Path]) -> tuple[float, ...]:
 def _only_masks(files: Sequence[Path]) -> bool:
     """A region that was saved as NIfTI beside a TIFF stack must not be taken for the data."""
     return all(
-        _holds_images(format_of(file)) and small_binary_images([file], _BIGGEST_MASK)
+        _holds_images(format_of(file)) and small_binary_images([file], _MAX_MASK_BYTES)
         for file in files
     )
 
 
 def _holds_images(format: Format) -> bool:
-    """Or arrays, which may be images. DICOM sorts itself out."""
+    """Whether the format can hold an image. DICOM is excluded, as its reader selects the files."""
     return format is not DICOM and format.rank <= 1
 
 
@@ -155,8 +165,11 @@ def _is_dicom(path: Path) -> bool:
     return start[128:] == b"DICM" or start[:2] in (b"\x08\x00", b"\x02\x00")
 
 
-def _exported(files: Sequence[Path]) -> dict[Path, str]:
-    """Results are not data, unless there is nothing else: then the maps are."""
+def _exported_results(files: Sequence[Path]) -> dict[Path, str]:
+    """The files to skip because an export wrote them.
+
+    If the folder holds nothing but an export, its source maps are opened as the data.
+    """
     results = {
         file: "an exported result"
         for file in files
@@ -172,7 +185,7 @@ def _exported(files: Sequence[Path]) -> dict[Path, str]:
 
 
 def _annotations(files: Sequence[Path]) -> dict[Path, str]:
-    """Lists of events or channels are tables of numbers too, but data only if they are alone."""
+    """The lists of events or channels to skip. They are opened only if there is nothing else."""
     lists = [file for file in files if _ANNOTATION.search(file.name) and _may_be_list(file)]
     rest = (file for file in files if file not in lists and format_of(file) is not DICOM)
     return dict.fromkeys(lists, "a list of events or channels") if lists and any(rest) else {}
@@ -180,7 +193,7 @@ def _annotations(files: Sequence[Path]) -> dict[Path, str]:
 
 def _may_be_list(path: Path) -> bool:
     is_array = split_name(path)[1] in (".npy", ".npz", ".mat")
-    return format_of(path).rank == 2 or (is_array and path.stat().st_size < _BIGGEST_LIST)
+    return format_of(path).rank == 2 or (is_array and path.stat().st_size < _MAX_LIST_BYTES)
 
 
 def _is_system_file(name: str) -> bool:
@@ -188,7 +201,7 @@ def _is_system_file(name: str) -> bool:
 
 
 def header_of(path: Path) -> Path:
-    """Either file of a pair opens it."""
+    """The header file that belongs to a raw data file, or else the file itself."""
     suffixes = _HEADER_OF.get(split_name(path)[1])
     return (suffixes and beside(path, *suffixes)) or path
 
@@ -197,7 +210,7 @@ def _walk(top: Path, skipped: dict[Path, str]) -> Iterator[Path]:
     waiting, seen = [top], set()
     while waiting:
         folder = waiting.pop()
-        if (real := folder.resolve()) in seen:  # Links can form a loop.
+        if (real := folder.resolve()) in seen:  # Symbolic links can form a cycle.
             continue
         seen.add(real)
         try:
@@ -215,6 +228,6 @@ def _walk(top: Path, skipped: dict[Path, str]) -> Iterator[Path]:
             elif entry.is_dir():
                 waiting.append(path)
             elif entry.is_file() or (entry.is_symlink() and format_of(path) is not DICOM):
-                yield path  # A broken link to a channel must fail, not leave a silent gap.
+                yield path  # A broken link is listed, so that a missing channel causes an error.
             else:
                 skipped[path] = "not a file"

@@ -1,4 +1,7 @@
-"""Which files of a folder are the data, with the other possibilities on offer."""
+"""Choosing which of a folder's image or signal files form the dataset.
+
+The other possibilities are attached to the dataset as a choice of the `series` option.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,18 +13,20 @@ from bss_gui.io.channels.roles import select
 from bss_gui.io.discovery import series
 from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.finding import Listing
-from bss_gui.io.discovery.mask_spotting import small_binary_images
+from bss_gui.io.discovery.mask_detection import small_binary_images
 from bss_gui.io.discovery.reading import with_choice
-from bss_gui.io.discovery.sidecar_fields import outline, step_of
+from bss_gui.io.discovery.sidecar_fields import acquisition_step, channel_parameters
 from bss_gui.io.discovery.stacking import GridsDiffer
 
-_FEWEST_STEPS = 3  # Two scans alike, such as T1 before and after contrast, go with the others.
+# Two similar scans, such as T1-weighted images before and after contrast, are not a series of their
+# own: they are opened together with the other contrasts.
+_MIN_SERIES_FILES = 3
 
 
 def read_folder(
     listing: Listing, files: list[Path], chosen: list[Path], reader: SetReader
 ) -> Dataset:
-    """The chosen files, or else a guess at them."""
+    """Read the `chosen` files or, if there are none, the most likely set among `files`."""
     folders, skipped, named = {file.parent for file in files}, reader.skipped, bool(chosen)
     if not chosen and 1 < len(folders) < len(files):
         choice = series.choice(listing, files, [], by_file=False)
@@ -34,14 +39,14 @@ def read_folder(
         if chosen:
             data = reader.read(chosen, named=True)
         else:
-            data, chosen = _guessed_set(files, reader)
+            data, chosen = _read_likely_set(files, reader)
     except GridsDiffer as error:
         choice = series.choice(listing, files, [], by_file=False)
         raise AmbiguousInput(f"{error} Name them with --series.", (choice,)) from error
-    not_apart = set(skipped) | (set(data.origin.files) - set(chosen))
-    offered = [file for file in files if file not in not_apart]
+    not_offered = set(skipped) | (set(data.origin.files) - set(chosen))
+    offered = [file for file in files if file not in not_offered]
     skipped |= dict.fromkeys(others := set(offered) - set(chosen), "another series")
-    # Bare 3-D arrays may be the volumes of one set, or each a set of its own.
+    # 3-D arrays without a header may be the volumes of one dataset, or each a separate dataset.
     bare = len(data.grid) == 3 and data.affine is None and len(chosen) == data.n_channels
     are_contrasts = len(set(data.acquisition.values("contrast") or ())) > 1
     choice = series.choice(listing, offered, chosen, bare or are_contrasts or len(chosen) == 1)
@@ -52,17 +57,21 @@ def read_folder(
     return replace(data, origin=replace(data.origin, offers=offers))
 
 
-def _guessed_set(files: list[Path], reader: SetReader) -> tuple[Dataset, list[Path]]:
-    """The files are the channels of one set, unless a larger whole lies among them."""
+def _read_likely_set(files: list[Path], reader: SetReader) -> tuple[Dataset, list[Path]]:
+    """Read the files that most likely form the dataset, and return them with it.
+
+    In order of preference, these are a series that the sidecars describe, the largest file if it
+    has several channels, or all the files as one channel each.
+    """
     kept = select([reader.sidecars[file].role for file in files], reader.options).kept
     chosen = [files[index] for index in kept]
-    companions = sorted(
+    other_components = sorted(
         set(files) - set(chosen), key={f: i for i, f in enumerate(files)}.__getitem__
     )
     sizes = {file: file.stat().st_size + 1 for file in chosen}
     largest = max(chosen, key=sizes.__getitem__)
-    steps = _longest_measurement(chosen, reader, sizes)
-    is_lone = False
+    steps = _largest_series(chosen, reader, sizes)
+    is_single_volume = False
     if sum(sizes[file] for file in steps) >= sizes[largest] and reader.options.component != "all":
         chosen = steps
     else:
@@ -71,26 +80,24 @@ def _guessed_set(files: list[Path], reader: SetReader) -> tuple[Dataset, list[Pa
             masks = small_binary_images(chosen, sizes[largest] / 2)
             reader.skipped.update(dict.fromkeys(masks, "a mask"))
             chosen = [largest]
-        is_lone = count == len(chosen) == 1  # Then the maps beside it are all there is to add.
-    data = reader.read(chosen + companions, named=is_lone)
-    return data, chosen + [file for file in companions if file in data.origin.files]
+        is_single_volume = count == len(chosen) == 1  # In that case, derived maps become channels.
+    data = reader.read(chosen + other_components, named=is_single_volume)
+    return data, chosen + [file for file in other_components if file in data.origin.files]
 
 
-def _longest_measurement(
-    files: list[Path], reader: SetReader, sizes: dict[Path, int]
-) -> list[Path]:
-    """The steps of one measurement among the converted scans of a whole session."""
+def _largest_series(files: list[Path], reader: SetReader, sizes: dict[Path, int]) -> list[Path]:
+    """The largest group of files, such as the echoes of one scan, that the sidecars link."""
     described = [file for file in files if reader.sidecars[file].fields]
-    steps = [step_of(reader.sidecars[file], file.name) for file in described]
+    steps = [acquisition_step(reader.sidecars[file], file.name) for file in described]
     sets = [
         [described[index] for index in found]
         for found in measurements(steps)
-        if len(found) >= _FEWEST_STEPS or any(steps[index].channels[1:] for index in found)
+        if len(found) >= _MIN_SERIES_FILES or any(steps[index].channels[1:] for index in found)
     ]
 
     def weight(found: list[Path]) -> int:
-        """Of a dynamic Dixon scan's four sets, contrast agent shows in that of water."""
-        is_water = outline(reader.sidecars[found[0]])[0].contrast == "Water"
+        """Of the four sets of a dynamic Dixon scan, prefer water, which shows the enhancement."""
+        is_water = channel_parameters(reader.sidecars[found[0]])[0].contrast == "Water"
         return sum(sizes[file] for file in found) * (4 if is_water else 1)
 
     return max(sets, key=weight, default=[])

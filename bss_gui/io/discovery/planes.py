@@ -1,4 +1,7 @@
-"""Sets with a file for each plane, as microscopes save them: `cells_t002_z003_ch01.tif`."""
+"""Assembling volumes from one file per plane, as microscopes save them.
+
+The slice, time point and channel are taken from names such as `cells_t002_z003_ch01.tif`.
+"""
 
 import re
 from collections import Counter
@@ -17,14 +20,16 @@ from bss_gui.io.formats.registry import split_name
 
 
 def _numbered(words: str) -> re.Pattern[str]:
+    """A pattern for one of the words followed by a number, as in z003 or Slice_3."""
     return re.compile(rf"(?:(?<![a-zA-Z])|(?<=[a-z])(?=[A-Z]))(?i:{words})[_ =-]?(\d+)")
 
 
 _SLICE = _numbered("z|zstep|slice|sl|plane")
 _TIME = _numbered("t|tp|time|timepoint|frame")
 _CHANNEL = _numbered("c|ch|channel|w")
-# Names that mark the slice otherwise, each with its form in ours: Micro-Manager 1, then Harmony.
-_DIALECTS = (
+# Micro-Manager 1 and Harmony number the slices in their own ways. Each entry is a pattern for such
+# names, and the replacement that rewrites them with _t and _z.
+_VENDOR_NAMES = (
     (re.compile(r"^img_(\d{9})_(.+)_(\d{3})$"), r"\2_t\1_z\3"),
     (re.compile(r"^(r\d+c\d+f\d+)p(\d+)-(ch\d+)sk(\d+)"), r"\1_\3_t\4_z\2_"),
 )
@@ -33,26 +38,34 @@ _TIMES, _CHANNELS, _BOTH = range(3)  # The values of the `channel_axis` option.
 
 @dataclass(frozen=True)
 class Planes:
-    files: list[Path]  # Channel by channel.
-    names: list[str]  # Of the channels.
+    """The files in the order in which they are stacked, and the channels that they form."""
+
+    files: list[Path]  # All the planes of the first channel, then of the second, and so on.
+    names: list[str]  # One for each channel.
     choice: Choice | None
 
 
 def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
-    """The files as channels × slices, if their names number the slices, or times and channels."""
+    """Group the files into channels, or return None if their names do not number planes.
+
+    If there are both time points and channels, `options.channel_axis` says which of them become the
+    dataset's channels, and the others are stacked as further slices.
+    """
     stems = {file: _stem(file) for file in files}
     slices, times = (
         {file: _number(mark, stems[file]) for file in files} for mark in (_SLICE, _TIME)
     )
     volumes = {file: (file.parent, _SLICE.sub("", stems[file])) for file in files}
     has_slices = len(set(slices.values())) > 1 and 1 < len(set(volumes.values())) < len(files)
-    colours = {_number(_CHANNEL, stem) for stem in stems.values()}
-    # t1 and t2 alone may be contrasts.
-    if not has_slices and (len(set(times.values())) < 3 or len(colours) < 2 or -1 in colours):
+    channel_numbers = {_number(_CHANNEL, stem) for stem in stems.values()}
+    # Names with only t1 and t2 may be MRI contrasts rather than time points.
+    if not has_slices and (
+        len(set(times.values())) < 3 or len(channel_numbers) < 2 or -1 in channel_numbers
+    ):
         return None
     channels = {file: (folder, _TIME.sub("", stem)) for file, (folder, stem) in volumes.items()}
-    moments = {file: (Path(), f"t{times[file]}") for file in files}
-    readings = {_TIMES: moments, _CHANNELS: channels, _BOTH: volumes}
+    time_points = {file: (Path(), f"t{times[file]}") for file in files}
+    readings = {_TIMES: time_points, _CHANNELS: channels, _BOTH: volumes}
     counts = {axis: len(set(keys.values())) for axis, keys in readings.items()}
     axis, choice = _BOTH, None
     if min(counts.values()) > 1 and counts[_TIMES] * counts[_CHANNELS] < 2 * counts[_BOTH]:
@@ -66,15 +79,15 @@ def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
         short = next(file for file in files if depths[keys[file]] == min(depths.values()))
         raise BssError(f"Slices of the channel of {short.name} are missing. Copy all files again.")
 
-    def place(file: Path) -> tuple:
+    def sort_key(file: Path) -> tuple:
         return *(natural_key(str(key)) for key in (keys[file], volumes[file])), slices[file]
 
-    ordered = sorted(files, key=place)
+    ordered = sorted(files, key=sort_key)
     return Planes(ordered, [stem for _, stem in dict.fromkeys(map(keys.get, ordered))], choice)  # type: ignore[misc]
 
 
-def as_volumes(data: Dataset, planes: Planes) -> Dataset:
-    """From a channel for each file to a channel for each volume, if the files are single planes."""
+def planes_to_volumes(data: Dataset, planes: Planes) -> Dataset:
+    """Regroup a dataset with one single-plane channel per file into one channel per volume."""
     if data.n_channels != len(planes.files) or data.grid[:-2] not in ((), (1,)) or data.is_signal:
         return data
     depth = data.n_channels // len(planes.names)
@@ -99,12 +112,13 @@ def as_volumes(data: Dataset, planes: Planes) -> Dataset:
 
 def _stem(file: Path) -> str:
     stem = split_name(file)[0]
-    for dialect, ours in _DIALECTS:
-        stem = dialect.sub(ours, stem)
+    for pattern, replacement in _VENDOR_NAMES:
+        stem = pattern.sub(replacement, stem)
     return stem
 
 
 def _number(mark: re.Pattern[str], stem: str) -> int:
+    """The last number in the name that has this prefix, or -1 if there is none."""
     return int(numbers[-1]) if (numbers := mark.findall(stem)) else -1
 
 

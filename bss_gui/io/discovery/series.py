@@ -1,6 +1,7 @@
-"""Naming sets of files, so that the `series` option can pick among them.
+"""The `series` option for files other than DICOM, which selects files by their names.
 
-A series is a file's name relative to the folder, in which `#` stands for any number.
+A key is a file name relative to the folder, in which `#` stands for any number. The files that
+share such a key, for example `echo#.nii`, are called a family.
 """
 
 import hashlib
@@ -14,22 +15,23 @@ from bss_gui.core.words import distinct_parts
 from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.formats.registry import DICOM, format_of, split_name, unnumbered
 
-_MOST_LISTED = 200
-_VEIL = "sha256:"
+_MAX_ALTERNATIVES = 200
+_HASH_PREFIX = "sha256:"
 
 
-def veiled(key: str) -> str:
-    """A key that picks the same files, and does not show their name."""
-    is_veiled = key.startswith(_VEIL)
-    return key if is_veiled else _VEIL + hashlib.sha256(os.fsencode(key)).hexdigest()[:16]
+def hashed_key(key: str) -> str:
+    """A key that selects the same files without revealing their name, for use in recipes."""
+    is_hashed = key.startswith(_HASH_PREFIX)
+    return key if is_hashed else _HASH_PREFIX + hashlib.sha256(os.fsencode(key)).hexdigest()[:16]
 
 
 def family(listing: Listing, path: Path) -> str:
+    """The key of the file's family: its relative name with `#` in place of each number."""
     return listing.name(path).removesuffix(path.name) + unnumbered(path)
 
 
 def families(listing: Listing, files: Sequence[Path]) -> dict[str, list[Path]]:
-    """Files whose names differ only in their numbers. One that stands alone keeps its name."""
+    """Group the files by family. A family with one member has that file's name as its key."""
     groups = defaultdict(list)
     for file in files:
         groups[family(listing, file)].append(file)
@@ -37,20 +39,20 @@ def families(listing: Listing, files: Sequence[Path]) -> dict[str, list[Path]]:
 
 
 def picked(listing: Listing, series: Sequence[str]) -> list[Path]:
-    """The files that the option names, or none if it is meant for the DICOM reader."""
+    """The files that the keys select. It is empty if none match, as for DICOM series numbers."""
     named = defaultdict(list)
     for file in listing.files if series else ():
         if format_of(file) is not DICOM:
             keys = {listing.name(file), family(listing, file)}
-            for key in keys | set(map(veiled, keys)):
+            for key in keys | set(map(hashed_key, keys)):
                 named[key].append(file)
     missing = [key for key in series if key not in named]
     if missing and len(missing) < len(series):
-        raise unknown(listing, missing[0], listing.files)
+        raise unknown_series_error(listing, missing[0], listing.files)
     return list(dict.fromkeys(file for key in series for file in named[key]))
 
 
-def unknown(listing: Listing, key: str, files: Sequence[Path]) -> MissingSeries:
+def unknown_series_error(listing: Listing, key: str, files: Sequence[Path]) -> MissingSeries:
     known = ", ".join(list(families(listing, files))[:20])
     return MissingSeries(f"There is no series {key!r} in {listing.root.name}. It holds {known}.")
 
@@ -58,7 +60,7 @@ def unknown(listing: Listing, key: str, files: Sequence[Path]) -> MissingSeries:
 def choice(
     listing: Listing, files: Sequence[Path], chosen: Sequence[Path], by_file: bool
 ) -> Choice:
-    """A choice among the families of these files, or among the files themselves."""
+    """Build the question that offers each family, or each file if `by_file`, to the user."""
     groups = families(listing, files)
     opened = set(chosen)
     is_split = any(0 < len(opened.intersection(group)) < len(group) for group in groups.values())
@@ -72,7 +74,7 @@ def choice(
     )
     keys = tuple(key for key, group in groups.items() if opened.issuperset(group))
     question = "Which files hold the data? Several become the channels of one set."
-    return Choice("series", question, alternatives[:_MOST_LISTED], keys or None)
+    return Choice("series", question, alternatives[:_MAX_ALTERNATIVES], keys or None)
 
 
 def _label(names: Sequence[str]) -> str:
@@ -82,7 +84,7 @@ def _label(names: Sequence[str]) -> str:
 
 
 def whole_set_choice(listing: Listing, file: Path, count: int) -> Choice:
-    """For one file that was opened from among `count` with names like its own."""
+    """Offer to open the whole family of `count` files, when only one of them was opened."""
     alone, together = (listing.name(file),), (family(listing, file),)
     alternatives = (
         Alternative(together, f"All {count} files like it, as channels"),

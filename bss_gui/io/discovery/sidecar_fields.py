@@ -1,4 +1,4 @@
-"""What the fields of a sidecar say about the channels of its file."""
+"""Interpreting the fields of a sidecar as acquisition parameters, frame times and events."""
 
 import math
 import re
@@ -26,7 +26,7 @@ Fields = Mapping[str, Any]
 
 _VOLUME_ROLES = {"label": "label", "control": "control", "deltam": "derived", "cbf": "derived"}
 _PROTOCOL_KEYS = ("ScanningSequence", "MRAcquisitionType", "ReconMatrixPE", "SliceThickness")
-# Scans whose volumes are no time series, as BIDS and the scanners' protocols name them.
+# The names that BIDS and scanner protocols give to scans whose volumes are not a time series.
 _UNTIMED = re.compile(
     r"(?<![a-z])(dwi|dti|dki|ivim|diffusion|ep2d_diff|tracew|mese|megre|echoes|vfa|irt1"
     r"|(sh)?molli|sasha|cest)(?![a-z])",
@@ -34,62 +34,71 @@ _UNTIMED = re.compile(
 )
 
 
-def described(
+def apply_sidecar(
     data: Dataset, sidecar: Sidecar, start: float | None, options: LoadOptions
 ) -> Dataset:
-    """With the sidecar's facts over those of the file. `start` is its time within its set."""
-    count, loose = data.n_channels, sidecar.loose
-    if loose and len(loose.fields["b_values"]) == count > 1 and not data.is_signal:
-        sidecar = replace(sidecar, fields={**sidecar.fields, **loose.fields})
-        data = replace(data, origin=replace(data.origin, files=data.origin.files + loose.files))
+    """Return the data with the sidecar's parameters, which override those of the file's header.
+
+    `start` is the file's acquisition time in seconds from the first file of its set, if known.
+    """
+    count, unmatched = data.n_channels, sidecar.unmatched
+    if unmatched and len(unmatched.fields["b_values"]) == count > 1 and not data.is_signal:
+        sidecar = replace(sidecar, fields={**sidecar.fields, **unmatched.fields})
+        data = replace(data, origin=replace(data.origin, files=data.origin.files + unmatched.files))
     fields = sidecar.fields
     words = f"{sidecar.stem} {fields.get('SeriesDescription')} {fields.get('ImageType')}"
-    # Only NIfTI and MINC have a step that is written whether or not the volumes are frames.
+    # NIfTI and MINC headers have a time step whether or not the volumes are time points.
     has_step = data.origin.format in ("NIfTI", "MINC") and options.axis_kind != "time"
     is_untimed = has_step and count > 1 and _UNTIMED.search(words)
     if not fields and sidecar.role == "magnitude" and not is_untimed:
         return data
     times = [None] * count if is_untimed else _frame_times(data, fields, options)
-    record = data.acquisition.with_values("time", times)
-    record = _with_fields(record, sidecar)
+    acquisition = data.acquisition.with_values("time", times)
+    acquisition = _with_fields(acquisition, sidecar)
     if start is not None:
-        own = times_of(record.channels) or ([0.0] if count == 1 else [])
-        record = record.with_values("time", [start + t - own[0] for t in own] or [None] * count)
+        own = times_of(acquisition.channels) or ([0.0] if count == 1 else [])
+        acquisition = acquisition.with_values(
+            "time", [start + t - own[0] for t in own] or [None] * count
+        )
     if len(fields.get("b_values", [0] * count)) != count:
-        record = record.with_values("time", [None] * count)
+        acquisition = acquisition.with_values("time", [None] * count)
         note = f"The .bval file has {len(fields['b_values'])} b-values for {count} volumes."
         data = with_note(data, f"{note} They are not used.")
     events = _events(fields.get("events", ()), data.start_time) if data.is_signal else ()
-    return replace(data, acquisition=record, events=events or data.events)
+    return replace(data, acquisition=acquisition, events=events or data.events)
 
 
 @lru_cache(maxsize=limits.MAX_CHANNELS)
-def outline(sidecar: Sidecar) -> tuple[ScanParameters, ...]:
-    """The channels of a file that is not read yet, as far as its sidecar shows them."""
+def channel_parameters(sidecar: Sidecar) -> tuple[ScanParameters, ...]:
+    """The parameters of each channel of a file, from its sidecar alone, before it is read."""
     count = len(sidecar.fields.get("b_values", ())) or 1
     return _with_fields(Acquisition((ScanParameters(),) * count), sidecar).channels
 
 
 def start_times(sidecars: Sequence[Sidecar]) -> list[float] | None:
-    """Seconds from the earliest of these files."""
+    """The acquisition time of each file in seconds from the earliest, or None if unknown."""
     clocks, triggers = zip(*(_clock_and_trigger(one.fields) for one in sidecars), strict=True)
-    firsts = [outline(sidecar)[0] for sidecar in sidecars]
+    firsts = [channel_parameters(sidecar)[0] for sidecar in sidecars]
     return elapsed(firsts, clocks, triggers if any(triggers) else ())
 
 
-def step_of(sidecar: Sidecar, name: str) -> Step:
+def acquisition_step(sidecar: Sidecar, name: str) -> Step:
+    """Summarise a file for `grouping.measurements`, which finds the files of one series."""
     fields = sidecar.fields
     axes = np.abs(_numbers(fields.get("ImageOrientationPatientDICOM"))).round()
     bids_suffix = sidecar.stem.rpartition("_")[2] if sidecar.stem.startswith("sub-") else ""
     protocol = *(str(fields.get(key)) for key in _PROTOCOL_KEYS), str(axes), bids_suffix
     clock, trigger = _clock_and_trigger(fields)
     time = None if clock is None and not trigger else (clock or 0) + trigger
-    channels = [replace(channel, time=time) for channel in outline(sidecar)]
+    channels = [replace(channel, time=time) for channel in channel_parameters(sidecar)]
     return Step(protocol, str(fields.get("SeriesDescription", name)), channels)
 
 
 def philips_factors(sidecars: Sequence[Sidecar], slopes: np.ndarray | None) -> np.ndarray | None:
-    """Factors that make Philips series comparable, if they were saved with display scaling."""
+    """Factors (channels, 1) that convert Philips' display values to floating-point values.
+
+    Only the latter are comparable between series. Returns None if no conversion is needed.
+    """
     rescale, private = (
         np.concatenate([_numbers(sidecar.fields.get(key)) for sidecar in sidecars])
         for key in ("PhilipsRescaleSlope", "PhilipsScaleSlope")
@@ -101,17 +110,20 @@ def philips_factors(sidecars: Sequence[Sidecar], slopes: np.ndarray | None) -> n
     return factors[:, None] if as_displayed and np.ptp(factors) > 1e-4 * factors[0] else None
 
 
-def _with_fields(record: Acquisition, sidecar: Sidecar) -> Acquisition:
-    fields, count = sidecar.fields, len(record.channels)
+def _with_fields(acquisition: Acquisition, sidecar: Sidecar) -> Acquisition:
+    fields, count = sidecar.fields, len(acquisition.channels)
     for key, kind, factor in (entry for entry in PARAMETER_KEYS[::-1] if entry[0] in fields):
         values = _numbers(fields[key])
-        # A list that was typed in by hand is often in milliseconds. No train starts after 1 s.
+        # Echo times that were typed in by hand are often in milliseconds rather than seconds. No
+        # echo train starts as late as 1 s, so such a list is not converted.
         values *= 1 if kind == "echo_time" and len(values) > 1 and values.min() >= 1 else factor
         is_shared = len(values) == 1 and key != "b_values"
         if (is_shared or len(values) == count) and np.isfinite(values).all():
-            record = record.with_values(kind, np.broadcast_to(values.round(6), count).tolist())
+            acquisition = acquisition.with_values(
+                kind, np.broadcast_to(values.round(6), count).tolist()
+            )
     if len(fields.get("directions", ())) == count:
-        record = record.with_values("direction", fields["directions"])
+        acquisition = acquisition.with_values("direction", fields["directions"])
     types = [row.get("volume_type", "") for row in fields.get("volume_types", ())]
     types = types if len(types) == count else [""] * count
     words = fields.get("ImageType")
@@ -125,13 +137,16 @@ def _with_fields(record: Acquisition, sidecar: Sidecar) -> Acquisition:
             sequence=sequence,
             contrast="M0" if kind == "m0scan" else contrast,
         )
-        for one, kind in zip(record.channels, types, strict=True)
+        for one, kind in zip(acquisition.channels, types, strict=True)
     ]
-    return replace(record, channels=tuple(channels))
+    return replace(acquisition, channels=tuple(channels))
 
 
 def _frame_times(data: Dataset, fields: Fields, options: LoadOptions) -> Sequence[float | None]:
-    """Converters copy TR into the header as the frame time, whatever the volumes differ in."""
+    """The time of each volume in seconds, or None for each if the volumes are not time points.
+
+    Converters write TR into the header as the frame time, whatever the volumes differ in.
+    """
     count, times = data.n_channels, times_of(data.acquisition.channels)
     repetition = _numbers(fields.get("RepetitionTime"))[0].item()
     if count == 1 or not repetition > 0:
@@ -147,7 +162,10 @@ def _frame_times(data: Dataset, fields: Fields, options: LoadOptions) -> Sequenc
 
 
 def _is_volume_time(repetition: float, fields: Fields) -> bool:
-    """Only echo-planar scans take a whole volume in one TR. Philips calls them gradient echo."""
+    """Whether TR is the time between volumes, as in echo-planar imaging.
+
+    Philips labels echo-planar scans as gradient echo, so a long TR is accepted for those too.
+    """
     sequence = set(re.findall("[A-Z]+", str(fields.get("ScanningSequence", ""))))
     if "IR" in sequence or _numbers(fields.get("InversionTime"))[0] > 0:
         return False
@@ -159,7 +177,7 @@ def _is_volume_time(repetition: float, fields: Fields) -> bool:
 
 
 def _clock_and_trigger(fields: Fields) -> tuple[float | None, float]:
-    """dcm2niix leaves out a trigger delay of zero."""
+    """The time of day and the trigger delay in seconds. dcm2niix omits a delay of zero."""
     time_of_day = str(fields.get("AcquisitionDateTime")).partition("T")[2]
     clock = _numbers(fields.get("AcquisitionTime", time_of_day))[0].item()
     trigger = _numbers(fields.get("TriggerDelayTime", fields.get("TriggerTime")))[0] / 1000
@@ -177,7 +195,7 @@ def _events(rows: Sequence[Mapping[str, str]], start: float) -> tuple[Event, ...
 
 
 def _numbers(value: Any) -> np.ndarray:
-    """A number, a list of them or a time of day. Anything else is not a number."""
+    """Convert a number, a list of numbers or a time of day to an array. Anything else gives NaN."""
     if isinstance(value, str) and (clock := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", value)):
         value = np.dot([float(part) for part in clock.groups()], [3600, 60, 1])
     items = value if isinstance(value, list) and value else [value]

@@ -1,4 +1,7 @@
-"""Finding the JSON, .bval and other files that dcm2niix and BIDS keep with an image."""
+"""Finding and parsing the sidecars that dcm2niix and BIDS keep with an image.
+
+These are the JSON file, the .bval and .bvec files, and the aslcontext and events tables.
+"""
 
 import csv
 import json
@@ -13,12 +16,13 @@ from typing import Any
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import tracked
 from bss_gui.io.channels.roles import image_type
-from bss_gui.io.discovery.companions import role_by_name
+from bss_gui.io.discovery.components import role_by_name
 from bss_gui.io.faults import parsing
 from bss_gui.io.formats.registry import DICOM, format_of, split_name
 
 SIDECAR_SUFFIXES = (".json", ".bval", ".bvals", ".bvec", ".bvecs")
-# Each is (key, parameter, to our unit). The first key that is there gives the parameter.
+# Each entry is (JSON key, parameter, factor to the parameter's unit). If several keys give the same
+# parameter, the first that is present is used.
 PARAMETER_KEYS = (
     ("b_values", "b_value", 1),
     ("EchoTime", "echo_time", 1000),
@@ -37,33 +41,37 @@ _B_VALUES = re.compile(r"(.*?)[._]?bvals?(\.txt)?", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False)
 class Sidecar:
-    """`fields` has the JSON's keys, and `b_values`, `directions`, `volume_types` and `events`."""
+    """The merged contents of all the sidecars of one image.
+
+    `fields` has the keys of the JSON, plus `b_values`, `directions`, `volume_types` and `events`.
+    """
 
     files: tuple[Path, ...] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
     role: str = "magnitude"
-    stem: str = ""  # The image's.
-    # b-values that lie in the folder under no image's name. They count if their number fits.
-    loose: "Sidecar | None" = None
+    stem: str = ""  # The image's file name without its suffix.
+    # b-values in the folder that match no image's name. They are used if there is one per volume.
+    unmatched: "Sidecar | None" = None
 
 
 class _Folder:
-    """Listed once, since asking the disk about every possible sidecar of every file is slow."""
+    """A cached folder listing. Asking the disk about every possible sidecar would be slow."""
 
     def __init__(self, path: Path) -> None:
         try:
             self.files = sorted(path.iterdir())
-        except PermissionError:  # A folder can let a known file be read, yet not be listed.
+        except PermissionError:  # A folder may allow reading a known file but not listing.
             self.files = []
         self.by_name = {file.name.lower(): file for file in self.files}
         self.stems = {split_name(file)[0].lower() for file in self.files}
 
     def named(self, *names: str) -> list[Path]:
+        """The first of these files that exists, ignoring case, as a list of at most one."""
         return [self.by_name[name] for name in map(str.lower, names) if name in self.by_name][:1]
 
     @cached_property
     def by_kind(self) -> dict[str, list[tuple[set[str], Path]]]:
-        """By BIDS suffix and extension: each file with its entities, the most general first."""
+        """The files and their BIDS entities by suffix and extension, with fewest entities first."""
         found = defaultdict(list)
         for file in sorted(self.files, key=lambda file: file.name.count("_")):
             *entities, kind = file.name.split("_")
@@ -71,8 +79,11 @@ class _Folder:
         return found
 
     @cached_property
-    def loose(self) -> Sidecar | None:
-        """As FSL's `bvals`, or the .bval of a scan from before it was corrected and renamed."""
+    def unmatched(self) -> Sidecar | None:
+        """The folder's only b-value file that matches no image's name, if there is one.
+
+        Examples are FSL's `bvals`, and the .bval of a scan that was later corrected and renamed.
+        """
         images = {
             split_name(file)[0].lower()
             for file in self.files
@@ -90,7 +101,7 @@ class _Folder:
             fields: dict[str, Any] = {"b_values": _numbers(found[0])}
             if vectors:
                 fields["directions"] = _directions(vectors[0])
-        except (OSError, ValueError):  # Nothing says that it belongs to these images.
+        except (OSError, ValueError):  # It may not belong to these images, so ignore it.
             return None
         return Sidecar((*found, *vectors), fields)
 
@@ -101,7 +112,7 @@ def read_sidecars(images: Sequence[Path]) -> dict[Path, Sidecar]:
 
 
 def sidecar_text(data: Dataset) -> str:
-    """A JSON sidecar that gives the file beside it this record, or nothing if there is none."""
+    """A JSON sidecar with the data's acquisition parameters, or "" if it has none."""
     keys = {kind: (key, factor) for key, kind, factor in reversed(PARAMETER_KEYS)}
     fields = {}
     for kind, (key, factor) in reversed(keys.items()):
@@ -111,10 +122,10 @@ def sidecar_text(data: Dataset) -> str:
 
 
 def _sidecar(image: Path, folder: Callable[[Path], _Folder]) -> Sidecar:
-    stem, home = split_name(image)[0], folder(image.parent)
+    stem, own_folder = split_name(image)[0], folder(image.parent)
 
     def applicable(*suffixes: str, kind: str | None = None) -> list[Path]:
-        own = home.named(*(f"{stem}_{kind}{end}" if kind else stem + end for end in suffixes))
+        own = own_folder.named(*(f"{stem}_{kind}{end}" if kind else stem + end for end in suffixes))
         return list(dict.fromkeys([*_inherited(image, suffixes, kind, folder), *own]))
 
     files = applicable(".json")
@@ -124,30 +135,36 @@ def _sidecar(image: Path, folder: Callable[[Path], _Folder]) -> Sidecar:
             loaded = json.loads(path.read_bytes())
         fields |= loaded if isinstance(loaded, dict) else {}
     lists: dict[str, tuple[list[Path], Callable[[Path], Any]]] = {
-        "b_values": (applicable(*_listed("bval")), _numbers),
-        "directions": (applicable(*_listed("bvec")), _directions),
+        "b_values": (applicable(*_name_endings("bval")), _numbers),
+        "directions": (applicable(*_name_endings("bvec")), _directions),
         "volume_types": (applicable(".tsv", kind="aslcontext") * ("_asl." in image.name), _rows),
         "events": (applicable(".tsv", kind="events"), _rows),
     }
     for key, (paths, read) in lists.items():
-        for path in paths[-1:]:  # Of these, only the nearest counts.
+        for path in paths[-1:]:  # Only the most specific of these files is used.
             with parsing(path):
                 fields[key] = read(path)
             files.append(path)
-    # Names count first: dcm2niix has given a magnitude the sidecar of its phase.
-    role = role_by_name(stem, home.stems) or _stated_role(fields)
-    return Sidecar(tuple(files), fields, role, stem, None if "b_values" in fields else home.loose)
+    # The file name has priority, because dcm2niix has been seen to give a magnitude image the
+    # sidecar of its phase image.
+    role = role_by_name(stem, own_folder.stems) or _stated_role(fields)
+    return Sidecar(
+        tuple(files), fields, role, stem, None if "b_values" in fields else own_folder.unmatched
+    )
 
 
-def _listed(word: str) -> list[str]:
-    """How the name of a list of b-values or vectors may go on from that of its image."""
+def _name_endings(word: str) -> list[str]:
+    """The endings that a file of b-values or b-vectors may add to the stem of its image."""
     return [f"{mark}{word}{end}" for mark in "._" for end in ("", "s", ".txt", "s.txt")]
 
 
 def _inherited(
     image: Path, suffixes: Sequence[str], kind: str | None, listed: Callable[[Path], _Folder]
 ) -> Iterator[Path]:
-    """BIDS: from the top down, files of the same kind whose entities are all the image's own."""
+    """Yield the sidecars that apply by the BIDS inheritance principle, from the top folder down.
+
+    They have the image's suffix, or `kind`, and no entity that the image lacks.
+    """
     *entities, own_kind = split_name(image)[0].split("_")
     if not entities or not entities[0].startswith("sub-"):
         return
@@ -164,7 +181,7 @@ def _numbers(path: Path) -> list[float]:
 
 
 def _directions(path: Path) -> list[tuple[float, ...]]:
-    """Three rows, as FSL has it, or three columns."""
+    """Read gradient vectors that are stored as three rows, as in FSL, or as three columns."""
     numbers, rows = _numbers(path), path.read_bytes().strip().count(b"\n") + 1
     count = len(numbers) // 3
     return [

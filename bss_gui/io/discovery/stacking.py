@@ -1,4 +1,4 @@
-"""Joining files that each hold one channel, or a few, into one data set."""
+"""Stacking files that each hold one or a few channels into one dataset."""
 
 import math
 from collections.abc import Sequence
@@ -21,17 +21,18 @@ from bss_gui.io.formats.registry import ZIP, format_of, split_name
 
 
 class GridsDiffer(BssError):
-    """Files that should be channels of one set do not hold the same voxels."""
+    """Files that should be the channels of one dataset are not on the same grid."""
 
 
 class Stack:
-    """Takes files one at a time, so that only one is held beside the whole."""
+    """Collects files one at a time, so that only one is in memory besides the stacked array."""
 
     def __init__(self, expected_files: int) -> None:
         self.paths: list[Path] = []
-        self.files: dict[Path, None] = {}  # All that were read, in order.
+        self.files: dict[Path, None] = {}  # Every file that was read, in order.
         self._expected_files = expected_files
-        self._parts: list[Dataset] = []  # Each keeps its description, and one voxel per slice.
+        # The description of each file, with a placeholder for its values.
+        self._parts: list[Dataset] = []
         self._stored = np.empty(0)
         self.n_channels = 0
         self._notes: list[str] = []
@@ -47,8 +48,8 @@ class Stack:
         end = self.n_channels + len(values)
         dtype = np.result_type(self._stored, values)
         if end > len(self._stored) or dtype != self._stored.dtype:
-            to_come = self._expected_files - len(self.paths) - 1
-            self._enlarge(end + to_come * len(values), dtype)
+            remaining_files = self._expected_files - len(self.paths) - 1
+            self._enlarge(end + remaining_files * len(values), dtype)
         streams.copy_into(self._stored[self.n_channels : end], values, "Joining the files")
         self.n_channels = end
         self.paths.append(path)
@@ -60,8 +61,8 @@ class Stack:
         first, parts = self._parts[0], self._parts
         damaged_first = sorted(parts, key=lambda data: not data.origin.cut_short)
         notes = [note for data in damaged_first for note in data.origin.notes] + self._notes
-        record = Acquisition(tuple(one for data in parts for one in data.acquisition.channels))
-        names, record = self._names(record)
+        acquisition = Acquisition(tuple(one for data in parts for one in data.acquisition.channels))
+        names, acquisition = self._names(acquisition)
         places = [
             f"{path.parent.name}/{path.name}"
             for path, data in zip(self.paths, parts, strict=True)
@@ -79,11 +80,11 @@ class Stack:
         return replace(
             first,
             stored=self._stored[: self.n_channels],
-            slopes=_joined([data.slopes for data in parts], parts, 1.0),
-            intercepts=_joined([data.intercepts for data in parts], parts, 0.0),
+            slopes=_joined_factors([data.slopes for data in parts], parts, 1.0),
+            intercepts=_joined_factors([data.intercepts for data in parts], parts, 0.0),
             channel_names=names,
             channel_units=tuple(units) if any(units) else (),
-            acquisition=record,
+            acquisition=acquisition,
             positions=self._positions,
             origin=origin,
         )
@@ -96,9 +97,10 @@ class Stack:
         return replace(layouts[0], channels=tuple(c for one in layouts for c in one.channels))
 
     def _aligned(self, path: Path, data: Dataset) -> np.ndarray:
+        """The file's values (channels, *grid), with axes swapped and flipped to match the first."""
         first = replace(self._parts[0], stored=self._stored[:1], slopes=None, intercepts=None)
         if data.is_signal and first.is_signal:
-            return self._in_step(path, data, first)
+            return self._cut_to_common_length(path, data, first)
         values = geometry.matching_view(data.stored, data, first)
         per_slice = data.slopes is not None and data.slopes.shape[1] > 1
         if values is None or (per_slice and values.strides != data.stored.strides):
@@ -116,8 +118,8 @@ class Stack:
             )
         return values
 
-    def _in_step(self, path: Path, data: Dataset, first: Dataset) -> np.ndarray:
-        """Recorders seldom stop together, so signals are cut to the shortest."""
+    def _cut_to_common_length(self, path: Path, data: Dataset, first: Dataset) -> np.ndarray:
+        """Recorders seldom stop at the same moment, so signals are cut to the shortest one."""
         if not math.isclose(data.sample_rate or 0, first.sample_rate or 0, rel_tol=1e-4):
             raise GridsDiffer(
                 f"{path.name} and {self.paths[0].name} have different sampling rates, so they "
@@ -149,28 +151,29 @@ class Stack:
         self._stored = streams.allocate((capacity, *filled.shape[1:]), dtype, "This set of files")
         streams.copy_into(self._stored[: self.n_channels], filled, "Joining the files")
 
-    def _names(self, record: Acquisition) -> tuple[tuple[str, ...], Acquisition]:
-        """The names, and the record with the contrasts that the files' names give."""
+    def _names(self, acquisition: Acquisition) -> tuple[tuple[str, ...], Acquisition]:
+        """The channel names, and the acquisition with any contrasts that the file names give."""
         if len(self._parts) == 1:
             return self._parts[0].channel_names, self._parts[0].acquisition
         labels = names_from_files([split_name(path)[0] for path in self.paths])
         contrasts = contrasts_in(labels) if len(labels) == self.n_channels else []
-        is_stated = len({channel.contrast for channel in record.channels}) > 1
+        is_stated = len({channel.contrast for channel in acquisition.channels}) > 1
         if len(set(contrasts)) > 1 and not is_stated:
-            record = record.with_values("contrast", contrasts)
-        elif is_stated or varied(record.channels) or axis_of(record.channels):
-            return tuple(names_of(record.channels)), record
+            acquisition = acquisition.with_values("contrast", contrasts)
+        elif is_stated or varied(acquisition.channels) or axis_of(acquisition.channels):
+            return tuple(names_of(acquisition.channels)), acquisition
         names = (
             label if data.n_channels == 1 else f"{label} {name}"
             for label, data in zip(labels, self._parts, strict=True)
             for name in data.channel_names
         )
-        return tuple(names), record
+        return tuple(names), acquisition
 
 
-def _joined(
+def _joined_factors(
     factors: Sequence[np.ndarray | None], parts: Sequence[Dataset], neutral: float
 ) -> np.ndarray | None:
+    """Join the files' slopes or intercepts as (channels, 1 or slices), or None if none has any."""
     widths = [each.shape[1] for each in factors if each is not None]
     if not widths:
         return None

@@ -1,4 +1,4 @@
-"""Closing the window without losing work, or a file that is being written."""
+"""Closing the window without losing unsaved work or interrupting a file that is being written."""
 
 from __future__ import annotations
 
@@ -17,28 +17,36 @@ if TYPE_CHECKING:
 
 
 class Closing(QObject):
-    told = Signal(str)
+    """Decides whether the window may close, and closes it later if it has to wait."""
+
+    told = Signal(str)  # A message for the status bar.
 
     def __init__(self, window: QWidget, document: Document, saving: Saving) -> None:
         super().__init__(window)
         self._window, self._document, self._saving = window, document, saving
-        self._given_up: ref[Workspace] | None = None  # What the user agreed to lose.
+        # The workspace that the user has saved or agreed to discard. A later edit is asked about
+        # again.
+        self._discarded: ref[Workspace] | None = None
         self._waiting = self._waiting_for_files = False
-        document.worker.busy_changed.connect(self._try_again)
-        document.worker.failed.connect(self._stay)
-        document.worker.cancelled.connect(self._cancelled)
+        document.worker.busy_changed.connect(self._close_if_idle)
+        document.worker.failed.connect(self._abort_closing)
+        document.worker.cancelled.connect(self._on_cancelled)
 
     def is_ready(self) -> bool:
-        """If not, this starts what must come first, and closes the window once that went well."""
+        """Whether the window may close now.
+
+        If not, this asks about unsaved work or waits for the running job, and then closes the
+        window unless the user cancels or the job fails.
+        """
         if not finish_typing():
             return False
         workspace, worker = self._document.workspace, self._document.worker
-        given_up = self._given_up is not None and self._given_up() is workspace
+        is_discarded = self._discarded is not None and self._discarded() is workspace
         if worker.writing:
             self._waiting = self._waiting_for_files = True
             self.told.emit("The window closes once the files are written. Cancel keeps it open.")
-        elif workspace and self._document.unsaved and not given_up:
-            self._saving.before_leaving(lambda: self._give_up(workspace))
+        elif workspace and self._document.unsaved and not is_discarded:
+            self._saving.before_leaving(lambda: self._discard_and_close(workspace))
         elif worker.busy:  # A running thread must end before its window does.
             self._waiting = True
             worker.cancel()
@@ -46,22 +54,22 @@ class Closing(QObject):
             return True
         return False
 
-    def _give_up(self, workspace: Workspace) -> None:
-        self._given_up = ref(workspace)
-        self._close_soon()
+    def _discard_and_close(self, workspace: Workspace) -> None:
+        self._discarded = ref(workspace)
+        self._schedule_close()
 
-    def _try_again(self, busy: bool) -> None:
+    def _close_if_idle(self, busy: bool) -> None:
         if self._waiting and not busy:
             self._waiting = self._waiting_for_files = False
-            self._close_soon()
+            self._schedule_close()
 
-    def _close_soon(self) -> None:
+    def _schedule_close(self) -> None:
         QTimer.singleShot(0, self._window, self._window.close)
 
-    def _cancelled(self) -> None:
+    def _on_cancelled(self) -> None:
         if self._waiting_for_files:
-            self._stay()
+            self._abort_closing()
 
-    def _stay(self) -> None:
+    def _abort_closing(self) -> None:
         self._waiting = self._waiting_for_files = False
-        self._given_up = None
+        self._discarded = None

@@ -1,4 +1,4 @@
-"""Telling whether two data sets are the same, and describing one without naming the patient."""
+"""Identifying a dataset by a hash of its values, without naming its files or the patient."""
 
 import hashlib
 import re
@@ -11,16 +11,19 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import tracked
-from bss_gui.io.discovery.series import veiled
+from bss_gui.io.discovery.series import hashed_key
+from bss_gui.io.discovery.series import hashed_key as veiled  # noqa: F401  MOVED
 from bss_gui.io.formats.registry import SCANNER_FORMATS
 
-BLOCK_BYTES = 1 << 23  # Part of the definition of the hash.
+BLOCK_BYTES = 1 << 23  # Blocks are hashed in parallel. Changing their size changes every hash.
 
 _hashes: WeakKeyDictionary[Dataset, str] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Fingerprint:
+    """What a recipe records about the data that it was made on."""
+
     sha256: str
     shape: tuple[int, ...]  # Channels, then the grid.
     format: str = ""
@@ -35,20 +38,20 @@ def fingerprint(data: Dataset) -> Fingerprint:
 
 
 def shareable_options(data: Dataset) -> LoadOptions:
-    """How the data was opened. A series that is named, and not numbered, becomes a hash."""
+    """The data's load options, with any file names in `series` replaced by their hashes."""
     options = data.origin.options
     is_numbered = data.origin.format in SCANNER_FORMATS
     series = options.series and tuple(
-        key if is_numbered and re.fullmatch(r"[\d.]+", key) else veiled(key)
+        key if is_numbered and re.fullmatch(r"[\d.]+", key) else hashed_key(key)
         for key in options.series
     )
     return replace(options, series=series)
 
 
 def hash_of(data: Dataset) -> str:
-    """The SHA-256 of the numbers that were read, worked out once for each data set.
+    """The SHA-256 of the values that were read. It is computed once for each dataset.
 
-    Hashing the files instead would read them twice, and they may have changed since.
+    Hashing the files instead would read them twice, and they may have changed since loading.
     """
     if data not in _hashes:
         whole = hashlib.sha256(f"{data.stored.dtype.str}{data.stored.shape}".encode())

@@ -1,4 +1,4 @@
-"""Arrays as bytes in recipes and projects. Masks take one bit a voxel before compression."""
+"""Converting arrays to bytes or JSON for recipes and projects. Masks take one bit per voxel."""
 
 import math
 import zlib
@@ -9,11 +9,12 @@ import numpy as np
 
 from bss_gui.core import limits
 
-MOST_READABLE_VALUES = 20_000
+MAX_LISTED_VALUES = 20_000  # This keeps signatures and models legible in a recipe.
 
 
 def layout_of(array: np.ndarray) -> dict[str, Any]:
-    # Sums round differently in another memory order, and maps must come back to the last bit.
+    """The type, shape and memory order that are needed to rebuild an array from its bytes."""
+    # The memory order is kept because it affects how sums round, and results must repeat exactly.
     order = "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"
     return {"type": array.dtype.str, "shape": list(array.shape), "order": order}
 
@@ -25,7 +26,7 @@ def packed(array: np.ndarray) -> np.ndarray:
 
 
 def packed_size(layout: dict[str, Any]) -> int:
-    """How many bytes a layout from a file calls for, once it is known to be a sane one."""
+    """The number of bytes of an array with this layout. Impossible layouts are refused."""
     kind, shape = np.dtype(str(layout["type"])), layout["shape"]
     if kind.kind not in "buif" or not all(type(size) is int and size >= 0 for size in shape):
         raise ValueError("an array has an impossible type or shape")
@@ -43,13 +44,14 @@ def unpacked(layout: dict[str, Any], content: np.ndarray) -> np.ndarray:
 
 
 def to_inline(array: np.ndarray) -> dict[str, Any]:
-    """An array within JSON: numbers that can be read by eye, or else compressed bytes."""
-    if array.dtype != bool and 0 < array.size <= MOST_READABLE_VALUES and np.isfinite(array).all():
+    """A JSON record with the array in it: small arrays as numbers, others as compressed bytes."""
+    if array.dtype != bool and 0 < array.size <= MAX_LISTED_VALUES and np.isfinite(array).all():
         return layout_of(array) | {"values": array.tolist()}
     return layout_of(array) | {"zlib": b64encode(zlib.compress(packed(array).data)).decode()}
 
 
 def from_inline(record: dict[str, Any]) -> np.ndarray:
+    """Rebuild an array from the record that `to_inline` made."""
     size = packed_size(record)
     if "values" not in record:
         limits.check_count(math.prod(record["shape"]), limits.MAX_SAMPLES, "values in an array")

@@ -1,1 +1,6 @@
-"""DICOM: sorting frames into channels on one grid, and writing Parametric Maps."""
+"""Reading DICOM series, and writing maps as DICOM Parametric Maps.
+
+`reader` is the entry point. `scan` parses the headers (`tags`) into `frames`, `series` groups the
+frames, `choice` selects series, `channels` sorts their frames into volumes on one `grid`, and
+`volume` reads the `pixels`.
+"""

@@ -1,7 +1,8 @@
-"""Names for series that hold from one subject to the next, as series numbers do not.
+"""Identifiers for DICOM series that stay the same between subjects, unlike series numbers.
 
-An alias is a hash of the description, which may name people, and the series' place among those
-that share it: `3f9a0c1d2e4b5a69:2/3` is the second of exactly three.
+An alias is a hash of the series description, which is hashed because it may name people, and the
+position of the series among those with that description. `3f9a0c1d2e4b5a69:2/3` is the second of
+exactly three.
 """
 
 import hashlib
@@ -10,7 +11,7 @@ from collections.abc import Iterable, Mapping
 
 
 def aliases_of(descriptions: Mapping[str, str]) -> dict[str, str]:
-    """The alias for each series number. A series without a description has only its number."""
+    """Map each series number to its alias. A series without a description keeps its number."""
     alike = defaultdict(list)
     for key, description in descriptions.items():
         alike[description.casefold()].append(key)
@@ -22,5 +23,5 @@ def aliases_of(descriptions: Mapping[str, str]) -> dict[str, str]:
 
 
 def descriptions_in(aliases: Iterable[str]) -> set[str]:
-    """The hashed descriptions. Plain numbers have none."""
+    """The hashes of the descriptions in these aliases. Plain series numbers are ignored."""
     return {alias.partition(":")[0] for alias in aliases if ":" in alias}

@@ -1,4 +1,4 @@
-"""Arranging the frames of one series as channels × slices, and finding what is missing."""
+"""Arranging the frames of one series as channels × slices, and detecting missing images."""
 
 import math
 import re
@@ -20,26 +20,27 @@ from bss_gui.io.formats.dicom.frames import Frame
 from bss_gui.io.formats.dicom.grid import by_slice, file_name
 from bss_gui.io.formats.dicom.series import Series
 
-_COPY_AGAIN = "Copy the whole series again."
+_COPY_ADVICE = "Copy the whole series again."
 _SPIN_LABELLING = re.compile(r"ASL(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
 class Channel:
     frames: Sequence[Frame]  # One for each slice.
-    imaginary: Sequence[Frame] = ()  # If given, the channel is the magnitude of the two.
+    # If given, `frames` is the real part, and the channel is the magnitude.
+    imaginary: Sequence[Frame] = ()
 
 
 def channels_of(series: Series, component: str, notes: list[str]) -> list[Channel]:
-    """The channels in order. What the user should know about them is added to `notes`."""
+    """The series' channels of this component, in order. Remarks are appended to `notes`."""
     if component in (*series.stored_components, "all"):
-        channels = [Channel(frames) for frames in _arranged(series, component)]
+        channels = [Channel(frames) for frames in _sorted_volumes(series, component)]
     else:
-        real, imaginary = _arranged(series, "real"), _arranged(series, "imaginary")
+        real, imaginary = _sorted_volumes(series, "real"), _sorted_volumes(series, "imaginary")
         if len(real) != len(imaginary):
             raise BssError(
                 f"Series {series.key} has {len(real)} real and {len(imaginary)} imaginary "
-                f"volumes. {_COPY_AGAIN}"
+                f"volumes. {_COPY_ADVICE}"
             )
         channels = [Channel(*pair) for pair in zip(real, imaginary, strict=True)]
         notes.append(COMPUTED_MAGNITUDE)
@@ -53,62 +54,68 @@ def channels_of(series: Series, component: str, notes: list[str]) -> list[Channe
     return channels
 
 
-def _arranged(series: Series, component: str) -> list[tuple[Frame, ...]]:
+def _sorted_volumes(series: Series, component: str) -> list[tuple[Frame, ...]]:
+    """The frames of each volume of a component, after checking that the volumes are complete."""
     frames = [f for f in series.frames if component in (component_of(f.parameters.role), "all")]
     slices = by_slice(frames)
     limits.check_count(max(map(len, slices)), limits.MAX_CHANNELS, "images at one position")
-    slices = order.volumes_of(slices)
+    slices = order.match_volumes(slices)
     check_counts(series, slices)
     if slices[1:] and order.only_instances_differ(slices[0]):
         _check_instances(series, slices)
     channels = list(zip(*slices, strict=True))
-    has_echoes = "echo_time" in varied(order.timed(slices[0]))
+    has_echoes = "echo_time" in varied(order.timed_parameters(slices[0]))
     for channel in channels:
-        _check_alike(channel, has_echoes)
-    return [channels[index] for index in order.in_order(slices[0])]
+        _check_same_parameters(channel, has_echoes)
+    return [channels[index] for index in order.channel_order(slices[0])]
 
 
 def check_counts(series: Series, slices: list[list[Frame]]) -> None:
+    """Raise BssError unless every slice position has the same number of frames."""
     full, short = max(slices, key=len), min(slices, key=len)
     if len(short) == len(full):
         return
     where = f"slice {slices.index(short) + 1} of {len(slices)} (that of {file_name(short[0])})"
     raise BssError(
         f"Series {series.key} is incomplete: {where} has {len(short)} of {len(full)} images"
-        f"{_what_is_missing(series, full, short)}. {_COPY_AGAIN} If the slices were moved "
+        f"{_describe_missing(series, full, short)}. {_COPY_ADVICE} If the slices were moved "
         "during the scan, resample them first."
     )
 
 
-def _what_is_missing(series: Series, full: list[Frame], short: list[Frame]) -> str:
+def _describe_missing(series: Series, full: list[Frame], short: list[Frame]) -> str:
+    """The end of an error message that names the images which the `short` slice lacks."""
+
     def identity(frame: Frame) -> tuple:
         return frame.parameters, frame.counters[:-1]
 
-    clues = []
+    details = []
     for identify in (identity, lambda frame: frame.trigger, lambda frame: frame.clock):
         lacking = Counter(map(identify, full)) - Counter(map(identify, short))
         names = [
             n
-            for n, f in zip(names_of(order.timed(full)), full, strict=True)
+            for n, f in zip(names_of(order.timed_parameters(full)), full, strict=True)
             if identify(f) in lacking
         ]
         if len(names) == len(full) - len(short):
-            clues.append(first_few(names))
+            details.append(first_few(names))
             break
     if instances := _gaps(series.instances):
-        clues.append(f"instance number {first_few(instances)}")
-    return f". Missing: {'; '.join(clues)}" if clues else ""
+        details.append(f"instance number {first_few(instances)}")
+    return f". Missing: {'; '.join(details)}" if details else ""
 
 
 def _check_instances(series: Series, slices: list[list[Frame]]) -> None:
-    """Instance numbers alone can match slices only if they count alike in each."""
-    twins = [i for i, pair in enumerate(pairwise(slices[0])) if order.only_instances_differ(pair)]
-    numbers = np.array([[(f.file.instance or 0, f.place) for f in frames] for frames in slices])
+    """Refuse to match frames by instance number unless the numbers step alike in every slice."""
+    indistinct = [
+        i for i, pair in enumerate(pairwise(slices[0])) if order.only_instances_differ(pair)
+    ]
+    numbers = np.array([[(f.file.instance or 0, f.number) for f in frames] for frames in slices])
     steps = [
         set(map(tuple, column))
-        for column in np.diff(numbers, axis=1).swapaxes(0, 1)[twins].tolist()
+        for column in np.diff(numbers, axis=1).swapaxes(0, 1)[indistinct].tolist()
     ]
-    # A scan in packages of slices may have two sizes of package, and a step for each.
+    # Slices that are acquired in packages may have two package sizes, and so two step sizes.
     is_even = all(len(found) <= 2 and (0, 0) not in found for found in steps)
     is_labelled = _SPIN_LABELLING.search(f"{series.tags.description} {slices[0][0].image_type}")
     in_own_files = slices[0][0].file is not slices[1][0].file
@@ -122,17 +129,21 @@ def _check_instances(series: Series, slices: list[list[Frame]]) -> None:
         )
 
 
-def _check_alike(channel: Sequence[Frame], has_echoes: bool) -> None:
-    """Two files missing from different slices leave the counts equal."""
+def _check_same_parameters(channel: Sequence[Frame], has_echoes: bool) -> None:
+    """Check that all slices of a volume have the same scan parameters.
+
+    This detects files missing from different slices, which can leave the counts equal.
+    """
     for one, other in pairwise(channel):
         if one.parameters != other.parameters and (what := _difference(one, other, has_echoes)):
             raise BssError(
                 f"The slices of {file_name(one)} and {file_name(other)} do not have the same "
-                f"{what}, so images are missing or the slices differ in position. {_COPY_AGAIN}"
+                f"{what}, so images are missing or the slices differ in position. {_COPY_ADVICE}"
             )
 
 
 def _difference(one: Frame, other: Frame, has_echoes: bool) -> str:
+    """The name of a parameter that differs between two frames by more than rounding, or ""."""
     first, second = pair = one.parameters, other.parameters
     echoes, b_values = (
         [value_of(each, kind) for each in pair] for kind in ("echo_time", "b_value")
@@ -149,15 +160,15 @@ def _difference(one: Frame, other: Frame, has_echoes: bool) -> str:
 
 
 def _check_numbering(series: Series, channels: Sequence[Channel], notes: list[str]) -> None:
-    """Where a file is a whole channel, only the numbering shows that it is gone."""
+    """Look for gaps in the numbering, the only sign that a whole volume is missing."""
     firsts = [channel.frames[0] for channel in channels]
     time_points = {int(frame.counters.time_point) for frame in firsts}
     file_is_channel = all(frame.file is firsts[0].file for frame in channels[0].frames)
     if file_is_channel and (gaps := _gaps(series.instances)):
         finding = f"Series {series.key} lacks instance number {first_few(gaps)}."
-        # Many gaps are a selection that someone made; a few are an accident.
+        # Many gaps suggest a deliberate selection, and a few suggest lost files.
         if len(gaps) <= max(1, len(series.instances) // 10):
-            raise BssError(f"{finding} A file is missing. {_COPY_AGAIN}")
+            raise BssError(f"{finding} A file is missing. {_COPY_ADVICE}")
         notes.append(finding)
     elif gaps := _gaps(time_points):
         notes.append(f"Series {series.key} lacks time point {first_few(gaps)}.")
@@ -166,7 +177,7 @@ def _check_numbering(series: Series, channels: Sequence[Channel], notes: list[st
 
 
 def _gaps(numbers: Iterable[int]) -> list[int]:
-    """What is missing from an even count. A long jump starts a new count, and is no gap."""
+    """The numbers missing from an evenly spaced sequence. A long jump starts a new sequence."""
     present = sorted(set(numbers))
     step = min((high - low for low, high in pairwise(present)), default=1)
     jumps = [range(low + step, high, step) for low, high in pairwise(present)]

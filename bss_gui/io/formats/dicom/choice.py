@@ -1,4 +1,4 @@
-"""Which series and which component to open, and the questions that let the user say otherwise."""
+"""Choosing the DICOM series and image component to open, and offering the alternatives."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from bss_gui.core.load_options import (
 from bss_gui.core.progress import tracked
 from bss_gui.io.channels.roles import Selection, offer
 from bss_gui.io.formats.dicom.aliases import aliases_of, descriptions_in
-from bss_gui.io.formats.dicom.series import Series, natural_sets
+from bss_gui.io.formats.dicom.series import Series, related_series
 from bss_gui.io.formats.dicom.volume import thumbnail
 
 
@@ -22,8 +22,8 @@ def aliases(series: Sequence[Series]) -> dict[str, str]:
     return aliases_of({one.key: one.tags.description for one in series})
 
 
-def named(series: Sequence[Series], keys: Sequence[str]) -> list[Series]:
-    """By their numbers or their aliases."""
+def find_series(series: Sequence[Series], keys: Sequence[str]) -> list[Series]:
+    """Look up series by their numbers or their aliases."""
     by_key = {one.key: one for one in series}
     by_key |= {alias: by_key[key] for key, alias in aliases(series).items()}
     if unknown := [key for key in keys if key not in by_key]:
@@ -37,15 +37,18 @@ def named(series: Sequence[Series], keys: Sequence[str]) -> list[Series]:
 
 
 def likely_sets(series: Sequence[Series], options: LoadOptions) -> list[list[Series]]:
-    """The sets that the user may mean, the largest first."""
+    """The groups of series that could be opened as one dataset, the one with most frames first."""
     wanted = "magnitude" if options.component in (None, "all") else options.component
-    having = [one for one in series if wanted in one.components] or list(series)
-    if len(having) == 1:
-        return [having]
-    return sorted(natural_sets(having), key=lambda found: -sum(len(one.frames) for one in found))
+    candidates = [one for one in series if wanted in one.components] or list(series)
+    if len(candidates) == 1:
+        return [candidates]
+    return sorted(
+        related_series(candidates), key=lambda found: -sum(len(one.frames) for one in found)
+    )
 
 
 def wanted_component(series: Series, options: LoadOptions) -> str:
+    """The component to open, such as "magnitude". It is an error if the series lacks it."""
     if options.component not in (None, "all", *series.components):
         raise BssError(
             f"Series {series.key} has no {options.component} images. Choose "
@@ -54,8 +57,8 @@ def wanted_component(series: Series, options: LoadOptions) -> str:
     return options.component or series.components[0]
 
 
-def companions(chosen: Sequence[Series], options: LoadOptions) -> Selection:
-    """What the chosen series hold besides the images that are opened."""
+def other_components(chosen: Sequence[Series], options: LoadOptions) -> Selection:
+    """The components, such as phase, that all chosen series have but that are not opened."""
     shared = [name for name in COMPONENTS if all(name in one.components for one in chosen)]
     if len(shared) < 2:
         return Selection([])
@@ -65,6 +68,7 @@ def companions(chosen: Sequence[Series], options: LoadOptions) -> Selection:
 
 
 def series_choice(series: Sequence[Series], chosen: Sequence[Series]) -> Choice:
+    """The question that offers every series, each with a thumbnail of its middle slice."""
     alternatives = []
     for one in tracked(series, "Drawing the series"):
         middle = one.slices[len(one.slices) // 2]
@@ -74,7 +78,8 @@ def series_choice(series: Sequence[Series], chosen: Sequence[Series]) -> Choice:
     return Choice("series", question, tuple(alternatives), tuple(one.key for one in chosen) or None)
 
 
-def ask(cause: str, series: Sequence[Series], choice: Choice) -> AmbiguousInput:
+def ambiguity_error(cause: str, series: Sequence[Series], choice: Choice) -> AmbiguousInput:
+    """An error that gives the cause, lists the series and says how to choose among them."""
     listing = _listing(series)
     example = ",".join(choice.chosen or [series[0].key])
     return AmbiguousInput(

@@ -1,4 +1,8 @@
-"""One record for each picture, whether it is a classic file, an enhanced frame or a mosaic tile."""
+"""Building a `Frame` for each 2-D image from the tags of its file.
+
+A frame is a classic single-image file, one frame of an enhanced multi-frame file, or one tile of a
+mosaic. The later steps treat all three alike.
+"""
 
 import math
 import re
@@ -26,14 +30,16 @@ Vector = tuple[float, ...]
 
 
 class SeriesTags(NamedTuple):
+    """The attributes that all files of a series share."""
+
     uid: str
     number: int
-    description: str  # With the patient's details taken out.
+    description: str  # The patient's details have been removed from it.
     sequence: str
-    patient: int  # A hash: it tells patients apart and no more.
+    patient: int  # A hash that serves only to tell patients apart.
     is_map: bool
     is_ge: bool
-    time_points: int  # How many were planned, or 0.
+    time_points: int  # The planned number of time points, or 0 if unknown.
 
 
 class ImageFile(NamedTuple):
@@ -52,7 +58,7 @@ class ImagePlane(NamedTuple):
 
 
 class Counters(NamedTuple):
-    """In the order in which they give that of acquisition. What a file does not give is 0."""
+    """The scanner's counters, in the order in which they sort frames. Absent ones are 0."""
 
     time_point: float
     acquisition: float
@@ -60,21 +66,21 @@ class Counters(NamedTuple):
     b_value: float
     direction: float
     echo: float
-    run: float  # GE's multi-echo EPI counts its pictures here, and nowhere else.
+    run: float  # GE's multi-echo EPI numbers its images only in this tag.
 
 
 class Frame(NamedTuple):
     file: ImageFile
-    place: int  # Among the frames of its file.
-    tile: int | None  # Among the pictures of a mosaic.
+    number: int  # The index of the frame in its file, from 0.
+    tile: int | None  # The index of the tile, if the frame is part of a mosaic.
     plane: ImagePlane
     position: Vector | None
     image_type: str
-    fitted_map: str
+    fitted_map: str  # The kind of map that the scanner fitted, such as ADC, or empty.
     parameters: ScanParameters
     clock: float | None  # Seconds, with the date if there is one.
     trigger: float | None  # Seconds.
-    diffusion_order: float  # Philips' count of the volumes, or 0.
+    diffusion_order: float  # Philips' index of the diffusion volume, or 0.
     counters: Counters
     slope: float
     intercept: float
@@ -93,11 +99,12 @@ def frames_of(header: Header, pixels: Pixels) -> Iterator[Frame]:
     )
     if header.per_frame and len(header.per_frame) != pixels.n_frames:
         raise ValueError("its frames and their descriptions differ in number")
-    for place in range(pixels.n_frames):
-        yield _frame(file, place, tags | header.per_frame[place] if header.per_frame else tags)
+    for index in range(pixels.n_frames):
+        yield _frame(file, index, tags | header.per_frame[index] if header.per_frame else tags)
 
 
 def normal_of(orientation: Vector | None) -> np.ndarray:
+    """The unit normal of the image plane, in LPS patient coordinates."""
     if orientation is None:
         return np.array([0.0, 0.0, 1.0])
     a, b, c, x, y, z = orientation
@@ -111,7 +118,9 @@ def series_tags(header: Header) -> SeriesTags:
     return SeriesTags(
         tags.get("SeriesInstanceUID", ""),
         int(number(tags, "SeriesNumber", default=0)),
-        _without(patient, tags.get("SeriesDescription") or tags.get("ProtocolName", "")),
+        _without_patient_details(
+            patient, tags.get("SeriesDescription") or tags.get("ProtocolName", "")
+        ),
         B_IN_NAME.sub("", tags.get("SequenceName") or tags.get("PulseSequenceName", "")),
         hash(patient),
         header.sop_class == ParametricMapStorage,
@@ -121,29 +130,29 @@ def series_tags(header: Header) -> SeriesTags:
 
 
 @lru_cache(maxsize=256)
-def _without(patient: tuple[str, ...], description: str) -> str:
-    """Operators sometimes type the patient's name or number into a description."""
+def _without_patient_details(patient: tuple[str, ...], description: str) -> str:
+    """Remove the patient's name, ID and birth date, which operators sometimes type in."""
     name, *numbers = patient
     for word in sorted([*re.split(r"[\^=\s,]+", name), *numbers], key=len, reverse=True):
-        # A short word counts only by itself, or Li would be cut from "Liver".
+        # A short name is removed only as a whole word, or Li would be cut from "Liver".
         whole = rf"(?<![^\W_]){re.escape(word)}(?![^\W_])"
         pattern = re.escape(word) if len(word) > 4 else whole
         description = re.sub(pattern, "", description, flags=re.I) if word[1:] else description
     return " ".join("".join(filter(str.isprintable, description)).split()).strip(" _^,-")
 
 
-def _frame(file: ImageFile, place: int, tags: Tags) -> Frame:
+def _frame(file: ImageFile, index: int, tags: Tags) -> Frame:
     plane = _plane(tags, file.pixels.shape)
     kind = image_type_of(tags)
     trigger = number(tags, "TriggerTime", "NominalCardiacTriggerDelayTime")
     if trigger is None and "FrameTime" in tags:
-        trigger = place * number(tags, "FrameTime")
+        trigger = index * number(tags, "FrameTime")
     return Frame(
         file,
-        place,
+        index,
         None,
         plane,
-        _position(tags, plane, place),
+        _position(tags, plane, index),
         tags.get("FrameType") or tags.get("ImageType", ""),
         kind.fitted_map,
         parameters_of(tags, kind),
@@ -177,13 +186,14 @@ def _is_orthonormal(orientation: Vector) -> bool:
     return bool(np.allclose(axes @ axes.T, np.eye(2), atol=0.02))
 
 
-def _position(tags: Tags, plane: ImagePlane, place: int) -> Vector | None:
+def _position(tags: Tags, plane: ImagePlane, index: int) -> Vector | None:
+    """The LPS position of the first pixel in millimetres, or None if it is unknown."""
     position = tags.get("ImagePositionPatient")
     if position and (len(position) != 3 or max(map(abs, position)) > 1e9):
         raise ValueError("its position is impossible")
     if "SliceVector" in tags:  # Nuclear medicine gives one position for a whole stack.
         step = number(tags, "SpacingBetweenSlices", "SliceThickness", default=1)
-        height = (tags["SliceVector"][place] - 1) * step
+        height = (tags["SliceVector"][index] - 1) * step
     elif not position and "SliceLocation" in tags:
         height = number(tags, "SliceLocation")
     else:
@@ -192,6 +202,7 @@ def _position(tags: Tags, plane: ImagePlane, place: int) -> Vector | None:
 
 
 def clock_of(tags: Tags) -> float | None:
+    """The acquisition time in seconds, including the date if the tags give one."""
     stamp = tags.get("FrameAcquisitionDateTime", "")
     if not stamp and "AcquisitionTime" in tags:
         day, time = tags.get("AcquisitionDate", ""), tags["AcquisitionTime"]
@@ -213,6 +224,7 @@ def _day_number(day: str) -> int:
 
 
 def _rescale(tags: Tags) -> tuple[float, float]:
+    """The slope and intercept that convert stored values to real-world values."""
     rescale = number(tags, "RescaleSlope") or 1.0, number(tags, "RescaleIntercept", default=0.0)
     if rescale == (1, 0) and "RealWorldValueSlope" in tags and "PhilipsScaleSlope" not in tags:
         intercept = number(tags, "RealWorldValueIntercept", default=0.0)

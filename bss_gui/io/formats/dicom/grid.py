@@ -1,4 +1,4 @@
-"""Where the frames of a series lie: slices along the normal, and the affine that they share."""
+"""The voxel grid of a DICOM series: grouping frames into slices, and computing the affine."""
 
 import math
 from collections.abc import Sequence
@@ -11,8 +11,9 @@ from bss_gui.core.errors import BssError
 from bss_gui.io.formats.dicom.frames import Frame, ImagePlane, normal_of
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
-_SAME_SLICE = 0.1  # Share of the thickness. Overlapping slices lie at least a quarter apart.
-_SAME_PLACE = 0.25  # Share of a voxel. Positions are often rounded to 0.1 mm.
+# As a fraction of the slice thickness. Even overlapping slices are at least 0.25 apart.
+_SLICE_TOLERANCE = 0.1
+_POSITION_TOLERANCE = 0.25  # In voxels. Scanners often round positions to 0.1 mm.
 _UNORIENTED = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
 
@@ -20,7 +21,7 @@ _UNORIENTED = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 class Grid:
     first: Frame
     n_slices: int
-    lps: np.ndarray  # From (slice, row, column) to DICOM's patient millimetres.
+    lps: np.ndarray  # The affine from (slice, row, column) to LPS patient millimetres.
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -36,16 +37,16 @@ def file_name(frame: Frame) -> str:
 
 
 def by_slice(frames: Sequence[Frame]) -> list[list[Frame]]:
-    """Frames at the same height along the normal, from the lowest up."""
+    """Group the frames by their position along the slice normal, in ascending order."""
     plane = frames[0].plane
     heights = _positions(frames) @ normal_of(plane.orientation)
     order = np.argsort(heights, kind="stable")
-    steps = np.diff(heights[order]) > _SAME_SLICE * min(plane.thickness or 0.5, 5)
+    steps = np.diff(heights[order]) > _SLICE_TOLERANCE * min(plane.thickness or 0.5, 5)
     return [[frames[i] for i in part] for part in np.split(order, np.flatnonzero(steps) + 1)]
 
 
 def grid_of(channel: Sequence[Frame]) -> Grid:
-    """The grid of one frame for each slice, which must be evenly spaced."""
+    """The grid of one volume, given one frame per slice. The slices must be evenly spaced."""
     plane, positions = channel[0].plane, _positions(channel)
     lps = np.eye(4)
     lps[:3, 1:3] = _in_plane(plane)
@@ -59,7 +60,7 @@ def grid_of(channel: Sequence[Frame]) -> Grid:
 
 
 def check_on_grid(grid: Grid, channel: Sequence[Frame]) -> None:
-    """Refuse a channel whose voxels are not those of the grid."""
+    """Raise BssError if the channel differs from the grid in size, orientation or position."""
     first = grid.first
     if len(channel) != grid.n_slices:
         raise _mismatch(first, channel[0], f"slices ({grid.n_slices} and {len(channel)})")
@@ -70,12 +71,12 @@ def check_on_grid(grid: Grid, channel: Sequence[Frame]) -> None:
             raise _mismatch(first, frame, f"size ({shapes})")
         if plane != first.plane:
             drift = (_in_plane(plane) - grid.lps[:3, 1:3]) * plane.shape
-            if np.abs(drift).max() > 2 * _SAME_PLACE * sizes[1:].min():
+            if np.abs(drift).max() > 2 * _POSITION_TOLERANCE * sizes[1:].min():
                 raise _mismatch(first, frame, "pixel size or tilt")
     expected = grid.lps[:3, 3] + np.outer(range(len(channel)), grid.lps[:3, 0])
     offsets = _positions(channel) - expected
     in_voxels = np.abs(np.linalg.solve(grid.lps[:3, :3], offsets.T)).max(axis=0)
-    if in_voxels[worst := int(in_voxels.argmax())] > _SAME_PLACE:
+    if in_voxels[worst := int(in_voxels.argmax())] > _POSITION_TOLERANCE:
         distance = math.hypot(*offsets[worst])
         raise _mismatch(first, channel[worst], f"position ({distance:.3g} mm off the grid)")
 
@@ -85,7 +86,7 @@ def check_position(first: Frame, data: Dataset) -> None:
     # The position in the header of a mosaic is not that of any of its tiles.
     if data.affine is not None and first.position and first.tile is None:
         offset = np.linalg.solve(LPS_TO_RAS @ data.affine, [*first.position, 1])[:3]
-        if np.abs(offset).max() > _SAME_PLACE:
+        if np.abs(offset).max() > _POSITION_TOLERANCE:
             raise BssError(f"{file_name(first)} has changed in position.")
 
 
@@ -94,14 +95,14 @@ def _positions(frames: Sequence[Frame]) -> np.ndarray:
 
 
 def _in_plane(plane: ImagePlane) -> np.ndarray:
-    """The steps to the next row and to the next column, as (3, 2)."""
+    """The LPS vectors in millimetres to the next row and to the next column, as (3, 2)."""
     return np.reshape(plane.orientation or _UNORIENTED, (2, 3))[::-1].T * (plane.spacing or 1)
 
 
 def _check_spacing(channel: Sequence[Frame], steps: np.ndarray) -> None:
     usual = np.sort(steps)[(len(steps) - 1) // 2]
     odd = int(np.abs(steps - usual).argmax())
-    if abs(steps[odd] - usual) > _SAME_PLACE * usual:
+    if abs(steps[odd] - usual) > _POSITION_TOLERANCE * usual:
         fault = "A slice is missing" if steps[odd] > 1.5 * usual else "The slices are uneven"
         raise BssError(
             f"{fault} between {file_name(channel[odd])} and {file_name(channel[odd + 1])}: they "

@@ -1,4 +1,4 @@
-"""A whole volume as the tiles of one picture: Siemens' mosaics and United Imaging's grids."""
+"""Splitting images that hold a whole volume as tiles: Siemens mosaics and United Imaging grids."""
 
 import math
 from typing import NamedTuple
@@ -20,7 +20,7 @@ def is_mosaic(frame: Frame) -> bool:
 
 
 def layout_of(frame: Frame, tags: Tags) -> MosaicLayout:
-    """It is the same throughout a series, and slow to parse."""
+    """Read the tile count and slice direction. It is slow, so call it once for each series."""
     count, direction = number(tags, "SiemensMosaicCount"), None
     if tags.get("SiemensImageHeader", b"")[:4] == b"SV10":
         from nibabel.nicom import csareader
@@ -38,6 +38,7 @@ def layout_of(frame: Frame, tags: Tags) -> MosaicLayout:
 
 
 def tiles(frame: Frame, tags: Tags, layout: MosaicLayout) -> list[Frame]:
+    """One frame for each slice of a Siemens mosaic, with its own position."""
     plane, side = frame.plane, math.ceil(math.sqrt(layout.n_tiles))
     whole = np.array(plane.shape)
     step = number(tags, "SpacingBetweenSlices") or plane.thickness
@@ -62,7 +63,10 @@ def is_grid(frame: Frame) -> bool:
 
 
 def grid_tiles(frame: Frame, tags: Tags) -> list[Frame]:
-    """United Imaging lists each tile's position, and uses only as many rows as it needs."""
+    """One frame for each slice of a United Imaging grid.
+
+    The header lists the position of each tile, and the grid has only as many rows as it needs.
+    """
     tiles = tags.get("UihTiles", ())
     positions = [tile.get("ImagePositionPatient", ()) for tile in tiles]
     if {len(position) for position in positions} != {3}:
@@ -81,10 +85,10 @@ def grid_tiles(frame: Frame, tags: Tags) -> list[Frame]:
     ]
 
 
-def cut(picture: np.ndarray, frame: Frame) -> np.ndarray:
-    """The part of a stored picture that is this frame."""
+def crop_tile(image: np.ndarray, frame: Frame) -> np.ndarray:
+    """The part of a stored image that belongs to this frame."""
     if frame.tile is None:
-        return picture
+        return image
     rows, columns = frame.plane.shape
-    down, across = divmod(frame.tile, picture.shape[1] // columns)
-    return picture[down * rows : (down + 1) * rows, across * columns : (across + 1) * columns]
+    down, across = divmod(frame.tile, image.shape[1] // columns)
+    return image[down * rows : (down + 1) * rows, across * columns : (across + 1) * columns]

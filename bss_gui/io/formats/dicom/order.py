@@ -1,4 +1,4 @@
-"""Matching the frames at one position with those at the next, and putting the volumes in order."""
+"""Matching DICOM frames across slice positions to form volumes, and ordering the volumes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,46 +10,54 @@ from bss_gui.io.channels.timing import elapsed
 from bss_gui.io.formats.dicom.frames import Frame
 
 
-def timed(frames: Sequence[Frame]) -> list[ScanParameters]:
-    """The parameters of frames at one position, with their times if a tag gives them."""
-    # Without its b-values a diffusion scan still has clock times, but they are not what changes.
-    is_bare = all("DIFFUSION" in f.image_type and not f.parameters.b_value for f in frames)
-    times = None if is_bare else _seconds(frames)
+def timed_parameters(frames: Sequence[Frame]) -> list[ScanParameters]:
+    """The scan parameters of the frames at one slice position, with their times if known."""
+    # A diffusion scan whose b-values were removed still has clock times, but is not a time series.
+    lacks_b_values = all("DIFFUSION" in f.image_type and not f.parameters.b_value for f in frames)
+    times = None if lacks_b_values else _seconds(frames)
     pairs = zip(frames, times or (), strict=False)
     return [replace(f.parameters, time=t) for f, t in pairs] or [f.parameters for f in frames]
 
 
-def volumes_of(slices: Sequence[Sequence[Frame]]) -> list[list[Frame]]:
-    """The frames of each slice, sorted so that those of one volume have the same index.
+def match_volumes(slices: Sequence[Sequence[Frame]]) -> list[list[Frame]]:
+    """Sort the frames of each slice so that those of one volume have the same index.
 
-    What a frame is counts before when it came, since numbering often differs between slices.
+    Scan parameters have priority over acquisition order, because the numbering of frames often
+    differs between slices.
     """
-    kinds = varied(timed(slices[0]))
+    kinds = varied(timed_parameters(slices[0]))
 
     def sort(frames: Sequence[Frame]) -> list[Frame]:
         def rank(index: int) -> tuple:
             frame, parameters = frames[index], frames[index].parameters
             what = parameters.role, parameters.contrast or "", parameters.direction or ()
             settings = [value_of(parameters, kind) for kind in kinds]
-            return what, settings, frame.counters.echo, moments[index]
+            return what, settings, frame.counters.echo, keys[index]
 
-        moments = _moments(frames)
+        keys = _acquisition_keys(frames)
         return [frames[index] for index in sorted(range(len(frames)), key=rank)]
 
     return [sort(frames) for frames in slices]
 
 
-def in_order(firsts: Sequence[Frame]) -> list[int]:
-    """The indices of volumes, given by their first frames, as the channels should run."""
-    moments = _moments(firsts)
-    acquired = sorted(range(len(firsts)), key=moments.__getitem__)
-    order = [acquired[index] for index in order_of(timed([firsts[index] for index in acquired]))]
+def channel_order(firsts: Sequence[Frame]) -> list[int]:
+    """The order of the volumes as channels, given the first frame of each volume.
+
+    Magnitude images come first. They are sorted along their axis, and then by acquisition order.
+    """
+    keys = _acquisition_keys(firsts)
+    acquired = sorted(range(len(firsts)), key=keys.__getitem__)
+    order = [
+        acquired[index]
+        for index in order_of(timed_parameters([firsts[index] for index in acquired]))
+    ]
     return sorted(
         order, key=lambda index: component_of(firsts[index].parameters.role) != "magnitude"
     )
 
 
 def only_instances_differ(frames: Sequence[Frame]) -> bool:
+    """Whether some of the frames can be told apart only by their instance numbers."""
     tags = {(f.parameters, f.diffusion_order, f.counters, f.clock, f.trigger) for f in frames}
     return len(tags) < len(frames)
 
@@ -59,8 +67,8 @@ def _seconds(frames: Sequence[Frame]) -> list[float] | None:
     return elapsed([frame.parameters for frame in frames], clocks, triggers)
 
 
-def _moments(frames: Sequence[Frame]) -> list[tuple]:
-    """Keys that sort frames as they were acquired."""
+def _acquisition_keys(frames: Sequence[Frame]) -> list[tuple]:
+    """A key for each frame that sorts the frames in the order of acquisition."""
     times = _seconds(frames) or [0.0] * len(frames)
     return [
         (
@@ -70,7 +78,7 @@ def _moments(frames: Sequence[Frame]) -> list[tuple]:
             f.clock or 0,
             f.trigger or 0,
             f.file.instance or 0,
-            f.place,
+            f.number,
         )
         for f, time in zip(frames, times, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""How one picture was acquired, from standard tags and the vendors' own."""
+"""The scan parameters of one DICOM frame, from standard tags and from vendors' private tags."""
 
 import math
 import re
@@ -14,7 +14,8 @@ _CANON_GRADIENT = re.compile(r"b=(\d+)(?:\((-?\d\.?\d*),(-?\d\.?\d*),(-?\d\.?\d*
 _GE_COMPONENTS = dict(enumerate(("M", "P", "R", "I")))
 _SPIN_LABELS = {"L": "label", "C": "control"}
 
-_parameters = lru_cache(maxsize=4096)(ScanParameters)  # Most pictures of a series share them.
+# It is cached because most frames of a series have the same parameters.
+_parameters = lru_cache(maxsize=4096)(ScanParameters)
 _sequence_of = lru_cache(maxsize=64)(roles.sequence_of)
 
 
@@ -24,11 +25,12 @@ def image_type_of(tags: Tags) -> roles.ImageType:
 
 
 def parameters_of(tags: Tags, kind: roles.ImageType) -> ScanParameters:
-    """Without the time, which takes the other pictures of the series to settle."""
+    """All parameters except the time, which depends on the other frames of the series."""
     b_value, role = _b_value(tags), kind.role
     direction = _direction(tags) if b_value else None
     if b_value and direction and "GeDirectionX" in tags and 0.03 < math.hypot(*direction) < 0.97:
-        # GE states the largest b-value throughout, and shortens the vectors of the other shells.
+        # GE states the largest b-value for all shells, and scales the gradient vectors of lower
+        # ones.
         length = math.hypot(*direction)
         b_value, direction = (
             round(b_value * length**2, 0),
@@ -71,11 +73,12 @@ def _b_value(tags: Tags) -> float | None:
 
 
 def _canon_gradient(tags: Tags) -> re.Match[str] | None:
-    """Canon's classic files give it as a comment: b=1500(0.445,0.000,0.895)."""
+    """Canon's classic files give the gradient as a comment: b=1500(0.445,0.000,0.895)."""
     return _CANON_GRADIENT.fullmatch(tags.get("ImageComments", ""))
 
 
 def _direction(tags: Tags) -> tuple[float, ...] | None:
+    """The diffusion gradient direction: NO_DIRECTION for a trace image, or None if unknown."""
     marks = ("DiffusionDirectionality", "SiemensDirectionality", "PhilipsDirectionality")
     named = B_IN_NAME.search(tags.get("SequenceName", ""))
     if {"I", "ISOTROPIC"} & {tags.get(mark) for mark in marks} or (named and named[2] == "t"):

@@ -1,4 +1,4 @@
-"""Stored pixel values, read from the place that the header pass found."""
+"""Reading and decompressing DICOM pixel data, from the file offset that the header pass found."""
 
 import io
 from collections.abc import Callable, Collection, Iterator
@@ -16,7 +16,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.io.faults import is_program_fault
 from bss_gui.io.formats.dicom.tags import Header, number
 
-# imagecodecs decodes these. GDCM is slower, and ends the whole program on some damaged streams.
+# imagecodecs is used because GDCM is slower, and aborts the process on some damaged streams.
 _CODECS = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg8_decode"),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
@@ -25,11 +25,11 @@ _CODECS = {
 }
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _END_OF_IMAGE = b"\xff\xd9"
-_LEAST_BYTES_PER_FRAME = 8
+_MIN_BYTES_PER_FRAME = 8
 
 
 class Pixels(NamedTuple):
-    """Where and how one file holds its frames."""
+    """Where a file's pixel data is, and how it is encoded."""
 
     path: Path
     syntax: str
@@ -42,7 +42,7 @@ class Pixels(NamedTuple):
 
 
 def locate(path: Path, header: Header) -> Pixels:
-    """Raises a `BssError` unless the file can hold the frames that its header claims."""
+    """Describe a file's pixel data. Raises BssError if the file is too short to hold it."""
     tags, element = header.tags, header.pixels
     if element is None:
         raise BssError(f"{path.name} is cut short: it ends before its pixels.")
@@ -59,7 +59,7 @@ def locate(path: Path, header: Header) -> Pixels:
         raise ValueError("impossible image size")
     limits.check_size((count, *shape), dtype.itemsize, path.name)
     encapsulated = element.length == _UNDEFINED_LENGTH
-    needed = count * (_LEAST_BYTES_PER_FRAME if encapsulated else _frame_bytes(shape, dtype))
+    needed = count * (_MIN_BYTES_PER_FRAME if encapsulated else _frame_bytes(shape, dtype))
     held = element.length
     if header.syntax != uid.DeflatedExplicitVRLittleEndian:
         held = min(held, path.stat().st_size - element.offset)
@@ -69,18 +69,19 @@ def locate(path: Path, header: Header) -> Pixels:
 
 
 def read_frames(pixels: Pixels, wanted: Collection[int]) -> Iterator[tuple[int, np.ndarray]]:
-    """The wanted frames with their indices, in the file's order."""
-    read = _decoded if pixels.encapsulated else _plain
+    """Yield the index and the image (rows, columns) of each wanted frame, in file order."""
+    read = _compressed_frames if pixels.encapsulated else _uncompressed_frames
     try:
         with pixels.path.open("rb") as file:
             file.seek(pixels.offset)
             for index, frame in read(pixels, file, wanted):
-                if pixels.unused_bits:  # They may hold an overlay, or lack the sign.
+                # Unused high bits may hold an overlay, or lack the sign extension.
+                if pixels.unused_bits:
                     frame = frame << pixels.unused_bits >> pixels.unused_bits
                 yield index, frame
     except BssError:
         raise
-    except Exception as error:  # Each codec has errors of its own.
+    except Exception as error:  # Each codec raises its own types of exception.
         if is_program_fault(error):
             raise
         raise BssError(
@@ -93,7 +94,7 @@ def _frame_bytes(shape: tuple[int, int], dtype: np.dtype) -> int:
     return shape[0] * shape[1] * dtype.itemsize
 
 
-def _plain(
+def _uncompressed_frames(
     pixels: Pixels, file: BinaryIO, wanted: Collection[int]
 ) -> Iterator[tuple[int, np.ndarray]]:
     if pixels.syntax == uid.DeflatedExplicitVRLittleEndian:
@@ -104,7 +105,7 @@ def _plain(
         yield index, np.frombuffer(file.read(size), pixels.dtype).reshape(pixels.shape)
 
 
-def _decoded(
+def _compressed_frames(
     pixels: Pixels, file: BinaryIO, wanted: Collection[int]
 ) -> Iterator[tuple[int, np.ndarray]]:
     decode, last = _decoder(pixels), max(wanted)
@@ -126,20 +127,21 @@ def _decoder(pixels: Pixels) -> Callable[[bytes], np.ndarray]:
         )
     codec = getattr(imagecodecs, _CODECS[uid.UID(pixels.syntax)])
     if pixels.syntax == uid.RLELossless:
-        return partial(_from_runs, pixels=pixels, unpack=codec)
+        return partial(_decode_rle, pixels=pixels, unpack=codec)
 
     def decode(stream: bytes) -> np.ndarray:
-        if _END_OF_IMAGE not in stream[-64:]:  # The JPEG library would fill the rest with grey.
+        # The JPEG library would silently fill a truncated image with grey.
+        if _END_OF_IMAGE not in stream[-64:]:
             raise ValueError("the image has no end")
         return codec(stream)
 
     return decode
 
 
-def _from_runs(stream: bytes, pixels: Pixels, unpack: Callable[[bytes], bytes]) -> np.ndarray:
-    """One run-length segment for each byte of a value, the highest first.
+def _decode_rle(stream: bytes, pixels: Pixels, unpack: Callable[[bytes], bytes]) -> np.ndarray:
+    """Decode RLE Lossless, which has one PackBits segment per byte, most significant first.
 
-    imagecodecs' own `dicomrle_decode` trusts the offsets, and crashes if they are damaged.
+    imagecodecs' `dicomrle_decode` is avoided because it crashes on damaged segment offsets.
     """
     count, *starts = np.frombuffer(stream, "<u4", 16).tolist()
     if count != pixels.dtype.itemsize:

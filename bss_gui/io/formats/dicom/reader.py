@@ -1,4 +1,4 @@
-"""From the files that a scanner or an archive wrote to channels on one grid."""
+"""Reading DICOM files as a dataset."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ ChannelSorter = Callable[[Series, str, list[str]], list[Channel]]
 
 
 def read(files: Sequence[Path], options: LoadOptions) -> Dataset:
-    """The series that `options` names, or else the only natural set among these files."""
+    """Read the series that `options` names, or else the only plausible group of series."""
     return read_scan(scan(files), options, channels_of)
 
 
@@ -37,7 +37,7 @@ def read_scan(found: Scan, options: LoadOptions, sort: ChannelSorter) -> Dataset
         raise _nothing_to_open(found)
     series = group(found.frames)
     if len(series) == 1:
-        chosen = choice.named(series, options.series) if options.series else series
+        chosen = choice.find_series(series, options.series) if options.series else series
         return _open(chosen, series, found, options, sort)
     return _open_among(series, found, options, sort)
 
@@ -45,17 +45,18 @@ def read_scan(found: Scan, options: LoadOptions, sort: ChannelSorter) -> Dataset
 def _open_among(
     series: list[Series], found: Scan, options: LoadOptions, sort: ChannelSorter
 ) -> Dataset:
+    """Open one or more of several series, and attach the choice of series to the result."""
     sets = [] if options.series else choice.likely_sets(series, options)
     question = choice.series_choice(series, sets[0] if sets else ())
     if not options.series and len(sets) != 1:
-        raise choice.ask(f"There are {len(series)} series.", series, question)
+        raise choice.ambiguity_error(f"There are {len(series)} series.", series, question)
     try:
-        chosen = choice.named(series, options.series) if options.series else sets[0]
+        chosen = choice.find_series(series, options.series) if options.series else sets[0]
         data = _open(chosen, series, found, options, sort)
     except MissingSeries:
         raise
-    except BssError as error:  # Another choice of series may open.
-        raise choice.ask(str(error), series, question) from error
+    except BssError as error:  # Another choice of series may work, so offer them.
+        raise choice.ambiguity_error(str(error), series, question) from error
     question = replace(question, chosen=tuple(one.key for one in chosen))
     return replace(data, origin=replace(data.origin, choices=(question, *data.origin.choices)))
 
@@ -68,13 +69,13 @@ def _open(
     sort: ChannelSorter,
 ) -> Dataset:
     others = [one for one in series if one not in chosen]
-    _refuse_damage(chosen, others, found, options)
+    _check_damaged_files(chosen, others, found, options)
     notes: list[str] = []
     per_series = [
         sort(one, choice.wanted_component(one, options), notes)
         for one in tracked(chosen, "Sorting DICOM images")
     ]
-    channels, names = _joined(chosen, per_series)
+    channels, names = _join_series(chosen, per_series)
     grid = _common_grid(channels)
     stored, slopes, intercepts = read_channels(channels, notes)
     frames = (frame for channel in channels for frame in (*channel.frames, *channel.imaginary))
@@ -83,7 +84,7 @@ def _open(
     origin = Origin(
         files=tuple(used),
         format="DICOM",
-        notes=tuple(dict.fromkeys([*_remarks(chosen, grid, found), *notes])),
+        notes=tuple(dict.fromkeys([*_geometry_notes(chosen, grid, found), *notes])),
         skipped=(
             *found.skipped,
             *(f"{damage.path.name}: damaged" for damage in found.damaged),
@@ -100,20 +101,24 @@ def _open(
         affine=LPS_TO_RAS @ grid.lps,
         oriented=grid.oriented,
         channel_names=tuple(names),
-        acquisition=_record(channels),
+        acquisition=_acquisition_of(channels),
         name=_name(chosen),
         origin=origin,
     )
-    return choice.companions(chosen, options).noted_in(data)
+    return choice.other_components(chosen, options).noted_in(data)
 
 
-def _joined(
+def _join_series(
     chosen: list[Series], per_series: list[list[Channel]]
 ) -> tuple[list[Channel], list[str]]:
-    """Along their axis if the channels have one, and otherwise series by series."""
+    """Return the channels of all chosen series, and their names.
+
+    They are sorted along their axis, such as echo time, if they have one. Otherwise they follow the
+    order of the series, and are named by description, file name or series number.
+    """
     channels = [channel for members in per_series for channel in members]
     limits.check_count(len(channels), limits.MAX_CHANNELS, "channels")
-    records = order.timed([channel.frames[0] for channel in channels])
+    records = order.timed_parameters([channel.frames[0] for channel in channels])
     if axis_of(records):
         along = order_of(records) if chosen[1:] else range(len(channels))
         return [channels[i] for i in along], names_of([records[i] for i in along])
@@ -122,33 +127,36 @@ def _joined(
     by_file = contrasts_in(names_from_files(stems))
     names = []
     for one, members, contrast in zip(chosen, per_series, by_file, strict=True):
-        telling = one.tags.description if descriptions[one.tags.description] == 1 else ""
-        telling = telling or (contrast if contrast and by_file.count(contrast) == 1 else "")
-        title = (telling or f"Series {one.key}") if len(chosen) > 1 or len(members) == 1 else ""
-        for name in names_of(order.timed([channel.frames[0] for channel in members])):
+        label = one.tags.description if descriptions[one.tags.description] == 1 else ""
+        label = label or (contrast if contrast and by_file.count(contrast) == 1 else "")
+        title = (label or f"Series {one.key}") if len(chosen) > 1 or len(members) == 1 else ""
+        for name in names_of(order.timed_parameters([channel.frames[0] for channel in members])):
             names.append(", ".join(filter(None, [title, name])))
     return channels, names
 
 
-def _record(channels: list[Channel]) -> Acquisition:
-    pairs = zip(order.timed([channel.frames[0] for channel in channels]), channels, strict=True)
+def _acquisition_of(channels: list[Channel]) -> Acquisition:
+    pairs = zip(
+        order.timed_parameters([channel.frames[0] for channel in channels]), channels, strict=True
+    )
     return Acquisition(tuple(replace(p, role="magnitude") if c.imaginary else p for p, c in pairs))
 
 
 def _common_grid(channels: list[Channel]) -> Grid:
+    """The grid of the first channel, after checking that all the others lie on it."""
     grid = grid_of(channels[0].frames)
     for channel in tracked(channels, "Sorting DICOM images"):
         for frames in filter(None, (channel.frames, channel.imaginary)):
             if len(frames) != grid.n_slices:
-                grid_of(frames)  # It names the gap, if a slice is missing.
+                grid_of(frames)  # If a slice is missing, this raises an error that says where.
             check_on_grid(grid, frames)
     return grid
 
 
-def _refuse_damage(
+def _check_damaged_files(
     chosen: list[Series], others: list[Series], found: Scan, options: LoadOptions
 ) -> None:
-    """A damaged file is passed over only if it surely is no part of what is being opened."""
+    """Raise an error for a damaged file, unless it certainly belongs to another series."""
     uids = {one.tags.uid for one in chosen}
     for damage in found.damaged:
         if damage.series_uid is None:
@@ -161,21 +169,22 @@ def _refuse_damage(
             raise BssError(damage.message)
 
 
-def _remarks(chosen: list[Series], grid: Grid, found: Scan) -> list[str]:
-    remarks = []
+def _geometry_notes(chosen: list[Series], grid: Grid, found: Scan) -> list[str]:
+    """Tell the user what had to be assumed about the geometry, and if the patients differ."""
+    notes = []
     for one in chosen:
         if (layout := found.mosaics.get(one.tags.uid)) and layout.direction is None:
-            remarks.append(
+            notes.append(
                 "The mosaic's Siemens header was removed, so its slices are taken to run along "
                 "the normal. Check that the volume is not mirrored."
             )
     if len({one.tags.patient for one in chosen}) > 1:
-        remarks.append("These series do not all name the same patient.")
+        notes.append("These series do not all name the same patient.")
     if not grid.oriented:
-        remarks.append("The files give no position in the patient, so directions are unknown.")
+        notes.append("The files give no position in the patient, so directions are unknown.")
     if not grid.first.plane.spacing:
-        remarks.append("The files give no pixel size, so it is taken as 1 mm.")
-    return remarks
+        notes.append("The files give no pixel size, so it is taken as 1 mm.")
+    return notes
 
 
 def _name(chosen: list[Series]) -> str:

@@ -1,4 +1,4 @@
-"""One pass over the headers, which sorts files into frames, other things and damaged images."""
+"""One pass over the headers of all files, which finds the frames and the files to skip."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -19,53 +19,57 @@ from bss_gui.io.formats.dicom.pixels import locate
 from bss_gui.io.formats.dicom.tags import Header, number, read_header
 
 _DICOM_SUFFIXES = (".dcm", ".ima", ".dicom")
-_COPY_AGAIN = "Copy it from its source again, or move it away if it is not part of the series."
+_COPY_ADVICE = "Copy it from its source again, or move it away if it is not part of the series."
 
 HeaderReader = Callable[[Path, Callable[[], None]], Header | None]
 
 
-class Damage(NamedTuple):
+class DamagedFile(NamedTuple):
     path: Path
-    series_uid: str | None  # None if the header does not get that far.
+    series_uid: str | None  # None if the header is damaged before this attribute.
     message: str
 
 
 @dataclass
 class Scan:
+    """The frames found so far, the files that are not images, and the damaged files."""
+
     read_header: HeaderReader
     frames: list[Frame] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    damaged: list[Damage] = field(default_factory=list)
+    damaged: list[DamagedFile] = field(default_factory=list)
     mosaics: dict[str, mosaic.MosaicLayout] = field(default_factory=dict)  # By series UID.
     _first_copies: dict[tuple, Path] = field(default_factory=dict)
 
     def add(self, path: Path, report: Callable[[], None]) -> None:
+        """Read one header. Damage is recorded, not raised, since the file may not be needed."""
         header = None
         try:
             header = None if path.name.startswith("._") else self.read_header(path, report)
-            if reason := _why_no_image(path, header):
+            if reason := _reason_to_skip(path, header):
                 self.skipped.append(f"{path.name}: {reason}")
             elif header:
                 self._add_image(path, header)
         except BssError as error:
-            self._add_damage(path, header, f"{error} {_COPY_AGAIN * ('cut short' in str(error))}")
+            self._add_damage(path, header, f"{error} {_COPY_ADVICE * ('cut short' in str(error))}")
         except OSError as error:
             cause = error.strerror or "it is damaged"
-            self._add_damage(path, header, f"{path.name} cannot be read: {cause}. {_COPY_AGAIN}")
-        except Exception as error:  # pydicom's texts may quote the patient.
+            self._add_damage(path, header, f"{path.name} cannot be read: {cause}. {_COPY_ADVICE}")
+        # pydicom's message is not shown, since it may quote patient details.
+        except Exception as error:
             if is_program_fault(error):
                 raise
-            self._add_damage(path, header, f"The header of {path.name} is damaged. {_COPY_AGAIN}")
+            self._add_damage(path, header, f"The header of {path.name} is damaged. {_COPY_ADVICE}")
 
     def _add_damage(self, path: Path, header: Header | None, message: str) -> None:
         known = header and "Rows" in header.tags
         series_uid = header.tags.get("SeriesInstanceUID") if header and known else None
-        self.damaged.append(Damage(path, series_uid, message.strip()))
+        self.damaged.append(DamagedFile(path, series_uid, message.strip()))
 
     def _add_image(self, path: Path, header: Header) -> None:
         frames = list(frames_of(header, locate(path, header)))
         first, file = frames[0], frames[0].file
-        # Careless anonymisers give all files one UID, so the UID alone does not mark a copy.
+        # Some anonymisers give all files the same UID, so the UID alone does not identify a copy.
         identity = (file.sop_uid, file.series, file.instance, first[1:])
         if file.sop_uid and (original := self._first_copies.setdefault(identity, path)) != path:
             self.skipped.append(f"{path.name}: a copy of {original.name}")
@@ -82,17 +86,19 @@ class Scan:
 def scan(files: Sequence[Path], header_reader: HeaderReader = read_header) -> Scan:
     limits.check_count(len(files), limits.MAX_FILES, "files")
     found = Scan(header_reader)
-    with warnings.catch_warnings(action="ignore"):  # pydicom remarks on every bent rule.
+    # pydicom warns of harmless deviations from the standard.
+    with warnings.catch_warnings(action="ignore"):
         for done, path in enumerate(files):
             found.add(path, partial(report_progress, done / len(files), "Reading DICOM headers"))
     return found
 
 
-def _why_no_image(path: Path, header: Header | None) -> str:
+def _reason_to_skip(path: Path, header: Header | None) -> str:
+    """Why the file is not a greyscale DICOM image, or "" if it is one."""
     if header is None:
         named_as_dicom = path.suffix.lower() in _DICOM_SUFFIXES and not path.name.startswith("._")
         if named_as_dicom and path.stat().st_size < 132:
-            raise BssError(f"{path.name} is cut short: it is all but empty.")
+            raise BssError(f"{path.name} is cut short: it is almost empty.")
         return "not DICOM"
     if header.sop_class == uid.SegmentationStorage:
         return "a segmentation"
@@ -106,6 +112,7 @@ def _why_no_image(path: Path, header: Header | None) -> str:
 
 @lru_cache
 def _should_hold_pixels(sop_class: str) -> bool:
+    """Whether the SOP class is that of an image. A missing or truncated UID counts as one."""
     name = uid.UID(sop_class).name
     cut_off = not sop_class or (name == sop_class and uid.MRImageStorage.startswith(sop_class))
     return cut_off or "Image Storage" in name or sop_class == uid.ParametricMapStorage

@@ -1,4 +1,4 @@
-"""Grouping frames into series, and finding the sets of series that belong together."""
+"""Grouping DICOM frames into series, and finding the series that belong together."""
 
 import math
 from collections import Counter, defaultdict
@@ -15,16 +15,19 @@ from bss_gui.io.channels.roles import component_of, traces
 from bss_gui.io.formats.dicom.frames import Frame, SeriesTags, Vector, normal_of
 from bss_gui.io.formats.dicom.grid import by_slice
 
-_SAME_PLANE = math.cos(math.radians(5))  # Less tilt than this is a fault, not another stack.
+# Frames that are tilted by less than 5° are one stack with a geometry error, not two stacks.
+_MIN_PARALLEL_COSINE = math.cos(math.radians(5))
 _PLANES = ("sagittal", "coronal", "axial")
 _LOCALISER_WORDS = ("localizer", "localiser", "scout", "survey")
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
+    """The frames of one DICOM series that share an orientation and are of one kind."""
+
     key: str  # The series number, with .1, .2 … if several share it.
     frames: Sequence[Frame]
-    instances: frozenset[int]  # Of all files with this UID, in any plane.
+    instances: frozenset[int]  # The instance numbers of all files with this series UID.
     n_planes: int
 
     @property
@@ -41,14 +44,14 @@ class Series:
 
     @property
     def components(self) -> list[str]:
-        """Those that can be opened, the default first."""
+        """The components that can be opened, such as magnitude and phase, the default first."""
         stored = self.stored_components
         computed = {"magnitude"} if stored >= {"real", "imaginary"} else set()
         return [component for component in COMPONENTS if component in stored | computed]
 
     @cached_property
     def slices(self) -> list[list[Frame]]:
-        """The frames of one component at each position."""
+        """The frames of the first stored component, grouped by slice position."""
         component = next(name for name in COMPONENTS if name in self.stored_components)
         return by_slice([f for f in self.frames if component_of(f.parameters.role) == component])
 
@@ -83,14 +86,17 @@ class Series:
 
 
 def group(frames: Sequence[Frame]) -> list[Series]:
-    """By series number. A series in several planes, or with fitted maps, comes apart."""
+    """Group frames into series, sorted by number.
+
+    A series is split if it has several orientations, or holds maps that the scanner fitted.
+    """
     by_uid = defaultdict(list)
     for frame in frames:
         by_uid[frame.file.series.number, frame.file.series.uid].append(frame)
     found = []
     for (number, _), members in sorted(by_uid.items()):
         instances = frozenset(f.file.instance for f in members if f.file.instance is not None)
-        parts = _parts(members)
+        parts = _split_by_plane(members)
         n_planes = len({plane for plane, _ in parts})
         found += [(number, part, instances, n_planes) for part in parts.values()]
     totals, seen = Counter(number for number, *_ in found), Counter[int]()
@@ -102,17 +108,25 @@ def group(frames: Sequence[Frame]) -> list[Series]:
     return series
 
 
-def natural_sets(series: Sequence[Series]) -> list[list[Series]]:
-    """Each measurement that was saved as several series, and each other series with channels."""
+def related_series(series: Sequence[Series]) -> list[list[Series]]:
+    """The groups of series that could each be one dataset.
+
+    A group is either a single series with several channels, or an acquisition that was saved as
+    several series, such as one for each echo or time point. Localisers are left out.
+    """
     usable = [one for one in series if not one.is_localiser]
-    sets = [[usable[index] for index in found] for found in measurements([*map(_step, usable)])]
+    sets = [
+        [usable[index] for index in found]
+        for found in measurements([*map(_acquisition_step, usable)])
+    ]
     joined = {one for members in sets for one in members}
     sets = [[one] for one in usable if one.n_channels > 1 and one not in joined] + sets
-    # Subtractions, fitted maps and our own exports do not compete with what they came from.
+    # Subtractions, fitted maps and exported maps are candidates only if there is nothing else.
     return [members for members in sets if not members[0].is_derived] or sets
 
 
-def _parts(frames: Sequence[Frame]) -> dict[tuple, list[Frame]]:
+def _split_by_plane(frames: Sequence[Frame]) -> dict[tuple, list[Frame]]:
+    """Group frames by their orientation and by the kind of fitted map, if they are one."""
     planes: dict[Vector | None, Vector] = {None: ()}
     for orientation in sorted({frame.plane.orientation or () for frame in frames} - {()}):
         near = (known for known in planes.values() if known and _parallel(known, orientation))
@@ -125,20 +139,21 @@ def _parts(frames: Sequence[Frame]) -> dict[tuple, list[Frame]]:
 
 def _parallel(one: Vector, other: Vector) -> bool:
     cosines = np.multiply(one, other).reshape(2, 3).sum(axis=1)
-    return bool(cosines.min() > _SAME_PLANE)
+    return bool(cosines.min() > _MIN_PARALLEL_COSINE)
 
 
 def _with_derived_marked(frames: list[Frame]) -> list[Frame]:
-    """Some scanners append a trace or a mean to the images that it was computed from."""
+    """Mark the trace or mean images that some scanners append to a series as derived."""
     kinds = list({frame.parameters for frame in frames})
     means = {kind for kind, is_trace in zip(kinds, traces(kinds), strict=True) if is_trace}
     has_originals = any(frame.image_type.startswith("ORIGINAL") for frame in frames)
 
     def marked(frame: Frame) -> Frame:
         own = frame.parameters
-        if means and own in means and frame.file.series.is_ge:  # So GE writes its b = 0 images.
+        # GE writes its b = 0 images with the series' b-value and no gradient direction.
+        if means and own in means and frame.file.series.is_ge:
             return frame._replace(parameters=replace(own, b_value=0.0, direction=None))
-        # Scanners also call trace-weighted and Dixon images derived, and those are the data.
+        # Scanners also mark trace-weighted and Dixon images as derived, but those are wanted.
         appended = frame.image_type.startswith("DERIVED") and not (own.b_value or own.contrast)
         if own.role == "magnitude" and ((means and own in means) or (has_originals and appended)):
             return frame._replace(parameters=replace(own, role="derived"))
@@ -147,8 +162,12 @@ def _with_derived_marked(frames: list[Frame]) -> list[Frame]:
     return [marked(frame) for frame in frames]
 
 
-def _step(series: Series) -> Step:
-    """Positions are left out, so that a repeat with a lost slice is refused and not dropped."""
+def _acquisition_step(series: Series) -> Step:
+    """Summarise a series for `grouping.measurements`, which finds related series.
+
+    Slice positions are left out, so that a repetition with a missing slice causes an error later
+    instead of being silently dropped.
+    """
     first, tags = series.slices[0][0], series.tags
     axes = np.abs(np.reshape(first.plane.orientation or [0] * 6, (2, 3))).argmax(axis=1)
     # A b = 0 image is marked as original, and the trace images that go with it as derived.
@@ -160,5 +179,5 @@ def _step(series: Series) -> Step:
         replace(frame.parameters, time=(frame.clock or 0) + (frame.trigger or 0))
         for frame in series.slices[0]
     ]
-    # The maps of one export are each described by their own name.
+    # Exported maps each have their own description, so it must not keep them apart.
     return Step(protocol, "" if tags.is_map else tags.description, channels)

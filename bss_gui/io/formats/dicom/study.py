@@ -1,4 +1,4 @@
-"""What an export needs in order to join the study that the input came from."""
+"""The patient and study attributes of DICOM input, which a DICOM export copies."""
 
 import warnings
 from collections.abc import Sequence
@@ -12,23 +12,24 @@ from bss_gui.io.faults import is_program_fault
 from bss_gui.io.formats.dicom.frames import Frame, ImageFile
 
 HEADER_KEY = "dicom_study"
-_AFTER_STUDY_GROUPS = 0x5000_0000
+_AFTER_STUDY_GROUPS = 0x5000_0000  # Curves, overlays, functional groups and pixels start here.
 
 
 @dataclass(frozen=True, eq=False)
 class InputStudy:
-    header: pydicom.Dataset = field(repr=False)  # It names the patient.
+    # It identifies the patient, so it is never printed.
+    header: pydicom.Dataset = field(repr=False)
     thickness: float | None
     files: Sequence[ImageFile] = field(repr=False)
 
 
 def study_of(first: Frame, files: Sequence[ImageFile]) -> InputStudy:
-    """Kept from the time of loading, since the disc or share may be gone by the export."""
+    """Read the header of the first frame. It is kept because the files may be gone at export."""
     path = first.file.pixels.path
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             header = read_partial(file, lambda tag, *_: tag > _AFTER_STUDY_GROUPS, force=True)
-    except Exception as error:  # pydicom raises many kinds.
+    except Exception as error:  # pydicom raises many types of exception for damaged files.
         if is_program_fault(error):
             raise
         raise BssError(f"The header of {path.name} is damaged. Copy it again.") from error

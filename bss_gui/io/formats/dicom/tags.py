@@ -1,7 +1,10 @@
-"""The few tags that sorting needs, taken from a file in one pass.
+"""Reading the DICOM tags that are needed to sort images, in one pass over a file's header.
 
-pydicom splits the file into elements. Its general conversion of their values costs more than
-the splitting, so the plain numbers and strings wanted here are converted directly.
+pydicom splits the file into elements. Its general conversion of values takes longer than the
+splitting, so the plain numbers and strings that are needed here are converted directly.
+
+The private tags follow dcm2niix's documentation. A private element belongs to the creator that
+reserved its block, and an archive may move a block to another number.
 """
 
 import io
@@ -21,10 +24,8 @@ from pydicom.filereader import data_element_generator, read_dataset
 from pydicom.tag import Tag
 from pydicom.values import convert_SQ
 
-from bss_gui.io.formats.dicom import private
-
 Tags = dict[str, Any]
-"""By keyword: a string, or a tuple of floats. Empty elements are left out."""
+"""Values by DICOM keyword, as strings or tuples of floats. Empty elements are left out."""
 
 _STANDARD = """
     ImageType FrameType SOPClassUID SOPInstanceUID SeriesInstanceUID SeriesNumber SeriesDescription
@@ -50,19 +51,78 @@ _NESTING = """
 _META: dict[Any, str] = {0x00020002: "MediaStorageSOPClassUID", 0x00020010: "TransferSyntaxUID"}
 _PER_FRAME = Tag("PerFrameFunctionalGroupsSequence")
 _PIXELS = {0x7FE00008: "f4", 0x7FE00009: "f8", 0x7FE00010: ""}
-_SMALL_FILE = 1 << 20
+_MAX_IN_MEMORY_BYTES = 1 << 20
 _BINARY = {"US": "H", "SS": "h", "UL": "L", "SL": "l", "FL": "f", "FD": "d"}
+
+# By the start of the private creator: each element's usual tag, its name, and its value
+# representation (VR).
+_PRIVATE = {
+    "SIEMENS MR HEADER": {
+        0x0019100A: ("SiemensMosaicCount", "US"),
+        0x0019100C: ("SiemensBValue", "IS"),
+        0x0019100D: ("SiemensDirectionality", "CS"),
+        0x0019100E: ("SiemensDirection", "FD"),
+    },
+    "SIEMENS CSA HEADER": {0x00291010: ("SiemensImageHeader", "OB")},
+    "GEMS_ACQU": {
+        0x001910A2: ("GeRunNumber", "SL"),
+        0x001910BB: ("GeDirectionX", "DS"),
+        0x001910BC: ("GeDirectionY", "DS"),
+        0x001910BD: ("GeDirectionZ", "DS"),
+    },
+    "GEMS_PARM": {0x0043102F: ("GeComponent", "SS"), 0x00431039: ("GeBValue", "IS")},
+    "PHILIPS IMAGING DD 001": {
+        0x20011003: ("PhilipsBValue", "FL"),
+        0x20011004: ("PhilipsDirectionality", "CS"),
+        0x20011008: ("PhilipsPhaseNumber", "IS"),
+    },
+    "PHILIPS MR IMAGING DD 001": {
+        0x2005100E: ("PhilipsScaleSlope", "FL"),
+        0x200510B0: ("PhilipsDirectionX", "FL"),
+        0x200510B1: ("PhilipsDirectionY", "FL"),
+        0x200510B2: ("PhilipsDirectionZ", "FL"),
+    },
+    "PHILIPS MR IMAGING DD 005": {
+        0x2005140F: ("PhilipsFrame", "SQ"),
+        0x20051412: ("PhilipsBNumber", "IS"),
+        0x20051413: ("PhilipsDirectionNumber", "IS"),
+        0x20051429: ("PhilipsLabelType", "CS"),
+    },
+    "PHILIPS MR IMAGING DD 006": {0x20051596: ("PhilipsDiffusionOrder", "IS")},
+    "IMAGE PRIVATE HEADER": {
+        0x00651009: ("UihBValue", "FD"),
+        0x00651037: ("UihDirection", "FD"),
+        0x00651051: ("UihTiles", "SQ"),
+    },
+}
+_BY_USUAL_TAG = {tag: known for tags in _PRIVATE.values() for tag, known in tags.items()}
+_USUAL_BLOCKS = range(0x10, 0x17)  # Looking for each tag in all 240 possible blocks would be slow.
+
+# The group and the offset within the block of each private tag.
+_PRIVATE_OFFSETS = {tag & 0xFFFF00FF for tag in _BY_USUAL_TAG}
+_GROUPS = {tag & 0xFFFF0000 for tag in _PRIVATE_OFFSETS}
+# Classic files have this sequence too, but it only repeats their other tags.
+_PER_FRAME_ONLY = 0x2005000F
+_USUAL_TAGS = [
+    *(group | block for group in _GROUPS for block in _USUAL_BLOCKS),
+    *(
+        place | block << 8
+        for place in _PRIVATE_OFFSETS - {_PER_FRAME_ONLY}
+        for block in _USUAL_BLOCKS
+    ),
+]
+_UNUSUAL_CREATORS = {group | block for group in _GROUPS for block in range(_USUAL_BLOCKS.stop, 256)}
 
 _KNOWN = {int(Tag(name)): (name, dictionary_VR(name)) for name in _STANDARD.split()}
 _NESTED = {int(Tag(name)) for name in _NESTING.split()}
-_WATCHED = {*_PIXELS, *private.UNUSUAL_CREATORS}
-_WANTED: list[Any] = [*_KNOWN, *_NESTED, *private.USUAL_TAGS, int(_PER_FRAME)]
+_WATCHED = {*_PIXELS, *_UNUSUAL_CREATORS}
+_WANTED: list[Any] = [*_KNOWN, *_NESTED, *_USUAL_TAGS, int(_PER_FRAME)]
 
 
 class PixelElement(NamedTuple):
     offset: int
     length: int
-    float_type: str  # Empty for whole numbers.
+    float_type: str  # The NumPy type of floating-point pixels, or empty for integers.
 
 
 class Header(NamedTuple):
@@ -73,8 +133,8 @@ class Header(NamedTuple):
     pixels: PixelElement | None
 
 
-class _Reporting(io.FileIO):
-    """Reports as it is read, since the header of one enhanced file can take seconds."""
+class _ProgressFile(io.FileIO):
+    """A file that reports progress on each read, since an enhanced header can take seconds."""
 
     def __init__(self, path: Path, report: Callable[[], None]) -> None:
         super().__init__(path)
@@ -86,7 +146,7 @@ class _Reporting(io.FileIO):
 
 
 def read_header(path: Path, report: Callable[[], None]) -> Header | None:
-    """None if the file is not DICOM. A broken header raises whatever pydicom raises."""
+    """Returns None if the file is not DICOM. For a damaged header, pydicom's error is raised."""
     with _open(path, report) as file:
         start = file.read(132)
         # Old files have no preamble, and start with an early element of group 2 or 8.
@@ -94,7 +154,7 @@ def read_header(path: Path, report: Callable[[], None]) -> Header | None:
         if start[128:] != b"DICM" and not bare:
             return None
         file.seek(132 * (start[128:] == b"DICM"))
-        meta = _meta(file)
+        meta = _file_meta(file)
         syntax = meta.get("TransferSyntaxUID", "")
         dataset, pixels = _parse(file, syntax)
     tags = _flatten(dataset)
@@ -107,19 +167,20 @@ def read_header(path: Path, report: Callable[[], None]) -> Header | None:
 
 
 def _open(path: Path, report: Callable[[], None]) -> BinaryIO:
-    """pydicom asks for its place at every element, which is a system call unless in memory."""
-    file = _Reporting(path, report)
-    if os.fstat(file.fileno()).st_size > _SMALL_FILE:
+    """Small files are read into memory, because pydicom calls `tell` for every element."""
+    file = _ProgressFile(path, report)
+    if os.fstat(file.fileno()).st_size > _MAX_IN_MEMORY_BYTES:
         return io.BufferedReader(file, 1 << 15)
     with file:
         report()
         return io.BytesIO(file.readall())
 
 
-def _meta(file: BinaryIO) -> dict[str, str]:
-    """The two UIDs that are needed of group 2, without the cost of building a data set."""
+def _file_meta(file: BinaryIO) -> dict[str, str]:
+    """The SOP class and transfer syntax from the file meta group, without building a Dataset."""
     start = file.tell()
-    is_implicit = not file.read(6)[4:].isupper()  # Against the rules, some files have no VR here.
+    # Some files use implicit VR here, although the standard forbids it.
+    is_implicit = not file.read(6)[4:].isupper()
     file.seek(start)
     elements = data_element_generator(file, is_implicit, True, _past_meta, specific_tags=[*_META])
     return {_META[e.tag]: bytes(e.value or b"").decode("latin-1").strip(" \0") for e in elements}
@@ -130,6 +191,10 @@ def _past_meta(tag: int, vr: str | None, length: int) -> bool:
 
 
 def _parse(file: BinaryIO, syntax: str) -> tuple[Dataset, PixelElement | None]:
+    """Parse up to the pixel data, and return the elements and where the pixel data starts.
+
+    Only the wanted tags are kept. If a private block is at an unusual number, all tags are read.
+    """
     found, unusual_blocks = [], []
 
     def at_pixels(tag: int, vr: str | None, length: int) -> bool:
@@ -163,14 +228,23 @@ def _flatten(dataset: Dataset) -> Tags:
         elif tag in _NESTED:
             items = dataset[tag].value
             tags.update(_flatten(items[0]) if isinstance(items, Sequence) and items else {})
-        elif tag & 0xFFFF00FF in private.PLACES and tag & 0xFF00:
+        elif tag & 0xFFFF00FF in _PRIVATE_OFFSETS and tag & 0xFF00:
             creator = elements.get(tag & 0xFFFF0000 | tag >> 8 & 0xFF)
             tags.update(_private_tags(dataset, element, creator))
     return {name: value for name, value in tags.items() if value}
 
 
+@lru_cache(maxsize=1024)
+def _private_meaning(tag: int, creator: str | None) -> tuple[str, str] | None:
+    """The name and VR of a private tag. Without a creator, its usual block is assumed."""
+    if not creator:
+        return _BY_USUAL_TAG.get(tag)
+    own = next((tags for name, tags in _PRIVATE.items() if creator.upper().startswith(name)), {})
+    return next((known for usual, known in own.items() if not (usual ^ tag) & 0xFFFF00FF), None)
+
+
 def _private_tags(dataset: Dataset, element: Any, creator: Any) -> Tags:
-    known = private.meaning(int(element.tag), creator and _value(dataset, creator, "LO"))
+    known = _private_meaning(int(element.tag), creator and _value(dataset, creator, "LO"))
     if known is None:
         return {}
     name, vr = known
@@ -181,7 +255,8 @@ def _private_tags(dataset: Dataset, element: Any, creator: Any) -> Tags:
         if isinstance(items, bytes):  # Archives that do not know the tag pass it on as bytes.
             items = convert_SQ(items, element.VR != "SQ", element.is_little_endian)
         inner = [_flatten(item) for item in items]
-    except (ValueError, struct.error):  # Anonymisers overwrite private tags with anything.
+    # Anonymisers may overwrite private tags with arbitrary values.
+    except (ValueError, struct.error):
         return {}
     if name == "PhilipsFrame":  # Its copies of standard tags follow other conventions.
         return {key: v for item in inner[:1] for key, v in item.items() if "Philips" in key}
@@ -211,7 +286,7 @@ def _numbers(raw: bytes, vr: str, little_endian: bool) -> tuple[float, ...]:
 
 
 def number(tags: Tags, *names: str, default: Any = None) -> Any:
-    """The first number of the first of these tags that is there."""
+    """The first value of the first of these tags that is present, or else the default."""
     for name in names:
         if name in tags:
             return tags[name][0]

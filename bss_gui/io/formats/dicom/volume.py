@@ -1,4 +1,4 @@
-"""Filling the array: stored values with their slopes, and thumbnails."""
+"""Reading the pixels of sorted DICOM frames into one array, with their scale factors."""
 
 import warnings
 from collections import defaultdict
@@ -16,7 +16,7 @@ from bss_gui.core.progress import report_progress, tracked
 from bss_gui.io.formats.dicom.channels import Channel
 from bss_gui.io.formats.dicom.frames import Frame, frames_of
 from bss_gui.io.formats.dicom.grid import check_position
-from bss_gui.io.formats.dicom.mosaic import cut
+from bss_gui.io.formats.dicom.mosaic import crop_tile
 from bss_gui.io.formats.dicom.pixels import Pixels, locate, read_frames
 from bss_gui.io.formats.dicom.study import HEADER_KEY, study_of
 from bss_gui.io.formats.dicom.tags import read_header
@@ -30,7 +30,11 @@ Volumes = Sequence[Sequence[Frame]]
 def read_channels(
     channels: Sequence[Channel], notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
-    """The stored values, and slopes and intercepts as (channels, slices) where they matter."""
+    """Return the stored values (channels, slices, rows, columns), slopes and intercepts.
+
+    The slopes and intercepts are (channels, slices), or None if they would change nothing. Remarks
+    on the scaling are appended to `notes`.
+    """
     volumes = [channel.frames for channel in channels]
     frames = [frame for channel in channels for frame in (*channel.frames, *channel.imaginary)]
     philips = all(frame.philips_slope for frame in frames)
@@ -43,15 +47,15 @@ def read_channels(
         notes.append("The rescale slope differs between images, and each image's own was used.")
     if any(channel.imaginary for channel in channels):
         return _magnitudes(channels, philips), None, None
-    slopes, intercepts = _scales(volumes, philips)
-    stored = _stored(volumes)
+    slopes, intercepts = _scale_factors(volumes, philips)
+    stored = _read_stored(volumes)
     return stored, slopes if (slopes != 1).any() else None, intercepts if intercepts.any() else None
 
 
 def blocks_of(channel: Channel) -> tuple[Block, ...]:
     """The file, frame and tile of each slice of a channel."""
     return tuple(
-        Block(frame.file.pixels.path, frame.place, frame.tile, is_imaginary)
+        Block(frame.file.pixels.path, frame.number, frame.tile, is_imaginary)
         for frames, is_imaginary in ((channel.frames, False), (channel.imaginary, True))
         for frame in frames
     )
@@ -65,7 +69,8 @@ def read_blocks(
     Returns the stored values (channels, slices, rows, columns) and the header for the writer.
     """
     files = list(dict.fromkeys(block.file for channel in blocks for block in channel))
-    with warnings.catch_warnings(action="ignore"):  # pydicom warns of every deviation.
+    # pydicom warns of harmless deviations from the standard.
+    with warnings.catch_warnings(action="ignore"):
         frames = {file: _frames_in(file, done / len(files)) for done, file in enumerate(files)}
 
     def frame_at(block: Block) -> Frame:
@@ -96,39 +101,43 @@ def _frames_in(path: Path, fraction_done: float) -> list[Frame]:
 
 
 def thumbnail(frame: Frame) -> np.ndarray | None:
-    """A small picture with square pixels, or None if the file is damaged."""
+    """A small preview image with square pixels, or None if the file is damaged."""
     try:
-        picture = _stored([[frame]])[0, 0]
+        image = _read_stored([[frame]])[0, 0]
     except BssError:
         return None
-    extent = np.multiply(picture.shape, frame.plane.spacing or 1)
+    extent = np.multiply(image.shape, frame.plane.spacing or 1)
     counts = np.ceil(extent / extent.max() * THUMBNAIL_SIZE).astype(int)
-    picks = [np.arange(n) * size // n for n, size in zip(counts, picture.shape, strict=True)]
-    return picture[np.ix_(*picks)].astype(np.float32)
+    picks = [np.arange(n) * size // n for n, size in zip(counts, image.shape, strict=True)]
+    return image[np.ix_(*picks)].astype(np.float32)
 
 
-def _empty(volumes: Volumes, dtype: np.dtype) -> np.ndarray:
+def _allocate(volumes: Volumes, dtype: np.dtype) -> np.ndarray:
     shape = len(volumes), len(volumes[0]), *volumes[0][0].plane.shape
     return allocate(shape, dtype, "The series")
 
 
-def _stored(volumes: Volumes) -> np.ndarray:
-    places: dict[Pixels, dict[int, list]] = defaultdict(lambda: defaultdict(list))
+def _read_stored(volumes: Volumes) -> np.ndarray:
+    """Read the frames of each volume. Each file is opened once, and each frame decoded once."""
+    targets: dict[Pixels, dict[int, list]] = defaultdict(lambda: defaultdict(list))
     for channel, frames in enumerate(volumes):
-        for height, frame in enumerate(frames):
-            places[frame.file.pixels][frame.place].append((channel, height, frame))
-    stored = _empty(volumes, np.result_type(*{pixels.dtype.newbyteorder("=") for pixels in places}))
-    done, total = 0, sum(map(len, places.values()))
-    for pixels, wanted in places.items():
-        for index, picture in read_frames(pixels, wanted):
+        for slice_index, frame in enumerate(frames):
+            targets[frame.file.pixels][frame.number].append((channel, slice_index, frame))
+    stored = _allocate(
+        volumes, np.result_type(*{pixels.dtype.newbyteorder("=") for pixels in targets})
+    )
+    done, total = 0, sum(map(len, targets.values()))
+    for pixels, wanted in targets.items():
+        for index, image in read_frames(pixels, wanted):
             report_progress(done / total, "Reading DICOM images")
             done += 1
-            for channel, height, frame in wanted[index]:
-                stored[channel, height] = cut(picture, frame)
+            for channel, slice_index, frame in wanted[index]:
+                stored[channel, slice_index] = crop_tile(image, frame)
     return stored
 
 
-def _scales(volumes: Volumes, philips: bool) -> tuple[np.ndarray, np.ndarray]:
+def _scale_factors(volumes: Volumes, philips: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes and intercepts (volumes, slices), to floating-point values if `philips`."""
     table = np.array(
         [[(f.slope, f.intercept, f.philips_slope or 1) for f in frames] for frames in volumes]
     )
@@ -138,10 +147,11 @@ def _scales(volumes: Volumes, philips: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _magnitudes(channels: Sequence[Channel], philips: bool) -> np.ndarray:
-    values = _empty([channel.frames for channel in channels], np.dtype(np.float32))
+    """Compute calibrated float32 magnitudes from real and imaginary frames."""
+    values = _allocate([channel.frames for channel in channels], np.dtype(np.float32))
     for index, channel in enumerate(tracked(channels)):
         parts = [frames for frames in (channel.frames, channel.imaginary) if frames]
-        slopes, intercepts = (scale[..., None, None] for scale in _scales(parts, philips))
-        stored = _stored(parts)
+        slopes, intercepts = (scale[..., None, None] for scale in _scale_factors(parts, philips))
+        stored = _read_stored(parts)
         values[index] = np.hypot.reduce(stored * slopes + intercepts)
     return values

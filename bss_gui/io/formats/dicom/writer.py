@@ -1,4 +1,4 @@
-"""Source maps as DICOM Parametric Maps in the study of their input."""
+"""Writing maps as DICOM Parametric Maps that belong to the study of their input."""
 
 import re
 import warnings
@@ -21,7 +21,7 @@ from bss_gui.io.formats.dicom.grid import LPS_TO_RAS
 from bss_gui.io.formats.dicom.study import HEADER_KEY, InputStudy
 
 FIRST_SERIES_NUMBER = 9001
-_MEASURED_OFFSET = 100  # Measured maps go into the same study as the sources.
+_MEASURED_OFFSET = 100  # It keeps the series numbers of measured maps apart from those of sources.
 _PROGRAM = "BSS GUI"
 _MAY_BE_EMPTY = """
     PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime
@@ -32,7 +32,7 @@ _MAY_BE_EMPTY = """
 def write(
     maps: np.ndarray, names: Sequence[str], data: Dataset, folder: Path, units: Sequence[str] = ()
 ) -> None:
-    """One float32 file, and one series, for each of `maps` (n, slices, rows, columns)."""
+    """Write each of `maps` (n, slices, rows, columns) as one float32 file and series."""
     study = data.origin.header.get(HEADER_KEY)
     if study is None or data.affine is None:
         raise BssError(
@@ -45,8 +45,9 @@ def write(
             "Export as NIfTI or TIFF instead."
         )
     lps, digits = LPS_TO_RAS @ data.affine, len(str(len(maps)))
-    with warnings.catch_warnings(action="ignore"):  # About values copied from the input.
-        source = _source(study, lps, data.grid)
+    # These are about values that were copied from the input.
+    with warnings.catch_warnings(action="ignore"):
+        source = _reference_image(study, lps, data.grid)
         for index, values in enumerate(tracked(list(maps), "Writing DICOM")):
             unit = units[index] if units else ""
             image = _parametric_map(values, names[index], unit, index, source, lps)
@@ -56,8 +57,8 @@ def write(
             image.save_as(path, enforce_file_format=True)
 
 
-def _source(study: InputStudy, lps: np.ndarray, grid: tuple[int, ...]) -> pydicom.Dataset:
-    """The input's patient and study as one plain slice, whatever kind of file they came in."""
+def _reference_image(study: InputStudy, lps: np.ndarray, grid: tuple[int, ...]) -> pydicom.Dataset:
+    """A single-slice MR header with the input's patient and study, for highdicom to copy from."""
     source = pydicom.Dataset()
     for tag in study.header.keys():  # noqa: SIM118 (iterating would convert private elements)
         if not tag.is_private and tag.group in (0x08, 0x10, 0x12, 0x20, 0x32, 0x38):
@@ -127,12 +128,13 @@ def _parametric_map(
 
 
 def _unit_code(unit: str) -> Code:
+    """The UCUM code of a unit."""
     ucum = unit.replace("²", "2").replace("mM", "mmol/l").replace("100 ml", "(100.ml)")
     return Code(ucum.replace(" ", ".").removeprefix("1") or "1", "UCUM", unit or "no units")
 
 
 def _describe(image: pydicom.Dataset, name: str, study: InputStudy) -> None:
-    """Name the map, and refer to the real input files in place of the stand-in slice."""
+    """Name the map, and make it refer to the real input files instead of the reference image."""
     image.SeriesDescription = image.ContentDescription = _text(name)
     for groups in (*image.SharedFunctionalGroupsSequence, *image.PerFrameFunctionalGroupsSequence):
         groups.pop("DerivationImageSequence", None)
@@ -146,7 +148,7 @@ def _describe(image: pydicom.Dataset, name: str, study: InputStudy) -> None:
             by_series[file.series.uid].append(reference)
     image.pop("SourceImageSequence", None)
     image.pop("ReferencedSeriesSequence", None)
-    # Empty says that the side is unknown, which the standard allows where absence is an error.
+    # An empty value means that the side is unknown. Leaving the attribute out would be invalid.
     image.Laterality = side if (side := study.header.get("Laterality")) in ("L", "R") else None
     if not by_series:
         return
@@ -176,11 +178,11 @@ def _item(**values: object) -> pydicom.Dataset:
 
 
 def _decimals(numbers: Iterable[float]) -> list[float]:
-    """Short enough for DICOM's 16 characters."""
+    """Round numbers so that they fit the 16 characters of a DICOM decimal string."""
     return [float(f"{number:.9g}") for number in numbers]
 
 
 def _text(name: str) -> str:
-    """At most 64 bytes, and without the backslash that separates values."""
+    """Make a valid DICOM long string: at most 64 bytes, and without backslashes."""
     plain = "".join(filter(str.isprintable, name)).replace("\\", "/")
     return plain.encode()[:64].decode(errors="ignore")

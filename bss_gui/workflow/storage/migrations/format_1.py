@@ -6,7 +6,7 @@ from typing import Any
 Record = dict[str, Any]
 
 _MODEL_KINDS = {"CamnsModel": "non-negative", "LinearModel": "affine", "KernelModel": "kernel"}
-_ACCOUNTS = {
+_DESCRIPTIONS = {
     "exact": "In an extension of the published method, the signatures were found exactly, as a "
     "simplex among the non-negative images.",
     "soft faces": "In an extension of the published method, the signatures were found from a "
@@ -42,7 +42,7 @@ def recipe_1(recipe: Record) -> None:
 
 
 def _settings_1(settings: Record) -> None:
-    """In format 1, no step of the preparation was taken unless it was asked for."""
+    """In format 1, a preparation step was taken only if it was asked for, never automatically."""
     for name in ("correct_motion", "equalise_gains", "photon_noise"):
         settings.setdefault(name, False)
     settings.setdefault("dark_level", 0.0)
@@ -57,7 +57,7 @@ def _fit_1(fit: Record) -> None:
     _model_1(fit["model"])
     for check in fit["checks"]:
         _check_1(check)
-    fit["account"] = _ACCOUNTS.get(fit["summary"], "")
+    fit["account"] = _DESCRIPTIONS.get(fit["summary"], "")
     if len(fit.get("candidates", ())) > 1:
         fit["account"] = (
             "In an extension of the published method, candidate models were compared by the "
@@ -76,14 +76,18 @@ def _fit_1(fit: Record) -> None:
 
 
 def _check_1(check: Record) -> None:
-    """Format 1 knew a check's sources only from its words, as in "Sources 1 and 2; 1 and 3"."""
+    """Fill in the sources that a check is about, which format 1 mentioned only in its text.
+
+    A mention such as "Sources 1 and 2" is rewritten as "Source 1 and Source 2", so that it follows
+    when the user renames a source.
+    """
     sources: set[int] = set()
 
-    def spelt_out(mention: re.Match[str]) -> str:
+    def rewrite_mention(mention: re.Match[str]) -> str:
         numbers = mention[1] or mention[2]
         sources.update(int(number) - 1 for number in re.findall(r"\d+", numbers))
         return re.sub(r"\d+", r"Source \g<0>", numbers)
 
     for key in ("finding", "advice"):
-        check[key] = _MENTION.sub(spelt_out, check[key])
+        check[key] = _MENTION.sub(rewrite_mention, check[key])
     check["sources"] = sorted(sources)

@@ -14,7 +14,7 @@ from bss_gui.io.channels.axis import value_of, varied
 from bss_gui.io.formats.dicom.channels import Channel, channels_of, check_counts
 from bss_gui.io.formats.dicom.frames import Frame
 from bss_gui.io.formats.dicom.grid import by_slice
-from bss_gui.io.formats.dicom.order import timed
+from bss_gui.io.formats.dicom.order import timed_parameters
 from bss_gui.io.formats.dicom.reader import read_scan
 from bss_gui.io.formats.dicom.scan import scan
 from bss_gui.io.formats.dicom.series import Series
@@ -66,13 +66,13 @@ def _in_old_order(frames: Sequence[Frame]) -> list[Frame]:
     plain = [
         f._replace(parameters=replace(f.parameters, direction=None, role=None)) for f in frames
     ]
-    kinds, records = varied([frame.parameters for frame in frames]), timed(plain)
+    kinds, records = varied([frame.parameters for frame in frames]), timed_parameters(plain)
 
     def rank(index: int) -> tuple:
         f, record = frames[index], records[index]
         settings = record.contrast or "", [value_of(record, kind) for kind in kinds]
         gradient = [round(part, 2) for part in f.parameters.direction or ()]
-        rest = f.counters, f.clock or 0, f.trigger or 0, f.file.instance or 0, f.place
+        rest = f.counters, f.clock or 0, f.trigger or 0, f.file.instance or 0, f.number
         return settings, record.time or 0, gradient, rest
 
     return [frames[index] for index in sorted(range(len(frames)), key=rank)]

@@ -1,4 +1,4 @@
-"""Telling the masks that lie among a set's files from its channels."""
+"""Recognising masks and label images among the files of a folder, so that they are not channels."""
 
 import re
 from collections.abc import Sequence
@@ -13,15 +13,16 @@ from bss_gui.io.discovery.reading import read_file
 from bss_gui.io.formats.registry import unnumbered
 from bss_gui.io.streams import pieces
 
-# Microscopes name fields of view "ROI", and spin labelling has "label" images.
-_DOUBTFUL_WORDS = {"roi", "rois", "label", "labels", "seg", "segmentation", "dseg", "aseg"}
-_FEW_LEVELS = 8
-_MOST_LOOKS = 10
+# These words mark a mask only if the values look like labels too, because microscopes call fields
+# of view "ROI", and arterial spin labelling has "label" images.
+_AMBIGUOUS_WORDS = {"roi", "rois", "label", "labels", "seg", "segmentation", "dseg", "aseg"}
+_MAX_LABELS = 8
+_MAX_FILES_INSPECTED = 10  # Each has to be read, and a folder rarely holds more masks.
 _SAMPLE_ROWS = 2000
 
 
 def named_masks(files: Sequence[Path]) -> set[Path]:
-    """The files whose names say that they are masks, unless there is nothing else."""
+    """The files whose names mark them as masks. None are returned if all files are so named."""
     kinds = {unnumbered(file): file for file in files}
     if len(kinds) < 2:
         return set()
@@ -29,14 +30,14 @@ def named_masks(files: Sequence[Path]) -> set[Path]:
     return {file for file in files if unnumbered(file) in masks and len(masks) < len(kinds)}
 
 
-def small_binary_images(files: Sequence[Path], most_bytes: float) -> list[Path]:
-    """The masks with any name, among the few files that are small enough to be worth a look."""
-    small = [file for file in files if file.stat().st_size <= most_bytes][:_MOST_LOOKS]
-    return [file for file in small if (data := _peek(file)) and is_binary(data)]
+def small_binary_images(files: Sequence[Path], max_bytes: float) -> list[Path]:
+    """The binary images among the first few files of at most `max_bytes`, whatever their names."""
+    small = [file for file in files if file.stat().st_size <= max_bytes][:_MAX_FILES_INSPECTED]
+    return [file for file in small if (data := _try_reading(file)) and is_binary(data)]
 
 
 def is_binary(data: Dataset) -> bool:
-    """Whether it is one image of zeros and of ones or white."""
+    """Whether the data is a single image whose values are zero and one of 1, 255 or 65535."""
     if data.is_signal or data.n_channels > 1:
         return False
     level, has_zero = 0, False
@@ -53,21 +54,21 @@ def _is_named_mask(path: Path) -> bool:
     words = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", path.name)}
     if any(word.endswith(("mask", "masks")) for word in words):
         return True
-    data = _peek(path) if words & _DOUBTFUL_WORDS else None
+    data = _try_reading(path) if words & _AMBIGUOUS_WORDS else None
     return data is not None and _holds_labels(data.stored)
 
 
-def _peek(path: Path) -> Dataset | None:
+def _try_reading(path: Path) -> Dataset | None:
     try:
         return read_file(path, LoadOptions(), as_channel=True)
     except BssError:
-        return None  # If it is needed, reading it as a channel will say what is wrong.
+        return None  # If the file is needed, the error is reported when it is read as a channel.
 
 
 def _holds_labels(values: np.ndarray) -> bool:
-    """Labels are few, or are mostly the same as their neighbours."""
+    """A label image has few distinct values, or most of its voxels equal their neighbours."""
     rows = values.reshape(-1, values.shape[-1])
     rows = rows[:: len(rows) // _SAMPLE_ROWS + 1, :_SAMPLE_ROWS]
     inside = rows[:, 1:] != 0
     repeated = inside & (rows[:, 1:] == rows[:, :-1])
-    return len(np.unique(rows)) <= _FEW_LEVELS or bool(repeated.sum() > 0.7 * inside.sum())
+    return len(np.unique(rows)) <= _MAX_LABELS or bool(repeated.sum() > 0.7 * inside.sum())
