@@ -60,7 +60,7 @@ def megabytes(path: Path) -> float:
 
 
 def try_out(archive: Path, home: Path) -> None:
-    """Unpacked elsewhere, with no Python on the path and none of this shell's variables."""
+    """Unpack the archive elsewhere and test it, with no Python on the path and a clean environment."""
     shutil.unpack_archive(archive, home)
     bare = {name: str(home) for name in ("HOME", "USERPROFILE", "TEMP", "PATH")}
     bare |= {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
@@ -69,7 +69,7 @@ def try_out(archive: Path, home: Path) -> None:
         ("bss", "example", "head", "--out", "head.nii.gz"),
         ("bss", "separate", "head.nii.gz", "--out", "results"),
     ):
-        # A program with a window has no console on Windows, so it needs a pipe to print to.
+        # A GUI program has no console on Windows, so its output is read through a pipe.
         command = [home / NAME / program, *arguments]
         done = subprocess.run(command, cwd=home, env=bare, stdout=subprocess.PIPE, check=False)
         print(done.stdout.decode(errors="replace"), end="", flush=True)

@@ -1,4 +1,4 @@
-"""What goes into the bundle, beyond and short of what PyInstaller finds by itself."""
+"""The modules and files to add to or remove from those that PyInstaller finds by itself."""
 
 import json
 import re
@@ -31,12 +31,12 @@ UNUSED_MODULES = """
 """
 UNUSED_FILES = re.compile(
     r"/(translations|tests|charset_files|peegee)/|_fmm_core|\.dist-info/(?!METADATA)"
-    r"|^libmvec"  # A part of glibc, which must match the rest of it.
+    r"|^libmvec"  # This is part of glibc, and must come from the system to match the rest of it.
     # Figures use one font, and none of the libraries' example data.
     r"|mpl-data/(sample_data|images)/|mpl-data/fonts/ttf/(?!DejaVuSans(-Bold)?\.|LastResort|LICENSE)"
     r"|sklearn/datasets/(data|descr|images)/"
 )
-# highdicom describes every kind of DICOM object in 22 MB. We hand it one kind and get another.
+# highdicom's tables describe every DICOM object type in 22 MB. Only these two types are used.
 DICOM_OBJECTS = ("mr-image", "parametric-map")
 # PyInstaller leaves these to the system, for the sake of OpenGL drivers. The window uses none,
 # but Qt does not start without the files, and an offline computer may have no way to get them.
@@ -58,12 +58,13 @@ def modules_imported_by_name() -> list[str]:
 def needed_distributions(name: str = "bss-gui") -> set[str]:
     wanted = map(Requirement, metadata.requires(name) or ())
     direct = [one.name for one in wanted if not one.marker or one.marker.evaluate({"extra": ""})]
-    used = set(direct) - {"pyjpegls"}  # highdicom asks for it, but imagecodecs does that work.
+    # highdicom requires pyjpegls, but imagecodecs decodes JPEG-LS instead.
+    used = set(direct) - {"pyjpegls"}
     return {canonicalize_name(name)}.union(*map(needed_distributions, used))
 
 
 def excluded_modules() -> list[str]:
-    """Whatever else is installed stays out, so that every environment gives the same bundle."""
+    """Exclude all other installed packages, so that every environment builds the same bundle."""
     needed = needed_distributions() | {"pyinstaller"}
     strangers = [
         module
@@ -81,7 +82,7 @@ def display_libraries() -> list[tuple[str, str]]:
 
 
 def slimmed(entries: list[Entry], scratch: Path) -> Iterator[Entry]:
-    """Without unused files, unused tables, debugging symbols and second copies."""
+    """Yield the entries without unused files, unused tables, debugging symbols or duplicates."""
     vendored: dict[str, str] = {}
     for name, source, kind in entries:
         if UNUSED_FILES.search(Path(name).as_posix()):
@@ -108,6 +109,6 @@ def _used_dicom_modules(table: Path) -> dict[str, object]:
 
 
 def _can_strip(name: str, kind: str) -> bool:
-    """strip damages the libraries that were patched to go into a wheel's `.libs` folder."""
+    """Whether `strip` is safe. It corrupts the patched libraries in a wheel's `.libs` folder."""
     native = kind in ("BINARY", "EXTENSION") and ".libs/" not in name
     return native and sys.platform == "linux" and bool(shutil.which("strip"))

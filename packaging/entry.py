@@ -1,12 +1,12 @@
-"""Where the bundle starts. The name that it is called by decides between `bss` and `bss-gui`."""
+"""The bundle's entry point, which runs `bss` or `bss-gui` according to the executable's name."""
 
 import os
 import sys
 from pathlib import Path
 
 if sys.platform == "linux":
-    # The loader has read the path to our libraries. A file manager that we open must not get it,
-    # and a batch's processes set it again for themselves.
+    # The dynamic loader has already read the path to the bundled libraries. External programs, such
+    # as a file manager, must not inherit it, and batch worker processes set it again themselves.
     os.environ.pop("LD_LIBRARY_PATH", None)
     if original := os.environ.pop("LD_LIBRARY_PATH_ORIG", None):
         os.environ["LD_LIBRARY_PATH"] = original

@@ -1,4 +1,4 @@
-"""The licences of what a bundle really holds. Anything under the GPL alone stops the build."""
+"""Collects the licences of everything in a bundle, and stops the build if any is GPL-only."""
 
 import re
 import shutil
@@ -66,7 +66,7 @@ def _add_distribution(name: str, folder: Path) -> str:
 
 
 def _add_system_library(library: Path, folder: Path) -> list[str]:
-    """The notices of the Debian or RPM package that it came from."""
+    """Copy the licence notices of the Debian or RPM package that provides the library."""
     real = str(library.resolve())
     if shutil.which("dpkg"):
         # dpkg may know the file under /lib, which is now a link into /usr.

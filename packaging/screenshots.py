@@ -32,7 +32,7 @@ def shoot(window: MainWindow, name: str) -> None:
 
 
 def named(result: Result) -> Result:
-    """The perfusion phantom's sources, by when their curves peak."""
+    """Name the perfusion phantom's sources according to when their curves peak."""
     static = np.ptp(result.mixing, axis=0).argmin()
     fast = min({0, 1, 2} - {static}, key=lambda i: result.mixing[:, i].argmax())
     names = {static: "Static tissue", fast: "Fast uptake"}

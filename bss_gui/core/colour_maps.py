@@ -1,4 +1,4 @@
-"""Colour maps whose lightness rises evenly, so that equal steps in a value look equal."""
+"""Colour maps whose lightness rises linearly, so that equal steps in value look equal."""
 
 from functools import cache
 
@@ -23,12 +23,12 @@ _XYZ_LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 
 
 def rgb(colour: str) -> np.ndarray:
-    """Red, green and blue of "#rrggbb", from 0 to 255."""
+    """Return the red, green and blue components of "#rrggbb", each from 0 to 255."""
     return np.frombuffer(bytes.fromhex(colour[1:]), np.uint8).astype(np.float32)
 
 
 def lightness(colours: np.ndarray) -> np.ndarray:
-    """CIE L*, from 0 to 100, of sRGB colours (..., 3) of 0 to 255."""
+    """Return the CIE lightness L*, from 0 to 100, of sRGB colours (..., 3) from 0 to 255."""
     shares = colours / 255
     linear = np.where(shares > 0.04045, ((shares + 0.055) / 1.055) ** 2.4, shares / 12.92)
     luminance = linear @ _XYZ_LUMINANCE
@@ -37,9 +37,9 @@ def lightness(colours: np.ndarray) -> np.ndarray:
 
 @cache
 def colour_table(colour_map: str) -> np.ndarray:
-    """(256, 3) bytes for one of `COLOUR_MAPS`, or for a colour given as "#rrggbb".
+    """Return a lookup table of (256, 3) bytes for one of `COLOUR_MAPS` or a "#rrggbb" colour.
 
-    A colour's table runs from black through the colour to a pale tint of it.
+    The table of a single colour runs from black through that colour to a pale tint of it.
     """
     if colour_map in _STOPS:
         stops = np.array([rgb(f"#{stop}") for stop in _STOPS[colour_map].split()])

@@ -1,4 +1,4 @@
-"""How a workspace is shown. A project keeps it, and figures start from it."""
+"""The display state of a workspace. It is saved in projects, and sets the defaults of figures."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,26 +11,30 @@ BACKDROPS = ("none", "overlay", "outline")
 
 @dataclass(frozen=True)
 class Style:
-    """What the user chose for one layer. None is automatic."""
+    """The user's overrides of one layer's colour scale. None means automatic."""
 
     limits: Levels | None = None  # The values at the ends of the colour bar.
-    threshold: float | None = None  # Over the anatomy, lower values are left out.
+    threshold: float | None = None  # In an overlay, values at or below this are transparent.
     colour_map: str | None = None  # One of `COLOUR_MAPS`, or a colour as "#rrggbb".
 
 
 @dataclass(frozen=True, kw_only=True)
 class Display:
-    position: tuple[int, ...] | None = None  # The crosshair on the grid, and so the slice.
-    normal: int | None = None  # The grid axis that is cut across. None is the acquired plane.
+    # The crosshair's grid position, which also selects the slice.
+    position: tuple[int, ...] | None = None
+    # The grid axis perpendicular to the slice. None means the acquired plane.
+    normal: int | None = None
     three_planes: bool = False
-    zoom: float = 1.0  # At 1 the box around the subject fills the picture.
-    centre: tuple[float, ...] | None = None  # Of the view, in pixels. None is the subject's.
-    channel: int = 0  # On show, and under overlays.
+    zoom: float = 1.0  # At 1, the subject's bounding box fills the image.
+    # The centre of the view in voxels. None means the centre of the subject.
+    centre: tuple[float, ...] | None = None
+    channel: int = 0  # The displayed channel, which is also the background of overlays.
     all_channels: bool = False
-    prepared: bool | None = None  # Channels as prepared. None: only if motion was corrected.
-    mode: str = "maps"  # One of `MODES`: which maps are on show.
-    backdrop: str = "none"  # One of `BACKDROPS`: maps alone, over the channel, or outlined on it.
+    prepared: bool | None = None  # False shows the channels as loaded, not as corrected.
+    mode: str = "maps"  # One of `MODES`, which selects the maps that are displayed.
+    # One of `BACKDROPS`: the maps alone, overlaid on the channel, or outlined on it.
+    backdrop: str = "none"
     opacity: float = 0.85
     enlarged: str | None = None  # The key of a layer that fills the panel.
-    stretch: tuple[float, float] | None = None  # Of a recording: the first and last sample.
+    stretch: tuple[float, float] | None = None  # The first and last visible sample of a recording.
     styles: Mapping[str, Style] = field(default_factory=dict)  # See `workflow.styles.style_key`.

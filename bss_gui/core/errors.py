@@ -1,9 +1,9 @@
-"""The errors that cross layers."""
+"""The exceptions that all layers of the program share."""
 
 
 class BssError(Exception):
-    """Something the user can act on. The message names the cause and the remedy."""
+    """An error that the user can act on. Its message names the cause and the remedy."""
 
 
 class Cancelled(BaseException):
-    """Raised by a progress callback to stop work. Handlers of ordinary errors let it pass."""
+    """Raised by a progress callback to stop a job. `except Exception` does not catch it."""

@@ -1,10 +1,10 @@
-"""A marker in a recording, such as a stimulus or a technician's note."""
+"""Events."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Event:
-    onset: float  # Seconds, on the clock of the data set's `sample_axis`.
-    duration: float  # Seconds; 0 for an instant.
+    onset: float  # In seconds, on the same clock as the dataset's `sample_axis`.
+    duration: float  # In seconds. It is 0 for an instantaneous event.
     label: str

@@ -1,4 +1,4 @@
-"""Sizes past which input is refused at once. All are set above what labs bring."""
+"""Size limits, which reject corrupt or oversized input before any memory is allocated for it."""
 
 import math
 import os
@@ -21,7 +21,7 @@ _CONTAINER_CAPS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.li
 
 
 def check_size(shape: Sequence[int], item_bytes: int, name: str) -> None:
-    """Refuse an array that a header announces, before anything is allocated for it."""
+    """Raise `BssError` if an array of the shape that a header declares would not fit in memory."""
     size, limit = math.prod(map(int, shape)) * item_bytes, min(MAX_BYTES, memory())
     if size > limit:
         raise BssError(
@@ -31,7 +31,7 @@ def check_size(shape: Sequence[int], item_bytes: int, name: str) -> None:
 
 
 def check_channels(shape: Sequence[int], item_bytes: int, name: str) -> None:
-    """Refuse announced (channels, *grid) that is past any of the limits."""
+    """Raise `BssError` if a declared shape (channels, *grid) exceeds any of the limits."""
     check_size(shape, item_bytes, name)
     check_count(shape[0], MAX_CHANNELS, f"channels in {name}")
     check_count(math.prod(map(int, shape[1:])), MAX_SAMPLES, f"samples in each channel of {name}")
@@ -44,9 +44,12 @@ def check_count(count: int, limit: int, things: str) -> None:
 
 @cache
 def memory() -> int:
-    """The most that this process could hold. Past it, Linux would grant memory and then kill."""
+    """Return the most memory, in bytes, that this process could use.
+
+    Linux overcommits memory, so a larger allocation would succeed and the process be killed later.
+    """
     caps = [MAX_BYTES]
-    if sys.platform != "win32":  # Windows refuses the allocation itself.
+    if sys.platform != "win32":  # On Windows, an oversized allocation simply fails.
         import resource
 
         caps.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))

@@ -1,4 +1,4 @@
-"""Slices through the grid, turned the way a radiologist expects to see them."""
+"""Extracts 2-D slices from the voxel grid and orients them in the radiological convention."""
 
 from dataclasses import dataclass
 from itertools import permutations
@@ -7,8 +7,8 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 
-# For a cut across each RAS axis: the RAS axes that run down and to the right on the screen.
-# Both always run towards the negative end (inferior, posterior, the patient's left).
+# For a slice perpendicular to each RAS axis, these are the RAS axes that run down and to the right
+# on the screen. Both run towards their negative end (inferior, posterior, the patient's left).
 _SCREEN_AXES = {0: (2, 1), 1: (2, 0), 2: (1, 0)}
 _ENDS = ("RL", "AP", "SI")
 _PLANE_NAMES = ("Sagittal", "Coronal", "Axial")
@@ -16,15 +16,15 @@ _PLANE_NAMES = ("Sagittal", "Coronal", "Axial")
 
 @dataclass(frozen=True)
 class Plane:
-    """One slice. Its rows and columns are those of the screen, from the top left."""
+    """One slice of the grid, whose rows and columns are in screen order from the top left."""
 
     grid: tuple[int, ...]
-    normal: int | None  # The grid axis that is cut across; None for a plain image.
+    normal: int | None  # The grid axis perpendicular to the slice. None for a 2-D image.
     level: int
-    axes: tuple[int, int]  # The grid axes that run down and to the right.
+    axes: tuple[int, int]  # The grid axes that run down and to the right on the screen.
     flips: tuple[bool, bool]
-    pixel_size: tuple[float, float]  # Height and width.
-    marks: str  # Letters for the top, bottom, left and right, or empty.
+    pixel_size: tuple[float, float]  # The physical height and width of a pixel.
+    marks: str  # Orientation letters for the top, bottom, left and right, or empty if unknown.
     name: str
 
     @property
@@ -33,22 +33,22 @@ class Plane:
 
     @property
     def index(self) -> tuple[int | slice, ...]:
-        """What picks the slice out of the grid, before it is turned."""
+        """The NumPy index that selects this slice from the grid, before it is oriented."""
         return tuple(self.level if i == self.normal else slice(None) for i in range(len(self.grid)))
 
     def orient(self, images: np.ndarray) -> np.ndarray:
-        """Turn (..., a, b) that was picked by `index` for the screen. The result is a view."""
+        """Transpose and flip images (..., a, b) selected by `index` into screen order, as a view."""
         if self.axes[0] > self.axes[1]:
             images = images.swapaxes(-1, -2)
         down, right = (-1 if flip else 1 for flip in self.flips)
         return images[..., ::down, ::right]
 
     def cut(self, array: np.ndarray) -> np.ndarray:
-        """A view of this slice of (..., *grid)."""
+        """Return this slice of an array (..., *grid) as a view (..., rows, columns)."""
         return self.orient(array[(..., *self.index)])
 
     def read(self, data: Dataset, channels: int | slice = slice(None), step: int = 1) -> np.ndarray:
-        """This slice of one channel or of several, calibrated. A step thins its pixels out."""
+        """Read this slice of one or more channels as calibrated values, at every `step`th pixel."""
         index = (at if isinstance(at, int) else slice(None, None, step) for at in self.index)
         return self.orient(data.read(channels, *index, dtype=np.float32))
 
@@ -67,7 +67,7 @@ class Plane:
 
 
 def acquired_normal(data: Dataset) -> int | None:
-    """The axis across the acquired slices: the only flat one, or the coarsest, or the first."""
+    """Return the acquisition's slice axis: one of length 1, else the coarsest, else the first."""
     if len(data.grid) < 3:
         return None
     if 1 in data.grid:
@@ -77,13 +77,13 @@ def acquired_normal(data: Dataset) -> int | None:
 
 
 def _is_placeholder(affine: np.ndarray) -> bool:
-    """Programs that know no geometry write the identity, counting from 0 or from 1."""
+    """Whether the affine is the 0- or 1-based identity that is written when geometry is unknown."""
     unit = np.array_equal(affine[:3, :3], np.eye(3)[::-1])
     return unit and set(affine[:3, 3]) in ({0}, {1})
 
 
 def plane_of(data: Dataset, normal: int | None = None, level: int | None = None) -> Plane:
-    """A slice of image data: by default the middle one of the acquired plane."""
+    """Return slice `level` along the axis `normal`, by default the middle acquired slice."""
     if normal is None:
         normal = acquired_normal(data)
     if level is None:

@@ -1,4 +1,4 @@
-"""Sets of channel numbers as people type them: 1-5, 8, 20-"""
+"""Channel ranges."""
 
 import re
 from collections.abc import Collection
@@ -10,7 +10,7 @@ _RANGE = re.compile(r"(\d{1,9})|(\d{0,9})-(\d{0,9})")
 
 
 def parse_ranges(text: str, count: int) -> set[int]:
-    """The numbers from 1 to `count` that the text lists. An empty text or "all" lists them all."""
+    """Parse text such as "1-5, 8, 20-" into numbers from 1 to `count`. Empty text or "all" is all."""
     words = (
         re.sub(r"\s*([-–:]|to)\s*", "-", text.lower().replace("all", "-")).replace(",", " ").split()
     )

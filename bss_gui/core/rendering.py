@@ -1,4 +1,4 @@
-"""Maps as colours, the same in the window, in exports and in the report."""
+"""Converts maps to RGB images, in the same way for the window, exports and the report."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -12,13 +12,13 @@ Levels = tuple[float, float]
 LEVEL_SAMPLES = 100_000
 HISTOGRAM_BINS = 128
 FILL_OPACITY = 0.55
-FAR_OUT = 3  # Interquartile ranges above the upper quartile: Tukey's outer fence.
-LESION_SHARE = 0.4  # The usual share of the peak at which a lesion is outlined in PET.
+FAR_OUT = 3  # Tukey's outer fence, in interquartile ranges above the upper quartile.
+LESION_SHARE = 0.4  # The fraction of the peak at which lesions are conventionally outlined in PET.
 _VIVID_PART = np.linspace(110, 225, 256).astype(int)
 
 
 def levels_of(values: np.ndarray) -> Levels:
-    """Finite black and white points that ignore a few hot pixels but not a sparse map."""
+    """Return finite black and white points that ignore hot pixels, and also work on sparse maps."""
     flat = values.reshape(-1)
     sample = flat[:: flat.size // LEVEL_SAMPLES | 1]
     sample = sample[np.isfinite(sample) & (sample != 0)]
@@ -32,7 +32,7 @@ def levels_of(values: np.ndarray) -> Levels:
 
 
 def rounded(levels: Levels) -> Levels:
-    """Widened to numbers that read well on a colour bar: two digits of their range."""
+    """Round the limits outwards to two significant digits of their range, for a colour bar."""
     low, high = levels
     digits = 1 - math.floor(math.log10(high - low))
     step = 10.0**-digits
@@ -41,11 +41,12 @@ def rounded(levels: Levels) -> Levels:
 
 
 def first_threshold(values: np.ndarray) -> float:
-    """Where an overlay starts, given a map's values within the subject.
+    """Return the default overlay threshold for a map's values within the subject.
 
-    Otsu's threshold parts the map's own tissue from the rest. If that tissue is small, Otsu's
-    splits normal tissue instead, so it is raised to `LESION_SHARE` of the way from the median to
-    the peak. The peak may be a vessel, so it is never raised past what is already a far outlier.
+    Otsu's threshold separates the map's own tissue from the rest. If that tissue is small, Otsu's
+    method splits normal tissue instead, so the threshold is raised to `LESION_FRACTION` of the way
+    from the median to the peak. The peak may be a vessel, so the threshold is never raised beyond
+    Tukey's outer fence.
     """
     values = values[np.isfinite(values)].astype(float)
     if not values.size:
@@ -57,14 +58,15 @@ def first_threshold(values: np.ndarray) -> float:
     below, moment = np.cumsum(counts)[:-1], np.cumsum(counts * np.arange(HISTOGRAM_BINS))
     between = (moment[-1] * below / values.size - moment[:-1]) ** 2
     between /= np.maximum(below * (values.size - below), 1)
-    best = np.flatnonzero(between == between.max())  # All the bins of an empty gap tie.
+    # Bins in an empty gap tie, so the middle one is used.
+    best = np.flatnonzero(between == between.max())
     otsu = float(edges[1 + best[len(best) // 2]])
     raised = min(median + LESION_SHARE * (peak - median), upper + FAR_OUT * (upper - lower))
     return otsu if otsu < median else max(otsu, float(raised))
 
 
 def scaled(values: np.ndarray, levels: Levels) -> np.ndarray:
-    """Values as 0 to 1 between the levels. NaN is 0."""
+    """Map the range `levels` linearly to 0 to 1, with clipping. NaN becomes 0."""
     low, high = levels
     shares = np.subtract(values, low, dtype=np.float32)
     shares *= 1 / (high - low)
@@ -73,7 +75,7 @@ def scaled(values: np.ndarray, levels: Levels) -> np.ndarray:
 
 @dataclass(frozen=True)
 class ColourScale:
-    """All that turns a layer's values into colours."""
+    """The limits, colour map and threshold that convert a layer's values to colours."""
 
     limits: Levels
     colour_map: str = "grey"
@@ -87,22 +89,22 @@ class ColourScale:
 
     @property
     def over_anatomy(self) -> "ColourScale":
-        """The darkest and palest of a source's own colour could not be told from grey tissue."""
+        """This scale without its darkest and palest colours, which would look like grey tissue."""
         return replace(self, vivid=True)
 
     def paint(self, values: np.ndarray) -> np.ndarray:
-        """(..., 3) bytes. NaN is black."""
+        """Return the colours of the values as (..., 3) bytes. NaN is black."""
         colours = self.table.take((scaled(values, self.limits) * 255).astype(np.uint8), axis=0)
         if self.table[0].any():
             colours[np.isnan(values)] = 0
         return colours
 
     def passes(self, values: np.ndarray) -> np.ndarray:
-        """Where an overlay or an outline shows the values. Never at NaN."""
+        """Return a boolean mask of the values above the threshold. NaN is never above it."""
         return values > self.threshold
 
     def paint_over(self, anatomy: np.ndarray, values: np.ndarray, opacity: float) -> np.ndarray:
-        """The values that pass the threshold, over a picture of (..., 3) bytes."""
+        """Blend the values above the threshold over a background image of (..., 3) bytes."""
         shown, colours = self.passes(values), anatomy.copy()
         painted = self.over_anatomy.paint(values[shown])
         colours[shown] = opacity * painted + (1 - opacity) * anatomy[shown]
@@ -112,14 +114,14 @@ class ColourScale:
 def composite(
     maps: Sequence[np.ndarray] | np.ndarray, colours: Sequence[str], levels: Sequence[Levels]
 ) -> np.ndarray:
-    """Maps added as coloured light, as (..., 3) bytes."""
+    """Blend the maps additively, each in its own colour, into an image of (..., 3) bytes."""
     weights = np.stack([scaled(*pair) for pair in zip(maps, levels, strict=True)], axis=-1)
     light = weights @ np.array([rgb(colour) for colour in colours])
     return np.minimum(light, 255, out=light).astype(np.uint8)
 
 
 def filled(anatomy: np.ndarray, areas: Iterable[tuple[np.ndarray, str]]) -> np.ndarray:
-    """Areas, each with its colour, over a picture of (..., 3) bytes."""
+    """Blend (boolean mask, colour) pairs over a background image of (..., 3) bytes."""
     picture = anatomy.copy()
     for inside, colour in areas:
         picture[inside] = (1 - FILL_OPACITY) * anatomy[inside] + FILL_OPACITY * rgb(colour)
@@ -129,7 +131,7 @@ def filled(anatomy: np.ndarray, areas: Iterable[tuple[np.ndarray, str]]) -> np.n
 def strongest_over(
     anatomy: np.ndarray, maps: Sequence[np.ndarray], scales: Sequence[ColourScale], opacity: float
 ) -> np.ndarray:
-    """Over a picture of (..., 3) bytes, the strongest of the maps that pass their thresholds."""
+    """Overlay on each pixel of `anatomy` the strongest of the maps that are above threshold there."""
     pairs = list(zip(maps, scales, strict=True))
     strongest = np.argmax([s.passes(m) * (1 + scaled(m, s.limits)) for m, s in pairs], axis=0)
     for number, (values, scale) in enumerate(pairs):

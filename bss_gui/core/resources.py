@@ -1,4 +1,4 @@
-"""Where the files that ship with the program are."""
+"""Locates the data files that ship with the program."""
 
 from pathlib import Path
 
@@ -6,6 +6,6 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def shipped(folder: str) -> Path:
-    """`resources` or `docs`: inside the package when installed, beside it in a checkout."""
+    """Return `resources` or `docs`, which is in the package if installed and beside it otherwise."""
     inside = _PACKAGE / folder
     return inside if inside.is_dir() else _PACKAGE.parent / folder

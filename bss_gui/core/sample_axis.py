@@ -1,4 +1,4 @@
-"""Where the samples of a signal lie: in time, along a spectrum, or just by their number."""
+"""The sample axis of a signal, such as time or wavelength, and the events marked along it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True, eq=False)
 class SampleAxis:
-    """Evenly spaced from `start` at `rate` samples a unit, unless `values` lists each position."""
+    """Samples are evenly spaced from `start`, at `rate` per unit, unless `values` lists them."""
 
     name: str = "Sample"
     unit: str = ""
     start: float = 0.0
     rate: float = 1.0
-    values: np.ndarray | None = None  # They pass `is_ordered`.
+    values: np.ndarray | None = None  # Monotonic, as checked by `is_ordered`.
 
     @property
     def label(self) -> str:
@@ -27,13 +27,13 @@ class SampleAxis:
 
     @property
     def step(self) -> float:
-        """The mean step, which is negative if the positions fall."""
+        """The mean distance between samples, which is negative if the positions decrease."""
         if self.values is None:
             return 1 / self.rate
         return float(self.values[-1] - self.values[0]) / (len(self.values) - 1)
 
     def at(self, samples: ArrayLike) -> np.ndarray:
-        """The positions of samples, which count from 0 and may be fractions."""
+        """Return the axis positions of sample indices, which count from 0 and may be fractional."""
         samples = np.asarray(samples, float)
         if self.values is None:
             return self.start + samples / self.rate
@@ -42,7 +42,7 @@ class SampleAxis:
         return (1 - share) * self.values[before] + share * self.values[before + 1]
 
     def sample_at(self, position: float) -> float:
-        """The inverse of `at`."""
+        """Return the fractional sample index at an axis position. This is the inverse of `at`."""
         if self.values is None:
             return (position - self.start) * self.rate
         rising, position = self._rising, position * np.sign(self.step)
@@ -63,7 +63,7 @@ class SampleAxis:
 
 
 def is_ordered(values: np.ndarray) -> bool:
-    """Whether the values run one way, as an axis must. Some may repeat."""
+    """Whether the values are finite, monotonic and not all equal. Repeats are allowed."""
     if len(values) < 2 or not np.isfinite(values).all() or values[0] == values[-1]:
         return False
     steps = np.diff(values)

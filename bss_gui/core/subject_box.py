@@ -1,4 +1,4 @@
-"""The part of the grid that holds the subject, so that pictures are not mostly air."""
+"""Finds the subject's bounding box, so that images can be cropped to leave out the background."""
 
 import math
 
@@ -10,13 +10,15 @@ from bss_gui.core.planes import Plane
 Box = tuple[slice, ...]
 PROBED_CHANNELS = 6
 PROBED_VOXELS = 40_000
-AIR_LEVEL = 0.1  # Of the way from the darkest to the brightest voxels. Noise stays under it.
-STRAY_SHARE = 0.04  # A line with fewer bright voxels than this share of the fullest is air.
-MARGIN = 0.04  # Of the subject's length, at each end.
+# The foreground threshold, as a fraction of the intensity range. Background noise is below it.
+AIR_LEVEL = 0.1
+# A slice with fewer foreground voxels than this fraction of the fullest slice is background.
+STRAY_SHARE = 0.04
+MARGIN = 0.04  # The margin at each end, as a fraction of the subject's length.
 
 
 def subject_box(data: Dataset) -> Box:
-    """A range on each axis of the grid. It is the whole grid if the edges are not dark."""
+    """Return a slice for each grid axis. The box is the whole grid if there is no dark background."""
     long_axes = max(sum(size > 32 for size in data.grid), 1)
     step = math.ceil((data.n_samples / PROBED_VOXELS) ** (1 / long_axes))
     steps = [step if size > 32 else 1 for size in data.grid]
@@ -25,7 +27,8 @@ def subject_box(data: Dataset) -> Box:
     probe = np.abs(np.nan_to_num(data.read(channels, *thinned), posinf=0, neginf=0))
     brightness = np.sum([image / (np.quantile(image, 0.99) or 1) for image in probe], axis=0)
     dark, bright = np.quantile(brightness, [0.05, 0.99])
-    # A dark end that is not near zero is dim tissue, and then there is no air to cut away.
+    # If the darkest voxels are not near zero they are dim tissue, and there is no background to
+    # crop.
     inside = brightness > (dark + AIR_LEVEL * (bright - dark) if dark < bright / 8 else -1)
     return tuple(_span(inside, axis, steps[axis], size) for axis, size in enumerate(data.grid))
 
@@ -39,7 +42,7 @@ def _span(inside: np.ndarray, axis: int, step: int, size: int) -> slice:
 
 
 def box_on_plane(box: Box, plane: Plane) -> tuple[slice, slice]:
-    """The box as rows and columns of a slice as it lies on the screen."""
+    """Return the box's row and column ranges in a slice that is oriented for the screen."""
     rows, columns = (
         slice(plane.grid[axis] - box[axis].stop, plane.grid[axis] - box[axis].start)
         if flip

@@ -1,4 +1,4 @@
-"""Counts, sizes and lists in messages."""
+"""Formats counts, sizes, numbers and channel ranges for messages and labels, and parses ranges."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ def first_few(items: Sequence[object], most: int = 5) -> str:
 
 
 def distinct_parts(names: Sequence[str]) -> list[str]:
-    """The names without the words that they all start or end with. 0.25 is one word."""
+    """Remove the leading and trailing words that all names share. "0.25" counts as one word."""
     words = [re.split(r"((?:[^\w.]|_|\.(?!\d))+)", name) for name in names]
     for end in (0, -1):
         while words and all(len(name) > 1 and name[end] == words[0][end] for name in words):

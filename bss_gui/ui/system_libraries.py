@@ -1,4 +1,7 @@
-"""What Qt needs of a Linux system. run.py imports this before anything is installed."""
+"""Checks for the Linux libraries and fonts that Qt needs, and says how to install them.
+
+run.py imports this module before anything is installed, so it uses only the standard library.
+"""
 
 import ctypes
 import os
@@ -13,8 +16,8 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Need:
     name: str
-    deb: str  # What to ask apt-get for.
-    rpm: str  # What to ask dnf or zypper for.
+    deb: str  # The package name for apt-get.
+    rpm: str  # The capability name for dnf or zypper.
 
 
 def _libraries(packages: dict[str, str]) -> list[Need]:
@@ -71,7 +74,7 @@ def missing_fonts() -> list[Need]:
 
 
 def install_commands(needs: Sequence[Need]) -> list[list[str]]:
-    """What root must run, or nothing if the system's package manager is not a known one."""
+    """Return the commands that root must run, or none if the package manager is unknown."""
     if shutil.which("apt-get"):
         install = ["apt-get", "install", "-y", "--no-install-recommends"]
         return [["apt-get", "update"], [*install, *(need.deb for need in needs)]]
@@ -86,6 +89,6 @@ def advice(needs: Sequence[Need]) -> str:
 
 
 def missing_libraries_message() -> str | None:
-    """Qt's own message blames the same library whichever is missing."""
+    """Name the missing libraries, since Qt's own error blames xcb-cursor whichever is missing."""
     absent = missing_libraries()
     return advice(absent) if absent else None

@@ -1,1 +1,1 @@
-"""What menus, buttons and drops do."""
+"""The handlers of menu actions, buttons and dropped files."""

@@ -1,4 +1,4 @@
-"""What concerns the window itself: its theme, its help, and the panels of the open data."""
+"""Actions on the window itself: theme, help, the About box and cine playback."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -20,7 +20,7 @@ class WindowActions:
         self, window: QWidget, document: Document, workbench: Callable[[], "Workbench"]
     ) -> None:
         self._window, self._document = window, document
-        self.workbench = workbench  # A function, as it is built when data is first opened.
+        self.workbench = workbench  # This is a function because the workbench is built lazily.
 
     def toggle_cine(self) -> None:
         self.workbench().mixture_images.toggle_cine()

@@ -1,4 +1,4 @@
-"""Masks, regions and reference sources that come from the data or from files."""
+"""Actions that create, load and save masks, regions and reference sources."""
 
 from collections.abc import Callable
 from functools import partial

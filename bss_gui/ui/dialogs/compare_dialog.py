@@ -1,4 +1,4 @@
-"""Two runs side by side, with their sources matched."""
+"""A dialog that shows two runs side by side, with their sources paired by correlation."""
 
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ Match = tuple[int | None, int | None, float | None]
 
 
 def matches(first: Result, second: Result) -> list[Match]:
-    """Pairs of sources with their correlation, then the sources that are left over."""
+    """Return (first index, second index, correlation) for each pair, then the unpaired sources."""
     mask = second.mask if first.mask is None else first.mask
     pairs = best_pairs(correlations(first.sources, second.sources, mask))
     firsts, seconds, _ = zip(*pairs, strict=True)

@@ -1,4 +1,4 @@
-"""The manual, read from the same pages as on the web."""
+"""A searchable browser for the manual, which reads the Markdown pages in `docs`."""
 
 import re
 
@@ -25,7 +25,7 @@ def _text_of(name: str) -> str:
 
 
 def pages() -> list[tuple[str, str]]:
-    """The title and file of each page that the index lists."""
+    """Return the title and file name of each page that the index links to."""
     listed = re.findall(r"\[([^]]+)\]\(([\w-]+\.md)\)", _text_of("index.md"))
     return [(title, name) for title, name in listed if (shipped("docs") / name).is_file()]
 
@@ -75,7 +75,7 @@ class HelpDialog(QDialog):
         return [self.contents.item(index) for index in range(self.contents.count())]
 
     def _filter(self, wanted: str) -> None:
-        """List only the pages that hold the text, and show it."""
+        """List only the pages that contain the text, and go to the first match."""
         for item in self._items():
             words = " ".join(re.sub("[*`]", "", _text_of(item.data(FILE))).split())
             item.setHidden(wanted.lower() not in words.lower())

@@ -1,4 +1,4 @@
-"""What is open, and which of its channels take part."""
+"""The Data panel: a summary of the open dataset, and check boxes for leaving channels out."""
 
 from textwrap import shorten
 
@@ -26,7 +26,7 @@ from bss_gui.ui.widgets.theme import theme_of
 
 CHECKED, UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 LONGEST_NOTE = 110
-FEW_CHANNELS = 6  # So many are quicker to tick than to type.
+FEW_CHANNELS = 6  # With this many channels or fewer, the field for typing ranges is hidden.
 
 
 def _size_in_words(data: Dataset) -> str:
@@ -79,7 +79,7 @@ class DataPanel(QWidget):
         self.used.editingFinished.connect(self._typed)
         self.channels.currentRowChanged.connect(document.view.set_channel)
         self.channels.itemChanged.connect(self._ticked)
-        # Other data must not arrive under a run or a save.
+        # The data must not be reloaded while a job is using it.
         document.worker.busy_changed.connect(self.options.setDisabled)
         document.data_changed.connect(self._show_data)
         document.settings_changed.connect(self._show_ticks)
@@ -110,7 +110,9 @@ class DataPanel(QWidget):
         self._show_notes()
 
     def _show_notes(self) -> None:
-        """The gravest note in words, with a link to the dialog that lists them all."""
+        """Show the first and most serious import note, with a link to the dialog that lists them
+        all.
+        """
         data, theme = self._document.data, theme_of(self)
         notes = list(data.origin.notes if data else ())
         notes += [f"Skipped {text}" for text in (data.origin.skipped if data else ())]

@@ -1,4 +1,4 @@
-"""The signatures that the next separation holds fixed, and the ways to add one."""
+"""The list of known signatures that the next separation holds fixed."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -81,7 +81,8 @@ class KnownSignatures(QWidget):
 
         def read() -> tuple[KnownSignature, ...]:
             found = known_signatures(files)
-            if not workspace.keywords["leave_out"]:  # Refuse a wrong file now, not at each run.
+            # Validate the file now, so that it does not fail at every run.
+            if not workspace.keywords["leave_out"]:
                 held_curves(found, workspace.data, workspace.data, ())
             return found
 
@@ -95,5 +96,5 @@ class KnownSignatures(QWidget):
 
 
 def _literal(name: str) -> str:
-    """In a menu, a single & would mark a shortcut."""
+    """Escape ampersands, which would otherwise mark a mnemonic in a menu."""
     return name.replace("&", "&&")

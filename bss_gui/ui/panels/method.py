@@ -1,4 +1,4 @@
-"""The method, its settings and the Separate button."""
+"""The Method panel: the method, its settings, any known signatures, and the Separate button."""
 
 from functools import partial
 
@@ -38,7 +38,7 @@ class MethodPanel(QWidget):
             self.method.setItemData(index, plain(method.help), Qt.ItemDataRole.ToolTipRole)
         count, seed, denoise = declared(General)
         self.general = self._form([count])
-        # Channels are left out by unticking them under Data.
+        # `leave_out` has no field here, because the Data panel's check boxes set it.
         self.preparation = self._form(
             [*(s for s in declared(Preparation) if s.name != "leave_out"), denoise]
         )
@@ -74,7 +74,7 @@ class MethodPanel(QWidget):
             self._document.commands.separate()
 
     def _fold_others(self, clicked: Section, *_: object) -> None:
-        """A small screen has room for one section at a time."""
+        """Collapse the other sections, because a small screen has room for only one."""
         for section in self.sections:
             if section is not clicked:
                 section.heading.setChecked(False)

@@ -1,4 +1,4 @@
-"""The mask and the regions: which one is drawn on, their names, and where the fit looks."""
+"""The Regions panel, which lists the mask and regions and selects the one that tools edit."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
@@ -42,7 +42,7 @@ class RegionsPanel(QWidget):
         self.fitted.clicked.connect(lambda on: self._edit(fitted=on))
         refresher = Refresher(self, self._show_list, document.regions_changed)
         self.list.itemDelegate().closeEditor.connect(refresher.request)
-        document.data_changed.connect(self.list.reset)  # Drops an open editor.
+        document.data_changed.connect(self.list.reset)  # Resetting the list closes any open editor.
         Refresher(self, self._show_target, self._pen.changed)
 
     @property

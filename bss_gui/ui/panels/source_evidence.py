@@ -1,4 +1,4 @@
-"""A table of whether each source repeats and whether it has pure samples."""
+"""A table of each source's split-half reproducibility and whether it has pure samples."""
 
 from html import escape
 
@@ -9,7 +9,7 @@ from bss_gui.ui.widgets.theme import Theme
 
 
 def evidence_table(result: Result, theme: Theme) -> str:
-    """As HTML, which is empty if the run has neither kind of evidence."""
+    """Return the table as HTML, or an empty string if the run has neither kind of evidence."""
     fit, refits = result.fit, result.repeatability
     columns: dict[str, list[str]] = {}
     if refits and refits.correlations is not None and refits.repeats is not None:

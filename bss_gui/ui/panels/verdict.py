@@ -1,4 +1,4 @@
-"""One line above the sources: how many, what was done first, and whether to trust them."""
+"""The one-line summary above the sources: their number, any warnings and the corrections applied."""
 
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
@@ -13,7 +13,7 @@ from bss_gui.workflow.checks import checks_of
 
 
 class Verdict(QLabel):
-    """Its link leads to the checks."""
+    """A label whose link opens the Checks tab."""
 
     def __init__(self, document: Document) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""What the window shows before anything is open."""
+"""The welcome page, which is shown while no data is open."""
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QShowEvent

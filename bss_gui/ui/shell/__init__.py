@@ -1,1 +1,1 @@
-"""The frame: the main window, its menus, docks and bars."""
+"""The main window, with its menus, toolbars, docks and status bar."""

@@ -1,4 +1,4 @@
-"""The window's named actions, each enabled only while what it needs is there."""
+"""A registry of the window's QActions, which enables each only while its conditions hold."""
 
 from collections.abc import Callable
 
@@ -32,7 +32,7 @@ def conditions_of(document: Document) -> set[str]:
 
 
 class NamedActions(QObject):
-    refreshed = Signal(object)  # The conditions that now hold.
+    refreshed = Signal(object)  # The set of conditions that now hold.
 
     def __init__(self, document: Document, parent: QObject) -> None:
         super().__init__(parent)
@@ -57,7 +57,7 @@ class NamedActions(QObject):
         icon: str = "",
         needs: str = "",
     ) -> QAction:
-        """`needs` names those of `conditions_of` that must all hold."""
+        """Add an action. `needs` lists, separated by spaces, the `conditions_of` that it requires."""
         action = menu.addAction(text)
         action.triggered.connect(lambda: finish_typing() and act())
         action.setShortcuts(QKeySequence.listFromString(key) if key else [])

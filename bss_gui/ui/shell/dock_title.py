@@ -1,4 +1,4 @@
-"""A panel's title, with room for a few controls and without Qt's tiny float and close buttons."""
+"""A compact title bar for docks."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QContextMenuEvent
@@ -9,7 +9,7 @@ from bss_gui.ui.widgets.text import scaled_font
 
 
 class DockTitle(QWidget):
-    """Dragging it moves the panel, and its menu floats or hides it."""
+    """A dock's title bar with room for controls. Its context menu floats or hides the dock."""
 
     def __init__(self, dock: QDockWidget, *controls: QWidget | None) -> None:
         super().__init__(dock)

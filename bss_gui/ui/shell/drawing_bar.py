@@ -34,7 +34,8 @@ class DrawingBar(QToolBar):
         self.target.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.target.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A tool's letter is likely to follow.
+        # A click does not take the focus, because the next key is likely to be a tool's shortcut.
+        self.target.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         for name, (label, key, tip) in TOOLS.items():
             if name == "rectangle":
                 self.addSeparator()

@@ -1,4 +1,4 @@
-"""Starting the application, with the guards that keep a fault from losing work."""
+"""Starts the application, and installs the handlers that log errors and keep them from losing work."""
 
 import faulthandler
 import gc
@@ -27,7 +27,8 @@ def application() -> QApplication:
     app.setApplicationName("bss-gui")
     app.setDesktopFileName("bss-gui")
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-    # Left to itself, the collector would free Qt objects from a worker's thread and crash.
+    # Automatic garbage collection could free Qt objects on a worker thread, which crashes. A timer
+    # collects on the GUI thread instead.
     gc.disable()
     timer = QTimer(app, interval=COLLECT_MILLISECONDS)
     timer.timeout.connect(_collect)
@@ -36,21 +37,21 @@ def application() -> QApplication:
 
 
 def _collect() -> None:
-    """Collect the generation that is due, as Python would."""
+    """Collect the oldest generation that is over its threshold, as Python's collector would."""
     due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
     if any(due):
         gc.collect(max(generation for generation, over in enumerate(due) if over))
 
 
 def catch_faults(window: MainWindow) -> None:
-    # A home folder that cannot be written must not keep the program from starting.
+    # A read-only home folder must not keep the program from starting.
     with suppress(OSError):
         log_path().parent.mkdir(parents=True, exist_ok=True)
         handler = RotatingFileHandler(log_path(), maxBytes=1 << 20, backupCount=1, encoding="utf-8")
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         logging.getLogger("bss_gui").addHandler(handler)
         faulthandler.enable(log_path().open("a"))
-    # The dialog waits for the event loop, since the fault may be in the middle of a paint.
+    # The dialog is deferred to the event loop, because the exception may occur during painting.
     sys.excepthook = lambda _, error, __: QTimer.singleShot(
         0, window, partial(window.show_error, "Unexpected error", error)
     )
@@ -65,7 +66,8 @@ def launch(files: Sequence[Path]) -> int:
 
     def begin() -> None:
         window.workbench  # noqa: B018 (builds it)
-        gc.freeze()  # All that exists now lasts, so collections need not pause to look at it.
+        # The objects created so far live until exit, so later collections can skip them.
+        gc.freeze()
         window.offer_recovery(files)
 
     QTimer.singleShot(FIRST_PAINT_MILLISECONDS, window, begin)

@@ -1,4 +1,4 @@
-"""Where the docks go. The large place is for what the user is looking at."""
+"""The arrangement of the docks. One of Mixtures and Sources is the primary, largest dock."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -8,14 +8,14 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow
 
 ACROSS, DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 Focus = Literal["Mixtures", "Sources", "signals"]
-"""The dock that has the large place, or both of them side by side for signals."""
-SIDE_DIGITS = 30  # The width of the left column, in digits of the window's font.
-DETAILS_DIGITS = 61  # The least width of the right column, likewise.
-METHOD_LINES = 15  # The Method panel's height with its sections folded, in lines of text.
+"""The primary dock, or "signals" for Mixtures and Sources side by side at equal width."""
+SIDE_DIGITS = 30  # The width of the left column, in digit widths of the window's font.
+DETAILS_DIGITS = 61  # The minimum width of the right column, in the same unit.
+METHOD_LINES = 15  # The height of the Method panel with its sections collapsed, in lines of text.
 
 
 class Layouts(QObject):
-    """Each focus has a layout. It follows the window's size until the user changes it."""
+    """Keeps one layout for each mode. A layout scales with the window until the user changes it."""
 
     def __init__(self, bench: QMainWindow, docks: Mapping[str, QDockWidget]) -> None:
         super().__init__(bench)
@@ -61,7 +61,8 @@ class Layouts(QObject):
         elif event.type() == QEvent.Type.MouseButtonPress and self._bench.testAttribute(
             Qt.WidgetAttribute.WA_SetCursor
         ):
-            self._note_change()  # The cursor is set only over a divider between docks.
+            # QMainWindow sets a cursor only over a separator, so the user is resizing docks.
+            self._note_change()
         return False
 
     def _note_change(self) -> None:
@@ -105,8 +106,10 @@ class Layouts(QObject):
         digit, height = self._bench.fontMetrics().horizontalAdvance("0"), self._bench.height()
         side = max(SIDE_DIGITS * digit, self._bench.width() // 7)
         width, (large, small) = self._bench.width() - side, self._large_and_small
-        # Each direction takes one call, as Qt sizes a group of docks by the last call's sum.
-        if self.focus == "signals":  # The traces share their time axis, so their widths match.
+        # All sizes in one direction are set in one call, because Qt sizes a group of docks by the
+        # sum that was given last.
+        # The two trace views share a time axis, so their widths must match.
+        if self.focus == "signals":
             self._resize(DOWN, Mixtures=height * 58 // 100, Polytope=height * 42 // 100)
             halves = dict.fromkeys(("Polytope", "Details", large, small), width // 2)
             self._resize(ACROSS, Data=side, **halves)

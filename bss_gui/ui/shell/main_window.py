@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from bss_gui.ui.shell.workbench import Workbench
 
 ROOMY = QSize(1680, 1000)
-FRAME = QSize(8, 56)  # Room for the title bar, which the size of a window leaves out.
+FRAME = QSize(8, 56)  # The allowance for the title bar and borders, which a window's size excludes.
 
 
 class MainWindow(QMainWindow):
@@ -86,7 +86,7 @@ class MainWindow(QMainWindow):
 
     @cached_property
     def workbench(self) -> Workbench:
-        """Built after the first paint, since its plots take longer to load than all the rest."""
+        """Built after the first paint, because importing the plots takes most of the start-up time."""
         from bss_gui.ui.shell.workbench import Workbench
 
         workbench = Workbench(self.document)
@@ -101,7 +101,7 @@ class MainWindow(QMainWindow):
         show_error(self, title, error)
 
     def offer_recovery(self, files: Sequence[Path] = ()) -> None:
-        """Open the files, unless there is work from a crash and the user would rather have that."""
+        """Offer to recover work after a crash. If there is none or the user declines, open `files`."""
         self.saving.offer_recovery(
             partial(self.opening.open_project, recovered=True),
             partial(self.opening.open, files),

@@ -1,4 +1,4 @@
-"""The menus: each action, its key, and what it needs."""
+"""The menu bar: each action with its shortcut and the conditions under which it is enabled."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -63,7 +63,7 @@ class Menus(QObject):
         self._named.refresh()
 
     def add_source_modes(self, *boxes: QComboBox) -> None:
-        """Offer the entries of the lists under the maps in the View menu too."""
+        """Mirror the entries of the combo boxes below the maps in the View menu."""
         for box in boxes:
             group = QActionGroup(self)
             for index in range(box.count()):

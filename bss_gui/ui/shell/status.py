@@ -1,4 +1,4 @@
-"""The status bar: what is under the cursor, and the progress of slow work."""
+"""The status bar, which shows the values under the cursor and the progress of the running job."""
 
 import math
 
@@ -74,7 +74,8 @@ class StatusBar(QStatusBar):
         self.step.setText(step[:60])
 
     def _show_readout(self) -> None:
-        if self._document.workspace is None:  # As at start-up, which must not wait for the layers.
+        # Returning early keeps the import of the layer modules out of start-up.
+        if self._document.workspace is None:
             self.readout.clear()
             return
         from bss_gui.workflow.layers import layers_of

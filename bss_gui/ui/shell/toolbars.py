@@ -1,4 +1,4 @@
-"""The toolbars, which repeat the menus' main actions."""
+"""The toolbars: the main actions of the menus, and the drawing tools."""
 
 from collections.abc import Mapping
 
@@ -39,12 +39,13 @@ class Toolbars(QObject):
             window.addToolBar(bar)
         for name, purpose in PURPOSES.items():
             actions[name].setToolTip(actions[name].toolTip().replace(name, purpose))
-        # The drawing tools of a volume need the room at 1366 pixels.
+        # These show only their icons, to leave room for the drawing tools on a screen 1366 pixels
+        # wide.
         for name in ("Open files", "Save project"):
             actions[name].setPriority(QAction.Priority.LowPriority)
 
     def suit(self, conditions: set[str]) -> None:
-        """Images are drawn on and measured. Recordings are cleaned."""
+        """Show the drawing tools and Measure for images, and Remove sources for recordings."""
         self._drawing.setVisible("images" in conditions)
         pair = self._actions["Measure"], self._actions["Remove sources"]
         shown, other = pair[::-1] if "signals" in conditions else pair

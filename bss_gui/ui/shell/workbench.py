@@ -1,4 +1,4 @@
-"""The docks around open data, and their layout."""
+"""The docked panels that are shown while data is open, and the wiring between them."""
 
 from dataclasses import replace
 from itertools import chain
@@ -50,7 +50,7 @@ def _stack(*pages: QWidget) -> QStackedWidget:
 
 
 def _turn_to(stack: QStackedWidget, index: int) -> None:
-    """The pages out of sight must not set the panel's least width."""
+    """Switch pages, and keep the hidden pages from setting the stack's minimum size."""
     stack.setCurrentIndex(index)
     for page in filter(None, map(stack.widget, range(stack.count()))):
         shown = page is stack.currentWidget()
@@ -110,7 +110,7 @@ class Workbench(QMainWindow):
         self.docks = {title: self._dock(title, *parts) for title, parts in panels.items()}
         self.setDockNestingEnabled(True)
         self.layouts = Layouts(self, self.docks)
-        self._swapped = False  # The user has given the large place to the other images.
+        self._swapped = False  # Whether the user has swapped the primary and secondary image docks.
         self._before = document.workspace
         self._put_away: list[QDockWidget] = []
         LettersForLists(self)
@@ -137,7 +137,7 @@ class Workbench(QMainWindow):
         self.layouts.reset()
 
     def edit_scale(self) -> None:
-        """Open the limits and colours of the pictures in the large place."""
+        """Open the colour scale editor for the images in the primary dock."""
         large = self.source_images if self.layouts.focus == "Sources" else self.mixture_images
         large.sheet.edit_scale()
 
@@ -147,7 +147,7 @@ class Workbench(QMainWindow):
         self.details.setCurrentWidget(page)
 
     def figures(self) -> list[QWidget]:
-        """Every view that can be saved as a picture."""
+        """Return every view that can be exported as an image."""
         return [
             view
             for view in self.findChildren(Figure)
@@ -155,7 +155,7 @@ class Workbench(QMainWindow):
         ]
 
     def help_page(self) -> str:
-        """The page of the manual for the panel under the mouse or, failing that, in use."""
+        """Return the manual page for the panel under the mouse, or else for the focused panel."""
         has_polytope = self._geometry.currentWidget() is self.polytope
         pages = {
             self._geometry: "polytope.md" if has_polytope else "mcca.md",
@@ -206,7 +206,7 @@ class Workbench(QMainWindow):
             button.setVisible(self.layouts.focus not in (name, "signals"))
 
     def _show_floating_docks(self, shown: bool) -> None:
-        """Being windows of their own, they would stay when the data is closed."""
+        """Hide or restore floating docks, which would otherwise stay open when the data is closed."""
         if not shown:
             self._put_away += [d for d in self.docks.values() if d.isFloating() and d.isVisible()]
         for dock in self._put_away:
@@ -228,13 +228,15 @@ class Workbench(QMainWindow):
         self._before = now
         if before and now:
             self._bring_forward(before, now)
-            if now.data.is_signal:  # Traces in the images' small place would widen the window.
+            # The layout changes first, because traces in the narrow image dock would widen the
+            # window.
+            if now.data.is_signal:
                 self._share_places()
             self._choose_pages(now)
             self._share_places()
 
     def _bring_forward(self, before: Workspace, now: Workspace) -> None:
-        """Show what the user has just made."""
+        """Switch the panels to a run, measurement, region or classification that was just added."""
         view = self._document.view
         if len(now.runs) > len(before.runs):
             self._swapped = False

@@ -1,1 +1,1 @@
-"""What the window shows and does, apart from its widgets."""
+"""The state of the window and the operations on it, separate from any widget."""

@@ -1,4 +1,4 @@
-"""The colour scale of every picture: automatic, and worked out once, until the user sets it."""
+"""The colour scale of each displayed layer: a cached automatic scale plus the user's overrides."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -30,7 +30,11 @@ class Contrast(QObject):
         document.runs_changed.connect(self._forget_deleted_runs)
 
     def scale(self, origin: object, key: str, automatic: Callable[[], ColourScale]) -> ColourScale:
-        """The scale under a key of `Display.styles`, for values that last as long as `origin`."""
+        """Return the scale for a key of `Display.styles`.
+
+        `automatic` computes the default scale. Its result is cached until `origin`, the object that
+        owns the values, is replaced by another.
+        """
         if key not in self._automatic or self._automatic[key][0]() is not origin:
             self._automatic[key] = ref(origin), automatic()
         return self.current(key)
@@ -50,7 +54,7 @@ class Contrast(QObject):
     def layer_scale(self, workspace: Workspace, layer: Layer) -> tuple[str, ColourScale]:
         key, origin = style_key(workspace, layer), _origin(workspace, layer)
         self.scale(origin, key, lambda: automatic_scale(workspace, layer))
-        if layer.colour:  # The user may have recoloured the source since.
+        if layer.colour:  # The user may have changed the source's colour since it was cached.
             self._automatic[key] = (
                 ref(origin),
                 replace(self.automatic(key), colour_map=layer.colour),
@@ -58,13 +62,13 @@ class Contrast(QObject):
         return key, self.current(key)
 
     def reset(self) -> None:
-        """Go back to the automatic limits and thresholds. The colour maps stay."""
+        """Restore the automatic limits and thresholds, but keep the chosen colour maps."""
         styles = self._document.view.showing.styles
         kept = {key: Style(colour_map=s.colour_map) for key, s in styles.items() if s.colour_map}
         self._document.view.show_as(styles=kept)
 
     def _forget_deleted_runs(self) -> None:
-        """A later run may get the same number."""
+        """Drop the styles of deleted runs, because a later run may reuse their numbers."""
         workspace, view = self._document.workspace, self._document.view
         runs = tuple(run_key(run.number, "") for run in workspace.runs) if workspace else ()
         styles = view.showing.styles.items()

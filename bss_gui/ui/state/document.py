@@ -1,4 +1,4 @@
-"""The open work together with the tools that act on it: what every part of the window is given."""
+"""The document that every widget is given: the open workspace and the objects that act on it."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class Document(OpenWork):
 
     @cached_property
     def contrast(self) -> Contrast:
-        """Made with the first image, so that start-up need not load the layers."""
+        """Created on first use, so that start-up does not have to import the layer modules."""
         from bss_gui.ui.state.contrast import Contrast
 
         return Contrast(self)

@@ -1,4 +1,4 @@
-"""Undo and redo of masks, regions and classes."""
+"""The undo and redo stacks. Each entry is a snapshot of the mask, regions and classes."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ class History:
         return self._future.pop()
 
     def _bytes(self) -> int:
-        # Steps share the arrays that they did not change.
+        # Snapshots share the arrays that did not change, so each array is counted once.
         arrays = {
             id(array): array.nbytes
             for step in self._past

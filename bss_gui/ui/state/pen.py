@@ -1,4 +1,4 @@
-"""The drawing tool in hand, and what it does to the mask and the regions."""
+"""The active drawing tool, and the edits that it makes to the mask and the regions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,13 +14,13 @@ from bss_gui.workflow.regions.steps import ByHand
 
 SHAPES = ("rectangle", "ellipse", "polygon")
 BRUSHES = ("brush", "eraser")
-PICK = "pick"  # The tool while a window waits for clicks on the images.
+PICK = "pick"  # The active tool while a tool dialog is receiving clicks on the images.
 MASK_COLOUR = "#ffe14d"
 
 
 @dataclass(frozen=True, eq=False)
 class Stroke:
-    """Pixels of one slice, as they lie on the screen, that are being added or erased."""
+    """A stroke in progress: a boolean (rows, columns) mask of one slice, in screen orientation."""
 
     plane: Plane
     pixels: np.ndarray
@@ -28,7 +28,7 @@ class Stroke:
 
 
 class Pen(QObject):
-    changed = Signal()  # The tool or its target.
+    changed = Signal()  # The active tool or the target has changed.
     stroke_changed = Signal()
 
     def __init__(self, document: OpenWork) -> None:
@@ -47,7 +47,7 @@ class Pen(QObject):
 
     @property
     def target(self) -> int | None:
-        """The index of the region that is drawn on, or None for the mask."""
+        """The index of the region that is being edited, or None if the mask is."""
         if self._target is None or not self.regions:
             return None
         return min(self._target, len(self.regions) - 1)
@@ -82,7 +82,7 @@ class Pen(QObject):
         self.show_stroke(None)
         if stroke is None or not stroke.pixels.any():
             return
-        # With no mask everything is inside, so that is what the eraser starts from.
+        # A missing mask includes every voxel, so the eraser starts from a full mask.
         before = self.voxels
         voxels = np.full(stroke.plane.grid, stroke.erases) if before is None else before.copy()
         plane = stroke.plane
@@ -94,14 +94,14 @@ class Pen(QObject):
         self.fill(voxels)
 
     def fill(self, voxels: np.ndarray) -> None:
-        """Make these voxels the target's whole content."""
+        """Replace the target's voxels with this boolean array, which has the shape of the grid."""
         if self.target is None:
             self._document.draw(mask=voxels if voxels.any() else None)
         else:
             self.edit_region(self.target, voxels=voxels, steps=(ByHand(),))
 
     def blank_region(self) -> Region:
-        """An empty one, with the next free name and colour."""
+        """Return an empty region with the next unused name and colour."""
         assert self._document.data is not None
         taken = {region.name for region in self.regions}
         name = next(f"Region {n}" for n in count(1) if f"Region {n}" not in taken)
@@ -115,7 +115,10 @@ class Pen(QObject):
             self.choose_tool("ellipse")
 
     def add_regions(self, new: Sequence[Region]) -> None:
-        """As one step to undo. Tables and recipes go by names, so a taken one gets a number."""
+        """Add regions as one undo step.
+
+        Tables and recipes identify regions by name, so a duplicate name is given a number.
+        """
         regions = list(self.regions)
         for region in new:
             regions.append(replace(region, name=free_name(region.name, [r.name for r in regions])))

@@ -1,4 +1,4 @@
-"""Importing the solver's libraries while the user is still looking at the data."""
+"""Imports the selected method's libraries in the background, so that the first run starts sooner."""
 
 import sys
 from contextlib import suppress
@@ -14,7 +14,8 @@ QUIET_MILLISECONDS = 300
 
 
 def _load(names: list[str]) -> None:
-    with suppress(Exception):  # The run that needs a broken library will report it.
+    # An import error is reported later, by the run that needs the library.
+    with suppress(Exception):
         for name in names:
             module = import_module(name)
             if name == "skimage.restoration":  # This package loads its functions on first use.

@@ -1,4 +1,4 @@
-"""How well each run matches the reference sources, worked out in the background."""
+"""Scores each run against the reference sources, in a background thread."""
 
 from weakref import WeakKeyDictionary
 
@@ -24,7 +24,11 @@ class Scores(QObject):
         self.worker.failed.connect(document.worker.failed)
 
     def of(self, result: Result) -> float | None:
-        """The paper's correlation score, or None without a reference or until `changed`."""
+        """Return the mean correlation of the result's sources with the reference sources.
+
+        Returns None if there is no reference, or while the score is being computed, in which case
+        `changed` is emitted once it is ready.
+        """
         reference = self._document.workspace.reference if self._document.workspace else None
         if reference is not self._reference:
             self._reference, self._known = reference, WeakKeyDictionary()

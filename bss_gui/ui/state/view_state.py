@@ -1,4 +1,4 @@
-"""What all views share: the cursor, the slice, the zoom, the way of showing and previews."""
+"""The state that all views share: cursor, slice, zoom, display options and temporary previews."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,12 +18,12 @@ MAX_ZOOM = 64.0
 MODE_OF_KIND = {"source": "maps", "share": "shares", "measured": "measured"}
 Position = tuple[int, ...]
 Selector = Callable[[np.ndarray], np.ndarray]
-"""Takes prepared samples (channels, k) and says which k are selected."""
+"""Maps prepared samples, shaped (channels, k), to a boolean array (k,) of the selected ones."""
 
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """The image `weights @ prepared channels`, shown with its negative pixels marked."""
+    """A preview of the linear combination `weights @ channels`, with negative pixels marked."""
 
     weights: np.ndarray
     title: str
@@ -31,9 +31,10 @@ class Blend:
 
 @dataclass(frozen=True, eq=False)
 class Highlight:
-    """Pixels that are marked on every image."""
+    """A translucent label overlay that is drawn on every image."""
 
-    read: Callable[[Plane], np.ndarray]  # As on the screen: 0 is unmarked, k is colours[k - 1].
+    # Returns labels (rows, columns) in screen orientation: 0 is clear, k is colours[k - 1].
+    read: Callable[[Plane], np.ndarray]
     colours: tuple[str, ...]
     opacity: float = 0.5
     outline: bool = True
@@ -41,16 +42,18 @@ class Highlight:
 
 class ViewState(QObject):
     slice_changed = Signal()
-    cursor_changed = Signal()  # The crosshair or the hovered position.
+    cursor_changed = Signal()  # The crosshair or the position under the mouse has moved.
     channel_changed = Signal()
     blend_changed = Signal()
     trial_changed = Signal()
     selection_changed = Signal()
     zoom_changed = Signal()
     options_changed = Signal()
-    showing_changed = Signal()  # Anything that `show_as` sets.
+    showing_changed = Signal()  # A field of `display_options` has changed.
     highlights_changed = Signal()
-    picked = Signal(object, bool, str)  # A tool's click: position, Shift held, the layer's key.
+    # A click for a tool dialog. The arguments are the position, whether Shift was held, and the key
+    # of the clicked layer.
+    picked = Signal(object, bool, str)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -63,15 +66,16 @@ class ViewState(QObject):
         self.trial: Model | None = None
         self.selection: Selector | None = None
         self.highlights: dict[str, Highlight] = {}
-        self.box: Box = ()  # Around the subject.
+        self.box: Box = ()  # The bounding box of the subject.
         self.zoom = 1.0
-        self.centre = np.zeros(0)  # Of the view, on each grid axis, in pixels.
+        self.centre = np.zeros(0)  # The centre of the view, in voxels along each grid axis.
         self.three_planes = False
-        self.showing = Display()  # For the mode and styles. `display` has the position too.
+        # Only the modes and styles are current here. `display` adds the position and zoom.
+        self.showing = Display()
         self.options = {"crosshair": True, "outlines": True, "foreground": False, "pure": False}
 
     def reset(self, data: Dataset | None, display: Display | None = None) -> None:
-        """Start on other data, as far as possible in the way that it was last shown."""
+        """Switch to another dataset, and restore as much of a saved `display` as still applies."""
         shown = self.showing = display or Display()
         self._data, self.hover, self.highlights = data, None, {}
         grid = data.grid if data else ()
@@ -89,7 +93,7 @@ class ViewState(QObject):
 
     @property
     def display(self) -> Display:
-        """All that a project keeps of the view."""
+        """The complete view state, as it is saved in a project."""
         return replace(
             self.showing,
             position=self.position,
@@ -101,7 +105,7 @@ class ViewState(QObject):
         )
 
     def show_as(self, **changes: Any) -> None:
-        """Set the mode, backdrop, opacity, enlarged, prepared or all_channels of a `Display`."""
+        """Change fields of `display_options`, such as the mode, backdrop or opacity."""
         if "mode" in changes:
             changes.setdefault("enlarged", None)
         if (changed := replace(self.showing, **changes)) != self.showing:
@@ -109,11 +113,11 @@ class ViewState(QObject):
             self.showing_changed.emit()
 
     def note_stretch(self, samples: tuple[float, float]) -> None:
-        """Keep the part of a recording that is on show. The traces tell each other themselves."""
+        """Record the visible sample range for saving. The trace views synchronise it themselves."""
         self.showing = replace(self.showing, stretch=samples)
 
     def show_layer(self, key: str) -> None:
-        """Fill the panel of maps with this layer or, for a channel, make it the one on show."""
+        """Enlarge this layer in the maps panel or, if it is a channel, make it the current one."""
         kind, _, name = key.partition("/")
         if kind == "channel":
             self.set_channel(int(name))
@@ -126,7 +130,7 @@ class ViewState(QObject):
         self.show_as(styles={**styles, key: replace(styles.get(key, Style()), **changes)})
 
     def set_highlight(self, name: str, highlight: Highlight | None) -> None:
-        """Mark pixels in every image, until the same name is set to None."""
+        """Add or replace the named highlight on every image. None removes it."""
         if self.highlights.get(name) is not highlight:
             self.highlights.pop(name, None)
             self.highlights |= {name: highlight} if highlight else {}
@@ -138,11 +142,11 @@ class ViewState(QObject):
 
     @property
     def probe(self) -> Position:
-        """The grid position of interest: under the mouse, or else under the crosshair."""
+        """The grid position under the mouse or, if there is none, under the crosshair."""
         return self.hover or self.position
 
     def plane(self, normal: int | None = None) -> Plane:
-        """The slice on show, or the one through the crosshair across another axis."""
+        """Return the current slice, or the slice through the crosshair with another normal axis."""
         assert self._data is not None
         normal = self.normal if normal is None else normal
         return plane_of(self._data, normal, 0 if normal is None else self.position[normal])
@@ -160,7 +164,7 @@ class ViewState(QObject):
         return tuple(min(max(int(step), 0), size - 1) for step, size in limits)
 
     def _levels(self) -> Position:
-        """Where the slices on show are cut. Moving within them needs no new pictures."""
+        """Return the indices of the displayed slices. Images are redrawn only when these change."""
         if self.three_planes:
             return self.position
         return () if self.normal is None else (self.position[self.normal],)
@@ -174,8 +178,11 @@ class ViewState(QObject):
             self.set_level(self.position[self.normal] + steps)
 
     def planes(self) -> list[Plane]:
-        """Three are in the order in which neighbours share an axis: the first two the vertical
-        one, the first and the last the horizontal one."""
+        """Return the displayed slices.
+
+        In the three-plane view, the first two share their vertical axis, and the first and the last
+        share their horizontal axis, so that neighbouring images line up.
+        """
         if not self.three_planes:
             return [self.plane()]
         planes = [self.plane(axis) for axis in range(3)]
@@ -188,7 +195,7 @@ class ViewState(QObject):
         )
 
     def set_normal(self, normal: int) -> None:
-        """Cut across this grid axis."""
+        """Show the slices that are perpendicular to this grid axis."""
         self.normal = normal
         self.slice_changed.emit()
 
@@ -198,7 +205,7 @@ class ViewState(QObject):
         self.slice_changed.emit()
 
     def set_zoom(self, zoom: float, centre: np.ndarray | None = None) -> None:
-        """At 1 the subject fills the picture. By default a closer view is of the crosshair."""
+        """Set the zoom, where 1 fits the subject. Zooming in centres on the crosshair by default."""
         if centre is None:
             centre = np.add(self.position, 0.5) if zoom > 1 else self._box_centre()
         self._zoom_to(zoom, centre)
@@ -208,7 +215,7 @@ class ViewState(QObject):
         self.set_zoom(0)
 
     def _zoom_to(self, zoom: float, centre: np.ndarray) -> None:
-        """The view stays on the grid, and is never wider than needed to show all of it."""
+        """Set the zoom and centre, clamped so that the view never extends beyond the grid."""
         assert self._data is not None
         grid = np.array(self._data.grid)
         sides = np.array([side.stop - side.start for side in self.box])
@@ -234,19 +241,19 @@ class ViewState(QObject):
             self.channel_changed.emit()
 
     def set_blend(self, blend: Blend | None) -> None:
-        """Show a blend of the channels in place of the mixture, until it is set to None."""
+        """Preview a linear combination of the channels in the Mixtures panel. None ends it."""
         if blend is not self.blend:
             self.blend = blend
             self.blend_changed.emit()
 
     def set_trial(self, model: Model | None) -> None:
-        """Show this model's maps of the visible slice in place of the run's, as during a drag."""
+        """Preview this model's maps instead of the run's, as during a drag. None ends it."""
         if model is not self.trial:
             self.trial = model
             self.trial_changed.emit()
 
     def set_selection(self, selector: Selector | None) -> None:
-        """Light up the selected pixels in the images."""
+        """Highlight the pixels that the selector accepts in every image. None clears them."""
         if selector is not self.selection:
             self.selection = selector
             self.selection_changed.emit()

@@ -1,4 +1,4 @@
-"""Slow work off the window's thread, with progress and a Cancel that stops it."""
+"""A job queue that runs slow work off the GUI thread, with progress and cancellation."""
 
 import time
 from collections import deque
@@ -14,7 +14,8 @@ from bss_gui.core.progress import reporting_to
 
 REPORT_SECONDS = 0.05
 
-# Jobs wait for imports in the background: two threads that import one package can each get half.
+# Held while the preloader imports modules. Jobs wait for it, because two threads that import the
+# same package can each see it partly initialised.
 importing = Lock()
 
 
@@ -45,7 +46,7 @@ class _Thread(QThread):
                 pass
             with reporting_to(self._report):
                 self.value = self.task.job()
-        except BaseException as error:  # One that escapes a QThread would end the program.
+        except BaseException as error:  # An exception that escapes a QThread ends the program.
             self.error = error
 
     def _report(self, share: float, step: str) -> None:
@@ -57,14 +58,16 @@ class _Thread(QThread):
 
 
 class Worker(QObject):
-    """Runs jobs one after another. Callbacks and signals arrive on the window's thread.
+    """Runs jobs one at a time. Callbacks and signals are delivered on the GUI thread.
 
-    The owner must outlive the jobs: to close, `cancel` and wait for `busy_changed(False)`.
+    The parent must outlive the jobs. Before closing, call `cancel` and wait for
+    `busy_changed(False)`.
     """
 
     busy_changed = Signal(bool)
     progressed = Signal(float, str)
-    failed = Signal(str, object)  # Title and exception of a job without its own `on_failure`.
+    # The title and exception of a failed job that has no `on_failure` callback.
+    failed = Signal(str, object)
     cancelled = Signal()
     replacing_changed = Signal(bool)  # The new value of `replacing_workspace`.
 
@@ -80,7 +83,7 @@ class Worker(QObject):
 
     @property
     def writing(self) -> bool:
-        """Whether a job that writes the user's files is still to end."""
+        """Whether a job that writes the user's files is running or queued."""
         running = [self._thread.task] if self._thread and not self._thread.stopping else []
         return any(task.writes for task in (*running, *self._waiting))
 
@@ -112,16 +115,18 @@ class Worker(QObject):
             self.busy_changed.emit(True)
 
     def cancel(self) -> None:
-        """Drop the waiting jobs and stop the running one.
+        """Discard the queued jobs and ask the running one to stop.
 
-        None of their callbacks is called, unless it was too late to keep files from being written.
+        Their callbacks are not called, except for a job that has already written its files.
         """
         self._waiting.clear()
         if self._thread is not None:
             self._thread.stopping = True
 
     def stop(self) -> None:
-        """Cancel and block until the thread has ended, for an owner that is going away."""
+        """Cancel all jobs and block until the thread has ended. Call this before deleting the
+        parent.
+        """
         self.cancel()
         if self._thread is not None:
             self._thread.wait()

@@ -1,4 +1,4 @@
-"""Histograms of a few samples, on the same bins."""
+"""A plot of overlaid histograms that share their bins."""
 
 from collections.abc import Sequence
 
@@ -12,12 +12,17 @@ from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.text import plain, smaller
 
 MOST_BINS = 64
-SPIKE = 4  # A bar this many times the height of any other is cut short.
-TAIL = 0.001  # Of each sample's two ends, which would squeeze the rest into a few bins.
+SPIKE = 4  # A bar that is this many times taller than the next tallest is clipped.
+# The fraction dropped from each tail, so that outliers do not squeeze the rest into a few bins.
+TAIL = 0.001
 
 
 class Histogram(Figure):
-    """A compact one has no vertical axis, and square-root heights, so that a small lesion shows."""
+    """Overlaid histograms.
+
+    With `compact`, the vertical axis is hidden and heights are square roots, so that a small lesion
+    remains visible.
+    """
 
     def __init__(self, name: str, *, compact: bool = False) -> None:
         super().__init__(name)
@@ -38,7 +43,7 @@ class Histogram(Figure):
     def show_samples(
         self, samples: Sequence[tuple[np.ndarray, str]], label: str = ""
     ) -> tuple[float, float]:
-        """Draw each sorted sample in its colour, and return the span of the bins."""
+        """Draw each (values, colour) pair, and return the range that the bins cover."""
         samples = [(values, colour) for values, colour in samples if len(values)]
         edges = _edges([values for values, _ in samples] or [np.zeros(1)])
         self.heights = [100 * np.histogram(v, edges)[0] / len(v) for v, _ in samples]
@@ -74,7 +79,8 @@ def _edges(samples: list[np.ndarray]) -> np.ndarray:
     ends = np.array([np.quantile(values, [TAIL, 1 - TAIL], method="nearest") for values in samples])
     low, high = ends.min(), ends.max()
     bins = int(np.clip(np.sqrt(max(map(len, samples))), 8, MOST_BINS))
-    if all(not (values % 1).any() for values in samples):  # Or some bins would hold more integers.
+    # Integer data needs bins of integer width, or some bins would cover more values than others.
+    if all(not (values % 1).any() for values in samples):
         width = np.ceil((high - low + 1) / bins)
         return low - 0.5 + width * np.arange(max((high - low) // width + 2, 3))
     room = 0 if high > low else abs(high) / 2

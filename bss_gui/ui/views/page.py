@@ -1,4 +1,4 @@
-"""The frame of a view: a row of tools over its content, or a sentence when there is none."""
+"""The base of the detail views, and a helper that runs their slow computations in the background."""
 
 from collections.abc import Callable
 from typing import Any
@@ -35,16 +35,16 @@ class Page(QWidget):
         self._stack.addWidget(content)
 
     def say(self, text: str) -> None:
-        """Show the text in place of the content. Empty text brings the content back."""
+        """Show a message instead of the content. An empty string shows the content again."""
         self.message.setText(text)
         self._stack.setCurrentIndex(0 if text else 1)
 
 
 class Background(QObject):
-    """Slow sums for one view, which end when it is hidden or closed.
+    """Runs one view's slow computations, and stops them when the view is hidden or destroyed.
 
-    `refresher` is asked to redraw when a job is done or dropped, so a redraw that finds
-    something missing need only `start` it.
+    A redraw is requested when a job finishes or is cancelled, so a redraw that finds a value
+    missing only has to call `start`.
     """
 
     def __init__(self, page: Page, refresher: Refresher) -> None:
@@ -60,7 +60,7 @@ class Background(QObject):
         page.installEventFilter(self)
 
     def start(self, title: str, job: Callable[[], Any], keep: Callable[[Any], None]) -> None:
-        """Run the job and `keep` its value, unless one is running already."""
+        """Run the job and pass its result to `keep`, unless another job is already running."""
 
         def finish(value: Any) -> None:
             keep(value)

@@ -1,4 +1,4 @@
-"""Parts that small plots share."""
+"""Axis and curve items that the small plots share."""
 
 import numpy as np
 import pyqtgraph as pg
@@ -8,11 +8,12 @@ from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
 from bss_gui.core.number_text import brief
 
-MANY_POINTS = 500  # A wide path of more is far slower to draw than its pieces.
+# Above this many points, a wide path is much slower to draw than its separate segments.
+MANY_POINTS = 500
 
 
 def tighten(plot: pg.PlotItem, font: QFont) -> None:
-    """Small type and short ticks, with room for two lines of text under the plot."""
+    """Give the axes a small font and short ticks, with room for two lines of text below the plot."""
     for side in ("left", "bottom"):
         axis = plot.getAxis(side)
         axis.setStyle(tickFont=font, tickLength=-3, maxTickLevel=1, hideOverlappingLabels=False)
@@ -26,15 +27,16 @@ class BriefTicks(pg.AxisItem):
 
 
 class Line(pg.PlotCurveItem):
-    """A curve that keeps its weight on dense screens and in saved pictures.
+    """A curve that keeps its line width on high-DPI screens and in exported images.
 
-    Qt counts a pen's width in device pixels. A hairline stays one on the screen, for speed.
+    Qt measures a cosmetic pen in device pixels, so the width is scaled here. One-pixel lines are
+    left unscaled on the screen, because they draw much faster.
     """
 
     def paint(
         self, painter: QPainter, option: QStyleOptionGraphicsItem, screen: QWidget | None = None
     ) -> None:
-        if self.xData is None or not len(self.xData):  # Drawing no points crashes PySide.
+        if self.xData is None or not len(self.xData):  # PySide crashes when drawing no points.
             return
         pen = QPen(self.opts["pen"])
         if (screen is None or pen.widthF() > 1) and (across := self.sceneTransform().m11()):
@@ -53,12 +55,12 @@ class Line(pg.PlotCurveItem):
 
 
 class Dots(Line):
-    """Points as wide as the pen. Unlike a scatter plot's, they stay sharp in saved pictures."""
+    """Draws points as wide as the pen. Unlike a ScatterPlotItem's, they stay sharp when exported."""
 
     def stroke(self, painter: QPainter, pen: QPen) -> None:
         pen.setCapStyle(Qt.PenCapStyle.RoundCap)
         painter.setPen(pen)
-        # Qt draws a point as a tiny line, which a stretched axis would make an oval.
+        # Qt draws a point as a very short line, which unequal axis scales would turn into an oval.
         to_view = painter.worldTransform()
         painter.setWorldTransform(QTransform())
         painter.drawPoints(to_view.map(pg.functions.arrayToQPolygonF(*self.getData())))
@@ -66,7 +68,7 @@ class Dots(Line):
 
 
 class CursorLine(pg.InfiniteLine):
-    """An upright line that is on the screen but not in saved pictures."""
+    """A vertical cursor line that is drawn on the screen but not in exported images."""
 
     def paint(
         self, painter: QPainter, option: QStyleOptionGraphicsItem, screen: QWidget | None = None

@@ -1,4 +1,4 @@
-"""The table of regions and classes, under their histograms or curves."""
+"""The Regions tab: statistics of each region and class, with their histograms or mean curves."""
 
 from functools import partial
 
@@ -31,7 +31,7 @@ from bss_gui.workflow.workspace import Workspace
 NO_REGIONS = (
     "Draw a region, make one from a map, or classify the tissues, to see volumes and values."
 )
-CURVES, CHANGE = "curves", "change"  # Entries of the list of maps.
+CURVES, CHANGE = "curves", "change"  # The keys of the two curve entries in the map combo box.
 TIPS = {"SD": "Standard deviation", "Q1": "Lower quartile", "Q3": "Upper quartile"}
 MOST_PLOTTED = 12
 
@@ -41,7 +41,8 @@ class RegionValuesView(Page):
         super().__init__(document)
         self._watched: Workspace | None = None
         self._values: RegionTable | None = None
-        self._earlier: RegionTable | None = None  # Of the same maps, but of other regions.
+        # An outdated table of the same maps, whose unchanged rows are reused.
+        self._earlier: RegionTable | None = None
         self._curves: RegionCurves | None = None
         self.map = configured(QComboBox(), minimumContentsLength=12, accessibleName="Map to show")
         self.map.setSizeAdjustPolicy(
@@ -131,7 +132,9 @@ class RegionValuesView(Page):
         return None if self.map.currentData() in (CURVES, CHANGE) else self.map.currentIndex()
 
     def _tabulate(self, values: RegionTable) -> None:
-        """With curves in the plot, the table has each map's mean."""
+        """Fill the table with the selected map's statistics or, if curves are shown, each map's
+        mean.
+        """
         shown = self._shown_layer()
         titles = (
             [layer.label + " mean" for layer in values.layers]
@@ -151,7 +154,9 @@ class RegionValuesView(Page):
         self.table.setMaximumHeight(self.table.sizeHint().height() + 18)
 
     def _plot(self) -> None:
-        """The selected rows, or else the regions, or else all."""
+        """Plot the selected rows. With no selection, plot the regions, or all rows if there are
+        none.
+        """
         values, shown = self._values, self._shown_layer()
         if values is None:
             return

@@ -1,4 +1,4 @@
-"""The strength of the data's components, with a cut-off that sets the number of sources."""
+"""The Spectrum tab: the data's singular values, with a cut-off that sets the number of sources."""
 
 import math
 
@@ -18,11 +18,11 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import one_line, smaller
 
 FEWEST_SHOWN = 20
-FLOOR = 1e-8  # Weaker components are rounding error, and zero has no logarithm.
+FLOOR = 1e-8  # Smaller values are rounding error, and the axis is logarithmic.
 
 
 class SpectrumFigure(Figure):
-    """The whole plot is the cut-off's handle. The arrow keys move it, and Enter accepts."""
+    """A scree plot. Dragging anywhere or the arrow keys move the cut-off, and Enter accepts it."""
 
     chosen = Signal(int)
 
@@ -137,7 +137,9 @@ class SpectrumView(Page):
         self.figure.show_spectrum(result.fit.spectrum, len(result.sources))
 
     def _return_to_the_run(self, busy: bool) -> None:
-        """After a run that failed or was cancelled, the cut-off must not stay where it was put."""
+        """Move the cut-off back to the current run's count, in case the job failed or was
+        cancelled.
+        """
         if not busy:
             self._refresher.request()
 

@@ -1,4 +1,4 @@
-"""Small tables of numbers, and copying or saving them."""
+"""A compact table of numbers, and a button that copies tables or saves them as CSV."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -30,7 +30,7 @@ Maker = Callable[[], Table | None]
 
 
 def short(value: Cell) -> str:
-    """A cell for the eye: three significant digits, or all those before the point."""
+    """Format a cell for display, with three significant digits or all those before the point."""
     if value is None:
         return MISSING
     if isinstance(value, str):
@@ -40,13 +40,13 @@ def short(value: Cell) -> str:
 
 
 def copy_table(make: Maker) -> None:
-    """Tabs between the cells are what spreadsheets expect from the clipboard."""
+    """Copy a table to the clipboard as tab-separated text, which spreadsheets expect."""
     if table := make():
         QApplication.clipboard().setText(csv_text(*table, "\t"))
 
 
 class NumberTable(QTableWidget):
-    """Shows rounded text. Copying gives the whole of what `make` returns, unrounded."""
+    """A table of rounded text. Copying gives the full, unrounded table that `make` returns."""
 
     def __init__(self, name: str, make: Maker) -> None:
         super().__init__()
@@ -80,7 +80,7 @@ class NumberTable(QTableWidget):
         rows: Sequence[Sequence[str]],
         colours: Sequence[str | None],
     ) -> None:
-        """`header` has a title and a tooltip for each column. A row starts with its name."""
+        """Fill the table. `header` has a (title, tooltip) for each column; rows start with a name."""
         self.setColumnCount(len(header))
         self.setRowCount(len(rows))
         for column, (title, tip) in enumerate(header):
@@ -123,7 +123,7 @@ def _item(text: str, column: int, colour: str | None) -> QTableWidgetItem:
 
 
 class ExportButton(QToolButton):
-    """A menu to copy or save each of some named tables. One that is None is not offered."""
+    """A menu for copying or saving each named table. Tables that are None are left out."""
 
     def __init__(self, document: Document, tables: Mapping[str, Maker]) -> None:
         super().__init__()

@@ -1,1 +1,1 @@
-"""Parts that know nothing of the open document."""
+"""Reusable widgets and helpers that do not depend on the open document."""

@@ -1,4 +1,4 @@
-"""Short ways to make the usual small widgets."""
+"""Factory functions for common layouts, buttons, menus and dialogs, and a collapsible section."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -27,7 +27,7 @@ Configured = TypeVar("Configured", bound=QObject)
 
 
 def configured(target: Configured, **properties: object) -> Configured:
-    """The object with these Qt properties set, in order."""
+    """Set these Qt properties on the object, in the order given, and return it."""
     for name, value in properties.items():
         if not target.setProperty(name, value):
             raise AttributeError(f"{type(target).__name__} has no property {name}")
@@ -35,7 +35,7 @@ def configured(target: Configured, **properties: object) -> Configured:
 
 
 def row(*parts: Part, margin: int = 0, grow: Part = None) -> QHBoxLayout:
-    """The parts side by side. None is a stretch, and `grow` takes the spare room."""
+    """Lay the parts out horizontally. None adds a spacer, and `grow` takes the spare width."""
     layout = QHBoxLayout()
     _fill(layout, parts, margin, grow)
     return layout
@@ -69,7 +69,7 @@ def tool_button(icon: str, tip: str, act: Callable[[], object], text: str = "") 
 
 
 def push_button(text: str, tip: str = "") -> QPushButton:
-    """One that Enter in a dialog's field does not press."""
+    """Return a button that is not triggered by pressing Enter in one of a dialog's fields."""
     return configured(QPushButton(text), autoDefault=False, toolTip=tip)
 
 
@@ -80,7 +80,7 @@ def popup_menu(parent: QWidget) -> QMenu:
 
 
 class _OnScreen(QObject):
-    """Moves a dialog up when it has grown past the foot of the screen."""
+    """An event filter that moves a dialog up when it grows past the bottom of the screen."""
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize and isinstance(watched, QDialog):

@@ -1,4 +1,4 @@
-"""Line icons in the theme's colours, and colour swatches."""
+"""SVG icons recoloured for the current theme, and colour swatches."""
 
 from functools import cache
 
@@ -35,7 +35,8 @@ def swatch(colour: str) -> QIcon:
         painter.setBrush(QColor(colour))
         painter.drawRoundedRect(16, 16, 96, 96, 24, 24)
     drawn = QIcon(pixmap)
-    drawn.addPixmap(pixmap, QIcon.Mode.Selected)  # Selection would tint it.
+    # Qt would otherwise tint the icon of a selected item.
+    drawn.addPixmap(pixmap, QIcon.Mode.Selected)
     return drawn
 
 

@@ -1,4 +1,4 @@
-"""Keeping what is typed from being lost, and from being taken for a shortcut."""
+"""Keyboard helpers that commit pending text edits and keep typing from triggering shortcuts."""
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QAbstractItemView, QApplication, QComboBox, QLineE
 
 
 def finish_typing() -> bool:
-    """Confirm the field that is being typed in. False if its value was refused with a message."""
+    """Commit the focused line edit. Returns False if that opened a dialog to reject the value."""
     field, dialog = QApplication.focusWidget(), QApplication.activeModalWidget()
     if isinstance(field, QLineEdit):
         field.clearFocus()
-        if field.isVisible():  # A list's editor has closed by now.
+        if field.isVisible():  # An item view closes its editor when the editor loses focus.
             field.setFocus()
     return QApplication.activeModalWidget() is dialog
 
@@ -20,7 +20,7 @@ def is_editing(view: QAbstractItemView) -> bool:
 
 
 class LettersForLists(QObject):
-    """In a list a letter finds an entry, so there it must not choose a tool."""
+    """Lets lists and combo boxes use letter keys for searching, instead of as tool shortcuts."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)

@@ -1,4 +1,4 @@
-"""Errors and questions. None blocks the event loop, and none reads its text as HTML."""
+"""Error and question boxes. They do not block the event loop, and show their text as plain text."""
 
 import logging
 import traceback
@@ -15,7 +15,7 @@ Answers = Mapping[str, Callable[[], object]]
 
 
 def state_folder() -> Path:
-    """Where the log and the recovery files are kept."""
+    """Return the folder that holds the log and the recovery files."""
     return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppDataLocation))
 
 
@@ -38,7 +38,7 @@ def show_error(parent: QWidget, title: str, error: BaseException) -> None:
         box = _box(parent, Icon.Warning, title, text)
     else:
         logging.getLogger("bss_gui").error(title, exc_info=error)
-        # A fault in painting comes back with every frame.
+        # An exception in a paint handler recurs on every frame, so only one box is shown at a time.
         if parent.findChild(QMessageBox, "unexpected"):
             return
         text = f"Something unexpected went wrong. Your work is kept.\n\nThe log is {log_path()}"
@@ -55,7 +55,7 @@ def ask(
     answers: Answers,
     decline: tuple[str, Callable[[], object]] = ("Cancel", lambda: None),
 ) -> None:
-    """Offer answers, the first being the default, and call the one that is chosen."""
+    """Show a button for each answer, with the first as default, and call the chosen one."""
     box = _box(parent, Icon.Question, title, question)
     buttons = [box.addButton(label, QMessageBox.ButtonRole.AcceptRole) for label in answers]
     box.setEscapeButton(box.addButton(decline[0], QMessageBox.ButtonRole.RejectRole))

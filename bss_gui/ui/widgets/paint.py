@@ -1,4 +1,4 @@
-"""Pens, shapes and images for QPainter, from colour names and arrays."""
+"""Helpers that build QPainter pens, polygons and images from colour names and NumPy arrays."""
 
 from collections.abc import Callable
 
@@ -36,21 +36,21 @@ def blank(size: QSize, ratio: float = 1) -> QPixmap:
 
 
 def as_image(colours: np.ndarray) -> QImage:
-    """Values of 0 to 255, as (rows, columns) or with 3 or 4 more, as an image that owns them."""
+    """Copy values of 0 to 255, shaped (rows, columns) or (rows, columns, 3 or 4), to a QImage."""
     colours = np.ascontiguousarray(np.atleast_3d(colours), np.uint8)
     height, width, depth = colours.shape
     return QImage(colours.data, width, height, width * depth, _FORMATS[depth]).copy()
 
 
 def translucent(colours: np.ndarray, opacity: np.ndarray) -> QImage:
-    """From colours of 0 to 255 that broadcast to (rows, columns, 3), and opacities of 0 to 1."""
+    """Build an RGBA image from colours (rows, columns, 3) of 0 to 255 and opacities of 0 to 1."""
     rgba = np.empty((*opacity.shape, 4), np.uint8)
     rgba[..., :3], rgba[..., 3] = colours, 255 * opacity
     return as_image(rgba)
 
 
 def stencil(shape: tuple[int, int], draw: Callable[[QPainter], object]) -> np.ndarray:
-    """Which pixels `draw` covers, given a painter with a white brush and no pen."""
+    """Return a boolean mask of the pixels that `draw` paints, given a white brush and no pen."""
     rows, columns = shape
     image = QImage(columns, rows, QImage.Format.Format_Grayscale8)
     image.fill(0)

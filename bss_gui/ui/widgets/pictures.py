@@ -1,4 +1,4 @@
-"""Any view as a picture fit for a paper: on white, sharp, and without the cursor."""
+"""Saves or copies a view as a high-resolution image, on a white background and without cursors."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The base of every drawn view: themed, free of pyqtgraph's menus, and saveable as a picture."""
+"""The base class of all plots and image views, with theme colours and a menu for image export."""
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QRectF, Signal
@@ -10,15 +10,15 @@ from bss_gui.ui.widgets.pictures import add_picture_actions
 from bss_gui.ui.widgets.text import plain
 from bss_gui.ui.widgets.theme import Theme, theme_of
 
-# Qt merges mouse moves already, and pyqtgraph's own limit would drop the end of a stroke.
+# Qt already merges mouse moves, and pyqtgraph's own rate limit would drop the end of a stroke.
 pg.setConfigOptions(imageAxisOrder="row-major", mouseRateLimit=0)
 
 
 class Figure(pg.GraphicsLayoutWidget):
-    """A sheet of plots. Draw with the colours of `theme`, and again on `restyled`."""
+    """A pyqtgraph canvas. Subclasses draw with the colours of `theme`, and redraw on `restyled`."""
 
     restyled = Signal()
-    menu_opening = Signal(QMenu)  # To add entries above those for saving a picture.
+    menu_opening = Signal(QMenu)  # Lets receivers add entries above the image export actions.
 
     def __init__(self, name: str, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -34,7 +34,7 @@ class Figure(pg.GraphicsLayoutWidget):
     def add_plot(
         self, row: int = 0, column: int = 0, *, x: str = "", y: str = "", **options: object
     ) -> pg.PlotItem:
-        """A plot with axis labels. `options` go to `PlotItem`, such as `viewBox`."""
+        """Add a plot with axis labels. `options`, such as `viewBox`, are passed to `PlotItem`."""
         plot = self.addPlot(row, column, enableMenu=False, **options)
         plot.hideButtons()
         for side, text in (("bottom", x), ("left", y)):
@@ -45,7 +45,7 @@ class Figure(pg.GraphicsLayoutWidget):
         return plot
 
     def draw(self, painter: QPainter) -> None:
-        """For a saved picture, whose axes must hold up in print. Pens count in device pixels."""
+        """Render for export. Axis pens are widened, since their width is in device pixels."""
         self._style_axes(self.theme.faint, 0.8 * painter.deviceTransform().m11())
         QGraphicsView.render(self, painter, QRectF(self.rect()), self.rect())
         self._style_axes(self.theme.line)

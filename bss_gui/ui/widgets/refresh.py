@@ -1,4 +1,4 @@
-"""Redrawing once for a burst of changes, and not at all while out of sight."""
+"""Coalesces a burst of change signals into one redraw, and skips redraws of hidden widgets."""
 
 import time
 from collections.abc import Callable
@@ -6,13 +6,15 @@ from collections.abc import Callable
 from PySide6.QtCore import QEvent, QObject, QTimer, SignalInstance
 from PySide6.QtWidgets import QWidget
 
-TURN_SECONDS = 0.03  # Of redrawing, after which the other views let the user's events go first.
+# After redrawing for this long, the remaining views yield to pending input events.
+TURN_SECONDS = 0.03
 
 
 class Refresher(QObject):
-    """Calls `redraw` soon after any of the signals, or when the widget is next shown.
+    """Calls `redraw` soon after any of the signals, or when the hidden widget is next shown.
 
-    So `redraw` must work from the state at that moment, in which there may be no data or run.
+    The call is deferred, so `redraw` must read the current state and allow for there being no data
+    or no run by then.
     """
 
     _turn_began: float | None = None
@@ -53,6 +55,6 @@ class Refresher(QObject):
 
 
 def flush_all(widget: QWidget) -> None:
-    """Bring a widget and all within it up to date now."""
+    """Perform the pending redraws of a widget and all its children immediately."""
     for refresher in widget.findChildren(Refresher):
         refresher.flush()

@@ -1,4 +1,4 @@
-"""Widgets under a heading that folds them away."""
+"""A collapsible section with a heading."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QToolButton, QWidget
@@ -22,7 +22,7 @@ class Section(QWidget):
         self._unfold(unfolded)
 
     def show_count(self, changed: int) -> None:
-        """A folded section must not hide that it alters the result."""
+        """Show the number of changed settings, so that collapsing the section does not hide them."""
         self.heading.setText(f"{self._title} ({changed} set)" if changed else self._title)
 
     def _unfold(self, shown: bool) -> None:
@@ -31,7 +31,7 @@ class Section(QWidget):
 
 
 def scrolling(*parts: QWidget, margin: int = 0) -> QScrollArea:
-    """The parts in a column that scrolls if it is too long."""
+    """Stack the parts in a vertical scroll area."""
     inside = QWidget()
     inside.setLayout(column(*parts, None, margin=margin))
     area = configured(QScrollArea(), widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
@@ -41,7 +41,7 @@ def scrolling(*parts: QWidget, margin: int = 0) -> QScrollArea:
 
 
 def emptied(holder: QWidget) -> QWidget:
-    """The widget without its children, ready to be filled again."""
+    """Delete the widget's children, and return the widget."""
     for child in holder.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
         child.setParent(None)
         child.deleteLater()

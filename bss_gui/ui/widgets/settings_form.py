@@ -1,4 +1,4 @@
-"""A form made from declared settings."""
+"""A form that builds an editor for each declared `Setting`."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -12,14 +12,14 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.settings import Setting
 from bss_gui.ui.widgets.text import plain
 
-SWITCH = {None: "Auto", True: "On", False: "Off"}  # "Automatic" would not fit beside a label.
+SWITCH = {None: "Auto", True: "On", False: "Off"}  # The word "Automatic" is too wide for the panel.
 LARGEST_INTEGER = 2**31 - 1
 Editor = QCheckBox | QComboBox | QSpinBox | QLineEdit
 
 
 class SettingsForm(QWidget):
-    changed = Signal(str, object)  # A setting's name and its new, checked value.
-    refused = Signal(str)  # Why what was typed is not allowed. The old value is put back.
+    changed = Signal(str, object)  # A setting's name and its new, validated value.
+    refused = Signal(str)  # The reason why a typed value is invalid. The old value is restored.
 
     def __init__(self, settings: Iterable[Setting], parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -39,7 +39,8 @@ class SettingsForm(QWidget):
             if isinstance(editor, QCheckBox):
                 layout.addRow(editor)
             else:
-                # A long list of choices goes under its label rather than be cut short.
+                # A minimum width makes a wide combo box wrap below its label instead of being
+                # truncated.
                 editor.setMinimumWidth(
                     min(editor.sizeHint().width(), 200) if setting.choices else 70
                 )
@@ -47,7 +48,7 @@ class SettingsForm(QWidget):
         self.show_values({})
 
     def show_values(self, values: Mapping[str, Any]) -> None:
-        """Show these values, and defaults for the rest, without signalling."""
+        """Display these values, and the defaults of the other settings, without emitting signals."""
         for name, setting in self._settings.items():
             value = self.values[name] = values.get(name, setting.default)
             editor = self.editors[name]
@@ -57,14 +58,16 @@ class SettingsForm(QWidget):
                 elif isinstance(editor, QComboBox):
                     editor.setCurrentIndex(max(editor.findData(value), 0))
                 elif isinstance(editor, QSpinBox):
-                    # Setting an equal value would move the caret of someone who is typing.
+                    # Setting an unchanged value would move the caret while the user is typing.
                     if editor.value() != (number := editor.minimum() if value is None else value):
                         editor.setValue(number)
                 else:
                     editor.setText("" if value in (None, ()) else setting.shown(value))
 
     def offer_for(self, is_signal: bool, gives_amounts: bool) -> None:
-        """Hide what does not apply to this kind of data, unless it is set and so alters the run."""
+        """Hide the settings that do not apply to this data or method, unless they have been
+        changed.
+        """
         for name, setting in self._settings.items():
             shown = (
                 setting.applies(is_signal, gives_amounts) or self.values[name] != setting.default
@@ -77,11 +80,12 @@ class SettingsForm(QWidget):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         assert isinstance(watched, QWidget)
         if event.type() == QEvent.Type.Wheel and not watched.hasFocus():
-            event.ignore()  # Scrolling the form must not change what passes under the mouse.
+            event.ignore()  # Scrolling the form must not change the editor under the mouse.
             return True
         typed = isinstance(event, QKeyEvent) and event.text().isdigit()
         if typed and isinstance(watched, QSpinBox) and watched.text() == watched.specialValueText():
-            watched.selectAll()  # A digit within the word would be refused.
+            # The spin box would reject a digit that is typed into its special value text.
+            watched.selectAll()
         return False
 
     def _make_editor(self, setting: Setting) -> Editor:

@@ -1,4 +1,4 @@
-"""Labels, fonts and short numbers. Users' text is shown as text, never as markup."""
+"""Helpers for labels and fonts. Text that comes from the user is never interpreted as HTML."""
 
 import html
 
@@ -8,19 +8,19 @@ from PySide6.QtWidgets import QLabel, QSizePolicy
 
 
 def plain(text: str) -> str:
-    """Users' text, safe for what reads HTML: plot titles, axis labels, legends and tooltips."""
+    """Escape text for widgets that interpret HTML: plot titles, axis labels, legends and tooltips."""
     return f"<span>{html.escape(text)}</span>"
 
 
 def caption(text: str = "", *, wrap: bool = True) -> QLabel:
-    """A line of secondary text, which is never read as HTML."""
+    """Return a plain-text label in the secondary text colour."""
     label = QLabel(text, wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
     label.setForegroundRole(QPalette.ColorRole.PlaceholderText)
     return label
 
 
 def one_line(text: str = "") -> QLabel:
-    """A caption that is cut short rather than widen its panel."""
+    """Return a single-line caption that is clipped instead of widening its panel."""
     label = caption(text, wrap=False)
     label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     return label
@@ -41,11 +41,11 @@ def scaled_font(font: QFont, scale: float, *, bold: bool = False) -> QFont:
 
 
 def smaller(font: QFont) -> QFont:
-    """A point less, as far as that stays legible."""
+    """Return the font one point smaller, but no smaller than 8 points."""
     size = font.pointSizeF()
     return scaled_font(font, max(size - 1, 8) / size)
 
 
 def with_unit(number: str, unit: str) -> str:
-    """A rate is "0.3 /min", as "0.3 1/min" reads like two numbers."""
+    """Append a unit. A rate is written "0.3 /min", because "0.3 1/min" reads as two numbers."""
     return f"{number} {unit.removeprefix('1') if unit.startswith('1/') else unit}".strip()

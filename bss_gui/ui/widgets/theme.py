@@ -1,4 +1,4 @@
-"""Light and dark looks. Widgets and plots take their colours from the palette."""
+"""The light and dark themes. Widgets and plots take their colours from the Qt palette."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ Role = QPalette.ColorRole
 @dataclass(frozen=True)
 class Theme:
     window: str
-    paper: str  # Behind plots, lists and fields.
+    paper: str  # The background of plots, lists and fields.
     button: str
     ink: str
     faint: str  # Secondary text and axes.
@@ -61,7 +61,7 @@ def apply_theme(name: str) -> None:
         QApplication.setStyle("Fusion")
     palette = THEMES[name].palette()
     QApplication.setPalette(palette)
-    # Fusion outlines tick boxes in a darkened window colour, which is invisible on a dark one.
+    # Fusion outlines check boxes in a darkened window colour, which is invisible in the dark theme.
     palette.setColor(
         Role.Window, QColor(THEMES[name].faint if name == "dark" else THEMES[name].window)
     )
@@ -70,7 +70,7 @@ def apply_theme(name: str) -> None:
 
 
 def chosen_theme() -> str:
-    """The user's choice, or else the desktop's."""
+    """Return the name of the theme that the user chose, or else the desktop's colour scheme."""
     dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     return "dark" if QSettings().value("theme", "dark" if dark else "light") == "dark" else "light"
 
@@ -80,12 +80,12 @@ def switch_theme(window: QWidget, name: str) -> None:
     apply_theme(name)
     recolour_icons(window)
     for widget in window.findChildren(QWidget):
-        if widget.styleSheet():  # A style sheet looks its palette colours up only when it is set.
+        if widget.styleSheet():  # A style sheet resolves its palette colours only when it is set.
             widget.setStyleSheet(widget.styleSheet())
     for refresher in window.findChildren(Refresher):
         refresher.request()
 
 
 def theme_of(widget: QWidget) -> Theme:
-    """The colours that a widget should draw with now."""
+    """Return the theme that matches the widget's current palette."""
     return THEMES["dark" if widget.palette().color(Role.Base).lightness() < 128 else "light"]

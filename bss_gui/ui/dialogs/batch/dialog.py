@@ -1,4 +1,4 @@
-"""Separating or measuring many data sets."""
+"""The dialog that runs a separation or measurement on many datasets, with their status table."""
 
 from __future__ import annotations
 
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 
 
 class BatchDialog(QDialog):
-    study_requested = Signal(object)  # With the folder of results.
-    _heard = Signal(object)  # Brings an outcome over from the worker's thread.
+    study_requested = Signal(object)  # Carries the folder of results.
+    _heard = Signal(object)  # Passes an outcome from the worker thread to the GUI thread.
 
     def __init__(self, work: Work | None, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -56,7 +56,7 @@ class BatchDialog(QDialog):
         self._edited()
 
     def done(self, code: int) -> None:
-        """Closing stops the batch first. What is finished stays, and it can be resumed."""
+        """Stop a running batch before closing. Finished datasets are kept, so it can be resumed."""
         if self.worker.busy:
             self._closing = True
             self.worker.cancel()
@@ -121,7 +121,7 @@ class BatchDialog(QDialog):
         self._refresh()
 
     def _selected(self) -> None:
-        """A long message is cut short in the table, so it is repeated below."""
+        """Repeat the selected row's message in the status line, since the table elides it."""
         self._refresh()
         rows = self.table.selectedItems()
         if len(rows) == 1 and rows[0].text(DETAILS) and not self.worker.busy:

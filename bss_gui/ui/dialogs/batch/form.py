@@ -1,4 +1,4 @@
-"""The choices of a batch: the recipe, the masks and the results."""
+"""The form of batch options: the recipe, the masks and the output."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -60,7 +60,7 @@ class BatchForm(QWidget):
 
     @property
     def source(self) -> Workspace | Path | None:
-        """What the recipe comes from."""
+        """The workspace or file from which the recipe comes, or None if there is no recipe."""
         if path := self.recipe.currentData():
             return Path(path)
         return self._workspace if self.recipe.currentIndex() else None
@@ -116,7 +116,7 @@ class BatchForm(QWidget):
         elif isinstance(source, Workspace) and source.run is None:
             ways = {"each": "None: only measure", "joint": ways["joint"]}
         elif isinstance(source, Workspace) and source.run and source.run.result.adjusted:
-            chosen = "fixed"  # A refit would undo the edits.
+            chosen = "fixed"  # Fitting again would discard the manual adjustments.
         self.signatures.clear()
         for key, label in ways.items():
             self.signatures.addItem(label, key)

@@ -1,4 +1,4 @@
-"""The data sets of a batch, with how each one stands."""
+"""The status table."""
 
 from __future__ import annotations
 
@@ -25,7 +25,8 @@ class BatchTable(QTreeWidget):
     def __init__(self) -> None:
         super().__init__()
         self.items: list[Item] = []
-        self._rows: dict[str, int] = {}  # Numbers, since Qt owns the rows and deletes them.
+        # Row indices are stored instead of items, because Qt deletes the items.
+        self._rows: dict[str, int] = {}
         self.setAccessibleName("Data sets")
         self.setHeaderLabels(["Data set", "Status", "Details"])
         self.setRootIsDecorated(False)
@@ -37,7 +38,8 @@ class BatchTable(QTreeWidget):
         self.setColumnWidth(STATUS, 32 * letter)
 
     def show_items(self, items: Sequence[Item]) -> None:
-        with QSignalBlocker(self):  # Nobody must hear of rows that are half deleted.
+        # Selection signals during `clear` would refer to partly deleted rows.
+        with QSignalBlocker(self):
             self.clear()
         self.items, self._rows = list(items), {item.name: i for i, item in enumerate(items)}
         for item in items:

@@ -1,4 +1,4 @@
-"""Making a figure for a paper, with a preview that is drawn by the same code as the file."""
+"""The dialog that lays out a publication figure. Its preview is drawn by the same code as the file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -27,8 +27,8 @@ FILE_KINDS = {"PDF": [".pdf"], "SVG": [".svg"], "PNG": [".png"], "TIFF": [".tif"
 
 
 class FigureDialog(QDialog):
-    laid_out = Signal(object)  # The layout to keep with the work.
-    save_requested = Signal(object, object)  # A layout and a path.
+    laid_out = Signal(object)  # The layout to store in the workspace.
+    save_requested = Signal(object, object)  # The layout and the path to save to.
 
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         start = possible_part(workspace) or first_layout(workspace)
@@ -41,7 +41,8 @@ class FigureDialog(QDialog):
         self.preview, self.size_note = _preview_label(), caption(wrap=False)
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         self.save = self.buttons.addButton("&Save…", self.buttons.ButtonRole.AcceptRole)
-        self.worker = Worker(parent)  # It outlives the dialog, so that closing never waits.
+        # The worker outlives the dialog, so that closing never has to wait for a job.
+        self.worker = Worker(parent)
         self.timer = QTimer(self, singleShot=True, interval=QUIET_MILLISECONDS)
         side = QWidget()
         side.setFixedWidth(SIDE_DIGITS * self.fontMetrics().horizontalAdvance("0"))

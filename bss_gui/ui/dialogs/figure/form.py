@@ -1,4 +1,4 @@
-"""Which slice or stretch a figure shows, and its size and look."""
+"""The controls of the Figure dialog: which panels, which slice or time range, and the page style."""
 
 import math
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Ticking the panels of a figure. They take their letters in the order of ticking."""
+"""The panel picker."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,1 +1,1 @@
-"""The dialog that settles how files are read."""
+"""The Import dialog, which chooses how files are read."""

@@ -1,4 +1,4 @@
-"""The channels that will be opened: ticked, and in an order that the user can change."""
+"""The channel list."""
 
 from collections.abc import Mapping, Sequence
 
@@ -13,8 +13,8 @@ _NUMBER = Qt.ItemDataRole.UserRole
 
 
 class ChannelList(QWidget):
-    changed = Signal()  # The ticks or the order.
-    picked = Signal()  # Another channel is current.
+    changed = Signal()  # The selection or the order of the channels has changed.
+    picked = Signal()  # The current channel has changed.
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,13 +36,13 @@ class ChannelList(QWidget):
 
     @property
     def order(self) -> tuple[int, ...]:
-        """The ticked channels, counted from 1."""
+        """The checked channels in list order, numbered from 1."""
         items = map(self.list.item, range(self.list.count()))
         return tuple(item.data(_NUMBER) for item in items if is_ticked(item))
 
     @property
     def current(self) -> int:
-        """Counted from 0."""
+        """The index of the current channel, counted from 0."""
         item = self.list.currentItem()
         return item.data(_NUMBER) - 1 if item else 0
 

@@ -1,4 +1,4 @@
-"""One question of the import dialog, with its answers as a list."""
+"""The lists of the Import dialog: the alternatives for an ambiguous option, and the channel order."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ def tick(item: QListWidgetItem, wanted: bool) -> None:
 
 
 class _TickList(QListWidget):
-    """A click anywhere on a row ticks it, and not only on its small box."""
+    """A list in which a click anywhere on a row toggles its check box."""
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         item = self.itemAt(event.position().toPoint())
@@ -38,9 +38,9 @@ class _TickList(QListWidget):
 
 
 class ChoiceBox(QWidget):
-    """Several series may be ticked. Any other question takes one answer."""
+    """The alternatives for one import option. Only the choice of series allows several."""
 
-    changed = Signal(str, object)  # The option and its value.
+    changed = Signal(str, object)  # The option's name and its value.
 
     def __init__(self, choice: Choice) -> None:
         super().__init__()
@@ -66,7 +66,7 @@ class ChoiceBox(QWidget):
 
     @property
     def value(self) -> Any:
-        """The value of the option, or None while there is no answer."""
+        """The value of the option, or None if nothing is selected."""
         pairs = zip(self._items(), self._choice.alternatives, strict=True)
         if self._many:
             return tuple(key for item, one in pairs if is_ticked(item) for key in one.value) or None
@@ -77,7 +77,9 @@ class ChoiceBox(QWidget):
         return self._many or self.list.count() > self._rows
 
     def select(self, value: Any) -> None:
-        """Mark this single answer, or none if it is not listed, without signalling."""
+        """Select the alternative with this value, or none if it is absent, without emitting
+        signals.
+        """
         with QSignalBlocker(self.list):
             for item, alternative in zip(self._items(), self._choice.alternatives, strict=True):
                 item.setSelected(alternative.value == value)
@@ -120,7 +122,7 @@ class ChoiceBox(QWidget):
 
 
 def _icon(thumbnail: np.ndarray) -> QIcon:
-    """On a black square, so that the labels line up."""
+    """Pad a thumbnail to a black square, so that the labels beside the icons line up."""
     picture = np.atleast_2d(thumbnail.squeeze())
     grey = (255 * scaled(picture, levels_of(picture))).astype(np.uint8)
     spare = max(grey.shape) - np.array(grey.shape)
@@ -129,5 +131,6 @@ def _icon(thumbnail: np.ndarray) -> QIcon:
         THUMBNAIL * 2, mode=Qt.TransformationMode.SmoothTransformation
     )
     icon = QIcon(pixmap)
-    icon.addPixmap(pixmap, QIcon.Mode.Selected)  # Selection would tint it.
+    # Qt would otherwise tint the icon of a selected item.
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)
     return icon

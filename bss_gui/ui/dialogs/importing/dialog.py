@@ -1,4 +1,4 @@
-"""Settling how files are read, with a preview of what each answer gives."""
+"""The dialog for choosing import options, with a preview of the data that they give."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -33,18 +33,18 @@ from bss_gui.ui.widgets.messages import show_error
 from bss_gui.ui.widgets.text import caption, say
 from bss_gui.ui.widgets.theme import theme_of
 
-# These change what is read. A new answer to one voids the answers to those after it.
+# These options change what is read. Changing one resets those that come after it.
 _READING = (
     "decimal_mark", "series", "variable", "component", "channel_axis", "image_size", "first_column"
 )  # fmt: skip
-# These only relabel what was read, so the preview need not read again.
+# These options only relabel the data, so the preview does not have to read the files again.
 _LABELLING = ("channel_times", "axis_kind", "sample_rate")
 _PAUSE_MILLISECONDS = 250
 _MOST_SKIPPED_SHOWN = 500
 
 
 class ImportDialog(QDialog):
-    """Once it is accepted, `data` is the data set. It is the one given if nothing was changed."""
+    """After the dialog is accepted, `data` is the dataset, or the original if nothing changed."""
 
     def __init__(
         self,
@@ -60,11 +60,11 @@ class ImportDialog(QDialog):
         self.boxes: dict[str, ChoiceBox] = {}
         self.worker = Worker(self)
         self._paths, self._values = tuple(paths), asdict(options)
-        self._read: Dataset | None = None  # With all its channels, in the files' own order.
+        self._read: Dataset | None = None  # The previewed data, with all channels in file order.
         self._fault = ""
         self._build()
         self._add_choices(choices)
-        if data is None:  # The likeliest answers are tried at once.
+        if data is None:  # Try the most likely choices immediately.
             self._values |= {choice.option: choice.chosen for choice in choices}
         if data is None or any(self._values[name] for name in ("channel_order", *_LABELLING)):
             self._read_again()
@@ -92,7 +92,7 @@ class ImportDialog(QDialog):
         super().done(result)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Enter in a field applies what was typed, so that its effect is seen before opening."""
+        """Make Enter in a field update the preview instead of accepting the dialog."""
         typing = isinstance(self.focusWidget(), QLineEdit | QAbstractSpinBox)
         if not (typing and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
             super().keyPressEvent(event)
@@ -141,7 +141,7 @@ class ImportDialog(QDialog):
             if choice.option not in self.boxes:
                 box = self.boxes[choice.option] = ChoiceBox(choice)
                 box.changed.connect(self._change)
-                if choice.option == "component":  # A few words need no column of their own.
+                if choice.option == "component":  # This short list needs no column of its own.
                     self._middle.insertWidget(0, box)
                 else:
                     self._questions.insertWidget(
@@ -151,7 +151,8 @@ class ImportDialog(QDialog):
 
     def _change(self, name: str, value: Any) -> None:
         self._values[name], self._fault = value, ""
-        if name in self.boxes and self.boxes[name].value != value:  # It was typed instead.
+        # The value was typed, so the list has to follow.
+        if name in self.boxes and self.boxes[name].value != value:
             self.boxes[name].select(value)
         if name in _READING:
             later = _READING[_READING.index(name) + 1 :]
@@ -171,7 +172,7 @@ class ImportDialog(QDialog):
 
     def _refuse(self, message: str) -> None:
         self._say(message, fault=True)
-        # The click that ended the typing must not open the data without the value.
+        # The click on Open that ended the edit must not open the data without the rejected value.
         self.open_button.setEnabled(False)
         QTimer.singleShot(2 * _PAUSE_MILLISECONDS, self, self._allow_opening)
 
@@ -275,7 +276,7 @@ class ImportDialog(QDialog):
 
 
 def _without_flags(message: str) -> str:
-    """What a message says about flags, and any list below it, is for the command line."""
+    """Remove the parts of an error message that are about command-line flags."""
     sentences = re.split(r"(?<=\.) ", message.partition("\n")[0])
     return " ".join(sentence for sentence in sentences if " --" not in sentence) or sentences[0]
 

@@ -1,4 +1,4 @@
-"""The import options that are typed, each shown only where it means something."""
+"""The typed import options. Each is shown only for data to which it applies."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -25,10 +25,11 @@ class Fields(SettingsForm):
     def show_for(
         self, data: Dataset | None, values: Mapping[str, Any], asked: Collection[str]
     ) -> None:
-        """`asked` are the options that have a list of answers instead."""
+        """Show the applicable fields, except for the options in `asked`, which have a list instead."""
         given = {name for name in _TYPED if values[name] is not None}
         shown = (given | _meaningful(data)) - set(asked)
-        if "image_size" in asked:  # Its list holds only the likeliest sizes.
+        # Its list holds only the most likely sizes, so the field stays too.
+        if "image_size" in asked:
             shown.add("image_size")
         layout = self.layout()
         assert isinstance(layout, QFormLayout)
@@ -61,7 +62,7 @@ def _meaningful(data: Dataset | None) -> set[str]:
 
 
 def _as_read(data: Dataset) -> dict[str, str]:
-    """What stands in an empty field."""
+    """Return the values that were read from the files, as placeholders for the empty fields."""
     times = ", ".join(f"{value:g}" for value in data.axis.values[:20]) if data.axis else "Unknown"
     rate = f"{data.sample_rate:g}" if data.sample_rate else "Unknown"
     return {"channel_times": times, "sample_rate": rate, "image_size": "Rows, columns"}

@@ -1,4 +1,4 @@
-"""What the import would give: the middle slice of a channel, or the start of the signals."""
+"""The Import dialog's preview: the middle slice of a channel, or the start of the signals."""
 
 import numpy as np
 import pyqtgraph as pg

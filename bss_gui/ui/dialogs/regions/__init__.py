@@ -1,1 +1,1 @@
-"""The windows that make regions and classes."""
+"""The dialogs that create regions and classes."""

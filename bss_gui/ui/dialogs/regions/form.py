@@ -1,4 +1,4 @@
-"""The fields of the window that makes a region."""
+"""The form of the region dialog, and its histogram editor for threshold limits."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ from bss_gui.workflow.regions.size import spacing_of
 from bss_gui.workflow.regions.steps import FillHoles, LargeParts, LargestPart, Margin, PartsAt, Step
 from bss_gui.workflow.workspace import Workspace
 
-MASK = -1  # In place of a region's index.
+MASK = -1  # Stands for the mask where a region's index is expected.
 METHODS = {
     "threshold": "Threshold",
     "click": "Grow from a click",
@@ -88,7 +88,7 @@ class RegionForm(QWidget):
         return self.method.currentData() in ("threshold", "click")
 
     def offer(self, workspace: Workspace) -> None:
-        """List the maps and regions that there are now."""
+        """Refill the combo boxes with the workspace's current maps and regions."""
         layers = layers_of(workspace)
         _refill(self.map, [(layer.key, layer.label) for layer in layers])
         sources = [layer for layer in layers if layer.kind == "source"]

@@ -1,4 +1,4 @@
-"""The limits of a threshold: dragged on the map's histogram, or typed."""
+"""The threshold editor."""
 
 import math
 
@@ -19,7 +19,7 @@ class LimitsEditor(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._span = self._ends = (0.0, 1.0)
-        self.edited = False  # By the user, since `set_limits`.
+        self.edited = False  # Whether the user has changed the limits since `set_limits`.
         self.histogram = Histogram("Histogram of the map", compact=True)
         self.histogram.setFixedHeight(96)
         self.band = pg.LinearRegionItem(brush=pg.mkBrush(63, 138, 230, 50), swapMode="block")
@@ -46,7 +46,7 @@ class LimitsEditor(QWidget):
         self._place_band()
 
     def set_limits(self, limits: Limits) -> None:
-        """Without a signal. Each is rounded outwards, so that it still takes in what it did."""
+        """Set the limits without emitting `changed`. They are rounded outwards to exclude no voxel."""
         step = 10.0 ** math.floor(math.log10((self._span[1] - self._span[0]) / 200))
         for field, limit, outwards in zip(
             (self.low, self.high), limits, (math.floor, math.ceil), strict=True
@@ -58,7 +58,8 @@ class LimitsEditor(QWidget):
     def _place_band(self) -> None:
         try:
             limits = self.limits
-        except BssError:  # Half typed. The window says so when it reads them.
+        # The number is incomplete. The dialog reports this when it reads the limits.
+        except BssError:
             return
         with QSignalBlocker(self.band):
             self.band.setBounds(self._span)
@@ -72,7 +73,7 @@ class LimitsEditor(QWidget):
         self.changed.emit()
 
     def _dragged(self) -> None:
-        """An edge at the histogram's end is no limit. One that was not moved stays as typed."""
+        """Copy dragged edges to the fields. An edge at the end of the histogram means no limit."""
         digits = -math.floor(math.log10((self._span[1] - self._span[0]) / 200))
         now = self.band.getRegion()
         for field, at, was, end in zip(

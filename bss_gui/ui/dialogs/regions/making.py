@@ -1,4 +1,4 @@
-"""Making a region from a map or from other regions, with its voxels shown as the fields change."""
+"""The dialog that creates a region from a map or from other regions, with a live preview."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -36,7 +36,7 @@ class _Map:
     key: str
     identity: tuple[object, ...]
     values: np.ndarray
-    within: np.ndarray | None  # The voxels that the sample is of. None is all.
+    within: np.ndarray | None  # The voxels from which `sample` was drawn. None means all.
     sample: np.ndarray
 
 
@@ -109,7 +109,7 @@ class RegionDialog(ToolDialog):
         self._refresher.request()
 
     def _advance(self) -> None:
-        """Take the next step towards a preview of what the fields say, one job at a time."""
+        """Start the next job that the preview needs or, once it is current, apply a pending OK."""
         if not self.is_open or self.worker.busy:
             return
         if self.form.uses_map and not self._has_map():
@@ -129,7 +129,7 @@ class RegionDialog(ToolDialog):
         return bool(held and (held.key, held.identity) == now and held.within is self._divided())
 
     def _divided(self) -> np.ndarray | None:
-        """The region that a threshold is to cut in two, if any. Only its values matter then."""
+        """Return the region that the threshold will split, if any. The histogram is limited to it."""
         form, index = self.form, self.form.target.currentData()
         cuts = form.outcome.currentData() in ("intersect", "subtract")
         if not cuts or form.method.currentData() != "threshold":
@@ -212,7 +212,8 @@ class RegionDialog(ToolDialog):
         if index != MASK:
             return self.workspace.regions[index]
         mask = self.workspace.mask
-        if mask is None:  # Then everything is inside, but adding starts a mask.
+        # A missing mask includes every voxel, except that adding to it starts from an empty one.
+        if mask is None:
             mask = np.full(self.workspace.data.grid, self.form.outcome.currentData() != "join")
         return Region("Mask", MASK_COLOUR, mask)
 

@@ -1,4 +1,4 @@
-"""A small window that floats beside the images, marks voxels on them, and takes their clicks."""
+"""The base of the floating tool dialogs, which highlight voxels and receive clicks on the images."""
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QShowEvent
@@ -9,11 +9,11 @@ from bss_gui.ui.state.pen import PICK
 from bss_gui.ui.state.view_state import Highlight, Position
 from bss_gui.workflow.workspace import Workspace
 
-WIDTH, HEIGHT = 264, 470  # With its frame, at its tallest.
+WIDTH, HEIGHT = 264, 470  # The largest size of such a dialog, including its frame.
 
 
 class ToolDialog(QDialog):
-    """One is open at a time, and it closes with its data."""
+    """Only one tool dialog is open at a time, and it closes when the data does."""
 
     def __init__(self, title: str, document: Document, window: QWidget) -> None:
         for other in window.findChildren(ToolDialog):
@@ -38,10 +38,10 @@ class ToolDialog(QDialog):
         self.document.view.set_highlight("region tool", highlight)
 
     def pick(self, position: Position, adding: bool, layer: str) -> None:
-        """A click on an image."""
+        """Handle a click on an image. `adding` is whether Shift was held."""
 
     def follow(self) -> None:
-        """Something in the workspace has changed."""
+        """Handle a change in the workspace."""
 
     def done(self, result: int) -> None:
         if self.is_open:
@@ -53,7 +53,8 @@ class ToolDialog(QDialog):
             self.deleteLater()
 
     def showEvent(self, event: QShowEvent) -> None:
-        if not event.spontaneous():  # Over the column of settings, it leaves the images in view.
+        # Placed over the settings column, the dialog leaves the images visible.
+        if not event.spontaneous():
             self.move(self._window.mapToGlobal(QPoint(0, max(self._window.height() - HEIGHT, 0))))
         super().showEvent(event)
 

@@ -1,4 +1,4 @@
-"""Typing in the voxel size."""
+"""A dialog for entering the voxel size, which volumes and margins are computed from."""
 
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QDoubleSpinBox, QFormLayout, QWidget
 

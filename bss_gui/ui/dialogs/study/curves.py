@@ -1,4 +1,4 @@
-"""Each source's curves across the subjects, with their mean and spread."""
+"""The study plot."""
 
 from functools import partial
 from typing import Any
@@ -20,7 +20,7 @@ MOST_NAMED_CHANNELS = 6
 
 
 class StudyFigure(Figure):
-    clicked = Signal(int)  # With the subject whose curve is nearest.
+    clicked = Signal(int)  # The index of the subject whose curve is nearest.
 
     def __init__(self, study: Study, curves: StudyCurves) -> None:
         super().__init__("Curves across subjects")
@@ -61,7 +61,8 @@ class StudyFigure(Figure):
         curves, theme = self._curves, self.theme
         line = partial(Line, connect="finite", antialias=True)
         self._highlights = []
-        room = 0.4 if curves.x_names else 0  # For the first and the last name.
+        # The margin keeps the first and last tick labels in view.
+        room = 0.4 if curves.x_names else 0
         ends = curves.x[0] - room, curves.x[-1] + room
         for i, (plot, colour) in enumerate(zip(self.plots, self._colours, strict=False)):
             plot.clear()

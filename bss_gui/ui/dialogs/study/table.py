@@ -1,4 +1,4 @@
-"""A row for each subject: its maps, its warnings and its numbers."""
+"""The study table, with a row of thumbnails, warnings and values for each subject."""
 
 from base64 import b64decode
 from typing import Any
@@ -25,19 +25,19 @@ Role, Align = Qt.ItemDataRole, Qt.AlignmentFlag
 Index = QModelIndex | QPersistentModelIndex
 SORT_ROLE = Role.UserRole
 THUMBNAIL = QSize(80, 64)
-OUTLIER_TINT = 36  # The opacity, out of 255, of an outlier's row.
+OUTLIER_TINT = 36  # The alpha, out of 255, of the tint on an outlier's row.
 FAR_OUT = "Far from the other subjects' values."
 
 
 class StudyModel(QAbstractTableModel):
-    """Its columns are the name, the thumbnails, the warnings and the numbers."""
+    """The columns are the subject's name, the thumbnails, the warnings and the values."""
 
     def __init__(self, study: Study, view: QWidget) -> None:
         super().__init__(view)
         self._study, self._view = study, view
         self.titles = ["Subject", *study.map_titles, "Warnings", *study.numbers[0]]
         self.remark_column = 1 + len(study.map_titles)
-        self._pictures: dict[tuple[int, int], QIcon] = {}  # Decoded when first seen.
+        self._pictures: dict[tuple[int, int], QIcon] = {}  # Thumbnails are decoded on first use.
 
     def rowCount(self, parent: Index | None = None) -> int:
         return 0 if parent and parent.isValid() else len(self._study.outcomes)
@@ -85,7 +85,8 @@ class StudyModel(QAbstractTableModel):
             )
             picture.setDevicePixelRatio(density)
             icon = self._pictures[row, place] = QIcon(picture)
-            icon.addPixmap(picture, QIcon.Mode.Selected)  # Or choosing a row would tint its maps.
+            # Qt would otherwise tint the thumbnails of the selected row.
+            icon.addPixmap(picture, QIcon.Mode.Selected)
         return self._pictures[row, place]
 
     def _remark(self, row: int, role: int) -> Any:
@@ -98,7 +99,7 @@ class StudyModel(QAbstractTableModel):
             theme = theme_of(self._view)
             colour = theme.warning if remark else theme.faint
             return QColor(OUTLIER_COLOUR if outcome.outlier else colour)
-        if role == SORT_ROLE:  # The gravest come first.
+        if role == SORT_ROLE:  # The most severe problems sort first.
             gravity = 4 * (outcome.status == "failed") + 2 * bool(outcome.outlier) + bool(remark)
             return row - gravity * len(self._study.outcomes)
         return None
@@ -118,7 +119,8 @@ class StudyModel(QAbstractTableModel):
 
 
 class StudyTable(QTableView):
-    chosen = Signal(int)  # These count the study's subjects, whatever the order on show.
+    # Both signals carry the subject's index in the study, whatever the sort order.
+    chosen = Signal(int)
     opened = Signal(int)
 
     def __init__(self, study: Study) -> None:
@@ -149,7 +151,7 @@ class StudyTable(QTableView):
 
     @property
     def subject(self) -> int:
-        """The chosen one, or -1."""
+        """The index of the selected subject, or -1."""
         return self._sorted.mapToSource(self.currentIndex()).row()
 
     def choose(self, subject: int) -> None:
@@ -172,7 +174,7 @@ class StudyTable(QTableView):
         across.setDefaultAlignment(Align.AlignCenter | Align(Qt.TextFlag.TextWordWrap.value))
         across.setFixedHeight(3 * metrics.height() + 6)
         across.setDefaultSectionSize(max(THUMBNAIL.width() + 8, 14 * letter))
-        for column, title in enumerate(self._model.titles):  # A title has three lines.
+        for column, title in enumerate(self._model.titles):  # A header can wrap onto three lines.
             needed = min(metrics.horizontalAdvance(title) // 2, 30 * letter)
             self.setColumnWidth(column, max(across.defaultSectionSize(), needed + letter))
         longest = max((metrics.horizontalAdvance(one.name) for one in study.outcomes), default=0)

@@ -1,4 +1,4 @@
-"""The window that shows a study."""
+"""The study window: each source's curves across subjects, above the table of subjects."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ HINT = "Double-click a subject to open it. Click a heading to sort."
 
 
 class StudyView(QWidget):
-    """A window with no parent, so that it can lie behind the main one while a subject is open."""
+    """A window without a parent, so that it can stay behind the main one while a subject is open."""
 
     subject_requested = Signal(int)
 
@@ -77,7 +77,7 @@ class StudyView(QWidget):
         self.subject_requested.emit(self.table.subject)
 
     def _show_subject(self, index: int) -> None:
-        """A long warning is cut short in the table, so it is repeated below."""
+        """Repeat the subject's warning below the table, which elides long text."""
         self.open_button.setEnabled(index >= 0 and self.study.overviews[index] is not None)
         self.remark.setText((index >= 0 and self.study.remark(index)) or HINT)
         if self.figure:

@@ -1,4 +1,4 @@
-"""The title over a picture, and the colour bar under it."""
+"""The graphics items for the title above an image and the colour bar below it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -25,7 +25,7 @@ MOST_LINES = 4
 
 
 def wrapped(labels: Labels, width: float, metrics: QFontMetrics) -> list[Labels]:
-    """The labels on as many lines as they need, up to `MOST_LINES`."""
+    """Wrap the labels onto at most `MAX_LINES` lines of the given width."""
     lines: list[Labels] = [()]
     used = 0
     for label in labels:
@@ -39,7 +39,7 @@ def wrapped(labels: Labels, width: float, metrics: QFontMetrics) -> list[Labels]
 
 
 class Caption(QGraphicsRectItem):
-    """It is drawn again only when what it shows has changed."""
+    """The base of titles and colour bars. It repaints only when its content or geometry changes."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -76,7 +76,8 @@ class Title(Caption):
         metrics = painter.fontMetrics()
         needed = sum(metrics.horizontalAdvance(text) + 2 * LABEL_GAP for text, _ in labels)
         if len(labels) > 2 and needed > area.width():
-            names, colours = zip(*labels, strict=True)  # Cut short, they might all look the same.
+            # Elided names could all look the same, so the words that they share are dropped first.
+            names, colours = zip(*labels, strict=True)
             labels = tuple(zip(distinct_parts(names), colours, strict=True))
         indents = [SWATCH + 4 if colour else 0 for _, colour in labels]
         fixed = sum(indents) + LABEL_GAP * (len(labels) - 1)
@@ -94,7 +95,7 @@ class Title(Caption):
 
 
 class ColourBar(Caption):
-    """pyqtgraph's own is a whole plot with four axes: too slow to build for each of 32 maps."""
+    """A light colour bar. pyqtgraph's is a full plot, and too slow to build for each of 32 maps."""
 
     bar: Bar | None = None
 

@@ -1,4 +1,4 @@
-"""The channels as pictures, as loaded or as prepared."""
+"""Renders one channel as an image, either corrected or as loaded."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,8 +14,8 @@ from bss_gui.workflow.styles import channel_values
 
 @dataclass(frozen=True, eq=False)
 class ShownChannel:
-    data: Dataset  # The loaded or the prepared.
-    index: int  # In that.
+    data: Dataset  # The loaded or the corrected dataset.
+    index: int  # The channel's index in `data`.
     bar: Bar
     remark: str = ""
 

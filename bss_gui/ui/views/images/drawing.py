@@ -1,4 +1,4 @@
-"""A shape or a brush stroke while it is being drawn, in the pixels of its slice."""
+"""A shape or brush stroke in progress."""
 
 import math
 
@@ -37,7 +37,8 @@ class Drawing:
             ink.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
             painter.setPen(ink)
             painter.setTransform(stretch)
-            line = QPolygonF([*points, points[-1] + QPointF(0.01, 0)])  # So that a click is a dot.
+            # The tiny extra segment makes a single click paint a dot.
+            line = QPolygonF([*points, points[-1] + QPointF(0.01, 0)])
             painter.drawPolyline(stretch.inverted()[0].map(line))
         elif tool == "polygon":
             painter.drawPolygon(QPolygonF(points), Qt.FillRule.WindingFill)
@@ -54,6 +55,6 @@ def brush_rim(plane: Plane, centre: QPointF, width: int) -> QPainterPath:
 
 
 def _brush_stretch(plane: Plane) -> QTransform:
-    """What keeps a brush round on the screen where the pixels are not square."""
+    """Return the transform that keeps a brush circular on screen when pixels are not square."""
     height, width = pixel_size(plane)
     return QTransform.fromScale(math.sqrt(height / width), math.sqrt(width / height))

@@ -1,4 +1,4 @@
-"""Where the tiles of a sheet go: a grid in which all have one scale, as large as will fit."""
+"""The geometry of a grid of tiles."""
 
 import math
 from collections.abc import Sequence
@@ -11,19 +11,19 @@ from bss_gui.core.planes import Plane
 from bss_gui.core.subject_box import Box
 
 GAP = 6
-THINNEST = 12  # The most that an image of a single row is longer than it is wide.
+THINNEST = 12  # An image of a single row or column is widened to at most this aspect ratio.
 
 
 @dataclass(frozen=True)
 class Cell:
-    frame: QRectF  # The picture.
+    frame: QRectF  # The rectangle of the image itself.
     title: QRectF
     bar: QRectF
-    magnification: tuple[float, float]  # The height and width of a pixel on the screen.
+    magnification: tuple[float, float]  # Screen pixels per image pixel, as (height, width).
 
 
 def pixel_size(plane: Plane) -> np.ndarray:
-    """True to scale, except that a single row or column is widened until it can be seen."""
+    """Return a pixel's physical (height, width), widened if the image is one row or column."""
     longest = np.multiply(plane.shape, plane.pixel_size).max()
     return np.maximum(plane.pixel_size, np.equal(plane.shape, 1) * longest / THINNEST)
 
@@ -38,9 +38,11 @@ def arrange(
     below: float,
     columns: Sequence[int] = (),
 ) -> list[Cell]:
-    """A cell for each plane, in the best of these numbers of `columns`. None leaves a gap.
+    """Lay the planes out in a grid at one common scale, as large as fits in `area`.
 
-    The pictures of a row have one height and those of a column one width, so their edges line up.
+    The number of columns is the best of `columns`, or of all counts if that is empty. A None in
+    `planes` leaves a gap. `above` and `below` are the heights reserved for titles and colour bars.
+    Images in a row share their height and images in a column their width, so the edges line up.
     """
     if not any(planes):
         return []
@@ -49,7 +51,7 @@ def arrange(
     sizes = np.array([extents[plane] if plane else (0, 0) for plane in planes])
 
     def lengths(across: int) -> tuple[np.ndarray, np.ndarray]:
-        """The rows' heights and the columns' widths, in the units of the data's spacing."""
+        """Return the row heights and column widths, in the units of the voxel spacing."""
         table = np.zeros((math.ceil(len(sizes) / across), across, 2))
         table.reshape(-1, 2)[: len(sizes)] = sizes
         return table[..., 0].max(1), table[..., 1].max(0)
@@ -62,7 +64,7 @@ def arrange(
     heights, widths = lengths(across)
     down, right = scales(heights, widths)
     scale = min(down, right)
-    # Zooming in first uses up the spare room. Columns keep theirs all along, for long titles.
+    # Zooming in first fills the spare space. Columns always keep their full width, for long titles.
     grown = scale * max(zoom, 1)
     heights, rooms, widths = heights * min(grown, down), widths * right, widths * min(grown, right)
     tops = np.cumsum(np.r_[0, heights + GAP + above + below])

@@ -1,4 +1,4 @@
-"""The pictures of the maps in each way of showing them."""
+"""Renders the tiles of the maps panel for each display mode."""
 
 from dataclasses import replace
 from functools import partial
@@ -24,7 +24,7 @@ OUTLINE_COLOUR = "#ffd23f"  # For a layer with no colour of its own.
 
 
 def obstacle(workspace: Workspace, mode: str) -> str:
-    """Why there is nothing to show in this mode, if so."""
+    """Return the reason why this mode has nothing to show, or an empty string if it has."""
     run = workspace.run
     if mode == "measured":
         return "" if workspace.measurements else "Press Measure to make maps such as T2 or Ktrans."
@@ -48,7 +48,7 @@ class MapTiles:
         self._document, self._trial = document, TrialMaps()
 
     def layers(self) -> list[Layer]:
-        """Those of the mode on show, without the hidden sources."""
+        """Return the layers of the current mode, without the hidden sources."""
         workspace, kind = self._workspace, KINDS.get(self._document.view.showing.mode)
         layers = [layer for layer in layers_of(workspace) if layer.kind == kind]
         if workspace.run and kind in ("source", "share"):
@@ -155,7 +155,7 @@ class MapTiles:
         assert mixing is not None
         maps = plane.cut(run.result.sources) if trial is None else trial
         image, key = residual_map(run.result, plane, mixing, maps), run_key(run.number, "residual")
-        # With headroom, so that mere noise looks dim.
+        # The scale has headroom, so that a residual of pure noise looks dim.
         scale = self._document.contrast.scale(
             run.result.fit, key, lambda: ColourScale(rendering.levels_of(1.5 * image), "inferno")
         )

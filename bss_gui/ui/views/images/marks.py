@@ -1,4 +1,4 @@
-"""What is drawn over a slice: outlines, highlighted pixels, the artery and orientation letters."""
+"""The overlays on a slice: outlines, highlighted pixels, AIF voxels and orientation letters."""
 
 from dataclasses import dataclass, field
 
@@ -22,7 +22,7 @@ FOREGROUND_COLOUR = "#ffffff"
 ARTERY_COLOUR = "#ff5a4d"
 PLATE = QColor(0, 0, 0, 150)
 MARKED_PIXELS = 400
-LETTERED_SIZE = 90  # Smaller pictures have no room for orientation letters.
+LETTERED_SIZE = 90  # Images smaller than this, in screen pixels, get no orientation letters.
 SIDES = (
     Align.AlignTop | Align.AlignHCenter,
     Align.AlignBottom | Align.AlignHCenter,
@@ -33,16 +33,17 @@ SIDES = (
 
 @dataclass(frozen=True, eq=False)
 class Marks:
-    """In the pixels of one slice. All the tiles of that slice share them."""
+    """The overlays of one slice, in its pixel coordinates. All tiles of that slice share them."""
 
     outlines: list[tuple[QPainterPath, str]] = field(default_factory=list)
     washes: list[QImage] = field(default_factory=list)
-    defining: list[tuple[list[QPointF], str]] = field(default_factory=list)  # For each source.
+    # The pure pixels of each source, with its colour.
+    defining: list[tuple[list[QPointF], str]] = field(default_factory=list)
     artery: QRectF | None = None
 
 
 def outline(inside: np.ndarray) -> QPainterPath:
-    """The edges between pixels that are inside and pixels that are not."""
+    """Return the boundary of a boolean mask (rows, columns) as a path along pixel edges."""
     padded = np.pad(inside, 1)
     y1, x1 = np.nonzero(padded[1:, 1:-1] != padded[:-1, 1:-1])
     y2, x2 = np.nonzero(padded[1:-1, 1:] != padded[1:-1, :-1])
@@ -52,7 +53,7 @@ def outline(inside: np.ndarray) -> QPainterPath:
 
 
 def wash(labels: np.ndarray, colours: tuple[str, ...], opacity: float) -> QImage:
-    """Label k in colours[k - 1], and 0 clear."""
+    """Return a translucent image in which label k has colours[k - 1] and label 0 is transparent."""
     table = np.array([[0] * 4, *([*rgb(colour), 255 * opacity] for colour in colours)], np.uint8)
     return as_image(table.take(labels.astype(np.uint8), axis=0))
 
@@ -109,7 +110,7 @@ def _defining(result: Result, plane: Plane) -> list[tuple[list[QPointF], str]]:
 
 
 class MarksItem(QGraphicsRectItem):
-    """It covers a picture, and has the picture's screen coordinates."""
+    """Paints the overlays of one tile. Its own coordinates are screen pixels."""
 
     def __init__(self, parent: QGraphicsItem) -> None:
         super().__init__(parent)
@@ -155,7 +156,7 @@ class MarksItem(QGraphicsRectItem):
             _plated_text(painter, above, SIDES[1], "Artery")
 
     def _paint_on_plane(self, painter: QPainter, tile: Tile, marks: Marks) -> None:
-        # A cosmetic pen counts in device pixels, of which a saved picture has more.
+        # A cosmetic pen's width is in device pixels, so it is scaled up for exported images.
         dot = round(painter.deviceTransform().m11(), 2)
         painter.setTransform(self._from_plane, combine=True)
         for image in marks.washes:
@@ -165,9 +166,9 @@ class MarksItem(QGraphicsRectItem):
             painter.strokePath(path, cosmetic_pen(colour, dot))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for source, (points, colour) in enumerate(marks.defining):
-            # PySide crashes on drawing no points.
+            # PySide crashes when it is asked to draw an empty list of points.
             if points and (tile.sources is None or source in tile.sources):
-                # On a source's own map its colour would vanish.
+                # A source's colour would be invisible on its own map, so white is used there.
                 inner = colour if tile.sources is None else "#ffffff"
                 for ink in (cosmetic_pen("#000000", 4.5 * dot), cosmetic_pen(inner, 3 * dot)):
                     painter.setPen(ink)
@@ -175,14 +176,14 @@ class MarksItem(QGraphicsRectItem):
 
 
 def cosmetic_pen(colour: str, width: float) -> QPen:
-    """One whose width does not follow the zoom."""
+    """Return a pen whose width does not change with the zoom."""
     ink = pen(colour, width)
     ink.setCosmetic(True)
     return ink
 
 
 def _plated_text(painter: QPainter, area: QRectF, side: Align, text: str) -> None:
-    """On a dark plate, so that it can be read over any picture."""
+    """Draw text on a dark background, so that it is legible over any image."""
     painter.fillRect(painter.boundingRect(area, side, text).adjusted(-2, 0, 2, 0), PLATE)
     painter.setPen(QColor("#e8ebf0"))
     painter.drawText(area, side, text)

@@ -1,4 +1,4 @@
-"""The channels as images, with the controls for channel, slice and plane."""
+"""The Mixtures panel for images, with controls for the channel, slice and plane."""
 
 import math
 
@@ -21,11 +21,12 @@ from bss_gui.ui.widgets.icons import set_icon
 
 CINE_MILLISECONDS = 110
 NEGATIVE_COLOUR = "#ff3b30"
-NEGATIVE_SHARE = 0.03  # Values less than this share of white below zero are noise, and unmarked.
+# Negative values smaller than this fraction of the white level count as noise, and are not marked.
+NEGATIVE_SHARE = 0.03
 MONTAGE_PIXELS = 600_000
-MONTAGE_PAGE = 64  # With more channels, a montage shows the page that holds the current one.
-NAMED_CHANNELS = 8  # A montage of more has room for numbers only.
-BLEND_VALUES = 8_000_000  # The most that is read for each frame of a preview.
+MONTAGE_PAGE = 64  # With more channels, the montage shows the page that holds the current one.
+NAMED_CHANNELS = 8  # A montage of more channels labels them by number only.
+BLEND_VALUES = 8_000_000  # A preview subsamples the slice so as to read at most this many values.
 THREE_PLANES = -1
 
 
@@ -47,7 +48,7 @@ class MixtureImages(QWidget):
             QComboBox(), toolTip="The channels before or after motion correction and other steps"
         )
         self.stage.addItems(["As loaded", "As prepared"])
-        self.stage.setParent(self)  # Until the panel's title takes it.
+        self.stage.setParent(self)  # The dock's title bar reparents it later.
         self._cine = QTimer(self, interval=CINE_MILLISECONDS)
         images = row(self.sheet, self.slice, grow=self.sheet)
         controls = row(self.play, self.channel, self.show_all, self.plane, grow=self.channel)

@@ -1,4 +1,4 @@
-"""The limits, threshold and colour map of a picture: typed, or dragged over its histogram."""
+"""A popup for editing a layer's limits, threshold and colour map, by typing or on its histogram."""
 
 import math
 from collections.abc import Sequence
@@ -66,7 +66,7 @@ class ScaleEditor(QFrame):
         self._show_layer()
 
     def popup(self, at: QPoint) -> None:
-        """Beside the point and within the window: under it, if there is room."""
+        """Show the popup below the point if there is room, else above it, and inside the window."""
         self.resize(WIDTH, self.sizeHint().height())
         screen, size = self._window.geometry() & self.screen().availableGeometry(), self.size()
         x = min(max(at.x() - size.width() // 2, screen.left()), screen.right() - size.width())
@@ -179,7 +179,7 @@ def _typable(value: float) -> str:
 
 
 def _typed(field: QLineEdit, before: float) -> float:
-    """The number in a field, or the unrounded one if nothing was typed there."""
+    """Return the number in a field, or the unrounded `before` if the field was not edited."""
     if not field.isModified() or not field.text().strip():
         return before
     value = float(field.text().replace("−", "-").replace(",", "."))

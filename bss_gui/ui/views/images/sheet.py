@@ -1,4 +1,4 @@
-"""A grid of pictures that share the document's zoom, cursor and outlines."""
+"""A grid of images that share the document's zoom, cursor and overlays."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,9 +22,10 @@ from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import scaled_font
 
-TITLED_TILES = 32  # With more, there is no room for titles or colour bars.
-MARKED_WIDTH = 56  # Outlines and crosshairs would hide a narrower picture.
-BOXES_AT_ONCE = 12  # More are built in later turns of the event loop, so that it never stalls.
+TITLED_TILES = 32  # A grid with more tiles has no room for titles or colour bars.
+MARKED_WIDTH = 56  # Narrower images get no outlines or crosshair, which would obscure them.
+# Further view boxes are built in later passes of the event loop, to keep the window responsive.
+BOXES_AT_ONCE = 12
 CURSORS = {"cursor": Qt.CursorShape.ArrowCursor, "contrast": Qt.CursorShape.SizeAllCursor}
 
 
@@ -36,18 +37,19 @@ class _Slot:
 
 
 class Sheet(Figure):
-    """Shows what `make_tiles` returns. Connect what else changes them to `refresher.request`.
+    """Displays the tiles that `make_tiles` returns.
 
-    The boxes of all sheets are linked through the view's zoom and centre. pyqtgraph's own links
-    align views by their places on the screen, which suits neither a grid nor three planes.
+    Connect any other signal that changes the tiles to `refresher.request`. The view boxes of all
+    grids are linked through the zoom and centre in `ViewState`, because pyqtgraph's own links align
+    views by screen position, which suits neither a grid nor three planes.
     """
 
     def __init__(
         self, document: Document, name: str, make_tiles: Callable[[], list[Tile | None]]
     ) -> None:
         self.tiles: list[Tile | None] = []
-        self.boxes: list[SliceBox] = []  # Those on show.
-        self.columns: Sequence[int] = ()  # The numbers of columns to choose from, or any.
+        self.boxes: list[SliceBox] = []  # The view boxes that are in use.
+        self.columns: Sequence[int] = ()  # The allowed numbers of columns. Empty allows any.
         self.placeholder = ""
         self._document, self._make_tiles = document, make_tiles
         self._slots: list[_Slot] = []
@@ -55,7 +57,8 @@ class Sheet(Figure):
         super().__init__(name)
         self.setMinimumSize(150, 120)
         self.tools = ImageTools(document, self)
-        self._chosen = QGraphicsRectItem(self.ci)  # Around the channel on show, among many.
+        # The frame around the current channel in a montage.
+        self._chosen = QGraphicsRectItem(self.ci)
         self._chosen.hide()
         view = document.view
         changes = document.run_changed, view.showing_changed, view.slice_changed
@@ -81,7 +84,7 @@ class Sheet(Figure):
         self.tools.menu_requested.connect(self.show_menu)
 
     def edit_scale(self, chosen: Bar | None = None, at: QPoint | None = None) -> None:
-        """Open the limits, threshold and colour map of the pictures, starting with one."""
+        """Open the colour scale editor for the displayed layers, with `chosen` selected."""
         every = (bar for tile in self.tiles if tile for bar in (tile.bar, *tile.mixed))
         bars = {bar.key: bar for bar in every if bar and bar.key}
         if bars and self.isVisible():
@@ -89,7 +92,7 @@ class Sheet(Figure):
             editor.popup(at or QCursor.pos())
 
     def draw(self, painter: QPainter) -> None:
-        """For a saved picture, which has no cursors."""
+        """Render for export, without the cursors."""
         cursors = [self._chosen, *(item for box in self.boxes for item in box.cursors)]
         shown = [item for item in cursors if item.isVisible()]
         for item in shown:
@@ -114,7 +117,7 @@ class Sheet(Figure):
         event.setAccepted(bool(self.boxes) and self.tools.press_key(event.key()))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        # On a picture the right button drags the contrast, so its menu waits for the release.
+        # On an image, the right button drags the contrast, so the menu opens on release instead.
         on_picture = any(box.frame.contains(event.pos()) for box in self.boxes)
         if not (on_picture and event.reason() == QContextMenuEvent.Reason.Mouse):
             super().contextMenuEvent(event)
@@ -127,7 +130,7 @@ class Sheet(Figure):
         menu.addAction("Reset contrast", self._document.contrast.reset)
 
     def _clear(self) -> None:
-        """Tiles of other data must not be painted, not even once."""
+        """Drop the tiles immediately, since they must never be painted with another dataset open."""
         self.tiles = []
         self._renew_marks()
 
@@ -171,9 +174,11 @@ class Sheet(Figure):
             slot.title.show_labels((), QRectF(), theme, font)
             slot.bar.show_bar(None, QRectF(), theme, font)
         if not (tiles and self.boxes):
-            self.viewport().update()  # The placeholder is no item, so the scene does not track it.
+            # The placeholder text is not an item, so the scene does not repaint it.
+            self.viewport().update()
         self.boxes = [slot.box for slot in self._slots[: len(tiles)]]
-        # Pixels stay square when enlarged, but shrinking without smoothing would drop some.
+        # Magnified pixels are left sharp, but reducing an image without smoothing would drop
+        # pixels.
         shrunk = any(min(cell.magnification) < 1.5 for cell in cells)
         self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, shrunk)
         self._show_cursors()
@@ -216,7 +221,8 @@ class Sheet(Figure):
     def _show_stroke(self) -> None:
         stroke, image, corner = self._document.pen.stroke, None, QPointF()
         if stroke and self.boxes and stroke.pixels.any():
-            # Only the part that it covers is painted again.
+            # The image is cropped to the stroke's bounding box, so that only that part is
+            # repainted.
             rows, columns = (np.flatnonzero(stroke.pixels.any(axis)) for axis in (1, 0))
             covered = stroke.pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
             colour = "#000000" if stroke.erases else self._document.pen.colour

@@ -1,4 +1,4 @@
-"""One picture of a sheet: a pyqtgraph ViewBox whose coordinates are the slice's pixels."""
+"""One image in an `ImageGrid`: a pyqtgraph ViewBox whose coordinates are the slice's pixels."""
 
 from functools import cache
 from typing import Any
@@ -19,9 +19,10 @@ Position = tuple[int, ...]
 
 
 class SliceBox(pg.ViewBox):
-    """What the mouse does depends on the tool in hand, so its events go out as signals.
+    """Forwards mouse events as signals, because their effect depends on the active tool.
 
-    Each carries the box and pyqtgraph's event. `pan` and `zoom` hand one back to the ViewBox.
+    Each signal carries the box and pyqtgraph's event. `pan` and `zoom` pass an event on to the
+    ViewBox's default handling.
     """
 
     dragged = Signal(object, object)
@@ -57,11 +58,11 @@ class SliceBox(pg.ViewBox):
 
     @property
     def frame(self) -> QRectF:
-        """Where the picture is on the sheet."""
+        """The image's rectangle in the coordinates of the grid widget."""
         return self.geometry()
 
     def show_tile(self, tile: Tile, cell: Cell, centre: np.ndarray) -> None:
-        """`centre` is the place on the grid that goes in the middle."""
+        """Display a tile in a cell, centred on `centre`, which has a coordinate for each grid axis."""
         plane, before = tile.plane, self._tile
         self._tile = tile
         if not (before and before.plane == plane and np.array_equal(before.colours, tile.colours)):
@@ -87,13 +88,13 @@ class SliceBox(pg.ViewBox):
         self.show()
 
     def put_away(self) -> None:
-        """Hide the box, and let go of the data."""
+        """Hide the box and release its references to the data."""
         self._tile = None
         self.marks.clear()
         self.hide()
 
     def moved_view(self, centre: np.ndarray) -> tuple[float, np.ndarray]:
-        """After a pan or a zoom: how much closer the view is, and `centre` moved to its middle."""
+        """After a pan or zoom, return the relative change in zoom and the new value of `centre`."""
         plane, seen, moved = self.tile.plane, self.viewRect(), centre.copy()
         middle = seen.center().y(), seen.center().x()
         for axis, flip, at in zip(plane.axes, plane.flips, middle, strict=True):
@@ -101,7 +102,7 @@ class SliceBox(pg.ViewBox):
         return round(self._range.width() / seen.width(), 9), moved
 
     def position_at(self, scene_point: QPointF) -> Position:
-        """The nearest voxel of the slice."""
+        """Return the grid position of the slice's voxel that is nearest to a point in the scene."""
         point, (rows, columns) = self.mapSceneToView(scene_point), self.tile.plane.shape
         row, column = (
             min(max(int(point.y()), 0), rows - 1),
@@ -122,7 +123,7 @@ class SliceBox(pg.ViewBox):
             self.stroke.setPos(corner)
 
     def show_guide(self, path: QPainterPath, colour: str) -> None:
-        """The brush's rim, or the sides of a polygon that is being drawn."""
+        """Show the outline of the brush, or the edges of a polygon that is being drawn."""
         self.guide.setVisible(not path.isEmpty())
         self.guide.setPen(cosmetic_pen(colour, 0))
         self.guide.setPath(path)
@@ -164,7 +165,7 @@ class SliceBox(pg.ViewBox):
 
 @cache
 def _crosshair(colour: str, ratio: float) -> QPixmap:
-    """Open in the middle, and with a shadow so that it shows on white."""
+    """Draw a crosshair with a gap at its centre, and a shadow that keeps it visible on white."""
     picture = blank(QSize(2 * CROSSHAIR_REACH + 2, 2 * CROSSHAIR_REACH + 2), ratio)
     with QPainter(picture) as painter:
         for shift, ink in ((1, Qt.GlobalColor.black), (0, QColor(colour))):

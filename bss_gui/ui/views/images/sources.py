@@ -1,4 +1,4 @@
-"""The panel of maps: sources, shares, measured maps, regions or the residual."""
+"""The Sources panel for images: sources, signal shares, measured maps, regions or the residual."""
 
 from dataclasses import replace
 
@@ -14,7 +14,8 @@ from bss_gui.ui.views.images.tiles import Tile
 from bss_gui.ui.widgets.controls import column, configured, row, tool_button
 from bss_gui.ui.widgets.refresh import Refresher
 
-NARROW_DIGITS = 55  # In a narrower panel the lists need the room of the buttons' words.
+# In a panel narrower than this many digit widths, the buttons show only their icons.
+NARROW_DIGITS = 55
 MODE_LABELS = {
     "maps": ("Source maps", "Each source in the units of the data"),
     "shares": ("Shares of the signal", "How much of each pixel's signal a source explains"),
@@ -139,6 +140,7 @@ class SourceImages(QWidget):
             return []
         first, *others = (self._maps.on(plane) for plane in view.planes())
         self.sheet.columns = (len(first),) if others and len(first) > 1 else ()
-        # The first plane's titles serve for those under or beside it.
+        # Only the first plane's tiles are titled with the layer names. The others show the plane's
+        # name.
         named = (replace(t, labels=((t.plane.name, None),)) for tiles in others for t in tiles)
         return [*first, *named]

@@ -1,4 +1,4 @@
-"""What a sheet shows: pictures of slices, each with a title and perhaps a colour bar."""
+"""The tiles of an image grid, each a rendered slice with a title and colour bar, and their layout."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import ColourScale
 
 Labels = tuple[tuple[str, str | None], ...]
-"""Texts, each perhaps with a colour to show beside it."""
+"""Pairs of a text and an optional colour for a swatch beside it."""
 ARBITRARY_UNITS = "a.u."
 
 
@@ -18,19 +18,22 @@ class Bar:
     scale: ColourScale
     unit: str = ""
     name: str = ""
-    key: str = ""  # In `Display.styles`. Without one, the user cannot change the scale.
-    values: Callable[[], np.ndarray] | None = None  # A sample, for a histogram.
-    thresholded: bool = False  # Only values that pass the scale's threshold are in the picture.
+    key: str = ""  # The key in `Display.styles`. Without one, the user cannot edit the scale.
+    values: Callable[[], np.ndarray] | None = None  # Returns a sample for the histogram.
+    thresholded: bool = False  # Whether values below the scale's threshold are hidden.
 
 
 @dataclass(frozen=True, eq=False)
 class Tile:
     plane: Plane
-    colours: np.ndarray  # (rows, columns, 3); a small tile may have fewer pixels than its plane.
+    colours: np.ndarray  # RGB bytes (rows, columns, 3). A small tile may be subsampled.
     labels: Labels
     bar: Bar | None = None
-    layer: str = ""  # The key of the layer in the picture, if it is of a single one.
-    sources: tuple[int, ...] | None = None  # Those whose defining pixels belong here; None is all.
-    channel: int | None = None  # What a click on it makes the current channel.
-    outlines: tuple[tuple[np.ndarray, str], ...] = ()  # Areas of the slice, with their colours.
-    mixed: tuple[Bar, ...] = ()  # The scales of the layers in a composite, which has no bar.
+    layer: str = ""  # The key of the layer, if the tile shows a single one.
+    # The sources whose pure pixels are marked on this tile. None means all.
+    sources: tuple[int, ...] | None = None
+    channel: int | None = None  # The channel that a click on this tile selects.
+    # Boolean masks of the slice to outline, with their colours.
+    outlines: tuple[tuple[np.ndarray, str], ...] = ()
+    # The scales of the layers in a composite, which has no colour bar of its own.
+    mixed: tuple[Bar, ...] = ()

@@ -1,4 +1,4 @@
-"""What the mouse and the keys do on a picture, with each tool."""
+"""Mouse and key handling on images for each tool, including shapes and brush strokes in progress."""
 
 from typing import Any
 
@@ -14,20 +14,21 @@ from bss_gui.ui.views.images.tiles import Bar
 Button, Key, Modifier = Qt.MouseButton, Qt.Key, Qt.KeyboardModifier
 ARROWS = {Key.Key_Up: (-1, 0), Key.Key_Down: (1, 0), Key.Key_Left: (0, -1), Key.Key_Right: (0, 1)}
 WHEEL_STEP = 120
-CLOSING_DISTANCE = 8  # A click this near the first or the last corner ends a polygon.
-DOUBLING_DISTANCE = 120  # A drag this far sideways doubles the contrast.
+# A click within this many pixels of the first or last vertex closes a polygon.
+CLOSING_DISTANCE = 8
+DOUBLING_DISTANCE = 120  # A horizontal drag of this many pixels doubles the contrast.
 
 
 class ImageTools(QObject):
     menu_requested = Signal(QPoint)
-    double_clicked = Signal(object)  # The tile.
+    double_clicked = Signal(object)  # Carries the tile.
 
     def __init__(self, document: Document, parent: QObject) -> None:
         super().__init__(parent)
         self._view, self._pen = document.view, document.pen
         self.drawing: Drawing | None = None
         self._guided: SliceBox | None = None
-        self._dragged_bar: Bar | None = None  # As it was when the drag began.
+        self._dragged_bar: Bar | None = None  # The colour scale at the start of the drag.
         self._wheel = 0
         self._pen.changed.connect(self.abandon)
 
@@ -44,7 +45,7 @@ class ImageTools(QObject):
             self._pen.show_stroke(None)
 
     def press_key(self, key: int) -> bool:
-        """Whether the key means something here."""
+        """Handle a key, and return whether it was used."""
         if key == Key.Key_Escape and self.drawing:
             self.abandon()
         elif key in (Key.Key_Return, Key.Key_Enter) and self.drawing:
@@ -58,7 +59,9 @@ class ImageTools(QObject):
         return True
 
     def drag_contrast(self, bar: Bar | None, event: Any) -> None:
-        """Sideways narrows or widens the range above black, and up and down shifts it."""
+        """Adjust window and level: a horizontal drag scales the range, and a vertical one shifts
+        it.
+        """
         if event.isStart():
             self._dragged_bar = bar
         if (bar := self._dragged_bar) and bar.key:
@@ -66,7 +69,8 @@ class ImageTools(QObject):
             low, high = bar.scale.limits
             width = (high - low) * 2 ** -step.x()
             low += step.y() * (high - low) / 2
-            if max(abs(low) * 1e-5, 1e-30) < width < 1e30:  # What float32 can still tell apart.
+            # The limits must stay distinguishable in float32.
+            if max(abs(low) * 1e-5, 1e-30) < width < 1e30:
                 self._view.set_style(bar.key, limits=(low, low + width))
         if event.isFinish():
             self._dragged_bar = None
@@ -113,7 +117,7 @@ class ImageTools(QObject):
 
     def _add_corner(self, box: SliceBox, event: Any, point: QPointF) -> None:
         if self.drawing is None:
-            # The first click of a double one may just have ended a polygon.
+            # The first click of a double click may just have closed a polygon.
             self.drawing = None if event.double() else self._begin(box, event, point)
         elif self.drawing.plane == box.tile.plane:
             ends = (box.mapViewToScene(self.drawing.points[i]) for i in (0, -1))
@@ -162,7 +166,7 @@ class ImageTools(QObject):
             box.zoom(event)
             self._share_view(box)
         elif plane.normal is not None and not self.drawing:
-            # Touchpads send fractions of a step.
+            # Touchpads send fractions of a wheel step, so the remainder is accumulated.
             steps, self._wheel = divmod(self._wheel + event.delta(), WHEEL_STEP)
             self._view.set_level(self._view.position[plane.normal] + steps, plane.normal)
 

@@ -1,4 +1,4 @@
-"""Maps of the visible slice while a corner is dragged, as sharp as the frame rate allows."""
+"""Preview maps."""
 
 import math
 import time
@@ -21,7 +21,7 @@ class TrialMaps:
         self._pixels = FIRST_PIXELS
 
     def solve(self, model: Model, result: Result, plane: Plane, planes: int) -> np.ndarray:
-        """(n, rows, columns), from every pixel or, if that would be slow, every few."""
+        """Return the model's maps (n, rows, columns) of a slice, subsampled to keep the frame rate."""
         step = math.ceil(math.sqrt(planes * math.prod(plane.shape) / self._pixels))
         start = time.perf_counter()
         channels = plane.read(result.prepared, step=step)

@@ -1,4 +1,4 @@
-"""Every component of the kernel space as a small picture, to pick the sources by hand."""
+"""The views of kernel MCCA's components: a picker of thumbnails, and the feature spectrum."""
 
 import numpy as np
 import pyqtgraph as pg
@@ -95,7 +95,7 @@ class ComponentPicker(QWidget):
 
 
 def _traces(result: Result, model: Model) -> np.ndarray:
-    """The components over a stretch where the sources are active."""
+    """Return the components (n, samples) over a short segment in which all sources are active."""
     positions = fitted_positions(result, 200)
     loudness = np.abs(result.sources[:, positions]).min(0)
     centre = int(positions[loudness.argmax()]) if len(positions) else 0

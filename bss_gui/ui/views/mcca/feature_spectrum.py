@@ -1,4 +1,4 @@
-"""How much of the kernel space the data fills."""
+"""The eigenvalue spectrum of the kernel features."""
 
 import math
 

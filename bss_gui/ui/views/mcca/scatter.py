@@ -1,6 +1,7 @@
-"""The mixtures as points, once for each source and shaded by it.
+"""Scatter plots of the mixtures, one for each source, shaded by that source's value.
 
-Where a model has undone the mixing, the bands of shade follow the bends of the cloud.
+If the model has inverted a nonlinear mixing, the bands of shading follow the curvature of the point
+cloud.
 """
 
 import numpy as np
@@ -25,12 +26,12 @@ TILES = 6
 
 
 def fitted_positions(result: Result, count: int) -> np.ndarray:
-    """Flat positions drawn from where the fit looked, in order."""
+    """Return sorted flat positions, spread evenly over the samples that were fitted."""
     return spread_positions(result.subject, result.prepared.n_samples, count)
 
 
 def cloud(result: Result) -> tuple[np.ndarray, np.ndarray, str]:
-    """Points (2, k), the sources (n, k) at them, and what the two axes are."""
+    """Return the points (2, k), the source values (n, k) at them, and a description of the axes."""
     data = result.prepared
     positions = fitted_positions(result, min(POINTS, 200_000 // data.n_channels + 500))
     samples = data.samples(positions, float)
@@ -51,7 +52,7 @@ def cloud(result: Result) -> tuple[np.ndarray, np.ndarray, str]:
 
 
 def shades(colour: str, dark_paper: bool) -> list[QColor]:
-    """From faint for low values to strong for high ones, through the source's own colour."""
+    """Return a ramp through the source's colour, from low contrast to high on the background."""
     own = QColor(colour)
     middle = np.array([own.redF(), own.greenF(), own.blueF()])
     light, dark = 1 - 0.3 * (1 - middle), (0.42 if dark_paper else 0.22) * middle
@@ -81,7 +82,8 @@ class ShadedScatter:
             low, high = np.quantile(points, [0.002, 0.998], axis=1)
             span = high - low
             across = low[0] - 0.05 * span[0], high[0] + 0.05 * span[0]
-            up = low[1] - 0.05 * span[1], high[1] + 0.2 * span[1]  # With room for the title.
+            # The top has extra room for the title.
+            up = low[1] - 0.05 * span[1], high[1] + 0.2 * span[1]
             self.box.setRange(xRange=across, yRange=up, padding=0)
 
 
@@ -95,7 +97,7 @@ class ScatterFigure(Figure):
         self.count = 0
 
     def show_sources(self, result: Result, chosen: list[int]) -> str:
-        """Draw these sources, and say what the axes are."""
+        """Draw the chosen sources, and return a description of the axes."""
         points, sources, axes = cloud(result)
         theme = self.theme
         for tile, i in zip(self.tiles, chosen, strict=False):
@@ -115,7 +117,7 @@ class ScatterFigure(Figure):
             self._arrange()
 
     def _arrange(self) -> None:
-        """In the number of columns that gives the squarest tiles."""
+        """Arrange the plots in the number of columns that makes them closest to square."""
         count = self.count
 
         def side(columns: int) -> float:

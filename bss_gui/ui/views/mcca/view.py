@@ -1,4 +1,4 @@
-"""The model of a run with signed sources: what each follows, and what else could be chosen."""
+"""The Model panel for methods with signed sources: mixing weights, scatter and candidate models."""
 
 from dataclasses import replace
 
@@ -40,7 +40,7 @@ class MccaView(Page):
         self.body.addLayout(row(self._side, self.tabs, grow=self.tabs), 1)
         self.candidates.chosen.connect(document.commands.choose_candidate)
         self.picker.picked.connect(self._use_components)
-        # A switch that failed or was cancelled must not stay marked in the list.
+        # Redrawing when the worker is idle deselects a candidate whose job failed or was cancelled.
         Refresher(self, self._redraw, document.run_changed, document.worker.busy_changed)
 
     def _redraw(self) -> None:
@@ -70,7 +70,7 @@ class MccaView(Page):
             self._switch(replace(fit, model=model, summary=summary, components=components))
 
     def _switch(self, wanted: Fit) -> None:
-        """Show the run that has this model, after making it if there is none."""
+        """Make the run with this model current, and create that run first if there is none."""
         document = self.document
         assert document.workspace is not None
         for run in document.workspace.runs:

@@ -1,4 +1,4 @@
-"""How strongly one source shows in each channel."""
+"""A bar chart of one source's mixing weight in each channel."""
 
 import numpy as np
 import pyqtgraph as pg
@@ -15,11 +15,11 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import one_line, plain, smaller
 from bss_gui.ui.widgets.theme import Role
 
-LONGEST_NAME = 64  # Pixels
+LONGEST_NAME = 64  # In pixels.
 
 
 class ChannelNameAxis(pg.AxisItem):
-    """The channels' names, turned upright where they do not fit side by side."""
+    """An axis of channel names, which are rotated if they do not fit side by side."""
 
     names: tuple[str, ...] = ()
 
@@ -52,7 +52,7 @@ class ChannelNameAxis(pg.AxisItem):
 
 
 class WeightsPage(QWidget):
-    """It shows the source that was last clicked, here or among the traces."""
+    """Shows the weights of the source that was last selected, here or in the trace view."""
 
     def __init__(self, document: Document) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""α-space: every point is an image, and the sources are the corners."""
+"""The α-space pane. Each point is a linear combination of channels, and each vertex is a source."""
 
 from collections.abc import Iterator
 
@@ -14,19 +14,20 @@ from bss_gui.ui.views.polytope.scene import Scene
 from bss_gui.ui.widgets.paint import pen, polygon, tint, translucent
 
 NEGATIVE = "#e5484d"
-FULL_SHADE = 0.5  # The share of negative pixels at which the shading is darkest.
+FULL_SHADE = 0.5  # The fraction of negative pixels at which the shading is darkest.
 SHADE_OPACITY = 0.2
 SHADING_CELLS = 4_500
-BAND = 0.4  # Half the height at which an interval is drawn.
+BAND = 0.4  # Half the height of the band that represents the interval for two sources.
 
 
 class AlphaPane(Pane):
     def __init__(self) -> None:
         super().__init__()
-        self.pointed: np.ndarray | None = None  # The spot whose image is previewed.
-        self.channel: int | None = None  # The one on show, among the prepared channels.
+        self.pointed: np.ndarray | None = None  # The projected point whose image is previewed.
+        self.channel: int | None = None  # The current channel's index among the prepared channels.
         self.feasible: Polytope | None = None
-        self.exact = False  # No source has a negative pixel, so the simplex is all feasible.
+        # True if no source has a negative pixel, so that the whole simplex is feasible.
+        self.exact = False
 
     def title(self) -> tuple[str, str]:
         return "α-space", "blends of the channels"
@@ -140,7 +141,7 @@ class AlphaPane(Pane):
 
 
 def _outline(spots: np.ndarray) -> np.ndarray:
-    """The spots on the convex hull, in order: the farthest one in each direction."""
+    """Approximate the convex hull of points (k, 2) by the farthest one in each of 180 directions."""
     angles = np.linspace(0, 2 * np.pi, 180, endpoint=False)
     farthest = (spots @ np.array([np.cos(angles), np.sin(angles)])).argmax(0)
     return spots[farthest[farthest != np.roll(farthest, 1)]]

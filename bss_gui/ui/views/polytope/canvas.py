@@ -1,4 +1,4 @@
-"""The two pictures, side by side if there is room, and what the mouse and the keys do in them."""
+"""The canvas that holds the α-space and pixel scatter panes, and handles their mouse and key input."""
 
 from dataclasses import dataclass, replace
 
@@ -16,8 +16,8 @@ from bss_gui.ui.views.polytope.scene import Scene
 from bss_gui.ui.widgets.plots import Figure
 
 RADIANS_PER_PIXEL = 0.012
-SMALLEST_PANE = 170  # If both pictures cannot be this large, only one is shown.
-CLICK_PIXELS = 3  # A press that strays no farther is a click.
+SMALLEST_PANE = 170  # If both panes cannot be this many pixels wide, only one is shown.
+CLICK_PIXELS = 3  # A press that moves no farther than this is a click, not a drag.
 ARROWS = {
     Qt.Key.Key_Left: (-1, 0),
     Qt.Key.Key_Right: (1, 0),
@@ -29,7 +29,7 @@ ARROWS = {
 @dataclass
 class _Drag:
     pane: Pane
-    source: int | None  # The corner that is held.
+    source: int | None  # The source whose corner is being dragged, if any.
     start: np.ndarray
     last: np.ndarray
     begun: bool = False
@@ -38,13 +38,13 @@ class _Drag:
 class Canvas(Figure):
     hinted = Signal(str)
     arranged = Signal()
-    dropped = Signal(object)  # The signatures, after a corner was dragged.
+    dropped = Signal(object)  # The new mixing matrix, after a corner was dragged.
 
     def __init__(self, state: ViewState) -> None:
         self.alpha, self.scatter = self.panes = AlphaPane(), ScatterPane()
         self._state = state
         self._drag: _Drag | None = None
-        self._alone: Pane = self.alpha  # The one to show when there is no room for both.
+        self._alone: Pane = self.alpha  # The pane that is shown when there is no room for both.
         self._cells: dict[Pane, tuple[int, int]] = {}
         self.shown: Scene | None = None
         super().__init__("Polytope")
@@ -82,7 +82,8 @@ class Canvas(Figure):
             for pane in self._cells:
                 self.ci.removeItem(pane)
             for pane in self.panes:
-                pane.setVisible(pane in cells)  # First, as a hidden pane is given no room.
+                # This must come first, because the layout gives a hidden pane no space.
+                pane.setVisible(pane in cells)
             for pane, cell in cells.items():
                 self.ci.addItem(pane, *cell)
             self._cells = cells
@@ -92,7 +93,7 @@ class Canvas(Figure):
         pane = self._pane_at(event.position())
         if pane and event.button() == Qt.MouseButton.LeftButton:
             place = self._place(pane, event.position())
-            # A trial that is still there is waiting for its maps.
+            # While an earlier drag's maps are still being solved, no other corner can be dragged.
             source = pane.handle_at(place) if self._state.trial is None else None
             self._drag = _Drag(pane, source, place, place)
 

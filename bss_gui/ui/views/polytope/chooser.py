@@ -1,4 +1,4 @@
-"""Choosing which sources to look at, when there are too many for a solid."""
+"""Choosing a projection."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,12 +10,12 @@ MOST_IN_A_SOLID = 4
 
 
 class ProjectionChooser(QToolButton):
-    chosen = Signal(object)  # Three sources, or None for all.
+    chosen = Signal(object)  # The indices of three sources, or None for all of them.
 
     def __init__(self) -> None:
         super().__init__(autoRaise=True)
         self._names: Sequence[str] = ()
-        self._three: list[int] = []  # In the order of their choice; empty while all are shown.
+        self._three: list[int] = []  # In the order chosen. Empty while all sources are shown.
         self.setToolTip("Look at all the sources, or at the face that three of them span.")
         self.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.setMenu(QMenu(self))
@@ -36,7 +36,7 @@ class ProjectionChooser(QToolButton):
         self._add("All sources", not self._three, [])
         menu.addSection("Three at a time")
         for source, name in enumerate(self._names):
-            # The newest choice takes the place of the oldest.
+            # The newly chosen source replaces the one that was chosen first.
             others = [i for i in self._three or (2, 1, 0) if i != source]
             self._add(name, source in self._three, [*others[-2:], source])
 

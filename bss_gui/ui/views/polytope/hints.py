@@ -1,4 +1,4 @@
-"""The line under the polytope, which says what is there and what can be done."""
+"""The hint line below the polytope, which describes what is under the mouse and what can be done."""
 
 import numpy as np
 

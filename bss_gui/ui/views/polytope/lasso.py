@@ -1,4 +1,4 @@
-"""Pixels picked by drawing round them in the scatter."""
+"""Lasso selection."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,17 +14,17 @@ SIDE = 256
 
 @dataclass(frozen=True, eq=False)
 class Lasso:
-    """A selector for the image views: it also knows the pixels that the scatter left out."""
+    """A `Selector` for the pixels inside a polygon in the scatter, including those not plotted."""
 
     scene: Scene
-    outline: np.ndarray  # Spots (p, 2).
+    outline: np.ndarray  # The vertices (p, 2), in projected coordinates.
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         return self._encloses(self.scene.spots_of(samples)) & self.scene.is_foreground(samples)
 
     @cached_property
     def caught(self) -> np.ndarray:
-        """Which pixels of the scatter are inside."""
+        """A boolean array (k,) that says which of the plotted pixels are inside the polygon."""
         return self._encloses(self.scene.pixel_spots)
 
     def curve(self) -> np.ndarray:
@@ -36,7 +36,7 @@ class Lasso:
         return self._stencil[cells[:, 1], cells[:, 0]]
 
     def _cells(self, spots: np.ndarray) -> np.ndarray:
-        """The outline fills the stencil but for a rim, where all that is outside ends up."""
+        """Map projected points to raster cells. Clipped points land in an empty two-cell border."""
         low, size = self.outline.min(0), np.maximum(np.ptp(self.outline, axis=0), 1e-9)
         return (spots - low) / size * (SIDE - 4) + 2
 

@@ -1,4 +1,4 @@
-"""What the two pictures share: a zoomable frame, a backdrop, and a simplex with handles."""
+"""The base of both polytope panes: zooming, a cached background, and a simplex with drag handles."""
 
 import math
 from collections.abc import Iterator
@@ -24,33 +24,38 @@ Align = Qt.AlignmentFlag
 
 
 class Pane(pg.GraphicsWidget):
-    """Spots are in the projection's units, with y up. Places are in the pane's pixels."""
+    """A pane with two coordinate systems.
+
+    Names with `xy` are projected coordinates, with y pointing up. Names with `pos` or `px` are in
+    the pane's pixels. `to_pixels` and `from_pixels` convert between them.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.shown: Scene | None = None
-        self.mixing = np.zeros((0, 0))  # The run's signatures, or those on trial.
+        # The mixing matrix (channels, n) of the run or of the preview.
+        self.mixing = np.zeros((0, 0))
         self.theme: Theme = THEMES["light"]
-        self.lit: int | None = None  # The source whose corner is under the mouse.
+        self.lit: int | None = None  # The source whose handle is under the mouse.
         self._zoom, self._shift = 1.0, np.zeros(2)
         self._bounds = np.array([[-1.0, -1.0], [1.0, 1.0]])
         self._backdrop: QImage | None = None
         self._still: tuple[object, QPixmap] | None = None
 
     def title(self) -> tuple[str, str]:
-        """A name and a few words of explanation."""
+        """Return the pane's title and subtitle."""
         raise NotImplementedError
 
     def points(self, mixing: np.ndarray) -> np.ndarray:
-        """The simplex of these signatures, as (n, n)."""
+        """Return the vertices (n, n) of the simplex that this mixing matrix gives in this pane."""
         raise NotImplementedError
 
     def moved(self, source: int, point: np.ndarray) -> np.ndarray:
-        """The run's signatures with one corner at another point."""
+        """Return the run's mixing matrix with one source's vertex moved to `point`."""
         raise NotImplementedError
 
     def _extent(self) -> np.ndarray:
-        """Spots that must be in view, besides the corners."""
+        """Return the projected points (k, 2) that must be in view, in addition to the vertices."""
         raise NotImplementedError
 
     def _make_backdrop(self) -> QImage:
@@ -63,7 +68,7 @@ class Pane(pg.GraphicsWidget):
         raise NotImplementedError
 
     def _cursors(self) -> Iterator[tuple[np.ndarray, str]]:
-        """Spots to ring, with their colours."""
+        """Yield the projected points to mark with a ring, each with its colour."""
         raise NotImplementedError
 
     @property
@@ -77,7 +82,8 @@ class Pane(pg.GraphicsWidget):
             self.mixing = scene.mixing
             spots = np.vstack([self._extent(), scene.projection.flat(self.points(self.mixing))])
             self._bounds = np.array([np.nanmin(spots, axis=0), np.nanmax(spots, axis=0)])
-            if scene.projection.solid:  # The size must not change as it turns.
+            # A bounding circle keeps the scale constant while the tetrahedron rotates.
+            if scene.projection.solid:
                 reach = np.linalg.norm(self.points(self.mixing) @ scene.projection.places, axis=1)
                 self._bounds = np.outer([-1, 1], [1, 1]) * np.nanmax([*reach, 1]) * 0.97
         self.invalidate()
@@ -113,7 +119,7 @@ class Pane(pg.GraphicsWidget):
         return (places - origin) / scale
 
     def handles(self) -> dict[int, np.ndarray]:
-        """The place of each source's corner, the nearest last."""
+        """Return each source's handle position in pixels, ordered from back to front."""
         projection = self.seen.projection
         spots = self.points(self.mixing) @ projection.places
         places, finite = self.place(spots[:, :2]), np.isfinite(spots).all(1)
@@ -127,7 +133,8 @@ class Pane(pg.GraphicsWidget):
     def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
         if self.shown is None or self.size().toSize().isEmpty():
             return
-        if screen is None:  # A saved picture stays sharp, and leaves the cursors out.
+        # An exported image bypasses the pixmap cache to stay sharp, and has no cursors.
+        if screen is None:
             self._paint_still(painter)
         else:
             painter.drawPixmap(0, 0, self._still_picture(screen.devicePixelRatioF()))
@@ -138,7 +145,7 @@ class Pane(pg.GraphicsWidget):
         self._paint_handles(painter)
 
     def _still_picture(self, ratio: float) -> QPixmap:
-        """All that stays put while only a cursor moves."""
+        """Return a cached pixmap of everything that stays the same while only a cursor moves."""
         state = ratio, self.theme, self.mixing.tobytes(), self._marks()
         if self._still is None or self._still[0] != state:
             self._still = state, blank(self.size().toSize(), ratio)
@@ -147,7 +154,7 @@ class Pane(pg.GraphicsWidget):
         return self._still[1]
 
     def _marks(self) -> object:
-        """What `_paint_over` depends on, besides the scene and the signatures."""
+        """Return a cache key for what `_paint_over` depends on besides the scene and the mixing."""
         return None
 
     def _paint_still(self, painter: QPainter) -> None:
@@ -235,7 +242,7 @@ class Pane(pg.GraphicsWidget):
         _join(painter, self.place(start[:2]), self.place(end[:2]))
 
     def _ring(self, painter: QPainter, spot: np.ndarray, colour: str) -> None:
-        """Mark a spot so that it shows on any backdrop."""
+        """Draw a ring with a contrasting halo, so that it is visible on any background."""
         if np.isfinite(spot).all():
             painter.setBrush(Qt.BrushStyle.NoBrush)
             for stroke in (pen(self.theme.paper, 4, 0.9), pen(colour, 1.8)):
@@ -255,7 +262,7 @@ def _join(painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
 
 
 def _is_hidden(corners: np.ndarray, i: int, j: int) -> bool:
-    """Whether both faces of a tetrahedron (4, 3) that meet at an edge look away."""
+    """Whether edge (i, j) of a tetrahedron (4, 3) is hidden, because both its faces point away."""
     first, second = np.delete(corners, [i, j], axis=0) - corners[i]
     for third, inner in ((first, second), (second, first)):
         normal = np.cross(corners[j] - corners[i], third)

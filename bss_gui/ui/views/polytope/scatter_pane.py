@@ -1,4 +1,4 @@
-"""The pixel scatter: every point is a pixel, and pure ones gather at the corners."""
+"""The pixel scatter pane. Each point is a pixel, and pure pixels gather at the vertices."""
 
 from collections.abc import Iterator
 
@@ -12,8 +12,9 @@ from bss_gui.ui.views.polytope.pane import HANDLE_RADIUS, Align, Pane
 from bss_gui.ui.views.polytope.scene import Scene, Target
 from bss_gui.ui.widgets.paint import pen, polygon, tint, translucent
 
-FEW_POINTS = 1500  # So few make no cloud, and are drawn one by one.
-WIDEST = 1.3  # Stray pixels farther out than this many radii would shrink the polytope.
+FEW_POINTS = 1500  # Up to this many points are drawn individually instead of as a density image.
+# Outliers beyond this many simplex radii are left out of view, so that the simplex stays large.
+WIDEST = 1.3
 MOST_CELLS = 30_000
 DIAMOND = np.array([[0, -6], [6, 0], [0, 6], [-6, 0]])
 
@@ -21,9 +22,9 @@ DIAMOND = np.array([[0, -6], [6, 0], [0, 6], [-6, 0]])
 class ScatterPane(Pane):
     def __init__(self) -> None:
         super().__init__()
-        self.probed: np.ndarray | None = None  # The channels of the pixel under the cursor.
+        self.probed: np.ndarray | None = None  # The channel values of the pixel under the cursor.
         self.targets: list[Target] = []
-        self.trail: list[np.ndarray] = []  # The spots of a lasso that is being drawn.
+        self.trail: list[np.ndarray] = []  # The projected vertices of a lasso in progress.
         self.lasso: Lasso | None = None
         self._colours = np.zeros((3, 0))
 
@@ -44,7 +45,7 @@ class ScatterPane(Pane):
         super().show_scene(scene)
 
     def position_at(self, place: np.ndarray) -> int | None:
-        """The flat position of the sampled pixel that is nearest to a place, if one is near."""
+        """Return the flat index of the plotted pixel nearest to `pos`, or None if none is close."""
         offsets = self.place(self.seen.pixel_spots) - place
         distances = np.nan_to_num(np.hypot(*offsets.T), nan=np.inf)
         return int(self.seen.space.positions[distances.argmin()]) if distances.min() <= 8 else None
@@ -69,7 +70,7 @@ class ScatterPane(Pane):
             painter.drawEllipse(QPointF(*places[i]), 2.2, 2.2)
 
     def _paint_handle(self, painter: QPainter, source: int, centre: QPointF) -> None:
-        """With few points, a ring: pure ones may be most of them, and a disc would hide those."""
+        """Draw a ring in a sparse scatter, where a filled handle would hide the pure pixels."""
         if not self._sparse:
             super()._paint_handle(painter, source, centre)
             return

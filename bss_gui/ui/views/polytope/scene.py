@@ -1,4 +1,4 @@
-"""What both pictures of the polytope show: one run, seen through one projection."""
+"""The data that both polytope panes draw, which is one run in one projection, and lasso selections."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,15 +13,15 @@ from bss_gui.methods.polytope.alpha_space import AlphaSpace
 from bss_gui.methods.polytope.projection import Projection
 from bss_gui.workflow.workspace import Workspace
 
-# An adjusted simplex is drawn in the fitted one's frame while no side is stretched or squeezed
-# by more than this. Past it, it would be a sliver.
+# An adjusted simplex is drawn in the frame of the fitted one as long as no direction is scaled by
+# more than this factor. Beyond that it would be too thin to read.
 MOST_DISTORTION = 1.8
 _NUMBERS = {source_name(i): str(i + 1) for i in range(2 * MAX_SOURCES)}
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """A measured curve that a corner can be pinned to."""
+    """A region's mean curve, to which a source's signature can be pinned."""
 
     name: str
     colour: str
@@ -33,7 +33,7 @@ class Scene:
     result: Result
     space: AlphaSpace
     projection: Projection
-    fitted: np.ndarray | None = None  # The signatures that the run was adjusted from.
+    fitted: np.ndarray | None = None  # The mixing matrix from which this run was adjusted.
 
     @property
     def mixing(self) -> np.ndarray:
@@ -41,11 +41,13 @@ class Scene:
         return self.result.mixing
 
     def model_with(self, mixing: np.ndarray) -> Model:
-        """The run's model with other signatures. What it knows of noise and saturation stays."""
+        """Return the run's model with another mixing matrix, keeping its noise and saturation
+        terms.
+        """
         return self.result.fit.model.with_mixing(mixing)
 
     def corner_label(self, source: int) -> str:
-        """The number in the source's name or, once the user has named it, the first letters."""
+        """Return the source's number or, if the user has renamed it, its first two letters."""
         name = self.result.names[source]
         return _NUMBERS.get(name, name[:2])
 
@@ -63,16 +65,16 @@ class Scene:
 
     @cached_property
     def pixel_weights(self) -> np.ndarray:
-        """Noise scatters dim pixels widely, so they count for less."""
+        """The plotting weight of each pixel. Dim pixels count less, as noise scatters them widely."""
         return self.space.brightness(self.space.pixels).clip(0.25, 1) ** 2
 
     def spots_of(self, samples: np.ndarray) -> np.ndarray:
-        """Where samples (channels, k) are in the scatter, as (k, 2). NaN is nowhere."""
+        """Project samples (channels, k) to scatter coordinates (k, 2). Undefined ones become NaN."""
         with np.errstate(invalid="ignore", over="ignore"):
             return self._spots(self.space.unmixing @ samples)
 
     def is_foreground(self, samples: np.ndarray) -> np.ndarray:
-        """Which samples are as bright as those in the scatter. Air lands anywhere in it."""
+        """Which samples are as bright as the plotted ones. Background noise could land anywhere."""
         with np.errstate(invalid="ignore", over="ignore"):
             return self.space.brightness(self.space.unmixing @ samples) >= self._brightness_range[0]
 
@@ -83,13 +85,17 @@ class Scene:
 
     def _spots(self, sources: np.ndarray) -> np.ndarray:
         spots = self.projection.flat(self.space.scatter(sources))
-        if self.is_interval:  # The spare direction spreads the pixels out by brightness.
+        if self.is_interval:  # With two sources, the unused vertical axis shows brightness.
             spots[:, 1] = self.space.brightness(sources) / self._brightness_range[1]
         return spots
 
 
 def readable_space(result: Result, fitted: np.ndarray | None) -> AlphaSpace:
-    """In the frame of the fitted signatures, so that a corner is seen to move, if that is clear."""
+    """Return the α-space in which to draw a run.
+
+    An adjusted run uses the frame of the `fitted` mixing matrix, so that the moved corner is seen
+    to move, unless that would distort the simplex by more than `MAX_DISTORTION`.
+    """
     space, mixing = AlphaSpace.of(result.prepared, result.fit, fitted), result.mixing
     if fitted is None or mixing is None:
         return space
@@ -105,7 +111,7 @@ def readable_space(result: Result, fitted: np.ndarray | None) -> AlphaSpace:
 
 
 def fitted_signatures(workspace: Workspace) -> np.ndarray | None:
-    """Those of the fit that the run on show was adjusted from, if that is still listed."""
+    """Return the mixing matrix of the run from which the current one was adjusted, if it exists."""
     run = workspace.run
     if run is None or not run.result.adjusted:
         return None

@@ -1,4 +1,4 @@
-"""The live polytope of the non-negative run on show."""
+"""The Polytope panel for the current non-negative run, with its pin menu and projection chooser."""
 
 from dataclasses import replace
 from functools import partial
@@ -74,7 +74,7 @@ class PolytopeView(Page):
             self.switch.setText(f"⇄ {hidden[0].title()[0]}")
 
     def _drop_old_run(self) -> None:
-        """At once, and while hidden too: it would hold closed data in memory."""
+        """Release the old scene at once, even while hidden, so that closed data can be freed."""
         scene, result = self.canvas.shown, self.document.result
         if scene and not (result and result.prepared is scene.result.prepared):
             self.canvas.show_scene(None)
@@ -98,7 +98,7 @@ class PolytopeView(Page):
         self._show_hint("")
 
     def _make_scene(self) -> Scene | str:
-        """The picture of the run on show, or why there is none."""
+        """Return the scene for the current run, or a message that says why there is none."""
         workspace, result, old = self.document.workspace, self.document.result, self.canvas.shown
         if workspace is None or result is None or not result.fit.model.gives_amounts:
             return hints.NO_RUN
@@ -173,7 +173,8 @@ class PolytopeView(Page):
                 mixing = scene.space.with_curve(scene.mixing, source, curve)
                 text = label.replace("&", "&&")
                 action = menu.addAction(text, partial(self._adjust, mixing))
-                # A curve that another corner has already, or none at all, would be no source.
+                # A curve that is zero or equal to another signature would make the mixing matrix
+                # singular.
                 action.setEnabled(bool(np.linalg.cond(mixing) < 1e7))
 
     def _adjust(self, mixing: np.ndarray) -> None:

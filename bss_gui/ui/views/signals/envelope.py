@@ -1,4 +1,4 @@
-"""Long traces as the least and greatest value in each column of the screen."""
+"""Min/max decimation, which draws a long trace as its extremes in each pixel column."""
 
 import math
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import tracked
 
-BLOCK = 256  # Values that one entry of a level stands for in the level below.
+BLOCK = 256  # The reduction factor from one level of the min/max pyramid to the next.
 PIECE = BLOCK * 4096
-QUICK_VALUES = 1 << 21  # So many can be scanned within one frame.
+QUICK_VALUES = 1 << 21  # This many values can be scanned within one frame.
 GLANCE_VALUES = 1 << 14
 
-Level = tuple[np.ndarray, np.ndarray]  # The least and the greatest, each (channels, blocks).
-Outline = tuple[np.ndarray, np.ndarray]  # Sample positions, and values as (rows, positions).
+Level = tuple[np.ndarray, np.ndarray]  # The minima and maxima, each (channels, blocks).
+Outline = tuple[np.ndarray, np.ndarray]  # Sample positions (k,) and values (rows, k).
 
 
 def needs_levels(data: Dataset) -> bool:
@@ -22,7 +22,7 @@ def needs_levels(data: Dataset) -> bool:
 
 
 def summarise(stored: np.ndarray) -> list[Level]:
-    """Ever coarser levels, which together take under 1% of the memory of the data."""
+    """Build a min/max pyramid of (channels, samples), which takes under 1% of the data's memory."""
     levels: list[Level] = []
     below = (stored, stored)
     while below[0].shape[1] > 16 * BLOCK:
@@ -41,16 +41,17 @@ def summarise(stored: np.ndarray) -> list[Level]:
 def outline(
     data: Dataset, levels: Sequence[Level], rows: Sequence[int], span: range, columns: int
 ) -> Outline:
-    """A line that looks as the calibrated samples in `span` would across so many columns.
+    """Return a polyline that looks like the calibrated samples in `span` at this many columns.
 
-    If the levels are needed but not made yet, it is a glance that may miss narrow peaks.
+    If the pyramid is needed but not yet built, the data is subsampled, which may miss narrow peaks.
     """
     each = max(len(span) // columns, 1)
     depth = min(int(math.log(each, BLOCK)), len(levels))
     unit = BLOCK**depth
     low, high = levels[depth - 1] if depth else (data.stored, data.stored)
     width = each // unit
-    # Columns start at multiples of their width, so that panning does not make them shimmer.
+    # Columns start at multiples of their width, so that the envelope does not flicker while
+    # panning.
     start, stop = span.start // (width * unit) * width, -(-span.stop // unit)
     glancing = not levels and needs_levels(data) and len(span) * len(rows) > QUICK_VALUES
     step = max(width * columns // GLANCE_VALUES, 1) if glancing else 1

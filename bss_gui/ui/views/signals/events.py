@@ -1,4 +1,4 @@
-"""A recording's events, marked across its traces."""
+"""Event markers."""
 
 from collections.abc import Sequence
 
@@ -12,18 +12,19 @@ from bss_gui.ui.widgets.paint import pen, tint
 from bss_gui.ui.widgets.theme import Theme
 
 LONGEST_LABEL = 24
-CROWDED = 12  # With fewer pixels than this for each event, only ticks are drawn, over the traces.
+# With fewer pixels than this for each event, only tick marks are drawn above the traces.
+CROWDED = 12
 TICK = 5
 
 
 class EventMarks(pg.GraphicsWidget):
-    """A strip of labels above the plot `box`, whose lines and shading run down across it."""
+    """A strip of event labels above the plot `box`, with lines and shading that extend across it."""
 
     def __init__(self, font: QFont, box: pg.ViewBox, theme: Theme) -> None:
         super().__init__()
         self._font, self._box, self._theme = font, box, theme
         self._labels: Sequence[str] = ()
-        self.spans = np.zeros((0, 2))  # Of the events, along the plot's x.
+        self.spans = np.zeros((0, 2))  # Each event's start and end, in samples.
         self._events: object = None
 
     def boundingRect(self) -> QRectF:
@@ -31,7 +32,7 @@ class EventMarks(pg.GraphicsWidget):
         return traces.adjusted(0, -self.size().height(), 0, 0)
 
     def show_events(self, data: Dataset | None, theme: Theme) -> None:
-        """Those of a recording with a rate, or none."""
+        """Show the events of a recording. There are none without data or a sample rate."""
         self.prepareGeometryChange()
         self._theme = theme
         events = data.events if data and data.sample_rate else ()

@@ -1,4 +1,4 @@
-"""Stacked traces. It draws what it is given, and reports what the mouse and keys ask for."""
+"""A plot of stacked traces. It draws the lanes it is given, and emits signals for user input."""
 
 from collections.abc import Sequence
 
@@ -20,15 +20,16 @@ from bss_gui.ui.widgets.text import plain, smaller
 
 LEFT = Qt.MouseButton.LeftButton
 SHIFT = Qt.KeyboardModifier.ShiftModifier
-NOTCH = 120  # Qt's units for one click of a wheel.
+NOTCH = 120  # Qt's angle units for one step of a mouse wheel.
 
 
 class TraceFigure(Figure):
     stretch_wanted = Signal(object)
-    scrolled = Signal(int)  # By so many lanes.
-    hovered = Signal(object)  # A position, or None.
-    picked = Signal(int, int)  # A position and a lane.
-    swept = Signal(float, float, bool)  # The ends of a drag with Shift, and whether it is over.
+    scrolled = Signal(int)  # The number of lanes to scroll by.
+    hovered = Signal(object)  # The sample under the mouse, or None.
+    picked = Signal(int, int)  # The clicked sample and lane.
+    # The first and last sample of a Shift-drag, and whether it has finished.
+    swept = Signal(float, float, bool)
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -66,7 +67,7 @@ class TraceFigure(Figure):
         return max(int(self.plot.vb.width() * self.devicePixelRatioF()), 50)
 
     def x_of(self, samples: ArrayLike) -> np.ndarray:
-        """Where samples are drawn: at their numbers, shifted where their spacing is uneven."""
+        """Return the x coordinates of samples: their indices, adjusted if the spacing is uneven."""
         axis = self._axis
         if axis.values is None:
             return np.asarray(samples, float)
@@ -101,7 +102,7 @@ class TraceFigure(Figure):
             curve.hide()
         for curve, (row, lane, y, colour) in zip(self._curves, lines, strict=False):
             colour.setAlpha(100 if lane.dimmed else 170 if y is lane.behind else 255)
-            # Smoothing would only pale the solid band that a long stretch makes.
+            # A long range draws as a solid band, which antialiasing would only make paler.
             smooth = self.stretch.width < 8 * self.columns
             pen = pg.mkPen(colour)
             x, depth = self.x_of(lane.x), row + lane.depth(y)
@@ -120,7 +121,7 @@ class TraceFigure(Figure):
         self.frequency.hide()
 
     def _show_frequency(self, position: int) -> None:
-        """The status bar knows only times, so a spectrum is read off here."""
+        """Label the frequency under the mouse, since the status bar shows only times."""
         self.show_cursor(None, position)
         self.frequency.setText(f"{self.ticks.value_at(position):.4g}", color=self.theme.accent)
         self.frequency.setAnchor((position > sum(self.stretch.span) / 2, 0))
@@ -128,7 +129,7 @@ class TraceFigure(Figure):
         self.frequency.show()
 
     def _share(self, scene_point: QPointF) -> float:
-        """How far across the traces a point is, from 0 to 1."""
+        """Return a point's horizontal position as a fraction of the plot's width."""
         return self.plot.vb.mapFromScene(scene_point).x() / max(self.plot.vb.width(), 1)
 
     def _position(self, scene_point: QPointF) -> float:
@@ -188,7 +189,7 @@ class TraceFigure(Figure):
         across, along = event.angleDelta().x(), event.angleDelta().y()
         share = self._share(self.mapToScene(event.position().toPoint()))
         if share < 0 or event.modifiers() & SHIFT:
-            self._turned += along or across  # A touchpad turns by parts of a notch.
+            self._turned += along or across  # A touchpad sends fractions of a wheel step.
             lanes = int(self._turned / (NOTCH / 3))
             self._turned -= lanes * NOTCH // 3
             self.scrolled.emit(-lanes)
@@ -225,6 +226,6 @@ class TraceFigure(Figure):
 
 
 def _below_zero(values: np.ndarray) -> np.ndarray:
-    """The negative values, joined to zero on both sides so that a lone one is still a line."""
+    """Keep the negative values, with zeros on both sides so that a single one still draws a line."""
     near = np.convolve(values < 0, np.ones(3), "full")[1:-1] > 0
     return np.where(near, np.minimum(values, 0), np.nan)

@@ -1,4 +1,4 @@
-"""The parts round stacked traces: their names and scales, and the axis under them."""
+"""The parts of a stacked trace plot: lanes, their labels and scale bars, the axis and events."""
 
 import math
 from collections.abc import Sequence
@@ -18,13 +18,13 @@ from bss_gui.ui.widgets.theme import Theme
 
 NAMES_WIDTH = 68
 BOX_SIDE, BOX_ROOM = 11, 18
-FILLED = 0.94  # The share of a lane that its height in the data's units takes.
+FILLED = 0.94  # The fraction of a lane's height that `Lane.height` data units occupy.
 ROUND_HEIGHTS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 
 
 @dataclass(frozen=True, eq=False)
 class Lane:
-    """One trace, scaled to what is in view. Its height moves in round steps, to stay calm."""
+    """One trace, scaled to its visible values. The scale is rounded so that it seldom jumps."""
 
     name: str
     colour: str
@@ -32,9 +32,9 @@ class Lane:
     y: np.ndarray
     unit: str = ""
     dimmed: bool = False
-    note: str = ""  # Stands under the name, in place of the scale.
-    ticked: bool | None = None  # None if the lane has no box to tick.
-    behind: np.ndarray | None = None  # Another trace at the same x and scale, to compare with.
+    note: str = ""  # Shown below the name, instead of the scale.
+    ticked: bool | None = None  # None if the lane has no check box.
+    behind: np.ndarray | None = None  # A comparison trace, with the same x values and scale.
 
     @cached_property
     def _extent(self) -> tuple[float, float]:
@@ -52,12 +52,12 @@ class Lane:
         return decade * next(step for step in ROUND_HEIGHTS if step * decade >= spread * 0.999)
 
     def depth(self, values: np.ndarray) -> np.ndarray:
-        """Values as places in the lane, from 0 at its top to 1 at its foot."""
+        """Map values to vertical positions in the lane, from 0 at the top to 1 at the bottom."""
         return 0.5 - FILLED * (values - sum(self._extent) / 2) / (self.height or math.inf)
 
 
 class LaneNames(pg.GraphicsWidget):
-    """Beside each lane its name, a scale bar in the data's units, and any box to tick."""
+    """Draws each lane's name, with either a scale bar in data units or a check box."""
 
     ticked = Signal(int)
 
@@ -72,7 +72,7 @@ class LaneNames(pg.GraphicsWidget):
         self.update()
 
     def box_of(self, row: int) -> QRectF:
-        """Where a lane's box to tick is drawn."""
+        """Return the rectangle of a lane's check box."""
         left = NAMES_WIDTH + BOX_ROOM - BOX_SIDE - 2
         return QRectF(left, self._row(row).center().y() - BOX_SIDE / 2, BOX_SIDE, BOX_SIDE)
 
@@ -91,7 +91,7 @@ class LaneNames(pg.GraphicsWidget):
         metrics, theme = QFontMetrics(self._font), self._theme
         line, names = metrics.height() - 1, [lane.name for lane in self._lanes]
         if len(names) > 1 and max(map(metrics.horizontalAdvance, names)) > NAMES_WIDTH:
-            names = distinct_parts(names)  # Cut short, they might all look the same.
+            names = distinct_parts(names)  # Elided names could all look the same.
         for row, lane in enumerate(self._lanes):
             area = self._row(row)
             scale = f"{brief(lane.height, 3)} {lane.unit}".strip() if lane.height else "flat"
@@ -124,7 +124,7 @@ class LaneNames(pg.GraphicsWidget):
         painter.drawLines([QLineF(x, top, x, foot), *(QLineF(x, y, x + 3, y) for y in (top, foot))])
 
     def _paint_box(self, painter: QPainter, box: QRectF, ticked: bool) -> None:
-        """The tick is a cross, as the source is struck out."""
+        """Draw a check box. Its mark is a cross, because it means that the source is removed."""
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(pen(self._theme.warning if ticked else self._theme.faint))
         painter.drawRoundedRect(box, 2, 2)
@@ -137,7 +137,7 @@ class LaneNames(pg.GraphicsWidget):
 
 
 class ScaledTicks(pg.AxisItem):
-    """Ticks at round values of `origin + step * position`."""
+    """An axis with ticks at round values of `origin + step * position`."""
 
     def __init__(self) -> None:
         super().__init__("bottom")
@@ -153,7 +153,7 @@ class ScaledTicks(pg.AxisItem):
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         low, high = sorted((self.value_at(low), self.value_at(high)))
-        # Long numbers, as far into a recording, need more room each.
+        # Labels far into a recording have more digits, so they need wider spacing.
         digits = math.log10(max(abs(low), abs(high), 1) / max(high - low, 1e-12)) + 3
         wanted = (high - low) * max(55, 10 * digits) / max(size, 1)
         decade = 10.0 ** math.floor(math.log10(max(wanted, 1e-12)))

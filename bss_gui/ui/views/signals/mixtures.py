@@ -1,4 +1,4 @@
-"""The recorded channels as traces, before and after cleaning, with the range to fit on."""
+"""The Mixtures panel for recordings: the channels before and after cleaning, and the fit range."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -74,7 +74,7 @@ class MixtureTraces(Traces):
         self.fit_range = pg.LinearRegionItem()
         self.fit_range.setZValue(1)
         self.figure.plot.addItem(self.fit_range, ignoreBounds=True)
-        # A run that ended after a new rate would belong to data that is no longer open.
+        # Changing the rate replaces the dataset, which would orphan the result of a running job.
         document.worker.busy_changed.connect(self.rate.setReadOnly)
         self.limit.clicked.connect(self._limit)
         self.rate.editingFinished.connect(self._correct_rate)
@@ -113,7 +113,7 @@ class MixtureTraces(Traces):
         self.document.view.set_channel(row.channel)
 
     def _clean(self) -> None:
-        """Have the run's cleaned channels made. The last ones stay on show until then."""
+        """Start computing the cleaned channels if needed. The previous ones are shown meanwhile."""
         workspace, run = self.document.workspace, self.document.run
         assert workspace is not None
         inputs = workspace.inputs
@@ -163,9 +163,10 @@ class MixtureTraces(Traces):
             edge.setPen(accent, width=2)
             edge.setHoverPen(accent, width=4)
         if chosen:
-            self.refresher.flush()  # The range is placed along the axis on show.
+            self.refresher.flush()  # The axis must be up to date before the range is placed on it.
             self._place_range(chosen[0], chosen[1] - 1)
-            # With an edge out of sight, a drag inside the range must still pan.
+            # If an edge is out of view the range may fill the plot, so dragging inside it must
+            # still pan.
             start, stop = self.stretch.span
             self.fit_range.movable = start <= chosen[0] and chosen[1] - 1 <= stop
 

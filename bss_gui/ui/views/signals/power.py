@@ -9,11 +9,11 @@ from bss_gui.core.sample_axis import SampleAxis
 LONGEST_SEGMENT = 4096
 BUDGET_VALUES = 1 << 24
 FEWEST_SEGMENTS, MOST_SEGMENTS = 16, 512
-DEEPEST = 1e-10  # Of a channel's strongest frequency.
+DEEPEST = 1e-10  # The floor of a spectrum, as a fraction of the channel's peak power.
 
 
 def segment_length(n_samples: int) -> int:
-    """A power of two that leaves several segments to average."""
+    """Return a segment length that is a power of two and leaves several segments to average."""
     quarter = 1 << max((n_samples // 4).bit_length() - 1, 0)
     return min(max(quarter, 64), LONGEST_SEGMENT, n_samples)
 
@@ -26,10 +26,13 @@ def frequency_axis(data: Dataset) -> SampleAxis:
 
 
 def power_spectra(data: Dataset) -> np.ndarray:
-    """Decibels of power per cycle a sample, as (channels, segment_length // 2 + 1).
+    """Return the power spectral density in dB, as (channels, segment_length
 
-    Segments overlap by half, but a long recording gets a bounded number, spread evenly.
-    Those with a gap are left out, and a channel without power is NaN.
+    2 + 1).
+
+    The density is per cycle per sample. Segments overlap by half, except in a long recording, where
+    a bounded number is spread evenly. Segments with missing values are skipped, and a channel with
+    no power is NaN.
     """
     length = segment_length(data.n_samples)
     most = np.clip(BUDGET_VALUES // (data.n_channels * length), FEWEST_SEGMENTS, MOST_SEGMENTS)

@@ -1,4 +1,4 @@
-"""The separated sources as traces, each with a box to tick for its removal."""
+"""The Sources panel for recordings, with a check box on each source to remove it."""
 
 from collections.abc import Sequence
 
@@ -88,7 +88,7 @@ class SourceTraces(Traces):
 
 
 def _strongest_channels(result: Result) -> list[str]:
-    """Where each source shows most. That says more than a height in standard deviations."""
+    """Label each source with its strongest channel, since its own scale is arbitrary."""
     if result.mixing is None or result.fit.model.gives_amounts:
         return [""] * len(result.names)
     names = distinct_parts(result.prepared.channel_names)

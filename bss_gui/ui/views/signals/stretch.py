@@ -1,4 +1,4 @@
-"""Which part of a recording, or of its spectrum, is on show."""
+"""The visible range of a recording or of its power spectrum."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,13 +8,15 @@ from bss_gui.ui.views.signals.power import segment_length
 
 Span = tuple[float, float]
 NARROWEST = 8
-OPENING_SAMPLES = 2000  # More would blur single waves into a band.
-SLOWEST_AUDIO = 8000  # Sound is read from its envelope, so it opens whole.
+# The number of samples shown at first. With more, single waves would merge into a band.
+OPENING_SAMPLES = 2000
+# From this rate up, data is taken as audio, which is read by its envelope and so is shown whole.
+SLOWEST_AUDIO = 8000
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """Spans count samples and frequency bins, so a corrected rate leaves them in place."""
+    """A pannable range, in samples and frequency bins so that it is independent of the rate."""
 
     n_samples: int = 1
     samples: Span = (0, 1)
@@ -29,7 +31,7 @@ class Stretch:
 
     @property
     def end(self) -> int:
-        """The last position that there is."""
+        """The index of the last sample or frequency bin."""
         return max(segment_length(self.n_samples) // 2 if self.spectrum else self.n_samples - 1, 1)
 
     @property
@@ -42,7 +44,7 @@ class Stretch:
         return self.span[1] - self.span[0]
 
     def positions(self, count: int) -> range:
-        """Those of `count` that are needed to draw the span."""
+        """Return the indices, out of `count`, that are needed to draw the visible range."""
         return range(math.floor(self.span[0]), min(math.ceil(self.span[1]) + 1, count))
 
     def showing(self, start: float, width: float) -> "Stretch":
@@ -55,7 +57,9 @@ class Stretch:
         return self.showing(self.span[0] + widths * self.width, self.width)
 
     def zoomed(self, factor: float, about: float = 0.5) -> "Stretch":
-        """Wider by the factor. What is at the share `about` of the width stays there."""
+        """Scale the width by `factor`, keeping fixed the point at the fraction `about` of the
+        width.
+        """
         width = self._allowed(self.width * factor)
         return self.showing(self.span[0] + about * (self.width - width), width)
 

@@ -1,4 +1,4 @@
-"""What the traces of mixtures and of sources have in common."""
+"""The base class of the mixture and source trace views."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,7 @@ from bss_gui.ui.views.signals.power import frequency_axis, power_spectra
 from bss_gui.ui.views.signals.stretch import Stretch
 from bss_gui.ui.widgets.refresh import Refresher
 
-LINES_PER_TRACE, LINES_PER_SPECTRUM = 2, 3  # Of text: the least height of a lane.
+LINES_PER_TRACE, LINES_PER_SPECTRUM = 2, 3  # The minimum height of a lane, in lines of text.
 PREVIEW_VALUES = 1 << 18
 GESTURES = "Drag to pan and turn the wheel to zoom. Over the names, the wheel scrolls."
 
@@ -36,7 +36,7 @@ class Row:
 
 @dataclass(eq=False)
 class _Summaries:
-    """What has been worked out about one array so far."""
+    """The cached min/max pyramid and power spectra of one dataset."""
 
     data: Dataset
     levels: list[Level] = field(default_factory=list)
@@ -44,7 +44,7 @@ class _Summaries:
 
 
 class Traces(Page):
-    """A subclass says what to show, in `content` and `preview`."""
+    """A scrollable view of stacked traces. Subclasses implement `content` and `preview`."""
 
     stretch_changed = Signal(object)
     nothing_to_show = ""
@@ -82,15 +82,15 @@ class Traces(Page):
         self._open()
 
     def content(self) -> tuple[Dataset, Sequence[Row]] | None:
-        """The signals and the rows of them to offer, or None."""
+        """Return the dataset and the rows to display, or None if there is nothing to show."""
         raise NotImplementedError
 
     def preview(self, rows: Sequence[Row]) -> list[Lane] | None:
-        """Lanes that stand in for the visible rows while the user explores the polytope."""
+        """Return lanes that replace the visible rows during a polytope preview, or None."""
         raise NotImplementedError
 
     def compared(self) -> Dataset | None:
-        """Signals like those of `content`, to draw behind them."""
+        """Return a dataset with the same shape as that of `content` to draw behind it, or None."""
         return None
 
     def pick(self, position: int, row: Row) -> None:
@@ -106,7 +106,7 @@ class Traces(Page):
             self.stretch_changed.emit(stretch)
 
     def transformed(self, data: Dataset, change: Callable[[np.ndarray], np.ndarray]) -> Outline:
-        """The outline of `change(samples)` in view, from every so many if they are too many."""
+        """Return the envelope of `change(samples)` in the visible range, subsampled if it is long."""
         span = self.stretch.positions(data.n_samples)
         step = -(-len(span) * data.n_channels // PREVIEW_VALUES)
         values = Dataset(change(data.samples(slice(span.start, span.stop, step))))
@@ -125,14 +125,14 @@ class Traces(Page):
         self.across.valueChanged.connect(self._pan)
 
     def _open(self) -> None:
-        """Start afresh for other data, but not for the same with a corrected rate."""
+        """Reset the view for a new recording, but not when only the sample rate was corrected."""
         data = self.document.data
         stored = data.stored if data and data.is_signal else None
         if stored is not self._opened:
             self._opened, self._summaries = stored, []
             self.down.setValue(0)
             self.set_stretch(Stretch.opening(data) if data and data.is_signal else Stretch())
-            if stored is not None:  # The crosshair starts in view.
+            if stored is not None:  # Start with the crosshair in view.
                 self.document.view.move_to((round(sum(self.stretch.span) / 2),))
 
     def _redraw(self) -> None:
@@ -180,7 +180,7 @@ class Traces(Page):
             return []
         (x, values), *compared = map(self._outline, self._summaries)
         behind: Sequence[np.ndarray | None] = [None] * len(values)
-        # While one is still being summarised, their columns may differ.
+        # While one pyramid is still being built, the two envelopes may have different columns.
         if compared and np.array_equal(compared[0][0], x):
             before = compared[0][1]
             behind = list(before if spectrum else _levelled(before, values))
@@ -240,5 +240,5 @@ class Traces(Page):
 
 
 def _levelled(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Each row moved to the other's level. An offset that a filter took away would flatten both."""
+    """Shift each row to the level of the other, since a large DC offset would flatten both traces."""
     return rows - np.ma.median(np.ma.masked_invalid(rows - others), axis=1).filled(0)[:, None]
