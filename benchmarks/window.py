@@ -114,7 +114,7 @@ def mouse_rate(
 def interaction(window: MainWindow, label: str) -> None:
     document, bench = window.document, window.workbench
     images, canvas = bench.mixture_images, bench.polytope.canvas
-    centre = images.sheet.boxes[0].frame.center().toPoint()
+    centre = images.image_grid.boxes[0].frame.center().toPoint()
 
     def on_canvas(pane: object, place: np.ndarray) -> QPoint:
         return canvas.mapFromScene(pane.mapToScene(QPointF(*place)))
@@ -122,13 +122,13 @@ def interaction(window: MainWindow, label: str) -> None:
     rates = {
         "slice": frame_rate(lambda n: images.slice.setValue(n % (images.slice.maximum() + 1))),
         "channel": frame_rate(lambda n: images.channel.setValue(n % document.data.n_channels)),
-        "contrast": mouse_rate(images.sheet.viewport(), centre, RIGHT),
-        "hovering on an image": mouse_rate(images.sheet.viewport(), centre),
+        "contrast": mouse_rate(images.image_grid.viewport(), centre, RIGHT),
+        "hovering on an image": mouse_rate(images.image_grid.viewport(), centre),
     }
-    document.pen.choose_tool("brush")
-    rates["brushing"] = mouse_rate(images.sheet.viewport(), centre, LEFT)
+    document.region_editor.set_tool("brush")
+    rates["brushing"] = mouse_rate(images.image_grid.viewport(), centre, LEFT)
     document.undo()
-    document.pen.choose_tool("cursor")
+    document.region_editor.set_tool("cursor")
     alpha, scatter = canvas.panes
     middle = np.mean(list(alpha.handles().values()), axis=0)
     rates["hovering in α-space"] = mouse_rate(canvas.viewport(), on_canvas(alpha, middle))
@@ -137,9 +137,9 @@ def interaction(window: MainWindow, label: str) -> None:
         longest_pause(window, lambda: None, 0.05)
     corner = on_canvas(scatter, next(iter(scatter.handles().values())))
     trials = []
-    document.view.trial_changed.connect(count := lambda: trials.append(None))
+    document.view.preview_model_changed.connect(count := lambda: trials.append(None))
     rates["dragging a corner"] = mouse_rate(canvas.viewport(), corner, LEFT, reach=1)
-    document.view.trial_changed.disconnect(count)
+    document.view.preview_model_changed.disconnect(count)
     assert len(trials) >= FRAMES, f"the corner followed only {len(trials)} moves"
     longest_pause(window, lambda: None)
     if not alpha.isVisible():

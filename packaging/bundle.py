@@ -59,11 +59,11 @@ def megabytes(path: Path) -> float:
     return sum(file.lstat().st_size for file in (path, *path.rglob("*"))) / 1e6
 
 
-def try_out(archive: Path, home: Path) -> None:
-    """Unpack the archive elsewhere and test it, with no Python on the path and a clean environment."""
+def test_archive(archive: Path, home: Path) -> None:
+    """Unpack the archive elsewhere and test it in a clean environment without Python."""
     shutil.unpack_archive(archive, home)
-    bare = {name: str(home) for name in ("HOME", "USERPROFILE", "TEMP", "PATH")}
-    bare |= {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
+    environment = {name: str(home) for name in ("HOME", "USERPROFILE", "TEMP", "PATH")}
+    environment |= {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
     for program, *arguments in (
         ("bss-gui", "--self-test"),
         ("bss", "example", "head", "--out", "head.nii.gz"),
@@ -71,7 +71,9 @@ def try_out(archive: Path, home: Path) -> None:
     ):
         # A GUI program has no console on Windows, so its output is read through a pipe.
         command = [home / NAME / program, *arguments]
-        done = subprocess.run(command, cwd=home, env=bare, stdout=subprocess.PIPE, check=False)
+        done = subprocess.run(
+            command, cwd=home, env=environment, stdout=subprocess.PIPE, check=False
+        )
         print(done.stdout.decode(errors="replace"), end="", flush=True)
         if done.returncode:
             raise SystemExit(f"In the bundle, {program} {arguments[0]} failed ({done.returncode}).")
@@ -90,7 +92,7 @@ def main() -> None:
     kind = "zip" if SYSTEM == "windows" else "gztar"
     archive = Path(shutil.make_archive(str(out / NAME), kind, out, NAME))
     with TemporaryDirectory(ignore_cleanup_errors=True) as home:
-        try_out(archive, Path(home))
+        test_archive(archive, Path(home))
     print(f"Built and tested {archive}: {megabytes(archive):.0f} MB, and {size:.0f} MB unpacked.")
 
 

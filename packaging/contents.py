@@ -66,12 +66,12 @@ def needed_distributions(name: str = "bss-gui") -> set[str]:
 def excluded_modules() -> list[str]:
     """Exclude all other installed packages, so that every environment builds the same bundle."""
     needed = needed_distributions() | {"pyinstaller"}
-    strangers = [
+    unneeded = [
         module
         for module, owners in metadata.packages_distributions().items()
         if module.isidentifier() and needed.isdisjoint(map(canonicalize_name, owners))
     ]
-    return strangers + UNUSED_MODULES.split()
+    return unneeded + UNUSED_MODULES.split()
 
 
 def display_libraries() -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QSettings
 from PySide6.QtTest import QTest
 
 import bss_gui
-from bss_gui.core.resources import shipped
+from bss_gui.core.resources import resource_folder
 from bss_gui.core.result import Result
 from bss_gui.ui.shell.launch import application
 from bss_gui.ui.shell.main_window import MainWindow
@@ -28,7 +28,7 @@ def wait(window: MainWindow) -> None:
 
 def shoot(window: MainWindow, name: str) -> None:
     wait(window)
-    window.grab().save(str(shipped("docs") / "images" / f"{name}.png"))
+    window.grab().save(str(resource_folder("docs") / "images" / f"{name}.png"))
 
 
 def named(result: Result) -> Result:
@@ -51,7 +51,7 @@ def draw_figure() -> None:
         FigurePanel("polytope"),
     )
     layout = FigureLayout((*maps, *others), format="png", resolution=130)
-    save_figure(workspace, layout, shipped("docs") / "images" / "figure.png")
+    save_figure(workspace, layout, resource_folder("docs") / "images" / "figure.png")
 
 
 def main() -> None:

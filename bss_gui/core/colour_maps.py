@@ -29,8 +29,8 @@ def rgb(colour: str) -> np.ndarray:
 
 def lightness(colours: np.ndarray) -> np.ndarray:
     """Return the CIE lightness L*, from 0 to 100, of sRGB colours (..., 3) from 0 to 255."""
-    shares = colours / 255
-    linear = np.where(shares > 0.04045, ((shares + 0.055) / 1.055) ** 2.4, shares / 12.92)
+    fractions = colours / 255
+    linear = np.where(fractions > 0.04045, ((fractions + 0.055) / 1.055) ** 2.4, fractions / 12.92)
     luminance = linear @ _XYZ_LUMINANCE
     return np.where(luminance > 0.008856, 116 * np.cbrt(luminance) - 16, 903.3 * luminance)
 
@@ -43,11 +43,11 @@ def colour_table(colour_map: str) -> np.ndarray:
     """
     if colour_map in _STOPS:
         stops = np.array([rgb(f"#{stop}") for stop in _STOPS[colour_map].split()])
-        places = np.linspace(0, 1, len(stops))
+        positions = np.linspace(0, 1, len(stops))
     else:
         full = rgb(colour_map).reshape(3)
         stops = np.r_[np.linspace(0, full, 16)[:-1], np.linspace(full, 0.4 * full + 153, 16)]
-        places = lightness(stops) / lightness(stops[-1])
+        positions = lightness(stops) / lightness(stops[-1])
     steps = np.linspace(0, 1, 256)
-    table = np.transpose([np.interp(steps, places, part) for part in stops.T])
+    table = np.transpose([np.interp(steps, positions, part) for part in stops.T])
     return np.ascontiguousarray(table.round(), np.uint8)

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.words import size_text
+from bss_gui.core.formatting import size_text
 
 MAX_CHANNELS = 4096
 MAX_SAMPLES = 500_000_000

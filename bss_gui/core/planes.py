@@ -37,7 +37,7 @@ class Plane:
         return tuple(self.level if i == self.normal else slice(None) for i in range(len(self.grid)))
 
     def orient(self, images: np.ndarray) -> np.ndarray:
-        """Transpose and flip images (..., a, b) selected by `index` into screen order, as a view."""
+        """Return a view in screen order of images (..., a, b) that were selected by `index`."""
         if self.axes[0] > self.axes[1]:
             images = images.swapaxes(-1, -2)
         down, right = (-1 if flip else 1 for flip in self.flips)

@@ -12,12 +12,14 @@ Levels = tuple[float, float]
 LEVEL_SAMPLES = 100_000
 HISTOGRAM_BINS = 128
 FILL_OPACITY = 0.55
-FAR_OUT = 3  # Tukey's outer fence, in interquartile ranges above the upper quartile.
-LESION_SHARE = 0.4  # The fraction of the peak at which lesions are conventionally outlined in PET.
+OUTER_FENCE = 3  # Tukey's outer fence, in interquartile ranges above the upper quartile.
+LESION_FRACTION = (
+    0.4  # The fraction of the peak at which lesions are conventionally outlined in PET.
+)
 _VIVID_PART = np.linspace(110, 225, 256).astype(int)
 
 
-def levels_of(values: np.ndarray) -> Levels:
+def display_limits(values: np.ndarray) -> Levels:
     """Return finite black and white points that ignore hot pixels, and also work on sparse maps."""
     flat = values.reshape(-1)
     sample = flat[:: flat.size // LEVEL_SAMPLES | 1]
@@ -40,7 +42,7 @@ def rounded(levels: Levels) -> Levels:
     return round(ends[0] * step, digits), round(ends[1] * step, digits)
 
 
-def first_threshold(values: np.ndarray) -> float:
+def default_threshold(values: np.ndarray) -> float:
     """Return the default overlay threshold for a map's values within the subject.
 
     Otsu's threshold separates the map's own tissue from the rest. If that tissue is small, Otsu's
@@ -61,16 +63,16 @@ def first_threshold(values: np.ndarray) -> float:
     # Bins in an empty gap tie, so the middle one is used.
     best = np.flatnonzero(between == between.max())
     otsu = float(edges[1 + best[len(best) // 2]])
-    raised = min(median + LESION_SHARE * (peak - median), upper + FAR_OUT * (upper - lower))
+    raised = min(median + LESION_FRACTION * (peak - median), upper + OUTER_FENCE * (upper - lower))
     return otsu if otsu < median else max(otsu, float(raised))
 
 
 def scaled(values: np.ndarray, levels: Levels) -> np.ndarray:
     """Map the range `levels` linearly to 0 to 1, with clipping. NaN becomes 0."""
     low, high = levels
-    shares = np.subtract(values, low, dtype=np.float32)
-    shares *= 1 / (high - low)
-    return np.fmin(np.fmax(shares, 0, out=shares), 1, out=shares)
+    fractions = np.subtract(values, low, dtype=np.float32)
+    fractions *= 1 / (high - low)
+    return np.fmin(np.fmax(fractions, 0, out=fractions), 1, out=fractions)
 
 
 @dataclass(frozen=True)
@@ -128,12 +130,17 @@ def filled(anatomy: np.ndarray, areas: Iterable[tuple[np.ndarray, str]]) -> np.n
     return picture
 
 
-def strongest_over(
+def overlay_strongest(
     anatomy: np.ndarray, maps: Sequence[np.ndarray], scales: Sequence[ColourScale], opacity: float
 ) -> np.ndarray:
-    """Overlay on each pixel of `anatomy` the strongest of the maps that are above threshold there."""
+    """Overlay on each pixel of `anatomy` the strongest map that is above its threshold."""
     pairs = list(zip(maps, scales, strict=True))
     strongest = np.argmax([s.passes(m) * (1 + scaled(m, s.limits)) for m, s in pairs], axis=0)
     for number, (values, scale) in enumerate(pairs):
         anatomy = scale.paint_over(anatomy, np.where(strongest == number, values, np.nan), opacity)
     return anatomy
+
+
+levels_of = display_limits  # MOVED
+first_threshold = default_threshold  # MOVED
+strongest_over = overlay_strongest  # MOVED

@@ -5,7 +5,10 @@ from pathlib import Path
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 
-def shipped(folder: str) -> Path:
-    """Return `resources` or `docs`, which is in the package if installed and beside it otherwise."""
+def resource_folder(folder: str) -> Path:
+    """Return `resources` or `docs`: inside the installed package, or beside it in a checkout."""
     inside = _PACKAGE / folder
     return inside if inside.is_dir() else _PACKAGE.parent / folder
+
+
+shipped = resource_folder  # MOVED

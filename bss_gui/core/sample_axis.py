@@ -38,17 +38,17 @@ class SampleAxis:
         if self.values is None:
             return self.start + samples / self.rate
         before = np.clip(samples.astype(int), 0, len(self.values) - 2)
-        share = samples - before
-        return (1 - share) * self.values[before] + share * self.values[before + 1]
+        fraction = samples - before
+        return (1 - fraction) * self.values[before] + fraction * self.values[before + 1]
 
     def sample_at(self, position: float) -> float:
         """Return the fractional sample index at an axis position. This is the inverse of `at`."""
         if self.values is None:
             return (position - self.start) * self.rate
-        rising, position = self._rising, position * np.sign(self.step)
-        before = int(np.clip(np.searchsorted(rising, position) - 1, 0, len(rising) - 2))
-        gap = rising[before + 1] - rising[before]
-        return before + (float((position - rising[before]) / gap) if gap else 0.0)
+        ascending, position = self._ascending, position * np.sign(self.step)
+        before = int(np.clip(np.searchsorted(ascending, position) - 1, 0, len(ascending) - 2))
+        gap = ascending[before + 1] - ascending[before]
+        return before + (float((position - ascending[before]) / gap) if gap else 0.0)
 
     def in_words(self, sample: int) -> str:
         if self.is_numbering:
@@ -57,7 +57,7 @@ class SampleAxis:
         return f"{number} {self.unit}" if self.unit else f"{self.name} {number}"
 
     @cached_property
-    def _rising(self) -> np.ndarray:
+    def _ascending(self) -> np.ndarray:
         assert self.values is not None
         return self.values if self.step > 0 else -self.values
 
@@ -68,3 +68,10 @@ def is_ordered(values: np.ndarray) -> bool:
         return False
     steps = np.diff(values)
     return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+@dataclass(frozen=True)
+class Event:
+    onset: float  # In seconds, on the same clock as the dataset's `sample_axis`.
+    duration: float  # In seconds. It is 0 for an instantaneous event.
+    label: str

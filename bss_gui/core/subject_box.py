@@ -11,31 +11,33 @@ Box = tuple[slice, ...]
 PROBED_CHANNELS = 6
 PROBED_VOXELS = 40_000
 # The foreground threshold, as a fraction of the intensity range. Background noise is below it.
-AIR_LEVEL = 0.1
+BACKGROUND_FRACTION = 0.1
 # A slice with fewer foreground voxels than this fraction of the fullest slice is background.
-STRAY_SHARE = 0.04
+STRAY_FRACTION = 0.04
 MARGIN = 0.04  # The margin at each end, as a fraction of the subject's length.
 
 
 def subject_box(data: Dataset) -> Box:
-    """Return a slice for each grid axis. The box is the whole grid if there is no dark background."""
+    """Return a slice for each grid axis. Without a dark background, this is the whole grid."""
     long_axes = max(sum(size > 32 for size in data.grid), 1)
     step = math.ceil((data.n_samples / PROBED_VOXELS) ** (1 / long_axes))
     steps = [step if size > 32 else 1 for size in data.grid]
-    thinned = tuple(slice(None, None, each) for each in steps)
+    subsampled = tuple(slice(None, None, each) for each in steps)
     channels = slice(None, None, math.ceil(data.n_channels / PROBED_CHANNELS))
-    probe = np.abs(np.nan_to_num(data.read(channels, *thinned), posinf=0, neginf=0))
+    probe = np.abs(np.nan_to_num(data.read(channels, *subsampled), posinf=0, neginf=0))
     brightness = np.sum([image / (np.quantile(image, 0.99) or 1) for image in probe], axis=0)
     dark, bright = np.quantile(brightness, [0.05, 0.99])
     # If the darkest voxels are not near zero they are dim tissue, and there is no background to
     # crop.
-    inside = brightness > (dark + AIR_LEVEL * (bright - dark) if dark < bright / 8 else -1)
+    inside = brightness > (
+        dark + BACKGROUND_FRACTION * (bright - dark) if dark < bright / 8 else -1
+    )
     return tuple(_span(inside, axis, steps[axis], size) for axis, size in enumerate(data.grid))
 
 
 def _span(inside: np.ndarray, axis: int, step: int, size: int) -> slice:
     counts = np.moveaxis(inside, axis, 0).reshape(inside.shape[axis], -1).sum(1)
-    filled = np.flatnonzero(counts >= STRAY_SHARE * counts.max())
+    filled = np.flatnonzero(counts >= STRAY_FRACTION * counts.max())
     first, last = int(filled[0]) * step, int(filled[-1]) * step
     margin = step + math.ceil(MARGIN * (last - first))
     return slice(max(first - margin, 0), min(last + 1 + margin, size))

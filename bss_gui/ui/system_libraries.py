@@ -14,14 +14,14 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Need:
+class SystemPackage:
     name: str
     deb: str  # The package name for apt-get.
     rpm: str  # The capability name for dnf or zypper.
 
 
-def _libraries(packages: dict[str, str]) -> list[Need]:
-    return [Need(file, package, f"{file}()(64bit)") for file, package in packages.items()]
+def _libraries(packages: dict[str, str]) -> list[SystemPackage]:
+    return [SystemPackage(file, package, f"{file}()(64bit)") for file, package in packages.items()]
 
 
 ALWAYS = _libraries(
@@ -43,7 +43,7 @@ FOR_X11 = _libraries(
         "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
     }
 )
-FONT = Need("a font", "fonts-dejavu-core", "font(dejavusans)")
+FONT = SystemPackage("a font", "fonts-dejavu-core", "font(dejavusans)")
 FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts", "~/.fonts")
 
 
@@ -61,31 +61,33 @@ def _uses_x11() -> bool:
     return chosen == "xcb" if chosen else bool(usual)
 
 
-def missing_libraries() -> list[Need]:
+def missing_libraries() -> list[SystemPackage]:
     if sys.platform != "linux":
         return []
     wanted = ALWAYS + FOR_X11 if _uses_x11() else ALWAYS
-    return [need for need in wanted if not _loads(need.name)]
+    return [package for package in wanted if not _loads(package.name)]
 
 
-def missing_fonts() -> list[Need]:
+def missing_fonts() -> list[SystemPackage]:
     fonts = (file for name in FONT_FOLDERS for file in Path(name).expanduser().rglob("*.[ot]t[fc]"))
     return [] if sys.platform != "linux" or any(fonts) else [FONT]
 
 
-def install_commands(needs: Sequence[Need]) -> list[list[str]]:
+def install_commands(packages: Sequence[SystemPackage]) -> list[list[str]]:
     """Return the commands that root must run, or none if the package manager is unknown."""
     if shutil.which("apt-get"):
         install = ["apt-get", "install", "-y", "--no-install-recommends"]
-        return [["apt-get", "update"], [*install, *(need.deb for need in needs)]]
+        return [["apt-get", "update"], [*install, *(package.deb for package in packages)]]
     managers = [name for name in ("dnf", "zypper") if shutil.which(name)]
-    return [[name, "install", "-y", *(need.rpm for need in needs)] for name in managers[:1]]
+    return [
+        [name, "install", "-y", *(package.rpm for package in packages)] for name in managers[:1]
+    ]
 
 
-def advice(needs: Sequence[Need]) -> str:
-    line = " && ".join(f"sudo {shlex.join(command)}" for command in install_commands(needs))
+def advice(packages: Sequence[SystemPackage]) -> str:
+    line = " && ".join(f"sudo {shlex.join(command)}" for command in install_commands(packages))
     remedy = f"Run:\n  {line}" if line else "Ask your package manager for what provides them."
-    return f"This system lacks {', '.join(need.name for need in needs)}. {remedy}"
+    return f"This system lacks {', '.join(package.name for package in packages)}. {remedy}"
 
 
 def missing_libraries_message() -> str | None:

@@ -6,10 +6,10 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.rendering import (
     ColourScale,
     composite,
-    first_threshold,
-    levels_of,
+    default_threshold,
+    display_limits,
+    overlay_strongest,
     rounded,
-    strongest_over,
 )
 from bss_gui.core.result import PALETTE
 from bss_gui.core.subject_box import subject_box
@@ -18,11 +18,11 @@ from bss_gui.core.subject_box import subject_box
 def test_levels_ignore_hot_pixels_but_not_sparse_maps(rng):
     image = rng.random(1_000_000)
     image[:3] = 1e9, np.nan, np.inf
-    assert 0.9 < levels_of(image)[1] <= 1
+    assert 0.9 < display_limits(image)[1] <= 1
     sparse = np.zeros(1_000_000)
     sparse[1] = 5
-    assert levels_of(sparse) == (0, 5)
-    assert levels_of(np.full(4, np.nan)) == (0, 1)
+    assert display_limits(sparse) == (0, 5)
+    assert display_limits(np.full(4, np.nan)) == (0, 1)
 
 
 def test_colours_add_and_the_threshold_uncovers_the_anatomy():
@@ -31,7 +31,7 @@ def test_colours_add_and_the_threshold_uncovers_the_anatomy():
     scales = [
         ColourScale((0, high), colour, 0.2) for high, colour in zip((2, 1), layers[1], strict=True)
     ]
-    blended = strongest_over(np.full((1, 2, 3), 9, np.uint8), list(layers[0]), scales, 1)
+    blended = overlay_strongest(np.full((1, 2, 3), 9, np.uint8), list(layers[0]), scales, 1)
     assert blended[0].tolist() == [scales[1].over_anatomy.table[255].tolist(), [9, 9, 9]]
 
 
@@ -48,12 +48,12 @@ def test_lightness_rises_evenly(name):
 def test_the_first_threshold_keeps_the_lesion_and_leaves_normal_tissue(rng, share, scale):
     lesion = rng.random(50_000) < share
     values = scale * np.where(lesion, rng.normal(1, 0.1, lesion.shape), rng.random(50_000) / 3)
-    assert np.mean((values > first_threshold(values)) != lesion) < share / 20
+    assert np.mean((values > default_threshold(values)) != lesion) < share / 20
 
 
 def test_bright_vessels_do_not_hide_a_fainter_lesion(rng):
     normal, lesion = rng.exponential(25, 47_000), rng.normal(400, 40, 2500)
-    threshold = first_threshold(np.r_[normal, lesion, rng.normal(1500, 100, 200)])
+    threshold = default_threshold(np.r_[normal, lesion, rng.normal(1500, 100, 200)])
     assert np.mean(lesion > threshold) > 0.95 and np.mean(normal > threshold) < 0.005
 
 

@@ -32,21 +32,21 @@ def at(figure, box, x, y):
     return figure.mapFromScene(box.mapViewToScene(QPointF(x, y)))
 
 
-def pixel(sheet, row, column, tile=0):
+def pixel(image_grid, row, column, tile=0):
     """Where a sheet shows a pixel, counted as it lies on the screen."""
-    return at(sheet, sheet.boxes[tile], column + 0.5, row + 0.5)
+    return at(image_grid, image_grid.boxes[tile], column + 0.5, row + 0.5)
 
 
-def stroke(sheet, *pixels, button=LEFT, modifier=PLAIN):
+def stroke(image_grid, *pixels, button=LEFT, modifier=PLAIN):
     """Drag through these pixels of the first picture, or click a single one."""
-    points = [pixel(sheet, *each) for each in pixels]
-    QTest.mousePress(sheet.viewport(), button, modifier, points[0])
+    points = [pixel(image_grid, *each) for each in pixels]
+    QTest.mousePress(image_grid.viewport(), button, modifier, points[0])
     for point in points[1:]:
         # QTest's own moves have no modifier.
-        where = QPointF(point), QPointF(sheet.viewport().mapToGlobal(point))
+        where = QPointF(point), QPointF(image_grid.viewport().mapToGlobal(point))
         move = QMouseEvent(QEvent.Type.MouseMove, *where, Qt.MouseButton.NoButton, button, modifier)
-        QApplication.sendEvent(sheet.viewport(), move)
-    QTest.mouseRelease(sheet.viewport(), button, modifier, points[-1])
+        QApplication.sendEvent(image_grid.viewport(), move)
+    QTest.mouseRelease(image_grid.viewport(), button, modifier, points[-1])
     QApplication.processEvents()
 
 

@@ -38,7 +38,7 @@ def walk(window, seed, steps):
     dice, met, document = random.Random(seed), Counter(), window.document
     document.runs_changed.connect(lambda: met.update(["changes of runs"]))
     document.regions_changed.connect(lambda: met.update(["drawings"]))
-    document.view.trial_changed.connect(lambda: met.update(["corner moves"]))
+    document.view.preview_model_changed.connect(lambda: met.update(["corner moves"]))
     for _ in range(steps):
         while popup := QApplication.activePopupWidget():
             if isinstance(popup, ScaleEditor) and dice.random() < 0.8:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QDialogButtonBox
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.ui.dialogs.regions.form import choose
-from bss_gui.ui.dialogs.regions.making import RegionDialog
+from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import click, pixel
 from tests.ui.windows import LEFT, calm, press, shown
@@ -38,13 +38,13 @@ def square(qtbot, window):
 
 
 def bright_pixels(window):
-    return window.workbench.mixture_images.sheet.tiles[0].colours[..., 0] > 128
+    return window.workbench.mixture_images.image_grid.tiles[0].colours[..., 0] > 128
 
 
 def test_images_and_readout_are_corrected_without_a_run(qtbot, window, square):
     images = window.workbench.mixture_images
     np.testing.assert_array_equal(bright_pixels(window), square)
-    click(images.sheet, pixel(images.sheet, 15, 25))
+    click(images.image_grid, pixel(images.image_grid, 15, 25))
     calm(qtbot, window)
     assert float(window.status.readout.text().rpartition(": ")[2]) > 100
     QTest.keyClick(images.stage, Qt.Key.Key_Up)
@@ -68,7 +68,7 @@ def test_a_region_tool_selects_what_is_displayed(qtbot, window, square, method):
     dialog = shown(window, RegionDialog)
     choose(dialog.form.method, method)
     calm(qtbot, window)
-    click(images.sheet, pixel(images.sheet, 15, 25))
+    click(images.image_grid, pixel(images.image_grid, 15, 25))
     calm(qtbot, window)
     np.testing.assert_array_equal(bright_pixels(window), square)
     QTest.mouseClick(dialog.buttons.button(QDialogButtonBox.StandardButton.Ok), LEFT)

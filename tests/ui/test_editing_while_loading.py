@@ -11,7 +11,7 @@ from tests.ui.windows import calm, open_scan, press
 
 def try_to_draw(window):
     window.menus.actions["New region"].trigger()
-    stroke(window.workbench.mixture_images.sheet, (4, 4), (12, 12))
+    stroke(window.workbench.mixture_images.image_grid, (4, 4), (12, 12))
     workspace = window.document.workspace
     return bool(workspace.regions) or workspace.mask is not None
 

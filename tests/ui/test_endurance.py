@@ -38,7 +38,7 @@ def test_cycles_of_open_run_cancel_and_close_keep_nothing(qtbot, window, tmp_pat
         window.opening.open([path])
         calm(qtbot, window)
         document.commands.separate()
-        document.pen.add_region(document.data.values[0] > 50)
+        document.region_editor.add_region(document.data.values[0] > 50)
         window.workbench.details.setCurrentIndex(cycle % window.workbench.details.count())
         calm(qtbot, window)
         arrays += [weakref.ref(document.data.stored), weakref.ref(document.result.sources)]

@@ -28,7 +28,7 @@ def click_tab(tabs, page):
 
 def test_from_a_lesion_to_a_study(qtbot, window, tmp_path, answer_file_dialogs):
     document, bench = window.document, window.workbench
-    mixtures, sources, runs = bench.mixture_images.sheet, bench.source_images, bench.runs
+    mixtures, sources, runs = bench.mixture_images.image_grid, bench.source_images, bench.runs
 
     click_item(window.welcome.examples, window.welcome.examples.item(0))
     calm(qtbot, window)
@@ -63,9 +63,9 @@ def test_from_a_lesion_to_a_study(qtbot, window, tmp_path, answer_file_dialogs):
     # Lay them over the anatomy: the lesion's core turns blue, and the body stays grey.
     QTest.keyClicks(sources.backdrop, "Over")
     calm(qtbot, window)
-    picture = sources.sheet.grab().toImage()
+    picture = sources.image_grid.grab().toImage()
     core, body = (
-        picture.pixelColor(pixel(sources.sheet, *at, slow)) for at in [(70, 104), (120, 90)]
+        picture.pixelColor(pixel(sources.image_grid, *at, slow)) for at in [(70, 104), (120, 90)]
     )
     assert core.blue() > core.red() + 60
     assert body.red() == body.blue() > 0
@@ -98,8 +98,8 @@ def test_from_a_lesion_to_a_study(qtbot, window, tmp_path, answer_file_dialogs):
 
     # A figure, the maps, a report and the project.
     answer_file_dialogs(tmp_path / "figure.pdf")
-    stroke(sources.sheet, (80, 80), button=Qt.MouseButton.RightButton)
-    menu = sources.sheet.findChild(QMenu)
+    stroke(sources.image_grid, (80, 80), button=Qt.MouseButton.RightButton)
+    menu = sources.image_grid.findChild(QMenu)
     QTest.mouseClick(menu, LEFT, PLAIN, menu.actionGeometry(menu.actions()[-1]).center())
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
     press(qtbot, window, "Ctrl+E")

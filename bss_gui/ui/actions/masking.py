@@ -11,7 +11,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import present
+from bss_gui.ui.widgets.controls import open_dialog
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import Invert
 
@@ -22,20 +22,20 @@ def _automatic_mask(data: Dataset) -> np.ndarray:
     return automatic_mask(data)
 
 
-class Masking:
+class MaskActions:
     def __init__(self, window: QWidget, document: Document) -> None:
-        self._window, self._document, self._pen = window, document, document.pen
+        self._window, self._document, self._editor = window, document, document.region_editor
 
     def automatic(self) -> None:
-        self._start("Finding the foreground", _automatic_mask, self._pen.fill)
+        self._start("Finding the foreground", _automatic_mask, self._editor.fill)
 
     def threshold(self) -> None:
-        from bss_gui.ui.dialogs.regions.making import RegionDialog
+        from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
 
         RegionDialog(self._document, self._window).show()
 
     def refine(self) -> None:
-        from bss_gui.ui.dialogs.regions.making import RegionDialog
+        from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
 
         RegionDialog(self._document, self._window, refining=True).show()
 
@@ -47,15 +47,15 @@ class Masking:
     def voxel_size(self) -> None:
         from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
 
-        present(VoxelSizeDialog(self._document, self._window))
+        open_dialog(VoxelSizeDialog(self._document, self._window))
 
     def invert(self) -> None:
-        voxels, target = self._pen.voxels, self._pen.target
+        voxels, target = self._editor.voxels, self._editor.target
         if voxels is not None and target is not None:
-            steps = (*self._pen.regions[target].steps, Invert())
-            self._pen.edit_region(target, voxels=~voxels, steps=steps)
+            steps = (*self._editor.regions[target].steps, Invert())
+            self._editor.edit_region(target, voxels=~voxels, steps=steps)
         elif voxels is not None:
-            self._pen.fill(~voxels)
+            self._editor.fill(~voxels)
 
     def load_mask(self) -> None:
         from bss_gui.io import masks
@@ -73,10 +73,10 @@ class Masking:
     def save(self) -> None:
         from bss_gui.io import masks
 
-        data, voxels, target = self._document.data, self._pen.voxels, self._pen.target
+        data, voxels, target = self._document.data, self._editor.voxels, self._editor.target
         if data is None or voxels is None:
             return
-        name = "mask" if target is None else self._pen.regions[target].name
+        name = "mask" if target is None else self._editor.regions[target].name
         kinds = {suffix[1:].upper(): [suffix] for suffix in masks.mask_suffixes(data)}
         if path := paths.ask_new_file(self._window, f"Save {name}", name, kinds):
             job = partial(masks.save_mask, voxels, data, path)
@@ -96,10 +96,12 @@ class Masking:
         from bss_gui.workflow.regions.files import UNNAMED
 
         if len(regions) == 1 and regions[0].name == UNNAMED:
-            self._pen.add_region(regions[0].voxels)
+            self._editor.add_region(regions[0].voxels)
         else:
-            self._pen.add_regions(regions)
+            self._editor.add_regions(regions)
 
-    def _start(self, title: str, job: Callable[[Dataset], Any], use: Callable[[Any], None]) -> None:
+    def _start(
+        self, title: str, job: Callable[[Dataset], Any], on_success: Callable[[Any], None]
+    ) -> None:
         if data := self._document.data:
-            self._document.worker.start(title, partial(job, data), use)
+            self._document.worker.start(title, partial(job, data), on_success)

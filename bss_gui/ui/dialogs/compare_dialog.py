@@ -10,17 +10,17 @@ from bss_gui.core.result import Result
 from bss_gui.methods.scoring import best_pairs, correlations
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.worker import Worker
+from bss_gui.ui.views.images.image_grid import ImageGrid
 from bss_gui.ui.views.images.maps import layer_bar
-from bss_gui.ui.views.images.sheet import Sheet
 from bss_gui.ui.views.images.tiles import Tile
-from bss_gui.ui.widgets.controls import column, configured, row
+from bss_gui.ui.widgets.controls import column, row, with_properties
 from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import caption, plain
+from bss_gui.ui.widgets.text import caption, escape_html
 from bss_gui.workflow.continuity import run_title
 from bss_gui.workflow.layers import layer_named
 
-TRACED_PAIRS = 8
-TRACED_SAMPLES = 20_000
+MAX_PLOTTED_PAIRS = 8
+MAX_PLOTTED_SAMPLES = 20_000
 Match = tuple[int | None, int | None, float | None]
 
 
@@ -54,16 +54,18 @@ class CompareDialog(QDialog):
             box.setCurrentIndex(index)
             box.currentIndexChanged.connect(self._match)
         signal = workspace.data.is_signal
-        self.view = Figure("Comparison") if signal else Sheet(document, "Comparison", self._tiles)
+        self.view = (
+            Figure("Comparison") if signal else ImageGrid(document, "Comparison", self._tiles)
+        )
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)
         choosers = row(QLabel("Compare"), self.first, QLabel("with"), self.second, None)
         if (normal := document.view.normal) is not None and workspace.data.grid[normal] > 1:
-            slider = configured(
+            slider = with_properties(
                 QSlider(Qt.Orientation.Horizontal), maximum=workspace.data.grid[normal] - 1
             )
             slider.setValue(document.view.position[normal])
-            slider.valueChanged.connect(document.view.set_level)
+            slider.valueChanged.connect(document.view.set_slice_index)
             choosers.addLayout(row(QLabel("Slice"), slider), 1)
         hint = caption("Sources are paired by their correlation r, where 1 is the same pattern.")
         footer = row(hint, buttons, grow=hint)
@@ -82,7 +84,7 @@ class CompareDialog(QDialog):
 
     def _show(self, found: list[Match]) -> None:
         self.matches = found
-        if isinstance(self.view, Sheet):
+        if isinstance(self.view, ImageGrid):
             self.view.columns = (len(found),)
             self.view.refresher.request()
         else:
@@ -91,8 +93,8 @@ class CompareDialog(QDialog):
     def _title(self, side: int, match: Match) -> str:
         run, source = self._runs[(self.first, self.second)[side].currentIndex()], match[side]
         assert isinstance(source, int)
-        likeness = f", r = {match[2]:.3f}" if side and match[2] is not None else ""
-        return f"Run {run.number}: {run.result.names[source]}{likeness}"
+        correlation = f", r = {match[2]:.3f}" if side and match[2] is not None else ""
+        return f"Run {run.number}: {run.result.names[source]}{correlation}"
 
     def _tiles(self) -> list[Tile | None]:
         plane, tiles = self._document.view.plane(), list[Tile | None]()
@@ -112,20 +114,24 @@ class CompareDialog(QDialog):
     def _draw_traces(self, figure: Figure) -> None:
         figure.ci.clear()
         data, first_plot = self._results()[0].data, None
-        start = max(self._document.view.position[0] - TRACED_SAMPLES // 2, 0)
-        samples = np.arange(start, min(start + TRACED_SAMPLES, data.n_samples))
+        start = max(self._document.view.position[0] - MAX_PLOTTED_SAMPLES // 2, 0)
+        samples = np.arange(start, min(start + MAX_PLOTTED_SAMPLES, data.n_samples))
         axis = data.sample_axis
-        places, last_line = axis.at(samples), min(len(self.matches), TRACED_PAIRS) - 1
-        for line, match in enumerate(self.matches[:TRACED_PAIRS]):
+        positions, last_line = axis.at(samples), min(len(self.matches), MAX_PLOTTED_PAIRS) - 1
+        for line, match in enumerate(self.matches[:MAX_PLOTTED_PAIRS]):
             for side, result in enumerate(self._results()):
                 if (source := match[:2][side]) is not None:
                     plot = figure.add_plot(line, side)
-                    plot.setTitle(plain(self._title(side, match)), color=figure.theme.ink)
+                    plot.setTitle(
+                        escape_html(self._title(side, match)), color=figure.theme.foreground
+                    )
                     plot.hideAxis("left")
                     plot.invertX(axis.step < 0)
                     if line == last_line:
-                        plot.setLabel("bottom", plain(axis.label), color=figure.theme.faint)
+                        plot.setLabel("bottom", escape_html(axis.label), color=figure.theme.muted)
                         plot.getAxis("bottom").enableAutoSIPrefix(False)
-                    plot.plot(places, result.sources[source, samples], pen=result.colours[source])
+                    plot.plot(
+                        positions, result.sources[source, samples], pen=result.colours[source]
+                    )
                     plot.setXLink(first_plot)
                     first_plot = first_plot or plot

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from bss_gui.core.resources import shipped
+from bss_gui.core.resources import resource_folder
 from bss_gui.ui.widgets.controls import column, row
 
 PICTURE_WIDTH = 700
@@ -21,13 +21,13 @@ FILE = Qt.ItemDataRole.UserRole
 
 
 def _text_of(name: str) -> str:
-    return (shipped("docs") / name).read_text(encoding="utf-8")
+    return (resource_folder("docs") / name).read_text(encoding="utf-8")
 
 
 def pages() -> list[tuple[str, str]]:
     """Return the title and file name of each page that the index links to."""
     listed = re.findall(r"\[([^]]+)\]\(([\w-]+\.md)\)", _text_of("index.md"))
-    return [(title, name) for title, name in listed if (shipped("docs") / name).is_file()]
+    return [(title, name) for title, name in listed if (resource_folder("docs") / name).is_file()]
 
 
 class Browser(QTextBrowser):
@@ -35,7 +35,7 @@ class Browser(QTextBrowser):
         name = QUrl(url).path()
         if not name.endswith(".png"):
             return super().loadResource(kind, url)
-        image, ratio = QImage(str(shipped("docs") / name)), self.devicePixelRatioF()
+        image, ratio = QImage(str(resource_folder("docs") / name)), self.devicePixelRatioF()
         width = round(min(PICTURE_WIDTH, image.width()) * ratio)
         image = image.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
         image.setDevicePixelRatio(ratio)

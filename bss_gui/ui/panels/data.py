@@ -15,21 +15,20 @@ from PySide6.QtWidgets import (
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import counted, parse_ranges, ranges_text, size_text
 from bss_gui.core.planes import plane_of
-from bss_gui.core.ranges import parse_ranges, ranges_text
 from bss_gui.core.summary import what_was_found
-from bss_gui.core.words import counted, size_text
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.controls import column, row, tool_button
-from bss_gui.ui.widgets.text import caption, plain
+from bss_gui.ui.widgets.text import caption, escape_html
 from bss_gui.ui.widgets.theme import theme_of
 
 CHECKED, UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
-LONGEST_NOTE = 110
+MAX_NOTE_LENGTH = 110
 FEW_CHANNELS = 6  # With this many channels or fewer, the field for typing ranges is hidden.
 
 
-def _size_in_words(data: Dataset) -> str:
+def _size_description(data: Dataset) -> str:
     if data.is_signal:
         rate = f" at {data.sample_rate:g} Hz" if data.sample_rate else ""
         events = f", {counted(len(data.events), 'event')}" if data.events else ""
@@ -55,7 +54,7 @@ class DataPanel(QWidget):
         self.size_line = caption()
         self.options = tool_button(
             "rename",
-            "Correct this: series, order, axis and images set aside",
+            "Change the import options: series, channel order, axis and excluded images",
             self.options_requested.emit,
         )
         self.notes = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
@@ -71,18 +70,18 @@ class DataPanel(QWidget):
         self.used.setAccessibleName("Channels to use")
         self._used_row = QWidget()
         self._used_row.setLayout(row(QLabel("Use"), self.used, grow=self.used))
-        self._last_ticked = 0
+        self._last_checked_row = 0
         header = row(column(self.summary, self.size_line), self.options)
         header.setStretch(0, 1)
         parts = header, self.notes, self._used_row, self.channels
         self.setLayout(column(*parts, margin=6, grow=self.channels))
-        self.used.editingFinished.connect(self._typed)
+        self.used.editingFinished.connect(self._on_range_typed)
         self.channels.currentRowChanged.connect(document.view.set_channel)
-        self.channels.itemChanged.connect(self._ticked)
+        self.channels.itemChanged.connect(self._on_item_checked)
         # The data must not be reloaded while a job is using it.
         document.worker.busy_changed.connect(self.options.setDisabled)
         document.data_changed.connect(self._show_data)
-        document.settings_changed.connect(self._show_ticks)
+        document.settings_changed.connect(self._update_checks)
         document.view.channel_changed.connect(self._show_current)
 
     def changeEvent(self, event: QEvent) -> None:
@@ -101,32 +100,30 @@ class DataPanel(QWidget):
         for i, name in enumerate(data.channel_names):
             if file := data.origin.channel_files.get(name):
                 with QSignalBlocker(self.channels):
-                    self.channels.item(i).setToolTip(plain(file))
-        self._last_ticked = 0
+                    self.channels.item(i).setToolTip(escape_html(file))
+        self._last_checked_row = 0
         self.summary.setText(what_was_found(data))
-        self.size_line.setText(_size_in_words(data))
+        self.size_line.setText(_size_description(data))
         self._used_row.setVisible(data.n_channels > FEW_CHANNELS)
         self.options.setVisible(bool(data.origin.paths))
         self._show_notes()
 
     def _show_notes(self) -> None:
-        """Show the first and most serious import note, with a link to the dialog that lists them
-        all.
-        """
+        """Show the first and most serious import note, with a link to the full list."""
         data, theme = self._document.data, theme_of(self)
         notes = list(data.origin.notes if data else ())
         notes += [f"Skipped {text}" for text in (data.origin.skipped if data else ())]
         self.notes.setVisible(bool(notes))
         if not notes:
             return
-        text, colour = shorten(notes[0], LONGEST_NOTE, placeholder="…"), theme.faint
+        text, colour = shorten(notes[0], MAX_NOTE_LENGTH, placeholder="…"), theme.muted
         if data and data.origin.cut_short:
             text, colour = f"▲ {text}", theme.warning
         link = f' <a href="notes" style="color:{theme.accent}">{len(notes) - 1:,}&nbsp;more</a>'
         self.notes.setText(
-            f'<span style="color:{colour}">{plain(text)}</span>{link * (len(notes) > 1)}'
+            f'<span style="color:{colour}">{escape_html(text)}</span>{link * (len(notes) > 1)}'
         )
-        self.notes.setToolTip("<br>".join(map(plain, notes[:12])))
+        self.notes.setToolTip("<br>".join(map(escape_html, notes[:12])))
 
     def _show_current(self) -> None:
         self.channels.setCurrentRow(self._document.view.channel)
@@ -135,7 +132,7 @@ class DataPanel(QWidget):
         workspace = self._document.workspace
         return set(workspace.settings.get("leave_out", ())) if workspace else set()
 
-    def _show_ticks(self) -> None:
+    def _update_checks(self) -> None:
         left_out = self._left_out()
         with QSignalBlocker(self.channels):
             for i in range(self.channels.count()):
@@ -145,24 +142,24 @@ class DataPanel(QWidget):
     def _numbers(self) -> set[int]:
         return set(range(1, self.channels.count() + 1))
 
-    def _ticked(self, item: QListWidgetItem) -> None:
+    def _on_item_checked(self, item: QListWidgetItem) -> None:
         ends = [self.channels.row(item)] * 2
         if QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier:
-            ends[0] = self._last_ticked
-        self._last_ticked, span = ends[1], set(range(min(ends) + 1, max(ends) + 2))
+            ends[0] = self._last_checked_row
+        self._last_checked_row, span = ends[1], set(range(min(ends) + 1, max(ends) + 2))
         left_out = self._left_out()
         self._leave_out(left_out - span if item.checkState() == CHECKED else left_out | span)
 
-    def _typed(self) -> None:
+    def _on_range_typed(self) -> None:
         if not self.used.isModified():
             return
         try:
             self._leave_out(self._numbers() - parse_ranges(self.used.text(), self.channels.count()))
         except BssError as error:
             QToolTip.showText(
-                self.used.mapToGlobal(self.used.rect().bottomLeft()), plain(str(error))
+                self.used.mapToGlobal(self.used.rect().bottomLeft()), escape_html(str(error))
             )
-        self._show_ticks()
+        self._update_checks()
 
     def _leave_out(self, numbers: set[int]) -> None:
         if numbers != self._left_out():

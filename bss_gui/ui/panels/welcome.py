@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QListWidget, QListWidgetItem, QPus
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import column, row
 from bss_gui.ui.widgets.icons import icon, set_icon
-from bss_gui.ui.widgets.text import caption, plain, scaled_font
+from bss_gui.ui.widgets.text import caption, escape_html, scaled_font
 from bss_gui.workflow.examples import EXAMPLES
 
 CENTRED = Qt.AlignmentFlag.AlignCenter
@@ -28,7 +28,7 @@ def _heading(text: str, scale: float) -> QLabel:
     return label
 
 
-class Welcome(QWidget):
+class WelcomePage(QWidget):
     files_requested = Signal()
     folder_requested = Signal()
     example_chosen = Signal(str)
@@ -42,11 +42,11 @@ class Welcome(QWidget):
             item = QListWidgetItem(f"{example.label}\n{example.help}", self.examples)
             item.setData(Qt.ItemDataRole.UserRole, name)
             item.setIcon(icon(f"example-{name}"))
-        self._nothing_yet = caption("What you open will be listed here.")
-        self._nothing_yet.setContentsMargins(7, 6, 0, 0)
+        self._no_recent_label = caption("What you open will be listed here.")
+        self._no_recent_label.setContentsMargins(7, 6, 0, 0)
         lists = row(
             column(_heading(" Try an example", 1.15), self.examples),
-            column(_heading(" Recent", 1.15), self._nothing_yet, self.recent),
+            column(_heading(" Recent", 1.15), self._no_recent_label, self.recent),
         )
         lists.setSpacing(24)
         page = QWidget(maximumWidth=820)
@@ -59,8 +59,8 @@ class Welcome(QWidget):
         for entry in paths.recent():
             item = QListWidgetItem(paths.menu_label(entry).replace("&&", "&"), self.recent)
             item.setData(Qt.ItemDataRole.UserRole, entry)
-            item.setToolTip(plain(str(entry[0])))
-        self._nothing_yet.setVisible(not self.recent.count())
+            item.setToolTip(escape_html(str(entry[0])))
+        self._no_recent_label.setVisible(not self.recent.count())
 
     def _list(self, name: str) -> QListWidget:
         view = QListWidget()
@@ -69,11 +69,11 @@ class Welcome(QWidget):
         view.setIconSize(QSize(36, 36))
         view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         view.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
-        view.itemClicked.connect(self._chosen)
-        view.itemActivated.connect(self._chosen)
+        view.itemClicked.connect(self._on_item_activated)
+        view.itemActivated.connect(self._on_item_activated)
         return view
 
-    def _chosen(self, item: QListWidgetItem) -> None:
+    def _on_item_activated(self, item: QListWidgetItem) -> None:
         signal = self.example_chosen if item.listWidget() is self.examples else self.recent_chosen
         signal.emit(item.data(Qt.ItemDataRole.UserRole))
 

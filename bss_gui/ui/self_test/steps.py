@@ -101,7 +101,7 @@ def separate_in_the_window(folder: Path) -> None:
         for box in window.findChildren(QMessageBox):
             raise RuntimeError(box.text())
         _require(window.document.result, "The separation gave no result.")
-        image = window.workbench.source_images.sheet.grab().toImage()
+        image = window.workbench.source_images.image_grid.grab().toImage()
         _require(not image.allGray(), "The source maps were not drawn.")
         _require(not window.windowIcon().pixmap(32).isNull(), "The icon is missing.")
         _require(pages(), "The manual is missing.")

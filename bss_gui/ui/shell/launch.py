@@ -1,4 +1,4 @@
-"""Starts the application, and installs the handlers that log errors and keep them from losing work."""
+"""Starts the application, and installs the handlers that log and report unexpected errors."""
 
 import faulthandler
 import gc
@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 
 from bss_gui.ui.shell.main_window import MainWindow
 from bss_gui.ui.widgets.messages import log_path
-from bss_gui.ui.widgets.theme import apply_theme, chosen_theme
+from bss_gui.ui.widgets.theme import apply_theme, preferred_theme
 
 COLLECT_MILLISECONDS = 1000
 FIRST_PAINT_MILLISECONDS = 30
@@ -43,7 +43,7 @@ def _collect() -> None:
         gc.collect(max(generation for generation, over in enumerate(due) if over))
 
 
-def catch_faults(window: MainWindow) -> None:
+def install_error_handlers(window: MainWindow) -> None:
     # A read-only home folder must not keep the program from starting.
     with suppress(OSError):
         log_path().parent.mkdir(parents=True, exist_ok=True)
@@ -59,16 +59,16 @@ def catch_faults(window: MainWindow) -> None:
 
 def launch(files: Sequence[Path]) -> int:
     app = application()
-    apply_theme(chosen_theme())
+    apply_theme(preferred_theme())
     window = MainWindow()
-    catch_faults(window)
+    install_error_handlers(window)
     window.show()
 
-    def begin() -> None:
+    def finish_start_up() -> None:
         window.workbench  # noqa: B018 (builds it)
         # The objects created so far live until exit, so later collections can skip them.
         gc.freeze()
         window.offer_recovery(files)
 
-    QTimer.singleShot(FIRST_PAINT_MILLISECONDS, window, begin)
+    QTimer.singleShot(FIRST_PAINT_MILLISECONDS, window, finish_start_up)
     return app.exec()

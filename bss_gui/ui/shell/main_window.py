@@ -12,17 +12,17 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.words import first_few
+from bss_gui.core.formatting import truncated_list
 from bss_gui.ui.actions.cleaning import Cleaning
 from bss_gui.ui.actions.closing import Closing
-from bss_gui.ui.actions.frame import WindowActions
-from bss_gui.ui.actions.masking import Masking
+from bss_gui.ui.actions.masking import MaskActions
 from bss_gui.ui.actions.measuring import Measuring
 from bss_gui.ui.actions.opening import Opening
 from bss_gui.ui.actions.outputs import Outputs
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.actions.study import Studies
-from bss_gui.ui.panels.welcome import Welcome
+from bss_gui.ui.actions.window import WindowActions
+from bss_gui.ui.panels.welcome import WelcomePage
 from bss_gui.ui.shell.menus import Actions, Menus
 from bss_gui.ui.shell.status import StatusBar
 from bss_gui.ui.state.document import Document
@@ -30,12 +30,12 @@ from bss_gui.ui.state.preloading import Preloader
 from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets.icons import icon
 from bss_gui.ui.widgets.messages import show_error
-from bss_gui.ui.widgets.theme import chosen_theme
+from bss_gui.ui.widgets.theme import preferred_theme
 
 if TYPE_CHECKING:
     from bss_gui.ui.shell.workbench import Workbench
 
-ROOMY = QSize(1680, 1000)
+PREFERRED_SIZE = QSize(1680, 1000)
 FRAME = QSize(8, 56)  # The allowance for the title bar and borders, which a window's size excludes.
 
 
@@ -46,8 +46,12 @@ class MainWindow(QMainWindow):
         self.saving = Saving(self, document)
         self.studies = Studies(self, document, self.saving)
         self.opening = Opening(self, document, self.saving, self.studies)
-        self.outputs, self.masking = Outputs(self, document), Masking(self, document)
-        self.status, self.welcome, self._pages = StatusBar(document), Welcome(), QStackedWidget()
+        self.outputs, self.masking = Outputs(self, document), MaskActions(self, document)
+        self.status, self.welcome, self._pages = (
+            StatusBar(document),
+            WelcomePage(),
+            QStackedWidget(),
+        )
         self.measuring, self.cleaning = Measuring(self, document), Cleaning(self, document)
         self.frame = WindowActions(self, document, lambda: self.workbench)
         actions = Actions(
@@ -67,9 +71,9 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         self.setWindowIcon(icon("bss-gui"))
         self.setAcceptDrops(True)
-        self.resize((self.screen().availableSize() - FRAME).boundedTo(ROOMY))
+        self.resize((self.screen().availableSize() - FRAME).boundedTo(PREFERRED_SIZE))
         self.restoreGeometry(QByteArray(QSettings().value("geometry", b"")))  # type: ignore[call-overload]
-        self.menus.actions["Dark theme"].setChecked(chosen_theme() == "dark")
+        self.menus.actions["Dark theme"].setChecked(preferred_theme() == "dark")
 
         self.welcome.files_requested.connect(self.opening.choose_files)
         self.welcome.folder_requested.connect(self.opening.choose_folder)
@@ -86,13 +90,15 @@ class MainWindow(QMainWindow):
 
     @cached_property
     def workbench(self) -> Workbench:
-        """Built after the first paint, because importing the plots takes most of the start-up time."""
+        """Built after the first paint, because importing the plots dominates start-up time."""
         from bss_gui.ui.shell.workbench import Workbench
 
         workbench = Workbench(self.document)
         workbench.data.options_requested.connect(self.opening.change_import_options)
         workbench.runs.compare_requested.connect(self.outputs.compare)
-        workbench.method.refused.connect(lambda why: self.show_error("Setting", BssError(why)))
+        workbench.method.refused.connect(
+            lambda reason: self.show_error("Setting", BssError(reason))
+        )
         self._pages.addWidget(workbench)
         self.menus.add_source_modes(workbench.source_images.mode, workbench.source_images.backdrop)
         return workbench
@@ -101,11 +107,11 @@ class MainWindow(QMainWindow):
         show_error(self, title, error)
 
     def offer_recovery(self, files: Sequence[Path] = ()) -> None:
-        """Offer to recover work after a crash. If there is none or the user declines, open `files`."""
+        """Offer to recover work after a crash, and otherwise open `files`."""
         self.saving.offer_recovery(
             partial(self.opening.open_project, recovered=True),
             partial(self.opening.open, files),
-            first_few([file.name for file in files], 2),
+            truncated_list([file.name for file in files], 2),
         )
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

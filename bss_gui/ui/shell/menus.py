@@ -9,25 +9,24 @@ from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QComboBox, QMainWindow, QMenu, QWidget
 
 from bss_gui.ui.actions.cleaning import Cleaning
-from bss_gui.ui.actions.frame import WindowActions
-from bss_gui.ui.actions.masking import Masking
+from bss_gui.ui.actions.masking import MaskActions
 from bss_gui.ui.actions.measuring import Measuring
 from bss_gui.ui.actions.opening import Opening
 from bss_gui.ui.actions.outputs import Outputs
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.actions.study import Studies
-from bss_gui.ui.shell.availability import NamedActions
-from bss_gui.ui.shell.drawing_bar import DrawingBar
-from bss_gui.ui.shell.toolbars import Toolbars
+from bss_gui.ui.actions.window import WindowActions
+from bss_gui.ui.shell.action_registry import ActionRegistry
+from bss_gui.ui.shell.toolbars import DrawingToolBar, Toolbars
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.widgets import paths, pictures
+from bss_gui.ui.widgets import image_export, paths
 from bss_gui.workflow.examples import EXAMPLES
 
 VIEW_OPTIONS = {
     "crosshair": ("Crosshair", "Ctrl+1"),
     "outlines": ("Mask and region outlines", "Ctrl+2"),
     "foreground": ("Outline of the fitted pixels", "Ctrl+3"),
-    "pure": ("Pixels that define each source", "Ctrl+4"),
+    "pure": ("Pure pixels of each source", "Ctrl+4"),
 }
 
 
@@ -36,7 +35,7 @@ class Actions:
     opening: Opening
     saving: Saving
     outputs: Outputs
-    masking: Masking
+    masking: MaskActions
     measuring: Measuring
     studies: Studies
     cleaning: Cleaning
@@ -44,12 +43,12 @@ class Actions:
 
 
 class Menus(QObject):
-    def __init__(self, window: QMainWindow, document: Document, does: Actions) -> None:
+    def __init__(self, window: QMainWindow, document: Document, handlers: Actions) -> None:
         super().__init__(window)
-        self._window, self._document, self._does = window, document, does
-        self._named = NamedActions(document, self)
-        self.actions, self._add = self._named.by_name, self._named.add
-        self.drawing_bar = DrawingBar(self._document)
+        self._window, self._document, self._handlers = window, document, handlers
+        self._registry = ActionRegistry(document, self)
+        self.actions, self._add = self._registry.by_name, self._registry.add
+        self.drawing_bar = DrawingToolBar(self._document)
         for title, fill in (
             ("&File", self._fill_file),
             ("&Edit", self._fill_edit),
@@ -58,9 +57,11 @@ class Menus(QObject):
             ("&Help", self._fill_help),
         ):
             fill(window.menuBar().addMenu(title))
-        self._named.refreshed.connect(Toolbars(window, self.drawing_bar, self.actions).suit)
-        self._named.refreshed.connect(self._show_ticks)
-        self._named.refresh()
+        self._registry.refreshed.connect(
+            Toolbars(window, self.drawing_bar, self.actions).update_for
+        )
+        self._registry.refreshed.connect(self._update_checked)
+        self._registry.refresh()
 
     def add_source_modes(self, *boxes: QComboBox) -> None:
         """Mirror the entries of the combo boxes below the maps in the View menu."""
@@ -73,20 +74,24 @@ class Menus(QObject):
                 action.setCheckable(True)
                 action.setChecked(index == box.currentIndex())
                 group.addAction(action)
-            box.currentIndexChanged.connect(partial(_tick_entry, group))
+            box.currentIndexChanged.connect(partial(_check_entry, group))
             self._modes.addSeparator()
 
-    def _show_ticks(self) -> None:
+    def _update_checked(self) -> None:
         for option, (label, _) in VIEW_OPTIONS.items():
             self.actions[label].setChecked(self._document.view.options[option])
         self.actions["Three planes"].setChecked(self._document.view.three_planes)
 
     def _fill_file(self, menu: QMenu) -> None:
         window, add = self._window, partial(self._add, menu)
-        opening, saving, outputs = self._does.opening, self._does.saving, self._does.outputs
+        opening, saving, outputs = (
+            self._handlers.opening,
+            self._handlers.saving,
+            self._handlers.outputs,
+        )
         add("&Open files…", opening.choose_files, "Ctrl+O", "open", "idle")
         add("Open &folder…", opening.choose_folder, "Ctrl+Shift+O", "folder", "idle")
-        add("Open s&tudy…", self._does.studies.choose, needs="idle")
+        add("Open s&tudy…", self._handlers.studies.choose, needs="idle")
         recent = menu.addMenu("Open &recent")
         recent.aboutToShow.connect(partial(self._fill_recent, recent))
         examples = menu.addMenu("Open e&xample")
@@ -100,42 +105,42 @@ class Menus(QObject):
         add("&Export…", outputs.export, "Ctrl+E", "export", "results idle")
         add("Fi&gure…", outputs.figure, "Ctrl+G", "figure", "data idle")
         add("Re&port…", outputs.report, "Ctrl+P", "report", "results idle")
-        for text, act in (
-            ("Save a view as a picture", pictures.ask_to_save_picture),
-            ("Copy a view as a picture", pictures.copy_picture),
+        for text, callback in (
+            ("Save a view as a picture", image_export.ask_to_save_view_image),
+            ("Copy a view as a picture", image_export.copy_view_image),
         ):
-            views = self._named.submenu(menu, text, "data")
-            views.aboutToShow.connect(partial(self._fill_views, views, act))
+            views = self._registry.submenu(menu, text, "data")
+            views.aboutToShow.connect(partial(self._fill_views, views, callback))
         menu.addSeparator()
-        add("&Close", self._does.opening.close_data, "Ctrl+W", needs="data idle")
+        add("&Close", self._handlers.opening.close_data, "Ctrl+W", needs="data idle")
         add("&Quit", window.close, "Ctrl+Q")
 
     def _fill_recent(self, menu: QMenu) -> None:
         menu.clear()
         for entry in paths.recent():
             action = menu.addAction(
-                paths.menu_label(entry), partial(self._does.opening.open, entry)
+                paths.menu_label(entry), partial(self._handlers.opening.open, entry)
             )
             action.setEnabled(not self._document.worker.busy)
 
-    def _fill_views(self, menu: QMenu, act: Callable[[QWidget], None]) -> None:
+    def _fill_views(self, menu: QMenu, callback: Callable[[QWidget], None]) -> None:
         menu.clear()
-        for view in self._does.frame.workbench().figures():
+        for view in self._handlers.frame.workbench().figures():
             if view.isVisible():
-                menu.addAction(view.accessibleName(), partial(act, view))
+                menu.addAction(view.accessibleName(), partial(callback, view))
 
     def _fill_edit(self, menu: QMenu) -> None:
-        document, masking, add = self._document, self._does.masking, partial(self._add, menu)
+        document, masking, add = self._document, self._handlers.masking, partial(self._add, menu)
         add("&Undo", document.undo, "Ctrl+Z", "undo", "undo")
         add("&Redo", document.redo, "Ctrl+Shift+Z; Ctrl+Y", "redo", "redo")
         menu.addSeparator()
-        add("&New region", document.pen.add_region, "Ctrl+N", "add", "images")
+        add("&New region", document.region_editor.add_region, "Ctrl+N", "add", "images")
         menu.addMenu("&Tools").addActions(list(self.drawing_bar.tools.values()))
         add("&Automatic mask", masking.automatic, "Ctrl+M", "automatic", "images idle")
         add("Region from a &map…", masking.threshold, "Ctrl+T", "threshold", "images")
         add("Re&fine or combine regions…", masking.refine, "", "refine", "images drawn")
         add("&Invert mask or region", masking.invert, needs="drawn")
-        add("&Delete mask or region", document.pen.delete_target, "", "delete", "drawn")
+        add("&Delete mask or region", document.region_editor.delete_target, "", "delete", "drawn")
         menu.addSeparator()
         add("&Voxel size…", masking.voxel_size, needs="images")
         add("&Load mask…", masking.load_mask, needs="data idle")
@@ -143,8 +148,8 @@ class Menus(QObject):
         add("&Save mask or region…", masking.save, needs="drawn idle")
 
     def _fill_view(self, menu: QMenu) -> None:
-        frame, view, add = self._does.frame, self._document.view, partial(self._add, menu)
-        self._modes = self._named.submenu(menu, "&Show", "images")
+        frame, view, add = self._handlers.frame, self._document.view, partial(self._add, menu)
+        self._modes = self._registry.submenu(menu, "&Show", "images")
         add("&Three planes", view.toggle_three_planes, "Ctrl+5", needs="volume").setCheckable(True)
         menu.addSeparator()
         add("Next channel", lambda: view.set_channel(view.channel + 1), ".", needs="data")
@@ -163,38 +168,44 @@ class Menus(QObject):
             "Ctrl+L",
             needs="images",
         )
-        add("Reset &contrast", lambda: self._document.contrast.reset(), "", "contrast", "images")
+        add(
+            "Reset &contrast",
+            lambda: self._document.colour_scales.reset(),
+            "",
+            "contrast",
+            "images",
+        )
         menu.addSeparator()
         for option, (label, key) in VIEW_OPTIONS.items():
             add(label, partial(view.toggle_option, option), key, needs="images").setCheckable(True)
         menu.addSeparator()
         add("&Dark theme", frame.toggle_theme).setCheckable(True)
-        panels = self._named.submenu(menu, "&Panels", "data")
+        panels = self._registry.submenu(menu, "&Panels", "data")
         panels.aboutToShow.connect(partial(self._fill_panels, panels))
         add("Reset &layout", lambda: frame.workbench().reset_layout(), needs="data")
 
     def _fill_panels(self, menu: QMenu) -> None:
         menu.addActions(
-            [dock.toggleViewAction() for dock in self._does.frame.workbench().docks.values()]
+            [dock.toggleViewAction() for dock in self._handlers.frame.workbench().docks.values()]
         )
 
     def _fill_analysis(self, menu: QMenu) -> None:
-        does, commands, add = self._does, self._document.commands, partial(self._add, menu)
+        handlers, commands, add = self._handlers, self._document.commands, partial(self._add, menu)
         add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
-        add("&Measure…", does.measuring.ask, "Ctrl+Shift+M", "measure", "images idle")
-        add("C&lassify…", does.masking.classify, "Ctrl+K", "classify", "images idle")
-        add("&Remove sources…", does.cleaning.open, "", "eraser", "run idle")
+        add("&Measure…", handlers.measuring.ask, "Ctrl+Shift+M", "measure", "images idle")
+        add("C&lassify…", handlers.masking.classify, "Ctrl+K", "classify", "images idle")
+        add("&Remove sources…", handlers.cleaning.open, "", "eraser", "run idle")
         add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
         menu.addSeparator()
-        add("Com&pare runs…", does.outputs.compare, "Ctrl+D", "compare", "runs")
-        add("&Load reference sources…", does.masking.load_reference, needs="data idle")
+        add("Com&pare runs…", handlers.outputs.compare, "Ctrl+D", "compare", "runs")
+        add("&Load reference sources…", handlers.masking.load_reference, needs="data idle")
         menu.addSeparator()
-        add("&Batch…", does.studies.batch, "Ctrl+B", "batch", "idle")
+        add("&Batch…", handlers.studies.batch, "Ctrl+B", "batch", "idle")
 
     def _fill_help(self, menu: QMenu) -> None:
-        self._add(menu, "&Manual", self._does.frame.show_help, "F1", "help")
-        self._add(menu, "&About", self._does.frame.show_about)
+        self._add(menu, "&Manual", self._handlers.frame.show_help, "F1", "help")
+        self._add(menu, "&About", self._handlers.frame.show_about)
 
 
-def _tick_entry(group: QActionGroup, index: int) -> None:
+def _check_entry(group: QActionGroup, index: int) -> None:
     group.actions()[index].setChecked(True)

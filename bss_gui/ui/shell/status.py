@@ -5,17 +5,17 @@ import math
 from PySide6.QtWidgets import QProgressBar, QPushButton, QStatusBar
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.number_text import brief
+from bss_gui.core.formatting import format_number
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.widgets.controls import configured
+from bss_gui.ui.widgets.controls import with_properties
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import caption, one_line, with_unit
+from bss_gui.ui.widgets.text import caption, single_line_caption, with_unit
 
 MESSAGE_MILLISECONDS = 8000
-LISTED_SOURCES = 6
+MAX_LISTED_SOURCES = 6
 
 
-def _place_in_words(data: Dataset, position: tuple[int, ...]) -> str:
+def _position_text(data: Dataset, position: tuple[int, ...]) -> str:
     if data.is_signal:
         return data.sample_axis.in_words(position[0])
     names = ("slice", "row", "column")[-len(position) :]
@@ -31,12 +31,12 @@ class StatusBar(QStatusBar):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.readout, self.step = one_line(), caption(wrap=False)
+        self.readout, self.step = single_line_caption(), caption(wrap=False)
         self.readout.setIndent(4)
-        self.bar = configured(
+        self.bar = with_properties(
             QProgressBar(), maximum=1000, textVisible=False, maximumWidth=180, maximumHeight=14
         )
-        self.cancel = configured(QPushButton("Cancel"), toolTip="Stop the work in progress")
+        self.cancel = with_properties(QPushButton("Cancel"), toolTip="Stop the work in progress")
         self.setMinimumHeight(self.cancel.sizeHint().height() + 4)
         self.addWidget(self.readout, 1)
         for widget in (self.step, self.bar, self.cancel):
@@ -52,7 +52,7 @@ class StatusBar(QStatusBar):
             self._show_readout,
             view.cursor_changed,
             view.channel_changed,
-            view.showing_changed,
+            view.display_changed,
             document.run_changed,
             document.inputs_changed,
             document.measured,
@@ -69,8 +69,8 @@ class StatusBar(QStatusBar):
         for widget in (self.step, self.bar, self.cancel):
             widget.setVisible(busy)
 
-    def _show_progress(self, share: float, step: str) -> None:
-        self.bar.setValue(round(1000 * share))
+    def _show_progress(self, fraction: float, step: str) -> None:
+        self.bar.setValue(round(1000 * fraction))
         self.step.setText(step[:60])
 
     def _show_readout(self) -> None:
@@ -86,23 +86,27 @@ class StatusBar(QStatusBar):
             displayed, index = self._document.displayed_channel(view.channel)
             value = float(displayed.read(index, *view.probe))
             unit = data.channel_units[view.channel] if data.channel_units else ""
-            reading = with_unit(brief(value, 5), unit)
+            reading = with_unit(format_number(value, 5), unit)
             loaded = " as loaded" if self._document.is_corrected and displayed is data else ""
             parts = [
-                _place_in_words(data, view.probe),
+                _position_text(data, view.probe),
                 f"{data.channel_label(view.channel)}{loaded}: {reading}",
             ]
-        if workspace and view.showing.mode == "measured":
+        if workspace and view.display_options.mode == "measured":
             for layer in (each for each in layers_of(workspace) if each.kind == "measured"):
                 value = float(layer.read(view.probe))
-                number = "no value" if math.isnan(value) else with_unit(brief(value, 4), layer.unit)
+                number = (
+                    "no value"
+                    if math.isnan(value)
+                    else with_unit(format_number(value, 4), layer.unit)
+                )
                 parts.append(f"{layer.name}: {number}")
-        elif workspace and view.showing.mode == "regions":
+        elif workspace and view.display_options.mode == "regions":
             if (classes := workspace.classes) and (label := classes.labels[view.probe]):
                 parts.append(classes.tissues[label - 1].name)
             parts += [region.name for region in workspace.regions if region.voxels[view.probe]]
         elif run:
             values = [source[view.probe] for source in run.result.sources]
-            listed = run.shown[:LISTED_SOURCES]
-            parts += [f"{run.result.names[i]}: {brief(values[i], 4)}" for i in listed]
+            listed = run.shown[:MAX_LISTED_SOURCES]
+            parts += [f"{run.result.names[i]}: {format_number(values[i], 4)}" for i in listed]
         self.readout.setText("     ".join(parts))

@@ -1,12 +1,18 @@
 """The toolbars: the main actions of the menus, and the drawing tools."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from PySide6.QtCore import QObject, QSize, Qt
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMainWindow, QToolBar
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QCheckBox, QComboBox, QMainWindow, QSpinBox, QToolBar
 
-PURPOSES = {
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.region_editor import BRUSHES, MASK_COLOUR
+from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.widgets.icons import set_icon, swatch
+
+TOOLTIPS = {
     "Separate": "Find the sources in the data",
     "Measure": "Make maps in physical units, such as T2, ADC or Ktrans",
     "Remove sources": "Take sources such as blinks out of the recording, and save it",
@@ -15,6 +21,86 @@ PURPOSES = {
     "Report": "Write one page with the maps, numbers, checks and methods",
     "Batch": "Repeat an analysis on many scans",
 }
+
+
+TOOLS = {
+    "cursor": ("Cursor", "V", "Click to place the crosshair; drag to pan when zoomed in"),
+    "contrast": (
+        "Contrast",
+        "W",
+        "Drag to change window and level. The right button does this with any tool",
+    ),
+    "rectangle": ("Rectangle", "R", "Drag to add a rectangle; hold Shift to subtract it"),
+    "ellipse": ("Ellipse", "E", "Drag to add an ellipse; hold Shift to subtract it"),
+    "polygon": ("Polygon", "P", "Click the corners and press Enter, or drag a freehand outline"),
+    "brush": ("Brush", "B", "Add pixels by painting"),
+    "eraser": ("Eraser", "X", "Remove pixels by painting"),
+}
+
+
+class DrawingToolBar(QToolBar):
+    def __init__(self, document: Document) -> None:
+        super().__init__("Drawing tools")
+        self._document, self._editor = document, document.region_editor
+        self.tools: dict[str, QAction] = {}
+        self._group = QActionGroup(self)
+        self.target = with_properties(
+            QComboBox(), toolTip="What the tools draw on", minimumContentsLength=11
+        )
+        self.target.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        # A click does not take the focus, because the next key is likely to be a tool's shortcut.
+        self.target.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        for name, (label, key, tip) in TOOLS.items():
+            if name == "rectangle":
+                self.addSeparator()
+                self.addWidget(self.target)
+            action = self.tools[name] = QAction(label, self._group, checkable=True)
+            action.setShortcut(key)
+            action.setToolTip(f"{label} ({key}). {tip}.")
+            action.triggered.connect(partial(self._choose_tool, name))
+            set_icon(action, name)
+            self.addAction(action)
+        self.brush_width = QSpinBox(minimum=1, value=self._editor.width, suffix=" px")
+        self.brush_width.setToolTip("Brush width")
+        self.all_slices = with_properties(
+            QCheckBox("All slices"), toolTip="Draw through every slice at once"
+        )
+        self.all_slices.setStyleSheet("margin: 0 6px")
+        self._width_action = self.addWidget(self.brush_width)
+        self._all_slices_action = self.addWidget(self.all_slices)
+        self.brush_width.valueChanged.connect(partial(setattr, self._editor, "width"))
+        self.all_slices.toggled.connect(partial(setattr, self._editor, "through_all"))
+        self.target.activated.connect(self._choose_target)
+        self._editor.changed.connect(self._update_controls)
+        document.regions_changed.connect(self._update_controls)
+        document.worker.replacing_changed.connect(self.setDisabled)
+        self._update_controls()
+
+    def _choose_tool(self, name: str, *_: object) -> None:
+        self._editor.set_tool(name)
+
+    def _choose_target(self, index: int) -> None:
+        if index > len(self._editor.regions):
+            self._editor.add_region()
+        else:
+            self._editor.set_target(index - 1 if index else None)
+
+    def _update_controls(self) -> None:
+        editor, data = self._editor, self._document.data
+        images = data is not None and not data.is_signal
+        self._group.setEnabled(images)
+        self.target.setEnabled(images)
+        self.tools.get(editor.tool, self.tools["cursor"]).setChecked(True)
+        self._width_action.setVisible(editor.tool in BRUSHES)
+        self._all_slices_action.setVisible(self._document.view.is_volume)
+        self.target.clear()
+        self.target.addItem(swatch(MASK_COLOUR), "Mask")
+        for region in editor.regions:
+            self.target.addItem(swatch(region.colour), region.name)
+        self.target.addItem("New region")
+        self.target.setCurrentIndex(0 if editor.target is None else editor.target + 1)
 
 
 class Toolbars(QObject):
@@ -37,14 +123,14 @@ class Toolbars(QObject):
             if bar is not self._results:
                 bar.addSeparator()
             window.addToolBar(bar)
-        for name, purpose in PURPOSES.items():
-            actions[name].setToolTip(actions[name].toolTip().replace(name, purpose))
+        for name, tooltip in TOOLTIPS.items():
+            actions[name].setToolTip(actions[name].toolTip().replace(name, tooltip))
         # These show only their icons, to leave room for the drawing tools on a screen 1366 pixels
         # wide.
         for name in ("Open files", "Save project"):
             actions[name].setPriority(QAction.Priority.LowPriority)
 
-    def suit(self, conditions: set[str]) -> None:
+    def update_for(self, conditions: set[str]) -> None:
         """Show the drawing tools and Measure for images, and Remove sources for recordings."""
         self._drawing.setVisible("images" in conditions)
         pair = self._actions["Measure"], self._actions["Remove sources"]

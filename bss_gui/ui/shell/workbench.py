@@ -20,10 +20,9 @@ from bss_gui.ui.panels.checks import ChecksPanel
 from bss_gui.ui.panels.data import DataPanel
 from bss_gui.ui.panels.method import MethodPanel
 from bss_gui.ui.panels.regions import RegionsPanel
+from bss_gui.ui.panels.run_summary import RunSummary
 from bss_gui.ui.panels.runs import RunsPanel
-from bss_gui.ui.panels.verdict import Verdict
-from bss_gui.ui.shell.dock_title import DockTitle
-from bss_gui.ui.shell.layouts import Focus, Layouts
+from bss_gui.ui.shell.layouts import DockLayouts, DockTitle, LayoutMode
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.probe import ProbeView
 from bss_gui.ui.views.curves.signatures import SignaturesView
@@ -32,12 +31,12 @@ from bss_gui.ui.views.images.sources import SourceImages
 from bss_gui.ui.views.numbers import NumbersView
 from bss_gui.ui.views.polytope.view import PolytopeView
 from bss_gui.ui.views.region_values import RegionValuesView
-from bss_gui.ui.views.signals.link import link
 from bss_gui.ui.views.signals.mixtures import MixtureTraces
 from bss_gui.ui.views.signals.sources import SourceTraces
+from bss_gui.ui.views.signals.traces import link_views
 from bss_gui.ui.views.spectrum import SpectrumView
 from bss_gui.ui.widgets.controls import tool_button
-from bss_gui.ui.widgets.keyboard import LettersForLists
+from bss_gui.ui.widgets.keyboard import TypeAheadFilter
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.workflow.workspace import Workspace
 
@@ -49,7 +48,7 @@ def _stack(*pages: QWidget) -> QStackedWidget:
     return stack
 
 
-def _turn_to(stack: QStackedWidget, index: int) -> None:
+def _show_stack_page(stack: QStackedWidget, index: int) -> None:
     """Switch pages, and keep the hidden pages from setting the stack's minimum size."""
     stack.setCurrentIndex(index)
     for page in filter(None, map(stack.widget, range(stack.count()))):
@@ -73,9 +72,9 @@ class Workbench(QMainWindow):
         self.method, self.runs = MethodPanel(document), RunsPanel(document)
         self.mixture_images, self.source_images = MixtureImages(document), SourceImages(document)
         self.mixture_traces, self.source_traces = MixtureTraces(document), SourceTraces(document)
-        link(self.mixture_traces, self.source_traces)
+        link_views(self.mixture_traces, self.source_traces)
         self.polytope = PolytopeView(document)
-        self.verdict, self.checks = Verdict(document), ChecksPanel(document)
+        self.summary, self.checks = RunSummary(document), ChecksPanel(document)
         self.numbers, self.region_values = NumbersView(document), RegionValuesView(document)
         self.inputs = _tabs({"Channels": self.data, "Regions": self.regions})
         self.details = _tabs(
@@ -90,9 +89,9 @@ class Workbench(QMainWindow):
         )
         self._mixtures = _stack(self.mixture_images, self.mixture_traces)
         self._sources = _stack(self.source_images, self.source_traces)
-        self._geometry = _stack(self.polytope)
+        self._model_stack = _stack(self.polytope)
         self.enlarge = {
-            name: tool_button("enlarge", f"Give the {name.lower()} the large place", self._swap)
+            name: tool_button("enlarge", f"Enlarge the {name} panel", self._swap_primary_dock)
             for name in ("Mixtures", "Sources")
         }
         panels: dict[str, tuple[QWidget, tuple[QWidget | None, ...]]] = {
@@ -103,34 +102,38 @@ class Workbench(QMainWindow):
                 self._mixtures,
                 (None, self.mixture_images.stage, self.enlarge["Mixtures"]),
             ),
-            "Sources": (self._sources, (self.verdict, self.enlarge["Sources"])),
-            "Polytope": (self._geometry, ()),
+            "Sources": (self._sources, (self.summary, self.enlarge["Sources"])),
+            "Polytope": (self._model_stack, ()),
             "Details": (self.details, ()),
         }
         self.docks = {title: self._dock(title, *parts) for title, parts in panels.items()}
         self.setDockNestingEnabled(True)
-        self.layouts = Layouts(self, self.docks)
+        self.layouts = DockLayouts(self, self.docks)
         self._swapped = False  # Whether the user has swapped the primary and secondary image docks.
-        self._before = document.workspace
-        self._put_away: list[QDockWidget] = []
-        LettersForLists(self)
-        self.verdict.linkActivated.connect(lambda: self.show_details(self.checks))
-        self.method.unfolded.connect(lambda on: self.layouts.share_side(settings_unfolded=on))
-        self.mixture_images.enlargement_requested.connect(self._swap)
-        document.opening.connect(self._start_afresh)
-        document.data_changed.connect(self._restore_stretch)
-        self.mixture_traces.stretch_changed.connect(lambda s: document.view.note_stretch(s.samples))
-        document.view.showing_changed.connect(self._name_maps)
-        document.changed.connect(self._follow_work)
-        document.pen.changed.connect(self._show_regions)
+        self._previous_workspace = document.workspace
+        self._hidden_floating_docks: list[QDockWidget] = []
+        TypeAheadFilter(self)
+        self.summary.linkActivated.connect(lambda: self.show_details(self.checks))
+        self.method.section_toggled.connect(
+            lambda on: self.layouts.resize_side_column(settings_expanded=on)
+        )
+        self.mixture_images.enlargement_requested.connect(self._swap_primary_dock)
+        document.opening.connect(self._reset_panels)
+        document.data_changed.connect(self._restore_visible_range)
+        self.mixture_traces.range_changed.connect(
+            lambda s: document.view.record_visible_samples(s.samples)
+        )
+        document.view.display_changed.connect(self._update_maps_title)
+        document.changed.connect(self._on_workspace_changed)
+        document.region_editor.changed.connect(self._show_regions)
         document.worker.replacing_changed.connect(self.setDisabled)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._share_places()
+        self._apply_layout()
 
     def save_layout(self) -> None:
         self._show_floating_docks(True)
-        self.layouts.remember()
+        self.layouts.save()
         self._show_floating_docks(False)
 
     def reset_layout(self) -> None:
@@ -138,8 +141,8 @@ class Workbench(QMainWindow):
 
     def edit_scale(self) -> None:
         """Open the colour scale editor for the images in the primary dock."""
-        large = self.source_images if self.layouts.focus == "Sources" else self.mixture_images
-        large.sheet.edit_scale()
+        primary = self.source_images if self.layouts.mode == "Sources" else self.mixture_images
+        primary.image_grid.edit_scale()
 
     def show_details(self, page: QWidget) -> None:
         self.docks["Details"].show()
@@ -156,9 +159,9 @@ class Workbench(QMainWindow):
 
     def help_page(self) -> str:
         """Return the manual page for the panel under the mouse, or else for the focused panel."""
-        has_polytope = self._geometry.currentWidget() is self.polytope
+        has_polytope = self._model_stack.currentWidget() is self.polytope
         pages = {
-            self._geometry: "polytope.md" if has_polytope else "mcca.md",
+            self._model_stack: "polytope.md" if has_polytope else "mcca.md",
             self.method.sections[0]: "preparation.md",
             self.method: "choosing.md",
             self.checks: "choosing.md",
@@ -168,51 +171,55 @@ class Workbench(QMainWindow):
             self.mixture_traces: "cleaning.md",
             self.source_traces: "cleaning.md",
         }
-        focus = QApplication.focusWidget()
+        focused = QApplication.focusWidget()
         pointed = (page for part, page in pages.items() if part.underMouse())
-        used = (page for part, page in pages.items() if focus and part.isAncestorOf(focus))
+        used = (page for part, page in pages.items() if focused and part.isAncestorOf(focused))
         return next(chain(pointed, used), "window.md")
 
-    def _start_afresh(self, has_data: bool) -> None:
-        self._swapped, self._before = False, self._document.workspace
+    def _reset_panels(self, has_data: bool) -> None:
+        self._swapped, self._previous_workspace = False, self._document.workspace
         self.inputs.setCurrentWidget(self.data)
         self.details.setCurrentIndex(0)
         self._show_floating_docks(has_data)
 
-    def _restore_stretch(self) -> None:
+    def _restore_visible_range(self) -> None:
         workspace, traces = self._document.workspace, self.mixture_traces
         if workspace and workspace.data.is_signal:
-            first, last = workspace.display.stretch or traces.stretch.samples
-            traces.set_stretch(replace(traces.stretch, spectrum=False).showing(first, last - first))
-            self._document.view.note_stretch(traces.stretch.samples)
+            first, last = workspace.display.stretch or traces.visible_range.samples
+            traces.set_visible_range(
+                replace(traces.visible_range, spectrum=False).with_span(first, last - first)
+            )
+            self._document.view.record_visible_samples(traces.visible_range.samples)
             self._document.view.move_to(workspace.display.position or self._document.view.position)
 
-    def _name_maps(self) -> None:
-        of_sources = self._document.view.showing.mode not in ("measured", "regions")
+    def _update_maps_title(self) -> None:
+        of_sources = self._document.view.display_options.mode not in ("measured", "regions")
         self.docks["Sources"].setWindowTitle("Sources" if of_sources else "Maps")
 
-    def _swap(self) -> None:
+    def _swap_primary_dock(self) -> None:
         self._swapped = not self._swapped
-        self._share_places()
+        self._apply_layout()
 
-    def _share_places(self) -> None:
+    def _apply_layout(self) -> None:
         workspace = self._document.workspace
         if workspace is None or not self.isVisible():
             return
         has_maps = bool(workspace.run or workspace.measurements or workspace.classes)
-        focus: Focus = "Sources" if has_maps != self._swapped else "Mixtures"
-        self.layouts.switch("signals" if workspace.data.is_signal else focus)
+        mode: LayoutMode = "Sources" if has_maps != self._swapped else "Mixtures"
+        self.layouts.switch("signals" if workspace.data.is_signal else mode)
         for name, button in self.enlarge.items():
-            button.setVisible(self.layouts.focus not in (name, "signals"))
+            button.setVisible(self.layouts.mode not in (name, "signals"))
 
     def _show_floating_docks(self, shown: bool) -> None:
-        """Hide or restore floating docks, which would otherwise stay open when the data is closed."""
+        """Hide or restore floating docks, which would otherwise outlast the open data."""
         if not shown:
-            self._put_away += [d for d in self.docks.values() if d.isFloating() and d.isVisible()]
-        for dock in self._put_away:
+            self._hidden_floating_docks += [
+                d for d in self.docks.values() if d.isFloating() and d.isVisible()
+            ]
+        for dock in self._hidden_floating_docks:
             dock.setVisible(shown)
         if shown:
-            self._put_away = []
+            self._hidden_floating_docks = []
 
     def _dock(
         self, title: str, widget: QWidget, controls: tuple[QWidget | None, ...]
@@ -223,52 +230,52 @@ class Workbench(QMainWindow):
         dock.setTitleBarWidget(DockTitle(dock, *controls))
         return dock
 
-    def _follow_work(self) -> None:
-        before, now = self._before, self._document.workspace
-        self._before = now
+    def _on_workspace_changed(self) -> None:
+        before, now = self._previous_workspace, self._document.workspace
+        self._previous_workspace = now
         if before and now:
-            self._bring_forward(before, now)
+            self._show_new_output(before, now)
             # The layout changes first, because traces in the narrow image dock would widen the
             # window.
             if now.data.is_signal:
-                self._share_places()
-            self._choose_pages(now)
-            self._share_places()
+                self._apply_layout()
+            self._update_pages(now)
+            self._apply_layout()
 
-    def _bring_forward(self, before: Workspace, now: Workspace) -> None:
+    def _show_new_output(self, before: Workspace, now: Workspace) -> None:
         """Switch the panels to a run, measurement, region or classification that was just added."""
         view = self._document.view
         if len(now.runs) > len(before.runs):
             self._swapped = False
-            if view.showing.mode in ("measured", "regions"):
-                view.show_as(mode="maps")
+            if view.display_options.mode in ("measured", "regions"):
+                view.set_display(mode="maps")
         if any(measurement not in before.measurements for measurement in now.measurements):
             self._swapped = False
-            view.show_as(mode="measured")
+            view.set_display(mode="measured")
             self.details.setCurrentWidget(self.numbers)
         elif (now.regions or now.classes) and not (before.regions or before.classes):
             self.details.setCurrentWidget(self.region_values)
         if now.classes and not before.classes:
             self._swapped = False
-            view.show_as(mode="regions")
+            view.set_display(mode="regions")
 
-    def _choose_pages(self, workspace: Workspace) -> None:
+    def _update_pages(self, workspace: Workspace) -> None:
         result, signal = self._document.result, workspace.data.is_signal
-        _turn_to(self._mixtures, signal)
-        _turn_to(self._sources, signal)
-        self._name_maps()
+        _show_stack_page(self._mixtures, signal)
+        _show_stack_page(self._sources, signal)
+        self._update_maps_title()
         self.inputs.setTabVisible(self.inputs.indexOf(self.regions), not signal)
         for page in (self.numbers, self.region_values):
             self.details.setTabVisible(self.details.indexOf(page), not signal)
         has_polytope = METHODS[(result or workspace).method].gives_amounts
-        if not has_polytope and self._geometry.count() == 1:
+        if not has_polytope and self._model_stack.count() == 1:
             from bss_gui.ui.views.mcca.view import MccaView
 
-            self._geometry.addWidget(view := MccaView(self._document))
-            LettersForLists(view)
-        _turn_to(self._geometry, not has_polytope)
+            self._model_stack.addWidget(view := MccaView(self._document))
+            TypeAheadFilter(view)
+        _show_stack_page(self._model_stack, not has_polytope)
         self.docks["Polytope"].setWindowTitle("α-space polytope" if has_polytope else "Model")
 
     def _show_regions(self) -> None:
-        if self._document.pen.tool not in ("cursor", "contrast"):
+        if self._document.region_editor.tool not in ("cursor", "contrast"):
             self.inputs.setCurrentWidget(self.regions)

@@ -4,30 +4,69 @@ from __future__ import annotations
 
 from functools import cached_property
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.fit import Fit
 from bss_gui.core.prepared import Prepared
+from bss_gui.core.result import Result
+from bss_gui.methods.scoring import correlation_score
 from bss_gui.ui.state.commands import Commands
 from bss_gui.ui.state.open_work import OpenWork
-from bss_gui.ui.state.pen import Pen
-from bss_gui.ui.state.scores import Scores
+from bss_gui.ui.state.region_editor import RegionEditor
+from bss_gui.ui.state.worker import Worker
 
 if TYPE_CHECKING:
-    from bss_gui.ui.state.contrast import Contrast
+    from bss_gui.ui.state.colour_scales import ColourScales
 
 COMPARED_VALUES = 200_000  # Few enough to read on the GUI thread without a visible pause.
 
 
+class Scores(QObject):
+    changed = Signal()
+
+    def __init__(self, document: OpenWork) -> None:
+        super().__init__(document)
+        self._document = document
+        self._reference: np.ndarray | None = None
+        self._cache: WeakKeyDictionary[Fit, float | None] = WeakKeyDictionary()
+        self.worker = Worker(self)
+        self.worker.failed.connect(document.worker.failed)
+
+    def of(self, result: Result) -> float | None:
+        """Return the mean correlation of the result's sources with the reference sources.
+
+        Returns None if there is no reference, or while the score is being computed, in which case
+        `changed` is emitted once it is ready.
+        """
+        reference = self._document.workspace.reference if self._document.workspace else None
+        if reference is not self._reference:
+            self._reference, self._cache = reference, WeakKeyDictionary()
+        cache = self._cache
+        if reference is not None and result.fit not in cache:
+            cache[result.fit] = None
+
+            def store(score: float) -> None:
+                cache[result.fit] = score
+                self.changed.emit()
+
+            self.worker.start(
+                "Scoring", lambda: correlation_score(reference, result.sources, result.mask), store
+            )
+        return cache.get(result.fit)
+
+
 class Document(OpenWork):
+    pen = property(lambda self: self.region_editor)  # MOVED
     inputs_changed = Signal()  # `workspace.inputs` holds another corrected dataset.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.commands = Commands(self)
-        self.pen = Pen(self)
+        self.region_editor = RegionEditor(self)
         self.scores = Scores(self)
         self.is_corrected = False  # Whether `inputs.corrected` differs from the loaded data.
         self._corrected: Dataset | None = None
@@ -38,7 +77,7 @@ class Document(OpenWork):
     @property
     def shows_corrected(self) -> bool:
         """Whether views show `inputs.corrected`, as they do unless the user switches it off."""
-        return self.is_corrected and self.view.showing.prepared is not False
+        return self.is_corrected and self.view.display_options.prepared is not False
 
     def displayed_channel(self, channel: int) -> tuple[Dataset, int]:
         """Return the dataset from which a loaded channel is displayed, and its index in it.
@@ -60,11 +99,11 @@ class Document(OpenWork):
             self.inputs_changed.emit()
 
     @cached_property
-    def contrast(self) -> Contrast:
+    def colour_scales(self) -> ColourScales:
         """Created on first use, so that start-up does not have to import the layer modules."""
-        from bss_gui.ui.state.contrast import Contrast
+        from bss_gui.ui.state.colour_scales import ColourScales
 
-        return Contrast(self)
+        return ColourScales(self)
 
 
 def _differs_from_loaded(inputs: Prepared) -> bool:

@@ -2,42 +2,42 @@
 
 from typing import Any
 
-Drawing = dict[str, Any]
-BUDGET_BYTES = 1 << 29
+Snapshot = dict[str, Any]
+MAX_BYTES = 1 << 29
 
 
 class History:
     def __init__(self) -> None:
-        self._past: list[Drawing] = []
-        self._future: list[Drawing] = []
+        self._undo_stack: list[Snapshot] = []
+        self._redo_stack: list[Snapshot] = []
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._past)
+        return bool(self._undo_stack)
 
     @property
     def can_redo(self) -> bool:
-        return bool(self._future)
+        return bool(self._redo_stack)
 
-    def record(self, before: Drawing) -> None:
-        self._past.append(before)
-        self._future.clear()
-        while len(self._past) > 1 and self._bytes() > BUDGET_BYTES:
-            del self._past[0]
+    def record(self, before: Snapshot) -> None:
+        self._undo_stack.append(before)
+        self._redo_stack.clear()
+        while len(self._undo_stack) > 1 and self._bytes() > MAX_BYTES:
+            del self._undo_stack[0]
 
-    def undo(self, now: Drawing) -> Drawing:
-        self._future.append(now)
-        return self._past.pop()
+    def undo(self, current: Snapshot) -> Snapshot:
+        self._redo_stack.append(current)
+        return self._undo_stack.pop()
 
-    def redo(self, now: Drawing) -> Drawing:
-        self._past.append(now)
-        return self._future.pop()
+    def redo(self, current: Snapshot) -> Snapshot:
+        self._undo_stack.append(current)
+        return self._redo_stack.pop()
 
     def _bytes(self) -> int:
         # Snapshots share the arrays that did not change, so each array is counted once.
         arrays = {
             id(array): array.nbytes
-            for step in self._past
+            for step in self._undo_stack
             for array in (
                 step["mask"],
                 step["classes"] and step["classes"].clusters,

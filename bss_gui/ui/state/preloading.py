@@ -1,4 +1,4 @@
-"""Imports the selected method's libraries in the background, so that the first run starts sooner."""
+"""Imports the selected method's libraries in the background, to speed up the first run."""
 
 import sys
 from contextlib import suppress
@@ -8,9 +8,9 @@ from threading import Thread
 from PySide6.QtCore import QTimer
 
 from bss_gui.ui.state.open_work import OpenWork
-from bss_gui.ui.state.worker import importing
+from bss_gui.ui.state.worker import import_lock
 
-QUIET_MILLISECONDS = 300
+DEBOUNCE_MILLISECONDS = 300
 
 
 def _load(names: list[str]) -> None:
@@ -20,17 +20,17 @@ def _load(names: list[str]) -> None:
             module = import_module(name)
             if name == "skimage.restoration":  # This package loads its functions on first use.
                 module.denoise_tv_chambolle  # noqa: B018
-    importing.release()
+    import_lock.release()
 
 
 class Preloader(QTimer):
     def __init__(self, document: OpenWork) -> None:
-        super().__init__(document, singleShot=True, interval=QUIET_MILLISECONDS)
+        super().__init__(document, singleShot=True, interval=DEBOUNCE_MILLISECONDS)
         self._document = document
-        self.timeout.connect(self._begin)
+        self.timeout.connect(self._start_thread)
         document.settings_changed.connect(self.start)
 
-    def _begin(self) -> None:
+    def _start_thread(self) -> None:
         from bss_gui.methods.registry import METHODS
 
         workspace = self._document.workspace
@@ -43,5 +43,5 @@ class Preloader(QTimer):
         if workspace.settings.get("denoise"):
             needed.append("skimage.restoration")
         names = [name for name in needed if name not in sys.modules]
-        if names and importing.acquire(blocking=False):
+        if names and import_lock.acquire(blocking=False):
             Thread(target=_load, args=(names,)).start()

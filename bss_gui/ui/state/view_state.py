@@ -45,15 +45,23 @@ class ViewState(QObject):
     cursor_changed = Signal()  # The crosshair or the position under the mouse has moved.
     channel_changed = Signal()
     blend_changed = Signal()
-    trial_changed = Signal()
+    preview_model_changed = Signal()
     selection_changed = Signal()
     zoom_changed = Signal()
     options_changed = Signal()
-    showing_changed = Signal()  # A field of `display_options` has changed.
+    display_changed = Signal()  # A field of `display_options` has changed.
     highlights_changed = Signal()
     # A click for a tool dialog. The arguments are the position, whether Shift was held, and the key
     # of the clicked layer.
     picked = Signal(object, bool, str)
+
+    showing = property(lambda self: self.display_options)  # MOVED
+    show_as = property(lambda self: self.set_display)  # MOVED
+    trial = property(lambda self: self.preview_model)  # MOVED
+    trial_changed = property(lambda self: self.preview_model_changed)  # MOVED
+    set_trial = property(lambda self: self.set_preview_model)  # MOVED
+    showing_changed = property(lambda self: self.display_changed)  # MOVED
+    set_level = property(lambda self: self.set_slice_index)  # MOVED
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -63,7 +71,7 @@ class ViewState(QObject):
         self.hover: Position | None = None
         self.channel = 0
         self.blend: Blend | None = None
-        self.trial: Model | None = None
+        self.preview_model: Model | None = None
         self.selection: Selector | None = None
         self.highlights: dict[str, Highlight] = {}
         self.box: Box = ()  # The bounding box of the subject.
@@ -71,31 +79,31 @@ class ViewState(QObject):
         self.centre = np.zeros(0)  # The centre of the view, in voxels along each grid axis.
         self.three_planes = False
         # Only the modes and styles are current here. `display` adds the position and zoom.
-        self.showing = Display()
+        self.display_options = Display()
         self.options = {"crosshair": True, "outlines": True, "foreground": False, "pure": False}
 
     def reset(self, data: Dataset | None, display: Display | None = None) -> None:
         """Switch to another dataset, and restore as much of a saved `display` as still applies."""
-        shown = self.showing = display or Display()
+        saved = self.display_options = display or Display()
         self._data, self.hover, self.highlights = data, None, {}
         grid = data.grid if data else ()
-        self.box = subject_box(data) if data and not data.is_signal else _whole(grid)
-        start = shown.position if len(shown.position or ()) == len(grid) else None
-        self.position = self._on_grid(start or tuple(self._box_centre())) if data else ()
+        self.box = subject_box(data) if data and not data.is_signal else _whole_grid(grid)
+        start = saved.position if len(saved.position or ()) == len(grid) else None
+        self.position = self._clamp_to_grid(start or tuple(self._box_centre())) if data else ()
         self.normal = acquired_normal(data) if data else None
-        if self.is_volume and shown.normal in range(3):
-            self.normal = shown.normal
-        self.three_planes = shown.three_planes and self.is_volume
-        self.channel = shown.channel if data and 0 <= shown.channel < data.n_channels else 0
+        if self.is_volume and saved.normal in range(3):
+            self.normal = saved.normal
+        self.three_planes = saved.three_planes and self.is_volume
+        self.channel = saved.channel if data and 0 <= saved.channel < data.n_channels else 0
         self.zoom, self.centre = 1.0, self._box_centre()
-        if data and shown.centre and len(shown.centre) == len(grid):
-            self._zoom_to(shown.zoom, np.array(shown.centre))
+        if data and saved.centre and len(saved.centre) == len(grid):
+            self._zoom_to(saved.zoom, np.array(saved.centre))
 
     @property
     def display(self) -> Display:
         """The complete view state, as it is saved in a project."""
         return replace(
-            self.showing,
+            self.display_options,
             position=self.position,
             normal=self.normal,
             three_planes=self.three_planes,
@@ -104,17 +112,17 @@ class ViewState(QObject):
             channel=self.channel,
         )
 
-    def show_as(self, **changes: Any) -> None:
+    def set_display(self, **changes: Any) -> None:
         """Change fields of `display_options`, such as the mode, backdrop or opacity."""
         if "mode" in changes:
             changes.setdefault("enlarged", None)
-        if (changed := replace(self.showing, **changes)) != self.showing:
-            self.showing = changed
-            self.showing_changed.emit()
+        if (changed := replace(self.display_options, **changes)) != self.display_options:
+            self.display_options = changed
+            self.display_changed.emit()
 
-    def note_stretch(self, samples: tuple[float, float]) -> None:
+    def record_visible_samples(self, samples: tuple[float, float]) -> None:
         """Record the visible sample range for saving. The trace views synchronise it themselves."""
-        self.showing = replace(self.showing, stretch=samples)
+        self.display_options = replace(self.display_options, stretch=samples)
 
     def show_layer(self, key: str) -> None:
         """Enlarge this layer in the maps panel or, if it is a channel, make it the current one."""
@@ -122,12 +130,12 @@ class ViewState(QObject):
         if kind == "channel":
             self.set_channel(int(name))
         else:
-            self.show_as(mode=MODE_OF_KIND[kind], enlarged=key)
+            self.set_display(mode=MODE_OF_KIND[kind], enlarged=key)
 
     def set_style(self, key: str, **changes: Any) -> None:
         """Set the limits, threshold or colour map of the layer with this `style_key`."""
-        styles = self.showing.styles
-        self.show_as(styles={**styles, key: replace(styles.get(key, Style()), **changes)})
+        styles = self.display_options.styles
+        self.set_display(styles={**styles, key: replace(styles.get(key, Style()), **changes)})
 
     def set_highlight(self, name: str, highlight: Highlight | None) -> None:
         """Add or replace the named highlight on every image. None removes it."""
@@ -152,30 +160,30 @@ class ViewState(QObject):
         return plane_of(self._data, normal, 0 if normal is None else self.position[normal])
 
     def move_to(self, position: Position) -> None:
-        cut = self._levels()
-        self.position, self.hover = self._on_grid(position), None
-        if self._levels() != cut:
+        before = self._slice_indices()
+        self.position, self.hover = self._clamp_to_grid(position), None
+        if self._slice_indices() != before:
             self.slice_changed.emit()
         self.cursor_changed.emit()
 
-    def _on_grid(self, position: tuple[float, ...]) -> Position:
+    def _clamp_to_grid(self, position: tuple[float, ...]) -> Position:
         assert self._data is not None
         limits = zip(position, self._data.grid, strict=True)
         return tuple(min(max(int(step), 0), size - 1) for step, size in limits)
 
-    def _levels(self) -> Position:
+    def _slice_indices(self) -> Position:
         """Return the indices of the displayed slices. Images are redrawn only when these change."""
         if self.three_planes:
             return self.position
         return () if self.normal is None else (self.position[self.normal],)
 
-    def set_level(self, level: int, normal: int | None = None) -> None:
+    def set_slice_index(self, level: int, normal: int | None = None) -> None:
         normal = self.normal if normal is None else normal
         self.move_to(tuple(level if i == normal else at for i, at in enumerate(self.position)))
 
     def step_slice(self, steps: int) -> None:
         if self.normal is not None:
-            self.set_level(self.position[self.normal] + steps)
+            self.set_slice_index(self.position[self.normal] + steps)
 
     def planes(self) -> list[Plane]:
         """Return the displayed slices.
@@ -205,7 +213,7 @@ class ViewState(QObject):
         self.slice_changed.emit()
 
     def set_zoom(self, zoom: float, centre: np.ndarray | None = None) -> None:
-        """Set the zoom, where 1 fits the subject. Zooming in centres on the crosshair by default."""
+        """Set the zoom. At 1 the subject fits, and above 1 the default centre is the crosshair."""
         if centre is None:
             centre = np.add(self.position, 0.5) if zoom > 1 else self._box_centre()
         self._zoom_to(zoom, centre)
@@ -246,11 +254,11 @@ class ViewState(QObject):
             self.blend = blend
             self.blend_changed.emit()
 
-    def set_trial(self, model: Model | None) -> None:
+    def set_preview_model(self, model: Model | None) -> None:
         """Preview this model's maps instead of the run's, as during a drag. None ends it."""
-        if model is not self.trial:
-            self.trial = model
-            self.trial_changed.emit()
+        if model is not self.preview_model:
+            self.preview_model = model
+            self.preview_model_changed.emit()
 
     def set_selection(self, selector: Selector | None) -> None:
         """Highlight the pixels that the selector accepts in every image. None clears them."""
@@ -260,9 +268,9 @@ class ViewState(QObject):
 
     def end_previews(self) -> None:
         self.set_blend(None)
-        self.set_trial(None)
+        self.set_preview_model(None)
         self.set_selection(None)
 
 
-def _whole(grid: tuple[int, ...]) -> Box:
+def _whole_grid(grid: tuple[int, ...]) -> Box:
     return tuple(slice(0, size) for size in grid)

@@ -16,7 +16,7 @@ REPORT_SECONDS = 0.05
 
 # Held while the preloader imports modules. Jobs wait for it, because two threads that import the
 # same package can each see it partly initialised.
-importing = Lock()
+import_lock = Lock()
 
 
 @dataclass(frozen=True)
@@ -42,19 +42,19 @@ class _Thread(QThread):
 
     def run(self) -> None:
         try:
-            with importing:
+            with import_lock:
                 pass
             with reporting_to(self._report):
                 self.value = self.task.job()
         except BaseException as error:  # An exception that escapes a QThread ends the program.
             self.error = error
 
-    def _report(self, share: float, step: str) -> None:
+    def _report(self, fraction: float, step: str) -> None:
         if self.stopping:
             raise Cancelled
         if time.monotonic() - self._reported > REPORT_SECONDS:
             self._reported = time.monotonic()
-            self.progressed.emit(share, step)
+            self.progressed.emit(fraction, step)
 
 
 class Worker(QObject):
@@ -124,9 +124,7 @@ class Worker(QObject):
             self._thread.stopping = True
 
     def stop(self) -> None:
-        """Cancel all jobs and block until the thread has ended. Call this before deleting the
-        parent.
-        """
+        """Cancel all jobs and wait for the thread to end. Call it before deleting the parent."""
         self.cancel()
         if self._thread is not None:
             self._thread.wait()

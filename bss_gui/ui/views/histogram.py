@@ -7,14 +7,14 @@ import pyqtgraph as pg
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QGraphicsPathItem
 
-from bss_gui.ui.views.plot_parts import BriefTicks, Line, tighten
+from bss_gui.ui.views.plot_parts import CompactAxis, Line, use_compact_axes
 from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import plain, smaller
+from bss_gui.ui.widgets.text import escape_html, smaller_font
 
-MOST_BINS = 64
-SPIKE = 4  # A bar that is this many times taller than the next tallest is clipped.
+MAX_BINS = 64
+SPIKE_RATIO = 4  # A bar that is this many times taller than the next tallest is clipped.
 # The fraction dropped from each tail, so that outliers do not squeeze the rest into a few bins.
-TAIL = 0.001
+TAIL_FRACTION = 0.001
 
 
 class Histogram(Figure):
@@ -30,11 +30,11 @@ class Histogram(Figure):
         self._drawn: list[tuple[Line, QGraphicsPathItem]] = []
         self.heights: list[np.ndarray] = []
         self.plot = self.add_plot(
-            y="" if compact else "Voxels (%)", axisItems={"bottom": BriefTicks("bottom")}
+            y="" if compact else "Voxels (%)", axisItems={"bottom": CompactAxis("bottom")}
         )
         self.plot.setMouseEnabled(False, False)
         self.plot.disableAutoRange()
-        tighten(self.plot, smaller(self.font()))
+        use_compact_axes(self.plot, smaller_font(self.font()))
         if compact:
             self.plot.hideAxis("left")
             self.plot.getAxis("bottom").setHeight(self.fontMetrics().height() + 2)
@@ -65,23 +65,28 @@ class Histogram(Figure):
                 area.setBrush(fill)
         tallest, second = np.max([np.sort(h)[:-3:-1] for h in self.heights] or [np.ones(2)], 0)
         # A source is exactly zero in many voxels, and that bar would flatten the others.
-        if 0 < SPIKE * second < tallest:
+        if 0 < SPIKE_RATIO * second < tallest:
             label = label and f"{label}; the tallest bar runs on to {tallest:.0f}%"
-            tallest = SPIKE * second / 2
+            tallest = SPIKE_RATIO * second / 2
         if label:
-            self.plot.setLabel("bottom", plain(label), color=self.theme.faint)
+            self.plot.setLabel("bottom", escape_html(label), color=self.theme.muted)
         self.plot.setXRange(edges[0], edges[-1], padding=0.02)
         self.plot.setYRange(0, 1.04 * tallest, padding=0)
         return float(edges[0]), float(edges[-1])
 
 
 def _edges(samples: list[np.ndarray]) -> np.ndarray:
-    ends = np.array([np.quantile(values, [TAIL, 1 - TAIL], method="nearest") for values in samples])
+    ends = np.array(
+        [
+            np.quantile(values, [TAIL_FRACTION, 1 - TAIL_FRACTION], method="nearest")
+            for values in samples
+        ]
+    )
     low, high = ends.min(), ends.max()
-    bins = int(np.clip(np.sqrt(max(map(len, samples))), 8, MOST_BINS))
+    bins = int(np.clip(np.sqrt(max(map(len, samples))), 8, MAX_BINS))
     # Integer data needs bins of integer width, or some bins would cover more values than others.
     if all(not (values % 1).any() for values in samples):
         width = np.ceil((high - low + 1) / bins)
         return low - 0.5 + width * np.arange(max((high - low) // width + 2, 3))
-    room = 0 if high > low else abs(high) / 2
-    return np.linspace(low - room, high + room, bins + 1)
+    padding = 0 if high > low else abs(high) / 2
+    return np.linspace(low - padding, high + padding, bins + 1)

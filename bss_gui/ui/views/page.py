@@ -1,4 +1,4 @@
-"""The base of the detail views, and a helper that runs their slow computations in the background."""
+"""The base of the detail views, and a helper that runs their background computations."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +14,10 @@ from bss_gui.ui.widgets.theme import Role
 
 
 class Page(QWidget):
+    """A row of tools above a body, which a message replaces when there is nothing to show."""
+
+    say = property(lambda self: self.show_message)  # MOVED
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self.document = document
@@ -34,13 +38,13 @@ class Page(QWidget):
         self._stack.addWidget(self.message)
         self._stack.addWidget(content)
 
-    def say(self, text: str) -> None:
+    def show_message(self, text: str) -> None:
         """Show a message instead of the content. An empty string shows the content again."""
         self.message.setText(text)
         self._stack.setCurrentIndex(0 if text else 1)
 
 
-class Background(QObject):
+class BackgroundJobs(QObject):
     """Runs one view's slow computations, and stops them when the view is hidden or destroyed.
 
     A redraw is requested when a job finishes or is cancelled, so a redraw that finds a value
@@ -59,11 +63,11 @@ class Background(QObject):
             application.aboutToQuit.connect(self.worker.stop)
         page.installEventFilter(self)
 
-    def start(self, title: str, job: Callable[[], Any], keep: Callable[[Any], None]) -> None:
-        """Run the job and pass its result to `keep`, unless another job is already running."""
+    def start(self, title: str, job: Callable[[], Any], on_success: Callable[[Any], None]) -> None:
+        """Run the job and pass its result to `on_success`, unless one is already running."""
 
         def finish(value: Any) -> None:
-            keep(value)
+            on_success(value)
             self._refresher.request()
 
         if not self.worker.busy:
@@ -73,3 +77,6 @@ class Background(QObject):
         if event.type() == QEvent.Type.Hide:
             self.worker.stop()
         return False
+
+
+Background = BackgroundJobs  # MOVED

@@ -6,14 +6,14 @@ from PySide6.QtCore import QLineF, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen, QTransform
 from PySide6.QtWidgets import QStyleOptionGraphicsItem, QWidget
 
-from bss_gui.core.number_text import brief
+from bss_gui.core.formatting import format_number
 
 # Above this many points, a wide path is much slower to draw than its separate segments.
 MANY_POINTS = 500
 
 
-def tighten(plot: pg.PlotItem, font: QFont) -> None:
-    """Give the axes a small font and short ticks, with room for two lines of text below the plot."""
+def use_compact_axes(plot: pg.PlotItem, font: QFont) -> None:
+    """Give the axes a small font and short ticks, with room for two lines below the plot."""
     for side in ("left", "bottom"):
         axis = plot.getAxis(side)
         axis.setStyle(tickFont=font, tickLength=-3, maxTickLevel=1, hideOverlappingLabels=False)
@@ -21,9 +21,9 @@ def tighten(plot: pg.PlotItem, font: QFont) -> None:
     plot.getAxis("bottom").setHeight(2 * QFontMetrics(font).height() + 4)
 
 
-class BriefTicks(pg.AxisItem):
+class CompactAxis(pg.AxisItem):
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [brief(value if abs(value) > spacing / 1e3 else 0, 4) for value in values]
+        return [format_number(value if abs(value) > spacing / 1e3 else 0, 4) for value in values]
 
 
 class Line(pg.PlotCurveItem):
@@ -39,8 +39,8 @@ class Line(pg.PlotCurveItem):
         if self.xData is None or not len(self.xData):  # PySide crashes when drawing no points.
             return
         pen = QPen(self.opts["pen"])
-        if (screen is None or pen.widthF() > 1) and (across := self.sceneTransform().m11()):
-            pen.setWidthF(pen.widthF() * abs(painter.deviceTransform().m11() / across))
+        if (screen is None or pen.widthF() > 1) and (x_scale := self.sceneTransform().m11()):
+            pen.setWidthF(pen.widthF() * abs(painter.deviceTransform().m11() / x_scale))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, self.opts["antialias"])
         self.stroke(painter, pen)
 
@@ -55,7 +55,7 @@ class Line(pg.PlotCurveItem):
 
 
 class Dots(Line):
-    """Draws points as wide as the pen. Unlike a ScatterPlotItem's, they stay sharp when exported."""
+    """Draws points as wide as the pen. Unlike ScatterPlotItem, it exports sharply."""
 
     def stroke(self, painter: QPainter, pen: QPen) -> None:
         pen.setCapStyle(Qt.PenCapStyle.RoundCap)
@@ -75,3 +75,7 @@ class CursorLine(pg.InfiniteLine):
     ) -> None:
         if screen is not None:
             super().paint(painter, option, screen)
+
+
+tighten = use_compact_axes  # MOVED
+BriefTicks = CompactAxis  # MOVED

@@ -12,9 +12,9 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.key import Curve
 from bss_gui.ui.views.histogram import Histogram
-from bss_gui.ui.views.page import Background, Page
-from bss_gui.ui.views.tables import ExportButton, NumberTable, short
-from bss_gui.ui.widgets.controls import configured, present
+from bss_gui.ui.views.page import BackgroundJobs, Page
+from bss_gui.ui.views.tables import ExportButton, NumberTable, format_cell
+from bss_gui.ui.widgets.controls import open_dialog, with_properties
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.workflow.measure.curves import Table, curves_table, has_baseline
 from bss_gui.workflow.regions.curves import RegionCurves, mean_curves
@@ -33,23 +33,27 @@ NO_REGIONS = (
 )
 CURVES, CHANGE = "curves", "change"  # The keys of the two curve entries in the map combo box.
 TIPS = {"SD": "Standard deviation", "Q1": "Lower quartile", "Q3": "Upper quartile"}
-MOST_PLOTTED = 12
+MAX_PLOTTED_ROWS = 12
 
 
 class RegionValuesView(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self._watched: Workspace | None = None
+        self._previous_workspace: Workspace | None = None
         self._values: RegionTable | None = None
         # An outdated table of the same maps, whose unchanged rows are reused.
-        self._earlier: RegionTable | None = None
+        self._outdated_values: RegionTable | None = None
         self._curves: RegionCurves | None = None
-        self.map = configured(QComboBox(), minimumContentsLength=12, accessibleName="Map to show")
+        self.map = with_properties(
+            QComboBox(), minimumContentsLength=12, accessibleName="Map to show"
+        )
         self.map.setSizeAdjustPolicy(
             self.map.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.voxel_size = configured(QToolButton(), text="Voxel size…", autoRaise=True)
-        self.voxel_size.clicked.connect(lambda: present(VoxelSizeDialog(document, self.window())))
+        self.voxel_size = with_properties(QToolButton(), text="Voxel size…", autoRaise=True)
+        self.voxel_size.clicked.connect(
+            lambda: open_dialog(VoxelSizeDialog(document, self.window()))
+        )
         tables = {
             "region values": self._wide,
             "region values, one to a row": lambda: self._values.long() if self._values else None,
@@ -73,48 +77,48 @@ class RegionValuesView(Page):
         self.body.addLayout(self._plots, 1)
         self.body.addWidget(self.table, 1)
         self._refresher = Refresher(
-            self, self._redraw, self.map.currentIndexChanged, self.figure.restyled
+            self, self._redraw, self.map.currentIndexChanged, self.figure.theme_changed
         )
-        self.background = Background(self, self._refresher)
+        self.background = BackgroundJobs(self, self._refresher)
         self.table.itemSelectionChanged.connect(self._plot)
-        document.changed.connect(self._forget_what_changed)
+        document.changed.connect(self._invalidate_cache)
 
-    def _forget_what_changed(self) -> None:
-        old, new = self._watched, self.document.workspace
-        self._watched = new
+    def _invalidate_cache(self) -> None:
+        old, new = self._previous_workspace, self.document.workspace
+        self._previous_workspace = new
         same_maps = old and new and maps_identity(old) == maps_identity(new)
         drawn = ("regions", "mask", "classes", "voxel_size", "run", "prepared")
         if same_maps and all(getattr(old, name) is getattr(new, name) for name in drawn):
             return
         self.background.worker.cancel()
-        self._earlier = (self._values or self._earlier) if same_maps else None
+        self._outdated_values = (self._values or self._outdated_values) if same_maps else None
         self._values = self._curves = None
         self._refresher.request()
 
     def _redraw(self) -> None:
         workspace = self.document.workspace
         if workspace is None or workspace.data.is_signal or not blank_rows(workspace):
-            self.say(NO_REGIONS)
+            self.show_message(NO_REGIONS)
             return
-        self._offer_maps(workspace)
+        self._list_maps(workspace)
         for part in (self.export, self.table):
             part.setEnabled(self._values is not None)
         if self._values is None:
             if self.message.text():
-                self.say("Measuring…")
-            job = partial(measure_regions, workspace, earlier=self._earlier)
+                self.show_message("Measuring…")
+            job = partial(measure_regions, workspace, earlier=self._outdated_values)
             self.background.start("Measuring regions", job, partial(setattr, self, "_values"))
             return
         if self._curves is None:
-            job_of_curves = partial(mean_curves, workspace)
+            curves_job = partial(mean_curves, workspace)
             self.background.start(
-                "Measuring regions", job_of_curves, partial(setattr, self, "_curves")
+                "Measuring regions", curves_job, partial(setattr, self, "_curves")
             )
-        self.say("")
+        self.show_message("")
         self._tabulate(self._values)
         self._plot()
 
-    def _offer_maps(self, workspace: Workspace) -> None:
+    def _list_maps(self, workspace: Workspace) -> None:
         entries = [(layer.label, layer.key) for layer in tabled_layers(workspace)]
         entries.append(("Mean curves", CURVES))
         entries += [("Mean curves, relative to baseline", CHANGE)] * has_baseline(workspace.data)
@@ -132,9 +136,7 @@ class RegionValuesView(Page):
         return None if self.map.currentData() in (CURVES, CHANGE) else self.map.currentIndex()
 
     def _tabulate(self, values: RegionTable) -> None:
-        """Fill the table with the selected map's statistics or, if curves are shown, each map's
-        mean.
-        """
+        """Show the selected map's statistics or, if curves are plotted, each map's mean."""
         shown = self._shown_layer()
         titles = (
             [layer.label + " mean" for layer in values.layers]
@@ -145,7 +147,7 @@ class RegionValuesView(Page):
         for row in values.rows:
             means = [summary.statistics[0] for summary in row.summaries]
             numbers = means if shown is None else row.summaries[shown].statistics
-            rows.append([row.name, *map(short, [*values.sizes(row), *numbers])])
+            rows.append([row.name, *map(format_cell, [*values.sizes(row), *numbers])])
         header = [
             (title, TIPS.get(title, title)) for title in ("Region", *values.size_titles, *titles)
         ]
@@ -154,15 +156,13 @@ class RegionValuesView(Page):
         self.table.setMaximumHeight(self.table.sizeHint().height() + 18)
 
     def _plot(self) -> None:
-        """Plot the selected rows. With no selection, plot the regions, or all rows if there are
-        none.
-        """
+        """Plot the selected rows, or else the regions, or else all rows."""
         values, shown = self._values, self._shown_layer()
         if values is None:
             return
-        picked = sorted({index.row() for index in self.table.selectedIndexes()})
-        picked = picked or [i for i, row in enumerate(values.rows) if row.kind == "region"]
-        rows = {i: values.rows[i] for i in (picked or range(len(values.rows)))[:MOST_PLOTTED]}
+        selected = sorted({index.row() for index in self.table.selectedIndexes()})
+        selected = selected or [i for i, row in enumerate(values.rows) if row.kind == "region"]
+        rows = {i: values.rows[i] for i in (selected or range(len(values.rows)))[:MAX_PLOTTED_ROWS]}
         self._plots.setCurrentWidget(self.figure if shown is None else self.histogram)
         if shown is not None:
             samples = [(row.summaries[shown].sample, row.colour) for row in rows.values()]

@@ -8,16 +8,16 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QToolButton
 
+from bss_gui.core.formatting import counted
 from bss_gui.core.limits import MAX_SOURCES
-from bss_gui.core.words import counted
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Page
-from bss_gui.ui.views.plot_parts import Dots, Line, tighten
+from bss_gui.ui.views.plot_parts import Dots, Line, use_compact_axes
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import one_line, smaller
+from bss_gui.ui.widgets.text import single_line_caption, smaller_font
 
-FEWEST_SHOWN = 20
+MIN_COMPONENTS_SHOWN = 20
 FLOOR = 1e-8  # Smaller values are rounding error, and the axis is logarithmic.
 
 
@@ -34,7 +34,7 @@ class SpectrumFigure(Figure):
         self.viewport().setCursor(Qt.CursorShape.SplitHCursor)
         self.plot = self.add_plot()
         self.plot.setMouseEnabled(False, False)
-        tighten(self.plot, smaller(self.font()))
+        use_compact_axes(self.plot, smaller_font(self.font()))
         self._kept = pg.LinearRegionItem(movable=False, pen=pg.mkPen(None))
         self._line, self._above, self._below = Line(), Dots(), Dots()
         self.cut = pg.InfiniteLine()
@@ -44,33 +44,33 @@ class SpectrumFigure(Figure):
             self.plot.addItem(item, ignoreBounds=True)
 
     def show_spectrum(self, spectrum: np.ndarray, count: int) -> None:
-        shown = np.nan_to_num(spectrum[: max(FEWEST_SHOWN, 2 * count)])
+        shown = np.nan_to_num(spectrum[: max(MIN_COMPONENTS_SHOWN, 2 * count)])
         self._heights = np.log10(np.maximum(shown, FLOOR))
         decades = max(math.ceil(-self._heights.min()), 1)
         levels = range(0, decades + 1, 1 if decades < 6 else 2)
         percents = [(-i, f"{np.format_float_positional(100 / 10**i, trim='-')}%") for i in levels]
         self.plot.getAxis("left").setTicks([percents])
-        numbers = range(1, len(shown) + 1, -(-len(shown) // FEWEST_SHOWN))
+        numbers = range(1, len(shown) + 1, -(-len(shown) // MIN_COMPONENTS_SHOWN))
         self.plot.getAxis("bottom").setTicks([[(i, str(i)) for i in numbers]])
         self.plot.setRange(xRange=(0.4, len(shown) + 0.9), padding=0)
         self.plot.setYRange(-decades, 0, padding=0.07)
         total = (
             f" (the first {len(shown)} of {len(spectrum)})" if len(shown) < len(spectrum) else ""
         )
-        for side, title in (("bottom", f"Component{total}"), ("left", "Strength")):
-            self.plot.setLabel(side, title, color=self.theme.faint)
+        for side, title in (("bottom", f"Component{total}"), ("left", "Singular value")):
+            self.plot.setLabel(side, title, color=self.theme.muted)
         x = np.arange(1, len(shown) + 1)
-        self._line.setData(x, self._heights, pen=self.theme.faint, antialias=True)
-        self._place(self.count if self._dragging else count)
+        self._line.setData(x, self._heights, pen=self.theme.muted, antialias=True)
+        self._draw_cut_off(self.count if self._dragging else count)
 
-    def _place(self, count: int) -> None:
+    def _draw_cut_off(self, count: int) -> None:
         theme, total = self.theme, len(self._heights)
         self.count = count
         at = min(count, total) + 0.5
         x = np.arange(1, total + 1)
         for dots, part, colour in (
             (self._above, x <= count, theme.accent),
-            (self._below, x > count, theme.faint),
+            (self._below, x > count, theme.muted),
         ):
             dots.setData(
                 x[part], self._heights[part], pen=pg.mkPen(colour, width=7), antialias=True
@@ -84,7 +84,7 @@ class SpectrumFigure(Figure):
         self.label.setPos(at, self.plot.viewRange()[1][1])
 
     def _move_to(self, count: int) -> None:
-        self._place(max(min(count, len(self._heights), MAX_SOURCES), 1))
+        self._draw_cut_off(max(min(count, len(self._heights), MAX_SOURCES), 1))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._dragging = event.button() == Qt.MouseButton.LeftButton
@@ -114,7 +114,7 @@ class SpectrumView(Page):
         super().__init__(document)
         self.figure = SpectrumFigure()
         self.figure.chosen.connect(self._choose)
-        hint = one_line("Drag the cut-off to where the curve levels out.")
+        hint = single_line_caption("Drag the cut-off to where the curve levels out.")
         hint.setToolTip("Or use the arrow keys, and then Enter")
         self.automatic = QToolButton()
         self.automatic.setText("Automatic")
@@ -124,22 +124,22 @@ class SpectrumView(Page):
         self.tools.addWidget(hint, 1)
         self.tools.addWidget(self.automatic)
         self.body.addWidget(self.figure, 1)
-        self._refresher = Refresher(self, self._redraw, document.run_changed, self.figure.restyled)
-        document.worker.busy_changed.connect(self._return_to_the_run)
+        self._refresher = Refresher(
+            self, self._redraw, document.run_changed, self.figure.theme_changed
+        )
+        document.worker.busy_changed.connect(self._reset_cut_off)
 
     def _redraw(self) -> None:
         result = self.document.result
         if result is None or not len(result.fit.spectrum):
-            self.say("Press Separate to see how many components stand above the noise.")
+            self.show_message("Press Separate to see how many components stand above the noise.")
             return
-        self.say("")
+        self.show_message("")
         self.automatic.setEnabled(result.settings["n_sources"] is not None)
         self.figure.show_spectrum(result.fit.spectrum, len(result.sources))
 
-    def _return_to_the_run(self, busy: bool) -> None:
-        """Move the cut-off back to the current run's count, in case the job failed or was
-        cancelled.
-        """
+    def _reset_cut_off(self, busy: bool) -> None:
+        """Move the cut-off back to the current run's count after a failed or cancelled job."""
         if not busy:
             self._refresher.request()
 

@@ -21,15 +21,15 @@ from bss_gui.io.formats.outputs import refuse_inputs
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.messages import show_error
 from bss_gui.ui.widgets.paths import ask_new_file
-from bss_gui.ui.widgets.text import plain, smaller
+from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.workflow.measure.curves import Cell, Table
 
 MISSING = "–"
 NAME_WIDTH = 110
-Maker = Callable[[], Table | None]
+TableFactory = Callable[[], Table | None]
 
 
-def short(value: Cell) -> str:
+def format_cell(value: Cell) -> str:
     """Format a cell for display, with three significant digits or all those before the point."""
     if value is None:
         return MISSING
@@ -39,7 +39,7 @@ def short(value: Cell) -> str:
     return (f"{value:,.0f}" if whole else f"{value:z.3g}").replace("-", "−")
 
 
-def copy_table(make: Maker) -> None:
+def copy_table(make: TableFactory) -> None:
     """Copy a table to the clipboard as tab-separated text, which spreadsheets expect."""
     if table := make():
         QApplication.clipboard().setText(csv_text(*table, "\t"))
@@ -48,10 +48,10 @@ def copy_table(make: Maker) -> None:
 class NumberTable(QTableWidget):
     """A table of rounded text. Copying gives the full, unrounded table that `make` returns."""
 
-    def __init__(self, name: str, make: Maker) -> None:
+    def __init__(self, name: str, make: TableFactory) -> None:
         super().__init__()
         self.setAccessibleName(name)
-        self.setFont(smaller(self.font()))
+        self.setFont(smaller_font(self.font()))
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setEditTriggers(self.EditTrigger.NoEditTriggers)
         self.setSelectionMode(self.SelectionMode.NoSelection)
@@ -80,12 +80,12 @@ class NumberTable(QTableWidget):
         rows: Sequence[Sequence[str]],
         colours: Sequence[str | None],
     ) -> None:
-        """Fill the table. `header` has a (title, tooltip) for each column; rows start with a name."""
+        """Fill the table. `header` holds (title, tooltip) pairs, and rows start with a name."""
         self.setColumnCount(len(header))
         self.setRowCount(len(rows))
         for column, (title, tip) in enumerate(header):
             item = QTableWidgetItem(title)
-            item.setToolTip(plain(tip))
+            item.setToolTip(escape_html(tip))
             item.setTextAlignment(_alignment(column))
             self.setHorizontalHeaderItem(column, item)
             texts = [row[column] for row in rows]
@@ -95,8 +95,8 @@ class NumberTable(QTableWidget):
         self.updateGeometry()
 
     def sizeHint(self) -> QSize:
-        across, down = self.horizontalHeader(), self.verticalHeader()
-        return QSize(across.length(), across.sizeHint().height() + down.length())
+        horizontal, vertical = self.horizontalHeader(), self.verticalHeader()
+        return QSize(horizontal.length(), horizontal.sizeHint().height() + vertical.length())
 
     def minimumSizeHint(self) -> QSize:
         return QSize(40, 30)
@@ -118,14 +118,14 @@ def _item(text: str, column: int, colour: str | None) -> QTableWidgetItem:
     item.setTextAlignment(_alignment(column))
     if column == 0:
         item.setData(Qt.ItemDataRole.DecorationRole, QColor(colour or "transparent"))
-        item.setToolTip(plain(text))
+        item.setToolTip(escape_html(text))
     return item
 
 
 class ExportButton(QToolButton):
     """A menu for copying or saving each named table. Tables that are None are left out."""
 
-    def __init__(self, document: Document, tables: Mapping[str, Maker]) -> None:
+    def __init__(self, document: Document, tables: Mapping[str, TableFactory]) -> None:
         super().__init__()
         self._document, self._tables = document, tables
         self.setText("Export")

@@ -10,23 +10,25 @@ from PySide6.QtWidgets import (
     QColorDialog,
     QDialog,
     QDialogButtonBox,
+    QFrame,
     QHBoxLayout,
     QLayout,
     QMenu,
     QPushButton,
+    QScrollArea,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
 from bss_gui.ui.widgets.icons import set_icon
-from bss_gui.ui.widgets.keyboard import finish_typing
+from bss_gui.ui.widgets.keyboard import commit_text_edit
 
 Part = QWidget | QLayout | None
 Configured = TypeVar("Configured", bound=QObject)
 
 
-def configured(target: Configured, **properties: object) -> Configured:
+def with_properties(target: Configured, **properties: object) -> Configured:
     """Set these Qt properties on the object, in the order given, and return it."""
     for name, value in properties.items():
         if not target.setProperty(name, value):
@@ -59,18 +61,20 @@ def _fill(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, grow: Part) 
             layout.addWidget(part, part is grow)
 
 
-def tool_button(icon: str, tip: str, act: Callable[[], object], text: str = "") -> QToolButton:
-    button = configured(QToolButton(), autoRaise=True, toolTip=tip, accessibleName=tip, text=text)
+def tool_button(icon: str, tip: str, callback: Callable[[], object], text: str = "") -> QToolButton:
+    button = with_properties(
+        QToolButton(), autoRaise=True, toolTip=tip, accessibleName=tip, text=text
+    )
     set_icon(button, icon)
     if text:
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-    button.clicked.connect(lambda: finish_typing() and act())
+    button.clicked.connect(lambda: commit_text_edit() and callback())
     return button
 
 
 def push_button(text: str, tip: str = "") -> QPushButton:
     """Return a button that is not triggered by pressing Enter in one of a dialog's fields."""
-    return configured(QPushButton(text), autoDefault=False, toolTip=tip)
+    return with_properties(QPushButton(text), autoDefault=False, toolTip=tip)
 
 
 def popup_menu(parent: QWidget) -> QMenu:
@@ -79,23 +83,29 @@ def popup_menu(parent: QWidget) -> QMenu:
     return menu
 
 
-class _OnScreen(QObject):
+class _KeepOnScreen(QObject):
     """An event filter that moves a dialog up when it grows past the bottom of the screen."""
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize and isinstance(watched, QDialog):
-            room, frame = watched.screen().availableGeometry(), watched.frameGeometry()
-            if watched.isVisible() and not event.spontaneous() and frame.bottom() > room.bottom():
-                watched.move(frame.left(), max(room.bottom() - frame.height(), room.top()))
+            available, frame = watched.screen().availableGeometry(), watched.frameGeometry()
+            if (
+                watched.isVisible()
+                and not event.spontaneous()
+                and frame.bottom() > available.bottom()
+            ):
+                watched.move(
+                    frame.left(), max(available.bottom() - frame.height(), available.top())
+                )
         return False
 
 
-def present(dialog: QDialog) -> None:
+def open_dialog(dialog: QDialog) -> None:
     dialog.finished.connect(dialog.deleteLater)
     for box in dialog.findChildren(QDialogButtonBox):
         for button in box.buttons():
             button.setIcon(QIcon())  # Qt's stock icons do not follow the theme.
-    dialog.installEventFilter(_OnScreen(dialog))
+    dialog.installEventFilter(_KeepOnScreen(dialog))
     dialog.open()
 
 
@@ -104,3 +114,49 @@ def ask_colour(parent: QWidget, colour: str, chosen: Callable[[str], None]) -> N
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.colorSelected.connect(lambda picked: chosen(picked.name()))
     dialog.open()
+
+
+class Section(QWidget):
+    def __init__(self, title: str, *parts: QWidget, expanded: bool = False) -> None:
+        super().__init__()
+        self._title = title
+        self.heading = with_properties(
+            QToolButton(), autoRaise=True, checkable=True, checked=expanded, text=title
+        )
+        self.heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.heading.setStyleSheet("QToolButton { border: none; icon-size: 9px; padding: 2px; }")
+        self._body = QWidget()
+        self._body.setLayout(column(*parts))
+        self.setLayout(column(self.heading, self._body))
+        self.heading.toggled.connect(self._set_expanded)
+        self._set_expanded(expanded)
+
+    def show_count(self, changed: int) -> None:
+        """Show the number of changed settings, which a collapsed section would hide."""
+        self.heading.setText(f"{self._title} ({changed} set)" if changed else self._title)
+
+    def _set_expanded(self, shown: bool) -> None:
+        self._body.setVisible(shown)
+        self.heading.setArrowType(Qt.ArrowType.DownArrow if shown else Qt.ArrowType.RightArrow)
+
+
+def scroll_area(*parts: QWidget, margin: int = 0) -> QScrollArea:
+    """Stack the parts in a vertical scroll area."""
+    inside = QWidget()
+    inside.setLayout(column(*parts, None, margin=margin))
+    area = with_properties(QScrollArea(), widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(inside)
+    return area
+
+
+def clear_children(container: QWidget) -> QWidget:
+    """Delete the widget's children, and return the widget."""
+    for child in container.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+        child.setParent(None)
+        child.deleteLater()
+    return container
+
+
+configured = with_properties  # MOVED
+present = open_dialog  # MOVED

@@ -7,37 +7,37 @@ from PySide6.QtGui import QAction, QColor, QIcon, QPainter
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
-from bss_gui.core.resources import shipped
-from bss_gui.ui.widgets.paint import blank
+from bss_gui.core.resources import resource_folder
+from bss_gui.ui.widgets.paint import transparent_pixmap
 
 SIZE = QSize(128, 128)
 
 
 @cache
-def icon(name: str, ink: str = "") -> QIcon:
-    drawing = (shipped("resources") / "icons" / f"{name}.svg").read_bytes()
-    renderer, drawn = QSvgRenderer(drawing.replace(b"currentColor", ink.encode())), QIcon()
+def icon(name: str, colour: str = "") -> QIcon:
+    svg = (resource_folder("resources") / "icons" / f"{name}.svg").read_bytes()
+    renderer, result = QSvgRenderer(svg.replace(b"currentColor", colour.encode())), QIcon()
     for mode, opacity in ((QIcon.Mode.Normal, 1), (QIcon.Mode.Disabled, 0.3)):
-        pixmap = blank(SIZE)
+        pixmap = transparent_pixmap(SIZE)
         with QPainter(pixmap) as painter:
             painter.setOpacity(opacity)
             renderer.render(painter)
-        drawn.addPixmap(pixmap, mode)
-    return drawn
+        result.addPixmap(pixmap, mode)
+    return result
 
 
 @cache
 def swatch(colour: str) -> QIcon:
-    pixmap = blank(SIZE)
+    pixmap = transparent_pixmap(SIZE)
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(colour))
         painter.drawRoundedRect(16, 16, 96, 96, 24, 24)
-    drawn = QIcon(pixmap)
+    result = QIcon(pixmap)
     # Qt would otherwise tint the icon of a selected item.
-    drawn.addPixmap(pixmap, QIcon.Mode.Selected)
-    return drawn
+    result.addPixmap(pixmap, QIcon.Mode.Selected)
+    return result
 
 
 def set_icon(owner: QAction | QAbstractButton, name: str) -> None:

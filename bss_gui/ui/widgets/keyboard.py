@@ -5,7 +5,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QComboBox, QLineEdit, QWidget
 
 
-def finish_typing() -> bool:
+def commit_text_edit() -> bool:
     """Commit the focused line edit. Returns False if that opened a dialog to reject the value."""
     field, dialog = QApplication.focusWidget(), QApplication.activeModalWidget()
     if isinstance(field, QLineEdit):
@@ -19,7 +19,7 @@ def is_editing(view: QAbstractItemView) -> bool:
     return view.state() == QAbstractItemView.State.EditingState
 
 
-class LettersForLists(QObject):
+class TypeAheadFilter(QObject):
     """Lets lists and combo boxes use letter keys for searching, instead of as tool shortcuts."""
 
     def __init__(self, parent: QWidget) -> None:
@@ -30,8 +30,11 @@ class LettersForLists(QObject):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
-            plain = not event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier
-            if plain and Qt.Key.Key_A <= event.key() <= Qt.Key.Key_Z:
+            unmodified = not event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier
+            if unmodified and Qt.Key.Key_A <= event.key() <= Qt.Key.Key_Z:
                 event.accept()
                 return True
         return False
+
+
+finish_typing = commit_text_edit  # MOVED

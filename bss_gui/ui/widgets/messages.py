@@ -62,8 +62,11 @@ def ask(
     box.setDefaultButton(buttons[0])
 
     def answered() -> None:
-        acts = zip(buttons, answers.values(), strict=True)
-        next((act for button, act in acts if box.clickedButton() is button), decline[1])()
+        callbacks = zip(buttons, answers.values(), strict=True)
+        next(
+            (callback for button, callback in callbacks if box.clickedButton() is button),
+            decline[1],
+        )()
 
     box.finished.connect(answered)
     box.open()

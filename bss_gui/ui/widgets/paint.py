@@ -24,15 +24,15 @@ def pen(colour: str, width: float = 1, opacity: float = 1, *, dashed: bool = Fal
     return QPen(tint(colour, opacity), width, style, Qt.PenCapStyle.RoundCap)
 
 
-def polygon(places: np.ndarray) -> QPolygonF:
-    return QPolygonF([QPointF(*place) for place in places])
+def polygon(points: np.ndarray) -> QPolygonF:
+    return QPolygonF([QPointF(*point) for point in points])
 
 
-def blank(size: QSize, ratio: float = 1) -> QPixmap:
-    picture = QPixmap(size * ratio)
-    picture.setDevicePixelRatio(ratio)
-    picture.fill(Qt.GlobalColor.transparent)
-    return picture
+def transparent_pixmap(size: QSize, ratio: float = 1) -> QPixmap:
+    pixmap = QPixmap(size * ratio)
+    pixmap.setDevicePixelRatio(ratio)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    return pixmap
 
 
 def as_image(colours: np.ndarray) -> QImage:
@@ -49,7 +49,7 @@ def translucent(colours: np.ndarray, opacity: np.ndarray) -> QImage:
     return as_image(rgba)
 
 
-def stencil(shape: tuple[int, int], draw: Callable[[QPainter], object]) -> np.ndarray:
+def rasterise(shape: tuple[int, int], draw: Callable[[QPainter], object]) -> np.ndarray:
     """Return a boolean mask of the pixels that `draw` paints, given a white brush and no pen."""
     rows, columns = shape
     image = QImage(columns, rows, QImage.Format.Format_Grayscale8)
@@ -59,3 +59,7 @@ def stencil(shape: tuple[int, int], draw: Callable[[QPainter], object]) -> np.nd
         painter.setBrush(Qt.GlobalColor.white)
         draw(painter)
     return np.frombuffer(image.constBits(), np.uint8).reshape(rows, -1)[:, :columns] > 0
+
+
+blank = transparent_pixmap  # MOVED
+stencil = rasterise  # MOVED

@@ -17,7 +17,7 @@ class Refresher(QObject):
     or no run by then.
     """
 
-    _turn_began: float | None = None
+    _batch_start: float | None = None
 
     def __init__(
         self, widget: QWidget, redraw: Callable[[], None], *signals: SignalInstance
@@ -25,7 +25,7 @@ class Refresher(QObject):
         super().__init__(widget)
         self._widget, self._redraw, self._stale = widget, redraw, True
         self._timer = QTimer(self, singleShot=True, interval=0)
-        self._timer.timeout.connect(self._take_turn)
+        self._timer.timeout.connect(self._on_timeout)
         widget.installEventFilter(self)
         for signal in signals:
             signal.connect(self.request)
@@ -39,11 +39,11 @@ class Refresher(QObject):
             self._stale = False
             self._redraw()
 
-    def _take_turn(self) -> None:
-        if Refresher._turn_began is None:
-            Refresher._turn_began = time.monotonic()
-            QTimer.singleShot(0, lambda: setattr(Refresher, "_turn_began", None))
-        elif time.monotonic() - Refresher._turn_began > TURN_SECONDS:
+    def _on_timeout(self) -> None:
+        if Refresher._batch_start is None:
+            Refresher._batch_start = time.monotonic()
+            QTimer.singleShot(0, lambda: setattr(Refresher, "_batch_start", None))
+        elif time.monotonic() - Refresher._batch_start > TURN_SECONDS:
             self._timer.start()
             return
         self.flush()

@@ -10,10 +10,14 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpi
 
 from bss_gui.core.errors import BssError
 from bss_gui.core.settings import Setting
-from bss_gui.ui.widgets.text import plain
+from bss_gui.ui.widgets.text import escape_html
 
-SWITCH = {None: "Auto", True: "On", False: "Off"}  # The word "Automatic" is too wide for the panel.
-LARGEST_INTEGER = 2**31 - 1
+TRISTATE_LABELS = {
+    None: "Auto",
+    True: "On",
+    False: "Off",
+}  # The word "Automatic" is too wide for the panel.
+MAX_INTEGER = 2**31 - 1
 Editor = QCheckBox | QComboBox | QSpinBox | QLineEdit
 
 
@@ -35,7 +39,7 @@ class SettingsForm(QWidget):
             editor.setObjectName(name)
             editor.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
             editor.installEventFilter(self)
-            editor.setToolTip(plain(setting.help))
+            editor.setToolTip(escape_html(setting.help))
             if isinstance(editor, QCheckBox):
                 layout.addRow(editor)
             else:
@@ -48,7 +52,7 @@ class SettingsForm(QWidget):
         self.show_values({})
 
     def show_values(self, values: Mapping[str, Any]) -> None:
-        """Display these values, and the defaults of the other settings, without emitting signals."""
+        """Display these values and the other settings' defaults, without emitting signals."""
         for name, setting in self._settings.items():
             value = self.values[name] = values.get(name, setting.default)
             editor = self.editors[name]
@@ -64,10 +68,8 @@ class SettingsForm(QWidget):
                 else:
                     editor.setText("" if value in (None, ()) else setting.shown(value))
 
-    def offer_for(self, is_signal: bool, gives_amounts: bool) -> None:
-        """Hide the settings that do not apply to this data or method, unless they have been
-        changed.
-        """
+    def hide_inapplicable(self, is_signal: bool, gives_amounts: bool) -> None:
+        """Hide the settings that do not apply to this data or method, unless they are set."""
         for name, setting in self._settings.items():
             shown = (
                 setting.applies(is_signal, gives_amounts) or self.values[name] != setting.default
@@ -94,7 +96,9 @@ class SettingsForm(QWidget):
             box = QCheckBox(setting.label)
             box.toggled.connect(edited)
             return box
-        choices: Mapping[Any, str] | None = SWITCH if setting.kind is bool else setting.choices
+        choices: Mapping[Any, str] | None = (
+            TRISTATE_LABELS if setting.kind is bool else setting.choices
+        )
         if choices and not setting.many:
             combo = QComboBox()
             if setting.optional and None not in choices:
@@ -106,7 +110,7 @@ class SettingsForm(QWidget):
         if setting.kind is int and not setting.many:
             spin = QSpinBox()
             spin.setRange(
-                int(setting.low or 0) - setting.optional, int(setting.high or LARGEST_INTEGER)
+                int(setting.low or 0) - setting.optional, int(setting.high or MAX_INTEGER)
             )
             spin.setSpecialValueText(setting.unset if setting.optional else "")
             spin.valueChanged.connect(edited)

@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 
-def plain(text: str) -> str:
-    """Escape text for widgets that interpret HTML: plot titles, axis labels, legends and tooltips."""
+def escape_html(text: str) -> str:
+    """Escape text for plot titles, axis labels, legends and tooltips, which interpret HTML."""
     return f"<span>{html.escape(text)}</span>"
 
 
@@ -19,14 +19,14 @@ def caption(text: str = "", *, wrap: bool = True) -> QLabel:
     return label
 
 
-def one_line(text: str = "") -> QLabel:
+def single_line_caption(text: str = "") -> QLabel:
     """Return a single-line caption that is clipped instead of widening its panel."""
     label = caption(text, wrap=False)
     label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     return label
 
 
-def say(label: QLabel, text: str, colour: str) -> None:
+def set_coloured_text(label: QLabel, text: str, colour: str) -> None:
     palette = label.palette()
     palette.setColor(label.foregroundRole(), QColor(colour))
     label.setPalette(palette)
@@ -40,7 +40,7 @@ def scaled_font(font: QFont, scale: float, *, bold: bool = False) -> QFont:
     return font
 
 
-def smaller(font: QFont) -> QFont:
+def smaller_font(font: QFont) -> QFont:
     """Return the font one point smaller, but no smaller than 8 points."""
     size = font.pointSizeF()
     return scaled_font(font, max(size - 1, 8) / size)
@@ -49,3 +49,9 @@ def smaller(font: QFont) -> QFont:
 def with_unit(number: str, unit: str) -> str:
     """Append a unit. A rate is written "0.3 /min", because "0.3 1/min" reads as two numbers."""
     return f"{number} {unit.removeprefix('1') if unit.startswith('1/') else unit}".strip()
+
+
+plain = escape_html  # MOVED
+one_line = single_line_caption  # MOVED
+say = set_coloured_text  # MOVED
+smaller = smaller_font  # MOVED

@@ -15,29 +15,33 @@ Role = QPalette.ColorRole
 @dataclass(frozen=True)
 class Theme:
     window: str
-    paper: str  # The background of plots, lists and fields.
+    background: str  # The background of plots, lists and fields.
     button: str
-    ink: str
-    faint: str  # Secondary text and axes.
+    foreground: str
+    muted: str  # Secondary text and axes.
     line: str  # Borders and grids.
     accent: str
     good: str
     warning: str
 
+    ink = property(lambda self: self.foreground)  # MOVED
+    paper = property(lambda self: self.background)  # MOVED
+    faint = property(lambda self: self.muted)  # MOVED
+
     def palette(self) -> QPalette:
         palette = QPalette(QColor(self.button), QColor(self.window))
         for colour, roles in [
-            (self.paper, [Role.Base, Role.ToolTipBase]),
+            (self.background, [Role.Base, Role.ToolTipBase]),
             (self.window, [Role.AlternateBase]),
-            (self.ink, [Role.WindowText, Role.Text, Role.ButtonText, Role.ToolTipText]),
-            (self.faint, [Role.PlaceholderText]),
+            (self.foreground, [Role.WindowText, Role.Text, Role.ButtonText, Role.ToolTipText]),
+            (self.muted, [Role.PlaceholderText]),
             (self.line, [Role.Mid]),
             (self.accent, [Role.Highlight, Role.Link, Role.Accent]),
             ("#ffffff", [Role.HighlightedText]),
         ]:
             for role in roles:
                 palette.setColor(role, QColor(colour))
-        dimmed = QColor(self.faint)
+        dimmed = QColor(self.muted)
         dimmed.setAlpha(150)
         for role in (Role.WindowText, Role.Text, Role.ButtonText):
             palette.setColor(QPalette.ColorGroup.Disabled, role, dimmed)
@@ -63,13 +67,13 @@ def apply_theme(name: str) -> None:
     QApplication.setPalette(palette)
     # Fusion outlines check boxes in a darkened window colour, which is invisible in the dark theme.
     palette.setColor(
-        Role.Window, QColor(THEMES[name].faint if name == "dark" else THEMES[name].window)
+        Role.Window, QColor(THEMES[name].muted if name == "dark" else THEMES[name].window)
     )
     for kind in ("QCheckBox", "QRadioButton", "QListWidget", "QTreeWidget"):
         QApplication.setPalette(palette, kind)  # type: ignore[arg-type]
 
 
-def chosen_theme() -> str:
+def preferred_theme() -> str:
     """Return the name of the theme that the user chose, or else the desktop's colour scheme."""
     dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     return "dark" if QSettings().value("theme", "dark" if dark else "light") == "dark" else "light"
@@ -89,3 +93,6 @@ def switch_theme(window: QWidget, name: str) -> None:
 def theme_of(widget: QWidget) -> Theme:
     """Return the theme that matches the widget's current palette."""
     return THEMES["dark" if widget.palette().color(Role.Base).lightness() < 128 else "light"]
+
+
+chosen_theme = preferred_theme  # MOVED

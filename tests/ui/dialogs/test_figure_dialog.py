@@ -51,7 +51,7 @@ def test_a_recording_opens_at_the_stretch_on_show_and_takes_typed_times(qtbot, w
     window.document.open(Workspace(Dataset(rng.normal(size=(3, 9000)), sample_rate=100)))
     calm(qtbot, window)
     traces = window.workbench.mixture_traces
-    traces.set_stretch(traces.stretch.showing(4000, 1000))
+    traces.set_visible_range(traces.visible_range.showing(4000, 1000))
     press(qtbot, window, "Ctrl+G")
     dialog = shown(window, FigureDialog)
     assert (dialog.form.first.value(), dialog.form.last.value()) == (40, 50)
@@ -59,12 +59,12 @@ def test_a_recording_opens_at_the_stretch_on_show_and_takes_typed_times(qtbot, w
     QTest.keyClicks(dialog.form.last, "45")
     assert not previewed(qtbot, window, dialog).isNull()
     QTest.keyClick(dialog, Qt.Key.Key_Escape)
-    assert window.document.workspace.figure.stretch == (4000, 4500)
+    assert window.document.workspace.figure.visible_range == (4000, 4500)
 
     kept = window.document.as_shown()
     window.document.open(None)
     window.document.open(kept)
-    assert traces.stretch.samples == (4000, 5000)
+    assert traces.visible_range.samples == (4000, 5000)
 
 
 def test_with_nothing_ticked_it_says_so_and_cannot_save(qtbot, window, tmp_path):

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QLineEdit
 
 from bss_gui.ui.dialogs.regions.classes import ClassesDialog
 from bss_gui.ui.dialogs.regions.form import choose
-from bss_gui.ui.dialogs.regions.making import RegionDialog
+from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
 from bss_gui.ui.dialogs.regions.tool import ToolDialog
 from bss_gui.workflow.regions.steps import FillHoles, LargestPart, Threshold
 from tests.ui.windows import LEFT, PLAIN, calm, click_item, press, shown
@@ -49,7 +49,7 @@ def finish(qtbot, window, dialog):
 
 
 def test_a_typed_threshold_previews_and_can_be_undone(qtbot, window, document, dialog):
-    document.view.set_level(2)
+    document.view.set_slice_index(2)
     np.testing.assert_array_equal(previewed(document), document.view.plane().cut(RIM | SPECK))
     assert dialog.status.text() == "0.738 mL"
     retype(dialog.form.limits.low, "150,5")
@@ -61,7 +61,7 @@ def test_a_typed_threshold_previews_and_can_be_undone(qtbot, window, document, d
     assert region.name == "Tumour"
     assert region.steps == (Threshold("source/1", 150.5), LargestPart(), FillHoles())
     np.testing.assert_array_equal(region.voxels, RIM | CORE)
-    assert not document.view.highlights and document.pen.tool == "cursor"
+    assert not document.view.highlights and document.region_editor.tool == "cursor"
     press(qtbot, window, "Ctrl+Z")
     assert not document.workspace.regions
 
@@ -111,7 +111,9 @@ def test_regions_combine_with_the_mask(qtbot, window, document, dialog):
 
 
 def test_refining_adds_to_the_steps(qtbot, window, document):
-    document.pen.add_regions(with_region(document.workspace, "A", Threshold("share/1", 50)).regions)
+    document.region_editor.add_regions(
+        with_region(document.workspace, "A", Threshold("share/1", 50)).regions
+    )
     calm(qtbot, window)
     QTest.mouseClick(window.workbench.regions.refine, LEFT)
     dialog = shown(window, RegionDialog)
@@ -132,7 +134,7 @@ def test_a_class_is_clicked_named_made_a_region_and_merged(qtbot, window, docume
     QTest.mouseClick(window.workbench.regions.classify, LEFT)
     calm(qtbot, window)
     dialog = shown(window, ClassesDialog)
-    assert document.view.showing.mode == "regions"
+    assert document.view.display_options.mode == "regions"
     document.view.picked.emit((2, 5, 5), False, "")
     np.testing.assert_array_equal(previewed(document), document.view.plane().cut(RIM | SPECK))
     click_item(dialog.list, dialog.list.selectedItems()[0], double=True)
@@ -168,7 +170,9 @@ def test_a_mask_is_saved_and_loaded(qtbot, window, document, tmp_path, answer_fi
 def test_a_threshold_that_cuts_a_region_starts_from_that_regions_values(
     qtbot, window, document, dialog
 ):
-    document.pen.add_regions(with_region(document.workspace, "A", Threshold("share/1", 50)).regions)
+    document.region_editor.add_regions(
+        with_region(document.workspace, "A", Threshold("share/1", 50)).regions
+    )
     calm(qtbot, window)
     choose(dialog.form.target, 0)
     choose(dialog.form.outcome, "intersect")

@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QDialog
 
 import bss_gui
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.event import Event
-from bss_gui.core.resources import shipped
+from bss_gui.core.resources import resource_folder
 from bss_gui.core.result import Result
+from bss_gui.core.sample_axis import Event
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.ui.dialogs.regions.classes import ClassesDialog
-from bss_gui.ui.dialogs.regions.making import RegionDialog
+from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
 from bss_gui.ui.views.images.scale_editor import ScaleEditor
 from bss_gui.workflow.cleaning import save_cleaned
 from bss_gui.workflow.examples import EXAMPLES, example
@@ -43,7 +43,7 @@ def test_the_welcome_page_is_painted(driver):
 
 def camns_on_images(driver):
     driver.choose(EXAMPLES["perfusion"].label)
-    driver.window.document.pen.add_region(driver.result.sources[0] > 0)
+    driver.window.document.region_editor.add_region(driver.result.sources[0] > 0)
     check_score_and_views(driver)
 
 
@@ -106,7 +106,7 @@ def test_every_help_page_and_picture_is_painted(driver):
         driver.paint(manual.browser, title)
         require(manual.browser.toPlainText().strip(), f"the page {title} is empty")
         for picture in re.findall(r'<img src="([^"]+)"', manual.browser.toHtml()):
-            require_drawn(QImage(shipped("docs") / picture), f"The picture {picture}")
+            require_drawn(QImage(resource_folder("docs") / picture), f"The picture {picture}")
     manual.reject()
 
 

@@ -15,7 +15,7 @@ from bss_gui.core.result import Result
 from bss_gui.io.formats.outputs import OUTPUTS
 from bss_gui.io.formats.registry import DICOM, FORMATS, format_of
 from bss_gui.methods.scoring import correlation_score, correlations
-from bss_gui.ui.widgets.pictures import save_picture
+from bss_gui.ui.widgets.image_export import save_view_image
 from bss_gui.workflow.batch.inputs import SUMMARY_NAME
 from bss_gui.workflow.figure.layout import FORMATS as FIGURE_FORMATS
 from bss_gui.workflow.figure.panels import first_layout
@@ -86,10 +86,10 @@ def test_an_export_lies_on_the_grid_of_the_input(driver):
 
 def test_a_view_is_saved_as_png_and_pdf(driver):
     driver.separate(bss_gui.example("pictures"))
-    view = driver.window.workbench.source_images.sheet
+    view = driver.window.workbench.source_images.image_grid
     png, pdf = driver.folder / "view.png", driver.folder / "view.pdf"
-    save_picture(view, png)
-    save_picture(view, pdf)
+    save_view_image(view, png)
+    save_view_image(view, pdf)
     require_drawn(QImage(png), png.name)
     require(b"/Subtype /Image" in pdf.read_bytes(), f"{pdf.name} holds no maps")
 
@@ -98,14 +98,14 @@ def test_a_project_keeps_its_run_and_region(driver):
     document, path = driver.window.document, driver.folder / f"work{PROJECT_SUFFIX}"
     before = _separated_scan(driver, "scan of the project")
     region = before.sources[0] > 0
-    document.pen.add_region(region)
+    document.region_editor.add_region(region)
     document.mark_saved(None, path)
     driver.choose("Save project")
     driver.choose("Close")
     driver.window.opening.open([path])
     driver.settle()
     _require_close(driver.result.sources, before.sources, 1e-3, "the reopened run")
-    _require_close(document.pen.regions[0].voxels, region, 0, "the reopened region")
+    _require_close(document.region_editor.regions[0].voxels, region, 0, "the reopened region")
 
 
 def test_the_report_holds_the_maps(driver):

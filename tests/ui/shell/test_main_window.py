@@ -49,7 +49,7 @@ def test_one_click_on_an_example_gives_a_good_scored_result(qtbot, window, index
     calm(qtbot, window)
     score = window.document.scores.of(window.document.result)
     assert score > 0.95
-    assert f"Score {score:.4f}" in window.workbench.verdict.text()
+    assert f"Score {score:.4f}" in window.workbench.summary.text()
     assert not window.document.unsaved
     for tab in range(window.workbench.details.count()):
         window.workbench.details.setCurrentIndex(tab)
@@ -107,10 +107,10 @@ def test_a_failing_run_says_why_and_keeps_the_last(qtbot, window, tmp_path):
     press(qtbot, window, "Ctrl+R")
     assert "9 sources" in answer(qtbot, window, "OK")
     assert window.document.result is before
-    assert "other settings" in window.workbench.verdict.text()
+    assert "other settings" in window.workbench.summary.text()
     QTest.mouseClick(window.workbench.runs.restore, LEFT)
     calm(qtbot, window)
-    assert "other settings" not in window.workbench.verdict.text()
+    assert "other settings" not in window.workbench.summary.text()
 
 
 def test_an_unexpected_error_is_shown_and_logged(qtbot, window, tmp_path, monkeypatch, caplog):
@@ -170,7 +170,9 @@ def test_theme_and_layout_are_remembered(qtbot, window, tmp_path):
     open_scan(qtbot, window, tmp_path)
     window.menus.actions["Dark theme"].trigger()
     calm(qtbot, window)
-    assert window.workbench.source_images.sheet.grab().toImage().pixelColor(2, 2).lightness() < 60
+    assert (
+        window.workbench.source_images.image_grid.grab().toImage().pixelColor(2, 2).lightness() < 60
+    )
     window.workbench.docks["Runs"].close()
     window.close()
     second = MainWindow()

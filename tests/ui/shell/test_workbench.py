@@ -11,7 +11,7 @@ from PySide6.QtTest import QTest
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.ui.dialogs.help_dialog import HelpDialog
-from bss_gui.ui.widgets.pictures import picture_of
+from bss_gui.ui.widgets.image_export import render_image
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import drag, pixel, stroke
 from tests.ui.windows import LEFT, PLAIN, calm, open_scan, press, shown
@@ -51,18 +51,23 @@ def test_the_large_place_goes_to_what_there_is_to_see(qtbot, window, tmp_path):
 
 def test_five_maps_are_large_and_a_double_click_fills_the_panel(qtbot, window):
     window.resize(1600, 1000)
-    sheet = show(
+    image_grid = show(
         qtbot, window, np.tensordot(np.eye(7, 5) + 0.2, RNG.random((5, 30, 30)) ** 3, 1)
-    ).source_images.sheet
+    ).source_images.image_grid
     window.document.set_setting("n_sources", 5)
     press(qtbot, window, "Ctrl+R")
-    assert [box.frame.width() >= 260 for box in sheet.boxes] == [True] * 5
+    assert [box.frame.width() >= 260 for box in image_grid.boxes] == [True] * 5
     for tile, count in ((3, 1), (0, 5)):
-        QTest.mouseDClick(sheet.viewport(), LEFT, PLAIN, point := pixel(sheet, 9, 9, tile))
-        QTest.mouseRelease(sheet.viewport(), LEFT, PLAIN, point)
+        QTest.mouseDClick(
+            image_grid.viewport(), LEFT, PLAIN, point := pixel(image_grid, 9, 9, tile)
+        )
+        QTest.mouseRelease(image_grid.viewport(), LEFT, PLAIN, point)
         calm(qtbot, window)
-        assert len(sheet.boxes) == count
-        assert count == 5 or (sheet.tiles[0].layer, sheet.boxes[0].frame.width() > 700) == (
+        assert len(image_grid.boxes) == count
+        assert count == 5 or (
+            image_grid.tiles[0].layer,
+            image_grid.boxes[0].frame.width() > 700,
+        ) == (
             "source/3",
             True,
         )
@@ -108,7 +113,7 @@ def test_floating_docks_leave_and_return_with_the_data(qtbot, window):
 
 def test_one_channel_of_one_column_can_be_seen(qtbot, window):
     bench = show(qtbot, window, RNG.random((1, 600, 1)))
-    (box,) = bench.mixture_images.sheet.boxes
+    (box,) = bench.mixture_images.image_grid.boxes
     assert box.frame.width() > 10
     assert box.position_at(box.mapViewToScene(QPointF(0.5, 300.5))) == (300, 0)
     assert bench.data.summary.text() == "1 channel"
@@ -122,35 +127,35 @@ def test_three_planes_and_the_composite_are_in_the_view_menu(qtbot, window, tmp_
     QTest.keyClick(sources.backdrop, Qt.Key.Key_Down)
     calm(qtbot, window)
     assert window.workbench.mixture_images.plane.currentText() == "3 planes"
-    before = sources.sheet.tiles[0].colours
+    before = sources.image_grid.tiles[0].colours
     QTest.keyClick(sources.under, Qt.Key.Key_Down)
     calm(qtbot, window)
-    assert len(sources.sheet.tiles) == 3
-    assert not np.array_equal(sources.sheet.tiles[0].colours, before)
+    assert len(sources.image_grid.tiles) == 3
+    assert not np.array_equal(sources.image_grid.tiles[0].colours, before)
 
 
 def test_moving_the_crosshair_within_a_slice_keeps_its_picture(qtbot, window):
-    sheet = show(qtbot, window, RNG.random((2, 3, 9, 9))).mixture_images.sheet
-    (tile,) = sheet.tiles
+    image_grid = show(qtbot, window, RNG.random((2, 3, 9, 9))).mixture_images.image_grid
+    (tile,) = image_grid.tiles
     for position, kept in (((1, 2, 2), True), ((2, 2, 2), False)):
         window.document.view.move_to(position)
         calm(qtbot, window)
-        assert (sheet.tiles[0] is tile) == kept
+        assert (image_grid.tiles[0] is tile) == kept
 
 
 def test_a_polygon_follows_a_zoom_and_ends_with_its_slice(qtbot, window):
-    sheet = show(qtbot, window, RNG.random((2, 3, 40, 40))).mixture_images.sheet
-    pen = window.document.pen
-    pen.choose_tool("polygon")
+    image_grid = show(qtbot, window, RNG.random((2, 3, 40, 40))).mixture_images.image_grid
+    pen = window.document.region_editor
+    pen.set_tool("polygon")
     for corner in ((15, 15), (15, 25), (25, 25), (25, 15)):
-        stroke(sheet, corner)
+        stroke(image_grid, corner)
         press(qtbot, window, "Ctrl++" if corner == (15, 25) else "Ctrl+1")
-    QTest.keyClick(sheet, Qt.Key.Key_Return)
+    QTest.keyClick(image_grid, Qt.Key.Key_Return)
     assert 90 <= pen.voxels[1, 15:26, 15:26].sum() == pen.voxels.sum()
-    stroke(sheet, (20, 20))
-    assert sheet.tools.drawing
+    stroke(image_grid, (20, 20))
+    assert image_grid.tools.drawing
     press(qtbot, window, "PgUp")
-    assert sheet.tools.drawing is None
+    assert image_grid.tools.drawing is None
 
 
 @pytest.mark.parametrize(("action", "adjusted"), [("Dark theme", True), ("Separate", False)])
@@ -161,13 +166,13 @@ def test_a_corner_drag_outlasts_a_theme_but_not_its_run(qtbot, window, tmp_path,
     calm(qtbot, window)
     start = canvas.mapFromScene(canvas.scatter.mapToScene(*canvas.scatter.handles()[0]))
     drag(canvas, [start, start + QPoint(0, 12)], release=False)
-    assert window.document.view.trial is not None
+    assert window.document.view.preview_model is not None
     window.menus.actions[action].trigger()
     calm(qtbot, window)
     QTest.mouseRelease(canvas.viewport(), LEFT, PLAIN, start + QPoint(0, 12))
     calm(qtbot, window)
     assert [run.result.adjusted for run in window.document.workspace.runs] == [False, adjusted]
-    assert window.document.view.trial is None
+    assert window.document.view.preview_model is None
 
 
 def test_each_of_a_few_samples_shows_in_the_scatter(qtbot, window):
@@ -177,7 +182,7 @@ def test_each_of_a_few_samples_shows_in_the_scatter(qtbot, window):
     window.document.view.move_to((100,))  # Its ring is then away from the corners.
     press(qtbot, window, "Ctrl+R")
     pane, screen = canvas.scatter, colours_of(canvas.grab().toImage())
-    x, y = (pane.place(pane.seen.pixel_spots) + pane.scenePos().toTuple()).astype(int).T
+    x, y = (pane.place(pane.seen.pixel_xy) + pane.scenePos().toTuple()).astype(int).T
     assert np.mean(screen[y, x].min(1) < 150) > 0.95
     for corner in pane.handles().values():  # No disc lies over the pure ones.
         x, y = (corner + pane.scenePos().toTuple()).astype(int)
@@ -195,7 +200,7 @@ def test_long_names_that_differ_in_the_middle_are_told_apart(qtbot, window):
 
 def test_a_saved_picture_has_firm_axes_and_solid_dense_traces(qtbot, window):
     figure = show(qtbot, window, RNG.random((1, 90_000))).mixture_traces.figure
-    picture, box = colours_of(picture_of(figure)), figure.plot.vb.sceneBoundingRect()
+    picture, box = colours_of(render_image(figure)), figure.plot.vb.sceneBoundingRect()
     x, y, foot = (int(4 * at) for at in (*box.center().toTuple(), box.bottom()))
     assert picture[y, x - 200 : x + 200].max() < 90
     assert (picture[foot - 4 : foot + 12, x].max(1) < 170).sum() >= 2

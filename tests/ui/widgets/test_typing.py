@@ -68,12 +68,12 @@ def test_letters_choose_tools_except_in_lists(qtbot, window, bench):
     for widget in (bench.data.channels, bench.runs.tree, bench.method.method):
         widget.setFocus()
         QTest.keyClick(widget, Qt.Key.Key_E)
-        assert window.document.pen.tool == "cursor"
+        assert window.document.region_editor.tool == "cursor"
     QTest.keyClick(bench.method.method, Qt.Key.Key_Period)
     assert window.document.view.channel == 1
-    bench.mixture_images.sheet.setFocus()
+    bench.mixture_images.image_grid.setFocus()
     press(qtbot, window, "E")
-    assert window.document.pen.tool == "ellipse"
+    assert window.document.region_editor.tool == "ellipse"
 
 
 def test_renaming_a_source_outlasts_a_new_run_and_a_theme(qtbot, window, bench):
@@ -92,12 +92,12 @@ def test_renaming_a_source_outlasts_a_new_run_and_a_theme(qtbot, window, bench):
 def test_renaming_a_region_outlasts_another_being_added(qtbot, window, bench):
     press(qtbot, window, "Ctrl+N")
     editor = start_renaming(bench.regions.list, bench.regions.list.item(1), "Ri")
-    window.document.pen.add_region()
+    window.document.region_editor.add_region()
     calm(qtbot, window)
     QTest.keyClicks(editor, "m")
     QTest.keyClick(editor, Qt.Key.Key_Return)
     calm(qtbot, window)
-    assert [region.name for region in window.document.pen.regions] == ["Rim", "Region 2"]
+    assert [region.name for region in window.document.region_editor.regions] == ["Rim", "Region 2"]
     assert bench.regions.list.count() == 3
 
 

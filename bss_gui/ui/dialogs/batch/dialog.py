@@ -3,33 +3,90 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDialog, QProgressBar, QWidget
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QDialog, QProgressBar, QTreeWidget, QTreeWidgetItem, QWidget
 
 from bss_gui.io.discovery.finding import natural_key
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.dialogs.batch.form import BatchForm
-from bss_gui.ui.dialogs.batch.table import DETAILS, BatchTable
 from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets import messages, paths
 from bss_gui.ui.widgets.controls import column, push_button, row
-from bss_gui.ui.widgets.text import caption
-from bss_gui.workflow.batch.inputs import BatchExists, is_study, list_items
+from bss_gui.ui.widgets.text import caption, escape_html
+from bss_gui.ui.widgets.theme import theme_of
+from bss_gui.workflow.batch.inputs import BatchExists, Item, is_study, list_items
 from bss_gui.workflow.workspace import Work, Workspace, as_workspace
 
 if TYPE_CHECKING:
     from bss_gui.workflow.batch.ledger import Outcome
 
 
+NAME, STATUS, DETAILS = range(3)
+EMPTY = "Drop files or folders here, one for each data set."
+
+
+class BatchTable(QTreeWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.items: list[Item] = []
+        # Row indices are stored instead of items, because Qt deletes the items.
+        self._rows: dict[str, int] = {}
+        self.setAccessibleName("Data sets")
+        self.setHeaderLabels(["Data set", "Status", "Details"])
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setAlternatingRowColors(True)
+        self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        letter = self.fontMetrics().averageCharWidth()
+        self.setColumnWidth(NAME, 24 * letter)
+        self.setColumnWidth(STATUS, 32 * letter)
+
+    def show_items(self, items: Sequence[Item]) -> None:
+        # Selection signals during `clear` would refer to partly deleted rows.
+        with QSignalBlocker(self):
+            self.clear()
+        self.items, self._rows = list(items), {item.name: i for i, item in enumerate(items)}
+        for item in items:
+            row = QTreeWidgetItem(self, [item.name, "Waiting"])
+            row.setToolTip(NAME, escape_html(str(item.path)))
+            row.setSizeHint(NAME, QSize(0, round(1.5 * self.fontMetrics().height())))
+
+    def show_outcome(self, outcome: Outcome) -> None:
+        if (row := self.topLevelItem(self._rows.get(outcome.name, -1))) is None:
+            return
+        theme, running = theme_of(self), outcome.status == "running"
+        colours = {"running": theme.accent, "done": theme.good, "failed": theme.warning}
+        colour = theme.warning if outcome.flagged else colours.get(outcome.status, theme.foreground)
+        font = self.font()
+        font.setBold(outcome.status == "failed")
+        row.setFont(STATUS, font)
+        row.setForeground(STATUS, QColor(colour))
+        row.setText(STATUS, f"Running, {outcome.share:.0%}" if running else outcome.label)
+        row.setText(DETAILS, outcome.step if running else " ".join(outcome.message.split()))
+        row.setToolTip(DETAILS, escape_html(outcome.message) if outcome.message else "")
+
+    def selected_paths(self) -> list[Path]:
+        return [self.items[index.row()].path for index in self.selectionModel().selectedRows()]
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.items:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(QColor(theme_of(self).muted))
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, EMPTY)
+
+
 class BatchDialog(QDialog):
     study_requested = Signal(object)  # Carries the folder of results.
-    _heard = Signal(object)  # Passes an outcome from the worker thread to the GUI thread.
+    _outcome_received = Signal(
+        object
+    )  # Passes an outcome from the worker thread to the GUI thread.
 
     def __init__(self, work: Work | None, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -49,11 +106,11 @@ class BatchDialog(QDialog):
         self.bar, self.status = QProgressBar(maximum=1000, textVisible=False), caption()
         self._lay_out()
         self._connect()
-        self._edited()
+        self._on_edited()
 
     def add(self, new: Iterable[Path]) -> None:
         self._paths += new
-        self._edited()
+        self._on_edited()
 
     def done(self, code: int) -> None:
         """Stop a running batch before closing. Finished datasets are kept, so it can be resumed."""
@@ -71,9 +128,9 @@ class BatchDialog(QDialog):
 
     def _lay_out(self) -> None:
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        adding = row(self.add_files, self.add_folder, self.add_subfolders, None, self.remove)
-        ending = row(self.show_results, None, self.start, self.leave)
-        parts = adding, self.table, self.form, self.bar, self.status, ending
+        top_row = row(self.add_files, self.add_folder, self.add_subfolders, None, self.remove)
+        bottom_row = row(self.show_results, None, self.start, self.leave)
+        parts = top_row, self.table, self.form, self.bar, self.status, bottom_row
         layout = column(*parts, margin=12, grow=self.table)
         layout.setSpacing(8)
         self.setLayout(layout)
@@ -87,11 +144,11 @@ class BatchDialog(QDialog):
         self.start.clicked.connect(self._start_or_stop)
         self.show_results.clicked.connect(self._open_results)
         self.leave.clicked.connect(self.reject)
-        self.form.changed.connect(self._edited)
-        self.table.itemSelectionChanged.connect(self._selected)
+        self.form.changed.connect(self._on_edited)
+        self.table.itemSelectionChanged.connect(self._on_selection_changed)
         self.worker.progressed.connect(self._progressed)
         self.worker.busy_changed.connect(self._busy_changed)
-        self._heard.connect(self._hear)
+        self._outcome_received.connect(self._on_outcome)
 
     def _ask_for_files(self) -> None:
         self.add(paths.ask_files(self, "Add one file for each data set", READABLE))
@@ -107,20 +164,20 @@ class BatchDialog(QDialog):
                 self.status.setText(f"{study.name} has no folders in it. Try Add files.")
 
     def _remove_selected(self) -> None:
-        gone = set(self.table.selected_paths())
-        self._paths = [path for path in self._paths if path.absolute() not in gone]
-        self._edited()
+        removed = set(self.table.selected_paths())
+        self._paths = [path for path in self._paths if path.absolute() not in removed]
+        self._on_edited()
 
     def _open_results(self) -> None:
         self.accept()
         self.study_requested.emit(self.form.out)
 
-    def _edited(self) -> None:
+    def _on_edited(self) -> None:
         self.table.show_items(list_items(self._paths, self.form.options, self.form.out))
         self._outcomes = {}
         self._refresh()
 
-    def _selected(self) -> None:
+    def _on_selection_changed(self) -> None:
         """Repeat the selected row's message in the status line, since the table elides it."""
         self._refresh()
         rows = self.table.selectedItems()
@@ -128,7 +185,7 @@ class BatchDialog(QDialog):
             self.status.setText(rows[0].text(DETAILS))
 
     def _refresh(self) -> None:
-        busy, missing, out = self.worker.busy, self._missing(), self.form.out
+        busy, missing, out = self.worker.busy, self._missing_input_text(), self.form.out
         for widget in (self.form, self.add_files, self.add_folder, self.add_subfolders):
             widget.setEnabled(not busy)
         self.remove.setEnabled(not busy and bool(self.table.selectedItems()))
@@ -140,23 +197,23 @@ class BatchDialog(QDialog):
         finished = bool(self._outcomes) and not unfinished and not busy
         (self.show_results if finished else self.start).setDefault(True)
         if not busy:
-            self.status.setText(missing or self._tally() or self._caution())
+            self.status.setText(missing or self._summary_text() or self._notice_text())
 
-    def _missing(self) -> str:
+    def _missing_input_text(self) -> str:
         if not self.table.items:
             return "Add the data sets."
         return "" if self.form.out else "Choose a folder for the results."
 
-    def _caution(self) -> str:
+    def _notice_text(self) -> str:
         source, options = self.form.source, self.form.options
         if isinstance(source, Workspace) and source.run and not options.reuse_masks:
             result = source.run.result
             pairs = (result.mask, options.mask), (result.fit_mask, options.fit_mask)
             if any(drawn is not None and not pattern for drawn, pattern in pairs):
-                return "What was drawn for this run will not be used on other data sets."
+                return "The masks drawn for this run will not be applied to other data sets."
         return "Data sets that were already finished in that folder are kept."
 
-    def _tally(self) -> str:
+    def _summary_text(self) -> str:
         counts = Counter(outcome.status for outcome in self._outcomes.values())
         flagged = sum(outcome.flagged for outcome in self._outcomes.values())
         parts = {
@@ -176,7 +233,7 @@ class BatchDialog(QDialog):
 
     def _run(self, overwrite: bool) -> None:
         source, out, options = self.form.source, self.form.out, self.form.keywords
-        inputs, watch = [item.path for item in self.table.items], self._heard.emit
+        inputs, watch = [item.path for item in self.table.items], self._outcome_received.emit
         assert out is not None
 
         def job() -> None:
@@ -195,18 +252,18 @@ class BatchDialog(QDialog):
         else:
             messages.show_error(self, "Batch", error)
 
-    def _hear(self, outcome: Outcome) -> None:
+    def _on_outcome(self, outcome: Outcome) -> None:
         self._outcomes[outcome.name] = outcome
         self.table.show_outcome(outcome)
 
-    def _progressed(self, share: float, step: str) -> None:
-        self.bar.setValue(round(1000 * share))
+    def _progressed(self, fraction: float, step: str) -> None:
+        self.bar.setValue(round(1000 * fraction))
         self.status.setText(step)
 
     def _busy_changed(self, busy: bool) -> None:
         for outcome in list(self._outcomes.values()):
             if outcome.status == "running":
-                self._hear(replace(outcome, status="waiting"))
+                self._on_outcome(replace(outcome, status="waiting"))
         self._refresh()
         if self._closing and not busy:
             self._closing = False

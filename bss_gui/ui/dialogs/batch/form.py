@@ -7,13 +7,13 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
+from bss_gui.core.formatting import counted
 from bss_gui.core.limits import MAX_SOURCES
-from bss_gui.core.words import counted
 from bss_gui.io.formats.outputs import OUTPUTS
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import push_button, row
-from bss_gui.ui.widgets.text import plain
+from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.batch.inputs import BatchOptions
 from bss_gui.workflow.workspace import Workspace
 
@@ -55,7 +55,7 @@ class BatchForm(QWidget):
             self.recipe.addItem(_description(workspace))
             self.recipe.setCurrentIndex(1)
         self._lay_out()
-        self._offer_for_recipe()
+        self._update_for_recipe()
         self._connect()
 
     @property
@@ -107,25 +107,25 @@ class BatchForm(QWidget):
         extras.setSpacing(14)
         form.addRow("", extras)
 
-    def _offer_for_recipe(self) -> None:
+    def _update_for_recipe(self) -> None:
         source, chosen = self.source, "each"
-        ways = dict(SIGNATURES)
+        modes = dict(SIGNATURES)
         if source is None:
-            del ways["fixed"]
+            del modes["fixed"]
             chosen = "joint"
         elif isinstance(source, Workspace) and source.run is None:
-            ways = {"each": "None: only measure", "joint": ways["joint"]}
+            modes = {"each": "None: only measure", "joint": modes["joint"]}
         elif isinstance(source, Workspace) and source.run and source.run.result.adjusted:
             chosen = "fixed"  # Fitting again would discard the manual adjustments.
         self.signatures.clear()
-        for key, label in ways.items():
+        for key, label in modes.items():
             self.signatures.addItem(label, key)
         self.signatures.setCurrentIndex(self.signatures.findData(chosen))
         self.n_sources.setVisible(source is None)
         self.reuse_masks.setEnabled(source is not None)
 
     def _connect(self) -> None:
-        self.recipe.currentIndexChanged.connect(self._offer_for_recipe)
+        self.recipe.currentIndexChanged.connect(self._update_for_recipe)
         lines = self.mask_pattern, self.fit_pattern, self.region_patterns, self.folder
         self.choose_recipe.clicked.connect(self._ask_for_recipe)
         self.choose_folder.clicked.connect(self._ask_for_folder)
@@ -152,10 +152,10 @@ def _description(workspace: Workspace) -> str:
     if run := workspace.run:
         sources = counted(len(run.result.sources), "source")
         parts.insert(0, f"{METHODS[run.result.method].label}, {sources}")
-    return f"The work on show: {', '.join(parts)}"
+    return f"Current analysis: {', '.join(parts)}"
 
 
 def _pattern_field(hint: str) -> QLineEdit:
     field = QLineEdit(placeholderText=hint)
-    field.setToolTip(plain(PATTERN_HELP))
+    field.setToolTip(escape_html(PATTERN_HELP))
     return field

@@ -1,4 +1,4 @@
-"""The dialog that lays out a publication figure. Its preview is drawn by the same code as the file."""
+"""The dialog that lays out a publication figure, previewed by the code that draws the file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +8,9 @@ from PySide6.QtGui import QPixmap, QResizeEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QSizePolicy, QWidget
 
 from bss_gui.core.errors import BssError
-from bss_gui.ui.dialogs.figure.form import FigureForm
-from bss_gui.ui.dialogs.figure.picker import PanelPicker
+from bss_gui.ui.dialogs.figure.form import FigureForm, PanelPicker
 from bss_gui.ui.state.worker import Worker
-from bss_gui.ui.widgets.controls import column, configured, row
+from bss_gui.ui.widgets.controls import column, row, with_properties
 from bss_gui.ui.widgets.paths import ask_new_file
 from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import Role
@@ -19,7 +18,7 @@ from bss_gui.workflow.figure.layout import FORMATS, FigureLayout
 from bss_gui.workflow.figure.panels import first_layout, offered_panels, possible_part
 from bss_gui.workflow.workspace import Workspace
 
-QUIET_MILLISECONDS = 120
+DEBOUNCE_MILLISECONDS = 120
 MARGIN = 16
 SIDE_DIGITS = 44
 COLOURS_NOTE = "Limits, thresholds and colour maps are set with Colours, under the maps."
@@ -43,13 +42,13 @@ class FigureDialog(QDialog):
         self.save = self.buttons.addButton("&Save…", self.buttons.ButtonRole.AcceptRole)
         # The worker outlives the dialog, so that closing never has to wait for a job.
         self.worker = Worker(parent)
-        self.timer = QTimer(self, singleShot=True, interval=QUIET_MILLISECONDS)
+        self.timer = QTimer(self, singleShot=True, interval=DEBOUNCE_MILLISECONDS)
         side = QWidget()
         side.setFixedWidth(SIDE_DIGITS * self.fontMetrics().horizontalAdvance("0"))
         side.setLayout(column(self.picker, self.form))
-        body, foot = row(side, self.preview, grow=self.preview), row(self.size_note, self.buttons)
+        body, footer = row(side, self.preview, grow=self.preview), row(self.size_note, self.buttons)
         body.setSpacing(12)
-        self.setLayout(column(body, foot, margin=12, grow=body))
+        self.setLayout(column(body, footer, margin=12, grow=body))
         self.resize((parent.size() * 0.92).boundedTo(QSize(1400, 900)))
         self.timer.timeout.connect(self._draw)
         self.picker.changed.connect(self.timer.start)
@@ -85,13 +84,13 @@ class FigureDialog(QDialog):
             self._show_problem(error)
             return
         workspace, ratio = self._workspace, self.devicePixelRatioF()
-        room = (self.preview.size() - QSize(2 * MARGIN, 2 * MARGIN)) * ratio
+        available = (self.preview.size() - QSize(2 * MARGIN, 2 * MARGIN)) * ratio
 
         def job() -> tuple[bytes, float]:
             from bss_gui.workflow.figure.drawing import drawn
 
             with drawn(workspace, layout) as sheet:
-                scale = min(room.width() / sheet.width, room.height() / sheet.height)
+                scale = min(available.width() / sheet.width, available.height() / sheet.height)
                 return sheet.encoded("png", 72 * max(scale, 0.3)), sheet.height / sheet.width
 
         def show(drawing: tuple[bytes, float]) -> None:
@@ -124,7 +123,7 @@ def _format_of(path: Path) -> str:
 
 
 def _preview_label() -> QLabel:
-    label = configured(QLabel("Drawing…"), autoFillBackground=True, accessibleName="Preview")
+    label = with_properties(QLabel("Drawing…"), autoFillBackground=True, accessibleName="Preview")
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setAlignment(Qt.AlignmentFlag.AlignCenter)
     label.setBackgroundRole(Role.Mid)

@@ -1,21 +1,26 @@
-"""The controls of the Figure dialog: which panels, which slice or time range, and the page style."""
+"""The controls of the Figure dialog: the panels, the slice or time range, and the page style."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDoubleSpinBox,
     QFormLayout,
+    QHeaderView,
     QLabel,
     QSpinBox,
+    QTreeWidget,
+    QTreeWidgetItem,
     QWidget,
 )
 
 from bss_gui.core.planes import acquired_normal, plane_of
-from bss_gui.ui.widgets.controls import configured, row
+from bss_gui.ui.widgets.controls import row, with_properties
+from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.figure.layout import (
     FONT_SIZES,
     GROUNDS,
@@ -23,19 +28,90 @@ from bss_gui.workflow.figure.layout import (
     WIDTHS,
     FigureLayout,
     FigurePanel,
+    letter_of,
 )
 from bss_gui.workflow.workspace import Workspace
 
-MOST_COLUMNS = 12
+MAX_COLUMNS = 12
 
 
-def _whole(limits: tuple[int, int], value: int, **properties: object) -> QSpinBox:
-    return configured(QSpinBox(), minimum=limits[0], maximum=limits[1], value=value, **properties)
+COLUMNS = {
+    "map": ("Show", "The map alone, or the plot"),
+    "overlay": ("Overlay", "What passes the threshold, over the anatomy"),
+    "montage": ("Slices", "Up to 12 slices through the subject"),
+    "overlay_montage": ("Overlay\nslices", "Up to 12 slices, over the anatomy"),
+}
+COLLAPSED_GROUPS = {"share": "Shares of the signal", "channel": "Channels"}
 
 
-def _decimal(limits: tuple[int, int], value: float, suffix: str) -> QDoubleSpinBox:
-    box = configured(QDoubleSpinBox(), decimals=1, suffix=suffix)
-    return configured(box, minimum=limits[0], maximum=limits[1], value=value)
+class PanelPicker(QTreeWidget):
+    changed = Signal()
+
+    def __init__(
+        self, offered: Mapping[FigurePanel, tuple[str, str]], ticked: Sequence[FigurePanel]
+    ) -> None:
+        super().__init__()
+        self.panels = list(ticked)
+        self.places: dict[FigurePanel, tuple[QTreeWidgetItem, int]] = {}
+        self.setAccessibleName("Panels")
+        self.setHeaderLabels(["Panels", *(label for label, _ in COLUMNS.values())])
+        for column, (_, tip) in enumerate(COLUMNS.values(), 1):
+            self.headerItem().setToolTip(column, tip)
+        self.setSelectionMode(self.SelectionMode.NoSelection)
+        self.setIndentation(12)
+        self._fill(offered)
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self._update_checks()
+        self.itemChanged.connect(self._toggle)
+
+    def _fill(self, offered: Mapping[FigurePanel, tuple[str, str]]) -> None:
+        rows: dict[str, QTreeWidgetItem] = {}
+        groups: dict[str, QTreeWidgetItem] = {}
+        for panel in sorted(offered, key=lambda panel: _group_of(panel) in COLLAPSED_GROUPS):
+            group, name = _group_of(panel), offered[panel][0]
+            if group in COLLAPSED_GROUPS and group not in groups:
+                groups[group] = QTreeWidgetItem(self, [COLLAPSED_GROUPS[group]])
+            if (key := panel.layer or panel.kind) not in rows:
+                rows[key] = QTreeWidgetItem(groups.get(group, self.invisibleRootItem()), [name])
+                rows[key].setToolTip(0, escape_html(name))
+            column = 1 + (list(COLUMNS).index(panel.kind) if panel.layer else 0)
+            self.places[panel] = rows[key], column
+        for column in range(2, self.columnCount()):
+            self.setColumnHidden(column, all(at != column for _, at in self.places.values()))
+
+    def _toggle(self, item: QTreeWidgetItem, column: int) -> None:
+        panel = next(p for p, (row, at) in self.places.items() if row is item and at == column)
+        if panel in self.panels:
+            self.panels.remove(panel)
+        else:
+            self.panels.append(panel)
+        self._update_checks()
+        self.changed.emit()
+
+    def _update_checks(self) -> None:
+        letters = {panel: letter_of(i) for i, panel in enumerate(self.panels)}
+        with QSignalBlocker(self):
+            for panel, (item, column) in self.places.items():
+                state = Qt.CheckState.Checked if panel in letters else Qt.CheckState.Unchecked
+                item.setCheckState(column, state)
+                item.setText(column, letters.get(panel, ""))
+
+
+def _group_of(panel: FigurePanel) -> str:
+    return panel.layer.partition("/")[0]
+
+
+def _spin_box(limits: tuple[int, int], value: int, **properties: object) -> QSpinBox:
+    return with_properties(
+        QSpinBox(), minimum=limits[0], maximum=limits[1], value=value, **properties
+    )
+
+
+def _double_spin_box(limits: tuple[int, int], value: float, suffix: str) -> QDoubleSpinBox:
+    box = with_properties(QDoubleSpinBox(), decimals=1, suffix=suffix)
+    return with_properties(box, minimum=limits[0], maximum=limits[1], value=value)
 
 
 class FigureForm(QWidget):
@@ -44,25 +120,25 @@ class FigureForm(QWidget):
     def __init__(self, start: FigureLayout, workspace: Workspace) -> None:
         super().__init__()
         self._start, self._data = start, workspace.data
-        self.page_width = _decimal(WIDTHS, start.width, " mm")
+        self.page_width = _double_spin_box(WIDTHS, start.width, " mm")
         self.page_width.setToolTip("In most journals, one column is about 88 mm and two are 180")
-        self.font_size = _decimal(FONT_SIZES, start.font_size, " pt")
-        self.columns = _whole((0, MOST_COLUMNS), start.columns or 0, specialValueText="Automatic")
-        self.resolution = _whole(RESOLUTIONS, start.resolution, suffix=" dpi", singleStep=150)
+        self.font_size = _double_spin_box(FONT_SIZES, start.font_size, " pt")
+        self.columns = _spin_box((0, MAX_COLUMNS), start.columns or 0, specialValueText="Automatic")
+        self.resolution = _spin_box(RESOLUTIONS, start.resolution, suffix=" dpi", singleStep=150)
         self.ground = QComboBox()
         self.ground.addItems([ground.capitalize() for ground in GROUNDS])
         self.ground.setCurrentIndex(GROUNDS.index(start.ground))
-        self.letters = configured(QCheckBox("Panel letters"), checked=start.letters)
-        self.outlines = configured(QCheckBox("Outline the regions"), checked=start.outlines)
+        self.letters = with_properties(QCheckBox("Panel letters"), checked=start.letters)
+        self.outlines = with_properties(QCheckBox("Outline the regions"), checked=start.outlines)
         self.plane, self.anatomy = QComboBox(), QComboBox(minimumContentsLength=8)
         self.anatomy.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.slice = configured(QSpinBox(), specialValueText="Automatic")
+        self.slice = with_properties(QSpinBox(), specialValueText="Automatic")
         self.first, self.last = QDoubleSpinBox(), QDoubleSpinBox()
         form = QFormLayout(self)
         form.setContentsMargins(0, 6, 0, 0)
-        (self._add_stretch if self._data.is_signal else self._add_slice)(form)
+        (self._add_sample_range if self._data.is_signal else self._add_slice)(form)
         form.addRow("", self.outlines)
         form.setRowVisible(self.outlines, bool(workspace.regions))
         form.addRow("Width", self.page_width)
@@ -98,7 +174,7 @@ class FigureForm(QWidget):
             normal=self.plane.currentData(),
             anatomy=max(self.anatomy.currentIndex(), 0),
             outlines=self.outlines.isChecked(),
-            stretch=self._stretch(),
+            stretch=self._sample_range(),
         )
 
     def _add_slice(self, form: QFormLayout) -> None:
@@ -119,24 +195,24 @@ class FigureForm(QWidget):
         form.addRow("Maps in a row", self.columns)
 
     def _list_slices(self) -> None:
-        configured(self.slice, maximum=self._data.grid[self.plane.currentData()], value=0)
+        with_properties(self.slice, maximum=self._data.grid[self.plane.currentData()], value=0)
 
-    def _add_stretch(self, form: QFormLayout) -> None:
+    def _add_sample_range(self, form: QFormLayout) -> None:
         axis, whole = self._data.sample_axis, (0, self._data.n_samples - 1)
         low, high = sorted(axis.at(whole).tolist())
         decimals = max(math.ceil(-math.log10(abs(axis.step))), 0)
         shown = axis.at(self._start.stretch or whole).tolist()
         for box, value in zip((self.first, self.last), shown, strict=True):
-            configured(box, decimals=decimals, minimum=low, maximum=high, value=value)
-        self._untouched = self.first.value(), self.last.value()
+            with_properties(box, decimals=decimals, minimum=low, maximum=high, value=value)
+        self._initial_range = self.first.value(), self.last.value()
         form.addRow(
             QLabel(axis.label, textFormat=Qt.TextFormat.PlainText),
             row(self.first, QLabel("to"), self.last),
         )
 
-    def _stretch(self) -> tuple[float, float] | None:
+    def _sample_range(self) -> tuple[float, float] | None:
         ends = self.first.value(), self.last.value()
-        if not self._data.is_signal or ends == self._untouched:
+        if not self._data.is_signal or ends == self._initial_range:
             return self._start.stretch
         first, last = sorted(round(self._data.sample_axis.sample_at(end)) for end in ends)
         return first, last

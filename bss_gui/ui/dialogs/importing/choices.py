@@ -1,5 +1,6 @@
-"""The lists of the Import dialog: the alternatives for an ambiguous option, and the channel order."""
+"""The lists of the Import dialog: the choices for an ambiguous option, and the channel order."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,25 +9,28 @@ from PySide6.QtGui import QIcon, QMouseEvent, QPixmap
 from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QWidget
 
 from bss_gui.core.load_options import COMPONENTS, Choice
-from bss_gui.core.rendering import levels_of, scaled
+from bss_gui.core.rendering import display_limits, scaled
 from bss_gui.ui.widgets.controls import column, push_button, row
 from bss_gui.ui.widgets.paint import as_image
-from bss_gui.ui.widgets.text import plain
+from bss_gui.ui.widgets.text import escape_html
 
 THUMBNAIL = QSize(56, 56)
 _ROWS_ALWAYS_SHOWN = 3
 Check = Qt.CheckState
 
 
-def is_ticked(item: QListWidgetItem) -> bool:
+_NUMBER = Qt.ItemDataRole.UserRole
+
+
+def is_checked(item: QListWidgetItem) -> bool:
     return item.checkState() == Check.Checked
 
 
-def tick(item: QListWidgetItem, wanted: bool) -> None:
+def set_checked(item: QListWidgetItem, wanted: bool) -> None:
     item.setCheckState(Check.Checked if wanted else Check.Unchecked)
 
 
-class _TickList(QListWidget):
+class _CheckList(QListWidget):
     """A list in which a click anywhere on a row toggles its check box."""
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -34,7 +38,7 @@ class _TickList(QListWidget):
         before = item and item.checkState()
         super().mouseReleaseEvent(event)
         if item and item.checkState() == before and event.button() == Qt.MouseButton.LeftButton:
-            tick(item, not is_ticked(item))
+            set_checked(item, not is_checked(item))
 
 
 class ChoiceBox(QWidget):
@@ -46,7 +50,7 @@ class ChoiceBox(QWidget):
         super().__init__()
         self._choice, self._many = choice, choice.option == "series"
         self._rows = len(COMPONENTS) if choice.option == "component" else _ROWS_ALWAYS_SHOWN
-        self.list = _TickList() if self._many else QListWidget()
+        self.list = _CheckList() if self._many else QListWidget()
         self.list.setAccessibleName(choice.question)
         self.list.setIconSize(THUMBNAIL)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -57,19 +61,21 @@ class ChoiceBox(QWidget):
         self.setLayout(layout)
         if self._many:
             self.all_button, self.none_button = push_button("All"), push_button("None")
-            self.all_button.clicked.connect(lambda: self._tick_all(True))
-            self.none_button.clicked.connect(lambda: self._tick_all(False))
+            self.all_button.clicked.connect(lambda: self._check_all(True))
+            self.none_button.clicked.connect(lambda: self._check_all(False))
             layout.addLayout(row(self.all_button, self.none_button, None))
-            self.list.itemChanged.connect(self._announce)
+            self.list.itemChanged.connect(self._emit_changed)
         else:
-            self.list.itemSelectionChanged.connect(self._announce)
+            self.list.itemSelectionChanged.connect(self._emit_changed)
 
     @property
     def value(self) -> Any:
         """The value of the option, or None if nothing is selected."""
         pairs = zip(self._items(), self._choice.alternatives, strict=True)
         if self._many:
-            return tuple(key for item, one in pairs if is_ticked(item) for key in one.value) or None
+            return (
+                tuple(key for item, one in pairs if is_checked(item) for key in one.value) or None
+            )
         return next((one.value for item, one in pairs if item.isSelected()), None)
 
     @property
@@ -77,9 +83,7 @@ class ChoiceBox(QWidget):
         return self._many or self.list.count() > self._rows
 
     def select(self, value: Any) -> None:
-        """Select the alternative with this value, or none if it is absent, without emitting
-        signals.
-        """
+        """Select the alternative with this value, if any, without emitting signals."""
         with QSignalBlocker(self.list):
             for item, alternative in zip(self._items(), self._choice.alternatives, strict=True):
                 item.setSelected(alternative.value == value)
@@ -91,15 +95,15 @@ class ChoiceBox(QWidget):
         chosen, first_chosen = self._choice.chosen, None
         for alternative in self._choice.alternatives:
             item = QListWidgetItem(alternative.label, self.list)
-            item.setToolTip(plain(alternative.label))
+            item.setToolTip(escape_html(alternative.label))
             if alternative.thumbnail is not None:
                 item.setIcon(_icon(alternative.thumbnail))
             item.setSizeHint(
                 self.list.sizeHintForIndex(self.list.indexFromItem(item)) + QSize(0, 6)
             )
             if self._many:
-                tick(item, set(alternative.value) <= set(chosen or ()))
-                first_chosen = first_chosen or (item if is_ticked(item) else None)
+                set_checked(item, set(alternative.value) <= set(chosen or ()))
+                first_chosen = first_chosen or (item if is_checked(item) else None)
             elif alternative.value == chosen:
                 self.list.setCurrentItem(item)
         if first_chosen:
@@ -111,20 +115,20 @@ class ChoiceBox(QWidget):
         else:
             self.list.setFixedHeight(height)
 
-    def _tick_all(self, wanted: bool) -> None:
+    def _check_all(self, wanted: bool) -> None:
         with QSignalBlocker(self.list):
             for item in self._items():
-                tick(item, wanted)
-        self._announce()
+                set_checked(item, wanted)
+        self._emit_changed()
 
-    def _announce(self) -> None:
+    def _emit_changed(self) -> None:
         self.changed.emit(self._choice.option, self.value)
 
 
 def _icon(thumbnail: np.ndarray) -> QIcon:
     """Pad a thumbnail to a black square, so that the labels beside the icons line up."""
     picture = np.atleast_2d(thumbnail.squeeze())
-    grey = (255 * scaled(picture, levels_of(picture))).astype(np.uint8)
+    grey = (255 * scaled(picture, display_limits(picture))).astype(np.uint8)
     spare = max(grey.shape) - np.array(grey.shape)
     square = np.pad(grey, np.c_[spare // 2, spare - spare // 2])
     pixmap = QPixmap.fromImage(as_image(square)).scaled(
@@ -134,3 +138,70 @@ def _icon(thumbnail: np.ndarray) -> QIcon:
     # Qt would otherwise tint the icon of a selected item.
     icon.addPixmap(pixmap, QIcon.Mode.Selected)
     return icon
+
+
+class ChannelList(QWidget):
+    changed = Signal()  # The selection or the order of the channels has changed.
+    picked = Signal()  # The current channel has changed.
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.list = QListWidget()
+        self.list.setAccessibleName("Channels")
+        self.list.setDragDropMode(QListWidget.DragDropMode.InternalMove)
+        self.list.setToolTip("Drag a channel to move it. Untick it to leave it out.")
+        self.up_button = push_button("&Up", "Move this channel up")
+        self.down_button = push_button("&Down", "Move this channel down")
+        self.reverse_button = push_button("&Reverse", "Put the last channel first")
+        buttons = row(self.up_button, self.down_button, self.reverse_button)
+        self.setLayout(column(QLabel("Channels, in order"), self.list, buttons))
+        self.up_button.clicked.connect(lambda: self._move(-1))
+        self.down_button.clicked.connect(lambda: self._move(1))
+        self.reverse_button.clicked.connect(self._reverse)
+        self.list.itemChanged.connect(self.changed)
+        self.list.model().rowsMoved.connect(self.changed)
+        self.list.currentRowChanged.connect(self.picked)
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        """The checked channels in list order, numbered from 1."""
+        items = map(self.list.item, range(self.list.count()))
+        return tuple(item.data(_NUMBER) for item in items if is_checked(item))
+
+    @property
+    def current(self) -> int:
+        """The index of the current channel, counted from 0."""
+        item = self.list.currentItem()
+        return item.data(_NUMBER) - 1 if item else 0
+
+    def show_channels(
+        self,
+        names: Sequence[str],
+        order: Sequence[int] | None = None,
+        files: Mapping[str, str] | None = None,
+    ) -> None:
+        numbers = range(1, len(names) + 1)
+        checked = dict.fromkeys(number for number in order or numbers if number in numbers)
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            for number in checked | dict.fromkeys(numbers):
+                item = QListWidgetItem(names[number - 1], self.list)
+                item.setData(_NUMBER, number)
+                if files and item.text() in files:
+                    item.setToolTip(escape_html(files[item.text()]))
+                set_checked(item, number in checked)
+            self.list.setCurrentRow(0)
+
+    def _move(self, step: int) -> None:
+        place = self.list.currentRow()
+        if place >= 0 and 0 <= place + step < self.list.count():
+            self.list.insertItem(place + step, self.list.takeItem(place))
+            self.list.setCurrentRow(place + step)
+            self.changed.emit()
+
+    def _reverse(self) -> None:
+        with QSignalBlocker(self.list):
+            for item in [self.list.takeItem(i) for i in reversed(range(self.list.count()))]:
+                self.list.addItem(item)
+            self.list.setCurrentRow(0)
+        self.changed.emit()

@@ -23,14 +23,13 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
 from bss_gui.core.summary import what_was_found
-from bss_gui.ui.dialogs.importing.channels import ChannelList
-from bss_gui.ui.dialogs.importing.choices import ChoiceBox
-from bss_gui.ui.dialogs.importing.fields import Fields
+from bss_gui.ui.dialogs.importing.choices import ChannelList, ChoiceBox
+from bss_gui.ui.dialogs.importing.fields import ImportFields
 from bss_gui.ui.dialogs.importing.preview import Preview, summary_of
 from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets.controls import column, row
 from bss_gui.ui.widgets.messages import show_error
-from bss_gui.ui.widgets.text import caption, say
+from bss_gui.ui.widgets.text import caption, set_coloured_text
 from bss_gui.ui.widgets.theme import theme_of
 
 # These options change what is read. Changing one resets those that come after it.
@@ -39,8 +38,8 @@ _READING = (
 )  # fmt: skip
 # These options only relabel the data, so the preview does not have to read the files again.
 _LABELLING = ("channel_times", "axis_kind", "sample_rate")
-_PAUSE_MILLISECONDS = 250
-_MOST_SKIPPED_SHOWN = 500
+_DEBOUNCE_MILLISECONDS = 250
+_MAX_SKIPPED_SHOWN = 500
 
 
 class ImportDialog(QDialog):
@@ -61,13 +60,13 @@ class ImportDialog(QDialog):
         self.worker = Worker(self)
         self._paths, self._values = tuple(paths), asdict(options)
         self._read: Dataset | None = None  # The previewed data, with all channels in file order.
-        self._fault = ""
+        self._error = ""
         self._build()
         self._add_choices(choices)
         if data is None:  # Try the most likely choices immediately.
             self._values |= {choice.option: choice.chosen for choice in choices}
         if data is None or any(self._values[name] for name in ("channel_order", *_LABELLING)):
-            self._read_again()
+            self._reload()
         else:
             self._show_data(data)
         self.resize(1040 if self._has_questions else 760, 600)
@@ -86,7 +85,7 @@ class ImportDialog(QDialog):
             self._load(self._values, self._finish)
 
     def done(self, result: int) -> None:
-        self._pause.stop()
+        self._debounce.stop()
         self.worker.stop()
         self._read = None
         super().done(result)
@@ -102,7 +101,7 @@ class ImportDialog(QDialog):
         return bool(self.boxes.keys() - {"component"})
 
     def _build(self) -> None:
-        self.channels, self.form, self.preview = ChannelList(), Fields(), Preview()
+        self.channels, self.form, self.preview = ChannelList(), ImportFields(), Preview()
         self.summary, self.status = caption(), caption()
         self.summary.setForegroundRole(QPalette.ColorRole.WindowText)
         self.notes = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
@@ -117,22 +116,22 @@ class ImportDialog(QDialog):
         middle = self._middle = column(self.channels, self.form, grow=self.channels)
         right = column(self.summary, self.preview, grow=self.preview)
         self._columns = row(self._questions, middle, right)
-        foot = row(self.status, buttons, grow=self.status)
-        whole = column(self._columns, self.notes, foot, margin=14, grow=self._columns)
-        for layout in (middle, self._columns, foot, whole):
+        footer = row(self.status, buttons, grow=self.status)
+        whole = column(self._columns, self.notes, footer, margin=14, grow=self._columns)
+        for layout in (middle, self._columns, footer, whole):
             layout.setSpacing(12)
         self._columns.setStretch(1, 3)
         self._columns.setStretch(2, 5)
         self.setLayout(whole)
         self.open_button.setDefault(True)
-        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MILLISECONDS)
-        self._pause.timeout.connect(self._read_again)
+        self._debounce = QTimer(self, singleShot=True, interval=_DEBOUNCE_MILLISECONDS)
+        self._debounce.timeout.connect(self._reload)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.channels.changed.connect(self._reorder)
         self.channels.picked.connect(self._draw)
         self.form.changed.connect(self._change)
-        self.form.refused.connect(self._refuse)
+        self.form.refused.connect(self._show_invalid)
         self.worker.busy_changed.connect(self._refresh)
         self.worker.progressed.connect(self._show_progress)
 
@@ -150,7 +149,7 @@ class ImportDialog(QDialog):
         self._columns.setStretch(0, 5 * self._has_questions)
 
     def _change(self, name: str, value: Any) -> None:
-        self._values[name], self._fault = value, ""
+        self._values[name], self._error = value, ""
         # The value was typed, so the list has to follow.
         if name in self.boxes and self.boxes[name].value != value:
             self.boxes[name].select(value)
@@ -162,7 +161,7 @@ class ImportDialog(QDialog):
                 box.deleteLater()
             self.worker.cancel()
             self._read = None
-            self._pause.start()
+            self._debounce.start()
         self._refresh()
 
     def _reorder(self) -> None:
@@ -170,13 +169,13 @@ class ImportDialog(QDialog):
         natural = order == tuple(range(1, self.channels.list.count() + 1))
         self._change("channel_order", None if natural else order)
 
-    def _refuse(self, message: str) -> None:
-        self._say(message, fault=True)
+    def _show_invalid(self, message: str) -> None:
+        self._show_status(message, is_error=True)
         # The click on Open that ended the edit must not open the data without the rejected value.
         self.open_button.setEnabled(False)
-        QTimer.singleShot(2 * _PAUSE_MILLISECONDS, self, self._allow_opening)
+        QTimer.singleShot(2 * _DEBOUNCE_MILLISECONDS, self, self._update_open_button)
 
-    def _read_again(self) -> None:
+    def _reload(self) -> None:
         if all(box.value is not None or self._values[name] for name, box in self.boxes.items()):
             self._load({name: self._values[name] for name in _READING}, self._show_data)
         self._refresh()
@@ -202,21 +201,21 @@ class ImportDialog(QDialog):
         if isinstance(error, AmbiguousInput):
             self._add_choices(error.choices)
         if isinstance(error, BssError):
-            self._fault = _without_flags(str(error))
+            self._error = _without_flags(str(error))
         else:
-            self._fault = "The files could not be read this way."
+            self._error = "The files could not be read this way."
             show_error(self, "Opening", error)
 
-    def _show_progress(self, share: float, step: str) -> None:
-        self.progress.setValue(round(100 * share))
-        self._say(f"{step}…")
+    def _show_progress(self, fraction: float, step: str) -> None:
+        self.progress.setValue(round(100 * fraction))
+        self._show_status(f"{step}…")
 
     def _finish(self, data: Dataset) -> None:
         self.data = data
         super().accept()
 
     def _refresh(self) -> None:
-        busy = self.worker.busy or self._pause.isActive()
+        busy = self.worker.busy or self._debounce.isActive()
         self.progress.setVisible(busy)
         self.channels.setEnabled(self._read is not None and not busy)
         if self._read is None and not busy:
@@ -224,22 +223,24 @@ class ImportDialog(QDialog):
             self.notes.clear()
         self.notes.setVisible(bool(self.notes.toPlainText()))
         self.form.show_values(self._values)
-        self._allow_opening()
+        self._update_open_button()
         if busy:
-            self._say("Reading…")
+            self._show_status("Reading…")
         else:
             self.form.show_for(self._read, self._values, self.boxes)
             self._draw()
-            self._say(self._obstacle() or self._hint(), fault=bool(self._obstacle()))
+            self._show_status(
+                self._blocking_reason() or self._hint(), is_error=bool(self._blocking_reason())
+            )
 
-    def _allow_opening(self) -> None:
+    def _update_open_button(self) -> None:
         ready = self._read is not None and not self.worker.busy
-        self.open_button.setEnabled(ready and not self._obstacle())
+        self.open_button.setEnabled(ready and not self._blocking_reason())
 
-    def _obstacle(self) -> str:
+    def _blocking_reason(self) -> str:
         count, times = len(self.channels.order), self._values["channel_times"]
-        if self._fault or self._read is None:
-            return self._fault
+        if self._error or self._read is None:
+            return self._error
         if not count:
             return "Tick at least one channel."
         if times and len(times) != count:
@@ -270,9 +271,9 @@ class ImportDialog(QDialog):
         if data.axis or data.origin.set_aside:
             self.summary.setText(f"{self.summary.text()}\n{what_was_found(data)}")
 
-    def _say(self, text: str, *, fault: bool = False) -> None:
+    def _show_status(self, text: str, *, is_error: bool = False) -> None:
         theme = theme_of(self)
-        say(self.status, text, theme.warning if fault else theme.faint)
+        set_coloured_text(self.status, text, theme.warning if is_error else theme.muted)
 
 
 def _without_flags(message: str) -> str:
@@ -283,7 +284,7 @@ def _without_flags(message: str) -> str:
 
 def _notes_on(data: Dataset) -> str:
     skipped = data.origin.skipped
-    lines = [*data.origin.notes, *(f"Skipped {entry}" for entry in skipped[:_MOST_SKIPPED_SHOWN])]
-    if more := skipped[_MOST_SKIPPED_SHOWN:]:
+    lines = [*data.origin.notes, *(f"Skipped {entry}" for entry in skipped[:_MAX_SKIPPED_SHOWN])]
+    if more := skipped[_MAX_SKIPPED_SHOWN:]:
         lines.append(f"Skipped {len(more):,} more.")
     return "\n".join(lines)

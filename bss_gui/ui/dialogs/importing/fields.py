@@ -17,7 +17,7 @@ _TYPED = (
 _ARRAY_FORMATS = ("NPY", "NPZ", "MAT", "TIFF", "NRRD")
 
 
-class Fields(SettingsForm):
+class ImportFields(SettingsForm):
     def __init__(self) -> None:
         super().__init__(item for item in declared(LoadOptions) if item.name in _TYPED)
         self.show_for(None, self.values, ())
@@ -25,9 +25,9 @@ class Fields(SettingsForm):
     def show_for(
         self, data: Dataset | None, values: Mapping[str, Any], asked: Collection[str]
     ) -> None:
-        """Show the applicable fields, except for the options in `asked`, which have a list instead."""
+        """Show the applicable fields, except the options in `asked`, which have their own list."""
         given = {name for name in _TYPED if values[name] is not None}
-        shown = (given | _meaningful(data)) - set(asked)
+        shown = (given | _applicable_options(data)) - set(asked)
         # Its list holds only the most likely sizes, so the field stays too.
         if "image_size" in asked:
             shown.add("image_size")
@@ -35,7 +35,7 @@ class Fields(SettingsForm):
         assert isinstance(layout, QFormLayout)
         for name, editor in self.editors.items():
             layout.setRowVisible(editor, name in shown)
-        for name, text in _as_read(data).items() if data else ():
+        for name, text in _placeholders(data).items() if data else ():
             self.editors[name].setProperty("placeholderText", text)
 
     def _read(self, setting: Setting) -> Any:
@@ -44,7 +44,7 @@ class Fields(SettingsForm):
         return super()._read(setting)
 
 
-def _meaningful(data: Dataset | None) -> set[str]:
+def _applicable_options(data: Dataset | None) -> set[str]:
     if data is None:
         return set()
     names = {"channel_times", "axis_kind"}
@@ -61,7 +61,7 @@ def _meaningful(data: Dataset | None) -> set[str]:
     return names
 
 
-def _as_read(data: Dataset) -> dict[str, str]:
+def _placeholders(data: Dataset) -> dict[str, str]:
     """Return the values that were read from the files, as placeholders for the empty fields."""
     times = ", ".join(f"{value:g}" for value in data.axis.values[:20]) if data.axis else "Unknown"
     rate = f"{data.sample_rate:g}" if data.sample_rate else "Unknown"

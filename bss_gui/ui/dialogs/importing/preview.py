@@ -5,15 +5,15 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.formatting import counted, size_text
 from bss_gui.core.planes import plane_of
-from bss_gui.core.rendering import levels_of
-from bss_gui.core.words import counted, size_text
+from bss_gui.core.rendering import display_limits
 from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import plain
+from bss_gui.ui.widgets.text import escape_html
 
 _TRACES = 8
 _SAMPLES = 2500
-_LONGEST_SIDE = 1024
+_MAX_SIDE = 1024
 _NAME_LENGTH = 14
 
 
@@ -43,10 +43,10 @@ class Preview(Figure):
 
     def _show_image(self, data: Dataset, channel: int) -> None:
         plane = plane_of(data)
-        step = -(-max(plane.shape) // _LONGEST_SIDE)
+        step = -(-max(plane.shape) // _MAX_SIDE)
         picture = plane.read(data, channel)[::step, ::step]
         height, width = np.multiply(plane.shape, plane.pixel_size)
-        self.image.setImage(np.nan_to_num(picture), levels=levels_of(picture))
+        self.image.setImage(np.nan_to_num(picture), levels=display_limits(picture))
         self.image.setRect(area := QRectF(0, 0, width, height))
         self.plot.addItem(self.image)
         self.plot.setRange(area, padding=0)
@@ -61,12 +61,12 @@ class Preview(Figure):
             finite = trace[np.isfinite(trace)]
             low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
             depth = lane - 0.9 * (trace - (low + high) / 2) / ((high - low) or 1)
-            pen = self.theme.accent if first + lane == channel else self.theme.faint
+            pen = self.theme.accent if first + lane == channel else self.theme.muted
             self.plot.plot(along, depth, pen=pen, connect="finite")
             ticks.append((lane, data.channel_names[first + lane][:_NAME_LENGTH]))
         self.plot.showAxes((True, False, False, True))
         self.plot.getAxis("left").setTicks([ticks])
-        self.plot.setLabel("bottom", plain(axis.label))
+        self.plot.setLabel("bottom", escape_html(axis.label))
         self.plot.getAxis("bottom").enableAutoSIPrefix(False)
         self.plot.setRange(xRange=along[[0, -1]], yRange=(-0.5, len(traces) - 0.5), padding=0.01)
 

@@ -1,23 +1,28 @@
 """The form of the region dialog, and its histogram editor for threshold limits."""
 
+import math
 from collections.abc import Sequence
 
+import numpy as np
+import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDoubleSpinBox,
     QFormLayout,
+    QLabel,
     QLineEdit,
     QSpinBox,
     QWidget,
 )
 
 from bss_gui.core.errors import BssError
-from bss_gui.ui.dialogs.regions.limits import LimitsEditor
 from bss_gui.ui.state.view_state import Position
-from bss_gui.ui.widgets.controls import configured, row
+from bss_gui.ui.views.histogram import Histogram
+from bss_gui.ui.widgets.controls import column, row, with_properties
 from bss_gui.workflow.layers import layers_of
+from bss_gui.workflow.regions.levels import Limits
 from bss_gui.workflow.regions.size import spacing_of
 from bss_gui.workflow.regions.steps import FillHoles, LargeParts, LargestPart, Margin, PartsAt, Step
 from bss_gui.workflow.workspace import Workspace
@@ -44,6 +49,90 @@ OUTCOMES = {
 }
 
 
+class LimitsEditor(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._span = self._ends = (0.0, 1.0)
+        self.edited = False  # Whether the user has changed the limits since `set_limits`.
+        self.histogram = Histogram("Histogram of the map", compact=True)
+        self.histogram.setFixedHeight(96)
+        self.band = pg.LinearRegionItem(brush=pg.mkBrush(63, 138, 230, 50), swapMode="block")
+        for line in self.band.lines:
+            line.setPen(self.histogram.theme.accent, width=2)
+        self.histogram.plot.addItem(self.band, ignoreBounds=True)
+        self.low, self.high = (
+            with_properties(QLineEdit(), placeholderText="no limit", accessibleName=name)
+            for name in ("Lowest value", "Highest value")
+        )
+        self.setLayout(
+            column(self.histogram, row(QLabel("From"), self.low, QLabel("to"), self.high))
+        )
+        self.band.sigRegionChanged.connect(self._dragged)
+        for field in (self.low, self.high):
+            field.textEdited.connect(self._typed)
+
+    @property
+    def limits(self) -> Limits:
+        return _number(self.low.text()), _number(self.high.text())
+
+    def show_values(self, sample: np.ndarray) -> None:
+        self._span = self.histogram.show_samples([(sample, self.histogram.theme.muted)])
+        self._place_band()
+
+    def set_limits(self, limits: Limits) -> None:
+        """Set the limits, rounded outwards to exclude no voxel, without emitting `changed`."""
+        step = 10.0 ** math.floor(math.log10((self._span[1] - self._span[0]) / 200))
+        for field, limit, outwards in zip(
+            (self.low, self.high), limits, (math.floor, math.ceil), strict=True
+        ):
+            field.setText("" if limit is None else f"{outwards(limit / step) * step:.9g}")
+        self.edited = False
+        self._place_band()
+
+    def _place_band(self) -> None:
+        try:
+            limits = self.limits
+        # The number is incomplete. The dialog reports this when it reads the limits.
+        except BssError:
+            return
+        with QSignalBlocker(self.band):
+            self.band.setBounds(self._span)
+            ends = [end if at is None else at for at, end in zip(limits, self._span, strict=True)]
+            self.band.setRegion(np.clip(ends, *self._span).tolist())
+        self._ends = self.band.getRegion()
+
+    def _typed(self) -> None:
+        self.edited = True
+        self._place_band()
+        self.changed.emit()
+
+    def _dragged(self) -> None:
+        """Copy dragged edges to the fields. An edge at the end of the histogram means no limit."""
+        digits = -math.floor(math.log10((self._span[1] - self._span[0]) / 200))
+        now = self.band.getRegion()
+        for field, at, was, end in zip(
+            (self.low, self.high), now, self._ends, self._span, strict=True
+        ):
+            if at != was:
+                field.setText("" if at == end else f"{round(at, digits):.9g}")
+        self._ends, self.edited = now, True
+        self.changed.emit()
+
+
+def _number(text: str) -> float | None:
+    if not text.strip():
+        return None
+    try:
+        number = float(text.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise BssError(f"“{text}” is not a number. Type one, or leave the limit empty.")
+    return number
+
+
 class RegionForm(QWidget):
     changed = Signal()
 
@@ -52,8 +141,10 @@ class RegionForm(QWidget):
         self.method, self.parts, self.outcome = _box(METHODS), _box(PARTS), _box(OUTCOMES)
         self.map, self.source, self.region, self.target = (_box({}) for _ in range(4))
         self.limits = LimitsEditor()
-        self.least = QSpinBox(minimum=2, maximum=10**7, value=100, suffix=" voxels")
-        self.fill = configured(QCheckBox("Fill holes"), toolTip="Those enclosed within a slice")
+        self.min_size = QSpinBox(minimum=2, maximum=10**7, value=100, suffix=" voxels")
+        self.fill = with_properties(
+            QCheckBox("Fill holes"), toolTip="Fill holes that are enclosed within a slice"
+        )
         self.margin = QDoubleSpinBox(decimals=1, minimum=-100, maximum=100)
         self.margin.setMinimumWidth(84)
         self.margin.setToolTip("Grows the region by this distance. A negative one shrinks it.")
@@ -66,7 +157,7 @@ class RegionForm(QWidget):
         self._rows.addRow("Region", self.region)
         self._rows.addRow(self.limits)
         self._rows.addRow("Keep", self.parts)
-        self._rows.addRow("At least", self.least)
+        self._rows.addRow("At least", self.min_size)
         self._rows.addRow("Grow by", row(self.margin, self.fill, grow=self.margin))
         self._rows.addRow("Result", self.outcome)
         self._rows.addRow("Region", self.target)
@@ -77,7 +168,7 @@ class RegionForm(QWidget):
             self.limits.changed,
             self.fill.toggled,
             self.margin.valueChanged,
-            self.least.valueChanged,
+            self.min_size.valueChanged,
         ):
             signal.connect(self.changed)
         self.changed.connect(self._show_rows)
@@ -87,7 +178,7 @@ class RegionForm(QWidget):
     def uses_map(self) -> bool:
         return self.method.currentData() in ("threshold", "click")
 
-    def offer(self, workspace: Workspace) -> None:
+    def list_choices(self, workspace: Workspace) -> None:
         """Refill the combo boxes with the workspace's current maps and regions."""
         layers = layers_of(workspace)
         _refill(self.map, [(layer.key, layer.label) for layer in layers])
@@ -104,7 +195,7 @@ class RegionForm(QWidget):
         if parts == "largest":
             steps.append(LargestPart())
         elif parts == "large":
-            steps.append(LargeParts(self.least.value()))
+            steps.append(LargeParts(self.min_size.value()))
         elif parts == "clicked":
             if not clicked:
                 raise BssError("Click on the tissue in an image. Shift-click adds another part.")
@@ -123,7 +214,7 @@ class RegionForm(QWidget):
             (self.source, method == "dominated"),
             (self.region, method == "region"),
             (self.parts, method != "click"),
-            (self.least, method != "click" and self.parts.currentData() == "large"),
+            (self.min_size, method != "click" and self.parts.currentData() == "large"),
             (self.name, is_new),
             (self.target, not is_new),
         ):
@@ -136,7 +227,7 @@ def choose(box: QComboBox, value: object) -> None:
 
 
 def _box(entries: dict[str, str]) -> QComboBox:
-    box = configured(QComboBox(), minimumContentsLength=10)
+    box = with_properties(QComboBox(), minimumContentsLength=10)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     _refill(box, list(entries.items()))
     return box

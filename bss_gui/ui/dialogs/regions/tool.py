@@ -1,11 +1,11 @@
-"""The base of the floating tool dialogs, which highlight voxels and receive clicks on the images."""
+"""The base of the floating tool dialogs, which highlight voxels and receive image clicks."""
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QWidget
 
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.pen import PICK
+from bss_gui.ui.state.region_editor import PICK
 from bss_gui.ui.state.view_state import Highlight, Position
 from bss_gui.workflow.workspace import Workspace
 
@@ -23,7 +23,7 @@ class ToolDialog(QDialog):
         self.resize(WIDTH, HEIGHT - 50)
         self.document, self._window = document, window
         self.is_open = True
-        document.pen.choose_tool(PICK)
+        document.region_editor.set_tool(PICK)
         document.view.picked.connect(self._picked)
         document.changed.connect(self._changed)
         document.data_changed.connect(self.reject)
@@ -47,8 +47,8 @@ class ToolDialog(QDialog):
         if self.is_open:
             self.is_open = False
             self.mark(None)
-            if self.document.pen.tool == PICK:
-                self.document.pen.choose_tool("cursor")
+            if self.document.region_editor.tool == PICK:
+                self.document.region_editor.set_tool("cursor")
             super().done(result)
             self.deleteLater()
 

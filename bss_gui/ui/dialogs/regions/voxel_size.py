@@ -23,7 +23,11 @@ class VoxelSizeDialog(QDialog):
             field = QDoubleSpinBox(decimals=5, minimum=1e-5, maximum=1e6, suffix=" mm", value=size)
             form.addRow(label, field)
             self.fields.append(field)
-        origin = "It replaces the file's" if data.spacing else "The file gives none. It is used"
+        origin = (
+            "This replaces the file's voxel size"
+            if data.spacing
+            else "The file gives no voxel size, so this one is used"
+        )
         buttons = QDialogButtonBox(Button.Ok | Button.Cancel)
         if document.workspace.voxel_size and data.spacing:
             restore = buttons.addButton("Use the file's", QDialogButtonBox.ButtonRole.ResetRole)
@@ -31,12 +35,12 @@ class VoxelSizeDialog(QDialog):
         self.setLayout(
             column(caption(f"{origin} for volumes and margins."), form, buttons, margin=10)
         )
-        buttons.accepted.connect(self._keep)
+        buttons.accepted.connect(self._apply)
         buttons.rejected.connect(self.reject)
         document.data_changed.connect(self.reject)
         self.fields[0].selectAll()
 
-    def _keep(self) -> None:
+    def _apply(self) -> None:
         self._document.draw(voxel_size=tuple(field.value() for field in self.fields[::-1]))
         self.accept()
 

@@ -16,8 +16,8 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QIcon, QKeySequence, QPixmap
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
-from bss_gui.ui.views.tables import copy_table, short
-from bss_gui.ui.widgets.text import plain, smaller
+from bss_gui.ui.views.tables import copy_table, format_cell
+from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study, summary_of
 
@@ -26,7 +26,7 @@ Index = QModelIndex | QPersistentModelIndex
 SORT_ROLE = Role.UserRole
 THUMBNAIL = QSize(80, 64)
 OUTLIER_TINT = 36  # The alpha, out of 255, of the tint on an outlier's row.
-FAR_OUT = "Far from the other subjects' values."
+OUTLIER_TOOLTIP = "Far from the other subjects' values."
 
 
 class StudyModel(QAbstractTableModel):
@@ -37,7 +37,7 @@ class StudyModel(QAbstractTableModel):
         self._study, self._view = study, view
         self.titles = ["Subject", *study.map_titles, "Warnings", *study.numbers[0]]
         self.remark_column = 1 + len(study.map_titles)
-        self._pictures: dict[tuple[int, int], QIcon] = {}  # Thumbnails are decoded on first use.
+        self._thumbnails: dict[tuple[int, int], QIcon] = {}  # Thumbnails are decoded on first use.
 
     def rowCount(self, parent: Index | None = None) -> int:
         return 0 if parent and parent.isValid() else len(self._study.outcomes)
@@ -49,7 +49,7 @@ class StudyModel(QAbstractTableModel):
         if side == Qt.Orientation.Vertical:
             return None
         if role == Role.ToolTipRole:
-            return plain(self.titles[section])
+            return escape_html(self.titles[section])
         return self.titles[section] if role == Role.DisplayRole else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
@@ -65,17 +65,21 @@ class StudyModel(QAbstractTableModel):
         if role == SORT_ROLE:
             return row
         if column > 0:
-            return self._picture(row, column - 1) if role == Role.DecorationRole else None
+            return self._thumbnail(row, column - 1) if role == Role.DecorationRole else None
         name = self._study.outcomes[row].name
         return (
-            name if role == Role.DisplayRole else plain(name) if role == Role.ToolTipRole else None
+            name
+            if role == Role.DisplayRole
+            else escape_html(name)
+            if role == Role.ToolTipRole
+            else None
         )
 
-    def _picture(self, row: int, place: int) -> QIcon | None:
+    def _thumbnail(self, row: int, place: int) -> QIcon | None:
         overview = self._study.overviews[row]
         if overview is None or place >= len(overview.thumbnails):
             return None
-        if (row, place) not in self._pictures:
+        if (row, place) not in self._thumbnails:
             picture, density = QPixmap(), self._view.devicePixelRatioF()
             picture.loadFromData(b64decode(overview.thumbnails[place].png))
             picture = picture.scaled(
@@ -84,30 +88,30 @@ class StudyModel(QAbstractTableModel):
                 Qt.TransformationMode.SmoothTransformation,
             )
             picture.setDevicePixelRatio(density)
-            icon = self._pictures[row, place] = QIcon(picture)
+            icon = self._thumbnails[row, place] = QIcon(picture)
             # Qt would otherwise tint the thumbnails of the selected row.
             icon.addPixmap(picture, QIcon.Mode.Selected)
-        return self._pictures[row, place]
+        return self._thumbnails[row, place]
 
     def _remark(self, row: int, role: int) -> Any:
         outcome, remark = self._study.outcomes[row], self._study.remark(row)
         if role == Role.DisplayRole:
             return remark or "None"
         if role == Role.ToolTipRole:
-            return plain(remark) if remark else None
+            return escape_html(remark) if remark else None
         if role == Role.ForegroundRole:
             theme = theme_of(self._view)
-            colour = theme.warning if remark else theme.faint
+            colour = theme.warning if remark else theme.muted
             return QColor(OUTLIER_COLOUR if outcome.outlier else colour)
         if role == SORT_ROLE:  # The most severe problems sort first.
-            gravity = 4 * (outcome.status == "failed") + 2 * bool(outcome.outlier) + bool(remark)
-            return row - gravity * len(self._study.outcomes)
+            severity = 4 * (outcome.status == "failed") + 2 * bool(outcome.outlier) + bool(remark)
+            return row - severity * len(self._study.outcomes)
         return None
 
     def _number(self, row: int, column: int, role: int) -> Any:
         value = float(self._study.numbers[1][row, column])
         if role == Role.DisplayRole:
-            text = short(None if np.isnan(value) else value)
+            text = format_cell(None if np.isnan(value) else value)
             return f"▲ {text}" if self._study.far_out[row, column] else text
         if role == Role.TextAlignmentRole:
             return Align.AlignCenter
@@ -115,7 +119,11 @@ class StudyModel(QAbstractTableModel):
             return np.inf if np.isnan(value) else value
         if role == Role.ForegroundRole and self._study.far_out[row, column]:
             return QColor(theme_of(self._view).warning)
-        return FAR_OUT if role == Role.ToolTipRole and self._study.far_out[row, column] else None
+        return (
+            OUTLIER_TOOLTIP
+            if role == Role.ToolTipRole and self._study.far_out[row, column]
+            else None
+        )
 
 
 class StudyTable(QTableView):
@@ -130,7 +138,7 @@ class StudyTable(QTableView):
         self._sorted.setSortRole(SORT_ROLE)
         self.setModel(self._sorted)
         self.setAccessibleName("Subjects")
-        self.setFont(smaller(self.font()))
+        self.setFont(smaller_font(self.font()))
         self.setShowGrid(False)
         self.setAlternatingRowColors(True)
         self.setTabKeyNavigation(False)
@@ -146,8 +154,8 @@ class StudyTable(QTableView):
         copy = self.addAction("Copy table")
         copy.setShortcut(QKeySequence.StandardKey.Copy)
         copy.triggered.connect(lambda: copy_table(lambda: summary_of(study.batch)))
-        self.selectionModel().currentRowChanged.connect(self._tell_chosen)
-        self.activated.connect(self._tell_opened)
+        self.selectionModel().currentRowChanged.connect(self._emit_chosen)
+        self.activated.connect(self._emit_opened)
 
     @property
     def subject(self) -> int:
@@ -157,27 +165,31 @@ class StudyTable(QTableView):
     def choose(self, subject: int) -> None:
         self.selectRow(self._sorted.mapFromSource(self._model.index(subject, 0)).row())
 
-    def _tell_chosen(self) -> None:
+    def _emit_chosen(self) -> None:
         self.chosen.emit(self.subject)
 
-    def _tell_opened(self, index: QModelIndex) -> None:
+    def _emit_opened(self, index: QModelIndex) -> None:
         self.opened.emit(self._sorted.mapToSource(index).row())
 
     def _size_sections(self, study: Study) -> None:
-        metrics, across, down = self.fontMetrics(), self.horizontalHeader(), self.verticalHeader()
-        letter = metrics.averageCharWidth()
-        down.hide()
-        down.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        down.setDefaultSectionSize(THUMBNAIL.height() + 6)
-        across.setFont(self.font())
-        across.setHighlightSections(False)
-        across.setDefaultAlignment(Align.AlignCenter | Align(Qt.TextFlag.TextWordWrap.value))
-        across.setFixedHeight(3 * metrics.height() + 6)
-        across.setDefaultSectionSize(max(THUMBNAIL.width() + 8, 14 * letter))
+        metrics, horizontal, vertical = (
+            self.fontMetrics(),
+            self.horizontalHeader(),
+            self.verticalHeader(),
+        )
+        char_width = metrics.averageCharWidth()
+        vertical.hide()
+        vertical.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        vertical.setDefaultSectionSize(THUMBNAIL.height() + 6)
+        horizontal.setFont(self.font())
+        horizontal.setHighlightSections(False)
+        horizontal.setDefaultAlignment(Align.AlignCenter | Align(Qt.TextFlag.TextWordWrap.value))
+        horizontal.setFixedHeight(3 * metrics.height() + 6)
+        horizontal.setDefaultSectionSize(max(THUMBNAIL.width() + 8, 14 * char_width))
         for column, title in enumerate(self._model.titles):  # A header can wrap onto three lines.
-            needed = min(metrics.horizontalAdvance(title) // 2, 30 * letter)
-            self.setColumnWidth(column, max(across.defaultSectionSize(), needed + letter))
+            needed = min(metrics.horizontalAdvance(title) // 2, 30 * char_width)
+            self.setColumnWidth(column, max(horizontal.defaultSectionSize(), needed + char_width))
         longest = max((metrics.horizontalAdvance(one.name) for one in study.outcomes), default=0)
-        self.setColumnWidth(0, int(np.clip(longest + 16, 12 * letter, 30 * letter)))
+        self.setColumnWidth(0, int(np.clip(longest + 16, 12 * char_width, 30 * char_width)))
         has_remarks = any(map(study.remark, range(len(study.outcomes))))
-        self.setColumnWidth(self._model.remark_column, (52 if has_remarks else 14) * letter)
+        self.setColumnWidth(self._model.remark_column, (52 if has_remarks else 14) * char_width)

@@ -8,29 +8,28 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QGraphicsRectItem
 
-from bss_gui.core.number_text import brief
+from bss_gui.core.formatting import format_number, strip_common_words
 from bss_gui.core.rendering import scaled
-from bss_gui.core.words import distinct_parts
-from bss_gui.ui.views.images.tiles import Bar, Labels
+from bss_gui.ui.views.images.tiles import ColourBarSpec, Labels
 from bss_gui.ui.widgets.paint import as_image
 from bss_gui.ui.widgets.text import scaled_font, with_unit
 from bss_gui.ui.widgets.theme import THEMES, Theme
 
 Align = Qt.AlignmentFlag
-SWATCH = 9
+SWATCH_SIZE = 9
 LABEL_GAP = 10
 STRIP_HEIGHT = 7
-SHORTEST_STRIP = 12
-MOST_LINES = 4
+MIN_STRIP_WIDTH = 12
+MAX_LINES = 4
 
 
-def wrapped(labels: Labels, width: float, metrics: QFontMetrics) -> list[Labels]:
+def wrap_labels(labels: Labels, width: float, metrics: QFontMetrics) -> list[Labels]:
     """Wrap the labels onto at most `MAX_LINES` lines of the given width."""
     lines: list[Labels] = [()]
     used = 0
     for label in labels:
-        needed = metrics.horizontalAdvance(label[0]) + SWATCH + 5 + LABEL_GAP
-        if lines[-1] and used + needed > width and len(lines) < MOST_LINES:
+        needed = metrics.horizontalAdvance(label[0]) + SWATCH_SIZE + 5 + LABEL_GAP
+        if lines[-1] and used + needed > width and len(lines) < MAX_LINES:
             lines.append(())
             used = 0
         lines[-1] += (label,)
@@ -66,8 +65,8 @@ class Title(Caption):
         painter.setFont(self.font)
         area, metrics = self.rect(), painter.fontMetrics()
         painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
-        roomy = area.height() >= 2 * metrics.height()
-        lines = wrapped(self.labels, area.width(), metrics) if roomy else [self.labels]
+        is_multiline = area.height() >= 2 * metrics.height()
+        lines = wrap_labels(self.labels, area.width(), metrics) if is_multiline else [self.labels]
         area.setHeight(area.height() / len(lines))
         for number, labels in enumerate(lines):
             self._paint_line(painter, labels, area.translated(0, number * area.height()))
@@ -78,34 +77,40 @@ class Title(Caption):
         if len(labels) > 2 and needed > area.width():
             # Elided names could all look the same, so the words that they share are dropped first.
             names, colours = zip(*labels, strict=True)
-            labels = tuple(zip(distinct_parts(names), colours, strict=True))
-        indents = [SWATCH + 4 if colour else 0 for _, colour in labels]
+            labels = tuple(zip(strip_common_words(names), colours, strict=True))
+        indents = [SWATCH_SIZE + 4 if colour else 0 for _, colour in labels]
         fixed = sum(indents) + LABEL_GAP * (len(labels) - 1)
-        wanted = [metrics.horizontalAdvance(text) + 1 for text, _ in labels]
-        squeeze = min((area.width() - fixed) / max(sum(wanted), 1), 1)
-        x, middle = area.center().x() - (sum(wanted) * squeeze + fixed) / 2, area.center().y()
+        widths = [metrics.horizontalAdvance(text) + 1 for text, _ in labels]
+        shrink = min((area.width() - fixed) / max(sum(widths), 1), 1)
+        x, middle = area.center().x() - (sum(widths) * shrink + fixed) / 2, area.center().y()
         baseline = middle + (metrics.ascent() - metrics.descent()) / 2
-        painter.setPen(QColor(self.theme.ink))
-        for (text, colour), width, indent in zip(labels, wanted, indents, strict=True):
+        painter.setPen(QColor(self.theme.foreground))
+        for (text, colour), width, indent in zip(labels, widths, indents, strict=True):
             if colour:
-                painter.fillRect(QRectF(x, middle - SWATCH / 2, SWATCH, SWATCH), QColor(colour))
-            shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, round(width * squeeze))
+                painter.fillRect(
+                    QRectF(x, middle - SWATCH_SIZE / 2, SWATCH_SIZE, SWATCH_SIZE), QColor(colour)
+                )
+            shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, round(width * shrink))
             painter.drawText(QPointF(x + indent, baseline), shown)
-            x += indent + width * squeeze + LABEL_GAP
+            x += indent + width * shrink + LABEL_GAP
 
 
 class ColourBar(Caption):
     """A light colour bar. pyqtgraph's is a full plot, and too slow to build for each of 32 maps."""
 
-    bar: Bar | None = None
+    bar: ColourBarSpec | None = None
 
-    def __init__(self, dragged: Callable[[Bar, Any], None], clicked: Callable[[Bar], None]) -> None:
+    def __init__(
+        self,
+        dragged: Callable[[ColourBarSpec, Any], None],
+        clicked: Callable[[ColourBarSpec], None],
+    ) -> None:
         super().__init__()
         self._dragged, self._clicked = dragged, clicked
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setToolTip("Click to set the limits and colours. Drag to change the contrast.")
 
-    def show_bar(self, bar: Bar | None, area: QRectF, theme: Theme, font: QFont) -> None:
+    def show_bar(self, bar: ColourBarSpec | None, area: QRectF, theme: Theme, font: QFont) -> None:
         self.bar = bar
         self._show(area, theme, font, bar and (bar.scale, bar.unit, bar.thresholded))
 
@@ -124,17 +129,17 @@ class ColourBar(Caption):
             return
         painter.setFont(scaled_font(self.font, 0.85))
         metrics, area, scale = painter.fontMetrics(), self.rect(), self.bar.scale
-        low, high = (brief(limit, 3) for limit in scale.limits)
+        low, high = (format_number(limit, 3) for limit in scale.limits)
         table = (scale.over_anatomy if self.bar.thresholded else scale).table
         if self.bar.thresholded and scale.threshold > scale.limits[0]:
-            low = f"> {brief(scale.threshold, 3)}"
+            low = f"> {format_number(scale.threshold, 3)}"
             table = table[int(255 * scaled(np.array([scale.threshold]), scale.limits)[0]) :]
         strip = area
         for end in (with_unit(high, self.bar.unit), high):
             margins = metrics.horizontalAdvance(low) + 4, metrics.horizontalAdvance(end) + 4
-            if area.width() - sum(margins) > SHORTEST_STRIP:
+            if area.width() - sum(margins) > MIN_STRIP_WIDTH:
                 strip = area.adjusted(margins[0], 0, -margins[1], 0)
-                painter.setPen(QColor(self.theme.faint))
+                painter.setPen(QColor(self.theme.muted))
                 painter.drawText(area, Align.AlignLeft | Align.AlignVCenter, low)
                 painter.drawText(area, Align.AlignRight | Align.AlignVCenter, end)
                 break

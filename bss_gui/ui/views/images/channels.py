@@ -8,22 +8,22 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import Plane
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.images.tiles import ARBITRARY_UNITS, Bar
+from bss_gui.ui.views.images.tiles import ARBITRARY_UNITS, ColourBarSpec
 from bss_gui.workflow.styles import channel_values
 
 
 @dataclass(frozen=True, eq=False)
-class ShownChannel:
+class ChannelImage:
     data: Dataset  # The loaded or the corrected dataset.
     index: int  # The channel's index in `data`.
-    bar: Bar
+    bar: ColourBarSpec
     remark: str = ""
 
-    def picture(self, plane: Plane, step: int = 1) -> np.ndarray:
+    def render(self, plane: Plane, step: int = 1) -> np.ndarray:
         return self.bar.scale.paint(plane.read(self.data, self.index, step))
 
 
-def shown_channel(document: Document, channel: int) -> ShownChannel:
+def channel_image(document: Document, channel: int) -> ChannelImage:
     """Return the displayed version of a channel, which is indexed among the loaded channels."""
     workspace = document.workspace
     assert workspace is not None
@@ -35,8 +35,8 @@ def shown_channel(document: Document, channel: int) -> ShownChannel:
     scaled_like, prefix = (
         ((data, index), "corrected/") if has_own_scale else ((loaded, channel), "")
     )
-    key, scale = document.contrast.channel_scale(*scaled_like, prefix)
+    key, scale = document.colour_scales.channel_scale(*scaled_like, prefix)
     unit = (loaded.channel_units[channel] if loaded.channel_units else "") or ARBITRARY_UNITS
     name = "All channels" if loaded.axis else loaded.channel_names[channel]
-    bar = Bar(scale, unit, name, key, partial(channel_values, *scaled_like))
-    return ShownChannel(data, index, bar, remark)
+    bar = ColourBarSpec(scale, unit, name, key, partial(channel_values, *scaled_like))
+    return ChannelImage(data, index, bar, remark)

@@ -1,17 +1,20 @@
 """Renders the tiles of the maps panel for each display mode."""
 
+import math
+import time
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from bss_gui.core import rendering
+from bss_gui.core.model import Model
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import ColourScale
+from bss_gui.core.result import Result
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.images.channels import shown_channel
-from bss_gui.ui.views.images.tiles import ARBITRARY_UNITS, Bar, Tile
-from bss_gui.ui.views.images.trial import TrialMaps
+from bss_gui.ui.views.images.channels import channel_image
+from bss_gui.ui.views.images.tiles import ARBITRARY_UNITS, ColourBarSpec, Tile
 from bss_gui.workflow.areas import AREA_KINDS, areas_on
 from bss_gui.workflow.layers import Layer, layers_of
 from bss_gui.workflow.residual import residual_map
@@ -23,7 +26,31 @@ KINDS = {"maps": "source", "composite": "source", "shares": "share", "measured":
 OUTLINE_COLOUR = "#ffd23f"  # For a layer with no colour of its own.
 
 
-def obstacle(workspace: Workspace, mode: str) -> str:
+FRAME_SECONDS = 0.008
+INITIAL_PIXELS = 2500
+
+
+class PreviewMaps:
+    def __init__(self) -> None:
+        self._pixels = float(INITIAL_PIXELS)
+
+    def reset(self) -> None:
+        self._pixels = INITIAL_PIXELS
+
+    def solve(self, model: Model, result: Result, plane: Plane, planes: int) -> np.ndarray:
+        """Return the model's maps (n, rows, columns) of a slice, subsampled if that is slow."""
+        step = math.ceil(math.sqrt(planes * math.prod(plane.shape) / self._pixels))
+        start = time.perf_counter()
+        channels = plane.read(result.prepared, step=step)
+        maps = model.apply(channels.reshape(len(channels), -1)).reshape(-1, *channels.shape[1:])
+        affordable = channels[0].size * FRAME_SECONDS / (time.perf_counter() - start)
+        self._pixels = max(math.sqrt(self._pixels * affordable), INITIAL_PIXELS / 4)
+        rows, columns = plane.shape
+        maps = maps.repeat(step, 2).repeat(step, 1)[:, :rows, :columns]
+        return maps if result.mask is None else maps * plane.cut(result.mask)
+
+
+def empty_message(workspace: Workspace, mode: str) -> str:
     """Return the reason why this mode has nothing to show, or an empty string if it has."""
     run = workspace.run
     if mode == "measured":
@@ -37,37 +64,37 @@ def obstacle(workspace: Workspace, mode: str) -> str:
     return "" if run.shown else "All sources are hidden. Tick them under Runs to show them."
 
 
-def layer_bar(document: Document, workspace: Workspace, layer: Layer) -> Bar:
-    key, scale = document.contrast.layer_scale(workspace, layer)
+def layer_bar(document: Document, workspace: Workspace, layer: Layer) -> ColourBarSpec:
+    key, scale = document.colour_scales.layer_scale(workspace, layer)
     unit = layer.unit or (ARBITRARY_UNITS if layer.kind == "source" else "")
-    return Bar(scale, unit, layer.name, key, partial(sampled_values, workspace, layer))
+    return ColourBarSpec(scale, unit, layer.name, key, partial(sampled_values, workspace, layer))
 
 
 class MapTiles:
     def __init__(self, document: Document) -> None:
-        self._document, self._trial = document, TrialMaps()
+        self._document, self._preview = document, PreviewMaps()
 
     def layers(self) -> list[Layer]:
         """Return the layers of the current mode, without the hidden sources."""
-        workspace, kind = self._workspace, KINDS.get(self._document.view.showing.mode)
+        workspace, kind = self._workspace, KINDS.get(self._document.view.display_options.mode)
         layers = [layer for layer in layers_of(workspace) if layer.kind == kind]
         if workspace.run and kind in ("source", "share"):
             return [layers[i] for i in workspace.run.shown]
         return layers
 
-    def on(self, plane: Plane) -> list[Tile]:
-        showing = self._document.view.showing
-        if showing.mode == "regions":
+    def tiles_on(self, plane: Plane) -> list[Tile]:
+        options = self._document.view.display_options
+        if options.mode == "regions":
             return [self._regions(plane)]
-        trial = self._trial_maps(plane)
-        if showing.mode == "residual":
-            return [self._residual(plane, trial)]
+        preview = self._preview_maps(plane)
+        if options.mode == "residual":
+            return [self._residual(plane, preview)]
         layers = self.layers()
-        layers = [layer for layer in layers if layer.key == showing.enlarged] or layers
-        values = [self._values(layer, plane, trial) for layer in layers]
-        anatomy = None if showing.backdrop == "none" else self._anatomy(plane)
-        if showing.mode == "composite":
-            return [self._together(plane, layers, values, anatomy)]
+        layers = [layer for layer in layers if layer.key == options.enlarged] or layers
+        values = [self._values(layer, plane, preview) for layer in layers]
+        anatomy = None if options.backdrop == "none" else self._anatomy(plane)
+        if options.mode == "composite":
+            return [self._composite(plane, layers, values, anatomy)]
         return [self._single(plane, *pair, anatomy) for pair in zip(layers, values, strict=True)]
 
     @property
@@ -76,34 +103,34 @@ class MapTiles:
         return self._document.workspace
 
     def _anatomy(self, plane: Plane) -> np.ndarray:
-        return shown_channel(self._document, self._document.view.channel).picture(plane)
+        return channel_image(self._document, self._document.view.channel).render(plane)
 
-    def _trial_maps(self, plane: Plane) -> np.ndarray | None:
+    def _preview_maps(self, plane: Plane) -> np.ndarray | None:
         view, result = self._document.view, self._document.result
-        if view.trial is None or result is None or view.showing.mode == "measured":
-            self._trial.reset()
+        if view.preview_model is None or result is None or view.display_options.mode == "measured":
+            self._preview.reset()
             return None
-        return self._trial.solve(view.trial, result, plane, len(view.planes()))
+        return self._preview.solve(view.preview_model, result, plane, len(view.planes()))
 
-    def _values(self, layer: Layer, plane: Plane, trial: np.ndarray | None) -> np.ndarray:
-        model = self._document.view.trial
-        if trial is None or model is None:
+    def _values(self, layer: Layer, plane: Plane, preview: np.ndarray | None) -> np.ndarray:
+        model = self._document.view.preview_model
+        if preview is None or model is None:
             return plane.orient(layer.read(plane.index))
-        maps = 100 * shares_of(trial, model.mixing) if layer.kind == "share" else trial
+        maps = 100 * shares_of(preview, model.mixing) if layer.kind == "share" else preview
         return maps[layer_index(layer)]
 
     def _single(
         self, plane: Plane, layer: Layer, values: np.ndarray, anatomy: np.ndarray | None
     ) -> Tile:
-        showing, bar = (
-            self._document.view.showing,
+        options, bar = (
+            self._document.view.display_options,
             layer_bar(self._document, self._workspace, layer),
         )
         outlines: tuple[tuple[np.ndarray, str], ...] = ()
         if anatomy is None:
             colours = bar.scale.paint(values)
-        elif showing.backdrop == "overlay":
-            colours = bar.scale.paint_over(anatomy, values, showing.opacity)
+        elif options.backdrop == "overlay":
+            colours = bar.scale.paint_over(anatomy, values, options.opacity)
         else:
             colours = anatomy
             outlines = ((bar.scale.passes(values), layer.colour or OUTLINE_COLOUR),)
@@ -117,47 +144,50 @@ class MapTiles:
             outlines=outlines,
         )
 
-    def _together(
+    def _composite(
         self,
         plane: Plane,
         layers: list[Layer],
         values: list[np.ndarray],
         anatomy: np.ndarray | None,
     ) -> Tile:
-        showing, colours = self._document.view.showing, [layer.colour or "" for layer in layers]
+        options, colours = (
+            self._document.view.display_options,
+            [layer.colour or "" for layer in layers],
+        )
         bars = [layer_bar(self._document, self._workspace, layer) for layer in layers]
         scales = [replace(b.scale, colour_map=c) for b, c in zip(bars, colours, strict=True)]
         labels = tuple((layer.name, layer.colour) for layer in layers)
         mixed = tuple(replace(bar, thresholded=anatomy is not None) for bar in bars)
         outlines: tuple[tuple[np.ndarray, str], ...] = ()
         if anatomy is None:
-            picture = rendering.composite(values, colours, [scale.limits for scale in scales])
-        elif showing.backdrop == "overlay":
-            picture = rendering.strongest_over(anatomy, values, scales, showing.opacity)
+            image = rendering.composite(values, colours, [scale.limits for scale in scales])
+        elif options.backdrop == "overlay":
+            image = rendering.overlay_strongest(anatomy, values, scales, options.opacity)
         else:
-            picture = anatomy
+            image = anatomy
             outlines = tuple(
                 (s.passes(v), s.colour_map) for s, v in zip(scales, values, strict=True)
             )
-        return Tile(plane, picture, labels, outlines=outlines, mixed=mixed)
+        return Tile(plane, image, labels, outlines=outlines, mixed=mixed)
 
     def _regions(self, plane: Plane) -> Tile:
         areas = [area for kind in AREA_KINDS for area in areas_on(self._workspace, kind, plane)]
-        picture = rendering.filled(self._anatomy(plane), ((a.inside, a.colour) for a in areas))
-        return Tile(
-            plane, picture, tuple(dict.fromkeys((area.name, area.colour) for area in areas))
-        )
+        image = rendering.filled(self._anatomy(plane), ((a.inside, a.colour) for a in areas))
+        return Tile(plane, image, tuple(dict.fromkeys((area.name, area.colour) for area in areas)))
 
-    def _residual(self, plane: Plane, trial: np.ndarray | None) -> Tile:
+    def _residual(self, plane: Plane, preview: np.ndarray | None) -> Tile:
         run = self._document.run
         assert run is not None
-        mixing = (self._document.view.trial or run.result.fit.model).mixing
+        mixing = (self._document.view.preview_model or run.result.fit.model).mixing
         assert mixing is not None
-        maps = plane.cut(run.result.sources) if trial is None else trial
+        maps = plane.cut(run.result.sources) if preview is None else preview
         image, key = residual_map(run.result, plane, mixing, maps), run_key(run.number, "residual")
         # The scale has headroom, so that a residual of pure noise looks dim.
-        scale = self._document.contrast.scale(
-            run.result.fit, key, lambda: ColourScale(rendering.levels_of(1.5 * image), "inferno")
+        scale = self._document.colour_scales.scale(
+            run.result.fit,
+            key,
+            lambda: ColourScale(rendering.display_limits(1.5 * image), "inferno"),
         )
-        bar = Bar(scale, ARBITRARY_UNITS, "Residual", key, image.ravel)
+        bar = ColourBarSpec(scale, ARBITRARY_UNITS, "Residual", key, image.ravel)
         return Tile(plane, scale.paint(image), (("Residual, RMS over channels", None),), bar)

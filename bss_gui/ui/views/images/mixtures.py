@@ -9,65 +9,71 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QSlider, QWidget
 from bss_gui.core.colour_maps import rgb
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import Plane, acquired_normal
-from bss_gui.core.rendering import ColourScale, levels_of
+from bss_gui.core.rendering import ColourScale, display_limits
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.pen import PICK
+from bss_gui.ui.state.region_editor import PICK
 from bss_gui.ui.state.view_state import Blend
-from bss_gui.ui.views.images.channels import shown_channel
-from bss_gui.ui.views.images.sheet import Sheet
-from bss_gui.ui.views.images.tiles import Bar, Tile
-from bss_gui.ui.widgets.controls import column, configured, row, tool_button
+from bss_gui.ui.views.images.channels import channel_image
+from bss_gui.ui.views.images.image_grid import ImageGrid
+from bss_gui.ui.views.images.tiles import ColourBarSpec, Tile
+from bss_gui.ui.widgets.controls import column, row, tool_button, with_properties
 from bss_gui.ui.widgets.icons import set_icon
 
-CINE_MILLISECONDS = 110
+CINE_FRAME_MILLISECONDS = 110
 NEGATIVE_COLOUR = "#ff3b30"
 # Negative values smaller than this fraction of the white level count as noise, and are not marked.
-NEGATIVE_SHARE = 0.03
+NEGATIVE_TOLERANCE = 0.03
 MONTAGE_PIXELS = 600_000
 MONTAGE_PAGE = 64  # With more channels, the montage shows the page that holds the current one.
-NAMED_CHANNELS = 8  # A montage of more channels labels them by number only.
-BLEND_VALUES = 8_000_000  # A preview subsamples the slice so as to read at most this many values.
+MAX_NAMED_CHANNELS = 8  # A montage of more channels labels them by number only.
+MAX_BLEND_VALUES = (
+    8_000_000  # A preview subsamples the slice so as to read at most this many values.
+)
 THREE_PLANES = -1
 
 
 class MixtureImages(QWidget):
     enlargement_requested = Signal()
+    sheet = property(lambda self: self.image_grid)  # MOVED
 
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, view = document, document.view
         self._page = 0
-        self.sheet = Sheet(document, "Mixtures", self._tiles)
-        self.play = tool_button("play", "Play the channels as a film", self.toggle_cine)
-        self.channel = configured(QSlider(Qt.Orientation.Horizontal), toolTip="Channel", pageStep=1)
-        self.slice = configured(QSlider(Qt.Orientation.Vertical), toolTip="Slice", pageStep=1)
-        self.show_all = configured(QCheckBox("All"), toolTip="Show all channels side by side")
-        self.plane = configured(QComboBox(), toolTip="The plane in which the volume is cut")
-        self.plane.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.stage = configured(
-            QComboBox(), toolTip="The channels before or after motion correction and other steps"
+        self.image_grid = ImageGrid(document, "Mixtures", self._tiles)
+        self.play = tool_button("play", "Play the channels as a cine loop", self.toggle_cine)
+        self.channel = with_properties(
+            QSlider(Qt.Orientation.Horizontal), toolTip="Channel", pageStep=1
         )
-        self.stage.addItems(["As loaded", "As prepared"])
+        self.slice = with_properties(QSlider(Qt.Orientation.Vertical), toolTip="Slice", pageStep=1)
+        self.show_all = with_properties(QCheckBox("All"), toolTip="Show all channels side by side")
+        self.plane = with_properties(QComboBox(), toolTip="The slice plane")
+        self.plane.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.stage = with_properties(
+            QComboBox(),
+            toolTip="The channels before or after corrections, such as motion or bias field",
+        )
+        self.stage.addItems(["As loaded", "Corrected"])
         self.stage.setParent(self)  # The dock's title bar reparents it later.
-        self._cine = QTimer(self, interval=CINE_MILLISECONDS)
-        images = row(self.sheet, self.slice, grow=self.sheet)
+        self._cine = QTimer(self, interval=CINE_FRAME_MILLISECONDS)
+        images = row(self.image_grid, self.slice, grow=self.image_grid)
         controls = row(self.play, self.channel, self.show_all, self.plane, grow=self.channel)
         controls.setContentsMargins(2, 0, 4, 2)
         self.setLayout(column(images, controls, grow=images))
 
         self._cine.timeout.connect(self._next_frame)
         self.channel.valueChanged.connect(view.set_channel)
-        self.slice.valueChanged.connect(view.set_level)
+        self.slice.valueChanged.connect(view.set_slice_index)
         self.plane.activated.connect(self._choose_plane)
-        self.stage.activated.connect(lambda index: view.show_as(prepared=bool(index)))
-        self.show_all.toggled.connect(lambda ticked: view.show_as(all_channels=ticked))
-        self.sheet.tools.double_clicked.connect(self._enlarge)
-        view.blend_changed.connect(self.sheet.refresher.request)
+        self.stage.activated.connect(lambda index: view.set_display(prepared=bool(index)))
+        self.show_all.toggled.connect(lambda ticked: view.set_display(all_channels=ticked))
+        self.image_grid.tools.double_clicked.connect(self._enlarge)
+        view.blend_changed.connect(self.image_grid.refresher.request)
         view.channel_changed.connect(self._show_channel)
         view.slice_changed.connect(self._show_position)
-        view.showing_changed.connect(self._show_choices)
-        document.inputs_changed.connect(self._show_choices)
-        document.pen.changed.connect(self._show_choices)
+        view.display_changed.connect(self._update_controls)
+        document.inputs_changed.connect(self._update_controls)
+        document.region_editor.changed.connect(self._update_controls)
         document.data_changed.connect(self._show_data)
         self._show_data()
 
@@ -112,20 +118,20 @@ class MixtureImages(QWidget):
             self.channel.setValue(view.channel)
         self._show_position()
 
-    def _show_choices(self) -> None:
+    def _update_controls(self) -> None:
         document = self._document
         images = document.data is not None and not document.data.is_signal
-        self.show_all.setChecked(document.view.showing.all_channels)
+        self.show_all.setChecked(document.view.display_options.all_channels)
         self.stage.setCurrentIndex(document.shows_corrected)
         self.stage.setVisible(images and document.is_corrected)
         # Region tools read the corrected data, so that is what the user must be clicking on.
-        self.stage.setEnabled(document.pen.tool != PICK)
+        self.stage.setEnabled(document.region_editor.tool != PICK)
 
     def _show_channel(self) -> None:
         channel = self._document.view.channel
         self.channel.setValue(channel)
         if not self.show_all.isChecked() or channel // MONTAGE_PAGE != self._page:
-            self.sheet.refresher.request()
+            self.image_grid.refresher.request()
 
     def _show_position(self) -> None:
         view, data = self._document.view, self._document.data
@@ -141,16 +147,16 @@ class MixtureImages(QWidget):
         assert data is not None
         if view.blend and result:
             return [_blend_tile(view.blend, result.prepared, plane) for plane in view.planes()]
-        if view.showing.all_channels:
+        if view.display_options.all_channels:
             return self._montage(data, view.plane())
-        channel, key = shown_channel(self._document, view.channel), f"channel/{view.channel}"
+        channel, key = channel_image(self._document, view.channel), f"channel/{view.channel}"
         tiles: list[Tile | None] = []
         for plane in view.planes():
             words = [plane.name] if tiles else [data.channel_label(view.channel), channel.remark]
             if view.is_volume and not view.three_planes and plane.normal is not None:
                 words.append(f"slice {plane.level + 1} of {plane.grid[plane.normal]}")
             title = " · ".join(filter(None, words))
-            tiles.append(Tile(plane, channel.picture(plane), ((title, None),), channel.bar, key))
+            tiles.append(Tile(plane, channel.render(plane), ((title, None),), channel.bar, key))
         return tiles
 
     def _montage(self, data: Dataset, plane: Plane) -> list[Tile | None]:
@@ -159,24 +165,26 @@ class MixtureImages(QWidget):
         numbers = range(data.n_channels)[self._page * MONTAGE_PAGE :][:MONTAGE_PAGE]
         pixels = len(numbers) * math.prod(plane.shape) / max(view.zoom, 1) ** 2
         step = math.ceil(math.sqrt(pixels / MONTAGE_PIXELS))
-        roomy, tiles = data.n_channels <= NAMED_CHANNELS, list[Tile | None]()
+        is_named, tiles = data.n_channels <= MAX_NAMED_CHANNELS, list[Tile | None]()
         for i in numbers:
-            channel = shown_channel(self._document, i)
-            title = ((data.channel_names[i] if roomy else str(i + 1), None),)
-            bar = channel.bar if roomy else None
+            channel = channel_image(self._document, i)
+            title = ((data.channel_names[i] if is_named else str(i + 1), None),)
+            bar = channel.bar if is_named else None
             tiles.append(
-                Tile(plane, channel.picture(plane, step), title, bar, f"channel/{i}", channel=i)
+                Tile(plane, channel.render(plane, step), title, bar, f"channel/{i}", channel=i)
             )
         return tiles
 
 
 def _blend_tile(blend: Blend, data: Dataset, plane: Plane) -> Tile:
-    step = math.ceil(math.sqrt(data.n_channels * math.prod(plane.shape) / BLEND_VALUES))
+    step = math.ceil(math.sqrt(data.n_channels * math.prod(plane.shape) / MAX_BLEND_VALUES))
     image = np.einsum("c,crk->rk", blend.weights.astype(np.float32), plane.read(data, step=step))
-    white = max(map(abs, levels_of(image[::3, ::3])))
+    white = max(map(abs, display_limits(image[::3, ::3])))
     scale = ColourScale((0.0, white))
     colours = scale.paint(image)
-    negative = image < -NEGATIVE_SHARE * white
+    negative = image < -NEGATIVE_TOLERANCE * white
     depth = np.minimum(0.35 - 2 * image[negative] / white, 1)
     colours[negative] = depth[:, None] * rgb(NEGATIVE_COLOUR)
-    return Tile(plane, colours, ((blend.title, None), ("negative", NEGATIVE_COLOUR)), Bar(scale))
+    return Tile(
+        plane, colours, ((blend.title, None), ("negative", NEGATIVE_COLOUR)), ColourBarSpec(scale)
+    )

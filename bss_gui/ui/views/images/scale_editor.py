@@ -13,12 +13,12 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QLabel, QLineEdit,
 from bss_gui.core.colour_maps import COLOUR_MAPS, colour_table
 from bss_gui.core.rendering import ColourScale
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.images.tiles import Bar
-from bss_gui.ui.views.plot_parts import BriefTicks
-from bss_gui.ui.widgets.controls import column, configured, push_button, row
+from bss_gui.ui.views.images.tiles import ColourBarSpec
+from bss_gui.ui.views.plot_parts import CompactAxis
+from bss_gui.ui.widgets.controls import column, push_button, row, with_properties
 from bss_gui.ui.widgets.paint import as_image, tint
 from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import caption, say
+from bss_gui.ui.widgets.text import caption, set_coloured_text
 
 WIDTH = 320
 BINS = 80
@@ -27,26 +27,30 @@ STRIP = QSize(56, 12)
 
 class ScaleEditor(QFrame):
     def __init__(
-        self, document: Document, bars: Sequence[Bar], chosen: Bar | None, parent: QWidget
+        self,
+        document: Document,
+        bars: Sequence[ColourBarSpec],
+        chosen: ColourBarSpec | None,
+        parent: QWidget,
     ) -> None:
         super().__init__(parent, Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setFrameShape(QFrame.Shape.Box)
         self._window = parent.window()
-        self._view, self._contrast, self._bars = document.view, document.contrast, bars
-        self.layer = configured(QComboBox(), accessibleName="Map", visible=len(bars) > 1)
+        self._view, self._colour_scales, self._bars = document.view, document.colour_scales, bars
+        self.layer = with_properties(QComboBox(), accessibleName="Map", visible=len(bars) > 1)
         for bar in bars:
             self.layer.addItem(bar.name, bar.key)
         self.layer.setCurrentIndex(max(self.layer.findData(chosen.key if chosen else ""), 0))
         self.low, self.high, self.threshold = (
-            configured(QLineEdit(), accessibleName=name)
+            with_properties(QLineEdit(), accessibleName=name)
             for name in ("Lower limit", "Upper limit", "Threshold")
         )
         self.threshold.setPlaceholderText("None")
-        self.colour_map = configured(QComboBox(), iconSize=STRIP, accessibleName="Colour map")
-        self.opacity = configured(QSlider(Qt.Orientation.Horizontal), minimum=10, maximum=100)
-        self.automatic = push_button("Automatic", "Go back to the first limits and threshold")
-        self._unit, self._percent, self._refusal = (
+        self.colour_map = with_properties(QComboBox(), iconSize=STRIP, accessibleName="Colour map")
+        self.opacity = with_properties(QSlider(Qt.Orientation.Horizontal), minimum=10, maximum=100)
+        self.automatic = push_button("Automatic", "Restore the automatic limits and threshold")
+        self._unit, self._percent, self._error_label = (
             caption(wrap=False),
             caption(wrap=False),
             caption(),
@@ -59,9 +63,9 @@ class ScaleEditor(QFrame):
         self.colour_map.activated.connect(
             lambda: self._set(colour_map=self.colour_map.currentData())
         )
-        self.opacity.valueChanged.connect(lambda value: self._view.show_as(opacity=value / 100))
+        self.opacity.valueChanged.connect(lambda value: self._view.set_display(opacity=value / 100))
         self.automatic.clicked.connect(lambda: self._set(limits=None, threshold=None))
-        self._view.showing_changed.connect(self._show_scale)
+        self._view.display_changed.connect(self._show_scale)
         document.run_changed.connect(self.close)
         self._show_layer()
 
@@ -75,22 +79,22 @@ class ScaleEditor(QFrame):
         self.show()
 
     @property
-    def _bar(self) -> Bar:
+    def _bar(self) -> ColourBarSpec:
         return self._bars[self.layer.currentIndex()]
 
     @property
     def _scale(self) -> ColourScale:
-        return self._contrast.current(self._bar.key)
+        return self._colour_scales.current(self._bar.key)
 
     def _build_histogram(self) -> None:
         self.histogram = Figure("Histogram")
         self.histogram.setFixedHeight(100)
-        theme, ticks = self.histogram.theme, {"bottom": BriefTicks("bottom", maxTickLength=-3)}
+        theme, ticks = self.histogram.theme, {"bottom": CompactAxis("bottom", maxTickLength=-3)}
         self._plot = self.histogram.add_plot(axisItems=ticks)
         self._plot.hideAxis("left")
         self._plot.getAxis("bottom").setStyle(maxTextLevel=0, maxTickLevel=0)
         self._plot.setMouseEnabled(False, False)
-        self._counts = self._plot.plot(pen=None, fillLevel=0, brush=tint(theme.faint, 0.6))
+        self._counts = self._plot.plot(pen=None, fillLevel=0, brush=tint(theme.muted, 0.6))
         self.limits = pg.LinearRegionItem(
             pen=pg.mkPen(theme.accent, width=2), brush=tint(theme.accent, 0.12), swapMode="block"
         )
@@ -107,22 +111,26 @@ class ScaleEditor(QFrame):
         self._form.addRow("Threshold", self.threshold)
         self._form.addRow("Opacity", row(self.opacity, self._percent))
         self._form.addRow("Colours", row(self.colour_map, self.automatic, grow=self.colour_map))
-        self._refusal.hide()
-        self.setLayout(column(self.layer, self.histogram, self._form, self._refusal, margin=8))
+        self._error_label.hide()
+        self.setLayout(column(self.layer, self.histogram, self._form, self._error_label, margin=8))
 
     def _show_layer(self) -> None:
         bar = self._bar
         self._unit.setText(bar.unit)
         self._form.setRowVisible(1, bar.thresholded)
-        self._form.setRowVisible(2, bar.thresholded and self._view.showing.backdrop == "overlay")
+        self._form.setRowVisible(
+            2, bar.thresholded and self._view.display_options.backdrop == "overlay"
+        )
         self.colour_map.clear()
-        for name in dict.fromkeys([self._contrast.automatic(bar.key).colour_map, *COLOUR_MAPS]):
+        for name in dict.fromkeys(
+            [self._colour_scales.automatic(bar.key).colour_map, *COLOUR_MAPS]
+        ):
             strip = QPixmap.fromImage(as_image(colour_table(name)[None]).scaled(STRIP))
-            label = name.capitalize() if name in COLOUR_MAPS else "Its own colour"
+            label = name.capitalize() if name in COLOUR_MAPS else "Source colour"
             self.colour_map.addItem(QIcon(strip), label, name)
-        limits = [*self._contrast.automatic(bar.key).limits, *self._scale.limits]
-        spare = 0.1 * (max(limits) - min(limits))
-        edges = np.linspace(min(limits) - spare, max(limits) + spare, BINS + 1)
+        limits = [*self._colour_scales.automatic(bar.key).limits, *self._scale.limits]
+        margin = 0.1 * (max(limits) - min(limits))
+        edges = np.linspace(min(limits) - margin, max(limits) + margin, BINS + 1)
         counts = np.histogram(bar.values() if bar.values else [], edges)[0]
         self._counts.setData(edges, np.log1p(counts), stepMode="center")
         self._plot.setXRange(edges[0], edges[-1], padding=0)
@@ -130,11 +138,11 @@ class ScaleEditor(QFrame):
 
     def _show_scale(self) -> None:
         scale, cut = self._scale, math.isfinite(self._scale.threshold)
-        self.low.setText(_typable(scale.limits[0]))
-        self.high.setText(_typable(scale.limits[1]))
-        self.threshold.setText(_typable(scale.threshold) if cut else "")
+        self.low.setText(_editable_text(scale.limits[0]))
+        self.high.setText(_editable_text(scale.limits[1]))
+        self.threshold.setText(_editable_text(scale.threshold) if cut else "")
         self.colour_map.setCurrentIndex(self.colour_map.findData(scale.colour_map))
-        self._percent.setText(f"{self._view.showing.opacity:.0%}")
+        self._percent.setText(f"{self._view.display_options.opacity:.0%}")
         self.cut.setVisible(self._bar.thresholded)
         with QSignalBlocker(self.limits), QSignalBlocker(self.opacity):
             if not self.limits.moving and not any(line.moving for line in self.limits.lines):
@@ -142,10 +150,10 @@ class ScaleEditor(QFrame):
                 self.limits.lines[1].setValue(scale.limits[1])
                 self.limits.lines[0].setValue(scale.limits[0])
             self.cut.setValue(scale.threshold if cut else scale.limits[0])
-            self.opacity.setValue(round(100 * self._view.showing.opacity))
+            self.opacity.setValue(round(100 * self._view.display_options.opacity))
 
     def _set(self, **changes: object) -> None:
-        self._refusal.hide()
+        self._error_label.hide()
         self._view.set_style(self._bar.key, **changes)
 
     def _read_region(self) -> None:
@@ -156,29 +164,34 @@ class ScaleEditor(QFrame):
     def _read_fields(self) -> None:
         scale = self._scale
         try:
-            limits = _typed(self.low, scale.limits[0]), _typed(self.high, scale.limits[1])
-            typed = replace(scale, limits=limits, threshold=_typed(self.threshold, scale.threshold))
+            limits = (
+                _read_number(self.low, scale.limits[0]),
+                _read_number(self.high, scale.limits[1]),
+            )
+            typed = replace(
+                scale, limits=limits, threshold=_read_number(self.threshold, scale.threshold)
+            )
         except ValueError:
-            self._refuse("Type a number, such as 250 or 1.5e-3.")
+            self._show_error("Type a number, such as 250 or 1.5e-3.")
             return
         if not limits[1] - limits[0] > 1e-30:
-            self._refuse("The upper limit must be above the lower one.")
+            self._show_error("The upper limit must be above the lower one.")
         elif typed != scale:
             names = ("limits", "threshold")
             self._set(
                 **{n: getattr(typed, n) for n in names if getattr(typed, n) != getattr(scale, n)}
             )
 
-    def _refuse(self, why: str) -> None:
-        say(self._refusal, why, self.histogram.theme.warning)
-        self._refusal.show()
+    def _show_error(self, reason: str) -> None:
+        set_coloured_text(self._error_label, reason, self.histogram.theme.warning)
+        self._error_label.show()
 
 
-def _typable(value: float) -> str:
+def _editable_text(value: float) -> str:
     return f"{float(f'{value:.4g}'):.10g}"
 
 
-def _typed(field: QLineEdit, before: float) -> float:
+def _read_number(field: QLineEdit, before: float) -> float:
     """Return the number in a field, or the unrounded `before` if the field was not edited."""
     if not field.isModified() or not field.text().strip():
         return before

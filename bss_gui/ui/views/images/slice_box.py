@@ -9,16 +9,15 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPixmap
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem, QGraphicsPixmapItem
 
-from bss_gui.ui.views.images.grid import Cell
-from bss_gui.ui.views.images.marks import MarksItem, cosmetic_pen, whole
-from bss_gui.ui.views.images.tiles import Tile
-from bss_gui.ui.widgets.paint import blank
+from bss_gui.ui.views.images.overlays import OverlayItem, cosmetic_pen, plane_rect
+from bss_gui.ui.views.images.tiles import Cell, Tile
+from bss_gui.ui.widgets.paint import transparent_pixmap
 
-CROSSHAIR_REACH = 9
+CROSSHAIR_RADIUS = 9
 Position = tuple[int, ...]
 
 
-class SliceBox(pg.ViewBox):
+class SliceViewBox(pg.ViewBox):
     """Forwards mouse events as signals, because their effect depends on the active tool.
 
     Each signal carries the box and pyqtgraph's event. `pan` and `zoom` pass an event on to the
@@ -39,7 +38,7 @@ class SliceBox(pg.ViewBox):
         self._range = QRectF()
         self.image = pg.ImageItem(axisOrder="row-major")
         self.addItem(self.image, ignoreBounds=True)
-        self.marks = MarksItem(self)
+        self.overlays = OverlayItem(self)
         self.stroke, self.guide = (
             QGraphicsPixmapItem(self.childGroup),
             QGraphicsPathItem(self.childGroup),
@@ -49,7 +48,7 @@ class SliceBox(pg.ViewBox):
         self.cursors = self.stroke, self.guide, self.crosshair, self.pointer
         for item in self.cursors:
             item.setZValue(1)
-        self.marks.setZValue(1)
+        self.overlays.setZValue(1)
 
     @property
     def tile(self) -> Tile:
@@ -62,7 +61,7 @@ class SliceBox(pg.ViewBox):
         return self.geometry()
 
     def show_tile(self, tile: Tile, cell: Cell, centre: np.ndarray) -> None:
-        """Display a tile in a cell, centred on `centre`, which has a coordinate for each grid axis."""
+        """Display a tile in a cell, centred on the grid coordinates `centre`."""
         plane, before = tile.plane, self._tile
         self._tile = tile
         if not (before and before.plane == plane and np.array_equal(before.colours, tile.colours)):
@@ -71,35 +70,35 @@ class SliceBox(pg.ViewBox):
                 plane.shape,
                 tile.colours.shape,
             ):
-                self.image.setRect(whole(plane))
+                self.image.setRect(plane_rect(plane))
         down, right = (
             plane.grid[axis] - centre[axis] if flip else centre[axis]
             for axis, flip in zip(plane.axes, plane.flips, strict=True)
         )
         tall, wide = cell.magnification
-        wanted = QRectF(0, 0, cell.frame.width() / wide, cell.frame.height() / tall)
-        wanted.moveCenter(QPointF(right, down))
-        if cell.frame != self.geometry() or wanted != self.viewRect():
+        view_rect = QRectF(0, 0, cell.frame.width() / wide, cell.frame.height() / tall)
+        view_rect.moveCenter(QPointF(right, down))
+        if cell.frame != self.geometry() or view_rect != self.viewRect():
             self.setGeometry(cell.frame)
-            self.marks.setRect(self.rect())
-            self.setRange(wanted, padding=0)
+            self.overlays.setRect(self.rect())
+            self.setRange(view_rect, padding=0)
             self.updateMatrix()
-        self._range = wanted
+        self._range = view_rect
         self.show()
 
-    def put_away(self) -> None:
+    def release(self) -> None:
         """Hide the box and release its references to the data."""
         self._tile = None
-        self.marks.clear()
+        self.overlays.clear()
         self.hide()
 
     def moved_view(self, centre: np.ndarray) -> tuple[float, np.ndarray]:
         """After a pan or zoom, return the relative change in zoom and the new value of `centre`."""
-        plane, seen, moved = self.tile.plane, self.viewRect(), centre.copy()
-        middle = seen.center().y(), seen.center().x()
+        plane, visible, moved = self.tile.plane, self.viewRect(), centre.copy()
+        middle = visible.center().y(), visible.center().x()
         for axis, flip, at in zip(plane.axes, plane.flips, middle, strict=True):
             moved[axis] = plane.grid[axis] - at if flip else at
-        return round(self._range.width() / seen.width(), 9), moved
+        return round(self._range.width() / visible.width(), 9), moved
 
     def position_at(self, scene_point: QPointF) -> Position:
         """Return the grid position of the slice's voxel that is nearest to a point in the scene."""
@@ -135,19 +134,19 @@ class SliceBox(pg.ViewBox):
         super().wheelEvent(event)
 
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
-        self._pass_on(self.dragged, event)
+        self._forward(self.dragged, event)
 
     def mouseClickEvent(self, event: Any) -> None:
-        self._pass_on(self.clicked, event)
+        self._forward(self.clicked, event)
 
     def wheelEvent(self, event: Any, axis: int | None = None) -> None:
-        self._pass_on(self.wheeled, event)
+        self._forward(self.wheeled, event)
 
     def hoverEvent(self, event: Any) -> None:
         if self._tile is not None:
             self.hovered.emit(self, event)
 
-    def _pass_on(self, signal: Any, event: Any) -> None:
+    def _forward(self, signal: Any, event: Any) -> None:
         if self._tile is not None:
             event.accept()
             signal.emit(self, event)
@@ -158,7 +157,7 @@ class SliceBox(pg.ViewBox):
         )
         item.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations)
         item.setShapeMode(QGraphicsPixmapItem.ShapeMode.BoundingRectShape)
-        item.setOffset(-CROSSHAIR_REACH, -CROSSHAIR_REACH)
+        item.setOffset(-CROSSHAIR_RADIUS, -CROSSHAIR_RADIUS)
         item.hide()
         return item
 
@@ -166,11 +165,11 @@ class SliceBox(pg.ViewBox):
 @cache
 def _crosshair(colour: str, ratio: float) -> QPixmap:
     """Draw a crosshair with a gap at its centre, and a shadow that keeps it visible on white."""
-    picture = blank(QSize(2 * CROSSHAIR_REACH + 2, 2 * CROSSHAIR_REACH + 2), ratio)
+    picture = transparent_pixmap(QSize(2 * CROSSHAIR_RADIUS + 2, 2 * CROSSHAIR_RADIUS + 2), ratio)
     with QPainter(picture) as painter:
-        for shift, ink in ((1, Qt.GlobalColor.black), (0, QColor(colour))):
-            painter.setPen(ink)
-            middle = QPointF(CROSSHAIR_REACH + shift, CROSSHAIR_REACH + shift)
+        for shift, line_colour in ((1, Qt.GlobalColor.black), (0, QColor(colour))):
+            painter.setPen(line_colour)
+            middle = QPointF(CROSSHAIR_RADIUS + shift, CROSSHAIR_RADIUS + shift)
             for step in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
-                painter.drawLine(middle + step * 3, middle + step * (CROSSHAIR_REACH - 1))
+                painter.drawLine(middle + step * 3, middle + step * (CROSSHAIR_RADIUS - 1))
     return picture

@@ -7,19 +7,19 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.images.maps import KINDS, MapTiles, obstacle
+from bss_gui.ui.views.images.image_grid import ImageGrid
+from bss_gui.ui.views.images.maps import KINDS, MapTiles, empty_message
 from bss_gui.ui.views.images.scale_editor import WIDTH
-from bss_gui.ui.views.images.sheet import Sheet
 from bss_gui.ui.views.images.tiles import Tile
-from bss_gui.ui.widgets.controls import column, configured, row, tool_button
+from bss_gui.ui.widgets.controls import column, row, tool_button, with_properties
 from bss_gui.ui.widgets.refresh import Refresher
 
 # In a panel narrower than this many digit widths, the buttons show only their icons.
 NARROW_DIGITS = 55
 MODE_LABELS = {
-    "maps": ("Source maps", "Each source in the units of the data"),
+    "maps": ("Source maps", "The abundance of each source, in the units of the data"),
     "shares": ("Shares of the signal", "How much of each pixel's signal a source explains"),
-    "composite": ("Colour composite", "All sources in one picture, each in its colour"),
+    "composite": ("Colour composite", "All sources in one image, each in its colour"),
     "measured": ("Measured maps", "Maps in physical units, such as T2 or Ktrans"),
     "regions": ("Regions and classes", "Each filled with its colour, over the anatomy"),
     "residual": ("Residual", "What the sources leave unexplained. It should look like noise"),
@@ -31,8 +31,8 @@ BACKDROP_LABELS = {
 }
 
 
-def _chooser(name: str, entries: dict[str, tuple[str, str]]) -> QComboBox:
-    box = configured(QComboBox(), accessibleName=name, minimumWidth=70)
+def _combo_box(name: str, entries: dict[str, tuple[str, str]]) -> QComboBox:
+    box = with_properties(QComboBox(), accessibleName=name, minimumWidth=70)
     for index, (value, (label, tip)) in enumerate(entries.items()):
         box.addItem(label, value)
         box.setItemData(index, tip, Qt.ItemDataRole.ToolTipRole)
@@ -40,14 +40,16 @@ def _chooser(name: str, entries: dict[str, tuple[str, str]]) -> QComboBox:
 
 
 class SourceImages(QWidget):
+    sheet = property(lambda self: self.image_grid)  # MOVED
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._maps, view = document, MapTiles(document), document.view
-        self.sheet = Sheet(document, "Sources", self._tiles)
-        self.mode = _chooser("What to show", MODE_LABELS)
-        self.backdrop = _chooser("How to show it", BACKDROP_LABELS)
-        self.under = configured(
-            _chooser("The channel under the maps", {}),
+        self.image_grid = ImageGrid(document, "Sources", self._tiles)
+        self.mode = _combo_box("What to show", MODE_LABELS)
+        self.backdrop = _combo_box("How to show it", BACKDROP_LABELS)
+        self.background_channel = with_properties(
+            _combo_box("The channel under the maps", {}),
             toolTip="The channel under the maps",
             maximumWidth=200,
             minimumContentsLength=11,
@@ -55,21 +57,23 @@ class SourceImages(QWidget):
         )
         self.back = tool_button("all-maps", "Show all the maps again", self._show_all, "All")
         self.colours = tool_button("colour", "Limits, threshold and colours", self._edit, "Colours")
-        controls = row(self.mode, self.backdrop, self.under, None, self.back, self.colours)
-        controls.setStretchFactor(self.under, 4)
+        controls = row(
+            self.mode, self.backdrop, self.background_channel, None, self.back, self.colours
+        )
+        controls.setStretchFactor(self.background_channel, 4)
         controls.setContentsMargins(4, 0, 2, 2)
-        self.setLayout(column(self.sheet, controls, grow=self.sheet))
+        self.setLayout(column(self.image_grid, controls, grow=self.image_grid))
         self.setMinimumWidth(200)
         self.mode.currentIndexChanged.connect(lambda: self._choose("mode", self.mode))
         self.backdrop.currentIndexChanged.connect(lambda: self._choose("backdrop", self.backdrop))
-        self.under.activated.connect(view.set_channel)
-        self.sheet.tools.double_clicked.connect(self._toggle_enlarged)
-        for signal in (view.trial_changed, document.measured):
-            signal.connect(self.sheet.refresher.request)
-        view.channel_changed.connect(self._follow_channel)
-        document.regions_changed.connect(self._follow_regions)
+        self.background_channel.activated.connect(view.set_channel)
+        self.image_grid.tools.double_clicked.connect(self._toggle_enlarged)
+        for signal in (view.preview_model_changed, document.measured):
+            signal.connect(self.image_grid.refresher.request)
+        view.channel_changed.connect(self._on_channel_changed)
+        document.regions_changed.connect(self._on_regions_changed)
         document.data_changed.connect(self._list_channels)
-        Refresher(self, self._show_controls, document.changed, view.showing_changed)
+        Refresher(self, self._show_controls, document.changed, view.display_changed)
         self._list_channels()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -81,65 +85,70 @@ class SourceImages(QWidget):
             )
 
     def _choose(self, name: str, box: QComboBox) -> None:
-        if box.currentData() != getattr(self._document.view.showing, name):
-            self._document.view.show_as(**{name: box.currentData()})
+        if box.currentData() != getattr(self._document.view.display_options, name):
+            self._document.view.set_display(**{name: box.currentData()})
 
     def _edit(self) -> None:
         beside_the_maps = self.rect().bottomRight() + QPoint(WIDTH // 2, 0)
-        self.sheet.edit_scale(at=self.mapToGlobal(beside_the_maps))
+        self.image_grid.edit_scale(at=self.mapToGlobal(beside_the_maps))
 
     def _show_all(self) -> None:
-        self._document.view.show_as(enlarged=None)
+        self._document.view.set_display(enlarged=None)
 
     def _toggle_enlarged(self, tile: Tile) -> None:
         view = self._document.view
-        view.show_as(enlarged=tile.layer if tile.layer not in ("", view.showing.enlarged) else None)
+        view.set_display(
+            enlarged=tile.layer if tile.layer not in ("", view.display_options.enlarged) else None
+        )
 
     def _list_channels(self) -> None:
-        with QSignalBlocker(self.under):
-            self.under.clear()
+        with QSignalBlocker(self.background_channel):
+            self.background_channel.clear()
             if (data := self._document.data) and not data.is_signal:
-                self.under.addItems([data.channel_label(i) for i in range(data.n_channels)])
-                self.under.setCurrentIndex(self._document.view.channel)
+                self.background_channel.addItems(
+                    [data.channel_label(i) for i in range(data.n_channels)]
+                )
+                self.background_channel.setCurrentIndex(self._document.view.channel)
 
     @property
     def _shows_anatomy(self) -> bool:
-        showing = self._document.view.showing
-        return showing.mode == "regions" or (showing.mode in KINDS and showing.backdrop != "none")
+        options = self._document.view.display_options
+        return options.mode == "regions" or (options.mode in KINDS and options.backdrop != "none")
 
     def _show_controls(self) -> None:
-        workspace, showing = self._document.workspace, self._document.view.showing
+        workspace, options = self._document.workspace, self._document.view.display_options
         if workspace is None:
             return
-        self.mode.setCurrentIndex(self.mode.findData(showing.mode))
-        self.backdrop.setCurrentIndex(self.backdrop.findData(showing.backdrop))
-        shown = not obstacle(workspace, showing.mode)
+        self.mode.setCurrentIndex(self.mode.findData(options.mode))
+        self.backdrop.setCurrentIndex(self.backdrop.findData(options.backdrop))
+        shown = not empty_message(workspace, options.mode)
         self.mode.setVisible(
-            any(not obstacle(workspace, mode) for mode in MODE_LABELS) or showing.mode != "maps"
+            any(not empty_message(workspace, mode) for mode in MODE_LABELS)
+            or options.mode != "maps"
         )
-        self.backdrop.setVisible(shown and showing.mode in KINDS)
-        self.under.setVisible(shown and self._shows_anatomy)
-        self.colours.setVisible(shown and showing.mode != "regions")
-        keys = [layer.key for layer in self._maps.layers()] if showing.enlarged else []
-        self.back.setVisible(showing.enlarged in keys and len(keys) > 1)
+        self.backdrop.setVisible(shown and options.mode in KINDS)
+        self.background_channel.setVisible(shown and self._shows_anatomy)
+        self.colours.setVisible(shown and options.mode != "regions")
+        keys = [layer.key for layer in self._maps.layers()] if options.enlarged else []
+        self.back.setVisible(options.enlarged in keys and len(keys) > 1)
 
-    def _follow_channel(self) -> None:
-        self.under.setCurrentIndex(self._document.view.channel)
+    def _on_channel_changed(self) -> None:
+        self.background_channel.setCurrentIndex(self._document.view.channel)
         if self._shows_anatomy:
-            self.sheet.refresher.request()
+            self.image_grid.refresher.request()
 
-    def _follow_regions(self) -> None:
-        if self._document.view.showing.mode == "regions":
-            self.sheet.refresher.request()
+    def _on_regions_changed(self) -> None:
+        if self._document.view.display_options.mode == "regions":
+            self.image_grid.refresher.request()
 
     def _tiles(self) -> list[Tile | None]:
         workspace, view = self._document.workspace, self._document.view
         assert workspace is not None
-        self.sheet.placeholder = obstacle(workspace, view.showing.mode)
-        if self.sheet.placeholder:
+        self.image_grid.placeholder = empty_message(workspace, view.display_options.mode)
+        if self.image_grid.placeholder:
             return []
-        first, *others = (self._maps.on(plane) for plane in view.planes())
-        self.sheet.columns = (len(first),) if others and len(first) > 1 else ()
+        first, *others = (self._maps.tiles_on(plane) for plane in view.planes())
+        self.image_grid.columns = (len(first),) if others and len(first) > 1 else ()
         # Only the first plane's tiles are titled with the layer names. The others show the plane's
         # name.
         named = (replace(t, labels=((t.plane.name, None),)) for tiles in others for t in tiles)

@@ -1,20 +1,27 @@
-"""The tiles of an image grid, each a rendered slice with a title and colour bar, and their layout."""
+"""The tiles of an image grid (rendered slices with a title and colour bar) and their layout."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from PySide6.QtCore import QRectF
 
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import ColourScale
+from bss_gui.core.subject_box import Box
 
 Labels = tuple[tuple[str, str | None], ...]
 """Pairs of a text and an optional colour for a swatch beside it."""
 ARBITRARY_UNITS = "a.u."
 
 
+GAP = 6
+MAX_ASPECT_RATIO = 12  # An image of a single row or column is widened to at most this aspect ratio.
+
+
 @dataclass(frozen=True, eq=False)
-class Bar:
+class ColourBarSpec:
     scale: ColourScale
     unit: str = ""
     name: str = ""
@@ -28,7 +35,7 @@ class Tile:
     plane: Plane
     colours: np.ndarray  # RGB bytes (rows, columns, 3). A small tile may be subsampled.
     labels: Labels
-    bar: Bar | None = None
+    bar: ColourBarSpec | None = None
     layer: str = ""  # The key of the layer, if the tile shows a single one.
     # The sources whose pure pixels are marked on this tile. None means all.
     sources: tuple[int, ...] | None = None
@@ -36,4 +43,76 @@ class Tile:
     # Boolean masks of the slice to outline, with their colours.
     outlines: tuple[tuple[np.ndarray, str], ...] = ()
     # The scales of the layers in a composite, which has no colour bar of its own.
-    mixed: tuple[Bar, ...] = ()
+    mixed: tuple[ColourBarSpec, ...] = ()
+
+
+@dataclass(frozen=True)
+class Cell:
+    frame: QRectF  # The rectangle of the image itself.
+    title: QRectF
+    bar: QRectF
+    magnification: tuple[float, float]  # Screen pixels per image pixel, as (height, width).
+
+
+def pixel_size(plane: Plane) -> np.ndarray:
+    """Return a pixel's physical (height, width), widened if the image is one row or column."""
+    longest = np.multiply(plane.shape, plane.pixel_size).max()
+    return np.maximum(plane.pixel_size, np.equal(plane.shape, 1) * longest / MAX_ASPECT_RATIO)
+
+
+def arrange(
+    planes: Sequence[Plane | None],
+    area: QRectF,
+    *,
+    box: Box,
+    zoom: float,
+    above: float,
+    below: float,
+    columns: Sequence[int] = (),
+) -> list[Cell]:
+    """Lay the planes out in a grid at one common scale, as large as fits in `area`.
+
+    The number of columns is the best of `columns`, or of all counts if that is empty. A None in
+    `planes` leaves a gap. `above` and `below` are the heights reserved for titles and colour bars.
+    Images in a row share their height and images in a column their width, so the edges line up.
+    """
+    if not any(planes):
+        return []
+    pixels = {plane: pixel_size(plane) for plane in set(planes) if plane}
+    extents = {p: size * [box[a].stop - box[a].start for a in p.axes] for p, size in pixels.items()}
+    sizes = np.array([extents[plane] if plane else (0, 0) for plane in planes])
+
+    def lengths(n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the row heights and column widths, in the units of the voxel spacing."""
+        table = np.zeros((math.ceil(len(sizes) / n_columns), n_columns, 2))
+        table.reshape(-1, 2)[: len(sizes)] = sizes
+        return table[..., 0].max(1), table[..., 1].max(0)
+
+    def scales(heights: np.ndarray, widths: np.ndarray) -> tuple[float, float]:
+        free_height = max(area.height() - len(heights) * (GAP + above + below), 1)
+        return free_height / heights.sum(), max(area.width() - len(widths) * GAP, 1) / widths.sum()
+
+    n_columns = max(columns or range(1, len(planes) + 1), key=lambda n: min(scales(*lengths(n))))
+    heights, widths = lengths(n_columns)
+    down, right = scales(heights, widths)
+    scale = min(down, right)
+    # Zooming in first fills the spare space. Columns always keep their full width, for long titles.
+    grown = scale * max(zoom, 1)
+    heights, column_widths, widths = (
+        heights * min(grown, down),
+        widths * right,
+        widths * min(grown, right),
+    )
+    tops = np.cumsum(np.r_[0, heights + GAP + above + below])
+    tops += area.center().y() - tops[-1] / 2 + GAP / 2 + above
+    lefts = area.left() + GAP / 2 + np.cumsum(np.r_[0, column_widths + GAP])
+    cells = []
+    for number, plane in enumerate(planes):
+        if plane:
+            i, j = divmod(number, n_columns)
+            corner = round(lefts[j] + (column_widths[j] - widths[j]) / 2), round(tops[i])
+            frame = QRectF(*corner, max(int(widths[j]), 1), max(int(heights[i]), 1))
+            title = QRectF(lefts[j], frame.top() - above, column_widths[j], above)
+            bar = QRectF(frame.left(), frame.bottom() + 1, frame.width(), below)
+            cells.append(Cell(frame, title, bar, tuple(pixels[plane] * scale * zoom)))
+    return cells

@@ -1,15 +1,17 @@
-"""Mouse and key handling on images for each tool, including shapes and brush strokes in progress."""
+"""Mouse and key handling on images for each tool, including strokes in progress."""
 
+import math
 from typing import Any
 
-from PySide6.QtCore import QObject, QPoint, QPointF, Qt, Signal
-from PySide6.QtGui import QPainterPath, QPolygonF
+from PySide6.QtCore import QObject, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QPainter, QPainterPath, QPolygonF, QTransform
 
+from bss_gui.core.planes import Plane
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.pen import BRUSHES, SHAPES
-from bss_gui.ui.views.images.drawing import Drawing, brush_rim
-from bss_gui.ui.views.images.slice_box import SliceBox
-from bss_gui.ui.views.images.tiles import Bar
+from bss_gui.ui.state.region_editor import BRUSHES, SHAPES, RegionEditor, Stroke
+from bss_gui.ui.views.images.slice_box import SliceViewBox
+from bss_gui.ui.views.images.tiles import ColourBarSpec, pixel_size
+from bss_gui.ui.widgets import paint
 
 Button, Key, Modifier = Qt.MouseButton, Qt.Key, Qt.KeyboardModifier
 ARROWS = {Key.Key_Up: (-1, 0), Key.Key_Down: (1, 0), Key.Key_Left: (0, -1), Key.Key_Right: (0, 1)}
@@ -19,35 +21,84 @@ CLOSING_DISTANCE = 8
 DOUBLING_DISTANCE = 120  # A horizontal drag of this many pixels doubles the contrast.
 
 
+class ShapeInProgress:
+    def __init__(self, editor: RegionEditor, plane: Plane, start: QPointF, erases: bool) -> None:
+        self._editor, self.plane, self.points = editor, plane, [start]
+        self._erases = erases or editor.tool == "eraser"
+
+    def add(self, point: QPointF) -> None:
+        self.points.append(point)
+        self.preview()
+
+    def preview(self, *hover_point: QPointF) -> None:
+        points = [*self.points, *hover_point]
+        pixels = paint.stencil(self.plane.shape, lambda painter: self._paint(painter, points))
+        self._editor.show_stroke(Stroke(self.plane, pixels, self._erases))
+
+    def finish(self) -> None:
+        self.preview()
+        self._editor.finish_stroke()
+
+    def _paint(self, painter: QPainter, points: list[QPointF]) -> None:
+        tool = self._editor.tool
+        if tool in BRUSHES:
+            transform = _brush_transform(self.plane)
+            brush_pen = paint.pen("white", self._editor.width)
+            brush_pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+            painter.setPen(brush_pen)
+            painter.setTransform(transform)
+            # The tiny extra segment makes a single click paint a dot.
+            line = QPolygonF([*points, points[-1] + QPointF(0.01, 0)])
+            painter.drawPolyline(transform.inverted()[0].map(line))
+        elif tool == "polygon":
+            painter.drawPolygon(QPolygonF(points), Qt.FillRule.WindingFill)
+        elif tool == "ellipse":
+            painter.drawEllipse(QRectF(points[0], points[-1]).normalized())
+        else:
+            painter.drawRect(QRectF(points[0], points[-1]).normalized())
+
+
+def brush_outline(plane: Plane, centre: QPointF, width: int) -> QPainterPath:
+    path = QPainterPath()
+    path.addEllipse(QPointF(), width / 2, width / 2)
+    return _brush_transform(plane).map(path).translated(centre)
+
+
+def _brush_transform(plane: Plane) -> QTransform:
+    """Return the transform that keeps a brush circular on screen when pixels are not square."""
+    height, width = pixel_size(plane)
+    return QTransform.fromScale(math.sqrt(height / width), math.sqrt(width / height))
+
+
 class ImageTools(QObject):
     menu_requested = Signal(QPoint)
     double_clicked = Signal(object)  # Carries the tile.
 
     def __init__(self, document: Document, parent: QObject) -> None:
         super().__init__(parent)
-        self._view, self._pen = document.view, document.pen
-        self.drawing: Drawing | None = None
-        self._guided: SliceBox | None = None
-        self._dragged_bar: Bar | None = None  # The colour scale at the start of the drag.
+        self._view, self._editor = document.view, document.region_editor
+        self.drawing: ShapeInProgress | None = None
+        self._box_with_guide: SliceViewBox | None = None
+        self._dragged_bar: ColourBarSpec | None = None  # The colour scale at the start of the drag.
         self._wheel = 0
-        self._pen.changed.connect(self.abandon)
+        self._editor.changed.connect(self.cancel_drawing)
 
-    def attach(self, box: SliceBox) -> None:
+    def attach(self, box: SliceViewBox) -> None:
         box.dragged.connect(self._drag)
         box.clicked.connect(self._click)
         box.hovered.connect(self._hover)
-        box.wheeled.connect(self._turn_wheel)
+        box.wheeled.connect(self._on_wheel)
 
-    def abandon(self) -> None:
+    def cancel_drawing(self) -> None:
         self._show_guide(None)
         if self.drawing:
             self.drawing = None
-            self._pen.show_stroke(None)
+            self._editor.show_stroke(None)
 
     def press_key(self, key: int) -> bool:
         """Handle a key, and return whether it was used."""
         if key == Key.Key_Escape and self.drawing:
-            self.abandon()
+            self.cancel_drawing()
         elif key in (Key.Key_Return, Key.Key_Enter) and self.drawing:
             self._finish()
         elif key in ARROWS:
@@ -58,10 +109,8 @@ class ImageTools(QObject):
             return False
         return True
 
-    def drag_contrast(self, bar: Bar | None, event: Any) -> None:
-        """Adjust window and level: a horizontal drag scales the range, and a vertical one shifts
-        it.
-        """
+    def drag_contrast(self, bar: ColourBarSpec | None, event: Any) -> None:
+        """Adjust the window with a horizontal drag, and the level with a vertical one."""
         if event.isStart():
             self._dragged_bar = bar
         if (bar := self._dragged_bar) and bar.key:
@@ -75,19 +124,19 @@ class ImageTools(QObject):
         if event.isFinish():
             self._dragged_bar = None
 
-    def _drag(self, box: SliceBox, event: Any) -> None:
-        tool, button = self._pen.tool, event.button()
+    def _drag(self, box: SliceViewBox, event: Any) -> None:
+        tool, button = self._editor.tool, event.button()
         if button == Button.RightButton or (tool == "contrast" and button == Button.LeftButton):
             self.drag_contrast(box.tile.bar, event)
         elif button == Button.LeftButton and tool in (*SHAPES, *BRUSHES):
             self._draw(box, event)
         elif self._view.zoom > 1:
             box.pan(event)
-            self._share_view(box)
+            self._sync_view(box)
         else:
             self._view.move_to(box.position_at(event.scenePos()))
 
-    def _draw(self, box: SliceBox, event: Any) -> None:
+    def _draw(self, box: SliceViewBox, event: Any) -> None:
         if event.isStart():
             start = box.mapSceneToView(event.buttonDownScenePos())
             self.drawing = self.drawing or self._begin(box, event, start)
@@ -96,13 +145,13 @@ class ImageTools(QObject):
             if event.isFinish():
                 self._finish()
 
-    def _click(self, box: SliceBox, event: Any) -> None:
-        tool, left = self._pen.tool, event.button() == Button.LeftButton
+    def _click(self, box: SliceViewBox, event: Any) -> None:
+        tool, left = self._editor.tool, event.button() == Button.LeftButton
         point = box.mapSceneToView(event.scenePos())
         if event.button() == Button.RightButton:
             self.menu_requested.emit(QPointF(event.screenPos()).toPoint())
         elif left and tool == "polygon":
-            self._add_corner(box, event, point)
+            self._add_vertex(box, event, point)
         elif left and tool in BRUSHES:
             self._begin(box, event, point).finish()
         elif left and event.double() and tool in ("cursor", "contrast"):
@@ -113,9 +162,11 @@ class ImageTools(QObject):
             if tile.channel is not None:
                 self._view.set_channel(tile.channel)
             if left and tool != "cursor":
-                self._view.picked.emit(position, _holds(event, Modifier.ShiftModifier), tile.layer)
+                self._view.picked.emit(
+                    position, _has_modifier(event, Modifier.ShiftModifier), tile.layer
+                )
 
-    def _add_corner(self, box: SliceBox, event: Any, point: QPointF) -> None:
+    def _add_vertex(self, box: SliceViewBox, event: Any, point: QPointF) -> None:
         if self.drawing is None:
             # The first click of a double click may just have closed a polygon.
             self.drawing = None if event.double() else self._begin(box, event, point)
@@ -126,8 +177,10 @@ class ImageTools(QObject):
             else:
                 self.drawing.add(point)
 
-    def _begin(self, box: SliceBox, event: Any, start: QPointF) -> Drawing:
-        return Drawing(self._pen, box.tile.plane, start, _holds(event, Modifier.ShiftModifier))
+    def _begin(self, box: SliceViewBox, event: Any, start: QPointF) -> ShapeInProgress:
+        return ShapeInProgress(
+            self._editor, box.tile.plane, start, _has_modifier(event, Modifier.ShiftModifier)
+        )
 
     def _finish(self) -> None:
         drawing, self.drawing = self.drawing, None
@@ -135,16 +188,18 @@ class ImageTools(QObject):
         if drawing:
             drawing.finish()
 
-    def _hover(self, box: SliceBox, event: Any) -> None:
+    def _hover(self, box: SliceViewBox, event: Any) -> None:
         if event.isExit():
-            if self._guided in (box, None):
+            if self._box_with_guide in (box, None):
                 self._show_guide(None)
                 self._view.set_hover(None)
             return
         point, path = box.mapSceneToView(event.scenePos()), QPainterPath()
-        if self._pen.tool in BRUSHES:
-            path = brush_rim(box.tile.plane, point, self._pen.width)
-        elif self._pen.tool == "polygon" and self.drawing and self.drawing.plane == box.tile.plane:
+        if self._editor.tool in BRUSHES:
+            path = brush_outline(box.tile.plane, point, self._editor.width)
+        elif (
+            self._editor.tool == "polygon" and self.drawing and self.drawing.plane == box.tile.plane
+        ):
             path.addPolygon(QPolygonF([*self.drawing.points, point]))
             if not event.buttons():
                 self.drawing.preview(point)
@@ -152,28 +207,28 @@ class ImageTools(QObject):
         if not event.buttons():
             self._view.set_hover(box.position_at(event.scenePos()))
 
-    def _show_guide(self, box: SliceBox | None, path: QPainterPath | None = None) -> None:
-        if self._guided is not None and self._guided is not box:
-            self._guided.guide.hide()
-        self._guided = box
+    def _show_guide(self, box: SliceViewBox | None, path: QPainterPath | None = None) -> None:
+        if self._box_with_guide is not None and self._box_with_guide is not box:
+            self._box_with_guide.guide.hide()
+        self._box_with_guide = box
         if box is not None and path is not None:
-            box.show_guide(path, self._pen.colour)
+            box.show_guide(path, self._editor.colour)
 
-    def _turn_wheel(self, box: SliceBox, event: Any) -> None:
+    def _on_wheel(self, box: SliceViewBox, event: Any) -> None:
         plane = box.tile.plane
         flat = plane.normal is None or plane.grid[plane.normal] == 1
-        if flat or _holds(event, Modifier.ControlModifier):
+        if flat or _has_modifier(event, Modifier.ControlModifier):
             box.zoom(event)
-            self._share_view(box)
+            self._sync_view(box)
         elif plane.normal is not None and not self.drawing:
             # Touchpads send fractions of a wheel step, so the remainder is accumulated.
             steps, self._wheel = divmod(self._wheel + event.delta(), WHEEL_STEP)
-            self._view.set_level(self._view.position[plane.normal] + steps, plane.normal)
+            self._view.set_slice_index(self._view.position[plane.normal] + steps, plane.normal)
 
-    def _share_view(self, box: SliceBox) -> None:
-        closer, centre = box.moved_view(self._view.centre)
-        self._view.set_zoom(self._view.zoom * closer, centre)
+    def _sync_view(self, box: SliceViewBox) -> None:
+        factor, centre = box.moved_view(self._view.centre)
+        self._view.set_zoom(self._view.zoom * factor, centre)
 
 
-def _holds(event: Any, modifier: Qt.KeyboardModifier) -> bool:
+def _has_modifier(event: Any, modifier: Qt.KeyboardModifier) -> bool:
     return bool(event.modifiers() & modifier)

@@ -17,7 +17,7 @@ from bss_gui.ui.widgets.controls import column, row
 from bss_gui.ui.widgets.paint import tint
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import one_line, plain, smaller
+from bss_gui.ui.widgets.text import escape_html, single_line_caption, smaller_font
 from bss_gui.ui.widgets.theme import Role
 
 POINTS = 4000
@@ -30,34 +30,34 @@ def fitted_positions(result: Result, count: int) -> np.ndarray:
     return spread_positions(result.subject, result.prepared.n_samples, count)
 
 
-def cloud(result: Result) -> tuple[np.ndarray, np.ndarray, str]:
+def scatter_points(result: Result) -> tuple[np.ndarray, np.ndarray, str]:
     """Return the points (2, k), the source values (n, k) at them, and a description of the axes."""
     data = result.prepared
     positions = fitted_positions(result, min(POINTS, 200_000 // data.n_channels + 500))
     samples = data.samples(positions, float)
-    live = np.flatnonzero(np.isfinite(samples).any(1))
-    finite = np.isfinite(samples[live]).all(0)
-    samples, positions = samples[np.ix_(live, finite)], positions[finite]
+    usable = np.flatnonzero(np.isfinite(samples).any(1))
+    finite = np.isfinite(samples[usable]).all(0)
+    samples, positions = samples[np.ix_(usable, finite)], positions[finite]
     sources = result.sources.reshape(len(result.sources), -1)[:, positions]
-    if len(live) < 2 or len(positions) < 2:
+    if len(usable) < 2 or len(positions) < 2:
         return np.zeros((2, 0)), sources[:, :0], ""
-    if len(live) == 2:
-        across, up = (data.channel_names[i] for i in live)
-        return samples, sources, f"{up} against {across}"
+    if len(usable) == 2:
+        x_range, y_range = (data.channel_names[i] for i in usable)
+        return samples, sources, f"{y_range} against {x_range}"
     samples = samples[:: len(samples) // 100 + 1]
     samples -= samples.mean(1, keepdims=True)
     samples /= samples.std(1, keepdims=True) + 1e-300
     axes = np.linalg.eigh(np.cov(samples)).eigenvectors[:, [-1, -2]]
-    return axes.T @ samples, sources, "Two main components"
+    return axes.T @ samples, sources, "First two principal components"
 
 
-def shades(colour: str, dark_paper: bool) -> list[QColor]:
+def shades(colour: str, dark_background: bool) -> list[QColor]:
     """Return a ramp through the source's colour, from low contrast to high on the background."""
     own = QColor(colour)
     middle = np.array([own.redF(), own.greenF(), own.blueF()])
-    light, dark = 1 - 0.3 * (1 - middle), (0.42 if dark_paper else 0.22) * middle
+    light, dark = 1 - 0.3 * (1 - middle), (0.42 if dark_background else 0.22) * middle
     stops = np.array(
-        [dark, middle, 1 - 0.12 * (1 - middle)] if dark_paper else [light, middle, dark]
+        [dark, middle, 1 - 0.12 * (1 - middle)] if dark_background else [light, middle, dark]
     )
     ramps = [np.interp(np.linspace(0, 2, SHADES), range(3), part) for part in stops.T]
     return [QColor.fromRgbF(*parts) for parts in zip(*ramps, strict=True)]
@@ -81,10 +81,10 @@ class ShadedScatter:
         if points.size:
             low, high = np.quantile(points, [0.002, 0.998], axis=1)
             span = high - low
-            across = low[0] - 0.05 * span[0], high[0] + 0.05 * span[0]
+            x_range = low[0] - 0.05 * span[0], high[0] + 0.05 * span[0]
             # The top has extra room for the title.
-            up = low[1] - 0.05 * span[1], high[1] + 0.2 * span[1]
-            self.box.setRange(xRange=across, yRange=up, padding=0)
+            y_range = low[1] - 0.05 * span[1], high[1] + 0.2 * span[1]
+            self.box.setRange(xRange=x_range, yRange=y_range, padding=0)
 
 
 class ScatterFigure(Figure):
@@ -98,15 +98,15 @@ class ScatterFigure(Figure):
 
     def show_sources(self, result: Result, chosen: list[int]) -> str:
         """Draw the chosen sources, and return a description of the axes."""
-        points, sources, axes = cloud(result)
+        points, sources, axes = scatter_points(result)
         theme = self.theme
         for tile, i in zip(self.tiles, chosen, strict=False):
-            dark_paper = QColor(theme.paper).lightness() < 128
-            tile.show(points, sources[i], shades(result.colours[i], dark_paper))
+            dark_background = QColor(theme.background).lightness() < 128
+            tile.show(points, sources[i], shades(result.colours[i], dark_background))
             tile.box.setBorder(theme.line)
-            tile.title.fill = pg.mkBrush(tint(theme.paper, 0.85))
-            tile.title.setFont(smaller(self.font()))
-            tile.title.setText(result.names[i][:24], color=theme.ink)
+            tile.title.fill = pg.mkBrush(tint(theme.background, 0.85))
+            tile.title.setFont(smaller_font(self.font()))
+            tile.title.setText(result.names[i][:24], color=theme.foreground)
         self.count = len(chosen)
         self._arrange()
         return axes
@@ -138,16 +138,20 @@ class ScatterPage(QWidget):
         self._document = document
         self.setBackgroundRole(Role.Base)
         self.setAutoFillBackground(True)
-        self.figure, self.axes, self.pages = ScatterFigure(), one_line(), QComboBox()
+        self.figure, self.axes, self.pages = ScatterFigure(), single_line_caption(), QComboBox()
         self.pages.setAccessibleName("Sources to show")
         self.pages.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         for widget in (self.axes, self.pages):
-            widget.setFont(smaller(self.font()))
+            widget.setFont(smaller_font(self.font()))
         footer = row(self.axes, self.pages, grow=self.axes)
         footer.setContentsMargins(6, 0, 4, 2)
         self.setLayout(column(self.figure, footer, grow=self.figure))
         Refresher(
-            self, self._redraw, document.run_changed, self.figure.restyled, self.pages.activated
+            self,
+            self._redraw,
+            document.run_changed,
+            self.figure.theme_changed,
+            self.pages.activated,
         )
 
     def _redraw(self) -> None:
@@ -163,8 +167,8 @@ class ScatterPage(QWidget):
         axes = self.figure.show_sources(run.result, groups[page])
         self.axes.setText(axes or "A scatter needs two channels.")
         self.setToolTip(
-            plain(
+            escape_html(
                 f"{axes}. Each point is a sample, shaded by the source from low (faint) to high. "
-                "Straight bands are linear unmixing; bent ones show the curve being undone."
+                "Straight bands indicate linear unmixing, and curved ones nonlinear unmixing."
             )
         )

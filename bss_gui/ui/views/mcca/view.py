@@ -6,32 +6,31 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from bss_gui.core.fit import Candidate, Fit
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.mcca.component_picker import ComponentPicker
-from bss_gui.ui.views.mcca.feature_spectrum import FeatureSpectrum
+from bss_gui.ui.views.mcca.components import ComponentPicker, FeatureSpectrum
 from bss_gui.ui.views.mcca.scatter import ScatterPage
 from bss_gui.ui.views.mcca.weights import WeightsPage
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.widgets.candidate_list import STAR, CandidateList
-from bss_gui.ui.widgets.controls import column, configured, row
+from bss_gui.ui.widgets.controls import column, row, with_properties
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import Role
 
-KEY = f"{STAR} is the automatic choice. Lower numbers mean more independent sources."
+LEGEND = f"{STAR} is the automatic choice. Lower numbers mean more independent sources."
 
 
 class MccaView(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.candidates = CandidateList(("", ""), _figure, _verdict)
-        widest = f"Sensor curves, refined {STAR}   00.00 "
+        self.candidates = CandidateList(("", ""), _candidate_score, _candidate_tooltip)
+        widest = f"Post-nonlinear, refined {STAR}   00.00 "
         self.candidates.setFixedWidth(self.candidates.fontMetrics().horizontalAdvance(widest) + 12)
-        self._side = _with_key(self.candidates)
+        self._side = _with_legend(self.candidates)
         self.weights = WeightsPage(document)
         self.scatter = ScatterPage(document)
         self.picker = ComponentPicker(document)
         self.features = FeatureSpectrum(document)
-        self.tabs = configured(QTabWidget(), documentMode=True)
+        self.tabs = with_properties(QTabWidget(), documentMode=True)
         self.tabs.addTab(self.weights, "Weights")
         self.tabs.addTab(self.scatter, "Scatter")
         self.tabs.addTab(self.picker, "Components")
@@ -46,9 +45,11 @@ class MccaView(Page):
     def _redraw(self) -> None:
         result = self.document.result
         if result is None or (fit := result.fit).model.gives_amounts:
-            self.say("Press Separate to see how the mixing is undone, and which models were tried.")
+            self.show_message(
+                "Press Separate to see the unmixing model and the candidates that were tried."
+            )
             return
-        self.say("")
+        self.show_message("")
         if not self.document.worker.busy:
             self.candidates.show_fit(fit)
         self._side.setVisible(len(fit.candidates) > 1 or fit.components is not None)
@@ -81,22 +82,22 @@ class MccaView(Page):
         document.commands.adjust(wanted.model, wanted)
 
 
-def _with_key(candidates: CandidateList) -> QWidget:
-    side = configured(QWidget(), autoFillBackground=True, maximumWidth=candidates.width())
+def _with_legend(candidates: CandidateList) -> QWidget:
+    side = with_properties(QWidget(), autoFillBackground=True, maximumWidth=candidates.width())
     side.setBackgroundRole(Role.Base)
-    key = configured(caption(KEY), font=candidates.font(), margin=3)
+    key = with_properties(caption(LEGEND), font=candidates.font(), margin=3)
     side.setLayout(column(candidates, key, grow=candidates))
     return side
 
 
-def _figure(candidate: Candidate) -> tuple[str]:
+def _candidate_score(candidate: Candidate) -> tuple[str]:
     return ("✕" if candidate.ruled_out else f"{candidate.score:.2f}",)
 
 
-def _verdict(candidate: Candidate, chosen: bool) -> str:
-    left = f"Leaves a dependence of {candidate.score:.2f} between its sources."
+def _candidate_tooltip(candidate: Candidate, chosen: bool) -> str:
+    dependence = f"The dependence between its sources is {candidate.score:.2f}."
     if chosen:
-        return f"{left}\nThe automatic choice: no freer model is clearly better."
+        return f"{dependence}\nSelected automatically: no more flexible model is clearly better."
     if candidate.ruled_out:
-        return f"{left}\nRuled out. {candidate.remark}"
-    return f"{left}\nClick to use it."
+        return f"{dependence}\nIt was rejected. {candidate.remark}"
+    return f"{dependence}\nClick to use it."

@@ -6,16 +6,16 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetrics, QPainter
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from bss_gui.core.words import distinct_parts
+from bss_gui.core.formatting import strip_common_words
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.plot_parts import BriefTicks, tighten
-from bss_gui.ui.widgets.controls import column, configured, row
+from bss_gui.ui.views.plot_parts import CompactAxis, use_compact_axes
+from bss_gui.ui.widgets.controls import column, row, with_properties
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import one_line, plain, smaller
+from bss_gui.ui.widgets.text import escape_html, single_line_caption, smaller_font
 from bss_gui.ui.widgets.theme import Role
 
-LONGEST_NAME = 64  # In pixels.
+MAX_NAME_WIDTH = 64  # In pixels.
 
 
 class ChannelNameAxis(pg.AxisItem):
@@ -26,7 +26,7 @@ class ChannelNameAxis(pg.AxisItem):
     def show_names(self, names: list[str]) -> None:
         self.names, self.picture = tuple(names), None
         widest = max(map(QFontMetrics(self.style["tickFont"]).horizontalAdvance, names))
-        self.setHeight(min(max(widest, 10), LONGEST_NAME) + 8)
+        self.setHeight(min(max(widest, 10), MAX_NAME_WIDTH) + 8)
         self.update()
 
     def paint(self, painter: QPainter, *_: object) -> None:
@@ -47,7 +47,7 @@ class ChannelNameAxis(pg.AxisItem):
             painter.drawText(
                 QRectF(-size.height(), (i + 0.5) * pitch - line / 2, size.height() - 3, line),
                 Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
-                metrics.elidedText(self.names[i], Qt.TextElideMode.ElideMiddle, LONGEST_NAME + 2),
+                metrics.elidedText(self.names[i], Qt.TextElideMode.ElideMiddle, MAX_NAME_WIDTH + 2),
             )
 
 
@@ -61,21 +61,21 @@ class WeightsPage(QWidget):
         self.setAutoFillBackground(True)
         self.figure, self._names = Figure("Weights on the channels"), ChannelNameAxis("bottom")
         self.plot = self.figure.add_plot(
-            axisItems={"bottom": self._names, "left": BriefTicks("left")}
+            axisItems={"bottom": self._names, "left": CompactAxis("left")}
         )
         self.plot.setMouseEnabled(False, False)
-        font = smaller(self.font())
-        tighten(self.plot, font)
+        font = smaller_font(self.font())
+        use_compact_axes(self.plot, font)
         self.bars = pg.BarGraphItem(x=[0], height=[0], width=0.7, pen=None)
         self.plot.addItem(self.bars)
-        self.source = configured(QComboBox(), accessibleName="Source", font=font)
+        self.source = with_properties(QComboBox(), accessibleName="Source", font=font)
         self.source.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        hint = configured(one_line("How strongly it shows in each channel"), font=font)
+        hint = with_properties(single_line_caption("Its mixing weight in each channel"), font=font)
         footer = row(self.source, hint, grow=hint)
         footer.setContentsMargins(6, 0, 4, 2)
         self.setLayout(column(self.figure, footer, grow=self.figure))
         self.source.activated.connect(lambda i: document.view.show_layer(f"source/{i}"))
-        changes = document.run_changed, document.view.showing_changed, self.figure.restyled
+        changes = document.run_changed, document.view.display_changed, self.figure.theme_changed
         Refresher(self, self._redraw, *changes)
 
     def _redraw(self) -> None:
@@ -83,16 +83,16 @@ class WeightsPage(QWidget):
         if result is None or result.mixing is None:
             return
         keys = [f"source/{i}" for i in range(len(result.names))]
-        enlarged = self._document.view.showing.enlarged
+        enlarged = self._document.view.display_options.enlarged
         source = keys.index(enlarged) if enlarged in keys else 0
         self.source.clear()
         self.source.addItems(result.names)
         self.source.setCurrentIndex(source)
         data, weights = result.prepared, result.mixing[:, source]
         self.bars.setOpts(x=np.arange(len(weights)), height=weights, brush=result.colours[source])
-        self._names.show_names(distinct_parts(data.channel_names))
+        self._names.show_names(strip_common_words(data.channel_names))
         self.plot.setXRange(-0.5, len(weights) - 0.5, padding=0)
         self.plot.setYRange(min(weights.min(), 0), max(weights.max(), 0), padding=0.05)
         units = set(data.channel_units) - {""}
         title = f"Weight ({units.pop()})" if len(units) == 1 else "Weight"
-        self.plot.setLabel("left", plain(title), color=self.figure.theme.faint)
+        self.plot.setLabel("left", escape_html(title), color=self.figure.theme.muted)

@@ -1,4 +1,4 @@
-"""The canvas that holds the α-space and pixel scatter panes, and handles their mouse and key input."""
+"""The canvas that holds the α-space and pixel scatter panes, and handles their input."""
 
 from dataclasses import dataclass, replace
 
@@ -9,14 +9,13 @@ from PySide6.QtGui import QHideEvent, QKeyEvent, QMouseEvent, QResizeEvent, QWhe
 from bss_gui.ui.state.view_state import Blend, ViewState
 from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.alpha_pane import AlphaPane
-from bss_gui.ui.views.polytope.lasso import Lasso
 from bss_gui.ui.views.polytope.pane import Pane
 from bss_gui.ui.views.polytope.scatter_pane import ScatterPane
-from bss_gui.ui.views.polytope.scene import Scene
+from bss_gui.ui.views.polytope.scene import Lasso, Scene
 from bss_gui.ui.widgets.plots import Figure
 
 RADIANS_PER_PIXEL = 0.012
-SMALLEST_PANE = 170  # If both panes cannot be this many pixels wide, only one is shown.
+MIN_PANE_SIZE = 170  # If both panes cannot be this many pixels wide, only one is shown.
 CLICK_PIXELS = 3  # A press that moves no farther than this is a click, not a drag.
 ARROWS = {
     Qt.Key.Key_Left: (-1, 0),
@@ -32,35 +31,37 @@ class _Drag:
     source: int | None  # The source whose corner is being dragged, if any.
     start: np.ndarray
     last: np.ndarray
-    begun: bool = False
+    has_moved: bool = False
 
 
 class Canvas(Figure):
-    hinted = Signal(str)
+    hint_changed = Signal(str)
     arranged = Signal()
-    dropped = Signal(object)  # The new mixing matrix, after a corner was dragged.
+    corner_dropped = Signal(object)  # The new mixing matrix, after a corner was dragged.
 
     def __init__(self, state: ViewState) -> None:
         self.alpha, self.scatter = self.panes = AlphaPane(), ScatterPane()
         self._state = state
         self._drag: _Drag | None = None
-        self._alone: Pane = self.alpha  # The pane that is shown when there is no room for both.
+        self._single_pane: Pane = (
+            self.alpha
+        )  # The pane that is shown when there is no room for both.
         self._cells: dict[Pane, tuple[int, int]] = {}
-        self.shown: Scene | None = None
+        self.loaded_scene: Scene | None = None
         super().__init__("Polytope")
         self.ci.setContentsMargins(0, 0, 0, 0)
         self.ci.setSpacing(4)
-        self.restyled.connect(self._restyle)
-        self._restyle()
+        self.theme_changed.connect(self._apply_theme)
+        self._apply_theme()
 
     @property
     def dragging(self) -> bool:
         return self._drag is not None
 
     def show_scene(self, scene: Scene | None) -> None:
-        if not (scene and self.shown and scene.space is self.shown.space):
+        if not (scene and self.loaded_scene and scene.space is self.loaded_scene.space):
             self._drag = None
-        self.shown = scene
+        self.loaded_scene = scene
         for pane in self.panes:
             pane.show_scene(scene)
 
@@ -70,14 +71,14 @@ class Canvas(Figure):
             self._arrange()
 
     def show_other_pane(self) -> None:
-        self._alone = self.scatter if self._alone is self.alpha else self.alpha
+        self._single_pane = self.scatter if self._single_pane is self.alpha else self.alpha
         self._arrange()
 
     def _arrange(self) -> None:
         second = (1, 0) if self.height() > self.width() else (0, 1)
         cells: dict[Pane, tuple[int, int]] = {self.alpha: (0, 0), self.scatter: second}
-        if max(self.height(), self.width()) < 2 * SMALLEST_PANE:
-            cells = {self._alone: (0, 0)}
+        if max(self.height(), self.width()) < 2 * MIN_PANE_SIZE:
+            cells = {self._single_pane: (0, 0)}
         if cells != self._cells:
             for pane in self._cells:
                 self.ci.removeItem(pane)
@@ -92,42 +93,42 @@ class Canvas(Figure):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         pane = self._pane_at(event.position())
         if pane and event.button() == Qt.MouseButton.LeftButton:
-            place = self._place(pane, event.position())
+            pos = self._pane_position(pane, event.position())
             # While an earlier drag's maps are still being solved, no other corner can be dragged.
-            source = pane.handle_at(place) if self._state.trial is None else None
-            self._drag = _Drag(pane, source, place, place)
+            source = pane.handle_at(pos) if self._state.preview_model is None else None
+            self._drag = _Drag(pane, source, pos, pos)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         drag = self._drag
         if drag is None:
             self._hover(event.position())
             return
-        place = self._place(drag.pane, event.position())
-        drag.begun |= bool(np.hypot(*place - drag.start) > CLICK_PIXELS)
-        if not drag.begun:
+        pos = self._pane_position(drag.pane, event.position())
+        drag.has_moved |= bool(np.hypot(*pos - drag.start) > CLICK_PIXELS)
+        if not drag.has_moved:
             return
         if drag.source is not None:
-            self._move_corner(drag, drag.source, place)
+            self._move_corner(drag, drag.source, pos)
         elif drag.pane is self.scatter:
-            trail = self.scatter.trail or [drag.pane.spot(drag.start)]
-            self.scatter.trail = [*trail, drag.pane.spot(place)]
+            lasso_points = self.scatter.lasso_points or [drag.pane.from_pixels(drag.start)]
+            self.scatter.lasso_points = [*lasso_points, drag.pane.from_pixels(pos)]
             self.scatter.update()
-        elif drag.pane.seen.projection.solid:
-            self._turn(place - drag.last)
+        elif drag.pane.current_scene.projection.solid:
+            self._rotate(pos - drag.last)
         else:
             self._hover(event.position())
-        drag.last = place
+        drag.last = pos
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         drag = self._drag
         if drag is None or event.button() != Qt.MouseButton.LeftButton:
             return
         self._drag = None
-        if not drag.begun:
+        if not drag.has_moved:
             self._click(drag)
-        elif drag.source is not None and self._state.trial is not None:
-            self.dropped.emit(self._state.trial.mixing)
-        elif self.scatter.trail:
+        elif drag.source is not None and self._state.preview_model is not None:
+            self.corner_dropped.emit(self._state.preview_model.mixing)
+        elif self.scatter.lasso_points:
             self._close_lasso()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -137,105 +138,114 @@ class Canvas(Figure):
     def wheelEvent(self, event: QWheelEvent) -> None:
         pane = self._pane_at(event.position())
         if pane and self._drag is None:
-            pane.zoom(1.0015 ** event.angleDelta().y(), self._place(pane, event.position()))
+            pane.zoom(1.0015 ** event.angleDelta().y(), self._pane_position(pane, event.position()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = Qt.Key(event.key())
         if key == Qt.Key.Key_Escape and (self._drag or self._state.selection):
-            self._abandon()
+            self._cancel_drag()
             self._state.set_selection(None)
-        elif key in ARROWS and self.shown and self.shown.projection.solid and not self._drag:
-            self._turn(10 * np.array(ARROWS[key]))
+        elif (
+            key in ARROWS
+            and self.loaded_scene
+            and self.loaded_scene.projection.solid
+            and not self._drag
+        ):
+            self._rotate(10 * np.array(ARROWS[key]))
         else:
             event.ignore()
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._point(None)
-        self.hinted.emit("")
+        self._set_hover(None)
+        self.hint_changed.emit("")
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._abandon()
-        self._point(None)
+        self._cancel_drag()
+        self._set_hover(None)
 
-    def _restyle(self) -> None:
+    def _apply_theme(self) -> None:
         for pane in self.panes:
             pane.theme = self.theme
             pane.invalidate()
 
     def _pane_at(self, position: QPointF) -> Pane | None:
-        under = (pane for pane in self._cells if pane.area.contains(*self._place(pane, position)))
-        return next(under, None) if self.shown else None
+        under = (
+            pane for pane in self._cells if pane.area.contains(*self._pane_position(pane, position))
+        )
+        return next(under, None) if self.loaded_scene else None
 
-    def _place(self, pane: Pane, position: QPointF) -> np.ndarray:
+    def _pane_position(self, pane: Pane, position: QPointF) -> np.ndarray:
         return np.array(pane.mapFromScene(self.mapToScene(position.toPoint())).toTuple())
 
     def _hover(self, position: QPointF) -> None:
         pane = self._pane_at(position)
         if pane is None:
-            self._point(None)
-            self.hinted.emit("")
+            self._set_hover(None)
+            self.hint_changed.emit("")
             return
-        place = self._place(pane, position)
-        source = pane.handle_at(place)
+        pos = self._pane_position(pane, position)
+        source = pane.handle_at(pos)
         if pane is self.alpha:
-            self._preview(place, source)
+            self._preview(pos, source)
         else:
-            self._point(None, source)
-            self.hinted.emit(hints.in_scatter(pane.seen, source, self.scatter.target_at(place)))
+            self._set_hover(None, source)
+            self.hint_changed.emit(
+                hints.in_scatter(pane.current_scene, source, self.scatter.target_at(pos))
+            )
 
-    def _preview(self, place: np.ndarray, source: int | None) -> None:
-        scene, channel = self.alpha.seen, self.alpha.channel_at(place)
+    def _preview(self, pos: np.ndarray, source: int | None) -> None:
+        scene, channel = self.alpha.current_scene, self.alpha.channel_at(pos)
         if source is not None:
             point, name = self.alpha.points(scene.mixing)[source], scene.result.names[source]
         elif channel is not None:
             point = scene.space.channels[channel]
             name = scene.result.prepared.channel_names[channel]
         else:
-            point, name = scene.projection.lifted(self.alpha.spot(place)[None])[0], ""
+            point, name = scene.projection.lifted(self.alpha.from_pixels(pos)[None])[0], ""
         title = hints.blend_title(scene, point, name)
-        self._point(Blend(scene.space.weights(point), title), source)
-        self.alpha.pointed = scene.projection.flat(point)
-        self.hinted.emit(hints.in_alpha_space(scene, title, source))
+        self._set_hover(Blend(scene.space.weights(point), title), source)
+        self.alpha.previewed_xy = scene.projection.flat(point)
+        self.hint_changed.emit(hints.in_alpha_space(scene, title, source))
 
-    def _point(self, blend: Blend | None, source: int | None = None) -> None:
+    def _set_hover(self, blend: Blend | None, source: int | None = None) -> None:
         self._state.set_blend(blend)
-        self.alpha.pointed = None
+        self.alpha.previewed_xy = None
         shape = Qt.CursorShape.CrossCursor if source is None else Qt.CursorShape.OpenHandCursor
         self.viewport().setCursor(shape)
         for pane in self.panes:
-            pane.lit = source
+            pane.hovered_source = source
             pane.update()
 
-    def _move_corner(self, drag: _Drag, source: int, place: np.ndarray) -> None:
-        pane, scene = drag.pane, drag.pane.seen
-        self._point(None, source)
-        target = self.scatter.target_at(place) if pane is self.scatter else None
+    def _move_corner(self, drag: _Drag, source: int, pos: np.ndarray) -> None:
+        pane, scene = drag.pane, drag.pane.current_scene
+        self._set_hover(None, source)
+        target = self.scatter.target_at(pos) if pane is self.scatter else None
         if target:
             mixing = scene.space.with_curve(scene.mixing, source, target.curve)
         else:
             point = pane.points(scene.mixing)[source]
             start = scene.projection.flat(point)
-            end = start + pane.spot(place) - pane.spot(drag.start)
+            end = start + pane.from_pixels(pos) - pane.from_pixels(drag.start)
             mixing = pane.moved(source, point + scene.projection.step(start, end))
         allowed = scene.space.holds(mixing)
         if allowed:
-            self._state.set_trial(scene.model_with(mixing))
-        self.hinted.emit(hints.while_dragging(target, allowed))
+            self._state.set_preview_model(scene.model_with(mixing))
+        self.hint_changed.emit(hints.while_dragging(target, allowed))
 
-    def _turn(self, pixels: np.ndarray) -> None:
-        scene = self.alpha.seen
-        self._point(None)
+    def _rotate(self, pixels: np.ndarray) -> None:
+        scene = self.alpha.current_scene
+        self._set_hover(None)
         turned = scene.projection.turned(*RADIANS_PER_PIXEL * pixels)
         self.show_scene(replace(scene, projection=turned))
 
     def _close_lasso(self) -> None:
-        lasso = Lasso(self.scatter.seen, np.array(self.scatter.trail))
-        self.scatter.trail = []
+        lasso = Lasso(self.scatter.current_scene, np.array(self.scatter.lasso_points))
+        self.scatter.lasso_points = []
         self.scatter.update()
-        self._state.set_selection(lasso if lasso.caught.any() else None)
+        self._state.set_selection(lasso if lasso.selected.any() else None)
 
     def _click(self, drag: _Drag) -> None:
-        result = drag.pane.seen.result
+        result = drag.pane.current_scene.result
         if drag.pane is self.scatter:
             self._state.set_selection(None)
             if (position := self.scatter.position_at(drag.start)) is not None:
@@ -243,9 +253,9 @@ class Canvas(Figure):
         elif (channel := self.alpha.channel_at(drag.start)) is not None:
             self._state.set_channel(result.kept_channels[channel])
 
-    def _abandon(self) -> None:
+    def _cancel_drag(self) -> None:
         if self._drag and self._drag.source is not None:
-            self._state.set_trial(None)
-        self._drag, self.scatter.trail = None, []
+            self._state.set_preview_model(None)
+        self._drag, self.scatter.lasso_points = None, []
         self.scatter.update()
-        self.hinted.emit("")
+        self.hint_changed.emit("")

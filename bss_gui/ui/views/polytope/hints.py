@@ -1,28 +1,27 @@
-"""The hint line below the polytope, which describes what is under the mouse and what can be done."""
+"""The hint line below the polytope, which says what is under the mouse and what can be done."""
 
 import numpy as np
 
 from bss_gui.methods.polytope.alpha_space import MOST_PIXELS
-from bss_gui.ui.views.polytope.lasso import Lasso
-from bss_gui.ui.views.polytope.scene import Scene, Target
+from bss_gui.ui.views.polytope.scene import Lasso, Scene, Target
 
-NO_RUN = "After a separation, the sources appear here as the corners of a shape."
+NO_RUN = "After a separation, the sources (endmembers) appear here as the corners of a polytope."
 ONE_SOURCE = "With one source the polytope is a single point. Ask for 2 or more to see a shape."
-NO_PIXELS = "The subject holds no numbers to draw."
+NO_PIXELS = "The subject has no finite values to draw."
 
 
-def at_rest(scene: Scene, lasso: Lasso | None) -> str:
+def idle(scene: Scene, lasso: Lasso | None) -> str:
     if lasso is not None:
-        share = _percent(float(lasso.caught.mean()))
-        return f"{share} of the {scene.noun}s are lit up. Click to clear."
+        fraction = _percent(float(lasso.selected.mean()))
+        return f"{fraction} of the {scene.noun}s are highlighted. Click to clear."
     if scene.projection.solid:
-        return "Drag to turn, or drag a corner."
+        return "Drag to rotate, or drag a corner."
     return "Drag a corner to adjust its source."
 
 
 def blend_title(scene: Scene, point: np.ndarray, name: str) -> str:
-    share = float(scene.space.negative_share(point[None], 2 * MOST_PIXELS)[0])
-    negative = f"{_percent(share)} of {scene.noun}s" if share else f"no {scene.noun}"
+    fraction = float(scene.space.negative_share(point[None], 2 * MOST_PIXELS)[0])
+    negative = f"{_percent(fraction)} of {scene.noun}s" if fraction else f"no {scene.noun}"
     return f"{name or 'Blend'}: {negative} negative"
 
 
@@ -30,8 +29,8 @@ def in_alpha_space(scene: Scene, title: str, source: int | None) -> str:
     if source is not None:
         return f"{title}. Drag to adjust."
     if scene.projection.solid:
-        return f"{title}. Drag to turn."
-    return f"{title}. Head for a corner."
+        return f"{title}. Drag to rotate."
+    return f"{title}. The sources are at the corners."
 
 
 def in_scatter(scene: Scene, source: int | None, target: Target | None) -> str:
@@ -39,16 +38,16 @@ def in_scatter(scene: Scene, source: int | None, target: Target | None) -> str:
         return f"{scene.result.names[source]}: drag to change its signature."
     if target is not None:
         return f"{target.name}: drop a corner here to pin it."
-    return f"Lasso {scene.noun}s to light them up, or click to find one."
+    return f"Lasso {scene.noun}s to highlight them, or click to find one."
 
 
 def while_dragging(target: Target | None, allowed: bool) -> str:
     if not allowed:
-        return "No farther: the sources could not be told apart."
+        return "Any farther and the sources could not be told apart."
     if target is not None:
-        return f"Let go to pin the corner to {target.name}."
-    return "Let go to keep this as a new run, or press Esc."
+        return f"Release to pin the corner to {target.name}."
+    return "Release to keep this as a new run, or press Esc."
 
 
-def _percent(share: float) -> str:
-    return "under 0.1%" if share < 0.001 else f"{share:.{1 if share < 0.1 else 0}%}"
+def _percent(fraction: float) -> str:
+    return "under 0.1%" if fraction < 0.001 else f"{fraction:.{1 if fraction < 0.1 else 0}%}"

@@ -1,4 +1,4 @@
-"""The base of both polytope panes: zooming, a cached background, and a simplex with drag handles."""
+"""The base of both polytope panes: zooming, a cached background and a draggable simplex."""
 
 import math
 from collections.abc import Iterator
@@ -12,13 +12,13 @@ from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.colour_maps import rgb
 from bss_gui.ui.views.polytope.scene import Scene
-from bss_gui.ui.widgets.paint import blank, pen, tint
+from bss_gui.ui.widgets.paint import pen, tint, transparent_pixmap
 from bss_gui.ui.widgets.text import scaled_font
 from bss_gui.ui.widgets.theme import THEMES, Theme
 
 HANDLE_RADIUS = 9
 TITLE_HEIGHT = 20
-MOST_WITH_DIAGONALS = 10
+MAX_SOURCES_WITH_DIAGONALS = 10
 MARGIN = HANDLE_RADIUS + 5
 Align = Qt.AlignmentFlag
 
@@ -32,15 +32,15 @@ class Pane(pg.GraphicsWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.shown: Scene | None = None
+        self.loaded_scene: Scene | None = None
         # The mixing matrix (channels, n) of the run or of the preview.
         self.mixing = np.zeros((0, 0))
         self.theme: Theme = THEMES["light"]
-        self.lit: int | None = None  # The source whose handle is under the mouse.
+        self.hovered_source: int | None = None  # The source whose handle is under the mouse.
         self._zoom, self._shift = 1.0, np.zeros(2)
         self._bounds = np.array([[-1.0, -1.0], [1.0, 1.0]])
-        self._backdrop: QImage | None = None
-        self._still: tuple[object, QPixmap] | None = None
+        self._background: QImage | None = None
+        self._cache: tuple[object, QPixmap] | None = None
 
     def title(self) -> tuple[str, str]:
         """Return the pane's title and subtitle."""
@@ -58,7 +58,7 @@ class Pane(pg.GraphicsWidget):
         """Return the projected points (k, 2) that must be in view, in addition to the vertices."""
         raise NotImplementedError
 
-    def _make_backdrop(self) -> QImage:
+    def _make_background(self) -> QImage:
         raise NotImplementedError
 
     def _paint_under(self, painter: QPainter) -> None:
@@ -72,16 +72,16 @@ class Pane(pg.GraphicsWidget):
         raise NotImplementedError
 
     @property
-    def seen(self) -> Scene:
-        assert self.shown is not None
-        return self.shown
+    def current_scene(self) -> Scene:
+        assert self.loaded_scene is not None
+        return self.loaded_scene
 
     def show_scene(self, scene: Scene | None) -> None:
-        self.shown = scene
+        self.loaded_scene = scene
         if scene is not None:
             self.mixing = scene.mixing
-            spots = np.vstack([self._extent(), scene.projection.flat(self.points(self.mixing))])
-            self._bounds = np.array([np.nanmin(spots, axis=0), np.nanmax(spots, axis=0)])
+            xy = np.vstack([self._extent(), scene.projection.flat(self.points(self.mixing))])
+            self._bounds = np.array([np.nanmin(xy, axis=0), np.nanmax(xy, axis=0)])
             # A bounding circle keeps the scale constant while the tetrahedron rotates.
             if scene.projection.solid:
                 reach = np.linalg.norm(self.points(self.mixing) @ scene.projection.places, axis=1)
@@ -89,16 +89,16 @@ class Pane(pg.GraphicsWidget):
         self.invalidate()
 
     def invalidate(self) -> None:
-        self._backdrop = self._still = None
+        self._background = self._cache = None
         self.update()
 
     def resizeEvent(self, event: object) -> None:
         self.invalidate()
 
-    def zoom(self, factor: float, place: np.ndarray) -> None:
-        before = self.spot(place)
+    def zoom(self, factor: float, pos: np.ndarray) -> None:
+        before = self.from_pixels(pos)
         self._zoom = float(np.clip(self._zoom * factor, 0.3, 50))
-        self._shift += before - self.spot(place)
+        self._shift += before - self.from_pixels(pos)
         self.invalidate()
 
     def reset_zoom(self) -> None:
@@ -110,56 +110,56 @@ class Pane(pg.GraphicsWidget):
         size = self.size()
         return QRectF(0, TITLE_HEIGHT, max(size.width(), 1), max(size.height() - TITLE_HEIGHT, 1))
 
-    def place(self, spots: np.ndarray) -> np.ndarray:
+    def to_pixels(self, xy: np.ndarray) -> np.ndarray:
         scale, origin = self._mapping()
-        return spots * scale + origin
+        return xy * scale + origin
 
-    def spot(self, places: np.ndarray) -> np.ndarray:
+    def from_pixels(self, px: np.ndarray) -> np.ndarray:
         scale, origin = self._mapping()
-        return (places - origin) / scale
+        return (px - origin) / scale
 
     def handles(self) -> dict[int, np.ndarray]:
         """Return each source's handle position in pixels, ordered from back to front."""
-        projection = self.seen.projection
-        spots = self.points(self.mixing) @ projection.places
-        places, finite = self.place(spots[:, :2]), np.isfinite(spots).all(1)
+        projection = self.current_scene.projection
+        xy = self.points(self.mixing) @ projection.places
+        px, finite = self.to_pixels(xy[:, :2]), np.isfinite(xy).all(1)
         drawn = [i for i in projection.shown if finite[i]]
-        return {i: places[i] for i in sorted(drawn, key=lambda i: spots[i, 2])}
+        return {i: px[i] for i in sorted(drawn, key=lambda i: xy[i, 2])}
 
-    def handle_at(self, place: np.ndarray) -> int | None:
+    def handle_at(self, pos: np.ndarray) -> int | None:
         handles = reversed(self.handles().items())
-        return next((i for i, at in handles if np.hypot(*at - place) <= HANDLE_RADIUS + 2), None)
+        return next((i for i, at in handles if np.hypot(*at - pos) <= HANDLE_RADIUS + 2), None)
 
     def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
-        if self.shown is None or self.size().toSize().isEmpty():
+        if self.loaded_scene is None or self.size().toSize().isEmpty():
             return
         # An exported image bypasses the pixmap cache to stay sharp, and has no cursors.
         if screen is None:
-            self._paint_still(painter)
+            self._paint_static(painter)
         else:
-            painter.drawPixmap(0, 0, self._still_picture(screen.devicePixelRatioF()))
+            painter.drawPixmap(0, 0, self._cached_pixmap(screen.devicePixelRatioF()))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setClipRect(self.area, Qt.ClipOperation.IntersectClip)
-            for spot, colour in self._cursors():
-                self._ring(painter, spot, colour)
+            for point_xy, colour in self._cursors():
+                self._ring(painter, point_xy, colour)
         self._paint_handles(painter)
 
-    def _still_picture(self, ratio: float) -> QPixmap:
+    def _cached_pixmap(self, ratio: float) -> QPixmap:
         """Return a cached pixmap of everything that stays the same while only a cursor moves."""
-        state = ratio, self.theme, self.mixing.tobytes(), self._marks()
-        if self._still is None or self._still[0] != state:
-            self._still = state, blank(self.size().toSize(), ratio)
-            with QPainter(self._still[1]) as painter:
-                self._paint_still(painter)
-        return self._still[1]
+        state = ratio, self.theme, self.mixing.tobytes(), self._overlay_state()
+        if self._cache is None or self._cache[0] != state:
+            self._cache = state, transparent_pixmap(self.size().toSize(), ratio)
+            with QPainter(self._cache[1]) as painter:
+                self._paint_static(painter)
+        return self._cache[1]
 
-    def _marks(self) -> object:
+    def _overlay_state(self) -> object:
         """Return a cache key for what `_paint_over` depends on besides the scene and the mixing."""
         return None
 
-    def _paint_still(self, painter: QPainter) -> None:
-        if self._backdrop is None:
-            self._backdrop = self._make_backdrop()
+    def _paint_static(self, painter: QPainter) -> None:
+        if self._background is None:
+            self._background = self._make_background()
         painter.setRenderHints(
             QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
         )
@@ -167,7 +167,7 @@ class Pane(pg.GraphicsWidget):
         frame = QPainterPath()
         frame.addRoundedRect(self.area, 5, 5)
         painter.setClipPath(frame, Qt.ClipOperation.IntersectClip)
-        painter.drawImage(self.area, self._backdrop)
+        painter.drawImage(self.area, self._background)
         self._paint_under(painter)
         self._paint_simplex(painter)
         self._paint_over(painter)
@@ -177,7 +177,9 @@ class Pane(pg.GraphicsWidget):
         room = np.maximum(np.array([area.width(), area.height()]) - 2 * MARGIN, 1)
         fitting = room / np.maximum(high - low, 1e-3)
         scale = (
-            (fitting if self.seen.is_interval else fitting.min()) * self._zoom * np.array([1, -1])
+            (fitting if self.current_scene.is_interval else fitting.min())
+            * self._zoom
+            * np.array([1, -1])
         )
         return scale, np.array(area.center().toTuple()) - ((low + high) / 2 + self._shift) * scale
 
@@ -185,49 +187,53 @@ class Pane(pg.GraphicsWidget):
         name, remark = self.title()
         box = QRectF(4, 0, self.area.width() - 4, TITLE_HEIGHT)
         painter.setFont(scaled_font(self.font(), 0.95, bold=True))
-        painter.setPen(QColor(self.theme.ink))
+        painter.setPen(QColor(self.theme.foreground))
         painter.drawText(box, Align.AlignVCenter, name)
         box.setLeft(painter.fontMetrics().horizontalAdvance(name) + 11)
         painter.setFont(scaled_font(self.font(), 0.85))
         if painter.fontMetrics().horizontalAdvance(remark) <= box.width():
-            painter.setPen(QColor(self.theme.faint))
+            painter.setPen(QColor(self.theme.muted))
             painter.drawText(box, Align.AlignVCenter, remark)
 
     def _paint_simplex(self, painter: QPainter) -> None:
-        projection = self.seen.projection
-        spots = self.points(self.mixing) @ projection.places
-        before = self.points(self.seen.mixing if self.seen.fitted is None else self.seen.fitted)
+        projection = self.current_scene.projection
+        xy = self.points(self.mixing) @ projection.places
+        before = self.points(
+            self.current_scene.mixing
+            if self.current_scene.fitted is None
+            else self.current_scene.fitted
+        )
         before = before @ projection.places
-        has_moved = not np.allclose(spots, before, atol=0.01)
+        has_moved = not np.allclose(xy, before, atol=0.01)
         count = len(projection.shown)
-        fitted, now = self.place(before[:, :2]), self.place(spots[:, :2])
+        fitted, now = self.to_pixels(before[:, :2]), self.to_pixels(xy[:, :2])
         for (a, i), (b, j) in combinations(enumerate(projection.shown), 2):
             outer = count <= 4 or b - a in (1, count - 1)
-            if not outer and count > MOST_WITH_DIAGONALS:
+            if not outer and count > MAX_SOURCES_WITH_DIAGONALS:
                 continue
             if has_moved and outer:
-                painter.setPen(pen(self.theme.faint, 1, 0.6, dashed=True))
-                _join(painter, fitted[i], fitted[j])
-            if projection.solid and _is_hidden(spots, i, j):
-                painter.setPen(pen(self.theme.ink, 1, 0.45, dashed=True))
+                painter.setPen(pen(self.theme.muted, 1, 0.6, dashed=True))
+                _draw_line(painter, fitted[i], fitted[j])
+            if projection.solid and _is_hidden(xy, i, j):
+                painter.setPen(pen(self.theme.foreground, 1, 0.45, dashed=True))
             else:
                 faint = min(1.2 / count, 0.2)
-                painter.setPen(pen(self.theme.ink, *((1.4, 0.85) if outer else (1, faint))))
-            _join(painter, now[i], now[j])
+                painter.setPen(pen(self.theme.foreground, *((1.4, 0.85) if outer else (1, faint))))
+            _draw_line(painter, now[i], now[j])
 
     def _paint_handles(self, painter: QPainter) -> None:
         painter.setFont(scaled_font(self.font(), 0.85, bold=True))
-        for source, place in self.handles().items():
-            colour, centre = self.seen.result.colours[source], QPointF(*place)
-            if source == self.lit:
+        for source, pos in self.handles().items():
+            colour, centre = self.current_scene.result.colours[source], QPointF(*pos)
+            if source == self.hovered_source:
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(tint(colour, 0.35))
                 painter.drawEllipse(centre, HANDLE_RADIUS + 4, HANDLE_RADIUS + 4)
             self._paint_handle(painter, source, centre)
 
     def _paint_handle(self, painter: QPainter, source: int, centre: QPointF) -> None:
-        colour = self.seen.result.colours[source]
-        painter.setPen(pen(self.theme.paper, 1.5))
+        colour = self.current_scene.result.colours[source]
+        painter.setPen(pen(self.theme.background, 1.5))
         painter.setBrush(QColor(colour))
         painter.drawEllipse(centre, HANDLE_RADIUS, HANDLE_RADIUS)
         ink = "black" if rgb(colour) @ [0.3, 0.59, 0.11] > 135 else "white"
@@ -236,26 +242,26 @@ class Pane(pg.GraphicsWidget):
     def _paint_number(self, painter: QPainter, source: int, centre: QPointF, ink: str) -> None:
         painter.setPen(QColor(ink))
         box = QRectF(-12, -12, 24, 24).translated(centre)
-        painter.drawText(box, Align.AlignCenter, self.seen.corner_label(source))
+        painter.drawText(box, Align.AlignCenter, self.current_scene.corner_label(source))
 
     def _line(self, painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
-        _join(painter, self.place(start[:2]), self.place(end[:2]))
+        _draw_line(painter, self.to_pixels(start[:2]), self.to_pixels(end[:2]))
 
-    def _ring(self, painter: QPainter, spot: np.ndarray, colour: str) -> None:
+    def _ring(self, painter: QPainter, point_xy: np.ndarray, colour: str) -> None:
         """Draw a ring with a contrasting halo, so that it is visible on any background."""
-        if np.isfinite(spot).all():
+        if np.isfinite(point_xy).all():
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            for stroke in (pen(self.theme.paper, 4, 0.9), pen(colour, 1.8)):
+            for stroke in (pen(self.theme.background, 4, 0.9), pen(colour, 1.8)):
                 painter.setPen(stroke)
-                painter.drawEllipse(QPointF(*self.place(spot)), 5, 5)
+                painter.drawEllipse(QPointF(*self.to_pixels(point_xy)), 5, 5)
 
     def _label(self, painter: QPainter, box: QRectF, align: Align, text: str) -> None:
         painter.setFont(scaled_font(self.font(), 0.8))
-        painter.setPen(QColor(self.theme.faint))
+        painter.setPen(QColor(self.theme.muted))
         painter.drawText(box, align, text)
 
 
-def _join(painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
+def _draw_line(painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
     ends = *start.tolist(), *end.tolist()
     if math.isfinite(sum(ends)):
         painter.drawLine(QLineF(*ends))

@@ -1,9 +1,10 @@
-"""The data that both polytope panes draw, which is one run in one projection, and lasso selections."""
+"""The scene that both polytope panes draw (one run in one projection), and lasso selection."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from PySide6.QtCore import Qt
 
 from bss_gui.core.check import source_name
 from bss_gui.core.limits import MAX_SOURCES
@@ -11,12 +12,16 @@ from bss_gui.core.model import Model
 from bss_gui.core.result import Result
 from bss_gui.methods.polytope.alpha_space import AlphaSpace
 from bss_gui.methods.polytope.projection import Projection
+from bss_gui.ui.widgets.paint import polygon, rasterise
 from bss_gui.workflow.workspace import Workspace
 
 # An adjusted simplex is drawn in the frame of the fitted one as long as no direction is scaled by
 # more than this factor. Beyond that it would be too thin to read.
-MOST_DISTORTION = 1.8
+MAX_DISTORTION = 1.8
 _NUMBERS = {source_name(i): str(i + 1) for i in range(2 * MAX_SOURCES)}
+
+
+SIDE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +46,7 @@ class Scene:
         return self.result.mixing
 
     def model_with(self, mixing: np.ndarray) -> Model:
-        """Return the run's model with another mixing matrix, keeping its noise and saturation
-        terms.
-        """
+        """Return the run's model with another mixing matrix but the same noise terms."""
         return self.result.fit.model.with_mixing(mixing)
 
     def corner_label(self, source: int) -> str:
@@ -60,18 +63,18 @@ class Scene:
         return "sample" if self.result.data.is_signal else "pixel"
 
     @cached_property
-    def pixel_spots(self) -> np.ndarray:
-        return self._spots(self.space.pixels)
+    def pixel_xy(self) -> np.ndarray:
+        return self._project(self.space.pixels)
 
     @cached_property
     def pixel_weights(self) -> np.ndarray:
-        """The plotting weight of each pixel. Dim pixels count less, as noise scatters them widely."""
+        """Each pixel's plotting weight. Dim pixels count less, as noise scatters them widely."""
         return self.space.brightness(self.space.pixels).clip(0.25, 1) ** 2
 
-    def spots_of(self, samples: np.ndarray) -> np.ndarray:
-        """Project samples (channels, k) to scatter coordinates (k, 2). Undefined ones become NaN."""
+    def project_samples(self, samples: np.ndarray) -> np.ndarray:
+        """Project samples (channels, k) to scatter coordinates (k, 2). Some may be NaN."""
         with np.errstate(invalid="ignore", over="ignore"):
-            return self._spots(self.space.unmixing @ samples)
+            return self._project(self.space.unmixing @ samples)
 
     def is_foreground(self, samples: np.ndarray) -> np.ndarray:
         """Which samples are as bright as the plotted ones. Background noise could land anywhere."""
@@ -83,14 +86,14 @@ class Scene:
         dim, bright = np.quantile(self.space.brightness(self.space.pixels), [0.002, 0.995])
         return 0.9 * dim, max(bright, 1e-9)
 
-    def _spots(self, sources: np.ndarray) -> np.ndarray:
-        spots = self.projection.flat(self.space.scatter(sources))
+    def _project(self, sources: np.ndarray) -> np.ndarray:
+        xy = self.projection.flat(self.space.scatter(sources))
         if self.is_interval:  # With two sources, the unused vertical axis shows brightness.
-            spots[:, 1] = self.space.brightness(sources) / self._brightness_range[1]
-        return spots
+            xy[:, 1] = self.space.brightness(sources) / self._brightness_range[1]
+        return xy
 
 
-def readable_space(result: Result, fitted: np.ndarray | None) -> AlphaSpace:
+def display_space(result: Result, fitted: np.ndarray | None) -> AlphaSpace:
     """Return the α-space in which to draw a run.
 
     An adjusted run uses the frame of the `fitted` mixing matrix, so that the moved corner is seen
@@ -103,14 +106,14 @@ def readable_space(result: Result, fitted: np.ndarray | None) -> AlphaSpace:
         if not np.isfinite(points).all():
             break
         stretches = np.linalg.svd(points - points.mean(0), compute_uv=False)[:-1]
-        if not 1 / MOST_DISTORTION < stretches.min() <= stretches.max() < MOST_DISTORTION:
+        if not 1 / MAX_DISTORTION < stretches.min() <= stretches.max() < MAX_DISTORTION:
             break
     else:
         return space
     return AlphaSpace.of(result.prepared, result.fit)
 
 
-def fitted_signatures(workspace: Workspace) -> np.ndarray | None:
+def original_mixing(workspace: Workspace) -> np.ndarray | None:
     """Return the mixing matrix of the run from which the current one was adjusted, if it exists."""
     run = workspace.run
     if run is None or not run.result.adjusted:
@@ -123,3 +126,39 @@ def fitted_signatures(workspace: Workspace) -> np.ndarray | None:
         and other.result.settings is run.result.settings
     ]
     return fitted[-1] if fitted else None
+
+
+@dataclass(frozen=True, eq=False)
+class Lasso:
+    """A `Selector` for the pixels inside a polygon in the scatter, including those not plotted."""
+
+    scene: Scene
+    outline: np.ndarray  # The vertices (p, 2), in projected coordinates.
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        return self._contains(self.scene.project_samples(samples)) & self.scene.is_foreground(
+            samples
+        )
+
+    @cached_property
+    def selected(self) -> np.ndarray:
+        """A boolean array (k,) that says which of the plotted pixels are inside the polygon."""
+        return self._contains(self.scene.pixel_xy)
+
+    def curve(self) -> np.ndarray:
+        positions = self.scene.space.positions[self.selected]
+        return self.scene.result.prepared.samples(positions, float).mean(1)
+
+    def _contains(self, xy: np.ndarray) -> np.ndarray:
+        cells = np.nan_to_num(self._cells(xy)).clip(0, SIDE - 1).astype(int)
+        return self._raster[cells[:, 1], cells[:, 0]]
+
+    def _cells(self, xy: np.ndarray) -> np.ndarray:
+        """Map projected points to raster cells. Clipped points land in an empty two-cell border."""
+        low, size = self.outline.min(0), np.maximum(np.ptp(self.outline, axis=0), 1e-9)
+        return (xy - low) / size * (SIDE - 4) + 2
+
+    @cached_property
+    def _raster(self) -> np.ndarray:
+        shape = polygon(self._cells(self.outline))
+        return rasterise((SIDE, SIDE), lambda on: on.drawPolygon(shape, Qt.FillRule.WindingFill))

@@ -1,9 +1,11 @@
 """The Polytope panel for the current non-negative run, with its pin menu and projection chooser."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QToolButton
 
 from bss_gui.methods.polytope.alpha_space import region_curve
@@ -12,14 +14,57 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.canvas import Canvas
-from bss_gui.ui.views.polytope.chooser import ProjectionChooser
-from bss_gui.ui.views.polytope.lasso import Lasso
-from bss_gui.ui.views.polytope.scene import Scene, Target, fitted_signatures, readable_space
+from bss_gui.ui.views.polytope.scene import Lasso, Scene, Target, display_space, original_mixing
 from bss_gui.ui.widgets.controls import row
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import one_line, smaller
+from bss_gui.ui.widgets.text import single_line_caption, smaller_font
 from bss_gui.ui.widgets.theme import Role
 from bss_gui.workflow.regions.region import Region
+
+MAX_SOURCES_IN_3D = 4
+
+
+class ProjectionChooser(QToolButton):
+    chosen = Signal(object)  # The indices of three sources, or None for all of them.
+
+    def __init__(self) -> None:
+        super().__init__(autoRaise=True)
+        self._names: Sequence[str] = ()
+        self._chosen_sources: list[
+            int
+        ] = []  # In the order chosen. Empty while all sources are shown.
+        self.setToolTip("Look at all the sources, or at the face that three of them span.")
+        self.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.setMenu(QMenu(self))
+        self.menu().aboutToShow.connect(self._fill_menu)
+
+    def show_sources(self, names: Sequence[str], shown: Sequence[int]) -> None:
+        self._names = names
+        self.setVisible(len(names) > MAX_SOURCES_IN_3D)
+        self._show(list(shown) if len(shown) < len(names) else [])
+
+    def _show(self, sources: list[int]) -> None:
+        self._chosen_sources = sources
+        self.setText("Show 3" if sources else "Show all")
+
+    def _fill_menu(self) -> None:
+        menu = self.menu()
+        menu.clear()
+        self._add("All sources", not self._chosen_sources, [])
+        menu.addSection("Three at a time")
+        for source, name in enumerate(self._names):
+            # The newly chosen source replaces the one that was chosen first.
+            others = [i for i in self._chosen_sources or (2, 1, 0) if i != source]
+            self._add(name, source in self._chosen_sources, [*others[-2:], source])
+
+    def _add(self, text: str, checked: bool, sources: list[int]) -> None:
+        action = self.menu().addAction(text.replace("&", "&&"), partial(self._choose, sources))
+        action.setCheckable(True)
+        action.setChecked(checked)
+
+    def _choose(self, sources: list[int]) -> None:
+        self._show(sources)
+        self.chosen.emit(tuple(sorted(sources)) or None)
 
 
 class PolytopeView(Page):
@@ -28,32 +73,32 @@ class PolytopeView(Page):
         state = document.view
         self._targets: dict[Region, Target | None] = {}
         self.canvas = Canvas(state)
-        self.hint = one_line()
+        self.hint = single_line_caption()
         self.switch = QToolButton(autoRaise=True)
         self.chooser = ProjectionChooser()
         self.pin_menu = QMenu(self)
         self.pin_button = QToolButton(autoRaise=True)
         self._lay_out()
-        self.canvas.hinted.connect(self._show_hint)
-        self.canvas.dropped.connect(self._adjust)
+        self.canvas.hint_changed.connect(self._show_hint)
+        self.canvas.corner_dropped.connect(self._adjust)
         self.switch.clicked.connect(self.canvas.show_other_pane)
         self.canvas.arranged.connect(self._show_switch)
         self.chooser.chosen.connect(self._project)
         self.pin_menu.aboutToShow.connect(self._fill_pin_menu)
-        document.worker.busy_changed.connect(self._end_trial)
+        document.worker.busy_changed.connect(self._end_preview)
         document.run_changed.connect(self._drop_old_run)
         Refresher(self, self._show_run, document.run_changed)
         Refresher(self, self._show_regions, document.regions_changed)
-        marked = state.cursor_changed, state.channel_changed, state.trial_changed
-        Refresher(self, self._show_marks, *marked, state.selection_changed)
+        marked = state.cursor_changed, state.channel_changed, state.preview_model_changed
+        Refresher(self, self._update_markers, *marked, state.selection_changed)
 
     def _lay_out(self) -> None:
         self.setBackgroundRole(Role.Base)
         self.setAutoFillBackground(True)
         for widget in (self.hint, self.switch, self.chooser, self.pin_button):
-            widget.setFont(smaller(self.font()))
+            widget.setFont(smaller_font(self.font()))
         self.canvas.setMinimumSize(150, 130)
-        self.switch.setToolTip("Show the other picture. A larger panel has room for both.")
+        self.switch.setToolTip("Show the other pane. A larger panel has room for both.")
         self.pin_button.setText("Pin corner")
         self.pin_button.setToolTip("Give a source the measured curve of a region or of a lasso.")
         self.pin_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -70,12 +115,12 @@ class PolytopeView(Page):
     def _show_switch(self) -> None:
         hidden = [pane for pane in self.canvas.panes if not pane.isVisible()]
         self.switch.setVisible(bool(hidden))
-        if hidden and self.canvas.shown:
+        if hidden and self.canvas.loaded_scene:
             self.switch.setText(f"⇄ {hidden[0].title()[0]}")
 
     def _drop_old_run(self) -> None:
         """Release the old scene at once, even while hidden, so that closed data can be freed."""
-        scene, result = self.canvas.shown, self.document.result
+        scene, result = self.canvas.loaded_scene, self.document.result
         if scene and not (result and result.prepared is scene.result.prepared):
             self.canvas.show_scene(None)
             self.canvas.scatter.lasso = None
@@ -86,20 +131,24 @@ class PolytopeView(Page):
     def _show_run(self) -> None:
         scene = self._make_scene()
         if isinstance(scene, str):
-            self.say(scene)
+            self.show_message(scene)
             self.canvas.show_scene(None)
             return
-        self.say("")
+        self.show_message("")
         self.canvas.show_scene(scene)
         self.chooser.show_sources(scene.result.names, scene.projection.shown)
         self._show_switch()
         self._show_regions()
-        self._show_marks()
+        self._update_markers()
         self._show_hint("")
 
     def _make_scene(self) -> Scene | str:
         """Return the scene for the current run, or a message that says why there is none."""
-        workspace, result, old = self.document.workspace, self.document.result, self.canvas.shown
+        workspace, result, old = (
+            self.document.workspace,
+            self.document.result,
+            self.canvas.loaded_scene,
+        )
         if workspace is None or result is None or not result.fit.model.gives_amounts:
             return hints.NO_RUN
         n = len(result.sources)
@@ -107,21 +156,21 @@ class PolytopeView(Page):
             return hints.ONE_SOURCE
         if old and old.result.fit is result.fit:
             return replace(old, result=result)
-        fitted = fitted_signatures(workspace)
+        fitted = original_mixing(workspace)
         fitted = fitted if fitted is not None and fitted.shape[1] == n else None
-        space = readable_space(result, fitted)
+        space = display_space(result, fitted)
         if not len(space.positions):
             return hints.NO_PIXELS
         same = old is not None and old.space.n_sources == n
         return Scene(result, space, old.projection if old and same else projection_of(n), fitted)
 
     def _project(self, shown: tuple[int, ...] | None) -> None:
-        if scene := self.canvas.shown:
+        if scene := self.canvas.loaded_scene:
             projection = projection_of(scene.space.n_sources, shown)
             self.canvas.show_scene(replace(scene, projection=projection))
 
     def _show_regions(self) -> None:
-        workspace, scene, known = self.document.workspace, self.canvas.shown, self._targets
+        workspace, scene, known = self.document.workspace, self.canvas.loaded_scene, self._targets
         if workspace is None or scene is None:
             return
         self._targets = {
@@ -131,8 +180,8 @@ class PolytopeView(Page):
         self.canvas.scatter.targets = [target for target in self._targets.values() if target]
         self.canvas.scatter.update()
 
-    def _show_marks(self) -> None:
-        scene, state = self.canvas.shown, self.document.view
+    def _update_markers(self) -> None:
+        scene, state = self.canvas.loaded_scene, self.document.view
         if scene is None:
             return
         alpha, scatter = self.canvas.panes
@@ -145,20 +194,20 @@ class PolytopeView(Page):
             scatter.lasso = lasso
             scatter.invalidate()
             self._show_hint("")
-        trial = state.trial.mixing if state.trial else None
+        preview = state.preview_model.mixing if state.preview_model else None
         for pane in self.canvas.panes:
-            pane.mixing = scene.mixing if trial is None else trial
+            pane.mixing = scene.mixing if preview is None else preview
             pane.update()
 
     def _show_hint(self, text: str) -> None:
-        if scene := self.canvas.shown:
-            self.hint.setText(text or hints.at_rest(scene, self.canvas.scatter.lasso))
+        if scene := self.canvas.loaded_scene:
+            self.hint.setText(text or hints.idle(scene, self.canvas.scatter.lasso))
 
     def _fill_pin_menu(self) -> None:
         for old in self.pin_menu.findChildren(QMenu):
             old.deleteLater()
         self.pin_menu.clear()
-        scene, scatter = self.canvas.shown, self.canvas.scatter
+        scene, scatter = self.canvas.loaded_scene, self.canvas.scatter
         if scene is None:
             return
         curves = [(target.name, target.curve) for target in scatter.targets]
@@ -178,13 +227,13 @@ class PolytopeView(Page):
                 action.setEnabled(bool(np.linalg.cond(mixing) < 1e7))
 
     def _adjust(self, mixing: np.ndarray) -> None:
-        model = self.canvas.alpha.seen.model_with(mixing)
-        self.document.view.set_trial(model)
+        model = self.canvas.alpha.current_scene.model_with(mixing)
+        self.document.view.set_preview_model(model)
         self.document.commands.adjust(model)
 
-    def _end_trial(self, busy: bool) -> None:
+    def _end_preview(self, busy: bool) -> None:
         if not busy and not self.canvas.dragging:
-            self.document.view.set_trial(None)
+            self.document.view.set_preview_model(None)
             self._show_hint("")
 
 

@@ -11,42 +11,41 @@ from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QWheelEv
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.sample_axis import SampleAxis
-from bss_gui.ui.views.plot_parts import CursorLine, Line, tighten
-from bss_gui.ui.views.signals.events import EventMarks
-from bss_gui.ui.views.signals.lanes import Lane, LaneNames, ScaledTicks
-from bss_gui.ui.views.signals.stretch import Stretch
+from bss_gui.ui.views.plot_parts import CursorLine, Line, use_compact_axes
+from bss_gui.ui.views.signals.lanes import EventMarks, Lane, LaneLabels, ScaledAxis
+from bss_gui.ui.views.signals.trace_range import TraceRange
 from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import plain, smaller
+from bss_gui.ui.widgets.text import escape_html, smaller_font
 
 LEFT = Qt.MouseButton.LeftButton
 SHIFT = Qt.KeyboardModifier.ShiftModifier
-NOTCH = 120  # Qt's angle units for one step of a mouse wheel.
+WHEEL_STEP = 120  # Qt's angle units for one step of a mouse wheel.
 
 
 class TraceFigure(Figure):
-    stretch_wanted = Signal(object)
+    range_requested = Signal(object)
     scrolled = Signal(int)  # The number of lanes to scroll by.
     hovered = Signal(object)  # The sample under the mouse, or None.
     picked = Signal(int, int)  # The clicked sample and lane.
     # The first and last sample of a Shift-drag, and whether it has finished.
-    swept = Signal(float, float, bool)
+    range_selected = Signal(float, float, bool)
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.stretch = Stretch()
+        self.visible_range = TraceRange()
         self._axis = SampleAxis()
         self.lanes: Sequence[Lane] = ()
         self._title: tuple[str, str] | None = None
-        self._turned, self._sweeping = 0, False
-        font = smaller(self.font())
-        self.ticks = ScaledTicks()
+        self._wheel_remainder, self._selecting = 0, False
+        font = smaller_font(self.font())
+        self.ticks = ScaledAxis()
         self.plot = self.add_plot(1, 1, axisItems={"bottom": self.ticks})
-        tighten(self.plot, font)
+        use_compact_axes(self.plot, font)
         self.plot.hideAxis("left")
         self.plot.invertY()
         self.plot.disableAutoRange()
         self.plot.vb.mouseDragEvent, self.plot.vb.mouseClickEvent = self._drag, self._click
-        self.names = LaneNames(font, self.plot.vb, self.theme)
+        self.names = LaneLabels(font, self.plot.vb, self.theme)
         self.addItem(self.names, 1, 0)
         self.marks = EventMarks(font, self.plot.vb, self.theme)
         self.addItem(self.marks, 0, 1)
@@ -79,12 +78,12 @@ class TraceFigure(Figure):
     def show_axis(self, axis: SampleAxis) -> None:
         self._axis, title = axis, axis.label
         self.ticks.set_scale(float(axis.at(0)), axis.step)
-        if self._title != (title, self.theme.faint):
-            self._title = (title, self.theme.faint)
-            self.plot.setLabel("bottom", plain(title), color=self.theme.faint)
+        if self._title != (title, self.theme.muted):
+            self._title = (title, self.theme.muted)
+            self.plot.setLabel("bottom", escape_html(title), color=self.theme.muted)
 
     def show_events(self, data: Dataset) -> None:
-        self.marks.show_events(None if self.stretch.spectrum else data, self.theme)
+        self.marks.show_events(None if self.visible_range.spectrum else data, self.theme)
         self.marks.setFixedHeight(self.line_height if len(self.marks.spans) else 0)
 
     def show_lanes(self, lanes: Sequence[Lane], *, mark_negative: bool = False) -> None:
@@ -103,18 +102,18 @@ class TraceFigure(Figure):
         for curve, (row, lane, y, colour) in zip(self._curves, lines, strict=False):
             colour.setAlpha(100 if lane.dimmed else 170 if y is lane.behind else 255)
             # A long range draws as a solid band, which antialiasing would only make paler.
-            smooth = self.stretch.width < 8 * self.columns
+            smooth = self.visible_range.width < 8 * self.columns
             pen = pg.mkPen(colour)
             x, depth = self.x_of(lane.x), row + lane.depth(y)
             curve.setData(x, depth, pen=pen, connect="finite", antialias=smooth)
             curve.show()
-        span = self.x_of(self.stretch.span).tolist()
+        span = self.x_of(self.visible_range.span).tolist()
         self.plot.setRange(xRange=span, yRange=(0, max(len(lanes), 1)), padding=0)
         self.names.show_lanes(lanes, self.theme)
 
     def show_cursor(self, crosshair: int | None, pointer: int | None) -> None:
         self.crosshair.setPen(self.theme.accent)
-        self.pointer.setPen(self.theme.faint, style=Qt.PenStyle.DotLine)
+        self.pointer.setPen(self.theme.muted, style=Qt.PenStyle.DotLine)
         for line, position in ((self.crosshair, crosshair), (self.pointer, pointer)):
             line.setVisible(position is not None)
             line.setValue(float(self.x_of(position or 0)))
@@ -124,47 +123,48 @@ class TraceFigure(Figure):
         """Label the frequency under the mouse, since the status bar shows only times."""
         self.show_cursor(None, position)
         self.frequency.setText(f"{self.ticks.value_at(position):.4g}", color=self.theme.accent)
-        self.frequency.setAnchor((position > sum(self.stretch.span) / 2, 0))
+        self.frequency.setAnchor((position > sum(self.visible_range.span) / 2, 0))
         self.frequency.setPos(position, 0)
         self.frequency.show()
 
-    def _share(self, scene_point: QPointF) -> float:
+    def _fraction_at(self, scene_point: QPointF) -> float:
         """Return a point's horizontal position as a fraction of the plot's width."""
         return self.plot.vb.mapFromScene(scene_point).x() / max(self.plot.vb.width(), 1)
 
     def _position(self, scene_point: QPointF) -> float:
         return min(
-            max(self._sample_across(self._share(scene_point)), 0), self.stretch.n_samples - 1
+            max(self._sample_at_fraction(self._fraction_at(scene_point)), 0),
+            self.visible_range.n_samples - 1,
         )
 
-    def _sample_across(self, share: float) -> float:
-        left, right = self.x_of(self.stretch.span).tolist()
-        return self.sample_at(left + share * (right - left))
+    def _sample_at_fraction(self, fraction: float) -> float:
+        left, right = self.x_of(self.visible_range.span).tolist()
+        return self.sample_at(left + fraction * (right - left))
 
     def _drag(self, event: MouseDragEvent, axis: int | None = None) -> None:
         if event.button() == Qt.MouseButton.RightButton:
             return
         event.accept()
-        if self._sweeping:
+        if self._selecting:
             ends = (event.buttonDownScenePos(), event.scenePos())
-            self.swept.emit(*sorted(map(self._position, ends)), event.isFinish())
+            self.range_selected.emit(*sorted(map(self._position, ends)), event.isFinish())
         else:
-            moved = self._share(event.lastScenePos()) - self._share(event.scenePos())
-            self.stretch_wanted.emit(self.stretch.moved(moved))
+            moved = self._fraction_at(event.lastScenePos()) - self._fraction_at(event.scenePos())
+            self.range_requested.emit(self.visible_range.moved(moved))
 
     def _click(self, event: MouseClickEvent) -> None:
         if event.button() != LEFT:
             return
         event.accept()
         if event.double():
-            self.stretch_wanted.emit(self.stretch.whole())
-        elif self.lanes and not self.stretch.spectrum:
+            self.range_requested.emit(self.visible_range.whole())
+        elif self.lanes and not self.visible_range.spectrum:
             lane = int(self.plot.vb.mapSceneToView(event.scenePos()).y())
             position = round(self._position(event.scenePos()))
             self.picked.emit(position, min(max(lane, 0), len(self.lanes) - 1))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._sweeping = bool(event.modifiers() & SHIFT)
+        self._selecting = bool(event.modifiers() & SHIFT)
         super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -178,7 +178,7 @@ class TraceFigure(Figure):
         self._point_at(None)
 
     def _point_at(self, position: int | None) -> None:
-        if not self.stretch.spectrum:
+        if not self.visible_range.spectrum:
             self.hovered.emit(position)
         elif position is None:
             self.show_cursor(None, None)
@@ -187,29 +187,33 @@ class TraceFigure(Figure):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         across, along = event.angleDelta().x(), event.angleDelta().y()
-        share = self._share(self.mapToScene(event.position().toPoint()))
-        if share < 0 or event.modifiers() & SHIFT:
-            self._turned += along or across  # A touchpad sends fractions of a wheel step.
-            lanes = int(self._turned / (NOTCH / 3))
-            self._turned -= lanes * NOTCH // 3
+        fraction = self._fraction_at(self.mapToScene(event.position().toPoint()))
+        if fraction < 0 or event.modifiers() & SHIFT:
+            self._wheel_remainder += along or across  # A touchpad sends fractions of a wheel step.
+            lanes = int(self._wheel_remainder / (WHEEL_STEP / 3))
+            self._wheel_remainder -= lanes * WHEEL_STEP // 3
             self.scrolled.emit(-lanes)
         elif abs(across) > abs(along):
-            self.stretch_wanted.emit(self.stretch.moved(-0.1 * across / NOTCH))
+            self.range_requested.emit(self.visible_range.moved(-0.1 * across / WHEEL_STEP))
         else:
-            about = (self._sample_across(share) - self.stretch.span[0]) / self.stretch.width
-            self.stretch_wanted.emit(self.stretch.zoomed(0.75 ** (along / NOTCH), about))
+            about = (
+                self._sample_at_fraction(fraction) - self.visible_range.span[0]
+            ) / self.visible_range.width
+            self.range_requested.emit(
+                self.visible_range.zoomed(0.75 ** (along / WHEEL_STEP), about)
+            )
         event.accept()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, stretch, page = Qt.Key, self.stretch, len(self.lanes)
-        stretches: dict[int, Stretch] = {
-            key.Key_Left: stretch.moved(-0.25),
-            key.Key_Right: stretch.moved(0.25),
-            key.Key_Plus: stretch.zoomed(0.5),
-            key.Key_Equal: stretch.zoomed(0.5),
-            key.Key_Minus: stretch.zoomed(2),
-            key.Key_Home: stretch.showing(0, stretch.width),
-            key.Key_End: stretch.showing(stretch.end, stretch.width),
+        key, visible_range, page = Qt.Key, self.visible_range, len(self.lanes)
+        ranges: dict[int, TraceRange] = {
+            key.Key_Left: visible_range.moved(-0.25),
+            key.Key_Right: visible_range.moved(0.25),
+            key.Key_Plus: visible_range.zoomed(0.5),
+            key.Key_Equal: visible_range.zoomed(0.5),
+            key.Key_Minus: visible_range.zoomed(2),
+            key.Key_Home: visible_range.with_span(0, visible_range.width),
+            key.Key_End: visible_range.with_span(visible_range.end, visible_range.width),
         }
         lanes: dict[int, int] = {
             key.Key_Up: -1,
@@ -217,8 +221,8 @@ class TraceFigure(Figure):
             key.Key_PageUp: -page,
             key.Key_PageDown: page,
         }
-        if event.key() in stretches:
-            self.stretch_wanted.emit(stretches[event.key()])
+        if event.key() in ranges:
+            self.range_requested.emit(ranges[event.key()])
         elif event.key() in lanes:
             self.scrolled.emit(lanes[event.key()])
         else:
@@ -226,6 +230,6 @@ class TraceFigure(Figure):
 
 
 def _below_zero(values: np.ndarray) -> np.ndarray:
-    """Keep the negative values, with zeros on both sides so that a single one still draws a line."""
+    """Keep the negative values, flanked by zeros so that a single one still draws a line."""
     near = np.convolve(values < 0, np.ones(3), "full")[1:-1] > 0
     return np.where(near, np.minimum(values, 0), np.nan)

@@ -8,18 +8,24 @@ from functools import cached_property
 import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
-from PySide6.QtCore import QLineF, QRectF, Qt, Signal
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
-from bss_gui.core.number_text import brief
-from bss_gui.core.words import distinct_parts
-from bss_gui.ui.widgets.paint import pen
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.formatting import format_number, strip_common_words
+from bss_gui.ui.widgets.paint import pen, tint
 from bss_gui.ui.widgets.theme import Theme
 
 NAMES_WIDTH = 68
 BOX_SIDE, BOX_ROOM = 11, 18
-FILLED = 0.94  # The fraction of a lane's height that `Lane.height` data units occupy.
+FILL_FRACTION = 0.94  # The fraction of a lane's height that `Lane.height` data units occupy.
 ROUND_HEIGHTS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
+
+
+MAX_LABEL_LENGTH = 24
+# With fewer pixels than this for each event, only tick marks are drawn above the traces.
+MIN_EVENT_SPACING = 12
+TICK = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +59,10 @@ class Lane:
 
     def depth(self, values: np.ndarray) -> np.ndarray:
         """Map values to vertical positions in the lane, from 0 at the top to 1 at the bottom."""
-        return 0.5 - FILLED * (values - sum(self._extent) / 2) / (self.height or math.inf)
+        return 0.5 - FILL_FRACTION * (values - sum(self._extent) / 2) / (self.height or math.inf)
 
 
-class LaneNames(pg.GraphicsWidget):
+class LaneLabels(pg.GraphicsWidget):
     """Draws each lane's name, with either a scale bar in data units or a check box."""
 
     ticked = Signal(int)
@@ -91,13 +97,15 @@ class LaneNames(pg.GraphicsWidget):
         metrics, theme = QFontMetrics(self._font), self._theme
         line, names = metrics.height() - 1, [lane.name for lane in self._lanes]
         if len(names) > 1 and max(map(metrics.horizontalAdvance, names)) > NAMES_WIDTH:
-            names = distinct_parts(names)  # Elided names could all look the same.
+            names = strip_common_words(names)  # Elided names could all look the same.
         for row, lane in enumerate(self._lanes):
             area = self._row(row)
-            scale = f"{brief(lane.height, 3)} {lane.unit}".strip() if lane.height else "flat"
+            scale = (
+                f"{format_number(lane.height, 3)} {lane.unit}".strip() if lane.height else "flat"
+            )
             texts = (
-                (names[row], theme.faint if lane.dimmed else theme.ink),
-                (lane.note or scale, theme.faint),
+                (names[row], theme.muted if lane.dimmed else theme.foreground),
+                (lane.note or scale, theme.muted),
             )
             width = NAMES_WIDTH + (BOX_ROOM - 10) * (lane.ticked is None)
             for i, (text, colour) in enumerate(texts):
@@ -118,15 +126,15 @@ class LaneNames(pg.GraphicsWidget):
         return QRectF(0, area.top() + row * pitch, self.size().width(), pitch)
 
     def _paint_scale_bar(self, painter: QPainter, area: QRectF) -> None:
-        x, reach = area.right() - 4, FILLED * area.height() / 2
+        x, reach = area.right() - 4, FILL_FRACTION * area.height() / 2
         top, foot = area.center().y() - reach, area.center().y() + reach
-        painter.setPen(pen(self._theme.faint, opacity=0.7))
+        painter.setPen(pen(self._theme.muted, opacity=0.7))
         painter.drawLines([QLineF(x, top, x, foot), *(QLineF(x, y, x + 3, y) for y in (top, foot))])
 
     def _paint_box(self, painter: QPainter, box: QRectF, ticked: bool) -> None:
         """Draw a check box. Its mark is a cross, because it means that the source is removed."""
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(pen(self._theme.warning if ticked else self._theme.faint))
+        painter.setPen(pen(self._theme.warning if ticked else self._theme.muted))
         painter.drawRoundedRect(box, 2, 2)
         if ticked:
             inner = box.adjusted(3, 3, -3, -3)
@@ -136,7 +144,7 @@ class LaneNames(pg.GraphicsWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
 
-class ScaledTicks(pg.AxisItem):
+class ScaledAxis(pg.AxisItem):
     """An axis with ticks at round values of `origin + step * position`."""
 
     def __init__(self) -> None:
@@ -164,3 +172,56 @@ class ScaledTicks(pg.AxisItem):
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         places = max(-math.floor(math.log10(spacing) + 1e-9), 0)
         return [f"{self.value_at(value):z.{places}f}" for value in values]
+
+
+class EventMarks(pg.GraphicsWidget):
+    """A strip of event labels above the plot `box`, with lines and shading across the plot."""
+
+    def __init__(self, font: QFont, box: pg.ViewBox, theme: Theme) -> None:
+        super().__init__()
+        self._font, self._box, self._theme = font, box, theme
+        self._labels: Sequence[str] = ()
+        self.spans = np.zeros((0, 2))  # Each event's start and end, in samples.
+        self._events: object = None
+
+    def boundingRect(self) -> QRectF:
+        traces = self.mapRectFromItem(self._box, self._box.rect())
+        return traces.adjusted(0, -self.size().height(), 0, 0)
+
+    def show_events(self, data: Dataset | None, theme: Theme) -> None:
+        """Show the events of a recording. There are none without data or a sample rate."""
+        self.prepareGeometryChange()
+        self._theme = theme
+        events = data.events if data and data.sample_rate else ()
+        clock = data and (events, data.start_time, data.sample_rate)
+        if clock != self._events:
+            self._events, ordered = clock, sorted(events, key=lambda event: event.onset)
+            self._labels = [event.label[:MAX_LABEL_LENGTH] for event in ordered]
+            times = np.reshape([(e.onset, e.onset + e.duration) for e in ordered], (-1, 2))
+            self.spans = (times - data.start_time) * (data.sample_rate or 1) if data else times
+        self.update()
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        area, (first, last) = self.boundingRect(), self._box.viewRange()[0]
+        shown = np.flatnonzero((self.spans[:, 1] >= first) & (self.spans[:, 0] <= last))
+        fractions = ((self.spans[shown] - first) / (last - first)).clip(0, 1)
+        starts, stops = area.left() + area.width() * fractions.T
+        colour, line = self._theme.good, self.size().height()
+        painter.setFont(self._font)
+        if len(shown) * MIN_EVENT_SPACING > area.width():
+            painter.setPen(pen(colour))
+            for x in np.unique(starts.round()).tolist():
+                painter.drawLine(QLineF(x, area.top() + line - TICK, x, area.top() + line))
+            return
+        free = area.left()
+        for index, start, stop in zip(shown.tolist(), starts.tolist(), stops.tolist(), strict=True):
+            painter.fillRect(
+                QRectF(start, area.top(), stop - start, area.height()), tint(colour, 0.08)
+            )
+            painter.setPen(pen(colour, opacity=0.25))
+            painter.drawLine(QLineF(start, area.top(), start, area.bottom()))
+            end = start + 3 + painter.fontMetrics().horizontalAdvance(self._labels[index])
+            if start >= free and end <= area.right():
+                painter.setPen(pen(colour))
+                painter.drawText(QPointF(start + 3, area.top() + line - 3), self._labels[index])
+                free = end

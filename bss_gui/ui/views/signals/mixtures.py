@@ -19,9 +19,9 @@ from bss_gui.core.settings import declared
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.signals.lanes import Lane
 from bss_gui.ui.views.signals.traces import Row, Traces
-from bss_gui.ui.widgets.controls import configured
+from bss_gui.ui.widgets.controls import with_properties
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import plain
+from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.cleaning import without_sources
 
 RATE = next(setting for setting in declared(LoadOptions) if setting.name == "sample_rate")
@@ -46,13 +46,13 @@ def _with_all_channels(inputs: Prepared) -> Dataset:
 
 
 class MixtureTraces(Traces):
-    nothing_to_show = "Open a recording to see its channels."
+    empty_message = "Open a recording to see its channels."
 
     def __init__(self, document: Document) -> None:
         changes = (document.settings_changed, document.run_changed, document.inputs_changed)
         super().__init__(document, "Mixtures", *changes, document.view.blend_changed)
         self._cleaned: tuple[_Cleaning, Dataset] | None = None
-        self.stage = configured(QComboBox(), accessibleName="Before or after cleaning")
+        self.stage = with_properties(QComboBox(), accessibleName="Before or after cleaning")
         self.stage.addItems(STAGES)
         self.stage.setToolTip("The channels as recorded (orange), and as cleaned.")
         self.stage.activated.connect(self.refresher.request)
@@ -78,16 +78,16 @@ class MixtureTraces(Traces):
         document.worker.busy_changed.connect(self.rate.setReadOnly)
         self.limit.clicked.connect(self._limit)
         self.rate.editingFinished.connect(self._correct_rate)
-        self.fit_range.sigRegionChangeFinished.connect(self._keep_range)
-        self.figure.swept.connect(self._sweep)
-        ranges = (document.regions_changed, self.stretch_changed, self.figure.restyled)
+        self.fit_range.sigRegionChangeFinished.connect(self._store_range)
+        self.figure.range_selected.connect(self._on_range_selected)
+        ranges = (document.regions_changed, self.range_changed, self.figure.theme_changed)
         self._range_refresher = Refresher(self, self._show_range, *ranges)
         Refresher(self, self._show_rate, document.data_changed)
 
     def content(self) -> tuple[Dataset, Sequence[Row]] | None:
         workspace = self.document.workspace
         assert workspace is not None
-        data, ink = workspace.data, self.figure.theme.ink
+        data, ink = workspace.data, self.figure.theme.foreground
         left_out = set(workspace.settings.get("leave_out", ()))
         units = data.channel_units or ("",) * data.n_channels
         rows = [
@@ -106,7 +106,7 @@ class MixtureTraces(Traces):
         if blend is None or result is None:
             return None
         x, (y,) = self.transformed(result.prepared, lambda samples: blend.weights[None] @ samples)
-        return [Lane(blend.title, self.figure.theme.ink, x, y)]
+        return [Lane(blend.title, self.figure.theme.foreground, x, y)]
 
     def pick(self, position: int, row: Row) -> None:
         super().pick(position, row)
@@ -145,7 +145,7 @@ class MixtureTraces(Traces):
             rate = RATE.parsed(self.rate.text())
         except BssError:
             rate, below = None, self.rate.mapToGlobal(QPoint(0, self.rate.height()))
-            advice = plain("The sampling rate must be a number above 0, such as 250 or 0.5.")
+            advice = escape_html("The sampling rate must be a number above 0, such as 250 or 0.5.")
             QToolTip.showText(below, advice, self.rate)
         if rate is not None and rate != self.document.data.sample_rate:
             self.document.set_sample_rate(rate)
@@ -154,8 +154,8 @@ class MixtureTraces(Traces):
     def _show_range(self) -> None:
         chosen = self.document.workspace and self.document.workspace.fit_range
         self.limit.setChecked(chosen is not None)
-        self.limit.setEnabled(not self.stretch.spectrum)
-        self.fit_range.setVisible(chosen is not None and not self.stretch.spectrum)
+        self.limit.setEnabled(not self.visible_range.spectrum)
+        self.fit_range.setVisible(chosen is not None and not self.visible_range.spectrum)
         accent = self.figure.theme.accent
         self.fit_range.setBrush(accent + "28")
         self.fit_range.setHoverBrush(accent + "38")
@@ -167,30 +167,30 @@ class MixtureTraces(Traces):
             self._place_range(chosen[0], chosen[1] - 1)
             # If an edge is out of view the range may fill the plot, so dragging inside it must
             # still pan.
-            start, stop = self.stretch.span
+            start, stop = self.visible_range.span
             self.fit_range.movable = start <= chosen[0] and chosen[1] - 1 <= stop
 
     def _place_range(self, first: float, last: float) -> None:
         self.fit_range.blockSignals(True)
-        self.fit_range.setBounds((0, self.stretch.n_samples - 1))
+        self.fit_range.setBounds((0, self.visible_range.n_samples - 1))
         self.fit_range.setRegion(self.figure.x_of((first, last)).tolist())
         self.fit_range.blockSignals(False)
 
     def _limit(self, wanted: bool) -> None:
         if wanted:
-            self._place_range(*self.stretch.zoomed(0.5).span)
-            self._keep_range()
+            self._place_range(*self.visible_range.zoomed(0.5).span)
+            self._store_range()
         else:
             self.document.draw(fit_range=None)
 
-    def _sweep(self, first: float, last: float, finished: bool) -> None:
-        if not self.stretch.spectrum:
+    def _on_range_selected(self, first: float, last: float, finished: bool) -> None:
+        if not self.visible_range.spectrum:
             self._place_range(first, last)
             self.fit_range.show()
             if finished:
-                self._keep_range()
+                self._store_range()
 
-    def _keep_range(self) -> None:
+    def _store_range(self) -> None:
         first, last = (round(self.figure.sample_at(x)) for x in self.fit_range.getRegion())
         workspace = self.document.workspace
         if workspace and last > first and (first, last + 1) != workspace.fit_range:

@@ -6,20 +6,20 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import tracked
 from bss_gui.core.sample_axis import SampleAxis
 
-LONGEST_SEGMENT = 4096
-BUDGET_VALUES = 1 << 24
-FEWEST_SEGMENTS, MOST_SEGMENTS = 16, 512
-DEEPEST = 1e-10  # The floor of a spectrum, as a fraction of the channel's peak power.
+MAX_SEGMENT_LENGTH = 4096
+MAX_VALUES = 1 << 24
+MIN_SEGMENTS, MAX_SEGMENTS = 16, 512
+POWER_FLOOR = 1e-10  # The floor of a spectrum, as a fraction of the channel's peak power.
 
 
 def segment_length(n_samples: int) -> int:
     """Return a segment length that is a power of two and leaves several segments to average."""
     quarter = 1 << max((n_samples // 4).bit_length() - 1, 0)
-    return min(max(quarter, 64), LONGEST_SEGMENT, n_samples)
+    return min(max(quarter, 64), MAX_SEGMENT_LENGTH, n_samples)
 
 
 def frequency_axis(data: Dataset) -> SampleAxis:
-    unit = "Hz" if data.sample_rate else "cycles a sample"
+    unit = "Hz" if data.sample_rate else "cycles per sample"
     return SampleAxis(
         "Frequency", unit, rate=segment_length(data.n_samples) / (data.sample_rate or 1)
     )
@@ -35,7 +35,7 @@ def power_spectra(data: Dataset) -> np.ndarray:
     no power is NaN.
     """
     length = segment_length(data.n_samples)
-    most = np.clip(BUDGET_VALUES // (data.n_channels * length), FEWEST_SEGMENTS, MOST_SEGMENTS)
+    most = np.clip(MAX_VALUES // (data.n_channels * length), MIN_SEGMENTS, MAX_SEGMENTS)
     count = min(2 * data.n_samples // length - 1, most)
     starts = np.linspace(0, data.n_samples - length, count).astype(int)
     positions, window = starts[:, None] + np.arange(length), np.hanning(length + 2)[1:-1]
@@ -47,5 +47,5 @@ def power_spectra(data: Dataset) -> np.ndarray:
         power = (np.abs(np.fft.rfft(segments * window)) ** 2).sum(0)
         if power.any():
             power *= 2 / (len(segments) * (window**2).sum())
-            decibels[channel] = 10 * np.log10(np.maximum(power, DEEPEST * power.max()))
+            decibels[channel] = 10 * np.log10(np.maximum(power, POWER_FLOOR * power.max()))
     return decibels

@@ -5,30 +5,32 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.formatting import counted, strip_common_words
 from bss_gui.core.result import Result
-from bss_gui.core.words import counted, distinct_parts
 from bss_gui.ui.actions.cleaning import Cleaning
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.signals.lanes import Lane
 from bss_gui.ui.views.signals.traces import Row, Traces
 from bss_gui.ui.widgets.controls import push_button
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import one_line, plain
+from bss_gui.ui.widgets.text import escape_html, single_line_caption
 from bss_gui.workflow.cleaning import NOT_INVERTIBLE
 
 
 class SourceTraces(Traces):
-    nothing_to_show = "Press Separate to see the sources."
+    empty_message = "Press Separate to see the sources."
 
     def __init__(self, document: Document) -> None:
-        super().__init__(document, "Sources", document.run_changed, document.view.trial_changed)
-        self.hint = one_line()
+        super().__init__(
+            document, "Sources", document.run_changed, document.view.preview_model_changed
+        )
+        self.hint = single_line_caption()
         self.save = push_button("Save cleaned…", "Save the channels without the ticked sources.")
         self.tools.insertWidget(self.tools.count() - 1, self.hint, 100)
         self.tools.addWidget(self.save)
         self._cleaning = Cleaning(self, document)
         self.save.clicked.connect(self._cleaning.save)
-        self._cleaning.told.connect(self._say_saved)
+        self._cleaning.told.connect(self._show_saved)
         self.figure.names.ticked.connect(self._tick)
         Refresher(self, self._show_removal, document.run_changed)
 
@@ -52,7 +54,7 @@ class SourceTraces(Traces):
         return Dataset(result.sources), rows
 
     def preview(self, rows: Sequence[Row]) -> list[Lane] | None:
-        trial, result = self.document.view.trial, self.document.result
+        trial, result = self.document.view.preview_model, self.document.result
         if trial is None or result is None:
             return None
         x, y = self.transformed(result.prepared, trial.apply)
@@ -80,16 +82,16 @@ class SourceTraces(Traces):
         elif run.result.mixing is None:
             hint, tip = "Nonlinear sources cannot be removed", NOT_INVERTIBLE
         self.hint.setText(hint)
-        self.hint.setToolTip(tip and plain(tip))
+        self.hint.setToolTip(tip and escape_html(tip))
 
-    def _say_saved(self, message: str) -> None:
+    def _show_saved(self, message: str) -> None:
         self.hint.setText("Saved")
-        self.hint.setToolTip(plain(message))
+        self.hint.setToolTip(escape_html(message))
 
 
 def _strongest_channels(result: Result) -> list[str]:
     """Label each source with its strongest channel, since its own scale is arbitrary."""
     if result.mixing is None or result.fit.model.gives_amounts:
         return [""] * len(result.names)
-    names = distinct_parts(result.prepared.channel_names)
+    names = strip_common_words(result.prepared.channel_names)
     return [f"at {'no. ' * names[i].isdigit()}{names[i]}" for i in np.abs(result.mixing).argmax(0)]

@@ -10,12 +10,18 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QScrollBar, QToolButton
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.page import Background, Page
-from bss_gui.ui.views.signals.envelope import Level, Outline, needs_levels, outline, summarise
+from bss_gui.ui.views.page import BackgroundJobs, Page
+from bss_gui.ui.views.signals.envelope import (
+    Envelope,
+    PyramidLevel,
+    build_pyramid,
+    envelope,
+    needs_pyramid,
+)
 from bss_gui.ui.views.signals.figure import TraceFigure
 from bss_gui.ui.views.signals.lanes import Lane
 from bss_gui.ui.views.signals.power import frequency_axis, power_spectra
-from bss_gui.ui.views.signals.stretch import Stretch
+from bss_gui.ui.views.signals.trace_range import TraceRange
 from bss_gui.ui.widgets.refresh import Refresher
 
 LINES_PER_TRACE, LINES_PER_SPECTRUM = 2, 3  # The minimum height of a lane, in lines of text.
@@ -39,15 +45,15 @@ class _Summaries:
     """The cached min/max pyramid and power spectra of one dataset."""
 
     data: Dataset
-    levels: list[Level] = field(default_factory=list)
+    levels: list[PyramidLevel] = field(default_factory=list)
     spectra: np.ndarray | None = None
 
 
 class Traces(Page):
     """A scrollable view of stacked traces. Subclasses implement `content` and `preview`."""
 
-    stretch_changed = Signal(object)
-    nothing_to_show = ""
+    range_changed = Signal(object)
+    empty_message = ""
 
     def __init__(self, document: Document, name: str, *changes: SignalInstance) -> None:
         super().__init__(document)
@@ -73,10 +79,10 @@ class Traces(Page):
         grid.addWidget(self.down, 0, 1)
         grid.addWidget(self.across, 1, 0)
         self.body.addLayout(grid, 1)
-        looks = (self.figure.restyled, self.figure.plot.vb.sigResized, self.down.valueChanged)
-        moves = (document.data_changed, self.stretch_changed)
+        looks = (self.figure.theme_changed, self.figure.plot.vb.sigResized, self.down.valueChanged)
+        moves = (document.data_changed, self.range_changed)
         self.refresher = Refresher(self, self._redraw, *changes, *looks, *moves)
-        self.background = Background(self, self.refresher)
+        self.background = BackgroundJobs(self, self.refresher)
         Refresher(self, self._show_cursor, document.view.cursor_changed)
         self._connect()
         self._open()
@@ -97,26 +103,26 @@ class Traces(Page):
         self.document.view.move_to((position,))
 
     @property
-    def stretch(self) -> Stretch:
-        return self.figure.stretch
+    def visible_range(self) -> TraceRange:
+        return self.figure.visible_range
 
-    def set_stretch(self, stretch: Stretch) -> None:
-        if stretch != self.stretch:
-            self.figure.stretch = stretch
-            self.stretch_changed.emit(stretch)
+    def set_visible_range(self, visible_range: TraceRange) -> None:
+        if visible_range != self.visible_range:
+            self.figure.visible_range = visible_range
+            self.range_changed.emit(visible_range)
 
-    def transformed(self, data: Dataset, change: Callable[[np.ndarray], np.ndarray]) -> Outline:
-        """Return the envelope of `change(samples)` in the visible range, subsampled if it is long."""
-        span = self.stretch.positions(data.n_samples)
+    def transformed(self, data: Dataset, change: Callable[[np.ndarray], np.ndarray]) -> Envelope:
+        """Return the envelope of `change(samples)` in the visible range, subsampled if long."""
+        span = self.visible_range.positions(data.n_samples)
         step = -(-len(span) * data.n_channels // PREVIEW_VALUES)
         values = Dataset(change(data.samples(slice(span.start, span.stop, step))))
         rows, count = range(values.n_channels), values.n_samples
-        x, y = outline(values, (), rows, range(count), self.figure.columns)
+        x, y = envelope(values, (), rows, range(count), self.figure.columns)
         return span.start + step * x, y
 
     def _connect(self) -> None:
         self.document.data_changed.connect(self._open)
-        self.figure.stretch_wanted.connect(self.set_stretch)
+        self.figure.range_requested.connect(self.set_visible_range)
         self.figure.scrolled.connect(self._scroll)
         self.figure.hovered.connect(self._hover)
         self.figure.picked.connect(self._pick)
@@ -131,24 +137,26 @@ class Traces(Page):
         if stored is not self._opened:
             self._opened, self._summaries = stored, []
             self.down.setValue(0)
-            self.set_stretch(Stretch.opening(data) if data and data.is_signal else Stretch())
+            self.set_visible_range(
+                TraceRange.initial(data) if data and data.is_signal else TraceRange()
+            )
             if stored is not None:  # Start with the crosshair in view.
-                self.document.view.move_to((round(sum(self.stretch.span) / 2),))
+                self.document.view.move_to((round(sum(self.visible_range.span) / 2),))
 
     def _redraw(self) -> None:
         recording = self.document.data
         content = self.content() if recording and recording.is_signal else None
         if recording is None or content is None:
             self._summaries = []
-            self.say(self.nothing_to_show)
+            self.show_message(self.empty_message)
             return
-        self.say("")
+        self.show_message("")
         data, rows = content
         self._summarise([each for each in (data, self.compared()) if each is not None])
-        self.rows = self._scroll_through(rows)
+        self.rows = self._visible_rows(rows)
         self._show_controls(recording)
         self._show_cursor()
-        previewed = None if self.stretch.spectrum else self.preview(self.rows)
+        previewed = None if self.visible_range.spectrum else self.preview(self.rows)
         blended = previewed is not None and self.document.view.blend is not None
         self.figure.show_lanes(previewed or self._lanes(), mark_negative=blended)
 
@@ -158,15 +166,15 @@ class Traces(Page):
             self.background.worker.cancel()
         self._summaries = [earlier.get(id(data.stored)) or _Summaries(data) for data in sets]
         for known in self._summaries:
-            if self.stretch.spectrum and known.spectra is None:
+            if self.visible_range.spectrum and known.spectra is None:
                 job, keep = partial(power_spectra, known.data), partial(setattr, known, "spectra")
                 self.background.start("Finding the power spectrum", job, keep)
-            elif needs_levels(known.data) and not known.levels:
-                coarsen = partial(summarise, known.data.stored)
+            elif needs_pyramid(known.data) and not known.levels:
+                coarsen = partial(build_pyramid, known.data.stored)
                 self.background.start("Drawing the traces", coarsen, known.levels.extend)
 
-    def _scroll_through(self, rows: Sequence[Row]) -> Sequence[Row]:
-        lines = LINES_PER_SPECTRUM if self.stretch.spectrum else LINES_PER_TRACE
+    def _visible_rows(self, rows: Sequence[Row]) -> Sequence[Row]:
+        lines = LINES_PER_SPECTRUM if self.visible_range.spectrum else LINES_PER_TRACE
         room = max(int(self.figure.plot.vb.height() // (lines * self.figure.line_height)), 1)
         with QSignalBlocker(self.down):
             self.down.setRange(0, max(len(rows) - room, 0))
@@ -175,15 +183,15 @@ class Traces(Page):
         return rows[self.down.value() :][:room]
 
     def _lanes(self) -> list[Lane]:
-        spectrum = self.stretch.spectrum
+        spectrum = self.visible_range.spectrum
         if not self.rows or (spectrum and any(known.spectra is None for known in self._summaries)):
             return []
-        (x, values), *compared = map(self._outline, self._summaries)
+        (x, values), *compared = map(self._envelope, self._summaries)
         behind: Sequence[np.ndarray | None] = [None] * len(values)
         # While one pyramid is still being built, the two envelopes may have different columns.
         if compared and np.array_equal(compared[0][0], x):
             before = compared[0][1]
-            behind = list(before if spectrum else _levelled(before, values))
+            behind = list(before if spectrum else _match_offset(before, values))
         return [
             Lane(
                 r.name, r.colour, x, y, "dB" if spectrum else r.unit, r.dimmed, r.note, r.ticked, b
@@ -191,41 +199,44 @@ class Traces(Page):
             for r, y, b in zip(self.rows, values, behind, strict=True)
         ]
 
-    def _outline(self, known: _Summaries) -> Outline:
+    def _envelope(self, known: _Summaries) -> Envelope:
         data, levels = known.data, known.levels
-        if self.stretch.spectrum and known.spectra is not None:
+        if self.visible_range.spectrum and known.spectra is not None:
             data, levels = Dataset(known.spectra), []
-        channels, span = [row.channel for row in self.rows], self.stretch.positions(data.n_samples)
-        return outline(data, levels, channels, span, self.figure.columns)
+        channels, span = (
+            [row.channel for row in self.rows],
+            self.visible_range.positions(data.n_samples),
+        )
+        return envelope(data, levels, channels, span, self.figure.columns)
 
     def _show_controls(self, data: Dataset) -> None:
-        stretch = self.stretch
-        self.figure.show_axis(frequency_axis(data) if stretch.spectrum else data.sample_axis)
+        visible_range = self.visible_range
+        self.figure.show_axis(frequency_axis(data) if visible_range.spectrum else data.sample_axis)
         self.figure.show_events(data)
-        self.domain.setCurrentIndex(int(stretch.spectrum))
-        self.whole.setEnabled(stretch.width < stretch.end)
-        self.across.setVisible(stretch.width < stretch.end)
+        self.domain.setCurrentIndex(int(visible_range.spectrum))
+        self.whole.setEnabled(visible_range.width < visible_range.end)
+        self.across.setVisible(visible_range.width < visible_range.end)
         with QSignalBlocker(self.across):
-            self.across.setRange(0, round(stretch.end - stretch.width))
-            self.across.setPageStep(round(stretch.width))
-            self.across.setSingleStep(max(round(stretch.width / 10), 1))
-            self.across.setValue(round(stretch.span[0]))
+            self.across.setRange(0, round(visible_range.end - visible_range.width))
+            self.across.setPageStep(round(visible_range.width))
+            self.across.setSingleStep(max(round(visible_range.width / 10), 1))
+            self.across.setValue(round(visible_range.span[0]))
 
     def _show_cursor(self) -> None:
         view = self.document.view
-        if self.stretch.spectrum or len(view.position) != 1:
+        if self.visible_range.spectrum or len(view.position) != 1:
             self.figure.show_cursor(None, None)
         else:
             self.figure.show_cursor(view.position[0], view.hover[0] if view.hover else None)
 
     def _switch(self, index: int) -> None:
-        self.set_stretch(replace(self.stretch, spectrum=bool(index)))
+        self.set_visible_range(replace(self.visible_range, spectrum=bool(index)))
 
     def _show_all(self) -> None:
-        self.set_stretch(self.stretch.whole())
+        self.set_visible_range(self.visible_range.whole())
 
     def _pan(self, start: int) -> None:
-        self.set_stretch(self.stretch.showing(start, self.stretch.width))
+        self.set_visible_range(self.visible_range.with_span(start, self.visible_range.width))
 
     def _scroll(self, lanes: int) -> None:
         self.down.setValue(self.down.value() + lanes)
@@ -239,6 +250,13 @@ class Traces(Page):
             self.pick(position, self.rows[lane])
 
 
-def _levelled(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Shift each row to the level of the other, since a large DC offset would flatten both traces."""
+def _match_offset(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Remove the DC offset between each pair of rows, which would flatten both traces."""
     return rows - np.ma.median(np.ma.masked_invalid(rows - others), axis=1).filled(0)[:, None]
+
+
+def link_views(mixtures: Traces, sources: Traces) -> None:
+    """Synchronise the panning, zooming and power spectrum mode of two trace views."""
+    sources.set_visible_range(mixtures.visible_range)
+    mixtures.range_changed.connect(sources.set_visible_range)
+    sources.range_changed.connect(mixtures.set_visible_range)

@@ -9,25 +9,25 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.state.view_state import Blend
 from bss_gui.ui.views.images.sources import BACKDROP_LABELS, MODE_LABELS
-from bss_gui.ui.widgets import pictures
+from bss_gui.ui.widgets import image_export
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import pixel, stroke
 from tests.ui.windows import LEFT, PLAIN, calm, open_scan, press
 
 
 @pytest.fixture
-def sheet(qtbot, window, tmp_path):
+def image_grid(qtbot, window, tmp_path):
     open_scan(qtbot, window, tmp_path, separated=True)
     QTest.mouseClick(window.workbench.enlarge["Mixtures"], LEFT)
     calm(qtbot, window)
-    return window.workbench.mixture_images.sheet
+    return window.workbench.mixture_images.image_grid
 
 
-def wheel(sheet, point, modifier=PLAIN):
-    where = QPointF(point), QPointF(sheet.mapToGlobal(point)), QPoint(), QPoint(0, 120)
+def wheel(image_grid, point, modifier=PLAIN):
+    where = QPointF(point), QPointF(image_grid.mapToGlobal(point)), QPoint(), QPoint(0, 120)
     phase = Qt.ScrollPhase.NoScrollPhase
     QApplication.sendEvent(
-        sheet.viewport(), QWheelEvent(*where, Qt.MouseButton.NoButton, modifier, phase, False)
+        image_grid.viewport(), QWheelEvent(*where, Qt.MouseButton.NoButton, modifier, phase, False)
     )
     QApplication.processEvents()
 
@@ -36,12 +36,12 @@ def sides(window, axis):
     return len(range(99)[window.document.view.box[axis]])
 
 
-def magnification(sheet):
-    return sheet.boxes[0].childGroup.transform().m11()
+def magnification(image_grid):
+    return image_grid.boxes[0].childGroup.transform().m11()
 
 
 def drawn(window):
-    return window.document.view.plane().cut(window.document.pen.voxels)
+    return window.document.view.plane().cut(window.document.region_editor.voxels)
 
 
 def test_a_bright_voxel_is_painted_where_it_is_clicked(qtbot, window):
@@ -50,54 +50,54 @@ def test_a_bright_voxel_is_painted_where_it_is_clicked(qtbot, window):
     affine = np.array([[0, 0, 1, 0], [0, 3, 0, 0], [4, 0, 0, 0], [0, 0, 0, 1.0]])
     window.document.open(Workspace(Dataset(values, affine=affine)))
     calm(qtbot, window)
-    sheet = window.workbench.mixture_images.sheet
-    frame = sheet.boxes[0].frame
+    image_grid = window.workbench.mixture_images.image_grid
+    frame = image_grid.boxes[0].frame
     assert frame.height() / frame.width() == pytest.approx(
         sides(window, 1) * 3 / sides(window, 2), rel=0.02
     )
-    assert sheet.grab().toImage().pixelColor(pixel(sheet, 1, 4)).lightness() == 255
-    QTest.mouseClick(sheet.viewport(), LEFT, PLAIN, pixel(sheet, 1, 4))
+    assert image_grid.grab().toImage().pixelColor(pixel(image_grid, 1, 4)).lightness() == 255
+    QTest.mouseClick(image_grid.viewport(), LEFT, PLAIN, pixel(image_grid, 1, 4))
     calm(qtbot, window)
     assert window.document.view.position == (0, 8, 15)
     assert "x 15.0, y 24.0" in window.status.readout.text()
 
 
-def test_slice_and_zoom_are_shared(qtbot, window, sheet):
-    sources = window.workbench.source_images.sheet
-    wheel(sheet, pixel(sheet, 5, 5))
+def test_slice_and_zoom_are_shared(qtbot, window, image_grid):
+    sources = window.workbench.source_images.image_grid
+    wheel(image_grid, pixel(image_grid, 5, 5))
     calm(qtbot, window)
     assert window.workbench.mixture_images.slice.value() == 3
     assert {box.tile.plane.level for box in sources.boxes} == {3}
     scale = magnification(sources)
-    wheel(sheet, pixel(sheet, 10, 12), Qt.KeyboardModifier.ControlModifier)
+    wheel(image_grid, pixel(image_grid, 10, 12), Qt.KeyboardModifier.ControlModifier)
     assert magnification(sources) == pytest.approx(1.02**15 * scale)
 
 
-def test_a_drag_pans_when_zoomed_in(window, sheet):
+def test_a_drag_pans_when_zoomed_in(window, image_grid):
     window.document.view.set_zoom(4)
-    target = pixel(sheet, 11, 13)
-    stroke(sheet, (10, 12), (11, 13))
-    assert (pixel(sheet, 10, 12) - target).manhattanLength() <= 2
+    target = pixel(image_grid, 11, 13)
+    stroke(image_grid, (10, 12), (11, 13))
+    assert (pixel(image_grid, 10, 12) - target).manhattanLength() <= 2
 
 
-def test_right_drag_changes_the_contrast(qtbot, window, sheet):
-    before = sheet.tiles[0].bar.scale.limits
-    stroke(sheet, (5, 5), (5, 15), button=Qt.MouseButton.RightButton)
+def test_right_drag_changes_the_contrast(qtbot, window, image_grid):
+    before = image_grid.tiles[0].bar.scale.limits
+    stroke(image_grid, (5, 5), (5, 15), button=Qt.MouseButton.RightButton)
     calm(qtbot, window)
-    assert sheet.tiles[0].bar.scale.limits[1] < before[1]
+    assert image_grid.tiles[0].bar.scale.limits[1] < before[1]
     window.menus.actions["Reset contrast"].trigger()
     calm(qtbot, window)
-    assert sheet.tiles[0].bar.scale.limits == before
+    assert image_grid.tiles[0].bar.scale.limits == before
 
 
-def test_shapes_add_and_subtract_and_undo(qtbot, window, sheet):
+def test_shapes_add_and_subtract_and_undo(qtbot, window, image_grid):
     press(qtbot, window, "R")
-    stroke(sheet, (1.6, 2.6), (9.4, 12.4))
+    stroke(image_grid, (1.6, 2.6), (9.4, 12.4))
     expected = np.zeros((20, 24), bool)
     expected[2:10, 3:13] = True
     np.testing.assert_array_equal(drawn(window), expected)
     assert window.document.workspace.mask.sum() == expected.sum()
-    stroke(sheet, (1.6, 2.6), (4.4, 12.4), modifier=Qt.KeyboardModifier.ShiftModifier)
+    stroke(image_grid, (1.6, 2.6), (4.4, 12.4), modifier=Qt.KeyboardModifier.ShiftModifier)
     assert drawn(window).sum() == 50
     press(qtbot, window, "Ctrl+Z")
     np.testing.assert_array_equal(drawn(window), expected)
@@ -105,34 +105,34 @@ def test_shapes_add_and_subtract_and_undo(qtbot, window, sheet):
     assert drawn(window).sum() == 50
 
 
-def test_brush_eraser_and_all_slices(qtbot, window, sheet):
-    QTest.mouseClick(window.menus.drawing_bar.through_all, LEFT)
+def test_brush_eraser_and_all_slices(qtbot, window, image_grid):
+    QTest.mouseClick(window.menus.drawing_bar.all_slices, LEFT)
     press(qtbot, window, "B")
-    stroke(sheet, (10, 4), (10, 20))
+    stroke(image_grid, (10, 4), (10, 20))
     mask = window.document.workspace.mask
     assert (mask == mask[0]).all()
     assert drawn(window)[10, 4:21].all() and not drawn(window)[:6].any()
     press(qtbot, window, "X")
-    stroke(sheet, (10, 12))
+    stroke(image_grid, (10, 12))
     assert drawn(window)[10, 4] and not drawn(window)[10, 12]
 
 
-def test_polygon_by_clicks_fills_a_new_region(qtbot, window, sheet):
+def test_polygon_by_clicks_fills_a_new_region(qtbot, window, image_grid):
     press(qtbot, window, "Ctrl+N")
     press(qtbot, window, "P")
     for corner in [(2, 2), (2, 20), (16, 2)]:
-        stroke(sheet, corner)
-    QTest.keyClick(sheet, Qt.Key.Key_Return)
+        stroke(image_grid, corner)
+    QTest.keyClick(image_grid, Qt.Key.Key_Return)
     assert drawn(window)[5, 5] and not drawn(window)[14, 18]
     assert window.document.workspace.mask is None
     calm(qtbot, window)
     QTest.mouseClick(window.workbench.regions.fitted, LEFT)
-    assert window.document.workspace.fit_mask() is window.document.pen.voxels
+    assert window.document.workspace.fit_mask() is window.document.region_editor.voxels
 
 
-def test_every_mode_draws_three_planes_that_line_up(qtbot, window, sheet):
+def test_every_mode_draws_three_planes_that_line_up(qtbot, window, image_grid):
     sources = window.workbench.source_images
-    window.document.pen.add_region(window.document.result.sources[0] > 0)
+    window.document.region_editor.add_region(window.document.result.sources[0] > 0)
     QTest.keyClick(window.workbench.mixture_images.plane, Qt.Key.Key_End)
     counts = {"maps": 9, "shares": 9, "measured": 0}
     for index, mode in enumerate(MODE_LABELS):
@@ -140,46 +140,46 @@ def test_every_mode_draws_three_planes_that_line_up(qtbot, window, sheet):
         for backdrop in range(len(BACKDROP_LABELS)):
             sources.backdrop.setCurrentIndex(backdrop)
             calm(qtbot, window)
-            sources.sheet.grab()
-            assert len(sources.sheet.boxes) == counts.get(mode, 3)
-    assert [box.tile.plane.name for box in sheet.boxes] == ["Coronal", "Sagittal", "Axial"]
+            sources.image_grid.grab()
+            assert len(sources.image_grid.boxes) == counts.get(mode, 3)
+    assert [box.tile.plane.name for box in image_grid.boxes] == ["Coronal", "Sagittal", "Axial"]
     window.document.view.set_zoom(1.7)
-    coronal, sagittal, axial = (box.crosshair.scenePos() for box in sheet.boxes)
+    coronal, sagittal, axial = (box.crosshair.scenePos() for box in image_grid.boxes)
     assert abs(coronal.y() - sagittal.y()) < 1 or abs(coronal.x() - axial.x()) < 1
 
 
-def test_all_channels_and_cine(qtbot, window, sheet):
+def test_all_channels_and_cine(qtbot, window, image_grid):
     images = window.workbench.mixture_images
     QTest.mouseClick(images.show_all, LEFT)
     calm(qtbot, window)
-    QTest.mouseClick(sheet.viewport(), LEFT, PLAIN, pixel(sheet, 5, 5, tile=3))
+    QTest.mouseClick(image_grid.viewport(), LEFT, PLAIN, pixel(image_grid, 5, 5, tile=3))
     assert window.document.view.channel == 3
     QTest.mouseClick(images.play, LEFT)
     qtbot.waitUntil(lambda: window.document.view.channel == 0)
 
 
-def test_previews_replace_the_images(qtbot, window, sheet):
+def test_previews_replace_the_images(qtbot, window, image_grid):
     view, result = window.document.view, window.document.result
-    sources = window.workbench.source_images.sheet
+    sources = window.workbench.source_images.image_grid
     before = sources.tiles[0].colours
     view.set_blend(Blend(np.array([1.0, -3, 0, 0, 0]), "Blend"))
-    view.set_trial(NonNegativeModel(result.mixing[:, ::-1]))
+    view.set_preview_model(NonNegativeModel(result.mixing[:, ::-1]))
     calm(qtbot, window)
-    red, green, _ = sheet.tiles[0].colours.astype(int).T
+    red, green, _ = image_grid.tiles[0].colours.astype(int).T
     assert (red > green + 50).mean() > 0.3
     assert not np.array_equal(sources.tiles[0].colours, before)
 
 
-def test_pictures_are_on_white_in_any_theme(qtbot, window, sheet, tmp_path):
+def test_pictures_are_on_white_in_any_theme(qtbot, window, image_grid, tmp_path):
     window.menus.actions["Dark theme"].trigger()
     calm(qtbot, window)
     for view in (view for view in window.workbench.figures() if view.isVisible()):
-        pictures.save_picture(view, tmp_path / "view.png")
-        pictures.save_picture(view, tmp_path / "view.pdf")
+        image_export.save_view_image(view, tmp_path / "view.png")
+        image_export.save_view_image(view, tmp_path / "view.pdf")
         image = QImage(tmp_path / "view.png")
         assert image.width() == 4 * view.width()
         assert image.pixelColor(1, 1).name() == "#ffffff"
         assert (tmp_path / "view.pdf").read_bytes().startswith(b"%PDF")
-    pictures.copy_picture(sheet)
-    assert QApplication.clipboard().image().width() == 4 * sheet.width()
-    assert sheet.grab().toImage().pixelColor(1, 1).lightness() < 60
+    image_export.copy_view_image(image_grid)
+    assert QApplication.clipboard().image().width() == 4 * image_grid.width()
+    assert image_grid.grab().toImage().pixelColor(1, 1).lightness() < 60

@@ -19,8 +19,8 @@ from tests.ui.windows import LEFT, calm, open_scan, press, shown
 CORE, BODY = (70, 104), (120, 90)
 
 
-def colour_at(sheet, place, tile=0):
-    return sheet.grab().toImage().pixelColor(pixel(sheet, *place, tile))
+def colour_at(image_grid, place, tile=0):
+    return image_grid.grab().toImage().pixelColor(pixel(image_grid, *place, tile))
 
 
 def type_into(field, text):
@@ -32,34 +32,34 @@ def type_into(field, text):
 def test_an_overlay_shows_the_lesion_until_another_threshold_is_typed(qtbot, window):
     open_example(qtbot, window.document, "perfusion", n_sources=3)
     sources, view = window.workbench.source_images, window.document.view
-    sheet, core = sources.sheet, int(window.document.result.sources[:, *CORE].argmax())
+    image_grid, core = sources.image_grid, int(window.document.result.sources[:, *CORE].argmax())
     QTest.keyClicks(sources.backdrop, "Over")
     calm(qtbot, window)
-    assert colour_at(sheet, CORE, core).saturation() > 60
-    assert colour_at(sheet, BODY, core).saturation() == 0
+    assert colour_at(image_grid, CORE, core).saturation() > 60
+    assert colour_at(image_grid, BODY, core).saturation() == 0
 
-    click(sheet, sheet.boxes[core].frame.bottomLeft().toPoint() + QPoint(60, 8))
+    click(image_grid, image_grid.boxes[core].frame.bottomLeft().toPoint() + QPoint(60, 8))
     editor = shown(window, ScaleEditor)
     for field, text in ((editor.threshold, "-1"), (editor.high, "1.5e3")):
         type_into(field, text)
     QTest.keyClicks(editor.colour_map, "Vir")
     calm(qtbot, window)
-    scale = sheet.tiles[core].bar.scale
+    scale = image_grid.tiles[core].bar.scale
     assert (scale.threshold, scale.limits[1], scale.colour_map) == (-1, 1500, "viridis")
-    assert colour_at(sheet, BODY, core).saturation() > 60
+    assert colour_at(image_grid, BODY, core).saturation() > 60
     for senseless in ("-5", "many", "nan", "1e99"):
         type_into(editor.high, senseless)
         calm(qtbot, window)
-        assert sheet.tiles[core].bar.scale == scale
+        assert image_grid.tiles[core].bar.scale == scale
 
     box = editor.histogram.ci.getItem(0, 0).vb
     drag(editor.histogram, [at(editor.histogram, box, x, 2) for x in (0, 50, 300)])
     calm(qtbot, window)
-    assert sheet.tiles[core].bar.scale.threshold == pytest.approx(300, abs=30)
+    assert image_grid.tiles[core].bar.scale.threshold == pytest.approx(300, abs=30)
     QTest.mouseClick(editor.automatic, LEFT)
-    view.show_as(backdrop="outline")
+    view.set_display(backdrop="outline")
     calm(qtbot, window)
-    ((inside, _),) = sheet.tiles[core].outlines
+    ((inside, _),) = image_grid.tiles[core].outlines
     assert inside[CORE] and not inside[BODY]
 
 
@@ -70,14 +70,18 @@ def test_measured_maps_need_no_run_and_leave_blanks_uncovered(qtbot, window, rng
     data = Dataset(values, axis=ChannelAxis("echo_time", tuple(times)))
     window.document.open(Workspace(data))
     window.document.update(measurements=(bss_gui.quantify(data, "t2", mask=t2 > 60),))
-    window.document.view.show_as(backdrop="overlay")
+    window.document.view.set_display(backdrop="overlay")
     calm(qtbot, window)
-    sheet = window.workbench.source_images.sheet
-    bar = sheet.tiles[0].bar
-    assert (sheet.tiles[0].layer, bar.unit) == ("measured/t2", "ms")
+    image_grid = window.workbench.source_images.image_grid
+    bar = image_grid.tiles[0].bar
+    assert (image_grid.tiles[0].layer, bar.unit) == ("measured/t2", "ms")
     assert bar.scale.limits == pytest.approx((62, 120), abs=4)
-    assert colour_at(sheet, (5, 2)).saturation() == 0 < colour_at(sheet, (5, 27)).saturation()
-    stroke(sheet, (5, 29))
+    assert (
+        colour_at(image_grid, (5, 2)).saturation()
+        == 0
+        < colour_at(image_grid, (5, 27)).saturation()
+    )
+    stroke(image_grid, (5, 29))
     calm(qtbot, window)
     assert (
         f"{window.document.workspace.measurements[0].maps['t2'][5, 29]:.4g} ms"
@@ -94,12 +98,12 @@ def test_corrected_frames_are_shown_and_can_be_compared_with_the_loaded(qtbot, w
     images = window.workbench.mixture_images
     assert not images.stage.isVisible()
     press(qtbot, window, "Ctrl+R")
-    assert "left out" in images.sheet.tiles[0].labels[0][0]
+    assert "left out" in images.image_grid.tiles[0].labels[0][0]
     window.document.view.set_channel(3)
 
     def error():
         calm(qtbot, window)
-        (tile,) = images.sheet.tiles
+        (tile,) = images.image_grid.tiles
         return abs(tile.colours - tile.bar.scale.paint(still.stored[3]).astype(float)).mean()
 
     corrected = error()
@@ -113,29 +117,29 @@ def test_the_view_comes_back_with_the_project(qtbot, window, tmp_path, answer_fi
     QTest.keyClicks(sources.backdrop, "Over")
     for keys in ("Alt+2", "PgUp", ".", "Ctrl++"):
         press(qtbot, window, keys)
-    stroke(sources.sheet, (10, 10), (11, 14), button=Qt.MouseButton.RightButton)
+    stroke(sources.image_grid, (10, 10), (11, 14), button=Qt.MouseButton.RightButton)
     calm(qtbot, window)
-    display, picture = view.display, sources.sheet.tiles[0].colours
+    display, picture = view.display, sources.image_grid.tiles[0].colours
     assert (display.mode, display.zoom, len(display.styles)) == ("shares", 1.5, 1)
     answer_file_dialogs(tmp_path / "work.bssproj")
     for keys in ("Ctrl+S", "Ctrl+W", "Ctrl+O"):
         press(qtbot, window, keys)
     assert view.display == display
     assert (sources.mode.currentData(), sources.backdrop.currentData()) == ("shares", "overlay")
-    np.testing.assert_array_equal(sources.sheet.tiles[0].colours, picture)
+    np.testing.assert_array_equal(sources.image_grid.tiles[0].colours, picture)
 
 
 def test_highlights_are_drawn_and_other_tools_get_their_clicks(qtbot, window, tmp_path):
     open_scan(qtbot, window, tmp_path, separated=True)
-    sheet, view = window.workbench.source_images.sheet, window.document.view
+    image_grid, view = window.workbench.source_images.image_grid, window.document.view
     view.set_highlight(
         "all", Highlight(lambda plane: np.full(plane.shape, 2), ("#ff0000", "#0000ff"), 1)
     )
     calm(qtbot, window)
-    assert colour_at(sheet, (3, 3)).name() == "#0000ff"
-    window.document.pen.choose_tool("pick")
+    assert colour_at(image_grid, (3, 3)).name() == "#0000ff"
+    window.document.region_editor.set_tool("pick")
     with qtbot.waitSignal(view.picked) as picked:
-        stroke(sheet, (3, 4), modifier=Qt.KeyboardModifier.ShiftModifier)
+        stroke(image_grid, (3, 4), modifier=Qt.KeyboardModifier.ShiftModifier)
     assert picked.args == [view.plane().to_grid(3, 4), True, "source/0"]
 
 
@@ -143,10 +147,10 @@ def test_a_montage_of_many_channels_turns_its_page(qtbot, window, rng):
     window.document.open(Workspace(Dataset(rng.random((70, 9, 9)))))
     images = window.workbench.mixture_images
     QTest.mouseClick(images.show_all, LEFT)
-    qtbot.waitUntil(lambda: len(images.sheet.boxes) == 64)
+    qtbot.waitUntil(lambda: len(images.image_grid.boxes) == 64)
     QTest.keyClick(images.channel, Qt.Key.Key_End)
     calm(qtbot, window)
-    assert [box.tile.channel for box in images.sheet.boxes] == list(range(64, 70))
+    assert [box.tile.channel for box in images.image_grid.boxes] == list(range(64, 70))
 
 
 def test_the_view_fits_the_subject_and_can_show_the_air(qtbot, window):
@@ -154,7 +158,7 @@ def test_the_view_fits_the_subject_and_can_show_the_air(qtbot, window):
     values[:, 20:60, 120:170] = 1
     window.document.open(Workspace(Dataset(values)))
     calm(qtbot, window)
-    (box,) = window.workbench.mixture_images.sheet.boxes
+    (box,) = window.workbench.mixture_images.image_grid.boxes
     assert box.viewRect().contains(120, 20) and box.viewRect().contains(170, 60)
     assert box.viewRect().width() < 65
     window.menus.actions["Show the whole image"].trigger()
@@ -166,12 +170,12 @@ def test_the_view_fits_the_subject_and_can_show_the_air(qtbot, window):
 def test_images_of_one_odd_value_can_be_seen_and_edited(qtbot, window, value, grid):
     window.document.open(Workspace(Dataset(np.full((2, *grid), value, "f4"))))
     calm(qtbot, window)
-    sheet = window.workbench.mixture_images.sheet
+    image_grid = window.workbench.mixture_images.image_grid
     window.document.view.set_zoom(3)
-    stroke(sheet, (0, 0), (0.3, 0.3), button=Qt.MouseButton.RightButton)
+    stroke(image_grid, (0, 0), (0.3, 0.3), button=Qt.MouseButton.RightButton)
     window.workbench.edit_scale()
     calm(qtbot, window)
     editor = shown(window, ScaleEditor)
-    editor.grab(), sheet.grab()
+    editor.grab(), image_grid.grab()
     assert float(editor.low.text()) < float(editor.high.text())
     editor.close()

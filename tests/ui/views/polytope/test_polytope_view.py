@@ -62,11 +62,11 @@ def corner(view, pane, source):
 
 
 def point_at(view, pane, point):
-    return at(view, pane, pane.place(pane.seen.projection.flat(np.array(point))))
+    return at(view, pane, pane.to_pixels(pane.current_scene.projection.flat(np.array(point))))
 
 
 def inwards(view, pane, source, share=0.2):
-    start, middle = corner(view, pane, source), at(view, pane, pane.place(np.zeros(2)))
+    start, middle = corner(view, pane, source), at(view, pane, pane.to_pixels(np.zeros(2)))
     return [start, start + (middle - start) * (share / 2), start + (middle - start) * share]
 
 
@@ -102,7 +102,7 @@ def test_messages_stand_in_for_what_cannot_be_drawn(qtbot, document, view, show)
     view.grab()
     settle(qtbot, document)
     assert view.message.isVisible()
-    assert view.canvas.shown is None
+    assert view.canvas.loaded_scene is None
 
 
 @pytest.mark.parametrize("n", [2, 3, 4, 6])
@@ -141,7 +141,7 @@ def test_pixels_turn_negative_outside_the_polytope(document, view, show):
 def test_clicking_a_channel_shows_it_though_others_are_left_out(document, view, show):
     show(3, leave_out=(1,))
     alpha = view.canvas.alpha
-    click(view.canvas, point_at(view, alpha, alpha.seen.space.channels[1]))
+    click(view.canvas, point_at(view, alpha, alpha.current_scene.space.channels[1]))
     assert document.view.channel == 2
     assert document.view.blend.title.startswith("Channel 3")
 
@@ -153,13 +153,13 @@ def test_dragging_a_corner_adds_an_adjusted_run(qtbot, document, view, show, n, 
     fitted, pane = document.result, view.canvas.panes[side]
     path = inwards(view, pane, 0)
     drag(view.canvas, path, release=False)
-    trial = document.view.trial.mixing
+    trial = document.view.preview_model.mixing
     assert len(document.workspace.runs) == 1
     assert (corner(view, pane, 0) - path[-1]).manhattanLength() <= 3
     QTest.mouseRelease(view.canvas.viewport(), LEFT, PLAIN, path[-1])
     settle(qtbot, document)
     assert [run.result.adjusted for run in document.workspace.runs] == [False, True]
-    assert document.view.trial is None
+    assert document.view.preview_model is None
     assert np.array_equal(document.result.mixing, trial)
     assert not np.allclose(trial, fitted.mixing, atol=0.01)
     assert trial.min() >= 0
@@ -173,7 +173,7 @@ def test_a_click_or_an_escaped_drag_changes_nothing(qtbot, document, view, show)
     click(view.canvas, path[0])
     drag(view.canvas, path, release=False)
     QTest.keyClick(view.canvas, Qt.Key.Key_Escape)
-    assert document.view.trial is None
+    assert document.view.preview_model is None
     QTest.mouseRelease(view.canvas.viewport(), LEFT, PLAIN, path[-1])
     settle(qtbot, document)
     assert len(document.workspace.runs) == 1
@@ -184,7 +184,7 @@ def test_a_corner_stops_short_of_flattening_the_simplex(document, view, show):
     pane = view.canvas.scatter
     drag(view.canvas, [*inwards(view, pane, 0), corner(view, pane, 1)], release=False)
     assert "No farther" in view.hint.text()
-    assert np.linalg.cond(document.view.trial.mixing) < 100
+    assert np.linalg.cond(document.view.preview_model.mixing) < 100
 
 
 @pytest.mark.parametrize("ending", ["failed", "cancelled"])
@@ -201,7 +201,7 @@ def test_the_trial_ends_when_no_run_comes_of_it(qtbot, document, view, show, mon
         if ending == "cancelled":
             document.worker.cancel()
     settle(qtbot, document)
-    assert document.view.trial is None
+    assert document.view.preview_model is None
     assert len(document.workspace.runs) == 1
 
 
@@ -226,7 +226,7 @@ def test_scatter_and_images_share_the_cursor(qtbot, document, view, show):
     assert document.view.position[0] == 2
     document.view.set_hover((1, 7))
     settle(qtbot, document)
-    marked = scatter.place(scatter.seen.spots_of(scatter.probed[:, None])[0])
+    marked = scatter.to_pixels(scatter.current_scene.project_samples(scatter.probed[:, None])[0])
     np.testing.assert_allclose(marked, scatter.handles()[1], atol=0.5)
 
 
@@ -243,7 +243,11 @@ def test_a_corner_is_pinned_to_a_region(qtbot, document, view, show, way):
         assert entry.text() == "To Rim && core"
         entry.menu().actions()[0].trigger()
     else:
-        mark = at(view, scatter, scatter.place(scatter.seen.spots_of(curve[:, None])[0]))
+        mark = at(
+            view,
+            scatter,
+            scatter.to_pixels(scatter.current_scene.project_samples(curve[:, None])[0]),
+        )
         drag(view.canvas, [corner(view, scatter, 0), mark + QPoint(3, 2)])
     settle(qtbot, document)
     view.grab()

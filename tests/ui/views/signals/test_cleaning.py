@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 
 import bss_gui
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.event import Event
+from bss_gui.core.sample_axis import Event
 from bss_gui.ui.actions.cleaning import Cleaning
 from bss_gui.ui.dialogs.cleaning_dialog import CleaningDialog
 from bss_gui.workflow.workspace import Workspace

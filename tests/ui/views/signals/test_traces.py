@@ -8,9 +8,9 @@ from PySide6.QtTest import QTest
 from bss_gui.core.dataset import Dataset
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.state.view_state import Blend
-from bss_gui.ui.views.signals.link import link
 from bss_gui.ui.views.signals.mixtures import MixtureTraces
 from bss_gui.ui.views.signals.sources import SourceTraces
+from bss_gui.ui.views.signals.traces import link
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import LEFT, at, click, drag, hover
 from tests.ui.views.curve_scenes import caught_up, open_run, shown, tick, turn_wheel, two_tissues
@@ -45,7 +45,7 @@ def shown_span(qtbot, view):
 
 def tick_labels(view):
     ticks = view.figure.ticks
-    ((spacing, values),) = ticks.tickValues(*view.stretch.span, 400)
+    ((spacing, values),) = ticks.tickValues(*view.visible_range.span, 400)
     return ticks.tickStrings(values, 1, spacing)
 
 
@@ -155,7 +155,7 @@ def test_a_long_recording_shows_its_one_spike(qtbot, document, mixtures):
 
 def test_previews_and_hiding_change_the_lanes(qtbot, document, mixtures, sources):
     document.replace_run(replace(document.run, hidden=(0,)))
-    document.view.set_trial(NonNegativeModel(MIXING / 10))
+    document.view.set_preview_model(NonNegativeModel(MIXING / 10))
     document.view.set_blend(Blend(np.array([1, -2, 0]), "Here"))
     caught_up(qtbot, sources)
     (source,), (blend,) = sources.figure.lanes, mixtures.figure.lanes

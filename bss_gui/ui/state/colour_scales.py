@@ -22,12 +22,12 @@ from bss_gui.workflow.styles import (
 from bss_gui.workflow.workspace import Workspace
 
 
-class Contrast(QObject):
+class ColourScales(QObject):
     def __init__(self, document: OpenWork) -> None:
         super().__init__(document)
         self._document = document
         self._automatic: dict[str, tuple[ReferenceType[object], ColourScale]] = {}
-        document.runs_changed.connect(self._forget_deleted_runs)
+        document.runs_changed.connect(self._drop_deleted_run_styles)
 
     def scale(self, origin: object, key: str, automatic: Callable[[], ColourScale]) -> ColourScale:
         """Return the scale for a key of `Display.styles`.
@@ -43,7 +43,9 @@ class Contrast(QObject):
         return self._automatic[key][1]
 
     def current(self, key: str) -> ColourScale:
-        return styled(self.automatic(key), self._document.view.showing.styles.get(key, Style()))
+        return styled(
+            self.automatic(key), self._document.view.display_options.styles.get(key, Style())
+        )
 
     def channel_scale(
         self, data: Dataset, channel: int, prefix: str = ""
@@ -63,16 +65,16 @@ class Contrast(QObject):
 
     def reset(self) -> None:
         """Restore the automatic limits and thresholds, but keep the chosen colour maps."""
-        styles = self._document.view.showing.styles
+        styles = self._document.view.display_options.styles
         kept = {key: Style(colour_map=s.colour_map) for key, s in styles.items() if s.colour_map}
-        self._document.view.show_as(styles=kept)
+        self._document.view.set_display(styles=kept)
 
-    def _forget_deleted_runs(self) -> None:
+    def _drop_deleted_run_styles(self) -> None:
         """Drop the styles of deleted runs, because a later run may reuse their numbers."""
         workspace, view = self._document.workspace, self._document.view
         runs = tuple(run_key(run.number, "") for run in workspace.runs) if workspace else ()
-        styles = view.showing.styles.items()
-        view.show_as(
+        styles = view.display_options.styles.items()
+        view.set_display(
             styles={k: s for k, s in styles if k.startswith(runs) or not k.startswith("run/")}
         )
 

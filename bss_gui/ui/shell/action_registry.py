@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QMenu
 
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.icons import set_icon
-from bss_gui.ui.widgets.keyboard import finish_typing
+from bss_gui.ui.widgets.keyboard import commit_text_edit
 
 
 def conditions_of(document: Document) -> set[str]:
     work, data, result = document.workspace, document.data, document.result
-    holds = {
+    conditions = {
         "idle": not document.worker.busy,
         "busy": document.worker.busy,
         "data": data,
@@ -24,14 +24,14 @@ def conditions_of(document: Document) -> set[str]:
         "run": result,
         "results": work and (result or work.measurements or work.regions or work.classes),
         "runs": work and len(work.runs) > 1,
-        "drawn": document.pen.voxels is not None,
+        "drawn": document.region_editor.voxels is not None,
         "undo": document.history.can_undo,
         "redo": document.history.can_redo,
     }
-    return {name for name, held in holds.items() if held}
+    return {name for name, is_met in conditions.items() if is_met}
 
 
-class NamedActions(QObject):
+class ActionRegistry(QObject):
     refreshed = Signal(object)  # The set of conditions that now hold.
 
     def __init__(self, document: Document, parent: QObject) -> None:
@@ -43,7 +43,7 @@ class NamedActions(QObject):
             document.changed,
             document.worker.busy_changed,
             document.worker.replacing_changed,
-            document.pen.changed,
+            document.region_editor.changed,
             document.view.options_changed,
         ):
             signal.connect(self.refresh)
@@ -52,14 +52,14 @@ class NamedActions(QObject):
         self,
         menu: QMenu,
         text: str,
-        act: Callable[[], object],
+        callback: Callable[[], object],
         key: str = "",
         icon: str = "",
         needs: str = "",
     ) -> QAction:
-        """Add an action. `needs` lists, separated by spaces, the `conditions_of` that it requires."""
+        """Add an action that is enabled while the space-separated conditions in `needs` hold."""
         action = menu.addAction(text)
-        action.triggered.connect(lambda: finish_typing() and act())
+        action.triggered.connect(lambda: commit_text_edit() and callback())
         action.setShortcuts(QKeySequence.listFromString(key) if key else [])
         name = text.replace("&", "").rstrip("…")
         action.setToolTip(f"{name} ({action.shortcut().toString()})" if key else name)

@@ -10,33 +10,32 @@ from PySide6.QtWidgets import QGraphicsRectItem, QMenu
 
 from bss_gui.core.planes import Plane
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.images.captions import ColourBar, Title, wrapped
-from bss_gui.ui.views.images.grid import GAP, arrange
-from bss_gui.ui.views.images.marks import Marks, marks_of, wash
+from bss_gui.ui.views.images.captions import ColourBar, Title, wrap_labels
+from bss_gui.ui.views.images.overlays import Overlays, label_image, overlays_for
 from bss_gui.ui.views.images.scale_editor import ScaleEditor
-from bss_gui.ui.views.images.slice_box import SliceBox
-from bss_gui.ui.views.images.tiles import Bar, Tile
+from bss_gui.ui.views.images.slice_box import SliceViewBox
+from bss_gui.ui.views.images.tiles import GAP, ColourBarSpec, Tile, arrange
 from bss_gui.ui.views.images.tools import ImageTools
 from bss_gui.ui.widgets.paint import pen
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import scaled_font
 
-TITLED_TILES = 32  # A grid with more tiles has no room for titles or colour bars.
-MARKED_WIDTH = 56  # Narrower images get no outlines or crosshair, which would obscure them.
+MAX_TITLED_TILES = 32  # A grid with more tiles has no room for titles or colour bars.
+MIN_OVERLAY_WIDTH = 56  # Narrower images get no outlines or crosshair, which would obscure them.
 # Further view boxes are built in later passes of the event loop, to keep the window responsive.
-BOXES_AT_ONCE = 12
+MAX_BOXES_PER_PASS = 12
 CURSORS = {"cursor": Qt.CursorShape.ArrowCursor, "contrast": Qt.CursorShape.SizeAllCursor}
 
 
 @dataclass(frozen=True, eq=False)
 class _Slot:
-    box: SliceBox
+    box: SliceViewBox
     title: Title
     bar: ColourBar
 
 
-class Sheet(Figure):
+class ImageGrid(Figure):
     """Displays the tiles that `make_tiles` returns.
 
     Connect any other signal that changes the tiles to `refresher.request`. The view boxes of all
@@ -48,42 +47,42 @@ class Sheet(Figure):
         self, document: Document, name: str, make_tiles: Callable[[], list[Tile | None]]
     ) -> None:
         self.tiles: list[Tile | None] = []
-        self.boxes: list[SliceBox] = []  # The view boxes that are in use.
+        self.boxes: list[SliceViewBox] = []  # The view boxes that are in use.
         self.columns: Sequence[int] = ()  # The allowed numbers of columns. Empty allows any.
         self.placeholder = ""
         self._document, self._make_tiles = document, make_tiles
         self._slots: list[_Slot] = []
-        self._marks: dict[Plane, Marks] = {}
+        self._overlays: dict[Plane, Overlays] = {}
         super().__init__(name)
         self.setMinimumSize(150, 120)
         self.tools = ImageTools(document, self)
         # The frame around the current channel in a montage.
-        self._chosen = QGraphicsRectItem(self.ci)
-        self._chosen.hide()
+        self._current_frame = QGraphicsRectItem(self.ci)
+        self._current_frame.hide()
         view = document.view
-        changes = document.run_changed, view.showing_changed, view.slice_changed
+        changes = document.run_changed, view.display_changed, view.slice_changed
         self.refresher = Refresher(self, self._rebuild, *changes, document.inputs_changed)
         self._more_boxes = Refresher(self, self._arrange)
-        marked = document.regions_changed, view.selection_changed, view.highlights_changed
+        overlay_changes = document.regions_changed, view.selection_changed, view.highlights_changed
         Refresher(
             self,
-            self._renew_marks,
-            *marked,
+            self._update_overlays,
+            *overlay_changes,
             view.options_changed,
             document.measured,
             document.run_changed,
         )
         document.opening.connect(self._clear)
-        document.pen.changed.connect(self._show_tool)
-        document.pen.stroke_changed.connect(self._show_stroke)
+        document.region_editor.changed.connect(self._show_tool)
+        document.region_editor.stroke_changed.connect(self._show_stroke)
         view.zoom_changed.connect(self._arrange)
         view.cursor_changed.connect(self._show_cursors)
         view.channel_changed.connect(self._show_cursors)
-        self.restyled.connect(self._arrange)
+        self.theme_changed.connect(self._arrange)
         self.menu_opening.connect(self._fill_menu)
         self.tools.menu_requested.connect(self.show_menu)
 
-    def edit_scale(self, chosen: Bar | None = None, at: QPoint | None = None) -> None:
+    def edit_scale(self, chosen: ColourBarSpec | None = None, at: QPoint | None = None) -> None:
         """Open the colour scale editor for the displayed layers, with `chosen` selected."""
         every = (bar for tile in self.tiles if tile for bar in (tile.bar, *tile.mixed))
         bars = {bar.key: bar for bar in every if bar and bar.key}
@@ -93,7 +92,7 @@ class Sheet(Figure):
 
     def draw(self, painter: QPainter) -> None:
         """Render for export, without the cursors."""
-        cursors = [self._chosen, *(item for box in self.boxes for item in box.cursors)]
+        cursors = [self._current_frame, *(item for box in self.boxes for item in box.cursors)]
         shown = [item for item in cursors if item.isVisible()]
         for item in shown:
             item.hide()
@@ -103,7 +102,7 @@ class Sheet(Figure):
 
     def drawForeground(self, painter: QPainter, _: QRectF) -> None:
         if not self.tiles:
-            painter.setPen(QColor(self.theme.faint))
+            painter.setPen(QColor(self.theme.muted))
             painter.setFont(self.font())
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
             painter.drawText(self.rect().adjusted(24, 0, -24, 0), flags, self.placeholder)
@@ -127,37 +126,39 @@ class Sheet(Figure):
         menu.addAction("Fit to the subject", lambda: view.set_zoom(1))
         menu.addAction("Show the whole image", view.show_whole_image)
         menu.addAction("Limits and colours…", self.edit_scale)
-        menu.addAction("Reset contrast", self._document.contrast.reset)
+        menu.addAction("Reset contrast", self._document.colour_scales.reset)
 
     def _clear(self) -> None:
-        """Drop the tiles immediately, since they must never be painted with another dataset open."""
+        """Drop the tiles now, since they must not be painted once another dataset is open."""
         self.tiles = []
-        self._renew_marks()
+        self._update_overlays()
 
     def _rebuild(self) -> None:
         data = self._document.data
         self.tiles = self._make_tiles() if data and not data.is_signal else []
         planes = {tile.plane for tile in self.tiles if tile}
         if self.tools.drawing and self.tools.drawing.plane not in planes:
-            self.tools.abandon()
-        self._marks = {plane: marks for plane, marks in self._marks.items() if plane in planes}
+            self.tools.cancel_drawing()
+        self._overlays = {
+            plane: overlays for plane, overlays in self._overlays.items() if plane in planes
+        }
         self._arrange()
 
-    def _renew_marks(self) -> None:
-        self._marks.clear()
+    def _update_overlays(self) -> None:
+        self._overlays.clear()
         self._arrange()
 
     def _arrange(self) -> None:
         view, theme, font = self._document.view, self.theme, self.font()
         tiles = [tile for tile in self.tiles if tile]
-        line = self.fontMetrics().height() + 2 if len(self.tiles) <= TITLED_TILES else 0
+        line = self.fontMetrics().height() + 2 if len(self.tiles) <= MAX_TITLED_TILES else 0
         key = tiles[0].labels if len(self.tiles) == len(tiles) == 1 else ()
         cells = arrange(
             [tile.plane if tile else None for tile in self.tiles],
             QRectF(self.rect()),
             box=view.box,
             zoom=view.zoom,
-            above=line * len(wrapped(key, self.width() - GAP, self.fontMetrics())),
+            above=line * len(wrap_labels(key, self.width() - GAP, self.fontMetrics())),
             below=line if any(tile.bar for tile in tiles) else 0,
             columns=self.columns,
         )
@@ -165,12 +166,16 @@ class Sheet(Figure):
         small = scaled_font(font, 0.85)
         for slot, tile, cell in zip(self._slots, tiles, cells, strict=False):
             slot.box.show_tile(tile, cell, view.centre)
-            marks = self._marks_on(tile.plane) if cell.frame.width() >= MARKED_WIDTH else Marks()
-            slot.box.marks.show_marks(tile, marks, slot.box.childGroup.transform(), small)
+            overlays = (
+                self._overlays_on(tile.plane)
+                if cell.frame.width() >= MIN_OVERLAY_WIDTH
+                else Overlays()
+            )
+            slot.box.overlays.set_overlays(tile, overlays, slot.box.childGroup.transform(), small)
             slot.title.show_labels(tile.labels, cell.title, theme, font)
             slot.bar.show_bar(tile.bar, cell.bar, theme, font)
         for slot in self._slots[len(tiles) : len(self.boxes)]:
-            slot.box.put_away()
+            slot.box.release()
             slot.title.show_labels((), QRectF(), theme, font)
             slot.bar.show_bar(None, QRectF(), theme, font)
         if not (tiles and self.boxes):
@@ -185,9 +190,9 @@ class Sheet(Figure):
         self._show_stroke()
 
     def _build_slots(self, count: int) -> None:
-        for _ in range(min(count - len(self._slots), BOXES_AT_ONCE)):
+        for _ in range(min(count - len(self._slots), MAX_BOXES_PER_PASS)):
             slot = _Slot(
-                SliceBox(self.ci), Title(), ColourBar(self.tools.drag_contrast, self.edit_scale)
+                SliceViewBox(self.ci), Title(), ColourBar(self.tools.drag_contrast, self.edit_scale)
             )
             slot.title.setParentItem(self.ci)
             slot.bar.setParentItem(self.ci)
@@ -196,36 +201,38 @@ class Sheet(Figure):
         if len(self._slots) < count:
             self._more_boxes.request()
 
-    def _marks_on(self, plane: Plane) -> Marks:
-        if plane not in self._marks:
-            self._marks[plane] = marks_of(self._document, plane)
-        return self._marks[plane]
+    def _overlays_on(self, plane: Plane) -> Overlays:
+        if plane not in self._overlays:
+            self._overlays[plane] = overlays_for(self._document, plane)
+        return self._overlays[plane]
 
     def _show_tool(self) -> None:
-        self.viewport().setCursor(CURSORS.get(self._document.pen.tool, Qt.CursorShape.CrossCursor))
+        self.viewport().setCursor(
+            CURSORS.get(self._document.region_editor.tool, Qt.CursorShape.CrossCursor)
+        )
 
     def _show_cursors(self) -> None:
         view, chosen = self._document.view, None
         for box in self.boxes:
             plane = box.tile.plane
-            shown = view.options["crosshair"] and box.frame.width() >= MARKED_WIDTH
+            shown = view.options["crosshair"] and box.frame.width() >= MIN_OVERLAY_WIDTH
             here = view.hover and (plane.normal is None or view.hover[plane.normal] == plane.level)
             box.place_cursor(box.crosshair, view.position if shown else None)
             box.place_cursor(box.pointer, view.hover if shown and here else None)
             chosen = box if box.tile.channel == view.channel else chosen
-        self._chosen.setVisible(chosen is not None)
+        self._current_frame.setVisible(chosen is not None)
         if chosen is not None:
-            self._chosen.setPen(pen(self.theme.accent, 2))
-            self._chosen.setRect(chosen.frame.adjusted(-1, -1, 1, 1))
+            self._current_frame.setPen(pen(self.theme.accent, 2))
+            self._current_frame.setRect(chosen.frame.adjusted(-1, -1, 1, 1))
 
     def _show_stroke(self) -> None:
-        stroke, image, corner = self._document.pen.stroke, None, QPointF()
+        stroke, image, corner = self._document.region_editor.stroke, None, QPointF()
         if stroke and self.boxes and stroke.pixels.any():
             # The image is cropped to the stroke's bounding box, so that only that part is
             # repainted.
             rows, columns = (np.flatnonzero(stroke.pixels.any(axis)) for axis in (1, 0))
             covered = stroke.pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-            colour = "#000000" if stroke.erases else self._document.pen.colour
-            image, corner = wash(covered, (colour,), 0.5), QPointF(columns[0], rows[0])
+            colour = "#000000" if stroke.erases else self._document.region_editor.colour
+            image, corner = label_image(covered, (colour,), 0.5), QPointF(columns[0], rows[0])
         for box in self.boxes:
             box.show_stroke(image if stroke and stroke.plane == box.tile.plane else None, corner)

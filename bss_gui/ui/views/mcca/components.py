@@ -1,5 +1,7 @@
 """The views of kernel MCCA's components: a picker of thumbnails, and the feature spectrum."""
 
+import math
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, QSize, Signal
@@ -19,14 +21,19 @@ from bss_gui.core.planes import Plane
 from bss_gui.core.result import Result
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.mcca.scatter import fitted_positions
+from bss_gui.ui.views.plot_parts import Dots, Line, use_compact_axes
 from bss_gui.ui.widgets.controls import column, row
-from bss_gui.ui.widgets.paint import as_image, blank
+from bss_gui.ui.widgets.paint import as_image, transparent_pixmap
+from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import one_line, smaller
+from bss_gui.ui.widgets.text import single_line_caption, smaller_font
 from bss_gui.ui.widgets.theme import theme_of
 
 TRACE_SIZE, IMAGE_SIZE = QSize(84, 32), QSize(60, 60)
 TRACE_SAMPLES = 300
+
+
+FLOOR = 1e-8
 
 
 class ComponentPicker(QWidget):
@@ -43,8 +50,8 @@ class ComponentPicker(QWidget):
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.setSelectionMode(QListWidget.SelectionMode.MultiSelection)
         self.list.setSelectionRectVisible(False)
-        self.hint, self.use = one_line(), QPushButton("Use as sources")
-        self.setFont(smaller(self.font()))
+        self.hint, self.use = single_line_caption(), QPushButton("Use as sources")
+        self.setFont(smaller_font(self.font()))
         footer = row(self.hint, self.use, grow=self.hint)
         footer.setContentsMargins(6, 0, 4, 2)
         self.setLayout(column(self.list, footer, grow=self.list))
@@ -75,15 +82,15 @@ class ComponentPicker(QWidget):
         ratio, theme = self.devicePixelRatioF(), theme_of(self)
         if result.prepared.is_signal:
             size, traces = TRACE_SIZE, _traces(result, components.model)
-            pictures = [_trace_picture(trace, ratio, theme.ink) for trace in traces]
+            pixmaps = [_trace_thumbnail(trace, ratio, theme.foreground) for trace in traces]
         else:
             size, plane = IMAGE_SIZE, self._document.view.plane()
             images = _images(result, components.model, plane, int(size.width() * ratio))
-            pictures = [_image_picture(image, plane, ratio) for image in images]
+            pixmaps = [_image_thumbnail(image, plane, ratio) for image in images]
         self.list.setIconSize(size)
         self.list.setGridSize(size + QSize(8, self.fontMetrics().height() + 8))
-        for i, picture in enumerate(pictures[: self.list.count()]):
-            self.list.item(i).setIcon(_framed_when_selected(picture, theme.accent))
+        for i, pixmap in enumerate(pixmaps[: self.list.count()]):
+            self.list.item(i).setIcon(_framed_when_selected(pixmap, theme.accent))
 
     def _selected(self) -> tuple[int, ...]:
         return tuple(sorted(index.row() for index in self.list.selectedIndexes()))
@@ -97,8 +104,8 @@ class ComponentPicker(QWidget):
 def _traces(result: Result, model: Model) -> np.ndarray:
     """Return the components (n, samples) over a short segment in which all sources are active."""
     positions = fitted_positions(result, 200)
-    loudness = np.abs(result.sources[:, positions]).min(0)
-    centre = int(positions[loudness.argmax()]) if len(positions) else 0
+    activity = np.abs(result.sources[:, positions]).min(0)
+    centre = int(positions[activity.argmax()]) if len(positions) else 0
     start = max(min(centre - TRACE_SAMPLES // 2, result.prepared.n_samples - TRACE_SAMPLES), 0)
     return model.apply(result.prepared.samples(slice(start, start + TRACE_SAMPLES), float))
 
@@ -114,34 +121,74 @@ def _scaled(values: np.ndarray, clipped: float) -> np.ndarray:
     return np.clip((values - low) / (high - low + 1e-12), 0, 1)
 
 
-def _trace_picture(trace: np.ndarray, ratio: float, ink: str) -> QPixmap:
-    picture = blank(TRACE_SIZE, ratio)
+def _trace_thumbnail(trace: np.ndarray, ratio: float, colour: str) -> QPixmap:
+    pixmap = transparent_pixmap(TRACE_SIZE, ratio)
     x = np.linspace(3, TRACE_SIZE.width() - 3, len(trace))
     y = 4 + (TRACE_SIZE.height() - 8) * (1 - _scaled(trace, 0))
-    with QPainter(picture) as painter:
+    with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor(ink), 0))
+        painter.setPen(QPen(QColor(colour), 0))
         painter.drawPolyline(pg.functions.arrayToQPolygonF(x, y))
-    return picture
+    return pixmap
 
 
-def _image_picture(image: np.ndarray, plane: Plane, ratio: float) -> QPixmap:
-    picture = blank(IMAGE_SIZE, ratio)
+def _image_thumbnail(image: np.ndarray, plane: Plane, ratio: float) -> QPixmap:
+    pixmap = transparent_pixmap(IMAGE_SIZE, ratio)
     extent = np.multiply(plane.shape, plane.pixel_size)
     height, width = extent * IMAGE_SIZE.width() / extent.max()
-    place = QRectF(0, 0, width, height)
-    place.moveCenter(QRectF(0, 0, *IMAGE_SIZE.toTuple()).center())
-    with QPainter(picture) as painter:
+    target = QRectF(0, 0, width, height)
+    target.moveCenter(QRectF(0, 0, *IMAGE_SIZE.toTuple()).center())
+    with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(place, as_image(255 * _scaled(image, 0.01)))
-    return picture
+        painter.drawImage(target, as_image(255 * _scaled(image, 0.01)))
+    return pixmap
 
 
-def _framed_when_selected(picture: QPixmap, colour: str) -> QIcon:
-    framed = picture.copy()
+def _framed_when_selected(pixmap: QPixmap, colour: str) -> QIcon:
+    framed = pixmap.copy()
     with QPainter(framed) as painter:
         painter.setPen(QPen(QColor(colour), 4))
-        painter.drawRect(QRectF(0, 0, *picture.deviceIndependentSize().toTuple()))
-    icon = QIcon(picture)
+        painter.drawRect(QRectF(0, 0, *pixmap.deviceIndependentSize().toTuple()))
+    icon = QIcon(pixmap)
     icon.addPixmap(framed, QIcon.Mode.Selected)
     return icon
+
+
+class FeatureSpectrum(Figure):
+    def __init__(self, document: Document) -> None:
+        super().__init__("Feature spectrum")
+        self._document = document
+        self.setToolTip(
+            "The strength of each direction of the kernel space. Grey ones are too weak to use.\n"
+            "If none is grey, a larger Dimension gives the model more freedom."
+        )
+        self.plot = self.add_plot()
+        self.plot.setMouseEnabled(False, False)
+        use_compact_axes(self.plot, smaller_font(self.font()))
+        self._line, self.used, self.unused = Line(), Dots(), Dots()
+        for item in (self._line, self.used, self.unused):
+            self.plot.addItem(item, ignoreBounds=True)
+        Refresher(self, self._redraw, document.run_changed, self.theme_changed)
+
+    def _redraw(self) -> None:
+        fit = result.fit if (result := self._document.result) else None
+        if fit is None or fit.components is None:
+            return
+        components, theme = fit.components, self.theme
+        heights = np.log10(np.maximum(components.feature_spectrum, FLOOR))
+        n_used = components.model.n_sources - fit.candidates[0].model.n_sources
+        x = np.arange(1, len(heights) + 1)
+        self._line.setData(x, heights, pen=theme.line, antialias=True)
+        for dots, part, colour in (
+            (self.used, x <= n_used, theme.accent),
+            (self.unused, x > n_used, theme.muted),
+        ):
+            dots.setData(x[part], heights[part], pen=pg.mkPen(colour, width=4.5), antialias=True)
+        decades = max(math.ceil(-heights.min()), 1)
+        ticks = [(-i, f"1e−{i}" if i else "1") for i in range(0, decades + 1, 1 + decades // 6)]
+        self.plot.getAxis("left").setTicks([ticks])
+        self.plot.setXRange(0.5, len(x) + 0.5, padding=0.02)
+        self.plot.setYRange(-decades, 0, padding=0.06)
+        title = f"Kernel feature ({n_used} of {len(x)} used)"
+        for side, text in (("bottom", title), ("left", "Singular value")):
+            self.plot.setLabel(side, text, color=theme.muted)

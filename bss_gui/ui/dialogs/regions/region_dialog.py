@@ -11,7 +11,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.ui.dialogs.regions.form import MASK, RegionForm, choose
 from bss_gui.ui.dialogs.regions.tool import WIDTH, ToolDialog
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.pen import MASK_COLOUR, PICK
+from bss_gui.ui.state.region_editor import MASK_COLOUR, PICK
 from bss_gui.ui.state.view_state import Highlight, Position
 from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets.controls import column
@@ -52,7 +52,7 @@ class RegionDialog(ToolDialog):
         self._map: _Map | None = None
         self._clicked: list[Position] = []
         self._preview: Region | None = None
-        self._stale, self._accepting, self._grow_again = True, False, False
+        self._stale, self._accepting, self._needs_new_limits = True, False, False
         self.form, self.status = RegionForm(), caption()
         self.form.setFixedWidth(WIDTH - 16)
         self.status.setForegroundRole(Role.WindowText)
@@ -61,10 +61,10 @@ class RegionDialog(ToolDialog):
         self.setLayout(layout := column(self.form, self.status, self.buttons, margin=8))
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self._refresher = Refresher(self, self._advance, self.worker.busy_changed)
-        self._preset(refining)
-        self.form.changed.connect(self._outdate)
-        self.form.method.activated.connect(self._take_clicks)
-        self.form.parts.activated.connect(self._take_clicks)
+        self._set_defaults(refining)
+        self.form.changed.connect(self._invalidate)
+        self.form.method.activated.connect(self._activate_pick_tool)
+        self.form.parts.activated.connect(self._activate_pick_tool)
         self.form.map.activated.connect(self._show_map)
         self.worker.failed.connect(document.worker.failed)
         self.buttons.accepted.connect(self._accept_when_ready)
@@ -72,35 +72,35 @@ class RegionDialog(ToolDialog):
         self.finished.connect(self.worker.stop)
 
     def follow(self) -> None:
-        self.form.offer(self.workspace)
-        self._outdate()
+        self.form.list_choices(self.workspace)
+        self._invalidate()
 
     def pick(self, position: Position, adding: bool, layer: str) -> None:
         self._clicked = [*(self._clicked if adding else ()), tuple(map(int, position))]
         if len(self._clicked) == 1 and self.form.method.currentData() == "click":
-            self._grow_again = True
+            self._needs_new_limits = True
             choose(self.form.map, layer)
-        self._outdate()
+        self._invalidate()
 
-    def _preset(self, refining: bool) -> None:
-        form, view, target = self.form, self.document.view, self.document.pen.target
-        form.offer(self.workspace)
-        form.name.setPlaceholderText(self.document.pen.blank_region().name)
+    def _set_defaults(self, refining: bool) -> None:
+        form, view, target = self.form, self.document.view, self.document.region_editor.target
+        form.list_choices(self.workspace)
+        form.name.setPlaceholderText(self.document.region_editor.blank_region().name)
         choose(form.map, "source/0" if self.workspace.run else f"channel/{view.channel}")
-        choose(form.map, view.showing.enlarged)
+        choose(form.map, view.display_options.enlarged)
         for box in (form.region, form.target):
             choose(box, MASK if target is None else target)
         if refining:
             choose(form.method, "region")
             choose(form.outcome, "replace")
 
-    def _take_clicks(self) -> None:
-        self.document.pen.choose_tool(PICK)
+    def _activate_pick_tool(self) -> None:
+        self.document.region_editor.set_tool(PICK)
 
     def _show_map(self) -> None:
         self.document.view.show_layer(self.form.map.currentData())
 
-    def _outdate(self) -> None:
+    def _invalidate(self) -> None:
         self._stale = True
         self._refresher.request()
 
@@ -117,19 +117,23 @@ class RegionDialog(ToolDialog):
         elif self._stale:
             self._stale = False
             try:
-                self.worker.start("Making the region", self._job(), self._show, self._refuse)
+                self.worker.start("Making the region", self._job(), self._show, self._show_error)
             except BssError as error:
-                self._refuse(error)
+                self._show_error(error)
         elif self._accepting and self._preview:
-            self._keep(self._preview)
+            self._apply(self._preview)
 
     def _has_map(self) -> bool:
         now = self.form.map.currentData(), _identity(self.workspace)
-        held = self._map
-        return bool(held and (held.key, held.identity) == now and held.within is self._divided())
+        cached = self._map
+        return bool(
+            cached
+            and (cached.key, cached.identity) == now
+            and cached.within is self._split_region()
+        )
 
-    def _divided(self) -> np.ndarray | None:
-        """Return the region that the threshold will split, if any. The histogram is limited to it."""
+    def _split_region(self) -> np.ndarray | None:
+        """Return the region that the threshold will split, to which the histogram is limited."""
         form, index = self.form, self.form.target.currentData()
         cuts = form.outcome.currentData() in ("intersect", "subtract")
         if not cuts or form.method.currentData() != "threshold":
@@ -137,56 +141,56 @@ class RegionDialog(ToolDialog):
         return self.workspace.mask if index == MASK else self.workspace.regions[index].voxels
 
     def _read_map(self) -> None:
-        workspace, key, within = self.workspace, self.form.map.currentData(), self._divided()
+        workspace, key, within = self.workspace, self.form.map.currentData(), self._split_region()
 
         def read() -> _Map:
             values = whole_map(workspace, key)
             sample = levels.typical_values(values if within is None else values[within])
             return _Map(key, _identity(workspace), values, within, sample)
 
-        def keep(found: _Map) -> None:
+        def store(found: _Map) -> None:
             limits = self.form.limits
             limits.show_values(found.sample)
             is_other_map = self._map is None or self._map.key != key
             if is_other_map or (self._map and self._map.within is not within and not limits.edited):
                 limits.set_limits((levels.otsu_level(found.sample), None))
-                self._grow_again = True
+                self._needs_new_limits = True
             self._map = found
 
-        def give_up(error: Exception) -> None:
+        def on_failure(error: Exception) -> None:
             self.document.worker.failed.emit("Reading the map", error)
             self.reject()
 
-        self.worker.start("Reading the map", read, keep, give_up)
+        self.worker.start("Reading the map", read, store, on_failure)
 
     def _job(self) -> Job:
         workspace, outcome = self.workspace, self.form.outcome.currentData()
-        start, steps = self._start(), self.form.refinements(workspace, self._clicked)
+        start, steps = self._initial_job(), self.form.refinements(workspace, self._clicked)
         is_new = outcome == "new"
         target = (
-            self.document.pen.blank_region()
+            self.document.region_editor.blank_region()
             if is_new
             else self._region(self.form.target.currentData())
         )
 
         def job() -> Region:
-            made = start()
-            if not made.voxels.any():
+            region = start()
+            if not region.voxels.any():
                 raise BssError("This selects no voxel. Widen the limits, or start from elsewhere.")
-            made = with_steps(made, steps, workspace)
+            region = with_steps(region, steps, workspace)
             if outcome in ("new", "replace"):
-                made = replace(target, voxels=made.voxels, steps=made.steps)
+                region = replace(target, voxels=region.voxels, steps=region.steps)
             else:
-                made = combined(target, outcome, made)
-            if not made.voxels.any():
+                region = combined(target, outcome, region)
+            if not region.voxels.any():
                 raise BssError("No voxel would be left in the region.")
-            return made
+            return region
 
         return job
 
-    def _start(self) -> Job:
+    def _initial_job(self) -> Job:
         form, method = self.form, self.form.method.currentData()
-        blank = replace(self.document.pen.blank_region(), steps=())
+        blank = replace(self.document.region_editor.blank_region(), steps=())
         if method == "region":
             if form.region.currentData() is None:
                 raise BssError("There is no region yet. Start from a threshold or a click.")
@@ -200,10 +204,10 @@ class RegionDialog(ToolDialog):
             )
         assert self._map is not None
         values = self._map.values
-        if method == "click" and self._clicked and self._grow_again:
+        if method == "click" and self._clicked and self._needs_new_limits:
             if not np.isfinite(values[self._clicked[0]]):
                 raise BssError("This map has no value there. Click elsewhere.")
-            self._grow_again = False
+            self._needs_new_limits = False
             form.limits.set_limits(levels.limits_around(values, self._clicked[0], self._map.sample))
         step = Threshold(self._map.key, *form.limits.limits)
         return lambda: replace(blank, voxels=passing(values, step), steps=(step,))
@@ -223,7 +227,7 @@ class RegionDialog(ToolDialog):
         self.status.setText(extent_text(self.workspace, int(np.count_nonzero(region.voxels))))
         self.buttons.button(Button.Ok).setEnabled(True)
 
-    def _refuse(self, error: Exception) -> None:
+    def _show_error(self, error: Exception) -> None:
         self._preview, self._accepting = None, False
         self.mark(None)
         self.status.setText(str(error))
@@ -231,12 +235,12 @@ class RegionDialog(ToolDialog):
         if not isinstance(error, BssError):
             self.document.worker.failed.emit("Making the region", error)
 
-    def _keep(self, region: Region) -> None:
-        pen, target = self.document.pen, self.form.target.currentData()
+    def _apply(self, region: Region) -> None:
+        editor, target = self.document.region_editor, self.form.target.currentData()
         self.accept()
         if self.form.outcome.currentData() == "new":
-            pen.add_regions([replace(region, name=self.form.name.text().strip() or region.name)])
+            editor.add_regions([replace(region, name=self.form.name.text().strip() or region.name)])
         elif target == MASK:
             self.document.draw(mask=region.voxels)
         else:
-            pen.edit_region(target, voxels=region.voxels, steps=region.steps)
+            editor.edit_region(target, voxels=region.voxels, steps=region.steps)

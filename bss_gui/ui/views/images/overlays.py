@@ -12,17 +12,17 @@ from bss_gui.core.colour_maps import rgb
 from bss_gui.core.planes import Plane
 from bss_gui.core.result import Result
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.pen import MASK_COLOUR
+from bss_gui.ui.state.region_editor import MASK_COLOUR
 from bss_gui.ui.views.images.tiles import Tile
 from bss_gui.ui.widgets.paint import as_image, pen
 
 Align = Qt.AlignmentFlag
 SELECTION_COLOUR = "#ff3df2"
 FOREGROUND_COLOUR = "#ffffff"
-ARTERY_COLOUR = "#ff5a4d"
-PLATE = QColor(0, 0, 0, 150)
-MARKED_PIXELS = 400
-LETTERED_SIZE = 90  # Images smaller than this, in screen pixels, get no orientation letters.
+AIF_COLOUR = "#ff5a4d"
+TEXT_BACKGROUND = QColor(0, 0, 0, 150)
+MAX_PURE_PIXELS = 400
+MIN_SIZE_FOR_LETTERS = 90  # Images smaller than this, in screen pixels, get no orientation letters.
 SIDES = (
     Align.AlignTop | Align.AlignHCenter,
     Align.AlignBottom | Align.AlignHCenter,
@@ -32,14 +32,14 @@ SIDES = (
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class Overlays:
     """The overlays of one slice, in its pixel coordinates. All tiles of that slice share them."""
 
     outlines: list[tuple[QPainterPath, str]] = field(default_factory=list)
-    washes: list[QImage] = field(default_factory=list)
+    highlights: list[QImage] = field(default_factory=list)
     # The pure pixels of each source, with its colour.
-    defining: list[tuple[list[QPointF], str]] = field(default_factory=list)
-    artery: QRectF | None = None
+    pure_pixels: list[tuple[list[QPointF], str]] = field(default_factory=list)
+    aif_bounds: QRectF | None = None
 
 
 def outline(inside: np.ndarray) -> QPainterPath:
@@ -52,30 +52,30 @@ def outline(inside: np.ndarray) -> QPainterPath:
     return pg.arrayToQPath(x.astype(float), y.astype(float), "pairs", finiteCheck=False)
 
 
-def wash(labels: np.ndarray, colours: tuple[str, ...], opacity: float) -> QImage:
+def label_image(labels: np.ndarray, colours: tuple[str, ...], opacity: float) -> QImage:
     """Return a translucent image in which label k has colours[k - 1] and label 0 is transparent."""
     table = np.array([[0] * 4, *([*rgb(colour), 255 * opacity] for colour in colours)], np.uint8)
     return as_image(table.take(labels.astype(np.uint8), axis=0))
 
 
-def whole(plane: Plane) -> QRectF:
+def plane_rect(plane: Plane) -> QRectF:
     return QRectF(0, 0, plane.shape[1], plane.shape[0])
 
 
-def marks_of(document: Document, plane: Plane) -> Marks:
+def overlays_for(document: Document, plane: Plane) -> Overlays:
     workspace, result, view = document.workspace, document.result, document.view
     assert workspace is not None
-    whole_areas: list[tuple[np.ndarray | None, str]] = []
+    volumes: list[tuple[np.ndarray | None, str]] = []
     if result and view.options["foreground"]:
-        whole_areas.append((result.fit.foreground, FOREGROUND_COLOUR))
+        volumes.append((result.fit.foreground, FOREGROUND_COLOUR))
     if view.options["outlines"]:
-        whole_areas.append((workspace.mask, MASK_COLOUR))
-        whole_areas += [(region.voxels, region.colour) for region in workspace.regions]
-    areas = [(plane.cut(area), colour) for area, colour in whole_areas if area is not None]
-    washes = []
+        volumes.append((workspace.mask, MASK_COLOUR))
+        volumes += [(region.voxels, region.colour) for region in workspace.regions]
+    areas = [(plane.cut(area), colour) for area, colour in volumes if area is not None]
+    highlights = []
     for highlight in view.highlights.values():
         labels = highlight.read(plane)
-        washes.append(wash(labels, highlight.colours, highlight.opacity))
+        highlights.append(label_image(labels, highlight.colours, highlight.opacity))
         if highlight.outline:
             areas += [(labels == k, colour) for k, colour in enumerate(highlight.colours, 1)]
     if result and view.selection:
@@ -83,107 +83,114 @@ def marks_of(document: Document, plane: Plane) -> Marks:
         selected = view.selection(samples).reshape(plane.shape)
         for limit in (result.mask, None if result.fit_mask is not None else result.fit.foreground):
             selected = selected if limit is None else selected & plane.cut(limit)
-        washes.append(wash(selected, (SELECTION_COLOUR,), 0.75))
-    artery = None
+        highlights.append(label_image(selected, (SELECTION_COLOUR,), 0.75))
+    aif_bounds = None
     for measurement in workspace.measurements if view.options["outlines"] else ():
         if measurement.artery_voxels is not None:
             inside = plane.cut(measurement.artery_voxels)
-            areas.append((inside, ARTERY_COLOUR))
-            artery = outline(inside).boundingRect() if inside.any() else artery
-    return Marks(
+            areas.append((inside, AIF_COLOUR))
+            aif_bounds = outline(inside).boundingRect() if inside.any() else aif_bounds
+    return Overlays(
         [(outline(area), colour) for area, colour in areas if area.any()],
-        washes,
-        _defining(result, plane) if result and view.options["pure"] else [],
-        artery,
+        highlights,
+        _pure_pixels(result, plane) if result and view.options["pure"] else [],
+        aif_bounds,
     )
 
 
-def _defining(result: Result, plane: Plane) -> list[tuple[list[QPointF], str]]:
+def _pure_pixels(result: Result, plane: Plane) -> list[tuple[list[QPointF], str]]:
     marks = []
     for flat, colour in zip(result.fit.defining_samples, result.colours, strict=False):
         positions = np.transpose(np.unravel_index(flat, plane.grid))
         if plane.normal is not None:
             positions = positions[positions[:, plane.normal] == plane.level]
-        cells = (plane.from_grid(tuple(position)) for position in positions[:MARKED_PIXELS])
+        cells = (plane.from_grid(tuple(position)) for position in positions[:MAX_PURE_PIXELS])
         marks.append(([QPointF(column + 0.5, row + 0.5) for row, column in cells], colour))
     return marks
 
 
-class MarksItem(QGraphicsRectItem):
+class OverlayItem(QGraphicsRectItem):
     """Paints the overlays of one tile. Its own coordinates are screen pixels."""
 
     def __init__(self, parent: QGraphicsItem) -> None:
         super().__init__(parent)
         self.setPen(Qt.PenStyle.NoPen)
         self._tile: Tile | None = None
-        self._marks, self._own = Marks(), list[tuple[QPainterPath, str]]()
+        self._overlays, self._tile_outlines = Overlays(), list[tuple[QPainterPath, str]]()
         self._from_plane, self._font = QTransform(), QFont()
 
-    def show_marks(self, tile: Tile, marks: Marks, from_plane: QTransform, font: QFont) -> None:
-        before, same = self._tile, (marks, from_plane) == (self._marks, self._from_plane)
+    def set_overlays(
+        self, tile: Tile, marks: Overlays, from_plane: QTransform, font: QFont
+    ) -> None:
+        before, same = self._tile, (marks, from_plane) == (self._overlays, self._from_plane)
         if (
             not (same and before and (before.plane, before.sources) == (tile.plane, tile.sources))
-            or self._own
+            or self._tile_outlines
             or tile.outlines
         ):
             self.update()
         if tile is not before:
-            self._own = [(outline(area), colour) for area, colour in tile.outlines if area.any()]
-        self._tile, self._marks, self._from_plane, self._font = tile, marks, from_plane, font
+            self._tile_outlines = [
+                (outline(area), colour) for area, colour in tile.outlines if area.any()
+            ]
+        self._tile, self._overlays, self._from_plane, self._font = tile, marks, from_plane, font
 
     def clear(self) -> None:
-        self._tile, self._marks = None, Marks()
+        self._tile, self._overlays = None, Overlays()
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        tile, marks, area = self._tile, self._marks, self.rect()
+        tile, marks, area = self._tile, self._overlays, self.rect()
         if tile is None:
             return
-        if marks.washes or marks.outlines or marks.defining or self._own:
+        if marks.highlights or marks.outlines or marks.pure_pixels or self._tile_outlines:
             painter.save()
             self._paint_on_plane(painter, tile, marks)
             painter.restore()
-        if min(area.width(), area.height()) < LETTERED_SIZE:
+        if min(area.width(), area.height()) < MIN_SIZE_FOR_LETTERS:
             return
         painter.setFont(self._font)
         for letter, side in zip(tile.plane.marks, SIDES, strict=False):
-            _plated_text(painter, area.adjusted(3, 1, -3, -1), side, letter)
-        if marks.artery is not None:
-            ring = self._from_plane.mapRect(marks.artery).adjusted(-6, -6, 6, 6)
+            _draw_label(painter, area.adjusted(3, 1, -3, -1), side, letter)
+        if marks.aif_bounds is not None:
+            ring = self._from_plane.mapRect(marks.aif_bounds).adjusted(-6, -6, 6, 6)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(pen(ARTERY_COLOUR, 1.2))
+            painter.setPen(pen(AIF_COLOUR, 1.2))
             painter.drawRoundedRect(ring, 8, 8)
             above = QRectF(ring.center().x() - 40, ring.top() - 21, 80, 20)
-            _plated_text(painter, above, SIDES[1], "Artery")
+            _draw_label(painter, above, SIDES[1], "AIF")
 
-    def _paint_on_plane(self, painter: QPainter, tile: Tile, marks: Marks) -> None:
+    def _paint_on_plane(self, painter: QPainter, tile: Tile, marks: Overlays) -> None:
         # A cosmetic pen's width is in device pixels, so it is scaled up for exported images.
-        dot = round(painter.deviceTransform().m11(), 2)
+        device_pixel = round(painter.deviceTransform().m11(), 2)
         painter.setTransform(self._from_plane, combine=True)
-        for image in marks.washes:
-            painter.drawImage(whole(tile.plane), image)
+        for image in marks.highlights:
+            painter.drawImage(plane_rect(tile.plane), image)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        for path, colour in (*self._own, *marks.outlines):
-            painter.strokePath(path, cosmetic_pen(colour, dot))
+        for path, colour in (*self._tile_outlines, *marks.outlines):
+            painter.strokePath(path, cosmetic_pen(colour, device_pixel))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for source, (points, colour) in enumerate(marks.defining):
+        for source, (points, colour) in enumerate(marks.pure_pixels):
             # PySide crashes when it is asked to draw an empty list of points.
             if points and (tile.sources is None or source in tile.sources):
                 # A source's colour would be invisible on its own map, so white is used there.
                 inner = colour if tile.sources is None else "#ffffff"
-                for ink in (cosmetic_pen("#000000", 4.5 * dot), cosmetic_pen(inner, 3 * dot)):
-                    painter.setPen(ink)
+                for stroke in (
+                    cosmetic_pen("#000000", 4.5 * device_pixel),
+                    cosmetic_pen(inner, 3 * device_pixel),
+                ):
+                    painter.setPen(stroke)
                     painter.drawPoints(QPolygonF(points))
 
 
 def cosmetic_pen(colour: str, width: float) -> QPen:
     """Return a pen whose width does not change with the zoom."""
-    ink = pen(colour, width)
-    ink.setCosmetic(True)
-    return ink
+    stroke = pen(colour, width)
+    stroke.setCosmetic(True)
+    return stroke
 
 
-def _plated_text(painter: QPainter, area: QRectF, side: Align, text: str) -> None:
+def _draw_label(painter: QPainter, area: QRectF, side: Align, text: str) -> None:
     """Draw text on a dark background, so that it is legible over any image."""
-    painter.fillRect(painter.boundingRect(area, side, text).adjusted(-2, 0, 2, 0), PLATE)
+    painter.fillRect(painter.boundingRect(area, side, text).adjusted(-2, 0, 2, 0), TEXT_BACKGROUND)
     painter.setPen(QColor("#e8ebf0"))
     painter.drawText(area, side, text)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 from bss_gui import __version__
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.messages import log_path
-from bss_gui.ui.widgets.theme import chosen_theme, switch_theme
+from bss_gui.ui.widgets.theme import preferred_theme, switch_theme
 
 if TYPE_CHECKING:
     from bss_gui.ui.shell.workbench import Workbench
@@ -26,7 +26,7 @@ class WindowActions:
         self.workbench().mixture_images.toggle_cine()
 
     def toggle_theme(self) -> None:
-        switch_theme(self._window, "light" if chosen_theme() == "dark" else "dark")
+        switch_theme(self._window, "light" if preferred_theme() == "dark" else "dark")
 
     def show_help(self) -> None:
         from bss_gui.ui.dialogs.help_dialog import HelpDialog

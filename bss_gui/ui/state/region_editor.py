@@ -27,7 +27,7 @@ class Stroke:
     erases: bool = False
 
 
-class Pen(QObject):
+class RegionEditor(QObject):
     changed = Signal()  # The active tool or the target has changed.
     stroke_changed = Signal()
 
@@ -37,7 +37,7 @@ class Pen(QObject):
         self._target: int | None = None
         self.tool = "cursor"
         self.width = 7
-        self.through_all = False
+        self.all_slices = False
         self.stroke: Stroke | None = None
         document.data_changed.connect(self._reset)
 
@@ -62,14 +62,14 @@ class Pen(QObject):
             return self.regions[self.target].voxels
         return self._document.workspace.mask if self._document.workspace else None
 
-    def choose_tool(self, tool: str) -> None:
+    def set_tool(self, tool: str) -> None:
         self.tool = tool
         if tool == PICK:  # Thresholds read the corrected data, so it must be the displayed version.
-            self._document.view.show_as(prepared=None)
+            self._document.view.set_display(prepared=None)
         self.show_stroke(None)
         self.changed.emit()
 
-    def choose_target(self, target: int | None) -> None:
+    def set_target(self, target: int | None) -> None:
         self._target = target
         self.changed.emit()
 
@@ -86,11 +86,11 @@ class Pen(QObject):
         before = self.voxels
         voxels = np.full(stroke.plane.grid, stroke.erases) if before is None else before.copy()
         plane = stroke.plane
-        if self.through_all and plane.normal is not None:
-            drawn_on = plane.orient(np.moveaxis(voxels, plane.normal, 0))
+        if self.all_slices and plane.normal is not None:
+            edited = plane.orient(np.moveaxis(voxels, plane.normal, 0))
         else:
-            drawn_on = plane.cut(voxels)
-        np.copyto(drawn_on, not stroke.erases, where=stroke.pixels)
+            edited = plane.cut(voxels)
+        np.copyto(edited, not stroke.erases, where=stroke.pixels)
         self.fill(voxels)
 
     def fill(self, voxels: np.ndarray) -> None:
@@ -112,7 +112,7 @@ class Pen(QObject):
         blank = self.blank_region()
         self.add_regions([blank if voxels is None else replace(blank, voxels=voxels)])
         if voxels is None and self.tool not in (*SHAPES, "brush"):
-            self.choose_tool("ellipse")
+            self.set_tool("ellipse")
 
     def add_regions(self, new: Sequence[Region]) -> None:
         """Add regions as one undo step.
@@ -123,7 +123,7 @@ class Pen(QObject):
         for region in new:
             regions.append(replace(region, name=free_name(region.name, [r.name for r in regions])))
         self._document.draw(regions=tuple(regions))
-        self.choose_target(len(regions) - 1)
+        self.set_target(len(regions) - 1)
 
     def edit_region(self, index: int, **changes: object) -> None:
         regions = list(self.regions)
@@ -140,4 +140,4 @@ class Pen(QObject):
 
     def _reset(self) -> None:
         self._target = None
-        self.choose_tool("cursor")
+        self.set_tool("cursor")

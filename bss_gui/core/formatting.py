@@ -1,0 +1,79 @@
+"""Formats counts, sizes, numbers and channel ranges for messages and labels, and parses ranges."""
+
+import math
+import re
+from collections.abc import Collection, Iterable, Sequence
+from itertools import groupby
+
+from bss_gui.core.errors import BssError
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+_RANGE = re.compile(r"(\d{1,9})|(\d{0,9})-(\d{0,9})")
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def size_text(sizes: Iterable[float], spec: str = "") -> str:
+    return " × ".join(format(size, spec) for size in sizes)
+
+
+def truncated_list(items: Sequence[object], most: int = 5) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more
+
+
+def strip_common_words(names: Sequence[str]) -> list[str]:
+    """Remove the leading and trailing words that all names share. "0.25" counts as one word."""
+    words = [re.split(r"((?:[^\w.]|_|\.(?!\d))+)", name) for name in names]
+    for end in (0, -1):
+        while words and all(len(name) > 1 and name[end] == words[0][end] for name in words):
+            for name in words:
+                del name[end]
+    return ["".join(name) for name in words]
+
+
+def power_of_ten(largest: float, plain: tuple[float, float] = (1e-2, 1e5)) -> tuple[float, str]:
+    """Return a power of 1000 that shortens numbers up to `largest`, and that factor as text.
+
+    Numbers within the range `plain` need no factor.
+    """
+    if not 0 < largest < math.inf or plain[0] <= largest < plain[1]:
+        return 1, ""
+    exponent = 3 * math.floor(math.log10(largest) / 3)
+    return 10.0**exponent, "×10" + str(exponent).translate(_SUPERSCRIPTS)
+
+
+def format_number(value: float, digits: int) -> str:
+    """Format a number with this many significant digits, as in "0.25", "1204" or "3.5×10⁶"."""
+    value = round(value) if 10 ** (digits - 1) <= abs(value) < 1e4 else float(f"{value:.{digits}g}")
+    factor, power = power_of_ten(abs(value), (1e-3, 1e6))
+    return f"{value / factor:zg}{power}".replace("-", "−")
+
+
+def parse_ranges(text: str, count: int) -> set[int]:
+    """Parse text such as "1-5, 8, 20-" into numbers from 1 to `count`. Empty text or "all" is all."""
+    words = (
+        re.sub(r"\s*([-–:]|to)\s*", "-", text.lower().replace("all", "-")).replace(",", " ").split()
+    )
+    numbers: set[int] = set()
+    for word in words or ["-"]:
+        ends = _RANGE.fullmatch(word)
+        first, last = (
+            (int(ends[1] or ends[2] or 1), int(ends[1] or ends[3] or count)) if ends else (0, 0)
+        )
+        if not 1 <= first <= last <= count:
+            raise BssError(
+                f"Give channels from 1 to {count}, such as 1-{max(count - 1, 1)}, not {word!r}."
+            )
+        numbers.update(range(first, last + 1))
+    return numbers
+
+
+def ranges_text(numbers: Collection[int]) -> str:
+    runs = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    spans = ([number for _, number in run] for _, run in runs)
+    return ", ".join(f"{span[0]}–{span[-1]}" if span[1:] else str(span[0]) for span in spans)

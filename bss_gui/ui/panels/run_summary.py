@@ -1,0 +1,82 @@
+"""Summaries of a run: the line above the sources, and the table of evidence for each source."""
+
+from html import escape
+
+import numpy as np
+from PySide6.QtWidgets import QLabel, QSizePolicy
+
+from bss_gui.core.formatting import counted
+from bss_gui.core.result import Result
+from bss_gui.methods.preparation.account import steps_taken
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import escape_html
+from bss_gui.ui.widgets.theme import Theme, theme_of
+from bss_gui.workflow.checks import checks_of
+
+
+class RunSummary(QLabel):
+    """A label whose link opens the Checks tab."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.setContentsMargins(6, 1, 6, 1)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        Refresher(self, self._show, document.changed, document.scores.changed)
+
+    def _show(self) -> None:
+        workspace, result, theme = self._document.workspace, self._document.result, theme_of(self)
+        if workspace is None or result is None:
+            self.setText("")
+        elif not workspace.would_repeat(result):
+            text = "The settings or mask have changed. Press Separate to update."
+            self.setText(f'<span style="color:{theme.warning}">{text}</span>')
+        else:
+            self.setText(self._summary(result))
+        self.setToolTip(escape_html(result.fit.summary) if result else "")
+
+    def _summary(self, result: Result) -> str:
+        theme = theme_of(self)
+        warnings = sum(check.level == "warning" for check in checks_of(result))
+        sources = counted(len(result.sources), "source")
+        words = f"▲ {sources} · {counted(warnings, 'warning')}" if warnings else f"✔ {sources}"
+        style = f"color:{theme.warning if warnings else theme.good}; text-decoration:none"
+        parts = [f'<a href="checks" style="{style}">{words}</a>']
+        if (score := self._document.scores.of(result)) is not None:
+            parts.append(f'<b style="color:{theme.foreground}">Score {score:.4f}</b>')
+        parts += steps_taken(result.corrections)
+        return f'<span style="color:{theme.muted}">{" · ".join(parts)}</span>'
+
+
+def evidence_table(result: Result, theme: Theme) -> str:
+    """Return the table as HTML, or an empty string if the run has neither kind of evidence."""
+    fit, refits = result.fit, result.repeatability
+    columns: dict[str, list[str]] = {}
+    if refits and refits.correlations is not None and refits.repeats is not None:
+        columns["Reproducible (split-half r)"] = _cells(
+            refits.repeats, refits.correlations, ".2f", theme
+        )
+    if fit.purities is not None and fit.has_pure_samples is not None:
+        samples = ("samples", "pixels", "voxels")[len(result.data.grid) - 1]
+        columns[f"Has pure {samples}"] = _cells(fit.has_pure_samples, fit.purities, ".0%", theme)
+    if not columns:
+        return ""
+    names = [
+        f'<span style="color:{colour}">■</span> {escape(name)}{" (known)" if i in fit.held else ""}'
+        for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True))
+    ]
+    headings = [f'<span style="color:{theme.muted}">{text}</span>' for text in ("", *columns)]
+    rows = (
+        "".join(f'<td style="padding-right:18px">{cell}</td>' for cell in cells)
+        for cells in (headings, *zip(names, *columns.values(), strict=True))
+    )
+    return f"<table>{''.join(f'<tr>{cells}</tr>' for cells in rows)}</table>"
+
+
+def _cells(passes: np.ndarray, values: np.ndarray, spec: str, theme: Theme) -> list[str]:
+    return [
+        f'<span style="color:{theme.good if passed else theme.warning}">'
+        f"{'Yes' if passed else 'No'}</span> ({value:{spec}})"
+        for passed, value in zip(passes, values, strict=True)
+    ]
