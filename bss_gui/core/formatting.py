@@ -55,7 +55,7 @@ def format_number(value: float, digits: int) -> str:
 
 
 def parse_ranges(text: str, count: int) -> set[int]:
-    """Parse text such as "1-5, 8, 20-" into numbers from 1 to `count`. Empty text or "all" is all."""
+    """Parse "1-5, 8, 20-" into numbers from 1 to `count`. "" and "all" give them all."""
     words = (
         re.sub(r"\s*([-–:]|to)\s*", "-", text.lower().replace("all", "-")).replace(",", " ").split()
     )

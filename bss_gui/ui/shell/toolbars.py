@@ -71,7 +71,7 @@ class DrawingToolBar(QToolBar):
         self._width_action = self.addWidget(self.brush_width)
         self._all_slices_action = self.addWidget(self.all_slices)
         self.brush_width.valueChanged.connect(partial(setattr, self._editor, "width"))
-        self.all_slices.toggled.connect(partial(setattr, self._editor, "through_all"))
+        self.all_slices.toggled.connect(partial(setattr, self._editor, "all_slices"))
         self.target.activated.connect(self._choose_target)
         self._editor.changed.connect(self._update_controls)
         document.regions_changed.connect(self._update_controls)

@@ -48,7 +48,7 @@ def test_a_study_runs_stops_resumes_and_is_replaced_only_on_request(
     qtbot, opened, result, tmp_path
 ):
     dialog = opened(result)
-    assert "will not be used on other data sets" in dialog.status.text()
+    assert "will not be applied to other data sets" in dialog.status.text()
     press(qtbot, dialog.start)
     qtbot.waitUntil(lambda: "Running" in dialog.table.topLevelItem(0).text(1), timeout=60_000)
     press(qtbot, dialog.start)

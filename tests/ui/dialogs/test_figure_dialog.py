@@ -47,11 +47,11 @@ def test_from_opening_a_scan_to_a_saved_figure(qtbot, window, tmp_path, answer_f
     assert FigurePanel("map", "source/0") not in kept.panels
 
 
-def test_a_recording_opens_at_the_stretch_on_show_and_takes_typed_times(qtbot, window, rng):
+def test_a_recording_opens_at_the_visible_range_and_takes_typed_times(qtbot, window, rng):
     window.document.open(Workspace(Dataset(rng.normal(size=(3, 9000)), sample_rate=100)))
     calm(qtbot, window)
     traces = window.workbench.mixture_traces
-    traces.set_visible_range(traces.visible_range.showing(4000, 1000))
+    traces.set_visible_range(traces.visible_range.with_span(4000, 1000))
     press(qtbot, window, "Ctrl+G")
     dialog = shown(window, FigureDialog)
     assert (dialog.form.first.value(), dialog.form.last.value()) == (40, 50)

@@ -107,10 +107,10 @@ def test_a_failing_run_says_why_and_keeps_the_last(qtbot, window, tmp_path):
     press(qtbot, window, "Ctrl+R")
     assert "9 sources" in answer(qtbot, window, "OK")
     assert window.document.result is before
-    assert "other settings" in window.workbench.summary.text()
+    assert "settings or mask have changed" in window.workbench.summary.text()
     QTest.mouseClick(window.workbench.runs.restore, LEFT)
     calm(qtbot, window)
-    assert "other settings" not in window.workbench.summary.text()
+    assert "settings or mask have changed" not in window.workbench.summary.text()
 
 
 def test_an_unexpected_error_is_shown_and_logged(qtbot, window, tmp_path, monkeypatch, caplog):

@@ -30,7 +30,7 @@ def colours_of(image):
     return np.array(image.constBits()).reshape(image.height(), -1, 4)[..., :3].astype(int)
 
 
-def test_the_large_place_goes_to_what_there_is_to_see(qtbot, window, tmp_path):
+def test_the_primary_dock_goes_to_what_there_is_to_see(qtbot, window, tmp_path):
     def ratio():
         calm(qtbot, window)
         return (
@@ -97,7 +97,7 @@ def test_a_changed_layout_is_kept_until_it_is_reset(qtbot, window):
 
 def test_the_crosshair_of_a_long_recording_starts_in_view(qtbot, window):
     bench = show(qtbot, window, RNG.random((2, 50_000)), sample_rate=250)
-    start, stop = bench.mixture_traces.stretch.span
+    start, stop = bench.mixture_traces.visible_range.span
     assert start < window.document.view.position[0] < stop < 25_000
 
 
@@ -128,7 +128,7 @@ def test_three_planes_and_the_composite_are_in_the_view_menu(qtbot, window, tmp_
     calm(qtbot, window)
     assert window.workbench.mixture_images.plane.currentText() == "3 planes"
     before = sources.image_grid.tiles[0].colours
-    QTest.keyClick(sources.under, Qt.Key.Key_Down)
+    QTest.keyClick(sources.background_channel, Qt.Key.Key_Down)
     calm(qtbot, window)
     assert len(sources.image_grid.tiles) == 3
     assert not np.array_equal(sources.image_grid.tiles[0].colours, before)
@@ -182,7 +182,7 @@ def test_each_of_a_few_samples_shows_in_the_scatter(qtbot, window):
     window.document.view.move_to((100,))  # Its ring is then away from the corners.
     press(qtbot, window, "Ctrl+R")
     pane, screen = canvas.scatter, colours_of(canvas.grab().toImage())
-    x, y = (pane.place(pane.seen.pixel_xy) + pane.scenePos().toTuple()).astype(int).T
+    x, y = (pane.to_pixels(pane.current_scene.pixel_xy) + pane.scenePos().toTuple()).astype(int).T
     assert np.mean(screen[y, x].min(1) < 150) > 0.95
     for corner in pane.handles().values():  # No disc lies over the pure ones.
         x, y = (corner + pane.scenePos().toTuple()).astype(int)

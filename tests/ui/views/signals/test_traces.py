@@ -10,7 +10,7 @@ from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.state.view_state import Blend
 from bss_gui.ui.views.signals.mixtures import MixtureTraces
 from bss_gui.ui.views.signals.sources import SourceTraces
-from bss_gui.ui.views.signals.traces import link
+from bss_gui.ui.views.signals.traces import link_views
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import LEFT, at, click, drag, hover
 from tests.ui.views.curve_scenes import caught_up, open_run, shown, tick, turn_wheel, two_tissues
@@ -28,7 +28,7 @@ def sources(qtbot, document):
 def mixtures(qtbot, document, sources):
     mixtures = shown(qtbot, MixtureTraces(document), 330)
     mixtures.move(600, 0)
-    link(mixtures, sources)
+    link_views(mixtures, sources)
     open_run(qtbot, document, Dataset(MIXING @ TONES, sample_rate=100), MIXING)
     caught_up(qtbot, mixtures)
     return mixtures
