@@ -90,7 +90,7 @@ def _point(dice, widget):
 
 def _corner(dice, view):
     """Chance alone would hardly ever hit a corner of the polytope."""
-    if isinstance(view, Canvas) and view.shown and dice.random() < 0.6:
+    if isinstance(view, Canvas) and view.loaded_scene and dice.random() < 0.6:
         pane = dice.choice([pane for pane in view.panes if pane.isVisible()])
         place = dice.choice(list(pane.handles().values()))
         return view.mapFromScene(pane.mapToScene(*place))

@@ -235,7 +235,7 @@ document.open(Workspace(Dataset(np.ones((2, 99))), "kernel-mcca", {"denoise": Tr
 assert "scipy" not in sys.modules
 while timer.isActive():
     QTest.qWait(20)
-preloading.importing.acquire()
+preloading.import_lock.acquire()
 assert {"scipy.optimize", "bss_gui.methods.mcca.fitting"} <= set(sys.modules)
 before = set(sys.modules)
 from skimage.restoration import denoise_tv_chambolle
