@@ -141,7 +141,8 @@ class MeasureDialog(QDialog):
     @property
     def given(self) -> dict[str, Any]:
         """Keywords for `with_given`. Some may name files, which are read later in the worker."""
-        return {key: value for key, value in self._inputs().items() if value != PREVIOUS}
+        in_request = (PREVIOUS, "sources")
+        return {key: value for key, value in self._inputs().items() if value not in in_request}
 
     @property
     def request(self) -> MeasureRequest:

@@ -63,6 +63,7 @@ def test_from_a_scan_to_ktrans_with_the_missing_constant_typed(qtbot, window, su
     assert not measure(qtbot, window, dialog)
     type_in(qtbot, dialog, "repetition_time", "4")
     (found,) = measure(qtbot, window, dialog)
+    assert window.document.run.result.settings["n_sources"] == 3
     view = window.findChild(NumbersView)
     assert view.isVisible()
     assert cells(view.table)[-1][0] == "Median of map"
