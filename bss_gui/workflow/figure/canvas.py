@@ -64,7 +64,7 @@ class _DrawCallback(Artist):
         self._call()
 
 
-class Canvas:
+class FigureCanvas:
     """A figure on which axes and text are placed by their position in points."""
 
     def __init__(self, width: float, height: float, font_size: float, background: str) -> None:
@@ -130,7 +130,7 @@ def _text_width(text: str, font_size: float) -> float:
 @contextmanager
 def open_canvas(
     width: float, height: float, font_size: float = 8, background: str = "white"
-) -> Iterator[Canvas]:
+) -> Iterator[FigureCanvas]:
     """Yield a canvas, which must be drawn on and encoded within the block.
 
     All text has one font and size, and remains editable text in PDF and SVG.
@@ -159,7 +159,7 @@ def open_canvas(
         warnings.filterwarnings("ignore", "Glyph .* missing")
         matplotlib.rcdefaults()  # A matplotlibrc of the user's own must not change the figure.
         matplotlib.rcParams.update(style)
-        canvas = Canvas(width, height, font_size, background)
+        canvas = FigureCanvas(width, height, font_size, background)
         try:
             yield canvas
         finally:
@@ -169,7 +169,9 @@ def open_canvas(
                 vars(artist).clear()
 
 
-def title_lines(canvas: Canvas, letter: str, title: tuple[str, str], width: float) -> list[str]:
+def title_lines(
+    canvas: FigureCanvas, letter: str, title: tuple[str, str], width: float
+) -> list[str]:
     """Wrap a title, given as (name, unit). A long name is elided, but the unit never is."""
     (name, unit), max_width = title, width - _indent(canvas, letter)
     unit, lines = f" ({unit})" if unit else "", [""]
@@ -185,7 +187,7 @@ def title_lines(canvas: Canvas, letter: str, title: tuple[str, str], width: floa
     return [*(canvas.elide(line, max_width) for line in lines[:-1]), last.strip()]
 
 
-def draw_title(canvas: Canvas, area: Rect, letter: str, lines: Sequence[str]) -> None:
+def draw_title(canvas: FigureCanvas, area: Rect, letter: str, lines: Sequence[str]) -> None:
     """Draw the panel's letter in bold, followed by the lines of its title."""
     em = canvas.font_size
     canvas.write(area.left, area.top + em, letter, fontweight="bold")
@@ -195,16 +197,16 @@ def draw_title(canvas: Canvas, area: Rect, letter: str, lines: Sequence[str]) ->
         )
 
 
-def _indent(canvas: Canvas, letter: str) -> float:
+def _indent(canvas: FigureCanvas, letter: str) -> float:
     return canvas.text_width(letter) + 0.7 * canvas.font_size if letter else 0
 
 
-def legend_height(canvas: Canvas, legend: Legend, width: float) -> float:
+def legend_height(canvas: FigureCanvas, legend: Legend, width: float) -> float:
     positions = _legend_positions(canvas, legend, width)
     return positions[-1][1] + 1.4 * canvas.font_size if positions else 0
 
 
-def draw_legend(canvas: Canvas, area: Rect, legend: Legend) -> None:
+def draw_legend(canvas: FigureCanvas, area: Rect, legend: Legend) -> None:
     em = canvas.font_size
     for (x, y, name), (_, colour) in zip(
         _legend_positions(canvas, legend, area.width), legend, strict=True
@@ -214,7 +216,7 @@ def draw_legend(canvas: Canvas, area: Rect, legend: Legend) -> None:
 
 
 def _legend_positions(
-    canvas: Canvas, legend: Legend, width: float
+    canvas: FigureCanvas, legend: Legend, width: float
 ) -> list[tuple[float, float, str]]:
     """The x, y and possibly elided name of each entry, wrapped to the width."""
     em, x, y, positions = canvas.font_size, 0.0, 0.0, []

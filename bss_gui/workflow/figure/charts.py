@@ -13,7 +13,7 @@ from bss_gui.core.number_text import power_of_ten
 from bss_gui.core.result import Result
 from bss_gui.methods.polytope.alpha_space import AlphaSpace
 from bss_gui.methods.polytope.projection import projection_of
-from bss_gui.workflow.figure.canvas import Canvas, Legend, Rect, draw_legend, legend_height
+from bss_gui.workflow.figure.canvas import FigureCanvas, Legend, Rect, draw_legend, legend_height
 from bss_gui.workflow.measure.source_curves import source_curves
 from bss_gui.workflow.regions.curves import mean_curves
 from bss_gui.workflow.workspace import Workspace
@@ -79,7 +79,7 @@ def chart_of(workspace: Workspace, kind: str) -> Chart:
     return Chart(np.asarray(found.x), curves, found.x_label, found.y_label, names)
 
 
-def chart_height(canvas: Canvas, chart: Chart, width: float) -> float:
+def chart_height(canvas: FigureCanvas, chart: Chart, width: float) -> float:
     em = canvas.font_size
     if len(chart.curves) > MAX_CURVES_PER_PLOT:
         rows = math.ceil(len(chart.curves) / _small_columns(width, em))
@@ -87,7 +87,7 @@ def chart_height(canvas: Canvas, chart: Chart, width: float) -> float:
     return max(CHART_HEIGHT * em, width / 3.6) + legend_height(canvas, chart.legend, width - em)
 
 
-def draw_chart(canvas: Canvas, area: Rect, chart: Chart) -> None:
+def draw_chart(canvas: FigureCanvas, area: Rect, chart: Chart) -> None:
     if len(chart.curves) > MAX_CURVES_PER_PLOT:
         _draw_small_multiples(canvas, area, chart)
     else:
@@ -97,7 +97,7 @@ def draw_chart(canvas: Canvas, area: Rect, chart: Chart) -> None:
 
 
 def draw_curves(
-    canvas: Canvas,
+    canvas: FigureCanvas,
     area: Rect,
     x: np.ndarray,
     curves: Sequence[NamedCurve],
@@ -124,7 +124,7 @@ def _small_columns(width: float, font_size: float) -> int:
     return max(int((width / font_size - 1.5) / SMALL_WIDTH), 1)
 
 
-def _draw_small_multiples(canvas: Canvas, area: Rect, chart: Chart) -> None:
+def _draw_small_multiples(canvas: FigureCanvas, area: Rect, chart: Chart) -> None:
     """Draw each curve in a small plot of its own."""
     em, count, plots = canvas.font_size, len(chart.curves), []
     columns = _small_columns(area.width, em)
@@ -179,13 +179,13 @@ def _source_legend(result: Result) -> Legend:
     return list(zip(result.names, result.colours, strict=True))
 
 
-def polytope_height(canvas: Canvas, result: Result, width: float) -> float:
+def polytope_height(canvas: FigureCanvas, result: Result, width: float) -> float:
     return min(0.9 * width, MAX_POLYTOPE_HEIGHT * canvas.font_size) + legend_height(
         canvas, _source_legend(result), width
     )
 
 
-def draw_polytope(canvas: Canvas, area: Rect, result: Result) -> None:
+def draw_polytope(canvas: FigureCanvas, area: Rect, result: Result) -> None:
     """Plot the voxels in the simplex whose vertices are the signatures.
 
     Pure voxels gather at the vertices, and each voxel's colour is mixed from those of its sources.

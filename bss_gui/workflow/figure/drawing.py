@@ -12,7 +12,7 @@ from bss_gui.io.atomic import replacing
 from bss_gui.workflow.figure.canvas import (
     LINE_SPACING,
     POINTS_PER_MM,
-    Canvas,
+    FigureCanvas,
     Rect,
     draw_title,
     open_canvas,
@@ -54,7 +54,7 @@ def save_figure(workspace: Workspace, layout: FigureLayout, path: Path) -> None:
 
 
 @contextmanager
-def draw_figure(workspace: Workspace, layout: FigureLayout) -> Iterator[Canvas]:
+def draw_figure(workspace: Workspace, layout: FigureLayout) -> Iterator[FigureCanvas]:
     """Yield a canvas with the figure drawn on it. It must be encoded within the block."""
     titles = available_panels(workspace)
     if missing := [panel for panel in layout.panels if panel not in titles]:
@@ -89,7 +89,7 @@ def draw_figure(workspace: Workspace, layout: FigureLayout) -> Iterator[Canvas]:
 
 
 def _plan_panel(
-    canvas: Canvas, slicer: Slicer, panel: FigurePanel, width: float
+    canvas: FigureCanvas, slicer: Slicer, panel: FigurePanel, width: float
 ) -> tuple[float, Callable[[Rect], None]]:
     """The height that a panel needs at this width, and the function that draws it."""
     workspace, layout, em = slicer.workspace, slicer.layout, canvas.font_size

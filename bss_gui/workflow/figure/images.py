@@ -11,7 +11,7 @@ from bss_gui.core.number_text import power_of_ten
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import ColourScale
 from bss_gui.workflow.areas import AREA_KINDS
-from bss_gui.workflow.figure.canvas import Canvas, Rect, draw_legend, legend_height
+from bss_gui.workflow.figure.canvas import FigureCanvas, Rect, draw_legend, legend_height
 from bss_gui.workflow.figure.layout import MONTAGES, OVERLAYS, PICTURES, FigurePanel
 from bss_gui.workflow.figure.slices import Slicer
 
@@ -34,7 +34,7 @@ def _planes(slicer: Slicer, panel: FigurePanel) -> tuple[list[Plane], int]:
     return planes, max(math.ceil(len(planes) / rows), 3)
 
 
-def images_height(canvas: Canvas, slicer: Slicer, panel: FigurePanel, width: float) -> float:
+def images_height(canvas: FigureCanvas, slicer: Slicer, panel: FigurePanel, width: float) -> float:
     planes, columns = _planes(slicer, panel)
     each = _picture_size(slicer, width / columns)[0]
     below = (
@@ -50,7 +50,7 @@ def _picture_size(slicer: Slicer, max_width: float) -> tuple[float, float]:
     return width * aspect, width
 
 
-def draw_images(canvas: Canvas, area: Rect, slicer: Slicer, panel: FigurePanel) -> None:
+def draw_images(canvas: FigureCanvas, area: Rect, slicer: Slicer, panel: FigurePanel) -> None:
     """Draw an image panel. Only the first single image and the first montage are annotated."""
     pictures = (other for other in slicer.layout.panels if other.kind in PICTURES)
     is_annotated = panel == next(

@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_gui.core.number_text import brief
 from bss_gui.workflow.cleaning import channel_weights
-from bss_gui.workflow.figure.canvas import POINTS_PER_MM, Canvas, Rect, draw_legend
+from bss_gui.workflow.figure.canvas import POINTS_PER_MM, FigureCanvas, Rect, draw_legend
 from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.workspace import Workspace
 
@@ -37,7 +37,7 @@ def traces_height(workspace: Workspace, kind: str, font_size: float) -> float:
 
 
 def draw_traces(
-    canvas: Canvas, area: Rect, workspace: Workspace, layout: FigureLayout, kind: str
+    canvas: FigureCanvas, area: Rect, workspace: Workspace, layout: FigureLayout, kind: str
 ) -> None:
     """Draw the traces. Channels with the same unit share a scale bar; others are scaled singly."""
     data, em, end = workspace.inputs.corrected, canvas.font_size, workspace.data.n_samples - 1

@@ -18,7 +18,6 @@ from bss_gui.io.atomic import replacing
 from bss_gui.io.export_folder import REPORT_NAME, generated_report_text
 from bss_gui.methods.registry import METHODS
 from bss_gui.methods.scoring import correlation_score
-from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.cleaning import cleaning_sentence
 from bss_gui.workflow.measure.wording import methods_text as measurement_text
 from bss_gui.workflow.regions.wording import regions_methods
@@ -78,9 +77,7 @@ def _page(workspace: Workspace) -> str:
     from bss_gui.workflow.report.sections import report_sections
 
     data, result = workspace.data, workspace.run.result if workspace.run else None
-    checks = checks_of(result) if result else []
-    checks += [check for measurement in workspace.measurements for check in measurement.checks]
-    checks.sort(key=lambda check: list(LEVELS).index(check.level))
+    checks = sorted(workspace.all_checks(), key=lambda check: list(LEVELS).index(check.level))
     warnings = sum(check.level == "warning" for check in checks)
     methods, citations = _methods(workspace)
     return Template((shipped("resources") / REPORT_NAME).read_text("utf-8")).substitute(
