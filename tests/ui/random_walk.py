@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 from shiboken6 import isValid
 
 from bss_gui.ui.views.images.scale_editor import ScaleEditor
-from bss_gui.ui.views.polytope.canvas import Canvas
+from bss_gui.ui.views.polytope.canvas import PolytopeCanvas
 
 Key, Button = Qt.Key, Qt.MouseButton
 KEYS = [Key.Key_Up, Key.Key_Down, Key.Key_Left, Key.Key_Right, Key.Key_Space, Key.Key_Return]
@@ -90,7 +90,7 @@ def _point(dice, widget):
 
 def _corner(dice, view):
     """Chance alone would hardly ever hit a corner of the polytope."""
-    if isinstance(view, Canvas) and view.loaded_scene and dice.random() < 0.6:
+    if isinstance(view, PolytopeCanvas) and view.loaded_scene and dice.random() < 0.6:
         pane = dice.choice([pane for pane in view.panes if pane.isVisible()])
         place = dice.choice(list(pane.handles().values()))
         return view.mapFromScene(pane.mapToScene(*place))

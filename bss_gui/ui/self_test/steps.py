@@ -18,6 +18,7 @@ from bss_gui.workflow.workspace import as_workspace
 
 # Readers import these only when they meet a file of their format.
 READER_LIBRARIES = ("charset_normalizer", "h5py", "nrrd", "python_calamine")
+SCIKIT_LEARN_METHODS = ("nmf", "ica")
 TIMEOUT_SECONDS = 180
 POLL_MILLISECONDS = 50
 
@@ -50,7 +51,7 @@ def read_compressed_images(folder: Path) -> None:
 def run_every_library_method(folder: Path) -> None:
     """Use the parts of scikit-learn, scikit-image and SciPy that are imported on first use."""
     data = bss_gui.example("perfusion").with_channels(range(0, 24, 4))
-    for method in ("nmf", "ica"):
+    for method in SCIKIT_LEARN_METHODS:
         bss_gui.separate(data, method, n_sources=3)
     bss_gui.separate(data, n_sources=3, denoise=True, correct_motion=True)
     bss_gui.classify(data)

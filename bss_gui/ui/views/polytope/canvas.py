@@ -34,7 +34,7 @@ class _Drag:
     has_moved: bool = False
 
 
-class Canvas(Figure):
+class PolytopeCanvas(Figure):
     hint_changed = Signal(str)
     arranged = Signal()
     corner_dropped = Signal(object)  # The new mixing matrix, after a corner was dragged.

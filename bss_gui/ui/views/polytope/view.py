@@ -13,7 +13,7 @@ from bss_gui.methods.polytope.projection import projection_of
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.polytope import hints
-from bss_gui.ui.views.polytope.canvas import Canvas
+from bss_gui.ui.views.polytope.canvas import PolytopeCanvas
 from bss_gui.ui.views.polytope.scene import Lasso, Scene, Target, display_space, original_mixing
 from bss_gui.ui.widgets.controls import row
 from bss_gui.ui.widgets.refresh import Refresher
@@ -72,7 +72,7 @@ class PolytopeView(Page):
         super().__init__(document)
         state = document.view
         self._targets: dict[Region, Target | None] = {}
-        self.canvas = Canvas(state)
+        self.canvas = PolytopeCanvas(state)
         self.hint = single_line_caption()
         self.switch = QToolButton(autoRaise=True)
         self.chooser = ProjectionChooser()

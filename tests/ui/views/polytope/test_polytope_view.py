@@ -183,7 +183,7 @@ def test_a_corner_stops_short_of_flattening_the_simplex(document, view, show):
     show(3)
     pane = view.canvas.scatter
     drag(view.canvas, [*inwards(view, pane, 0), corner(view, pane, 1)], release=False)
-    assert "No farther" in view.hint.text()
+    assert "Any farther" in view.hint.text()
     assert np.linalg.cond(document.view.preview_model.mixing) < 100
 
 
