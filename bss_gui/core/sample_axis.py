@@ -72,6 +72,8 @@ def is_ordered(values: np.ndarray) -> bool:
 
 @dataclass(frozen=True)
 class Event:
+    """A marker in a recording, such as a stimulus or a technician's note."""
+
     onset: float  # In seconds, on the same clock as the dataset's `sample_axis`.
     duration: float  # In seconds. It is 0 for an instantaneous event.
     label: str

@@ -15,6 +15,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class SystemPackage:
+    """A missing library or font, with the names under which distributions provide it."""
+
     name: str
     deb: str  # The package name for apt-get.
     rpm: str  # The capability name for dnf or zypper.

@@ -31,6 +31,8 @@ def pages() -> list[tuple[str, str]]:
 
 
 class Browser(QTextBrowser):
+    """A text browser that loads the manual's images and scales them to the page width."""
+
     def loadResource(self, kind: int, url: QUrl | str) -> object:
         name = QUrl(url).path()
         if not name.endswith(".png"):

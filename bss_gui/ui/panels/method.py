@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QWidget
 
 from bss_gui.core.prepared import Preparation
 from bss_gui.core.settings import Setting, declared
+from bss_gui.io.inputs import reading_for
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
@@ -40,6 +41,8 @@ TABLES = {"Tables": (".csv", ".tsv", ".txt", ".xlsx", ".npy")}
 
 
 class KnownSignatures(QWidget):
+    """The known signatures, with a menu to add one from a file, a region or a run."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
@@ -107,7 +110,8 @@ class KnownSignatures(QWidget):
             return
 
         def read() -> tuple[KnownSignature, ...]:
-            found = known_signatures(files)
+            with reading_for(workspace.data):
+                found = known_signatures(files)
             # Validate the file now, so that it does not fail at every run.
             if not workspace.keywords["leave_out"]:
                 held_curves(found, workspace.data, workspace.data, ())

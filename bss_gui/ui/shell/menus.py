@@ -32,6 +32,8 @@ VIEW_OPTIONS = {
 
 @dataclass(frozen=True)
 class Actions:
+    """The objects whose methods the menu actions call."""
+
     opening: Opening
     saving: Saving
     outputs: Outputs

@@ -39,6 +39,8 @@ TOOLS = {
 
 
 class DrawingToolBar(QToolBar):
+    """The drawing tools, their options, and the choice of the mask or region to edit."""
+
     def __init__(self, document: Document) -> None:
         super().__init__("Drawing tools")
         self._document, self._editor = document, document.region_editor
@@ -104,6 +106,8 @@ class DrawingToolBar(QToolBar):
 
 
 class Toolbars(QObject):
+    """Adds the window's toolbars, and adapts them to the kind of data that is open."""
+
     def __init__(
         self, window: QMainWindow, drawing: QToolBar, actions: Mapping[str, QAction]
     ) -> None:

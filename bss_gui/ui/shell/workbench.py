@@ -65,6 +65,8 @@ def _tabs(pages: dict[str, QWidget]) -> QTabWidget:
 
 
 class Workbench(QMainWindow):
+    """The main window's central widget. It is a QMainWindow only so that it can hold docks."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document

@@ -26,6 +26,8 @@ COMPARED_VALUES = 200_000  # Few enough to read on the GUI thread without a visi
 
 
 class Scores(QObject):
+    """Computes and caches each run's correlation with the reference sources."""
+
     changed = Signal()
 
     def __init__(self, document: OpenWork) -> None:

@@ -28,6 +28,8 @@ class Stroke:
 
 
 class RegionEditor(QObject):
+    """Edits the target, which is the mask or one region. Every edit is one undo step."""
+
     changed = Signal()  # The active tool or the target has changed.
     stroke_changed = Signal()
 

@@ -41,6 +41,8 @@ class Highlight:
 
 
 class ViewState(QObject):
+    """Views watch this object's signals instead of each other. Positions are grid indices."""
+
     slice_changed = Signal()
     cursor_changed = Signal()  # The crosshair or the position under the mouse has moved.
     channel_changed = Signal()

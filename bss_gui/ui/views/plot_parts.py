@@ -22,6 +22,8 @@ def use_compact_axes(plot: pg.PlotItem, font: QFont) -> None:
 
 
 class CompactAxis(pg.AxisItem):
+    """An axis whose tick labels have at most four significant digits."""
+
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [format_number(value if abs(value) > spacing / 1e3 else 0, 4) for value in values]
 

@@ -17,7 +17,6 @@ from PySide6.QtWidgets import (
 
 from bss_gui.core.errors import BssError
 from bss_gui.io.csv_writer import csv_text, write_csv
-from bss_gui.io.formats.outputs import refuse_inputs
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.messages import show_error
 from bss_gui.ui.widgets.paths import ask_new_file
@@ -152,7 +151,6 @@ class ExportButton(QToolButton):
             return
         if path := ask_new_file(self, f"Save {name}", name, {"CSV table": [".csv"]}):
             try:
-                refuse_inputs([path], data)
-                write_csv(path, *table)
+                write_csv(path, *table, inputs=data)
             except BssError as error:
                 show_error(self.window(), f"Saving the {name}", error)

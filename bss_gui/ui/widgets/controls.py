@@ -117,6 +117,8 @@ def ask_colour(parent: QWidget, colour: str, chosen: Callable[[str], None]) -> N
 
 
 class Section(QWidget):
+    """A group of widgets under a heading that expands and collapses it."""
+
     def __init__(self, title: str, *parts: QWidget, expanded: bool = False) -> None:
         super().__init__()
         self._title = title

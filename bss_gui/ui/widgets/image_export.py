@@ -8,6 +8,7 @@ from PySide6.QtCore import QBuffer, QMarginsF, QSizeF, Qt
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPalette, QPdfWriter
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.io.atomic import replacing
 from bss_gui.ui.widgets.messages import show_error
@@ -46,6 +47,13 @@ def render_image(view: QWidget) -> QImage:
     return image
 
 
+def _open_data(widget: QWidget | None) -> Dataset | None:
+    """Return the dataset of the nearest ancestor with a `document`, whose files must be kept."""
+    while widget is not None and not hasattr(widget, "document"):
+        widget = widget.parentWidget()
+    return None if widget is None else widget.document.data  # type: ignore[attr-defined]
+
+
 def save_view_image(view: QWidget, path: Path) -> None:
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
@@ -59,7 +67,7 @@ def save_view_image(view: QWidget, path: Path) -> None:
         render_image(view).save(buffer, "PNG")  # type: ignore[call-overload]
     else:
         raise BssError(f"Pictures are saved as .png or .pdf, and {path.name} is neither.")
-    with replacing(path) as temporary:
+    with replacing(path, inputs=_open_data(view) or ()) as temporary:
         temporary.write_bytes(buffer.data().data())
 
 

@@ -14,6 +14,8 @@ Role = QPalette.ColorRole
 
 @dataclass(frozen=True)
 class Theme:
+    """The colours of a theme, each as "#rrggbb"."""
+
     window: str
     background: str  # The background of plots, lists and fields.
     button: str

@@ -32,6 +32,8 @@ EMPTY = "Drop files or folders here, one for each data set."
 
 
 class BatchTable(QTreeWidget):
+    """The datasets of a batch, each with its status and any error message."""
+
     def __init__(self) -> None:
         super().__init__()
         self.items: list[Item] = []

@@ -45,6 +45,8 @@ COLLAPSED_GROUPS = {"share": "Shares of the signal", "channel": "Channels"}
 
 
 class PanelPicker(QTreeWidget):
+    """A tree of check boxes for a figure's panels, which are lettered in the order checked."""
+
     changed = Signal()
 
     def __init__(
@@ -115,6 +117,8 @@ def _double_spin_box(limits: tuple[int, int], value: float, suffix: str) -> QDou
 
 
 class FigureForm(QWidget):
+    """The fields of a `FigureLayout`, other than its panels."""
+
     changed = Signal()
 
     def __init__(self, start: FigureLayout, workspace: Workspace) -> None:

@@ -141,6 +141,8 @@ def _icon(thumbnail: np.ndarray) -> QIcon:
 
 
 class ChannelList(QWidget):
+    """The channels to import, which the user can uncheck and reorder."""
+
     changed = Signal()  # The selection or the order of the channels has changed.
     picked = Signal()  # The current channel has changed.
 

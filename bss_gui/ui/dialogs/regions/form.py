@@ -50,6 +50,8 @@ OUTCOMES = {
 
 
 class LimitsEditor(QWidget):
+    """The limits of a threshold, which can be dragged on the map's histogram or typed."""
+
     changed = Signal()
 
     def __init__(self) -> None:
@@ -134,6 +136,8 @@ def _number(text: str) -> float | None:
 
 
 class RegionForm(QWidget):
+    """The region's starting point, its refinements, and how it is combined with another."""
+
     changed = Signal()
 
     def __init__(self) -> None:

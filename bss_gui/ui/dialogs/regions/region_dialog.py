@@ -33,6 +33,8 @@ Job = Callable[[], Region]
 
 @dataclass(frozen=True, eq=False)
 class _Map:
+    """A layer read in full, with the sample of its values that the histogram shows."""
+
     key: str
     identity: tuple[object, ...]
     values: np.ndarray
@@ -46,6 +48,8 @@ def _identity(workspace: Workspace) -> tuple[object, ...]:
 
 
 class RegionDialog(ToolDialog):
+    """Recomputes the region in the background whenever a field or the workspace changes."""
+
     def __init__(self, document: Document, window: QWidget, *, refining: bool = False) -> None:
         super().__init__("Refine region" if refining else "Region from a map", document, window)
         self.worker = Worker(self)

@@ -36,6 +36,8 @@ MAX_NAMED_CHANNELS = 6
 
 
 class StudyFigure(Figure):
+    """One plot for each source, with every subject's curve, their mean and their spread."""
+
     clicked = Signal(int)  # The index of the subject whose curve is nearest.
 
     def __init__(self, study: Study, curves: StudyCurves) -> None:

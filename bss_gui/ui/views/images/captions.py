@@ -55,6 +55,8 @@ class Caption(QGraphicsRectItem):
 
 
 class Title(Caption):
+    """A centred line of labels, each with an optional colour swatch."""
+
     labels: Labels = ()
 
     def show_labels(self, labels: Labels, area: QRectF, theme: Theme, font: QFont) -> None:

@@ -14,6 +14,8 @@ from bss_gui.workflow.styles import channel_values
 
 @dataclass(frozen=True, eq=False)
 class ChannelImage:
+    """One channel with its colour scale, ready to be rendered on any plane."""
+
     data: Dataset  # The loaded or the corrected dataset.
     index: int  # The channel's index in `data`.
     bar: ColourBarSpec

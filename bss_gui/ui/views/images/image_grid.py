@@ -30,6 +30,8 @@ CURSORS = {"cursor": Qt.CursorShape.ArrowCursor, "contrast": Qt.CursorShape.Size
 
 @dataclass(frozen=True, eq=False)
 class _Slot:
+    """The reusable graphics items of one grid cell."""
+
     box: SliceViewBox
     title: Title
     bar: ColourBar

@@ -31,6 +31,8 @@ INITIAL_PIXELS = 2500
 
 
 class PreviewMaps:
+    """Applies a preview model to the visible slice while a polytope corner is dragged."""
+
     def __init__(self) -> None:
         self._pixels = float(INITIAL_PIXELS)
 
@@ -71,6 +73,8 @@ def layer_bar(document: Document, workspace: Workspace, layer: Layer) -> ColourB
 
 
 class MapTiles:
+    """Builds the tiles of one plane for the current display mode."""
+
     def __init__(self, document: Document) -> None:
         self._document, self._preview = document, PreviewMaps()
 

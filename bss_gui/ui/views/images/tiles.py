@@ -22,6 +22,8 @@ MAX_ASPECT_RATIO = 12  # An image of a single row or column is widened to at mos
 
 @dataclass(frozen=True, eq=False)
 class ColourBarSpec:
+    """What a tile's colour bar shows, and how to edit its scale."""
+
     scale: ColourScale
     unit: str = ""
     name: str = ""
@@ -32,6 +34,8 @@ class ColourBarSpec:
 
 @dataclass(frozen=True, eq=False)
 class Tile:
+    """One rendered slice, with its title and colour bar."""
+
     plane: Plane
     colours: np.ndarray  # RGB bytes (rows, columns, 3). A small tile may be subsampled.
     labels: Labels
@@ -48,6 +52,8 @@ class Tile:
 
 @dataclass(frozen=True)
 class Cell:
+    """The rectangles of one tile's image, title and colour bar, in screen pixels."""
+
     frame: QRectF  # The rectangle of the image itself.
     title: QRectF
     bar: QRectF

@@ -22,6 +22,8 @@ DOUBLING_DISTANCE = 120  # A horizontal drag of this many pixels doubles the con
 
 
 class ShapeInProgress:
+    """Collects the points of a shape or brush stroke, and rasterises them on its slice."""
+
     def __init__(self, editor: RegionEditor, plane: Plane, start: QPointF, erases: bool) -> None:
         self._editor, self.plane, self.points = editor, plane, [start]
         self._erases = erases or editor.tool == "eraser"
@@ -71,6 +73,8 @@ def _brush_transform(plane: Plane) -> QTransform:
 
 
 class ImageTools(QObject):
+    """Interprets the mouse events of a grid's view boxes according to the active tool."""
+
     menu_requested = Signal(QPoint)
     double_clicked = Signal(object)  # Carries the tile.
 

@@ -37,6 +37,8 @@ FLOOR = 1e-8
 
 
 class ComponentPicker(QWidget):
+    """A thumbnail of every kernel component, for selecting the sources manually."""
+
     picked = Signal(tuple)
 
     def __init__(self, document: Document) -> None:
@@ -155,6 +157,8 @@ def _framed_when_selected(pixmap: QPixmap, colour: str) -> QIcon:
 
 
 class FeatureSpectrum(Figure):
+    """The singular values of the kernel features, with those in use highlighted."""
+
     def __init__(self, document: Document) -> None:
         super().__init__("Feature spectrum")
         self._document = document

@@ -64,6 +64,8 @@ def shades(colour: str, dark_background: bool) -> list[QColor]:
 
 
 class ShadedScatter:
+    """One source's scatter plot, drawn as one item for each quantile band of its values."""
+
     def __init__(self) -> None:
         self.box = pg.ViewBox(enableMenu=False, enableMouse=False)
         self.title = pg.TextItem()
@@ -133,6 +135,8 @@ class ScatterFigure(Figure):
 
 
 class ScatterPage(QWidget):
+    """The scatter plots, in pages of at most `TILES` sources."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document

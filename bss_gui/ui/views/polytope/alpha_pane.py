@@ -21,6 +21,8 @@ BAND = 0.4  # Half the height of the band that represents the interval for two s
 
 
 class AlphaPane(Pane):
+    """Shows the channels, the feasible polytope, and the fraction of negative pixels."""
+
     def __init__(self) -> None:
         super().__init__()
         self.previewed_xy: np.ndarray | None = None  # The projected point whose image is previewed.
@@ -62,14 +64,15 @@ class AlphaPane(Pane):
         return 1.1 * self.current_scene.projection.places[:, :2]
 
     def _make_background(self) -> QImage:
+        """Shade each point by the fraction of its image's pixels that are negative."""
         area, scene = self.area, self.current_scene
         cell = (area.width() * area.height() / SHADING_CELLS) ** 0.5
         columns, rows = (max(round(side / cell), 1) for side in (area.width(), area.height()))
         x, y = (np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows
         px = np.stack(np.meshgrid(x * area.width(), area.top() + y * area.height()), axis=-1)
         points = scene.projection.lifted(self.from_pixels(px.reshape(-1, 2)))
-        shares = scene.space.negative_share(points).reshape(rows, columns)
-        opacity = SHADE_OPACITY * np.sqrt(np.minimum(shares / FULL_SHADE, 1))
+        fractions = scene.space.negative_share(points).reshape(rows, columns)
+        opacity = SHADE_OPACITY * np.sqrt(np.minimum(fractions / FULL_SHADE, 1))
         if scene.is_interval:
             opacity *= np.abs(self.from_pixels(px)[..., 1]) < BAND
         return translucent(rgb(NEGATIVE), opacity)

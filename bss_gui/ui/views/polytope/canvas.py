@@ -27,6 +27,8 @@ ARROWS = {
 
 @dataclass
 class _Drag:
+    """A mouse press in progress. `start` and `last` are in the pane's pixels."""
+
     pane: Pane
     source: int | None  # The source whose corner is being dragged, if any.
     start: np.ndarray
@@ -35,6 +37,8 @@ class _Drag:
 
 
 class PolytopeCanvas(Figure):
+    """A drag moves a corner, draws a lasso or rotates the view, depending on where it starts."""
+
     hint_changed = Signal(str)
     arranged = Signal()
     corner_dropped = Signal(object)  # The new mixing matrix, after a corner was dragged.
@@ -217,6 +221,7 @@ class PolytopeCanvas(Figure):
             pane.update()
 
     def _move_corner(self, drag: _Drag, source: int, pos: np.ndarray) -> None:
+        """Preview the model with this corner under the mouse, or snapped to a region's curve."""
         pane, scene = drag.pane, drag.pane.current_scene
         self._set_hover(None, source)
         target = self.scatter.target_at(pos) if pane is self.scatter else None

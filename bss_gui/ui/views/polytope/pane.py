@@ -59,12 +59,15 @@ class Pane(pg.GraphicsWidget):
         raise NotImplementedError
 
     def _make_background(self) -> QImage:
+        """Return the image that fills the pane. It is cached until `invalidate` is called."""
         raise NotImplementedError
 
     def _paint_under(self, painter: QPainter) -> None:
+        """Paint what lies between the background and the simplex."""
         raise NotImplementedError
 
     def _paint_over(self, painter: QPainter) -> None:
+        """Paint what lies between the simplex and its handles."""
         raise NotImplementedError
 
     def _cursors(self) -> Iterator[tuple[np.ndarray, str]]:
@@ -173,6 +176,7 @@ class Pane(pg.GraphicsWidget):
         self._paint_over(painter)
 
     def _mapping(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the scale and offset, each (2,), from projected coordinates to pixels."""
         area, (low, high) = self.area, self._bounds
         room = np.maximum(np.array([area.width(), area.height()]) - 2 * MARGIN, 1)
         fitting = room / np.maximum(high - low, 1e-3)
@@ -196,6 +200,7 @@ class Pane(pg.GraphicsWidget):
             painter.drawText(box, Align.AlignVCenter, remark)
 
     def _paint_simplex(self, painter: QPainter) -> None:
+        """Draw the edges and, if a corner has been moved, the fitted simplex with dashes."""
         projection = self.current_scene.projection
         xy = self.points(self.mixing) @ projection.places
         before = self.points(

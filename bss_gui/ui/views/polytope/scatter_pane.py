@@ -98,6 +98,7 @@ class ScatterPane(Pane):
         )
 
     def _make_background(self) -> QImage:
+        """Bin the pixels into an image with their mean colour, and log density as opacity."""
         area, xy = self.area, self.current_scene.pixel_xy
         if self._sparse:
             return translucent(np.zeros(3), np.zeros((1, 1)))

@@ -35,6 +35,8 @@ class Target:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """A run, the α-space that contains its simplex, and the projection of that to the screen."""
+
     result: Result
     space: AlphaSpace
     projection: Projection

@@ -25,6 +25,8 @@ MAX_SOURCES_IN_3D = 4
 
 
 class ProjectionChooser(QToolButton):
+    """A menu that selects three sources to view when there are too many for 3-D."""
+
     chosen = Signal(object)  # The indices of three sources, or None for all of them.
 
     def __init__(self) -> None:

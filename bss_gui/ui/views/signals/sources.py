@@ -39,14 +39,14 @@ class SourceTraces(Traces):
         if run is None:
             return None
         result, is_linear = run.result, run.result.mixing is not None
-        places = _strongest_channels(result)
+        notes = _strongest_channels(result)
         rows = [
             Row(
                 i,
                 result.names[i],
                 result.colours[i],
                 dimmed=i in run.removed,
-                note=places[i],
+                note=notes[i],
                 ticked=i in run.removed if is_linear else None,
             )
             for i in run.shown
@@ -54,10 +54,10 @@ class SourceTraces(Traces):
         return Dataset(result.sources), rows
 
     def preview(self, rows: Sequence[Row]) -> list[Lane] | None:
-        trial, result = self.document.view.preview_model, self.document.result
-        if trial is None or result is None:
+        model, result = self.document.view.preview_model, self.document.result
+        if model is None or result is None:
             return None
-        x, y = self.transformed(result.prepared, trial.apply)
+        x, y = self.transformed(result.prepared, model.apply)
         return [Lane(row.name, row.colour, x, y[row.channel]) for row in rows]
 
     def pick(self, position: int, row: Row) -> None:

@@ -31,6 +31,8 @@ GESTURES = "Drag to pan and turn the wheel to zoom. Over the names, the wheel sc
 
 @dataclass(frozen=True)
 class Row:
+    """The label and style of one trace. `channel` is its index in the displayed dataset."""
+
     channel: int
     name: str
     colour: str

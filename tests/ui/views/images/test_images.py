@@ -1,3 +1,4 @@
+import imageio.v3 as iio
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -6,6 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.state.view_state import Blend
 from bss_gui.ui.views.images.sources import BACKDROP_LABELS, MODE_LABELS
@@ -183,3 +185,14 @@ def test_pictures_are_on_white_in_any_theme(qtbot, window, image_grid, tmp_path)
     image_export.copy_view_image(image_grid)
     assert QApplication.clipboard().image().width() == 4 * image_grid.width()
     assert image_grid.grab().toImage().pixelColor(1, 1).lightness() < 60
+
+
+def test_a_saved_view_never_replaces_an_input(qtbot, window, tmp_path):
+    path = tmp_path / "photo.png"
+    iio.imwrite(path, np.random.default_rng(0).integers(256, size=(20, 20, 3), dtype=np.uint8))
+    original = path.read_bytes()
+    window.opening.open([path])
+    calm(qtbot, window)
+    with pytest.raises(BssError, match="part of the input"):
+        image_export.save_view_image(window.workbench.mixture_images.image_grid, path)
+    assert path.read_bytes() == original
