@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
@@ -44,11 +43,13 @@ def read_file(path: Path, options: LoadOptions, as_channel: bool = False) -> Dat
 @contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
     """Yield a temporary folder with the contents of a ZIP archive."""
-    with parsing(path), zipfile.ZipFile(path) as archive, TemporaryDirectory() as folder:
+    from bss_gui.io.formats.archive import _unpacking_folder  # That module imports this one.
+
+    with parsing(path), zipfile.ZipFile(path) as archive, _unpacking_folder() as folder:
         limits.check_size([sum(member.file_size for member in archive.infolist())], 1, path.name)
         for member in tracked(archive.infolist(), f"Unpacking {path.name}"):
             archive.extract(member, folder)
-        yield Path(folder)
+        yield folder
 
 
 def with_files_moved(layout: Layout, old_folder: Path, new_folder: Path) -> Layout:

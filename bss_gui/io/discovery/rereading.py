@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -39,9 +40,10 @@ def read_layout(template: Dataset, layout: Layout) -> Dataset:
     return replace(template, stored=stored, origin=replace(template.origin, header=header))
 
 
-def _read_blocks(layout: Layout, template: Dataset) -> tuple[np.ndarray, dict]:
+def _read_blocks(layout: Layout, template: Dataset) -> tuple[np.ndarray, dict[str, Any]]:
     """The stored values, and the header of the first file. One file is in memory at a time."""
-    stored, header = template.stored, {}
+    stored = template.stored
+    header: dict[str, Any] = {}
     targets: dict[Path, list[tuple[Block, np.ndarray]]] = defaultdict(list)
     for channel, blocks in zip(stored, layout.channels, strict=True):
         parts = [channel] if len(blocks) == 1 else channel

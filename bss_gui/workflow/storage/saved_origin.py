@@ -86,7 +86,7 @@ class SavedOrigin:
     @classmethod
     def of(cls, origin: Origin) -> Self:
         anchor = origin.paths[0]
-        converted = {
+        converted: dict[str, Any] = {
             "files": tuple(relative_path(file, anchor) for file in origin.files),
             "layout": origin.layout and SavedLayout.of(origin.layout, anchor),
         }
@@ -94,7 +94,7 @@ class SavedOrigin:
 
     def restore(self, paths: Sequence[Path], options: LoadOptions) -> Origin:
         """The origin of the same data, which is now at `paths`."""
-        converted = {
+        converted: dict[str, Any] = {
             "files": tuple(absolute_path(name, paths[0]) for name in self.files),
             "layout": self.layout and self.layout.restore(paths[0]),
             "choices": tuple(map(_with_tuples, self.choices)),
