@@ -18,6 +18,7 @@ from bss_gui.core.progress import tracked
 from bss_gui.io.channels.roles import image_type
 from bss_gui.io.discovery.components import role_by_name
 from bss_gui.io.faults import parsing
+from bss_gui.io.formats.recordings import uses_events_table
 from bss_gui.io.formats.registry import DICOM, format_of, split_name
 
 SIDECAR_SUFFIXES = (".json", ".bval", ".bvals", ".bvec", ".bvecs")
@@ -138,7 +139,7 @@ def _sidecar(image: Path, folder: Callable[[Path], _Folder]) -> Sidecar:
         "b_values": (applicable(*_name_endings("bval")), _numbers),
         "directions": (applicable(*_name_endings("bvec")), _directions),
         "volume_types": (applicable(".tsv", kind="aslcontext") * ("_asl." in image.name), _rows),
-        "events": (applicable(".tsv", kind="events"), _rows),
+        "events": (applicable(".tsv", kind="events") if uses_events_table(image) else [], _rows),
     }
     for key, (paths, read) in lists.items():
         for path in paths[-1:]:  # Only the most specific of these files is used.

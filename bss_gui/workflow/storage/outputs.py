@@ -1,6 +1,6 @@
 """The saved forms of prepared data and of measurements, which are not stored field by field."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 from weakref import WeakKeyDictionary
@@ -40,29 +40,42 @@ class SavedPrepared:
             intercepts=corrected.intercepts,
         )
 
-    def restore(self, data: Dataset) -> Prepared:
+    def restore(self, data: Dataset, shared: dict[Hashable, Dataset]) -> Prepared:
+        """Rebuild the prepared data.
+
+        Entries that differ only in their mask had one corrected dataset, and must have one again.
+        `shared` collects the datasets of a project for that purpose.
+        """
         from bss_gui.methods.preparation.steps import normalise
 
         check_masks([self.mask], data.grid)
-        kept = self.settings.kept_channels(data.n_channels)
-        corrected = data if len(kept) == data.n_channels else data.with_channels(kept)
-        stored = corrected.stored if self.stored is None else self.stored
-        if stored.shape != corrected.stored.shape:
-            raise ValueError("the corrected data is not on the grid")
-        own = corrected.stored, corrected.slopes, corrected.intercepts
-        if not all(map(_same_array, own, (stored, self.slopes, self.intercepts))):
-            corrected = replace(
-                corrected, stored=stored, slopes=self.slopes, intercepts=self.intercepts
-            )
+        # An array that was saved once is read as one object, so its identity can serve as a key.
+        key = self.settings.leave_out, id(self.stored), id(self.slopes), id(self.intercepts)
+        if key not in shared:
+            shared[key] = self._corrected(data)
+        normalised_key = key, id(self.corrections.gains), self.corrections.baseline_frames
+        if normalised_key not in shared:
+            # This only applies the saved gains and subtracts a mean, so it is not worth storing.
+            shared[normalised_key] = normalise(shared[key], self.corrections)
         return Prepared(
             data=data,
-            corrected=corrected,
-            # This only applies the saved gains and subtracts a mean, so it is not worth storing.
-            normalised=normalise(corrected, self.corrections),
+            corrected=shared[key],
+            normalised=shared[normalised_key],
             settings=self.settings,
             corrections=self.corrections,
             mask=self.mask,
         )
+
+    def _corrected(self, data: Dataset) -> Dataset:
+        channels = self.settings.kept_channels(data.n_channels)
+        kept = data if len(channels) == data.n_channels else data.with_channels(channels)
+        stored = kept.stored if self.stored is None else self.stored
+        if stored.shape != kept.stored.shape:
+            raise ValueError("the corrected data is not on the grid")
+        is_same = map(_same_array, (kept.slopes, kept.intercepts), (self.slopes, self.intercepts))
+        if self.stored is None and all(is_same):
+            return kept
+        return replace(kept, stored=stored, slopes=self.slopes, intercepts=self.intercepts)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

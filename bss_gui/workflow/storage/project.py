@@ -6,7 +6,7 @@ the maps. Nothing is fitted or estimated when a project is opened.
 """
 
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from os import PathLike
@@ -36,7 +36,7 @@ from bss_gui.workflow.workspace import Workspace
 __all__ = ["DataChanged", "DataMissing", "open_project", "save_project", "save_recovery_copy"]
 
 # The fields of a workspace that are computed from the data's values, and so do not outlive them.
-_OUTPUT_FIELDS = ("runs", "current", "measurements", "prepared")
+_OUTPUT_FIELDS = ("runs", "current", "measurements", "prepared", "checks")
 
 
 def save_project(
@@ -128,7 +128,9 @@ def _project_body(workspace: Workspace, folder: Path, put: PutArray) -> dict[str
 
 
 def _read_workspace(body: dict[str, Any], data: Dataset, get: GetArray) -> Workspace:
-    prepared = [from_record(one, SavedPrepared, get).restore(data) for one in body["prepared"]]
+    shared: dict[Hashable, Dataset] = {}
+    entries = [from_record(record, SavedPrepared, get) for record in body["prepared"]]
+    prepared = [entry.restore(data, shared) for entry in entries]
     custom: dict[type, Any] = {
         Dataset: lambda _: data,
         Prepared: dict(enumerate(prepared)).__getitem__,

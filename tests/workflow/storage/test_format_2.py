@@ -7,7 +7,8 @@ import pytest
 
 import bss_gui
 from bss_gui.core.display import Style
-from bss_gui.workflow.recipe.follow_up import followed_up
+from bss_gui.workflow.pipeline import run_plan
+from bss_gui.workflow.subject import Subject
 
 FOLDER = Path(__file__).parents[2] / "fixtures" / "format_2"
 
@@ -50,16 +51,14 @@ def test_the_project_and_its_recipe_hold_all_that_was_made_from_the_maps():
     assert project.runs[1].result.fit.held == (0,) and len(project.signatures) == 1
     assert (project.run.hidden, project.display.zoom) == ((0,), 2)
     recipe = bss_gui.read_recipe(FOLDER / "images_1.json")
-    assert_holds_what_was_made(
-        followed_up(recipe, bss_gui.run_recipe(recipe, FOLDER / "scan.nii.gz"))
-    )
+    assert_holds_what_was_made(run_plan(recipe, Subject(project.data)))
 
 
 def test_a_recording_keeps_its_events_filters_and_removed_sources():
     project = bss_gui.open_project(FOLDER / "signals.bssproj")
     assert [event.label for event in project.data.events] == ["Cue"]
     assert (project.run.removed, project.run.result.settings["notch"]) == ((1,), (50,))
-    assert bss_gui.read_recipe(FOLDER / "signals_2.json").removed == (1,)
+    assert bss_gui.read_recipe(FOLDER / "signals_2.json").separation.removed == (1,)
 
 
 def assert_as_saved(name):

@@ -159,6 +159,17 @@ def test_reopening_computes_nothing_and_shares_the_prepared_data(corrected, tmp_
     assert path.stat().st_size < 2 * corrected.prepared.corrected.stored.nbytes
 
 
+def test_prepared_data_with_another_mask_still_shares_its_datasets(corrected, tmp_path):
+    masked = replace(corrected.prepared, mask=np.ones(corrected.data.grid, bool))
+    requests = (MeasureRequest(model="uptake", constants={"baseline_frames": 2}),)
+    save_project(replace(corrected, prepared=masked, requests=requests), tmp_path / "a.bssproj")
+    opened = open_project(tmp_path / "a.bssproj")
+    assert opened.prepared.corrected is opened.run.result.inputs.corrected
+    assert opened.prepared.normalised is opened.run.result.inputs.normalised
+    assert opened.prepared.mask.all() and opened.run.result.mask is None
+    assert_same(requests, opened.requests)
+
+
 def test_values_that_are_in_the_files_are_not_stored(workspace, project):
     with zipfile.ZipFile(project) as archive:
         record = json.loads(archive.read("project.json"))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from bss_gui.core.display import Style
+from bss_gui.core.display import Display, Style
 from bss_gui.core.errors import BssError
 from bss_gui.core.model import Model
 from bss_gui.core.prepared import Preparation
@@ -53,6 +53,14 @@ def test_models_and_arrays_survive_json():
     assert type(round_trip(model, Model)) is NonNegativeModel
 
 
+def test_a_display_survives_json():
+    styles = {"channel": Style((1.0, 2.0), 1.5, "magma")}
+    display = Display(position=(1, 2), centre=(3, 4), mode="shares", stretch=(5, 90), styles=styles)
+    assert round_trip(display, Display) == display
+    with pytest.raises(ValueError, match="not a range"):
+        round_trip(Display(stretch=(90, 5)), Display)
+
+
 def test_a_missing_key_takes_the_default():
     assert from_record({"count": 1}, Example, from_inline) == Example(1)
 
@@ -71,7 +79,8 @@ def test_a_missing_key_takes_the_default():
         {"steps": [{"kind": "unknown"}]},
         {"steps": [{"kind": "margin", "distance": 1, "unit": "miles"}]},
         {"mask": [1]},
-        {"styles": {"a": {"limits": [1, 0]}}},
+        {"styles": {"a": {"limits": [2, 2]}}},
+        {"styles": {"a": {"colour_map": "jet"}}},
         {"styles": {"a": {"limits": [0, 1, 2]}}},
         {"preparation": {"baseline_frames": -1}},
     ],

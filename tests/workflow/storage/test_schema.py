@@ -11,7 +11,10 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.prepared import Prepared
+from bss_gui.workflow.batch.ledger import SavedBatch
+from bss_gui.workflow.batch.overview import Overview
 from bss_gui.workflow.measure.measurement import Measurement
+from bss_gui.workflow.plan import Plan
 from bss_gui.workflow.storage.outputs import SavedMeasurement, SavedPrepared
 from bss_gui.workflow.storage.project_data import SavedData
 from bss_gui.workflow.storage.records import tagged_classes
@@ -19,7 +22,8 @@ from bss_gui.workflow.storage.saved_files import FORMAT_VERSION
 from bss_gui.workflow.workspace import Workspace
 
 LISTING = Path(__file__).with_name("schema.txt")
-ROOTS = (Workspace, SavedData, SavedPrepared)  # Every class that is passed to `to_record`.
+# Every class that is passed to `to_record`.
+ROOTS = (Workspace, SavedData, SavedPrepared, Plan, SavedBatch, Overview)
 REFERENCES = {Dataset: '"data"', Prepared: "index of a SavedPrepared"}
 INSTRUCTIONS = f"""
 The keys or types of a saved class have changed, and with them the file format.
