@@ -51,7 +51,7 @@ def _open_data(widget: QWidget | None) -> Dataset | None:
     """Return the dataset of the nearest ancestor with a `document`, whose files must be kept."""
     while widget is not None and not hasattr(widget, "document"):
         widget = widget.parentWidget()
-    return None if widget is None else widget.document.data  # type: ignore[attr-defined]
+    return None if widget is None else widget.document.data
 
 
 def save_view_image(view: QWidget, path: Path) -> None:

@@ -59,7 +59,7 @@ def test_a_recording_opens_at_the_visible_range_and_takes_typed_times(qtbot, win
     QTest.keyClicks(dialog.form.last, "45")
     assert not previewed(qtbot, window, dialog).isNull()
     QTest.keyClick(dialog, Qt.Key.Key_Escape)
-    assert window.document.workspace.figure.visible_range == (4000, 4500)
+    assert window.document.workspace.figure.stretch == (4000, 4500)
 
     kept = window.document.as_shown()
     window.document.open(None)
