@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pydicom
 import pytest
 import tifffile
 
@@ -73,5 +74,16 @@ def test_a_dicom_series_with_other_pixels_is_noticed(tmp_path):
     save_project(Workspace(bss_gui.load(tmp_path / "scan")), tmp_path / "work.bssproj")
     shutil.rmtree(tmp_path / "scan")
     write_series(tmp_path / "scan", volumes(seed=1), echoes)
+    with pytest.raises(DataChanged):
+        open_project(tmp_path / "work.bssproj")
+
+
+def test_a_dicom_series_at_another_position_is_noticed(tmp_path):
+    write_series(tmp_path / "scan", volumes(), echoes)
+    save_project(Workspace(bss_gui.load(tmp_path / "scan")), tmp_path / "work.bssproj")
+    for file in (tmp_path / "scan").iterdir():
+        image = pydicom.dcmread(file)
+        image.ImagePositionPatient = [round(x + 20, 3) for x in image.ImagePositionPatient]
+        image.save_as(file)
     with pytest.raises(DataChanged):
         open_project(tmp_path / "work.bssproj")

@@ -1,5 +1,6 @@
 """Work that was saved in format 1, with every kind of preparation."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,7 @@ def test_only_the_run_with_motion_correction_warns_that_its_maps_differ(workspac
         if any(c.level == "warning" and "0.1.0" in c.finding for c in run.result.checks)
     ]
     assert warned == [MOVED]
+    assert "0.1.0" in str(replace(workspace, current=MOVED).all_checks())
 
 
 def test_once_saved_again_motion_is_never_sought_again(workspace, tmp_path, monkeypatch):
