@@ -1,4 +1,4 @@
-"""The commands and their flags."""
+"""Builds the argument parser for `bss` and its subcommands."""
 
 import argparse
 from typing import NoReturn

@@ -1,4 +1,4 @@
-"""`bss batch`"""
+"""The `bss batch` command, which analyses many datasets and prints the outcome of each."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -7,7 +7,7 @@ from bss_gui.cli.console import progress_bar, say
 from bss_gui.core.errors import BssError
 from bss_gui.core.words import counted, first_few
 
-PASSED_ON = (
+FORWARDED_OPTIONS = (
     "joint",
     "fixed",
     "method",
@@ -22,7 +22,7 @@ PASSED_ON = (
     "overwrite",
     "jobs",
 )
-PATTERN = " The pattern starts from each data set's folder; {name} is its stem, * any text."
+PATTERN_HELP = " The pattern starts from each data set's folder; {name} is its stem, * any text."
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -30,11 +30,11 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--joint", action="store_true", help=joint)
     flags.add_results(parser)
     add = parser.add_argument_group("masks and regions").add_argument
-    flags.add_masks(add, PATTERN, metavar="PATTERN", default="")
+    flags.add_masks(add, PATTERN_HELP, metavar="PATTERN", default="")
     regions = "A mask or a label image whose regions are measured. May be repeated."
     add("--regions", action="append", metavar="PATTERN", help=regions)
     add = parser.add_argument_group("resources").add_argument
-    jobs, memory = "Data sets at once. Default: one a core.", "Default: half of the computer's."
+    jobs, memory = "Data sets at once. Default: one per core.", "Default: half of the computer's."
     add("--jobs", type=flags.positive(int), metavar="N", help=jobs)
     add("--memory", type=flags.positive(float), metavar="GIB", help=memory)
     flags.add_settings(parser)
@@ -43,19 +43,19 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from bss_gui.workflow.batch.inputs import STUDY_REPORT_NAME, SUMMARY_NAME
-    from bss_gui.workflow.batch.ledger import Outcome, read_batch
+    from bss_gui.workflow.batch.manifest import Outcome, read_batch
     from bss_gui.workflow.batch.running import run_batch
 
-    told: set[str] = set()
+    reported: set[str] = set()
 
     def watch(outcome: Outcome) -> None:
         if outcome.status not in ("done", "failed") or options.quiet:
             return
-        if outcome.name not in told:
+        if outcome.name not in reported:
             say(f"{outcome.name}: {outcome.label.lower()}. {outcome.message}".rstrip())
-        elif outcome.outlier:  # That is known only when all are done.
+        elif outcome.outlier:  # Outliers are only identified after all datasets have finished.
             say(f"{outcome.name} is an outlier. {outcome.outlier}")
-        told.add(outcome.name)
+        reported.add(outcome.name)
 
     with progress_bar(options.quiet):
         outcomes = run_batch(
@@ -66,7 +66,7 @@ def run(options: Namespace) -> int:
             memory=options.memory and max(int(options.memory * 2**30), 1),
             remove=[number - 1 for number in options.remove or ()],
             watch=watch,
-            **flags.given(options, [*PASSED_ON, *flags.SETTINGS, *flags.LOAD_OPTIONS]),
+            **flags.given(options, [*FORWARDED_OPTIONS, *flags.SETTINGS, *flags.LOAD_OPTIONS]),
         )
     total, summary = counted(len(outcomes), "data set"), options.out / SUMMARY_NAME
     for warning in () if options.quiet else read_batch(options.out).warnings:

@@ -1,24 +1,24 @@
-"""What the commands print."""
+"""Terminal output for the commands: messages, the progress bar, import notes and checks."""
 
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from bss_gui.cli.advice import flags_for
 from bss_gui.cli.flags import LOAD_OPTIONS
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Origin
 from bss_gui.core.load_options import Alternative, Choice
 from bss_gui.core.progress import reporting_to
+from bss_gui.workflow.settings import every_setting
 
-MOST_LISTED = 5
+MAX_LISTED = 5
 
 
 def say(*lines: str) -> None:
-    """Print above any progress bar. Names from files must not steer the terminal."""
+    """Print above any progress bar, removing control characters that file names could contain."""
     for line in lines:
         text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", line)
         if sys.stderr.isatty():
@@ -31,7 +31,7 @@ def say(*lines: str) -> None:
 
 @contextmanager
 def progress_bar(quiet: bool = False) -> Iterator[None]:
-    """A bar on a terminal, and nothing in a log."""
+    """Show a progress bar during the block, if standard error is a terminal."""
     if quiet or not sys.stderr.isatty():
         yield
         return
@@ -43,9 +43,9 @@ def progress_bar(quiet: bool = False) -> Iterator[None]:
     size: dict[str, Any] = {"ncols": columns - 1, "nrows": rows}
     with tqdm(total=1000, bar_format=layout, leave=False, miniters=0, **size) as bar:
 
-        def show(share: float, step: str) -> None:
+        def show(fraction: float, step: str) -> None:
             bar.set_description_str(step, refresh=False)
-            bar.update(min(max(round(1000 * share), 0), 1000) - bar.n)
+            bar.update(min(max(round(1000 * fraction), 0), 1000) - bar.n)
 
         with reporting_to(show):
             yield
@@ -57,23 +57,23 @@ def fact_lines(facts: list[tuple[str, str]]) -> list[str]:
 
 
 def import_lines(origin: Origin) -> list[str]:
-    """The notes, guesses and skipped files of an import, in short."""
+    """Summarise the notes, automatic choices and skipped files of an import."""
     lines = [f"  Note: {note}" for note in origin.notes]
     for choice in origin.choices:
         if getattr(origin.options, choice.option) is None:
             taken = [_label(one) for one in choice.alternatives if _is_chosen(one.value, choice)]
             flag = LOAD_OPTIONS[choice.option].flag
             lines.append(f"  Chosen: {'; '.join(taken) or choice.chosen}. {flag} changes that.")
-    lines += [f"  Skipped {text}" for text in origin.skipped[:MOST_LISTED]]
-    if len(origin.skipped) > MOST_LISTED:
-        lines.append(f"  Skipped {len(origin.skipped) - MOST_LISTED} more. `bss info` lists them.")
+    lines += [f"  Skipped {text}" for text in origin.skipped[:MAX_LISTED]]
+    if len(origin.skipped) > MAX_LISTED:
+        lines.append(f"  Skipped {len(origin.skipped) - MAX_LISTED} more. `bss info` lists them.")
     return lines
 
 
 def choice_lines(choice: Choice) -> list[str]:
     flag = LOAD_OPTIONS[choice.option].flag
     return [choice.question] + [
-        f"  {'*' if _is_chosen(one.value, choice) else ' '} {flag} {_typed(one.value)}  "
+        f"  {'*' if _is_chosen(one.value, choice) else ' '} {flag} {_as_argument(one.value)}  "
         + _label(one)
         for one in choice.alternatives
     ]
@@ -102,6 +102,21 @@ def _is_chosen(value: object, choice: Choice) -> bool:
     return value == choice.chosen
 
 
-def _typed(value: object) -> str:
+def _as_argument(value: object) -> str:
     text = ",".join(map(str, _items(value)))
     return text if re.fullmatch(r"[\w.,/-]+", text) else f'"{text}"'
+
+
+def flags_for(remedy: Mapping[str, Any]) -> str:
+    """Format the settings that a check recommends as flags, such as "--sources 3 --denoise"."""
+    return " ".join(_format_flag(name, value) for name, value in remedy.items())
+
+
+def _format_flag(name: str, value: Any) -> str:
+    setting = every_setting().get(name)  # Some keywords, such as the method, are not settings.
+    flag = setting.flag if setting else f"--{name.replace('_', '-')}"
+    if isinstance(value, bool):
+        return flag if value else flag.replace("--", "--no-", 1)
+    if value is None:
+        return f"without {flag}"
+    return f"{flag} {','.join(map(str, value)) if isinstance(value, tuple | list) else value}"

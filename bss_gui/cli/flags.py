@@ -1,4 +1,4 @@
-"""Flags that several commands share. Those of settings come from the settings' declarations."""
+"""Command-line flags that several commands share, including those generated from settings."""
 
 import argparse
 import glob
@@ -20,12 +20,12 @@ LOAD_OPTIONS = {item.name: item for item in declared(LoadOptions)}
 
 
 def given(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
-    """The settings that were typed. The others are left to the recipe or to their defaults."""
+    """Return the settings that were given as flags. The recipe or the defaults supply the rest."""
     return {name: getattr(options, name) for name in names if name in options}
 
 
 def input_paths(options: argparse.Namespace) -> list[Path]:
-    """Windows leaves wildcards for the program to expand."""
+    """Return the input paths with wildcards expanded, which Windows shells do not do."""
     names = [
         match
         for name in map(str, options.inputs)
@@ -58,7 +58,7 @@ def add_inputs(parser: argparse.ArgumentParser, help: str) -> None:
 
 
 def add_destination(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    """The flags of every command that writes a folder, in a group that it can add to."""
+    """Add the flags for a results folder, and return their group so that more can be added."""
     group = parser.add_argument_group("results")
     add = group.add_argument
     add("--out", type=path_of, required=True, metavar="DIR", help="The folder for the results.")
@@ -88,6 +88,7 @@ def add_masks(add: Callable[..., Any], note: str, **how: Any) -> None:
 
 
 def declare(add: Callable[..., Any], settings: Iterable[Setting]) -> None:
+    """Add a flag for each setting. `add` is the `add_argument` method of a parser or group."""
     for item in settings:
         text = item.help + (f" One of {', '.join(item.choices)}." if item.choices else "")
         if item.default not in (None, ()) and item.kind is not bool:

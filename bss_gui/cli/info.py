@@ -1,4 +1,4 @@
-"""`bss info`"""
+"""The `bss info` command, which describes a dataset and lists its import choices."""
 
 from argparse import Namespace
 

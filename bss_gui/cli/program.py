@@ -1,4 +1,4 @@
-"""Running a command, and ending with one plain message if it fails."""
+"""The entry point of `bss`, which runs a command and reports any error as one message."""
 
 import io
 import os
@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if debug:
             raise
-        return _fail(_explained(error), FAILED)
+        return _fail(_error_message(error), FAILED)
 
 
 def _command(name: str) -> Callable[[Namespace], int]:
@@ -45,7 +45,7 @@ def _command(name: str) -> Callable[[Namespace], int]:
     return import_module(f"bss_gui.cli.{name}").run
 
 
-def _explained(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if isinstance(error, BssError | OSError):
         return str(error)
     if isinstance(error, MemoryError):

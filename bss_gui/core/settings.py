@@ -1,8 +1,8 @@
-"""Each setting is declared once; the form, the flag and the recipe come from the declaration.
+"""Declarations of settings, from which the forms, flags and recipe fields are generated.
 
 A group of settings is a frozen dataclass whose fields are made with `setting`. A field holds a
-bool, int, float or str, or a tuple of one of those. If None is allowed it means "automatic",
-unless the declaration gives it another word.
+bool, int, float or str, or a tuple of one of those. If None is allowed it means "automatic", unless
+the declaration gives it another label.
 """
 
 import math
@@ -16,7 +16,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 from bss_gui.core.errors import BssError
 
 Group = TypeVar("Group")
-# "intensities" are images, and signals such as spectra that are separated into amounts.
+# "intensities" are images, and signals such as spectra that are separated into abundances.
 DataKind = Literal["images", "recordings", "intensities"]
 
 
@@ -44,6 +44,8 @@ def setting(
 
 @dataclass(frozen=True)
 class Setting:
+    """One declared setting. `kind` is the type of a value, and `many` means a tuple of them."""
+
     name: str
     default: Any
     kind: type
@@ -59,13 +61,13 @@ class Setting:
     unset: str
 
     def applies(self, is_signal: bool, gives_amounts: bool) -> bool:
-        """Whether it is of use for such data, with a method that gives amounts or not."""
+        """Whether the setting is relevant to this kind of data and method."""
         if self.only_for == "intensities":
             return gives_amounts or not is_signal
         return self.only_for != ("images" if is_signal else "recordings")
 
     def checked(self, value: Any) -> Any:
-        """The value in its declared type, or a `BssError` that says what is allowed."""
+        """Convert the value to its declared type, or raise a `BssError` saying what is allowed."""
         if value is None and self.optional:
             return None
         if not self.many:
@@ -74,7 +76,7 @@ class Setting:
         return tuple(map(self._checked_item, value if listed else [value]))
 
     def parsed(self, text: str) -> Any:
-        """The value that a user typed. Items of a list are separated by commas or spaces."""
+        """Parse text that a user typed. Items of a list are separated by commas or spaces."""
         if self.optional and text.strip().lower() in ("", "auto", self.unset.lower()):
             return None
         if self.kind is str:
@@ -83,11 +85,11 @@ class Setting:
         try:
             numbers = [float(word) for word in text.replace(",", " ").split()]
         except ValueError:
-            raise self._refusal(text) from None
+            raise self._invalid_value_error(text) from None
         return self.checked(numbers[0] if len(numbers) == 1 else numbers)
 
     def shown(self, value: Any) -> str:
-        """The value in the user's words."""
+        """Format the value for display."""
         if value is None:
             return self.unset.lower()
         if self.kind is bool:
@@ -105,7 +107,7 @@ class Setting:
         else:
             allowed = isinstance(value, Real) and self._allows_number(float(value))
         if not allowed:
-            raise self._refusal(value)
+            raise self._invalid_value_error(value)
         return self.kind(value)
 
     def _allows_number(self, number: float) -> bool:
@@ -116,7 +118,7 @@ class Setting:
             and (self.high is None or number <= self.high)
         )
 
-    def _refusal(self, value: Any) -> BssError:
+    def _invalid_value_error(self, value: Any) -> BssError:
         kinds = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
         expected = f"one of {', '.join(self.choices)}" if self.choices else kinds[self.kind]
         if self.low is not None:
@@ -145,14 +147,14 @@ def declared(group: type) -> tuple[Setting, ...]:
 
 
 def build(group: type[Group], values: Mapping[str, Any]) -> Group:
-    """The group with those of `values` that belong to it, checked, and defaults for the rest."""
+    """Create the group from its own entries in `values`, validated, and defaults for the rest."""
     declaration: type = group
     given = [item for item in declared(declaration) if item.name in values]
     return group(**{item.name: item.checked(values[item.name]) for item in given})
 
 
 def refuse_unknown(values: Iterable[str], groups: Iterable[type]) -> None:
-    """A misspelt setting must not pass as its default."""
+    """Raise an error for an unknown name, so that a misspelt setting is not silently ignored."""
     known = [item.name for group in groups for item in declared(group)]
     if unknown := sorted(set(values) - set(known)):
         raise BssError(

@@ -1,4 +1,4 @@
-"""Built-in data sets with known sources, made in code."""
+"""Synthetic example datasets with known sources."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ def _texture(rng: Rng, shape: tuple[int, ...], width: float | tuple[float, ...])
 
 
 def _inside(distance: np.ndarray, edge: float = 0.03) -> np.ndarray:
-    """1 where the distance is under 1, fading to 0 across the edge as partial volumes do."""
+    """A soft mask that is 1 for distances below 1, with a linear edge to mimic partial volume."""
     return np.clip((1 - distance) / edge + 0.5, 0, 1)
 
 
@@ -99,7 +99,7 @@ def _pictures(rng: Rng) -> Dataset:
 
 
 def _tones(rng: Rng, count: int, rate: float) -> np.ndarray:
-    """Two tones that swell and fade, each within ±1."""
+    """Two amplitude-modulated tones within ±1, as (2, count)."""
     seconds = np.arange(count) / rate
     swell = np.clip(0.6 + 0.25 * _texture(rng, (2, count), (0, 250)), 0, 1)
     return swell * np.sin(2 * np.pi * np.outer([11, 27.3], seconds))

@@ -1,4 +1,4 @@
-"""Everything in a workspace that has a number at each voxel, under one description."""
+"""A common interface to all voxelwise maps: channels, sources, shares and measurements."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,14 +16,15 @@ Index = tuple[Any, ...]
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Its key, such as "source/0" or "measured/t2", is what projects and recipes call it by."""
+    """One map. Projects and recipes refer to it by its key, such as "source/0" or "measured/t2"."""
 
     kind: Literal["channel", "source", "share", "measured"]
     key: str
     name: str
     unit: str
-    colour: str | None  # A source's own. Others are drawn in grey or with a colour map.
-    read: Callable[[Index], np.ndarray]  # At an index of the grid; () is all. NaN is no number.
+    colour: str | None  # The source's colour. Other layers are drawn in grey or with a colour map.
+    # Returns the values at a grid index, or all of them for (). Missing values are NaN.
+    read: Callable[[Index], np.ndarray]
 
     @property
     def label(self) -> str:
@@ -31,7 +32,7 @@ class Layer:
 
 
 def layers_of(workspace: Workspace) -> list[Layer]:
-    """The sources and shares of the run on show, the measured maps, and the corrected channels."""
+    """List the current run's sources and shares, the measured maps and the corrected channels."""
     data, layers = workspace.data, []
     if run := workspace.run:
         result, units = run.result, set(data.channel_units)

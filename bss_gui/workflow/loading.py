@@ -1,4 +1,4 @@
-"""Turning what a user passes, whether paths or arrays, into a dataset."""
+"""Converts the paths or arrays that a user passes into a dataset."""
 
 from collections.abc import Iterable, Sequence
 from os import PathLike
@@ -25,15 +25,15 @@ def load(
 ) -> Dataset:
     """Open a file, a folder, a ZIP archive or a list of files as one data set.
 
-    Every option is left out by default, and is then settled by what the files say.
+    Any option that is omitted is determined from the files.
 
     Args:
         source: A path, or several whose files become the channels.
-        progress: Called with the share done and the step under way.
+        progress: Called with the fraction done and the name of the current step.
         series: DICOM series numbers, or file names in which # is any number. Several become
             the channels of one set.
         component: "magnitude", "phase", "real", "imaginary", "derived" (computed by the
-            scanner), or "all" to set nothing aside.
+            scanner), or "all" to keep every component.
         variable: The array of a MAT or NPZ file (several, with commas between, become channels),
             an EDF sampling rate such as "250Hz", "image 2" of a TIFF or "sheet 2" of a workbook.
         channel_axis: The axis of an array that holds the channels, from 0.
@@ -42,7 +42,7 @@ def load(
         channel_times: A value for each opened channel, or text such as "7:7:392".
         axis_kind: What the channels differ in: "time" (s), "echo_time", "inversion_time",
             "repetition_time" (ms), "flip_angle" (°), "b_value" (s/mm²), "wavelength" (nm), or
-            "contrast" for unlike contrasts or stains, which have no axis.
+            "contrast" for different contrasts or stains, which have no axis.
         sample_rate: Hertz, in place of the rate that a signal's file gives.
         first_column: What a table's first column holds: "time", "position" or "channel".
         decimal_mark: "point" or "comma", for a table whose numbers allow both.

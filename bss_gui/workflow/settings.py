@@ -1,4 +1,4 @@
-"""The keywords of `separate`: those of every method, of the preparation and of one method."""
+"""Collects and validates the settings of `separate`: general, preparation and per-method."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -13,6 +13,8 @@ from bss_gui.methods.registry import METHODS, method_named
 
 @dataclass(frozen=True)
 class General:
+    """The settings that all methods share."""
+
     n_sources: int | None = setting(
         None,
         "Sources",
@@ -67,6 +69,6 @@ def refuse_foreign(values: Mapping[str, Any], method: str) -> None:
 
 
 def complete(method: str, values: Mapping[str, Any]) -> dict[str, Any]:
-    """Every setting of a method: checked if in `values`, else the default. Others are dropped."""
+    """Return all of a method's settings, validated from `values` or else with their defaults."""
     groups: list[Any] = [build(group, values) for group in groups_of(method)]
     return {name: value for group in groups for name, value in asdict(group).items()}

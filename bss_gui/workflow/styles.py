@@ -1,4 +1,4 @@
-"""The colour scale of each layer: what the user chose, and automatic values for the rest."""
+"""The colour scale of each layer, from the user's choices and automatic defaults."""
 
 from collections.abc import Mapping
 
@@ -18,17 +18,17 @@ from bss_gui.workflow.layers import Layer
 from bss_gui.workflow.workspace import Workspace
 
 MAP_SAMPLES = 60_000
-FEWEST_VALUES = 50
+MIN_NONZERO_VALUES = 50
 SHARE_LIMITS = (0.0, 100.0)
 # Fitted parameters have long tails of poor fits, which must not set the scale.
 MEASURED_QUANTILES = (0.02, 0.98)
 
 
 def style_key(workspace: Workspace, layer: Layer) -> str:
-    """What `Display.styles` calls a layer.
+    """The layer's key in `Display.styles`.
 
-    Each run's sources have their own scale. Channels along an axis share one, so that uptake and
-    decay can be seen.
+    Each run's sources have their own scales. Channels along an axis share one scale, so that
+    enhancement and decay are visible.
     """
     if layer.kind in ("source", "share"):
         return run_key(workspace.current, layer.key)
@@ -44,7 +44,7 @@ def channel_key(data: Dataset, channel: int) -> str:
 
 
 def layer_index(layer: Layer) -> int:
-    """Which source or channel it is, from 0."""
+    """The index of the layer's source or channel, counted from 0."""
     return int(layer.key.rpartition("/")[2])
 
 
@@ -68,7 +68,7 @@ def automatic_scale(workspace: Workspace, layer: Layer) -> ColourScale:
     values = sampled_values(workspace, layer)
     if layer.kind == "measured":
         limits = _measured_limits(values)
-        # Poor fits also make up the peak, so all that is an outlier by Tukey's rule is shown too.
+        # Failed fits also inflate the maximum, so the threshold is capped at Tukey's upper fence.
         lower, upper = np.quantile(values, [0.25, 0.75]) if values.size else limits
         threshold = min(first_threshold(values.clip(*limits)), upper + 1.5 * (upper - lower))
         return ColourScale(rounded(limits), layer.colour or "viridis", float(threshold))
@@ -89,21 +89,25 @@ def channel_values(data: Dataset, channel: int) -> np.ndarray:
 
 
 def sampled_values(workspace: Workspace, layer: Layer) -> np.ndarray:
-    """An even sample of a layer's numbers: within the subject, for sources and shares."""
+    """An evenly spaced sample of a layer's finite values.
+
+    Sources and shares are sampled within the foreground only.
+    """
     data, subject = workspace.data, None
     if workspace.run and layer.kind in ("source", "share"):
         result = workspace.run.result
-        # The foreground of a fit on a region says nothing of where the subject is.
+        # After a fit on a region, the fit's foreground does not cover the whole subject.
         subject = result.subject if result.fit_mask is None else result.mask
-    # An odd stride does not keep to the same columns of the usual even-sized images.
+    # An odd stride avoids sampling the same columns in every row of an even-sized image.
     for stride in sorted({data.n_samples // MAP_SAMPLES | 1, 1}, reverse=True):
-        places = np.arange(0, data.n_samples, stride)
+        positions = np.arange(0, data.n_samples, stride)
         if subject is not None:
-            places = places[subject.reshape(-1)[::stride]]
+            positions = positions[subject.reshape(-1)[::stride]]
         whole = subject is None and stride == 1
-        values = layer.read(() if whole else np.unravel_index(places, data.grid))
+        values = layer.read(() if whole else np.unravel_index(positions, data.grid))
         values = values[np.isfinite(values)]
-        if np.count_nonzero(values) >= FEWEST_VALUES:  # Else the sample has missed a small area.
+        # With fewer values, the sample may have missed a small area, so all voxels are read.
+        if np.count_nonzero(values) >= MIN_NONZERO_VALUES:
             break
     return values[:: len(values) // (2 * MAP_SAMPLES) | 1]
 

@@ -1,4 +1,4 @@
-"""The study's model at one subject's own frame or echo times, and about its own mean."""
+"""Adapts a jointly fitted model to one subject's frame or echo times and channel means."""
 
 from dataclasses import replace
 
@@ -7,22 +7,24 @@ import numpy as np
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.model import Model
-from bss_gui.methods.joint.channels import Channels, channels_of, resampled
-from bss_gui.methods.joint.pool import own_mean
-from bss_gui.methods.joint.profile import aligned, profile_of
+from bss_gui.methods.joint.channels import Channels, channels_of, interpolate_curves
+from bss_gui.methods.joint.pool import channel_means
+from bss_gui.methods.joint.profile import align_bolus_arrival, profile_of
 from bss_gui.methods.models.affine import AffineModel
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.even import spread_positions
 
 EXTENSION_SAMPLES = 20_000
-RIDGE = 1e-3  # A source with less than about this share of the energy keeps its last value.
+# This ridge penalty keeps a source with less than about this fraction of the energy at its last
+# known value.
+RIDGE = 1e-3
 
 
-def model_for(model: Model, old: Channels, data: Dataset, where: np.ndarray | None) -> Model:
-    """The model at the channels of the data, whose subject lies in `where`."""
+def adapt_model(model: Model, old: Channels, data: Dataset, where: np.ndarray | None) -> Model:
+    """Convert a model fitted on the channels `old` to those of `data`, with foreground `where`."""
     new = channels_of(data)
     if model.gives_amounts and model.mixing is not None:
-        new = aligned(profile_of(data, where), model.mixing, old).channels
+        new = align_bolus_arrival(profile_of(data, where), model.mixing, old).channels
     if old.are(new):
         return _centred(model, data, where) if isinstance(model, AffineModel) else model
     covered = old.cover(new)
@@ -31,31 +33,34 @@ def model_for(model: Model, old: Channels, data: Dataset, where: np.ndarray | No
             f"It has {channels_of(data)}, so the signatures of the study, which are for {old}, "
             "cannot be used on it. Check that it is the same kind of scan, or separate it alone."
         )
-    mixing = resampled(model.mixing, old, new)
+    mixing = interpolate_curves(model.mixing, old, new)
     if isinstance(model, AffineModel):
         return _centred(model, data, where).with_mixing(mixing * covered[:, None])
     if (model.mixing >= 0).all():
         mixing = np.maximum(mixing, 0)
     weights = model.weights
     if weights is not None:
-        weights = resampled(weights, old, new).clip(weights.min(), weights.max())
+        weights = interpolate_curves(weights, old, new).clip(weights.min(), weights.max())
     model = replace(model, mixing=mixing, weights=weights)
-    return model if covered.all() else _extended(model, covered, data, where)
+    return model if covered.all() else _extrapolate_signatures(model, covered, data, where)
 
 
 def _centred(model: AffineModel, data: Dataset, where: np.ndarray | None) -> AffineModel:
-    return replace(model, unmixing=replace(model.unmixing, mean=own_mean(data, where)))
+    return replace(model, unmixing=replace(model.unmixing, mean=channel_means(data, where)))
 
 
-def _extended(
+def _extrapolate_signatures(
     model: NonNegativeModel, covered: np.ndarray, data: Dataset, where: np.ndarray | None
 ) -> NonNegativeModel:
-    """Where a subject's scan goes on longer than the study's, its own data gives the signatures."""
+    """Estimate the signatures at the channels that the study does not cover, by ridge regression.
+
+    The abundances come from the covered channels, and are regressed on the subject's other ones.
+    """
     values = data.samples(spread_positions(where, data.n_samples, EXTENSION_SAMPLES), float)
     values = values[:, np.isfinite(values).all(0)]
     sources = model.with_mixing(model.mixing * covered[:, None]).apply(values).astype(float)
     gram, mixing = sources @ sources.T, model.mixing.copy()
     ridge = (RIDGE * np.trace(gram) / len(gram) or 1) * np.eye(len(gram))
-    unexplained = values[~covered] - mixing[~covered] @ sources
-    mixing[~covered] += np.linalg.solve(gram + ridge, sources @ unexplained.T).T
+    residual = values[~covered] - mixing[~covered] @ sources
+    mixing[~covered] += np.linalg.solve(gram + ridge, sources @ residual.T).T
     return model.with_mixing(np.maximum(mixing, model.mixing.min(initial=0)))

@@ -1,4 +1,4 @@
-"""Carrying curves between subjects whose frame or echo times differ."""
+"""Compares the channels of two subjects, and interpolates curves from one set to the other."""
 
 from dataclasses import dataclass
 
@@ -7,12 +7,13 @@ import numpy as np
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 
-SAME_TIME = 1e-3  # Of the range of the times. Less than this is the headers' rounding.
+# This is a fraction of the axis range. Smaller differences are rounding in the file headers.
+AXIS_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
 class Channels:
-    """What a subject's curves are sampled at."""
+    """The number of a subject's channels and, if known, their axis, such as frame or echo times."""
 
     count: int
     axis: ChannelAxis | None
@@ -25,35 +26,39 @@ class Channels:
         return f"{self.count} channels ({name} {first:g} to {last:g} {self.axis.unit})"
 
     def are(self, other: "Channels") -> bool:
-        """Whether the two agree one for one, as far as their axes are known."""
+        """Whether both have the same channels.
+
+        If either has no axis, only the counts are compared.
+        """
         if self.count != other.count or not (self.axis and other.axis):
             return self.count == other.count
         mine, theirs = self.axis.values, other.axis.values
-        is_close = np.allclose(mine, theirs, rtol=0, atol=SAME_TIME * np.ptp(theirs))
+        is_close = np.allclose(mine, theirs, rtol=0, atol=AXIS_TOLERANCE * np.ptp(theirs))
         return self.axis.kind == other.axis.kind and is_close
 
     def cover(self, other: "Channels") -> np.ndarray:
-        """For each of the other's channels, whether curves on these give a value there."""
+        """Which of the other's channels can be interpolated from these, as a boolean array."""
         if self.are(other):
             return np.ones(other.count, bool)
         mine, theirs = self.axis, other.axis
-        # Channels that share a value, as b-values do, differ in something that is not known here.
+        # Repeated axis values, such as b-values, differ in something unknown, such as the gradient
+        # direction, so they cannot be interpolated.
         if not (
             mine and theirs and mine.kind == theirs.kind and len(set(mine.values)) == self.count
         ):
             return np.zeros(other.count, bool)
-        slack, times = SAME_TIME * np.ptp(mine.values), np.array(theirs.values)
-        return (min(mine.values) - slack <= times) & (times <= max(mine.values) + slack)
+        tolerance, times = AXIS_TOLERANCE * np.ptp(mine.values), np.array(theirs.values)
+        return (min(mine.values) - tolerance <= times) & (times <= max(mine.values) + tolerance)
 
 
 def channels_of(data: Dataset) -> Channels:
     return Channels(data.n_channels, data.axis)
 
 
-def resampled(curves: np.ndarray, old: Channels, new: Channels) -> np.ndarray:
-    """(old channels, ...) as (new channels, ...). Beyond the old ones, the end values hold.
+def interpolate_curves(curves: np.ndarray, old: Channels, new: Channels) -> np.ndarray:
+    """Interpolate (old channels, ...) to (new channels, ...), repeating the end values outside.
 
-    A cubic spline is linear in the values, so a mixture of curves stays the same mixture.
+    A cubic spline is linear in the values, so it preserves the linear mixing model.
     """
     from scipy.interpolate import CubicSpline
 
@@ -65,3 +70,6 @@ def resampled(curves: np.ndarray, old: Channels, new: Channels) -> np.ndarray:
     spline = CubicSpline(times, np.eye(old.count)[order], bc_type="natural")
     weights = spline(np.clip(new.axis.values, times[0], times[-1]))
     return np.tensordot(weights.astype(curves.dtype), curves, 1)
+
+
+resampled = interpolate_curves  # MOVED

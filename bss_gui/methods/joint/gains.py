@@ -1,7 +1,7 @@
-"""Telling whether subjects differ in the gain of each channel, and not only in the overall one.
+"""Detects whether the gain of each channel, and not only the overall gain, varies by subject.
 
-Scanners set the receiver anew for each sequence, so T1, T2 and FLAIR images have no common scale
-between subjects. Fitted as they are, each subject would get sources of its own.
+Scanners set the receiver gain for each sequence, so T1, T2 and FLAIR images have no common scale
+between subjects. Without equalisation, a joint fit would give each subject its own sources.
 """
 
 from collections.abc import Sequence
@@ -9,14 +9,15 @@ from itertools import combinations
 
 import numpy as np
 
-from bss_gui.methods.joint.profile import Profile, unexplained
-from bss_gui.methods.joint.screening import LEAST_MISFIT
+from bss_gui.methods.joint.profile import Profile, nnls_residuals
+from bss_gui.methods.joint.screening import MIN_OUTLIER_RESIDUAL
 
-MOST_SUBJECTS = 10
-SMALLEST_TISSUE = 0.02  # Of a subject's energy.
-SAME_TISSUE = 0.001  # Radians. Among few channels, unlike tissues come within 0.003 by chance.
-# Equalising must leave at most this share of the subjects' disagreement, and this much in all.
-WORTHWHILE, ALIKE = 0.75, 0.15
+MAX_SUBJECTS = 10
+MIN_TISSUE_ENERGY = 0.02  # Clusters with a smaller fraction of the energy are ignored.
+# This is in radians. With few channels, different tissues come within 0.003 by chance.
+SAME_TISSUE_ANGLE = 0.001
+# Equalisation must lower the residual between subjects by this ratio and to this level.
+MAX_RESIDUAL_RATIO, MAX_RESIDUAL = 0.75, 0.15
 
 
 def need_equalising(profiles: Sequence[Profile], gains: Sequence[np.ndarray]) -> bool:
@@ -26,26 +27,30 @@ def need_equalising(profiles: Sequence[Profile], gains: Sequence[np.ndarray]) ->
     """
     count = np.bincount([len(one) for one in gains]).argmax()
     pairs = [pair for pair in zip(profiles, gains, strict=True) if len(pair[1]) == count]
-    pairs = pairs[:: -(-len(pairs) // MOST_SUBJECTS)]
+    pairs = pairs[:: -(-len(pairs) // MAX_SUBJECTS)]
     if len(pairs) < 2:
         return False
     closest, before = _disagreement([profile.curves for profile, _ in pairs])
     closest_after, after = _disagreement(
         [profile.curves * factors[:, None] for profile, factors in pairs]
     )
-    share_none = closest > max(SAME_TISSUE, closest_after)
-    return share_none and before > LEAST_MISFIT and after < min(WORTHWHILE * before, ALIKE)
+    share_none = closest > max(SAME_TISSUE_ANGLE, closest_after)
+    return (
+        share_none
+        and before > MIN_OUTLIER_RESIDUAL
+        and after < min(MAX_RESIDUAL_RATIO * before, MAX_RESIDUAL)
+    )
 
 
 def _disagreement(subjects: Sequence[np.ndarray]) -> tuple[float, float]:
-    """Between typical subjects, the misfit of the closest tissue, and that of all the signal."""
+    """The typical residual between two subjects, for the closest tissue and for all signal."""
     pairs = combinations(subjects, 2)
-    closest, whole = np.mean([[_misfits(a, b), _misfits(b, a)] for a, b in pairs], axis=1).T
-    # One spoilt subject of three is in most pairs, and the pair without it should decide.
+    closest, whole = np.mean([[_residuals(a, b), _residuals(b, a)] for a, b in pairs], axis=1).T
+    # One corrupted subject among three is in two of the three pairs, so the lowest third decides.
     return float(np.quantile(closest, 1 / 3, method="lower")), float(np.median(whole))
 
 
-def _misfits(own: np.ndarray, other: np.ndarray) -> tuple[float, float]:
-    rest, sizes = np.linalg.norm([unexplained(own, other), own], axis=1)
-    large = sizes**2 >= SMALLEST_TISSUE * (sizes @ sizes)
-    return (rest[large] / sizes[large]).min(), np.sqrt(rest @ rest / (sizes @ sizes))
+def _residuals(own: np.ndarray, other: np.ndarray) -> tuple[float, float]:
+    residuals, norms = np.linalg.norm([nnls_residuals(own, other), own], axis=1)
+    large = norms**2 >= MIN_TISSUE_ENERGY * (norms @ norms)
+    return (residuals[large] / norms[large]).min(), np.sqrt(residuals @ residuals / (norms @ norms))

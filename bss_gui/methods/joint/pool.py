@@ -1,4 +1,4 @@
-"""One small data set drawn from several, so that any method can fit them all at once."""
+"""Pools samples of several subjects into one small dataset that any method can fit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,48 +6,55 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.methods.joint.channels import channels_of, resampled
+from bss_gui.methods.joint.channels import channels_of, interpolate_curves
 from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.methods.sampling.tiles import as_planes
 
-POOLED_VALUES = 1 << 23  # Over all data sets, so that memory does not grow with their number.
-PATCH_SIDE, PATCH_LENGTH = 16, 1024  # Methods look at neighbours: in images, and in signals.
+# This is the total for all subjects, so memory does not grow with their number.
+POOLED_VALUES = 1 << 23
+# Some methods use neighbouring samples, so images are sampled in square patches and signals in
+# segments.
+PATCH_SIDE, PATCH_LENGTH = 16, 1024
 MEAN_SAMPLES = 20_000
-MOST_EXTREMES, BLOCK_SIDE = 8, 4  # The mean of a block is too quiet for noise to pass as a tissue.
+# Endmembers are sought among block means, so that noise is not taken for a tissue.
+MAX_ENDMEMBERS, BLOCK_SIDE = 8, 4
 
 
 @dataclass(frozen=True, eq=False)
-class Strip:
-    """Pieces of foreground laid end to end: a strip one patch wide, or a signal."""
+class PatchSample:
+    """Foreground patches concatenated into an image one patch wide, or into a signal."""
 
     data: Dataset
-    inside: np.ndarray  # Boolean, on the strip: the samples that are foreground.
+    inside: np.ndarray  # A boolean foreground mask on the grid of `data`.
 
     @property
     def gain(self) -> float:
-        """The size of a typical sample."""
+        """The median norm of the foreground samples."""
         values = np.nan_to_num(self.data.stored[:, self.inside], posinf=0, neginf=0)
         return float(np.median(np.linalg.norm(values, axis=0))) or 1.0
 
-    def centred(self) -> "Strip":
-        mean = own_mean(self.data, self.inside).astype(np.float32)
+    def centred(self) -> "PatchSample":
+        mean = channel_means(self.data, self.inside).astype(np.float32)
         return replace(self, data=replace(self.data, stored=(self.data.stored.T - mean).T))
 
 
-def own_mean(data: Dataset, where: np.ndarray | None) -> np.ndarray:
-    """Of each channel, without its missing values."""
+def channel_means(data: Dataset, where: np.ndarray | None) -> np.ndarray:
+    """The mean of each channel, as (channels,), with missing values skipped channel by channel.
+
+    Unlike `mean_curve`, this keeps voxels that lack some channels, and never returns NaN.
+    """
     values = data.samples(spread_positions(where, data.n_samples, MEAN_SAMPLES), float)
     return np.ma.masked_invalid(values).mean(1).filled(0)
 
 
-def strip_of(data: Dataset, foreground: np.ndarray, count: int, seed: int = 0) -> Strip:
-    """This data set's share of a pool of `count`."""
+def sample_subject(data: Dataset, foreground: np.ndarray, count: int, seed: int = 0) -> PatchSample:
+    """Sample this subject's part of a pool that `count` subjects share."""
     budget = POOLED_VALUES // count // data.n_channels
-    is_thinned = np.count_nonzero(foreground) > budget / 2 and not data.is_signal
-    extremes = _extremes(data, foreground) if is_thinned else np.empty((0, 3), int)
-    positions, inside = _positions(foreground, budget, extremes, np.random.default_rng(seed))
+    is_subsampled = np.count_nonzero(foreground) > budget / 2 and not data.is_signal
+    endmembers = _endmember_positions(data, foreground) if is_subsampled else np.empty((0, 3), int)
+    positions, inside = _positions(foreground, budget, endmembers, np.random.default_rng(seed))
     grid = (inside.size,) if data.is_signal else (inside.size // PATCH_SIDE, PATCH_SIDE)
-    strip = Dataset(
+    sample = Dataset(
         data.samples(positions.ravel()).reshape(-1, *grid),
         sample_rate=data.sample_rate,
         channel_names=data.channel_names,
@@ -55,25 +62,29 @@ def strip_of(data: Dataset, foreground: np.ndarray, count: int, seed: int = 0) -
         axis=data.axis,
         acquisition=data.acquisition,
     )
-    return Strip(strip, inside.reshape(grid))
+    return PatchSample(sample, inside.reshape(grid))
 
 
-def pooled(subjects: Sequence[Strip], template: Dataset, *, equal_gains: bool) -> Strip:
-    """All as one strip on the template's channels, and with `equal_gains` at their median gain."""
+def pool_samples(
+    subjects: Sequence[PatchSample], template: Dataset, *, equal_gains: bool
+) -> PatchSample:
+    """Concatenate the samples, interpolated to the template's channels.
+
+    With `equal_gains`, each subject is first scaled to the median gain.
+    """
     gains = np.array([one.gain if equal_gains else 1 for one in subjects], np.float32)
-    strips = [
-        resampled(one.data.stored, channels_of(one.data), channels_of(template)) * factor
+    samples = [
+        interpolate_curves(one.data.stored, channels_of(one.data), channels_of(template)) * factor
         for one, factor in zip(subjects, np.median(gains) / gains, strict=True)
     ]
     inside = np.concatenate([one.inside for one in subjects])
-    return Strip(replace(template, stored=np.concatenate(strips, axis=1)), inside)
+    return PatchSample(replace(template, stored=np.concatenate(samples, axis=1)), inside)
 
 
-def _extremes(data: Dataset, foreground: np.ndarray) -> np.ndarray:
-    """The (plane, row, column) of the most unlike curves, found by successive projection.
+def _endmember_positions(data: Dataset, foreground: np.ndarray) -> np.ndarray:
+    """The (plane, row, column) of candidate endmembers, by the successive projection algorithm.
 
-    A draw from a large volume would miss a small lesion, and then the study would have no source
-    for it.
+    A random sample of a large volume could miss a small lesion, which would then get no source.
     """
     planes, rows, columns = shape = as_planes(foreground.shape)
     down, across = rows // BLOCK_SIDE, columns // BLOCK_SIDE
@@ -85,30 +96,31 @@ def _extremes(data: Dataset, foreground: np.ndarray) -> np.ndarray:
 
     full = block_sums(foreground) == BLOCK_SIDE**2
     with np.errstate(invalid="ignore", over="ignore"):
-        rest = np.array([block_sums(data.read(i))[full] for i in range(data.n_channels)])
-    rest[~np.isfinite(rest)] = 0
-    rest /= np.abs(rest).max(initial=0) or 1
+        residual = np.array([block_sums(data.read(i))[full] for i in range(data.n_channels)])
+    residual[~np.isfinite(residual)] = 0
+    residual /= np.abs(residual).max(initial=0) or 1
     found: list[np.intp] = []
-    while len(found) < min(MOST_EXTREMES, data.n_channels) and rest.any():
-        found.append(np.einsum("ck,ck->k", rest, rest).argmax())
-        direction = rest[:, found[-1]] / (np.linalg.norm(rest[:, found[-1]]) or 1)
-        rest -= np.outer(direction, direction @ rest)
+    while len(found) < min(MAX_ENDMEMBERS, data.n_channels) and residual.any():
+        found.append(np.einsum("ck,ck->k", residual, residual).argmax())
+        direction = residual[:, found[-1]] / (np.linalg.norm(residual[:, found[-1]]) or 1)
+        residual -= np.outer(direction, direction @ residual)
     return np.argwhere(full)[found] * (1, BLOCK_SIDE, BLOCK_SIDE)
 
 
 def _positions(
-    foreground: np.ndarray, budget: int, extremes: np.ndarray, rng: np.random.Generator
+    foreground: np.ndarray, budget: int, endmembers: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Flat positions (patches, rows, columns) of about `budget` samples, and which are inside.
+    """Choose patches with about `budget` samples in all.
 
-    Up to a third of the patches are those that hold `extremes`. The others are drawn at random.
+    Return their flat positions and foreground mask, both (patches, rows, columns). Up to a third of
+    the patches contain the `endmembers`, and the others are random.
     """
     _, rows, columns = shape = as_planes(foreground.shape)
     height, width = (1, PATCH_LENGTH) if foreground.ndim == 1 else (PATCH_SIDE, PATCH_SIDE)
     padded = np.pad(foreground.reshape(shape), [(0, 0), (0, -rows % height), (0, -columns % width)])
     cells = padded.reshape(len(padded), -1, height, padded.shape[2] // width, width).swapaxes(2, 3)
     occupied, count = np.asarray(cells.any((3, 4))), max(budget // (height * width), 1)
-    chosen = np.unique(extremes[: count // 3] // (1, height, width), axis=0)
+    chosen = np.unique(endmembers[: count // 3] // (1, height, width), axis=0)
     occupied[*chosen.T] = False
     drawn = rng.permutation(np.argwhere(occupied))[: count - len(chosen)]
     plane, top, left = np.concatenate([chosen, drawn]).T

@@ -1,4 +1,4 @@
-"""Telling which subjects do not fit the others, from a small profile of each."""
+"""Outlier screening: finds the subjects whose channels, noise or curves differ from the rest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,61 +7,78 @@ from itertools import combinations
 import numpy as np
 
 from bss_gui.core.progress import report_progress, tracked
-from bss_gui.methods.joint.channels import Channels, resampled
-from bss_gui.methods.joint.profile import Profile, aligned, unexplained
+from bss_gui.methods.joint.channels import Channels, interpolate_curves
+from bss_gui.methods.joint.profile import Profile, align_bolus_arrival, nnls_residuals
 
-LEAST_COVER = 0.75  # Of the typical subject's channels. A shorter scan must not cut all others.
-MOST_THINNING = 3  # A subject with this many times fewer frames cannot follow the curves.
-CLOCK_CANDIDATES = 10
-COMPARISONS, MOST_PEERS = 25, 40  # So that the time grows only as the number of subjects does.
-# An outlier passes a relative and an absolute limit, as in a very clean study any ratio is large.
-TIMES_TYPICAL, LEAST_MISFIT, LEAST_NOISE = 3, 0.03, 0.07
-# Unlike contrasts differ this much between sound subjects, as their gains are known only roughly.
-LEAST_CONTRAST_MISFIT = 0.1
-MOST_CONTRASTS = 6  # More channels than this are frames or bands.
-SWAP_PEERS, SWAP_GAIN = 4, 4  # Against so many others, a swap must fit so many times better.
-LESION_TISSUES = 2
-LESION_SHARE = 0.95  # Of a residual's amplitude, which must lie along that many curves.
+# A subject must cover this fraction of the typical channels, because the joint fit uses only the
+# channels that all subjects share.
+MIN_COVERAGE = 0.75
+MAX_UNDERSAMPLING = 3  # A subject with this many times fewer frames cannot resolve the curves.
+REFERENCE_CANDIDATES = 10
+# These limits keep the running time linear in the number of subjects.
+MAX_COMPARISONS, MAX_PEERS = 25, 40
+# An outlier must exceed both a multiple of the median and an absolute limit, because in a very
+# clean study even a harmless difference is many times the median.
+OUTLIER_FACTOR, MIN_OUTLIER_RESIDUAL, MIN_OUTLIER_NOISE = 3, 0.03, 0.07
+# Multi-contrast scans of normal subjects differ this much, because their gains are only
+# approximate.
+MIN_CONTRAST_RESIDUAL = 0.1
+MAX_CONTRASTS = 6  # Data with more channels is assumed to be a series or a spectrum.
+# A channel swap is tested against this many subjects, and must lower the residual by this factor.
+SWAP_PEERS, SWAP_GAIN = 4, 4
+LESION_RANK = 2
+# This fraction of a lesion's residual norm lies in its first `LESION_RANK` components.
+LESION_FRACTION = 0.95
 
 
 @dataclass(frozen=True, eq=False)
 class Screening:
-    typical: int  # A subject that fits the others, and has the usual channels.
-    shared: list[int]  # Those of its channels that every fitting subject covers.
-    objections: list[str]  # For each subject, why it does not fit the others, or "".
-    channels: list[Channels]  # Each subject's, with any frame times on one clock.
+    typical: int  # The index of an inlier that has the usual channels.
+    shared: list[int]  # The indices of its channels that every inlier covers.
+    reasons: list[str]  # Why each subject is an outlier, or "" for an inlier.
+    channels: list[Channels]  # Each subject's channels, corrected for bolus arrival time.
 
 
-def screened(profiles: Sequence[Profile], *, equalised: bool = False) -> Screening:
-    """A subject may lack a tissue that others have, or have a lesion that all others lack."""
-    usual = _usual(profiles)
-    objections = [_other_channels(profile, usual) for profile in profiles]
-    alike = [i for i, objection in enumerate(objections) if not objection]
-    clock = _fullest([profiles[i] for i in alike])
+def screen_subjects(profiles: Sequence[Profile], *, equalised: bool = False) -> Screening:
+    """Find the outliers. A missing tissue or a lesion does not make a subject an outlier.
+
+    `equalised` says that the channel gains were equalised, which calls for a wider tolerance.
+    """
+    usual = _median_protocol(profiles)
+    reasons = [_channel_mismatch(profile, usual) for profile in profiles]
+    compatible = [i for i, reason in enumerate(reasons) if not reason]
+    reference = _timing_reference([profiles[i] for i in compatible])
     steps = tracked(profiles, "Comparing the subjects")
-    profiles = [aligned(profile, clock.curves, clock.channels) for profile in steps]
-    covers = {i: profiles[i].channels.cover(usual.channels) for i in alike}
+    profiles = [
+        align_bolus_arrival(profile, reference.curves, reference.channels) for profile in steps
+    ]
+    covers = {i: profiles[i].channels.cover(usual.channels) for i in compatible}
     shared = np.all(list(covers.values()), axis=0)
-    curves = [resampled(profiles[i].curves, profiles[i].channels, usual.channels) for i in alike]
-    if len(alike) > 2:  # Of two that differ, either may be the odd one.
-        scatters = np.array([profiles[i].scatter for i in alike])
-        are_contrasts = usual.channels.axis is None and usual.channels.count <= MOST_CONTRASTS
-        least = LEAST_CONTRAST_MISFIT if equalised or are_contrasts else LEAST_MISFIT
+    curves = [
+        interpolate_curves(profiles[i].curves, profiles[i].channels, usual.channels)
+        for i in compatible
+    ]
+    if len(compatible) > 2:  # With only two subjects, there is no way to tell which is the outlier.
+        scatters = np.array([profiles[i].scatter for i in compatible])
+        are_contrasts = usual.channels.axis is None and usual.channels.count <= MAX_CONTRASTS
+        min_residual = MIN_CONTRAST_RESIDUAL if equalised or are_contrasts else MIN_OUTLIER_RESIDUAL
         curves = [some[shared] for some in curves]
-        found = _other_curves(curves, scatters, least)
-        for i, objection in zip(alike, found, strict=True):
-            objections[i] = objection
-    fitting = [i for i in alike if not objections[i]]
-    # One with the usual channels is nearly always left. If not, any that fits can stand for them.
-    model = max(fitting, key=lambda i: profiles[i].channels == usual.channels)
-    shared = np.all([profiles[i].channels.cover(profiles[model].channels) for i in fitting], axis=0)
+        found = _curve_outliers(curves, scatters, min_residual)
+        for i, reason in zip(compatible, found, strict=True):
+            reasons[i] = reason
+    inliers = [i for i in compatible if not reasons[i]]
+    # An inlier with the usual channels is preferred, but any inlier can serve.
+    typical = max(inliers, key=lambda i: profiles[i].channels == usual.channels)
+    shared = np.all(
+        [profiles[i].channels.cover(profiles[typical].channels) for i in inliers], axis=0
+    )
     return Screening(
-        model, np.flatnonzero(shared).tolist(), objections, [one.channels for one in profiles]
+        typical, np.flatnonzero(shared).tolist(), reasons, [one.channels for one in profiles]
     )
 
 
-def _usual(profiles: Sequence[Profile]) -> Profile:
-    """Of the largest group that could be fitted together, the one with the median scan length."""
+def _median_protocol(profiles: Sequence[Profile]) -> Profile:
+    """The subject with the median scan length in the largest group with compatible channels."""
 
     def length(profile: Profile) -> tuple[float, int]:
         axis = profile.channels.axis
@@ -69,110 +86,120 @@ def _usual(profiles: Sequence[Profile]) -> Profile:
 
     kinds = {(profile.channels, profile.is_signal): profile for profile in profiles}
     groups = [
-        [profile for profile in profiles if not _other_channels(profile, usual)]
-        for usual in list(kinds.values())[:: len(kinds) // MOST_PEERS + 1]
+        [profile for profile in profiles if not _channel_mismatch(profile, usual)]
+        for usual in list(kinds.values())[:: len(kinds) // MAX_PEERS + 1]
     ]
     group = max(groups, key=len)
     group.sort(key=length)
     return group[len(group) // 2]
 
 
-def _fullest(profiles: Sequence[Profile]) -> Profile:
-    """One whose curves explain the others' well, so that it lacks no tissue."""
-    some = profiles[:: len(profiles) // CLOCK_CANDIDATES + 1]
+def _timing_reference(profiles: Sequence[Profile]) -> Profile:
+    """The subject whose curves best explain the others', and so probably include every tissue."""
+    some = profiles[:: len(profiles) // REFERENCE_CANDIDATES + 1]
 
-    def misfit(own: Profile) -> float:
+    def residual(own: Profile) -> float:
         usable = [one for one in some if one.channels.cover(own.channels).any()]
-        others = [resampled(one.curves, one.channels, own.channels) for one in usable]
-        return float(np.quantile([_misfit(curves, own.curves) for curves in others], 0.7))
+        others = [interpolate_curves(one.curves, one.channels, own.channels) for one in usable]
+        return float(np.quantile([_residual_norm(curves, own.curves) for curves in others], 0.7))
 
-    return min(some, key=misfit)
+    return min(some, key=residual)
 
 
-def _other_channels(profile: Profile, usual: Profile) -> str:
+def _channel_mismatch(profile: Profile, usual: Profile) -> str:
+    """Explain why a subject's channels are incompatible with the usual ones, if they are."""
     own, theirs = profile.channels, usual.channels
     if profile.is_signal != usual.is_signal:
         kinds = ("images", "signals")
         return f"It holds {kinds[profile.is_signal]}, and the others {kinds[usual.is_signal]}."
-    is_dense = MOST_THINNING * theirs.cover(own).sum() >= theirs.count
-    if is_dense and own.cover(theirs).mean() >= LEAST_COVER:
+    is_dense = MAX_UNDERSAMPLING * theirs.cover(own).sum() >= theirs.count
+    if is_dense and own.cover(theirs).mean() >= MIN_COVERAGE:
         return ""
     return f"It has {own}, where the other subjects have {theirs}."
 
 
-def _other_curves(
-    subjects: Sequence[np.ndarray], scatters: np.ndarray, least_misfit: float
+def _curve_outliers(
+    subjects: Sequence[np.ndarray], scatters: np.ndarray, min_residual: float
 ) -> list[str]:
+    """Give the reason why each subject is an outlier, from its (channels, clusters) curves."""
     rng = np.random.default_rng(0)
     subjects = [curves / (np.linalg.norm(curves) or 1) for curves in subjects]
     peers = [
-        [subjects[j] for j in rng.permutation(len(subjects)) if j != i][:MOST_PEERS]
+        [subjects[j] for j in rng.permutation(len(subjects)) if j != i][:MAX_PEERS]
         for i in range(len(subjects))
     ]
     pairs = tracked(list(zip(subjects, peers, strict=True)), "Comparing the subjects")
-    misfits, noises = np.array([_typical_misfit(*pair) for pair in pairs]), np.sqrt(scatters)
-    usual_misfit, usual_noise = np.quantile([misfits, noises], 0.5, axis=1, method="lower")
-    limit, objections = max(TIMES_TYPICAL * usual_misfit, least_misfit), [""] * len(subjects)
-    for i, (misfit, noise) in enumerate(zip(misfits, noises, strict=True)):
+    residuals, noises = np.array([_median_residual(*pair) for pair in pairs]), np.sqrt(scatters)
+    usual_residual, usual_noise = np.quantile([residuals, noises], 0.5, axis=1, method="lower")
+    limit, reasons = max(OUTLIER_FACTOR * usual_residual, min_residual), [""] * len(subjects)
+    for i, (residual, noise) in enumerate(zip(residuals, noises, strict=True)):
         report_progress(1, "Comparing the subjects")
-        if noise > max(TIMES_TYPICAL * usual_noise, LEAST_NOISE):
-            objections[i] = (
+        if noise > max(OUTLIER_FACTOR * usual_noise, MIN_OUTLIER_NOISE):
+            reasons[i] = (
                 f"It is far noisier than the other subjects: {noise:.0%} of its signal follows no "
                 f"common curve, against {usual_noise:.0%} for most. Look for motion or artefacts."
             )
-        elif misfit > max(usual_misfit, LEAST_MISFIT) and (
-            swap := _swapped_channels(subjects[i], peers[i], misfit)
+        elif residual > max(usual_residual, MIN_OUTLIER_RESIDUAL) and (
+            swap := _swapped_channels(subjects[i], peers[i], residual)
         ):
-            objections[i] = (
+            reasons[i] = (
                 f"Its channels {swap[0] + 1} and {swap[1] + 1} seem to be swapped, as it fits the "
                 "other subjects far better the other way round. Check their order."
             )
-        elif misfit > limit and not _has_lesion(subjects[i], peers[i], limit):
-            objections[i] = (
-                f"Its curves are unlike the other subjects': theirs miss {misfit:.0%} of its "
-                f"signal, against {usual_misfit:.1%} for most. Check its channels and their order."
+        elif residual > limit and not _has_lesion(subjects[i], peers[i], limit):
+            reasons[i] = (
+                f"Its curves are unlike the other subjects': theirs miss {residual:.0%} of its "
+                f"signal, against {usual_residual:.1%} for most. "
+                "Check its channels and their order."
             )
-    return [""] * len(subjects) if all(objections) else objections  # Then none is the odd one.
+    # If every subject differs from the rest, none of them is an outlier.
+    return [""] * len(subjects) if all(reasons) else reasons
 
 
 def _swapped_channels(
-    own: np.ndarray, others: Sequence[np.ndarray], misfit: float
+    own: np.ndarray, others: Sequence[np.ndarray], residual: float
 ) -> tuple[int, int] | None:
-    """A few contrasts vary so much between subjects that the misfit alone would not show this."""
-    if not 1 < len(own) <= MOST_CONTRASTS:
+    """Find two channels whose exchange makes the subject fit the others much better.
+
+    Multi-contrast scans vary so much between subjects that the residual alone would miss a swap.
+    """
+    if not 1 < len(own) <= MAX_CONTRASTS:
         return None
 
-    def misfit_with(pair: tuple[int, int]) -> float:
+    def residual_with(pair: tuple[int, int]) -> float:
         swapped = own.copy()
         swapped[list(pair)] = own[list(pair[::-1])]
-        return _typical_misfit(swapped, others[:SWAP_PEERS])
+        return _median_residual(swapped, others[:SWAP_PEERS])
 
-    best = min(combinations(range(len(own)), 2), key=misfit_with)
-    return best if SWAP_GAIN * misfit_with(best) < min(misfit, misfit_with((0, 0))) else None
-
-
-def _misfit(curves: np.ndarray, others: np.ndarray) -> float:
-    return float(np.linalg.norm(unexplained(curves, others)))
+    best = min(combinations(range(len(own)), 2), key=residual_with)
+    return best if SWAP_GAIN * residual_with(best) < min(residual, residual_with((0, 0))) else None
 
 
-def _typical_misfit(own: np.ndarray, others: Sequence[np.ndarray]) -> float:
-    """The median over pairs of others. A pair makes up for a tissue that one of them lacks."""
+def _residual_norm(curves: np.ndarray, others: np.ndarray) -> float:
+    return float(np.linalg.norm(nnls_residuals(curves, others)))
+
+
+def _median_residual(own: np.ndarray, others: Sequence[np.ndarray]) -> float:
+    """The median residual over pairs of other subjects, since one alone may lack a tissue."""
     every = list(combinations(others, 2))
-    some = np.random.default_rng(0).permutation(len(every))[:COMPARISONS]
-    return float(np.median([_misfit(own, np.hstack(every[i])) for i in some]))
+    some = np.random.default_rng(0).permutation(len(every))[:MAX_COMPARISONS]
+    return float(np.median([_residual_norm(own, np.hstack(every[i])) for i in some]))
 
 
 def _has_lesion(own: np.ndarray, others: Sequence[np.ndarray], limit: float) -> bool:
-    """Whether it holds all that the others hold, and a tissue or two of its own in a part of it.
+    """Whether the subject has all the others' tissues, plus one or two in a minority of voxels.
 
-    Frames in the wrong order also lack what others hold, and motion adds curves of many shapes.
+    This excludes misordered frames, which fail to explain the other subjects, and motion, whose
+    residual has high rank.
     """
-    if np.median([_misfit(other, own) for other in others[:COMPARISONS]]) > limit:
+    if np.median([_residual_norm(other, own) for other in others[:MAX_COMPARISONS]]) > limit:
         return False
-    misfits = [_misfit(own, other) for other in others]
-    rest = unexplained(own, others[np.argsort(misfits)[len(others) // 2]])
+    residuals = [_residual_norm(own, other) for other in others]
+    remainder = nnls_residuals(own, others[np.argsort(residuals)[len(others) // 2]])
     sizes = np.linalg.norm(own, axis=0)
-    is_local = np.sum(sizes[np.linalg.norm(rest, axis=0) > limit * sizes] ** 2) < 0.5
-    shapes = np.linalg.svd(rest, compute_uv=False)
-    is_simple = np.linalg.norm(shapes[:LESION_TISSUES]) >= LESION_SHARE * np.linalg.norm(shapes)
-    return bool(is_local and is_simple)
+    is_local = np.sum(sizes[np.linalg.norm(remainder, axis=0) > limit * sizes] ** 2) < 0.5
+    singular_values = np.linalg.svd(remainder, compute_uv=False)
+    is_low_rank = np.linalg.norm(singular_values[:LESION_RANK]) >= LESION_FRACTION * np.linalg.norm(
+        singular_values
+    )
+    return bool(is_local and is_low_rank)

@@ -1,4 +1,4 @@
-"""Lining small copies of the frames up with one of them, and measuring what that gains."""
+"""Registers downsampled frames to a reference frame, and measures the improvement."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -9,101 +9,113 @@ from bss_gui.core.corrections import Motion
 from bss_gui.core.parallel import in_threads
 from bss_gui.core.progress import report_progress
 from bss_gui.methods.preparation.flow import (
-    RIGID_DETAIL,
+    RIGID_SIGMA,
     Pyramid,
-    elastic_flow,
+    non_rigid_flow,
     rigid_flow,
-    warped,
+    warp,
 )
-from bss_gui.methods.preparation.grids import Shape, blurred, from_nodes, shrunk
-from bss_gui.methods.preparation.misfit import misfits_left
+from bss_gui.methods.preparation.grids import Shape, downsample, gaussian_blur, interpolate_nodes
+from bss_gui.methods.preparation.misfit import residual_ratios
 
 STEP = "Correcting motion"
-SMALLEST_SHIFT = 0.3  # Pixels. Resampling for less would only blur.
-LEAST_GAIN = 1.03  # In a frame's likeness to the others, for it to be moved.
-# Images share edges if they match this many times better than when put out of line by this share
-# of their size. Unrelated images reach 2, and unlike contrasts of one subject 3 to 15.
-SHARED_EDGES, OUT_OF_LINE = 2.75, 0.07
-MEMORY = 0.6  # The share of the target that is kept when a frame is added to it.
+MIN_SHIFT = 0.3  # This is in pixels. Resampling for a smaller shift would only blur the frame.
+MIN_SIMILARITY_GAIN = 1.03  # A frame is only warped if its similarity rises by this factor.
+# Two images show the same anatomy if their similarity is this many times higher when registered
+# than when offset by this fraction of their size. Unrelated images reach a ratio of 2, and
+# different contrasts of one subject 3 to 15.
+MIN_PEAK_RATIO, TEST_OFFSET = 2.75, 0.07
+TEMPLATE_DECAY = 0.6  # The registration target is an exponential moving average with this decay.
 
 
 @dataclass(frozen=True, eq=False)
-class SmallSeries:
-    frames: np.ndarray  # (frames, *the pyramid's finest shape), each from `small_frame`.
+class DownsampledSeries:
+    frames: np.ndarray  # (frames, *the pyramid's finest shape), each from `downsample_frame`.
     pyramid: Pyramid
-    reference: int  # The frame that stays in place.
+    reference: int  # The index of the frame that is not moved.
 
-    def lined_up(self, *, rigid: bool, threaded: bool = False) -> tuple[Motion | None, np.ndarray]:
-        """The motion, or None if no frame gains by it, and the frames without it.
+    def register_frames(
+        self, *, rigid: bool, threaded: bool = False
+    ) -> tuple[Motion | None, np.ndarray]:
+        """Return the motion, or None if no frame improves, and the registered frames.
 
-        A quick trial is too brief for threads, so they are used only if `threaded` is set.
+        `threaded` is optional because starting threads takes longer than a trial on thumbnails.
         """
         frames, count, reference = self.frames.copy(), len(self.frames), self.reference
-        find_flow = rigid_flow if rigid else elastic_flow
+        estimate_flow = rigid_flow if rigid else non_rigid_flow
         flows: dict[int, np.ndarray] = {}
-        alike = np.ones(count, bool)
+        shares_edges = np.ones(count, bool)
 
-        def follow(chain: range) -> None:
+        def register_chain(chain: range) -> None:
             target = frames[reference]
             for done, i in enumerate(chain):
-                tick = partial(report_progress, done / len(chain))
-                flow = find_flow(frames[i], target, self.pyramid, tick)
-                if _largest(flow, self.pyramid.grid, frames[i]) > SMALLEST_SHIFT:
-                    pair = self.pyramid.pair(frames[i], target, target.shape, RIGID_DETAIL)
-                    chance = 5 / target.size**0.5  # What a search finds in noise.
-                    after = pair.likeness(flow)
-                    alike[i] = after > SHARED_EDGES * pair.likeness(flow + OUT_OF_LINE)
-                    if alike[i] and after - chance > LEAST_GAIN * pair.likeness(0 * flow):
-                        flows[i], frames[i] = flow, warped(frames[i], flow)
-                target = MEMORY * target + (1 - MEMORY) * frames[i]
+                check_cancelled = partial(report_progress, done / len(chain))
+                flow = estimate_flow(frames[i], target, self.pyramid, check_cancelled)
+                if _max_displacement(flow, self.pyramid.grid, frames[i]) > MIN_SHIFT:
+                    pair = self.pyramid.pair(frames[i], target, target.shape, RIGID_SIGMA)
+                    chance = 5 / target.size**0.5  # Optimisation gains this much on pure noise.
+                    after = pair.similarity(flow)
+                    shares_edges[i] = after > MIN_PEAK_RATIO * pair.similarity(flow + TEST_OFFSET)
+                    if shares_edges[i] and after - chance > MIN_SIMILARITY_GAIN * pair.similarity(
+                        0 * flow
+                    ):
+                        flows[i], frames[i] = flow, warp(frames[i], flow)
+                target = TEMPLATE_DECAY * target + (1 - TEMPLATE_DECAY) * frames[i]
             report_progress(1)
 
-        # Outwards from the reference, so that the target follows the contrast as it changes.
+        # Frames are registered outwards from the reference, so that the target follows the changing
+        # contrast.
         chains = range(reference + 1, count), range(reference - 1, -1, -1)
         if threaded:
-            in_threads(follow, chains, STEP)
+            in_threads(register_chain, chains, STEP)
         else:
             for chain in chains:
-                follow(chain)
-        if not flows or 2 * (~alike).sum() > count - 1:  # Mostly unlike images are no series.
+                register_chain(chain)
+        # If most frames share no anatomy with the target, they are not a series of one subject.
+        if not flows or 2 * (~shares_edges).sum() > count - 1:
             return None, self.frames
         displacements = np.zeros((count, *next(iter(flows.values())).shape), np.float16)
         displacements[list(flows)] = list(flows.values())
-        if not rigid:  # So that the maps do not depend on which of several like frames led.
+        # Centring on the median position makes the result independent of the reference frame.
+        if not rigid:
             displacements -= np.median(displacements, axis=0)
-        # A warp that only follows a change of contrast gains with one number of components and
-        # loses with the next, so all the numbers count.
-        left = misfits_left(_smooth_rows(self.frames), _smooth_rows(frames))
+        # A warp that only follows a change of contrast lowers the residual at one rank and raises
+        # it at the next, so the ratios of all ranks are averaged.
+        ratios = residual_ratios(_smooth_rows(self.frames), _smooth_rows(frames))
         motion = Motion(
             displacements=displacements,
             reference=reference,
             largest_shift=max(
-                _largest(f, self.pyramid.extent, frames[i]) for i, f in flows.items()
+                _max_displacement(f, self.pyramid.extent, frames[i]) for i, f in flows.items()
             ),
             rigid=rigid,
-            misfit_left=float(np.exp(np.log(left).mean())),
+            misfit_left=float(np.exp(np.log(ratios).mean())),
         )
         return motion, frames
 
 
-def small_frame(image: np.ndarray, shape: Shape) -> np.ndarray:
-    """Finite, free of hot pixels, and of a standard brightness."""
+def downsample_frame(image: np.ndarray, shape: Shape) -> np.ndarray:
+    """Clip hot pixels, scale to a maximum of 1, replace NaN with 0, and downsample."""
     flat = image.reshape(-1)[:: image.size // 5_000 | 1]
     sample = np.sort(np.abs(flat[np.isfinite(flat) & (flat != 0)]))
     top = float(sample[int(0.998 * sample.size)]) if sample.size else 1.0
     clipped = np.clip(image, -top, top)
     clipped /= top
     clipped[np.isnan(clipped)] = 0
-    return shrunk(clipped.astype(np.float32, copy=False), shape)
+    return downsample(clipped.astype(np.float32, copy=False), shape)
 
 
-def _largest(flow: np.ndarray, lengths: Shape | np.ndarray, image: np.ndarray) -> float:
-    """How far the brighter parts of an image move at most, given the length of each axis."""
+def _max_displacement(flow: np.ndarray, lengths: Shape | np.ndarray, image: np.ndarray) -> float:
+    """The 99th percentile of the foreground's displacement, in the units of `lengths`."""
     bright = np.abs(image) >= 0.5 * np.abs(image).mean()
-    squares = np.tensordot(np.square(lengths), from_nodes(flow, image.shape) ** 2, 1)[bright]
+    squares = np.tensordot(np.square(lengths), interpolate_nodes(flow, image.shape) ** 2, 1)[bright]
     return float(np.sort(squares)[int(0.99 * len(squares))] ** 0.5)
 
 
 def _smooth_rows(frames: np.ndarray) -> np.ndarray:
-    """Without most of the noise, so that resampling gains little just by blurring."""
-    return blurred(frames, np.ones(frames.ndim - 1)).reshape(len(frames), -1)
+    """Blur the frames and flatten them to (frames, voxels).
+
+    Blurring removes most noise, so that the smoothing caused by interpolation is not mistaken for
+    an improvement.
+    """
+    return gaussian_blur(frames, np.ones(frames.ndim - 1)).reshape(len(frames), -1)

@@ -1,8 +1,11 @@
-"""The smooth displacement that lines one image or volume up with another of other contrast.
+"""Rigid and non-rigid registration of images or volumes by optical flow.
 
-This is Lucas and Kanade's optical flow, from coarse to fine, on locally standardised images. Each
-place counts by how well the two correlate there, so a vessel that lights up drags nothing along.
-A flow is (axes, *nodes): shifts in shares of each axis's length, on a coarse grid of nodes.
+This is the Lucas-Kanade method on a coarse-to-fine pyramid. The images are band-pass filtered and
+normalised locally, so their contrasts may differ. Each voxel is weighted by the local correlation
+of the two images, so that an enhancing vessel is not mistaken for motion.
+
+A flow is a displacement field shaped (axes, *nodes). The nodes are a coarse grid of control points,
+and displacements are fractions of each axis's length.
 """
 
 from collections.abc import Callable
@@ -12,50 +15,61 @@ from itertools import combinations
 
 import numpy as np
 
-from bss_gui.methods.preparation.grids import Shape, at_nodes, blurred, from_nodes, shrunk
+from bss_gui.methods.preparation.grids import (
+    Shape,
+    average_at_nodes,
+    downsample,
+    gaussian_blur,
+    interpolate_nodes,
+)
 
+# The pyramid ends before its longest side falls below this many voxels.
 COARSEST_SIDE = 14
-SHORTEST_MOVING_AXIS = 8  # A few slices say too little about movement across them.
-# Widths are standard deviations, in a level's pixels. Fine detail misleads least between unlike
-# contrasts, but a small window needs broader features to hold on to.
-RIGID_DETAIL, ELASTIC_DETAIL = 1.5, 2.5
-WINDOW_WIDTH = {2: 3.0, 3: 4.0}  # Also the distance between nodes, as a window sees nothing finer.
-SETTLED = 0.02  # A step of fewer pixels ends a level.
-STIFFNESS = 0.02  # How strongly a featureless window follows the flow around it.
+MIN_AXIS_LENGTH = 8  # Motion along an axis with fewer voxels cannot be estimated.
+# These are Gaussian standard deviations, in voxels of a pyramid level. Fine detail is the most
+# reliable between different contrasts, but the small windows of non-rigid registration need coarser
+# features.
+RIGID_SIGMA, NON_RIGID_SIGMA = 1.5, 2.5
+# The Lucas-Kanade window for 2-D and 3-D data. It is also the spacing of the control points,
+# because the window resolves nothing finer.
+WINDOW_SIGMA = {2: 3.0, 3: 4.0}
+CONVERGENCE_TOLERANCE = 0.02  # A level has converged when an update is below this many voxels.
+# This damps the update, so that a featureless window keeps the flow around it.
+REGULARISATION = 0.02
 
-Tick = Callable[[], None]  # Called often, so that the work can be cancelled.
+CancelCheck = Callable[[], None]  # It is called in each iteration, and raises to cancel the work.
 
 
-def warped(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """The image at each position plus the flow."""
+def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """Resample the image at each voxel's position plus the flow, by linear interpolation."""
     if not (axes := [axis for axis in range(image.ndim) if flow[axis].any()]):
         return image
-    # By hand, as this skips the axes without movement and is thrice as fast as `map_coordinates`.
+    # This skips the axes without motion, and is three times as fast as `map_coordinates`.
     strides = np.cumprod((*image.shape[1:], 1)[::-1], dtype=np.int32)[::-1]
     corners, fractions = np.zeros(image.shape, np.int32), {}
-    for axis, along in enumerate(displaced(flow, image.shape)):
+    for axis, along in enumerate(displaced_coordinates(flow, image.shape)):
         if axis in axes:
             along.clip(0, image.shape[axis] - 1, out=along)
             whole = np.minimum(np.floor(along), image.shape[axis] - 2)
             fractions[strides[axis]], along = along - whole, whole
         corners += along.astype(np.int32) * strides[axis]
-    return _blended(image.ravel(), corners.astype(np.intp), list(fractions.items()))
+    return _interpolate_linearly(image.ravel(), corners.astype(np.intp), list(fractions.items()))
 
 
-def _blended(
-    values: np.ndarray, corners: np.ndarray, steps: list[tuple[int, np.ndarray]]
+def _interpolate_linearly(
+    values: np.ndarray, corners: np.ndarray, axes: list[tuple[int, np.ndarray]]
 ) -> np.ndarray:
-    """Linear interpolation from these flat indices, by a fraction of each stride."""
-    if not steps:
+    """Interpolate from the flat indices `corners`, given a stride and a fraction for each axis."""
+    if not axes:
         return values.take(corners)
-    (stride, fraction), *rest = steps
-    near = _blended(values, corners, rest)
-    return near + fraction * (_blended(values[stride:], corners, rest) - near)
+    (stride, fraction), *rest = axes
+    near = _interpolate_linearly(values, corners, rest)
+    return near + fraction * (_interpolate_linearly(values[stride:], corners, rest) - near)
 
 
-def displaced(flow: np.ndarray, shape: Shape, rows: slice = slice(None)) -> np.ndarray:
-    """Where the flow takes the voxels in some rows of a grid."""
-    positions = from_nodes(flow, shape, rows)
+def displaced_coordinates(flow: np.ndarray, shape: Shape, rows: slice = slice(None)) -> np.ndarray:
+    """The voxel coordinates plus the flow, as (axes, *shape), for a range of the first axis."""
+    positions = interpolate_nodes(flow, shape, rows)
     for axis, size in enumerate(shape):
         own = np.arange(size, dtype=np.float32)[rows if axis == 0 else slice(None)]
         positions[axis] *= size
@@ -64,72 +78,84 @@ def displaced(flow: np.ndarray, shape: Shape, rows: slice = slice(None)) -> np.n
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
-    """Two standardised images on one level."""
+class ImagePair:
+    """The moving and the fixed image on one pyramid level, both locally normalised."""
 
     moving: np.ndarray
     fixed: np.ndarray
-    unit: np.ndarray  # On each axis, the voxels in one unit of width.
-    detail: float  # The width within which contrast is taken to be even.
+    unit: np.ndarray  # (axes,): scales a sigma to voxels on each axis, for anisotropic voxels.
+    sigma: float  # The scale over which the contrast is assumed to be uniform.
 
     def linearised(self, flow: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Slopes on each axis, the error that a further shift should make up, and its weight."""
-        moved = warped(self.moving, flow)
-        correlation = self._correlation(moved)
-        like = self.fixed * correlation
-        return np.array(np.gradient((moved + like) / 2)), like - moved, _weight(correlation)
+        """Linearise the matching problem at the current flow.
 
-    def likeness(self, flow: np.ndarray) -> float:
-        """From near 0 for unrelated images to 10 for images with the same edges."""
-        return float(_weight(self._correlation(warped(self.moving, flow))).mean())
+        Return the image gradients (axes, *shape), the intensity error and each voxel's weight.
+        """
+        moved = warp(self.moving, flow)
+        correlation = self._correlation(moved)
+        predicted = self.fixed * correlation
+        return (
+            np.array(np.gradient((moved + predicted) / 2)),
+            predicted - moved,
+            _weight(correlation),
+        )
+
+    def similarity(self, flow: np.ndarray) -> float:
+        """A local correlation score, from about 0 for unrelated images to 10 for equal edges."""
+        return float(_weight(self._correlation(warp(self.moving, flow))).mean())
 
     def _correlation(self, moved: np.ndarray) -> np.ndarray:
-        near = self.detail * self.unit
-        power = blurred(moved**2, near) * self._power
-        return blurred(moved * self.fixed, near) / np.sqrt(power + 1e-6)
+        near = self.sigma * self.unit
+        power = gaussian_blur(moved**2, near) * self._power
+        return gaussian_blur(moved * self.fixed, near) / np.sqrt(power + 1e-6)
 
     @cached_property
     def _power(self) -> np.ndarray:
-        return blurred(self.fixed**2, self.detail * self.unit)
+        return gaussian_blur(self.fixed**2, self.sigma * self.unit)
 
 
 @dataclass(frozen=True, eq=False)
 class Pyramid:
-    """Grids from coarse to fine, with voxels as near to cubes as the data allows."""
+    """The grids of a coarse-to-fine pyramid, with voxels as isotropic as the data allows."""
 
     grid: Shape
-    extent: np.ndarray  # The length of each axis.
-    most_voxels: int  # Of the finest grid.
-    steps: int  # Of refinement, on each grid.
+    extent: np.ndarray  # (axes,): the physical length of each axis.
+    max_voxels: int  # The size limit of the finest level.
+    iterations: int  # The number of Gauss-Newton iterations on each level.
 
     @cached_property
     def shapes(self) -> list[Shape]:
         voxel = float((self.extent / self.grid).min())
-        while np.prod(self._shape(voxel)) > self.most_voxels:
+        while np.prod(self._shape(voxel)) > self.max_voxels:
             voxel *= 2**0.125
         shapes = [self._shape(voxel)]
         while max(self._shape(voxel := 2 * voxel)) >= COARSEST_SIDE:
             shapes.insert(0, self._shape(voxel))
         return shapes
 
-    def pair(self, image: np.ndarray, target: np.ndarray, shape: Shape, detail: float) -> Pair:
+    def pair(self, image: np.ndarray, target: np.ndarray, shape: Shape, sigma: float) -> ImagePair:
+        """Downsample both images, band-pass filter them and normalise their local variance."""
         voxel = self.extent / shape
         unit = np.minimum(np.median(voxel) / voxel, 2)
-        both = np.array([shrunk(image, shape), shrunk(target, shape)])
-        both = blurred(both, 0.7 * unit) - blurred(both, detail * unit)
-        for part, power in zip(both, blurred(both**2, detail * unit), strict=True):
+        both = np.array([downsample(image, shape), downsample(target, shape)])
+        both = gaussian_blur(both, 0.7 * unit) - gaussian_blur(both, sigma * unit)
+        for part, power in zip(both, gaussian_blur(both**2, sigma * unit), strict=True):
             part /= np.sqrt(power + 0.05 * power.mean() + 1e-12)
-        return Pair(both[0], both[1], unit, detail)
+        return ImagePair(both[0], both[1], unit, sigma)
 
     def _shape(self, voxel: float) -> Shape:
-        fewest = np.minimum(self.grid, SHORTEST_MOVING_AXIS)
-        return tuple(np.clip(np.round(self.extent / voxel), fewest, self.grid).astype(int).tolist())
+        minimum = np.minimum(self.grid, MIN_AXIS_LENGTH)
+        return tuple(
+            np.clip(np.round(self.extent / voxel), minimum, self.grid).astype(int).tolist()
+        )
 
 
-def rigid_flow(image: np.ndarray, target: np.ndarray, pyramid: Pyramid, tick: Tick) -> np.ndarray:
-    """The shift and turn with which `warped(image, flow)` lies on the target.
+def rigid_flow(
+    image: np.ndarray, target: np.ndarray, pyramid: Pyramid, check_cancelled: CancelCheck
+) -> np.ndarray:
+    """Estimate the translation and rotation for which `warp(image, flow)` matches the target.
 
-    Such a flow is linear, so the corners of the image are all the nodes that it needs.
+    A rigid flow is linear in position, so its only control points are the image's corners.
     """
     extent, identity = pyramid.extent, np.eye(image.ndim + 1)
     sides = np.outer(extent, [-0.5, 0.5])
@@ -138,44 +164,49 @@ def rigid_flow(image: np.ndarray, target: np.ndarray, pyramid: Pyramid, tick: Ti
     def flow_of(change: np.ndarray) -> np.ndarray:
         return np.tensordot(change[..., :-1, :] / extent[:, None], corners, 1).astype(np.float32)
 
-    pose, searched = identity, _searched_pose(image, target, extent)
-    motions = _rigid_motions(image.shape)
+    pose, initial = identity, _initial_translation(image, target, extent)
+    generators = _rigid_generators(image.shape)
     for shape in pyramid.shapes:
-        pair = pyramid.pair(image, target, shape, RIGID_DETAIL)
-        # A coarse level of unlike contrasts can mislead, so each level may start afresh.
-        if np.abs(flow_of(pose - searched) * _per_axis(shape)).max() > 1:
-            pose = max(pose, searched, key=lambda start: pair.likeness(flow_of(start - identity)))
-        in_pixels = flow_of(motions) * _per_axis(shape)
-        fields = from_nodes(in_pixels, shape)
-        for _ in range(2 * pyramid.steps):
-            tick()
-            step = _best_step(fields, *pair.linearised(flow_of(pose - identity)))
-            half = np.tensordot(step, motions, 1) / 2
-            pose = pose @ np.linalg.solve(
-                identity - half, identity + half
-            )  # Cayley's: still rigid.
-            if np.abs(np.tensordot(step, in_pixels, 1)).max() < SETTLED:
+        pair = pyramid.pair(image, target, shape, RIGID_SIGMA)
+        # A coarse level can converge wrongly when the contrasts differ, so each level restarts from
+        # the initial translation if that matches better.
+        if np.abs(flow_of(pose - initial) * _per_axis(shape)).max() > 1:
+            pose = max(pose, initial, key=lambda start: pair.similarity(flow_of(start - identity)))
+        in_pixels = flow_of(generators) * _per_axis(shape)
+        fields = interpolate_nodes(in_pixels, shape)
+        for _ in range(2 * pyramid.iterations):
+            check_cancelled()
+            step = _least_squares_step(fields, *pair.linearised(flow_of(pose - identity)))
+            half = np.tensordot(step, generators, 1) / 2
+            # The Cayley transform keeps the updated pose exactly rigid.
+            pose = pose @ np.linalg.solve(identity - half, identity + half)
+            if np.abs(np.tensordot(step, in_pixels, 1)).max() < CONVERGENCE_TOLERANCE:
                 break
     return flow_of(pose - identity)
 
 
-def elastic_flow(image: np.ndarray, target: np.ndarray, pyramid: Pyramid, tick: Tick) -> np.ndarray:
-    """Like `rigid_flow`, but each part of the image moves in its own way."""
+def non_rigid_flow(
+    image: np.ndarray, target: np.ndarray, pyramid: Pyramid, check_cancelled: CancelCheck
+) -> np.ndarray:
+    """Estimate the smooth deformation for which `warp(image, flow)` matches the target."""
     flow = np.zeros((image.ndim, *[2] * image.ndim), np.float32)
     for shape in pyramid.shapes:
-        pair = pyramid.pair(image, target, shape, ELASTIC_DETAIL)
-        for _ in range(pyramid.steps):
-            tick()
-            flow = _elastic_step(flow, pair)
+        pair = pyramid.pair(image, target, shape, NON_RIGID_SIGMA)
+        for _ in range(pyramid.iterations):
+            check_cancelled()
+            flow = _non_rigid_step(flow, pair)
     return flow
 
 
-def _searched_pose(image: np.ndarray, target: np.ndarray, extent: np.ndarray) -> np.ndarray:
-    """The shift by whole pixels, of any size, at which the edges match best."""
+def _initial_translation(image: np.ndarray, target: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    """The whole-voxel translation that maximises the cross-correlation of the edge maps.
+
+    It is returned as a homogeneous matrix.
+    """
     axes, spectra = _moving_axes(image.shape), []
     for part in (image, target):
-        slopes = np.gradient(blurred(part, np.ones(part.ndim)), axis=axes)
-        edges = np.sqrt(np.linalg.norm(np.reshape(slopes, (-1, *part.shape)), axis=0))
+        gradients = np.gradient(gaussian_blur(part, np.ones(part.ndim)), axis=axes)
+        edges = np.sqrt(np.linalg.norm(np.reshape(gradients, (-1, *part.shape)), axis=0))
         spectra.append(np.fft.rfftn(edges - edges.mean(), axes=axes))
     sizes = np.take(image.shape, axes)
     matches = np.fft.irfftn(spectra[0] * spectra[1].conj(), sizes.tolist(), axes)
@@ -186,38 +217,40 @@ def _searched_pose(image: np.ndarray, target: np.ndarray, extent: np.ndarray) ->
     return pose
 
 
-def _best_step(
-    fields: np.ndarray, slopes: np.ndarray, error: np.ndarray, weight: np.ndarray
+def _least_squares_step(
+    fields: np.ndarray, gradients: np.ndarray, error: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
-    """How much of each field (fields, axes, *shape) makes up the error best."""
-    columns = np.einsum("fa...,a...->f...", fields, slopes).reshape(len(fields), -1)
+    """The weighted least-squares coefficients of the basis flows (fields, axes, *shape)."""
+    columns = np.einsum("fa...,a...->f...", fields, gradients).reshape(len(fields), -1)
     weighted = columns * weight.ravel()
     return np.linalg.lstsq(weighted @ columns.T, weighted @ error.ravel(), rcond=1e-12)[0]
 
 
-def _elastic_step(flow: np.ndarray, pair: Pair) -> np.ndarray:
-    """One Gauss-Newton step, for a flow that is even within the window around each node."""
-    shape, window = pair.fixed.shape, WINDOW_WIDTH[len(pair.unit)] * pair.unit
+def _non_rigid_step(flow: np.ndarray, pair: ImagePair) -> np.ndarray:
+    """One Gauss-Newton step, assuming a constant flow in the window around each control point."""
+    shape, window = pair.fixed.shape, WINDOW_SIGMA[len(pair.unit)] * pair.unit
     nodes = tuple(np.minimum(np.ceil(shape / window), shape).astype(int) + 1)
     axes = _moving_axes(shape)
-    slopes, error, weight = pair.linearised(flow)
-    slopes, shifts = slopes[axes], (from_nodes(flow, shape) * _per_axis(shape))[axes]
-    weighted = weight * slopes
-    wanted = weighted * (error + (slopes * shifts).sum(0)) + STIFFNESS * shifts
-    matrix = np.moveaxis(at_nodes(weighted[:, None] * slopes, nodes, window), (0, 1), (-2, -1))
-    side = np.moveaxis(at_nodes(wanted, nodes, window), 0, -1)
-    solved = np.linalg.solve(matrix + STIFFNESS * np.eye(len(axes)), side[..., None])
+    gradients, error, weight = pair.linearised(flow)
+    gradients, shifts = gradients[axes], (interpolate_nodes(flow, shape) * _per_axis(shape))[axes]
+    weighted = weight * gradients
+    wanted = weighted * (error + (gradients * shifts).sum(0)) + REGULARISATION * shifts
+    matrix = np.moveaxis(
+        average_at_nodes(weighted[:, None] * gradients, nodes, window), (0, 1), (-2, -1)
+    )
+    right_side = np.moveaxis(average_at_nodes(wanted, nodes, window), 0, -1)
+    solved = np.linalg.solve(matrix + REGULARISATION * np.eye(len(axes)), right_side[..., None])
     flow = np.zeros((len(shape), *nodes), np.float32)
     flow[axes] = np.moveaxis(solved[..., 0], -1, 0)
     return flow / _per_axis(shape)
 
 
 def _moving_axes(shape: Shape) -> list[int]:
-    return [axis for axis, size in enumerate(shape) if size >= SHORTEST_MOVING_AXIS]
+    return [axis for axis, size in enumerate(shape) if size >= MIN_AXIS_LENGTH]
 
 
-def _rigid_motions(shape: Shape) -> np.ndarray:
-    """A matrix on homogeneous coordinates for each small shift and each small turn."""
+def _rigid_generators(shape: Shape) -> np.ndarray:
+    """The infinitesimal translations and rotations, as homogeneous matrices."""
     axes, unit = _moving_axes(shape), np.eye(len(shape) + 1)
     shifts = [np.outer(unit[axis], unit[-1]) for axis in axes]
     halves = [np.outer(unit[a], unit[b]) for a, b in combinations(axes, 2)]
@@ -225,7 +258,7 @@ def _rigid_motions(shape: Shape) -> np.ndarray:
 
 
 def _per_axis(sizes: Shape) -> np.ndarray:
-    """The sizes, shaped to multiply a flow."""
+    """Reshape one size per axis so that it broadcasts against a flow."""
     return np.array(sizes, np.float32).reshape(-1, *[1] * len(sizes))
 
 

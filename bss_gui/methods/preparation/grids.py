@@ -1,6 +1,7 @@
-"""Blurring, shrinking and interpolating as products with one small matrix for each axis.
+"""Separable blurring, downsampling and interpolation, as one matrix product for each axis.
 
-On grids of this size that is several times quicker than filtering, and it releases the GIL.
+On the small grids of registration this is several times faster than convolution, and it releases
+the GIL.
 """
 
 import math
@@ -12,25 +13,25 @@ import numpy as np
 Shape = tuple[int, ...]
 
 
-def blurred(images: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    """A Gaussian blur of the last axes. `widths` are standard deviations, in voxels."""
-    sizes = images.shape[-len(widths) :]
-    return _along_axes(images, map(_gaussian, sizes, widths))
+def gaussian_blur(images: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    """Blur the last axes. `sigmas` has a standard deviation in voxels for each of them."""
+    sizes = images.shape[-len(sigmas) :]
+    return _along_axes(images, map(_gaussian, sizes, sigmas))
 
 
-def shrunk(images: np.ndarray, shape: Shape) -> np.ndarray:
-    """The last axes, averaged onto fewer voxels over the same extent."""
+def downsample(images: np.ndarray, shape: Shape) -> np.ndarray:
+    """Average the last axes onto a coarser grid that covers the same extent."""
     return _along_axes(images, map(_averaging, images.shape[-len(shape) :], shape))
 
 
-def at_nodes(images: np.ndarray, nodes: Shape, widths: np.ndarray) -> np.ndarray:
-    """Gaussian means around nodes that lie evenly from one rim of the image to the other."""
+def average_at_nodes(images: np.ndarray, nodes: Shape, sigmas: np.ndarray) -> np.ndarray:
+    """Gaussian-weighted means at control points spaced evenly from edge to edge of the image."""
     sizes = images.shape[-len(nodes) :]
-    return _along_axes(images, map(_gaussian, sizes, widths, nodes))
+    return _along_axes(images, map(_gaussian, sizes, sigmas, nodes))
 
 
-def from_nodes(fields: np.ndarray, shape: Shape, rows: slice = slice(None)) -> np.ndarray:
-    """Values at such nodes, interpolated to some rows of a grid of voxels."""
+def interpolate_nodes(fields: np.ndarray, shape: Shape, rows: slice = slice(None)) -> np.ndarray:
+    """Interpolate linearly from control points to voxels, for a range of the first axis."""
     first, *rest = map(_interpolating, fields.shape[-len(shape) :], shape)
     return _along_axes(fields, [first[rows], *rest])
 
@@ -44,9 +45,9 @@ def _along_axes(images: np.ndarray, matrices: Iterable[np.ndarray]) -> np.ndarra
 
 
 @lru_cache(256)
-def _gaussian(size: int, width: float, nodes: int | None = None) -> np.ndarray:
+def _gaussian(size: int, sigma: float, nodes: int | None = None) -> np.ndarray:
     centres = np.arange(size) if nodes is None else np.linspace(-0.5, size - 0.5, nodes)
-    distances = (centres.clip(0, size - 1)[:, None] - np.arange(size)) / max(width, 0.3)
+    distances = (centres.clip(0, size - 1)[:, None] - np.arange(size)) / max(sigma, 0.3)
     return _normalised(np.exp(-0.5 * distances**2) * (np.abs(distances) < 3))
 
 

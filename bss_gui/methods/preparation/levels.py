@@ -1,4 +1,4 @@
-"""Steps that change the channels' levels: dark level, gains and baseline."""
+"""Intensity corrections: dark level subtraction, gain equalisation and baseline subtraction."""
 
 from dataclasses import replace
 
@@ -9,10 +9,11 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import tracked
 
 SAMPLED_VALUES = 1_000_000
-FEWEST_SAMPLES = 2_000
+MIN_SAMPLES = 2_000
 
 
 def checked_dark_levels(data: Dataset, level: float) -> np.ndarray:
+    """Repeat the user's dark level for each channel, and reject one that exceeds the signal."""
     brightest = np.nanmax(_sampled(data), initial=0)
     if level >= brightest > 0:
         raise BssError(
@@ -22,11 +23,11 @@ def checked_dark_levels(data: Dataset, level: float) -> np.ndarray:
     return np.full(data.n_channels, level)
 
 
-def without_dark_levels(data: Dataset, levels: np.ndarray, *, spare_blanks: bool) -> Dataset:
-    """`spare_blanks` leaves pixels that are 0 in every channel, such as padding, at 0."""
+def subtract_dark_levels(data: Dataset, levels: np.ndarray, *, keep_blanks: bool) -> Dataset:
+    """Subtract one level per channel. With `keep_blanks`, pixels that are 0 in all stay 0."""
     intercepts = 0 if data.intercepts is None else data.intercepts
     lowered = replace(data, intercepts=intercepts - levels[:, None])
-    if not spare_blanks:
+    if not keep_blanks:
         return lowered
     blanks = np.flatnonzero(data.read(0) == 0)
     for channel in range(1, data.n_channels):
@@ -40,16 +41,19 @@ def without_dark_levels(data: Dataset, levels: np.ndarray, *, spare_blanks: bool
 
 
 def equalising_gains(data: Dataset) -> np.ndarray:
-    """They bring every channel to the same mean magnitude. An empty one stays as it is."""
-    levels = np.array([_level(row[~np.isnan(row)]) for row in np.abs(_sampled(data))])
-    live = levels > 0
+    """The gains, as (channels,), that give all channels the same mean magnitude.
+
+    A blank channel gets a gain of 1.
+    """
+    levels = np.array([_winsorised_mean(row[~np.isnan(row)]) for row in np.abs(_sampled(data))])
+    nonzero = levels > 0
     gains = np.ones(data.n_channels)
-    if live.any():
-        gains[live] = levels[live].mean() / levels[live]
+    if nonzero.any():
+        gains[nonzero] = levels[nonzero].mean() / levels[nonzero]
     return gains
 
 
-def with_gains(data: Dataset, gains: np.ndarray) -> Dataset:
+def apply_gains(data: Dataset, gains: np.ndarray) -> Dataset:
     gains = gains[:, None]
     return replace(
         data,
@@ -58,30 +62,30 @@ def with_gains(data: Dataset, gains: np.ndarray) -> Dataset:
     )
 
 
-def without_baseline(data: Dataset, count: int) -> Dataset:
-    """Less the mean of the first frames."""
+def subtract_baseline(data: Dataset, count: int) -> Dataset:
+    """Subtract the mean of the first `count` frames from every frame."""
     dtype = np.result_type(data.stored.dtype, np.float32)
     stored = np.empty(data.stored.shape, dtype)
     rows = stored.reshape(data.n_channels, -1)
     for chunk in tracked(list(data.chunks()), "Subtracting the baseline"):
         samples = data.samples(chunk, dtype)
-        known = np.isfinite(samples[:count])
+        finite = np.isfinite(samples[:count])
         with np.errstate(invalid="ignore"):  # With no baseline value at all, the pixel is NaN.
-            baseline = samples[:count].sum(0, where=known) / known.sum(0, dtype)
+            baseline = samples[:count].sum(0, where=finite) / finite.sum(0, dtype)
             np.subtract(samples, baseline, out=rows[:, chunk])
     return replace(data, stored=stored, slopes=None, intercepts=None)
 
 
 def _sampled(data: Dataset) -> np.ndarray:
-    """An even sample (channels, k), with NaN for what is not finite."""
-    count = max(SAMPLED_VALUES // data.n_channels, FEWEST_SAMPLES)
+    """An evenly spaced sample, as (channels, samples), with NaN for non-finite values."""
+    count = max(SAMPLED_VALUES // data.n_channels, MIN_SAMPLES)
     every = slice(0, data.n_samples, data.n_samples // count | 1)
     samples = data.samples(every, float)
     return np.where(np.isfinite(samples), samples, np.nan)
 
 
-def _level(magnitudes: np.ndarray) -> float:
-    """A mean that a few hot pixels do not move."""
+def _winsorised_mean(magnitudes: np.ndarray) -> float:
+    """The mean after clipping the highest values, which makes it robust to hot pixels."""
     if not magnitudes.any():
         return 0.0
     return float(np.minimum(magnitudes, np.quantile(magnitudes[magnitudes > 0], 0.995)).mean())

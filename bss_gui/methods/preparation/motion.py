@@ -1,4 +1,7 @@
-"""Whether to correct motion, and what to tell the user. No data is registered twice."""
+"""Decides whether to correct motion, applies the correction and reports it to the user.
+
+Estimates are cached by a hash of the data, so the same data is never registered twice.
+"""
 
 import hashlib
 from dataclasses import replace
@@ -10,33 +13,44 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Motion
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import tracked
+from bss_gui.core.parallel import in_threads
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.methods.preparation import motion_trial
-from bss_gui.methods.preparation.account import MEDIAN_POSITION, distance
-from bss_gui.methods.preparation.registration import register
+from bss_gui.methods.preparation.alignment import STEP, DownsampledSeries, downsample_frame
+from bss_gui.methods.preparation.description import MEDIAN_POSITION, format_distance
+from bss_gui.methods.preparation.flow import Pyramid
+from bss_gui.methods.preparation.motion_trial import better_motion, choose_reference, detect_motion
 from bss_gui.methods.sampling.border import blank_border, with_border, without_border
 
+# This limits the finest pyramid level, for 2-D and 3-D data. The flow is smooth, so more voxels
+# would only add time.
+MAX_REGISTRATION_VOXELS = {2: 17_000, 3: 100_000}
+ITERATIONS = 4
+
 TOPIC = "Motion"
-STILL_MOVING = 0.5  # A second correction would leave no more misfit than this.
-REMEMBERED = 16  # Data sets whose motion is kept.
-COPIED_BYTES = 1 << 27  # Larger data is not copied out of its border just to find it still.
-HASHED_BYTES = 1 << 26  # Between two reports of progress.
+# The user is warned if a second correction would reach this residual ratio.
+RESIDUAL_MOTION_RATIO = 0.5
+CACHE_SIZE = 16  # The number of datasets whose motion estimates are cached.
+# Larger data is tested for motion before it is cropped, because cropping makes a copy.
+MAX_COPIED_BYTES = 1 << 27
+HASH_BLOCK_BYTES = 1 << 26  # Progress is reported after each block.
 
-_motions: dict[bytes, Motion | None] = {}  # By the data's digest.
-_aligned: WeakValueDictionary[bytes, np.ndarray] = WeakValueDictionary()  # While a run uses them.
+_motions: dict[bytes, Motion | None] = {}  # The keys are hashes of the data.
+# Warped frames are only cached while something else refers to them.
+_aligned: WeakValueDictionary[bytes, np.ndarray] = WeakValueDictionary()
 
-_STILL = Check(TOPIC, "good", "No clear movement was seen between the channels.")
+_NO_MOTION = Check(TOPIC, "good", "No clear movement was seen between the channels.")
 _UNCHANGED = Check(
     TOPIC, "good", "The images are unchanged, as moving them made them match no better."
 )
-_PERHAPS_MOVED = Check(
+_POSSIBLE_MOTION = Check(
     TOPIC,
     "note",
     "The subject may have moved a little between the channels.",
     "If the maps show rims around organs, correct the motion.",
     remedy={"correct_motion": True},
 )
-_MOVED = Check(
+_CLEAR_MOTION = Check(
     TOPIC,
     "warning",
     "The subject seems to have moved between the channels, so a source may show edges instead of "
@@ -46,85 +60,90 @@ _MOVED = Check(
 )
 
 
-def without_motion(
-    data: Dataset, wanted: bool | None
+def correct_motion(
+    data: Dataset, requested: bool | None
 ) -> tuple[Dataset, Motion | None, tuple[Check, ...]]:
-    """The data lined up if that is `wanted` or, for None, if it moved and is seen to gain.
+    """Return the corrected data, the motion that was removed, and the checks for the user.
 
-    It is cut out of any blank border first, so that the border changes nothing.
+    With `requested=None`, motion is corrected only if it is detected and the correction helps. Any
+    blank border is cropped first, so that padding does not affect the result.
     """
-    border = blank_border(data) if motion_trial.can_tell(data) else ()
-    is_large = data.stored.nbytes > COPIED_BYTES
-    if border and is_large and not (wanted or motion_trial.motion_seen(data)):
-        return data, None, (_STILL,)
+    border = blank_border(data) if motion_trial.can_register(data) else ()
+    is_large = data.stored.nbytes > MAX_COPIED_BYTES
+    if border and is_large and not (requested or motion_trial.detect_motion(data)):
+        return data, None, (_NO_MOTION,)
     inner = without_border(data, border)
-    if not motion_trial.can_tell(inner):
+    if not motion_trial.can_register(inner):
         inner, border = data, ()
-    inner, motion, checks = _judged(inner, wanted)
+    inner, motion, checks = _correct_if_needed(inner, requested)
     if motion is None:
         return data, None, checks
     return with_border(inner, border, data), replace(motion, border=border), checks
 
 
-def _judged(data: Dataset, wanted: bool | None) -> tuple[Dataset, Motion | None, tuple[Check, ...]]:
-    if not motion_trial.can_tell(data):
-        if wanted:
-            side = motion_trial.SMALLEST_SIDE
+def _correct_if_needed(
+    data: Dataset, requested: bool | None
+) -> tuple[Dataset, Motion | None, tuple[Check, ...]]:
+    if not motion_trial.can_register(data):
+        if requested:
+            side = motion_trial.MIN_IMAGE_SIDE
             raise BssError(
                 f"Motion correction needs two or more images of at least {side} × {side} pixels. "
                 "Separate without it."
             )
         return data, None, ()
-    seen = motion_trial.motion_seen(data)
-    if wanted is False and seen:
-        return data, None, (_MOVED if _is_clear(seen, data) else _PERHAPS_MOVED,)
-    if not (wanted or seen):
-        return data, None, (_STILL,)
+    detected = motion_trial.detect_motion(data)
+    if requested is False and detected:
+        return data, None, (_CLEAR_MOTION if _is_clear(detected, data) else _POSSIBLE_MOTION,)
+    if not (requested or detected):
+        return data, None, (_NO_MOTION,)
     digest = _digest(data)
     motion = _registered(data, digest)
-    if motion is None or not (wanted or motion_trial.helps(motion)):
+    if motion is None or not (requested or motion_trial.is_improvement(motion)):
         return data, None, (_UNCHANGED,)
-    if not (wanted or _is_clear(motion, data)):
-        return data, None, (_PERHAPS_MOVED,)
-    data = _lined_up(data, digest, motion)
-    return data, motion, (_corrected(data, motion),)
+    if not (requested or _is_clear(motion, data)):
+        return data, None, (_POSSIBLE_MOTION,)
+    data = _warp_cached(data, digest, motion)
+    return data, motion, (_describe_correction(data, motion),)
 
 
-def without_known_motion(data: Dataset, motion: Motion) -> Dataset:
-    """The data as an earlier run lined it up. Later runs then need not seek the motion again."""
+def apply_motion(data: Dataset, motion: Motion) -> Dataset:
+    """Apply a saved motion estimate, and cache it so that later runs need not register again."""
     inner = without_border(data, motion.border)
     axes, shape = sum(size > 1 for size in inner.grid), motion.displacements.shape
     if shape[1:2] != (axes,) or len(shape) != axes + 2:
         raise BssError("The saved motion was found in images of another shape.")
     digest = _digest(inner)
-    _remember(digest, motion)
-    inner = _lined_up(inner, digest, motion)
+    _cache_motion(digest, motion)
+    inner = _warp_cached(inner, digest, motion)
     return with_border(inner, motion.border, data)
 
 
 def _is_clear(motion: Motion, data: Dataset) -> bool:
-    """Unlike contrasts mimic motion more easily than the frames of a series do."""
-    return bool(data.acquisition.is_series) or motion.misfit_left < motion_trial.HELPFUL_NON_RIGID
+    """Whether the evidence suffices. Different contrasts mimic motion, so they need more of it."""
+    return (
+        bool(data.acquisition.is_series) or motion.misfit_left < motion_trial.MAX_NON_RIGID_RESIDUAL
+    )
 
 
 def _registered(data: Dataset, digest: bytes) -> Motion | None:
     motion = _motions[digest] if digest in _motions else register(data)
-    _remember(digest, motion)
+    _cache_motion(digest, motion)
     return motion
 
 
-def _remember(digest: bytes, motion: Motion | None) -> None:
+def _cache_motion(digest: bytes, motion: Motion | None) -> None:
     _motions[digest] = motion
-    for oldest in list(_motions)[:-REMEMBERED]:
+    for oldest in list(_motions)[:-CACHE_SIZE]:
         del _motions[oldest]
 
 
-def _lined_up(data: Dataset, digest: bytes, motion: Motion) -> Dataset:
-    from bss_gui.methods.preparation.resampling import resampled
+def _warp_cached(data: Dataset, digest: bytes, motion: Motion) -> Dataset:
+    from bss_gui.methods.preparation.resampling import warp_frames
 
     key = hashlib.sha256(digest + motion.displacements.tobytes()).digest()
     if (stored := _aligned.get(key)) is None:
-        stored = _aligned[key] = resampled(data, motion.displacements)
+        stored = _aligned[key] = warp_frames(data, motion.displacements)
         stored.flags.writeable = False  # Runs share it.
     return replace(data, stored=stored, slopes=None, intercepts=None)
 
@@ -136,19 +155,51 @@ def _digest(data: Dataset) -> bytes:
         repr((data.stored.shape, data.stored.dtype, data.spacing, *factors)).encode()
     )
     raw = data.stored.reshape(-1).view(np.uint8)
-    for start in tracked(range(0, len(raw), HASHED_BYTES), "Correcting motion"):
-        digest.update(raw[start : start + HASHED_BYTES].data)
+    for start in tracked(range(0, len(raw), HASH_BLOCK_BYTES), "Correcting motion"):
+        digest.update(raw[start : start + HASH_BLOCK_BYTES].data)
     return digest.digest()
 
 
-def _corrected(data: Dataset, motion: Motion) -> Check:
+def _describe_correction(data: Dataset, motion: Motion) -> Check:
     target = f"“{data.channel_names[motion.reference]}”" if motion.rigid else MEDIAN_POSITION
     done = (
-        f"Motion of up to {distance(motion.largest_shift, data)} was corrected by "
+        f"Motion of up to {format_distance(motion.largest_shift, data)} was corrected by "
         f"{'rigid' if motion.rigid else 'non-rigid'} registration to {target}."
     )
-    left = motion_trial.motion_seen(data)
-    if not (left and left.misfit_left < STILL_MOVING):
+    remaining = motion_trial.detect_motion(data)
+    if not (remaining and remaining.misfit_left < RESIDUAL_MOTION_RATIO):
         return Check(TOPIC, "good", done)
     advice = "Look through the channels to find the worst ones, and leave those out."
     return Check(TOPIC, "warning", f"{done} Some movement remains.", advice)
+
+
+def register(data: Dataset) -> Motion | None:
+    """Estimate the motion of a series, or return None if registration does not improve it.
+
+    Non-rigid registration is used only if rigid registration is not enough, because a deformation
+    can also follow a change of contrast.
+    """
+    series, detected = _downsample_series(data), detect_motion(data)
+    found = None
+    if detected is None or detected.rigid:
+        found, frames = series.register_frames(rigid=True, threaded=True)
+        detected = detected and detect_motion(Dataset(frames, axis=data.axis))
+    if detected:
+        warp, _ = series.register_frames(rigid=False, threaded=True)
+        found = better_motion(found, warp)
+    return found if found and found.misfit_left < 1 else None
+
+
+def _downsample_series(data: Dataset) -> DownsampledSeries:
+    axes = [axis for axis, size in enumerate(data.grid) if size > 1]
+    grid = tuple(data.grid[axis] for axis in axes)
+    extent = np.multiply(data.grid, data.spacing or 1.0)[axes]
+    pyramid = Pyramid(grid, extent, MAX_REGISTRATION_VOXELS[len(grid)], ITERATIONS)
+    shape = pyramid.shapes[-1]
+
+    def read_frame(frame: int) -> np.ndarray:
+        report_progress(1)
+        return downsample_frame(data.read(frame, dtype=np.float32).reshape(grid), shape)
+
+    frames = in_threads(read_frame, range(data.n_channels), STEP)
+    return DownsampledSeries(np.array(frames), pyramid, choose_reference(data))

@@ -1,4 +1,4 @@
-"""The preparation steps, in their order."""
+"""Runs the preparation steps in order: motion, dark level, filters, gains and baseline."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,10 +14,10 @@ from bss_gui.core.parallel import one_blas_thread
 from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.core.progress import report_progress
 from bss_gui.methods.preparation import filters, levels, weighting
-from bss_gui.methods.preparation.account import weighting_checks
-from bss_gui.methods.preparation.dark_level import measured_dark_levels
-from bss_gui.methods.preparation.motion import without_known_motion, without_motion
-from bss_gui.methods.preparation.patches import Patches, draw_patches
+from bss_gui.methods.preparation.dark_level import estimate_dark_levels
+from bss_gui.methods.preparation.description import weighting_checks
+from bss_gui.methods.preparation.motion import apply_motion, correct_motion
+from bss_gui.methods.preparation.patches import Patches, sample_patches
 
 _PatchesOf = Callable[[Dataset], Patches | None]
 _MRI_PARAMETERS = "echo_time", "inversion_time", "repetition_time", "flip_angle", "b_value"
@@ -61,26 +61,29 @@ def normalise(corrected: Dataset, corrections: Corrections) -> Dataset:
     """Apply the steps that change the signal's units."""
     data = corrected
     if corrections.gains is not None:
-        data = levels.with_gains(data, corrections.gains)
+        data = levels.apply_gains(data, corrections.gains)
     # The gains come first, because baseline subtraction leaves only noise in the first frames.
     if corrections.baseline_frames:
-        data = levels.without_baseline(data, corrections.baseline_frames)
+        data = levels.subtract_baseline(data, corrections.baseline_frames)
     return data
 
 
-def _estimate_corrections(data: Dataset, wanted: Preparation) -> tuple[Dataset, Corrections]:
-    sections = filters.design(data, wanted.high_pass or 0, wanted.low_pass or 0, wanted.notch or ())
-    patches_of = cache(draw_patches)  # Most data comes through the steps unchanged.
-    dark_levels, dark_checks = _dark_levels(data, wanted.dark_level, patches_of)
-    data, motion, checks = without_motion(data, wanted.correct_motion)
+def _estimate_corrections(data: Dataset, settings: Preparation) -> tuple[Dataset, Corrections]:
+    sections = filters.design(
+        data, settings.high_pass or 0, settings.low_pass or 0, settings.notch or ()
+    )
+    # Most data is unchanged by the steps, so it is sampled only once.
+    patches_of = cache(sample_patches)
+    dark_levels, dark_checks = _dark_levels(data, settings.dark_level, patches_of)
+    data, motion, checks = correct_motion(data, settings.correct_motion)
     if dark_levels is not None:
-        data = levels.without_dark_levels(data, dark_levels, spare_blanks=not wanted.dark_level)
+        data = levels.subtract_dark_levels(data, dark_levels, keep_blanks=not settings.dark_level)
     if sections is not None:
         data = filters.filtered(data, sections)
-    gains = levels.equalising_gains(data) if wanted.equalise_gains else None
-    equalised = data if gains is None else levels.with_gains(data, gains)
-    weights, photon_noise = _weighting(equalised, wanted, patches_of)
-    done = Corrections(
+    gains = levels.equalising_gains(data) if settings.equalise_gains else None
+    equalised = data if gains is None else levels.apply_gains(data, gains)
+    weights, photon_noise = _weighting(equalised, settings, patches_of)
+    corrections = Corrections(
         motion=motion,
         dark_levels=dark_levels,
         filter_sections=sections,
@@ -88,54 +91,56 @@ def _estimate_corrections(data: Dataset, wanted: Preparation) -> tuple[Dataset, 
         weights=weights,
         photon_noise=photon_noise,
     )
-    return data, replace(done, checks=checks + dark_checks + weighting_checks(done, wanted))
+    return data, replace(
+        corrections, checks=checks + dark_checks + weighting_checks(corrections, settings)
+    )
 
 
 def _dark_levels(
-    data: Dataset, wanted: float | None, patches_of: _PatchesOf
+    data: Dataset, level: float | None, patches_of: _PatchesOf
 ) -> tuple[np.ndarray | None, tuple[Check, ...]]:
-    if wanted is not None:
-        return levels.checked_dark_levels(data, wanted) if wanted else None, ()
+    if level is not None:
+        return levels.checked_dark_levels(data, level) if level else None, ()
     # In a time series, an even background is as likely to be the baseline of what is measured.
-    if _is_scan(data) or data.acquisition.values("time"):
+    if _is_mri(data) or data.acquisition.values("time"):
         return None, ()
-    found = (patches := patches_of(data)) and measured_dark_levels(patches)
+    found = (patches := patches_of(data)) and estimate_dark_levels(patches)
     return (found[0], (found[1],)) if found else (None, ())
 
 
 def _weighting(
-    data: Dataset, wanted: Preparation, patches_of: _PatchesOf
+    data: Dataset, settings: Preparation, patches_of: _PatchesOf
 ) -> tuple[np.ndarray | None, bool]:
     """The channels' weights, and whether the noise is that of photons."""
-    seek_photons = wanted.photon_noise is None and not _is_scan(data)
-    seek_units = wanted.equalise_gains is None and not data.acquisition.is_series
-    photons = bool(wanted.photon_noise)
-    patches = patches_of(data) if photons or seek_photons or seek_units else None
+    detect_photons = settings.photon_noise is None and not _is_mri(data)
+    detect_units = settings.equalise_gains is None and not data.acquisition.is_series
+    photons = bool(settings.photon_noise)
+    patches = patches_of(data) if photons or detect_photons or detect_units else None
     if patches is None:
         return None, photons
-    photons = photons or (seek_photons and weighting.has_photon_noise(patches))
-    weighted = photons or (seek_units and weighting.has_unequal_units(patches))
+    photons = photons or (detect_photons and weighting.has_photon_noise(patches))
+    weighted = photons or (detect_units and weighting.has_unequal_units(patches))
     return weighting.noise_weights(patches) if weighted else None, photons
 
 
-def _is_scan(data: Dataset) -> bool:
-    """An MRI scanner adds no offset, and its noise does not grow with the signal."""
+def _is_mri(data: Dataset) -> bool:
+    """Whether the data is MRI, which has no detector offset and no photon noise."""
     if data.affine is not None and data.oriented:
         return True
     first = data.acquisition.channels[0]
     return any(getattr(first, name) is not None for name in _MRI_PARAMETERS)
 
 
-def _apply_corrections(data: Dataset, wanted: Preparation, known: Corrections) -> Dataset:
+def _apply_corrections(data: Dataset, settings: Preparation, known: Corrections) -> Dataset:
     displacements = known.motion.displacements if known.motion else None
     arrays = displacements, known.dark_levels, known.gains, known.weights
     if any(array is not None and array.shape[:1] != (data.n_channels,) for array in arrays):
         raise BssError("The saved preparation was made for other channels.")
     if known.motion:
-        data = without_known_motion(data, known.motion)
+        data = apply_motion(data, known.motion)
     if known.dark_levels is not None:
-        data = levels.without_dark_levels(
-            data, known.dark_levels, spare_blanks=not wanted.dark_level
+        data = levels.subtract_dark_levels(
+            data, known.dark_levels, keep_blanks=not settings.dark_level
         )
     if known.filter_sections is not None:
         data = filters.filtered(data, known.filter_sections)

@@ -1,4 +1,4 @@
-"""How the noise differs between channels and with brightness, for the fit to weight by."""
+"""Noise estimates for weighted fits: differences between channels, and photon (shot) noise."""
 
 from itertools import pairwise
 
@@ -6,16 +6,21 @@ import numpy as np
 
 from bss_gui.methods.preparation.patches import Patches
 
-UNEQUAL_UNITS = 8.0  # Between channels, in level and in noise. One scanner's contrasts reach 5.
+# Channels whose levels differ by more than this factor may be in different units. The contrasts of
+# one scanner differ by up to 5.
+MIN_UNIT_RATIO = 8.0
+# Levels count as a smooth spectrum if no gap exceeds their range divided by this.
 SPECTRUM_STEPS = 8
-OCTAVES = 3  # Of brightness, over which photon noise must follow the signal.
-PROPORTIONAL = 1.5  # How far variance over signal may differ between them. Even noise gives 4.
-NEGLIGIBLE = 40.0  # A signal this many times its noise gains nothing from weighting.
-FEWEST_IN_OCTAVE = 20
+OCTAVES = 3  # The noise variance must follow the signal over this many octaves of brightness.
+# The variance-to-signal ratio may vary by this factor between the octaves. Noise of constant
+# variance gives 4.
+MAX_RATIO_SPREAD = 1.5
+MAX_SNR = 40.0  # Above this signal-to-noise ratio, weighting gains nothing.
+MIN_PATCHES_PER_OCTAVE = 20
 
 
 def noise_weights(patches: Patches) -> np.ndarray:
-    """One over each channel's noise, with a median of 1."""
+    """The inverse noise standard deviations, as (channels,), scaled to a median of about 1."""
     noise = patches.deviations
     if not noise.any():
         return np.ones(len(noise))
@@ -24,28 +29,31 @@ def noise_weights(patches: Patches) -> np.ndarray:
 
 
 def has_unequal_units(patches: Patches) -> bool:
-    """A change of unit scales signal and noise alike, which a change of contrast does not."""
+    """Whether the channels appear to be in different units.
+
+    A change of unit scales signal and noise together, whereas a change of contrast does not.
+    """
     noise = patches.deviations
-    live = noise > 0
-    if live.sum() < 2:
+    has_noise = noise > 0
+    if has_noise.sum() < 2:
         return False
-    levels = np.sqrt((patches.means**2 + patches.variances)[live].mean(1))
-    logs, weighted = np.sort(np.log(levels)), np.log(levels / noise[live])
+    levels = np.sqrt((patches.means**2 + patches.variances)[has_noise].mean(1))
+    logs, weighted = np.sort(np.log(levels)), np.log(levels / noise[has_noise])
     # The bands of a spectrum differ as widely, but in small steps, apart from a few dark ones.
     logs = logs[len(logs) // 20 :]
     spread = np.ptp(logs)
     has_steps = np.diff(logs).max() > spread / SPECTRUM_STEPS
-    return bool(spread > np.log(UNEQUAL_UNITS) and has_steps and np.ptp(weighted) < spread / 2)
+    return bool(spread > np.log(MIN_UNIT_RATIO) and has_steps and np.ptp(weighted) < spread / 2)
 
 
 def has_photon_noise(patches: Patches) -> bool:
     """Whether the noise's variance is in proportion to the signal, and large enough to matter."""
-    live = patches.deviations > 0
-    if live.sum() < 2:
+    has_noise = patches.deviations > 0
+    if has_noise.sum() < 2:
         return False
-    weights = noise_weights(patches)[live, None]
-    levels = (weights * patches.means[live]).mean(0)
-    detail = (weights[..., None] * patches.detail[live])[:: len(weights) // 32 + 1]
+    weights = noise_weights(patches)[has_noise, None]
+    levels = (weights * patches.means[has_noise]).mean(0)
+    detail = (weights[..., None] * patches.detail[has_noise])[:: len(weights) // 32 + 1]
     # Texture lies along the sources' signatures, so the weakest directions hold only noise.
     flat = detail.reshape(len(detail), -1)
     weakest = np.linalg.eigh(flat @ flat.T)[1][:, : max(len(flat) // 3, 1)]
@@ -53,7 +61,7 @@ def has_photon_noise(patches: Patches) -> bool:
     bright, ratios = np.quantile(levels, 0.98), []
     for high, low in pairwise(bright / 2.0 ** np.arange(OCTAVES + 1)):
         octave = (levels > low) & (levels <= high)
-        if octave.sum() < FEWEST_IN_OCTAVE:
+        if octave.sum() < MIN_PATCHES_PER_OCTAVE:
             return False
         ratios.append(np.median(variances[octave] / levels[octave]))
-    return bool(max(ratios) < PROPORTIONAL * min(ratios) and bright < NEGLIGIBLE**2 * ratios[0])
+    return bool(max(ratios) < MAX_RATIO_SPREAD * min(ratios) and bright < MAX_SNR**2 * ratios[0])

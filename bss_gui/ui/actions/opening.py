@@ -1,4 +1,4 @@
-"""Opening data, examples and projects."""
+"""The window's actions for opening data, examples and projects."""
 
 from __future__ import annotations
 
@@ -87,7 +87,9 @@ class Opening:
                 self._saving.take_over(path)
                 return
             paths.note_recent([path])
-            if options:  # Saving over it would drop what no longer fits the data.
+            # The project is detached from its file, because saving over that would lose the parts
+            # that no longer fit the data.
+            if options:
                 self._document.mark_saved(None, None if "accept_changed" in options else path)
 
         def look_in(found: list[Path]) -> None:

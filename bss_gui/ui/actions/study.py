@@ -1,4 +1,4 @@
-"""Running a batch, showing a study, and opening one of its subjects."""
+"""The window's actions for running a batch, showing a study and opening one of its subjects."""
 
 from __future__ import annotations
 
@@ -43,7 +43,8 @@ class Studies:
             from bss_gui.workflow.batch.study import read_study
 
             study = read_study(folder)
-            _ = study.curves, study.far_out  # Worked out here, off the window's thread.
+            # These cached properties are computed here, to keep the GUI thread free.
+            _ = study.curves, study.far_out
             return study
 
         self._document.worker.start("Opening the study", read, self._show)

@@ -1,4 +1,4 @@
-"""Every run, and the names, colours and visibility of the sources of the one on show."""
+"""The panel that lists the runs, and edits the names, colours and visibility of their sources."""
 
 from dataclasses import replace
 
@@ -64,7 +64,7 @@ class RunsPanel(QWidget):
         self._shown: object = None
         refresher = Refresher(self, self._show_runs, document.runs_changed, document.run_changed)
         self.tree.itemDelegate().closeEditor.connect(refresher.request)
-        document.data_changed.connect(self.tree.reset)  # Drops an open editor.
+        document.data_changed.connect(self.tree.reset)  # Resetting closes any open editor.
         Refresher(self, self._show_scores, document.scores.changed)
 
     def _show_runs(self) -> None:
@@ -132,7 +132,7 @@ class RunsPanel(QWidget):
             self._document.replace_run(replace(run, result=result, hidden=tuple(sorted(hidden))))
 
     def _run_numbered(self, number: int) -> Run | None:
-        """As it is now: work that ends during an edit may have changed it, or shown another."""
+        """Look the run up again, because a job that ended during an edit may have replaced it."""
         runs = self._document.workspace.runs if self._document.workspace else ()
         return next((run for run in runs if run.number == number), None)
 
@@ -170,5 +170,5 @@ class RunsPanel(QWidget):
 
 
 def _with(items: tuple[str, ...], index: int, item: str) -> tuple[str, ...]:
-    """The items with one replaced, unless its replacement is empty."""
+    """Return the items with one replaced, unless the replacement is empty."""
     return (*items[:index], item or items[index], *items[index + 1 :])

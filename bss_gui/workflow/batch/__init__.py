@@ -1,1 +1,1 @@
-"""Many data sets at once."""
+"""Batches: running one plan on many datasets, and summarising them as a study."""

@@ -21,14 +21,14 @@ from bss_gui.workflow.recipe.loading import open_data
 from bss_gui.workflow.subject import Subject
 
 SUMMARY_NAME = "summary.csv"
-LEDGER_NAME = "batch.json"
+MANIFEST_NAME = "batch.json"
 LONG_TABLE_NAME = "values.csv"
 STUDY_REPORT_NAME = "study.html"
 STUDY_RECIPE_NAME = "study_recipe.json"
 LOCK_NAME = ".batch.lock"
-STUDY_FILES = (SUMMARY_NAME, LONG_TABLE_NAME, STUDY_REPORT_NAME, STUDY_RECIPE_NAME, LEDGER_NAME)
-OVERVIEW_NAME = "overview.json"  # In each subject's folder.
-_NAME_TABLES = (".txt", ".ctbl", ".label")  # They lie beside label images.
+STUDY_FILES = (SUMMARY_NAME, LONG_TABLE_NAME, STUDY_REPORT_NAME, STUDY_RECIPE_NAME, MANIFEST_NAME)
+OVERVIEW_NAME = "overview.json"  # This file is in each subject's folder.
+_LOOKUP_TABLE_SUFFIXES = (".txt", ".ctbl", ".label")  # Label images keep their names in these.
 
 
 class BatchExists(BssError):
@@ -62,7 +62,9 @@ class BatchOptions:
 
 @dataclass(frozen=True)
 class Item:
-    name: str  # Of its folder of results.
+    """One dataset of a batch."""
+
+    name: str  # The name of the dataset's results folder.
     path: Path
 
 
@@ -106,16 +108,16 @@ def open_item(item: Item, plan: Plan, options: BatchOptions) -> Subject:
 
 
 def is_study(path: Path) -> bool:
-    """Whether it is a batch's folder of results, or the ledger in one."""
-    return path.name == LEDGER_NAME or os.path.lexists(path / LEDGER_NAME)
+    """Whether the path is a batch's results folder or the manifest in one."""
+    return path.name == MANIFEST_NAME or os.path.lexists(path / MANIFEST_NAME)
 
 
 def list_items(
     paths: Iterable[Path | str], options: BatchOptions, out: Path | None = None
 ) -> list[Item]:
-    """One item for each data set. Masks, sidecars and results, as `*` brings in, are none."""
-    whole = (header_of(Path(os.path.abspath(path))) for path in paths)  # noqa: PTH100
-    inputs = list(dict.fromkeys(whole))
+    """List the datasets, without the masks, sidecars and results that a wildcard may include."""
+    absolute = (header_of(Path(os.path.abspath(path))) for path in paths)  # noqa: PTH100
+    inputs = list(dict.fromkeys(absolute))
     inputs = [path for path in inputs if not _is_by_product(path)] or inputs
     masks = {
         file
@@ -125,18 +127,20 @@ def list_items(
         if file != path
     }
     stems = tuple(str(mask.with_name(stem_of(mask))) for mask in masks)
-    masks |= {one for one in inputs if one.suffix in _NAME_TABLES and str(one).startswith(stems)}
+    masks |= {
+        one for one in inputs if one.suffix in _LOOKUP_TABLE_SUFFIXES and str(one).startswith(stems)
+    }
     results = out and out.resolve()
     inputs = [path for path in inputs if path not in masks and path.resolve() != results]
     return [Item(name, path) for name, path in zip(names_of(inputs), inputs, strict=True)]
 
 
 def _is_by_product(path: Path) -> bool:
-    """A sidecar, or a folder that holds nothing but the results of a run or a batch."""
+    """Whether the path is a sidecar, or a folder that contains only earlier results."""
     if not path.is_dir():
         return path.suffix.lower() in SIDECAR_SUFFIXES
-    is_ours = any(os.path.lexists(path / name) for name in (RECIPE_NAME, LEDGER_NAME))
-    return is_ours and not any(map(_may_be_data, path.iterdir()))
+    has_results = any(os.path.lexists(path / name) for name in (RECIPE_NAME, MANIFEST_NAME))
+    return has_results and not any(map(_may_be_data, path.iterdir()))
 
 
 def _may_be_data(path: Path) -> bool:
@@ -146,13 +150,16 @@ def _may_be_data(path: Path) -> bool:
 
 
 def names_of(paths: Sequence[Path]) -> list[str]:
-    """The stems, with as many parent folders in front as it takes to tell them apart."""
+    """Name each dataset by its stem, prefixed with enough parent folders to make it unique."""
     stems = [stem_of(path) for path in paths]
-    places = Counter(
+    stem_counts = Counter(
         (path.parent, stem.casefold()) for path, stem in zip(paths, stems, strict=True)
     )
     parts = [
-        (*path.parent.parts[1:], stem if places[path.parent, stem.casefold()] == 1 else path.name)
+        (
+            *path.parent.parts[1:],
+            stem if stem_counts[path.parent, stem.casefold()] == 1 else path.name,
+        )
         for path, stem in zip(paths, stems, strict=True)
     ]
     depths = [1] * len(paths)
@@ -165,13 +172,13 @@ def names_of(paths: Sequence[Path]) -> list[str]:
             if uses[name.casefold()] > 1 and depths[i] < len(parts[i])
         ]
         if not clashing:
-            return _numbered(names)
+            return _make_unique(names)
         for i in clashing:
             depths[i] += 1
 
 
-def _numbered(names: Sequence[str]) -> list[str]:
-    """Most disks ignore case, so names that differ only in that must be set apart too."""
+def _make_unique(names: Sequence[str]) -> list[str]:
+    """Number the duplicate names, ignoring case because many file systems do."""
     taken, unique = {*STUDY_FILES, LOCK_NAME, ".", ".."}, []
     for name in names:
         free, number = name, 1
@@ -188,7 +195,7 @@ def stem_of(path: Path) -> str:
 
 
 def check_writable(folder: Path) -> None:
-    """Say before the work, and without making the folder, that results could not go there."""
+    """Raise an error if results cannot be written to the folder, without creating it."""
     nearest = next(one for one in (folder, *folder.absolute().parents) if os.path.lexists(one))
     if not nearest.is_dir():
         raise BssError(f"{nearest} is a file. The results need a folder.")
@@ -210,7 +217,7 @@ def matching_file(pattern: str, path: Path) -> Path:
 
 
 def region_name(pattern: str) -> str:
-    """The pattern's own words, which unlike a file's name are the same for every subject."""
+    """Name a region after its pattern, which unlike the file name is the same for all subjects."""
     words = re.split(r"\{name}|[\W_]", Path(pattern).name.partition(".")[0])
     return " ".join(filter(None, words)) or "Region"
 
@@ -225,11 +232,11 @@ def _matching_files(pattern: str, path: Path) -> list[Path]:
 
 
 def files_of(item: Item, options: BatchOptions) -> list[Path]:
-    """Whatever a data set's results depend on, found without opening any of it."""
+    """List the files that a dataset's results depend on, without opening them."""
     path = item.path
     if path.is_dir():
         files = list(find([path]).files)
-    else:  # With the other half of a pair, and any sidecar.
+    else:  # The glob includes sidecars, and both files of a header and image pair.
         files = sorted(
             path.parent.glob(f"{glob.escape(stem_of(path))}.*") if path.suffix else [path]
         )
@@ -238,7 +245,7 @@ def files_of(item: Item, options: BatchOptions) -> list[Path]:
     return [file for file in dict.fromkeys([path, *files, *masks]) if file.is_file()]
 
 
-def stamp_of(files: Sequence[Path]) -> str:
-    """Changes when any of the files does."""
-    facts = [(file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()
+def input_hash(files: Sequence[Path]) -> str:
+    """A hash of the files' names, sizes and modification times, to detect changed inputs."""
+    metadata = [(file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
+    return hashlib.sha256(ascii(metadata).encode()).hexdigest()

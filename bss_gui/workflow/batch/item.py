@@ -1,4 +1,4 @@
-"""One data set of a batch, from its files to its results and its row of the summary."""
+"""Analyses one dataset of a batch, and writes its results and its row of the summary."""
 
 import pickle
 from dataclasses import dataclass, replace
@@ -11,23 +11,23 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import progress_stage
 from bss_gui.core.result import colour_of
-from bss_gui.methods.joint.applying import model_for
+from bss_gui.methods.joint.applying import adapt_model
 from bss_gui.methods.joint.channels import channels_of
 from bss_gui.methods.joint.profile import profile_of
+from bss_gui.methods.sampling.even import mean_curve
 from bss_gui.methods.sampling.foreground import survey
 from bss_gui.workflow.batch.inputs import BatchOptions, Item, matching_file, open_item, region_name
-from bss_gui.workflow.batch.numbers import map_medians, own_curves, region_sizes, source_columns
+from bss_gui.workflow.batch.numbers import map_medians, region_sizes, source_columns, subject_curves
 from bss_gui.workflow.batch.overview import (
     Overview,
     RegionFile,
+    hashed_paths,
     write_overview,
 )
 from bss_gui.workflow.batch.pooling import JointFit
 from bss_gui.workflow.batch.thumbnails import thumbnails_of
-from bss_gui.workflow.batch.whereabouts import routes_to
 from bss_gui.workflow.export import export
 from bss_gui.workflow.measure.curves import Cell
-from bss_gui.workflow.measure.means import mean_curve
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.plan import Plan, SavedSources, Separation
 from bss_gui.workflow.recipe.sources import channels_in, matched, matches
@@ -35,9 +35,10 @@ from bss_gui.workflow.regions.files import load_regions
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.table import measure_regions
 from bss_gui.workflow.subject import Subject, refuse_as_channel
-from bss_gui.workflow.workspace import Run, Workspace
+from bss_gui.workflow.workspace import Workspace
 
-WHOLE_SUBJECT = "Whole subject"  # The region, in the long table, of the sources' own numbers.
+# The long table lists whole-subject statistics under this region name.
+WHOLE_SUBJECT = "Whole subject"
 
 
 @dataclass(frozen=True)
@@ -92,10 +93,13 @@ class ItemJob:
         if self.options.joint:
             return _apply_joint_fit(plan, step, step.sources, replace(subject, signatures=None))
         if self.requested and not _resembles_input(plan, step.sources, subject.data):
-            # The method and the count of the joint fit would not suit data of another kind.
+            # The joint fit's method, number of sources and gains would not suit this data.
+            if self.requested.preparation != plan.preparation:
+                subject = replace(subject, corrections=None)
             workspace = run_plan(self.requested, subject)
             (run,) = workspace.runs
-            return replace(workspace, runs=(Run(1, matched(run.result, step.sources)),))
+            reordered = replace(run, result=matched(run.result, step.sources))
+            return replace(workspace, runs=(reordered,))
         return run_plan(plan, subject)
 
     def _load_regions(
@@ -135,7 +139,7 @@ class ItemJob:
         numbers, is_matched = map_medians(workspace), True
         match: dict[str, Cell] = {}
         if result and step and step.sources:
-            curves, found = own_curves(result), None
+            curves, found = subject_curves(result), None
             if step.mode != "fixed" and not self.options.joint:
                 found = matches(step.sources, result)
                 is_matched = found is not None
@@ -156,8 +160,10 @@ class ItemJob:
             thumbnails=thumbnails_of(workspace, where),
             profile=profile_of(data, where),
             values=[*([WHOLE_SUBJECT, *pair] for pair in numbers.items()), *table.long()[1]],
-            routes=routes_to(self.item.path, folder),
-            region_files=tuple(RegionFile(n, routes_to(file, folder)) for file, n in region_files),
+            routes=hashed_paths(self.item.path, folder),
+            region_files=tuple(
+                RegionFile(n, hashed_paths(file, folder)) for file, n in region_files
+            ),
         )
         return match | region_sizes(table) | numbers, overview
 
@@ -171,7 +177,7 @@ def _apply_joint_fit(
     if data.axis or not (model.gives_amounts and channels_in(saved).are(channels_of(data))):
         channels = prepared.inputs.normalised
         foreground = survey(channels, prepared.mask, keep_air=data.is_signal).foreground
-        model = model_for(model, channels_in(saved), channels, foreground)
+        model = adapt_model(model, channels_in(saved), channels, foreground)
         saved = replace(saved, model=model, axis=channels.axis)
     plan = replace(plan, separation=replace(step, sources=saved, mode="fixed"))
     return run_plan(plan, subject, replace(prepared, checks=()))

@@ -1,4 +1,4 @@
-"""The numbers and curves of one subject that the study compares."""
+"""The per-subject statistics and source curves that a study compares."""
 
 from dataclasses import replace
 
@@ -12,24 +12,28 @@ from bss_gui.workflow.regions.table import RegionTable
 from bss_gui.workflow.shares import shares_of
 from bss_gui.workflow.workspace import Workspace
 
-CURVE_VALUES = 1_000_000
-FEWEST_DOMINATED = 5  # Noise lets an absent source dominate a voxel or two.
+# Curves are averaged over a sample of at most this many values.
+MAX_CURVE_VALUES = 1_000_000
+MIN_DOMINATED_VOXELS = 5  # Noise can make an absent source dominate a few voxels.
 
 
-def own_curves(result: Result) -> np.ndarray | None:
-    """(channels, n): the subject's signatures or, if it was given them, its own measured curves.
+def subject_curves(result: Result) -> np.ndarray | None:
+    """The curve of each source in this subject, as (channels, sources) with a peak of 1.
 
-    Such a curve is the mean of the voxels that the source dominates, and NaN if there are none.
+    These are the fitted signatures or, if the signatures were given, the mean curves of the voxels
+    that each source dominates. A source that dominates too few voxels gets NaN.
     """
     curves, data = result.mixing, result.prepared
     if curves is not None and result.adjusted and result.fit.model.gives_amounts:
-        even = spread_positions(result.subject, data.n_samples, CURVE_VALUES // data.n_channels)
-        sources = result.sources.reshape(len(result.sources), -1)[:, even]
-        values = data.samples(even, float)
+        positions = spread_positions(
+            result.subject, data.n_samples, MAX_CURVE_VALUES // data.n_channels
+        )
+        sources = result.sources.reshape(len(result.sources), -1)[:, positions]
+        values = data.samples(positions, float)
         values[~np.isfinite(values).any(1)] = 0
         dominated = (shares_of(sources, curves) > 0.5) & np.isfinite(values).all(0)
         sums = np.where(np.isfinite(values), values, 0) @ dominated.T
-        curves = np.where(dominated.sum(1) >= FEWEST_DOMINATED, sums, np.nan)
+        curves = np.where(dominated.sum(1) >= MIN_DOMINATED_VOXELS, sums, np.nan)
     return None if curves is None else curves / np.maximum(np.abs(curves).max(0), 1e-300)
 
 
@@ -46,15 +50,17 @@ def map_medians(workspace: Workspace) -> dict[str, Cell]:
     for measurement in workspace.measurements:
         for quantity in measurement.fitter.quantities:
             values = measurement.maps[quantity.name]
-            known = values[np.isfinite(values)]
-            medians[f"Median {quantity.title}"] = _rounded(np.median(known)) if len(known) else None
+            finite = values[np.isfinite(values)]
+            medians[f"Median {quantity.title}"] = (
+                _rounded(np.median(finite)) if len(finite) else None
+            )
     return medians
 
 
 def source_columns(
     workspace: Workspace, curves: np.ndarray | None, similarities: list[float]
 ) -> dict[str, Cell]:
-    """`curves` are those of `own_curves`."""
+    """The summary's columns for each source. `curves` comes from `subject_curves`."""
     assert workspace.run is not None
     result = workspace.run.result
     columns: dict[str, list[Cell]] = {}
@@ -68,14 +74,14 @@ def source_columns(
     return {
         f"{name} {title}": _rounded(value)
         for title, values in columns.items()
-        for name, value in zip(_distinct(result.names), values, strict=True)
+        for name, value in zip(_unique_names(result.names), values, strict=True)
     }
 
 
 def _curve_numbers(
     workspace: Workspace, result: Result, curves: np.ndarray
 ) -> dict[str, list[Cell]]:
-    """Of the subject's own curves, as shared signatures would give all the same numbers."""
+    """Measure the subject's own curves, since shared signatures are equal for all subjects."""
     assert result.mixing is not None
     present = np.isfinite(curves).all(0)
     model = result.fit.model.with_mixing(np.where(present, curves, result.mixing))
@@ -95,5 +101,5 @@ def _rounded(value: Cell) -> Cell:
     return None if value is None else float(f"{value:.6g}")
 
 
-def _distinct(names: tuple[str, ...]) -> list[str]:
+def _unique_names(names: tuple[str, ...]) -> list[str]:
     return [f"{name} ({i + 1})" if names.count(name) > 1 else name for i, name in enumerate(names)]

@@ -1,6 +1,9 @@
-"""What the study view and the study's report need of one subject. It lies in its folder."""
+"""The per-subject summary that the study view and report read, saved in the subject's folder."""
 
 import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,30 +15,37 @@ from bss_gui.methods.joint.profile import Profile
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.batch.inputs import OVERVIEW_NAME
 from bss_gui.workflow.batch.thumbnails import Thumbnail
-from bss_gui.workflow.batch.whereabouts import Route
 from bss_gui.workflow.storage import saved_files
+from bss_gui.workflow.storage.fingerprint import veiled
 from bss_gui.workflow.storage.packing import from_inline, to_inline
 from bss_gui.workflow.storage.records import from_record, to_record
+
+HashedPath = tuple[str, ...]
+"""A root or a series of "..", followed by a hash of each path component.
+
+The names are hashed because those of folders and files may identify a patient.
+"""
 
 
 @dataclass(frozen=True)
 class RegionFile:
     name: str
-    routes: tuple[Route, ...]
+    routes: tuple[HashedPath, ...]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Overview:
-    method: str | None  # None if it was measured and not separated.
-    names: tuple[str, ...]  # Of the curves: the sources, or else the mean signal alone.
+    method: str | None  # It is None if the subject was measured without a separation.
+    names: tuple[str, ...]  # The names of the sources, or of the mean signal if there are none.
     colours: tuple[str, ...]
-    matched: bool  # Its sources stand in the study's order.
+    matched: bool  # Whether its sources are in the study's order.
     channel_names: tuple[str, ...]
-    curves: np.ndarray | None  # (channels, n), each peaking at 1, or NaN if the source is absent.
+    # (channels, sources), scaled to a peak of 1. The curve of an absent source is NaN.
+    curves: np.ndarray | None
     thumbnails: tuple[Thumbnail, ...]
     profile: Profile
     values: list[list[Any]]  # Rows of region, quantity and value.
-    routes: tuple[Route, ...]  # To its data, from its folder of results.
+    routes: tuple[HashedPath, ...]  # The paths from its results folder to its data.
     region_files: tuple[RegionFile, ...]
 
 
@@ -54,3 +64,27 @@ def read_overview(folder: Path) -> Overview:
         if overview.method not in (None, *METHODS):
             raise ValueError("there is no such method")
         return overview
+
+
+def hashed_paths(path: Path, start: Path) -> tuple[HashedPath, ...]:
+    """Encode a path both relative to `start` and as an absolute path.
+
+    The first survives moving the data and results together, and the second moving the results.
+    """
+    routes = [(path.anchor, *map(veiled, path.parts[1:]))]
+    with suppress(ValueError):  # They are on different drives.
+        parts = Path(os.path.relpath(path, start)).parts
+        ups = parts.count("..")
+        routes.insert(0, ("../" * ups, *map(veiled, parts[ups:])))
+    return tuple(routes)
+
+
+def locate_input(routes: Sequence[HashedPath], start: Path) -> Path | None:
+    """Find the file that one of the hashed paths refers to, or return None."""
+    for first, *hashes in routes:
+        with suppress(OSError, StopIteration):
+            path = Path(os.path.normpath(start / first))
+            for wanted in hashes:
+                path = next(entry for entry in path.iterdir() if veiled(entry.name) == wanted)
+            return path
+    return None

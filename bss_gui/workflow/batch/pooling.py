@@ -1,4 +1,4 @@
-"""The first pass of a joint batch: a little of each subject, and one fit to all of it."""
+"""The first pass of a joint batch, which samples each subject and fits one model to the pool."""
 
 import pickle
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,11 +15,11 @@ from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.core.result import Result
 from bss_gui.core.words import counted
 from bss_gui.methods.default import default_method
-from bss_gui.methods.joint.channels import channels_of, resampled
+from bss_gui.methods.joint.channels import channels_of, interpolate_curves
 from bss_gui.methods.joint.gains import need_equalising
-from bss_gui.methods.joint.pool import Strip, pooled, strip_of
+from bss_gui.methods.joint.pool import PatchSample, pool_samples, sample_subject
 from bss_gui.methods.joint.profile import Profile, profile_of
-from bss_gui.methods.joint.screening import screened
+from bss_gui.methods.joint.screening import screen_subjects
 from bss_gui.methods.preparation.levels import equalising_gains
 from bss_gui.methods.registry import method_named
 from bss_gui.methods.sampling.foreground import survey
@@ -33,18 +33,20 @@ from bss_gui.workflow.settings import complete, refuse_foreign
 from bss_gui.workflow.signatures import KnownSignature, known_signatures
 from bss_gui.workflow.storage.fingerprint import Fingerprint
 
-MOST_POOLED = 200  # Each subject gives at least a patch, so more would make the pool grow.
+# Each subject contributes at least one patch, so more would make the pool grow.
+MAX_POOLED_SUBJECTS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Contribution:
-    """What the pool needs of one subject."""
+class SubjectSample:
+    """The sample of one subject that a worker returns for the joint fit."""
 
-    strip: Strip
+    patches: PatchSample
     profile: Profile
-    corrections: Corrections  # Without the motion, which is large.
-    gains: np.ndarray | None  # Those that would equalise its channels, if that is an open choice.
-    method: str  # The one that its data suggests.
+    corrections: Corrections  # The displacement fields are omitted because they are large.
+    # The gains that would equalise its channels, or None if that is not an automatic choice.
+    gains: np.ndarray | None
+    method: str  # The default method for its data.
     shape: tuple[int, ...]
 
 
@@ -52,13 +54,13 @@ class Contribution:
 class JointFit:
     """How the study's signatures were found."""
 
-    subjects: tuple[str, ...]  # Those that they were fitted to.
-    left_out: Mapping[str, str]  # Why each of the others was not.
+    subjects: tuple[str, ...]  # The subjects that were included in the fit.
+    left_out: Mapping[str, str]  # The reason why each outlier was excluded.
     warnings: tuple[str, ...]
-    equalised: bool  # Each subject's channels were scaled to one brightness.
+    equalised: bool  # Whether each subject's channel gains were equalised.
 
     def check_for(self, name: str) -> Check:
-        """What one subject's result should say of it."""
+        """The check that describes the joint fit in one subject's results."""
         found = [f"The signatures were fitted to {counted(len(self.subjects), 'subject')} jointly."]
         if name in self.left_out:
             found.append(f"This one was left out. {self.left_out[name]}")
@@ -68,13 +70,16 @@ class JointFit:
 
 @dataclass(frozen=True)
 class SamplingJob:
+    """Loads, prepares and samples one subject in a worker process."""
+
     item: Item
     plan: Plan
     options: BatchOptions
-    count: int  # Of the subjects that share the pool.
-    corrections_file: Path  # Written here, so that the second pass need not seek motion again.
+    count: int  # The number of subjects that share the pool.
+    # The corrections are saved here, so that the second pass need not estimate them again.
+    corrections_file: Path
 
-    def __call__(self) -> Contribution:
+    def __call__(self) -> SubjectSample:
         plan, step = self.plan, self.plan.separation or Separation()
         subject = open_item(self.item, plan, self.options)
         inputs, data = run_plan(plan.only_preparation(), subject).inputs, subject.data
@@ -90,8 +95,8 @@ class SamplingJob:
         foreground = survey(prepared, region, keep_air=keep_air).foreground
         may_equalise = settings.equalise_gains is None and not settings.baseline_frames
         has_own_gains = not (data.is_signal or data.acquisition.is_series)
-        return Contribution(
-            strip=strip_of(prepared, foreground, self.count, step.settings.get("seed", 0)),
+        return SubjectSample(
+            patches=sample_subject(prepared, foreground, self.count, step.settings.get("seed", 0)),
             profile=profile_of(prepared, foreground),
             corrections=Corrections(weights=found.weights, photon_noise=found.photon_noise),
             gains=equalising_gains(prepared) if may_equalise and has_own_gains else None,
@@ -100,44 +105,50 @@ class SamplingJob:
         )
 
 
-def spread_over(names: Sequence[str]) -> list[str]:
-    """The subjects to pool."""
-    places = np.linspace(0, len(names) - 1, min(len(names), MOST_POOLED))
+def select_for_pool(names: Sequence[str]) -> list[str]:
+    """Select evenly spaced subjects, up to the limit of the pool."""
+    places = np.linspace(0, len(names) - 1, min(len(names), MAX_POOLED_SUBJECTS))
     return [names[round(place)] for place in places]
 
 
-def differ_in_channel_gains(given: Iterable[Contribution]) -> bool:
-    pairs = [(one.profile, one.gains) for one in given if one.gains is not None]
+def differ_in_channel_gains(samples: Iterable[SubjectSample]) -> bool:
+    pairs = [(one.profile, one.gains) for one in samples if one.gains is not None]
     return len(pairs) > 1 and need_equalising(*zip(*pairs, strict=True))
 
 
 def fit_jointly(
-    given: Mapping[str, Contribution], plan: Plan, options: BatchOptions
+    samples: Mapping[str, SubjectSample], plan: Plan, options: BatchOptions
 ) -> tuple[Plan, JointFit]:
     """Return the plan with the jointly fitted sources, in the order of its own if it had any."""
     step, preparation = plan.separation or Separation(), plan.preparation or Preparation()
     saved, settings = step.sources, dict(step.settings)
     if saved:
         settings["n_sources"] = settings.get("n_sources") or saved.model.n_sources
-    profiles, equalised = [one.profile for one in given.values()], bool(preparation.equalise_gains)
-    screening = screened(profiles, equalised=equalised)
-    left_out = {name: why for name, why in zip(given, screening.objections, strict=True) if why}
-    fitting = [name for name in given if name not in left_out]
-    typical, shared = list(given.values())[screening.typical], screening.shared
+    profiles, equalised = (
+        [one.profile for one in samples.values()],
+        bool(preparation.equalise_gains),
+    )
+    screening = screen_subjects(profiles, equalised=equalised)
+    left_out = {name: why for name, why in zip(samples, screening.reasons, strict=True) if why}
+    inliers = [name for name in samples if name not in left_out]
+    typical, shared = list(samples.values())[screening.typical], screening.shared
     method = step.method or typical.method
     refuse_foreign(settings, method)
-    strips = {name: one.strip for name, one in given.items()}
+    patches_by_name = {name: one.patches for name, one in samples.items()}
     gives_amounts = method_named(method).gives_amounts
-    if gives_amounts:  # Only then can a subject's delay be found again from the signatures.
-        for (name, strip), channels in zip(strips.items(), screening.channels, strict=True):
-            strips[name] = replace(strip, data=replace(strip.data, axis=channels.axis))
-    template = list(strips.values())[screening.typical].data.with_channels(shared)
+    # Only signatures of abundances allow a subject's delay to be estimated again later.
+    if gives_amounts:
+        for (name, patches), channels in zip(
+            patches_by_name.items(), screening.channels, strict=True
+        ):
+            patches_by_name[name] = replace(patches, data=replace(patches.data, axis=channels.axis))
+    template = list(patches_by_name.values())[screening.typical].data.with_channels(shared)
     weights = typical.corrections.weights
     corrections = replace(typical.corrections, weights=None if weights is None else weights[shared])
 
-    def fitted(pool: Strip) -> Result:
+    def fit_pool(pool: PatchSample) -> Result:
         inputs = replace(Prepared.as_loaded(pool.data), corrections=corrections)
-        known = _held(saved, pool.data)
+        known = _fixed_signatures(saved, pool.data)
         if options.signatures:
             known = _on_kept_channels(known_signatures(options.signatures), preparation, typical)
         try:
@@ -146,12 +157,15 @@ def fit_jointly(
         except BssError as error:
             raise BssError(f"The subjects could not be fitted together. {error}") from error
 
-    # Gains and offsets that differ between subjects would pass for sources.
-    alike = [strips[name] if gives_amounts else strips[name].centred() for name in fitting]
-    result = fitted(pooled(alike, template, equal_gains=True))
-    if result.mixing is None:  # A nonlinear model holds only for the values as they are.
-        raw = pooled([strips[name] for name in fitting], template, equal_gains=False)
-        result = fitted(raw)
+    # Differences of gain or offset between subjects would be fitted as extra sources.
+    comparable = [
+        patches_by_name[name] if gives_amounts else patches_by_name[name].centred()
+        for name in inliers
+    ]
+    result = fit_pool(pool_samples(comparable, template, equal_gains=True))
+    if result.mixing is None:  # A nonlinear model is only valid for unscaled values.
+        raw = pool_samples([patches_by_name[name] for name in inliers], template, equal_gains=False)
+        result = fit_pool(raw)
     if saved:
         result = matched(result, saved)
     warnings = tuple(check.finding for check in checks_of(result) if check.level == "warning")
@@ -161,11 +175,11 @@ def fit_jointly(
     # The empty hash says that no subject is the plan's own data.
     recorded = replace(plan.input or Fingerprint("", typical.shape), sha256="")
     study = replace(plan, separation=step, input=recorded, corrections=None)
-    return study, JointFit(tuple(fitting), left_out, warnings, equalised)
+    return study, JointFit(tuple(inliers), left_out, warnings, equalised)
 
 
 def _on_kept_channels(
-    known: Sequence[KnownSignature], preparation: Preparation, typical: Contribution
+    known: Sequence[KnownSignature], preparation: Preparation, typical: SubjectSample
 ) -> tuple[KnownSignature, ...]:
     """Drop the left-out channels from signatures that have a value for every channel."""
     count = typical.shape[0]
@@ -178,11 +192,11 @@ def _on_kept_channels(
     )
 
 
-def _held(saved: SavedSources | None, pool: Dataset) -> tuple[KnownSignature, ...]:
+def _fixed_signatures(saved: SavedSources | None, pool: Dataset) -> tuple[KnownSignature, ...]:
     """The signatures that were held fixed in the recipe's run, which stay fixed here too."""
     if saved is None or not saved.held or saved.model.mixing is None:
         return ()
     old, new = channels_in(saved), channels_of(pool)
     if not old.cover(new).all():
         raise BssError(f"The recipe's known signatures are for {old}, and they have {new}.")
-    return known_signatures(resampled(saved.model.mixing[:, list(saved.held)], old, new))
+    return known_signatures(interpolate_curves(saved.model.mixing[:, list(saved.held)], old, new))

@@ -1,4 +1,4 @@
-"""One subject of a study as a workspace, from its data and its folder of results."""
+"""Opens one subject of a study as a workspace, by repeating its recipe on its data."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
+from bss_gui.workflow.batch.overview import locate_input
 from bss_gui.workflow.batch.study import Study
-from bss_gui.workflow.batch.whereabouts import found_by
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.recipe.file import read_recipe
 from bss_gui.workflow.recipe.loading import open_data
@@ -19,17 +19,17 @@ from bss_gui.workflow.workspace import Workspace
 
 
 class SubjectMissing(BssError):
-    """Its data is no longer where it was."""
+    """The subject's data was not found, or differs from the data that the batch analysed."""
 
 
 def open_subject(study: Study, index: int, paths: Sequence[Path] = ()) -> Workspace:
-    """With the maps that the batch wrote. `paths` say where its data is, if that has moved."""
+    """Reproduce the maps that the batch wrote. `paths` locates the data if it has moved."""
     outcome, overview = study.outcomes[index], study.overviews[index]
     if overview is None:
         raise BssError(f"{outcome.name} has no results to open. {outcome.message}".strip())
     folder = study.folder / outcome.name
     if not paths:
-        if (path := found_by(overview.routes, folder)) is None:
+        if (path := locate_input(overview.routes, folder)) is None:
             raise SubjectMissing(f"The data of {outcome.name} is no longer where it was.")
         paths = [path]
     recipe = read_recipe(folder)
@@ -39,7 +39,7 @@ def open_subject(study: Study, index: int, paths: Sequence[Path] = ()) -> Worksp
     regions: list[Region] = []
     checks = [Check("Study", "warning", outcome.outlier)] if outcome.outlier else []
     for file in overview.region_files:
-        if path := found_by(file.routes, folder):
+        if path := locate_input(file.routes, folder):
             regions += load_regions(path, data, name=file.name)
         else:
             checks.append(Check("Regions", "warning", f"The file of “{file.name}” has moved."))

@@ -1,4 +1,4 @@
-"""One self-contained page about a study. It calls subjects by number, as names may be patients'."""
+"""The study's self-contained HTML report. Subjects are numbered, as names may identify patients."""
 
 from html import escape
 from pathlib import Path
@@ -19,7 +19,7 @@ from bss_gui.workflow.measure.curves import Cell, cells
 from bss_gui.workflow.report.markup import check_row, definitions, each, note, section, table_of
 from bss_gui.workflow.storage.saved_files import versions
 
-CHART_WIDTH, CHART_HEIGHT, CHART_COLUMNS = 180, 130, 3  # Points.
+CHART_WIDTH, CHART_HEIGHT, CHART_COLUMNS = 180, 130, 3  # The sizes are in points.
 
 
 def write_study_report(study: Study, path: Path) -> None:
@@ -54,7 +54,7 @@ def write_study_report(study: Study, path: Path) -> None:
 def _checks(study: Study) -> list[Check]:
     checks = [Check("Joint fit", "warning", finding) for finding in study.batch.warnings]
     for i, outcome in enumerate(study.outcomes):
-        # The reason for a failure often names a file.
+        # The error message is omitted, because it often contains a file name.
         remark = (
             f"Failed. {SUMMARY_NAME} says why." if outcome.status == "failed" else study.remark(i)
         )
@@ -90,10 +90,10 @@ def _numbers(study: Study) -> str:
     titles, values = study.numbers
     rows: list[list[Cell]] = []
     for title, column in zip(titles, values[study.fitting].T, strict=True):
-        known = column[np.isfinite(column)]
-        deviation = known.std(ddof=1) if len(known) > 1 else np.nan
-        figures = np.r_[known.mean(), deviation, np.quantile(known, [0.5, 0.25, 0.75])]
-        rows.append([title, len(known), *cells(figures)])
+        finite = column[np.isfinite(column)]
+        deviation = finite.std(ddof=1) if len(finite) > 1 else np.nan
+        statistics = np.r_[finite.mean(), deviation, np.quantile(finite, [0.5, 0.25, 0.75])]
+        rows.append([title, len(finite), *cells(statistics)])
     table = table_of((["", "Subjects", "Mean", "SD", "Median", "Q1", "Q3"], rows))
     remark = (
         "Outliers are left out. A source's mean is in each scan's own units, so compare shares. "

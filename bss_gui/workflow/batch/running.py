@@ -1,4 +1,4 @@
-"""Separating many data sets, and bringing their results together."""
+"""Runs a batch: the joint fit, the analysis of each dataset, and the study's tables and report."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,23 +16,22 @@ from bss_gui.workflow.batch import inputs as batch_inputs
 from bss_gui.workflow.batch import workers
 from bss_gui.workflow.batch.inputs import BatchOptions, Item
 from bss_gui.workflow.batch.item import ItemJob
-from bss_gui.workflow.batch.ledger import Ledger, Outcome, locked
+from bss_gui.workflow.batch.manifest import Manifest, Outcome, locked
 from bss_gui.workflow.batch.pooling import (
-    Contribution,
     SamplingJob,
+    SubjectSample,
     differ_in_channel_gains,
     fit_jointly,
-    spread_over,
+    select_for_pool,
 )
 from bss_gui.workflow.batch.report import write_study_report
-from bss_gui.workflow.batch.scheduling import Assignment, Scheduler
 from bss_gui.workflow.batch.study import read_study, summary_of
-from bss_gui.workflow.batch.workers import Job
+from bss_gui.workflow.batch.workers import Assignment, Job, Scheduler
 from bss_gui.workflow.loading import PathName, named_paths
 from bss_gui.workflow.plan import Plan
 from bss_gui.workflow.recipe.file import read_recipe
 
-PROCESS_BYTES = 300 << 20  # The libraries and a fit.
+PROCESS_OVERHEAD_BYTES = 300 << 20  # A worker needs this much for its libraries and for a fit.
 Watcher = Callable[[Outcome], None]
 
 
@@ -63,7 +62,7 @@ def run_batch(
         jobs: How many data sets may run at once. By default, one for each core.
         memory: Fewer run at once if they would need more bytes. By default half the computer's.
         watch: Called with a data set's outcome whenever that changes.
-        progress: Called with the share done and the step under way.
+        progress: Called with the fraction done and the name of the current step.
         **options: Any of these.
             joint: Fit one set of signatures to all, instead of a set to each.
             fixed: Apply the recipe's signatures, instead of fitting any.
@@ -95,11 +94,11 @@ def run_batch(
         plan, chosen = batch_inputs.plan_and_options(recipe, options)
         out = Path(out).expanduser().absolute()
         items = batch_inputs.list_items(named_paths(inputs), chosen, out)
-        _check_places(items, out)
+        _check_destination(items, out)
         scheduler = Scheduler(jobs or workers.core_count(), memory or workers.memory_budget())
         with locked(out), TemporaryDirectory(prefix="bss-batch-") as scratch:
-            ledger = Ledger(out, plan, chosen, overwrite)
-            batch = _Batch(plan, chosen, out, ledger, scheduler, watch, Path(scratch))
+            manifest = Manifest(out, plan, chosen, overwrite)
+            batch = _Batch(plan, chosen, out, manifest, scheduler, watch, Path(scratch))
             with progress_stage(0):
                 for item in tracked(items, "Looking at the data sets"):
                     batch.add(item)
@@ -107,15 +106,15 @@ def run_batch(
 
 
 def memory_needed(plan: Plan, bytes_on_disk: int) -> int:
-    """A generous guess, made without opening the data: a study's scans are much alike."""
+    """Estimate a job's peak memory from the file sizes and the shape of the recipe's data."""
     shape = plan.input.shape if plan.input else (0,)
     data = max(4 * math.prod(shape), 3 * bytes_on_disk)
-    # The data as read and as prepared, and twice its maps, which are at most as large.
-    share = len(plan.names) / shape[0] if plan.names else 1
-    return PROCESS_BYTES + int(data * (3 + 2 * share))
+    # This allows for the loaded and prepared data, and for two copies of the maps.
+    map_ratio = len(plan.names) / shape[0] if plan.names else 1
+    return PROCESS_OVERHEAD_BYTES + int(data * (3 + 2 * map_ratio))
 
 
-def _check_places(items: Sequence[Item], out: Path) -> None:
+def _check_destination(items: Sequence[Item], out: Path) -> None:
     if not items:
         raise BssError("There are no data sets. Give a file or a folder for each.")
     batch_inputs.check_writable(out)
@@ -128,18 +127,20 @@ def _check_places(items: Sequence[Item], out: Path) -> None:
 
 
 class _Batch:
+    """The state of one call to `run_batch`."""
+
     def __init__(
         self,
         plan: Plan,
         options: BatchOptions,
         out: Path,
-        ledger: Ledger,
+        manifest: Manifest,
         scheduler: Scheduler,
         watch: Watcher,
         scratch: Path,
     ) -> None:
         self._plan, self._options = plan, options
-        self._out, self._ledger, self._scheduler = out, ledger, scheduler
+        self._out, self._manifest, self._scheduler = out, manifest, scheduler
         self._watch, self._scratch = watch, scratch
         self._outcomes: dict[str, Outcome] = {}
         self._items: dict[str, Item] = {}
@@ -149,15 +150,15 @@ class _Batch:
         name = item.name
         try:
             files = batch_inputs.files_of(item, self._options)
-            stamp, size = batch_inputs.stamp_of(files), sum(file.stat().st_size for file in files)
+            stamp, size = batch_inputs.input_hash(files), sum(file.stat().st_size for file in files)
         except (OSError, BssError):  # Opening it will fail too, and say why.
             stamp, size = "", 0
-        self._outcomes[name] = self._ledger.start(name, stamp)
+        self._outcomes[name] = self._manifest.start(name, stamp)
         self._items[name], self._memory[name] = item, memory_needed(self._plan, size)
 
     def run(self) -> list[Outcome]:
-        study_recipe = self._ledger.study_recipe()
-        self._ledger.note(*self._outcomes.values())
+        study_recipe = self._manifest.study_recipe()
+        self._manifest.record(*self._outcomes.values())
         if study_recipe is None:  # These would describe the results that are being replaced.
             for name in (
                 batch_inputs.STUDY_RECIPE_NAME,
@@ -170,31 +171,31 @@ class _Batch:
         try:
             with closing(self._scheduler):
                 if self._options.joint or (self._plan.separation and not self._plan.sources):
-                    # It takes another turn only if every subject that was sampled has failed.
+                    # The loop repeats only if every sampled subject has failed.
                     while study_recipe is None and self._waiting():
                         with progress_stage(0.35):
                             study_recipe = self._fit_jointly()
                 with progress_stage(0.9):
-                    self._separate_each(study_recipe)
-            self._bring_together()
+                    self._analyse_each(study_recipe)
+            self._write_study()
         finally:
-            write_csv(self._out / batch_inputs.SUMMARY_NAME, *summary_of(self._ledger.batch))
+            write_csv(self._out / batch_inputs.SUMMARY_NAME, *summary_of(self._manifest.batch))
         return list(self._outcomes.values())
 
     def _fit_jointly(self) -> Plan | None:
         plan = self._plan
-        given = self._sample(spread_over(self._waiting()), plan)
-        if differ_in_channel_gains(given.values()):
+        samples = self._sample(select_for_pool(self._waiting()), plan)
+        if differ_in_channel_gains(samples.values()):
             plan = plan.with_options(equalise_gains=True)
-            given = self._sample(list(given), plan)
-        if not given:
+            samples = self._sample(list(samples), plan)
+        if not samples:
             return None
         report_progress(0, "Fitting the subjects together")
-        study_recipe, fit = fit_jointly(given, plan, self._options)
-        self._ledger.note_joint_fit(study_recipe, fit)
+        study_recipe, fit = fit_jointly(samples, plan, self._options)
+        self._manifest.record_joint_fit(study_recipe, fit)
         return study_recipe
 
-    def _sample(self, names: Sequence[str], plan: Plan) -> dict[str, Contribution]:
+    def _sample(self, names: Sequence[str], plan: Plan) -> dict[str, SubjectSample]:
         """The samples are returned in the order of `names`, so that the fit is reproducible."""
         jobs = {
             name: SamplingJob(
@@ -202,17 +203,17 @@ class _Batch:
             )
             for name in names
         }
-        given = self._run(jobs, sampling=True)
-        return {name: given[name] for name in names if name in given}
+        samples = self._run(jobs, sampling=True)
+        return {name: samples[name] for name in names if name in samples}
 
-    def _separate_each(self, study_recipe: Plan | None) -> None:
+    def _analyse_each(self, study_recipe: Plan | None) -> None:
         jobs = {
             name: ItemJob(
                 self._items[name],
                 study_recipe or self._plan,
                 self._options,
                 self._out,
-                self._ledger.batch.joint_fit,
+                self._manifest.batch.joint_fit,
                 requested=self._plan if study_recipe else None,
                 corrections_file=self._scratch / name,
             )
@@ -220,10 +221,10 @@ class _Batch:
         }
         self._run(jobs, sampling=False)
 
-    def _bring_together(self) -> None:
+    def _write_study(self) -> None:
         study = read_study(self._out)
         study = study.with_outliers()
-        self._ledger.note(*study.outcomes)
+        self._manifest.record(*study.outcomes)
         for outcome in study.outcomes:
             own = self._outcomes.get(outcome.name)
             if own and own.outlier != outcome.outlier:
@@ -232,30 +233,30 @@ class _Batch:
         write_study_report(study, self._out / batch_inputs.STUDY_REPORT_NAME)
 
     def _run(self, jobs: Mapping[str, Job], *, sampling: bool) -> dict[str, Any]:
-        """A job's value is its data set's row or, when `sampling`, is returned by name."""
+        """Run the jobs. Results are returned by name if `sampling`, and are otherwise recorded."""
         verb = "sampled" if sampling else "finished"
-        shares, values = dict.fromkeys(jobs, 0.0), {}
+        fractions, values = dict.fromkeys(jobs, 0.0), {}
 
         def tick() -> None:
-            ended = sum(share == 1 for share in shares.values())
+            ended = sum(fraction == 1 for fraction in fractions.values())
             report_progress(
-                sum(shares.values()) / len(jobs), f"{ended} of {len(jobs)} data sets {verb}"
+                sum(fractions.values()) / len(jobs), f"{ended} of {len(jobs)} data sets {verb}"
             )
 
         assignments = [Assignment(name, job, self._memory[name]) for name, job in jobs.items()]
-        for name, kind, content in self._scheduler.run(assignments, tick):
-            shares[name] = min(content[0], 0.99) if kind == "progress" else 1
+        for name, kind, payload in self._scheduler.run(assignments, tick):
+            fractions[name] = min(payload[0], 0.99) if kind == "progress" else 1
             if kind == "progress":
-                self._update(name, status="running", share=content[0], step=content[1])
+                self._update(name, status="running", share=payload[0], step=payload[1])
             elif kind == "done" and sampling:
-                values[name] = content
+                values[name] = payload
                 self._update(name, status="waiting", share=0.0, step="")
             else:
-                row = content if kind == "done" else {"message": content}
-                if kind == "failed":  # Earlier results would pass for those of this run.
+                row = payload if kind == "done" else {"message": payload}
+                if kind == "failed":  # Stale results could be mistaken for those of this run.
                     self._remove_results(name)
-                row["message"] = self._without_folders(row["message"], name)
-                self._ledger.note(self._update(name, status=kind, row=row, share=1.0, step=""))
+                row["message"] = self._redact_folders(row["message"], name)
+                self._manifest.record(self._update(name, status=kind, row=row, share=1.0, step=""))
         return values
 
     def _remove_results(self, name: str) -> None:
@@ -272,8 +273,8 @@ class _Batch:
         self._watch(outcome)
         return outcome
 
-    def _without_folders(self, message: str, name: str) -> str:
-        """The summary is passed around, and the folders above a data set may name people."""
+    def _redact_folders(self, message: str, name: str) -> str:
+        """Remove parent folders from a message, because their names may identify patients."""
         folders = self._items[name].path.parent, self._out
         for folder in sorted(folders, key=lambda path: -len(path.parts)):
             if folder.name:

@@ -1,4 +1,4 @@
-"""A batch's results taken together, as read from its folder."""
+"""A study: the results of a batch, read from its folder and summarised across subjects."""
 
 from collections import Counter
 from contextlib import suppress
@@ -11,36 +11,37 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import tracked
 from bss_gui.core.words import counted
-from bss_gui.methods.joint.channels import resampled
-from bss_gui.methods.joint.screening import screened
-from bss_gui.workflow.batch.inputs import LEDGER_NAME
-from bss_gui.workflow.batch.ledger import Outcome, SavedBatch, read_batch
+from bss_gui.methods.joint.channels import interpolate_curves
+from bss_gui.methods.joint.screening import screen_subjects
+from bss_gui.workflow.batch.inputs import MANIFEST_NAME
+from bss_gui.workflow.batch.manifest import Outcome, SavedBatch, read_batch
 from bss_gui.workflow.batch.overview import Overview, read_overview
 from bss_gui.workflow.measure.curves import Table
 
 TEXT_COLUMNS = ("message", "import notes")  # They are long, so they come last.
-UNNUMBERED = ("warnings", "match", *TEXT_COLUMNS)
-OUTLIER_COLOUR = "#d9423b"  # It reads on light and on dark.
-FAR_OUT = 3  # Tukey's outer fence, in interquartile ranges beyond the quartiles.
-FEWEST_FOR_FENCES = 8
+NON_NUMERIC_COLUMNS = ("warnings", "match", *TEXT_COLUMNS)
+OUTLIER_COLOUR = "#d9423b"  # It is legible on light and dark backgrounds.
+OUTER_FENCE = 3  # Tukey's outer fence, in interquartile ranges beyond the quartiles.
+# The quartiles of fewer values are too unreliable.
+MIN_VALUES_FOR_FENCES = 8
 
 
 @dataclass(frozen=True, eq=False)
 class StudyCurves:
-    """Each source's curve in each subject, at the channels of a typical one."""
+    """Each source's curve in each subject, interpolated to a typical subject's channels."""
 
-    x: np.ndarray  # (channels,), rising.
+    x: np.ndarray  # (channels,), in increasing order.
     x_label: str
-    x_names: tuple[str, ...]  # If the channels have no axis.
-    values: np.ndarray  # (subjects, channels, n). NaN where a subject gives none.
-    mean: np.ndarray  # (channels, n), without the outliers, as is the next.
+    x_names: tuple[str, ...]  # The channel names, if the channels have no axis.
+    values: np.ndarray  # (subjects, channels, sources), with NaN where a subject has no value.
+    mean: np.ndarray  # (channels, sources). This and the standard deviation exclude the outliers.
     deviation: np.ndarray
 
     y_label = "Signal (peak = 1)"
     key = "Thick line and band: mean ± SD. Thin lines: subjects. Dashes: outliers, not in the mean."
 
     def joined(self, subjects: np.ndarray, source: int) -> tuple[np.ndarray, np.ndarray]:
-        """Some subjects' curves as one line with gaps, which is far quicker to draw than many."""
+        """Join the subjects' curves into one line with NaN gaps, which is much faster to draw."""
         y = np.pad(self.values[subjects, :, source], [(0, 0), (0, 1)], constant_values=np.nan)
         return np.tile(np.r_[self.x, self.x[-1]], len(y)), y.ravel()
 
@@ -49,7 +50,8 @@ class StudyCurves:
 class Study:
     folder: Path
     batch: SavedBatch
-    overviews: tuple[Overview | None, ...]  # One for each outcome. None unless it is done.
+    # There is one for each outcome, which is None unless the subject is done.
+    overviews: tuple[Overview | None, ...]
 
     @property
     def outcomes(self) -> tuple[Outcome, ...]:
@@ -57,12 +59,12 @@ class Study:
 
     @property
     def fitting(self) -> np.ndarray:
-        """For each subject, whether it is no outlier."""
+        """A boolean for each subject, which is True unless it is an outlier."""
         return np.array([not outcome.outlier for outcome in self.outcomes], bool)
 
     @cached_property
     def typical(self) -> Overview | None:
-        """A subject with the study's sources and its commonest channels."""
+        """A subject that has the study's sources and the most common channels."""
         pairs = zip(self.outcomes, self.overviews, strict=True)
         usable = [one for outcome, one in pairs if one and one.matched and not outcome.outlier]
         counts = Counter(one.profile.channels for one in usable)
@@ -70,11 +72,12 @@ class Study:
 
     @property
     def map_titles(self) -> list[str]:
-        """Of the thumbnails."""
+        """The titles of the thumbnails."""
         return [one.title for one in self.typical.thumbnails] if self.typical else []
 
     @property
     def tally(self) -> str:
+        """A one-line count of the subjects, outliers, warnings and failures."""
         states = Counter(one.status for one in self.outcomes)
         outliers = sum(bool(one.outlier) for one in self.outcomes)
         warned = sum(one.flagged for one in self.outcomes) - outliers
@@ -85,12 +88,12 @@ class Study:
             f"{states['waiting']} still to do": states["waiting"],
         }
         parts["the joint fit has warnings"] = len(self.batch.warnings)
-        troubles = ", ".join(text for text, count in parts.items() if count)
-        return f"{counted(len(self.outcomes), 'subject')}: {troubles or 'no warnings'}"
+        problems = ", ".join(text for text, count in parts.items() if count)
+        return f"{counted(len(self.outcomes), 'subject')}: {problems or 'no warnings'}"
 
     @property
     def account(self) -> str:
-        """Where the signatures came from."""
+        """A sentence that describes how the signatures were obtained."""
         fit = self.batch.joint_fit
         if self.batch.signatures == "none":
             return "Each subject was measured as a recipe says, without a separation."
@@ -108,9 +111,9 @@ class Study:
 
     @cached_property
     def numbers(self) -> tuple[list[str], np.ndarray]:
-        """The titles of the summary's numbers, and their values (subjects, titles), or NaN."""
+        """The titles of the numeric summary columns, and their values as (subjects, columns)."""
         found = dict.fromkeys(title for one in self.outcomes for title in one.row)
-        titles = [title for title in found if title not in UNNUMBERED]
+        titles = [title for title in found if title not in NON_NUMERIC_COLUMNS]
         rows = [[one.row.get(title) for title in titles] for one in self.outcomes]
         values = np.array(rows, float).reshape(len(rows), len(titles))
         known = np.isfinite(values[self.fitting]).any(0)
@@ -118,19 +121,20 @@ class Study:
 
     @cached_property
     def far_out(self) -> np.ndarray:
-        """Which of the numbers lie far from the rest of their column."""
+        """Which values in `numbers` lie beyond the outer fences of their column."""
         values = self.numbers[1]
         far = np.zeros(values.shape, bool)
-        for i in np.flatnonzero(np.isfinite(values).sum(0) >= FEWEST_FOR_FENCES):
+        for i in np.flatnonzero(np.isfinite(values).sum(0) >= MIN_VALUES_FOR_FENCES):
             low, high = np.nanquantile(values[:, i], [0.25, 0.75])
-            # Numbers that nearly all agree, as times on a frame do, have no spread to judge by.
-            reach = max(FAR_OUT * (high - low), 0.25 * max(abs(low), abs(high)))
-            far[:, i] = (values[:, i] < low - reach) | (values[:, i] > high + reach)
+            # Quantised values, such as frame times, can have an interquartile range of zero, so the
+            # margin has a lower limit.
+            margin = max(OUTER_FENCE * (high - low), 0.25 * max(abs(low), abs(high)))
+            far[:, i] = (values[:, i] < low - margin) | (values[:, i] > high + margin)
         return far
 
     @cached_property
     def curves(self) -> StudyCurves | None:
-        """None if no subject is done, or if the model is nonlinear."""
+        """The subjects' curves, or None if no subject is done or the model is nonlinear."""
         typical = self.typical
         if typical is None or typical.curves is None:
             return None
@@ -140,8 +144,10 @@ class Study:
             if not one or not one.matched or one.curves is None or one.names != typical.names:
                 continue
             if (covered := one.profile.channels.cover(channels)).any():
-                row[covered] = resampled(one.curves, one.profile.channels, channels)[covered]
-        # The sign of a source that swings both ways is arbitrary.
+                row[covered] = interpolate_curves(one.curves, one.profile.channels, channels)[
+                    covered
+                ]
+        # The sign of a zero-mean source is arbitrary, so it is matched to the typical subject's.
         values *= np.where(np.nansum(values * typical.curves, 1, keepdims=True) < 0, -1, 1)
         x = np.array(axis.values, float) if axis else np.arange(1, channels.count + 1)
         order = np.argsort(x, kind="stable")
@@ -157,7 +163,7 @@ class Study:
         return StudyCurves(x[order], label, names, values, mean, deviation)
 
     def remark(self, index: int) -> str:
-        """What is wrong with a subject, if anything."""
+        """Describe a subject's failure or warnings. The text is empty if there are none."""
         outcome = self.outcomes[index]
         if outcome.status != "done":
             return f"{'Failed' if outcome.status == 'failed' else 'Not run'}. {outcome.message}"
@@ -173,14 +179,17 @@ class Study:
         ]
 
     def with_outliers(self) -> "Study":
-        """Judged afresh, as the study may have grown. One that the joint fit left out stays one."""
+        """Screen all subjects again, because more may have been added.
+
+        A subject that was excluded from the joint fit remains an outlier.
+        """
         fit, pairs = self.batch.joint_fit, zip(self.outcomes, self.overviews, strict=True)
         profiles = {outcome.name: one.profile for outcome, one in pairs if one}
         reasons = {}
         if profiles:
             equalised = bool(fit and fit.equalised)
-            objections = screened([*profiles.values()], equalised=equalised).objections
-            reasons = dict(zip(profiles, objections, strict=True))
+            screening = screen_subjects([*profiles.values()], equalised=equalised)
+            reasons = dict(zip(profiles, screening.reasons, strict=True))
         if fit and self.batch.signatures == "joint":
             reasons |= {
                 name: f"{why} It was left out of the joint fit."
@@ -192,7 +201,7 @@ class Study:
 
 
 def summary_of(batch: SavedBatch) -> Table:
-    """A row for each subject. The report calls each by its `number`."""
+    """The summary table, with a row for each subject. The report refers to its `number` column."""
     found = dict.fromkeys(title for one in batch.outcomes for title in one.row)
     titles = [title for title in found if title not in TEXT_COLUMNS]
     return ["name", "status", "number", "outlier", *titles, *TEXT_COLUMNS], [
@@ -207,8 +216,8 @@ def summary_of(batch: SavedBatch) -> Table:
 
 def read_study(folder: Path) -> Study:
     """Read a batch's folder of results. A subject whose own folder is gone has no overview."""
-    folder = folder.parent if folder.name == LEDGER_NAME else folder
-    if not (folder / LEDGER_NAME).is_file():
+    folder = folder.parent if folder.name == MANIFEST_NAME else folder
+    if not (folder / MANIFEST_NAME).is_file():
         raise BssError(f"{folder} holds no study. Choose the folder that a batch wrote to.")
     batch = read_batch(folder)
     if not batch.signatures:

@@ -1,4 +1,4 @@
-"""Small pictures of one subject's maps."""
+"""Thumbnails of one subject's maps, for the study view and report."""
 
 from base64 import b64encode
 from dataclasses import dataclass
@@ -12,10 +12,13 @@ from bss_gui.core.rendering import ColourScale, levels_of
 from bss_gui.workflow.layers import Layer, layers_of
 from bss_gui.workflow.workspace import Workspace
 
-SIDE = 96
-MOST_THUMBNAILS = 10
-TRACE_SAMPLES = 1500  # All of a long signal would be a solid block.
-DIMMEST = 0.25  # Of the brightest source. On a scale of its own, an absent one is bright noise.
+THUMBNAIL_SIDE = 96
+MAX_THUMBNAILS = 10
+# Only a segment is drawn, because a whole long signal would look like a solid block.
+TRACE_SAMPLES = 1500
+# A source's scale is at least this fraction of the brightest one's. Otherwise an absent source
+# would be shown as bright noise.
+MIN_RELATIVE_SCALE = 0.25
 
 
 @dataclass(frozen=True)
@@ -25,29 +28,29 @@ class Thumbnail:
 
 
 def thumbnails_of(workspace: Workspace, subject: np.ndarray) -> tuple[Thumbnail, ...]:
-    """The sources, and then each measurement's first map."""
+    """Render the sources and each measurement's first map. `subject` is the foreground mask."""
     from bss_gui.io.formats.pictures.writer import png_bytes
 
     data = workspace.data
     first = {f"measured/{next(iter(one.quantities))}" for one in workspace.measurements}
     layers = [one for one in layers_of(workspace) if one.kind == "source" or one.key in first]
-    layers = layers[:MOST_THUMBNAILS]
+    layers = layers[:MAX_THUMBNAILS]
     if data.is_signal:
-        pictures = [_trace(layer, data.n_samples) for layer in layers]
+        pictures = [_render_trace(layer, data.n_samples) for layer in layers]
     else:
-        # The slice through a region says more than the one through most of the body.
+        # The slice through a region is more informative than the largest slice.
         regions = [region.voxels for region in workspace.regions if region.voxels.any()]
-        pictures = _maps(data, layers, subject, next(iter(regions), subject))
+        pictures = _render_maps(data, layers, subject, next(iter(regions), subject))
     return tuple(
         Thumbnail(layer.name, b64encode(png_bytes(picture)).decode())
         for layer, picture in zip(layers, pictures, strict=True)
     )
 
 
-def _maps(
+def _render_maps(
     data: Dataset, layers: list[Layer], subject: np.ndarray, focus: np.ndarray
 ) -> list[np.ndarray]:
-    """The slice that holds most of `focus`, cut down to the subject and in proportion."""
+    """Render the slice with most of `focus`, cropped to the subject, with its true aspect ratio."""
     normal, level = acquired_normal(data), None
     if normal is not None:
         sizes = focus.sum(tuple(axis for axis in range(3) if axis != normal))
@@ -58,25 +61,32 @@ def _maps(
     spans = [np.flatnonzero(inside.any(1 - axis))[[0, -1]] + [0, 1] for axis in (0, 1)]
     lengths = np.ptp(spans, axis=1) * plane.pixel_size
     rows, columns = (
-        np.linspace(start, stop, max(round(SIDE * length / lengths.max()), 1), False).astype(int)
+        np.linspace(
+            start, stop, max(round(THUMBNAIL_SIDE * length / lengths.max()), 1), False
+        ).astype(int)
         for (start, stop), length in zip(spans, lengths, strict=True)
     )
     maps = [plane.orient(layer.read(plane.index))[rows][:, columns] for layer in layers]
     levels = np.reshape([levels_of(one) for one in maps], (-1, 2))
-    amounts = np.array([layer.kind == "source" for layer in layers], bool) & (levels[:, 0] == 0)
-    levels[amounts, 1] = levels[amounts, 1].clip(DIMMEST * levels[amounts, 1].max(initial=0))
+    is_abundance = np.array([layer.kind == "source" for layer in layers], bool) & (
+        levels[:, 0] == 0
+    )
+    levels[is_abundance, 1] = levels[is_abundance, 1].clip(
+        MIN_RELATIVE_SCALE * levels[is_abundance, 1].max(initial=0)
+    )
     return [
         ColourScale((low, high), layer.colour or "viridis").paint(values)
         for layer, values, (low, high) in zip(layers, maps, levels, strict=True)
     ]
 
 
-def _trace(layer: Layer, count: int) -> np.ndarray:
-    start, rows = max((count - TRACE_SAMPLES) // 2, 0), np.arange(SIDE // 2)[:, None]
-    stretch = np.nan_to_num(layer.read((slice(start, start + TRACE_SAMPLES),)))
-    heights = rows.max() * (stretch.max() - stretch) / (np.ptp(stretch) or 1)
-    starts = np.arange(SIDE) * len(heights) // SIDE
-    following = heights[np.r_[starts[1:], -1]]  # Each column reaches the next, leaving no gaps.
+def _render_trace(layer: Layer, count: int) -> np.ndarray:
+    start, rows = max((count - TRACE_SAMPLES) // 2, 0), np.arange(THUMBNAIL_SIDE // 2)[:, None]
+    segment = np.nan_to_num(layer.read((slice(start, start + TRACE_SAMPLES),)))
+    heights = rows.max() * (segment.max() - segment) / (np.ptp(segment) or 1)
+    starts = np.arange(THUMBNAIL_SIDE) * len(heights) // THUMBNAIL_SIDE
+    # Each pixel column extends to the next, so the line has no gaps.
+    following = heights[np.r_[starts[1:], -1]]
     top = np.minimum(np.minimum.reduceat(heights, starts), following).round()
     bottom = np.maximum(np.maximum.reduceat(heights, starts), following).round()
     line = (top <= rows) & (rows <= bottom)

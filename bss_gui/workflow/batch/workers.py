@@ -1,7 +1,8 @@
-"""The processes that do a batch's work. A crash in one costs one data set, not the study.
+"""The worker processes of a batch, and a scheduler that keeps them within a memory budget.
 
-They are spawned, never forked, so they behave alike on every system and beside Qt. In a frozen
-program, each entry point must first call `multiprocessing.freeze_support`.
+Separate processes mean that a crash loses only one dataset. They are spawned and not forked, so
+they behave the same on every platform and alongside Qt. In a frozen application, each entry point
+must first call `multiprocessing.freeze_support`.
 """
 
 import multiprocessing
@@ -10,8 +11,10 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -19,13 +22,17 @@ from bss_gui.core import limits
 from bss_gui.core.errors import BssError, Cancelled
 from bss_gui.core.progress import Progress, reporting_to
 
+CRASH_MESSAGE = (
+    "Its worker process ended unexpectedly. It may have run out of memory: "
+    "run fewer data sets at a time."
+)
+
 Job = Callable[[], Any]
-Message = tuple[
-    str, Any
-]  # "ready", "progress", "done", "failed" or "ended", and what goes with it.
+# The kind ("ready", "progress", "done", "failed" or "ended") and its payload.
+Message = tuple[str, Any]
 
 POLL_SECONDS = 0.05
-TIDY_UP_SECONDS = 0.2  # A worker has this long to remove half-written files before it is killed.
+SHUTDOWN_SECONDS = 0.2  # A worker has this long to remove half-written files before it is killed.
 _THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "OMP_NUM_THREADS",
@@ -39,20 +46,20 @@ def core_count() -> int:
 
 
 def memory_budget() -> int:
-    """Half of the memory. Windows has no simple way to ask, so it is taken to have 8 GiB."""
+    """Half of the physical memory, in bytes. On Windows the total is assumed to be 8 GiB."""
     return (8 << 30 if sys.platform == "win32" else limits.memory()) // 2
 
 
 class WorkerProcess:
-    """Says "ready" once started, and then does one job at a time."""
+    """A process that sends "ready" when it has started, and then runs one job at a time."""
 
     def __init__(self, threads: int) -> None:
         context = multiprocessing.get_context("spawn")
-        self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, threads), daemon=True)
+        self.pipe, child_pipe = context.Pipe()
+        self.process = context.Process(target=_serve, args=(child_pipe, threads), daemon=True)
         with _interrupts_ignored():
             self.process.start()
-        theirs.close()
+        child_pipe.close()
 
     def send(self, job: Job) -> None:
         with suppress(OSError):  # If it has just died, `receive` will say so.
@@ -65,8 +72,8 @@ class WorkerProcess:
             return "ended", None
 
 
-def speaking(workers: Sequence[WorkerProcess]) -> list[WorkerProcess]:
-    """Those that have a message, after a short wait for one."""
+def poll(workers: Sequence[WorkerProcess]) -> list[WorkerProcess]:
+    """Wait briefly, and return the workers that have a message to receive."""
     ready = wait([worker.pipe for worker in workers], POLL_SECONDS)
     return [worker for worker in workers if worker.pipe in ready]
 
@@ -74,7 +81,7 @@ def speaking(workers: Sequence[WorkerProcess]) -> list[WorkerProcess]:
 def stop(workers: Sequence[WorkerProcess]) -> None:
     for worker in workers:
         worker.pipe.close()
-    deadline = time.monotonic() + TIDY_UP_SECONDS
+    deadline = time.monotonic() + SHUTDOWN_SECONDS
     for worker in workers:
         worker.process.join(max(deadline - time.monotonic(), 0))
         worker.process.kill()
@@ -85,7 +92,7 @@ def stop(workers: Sequence[WorkerProcess]) -> None:
 
 @contextmanager
 def _interrupts_ignored() -> Iterator[None]:
-    """A child inherits this, so Ctrl-C during its imports prints no traceback."""
+    """Ignore Ctrl-C. A child process inherits this, so it prints no traceback while starting."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -100,17 +107,17 @@ def _serve(pipe: Connection, threads: int) -> None:
     from threadpoolctl import threadpool_limits
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # The variables reach libraries that load later, and the call those that have loaded.
+    # The variables limit libraries that load later, and the call limits those already loaded.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
     threadpool_limits(threads)
-    # A closed pipe is how the batch cancels, and also what its death looks like.
+    # The pipe closes when the batch is cancelled or the parent process dies.
     with suppress(EOFError, OSError, Cancelled):
         pipe.send(("ready", None))
         while True:
-            pipe.send(_attempt(pipe.recv(), _reporter(pipe)))
+            pipe.send(_run_job(pipe.recv(), _reporter(pipe)))
 
 
-def _attempt(job: Job, progress: Progress) -> Message:
+def _run_job(job: Job, progress: Progress) -> Message:
     try:
         with reporting_to(progress):
             return "done", job()
@@ -125,14 +132,75 @@ def _attempt(job: Job, progress: Progress) -> Message:
 def _reporter(pipe: Connection) -> Progress:
     reported, lock = 0.0, threading.Lock()
 
-    def report(share: float, step: str) -> None:
+    def report(fraction: float, step: str) -> None:
         nonlocal reported
         if time.monotonic() - reported > POLL_SECONDS:
             try:
                 with lock:
-                    pipe.send(("progress", (share, step)))
+                    pipe.send(("progress", (fraction, step)))
             except OSError:
                 raise Cancelled from None
             reported = time.monotonic()
 
     return report
+
+
+@dataclass(frozen=True)
+class Assignment:
+    name: str
+    job: Job
+    memory: int  # An estimate of the job's peak memory, in bytes.
+
+
+class Scheduler:
+    """Runs jobs in worker processes, which are reused between calls to `run` until `close`."""
+
+    def __init__(self, max_workers: int, budget: int) -> None:
+        self._max_workers, self._budget = max_workers, budget
+        self._running: dict[WorkerProcess, Assignment] = {}
+        self._idle: list[WorkerProcess] = []
+
+    def run(
+        self, assignments: Sequence[Assignment], tick: Callable[[], None]
+    ) -> Iterator[tuple[str, str, Any]]:
+        """Run the jobs, and yield (name, kind, payload) for "progress", "done" and "failed".
+
+        `tick` is called many times a second, and may raise to cancel the work.
+        """
+        waiting = deque(assignments)
+        smallest = min((one.memory for one in waiting), default=1)
+        concurrency = max(min(self._max_workers, len(waiting), self._budget // smallest), 1)
+        while waiting or self._running:
+            tick()
+            while waiting and len(self._running) < concurrency and self._has_room_for(waiting[0]):
+                yield self._start(waiting.popleft(), concurrency), "progress", (0.0, "Starting")
+            for worker in poll(list(self._running)):
+                assignment, (kind, payload) = self._running[worker], worker.receive()
+                if kind == "ready":
+                    worker.send(assignment.job)
+                    continue
+                if kind == "ended":
+                    del self._running[worker]
+                    stop([worker])
+                    kind, payload = "failed", CRASH_MESSAGE
+                elif kind != "progress":
+                    del self._running[worker]
+                    self._idle.append(worker)
+                yield assignment.name, kind, payload
+
+    def close(self) -> None:
+        stop([*self._running, *self._idle])
+
+    def _has_room_for(self, assignment: Assignment) -> bool:
+        """Whether the job fits the budget. One that exceeds it runs when nothing else does."""
+        used = sum(one.memory for one in self._running.values())
+        return not self._running or used + assignment.memory <= self._budget
+
+    def _start(self, assignment: Assignment, concurrency: int) -> str:
+        if self._idle:
+            worker = self._idle.pop()
+            worker.send(assignment.job)
+        else:
+            worker = WorkerProcess(threads=max(core_count() // concurrency, 1))
+        self._running[worker] = assignment
+        return assignment.name

@@ -1,1 +1,1 @@
-"""Regions: making, changing and exporting them."""
+"""Regions of interest: creating, editing, measuring and exporting them."""

@@ -1,4 +1,4 @@
-"""Running the steps that make a region."""
+"""Computes a region's voxels by applying its steps, such as thresholds and morphology."""
 
 from dataclasses import replace
 
@@ -22,11 +22,11 @@ STEP = "Making the region"
 def voxels_from(
     steps: tuple[Step, ...], workspace: Workspace, start: np.ndarray | None = None
 ) -> np.ndarray:
-    """The voxels after these steps, from `start` or from none. They may be empty."""
+    """Apply the steps to the mask `start`, or to an empty one. The result may be empty."""
     voxels = np.zeros(workspace.data.grid, bool) if start is None else start
     for done, step in enumerate(tracked(steps)):
         report_progress(done / len(steps), STEP)
-        voxels = _after(step, voxels, workspace)
+        voxels = _apply_step(step, voxels, workspace)
     return voxels
 
 
@@ -42,26 +42,27 @@ def combined(region: Region, operation: Operation, other: Region) -> Region:
 
 
 def passing(values: np.ndarray, step: kinds.Threshold) -> np.ndarray:
+    """The mask of the values that lie within the threshold's limits."""
     low = -np.inf if step.low is None else step.low
     return (values >= low) & (values <= (np.inf if step.high is None else step.high))
 
 
-def _after(step: Step, voxels: np.ndarray, workspace: Workspace) -> np.ndarray:
+def _apply_step(step: Step, voxels: np.ndarray, workspace: Workspace) -> np.ndarray:
     from bss_gui.workflow.regions import shapes
 
     match step:
         case kinds.Threshold(key):
             return passing(whole_map(workspace, key), step)
         case kinds.Dominated(source):
-            return _dominated(source, workspace)
+            return _dominated_voxels(source, workspace)
         case kinds.InClusters(clusters):
             if workspace.classes is None:
                 raise BssError("There are no tissue classes here. Classify the data first.")
             return workspace.classes.voxels_in(clusters)
         case kinds.LargestPart():
             return shapes.largest_part(voxels)
-        case kinds.LargeParts(least):
-            return shapes.large_parts(voxels, least)
+        case kinds.LargeParts(min_voxels):
+            return shapes.large_parts(voxels, min_voxels)
         case kinds.PartsAt(positions):
             return shapes.parts_at(voxels, positions)
         case kinds.FillHoles():
@@ -85,8 +86,9 @@ def _combine(operation: Operation, first: np.ndarray, second: np.ndarray) -> np.
     return first & (second if operation == "intersect" else ~second)
 
 
-def _dominated(source: int, workspace: Workspace) -> np.ndarray:
-    layer_named(workspace, f"share/{source}")  # Explains, if there is no such source.
+def _dominated_voxels(source: int, workspace: Workspace) -> np.ndarray:
+    # This raises a clear error if there is no such source.
+    layer_named(workspace, f"share/{source}")
     assert workspace.run is not None
     voxels = np.empty(workspace.data.grid, bool)
     for index in tracked(pieces_of(workspace), STEP):

@@ -1,4 +1,4 @@
-"""Reading maps, with NaN in place of the zeros that stand where a run solved nothing."""
+"""Reads map values for region statistics, with NaN where the separation has no solution."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,10 @@ from bss_gui.workflow.workspace import Workspace
 
 
 def values_at(workspace: Workspace, layers: Sequence[Layer], index: Index) -> list[np.ndarray]:
-    """Of layers of one kind. They are read together, as one share takes the work of all."""
+    """Read layers of one kind at a grid index.
+
+    They are read together, because computing one source's share computes them all.
+    """
     kind = layers[0].kind
     if kind not in ("source", "share") or workspace.run is None:
         return [layer.read(index) for layer in layers]
@@ -20,14 +23,15 @@ def values_at(workspace: Workspace, layers: Sequence[Layer], index: Index) -> li
     maps = 100 * share_maps(result, index) if kind == "share" else result.sources[:, *index]
     inside = np.ones(maps.shape[1:], bool) if result.mask is None else result.mask[index]
     blank = inside & ~maps.any(0)
-    if kind == "source" and blank.any():  # Sources may all be 0, unless data is missing there.
+    # All sources can truly be 0, so such a voxel is only missing if its data is.
+    if kind == "source" and blank.any():
         blank[blank.copy()] = ~np.isfinite(result.prepared.stored[:, *index][:, blank]).all(0)
     rows = (int(layer.key.partition("/")[2]) for layer in layers)
     return [np.where(inside & ~blank, maps[row], np.nan) for row in rows]
 
 
 def whole_map(workspace: Workspace, key: str) -> np.ndarray:
-    """`values_at` every voxel, in single precision."""
+    """Read a whole layer as float32, with the shape of the grid."""
     layer, values = layer_named(workspace, key), np.empty(workspace.data.grid, np.float32)
     for index in tracked(pieces_of(workspace), f"Reading {layer.name}"):
         values[index] = values_at(workspace, [layer], index)[0]
@@ -35,5 +39,6 @@ def whole_map(workspace: Workspace, key: str) -> np.ndarray:
 
 
 def pieces_of(workspace: Workspace) -> list[Index]:
+    """Indices that divide the grid into blocks of limited memory."""
     maps = len(workspace.run.result.sources) if workspace.run else 1
     return [index for _, index in streams.pieces(workspace.data.grid, 4 * maps)]

@@ -1,4 +1,4 @@
-"""A named part of the grid."""
+"""A region of interest: a named mask, with the steps that produced it."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 
 from bss_gui.workflow.regions.steps import ByHand, Step
 
-# Apart from the sources' colours, so that an outline is not taken for a source.
+# These differ from the sources' colours, so that an outline is not mistaken for a source.
 REGION_COLOURS = ("#ff4d6d", "#00c2d1", "#a970ff", "#7ac70c", "#ff8fd8", "#b5834f")
 
 
@@ -16,8 +16,8 @@ REGION_COLOURS = ("#ff4d6d", "#00c2d1", "#a970ff", "#7ac70c", "#ff8fd8", "#b5834
 class Region:
     name: str
     colour: str
-    voxels: np.ndarray  # Boolean, on the grid.
-    fitted: bool = False  # The fit looks only at the regions so marked, if there are any.
+    voxels: np.ndarray  # A boolean mask on the data's grid.
+    fitted: bool = False  # If any regions have this set, the separation is fitted only on them.
     steps: tuple[Step, ...] = (ByHand(),)  # How the voxels were chosen.
 
 
@@ -26,5 +26,6 @@ def region_colour(index: int) -> str:
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
+    """Return the name, with a number appended if it is already taken."""
     names = (name if number == 1 else f"{name} {number}" for number in count(1))
     return next(candidate for candidate in names if candidate not in taken)

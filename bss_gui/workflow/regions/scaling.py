@@ -1,4 +1,4 @@
-"""Carrying thresholds in a scanner's arbitrary units to a scan with another gain."""
+"""Rescales thresholds in arbitrary scanner units, so they apply to a scan with another gain."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +10,7 @@ from bss_gui.workflow.workspace import Workspace
 
 
 def threshold_brightness(steps: tuple[Step, ...], workspace: Workspace) -> dict[str, float]:
-    """The scan's brightness, for each layer in arbitrary units that the steps threshold."""
+    """The scan's intensity scale for each thresholded layer in arbitrary units, by layer key."""
     keys = {step.layer for step in flattened(steps) if isinstance(step, Threshold)}
     layers = [layer for layer in layers_of(workspace) if layer.key in keys and not layer.unit]
     data, found = workspace.data, dict[str, float]()
@@ -18,19 +18,19 @@ def threshold_brightness(steps: tuple[Step, ...], workspace: Workspace) -> dict[
         levels = brightness_of(data, has_one_gain(data))
         found |= {key: float(levels[int(key.removeprefix("channel/"))]) for key in channels}
     sources = [layer.key for layer in layers if layer.kind == "source"]
-    # Sources that are not amounts have a spread of 1, whatever the gain.
+    # Sources that are not abundances have unit variance, whatever the gain.
     if sources and workspace.run and workspace.run.result.fit.model.gives_amounts:
         result = workspace.run.result
-        # What is left once a baseline is subtracted tells of the tissue, and not of the gain.
+        # After baseline subtraction, the intensity reflects enhancement and not only the gain.
         signal = data if result.corrections.baseline_frames else result.prepared
         found |= dict.fromkeys(sources, float(brightness_of(signal, has_one_gain(data)).mean()))
     return found
 
 
 def scaled(steps: tuple[Step, ...], factors: Mapping[str, float]) -> tuple[Step, ...]:
-    """With the limits on each layer multiplied by its factor, if it has one."""
+    """Multiply the limits of each threshold by its layer's factor, if there is one."""
 
-    def one(step: Step) -> Step:
+    def scale_step(step: Step) -> Step:
         if isinstance(step, Combine):
             return replace(step, steps=scaled(step.steps, factors))
         if not isinstance(step, Threshold) or step.layer not in factors:
@@ -39,4 +39,4 @@ def scaled(steps: tuple[Step, ...], factors: Mapping[str, float]) -> tuple[Step,
         low, high = (at and float(f"{at * factors[step.layer]:.6g}") for at in limits)
         return replace(step, low=low, high=high)
 
-    return tuple(map(one, steps))
+    return tuple(map(scale_step, steps))

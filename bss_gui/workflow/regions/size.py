@@ -1,4 +1,4 @@
-"""How large a voxel is."""
+"""The physical size of voxels, and the volume or area of a region."""
 
 import math
 
@@ -11,30 +11,33 @@ VOLUME, AREA = "Volume (mL)", "Area (mm²)"
 
 
 def spacing_of(workspace: Workspace) -> tuple[float, ...] | None:
-    """Millimetres along each grid axis: as typed in, or else as the file gives them."""
+    """The voxel size in millimetres on each grid axis, as entered by the user or from the file."""
     return None if workspace.data.is_signal else workspace.voxel_size or workspace.data.spacing
 
 
 def voxel_measures(workspace: Workspace) -> dict[str, float]:
-    """Columns' titles, and what one voxel adds to each. One slice has an area, which comes last."""
+    """The volume and area of one voxel, by column title.
+
+    A volume has only the first, a 2-D image only the second, and a single slice has both.
+    """
     data, spacing = workspace.data, spacing_of(workspace)
     if spacing is None:
         return {}
     edges = np.diag(spacing) if workspace.voxel_size or data.affine is None else data.affine[:3, :3]
     if len(data.grid) == 2:
-        return {AREA: _spanned(edges)}
-    measures = {VOLUME: _spanned(edges) / 1000}
+        return {AREA: _parallelotope_volume(edges)}
+    measures = {VOLUME: _parallelotope_volume(edges) / 1000}
     if 1 in data.grid:
-        measures[AREA] = _spanned(np.delete(edges, data.grid.index(1), axis=1))
+        measures[AREA] = _parallelotope_volume(np.delete(edges, data.grid.index(1), axis=1))
     return measures
 
 
-def _spanned(edges: np.ndarray) -> float:
+def _parallelotope_volume(edges: np.ndarray) -> float:
     return math.sqrt(abs(np.linalg.det(edges.T @ edges)))
 
 
 def extent_text(workspace: Workspace, voxels: int) -> str:
-    """Such as "12.4 mL", or "1,830 voxels" while their size is unknown."""
+    """Format a region's size, such as "12.4 mL", or "1,830 voxels" without a voxel size."""
     if not (measures := voxel_measures(workspace)):
         return counted(voxels, "voxel")
     title, each = measures.popitem()

@@ -1,4 +1,4 @@
-"""The steps that make a region, as they are kept in projects and recipes. `making` runs them."""
+"""The operations that define a region, as saved in projects and recipes. `making` applies them."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -8,7 +8,7 @@ Operation = Literal["join", "intersect", "subtract"]
 
 @dataclass(frozen=True)
 class Threshold:
-    """The voxels where a layer is from `low` to `high`, both included. None is no limit."""
+    """Select the voxels where a layer is between `low` and `high` inclusive. None is no limit."""
 
     tag: ClassVar[str] = "threshold"
     layer: str
@@ -18,7 +18,7 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Dominated:
-    """The voxels of the subject in which this source, from 0, has the largest share."""
+    """Select the foreground voxels where this source, counted from 0, has the largest share."""
 
     tag: ClassVar[str] = "dominated"
     source: int
@@ -26,7 +26,7 @@ class Dominated:
 
 @dataclass(frozen=True)
 class InClusters:
-    """The voxels of tissue classes, named by their clusters, which merging does not renumber."""
+    """Select tissue classes by their cluster numbers, which do not change when classes merge."""
 
     tag: ClassVar[str] = "clusters"
     clusters: tuple[int, ...]
@@ -34,29 +34,37 @@ class InClusters:
 
 @dataclass(frozen=True)
 class LargestPart:
+    """Keep the largest connected component."""
+
     tag: ClassVar[str] = "largest_part"
 
 
 @dataclass(frozen=True)
 class LargeParts:
+    """Remove the connected components that have fewer than `least_voxels` voxels."""
+
     tag: ClassVar[str] = "large_parts"
     least_voxels: int
 
 
 @dataclass(frozen=True)
 class PartsAt:
+    """Keep the connected components that contain these seed voxels."""
+
     tag: ClassVar[str] = "parts_at"
     positions: tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True)
 class FillHoles:
+    """Fill the holes in each slice."""
+
     tag: ClassVar[str] = "fill_holes"
 
 
 @dataclass(frozen=True)
 class Margin:
-    """Grows the region or, if negative, shrinks it."""
+    """Dilate the region by this distance, or erode it if the distance is negative."""
 
     tag: ClassVar[str] = "margin"
     distance: float
@@ -65,12 +73,14 @@ class Margin:
 
 @dataclass(frozen=True)
 class Invert:
+    """Select the voxels outside the region."""
+
     tag: ClassVar[str] = "invert"
 
 
 @dataclass(frozen=True)
 class Combine:
-    """With the region that `steps` make. A copy of them, as that region may change or go."""
+    """Combine with another region. Its steps are copied, because it may be edited or deleted."""
 
     tag: ClassVar[str] = "combine"
     operation: Operation
@@ -79,7 +89,7 @@ class Combine:
 
 @dataclass(frozen=True)
 class ByHand:
-    """Drawn, retouched or read from a file, so that only the voxels tell what was done."""
+    """Marks a region that was drawn, edited or loaded, and so cannot be computed again."""
 
     tag: ClassVar[str] = "by_hand"
 
@@ -91,11 +101,11 @@ Step = (
 
 
 def flattened(steps: tuple[Step, ...]) -> list[Step]:
-    """The steps, with those of the regions that they combine."""
+    """List the steps, followed by those nested in `Combine` steps."""
     nested = [inner for s in steps if isinstance(s, Combine) for inner in flattened(s.steps)]
     return [*steps, *nested]
 
 
 def suit_any_subject(steps: tuple[Step, ...]) -> bool:
-    """A click or a drawing belongs to one subject's anatomy."""
+    """Whether the steps apply to other subjects. Seed voxels and drawings do not."""
     return not any(isinstance(step, ByHand | PartsAt) for step in flattened(steps))

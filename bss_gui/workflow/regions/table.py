@@ -1,4 +1,4 @@
-"""The one table: regions and classes against everything that is measured at each voxel."""
+"""Statistics of every map, and mean curves, for each region and tissue class."""
 
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -8,28 +8,31 @@ from typing import Literal
 
 import numpy as np
 
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import tracked
+from bss_gui.methods.sampling.even import mean_curve
 from bss_gui.workflow.layers import Layer, layers_of
 from bss_gui.workflow.measure.curves import Cell, Table, cells
 from bss_gui.workflow.regions.maps import values_at
 from bss_gui.workflow.regions.size import voxel_measures
 from bss_gui.workflow.workspace import Workspace
 
-MASK_LINE_COLOUR = "#8a929c"  # The yellow of its outline would not show on paper.
+MASK_LINE_COLOUR = "#8a929c"  # The mask's yellow outline colour would be invisible on paper.
 STATISTICS = ("mean", "SD", "median", "Q1", "Q3")
-MOST_CONTRASTS = 12  # More channels than this are read as a curve, not as columns.
+MAX_CONTRASTS = 12  # Data with more channels is shown as a curve, and not as columns.
 HISTOGRAM_VALUES = 4096
-PIECE_VOXELS = 1 << 17
+BLOCK_VOXELS = 1 << 17
 STEP = "Measuring regions"
 
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """Of the voxels of a region at which one layer has a number."""
+    """The statistics of one layer's finite values within a region."""
 
     count: int
-    statistics: list[Cell]  # As `STATISTICS` lists them. None where there are too few voxels.
-    sample: np.ndarray  # At evenly spaced ranks, for a histogram.
+    # They are in the order of `STATISTICS`, with None where there are too few voxels.
+    statistics: list[Cell]
+    sample: np.ndarray  # Evenly spaced quantiles, for drawing a histogram.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +40,13 @@ class RegionRow:
     name: str
     colour: str
     kind: Literal["region", "mask", "class"]
-    array: np.ndarray  # The region's voxels, or every voxel's cluster.
-    clusters: tuple[int, ...] = ()  # Those of a class.
+    array: np.ndarray  # The region's mask or, for a class, the cluster label of every voxel.
+    clusters: tuple[int, ...] = ()  # The cluster labels that belong to a class.
     voxels: int = 0
     summaries: tuple[Summary, ...] = ()  # One for each of the table's layers.
 
     def positions(self) -> np.ndarray:
-        """Of its voxels, in the flattened grid."""
+        """The flat indices of the region's voxels."""
         if not self.clusters:
             return np.flatnonzero(self.array)
         return np.flatnonzero(reduce(or_, (self.array == cluster for cluster in self.clusters)))
@@ -69,7 +72,7 @@ class RegionTable:
         for layer in self.layers:
             unit = f" ({layer.unit})" if layer.unit else ""
             header += [f"{layer.name} {statistic}{unit}" for statistic in STATISTICS]
-            # A fit gives no number in some voxels, and a reader must see how many were left.
+            # A fit fails in some voxels, so the number of valid ones is reported.
             header += [f"{layer.name} voxels"] * (layer.kind == "measured")
         rows: list[list[Cell]] = []
         for row in self.rows:
@@ -79,7 +82,7 @@ class RegionTable:
         return header, rows
 
     def long(self) -> Table:
-        """A row for each value."""
+        """The table in long format, with a row for each value."""
         header, rows = self.wide()
         return ["Region", "Quantity", "Value"], [
             [name, quantity, value]
@@ -89,19 +92,19 @@ class RegionTable:
 
 
 def measure_regions(workspace: Workspace, earlier: RegionTable | None = None) -> RegionTable:
-    """Rows that `earlier` has are not measured again, so it must be of the same maps."""
+    """Measure all regions. Rows of `earlier` are reused, so it must come from the same maps."""
     layers, rows = tabled_layers(workspace), blank_rows(workspace)
     known = {(id(row.array), row.clusters): row for row in (earlier.rows if earlier else ())}
     for i, row in enumerate(tracked(rows)):
         if same := known.get((id(row.array), row.clusters)):
             rows[i] = replace(row, voxels=same.voxels, summaries=same.summaries)
         else:
-            rows[i] = _measured(row, workspace, layers)
+            rows[i] = _measure_row(row, workspace, layers)
     return RegionTable(layers, tuple(rows), voxel_measures(workspace))
 
 
 def blank_rows(workspace: Workspace) -> list[RegionRow]:
-    """The regions, the mask and the classes, without their numbers."""
+    """List the rows for the regions, the mask and the classes, without their statistics."""
     rows = [RegionRow(r.name, r.colour, "region", r.voxels) for r in workspace.regions]
     if (mask := workspace.inputs.mask) is not None:
         rows.append(RegionRow("Mask", MASK_LINE_COLOUR, "mask", mask))
@@ -114,7 +117,7 @@ def blank_rows(workspace: Workspace) -> list[RegionRow]:
 
 
 def maps_identity(workspace: Workspace) -> tuple[object, ...]:
-    """Equal for two workspaces whose layers hold the same numbers."""
+    """A cache key that is equal for two workspaces whose layers have the same values."""
     return (
         workspace.inputs.corrected,
         workspace.run and workspace.run.result.fit,
@@ -124,15 +127,15 @@ def maps_identity(workspace: Workspace) -> tuple[object, ...]:
 
 def tabled_layers(workspace: Workspace) -> tuple[Layer, ...]:
     data = workspace.data
-    contrasts = data.axis is None and data.n_channels <= MOST_CONTRASTS
+    contrasts = data.axis is None and data.n_channels <= MAX_CONTRASTS
     listed = {f"channel/{i}" for i in workspace.inputs.kept_channels if contrasts}
     return tuple(one for one in layers_of(workspace) if one.kind != "channel" or one.key in listed)
 
 
-def _measured(row: RegionRow, workspace: Workspace, layers: tuple[Layer, ...]) -> RegionRow:
+def _measure_row(row: RegionRow, workspace: Workspace, layers: tuple[Layer, ...]) -> RegionRow:
     positions, grid = row.positions(), workspace.data.grid
-    starts = range(0, len(positions), PIECE_VOXELS)
-    pieces = [np.unravel_index(positions[i : i + PIECE_VOXELS], grid) for i in starts]
+    starts = range(0, len(positions), BLOCK_VOXELS)
+    pieces = [np.unravel_index(positions[i : i + BLOCK_VOXELS], grid) for i in starts]
     kinds = [list(alike) for _, alike in groupby(layers, attrgetter("kind"))]
     summaries = []
     for alike in tracked(kinds):
@@ -152,3 +155,19 @@ def _summary(values: np.ndarray) -> Summary:
     quartiles = np.interp(np.array([0.5, 0.25, 0.75]) * (count - 1), np.arange(count), values)
     ranks = np.linspace(0, count - 1, min(count, HISTOGRAM_VALUES)).round().astype(int)
     return Summary(count, cells(np.array([values.mean(), deviation, *quartiles])), values[ranks])
+
+
+@dataclass(frozen=True, eq=False)
+class RegionCurves:
+    data: Dataset  # The dataset that the curves were read from.
+    regions: tuple[RegionRow, ...]  # In the order of the table.
+    values: np.ndarray  # (channels, regions). NaN for an empty region.
+
+
+def mean_curves(workspace: Workspace) -> RegionCurves:
+    """The mean curves of the corrected channels, for the rows of the region table."""
+    data, rows = workspace.inputs.corrected, blank_rows(workspace)
+    curves = np.empty((data.n_channels, len(rows)))
+    for i, row in enumerate(tracked(rows, STEP)):
+        curves[:, i] = mean_curve(data, row.positions())
+    return RegionCurves(data, tuple(rows), curves)

@@ -1,4 +1,4 @@
-"""Regions and classes in the report: their tables, and how they were made."""
+"""The report's tables of regions and tissue classes, and its methods text about them."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,7 @@ _JOINED = {"join": "joined with", "intersect": "intersected with", "subtract": "
 
 
 def report_tables(table: RegionTable) -> list[Table]:
-    """The sizes of all, then the values of the regions or, if there are none, of the classes."""
+    """A table of sizes, and one of statistics for the regions or, without any, the classes."""
     if not table.rows:
         return []
     sizes: Table = ["Region", *table.size_titles], [[r.name, *table.sizes(r)] for r in table.rows]
@@ -36,7 +36,7 @@ def report_tables(table: RegionTable) -> list[Table]:
 
 
 def regions_methods(workspace: Workspace, cite: Callable[[str], int]) -> str:
-    """Sentences for a paper's methods. `cite` numbers a reference."""
+    """Write the methods text. `cite` returns the number of a reference."""
     sentences = []
     if classes := workspace.classes:
         components = counted(len(classes.model.centre), "principal component")
@@ -57,7 +57,7 @@ def regions_methods(workspace: Workspace, cite: Callable[[str], int]) -> str:
 
 
 def steps_text(steps: tuple[Step, ...], workspace: Workspace) -> str:
-    """Such as "the voxels with T2 (ms) at least 90, with holes filled"."""
+    """Describe the steps, as in "the voxels with T2 (ms) at least 90, with holes filled"."""
     return ", ".join(_step_text(step, workspace) for step in steps)
 
 

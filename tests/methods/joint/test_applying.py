@@ -3,7 +3,7 @@ import pytest
 
 from bss_gui import BssError, Dataset
 from bss_gui.core.axis import ChannelAxis
-from bss_gui.methods.joint.applying import model_for
+from bss_gui.methods.joint.applying import adapt_model
 from bss_gui.methods.joint.channels import Channels
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from tests.workflow.batch.subjects import USUAL_TIMES, curves_at, tissues
@@ -16,7 +16,7 @@ MODEL = NonNegativeModel(curves_at(USUAL_TIMES), np.ones(20))
 def test_signatures_follow_a_subject_to_other_times_and_beyond_the_last(rng, times):
     maps = tissues(rng, 24)
     data = Dataset(np.tensordot(curves_at(times), maps, 1), axis=ChannelAxis("time", tuple(times)))
-    model = model_for(MODEL, STUDY, data, None)
+    model = adapt_model(MODEL, STUDY, data, None)
     np.testing.assert_allclose(model.mixing, curves_at(times), atol=0.03)
     np.testing.assert_allclose(
         model.apply(data.samples(slice(None))), maps.reshape(3, -1), atol=0.03
@@ -26,4 +26,4 @@ def test_signatures_follow_a_subject_to_other_times_and_beyond_the_last(rng, tim
 @pytest.mark.parametrize("axis", [None, ChannelAxis("echo_time", tuple(range(0, 240, 20)))])
 def test_other_channels_are_refused(rng, axis):
     with pytest.raises(BssError, match=r"It has 12 channels.*20 channels \(time 0 to 228 s\)"):
-        model_for(MODEL, STUDY, Dataset(rng.random((12, 8, 8)), axis=axis), None)
+        adapt_model(MODEL, STUDY, Dataset(rng.random((12, 8, 8)), axis=axis), None)

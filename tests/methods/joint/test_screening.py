@@ -5,7 +5,7 @@ from scipy import ndimage
 from bss_gui import Dataset
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.methods.joint.profile import profile_of
-from bss_gui.methods.joint.screening import screened
+from bss_gui.methods.joint.screening import screen_subjects
 from tests.workflow.batch.subjects import USUAL_TIMES, curves_at, tissues
 
 
@@ -22,7 +22,7 @@ def profile(rng, times=USUAL_TIMES, absent=None, lesion=False, noise=0.008, spoi
 
 
 def flagged(profiles):
-    return [i for i, objection in enumerate(screened(profiles).objections) if objection]
+    return [i for i, reason in enumerate(screen_subjects(profiles).reasons) if reason]
 
 
 def jolted(values):
@@ -52,8 +52,8 @@ def test_spoilt_subjects_are_found_even_if_spoilt_alike(rng, fault, sound, spoil
 def test_other_times_and_a_missing_tissue_make_no_outlier(rng):
     steps = rng.uniform(8, 15, 9)
     profiles = [profile(rng, np.arange(0, 200 + 4 * steps[i], steps[i]), i % 3) for i in range(9)]
-    found = screened(profiles)
-    assert not any(found.objections)
+    found = screen_subjects(profiles)
+    assert not any(found.reasons)
     times = np.array(profiles[found.typical].channels.axis.values)
     shortest = min(max(one.channels.axis.values) for one in profiles)
     assert found.shared == np.flatnonzero(times <= shortest + 0.2).tolist()
@@ -72,5 +72,5 @@ def test_swapped_contrasts_are_named(rng):
         values = np.tensordot(contrasts[order], maps, 1) + rng.normal(0, 0.1, (4, 28, 32))
         return profile_of(Dataset(values), maps.sum(0) > 0.5)
 
-    *sound, swapped = screened([*map(head, [[0, 1, 2, 3]] * 3), head([0, 1, 3, 2])]).objections
+    *sound, swapped = screen_subjects([*map(head, [[0, 1, 2, 3]] * 3), head([0, 1, 3, 2])]).reasons
     assert not any(sound) and "channels 3 and 4 seem to be swapped" in swapped

@@ -28,7 +28,7 @@ def test_tones_go_or_stay_without_a_shift(wanted, kept):
 
 def test_long_recordings_are_filtered_in_pieces_without_a_seam(monkeypatch):
     whole = filtered(TONES, 1, 40)
-    monkeypatch.setattr(filters, "PIECE", 999)
+    monkeypatch.setattr(filters, "BLOCK_SAMPLES", 999)
     np.testing.assert_allclose(filtered(TONES, 1, 40), whole, atol=1e-9)
 
 

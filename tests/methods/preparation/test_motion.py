@@ -9,7 +9,7 @@ from benchmarks.volumes import perfusion_volume
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import Cancelled
-from bss_gui.methods.preparation.registration import register
+from bss_gui.methods.preparation.motion import register
 from bss_gui.methods.preparation.steps import Preparation, prepare
 from tests.methods.preparation.series import (
     breathing,

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 from bss_gui.workflow.batch import workers
-from bss_gui.workflow.batch.scheduling import Scheduler
+from bss_gui.workflow.batch.workers import Scheduler
 
 
 @contextmanager
@@ -15,7 +15,7 @@ def in_process():
     def run(self, assignments, tick):
         for one in assignments:
             tick()
-            message = workers._attempt(
+            message = workers._run_job(
                 pickle.loads(pickle.dumps(one.job)), lambda share, step: None
             )
             yield one.name, *pickle.loads(pickle.dumps(message))

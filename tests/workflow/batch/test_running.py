@@ -126,7 +126,7 @@ def test_a_cancelled_batch_keeps_what_it_finished(scans, recipe, tmp_path):
 def test_a_second_batch_is_kept_out_until_the_first_is_killed(scans, recipe, tmp_path):
     out = tmp_path / "out"
     hold = (
-        "import pathlib, sys; from bss_gui.workflow.batch.ledger import locked\n"
+        "import pathlib, sys; from bss_gui.workflow.batch.manifest import locked\n"
         "with locked(pathlib.Path(sys.argv[1])): print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -225,3 +225,13 @@ def test_what_a_wildcard_brings_in_beside_the_data_is_no_data_set(tmp_path):
         (tmp_path / name).touch()
     items = list_items(sorted(tmp_path.iterdir()), BatchOptions())
     assert [item.name for item in items] == ["a", "b", "c"]
+
+
+@in_process()
+def test_sources_are_also_removed_from_a_dataset_unlike_the_others(scans, tmp_path):
+    unlike = tmp_path / "study" / "unlike.npy"
+    np.save(unlike, studies.true_maps(3).astype(np.float32) + 1)
+    out = tmp_path / "out"
+    outcomes = bss_gui.run_batch([*scans, unlike], None, out, n_sources=2, remove=[0])
+    assert [one.status for one in outcomes] == ["done"] * 4
+    assert all(list((out / one.name).glob("cleaned.*")) for one in outcomes)

@@ -10,11 +10,10 @@ from bss_gui.core.errors import Cancelled
 from bss_gui.core.progress import reporting_to
 from bss_gui.workflow.layers import layer_named
 from bss_gui.workflow.regions import table
-from bss_gui.workflow.regions.curves import mean_curves
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.steps import FillHoles, Margin, Threshold
-from bss_gui.workflow.regions.table import measure_regions
+from bss_gui.workflow.regions.table import mean_curves, measure_regions
 from bss_gui.workflow.regions.wording import regions_methods, report_tables
 from bss_gui.workflow.workspace import Workspace
 from tests.workflow.regions.scenes import GRID, MIXING, RIM, block, maps_of, separated, with_region
