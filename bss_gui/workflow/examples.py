@@ -13,45 +13,48 @@ from bss_gui.core.errors import BssError
 Rng = np.random.Generator
 
 
-def _texture(rng: Rng, shape: tuple[int, ...], width: float | tuple[float, ...]) -> np.ndarray:
+def _smooth_noise(rng: Rng, shape: tuple[int, ...], sigma: float | tuple[float, ...]) -> np.ndarray:
+    """Gaussian-filtered white noise with unit variance."""
     from scipy.ndimage import gaussian_filter
 
-    field = gaussian_filter(rng.standard_normal(shape), width)
+    field = gaussian_filter(rng.standard_normal(shape), sigma)
     return field / field.std()
 
 
-def _inside(distance: np.ndarray, edge: float = 0.03) -> np.ndarray:
+def _soft_mask(distance: np.ndarray, edge: float = 0.03) -> np.ndarray:
     """A soft mask that is 1 for distances below 1, with a linear edge to mimic partial volume."""
     return np.clip((1 - distance) / edge + 0.5, 0, 1)
 
 
-def _magnitude(rng: Rng, clean: np.ndarray, sigma: float) -> np.ndarray:
+def _with_rician_noise(rng: Rng, clean: np.ndarray, sigma: float) -> np.ndarray:
+    """Add complex Gaussian noise and take the magnitude, as an MRI scanner does."""
     real, imaginary = sigma * rng.standard_normal((2, *clean.shape))
     return np.hypot(clean + real, imaginary).astype(np.float32)
 
 
 def _perfusion(rng: Rng) -> Dataset:
+    """A DCE-MRI slice with three sources: static tissue, fast washout and slow enhancement."""
     y, x = np.mgrid[-1:1:160j, -1:1:160j]
-    body = _inside(np.hypot(x / 0.92, y / 0.74))
-    lesion = np.hypot((x - 0.3) / 0.34, (y + 0.12) / 0.3) + 0.05 * _texture(rng, x.shape, 5)
-    core, whole = _inside(lesion / 0.62, 0.5), _inside(lesion, 0.15)
+    body = _soft_mask(np.hypot(x / 0.92, y / 0.74))
+    lesion = np.hypot((x - 0.3) / 0.34, (y + 0.12) / 0.3) + 0.05 * _smooth_noise(rng, x.shape, 5)
+    core, whole = _soft_mask(lesion / 0.62, 0.5), _soft_mask(lesion, 0.15)
     vessels = sum(
-        _inside(np.hypot(x - cx, y - cy) / radius, 0.3)
+        _soft_mask(np.hypot(x - cx, y - cy) / radius, 0.3)
         for cx, cy, radius in [(-0.42, 0.2, 0.11), (-0.2, 0.42, 0.06), (-0.5, -0.25, 0.05)]
     )
-    gland = 0.3 * np.clip(_texture(rng, x.shape, 6) - 0.4, 0, 1) * body * (1 - whole - vessels)
+    gland = 0.3 * np.clip(_smooth_noise(rng, x.shape, 6) - 0.4, 0, 1) * body * (1 - whole - vessels)
     fast, slow = whole - core + vessels, core + gland
-    static = (body - fast - slow) * (0.85 + 0.06 * _texture(rng, x.shape, 2))
+    static = (body - fast - slow) * (0.85 + 0.06 * _smooth_noise(rng, x.shape, 2))
     truth = np.maximum([static, fast, slow], 0)
     seconds = np.arange(24) * 12.0
-    since = np.maximum(seconds - 24, 0)
+    since_injection = np.maximum(seconds - 24, 0)
     curves = [
         np.full(24, 0.5),
-        0.25 + 1.3 * (1 - np.exp(-since / 16)) * np.exp(-since / 150),
-        0.25 + 0.85 * (1 - np.exp(-since / 170)),
+        0.25 + 1.3 * (1 - np.exp(-since_injection / 16)) * np.exp(-since_injection / 150),
+        0.25 + 0.85 * (1 - np.exp(-since_injection / 170)),
     ]
     return Dataset(
-        _magnitude(rng, 1000 * np.tensordot(np.transpose(curves), truth, 1), 14),
+        _with_rician_noise(rng, 1000 * np.tensordot(np.transpose(curves), truth, 1), 14),
         spacing=(1.5, 1.5),
         channel_names=tuple(f"Frame {i + 1}" for i in range(24)),
         axis=ChannelAxis("time", tuple(seconds.tolist())),
@@ -61,15 +64,17 @@ def _perfusion(rng: Rng) -> Dataset:
 
 
 def _head(rng: Rng) -> Dataset:
+    """A spin-echo head volume in six contrasts, mixed from CSF, grey matter and white matter."""
     z, y, x = np.mgrid[-0.6:0.6:24j, -1:1:128j, -1:1:112j]
     radius = np.sqrt((x / 0.86) ** 2 + (y / 0.92) ** 2 + (z / 0.85) ** 2)
-    folds = _texture(rng, x.shape, (1.5, 3, 3))
-    brain = _inside((radius + 0.03 * np.maximum(folds, 0)) / 0.93, 0.04)
+    folds = _smooth_noise(rng, x.shape, (1.5, 3, 3))
+    brain = _soft_mask((radius + 0.03 * np.maximum(folds, 0)) / 0.93, 0.04)
     bent = np.abs(x) - 0.12 - 0.7 * y**2
-    ventricles = _inside(np.sqrt((bent / 0.08) ** 2 + (y / 0.38) ** 2 + (z / 0.3) ** 2), 0.25)
-    white = _inside((radius + 0.06 * folds) / 0.72, 0.08) * (1 - ventricles)
+    ventricles = _soft_mask(np.sqrt((bent / 0.08) ** 2 + (y / 0.38) ** 2 + (z / 0.3) ** 2), 0.25)
+    white = _soft_mask((radius + 0.06 * folds) / 0.72, 0.08) * (1 - ventricles)
     grey = np.maximum(brain - white - ventricles, 0)
-    truth = np.array([np.maximum(_inside(radius) - white - grey, 0), grey, white])
+    truth = np.array([np.maximum(_soft_mask(radius) - white - grey, 0), grey, white])
+    # The proton density, T1 (ms) and T2 (ms) of CSF, grey matter and white matter.
     density, t1, t2 = np.array([[1, 0.86, 0.77], [2569, 833, 500], [329, 83, 70]])
     timings = [(tr, te) for tr in (400, 1200, 4000) for te in (12, 100)]
     mixing = [density * (1 - np.exp(-tr / t1)) * np.exp(-te / t2) for tr, te in timings]
@@ -78,7 +83,7 @@ def _head(rng: Rng) -> Dataset:
     )
     affine = np.array([[0, 0, -1.6, 89], [0, -1.6, 0, 102], [4.5, 0, 0, -52], [0, 0, 0, 1]])
     return Dataset(
-        _magnitude(rng, 1000 * np.tensordot(mixing, truth, 1), 3),
+        _with_rician_noise(rng, 1000 * np.tensordot(mixing, truth, 1), 3),
         affine=affine,
         acquisition=Acquisition(scans, is_series=False),
         channel_names=tuple(f"TR {tr}, TE {te}" for tr, te in timings),
@@ -87,11 +92,12 @@ def _head(rng: Rng) -> Dataset:
 
 
 def _pictures(rng: Rng) -> Dataset:
+    """Three noise-free linear mixtures of three pictures."""
     y, x = np.mgrid[-1:1:192j, -1:1:192j]
     radius, angle = np.hypot(x, y), np.arctan2(y, x)
-    flower = _inside(radius / (0.55 + 0.3 * np.cos(7 * angle)), 0.1) * (1 - 0.6 * radius)
+    flower = _soft_mask(radius / (0.55 + 0.3 * np.cos(7 * angle)), 0.1) * (1 - 0.6 * radius)
     tiles = np.clip(4 * np.sin(7 * (x + 0.3 * y)) * np.sin(7 * (y - 0.3 * x)), 0, 1) * (x + 2) / 3
-    clouds = np.clip(0.35 + 0.3 * _texture(rng, x.shape, 7), 0, 1)
+    clouds = np.clip(0.35 + 0.3 * _smooth_noise(rng, x.shape, 7), 0, 1)
     truth = np.array([flower, tiles, clouds])
     mixing = np.array([[0.5, 0.3, 0.2], [0.25, 0.45, 0.3], [0.3, 0.2, 0.5]])
     names = tuple(f"Overlay {i + 1}" for i in range(3))
@@ -101,11 +107,12 @@ def _pictures(rng: Rng) -> Dataset:
 def _tones(rng: Rng, count: int, rate: float) -> np.ndarray:
     """Two amplitude-modulated tones within ±1, as (2, count)."""
     seconds = np.arange(count) / rate
-    swell = np.clip(0.6 + 0.25 * _texture(rng, (2, count), (0, 250)), 0, 1)
-    return swell * np.sin(2 * np.pi * np.outer([11, 27.3], seconds))
+    envelope = np.clip(0.6 + 0.25 * _smooth_noise(rng, (2, count), (0, 250)), 0, 1)
+    return envelope * np.sin(2 * np.pi * np.outer([11, 27.3], seconds))
 
 
 def _spiral(rng: Rng) -> Dataset:
+    """A nonlinear mixture in which one tone sets the angle and both set the radius."""
     truth = _tones(rng, 12_000, 1000)
     angle = 1.5 * np.pi * truth[0]
     mixtures = (truth[1] + 3 * truth[0] + 6) * np.array([np.cos(angle), np.sin(angle)])
@@ -113,6 +120,7 @@ def _spiral(rng: Rng) -> Dataset:
 
 
 def _saturating(rng: Rng) -> Dataset:
+    """A post-nonlinear mixture: two linear mixtures of tones, each passed through tanh."""
     truth = _tones(rng, 12_000, 1000)
     mixtures = np.tanh(np.array([[1.4, 0.9], [-0.7, 1.5]]) @ truth)
     mixtures += 0.003 * rng.standard_normal(mixtures.shape)
@@ -147,7 +155,7 @@ def example(name: str, seed: int = 0) -> Dataset:
 
     Args:
         name: "perfusion", "head", "pictures", "spiral" or "saturating".
-        seed: Another one gives another subject.
+        seed: The random seed. Each value gives a different subject.
 
     Example:
         >>> example("head").values.shape

@@ -25,7 +25,7 @@ def adapt_model(model: Model, old: Channels, data: Dataset, where: np.ndarray | 
     new = channels_of(data)
     if model.gives_amounts and model.mixing is not None:
         new = align_bolus_arrival(profile_of(data, where), model.mixing, old).channels
-    if old.are(new):
+    if old.is_same_as(new):
         return _centred(model, data, where) if isinstance(model, AffineModel) else model
     covered = old.cover(new)
     if covered.sum() <= model.n_sources or not isinstance(model, NonNegativeModel | AffineModel):

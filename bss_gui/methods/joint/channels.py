@@ -25,7 +25,7 @@ class Channels:
         first, last = (float(f"{end(times):.3g}") for end in (min, max))
         return f"{self.count} channels ({name} {first:g} to {last:g} {self.axis.unit})"
 
-    def are(self, other: "Channels") -> bool:
+    def is_same_as(self, other: "Channels") -> bool:
         """Whether both have the same channels.
 
         If either has no axis, only the counts are compared.
@@ -38,7 +38,7 @@ class Channels:
 
     def cover(self, other: "Channels") -> np.ndarray:
         """Which of the other's channels can be interpolated from these, as a boolean array."""
-        if self.are(other):
+        if self.is_same_as(other):
             return np.ones(other.count, bool)
         mine, theirs = self.axis, other.axis
         # Repeated axis values, such as b-values, differ in something unknown, such as the gradient
@@ -62,7 +62,7 @@ def interpolate_curves(curves: np.ndarray, old: Channels, new: Channels) -> np.n
     """
     from scipy.interpolate import CubicSpline
 
-    if old.are(new):
+    if old.is_same_as(new):
         return curves
     assert old.axis and new.axis
     order = np.argsort(old.axis.values)

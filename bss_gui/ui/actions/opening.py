@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 
 class Opening:
+    """Opens files in a background job, after offering to save the current work."""
+
     def __init__(
         self, window: QWidget, document: Document, saving: Saving, studies: Studies
     ) -> None:
@@ -71,12 +73,14 @@ class Opening:
     def change_import_options(self) -> None:
         if data := self._document.data:
             origin = data.origin
-            self._ask_how(origin.paths, origin.options, origin.choices, data, self._reopen)
+            self._ask_import_options(
+                origin.paths, origin.options, origin.choices, data, self._reopen
+            )
 
     def open_project(self, path: Path, *, recovered: bool = False, **options: Any) -> None:
         from bss_gui.workflow.storage.project import DataChanged, DataMissing, open_project
 
-        again = partial(self.open_project, path, recovered=recovered, **options)
+        retry = partial(self.open_project, path, recovered=recovered, **options)
 
         stamp = file_stamp(path)
 
@@ -92,21 +96,21 @@ class Opening:
             if options:
                 self._document.mark_saved(None, None if "accept_changed" in options else path)
 
-        def look_in(found: list[Path]) -> None:
+        def retry_with(found: list[Path]) -> None:
             if found:
-                again(data_paths=found)
+                retry(data_paths=found)
 
         def failed(error: Exception) -> None:
             window, title = self._window, "Opening the project"
-            elsewhere = {
-                "Find the files…": lambda: look_in(paths.ask_files(window, title, READABLE)),
-                "Find the folder…": lambda: look_in(paths.ask_folder(window, title)),
+            locate_actions = {
+                "Find the files…": lambda: retry_with(paths.ask_files(window, title, READABLE)),
+                "Find the folder…": lambda: retry_with(paths.ask_folder(window, title)),
             }
             if isinstance(error, DataMissing):
-                ask(window, title, str(error), elsewhere)
+                ask(window, title, str(error), locate_actions)
             elif isinstance(error, DataChanged):
-                accept = {"Use the changed data": lambda: again(accept_changed=True)}
-                ask(window, title, str(error), elsewhere | accept)
+                accept = {"Use the changed data": lambda: retry(accept_changed=True)}
+                ask(window, title, str(error), locate_actions | accept)
             else:
                 show_error(window, title, error)
 
@@ -120,19 +124,21 @@ class Opening:
     def _load(self, files: Sequence[Path]) -> None:
         def loaded(data: Dataset) -> None:
             if data.origin.choices:
-                self._ask_how(files, data.origin.options, data.origin.choices, data, self._show)
+                self._ask_import_options(
+                    files, data.origin.options, data.origin.choices, data, self._show
+                )
             else:
                 self._show(data)
 
         def failed(error: Exception) -> None:
             if isinstance(error, AmbiguousInput) and error.choices:
-                self._ask_how(files, LoadOptions(), error.choices, None, self._show)
+                self._ask_import_options(files, LoadOptions(), error.choices, None, self._show)
             else:
                 show_error(self._window, "Opening", error)
 
         self._document.worker.start("Opening", lambda: bss_gui.load(files), loaded, failed)
 
-    def _ask_how(
+    def _ask_import_options(
         self,
         files: Sequence[Path],
         options: LoadOptions,
@@ -147,6 +153,7 @@ class Opening:
         present(dialog)
 
     def _reopen(self, data: Dataset) -> None:
+        """Apply new import options. The current work is kept if only the labels have changed."""
         workspace = self._document.workspace
         if workspace is None or not workspace.reads_like(data):
             self._saving.before_leaving(partial(self._show, data))

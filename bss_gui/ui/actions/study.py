@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class Studies:
+    """Opens the batch dialog, and owns the window that shows a study."""
+
     def __init__(self, window: QWidget, document: Document, saving: Saving) -> None:
         self._window, self._document, self._saving = window, document, saving
         self.view: StudyView | None = None
@@ -73,17 +75,17 @@ class Studies:
 
         window, title = self._window, f"Opening {study.outcomes[index].name}"
 
-        def look_in(files: Sequence[Path]) -> None:
+        def retry_with(files: Sequence[Path]) -> None:
             if files:
                 self._open_subject(study, index, files)
 
         def failed(error: Exception) -> None:
-            elsewhere = {
-                "Find the file…": lambda: look_in(paths.ask_files(window, title, READABLE)),
-                "Find the folder…": lambda: look_in(paths.ask_folder(window, title)),
+            locate_actions = {
+                "Find the file…": lambda: retry_with(paths.ask_files(window, title, READABLE)),
+                "Find the folder…": lambda: retry_with(paths.ask_folder(window, title)),
             }
             if isinstance(error, SubjectMissing):
-                ask(window, title, str(error), elsewhere)
+                ask(window, title, str(error), locate_actions)
             else:
                 show_error(window, title, error)
 

@@ -17,10 +17,11 @@ from bss_gui.workflow.continuity import run_title
 from bss_gui.workflow.settings import groups_of
 from bss_gui.workflow.workspace import Run
 
-KEY = Qt.ItemDataRole.UserRole  # A run's number, and a source's index or -1.
+# Each item stores its run's number and its source's index, which is -1 for the run's own item.
+KEY = Qt.ItemDataRole.UserRole
 
 
-def _settings_in_words(run: Run) -> str:
+def _settings_tooltip(run: Run) -> str:
     result = run.result
     lines = [result.fit.summary] + [
         f"{setting.label}: {setting.shown(result.settings[setting.name])}"
@@ -59,9 +60,9 @@ class RunsPanel(QWidget):
         buttons = row(self.rename, self.colour, self.restore, self.delete, None, self.compare)
         buttons.setSpacing(0)
         self.setLayout(column(self.tree, buttons, margin=6))
-        self.tree.currentItemChanged.connect(self._chosen)
-        self.tree.itemChanged.connect(self._edited)
-        self._shown: object = None
+        self.tree.currentItemChanged.connect(self._on_selected)
+        self.tree.itemChanged.connect(self._on_edited)
+        self._shown_fit: object = None
         refresher = Refresher(self, self._show_runs, document.runs_changed, document.run_changed)
         self.tree.itemDelegate().closeEditor.connect(refresher.request)
         document.data_changed.connect(self.tree.reset)  # Resetting closes any open editor.
@@ -80,7 +81,7 @@ class RunsPanel(QWidget):
             for run in runs:
                 item = QTreeWidgetItem(self.tree, [run_title(run, runs, "\n    ")])
                 item.setData(0, KEY, (run.number, -1))
-                item.setToolTip(0, _settings_in_words(run))
+                item.setToolTip(0, _settings_tooltip(run))
                 if run is current:
                     self._list_sources(item, run)
         self._show_scores()
@@ -99,11 +100,11 @@ class RunsPanel(QWidget):
             item.setCheckState(0, Qt.CheckState.Unchecked if hidden else Qt.CheckState.Checked)
             item.setToolTip(0, "Untick to hide. Double-click to rename.")
         parent.setExpanded(True)
-        again = self._shown is run.result.fit and self._source >= 0
-        self._shown = run.result.fit
+        keep_selection = self._shown_fit is run.result.fit and self._source >= 0
+        self._shown_fit = run.result.fit
         self.tree.scrollToItem(item)
-        self.tree.setCurrentItem(parent.child(self._source) or parent if again else parent)
-        self._source = self._source if again else -1
+        self.tree.setCurrentItem(parent.child(self._source) or parent if keep_selection else parent)
+        self._source = self._source if keep_selection else -1
 
     def _show_scores(self) -> None:
         workspace = self._document.workspace
@@ -114,29 +115,30 @@ class RunsPanel(QWidget):
                     item.setText(1, f"{score:.3f}")
                     item.setToolTip(1, "Correlation with the reference sources; 1 is perfect")
 
-    def _chosen(self, item: QTreeWidgetItem | None) -> None:
+    def _on_selected(self, item: QTreeWidgetItem | None) -> None:
         workspace = self._document.workspace
         if item and workspace:
             number, self._source = item.data(0, KEY)
             if number != workspace.current:
                 self._document.update(current=number)
 
-    def _edited(self, item: QTreeWidgetItem) -> None:
+    def _on_edited(self, item: QTreeWidgetItem) -> None:
         number, source = item.data(0, KEY)
-        if source >= 0 and (run := self._run_numbered(number)):
+        if source >= 0 and (run := self._find_run(number)):
             hidden = set(run.hidden) - {source}
             if item.checkState(0) == Qt.CheckState.Unchecked:
                 hidden.add(source)
-            names = _with(run.result.names, source, item.text(0).strip())
+            names = _replace_item(run.result.names, source, item.text(0).strip())
             result = replace(run.result, names=names)
             self._document.replace_run(replace(run, result=result, hidden=tuple(sorted(hidden))))
 
-    def _run_numbered(self, number: int) -> Run | None:
+    def _find_run(self, number: int) -> Run | None:
         """Look the run up again, because a job that ended during an edit may have replaced it."""
         runs = self._document.workspace.runs if self._document.workspace else ()
         return next((run for run in runs if run.number == number), None)
 
     def _source_item(self) -> QTreeWidgetItem | None:
+        """Return the selected source's item, first selecting a source if a run is selected."""
         item = self.tree.currentItem()
         if item and (first := item.child(0)):
             self.tree.setCurrentItem(first)
@@ -152,8 +154,8 @@ class RunsPanel(QWidget):
             source = self._source
 
             def chosen(colour: str) -> None:
-                if now := self._run_numbered(run.number):
-                    colours = _with(now.result.colours, source, colour)
+                if now := self._find_run(run.number):
+                    colours = _replace_item(now.result.colours, source, colour)
                     result = replace(now.result, colours=colours)
                     self._document.replace_run(replace(now, result=result))
 
@@ -169,6 +171,6 @@ class RunsPanel(QWidget):
             ask(self, "Delete run", f"Delete run {run.number}? This cannot be undone.", answers)
 
 
-def _with(items: tuple[str, ...], index: int, item: str) -> tuple[str, ...]:
+def _replace_item(items: tuple[str, ...], index: int, item: str) -> tuple[str, ...]:
     """Return the items with one replaced, unless the replacement is empty."""
     return (*items[:index], item or items[index], *items[index + 1 :])

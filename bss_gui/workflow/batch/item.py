@@ -133,9 +133,9 @@ class ItemJob:
         """
         result, step = workspace.run and workspace.run.result, self.plan.separation
         data = workspace.inputs.normalised
-        where = result.subject if result else None
-        if where is None:
-            where = survey(data, workspace.mask, keep_air=data.is_signal).foreground
+        foreground = result.subject if result else None
+        if foreground is None:
+            foreground = survey(data, workspace.mask, keep_air=data.is_signal).foreground
         numbers, is_matched = map_medians(workspace), True
         match: dict[str, Cell] = {}
         if result and step and step.sources:
@@ -147,7 +147,7 @@ class ItemJob:
             if is_matched:
                 numbers |= source_columns(workspace, curves, [m.similarity for m in found or ()])
         else:
-            curves = mean_curve(data, where)[:, None]
+            curves = mean_curve(data, foreground)[:, None]
             curves /= np.abs(curves).max() or 1
         table, folder = measure_regions(workspace), self._folder
         overview = Overview(
@@ -157,8 +157,8 @@ class ItemJob:
             matched=is_matched,
             channel_names=data.channel_names,
             curves=curves,
-            thumbnails=thumbnails_of(workspace, where),
-            profile=profile_of(data, where),
+            thumbnails=thumbnails_of(workspace, foreground),
+            profile=profile_of(data, foreground),
             values=[*([WHOLE_SUBJECT, *pair] for pair in numbers.items()), *table.long()[1]],
             routes=hashed_paths(self.item.path, folder),
             region_files=tuple(
@@ -174,7 +174,7 @@ def _apply_joint_fit(
     """Apply the study's signatures, interpolated to this subject's channels where those differ."""
     data, model = subject.data, saved.model
     prepared = run_plan(plan.only_preparation(), subject)
-    if data.axis or not (model.gives_amounts and channels_in(saved).are(channels_of(data))):
+    if data.axis or not (model.gives_amounts and channels_in(saved).is_same_as(channels_of(data))):
         channels = prepared.inputs.normalised
         foreground = survey(channels, prepared.mask, keep_air=data.is_signal).foreground
         model = adapt_model(model, channels_in(saved), channels, foreground)

@@ -29,7 +29,7 @@ def row_of(workspace, voxels):
 
 
 def test_the_values_are_those_of_the_voxels_whatever_the_pieces(monkeypatch):
-    monkeypatch.setattr(table, "PIECE_VOXELS", 50)
+    monkeypatch.setattr(table, "BLOCK_VOXELS", 50)
     row, maps = row_of(separated(), RIM), maps_of()[:, RIM]
     assert (row["Voxels"], row["Volume (mL)"]) == (240, 0.72)
     found = [row[f"Source 2 {name}"] for name in ("mean", "SD", "median", "Q1", "Q3")]
