@@ -10,9 +10,8 @@ from bss_gui.methods.sampling.tiles import as_planes, draw_tiles
 STRENGTH = 0.9  # The weight of the total-variation term, in noise standard deviations.
 BLOCK_SAMPLES = 1 << 17
 OVERLAP = 12  # Pixels added around each block, so that no seam shows.
-MAD_TO_DEVIATION = (
-    1.4826  # Converts the median absolute deviation of Gaussian noise to its standard deviation.
-)
+# Converts the median absolute deviation of Gaussian noise to its standard deviation.
+MAD_TO_DEVIATION = 1.4826
 
 
 def noise_deviation(image: np.ndarray) -> float:

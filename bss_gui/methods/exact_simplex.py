@@ -14,12 +14,8 @@ MAX_SWEEPS = 20
 CONVERGENCE_TOLERANCE = 1e-4  # The gain in log volume at which the sweeps stop.
 MAX_ROUNDS = 30
 MAX_PIVOTS = 30  # For each unknown of a linear program.
-INITIAL_BOUND = (
-    100.0  # The initial bound of a linear program. Whitened vertices have lengths of about 1 to 3.
-)
-MIN_BRIGHTNESS = (
-    0.1  # Samples below this fraction of the mean brightness are near the apex of the cone.
-)
+# The initial bound of a linear program. Whitened vertices have lengths of about 1 to 3.
+INITIAL_BOUND = 100.0
 SLACK = 1e-6  # The tolerance of the constraints, just above single-precision rounding error.
 
 
@@ -114,8 +110,6 @@ def _maximise_volume(
 
 def has_sharp_faces(signatures: np.ndarray, scores: np.ndarray) -> bool:
     """Whether the samples stay dense right up to the faces. Noise would leave a thinning tail."""
-    # Near the apex of the cone, samples are close to every face wherever it lies.
-    scores = scores.compress(scores[0] > MIN_BRIGHTNESS * scores[0].mean(), axis=1)
     n, count = scores.shape
     near, far = n + 10, n + 100
     if count < 5 * far:

@@ -20,18 +20,14 @@ from bss_gui.methods.models.nnls import batch_size
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
 
-MIN_EXPLAINED_VARIANCE = (
-    0.9  # If less of the variance is explained and the rest is noise, the maps look grainy.
-)
-MISSING_SOURCE_VARIANCE = (
-    0.08  # A structured residual component with this fraction of the variance is a missing source.
-)
-NEGLIGIBLE_RESIDUAL = (
-    0.005  # Data counts as noise-free if the residual's relative amplitude is below this.
-)
-MAX_SATURATED_FRACTION = (
-    0.1  # If this fraction of the samples saturates, the brightest source is lost from the fit.
-)
+# If less of the variance is explained and the rest is noise, the maps look grainy.
+MIN_EXPLAINED_VARIANCE = 0.9
+# A structured residual component with this fraction of the variance is a missing source.
+MISSING_SOURCE_VARIANCE = 0.08
+# Data counts as noise-free if the residual's relative amplitude is below this.
+NEGLIGIBLE_RESIDUAL = 0.005
+# If this fraction of the samples saturates, the brightest source is lost from the fit.
+MAX_SATURATED_FRACTION = 0.1
 
 
 def check_model(
@@ -87,9 +83,8 @@ def check_model(
         if n > 1 and not (is_measured or is_given or analysis.is_noise_free):
             findings += purity.overlap_checks(own, n_fixed, samples)
         if is_measured and purities.min() >= MIN_PURITY:
-            purities = (
-                None  # Measured signatures are pure by definition, so their purity says nothing.
-            )
+            # Measured signatures are pure by definition, so their purity says nothing.
+            purities = None
     if is_given:
         findings = [
             replace(c, level="note", remedy={}) if c.level == "warning" else c for c in findings

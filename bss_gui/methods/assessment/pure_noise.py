@@ -8,9 +8,8 @@ from bss_gui.methods.sampling.even import spread_positions
 
 PROBED_SAMPLES, PROBED_CHANNELS = 6000, 48
 MIN_SAMPLES = 100  # Fewer cannot show that a correlation is absent.
-SIGNIFICANCE_LEVEL = (
-    5.0  # In standard errors. Noise gives such a correlation about once in a million pairs.
-)
+# In standard errors. Noise gives such a correlation about once in a million pairs.
+SIGNIFICANCE_LEVEL = 5.0
 
 
 def refuse_pure_noise(data: Dataset, region: np.ndarray | None) -> None:

@@ -23,9 +23,8 @@ MIN_RELATIVE_AMPLITUDE, MIN_REMAINING_VARIANCE = 0.02, 0.23
 FEW_CHANNELS = 6
 # The largest automatic counts above a noise floor and in tissue. The cost grows quickly with them.
 MAX_COUNT_ABOVE_FLOOR, MAX_COUNT_IN_TISSUE = 24, 7
-SINGLE_CHANNEL_RATIO = (
-    1.1  # Weights that sum to less than this times their largest are one channel.
-)
+# Weights that sum to less than this times their largest are one channel.
+SINGLE_CHANNEL_RATIO = 1.1
 STEP = "Measuring the noise"
 
 

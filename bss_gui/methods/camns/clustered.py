@@ -174,9 +174,8 @@ def _initial_endmembers(
     is_eligible = rng.random(reliability.shape) < START_FRACTION
     is_eligible[::4] = True
     reliability *= np.where(is_eligible, 1, 1e-3)
-    reliability[:, _known_clusters(clusters, fixed)] = (
-        1e3  # This makes the known signatures be picked first.
-    )
+    # This makes the known signatures be picked first.
+    reliability[:, _known_clusters(clusters, fixed)] = 1e3
     starts = np.array([successive_projection(p, n) for p in clusters.shapes * reliability[:, None]])
     starts[:, :fixed] = _known_clusters(clusters, fixed)
     return starts

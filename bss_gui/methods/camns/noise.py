@@ -19,9 +19,8 @@ class Noise:
 
     deviations: np.ndarray  # (k,): standard deviations, which grow with brightness in photon noise.
     is_inlier: np.ndarray  # Boolean (k,): false where the residual is far too large to be noise.
-    persistence: float = (
-        1.0  # The amplitude that survives smoothing, relative to that of white noise.
-    )
+    # The amplitude that survives smoothing, relative to that of white noise.
+    persistence: float = 1.0
 
 
 def estimate_noise(samples: Samples, components: Components, scores: np.ndarray) -> Noise:

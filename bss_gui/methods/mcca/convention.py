@@ -20,9 +20,8 @@ BINS = 16
 MAX_SLOPE_RATIO = 2.5  # A rescaling curve's slope stays within this factor of its median.
 CURVE_KNOTS = 129
 RANKED_SAMPLES = 32_768
-MIN_SPIKY_KURTOSIS = (
-    2.0  # Oscillations and noise stay below this excess kurtosis, and heartbeats exceed it.
-)
+# Oscillations and noise stay below this excess kurtosis, and heartbeats exceed it.
+MIN_SPIKY_KURTOSIS = 2.0
 MAX_NOISE_AUTOCORRELATION = 0.3  # A source with a lower autocorrelation is sorted as noise.
 
 

@@ -25,10 +25,8 @@ TREND_DEGREE = 2
 # A channel drifts if polynomial degrees 0 and 1 have this many times the power of degrees 3 to 5.
 # White noise has a ratio of 1.
 MIN_DRIFT_RATIO = 4.0
-MIN_DRIFT_FRACTION = 0.02  # Drift with less of a channel's power is ignored.
-MIN_SLOW_POWER = (
-    0.2  # A direction is slow if the block means have this much of the detrended power.
-)
+# A direction is slow if the block means have this much of the detrended power.
+MIN_SLOW_POWER = 0.2
 
 
 def find_bursts(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
@@ -86,7 +84,6 @@ def drift_fraction(blocks: Blocks) -> float:
     totals = np.maximum(np.einsum("cbk,cbk->c", centred, centred), 1e-300)
     fractions = by_degree[:, : TREND_DEGREE + 1].sum(1) / totals
     drifts = by_degree[:, :2].mean(1) > MIN_DRIFT_RATIO * by_degree[:, 3:].mean(1)
-    drifts &= fractions > MIN_DRIFT_FRACTION
     if not drifts.any() or _has_room_for_trends(blocks):
         return 0.0
     return float(fractions[drifts].max())

@@ -12,9 +12,8 @@ from bss_gui.methods.sampling.blocks import BlockLayout, Blocks, semivariances
 
 MAX_COMPONENTS = 2 * MAX_SOURCES
 PRODUCTS_AT_ONCE = 1 << 31
-RANK_TOLERANCE = (
-    1e-5  # A singular value below this fraction of the largest may be float32 rounding error.
-)
+# A singular value below this fraction of the largest may be float32 rounding error.
+RANK_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,10 @@ from itertools import combinations
 
 import numpy as np
 
-MAX_SOURCES_BY_SUBSETS = (
-    6  # Enumerating subsets doubles in cost with each source, and pivoting is faster beyond this.
-)
-MAX_SOURCES_BY_PIVOTING = (
-    13  # Beyond this, too few samples share an active set for caching to help.
-)
+# Enumerating subsets doubles in cost with each source, and pivoting is faster beyond this.
+MAX_SOURCES_BY_SUBSETS = 6
+# Beyond this, too few samples share an active set for caching to help.
+MAX_SOURCES_BY_PIVOTING = 13
 PIVOTING_ROUNDS = 7
 BLOCK_VALUES = 1 << 18
 Layer = tuple[np.ndarray, np.ndarray]

@@ -20,9 +20,8 @@ class NonNegativeModel:
     gives_amounts: ClassVar[bool] = True
 
     mixing: np.ndarray  # (channels, n)
-    weights: np.ndarray | None = (
-        None  # (channels,): the inverse of each channel's noise level, if those differ.
-    )
+    # (channels,): the inverse of each channel's noise level, if those differ.
+    weights: np.ndarray | None = None
     ceiling: float | None = None  # A sample with exactly this value is saturated.
 
     def __post_init__(self) -> None:

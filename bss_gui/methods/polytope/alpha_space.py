@@ -19,9 +19,8 @@ MAX_PIXELS = 40_000
 MAX_VALUES = 1_000_000
 SHADING_PIXELS = 2_500
 TOLERANCE = 2e-4  # Relative to an image's mean, so that rounding error does not count as negative.
-MAX_COORDINATE = (
-    12  # A corner with a larger coordinate means that the simplex is nearly degenerate.
-)
+# A corner with a larger coordinate means that the simplex is nearly degenerate.
+MAX_COORDINATE = 12
 
 
 def finite_samples(data: Dataset, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,9 +7,8 @@ import numpy as np
 from bss_gui.methods.polytope.alpha_space import TOLERANCE
 
 MAX_FACES = 48
-START_SIZE = (
-    50  # The size of the initial simplex that is cut down to F. It is far larger than the view.
-)
+# The size of the initial simplex that is cut down to F. It is far larger than the view.
+START_SIZE = 50
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,9 +16,8 @@ TILE_SIDE = 8
 MAX_IMAGE_LAG = 64
 MAX_SAMPLES = 1 << 17
 MAX_VALUES = 1 << 22
-MAX_LONE_OUTLIERS = (
-    3  # More outliers in one block are an event, such as a blink, and belong to a source.
-)
+# More outliers in one block are an event, such as a blink, and belong to a source.
+MAX_LONE_OUTLIERS = 3
 
 Offset = tuple[int, int, int]
 

@@ -18,17 +18,14 @@ FITTED_VALUES, MAX_VALUES = 1_200_000, 2_400_000
 FITTED_SAMPLES = (12_000, 100_000)  # The lower and upper limits.
 MIN_SAMPLES = 10
 MIN_SPIKE_HEIGHT = 0.03  # Relative to a bright sample. Smaller spikes do not disturb the fit.
-MAX_DEAD_FRACTION = (
-    0.002  # Zeros in a larger fraction of the samples are real values, and not dead samples.
-)
+# Zeros in a larger fraction of the samples are real values, and not dead samples.
+MAX_DEAD_FRACTION = 0.002
 # If a larger fraction of the samples saturates, they are kept so that something is left to fit.
 MAX_SATURATED = 0.8
-MAX_NEGATIVE_ENERGY = (
-    0.005  # Noise around a zero background puts at most this fraction of the energy below zero.
-)
-MAX_FITTED_CHANNELS = (
-    400  # More channels are binned, because the cost of a fit grows with their cube.
-)
+# Noise around a zero background puts at most this fraction of the energy below zero.
+MAX_NEGATIVE_ENERGY = 0.005
+# More channels are binned, because the cost of a fit grows with their cube.
+MAX_FITTED_CHANNELS = 400
 
 
 @dataclass(frozen=True, eq=False)

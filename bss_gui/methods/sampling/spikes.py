@@ -9,12 +9,10 @@ from bss_gui.core.progress import report_progress
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.tiles import as_planes
 
-MIN_SPIKE_RATIO = (
-    3.0  # A spike in several channels must be this many times the brightest neighbour.
-)
-TESTED_FRACTION = (
-    0.03  # Only this fraction of each map, its brightest samples, is tested for spikes.
-)
+# A spike in several channels must be this many times the brightest neighbour.
+MIN_SPIKE_RATIO = 3.0
+# Only this fraction of each map, its brightest samples, is tested for spikes.
+TESTED_FRACTION = 0.03
 TESTED_VALUES = 1 << 14
 STEP = "Looking for hot samples"
 

@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 SMALL_SIDE, LARGE_SIDE = 8, 32
-BLOCK_SIDE = (
-    4  # Smoothing correlates the noise of neighbours, so splits keep blocks of this side together.
-)
+# Smoothing correlates the noise of neighbours, so splits keep blocks of this side together.
+BLOCK_SIDE = 4
 MAX_SQUARES = 6000  # Enough to measure noise to about one per cent.
 KERNEL = np.array([1, 4, 6, 4, 1]) / 16  # Close to a Gaussian of one pixel.
 
