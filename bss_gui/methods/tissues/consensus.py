@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 
 N_BATCHES, MIXTURES_PER_BATCH = 8, 6
 MIN_COMPONENTS, EM_STEPS = 16, 12
-TEMPERATURE = 0.07
-INTERMIXED = 0.8
+TEMPERATURE = 0.07  # Of the soft assignment of candidates, in units of correlation.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +38,9 @@ def build_ensemble(
     count: int,
     rng: np.random.Generator,
 ) -> Ensemble:
-    """Over-segment many times, and merge each result into a few more than `count` classes."""
+    """Over-segment many times, and merge each result down to about `count` classes."""
     n_components = max(MIN_COMPONENTS, 2 * count)
-    sizes = range(count + 1, count + 7)
+    sizes = range(max(count - 1, 2), count + 7)
     frequencies = adjacency.sum(0)
     classes, votes, halves = [], [], []
     for batch in tracked(range(N_BATCHES), "Finding tissues"):
@@ -52,7 +51,7 @@ def build_ensemble(
             contacts = (components @ (adjacency @ components.T)).astype(float)
             groups, counts = _merge_hierarchy(contacts, sizes)
             classes.append(groups @ components)
-            votes.append(counts * _coherence(groups, contacts))
+            votes.append(counts * _coherence(groups, contacts) ** 2)
             halves.append(np.full(len(groups), batch % 2 == 0))
     candidates = np.concatenate(classes)
     unit = standardise_rows(candidates, frequencies)
@@ -133,17 +132,6 @@ def consensus_classes(
         similarity /= np.sqrt(np.abs((similarity * members).sum(1, keepdims=True))) + 1e-12
     averages = members @ classes + 1e-6
     return averages / averages.sum(0)
-
-
-def merge_intermixed(classes: np.ndarray, adjacency: "csr_array") -> np.ndarray:
-    """Join classes that only divide the noise of one tissue between them."""
-    while len(classes) > 2:
-        hard = np.eye(len(classes))[:, classes.argmax(0)]
-        first, second, affinity = most_intermixed(hard @ (adjacency @ hard.T))
-        if affinity < INTERMIXED:
-            break
-        classes = merge_rows(classes, first, second)
-    return classes
 
 
 def split_half_reproducibility(

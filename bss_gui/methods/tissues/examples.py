@@ -20,13 +20,13 @@ from bss_gui.methods.tissues.model import TissueModel, mean_intensities
 from bss_gui.methods.tissues.strokes import split_strokes, summarise_strokes
 
 SAMPLE_VOXELS, EM_STEPS = 12_000, 5
-STROKE_RIDGE = 0.15**2
-MEAN_SHRINKAGE = 0.2
+STROKE_RIDGE = 0.15**2  # A few adjacent voxels underestimate the variance of their tissue.
+MEAN_SHRINKAGE = 0.2  # Pulls a class towards its stroke, so that EM cannot drift to another tissue.
 SIZE_POWER = 0.75
-LIKELIHOOD_POWER = 0.75
+LIKELIHOOD_POWER = 0.75  # Real tissues have heavier tails than a Gaussian.
 NEAR_RINGS, PRIOR_VOXELS = 6, 10
 MIN_OVERLAP = 0.4
-OUTLIER_LEVEL = 0.3
+TAIL_PROBABILITY = 0.3
 MARKED_MEMBERSHIP, MAX_SCALE = 0.9, 4
 
 
@@ -122,7 +122,8 @@ def _fit_examples(
     affinities = (enrichment / enrichment.max(1, keepdims=True)) ** 2
     rings = ring_coordinates(strokes.distances(positions)[: len(marked)]).astype(np.intp)
     weighted = histograms * (affinities @ blind + 1e-3)
-    likelihoods, priors = _expectation_maximisation(model, weighted, affinities, cells, rings)
+    hosts = affinities / affinities.sum(1, keepdims=True) * _typicality(model, weighted)
+    likelihoods, priors = _expectation_maximisation(model, weighted, hosts, cells, rings)
 
     owners = strokes.owners[: len(marked)]
     containing = np.array([affinities[owners == each].max(0) for each in np.unique(owners)]) @ blind
@@ -142,19 +143,21 @@ def _fit_examples(
     # the extent that they describe the same voxels.
     grown, classes = fitted.memberships(rows, positions), containing.take(cells, 1)
     overlaps = (grown * classes).sum(1) / np.sqrt((grown**2).sum(1) * (classes**2).sum(1) + 1e-12)
-    weights = np.maximum(overlaps - MIN_OVERLAP, 0).astype(np.float32)
-    return replace(fitted, blind_weights=weights)
+    typical = np.bincount(owners, hosts.sum(1)) / np.bincount(owners)
+    weights = np.maximum(overlaps - MIN_OVERLAP, 0) * typical
+    return replace(fitted, blind_weights=weights.astype(np.float32))
 
 
 def _expectation_maximisation(
     model: TissueModel,
     histograms: np.ndarray,
-    affinities: np.ndarray,
+    hosts: np.ndarray,
     cells: np.ndarray,
     rings: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit a Gaussian and a distance prior to each stroke, against a Gaussian for each blind class.
 
+    `hosts` (strokes, classes) is the share of each blind class that a stroke starts with.
     Returns the `likelihoods` and `priors` of an `ExampleModel`.
     """
     n, n_cells = histograms.shape
@@ -165,10 +168,6 @@ def _expectation_maximisation(
     counts = np.vstack([histograms, model.probabilities * model.cell_frequencies])
     masses, means, covariances = mixture.estimate_gaussians(counts, statistics)
     covariances[:n] = stroke_covariances
-    # Each stroke starts with the blind classes that contain it, unless it is an outlier in them.
-    # Otherwise a widespread tissue would stay in its old class everywhere but around the stroke.
-    taken = affinities / affinities.sum(1, keepdims=True)
-    taken = taken * _typicality(stroke_means, means[n:], covariances[n:]) + 1e-12
     initial_prior = min(0.5, 0.9 / n)
     priors = np.full((n, rings.max() + 1), initial_prior)
 
@@ -184,9 +183,10 @@ def _expectation_maximisation(
         shares = posterior(table.take(cells, 1), np.take_along_axis(priors, rings, 1))
         background *= np.bincount(cells, shares[-1], n_cells)
         if step == 0:
-            per_voxel = background / (background.sum(0) + 1e-30)
-            shares[:n] += (taken**2 / taken.sum(0) @ per_voxel).take(cells, 1) * shares[-1]
-            background *= 1.001 - taken.max(0)[:, None]
+            # Otherwise a widespread tissue would stay in its old class except near the stroke.
+            taken = hosts**2 / (hosts.sum(0) + 1e-12) @ (background / (background.sum(0) + 1e-30))
+            shares[:n] += taken.take(cells, 1) * shares[-1]
+            background *= 1.001 - hosts.max(0)[:, None]
         counts = np.vstack([[np.bincount(cells, row, n_cells) for row in shares[:n]], background])
         masses, means, covariances = mixture.estimate_gaussians(counts, statistics)
         means[:n] += MEAN_SHRINKAGE * (stroke_means - means[:n])
@@ -195,13 +195,18 @@ def _expectation_maximisation(
     return likelihoods(LIKELIHOOD_POWER)[0], priors.astype(np.float32)
 
 
-def _typicality(points: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> np.ndarray:
-    """For each point and Gaussian: 1, or less if a chi-squared test finds the point an outlier."""
+def _typicality(model: TissueModel, histograms: np.ndarray) -> np.ndarray:
+    """For each stroke and blind class: 1, or less if the stroke lies in the tail of the class."""
     from scipy.special import chdtrc
 
+    _, means, covariances = mixture.estimate_gaussians(
+        model.probabilities * model.cell_frequencies,
+        mixture.sufficient_statistics(model.cell_centres),
+    )
+    points = histograms @ model.cell_centres.T / histograms.sum(1, keepdims=True)
     offsets = points[:, None] - means
     squares = np.einsum("pki,kij,pkj->pk", offsets, np.linalg.inv(covariances), offsets)
-    return np.minimum(chdtrc(points.shape[1], squares) / OUTLIER_LEVEL, 1)
+    return np.minimum(chdtrc(points.shape[1], squares) / TAIL_PROBABILITY, 1)
 
 
 def _distance_prior(rings: np.ndarray, shares: np.ndarray, size: int, near: float) -> np.ndarray:

@@ -10,15 +10,16 @@ from bss_gui.methods.tissues import consensus, spatial
 from bss_gui.methods.tissues.features import FeatureTransform, Subject
 from bss_gui.methods.tissues.mixture import sufficient_statistics
 from bss_gui.methods.tissues.model import TissueModel, mean_intensities
+from bss_gui.methods.tissues.pruning import prune_classes
 from bss_gui.methods.tissues.quantiser import Quantiser, cell_means
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 DEFAULT_MAX_COUNT, MAX_COUNT = 8, 32
-N_CELLS, FIT_VOXELS, N_PAIRS = 2500, 100_000, 300_000
+N_CELLS, FIT_VOXELS, N_PAIRS = 2500, 250_000, 300_000
 NEIGHBOUR_MM, HOMOGENEITY_MM = 2.0, 1.5
-RARITY_POWER = 0.5
+RARITY_POWER, RARITY_CAP = 0.5, 0.997
 
 
 def fit_tissues(
@@ -82,7 +83,7 @@ def fit_tissues(
     subsets = None, ensemble.in_first_half, ~ensemble.in_first_half
     solutions = [consensus.consensus_classes(ensemble, limit, subset) for subset in subsets]
     if count is None:
-        solutions = [consensus.merge_intermixed(each, adjacency) for each in solutions]
+        solutions = [prune_classes(each, adjacency, centres, totals[0]) for each in solutions]
     classes, *halves = solutions
     brightness = transform.axes.sum(1) @ centres
     classes = classes[np.argsort(classes @ (frequencies * brightness) / (classes @ frequencies))]
@@ -123,7 +124,7 @@ def _rarity_weights(centres: np.ndarray, counts: np.ndarray, points: np.ndarray)
     reference = points[:, :: max(points.shape[1] // 12_000, 1)].T
     radii = KDTree(reference).query(centres.T, [max(len(reference) // 200, 1)])[0][:, 0]
     # The cap keeps isolated outliers from taking classes.
-    cap = np.quantile(radii, 0.999, weights=counts, method="inverted_cdf")
+    cap = np.quantile(radii, RARITY_CAP, weights=counts, method="inverted_cdf")
     return (np.minimum(radii, cap) + 0.02) ** (len(centres) * RARITY_POWER)
 
 

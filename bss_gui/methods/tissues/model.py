@@ -15,6 +15,9 @@ from bss_gui.methods.tissues.mixture import softmax
 from bss_gui.methods.tissues.quantiser import Quantiser, cell_means
 
 SMOOTHING_MM = 1.0
+LOCAL_PRIOR_MM, LOCAL_PRIOR_FLOOR = 6.0, 0.02
+# Both are below 1 because the local prior is itself estimated from the intensities.
+INTENSITY_POWER, LOCAL_PRIOR_POWER = 0.7, 0.5
 CHUNK_VOXELS = 65_536
 MARGINAL_CELLS, MARGINAL_BANDWIDTH = 500, 0.2
 
@@ -89,13 +92,25 @@ class TissueModel:
         table, columns = self._extend_to_missing_channels(table, subject, cells)
         blind, example_table = np.split(table, [len(self.probabilities)])
         examples = self._example_images(example_table, subject, columns)
-        remainder = np.maximum(1 - examples.sum(0), 0)
+        blind = blind**INTENSITY_POWER
+        priors, steps = _local_priors(blind, columns, subject)
+
+        def joint(row: int) -> np.ndarray:
+            image = blind[row].take(columns)
+            image *= spatial.upsample(priors[row], steps, image.shape)
+            return image
+
+        # The joint probabilities are computed twice so that they need not all be held at once.
+        evidence = np.full(columns.shape, 1e-30, np.float32)
+        for row in tracked(range(len(blind)), "Computing tissue maps"):
+            evidence += joint(row)
+        remainder = np.maximum(1 - examples.sum(0), 0) / evidence
         sigmas = SMOOTHING_MM / subject.spacing
         normaliser = spatial.masked_normaliser(subject.mask, sigmas)
         maps = np.zeros((self.n_sources, *subject.grid), np.float32)
         for index in tracked(range(self.n_sources), "Computing tissue maps"):
             row = self.order[index] - len(examples)
-            image = examples[row] if row < 0 else blind[row].take(columns) * remainder
+            image = examples[row] if row < 0 else joint(row) * remainder
             np.multiply(spatial.smooth(image, sigmas), normaliser, out=maps[index][subject.box])
         return maps
 
@@ -156,6 +171,18 @@ class TissueModel:
         queries, known = cell_means(points, labels, quantiser.n_cells), loadings @ self.cell_centres
         logits = (known.T @ queries - (known**2).sum(0)[:, None] / 2) / MARGINAL_BANDWIDTH**2
         return softmax(logits + np.log(self.cell_frequencies)[:, None]), labels
+
+
+def _local_priors(
+    table: np.ndarray, columns: np.ndarray, subject: Subject
+) -> tuple[list[np.ndarray], list[int]]:
+    """How common each class is around each voxel, on a coarser grid with the returned steps."""
+    steps = np.maximum(LOCAL_PRIOR_MM / 2 // subject.spacing, 1).astype(int).tolist()
+    coarse = np.ascontiguousarray(columns[tuple(slice(None, None, step) for step in steps)])
+    sigmas = LOCAL_PRIOR_MM / (subject.spacing * steps)
+    amounts = [spatial.smooth(row.take(coarse), sigmas) for row in table / (table.sum(0) + 1e-30)]
+    total = np.sum(amounts, 0) + 1e-30
+    return [(each / total + LOCAL_PRIOR_FLOOR) ** LOCAL_PRIOR_POWER for each in amounts], steps
 
 
 def _group_by_pattern(flags: np.ndarray) -> list[np.ndarray]:

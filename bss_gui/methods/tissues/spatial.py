@@ -76,6 +76,15 @@ def masked_normaliser(mask: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
     return mask / np.maximum(smooth(mask, sigmas), np.float32(1e-12))
 
 
+def upsample(coarse: np.ndarray, steps: list[int], shape: tuple[int, ...]) -> np.ndarray:
+    """Nearest-neighbour interpolation of an image that holds every `steps`-th voxel of `shape`."""
+    for axis in reversed(range(coarse.ndim)):
+        if steps[axis] > 1:
+            nearest = (np.arange(shape[axis]) + steps[axis] // 2) // steps[axis]
+            coarse = coarse.take(nearest, axis, mode="clip")
+    return coarse
+
+
 def sample_voxels(mask: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """The flat indices of at most `count` voxels, by stratified random sampling of the mask."""
     indices = np.flatnonzero(mask)

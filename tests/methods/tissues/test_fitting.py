@@ -33,7 +33,7 @@ def test_maps_are_probabilities_inside_the_subject(fitted):
 def test_signatures_are_the_mean_intensities(fitted):
     values, tissues, model, maps = fitted
     for tissue, index in zip(tissues, correlations(tissues, maps).argmax(1), strict=True):
-        np.testing.assert_allclose(model.signatures[:, index], values[:, tissue].mean(1), 0.15)
+        np.testing.assert_allclose(model.signatures[:, index], values[:, tissue].mean(1), atol=20)
 
 
 def test_the_model_reproduces_its_maps(fitted):
@@ -163,3 +163,10 @@ def test_other_channels_are_refused(fitted):
     values, _, model, _ = fitted
     with pytest.raises(BssError, match="3 channels"):
         model.memberships(values[:2])
+
+
+def test_the_default_count_leaves_out_boundaries_and_duplicates(phantom):
+    values, tissues = phantom((3, 80, 96), lesions=[(40, 26), (40, 70)])
+    maps = fit_tissues(values, spacing=SPACING)[1]
+    assert len(maps) <= len(tissues) + 1
+    assert correlations(tissues, maps).max(1).min() > 0.85
