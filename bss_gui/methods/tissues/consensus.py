@@ -26,9 +26,14 @@ class Ensemble:
 
     classes: np.ndarray  # (candidates, cells)
     votes: np.ndarray  # (candidates,)
-    in_first_half: np.ndarray  # (candidates,)
+    batches: np.ndarray  # (candidates,): the batch of mixtures that each came from.
     correlations: np.ndarray  # (candidates, candidates), over voxels.
     frequencies: np.ndarray  # (cells,): the share of the voxels in each cell.
+
+    def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Several ways to divide the candidates into two halves that share no mixture."""
+        halves = [self.batches // size % 2 == 0 for size in (1, 2, 4)]
+        return [(half, ~half) for half in halves]
 
 
 def build_ensemble(
@@ -42,7 +47,7 @@ def build_ensemble(
     n_components = max(MIN_COMPONENTS, 2 * count)
     sizes = range(max(count - 1, 2), count + 7)
     frequencies = adjacency.sum(0)
-    classes, votes, halves = [], [], []
+    classes, votes, batches = [], [], []
     for batch in tracked(range(N_BATCHES), "Finding tissues"):
         mixtures = fit_mixtures(
             statistics, weights, MIXTURES_PER_BATCH, n_components, EM_STEPS, rng
@@ -52,13 +57,13 @@ def build_ensemble(
             groups, counts = _merge_hierarchy(contacts, sizes)
             classes.append(groups @ components)
             votes.append(counts * _coherence(groups, contacts) ** 2)
-            halves.append(np.full(len(groups), batch % 2 == 0))
+            batches.append(np.full(len(groups), batch))
     candidates = np.concatenate(classes)
     unit = standardise_rows(candidates, frequencies)
     return Ensemble(
         candidates,
         np.concatenate(votes, dtype=np.float32),
-        np.concatenate(halves),
+        np.concatenate(batches),
         unit @ unit.T,
         frequencies,
     )

@@ -115,8 +115,7 @@ class FeatureTransform:
         sample = np.where(finite, sample, 0)[:, finite[present].all(0)]
         if not sample.size:
             raise BssError("The contrasts have no voxels in common. Leave out the smallest one.")
-        low, high = np.quantile(sample, [0.001, 0.999], axis=1, keepdims=True, method="nearest")
-        sample = np.clip(sample, low, high)
+        sample = winsorise(sample)
         centre, spread = sample.mean(1), sample.std(1)
         used = spread > 1e-5 * np.abs(centre)
         if not used.any():
@@ -159,6 +158,12 @@ class FeatureTransform:
 
     def gains(self, subject: Subject) -> np.ndarray:
         return _gains(subject, self.shared_gain)
+
+
+def winsorise(sample: np.ndarray) -> np.ndarray:
+    """Clip the extremes of each row, so that a few hot voxels cannot inflate its variance."""
+    low, high = np.quantile(sample, [0.001, 0.999], axis=1, keepdims=True, method="nearest")
+    return np.clip(sample, low, high)
 
 
 def _gains(subject: Subject, shared: bool) -> np.ndarray:

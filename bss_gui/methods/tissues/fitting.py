@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.progress import tracked
 from bss_gui.methods.tissues import consensus, spatial
-from bss_gui.methods.tissues.features import FeatureTransform, Subject
+from bss_gui.methods.tissues.features import FeatureTransform, Subject, winsorise
 from bss_gui.methods.tissues.mixture import sufficient_statistics
 from bss_gui.methods.tissues.model import TissueModel, mean_intensities
 from bss_gui.methods.tissues.pruning import prune_classes
@@ -80,15 +81,20 @@ def fit_tissues(
     weights = (weights / weights.sum()).astype(np.float32)
     adjacency = _adjacency(cells, region, subject.spacing, quantiser.n_cells, rng)
     ensemble = consensus.build_ensemble(statistics, weights, adjacency, limit, rng)
-    subsets = None, ensemble.in_first_half, ~ensemble.in_first_half
-    solutions = [consensus.consensus_classes(ensemble, limit, subset) for subset in subsets]
-    if count is None:
-        solutions = [prune_classes(each, adjacency, centres, totals[0]) for each in solutions]
-    classes, *halves = solutions
+
+    def solve(subset: np.ndarray | None = None) -> np.ndarray:
+        found = consensus.consensus_classes(ensemble, limit, subset)
+        return prune_classes(found, adjacency, centres, totals[0]) if count is None else found
+
+    classes = solve()
     brightness = transform.axes.sum(1) @ centres
     classes = classes[np.argsort(classes @ (frequencies * brightness) / (classes @ frequencies))]
+    correlations = [
+        consensus.split_half_reproducibility(classes, list(map(solve, split)), ensemble.frequencies)
+        for split in tracked(ensemble.splits(), "Measuring reproducibility")
+    ]
 
-    fitted_values = np.where(transform.weights[:, None] > 0, subject.sample(region), 0)
+    fitted_values = winsorise(np.where(transform.weights[:, None] > 0, subject.sample(region), 0))
     model = TissueModel(
         transform=transform,
         quantiser=quantiser,
@@ -99,7 +105,7 @@ def fit_tissues(
         signatures=np.zeros((len(subject.values), len(classes))),
         channel_means=fitted_values.mean(1),
         channel_spreads=fitted_values.std(1),
-        reproducibility=consensus.split_half_reproducibility(classes, halves, ensemble.frequencies),
+        reproducibility=np.mean(correlations, 0),
     )
     maps = model.memberships_from_cells(subject, cells)
     return replace(model, signatures=mean_intensities(subject, maps, region)), maps
