@@ -91,6 +91,8 @@ class Fit:
     purities: np.ndarray | None = None  # (n,): each source's abundance in its purest samples.
     patterned_residual: bool = False  # The residual has spatial structure, so is not just noise.
     held: tuple[int, ...] = ()  # The sources whose signatures were known, in the order given.
+    # For each source, a phrase such as "bright on FLAIR, dark on T1w", if the method gives one.
+    source_descriptions: tuple[str, ...] = ()
     used_noise_weights: bool = False  # The fit weighted the channels by `Corrections.weights`.
 
     @property
@@ -114,6 +116,9 @@ class Fit:
             ),
             checks=tuple(check.reordered(order) for check in self.checks),
             repeatability=self.repeatability and self.repeatability.reordered(order),
+            source_descriptions=tuple(
+                self.source_descriptions[i] for i in order if self.source_descriptions
+            ),
             purities=_picked(self.purities, order),
             held=tuple(list(order).index(source) for source in self.held),
         )

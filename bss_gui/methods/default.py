@@ -1,7 +1,8 @@
 """Choosing the separation method when the user names none.
 
 CAMNS needs non-negative sources. Images and non-negative signals such as spectra have them, but
-oscillating recordings such as EEG, ECG and sound do not, and go to kernel MCCA.
+oscillating recordings such as EEG, ECG and sound do not, and go to kernel MCCA. An MRI exam has
+more tissues than contrasts, which no linear unmixing can separate, so it gets tissue maps.
 """
 
 import re
@@ -9,6 +10,7 @@ import re
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.methods.exam import is_exam
 from bss_gui.methods.sampling.even import random_positions
 
 PROBED_CHANNELS = 64
@@ -27,11 +29,13 @@ VOLTAGE_UNIT = re.compile(r"(?:[pnuµμmk]|micro|milli)?V")
 
 
 def default_method(data: Dataset, high_pass: float | None = None) -> str:
-    """Kernel MCCA for signals that oscillate, and CAMNS for everything else.
+    """Tissue maps for an MRI exam, kernel MCCA for signals that oscillate, and otherwise CAMNS.
 
     A high-pass filter makes any signal oscillate about zero.
     """
-    return "kernel-mcca" if data.is_signal and (high_pass or _is_recording(data)) else "camns"
+    if data.is_signal:
+        return "kernel-mcca" if high_pass or _is_recording(data) else "camns"
+    return "tissues" if is_exam(data) else "camns"
 
 
 def _is_recording(data: Dataset) -> bool:

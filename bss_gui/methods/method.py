@@ -11,6 +11,7 @@ from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Candidate, Fit
 from bss_gui.core.model import Model
+from bss_gui.core.progress import progress_stage
 from bss_gui.methods.maps import solve_maps
 
 STANDARDISED = "Each source was scaled to zero mean and unit variance on the fitted samples."
@@ -35,6 +36,7 @@ class Problem:
         corrections: What the preparation found, such as each channel's noise weight.
         known_curves: (channels, k): signatures to hold fixed as the first k sources.
         examples: For each of the first sources, a boolean array that marks example voxels of it.
+        counter_examples: For each example, None or the voxels that are not of that source.
         denoise: Whether to denoise the maps.
         seed: The seed of every random choice.
     """
@@ -47,6 +49,7 @@ class Problem:
     corrections: Corrections = field(default_factory=Corrections)
     known_curves: np.ndarray | None = None
     examples: tuple[np.ndarray, ...] = ()
+    counter_examples: tuple[np.ndarray | None, ...] = ()
     denoise: bool = False
     seed: int = 0
 
@@ -97,6 +100,20 @@ class Method(Protocol):
         voxels overrides this.
         """
         return solve_maps(model, problem.data, mask=problem.mask, denoise=problem.denoise)
+
+    def separate(self, problem: Problem, model: Model | None = None) -> tuple[Fit, np.ndarray]:
+        """Fit a model, or assess the given one, and compute its maps."""
+        with progress_stage(0.8):
+            fit = self.fit(problem) if model is None else self.assess(problem, model)
+        return fit, self.compute_maps(problem, fit.model)
+
+    def for_other_data(self, model: Model) -> Model:
+        """The model without any part that holds only for the data that it was fitted to."""
+        return model
+
+    @property
+    def gives_memberships(self) -> bool:
+        return all(kind.gives_memberships for kind in self.models)
 
     @property
     def gives_amounts(self) -> bool:

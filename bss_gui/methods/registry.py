@@ -7,11 +7,13 @@ from bss_gui.methods.ica import Ica
 from bss_gui.methods.mcca.method import KernelMcca, LinearMcca
 from bss_gui.methods.method import Method
 from bss_gui.methods.nmf import Nmf
+from bss_gui.methods.tissues.method import Tissues
 
 METHODS: dict[str, Method] = {
     "camns": Camns(),
     "kernel-mcca": KernelMcca(),
     "mcca": LinearMcca(),
+    "tissues": Tissues(),
     "nmf": Nmf(),
     "ica": Ica(),
 }

@@ -19,6 +19,8 @@ def shares_of(sources: np.ndarray, mixing: np.ndarray | None) -> np.ndarray:
 
 def share_maps(result: Result, index: tuple[Any, ...] = ()) -> np.ndarray:
     """The shares at `index` of the grid. They sum to 1 in the foreground and 0 outside it."""
+    if result.fit.model.gives_memberships:  # These sum to 1 already.
+        return result.sources[(slice(None), *index)]
     shares = shares_of(result.sources[(slice(None), *index)], result.mixing)
     # With a fit mask, the fit's foreground is that mask and not the whole subject.
     if result.fit.foreground is not None and result.fit_mask is None:

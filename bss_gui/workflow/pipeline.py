@@ -74,7 +74,10 @@ def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) ->
                 separation = replace(separation, signatures=known_signatures(subject.signatures))
             exact = False
         with progress_stage(0.6 if plan.measurements else 0.9):
-            run = run_separation(replace(separation, fit_mask=fit_mask), inputs, exact)
+            separation = replace(separation, fit_mask=fit_mask)
+            run = run_separation(
+                separation, inputs, is_own=is_own or plan.input is None, exact=exact
+            )
         workspace = workspace.with_new_run(run)
 
     if plan.measurements:

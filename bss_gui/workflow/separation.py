@@ -11,10 +11,10 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Fit
 from bss_gui.core.model import Model
 from bss_gui.core.prepared import Prepared
-from bss_gui.core.progress import Progress, progress_stage, reporting_to
+from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.core.result import Result, colour_of
 from bss_gui.methods.assessment.pure_noise import refuse_pure_noise
-from bss_gui.methods.method import Method, Problem
+from bss_gui.methods.method import Problem
 from bss_gui.methods.preparation.description import weighting_checks
 from bss_gui.methods.registry import method_named
 from bss_gui.workflow.signatures import KnownSignature, example_voxels, known_curves
@@ -37,22 +37,23 @@ def separate_prepared(
     separator = method_named(method)
     if known and (model is not None or separator.known_signatures_as is None):
         raise BssError(
-            "Known signatures can be held only in a fresh fit of non-negative sources. "
-            "Choose CAMNS or NMF, or remove the signatures."
+            "Known signatures need a new fit by CAMNS, NMF or tissue maps. "
+            "Choose one of those, or remove the signatures."
         )
     problem = problem_for(inputs, settings, fit_mask)
     if known and separator.known_signatures_as == "examples":
-        problem = replace(problem, examples=example_voxels(known, inputs.data))
+        counters = tuple(each.counter_voxels for each in known)
+        problem = replace(
+            problem, examples=example_voxels(known, inputs.data), counter_examples=counters
+        )
     elif known:
         curves = known_curves(known, inputs.data, problem.data, inputs.settings.leave_out)
         problem = replace(problem, known_curves=curves)
-    with progress_stage(0.8):
-        if model is None:
-            refuse_pure_noise(problem.data, inputs.mask if fit_mask is None else fit_mask)
-            fit = separator.fit(problem)
-        else:
-            fit = _assess_given(separator, problem, model)
-    sources = separator.compute_maps(problem, fit.model)
+    if model is None:
+        refuse_pure_noise(problem.data, inputs.mask if fit_mask is None else fit_mask)
+    else:
+        _check_channel_count(problem, model)
+    fit, sources = separator.separate(problem, model)
     return Result(
         sources=sources,
         fit=fit,
@@ -88,7 +89,8 @@ def adjust(result: Result, model: Model, *, fit: Fit | None = None) -> Result:
     If `fit` is given, it describes the model, and only its checks are computed again.
     """
     problem = problem_for(result.inputs, result.settings, result.fit_mask)
-    assessed = _assess_given(method_named(result.method), problem, model)
+    _check_channel_count(problem, model)
+    assessed = method_named(result.method).assess(problem, model)
     if fit is not None:
         assessed = replace(fit, checks=assessed.checks, repeatability=None, candidate_key="")
     return _with_fit(result, problem, assessed)
@@ -128,13 +130,12 @@ def with_candidate(result: Result, index: int, *, progress: Progress | None = No
         return replace(other, **_labels(len(other.sources), known)) if known else other
 
 
-def _assess_given(method: Method, problem: Problem, model: Model) -> Fit:
+def _check_channel_count(problem: Problem, model: Model) -> None:
     if model.n_channels != problem.data.n_channels:
         raise BssError(
             f"The model was made for {model.n_channels} channels, and this data has "
             f"{problem.data.n_channels}. Fit a new model, or leave channels out."
         )
-    return method.assess(problem, model)
 
 
 def _with_fit(result: Result, problem: Problem, fit: Fit) -> Result:

@@ -28,6 +28,7 @@ class KnownSignature:
     name: str = ""
     curve: np.ndarray | None = None  # (channels,)
     voxels: np.ndarray | None = None  # Boolean, on the grid.
+    counter_voxels: np.ndarray | None = None  # Those that are not this source, for tissue maps.
 
 
 _One = KnownSignature | Region | Result | PathName

@@ -79,7 +79,7 @@ class Workspace:
 
     @property
     def held_signatures(self) -> tuple[KnownSignature, ...]:
-        return self.signatures if METHODS[self.method].gives_amounts else ()
+        return self.signatures if METHODS[self.method].known_signatures_as else ()
 
     def fit_mask(self) -> np.ndarray | None:
         if self.fit_range is not None:
@@ -200,6 +200,8 @@ class Workspace:
         known, held = self.held_signatures, list(result.fit.held)
         if not known or len(known) != len(held) or result.mixing is None:
             return not known and not held
+        if result.fit.model.gives_memberships:  # The window refits as soon as an example changes.
+            return True
         try:
             curves = held_curves(known, self.data, result.prepared, result.settings["leave_out"])
         except BssError:

@@ -34,6 +34,7 @@ class AffineMap:
 class AffineModel:
     tag: ClassVar[str] = "affine"
     gives_amounts: ClassVar[bool] = False
+    gives_memberships: ClassVar[bool] = False
 
     unmixing: AffineMap
     signatures: np.ndarray  # (channels, n): the mixing matrix of the centred channels.

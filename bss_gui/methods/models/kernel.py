@@ -69,6 +69,7 @@ class KernelModel:
 
     tag: ClassVar[str] = "kernel"
     gives_amounts: ClassVar[bool] = False
+    gives_memberships: ClassVar[bool] = False
 
     whitening: AffineMap
     kernel: Kernel

@@ -18,6 +18,7 @@ GAP_VALUES = 1 << 20
 class NonNegativeModel:
     tag: ClassVar[str] = "non-negative"
     gives_amounts: ClassVar[bool] = True
+    gives_memberships: ClassVar[bool] = False
 
     mixing: np.ndarray  # (channels, n)
     # (channels,): the inverse of each channel's noise level, if those differ.

@@ -51,7 +51,7 @@ def source_curves(
     if result.fit.model.gives_amounts:
         abundances, band = _purest_voxel_statistics(result, mixing)
         band_label = "middle half of the purest voxels"
-    if refits := result.repeatability:
+    if (refits := result.repeatability) and refits.low is not None:
         band, band_label = np.array([refits.low, refits.high]), "range over repeated fits"
     if trial is not None and trial.shape != mixing.shape:
         abundances, band, band_label = np.full(trial.shape[1], np.median(abundances)), None, ""

@@ -10,9 +10,11 @@ from bss_gui.core.prepared import Prepared
 from bss_gui.core.result import Result
 from bss_gui.methods.default import default_method
 from bss_gui.methods.joint.channels import Channels, channels_of, resampled
+from bss_gui.methods.registry import method_named
+from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.methods.scoring import best_pairs, correlations
 from bss_gui.workflow.plan import SavedSources, Separation
-from bss_gui.workflow.separation import adjust, separate_prepared
+from bss_gui.workflow.separation import adjust, problem_for, separate_prepared
 from bss_gui.workflow.settings import complete, refuse_foreign
 from bss_gui.workflow.signatures import known_signatures
 from bss_gui.workflow.storage.packing import to_inline
@@ -24,6 +26,7 @@ MIN_SIMILARITY = 0.9
 # little. A good match is also closer than this fraction of the angle between the saved signature
 # and its nearest saved neighbour.
 MAX_ANGLE_FRACTION = 0.5
+MIN_MAP_CORRELATION = 0.7  # Tissue maps that correlate this well share half of their variance.
 COMPARED_SAMPLES = 20_000
 AXIS_TOLERANCE = 0.05  # As a fraction of the largest value on the channel axis.
 TOPIC = "Matching sources"
@@ -38,21 +41,33 @@ class Match:
     poor: bool
 
 
-def run_separation(step: Separation, inputs: Prepared, exact: bool) -> Run:
-    """Carry out the step. `exact` says that the data and masks are those it was recorded from."""
+def run_separation(step: Separation, inputs: Prepared, *, is_own: bool, exact: bool) -> Run:
+    """Carry out the step.
+
+    `is_own` says that the data is the data it was recorded from, and `exact` that the masks and
+    known signatures are too.
+    """
     method = step.method or default_method(inputs.data, inputs.settings.high_pass)
     refuse_foreign(step.settings, method)
     settings = complete(method, {**step.settings, **asdict(inputs.settings)})
     saved, known, fit_mask = step.sources, step.signatures, step.fit_mask
     exact = exact and step.mode == "repeat"
 
+    separator = method_named(method)
+    if saved and not is_own:
+        saved = replace(saved, model=separator.for_other_data(saved.model))
+    # Example voxels are not recorded, so only the saved model knows the tissues that they marked.
+    has_examples = saved and saved.held and separator.known_signatures_as == "examples"
+
     if saved is None:
         result = separate_prepared(inputs, method, settings, fit_mask=fit_mask, known=known)
-    elif step.mode == "fixed" or (exact and saved.adjusted):
+    elif step.mode == "fixed" or (exact and saved.adjusted) or (has_examples and not known):
         result = separate_prepared(
             inputs, method, settings, fit_mask=fit_mask, known=known, model=saved.model
         )
         result = _with_saved_names(result, saved, *_axis_checks(saved, result))
+        if has_examples:
+            result = replace(result, fit=replace(result.fit, held=saved.held))
     else:
         if not exact:
             settings["n_sources"] = settings["n_sources"] or saved.model.n_sources
@@ -121,7 +136,17 @@ def matches(saved: SavedSources, result: Result) -> list[Match] | None:
     if old.n_sources != new.n_sources:
         return None
     required = np.full(old.n_sources, MIN_SIMILARITY)
-    if old.mixing is not None and new.mixing is not None:
+    if old.gives_memberships and old.n_channels == new.n_channels:
+        # Scanner gains differ between exams, so the maps are compared and not the mean intensities.
+        problem = problem_for(result.inputs, result.settings)
+        expected = method_named(result.method).compute_maps(problem, old)
+        where = spread_positions(result.subject, result.data.n_samples, COMPARED_SAMPLES)
+        pair = (maps.reshape(len(maps), -1)[:, where] for maps in (expected, result.sources))
+        similarity, required = (
+            correlations(*pair, signed=True),
+            np.full(old.n_sources, MIN_MAP_CORRELATION),
+        )
+    elif old.mixing is not None and new.mixing is not None:
         signatures, before, now = old.mixing, channels_in(saved), channels_of(result.prepared)
         if before.cover(now).any():
             signatures = resampled(signatures, before, now)

@@ -16,11 +16,13 @@ from bss_gui.core import limits
 from bss_gui.core.acquisition import ROLES, Acquisition, ScanParameters
 from bss_gui.core.axis import AXIS_LABELS, ChannelAxis
 from bss_gui.core.colour_maps import colour_table
+from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import BACKDROPS, MODES, Display, Style
 from bss_gui.core.errors import BssError
 from bss_gui.core.model import Model
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build
+from bss_gui.methods.method import Problem
 from bss_gui.methods.models.kernel_functions import Kernel
 from bss_gui.methods.registry import method_named
 from bss_gui.workflow.settings import complete, every_setting
@@ -92,7 +94,11 @@ def check_model(model: Model, method: str, names: Sequence[str], colours: Sequen
         raise ValueError("the model belongs to another method")
     limits.check_count(model.n_sources, limits.MAX_CHANNELS, "sources")
     with np.errstate(all="ignore"):
-        sources = model.apply(np.ones((model.n_channels, 2)))
+        if model.gives_memberships:
+            image = Dataset(np.ones((model.n_channels, 4, 4)))
+            sources = method_named(method).compute_maps(Problem(image), model)
+        else:
+            sources = model.apply(np.ones((model.n_channels, 2)))
     if not 0 < len(sources) == model.n_sources == len(names) == len(colours):
         raise ValueError("the model, the names and the colours differ in number")
     check_colours(colours)
