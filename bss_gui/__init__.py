@@ -12,7 +12,7 @@ _HOMES = {
     "BssError": "core.errors",
     "Dataset": "core.dataset",
     "Result": "core.result",
-    "classify": "workflow.regions.classes",
+    "classify": "workflow.api",
     "example": "workflow.examples",
     "export": "workflow.export",
     "load": "workflow.loading",

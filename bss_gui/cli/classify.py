@@ -30,28 +30,32 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from bss_gui.cli.analysis import conclude, open_input, write_results
     from bss_gui.cli.console import progress_bar
+    from bss_gui.workflow.api import DEFAULT_CLASSES, classification_plan, with_class_names
     from bss_gui.workflow.pipeline import run_plan
-    from bss_gui.workflow.plan import Plan
     from bss_gui.workflow.recipe.file import read_recipe
-    from bss_gui.workflow.regions.classes import DEFAULT_CLASSES, classify
     from bss_gui.workflow.regions.size import extent_text
     from bss_gui.workflow.subject import Subject
 
     if options.recipe and options.classes is not None:
         raise BssError("A recipe fixes the classes. Leave out --classes or --recipe.")
-    plan = read_recipe(options.recipe) if options.recipe else Plan()
-    if options.recipe and plan.regions.model is None:
-        raise BssError("The recipe holds no classes. Classify before exporting it.")
+    if options.recipe:
+        plan = read_recipe(options.recipe)
+        has_tissues = bool(plan.sources and plan.sources.model.gives_memberships)
+        if not (has_tissues or plan.regions.classifier):
+            raise BssError("The recipe holds no classes. Make tissue maps before exporting it.")
+        # The classes are not fitted again, so that each keeps its meaning on another scan.
+        plan = plan.with_options(fixed=has_tissues)
+    else:
+        plan = classification_plan(DEFAULT_CLASSES if options.classes is None else options.classes)
     plan = plan.with_options(**given(options, LOAD_OPTIONS))
     with progress_bar(options.quiet):
         data = open_input(options, plan)
+        size = _voxel_size(options.voxel_size, data.grid)
         work = run_plan(plan, Subject(data, options.mask))
-        work = replace(
-            work, voxel_size=_voxel_size(options.voxel_size, data.grid) or work.voxel_size
-        )
+        work = replace(work, voxel_size=size or work.voxel_size)
         if not options.recipe:
-            count = DEFAULT_CLASSES if options.classes is None else options.classes
-            work = replace(work, classes=classify(data, count, mask=work.mask))
+            (first,) = work.runs
+            work = replace(work, runs=(replace(first, result=with_class_names(first.result)),))
         if work.classes is None:
             raise BssError(next(c.finding for c in work.all_checks() if c.topic == "Regions"))
         files = write_results(options, work)

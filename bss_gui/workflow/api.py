@@ -1,6 +1,7 @@
 """The analyses that scripts call. Each builds a plan from its keywords, and runs it."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,20 @@ from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.core.result import Result, colour_of
 from bss_gui.core.settings import refuse_unknown
 from bss_gui.methods.registry import method_for_model
+from bss_gui.methods.tissues.fitting import MAX_COUNT
 from bss_gui.workflow.loading import PathName
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.plan import Plan, SavedSources, Separation
 from bss_gui.workflow.recipe.loading import open_data
+from bss_gui.workflow.regions.classes import Classes, classes_of
 from bss_gui.workflow.settings import MEASURE_PREPARATION, all_groups
 from bss_gui.workflow.signatures import GivenSignatures
 from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import as_workspace
+
+DEFAULT_CLASSES = 12
 
 
 def separate(
@@ -43,7 +48,8 @@ def separate(
 
     Args:
         data: A data set, an array of (channels, *grid), or anything that `load` takes.
-        method: "camns", "kernel-mcca", "mcca", "nmf" or "ica". By default the data decides.
+        method: "camns", "kernel-mcca", "mcca", "tissues", "nmf" or "ica". By default the data
+            decides.
         mask: Maps are 0 outside it. A file, or boolean and shaped like one channel.
         fit_mask: The fit looks only here. By default it looks at the foreground within `mask`.
         signatures: Known ones to hold fixed, while any others are found blind: an array of
@@ -123,6 +129,51 @@ def quantify(
     with reporting_to(progress):
         subject = Subject(open_data(plan, data), mask, measure_options=given)
         return run_plan(plan, subject, previous).measurements[0]
+
+
+def classify(
+    data: Result | Dataset | ArrayLike | PathName,
+    n_classes: int = DEFAULT_CLASSES,
+    *,
+    mask: ArrayLike | PathName | None = None,
+    progress: Progress | None = None,
+) -> Classes:
+    """Label each voxel with the tissue that has the largest membership.
+
+    This is `separate(data, "tissues", max_tissues=n_classes)`, reduced to a label image.
+
+    Args:
+        data: Images, as `separate` takes them. Or a result of `separate`, whose prepared data and
+            mask are used, but not its sources.
+        n_classes: The most classes to find, from 2 to 32. They are numbered from dark to bright.
+        mask: A file, or boolean and shaped like one channel. Only voxels inside it get a class.
+        progress: Called with the share done and the step under way.
+
+    Returns:
+        Its `labels` are 0 outside the subject, and its `result` holds the membership maps.
+
+    Example:
+        >>> classes = classify(example("perfusion"), 3)
+        >>> classes.labels.shape, classes.names
+        ((160, 160), ('Class 1', 'Class 2', 'Class 3'))
+    """
+    plan, previous = classification_plan(n_classes), None
+    if isinstance(data, Result):
+        plan, previous = replace(plan, preparation=data.inputs.settings), as_workspace(data)
+        mask, data = data.mask if mask is None else mask, data.data
+    with reporting_to(progress):
+        result = run_plan(plan, Subject(open_data(plan, data), mask), previous).runs[-1].result
+    return classes_of(with_class_names(result))
+
+
+def classification_plan(n_classes: int) -> Plan:
+    if not isinstance(n_classes, Integral) or not 2 <= n_classes <= MAX_COUNT:
+        raise BssError(f"The number of classes must be from 2 to {MAX_COUNT}, not {n_classes}.")
+    return Plan(separation=Separation(method="tissues", settings={"max_tissues": int(n_classes)}))
+
+
+def with_class_names(result: Result) -> Result:
+    return replace(result, names=tuple(f"Class {i + 1}" for i in range(len(result.names))))
 
 
 def run_recipe(

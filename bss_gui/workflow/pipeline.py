@@ -4,6 +4,7 @@ dataset ─ prepare ─▶ prepared data ─┬─ separate ─┬─ regions �
                                     └─ measure ──┘
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -63,7 +64,11 @@ def run_plan(plan: Plan, subject: Subject, previous: Workspace | None = None) ->
         workspace = workspace.with_inputs(inputs)
 
     separation = plan.separation
-    if separation is None and workspace.run is None and _needs_sources(plan, subject):
+    if (
+        separation is None
+        and workspace.run is None
+        and needs_separation(plan.measurements, subject.measure_options)
+    ):
         separation = Separation()
     if separation:
         own_fit_mask, role = subject.read_fit_mask(), "region to fit on"
@@ -131,10 +136,11 @@ def _with_checked_requests(plan: Plan, subject: Subject) -> Plan:
     return replace(plan, measurements=requests)
 
 
-def _needs_sources(plan: Plan, subject: Subject) -> bool:
-    aif = subject.measure_options.get("artery")
+def needs_separation(requests: Sequence[MeasureRequest], options: Mapping[str, Any]) -> bool:
+    """Whether a measurement will look for its AIF among the sources."""
+    aif = options.get("artery")
     has_own_aif = aif is not None and not (isinstance(aif, str) and aif == "sources")
-    return not has_own_aif and any(map(needs_sources, plan.measurements))
+    return not has_own_aif and any(map(needs_sources, requests))
 
 
 def _measure(
@@ -176,7 +182,7 @@ def _options_for_other_data(
         if region.name == request.artery_name:
             return options | {"artery": region}
     raise BssError(
-        "The recipe's artery was drawn on other data. Give this data its own (artery), or make "
+        "The recipe's AIF region was drawn on other data. Give this data its own (artery), or make "
         "the recipe with the AIF from the sources or with Parker’s population AIF."
     )
 

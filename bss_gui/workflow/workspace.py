@@ -19,7 +19,7 @@ from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.measure.measurement import Measurement, with_measurement
 from bss_gui.workflow.measure.request import MeasureRequest
-from bss_gui.workflow.regions.classes import Classes
+from bss_gui.workflow.regions.classes import Classes, classes_of
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.settings import complete
 from bss_gui.workflow.signatures import KnownSignature, held_curves
@@ -50,7 +50,7 @@ class Workspace:
     reference: np.ndarray | None = None  # Known sources (n, *grid) that runs are scored against.
     signatures: tuple[KnownSignature, ...] = ()  # Held fixed by the methods that can.
     measurements: tuple[Measurement, ...] = ()
-    classes: Classes | None = None
+    saved_classes: Classes | None = None  # Those of a format 2 project. See `classes`.
     voxel_size: tuple[float, ...] | None = (
         None  # Typed in, as millimetres on each axis of the grid.
     )
@@ -72,6 +72,13 @@ class Workspace:
     @property
     def run(self) -> Run | None:
         return next((run for run in self.runs if run.number == self.current), None)
+
+    @property
+    def classes(self) -> Classes | None:
+        """The hard classes of the current run, if it made tissue maps, or else any saved ones."""
+        if (run := self.run) and run.result.fit.model.gives_memberships:
+            return classes_of(run.result)
+        return self.saved_classes
 
     @property
     def keywords(self) -> dict[str, Any]:
@@ -209,12 +216,16 @@ class Workspace:
         return curves is not None and np.allclose(curves, result.mixing[:, held], atol=1e-6)
 
 
-Work = Workspace | Result | Measurement
+Work = Workspace | Result | Measurement | Classes
 
 
 def as_workspace(work: Work) -> Workspace:
     if isinstance(work, Workspace):
         return work
+    if isinstance(work, Classes):
+        if work.result is None:
+            raise BssError("These classes belong to a project. Pass the project instead.")
+        work = work.result
     if isinstance(work, Measurement):
         return Workspace(
             work.data, mask=work.inputs.mask, measurements=(work,), prepared=work.inputs

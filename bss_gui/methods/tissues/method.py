@@ -131,7 +131,7 @@ def _fit(problem: Problem) -> tuple[TissueModel, np.ndarray]:
 def _describe(
     problem: Problem, model: TissueModel, maps: np.ndarray, reproducibility: Repeatability | None
 ) -> Fit:
-    data, foreground = problem.data, maps.any(0)
+    data, foreground = problem.data, np.asarray(maps.any(0))
     samples = data.samples(spread_positions(foreground, data.n_samples, SPECTRUM_SAMPLES), float)
     spectrum = np.linalg.svd(np.nan_to_num(samples), compute_uv=False)
     n_examples = len(problem.examples)

@@ -40,9 +40,8 @@ class MaskActions:
         RegionDialog(self._document, self._window, refining=True).show()
 
     def classify(self) -> None:
-        from bss_gui.ui.dialogs.regions.classes import ClassesDialog
-
-        ClassesDialog(self._document, self._window).show()
+        self._document.update(method="tissues")
+        self._document.commands.separate()
 
     def voxel_size(self) -> None:
         from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog

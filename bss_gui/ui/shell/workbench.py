@@ -245,21 +245,20 @@ class Workbench(QMainWindow):
             self._apply_layout()
 
     def _show_new_output(self, before: Workspace, now: Workspace) -> None:
-        """Switch the panels to a run, measurement, region or classification that was just added."""
+        """Switch the panels to a run, measurement or region that was just added."""
         view = self._document.view
         if len(now.runs) > len(before.runs):
             self._swapped = False
             if view.display_options.mode in ("measured", "regions"):
                 view.set_display(mode="maps")
-        if any(measurement not in before.measurements for measurement in now.measurements):
+        # A measurement that was only repeated, because its inputs had changed, is not news.
+        known = [*before.requests, *(each.request for each in before.measurements)]
+        if any(each.request not in known for each in now.measurements):
             self._swapped = False
             view.set_display(mode="measured")
             self.details.setCurrentWidget(self.numbers)
-        elif (now.regions or now.classes) and not (before.regions or before.classes):
+        elif now.regions and not before.regions:
             self.details.setCurrentWidget(self.region_values)
-        if now.classes and not before.classes:
-            self._swapped = False
-            view.set_display(mode="regions")
 
     def _update_pages(self, workspace: Workspace) -> None:
         result, signal = self._document.result, workspace.data.is_signal

@@ -33,8 +33,7 @@ def _run_with_current_settings(
     A measurement separates again too if the preparation or the mask has changed since the current
     run, so that the sources and the measured maps always come from the same data.
     """
-    from bss_gui.workflow.measure.maps import needs_sources
-    from bss_gui.workflow.pipeline import run_plan
+    from bss_gui.workflow.pipeline import needs_separation, run_plan
     from bss_gui.workflow.plan import Plan, Separation
     from bss_gui.workflow.subject import Subject
     from bss_gui.workflow.workspace import same_mask
@@ -45,7 +44,7 @@ def _run_with_current_settings(
     elif workspace.run:
         separates = inputs.settings != preparation or not same_mask(inputs.mask, workspace.mask)
     else:
-        separates = needs_sources(request) and "artery" not in measure_options
+        separates = needs_separation((request,), measure_options)
     step = Separation(
         method=workspace.method, settings=workspace.keywords, signatures=workspace.held_signatures
     )

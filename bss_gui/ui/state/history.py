@@ -1,4 +1,4 @@
-"""The undo and redo stacks. Each entry is a snapshot of the mask, regions and classes."""
+"""The undo and redo stacks. Each entry is a snapshot of the mask and the regions."""
 
 from typing import Any
 
@@ -40,7 +40,6 @@ class History:
             for step in self._undo_stack
             for array in (
                 step["mask"],
-                step["classes"] and step["classes"].clusters,
                 *(region.voxels for region in step["regions"]),
             )
             if array is not None

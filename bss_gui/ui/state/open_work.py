@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from bss_gui.workflow.measure.measurement import Measurement
     from bss_gui.workflow.workspace import Run, Workspace
 
-DRAWN = ("mask", "regions", "fit_range", "classes", "voxel_size")
+DRAWN = ("mask", "regions", "fit_range", "voxel_size")
 MADE = (*DRAWN, "runs", "signatures", "measurements", "figure")  # What closing could lose.
 
 

@@ -87,7 +87,7 @@ class RegionValuesView(Page):
         old, new = self._previous_workspace, self.document.workspace
         self._previous_workspace = new
         same_maps = old and new and maps_identity(old) == maps_identity(new)
-        drawn = ("regions", "mask", "classes", "voxel_size", "run", "prepared")
+        drawn = ("regions", "mask", "saved_classes", "voxel_size", "run", "prepared")
         if same_maps and all(getattr(old, name) is getattr(new, name) for name in drawn):
             return
         self.background.worker.cancel()

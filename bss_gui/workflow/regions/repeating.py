@@ -1,4 +1,4 @@
-"""The regions and classes of a recipe: writing them down, and making them on other data."""
+"""Recording how a workspace's regions were made, and making them again on any data."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,13 +8,15 @@ import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.errors import BssError
+from bss_gui.core.prepared import Preparation
 from bss_gui.core.progress import tracked
-from bss_gui.methods.classes.model import ClusterModel
-from bss_gui.workflow.regions.classes import Classes, TissueClass, check_tissues, clusters_by
+from bss_gui.core.settings import build
+from bss_gui.workflow.regions.classes import Classes, TissueClass, check_tissues
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.scaling import scaled, threshold_brightness
 from bss_gui.workflow.regions.steps import Step, suit_any_subject
+from bss_gui.workflow.storage.migrations.format_2_classes import ClusterModel
 from bss_gui.workflow.workspace import Workspace
 
 
@@ -23,70 +25,77 @@ class PlannedRegion:
     name: str
     colour: str
     steps: tuple[Step, ...]
-    voxels: np.ndarray | None = None  # Kept only if the steps do not give them again.
+    voxels: np.ndarray | None = None  # Stored only if the steps do not reproduce them.
+
+
+@dataclass(frozen=True, eq=False)
+class SavedClassifier:
+    """The classes of a format 2 project or recipe, which are applied and never fitted again."""
+
+    model: ClusterModel
+    tissues: tuple[TissueClass, ...]
+    mask: np.ndarray | None = None  # It is valid for the plan's own data only.
+    preparation: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_tissues(self.tissues, self.model)
 
 
 @dataclass(frozen=True, eq=False)
 class RegionPlan:
-    """Steps and a model in place of voxels, so that a recipe shows as little anatomy as it can."""
+    """The regions of a plan. Steps are stored in place of voxels, to reveal less of the anatomy."""
 
     regions: tuple[PlannedRegion, ...] = ()
-    model: ClusterModel | None = None
-    tissues: tuple[TissueClass, ...] = ()
-    class_mask: np.ndarray | None = None  # It holds for the plan's own data only.
-    class_preparation: Mapping[str, Any] = field(default_factory=dict)
+    classifier: SavedClassifier | None = None
     voxel_size: tuple[float, ...] | None = None
-    brightness: Mapping[str, float] = field(default_factory=dict)  # See `threshold_brightness`.
+    # The scan's brightness for each thresholded layer, by which the limits are scaled elsewhere.
+    brightness: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.model is not None:
-            check_tissues(self.tissues, self.model)
         if not all(level > 0 for level in self.brightness.values()):
             raise ValueError("a scan's brightness is not positive")
 
 
 def region_plan(workspace: Workspace) -> RegionPlan:
-    """Every region's steps are tried, since they may have been taken on an earlier run."""
-    classes, steps = workspace.classes, tuple(s for r in workspace.regions for s in r.steps)
+    """Record the regions. Their steps are run again, as they may have used an earlier run."""
+    steps = tuple(step for region in workspace.regions for step in region.steps)
     plan = RegionPlan(
-        tuple(PlannedRegion(r.name, r.colour, r.steps) for r in workspace.regions),
-        classes.model if classes else None,
-        classes.tissues if classes else (),
-        classes.mask if classes else None,
-        classes.preparation if classes else {},
-        workspace.voxel_size,
-        threshold_brightness(steps, workspace),
+        regions=tuple(PlannedRegion(r.name, r.colour, r.steps) for r in workspace.regions),
+        voxel_size=workspace.voxel_size,
+        brightness=threshold_brightness(steps, workspace),
     )
-    # The classes need no trial, as they hold all that they came from.
-    tried, blank = replace(plan, model=None), replace(workspace, regions=())
-    again = repeat_regions(tried, blank, own=True)[0].regions
+    repeated = repeat_regions(plan, replace(workspace, regions=()), own=True)[0].regions
     planned = tuple(
         entry
-        if any(r.steps is entry.steps and np.array_equal(r.voxels, region.voxels) for r in again)
+        if any(r.steps is entry.steps and np.array_equal(r.voxels, region.voxels) for r in repeated)
         else replace(entry, voxels=region.voxels)
         for entry, region in zip(plan.regions, workspace.regions, strict=True)
     )
+    if (saved := workspace.saved_classes) and saved.model:
+        classifier = SavedClassifier(saved.model, saved.tissues, saved.mask, saved.preparation)
+        plan = replace(plan, classifier=classifier)
     return replace(plan, regions=planned)
 
 
 def repeat_regions(
     plan: RegionPlan, workspace: Workspace, *, own: bool = False
 ) -> tuple[Workspace, tuple[Check, ...]]:
-    """The workspace with the plan's classes and regions, and a warning for each that failed.
+    """Add the plan's regions to the workspace, and return a warning for each that failed.
 
-    It should already hold its run and measured maps. `own` says that the data is the plan's own,
-    on which drawings and clicks hold too. A region that the workspace has by name is left as it is.
+    The workspace must already hold its run and measurements. `own` says that the data is the plan's
+    own, so that drawn and clicked regions are valid too. A region whose name the workspace already
+    has is left as it is.
     """
     checks = []
-    fits = plan.voxel_size is not None and len(plan.voxel_size) == len(workspace.data.grid)
-    if fits and (own or not workspace.data.spacing):
+    size_fits = plan.voxel_size is not None and len(plan.voxel_size) == len(workspace.data.grid)
+    if size_fits and (own or not workspace.data.spacing):
         workspace = replace(workspace, voxel_size=workspace.voxel_size or plan.voxel_size)
-    if plan.model is not None:
+    if classifier := plan.classifier:
         try:
-            workspace = _with_classes(plan, workspace, own)
+            workspace = _with_classes(classifier, workspace, own)
         except BssError as error:
             checks.append(Check("Regions", "warning", f"The classes were not made. {error}"))
-        if workspace.classes and workspace.classes.mask is None and plan.class_mask is not None:
+        if not own and workspace.mask is None and classifier.mask is not None:
             finding = "The classes were found within a mask, and this data has none."
             checks.append(Check("Regions", "warning", finding, "Give it a mask of the same part."))
     present, regions = {region.name for region in workspace.regions}, list(workspace.regions)
@@ -111,13 +120,16 @@ def repeat_regions(
     return replace(workspace, regions=tuple(regions)), tuple(checks)
 
 
-def _with_classes(plan: RegionPlan, workspace: Workspace, own: bool) -> Workspace:
-    assert plan.model is not None
-    given = workspace.run.result if workspace.run else workspace.data
-    mask = plan.class_mask if own else workspace.mask
-    clusters = clusters_by(plan.model, given, mask, plan.class_preparation)
-    classes = Classes(clusters, plan.tissues, plan.model, mask, plan.class_preparation)
-    return replace(workspace, classes=classes)
+def _with_classes(saved: SavedClassifier, workspace: Workspace, own: bool) -> Workspace:
+    from bss_gui.methods.preparation.steps import prepare
+    from bss_gui.methods.sampling.foreground import automatic_mask
+
+    data, settings = workspace.data, build(Preparation, saved.preparation)
+    inputs = workspace.prepared_with(settings) or prepare(data, settings)
+    mask = saved.mask if own else workspace.mask
+    clusters = saved.model.label(inputs.normalised, automatic_mask(data) if mask is None else mask)
+    classes = Classes(clusters, saved.tissues, saved.model, mask, saved.preparation)
+    return replace(workspace, saved_classes=classes)
 
 
 def _gain_factors(plan: RegionPlan, workspace: Workspace) -> dict[str, float]:

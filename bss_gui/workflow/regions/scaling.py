@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bss_gui.methods.classes.brightness import brightness_of, has_one_gain
+from bss_gui.methods.sampling.brightness import brightness_of, has_one_gain
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.regions.steps import Combine, Step, Threshold, flattened
 from bss_gui.workflow.workspace import Workspace

@@ -38,7 +38,7 @@ def report_tables(table: RegionTable) -> list[Table]:
 def regions_methods(workspace: Workspace, cite: Callable[[str], int]) -> str:
     """Write the methods text. `cite` returns the number of a reference."""
     sentences = []
-    if classes := workspace.classes:
+    if (classes := workspace.classes) and classes.model:
         components = counted(len(classes.model.centre), "principal component")
         merged = len(classes.tissues) < classes.model.n_clusters
         sentences.append(

@@ -105,7 +105,7 @@ def check_model(model: Model, method: str, names: Sequence[str], colours: Sequen
 
 
 def _check_workspace(workspace: "Workspace") -> None:
-    grid, classes = workspace.data.grid, workspace.classes
+    grid, classes = workspace.data.grid, workspace.saved_classes
     method_named(workspace.method)
     check_masks([workspace.mask, *(region.voxels for region in workspace.regions)], grid)
     check_colours([region.colour for region in workspace.regions])

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from bss_gui.ui.dialogs.regions.classes import ClassesDialog
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialogButtonBox, QLineEdit
 
-from bss_gui.ui.dialogs.regions.classes import ClassesDialog
 from bss_gui.ui.dialogs.regions.form import choose
 from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
 from bss_gui.ui.dialogs.regions.tool import ToolDialog

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+from bss_gui.ui.dialogs.regions.classes import ClassesDialog
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QDialog
 
@@ -13,7 +14,6 @@ from bss_gui.core.resources import resource_folder
 from bss_gui.core.result import Result
 from bss_gui.core.sample_axis import Event
 from bss_gui.methods.scoring import correlation_score
-from bss_gui.ui.dialogs.regions.classes import ClassesDialog
 from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
 from bss_gui.ui.views.images.scale_editor import ScaleEditor
 from bss_gui.workflow.cleaning import save_cleaned

@@ -22,7 +22,8 @@ def project_2(body: dict[str, Any]) -> None:
     turn_off_newer_steps(body["settings"])
     for run in outputs["runs"]:
         turn_off_newer_steps(run["result"]["settings"])
-    if classes := body.get("classes"):
+    if classes := body.pop("classes", None):
+        body["saved_classes"] = classes
         turn_off_newer_steps(classes.setdefault("preparation", {}))
 
     workspace = body | {"data": "data"}

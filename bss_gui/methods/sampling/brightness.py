@@ -1,4 +1,4 @@
-"""How bright a scan is, so that what was set on one subject can be carried to another."""
+"""A scan's overall intensity, by which a threshold set on one subject is scaled for another."""
 
 import numpy as np
 
@@ -6,20 +6,21 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.methods.sampling.foreground import survey
 
-PROBED_VALUES = 1 << 18
+MAX_SAMPLED_VALUES = 1 << 18
 
 
 def has_one_gain(data: Dataset) -> bool:
-    """A series has. Scanners set the receiver anew for each of several unlike contrasts."""
+    """A series has one receiver gain, whereas the scanner sets a new one for each contrast."""
     return data.axis is not None or bool(data.acquisition.is_series)
 
 
 def brightness_of(data: Dataset, one_gain: bool) -> np.ndarray:
-    """Each channel's trimmed mean in the foreground: a gain scales it, and a lesion hardly does.
+    """Each channel's trimmed mean in the foreground, which follows the gain but not a lesion.
 
-    No mask has a say, as one subject's might hold a tumour and another's the whole head.
+    The user's mask is ignored, because it may cover a tumour in one subject and the whole head in
+    another.
     """
-    count = max(PROBED_VALUES // data.n_channels, 1000)
+    count = max(MAX_SAMPLED_VALUES // data.n_channels, 1000)
     positions = spread_positions(survey(data, None).foreground, data.n_samples, count)
     sizes, levels = np.abs(data.samples(positions, float)), []
     for row in [sizes] if one_gain else sizes:

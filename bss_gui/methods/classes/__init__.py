@@ -1,1 +1,0 @@
-"""Tissue classes: a mixture model of the channels, with neighbours that vote."""
