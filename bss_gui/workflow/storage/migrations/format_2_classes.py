@@ -46,7 +46,7 @@ class ClusterModel:
         return len(self.means)
 
     def label(self, data: Dataset, mask: np.ndarray) -> np.ndarray:
-        """Each voxel's cluster, counted from 1. It is 0 outside the mask or if a value is missing."""
+        """Each voxel's cluster from 1, or 0 outside the mask and where a value is missing."""
         if data.n_channels != self.projection.shape[1]:
             raise BssError(
                 f"They were found in {self.projection.shape[1]} channels, and this data has "
