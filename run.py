@@ -62,16 +62,18 @@ def install_on_system(commands: list[list[str]]) -> None:
             succeeds(*prefix, "env", "DEBIAN_FRONTEND=noninteractive", *command)
 
 
-def missing_venv_module() -> list[system.Need]:
+def missing_venv_module() -> list[system.SystemPackage]:
     """Debian and Ubuntu ship Python without the part that puts pip into a new environment."""
     if not shutil.which("apt-get") or succeeds(
         sys.executable, "-c", "import ensurepip", quiet=True
     ):
         return []
-    return [system.Need("Python's venv module", f"python3.{sys.version_info.minor}-venv", "")]
+    return [
+        system.SystemPackage("Python's venv module", f"python3.{sys.version_info.minor}-venv", "")
+    ]
 
 
-def provide(missing: Callable[[], list[system.Need]]) -> None:
+def provide(missing: Callable[[], list[system.SystemPackage]]) -> None:
     """Install system packages, or else say how to. Only a missing font lets the program go on."""
     absent = missing()
     if absent:
@@ -83,7 +85,7 @@ def provide(missing: Callable[[], list[system.Need]]) -> None:
         sys.exit(1)
 
 
-def missing_for_qt() -> list[system.Need]:
+def missing_for_qt() -> list[system.SystemPackage]:
     """With the venv module on a first run, so that the user is given one command and not two."""
     first = [] if PYTHON.exists() else missing_venv_module()
     return first + system.missing_libraries() + system.missing_fonts()

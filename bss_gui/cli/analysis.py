@@ -9,9 +9,9 @@ from bss_gui.cli.flags import LOAD_OPTIONS, SETTINGS, given, input_paths
 from bss_gui.cli.measure_flags import CONSTANT_FLAGS
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import counted
 from bss_gui.core.progress import progress_stage
-from bss_gui.core.summary import what_was_found
-from bss_gui.core.words import counted
+from bss_gui.core.summary import describe_acquisition
 from bss_gui.io.export_folder import holds_results
 from bss_gui.io.formats.outputs import output_for
 from bss_gui.methods.quantities.catalogue import NO_MODEL, models_for
@@ -99,7 +99,10 @@ def open_input(options: Namespace, plan: Plan) -> Dataset:
     data = open_data(plan, input_paths(options), series_given="series" in options)
     output_for(data, getattr(options, "format", None))
     if not options.quiet:
-        say(f"{data.name}: {what_was_found(data)}; {grid_text(data)}", *import_lines(data.origin))
+        say(
+            f"{data.name}: {describe_acquisition(data)}; {grid_text(data)}",
+            *import_lines(data.origin),
+        )
     return data
 
 

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from bss_gui.cli import flags
 from bss_gui.cli.console import progress_bar, say
 from bss_gui.core.errors import BssError
-from bss_gui.core.words import counted, first_few
+from bss_gui.core.formatting import counted, truncated_list
 
 FORWARDED_OPTIONS = (
     "joint",
@@ -72,7 +72,9 @@ def run(options: Namespace) -> int:
     for warning in () if options.quiet else read_batch(options.out).warnings:
         say(f"Joint fit: {warning}")
     if failed := [outcome.name for outcome in outcomes if outcome.status == "failed"]:
-        raise BssError(f"{len(failed)} of {total} failed: {first_few(failed)}. {summary} says why.")
+        raise BssError(
+            f"{len(failed)} of {total} failed: {truncated_list(failed)}. {summary} says why."
+        )
     if not options.quiet:
         flagged, report = sum(one.flagged for one in outcomes), options.out / STUDY_REPORT_NAME
         say(f"{total} done, {flagged} with warnings. See {summary} and {report}")

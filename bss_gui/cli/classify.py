@@ -12,7 +12,7 @@ from bss_gui.cli.flags import (
     positive,
 )
 from bss_gui.core.errors import BssError
-from bss_gui.core.words import counted
+from bss_gui.core.formatting import counted
 
 
 def add_flags(parser: ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from bss_gui.cli.flags import LOAD_OPTIONS, given, input_paths
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.core.planes import plane_of
-from bss_gui.core.summary import what_was_found
+from bss_gui.core.summary import describe_acquisition
 from bss_gui.workflow.loading import load
 from bss_gui.workflow.report.wording import data_facts
 
@@ -28,7 +28,7 @@ def run(options: Namespace) -> int:
     if not data.is_signal and (plane := plane_of(data).name):
         facts.append(("Plane", plane))
     say(
-        f"{data.name}: {what_was_found(data)}",
+        f"{data.name}: {describe_acquisition(data)}",
         *fact_lines(facts),
         "",
         "Channels",

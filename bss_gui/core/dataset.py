@@ -14,10 +14,9 @@ from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.errors import BssError
-from bss_gui.core.event import Event
 from bss_gui.core.layout import Layout
 from bss_gui.core.load_options import Choice, LoadOptions
-from bss_gui.core.sample_axis import SampleAxis
+from bss_gui.core.sample_axis import Event, SampleAxis
 
 CHUNK_VALUES = 1 << 19  # 2 MiB of float32, which fits in the CPU cache.
 

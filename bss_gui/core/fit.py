@@ -29,8 +29,6 @@ class Repeatability:
         """Boolean (n,), or None if the correlations were not recorded."""
         return None if self.correlations is None else self.correlations >= MIN_REPRODUCIBILITY
 
-    repeats = is_reproducible  # MOVED
-
     def reordered(self, order: Sequence[int]) -> "Repeatability":
         low, high, correlations = (
             _picked(each, order) for each in (self.low, self.high, self.correlations)

@@ -139,8 +139,3 @@ def overlay_strongest(
     for number, (values, scale) in enumerate(pairs):
         anatomy = scale.paint_over(anatomy, np.where(strongest == number, values, np.nan), opacity)
     return anatomy
-
-
-levels_of = display_limits  # MOVED
-first_threshold = default_threshold  # MOVED
-strongest_over = overlay_strongest  # MOVED

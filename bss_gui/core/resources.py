@@ -9,6 +9,3 @@ def resource_folder(folder: str) -> Path:
     """Return `resources` or `docs`: inside the installed package, or beside it in a checkout."""
     inside = _PACKAGE / folder
     return inside if inside.is_dir() else _PACKAGE.parent / folder
-
-
-shipped = resource_folder  # MOVED

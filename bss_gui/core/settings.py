@@ -60,10 +60,10 @@ class Setting:
     only_for: DataKind | None
     unset: str
 
-    def applies(self, is_signal: bool, gives_amounts: bool) -> bool:
+    def applies(self, is_signal: bool, gives_abundances: bool) -> bool:
         """Whether the setting is relevant to this kind of data and method."""
         if self.only_for == "intensities":
-            return gives_amounts or not is_signal
+            return gives_abundances or not is_signal
         return self.only_for != ("images" if is_signal else "recordings")
 
     def checked(self, value: Any) -> Any:

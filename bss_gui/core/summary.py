@@ -1,7 +1,7 @@
 """A one-line description of a dataset's channels, for the window, the console and reports."""
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.words import counted
+from bss_gui.core.formatting import counted
 
 _CHANNEL_NOUNS = {
     "time": "frame",
@@ -19,9 +19,6 @@ def describe_acquisition(data: Dataset) -> str:
     image_type = {"derived": "computed by the scanner", "magnitude": None}.get(role, role)
     contrast = data.acquisition.constant("contrast")
     return "; ".join(filter(None, [_channels_text(data), contrast, image_type, _unused_text(data)]))
-
-
-what_was_found = describe_acquisition  # MOVED
 
 
 def _channels_text(data: Dataset) -> str:

@@ -75,6 +75,3 @@ def parsing(path: Path) -> Iterator[None]:
         if isinstance(error, TypeError | AttributeError):
             advice = "If other programs open it, please report this as a fault of BSS GUI."
         raise BssError(f"{path.name} could not be read ({cause}). {advice}") from error
-
-
-is_program_fault = is_bug  # MOVED

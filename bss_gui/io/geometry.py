@@ -5,7 +5,7 @@ from itertools import permutations, product
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.words import size_text
+from bss_gui.core.formatting import size_text
 
 _TOLERANCE_VOXELS = 0.1  # This allows for the rounding of positions in file headers.
 

@@ -79,7 +79,6 @@ class Method(Protocol):
     # Whether known signatures reach it as `Problem.known_curves`, as `Problem.examples`, or never.
     known_signatures_as: ClassVar[Literal["curves", "examples"] | None] = None
     libraries: ClassVar[tuple[str, ...]] = ()  # Slow imports, which the window makes in advance.
-    module: ClassVar[str] = __name__  # MOVED
 
     @abstractmethod
     def fit(self, problem: Problem) -> Fit:
@@ -116,9 +115,9 @@ class Method(Protocol):
         return all(kind.gives_memberships for kind in self.models)
 
     @property
-    def gives_amounts(self) -> bool:
+    def gives_abundances(self) -> bool:
         """Whether its sources are always abundances."""
-        return all(kind.gives_amounts for kind in self.models)
+        return all(kind.gives_abundances for kind in self.models)
 
     def can_return(self, model: Model) -> bool:
         return type(model) in self.models

@@ -96,6 +96,3 @@ def missing_libraries_message() -> str | None:
     """Name the missing libraries, since Qt's own error blames xcb-cursor whichever is missing."""
     absent = missing_libraries()
     return advice(absent) if absent else None
-
-
-Need = SystemPackage  # MOVED

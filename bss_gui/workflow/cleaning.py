@@ -10,9 +10,9 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import counted
 from bss_gui.core.progress import Progress, reporting_to, tracked
 from bss_gui.core.result import Result
-from bss_gui.core.words import counted
 from bss_gui.io.atomic import staging
 from bss_gui.io.formats.outputs import output_for, outputs_for
 from bss_gui.io.formats.recordings import (

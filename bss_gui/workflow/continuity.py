@@ -8,9 +8,9 @@ import numpy as np
 
 from bss_gui.core.check import source_name
 from bss_gui.core.display import Style
+from bss_gui.core.formatting import counted
 from bss_gui.core.result import Result, colour_of
 from bss_gui.core.settings import Setting, declared
-from bss_gui.core.words import counted
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.settings import groups_of
 from bss_gui.workflow.styles import run_key
@@ -27,7 +27,7 @@ def next_run(workspace: Workspace, result: Result) -> Run:
     number = max((run.number for run in workspace.runs), default=0) + 1
     shown, size = workspace.run, len(result.sources)
     known = _matched_sources(result, workspace)
-    if shown and result.adjusted and result.fit.model.gives_amounts:
+    if shown and result.adjusted and result.fit.model.gives_abundances:
         in_place = all(new == old for new, (run, old) in known.items() if run is shown)
         if in_place and result.names == shown.result.names:
             # A source whose signature was dragged keeps its identity.
@@ -77,7 +77,7 @@ def carried_styles(workspace: Workspace, run: Run, styles: Mapping[str, Style]) 
 
 def _units(result: Result) -> tuple[bool, bool]:
     """Display limits can be carried between two runs only if this is equal for both."""
-    return result.fit.model.gives_amounts, result.corrections.keeps_units
+    return result.fit.model.gives_abundances, result.corrections.keeps_units
 
 
 def _matched_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Run, int]]:
@@ -118,7 +118,7 @@ def _correlations(first: Result, second: Result) -> np.ndarray:
     rows = [each.sources.reshape(len(each.sources), -1)[:, places] for each in (first, second)]
     with np.errstate(invalid="ignore", divide="ignore"):
         table = np.corrcoef(np.nan_to_num(np.vstack(rows)))[: len(rows[0]), len(rows[0]) :]
-    signed = first.fit.model.gives_amounts and second.fit.model.gives_amounts
+    signed = first.fit.model.gives_abundances and second.fit.model.gives_abundances
     return np.nan_to_num(table if signed else abs(table))
 
 

@@ -26,13 +26,13 @@ from bss_gui.io.formats.outputs import Output, output_for
 from bss_gui.io.formats.recordings import obsolete_tables
 from bss_gui.io.inputs import refuse_inputs
 from bss_gui.workflow.cleaning import Sources, cleaned_name, source_indices, write_cleaned
+from bss_gui.workflow.derived_maps import share_maps
 from bss_gui.workflow.figure.layout import FORMATS
 from bss_gui.workflow.figure.panels import drawable_layout
 from bss_gui.workflow.measure.writing import write_measurement
-from bss_gui.workflow.recipe.file import procedure_of
+from bss_gui.workflow.recipe.file import recipe_text, record_plan
 from bss_gui.workflow.regions.files import write_regions
 from bss_gui.workflow.report.page import has_outdated_report, write_report
-from bss_gui.workflow.shares import share_maps
 from bss_gui.workflow.workspace import Work, Workspace, as_workspace
 
 
@@ -85,7 +85,7 @@ def export(
             if report:
                 write_report(workspace, stage / REPORT_NAME)
                 names.append(REPORT_NAME)
-            recipe = with_file_list(procedure_of(workspace).text(), names)
+            recipe = with_file_list(recipe_text(record_plan(workspace)), names)
             (stage / RECIPE_NAME).write_text(recipe, encoding="utf-8")
         return [folder / name for name in names]
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.workflow.shares import share_maps
+from bss_gui.workflow.derived_maps import share_maps
 from bss_gui.workflow.workspace import Workspace
 
 Index = tuple[Any, ...]
@@ -36,7 +36,7 @@ def layers_of(workspace: Workspace) -> list[Layer]:
     data, layers = workspace.data, []
     if run := workspace.run:
         result, units = run.result, set(data.channel_units)
-        unit = units.pop() if len(units) == 1 and result.fit.model.gives_amounts else ""
+        unit = units.pop() if len(units) == 1 and result.fit.model.gives_abundances else ""
         for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True)):
             read = result.sources[i].__getitem__
             layers.append(Layer("source", f"source/{i}", name, unit, colour, read))

@@ -188,7 +188,7 @@ def _options_for_other_data(
 
 
 def _with_figure(plan: Plan, workspace: Workspace, is_own: bool, checks: list[Check]) -> Workspace:
-    from bss_gui.workflow.figure.panels import possible_part
+    from bss_gui.workflow.figure.panels import drawable_layout
 
     styles = {}
     for layer in layers_of(workspace):
@@ -198,7 +198,7 @@ def _with_figure(plan: Plan, workspace: Workspace, is_own: bool, checks: list[Ch
             kept = style if limits_apply else Style(colour_map=style.colour_map)
             styles[style_key(workspace, layer)] = kept
     workspace = replace(workspace, figure=plan.figure, display=Display(styles=styles))
-    if possible_part(workspace) != plan.figure:
+    if drawable_layout(workspace) != plan.figure:
         finding = "Some panels of the figure are missing, because this data has no such maps."
         checks.append(Check("Figure", "warning", finding))
     return workspace

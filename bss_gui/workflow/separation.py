@@ -154,9 +154,10 @@ def _with_fit(result: Result, problem: Problem, fit: Fit) -> Result:
 
 def _preparation_checks(inputs: Prepared, fit: Fit) -> tuple[Check, ...]:
     """The preparation's checks, which mention channel weights only if the fit used them."""
-    weighting = weighting_checks(inputs.corrections, inputs.settings)
-    others = tuple(check for check in inputs.corrections.checks if check not in weighting)
-    return others + weighting if fit.used_noise_weights else others
+    found = inputs.corrections
+    return found.checks + (
+        weighting_checks(found, inputs.settings) if fit.used_noise_weights else ()
+    )
 
 
 def _labels(count: int, given: Sequence[str] = ()) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def known_signatures(given: GivenSignatures) -> tuple[KnownSignature, ...]:
     if _is_mask(given):
         return (KnownSignature(voxels=np.asarray(given)),)
     if isinstance(given, Result):
-        if given.mixing is None or not given.fit.model.gives_amounts:
+        if given.mixing is None or not given.fit.model.gives_abundances:
             raise BssError("Signatures can be taken only from a run of CAMNS or NMF.")
         return tuple(map(KnownSignature, given.names, given.mixing.T))
     if isinstance(given, str | PathLike):
@@ -79,9 +79,6 @@ def known_curves(
             "cannot be told apart. Remove it."
         )
     return curves
-
-
-held_curves = known_curves  # MOVED
 
 
 def example_voxels(known: Sequence[KnownSignature], data: Dataset) -> tuple[np.ndarray, ...]:

@@ -10,8 +10,8 @@ from bss_gui.core.rendering import (
     LEVEL_SAMPLES,
     ColourScale,
     Levels,
-    first_threshold,
-    levels_of,
+    default_threshold,
+    display_limits,
     rounded,
 )
 from bss_gui.workflow.layers import Layer
@@ -64,20 +64,23 @@ def styled(scale: ColourScale, style: Style) -> ColourScale:
 
 def automatic_scale(workspace: Workspace, layer: Layer) -> ColourScale:
     if layer.kind == "channel":
-        return channel_scale(workspace.data, layer_index(layer))
+        channel, inputs = layer_index(layer), workspace.inputs
+        if channel in inputs.kept_channels:
+            return channel_scale(inputs.corrected, inputs.kept_channels.index(channel))
+        return channel_scale(workspace.data, channel)
     values = sampled_values(workspace, layer)
     if layer.kind == "measured":
         limits = _measured_limits(values)
         # Failed fits also inflate the maximum, so the threshold is capped at Tukey's upper fence.
         lower, upper = np.quantile(values, [0.25, 0.75]) if values.size else limits
-        threshold = min(first_threshold(values.clip(*limits)), upper + 1.5 * (upper - lower))
+        threshold = min(default_threshold(values.clip(*limits)), upper + 1.5 * (upper - lower))
         return ColourScale(rounded(limits), layer.colour or "viridis", float(threshold))
-    limits = SHARE_LIMITS if layer.kind == "share" else rounded(levels_of(values))
-    return ColourScale(limits, layer.colour or "inferno", first_threshold(values))
+    limits = SHARE_LIMITS if layer.kind == "share" else rounded(display_limits(values))
+    return ColourScale(limits, layer.colour or "inferno", default_threshold(values))
 
 
 def channel_scale(data: Dataset, channel: int) -> ColourScale:
-    return ColourScale(rounded(levels_of(channel_values(data, channel))))
+    return ColourScale(rounded(display_limits(channel_values(data, channel))))
 
 
 def channel_values(data: Dataset, channel: int) -> np.ndarray:
@@ -117,4 +120,4 @@ def _measured_limits(values: np.ndarray) -> Levels:
         return 0.0, 1.0
     low, high = (float(end) for end in np.quantile(values, MEASURED_QUANTILES))
     low = 0.0 if 0 < low < high / 2 else low
-    return (low, high) if high > low else levels_of(values)
+    return (low, high) if high > low else display_limits(values)

@@ -12,17 +12,16 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.display import Display
 from bss_gui.core.errors import BssError
 from bss_gui.core.prepared import Preparation, Prepared
-from bss_gui.core.result import Result
+from bss_gui.core.result import Result, checks_of
 from bss_gui.methods.default import default_method
 from bss_gui.methods.registry import FIRST_METHOD, METHODS
-from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.measure.measurement import Measurement, with_measurement
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.regions.classes import Classes, classes_of
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.settings import complete
-from bss_gui.workflow.signatures import KnownSignature, held_curves
+from bss_gui.workflow.signatures import KnownSignature, known_curves
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,7 +209,7 @@ class Workspace:
         if result.fit.model.gives_memberships:  # The window refits as soon as an example changes.
             return True
         try:
-            curves = held_curves(known, self.data, result.prepared, result.settings["leave_out"])
+            curves = known_curves(known, self.data, result.prepared, result.settings["leave_out"])
         except BssError:
             return False
         return curves is not None and np.allclose(curves, result.mixing[:, held], atol=1e-6)

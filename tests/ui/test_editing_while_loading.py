@@ -45,3 +45,16 @@ def test_drawing_stays_possible_during_other_jobs(qtbot, window, tmp_path):
     assert try_to_draw(window)
     release.set()
     calm(qtbot, window)
+
+
+def test_opening_a_file_or_an_example_disables_drawing(qtbot, window, tmp_path):
+    path = open_scan(qtbot, window, tmp_path)
+    for start in (
+        lambda: window.opening.open([path]),
+        lambda: window.opening.open_example("pictures"),
+    ):
+        start()
+        assert not window.workbench.isEnabled()
+        assert not window.menus.actions["New region"].isEnabled()
+        calm(qtbot, window)
+        assert window.workbench.isEnabled()

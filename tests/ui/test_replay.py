@@ -11,7 +11,7 @@ from scipy import ndimage
 
 import bss_gui
 from bss_gui.cli import main
-from bss_gui.workflow.figure.panels import first_layout
+from bss_gui.workflow.figure.panels import default_layout
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.pipeline import run_plan
@@ -107,7 +107,7 @@ class User:
 
     def lay_out_figure(self):
         if self.document.run and self.dice.random() < 0.3:
-            layout = first_layout(self.document.workspace)
+            layout = default_layout(self.document.workspace)
             self.document.update(figure=replace(layout, format="png", resolution=72))
 
     def _box(self, size):

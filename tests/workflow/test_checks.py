@@ -4,7 +4,7 @@ import pytest
 
 import bss_gui
 from bss_gui.core.check import Check
-from bss_gui.workflow.checks import checks_of
+from bss_gui.core.result import checks_of
 
 
 @pytest.fixture(scope="module")

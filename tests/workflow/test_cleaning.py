@@ -3,7 +3,7 @@ import pytest
 
 import bss_gui
 from bss_gui import BssError, Dataset, separate
-from bss_gui.core.event import Event
+from bss_gui.core.sample_axis import Event
 from bss_gui.methods.scoring import correlations
 from bss_gui.workflow.cleaning import save_cleaned, without_sources, write_cleaned
 from tests.methods.mcca.mixes import linear, resonators, saturated

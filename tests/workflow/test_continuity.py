@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 import bss_gui
-from bss_gui.core.display import Display, Style
+from bss_gui.core.display import Style
 from bss_gui.workflow.continuity import carried_styles, next_run, run_title
-from bss_gui.workflow.storage.schema.display import DISPLAY
 from bss_gui.workflow.workspace import Run, Workspace
 
 
@@ -28,13 +27,6 @@ def test_sources_keep_their_place_name_colour_and_hiding(result):
     assert run.result.colours == workspace.run.result.colours
     np.testing.assert_array_equal(run.result.sources, result.sources)
     np.testing.assert_array_equal(run.result.mixing, result.mixing)
-
-
-def test_a_saved_stretch_must_be_a_range():
-    saved = DISPLAY.write(Display(stretch=(5, 90)), None)
-    assert DISPLAY.read(saved, None).stretch == (5, 90)
-    with pytest.raises(ValueError, match="not a range"):
-        DISPLAY.read(saved | {"stretch": [90, 5]}, None)
 
 
 def test_limits_and_colour_maps_follow_a_source_to_the_next_run(result):
@@ -76,12 +68,3 @@ def test_runs_that_differ_have_different_titles(result):
     titles = [run_title(run, runs) for run in runs]
     assert titles[0] == "1. CAMNS, 3 sources"
     assert len(set(titles)) == len(runs)
-
-
-def test_a_display_is_saved_whole_and_a_senseless_one_is_refused():
-    styles = {"channel": Style((1.0, 2.0), 1.5, "magma")}
-    display = Display(position=(1, 2), centre=(3.0, 4.0), zoom=2.0, mode="shares", styles=styles)
-    assert DISPLAY.read(DISPLAY.write(display, None), None) == display
-    for style in ({"limits": [2, 2]}, {"colour_map": "jet"}):
-        with pytest.raises(ValueError):
-            DISPLAY.read({"styles": {"channel": style}}, None)

@@ -19,9 +19,9 @@ import bss_gui
 from bss_gui import BssError, Dataset
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.errors import Cancelled
+from bss_gui.workflow.derived_maps import share_maps
 from bss_gui.workflow.export import ResultsExist
 from bss_gui.workflow.recipe.file import read_recipe
-from bss_gui.workflow.shares import share_maps
 from tests.io.samples import contents, result_of, save_nifti
 
 IMAGE_FORMATS = ["nifti", "nrrd", "tiff", "png", "npz", "mat"]

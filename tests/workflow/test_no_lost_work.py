@@ -15,12 +15,12 @@ import pytest
 import bss_gui
 from bss_gui import BssError, Dataset
 from bss_gui.cli import main
-from bss_gui.core.event import Event
+from bss_gui.core.sample_axis import Event
 from bss_gui.io.export_folder import remove_export
-from bss_gui.io.formats.archive import remove_abandoned_folders
 from bss_gui.io.inputs import reading_for
 from bss_gui.io.masks import load_mask, save_mask
 from bss_gui.io.redaction import patient_redactor
+from bss_gui.io.unpacking import remove_abandoned_folders
 from bss_gui.workflow.workspace import as_workspace
 from tests.io.samples import contents, result_of, save_nifti
 from tests.methods.mcca.mixes import linear, resonators
@@ -139,6 +139,9 @@ def test_the_events_of_another_recording_are_not_adopted(tmp_path, rng):
     bss_gui.save_cleaned(recording(rng, "first"), [], tmp_path / "cleaned.csv")
     with pytest.raises(BssError, match=r"cleaned_events\.tsv is there already"):
         bss_gui.save_cleaned(recording(rng), [], tmp_path / "cleaned.wav")
+    bss_gui.save_cleaned(recording(rng, "second"), [], tmp_path / "cleaned.edf")
+    for name, label in (("cleaned.csv", "first"), ("cleaned.edf", "second")):
+        assert [event.label for event in bss_gui.load(tmp_path / name).events] == [label]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -3,9 +3,8 @@ import pytest
 
 import bss_gui
 from bss_gui.core.planes import plane_of
-from bss_gui.workflow.residual import residual_map
+from bss_gui.workflow.derived_maps import residual_map, share_maps
 from bss_gui.workflow.separation import adjust
-from bss_gui.workflow.shares import share_maps
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from bss_gui.core.formatting import size_text
 from bss_gui.core.load_options import Alternative, Choice
-from bss_gui.core.words import size_text
 
 # An axis that is this many times shorter than the others is not a side of the image.
 CLEAR_RATIO = 4

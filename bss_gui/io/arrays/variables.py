@@ -10,13 +10,13 @@ import numpy as np
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import size_text, truncated_list
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import tracked
-from bss_gui.core.words import first_few, size_text
 from bss_gui.io.arrays import layout
 from bss_gui.io.arrays.components import complex_offers, real_part
 from bss_gui.io.arrays.hints import Hints, Variable, is_hint
-from bss_gui.io.discovery.reading import asking, noting
+from bss_gui.io.discovery.reading import with_choice, with_note
 from bss_gui.io.formats.table import sample_axis
 from bss_gui.io.streams import transposed
 
@@ -126,7 +126,7 @@ class VariableFile:
         if axis is None or is_certain:
             return data
         original = stored.transpose(np.argsort(order))
-        return asking(data, layout.axis_choice(original, axis, self.column_major))
+        return with_choice(data, layout.axis_choice(original, axis, self.column_major))
 
     def _channel_axis(
         self, shape: Sequence[int], options: LoadOptions, hints: Hints, as_channel: bool
@@ -157,7 +157,9 @@ class VariableFile:
             )
         is_non_negative = data.n_channels > 1 and data.stored[:, :4096].min() >= 0
         if options.image_size or stated or (is_non_negative and not hints.is_timed(data.n_samples)):
-            data = asking(data, layout.size_choice(data.stored, size, self.column_major), last=True)
+            data = with_choice(
+                data, layout.size_choice(data.stored, size, self.column_major), last=True
+            )
         if len(size) == 1:
             return data
         images = layout.as_images(data.stored, size, self.column_major)
@@ -182,7 +184,7 @@ class VariableFile:
             for key, variable in sorted(arrays.items(), key=lambda item: -item[1].size)
         )
         if len(together := names if names[1:] else self._same_shaped(name)) > 1:
-            joined = Alternative(",".join(together), f"{first_few(together)} as channels")
+            joined = Alternative(",".join(together), f"{truncated_list(together)} as channels")
             alternatives = (joined, *alternatives)
         choice = Choice("variable", "Which variable holds the data?", alternatives, name)
         if (
@@ -192,11 +194,11 @@ class VariableFile:
             and not any(data.n_channels in arrays[key].shape for key in others)
         ):
             note = f"Opened the variable {name}. The file also holds {', '.join(others)}."
-            return noting(
+            return with_note(
                 replace(data, origin=replace(data.origin, offers=(choice, *data.origin.offers))),
                 note,
             )
-        return asking(data, choice)
+        return with_choice(data, choice)
 
 
 def _without_time_column(data: Dataset, options: LoadOptions) -> Dataset:
@@ -219,7 +221,7 @@ def _without_time_column(data: Dataset, options: LoadOptions) -> Dataset:
         return data
     first = data.stored[0].astype(float)
     note = f"The first of the {data.n_channels} signals is the {role}, not a channel."
-    data = replace(noting(data, note), stored=data.stored[1:], channel_names=())
+    data = replace(with_note(data, note), stored=data.stored[1:], channel_names=())
     if role == "sample counter":
         return data
     if role == "position":

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from bss_gui.core.words import distinct_parts
+from bss_gui.core.formatting import strip_common_words
 
 # The names of MRI contrasts. T3 and above are not included, because they number frames.
 _MRI_CONTRASTS = """
@@ -69,7 +69,7 @@ def names_from_files(stems: Sequence[str]) -> list[str]:
         _HYPHEN_IN_TERM.sub("", _DATE.sub("", stem).replace("_", " ")) for stem in stems
     ]
     words = [
-        list(filter(_is_allowed, _WORD.findall(part))) for part in distinct_parts(without_dates)
+        list(filter(_is_allowed, _WORD.findall(part))) for part in strip_common_words(without_dates)
     ]
     if 2 * sum(any(word[0].isalpha() for word in file_words) for file_words in words) <= len(words):
         words = [

@@ -7,7 +7,6 @@ from bss_gui.core.acquisition import ScanParameters
 
 DAY = 86_400
 MIN_FRAME_INTERVAL = 0.3  # In seconds. A shorter TR is the time between the pulses of one image.
-SHORTEST_FRAME = MIN_FRAME_INTERVAL  # MOVED
 _MAX_SCAN_SECONDS = 6 * 3600
 
 

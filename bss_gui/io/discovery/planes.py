@@ -11,8 +11,8 @@ from pathlib import Path
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import counted
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
-from bss_gui.core.words import counted
 from bss_gui.io.channels.file_words import names_from_files
 from bss_gui.io.discovery.finding import natural_key
 from bss_gui.io.discovery.reading import with_choice

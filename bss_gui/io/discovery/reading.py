@@ -1,17 +1,12 @@
 """Reading a single file, and attaching notes, choices and the layout to what was read."""
 
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.layout import Block, Layout
 from bss_gui.core.load_options import Choice, LoadOptions
-from bss_gui.core.progress import tracked
 from bss_gui.io.faults import parsing
 from bss_gui.io.formats.registry import DICOM, ZIP, format_of
 
@@ -40,18 +35,6 @@ def read_file(path: Path, options: LoadOptions, as_channel: bool = False) -> Dat
     return replace(data, origin=replace(data.origin, files=files, layout=layout))
 
 
-@contextmanager
-def unpacked(path: Path) -> Iterator[Path]:
-    """Yield a temporary folder with the contents of a ZIP archive."""
-    from bss_gui.io.formats.archive import _unpacking_folder  # That module imports this one.
-
-    with parsing(path), zipfile.ZipFile(path) as archive, _unpacking_folder() as folder:
-        limits.check_size([sum(member.file_size for member in archive.infolist())], 1, path.name)
-        for member in tracked(archive.infolist(), f"Unpacking {path.name}"):
-            archive.extract(member, folder)
-        yield folder
-
-
 def with_files_moved(layout: Layout, old_folder: Path, new_folder: Path) -> Layout:
     channels = tuple(
         tuple(b._replace(file=new_folder / b.file.relative_to(old_folder)) for b in blocks)
@@ -75,7 +58,3 @@ def with_choice(data: Dataset, choice: Choice, last: bool = False) -> Dataset:
         return data
     choices = (*data.origin.choices, choice) if last else (choice, *data.origin.choices)
     return replace(data, origin=replace(data.origin, choices=choices))
-
-
-noting = with_note  # MOVED
-asking = with_choice  # MOVED

@@ -12,9 +12,10 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.layout import Block, Layout
 from bss_gui.core.progress import tracked
 from bss_gui.io import geometry
-from bss_gui.io.discovery.reading import read_file, unpacked, with_files_moved
+from bss_gui.io.discovery.reading import read_file, with_files_moved
 from bss_gui.io.faults import parsing
 from bss_gui.io.formats.registry import DICOM, ZIP, format_of
+from bss_gui.io.unpacking import unpacked
 
 
 def read_layout(template: Dataset, layout: Layout) -> Dataset:

@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from bss_gui.core.formatting import strip_common_words
 from bss_gui.core.load_options import Alternative, Choice, MissingSeries
-from bss_gui.core.words import distinct_parts
 from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.formats.registry import DICOM, format_of, split_name, unnumbered
 
@@ -67,7 +67,7 @@ def choice(
     if by_file or is_split or len(groups) == 1:
         groups = {listing.name(file): [file] for file in files}
     stems = [listing.name(file.with_name(split_name(file)[0])) for file in files]
-    short = dict(zip(files, distinct_parts(stems) if files[1:] else stems, strict=True))
+    short = dict(zip(files, strip_common_words(stems) if files[1:] else stems, strict=True))
     alternatives = tuple(
         Alternative((key,), _label([short[file] for file in group]))
         for key, group in groups.items()

@@ -13,12 +13,12 @@ import numpy as np
 from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition, ScanParameters
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.event import Event
 from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.sample_axis import Event
 from bss_gui.io.channels import roles
 from bss_gui.io.channels.axis import times_of
 from bss_gui.io.channels.grouping import Step
-from bss_gui.io.channels.timing import SHORTEST_FRAME, elapsed
+from bss_gui.io.channels.timing import MIN_FRAME_INTERVAL, elapsed
 from bss_gui.io.discovery.reading import with_note
 from bss_gui.io.discovery.sidecars import PARAMETER_KEYS, Sidecar
 
@@ -172,8 +172,8 @@ def _is_volume_time(repetition: float, fields: Fields) -> bool:
     if _numbers(fields.get("RepetitionTimeExcitation"))[0] < repetition / 2:
         return True
     if fields.get("MRAcquisitionType") == "3D":
-        return "EP" in sequence and repetition >= SHORTEST_FRAME
-    return "EP" in sequence or ("SE" not in sequence and repetition >= SHORTEST_FRAME)
+        return "EP" in sequence and repetition >= MIN_FRAME_INTERVAL
+    return "EP" in sequence or ("SE" not in sequence and repetition >= MIN_FRAME_INTERVAL)
 
 
 def _clock_and_trigger(fields: Fields) -> tuple[float | None, float]:

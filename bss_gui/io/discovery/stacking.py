@@ -16,7 +16,7 @@ from bss_gui.core.sample_axis import SampleAxis, is_ordered
 from bss_gui.io import geometry, streams
 from bss_gui.io.channels.axis import axis_of, varied
 from bss_gui.io.channels.file_words import contrasts_in, names_from_files
-from bss_gui.io.channels.naming import names_of
+from bss_gui.io.channels.labelling import names_of
 from bss_gui.io.formats.registry import ZIP, format_of, split_name
 
 

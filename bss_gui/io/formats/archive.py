@@ -1,92 +1,15 @@
 """Reads a ZIP archive by unpacking it to a temporary folder and opening that folder."""
 
-import shutil
-import tempfile
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
-from filelock import FileLock
-
-from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.progress import report_progress
-from bss_gui.io.formats.registry import ZIP, format_of
 from bss_gui.io.load import gathered
-from bss_gui.io.streams import PIECE_BYTES
-
-_ENCRYPTED = 1  # The flag bit that marks an encrypted member.
-_FOLDER_PREFIX = "bss-gui-unpacked-"
-_LOCK_NAME, _CONTENTS_NAME = "lock", "contents"
+from bss_gui.io.unpacking import unpacked
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
-    with _unpacking_folder() as temporary, zipfile.ZipFile(path) as archive:
-        folder = temporary / path.name
-        members = _members(archive, path.name, shutil.disk_usage(temporary).free)
-        done, total = 0, sum(member.file_size for member in members.values()) or 1
-        for name, member in members.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with archive.open(member) as source, (folder / name).open("wb") as target:
-                # zipfile stops at the size that the member declares.
-                while piece := source.read(PIECE_BYTES):
-                    report_progress(done / total / 2, f"Unpacking {path.name}")
-                    done += target.write(piece)
+    with unpacked(path) as folder:
         data = gathered([folder], options)
     return replace(data, origin=replace(data.origin, files=(path,)))
-
-
-def remove_abandoned_folders() -> None:
-    """Delete the files that were unpacked by processes that were killed while reading them.
-
-    They may be patients' images. A folder that is in use is locked, and is left alone.
-    """
-    for folder in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
-        # The folder may belong to another user, and a lock that is held raises a TimeoutError.
-        with suppress(OSError):
-            if not folder.is_symlink() and (folder / _CONTENTS_NAME).is_dir():
-                with FileLock(folder / _LOCK_NAME, timeout=0):
-                    shutil.rmtree(folder / _CONTENTS_NAME)
-                shutil.rmtree(folder)
-
-
-@contextmanager
-def _unpacking_folder() -> Iterator[Path]:
-    """An empty folder that only this user can read, and that is deleted after the block."""
-    remove_abandoned_folders()
-    with (
-        tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX) as folder,
-        FileLock(Path(folder, _LOCK_NAME)),
-    ):
-        # It is created once the lock is held, so no other process can take it for abandoned.
-        (contents := Path(folder, _CONTENTS_NAME)).mkdir()
-        yield contents
-
-
-def _members(archive: zipfile.ZipFile, name: str, free_bytes: int) -> dict[Path, zipfile.ZipInfo]:
-    """The members by their relative paths. An archive that is unsafe to unpack is refused."""
-    files = [member for member in archive.infolist() if not member.is_dir()]
-    limits.check_count(len(files), limits.MAX_FILES, f"files in {name}")
-    size, max_size = sum(file.file_size for file in files), min(limits.MAX_BYTES, free_bytes // 2)
-    if size > max_size:
-        raise BssError(
-            f"{name} unpacks to {size / 2**30:,.1f} GiB, and the limit on this computer is "
-            f"{max_size / 2**30:,.1f} GiB. Unpack the part that you need yourself."
-        )
-    if any(file.flag_bits & _ENCRYPTED for file in files):
-        raise BssError(f"{name} has a password. Unpack it first, and open the folder.")
-    members = {}
-    for file in files:
-        # A Windows path understands both kinds of slash, and drive letters.
-        relative = PureWindowsPath(file.filename)
-        if relative.anchor or any(not part.strip(". ") for part in relative.parts):
-            raise BssError(f"{name} holds a path that leads out of it. Ask for a new archive.")
-        if format_of(Path(relative.name)) is not ZIP:
-            members[Path(*(part.replace(":", "_") for part in relative.parts))] = file
-    if not members:
-        raise BssError(f"{name} is empty, or holds only other archives. Unpack it first.")
-    return members

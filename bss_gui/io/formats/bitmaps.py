@@ -13,7 +13,7 @@ from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.planes import plane_of
 from bss_gui.core.progress import tracked
-from bss_gui.core.rendering import composite, levels_of
+from bss_gui.core.rendering import composite, display_limits
 from bss_gui.io.arrays.components import NOT_A_SERIES, colour_channels
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.formats.registry import split_name
@@ -75,7 +75,7 @@ def write(
 
 def write_composite(maps: np.ndarray, colours: Sequence[str], data: Dataset, folder: Path) -> None:
     """Write the maps in their colours, with the orientation and aspect ratio of the window."""
-    levels = [levels_of(values) for values in maps]
+    levels = [display_limits(values) for values in maps]
     middle = plane_of(data)
     rows, columns = (
         _stretch_indices(count, size / min(middle.pixel_size))

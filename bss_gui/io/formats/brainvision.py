@@ -9,8 +9,8 @@ import numpy as np
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
-from bss_gui.core.event import Event
 from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.sample_axis import Event
 from bss_gui.io import streams
 from bss_gui.io.formats.registry import beside
 

@@ -12,10 +12,10 @@ import numpy as np
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
-from bss_gui.core.event import Event
+from bss_gui.core.formatting import truncated_list
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import tracked
-from bss_gui.core.words import first_few
+from bss_gui.core.sample_axis import Event
 from bss_gui.io.formats.edf_writer import PADDING
 from bss_gui.io.redaction import REDACTED, patient_redactor
 from bss_gui.io.streams import allocate
@@ -130,7 +130,7 @@ def _samples_per_record(signals: Sequence[Any]) -> int:
 def _rate_choice(by_rate: dict[str, list], chosen: str) -> Choice:
     alternatives = []
     for key, signals in by_rate.items():
-        listed = first_few([signal.label for signal in signals], 4)
+        listed = truncated_list([signal.label for signal in signals], 4)
         alternatives.append(Alternative(key, f"{key}\n{listed}"))
     question = "The channels have different sampling rates. Which one?"
     return Choice("variable", question, tuple(alternatives), chosen)

@@ -15,9 +15,9 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.event import Event
+from bss_gui.core.formatting import strip_common_words
 from bss_gui.core.progress import tracked
-from bss_gui.core.words import distinct_parts
+from bss_gui.core.sample_axis import Event
 
 PADDING = "BAD_ACQ_SKIP"  # This is MNE's annotation for the samples that pad the last record.
 MISSING = "BAD_missing"  # EDF has no NaN.
@@ -183,7 +183,7 @@ def _labels(names: Sequence[str]) -> list[str]:
     """Channel labels that fit the header's field, numbered if truncation would make two equal."""
     labels = [_ascii(name) for name in names]
     if len(labels) > 1 and max(map(len, labels)) > _LABEL_WIDTH:
-        labels = distinct_parts(labels)
+        labels = strip_common_words(labels)
     if len({label[:_LABEL_WIDTH] for label in labels}) < len(set(names)):
         labels = [f"{i} {label}" for i, label in enumerate(labels, 1)]
     return labels

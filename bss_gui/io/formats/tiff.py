@@ -18,9 +18,9 @@ import tifffile
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import size_text
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import tracked
-from bss_gui.core.words import size_text
 from bss_gui.io import streams
 from bss_gui.io.arrays.components import NOT_A_SERIES, colour_channels, complex_offers, real_part
 from bss_gui.io.arrays.layout import CLEAR_RATIO

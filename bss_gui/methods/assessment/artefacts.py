@@ -18,7 +18,10 @@ MIN_BIAS_FRACTION = 0.45
 def oscillating_sources(model: Model, data: Dataset) -> tuple[int, ...]:
     """The sources of a time series whose curves oscillate between frames, as moving edges do."""
     if not (
-        model.gives_amounts and model.mixing is not None and data.axis and data.axis.kind == "time"
+        model.gives_abundances
+        and model.mixing is not None
+        and data.axis
+        and data.axis.kind == "time"
     ):
         return ()
     steps = np.diff(model.mixing / np.maximum(np.abs(model.mixing).max(0), 1e-300), axis=0)

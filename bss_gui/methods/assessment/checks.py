@@ -6,9 +6,9 @@ import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.fit import MIN_PURITY, Fit
+from bss_gui.core.formatting import counted, truncated_list
 from bss_gui.core.model import Model
 from bss_gui.core.progress import tracked
-from bss_gui.core.words import counted, first_few
 from bss_gui.methods.assessment import artefacts, purity
 from bss_gui.methods.assessment.spectrum import (
     MAX_NOISE_STRUCTURE,
@@ -202,7 +202,7 @@ def _excluded_data_check(samples: Samples) -> Check:
         (samples.dead, f"{noun} that are dead in one channel ({samples.dead:,}{among})"),
         (samples.hot, f"hot {noun} ({samples.hot:,}{among})"),
         (samples.saturated, f"saturated {noun} ({samples.saturated:,}{among})"),
-        (len(unused), f"constant or missing channels ({first_few(unused)})"),
+        (len(unused), f"constant or missing channels ({truncated_list(unused)})"),
     ]
     if not (listed := "; ".join(text for count, text in faults if count)):
         return Check("Left out", "good", f"{finding} No faulty {noun} or channels were found.")

@@ -24,7 +24,7 @@ def compare_refits(model: Model, refits: Sequence[Model], samples: np.ndarray) -
     matches = np.zeros((len(refits), model.n_sources))
     signatures = []
     for match, refit in zip(matches, refits, strict=True):
-        table = correlations(sources, refit.apply(samples), signed=model.gives_amounts)
+        table = correlations(sources, refit.apply(samples), signed=model.gives_abundances)
         ours, theirs, values = np.transpose(best_pairs(table))
         match[ours.astype(int)] = values
         if model.mixing is not None and refit.mixing is not None and len(ours) == len(match):

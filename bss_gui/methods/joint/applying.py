@@ -23,7 +23,7 @@ RIDGE = 1e-3
 def adapt_model(model: Model, old: Channels, data: Dataset, where: np.ndarray | None) -> Model:
     """Convert a model fitted on the channels `old` to those of `data`, with foreground `where`."""
     new = channels_of(data)
-    if model.gives_amounts and model.mixing is not None:
+    if model.gives_abundances and model.mixing is not None:
         new = align_bolus_arrival(profile_of(data, where), model.mixing, old).channels
     if old.is_same_as(new):
         return _centred(model, data, where) if isinstance(model, AffineModel) else model

@@ -70,6 +70,3 @@ def interpolate_curves(curves: np.ndarray, old: Channels, new: Channels) -> np.n
     spline = CubicSpline(times, np.eye(old.count)[order], bc_type="natural")
     weights = spline(np.clip(new.axis.values, times[0], times[-1]))
     return np.tensordot(weights.astype(curves.dtype), curves, 1)
-
-
-resampled = interpolate_curves  # MOVED

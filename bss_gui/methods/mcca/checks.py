@@ -9,8 +9,8 @@ import numpy as np
 from bss_gui.core.check import Check, source_name
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Repeatability
+from bss_gui.core.formatting import counted, truncated_list
 from bss_gui.core.model import Model
-from bss_gui.core.words import counted, first_few
 from bss_gui.methods.mcca.candidates import MAX_NONLINEAR_SOURCES
 from bss_gui.methods.mcca.dependence import dependence_test
 from bss_gui.methods.mcca.features import LINEAR
@@ -62,8 +62,8 @@ def summarise_for_recording(agreement: Repeatability, data: Dataset) -> Repeatab
         stable = np.flatnonzero(agreement.is_reproducible).tolist()
         finding = (
             f"{len(stable)} of the {n} sources are reproducible when refitted on each half of the "
-            f"recording: {first_few([source_name(i) for i in stable], MANY_SOURCES)}. The others "
-            "are unstable."
+            f"recording: {truncated_list([source_name(i) for i in stable], MANY_SOURCES)}. "
+            "The others are unstable."
         )
         check = replace(check, finding=finding, sources=tuple(stable))
     return replace(agreement, check=check)
@@ -182,7 +182,7 @@ def excluded_data(data: Dataset, training: TrainingData, model: Model) -> Iterat
     if constant:
         finding = (
             "These channels are constant or mostly missing, and were not used: "
-            f"{first_few(constant, 4)}."
+            f"{truncated_list(constant, 4)}."
         )
         yield Check("Constant channels", "note", finding, "Check that they were recorded.")
     varying, rank = data.n_channels - len(constant), mixtures.rank
@@ -210,7 +210,9 @@ def drift_and_bursts(data: Dataset, training: TrainingData, model: Model) -> Ite
         else:
             yield Check("Drift", "note", finding, "The sources still contain the drift.")
     if training.burst_starts:
-        places = first_few([_format_position(data, start) for start in training.burst_starts], 4)
+        places = truncated_list(
+            [_format_position(data, start) for start in training.burst_starts], 4
+        )
         finding = (
             f"The fit left out {counted(len(training.burst_starts), 'burst')} with far more power "
             f"than the rest of the recording, soon after {places}."

@@ -33,7 +33,7 @@ class AffineMap:
 @dataclass(frozen=True, eq=False)
 class AffineModel:
     tag: ClassVar[str] = "affine"
-    gives_amounts: ClassVar[bool] = False
+    gives_abundances: ClassVar[bool] = False
     gives_memberships: ClassVar[bool] = False
 
     unmixing: AffineMap

@@ -68,7 +68,7 @@ class KernelModel:
     """
 
     tag: ClassVar[str] = "kernel"
-    gives_amounts: ClassVar[bool] = False
+    gives_abundances: ClassVar[bool] = False
     gives_memberships: ClassVar[bool] = False
 
     whitening: AffineMap

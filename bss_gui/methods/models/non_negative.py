@@ -17,7 +17,7 @@ GAP_VALUES = 1 << 20
 @dataclass(frozen=True, eq=False)
 class NonNegativeModel:
     tag: ClassVar[str] = "non-negative"
-    gives_amounts: ClassVar[bool] = True
+    gives_abundances: ClassVar[bool] = True
     gives_memberships: ClassVar[bool] = False
 
     mixing: np.ndarray  # (channels, n)

@@ -155,6 +155,3 @@ class AlphaSpace:
             mixing = np.maximum(mixing, 0)
         peaks = np.abs(mixing).max(0)
         return mixing / np.where(peaks > 0, peaks, 1)
-
-
-MOST_PIXELS = MAX_PIXELS  # MOVED

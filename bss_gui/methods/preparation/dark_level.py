@@ -36,7 +36,7 @@ def estimate_dark_levels(patches: Patches) -> tuple[np.ndarray, Check] | None:
     Return None unless the darkest patches form a plateau of white noise above zero.
     """
     scales = patches.means.std(1, keepdims=True)
-    if not scales.all():
+    if len(scales) < 2 or not scales.all():
         return None
     means = patches.means / scales
     order = np.argsort(means.sum(0))

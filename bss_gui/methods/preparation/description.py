@@ -8,9 +8,9 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.formatting import counted
 from bss_gui.core.prepared import Preparation
 from bss_gui.core.result import Result
-from bss_gui.core.words import counted
 from bss_gui.methods.preparation.filters import BUTTERWORTH_ORDER
 
 MEDIAN_POSITION = "the frames' median position"

@@ -15,7 +15,6 @@ from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.core.progress import report_progress
 from bss_gui.methods.preparation import filters, levels, weighting
 from bss_gui.methods.preparation.dark_level import estimate_dark_levels
-from bss_gui.methods.preparation.description import weighting_checks
 from bss_gui.methods.preparation.motion import apply_motion, correct_motion
 from bss_gui.methods.preparation.patches import Patches, sample_patches
 
@@ -91,9 +90,7 @@ def _estimate_corrections(data: Dataset, settings: Preparation) -> tuple[Dataset
         weights=weights,
         photon_noise=photon_noise,
     )
-    return data, replace(
-        corrections, checks=checks + dark_checks + weighting_checks(corrections, settings)
-    )
+    return data, replace(corrections, checks=checks + dark_checks)
 
 
 def _dark_levels(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.words import counted
+from bss_gui.core.formatting import counted
 from bss_gui.methods.quantities.baseline import (
     MIN_FRAMES_FOR_NOISE,
     arrival_frame,

@@ -4,7 +4,7 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.methods.sampling.even import spread_positions
-from bss_gui.methods.sampling.foreground import survey
+from bss_gui.methods.sampling.foreground import screen_data
 
 MAX_SAMPLED_VALUES = 1 << 18
 
@@ -21,7 +21,7 @@ def brightness_of(data: Dataset, one_gain: bool) -> np.ndarray:
     another.
     """
     count = max(MAX_SAMPLED_VALUES // data.n_channels, 1000)
-    positions = spread_positions(survey(data, None).foreground, data.n_samples, count)
+    positions = spread_positions(screen_data(data, None).foreground, data.n_samples, count)
     sizes, levels = np.abs(data.samples(positions, float)), []
     for row in [sizes] if one_gain else sizes:
         known = np.sort(row[np.isfinite(row) & (row > 0)])

@@ -80,9 +80,6 @@ def screen_data(
     return ScreeningResult(foreground.reshape(data.grid), channels, missing, dead)
 
 
-survey = screen_data  # MOVED
-
-
 def _without_border(data: Dataset) -> np.ndarray | None:
     """The grid inside its blank border, or None if it has none."""
     if not (border := blank_border(data)):

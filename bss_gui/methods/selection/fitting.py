@@ -14,10 +14,10 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Candidate, Fit
+from bss_gui.core.formatting import counted
 from bss_gui.core.model import Model
 from bss_gui.core.parallel import one_blas_thread
 from bss_gui.core.progress import tracked
-from bss_gui.core.words import counted
 from bss_gui.methods.assessment.checks import check_model
 from bss_gui.methods.assessment.spectrum import analyse_spectrum
 from bss_gui.methods.method import Method, Problem
@@ -37,7 +37,7 @@ class SelectingMethod(Method):
 
     @one_blas_thread()
     def assess(self, problem: Problem, model: Model, candidate: Candidate | None = None) -> Fit:
-        samples = _draw(problem, signed=not model.gives_amounts)
+        samples = _draw(problem, signed=not model.gives_abundances)
         if candidate is None:
             return check_model(model, samples, analyse_spectrum(samples), is_given=True)
         return check_model(
@@ -175,7 +175,7 @@ def _selection_checks(
 
 def _alternative(evaluation: Evaluation) -> tuple[str, dict[str, object]]:
     """Advice, and the settings that carry it out, for an algorithm that did not suit the data."""
-    if evaluation.proposal.model.gives_amounts:
+    if evaluation.proposal.model.gives_abundances:
         return "Let the algorithm be chosen automatically.", {"way": "auto"}
     if evaluation.count > 2:
         return "Ask for fewer sources.", {"n_sources": evaluation.count - 1}

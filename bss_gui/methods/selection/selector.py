@@ -12,8 +12,8 @@ import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.fit import Candidate, Repeatability
+from bss_gui.core.formatting import counted
 from bss_gui.core.model import Model
-from bss_gui.core.words import counted
 from bss_gui.methods.assessment import reproducibility
 from bss_gui.methods.assessment.artefacts import oscillating_sources
 from bss_gui.methods.assessment.purity import redundant_sources

@@ -1,6 +1,7 @@
 """Tissue classification as a separation method, whose sources are class memberships."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import ClassVar, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,7 +20,7 @@ from bss_gui.methods.tissues.description import describe_tissues
 from bss_gui.methods.tissues.examples import add_examples
 from bss_gui.methods.tissues.features import Subject
 from bss_gui.methods.tissues.fitting import DEFAULT_MAX_COUNT, MAX_COUNT, fit_tissues
-from bss_gui.methods.tissues.model import TissueModel, with_intensities
+from bss_gui.methods.tissues.model import TissueModel, mean_intensities
 
 SPECTRUM_SAMPLES = 10_000
 
@@ -33,6 +34,28 @@ class TissueSettings:
         low=2,
         high=MAX_COUNT,
     )
+
+
+@dataclass(frozen=True, eq=False)
+class MembershipModel(TissueModel):
+    """A tissue model with the interface that all models share."""
+
+    gives_abundances: ClassVar[bool] = False
+    gives_memberships: ClassVar[bool] = True
+
+    @property
+    def mixing(self) -> np.ndarray:
+        return self.signatures
+
+    def apply(self, samples: np.ndarray) -> np.ndarray:
+        raise BssError("A voxel's tissue depends on its neighbours, so whole images are needed.")
+
+    def rebuild(self, sources: np.ndarray) -> np.ndarray:
+        """The intensities that the memberships predict: an average of the tissues' means."""
+        return self.signatures @ sources
+
+    def with_mixing(self, mixing: np.ndarray) -> Self:
+        raise BssError("A tissue's signature is its mean intensity, so it cannot be edited.")
 
 
 # The last unsupervised fit of each dataset, with the problem that it solved. Each click that adds
@@ -58,7 +81,7 @@ class Tissues(Method):
     maps_description = (
         "The maps are class memberships, which sum to 1 in each voxel, and not linear abundances."
     )
-    models = (TissueModel,)
+    models = (MembershipModel,)
     settings = TissueSettings
     known_signatures_as = "examples"
     libraries = ("scipy.sparse", "scipy.spatial", "scipy.optimize")
@@ -70,11 +93,11 @@ class Tissues(Method):
         return self.separate(problem, model)[0]
 
     def compute_maps(self, problem: Problem, model: Model) -> np.ndarray:
-        assert isinstance(model, TissueModel)
+        assert isinstance(model, MembershipModel)
         return model.memberships(problem.data.values, problem.mask, problem.data.spacing)
 
     def for_other_data(self, model: Model) -> Model:
-        assert isinstance(model, TissueModel)
+        assert isinstance(model, MembershipModel)
         return model.for_other_subjects()
 
     @one_blas_thread()
@@ -84,9 +107,12 @@ class Tissues(Method):
         if data.is_signal:
             raise BssError("Tissue maps need images, and these are signals. Choose CAMNS or MCCA.")
         if model is None:
-            fitted, maps = _fit(problem)
+            found, maps = _fit(problem)
+            fitted = MembershipModel(
+                **{item.name: getattr(found, item.name) for item in fields(found)}
+            )
             return _describe(problem, fitted, maps, _reproducibility(fitted)), maps
-        assert isinstance(model, TissueModel)
+        assert isinstance(model, MembershipModel)
         maps = self.compute_maps(problem, model)
         fit = _describe(problem, model, maps, None)
         # The model may come from another scan, whose intensities say nothing about this one.
@@ -128,8 +154,24 @@ def _fit(problem: Problem) -> tuple[TissueModel, np.ndarray]:
     )
 
 
+def with_intensities(
+    model: MembershipModel, subject: Subject, maps: np.ndarray, region: np.ndarray
+) -> MembershipModel:
+    """The model with the mean intensities of this subject. Its maps do not depend on them."""
+    values = np.where(model.transform.weights[:, None] > 0, subject.sample(region), 0)
+    return replace(
+        model,
+        signatures=np.nan_to_num(mean_intensities(subject, maps, region)),
+        channel_means=np.nanmean(values, 1),
+        channel_spreads=np.nanstd(values, 1),
+    )
+
+
 def _describe(
-    problem: Problem, model: TissueModel, maps: np.ndarray, reproducibility: Repeatability | None
+    problem: Problem,
+    model: MembershipModel,
+    maps: np.ndarray,
+    reproducibility: Repeatability | None,
 ) -> Fit:
     data, foreground = problem.data, np.asarray(maps.any(0))
     samples = data.samples(spread_positions(foreground, data.n_samples, SPECTRUM_SAMPLES), float)

@@ -27,8 +27,6 @@ class TissueModel:
     """A lookup table from quantised intensities to class probabilities."""
 
     tag: ClassVar[str] = "tissues"
-    gives_amounts: ClassVar[bool] = False
-    gives_memberships: ClassVar[bool] = True
 
     transform: FeatureTransform
     quantiser: Quantiser
@@ -49,20 +47,6 @@ class TissueModel:
     @property
     def n_channels(self) -> int:
         return len(self.signatures)
-
-    @property
-    def mixing(self) -> np.ndarray:
-        return self.signatures
-
-    def apply(self, samples: np.ndarray) -> np.ndarray:
-        raise BssError("A voxel's tissue depends on its neighbours, so whole images are needed.")
-
-    def rebuild(self, sources: np.ndarray) -> np.ndarray:
-        """The intensities that the memberships predict: an average of the tissues' means."""
-        return self.signatures @ sources
-
-    def with_mixing(self, mixing: np.ndarray) -> Self:
-        raise BssError("A tissue's signature is its mean intensity, so it cannot be edited.")
 
     def with_sources(self, order: Sequence[int]) -> Self:
         """The model that gives these maps, counted from 0, in this order."""
@@ -206,19 +190,6 @@ def _group_by_pattern(flags: np.ndarray) -> list[np.ndarray]:
     packed = np.packbits(flags, axis=0)
     order = np.lexsort(packed)
     return np.split(order, np.flatnonzero(np.diff(packed[:, order]).any(0)) + 1)
-
-
-def with_intensities(
-    model: TissueModel, subject: Subject, maps: np.ndarray, region: np.ndarray
-) -> TissueModel:
-    """The model with the mean intensities of this subject. Its maps do not depend on them."""
-    values = np.where(model.transform.weights[:, None] > 0, subject.sample(region), 0)
-    return replace(
-        model,
-        signatures=np.nan_to_num(mean_intensities(subject, maps, region)),
-        channel_means=np.nanmean(values, 1),
-        channel_spreads=np.nanstd(values, 1),
-    )
 
 
 def mean_intensities(subject: Subject, maps: np.ndarray, region: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import present
+from bss_gui.ui.widgets.controls import open_dialog
 
 
 class Cleaning(QObject):
@@ -26,7 +26,7 @@ class Cleaning(QObject):
         dialog = CleaningDialog(self._document, self._window)
         dialog.toggled.connect(self.toggle)
         dialog.accepted.connect(self.save)
-        present(dialog)
+        open_dialog(dialog)
 
     def toggle(self, source: int) -> None:
         """Add the source to those that are removed, or take it off the list."""

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.widgets.keyboard import finish_typing
+from bss_gui.ui.widgets.keyboard import commit_text_edit
 
 if TYPE_CHECKING:
     from bss_gui.workflow.workspace import Workspace
@@ -38,7 +38,7 @@ class Closing(QObject):
         If not, this asks about unsaved work or waits for the running job, and then closes the
         window unless the user cancels or the job fails.
         """
-        if not finish_typing():
+        if not commit_text_edit():
             return False
         workspace, worker = self._document.workspace, self._document.worker
         is_discarded = self._discarded is not None and self._discarded() is workspace

@@ -18,7 +18,7 @@ from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.actions.study import Studies
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import present
+from bss_gui.ui.widgets.controls import open_dialog
 from bss_gui.ui.widgets.messages import ask, show_error
 from bss_gui.workflow.examples import EXAMPLES, example
 from bss_gui.workflow.storage import PROJECT_SUFFIX
@@ -64,7 +64,7 @@ class Opening:
             self._document.commands.separate(disposable=True)
 
         if not self._document.worker.busy:
-            start = self._document.worker.start
+            start = partial(self._document.worker.start, replaces_workspace=True)
             self._saving.before_leaving(partial(start, "Making the example", make, show))
 
     def close_data(self) -> None:
@@ -119,6 +119,7 @@ class Opening:
             lambda: open_project(path, **options),
             show,
             failed,
+            replaces_workspace=True,
         )
 
     def _load(self, files: Sequence[Path]) -> None:
@@ -136,7 +137,9 @@ class Opening:
             else:
                 show_error(self._window, "Opening", error)
 
-        self._document.worker.start("Opening", lambda: bss_gui.load(files), loaded, failed)
+        self._document.worker.start(
+            "Opening", lambda: bss_gui.load(files), loaded, failed, replaces_workspace=True
+        )
 
     def _ask_import_options(
         self,
@@ -150,7 +153,7 @@ class Opening:
 
         dialog = ImportDialog(files, options, choices, data, self._window)
         dialog.accepted.connect(lambda: use(dialog.data) if dialog.data else None)
-        present(dialog)
+        open_dialog(dialog)
 
     def _reopen(self, data: Dataset) -> None:
         """Apply new import options. The current work is kept if only the labels have changed."""

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 import bss_gui
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import present
+from bss_gui.ui.widgets.controls import open_dialog
 from bss_gui.workflow.figure.layout import FigureLayout
 
 
@@ -40,7 +40,7 @@ class Outputs(QObject):
             )
 
         dialog.accepted.connect(start)
-        present(dialog)
+        open_dialog(dialog)
 
     def figure(self) -> None:
         from bss_gui.ui.dialogs.figure.dialog import FigureDialog
@@ -60,7 +60,7 @@ class Outputs(QObject):
         dialog = FigureDialog(workspace, self._window)
         dialog.laid_out.connect(lambda layout: self._document.update(figure=layout))
         dialog.save_requested.connect(save)
-        present(dialog)
+        open_dialog(dialog)
 
     def report(self) -> None:
         workspace = self._document.as_shown()
@@ -82,4 +82,4 @@ class Outputs(QObject):
     def compare(self) -> None:
         from bss_gui.ui.dialogs.compare_dialog import CompareDialog
 
-        present(CompareDialog(self._document, self._window))
+        open_dialog(CompareDialog(self._document, self._window))

@@ -158,6 +158,7 @@ class Saving(QObject):
             saved,
             failed,
             writes=True,
+            replaces_workspace=then is not None,  # The caller is about to close this work.
         )
 
     def _schedule_recovery_copy(self) -> None:

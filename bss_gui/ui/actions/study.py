@@ -13,7 +13,7 @@ from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import present
+from bss_gui.ui.widgets.controls import open_dialog
 from bss_gui.ui.widgets.messages import ask, show_error
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Studies:
         document = self._document
         dialog = BatchDialog(document.workspace and document.as_shown(), self._window)
         dialog.study_requested.connect(self.open)
-        present(dialog)
+        open_dialog(dialog)
 
     def choose(self) -> None:
         for folder in paths.ask_folder(self._window, "Open the results folder of a batch"):
@@ -90,4 +90,6 @@ class Studies:
                 show_error(window, title, error)
 
         job = partial(open_subject, study, index, found)
-        self._document.worker.start(title, job, self._document.open, failed)
+        self._document.worker.start(
+            title, job, self._document.open, failed, replaces_workspace=True
+        )

@@ -13,9 +13,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from bss_gui.core.rendering import levels_of, scaled
+from bss_gui.core.rendering import display_limits, scaled
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.widgets.controls import column, configured, row
+from bss_gui.ui.widgets.controls import column, row, with_properties
 from bss_gui.ui.widgets.paint import as_image
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption
@@ -40,7 +40,7 @@ class CleaningDialog(QDialog):
         run = document.run
         assert run is not None
         data, is_linear = run.result.inputs.corrected, run.result.mixing is not None
-        self.sources = configured(QListWidget(), accessibleName="Sources", enabled=is_linear)
+        self.sources = with_properties(QListWidget(), accessibleName="Sources", enabled=is_linear)
         with QSignalBlocker(self.sources):
             for i, name in enumerate(run.result.names):
                 state = Qt.CheckState.Checked if i in run.removed else Qt.CheckState.Unchecked
@@ -54,7 +54,7 @@ class CleaningDialog(QDialog):
         middle = row(self.sources, grow=self.sources)
         if is_linear and not data.is_signal:
             self.sources.setMaximumWidth(180)
-            self.channel = configured(QComboBox(), accessibleName="Channel")
+            self.channel = with_properties(QComboBox(), accessibleName="Channel")
             self.channel.addItems([data.channel_label(i) for i in range(data.n_channels)])
             kept, current = run.result.kept_channels, document.view.channel
             self.channel.setCurrentIndex(kept.index(current) if current in kept else 0)
@@ -78,7 +78,7 @@ class CleaningDialog(QDialog):
         height, width = (extent * PREVIEW_SIZE / extent.max()).astype(int).clip(1).tolist()
         ratio = self.devicePixelRatioF()
         for label, values in ((self.before, before), (self.after, after)):
-            image = as_image(255 * scaled(values, levels_of(before))).scaled(
+            image = as_image(255 * scaled(values, display_limits(before))).scaled(
                 QSize(width, height) * ratio, mode=Qt.TransformationMode.SmoothTransformation
             )
             image.setDevicePixelRatio(ratio)
@@ -86,7 +86,7 @@ class CleaningDialog(QDialog):
 
 
 def _preview_label() -> QLabel:
-    return configured(QLabel(alignment=CENTRE), minimumSize=QSize(PREVIEW_SIZE, PREVIEW_SIZE))
+    return with_properties(QLabel(alignment=CENTRE), minimumSize=QSize(PREVIEW_SIZE, PREVIEW_SIZE))
 
 
 def _titled(title: str, picture: QLabel) -> QWidget:

@@ -21,15 +21,15 @@ from PySide6.QtWidgets import (
 )
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import truncated_list
 from bss_gui.core.result import Result
-from bss_gui.core.words import first_few
 from bss_gui.io.export_folder import MIXING_NAME, RECIPE_NAME, REPORT_NAME, results_in
 from bss_gui.io.formats.outputs import OUTPUTS, output_for, outputs_for
 from bss_gui.io.inputs import refuse_inputs
 from bss_gui.ui.widgets.controls import column, push_button, row
 from bss_gui.ui.widgets.icons import swatch
 from bss_gui.ui.widgets.messages import ask, show_error
-from bss_gui.ui.widgets.text import caption, say
+from bss_gui.ui.widgets.text import caption, set_coloured_text
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.workspace import Workspace, as_workspace
 
@@ -113,11 +113,11 @@ class ExportDialog(QDialog):
     def _refresh(self) -> None:
         options, theme = self.options, theme_of(self)
         output = OUTPUTS[options["format"]]
-        say(self.description, output.description, theme.faint)
+        set_coloured_text(self.description, output.description, theme.muted)
         if output.key == "dicom":
-            say(self.privacy, _PATIENT_WARNING, theme.warning)
+            set_coloured_text(self.privacy, _PATIENT_WARNING, theme.warning)
         else:
-            say(self.privacy, _NO_PATIENT_DETAILS, theme.faint)
+            set_coloured_text(self.privacy, _NO_PATIENT_DETAILS, theme.muted)
         error_text = self._validation_error()
         self.export_button.setEnabled(not error_text)
         stem = "shares" if options["shares"] else "sources"
@@ -132,7 +132,9 @@ class ExportDialog(QDialog):
         }
         names = ", ".join(name for name, is_present in files.items() if is_present)
         plan = f"Writes {names} and {RECIPE_NAME}."
-        say(self.summary, error_text or plan, theme.warning if error_text else theme.faint)
+        set_coloured_text(
+            self.summary, error_text or plan, theme.warning if error_text else theme.muted
+        )
 
     def _validation_error(self) -> str:
         """Why the export cannot start with the current choices, or nothing if it can."""
@@ -158,7 +160,7 @@ class ExportDialog(QDialog):
             self._accept()
             return
         report = [REPORT_NAME] * os.path.lexists(self.folder / REPORT_NAME)
-        names = first_few([*report, *(file.name for file in existing)], 8)
+        names = truncated_list([*report, *(file.name for file in existing)], 8)
         unused = _unused_name(self.folder)
         question = (
             f"“{self.folder.name}” already holds results: {names}.\n\n"

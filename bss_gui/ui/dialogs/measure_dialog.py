@@ -17,9 +17,9 @@ from bss_gui.methods.quantities.signal_model import AifOrigin
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import column
-from bss_gui.ui.widgets.keyboard import finish_typing
+from bss_gui.ui.widgets.keyboard import commit_text_edit
 from bss_gui.ui.widgets.settings_form import SettingsForm
-from bss_gui.ui.widgets.text import caption, say
+from bss_gui.ui.widgets.text import caption, set_coloured_text
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.measure.request import (
     CONSTANTS,
@@ -254,7 +254,7 @@ class MeasureDialog(QDialog):
         return paths.ask_files(self, "Choose the files", READABLE)
 
     def _accept_if_complete(self) -> None:
-        finish_typing()
+        commit_text_edit()
         # An invalid entry has just been replaced by the old value, which the user must see first.
         if self._has_invalid_entry:
             self._has_invalid_entry = False
@@ -273,7 +273,7 @@ class MeasureDialog(QDialog):
         self._show_problem(message)
 
     def _show_problem(self, text: str) -> None:
-        say(self.problem, text, theme_of(self).warning)
+        set_coloured_text(self.problem, text, theme_of(self).warning)
 
 
 def _kept_acquisition(workspace: Workspace) -> Acquisition:

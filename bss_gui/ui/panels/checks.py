@@ -10,16 +10,23 @@ from PySide6.QtWidgets import QCheckBox, QLabel, QPushButton, QWidget
 
 from bss_gui.core.check import Check
 from bss_gui.core.fit import Candidate
+from bss_gui.core.formatting import counted
 from bss_gui.core.result import Result, checks_of
-from bss_gui.core.words import counted
 from bss_gui.methods.registry import METHODS
-from bss_gui.ui.panels.source_evidence import evidence_table
+from bss_gui.ui.panels.run_summary import evidence_table
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.candidate_list import STAR, CandidateList
-from bss_gui.ui.widgets.controls import column, configured, push_button, row
-from bss_gui.ui.widgets.keyboard import finish_typing
+from bss_gui.ui.widgets.controls import (
+    Section,
+    clear_children,
+    column,
+    push_button,
+    row,
+    scroll_area,
+    with_properties,
+)
+from bss_gui.ui.widgets.keyboard import commit_text_edit
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.section import Section, emptied, scrolling
 from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.settings import every_setting
@@ -44,7 +51,7 @@ class ChecksPanel(QWidget):
         self.sources = Section("Each source", self._evidence, self.pure)
         self.alternatives = Section("Alternatives that were tried", self.candidates, key)
         parts = self.attention, self.passed, self.sources, self.alternatives
-        self.setLayout(column(scrolling(*parts, margin=6)))
+        self.setLayout(column(scroll_area(*parts, margin=6)))
 
         self.pure.clicked.connect(lambda: document.view.toggle_option("pure"))
         self.candidates.chosen.connect(lambda index: document.commands.choose_candidate(index))
@@ -56,7 +63,7 @@ class ChecksPanel(QWidget):
         result = self._document.result
         checks = checks_of(result) if result else []
         passed = [check for check in checks if check.level == "good"]
-        emptied(self.attention)
+        clear_children(self.attention)
         self.remedies = []
         if result is None:
             self._rows.addWidget(caption("After a separation, this says how far to trust it."))
@@ -91,7 +98,7 @@ class ChecksPanel(QWidget):
         self.pure.setChecked(self._document.view.options["pure"])
         self.sources.setVisible(marks or bool(self._evidence.text()))
         # Methods whose sources are not abundances list their candidates in the Model panel.
-        listed = bool(fit and fit.model.gives_amounts and len(fit.candidates) > 1)
+        listed = bool(fit and fit.model.gives_abundances and len(fit.candidates) > 1)
         self.alternatives.setVisible(listed)
         if (
             fit and listed and not busy
@@ -104,24 +111,24 @@ class ChecksPanel(QWidget):
     def _apply(self, keywords: Mapping[str, Any], *_: object) -> None:
         """Separate again with the current run's settings and a remedy, ignoring the form."""
         workspace, settings = self._document.workspace, dict(keywords)
-        if workspace and finish_typing():
+        if workspace and commit_text_edit():
             method = settings.pop("method")
             self._document.update(method=method, settings={**workspace.settings, **settings})
             self._document.commands.separate()
 
     def _as_html(self, check: Check) -> str:
         theme = theme_of(self)
-        colour = {"warning": theme.warning, "note": theme.faint, "good": theme.good}[check.level]
+        colour = {"warning": theme.warning, "note": theme.muted, "good": theme.good}[check.level]
         topic = f"<b>{escape(check.topic)}.</b> " if check.topic else ""
         return (
             f'<table cellspacing="0" cellpadding="1"><tr><td width="{SIGN_WIDTH}" '
             f'style="color:{colour}">{SIGNS[check.level]}</td><td>{topic}{escape(check.finding)} '
-            f'<span style="color:{theme.faint}">{escape(check.advice)}</span></td></tr></table>'
+            f'<span style="color:{theme.muted}">{escape(check.advice)}</span></td></tr></table>'
         )
 
 
 def _rich_text(text: str = "") -> QLabel:
-    label = configured(QLabel(), wordWrap=True, textFormat=Qt.TextFormat.RichText, text=text)
+    label = with_properties(QLabel(), wordWrap=True, textFormat=Qt.TextFormat.RichText, text=text)
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return label
 

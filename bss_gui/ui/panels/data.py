@@ -17,7 +17,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import counted, parse_ranges, ranges_text, size_text
 from bss_gui.core.planes import plane_of
-from bss_gui.core.summary import what_was_found
+from bss_gui.core.summary import describe_acquisition
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.controls import column, row, tool_button
 from bss_gui.ui.widgets.text import caption, escape_html
@@ -102,7 +102,7 @@ class DataPanel(QWidget):
                 with QSignalBlocker(self.channels):
                     self.channels.item(i).setToolTip(escape_html(file))
         self._last_checked_row = 0
-        self.summary.setText(what_was_found(data))
+        self.summary.setText(describe_acquisition(data))
         self.size_line.setText(_size_description(data))
         self._used_row.setVisible(data.n_channels > FEW_CHANNELS)
         self.options.setVisible(bool(data.origin.paths))

@@ -27,7 +27,7 @@ from bss_gui.ui.widgets.settings_form import SettingsForm
 from bss_gui.ui.widgets.text import escape_html, single_line_caption
 from bss_gui.workflow.continuity import run_title
 from bss_gui.workflow.settings import General
-from bss_gui.workflow.signatures import KnownSignature, held_curves, known_signatures
+from bss_gui.workflow.signatures import KnownSignature, known_curves, known_signatures
 
 PRIMARY_STYLE = """
 QPushButton { background: palette(highlight); color: white; font-weight: 600; padding: 6px;
@@ -86,7 +86,7 @@ class KnownSignatures(QWidget):
             self._add_entries(self.menu.addMenu("From a region"), regions)
         runs = self.menu.addMenu("From a run")
         for run in workspace.runs:
-            if run.result.fit.model.gives_amounts:
+            if run.result.fit.model.gives_abundances:
                 title = _escape_ampersands(run_title(run, workspace.runs))
                 self._add_entries(runs.addMenu(title), known_signatures(run.result))
         runs.setEnabled(not runs.isEmpty())
@@ -114,7 +114,7 @@ class KnownSignatures(QWidget):
                 found = known_signatures(files)
             # Validate the file now, so that it does not fail at every run.
             if not workspace.keywords["leave_out"]:
-                held_curves(found, workspace.data, workspace.data, ())
+                known_curves(found, workspace.data, workspace.data, ())
             return found
 
         self._document.worker.start("Reading the signatures", read, self._add_signatures)
@@ -197,7 +197,7 @@ class MethodPanel(QWidget):
         for name, form in self.advanced.items():
             form.setVisible(name == workspace.method)
         is_non_negative, is_signal = (
-            METHODS[workspace.method].gives_amounts,
+            METHODS[workspace.method].gives_abundances,
             workspace.data.is_signal,
         )
         advanced = self.advanced[workspace.method]

@@ -6,13 +6,12 @@ import numpy as np
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from bss_gui.core.formatting import counted
-from bss_gui.core.result import Result
-from bss_gui.methods.preparation.account import steps_taken
+from bss_gui.core.result import Result, checks_of
+from bss_gui.methods.preparation.description import steps_taken
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html
 from bss_gui.ui.widgets.theme import Theme, theme_of
-from bss_gui.workflow.checks import checks_of
 
 
 class RunSummary(QLabel):
@@ -45,7 +44,7 @@ class RunSummary(QLabel):
         parts = [f'<a href="checks" style="{style}">{words}</a>']
         if (score := self._document.scores.of(result)) is not None:
             parts.append(f'<b style="color:{theme.foreground}">Score {score:.4f}</b>')
-        parts += steps_taken(result.corrections)
+        parts += steps_taken(result.corrections, weighted=result.fit.used_noise_weights)
         return f'<span style="color:{theme.muted}">{" · ".join(parts)}</span>'
 
 
@@ -53,9 +52,9 @@ def evidence_table(result: Result, theme: Theme) -> str:
     """Return the table as HTML, or an empty string if the run has neither kind of evidence."""
     fit, refits = result.fit, result.repeatability
     columns: dict[str, list[str]] = {}
-    if refits and refits.correlations is not None and refits.repeats is not None:
+    if refits and refits.correlations is not None and refits.is_reproducible is not None:
         columns["Reproducible (split-half r)"] = _cells(
-            refits.repeats, refits.correlations, ".2f", theme
+            refits.is_reproducible, refits.correlations, ".2f", theme
         )
     if fit.purities is not None and fit.has_pure_samples is not None:
         samples = ("samples", "pixels", "voxels")[len(result.data.grid) - 1]

@@ -7,12 +7,12 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from bss_gui.core.settings import declared
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.widgets.controls import ask_colour, column, configured, row, tool_button
+from bss_gui.ui.widgets.controls import ask_colour, column, row, tool_button, with_properties
 from bss_gui.ui.widgets.icons import swatch
 from bss_gui.ui.widgets.keyboard import is_editing
 from bss_gui.ui.widgets.messages import ask
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import plain
+from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.continuity import run_title
 from bss_gui.workflow.settings import groups_of
 from bss_gui.workflow.workspace import Run
@@ -30,7 +30,7 @@ def _settings_tooltip(run: Run) -> str:
     ]
     lines += ["Within a mask"] * (result.mask is not None)
     lines += ["Fitted on a part of the data"] * (result.fit_mask is not None)
-    return "<br>".join(map(plain, lines))
+    return "<br>".join(map(escape_html, lines))
 
 
 class RunsPanel(QWidget):
@@ -40,7 +40,7 @@ class RunsPanel(QWidget):
         super().__init__()
         self._document = document
         self._source = 0
-        self.tree = configured(
+        self.tree = with_properties(
             QTreeWidget(), columnCount=2, headerHidden=True, rootIsDecorated=False
         )
         self.tree.setAccessibleName("Runs")

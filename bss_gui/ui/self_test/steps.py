@@ -73,11 +73,11 @@ def draw_figures_and_report(folder: Path) -> None:
     """These need matplotlib's backends and fonts, and the report's template."""
     from bss_gui.workflow.figure.drawing import save_figure
     from bss_gui.workflow.figure.layout import FORMATS
-    from bss_gui.workflow.figure.panels import first_layout
+    from bss_gui.workflow.figure.panels import default_layout
 
     workspace = as_workspace(bss_gui.separate(bss_gui.example("pictures"), n_sources=3))
     for name, suffix in FORMATS.items():
-        layout = replace(first_layout(workspace), format=name)
+        layout = replace(default_layout(workspace), format=name)
         save_figure(workspace, layout, folder / f"figure{suffix}")
     bss_gui.write_report(workspace, folder / "report.html")
 

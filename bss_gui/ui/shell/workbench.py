@@ -268,7 +268,7 @@ class Workbench(QMainWindow):
         self.inputs.setTabVisible(self.inputs.indexOf(self.regions), not signal)
         for page in (self.numbers, self.region_values):
             self.details.setTabVisible(self.details.indexOf(page), not signal)
-        has_polytope = METHODS[(result or workspace).method].gives_amounts
+        has_polytope = METHODS[(result or workspace).method].gives_abundances
         if not has_polytope and self._model_stack.count() == 1:
             from bss_gui.ui.views.mcca.view import MccaView
 

@@ -141,7 +141,7 @@ class Commands:
         candidates = result.fit.candidates
         for run in workspace.runs:
             fit = run.result.fit
-            if fit.candidates is candidates and fit.summary == candidates[index].name:
+            if fit.candidates is candidates and fit.candidate is candidates[index]:
                 self._document.update(current=run.number)
                 return
         self._document.worker.start(

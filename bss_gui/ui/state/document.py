@@ -62,7 +62,6 @@ class Scores(QObject):
 
 
 class Document(OpenWork):
-    pen = property(lambda self: self.region_editor)  # MOVED
     inputs_changed = Signal()  # `workspace.inputs` holds another corrected dataset.
 
     def __init__(self, parent: QObject | None = None) -> None:

@@ -151,9 +151,9 @@ class OpenWork(QObject):
 
         assert self.workspace is not None
         run = next_run(self.workspace, result)
-        styles = carried_styles(self.workspace, run, self.view.showing.styles)
+        styles = carried_styles(self.workspace, run, self.view.display_options.styles)
         self.update(runs=(*self.workspace.runs, run), current=run.number)
-        self.view.show_as(styles=styles)
+        self.view.set_display(styles=styles)
 
     def add_measurement(self, measurement: Measurement, measured_in: Workspace) -> None:
         """Add a measurement that was started from the workspace `measured_in`."""

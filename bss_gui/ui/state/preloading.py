@@ -37,9 +37,9 @@ class Preloader(QTimer):
         if workspace is None or self._document.worker.busy:
             return
         method = METHODS[workspace.method]
-        needed = ["bss_gui.workflow.separation", method.module, *method.libraries]
+        needed = ["bss_gui.workflow.pipeline", *method.libraries]
         if not workspace.data.is_signal:
-            needed.append("bss_gui.methods.preparation.registration")
+            needed.append("bss_gui.methods.preparation.motion")
         if workspace.settings.get("denoise"):
             needed.append("skimage.restoration")
         names = [name for name in needed if name not in sys.modules]

@@ -57,14 +57,6 @@ class ViewState(QObject):
     # of the clicked layer.
     picked = Signal(object, bool, str)
 
-    showing = property(lambda self: self.display_options)  # MOVED
-    show_as = property(lambda self: self.set_display)  # MOVED
-    trial = property(lambda self: self.preview_model)  # MOVED
-    trial_changed = property(lambda self: self.preview_model_changed)  # MOVED
-    set_trial = property(lambda self: self.set_preview_model)  # MOVED
-    showing_changed = property(lambda self: self.display_changed)  # MOVED
-    set_level = property(lambda self: self.set_slice_index)  # MOVED
-
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._data: Dataset | None = None

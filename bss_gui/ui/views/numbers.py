@@ -12,11 +12,11 @@ from PySide6.QtWidgets import QComboBox, QFrame, QTextBrowser
 
 from bss_gui.methods.quantities.catalogue import NO_MODEL, models_for
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.page import Background, Page
+from bss_gui.ui.views.page import BackgroundJobs, Page
 from bss_gui.ui.views.tables import ExportButton, NumberTable
-from bss_gui.ui.widgets.controls import configured, tool_button
+from bss_gui.ui.widgets.controls import tool_button, with_properties
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import plain, smaller
+from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.measure import tables
 from bss_gui.workflow.measure.curves import Table
@@ -44,7 +44,7 @@ class NumbersView(Page):
         super().__init__(document)
         self._measurements: tuple[Measurement, ...] = ()
         self._contents: _Contents | None = None
-        self.model = configured(QComboBox(), toolTip="Which measurement to show")
+        self.model = with_properties(QComboBox(), toolTip="Which measurement to show")
         self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.show_aif = tool_button(
             "cursor",
@@ -57,7 +57,7 @@ class NumbersView(Page):
         self.notes = QTextBrowser()
         self.notes.setFrameShape(QFrame.Shape.NoFrame)
         self.notes.setAccessibleName("Notes on the numbers")
-        self.notes.setFont(smaller(self.font()))
+        self.notes.setFont(smaller_font(self.font()))
         makers = {
             "numbers": self._numbers,
             "map statistics": lambda: self._contents.maps if self._contents else None,
@@ -73,7 +73,7 @@ class NumbersView(Page):
         self.body.addWidget(self.notes, 1)
         document.data_changed.connect(self._release_data)
         changes = (document.changed, self.model.currentIndexChanged)
-        self.background = Background(self, Refresher(self, self._redraw, *changes))
+        self.background = BackgroundJobs(self, Refresher(self, self._redraw, *changes))
 
     @property
     def _chosen(self) -> Measurement | None:
@@ -88,22 +88,22 @@ class NumbersView(Page):
         workspace = self.document.workspace
         self._list_measurements(workspace.measurements if workspace else ())
         if workspace is None:
-            self.say(NOT_MEASURED)
+            self.show_message(NOT_MEASURED)
             return
         measurement = self._chosen
         made_from = (workspace.run, measurement, measurement and workspace.regions)
         if self._contents is None or self._contents.made_from != made_from:
             if self._contents is None or self._contents.made_from[:2] != made_from[:2]:
                 # The old numbers are hidden, so that they cannot be mistaken for the new ones.
-                self.say("Measuring…")
+                self.show_message("Measuring…")
             job = partial(_compute_contents, workspace, measurement, made_from)
             self.background.start("Measuring", job, partial(setattr, self, "_contents"))
         elif rows := self._contents.rows + _median_row(measurement, self._contents.maps):
-            self.say("")
+            self.show_message("")
             self._fill_table(rows)
             self.notes.setHtml("".join(self._notes_html(self._contents, measurement)))
         else:
-            self.say(NOT_MEASURED if models_for(workspace.data.acquisition) else NO_AXIS)
+            self.show_message(NOT_MEASURED if models_for(workspace.data.acquisition) else NO_AXIS)
 
     def _list_measurements(self, measurements: tuple[Measurement, ...]) -> None:
         if measurements is not self._measurements:
@@ -138,28 +138,28 @@ class NumbersView(Page):
             self.table.setRowHeight(i, (1 + ("\n" in "".join(texts[i]))) * metrics.height() + 4)
             for j, quantity in enumerate(quantities, 1):
                 if (item := self.table.item(i, j)) and (why := row.numbers[quantity.name].blank):
-                    item.setToolTip(plain(f"No number: {why}"))
+                    item.setToolTip(escape_html(f"No number: {why}"))
         bar = self.table.horizontalScrollBar().sizeHint().height()
         self.table.setMaximumHeight(self.table.sizeHint().height() + bar)
 
     def _notes_html(self, contents: _Contents, measurement: Measurement | None) -> Iterator[str]:
         theme = theme_of(self)
 
-        def paragraph(text: str, colour: str = theme.faint) -> str:
+        def paragraph(text: str, colour: str = theme.muted) -> str:
             return f'<p style="color: {colour}; margin: 0 2px 4px 2px">{html.escape(text)}</p>'
 
         for check in measurement.checks if measurement else ():
-            colour = theme.warning if check.level == "warning" else theme.ink
+            colour = theme.warning if check.level == "warning" else theme.foreground
             yield paragraph(f"{check.finding} {check.advice}", colour)
         names = defaultdict(list)
         for row in contents.rows:
             for remark in tables.blank_reasons(row):
                 names[remark].append(row.name)
         for remark, row_names in names.items():
-            yield paragraph(f"{', '.join(row_names)} – {remark}.", theme.ink)
+            yield paragraph(f"{', '.join(row_names)} – {remark}.", theme.foreground)
         for warning in dict.fromkeys(row.warning for row in contents.rows if row.warning):
             yield paragraph(
-                f"† May be unreliable: {warning}. Prefer the maps or a region.", theme.ink
+                f"† May be unreliable: {warning}. Prefer the maps or a region.", theme.foreground
             )
         if measurement is None or contents.maps is None:
             yield paragraph("These are the sources' numbers. Press Measure for maps and regions.")

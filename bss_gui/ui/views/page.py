@@ -16,8 +16,6 @@ from bss_gui.ui.widgets.theme import Role
 class Page(QWidget):
     """A row of tools above a body, which a message replaces when there is nothing to show."""
 
-    say = property(lambda self: self.show_message)  # MOVED
-
     def __init__(self, document: Document) -> None:
         super().__init__()
         self.document = document
@@ -77,6 +75,3 @@ class BackgroundJobs(QObject):
         if event.type() == QEvent.Type.Hide:
             self.worker.stop()
         return False
-
-
-Background = BackgroundJobs  # MOVED

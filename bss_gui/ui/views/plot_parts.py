@@ -77,7 +77,3 @@ class CursorLine(pg.InfiniteLine):
     ) -> None:
         if screen is not None:
             super().paint(painter, option, screen)
-
-
-tighten = use_compact_axes  # MOVED
-BriefTicks = CompactAxis  # MOVED

@@ -10,18 +10,19 @@ from bss_gui.methods.quantities.baseline import percent_of_baseline
 from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
-from bss_gui.ui.views.curves.key import Curve
+from bss_gui.ui.views.curves.legend import Curve
 from bss_gui.ui.views.histogram import Histogram
 from bss_gui.ui.views.page import BackgroundJobs, Page
 from bss_gui.ui.views.tables import ExportButton, NumberTable, format_cell
 from bss_gui.ui.widgets.controls import open_dialog, with_properties
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.workflow.measure.curves import Table, curves_table, has_baseline
-from bss_gui.workflow.regions.curves import RegionCurves, mean_curves
 from bss_gui.workflow.regions.table import (
+    RegionCurves,
     RegionTable,
     blank_rows,
     maps_identity,
+    mean_curves,
     measure_regions,
     tabled_layers,
 )

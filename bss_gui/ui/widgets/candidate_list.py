@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent, QPalette
 from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from bss_gui.core.fit import Candidate, Fit
-from bss_gui.ui.widgets.text import smaller
+from bss_gui.ui.widgets.text import smaller_font
 
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 STAR = "★"  # Marks the automatic choice.
@@ -31,7 +31,7 @@ class CandidateList(QTreeWidget):
         super().__init__()
         self._figures, self._explain = figures, explain
         self.setAccessibleName("Candidate models")
-        self.setFont(smaller(self.font()))
+        self.setFont(smaller_font(self.font()))
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setRootIsDecorated(False)
         self.setAllColumnsShowFocus(True)

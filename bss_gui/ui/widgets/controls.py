@@ -158,7 +158,3 @@ def clear_children(container: QWidget) -> QWidget:
         child.setParent(None)
         child.deleteLater()
     return container
-
-
-configured = with_properties  # MOVED
-present = open_dialog  # MOVED

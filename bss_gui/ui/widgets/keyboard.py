@@ -35,6 +35,3 @@ class TypeAheadFilter(QObject):
                 event.accept()
                 return True
         return False
-
-
-finish_typing = commit_text_edit  # MOVED

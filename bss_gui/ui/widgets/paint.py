@@ -59,7 +59,3 @@ def rasterise(shape: tuple[int, int], draw: Callable[[QPainter], object]) -> np.
         painter.setBrush(Qt.GlobalColor.white)
         draw(painter)
     return np.frombuffer(image.constBits(), np.uint8).reshape(rows, -1)[:, :columns] > 0
-
-
-blank = transparent_pixmap  # MOVED
-stencil = rasterise  # MOVED

@@ -18,7 +18,6 @@ class Figure(pg.GraphicsLayoutWidget):
     """A pyqtgraph canvas. Subclasses use the colours of `theme` and redraw on `theme_changed`."""
 
     theme_changed = Signal()
-    restyled = property(lambda self: self.theme_changed)  # MOVED
     menu_opening = Signal(QMenu)  # Lets receivers add entries above the image export actions.
 
     def __init__(self, name: str, parent: QWidget | None = None) -> None:

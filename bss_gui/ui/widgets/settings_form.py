@@ -68,11 +68,11 @@ class SettingsForm(QWidget):
                 else:
                     editor.setText("" if value in (None, ()) else setting.shown(value))
 
-    def hide_inapplicable(self, is_signal: bool, gives_amounts: bool) -> None:
+    def hide_inapplicable(self, is_signal: bool, gives_abundances: bool) -> None:
         """Hide the settings that do not apply to this data or method, unless they are set."""
         for name, setting in self._settings.items():
             shown = (
-                setting.applies(is_signal, gives_amounts) or self.values[name] != setting.default
+                setting.applies(is_signal, gives_abundances) or self.values[name] != setting.default
             )
             self._layout.setRowVisible(self.editors[name], shown)
 

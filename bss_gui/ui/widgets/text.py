@@ -49,9 +49,3 @@ def smaller_font(font: QFont) -> QFont:
 def with_unit(number: str, unit: str) -> str:
     """Append a unit. A rate is written "0.3 /min", because "0.3 1/min" reads as two numbers."""
     return f"{number} {unit.removeprefix('1') if unit.startswith('1/') else unit}".strip()
-
-
-plain = escape_html  # MOVED
-one_line = single_line_caption  # MOVED
-say = set_coloured_text  # MOVED
-smaller = smaller_font  # MOVED

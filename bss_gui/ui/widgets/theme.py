@@ -26,10 +26,6 @@ class Theme:
     good: str
     warning: str
 
-    ink = property(lambda self: self.foreground)  # MOVED
-    paper = property(lambda self: self.background)  # MOVED
-    faint = property(lambda self: self.muted)  # MOVED
-
     def palette(self) -> QPalette:
         palette = QPalette(QColor(self.button), QColor(self.window))
         for colour, roles in [
@@ -95,6 +91,3 @@ def switch_theme(window: QWidget, name: str) -> None:
 def theme_of(widget: QWidget) -> Theme:
     """Return the theme that matches the widget's current palette."""
     return THEMES["dark" if widget.palette().color(Role.Base).lightness() < 128 else "light"]
-
-
-chosen_theme = preferred_theme  # MOVED

@@ -15,7 +15,7 @@ from bss_gui.methods.joint.applying import adapt_model
 from bss_gui.methods.joint.channels import channels_of
 from bss_gui.methods.joint.profile import profile_of
 from bss_gui.methods.sampling.even import mean_curve
-from bss_gui.methods.sampling.foreground import survey
+from bss_gui.methods.sampling.foreground import screen_data
 from bss_gui.workflow.batch.inputs import BatchOptions, Item, matching_file, open_item, region_name
 from bss_gui.workflow.batch.numbers import map_medians, region_sizes, source_columns, subject_curves
 from bss_gui.workflow.batch.overview import (
@@ -135,7 +135,7 @@ class ItemJob:
         data = workspace.inputs.normalised
         foreground = result.subject if result else None
         if foreground is None:
-            foreground = survey(data, workspace.mask, keep_air=data.is_signal).foreground
+            foreground = screen_data(data, workspace.mask, keep_air=data.is_signal).foreground
         numbers, is_matched = map_medians(workspace), True
         match: dict[str, Cell] = {}
         if result and step and step.sources:
@@ -174,9 +174,11 @@ def _apply_joint_fit(
     """Apply the study's signatures, interpolated to this subject's channels where those differ."""
     data, model = subject.data, saved.model
     prepared = run_plan(plan.only_preparation(), subject)
-    if data.axis or not (model.gives_amounts and channels_in(saved).is_same_as(channels_of(data))):
+    if data.axis or not (
+        model.gives_abundances and channels_in(saved).is_same_as(channels_of(data))
+    ):
         channels = prepared.inputs.normalised
-        foreground = survey(channels, prepared.mask, keep_air=data.is_signal).foreground
+        foreground = screen_data(channels, prepared.mask, keep_air=data.is_signal).foreground
         model = adapt_model(model, channels_in(saved), channels, foreground)
         saved = replace(saved, model=model, axis=channels.axis)
     plan = replace(plan, separation=replace(step, sources=saved, mode="fixed"))

@@ -6,10 +6,10 @@ import numpy as np
 
 from bss_gui.core.result import Result
 from bss_gui.methods.sampling.even import spread_positions
+from bss_gui.workflow.derived_maps import shares_of
 from bss_gui.workflow.measure.curves import Cell, cells
 from bss_gui.workflow.measure.numbers import source_numbers
 from bss_gui.workflow.regions.table import RegionTable
-from bss_gui.workflow.shares import shares_of
 from bss_gui.workflow.workspace import Workspace
 
 # Curves are averaged over a sample of at most this many values.
@@ -24,7 +24,7 @@ def subject_curves(result: Result) -> np.ndarray | None:
     that each source dominates. A source that dominates too few voxels gets NaN.
     """
     curves, data = result.mixing, result.prepared
-    if curves is not None and result.adjusted and result.fit.model.gives_amounts:
+    if curves is not None and result.adjusted and result.fit.model.gives_abundances:
         positions = spread_positions(
             result.subject, data.n_samples, MAX_CURVE_VALUES // data.n_channels
         )
@@ -64,7 +64,7 @@ def source_columns(
     assert workspace.run is not None
     result = workspace.run.result
     columns: dict[str, list[Cell]] = {}
-    if result.fit.model.gives_amounts and curves is not None:
+    if result.fit.model.gives_abundances and curves is not None:
         where = True if result.subject is None else result.subject
         means = np.array([source.mean(dtype=float, where=where) for source in result.sources])
         columns["share (%)"] = cells(100 * shares_of(means[:, None], result.mixing)[:, 0])

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from bss_gui.io.atomic import replacing
+from bss_gui.io.discovery.series import hashed_key
 from bss_gui.methods.joint.profile import Profile
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.batch.inputs import OVERVIEW_NAME
 from bss_gui.workflow.batch.thumbnails import Thumbnail
-from bss_gui.workflow.storage import saved_files
-from bss_gui.workflow.storage.fingerprint import veiled
+from bss_gui.workflow.storage import saved_files, validation
 from bss_gui.workflow.storage.packing import from_inline, to_inline
 from bss_gui.workflow.storage.records import from_record, to_record
 
@@ -60,7 +60,7 @@ def read_overview(folder: Path) -> Overview:
     with saved_files.reading(path, "overview"):
         saved = saved_files.body_of(json.loads(path.read_bytes()), "overview")
         overview = from_record(saved, Overview, from_inline)
-        saved_files.check_colours(overview.colours)
+        validation.check_colours(overview.colours)
         if overview.method not in (None, *METHODS):
             raise ValueError("there is no such method")
         return overview
@@ -71,11 +71,11 @@ def hashed_paths(path: Path, start: Path) -> tuple[HashedPath, ...]:
 
     The first survives moving the data and results together, and the second moving the results.
     """
-    routes = [(path.anchor, *map(veiled, path.parts[1:]))]
+    routes = [(path.anchor, *map(hashed_key, path.parts[1:]))]
     with suppress(ValueError):  # They are on different drives.
         parts = Path(os.path.relpath(path, start)).parts
         ups = parts.count("..")
-        routes.insert(0, ("../" * ups, *map(veiled, parts[ups:])))
+        routes.insert(0, ("../" * ups, *map(hashed_key, parts[ups:])))
     return tuple(routes)
 
 
@@ -85,6 +85,6 @@ def locate_input(routes: Sequence[HashedPath], start: Path) -> Path | None:
         with suppress(OSError, StopIteration):
             path = Path(os.path.normpath(start / first))
             for wanted in hashes:
-                path = next(entry for entry in path.iterdir() if veiled(entry.name) == wanted)
+                path = next(entry for entry in path.iterdir() if hashed_key(entry.name) == wanted)
             return path
     return None

@@ -11,9 +11,9 @@ from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import counted
 from bss_gui.core.prepared import Preparation, Prepared
-from bss_gui.core.result import Result
-from bss_gui.core.words import counted
+from bss_gui.core.result import Result, checks_of
 from bss_gui.methods.default import default_method
 from bss_gui.methods.joint.channels import channels_of, interpolate_curves
 from bss_gui.methods.joint.gains import need_equalising
@@ -22,9 +22,8 @@ from bss_gui.methods.joint.profile import Profile, profile_of
 from bss_gui.methods.joint.screening import screen_subjects
 from bss_gui.methods.preparation.levels import equalising_gains
 from bss_gui.methods.registry import method_named
-from bss_gui.methods.sampling.foreground import survey
+from bss_gui.methods.sampling.foreground import screen_data
 from bss_gui.workflow.batch.inputs import BatchOptions, Item, open_item
-from bss_gui.workflow.checks import checks_of
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.plan import Plan, SavedSources, Separation
 from bss_gui.workflow.recipe.sources import channels_in, matched
@@ -92,7 +91,7 @@ class SamplingJob:
         masks = [mask for mask in (inputs.mask, fit_mask) if mask is not None]
         region = np.logical_and.reduce(masks) if masks else None
         keep_air = data.is_signal or fit_mask is not None
-        foreground = survey(prepared, region, keep_air=keep_air).foreground
+        foreground = screen_data(prepared, region, keep_air=keep_air).foreground
         may_equalise = settings.equalise_gains is None and not settings.baseline_frames
         has_own_gains = not (data.is_signal or data.acquisition.is_series)
         return SubjectSample(
@@ -135,9 +134,9 @@ def fit_jointly(
     method = step.method or typical.method
     refuse_foreign(settings, method)
     patches_by_name = {name: one.patches for name, one in samples.items()}
-    gives_amounts = method_named(method).gives_amounts
+    gives_abundances = method_named(method).gives_abundances
     # Only signatures of abundances allow a subject's delay to be estimated again later.
-    if gives_amounts:
+    if gives_abundances:
         for (name, patches), channels in zip(
             patches_by_name.items(), screening.channels, strict=True
         ):
@@ -159,7 +158,7 @@ def fit_jointly(
 
     # Differences of gain or offset between subjects would be fitted as extra sources.
     comparable = [
-        patches_by_name[name] if gives_amounts else patches_by_name[name].centred()
+        patches_by_name[name] if gives_abundances else patches_by_name[name].centred()
         for name in inliers
     ]
     result = fit_pool(pool_samples(comparable, template, equal_gains=True))

@@ -7,9 +7,9 @@ from string import Template
 import numpy as np
 
 from bss_gui.core.check import Check
+from bss_gui.core.formatting import counted
 from bss_gui.core.progress import report_progress
-from bss_gui.core.resources import shipped
-from bss_gui.core.words import counted
+from bss_gui.core.resources import resource_folder
 from bss_gui.io.atomic import replacing
 from bss_gui.io.formats.outputs import RECIPE_NAME, REPORT_NAME
 from bss_gui.methods.registry import METHODS
@@ -32,7 +32,7 @@ def write_study_report(study: Study, path: Path) -> None:
     data = {"Subjects": str(len(study.outcomes))}
     data["Typical subject"] = str(typical.profile.channels) if typical else "none"
     sections = _curves(study), _numbers(study), _subjects(study)
-    page = Template((shipped("resources") / REPORT_NAME).read_text("utf-8")).substitute(
+    page = Template((resource_folder("resources") / REPORT_NAME).read_text("utf-8")).substitute(
         title=escape(study.tally),
         identity="study",
         subtitle=escape(study.account),
@@ -64,19 +64,19 @@ def _checks(study: Study) -> list[Check]:
 
 
 def _curves(study: Study) -> str:
+    from bss_gui.workflow.figure.canvas import Rect, open_canvas
     from bss_gui.workflow.figure.charts import NamedCurve, draw_curves
-    from bss_gui.workflow.figure.paper import Area, paper
 
     curves, typical = study.curves, study.typical
     if curves is None or typical is None:
         return ""
     size = CHART_WIDTH * CHART_COLUMNS, CHART_HEIGHT * -(-len(typical.names) // CHART_COLUMNS)
     labels = curves.x_label, curves.y_label, curves.x_names
-    with paper(*size) as sheet:
+    with open_canvas(*size) as sheet:
         for i, (name, colour) in enumerate(zip(typical.names, typical.colours, strict=True)):
             report_progress(i / len(typical.names), "Drawing the study's curves")
             row, column = divmod(i, CHART_COLUMNS)
-            area = Area(column * CHART_WIDTH, row * CHART_HEIGHT, CHART_WIDTH, CHART_HEIGHT)
+            area = Rect(column * CHART_WIDTH, row * CHART_HEIGHT, CHART_WIDTH, CHART_HEIGHT)
             mean, deviation = curves.mean[:, i], curves.deviation[:, i]
             series = NamedCurve(name, colour, mean, (mean - deviation, mean + deviation))
             draw_curves(sheet, area, curves.x, [series], *labels)

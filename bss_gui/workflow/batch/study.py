@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import counted
 from bss_gui.core.progress import tracked
-from bss_gui.core.words import counted
 from bss_gui.methods.joint.channels import interpolate_curves
 from bss_gui.methods.joint.screening import screen_subjects
 from bss_gui.workflow.batch.inputs import MANIFEST_NAME

@@ -8,7 +8,7 @@ import numpy as np
 from bss_gui.core.colour_maps import rgb
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import acquired_normal, plane_of
-from bss_gui.core.rendering import ColourScale, levels_of
+from bss_gui.core.rendering import ColourScale, display_limits
 from bss_gui.workflow.layers import Layer, layers_of
 from bss_gui.workflow.workspace import Workspace
 
@@ -29,7 +29,7 @@ class Thumbnail:
 
 def thumbnails_of(workspace: Workspace, subject: np.ndarray) -> tuple[Thumbnail, ...]:
     """Render the sources and each measurement's first map. `subject` is the foreground mask."""
-    from bss_gui.io.formats.pictures.writer import png_bytes
+    from bss_gui.io.formats.bitmaps import png_bytes
 
     data = workspace.data
     first = {f"measured/{next(iter(one.quantities))}" for one in workspace.measurements}
@@ -67,7 +67,7 @@ def _render_maps(
         for (start, stop), length in zip(spans, lengths, strict=True)
     )
     maps = [plane.orient(layer.read(plane.index))[rows][:, columns] for layer in layers]
-    levels = np.reshape([levels_of(one) for one in maps], (-1, 2))
+    levels = np.reshape([display_limits(one) for one in maps], (-1, 2))
     is_abundance = np.array([layer.kind == "source" for layer in layers], bool) & (
         levels[:, 0] == 0
     )

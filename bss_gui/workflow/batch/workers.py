@@ -21,6 +21,7 @@ from typing import Any
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError, Cancelled
 from bss_gui.core.progress import Progress, reporting_to
+from bss_gui.io.unpacking import remove_abandoned_folders
 
 CRASH_MESSAGE = (
     "Its worker process ended unexpectedly. It may have run out of memory: "
@@ -88,6 +89,7 @@ def stop(workers: Sequence[WorkerProcess]) -> None:
     for worker in workers:
         worker.process.join()
         worker.process.close()
+    remove_abandoned_folders()  # A worker that was killed could not delete what it had unpacked.
 
 
 @contextmanager

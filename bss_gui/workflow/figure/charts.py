@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bss_gui.core.colour_maps import rgb
-from bss_gui.core.number_text import power_of_ten
+from bss_gui.core.formatting import power_of_ten
 from bss_gui.core.result import Result
 from bss_gui.methods.polytope.alpha_space import AlphaSpace
 from bss_gui.methods.polytope.projection import projection_of
 from bss_gui.workflow.figure.canvas import FigureCanvas, Legend, Rect, draw_legend, legend_height
 from bss_gui.workflow.measure.source_curves import source_curves
-from bss_gui.workflow.regions.curves import mean_curves
+from bss_gui.workflow.regions.table import mean_curves
 from bss_gui.workflow.workspace import Workspace
 
 # These distinguish curves that have the same colour.

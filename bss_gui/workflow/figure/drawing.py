@@ -138,6 +138,3 @@ def _best_columns(layout: FigureLayout, width: float) -> int:
     if count == len(layout.panels) or count > 2:
         return math.ceil(count / math.ceil(count / max_columns))
     return min(max_columns, 4 if count == 2 else 3 if count else 2)
-
-
-drawn = draw_figure  # MOVED

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bss_gui.core.number_text import power_of_ten
+from bss_gui.core.formatting import power_of_ten
 from bss_gui.core.planes import Plane
 from bss_gui.core.rendering import ColourScale
 from bss_gui.workflow.areas import AREA_KINDS

@@ -36,7 +36,7 @@ def available_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]
         "regions": ("Region curves", workspace.regions and not data.is_signal),
         "polytope": (
             "Polytope",
-            result and result.fit.model.gives_amounts and len(result.names) > 1,
+            result and result.fit.model.gives_abundances and len(result.names) > 1,
         ),
     }
     return panels | {
@@ -74,8 +74,3 @@ def drawable_layout(workspace: Workspace) -> FigureLayout | None:
     available = available_panels(workspace)
     panels = tuple(panel for panel in workspace.figure.panels if panel in available)
     return replace(workspace.figure, panels=panels) if panels else None
-
-
-offered_panels = available_panels  # MOVED
-first_layout = default_layout  # MOVED
-possible_part = drawable_layout  # MOVED

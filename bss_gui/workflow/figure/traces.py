@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss_gui.core.number_text import brief
+from bss_gui.core.formatting import format_number
 from bss_gui.workflow.cleaning import channel_weights
 from bss_gui.workflow.figure.canvas import POINTS_PER_MM, FigureCanvas, Rect, draw_legend
 from bss_gui.workflow.figure.layout import FigureLayout
@@ -83,7 +83,7 @@ def draw_traces(
         transform, bar_bottom = axes.get_yaxis_transform(), axes.get_ylim()[0]
         ends = [bar_bottom, bar_bottom + size / heights[0]]
         axes.plot([1.008] * 2, ends, color=canvas.foreground, transform=transform, clip_on=False)
-        label = f"Bar: {brief(size, 1)} {unit}"
+        label = f"Bar: {format_number(size, 1)} {unit}"
         canvas.write(area.left + area.width, area.top + area.height - 0.5 * em, label, ha="right")
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import truncated_list
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.progress import tracked
 from bss_gui.core.result import Result
-from bss_gui.core.words import first_few
 from bss_gui.methods.quantities.catalogue import channels_for
 from bss_gui.methods.quantities.dynamic import bolus_arrival_frame
 from bss_gui.methods.quantities.estimates import SIGNIFICANCE_SDS
@@ -126,7 +126,7 @@ def _blank_channels(inputs: Prepared, is_concentration: bool) -> list[int]:
 def _left_out_note(description: str, channels: list[int]) -> list[Check]:
     if not channels:
         return []
-    numbers = first_few([channel + 1 for channel in channels])
+    numbers = truncated_list([channel + 1 for channel in channels])
     return [Check("Channels", "note", f"Channels {description} were left out: {numbers}.")]
 
 

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from bss_gui.core.check import Check
-from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.prepared import Prepared
 from bss_gui.methods.quantities.catalogue import model_for
@@ -53,7 +52,6 @@ class MeasureSetup:
     channels: tuple[int, ...]
     axis_values: tuple[float, ...]
     kept_channels: tuple[int, ...]
-    corrections: Corrections = field(default_factory=Corrections)  # MOVED to `Measurement.inputs`.
     mask: np.ndarray | None
     input_function: InputFunction | None = None
     artery_voxels: np.ndarray | None = None

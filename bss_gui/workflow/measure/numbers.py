@@ -21,12 +21,12 @@ from bss_gui.methods.quantities.estimates import (
     sum_of_squares,
 )
 from bss_gui.methods.sampling.even import mean_curve
+from bss_gui.workflow.derived_maps import shares_of
 from bss_gui.workflow.measure.aif_search import strongest_positions
 from bss_gui.workflow.measure.calibration import calibrate, initial_setup
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.shares import shares_of
 
 BOOTSTRAP_SAMPLES = 100
 # A source's T1 and B1 are the medians of those maps over this many of its strongest voxels.
@@ -180,7 +180,7 @@ def _separation_warning(result: Result, source: int) -> str:
             return f"see the check “{check.topic}”"
     if fit.has_pure_samples is not None and not fit.has_pure_samples[source]:
         return "it has no pure voxel, so its signature is extrapolated"
-    repeats = result.repeatability.repeats if result.repeatability else None
+    repeats = result.repeatability.is_reproducible if result.repeatability else None
     if repeats is not None and not repeats[source]:
         return "it is not reproduced when other voxels are fitted"
     if fit.patterned_residual:
@@ -192,7 +192,7 @@ def _default_measurement(result: Result) -> Measurement | None:
     """A measurement without maps by the scan's default model, or None if that cannot be fitted."""
     inputs = replace(result.inputs, mask=result.subject)
     models = models_for(inputs.corrected.acquisition)
-    if not models or not result.fit.model.gives_amounts:
+    if not models or not result.fit.model.gives_abundances:
         return None
     try:
         setup = initial_setup(MeasureRequest(model=models[0]), inputs)
@@ -207,7 +207,7 @@ def _signatures(result: Result, measurement: Measurement) -> np.ndarray | None:
     corrections = result.corrections
     # A dynamic curve keeps its timing when its baseline is subtracted, but a decay loses its shape.
     keeps_shape = measurement.setup.axis_kind == "time" or not corrections.baseline_frames
-    is_signal = result.fit.model.gives_amounts and keeps_shape
+    is_signal = result.fit.model.gives_abundances and keeps_shape
     if result.mixing is None or not is_signal or not set(channels) <= set(kept):
         return None
     gains = 1 if corrections.gains is None else corrections.gains[:, None]

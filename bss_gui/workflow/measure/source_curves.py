@@ -8,8 +8,8 @@ import numpy as np
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.baseline import baseline_of
 from bss_gui.methods.sampling.even import spread_positions
+from bss_gui.workflow.derived_maps import shares_of
 from bss_gui.workflow.measure.curves import channel_positions, signal_title
-from bss_gui.workflow.shares import shares_of
 
 Scale = Literal["data", "change", "peak"]
 # A source's purest voxels are at most this many, or the best 2% of a sample of this size.
@@ -48,7 +48,7 @@ def source_curves(
     if mixing is None:
         return None
     abundances, band, band_label = np.ones(mixing.shape[1]), None, ""
-    if result.fit.model.gives_amounts:
+    if result.fit.model.gives_abundances:
         abundances, band = _purest_voxel_statistics(result, mixing)
         band_label = "middle half of the purest voxels"
     if (refits := result.repeatability) and refits.low is not None:

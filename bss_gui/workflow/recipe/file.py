@@ -5,8 +5,6 @@ import re
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
 from bss_gui.core.display import Style
 from bss_gui.core.prepared import Preparation
@@ -16,7 +14,7 @@ from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.plan import Plan, SavedSources, Separation
 from bss_gui.workflow.regions.repeating import region_plan
 from bss_gui.workflow.settings import complete, refuse_foreign
-from bss_gui.workflow.storage import saved_files
+from bss_gui.workflow.storage import saved_files, validation
 from bss_gui.workflow.storage.fingerprint import fingerprint, shareable_options
 from bss_gui.workflow.storage.packing import from_inline, to_inline
 from bss_gui.workflow.storage.records import from_record, to_record
@@ -66,10 +64,6 @@ def _layer_styles(workspace: Workspace) -> dict[str, Style]:
     return {key: chosen[shown_as] for key, shown_as in keys.items() if shown_as in chosen}
 
 
-def procedure_of(work: Work) -> Any:  # MOVED
-    return SimpleNamespace(text=lambda: recipe_text(record_plan(work)))
-
-
 def recipe_text(plan: Plan) -> str:
     """The content of recipe.json."""
     text = json.dumps(saved_files.heading("recipe") | to_record(plan, to_inline), indent=2)
@@ -103,14 +97,14 @@ def _validated(plan: Plan) -> Plan:
     if plan.input is None:
         raise ValueError("the recipe does not describe its data")
     step, grid = plan.separation, plan.input.shape[1:]
-    saved_files.check_masks([plan.mask, step.fit_mask if step else None], grid)
+    validation.check_masks([plan.mask, step.fit_mask if step else None], grid)
     if step is None:
         return plan
     if step.method is None or (saved := step.sources) is None:
         raise ValueError("the recipe's separation has no model")
     refuse_foreign(step.settings, step.method)
-    saved_files.check_model(saved.model, step.method, saved.names, saved.colours)
-    saved_files.check_axis(saved.axis, saved.model.n_channels)
+    validation.check_model(saved.model, step.method, saved.names, saved.colours)
+    validation.check_axis(saved.axis, saved.model.n_channels)
     if not {*saved.held, *step.removed, *step.hidden} <= set(range(saved.model.n_sources)):
         raise ValueError("a fixed, hidden or removed source is not in the model")
     typed = complete(step.method, step.settings)

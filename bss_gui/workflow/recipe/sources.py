@@ -9,7 +9,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.result import Result
 from bss_gui.methods.default import default_method
-from bss_gui.methods.joint.channels import Channels, channels_of, resampled
+from bss_gui.methods.joint.channels import Channels, channels_of, interpolate_curves
 from bss_gui.methods.registry import method_named
 from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.methods.scoring import best_pairs, correlations
@@ -149,7 +149,7 @@ def matches(saved: SavedSources, result: Result) -> list[Match] | None:
     elif old.mixing is not None and new.mixing is not None:
         signatures, before, now = old.mixing, channels_in(saved), channels_of(result.prepared)
         if before.cover(now).any():
-            signatures = resampled(signatures, before, now)
+            signatures = interpolate_curves(signatures, before, now)
         elif before.count != now.count:
             return None
         similarity = _cosines(signatures, new.mixing)

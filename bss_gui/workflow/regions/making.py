@@ -7,13 +7,13 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.core.planes import acquired_normal
 from bss_gui.core.progress import report_progress, tracked
+from bss_gui.workflow.derived_maps import share_maps
 from bss_gui.workflow.layers import layer_named
 from bss_gui.workflow.regions import steps as kinds
 from bss_gui.workflow.regions.maps import pieces_of, whole_map
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.size import spacing_of
 from bss_gui.workflow.regions.steps import Operation, Step
-from bss_gui.workflow.shares import share_maps
 from bss_gui.workflow.workspace import Workspace
 
 STEP = "Making the region"

@@ -6,8 +6,8 @@ import numpy as np
 
 from bss_gui.core.progress import tracked
 from bss_gui.io import streams
+from bss_gui.workflow.derived_maps import share_maps
 from bss_gui.workflow.layers import Index, Layer, layer_named
-from bss_gui.workflow.shares import share_maps
 from bss_gui.workflow.workspace import Workspace
 
 

@@ -13,13 +13,14 @@ def threshold_brightness(steps: tuple[Step, ...], workspace: Workspace) -> dict[
     """The scan's intensity scale for each thresholded layer in arbitrary units, by layer key."""
     keys = {step.layer for step in flattened(steps) if isinstance(step, Threshold)}
     layers = [layer for layer in layers_of(workspace) if layer.key in keys and not layer.unit]
-    data, found = workspace.data, dict[str, float]()
+    data, found = workspace.inputs.corrected, dict[str, float]()
     if channels := [layer.key for layer in layers if layer.kind == "channel"]:
         levels = brightness_of(data, has_one_gain(data))
-        found |= {key: float(levels[int(key.removeprefix("channel/"))]) for key in channels}
+        kept = zip(workspace.inputs.kept_channels, levels, strict=True)
+        found |= {f"channel/{i}": float(level) for i, level in kept if f"channel/{i}" in channels}
     sources = [layer.key for layer in layers if layer.kind == "source"]
     # Sources that are not abundances have unit variance, whatever the gain.
-    if sources and workspace.run and workspace.run.result.fit.model.gives_amounts:
+    if sources and workspace.run and workspace.run.result.fit.model.gives_abundances:
         result = workspace.run.result
         # After baseline subtraction, the intensity reflects enhancement and not only the gain.
         signal = data if result.corrections.baseline_frames else result.prepared

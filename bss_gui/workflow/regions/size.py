@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bss_gui.core.words import counted
+from bss_gui.core.formatting import counted
 from bss_gui.workflow.workspace import Workspace
 
 VOLUME, AREA = "Volume (mL)", "Area (mm²)"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bss_gui.core.words import counted
+from bss_gui.core.formatting import counted
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.measure.curves import Table
 from bss_gui.workflow.regions import steps as kinds

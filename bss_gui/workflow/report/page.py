@@ -8,18 +8,18 @@ from string import Template
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import counted
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import Progress, reporting_to
-from bss_gui.core.resources import shipped
+from bss_gui.core.resources import resource_folder
 from bss_gui.core.settings import declared
-from bss_gui.core.summary import what_was_found
-from bss_gui.core.words import counted
+from bss_gui.core.summary import describe_acquisition
 from bss_gui.io.atomic import replacing
 from bss_gui.io.export_folder import REPORT_NAME, generated_report_text
 from bss_gui.methods.registry import METHODS
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.workflow.cleaning import cleaning_sentence
-from bss_gui.workflow.measure.wording import methods_text as measurement_text
+from bss_gui.workflow.measure.measurement import methods_text as measurement_text
 from bss_gui.workflow.regions.wording import regions_methods
 from bss_gui.workflow.report import wording
 from bss_gui.workflow.report.markup import LEVELS, check_row, definitions, each
@@ -80,10 +80,10 @@ def _page(workspace: Workspace) -> str:
     checks = sorted(workspace.all_checks(), key=lambda check: list(LEVELS).index(check.level))
     warnings = sum(check.level == "warning" for check in checks)
     methods, citations = _methods(workspace)
-    return Template((shipped("resources") / REPORT_NAME).read_text("utf-8")).substitute(
+    return Template((resource_folder("resources") / REPORT_NAME).read_text("utf-8")).substitute(
         title=escape(_title(workspace)),
         identity=_result_digest(workspace),
-        subtitle=escape(f"{what_was_found(data)}; {wording.grid_text(data)}"),
+        subtitle=escape(f"{describe_acquisition(data)}; {wording.grid_text(data)}"),
         verdict=counted(warnings, "warning") if warnings else "No warnings",
         verdict_level="warning" if warnings else "good",
         sections="\n".join(report_sections(workspace)),

@@ -1,9 +1,9 @@
 """Descriptions of the data, the settings and the method, for the report and the command line."""
 
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.formatting import counted, size_text
 from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
-from bss_gui.core.words import counted, size_text
 from bss_gui.methods.preparation.description import methods_sentences
 from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.settings import groups_of
@@ -44,7 +44,7 @@ def shortened(items: list[str] | tuple[str, ...], most: int = 12) -> str:
 
 def setting_facts(result: Result) -> Facts:
     items = [item for group in groups_of(result.method) for item in declared(group)]
-    kind = result.data.is_signal, METHODS[result.method].gives_amounts
+    kind = result.data.is_signal, METHODS[result.method].gives_abundances
     facts = [(i.label, i.shown(result.settings[i.name])) for i in items if i.applies(*kind)]
     for label, mask in (("Mask", result.mask), ("Fitted on", result.fit_mask)):
         if mask is not None:

@@ -12,7 +12,6 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import tracked
 from bss_gui.io.discovery.series import hashed_key
-from bss_gui.io.discovery.series import hashed_key as veiled  # noqa: F401  MOVED
 from bss_gui.io.formats.registry import SCANNER_FORMATS
 
 BLOCK_BYTES = 1 << 23  # Blocks are hashed in parallel. Changing their size changes every hash.

@@ -14,10 +14,9 @@ from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
-from bss_gui.core.event import Event
 from bss_gui.core.layout import sample_checksum
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.sample_axis import SampleAxis, is_ordered
+from bss_gui.core.sample_axis import Event, SampleAxis, is_ordered
 from bss_gui.io.discovery.rereading import read_layout
 from bss_gui.io.load import load
 from bss_gui.workflow.loading import named_paths

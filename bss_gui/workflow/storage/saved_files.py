@@ -13,10 +13,6 @@ import numpy as np
 import bss_gui
 from bss_gui.core.errors import BssError
 from bss_gui.workflow.storage.migrations import migrate
-from bss_gui.workflow.storage.validation import check_axis as check_axis  # MOVED
-from bss_gui.workflow.storage.validation import check_colours as check_colours  # MOVED
-from bss_gui.workflow.storage.validation import check_masks as check_masks  # MOVED
-from bss_gui.workflow.storage.validation import check_model as check_model  # MOVED
 
 FORMAT_VERSION = 3
 MAX_JSON_BYTES = 1 << 27

@@ -23,7 +23,7 @@ from bss_gui.core.model import Model
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build
 from bss_gui.methods.method import Problem
-from bss_gui.methods.models.kernel_functions import Kernel
+from bss_gui.methods.models.kernel import Kernel
 from bss_gui.methods.registry import method_named
 from bss_gui.workflow.settings import complete, every_setting
 

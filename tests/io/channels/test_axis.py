@@ -5,7 +5,7 @@ import pytest
 
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.summary import what_was_found
+from bss_gui.core.summary import describe_acquisition
 from bss_gui.io.channels.axis import order_of, with_axis
 from bss_gui.io.channels.file_words import names_from_files
 
@@ -53,9 +53,9 @@ def test_b_values_are_sorted_only_where_there_are_no_directions():
 
 def test_what_was_found_in_one_line():
     data = decided(echo_time=[2.4, 28.0], sequence=["gradient echo"] * 2)
-    assert what_was_found(data) == "2 gradient echoes, 2.4 to 28 ms"
-    assert what_was_found(decided(flip_angle=[2, 20])) == "2 flip angles, 2 to 20°"
-    assert what_was_found(decided(contrast=["T1", "T2"])) == "2 unlike contrasts"
+    assert describe_acquisition(data) == "2 gradient echoes, 2.4 to 28 ms"
+    assert describe_acquisition(decided(flip_angle=[2, 20])) == "2 flip angles, 2 to 20°"
+    assert describe_acquisition(decided(contrast=["T1", "T2"])) == "2 unlike contrasts"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bss_gui
-from bss_gui.core.summary import what_was_found
+from bss_gui.core.summary import describe_acquisition
 from bss_gui.io.discovery.sidecars import sidecar_text
 from tests.io.samples import choice_of
 
@@ -74,7 +74,7 @@ def test_contrasts_by_name_open_without_a_question(tmp_path):
     for i, name in enumerate(["flair", "t1", "t1ce", "t2"]):
         convert(tmp_path / f"Study19_007_{name}", 5 + i)
     data = bss_gui.load(tmp_path)
-    assert what_was_found(data) == "4 unlike contrasts" and not data.origin.choices
+    assert describe_acquisition(data) == "4 unlike contrasts" and not data.origin.choices
     assert [one.label for one in choice_of(data, "series").alternatives][:2] == ["flair", "t1"]
 
 
@@ -213,4 +213,4 @@ def test_our_own_sidecar_is_read_back(tmp_path):
     ],
 )
 def test_public_data(real_data, name, found):
-    assert what_was_found(bss_gui.load(real_data / name)) == found
+    assert describe_acquisition(bss_gui.load(real_data / name)) == found

@@ -4,7 +4,7 @@ import pytest
 
 import bss_gui
 from bss_gui.core.errors import BssError
-from bss_gui.core.event import Event
+from bss_gui.core.sample_axis import Event
 
 WAVES = 80 * np.sin(np.outer([0.05, 0.13], np.arange(400))) + [[5], [-30]]
 

@@ -13,9 +13,9 @@ import tifffile
 import bss_gui
 from bss_gui import BssError
 from bss_gui.core import limits
-from bss_gui.core.event import Event
+from bss_gui.core.sample_axis import Event
 from bss_gui.io.formats import nifti
-from bss_gui.ui.self_test import written_by_hand as by_hand
+from tests.io.formats import minimal_files as by_hand
 from tests.io.formats.dicom.scanner import echoes, volumes, write_series
 from tests.io.samples import choice_of, oblique_affine, save_mat73, save_nifti
 

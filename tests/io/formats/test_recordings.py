@@ -6,7 +6,7 @@ import pytest
 
 import bss_gui
 from bss_gui import BssError, Dataset
-from bss_gui.core.event import Event
+from bss_gui.core.sample_axis import Event
 from bss_gui.io.formats.recordings import write_recording
 
 EVENTS = Event(0.25, 0, "flash"), Event(1.5, 0.5, "Augen geöffnet")

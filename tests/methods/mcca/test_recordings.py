@@ -111,8 +111,8 @@ def test_a_nonlinear_model_that_fails_on_unseen_samples_is_ruled_out(rng, monkey
 
 def test_sources_of_one_spectrum_do_not_repeat_and_others_do(rng):
     twins = np.array([resonators(rng)[0] for _ in range(4)])
-    assert not separate(linear(twins), "mcca").repeatability.repeats.all()
-    assert separate(linear(resonators(rng, 3)), "mcca").repeatability.repeats.all()
+    assert not separate(linear(twins), "mcca").repeatability.is_reproducible.all()
+    assert separate(linear(resonators(rng, 3)), "mcca").repeatability.is_reproducible.all()
 
 
 def test_a_scan_is_fitted_without_its_air_and_gets_few_sources(rng):

@@ -8,7 +8,7 @@ import bss_gui
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.prepared import Preparation
-from bss_gui.methods.preparation.account import methods_sentences, steps_taken
+from bss_gui.methods.preparation.description import methods_sentences, steps_taken
 from bss_gui.methods.preparation.steps import prepare
 from tests.methods.preparation.series import data_and_corrections
 

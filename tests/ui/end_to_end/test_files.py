@@ -18,7 +18,7 @@ from bss_gui.methods.scoring import correlation_score, correlations
 from bss_gui.ui.widgets.image_export import save_view_image
 from bss_gui.workflow.batch.inputs import SUMMARY_NAME
 from bss_gui.workflow.figure.layout import FORMATS as FIGURE_FORMATS
-from bss_gui.workflow.figure.panels import first_layout
+from bss_gui.workflow.figure.panels import default_layout
 from bss_gui.workflow.storage import PROJECT_SUFFIX
 from bss_gui.workflow.workspace import as_workspace
 from tests.ui.end_to_end import samples
@@ -149,7 +149,7 @@ def test_a_figure_is_saved_in_every_format(driver):
     workspace = as_workspace(bss_gui.separate(bss_gui.example("pictures"), n_sources=3))
     for format, suffix in FIGURE_FORMATS.items():
         path = driver.folder / f"figure{suffix}"
-        save_figure(workspace, replace(first_layout(workspace), format=format), path)
+        save_figure(workspace, replace(default_layout(workspace), format=format), path)
         if not path.read_bytes().startswith(_STARTS[format]):
             raise AssertionError(f"the {format} figure is not one")
 

@@ -9,7 +9,7 @@ import bss_gui
 from bss_gui.core.check import Check
 from bss_gui.core.fit import Candidate, Repeatability
 from bss_gui.ui.panels.checks import ChecksPanel
-from bss_gui.ui.panels.verdict import Verdict
+from bss_gui.ui.panels.run_summary import RunSummary
 from bss_gui.workflow.workspace import Workspace
 from tests.methods.preparation.series import every_third, shifted, uptake
 from tests.ui.driving import LEFT, settle
@@ -51,7 +51,7 @@ def test_warnings_lead_and_what_passed_is_folded_away(qtbot, document, panel, re
 
 
 def test_a_remedy_is_applied_to_the_run_on_show_and_run(qtbot, document, panel):
-    qtbot.addWidget(verdict := Verdict(document))
+    qtbot.addWidget(verdict := RunSummary(document))
     verdict.show()
     moved = shifted(still := uptake(count=5), every_third(still, (3, -2)))
     document.open(Workspace(moved, settings={"correct_motion": False, "n_sources": 2}))

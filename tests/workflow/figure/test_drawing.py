@@ -14,9 +14,10 @@ from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
 from bss_gui.workflow.figure.panels import available_panels, default_layout
 from bss_gui.workflow.figure.slices import Slicer
 from bss_gui.workflow.figure.traces import min_max_envelope
-from bss_gui.workflow.recipe.follow_up import followed_up
+from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.storage.project import save_project
+from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Run, Workspace, as_workspace
 from tests.workflow import studies
 
@@ -99,7 +100,7 @@ def test_a_figure_is_kept_in_the_project_and_made_again_by_the_recipe(tmp_path):
     assert bss_gui.open_project(tmp_path / "a.bssproj").figure == layout
     bss_gui.export(work, tmp_path / "first")
     recipe = bss_gui.read_recipe(tmp_path / "first")
-    other = followed_up(recipe, bss_gui.run_recipe(recipe, studies.mixtures(1)))
+    other = run_plan(recipe, Subject(bss_gui.Dataset(studies.mixtures(1))))
     assert tmp_path / "other" / "figure.png" in bss_gui.export(other, tmp_path / "other")
 
 

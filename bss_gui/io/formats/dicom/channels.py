@@ -11,9 +11,9 @@ import numpy as np
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
-from bss_gui.core.words import first_few
+from bss_gui.core.formatting import truncated_list
 from bss_gui.io.channels.axis import value_of, varied
-from bss_gui.io.channels.naming import names_of
+from bss_gui.io.channels.labelling import names_of
 from bss_gui.io.channels.roles import COMPUTED_MAGNITUDE, component_of
 from bss_gui.io.formats.dicom import order
 from bss_gui.io.formats.dicom.frames import Frame
@@ -98,10 +98,10 @@ def _describe_missing(series: Series, full: list[Frame], short: list[Frame]) -> 
             if identify(f) in lacking
         ]
         if len(names) == len(full) - len(short):
-            details.append(first_few(names))
+            details.append(truncated_list(names))
             break
     if instances := _gaps(series.instances):
-        details.append(f"instance number {first_few(instances)}")
+        details.append(f"instance number {truncated_list(instances)}")
     return f". Missing: {'; '.join(details)}" if details else ""
 
 
@@ -165,13 +165,13 @@ def _check_numbering(series: Series, channels: Sequence[Channel], notes: list[st
     time_points = {int(frame.counters.time_point) for frame in firsts}
     file_is_channel = all(frame.file is firsts[0].file for frame in channels[0].frames)
     if file_is_channel and (gaps := _gaps(series.instances)):
-        finding = f"Series {series.key} lacks instance number {first_few(gaps)}."
+        finding = f"Series {series.key} lacks instance number {truncated_list(gaps)}."
         # Many gaps suggest a deliberate selection, and a few suggest lost files.
         if len(gaps) <= max(1, len(series.instances) // 10):
             raise BssError(f"{finding} A file is missing. {_COPY_ADVICE}")
         notes.append(finding)
     elif gaps := _gaps(time_points):
-        notes.append(f"Series {series.key} lacks time point {first_few(gaps)}.")
+        notes.append(f"Series {series.key} lacks time point {truncated_list(gaps)}.")
     elif len(channels) < (planned := series.tags.time_points):
         notes.append(f"Series {series.key} has {len(channels)} of its {planned} time points.")
 

@@ -13,7 +13,7 @@ from pydicom.encaps import generate_frames
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
-from bss_gui.io.faults import is_program_fault
+from bss_gui.io.faults import is_bug
 from bss_gui.io.formats.dicom.tags import Header, number
 
 # imagecodecs is used because GDCM is slower, and aborts the process on some damaged streams.
@@ -82,7 +82,7 @@ def read_frames(pixels: Pixels, wanted: Collection[int]) -> Iterator[tuple[int, 
     except BssError:
         raise
     except Exception as error:  # Each codec raises its own types of exception.
-        if is_program_fault(error):
+        if is_bug(error):
             raise
         raise BssError(
             f"The pixels of {pixels.path.name} are damaged or cut short ({error}). "

@@ -14,7 +14,7 @@ from bss_gui.core.load_options import LoadOptions, MissingSeries
 from bss_gui.core.progress import tracked
 from bss_gui.io.channels.axis import axis_of, order_of
 from bss_gui.io.channels.file_words import contrasts_in, names_from_files
-from bss_gui.io.channels.naming import names_of
+from bss_gui.io.channels.labelling import names_of
 from bss_gui.io.formats.dicom import choice, order
 from bss_gui.io.formats.dicom.channels import Channel, channels_of
 from bss_gui.io.formats.dicom.grid import LPS_TO_RAS, Grid, check_on_grid, grid_of

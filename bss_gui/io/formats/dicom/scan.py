@@ -12,7 +12,7 @@ from pydicom import uid
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress
-from bss_gui.io.faults import is_program_fault
+from bss_gui.io.faults import is_bug
 from bss_gui.io.formats.dicom import mosaic
 from bss_gui.io.formats.dicom.frames import Frame, frames_of
 from bss_gui.io.formats.dicom.pixels import locate
@@ -57,7 +57,7 @@ class Scan:
             self._add_damage(path, header, f"{path.name} cannot be read: {cause}. {_COPY_ADVICE}")
         # pydicom's message is not shown, since it may quote patient details.
         except Exception as error:
-            if is_program_fault(error):
+            if is_bug(error):
                 raise
             self._add_damage(path, header, f"The header of {path.name} is damaged. {_COPY_ADVICE}")
 

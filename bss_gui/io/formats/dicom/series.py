@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
+from bss_gui.core.formatting import counted
 from bss_gui.core.load_options import COMPONENTS
-from bss_gui.core.words import counted
 from bss_gui.io.channels.grouping import Step, measurements
 from bss_gui.io.channels.roles import component_of, traces
 from bss_gui.io.formats.dicom.frames import Frame, SeriesTags, Vector, normal_of

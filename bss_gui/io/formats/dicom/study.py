@@ -8,7 +8,7 @@ import pydicom
 from pydicom.filereader import read_partial
 
 from bss_gui.core.errors import BssError
-from bss_gui.io.faults import is_program_fault
+from bss_gui.io.faults import is_bug
 from bss_gui.io.formats.dicom.frames import Frame, ImageFile
 
 HEADER_KEY = "dicom_study"
@@ -30,7 +30,7 @@ def study_of(first: Frame, files: Sequence[ImageFile]) -> InputStudy:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             header = read_partial(file, lambda tag, *_: tag > _AFTER_STUDY_GROUPS, force=True)
     except Exception as error:  # pydicom raises many types of exception for damaged files.
-        if is_program_fault(error):
+        if is_bug(error):
             raise
         raise BssError(f"The header of {path.name} is damaged. Copy it again.") from error
     return InputStudy(header, first.plane.thickness, files)

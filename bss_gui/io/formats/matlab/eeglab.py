@@ -10,8 +10,8 @@ import scipy.io
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
-from bss_gui.core.event import Event
 from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.sample_axis import Event
 from bss_gui.io import streams
 from bss_gui.io.formats.matlab.elements import check_tags
 from bss_gui.io.formats.registry import beside

@@ -9,8 +9,8 @@ import numpy as np
 
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import counted
 from bss_gui.core.progress import report_progress
-from bss_gui.core.words import counted
 from bss_gui.io.formats.table import cells, dialect
 from bss_gui.io.formats.table.layout import TableLayout
 

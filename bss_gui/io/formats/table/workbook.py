@@ -16,7 +16,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import tracked
-from bss_gui.io.discovery.reading import asking
+from bss_gui.io.discovery.reading import with_choice
 from bss_gui.io.formats.table.reader import read as read_table
 from bss_gui.io.formats.table.reader import read_text
 
@@ -56,7 +56,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         Alternative(number, f"{sheet.name} ({sheet.height:,} × {sheet.width:,})")
         for number, sheet in sheets.items()
     )
-    return asking(data, Choice("variable", "Which sheet holds the data?", alternatives, key))
+    return with_choice(data, Choice("variable", "Which sheet holds the data?", alternatives, key))
 
 
 def _check_size(path: Path) -> None:

@@ -24,7 +24,7 @@ from bss_gui.workflow.batch.inputs import BatchExists, Item, is_study, list_item
 from bss_gui.workflow.workspace import Work, Workspace, as_workspace
 
 if TYPE_CHECKING:
-    from bss_gui.workflow.batch.ledger import Outcome
+    from bss_gui.workflow.batch.manifest import Outcome
 
 
 NAME, STATUS, DETAILS = range(3)

@@ -15,7 +15,7 @@ from bss_gui.ui.widgets.paths import ask_new_file
 from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import Role
 from bss_gui.workflow.figure.layout import FORMATS, FigureLayout
-from bss_gui.workflow.figure.panels import first_layout, offered_panels, possible_part
+from bss_gui.workflow.figure.panels import available_panels, default_layout, drawable_layout
 from bss_gui.workflow.workspace import Workspace
 
 DEBOUNCE_MILLISECONDS = 120
@@ -30,11 +30,11 @@ class FigureDialog(QDialog):
     save_requested = Signal(object, object)  # The layout and the path to save to.
 
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
-        start = possible_part(workspace) or first_layout(workspace)
+        start = drawable_layout(workspace) or default_layout(workspace)
         super().__init__(parent)
         self.setWindowTitle("Figure")
         self._workspace = workspace
-        self.picker = PanelPicker(offered_panels(workspace), start.panels)
+        self.picker = PanelPicker(available_panels(workspace), start.panels)
         self.form = FigureForm(start, workspace)
         self._start = self.chosen()
         self.preview, self.size_note = _preview_label(), caption(wrap=False)
@@ -87,9 +87,9 @@ class FigureDialog(QDialog):
         available = (self.preview.size() - QSize(2 * MARGIN, 2 * MARGIN)) * ratio
 
         def job() -> tuple[bytes, float]:
-            from bss_gui.workflow.figure.drawing import drawn
+            from bss_gui.workflow.figure.drawing import draw_figure
 
-            with drawn(workspace, layout) as sheet:
+            with draw_figure(workspace, layout) as sheet:
                 scale = min(available.width() / sheet.width, available.height() / sheet.height)
                 return sheet.encoded("png", 72 * max(scale, 0.3)), sheet.height / sheet.width
 

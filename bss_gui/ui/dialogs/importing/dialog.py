@@ -22,7 +22,7 @@ import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
-from bss_gui.core.summary import what_was_found
+from bss_gui.core.summary import describe_acquisition
 from bss_gui.ui.dialogs.importing.choices import ChannelList, ChoiceBox
 from bss_gui.ui.dialogs.importing.fields import ImportFields
 from bss_gui.ui.dialogs.importing.preview import Preview, summary_of
@@ -269,7 +269,7 @@ class ImportDialog(QDialog):
         self.preview.show_channel(data, self.channels.current)
         self.summary.setText(summary_of(data, len(self.channels.order)))
         if data.axis or data.origin.set_aside:
-            self.summary.setText(f"{self.summary.text()}\n{what_was_found(data)}")
+            self.summary.setText(f"{self.summary.text()}\n{describe_acquisition(data)}")
 
     def _show_status(self, text: str, *, is_error: bool = False) -> None:
         theme = theme_of(self)

@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontMetrics
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.words import distinct_parts
+from bss_gui.core.formatting import strip_common_words
 
 MAX_NAMED_CHANNELS = 64  # With more channels, the ticks show numbers instead of names.
 MIN_NAME_WIDTH = 40  # Pixels. If long names would have less room, only some of them are shown.
@@ -54,7 +54,7 @@ class ChannelTicks(pg.AxisItem):
                 for spacing, values in levels
             ]
         channel_width = max(size, 1) / (high - low)
-        words = " ".join(distinct_parts(self._names)).split(" ")
+        words = " ".join(strip_common_words(self._names)).split(" ")
         widest = float(np.quantile([self._width([word]) for word in words], 0.9))
         step = math.ceil((min(widest, MIN_NAME_WIDTH) + 2) / channel_width)
         self._label_width = int(step * channel_width - 2)
@@ -64,7 +64,7 @@ class ChannelTicks(pg.AxisItem):
         if not self._names:
             return [f"{value:.10g}" for value in values]
         # If the full names do not fit, the words that they all share are dropped.
-        for names in (self._names, distinct_parts(self._names)):
+        for names in (self._names, strip_common_words(self._names)):
             lines = [self._wrap(names[int(value) - 1]) for value in values]
             if all(self._width(name) <= self._label_width for name in lines):
                 break

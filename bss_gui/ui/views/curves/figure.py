@@ -13,14 +13,14 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.words import distinct_parts
+from bss_gui.core.formatting import strip_common_words
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.axis import ChannelTicks
 from bss_gui.ui.views.curves.legend import Curve, Entry, Legend
-from bss_gui.ui.views.plot_parts import BriefTicks, CursorLine, Dots, Line, tighten
+from bss_gui.ui.views.plot_parts import CompactAxis, CursorLine, Dots, Line, use_compact_axes
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import plain, smaller
+from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.workflow.measure.curves import channel_positions
 
 MAX_FULL_NAMES = 12  # With more curves, the legend drops the words that all their names share.
@@ -37,15 +37,15 @@ class CurveFigure(Figure):
         self._drawn: list[tuple[Any, Curve]] = []
         self._positions = np.empty(0)
         self._axes_state: tuple[object, ...] = ()
-        font = smaller(self.font())
+        font = smaller_font(self.font())
         self.legend, self._ticks = Legend(font), ChannelTicks(font)
         self.ci.setSpacing(3)
         self.addItem(self.legend, 0, 0)
-        axes = {"bottom": self._ticks, "left": BriefTicks("left")}
+        axes = {"bottom": self._ticks, "left": CompactAxis("left")}
         self.plot = self.add_plot(1, 0, axisItems=axes)
         self.plot.setMouseEnabled(False, False)
         self.plot.disableAutoRange()
-        tighten(self.plot, font)
+        use_compact_axes(self.plot, font)
         self._zero = pg.InfiniteLine(0, angle=0)
         self.marker = CursorLine()
         for line in (self._zero, self.marker):
@@ -74,11 +74,11 @@ class CurveFigure(Figure):
         self._update_y_range()
         named = [curve for curve in curves if curve.name]
         names = [curve.name for curve in named]
-        names = distinct_parts(names) if len(names) > MAX_FULL_NAMES else names
+        names = strip_common_words(names) if len(names) > MAX_FULL_NAMES else names
         entries = [(name, c.colour, c.style) for name, c in zip(names, named, strict=True)]
-        self.legend.show_entries([*entries, *more_entries], self.theme.ink)
+        self.legend.show_entries([*entries, *more_entries], self.theme.foreground)
         self._zero.setPen(self.theme.line)
-        self.marker.setPen(self.theme.faint, style=Qt.PenStyle.DotLine)
+        self.marker.setPen(self.theme.muted, style=Qt.PenStyle.DotLine)
         self._move_marker()
 
     def _update_axes(self, data: Dataset, y_label: str) -> None:
@@ -88,7 +88,7 @@ class CurveFigure(Figure):
         self._axes_state, self._positions = state, channel_positions(data)
         x_label = self._ticks.set_channels(data)
         for side, text in (("bottom", x_label), ("left", y_label)):
-            self.plot.setLabel(side, plain(text), color=self.theme.faint)
+            self.plot.setLabel(side, escape_html(text), color=self.theme.muted)
         self.plot.showLabel("bottom", bool(x_label))
         low, high = self._positions.min(), self._positions.max()
         margin = 0.025 * (high - low) if data.axis and high > low else 0.5

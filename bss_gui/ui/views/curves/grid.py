@@ -8,11 +8,10 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter
 
-from bss_gui.core.number_text import brief
-from bss_gui.core.words import distinct_parts
+from bss_gui.core.formatting import format_number, strip_common_words
 from bss_gui.ui.views.curves.legend import Curve
 from bss_gui.ui.widgets.plots import Figure
-from bss_gui.ui.widgets.text import smaller
+from bss_gui.ui.widgets.text import smaller_font
 
 CELL_ASPECT = 1.6  # The preferred ratio of a plot's width to its height.
 MAX_WIDE_LINE_POINTS = 6000  # Qt draws wide antialiased lines many times more slowly than thin.
@@ -64,18 +63,18 @@ class _Cells(pg.GraphicsWidget):
             return
         x_fractions = (grid.positions[order] - grid.positions.min()) / (np.ptp(grid.positions) or 1)
         wide = len(order) * len(grid.curves) <= MAX_WIDE_LINE_POINTS
-        painter.setFont(smaller(grid.font()))
+        painter.setFont(smaller_font(grid.font()))
         metrics, names = QFontMetrics(painter.font()), [curve.name for curve in grid.curves]
         boxes = grid.boxes()
         if max(map(metrics.horizontalAdvance, names)) > boxes[0].width() - 35:
-            names = distinct_parts(names)
+            names = strip_common_words(names)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for curve, name, box in zip(grid.curves, names, boxes, strict=True):
-            peak = brief(curve.values[np.abs(curve.values).argmax()], 3)
+            peak = format_number(curve.values[np.abs(curve.values).argmax()], 3)
             room = int(box.width()) - metrics.horizontalAdvance(peak) - 4
-            painter.setPen(QColor(grid.theme.ink))
+            painter.setPen(QColor(grid.theme.foreground))
             painter.drawText(box, metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, room))
-            painter.setPen(QColor(grid.theme.faint))
+            painter.setPen(QColor(grid.theme.muted))
             painter.drawText(box, Qt.AlignmentFlag.AlignRight, peak)
             plot = box.adjusted(0, metrics.height(), 0, 0)
             self._paint_curve(painter, curve, x_fractions, order, plot, 1.5 if wide else 1)

@@ -5,19 +5,19 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QSizePolicy
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.number_text import brief
+from bss_gui.core.formatting import format_number
 from bss_gui.methods.quantities.estimates import QUALITY, Blank
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.legend import Curve
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
-from bss_gui.ui.widgets.controls import configured
+from bss_gui.ui.widgets.controls import with_properties
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import caption, smaller
+from bss_gui.ui.widgets.text import caption, smaller_font
+from bss_gui.workflow.derived_maps import shares_of
 from bss_gui.workflow.measure.curves import Table, curves_table, signal_title
 from bss_gui.workflow.measure.measurement import Measurement
-from bss_gui.workflow.shares import shares_of
 from bss_gui.workflow.workspace import Run
 
 HINT = "Point at the data to see its curve. Click to keep that position."
@@ -31,10 +31,12 @@ class ProbeView(Page):
         super().__init__(document)
         self.figure = CurveFigure("Curve under the cursor", document)
         self.figure.plot.getAxis("left").setWidth(AXIS_WIDTH)
-        self.fit = configured(QComboBox(), toolTip="Which fit to draw over the data", visible=False)
+        self.fit = with_properties(
+            QComboBox(), toolTip="Which fit to draw over the data", visible=False
+        )
         self.fit.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.summary = caption()
-        self.summary.setFont(smaller(self.font()))
+        self.summary.setFont(smaller_font(self.font()))
         self.summary.setFixedHeight(2 * self.summary.fontMetrics().lineSpacing())
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.summary.setAlignment(Qt.AlignmentFlag.AlignVCenter)
@@ -49,8 +51,8 @@ class ProbeView(Page):
         self._columns: list[tuple[str, np.ndarray]] = []
         document.data_changed.connect(self._release_data)
         view = document.view
-        changes = (document.changed, self.figure.restyled, self.fit.currentIndexChanged)
-        Refresher(self, self._redraw, *changes, view.cursor_changed, view.trial_changed)
+        changes = (document.changed, self.figure.theme_changed, self.fit.currentIndexChanged)
+        Refresher(self, self._redraw, *changes, view.cursor_changed, view.preview_model_changed)
 
     def _release_data(self) -> None:
         """Drop references to closed data now, because a hidden view is not redrawn."""
@@ -59,23 +61,24 @@ class ProbeView(Page):
 
     def _redraw(self) -> None:
         run, measurement = self.document.run, self._chosen_measurement()
-        data, channels = self.document.data, None
+        inputs = self.document.workspace.inputs if self.document.workspace else None
+        data, channels = (inputs.corrected, inputs.kept_channels) if inputs else (None, None)
         if measurement:
             data, channels = measurement.frames, measurement.inputs.kept_channels
         elif run:
             data, channels = run.result.prepared, run.result.kept_channels
         self._data = data
         if data is None:
-            self.say("Open data and point at it to see the curve under the cursor.")
+            self.show_message("Open data and point at it to see the curve under the cursor.")
             return
-        self.say("")
+        self.show_message("")
         values = data.read(slice(None), *self.document.view.probe, dtype=float)
         self._columns = [("Data", values)]
         if measurement:
             fitted, remark = self._model_fit(measurement)
         else:
             fitted, remark = self._source_fit(run, values) if run else ([], HINT)
-        curves = [Curve("Data", self.figure.theme.ink, values, "dots")]
+        curves = [Curve("Data", self.figure.theme.foreground, values, "dots")]
         curves += fitted or [Curve("", self.figure.theme.line, values)]
         self.summary.setText(remark)
         self.figure.show_curves(curves, signal_title(data), channels)
@@ -95,7 +98,9 @@ class ProbeView(Page):
                 self.fit.setCurrentIndex(len(measurements))
         self.fit.setVisible(len(measurements) + bool(self.document.run) > 1)
         index = self.fit.currentIndex()
-        return measurements[index - 1] if index > 0 and not self.document.view.trial else None
+        return (
+            measurements[index - 1] if index > 0 and not self.document.view.preview_model else None
+        )
 
     def _model_fit(self, measurement: Measurement) -> tuple[list[Curve], str]:
         """The signal model's fitted curve, and a line with its values or why there are none."""
@@ -107,7 +112,7 @@ class ProbeView(Page):
         quantities, labels = measurement.fitter.quantities, []
         for quantity in quantities:
             if np.isfinite(value := estimates.valid_values(quantity.name)[0]):
-                label = f"{quantity.label} {brief(value, 3)} {quantity.unit}".strip()
+                label = f"{quantity.label} {format_number(value, 3)} {quantity.unit}".strip()
                 # No-break spaces keep a value with its name and unit when the line wraps.
                 labels.append(label.replace(" ", "\xa0"))
         if not labels:
@@ -125,7 +130,11 @@ class ProbeView(Page):
 
     def _source_fit(self, run: Run, values: np.ndarray) -> tuple[list[Curve], str]:
         """The separation's fit with each source's contribution, and a line on the residual."""
-        result, voxel, trial = run.result, self.document.view.probe, self.document.view.trial
+        result, voxel, trial = (
+            run.result,
+            self.document.view.probe,
+            self.document.view.preview_model,
+        )
         model = trial or result.fit.model
         if model.mixing is None:
             return [], "A nonlinear model has no fit to split into sources."
@@ -136,10 +145,14 @@ class ProbeView(Page):
         parts = (model.mixing * abundances).T
         fit = model.rebuild(abundances[:, None])[:, 0]
         self._columns += [("Fit", fit), *((result.names[i], parts[i]) for i in run.shown)]
-        shares = shares_of(abundances[:, None], model.mixing)[:, 0]
+        shares = (
+            stored
+            if model.gives_memberships
+            else shares_of(abundances[:, None], model.mixing)[:, 0]
+        )
         # Contributions can be stacked only if none of them is noticeably negative.
-        stacked = model.gives_amounts and parts.min() >= -0.02 * parts.max()
-        curves = [Curve("Fit", self.figure.theme.ink, fit)]
+        stacked = model.gives_abundances and parts.min() >= -0.02 * parts.max()
+        curves = [Curve("Fit", self.figure.theme.foreground, fit)]
         curves += _contributions(run, parts, shares, stacked)
         norm = np.linalg.norm(values)
         if not 0 < norm < np.inf:

@@ -8,7 +8,7 @@ from bss_gui.ui.views.curves.grid import CurveGrid
 from bss_gui.ui.views.curves.legend import Curve, Entry
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
-from bss_gui.ui.widgets.controls import configured
+from bss_gui.ui.widgets.controls import with_properties
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.workflow.measure.curves import Table, curves_table, has_baseline
 from bss_gui.workflow.measure.source_curves import SourceCurves, source_curves
@@ -28,13 +28,13 @@ class SignaturesView(Page):
         self._curves: SourceCurves | None = None
         self._is_crowded = False
         self.figure, self.grid = CurveFigure("Curves", document), CurveGrid("Curves")
-        self.scale = configured(
+        self.scale = with_properties(
             QComboBox(), toolTip="Each curve is scaled to the signal of its source's purest voxels"
         )
         self.scale.setAccessibleName("Scale of the curves")
         for key, label in SCALES.items():
             self.scale.addItem(label, key)
-        self.separate_plots = configured(
+        self.separate_plots = with_properties(
             QCheckBox("One plot each"), toolTip="One small plot for each source"
         )
         self.export = ExportButton(document, {"curves": self._table})
@@ -46,18 +46,18 @@ class SignaturesView(Page):
             figure.menu_opening.connect(self.export.add_entries)
             self.body.addWidget(figure, 1)
         self.grid.chosen.connect(self._enlarge)
-        changes = (document.run_changed, document.data_changed, document.view.trial_changed)
+        changes = (document.run_changed, document.data_changed, document.view.preview_model_changed)
         choices = (self.scale.currentIndexChanged, self.separate_plots.toggled)
-        Refresher(self, self._redraw, *changes, *choices, self.figure.restyled)
+        Refresher(self, self._redraw, *changes, *choices, self.figure.theme_changed)
 
     def _redraw(self) -> None:
-        run, trial = self.document.run, self.document.view.trial
+        run, trial = self.document.run, self.document.view.preview_model
         if run is None or run.result.mixing is None:
             self._curves = None
-            self.say(NONLINEAR if run else NO_RUN)
+            self.show_message(NONLINEAR if run else NO_RUN)
             return
         result = run.result
-        self.say("")
+        self.show_message("")
         self._update_tools(has_baseline(result.prepared), len(run.shown) > MAX_CURVES_IN_ONE_PLOT)
         scaled = source_curves(result, self.scale.currentData(), trial.mixing if trial else None)
         assert scaled is not None

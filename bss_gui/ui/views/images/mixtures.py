@@ -34,7 +34,6 @@ THREE_PLANES = -1
 
 class MixtureImages(QWidget):
     enlargement_requested = Signal()
-    sheet = property(lambda self: self.image_grid)  # MOVED
 
     def __init__(self, document: Document) -> None:
         super().__init__()

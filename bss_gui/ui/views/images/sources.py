@@ -40,8 +40,6 @@ def _combo_box(name: str, entries: dict[str, tuple[str, str]]) -> QComboBox:
 
 
 class SourceImages(QWidget):
-    sheet = property(lambda self: self.image_grid)  # MOVED
-
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._maps, view = document, MapTiles(document), document.view

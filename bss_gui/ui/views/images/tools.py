@@ -34,7 +34,7 @@ class ShapeInProgress:
 
     def preview(self, *hover_point: QPointF) -> None:
         points = [*self.points, *hover_point]
-        pixels = paint.stencil(self.plane.shape, lambda painter: self._paint(painter, points))
+        pixels = paint.rasterise(self.plane.shape, lambda painter: self._paint(painter, points))
         self._editor.show_stroke(Stroke(self.plane, pixels, self._erases))
 
     def finish(self) -> None:

@@ -44,7 +44,7 @@ class MccaView(Page):
 
     def _redraw(self) -> None:
         result = self.document.result
-        if result is None or (fit := result.fit).model.gives_amounts:
+        if result is None or (fit := result.fit).model.gives_abundances:
             self.show_message(
                 "Press Separate to see the unmixing model and the candidates that were tried."
             )
@@ -76,7 +76,12 @@ class MccaView(Page):
         assert document.workspace is not None
         for run in document.workspace.runs:
             fit = run.result.fit
-            if fit.candidates is wanted.candidates and fit.summary == wanted.summary:
+            picked = fit.components.picked if fit.components and not fit.candidate else None
+            if (
+                fit.candidates is wanted.candidates
+                and wanted.components
+                and picked == wanted.components.picked
+            ):
                 document.update(current=run.number)
                 return
         document.commands.adjust(wanted.model, wanted)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter
 
 from bss_gui.core.colour_maps import rgb
-from bss_gui.methods.polytope.alpha_space import MOST_PIXELS
+from bss_gui.methods.polytope.alpha_space import MAX_PIXELS
 from bss_gui.methods.polytope.faces import Polytope, feasible_polytope
 from bss_gui.ui.views.polytope.pane import Align, Pane
 from bss_gui.ui.views.polytope.scene import Scene
@@ -48,7 +48,7 @@ class AlphaPane(Pane):
             spanning = np.eye(scene.space.n_sources)[list(scene.projection.shown)]
             drawable = len(spanning) <= 4
             self.feasible = feasible_polytope(scene.space.pixels, spanning) if drawable else None
-            self.exact = not scene.space.negative_share(spanning, 2 * MOST_PIXELS).any()
+            self.exact = not scene.space.negative_share(spanning, 2 * MAX_PIXELS).any()
         super().show_scene(scene)
 
     def channel_at(self, pos: np.ndarray) -> int | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bss_gui.methods.polytope.alpha_space import MOST_PIXELS
+from bss_gui.methods.polytope.alpha_space import MAX_PIXELS
 from bss_gui.ui.views.polytope.scene import Lasso, Scene, Target
 
 NO_RUN = "After a separation, the sources (endmembers) appear here as the corners of a polytope."
@@ -20,7 +20,7 @@ def idle(scene: Scene, lasso: Lasso | None) -> str:
 
 
 def blend_title(scene: Scene, point: np.ndarray, name: str) -> str:
-    fraction = float(scene.space.negative_share(point[None], 2 * MOST_PIXELS)[0])
+    fraction = float(scene.space.negative_share(point[None], 2 * MAX_PIXELS)[0])
     negative = f"{_percent(fraction)} of {scene.noun}s" if fraction else f"no {scene.noun}"
     return f"{name or 'Blend'}: {negative} negative"
 

@@ -151,7 +151,7 @@ class PolytopeView(Page):
             self.document.result,
             self.canvas.loaded_scene,
         )
-        if workspace is None or result is None or not result.fit.model.gives_amounts:
+        if workspace is None or result is None or not result.fit.model.gives_abundances:
             return hints.NO_RUN
         n = len(result.sources)
         if n == 1:

@@ -91,7 +91,7 @@ class SourceTraces(Traces):
 
 def _strongest_channels(result: Result) -> list[str]:
     """Label each source with its strongest channel, since its own scale is arbitrary."""
-    if result.mixing is None or result.fit.model.gives_amounts:
+    if result.mixing is None or result.fit.model.gives_abundances:
         return [""] * len(result.names)
     names = strip_common_words(result.prepared.channel_names)
     return [f"at {'no. ' * names[i].isdigit()}{names[i]}" for i in np.abs(result.mixing).argmax(0)]

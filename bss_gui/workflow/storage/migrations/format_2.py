@@ -22,6 +22,7 @@ def project_2(body: dict[str, Any]) -> None:
     turn_off_newer_steps(body["settings"])
     for run in outputs["runs"]:
         turn_off_newer_steps(run["result"]["settings"])
+        _complete_fit(run["result"])
     if classes := body.pop("classes", None):
         body["saved_classes"] = classes
         turn_off_newer_steps(classes.setdefault("preparation", {}))
@@ -29,6 +30,17 @@ def project_2(body: dict[str, Any]) -> None:
     workspace = body | {"data": "data"}
     body.clear()
     body |= {"data": data, "prepared": [], "workspace": workspace, OLD_OUTPUTS_KEY: outputs}
+
+
+def _complete_fit(result: dict[str, Any]) -> None:
+    """Add what format 2 left implicit: which candidate is in use, and whether weights were used."""
+    fit, corrections = result["fit"], result.get("corrections") or {}
+    for index, candidate in enumerate(fit.get("candidates", [])):
+        candidate |= {"key": f"saved/{index}", "refined": candidate["name"].endswith(", refined")}
+        if candidate["name"] == fit["summary"]:
+            fit["candidate_key"] = candidate["key"]
+    is_weighted = corrections.get("weights") is not None
+    fit["used_noise_weights"] = is_weighted and fit["model"]["kind"] == "non-negative"
 
 
 def turn_off_newer_steps(settings: dict[str, Any]) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def test_the_parts_stack_up_to_the_fit_and_can_be_copied(qtbot, document, view):
 
 def test_it_follows_a_trial(qtbot, document, view):
     open_run(qtbot, document)
-    document.view.set_trial(NonNegativeModel(CURVES[:, ::-1]))
+    document.view.set_preview_model(NonNegativeModel(CURVES[:, ::-1]))
     assert "Source 2: 100%" in point_at(qtbot, view, (0, 0))
 
 

@@ -14,7 +14,7 @@ from bss_gui.core.fit import Repeatability
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.views import tables
 from bss_gui.ui.views.curves.signatures import SignaturesView
-from bss_gui.ui.widgets.pictures import picture_of
+from bss_gui.ui.widgets.image_export import render_image
 from tests.ui.driving import at, click, hover
 from tests.ui.views.curve_scenes import (
     CURVES,
@@ -67,7 +67,7 @@ def test_the_scale_can_be_the_change_or_a_peak_of_one(qtbot, view):
 def test_a_trial_replaces_the_curves_within_their_bands(qtbot, document, view):
     spread = Repeatability(CURVES - 0.1, CURVES + 0.1, Check("", "good", ""))
     change_result(qtbot, view, fit=replace(document.result.fit, repeatability=spread))
-    document.view.set_trial(NonNegativeModel(CURVES**2))
+    document.view.set_preview_model(NonNegativeModel(CURVES**2))
     caught_up(qtbot, view)
     np.testing.assert_allclose(view.figure.curves[0].values, 400 * CURVES[:, 0] ** 2, rtol=1e-4)
     np.testing.assert_allclose(view.figure.curves[0].band[1], 400 * CURVES[:, 0] + 40, rtol=1e-4)
@@ -80,7 +80,7 @@ def test_many_sources_get_a_plot_each_and_a_click_enlarges_that_map(qtbot, docum
     boxes = view.grid.boxes()
     assert (view.grid.isVisible(), view.figure.isVisible(), len(boxes)) == (True, False, 12)
     click(view.grid, boxes[7].center().toPoint())
-    assert document.view.showing.enlarged == "source/7"
+    assert document.view.display_options.enlarged == "source/7"
     tick(qtbot, view, view.separate_plots)
     assert len(view.figure.curves) == 12
 
@@ -106,11 +106,11 @@ def test_pointing_at_a_name_fades_the_other_sources(view):
 
 
 def test_the_marker_is_on_the_screen_but_not_in_a_picture(qtbot, document, view):
-    picture, screen = picture_of(view.figure), view.figure.grab().toImage()
+    picture, screen = render_image(view.figure), view.figure.grab().toImage()
     document.view.set_channel(5)
     caught_up(qtbot, view)
     assert view.figure.grab().toImage() != screen
-    assert picture_of(view.figure) == picture
+    assert render_image(view.figure) == picture
 
 
 def test_lines_and_dots_keep_their_weight_in_a_picture(view):
@@ -119,7 +119,7 @@ def test_lines_and_dots_keep_their_weight_in_a_picture(view):
         return (np.ptp(pixels, axis=-1) > 100).mean()
 
     on_screen = coloured_share(view.figure.grab().toImage())
-    assert coloured_share(picture_of(view.figure)) == pytest.approx(on_screen, rel=0.25)
+    assert coloured_share(render_image(view.figure)) == pytest.approx(on_screen, rel=0.25)
 
 
 def test_unrelated_contrasts_are_named_and_have_no_baseline(qtbot, document, view):

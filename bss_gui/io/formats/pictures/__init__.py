@@ -1,1 +1,0 @@
-"""MOVED to bitmaps.py."""

@@ -1,1 +1,0 @@
-from bss_gui.ui.panels.run_summary import RunSummary as Verdict  # noqa: F401  MOVED

@@ -1,1 +1,0 @@
-from bss_gui.ui.views.curves.legend import Curve  # noqa: F401  MOVED

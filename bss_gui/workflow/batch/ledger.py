@@ -1,1 +1,0 @@
-from bss_gui.workflow.batch.manifest import Outcome as Outcome  # MOVED

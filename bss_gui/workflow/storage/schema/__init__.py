@@ -1,1 +1,0 @@
-"""MOVED: delete this package together with its two tests in test_continuity.py."""
