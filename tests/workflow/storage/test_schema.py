@@ -11,7 +11,7 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.prepared import Prepared
-from bss_gui.workflow.batch.ledger import SavedBatch
+from bss_gui.workflow.batch.manifest import SavedBatch
 from bss_gui.workflow.batch.overview import Overview
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.plan import Plan
