@@ -39,6 +39,17 @@ class KernelMcca(_Mcca):
     models = (AffineModel, KernelModel)
     settings = KernelMccaSettings
 
+    def label_for(self, fit: Fit) -> str:
+        return self.label if fit.model.mixing is None else f"{self.label} (linear result)"
+
+    def description_for(self, fit: Fit) -> str:
+        if fit.model.mixing is None:
+            return self.description
+        return (
+            f"{self.description}. The result is linear: the model that was kept is an unmixing "
+            "matrix, and no kernel was applied to obtain these sources"
+        )
+
 
 class LinearMcca(_Mcca):
     label = "Linear MCCA"
