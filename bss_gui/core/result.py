@@ -12,6 +12,7 @@ from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Fit, Repeatability
 from bss_gui.core.prepared import Prepared
+from bss_gui.core.verdict import Verdict
 
 # Okabe and Ito's colour-blind-safe palette, followed by three of Paul Tol's colours.
 PALETTE = (
@@ -42,7 +43,18 @@ class Result:
     adjusted: bool = False  # The model was chosen by hand or taken from a recipe.
 
     def __repr__(self) -> str:
-        return f"<Result: {len(self.sources)} sources by {self.method} from {self.data!r}>"
+        made = f"{len(self.sources)} sources by {self.method} from {self.data!r}"
+        return f"<Result: {made}; {self.verdict}>"
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the result is reliable, partly reliable or unreliable, given all its checks."""
+        return Verdict.from_checks(self.checks, self.names)
+
+    @property
+    def kept_linear_model(self) -> bool:
+        """Whether kernel MCCA was asked for, and the model in use is nevertheless linear."""
+        return self.method == "kernel-mcca" and self.mixing is not None
 
     @property
     def data(self) -> Dataset:
