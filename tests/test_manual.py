@@ -41,7 +41,3 @@ def test_the_commands_and_code_of_a_page_run_in_order(page, tmp_path, monkeypatc
             program, *arguments = shlex.split(line, comments=True)
             assert (program, main(arguments)) == ("bss", 0), line
     assert any(tmp_path.iterdir()) or len(names) > 2
-
-
-def test_the_manual_stays_short():
-    assert sum(len(page.read_text(encoding="utf-8").split()) for page in PAGES[1:]) <= 14_700

@@ -13,6 +13,10 @@ from bss_gui.workflow.storage.project import save_project
 from bss_gui.workflow.workspace import Run, Workspace
 
 
+UNMIXING = [name for name, method in METHODS.items() if not method.gives_memberships]
+only_unmixing = pytest.mark.parametrize("result", UNMIXING, indirect=True)
+
+
 @pytest.fixture(scope="module", params=METHODS)
 def result(request):
     pictures = bss_gui.example("pictures")
@@ -20,6 +24,7 @@ def result(request):
     return bss_gui.separate(data, request.param, n_sources=3)
 
 
+@only_unmixing
 def test_it_finds_overlaid_pictures(result):
     assert correlation_score(result.data.truth, result.sources) > 0.75
 
@@ -40,6 +45,7 @@ def test_its_model_needs_no_method(result):
     np.testing.assert_allclose(applied.sources, result.sources, atol=1e-4)
 
 
+@only_unmixing
 def test_its_model_reorders_and_rebuilds(result):
     samples, model = result.prepared.samples(slice(500), float), result.fit.model
     sources = model.apply(samples)

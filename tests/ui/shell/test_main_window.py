@@ -115,7 +115,7 @@ def test_a_failing_run_says_why_and_keeps_the_last(qtbot, window, tmp_path):
 
 def test_an_unexpected_error_is_shown_and_logged(qtbot, window, tmp_path, monkeypatch, caplog):
     open_scan(qtbot, window, tmp_path, separated=True)
-    monkeypatch.setattr("bss_gui.workflow.pipeline.run_separation", lambda *_: 1 / 0)
+    monkeypatch.setattr("bss_gui.workflow.pipeline.run_separation", lambda *_, **__: 1 / 0)
     press(qtbot, window, "Ctrl+R")
     assert "Your work is kept" in answer(qtbot, window, "OK")
     assert "ZeroDivisionError" in caplog.text

@@ -122,8 +122,8 @@ def test_what_cannot_be_drawn_is_refused_with_the_cause(head, tmp_path):
 def test_classes_and_regions_are_drawn_with_their_names(head, tmp_path):
     voxels = np.zeros(head.data.grid, bool)
     voxels[2, 20:30, 20:30] = True
-    work = replace(head, regions=(Region("Lesion", "#ff0000", voxels),))
-    work = replace(work, classes=bss_gui.classify(head.data, 3))
+    work = as_workspace(bss_gui.classify(head.data, 3))
+    work = replace(work, regions=(Region("Lesion", "#ff0000", voxels),))
     layout = FigureLayout((FigurePanel("overlay", "classes"), FigurePanel("overlay", "regions")))
     _, texts = svg_texts(work, layout, tmp_path)
     assert {"Lesion", "Class 3", "#3"} <= {text.text for text in texts}

@@ -33,8 +33,9 @@ def warnings_of(result):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_recipe_repeats_a_run_exactly(method, tmp_path):
-    data = Dataset(mixtures()) if METHODS[method].gives_abundances else studies.tones()
-    mask = left_half() if METHODS[method].gives_abundances else np.arange(data.n_samples) > 300
+    needs_images = METHODS[method].gives_abundances or METHODS[method].gives_memberships
+    data = Dataset(mixtures()) if needs_images else studies.tones()
+    mask = left_half() if needs_images else np.arange(data.n_samples) > 300
     first = bss_gui.separate(data, method, mask=mask, seed=5)
     again = bss_gui.run_recipe(saved(first, tmp_path), data)
     np.testing.assert_array_equal(again.sources, first.sources)

@@ -81,7 +81,8 @@ def test_a_project_that_moved_alone_finds_its_data(workspace, project, tmp_path)
 
 @pytest.mark.parametrize("method", METHODS)
 def test_data_without_files_is_stored_inside(method, tmp_path):
-    data = bss_gui.example("perfusion") if METHODS[method].gives_abundances else studies.tones()
+    needs_images = METHODS[method].gives_abundances or METHODS[method].gives_memberships
+    data = bss_gui.example("perfusion") if needs_images else studies.tones()
     runs = (Run(1, bss_gui.separate(data, method)),)
     span = (10, 2000) if data.is_signal else None
     workspace = Workspace(data, method, fit_range=span, runs=runs, current=1, reference=data.truth)
