@@ -110,6 +110,14 @@ class Method(Protocol):
         """The model without any part that holds only for the data that it was fitted to."""
         return model
 
+    def label_for(self, fit: Fit) -> str:
+        """The method's name in the title of a result, qualified if `label` would mislead."""
+        return self.label
+
+    def description_for(self, fit: Fit) -> str:
+        """`description`, qualified in the same way, for the methods paragraph of a result."""
+        return self.description
+
     @property
     def gives_memberships(self) -> bool:
         return all(kind.gives_memberships for kind in self.models)

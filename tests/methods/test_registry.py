@@ -12,7 +12,6 @@ from bss_gui.methods.scoring import correlation_score
 from bss_gui.workflow.storage.project import save_project
 from bss_gui.workflow.workspace import Run, Workspace
 
-
 UNMIXING = [name for name, method in METHODS.items() if not method.gives_memberships]
 only_unmixing = pytest.mark.parametrize("result", UNMIXING, indirect=True)
 

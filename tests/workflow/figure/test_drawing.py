@@ -27,7 +27,9 @@ ODD = "$a_1$ <b>"
 @pytest.fixture(scope="module")
 def head():
     data = bss_gui.example("head")
-    result = bss_gui.separate(replace(data, stored=data.stored[:, ::4], truth=None), n_sources=3)
+    result = bss_gui.separate(
+        replace(data, stored=data.stored[:, ::4], truth=None), "camns", n_sources=3
+    )
     return as_workspace(replace(result, names=(ODD, "Grey", "Fluid")))
 
 
