@@ -6,6 +6,7 @@ import sys
 for name in (
     "camns",
     "scans",
+    "tissues",
     "mcca",
     "quantities",
     "waiting",

@@ -14,7 +14,7 @@ from bss_gui.methods.tissues.example_model import (
     posterior,
     ring_coordinates,
 )
-from bss_gui.methods.tissues.features import Subject
+from bss_gui.methods.tissues.features import MaskedImages
 from bss_gui.methods.tissues.fitting import DEFAULT_MAX_COUNT
 from bss_gui.methods.tissues.model import TissueModel, mean_intensities
 from bss_gui.methods.tissues.strokes import split_strokes, summarise_strokes
@@ -59,14 +59,14 @@ def add_examples(
         raise BssError("Give one array of counter-examples, or None, for each example.")
     if not len(examples):
         return model, model.memberships(values, mask, spacing)
-    subject = Subject.from_arrays(values, mask, spacing)
-    cells = model.cell_image(subject)
-    marks, owners, is_counter = split_strokes(subject, cells >= 0, examples, counters)
+    images = MaskedImages.from_arrays(values, mask, spacing)
+    cells = model.cell_image(images)
+    marks, owners, is_counter = split_strokes(images, cells >= 0, examples, counters)
     sample = spatial.sample_voxels(cells >= 0, SAMPLE_VOXELS, np.random.default_rng(0))
-    sample_cells, sample_positions = cells.take(sample), subject.positions(sample)
+    sample_cells, sample_positions = cells.take(sample), images.positions(sample)
 
     def fit(voxels: list[np.ndarray]) -> tuple[ExampleModel, np.ndarray]:
-        strokes = summarise_strokes(subject, cells, model.cell_centres, voxels, owners, is_counter)
+        strokes = summarise_strokes(images, cells, model.cell_centres, voxels, owners, is_counter)
         positive = voxels[: np.count_nonzero(~is_counter)]
         marked = [cells.take(each) for each in positive]
         fitted = _fit_examples(model, strokes, marked, sample_cells, sample_positions)
@@ -76,7 +76,7 @@ def add_examples(
         levels = np.zeros(len(examples), np.float32)
         for owner, stroke in zip(owners, positive, strict=False):
             rows = table.take(cells.take(stroke), 1)
-            at_marks = fitted.memberships(rows, subject.positions(stroke))[owner]
+            at_marks = fitted.memberships(rows, images.positions(stroke))[owner]
             levels[owner] = max(levels[owner], np.median(at_marks))
         fitted = replace(fitted, scales=np.clip(MARKED_MEMBERSHIP / (levels + 1e-6), 1, MAX_SCALE))
         return fitted, fitted.memberships(table.take(sample_cells, 1), sample_positions)
@@ -95,8 +95,8 @@ def add_examples(
         order=np.r_[np.arange(len(examples)), len(examples) + model.order],
         reproducibility=np.r_[np.clip((first * second).sum(1), 0, 1), model.reproducibility],
     )
-    maps = model.memberships_from_cells(subject, cells)
-    return replace(model, signatures=mean_intensities(subject, maps, subject.mask)), maps
+    maps = model.memberships_from_cells(images, cells)
+    return replace(model, signatures=mean_intensities(images, maps, images.mask)), maps
 
 
 def _halves(voxels: np.ndarray, cells: np.ndarray) -> list[np.ndarray]:

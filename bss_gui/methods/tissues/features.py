@@ -16,7 +16,7 @@ FEATURE_LIMIT = 12.0  # In standard deviations. It keeps a hot voxel from domina
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class MaskedImages:
     """Validated images, cropped to the bounding box of the voxels that are to be classified."""
 
     values: np.ndarray  # (channels, *box shape)
@@ -49,6 +49,15 @@ class Subject:
         """The part of another mask on the full grid that lies in the subject."""
         return as_mask(mask, self.grid, name)[self.box] & self.mask
 
+    def fit_region(self, fit_mask: np.ndarray | None) -> np.ndarray:
+        """The cropped voxels to learn from, which are all of them if there is no fit mask."""
+        region = self.mask if fit_mask is None else self.crop(fit_mask, "fit mask")
+        if not region.any():
+            raise BssError(
+                "The fit mask contains no voxels of the subject. Choose a larger region."
+            )
+        return region
+
     def sample(self, mask: np.ndarray) -> np.ndarray:
         """Values (channels, voxels) from all over a cropped mask; the same ones on every call."""
         indices = spatial.sample_voxels(mask, STATISTICS_VOXELS, np.random.default_rng(0))
@@ -64,6 +73,9 @@ class Subject:
         corner = np.array([[extent.start] for extent in self.box])
         voxels = np.array(np.unravel_index(indices, self.mask.shape)) + corner
         return np.multiply(voxels, self.spacing[:, None], dtype=np.float32)
+
+
+Subject = MaskedImages  # The former name, which method.py still imports.
 
 
 def as_mask(mask: np.ndarray, grid: tuple[int, ...], name: str) -> np.ndarray:
@@ -108,8 +120,8 @@ class FeatureTransform:
     axes: np.ndarray  # (features, channels), with orthonormal rows.
 
     @classmethod
-    def fit(cls, subject: Subject, fit_mask: np.ndarray, shared_gain: bool) -> Self:
-        sample = subject.sample(fit_mask) / _gains(subject, shared_gain)[:, None]
+    def fit(cls, images: MaskedImages, fit_mask: np.ndarray, shared_gain: bool) -> Self:
+        sample = images.sample(fit_mask) / _gains(images, shared_gain)[:, None]
         finite = np.isfinite(sample)
         present = finite.any(1)
         sample = np.where(finite, sample, 0)[:, finite[present].all(0)]
@@ -134,30 +146,30 @@ class FeatureTransform:
         scaled -= np.float32(self.centre[channel] * self.weights[channel])
         return scaled
 
-    def apply(self, subject: Subject) -> tuple[np.ndarray, np.ndarray]:
+    def apply(self, images: MaskedImages) -> tuple[np.ndarray, np.ndarray]:
         """Denoised features (features, *box shape), and the voxels that have every channel.
 
         Features are zero at all other voxels.
         """
-        used, gains = np.flatnonzero(self.weights).tolist(), self.gains(subject)
-        complete = subject.mask.copy()
+        used, gains = np.flatnonzero(self.weights).tolist(), self.gains(images)
+        complete = images.mask.copy()
         for channel in used:
-            complete &= np.isfinite(subject.values[channel])
+            complete &= np.isfinite(images.values[channel])
         features = np.zeros((len(self.axes), *complete.shape), np.float32)
         for channel in used:
-            image = np.where(complete, subject.values[channel], 0)
+            image = np.where(complete, images.values[channel], 0)
             image = self.standardise(image, gains[channel], channel)
             for index in np.flatnonzero(self.axes[:, channel]):
                 features[index] += np.float32(self.axes[index, channel]) * image
-        sigmas = DENOISING_MM / subject.spacing
+        sigmas = DENOISING_MM / images.spacing
         normaliser = spatial.masked_normaliser(complete, sigmas)
         for feature in features:
             np.clip(feature, -FEATURE_LIMIT, FEATURE_LIMIT, out=feature)
             np.multiply(spatial.smooth(feature * complete, sigmas), normaliser, out=feature)
         return features, complete
 
-    def gains(self, subject: Subject) -> np.ndarray:
-        return _gains(subject, self.shared_gain)
+    def gains(self, images: MaskedImages) -> np.ndarray:
+        return _gains(images, self.shared_gain)
 
 
 def winsorise(sample: np.ndarray) -> np.ndarray:
@@ -166,10 +178,10 @@ def winsorise(sample: np.ndarray) -> np.ndarray:
     return np.clip(sample, low, high)
 
 
-def _gains(subject: Subject, shared: bool) -> np.ndarray:
+def _gains(images: MaskedImages, shared: bool) -> np.ndarray:
     """Each channel's mean magnitude, winsorised so that a bright lesion barely changes it."""
-    gains = np.zeros(len(subject.values))
-    for channel, row in enumerate(np.abs(subject.sample(subject.mask))):
+    gains = np.zeros(len(images.values))
+    for channel, row in enumerate(np.abs(images.sample(images.mask))):
         if (positive := row[np.isfinite(row) & (row > 0)]).size:
             gains[channel] = np.minimum(positive, np.percentile(positive, 80)).mean()
     if shared:

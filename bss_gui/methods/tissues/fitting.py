@@ -1,6 +1,5 @@
 """The blind fit: from images to a `TissueModel` and its maps."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,9 +7,9 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import tracked
 from bss_gui.methods.tissues import consensus, spatial
-from bss_gui.methods.tissues.features import FeatureTransform, Subject, winsorise
+from bss_gui.methods.tissues.features import FeatureTransform, MaskedImages
 from bss_gui.methods.tissues.mixture import sufficient_statistics
-from bss_gui.methods.tissues.model import TissueModel, mean_intensities
+from bss_gui.methods.tissues.model import TissueModel
 from bss_gui.methods.tissues.pruning import prune_classes
 from bss_gui.methods.tissues.quantiser import Quantiser, cell_means
 
@@ -52,12 +51,10 @@ def fit_tissues(
     limit = max_count if count is None else count
     if not 2 <= limit <= MAX_COUNT:
         raise BssError(f"The number of tissues must be from 2 to {MAX_COUNT}, not {limit}.")
-    subject, rng = Subject.from_arrays(values, mask, spacing), np.random.default_rng(seed)
-    region = subject.mask if fit_mask is None else subject.crop(fit_mask, "fit mask")
-    if not region.any():
-        raise BssError("The fit mask contains no voxels of the subject. Choose a larger region.")
-    transform = FeatureTransform.fit(subject, region, shared_gain)
-    features, complete = transform.apply(subject)
+    images, rng = MaskedImages.from_arrays(values, mask, spacing), np.random.default_rng(seed)
+    region = images.fit_region(fit_mask)
+    transform = FeatureTransform.fit(images, region, shared_gain)
+    features, complete = transform.apply(images)
     region = region & complete
 
     sampled = spatial.sample_voxels(region, FIT_VOXELS, rng)
@@ -68,7 +65,7 @@ def fit_tissues(
     points = features.reshape(len(features), -1).take(sampled, 1)
     quantiser = Quantiser.fit(points, N_CELLS)
     cells = quantiser.cell_image(features, complete)
-    purity = _homogeneity_weights(features, complete, subject.spacing, sampled)
+    purity = _homogeneity_weights(features, complete, images.spacing, sampled)
     del features
     sampled_cells = cells.take(sampled)
     totals = cell_means(sufficient_statistics(points) * purity, sampled_cells, quantiser.n_cells)
@@ -79,7 +76,7 @@ def fit_tissues(
     counts = np.bincount(sampled_cells[:n_fitted], minlength=quantiser.n_cells)
     weights = counts * totals[0] * _rarity_weights(centres, counts, points[:, :n_fitted])
     weights = (weights / weights.sum()).astype(np.float32)
-    adjacency = _adjacency(cells, region, subject.spacing, quantiser.n_cells, rng)
+    adjacency = _adjacency(cells, region, images.spacing, quantiser.n_cells, rng)
     ensemble = consensus.build_ensemble(statistics, weights, adjacency, limit, rng)
 
     def solve(subset: np.ndarray | None = None) -> np.ndarray:
@@ -94,7 +91,6 @@ def fit_tissues(
         for split in tracked(ensemble.splits(), "Measuring reproducibility")
     ]
 
-    fitted_values = winsorise(np.where(transform.weights[:, None] > 0, subject.sample(region), 0))
     model = TissueModel(
         transform=transform,
         quantiser=quantiser,
@@ -102,13 +98,13 @@ def fit_tissues(
         cell_frequencies=frequencies,
         probabilities=classes,
         order=np.arange(len(classes)),
-        signatures=np.zeros((len(subject.values), len(classes))),
-        channel_means=fitted_values.mean(1),
-        channel_spreads=fitted_values.std(1),
+        signatures=np.zeros((len(images.values), len(classes))),
+        channel_means=np.zeros(len(images.values)),
+        channel_spreads=np.zeros(len(images.values)),
         reproducibility=np.mean(correlations, 0),
     )
-    maps = model.memberships_from_cells(subject, cells)
-    return replace(model, signatures=mean_intensities(subject, maps, region)), maps
+    maps = model.memberships_from_cells(images, cells)
+    return model.with_intensities(images, maps, fit_mask), maps
 
 
 def _homogeneity_weights(
@@ -116,8 +112,8 @@ def _homogeneity_weights(
 ) -> np.ndarray:
     """Weights that fall with local variance, which is high where a voxel mixes two tissues."""
     sigmas = HOMOGENEITY_MM / spacing
-    images = mask, np.einsum("f...,f...->...", features, features), *features
-    coverage, squares, *means = (spatial.smooth(image, sigmas).take(voxels) for image in images)
+    moments = mask, np.einsum("f...,f...->...", features, features), *features
+    coverage, squares, *means = (spatial.smooth(image, sigmas).take(voxels) for image in moments)
     variances = np.maximum(squares / coverage - ((np.array(means) / coverage) ** 2).sum(0), 1e-6)
     return 1 / (variances.astype(float) + np.median(variances) / 2)
 

@@ -10,7 +10,12 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import tracked
 from bss_gui.methods.tissues import spatial
 from bss_gui.methods.tissues.example_model import ExampleModel
-from bss_gui.methods.tissues.features import FEATURE_LIMIT, FeatureTransform, Subject
+from bss_gui.methods.tissues.features import (
+    FEATURE_LIMIT,
+    FeatureTransform,
+    MaskedImages,
+    winsorise,
+)
 from bss_gui.methods.tissues.mixture import softmax
 from bss_gui.methods.tissues.quantiser import Quantiser, cell_means
 
@@ -27,6 +32,8 @@ class TissueModel:
     """A lookup table from quantised intensities to class probabilities."""
 
     tag: ClassVar[str] = "tissues"
+    gives_abundances: ClassVar[bool] = False
+    gives_memberships: ClassVar[bool] = True
 
     transform: FeatureTransform
     quantiser: Quantiser
@@ -47,6 +54,35 @@ class TissueModel:
     @property
     def n_channels(self) -> int:
         return len(self.signatures)
+
+    @property
+    def mixing(self) -> np.ndarray:
+        return self.signatures
+
+    def apply(self, samples: np.ndarray) -> np.ndarray:
+        raise BssError("A voxel's tissue depends on its neighbours, so whole images are needed.")
+
+    def rebuild(self, sources: np.ndarray) -> np.ndarray:
+        """The intensities that the memberships predict: an average of the tissues' means."""
+        return self.signatures @ sources
+
+    def with_mixing(self, mixing: np.ndarray) -> Self:
+        raise BssError("A tissue's signature is its mean intensity, so it cannot be edited.")
+
+    def with_intensities(
+        self, images: MaskedImages, maps: np.ndarray, fit_mask: np.ndarray | None = None
+    ) -> Self:
+        """The model with the mean intensities of these images. Its maps do not depend on them."""
+        region = images.fit_region(fit_mask)
+        used = np.where(self.transform.weights[:, None] > 0, images.sample(region), 0)
+        measured = [row[np.isfinite(row)] for row in used]
+        rows = [winsorise(row[None]) if row.size else np.zeros(1) for row in measured]
+        return replace(
+            self,
+            signatures=np.nan_to_num(mean_intensities(images, maps, region)),
+            channel_means=np.array([row.mean() for row in rows]),
+            channel_spreads=np.array([row.std() for row in rows]),
+        )
 
     def with_sources(self, order: Sequence[int]) -> Self:
         """The model that gives these maps, counted from 0, in this order."""
@@ -72,28 +108,28 @@ class TissueModel:
         The arguments are as for `fit_tissues`. The images may be of another subject, with other
         scanner gains, but must have the same contrasts in the same order.
         """
-        subject = Subject.from_arrays(values, mask, spacing)
-        return self.memberships_from_cells(subject, self.cell_image(subject))
+        images = MaskedImages.from_arrays(values, mask, spacing)
+        return self.memberships_from_cells(images, self.cell_image(images))
 
-    def cell_image(self, subject: Subject) -> np.ndarray:
+    def cell_image(self, images: MaskedImages) -> np.ndarray:
         """The cell of each voxel in the subject's box; -1 outside it or where a channel is NaN."""
-        if len(subject.values) != self.n_channels:
+        if len(images.values) != self.n_channels:
             raise BssError(
                 f"The tissue model was fitted to {self.n_channels} channels, but these images "
-                f"have {len(subject.values)}. Open the same contrasts, or fit a new model."
+                f"have {len(images.values)}. Open the same contrasts, or fit a new model."
             )
-        return self.quantiser.cell_image(*self.transform.apply(subject))
+        return self.quantiser.cell_image(*self.transform.apply(images))
 
-    def memberships_from_cells(self, subject: Subject, cells: np.ndarray) -> np.ndarray:
+    def memberships_from_cells(self, images: MaskedImages, cells: np.ndarray) -> np.ndarray:
         """As `memberships`, for a caller that already has the `cell_image`."""
         table = self.probabilities
         if self.examples is not None:
             table = np.vstack([table, self.examples.cell_table(self.cell_centres)])
-        table, columns = self._extend_to_missing_channels(table, subject, cells)
+        table, columns = self._extend_to_missing_channels(table, images, cells)
         blind, example_table = np.split(table, [len(self.probabilities)])
-        examples = self._example_images(example_table, subject, columns)
+        examples = self._example_images(example_table, images, columns)
         blind = blind**INTENSITY_POWER
-        priors, steps = _local_priors(blind, columns, subject)
+        priors, steps = _local_priors(blind, columns, images)
 
         def joint(row: int) -> np.ndarray:
             image = blind[row].take(columns)
@@ -105,32 +141,32 @@ class TissueModel:
         for row in tracked(range(len(blind)), "Computing tissue maps"):
             evidence += joint(row)
         remainder = np.maximum(1 - examples.sum(0), 0) / evidence
-        sigmas = SMOOTHING_MM / subject.spacing
-        normaliser = spatial.masked_normaliser(subject.mask, sigmas)
-        maps = np.zeros((self.n_sources, *subject.grid), np.float32)
+        sigmas = SMOOTHING_MM / images.spacing
+        normaliser = spatial.masked_normaliser(images.mask, sigmas)
+        maps = np.zeros((self.n_sources, *images.grid), np.float32)
         for index in tracked(range(self.n_sources), "Computing tissue maps"):
             row = self.order[index] - len(examples)
             image = examples[row] if row < 0 else joint(row) * remainder
-            np.multiply(spatial.smooth(image, sigmas), normaliser, out=maps[index][subject.box])
+            np.multiply(spatial.smooth(image, sigmas), normaliser, out=maps[index][images.box])
         return maps
 
     def _example_images(
-        self, table: np.ndarray, subject: Subject, columns: np.ndarray
+        self, table: np.ndarray, images: MaskedImages, columns: np.ndarray
     ) -> np.ndarray:
         """The memberships (examples, *box shape) of the example classes, before smoothing."""
         if self.examples is None:
             return np.zeros((0, *columns.shape), np.float32)
-        images = np.zeros((self.examples.n_examples, columns.size), np.float32)
-        voxels = np.flatnonzero(subject.mask)
+        result = np.zeros((self.examples.n_examples, columns.size), np.float32)
+        voxels = np.flatnonzero(images.mask)
         for chunk in tracked(
             np.array_split(voxels, len(voxels) // CHUNK_VOXELS + 1), "Growing the examples"
         ):
             rows = table.take(columns.take(chunk), 1)
-            images[:, chunk] = self.examples.memberships(rows, subject.positions(chunk))
-        return images.reshape(-1, *columns.shape)
+            result[:, chunk] = self.examples.memberships(rows, images.positions(chunk))
+        return result.reshape(-1, *columns.shape)
 
     def _extend_to_missing_channels(
-        self, table: np.ndarray, subject: Subject, cells: np.ndarray
+        self, table: np.ndarray, images: MaskedImages, cells: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Extend a table (rows, cells) to all voxels, and give the column of each voxel.
 
@@ -138,11 +174,11 @@ class TissueModel:
         The last column is zero, for the voxels outside the mask.
         """
         tables, columns = [table], cells
-        incomplete = np.flatnonzero(subject.mask & (cells < 0))
+        incomplete = np.flatnonzero(images.mask & (cells < 0))
         if incomplete.size:
-            columns, gains = cells.copy(), self.transform.gains(subject)
+            columns, gains = cells.copy(), self.transform.gains(images)
             used = np.flatnonzero(self.transform.weights)
-            values = subject.values_at(incomplete)
+            values = images.values_at(incomplete)
             points = np.array(
                 [self.transform.standardise(values[c], gains[c], c) for c in used.tolist()]
             )
@@ -174,12 +210,12 @@ class TissueModel:
 
 
 def _local_priors(
-    table: np.ndarray, columns: np.ndarray, subject: Subject
+    table: np.ndarray, columns: np.ndarray, images: MaskedImages
 ) -> tuple[list[np.ndarray], list[int]]:
     """How common each class is around each voxel, on a coarser grid with the returned steps."""
-    steps = np.maximum(LOCAL_PRIOR_MM / 2 // subject.spacing, 1).astype(int).tolist()
+    steps = np.maximum(LOCAL_PRIOR_MM / 2 // images.spacing, 1).astype(int).tolist()
     coarse = np.ascontiguousarray(columns[tuple(slice(None, None, step) for step in steps)])
-    sigmas = LOCAL_PRIOR_MM / (subject.spacing * steps)
+    sigmas = LOCAL_PRIOR_MM / (images.spacing * steps)
     amounts = [spatial.smooth(row.take(coarse), sigmas) for row in table / (table.sum(0) + 1e-30)]
     total = np.sum(amounts, 0) + 1e-30
     return [(each / total + LOCAL_PRIOR_FLOOR) ** LOCAL_PRIOR_POWER for each in amounts], steps
@@ -192,13 +228,13 @@ def _group_by_pattern(flags: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(packed[:, order]).any(0)) + 1)
 
 
-def mean_intensities(subject: Subject, maps: np.ndarray, region: np.ndarray) -> np.ndarray:
+def mean_intensities(images: MaskedImages, maps: np.ndarray, region: np.ndarray) -> np.ndarray:
     """Each tissue's mean (channels, sources) over a cropped region; NaN for an absent channel."""
     indices = spatial.sample_voxels(region, 100_000, np.random.default_rng(0))
     voxels = np.unravel_index(indices, region.shape)
     # Squaring reduces the weight of boundary voxels, whose intensities are mixed.
-    weights = np.array([image[subject.box][voxels] for image in maps], float) ** 2 + 1e-30
-    values = subject.values_at(indices)
+    weights = np.array([image[images.box][voxels] for image in maps], float) ** 2 + 1e-30
+    values = images.values_at(indices)
     finite = np.isfinite(values)
     with np.errstate(invalid="ignore"):
         return np.where(finite, values, 0) @ weights.T / (finite @ weights.T)

@@ -7,13 +7,13 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.methods.tissues import spatial
 from bss_gui.methods.tissues.example_model import RING_MM, Strokes
-from bss_gui.methods.tissues.features import Subject
+from bss_gui.methods.tissues.features import MaskedImages
 
 MAX_STROKES, MAX_ANCHORS = 8, 16
 
 
 def split_strokes(
-    subject: Subject,
+    images: MaskedImages,
     usable: np.ndarray,
     examples: Sequence[np.ndarray],
     counter_examples: Sequence[np.ndarray | None],
@@ -21,9 +21,9 @@ def split_strokes(
     """Each stroke's flat indices into the box, its example, and whether it is a counter-example."""
     positive, negative = [], []
     for owner, (example, counter) in enumerate(zip(examples, counter_examples, strict=True)):
-        marked = subject.crop(example, "example") & usable
+        marked = images.crop(example, "example") & usable
         if counter is not None:
-            excluded = subject.crop(counter, "counter-example") & usable
+            excluded = images.crop(counter, "counter-example") & usable
             negative += [(voxels, owner, True) for voxels in _connected_components(excluded)]
             marked &= ~excluded
         if not marked.any():
@@ -50,7 +50,7 @@ def _connected_components(marked: np.ndarray) -> list[np.ndarray]:
 
 
 def summarise_strokes(
-    subject: Subject,
+    images: MaskedImages,
     cells: np.ndarray,
     cell_centres: np.ndarray,
     marks: list[np.ndarray],
@@ -58,7 +58,7 @@ def summarise_strokes(
     is_counter: np.ndarray,
 ) -> Strokes:
     means = np.array([cell_centres[:, cells.take(voxels)].mean(1) for voxels in marks])
-    anchors = [_anchors(subject.positions(voxels).T) for voxels in marks]
+    anchors = [_anchors(images.positions(voxels).T) for voxels in marks]
     anchor_strokes = np.repeat(np.arange(len(marks)), [len(each) for each in anchors])
     return Strokes(owners, is_counter, means, np.vstack(anchors), anchor_strokes)
 
