@@ -76,10 +76,12 @@ class Verdict:
         reasons = self.reasons[index]
         return _with_reasons("unreliable" if reasons else "reliable", reasons)
 
-    def label(self, index: int) -> str:
-        """The source's name for a title, with a mark if the source is unreliable."""
+    def marked(self, index: int, title: str, *, brief: bool = False) -> str:
+        """The title of a source's map or trace, with a mark if the source is unreliable."""
+        if not self.reasons[index]:
+            return title
         # The sign comes first so that it survives when a narrow title is elided.
-        return f"▲ {self.names[index]} (unreliable)" if self.reasons[index] else self.names[index]
+        return f"▲ {title}" if brief else f"▲ {title} (unreliable)"
 
 
 def _unique(topics: Iterable[str]) -> tuple[str, ...]:
