@@ -67,14 +67,18 @@ class ItemJob:
             subject = replace(subject, corrections=pickle.loads(self.corrections_file.read_bytes()))
         with progress_stage(0.7):
             workspace = self._analyse(subject).with_checks(*region_checks)
+        if self.joint_fit and self.options.joint:
+            workspace = workspace.with_checks(self.joint_fit.check_for(self.item.name))
 
         warnings = [check.finding for check in workspace.all_checks() if check.level == "warning"]
         row: dict[str, Cell] = {"warnings": len(warnings), "message": " ".join(warnings)}
+        if workspace.run:
+            verdict = workspace.run.result.verdict
+            unreliable = "; ".join(verdict.unreliable_sources)
+            row = {"verdict": verdict.state, "unreliable sources": unreliable, **row}
         if notes := subject.data.origin.notes:
             row["import notes"] = " ".join(notes)
         numbers, overview = self._summarise(workspace, region_files)
-        if self.joint_fit and self.options.joint:
-            workspace = workspace.with_checks(self.joint_fit.check_for(self.item.name))
         export(
             workspace,
             self._folder,

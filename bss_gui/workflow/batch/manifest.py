@@ -53,7 +53,10 @@ class Outcome:
 
     @property
     def label(self) -> str:
-        remark = ", an outlier" if self.outlier else ", with warnings" if self.flagged else ""
+        remarks = ["an outlier"] if self.outlier else []
+        if (verdict := self.row.get("verdict", "reliable")) != "reliable":
+            remarks.append(verdict)
+        remark = "".join(f", {text}" for text in remarks or ["with warnings"] * self.flagged)
         return self.status.capitalize() + " earlier" * self.resumed + remark
 
     @property

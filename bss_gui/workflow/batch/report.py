@@ -111,7 +111,9 @@ def _subjects(study: Study) -> str:
             f'<img alt="" style="max-width:100%" src="data:image/png;base64,{escape(one.png)}">'
             for one in (overview.thumbnails if overview else ())
         ]
-        flag = "Outlier" if outcome.outlier else "Warnings" if overview else "No results"
+        verdict = outcome.row.get("verdict", "reliable")
+        warned = "Warnings" if verdict == "reliable" else verdict.capitalize()
+        flag = "Outlier" if outcome.outlier else warned if overview else "No results"
         badge = f'<a class="badge warning" href="#checks">{flag}</a>' * bool(
             study.remark(number - 1)
         )

@@ -19,7 +19,7 @@ from bss_gui.workflow.batch.overview import Overview, read_overview
 from bss_gui.workflow.measure.curves import Table
 
 TEXT_COLUMNS = ("message", "import notes")  # They are long, so they come last.
-NON_NUMERIC_COLUMNS = ("warnings", "match", *TEXT_COLUMNS)
+NON_NUMERIC_COLUMNS = ("verdict", "unreliable sources", "warnings", "match", *TEXT_COLUMNS)
 OUTLIER_COLOUR = "#d9423b"  # It is legible on light and dark backgrounds.
 OUTER_FENCE = 3  # Tukey's outer fence, in interquartile ranges beyond the quartiles.
 # The quartiles of fewer values are too unreliable.
