@@ -1,6 +1,6 @@
 """Registers downsampled frames to a reference frame, and measures the improvement."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -26,6 +26,9 @@ MIN_SIMILARITY_GAIN = 1.03  # A frame is only warped if its similarity rises by 
 # different contrasts of one subject 3 to 15.
 MIN_PEAK_RATIO, TEST_OFFSET = 2.75, 0.07
 TEMPLATE_DECAY = 0.6  # The registration target is an exponential moving average with this decay.
+# Curves are compared among this many voxels. Voxels within this distance share their noise once
+# the frames are blurred, so they are not compared with each other.
+SCATTER_VOXELS, MIN_VOXEL_DISTANCE = 1000, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +54,7 @@ class DownsampledSeries:
             for done, i in enumerate(chain):
                 check_cancelled = partial(report_progress, done / len(chain))
                 flow = estimate_flow(frames[i], target, self.pyramid, check_cancelled)
-                if _max_displacement(flow, self.pyramid.grid, frames[i]) > MIN_SHIFT:
+                if _max_displacement(flow, frames[i], self.pyramid.grid) > MIN_SHIFT:
                     pair = self.pyramid.pair(frames[i], target, target.shape, RIGID_SIGMA)
                     chance = 5 / target.size**0.5  # Optimisation gains this much on pure noise.
                     after = pair.similarity(flow)
@@ -86,12 +89,56 @@ class DownsampledSeries:
             displacements=displacements,
             reference=reference,
             largest_shift=max(
-                _max_displacement(f, self.pyramid.extent, frames[i]) for i, f in flows.items()
+                _max_displacement(f, frames[i], self.pyramid.extent) for i, f in flows.items()
             ),
             rigid=rigid,
             misfit_left=float(np.exp(np.log(ratios).mean())),
         )
         return motion, frames
+
+    def compose(self, rigid: Motion, deformation: Motion) -> Motion:
+        """The total motion, given a `deformation` estimated on the rigidly registered frames."""
+        corners, local = (each.displacements.astype(np.float32) for each in (rigid, deformation))
+        total = local + interpolate_nodes(corners, local.shape[2:])
+        # A rigid flow is linear in position, so its change over a local displacement is exact.
+        for axis in range(local.shape[1]):
+            slope = np.diff(corners, axis=2 + axis).mean(tuple(range(2, local.ndim)), keepdims=True)
+            total += slope * local[:, [axis]]
+        shifts = map(partial(_max_displacement, lengths=self.pyramid.extent), total, self.frames)
+        return replace(
+            deformation,
+            displacements=total.astype(np.float16),
+            largest_shift=max(shifts),
+            misfit_left=rigid.misfit_left * deformation.misfit_left,
+        )
+
+
+def curve_scatter_ratio(before: np.ndarray, after: np.ndarray) -> float:
+    """The scatter of the voxels' curves after registration, divided by that before it.
+
+    The scatter is the mean squared distance from each curve to the most similar curve elsewhere in
+    the image. Motion raises it, because each edge then gives curves of its own. A moving contour of
+    contrast, such as the null line of an inversion recovery, does not: its curves lie on one smooth
+    manifold. The PCA residual cannot tell the two apart, because both add principal components.
+    """
+    voxels = np.random.default_rng(0).permutation(before[0].size)[:SCATTER_VOXELS]
+    places = np.array(np.unravel_index(voxels, before.shape[1:]), np.float32)
+    is_near = _squared_distances(places) <= MIN_VOXEL_DISTANCE**2
+    old, new = (
+        np.where(is_near, np.inf, _squared_distances(_smooth_rows(frames)[:, voxels].astype(float)))
+        .min(1)
+        .mean()
+        for frames in (before, after)
+    )
+    return float(new / max(old, 1e-12))
+
+
+def _squared_distances(columns: np.ndarray) -> np.ndarray:
+    squares = (columns**2).sum(0)
+    distances = columns.T @ (-2 * columns)
+    distances += squares
+    distances += squares[:, None]
+    return distances
 
 
 def downsample_frame(image: np.ndarray, shape: Shape) -> np.ndarray:
@@ -105,7 +152,7 @@ def downsample_frame(image: np.ndarray, shape: Shape) -> np.ndarray:
     return downsample(clipped.astype(np.float32, copy=False), shape)
 
 
-def _max_displacement(flow: np.ndarray, lengths: Shape | np.ndarray, image: np.ndarray) -> float:
+def _max_displacement(flow: np.ndarray, image: np.ndarray, lengths: Shape | np.ndarray) -> float:
     """The 99th percentile of the foreground's displacement, in the units of `lengths`."""
     bright = np.abs(image) >= 0.5 * np.abs(image).mean()
     squares = np.tensordot(np.square(lengths), interpolate_nodes(flow, image.shape) ** 2, 1)[bright]

@@ -4,6 +4,7 @@ Estimates are cached by a hash of the data, so the same data is never registered
 """
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
@@ -19,7 +20,7 @@ from bss_gui.methods.preparation import motion_trial
 from bss_gui.methods.preparation.alignment import STEP, DownsampledSeries, downsample_frame
 from bss_gui.methods.preparation.description import MEDIAN_POSITION, format_distance
 from bss_gui.methods.preparation.flow import Pyramid
-from bss_gui.methods.preparation.motion_trial import better_motion, choose_reference, detect_motion
+from bss_gui.methods.preparation.motion_trial import choose_reference, detect_motion, is_improvement
 from bss_gui.methods.sampling.border import blank_border, with_border, without_border
 
 # This limits the finest pyramid level, for 2-D and 3-D data. The flow is smooth, so more voxels
@@ -47,14 +48,14 @@ _POSSIBLE_MOTION = Check(
     TOPIC,
     "note",
     "The subject may have moved a little between the channels.",
-    "If the maps show rims around organs, correct the motion.",
+    "If the maps show rims around structures, correct the motion.",
     remedy={"correct_motion": True},
 )
 _CLEAR_MOTION = Check(
     TOPIC,
     "warning",
-    "The subject seems to have moved between the channels, so a source may show edges instead of "
-    "a tissue.",
+    "The subject seems to have moved between the channels, so a source may show only "
+    "the moving edges.",
     "Correct the motion.",
     remedy={"correct_motion": True},
 )
@@ -70,7 +71,7 @@ def correct_motion(
     """
     border = blank_border(data) if motion_trial.can_register(data) else ()
     is_large = data.stored.nbytes > MAX_COPIED_BYTES
-    if border and is_large and not (requested or motion_trial.detect_motion(data)):
+    if border and is_large and not (requested or detect_motion(data)):
         return data, None, (_NO_MOTION,)
     inner = without_border(data, border)
     if not motion_trial.can_register(inner):
@@ -92,14 +93,16 @@ def _correct_if_needed(
                 "Separate without it."
             )
         return data, None, ()
-    detected = motion_trial.detect_motion(data)
+    detected = detect_motion(data)
     if requested is False and detected:
-        return data, None, (_CLEAR_MOTION if _is_clear(detected, data) else _POSSIBLE_MOTION,)
+        is_clear = any(_is_clear(each, data) for each in detected)
+        return data, None, (_CLEAR_MOTION if is_clear else _POSSIBLE_MOTION,)
     if not (requested or detected):
         return data, None, (_NO_MOTION,)
     digest = _digest(data)
-    motion = _registered(data, digest)
-    if motion is None or not (requested or motion_trial.is_improvement(motion)):
+    motion = _motions[digest] if digest in _motions else register(data, detected)
+    _cache_motion(digest, motion)
+    if motion is None or not (requested or is_improvement(motion)):
         return data, None, (_UNCHANGED,)
     if not (requested or _is_clear(motion, data)):
         return data, None, (_POSSIBLE_MOTION,)
@@ -124,12 +127,6 @@ def _is_clear(motion: Motion, data: Dataset) -> bool:
     return (
         bool(data.acquisition.is_series) or motion.misfit_left < motion_trial.MAX_NON_RIGID_RESIDUAL
     )
-
-
-def _registered(data: Dataset, digest: bytes) -> Motion | None:
-    motion = _motions[digest] if digest in _motions else register(data)
-    _cache_motion(digest, motion)
-    return motion
 
 
 def _cache_motion(digest: bytes, motion: Motion | None) -> None:
@@ -166,27 +163,33 @@ def _describe_correction(data: Dataset, motion: Motion) -> Check:
         f"Motion of up to {format_distance(motion.largest_shift, data)} was corrected by "
         f"{'rigid' if motion.rigid else 'non-rigid'} registration to {target}."
     )
-    remaining = motion_trial.detect_motion(data)
-    if not (remaining and remaining.misfit_left < RESIDUAL_MOTION_RATIO):
+    if all(each.misfit_left >= RESIDUAL_MOTION_RATIO for each in detect_motion(data)):
         return Check(TOPIC, "good", done)
     advice = "Look through the channels to find the worst ones, and leave those out."
     return Check(TOPIC, "warning", f"{done} Some movement remains.", advice)
 
 
-def register(data: Dataset) -> Motion | None:
+def register(data: Dataset, detected: Sequence[Motion] = ()) -> Motion | None:
     """Estimate the motion of a series, or return None if registration does not improve it.
 
-    Non-rigid registration is used only if rigid registration is not enough, because a deformation
-    can also follow a change of contrast.
+    Rigid registration comes first, unless the trial `detected` only a deformation. Non-rigid
+    registration is used only for what that leaves, because it can also follow a change of contrast.
     """
-    series, detected = _downsample_series(data), detect_motion(data)
-    found = None
-    if detected is None or detected.rigid:
+    series, found = _downsample_series(data), None
+    if not detected or any(each.rigid for each in detected):
         found, frames = series.register_frames(rigid=True, threaded=True)
-        detected = detected and detect_motion(Dataset(frames, axis=data.axis))
+        if found and found.misfit_left < motion_trial.MAX_NON_RIGID_RESIDUAL:
+            if detected and detect_motion(Dataset(frames, axis=data.axis)):
+                series = replace(series, frames=frames)
+                deformation, _ = series.register_frames(rigid=False, threaded=True)
+                if deformation and is_improvement(deformation):
+                    return series.compose(found, deformation)
+            return found
     if detected:
-        warp, _ = series.register_frames(rigid=False, threaded=True)
-        found = better_motion(found, warp)
+        # A rigid fit that gains so little is a poor start, because it also moves the still parts.
+        deformation, _ = series.register_frames(rigid=False, threaded=True)
+        if deformation and (found is None or is_improvement(deformation)):
+            found = deformation
     return found if found and found.misfit_left < 1 else None
 
 

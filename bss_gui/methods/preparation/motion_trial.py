@@ -7,13 +7,19 @@ import numpy as np
 from bss_gui.core.corrections import Motion
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import acquired_normal
-from bss_gui.methods.preparation.alignment import DownsampledSeries, downsample_frame
+from bss_gui.methods.preparation.alignment import (
+    DownsampledSeries,
+    curve_scatter_ratio,
+    downsample_frame,
+)
 from bss_gui.methods.preparation.flow import Pyramid
 from bss_gui.methods.preparation.grids import average_at_nodes, gaussian_blur
 
 # A correction helps if its residual ratio is below these limits. Non-rigid registration has more
 # freedom and also improves static scans a little, so its limit is stricter.
 MAX_RIGID_RESIDUAL, MAX_NON_RIGID_RESIDUAL = 0.95, 0.8
+# The limit on `curve_scatter_ratio`. Still series give 0.92 or more, and moving ones 0.2 to 0.87.
+MAX_SCATTER_RATIO = 0.9
 MIN_IMAGE_SIDE = 24
 # The next limits only bound the running time.
 READ_FRAMES, TRIAL_FRAMES = 24, 4
@@ -30,24 +36,26 @@ def can_register(data: Dataset) -> bool:
 
 
 def is_improvement(motion: Motion) -> bool:
-    return _relative_residual(motion) < 1
+    return motion.misfit_left < (MAX_RIGID_RESIDUAL if motion.rigid else MAX_NON_RIGID_RESIDUAL)
 
 
-def detect_motion(data: Dataset) -> Motion | None:
-    """Return the motion of the thumbnails, or None if correcting it is no improvement."""
-    best = None
+def detect_motion(data: Dataset) -> list[Motion]:
+    """The rigid and non-rigid motions of the thumbnails whose correction is an improvement."""
+    found = []
     for frames, pyramid in _thumbnails(data):
         series = _select_diverse_frames(frames, pyramid)
         # Slight motion is common in a series, so a series always gets the trial.
-        if data.acquisition.is_series or not _is_clearly_static(series):
-            for rigid in (True, False):
-                best = better_motion(best, series.register_frames(rigid=rigid)[0])
-    return best if best and is_improvement(best) else None
-
-
-def better_motion(first: Motion | None, second: Motion | None) -> Motion | None:
-    """The estimate whose residual ratio is lowest relative to the limit for its kind."""
-    return min(filter(None, (first, second)), key=_relative_residual, default=None)
+        if not data.acquisition.is_series and _is_clearly_static(series):
+            continue
+        for rigid in (True, False):
+            motion, registered = series.register_frames(rigid=rigid)
+            if (
+                motion
+                and is_improvement(motion)
+                and curve_scatter_ratio(series.frames, registered) < MAX_SCATTER_RATIO
+            ):
+                found.append(motion)
+    return found
 
 
 def choose_reference(data: Dataset) -> int:
@@ -56,10 +64,6 @@ def choose_reference(data: Dataset) -> int:
     # Near ties are broken by position, because noise would otherwise decide them.
     tied = _read_channels(data)[similarity >= 0.99 * similarity.max()]
     return int(tied[np.abs(tied - data.n_channels // 2).argmin()])
-
-
-def _relative_residual(motion: Motion) -> float:
-    return motion.misfit_left / (MAX_RIGID_RESIDUAL if motion.rigid else MAX_NON_RIGID_RESIDUAL)
 
 
 def _read_channels(data: Dataset) -> np.ndarray:

@@ -10,6 +10,7 @@ from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import Cancelled
 from bss_gui.methods.preparation.motion import register
+from bss_gui.methods.preparation.motion_trial import detect_motion
 from bss_gui.methods.preparation.steps import Preparation, prepare
 from tests.methods.preparation.series import (
     breathing,
@@ -55,6 +56,40 @@ def test_still_examples_pass_the_check_and_are_not_touched(name):
 def test_changing_contrast_and_noise_are_not_motion(seed):
     assert verdict(uptake(seed)) == "good"
     assert verdict(np.random.default_rng(seed).normal(size=(12, 64, 80))) == "good"
+
+
+@pytest.mark.parametrize("noise", [0.005, 0.02, 0.05])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_moving_null_line_of_an_inversion_recovery_is_not_motion(seed, noise):
+    times = np.array([100, 180, 260, 1100, 1180, 2100, 3100, 4100.0])
+    t1 = np.tile(np.geomspace(300, 2000, 96), (96, 1))
+    clean = 1 - 2 * np.exp(-times[:, None, None] / t1)
+    clean[:, :19] = 0
+    real, imaginary = np.random.default_rng(seed).normal(0, noise, (2, *clean.shape))
+    data = Dataset(
+        np.hypot(clean + real, imaginary), axis=ChannelAxis("inversion_time", tuple(times))
+    )
+    found, (check,) = prepared(data)
+    assert found is data
+    assert check.level == "good"
+
+
+@pytest.mark.real_data
+def test_a_shifted_scan_is_corrected_rigidly_although_a_deformation_fits_too(real_data):
+    scan = np.load(real_data / "scans" / "molli.npz")
+    data = Dataset(scan["values"], axis=ChannelAxis("inversion_time", tuple(scan["axis_values"])))
+    moved = shifted(data, np.outer(np.arange(8) >= 4, (0, 3, 2)))
+    motion = prepare(moved, Preparation()).corrections.motion
+    assert motion.rigid
+    assert motion.largest_shift == pytest.approx(13**0.5, abs=0.3)
+
+
+def test_a_deformation_is_corrected_on_top_of_a_shift():
+    truth = uptake()
+    moved = shifted(MOVEMENTS["breathing"](truth), every_third(truth, (5, -4)))
+    found, (check,) = prepared(moved)
+    assert "non-rigid" in check.finding
+    assert error(found, truth) < 0.1 * error(moved, truth)
 
 
 @pytest.mark.parametrize("shape", [(3, 30, 30), (3, 30, 30, 2), (2, 40, 1, 40), (3, 24, 900)])
@@ -160,7 +195,7 @@ def test_a_volume_of_unlike_contrasts_is_lined_up_across_slices_too():
 def test_correction_repeats_exactly_and_spares_its_input():
     moved = MOVEMENTS["breathing"](uptake(count=4))
     before = moved.stored.copy()
-    first, second = (register(moved) for _ in range(2))
+    first, second = (register(moved, detect_motion(moved)) for _ in range(2))
     assert np.array_equal(first.displacements, second.displacements)
     prepared(moved, baseline_frames=1)
     assert np.array_equal(moved.stored, before)
