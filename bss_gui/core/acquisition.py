@@ -7,6 +7,10 @@ from typing import Any
 from bss_gui.core.axis import ChannelAxis
 
 ROLES = ("magnitude", "phase", "real", "imaginary", "label", "control", "derived")
+BALANCED, SATURATION_RECOVERY, FAT_SUPPRESSED = "balanced", "saturation recovery", "fat suppressed"
+# These parameters can differ between the slices of one channel. In MOLLI, for example, the
+# inversion times follow the heart rate during each slice's breath-hold.
+SLICE_PARAMETERS = ("inversion_time", "trigger_time", "repetition_time", "echo_time", "flip_angle")
 # Scanners recompute TE and TR for each scan, so values that are meant to be equal can differ by up
 # to this factor.
 _MAX_JITTER = 1.05
@@ -30,6 +34,23 @@ class ScanParameters:
     role: str | None = None  # The type of image, which is one of `ROLES`.
     sequence: str | None = None  # The kind of pulse sequence, such as "gradient echo".
     contrast: str | None = None  # A named contrast, such as "Water" or "FLAIR".
+    variant: str | None = None  # `BALANCED`, `SATURATION_RECOVERY` or `FAT_SUPPRESSED`.
+    field_strength: float | None = None  # Tesla.
+    trigger_time: float | None = None  # Milliseconds after the cardiac or other trigger.
+    # The name and the value in every slice of each parameter that differs between the slices. The
+    # field of that name holds the first slice's value.
+    slice_values: tuple[tuple[str, tuple[float, ...]], ...] = ()
+
+    def with_slices(self, slices: Sequence["ScanParameters"]) -> "ScanParameters":
+        """A copy that records the parameters in which these slices of the channel differ."""
+        columns = {name: tuple(getattr(one, name) for one in slices) for name in SLICE_PARAMETERS}
+        varying = (item for item in columns.items() if None not in item[1] and len({*item[1]}) > 1)
+        return replace(self, slice_values=tuple(varying))
+
+    def with_value(self, name: str, value: Any) -> "ScanParameters":
+        """A copy in which the named field has this value in every slice."""
+        others = tuple(item for item in self.slice_values if item[0] != name)
+        return replace(self, slice_values=others, **{name: value})
 
 
 @dataclass(frozen=True)
@@ -67,13 +88,22 @@ class Acquisition:
         nearly_equal = isinstance(values[0], float) and 0 < values[-1] <= _MAX_JITTER * values[0]
         return values[len(values) // 2] if nearly_equal or values[0] == values[-1] else None
 
+    def slice_values(self, name: str, n_slices: int) -> list[tuple[float, ...]] | None:
+        """The named field of every channel in each slice, or None if the slices do not differ."""
+        listed = [dict(channel.slice_values).get(name, ()) for channel in self.channels]
+        firsts = self.values(name)
+        if firsts is None or {len(values) for values in listed} - {0} != {n_slices}:
+            return None
+        columns = (each or (first,) * n_slices for each, first in zip(listed, firsts, strict=True))
+        return list(zip(*columns, strict=True))
+
     def with_channels(self, channels: Sequence[int]) -> "Acquisition":
         return replace(self, channels=tuple(self.channels[i] for i in channels))
 
     def with_values(self, name: str, values: Sequence[Any]) -> "Acquisition":
         """A copy in which the named field has these values, one for each channel."""
         pairs = zip(self.channels, values, strict=True)
-        return replace(self, channels=tuple(replace(old, **{name: new}) for old, new in pairs))
+        return replace(self, channels=tuple(old.with_value(name, new) for old, new in pairs))
 
     def agreeing_with(self, axis: ChannelAxis | None, count: int) -> "Acquisition":
         """A copy that has `count` channels and the values of this axis.

@@ -117,6 +117,42 @@ def with_axis(data: Dataset) -> Dataset:
     return replace(data, axis=axis, acquisition=Acquisition(channels, is_series))
 
 
+def with_axis_kind(data: Dataset, kind: str) -> Dataset:
+    """The data with an axis of the kind that the user named without giving its values.
+
+    The values are those that the files record for that kind, or the trigger times of a Look-Locker
+    scan, or those of the present axis if it has the same unit. Otherwise they remain unknown,
+    because frame times in seconds, for instance, say nothing about echo times.
+    """
+    acquisition = Acquisition(data.acquisition.channels, is_series=True)
+    if data.axis and data.axis.kind == kind:
+        return data
+    if kind == "inversion_time" and not _varies(acquisition, kind):
+        acquisition = _with_triggers_as_inversion_times(acquisition)
+    if _varies(acquisition, kind):
+        axis = ChannelAxis(kind, acquisition.values(kind) or ())
+        return replace(data, axis=axis, acquisition=acquisition)
+    if data.axis and (renamed := ChannelAxis(kind, data.axis.values)).unit == data.axis.unit:
+        return replace(data, axis=renamed)
+    return replace(data, axis=None, acquisition=acquisition)
+
+
+def _varies(acquisition: Acquisition, kind: str) -> bool:
+    return len(set(acquisition.values(kind) or ())) > 1
+
+
+def _with_triggers_as_inversion_times(acquisition: Acquisition) -> Acquisition:
+    if not _varies(acquisition, "trigger_time"):
+        return acquisition
+    channels = []
+    for one in acquisition.channels:
+        one = one.with_value("inversion_time", one.trigger_time)
+        if triggers := dict(one.slice_values).get("trigger_time"):
+            one = replace(one, slice_values=(*one.slice_values, ("inversion_time", triggers)))
+        channels.append(one)
+    return replace(acquisition, channels=tuple(channels))
+
+
 def _normalise_unset(acquisition: Acquisition) -> tuple[ScanParameters, ...]:
     """Scanners write 0 for a parameter that does not apply, and omit the b-value if it is 0."""
     for kind in KINDS:

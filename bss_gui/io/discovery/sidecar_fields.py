@@ -18,6 +18,7 @@ from bss_gui.core.sample_axis import Event
 from bss_gui.io.channels import roles
 from bss_gui.io.channels.axis import times_of
 from bss_gui.io.channels.grouping import Step
+from bss_gui.io.channels.sequences import variant_of
 from bss_gui.io.channels.timing import MIN_FRAME_INTERVAL, elapsed
 from bss_gui.io.discovery.reading import with_note
 from bss_gui.io.discovery.sidecars import PARAMETER_KEYS, Sidecar
@@ -26,6 +27,8 @@ Fields = Mapping[str, Any]
 
 _VOLUME_ROLES = {"label": "label", "control": "control", "deltam": "derived", "cbf": "derived"}
 _PROTOCOL_KEYS = ("ScanningSequence", "MRAcquisitionType", "ReconMatrixPE", "SliceThickness")
+_MAX_UNWEIGHTED_B = 5  # In s/mm². The imaging gradients alone give b-values up to this.
+_LENGTH_TOLERANCE = 0.02  # Unit vectors that were rounded to two decimals are this far from 1.
 # The names that BIDS and scanner protocols give to scans whose volumes are not a time series.
 _UNTIMED = re.compile(
     r"(?<![a-z])(dwi|dti|dki|ivim|diffusion|ep2d_diff|tracew|mese|megre|echoes|vfa|irt1"
@@ -123,7 +126,9 @@ def _with_fields(acquisition: Acquisition, sidecar: Sidecar) -> Acquisition:
                 kind, np.broadcast_to(values.round(6), count).tolist()
             )
     if len(fields.get("directions", ())) == count:
-        acquisition = acquisition.with_values("direction", fields["directions"])
+        acquisition = _with_scaled_shells(
+            acquisition.with_values("direction", fields["directions"])
+        )
     types = [row.get("volume_type", "") for row in fields.get("volume_types", ())]
     types = types if len(types) == count else [""] * count
     words = fields.get("ImageType")
@@ -135,11 +140,38 @@ def _with_fields(acquisition: Acquisition, sidecar: Sidecar) -> Acquisition:
             one,
             role=_VOLUME_ROLES.get(kind, sidecar.role),
             sequence=sequence,
+            variant=variant_of(fields),
             contrast="M0" if kind == "m0scan" else contrast,
         )
         for one, kind in zip(acquisition.channels, types, strict=True)
     ]
     return replace(acquisition, channels=tuple(channels))
+
+
+def _with_scaled_shells(acquisition: Acquisition) -> Acquisition:
+    """Apply the convention in which a gradient vector shorter than 1 stands for a lower b-value.
+
+    Some scanners state one b-value for all shells. The true one is that times the squared length.
+    """
+    b_values, vectors = (
+        np.array(acquisition.values(key) or ()) for key in ("b_value", "direction")
+    )
+    if not (len(b_values) and np.isfinite(vectors).all()):
+        return acquisition
+    lengths = np.linalg.norm(vectors, axis=1)
+    # A zero vector marks an unweighted or trace image, whose b-value is as stated.
+    weighted = (b_values > _MAX_UNWEIGHTED_B) & (lengths > 0)
+    shortened = weighted & (lengths < 1 - _LENGTH_TOLERANCE)
+    # Vectors that are longer than 1 were merely not normalised.
+    if not shortened.any() or lengths.max() > 1 + _LENGTH_TOLERANCE:
+        return acquisition
+    # If the b-values already follow the lengths, a converter has applied the scaling.
+    unscaled = b_values[weighted] / lengths[weighted] ** 2
+    if np.ptp(unscaled) > 0.1 * unscaled.max():
+        b_values = np.where(shortened, (b_values * lengths**2).round(1), b_values)
+    vectors[shortened] /= lengths[shortened, None]
+    acquisition = acquisition.with_values("b_value", b_values.tolist())
+    return acquisition.with_values("direction", [*map(tuple, vectors.round(6).tolist())])
 
 
 def _frame_times(data: Dataset, fields: Fields, options: LoadOptions) -> Sequence[float | None]:

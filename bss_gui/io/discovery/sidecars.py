@@ -36,6 +36,7 @@ PARAMETER_KEYS = (
     ("VolumeTiming", "time", 1),
     ("FrameTimesStart", "time", 1),
     ("Wavelength", "wavelength", 1),
+    ("MagneticFieldStrength", "field_strength", 1),
 )
 _B_VALUES = re.compile(r"(.*?)[._]?bvals?(\.txt)?", re.IGNORECASE)
 

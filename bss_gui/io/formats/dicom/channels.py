@@ -4,12 +4,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from bss_gui.core import limits
+from bss_gui.core.acquisition import Acquisition, ScanParameters
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import truncated_list
 from bss_gui.io.channels.axis import value_of, varied
@@ -52,6 +53,22 @@ def channels_of(series: Series, component: str, notes: list[str]) -> list[Channe
         )
     _check_numbering(series, channels, notes)
     return channels
+
+
+def acquisition_of(channels: Sequence[Channel]) -> Acquisition:
+    """The parameters of each channel, including those that differ between its slices."""
+
+    def with_trigger(parameters: ScanParameters, frame: Frame) -> ScanParameters:
+        if frame.trigger is None:
+            return parameters
+        return replace(parameters, trigger_time=round(1000 * frame.trigger, 3))
+
+    firsts, records = order.timed_parameters([channel.frames[0] for channel in channels]), []
+    for first, channel in zip(firsts, channels, strict=True):
+        slices = [with_trigger(frame.parameters, frame) for frame in channel.frames]
+        record = with_trigger(first, channel.frames[0]).with_slices(slices)
+        records.append(replace(record, role="magnitude") if channel.imaginary else record)
+    return Acquisition(tuple(records))
 
 
 def _sorted_volumes(series: Series, component: str) -> list[tuple[Frame, ...]]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from bss_gui.core.acquisition import ScanParameters
 from bss_gui.io.channels import roles
+from bss_gui.io.channels.sequences import variant_of
 from bss_gui.io.formats.dicom.tags import Tags, number
 
 # Siemens names a diffusion sequence *ep_b1000#3 for a direction, and *ep_b1000t for the trace.
@@ -49,7 +50,15 @@ def parameters_of(tags: Tags, kind: roles.ImageType) -> ScanParameters:
         role=role,
         sequence=_sequence_of(tags.get("EchoPulseSequence") or tags.get("ScanningSequence", "")),
         contrast=kind.dixon or ("MT" if "MTC" in tags.get("SequenceVariant", "") else None),
+        variant=variant_of(tags),
+        field_strength=_field_strength(tags),
     )
+
+
+def _field_strength(tags: Tags) -> float | None:
+    """In tesla. Older GE scanners write gauss."""
+    value = number(tags, "MagneticFieldStrength")
+    return round(value / 10_000 if value > 100 else value, 2) if value else None
 
 
 @lru_cache(maxsize=256)
