@@ -1,6 +1,7 @@
 """The corrections estimated during preparation, which are saved to avoid estimating them again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 
 import numpy as np
 
@@ -24,12 +25,69 @@ class Motion:
     border: tuple[tuple[int, ...], ...] = ()
 
 
+class RegistrationOutcome(StrEnum):
+    MOVED = "moved"
+    ALREADY_ALIGNED = "already aligned"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, eq=False)
+class RigidRegistration:
+    """The result of registering one image. The transform is the identity unless it was moved.
+
+    Attributes:
+        outcome: Whether the image was moved, was already aligned, or could not be registered.
+        transform: The 4 × 4 matrix that takes a point of the reference, in RAS millimetres, to the
+            same anatomical point in the moving image, as `core.resampling.resample` expects.
+        shift_mm: The distance by which the centre of the reference's field of view is displaced.
+        rotation_degrees: The angle of the rotation about its axis.
+        reason: Why the registration failed, in sentences for the user.
+    """
+
+    outcome: RegistrationOutcome
+    transform: np.ndarray = field(default_factory=lambda: np.eye(4))
+    shift_mm: float = 0.0
+    rotation_degrees: float = 0.0
+    reason: str = ""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Registration:
+    """The result of registering the contrasts of an exam."""
+
+    reference: int  # The index of the reference among the loaded channels. It may be left out.
+    channels: tuple[RigidRegistration, ...]  # One for each kept channel.
+
+    @property
+    def moved_any(self) -> bool:
+        return any(one.outcome is RegistrationOutcome.MOVED for one in self.channels)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BiasFields:
+    """The log bias field of each channel, as a Legendre series over the subject's bounding box.
+
+    Attributes:
+        coefficients: Shaped (channels, slice degree, row degree, column degree). They are all zero
+            for a channel that is not corrected.
+        box: The first and last voxel index of the subject along each of the three axes, (3, 2).
+        limits: The range of each log field within the subject, (channels, 2). The field is clipped
+            to it, because a polynomial grows without bound where no data constrain it.
+    """
+
+    coefficients: np.ndarray
+    box: np.ndarray
+    limits: np.ndarray
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Corrections:
     """A step that was not taken is None or 0. Each array has an entry for each kept channel."""
 
+    registration: Registration | None = None
     motion: Motion | None = None
     dark_levels: np.ndarray | None = None  # They were subtracted from the channels.
+    bias_fields: BiasFields | None = None  # The channels were divided by them.
     gains: np.ndarray | None = None  # The channels were multiplied by them.
     baseline_frames: int = 0  # The mean of this many first frames was subtracted from every frame.
     filter_sections: np.ndarray | None = None  # Second-order sections (k, 6), for all channels.

@@ -14,7 +14,7 @@ from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.errors import BssError
-from bss_gui.core.layout import Layout
+from bss_gui.core.layout import Layout, sample_checksum
 from bss_gui.core.load_options import Choice, LoadOptions
 from bss_gui.core.sample_axis import Event, SampleAxis
 
@@ -46,6 +46,15 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False)
+class NativeImage:
+    """A channel on the grid that it was scanned on, before it was resampled onto the dataset's."""
+
+    values: np.ndarray  # Calibrated, (slices, rows, columns).
+    affine: np.ndarray
+    checksum: int = 0  # Of the resampled channel, to notice if a script has replaced its values.
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """Channels on one grid: (samples,), (rows, columns) or (slices, rows, columns).
 
@@ -74,6 +83,9 @@ class Dataset:
     # The scan parameters of each channel. They are updated to agree with `axis`.
     acquisition: Acquisition = field(default_factory=Acquisition)
     events: tuple[Event, ...] = ()
+    # If any channel was resampled while loading: its original, and None for the other channels.
+    native_images: tuple[NativeImage | None, ...] = ()
+    reference_channel: int = 0  # The channel that gives the grid, and that the others register to.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stored", np.asarray(self.stored))
@@ -141,6 +153,13 @@ class Dataset:
         name = re.sub(r"^Channel(?= \d+$)", word, name)
         return f"{name}, {self.axis.values[channel]:.5g} {self.axis.unit}"
 
+    def native_image(self, channel: int) -> NativeImage | None:
+        """The image that this channel's values were resampled from, if there is one."""
+        if len(self.native_images) != self.n_channels or self.slopes is not None:
+            return None
+        image = self.native_images[channel]
+        return image if image and image.checksum == sample_checksum(self.stored[channel]) else None
+
     def read(self, *index: Any, dtype: DTypeLike | None = None) -> np.ndarray:
         """Calibrated `stored[index]`, as floats. It may be a view, so never write to it."""
         if dtype is None:
@@ -173,7 +192,7 @@ class Dataset:
 
     def with_channels(self, channels: Sequence[int]) -> "Dataset":
         """A dataset with only these channels (counted from 0), in this order."""
-        keep = list(channels)
+        keep, reference = list(channels), self.reference_channel
 
         def picked(items: Sequence[Any]) -> tuple[Any, ...]:
             return tuple(items[i] for i in keep) if items else ()
@@ -187,6 +206,8 @@ class Dataset:
             channel_units=picked(self.channel_units),
             axis=self.axis and ChannelAxis(self.axis.kind, picked(self.axis.values)),
             acquisition=self.acquisition.with_channels(keep),
+            native_images=picked(self.native_images),
+            reference_channel=keep.index(reference) if reference in keep else 0,
         )
 
     def _broadcast(self, factors: np.ndarray) -> np.ndarray:

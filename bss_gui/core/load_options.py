@@ -51,6 +51,14 @@ class LoadOptions:
     image_size: tuple[int, ...] | None = setting(
         None, "Image size", "Rows and columns of images stored as channels × pixels.", low=1
     )
+    reference: int | None = setting(
+        None,
+        "Reference",
+        "The contrast of an exam that gives the grid and that the others are registered to, "
+        "counted from 1 before any reordering. By default it is the first file of a list, or "
+        "a folder's sharpest anatomical scan.",
+        low=1,
+    )
     channel_order: tuple[int, ...] | None = setting(
         None, "Channel order", "The channels to open, in order, counted from 1.", low=1
     )

@@ -14,6 +14,20 @@ class Preparation:
     leave_out: tuple[int, ...] = setting(
         (), "Leave out channels", "Channels to ignore, counted from 1.", low=1
     )
+    register: bool | None = setting(
+        None,
+        "Register contrasts",
+        "Align each channel rigidly with the reference, by mutual information. By default this is "
+        "done for the contrasts of an MRI exam, and those that are already aligned stay in place.",
+        only_for="images",
+    )
+    correct_bias: bool | None = setting(
+        None,
+        "Correct bias fields",
+        "Remove the smooth variation in brightness that the coils cause. By default this is done "
+        "for the contrasts of an MRI exam that show such a field, but not for a series.",
+        only_for="images",
+    )
     correct_motion: bool | None = setting(
         None,
         "Correct motion",

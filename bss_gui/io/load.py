@@ -12,8 +12,9 @@ from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import report_progress
 from bss_gui.io.channels.labelling import labelled
 from bss_gui.io.discovery import series
+from bss_gui.io.discovery.exams import are_exam_files
 from bss_gui.io.discovery.file_sets import SetReader
-from bss_gui.io.discovery.finding import Listing, data_files, find, siblings
+from bss_gui.io.discovery.finding import Listing, data_files, find, header_of, siblings
 from bss_gui.io.discovery.folders import read_folder
 from bss_gui.io.discovery.reading import read_file, with_choice, with_layout, with_note
 from bss_gui.io.discovery.sidecars import read_sidecars
@@ -55,7 +56,7 @@ def gathered(
                 False,
             )
         skipped = dict(listing.skipped)
-        data = _read(listing, any(map(Path.is_dir, paths)), options, skipped)
+        data = _read(listing, paths, options, skipped)
         if data.n_channels == 1 and format_of(data.origin.files[0]) is not ZIP:
             data = _offer_more_channels(data, listing, alone, options)
     used = dict.fromkeys(data.origin.files)
@@ -80,9 +81,10 @@ def _name(data: Dataset, listing: Listing, alone: bool) -> str:
 
 
 def _read(
-    listing: Listing, from_folder: bool, options: LoadOptions, skipped: dict[Path, str]
+    listing: Listing, paths: Sequence[Path], options: LoadOptions, skipped: dict[Path, str]
 ) -> Dataset:
     """Read the files with the reader for their format, and add unused files to `skipped`."""
+    from_folder = any(map(Path.is_dir, paths))
     format, files, left_out = data_files(listing, from_folder)
     skipped |= left_out
     chosen = series.picked(listing, options.series or ())
@@ -97,7 +99,10 @@ def _read(
         for file in sidecar.files:
             skipped.pop(file, None)
     if not chosen and (len(files) == 1 or not from_folder):
-        return reader.read(files, named=True)
+        given = [file for file in dict.fromkeys(map(header_of, paths)) if file in files] or files
+        reader = replace(reader, first_file=given[0], may_resample=True)
+        # The frames of a series are sorted by name, since a shell lists frame10 before frame2.
+        return reader.read(given if are_exam_files(files) else files, named=True)
     return read_folder(listing, files, chosen, reader)
 
 

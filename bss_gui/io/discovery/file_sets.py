@@ -13,11 +13,13 @@ from bss_gui.io.channels import roles
 from bss_gui.io.channels.axis import axis_of, order_of
 from bss_gui.io.discovery import sidecar_fields
 from bss_gui.io.discovery.components import roles_by_values
+from bss_gui.io.discovery.exams import are_exam_files
 from bss_gui.io.discovery.mask_detection import is_binary
 from bss_gui.io.discovery.planes import planes_of, planes_to_volumes
 from bss_gui.io.discovery.reading import read_file, with_layout, with_note
+from bss_gui.io.discovery.reference_grid import GridsDiffer
 from bss_gui.io.discovery.sidecars import Sidecar
-from bss_gui.io.discovery.stacking import GridsDiffer, Stack
+from bss_gui.io.discovery.stacking import Stack
 from bss_gui.io.formats.registry import unnumbered
 
 
@@ -28,6 +30,8 @@ class SetReader:
     sidecars: Mapping[Path, Sidecar]
     options: LoadOptions
     skipped: dict[Path, str]  # The reader adds the files that it skips, with the reasons.
+    first_file: Path | None = None  # The first of a list of files, which gives the grid.
+    may_resample: bool = False
     _already_read: dict[Path, Dataset] = field(default_factory=dict)
 
     def count_channels(self, file: Path) -> int:
@@ -43,7 +47,8 @@ class SetReader:
         """
         kinds = [self.sidecars[file].role for file in files]
         rest = [file for file, kind in zip(files, kinds, strict=True) if kind == "magnitude"]
-        if named and not self.options.component and not self._sorted_by_axis(rest):
+        is_series = not are_exam_files(rest) and self._sorted_by_axis(rest)
+        if named and not self.options.component and not is_series:
             kinds = ["magnitude" if kind == "derived" else kind for kind in kinds]
         if self.options.component in (None, "magnitude") and {"real", "imaginary"} == (
             set(kinds) & {"magnitude", "real", "imaginary"}
@@ -61,11 +66,11 @@ class SetReader:
         return self._with_sidecars(self._without_other_components(data, file, None), [file])
 
     def _read_several(self, files: list[Path]) -> Dataset:
-        if planes := planes_of(files, self.options):
+        if not are_exam_files(files) and (planes := planes_of(files, self.options)):
             reader = replace(self, options=replace(self.options, channel_axis=None))
             stack = reader._stack(planes.files, detect_masks=False)
             return planes_to_volumes(self._with_sidecars(stack.dataset(), stack.paths), planes)
-        return self.read_in_order(self.sort(files))
+        return self.read_in_order(files if are_exam_files(files) else self.sort(files))
 
     def sort(self, files: Sequence[Path]) -> Sequence[Path]:
         """Order the files along the axis that their sidecars give, if they give one."""
@@ -74,7 +79,8 @@ class SetReader:
     def read_in_order(self, files: Sequence[Path]) -> Dataset:
         """Stack the files' channels in the order given. Masks are left out unless named."""
         stack = self._stack(files, not self.options.series)
-        return self._with_sidecars(stack.dataset(), stack.paths)
+        data = stack.dataset(self.options.reference or self.first_file)
+        return self._with_sidecars(data, stack.paths)
 
     def _without_other_components(self, data: Dataset, file: Path, start: float | None) -> Dataset:
         """Apply the sidecar, and drop the volumes that are not of the wanted component.
@@ -127,7 +133,7 @@ class SetReader:
         With `detect_masks`, binary images are skipped, unless they are named like the other
         channels or fewer than two channels would remain.
         """
-        stack, masks, starts = Stack(len(files)), [], self._start_times(files)
+        stack, masks, starts = Stack(len(files), self.may_resample), [], self._start_times(files)
         for file in tracked(files):
             # The OME-TIFF reader has already read the other files of its set.
             if file in stack.files:

@@ -15,8 +15,8 @@ from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.discovery.mask_detection import small_binary_images
 from bss_gui.io.discovery.reading import with_choice
+from bss_gui.io.discovery.reference_grid import GridsDiffer
 from bss_gui.io.discovery.sidecar_fields import acquisition_step, channel_parameters
-from bss_gui.io.discovery.stacking import GridsDiffer
 
 # Two similar scans, such as T1-weighted images before and after contrast, are not a series of their
 # own: they are opened together with the other contrasts.
@@ -37,7 +37,7 @@ def read_folder(
         )
     try:
         if chosen:
-            data = reader.read(chosen, named=True)
+            data = replace(reader, may_resample=True).read(chosen, named=True)
         else:
             data, chosen = _read_likely_set(files, reader)
     except GridsDiffer as error:

@@ -9,25 +9,33 @@ import numpy as np
 
 from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition
-from bss_gui.core.dataset import Dataset
-from bss_gui.core.errors import BssError
+from bss_gui.core.dataset import Dataset, NativeImage
 from bss_gui.core.layout import Layout
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
 from bss_gui.io import geometry, streams
 from bss_gui.io.channels.axis import axis_of, varied
 from bss_gui.io.channels.file_words import contrasts_in, names_from_files
 from bss_gui.io.channels.labelling import names_of
+from bss_gui.io.channels.mri_contrasts import contrasts_of_files, is_exam_protocol, unique_names
+from bss_gui.io.discovery.reference_grid import (
+    GridsDiffer,
+    default_reference,
+    on_reference_grid,
+    requested_reference,
+    slice_plane,
+)
 from bss_gui.io.formats.registry import ZIP, format_of, split_name
 
 
-class GridsDiffer(BssError):
-    """Files that should be the channels of one dataset are not on the same grid."""
-
-
 class Stack:
-    """Collects files one at a time, so that only one is in memory besides the stacked array."""
+    """Collects files one at a time, so that only one is in memory besides the stacked array.
 
-    def __init__(self, expected_files: int) -> None:
+    With `may_resample`, volumes that have a position in the scanner may be on different grids.
+    """
+
+    def __init__(self, expected_files: int, may_resample: bool) -> None:
+        self._may_resample = may_resample
+        self._off_grid: dict[int, NativeImage] = {}  # By channel. Their rows of the stack are 0.
         self.paths: list[Path] = []
         self.files: dict[Path, None] = {}  # Every file that was read, in order.
         self._expected_files = expected_files
@@ -57,7 +65,35 @@ class Stack:
         voxels = np.zeros((len(values), *[1] * len(data.grid)))
         self._parts.append(replace(data, stored=voxels, positions=None))
 
-    def dataset(self) -> Dataset:
+    def dataset(self, reference: int | Path | None = None) -> Dataset:
+        """Join the files on the grid of the reference.
+
+        That is a channel counted from 1, or a file. By default it is chosen by its resolution.
+        """
+        data = self._stacked()
+        if not geometry.is_placed(data) or data.affine is None:
+            return data
+        channels = range(data.n_channels)
+        off_grid = self._off_grid
+        affines = [off_grid[i].affine if i in off_grid else data.affine for i in channels]
+        if isinstance(reference, int):
+            index = requested_reference(reference, data.n_channels)
+        elif reference in self.paths and self._off_grid:
+            index = sum(part.n_channels for part in self._parts[: self.paths.index(reference)])
+        elif reference is None:
+            index = default_reference([c.contrast for c in data.acquisition.channels], affines)
+        else:
+            index = 0
+        if not self._off_grid:
+            return replace(data, reference_channel=index)
+        images = [
+            self._off_grid.get(channel)
+            or NativeImage(np.array(data.read(channel, dtype=np.float32)), data.affine)
+            for channel in channels
+        ]
+        return on_reference_grid(data, images, index)
+
+    def _stacked(self) -> Dataset:
         first, parts = self._parts[0], self._parts
         damaged_first = sorted(parts, key=lambda data: not data.origin.cut_short)
         notes = [note for data in damaged_first for note in data.origin.notes] + self._notes
@@ -104,6 +140,10 @@ class Stack:
         values = geometry.matching_view(data.stored, data, first)
         per_slice = data.slopes is not None and data.slopes.shape[1] > 1
         if values is None or (per_slice and values.strides != data.stored.strides):
+            if self._may_resample and data.affine is not None and self._are_placed(data):
+                for offset, image in enumerate(data.read(dtype=np.float32)):
+                    self._off_grid[self.n_channels + offset] = NativeImage(image, data.affine)
+                return np.zeros((data.n_channels, *first.grid), self._stored.dtype)
             raise GridsDiffer(
                 f"{geometry.mismatch(path.name, data, self.paths[0].name, first)}, so they cannot "
                 "be channels of one set. Choose only files that share a grid."
@@ -117,6 +157,9 @@ class Stack:
                 "be channels of one set. Choose only files that share a grid."
             )
         return values
+
+    def _are_placed(self, *others: Dataset) -> bool:
+        return all(map(geometry.is_placed, [*self._parts, *others]))
 
     def _cut_to_common_length(self, path: Path, data: Dataset, first: Dataset) -> np.ndarray:
         """Recorders seldom stop at the same moment, so signals are cut to the shortest one."""
@@ -155,7 +198,10 @@ class Stack:
         """The channel names, and the acquisition with any contrasts that the file names give."""
         if len(self._parts) == 1:
             return self._parts[0].channel_names, self._parts[0].acquisition
-        labels = names_from_files([split_name(path)[0] for path in self.paths])
+        stems = [split_name(path)[0] for path in self.paths]
+        labels = names_from_files(stems)
+        if self._are_placed() and is_exam_protocol(found := contrasts_of_files(stems)):
+            return self._exam_names(found, labels, acquisition)
         contrasts = contrasts_in(labels) if len(labels) == self.n_channels else []
         is_stated = len({channel.contrast for channel in acquisition.channels}) > 1
         if len(set(contrasts)) > 1 and not is_stated:
@@ -168,6 +214,18 @@ class Stack:
             for name in data.channel_names
         )
         return tuple(names), acquisition
+
+    def _exam_names(
+        self, contrasts: Sequence[str | None], labels: Sequence[str], acquisition: Acquisition
+    ) -> tuple[tuple[str, ...], Acquisition]:
+        """Name the channels by their files' contrasts, or else by the labels of the files."""
+        names, planes, of_channels = [], [], []
+        for contrast, label, part in zip(contrasts, labels, self._parts, strict=True):
+            for own in names_of(part.acquisition.channels):
+                names.append(", ".join(filter(None, [contrast or label, own])))
+                planes.append(slice_plane(geometry.file_affine(part)))
+                of_channels.append(contrast or label)
+        return tuple(unique_names(names, planes)), acquisition.with_values("contrast", of_channels)
 
 
 def _joined_factors(

@@ -12,11 +12,11 @@ coefficients are therefore shrunk towards zero as far as different regions disag
 import itertools
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
+from bss_gui.core.corrections import BiasFields
 from bss_gui.core.progress import tracked
 
 PAIR_COUNT = 200_000
@@ -38,32 +38,6 @@ MIN_FOREGROUND_VOXELS = 200
 RESIDUAL_SAMPLES = 40_000
 MAX_RANK = 6
 CLEAR_RESIDUAL_RATIO = 0.4
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class BiasFields:
-    """The log bias field of each channel, as a Legendre series over the subject's bounding box.
-
-    Attributes:
-        coefficients: Shaped (channels, slice degree, row degree, column degree). They are all zero
-            for a channel that is not corrected.
-        box: The first and last voxel index of the subject along each of the three axes, (3, 2).
-        limits: The range of each log field within the subject, (channels, 2). The field is clipped
-            to it, because a polynomial grows without bound where no data constrain it.
-    """
-
-    coefficients: np.ndarray
-    box: np.ndarray
-    limits: np.ndarray
-
-    def field(self, channel: int, grid: Sequence[int]) -> np.ndarray:
-        """Return one channel's multiplicative field on the 2-D or 3-D grid it was estimated on."""
-        log_field = self.coefficients[channel].astype(np.float32)
-        for size, bounds in zip((1, *grid)[-3:], self.box, strict=True):
-            basis = _legendre_basis(np.arange(size), bounds, len(log_field) - 1)
-            log_field = np.tensordot(log_field, basis, (0, 1))
-        log_field.clip(*self.limits[channel].tolist(), out=log_field)
-        return np.exp(log_field, out=log_field).reshape(grid)
 
 
 def estimate_bias_fields(
@@ -128,12 +102,22 @@ def estimate_bias_fields(
     return BiasFields(coefficients=coefficients, box=box, limits=limits)
 
 
+def evaluate_field(fields: BiasFields, channel: int, grid: Sequence[int]) -> np.ndarray:
+    """Return one channel's multiplicative field on the 2-D or 3-D grid it was estimated on."""
+    log_field = fields.coefficients[channel].astype(np.float32)
+    for size, bounds in zip((1, *grid)[-3:], fields.box, strict=True):
+        basis = _legendre_basis(np.arange(size), bounds, len(log_field) - 1)
+        log_field = np.tensordot(log_field, basis, (0, 1))
+    log_field.clip(*fields.limits[channel].tolist(), out=log_field)
+    return np.exp(log_field, out=log_field).reshape(grid)
+
+
 def remove_bias_fields(values: np.ndarray, fields: BiasFields) -> np.ndarray:
     """Return a float32 copy of the images, each divided by its field."""
     corrected = values.astype(np.float32)
     for channel, image in enumerate(corrected):
         if fields.coefficients[channel].any():
-            image /= fields.field(channel, image.shape)
+            image /= evaluate_field(fields, channel, image.shape)
     return corrected
 
 

@@ -1,15 +1,12 @@
 """Descriptions of what the preparation did, for the status line, the checks and the report."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from bss_gui.core.check import Check
-from bss_gui.core.corrections import Corrections
+from bss_gui.core.corrections import Corrections, RegistrationOutcome, RigidRegistration
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.formatting import counted
-from bss_gui.core.prepared import Preparation
+from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.core.result import Result
 from bss_gui.methods.preparation.filters import BUTTERWORTH_ORDER
 
@@ -22,7 +19,9 @@ def steps_taken(done: Corrections, *, weighted: bool = True) -> list[str]:
     Pass `weighted=False` for a fit that did not use the noise weights.
     """
     steps = {
+        "contrasts registered": done.registration and done.registration.moved_any,
         "motion corrected": done.motion,
+        "bias fields corrected": done.bias_fields,
         "dark level subtracted": done.dark_levels is not None,
         "channels equalised": done.gains is not None,
         "baseline subtracted": done.baseline_frames,
@@ -51,28 +50,12 @@ def weighting_checks(done: Corrections, wanted: Preparation) -> tuple[Check, ...
 
 def methods_sentences(result: Result) -> list[str]:
     """Sentences on the preparation of a run, for a paper's methods paragraph."""
-    done, data, sentences = result.corrections, result.prepared, []
-    if left_out := result.data.n_channels - data.n_channels:
-        sentences.append(
-            f"{counted(left_out, 'channel')} {'was' if left_out == 1 else 'were'} left out."
-        )
-    if motion := done.motion:
-        frame = f"frame {result.kept_channels[motion.reference] + 1}"
-        sentences.append(
-            f"Motion was corrected by {'rigid' if motion.rigid else 'non-rigid'} registration "
-            "(Lucas–Kanade optical flow on locally standardised images) to "
-            f"{frame if motion.rigid else MEDIAN_POSITION}, with displacements of up to "
-            f"{format_distance(motion.largest_shift, data)}."
-        )
-    if done.dark_levels is not None:
-        sentences.append(f"A dark level of {format_range(done.dark_levels)} was subtracted.")
+    done, sentences = result.corrections, correction_sentences(result.inputs)
     if done.gains is not None:
         sentences.append("The channels were scaled to the same mean magnitude.")
     if done.baseline_frames:
         frames = counted(done.baseline_frames, "baseline frame")
         sentences.append(f"The mean of {frames} was subtracted.")
-    if done.filter_sections is not None:
-        sentences.append(_filtering(result.settings))
     if result.fit.used_noise_weights:
         if done.photon_noise:
             sentences.append("The noise variance was taken to be proportional to the signal.")
@@ -82,12 +65,70 @@ def methods_sentences(result: Result) -> list[str]:
     return sentences
 
 
-def _filtering(settings: Mapping[str, Any]) -> str:
+def correction_sentences(inputs: Prepared) -> list[str]:
+    """Sentences on the steps that turned the loaded data into the corrected data."""
+    done, data, sentences = inputs.corrections, inputs.corrected, []
+    if left_out := inputs.data.n_channels - data.n_channels:
+        sentences.append(
+            f"{counted(left_out, 'channel')} {'was' if left_out == 1 else 'were'} left out."
+        )
+    sentences += _alignment_sentences(inputs)
+    if motion := done.motion:
+        frame = f"frame {inputs.kept_channels[motion.reference] + 1}"
+        sentences.append(
+            f"Motion was corrected by {'rigid' if motion.rigid else 'non-rigid'} registration "
+            "(Lucas–Kanade optical flow on locally standardised images) to "
+            f"{frame if motion.rigid else MEDIAN_POSITION}, with displacements of up to "
+            f"{format_distance(motion.largest_shift, data)}."
+        )
+    if done.dark_levels is not None:
+        sentences.append(f"A dark level of {format_range(done.dark_levels)} was subtracted.")
+    if done.bias_fields:
+        corrected = done.bias_fields.limits.any(1)
+        names = ", ".join(np.array(data.channel_names)[corrected])
+        sentences.append(
+            f"Bias fields were removed from {'all channels' if corrected.all() else names} by a "
+            "robust fit of a polynomial to the log ratios of nearby voxels."
+        )
+    if done.filter_sections is not None:
+        sentences.append(_filtering(inputs.settings))
+    return sentences
+
+
+def _alignment_sentences(inputs: Prepared) -> list[str]:
+    loaded, registration, sentences = inputs.data, inputs.corrections.registration, []
+    reference = loaded.channel_names[loaded.reference_channel]
+    if registration:
+        outcomes = [
+            f"{loaded.channel_names[channel]}: {describe_registration(one, loaded)}"
+            for channel, one in zip(inputs.kept_channels, registration.channels, strict=True)
+            if channel != registration.reference
+        ]
+        sentences.append(
+            f"The contrasts were registered rigidly to {reference} by maximising normalised "
+            f"mutual information ({'; '.join(outcomes)})."
+        )
+    if any(loaded.native_images) or (registration and registration.moved_any):
+        sentences.append(
+            f"The images were resampled onto the grid of {reference} by a single linear "
+            "interpolation."
+        )
+    return sentences
+
+
+def describe_registration(result: RigidRegistration, data: Dataset) -> str:
+    """What became of one contrast, such as "moved by 2.4 mm and 1.3°" or "already aligned"."""
+    if result.outcome is not RegistrationOutcome.MOVED:
+        return result.outcome.value
+    return f"moved by {format_distance(result.shift_mm, data)} and {result.rotation_degrees:.1f}°"
+
+
+def _filtering(settings: Preparation) -> str:
     butterworth = f"Butterworth of order {BUTTERWORTH_ORDER}"
     filters = [
-        (f"high-pass {butterworth}", settings["high_pass"]),
-        (f"low-pass {butterworth}", settings["low_pass"]),
-        *(("notch", hertz) for hertz in settings["notch"] or ()),
+        (f"high-pass {butterworth}", settings.high_pass),
+        (f"low-pass {butterworth}", settings.low_pass),
+        *(("notch", hertz) for hertz in settings.notch or ()),
     ]
     listed = "; ".join(f"{name} at {hertz:g} Hz" for name, hertz in filters if hertz)
     return f"The recording was filtered forwards and backwards ({listed})."

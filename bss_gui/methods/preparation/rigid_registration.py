@@ -6,11 +6,10 @@ peak there, and must be clearly higher than it was without any transform.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
 
 import numpy as np
 
+from bss_gui.core.corrections import RegistrationOutcome, RigidRegistration
 from bss_gui.core.progress import tracked
 from bss_gui.methods.preparation.mutual_information import (
     MutualInformation,
@@ -41,32 +40,6 @@ _NO_PEAK = (
     "No position matches the reference distinctly. The images may show different anatomy, share "
     "too little detail, or be too far apart."
 )
-
-
-class RegistrationOutcome(StrEnum):
-    MOVED = "moved"
-    ALREADY_ALIGNED = "already aligned"
-    FAILED = "failed"
-
-
-@dataclass(frozen=True, eq=False)
-class RigidRegistration:
-    """The result of registering one image. The transform is the identity unless it was moved.
-
-    Attributes:
-        outcome: Whether the image was moved, was already aligned, or could not be registered.
-        transform: The 4 × 4 matrix that takes a point of the reference, in RAS millimetres, to the
-            same anatomical point in the moving image, as `core.resampling.resample` expects.
-        shift_mm: The distance by which the centre of the reference's field of view is displaced.
-        rotation_degrees: The angle of the rotation about its axis.
-        reason: Why the registration failed, in sentences for the user.
-    """
-
-    outcome: RegistrationOutcome
-    transform: np.ndarray = field(default_factory=lambda: np.eye(4))
-    shift_mm: float = 0.0
-    rotation_degrees: float = 0.0
-    reason: str = ""
 
 
 class _RegistrationError(Exception):

@@ -1,4 +1,7 @@
-"""Runs the preparation steps in order: motion, dark level, filters, gains and baseline."""
+"""Runs the preparation steps in order.
+
+They are registration, motion correction, dark level, bias fields, filters, gains and baseline.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,13 +16,19 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.parallel import one_blas_thread
 from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.core.progress import report_progress
+from bss_gui.methods.exam import is_mri
 from bss_gui.methods.preparation import filters, levels, weighting
+from bss_gui.methods.preparation.bias_correction import apply_bias, bias_check, estimate_bias
 from bss_gui.methods.preparation.dark_level import estimate_dark_levels
 from bss_gui.methods.preparation.motion import apply_motion, correct_motion
 from bss_gui.methods.preparation.patches import Patches, sample_patches
+from bss_gui.methods.preparation.registration import (
+    apply_registration,
+    estimate_registration,
+    registration_checks,
+)
 
 _PatchesOf = Callable[[Dataset], Patches | None]
-_MRI_PARAMETERS = "echo_time", "inversion_time", "repetition_time", "flip_angle", "b_value"
 
 
 @one_blas_thread()
@@ -42,7 +51,7 @@ def prepare(
     report_progress(0, "Preparing the data")
     corrected = data if len(kept) == data.n_channels else data.with_channels(kept)
     if known is None:
-        corrected, known = _estimate_corrections(corrected, settings)
+        corrected, known = _estimate_corrections(corrected, data, settings)
     else:
         corrected = _apply_corrections(corrected, settings, known)
     corrections = replace(known, baseline_frames=settings.baseline_frames)
@@ -67,23 +76,40 @@ def normalise(corrected: Dataset, corrections: Corrections) -> Dataset:
     return data
 
 
-def _estimate_corrections(data: Dataset, settings: Preparation) -> tuple[Dataset, Corrections]:
+def _estimate_corrections(
+    data: Dataset, loaded: Dataset, settings: Preparation
+) -> tuple[Dataset, Corrections]:
+    """`data` holds the kept channels of the `loaded` dataset."""
     sections = filters.design(
         data, settings.high_pass or 0, settings.low_pass or 0, settings.notch or ()
     )
     # Most data is unchanged by the steps, so it is sampled only once.
     patches_of = cache(sample_patches)
     dark_levels, dark_checks = _dark_levels(data, settings.dark_level, patches_of)
-    data, motion, checks = correct_motion(data, settings.correct_motion)
+    kept = settings.kept_channels(loaded.n_channels)
+    checks: tuple[Check, ...] = ()
+    if registration := estimate_registration(loaded, kept, settings.register):
+        data = apply_registration(data, registration)
+        checks += registration_checks(registration, loaded, kept)
+    motion = None
+    # Optical flow mistakes unlike contrasts for motion, so after registration it runs on request.
+    if settings.correct_motion or not registration:
+        data, motion, motion_checks = correct_motion(data, settings.correct_motion)
+        checks += motion_checks
     if dark_levels is not None:
         data = levels.subtract_dark_levels(data, dark_levels, keep_blanks=not settings.dark_level)
+    if bias_fields := estimate_bias(data, loaded, settings.correct_bias):
+        data = apply_bias(data, bias_fields)
+        checks += (bias_check(bias_fields, data),)
     if sections is not None:
         data = filters.filtered(data, sections)
     gains = levels.equalising_gains(data) if settings.equalise_gains else None
     equalised = data if gains is None else levels.apply_gains(data, gains)
     weights, photon_noise = _weighting(equalised, settings, patches_of)
     corrections = Corrections(
+        registration=registration,
         motion=motion,
+        bias_fields=bias_fields,
         dark_levels=dark_levels,
         filter_sections=sections,
         gains=gains,
@@ -99,7 +125,7 @@ def _dark_levels(
     if level is not None:
         return levels.checked_dark_levels(data, level) if level else None, ()
     # In a time series, an even background is as likely to be the baseline of what is measured.
-    if _is_mri(data) or data.acquisition.values("time"):
+    if is_mri(data) or data.acquisition.values("time"):
         return None, ()
     found = (patches := patches_of(data)) and estimate_dark_levels(patches)
     return (found[0], (found[1],)) if found else (None, ())
@@ -109,7 +135,7 @@ def _weighting(
     data: Dataset, settings: Preparation, patches_of: _PatchesOf
 ) -> tuple[np.ndarray | None, bool]:
     """The channels' weights, and whether the noise is that of photons."""
-    detect_photons = settings.photon_noise is None and not _is_mri(data)
+    detect_photons = settings.photon_noise is None and not is_mri(data)
     detect_units = settings.equalise_gains is None and not data.acquisition.is_series
     photons = bool(settings.photon_noise)
     patches = patches_of(data) if photons or detect_photons or detect_units else None
@@ -120,25 +146,24 @@ def _weighting(
     return weighting.noise_weights(patches) if weighted else None, photons
 
 
-def _is_mri(data: Dataset) -> bool:
-    """Whether the data is MRI, which has no detector offset and no photon noise."""
-    if data.affine is not None and data.oriented:
-        return True
-    first = data.acquisition.channels[0]
-    return any(getattr(first, name) is not None for name in _MRI_PARAMETERS)
-
-
 def _apply_corrections(data: Dataset, settings: Preparation, known: Corrections) -> Dataset:
     displacements = known.motion.displacements if known.motion else None
-    arrays = displacements, known.dark_levels, known.gains, known.weights
+    fields = known.bias_fields.coefficients if known.bias_fields else None
+    registration = known.registration
+    shifts = np.array([one.shift_mm for one in registration.channels]) if registration else None
+    arrays = shifts, displacements, known.dark_levels, fields, known.gains, known.weights
     if any(array is not None and array.shape[:1] != (data.n_channels,) for array in arrays):
         raise BssError("The saved preparation was made for other channels.")
+    if known.registration:
+        data = apply_registration(data, known.registration)
     if known.motion:
         data = apply_motion(data, known.motion)
     if known.dark_levels is not None:
         data = levels.subtract_dark_levels(
             data, known.dark_levels, keep_blanks=not settings.dark_level
         )
+    if known.bias_fields:
+        data = apply_bias(data, known.bias_fields)
     if known.filter_sections is not None:
         data = filters.filtered(data, known.filter_sections)
     return data

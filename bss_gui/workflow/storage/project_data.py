@@ -12,7 +12,7 @@ import numpy as np
 
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.axis import ChannelAxis
-from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.dataset import Dataset, NativeImage, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.layout import sample_checksum
 from bss_gui.core.load_options import LoadOptions
@@ -29,7 +29,10 @@ from bss_gui.workflow.storage.validation import check_axis
 _DESCRIPTION = (
     "name", "channel_names", "channel_units", "axis", "acquisition", "sample_rate", "start_time"
 )  # fmt: skip
-_DETAILS = ("affine", "oriented", "spacing", "slopes", "intercepts", "positions", "truth", "events")
+_DETAILS = (
+    "affine", "oriented", "spacing", "slopes", "intercepts", "positions", "truth", "events",
+    "native_images", "reference_channel",
+)  # fmt: skip
 
 # Listing thousands of DICOM files is too slow to repeat for every recovery copy.
 _saved_origins: WeakKeyDictionary[Origin, SavedOrigin] = WeakKeyDictionary()
@@ -70,6 +73,8 @@ class SavedData:
     positions: SampleAxis | None = None
     truth: np.ndarray | None = None
     events: tuple[Event, ...] = ()
+    native_images: tuple[NativeImage | None, ...] = ()
+    reference_channel: int = 0
     files: tuple[str, ...] = ()  # Without `origin`: those read, from the folder that holds them.
 
     @classmethod
@@ -106,6 +111,12 @@ class SavedData:
             len(self.channel_names) == count
             and len(self.channel_units) in (0, count)
             and len(self.acquisition.channels) in (0, count)
+            and len(self.native_images) in (0, count)
+            and all(
+                (image.values.ndim, image.affine.shape) == (3, (4, 4))
+                for image in filter(None, self.native_images)
+            )
+            and 0 <= self.reference_channel < count
             and (self.affine is None or self.affine.shape == (4, 4))
             and (self.spacing is None or len(self.spacing) == len(grid))
             and (self.sample_rate is None or self.sample_rate > 0)

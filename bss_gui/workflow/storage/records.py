@@ -8,6 +8,7 @@ default raises TypeError, ValueError or LookupError, which `saved_files.reading`
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import is_dataclass
+from enum import StrEnum
 from functools import cache, partial
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_origin
@@ -67,9 +68,9 @@ def tagged_classes(annotation: Any) -> dict[str, type]:
         from bss_gui.methods.models.affine import AffineModel
         from bss_gui.methods.models.kernel import KernelModel
         from bss_gui.methods.models.non_negative import NonNegativeModel
-        from bss_gui.methods.tissues.method import MembershipModel
+        from bss_gui.methods.tissues.model import TissueModel
 
-        annotation = AffineModel | KernelModel | NonNegativeModel | MembershipModel
+        annotation = AffineModel | KernelModel | NonNegativeModel | TissueModel
     elif annotation == "Step":  # Region steps can be nested, which takes a forward reference.
         from bss_gui.workflow.regions.steps import Step
 
@@ -92,6 +93,7 @@ def _converter() -> "Converter":
     configure_union_passthrough(Union[str, int, float, bool, NoneType], converter)  # noqa: UP007
     for kind in (str, int, bool):
         converter.register_structure_hook(kind, _expect)
+    converter.register_structure_hook(StrEnum, lambda saved, kind: kind(saved))
     converter.register_structure_hook(
         float, lambda saved, _: float(saved) if type(saved) is int else _expect(saved, float)
     )

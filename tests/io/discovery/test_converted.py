@@ -67,7 +67,7 @@ def test_ordinary_words_mark_no_companion(tmp_path):
 def test_a_map_that_is_picked_with_other_contrasts_is_a_channel(tmp_path):
     files = [convert(tmp_path / name, 5 + i) for i, name in enumerate(["p_adc", "p_dwi", "p_t2"])]
     data = bss_gui.load(files)
-    assert data.channel_names == ("adc", "dwi", "t2") and data.acquisition.is_series is False
+    assert data.channel_names == ("ADC", "DWI", "T2w") and data.acquisition.is_series is False
 
 
 def test_contrasts_by_name_open_without_a_question(tmp_path):

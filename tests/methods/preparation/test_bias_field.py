@@ -5,6 +5,7 @@ from scipy import ndimage
 from bss_gui.methods.preparation.bias_field import (
     clearly_improves,
     estimate_bias_fields,
+    evaluate_field,
     remove_bias_fields,
 )
 
@@ -63,7 +64,8 @@ def test_uniform_images_keep_their_values():
 
 def test_a_thin_slab_has_one_field_for_all_slices():
     grid = (4, 64, 64)
-    field = estimate_bias_fields(phantom(grid)[0] * random_fields(grid), (2, 1, 1)).field(0, grid)
+    fields = estimate_bias_fields(phantom(grid)[0] * random_fields(grid), (2, 1, 1))
+    field = evaluate_field(fields, 0, grid)
     np.testing.assert_allclose(field[0], field[-1], rtol=1e-5)
 
 

@@ -1,0 +1,100 @@
+"""Recognising MRI contrasts, such as T1w or FLAIR, in file names and series descriptions.
+
+The names that are returned come from a fixed list, so they can never identify a patient.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from bss_gui.core.formatting import strip_common_words
+
+GADOLINIUM_T1 = "T1w with gadolinium"
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z])({pattern})(?![a-z\d])")
+
+
+# The first match wins, because "t2_flair" is FLAIR and "dwi_adc" is ADC.
+_SPECIFIC = {
+    "T1 map": _words("t1 ?map"),
+    "T2* map": _words(r"t2 ?(star|s|\*) ?map"),
+    "T2 map": _words("t2 ?map"),
+    "ADC": _words("[de]?adc|apparent diffusion"),
+    "FA": re.compile(r"(?<![a-z])fa$"),
+    "CBF": _words("r?cbf"),
+    "CBV": _words("r?cbv"),
+    "Ktrans": _words("ktrans"),
+    "DWI": _words(r"dwi?|tracew?|diff(usion)?|high ?b|hbv|b ?\d{3,4}"),
+    "T1w": _words("t1w? ?(flair|tirm)"),
+    "FLAIR": _words("(t2w?)?flair|t2f|dark ?fluid|da ?fl"),
+    "SWI": _words("swi|swan"),
+    "T2*w": _words(r"t2 ?(star|\*)w?|t2s"),
+    "STIR": _words("stir"),
+}
+# Of these, the one that comes first in the text wins, as in "t2_registered_to_t1".
+_WEIGHTINGS = {
+    "T1w": _words("t1(wi?)?(ce|c|n|gd|gad|km|post|pre|fs)?|mp ?rage|mpr|f?spgr|bravo"),
+    "T2w": _words("t2(wi?)?(fs)?"),
+    "PDw": _words("pdw?"),
+}
+_ENHANCED = re.compile(
+    _words(r"(t1w?)?(ce|gd|gad(o[a-z]*)?|km|post(contrast|gad|gd)?|contrast)|t1w?c").pattern
+    + r"|\+ ?c(?![a-z])|(?<![a-z])c\+"
+)
+_UNENHANCED = _words("pre(contrast|gad|gd)?|non?|without|wo|native|ce (none|no)")
+_LOCALISER = re.compile("locali[sz]er|scout|survey|(?<![a-z])(3 ?pl(ane)?|loc)(?![a-z])")
+# These BIDS entities hold labels that the user chose, which could look like a contrast.
+_BIDS_IDENTIFIERS = re.compile(r"(?<![a-z])(sub|ses|space)-[a-z\d]+")
+
+
+def contrast_in(text: str) -> str | None:
+    """The MRI contrast that a file name or series description mentions, if any."""
+    text = _normalised(text)
+    name = next((name for name, pattern in _SPECIFIC.items() if pattern.search(text)), None)
+    if name is None:
+        matches = {name: pattern.search(text) for name, pattern in _WEIGHTINGS.items()}
+        starts = {name: match.start() for name, match in matches.items() if match}
+        name = min(starts, key=starts.__getitem__, default=None)
+    is_enhanced = _ENHANCED.search(text) and not _UNENHANCED.search(text)
+    return GADOLINIUM_T1 if name == "T1w" and is_enhanced else name
+
+
+def contrasts_of_files(stems: Sequence[str]) -> list[str | None]:
+    """The contrast of each file. Words that all share, such as a study's name, count last."""
+    own = [contrast_in(part) for part in strip_common_words(stems)]
+    whole = [contrast_in(stem) for stem in stems]
+    return whole if is_exam_protocol(whole) or not is_exam_protocol(own) else own
+
+
+def is_exam_protocol(contrasts: Sequence[str | None]) -> bool:
+    """Whether scans with these contrasts form an exam, rather than a series.
+
+    More than half of them must be recognised as different contrasts. That is not so for time
+    points called t1, t2, t3 and t4, nor for the many T1w images of a dynamic scan.
+    """
+    known = [name for name in contrasts if name]
+    if {name.removesuffix(" with gadolinium") for name in known} == {"T1w"}:
+        return len(contrasts) == len(set(known)) == 2
+    return len(set(known)) > 1 and 2 * len(set(known)) >= len(contrasts) < 2 * len(known)
+
+
+def is_localiser_name(text: str) -> bool:
+    return bool(_LOCALISER.search(_normalised(text)))
+
+
+def unique_names(names: Sequence[str], qualifiers: Sequence[str]) -> list[str]:
+    """Tell repeated names apart by their qualifiers, such as the slice plane, or by numbers."""
+    pairs = list(zip(names, qualifiers, strict=True))
+    variants = Counter(name for name, _ in set(pairs))
+    names = [f"{name} {extra}".strip() if variants[name] > 1 else name for name, extra in pairs]
+    totals, seen, result = Counter(names), Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        result.append(f"{name} ({seen[name]})" if totals[name] > 1 else name)
+    return result
+
+
+def _normalised(text: str) -> str:
+    return re.sub(r"[^a-z\d+*]+", " ", _BIDS_IDENTIFIERS.sub("", text.lower())).strip()

@@ -1,0 +1,101 @@
+"""Choosing the reference among the contrasts of an exam, and resampling the others onto it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bss_gui.core import limits
+from bss_gui.core.dataset import Dataset, NativeImage
+from bss_gui.core.errors import BssError
+from bss_gui.core.formatting import size_text, truncated_list
+from bss_gui.core.layout import sample_checksum
+from bss_gui.core.progress import tracked
+from bss_gui.core.resampling import overlap_fraction, resample
+
+MIN_OVERLAP = 0.1  # The fraction of the smaller field of view that must lie in the larger one.
+# A scan is a 3-D acquisition, which has no slice plane, if its voxels are this close to cubes.
+_MAX_ISOTROPIC_RATIO = 1.5
+_PLANES = ("sagittal", "coronal", "axial")
+_ANATOMICAL = ("T1w", "T2w", "FLAIR", "PDw")
+
+
+class GridsDiffer(BssError):
+    """Images that should be the channels of one dataset cannot be put on one grid."""
+
+
+def slice_plane(affine: np.ndarray) -> str:
+    """The anatomical plane of the slices, or an empty string if the voxels are nearly cubes."""
+    sizes = np.linalg.norm(affine[:3, :3], axis=0)
+    if sizes.max() < _MAX_ISOTROPIC_RATIO * sizes.min():
+        return ""
+    return _PLANES[np.abs(affine[:3, sizes.argmax()]).argmax()]
+
+
+def default_reference(contrasts: Sequence[str | None], affines: Sequence[np.ndarray]) -> int:
+    """The anatomical contrast with the smallest voxels, in the plane that most scans share."""
+    planes = [slice_plane(affine) for affine in affines]
+    counts = Counter(planes)
+
+    def rank(index: int) -> tuple[bool, int, float, int]:
+        name = contrasts[index]
+        is_anatomical = name is not None and name.startswith(_ANATOMICAL)
+        votes = counts[planes[index]] if planes[index] else max(counts.values())
+        voxel_volume = float(f"{abs(np.linalg.det(affines[index])):.3g}")
+        preference = _ANATOMICAL.index(name) if name in _ANATOMICAL else len(_ANATOMICAL)
+        return not is_anatomical, -votes, voxel_volume, preference
+
+    return min(range(len(affines)), key=rank)
+
+
+def requested_reference(number: int, n_channels: int) -> int:
+    """Convert the `reference` option to an index."""
+    if number > n_channels:
+        raise BssError(f"The reference must be a channel from 1 to {n_channels}, not {number}.")
+    return number - 1
+
+
+def on_reference_grid(described: Dataset, images: Sequence[NativeImage], reference: int) -> Dataset:
+    """Resample each channel's image onto the grid of the reference channel.
+
+    `described` supplies everything except the values and the geometry. The result keeps the images
+    that were interpolated, so that registration can start from them.
+    """
+    names, target = described.channel_names, images[reference]
+    grid = target.values.shape
+    limits.check_channels((len(images), *grid), 4, "This exam")
+    for name, image in zip(names, images, strict=True):
+        _check_overlap(name, image, names[reference], target)
+    stored = np.empty((len(images), *grid), np.float32)
+    native: list[NativeImage | None] = []
+    for channel, image in zip(stored, tracked(images, "Resampling the contrasts"), strict=True):
+        channel[...] = resample(image.values, image.affine, grid, target.affine)
+        is_copy = image.values.shape == grid and np.allclose(image.affine, target.affine, atol=1e-4)
+        native.append(None if is_copy else replace(image, checksum=sample_checksum(channel)))
+    resampled = [name for name, image in zip(names, native, strict=True) if image]
+    note = (
+        f"{truncated_list(resampled)} {'were' if resampled[1:] else 'was'} resampled onto the "
+        f"grid of {names[reference]}, which is {size_text(grid)}."
+    )
+    return replace(
+        described,
+        stored=stored,
+        slopes=None,
+        intercepts=None,
+        affine=target.affine,
+        native_images=tuple(native),
+        reference_channel=reference,
+        origin=replace(described.origin, notes=(*described.origin.notes, note), layout=None),
+    )
+
+
+def _check_overlap(name: str, image: NativeImage, reference_name: str, target: NativeImage) -> None:
+    grids = [(each.values.shape, each.affine) for each in (image, target)]
+    overlap = max(overlap_fraction(*grids[0], *grids[1]), overlap_fraction(*grids[1], *grids[0]))
+    if overlap < MIN_OVERLAP:
+        raise GridsDiffer(
+            f"{name} and {reference_name} {'hardly' if overlap else 'do not'} overlap in the "
+            "scanner's coordinates, so they cannot be channels of one set. They may show different "
+            "parts of the body, or come from different visits. Leave one of them out."
+        )
