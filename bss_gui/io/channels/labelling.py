@@ -9,7 +9,7 @@ from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.io.channels.axis import times_of, value_of, varied, with_axis
+from bss_gui.io.channels.axis import times_of, value_of, varied, with_axis, with_axis_kind
 
 _LABEL_FORMATS = {
     "inversion_time": "TI {:g} ms",
@@ -60,12 +60,10 @@ def _with_user_axis(data: Dataset, kind: str | None, values: tuple[float, ...] |
             f"There are {len(values)} channel times for {data.n_channels} channels. "
             "Give one for each channel that is opened."
         )
-    if kind and not values and len(set(recorded := data.acquisition.values(kind) or ())) > 1:
-        return replace(data, axis=ChannelAxis(kind, recorded), acquisition=Acquisition(channels))
-    if values := values or (data.axis.values if data.axis else None):
+    if values:
         kind = kind or (data.axis.kind if data.axis else "time")
         return replace(data, axis=ChannelAxis(kind, values))
-    return replace(data, acquisition=Acquisition(channels, is_series=True)) if kind else data
+    return with_axis_kind(data, kind) if kind else data
 
 
 def names_of(channels: Sequence[ScanParameters]) -> list[str]:

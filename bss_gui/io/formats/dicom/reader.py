@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from bss_gui.core import limits
-from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.layout import Layout
@@ -16,7 +15,7 @@ from bss_gui.io.channels.axis import axis_of, order_of
 from bss_gui.io.channels.file_words import contrasts_in, names_from_files
 from bss_gui.io.channels.labelling import names_of
 from bss_gui.io.formats.dicom import choice, order
-from bss_gui.io.formats.dicom.channels import Channel, channels_of
+from bss_gui.io.formats.dicom.channels import Channel, acquisition_of, channels_of
 from bss_gui.io.formats.dicom.grid import LPS_TO_RAS, Grid, check_on_grid, grid_of
 from bss_gui.io.formats.dicom.scan import Scan, scan
 from bss_gui.io.formats.dicom.series import Series, group
@@ -101,7 +100,7 @@ def _open(
         affine=LPS_TO_RAS @ grid.lps,
         oriented=grid.oriented,
         channel_names=tuple(names),
-        acquisition=_acquisition_of(channels),
+        acquisition=acquisition_of(channels),
         name=_name(chosen),
         origin=origin,
     )
@@ -133,13 +132,6 @@ def _join_series(
         for name in names_of(order.timed_parameters([channel.frames[0] for channel in members])):
             names.append(", ".join(filter(None, [title, name])))
     return channels, names
-
-
-def _acquisition_of(channels: list[Channel]) -> Acquisition:
-    pairs = zip(
-        order.timed_parameters([channel.frames[0] for channel in channels]), channels, strict=True
-    )
-    return Acquisition(tuple(replace(p, role="magnitude") if c.imaginary else p for p, c in pairs))
 
 
 def _common_grid(channels: list[Channel]) -> Grid:

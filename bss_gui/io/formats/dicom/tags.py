@@ -39,7 +39,8 @@ _STANDARD = """
     SamplesPerPixel PhotometricInterpretation NumberOfFrames Rows Columns BitsAllocated BitsStored
     PixelRepresentation RescaleSlope RescaleIntercept RealWorldValueSlope RealWorldValueIntercept
     ScanningSequence EchoPulseSequence DiffusionDirectionality ASLContext SequenceVariant
-    ImageComments
+    ImageComments MagneticFieldStrength MRAcquisitionType ScanOptions SaturationRecovery
+    SteadyStatePulseSequence SpectrallySelectedSuppression ContrastBolusAgent
 """
 _NESTING = """
     DetectorInformationSequence SharedFunctionalGroupsSequence PlanePositionSequence
