@@ -1,10 +1,17 @@
 """The sample axis of a signal, such as time or wavelength, and the events marked along it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+BOUNDARY = "boundary"  # The label of an event that marks a discontinuity, as in EEGLAB.
+# These are the labels that EEGLAB, BrainVision and MNE give to discontinuities.
+_BOUNDARY_LABELS = re.compile(
+    r"(bad[ _])?boundary|edge[ _]boundary|new segment(/.*)?|dc correction(/.*)?|bad_acq_skip", re.I
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,3 +84,8 @@ class Event:
     onset: float  # In seconds, on the same clock as the dataset's `sample_axis`.
     duration: float  # In seconds. It is 0 for an instantaneous event.
     label: str
+
+    @property
+    def is_boundary(self) -> bool:
+        """Whether the recording was paused or cut here, so that the signal may jump."""
+        return bool(_BOUNDARY_LABELS.fullmatch(self.label))

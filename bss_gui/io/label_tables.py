@@ -1,15 +1,23 @@
-"""Reads and writes the names and colours of labels, in the formats of ITK-SNAP and 3D Slicer."""
+"""Reads and writes the names and colours of labels, as ITK-SNAP, 3D Slicer and BIDS do."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from bss_gui.core.colour_maps import rgb
+from bss_gui.core.errors import BssError
+from bss_gui.io.faults import parsing
 from bss_gui.io.formats.registry import split_name
+from bss_gui.io.formats.table import cells
+from bss_gui.io.formats.table.records import open_text, read_records
 
 ITK_SNAP_ENDING, SLICER_ENDING = "_itksnap.txt", "_slicer.ctbl"
 _MAX_TABLE_BYTES = 1 << 22  # A larger text file of the same name is data, not a label table.
+_BIDS_LEVELS = 6  # An image lies at most this many folders below its derivative's root.
+_NUMBER_HEADERS = ("index", "labelvalue")  # Of BIDS, and of 3D Slicer's CSV colour tables.
 _COLOUR = r"(?P<r>\d{1,3})[ \t]+(?P<g>\d{1,3})[ \t]+(?P<b>\d{1,3})"
 _LINE_PATTERNS = (
     rf'^\s*(?P<label>\d{{1,9}})[ \t]+{_COLOUR}[ \t]+[\d.]+[ \t]+\d[ \t]+\d[ \t]+"(?P<name>.+)"',
@@ -20,7 +28,7 @@ _LINE_PATTERNS = (
 @dataclass(frozen=True)
 class Label:
     name: str
-    colour: str
+    colour: str  # Empty if the file gives none.
 
 
 def write_beside(image: Path, labels: Mapping[int, Label]) -> None:
@@ -42,29 +50,85 @@ def write_beside(image: Path, labels: Mapping[int, Label]) -> None:
 
 def tables_beside(image: Path) -> list[Path]:
     """The existing files that are named like a label table of this image, the likeliest first."""
-    endings = (ITK_SNAP_ENDING, SLICER_ENDING, "_ColorTable.ctbl", ".ctbl", ".label", ".txt")
+    endings = (
+        ITK_SNAP_ENDING, SLICER_ENDING, "_ColorTable.ctbl", "_ColorTable.csv", ".ctbl", ".label",
+        ".txt", ".tsv",
+    )  # fmt: skip
     tables = (image.parent / f"{split_name(image)[0]}{ending}" for ending in endings)
-    return [table for table in tables if table.is_file()]
+    return [table for table in dict.fromkeys([*tables, *_inherited(image)]) if table.is_file()]
 
 
 def read_beside(image: Path) -> dict[int, Label]:
-    """The labels from the first table beside the image that is in either format."""
+    """The labels from the first of the image's tables that is in a known format."""
     for table in tables_beside(image):
-        if table.stat().st_size < _MAX_TABLE_BYTES:
-            lines = table.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-            found = [
-                match
-                for line in lines
-                for pattern in _LINE_PATTERNS
-                if (match := re.match(pattern, line))
-            ]
-            if found:
-                return {int(match["label"]): _label(match) for match in found}
+        if table != image and 0 < table.stat().st_size < _MAX_TABLE_BYTES:
+            with parsing(table):
+                read = _read_columns if table.suffix in (".tsv", ".csv") else _read_lines
+                if labels := read(table):
+                    return labels
     return {}
+
+
+def segment_labels(fields: Mapping[str, str], n_layers: int) -> dict[tuple[int, int], Label]:
+    """The segments in the header of a 3D Slicer segmentation, by their layer and label value.
+
+    Before version 4.11, each segment had a layer of its own and the value 1.
+    """
+    labels = {}
+    numbers = sorted(int(m[1]) for key in fields if (m := re.fullmatch(r"Segment(\d+)_Name", key)))
+    for i in numbers:
+        layer = int(fields.get(f"Segment{i}_Layer", i if n_layers > 1 else 0))
+        value = int(fields.get(f"Segment{i}_LabelValue", 1))
+        levels = [255 * float(level) for level in fields.get(f"Segment{i}_Color", "").split()]
+        name = fields[f"Segment{i}_Name"] or f"Segment {i + 1}"
+        labels[layer, value] = Label(name, _hex_colour(levels) if len(levels) == 3 else "")
+    return labels
+
+
+def _inherited(image: Path) -> Iterator[Path]:
+    """Yield the tables that apply by the BIDS inheritance principle, the most specific first."""
+    *entities, suffix = split_name(image)[0].split("_")
+    for folder in image.parents[:_BIDS_LEVELS] if suffix == "dseg" else ():
+        tables = sorted(folder.glob("*dseg.tsv"), key=lambda table: -table.name.count("_"))
+        yield from (one for one in tables if set(one.stem.split("_")) <= {*entities, suffix})
+        if (folder / "dataset_description.json").exists():
+            return
+
+
+def _read_columns(table: Path) -> dict[int, Label]:
+    labels = {}
+    for line, row in read_records(table, _NUMBER_HEADERS) or ():
+        text = next((row[key] for key in _NUMBER_HEADERS if key in row), "")
+        try:
+            number = cells.number(text, "," if re.search(r",0{1,2}$", text) else ".")
+        except ValueError:
+            number = math.nan
+        if not number.is_integer():
+            raise BssError(
+                f"Line {line} of {table.name} has {text!r} where a label's number belongs. "
+                "Correct or delete that line."
+            )
+        colour = row.get("color", "").lower()
+        with suppress(KeyError, ValueError):
+            colour = _hex_colour([float(row[f"color_{level}"]) for level in "rgb"])
+        if (name := row.get("name", "")) not in ("", "n/a"):
+            labels[int(number)] = Label(name, colour * bool(re.fullmatch("#[0-9a-f]{6}", colour)))
+    return labels
+
+
+def _read_lines(table: Path) -> dict[int, Label]:
+    with open_text(table) as file:
+        lines = file.read().lstrip("\ufeff").splitlines()
+    matches = (re.match(pattern, line) for line in lines for pattern in _LINE_PATTERNS)
+    return {int(match["label"]): _label(match) for match in matches if match}
+
+
+def _hex_colour(levels: Sequence[float]) -> str:
+    return "#" + bytes(min(max(round(level), 0), 255) for level in levels).hex()
 
 
 def _label(match: re.Match[str]) -> Label:
     name = (
         match["name"] if match.re.pattern == _LINE_PATTERNS[0] else match["name"].replace("_", " ")
     )
-    return Label(name, "#" + bytes(min(int(match[level]), 255) for level in "rgb").hex())
+    return Label(name, _hex_colour([int(match[level]) for level in "rgb"]))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,67 +12,103 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.progress import tracked
-from bss_gui.io import geometry, label_tables
+from bss_gui.io import geometry, label_tables, regridding
 from bss_gui.io.atomic import replacing
 from bss_gui.io.discovery.reading import read_file
 from bss_gui.io.formats.outputs import OUTPUTS
 from bss_gui.io.formats.registry import split_name
 from bss_gui.io.inputs import reading_for, record_read
+from bss_gui.io.label_tables import Label
 from bss_gui.io.load import load
 
 MAX_LABELS = 250  # An image with more distinct values is more likely to hold intensities.
 MAX_BITMAP_LABELS = 32  # More grey levels than this come from anti-aliased edges.
 MAX_REGION_BYTES = 1 << 31  # Each region takes one byte for each voxel of the grid.
+_LABEL_TOLERANCE = 0.01  # How far a label that was stored as a float may be from an integer.
+_BITMAP_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp")
 _MASK_OUTPUTS = {
     ".nii.gz": "nifti", ".nii": "nifti", ".nrrd": "nrrd", ".tif": "tiff", ".tiff": "tiff",
     ".png": "png", ".npy": "npz", ".npz": "npz", ".mat": "mat", ".csv": "csv",
 }  # fmt: skip
 
 
+@dataclass(frozen=True, eq=False)
+class LabelledVoxels:
+    """The voxels of one label, with its name and colour if the file or its table gives them."""
+
+    number: int
+    voxels: np.ndarray
+    label: Label | None
+
+
 def load_mask(path: Path | str, data: Dataset) -> np.ndarray:
     """True on the data's grid wherever the file has a value other than zero."""
-    return _read_mask(Path(path).absolute(), data)[1]
+    path = Path(path).absolute()
+    source = _read_for(path, data, as_channel=True)
+    if source.n_channels > 1 and not _is_segmentation(path, source):
+        raise BssError(f"{path.name} holds {source.n_channels} channels, but a mask has only one.")
+    mask = _label_values(path, source).any(axis=0, keepdims=True)
+    return np.ascontiguousarray(_labels_on_grid(mask, source, data, path.name)[0])
 
 
-def load_labels(path: Path | str, data: Dataset) -> tuple[np.ndarray, list[int]]:
-    """Return the label image on the data's grid, and the non-zero labels that occur in it.
+def load_labels(path: Path | str, data: Dataset) -> list[LabelledVoxels]:
+    """The voxels on the data's grid of each non-zero label that occurs there.
 
     A file of fractions, such as probabilities, or an anti-aliased bitmap counts as a single label.
+    A file of several volumes holds layers, whose labels may overlap.
     """
     path = Path(path).absolute()
-    values, mask = _read_mask(path, data)
-    numbers = np.unique(values[mask])
-    is_bitmap = path.suffix.lower() in (".png", ".jpg", ".jpeg", ".bmp")
+    source = _read_for(path, data, as_channel=True)
+    layers = _label_values(path, source)
+    numbers = np.unique(layers[layers != 0])
+    is_bitmap = path.suffix.lower() in _BITMAP_SUFFIXES
     if (numbers % 1).any() or (is_bitmap and len(numbers) > MAX_BITMAP_LABELS):
-        return mask, [1]
-    if len(numbers) > MAX_LABELS or len(numbers) * mask.size > MAX_REGION_BYTES:
+        if len(layers) > 1:
+            raise BssError(
+                f"{path.name} holds {len(layers)} channels of fractions or intensities, not "
+                "labels. Choose a label image."
+            )
+        layers = layers != 0
+    layers = _labels_on_grid(layers, source, data, path.name)
+    keys = [(i, int(n)) for i, layer in enumerate(layers) for n in np.unique(layer[layer != 0])]
+    if len(keys) > MAX_LABELS or len(keys) * data.n_samples > MAX_REGION_BYTES:
         raise BssError(
-            f"{path.name} has {len(numbers):,} different values, which is too many to open as "
+            f"{path.name} has {len(keys):,} different values, which is too many to open as "
             "regions. Choose a label image with fewer, or load it as a mask."
         )
-    return np.where(mask, values, 0), [int(number) for number in numbers]
+    if segments := source.origin.header.get("segments"):
+        keys = [key for key in segments if key in keys] + [k for k in keys if k not in segments]
+        labels = segments
+    else:
+        table = label_tables.read_beside(path)
+        labels = {key: table.get(key[1]) for key in keys}
+    is_unique = len({number for _, number in keys}) == len(keys)
+    return [
+        LabelledVoxels(
+            number if is_unique else position,
+            np.ascontiguousarray(layers[layer] == number),
+            labels.get((layer, number)),
+        )
+        for position, (layer, number) in enumerate(tracked(keys, "Reading the labels"), 1)
+    ]
 
 
-def _read_mask(path: Path, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
-    """The values of a one-channel file on the data's grid, and the mask of the non-zero ones."""
-    values = _read_on_grid(path, data, as_channel=True)
-    if len(values) > 1:
-        raise BssError(f"{path.name} holds {len(values)} channels, but a mask has only one.")
-    # JPEG compression leaves ringing around edges.
-    is_lossy = path.suffix.lower() in (".jpg", ".jpeg")
-    mask = np.ascontiguousarray(np.abs(values[0]) > (values[0].max() / 2 if is_lossy else 0))
-    if not mask.any():
-        raise BssError(f"The mask {path.name} is empty: all its values are zero. Choose another.")
-    return np.ascontiguousarray(mask.view(np.uint8) if is_lossy else values[0]), mask
+def load_maps(
+    paths: Path | str | Sequence[Path | str], data: Dataset, *, positive: bool = False
+) -> np.ndarray:
+    """Maps as (n, *grid), from one file that holds them all or from a file for each.
 
-
-def load_maps(paths: Path | str | Sequence[Path | str], data: Dataset) -> np.ndarray:
-    """Reference sources as (n, *grid), from one file that holds them all or a file for each."""
+    They are NaN outside their own field of view. With `positive`, values of zero or less are
+    unknown too, so that the background of a T1 or B1 map is not interpolated into the tissue.
+    """
     files = [paths] if isinstance(paths, Path | str) else paths
     if not files:
         raise BssError("No file was given. Choose the files that hold the reference sources.")
-    count = len(files)
-    maps = [_read_on_grid(Path(file).absolute(), data, count > 1) for file in tracked(files)]
+    maps = []
+    for path in tracked([Path(file).absolute() for file in files]):
+        source = _read_for(path, data, as_channel=len(files) > 1)
+        values = np.where(source.values > 0, source.values, np.nan) if positive else source.values
+        maps.append(regridding.maps_on_grid(values, source, data, path.name))
     return np.concatenate(maps)
 
 
@@ -99,17 +137,50 @@ def save_mask(mask: np.ndarray, data: Dataset, path: Path | str) -> None:
             OUTPUTS[_MASK_OUTPUTS[suffix]].writer()(values, (), data, temporary)
 
 
-def _read_on_grid(path: Path, data: Dataset, as_channel: bool) -> np.ndarray:
-    """The file's channels as (n, *grid). They are reoriented if necessary, but not resampled."""
-    problems = []
+def _is_segmentation(path: Path, source: Dataset) -> bool:
+    """Whether 3D Slicer wrote the file, in which case its volumes are layers of segments."""
+    return bool(source.origin.header.get("segments")) or ".seg." in path.name.lower()
+
+
+def _label_values(path: Path, source: Dataset) -> np.ndarray:
+    """The file's values with 0 for missing ones, and without the errors that storage adds."""
+    values = source.values
+    if path.suffix.lower() in (".jpg", ".jpeg"):  # Compression leaves ringing around edges.
+        return values > values.max() / 2
+    if source.stored.dtype.kind != "f" and source.slopes is source.intercepts is None:
+        return source.stored
+    values = np.nan_to_num(values, posinf=1, neginf=1)
+    # A writer that scales values to fill an integer type moves each by up to half a step.
+    step = 0.0 if source.slopes is None else min(np.abs(source.slopes).max(), 0.9)
+    rounded = np.rint(values)
+    are_labels = np.abs(values - rounded).max() <= _LABEL_TOLERANCE + step / 2
+    return rounded if are_labels and rounded.any() else values
+
+
+def _labels_on_grid(labels: np.ndarray, source: Dataset, data: Dataset, name: str) -> np.ndarray:
+    if not labels.any():
+        raise BssError(f"The mask {name} is empty: all its values are zero. Choose another.")
+    labels = regridding.labels_on_grid(labels, source, data, name)
+    if not labels.any():
+        raise BssError(
+            f"The voxels that {name} marks do not overlap the centre of any voxel of the data. "
+            "Choose a mask that was drawn on this part of the body."
+        )
+    return labels
+
+
+def _read_for(path: Path, data: Dataset, as_channel: bool) -> Dataset:
+    """Read a file in the layout that has the data's voxels, or as usual if none has."""
     with reading_for(data):
         record_read(label_tables.tables_beside(path))
-        for found in _interpretations(path, data, as_channel):
-            values = geometry.matching_view(found.values, found, data)
-            if values is not None:
-                return values
-            problems.append(geometry.mismatch(path.name, found, "the data", data))
-    raise BssError(f"{problems[0]}. Choose a file that was made on this data's grid.")
+        readings = _interpretations(path, data, as_channel)
+        usual = next(readings)
+        matching = (
+            one
+            for one in chain([usual], readings)
+            if geometry.matching_view(one.stored, one, data) is not None
+        )
+        return next(matching, usual)
 
 
 def _interpretations(path: Path, data: Dataset, as_channel: bool) -> Iterator[Dataset]:

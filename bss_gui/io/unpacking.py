@@ -2,22 +2,24 @@
 
 import shutil
 import tempfile
+import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
 
-from filelock import FileLock
-
 from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress
 from bss_gui.io.formats.registry import ZIP, format_of
+from bss_gui.io.locking import exclusive_lock
 from bss_gui.io.streams import PIECE_BYTES
 
 _ENCRYPTED = 1  # The flag bit that marks an encrypted member.
 _FOLDER_PREFIX = "bss-gui-unpacked-"
 _LOCK_NAME, _CONTENTS_NAME = "lock", "contents"
+_IN_USE = "Another process is using the temporary folder. Open the archive again."
+_ABANDONED_AFTER_SECONDS = 86_400
 
 
 @contextmanager
@@ -40,15 +42,20 @@ def unpacked(path: Path) -> Iterator[Path]:
 def remove_abandoned_folders() -> None:
     """Delete the files that were unpacked by processes that were killed while reading them.
 
-    They may be patients' images. A folder that is in use is locked, and is left alone.
+    They may be patients' images. A folder that is in use is locked, and is left alone. Where
+    the file system has no locks, only a folder's age shows that it is abandoned.
     """
     for folder in Path(tempfile.gettempdir()).glob(f"{_FOLDER_PREFIX}*"):
-        # The folder may belong to another user, and a lock that is held raises a TimeoutError.
-        with suppress(OSError):
-            if not folder.is_symlink() and (folder / _CONTENTS_NAME).is_dir():
-                with FileLock(folder / _LOCK_NAME, timeout=0):
-                    shutil.rmtree(folder / _CONTENTS_NAME)
-                shutil.rmtree(folder)
+        # The folder may belong to another user, or be in use.
+        with suppress(OSError, BssError):
+            if folder.is_symlink() or not (contents := folder / _CONTENTS_NAME).is_dir():
+                continue
+            is_old = time.time() - contents.stat().st_mtime > _ABANDONED_AFTER_SECONDS
+            with exclusive_lock(folder / _LOCK_NAME, _IN_USE) as is_locked:
+                if not (is_locked or is_old):
+                    continue
+                shutil.rmtree(contents)
+            shutil.rmtree(folder)
 
 
 @contextmanager
@@ -57,7 +64,7 @@ def _private_folder() -> Iterator[Path]:
     remove_abandoned_folders()
     with (
         tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX) as folder,
-        FileLock(Path(folder, _LOCK_NAME)),
+        exclusive_lock(Path(folder, _LOCK_NAME), _IN_USE),
     ):
         # It is created once the lock is held, so no other process can take it for abandoned.
         (contents := Path(folder, _CONTENTS_NAME)).mkdir()

@@ -55,8 +55,8 @@ def test_every_kind_of_mask_file_comes_back_the_same(tmp_path, rng, grid):
     [
         (np.zeros((5, 6, 4)), 0, "is empty"),
         (np.full((5, 6, 4), np.nan), 0, "is empty"),
-        (np.ones((5, 6, 3)), 0, "3 × 6 × 5, but the data is 4 × 6 × 5"),
-        (np.ones((5, 6, 4)), 1, "other positions"),
+        (np.ones((5, 6, 4)), 5, "does not overlap the data"),
+        (np.pad(np.ones((1, 6, 4)), [(4, 0), (0, 0), (0, 0)]), 1, "do not overlap the centre"),
         (np.ones((5, 6, 4, 2)), 0, "2 channels"),
     ],
 )
@@ -92,3 +92,41 @@ def test_reference_maps_stored_as_sources_by_pixels(tmp_path, rng):
     maps = rng.random((3, 8, 9))
     scipy.io.savemat(tmp_path / "truth.mat", {"A": maps.swapaxes(1, 2).reshape(3, -1)})
     np.testing.assert_array_equal(load_maps(tmp_path / "truth.mat", Dataset(maps[:2])), maps)
+
+
+def finer_grid(data, factor=3):
+    """An affine with smaller voxels, whose centres include those of the data."""
+    return affine_of(data) @ nib.affines.from_matvec(np.eye(3) / factor, [-1 / factor] * 3)
+
+
+def test_a_mask_on_a_finer_cropped_grid_marks_the_same_anatomy(tmp_path, data):
+    coarse = np.zeros((5, 6, 4), np.uint8)
+    coarse[1:3, 2:5, :2] = 1
+    fine = np.kron(coarse, np.ones((3, 3, 3), np.uint8))[:10, :, :9]
+    mask = load_mask(save_nifti(tmp_path / "m.nii", fine, finer_grid(data)), data)
+    np.testing.assert_array_equal(mask, coarse.T)
+
+
+def test_a_map_on_another_grid_is_interpolated_and_unknown_outside_it(tmp_path, data):
+    ramp = np.broadcast_to(10.0 + np.arange(3)[:, None, None], (3, 6, 4))
+    affine = affine_of(data) @ nib.affines.from_matvec(np.eye(3), [0.25, 0, 0])
+    (values,) = load_maps(save_nifti(tmp_path / "m.nii", ramp, affine), data)
+    np.testing.assert_allclose(values[0, 0], [10, 10.75, 11.75, np.nan, np.nan], atol=1e-3)
+
+
+def test_the_background_of_a_positive_map_is_not_mixed_into_the_tissue(tmp_path, data):
+    t1 = np.zeros((15, 18, 12))
+    t1[:8] = 1200
+    path = save_nifti(tmp_path / "t1.nii", t1, finer_grid(data))
+    (values,) = load_maps(path, data, positive=True)
+    np.testing.assert_allclose(values[..., :3], 1200, rtol=1e-4)
+    assert np.isnan(values[..., 4]).all()
+
+
+@pytest.mark.parametrize("load", [load_mask, load_maps])
+def test_another_grid_without_a_usable_position_is_refused(tmp_path, data, load):
+    np.save(tmp_path / "bare.npy", np.ones((7, 8, 9)))
+    with pytest.raises(BssError, match=r"bare\.npy has no position"):
+        load(tmp_path / "bare.npy", data)
+    with pytest.raises(BssError, match="identity matrix"):
+        load(save_nifti(tmp_path / "m.nii", np.ones((5, 6, 4)), np.eye(4)), data)

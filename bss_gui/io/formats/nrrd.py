@@ -18,6 +18,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io import geometry, streams
 from bss_gui.io.arrays.components import colour_channels
+from bss_gui.io.label_tables import segment_labels
 from bss_gui.io.units import MILLIMETRES
 
 _TO_RAS = {
@@ -38,13 +39,16 @@ _DECOMPRESSORS: dict[str, Any] = {
 _SLICER_AXES = {
     "TriggerTime": ("time", 1e-3), "AcquisitionTime": ("time", 1e-3), "SeriesTime": ("time", 1e-3),
     "EchoTime": ("echo_time", 1), "RepetitionTime": ("repetition_time", 1),
-    "FlipAngle": ("flip_angle", 1),
+    "FlipAngle": ("flip_angle", 1), "InversionTime": ("inversion_time", 1),
+    "ContentTime": ("time", 1e-3),
+    **{f"{vendor}.B-value": ("b_value", 1) for vendor in ("GE", "Siemens", "Philips", "Standard")},
 }  # fmt: skip
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
     with path.open("rb") as file:
-        header = nrrd.read_header(file)
+        # Given bytes, pynrrd drops every character outside ASCII, such as those of segment names.
+        header = nrrd.read_header(line.decode(errors="replace") for line in file)
         header_bytes = file.tell()
     sizes = header["sizes"].tolist()
     spatial = _spatial_axes(header, len(sizes), options, path.name)
@@ -65,7 +69,11 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         stored[:, None] if "affine" in geometry_fields and len(spatial) == 2 else stored,
         channel_names=names,
         acquisition=_slicer_acquisition(header, len(stored)),
-        origin=Origin(files=(path, data_file), format="NRRD"),
+        origin=Origin(
+            files=(path, data_file),
+            format="NRRD",
+            header={"segments": segment_labels(header, len(stored))},
+        ),
         **geometry_fields,
     )
 
@@ -75,6 +83,8 @@ def write(
 ) -> None:
     """Write maps (n, *grid). pynrrd's writer is not used, because it cannot be cancelled."""
     volumes = geometry.as_volumes(maps, data)
+    # ITK and 3D Slicer read a list axis as a vector in each voxel, even if its length is 1.
+    volumes = volumes[0] if volumes.shape[:-3] == (1,) else volumes
     list_axes = volumes.ndim - 3
     lps = np.diag([-1, -1, 1, 1]) if geometry.is_placed(data) else np.eye(4)
     affine = lps @ geometry.file_affine(data)
@@ -163,7 +173,9 @@ def _geometry_fields(header: dict[str, Any], spatial: list[int]) -> dict[str, An
         steps = np.vstack([steps, normal / np.linalg.norm(normal)])
     affine = np.eye(4)
     affine[:3, :3], affine[:3, 3] = steps.T, header.get("space origin", np.zeros(3))[:3] * scale
-    signs = _TO_RAS.get(header.get("space", "").lower().removesuffix("-time").removesuffix("t"))
+    # ITK names no space for an image of more than three dimensions, but always means LPS.
+    space = header.get("space", "lps" if header.get("space dimension", 0) > 3 else "")
+    signs = _TO_RAS.get(space.lower().removesuffix("-time").removesuffix("t"))
     affine[:3] *= np.reshape(signs or (1, 1, 1), (3, 1))
     usable = geometry.is_usable(affine)
     return {"affine": geometry.reversed_axes(affine), "oriented": bool(signs)} if usable else {}

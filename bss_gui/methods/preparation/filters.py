@@ -1,5 +1,6 @@
 """Zero-phase high-pass, low-pass and notch filters for recordings such as EEG."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -50,30 +51,51 @@ def design(
     )
 
 
-def filtered(data: Dataset, sections: np.ndarray) -> Dataset:
+def discontinuities(data: Dataset) -> tuple[int, ...]:
+    """The first sample after each pause or cut in a recording, in increasing order."""
+    events = [event for event in data.events if event.is_boundary and data.sample_rate]
+    times = (time for event in events for time in (event.onset, event.onset + event.duration))
+    # EEGLAB puts a boundary halfway between two samples, and other programs put it on the later.
+    samples = {math.ceil(data.sample_axis.sample_at(time) - 0.25) for time in times}
+    return tuple(sorted(sample for sample in samples if 0 < sample < data.n_samples))
+
+
+def filtered(data: Dataset, sections: np.ndarray, breaks: Sequence[int] = ()) -> Dataset:
     """Filter each channel forwards and backwards, which cancels the phase shift.
 
-    Missing values are interpolated for the filter, and are NaN again in the result.
+    The stretches between the `breaks` are filtered separately, since the step at a discontinuity
+    would make the filter ring. Missing values are interpolated for the filter, and are NaN again
+    in the result.
     """
     stored = np.empty(data.stored.shape, np.result_type(data.stored.dtype, np.float32))
     slowest_pole = max(np.abs(np.roots(section[3:])).max() for section in sections)
-    padding = int(min(SETTLING_TIME_CONSTANTS / (1 - slowest_pole), data.n_samples - 1))
+    padding = int(SETTLING_TIME_CONSTANTS / (1 - slowest_pole))
     for channel in tracked(range(data.n_channels), "Filtering"):
-        values = data.read(channel, dtype=float)
-        finite = np.isfinite(values)
-        if finite.any() and not finite.all():
-            values = np.interp(np.arange(len(values)), np.flatnonzero(finite), values[finite])
-        # A constant channel must stay exactly constant, but filtering would add rounding noise.
-        if values.min() == values.max():
-            passes_dc = np.prod(sections[:, :3].sum(1)) != 0
-            stored[channel] = values[0] if passes_dc else 0
-        else:
-            values = np.pad(values, padding, "reflect")
-            for direction in (1, -1):
-                _filter_in_place(values[::direction], sections, channel / data.n_channels)
-            stored[channel] = values[padding : padding + data.n_samples]
-        stored[channel, ~finite] = np.nan
+        parts = np.split(data.read(channel, dtype=float), breaks)
+        done = channel / data.n_channels
+        stored[channel] = np.concatenate(
+            [_filter_segment(part, sections, padding, done) for part in parts if len(part)]
+        )
     return replace(data, stored=stored, slopes=None, intercepts=None)
+
+
+def _filter_segment(
+    values: np.ndarray, sections: np.ndarray, padding: int, fraction_done: float
+) -> np.ndarray:
+    finite, count = np.isfinite(values), len(values)
+    if finite.any() and not finite.all():
+        values = np.interp(np.arange(count), np.flatnonzero(finite), values[finite])
+    # A constant signal must stay exactly constant, but filtering would add rounding noise.
+    if values.min() == values.max():
+        passes_dc = np.prod(sections[:, :3].sum(1)) != 0
+        return np.where(finite, values[0] if passes_dc else 0, np.nan)
+    padding = min(padding, count - 1)
+    values = np.pad(values, padding, "reflect")
+    for direction in (1, -1):
+        _filter_in_place(values[::direction], sections, fraction_done)
+    values = values[padding : padding + count]
+    values[~finite] = np.nan
+    return values
 
 
 def _filter_in_place(values: np.ndarray, sections: np.ndarray, fraction_done: float) -> None:

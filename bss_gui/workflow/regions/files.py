@@ -7,7 +7,6 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import report_progress
 from bss_gui.io import label_tables
 from bss_gui.io.csv_writer import write_csv
 from bss_gui.io.formats.outputs import OUTPUTS
@@ -67,20 +66,15 @@ def label_image(regions: Sequence[Region]) -> tuple[np.ndarray, dict[int, Label]
 
 
 def load_regions(path: Path | str, data: Dataset, *, name: str = UNNAMED) -> tuple[Region, ...]:
-    """Read a region for each label, named by the label table beside the file or as "Label 3".
+    """Read a region for each label, named by the file, by its label table or as "Label 3".
 
     A binary mask gives one region that is called `name`. The file's own name is not used, because
     it may be the patient's.
     """
-    path = Path(path)
-    values, numbers = load_labels(path, data)
-    named = label_tables.read_beside(path)
-    regions = []
-    for i, number in enumerate(numbers):
-        report_progress(i / len(numbers), "Reading the labels")
-        unnamed = Label(f"{name} {number}" if len(numbers) > 1 else name, region_colour(i))
-        label = named.get(number, unnamed)
-        regions.append(Region(label.name, label.colour, values == number))
+    found, regions = load_labels(path, data), []
+    for i, one in enumerate(found):
+        label = one.label or Label(f"{name} {one.number}" if len(found) > 1 else name, "")
+        regions.append(Region(label.name, label.colour or region_colour(i), one.voxels))
     return tuple(regions)
 
 

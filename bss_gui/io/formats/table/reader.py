@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TextIO
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
@@ -18,6 +17,7 @@ from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.io.arrays.layout import CLEAR_RATIO
 from bss_gui.io.formats.table import sample_axis
 from bss_gui.io.formats.table.layout import TableLayout, find_layout
+from bss_gui.io.formats.table.records import open_text
 from bss_gui.io.formats.table.rows import Rows
 from bss_gui.io.units import SECONDS
 
@@ -56,13 +56,7 @@ class _Table:
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
-    with path.open("rb") as file:
-        match = from_bytes(
-            file.read(_HEAD_CHARACTERS), cp_isolation=["utf_8", "utf_16", "cp1252"]
-        ).best()
-    if match is None:
-        raise BssError(f"{path.name} is not text. Save the table as CSV.")
-    with path.open(encoding=match.encoding, errors="replace") as text:
+    with open_text(path) as text:
         return read_text(text, path.stat().st_size, path, options)
 
 
