@@ -12,12 +12,12 @@ import numpy as np
 from isal import igzip
 
 from bss_gui.core import limits
-from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io import geometry, streams
 from bss_gui.io.arrays.components import colour_channels
+from bss_gui.io.channels.slicer import slicer_acquisition
 from bss_gui.io.label_tables import segment_labels
 from bss_gui.io.units import MILLIMETRES
 
@@ -36,13 +36,6 @@ _DECOMPRESSORS: dict[str, Any] = {
     "bzip2": bz2.open,
     "bz2": bz2.open,
 }
-_SLICER_AXES = {
-    "TriggerTime": ("time", 1e-3), "AcquisitionTime": ("time", 1e-3), "SeriesTime": ("time", 1e-3),
-    "EchoTime": ("echo_time", 1), "RepetitionTime": ("repetition_time", 1),
-    "FlipAngle": ("flip_angle", 1), "InversionTime": ("inversion_time", 1),
-    "ContentTime": ("time", 1e-3),
-    **{f"{vendor}.B-value": ("b_value", 1) for vendor in ("GE", "Siemens", "Philips", "Standard")},
-}  # fmt: skip
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
@@ -68,7 +61,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     return Dataset(
         stored[:, None] if "affine" in geometry_fields and len(spatial) == 2 else stored,
         channel_names=names,
-        acquisition=_slicer_acquisition(header, len(stored)),
+        acquisition=slicer_acquisition(header, len(stored)),
         origin=Origin(
             files=(path, data_file),
             format="NRRD",
@@ -179,25 +172,3 @@ def _geometry_fields(header: dict[str, Any], spatial: list[int]) -> dict[str, An
     affine[:3] *= np.reshape(signs or (1, 1, 1), (3, 1))
     usable = geometry.is_usable(affine)
     return {"affine": geometry.reversed_axes(affine), "oriented": bool(signs)} if usable else {}
-
-
-def _slicer_acquisition(header: dict[str, Any], count: int) -> Acquisition:
-    """The parameters that 3D Slicer stores for each frame of a MultiVolume or diffusion scan."""
-    known = _SLICER_AXES.get(header.get("MultiVolume.FrameIdentifyingDICOMTagName", ""))
-    labels = header.get("MultiVolume.FrameLabels", "").split(",")
-    columns: dict[str, Any] = {
-        kind: [float(header[f"MultiVolume.DICOM.{key}"])] * count
-        for key, (kind, _) in _SLICER_AXES.items()
-        if f"MultiVolume.DICOM.{key}" in header
-    }
-    if known and len(labels) == count:
-        columns[known[0]] = [float(label) * known[1] for label in labels]
-    gradients = [header.get(f"DWMRI_gradient_{i:04}", "").split() for i in range(count)]
-    if "DWMRI_b-value" in header and all(gradients):
-        vectors = np.array(gradients, float)
-        # The longest gradient vector has the stated b-value.
-        lengths = np.linalg.norm(vectors, axis=1)
-        b_values = float(header["DWMRI_b-value"]) * (lengths / (lengths.max() or 1)) ** 2
-        directions = (vectors / np.maximum(lengths, 1e-9)[:, None]).round(4).tolist()
-        columns |= {"b_value": b_values.round(1).tolist(), "direction": [*map(tuple, directions)]}
-    return Acquisition.listing(**columns)

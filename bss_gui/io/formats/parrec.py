@@ -1,6 +1,7 @@
 """Reads Philips PAR/REC scans."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,9 +40,10 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     positions = header.get_sorted_slice_indices().reshape(-1, depth)
     if positions.size < len(header.image_defs):
         raise BssError(f"A volume of {path.name} lacks slices. Export the scan again.")
-    acquisition = _acquisition(
-        header.image_defs[positions[:, 0]], header.general_info["repetition_time"]
-    )
+    repetition_times = header.general_info["repetition_time"]
+    slices = [_acquisition(header.image_defs[one], repetition_times) for one in positions.T]
+    by_channel = zip(*(one.channels for one in slices), strict=True)
+    acquisition = replace(slices[0], channels=tuple(c[0].with_slices(c) for c in by_channel))
     selection = roles.select([channel.role for channel in acquisition.channels], options)
     positions = positions[selection.kept]
     shape, dtype = (*positions.shape, height, width), header.get_data_dtype()
@@ -97,4 +99,5 @@ def _acquisition(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisiti
     )
     clocks, triggers = volumes["dyn_scan_begin_time"].tolist(), volumes["trigger_time"] / 1000
     times = elapsed(acquisition.channels, clocks, triggers.tolist())
+    acquisition = acquisition.with_values("trigger_time", volumes["trigger_time"].tolist())
     return acquisition.with_values("time", times) if times else acquisition

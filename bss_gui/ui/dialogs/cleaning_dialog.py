@@ -44,7 +44,9 @@ class CleaningDialog(QDialog):
         with QSignalBlocker(self.sources):
             for i, name in enumerate(run.result.names):
                 state = Qt.CheckState.Checked if i in run.removed else Qt.CheckState.Unchecked
-                QListWidgetItem(name, self.sources).setCheckState(state)
+                QListWidgetItem(run.result.verdict.marked(i, name), self.sources).setCheckState(
+                    state
+                )
         self.sources.itemChanged.connect(lambda item: self.toggled.emit(self.sources.row(item)))
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         self.save = buttons.addButton("Save cleaned…", QDialogButtonBox.ButtonRole.AcceptRole)

@@ -19,7 +19,7 @@ from bss_gui.io.formats.table import sample_axis
 from bss_gui.io.formats.table.layout import TableLayout, find_layout
 from bss_gui.io.formats.table.records import open_text
 from bss_gui.io.formats.table.rows import Rows
-from bss_gui.io.units import SECONDS
+from bss_gui.io.units import conversion_factor
 
 FORMAT = "Table"
 _HEAD_CHARACTERS = 1 << 16
@@ -244,14 +244,14 @@ def _acquisition_from_column(name: str, unit: str, values: np.ndarray) -> Acquis
 
     Without a unit, the program's own unit for that parameter is assumed.
     """
-    words = " ".join(re.findall(r"[^\W_]+", f"{name} {unit}".lower()))
+    title = re.sub(r"[\s_()\[\],]+|(?<=b)-(?=v)", " ", f"{name} {unit}".lower()).strip()
     for kind, header in _PARAMETER_HEADERS.items():
-        found = re.fullmatch(
-            rf"({header})( in)?( (?P<unit>s mm.*|nm|deg\w*|{'|'.join(SECONDS)}))?", words
-        )
+        found = re.fullmatch(rf"({header})( in)?([ /]+(?P<unit>.+))?", title)
         if found and np.isfinite(values).all():
-            factor = 1.0
-            if kind.endswith("time") and found["unit"] in SECONDS:
-                factor = SECONDS[found["unit"]] * (1 if kind == "time" else 1000)
-            return Acquisition.listing(**{kind: (values.astype(float) * factor).round(9).tolist()})
+            stated = re.sub(r"^(m?s) (?=[cmuµ]?m\^?[2²])", r"\1/", found["unit"] or "")
+            if factor := conversion_factor(stated, kind) if stated else 1.0:
+                converted = (values.astype(float) * factor).round(9)
+                return Acquisition.listing(**{kind: converted.tolist()})
+            if unit:
+                raise BssError(f"The unit {unit!r} of the column {name} is unknown. Convert it.")
     return None

@@ -39,11 +39,11 @@ class SourceTraces(Traces):
         if run is None:
             return None
         result, is_linear = run.result, run.result.mixing is not None
-        notes = _strongest_channels(result)
+        notes, verdict = _strongest_channels(result), result.verdict
         rows = [
             Row(
                 i,
-                result.names[i],
+                verdict.marked(i, result.names[i], brief=True),
                 result.colours[i],
                 dimmed=i in run.removed,
                 note=notes[i],
