@@ -40,4 +40,7 @@ def correlation_score(
     truth: np.ndarray, found: np.ndarray, mask: np.ndarray | None = None
 ) -> float:
     """The CAMNS paper's score: the mean correlation of the true sources with their matches."""
+    known = np.isfinite(truth).all(0)  # Reference maps are NaN outside their field of view.
+    if not known.all():
+        mask = known if mask is None else known & mask
     return sum(value for *_, value in best_pairs(correlations(truth, found, mask))) / len(truth)

@@ -8,12 +8,11 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
-
 from bss_gui import __version__
 from bss_gui.core.errors import BssError
 from bss_gui.io.atomic import replacing, unfinished
 from bss_gui.io.formats.outputs import RECIPE_NAME, holds_results, results_in
+from bss_gui.io.locking import exclusive_lock
 from bss_gui.workflow.batch.inputs import (
     LOCK_NAME,
     MANIFEST_NAME,
@@ -91,17 +90,9 @@ def read_batch(out: Path) -> SavedBatch:
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
     """Lock the results folder. The operating system releases the lock even after a crash."""
-    lock = FileLock(out / LOCK_NAME, blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise BssError(
-            f"Another batch is writing to {out}. Wait until it ends, or choose another folder."
-        ) from None
-    try:
+    busy = f"Another batch is writing to {out}. Wait until it ends, or choose another folder."
+    with exclusive_lock(out / LOCK_NAME, busy):
         yield
-    finally:
-        lock.release()
 
 
 class Manifest:
