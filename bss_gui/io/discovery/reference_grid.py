@@ -74,7 +74,7 @@ def on_reference_grid(described: Dataset, images: Sequence[NativeImage], referen
         is_copy = image.values.shape == grid and np.allclose(image.affine, target.affine, atol=1e-4)
         native.append(None if is_copy else replace(image, checksum=sample_checksum(channel)))
     scans = zip(described.acquisition.channels, native, strict=True)
-    slice_values = [() if image else scan.slice_values for scan, image in scans]
+    parameters = tuple(replace(scan, slice_values=()) if image else scan for scan, image in scans)
     resampled = [name for name, image in zip(names, native, strict=True) if image]
     note = (
         f"{truncated_list(resampled)} {'were' if resampled[1:] else 'was'} resampled onto the "
@@ -86,7 +86,7 @@ def on_reference_grid(described: Dataset, images: Sequence[NativeImage], referen
         slopes=None,
         intercepts=None,
         affine=target.affine,
-        acquisition=described.acquisition.with_values("slice_values", slice_values),
+        acquisition=replace(described.acquisition, channels=parameters),
         native_images=tuple(native),
         reference_channel=reference,
         origin=replace(described.origin, notes=(*described.origin.notes, note), layout=None),
