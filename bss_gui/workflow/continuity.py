@@ -23,7 +23,10 @@ REMEMBERED_RUNS = 6
 
 
 def next_run(workspace: Workspace, result: Result) -> Run:
-    """Make a run in which sources seen before keep their position, name, colour and visibility."""
+    """Make a run in which the sources that were seen before keep their identity.
+
+    That is their position, name and colour, and whether they are hidden or marked for removal.
+    """
     number = max((run.number for run in workspace.runs), default=0) + 1
     shown, size = workspace.run, len(result.sources)
     known = _matched_sources(result, workspace)
@@ -31,10 +34,8 @@ def next_run(workspace: Workspace, result: Result) -> Run:
         in_place = all(new == old for new, (run, old) in known.items() if run is shown)
         if in_place and result.names == shown.result.names:
             # A source whose signature was dragged keeps its identity.
-            return Run(number, result, shown.hidden)
-    given = {
-        new: result.names[new] for new in result.fit.held
-    }  # These take the names of their known signatures.
+            return Run(number, result, shown.hidden, shown.removed)
+    given = {new: result.names[new] for new in result.fit.held}  # Named by their known signatures.
     known = {
         new: (run, old)
         for new, (run, old) in known.items()
@@ -58,12 +59,17 @@ def next_run(workspace: Workspace, result: Result) -> Run:
         colours=tuple(colours[new] for new in order),
     )
     hidden = [order.index(new) for new, (run, old) in known.items() if old in run.hidden]
-    return Run(number, result, tuple(sorted(hidden)))
+    removed = [order.index(new) for new, (run, old) in known.items() if old in run.removed]
+    return Run(number, result, tuple(sorted(hidden)), tuple(sorted(removed)))
 
 
 def carried_styles(workspace: Workspace, run: Run, styles: Mapping[str, Style]) -> dict[str, Style]:
-    """The styles, with those of earlier sources copied to the matching sources of a new run."""
-    carried = dict(styles)
+    """The styles, with those of earlier sources copied to the matching sources of `run`.
+
+    `run` is new, or is about to replace the workspace's run of the same number.
+    """
+    own = run_key(run.number, "")
+    carried = {key: style for key, style in styles.items() if not key.startswith(own)}
     if not any(key.startswith("run/") for key in styles):
         return carried
     for new, (earlier, old) in _matched_sources(run.result, workspace).items():
@@ -75,15 +81,22 @@ def carried_styles(workspace: Workspace, run: Run, styles: Mapping[str, Style]) 
     return carried
 
 
-def _units(result: Result) -> tuple[bool, bool]:
+def _units(result: Result) -> tuple[bool, ...]:
     """Display limits can be carried between two runs only if this is equal for both."""
-    return result.fit.model.gives_abundances, result.corrections.keeps_units
+    model = result.fit.model
+    return model.gives_abundances, model.gives_memberships, result.corrections.keeps_units
 
 
 def _matched_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Run, int]]:
     """Map each source that matches one in a recent run to that run and its index there."""
     runs = sorted(workspace.runs, key=lambda run: (run is not workspace.run, -run.number))
     known: dict[int, tuple[Run, int]] = {}
+    is_tissues = result.fit.model.gives_memberships
+    # A marked tissue is identified by its name, however much another example has changed its map.
+    if is_tissues and (shown := workspace.run):
+        for new in result.fit.held:
+            if result.names[new] in shown.result.names:
+                known[new] = shown, shown.result.names.index(result.names[new])
     for run in runs[:REMEMBERED_RUNS]:
         if len(known) == len(result.sources):
             break
@@ -98,7 +111,9 @@ def _matched_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Ru
                 or (other is not run and other.result.colours[i] == run.result.colours[old])
                 for other, i in known.values()
             )
-            if mutual and new not in known and not taken:
+            # The name of a marked tissue goes with its marks, and no other tissue inherits it.
+            was_marked = run.result.fit.model.gives_memberships and old in run.result.fit.held
+            if mutual and new not in known and not taken and not (is_tissues and was_marked):
                 known[new] = run, old
     return known
 
@@ -107,7 +122,7 @@ def _correlations(first: Result, second: Result) -> np.ndarray:
     """The correlations between two results' maps.
 
     They are computed within both foregrounds, because a shared background makes all maps correlate.
-    The sign is ignored unless both results are abundances.
+    The sign is ignored unless both results are non-negative.
     """
     size = first.data.n_samples
     places = np.arange(0, size, size // (5 * COMPARED_SAMPLES) | 1)
@@ -118,7 +133,8 @@ def _correlations(first: Result, second: Result) -> np.ndarray:
     rows = [each.sources.reshape(len(each.sources), -1)[:, places] for each in (first, second)]
     with np.errstate(invalid="ignore", divide="ignore"):
         table = np.corrcoef(np.nan_to_num(np.vstack(rows)))[: len(rows[0]), len(rows[0]) :]
-    signed = first.fit.model.gives_abundances and second.fit.model.gives_abundances
+    models = first.fit.model, second.fit.model
+    signed = all(model.gives_abundances or model.gives_memberships for model in models)
     return np.nan_to_num(table if signed else abs(table))
 
 
@@ -136,7 +152,8 @@ def run_title(run: Run, runs: Sequence[Run], joint: str = ", ") -> str:
     `runs` are all the runs on this data. `joint` is the separator before each non-default setting.
     """
     result = run.result
-    sources = counted(len(result.sources), "source")
+    is_tissues = result.fit.model.gives_memberships
+    sources = counted(len(result.sources), "tissue" if is_tissues else "source")
     parts = [f"{run.number}. {METHODS[result.method].label}, {sources}"]
     parts += [
         _describe_setting(setting, value)
@@ -149,8 +166,8 @@ def run_title(run: Run, runs: Sequence[Run], joint: str = ", ") -> str:
         if (area := getattr(result, field)) is not None:
             number = _mask_number(area, [getattr(other.result, field) for other in runs])
             parts.append(words if number == 1 else f"{words} {number}")
-    if result.fit.held:
-        parts.append(counted(len(result.fit.held), "known signature"))
+    if held := len(result.fit.held):
+        parts.append(f"{held} marked" if is_tissues else counted(held, "known signature"))
     if result.adjusted:
         candidate = result.fit.candidate
         parts.append(candidate.name if candidate else "adjusted")

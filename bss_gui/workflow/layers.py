@@ -25,6 +25,7 @@ class Layer:
     colour: str | None  # The source's colour. Other layers are drawn in grey or with a colour map.
     # Returns the values at a grid index, or all of them for (). Missing values are NaN.
     read: Callable[[Index], np.ndarray]
+    is_membership: bool = False  # The values are class probabilities, from 0 to 1.
 
     @property
     def label(self) -> str:
@@ -37,14 +38,17 @@ def layers_of(workspace: Workspace) -> list[Layer]:
     if run := workspace.run:
         result, units = run.result, set(data.channel_units)
         unit = units.pop() if len(units) == 1 and result.fit.model.gives_abundances else ""
-        for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True)):
+        is_membership = result.fit.model.gives_memberships
+        sources = list(enumerate(zip(result.names, result.colours, strict=True)))
+        for i, (name, colour) in sources:
             read = result.sources[i].__getitem__
-            layers.append(Layer("source", f"source/{i}", name, unit, colour, read))
+            layers.append(Layer("source", f"source/{i}", name, unit, colour, read, is_membership))
 
         def share(i: int, index: Index) -> np.ndarray:
             return 100 * share_maps(result, index)[i]
 
-        for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True)):
+        # Memberships sum to 1 already, so their shares would only repeat them.
+        for i, (name, colour) in () if is_membership else sources:
             layers.append(
                 Layer("share", f"share/{i}", f"{name} share", "%", colour, partial(share, i))
             )

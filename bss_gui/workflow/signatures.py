@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +29,7 @@ class KnownSignature:
     curve: np.ndarray | None = None  # (channels,)
     voxels: np.ndarray | None = None  # Boolean, on the grid.
     counter_voxels: np.ndarray | None = None  # Those that are not this source, for tissue maps.
+    is_marked: bool = False  # It was marked with the window's tissue tool.
 
 
 _One = KnownSignature | Region | Result | PathName
@@ -62,6 +63,16 @@ def known_signatures(given: GivenSignatures) -> tuple[KnownSignature, ...]:
     if curves.ndim not in (1, 2) or not curves.size:
         raise BssError("Known signatures must be numbers shaped (channels, signatures).")
     return tuple(KnownSignature(curve=curve) for curve in curves.reshape(len(curves), -1).T)
+
+
+def signatures_for(
+    signatures: Sequence[KnownSignature], kind: Literal["curves", "examples"] | None
+) -> tuple[KnownSignature, ...]:
+    """Those of a workspace's signatures that apply to a method, given its `known_signatures_as`.
+
+    Marked tissues must not constrain a linear method that the user tries afterwards.
+    """
+    return tuple(each for each in signatures if kind and each.is_marked == (kind == "examples"))
 
 
 def known_curves(

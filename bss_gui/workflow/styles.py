@@ -20,6 +20,7 @@ from bss_gui.workflow.workspace import Workspace
 MAP_SAMPLES = 60_000
 MIN_NONZERO_VALUES = 50
 SHARE_LIMITS = (0.0, 100.0)
+MEMBERSHIP_LIMITS, MEMBERSHIP_THRESHOLD = (0.0, 1.0), 0.5
 # Fitted parameters have long tails of poor fits, which must not set the scale.
 MEASURED_QUANTILES = (0.02, 0.98)
 
@@ -68,6 +69,8 @@ def automatic_scale(workspace: Workspace, layer: Layer) -> ColourScale:
         if channel in inputs.kept_channels:
             return channel_scale(inputs.corrected, inputs.kept_channels.index(channel))
         return channel_scale(workspace.data, channel)
+    if layer.is_membership:
+        return ColourScale(MEMBERSHIP_LIMITS, layer.colour or "inferno", MEMBERSHIP_THRESHOLD)
     values = sampled_values(workspace, layer)
     if layer.kind == "measured":
         limits = _measured_limits(values)

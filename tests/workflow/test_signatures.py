@@ -77,7 +77,7 @@ def test_projects_and_recipes_keep_them(tmp_path):
         ({"signatures": CURVES * np.nan}, "a number for every channel"),
         ({"signatures": {"a": 1}}, "must be numbers"),
         ({"signatures": CURVES, "n_sources": 2}, "3 known signatures"),
-        ({"signatures": CURVES, "method": "ica"}, "CAMNS or NMF"),
+        ({"signatures": CURVES, "method": "ica"}, "CAMNS, NMF or tissue maps"),
         ({"signatures": Region("A", "#ff0000", np.ones((3, 3), bool))}, "another grid"),
     ],
 )

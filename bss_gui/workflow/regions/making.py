@@ -10,6 +10,7 @@ from bss_gui.core.progress import report_progress, tracked
 from bss_gui.workflow.derived_maps import share_maps
 from bss_gui.workflow.layers import layer_named
 from bss_gui.workflow.regions import steps as kinds
+from bss_gui.workflow.regions.classes import classes_of
 from bss_gui.workflow.regions.maps import pieces_of, whole_map
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.size import spacing_of
@@ -57,7 +58,7 @@ def _apply_step(step: Step, voxels: np.ndarray, workspace: Workspace) -> np.ndar
             return _dominated_voxels(source, workspace)
         case kinds.InClusters(clusters):
             if workspace.classes is None:
-                raise BssError("There are no tissue classes here. Classify the data first.")
+                raise BssError("There are no tissue classes here. Make tissue maps first.")
             return workspace.classes.voxels_in(clusters)
         case kinds.LargestPart():
             return shapes.largest_part(voxels)
@@ -68,16 +69,22 @@ def _apply_step(step: Step, voxels: np.ndarray, workspace: Workspace) -> np.ndar
         case kinds.FillHoles():
             return shapes.without_holes(voxels, acquired_normal(workspace.data))
         case kinds.Margin(distance, unit):
-            spacing = spacing_of(workspace) if unit == "mm" else (1.0,) * voxels.ndim
-            if spacing is None:
-                raise BssError("A margin in millimetres needs the voxel size. Type it in.")
-            return shapes.with_margin(voxels, distance, spacing)
+            return shapes.with_margin(voxels, distance, _spacing_in(unit, workspace))
+        case kinds.WithinDistance(positions, distance, unit):
+            return shapes.within_distance(voxels, positions, distance, _spacing_in(unit, workspace))
         case kinds.Invert():
             return ~voxels
         case kinds.Combine(operation, steps):
             return _combine(operation, voxels, voxels_from(steps, workspace, None))
         case kinds.ByHand():
             raise BssError("It was drawn or loaded, so it has no steps to repeat.")
+
+
+def _spacing_in(unit: str, workspace: Workspace) -> tuple[float, ...]:
+    spacing = spacing_of(workspace) if unit == "mm" else (1.0,) * len(workspace.data.grid)
+    if spacing is None:
+        raise BssError("A distance in millimetres needs the voxel size. Type it in.")
+    return spacing
 
 
 def _combine(operation: Operation, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -88,8 +95,10 @@ def _combine(operation: Operation, first: np.ndarray, second: np.ndarray) -> np.
 
 def _dominated_voxels(source: int, workspace: Workspace) -> np.ndarray:
     # This raises a clear error if there is no such source.
-    layer_named(workspace, f"share/{source}")
+    layer = layer_named(workspace, f"source/{source}")
     assert workspace.run is not None
+    if layer.is_membership:
+        return np.asarray(classes_of(workspace.run.result).labels == source + 1)
     voxels = np.empty(workspace.data.grid, bool)
     for index in tracked(pieces_of(workspace), STEP):
         shares = share_maps(workspace.run.result, index)

@@ -23,8 +23,8 @@ def values_at(workspace: Workspace, layers: Sequence[Layer], index: Index) -> li
     maps = 100 * share_maps(result, index) if kind == "share" else result.sources[:, *index]
     inside = np.ones(maps.shape[1:], bool) if result.mask is None else result.mask[index]
     blank = inside & ~maps.any(0)
-    # All sources can truly be 0, so such a voxel is only missing if its data is.
-    if kind == "source" and blank.any():
+    # All abundances can truly be 0, so such a voxel is only missing if its data is.
+    if kind == "source" and not layers[0].is_membership and blank.any():
         blank[blank.copy()] = ~np.isfinite(result.prepared.stored[:, *index][:, blank]).all(0)
     rows = (int(layer.key.partition("/")[2]) for layer in layers)
     return [np.where(inside & ~blank, maps[row], np.nan) for row in rows]

@@ -37,6 +37,20 @@ def parts_at(voxels: np.ndarray, positions: Sequence[tuple[int, ...]]) -> np.nda
     return _uncrop(kept[labels], box, voxels)
 
 
+def within_distance(
+    voxels: np.ndarray, seeds: Sequence[tuple[int, ...]], distance: float, spacing: Sequence[float]
+) -> np.ndarray:
+    """Keep the voxels within a Euclidean distance of a seed, in the units of `spacing`."""
+    kept = np.zeros_like(voxels)
+    for seed in seeds:
+        axes = zip(seed, voxels.shape, spacing, strict=True)
+        offsets = [np.abs(np.arange(size) - at) * step for at, size, step in axes]
+        near = [np.flatnonzero(each <= distance) for each in offsets]
+        squares = np.ix_(*(each[i] ** 2 for each, i in zip(offsets, near, strict=True)))
+        kept[np.ix_(*near)] |= sum(squares) <= distance**2
+    return kept & voxels
+
+
 def without_holes(voxels: np.ndarray, normal: int | None) -> np.ndarray:
     """Fill the holes in each slice perpendicular to the axis `normal`.
 

@@ -18,7 +18,7 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Dominated:
-    """Select the foreground voxels where this source, counted from 0, has the largest share."""
+    """Select the voxels where this source, counted from 0, has the largest share or membership."""
 
     tag: ClassVar[str] = "dominated"
     source: int
@@ -53,6 +53,16 @@ class PartsAt:
 
     tag: ClassVar[str] = "parts_at"
     positions: tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class WithinDistance:
+    """Keep the voxels that are no further than `distance` from one of these seed voxels."""
+
+    tag: ClassVar[str] = "within_distance"
+    positions: tuple[tuple[int, ...], ...]
+    distance: float
+    unit: Literal["mm", "voxels"] = "mm"
 
 
 @dataclass(frozen=True)
@@ -95,8 +105,8 @@ class ByHand:
 
 
 Step = (
-    Threshold | Dominated | InClusters | LargestPart | LargeParts | PartsAt | FillHoles
-    | Margin | Invert | Combine | ByHand
+    Threshold | Dominated | InClusters | LargestPart | LargeParts | PartsAt | WithinDistance
+    | FillHoles | Margin | Invert | Combine | ByHand
 )  # fmt: skip
 
 
@@ -108,4 +118,4 @@ def flattened(steps: tuple[Step, ...]) -> list[Step]:
 
 def suit_any_subject(steps: tuple[Step, ...]) -> bool:
     """Whether the steps apply to other subjects. Seed voxels and drawings do not."""
-    return not any(isinstance(step, ByHand | PartsAt) for step in flattened(steps))
+    return not any(isinstance(s, ByHand | PartsAt | WithinDistance) for s in flattened(steps))

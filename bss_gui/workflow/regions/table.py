@@ -1,5 +1,6 @@
 """Statistics of every map, and mean curves, for each region and tissue class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import groupby
@@ -71,14 +72,15 @@ class RegionTable:
         header = ["Region", "Kind", *self.size_titles]
         for layer in self.layers:
             unit = f" ({layer.unit})" if layer.unit else ""
-            header += [f"{layer.name} {statistic}{unit}" for statistic in STATISTICS]
+            header += [f"{layer.name} {statistic}{unit}" for statistic in _statistics_of(layer)]
             # A fit fails in some voxels, so the number of valid ones is reported.
             header += [f"{layer.name} voxels"] * (layer.kind == "measured")
         rows: list[list[Cell]] = []
         for row in self.rows:
             rows.append([row.name, row.kind, *self.sizes(row)])
             for layer, summary in zip(self.layers, row.summaries, strict=True):
-                rows[-1] += [*summary.statistics, *[summary.count] * (layer.kind == "measured")]
+                rows[-1] += summary.statistics[: len(_statistics_of(layer))]
+                rows[-1] += [summary.count] * (layer.kind == "measured")
         return header, rows
 
     def long(self) -> Table:
@@ -91,9 +93,19 @@ class RegionTable:
         ]
 
 
-def measure_regions(workspace: Workspace, earlier: RegionTable | None = None) -> RegionTable:
-    """Measure all regions. Rows of `earlier` are reused, so it must come from the same maps."""
-    layers, rows = tabled_layers(workspace), blank_rows(workspace)
+def _statistics_of(layer: Layer) -> tuple[str, ...]:
+    """A membership's mean is the tissue's fraction of the region. Its spread says little."""
+    return STATISTICS[:1] if layer.is_membership else STATISTICS
+
+
+def measure_regions(
+    workspace: Workspace, earlier: RegionTable | None = None, rows: Sequence[RegionRow] = ()
+) -> RegionTable:
+    """Measure `rows`, which by default are the workspace's `blank_rows`.
+
+    Rows of `earlier` are reused, so it must come from the same maps.
+    """
+    layers, rows = tabled_layers(workspace), list(rows or blank_rows(workspace))
     known = {(id(row.array), row.clusters): row for row in (earlier.rows if earlier else ())}
     for i, row in enumerate(tracked(rows)):
         if same := known.get((id(row.array), row.clusters)):
@@ -103,10 +115,13 @@ def measure_regions(workspace: Workspace, earlier: RegionTable | None = None) ->
     return RegionTable(layers, tuple(rows), voxel_measures(workspace))
 
 
-def blank_rows(workspace: Workspace) -> list[RegionRow]:
-    """List the rows for the regions, the mask and the classes, without their statistics."""
+def blank_rows(workspace: Workspace, *, next_mask: bool = False) -> list[RegionRow]:
+    """List the rows for the regions, the mask and the classes, without their statistics.
+
+    The mask is the one that the maps were made with or, with `next_mask`, the one for the next run.
+    """
     rows = [RegionRow(r.name, r.colour, "region", r.voxels) for r in workspace.regions]
-    if (mask := workspace.inputs.mask) is not None:
+    if (mask := workspace.mask if next_mask else workspace.inputs.mask) is not None:
         rows.append(RegionRow("Mask", MASK_LINE_COLOUR, "mask", mask))
     if classes := workspace.classes:
         taken = {row.name for row in rows}  # A region that is made from a class takes its name.
@@ -129,7 +144,9 @@ def tabled_layers(workspace: Workspace) -> tuple[Layer, ...]:
     data = workspace.data
     contrasts = data.axis is None and data.n_channels <= MAX_CONTRASTS
     listed = {f"channel/{i}" for i in workspace.inputs.kept_channels if contrasts}
-    return tuple(one for one in layers_of(workspace) if one.kind != "channel" or one.key in listed)
+    layers = (one for one in layers_of(workspace) if one.kind != "channel" or one.key in listed)
+    # A tissue is described by its intensities and measurements, so those precede the memberships.
+    return tuple(sorted(layers, key=attrgetter("is_membership")))
 
 
 def _measure_row(row: RegionRow, workspace: Workspace, layers: tuple[Layer, ...]) -> RegionRow:
@@ -152,7 +169,9 @@ def _summary(values: np.ndarray) -> Summary:
     if count == 0:
         return Summary(0, [None] * len(STATISTICS), values)
     deviation = values.std(ddof=1) if count > 1 else np.nan
-    quartiles = np.interp(np.array([0.5, 0.25, 0.75]) * (count - 1), np.arange(count), values)
+    fractions, below = np.modf(np.array([0.5, 0.25, 0.75]) * (count - 1))
+    lower, upper = (values.take(below.astype(int) + step, mode="clip") for step in (0, 1))
+    quartiles = lower + fractions * (upper - lower)
     ranks = np.linspace(0, count - 1, min(count, HISTOGRAM_VALUES)).round().astype(int)
     return Summary(count, cells(np.array([values.mean(), deviation, *quartiles])), values[ranks])
 
@@ -164,9 +183,9 @@ class RegionCurves:
     values: np.ndarray  # (channels, regions). NaN for an empty region.
 
 
-def mean_curves(workspace: Workspace) -> RegionCurves:
+def mean_curves(workspace: Workspace, rows: Sequence[RegionRow] = ()) -> RegionCurves:
     """The mean curves of the corrected channels, for the rows of the region table."""
-    data, rows = workspace.inputs.corrected, blank_rows(workspace)
+    data, rows = workspace.inputs.corrected, rows or blank_rows(workspace)
     curves = np.empty((data.n_channels, len(rows)))
     for i, row in enumerate(tracked(rows, STEP)):
         curves[:, i] = mean_curve(data, row.positions())

@@ -24,15 +24,16 @@ def report_tables(table: RegionTable) -> list[Table]:
         return []
     sizes: Table = ["Region", *table.size_titles], [[r.name, *table.sizes(r)] for r in table.rows]
     detailed = [row for row in table.rows if row.kind == "region"] or table.rows
+    layers = [(i, layer) for i, layer in enumerate(table.layers) if not layer.is_membership]
     values: Table = (
         ["Region", "Map", *STATISTIC_TITLES],
         [
             [row.name if i == 0 else "", layer.label, *row.summaries[i].statistics]
             for row in detailed
-            for i, layer in enumerate(table.layers)
+            for i, layer in layers
         ],
     )
-    return [sizes, values] if table.layers else [sizes]
+    return [sizes, values] if layers else [sizes]
 
 
 def regions_methods(workspace: Workspace, cite: Callable[[str], int]) -> str:
@@ -70,7 +71,9 @@ def _step_text(step: Step, workspace: Workspace) -> str:
             return f"the voxels with {labels.get(key, 'an earlier map')} {limits or 'defined'}"
         case kinds.Dominated(source):
             name = labels.get(f"source/{source}", "an earlier source")
-            return f"the voxels in which {name} had the largest share"
+            is_tissue = workspace.run and workspace.run.result.fit.model.gives_memberships
+            measure = "membership" if is_tissue else "share"
+            return f"the voxels in which {name} had the largest {measure}"
         case kinds.InClusters(clusters):
             tissues = workspace.classes.tissues if workspace.classes else ()
             names = [t.name for t in tissues if set(t.clusters) & set(clusters)]
@@ -81,6 +84,8 @@ def _step_text(step: Step, workspace: Workspace) -> str:
             return f"without parts of fewer than {least} voxels"
         case kinds.PartsAt(positions):
             return f"reduced to what was connected to {counted(len(positions), 'chosen voxel')}"
+        case kinds.WithinDistance(_, distance, unit):
+            return f"within {distance:g} {unit} of a chosen voxel"
         case kinds.FillHoles():
             return "with holes filled in each slice"
         case kinds.Margin(distance, unit):

@@ -41,3 +41,7 @@ def separated(maps=None, affine=AFFINE, **settings):
 def with_region(workspace, name, *steps):
     region = Region(name, "#ff0000", voxels_from(steps, workspace), steps=steps)
     return replace(workspace, regions=(*workspace.regions, region))
+
+
+def dice(first, second):
+    return 2 * (first & second).sum() / (first.sum() + second.sum())

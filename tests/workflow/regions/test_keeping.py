@@ -13,9 +13,17 @@ from bss_gui.io.masks import save_mask
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.regions.files import load_regions, write_regions
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.regions.steps import Combine, InClusters, LargestPart, PartsAt, Threshold
+from bss_gui.workflow.regions.steps import (
+    Combine,
+    Dominated,
+    LargestPart,
+    PartsAt,
+    Threshold,
+    WithinDistance,
+)
 from bss_gui.workflow.storage.project import save_project
 from bss_gui.workflow.subject import Subject
+from bss_gui.workflow.workspace import as_workspace
 from tests.workflow.regions.scenes import (
     AFFINE,
     CORE,
@@ -23,6 +31,7 @@ from tests.workflow.regions.scenes import (
     RIM,
     SPECK,
     block,
+    dice,
     maps_of,
     separated,
     with_region,
@@ -31,14 +40,23 @@ from tests.workflow.regions.scenes import (
 BRIGHT, EVERYWHERE = Threshold("share/1", 50), np.ones(GRID, bool)
 
 
+def with_tissue_region(work, name, position):
+    return with_region(work, name, Dominated(int(work.classes.labels[position]) - 1))
+
+
+def tissue_maps(mask=EVERYWHERE, **settings):
+    result = bss_gui.separate(separated().data, "tissues", n_sources=2, mask=mask, **settings)
+    return as_workspace(result)
+
+
 @pytest.fixture(scope="module")
 def work():
     work = replace(separated(mask=EVERYWHERE), voxel_size=(2, 1, 1))
-    classes = bss_gui.classify(work.run.result, 2)
-    work = replace(work, classes=classes, regions=(Region("Drawn", "#00ff00", CORE),))
+    work = replace(work, regions=(Region("Drawn", "#00ff00", CORE),))
     work = with_region(work, "Rim", BRIGHT, Combine("intersect", (BRIGHT, LargestPart())))
-    work = with_region(work, "Clicked", BRIGHT, PartsAt(((2, 18, 22),)))
-    return with_region(work, "Class", InClusters((int(classes.clusters[2, 5, 5]),)))
+    seeds = ((2, 18, 22),)
+    work = with_region(work, "Clicked", BRIGHT, WithinDistance(seeds, 9), PartsAt(seeds))
+    return with_region(work, "Class", Dominated(1))
 
 
 def voxels_by_name(workspace):
@@ -86,14 +104,12 @@ def test_files_without_a_table_do_not_lend_their_names(work, tmp_path):
         load_regions(write_labels(path, np.arange(RIM.size, dtype="i4").reshape(GRID)), work.data)
 
 
-def test_a_project_keeps_classes_regions_and_steps(work, tmp_path):
-    work = replace(work, classes=work.classes.merged([0, 1], "Brain"))
+def test_a_project_keeps_regions_and_steps(work, tmp_path):
     save_project(work, tmp_path / "a.bssproj")
     opened = bss_gui.open_project(tmp_path / "a.bssproj")
     assert voxels_by_name(opened) == voxels_by_name(work)
     assert [r.steps for r in opened.regions] == [r.steps for r in work.regions]
-    assert (opened.classes.tissues, opened.voxel_size) == (work.classes.tissues, (2, 1, 1))
-    np.testing.assert_array_equal(opened.classes.clusters, work.classes.clusters)
+    assert opened.voxel_size == (2, 1, 1)
 
 
 def test_a_recipe_gives_its_own_data_the_same_regions_and_holds_only_drawn_voxels(work, tmp_path):
@@ -104,7 +120,6 @@ def test_a_recipe_gives_its_own_data_the_same_regions_and_holds_only_drawn_voxel
     assert [region["name"] for region in saved if region["voxels"]] == ["Drawn", "Stale"]
     again = run_plan(bss_gui.read_recipe(tmp_path), Subject(work.run.result.data))
     assert voxels_by_name(again) == voxels_by_name(work)
-    np.testing.assert_array_equal(again.classes.labels, work.classes.labels)
 
 
 @pytest.mark.parametrize("lesion", [block((2, 5), (10, 18), (12, 20)), block((0, 0))])
@@ -131,24 +146,29 @@ def test_a_threshold_in_the_scanners_units_follows_the_gain(tmp_path, gain):
     assert again.regions[0].steps[0].low == pytest.approx(100 * gain, rel=0.02)
 
 
-@pytest.mark.parametrize("later", [None, block((0, 3))])
-def test_classes_outlast_the_mask_that_they_were_found_in(tmp_path, later):
-    work = separated()
-    classes = bss_gui.classify(work.run.result, 2, mask=RIM | CORE)
-    work = replace(work, classes=classes, mask=later)
-    work = with_region(work, "Lesion", InClusters((int(classes.clusters[2, 5, 5]),)))
+def test_a_project_keeps_the_classes_of_its_tissue_maps(tmp_path):
+    work = tissue_maps()
+    save_project(work, tmp_path / "a.bssproj")
+    opened = bss_gui.open_project(tmp_path / "a.bssproj")
+    assert opened.classes.tissues == work.classes.tissues
+    np.testing.assert_array_equal(opened.classes.labels, work.classes.labels)
+
+
+@pytest.mark.parametrize("later_mask", [None, block((0, 3))])
+def test_a_recipe_repeats_the_classes_within_the_mask_of_their_run(tmp_path, later_mask):
+    work = tissue_maps(mask=block((0, 6), (0, 16), (0, 16)))
+    work = with_tissue_region(replace(work, mask=later_mask), "Lesion", (2, 5, 5))
     bss_gui.export(work, tmp_path)
-    recipe = bss_gui.read_recipe(tmp_path)
-    again = run_plan(recipe, Subject(work.run.result.data))
-    np.testing.assert_array_equal(again.classes.labels, classes.labels)
-    lesion = block((2, 5), (10, 18), (12, 20))
-    other = run_plan(recipe, Subject(separated(5 * maps_of(lesion)).run.result.data))
-    assert voxels_by_name(other) == {"Lesion": lesion.tobytes()}
+    again = run_plan(bss_gui.read_recipe(tmp_path), Subject(work.data))
+    np.testing.assert_array_equal(again.classes.labels, work.classes.labels)
+    assert voxels_by_name(again) == voxels_by_name(work)
 
 
-def test_classes_outlast_a_run_that_prepares_the_channels_otherwise(tmp_path):
-    work = separated(baseline_frames=1)
-    classes = bss_gui.classify(work.data, 2)
-    bss_gui.export(replace(work, classes=classes), tmp_path)
-    again = run_plan(bss_gui.read_recipe(tmp_path), Subject(work.run.result.data))
-    np.testing.assert_array_equal(again.classes.labels, classes.labels)
+@pytest.mark.parametrize("examples", [None, [block((2, 3), (4, 7), (4, 7))]])
+def test_a_tissue_region_is_found_in_another_subject_with_another_gain(tmp_path, examples):
+    work = with_tissue_region(tissue_maps(signatures=examples), "Lesion", (2, 5, 5))
+    bss_gui.export(work, tmp_path)
+    lesion = block((1, 5), (10, 18), (12, 20))
+    other = Subject(separated(5 * maps_of(lesion)).data, EVERYWHERE)
+    (region,) = run_plan(bss_gui.read_recipe(tmp_path), other).regions
+    assert dice(region.voxels, lesion) > 0.9

@@ -17,6 +17,7 @@ from bss_gui.workflow.regions.steps import (
     Margin,
     PartsAt,
     Threshold,
+    WithinDistance,
 )
 from tests.workflow.regions.scenes import CORE, GRID, RIM, SPECK, block, maps_of, separated
 
@@ -62,6 +63,15 @@ def test_a_margin_is_in_millimetres_on_every_axis(work, distance, monkeypatch):
     np.testing.assert_array_equal(grown, distance >= np.linalg.norm(offsets, axis=-1).T)
 
 
+@pytest.mark.parametrize("distance", [1, 3.5, 8])
+def test_a_distance_limit_is_a_ball_in_millimetres_around_each_seed(work, distance):
+    seeds = (1, 5, 28), (4, 20, 3)
+    offsets = [(np.indices(GRID).T - seed) * (3, 1, 1) for seed in seeds]
+    near = distance >= np.linalg.norm(offsets, axis=-1).min(0).T
+    kept = voxels_from((WithinDistance(seeds, distance),), work, block((0, 5)))
+    np.testing.assert_array_equal(kept, near & block((0, 5)))
+
+
 def test_a_threshold_never_takes_voxels_that_were_not_solved():
     mask = block((0, 3))
     low = voxels_from((Threshold("source/1", None, 100),), separated(mask=mask))
@@ -73,7 +83,7 @@ def test_a_threshold_never_takes_voxels_that_were_not_solved():
     [
         ((Threshold("measured/t2", 1),), "no map"),
         ((Dominated(5),), "no map"),
-        ((InClusters((1,)),), "Classify"),
+        ((InClusters((1,)),), "tissue maps"),
         ((BRIGHT, PartsAt(((0, 0, 0),))), "not selected"),
         ((BRIGHT, PartsAt(((99, 0),))), "not selected"),
         ((BRIGHT, Margin(1)), "voxel size"),

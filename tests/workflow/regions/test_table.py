@@ -12,10 +12,10 @@ from bss_gui.workflow.layers import layer_named
 from bss_gui.workflow.regions import table
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.regions.steps import FillHoles, Margin, Threshold
+from bss_gui.workflow.regions.steps import Dominated, FillHoles, Margin, Threshold
 from bss_gui.workflow.regions.table import mean_curves, measure_regions
 from bss_gui.workflow.regions.wording import regions_methods, report_tables
-from bss_gui.workflow.workspace import Workspace
+from bss_gui.workflow.workspace import Workspace, as_workspace
 from tests.workflow.regions.scenes import GRID, MIXING, RIM, block, maps_of, separated, with_region
 
 
@@ -60,14 +60,16 @@ def test_an_empty_region_has_a_size_and_no_other_number():
     assert set(row_of(separated(), block((0, 0))).values()) == {"Lesion", "region", 0, None}
 
 
-def test_the_long_form_has_every_value_under_one_name_each():
-    work = separated()
-    classes = bss_gui.classify(work.data, 2, mask=np.ones(GRID, bool))
-    values = measure_regions(replace(work, classes=classes, regions=(classes.region([0]),)))
+def test_tissue_maps_have_a_row_for_each_class_and_one_column_for_each_membership():
+    classes = bss_gui.classify(separated().data, 2, mask=np.ones(GRID, bool))
+    values = measure_regions(with_region(as_workspace(classes), "Class 1", Dominated(0)))
+    header = values.wide()[0]
+    assert [title for title in header if "Class" in title] == ["Class 1 mean", "Class 2 mean"]
     long = {(region, quantity): value for region, quantity, value in values.long()[1]}
-    assert len(long) == 3 * (len(values.wide()[0]) - 2)
+    assert len(long) == 4 * (len(header) - 2)
     assert long["Class 1", "Voxels"] == long["Class 1 (class)", "Voxels"] == classes.sizes[0]
-    assert [len(rows) for _, rows in report_tables(values)] == [3, len(values.layers)]
+    assert long["Mask", "Class 1 mean"] + long["Mask", "Class 2 mean"] == pytest.approx(1)
+    assert [len(rows) for _, rows in report_tables(values)] == [4, len(MIXING)]
 
 
 def test_curves_come_calibrated():

@@ -1,0 +1,55 @@
+"""Keeps the regions that were made from a run's maps up to date when that run is corrected."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from bss_gui.core.errors import BssError
+from bss_gui.workflow.regions.making import voxels_from
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.regions.steps import Combine, Dominated, Step, Threshold, flattened
+from bss_gui.workflow.workspace import Workspace
+
+
+def updated_regions(before: Workspace, after: Workspace) -> tuple[Region, ...]:
+    """The regions of `before`, with those that depend on its sources made again from `after`.
+
+    Sources are matched by name. A region is left as it is if it was edited by hand, came from
+    another run, or depends on a source that no longer exists.
+    """
+    assert before.run is not None and after.run is not None
+    names = after.run.result.names
+    numbers = {
+        old: names.index(name) for old, name in enumerate(before.run.result.names) if name in names
+    }
+
+    def updated(region: Region) -> Region:
+        used = {_source_of(step) for step in flattened(region.steps)} - {None}
+        if not used or not used <= numbers.keys():
+            return region
+        try:
+            if not np.array_equal(voxels_from(region.steps, before), region.voxels):
+                return region
+            steps = tuple(_renumbered(step, numbers) for step in region.steps)
+            return replace(region, voxels=voxels_from(steps, after), steps=steps)
+        except BssError:
+            return region
+
+    return tuple(map(updated, before.regions))
+
+
+def _source_of(step: Step) -> int | None:
+    if isinstance(step, Threshold) and step.layer.startswith("source/"):
+        return int(step.layer.removeprefix("source/"))
+    return step.source if isinstance(step, Dominated) else None
+
+
+def _renumbered(step: Step, numbers: Mapping[int, int]) -> Step:
+    if isinstance(step, Combine):
+        return replace(step, steps=tuple(_renumbered(inner, numbers) for inner in step.steps))
+    if (source := _source_of(step)) is None:
+        return step
+    if isinstance(step, Threshold):
+        return replace(step, layer=f"source/{numbers[source]}")
+    return Dominated(numbers[source])
