@@ -154,7 +154,7 @@ def run_title(run: Run, runs: Sequence[Run], joint: str = ", ") -> str:
     result = run.result
     is_tissues = result.fit.model.gives_memberships
     sources = counted(len(result.sources), "tissue" if is_tissues else "source")
-    parts = [f"{run.number}. {METHODS[result.method].label}, {sources}"]
+    parts = [f"{run.number}. {METHODS[result.method].label_for(result.fit)}, {sources}"]
     parts += [
         _describe_setting(setting, value)
         for group in groups_of(result.method)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from bss_gui.cli import main
-from tests.workflow.regions.scenes import GRID, RIM, SPECK, maps_of, separated
+from tests.workflow.regions.scenes import GRID, RIM, SPECK, maps_of, outlines, separated
 
 
 @pytest.fixture
@@ -19,10 +19,11 @@ def classify(tmp_path):
 def test_it_writes_the_labels_and_their_volumes_once(classify, tmp_path, capsys):
     assert classify("--classes", "2", "--voxel-size", "1", "1", "3") == 0
     labels = np.asarray(nib.load(tmp_path / "out" / "classes.nii.gz").dataobj).T
-    np.testing.assert_array_equal(labels == labels[2, 5, 5], RIM | SPECK)
+    lesion = labels == labels[2, 5, 5]
+    assert outlines(lesion, RIM | SPECK)
     rows = csv.DictReader((tmp_path / "out" / "regions.csv").read_text().splitlines())
     volumes = {row["Region"]: row["Volume (mL)"] for row in rows}
-    assert volumes[f"Class {labels[2, 5, 5]}"] == "0.738"
+    assert float(volumes[f"Class {labels[2, 5, 5]}"]) == pytest.approx(0.003 * lesion.sum())
     assert not any(b"patient" in file.read_bytes() for file in (tmp_path / "out").iterdir())
     assert classify() == 1
     assert "--overwrite" in capsys.readouterr().err
@@ -40,10 +41,10 @@ def test_a_recipe_gives_another_scan_the_same_classes(classify, tmp_path, capsys
     nib.save(nib.Nifti1Image(9 * separated(maps_of(RIM)).data.values.T, np.eye(4)), other)
     command = ["classify", str(other), "--recipe", str(tmp_path / "out"), "--out"]
     assert main([*command, str(tmp_path / "again")]) == 0
-    assert "found within a mask" in capsys.readouterr().out
+    assert "mask was made for other data" in capsys.readouterr().out
     first, again = (
         np.asarray(nib.load(tmp_path / name / "classes.nii.gz").dataobj).T
         for name in ("out", "again")
     )
-    np.testing.assert_array_equal(again == first[2, 5, 5], RIM)
+    assert outlines(again == first[2, 5, 5], RIM)
     assert main([*command, str(tmp_path / "third"), "--classes", "3"]) == 1

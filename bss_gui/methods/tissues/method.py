@@ -1,7 +1,6 @@
 """Tissue classification as a separation method, whose sources are class memberships."""
 
-from dataclasses import dataclass, fields, replace
-from typing import ClassVar, Self
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,9 +17,9 @@ from bss_gui.methods.method import Method, Problem
 from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.methods.tissues.description import describe_tissues
 from bss_gui.methods.tissues.examples import add_examples
-from bss_gui.methods.tissues.features import Subject
+from bss_gui.methods.tissues.features import MaskedImages
 from bss_gui.methods.tissues.fitting import DEFAULT_MAX_COUNT, MAX_COUNT, fit_tissues
-from bss_gui.methods.tissues.model import TissueModel, mean_intensities
+from bss_gui.methods.tissues.model import TissueModel
 
 SPECTRUM_SAMPLES = 10_000
 
@@ -36,27 +35,7 @@ class TissueSettings:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class MembershipModel(TissueModel):
-    """A tissue model with the interface that all models share."""
-
-    gives_abundances: ClassVar[bool] = False
-    gives_memberships: ClassVar[bool] = True
-
-    @property
-    def mixing(self) -> np.ndarray:
-        return self.signatures
-
-    def apply(self, samples: np.ndarray) -> np.ndarray:
-        raise BssError("A voxel's tissue depends on its neighbours, so whole images are needed.")
-
-    def rebuild(self, sources: np.ndarray) -> np.ndarray:
-        """The intensities that the memberships predict: an average of the tissues' means."""
-        return self.signatures @ sources
-
-    def with_mixing(self, mixing: np.ndarray) -> Self:
-        raise BssError("A tissue's signature is its mean intensity, so it cannot be edited.")
-
+MembershipModel = TissueModel
 
 # The last unsupervised fit of each dataset, with the problem that it solved. Each click that adds
 # an example starts from this fit, and would be several times slower if it had to be repeated.
@@ -81,7 +60,7 @@ class Tissues(Method):
     maps_description = (
         "The maps are class memberships, which sum to 1 in each voxel, and not linear abundances."
     )
-    models = (MembershipModel,)
+    models = (TissueModel,)
     settings = TissueSettings
     known_signatures_as = "examples"
     libraries = ("scipy.sparse", "scipy.spatial", "scipy.optimize")
@@ -93,11 +72,11 @@ class Tissues(Method):
         return self.separate(problem, model)[0]
 
     def compute_maps(self, problem: Problem, model: Model) -> np.ndarray:
-        assert isinstance(model, MembershipModel)
+        assert isinstance(model, TissueModel)
         return model.memberships(problem.data.values, problem.mask, problem.data.spacing)
 
     def for_other_data(self, model: Model) -> Model:
-        assert isinstance(model, MembershipModel)
+        assert isinstance(model, TissueModel)
         return model.for_other_subjects()
 
     @one_blas_thread()
@@ -107,20 +86,14 @@ class Tissues(Method):
         if data.is_signal:
             raise BssError("Tissue maps need images, and these are signals. Choose CAMNS or MCCA.")
         if model is None:
-            found, maps = _fit(problem)
-            fitted = MembershipModel(
-                **{item.name: getattr(found, item.name) for item in fields(found)}
-            )
+            fitted, maps = _fit(problem)
             return _describe(problem, fitted, maps, _reproducibility(fitted)), maps
-        assert isinstance(model, MembershipModel)
+        assert isinstance(model, TissueModel)
         maps = self.compute_maps(problem, model)
         fit = _describe(problem, model, maps, None)
         # The model may come from another scan, whose intensities say nothing about this one.
-        subject = Subject.from_arrays(data.values, problem.mask, data.spacing)
-        region = (
-            subject.mask if problem.fit_mask is None else subject.crop(problem.fit_mask, "fit mask")
-        )
-        return replace(fit, model=with_intensities(model, subject, maps, region)), maps
+        images = MaskedImages.from_arrays(data.values, problem.mask, data.spacing)
+        return replace(fit, model=model.with_intensities(images, maps, problem.fit_mask)), maps
 
 
 def _fit(problem: Problem) -> tuple[TissueModel, np.ndarray]:
@@ -154,22 +127,9 @@ def _fit(problem: Problem) -> tuple[TissueModel, np.ndarray]:
     )
 
 
-def with_intensities(
-    model: MembershipModel, subject: Subject, maps: np.ndarray, region: np.ndarray
-) -> MembershipModel:
-    """The model with the mean intensities of this subject. Its maps do not depend on them."""
-    values = np.where(model.transform.weights[:, None] > 0, subject.sample(region), 0)
-    return replace(
-        model,
-        signatures=np.nan_to_num(mean_intensities(subject, maps, region)),
-        channel_means=np.nanmean(values, 1),
-        channel_spreads=np.nanstd(values, 1),
-    )
-
-
 def _describe(
     problem: Problem,
-    model: MembershipModel,
+    model: TissueModel,
     maps: np.ndarray,
     reproducibility: Repeatability | None,
 ) -> Fit:

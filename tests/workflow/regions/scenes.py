@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 
 import bss_gui
 from bss_gui.core.dataset import Dataset
@@ -43,5 +44,6 @@ def with_region(workspace, name, *steps):
     return replace(workspace, regions=(*workspace.regions, region))
 
 
-def dice(first, second):
-    return 2 * (first & second).sum() / (first.sum() + second.sum())
+def outlines(found, lesion):
+    """Whether `found` covers the lesion, and exceeds it by at most the model's smoothing."""
+    return found[lesion].all() and not found[~binary_dilation(lesion, np.ones((3, 5, 5)))].any()

@@ -31,8 +31,8 @@ from tests.workflow.regions.scenes import (
     RIM,
     SPECK,
     block,
-    dice,
     maps_of,
+    outlines,
     separated,
     with_region,
 )
@@ -171,4 +171,4 @@ def test_a_tissue_region_is_found_in_another_subject_with_another_gain(tmp_path,
     lesion = block((1, 5), (10, 18), (12, 20))
     other = Subject(separated(5 * maps_of(lesion)).data, EVERYWHERE)
     (region,) = run_plan(bss_gui.read_recipe(tmp_path), other).regions
-    assert dice(region.voxels, lesion) > 0.9
+    assert outlines(region.voxels, lesion)
