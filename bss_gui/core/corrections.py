@@ -91,6 +91,7 @@ class Corrections:
     gains: np.ndarray | None = None  # The channels were multiplied by them.
     baseline_frames: int = 0  # The mean of this many first frames was subtracted from every frame.
     filter_sections: np.ndarray | None = None  # Second-order sections (k, 6), for all channels.
+    filter_breaks: tuple[int, ...] = ()  # The filter restarted at these samples.
     # The next two leave the prepared data as it is, and are for the fit to take into account.
     weights: np.ndarray | None = None  # Multiplying by them equalises the channels' noise.
     photon_noise: bool = False  # Whether the noise variance is proportional to the signal.

@@ -83,6 +83,9 @@ class Dataset:
     # The scan parameters of each channel. They are updated to agree with `axis`.
     acquisition: Acquisition = field(default_factory=Acquisition)
     events: tuple[Event, ...] = ()
+    # The position of each electrode by its channel's name, relative to the head's centre: x is
+    # right, y is front and z is up.
+    electrodes: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
     # If any channel was resampled while loading: its original, and None for the other channels.
     native_images: tuple[NativeImage | None, ...] = ()
     reference_channel: int = 0  # The channel that gives the grid, and that the others register to.

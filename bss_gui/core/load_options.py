@@ -51,6 +51,12 @@ class LoadOptions:
     image_size: tuple[int, ...] | None = setting(
         None, "Image size", "Rows and columns of images stored as channels × pixels.", low=1
     )
+    exam: bool | None = setting(
+        None,
+        "Look for an exam",
+        "Choose and order files by the MRI contrasts in their names, and resample them onto one "
+        "grid. Turned off, files are sorted by name and must share a grid.",
+    )
     reference: int | None = setting(
         None,
         "Reference",

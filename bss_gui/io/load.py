@@ -102,7 +102,7 @@ def _read(
         given = [file for file in dict.fromkeys(map(header_of, paths)) if file in files] or files
         reader = replace(reader, first_file=given[0], may_resample=True)
         # The frames of a series are sorted by name, since a shell lists frame10 before frame2.
-        return reader.read(given if are_exam_files(files) else files, named=True)
+        return reader.read(given if are_exam_files(files, options) else files, named=True)
     return read_folder(listing, files, chosen, reader)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_gui.core.acquisition import Acquisition, ScanParameters
 from bss_gui.core.axis import ChannelAxis
-from bss_gui.core.dataset import Dataset
+from bss_gui.core.dataset import Dataset, NativeImage
 from bss_gui.core.errors import BssError
 
 Rng = np.random.Generator
@@ -91,6 +91,23 @@ def _head(rng: Rng) -> Dataset:
     )
 
 
+def _exam(rng: Rng) -> Dataset:
+    """A head with a tumour in four contrasts, each with its own grid, position and bias field."""
+    from bss_gui.io.discovery.reference_grid import on_reference_grid
+    from bss_gui.workflow.example_exam import make_example_exam
+
+    exam = make_example_exam(int(rng.integers(1 << 31)))
+    names = [contrast.name for contrast in exam.contrasts]
+    described = Dataset(
+        np.zeros((len(names), 1, 1, 1)),
+        channel_names=tuple(names),
+        acquisition=replace(Acquisition.listing(contrast=names), is_series=False),
+        truth=exam.tissue_fractions,
+    )
+    images = [NativeImage(contrast.values, contrast.affine) for contrast in exam.contrasts]
+    return on_reference_grid(described, images, reference=0)
+
+
 def _pictures(rng: Rng) -> Dataset:
     """Three noise-free linear mixtures of three pictures."""
     y, x = np.mgrid[-1:1:192j, -1:1:192j]
@@ -140,6 +157,9 @@ EXAMPLES = {
         "Perfusion phantom", "A lesion with fast and slow uptake, in 24 frames", "camns", _perfusion
     ),
     "head": Example("Head phantom", "Three tissues in six contrasts, as a volume", "camns", _head),
+    "exam": Example(
+        "Brain exam", "A tumour in four contrasts, as they were scanned", "tissues", _exam
+    ),
     "pictures": Example(
         "Overlaid pictures", "Three pictures on top of each other", "camns", _pictures
     ),
@@ -154,7 +174,7 @@ def example(name: str, seed: int = 0) -> Dataset:
     """A built-in data set. Its `truth` holds the sources that were mixed.
 
     Args:
-        name: "perfusion", "head", "pictures", "spiral" or "saturating".
+        name: "perfusion", "head", "exam", "pictures", "spiral" or "saturating".
         seed: The random seed. Each value gives a different subject.
 
     Example:

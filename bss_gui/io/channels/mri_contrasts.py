@@ -44,7 +44,7 @@ _ENHANCED = re.compile(
     + r"|\+ ?c(?![a-z])|(?<![a-z])c\+"
 )
 _UNENHANCED = _words("pre(contrast|gad|gd)?|non?|without|wo|native|ce (none|no)")
-_LOCALISER = re.compile("locali[sz]er|scout|survey|(?<![a-z])(3 ?pl(ane)?|loc)(?![a-z])")
+_LOCALISER = re.compile("locali[sz]er|scout|survey|(?<![a-z])3 ?pl(ane)?(?![a-z])")
 # These BIDS entities hold labels that the user chose, which could look like a contrast.
 _BIDS_IDENTIFIERS = re.compile(r"(?<![a-z])(sub|ses|space)-[a-z\d]+")
 

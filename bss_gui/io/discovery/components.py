@@ -64,6 +64,10 @@ def role_by_name(stem: str, neighbours: Collection[str]) -> str | None:
     return "magnitude" if f"{stem.lower()}_ph" in neighbours else None
 
 
+def is_field_map_name(stem: str) -> bool:
+    return bool(re.search(r"(?i:fieldmap(hz)?|b[01]_?map)[a-z]?$|^sub-.*_[TR]B1[A-Z]+$", stem))
+
+
 def roles_by_values(data: Dataset) -> list[str] | None:
     """The role of each volume, or None unless the values clearly show complex components.
 

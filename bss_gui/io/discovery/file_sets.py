@@ -12,8 +12,8 @@ from bss_gui.core.progress import tracked
 from bss_gui.io.channels import roles
 from bss_gui.io.channels.axis import axis_of, order_of
 from bss_gui.io.discovery import sidecar_fields
-from bss_gui.io.discovery.components import roles_by_values
-from bss_gui.io.discovery.exams import are_exam_files
+from bss_gui.io.discovery.components import is_field_map_name, roles_by_values
+from bss_gui.io.discovery.exams import are_exam_files, check_one_collection, check_one_patient
 from bss_gui.io.discovery.mask_detection import is_binary
 from bss_gui.io.discovery.planes import planes_of, planes_to_volumes
 from bss_gui.io.discovery.reading import read_file, with_layout, with_note
@@ -21,6 +21,13 @@ from bss_gui.io.discovery.reference_grid import GridsDiffer
 from bss_gui.io.discovery.sidecars import Sidecar
 from bss_gui.io.discovery.stacking import Stack
 from bss_gui.io.formats.registry import unnumbered
+
+
+def is_field_map(sidecar: Sidecar) -> bool:
+    """Whether the image maps the scanner's B0 or B1 field, which says nothing about tissue."""
+    kinds = str(sidecar.fields.get("ImageType")).upper()
+    is_stated = sidecar.fields.get("Units") in ("Hz", "rad/s") or "FIELDMAP" in kinds
+    return is_stated or is_field_map_name(sidecar.stem)
 
 
 @dataclass(frozen=True)
@@ -35,21 +42,29 @@ class SetReader:
     _already_read: dict[Path, Dataset] = field(default_factory=dict)
 
     def count_channels(self, file: Path) -> int:
-        """How many channels the file would add to a set. Its data is kept for the later read."""
-        self._already_read[file] = read_file(file, self.options, as_channel=True)
-        return self._without_other_components(self._already_read[file], file, None).n_channels
+        """How many channels the file would add to a set."""
+        return self.preview(file).n_channels
+
+    def preview(self, file: Path) -> Dataset:
+        """The file as one part of a set. Its data is kept for the later read."""
+        if file not in self._already_read:
+            self._already_read[file] = read_file(file, self.options, as_channel=True)
+        return self._without_other_components(self._already_read[file], file, None)
 
     def read(self, files: Sequence[Path], named: bool) -> Dataset:
         """Read those of the files that hold the wanted component, which by default is magnitude.
 
         If the user `named` the files, a derived map such as ADC is a channel too, unless the other
-        files form a series along an axis such as echo time.
+        files form a series along an axis such as echo time. A field map never is.
         """
         kinds = [self.sidecars[file].role for file in files]
         rest = [file for file, kind in zip(files, kinds, strict=True) if kind == "magnitude"]
-        is_series = not are_exam_files(rest) and self._sorted_by_axis(rest)
+        is_series = not are_exam_files(rest, self.options) and self._sorted_by_axis(rest)
         if named and not self.options.component and not is_series:
-            kinds = ["magnitude" if kind == "derived" else kind for kind in kinds]
+            kinds = [
+                "magnitude" if kind == "derived" and not is_field_map(self.sidecars[file]) else kind
+                for file, kind in zip(files, kinds, strict=True)
+            ]
         if self.options.component in (None, "magnitude") and {"real", "imaginary"} == (
             set(kinds) & {"magnitude", "real", "imaginary"}
         ):
@@ -66,11 +81,18 @@ class SetReader:
         return self._with_sidecars(self._without_other_components(data, file, None), [file])
 
     def _read_several(self, files: list[Path]) -> Dataset:
-        if not are_exam_files(files) and (planes := planes_of(files, self.options)):
+        check_one_collection(files)
+        if are_exam_files(files, self.options):
+            check_one_patient(files, self.sidecars)
+            return self.read_in_order(files)
+        if planes := planes_of(files, self.options):
             reader = replace(self, options=replace(self.options, channel_axis=None))
             stack = reader._stack(planes.files, detect_masks=False)
             return planes_to_volumes(self._with_sidecars(stack.dataset(), stack.paths), planes)
-        return self.read_in_order(files if are_exam_files(files) else self.sort(files))
+        data = self.read_in_order(self.sort(files))
+        if data.native_images:
+            check_one_patient(files, self.sidecars)
+        return data
 
     def sort(self, files: Sequence[Path]) -> Sequence[Path]:
         """Order the files along the axis that their sidecars give, if they give one."""
@@ -133,7 +155,8 @@ class SetReader:
         With `detect_masks`, binary images are skipped, unless they are named like the other
         channels or fewer than two channels would remain.
         """
-        stack, masks, starts = Stack(len(files), self.may_resample), [], self._start_times(files)
+        may_resample = self.may_resample and self.options.exam is not False
+        stack, masks, starts = Stack(len(files), may_resample), [], self._start_times(files)
         for file in tracked(files):
             # The OME-TIFF reader has already read the other files of its set.
             if file in stack.files:

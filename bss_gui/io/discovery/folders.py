@@ -11,11 +11,12 @@ from bss_gui.core.load_options import AmbiguousInput
 from bss_gui.io.channels.grouping import measurements
 from bss_gui.io.channels.roles import select
 from bss_gui.io.discovery import series
-from bss_gui.io.discovery.file_sets import SetReader
+from bss_gui.io.discovery.exams import UnrelatedFiles, are_exam_files, bids_collection, find_exam
+from bss_gui.io.discovery.file_sets import SetReader, is_field_map
 from bss_gui.io.discovery.finding import Listing
 from bss_gui.io.discovery.mask_detection import small_binary_images
 from bss_gui.io.discovery.reading import with_choice
-from bss_gui.io.discovery.reference_grid import GridsDiffer
+from bss_gui.io.discovery.reference_grid import MAX_CHANNELS_PER_SCAN, GridsDiffer
 from bss_gui.io.discovery.sidecar_fields import acquisition_step, channel_parameters
 
 # Two similar scans, such as T1-weighted images before and after contrast, are not a series of their
@@ -28,7 +29,8 @@ def read_folder(
 ) -> Dataset:
     """Read the `chosen` files or, if there are none, the most likely set among `files`."""
     folders, skipped, named = {file.parent for file in files}, reader.skipped, bool(chosen)
-    if not chosen and 1 < len(folders) < len(files):
+    exam = [] if chosen else _default_exam(files, reader)
+    if not (chosen or exam) and 1 < len(folders) < len(files):
         choice = series.choice(listing, files, [], by_file=False)
         raise AmbiguousInput(
             f"{listing.root.name} has data in {len(folders)} folders. Open one of them, or pick "
@@ -36,11 +38,11 @@ def read_folder(
             (choice,),
         )
     try:
-        if chosen:
+        if chosen := chosen or exam:
             data = replace(reader, may_resample=True).read(chosen, named=True)
         else:
             data, chosen = _read_likely_set(files, reader)
-    except GridsDiffer as error:
+    except (GridsDiffer, UnrelatedFiles) as error:
         choice = series.choice(listing, files, [], by_file=False)
         raise AmbiguousInput(f"{error} Name them with --series.", (choice,)) from error
     not_offered = set(skipped) | (set(data.origin.files) - set(chosen))
@@ -51,10 +53,34 @@ def read_folder(
     are_contrasts = len(set(data.acquisition.values("contrast") or ())) > 1
     choice = series.choice(listing, offered, chosen, bare or are_contrasts or len(chosen) == 1)
     mixed = 1 < len(series.families(listing, offered)) < len(offered) and not are_contrasts
-    if bare or others or mixed or named or len(folders) > 1:
+    if bare or others or mixed or named or len(folders) > 1 or data.native_images:
         return with_choice(data, choice)
     offers = (*data.origin.offers, choice) if are_contrasts else data.origin.offers
     return replace(data, origin=replace(data.origin, offers=offers))
+
+
+def _default_exam(files: list[Path], reader: SetReader) -> list[Path]:
+    """The files of an exam, unless the same folder also holds a larger series of volumes."""
+    if reader.options.component:
+        return []
+    scans = [
+        file
+        for file in files
+        if (sidecar := reader.sidecars[file]).role in ("magnitude", "derived")
+        and not is_field_map(sidecar)
+    ]
+    exam = find_exam(scans, reader.options, reader.preview)
+    if exam and len({file.parent for file in files}) == 1:
+        sizes = {file: file.stat().st_size + 1 for file in scans}
+        largest = max(scans, key=sizes.__getitem__)
+        others = [file for file in scans if reader.sidecars[file].role == "magnitude"]
+        steps = _largest_series(others, reader, sizes)
+        if reader.count_channels(largest) > MAX_CHANNELS_PER_SCAN or (
+            sum(sizes[file] for file in steps) >= sizes[largest]
+            and not are_exam_files(steps, reader.options)
+        ):
+            return []
+    return exam
 
 
 def _read_likely_set(files: list[Path], reader: SetReader) -> tuple[Dataset, list[Path]]:
@@ -89,6 +115,10 @@ def _largest_series(files: list[Path], reader: SetReader, sizes: dict[Path, int]
     """The largest group of files, such as the echoes of one scan, that the sidecars link."""
     described = [file for file in files if reader.sidecars[file].fields]
     steps = [acquisition_step(reader.sidecars[file], file.name) for file in described]
+    steps = [
+        step._replace(protocol=(step.protocol, bids_collection(reader.sidecars[file].stem)))
+        for step, file in zip(steps, described, strict=True)
+    ]
     sets = [
         [described[index] for index in found]
         for found in measurements(steps)

@@ -9,11 +9,13 @@ import numpy as np
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, NativeImage
 from bss_gui.core.errors import BssError
-from bss_gui.core.formatting import size_text, truncated_list
+from bss_gui.core.formatting import truncated_list
 from bss_gui.core.layout import sample_checksum
 from bss_gui.core.progress import tracked
 from bss_gui.core.resampling import overlap_fraction, resample
 
+# A scan with more volumes than this, such as a dynamic series, is not one contrast of an exam.
+MAX_CHANNELS_PER_SCAN = 3
 MIN_OVERLAP = 0.1  # The fraction of the smaller field of view that must lie in the larger one.
 # A scan is a 3-D acquisition, which has no slice plane, if its voxels are this close to cubes.
 _MAX_ISOTROPIC_RATIO = 1.5
@@ -49,6 +51,20 @@ def default_reference(contrasts: Sequence[str | None], affines: Sequence[np.ndar
     return min(range(len(affines)), key=rank)
 
 
+def default_scans(contrasts: Sequence[str | None], affines: Sequence[np.ndarray]) -> list[int]:
+    """The indices of the scans to open. Repeats of a contrast in other planes are left out.
+
+    They add no information about the tissues, and cover only a part of the reference's volume.
+    """
+    if not affines:
+        return []
+    planes = [slice_plane(affine) for affine in affines]
+    wanted = "", planes[default_reference(contrasts, affines)]
+    best = dict(zip(contrasts[::-1], planes[::-1], strict=True))
+    best |= {name: plane for name, plane in zip(contrasts, planes, strict=True) if plane in wanted}
+    return [index for index, name in enumerate(contrasts) if planes[index] == best[name]]
+
+
 def requested_reference(number: int, n_channels: int) -> int:
     """Convert the `reference` option to an index."""
     if number > n_channels:
@@ -76,10 +92,7 @@ def on_reference_grid(described: Dataset, images: Sequence[NativeImage], referen
     scans = zip(described.acquisition.channels, native, strict=True)
     parameters = tuple(replace(scan, slice_values=()) if image else scan for scan, image in scans)
     resampled = [name for name, image in zip(names, native, strict=True) if image]
-    note = (
-        f"{truncated_list(resampled)} {'were' if resampled[1:] else 'was'} resampled onto the "
-        f"grid of {names[reference]}, which is {size_text(grid)}."
-    )
+    note = f"Resampled onto the grid of {names[reference]}: {truncated_list(resampled)}."
     return replace(
         described,
         stored=stored,

@@ -1,6 +1,7 @@
 """Reading a dataset again from its saved layout, without choosing or sorting any files."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,22 @@ def read_layout(template: Dataset, layout: Layout) -> Dataset:
     if stored.shape != template.stored.shape:
         raise BssError(f"{first.name} has changed in size.")
     return replace(template, stored=stored, origin=replace(template.origin, header=header))
+
+
+def with_dicom_header(data: Dataset) -> Dataset:
+    """Read the study of data that a project stored, if its files are still there.
+
+    The study is never saved, because it names the patient, but a DICOM export needs it.
+    """
+    files = data.origin.files
+    if data.origin.format != "DICOM" or not files or format_of(files[0]) is not DICOM:
+        return data
+    from bss_gui.io.formats.dicom.volume import read_study
+
+    with suppress(BssError), parsing(files[0]):
+        header = read_study(files, data)
+        return replace(data, origin=replace(data.origin, header=header))
+    return data
 
 
 def _read_blocks(layout: Layout, template: Dataset) -> tuple[np.ndarray, dict[str, Any]]:

@@ -92,6 +92,9 @@ def correction_sentences(inputs: Prepared) -> list[str]:
         )
     if done.filter_sections is not None:
         sentences.append(_filtering(inputs.settings))
+    if breaks := len(done.filter_breaks):
+        where = "one discontinuity" if breaks == 1 else f"each of {breaks} discontinuities"
+        sentences.append(f"The filters were restarted at {where}.")
     return sentences
 
 

@@ -101,8 +101,9 @@ def _estimate_corrections(
     if bias_fields := estimate_bias(data, loaded, settings.correct_bias):
         data = apply_bias(data, bias_fields)
         checks += (bias_check(bias_fields, data),)
+    breaks = () if sections is None else filters.discontinuities(data)
     if sections is not None:
-        data = filters.filtered(data, sections)
+        data = filters.filtered(data, sections, breaks)
     gains = levels.equalising_gains(data) if settings.equalise_gains else None
     equalised = data if gains is None else levels.apply_gains(data, gains)
     weights, photon_noise = _weighting(equalised, settings, patches_of)
@@ -112,6 +113,7 @@ def _estimate_corrections(
         bias_fields=bias_fields,
         dark_levels=dark_levels,
         filter_sections=sections,
+        filter_breaks=breaks,
         gains=gains,
         weights=weights,
         photon_noise=photon_noise,
@@ -165,7 +167,7 @@ def _apply_corrections(data: Dataset, settings: Preparation, known: Corrections)
     if known.bias_fields:
         data = apply_bias(data, known.bias_fields)
     if known.filter_sections is not None:
-        data = filters.filtered(data, known.filter_sections)
+        data = filters.filtered(data, known.filter_sections, known.filter_breaks)
     return data
 
 

@@ -56,11 +56,19 @@ def hash_of(data: Dataset) -> str:
         whole = hashlib.sha256(f"{data.stored.dtype.str}{data.stored.shape}".encode())
         for factors in (data.slopes, data.intercepts):
             whole.update(b"none" if factors is None else factors.tobytes())
-        flat = data.stored.reshape(-1).view(np.uint8)
+        parts = [data.stored]
+        if data.native_images:
+            # Interpolation may round differently on another computer, so its inputs are hashed.
+            images = map(data.native_image, range(data.n_channels))
+            parts = [np.asarray(data.affine, np.float32)] + [
+                image.values if image else channel
+                for image, channel in zip(images, data.stored, strict=True)
+            ]
         pool = ThreadPoolExecutor(4)
         try:
             blocks = [
                 pool.submit(hashlib.sha256, flat[start : start + BLOCK_BYTES].data)
+                for flat in (part.ravel().view(np.uint8) for part in parts)
                 for start in range(0, flat.size, BLOCK_BYTES)
             ]
             for block in tracked(blocks, "Hashing the data"):

@@ -1,7 +1,7 @@
 """How a project describes its dataset, and how it finds and reads the dataset again."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.layout import sample_checksum
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.sample_axis import Event, SampleAxis, is_ordered
-from bss_gui.io.discovery.rereading import read_layout
+from bss_gui.io.discovery.rereading import read_layout, with_dicom_header
 from bss_gui.io.load import load
 from bss_gui.workflow.loading import named_paths
 from bss_gui.workflow.storage.fingerprint import hash_of
@@ -31,7 +31,7 @@ _DESCRIPTION = (
 )  # fmt: skip
 _DETAILS = (
     "affine", "oriented", "spacing", "slopes", "intercepts", "positions", "truth", "events",
-    "native_images", "reference_channel",
+    "electrodes", "native_images", "reference_channel",
 )  # fmt: skip
 
 # Listing thousands of DICOM files is too slow to repeat for every recovery copy.
@@ -73,6 +73,7 @@ class SavedData:
     positions: SampleAxis | None = None
     truth: np.ndarray | None = None
     events: tuple[Event, ...] = ()
+    electrodes: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
     native_images: tuple[NativeImage | None, ...] = ()
     reference_channel: int = 0
     files: tuple[str, ...] = ()  # Without `origin`: those read, from the folder that holds them.
@@ -172,7 +173,8 @@ def find_data(
     """
     places = list(_possible_paths(saved, project.parent, given))
     if saved.stored is not None:
-        return saved.dataset(places[0] if places else [*map(Path, saved.absolute_paths)]), True
+        paths = places[0] if places else [*map(Path, saved.absolute_paths)]
+        return with_dicom_header(saved.dataset(paths)), True
     for paths in places if saved.origin else ():
         with suppress(BssError):
             template = saved.dataset(paths)

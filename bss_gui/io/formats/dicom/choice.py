@@ -13,7 +13,9 @@ from bss_gui.core.load_options import (
 )
 from bss_gui.core.progress import tracked
 from bss_gui.io.channels.roles import Selection, offer
+from bss_gui.io.discovery.reference_grid import MAX_CHANNELS_PER_SCAN
 from bss_gui.io.formats.dicom.aliases import aliases_of, descriptions_in
+from bss_gui.io.formats.dicom.exam import default_exam
 from bss_gui.io.formats.dicom.series import Series, related_series
 from bss_gui.io.formats.dicom.volume import thumbnail
 
@@ -42,9 +44,13 @@ def likely_sets(series: Sequence[Series], options: LoadOptions) -> list[list[Ser
     candidates = [one for one in series if wanted in one.components] or list(series)
     if len(candidates) == 1:
         return [candidates]
-    return sorted(
+    sets = sorted(
         related_series(candidates), key=lambda found: -sum(len(one.frames) for one in found)
     )
+    exam = [] if options.exam is False or options.component else default_exam(series)
+    # A real series, such as a dynamic scan, is more likely to be what the user wants to separate.
+    lengths = [sum(one.n_channels for one in found) for found in sets if {*found} - {*exam}]
+    return [exam] if exam and max(lengths, default=0) < MAX_CHANNELS_PER_SCAN else sets
 
 
 def wanted_component(series: Series, options: LoadOptions) -> str:

@@ -40,6 +40,8 @@ class SeriesTags(NamedTuple):
     is_map: bool
     is_ge: bool
     time_points: int  # The planned number of time points, or 0 if unknown.
+    has_contrast_agent: bool
+    is_ge_field_map: bool
 
 
 class ImageFile(NamedTuple):
@@ -126,6 +128,8 @@ def series_tags(header: Header) -> SeriesTags:
         header.sop_class == ParametricMapStorage,
         "GeBValue" in tags,
         int(number(tags, "NumberOfTemporalPositions", default=0)),
+        tags.get("ContrastBolusAgent", "").lower() not in ("", "no", "none", "n", "0"),
+        tags.get("GeSequenceName", "").lower() in ("b0map", "b0rf", "3db0map"),
     )
 
 

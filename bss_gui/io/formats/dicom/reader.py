@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
 
 from bss_gui.core import limits
-from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.dataset import Dataset, NativeImage, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.layout import Layout
 from bss_gui.core.load_options import LoadOptions, MissingSeries
@@ -14,14 +17,23 @@ from bss_gui.core.progress import tracked
 from bss_gui.io.channels.axis import axis_of, order_of
 from bss_gui.io.channels.file_words import contrasts_in, names_from_files
 from bss_gui.io.channels.labelling import names_of
+from bss_gui.io.channels.mri_contrasts import is_exam_protocol, unique_names
+from bss_gui.io.discovery.reference_grid import (
+    default_reference,
+    on_reference_grid,
+    requested_reference,
+    slice_plane,
+)
 from bss_gui.io.formats.dicom import choice, order
 from bss_gui.io.formats.dicom.channels import Channel, acquisition_of, channels_of
+from bss_gui.io.formats.dicom.exam import check_one_patient, contrast_of
 from bss_gui.io.formats.dicom.grid import LPS_TO_RAS, Grid, check_on_grid, grid_of
 from bss_gui.io.formats.dicom.scan import Scan, scan
 from bss_gui.io.formats.dicom.series import Series, group
 from bss_gui.io.formats.dicom.study import HEADER_KEY, study_of
 from bss_gui.io.formats.dicom.volume import blocks_of, read_channels
 
+T = TypeVar("T")
 ChannelSorter = Callable[[Series, str, list[str]], list[Channel]]
 
 
@@ -74,11 +86,29 @@ def _open(
         sort(one, choice.wanted_component(one, options), notes)
         for one in tracked(chosen, "Sorting DICOM images")
     ]
-    channels, names = _join_series(chosen, per_series)
-    grid = _common_grid(channels)
-    stored, slopes, intercepts = read_channels(channels, notes)
+    contrasts = _exam_contrasts(chosen, per_series, options)
+    channels, names = _join_series(chosen, per_series, contrasts)
+    acquisition = acquisition_of(channels)
+    if contrasts:
+        acquisition = acquisition.with_values("contrast", _repeated(contrasts, per_series))
+    if options.exam is not False:
+        check_one_patient(chosen)
+    # The steps of one measurement, such as its echoes, are never resampled to match each other.
+    may_resample = options.exam is not False and not axis_of(acquisition.channels)
+    grids = _grids(channels, per_series, may_resample)
+    if options.reference:
+        reference = requested_reference(options.reference, len(channels))
+    else:
+        known = [scan.contrast for scan in acquisition.channels]
+        reference = default_reference(known, [grid.lps for grid in grids])
+    grid, is_one_grid = grids[reference], len(set(grids)) == 1
+    if is_one_grid:
+        stored, slopes, intercepts = read_channels(channels, notes)
+    else:  # These values are a placeholder until the series have been resampled.
+        stored, slopes, intercepts = np.zeros((len(channels), 1, 1, 1)), None, None
     frames = (frame for channel in channels for frame in (*channel.frames, *channel.imaginary))
-    used = {frame.file.pixels.path: frame.file for frame in frames}
+    # The reference comes first, because a reopened project takes the study from the first file.
+    used = {frame.file.pixels.path: frame.file for frame in (grid.first, *frames)}
     aliases = choice.aliases(series)
     origin = Origin(
         files=tuple(used),
@@ -100,24 +130,54 @@ def _open(
         affine=LPS_TO_RAS @ grid.lps,
         oriented=grid.oriented,
         channel_names=tuple(names),
-        acquisition=acquisition_of(channels),
+        acquisition=acquisition,
+        reference_channel=reference,
         name=_name(chosen),
         origin=origin,
     )
+    if not is_one_grid:
+        images = list(map(_native_image, tracked(channels), grids))
+        data = on_reference_grid(data, images, reference)
     return choice.other_components(chosen, options).noted_in(data)
 
 
+def _exam_contrasts(
+    chosen: list[Series], per_series: list[list[Channel]], options: LoadOptions
+) -> list[str]:
+    """The contrast of each series if they form an exam, and otherwise an empty list."""
+    found = [contrast_of(one) for one in chosen]
+    if options.exam is False or not is_exam_protocol(found):
+        return []
+    firsts = [channel.frames[0] for members in per_series for channel in members]
+    axis = axis_of(order.timed_parameters(firsts))
+    # Scans that differ only in TE or TR go from one weighting to another, but are a series.
+    if axis and axis.kind != "time" and "ADC" not in found:
+        return []
+    return [
+        name or one.tags.description or f"Series {one.key}"
+        for name, one in zip(found, chosen, strict=True)
+    ]
+
+
+def _repeated(items: Sequence[T], per_series: list[list[Channel]]) -> list[T]:
+    """Turn one item for each series into one for each channel."""
+    return [item for item, members in zip(items, per_series, strict=True) for _ in members]
+
+
 def _join_series(
-    chosen: list[Series], per_series: list[list[Channel]]
+    chosen: list[Series], per_series: list[list[Channel]], contrasts: list[str]
 ) -> tuple[list[Channel], list[str]]:
     """Return the channels of all chosen series, and their names.
 
     They are sorted along their axis, such as echo time, if they have one. Otherwise they follow the
-    order of the series, and are named by description, file name or series number.
+    order of the series, and are named by contrast, description, file name
+    or series number.
     """
     channels = [channel for members in per_series for channel in members]
     limits.check_count(len(channels), limits.MAX_CHANNELS, "channels")
     records = order.timed_parameters([channel.frames[0] for channel in channels])
+    if contrasts:
+        return channels, _exam_names(contrasts, per_series)
     if axis_of(records):
         along = order_of(records) if chosen[1:] else range(len(channels))
         return [channels[i] for i in along], names_of([records[i] for i in along])
@@ -132,6 +192,33 @@ def _join_series(
         for name in names_of(order.timed_parameters([channel.frames[0] for channel in members])):
             names.append(", ".join(filter(None, [title, name])))
     return channels, names
+
+
+def _exam_names(contrasts: list[str], per_series: list[list[Channel]]) -> list[str]:
+    names, planes = [], []
+    for contrast, members in zip(contrasts, per_series, strict=True):
+        for own in names_of(order.timed_parameters([channel.frames[0] for channel in members])):
+            names.append(", ".join(filter(None, [contrast, own])))
+            planes.append(slice_plane(grid_of(members[0].frames).lps))
+    return unique_names(names, planes)
+
+
+def _grids(
+    channels: list[Channel], per_series: list[list[Channel]], may_resample: bool
+) -> list[Grid]:
+    """The grid of each channel. It is one object if they all lie on the same grid."""
+    try:
+        return [_common_grid(channels)] * len(channels)
+    except BssError:
+        grids = [_common_grid(members) for members in per_series]
+        if not (may_resample and all(grid.oriented for grid in grids)):
+            raise
+    return _repeated(grids, per_series)
+
+
+def _native_image(channel: Channel, grid: Grid) -> NativeImage:
+    values = Dataset(*read_channels([channel], notes=[])).read(0, dtype=np.float32)
+    return NativeImage(values, LPS_TO_RAS @ grid.lps)
 
 
 def _common_grid(channels: list[Channel]) -> Grid:
@@ -162,7 +249,7 @@ def _check_damaged_files(
 
 
 def _geometry_notes(chosen: list[Series], grid: Grid, found: Scan) -> list[str]:
-    """Tell the user what had to be assumed about the geometry, and if the patients differ."""
+    """Tell the user what had to be assumed about the geometry."""
     notes = []
     for one in chosen:
         if (layout := found.mosaics.get(one.tags.uid)) and layout.direction is None:
@@ -170,8 +257,6 @@ def _geometry_notes(chosen: list[Series], grid: Grid, found: Scan) -> list[str]:
                 "The mosaic's Siemens header was removed, so its slices are taken to run along "
                 "the normal. Check that the volume is not mirrored."
             )
-    if len({one.tags.patient for one in chosen}) > 1:
-        notes.append("These series do not all name the same patient.")
     if not grid.oriented:
         notes.append("The files give no position in the patient, so directions are unknown.")
     if not grid.first.plane.spacing:

@@ -11,6 +11,7 @@ import numpy as np
 from bss_gui.core.formatting import counted
 from bss_gui.core.load_options import COMPONENTS
 from bss_gui.io.channels.grouping import Step, measurements
+from bss_gui.io.channels.mri_contrasts import is_localiser_name
 from bss_gui.io.channels.roles import component_of, traces
 from bss_gui.io.formats.dicom.frames import Frame, SeriesTags, Vector, normal_of
 from bss_gui.io.formats.dicom.grid import by_slice
@@ -18,7 +19,6 @@ from bss_gui.io.formats.dicom.grid import by_slice
 # Frames that are tilted by less than 5° are one stack with a geometry error, not two stacks.
 _MIN_PARALLEL_COSINE = math.cos(math.radians(5))
 _PLANES = ("sagittal", "coronal", "axial")
-_LOCALISER_WORDS = ("localizer", "localiser", "scout", "survey")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +61,8 @@ class Series:
 
     @property
     def is_localiser(self) -> bool:
-        words = f"{self.tags.description} {self.frames[0].image_type}".lower()
-        return self.n_planes > 2 or any(word in words for word in _LOCALISER_WORDS)
+        words = f"{self.tags.description} {self.frames[0].image_type}"
+        return self.n_planes > 2 or is_localiser_name(words)
 
     @property
     def is_derived(self) -> bool:
@@ -144,6 +144,8 @@ def _parallel(one: Vector, other: Vector) -> bool:
 
 def _with_derived_marked(frames: list[Frame]) -> list[Frame]:
     """Mark the trace or mean images that some scanners append to a series as derived."""
+    if frames[0].file.series.is_ge_field_map:
+        return _with_field_map_marked(frames)
     kinds = list({frame.parameters for frame in frames})
     means = {kind for kind, is_trace in zip(kinds, traces(kinds), strict=True) if is_trace}
     has_originals = any(frame.image_type.startswith("ORIGINAL") for frame in frames)
@@ -160,6 +162,15 @@ def _with_derived_marked(frames: list[Frame]) -> list[Frame]:
         return frame
 
     return [marked(frame) for frame in frames]
+
+
+def _with_field_map_marked(frames: list[Frame]) -> list[Frame]:
+    """GE stores a field map in hertz and then a magnitude image, and no tag tells them apart."""
+    marked = []
+    for at_position in by_slice(frames):
+        first, *rest = sorted(at_position, key=lambda frame: frame.file.instance or 0)
+        marked += [first._replace(parameters=replace(first.parameters, role="derived")), *rest]
+    return marked
 
 
 def _acquisition_step(series: Series) -> Step:

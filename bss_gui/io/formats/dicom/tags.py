@@ -66,6 +66,7 @@ _PRIVATE = {
     },
     "SIEMENS CSA HEADER": {0x00291010: ("SiemensImageHeader", "OB")},
     "GEMS_ACQU": {
+        0x0019109C: ("GeSequenceName", "LO"),
         0x001910A2: ("GeRunNumber", "SL"),
         0x001910BB: ("GeDirectionX", "DS"),
         0x001910BC: ("GeDirectionY", "DS"),

@@ -93,6 +93,16 @@ def read_blocks(
     return read_channels(channels, notes=[])[0], {HEADER_KEY: study}
 
 
+def read_study(files: Sequence[Path], data: Dataset) -> dict[str, Any]:
+    """Read the header for the writer. The first file must hold the dataset's first slice."""
+    with warnings.catch_warnings(action="ignore"):
+        frames = [_frames_in(file, done / len(files)) for done, file in enumerate(files)]
+    first = frames[0][0]
+    if len(frames[0]) == 1:  # The frames of a multi-frame file may be in any order.
+        check_position(first, data)
+    return {HEADER_KEY: study_of(first, [in_file[0].file for in_file in frames])}
+
+
 def _frames_in(path: Path, fraction_done: float) -> list[Frame]:
     header = read_header(path, partial(report_progress, fraction_done, "Reading DICOM headers"))
     if header is None:

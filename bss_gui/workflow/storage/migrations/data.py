@@ -137,7 +137,8 @@ def _channel_selections(data: Dataset, saved: SavedData) -> Iterator[Dataset]:
     names, saved_options = saved.channel_names, saved.load_options
     files = [Path(data.origin.channel_files.get(name, "")).name for name in data.channel_names]
     by_number = [number - 1 for number in saved_options.channel_order or range(1, len(names) + 1)]
-    for order in filter(None, (by_number, _files_named_like(names, files))):
+    by_name = [data.channel_names.index(name) for name in names if name in data.channel_names]
+    for order in filter(None, (by_number, _files_named_like(names, files), by_name)):
         if max(order) >= data.n_channels:
             continue
         is_whole = order == list(range(data.n_channels))
@@ -153,6 +154,8 @@ def _channel_selections(data: Dataset, saved: SavedData) -> Iterator[Dataset]:
         yield picked
         if picked.origin.format == "TIFF":  # 0.1.0 did not read ImageJ's calibration.
             yield replace(picked, slopes=None, intercepts=None)
+        if picked.origin.format == "NRRD" and not saved.oriented:  # 0.2.0 did not orient ITK's 4-D.
+            yield replace(picked, affine=saved.affine, oriented=False)
 
 
 def _files_named_like(channel_names: Sequence[str], file_names: Sequence[str]) -> list[int] | None:

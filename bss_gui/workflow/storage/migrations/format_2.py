@@ -15,6 +15,7 @@ def project_2(body: dict[str, Any]) -> None:
     data = body.pop("data")
     # The type of the values was not saved. It is needed only to read them by a saved layout.
     data |= {"origin": None, "dtype": "|u1"}
+    turn_off_exams(data["load_options"])
     if data.get("acquisition") is None:
         data.pop("acquisition", None)
 
@@ -41,6 +42,11 @@ def _complete_fit(result: dict[str, Any]) -> None:
             fit["candidate_key"] = candidate["key"]
     is_weighted = corrections.get("weights") is not None
     fit["used_noise_weights"] = is_weighted and fit["model"]["kind"] == "non-negative"
+
+
+def turn_off_exams(load_options: dict[str, Any]) -> None:
+    """Older releases sorted every list of files by name, and never chose files by contrast."""
+    load_options.setdefault("exam", False)
 
 
 def turn_off_newer_steps(settings: dict[str, Any]) -> dict[str, Any]:

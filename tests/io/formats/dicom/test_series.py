@@ -32,7 +32,7 @@ def two_contrasts(tmp_path):
 
 def test_unrelated_series_need_a_choice(tmp_path, two_contrasts):
     with pytest.raises(AmbiguousInput, match=r"(?s)--series.*Series 3 T1.*Series 12 T2") as raised:
-        read(tmp_path)
+        read(tmp_path, exam=False)
     (choice,) = raised.value.choices
     assert [alternative.value for alternative in choice.alternatives] == [("3",), ("12",)]
     assert all(alternative.thumbnail.ndim == 2 for alternative in choice.alternatives)
@@ -41,7 +41,7 @@ def test_unrelated_series_need_a_choice(tmp_path, two_contrasts):
 def test_chosen_series_are_channels_in_the_order_given(tmp_path, two_contrasts):
     data = read(tmp_path, series=("12", "3"))
     np.testing.assert_array_equal(data.stored, two_contrasts[::-1])
-    assert (data.channel_names, data.axis) == (("T2", "T1"), None)
+    assert (data.channel_names, data.axis) == (("T2w", "T1w"), None)
     assert data.origin.choices[0].chosen == ("12", "3")
     with pytest.raises(BssError, match=r"(?s)no series 4.*Series 3 T1"):
         read(tmp_path, series=("4",))
@@ -91,12 +91,13 @@ def test_two_dynamic_series_are_not_guessed_between(tmp_path):
         read(tmp_path)
 
 
-def test_two_patients_are_not_joined_unasked(tmp_path):
+def test_two_patients_are_not_joined(tmp_path):
     for c in (1, 2):
         write_series(tmp_path, volumes(1), series=c, EchoTime=10 * c, PatientID=f"ID{c}")
     with pytest.raises(AmbiguousInput):
         read(tmp_path)
-    assert "same patient" in read(tmp_path, series=("1", "2")).origin.notes[0]
+    with pytest.raises(BssError, match="different patients"):
+        read(tmp_path, series=("1", "2"))
 
 
 def test_an_appended_map_is_no_channel(tmp_path):
