@@ -8,7 +8,7 @@ from bss_gui.core.fit import KernelComponents
 from bss_gui.core.model import Model
 from bss_gui.core.progress import report_progress
 from bss_gui.methods.mcca import convention, features, validation
-from bss_gui.methods.mcca.components import pick_sources, slowest_pair
+from bss_gui.methods.mcca.components import slowest_pair
 from bss_gui.methods.mcca.dependence import dependence_test, lost_variance, roughness_increase
 from bss_gui.methods.mcca.features import (
     FINE,
@@ -21,6 +21,7 @@ from bss_gui.methods.mcca.features import (
 )
 from bss_gui.methods.mcca.likelihood import kernel_likelihood
 from bss_gui.methods.mcca.mixtures import Mixtures
+from bss_gui.methods.mcca.picking import MAX_NONLINEAR_SOURCES, pick_sources
 from bss_gui.methods.mcca.refinement import FreeForm, refine
 from bss_gui.methods.mcca.selection import Trial, choose, is_near_chance, is_unresolved
 from bss_gui.methods.mcca.settings import KernelMccaSettings
@@ -32,7 +33,6 @@ from bss_gui.methods.mcca.solvers import (
 )
 from bss_gui.methods.models.kernel import KernelModel
 
-MAX_NONLINEAR_SOURCES = 6
 # A good model of a spiral mixture can lose 0.06 of the variance, and a harmonic loses 0.3.
 MAX_LOST_VARIANCE = 0.07
 MAX_ROUGHNESS_INCREASE = 0.7  # In units of one source's variance. See `roughness_increase`.
@@ -57,7 +57,7 @@ class ModelSearch:
     def run(self) -> None:
         """Fit every family of models that suits the data and the settings."""
         if self.settings.variant == "paper":
-            self._add_published(self._space(KERNEL))
+            self._add_components("kernel", KERNEL, self._space(KERNEL))
             return
         rows = self._add_linear()
         if self.n > MAX_NONLINEAR_SOURCES:
@@ -71,7 +71,7 @@ class ModelSearch:
         if np.count_nonzero(self.mixtures.deviations) == self.n:
             self._add_post_nonlinear(start)
         space = self._space(KERNEL)
-        self._add_published(space)
+        self._add_components("kernel", KERNEL, space)
         self._add_refined("kernel", KERNEL, space, space.rows_for(start))
         if self.n == 2 and not is_near_chance(self.candidates):
             self._add_slow_features()
@@ -116,32 +116,22 @@ class ModelSearch:
         self._add("post-nonlinear", POST_NONLINEAR, space, space.model(rotated))
         self._add("post-nonlinear", POST_NONLINEAR, space, space.model(refined), start)
 
-    def _add_published(self, space: FeatureSpace) -> None:
-        """Add the published method's candidate, from the components that are most nearly linear."""
-        rotation, lagged = diagonalise_space(space)
-        linearity = (rotation[:, : self.n] ** 2).sum(1)
-        picked = pick_sources(rotation, space.z, linearity, self.n)
-        self._add("kernel", KERNEL, space, space.model(rotation[picked]))
-        self.components[KERNEL] = _components(space, rotation, lagged, picked)
-
     def _add_slow_features(self) -> None:
         """Add slow-feature candidates, for mixing so nonlinear that a linear start is useless."""
-        space, nearest = self._add_slowest("slow", NARROW)
-        start = slowest_pair(space.z, nearest)
-        self._add_refined("slow", NARROW, space, start)
+        space = self._space(NARROW)
+        lag_one = self._add_components("slow", NARROW, space)
+        self._add_refined("slow", NARROW, space, slowest_pair(space.z, lag_one))
         if self.settings.kernel == "gaussian" and is_unresolved(self.candidates):
-            self._add_slowest("slow-fine", FINE)
+            self._add_components("slow-fine", FINE, self._space(FINE))
 
-    def _add_slowest(self, algorithm: str, family: int) -> tuple[FeatureSpace, np.ndarray]:
-        """Add the slowest components as a candidate. Returns the space and its lag-1 covariance."""
-        space = self._space(family)
+    def _add_components(self, algorithm: str, family: int, space: FeatureSpace) -> np.ndarray:
+        """Add the published method's candidate in this space, and return its lag-1 covariance."""
         rotation, lagged = diagonalise_space(space)
-        nearest = lagged[: 1 if space.mixtures.layout.is_signal else 2].mean(0)
-        slowness = np.diag(rotation @ nearest @ rotation.T)
-        picked = pick_sources(rotation, space.z, slowness, self.n)
+        lag_one = lagged[: 1 if space.mixtures.layout.is_signal else 2].mean(0)
+        picked = pick_sources(space, rotation, lag_one, self.rng)
         self._add(algorithm, family, space, space.model(rotation[picked]))
         self.components[family] = _components(space, rotation, lagged, picked)
-        return space, nearest
+        return lag_one
 
     def _space(self, family: int) -> FeatureSpace:
         return features.kernel_space(self.mixtures, self.settings, self.rng, family)

@@ -11,10 +11,10 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Repeatability
 from bss_gui.core.formatting import counted, truncated_list
 from bss_gui.core.model import Model
-from bss_gui.methods.mcca.candidates import MAX_NONLINEAR_SOURCES
 from bss_gui.methods.mcca.dependence import dependence_test
 from bss_gui.methods.mcca.features import LINEAR
 from bss_gui.methods.mcca.mixtures import Mixtures
+from bss_gui.methods.mcca.picking import MAX_NONLINEAR_SOURCES
 from bss_gui.methods.mcca.selection import DEPENDENT, Trial
 from bss_gui.methods.mcca.training_data import TrainingData
 from bss_gui.methods.sampling.blocks import BlockLayout, semivariances
@@ -54,28 +54,26 @@ def source_count(
 
 
 def summarise_for_recording(agreement: Repeatability, data: Dataset) -> Repeatability:
-    """For a recording with many sources, name the reproducible ones, since most never are."""
+    """For a recording with many sources, count the unstable ones and name only the first few."""
     assert agreement.is_reproducible is not None
     n = len(agreement.is_reproducible)
-    check = downgrade_warning(agreement.check, n, data)
+    check = with_recording_advice(agreement.check, n, data)
     if check is not agreement.check:
-        stable = np.flatnonzero(agreement.is_reproducible).tolist()
+        unstable = np.flatnonzero(~agreement.is_reproducible).tolist()
         finding = (
-            f"{len(stable)} of the {n} sources are reproducible when refitted on each half of the "
-            f"recording: {truncated_list([source_name(i) for i in stable], MANY_SOURCES)}. "
-            "The others are unstable."
+            f"{len(unstable)} of the {n} sources are unstable when refitted on each half of the "
+            f"recording: {truncated_list([source_name(i) for i in unstable], MANY_SOURCES)}."
         )
-        check = replace(check, finding=finding, sources=tuple(stable))
+        check = replace(check, finding=finding, sources=tuple(unstable))
     return replace(agreement, check=check)
 
 
-def downgrade_warning(check: Check, n: int, data: Dataset) -> Check:
-    """Turn a warning into a note if it concerns only some of a recording's many sources."""
+def with_recording_advice(check: Check, n: int, data: Dataset) -> Check:
+    """Replace the advice of a warning that concerns only some of a recording's many sources."""
     if check.level != "warning" or not data.is_signal or not MANY_SOURCES <= n > len(check.sources):
         return check
     return replace(
         check,
-        level="note",
         advice="This is usual for the background activity of a recording. Inspect each source "
         "that you mean to use or remove by its trace and its weights.",
         remedy={},

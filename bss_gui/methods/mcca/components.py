@@ -1,4 +1,4 @@
-"""Picking the sources among the kernel components, which include their harmonics and products."""
+"""Polynomial bases for the functions of kernel components, and deflation by those functions."""
 
 from collections import Counter
 from itertools import combinations_with_replacement
@@ -53,7 +53,7 @@ def subsample(rows: np.ndarray, count: int = TESTED_SAMPLES) -> np.ndarray:
     return np.ascontiguousarray(rows[:, :: rows.shape[1] // count | 1])
 
 
-def pick_sources(rotation: np.ndarray, z: np.ndarray, merits: np.ndarray, n: int) -> list[int]:
+def pick_greedily(rotation: np.ndarray, z: np.ndarray, merits: np.ndarray, n: int) -> list[int]:
     """The indices of n components, by decreasing merit, skipping functions of those already picked.
 
     `rotation` (d, d) takes the features `z` (d, samples) to the components.

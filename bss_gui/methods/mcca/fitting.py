@@ -181,5 +181,5 @@ def _checks(
         *checks.independence(sources, mixtures, rng),
         *checks.distinct_spectra(sources, mixtures.layout, refined=refined),
     )
-    downgraded = (checks.downgrade_warning(check, len(sources), data) for check in findings)
-    return (*downgraded, *checks.excluded_data(data, training, model))
+    advised = (checks.with_recording_advice(check, len(sources), data) for check in findings)
+    return (*advised, *checks.excluded_data(data, training, model))

@@ -4,8 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bss_gui import separate
+from bss_gui import example, separate
 from bss_gui.core.errors import Cancelled
+from bss_gui.methods.registry import METHODS
 from bss_gui.methods.scoring import correlations
 from tests.methods.mcca import mixes
 from tests.methods.mcca.mixes import linear, resonators, saturated, score, textures, topics
@@ -74,6 +75,24 @@ def test_the_published_method_runs_with_each_kernel_and_basis(kernel, basis):
     result = separate(EXPONENTIAL, "kernel-mcca", variant="paper", kernel=kernel, basis=basis)
     assert [candidate.name for candidate in result.fit.candidates] == ["Kernel MCCA"]
     assert score(TONES, result) > 0.99
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_the_published_method_picks_the_best_components_of_a_spiral(seed):
+    data = example("spiral", seed)
+    result = separate(data, "kernel-mcca", variant="paper")
+    best = correlations(data.truth, result.fit.components.model.apply(data.values)).max(1).mean()
+    assert best > 0.85
+    assert score(data.truth, result) > best - 0.01
+
+
+def test_a_linear_result_is_named_and_described_as_linear(rng):
+    method = METHODS["kernel-mcca"]
+    kept = separate(linear(resonators(rng)), "kernel-mcca").fit
+    assert method.label_for(kept) == "Kernel MCCA (linear result)"
+    assert "The result is linear" in method.description_for(kept)
+    nonlinear = separate(EXPONENTIAL, "kernel-mcca").fit
+    assert "linear" not in method.label_for(nonlinear) + method.description_for(nonlinear)
 
 
 def test_dimension_and_width_shape_the_kernel_space():

@@ -5,7 +5,7 @@ import pytest
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.methods.mcca import features, selection
-from bss_gui.methods.mcca.components import pick_sources
+from bss_gui.methods.mcca.components import pick_greedily
 from bss_gui.methods.mcca.dependence import lost_variance, roughness_increase
 from bss_gui.methods.mcca.features import KERNEL, LINEAR, POST_NONLINEAR
 from bss_gui.methods.mcca.likelihood import cofactors_of, kernel_likelihood
@@ -64,7 +64,7 @@ def test_the_likelihoods_gradient_matches_its_value(rng, changes):
 def test_harmonics_and_products_are_passed_over(rng):
     a, b, c = resonators(rng, 3)
     components = np.array([a, a**2 - 1, b, a * b, c], np.float32)
-    assert pick_sources(np.eye(5), components, -np.arange(5), 3) == [0, 2, 4]
+    assert pick_greedily(np.eye(5), components, -np.arange(5), 3) == [0, 2, 4]
 
 
 def test_a_harmonic_loses_the_mixtures_and_a_rising_curve_does_not(rng):

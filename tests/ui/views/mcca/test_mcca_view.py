@@ -110,7 +110,9 @@ def test_components_are_picked_by_hand(qtbot, document, view, separate, rng, ima
     QTest.mouseClick(view.picker.use, LEFT)
     settle(qtbot, document)
     expected = components.model.apply(mixtures.reshape(2, -1))[[0, 3, 4]]
-    assert np.diag(correlations(expected, document.result.sources)) == pytest.approx(1)
+    # The window reorders the new sources to follow the earlier ones that they resemble.
+    assert len(document.result.sources) == 3
+    assert correlations(expected, document.result.sources).max(1) == pytest.approx(1)
     assert document.result.fit.summary == "Components 1, 4, 5"
     assert view.picker.hint.text().startswith("3 of")
 

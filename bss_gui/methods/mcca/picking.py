@@ -1,0 +1,96 @@
+"""Picking the sources among the kernel components, which include their harmonics and products.
+
+No property of a single component identifies a source. In a spiral mixture the most linear
+components are harmonics, and in a mild one the slowest often are. So whole sets are compared.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from bss_gui.core.progress import report_progress
+from bss_gui.methods.mcca.components import pick_greedily
+from bss_gui.methods.mcca.dependence import dependence_test, lost_variance
+from bss_gui.methods.mcca.features import FeatureSpace
+from bss_gui.methods.mcca.likelihood import cofactors_of
+
+# The lost variance comes from nearest neighbours, which are too far apart in more dimensions.
+MAX_NONLINEAR_SOURCES = 6
+SLOWEST_COMPARED = 12
+JACOBIAN_SAMPLES = 1500
+# The weights are in units of the dependence score. They were chosen on simulated mixtures.
+LOST_VARIANCE_WEIGHT = 10.0
+FOLDED_FRACTION_WEIGHT = 4.0
+MIN_INNOVATION = 1e-5  # Below this, an autocorrelation differs from 1 only by rounding error.
+
+Indices = frozenset[int]
+
+
+def pick_sources(
+    space: FeatureSpace, rotation: np.ndarray, lag_one: np.ndarray, rng: np.random.Generator
+) -> list[int]:
+    """The indices of the n components that are most like a complete set of sources.
+
+    The cost of a set adds four terms. The dependence between its components rejects functions of
+    another member. Their entropy rates, as first-order autoregressive processes, prefer a source
+    to its faster harmonics. The other two require an invertible map: they are the variance of the
+    mixtures that the set loses, and the fraction of samples at which its Jacobian changes sign.
+
+    Args:
+        space: The kernel space, with d features.
+        rotation: (d, d), from the features to the components.
+        lag_one: (d, d), the covariance of the features between adjacent samples.
+        rng: Draws the samples on which the sets are scored.
+    """
+    n = space.n
+    linearity = (rotation[:, :n] ** 2).sum(1)
+    most_linear = pick_greedily(rotation, space.z, linearity, n)
+    if n > MAX_NONLINEAR_SOURCES:
+        return most_linear
+    autocorrelations = np.diag(rotation @ lag_one @ rotation.T)
+    slowest = pick_greedily(rotation, space.z, autocorrelations, n)
+    pool = sorted({*most_linear, *slowest, *np.argsort(-autocorrelations)[:SLOWEST_COMPARED]})
+
+    components = rotation[pool].astype(np.float32) @ space.z
+    entropy_rates = np.log(np.maximum(1 - autocorrelations[pool], MIN_INNOVATION)) / 2
+    terms = dependence_test(len(pool), space.mixtures, rng).scores(components)
+    terms += np.diag(entropy_rates)
+    gradients = space.gradients(rng.permutation(space.z.shape[1])[:JACOBIAN_SAMPLES])
+    jacobians = np.tensordot(rotation[pool], gradients, 1)
+
+    def lower_bound(members: Indices) -> float:
+        return float(terms[np.ix_(list(members), list(members))].sum())
+
+    @cache
+    def cost(members: Indices) -> float:
+        lost = lost_variance(components[sorted(members)], space.mixtures.white)
+        positive = float(np.mean(cofactors_of(jacobians[sorted(members)])[1] > 0))
+        folded = min(positive, 1 - positive)
+        return lower_bound(members) + LOST_VARIANCE_WEIGHT * lost + FOLDED_FRACTION_WEIGHT * folded
+
+    starts = (frozenset(map(pool.index, start)) for start in (most_linear, slowest))
+    optima = (_exchange_search(start, len(pool), cost, lower_bound) for start in starts)
+    best = min(optima, key=cost)
+    return [int(pool[member]) for member in sorted(best)]
+
+
+def _exchange_search(
+    start: Indices,
+    pool_size: int,
+    cost: Callable[[Indices], float],
+    lower_bound: Callable[[Indices], float],
+) -> Indices:
+    """Exchange one member at a time for as long as that lowers the cost.
+
+    The cost is slow to compute, so it is skipped for sets that the lower bound already excludes.
+    """
+    best, previous = start, None
+    while best != previous:
+        report_progress(1, "Picking components")
+        previous, others = best, set(range(pool_size)) - best
+        exchanges = [previous - {old} | {new} for old in previous for new in others]
+        for members in sorted(exchanges, key=lower_bound):
+            if lower_bound(members) < cost(best) and cost(members) < cost(best):
+                best = members
+    return best
