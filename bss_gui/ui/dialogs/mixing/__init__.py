@@ -1,0 +1,1 @@
+"""The Mix your own dialog."""

@@ -1,0 +1,1 @@
+"""Mixing known sources, so that a separation can be scored against the truth."""
