@@ -3,11 +3,16 @@
 import warnings
 
 import numpy as np
+from scipy.linalg import expm
 from scipy.optimize import linprog
+from scipy.spatial import ConvexHull
 from sklearn.decomposition import NMF, FastICA
 
 from bss_gui.methods.camns import paper
 from bss_gui.methods.models.non_negative import NonNegativeModel
+
+MAX_SWEEPS = 50
+MAX_GRADIENT_STEPS = 2000
 
 
 def papers_search(rows: np.ndarray, n: int) -> np.ndarray | None:
@@ -48,6 +53,65 @@ def vca(rows: np.ndarray, n: int) -> np.ndarray:
         direction -= corners @ np.linalg.lstsq(corners, direction)[0]
         corners = np.column_stack([corners, points[:, np.argmax(np.abs(direction @ points))]])
     return NonNegativeModel(basis @ (corners / np.linalg.norm(corners, axis=0))).apply(rows)
+
+
+def nlca(rows: np.ndarray, n: int) -> np.ndarray:
+    """Non-negative least-correlated component analysis, by iterative volume maximisation.
+
+    It maximises |det W| over unmixing matrices with unit row sums and non-negative outputs. The
+    determinant is linear in each row, so a row is updated by two linear programs. The channels
+    are first reduced to their affine set, in which a row of W is (α, 1).
+    """
+    c, d = paper.affine_set(paper.unit_row_sums(np.maximum(rows, 0)), n)
+    c *= np.sqrt(len(d))
+    # Each pixel requires 1 + pᵀα ≥ 0, and only the p on their convex hull can be active.
+    points = c[d > 0] / d[d > 0, None]
+    if n > 2:
+        points = points[ConvexHull(points).vertices]
+    unmixing = np.column_stack([np.eye(n, n - 1), np.ones(n)])
+    volume = 0.0
+    for _ in range(MAX_SWEEPS):
+        for i in range(n):
+            cofactors = np.linalg.inv(unmixing)[:, i]  # Up to a factor, which does not matter.
+            ends = [
+                linprog(sign * cofactors[:-1], -points, np.ones(len(points)), bounds=(None, None)).x
+                for sign in (1, -1)
+            ]
+            unmixing[i, :-1] = max(ends, key=lambda alpha: abs(cofactors @ [*alpha, 1]))
+        previous, volume = volume, abs(np.linalg.det(unmixing))
+        if volume - previous < 1e-9 * volume:
+            break
+    return unmixing[:, :-1] @ c.T + d
+
+
+def non_negative_ica(rows: np.ndarray, n: int) -> np.ndarray:
+    """Oja and Plumbley's method: whiten, keep the mean, and rotate to minimise negative energy.
+
+    Each step follows their gradient along the rotation group. Its length adapts, so that the result
+    does not depend on a learning rate.
+    """
+    variances, axes = np.linalg.eigh(np.cov(rows))
+    sources = (axes[:, -n:] / np.sqrt(variances[-n:])).T @ rows
+    sources *= np.where(sources.mean(1, keepdims=True) < 0, -1, 1)
+    energy, step = np.sum(np.minimum(sources, 0) ** 2), 0.1
+    for _ in range(MAX_GRADIENT_STEPS):
+        products = np.minimum(sources, 0) @ sources.T / sources.shape[1]
+        gradient = products - products.T
+        if step * np.abs(gradient).max() < 1e-7:
+            break
+        rotated = expm(-step * gradient) @ sources
+        if (lower := np.sum(np.minimum(rotated, 0) ** 2)) < energy:
+            sources, energy, step = rotated, lower, 1.5 * step
+        else:
+            step /= 2
+    return sources
+
+
+def multiplicative_nmf(rows: np.ndarray, n: int) -> np.ndarray:
+    """Lee and Seung's multiplicative updates for the squared error, from a random start."""
+    model = NMF(n, init="random", solver="mu", max_iter=500, random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        return model.fit_transform(np.maximum(rows.T, 0)).T
 
 
 def nmf(rows: np.ndarray, n: int) -> np.ndarray:
