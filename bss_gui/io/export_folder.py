@@ -18,13 +18,14 @@ RECIPE_NAME = "recipe.json"
 REPORT_NAME = "report.html"
 MIXING_NAME = "mixing.csv"
 VERDICT_NAME = "verdict.csv"
+TISSUES_NAME = "tissues.csv"
 
 _FILES_KEY = "files"
 _SUFFIX = r"\.(nii\.gz|nrrd|tif|dcm|png|csv|edf|wav|npz|mat)"
 _MAP_NAME = re.compile(rf"(sources|shares)(_\d\d?(_z\d+)?)?{_SUFFIX}|composite(_z\d+)?\.png")
 _TABLE_NAMES = ("sources_scale.csv", "shares_scale.csv", MIXING_NAME, RECIPE_NAME)
 _DERIVED_NAME = re.compile(
-    rf"measured_\w+({_SUFFIX}|\.json)|figure\.(pdf|svg|png|tif)|regions\.csv|verdict\.csv"
+    rf"measured_\w+({_SUFFIX}|\.json)|figure\.(pdf|svg|png|tif)|(regions|verdict|tissues)\.csv"
     rf"|cleaned\w*({_SUFFIX}|\.tsv)"
     r"|(regions|classes)(\.nii\.gz|_itksnap\.txt|_slicer\.ctbl)"
 )
