@@ -1,6 +1,5 @@
 """Reads and writes the names and colours of labels, as ITK-SNAP, 3D Slicer and BIDS do."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -11,8 +10,7 @@ from bss_gui.core.colour_maps import rgb
 from bss_gui.core.errors import BssError
 from bss_gui.io.faults import parsing
 from bss_gui.io.formats.registry import split_name
-from bss_gui.io.formats.table import cells
-from bss_gui.io.formats.table.records import open_text, read_records
+from bss_gui.io.formats.table.records import numeric_columns, open_text, read_records
 
 ITK_SNAP_ENDING, SLICER_ENDING = "_itksnap.txt", "_slicer.ctbl"
 _MAX_TABLE_BYTES = 1 << 22  # A larger text file of the same name is data, not a label table.
@@ -97,17 +95,12 @@ def _inherited(image: Path) -> Iterator[Path]:
 
 def _read_columns(table: Path) -> dict[int, Label]:
     labels = {}
-    for line, row in read_records(table, _NUMBER_HEADERS) or ():
-        text = next((row[key] for key in _NUMBER_HEADERS if key in row), "")
-        try:
-            number = cells.number(text, "," if re.search(r",0{1,2}$", text) else ".")
-        except ValueError:
-            number = math.nan
+    records = read_records(table, _NUMBER_HEADERS) or []
+    header = next((key for key in _NUMBER_HEADERS if records and key in records[0][1]), "")
+    numbers = numeric_columns(records, [header], table.name)
+    for (line, row), (number,) in zip(records, numbers, strict=True):
         if not number.is_integer():
-            raise BssError(
-                f"Line {line} of {table.name} has {text!r} where a label's number belongs. "
-                "Correct or delete that line."
-            )
+            raise BssError(f"Line {line} of {table.name} has no whole number as its label.")
         colour = row.get("color", "").lower()
         with suppress(KeyError, ValueError):
             colour = _hex_colour([float(row[f"color_{level}"]) for level in "rgb"])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from bss_gui.core.formatting import counted
 from bss_gui.core.progress import Progress, reporting_to, tracked
 from bss_gui.core.result import Result
 from bss_gui.io.atomic import staging
+from bss_gui.io.formats.edf_writer import PREFILTERING, with_filters
 from bss_gui.io.formats.outputs import output_for, outputs_for
 from bss_gui.io.formats.recordings import (
     RECORDING_FORMATS,
@@ -72,10 +74,20 @@ def without_sources(
                 corrected = result.inputs.corrected.samples(chunk, dtype)
                 values[kept, chunk] = corrected - weights @ maps[removed, chunk]
         stored = values.reshape(data.stored.shape)
-        # The origin is cleared, or a saved project would reload the uncleaned files.
-        return replace(
-            data, stored=stored, slopes=None, intercepts=None, origin=Origin(), truth=None
-        )
+        # The files are forgotten, or a saved project would reload the uncleaned data from them.
+        origin = Origin(header=_recording_header(result, is_corrected) if data.is_signal else {})
+        return replace(data, stored=stored, slopes=None, intercepts=None, origin=origin, truth=None)
+
+
+def _recording_header(result: Result, is_corrected: bool) -> dict[str, Any]:
+    """The input's details, such as its trigger channels, with the filters that were applied."""
+    header, settings = dict(result.data.origin.header), result.inputs.settings
+    if is_corrected and result.corrections.filter_sections is not None:
+        stated = header[PREFILTERING] = dict(header.get(PREFILTERING, {}))
+        filters = settings.high_pass or 0, settings.low_pass or 0, settings.notch or ()
+        for name in set(result.inputs.corrected.channel_names):
+            stated[name] = with_filters(stated.get(name, ""), *filters)
+    return header
 
 
 def channel_weights(result: Result, sources: Sequence[int]) -> np.ndarray:
@@ -142,8 +154,8 @@ def save_cleaned(
         result: The result of `separate`.
         sources: The sources to remove, by name or by index counted from 0.
         keep_filters: If no source is removed, write the corrected data instead of the input.
-        path: Its suffix gives the format: .edf, .csv or .wav for a recording, and .nii.gz, .nrrd,
-            .tif, .npz or .mat for images.
+        path: Its suffix gives the format: .edf, .bdf, .csv or .wav for a recording, and .nii.gz,
+            .nrrd, .tif, .npz or .mat for images.
         overwrite: Replace the file and its tables if they are there. The input is never replaced.
         progress: Called with the fraction done and the name of the current step.
 

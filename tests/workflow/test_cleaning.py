@@ -90,7 +90,7 @@ def test_no_file_is_replaced_unasked_and_the_input_never(data, tmp_path):
     (tmp_path / "b_events.tsv").write_text("mine")
     with pytest.raises(BssError, match=r"b_events\.tsv is there already"):
         save_cleaned(result, [0], tmp_path / "b.csv")
-    with pytest.raises(BssError, match=r"\.edf, \.csv, \.wav"):
+    with pytest.raises(BssError, match=r"\.edf, \.bdf, \.csv, \.wav"):
         save_cleaned(result, [0], tmp_path / "b.txt")
 
 

@@ -1,7 +1,10 @@
 """Reads BrainVision recordings: a .vhdr header, a data file and a .vmrk file of markers."""
 
 import configparser
+import math
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -12,6 +15,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.sample_axis import Event
 from bss_gui.io import streams
+from bss_gui.io.auxiliary_channels import with_triggers_as_events
 from bss_gui.io.formats.registry import beside
 
 _TYPES = {"IEEE_FLOAT_32": "f4", "INT_16": "i2", "UINT_16": "u2", "INT_32": "i4"}
@@ -41,11 +45,13 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     markers = _find_companion(path, common.get("MarkerFile", ""), ".vmrk")
     cut_short = stored.shape[1] < int(common.get("DataPoints") or 0)
     notes = ("The file is cut short, so the end of the recording is missing.",) * cut_short
-    return Dataset(
+    names = tuple(name or f"Channel {i}" for i, (name, *_) in enumerate(channels, 1))
+    data = Dataset(
         stored,
         slopes=resolutions if (resolutions != 1).any() else None,
         sample_rate=rate,
-        channel_names=tuple(name or f"Channel {i}" for i, (name, *_) in enumerate(channels, 1)),
+        channel_names=names,
+        electrodes=_electrodes(header, names),
         channel_units=tuple(unit or "µV" for *_, unit in channels),
         events=_events(markers, rate) if markers else (),
         origin=Origin(
@@ -55,6 +61,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
             cut_short=cut_short,
         ),
     )
+    return with_triggers_as_events(data, options)
 
 
 def _sections(path: Path) -> configparser.ConfigParser:
@@ -106,13 +113,29 @@ def _read_text(data_file: Path, infos: Section, is_vectorised: bool) -> np.ndarr
     return table if is_vectorised else table.T
 
 
+def _electrodes(
+    header: configparser.ConfigParser, names: Sequence[str]
+) -> dict[str, tuple[float, float, float]]:
+    """Convert the spherical coordinates, in which a radius of 0 marks an unknown position."""
+    positions = {}
+    for number, name in enumerate(names, 1):
+        with suppress(KeyError, ValueError):  # Positions are optional.
+            radius, theta, phi = map(float, _fields(header["coordinates"][f"Ch{number}"], 3))
+            theta, phi = math.radians(theta), math.radians(phi)
+            if radius > 0 and math.isfinite(theta + phi):
+                across = math.sin(theta)
+                positions[name] = across * math.cos(phi), across * math.sin(phi), math.cos(theta)
+    return positions
+
+
 def _events(markers: Path, rate: float) -> tuple[Event, ...]:
     events = []
     for _, entry in _sections(markers).items("marker infos"):
         kind, description, position, size = _fields(entry, 4)
         if not (kind == "New Segment" and int(position) <= 1):  # Every recording starts with one.
             length = int(size or 1)
-            label = " ".join((description or kind).split())
+            # A stimulus and a response may have the same description. MNE labels them like this.
+            label = "/".join(filter(None, (kind, description)))
             events.append(Event((int(position) - 1) / rate, length / rate * (length > 1), label))
     return tuple(events)
 

@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -15,26 +16,33 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import truncated_list
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import tracked
-from bss_gui.core.sample_axis import Event
-from bss_gui.io.formats.edf_writer import PADDING
+from bss_gui.core.sample_axis import BOUNDARY, Event
+from bss_gui.io.auxiliary_channels import (
+    AuxiliaryChannel,
+    trigger_events,
+    with_auxiliary,
+    with_events,
+    with_triggers_as_events,
+)
+from bss_gui.io.formats.edf_writer import PADDING, PREFILTERING
 from bss_gui.io.redaction import REDACTED, patient_redactor
 from bss_gui.io.streams import allocate
 
 _BDF_MARK = b"\xffBIOSEMI"
 _RECORD_COUNT = slice(236, 244)
-_TRIGGER_LABEL = "Status"  # BioSemi packs event bits into a channel of this name.
+_STATUS_LABEL = "Status"
+# BioSemi's status channel has the trigger lines in its lower 16 bits. The next marks a new epoch.
+_TRIGGER_BITS, _NEW_EPOCH_BIT = 0xFFFF, 1 << 16
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
     """Read the channels of one sampling rate, by default the rate that has the most samples."""
     recording, notes = _open(path)
     cut_short, is_bdf = bool(notes), isinstance(recording, edfio.Bdf)
+    statuses = [one for one in recording.signals if is_bdf and one.label == _STATUS_LABEL]
     by_rate = defaultdict(list)
-    skipped = []
     for signal in recording.signals:
-        if is_bdf and signal.label == _TRIGGER_LABEL:
-            skipped.append(f"{signal.label}: event codes, not a signal")
-        else:
+        if not (is_bdf and signal.label == _STATUS_LABEL):
             by_rate[f"{signal.sampling_frequency:g}Hz"].append(signal)
     if not by_rate or not recording.num_data_records:
         raise BssError(
@@ -44,15 +52,14 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     signals, rate = by_rate[key], by_rate[key][0].sampling_frequency
     if not 0 < rate < np.inf:
         raise BssError(f"The header of {path.name} gives no sampling rate. Export it again.")
-    for other in [other for other in by_rate if other != key]:
-        skipped += [f"{signal.label}: sampled at {other}, not {key}" for signal in by_rate[other]]
     stored = _read_digital(signals, recording, path.name)
     events, is_continuous = _events_and_continuity(recording, notes)
     if not is_continuous:
-        rate, events = None, []
+        starts = _record_starts(path, recording)
+        events = _without_pauses(events, starts, recording.data_record_duration, rate)
         notes.append(
-            f"The recording ({key}) has pauses. Its pieces are joined, and samples are shown by "
-            "their number and without annotations, since times after a pause would be wrong."
+            "The recording has pauses. Its pieces are joined, with a boundary event at each join, "
+            "so times count only what was recorded."
         )
     for event in [event for event in events if event.label == PADDING]:
         start, stop = round(event.onset * rate), round((event.onset + event.duration) * rate)
@@ -65,10 +72,10 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         format="BDF" if is_bdf else "EDF",
         notes=tuple(notes),
         cut_short=cut_short,
-        skipped=tuple(skipped),
         choices=(_rate_choice(by_rate, key),) if len(by_rate) > 1 else (),
+        header={PREFILTERING: {one.label: one.prefiltering for one in recording.signals}},
     )
-    return Dataset(
+    data = Dataset(
         stored,
         slopes,
         intercepts,
@@ -79,6 +86,71 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         origin=origin,
         events=tuple(events),
     )
+    data = with_triggers_as_events(data, options)
+    for status in statuses:
+        channel = _as_auxiliary(status, signals[0])
+        data = with_auxiliary(data, channel, "triggers, not a signal")
+        data = with_events(data, _status_events(channel.values, status.sampling_frequency))
+    for other in [other for other in by_rate if other != key]:
+        for signal in by_rate[other]:
+            reason = f"sampled at {other}, not {key}"
+            data = with_auxiliary(data, _as_auxiliary(signal, signals[0]), reason)
+    return data
+
+
+def _as_auxiliary(signal: Any, mixture: Any) -> AuxiliaryChannel:
+    slope, intercept = _calibration(signal)
+    is_bits = isinstance(signal, edfio.BdfSignal) and signal.label == _STATUS_LABEL
+    # BioSemi marks the channel as Boolean, and its bits are then not to be scaled.
+    is_raw = is_bits and signal.physical_dimension.lower() == "boolean"
+    values = signal.digital if is_raw else signal.digital * slope + intercept
+    return AuxiliaryChannel(
+        signal.label,
+        signal.physical_dimension,
+        (np.rint(values) if is_bits else values).astype(np.float32),
+        Fraction(signal.samples_per_data_record, mixture.samples_per_data_record),
+    )
+
+
+def _status_events(status: np.ndarray, rate: float) -> list[Event]:
+    bits = status.astype(np.int32)
+    epochs = np.flatnonzero(np.diff(bits & _NEW_EPOCH_BIT) > 0) + 1
+    boundaries = [Event(sample / rate, 0, BOUNDARY) for sample in epochs.tolist()]
+    return trigger_events(bits & _TRIGGER_BITS, rate) + boundaries
+
+
+def _record_starts(path: Path, recording: Any) -> np.ndarray:
+    """The time stamp of each data record, in seconds from the first. edfio does not give them."""
+    with path.open("rb") as file:
+        count = int(file.read(256)[252:])
+        fields = file.read(256 * count)
+        labels = np.frombuffer(fields, "S16", count).tolist()
+        sizes = np.frombuffer(fields, "S8", count, 216 * count).astype(int)
+        sizes *= 3 if isinstance(recording, edfio.Bdf) else 2
+        first = [label[1:].strip() for label in labels].index(b"DF Annotations")
+        starts = []
+        for record in tracked(range(recording.num_data_records), f"Reading {path.name}"):
+            file.seek(256 * (count + 1) + record * sizes.sum() + sizes[:first].sum())
+            starts.append(float(file.read(sizes[first]).partition(b"\x14")[0]))
+    return np.subtract(starts, starts[0])
+
+
+def _without_pauses(
+    events: Sequence[Event], starts: np.ndarray, record_seconds: float, rate: float
+) -> list[Event]:
+    """The events on the clock of the joined records, with a boundary where a pause was removed."""
+
+    def joined(time: float) -> float:
+        record = max(int(np.searchsorted(starts, time, "right")) - 1, 0)
+        return record * record_seconds + min(time - float(starts[record]), record_seconds)
+
+    moved = [
+        Event(joined(e.onset), joined(e.onset + e.duration) - joined(e.onset), e.label)
+        for e in events
+    ]
+    joins = np.flatnonzero(np.abs(np.diff(starts) - record_seconds) > 0.5 / rate) + 1
+    moved += [Event(record * record_seconds, 0, BOUNDARY) for record in joins.tolist()]
+    return sorted(moved, key=lambda event: event.onset)
 
 
 def _open(path: Path) -> tuple[Any, list[str]]:

@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
+from bss_gui.io.auxiliary_channels import auxiliary_channels
 from bss_gui.io.csv_writer import csv_bytes, csv_text
 from bss_gui.io.formats.registry import beside
 
-RECORDING_FORMATS = {"edf": "EDF+", "csv": "CSV", "wav": "WAV"}  # Each key is the suffix too.
+# Each key is the suffix too.
+RECORDING_FORMATS = {"edf": "EDF+", "bdf": "BDF+", "csv": "CSV", "wav": "WAV"}
+_WITH_ANNOTATIONS = (".edf", ".bdf")
 
 
 def write_recording(data: Dataset, path: Path) -> None:
@@ -16,16 +21,21 @@ def write_recording(data: Dataset, path: Path) -> None:
     units = data.channel_units or ("",) * data.n_channels
     tables = tables_beside(data, path)
     match path.suffix.lower():
-        case ".edf":
+        case ".edf" | ".bdf":
             from bss_gui.io.formats.edf_writer import write_edf
 
             write_edf(data, path)
         case ".csv":
             from bss_gui.io.formats.table.writer import write
 
-            named = zip(data.channel_names, units, strict=True)
+            extra = [one for one in auxiliary_channels(data) if one.relative_rate == 1]
+            named = [
+                *zip(data.channel_names, units, strict=True),
+                *((c.name, c.unit) for c in extra),
+            ]
             header = [f"{name} ({unit})" if unit else name for name, unit in named]
-            write(data.values, header, data, path)
+            columns = [data.values, *(one.values[: data.n_samples] for one in extra)]
+            write(np.vstack(columns) if extra else data.values, header, data, path)
         case ".wav":
             from bss_gui.io.formats.audio import write_tracks
 
@@ -43,7 +53,9 @@ def write_recording(data: Dataset, path: Path) -> None:
 def tables_beside(data: Dataset, path: Path) -> dict[str, Path]:
     """The paths of the TSV sidecars that the file needs, under "channels" and "events"."""
     suffix = path.suffix.lower()
-    topics = ["channels"] * (suffix == ".wav") + ["events"] * bool(data.events and suffix != ".edf")
+    topics = ["channels"] * (suffix == ".wav") + ["events"] * bool(
+        data.events and suffix not in _WITH_ANNOTATIONS
+    )
     return {topic: path.with_name(f"{path.stem}_{topic}.tsv") for topic in topics}
 
 
@@ -53,7 +65,7 @@ def uses_events_table(path: Path) -> bool:
     An EDF file holds its own events, so if a CSV or WAV file has the same stem, the table is that
     file's.
     """
-    return not (path.suffix.lower() == ".edf" and beside(path, ".csv", ".wav"))
+    return not (path.suffix.lower() in _WITH_ANNOTATIONS and beside(path, ".csv", ".wav"))
 
 
 def obsolete_tables(data: Dataset, path: Path) -> list[Path]:

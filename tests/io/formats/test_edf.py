@@ -49,10 +49,12 @@ def test_mixed_rates_are_a_choice(path):
     assert bss_gui.load(path, **{data.origin.choices[0].option: slow}).sample_rate == 2
 
 
-def test_pauses_are_not_hidden_behind_a_rate(path):
+def test_a_pause_becomes_a_boundary_and_later_events_move_up(path):
     path.write_bytes(path.read_bytes().replace(b"+3\x14\x14", b"+9\x14\x14"))
+    path.write_bytes(path.read_bytes().replace(b"+1\x14eyes", b"+9\x14eyes"))
     data = bss_gui.load(path)
-    assert data.sample_rate is None
+    assert data.sample_rate == 100
+    assert set(data.events) == {Event(3, 0, "boundary"), Event(3, 0, "eyes shut")}
     assert "pauses" in data.origin.notes[0]
 
 

@@ -1,6 +1,8 @@
 """Reads EEGLAB datasets. A .set file is a MAT file that holds the samples or names an .fdt file."""
 
+import cmath
 import math
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -11,12 +13,15 @@ from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.sample_axis import Event
+from bss_gui.core.sample_axis import BOUNDARY, Event
 from bss_gui.io import streams
+from bss_gui.io.auxiliary_channels import with_events, with_triggers_as_events
 from bss_gui.io.formats.matlab.elements import check_tags
 from bss_gui.io.formats.registry import beside
 
-_FIELDS = ("data", "nbchan", "pnts", "trials", "srate", "chanlocs", "event")
+_FIELDS = ("data", "nbchan", "pnts", "trials", "srate", "chanlocs", "chaninfo", "event")
+# The angle from the X axis to the nose, anticlockwise from above, for each value of `nosedir`.
+_NOSE_DEGREES = {"+X": 0, "+Y": 90, "-X": 180, "-Y": 270}
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
@@ -34,16 +39,27 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         data_file, stored = _read_data_file(path, fields["data"], shape)
     else:
         data_file, stored = path, np.reshape(fields["data"], shape, order="F")
-    names = tuple(_label(channel.get("labels")) for channel in _records(fields.get("chanlocs")))
+    channels = _records(fields.get("chanlocs"))
+    names = tuple(_label(channel.get("labels")) for channel in channels)
+    names = names if len(names) == count and all(names) else ()
     notes = (f"The {epochs} epochs are joined end to end.",) * (epochs > 1)
-    return Dataset(
+    data = Dataset(
         stored,
         sample_rate=rate if 0 < rate < math.inf else None,
-        channel_names=names if len(names) == count and all(names) else (),
+        channel_names=names,
         channel_units=("µV",) * count,
         events=tuple(filter(None, (_event(one, rate) for one in _records(fields.get("event"))))),
         origin=Origin(files=(path, data_file), format="EEGLAB", notes=notes),
     )
+    if len(channels) == count:
+        info = next(iter(_records(fields.get("chaninfo"))), {})
+        positions = (_position(channel, _label(info.get("nosedir"))) for channel in channels)
+        named = zip(data.channel_names, positions, strict=True)
+        data = replace(data, electrodes={name: at for name, at in named if at})
+    if epochs > 1 and data.sample_rate:
+        starts = range(int(fields["pnts"]), shape[1], int(fields["pnts"]))
+        data = with_events(data, [Event(start / rate, 0, BOUNDARY) for start in starts])
+    return with_triggers_as_events(data, options)
 
 
 def _fields(path: Path) -> dict[str, Any]:
@@ -104,13 +120,22 @@ def _records(value: Any) -> list[dict[str, Any]]:
     return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
 
 
+def _position(channel: dict[str, Any], nose: str) -> tuple[float, float, float] | None:
+    """An electrode's position with x to the right and y to the front, if the file gives it."""
+    x, y, z = (_number(channel.get(axis)) for axis in "XYZ")
+    if x is None or y is None or z is None or x == y == z == 0:
+        return None
+    turned = complex(x, y) * cmath.rect(1, math.radians(90 - _NOSE_DEGREES.get(nose, 0)))
+    return turned.real, turned.imag, z
+
+
 def _event(record: dict[str, Any], rate: float) -> Event | None:
     latency, duration = (_number(record.get(key)) for key in ("latency", "duration"))
     if latency is None or not rate > 0:
         return None
     # A boundary's duration is that of the data that was cut out there.
     label = _label(record.get("type")) or "Event"
-    return Event((latency - 1) / rate, 0 if label == "boundary" else (duration or 0) / rate, label)
+    return Event((latency - 1) / rate, 0 if label == BOUNDARY else (duration or 0) / rate, label)
 
 
 def _number(value: Any) -> float | None:

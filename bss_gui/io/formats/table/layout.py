@@ -10,10 +10,13 @@ from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io.formats.table import cells, dialect
+from bss_gui.io.units import SECONDS
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[fpnuµμmckM]?(V|A|s|T|g|m|Hz|Pa|N|W|K|S|Ohm|Ω|mol|M|L)([/^²·].*)?"
-    r"|(?i:%|°[CF]?|deg|rad|a\.?u\.?|counts?|m?sec(ond)?s?|min|h|dB|ppm|mmHg|volts?|units?|cm-1|-|1)"
+    r"|(?i:%|°[CF]?|deg|rad|a\.?u\.?|counts?|m?secs?|min|h|dB|ppm|mmHg|units?|cm-1|-|1"
+    r"|(milli|micro|nano)?(volts?|seconds?|molar|mol/l)|minutes?|hours?|[bcr]pm|HU|OD|RFU"
+    r"|(h+:)?m+:s+(\.0+)?|[mµμunk]?(l|g|mol|m)/\w+)"
 )
 _NAME_WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 
@@ -160,8 +163,12 @@ def _header(
     if not rows:
         return (), ()
     units = [""] * width
-    given = [cell for cell in rows[-1] if cell]
-    if len(rows) > 1 and 2 * sum(map(bool, map(_UNIT.fullmatch, given))) > len(given):
+    # A row of units may be too sparse for a header, as when only the time has a unit.
+    last = [cell.strip() for cell in dialect.split(above[-1], delimiter)]
+    is_sparse = len(last) == width and not _header_cells(above[-1], delimiter, width)
+    if is_sparse and all(map(_UNIT.fullmatch, filter(None, last))):
+        rows.append(last)
+    if len(rows) > 1 and _holds_units(rows[-1], rows[-2]):
         units = [unit.strip("()[]- ") for unit in rows.pop()]
     names = rows[-1]
     for column, name in enumerate(names):
@@ -169,6 +176,22 @@ def _header(
         if parts and not units[column] and _UNIT.fullmatch(parts[2]) and parts[2] != "1":
             names[column], units[column] = parts.groups()
     return tuple(names), tuple(units)
+
+
+def _holds_units(row: Sequence[str], above: Sequence[str]) -> bool:
+    """Whether the last row of a header gives the units of the names above it.
+
+    No list of units is complete. So a row below distinct names also counts if it starts with a unit
+    of time, or if it repeats itself, which names do not.
+    """
+    given = [cell for cell in row if cell]
+    known = sum(map(bool, map(_UNIT.fullmatch, given)))
+    are_names = (
+        all(above) and len(set(above)) == len(above) and not any(map(cells.is_number, above))
+    )
+    has_time_unit = row[0].strip("()[] ").lower() in SECONDS
+    repeats = 2 * len(set(given)) <= len(given) + 1 and len(given) > 2
+    return 2 * known > len(given) or (are_names and (has_time_unit or repeats))
 
 
 def _header_cells(line: str, delimiter: str | None, width: int) -> list[str] | None:

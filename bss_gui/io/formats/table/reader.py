@@ -15,6 +15,7 @@ from bss_gui.core.load_options import FIRST_COLUMNS, Alternative, Choice, LoadOp
 from bss_gui.core.progress import report_progress
 from bss_gui.core.sample_axis import SampleAxis
 from bss_gui.io.arrays.layout import CLEAR_RATIO
+from bss_gui.io.auxiliary_channels import with_triggers_as_events
 from bss_gui.io.formats.table import sample_axis
 from bss_gui.io.formats.table.layout import TableLayout, find_layout
 from bss_gui.io.formats.table.records import open_text
@@ -84,7 +85,7 @@ def read_text(text: TextIO, size: int, path: Path, options: LoadOptions) -> Data
     notes += [timing.note] if timing.note and not options.sample_rate else []
     # A slice is a view, whereas indexing with a list would copy all the columns.
     is_contiguous = channels[-1] - channels[0] == len(channels) - 1
-    return Dataset(
+    data = Dataset(
         table.columns[slice(channels[0], channels[-1] + 1) if is_contiguous else channels],
         sample_rate=timing.sample_rate,
         start_time=timing.start,
@@ -95,6 +96,7 @@ def read_text(text: TextIO, size: int, path: Path, options: LoadOptions) -> Data
         name=path.stem,
         origin=Origin(files=(path,), format=FORMAT, notes=tuple(notes), choices=choices + question),
     )
+    return with_triggers_as_events(data, options)
 
 
 def _parse(text: TextIO, size: int, name: str, options: LoadOptions) -> tuple[TableLayout, Rows]:
@@ -169,7 +171,9 @@ def _roles(table: _Table, options: LoadOptions) -> tuple[dict[int, str], tuple[C
     role, is_certain = sample_axis.role_by_values(
         table.columns[first : filled[-1] + 1], bool(table.names)
     )
-    role = options.first_column or role
+    role = options.first_column or (
+        "time" if (role, table.unit(first)) == ("position", "s") else role
+    )
     roles = {column: kind for column, kind in {**roles, first: role}.items() if kind != "channel"}
     alternatives = tuple(Alternative(*item) for item in FIRST_COLUMNS.items())
     question = Choice("first_column", "What does the first column hold?", alternatives)

@@ -2,13 +2,14 @@
 
 import csv
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from charset_normalizer import from_bytes
 
 from bss_gui.core.errors import BssError
+from bss_gui.io.formats.table import cells
 
 _SAMPLE_BYTES = 1 << 16
 
@@ -36,6 +37,30 @@ def read_records(path: Path, key_headers: Collection[str]) -> list[Record] | Non
             if set(header) & set(key_headers) and (header[1:] or is_only_column):
                 return _records(lines, start, header, delimiter, path.name)
     return None
+
+
+def numeric_columns(
+    records: Sequence[Record], headers: Sequence[str], name: str
+) -> list[list[float]]:
+    """For each row, its numbers under these headers. A missing value or column gives NaN."""
+    rows = [(line, [row.get(header, "") for header in headers]) for line, row in records]
+    texts = [text for _, row in rows for text in row]
+    marks = cells.possible_marks(texts)
+    if len(marks) > 1 and (doubtful := next((text for text in texts if "," in text), None)):
+        raise BssError(
+            f"{name} does not show whether {doubtful} has decimals or thousands. Write its numbers "
+            "with a decimal point and no separators."
+        )
+    numbers = []
+    for line, row in rows:
+        try:
+            numbers.append([cells.number(text, marks[0]) for text in row])
+        except ValueError as error:
+            raise BssError(
+                f"Line {line} of {name} has {str(error)[:30]!r} where a number belongs. Correct or "
+                "delete that line."
+            ) from None
+    return numbers
 
 
 def _records(

@@ -9,7 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from bss_gui.core import limits
 from bss_gui.core.dataset import Dataset
@@ -22,6 +22,7 @@ from bss_gui.io.formats.table.reader import read_text
 
 _MEMORY_PER_BYTE = 4  # Each byte of a sheet's XML takes about this many bytes as Python objects.
 _MEMORY_PER_CELL = 64
+_SAMPLE_ROWS = 200
 _WORKBOOK_STARTS = (b"\xd0\xcf\x11\xe0", b"PK")
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
@@ -45,7 +46,10 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     sheets = {key: sheet for key, sheet in sheets.items() if sheet.height > 1}
     if not sheets:
         raise BssError(f"{path.name} holds no table of numbers.")
-    key = options.variable or max(sheets, key=lambda key: sheets[key].height * sheets[key].width)
+    hidden = {one.name for one in book.sheets_metadata if one.visible != SheetVisibleEnum.Visible}
+    key = options.variable or max(
+        sheets, key=lambda key: (sheets[key].name not in hidden, _count_numbers(sheets[key]))
+    )
     key = next((number for number, sheet in sheets.items() if sheet.name == key), key)
     if key not in sheets:
         raise BssError(f"{path.name} has no {key!r}. It holds {', '.join(sheets)}.")
@@ -53,8 +57,11 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     options = replace(options, decimal_mark="point") if has_fractions else options
     data = read_text(io.StringIO(text), len(text), path, options)
     alternatives = tuple(
-        Alternative(number, f"{sheet.name} ({sheet.height:,} × {sheet.width:,})")
-        for number, sheet in sheets.items()
+        Alternative(
+            number,
+            f"{one.name} ({one.height:,} × {one.width:,})" + ", hidden" * (one.name in hidden),
+        )
+        for number, one in sheets.items()
     )
     return with_choice(data, Choice("variable", "Which sheet holds the data?", alternatives, key))
 
@@ -70,6 +77,13 @@ def _check_size(path: Path) -> None:
             if last:
                 columns = sum((letter - 64) * 26**i for i, letter in enumerate(last[1][::-1]))
                 limits.check_size([int(last[2]), columns], _MEMORY_PER_CELL, path.name)
+
+
+def _count_numbers(sheet: CalamineSheet) -> float:
+    """Estimate how many numbers a sheet has, so that long notes are not taken for the data."""
+    rows = sheet.to_python(nrows=_SAMPLE_ROWS)
+    numbers = sum(isinstance(cell, int | float) for row in rows for cell in row)
+    return (numbers + 1) * sheet.height / len(rows)
 
 
 def _as_text(sheet: CalamineSheet) -> tuple[str, bool]:
@@ -88,5 +102,6 @@ def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return int(value) if value.is_integer() else value
     if isinstance(value, timedelta):
-        return value.total_seconds()
+        # The cell states its unit, since the column's header may name another, such as minutes.
+        return f"{value.total_seconds():.6f} s"
     return " ".join(value.split()) if isinstance(value, str) else value

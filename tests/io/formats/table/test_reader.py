@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import bss_gui
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import AmbiguousInput, LoadOptions
 from bss_gui.io.formats.table import reader
@@ -251,3 +252,19 @@ def test_tables_from_pandas_and_sox(tmp_path, rng, head, row):
     data = reader.read(tmp_path / "a.txt", LoadOptions())
     np.testing.assert_array_equal(data.values, values)
     assert data.sample_rate == 50
+
+
+@pytest.mark.parametrize(
+    ("units", "rate"),
+    [
+        ("s,microvolts,HU", 10),
+        ("(ms),,", 10_000),
+        ("Seconds,cmH2O,widgets", 10),
+        ("min,g/l,g/l", 1 / 6),
+    ],
+)
+def test_a_row_of_units_never_replaces_the_names(tmp_path, units, rate):
+    rows = "".join(f"{i / 10},{i % 7},{i % 5}\n" for i in range(30))
+    (tmp_path / "a.csv").write_text(f"Time,Left,Right\n{units}\n{rows}")
+    data = bss_gui.load(tmp_path / "a.csv")
+    assert (data.channel_names, data.sample_rate) == (("Left", "Right"), pytest.approx(rate))

@@ -1,0 +1,110 @@
+"""Channels of a recording that are not mixtures, such as triggers.
+
+They are kept out of the analysis, and are copied unchanged into a cleaned recording.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.sample_axis import Event
+
+HEADER_KEY = "auxiliary"  # In `Origin.header`.
+_TRIGGER_NAME = re.compile(
+    r"(?<![a-z])(status|trig(gers?)?|trg|sti(m(ulus)?)?|mark(ers?)?|mrk|events?|ttl|sync|di?n"
+    r"|digital)(?![a-z])",
+    re.IGNORECASE,
+)
+# The fraction of samples that must repeat the one before. Signals, which have noise, hardly do.
+_MIN_REPEATS_IF_NAMED, _MIN_REPEATS = 0.7, 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class AuxiliaryChannel:
+    name: str
+    unit: str
+    values: np.ndarray
+    relative_rate: Fraction = Fraction(1)  # Its sampling rate divided by that of the mixtures.
+
+
+def auxiliary_channels(data: Dataset) -> tuple[AuxiliaryChannel, ...]:
+    return data.origin.header.get(HEADER_KEY, ())
+
+
+def with_auxiliary(data: Dataset, channel: AuxiliaryChannel, reason: str) -> Dataset:
+    """Attach a channel to a recording, and list it among the things that were not opened."""
+    origin = replace(
+        data.origin,
+        header={**data.origin.header, HEADER_KEY: (*auxiliary_channels(data), channel)},
+        skipped=(*data.origin.skipped, f"{channel.name}: {reason}"),
+    )
+    return replace(data, origin=origin)
+
+
+def with_triggers_as_events(data: Dataset, options: LoadOptions) -> Dataset:
+    """Set the trigger channels aside and add an event for each code, unless all are asked for."""
+    triggers = [i for i in range(data.n_channels) if _is_trigger(data, i)]
+    if not 0 < len(triggers) < data.n_channels:
+        return data
+    alternatives = (Alternative("magnitude", "Events"), Alternative("all", "Channels"))
+    chosen = "all" if options.component == "all" else "magnitude"
+    offer = Choice("component", "How should the triggers be opened?", alternatives, chosen)
+    data = replace(data, origin=replace(data.origin, offers=(*data.origin.offers, offer)))
+    if chosen == "all":
+        return data
+    kept = data.with_channels([i for i in range(data.n_channels) if i not in triggers])
+    for i in triggers:
+        codes, name = _codes(data, i), data.channel_names[i]
+        unit = data.channel_units[i] if data.channel_units else ""
+        kept = with_auxiliary(kept, AuxiliaryChannel(name, unit, codes), "triggers, not a signal")
+        if rate := options.sample_rate or data.sample_rate:
+            prefix = f"{name}/" * (len(triggers) > 1)
+            kept = with_events(kept, trigger_events(codes, rate, data.start_time, prefix))
+    return kept
+
+
+def trigger_events(
+    codes: np.ndarray, rate: float, start: float = 0, prefix: str = ""
+) -> list[Event]:
+    """An event, labelled with its code, wherever the channel changes to other than its idle value.
+
+    A channel that never reads 0 has lines that are held high, and is idle at its first value.
+    """
+    idle = 0 if (codes == 0).any() else codes[0]
+    onsets = np.flatnonzero((np.diff(codes, prepend=idle) != 0) & (codes != idle))
+    return [Event(start + i / rate, 0, f"{prefix}{codes[i]:.8g}") for i in onsets.tolist()]
+
+
+def with_events(data: Dataset, events: Sequence[Event]) -> Dataset:
+    """Add the events that the recording does not have yet, and keep all in order of time."""
+
+    def key(event: Event) -> tuple[int, str]:
+        return round(data.sample_axis.sample_at(event.onset)), event.label
+
+    known = set(map(key, data.events))
+    merged = [*data.events, *(event for event in events if key(event) not in known)]
+    return replace(data, events=tuple(sorted(merged, key=lambda event: event.onset)))
+
+
+def _is_trigger(data: Dataset, channel: int) -> bool:
+    """Whether a channel moves in steps, and has a trigger's name or is alone in having no unit."""
+    is_named = _TRIGGER_NAME.search(data.channel_names[channel]) is not None
+    units = data.channel_units
+    if not is_named and not (units and not units[channel] and any(units)):
+        return False
+    values = np.nan_to_num(data.stored[channel])  # In a table, the cells between codes are empty.
+    repeats = np.count_nonzero(values[1:] == values[:-1]) / max(len(values) - 1, 1)
+    return bool(repeats >= _MIN_REPEATS_IF_NAMED if is_named else _MIN_REPEATS <= repeats < 1)
+
+
+def _codes(data: Dataset, channel: int) -> np.ndarray:
+    """The channel's values, as whole numbers if only the file's scaling keeps them from that."""
+    values = np.nan_to_num(data.read(channel, dtype=float))
+    step = 0 if data.slopes is None else abs(data.slopes[channel, 0])
+    rounded = np.rint(values) + 0  # Adding zero turns -0 into 0.
+    return rounded if np.abs(values - rounded).max() <= min(step, 0.1) + 1e-4 else values
