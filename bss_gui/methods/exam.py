@@ -1,11 +1,23 @@
 """Recognising MRI data, and among it the multi-contrast exam."""
 
 import math
+from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from bss_gui.core.dataset import Dataset
 
 _MRI_PARAMETERS = "echo_time", "inversion_time", "repetition_time", "flip_angle", "b_value"
 _QUANTITATIVE = ("ADC", "FA", "CBF", "CBV", "KTRANS", "CT", "PET", "SPECT")
+# The limits for recognising an exam by its values. They lie between those of real exams and series.
+UNLABELLED_CHANNEL_COUNTS = range(3, 7)
+MAX_NEIGHBOUR_CORRELATION = 0.55
+MIN_THIRD_COMPONENT = 0.02  # Its fraction of the variance.
+SAMPLED_SLICES, SAMPLED_WIDTH, MIN_SAMPLES = 5, 80, 500
+MIN_SIGNAL_FRACTION = 0.2  # Of a channel's variance, which neighbouring pixels must share.
+TISSUE_LEVEL = 0.3  # Of the 99th percentile. Air would make all channels correlate.
+
+_unlike_by_values: WeakKeyDictionary[Dataset, bool] = WeakKeyDictionary()
 
 
 def is_mri(data: Dataset) -> bool:
@@ -22,7 +34,14 @@ def is_exam(data: Dataset) -> bool:
         return False
     if any(data.native_images):
         return True
-    return data.acquisition.is_series is False and not _is_one_sequence(data)
+    if data.acquisition.is_series is False:
+        return not _is_one_sequence(data)
+    is_described = any(data.acquisition.values(name) for name in (*_MRI_PARAMETERS, "time"))
+    if is_described or data.n_channels not in UNLABELLED_CHANNEL_COUNTS:
+        return False
+    if data not in _unlike_by_values:
+        _unlike_by_values[data] = _has_unlike_channels(data)
+    return _unlike_by_values[data]
 
 
 def is_quantitative(data: Dataset, channel: int) -> bool:
@@ -44,3 +63,44 @@ def _is_one_sequence(data: Dataset) -> bool:
     levels = [count for column in settings if (count := len(set(column))) > 1]
     combinations = set(zip(*settings, strict=True))
     return len(levels) > 1 and len(combinations) == math.prod(levels)
+
+
+def _has_unlike_channels(data: Dataset) -> bool:
+    """Decide from the values alone whether a few channels are separate contrasts.
+
+    A series changes gradually, so each channel resembles the next, and two components explain
+    nearly all of a short one. Neither is true of an exam.
+    """
+    correlation = _tissue_correlation(data)
+    if correlation is None:
+        return False
+    third_component = np.linalg.eigvalsh(correlation)[-3] / data.n_channels
+    neighbours = np.diag(correlation, 1).mean()
+    return bool(neighbours < MAX_NEIGHBOUR_CORRELATION and third_component > MIN_THIRD_COMPONENT)
+
+
+def _tissue_correlation(data: Dataset) -> np.ndarray | None:
+    """The channels' correlation matrix within the subject, or None if one is blank or just noise.
+
+    Each pixel is multiplied by its neighbour rather than by itself, so that noise cancels out.
+    """
+    normal = int(np.argmin(data.grid))
+    levels = np.unique(np.linspace(0, data.grid[normal], SAMPLED_SLICES + 2)[1:-1].astype(int))
+    slices = np.stack([data.read(slice(None), *[slice(None)] * normal, i) for i in levels], 1)
+    step = max(min(slices.shape[2:]) // SAMPLED_WIDTH, 1)
+    slices = np.nan_to_num(slices[..., ::step, ::step], posinf=0, neginf=0)
+    peaks = np.percentile(np.abs(slices), 99, axis=(1, 2, 3), keepdims=True)
+    if not peaks.all():
+        return None
+    slices /= peaks
+    brightness = slices.mean(0)
+    inside = brightness > TISSUE_LEVEL * np.percentile(brightness, 99)
+    pairs = inside[..., 1:] & inside[..., :-1]
+    if pairs.sum() < MIN_SAMPLES:
+        return None
+    count = data.n_channels
+    covariance = np.cov(slices[..., 1:][:, pairs], slices[..., :-1][:, pairs])
+    lagged = (covariance[:count, count:] + covariance[count:, :count]) / 2
+    if (np.diag(lagged) <= MIN_SIGNAL_FRACTION * np.diag(covariance)[:count]).any():
+        return None
+    return lagged / np.sqrt(np.outer(np.diag(lagged), np.diag(lagged)))

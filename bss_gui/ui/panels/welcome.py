@@ -32,6 +32,7 @@ class WelcomePage(QWidget):
     files_requested = Signal()
     folder_requested = Signal()
     example_chosen = Signal(str)
+    mixing_requested = Signal()
     recent_chosen = Signal(object)
 
     def __init__(self) -> None:
@@ -44,8 +45,12 @@ class WelcomePage(QWidget):
             item.setIcon(icon(f"example-{name}"))
         self._no_recent_label = caption("What you open will be listed here.")
         self._no_recent_label.setContentsMargins(7, 6, 0, 0)
+        self.mix_button = QPushButton("Mix your own…")
+        self.mix_button.setToolTip("Mix pictures or sounds, and score their separation")
+        self.mix_button.clicked.connect(self.mixing_requested)
+        self.examples.setMinimumHeight(len(EXAMPLES) * self.examples.sizeHintForRow(0) + 4)
         lists = row(
-            column(_heading(" Try an example", 1.15), self.examples),
+            column(row(_heading(" Try an example", 1.15), None, self.mix_button), self.examples),
             column(_heading(" Recent", 1.15), self._no_recent_label, self.recent),
         )
         lists.setSpacing(24)

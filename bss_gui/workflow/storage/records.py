@@ -68,9 +68,9 @@ def tagged_classes(annotation: Any) -> dict[str, type]:
         from bss_gui.methods.models.affine import AffineModel
         from bss_gui.methods.models.kernel import KernelModel
         from bss_gui.methods.models.non_negative import NonNegativeModel
-        from bss_gui.methods.tissues.method import Tissues
+        from bss_gui.methods.tissues.model import TissueModel
 
-        annotation = AffineModel | KernelModel | NonNegativeModel | Tissues.models[0]
+        annotation = AffineModel | KernelModel | NonNegativeModel | TissueModel
     elif annotation == "Step":  # Region steps can be nested, which takes a forward reference.
         from bss_gui.workflow.regions.steps import Step
 

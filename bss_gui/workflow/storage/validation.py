@@ -96,7 +96,8 @@ def check_model(model: Model, method: str, names: Sequence[str], colours: Sequen
     with np.errstate(all="ignore"):
         if model.gives_memberships:
             image = Dataset(np.ones((model.n_channels, 4, 4)))
-            sources = method_named(method).compute_maps(Problem(image), model)
+            separator = method_named(method)
+            sources = separator.compute_maps(Problem(image), separator.for_other_data(model))
         else:
             sources = model.apply(np.ones((model.n_channels, 2)))
     if not 0 < len(sources) == model.n_sources == len(names) == len(colours):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QMouseEvent, QPixmap
-from PySide6.QtWidgets import QLabel, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QComboBox, QLabel, QListWidget, QListWidgetItem, QWidget
 
 from bss_gui.core.load_options import COMPONENTS, Choice
 from bss_gui.core.rendering import display_limits, scaled
@@ -144,6 +144,7 @@ class ChannelList(QWidget):
     """The channels to import, which the user can uncheck and reorder."""
 
     changed = Signal()  # The selection or the order of the channels has changed.
+    reference_chosen = Signal(int)  # A channel, counted from 1.
     picked = Signal()  # The current channel has changed.
 
     def __init__(self) -> None:
@@ -156,7 +157,14 @@ class ChannelList(QWidget):
         self.down_button = push_button("&Down", "Move this channel down")
         self.reverse_button = push_button("&Reverse", "Put the last channel first")
         buttons = row(self.up_button, self.down_button, self.reverse_button)
-        self.setLayout(column(QLabel("Channels, in order"), self.list, buttons))
+        self.reference = QComboBox(toolTip="The other contrasts are resampled and registered to it")
+        self.reference.setAccessibleName("Reference")
+        self._reference_row = QWidget(visible=False)
+        self._reference_row.setLayout(row(QLabel("Reference"), self.reference, grow=self.reference))
+        self.setLayout(
+            column(QLabel("Channels, in order"), self.list, buttons, self._reference_row)
+        )
+        self.reference.activated.connect(lambda index: self.reference_chosen.emit(index + 1))
         self.up_button.clicked.connect(lambda: self._move(-1))
         self.down_button.clicked.connect(lambda: self._move(1))
         self.reverse_button.clicked.connect(self._reverse)
@@ -193,6 +201,13 @@ class ChannelList(QWidget):
                     item.setToolTip(escape_html(files[item.text()]))
                 set_checked(item, number in checked)
             self.list.setCurrentRow(0)
+
+    def show_reference(self, names: Sequence[str], reference: int) -> None:
+        """Offer these channels as the reference of an exam. With no names, the choice is hidden."""
+        self.reference.clear()
+        self.reference.addItems(list(names))
+        self.reference.setCurrentIndex(reference)
+        self._reference_row.setVisible(bool(names))
 
     def _move(self, step: int) -> None:
         place = self.list.currentRow()

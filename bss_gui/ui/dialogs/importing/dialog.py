@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import AmbiguousInput, Choice, LoadOptions
 from bss_gui.core.summary import describe_acquisition
+from bss_gui.methods.exam import is_exam
 from bss_gui.ui.dialogs.importing.choices import ChannelList, ChoiceBox
 from bss_gui.ui.dialogs.importing.fields import ImportFields
 from bss_gui.ui.dialogs.importing.preview import Preview, summary_of
@@ -34,7 +36,8 @@ from bss_gui.ui.widgets.theme import theme_of
 
 # These options change what is read. Changing one resets those that come after it.
 _READING = (
-    "decimal_mark", "series", "variable", "component", "channel_axis", "image_size", "first_column"
+    "exam", "decimal_mark", "series", "variable", "component", "channel_axis", "image_size",
+    "first_column", "reference",
 )  # fmt: skip
 # These options only relabel the data, so the preview does not have to read the files again.
 _LABELLING = ("channel_times", "axis_kind", "sample_rate")
@@ -130,6 +133,7 @@ class ImportDialog(QDialog):
         buttons.rejected.connect(self.reject)
         self.channels.changed.connect(self._reorder)
         self.channels.picked.connect(self._draw)
+        self.channels.reference_chosen.connect(partial(self._change, "reference"))
         self.form.changed.connect(self._change)
         self.form.refused.connect(self._show_invalid)
         self.worker.busy_changed.connect(self._refresh)
@@ -155,7 +159,8 @@ class ImportDialog(QDialog):
             self.boxes[name].select(value)
         if name in _READING:
             later = _READING[_READING.index(name) + 1 :]
-            self._values |= dict.fromkeys([*later, "channel_order", "channel_times"])
+            if later:  # The last option, the reference, leaves the list of channels as it is.
+                self._values |= dict.fromkeys([*later, "channel_order", "channel_times"])
             for box in [self.boxes.pop(option) for option in later if option in self.boxes]:
                 box.hide()
                 box.deleteLater()
@@ -194,6 +199,8 @@ class ImportDialog(QDialog):
         self._add_choices((*data.origin.choices, *data.origin.offers))
         files = data.origin.channel_files
         self.channels.show_channels(data.channel_names, self._values["channel_order"], files)
+        contrasts = data.channel_names if is_exam(data) else ()
+        self.channels.show_reference(contrasts, data.reference_channel)
         self.notes.setPlainText(_notes_on(data))
         self._refresh()
 
@@ -253,7 +260,7 @@ class ImportDialog(QDialog):
         if len(self.channels.order) == 1:
             return "One channel can be viewed, but it takes at least two to separate."
         is_settled = self._read.axis or self._read.is_signal or self._values["channel_times"]
-        if not (is_settled or self._values["axis_kind"] == "contrast"):
+        if not (is_settled or self._values["axis_kind"] == "contrast" or is_exam(self._read)):
             return "Channel times are optional. Type an even run as first:step:last, like 7:7:392."
         if self._values["channel_times"] and not (self._read.axis or self._values["axis_kind"]):
             return "These are taken as seconds. For echo times, change “Channels differ in”."

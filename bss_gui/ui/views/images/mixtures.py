@@ -13,11 +13,13 @@ from bss_gui.core.rendering import ColourScale, display_limits
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.region_editor import PICK
 from bss_gui.ui.state.view_state import Blend
+from bss_gui.ui.views.images.alignment import CHECKERBOARD, EDGES, alignment_tiles, can_compare
 from bss_gui.ui.views.images.channels import channel_image
 from bss_gui.ui.views.images.image_grid import ImageGrid
 from bss_gui.ui.views.images.tiles import ColourBarSpec, Tile
 from bss_gui.ui.widgets.controls import column, row, tool_button, with_properties
 from bss_gui.ui.widgets.icons import set_icon
+from bss_gui.ui.widgets.text import escape_html
 
 CINE_FRAME_MILLISECONDS = 110
 NEGATIVE_COLOUR = "#ff3b30"
@@ -54,15 +56,20 @@ class MixtureImages(QWidget):
         )
         self.stage.addItems(["As loaded", "Corrected"])
         self.stage.setParent(self)  # The dock's title bar reparents it later.
+        self.comparison = with_properties(QComboBox(), accessibleName="Check the alignment")
+        self.comparison.addItems(["Images", EDGES, CHECKERBOARD])
         self._cine = QTimer(self, interval=CINE_FRAME_MILLISECONDS)
         images = row(self.image_grid, self.slice, grow=self.image_grid)
-        controls = row(self.play, self.channel, self.show_all, self.plane, grow=self.channel)
+        controls = row(
+            self.play, self.channel, self.show_all, self.comparison, self.plane, grow=self.channel
+        )
         controls.setContentsMargins(2, 0, 4, 2)
         self.setLayout(column(images, controls, grow=images))
 
         self._cine.timeout.connect(self._next_frame)
         self.channel.valueChanged.connect(view.set_channel)
         self.slice.valueChanged.connect(view.set_slice_index)
+        self.comparison.currentIndexChanged.connect(self.image_grid.refresher.request)
         self.plane.activated.connect(self._choose_plane)
         self.stage.activated.connect(lambda index: view.set_display(prepared=bool(index)))
         self.show_all.toggled.connect(lambda ticked: view.set_display(all_channels=ticked))
@@ -104,6 +111,10 @@ class MixtureImages(QWidget):
         data, view = self._document.data, self._document.view
         if data is None or data.is_signal:
             return
+        self.comparison.setCurrentIndex(0)
+        reference = data.channel_names[data.reference_channel]
+        self.comparison.setToolTip(escape_html(f"Check the alignment with {reference}"))
+        self._update_controls()
         self.slice.setVisible(view.is_volume)
         self.plane.setVisible(view.is_volume)
         self.plane.clear()
@@ -121,6 +132,7 @@ class MixtureImages(QWidget):
         document = self._document
         images = document.data is not None and not document.data.is_signal
         self.show_all.setChecked(document.view.display_options.all_channels)
+        self.comparison.setVisible(images and can_compare(document))
         self.stage.setCurrentIndex(document.shows_corrected)
         self.stage.setVisible(images and document.is_corrected)
         # Region tools read the corrected data, so that is what the user must be clicking on.
@@ -146,6 +158,8 @@ class MixtureImages(QWidget):
         assert data is not None
         if view.blend and result:
             return [_blend_tile(view.blend, result.prepared, plane) for plane in view.planes()]
+        if self.comparison.currentIndex() and can_compare(self._document):
+            return alignment_tiles(self._document, self.comparison.currentText())
         if view.display_options.all_channels:
             return self._montage(data, view.plane())
         channel, key = channel_image(self._document, view.channel), f"channel/{view.channel}"

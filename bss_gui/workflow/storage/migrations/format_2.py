@@ -16,6 +16,7 @@ def project_2(body: dict[str, Any]) -> None:
     # The type of the values was not saved. It is needed only to read them by a saved layout.
     data |= {"origin": None, "dtype": "|u1"}
     turn_off_exams(data["load_options"])
+    rename_figure_panels(body)
     if data.get("acquisition") is None:
         data.pop("acquisition", None)
 
@@ -42,6 +43,13 @@ def _complete_fit(result: dict[str, Any]) -> None:
             fit["candidate_key"] = candidate["key"]
     is_weighted = corrections.get("weights") is not None
     fit["used_noise_weights"] = is_weighted and fit["model"]["kind"] == "non-negative"
+
+
+def rename_figure_panels(body: dict[str, Any]) -> None:
+    """The panel that format 2 called "polytope" is the scatter plot of the pixels."""
+    for panel in (body.get("figure") or {}).get("panels", []):
+        if panel["kind"] == "polytope":
+            panel["kind"] = "scatter"
 
 
 def turn_off_exams(load_options: dict[str, Any]) -> None:

@@ -2,7 +2,11 @@
 
 from typing import Any
 
-from bss_gui.workflow.storage.migrations.format_2 import turn_off_exams, turn_off_newer_steps
+from bss_gui.workflow.storage.migrations.format_2 import (
+    rename_figure_panels,
+    turn_off_exams,
+    turn_off_newer_steps,
+)
 
 _PREPARATION_SETTINGS = (
     "leave_out", "correct_motion", "dark_level", "equalise_gains", "photon_noise",
@@ -15,6 +19,7 @@ def recipe_2(body: dict[str, Any]) -> None:
     """Upgrade the body of a format 2 recipe in place."""
     body.pop("further_files", None)
     turn_off_exams(body.setdefault("load_options", {}))
+    rename_figure_panels(body)
     _gather_classifier(body.get("regions", {}))
     if "model" not in body:
         # Without a separation, format 2 measured the data as it was loaded.
