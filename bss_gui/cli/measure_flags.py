@@ -24,12 +24,13 @@ def add_flags(parser: ArgumentParser) -> None:
         help=f"{models} Default: the first that suits the data.",
     )
     aif = (
-        "The arterial input function (AIF): sources (the default) to find it by separation, parker "
-        "for the population curve, a mask of an artery, or a table of plasma concentration in mM."
+        "The arterial input function (AIF): sources (the default) to find it by separation, "
+        "source:N to take it from source N, parker for the population curve, a mask of an artery, "
+        "or a table of plasma concentration in mM."
     )
     add("--artery", metavar="FROM", help=aif)
     t10 = "Tissue T1 before contrast: a number, a map in ms, or a scan to measure it from."
-    add("--t10", type=_number_or_path, metavar="MS|FILE", help=f"{t10} Default: 1200.")
+    add("--t10", type=_number_or_path, metavar="MS|FILE", help=f"{t10} Default: by field strength.")
     add("--b1", type=path_of, metavar="FILE", help="A map of actual over nominal flip angle.")
     mask = "Fit only these voxels. Default: the foreground."
     add("--mask", type=path_of, metavar="FILE", help=mask)

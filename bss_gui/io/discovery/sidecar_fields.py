@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -14,7 +13,6 @@ from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition, ScanParameters
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.core.sample_axis import Event
 from bss_gui.io.channels import roles
 from bss_gui.io.channels.axis import times_of
 from bss_gui.io.channels.grouping import Step
@@ -22,6 +20,7 @@ from bss_gui.io.channels.sequences import variant_of
 from bss_gui.io.channels.timing import MIN_FRAME_INTERVAL, elapsed
 from bss_gui.io.discovery.reading import with_note
 from bss_gui.io.discovery.sidecars import PARAMETER_KEYS, Sidecar
+from bss_gui.io.recording_tables import with_tables
 
 Fields = Mapping[str, Any]
 
@@ -67,8 +66,7 @@ def apply_sidecar(
         acquisition = acquisition.with_values("time", [None] * count)
         note = f"The .bval file has {len(fields['b_values'])} b-values for {count} volumes."
         data = with_note(data, f"{note} They are not used.")
-    events = _events(fields.get("events", ()), data.start_time) if data.is_signal else ()
-    return replace(data, acquisition=acquisition, events=events or data.events)
+    return with_tables(replace(data, acquisition=acquisition), fields)
 
 
 @lru_cache(maxsize=limits.MAX_CHANNELS)
@@ -214,16 +212,6 @@ def _clock_and_trigger(fields: Fields) -> tuple[float | None, float]:
     clock = _numbers(fields.get("AcquisitionTime", time_of_day))[0].item()
     trigger = _numbers(fields.get("TriggerDelayTime", fields.get("TriggerTime")))[0] / 1000
     return clock if math.isfinite(clock) else None, np.nan_to_num(trigger).item()
-
-
-def _events(rows: Sequence[Mapping[str, str]], start: float) -> tuple[Event, ...]:
-    events = []
-    for row in rows:
-        with suppress(KeyError, TypeError, ValueError):  # BIDS writes n/a for what is unknown.
-            duration = float(row.get("duration", "0").replace("n/a", "0"))
-            label = row.get("trial_type") or row.get("value") or "Event"
-            events.append(Event(start + float(row["onset"]), duration, label))
-    return tuple(event for event in events if math.isfinite(event.onset + event.duration))
 
 
 def _numbers(value: Any) -> np.ndarray:

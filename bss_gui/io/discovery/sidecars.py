@@ -20,6 +20,7 @@ from bss_gui.io.discovery.components import role_by_name
 from bss_gui.io.faults import parsing
 from bss_gui.io.formats.recordings import uses_events_table
 from bss_gui.io.formats.registry import DICOM, format_of, split_name
+from bss_gui.io.recording_tables import read_electrodes, read_events
 
 SIDECAR_SUFFIXES = (".json", ".bval", ".bvals", ".bvec", ".bvecs")
 # Each entry is (JSON key, parameter, factor to the parameter's unit). If several keys give the same
@@ -45,7 +46,8 @@ _B_VALUES = re.compile(r"(.*?)[._]?bvals?(\.txt)?", re.IGNORECASE)
 class Sidecar:
     """The merged contents of all the sidecars of one image.
 
-    `fields` has the keys of the JSON, plus `b_values`, `directions`, `volume_types` and `events`.
+    `fields` has the keys of the JSON, plus `b_values`, `directions`, `volume_types`, `events`,
+    `electrodes` and `coordinate_system`.
     """
 
     files: tuple[Path, ...] = ()
@@ -77,6 +79,9 @@ class _Folder:
         found = defaultdict(list)
         for file in sorted(self.files, key=lambda file: file.name.count("_")):
             *entities, kind = file.name.split("_")
+            if kind in ("electrodes.tsv", "coordsystem.json"):
+                # These name their coordinate space, which the recording's name does not.
+                entities = [one for one in entities if not one.startswith("space-")]
             found[kind].append((set(entities), file))
         return found
 
@@ -136,11 +141,19 @@ def _sidecar(image: Path, folder: Callable[[Path], _Folder]) -> Sidecar:
         with parsing(path):
             loaded = json.loads(path.read_bytes())
         fields |= loaded if isinstance(loaded, dict) else {}
+    # An image has no use for its events, so a faulty table must not keep it from opening.
+    has_events = uses_events_table(image) and format_of(image).rank > 0
+    is_eeg = stem.endswith("_eeg")
     lists: dict[str, tuple[list[Path], Callable[[Path], Any]]] = {
         "b_values": (applicable(*_name_endings("bval")), _numbers),
         "directions": (applicable(*_name_endings("bvec")), _directions),
         "volume_types": (applicable(".tsv", kind="aslcontext") * ("_asl." in image.name), _rows),
-        "events": (applicable(".tsv", kind="events") if uses_events_table(image) else [], _rows),
+        "events": (applicable(".tsv", kind="events") if has_events else [], read_events),
+        "electrodes": (applicable(".tsv", kind="electrodes") if is_eeg else [], read_electrodes),
+        "coordinate_system": (
+            applicable(".json", kind="coordsystem") if is_eeg else [],
+            lambda path: json.loads(path.read_bytes()),
+        ),
     }
     for key, (paths, read) in lists.items():
         for path in paths[-1:]:  # Only the most specific of these files is used.

@@ -9,6 +9,8 @@ MIN_FRAMES_FOR_NOISE = 10
 MIN_FRAMES_FOR_SHARED_NOISE = 5
 # The medians of the absolute values of unit Gaussian noise and of its second differences.
 GAUSSIAN_MAD, SECOND_DIFFERENCE_MAD = 0.6745, 1.652
+# The range of pure noise is under this many standard deviations, even over thousands of frames.
+MAX_NOISE_RANGE = 8.0
 
 
 def temporal_noise(curves: np.ndarray) -> np.ndarray:
@@ -16,6 +18,19 @@ def temporal_noise(curves: np.ndarray) -> np.ndarray:
     if len(curves) < MIN_FRAMES_FOR_NOISE:
         return np.zeros(curves.shape[1:])
     return np.median(np.abs(np.diff(curves, 2, axis=0)), axis=0) / SECOND_DIFFERENCE_MAD
+
+
+def changes_clearly(curves: np.ndarray, noise: float) -> np.ndarray:
+    """Whether each curve in (channels, n) spans more than noise can, whatever its shape.
+
+    `noise` is that of one voxel, or 0 if it is unknown. A smooth curve is judged by its own.
+    """
+    level = np.full(curves.shape[1], noise or np.inf)
+    if len(curves) >= MIN_FRAMES_FOR_SHARED_NOISE:
+        own = np.median(np.abs(np.diff(curves, 2, axis=0)), axis=0) / SECOND_DIFFERENCE_MAD
+        # Few channels give a poor estimate of the noise, so it is doubled to be safe.
+        level = np.minimum(level, own * (1 + (len(curves) < MIN_FRAMES_FOR_NOISE)))
+    return np.ptp(curves, axis=0) > MAX_NOISE_RANGE * level
 
 
 def shared_noise(curves: np.ndarray) -> float:

@@ -117,10 +117,12 @@ def _find_series(name: str, acquisition: Acquisition) -> tuple[SignalModel, list
         if values is None or (kind == "time" and not is_scan_axis):
             continue
         ascending = sorted(range(len(values)), key=values.__getitem__)
-        others = [parameter for parameter in _CONTRAST_PARAMETERS if parameter != kind]
+        others = [name for name in _CONTRAST_PARAMETERS if name not in (kind, *model.covariates)]
         groups = defaultdict(list)
         for i in ascending:
-            groups[tuple(getattr(acquisition.channels[i], other) for other in others)].append(i)
+            channel = acquisition.channels[i]
+            # A magnetisation transfer (MT) pulse changes the contrast at the same parameters.
+            groups[channel.contrast == "MT", *(getattr(channel, name) for name in others)].append(i)
         largest = max(groups.values(), key=lambda group: _count_distinct(acquisition, kind, group))
         # Some sequences change a second parameter in step with the axis, such as TR with TI. Every
         # group is then too small, and all the channels are used.

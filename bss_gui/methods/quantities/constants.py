@@ -9,9 +9,27 @@ from dataclasses import dataclass
 
 from bss_gui.core.settings import setting
 
+SPOILED, SATURATION = "spoiled-gradient-echo", "saturation-recovery"
+
 
 @dataclass(frozen=True)
 class Constants:
+    sequence: str | None = setting(
+        None,
+        "Sequence",
+        "The pulse sequence of a contrast series, which determines how signal is converted to "
+        "concentration. Cardiac first-pass perfusion uses saturation recovery. By default it is "
+        "read from the files, or else taken to be a spoiled gradient echo.",
+        choices={SPOILED: "Spoiled gradient echo", SATURATION: "Saturation recovery"},
+    )
+    saturation_delay: float | None = setting(
+        None,
+        "Saturation delay (ms)",
+        "The time from the saturation pulse to the centre of k-space. By default it is read from "
+        "the files, which call it the inversion time.",
+        low=5,
+        high=5000,
+    )
     repetition_time: float | None = setting(
         None,
         "Repetition time (ms)",
@@ -33,6 +51,15 @@ class Constants:
         "The TE of the sequence. By default it is read from the files.",
         low=0.5,
         high=1000,
+    )
+    field_strength: float | None = setting(
+        None,
+        "Field strength (T)",
+        "It sets the defaults of the tissue T1, the blood T1 and the relaxivity. By default it is "
+        "read from the files.",
+        low=0.05,
+        high=22,
+        unset="Unknown",
     )
     t10: float = setting(
         1200.0, "Tissue T1 (ms)", "The T1 of the tissue before contrast.", low=20, high=10_000
@@ -91,6 +118,18 @@ class Constants:
         False,
         "Values are already concentrations",
         "The data holds concentrations in mM, so it is not converted.",
+    )
+    echo_type: str | None = setting(
+        None,
+        "Type of echo",
+        "Spin echoes give T2, and gradient echoes give T2*. By default it is read from the files.",
+        choices={"spin": "Spin echo (T2)", "gradient": "Gradient echo (T2*)"},
+    )
+    stimulated_echoes: bool | None = setting(
+        None,
+        "Stimulated-echo correction",
+        "Fit a spin-echo (CPMG) train with the extended phase graph, which allows for refocusing "
+        "angles below 180°. By default this is done if the first echoes show stimulated echoes.",
     )
     look_locker: bool | None = setting(
         None,

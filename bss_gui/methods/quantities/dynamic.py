@@ -29,6 +29,7 @@ class DynamicModel(SignalModel):
     """A base for models whose channels are frames in time, before and after an injection."""
 
     axis_kind = "time"
+    covariates = ("repetition_time",)  # In a gated scan it follows the heart rate.
 
     def rejection_reason(self, axis: Sequence[float]) -> str:
         if len(set(axis)) < len(axis):

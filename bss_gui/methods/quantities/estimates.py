@@ -19,11 +19,18 @@ TINY = np.finfo(float).tiny ** 0.25  # Prevents division by 0, and can be square
 
 @dataclass(frozen=True)
 class Quantity:
-    """A fitted parameter. `name` is its key in `Measurement.maps` and in file names."""
+    """A fitted parameter. `name` is its key in `Measurement.maps` and in file names.
+
+    Attributes:
+        is_derived: Whether it follows from the other quantities, and so is no free parameter.
+        is_amplitude: Whether it is proportional to the signal, and so needs the signal's scale.
+    """
 
     name: str
     label: str
     unit: str = ""
+    is_derived: bool = False
+    is_amplitude: bool = False
 
     @property
     def title(self) -> str:
@@ -49,6 +56,11 @@ class Blank(IntEnum):
     TOO_FEW = 11
     ARTERY = 12
     NO_CURVE = 13
+    NO_SCALE = 14
+    NO_SIGNAL = 15
+    WRONG_DIRECTION = 16
+    SMALL_CHANGE = 17
+    EARLY_PEAK = 18
 
     @property
     def reason(self) -> str:
@@ -69,6 +81,11 @@ _REASONS = {
     Blank.TOO_FEW: "too few channels to estimate it",
     Blank.ARTERY: "this is the artery",
     Blank.NO_CURVE: "the separation gives no signature in the data's units",
+    Blank.NO_SCALE: "a signature has no absolute scale",
+    Blank.NO_SIGNAL: "no signal above the noise",
+    Blank.WRONG_DIRECTION: "the signal changes in the opposite direction to the model's",
+    Blank.SMALL_CHANGE: "the enhancement is under 10% of the baseline",
+    Blank.EARLY_PEAK: "the peak lies within the baseline frames",
 }
 
 
@@ -99,6 +116,11 @@ class Estimates:
     def blank_all(self, where: np.ndarray | bool, reason: Blank) -> None:
         """Mark every quantity and R² as invalid, for curves that could not be fitted at all."""
         self.blank(where, reason, *self.values)
+
+    def specify(self, where: np.ndarray, reason: Blank) -> None:
+        """Give a more accurate reason for those of these curves that are blank as `NO_CHANGE`."""
+        for codes in self.reasons.values():
+            codes[where & (codes == Blank.NO_CHANGE)] = reason
 
     def valid_values(self, name: str) -> np.ndarray:
         """The values of one quantity, with NaN where they are blank."""

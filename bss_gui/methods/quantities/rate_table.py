@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bss_gui.methods.quantities.estimates import TINY, sum_of_squares
 
@@ -92,11 +93,16 @@ class RateTable:
         best = scores.argmax(1)
         fit = self._refine(y, yy, best * stride, indices[np.arange(len(y)), best])
         for level in reversed(range(max(stride.bit_length() - 1, 1))):
-            for neighbour in [fit.variant + sign * 2**level for sign in (-1, 1)]:
-                trial = self._refine(y, yy, neighbour.clip(0, self.variants - 1), fit.index)
-                better = trial.rss < fit.rss
-                fit.update(better, trial, better)
+            self._try_neighbours(y, yy, fit, 2**level, 0, self.variants - 1)
         return fit
+
+    def try_neighbours(
+        self, curves: np.ndarray, fit: RateFit, step: int, first: np.ndarray, last: np.ndarray
+    ) -> None:
+        """Move each fit by `step` variants if that improves it, between its `first` and `last`."""
+        self._try_neighbours(
+            curves.T @ self._subspace, sum_of_squares(curves), fit, step, first, last
+        )
 
     def rate(self, fit: RateFit) -> np.ndarray:
         return self.rates[0] * np.exp(self._log_step * fit.index)
@@ -113,6 +119,20 @@ class RateTable:
         v, k = fit.variant, np.rint(fit.index).astype(np.intp)
         g = self._g[v, k] + (fit.index - k)[:, None] * self._d[v, k]
         return self._subspace @ (fit.a * g.T + fit.b * self._f_norm[v] * self._f[v].T)
+
+    def _try_neighbours(
+        self,
+        y: np.ndarray,
+        yy: np.ndarray,
+        fit: RateFit,
+        step: int,
+        first: ArrayLike,
+        last: ArrayLike,
+    ) -> None:
+        for neighbour in (fit.variant - step, fit.variant + step):
+            trial = self._refine(y, yy, np.clip(neighbour, first, last), fit.index)
+            better = trial.rss < fit.rss
+            fit.update(better, trial, better)
 
     def _coarse_search(self, y: np.ndarray, variant: int) -> tuple[np.ndarray, np.ndarray]:
         """The index and score of the peak of a parabola through each curve's best three scores.

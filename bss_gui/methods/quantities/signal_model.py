@@ -1,16 +1,18 @@
 """The interface between a signal model and the code that applies it to a dataset.
 
-A measurement calls a model in this order: `rejection_reason` and `keywords_in_use` before any data
-is read; `count_unusable_leading_channels`, `calibrate` and `calibrate_with_aif` on a sample of the
-voxels; and then `fitter`, whose result is applied to every voxel.
+A measurement calls a model in this order: `rejection_reason`, `constants_in_files`,
+`keywords_in_use` and `check_sequence` before any data is read; `count_unusable_leading_channels`,
+`calibrate` and `calibrate_with_aif` on a sample of the voxels; and then `fitter`, whose result is
+applied to every voxel.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.check import Check
 from bss_gui.methods.quantities.concentration import Contrast
 from bss_gui.methods.quantities.constants import Constants
@@ -19,6 +21,12 @@ from bss_gui.methods.quantities.input_function import InputFunction
 
 AifOrigin = Literal["sources", "parker", "region", "curve"]
 """Where the arterial input function (AIF) comes from."""
+
+REVISION = 2
+"""Which maps the models make. Revision 2 added R2, S0 and the time to peak from bolus arrival.
+
+A measurement records this, so that it keeps its maps when a later release opens it.
+"""
 
 Cite = Callable[[str], int]
 """Adds a reference to a report's bibliography and returns its number."""
@@ -49,6 +57,8 @@ class FitContext(FitOptions):
         bolus_sign: 1 if the bolus brightens the image, -1 if it darkens it, and 0 if unknown.
         aif: The arterial input function, once it has been determined.
         aif_voxel_count: How many voxels the AIF is the mean of; 0 if it is not from the images.
+        channel_values: The value in each fitted channel of the constants that differ among them.
+        revision: The `REVISION` with which the measurement was made.
     """
 
     axis: np.ndarray
@@ -57,6 +67,8 @@ class FitContext(FitOptions):
     bolus_sign: int = 0
     aif: InputFunction | None = None
     aif_voxel_count: int = 0
+    channel_values: Mapping[str, np.ndarray] = field(default_factory=dict)
+    revision: int = REVISION
 
     def with_constants(self, **values: Any) -> Self:
         return replace(self, constants=replace(self.constants, **values))
@@ -72,6 +84,7 @@ class SignalModel(Protocol):
         help: One sentence on what the model gives.
         axis_kind: The field of `ScanParameters` that varies between the channels.
         min_axis_values: How many different values of that field the model needs.
+        covariates: Other fields that may differ between the channels of one curve.
         contrast: How the contrast agent affects the signal, for a model that needs an AIF.
         is_parametric: False if the numbers describe a curve's shape and no equation is fitted.
     """
@@ -81,6 +94,7 @@ class SignalModel(Protocol):
     help: str
     axis_kind: str
     min_axis_values: int
+    covariates: tuple[str, ...] = ()
     contrast: Contrast | None = None
     is_parametric: bool = True
 
@@ -110,6 +124,14 @@ class SignalModel(Protocol):
     def rejection_reason(self, axis: Sequence[float]) -> str:
         """Why the model cannot be fitted at these ascending axis values, or "" if it can."""
         return ""
+
+    def constants_in_files(self, acquisition: Acquisition) -> dict[str, Any]:
+        """The fields of `Constants` that the fitted channels state. A value may be None."""
+        return {}
+
+    def check_sequence(self, acquisition: Acquisition, options: FitOptions) -> None:
+        """Raise a BssError if the model has no equation for the sequence of the fitted channels."""
+        return
 
     def keywords_in_use(self, options: FitOptions) -> set[str]:
         """The fields of `Constants` that affect the fit, and "artery" and "b1" if they do."""

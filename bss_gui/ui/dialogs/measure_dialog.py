@@ -1,19 +1,23 @@
 """The Measure dialog, in which the user chooses a signal model and reviews its constants."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLayout, QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QLayout, QWidget
 
 from bss_gui.core.acquisition import Acquisition
+from bss_gui.core.check import source_name
+from bss_gui.core.errors import BssError
 from bss_gui.core.prepared import Preparation
-from bss_gui.core.settings import build
+from bss_gui.core.settings import Setting, build
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for, models_for
-from bss_gui.methods.quantities.signal_model import AifOrigin
+from bss_gui.methods.quantities.field_strength import typical_constants
+from bss_gui.methods.quantities.signal_model import AifOrigin, FitOptions
+from bss_gui.methods.quantities.t1_weighting import unsupported_sequence
+from bss_gui.ui.dialogs.input_box import InputBox
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import column
@@ -26,7 +30,9 @@ from bss_gui.workflow.measure.request import (
     CURVE_SUFFIXES,
     SEQUENCE_PARAMETERS,
     MeasureRequest,
-    parameters_in_files,
+    constants_for,
+    constants_in_files,
+    options_for,
 )
 from bss_gui.workflow.workspace import Workspace
 
@@ -34,51 +40,18 @@ WIDTH = 430
 PREVIOUS = "previous"  # Stands for a map or AIF that the previous measurement's request holds.
 PARKER_LABEL = "Parker’s population curve"
 TOO_FEW_CHANNELS = "No model can be fitted to the channels in use. Tick more in the Data panel."
-AskForFiles = Callable[[], list[Path]]
+# The defaults of these depend on the field strength, so their fields are empty until typed in.
+TYPICAL_CONSTANTS = ("t10", "blood_t1", "relaxivity")
+FIELDS: dict[str, Setting] = CONSTANTS | {
+    name: replace(CONSTANTS[name], default=None, optional=True) for name in TYPICAL_CONSTANTS
+}
 
 
-class InputBox(QComboBox):
-    """A list of inputs. Some entries open a file dialog and add the chosen files to the list."""
+@dataclass(frozen=True)
+class ChosenSource:
+    """A source of the current separation, as an entry in the list of AIFs."""
 
-    changed = Signal()
-
-    def __init__(self, tip: str) -> None:
-        super().__init__()
-        self.setToolTip(tip)
-        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self._inputs: dict[str, Any] = {}
-        self._files: dict[str, list[Path]] = {}
-        self._label = ""
-        self.activated.connect(self._on_activated)
-
-    @property
-    def value(self) -> Any:
-        return self._inputs.get(self._label)
-
-    def offer(
-        self, inputs: dict[str, Any], asks: dict[str, AskForFiles], default: str = ""
-    ) -> None:
-        """Replace the entries, which are keyed by label. The selection is kept if possible."""
-        self._inputs = inputs | self._files | asks
-        with QSignalBlocker(self):
-            self.clear()
-            self.addItems(list(self._inputs))
-        self._select(next(x for x in (self._label, default, *inputs) if x in self._inputs))
-
-    def _on_activated(self) -> None:
-        label = self.currentText()
-        if callable(ask := self._inputs[label]):
-            files = ask()
-            label = paths.menu_label(files).replace("&&", "&") if files else self._label
-            if label not in self._inputs:
-                self._inputs[label] = self._files[label] = files
-                self.insertItem(self.currentIndex(), label)
-        self._select(label)
-        self.changed.emit()
-
-    def _select(self, label: str) -> None:
-        self._label = label
-        self.setCurrentIndex(self.findText(label))
+    index: int
 
 
 class MeasureDialog(QDialog):
@@ -99,16 +72,20 @@ class MeasureDialog(QDialog):
         self.t1 = InputBox("A T1 map in ms, or a scan with several flip angles or inversion times")
         self.b1 = InputBox("The actual flip angle over the nominal one, as a ratio or in percent")
         self._boxes = {"artery": self.aif, "t10": self.t1, "b1": self.b1}  # By their keywords.
-        self.constants = SettingsForm(CONSTANTS.values())
+        self.constants = SettingsForm(FIELDS.values())
         self.constants.show_values(self._previous.constants if self._previous else {})
-        self._form: Any = self.constants.layout()
-        assert isinstance(self._form, QFormLayout)
+        self._form = cast(Any, self.constants.layout())  # A QFormLayout.
         self._form.setVerticalSpacing(6)
         self._form.insertRow(0, "Model", self.model)
         self._form.insertRow(1, "", self.help)
         self._form.insertRow(2, "Arterial input (AIF)", self.aif)
-        self._form.insertRow(6, "B1 map", self.b1)
-        self._form.insertRow(7, "Tissue T1 from", self.t1)
+        for key, label, box in (
+            ("echo_time", "B1 map", self.b1),
+            ("t10", "Tissue T1 from", self.t1),
+        ):
+            self._form.insertRow(
+                self._form.getWidgetPosition(self.constants.editors[key])[0], label, box
+            )
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.start = buttons.addButton("Measure", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self._accept_if_complete)
@@ -136,13 +113,14 @@ class MeasureDialog(QDialog):
     @property
     def uses_sources(self) -> bool:
         """Whether the AIF is to be found among the sources of a separation."""
-        return self._inputs().get("artery") == "sources"
+        return "artery" in self._inputs() and self._aif_origin() == "sources"
 
     @property
     def given(self) -> dict[str, Any]:
         """Keywords for `with_given`. Some may name files, which are read later in the worker."""
         in_request = (PREVIOUS, "sources")
-        return {key: value for key, value in self._inputs().items() if value not in in_request}
+        inputs = self._inputs().items()
+        return {k: v for k, v in inputs if not (v in in_request or isinstance(v, ChosenSource))}
 
     @property
     def request(self) -> MeasureRequest:
@@ -153,7 +131,9 @@ class MeasureDialog(QDialog):
             self._previous if self._previous and inputs.get(key) == PREVIOUS else blank
             for key in ("artery", "t10", "b1")
         )
-        changed = [key for key in self._constants_in_use() if values[key] != CONSTANTS[key].default]
+        changed = [key for key in self._constants_in_use() if values[key] != FIELDS[key].default]
+        if isinstance(source := inputs.get("artery"), ChosenSource):
+            aif_from = replace(aif_from, artery_source=source.index)
         return replace(
             aif_from,
             model=blank.model,
@@ -176,18 +156,41 @@ class MeasureDialog(QDialog):
             self._form.setRowVisible(editor, key in constants)
         for key, box in self._boxes.items():
             self._form.setRowVisible(box, key in keywords)
-        in_files = parameters_in_files(name, self._acquisition) if name else {}
-        for key in SEQUENCE_PARAMETERS:
-            hint = "Needed: not in the files"
-            if key in in_files:
-                hint = f"{in_files[key]:g}, from the files"
-            editors[key].setProperty("placeholderText", hint)
+        if name:
+            self._show_defaults(name)
         self.help.setText(SIGNAL_MODELS[name].help if name else "")
         separates = self.uses_sources and self._document.run is None
         self.start.setText("Separate and measure" if separates else "Measure")
         self.start.setEnabled(bool(name))
         self._has_invalid_entry = False
         self._show_problem("" if name else TOO_FEW_CHANNELS)
+
+    def _show_defaults(self, model: str) -> None:
+        """Show in each empty field the value that will be used, and where it comes from."""
+        in_files, editors = constants_in_files(model, self._acquisition), self.constants.editors
+        constants = self._options().constants
+        hints = dict.fromkeys(SEQUENCE_PARAMETERS, "Needed: not in the files")
+        hints |= {"field_strength": "Not in the files", "echo_type": "Not in the files"}
+        hints["sequence"] = "Not in the files: spoiled gradient echo"
+        if unsupported_sequence(self._acquisition):
+            hints["sequence"] = "The files’ sequence has no model"
+        hints |= {key: f"{CONSTANTS[key].shown(x)}, from the files" for key, x in in_files.items()}
+        tesla = constants.field_strength
+        for key in TYPICAL_CONSTANTS:
+            value = typical_constants(tesla)[key] if tesla else CONSTANTS[key].default
+            hints[key] = f"{value:g}, " + (f"typical at {tesla:g} T" if tesla else "assumed")
+        for key, hint in hints.items():
+            if isinstance(editor := editors[key], QComboBox):
+                editor.setItemText(0, hint)
+            else:
+                editor.setProperty("placeholderText", hint)
+
+    def _options(self) -> FitOptions:
+        values = {key: value for key, value in self.constants.values.items() if value is not None}
+        draft = MeasureRequest(
+            model=self.model.currentData(), artery=self._aif_origin(), constants=values
+        )
+        return options_for(draft, self._acquisition)
 
     def _inputs(self) -> dict[str, Any]:
         keywords = self._keywords_in_use()
@@ -196,10 +199,7 @@ class MeasureDialog(QDialog):
     def _keywords_in_use(self) -> set[str]:
         if not (name := self.model.currentData()):
             return set()
-        draft = MeasureRequest(
-            model=name, artery=self._aif_origin(), constants=self.constants.values
-        )
-        return channels_for(name, self._acquisition)[0].keywords_in_use(draft.options)
+        return channels_for(name, self._acquisition)[0].keywords_in_use(self._options())
 
     def _constants_in_use(self) -> list[str]:
         """In the order of the form. A T1 map replaces the single value of T1."""
@@ -210,6 +210,8 @@ class MeasureDialog(QDialog):
         chosen = self.aif.value
         if chosen == PREVIOUS and self._previous:
             return self._previous.artery
+        if isinstance(chosen, ChosenSource):
+            return "sources"
         if chosen in ("sources", "parker"):
             return chosen
         is_table = isinstance(chosen, list) and chosen[0].suffix.lower() in CURVE_SUFFIXES
@@ -242,6 +244,12 @@ class MeasureDialog(QDialog):
         aifs: dict[str, Any] = {"Found among the sources": "sources"}
         if name and (contrast := SIGNAL_MODELS[name].contrast) and contrast.is_absolute:
             aifs[PARKER_LABEL] = "parker"
+        if run := self._workspace.run:
+            for i in run.shown:
+                name = run.result.names[i]
+                label = name if name == source_name(i) else f"Source {i + 1}, “{name}”"
+                aifs[label] = ChosenSource(i)
+                default = label if previous and previous.artery_source == i else default
         if previous and previous.artery == "parker":
             default = PARKER_LABEL
         elif previous and previous.artery != "sources":
@@ -259,14 +267,19 @@ class MeasureDialog(QDialog):
         if self._has_invalid_entry:
             self._has_invalid_entry = False
             return
-        in_files = parameters_in_files(self.model.currentData(), self._acquisition)
+        in_files = constants_in_files(self.model.currentData(), self._acquisition)
         for key in self._constants_in_use():
             is_known = key in in_files or self.constants.values[key] is not None
             if key in SEQUENCE_PARAMETERS and not is_known:
                 self._show_problem(f"Type “{CONSTANTS[key].label}” from the scan's protocol.")
                 self.constants.editors[key].setFocus()
                 return
-        self.accept()
+        try:
+            constants_for(replace(self.request, artery=self._aif_origin()), self._acquisition)
+        except BssError as error:
+            self._show_problem(str(error))
+        else:
+            self.accept()
 
     def _on_invalid_entry(self, message: str) -> None:
         self._has_invalid_entry = True

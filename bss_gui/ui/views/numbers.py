@@ -8,10 +8,11 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QFrame, QTextBrowser
+from PySide6.QtWidgets import QComboBox, QFrame, QTextBrowser, QToolButton
 
 from bss_gui.methods.quantities.catalogue import NO_MODEL, models_for
 from bss_gui.ui.state.document import Document
+from bss_gui.ui.views.curves.chosen_fit import ChosenFit
 from bss_gui.ui.views.page import BackgroundJobs, Page
 from bss_gui.ui.views.tables import ExportButton, NumberTable
 from bss_gui.ui.widgets.controls import tool_button, with_properties
@@ -19,9 +20,10 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.ui.widgets.theme import theme_of
 from bss_gui.workflow.measure import tables
+from bss_gui.workflow.measure.curve_fits import Number
 from bss_gui.workflow.measure.curves import Table
 from bss_gui.workflow.measure.measurement import Measurement
-from bss_gui.workflow.measure.numbers import Number, Numbers, region_numbers, source_numbers
+from bss_gui.workflow.measure.numbers import Numbers, region_numbers, source_numbers
 from bss_gui.workflow.workspace import Workspace
 
 NOT_MEASURED = "Press Measure for maps and numbers in physical units, such as T2, ADC or Ktrans."
@@ -58,19 +60,32 @@ class NumbersView(Page):
         self.notes.setFrameShape(QFrame.Shape.NoFrame)
         self.notes.setAccessibleName("Notes on the numbers")
         self.notes.setFont(smaller_font(self.font()))
+        self.fit = ChosenFit(document)
+        self.show_fit = with_properties(
+            QToolButton(),
+            text="Fit",
+            toolTip="Plot the fit of the clicked voxel, region or row in place of the notes",
+            checkable=True,
+            autoRaise=True,
+        )
+        self.show_fit.toggled.connect(self._swap_notes_and_fit)
+        self.fit.chosen.connect(self._on_fit_chosen)
+        self.table.cellClicked.connect(self._on_row_clicked)
         makers = {
             "numbers": self._numbers,
-            "map statistics": lambda: self._contents.maps if self._contents else None,
+            "map statistics": self._map_statistics,
             "constants": lambda: tables.constants_table(m) if (m := self._chosen) else None,
             "AIF": lambda: tables.aif_table(m) if (m := self._chosen) else None,
         }
         self.export = ExportButton(document, makers)
-        for widget in (self.model, self.show_aif, self.remove):
+        for widget in (self.model, self.show_fit, self.show_aif, self.remove):
             self.tools.addWidget(widget)
         self.tools.addStretch()
         self.tools.addWidget(self.export)
         self.body.addWidget(self.table, 100)
         self.body.addWidget(self.notes, 1)
+        self.body.addWidget(self.fit, 1)
+        self.fit.hide()
         document.data_changed.connect(self._release_data)
         changes = (document.changed, self.model.currentIndexChanged)
         self.background = BackgroundJobs(self, Refresher(self, self._redraw, *changes))
@@ -82,6 +97,7 @@ class NumbersView(Page):
     def _release_data(self) -> None:
         """Drop references to closed data now, because a hidden view is not redrawn."""
         self._contents = None
+        self.fit.set_rows(None, ())
         self._list_measurements(())
 
     def _redraw(self) -> None:
@@ -101,6 +117,7 @@ class NumbersView(Page):
         elif rows := self._contents.rows + _median_row(measurement, self._contents.maps):
             self.show_message("")
             self._fill_table(rows)
+            self.fit.set_rows(measurement, self._contents.rows)
             self.notes.setHtml("".join(self._notes_html(self._contents, measurement)))
         else:
             self.show_message(NOT_MEASURED if models_for(workspace.data.acquisition) else NO_AXIS)
@@ -112,9 +129,24 @@ class NumbersView(Page):
                 self.model.clear()
                 self.model.addItems([one.label for one in measurements])
                 self.model.setCurrentIndex(len(measurements) - 1)
+            # The notes of a new measurement may hold warnings, so they are shown first.
+            self.show_fit.setChecked(False)
+        self.show_fit.setVisible(bool(measurements))
         self.model.setVisible(bool(measurements))
         self.remove.setVisible(bool(measurements))
         self.show_aif.setVisible(bool(self._chosen and self._chosen.artery_voxels is not None))
+
+    def _on_row_clicked(self, row: int) -> None:
+        if self._contents and row < len(self._contents.rows):
+            self.fit.choose(self._contents.rows[row].name)
+
+    def _on_fit_chosen(self) -> None:
+        if self.isVisible():
+            self.show_fit.setChecked(True)
+
+    def _swap_notes_and_fit(self, shows_fit: bool) -> None:
+        self.notes.setVisible(not shows_fit)
+        self.fit.setVisible(shows_fit)
 
     def _fill_table(self, rows: list[Numbers]) -> None:
         quantities, metrics = rows[0].quantities, self.table.fontMetrics()
@@ -159,7 +191,7 @@ class NumbersView(Page):
             yield paragraph(f"{', '.join(row_names)} – {remark}.", theme.foreground)
         for warning in dict.fromkeys(row.warning for row in contents.rows if row.warning):
             yield paragraph(
-                f"† May be unreliable: {warning}. Prefer the maps or a region.", theme.foreground
+                f"† May be unreliable: {warning}. Click the row to see its fit.", theme.foreground
             )
         if measurement is None or contents.maps is None:
             yield paragraph("These are the sources' numbers. Press Measure for maps and regions.")
@@ -169,7 +201,7 @@ class NumbersView(Page):
         yield paragraph(f"{title}: {count:,} voxels have a number.{blank_text}")
         by_origin = defaultdict(list)
         for name, value, origin in tables.constants_table(measurement)[1][1:]:
-            by_origin[str(origin).capitalize()].append(f"{name} {value}")
+            by_origin[str(origin)[0].upper() + str(origin)[1:]].append(f"{name} {value}")
         for origin, entries in by_origin.items():
             yield paragraph(f"{origin}: {' · '.join(entries)}")
 
@@ -179,6 +211,11 @@ class NumbersView(Page):
             if self._contents and self._contents.rows
             else None
         )
+
+    def _map_statistics(self) -> Table | None:
+        if self._contents and self._contents.maps and self._chosen:
+            return tables.with_scan_warnings(self._contents.maps, self._chosen)
+        return None
 
     def _go_to_aif(self) -> None:
         if self._chosen and (voxels := self._chosen.artery_voxels) is not None:

@@ -21,13 +21,17 @@ from bss_gui.methods.quantities.input_function import (
     parker_aif,
     parker_blood,
 )
-from bss_gui.workflow.measure.aif_search import find_arterial_voxels
+from bss_gui.workflow.measure.aif_search import find_arterial_voxels, purest_blood_voxels
 from bss_gui.workflow.measure.measurement import MeasureSetup
 
 # A measured peak below this fraction of the population's is more than variation between subjects.
 MIN_PEAK_FRACTION = 0.5
 # A given AIF that peaks outside this range (mM) is in another unit, or is a raw signal.
 MIN_PLASMA_PEAK, MAX_PLASMA_PEAK = 0.05, 100.0
+_NO_CONCENTRATION = (
+    "The arterial signal cannot be converted to a concentration. Inflow can cause this, as can a "
+    "wrong sequence, TR, flip angle, saturation delay or blood T1, so check those values."
+)
 
 
 def with_aif(
@@ -46,7 +50,10 @@ def with_aif(
                 "The arterial input function (AIF) is found among the sources, so separate first.",
                 contrast,
             )
-        voxels = find_arterial_voxels(setup, contrast, frames, result, arrival)
+        if request.artery_source is None:
+            voxels = find_arterial_voxels(setup, contrast, frames, result, arrival)
+        else:
+            voxels = _voxels_of_chosen_source(setup, contrast, frames, result)
     if voxels is None:
         raise aif_error(
             "No source has the sharp first pass of an artery. Separate with more sources.", contrast
@@ -62,6 +69,20 @@ def aif_error(problem: str, contrast: Contrast) -> BssError:
     )
 
 
+def _voxels_of_chosen_source(
+    setup: MeasureSetup, contrast: Contrast, frames: Dataset, result: Result
+) -> np.ndarray:
+    index, count = setup.request.artery_source or 0, len(result.names)
+    if not 0 <= index < count:
+        raise aif_error(
+            f"The AIF is to come from source {index + 1}, but there are {count}.", contrast
+        )
+    voxels = purest_blood_voxels(setup, contrast, frames, result.sources[index])
+    if voxels is None:
+        raise aif_error(_NO_CONCENTRATION, contrast)
+    return voxels
+
+
 def _with_measured_aif(
     setup: MeasureSetup, contrast: Contrast, frames: Dataset, voxels: np.ndarray, arrival: int
 ) -> MeasureSetup:
@@ -72,23 +93,26 @@ def _with_measured_aif(
         constants = replace(constants, baseline_frames=count)
         setup = replace(setup, constants=constants)
     b1 = setup.median_parameters(np.flatnonzero(voxels)).b1
-    blood = contrast.blood_concentration(constants, curve[:, None], b1)[:, 0]
+    # Slices that share one saturation pulse each have their own delay.
+    in_slice = setup.in_slice(int(np.bincount(np.nonzero(voxels)[0]).argmax()))
+    blood = contrast.blood_concentration(in_slice.constants, curve[:, None], b1)[:, 0]
     if not np.isfinite(blood).all():
-        raise aif_error(
-            "The arterial signal cannot be converted to a concentration. Inflow can cause this, as "
-            "can a wrong TR, flip angle or blood T1, so check those values.",
-            contrast,
-        )
+        raise aif_error(_NO_CONCENTRATION, contrast)
     if not blood.max() > max(-2 * blood.min(), 0):
-        raise aif_error("No bolus passes through the region chosen for the AIF.", contrast)
+        raise aif_error("No bolus passes through the voxels chosen for the AIF.", contrast)
     if contrast.is_absolute and (warning := _low_peak_warning(setup, blood)):
         setup = replace(setup, checks=(warning, *setup.checks))
         # Partial volume distorts the curve as well as lowering it, so rescaling would not help.
-        if setup.request.artery == "sources":
+        if _is_automatic(setup):
             return _with_parker_aif(setup, arrival)
     plasma = blood / (1 - constants.haematocrit) if contrast.is_absolute else blood
     aif = InputFunction(np.array(setup.axis_values), plasma)
     return replace(setup, input_function=aif, artery_voxels=voxels)
+
+
+def _is_automatic(setup: MeasureSetup) -> bool:
+    """Whether the program chose the AIF. The user's own choice is never replaced."""
+    return setup.request.artery == "sources" and setup.request.artery_source is None
 
 
 def _with_parker_aif(setup: MeasureSetup, arrival: int) -> MeasureSetup:
@@ -111,7 +135,8 @@ def _checked_given_aif(setup: MeasureSetup, contrast: Contrast) -> InputFunction
     if must_be_millimolar and not MIN_PLASMA_PEAK < aif.plasma.max() < MAX_PLASMA_PEAK:
         raise BssError(
             f"The AIF peaks at {aif.plasma.max():.3g}, which is not a plausible plasma "
-            "concentration. Give it in mM."
+            f"concentration. It seems to be in {'µM' if aif.plasma.max() > 1 else 'mol/L'}, or a "
+            "raw signal. Give it in mM, or name its unit in the table's header."
         )
     return aif
 
@@ -129,7 +154,7 @@ def _low_peak_warning(setup: MeasureSetup, blood: np.ndarray) -> Check | None:
         f"The measured AIF peaks at {blood.max():.2g} mM in blood, where {expected:.2g} mM or more "
         f"is usual for {dose:g} mmol/kg. The likely cause is partial volume or inflow"
     )
-    if setup.request.artery == "sources":
+    if _is_automatic(setup):
         advice = "If the dose was lower, give it. Otherwise choose a region in a wide artery."
         return Check("AIF", "warning", f"{finding}, so Parker’s curve was used instead.", advice)
     advice = "Use Parker’s population curve, or a region in a wider artery."

@@ -47,10 +47,21 @@ def find_arterial_voxels(
             has_first_pass = blood.max() > MIN_PEAK_TO_TAIL * np.median(blood[-3:])
             if has_first_pass and blood.max() > -2 * blood.min() and score > best_score:
                 best, best_score = positions, score
-    if best is None:
-        return None
+    return None if best is None else _as_mask(best, frames)
+
+
+def purest_blood_voxels(
+    setup: MeasureSetup, contrast: Contrast, frames: Dataset, abundances: np.ndarray
+) -> np.ndarray | None:
+    """The strongest voxels of one source's map, or None if none has a blood concentration."""
+    for positions, _, _ in _candidates(setup, contrast, frames, abundances.reshape(-1)):
+        return _as_mask(positions, frames)
+    return None
+
+
+def _as_mask(positions: np.ndarray, frames: Dataset) -> np.ndarray:
     voxels = np.zeros(frames.grid, bool)
-    voxels.flat[best] = True
+    voxels.flat[positions] = True
     return voxels
 
 

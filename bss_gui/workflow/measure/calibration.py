@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
@@ -14,15 +15,17 @@ from bss_gui.core.result import Result
 from bss_gui.methods.quantities.catalogue import channels_for
 from bss_gui.methods.quantities.dynamic import bolus_arrival_frame
 from bss_gui.methods.quantities.estimates import SIGNIFICANCE_SDS
+from bss_gui.methods.quantities.signal_model import REVISION
 from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.methods.sampling.foreground import automatic_mask
 from bss_gui.workflow.measure.aif import with_aif
 from bss_gui.workflow.measure.measurement import MeasureSetup
-from bss_gui.workflow.measure.request import MeasureRequest, constants_for
+from bss_gui.workflow.measure.request import SEQUENCE_PARAMETERS, MeasureRequest, constants_for
 
 # The constants that all voxels share are estimated from a sample of about this many values.
 SAMPLE_VALUES, MIN_SAMPLE_VOXELS, MAX_SAMPLE_VOXELS = 200_000, 300, 4000
 BACKGROUND_SAMPLE_VOXELS = 2000
+MAX_ROUNDING_ERROR = 1e-3  # Slices whose parameters differ by a smaller fraction share one fitter.
 # The median of the background of a magnitude image, in standard deviations of the noise.
 RAYLEIGH_MEDIAN = 1.177
 
@@ -58,8 +61,34 @@ def initial_setup(request: MeasureRequest, inputs: Prepared) -> MeasureSetup:
         axis_values=tuple(axis.tolist()),
         kept_channels=tuple(kept),
         mask=inputs.mask,
+        revision=REVISION,
     )
+    setup = _with_parameter_tables(setup, acquisition.with_channels(rows), data)
     return replace(setup, checks=(*checks, *model.checks(setup.context(data))))
+
+
+def _with_parameter_tables(setup: MeasureSetup, fitted: Acquisition, data: Dataset) -> MeasureSetup:
+    """Record the parameters in use that the files give for each channel or slice separately."""
+    in_use = setup.model.keywords_in_use(setup.context(data))
+    fields = {setup.axis_kind: setup.axis_kind} | {
+        name: name for name in SEQUENCE_PARAMETERS if name in in_use
+    }
+    if "saturation_delay" in fields:
+        has_pulse = fitted.constant("inversion_time") or fitted.constant("sequence") != "spin echo"
+        fields["saturation_delay"] = "inversion_time" if has_pulse else "repetition_time"
+    tables = {}
+    for name, field in fields.items():
+        is_axis = name == setup.axis_kind
+        if not is_axis and setup.request.constants.get(name) is not None:
+            continue
+        by_slice = np.array(fitted.slice_values(field, data.grid[0]) or [(0,)], float)
+        if not np.allclose(by_slice, by_slice[0], rtol=MAX_ROUNDING_ERROR):
+            tables[name] = by_slice
+        elif not is_axis and len(set(values := fitted.values(field) or ())) > 1:
+            tables[name] = np.array([values], float)
+    if setup.axis_kind in tables:
+        setup = replace(setup, axis_values=tuple(tables[setup.axis_kind].mean(0).tolist()))
+    return replace(setup, parameter_tables=tables)
 
 
 def with_foreground_mask(setup: MeasureSetup, frames: Dataset) -> MeasureSetup:
@@ -90,21 +119,33 @@ def calibrate(setup: MeasureSetup, frames: Dataset, result: Result | None) -> Me
     count, finding = model.count_unusable_leading_channels(setup.context(frames), curves.mean(1))
     if count:
         curves = curves[count:]
-        setup = replace(
-            setup,
-            channels=setup.channels[count:],
-            axis_values=setup.axis_values[count:],
-            checks=(*setup.checks, Check("Channels", "note", finding)),
-        )
+        setup = setup.without_leading_channels(count)
+        setup = replace(setup, checks=(*setup.checks, Check("Channels", "note", finding)))
     voxels = setup.voxel_parameters(positions)
     # The sample may include background voxels, whose fits overflow and are then ignored.
     with np.errstate(all="ignore"):
-        setup = setup.with_calibration(model.calibrate(setup.context(frames), curves, voxels))
+        if setup.axis_kind in setup.parameter_tables:
+            setup = _calibrate_in_one_slice(setup, frames, positions, curves)
+        else:
+            setup = setup.with_calibration(model.calibrate(setup.context(frames), curves, voxels))
         if model.contrast is None:
             return setup
         setup = with_aif(setup, model.contrast, frames, result, bolus_arrival_frame(curves))
         context = model.calibrate_with_aif(setup.context(frames), curves, voxels)
     return setup.with_calibration(context)
+
+
+def _calibrate_in_one_slice(
+    setup: MeasureSetup, frames: Dataset, positions: np.ndarray, curves: np.ndarray
+) -> MeasureSetup:
+    """Curves with different axis values cannot be fitted together, so the fullest slice is used."""
+    slices = np.unravel_index(positions, frames.grid)[0]
+    fullest = int(np.bincount(slices).argmax())
+    context = replace(setup.context(frames), axis=np.array(setup.in_slice(fullest).axis_values))
+    voxels = setup.voxel_parameters(positions[slices == fullest])
+    return setup.with_calibration(
+        setup.model.calibrate(context, curves[:, slices == fullest], voxels)
+    )
 
 
 def _blank_channels(inputs: Prepared, is_concentration: bool) -> list[int]:

@@ -1,5 +1,6 @@
 """Put the keywords of `quantify` into a request, reading any files that they name."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
@@ -12,13 +13,15 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.io.inputs import reading_for
 from bss_gui.io.masks import load_mask
+from bss_gui.io.units import conversion_factor
+from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS
 from bss_gui.methods.quantities.input_function import InputFunction
 from bss_gui.workflow.loading import load, named_paths
 from bss_gui.workflow.measure.given_maps import as_numbers, b1_map, fits_grid, t1_map
 from bss_gui.workflow.measure.request import CURVE_SUFFIXES, MeasureRequest
 from bss_gui.workflow.regions.region import Region
 
-MICROMOLAR_UNITS = ("uM", "µM", "μM", "umol/L", "µmol/L")
+_CHOSEN_SOURCE = re.compile(r"source[ :]?(\d+)", re.IGNORECASE)
 
 
 def with_given(request: MeasureRequest, data: Dataset, given: Mapping[str, Any]) -> MeasureRequest:
@@ -35,23 +38,28 @@ def with_given(request: MeasureRequest, data: Dataset, given: Mapping[str, Any])
         if t10 is not None:
             request = replace(request, t10_map=t1_map(t10, data, request.b1_map))
         if artery is not None:
-            request = replace(request, artery_name="", artery_voxels=None, artery_curve=None)
-            request = replace(request, **_aif_fields(artery, data))
+            request = replace(
+                request, artery_name="", artery_source=None, artery_voxels=None, artery_curve=None
+            )
+            request = replace(request, **_aif_fields(artery, data, request))
     return request
 
 
-def _aif_fields(given: Any, data: Dataset) -> dict[str, Any]:
+def _aif_fields(given: Any, data: Dataset, request: MeasureRequest) -> dict[str, Any]:
     """The request's fields for an arterial input function (AIF).
 
-    `given` is "sources", "parker", a region, a mask, a plasma curve, or a mask or curve file.
+    `given` is "sources", "parker", one source as in "source:2", a region, a mask, a plasma curve,
+    or a mask or curve file.
     """
     if isinstance(given, str) and given in ("sources", "parker"):
         return {"artery": given}
+    if isinstance(given, str) and (chosen := _CHOSEN_SOURCE.fullmatch(given)):
+        return {"artery": "sources", "artery_source": int(chosen[1]) - 1}
     if isinstance(given, Region):
-        return _aif_fields(given.voxels, data) | {"artery_name": given.name}
+        return _aif_fields(given.voxels, data, request) | {"artery_name": given.name}
     if paths := named_paths(given):
         is_table = paths[0].suffix.lower() in CURVE_SUFFIXES
-        given = _read_aif_table(paths[0]) if is_table else load_mask(paths[0], data)
+        given = _read_aif_table(paths[0], request) if is_table else load_mask(paths[0], data)
     values = as_numbers(given, "AIF (artery)")
     is_mask = values.dtype == bool or np.isin(values, (0, 1)).all()
     if not (is_mask and fits_grid(values, data)):
@@ -81,13 +89,31 @@ def _input_function(values: np.ndarray, data: Dataset) -> InputFunction:
     return InputFunction(seconds - start, plasma.copy())
 
 
-def _read_aif_table(path: Path) -> np.ndarray:
-    """Read a table's columns as rows: the concentration in mM, after the seconds if it has any."""
+def _read_aif_table(path: Path, request: MeasureRequest) -> np.ndarray:
+    """Read a table's columns as rows: the plasma in mM, after the seconds if it has any."""
     table = load(path)
-    columns, axis = table.values.reshape(table.n_channels, -1), table.sample_axis
-    if table.channel_units and table.channel_units[-1] in MICROMOLAR_UNITS:
-        columns = np.r_[columns[:-1], columns[-1:] / 1000]
+    if table.is_signal and table.n_channels == 1 and table.sample_axis.is_numbering:
+        # A column of whole seconds looks like row numbers, which the reader leaves out.
+        table = load(path, first_column="channel", component="all")
+    columns, axis = table.values.reshape(table.n_channels, -1).astype(float), table.sample_axis
+    contrast = SIGNAL_MODELS[request.model].contrast
+    if contrast and contrast.is_absolute:
+        columns[-1] *= _factor_to_plasma_millimolar(table, request.options.constants.haematocrit)
     if table.is_signal and len(columns) == 1 and not axis.is_numbering:
-        seconds = axis.at(np.arange(table.n_samples)) * (60 if axis.unit == "min" else 1)
-        return np.array([seconds, columns[0]])
+        factor = conversion_factor(axis.unit, "time") or 1
+        return np.array([factor * axis.at(np.arange(table.n_samples)), columns[0]])
     return columns
+
+
+def _factor_to_plasma_millimolar(table: Dataset, haematocrit: float) -> float:
+    """Interpret the header of the last column. Without a unit, it is taken to be in mM."""
+    name, unit = table.channel_names[-1], "".join(table.channel_units[-1:])
+    # A header such as "plasma_uM" has the unit as its last word.
+    words = re.split(r"[\s_]+", name)
+    named = conversion_factor(unit or (words[-1] if words[1:] else ""), "concentration")
+    if unit and named is None:
+        raise BssError(
+            f"The AIF is in “{unit}”, which is not a molar concentration. Give it in mM or µM."
+        )
+    is_whole_blood = "blood" in name.lower() and "plasma" not in name.lower()
+    return (named or 1) / (1 - haematocrit * is_whole_blood)

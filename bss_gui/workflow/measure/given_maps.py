@@ -8,11 +8,12 @@ import numpy as np
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.load_options import LoadOptions
 from bss_gui.core.prepared import Prepared
-from bss_gui.io import geometry
-from bss_gui.io.discovery.reading import read_file
+from bss_gui.io import regridding
+from bss_gui.io.discovery.sidecars import read_sidecars
+from bss_gui.io.inputs import record_read
 from bss_gui.io.masks import load_maps
+from bss_gui.io.units import conversion_factor
 from bss_gui.methods.quantities.catalogue import models_for
 from bss_gui.workflow.loading import load, named_paths
 from bss_gui.workflow.measure.maps import measure_prepared
@@ -20,8 +21,7 @@ from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.request import MeasureRequest
 
 MIN_MEDIAN_T1 = 20  # No tissue has so short a T1 in ms, so a lower median must be in seconds.
-# A resampled voxel gets a value if this much of its interpolation weight falls on known values.
-MIN_COVERAGE = 1 / 3
+MAX_MEDIAN_T1 = 10_000
 
 
 def t1_map(given: Any, data: Dataset, b1: np.ndarray | None = None) -> np.ndarray:
@@ -40,6 +40,8 @@ def t1_map(given: Any, data: Dataset, b1: np.ndarray | None = None) -> np.ndarra
             given = _read_t1_scan(paths)
             if given is None:
                 raise
+        else:
+            given = _t1_in_milliseconds(_positive_map(given, data, "T1"), paths[0])
     if isinstance(given, Dataset):
         request = MeasureRequest(model="t1")
         if b1 is not None and given.acquisition.axis_kind == "flip_angle":
@@ -51,8 +53,29 @@ def t1_map(given: Any, data: Dataset, b1: np.ndarray | None = None) -> np.ndarra
         given = _onto_grid(given.maps["t1"], given.data, data, "T1")
     values = _positive_map(given, data, "T1")
     if np.nanmedian(values) < MIN_MEDIAN_T1:
-        raise BssError("The T1 map seems to be in seconds. Give it in milliseconds.")
+        raise BssError(
+            "The T1 map seems to be in seconds. Give it in milliseconds, or state its Units in a "
+            "JSON sidecar."
+        )
+    if np.nanmedian(values) > MAX_MEDIAN_T1:
+        raise BssError(
+            f"The T1 map has a median of {np.nanmedian(values):.4g} ms, which no tissue has. It "
+            "seems to be in µs, or to have the wrong unit in its sidecar. Give it in milliseconds."
+        )
     return values
+
+
+def _t1_in_milliseconds(values: np.ndarray, path: Path) -> np.ndarray:
+    """Convert a map of T1 or R1 by the unit in its sidecar, or else by its BIDS suffix."""
+    sidecar = read_sidecars([path])[path]
+    record_read(sidecar.files)
+    unit = str(sidecar.fields.get("Units", ""))
+    # BIDS prescribes seconds, but many programs write milliseconds under the same name.
+    if not unit and np.nanmedian(values) < MIN_MEDIAN_T1:
+        unit = {"T1map": "s", "R1map": "1/s"}.get(sidecar.stem.rpartition("_")[2], "")
+    if factor := conversion_factor(unit, "r1"):
+        return 1 / (factor * values)
+    return values * (conversion_factor(unit, "t1") or 1)
 
 
 def b1_map(given: Any, data: Dataset) -> np.ndarray:
@@ -97,15 +120,7 @@ def _read_t1_scan(paths: list[Path]) -> Dataset | None:
 
 
 def _read_map(paths: list[Path], data: Dataset, role: str) -> np.ndarray:
-    try:
-        maps = load_maps(paths, data)
-    except BssError:
-        # The map may be on another grid, in which case it is resampled.
-        is_file = len(paths) == 1 and paths[0].is_file()
-        other = read_file(paths[0], LoadOptions(), True) if is_file else load(paths)
-        if other.n_channels > 1:
-            raise
-        return _onto_grid(other.read(0), other, data, role)
+    maps = load_maps(paths, data, positive=True)
     if len(maps) > 1:
         scan = ", or a scan with its flip angles or inversion times" if role == "T1" else ""
         raise BssError(f"This holds {len(maps)} images. Choose one {role} map{scan}.")
@@ -126,35 +141,5 @@ def _positive_map(given: Any, data: Dataset, role: str) -> np.ndarray:
 
 def _onto_grid(values: np.ndarray, source: Dataset, target: Dataset, role: str) -> np.ndarray:
     """Move a map from one dataset's grid to another's, by position in the scanner."""
-    if (same_grid := geometry.matching_view(values[None], source, target)) is not None:
-        return same_grid[0]
-    if not (geometry.is_placed(source) and geometry.is_placed(target)):
-        problem = geometry.mismatch(f"The {role} map", source, "the data", target)
-        raise BssError(f"{problem}, and the files give no positions. Put both on one grid first.")
-    resampled = _resample_positive(values, source, target)
-    if np.isnan(resampled).all():
-        raise BssError(
-            f"The {role} map has no value where the data lies. Choose a map from the same session."
-        )
-    return resampled
-
-
-def _resample_positive(values: np.ndarray, source: Dataset, target: Dataset) -> np.ndarray:
-    """Interpolate linearly among the positive values, so that the background does not bleed in."""
-    from scipy import ndimage
-
-    assert source.affine is not None and target.affine is not None
-    volume = geometry.as_volumes(values, source)
-    known = np.isfinite(volume) & (volume > 0)
-    weighted_sum, coverage = (
-        ndimage.affine_transform(
-            image.astype(np.float32),
-            np.linalg.solve(source.affine, target.affine),
-            output_shape=(1, *target.grid)[-3:],
-            order=1,
-            mode="grid-constant",
-        )
-        for image in (np.where(known, volume, 0), known)
-    )
-    coverage = np.where(coverage >= MIN_COVERAGE, coverage, np.nan)
-    return (weighted_sum / coverage).reshape(target.grid)
+    known = np.where(values > 0, values, np.nan)[None]
+    return regridding.maps_on_grid(known, source, target, f"The {role} map")[0]

@@ -13,11 +13,12 @@ from bss_gui.core.progress import progress_stage, report_progress
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.catalogue import SIGNAL_MODELS, channels_for
 from bss_gui.methods.quantities.estimates import QUALITY, Blank
+from bss_gui.methods.quantities.plausibility import check_axis
 from bss_gui.workflow.measure.aif import aif_error
 from bss_gui.workflow.measure.calibration import calibrate, initial_setup, with_foreground_mask
 from bss_gui.workflow.measure.measurement import Measurement, MeasureSetup
 from bss_gui.workflow.measure.numbers import source_values
-from bss_gui.workflow.measure.request import MeasureRequest, constants_for
+from bss_gui.workflow.measure.request import MeasureRequest, constants_for, options_for
 
 # Voxels are fitted in chunks that stay in the processor's cache.
 MAX_CHUNK_VOXELS, MAX_CHUNK_VALUES = 2048, 1 << 19
@@ -33,15 +34,18 @@ def needs_sources(request: MeasureRequest) -> bool:
 
 def check_request(request: MeasureRequest, data: Dataset) -> None:
     """Raise a BssError if the model or its constants cannot suit the data. No value is read."""
-    model, _ = channels_for(request.model, data.acquisition)
+    model, channels = channels_for(request.model, data.acquisition)
+    in_use = model.keywords_in_use(options_for(request, data.acquisition))
     for role, values in {"T1": request.t10_map, "B1": request.b1_map}.items():
         if values is not None and values.shape != data.grid:
             raise BssError(f"The {role} map is {values.shape}, but one channel is {data.grid}.")
-    if request.b1_map is not None and "b1" not in model.keywords_in_use(request.options):
+    if request.b1_map is not None and "b1" not in in_use:
         raise BssError("A B1 map corrects flip angles, and this model uses none. Leave it out.")
     if model.contrast and not model.contrast.is_absolute and request.artery == "parker":
         raise aif_error(f"Parker’s curve does not describe a {model.label} bolus.", model.contrast)
     constants_for(request, data.acquisition)
+    axis = [getattr(data.acquisition.channels[i], model.axis_kind) for i in channels]
+    check_axis(model.axis_kind, axis, follows_bolus=model.contrast is not None)
 
 
 @one_blas_thread()
@@ -88,11 +92,13 @@ def restore_measurement(
 
 def _check_setup(setup: MeasureSetup, inputs: Prepared) -> None:
     on_grid = setup.mask, setup.artery_voxels, setup.request.t10_map, setup.request.b1_map
+    table_shapes = [(rows, len(setup.channels)) for rows in (1, inputs.data.grid[0])]
     if (
         any(values is not None and values.shape != inputs.data.grid for values in on_grid)
         or list(setup.kept_channels) != inputs.kept_channels
         or not set(setup.channels) <= set(setup.kept_channels)
         or len(setup.channels) != len(setup.axis_values)
+        or any(table.shape not in table_shapes for table in setup.parameter_tables.values())
     ):
         raise BssError(_OTHER_DATA)
 
@@ -118,7 +124,9 @@ def _fit_maps(setup: MeasureSetup, inputs: Prepared, result: Result | None) -> M
 def _chunks(setup: MeasureSetup, data: Dataset, step: str) -> Iterator[np.ndarray | slice]:
     """Yield the flat positions inside the mask, a chunk at a time, and report the progress."""
     size = min(MAX_CHUNK_VOXELS, MAX_CHUNK_VALUES // len(setup.channels) + 1)
-    for block in data.chunks(MASK_BLOCK_VOXELS):
+    # A chunk must not span two slices if they have different acquisition parameters.
+    block_size = data.n_samples // data.grid[0] if setup.varies_by_slice else MASK_BLOCK_VOXELS
+    for block in data.chunks(block_size):
         inside = np.arange(block.start, block.stop)
         if setup.mask is not None:
             inside = inside[setup.mask.reshape(-1)[block]]

@@ -1,14 +1,16 @@
 """A finished measurement, and the setup from which its maps can be recomputed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.prepared import Prepared
+from bss_gui.methods.quantities.baseline import changes_clearly
 from bss_gui.methods.quantities.catalogue import model_for
 from bss_gui.methods.quantities.constants import Constants
 from bss_gui.methods.quantities.estimates import (
@@ -44,6 +46,10 @@ class MeasureSetup:
         noise: The standard deviation of the noise in one voxel, or 0 if it is unknown.
         bolus_sign: 1 if the bolus brightens the image, -1 if it darkens it, and 0 if unknown.
         checks: Notes and warnings for the user.
+        parameter_tables: The axis and the constants that vary by channel or by slice, each shaped
+            (slices or 1, fitted channels). `axis_values` is then the mean over the slices, and the
+            constant the median.
+        revision: The revision of the signal models that made the maps.
     """
 
     request: MeasureRequest
@@ -58,6 +64,8 @@ class MeasureSetup:
     noise: float = 0.0
     bolus_sign: int = 0
     checks: tuple[Check, ...] = ()
+    parameter_tables: Mapping[str, np.ndarray] = field(default_factory=dict)
+    revision: int = 1
 
     @property
     def model(self) -> SignalModel:
@@ -75,6 +83,29 @@ class MeasureSetup:
         row_of = {channel: row for row, channel in enumerate(self.kept_channels)}
         return np.array([row_of[channel] for channel in self.channels])
 
+    @property
+    def varies_by_slice(self) -> bool:
+        return any(len(table) > 1 for table in self.parameter_tables.values())
+
+    def in_slice(self, index: int) -> "MeasureSetup":
+        """The setup with the axis and the constants of one slice."""
+        if not self.varies_by_slice:
+            return self
+        rows = {name: table[index % len(table)] for name, table in self.parameter_tables.items()}
+        axis = tuple(rows.pop(self.axis_kind, np.array(self.axis_values)).tolist())
+        medians: dict[str, Any] = {name: float(np.median(row)) for name, row in rows.items()}
+        return replace(
+            self,
+            axis_values=axis,
+            constants=replace(self.constants, **medians),
+            parameter_tables={name: row[None] for name, row in rows.items()},
+        )
+
+    def without_leading_channels(self, count: int) -> "MeasureSetup":
+        tables = {name: table[:, count:] for name, table in self.parameter_tables.items()}
+        channels, axis = self.channels[count:], self.axis_values[count:]
+        return replace(self, channels=channels, axis_values=axis, parameter_tables=tables)
+
     def context(self, data: Dataset) -> FitContext:
         """The part of the setup that the signal model works with."""
         return FitContext(
@@ -88,6 +119,8 @@ class MeasureSetup:
             bolus_sign=self.bolus_sign,
             aif=self.input_function,
             aif_voxel_count=0 if self.artery_voxels is None else int(self.artery_voxels.sum()),
+            channel_values={name: table.mean(0) for name, table in self.parameter_tables.items()},
+            revision=self.revision,
         )
 
     def with_calibration(self, context: FitContext) -> "MeasureSetup":
@@ -196,10 +229,32 @@ class Measurement:
         advice = "Check the model, the constants and the channels' times."
         return (Check("Maps", "warning", finding, advice), *self.setup.checks)
 
+    @property
+    def warnings(self) -> str:
+        """The findings of all the checks, for tables that are read apart from the program."""
+        return " ".join(check.finding for check in self.checks)
+
+    def in_slice(self, index: int) -> "Measurement":
+        """A measurement that fits curves with the acquisition parameters of one slice."""
+        if not self.setup.varies_by_slice:
+            return self
+        return self._slice_measurement(index)
+
+    @cached_property
+    def _slice_measurement(self) -> Callable[[int], "Measurement"]:
+        setup, inputs = self.setup, self.inputs
+        # Slices are visited one after another, and a fitter's tables can be large.
+        return lru_cache(2)(lambda index: Measurement.without_maps(setup.in_slice(index), inputs))
+
     def fit_voxels(self, positions: np.ndarray | slice) -> Estimates:
-        """Fit the voxels at flat positions in the grid, exactly as for the maps."""
+        """Fit the voxels at flat positions in the grid, exactly as for the maps.
+
+        If the slices have different acquisition parameters, the voxels must lie in one slice.
+        """
+        first = positions.start if isinstance(positions, slice) else positions[0]
+        in_slice = self.in_slice(int(first) * self.data.grid[0] // self.data.n_samples)
         curves = self.frames.samples(positions, float)[self.setup.rows]
-        return self.estimate(curves, self.setup.voxel_parameters(positions))
+        return in_slice.estimate(curves, self.setup.voxel_parameters(positions))
 
     def estimate(self, curves: np.ndarray, voxels: VoxelParameters) -> Estimates:
         """Fit any curves, shaped (fitted channels, n). They may have missing values."""
@@ -208,8 +263,16 @@ class Measurement:
             missing = ~np.isfinite(curves.sum(0))
             finite_curves = np.where(missing, 0, curves) if missing.any() else curves
             estimates = self.fitter.fit(finite_curves, voxels)
+            self._explain_poor_fits(estimates, finite_curves)
         estimates.blank_all(missing, Blank.MISSING)
         return estimates
+
+    def _explain_poor_fits(self, estimates: Estimates, curves: np.ndarray) -> None:
+        """A fitter judges a change by its own residual, so it reports a misfit as no change."""
+        suspects = estimates.reasons[self.fitter.quantities[0].name] == Blank.NO_CHANGE
+        if self.setup.model.is_parametric and suspects.any():
+            suspects[suspects] = changes_clearly(curves[:, suspects], self.setup.noise)
+            estimates.specify(suspects, Blank.POOR_FIT)
 
 
 def with_measurement(others: Sequence[Measurement], new: Measurement) -> tuple[Measurement, ...]:
@@ -220,8 +283,11 @@ def with_measurement(others: Sequence[Measurement], new: Measurement) -> tuple[M
 def methods_text(measurement: Measurement, cite: Cite) -> str:
     """Describe a measurement in the style of a paper's methods section."""
     setup = measurement.setup
+    text = setup.model.methods_text(setup.context(measurement.data), cite)
+    if setup.varies_by_slice:
+        text += " Each slice was fitted with its own acquisition parameters."
     return (
-        f"{setup.model.methods_text(setup.context(measurement.data), cite)} Voxels without a "
+        f"{text} Voxels without a "
         "change above the noise, or whose fit was undetermined or on a bound, were left blank. A "
         "source's values are those of its signature and a region's those of its mean curve, each "
         "with one standard deviation from a parametric bootstrap."

@@ -1,6 +1,5 @@
 """Fit a measurement's model to the signatures of sources and to the mean curves of regions."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,10 +11,8 @@ from bss_gui.core.result import Result
 from bss_gui.methods.quantities.catalogue import models_for
 from bss_gui.methods.quantities.estimates import (
     MIN_DEGREES_OF_FREEDOM,
-    QUALITY,
     TINY,
     Blank,
-    Estimates,
     Quantity,
     VoxelParameters,
     sum_of_squares,
@@ -24,11 +21,17 @@ from bss_gui.methods.sampling.even import mean_curve
 from bss_gui.workflow.derived_maps import shares_of
 from bss_gui.workflow.measure.aif_search import strongest_positions
 from bss_gui.workflow.measure.calibration import calibrate, initial_setup
+from bss_gui.workflow.measure.curve_fits import (
+    CurveFit,
+    Number,
+    count_parameters,
+    fit_curve,
+    fit_region,
+)
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.regions.region import Region
 
-BOOTSTRAP_SAMPLES = 100
 # A source's T1 and B1 are the medians of those maps over this many of its strongest voxels.
 SOURCE_VOXELS = 200
 # The fractions of another source's signature that are tried as contamination of a signature.
@@ -36,16 +39,10 @@ CONTAMINATIONS = np.linspace(0, 0.5, 26)
 # Removing the contamination must leave less than this fraction of the residual sum of squares,
 # which is more than chance achieves, and must change the model's main quantity by this fraction.
 MAX_RSS_RATIO, MIN_RELATIVE_CHANGE = 0.6, 0.1
+MIN_R_SQUARED = 0.8  # The mean curve of a region or source has little noise, so it should fit well.
+MAX_SLICE_DIFFERENCE = 0.02  # Slices whose parameters differ by less can share one signature.
+SLICES_WARNING = "the slices have different acquisition parameters, but share one signature"
 MIXTURE_WARNING = "its signature looks like a mixture, so the tissue may have no pure voxel"
-
-
-@dataclass(frozen=True)
-class Number:
-    """One fitted value with its standard error, or the reason why there is no value."""
-
-    value: float | None
-    error: float | None = None
-    blank: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +54,8 @@ class Numbers:
     quantities: tuple[Quantity, ...]
     numbers: Mapping[str, Number]
     warning: str = ""  # Why the values may be less accurate than their standard errors suggest.
+    fit: CurveFit | None = None
+    scan_warnings: str = ""  # The measurement's own notes and warnings, which concern every row.
 
 
 def source_numbers(result: Result, measurement: Measurement | None = None) -> list[Numbers]:
@@ -74,19 +73,25 @@ def source_numbers(result: Result, measurement: Measurement | None = None) -> li
         if signatures is None or i == artery:
             reason = Blank.NO_CURVE if signatures is None else Blank.ARTERY
             blanks = {quantity.name: Number(None, blank=reason.reason) for quantity in quantities}
-            rows.append(Numbers(name, colour, quantities, blanks))
+            rows.append(
+                Numbers(name, colour, quantities, blanks, scan_warnings=measurement.warnings)
+            )
             continue
         report_progress(i / len(result.names), "Measuring the sources")
         voxels = VoxelParameters()
         if request.t10_map is not None or request.b1_map is not None:
             positions = strongest_positions(result.sources[i], SOURCE_VOXELS)
             voxels = measurement.setup.median_parameters(positions)
-        numbers, warning = fit_curve(measurement, signatures[:, i], voxels), ""
-        if any(number.value is not None for number in numbers.values()):
-            warning = _separation_warning(result, i)
+        fit, warning = fit_curve(measurement, signatures[:, i], voxels), ""
+        unscaled = {
+            q.name: Number(None, blank=Blank.NO_SCALE.reason) for q in quantities if q.is_amplitude
+        }
+        if any(number.value is not None for number in fit.numbers.values()):
+            fit = replace(fit, numbers={**fit.numbers, **unscaled})
+            warning = _separation_warning(result, i) or _slices_warning(measurement)
             if not warning and is_mixed_signature(measurement, signatures, i, voxels):
                 warning = MIXTURE_WARNING
-        rows.append(Numbers(name, colour, quantities, numbers, warning))
+        rows.append(_row(measurement, name, colour, fit, warning))
     return rows
 
 
@@ -101,27 +106,29 @@ def source_values(result: Result, measurement: Measurement) -> dict[str, np.ndar
 
 def region_numbers(measurement: Measurement, regions: Sequence[Region]) -> list[Numbers]:
     """Fit each region's mean curve, so that voxels too noisy to fit on their own still count."""
-    setup, rows = measurement.setup, []
-    for region in tracked(regions, "Measuring the regions"):
-        curve = setup.region_curve(measurement.frames, region.voxels)
-        voxels = setup.median_parameters(np.flatnonzero(region.voxels))
-        numbers = fit_curve(measurement, curve, voxels)
-        rows.append(Numbers(region.name, region.colour, measurement.fitter.quantities, numbers))
-    return rows
+    return [
+        _row(measurement, region.name, region.colour, fit_region(measurement, region.voxels))
+        for region in tracked(regions, "Measuring the regions")
+    ]
 
 
-def fit_curve(
-    measurement: Measurement, curve: np.ndarray, voxels: VoxelParameters
-) -> dict[str, Number]:
-    """Fit one curve over the fitted channels, and give each quantity with its standard error."""
-    estimates = measurement.estimate(curve[:, None], voxels)
-    errors, numbers = _bootstrap_errors(measurement, curve, estimates, voxels), {}
-    for name in (quantity.name for quantity in measurement.fitter.quantities):
-        if reason := estimates.reasons[name][0]:
-            numbers[name] = Number(None, blank=Blank(reason).reason)
-        else:
-            numbers[name] = Number(float(estimates.values[name][0]), errors.get(name))
-    return numbers
+def _row(
+    measurement: Measurement, name: str, colour: str, fit: CurveFit, warning: str = ""
+) -> Numbers:
+    has_values = any(number.value is not None for number in fit.numbers.values())
+    is_poor = fit.r_squared is not None and fit.r_squared < MIN_R_SQUARED
+    if has_values and is_poor and measurement.setup.model.is_parametric and not warning:
+        warning = f"the model explains only {fit.r_squared:.0%} of the curve's variance"
+    quantities = measurement.fitter.quantities
+    return Numbers(name, colour, quantities, fit.numbers, warning, fit, measurement.warnings)
+
+
+def _slices_warning(measurement: Measurement) -> str:
+    tables = measurement.setup.parameter_tables.values()
+    differ = any(
+        (np.ptp(table, axis=0) > MAX_SLICE_DIFFERENCE * table.max(0)).any() for table in tables
+    )
+    return SLICES_WARNING if differ else ""
 
 
 def is_mixed_signature(
@@ -133,7 +140,7 @@ def is_mixed_signature(
     that, because the sum of two of its curves is not itself one of its curves.
     """
     others = np.delete(np.arange(signatures.shape[1]), source)
-    degrees_of_freedom = len(signatures) - len(measurement.fitter.quantities) - 1
+    degrees_of_freedom = len(signatures) - count_parameters(measurement)
     is_testable = measurement.setup.model.is_parametric and len(others) > 0
     if not is_testable or degrees_of_freedom < MIN_DEGREES_OF_FREEDOM:
         return False
@@ -150,39 +157,13 @@ def is_mixed_signature(
     return bool(fits_better and abs(values[best] - values[0]) > MIN_RELATIVE_CHANGE * values[0])
 
 
-def _bootstrap_errors(
-    measurement: Measurement, curve: np.ndarray, estimates: Estimates, voxels: VoxelParameters
-) -> dict[str, float]:
-    """A parametric bootstrap: refit the fitted curve with added noise as large as its residual."""
-    if estimates.reasons[QUALITY][0]:
-        return {}
-    with np.errstate(all="ignore"):
-        fitted = estimates.curves()
-    degrees_of_freedom = max(len(curve) - min(len(measurement.fitter.quantities), 4) - 1, 1)
-    noise = np.linalg.norm(curve - fitted[:, 0]) / math.sqrt(degrees_of_freedom)
-    samples = fitted + noise * np.random.default_rng(0).normal(size=(len(curve), BOOTSTRAP_SAMPLES))
-    refits = measurement.estimate(samples, voxels.repeated(BOOTSTRAP_SAMPLES))
-    solved = refits.reasons[QUALITY] == 0
-    if solved.sum() < 2:
-        return {}
-    # Half of the central 68% is one standard deviation, and is not inflated by failed refits.
-    return {
-        name: float(np.ptp(np.percentile(values[solved], [16, 84])) / 2)
-        for name, values in refits.values.items()
-    }
-
-
 def _separation_warning(result: Result, source: int) -> str:
     """Why the separation's own diagnostics call this source's signature into question, or ""."""
     fit = result.fit
-    for check in result.checks:
-        if check.level == "warning" and source in check.sources:
-            return f"see the check “{check.topic}”"
+    if reasons := result.verdict.reasons[source]:
+        return f"the source's verdict is unreliable ({', '.join(reasons).lower()})"
     if fit.has_pure_samples is not None and not fit.has_pure_samples[source]:
         return "it has no pure voxel, so its signature is extrapolated"
-    repeats = result.repeatability.is_reproducible if result.repeatability else None
-    if repeats is not None and not repeats[source]:
-        return "it is not reproduced when other voxels are fitted"
     if fit.patterned_residual:
         return "the residual is spatially structured, so the tissue varies within a source"
     return ""

@@ -1,7 +1,7 @@
 """What the user asks to have measured, and the constants that follow from it and from the files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,14 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.settings import build, declared, refuse_unknown
 from bss_gui.methods.quantities.catalogue import channels_for, models_named
 from bss_gui.methods.quantities.constants import Constants
+from bss_gui.methods.quantities.field_strength import typical_constants
 from bss_gui.methods.quantities.input_function import InputFunction
+from bss_gui.methods.quantities.plausibility import check_constants
 from bss_gui.methods.quantities.signal_model import AifOrigin, FitOptions
 
 CONSTANTS = {item.name: item for item in declared(Constants)}
 # These constants have no default. They must come from the files or from the user.
-SEQUENCE_PARAMETERS = ("repetition_time", "flip_angle", "echo_time")
+SEQUENCE_PARAMETERS = ("repetition_time", "flip_angle", "echo_time", "saturation_delay")
 # An AIF file with one of these suffixes is a table. Any other is a mask of arterial voxels.
 CURVE_SUFFIXES = (".csv", ".tsv", ".txt")
 
@@ -32,7 +34,8 @@ class MeasureRequest:
         b1_map: The actual flip angle divided by the nominal one, on the grid.
         artery: Where the arterial input function (AIF) comes from.
         artery_name: The name of the AIF's region, by which a recipe finds it in other data.
-        artery_voxels: That region, as a boolean array on the grid.
+        artery_source: The index of the source to take the AIF from. With None, it is searched for.
+        artery_voxels: The AIF's region, as a boolean array on the grid.
         artery_curve: The AIF itself, if it was given as a curve.
     """
 
@@ -42,6 +45,7 @@ class MeasureRequest:
     b1_map: np.ndarray | None = None
     artery: AifOrigin = "sources"
     artery_name: str = ""
+    artery_source: int | None = None
     artery_voxels: np.ndarray | None = None
     artery_curve: InputFunction | None = None
 
@@ -49,6 +53,7 @@ class MeasureRequest:
         # Each of these calls raises a BssError if a name or a value is invalid.
         models_named(self.model)
         refuse_unknown(self.constants, [Constants])
+        check_constants(self.constants)
         build(Constants, self.constants)
 
     @property
@@ -61,24 +66,46 @@ class MeasureRequest:
         )
 
 
-def parameters_in_files(model: str, acquisition: Acquisition) -> dict[str, float]:
-    """The sequence parameters that the files state, and that all the model's channels share."""
-    fitted = acquisition.with_channels(channels_for(model, acquisition)[1])
-    return {name: value for name in SEQUENCE_PARAMETERS if (value := fitted.constant(name))}
+def constants_in_files(model: str, acquisition: Acquisition) -> dict[str, Any]:
+    """The constants that the files state for the channels which the model would fit."""
+    signal_model, channels = channels_for(model, acquisition)
+    stated = signal_model.constants_in_files(acquisition.with_channels(channels))
+    return {name: value for name, value in stated.items() if value}
+
+
+def options_for(request: MeasureRequest, acquisition: Acquisition) -> FitOptions:
+    """The request's options, completed with the kind of sequence and the field strength.
+
+    These decide which other constants are needed, and what their defaults are.
+    """
+    in_files = constants_in_files(request.model, acquisition)
+    values = {name: value for name, value in in_files.items() if name not in SEQUENCE_PARAMETERS}
+    values |= {name: value for name, value in request.constants.items() if value is not None}
+    if tesla := build(Constants, values).field_strength:
+        values = typical_constants(tesla) | values
+    return replace(request.options, constants=build(Constants, values))
 
 
 def constants_for(request: MeasureRequest, acquisition: Acquisition) -> Constants:
     """Take each constant from the user, or else from the files, or else from its default."""
-    model, _ = channels_for(request.model, acquisition)
-    in_use = model.keywords_in_use(request.options)
-    needed = [name for name in SEQUENCE_PARAMETERS if name in in_use]
-    in_files = parameters_in_files(request.model, acquisition)
-    values = {name: in_files.get(name) for name in needed}
-    values |= {name: value for name, value in request.constants.items() if value is not None}
-    if missing := [name for name in needed if values[name] is None]:
+    model, channels = channels_for(request.model, acquisition)
+    options, fitted = options_for(request, acquisition), acquisition.with_channels(channels)
+    model.check_sequence(fitted, options)
+    in_use, in_files = (
+        model.keywords_in_use(options),
+        constants_in_files(request.model, acquisition),
+    )
+    values = dict(vars(options.constants))
+    needed = [name for name in SEQUENCE_PARAMETERS if name in in_use and values[name] is None]
+    if missing := [name for name in needed if name not in in_files]:
         labels = " and ".join(f"“{CONSTANTS[name].label}”" for name in missing)
-        raise BssError(
-            f"{model.label} needs {labels}, which the files do not state. "
-            f"Give {' and '.join(missing)} from the scan's protocol."
-        )
+        message = f"{model.label} needs {labels}, which the files do not state."
+        if "repetition_time" in missing and (stated := fitted.constant("repetition_time")):
+            message += (
+                f" Their {stated:g} ms is too long for the time between excitations: it is the "
+                "time between volumes, or in the wrong unit."
+            )
+        raise BssError(f"{message} Give {' and '.join(missing)} from the scan's protocol.")
+    values |= {name: in_files[name] for name in needed}
+    check_constants(values)
     return build(Constants, values)

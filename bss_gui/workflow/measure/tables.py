@@ -6,13 +6,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bss_gui.core.axis import AXIS_LABELS
+from bss_gui.core.formatting import format_number
+from bss_gui.core.settings import Setting
 from bss_gui.methods.quantities.estimates import Blank
+from bss_gui.methods.quantities.field_strength import typical_constants
+from bss_gui.workflow.measure.curve_fits import CurveFit, Number
 from bss_gui.workflow.measure.curves import Cell, Table, cells
-from bss_gui.workflow.measure.measurement import Measurement
-from bss_gui.workflow.measure.numbers import Number, Numbers
+from bss_gui.workflow.measure.measurement import Measurement, MeasureSetup
+from bss_gui.workflow.measure.numbers import Numbers
 from bss_gui.workflow.measure.request import CONSTANTS, SEQUENCE_PARAMETERS
 
 DASH = "–"
+SCAN_WARNINGS = "Scan warnings"
 _AIF_ORIGINS = {
     "sources": "the source with the strongest first pass",
     "parker": "Parker’s population curve",
@@ -51,6 +57,26 @@ def remarks(row: Numbers) -> str:
     return "; ".join(blank_reasons(row) + warnings)
 
 
+def fit_label(measurement: Measurement, fit: CurveFit) -> str:
+    """The name of a fitted curve in a legend."""
+    if not measurement.setup.model.is_parametric:
+        return "Smoothed"
+    return "Fit" if fit.r_squared is None else f"Fit, R² {fit.r_squared:.3f}"
+
+
+def fit_summary(measurement: Measurement, fit: CurveFit) -> str:
+    """One line with the values of a fit, and the reasons for those that are blank."""
+    quantities = measurement.fitter.quantities
+    # No-break spaces keep a value with its name and unit when the line wraps.
+    values = [
+        f"{q.label} {format_number(value, 3)} {q.unit}".strip().replace(" ", "\xa0")
+        for q in quantities
+        if (value := fit.numbers[q.name].value) is not None
+    ]
+    reasons = blank_reasons(Numbers("", "", quantities, fit.numbers))
+    return " · ".join(values + reasons) if values else f"No number: {'; '.join(reasons)}."
+
+
 def numbers_table(rows: Sequence[Numbers]) -> Table:
     """A table for further analysis, with unrounded values and uncertainties in separate columns."""
     quantities = rows[0].quantities if rows else ()
@@ -58,8 +84,9 @@ def numbers_table(rows: Sequence[Numbers]) -> Table:
     body: list[list[Cell]] = []
     for row in rows:
         numbers = [row.numbers[quantity.name] for quantity in quantities]
-        body.append([row.name, *(x for n in numbers for x in (n.value, n.error)), remarks(row)])
-    return ["Name", *header, "Remarks"], body
+        body.append([row.name, *(x for n in numbers for x in (n.value, n.error))])
+        body[-1] += [remarks(row), row.scan_warnings]
+    return ["Name", *header, "Remarks", SCAN_WARNINGS], body
 
 
 def readable_table(rows: Sequence[Numbers]) -> Table:
@@ -86,36 +113,63 @@ def maps_table(measurement: Measurement) -> Table:
     return ["Map", "Median", "Lower quartile", "Upper quartile", "Voxels", "Blank voxels"], rows
 
 
+def with_scan_warnings(table: Table, measurement: Measurement) -> Table:
+    """Add the measurement's warnings to each row, so that they stay with the numbers in a file."""
+    header, rows = table
+    return [*header, SCAN_WARNINGS], [[*row, measurement.warnings] for row in rows]
+
+
 def constants_table(measurement: Measurement) -> Table:
     """Every constant and input that the fit used, and where it came from."""
     setup, request = measurement.setup, measurement.request
     rows: list[list[Cell]] = [["Model", measurement.label, "given"]]
-    in_use = setup.model.keywords_in_use(request.options)
+    in_use = setup.model.keywords_in_use(setup.context(measurement.data))
     if request.t10_map is not None:
         in_use.discard("t10")
     for item in (item for name, item in CONSTANTS.items() if name in in_use):
         value = getattr(setup.constants, item.name)
-        if request.constants.get(item.name) is not None:
-            origin = "given"
-        elif item.name in SEQUENCE_PARAMETERS:
-            origin = "from the files"
-        else:
-            origin = "found in the data" if item.default is None else "assumed"
-        if value is not False:
-            rows.append([item.label, item.shown(value), origin])
+        shown = item.shown(value)
+        if (table := setup.parameter_tables.get(item.name)) is not None:
+            shown = f"{table.min():.10g} to {table.max():.10g}"
+        if value is not False and value is not None:
+            rows.append([item.label, shown, _origin_of(item, setup)])
+    if setup.axis_kind in setup.parameter_tables:
+        rows.append([AXIS_LABELS[setup.axis_kind], "separate for each slice", "from the files"])
     for label, values in (("Tissue T1 (ms)", request.t10_map), ("B1", request.b1_map)):
         if values is not None:
             rows.append([label, f"a map with median {np.nanmedian(values):.4g}", "given"])
     if setup.input_function:
-        origin = "found in the data" if request.artery == "sources" else "given"
-        rows.append(["AIF", request.artery_name or _AIF_ORIGINS[setup.aif_origin], origin])
+        is_found = request.artery == "sources" and request.artery_source is None
+        rows.append(
+            ["AIF", aif_description(measurement), "found in the data" if is_found else "given"]
+        )
     return ["Constant", "Value", "Origin"], rows
+
+
+def aif_description(measurement: Measurement) -> str:
+    request = measurement.request
+    if request.artery_source is not None:
+        return f"the strongest voxels of source {request.artery_source + 1}"
+    return request.artery_name or _AIF_ORIGINS[measurement.setup.aif_origin]
+
+
+def _origin_of(item: Setting, setup: MeasureSetup) -> str:
+    if setup.request.constants.get(item.name) is not None:
+        return "given"
+    if item.name in (*SEQUENCE_PARAMETERS, "sequence", "echo_type", "field_strength"):
+        return "from the files"
+    if (tesla := setup.constants.field_strength) and item.name in typical_constants(tesla):
+        return f"typical at {tesla:g} T"
+    return "found in the data" if item.default is None else "assumed"
+
+
+def aif_title(measurement: Measurement) -> str:
+    contrast = measurement.setup.model.contrast
+    return "Plasma (mM)" if contrast and contrast.is_absolute else "AIF (relative)"
 
 
 def aif_table(measurement: Measurement) -> Table | None:
     """The arterial input function (AIF), in a form that `artery=` can read again."""
-    aif, contrast = measurement.setup.input_function, measurement.setup.model.contrast
-    if aif is None or contrast is None:
+    if (aif := measurement.setup.input_function) is None:
         return None
-    title = "Plasma (mM)" if contrast.is_absolute else "AIF (relative)"
-    return ["Time (s)", title], np.c_[aif.seconds, aif.plasma].tolist()
+    return ["Time (s)", aif_title(measurement)], np.c_[aif.seconds, aif.plasma].tolist()

@@ -35,7 +35,7 @@ def write_measurement(
     rows += region_numbers(measurement, regions)
     for name, table in {
         "numbers": tables.numbers_table(rows) if rows else None,
-        "maps": tables.maps_table(measurement),
+        "maps": tables.with_scan_warnings(tables.maps_table(measurement), measurement),
         "constants": tables.constants_table(measurement),
         "artery": tables.aif_table(measurement),
     }.items():

@@ -119,7 +119,7 @@ def test_maps_of_another_scan_are_resampled_by_position(tmp_path):
     path = tmp_path / "b1.nii"
     nibabel.save(nibabel.Nifti1Image(t1_at(other).T / 10, turned[:, [2, 1, 0, 3]]), path)
     np.testing.assert_allclose(b1_map(path, target), t1_at(target) / 1000, rtol=1e-4)
-    with pytest.raises(BssError, match="no value where the data lies"):
+    with pytest.raises(BssError, match="does not overlap the data"):
         t1_map(replace(scan, affine=turned + np.eye(4, k=3) * 500), target)
 
 

@@ -5,17 +5,22 @@ model sets vp to 0, and the Patlak model sets kep to 0.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.check import Check
+from bss_gui.core.errors import BssError
+from bss_gui.methods.quantities.baseline import temporal_noise
 from bss_gui.methods.quantities.concentration import Contrast
-from bss_gui.methods.quantities.constants import Constants
+from bss_gui.methods.quantities.constants import SATURATION
 from bss_gui.methods.quantities.dynamic import (
     DynamicModel,
     aif_text,
     baseline_text,
     calibration_concentrations,
+    most_enhancing,
 )
 from bss_gui.methods.quantities.estimates import (
     MAX_RELATIVE_ERROR,
@@ -29,9 +34,14 @@ from bss_gui.methods.quantities.estimates import (
     total_sum_of_squares,
 )
 from bss_gui.methods.quantities.input_function import PARKER_REFERENCE, InputFunction
-from bss_gui.methods.quantities.models.variable_flip_angle import b1_text, spgr_signal
+from bss_gui.methods.quantities.models.variable_flip_angle import b1_text, excitation_tr
 from bss_gui.methods.quantities.rate_table import RateTable, log_rates
 from bss_gui.methods.quantities.signal_model import Cite, FitContext, FitOptions
+from bss_gui.methods.quantities.t1_weighting import (
+    T1_CONTRAST,
+    sequence_in_files,
+    unsupported_sequence,
+)
 
 TOFTS_REFERENCE = (
     "P. S. Tofts et al. Estimating kinetic parameters from dynamic contrast-enhanced T1-weighted "
@@ -55,46 +65,10 @@ DELAY_STRIDE = 8
 # A delay for the whole scan is used only if it reduces the residual by this fraction, and is at
 # least this many seconds. Shorter ones arise from interpolating the AIF between the frames.
 MIN_DELAY_IMPROVEMENT, MIN_DELAY = 0.02, 1.0
+# The range of the highest tissue concentration as a fraction of the AIF's peak. Outside it, the two
+# are in different units.
+MIN_PEAK_RATIO, MAX_PEAK_RATIO = 1.2e-3, 5.0
 MAX_FRAMES_FOR_DELAY = 200  # Longer series are subsampled to find that delay, which is faster.
-
-
-@dataclass(frozen=True)
-class SpgrConversion:
-    """The spoiled gradient echo (SPGR) equation with R1 = 1 / T10 + r1 C.
-
-    Times are in ms, the flip angle is in degrees, r1 is in 1/mM/s and C is in mM.
-    """
-
-    repetition_time: float
-    flip_angle: float
-    t10: float
-    relaxivity: float
-
-    @classmethod
-    def from_constants(cls, constants: Constants, t10: float) -> "SpgrConversion":
-        assert constants.repetition_time and constants.flip_angle
-        return cls(constants.repetition_time, constants.flip_angle, t10, constants.relaxivity)
-
-    def concentration(self, ratios: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
-        r10, radians = self._r10_and_flip_angle(voxels)
-        e10, cosine = np.exp(-self.repetition_time * r10), np.cos(radians)
-        # This is the signal as a fraction of its limit for a T1 of 0, so it must be below 1.
-        u = ratios * ((1 - e10) / (1 - cosine * e10))
-        tr_times_r1_change = np.log(np.where(u < 1, e10 * (1 - cosine * u) / (1 - u), np.nan))
-        return tr_times_r1_change * (1000 / (self.repetition_time * self.relaxivity))
-
-    def ratios(self, concentration: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
-        r10, radians = self._r10_and_flip_angle(voxels)
-        r1 = r10 + self.relaxivity * concentration / 1000
-        enhanced = spgr_signal(r1, radians, self.repetition_time)
-        return enhanced / spgr_signal(r10, radians, self.repetition_time)
-
-    def _r10_and_flip_angle(self, voxels: VoxelParameters) -> tuple[np.ndarray, np.ndarray]:
-        t10 = np.asarray(self.t10) if voxels.t10 is None else voxels.t10
-        return 1 / t10, np.radians(self.flip_angle) * (1 if voxels.b1 is None else voxels.b1)
-
-
-T1_CONTRAST = Contrast(SpgrConversion.from_constants, is_absolute=True, darkens=False)
 
 
 @dataclass(kw_only=True)
@@ -109,10 +83,30 @@ class DceModel(DynamicModel):
     reference: str
     contrast: Contrast | None = T1_CONTRAST
 
+    def constants_in_files(self, acquisition: Acquisition) -> dict[str, Any]:
+        return sequence_in_files(acquisition) | {
+            "repetition_time": excitation_tr(acquisition),
+            "flip_angle": acquisition.constant("flip_angle"),
+            "field_strength": acquisition.constant("field_strength"),
+        }
+
+    def check_sequence(self, acquisition: Acquisition, options: FitOptions) -> None:
+        is_settled = options.constants.is_concentration or options.constants.sequence
+        if not is_settled and (description := unsupported_sequence(acquisition)):
+            raise BssError(
+                f"The files describe {description}, and there is no signal model that converts "
+                "this sequence to concentration. Measure Uptake instead or, if the scan is a "
+                "spoiled gradient echo or a saturation recovery, say so (sequence)."
+            )
+
     def keywords_in_use(self, options: FitOptions) -> set[str]:
         used = {"artery", "fit_delay", "is_concentration"}
         if not options.constants.is_concentration:
-            used |= {"repetition_time", "flip_angle", "b1", "t10", "relaxivity", "baseline_frames"}
+            used |= {"sequence", "field_strength", "t10", "relaxivity", "baseline_frames"}
+            if options.constants.sequence == SATURATION:
+                used.add("saturation_delay")
+            else:
+                used |= {"repetition_time", "flip_angle", "b1"}
             if options.aif_is_in_images:
                 used.add("blood_t1")
         if options.aif_origin != "curve":
@@ -122,20 +116,38 @@ class DceModel(DynamicModel):
         return used
 
     def checks(self, context: FitContext) -> list[Check]:
-        interval = float(np.median(np.diff(context.axis)))
-        if interval <= MAX_FRAME_INTERVAL:
-            return []
-        finding = (
-            f"Frames {interval:.3g} s apart miss the first pass, so Ktrans may be 20 to 50% off."
-        )
-        return [Check("Frames", "note", finding)]
+        checks, interval = [], float(np.median(np.diff(context.axis)))
+        if interval > MAX_FRAME_INTERVAL:
+            finding = (
+                f"Frames {interval:.3g} s apart miss the first pass, so Ktrans may be 20 to 50% "
+                "off."
+            )
+            checks.append(Check("Frames", "note", finding))
+        if not (context.constants.sequence or context.constants.is_concentration):
+            finding = "The files do not state the sequence, so a spoiled gradient echo was assumed."
+            advice = "For cardiac first-pass perfusion, choose saturation recovery."
+            checks.append(Check("Sequence", "note", finding, advice))
+        return checks
+
+    def calibrate(
+        self, context: FitContext, curves: np.ndarray, voxels: VoxelParameters
+    ) -> FitContext:
+        if not context.constants.is_concentration and _darkens(curves):
+            raise BssError(
+                f"{self.label} needs a sequence in which the contrast agent brightens the image, "
+                "but this one darkens. Choose DSC for a T2*-weighted series. There is no signal "
+                "model for an inversion recovery."
+            )
+        return super().calibrate(context, curves, voxels)
 
     def calibrate_with_aif(
         self, context: FitContext, curves: np.ndarray, voxels: VoxelParameters
     ) -> FitContext:
+        assert context.aif
+        if context.constants.is_concentration:
+            _check_same_unit(curves, context.aif)
         if context.constants.delay is not None or context.constants.fit_delay:
             return context
-        assert context.aif
         conversion = T1_CONTRAST.tissue_conversion(context.constants)
         concentrations = calibration_concentrations(context, conversion, curves, voxels)
         frames = slice(None, None, len(curves) // MAX_FRAMES_FOR_DELAY + 1)
@@ -156,7 +168,7 @@ class DceModel(DynamicModel):
             f"The {self.name_in_text} model [{cite(self.reference)}] was fitted by non-negative "
             "least squares.",
         ]
-        if not constants.is_concentration:
+        if "b1" in self.keywords_in_use(context):
             sentences.append(b1_text(context))
         if constants.fit_delay:
             sentences.append("An arterial delay was fitted in each voxel.")
@@ -206,13 +218,12 @@ class DceFitter:
         is_fitted = {
             Quantity("ktrans", "Ktrans", "1/min"): True,
             Quantity("kep", "kep", "1/min"): model.has_backflux,
-            Quantity("ve", "ve"): model.has_backflux,
+            Quantity("ve", "ve", is_derived=True): model.has_backflux,
             Quantity("vp", "vp"): model.has_plasma_term,
             Quantity("delay", "Delay", "s"): delay is None,
         }
         self.quantities = tuple(quantity for quantity, used in is_fitted.items() if used)
-        # ve is Ktrans / kep, so it is not a parameter of its own.
-        self._parameter_count = len(self.quantities) - model.has_backflux
+        self._parameter_count = sum(not quantity.is_derived for quantity in self.quantities)
         self._has_backflux, self._duration_minutes = model.has_backflux, np.ptp(seconds) / 60
         self._delays = DELAYS if delay is None else np.array([delay])
         rates = log_rates(*KEP_RANGE) if model.has_backflux else np.zeros(1)
@@ -268,14 +279,37 @@ class DceFitter:
         return delay if is_better and abs(delay) >= MIN_DELAY else 0.0
 
 
+def _darkens(curves: np.ndarray) -> bool:
+    """Whether the mean of a scan's curves, (frames, n), falls clearly further than it rises."""
+    mean = curves.mean(1)
+    start = np.median(mean[:3])
+    fall, rise = start - mean.min(), mean[2:].max() - start
+    return bool(fall > max(2 * rise, 0.1 * abs(start), 10 * float(temporal_noise(mean))))
+
+
+def _check_same_unit(concentrations: np.ndarray, aif: InputFunction) -> None:
+    tissue_peak = most_enhancing(concentrations).mean(1).max()
+    if tissue_peak > 0 and not MIN_PEAK_RATIO < tissue_peak / aif.plasma.max() < MAX_PEAK_RATIO:
+        raise BssError(
+            f"The tissue peaks at {tissue_peak:.3g} and the AIF at {aif.plasma.max():.3g}, so they "
+            "seem to be in different units, such as µM and mM. Give both concentrations in mM."
+        )
+
+
 def _conversion_text(context: FitContext) -> str:
     constants = context.constants
     if constants.is_concentration:
         return "The data were taken as concentration."
     t1 = "a T1 map" if context.has_t10_map else f"a tissue T1 of {constants.t10:.4g} ms"
+    if constants.sequence == SATURATION:
+        equation = f"saturation recovery equation, a delay of {constants.saturation_delay:.4g} ms"
+    else:
+        equation = (
+            f"spoiled gradient echo equation, TR {constants.repetition_time:.4g} ms, a flip angle "
+            f"of {constants.flip_angle:.4g}°"
+        )
     return (
-        "Signal was converted to concentration with the spoiled gradient echo equation, TR "
-        f"{constants.repetition_time:.4g} ms, a flip angle of {constants.flip_angle:.4g}°, {t1}, a "
+        f"Signal was converted to concentration with the {equation}, {t1}, a "
         f"relaxivity of {constants.relaxivity:.3g} /mM/s and a baseline of "
         f"{baseline_text(context)}."
     )

@@ -7,9 +7,11 @@ where flow is slow.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from bss_gui.core.acquisition import Acquisition
 from bss_gui.methods.quantities.concentration import Contrast
 from bss_gui.methods.quantities.constants import Constants
 from bss_gui.methods.quantities.dynamic import (
@@ -73,6 +75,9 @@ class DscModel(DynamicModel):
     help = "Blood volume, flow and transit time, from a bolus that darkens the image."
     min_axis_values = 10
     contrast = SUSCEPTIBILITY_CONTRAST
+
+    def constants_in_files(self, acquisition: Acquisition) -> dict[str, Any]:
+        return {"echo_time": acquisition.constant("echo_time")}
 
     def keywords_in_use(self, options: FitOptions) -> set[str]:
         used = {"artery", "transit_shape", "is_concentration"}

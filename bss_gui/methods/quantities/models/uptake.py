@@ -63,7 +63,8 @@ class UptakeModel(DynamicModel):
     def methods_text(self, context: FitContext, cite: Cite) -> str:
         return (
             "Arrival, time to peak, upslope, peak, wash-out and area were read off the first clear "
-            f"peak of each curve, with {baseline_text(context)} as the baseline."
+            f"peak of each curve, with {baseline_text(context)} as the baseline. Time to peak was "
+            f"counted from {'the first frame' if context.revision < 2 else 'bolus arrival'}."
         )
 
 
@@ -76,10 +77,15 @@ class UptakeFitter:
         self._is_concentration = context.constants.is_concentration
         self._frames = np.arange(len(context.axis))[:, None]
         unit = "mM" if self._is_concentration else "%"
+        # As in OSIPI's lexicon, the time to peak (TTP) counts from the arrival of the bolus.
+        peak_times = [
+            Quantity("ttp", "Time to peak", "s", is_derived=True),
+            Quantity("time_to_peak", "Time of peak", "s"),
+        ]
         self.quantities = (
             Quantity("peak", "Peak", unit),
             Quantity("arrival", "Arrival", "s"),
-            Quantity("time_to_peak", "Time to peak", "s"),
+            *peak_times[context.revision < 2 :],
             Quantity("upslope", "Upslope", f"{unit}/min"),
             Quantity("washout", "Wash-out", f"{unit}/min"),
             Quantity("area", "Area", f"{unit} min"),
@@ -105,10 +111,12 @@ class UptakeFitter:
 
         slopes = np.diff(denoised, axis=0) / np.diff(t)[:, None]
         scale = sign if self._is_concentration else sign * 100 / level
+        arrival = self._arrival_time(denoised, peak, height)
         estimates = Estimates(
             lambda: baseline + sign * smoothed,
             peak=scale * height,
-            arrival=self._arrival_time(denoised, peak, height),
+            arrival=arrival,
+            ttp=t[peak] - arrival,
             time_to_peak=t[peak],
             upslope=60 * scale * slopes.max(0, where=frames[1:] <= peak, initial=0),
             washout=-60 * scale * _slope(t, enhancement, frames >= peak)[0],
@@ -118,11 +126,16 @@ class UptakeFitter:
         )
         min_height = np.maximum(MIN_CHANGE_SDS * noise, MIN_ENHANCEMENT * np.abs(baseline))
         estimates.blank((height <= min_height) | (peak < self._baseline_frames), Blank.NO_CHANGE)
-        estimates.blank(still_rising, Blank.STILL_RISING, "time_to_peak", "washout")
+        estimates.blank(still_rising, Blank.STILL_RISING, "ttp", "time_to_peak", "washout")
         estimates.blank(peak > len(t) - 2, Blank.TOO_FEW, "washout")
         estimates.blank(len(t) < MIN_FRAMES_FOR_NOISE and not voxels.noise, Blank.TOO_FEW, QUALITY)
         if not self._is_concentration:
             estimates.blank(no_baseline, Blank.NO_BASELINE, "peak", "upslope", "washout", "area")
+        is_significant = height > MIN_CHANGE_SDS * noise
+        is_opposite = -denoised.min(0) > np.maximum(min_height, 2 * height)
+        estimates.specify(is_opposite, Blank.WRONG_DIRECTION)
+        estimates.specify(is_significant & (height <= min_height), Blank.SMALL_CHANGE)
+        estimates.specify(is_significant, Blank.EARLY_PEAK)
         return estimates
 
     def _arrival_time(self, curves: np.ndarray, peak: np.ndarray, height: np.ndarray) -> np.ndarray:

@@ -1,8 +1,12 @@
 """T1 from a spoiled gradient echo (SPGR) at several flip angles, with optional B1 correction."""
 
+from typing import Any
+
 import numpy as np
 
+from bss_gui.core.acquisition import BALANCED, Acquisition
 from bss_gui.core.check import Check
+from bss_gui.core.errors import BssError
 from bss_gui.methods.quantities.estimates import (
     SIGNIFICANCE_SDS,
     Blank,
@@ -20,12 +24,26 @@ REFERENCE = (
     "recalled acquisition in the steady state. Magnetic Resonance in Medicine 49(3), 515–526, 2003."
 )
 MIN_T1, MAX_T1 = 10.0, 10_000.0  # Milliseconds.
+# In ms. A gradient echo with a longer TR has no T1 weighting, so it is the time for a whole volume.
+MAX_GRADIENT_ECHO_TR = 1000.0
 B1_VALUES = np.geomspace(0.25, 2.5, 461)  # Each voxel's B1 is rounded to these, 0.5% apart.
 
 
 class VariableFlipAngleModel(T1Model):
     axis_kind = "flip_angle"
     min_axis_values = 2
+    covariates = ("repetition_time",)
+
+    def constants_in_files(self, acquisition: Acquisition) -> dict[str, Any]:
+        return {"repetition_time": excitation_tr(acquisition)}
+
+    def check_sequence(self, acquisition: Acquisition, options: FitOptions) -> None:
+        is_balanced = acquisition.constant("variant") == BALANCED
+        if is_balanced or acquisition.constant("sequence") == "spin echo":
+            raise BssError(
+                "T1 from flip angles needs a spoiled gradient echo, but the files describe a "
+                f"{'balanced steady-state' if is_balanced else 'spin-echo'} sequence."
+            )
 
     def keywords_in_use(self, options: FitOptions) -> set[str]:
         return {"repetition_time", "b1"}
@@ -37,19 +55,38 @@ class VariableFlipAngleModel(T1Model):
         return [Check("B1", "note", finding, "Give a B1 map, especially at 3 T.")]
 
     def fitter(self, context: FitContext) -> "VariableFlipAngleFitter":
-        repetition_time = context.constants.repetition_time
-        assert repetition_time
-        return VariableFlipAngleFitter(context.axis, repetition_time, context.has_b1_map)
+        return VariableFlipAngleFitter(context.axis, _repetition_times(context), context.has_b1_map)
 
     def methods_text(self, context: FitContext, cite: Cite) -> str:
+        times = ", ".join(dict.fromkeys(f"{tr:.4g}" for tr in _repetition_times(context)))
         return (
             f"T1 was fitted to spoiled gradient echoes at {len(context.axis)} flip angles "
-            f"[{cite(REFERENCE)}], with TR {context.constants.repetition_time:.4g} ms. "
-            f"{b1_text(context)}"
+            f"[{cite(REFERENCE)}], with TR {times} ms. {b1_text(context)}"
         )
 
 
-def spgr_signal(r1: np.ndarray, radians: np.ndarray, repetition_time: float) -> np.ndarray:
+def _repetition_times(context: FitContext) -> np.ndarray:
+    shared = np.full(len(context.axis), context.constants.repetition_time, float)
+    return context.channel_values.get("repetition_time", shared)
+
+
+def excitation_tr(acquisition: Acquisition) -> float | None:
+    """The median TR in ms, or None if it is unknown or is really the time between volumes.
+
+    BIDS and some scanners use the same field for both.
+    """
+    if not (values := acquisition.values("repetition_time")):
+        return None
+    tr, times = float(np.median(values)), acquisition.values("time")
+    if times and acquisition.axis_kind == "time" and tr > 500 * np.median(np.diff(np.sort(times))):
+        return None
+    is_spin_echo = acquisition.constant("sequence") == "spin echo"
+    return tr if tr > 0 and (is_spin_echo or tr <= MAX_GRADIENT_ECHO_TR) else None
+
+
+def spgr_signal(
+    r1: np.ndarray, radians: np.ndarray, repetition_time: float | np.ndarray
+) -> np.ndarray:
     """The steady-state signal of a spoiled gradient echo, with R1 in 1/ms and TR in ms."""
     e1 = np.exp(-repetition_time * r1)
     return np.sin(radians) * (1 - e1) / (1 - np.cos(radians) * e1)
@@ -62,12 +99,12 @@ def b1_text(options: FitOptions) -> str:
 class VariableFlipAngleFitter:
     quantities = (T1,)
 
-    def __init__(self, degrees: np.ndarray, repetition_time: float, has_b1_map: bool) -> None:
+    def __init__(self, degrees: np.ndarray, repetition_times: np.ndarray, has_b1_map: bool) -> None:
         rates, b1_values = log_rates(1 / MAX_T1, 1 / MIN_T1), B1_VALUES if has_b1_map else [1]
 
         def signals(variant: int) -> tuple[np.ndarray, None]:
             angles = b1_values[variant] * np.radians(degrees)
-            return spgr_signal(rates[:, None], angles, repetition_time), None
+            return spgr_signal(rates[:, None], angles, repetition_times), None
 
         self._table = RateTable(rates, signals, len(b1_values))
 
@@ -88,4 +125,5 @@ class VariableFlipAngleFitter:
         if voxels.b1 is not None:
             in_range = (voxels.b1 >= B1_VALUES[0]) & (voxels.b1 <= B1_VALUES[-1])
             estimates.blank_all(~in_range, Blank.NO_MAP)
+        estimates.specify(np.ones(len(energy), bool), Blank.NO_SIGNAL)
         return estimates

@@ -61,13 +61,24 @@ class CurveFigure(Figure):
         y_label: str,
         channels: Sequence[int] | None = None,
         more_entries: Sequence[Entry] = (),
+        *,
+        x: np.ndarray | None = None,
+        right_axis: bool = False,
     ) -> None:
-        """Draw curves that have a value for each of `channels`, by default all loaded channels."""
+        """Draw curves that have a value for each of `channels`, by default all loaded channels.
+
+        `x` overrides the channels' positions, as for a slice with its own inversion times.
+        """
         data = self._document.data
         assert data is not None
         self.curves, self._drawn = curves, []
         self._update_axes(data, y_label)
-        x = self._positions if channels is None else self._positions[list(channels)]
+        if x is None:
+            x = self._positions if channels is None else self._positions[list(channels)]
+        low, high = min(self._positions.min(), x.min()), max(self._positions.max(), x.max())
+        margin = 0.025 * (high - low) if data.axis and high > low else 0.5
+        self.plot.setXRange(low - margin, high + margin, padding=0)
+        self.plot.showAxis("right", right_axis)
         order = np.argsort(x, kind="stable")
         self._draw_bands(x[order], order)
         self._draw_lines(x[order], order)
@@ -90,9 +101,6 @@ class CurveFigure(Figure):
         for side, text in (("bottom", x_label), ("left", y_label)):
             self.plot.setLabel(side, escape_html(text), color=self.theme.muted)
         self.plot.showLabel("bottom", bool(x_label))
-        low, high = self._positions.min(), self._positions.max()
-        margin = 0.025 * (high - low) if data.axis and high > low else 0.5
-        self.plot.setXRange(low - margin, high + margin, padding=0)
 
     def _items(self, kind: Callable[[], Any], curves: list[Curve]) -> list[tuple[Any, Curve]]:
         """Pair each curve with a graphics item. Items are reused, as creating them is slow."""

@@ -5,10 +5,8 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QSizePolicy
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.formatting import format_number
-from bss_gui.methods.quantities.estimates import QUALITY, Blank
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.curves.figure import CurveFigure
+from bss_gui.ui.views.curves.fit_figure import FitFigure, on_kept_channels
 from bss_gui.ui.views.curves.legend import Curve
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.tables import ExportButton
@@ -16,6 +14,8 @@ from bss_gui.ui.widgets.controls import with_properties
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption, smaller_font
 from bss_gui.workflow.derived_maps import shares_of
+from bss_gui.workflow.measure import tables
+from bss_gui.workflow.measure.curve_fits import fit_voxel
 from bss_gui.workflow.measure.curves import Table, curves_table, signal_title
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.workspace import Run
@@ -29,7 +29,7 @@ AXIS_WIDTH = 54  # Pixels. The width is fixed so that the plot stays still as th
 class ProbeView(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.figure = CurveFigure("Curve under the cursor", document)
+        self.figure = FitFigure("Curve under the cursor", document)
         self.figure.plot.getAxis("left").setWidth(AXIS_WIDTH)
         self.fit = with_properties(
             QComboBox(), toolTip="Which fit to draw over the data", visible=False
@@ -75,9 +75,9 @@ class ProbeView(Page):
         values = data.read(slice(None), *self.document.view.probe, dtype=float)
         self._columns = [("Data", values)]
         if measurement:
-            fitted, remark = self._model_fit(measurement)
-        else:
-            fitted, remark = self._source_fit(run, values) if run else ([], HINT)
+            self._show_model_fit(measurement, values)
+            return
+        fitted, remark = self._source_fit(run, values) if run else ([], HINT)
         curves = [Curve("Data", self.figure.theme.foreground, values, "dots")]
         curves += fitted or [Curve("", self.figure.theme.line, values)]
         self.summary.setText(remark)
@@ -102,31 +102,13 @@ class ProbeView(Page):
             measurements[index - 1] if index > 0 and not self.document.view.preview_model else None
         )
 
-    def _model_fit(self, measurement: Measurement) -> tuple[list[Curve], str]:
-        """The signal model's fitted curve, and a line with its values or why there are none."""
-        setup, voxel = measurement.setup, self.document.view.probe
-        if setup.mask is not None and not setup.mask[voxel]:
-            return [], "The cursor is outside the measured area."
-        position = np.ravel_multi_index(voxel, measurement.data.grid)
-        estimates = measurement.fit_voxels(np.array([position]))
-        quantities, labels = measurement.fitter.quantities, []
-        for quantity in quantities:
-            if np.isfinite(value := estimates.valid_values(quantity.name)[0]):
-                label = f"{quantity.label} {format_number(value, 3)} {quantity.unit}".strip()
-                # No-break spaces keep a value with its name and unit when the line wraps.
-                labels.append(label.replace(" ", "\xa0"))
-        if not labels:
-            labels = [f"No number: {Blank(estimates.reasons[quantities[0].name][0]).reason}"]
-        # An exact fit to very few channels has no R², but it still has a curve.
-        if estimates.reasons[QUALITY][0] not in (0, Blank.TOO_FEW):
-            return [], f"{labels[0]}."
-        fit = np.full(measurement.frames.n_channels, np.nan)
-        with np.errstate(all="ignore"):
-            fit[setup.rows] = estimates.curves()[:, 0]
-        self._columns.append((f"{measurement.label} fit", fit))
-        r_squared = estimates.valid_values(QUALITY)[0]
-        name = f"Fit, R² {r_squared:.3f}" if np.isfinite(r_squared) else "Fit"
-        return [Curve(name, self.figure.theme.accent, fit)], " · ".join(labels)
+    def _show_model_fit(self, measurement: Measurement, values: np.ndarray) -> None:
+        fit = fit_voxel(measurement, self.document.view.probe)
+        if fit.fitted is not None:
+            fitted = on_kept_channels(measurement, fit.fitted)
+            self._columns.append((f"{measurement.label} fit", fitted))
+        self.summary.setText(tables.fit_summary(measurement, fit))
+        self.figure.show_fit(measurement, fit, "Data", values)
 
     def _source_fit(self, run: Run, values: np.ndarray) -> tuple[list[Curve], str]:
         """The separation's fit with each source's contribution, and a line on the residual."""

@@ -79,7 +79,7 @@ def test_a_measurement_shows_its_fit_and_numbers_or_why_there_are_none(qtbot, do
     document.open(Workspace(data, measurements=(found,)))
     curves = point_at(qtbot, view, (0, 0))
     np.testing.assert_allclose(curves["Fit, R² 1.000"].values, curves["Data"].values, rtol=1e-3)
-    assert view.summary.text().split()[-2:] == ["50", "ms"]
+    assert view.summary.text().split(" · ")[0].split()[-2:] == ["50", "ms"]
     for position, words in (((0, 1), "no change above the noise"), ((0, 2), "outside")):
         point_at(qtbot, view, position)
         assert words in view.summary.text()

@@ -1,0 +1,92 @@
+"""The signal equations of T1-weighted dynamic sequences, and which of them a scan needs.
+
+In all of them R1 = 1 / T10 + r1 C. Times are in ms, r1 is in 1/mM/s and C is in mM.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bss_gui.core.acquisition import BALANCED, FAT_SUPPRESSED, SATURATION_RECOVERY, Acquisition
+from bss_gui.methods.quantities.concentration import Contrast, SignalConversion
+from bss_gui.methods.quantities.constants import SATURATION, SPOILED, Constants
+from bss_gui.methods.quantities.estimates import VoxelParameters
+from bss_gui.methods.quantities.models.variable_flip_angle import excitation_tr, spgr_signal
+
+# Scanners write the delay after any preparation pulse as the inversion time. A shorter one than
+# this belongs to a pulse that inverts only fat, and a longer one to a true inversion recovery.
+MIN_SATURATION_DELAY, MAX_SATURATION_DELAY = 40.0, 300.0
+
+
+@dataclass(frozen=True)
+class SpgrConversion:
+    """The steady state of a spoiled gradient echo (SPGR). The flip angle is in degrees."""
+
+    repetition_time: float
+    flip_angle: float
+    t10: float
+    relaxivity: float
+
+    def concentration(self, ratios: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
+        r10, radians = self._r10_and_flip_angle(voxels)
+        e10, cosine = np.exp(-self.repetition_time * r10), np.cos(radians)
+        # This is the signal as a fraction of its limit for a T1 of 0, so it must be below 1.
+        u = ratios * ((1 - e10) / (1 - cosine * e10))
+        tr_times_r1_change = np.log(np.where(u < 1, e10 * (1 - cosine * u) / (1 - u), np.nan))
+        return tr_times_r1_change * (1000 / (self.repetition_time * self.relaxivity))
+
+    def ratios(self, concentration: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
+        r10, radians = self._r10_and_flip_angle(voxels)
+        r1 = r10 + self.relaxivity * concentration / 1000
+        enhanced = spgr_signal(r1, radians, self.repetition_time)
+        return enhanced / spgr_signal(r10, radians, self.repetition_time)
+
+    def _r10_and_flip_angle(self, voxels: VoxelParameters) -> tuple[np.ndarray, np.ndarray]:
+        t10 = np.asarray(self.t10) if voxels.t10 is None else voxels.t10
+        return 1 / t10, np.radians(self.flip_angle) * (1 if voxels.b1 is None else voxels.b1)
+
+
+def _signal_equation(constants: Constants, t10: float) -> SignalConversion:
+    if constants.sequence == SATURATION:
+        # S = S0 (1 - exp(-delay R1)) is the SPGR equation for 90° pulses that are `delay` apart.
+        assert constants.saturation_delay
+        return SpgrConversion(constants.saturation_delay, 90, t10, constants.relaxivity)
+    assert constants.repetition_time and constants.flip_angle
+    return SpgrConversion(
+        constants.repetition_time, constants.flip_angle, t10, constants.relaxivity
+    )
+
+
+T1_CONTRAST = Contrast(_signal_equation, is_absolute=True, darkens=False)
+
+
+def sequence_in_files(acquisition: Acquisition) -> dict[str, Any]:
+    """The constants `sequence` and `saturation_delay`, as far as the files determine them."""
+    delay, sequence = _preparation_delay(acquisition), acquisition.constant("sequence")
+    found = {"saturation_delay": delay} if delay else {}
+    if unsupported_sequence(acquisition):
+        return found
+    if delay or acquisition.constant("variant") == SATURATION_RECOVERY:
+        return found | {"sequence": SATURATION}
+    if sequence == "spin echo":
+        # Each 90° excitation saturates the tissue, which then recovers for one TR.
+        return {"sequence": SATURATION, "saturation_delay": excitation_tr(acquisition)}
+    return {"sequence": SPOILED} if sequence else {}
+
+
+def unsupported_sequence(acquisition: Acquisition) -> str:
+    """Describe the files' sequence if there is no signal equation for it, or else return ""."""
+    delay, variant = _preparation_delay(acquisition), acquisition.constant("variant")
+    if delay > MAX_SATURATION_DELAY and variant != SATURATION_RECOVERY:
+        return f"an inversion recovery with an inversion time of {delay:g} ms"
+    return "a balanced steady-state sequence" if variant == BALANCED and not delay else ""
+
+
+def _preparation_delay(acquisition: Acquisition) -> float:
+    """The time from a pulse that prepares the water signal to the readout, or 0 if it has none."""
+    delay = float(np.median(acquisition.values("inversion_time") or 0))
+    variant = acquisition.constant("variant")
+    if variant == SATURATION_RECOVERY:
+        return delay
+    return 0.0 if variant == FAT_SUPPRESSED or delay < MIN_SATURATION_DELAY else delay

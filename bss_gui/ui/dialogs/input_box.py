@@ -1,0 +1,56 @@
+"""A combo box that offers a measurement's possible inputs, including files to be chosen."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QComboBox
+
+from bss_gui.ui.widgets import paths
+
+AskForFiles = Callable[[], list[Path]]
+
+
+class InputBox(QComboBox):
+    """A list of inputs. Some entries open a file dialog and add the chosen files to the list."""
+
+    changed = Signal()
+
+    def __init__(self, tip: str) -> None:
+        super().__init__()
+        self.setToolTip(tip)
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._inputs: dict[str, Any] = {}
+        self._files: dict[str, list[Path]] = {}
+        self._label = ""
+        self.activated.connect(self._on_activated)
+
+    @property
+    def value(self) -> Any:
+        return self._inputs.get(self._label)
+
+    def offer(
+        self, inputs: dict[str, Any], asks: dict[str, AskForFiles], default: str = ""
+    ) -> None:
+        """Replace the entries, which are keyed by label. The selection is kept if possible."""
+        self._inputs = inputs | self._files | asks
+        with QSignalBlocker(self):
+            self.clear()
+            self.addItems(list(self._inputs))
+        self._select(next(x for x in (self._label, default, *inputs) if x in self._inputs))
+
+    def _on_activated(self) -> None:
+        label = self.currentText()
+        if callable(ask := self._inputs[label]):
+            files = ask()
+            label = paths.menu_label(files).replace("&&", "&") if files else self._label
+            if label not in self._inputs:
+                self._inputs[label] = self._files[label] = files
+                self.insertItem(self.currentIndex(), label)
+        self._select(label)
+        self.changed.emit()
+
+    def _select(self, label: str) -> None:
+        self._label = label
+        self.setCurrentIndex(self.findText(label))
