@@ -9,13 +9,11 @@ from bss_gui.cli.flags import LOAD_OPTIONS, SETTINGS, given, input_paths
 from bss_gui.cli.measure_flags import CONSTANT_FLAGS
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.core.formatting import counted
 from bss_gui.core.progress import progress_stage
 from bss_gui.core.summary import describe_acquisition
 from bss_gui.io.export_folder import holds_results
 from bss_gui.io.formats.outputs import output_for
 from bss_gui.methods.quantities.catalogue import NO_MODEL, models_for
-from bss_gui.methods.registry import METHODS
 from bss_gui.workflow.batch.inputs import check_writable
 from bss_gui.workflow.export import export
 from bss_gui.workflow.measure import tables
@@ -27,7 +25,9 @@ from bss_gui.workflow.plan import Plan, Separation
 from bss_gui.workflow.recipe.file import read_recipe
 from bss_gui.workflow.recipe.loading import open_data
 from bss_gui.workflow.regions.files import load_regions
-from bss_gui.workflow.report.wording import grid_text, shortened
+from bss_gui.workflow.regions.size import extent_text
+from bss_gui.workflow.report.wording import grid_text, result_title, shortened
+from bss_gui.workflow.source_tables import tissue_table
 from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Workspace
 
@@ -58,9 +58,8 @@ def separate(options: Namespace) -> int:
         with progress_stage(0.7):
             work = run_plan(plan, subject)
         files = write_results(options, work)
-    result = work.runs[0].result
-    title = f"{counted(len(result.sources), 'source')} by {METHODS[result.method].label}"
-    return conclude(options, work, files, [title])
+    lines = [result_title(work.runs[0].result), *_tissue_lines(work)]
+    return conclude(options, work, files, lines)
 
 
 def measure(options: Namespace) -> int:
@@ -111,11 +110,25 @@ def write_results(options: Namespace, work: Workspace) -> list[Path]:
 
 
 def conclude(options: Namespace, work: Workspace, files: list[Path], lines: list[str]) -> int:
-    """Print the command's own lines, the checks and the files, and return the exit status."""
+    """Print the command's own lines, checks, verdict and files, and return the exit status."""
     if not options.quiet:
         say(*lines, *check_lines(work.all_checks()))
+        if work.run:
+            say(f"Verdict: {work.run.result.verdict}")
         say(f"Wrote {shortened([file.name for file in files], 8)} to {options.out}")
     return 0
+
+
+def _tissue_lines(work: Workspace) -> list[str]:
+    """Each tissue's size and contrast pattern, or nothing if the sources are not tissues."""
+    table = tissue_table(work, range(len(work.runs[0].result.names)))
+    if table is None:
+        return []
+    facts = [
+        (str(name), f"{extent_text(work, int(voxels or 0))}; {pattern}")
+        for name, pattern, voxels, *_ in table[1]
+    ]
+    return [*fact_lines(facts), "  The maps are class memberships, not abundances."]
 
 
 def _first_suitable_model(data: Dataset) -> str:

@@ -52,11 +52,6 @@ class Result:
         return Verdict.from_checks(self.checks, self.names)
 
     @property
-    def kept_linear_model(self) -> bool:
-        """Whether kernel MCCA was asked for, and the model in use is nevertheless linear."""
-        return self.method == "kernel-mcca" and self.mixing is not None
-
-    @property
     def data(self) -> Dataset:
         """The dataset as it was loaded."""
         return self.inputs.data

@@ -71,10 +71,17 @@ class Verdict:
         """The summary with its reasons, such as "unreliable (motion, residual)"."""
         return _with_reasons(self.summary, self.topics)
 
+    @property
+    def headline(self) -> str:
+        """The summary as the start of a sentence."""
+        return self.summary[0].upper() + self.summary[1:]
+
+    def state_of(self, index: int) -> State:
+        return "unreliable" if self.reasons[index] else "reliable"
+
     def of_source(self, index: int) -> str:
         """One source's verdict, such as "reliable" or "unreliable (reproducibility)"."""
-        reasons = self.reasons[index]
-        return _with_reasons("unreliable" if reasons else "reliable", reasons)
+        return _with_reasons(self.state_of(index), self.reasons[index])
 
     def marked(self, index: int, title: str, *, brief: bool = False) -> str:
         """The title of a source's map or trace, with a mark if the source is unreliable."""

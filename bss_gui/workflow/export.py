@@ -17,6 +17,8 @@ from bss_gui.io.export_folder import (
     MIXING_NAME,
     RECIPE_NAME,
     REPORT_NAME,
+    TISSUES_NAME,
+    VERDICT_NAME,
     exported_files,
     files_in,
     results_in,
@@ -33,6 +35,7 @@ from bss_gui.workflow.measure.writing import write_measurement
 from bss_gui.workflow.recipe.file import recipe_text, record_plan
 from bss_gui.workflow.regions.files import write_regions
 from bss_gui.workflow.report.page import has_outdated_report, write_report
+from bss_gui.workflow.source_tables import tissue_table, verdict_table
 from bss_gui.workflow.workspace import Work, Workspace, as_workspace
 
 
@@ -51,7 +54,7 @@ def export(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> list[Path]:
-    """Write the maps, mixing.csv and recipe.json, and return the files, the maps first.
+    """Write the maps, mixing.csv, verdict.csv and recipe.json, and return the files in order.
 
     The folder either receives the whole export or stays as it was. No file that was read as an
     input is ever replaced or deleted.
@@ -68,7 +71,7 @@ def export(
 
     Example:
         >>> [file.name for file in export(separate(example("head")), "maps")]
-        ['sources.nii.gz', 'mixing.csv', 'recipe.json']
+        ['sources.nii.gz', 'mixing.csv', 'verdict.csv', 'recipe.json']
     """
     with reporting_to(progress):
         workspace, folder = as_workspace(result), Path(folder).expanduser()
@@ -80,6 +83,9 @@ def export(
             if run:
                 _write_maps(run.result, selected, shares, output, stage)
                 _write_mixing(run.result, selected, stage / MIXING_NAME)
+                write_csv(stage / VERDICT_NAME, *verdict_table(run.result, selected))
+            if tissues := tissue_table(workspace, selected):
+                write_csv(stage / TISSUES_NAME, *tissues)
             _write_derived_outputs(workspace, format, stage)
             names = [file.name for file in files_in(stage)] + [RECIPE_NAME]
             if report:

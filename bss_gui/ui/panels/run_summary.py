@@ -6,12 +6,15 @@ import numpy as np
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from bss_gui.core.formatting import counted
-from bss_gui.core.result import Result, checks_of
+from bss_gui.core.result import Result
 from bss_gui.methods.preparation.description import steps_taken
+from bss_gui.methods.registry import METHODS
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html
 from bss_gui.ui.widgets.theme import Theme, theme_of
+
+SIGNS = {"reliable": "✔", "partly reliable": "▲", "unreliable": "✖"}
 
 
 class RunSummary(QLabel):
@@ -32,16 +35,25 @@ class RunSummary(QLabel):
             text = "The settings or mask have changed. Press Separate to update."
             self.setText(f'<span style="color:{theme.warning}">{text}</span>')
         else:
-            self.setText(self._summary(result))
-        self.setToolTip(escape_html(result.fit.summary) if result else "")
+            warnings = sum(check.level == "warning" for check in workspace.all_checks())
+            self.setText(self._summary(result, warnings))
+        lines = [f"Verdict: {result.verdict}", result.fit.summary] if result else []
+        self.setToolTip("<br>".join(map(escape_html, lines)))
 
-    def _summary(self, result: Result) -> str:
-        theme = theme_of(self)
-        warnings = sum(check.level == "warning" for check in checks_of(result))
-        sources = counted(len(result.sources), "source")
-        words = f"▲ {sources} · {counted(warnings, 'warning')}" if warnings else f"✔ {sources}"
+    def _summary(self, result: Result, warnings: int) -> str:
+        """`warnings` also counts those of measurements and regions, which the verdict ignores."""
+        theme, verdict = theme_of(self), result.verdict
+        words = f"{SIGNS[verdict.state]} {verdict.headline}"
+        if verdict.state == "unreliable":
+            words += f": {', '.join(verdict.topics).lower()}"
+        elif verdict.state == "reliable" and warnings:
+            words = f"▲ Sources reliable, {counted(warnings, 'other warning')}"
         style = f"color:{theme.warning if warnings else theme.good}; text-decoration:none"
-        parts = [f'<a href="checks" style="{style}">{words}</a>']
+        parts = [f'<a href="checks" style="{style}">{escape(words)}</a>']
+        parts.append(counted(len(result.sources), "source"))
+        method = METHODS[result.method]
+        if (label := method.label_for(result.fit)) != method.label:
+            parts.append(label)
         if (score := self._document.scores.of(result)) is not None:
             parts.append(f'<b style="color:{theme.foreground}">Score {score:.4f}</b>')
         parts += steps_taken(result.corrections, weighted=result.fit.used_noise_weights)
@@ -49,9 +61,15 @@ class RunSummary(QLabel):
 
 
 def evidence_table(result: Result, theme: Theme) -> str:
-    """Return the table as HTML, or an empty string if the run has neither kind of evidence."""
-    fit, refits = result.fit, result.repeatability
-    columns: dict[str, list[str]] = {}
+    """An HTML table of each source's verdict, reproducibility and purity."""
+    fit, refits, verdict = result.fit, result.repeatability, result.verdict
+    columns = {
+        "Verdict": [
+            f'<span style="color:{theme.warning if reasons else theme.good}">'
+            f"{verdict.state_of(i).capitalize()}</span>"
+            for i, reasons in enumerate(verdict.reasons)
+        ]
+    }
     if refits and refits.correlations is not None and refits.is_reproducible is not None:
         columns["Reproducible (split-half r)"] = _cells(
             refits.is_reproducible, refits.correlations, ".2f", theme
@@ -59,8 +77,6 @@ def evidence_table(result: Result, theme: Theme) -> str:
     if fit.purities is not None and fit.has_pure_samples is not None:
         samples = ("samples", "pixels", "voxels")[len(result.data.grid) - 1]
         columns[f"Has pure {samples}"] = _cells(fit.has_pure_samples, fit.purities, ".0%", theme)
-    if not columns:
-        return ""
     names = [
         f'<span style="color:{colour}">■</span> {escape(name)}{" (known)" if i in fit.held else ""}'
         for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
+from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets.controls import ask_colour, column, row, tool_button, with_properties
@@ -23,13 +24,22 @@ KEY = Qt.ItemDataRole.UserRole
 
 def _settings_tooltip(run: Run) -> str:
     result = run.result
-    lines = [result.fit.summary] + [
+    lines = [f"Verdict: {result.verdict}", result.fit.summary] + [
         f"{setting.label}: {setting.shown(result.settings[setting.name])}"
         for group in groups_of(result.method)
         for setting in declared(group)
     ]
     lines += ["Within a mask"] * (result.mask is not None)
     lines += ["Fitted on a part of the data"] * (result.fit_mask is not None)
+    return "<br>".join(map(escape_html, lines))
+
+
+def _source_tooltip(result: Result, source: int) -> str:
+    lines = [
+        *result.fit.source_descriptions[source : source + 1],
+        f"Verdict: {result.verdict.of_source(source)}",
+        "Untick to hide. Double-click to rename.",
+    ]
     return "<br>".join(map(escape_html, lines))
 
 
@@ -98,7 +108,7 @@ class RunsPanel(QWidget):
             item.setFirstColumnSpanned(True)
             hidden = source in run.hidden
             item.setCheckState(0, Qt.CheckState.Unchecked if hidden else Qt.CheckState.Checked)
-            item.setToolTip(0, "Untick to hide. Double-click to rename.")
+            item.setToolTip(0, _source_tooltip(run.result, source))
         parent.setExpanded(True)
         keep_selection = self._shown_fit is run.result.fit and self._source >= 0
         self._shown_fit = run.result.fit

@@ -78,14 +78,14 @@ def _page(workspace: Workspace) -> str:
 
     data, result = workspace.data, workspace.run.result if workspace.run else None
     checks = sorted(workspace.all_checks(), key=lambda check: list(LEVELS).index(check.level))
-    warnings = sum(check.level == "warning" for check in checks)
+    badge, is_clear = _badge(workspace)
     methods, citations = _methods(workspace)
     return Template((resource_folder("resources") / REPORT_NAME).read_text("utf-8")).substitute(
         title=escape(_title(workspace)),
         identity=_result_digest(workspace),
         subtitle=escape(f"{describe_acquisition(data)}; {wording.grid_text(data)}"),
-        verdict=counted(warnings, "warning") if warnings else "No warnings",
-        verdict_level="warning" if warnings else "good",
+        verdict=escape(badge),
+        verdict_level="good" if is_clear else "warning",
         sections="\n".join(report_sections(workspace)),
         checks="".join(map(check_row, checks)),
         score=_score(workspace),
@@ -100,9 +100,18 @@ def _page(workspace: Workspace) -> str:
 def _title(workspace: Workspace) -> str:
     if workspace.run is None:
         return ", ".join(measurement.label for measurement in workspace.measurements) or "Regions"
-    result = workspace.run.result
-    method = METHODS[result.method].label + (", adjusted" if result.adjusted else "")
-    return f"{counted(len(result.sources), 'source')} by {method}"
+    return wording.result_title(workspace.run.result)
+
+
+def _badge(workspace: Workspace) -> tuple[str, bool]:
+    """The text of the badge beside the title, and whether the report is free of warnings."""
+    warnings = sum(check.level == "warning" for check in workspace.all_checks())
+    if workspace.run is None:
+        return counted(warnings, "warning") if warnings else "No warnings", not warnings
+    state = workspace.run.result.verdict.state
+    if warnings and state == "reliable":
+        return f"Sources reliable, {counted(warnings, 'other warning')}", False
+    return state.capitalize(), not warnings
 
 
 def _methods(workspace: Workspace) -> tuple[list[str], list[str]]:

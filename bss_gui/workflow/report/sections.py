@@ -3,24 +3,34 @@
 from collections.abc import Iterator, Sequence
 
 from bss_gui.core.progress import tracked
+from bss_gui.core.result import Result
 from bss_gui.workflow.areas import AREA_KINDS
 from bss_gui.workflow.figure.drawing import draw_figure
 from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
 from bss_gui.workflow.figure.panels import available_panels, drawable_layout, layout_like_window
 from bss_gui.workflow.measure import tables
+from bss_gui.workflow.measure.curves import Cell
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.numbers import region_numbers, source_numbers
 from bss_gui.workflow.regions.table import measure_regions
 from bss_gui.workflow.regions.wording import report_tables
-from bss_gui.workflow.report.markup import note, section, table_of
+from bss_gui.workflow.report.markup import each, note, section, table_of
+from bss_gui.workflow.source_tables import tissue_table
 from bss_gui.workflow.workspace import Run, Workspace
 
 PAGE_WIDTH = 180  # Millimetres.
 CLOSE_UP_SAMPLES = 1600
+MEMBERSHIPS = (
+    "The maps are class memberships, not abundances: each gives the probability that a voxel "
+    "belongs to one tissue, and they sum to 1. The sizes count each voxel for its most probable "
+    "tissue. A contrast pattern is relative to the mean of all tissues, and is not a diagnosis."
+)
 
 
 def report_sections(workspace: Workspace) -> Iterator[str]:
     """Yield the HTML of each section that the workspace has results for."""
+    if workspace.run:
+        yield _verdict_section(workspace.run.result)
     if layout := drawable_layout(workspace):
         with draw_figure(workspace, layout) as canvas:
             # Scaling by this keeps its text the same size as that of the other figures.
@@ -38,6 +48,26 @@ def report_sections(workspace: Workspace) -> Iterator[str]:
             panels = [*(FigurePanel("overlay", key) for key in AREA_KINDS), FigurePanel("regions")]
             pictures = _figure(workspace, panels)
             yield section("Regions", pictures, *map(table_of, report_tables(table)))
+
+
+def _verdict_section(result: Result) -> str:
+    """The verdict, and a row for each group of sources that is unreliable for the same reasons."""
+    verdict = result.verdict
+    if verdict.state == "reliable":
+        return section("Verdict", each("p", ["Reliable: no check warns about any source."]))
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for name, reasons in zip(verdict.names, verdict.reasons, strict=True):
+        groups.setdefault(reasons, []).append(name)
+    rows: list[list[Cell]] = [
+        [", ".join(names), "unreliable" if reasons else "reliable", ", ".join(reasons) or None]
+        for reasons, names in sorted(groups.items())
+    ]
+    return section(
+        "Verdict",
+        each("p", [f"{verdict.headline}."]),
+        table_of((["Sources", "Verdict", "Checks that warn"], rows)),
+        note("The Checks section explains each warning and says what to try."),
+    )
 
 
 def _figure(
@@ -68,6 +98,10 @@ def _source_sections(workspace: Workspace, run: Run) -> Iterator[str]:
     panels += [FigurePanel("composite")] * (len(panels) > 1)
     traces = [FigurePanel("traces")] * bool(run.shown)
     close_up = _close_up(workspace, run) if result.data.is_signal else ""
+    if tissues := tissue_table(workspace, run.shown):
+        yield section("Tissues", _figure(workspace, panels), note(MEMBERSHIPS), table_of(tissues))
+        yield section("Mean intensities", _figure(workspace, [FigurePanel("curves")]))
+        return
     yield section("Sources", _figure(workspace, panels + traces), close_up)
     if result.mixing is None:
         yield section("Curves", note("The model is not linear, so the sources have no curves."))

@@ -42,14 +42,26 @@ def shortened(items: list[str] | tuple[str, ...], most: int = 12) -> str:
     return ", ".join(items if len(items) <= most else [*items[:4], "…", *items[-2:]])
 
 
+def result_title(result: Result) -> str:
+    """A title such as "3 sources by CAMNS, adjusted"."""
+    method = METHODS[result.method].label_for(result.fit) + ", adjusted" * result.adjusted
+    return f"{_counted_sources(result)} by {method}"
+
+
+def _counted_sources(result: Result) -> str:
+    noun = "tissue" if result.fit.model.gives_memberships else "source"
+    return counted(len(result.sources), noun)
+
+
 def setting_facts(result: Result) -> Facts:
     items = [item for group in groups_of(result.method) for item in declared(group)]
     kind = result.data.is_signal, METHODS[result.method].gives_abundances
-    facts = [(i.label, i.shown(result.settings[i.name])) for i in items if i.applies(*kind)]
+    items = [i for i in items if i.applies(*kind) and (i.name != "denoise" or _can_denoise(result))]
+    facts = [(i.label, i.shown(result.settings[i.name])) for i in items]
     for label, mask in (("Mask", result.mask), ("Fitted on", result.fit_mask)):
         if mask is not None:
             facts.append((label, f"{int(mask.sum()):,} of {mask.size:,} {_unit(result.data)}"))
-    return [("Method", METHODS[result.method].label), *facts]
+    return [("Method", METHODS[result.method].label_for(result.fit)), *facts]
 
 
 def methods_paragraph(result: Result) -> str:
@@ -58,8 +70,8 @@ def methods_paragraph(result: Result) -> str:
     program = next(" ".join(pair) for pair in versions().items())
     sentences = [
         f"The data ({counted(data.n_channels, 'channel')} of {grid_text(data)}) were separated "
-        f"into {counted(len(result.sources), 'source')} with {program}, by a method based on "
-        f"{METHODS[result.method].description}.",
+        f"into {_counted_sources(result)} with {program}, by a method based on "
+        f"{METHODS[result.method].description_for(result.fit)}.",
         *methods_sentences(result),
     ]
     if result.adjusted:
@@ -71,14 +83,20 @@ def methods_paragraph(result: Result) -> str:
             f"fitted on {_fitted_on(result)} with random seed {settings['seed']}."
         )
         sentences.append(result.fit.account)
-    if settings["denoise"]:
+    if settings["denoise"] and _can_denoise(result):
         sentences.append("Noise was reduced by total variation.")
     sentences.append(METHODS[result.method].maps_description)
     if not result.adjusted:
         sentences.append(METHODS[result.method].scaling)
     if result.mask is not None:
         sentences.append("Sources were set to zero outside a mask.")
+    sentences.append(f"The program's checks rated the result {result.verdict}.")
     return " ".join(filter(None, sentences))
+
+
+def _can_denoise(result: Result) -> bool:
+    """Class memberships are never denoised, whatever the setting says."""
+    return not result.fit.model.gives_memberships
 
 
 def _fitted_on(result: Result) -> str:
