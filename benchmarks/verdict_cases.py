@@ -137,15 +137,17 @@ def miscounted(by: int) -> Trial:
     return trial
 
 
-def dragged(rng: Rng) -> tuple[np.ndarray, Result]:
-    """One corner is moved in the plane of the polytope, by 1% to 200% of the polytope's size."""
+def dragged(rng: Rng, distances: tuple[float, float] = (0.01, 2)) -> tuple[np.ndarray, Result]:
+    """One corner is moved in the polytope's plane, by a distance relative to its size."""
     sources, mixtures = observed(rng, maps(rng, 3))
     result = bss_gui.separate(mixtures, "camns", n_sources=3)
     assert result.mixing is not None
     mixing = result.mixing / result.mixing.sum(0)
     step = rng.normal(size=3)
     step -= step.mean()
-    mixing[:, rng.integers(3)] += mixing @ step * 10 ** rng.uniform(-2, 0.3) / np.abs(step).max()
+    mixing[:, rng.integers(3)] += (
+        mixing @ step * np.exp(rng.uniform(*np.log(distances))) / np.abs(step).max()
+    )
     return sources, adjust(result, result.fit.model.with_mixing(mixing))
 
 
@@ -226,6 +228,7 @@ TUNING: dict[str, Trial] = {
     "CAMNS, one source too few": miscounted(-1),
     "CAMNS, one source too many": miscounted(1),
     "CAMNS, a dragged corner": dragged,
+    "CAMNS, a corner dragged far": lambda rng: dragged(rng, (0.5, 10)),
     "CAMNS, another subject's model": applied(0.5),
     "NMF, ideal": run("nmf", ideal),
     "NMF, no pure pixels": run("nmf", no_pure_pixels),

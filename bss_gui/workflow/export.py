@@ -161,6 +161,10 @@ def _write_maps(
     names = [result.names[i] + " (share)" * shares for i in selected]
     target = stage if output.many_files else stage / f"sources{output.suffix}"
     output.writer()(maps, names, result.data, target)
+    if output.key == "nrrd" and len(maps) > 1:
+        # ITK and 3D Slicer open the 4-D file as a vector image, so each map is also saved alone.
+        for number, (values, name) in enumerate(zip(maps, names, strict=True), 1):
+            output.writer()(values[None], [name], result.data, stage / f"sources_{number}.nrrd")
     if output.key == "png":
         from bss_gui.io.formats.bitmaps import write_composite
 

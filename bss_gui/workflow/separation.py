@@ -8,15 +8,20 @@ import numpy as np
 
 from bss_gui.core.check import Check, source_name
 from bss_gui.core.errors import BssError
-from bss_gui.core.fit import Fit
+from bss_gui.core.fit import MIN_REPRODUCIBILITY, Fit
 from bss_gui.core.model import Model
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.progress import Progress, reporting_to
 from bss_gui.core.result import Result, colour_of
+from bss_gui.methods.assessment.given_model import inherited_checks, undetermined_sources
 from bss_gui.methods.assessment.pure_noise import refuse_pure_noise
+from bss_gui.methods.assessment.reproducibility import COMPARED_SAMPLES
+from bss_gui.methods.assessment.source_maps import check_maps
 from bss_gui.methods.method import Problem
 from bss_gui.methods.preparation.description import weighting_checks
 from bss_gui.methods.registry import method_named
+from bss_gui.methods.sampling.even import spread_positions
+from bss_gui.methods.scoring import correlations
 from bss_gui.workflow.signatures import KnownSignature, example_voxels, known_curves
 
 
@@ -28,11 +33,12 @@ def separate_prepared(
     fit_mask: np.ndarray | None = None,
     known: Sequence[KnownSignature] = (),
     model: Model | None = None,
+    undetermined: Sequence[int] = (),
 ) -> Result:
     """Fit a model to the prepared data, or apply the given one, and solve the maps.
 
     `settings` holds a value for every setting of the method, and `known` the signatures to hold
-    fixed.
+    fixed. `undetermined` lists the sources of a given model that its own fit could not determine.
     """
     separator = method_named(method)
     if known and (model is not None or separator.known_signatures_as is None):
@@ -54,6 +60,9 @@ def separate_prepared(
     else:
         _check_channel_count(problem, model)
     fit, sources = separator.separate(problem, model)
+    fit = _with_checks(
+        fit, *check_maps(problem.data, fit, sources), *inherited_checks(undetermined)
+    )
     return Result(
         sources=sources,
         fit=fit,
@@ -93,7 +102,20 @@ def adjust(result: Result, model: Model, *, fit: Fit | None = None) -> Result:
     assessed = method_named(result.method).assess(problem, model)
     if fit is not None:
         assessed = replace(fit, checks=assessed.checks, repeatability=None, candidate_key="")
-    return _with_fit(result, problem, assessed)
+    adjusted = _with_fit(result, problem, assessed)
+    inherited = inherited_checks(_still_undetermined(result, adjusted))
+    fit = _with_checks(adjusted.fit, *inherited)
+    return replace(adjusted, fit=fit, checks=adjusted.checks + inherited)
+
+
+def _still_undetermined(before: Result, after: Result) -> list[int]:
+    """The sources that an adjustment has hardly changed, and that the fit could not determine."""
+    if not (undetermined := undetermined_sources(before.checks, len(before.sources))):
+        return []
+    where = spread_positions(before.subject, before.data.n_samples, COMPARED_SAMPLES)
+    old, new = (each.sources.reshape(len(each.sources), -1)[:, where] for each in (before, after))
+    similarity = correlations(old[list(undetermined)], new).max(0)
+    return np.flatnonzero(similarity >= MIN_REPRODUCIBILITY).tolist()
 
 
 def with_candidate(result: Result, index: int, *, progress: Progress | None = None) -> Result:
@@ -141,6 +163,7 @@ def _check_channel_count(problem: Problem, model: Model) -> None:
 def _with_fit(result: Result, problem: Problem, fit: Fit) -> Result:
     """The result with another model from the same run, which shares the run's channel weights."""
     sources = method_named(result.method).compute_maps(problem, fit.model)
+    fit = _with_checks(fit, *check_maps(problem.data, fit, sources))
     other_checks = tuple(check for check in result.checks if check not in result.fit.checks)
     return replace(
         result,
@@ -150,6 +173,10 @@ def _with_fit(result: Result, problem: Problem, fit: Fit) -> Result:
         adjusted=True,
         **({} if len(sources) == len(result.sources) else _labels(len(sources))),
     )
+
+
+def _with_checks(fit: Fit, *checks: Check) -> Fit:
+    return replace(fit, checks=fit.checks + checks)
 
 
 def _preparation_checks(inputs: Prepared, fit: Fit) -> tuple[Check, ...]:

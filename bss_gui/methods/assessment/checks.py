@@ -1,7 +1,5 @@
 """Quality checks on a linear model: its residual, its signatures, and the data that it left out."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bss_gui.core.check import Check
@@ -9,19 +7,15 @@ from bss_gui.core.fit import MIN_PURITY, Fit
 from bss_gui.core.formatting import counted, truncated_list
 from bss_gui.core.model import Model
 from bss_gui.core.progress import tracked
-from bss_gui.methods.assessment import artefacts, purity
+from bss_gui.methods.assessment import artefacts, given_model, purity
+from bss_gui.methods.assessment.residual import faint_source_checks, pattern_energy, residual_checks
 from bss_gui.methods.assessment.spectrum import (
-    MAX_NOISE_STRUCTURE,
-    MIN_RELATIVE_AMPLITUDE,
     SpectrumAnalysis,
-    spatial_structure,
 )
 from bss_gui.methods.models.nnls import batch_size
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
 
-# If less of the variance is explained and the rest is noise, the maps look grainy.
-MIN_EXPLAINED_VARIANCE = 0.9
 # A structured residual component with this fraction of the variance is a missing source.
 MISSING_SOURCE_VARIANCE = 0.08
 # Data counts as noise-free if the residual's relative amplitude is below this.
@@ -60,35 +54,37 @@ def check_model(
     energy = weights**2 @ np.einsum("ck,ck->c", samples.measured, samples.measured)
     variance = energy - samples.count * ((weights * samples.measured.mean(1)) ** 2).sum()
     is_noisy = errors.sum() > NEGLIGIBLE_RESIDUAL**2 * energy
-    pattern = _pattern_energy(residual, errors, samples) if is_noisy else 0.0
+    pattern = pattern_energy(residual, errors, samples) if is_noisy else 0.0
     is_patterned = pattern > 0
     lacks_source = bool(pattern > MISSING_SOURCE_VARIANCE * max(variance, 0))
     explained = max(1 - errors.sum() / max(variance, np.finfo(float).tiny), 0)
-    checks = _residual_checks(explained, is_patterned, lacks_source, n, samples, analysis)
+    checks = residual_checks(explained, is_patterned, lacks_source, n, samples, analysis)
+    if all(check.level != "warning" for check in checks):
+        checks += faint_source_checks(sources, samples, analysis)
     # With a simplex corner for every channel, the residual is only clipping and shows no bias
     # field.
     if is_patterned and (is_measured or n < len(channels)):
         checks += artefacts.bias_field_checks(residual, samples, weights)
     checks += artefacts.motion_checks(model, samples.data)
-    findings = [] if n_fixed else _noise_floor_checks(n, analysis)
+    findings = [] if n_fixed or is_given else _noise_floor_checks(n, analysis)
     defining: tuple[np.ndarray, ...] = ()
     purities = None
     if isinstance(model, NonNegativeModel):
         own = NonNegativeModel(model.mixing[channels], weights)
         defining, purities = purity.purest_samples(own, sources, errors, samples, is_noisy)
-        if n > max(n_fixed, 1):
-            findings.append(purity.purity_check(purities, n_fixed, samples.noun, is_measured))
+        is_exempt = np.arange(n) < n_fixed
+        if is_given:
+            enclosure, is_exempt = given_model.polytope_checks(own, samples)
+            findings += enclosure
+        if n > 1 and not is_exempt.all():
+            findings.append(purity.purity_check(purities, is_exempt, samples.noun, is_measured))
         if n > 1:
-            findings.append(purity.distinctness_check(own, not analysis.is_noise_free))
+            findings.append(purity.distinctness_check(own, is_given or not analysis.is_noise_free))
         if n > 1 and not (is_measured or is_given or analysis.is_noise_free):
             findings += purity.overlap_checks(own, n_fixed, samples)
         if is_measured and purities.min() >= MIN_PURITY:
             # Measured signatures are pure by definition, so their purity says nothing.
             purities = None
-    if is_given:
-        findings = [
-            replace(c, level="note", remedy={}) if c.level == "warning" else c for c in findings
-        ]
     return Fit(
         model=model,
         summary="given signatures",
@@ -114,68 +110,6 @@ def _noise_floor_checks(n: int, analysis: SpectrumAnalysis) -> list[Check]:
     return [
         Check("Noise floor", "warning", finding, f"Try {counted(count, 'source')}.", (), remedy)
     ]
-
-
-def _residual_checks(
-    explained: float,
-    is_patterned: bool,
-    lacks_source: bool,
-    n: int,
-    samples: Samples,
-    analysis: SpectrumAnalysis,
-) -> list[Check]:
-    """The checks on explained variance and on structure in the residual."""
-    topic, finding = "Variance explained", f"The sources explain {explained:.1%} of the variance."
-    more = {"n_sources": n + 1} if n < analysis.unweighted.rank else {}
-    if lacks_source:
-        advice = f"Try {'one more source, or ' * bool(more)}a mask around the part that matters."
-        variance = Check(topic, "warning", finding, advice, remedy=more)
-    elif n >= len(samples.channels):
-        finding = (
-            "With as many sources as channels, nearly anything can be fitted, so the residual "
-            "does not test the result."
-        )
-        return [Check("Residual", "note", finding)]
-    elif explained < MIN_EXPLAINED_VARIANCE:
-        advice = "The residual has no dominant pattern. If the maps look grainy, denoise them."
-        variance = Check(topic, "note", finding, advice, remedy={"denoise": True})
-    else:
-        variance = Check(topic, "good", finding)
-    if (
-        analysis.count_is_known
-        and analysis.count > n
-        and analysis.equalised.spectrum[n] > MIN_RELATIVE_AMPLITUDE
-    ):
-        finding = "The residual holds more than noise: a source is missing."
-        advice, remedy = f"Try {analysis.count} sources.", {"n_sources": analysis.count}
-        return [variance, Check("Residual", "warning", finding, advice, remedy=remedy)]
-    if is_patterned:
-        finding = (
-            "The residual has a pattern, so the sources describe the data only roughly. That is "
-            "usual for real tissue."
-        )
-        advice = "Look at the residual map for anatomy that matters."
-        return [variance, Check("Residual", "note", finding, advice)]
-    return [
-        variance,
-        Check("Residual", "good", "The residual has no pattern: it looks like noise."),
-    ]
-
-
-def _pattern_energy(residual: np.ndarray, errors: np.ndarray, samples: Samples) -> float:
-    """The energy of the residual's first principal component, or 0 if that is only noise."""
-    stride = len(errors) // 4000 + 1
-    some = residual[:, ::stride]
-    direction = some[:, np.argmax(errors[::stride])]
-    for _ in range(10):
-        direction = some @ (direction @ some)
-        direction /= np.linalg.norm(direction) or 1
-    leading = direction @ residual
-    return (
-        float(leading @ leading)
-        if spatial_structure(leading, samples) > MAX_NOISE_STRUCTURE
-        else 0.0
-    )
 
 
 def _saturation_checks(samples: Samples) -> list[Check]:

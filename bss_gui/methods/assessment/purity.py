@@ -52,9 +52,11 @@ def purest_samples(
     return tuple(defining), np.array(purities)
 
 
-def purity_check(purities: np.ndarray, n_fixed: int, noun: str, is_measured: bool) -> Check:
-    """Check for pure samples. The first `n_fixed` signatures are known, and do not need any."""
-    purities = np.where(np.arange(len(purities)) < n_fixed, 1, purities)
+def purity_check(
+    purities: np.ndarray, is_exempt: np.ndarray, noun: str, is_measured: bool
+) -> Check:
+    """Check for pure samples. Exempt sources, which are known or absent, do not need any."""
+    purities = np.where(is_exempt, 1, purities)
     topic, worst = f"Pure {noun}", int(np.argmin(purities))
     if impure := tuple(np.flatnonzero(purities < MIN_PURITY).tolist()):
         listed = ", ".join(f"{source_name(i)} ({purities[i]:.0%})" for i in impure)
@@ -75,7 +77,7 @@ def purity_check(purities: np.ndarray, n_fixed: int, noun: str, is_measured: boo
             f"Look at a source's defining {noun} before you name it.",
         )
     fraction = f"{purities[worst]:.0%}"
-    which = "source that was not known" if n_fixed else "source"
+    which = "source that was found here" if is_exempt.any() else "source"
     alone = "to itself" if fraction == "100%" else f"where it is at least {fraction} of the signal"
     return Check(topic, "good", f"Every {which} has {noun} {alone}.")
 

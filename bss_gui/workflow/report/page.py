@@ -16,6 +16,7 @@ from bss_gui.core.settings import declared
 from bss_gui.core.summary import describe_acquisition
 from bss_gui.io.atomic import replacing
 from bss_gui.io.export_folder import REPORT_NAME, generated_report_text
+from bss_gui.methods.preparation.description import correction_sentences
 from bss_gui.methods.registry import METHODS
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.workflow.cleaning import cleaning_sentence
@@ -127,6 +128,8 @@ def _methods(workspace: Workspace) -> tuple[list[str], list[str]]:
     if run:
         paragraphs.append(wording.methods_paragraph(run.result))
         paragraphs.append(cleaning_sentence(run.result, run.removed) if run.removed else "")
+    else:
+        paragraphs.append(" ".join(correction_sentences(workspace.inputs)))
     paragraphs += [measurement_text(measurement, cite) for measurement in workspace.measurements]
     paragraphs.append(regions_methods(workspace, cite))
     return list(filter(None, paragraphs)), references

@@ -1,0 +1,67 @@
+"""Checks on a model that was adjusted by hand or taken from a recipe, and not fitted."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from bss_gui.core.check import Check, source_name
+from bss_gui.core.formatting import truncated_list
+from bss_gui.methods.assessment import reproducibility
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.sampling.samples import Samples
+
+# The limit on the RMS of an abundance's negative part, relative to its standard deviation. Models
+# fitted to real tissue reach about 0.4.
+MAX_NEGATIVE_PART = 0.55
+# A source is absent if its RMS abundance is under this fraction of that of all sources together.
+MAX_ABSENT_FRACTION = 0.04
+INHERITED_TOPIC = "Original fit"
+# These checks need the fit itself, so they cannot be repeated on a given model.
+FIT_TOPICS = (reproducibility.TOPIC, "Overlap", "Signatures", INHERITED_TOPIC)
+
+
+def polytope_checks(model: NonNegativeModel, samples: Samples) -> tuple[list[Check], np.ndarray]:
+    """Check that the signatures enclose the samples. Also returns which sources are absent.
+
+    A subject may legitimately lack one of a recipe's sources, whose abundance is then only noise.
+    """
+    lengths = np.linalg.norm(model.weighted, axis=0)
+    parts = samples.tiles.smoothed(model.unconstrained(samples.measured)) * lengths[:, None]
+    floor = MAX_ABSENT_FRACTION * _rms(parts.sum(0))
+    is_absent = _rms(parts) < floor
+    negative = _rms(np.minimum(parts, 0)) > MAX_NEGATIVE_PART * np.maximum(parts.std(1), floor)
+    checks = []
+    if (negative & ~is_absent).any():
+        finding = (
+            f"Many {samples.noun} are not mixtures of these signatures: they would need a negative "
+            "abundance. The maps are clipped there, which moves signal between the sources."
+        )
+        advice = "Move the corners until they enclose the data, or separate this data afresh."
+        checks.append(Check("Polytope", "warning", finding, advice))
+    if absent := tuple(np.flatnonzero(is_absent).tolist()):
+        finding = f"This data holds little or none of {_names(absent)}."
+        checks.append(Check("Absent sources", "note", finding, sources=absent))
+    return checks, is_absent
+
+
+def undetermined_sources(checks: Iterable[Check], n: int) -> tuple[int, ...]:
+    """The sources that a fit could not determine, which stays true when its model is reused."""
+    warnings = [check for check in checks if check.level == "warning" and check.topic in FIT_TOPICS]
+    return tuple(sorted({i for check in warnings for i in check.sources or range(n)}))
+
+
+def inherited_checks(undetermined: Sequence[int]) -> tuple[Check, ...]:
+    """The warning that a reused model carries over from its fit, if there is one."""
+    if not undetermined:
+        return ()
+    finding = f"The fit that this model comes from could not determine {_names(undetermined)}."
+    advice = "Fit again with fewer sources, more data or known signatures."
+    return (Check(INHERITED_TOPIC, "warning", finding, advice, tuple(undetermined)),)
+
+
+def _rms(values: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.mean(values**2, axis=-1))
+
+
+def _names(sources: Sequence[int]) -> str:
+    return truncated_list([source_name(i) for i in sources], 8)

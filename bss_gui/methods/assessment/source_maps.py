@@ -1,0 +1,120 @@
+"""Checks on the finished maps of any method: noise, class certainty and coherence."""
+
+import numpy as np
+
+from bss_gui.core.check import Check, source_name
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.fit import Fit
+from bss_gui.core.formatting import truncated_list
+from bss_gui.methods.models.non_negative import NonNegativeModel
+from bss_gui.methods.sampling.even import spread_positions
+
+CHECKED_VALUES = 200_000
+CHECKED_SAMPLES = (2000, 10_000)  # The lower and upper limits.
+# With this fraction of noise in its variance, a map correlates at 0.88 with its noise-free self.
+MAX_NOISE_FRACTION = 0.22
+# A small source, such as a lesion, has little variance. It is still clear if its peak is this many
+# times the noise's standard deviation.
+MIN_CLEAR_PEAK = 15
+MIN_CERTAINTY = 1 / 3
+# Two sources that share this fraction of their power coherently correlate with their true sources
+# at about 0.9.
+MAX_SHARED_POWER = 0.2
+BAND_BINS, MAX_SPECTRUM_SAMPLES = 24, 16_384
+# Independent signals exceed this magnitude-squared coherence in about one band in 750.
+MIN_COHERENCE = 6 / BAND_BINS
+
+
+def check_maps(data: Dataset, fit: Fit, sources: np.ndarray) -> tuple[Check, ...]:
+    """The warnings that the maps (n, *grid) of a fit call for."""
+    model, rows = fit.model, sources.reshape(len(sources), -1)
+    if model.mixing is None:
+        return ()
+    count = int(np.clip(CHECKED_VALUES // data.n_channels, *CHECKED_SAMPLES))
+    positions = spread_positions(fit.foreground, data.n_samples, count)
+    if model.gives_memberships:
+        return _certainty_checks(rows[:, positions])
+    checks = _noise_checks(data, fit, rows, positions[positions < data.n_samples - 1])
+    if data.is_signal and not model.gives_abundances:
+        checks += _coherence_checks(rows[:, :MAX_SPECTRUM_SAMPLES])
+    return checks
+
+
+def _noise_checks(
+    data: Dataset, fit: Fit, maps: np.ndarray, positions: np.ndarray
+) -> tuple[Check, ...]:
+    """Warn about maps that the unmixing has filled with amplified noise.
+
+    Two estimates of a map's noise are both upper bounds, so the smaller is used. One propagates the
+    residual through the unmixing, and ignores any denoising. The other is the variation between
+    neighbours in the map, which includes real texture.
+    """
+    mixing, weights = fit.model.mixing, np.ones(data.n_channels)
+    assert mixing is not None
+    if isinstance(fit.model, NonNegativeModel) and fit.model.weights is not None:
+        weights = fit.model.weights
+    used = mixing.any(1)
+    weighted = (mixing * weights[:, None])[used]
+    steps = (data.samples(positions + 1, float) - data.samples(positions, float))[used]
+    steps = steps[:, np.isfinite(steps).all(0)] * weights[used, None]
+    spare_channels = len(weighted) - len(maps)
+    if spare_channels < 1 or not steps.size:
+        return ()
+    unmixing = np.linalg.pinv(weighted)
+    residual = steps - weighted @ (unmixing @ steps)
+    propagated = (unmixing**2).sum(1) * (residual**2).sum(0).mean() / (2 * spare_channels)
+    here, there = (maps[:, each].astype(float) for each in (positions, positions + 1))
+    noise = np.minimum(propagated, ((there - here) ** 2).mean(1) / 2)
+    fractions = noise / np.maximum(here.var(1), np.finfo(float).tiny)
+    noisy = tuple(
+        i
+        for i in np.flatnonzero(fractions > MAX_NOISE_FRACTION).tolist()
+        if np.abs(maps[i]).max() < MIN_CLEAR_PEAK * np.sqrt(noise[i])
+    )
+    if not noisy:
+        return ()
+    finding = f"Noise makes up much of the variance of {_listed(noisy, fractions.clip(0, 1))}."
+    advice = "Denoise the sources, or use only their averages over many samples."
+    return (Check("Noise", "warning", finding, advice, noisy, {"denoise": True}),)
+
+
+def _certainty_checks(memberships: np.ndarray) -> tuple[Check, ...]:
+    """Warn about classes whose voxels mostly belong to other classes."""
+    totals = memberships.sum(1, dtype=float)
+    # A class that is too small to be in the sample cannot be assessed.
+    certainty = np.where(totals >= 1, (memberships**2).sum(1) / np.maximum(totals, 1), 1)
+    if not (uncertain := tuple(np.flatnonzero(certainty < MIN_CERTAINTY).tolist())):
+        return ()
+    finding = (
+        f"These tissues overlap others in every contrast: {_listed(uncertain, certainty)}. The "
+        "percentage is the tissue's mean membership in its own voxels."
+    )
+    advice = "They may be boundaries between tissues. If one matters, mark examples of it."
+    return (Check("Certainty", "warning", finding, advice, uncertain),)
+
+
+def _coherence_checks(signals: np.ndarray) -> tuple[Check, ...]:
+    """Warn about signals that contain the same activity, possibly with a delay."""
+    n, length = signals.shape
+    n_bands = length // 2 // BAND_BINS
+    if n < 2 or n_bands < 4:
+        return ()
+    spectra = np.fft.rfft(signals)[:, 1 : n_bands * BAND_BINS + 1]
+    spectra /= np.maximum(np.linalg.norm(spectra, axis=1, keepdims=True), 1e-30)
+    bands = spectra.reshape(n, n_bands, BAND_BINS).swapaxes(0, 1)
+    cross = np.abs(bands @ bands.conj().swapaxes(1, 2))
+    powers = np.einsum("bii->bi", cross)
+    is_coherent = cross**2 > MIN_COHERENCE * powers[:, :, None] * powers[:, None]
+    shared = ((cross * is_coherent).sum(0) * (1 - np.eye(n))).max(1)
+    if not (coherent := tuple(np.flatnonzero(shared > MAX_SHARED_POWER).tolist())):
+        return ()
+    finding = (
+        f"These sources share part of their power with another: {_listed(coherent, shared)}. They "
+        "may still be mixed, or have a common cause."
+    )
+    advice = "Inspect them together, and compare with another method."
+    return (Check("Coherence", "warning", finding, advice, coherent),)
+
+
+def _listed(sources: tuple[int, ...], fractions: np.ndarray) -> str:
+    return truncated_list([f"{source_name(i)} ({fractions[i]:.0%})" for i in sources], 8)
