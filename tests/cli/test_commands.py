@@ -52,7 +52,7 @@ def test_the_command_line_and_python_give_the_same_maps_and_a_recipe_repeats_the
     )
     assert all(check.finding in out for check in result.checks)
     assert {file.name for file in Path("a").iterdir()} == {
-        "sources.nii.gz", "mixing.csv", "recipe.json", "report.html",
+        "sources.nii.gz", "mixing.csv", "verdict.csv", "recipe.json", "report.html",
     }  # fmt: skip
     assert bss("separate scan.nii.gz --recipe a/recipe.json --out b --quiet") == (0, "", "")
     for folder in "ab":

@@ -50,7 +50,12 @@ def test_the_default_format_follows_the_data(tmp_path, images, signals, rng):
     volumes = result_of(Dataset(rng.random((2, 3, 4, 5)), affine=np.eye(4)), np.ones((2, 3, 4, 5)))
     for result, name in [(volumes, "nii.gz"), (images, "tif"), (signals, "csv")]:
         files = bss_gui.export(result, tmp_path / name / "new")
-        assert [file.name for file in files] == [f"sources.{name}", "mixing.csv", "recipe.json"]
+        assert [file.name for file in files] == [
+            f"sources.{name}",
+            "mixing.csv",
+            "verdict.csv",
+            "recipe.json",
+        ]
         assert set(files) == set(files[0].parent.iterdir())
         assert read_recipe(files[-1]).names == result.names
 

@@ -109,7 +109,9 @@ def test_an_overwritten_batch_keeps_no_maps_of_a_data_set_that_now_fails(tmp_pat
     assert [outcome.status for outcome in outcomes] == ["done", "failed"]
     assert not list((tmp_path / "out" / "1").iterdir())
     kept = {file.name for file in (tmp_path / "out" / "0").iterdir()}
-    assert kept == {"sources.nrrd", "mixing.csv", "recipe.json", "overview.json"}
+    assert kept == {"sources.nrrd", "mixing.csv", "verdict.csv", "recipe.json", "overview.json"} | {
+        f"sources_{number}.nrrd" for number in (1, 2, 3)
+    }
 
 
 def test_a_corrected_sample_rate_changes_the_reported_filter_frequency():

@@ -79,7 +79,7 @@ def check_model(
         if n > 1 and not is_exempt.all():
             findings.append(purity.purity_check(purities, is_exempt, samples.noun, is_measured))
         if n > 1:
-            findings.append(purity.distinctness_check(own, is_given or not analysis.is_noise_free))
+            findings.append(purity.distinctness_check(own, not analysis.is_noise_free))
         if n > 1 and not (is_measured or is_given or analysis.is_noise_free):
             findings += purity.overlap_checks(own, n_fixed, samples)
         if is_measured and purities.min() >= MIN_PURITY:

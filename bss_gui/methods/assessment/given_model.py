@@ -15,7 +15,7 @@ from bss_gui.methods.sampling.samples import Samples
 MAX_NEGATIVE_PART = 0.55
 # A source is absent if its RMS abundance is under this fraction of that of all sources together.
 MAX_ABSENT_FRACTION = 0.04
-INHERITED_TOPIC = "Original fit"
+ABSENT_TOPIC, INHERITED_TOPIC = "Absent sources", "Original fit"
 # These checks need the fit itself, so they cannot be repeated on a given model.
 FIT_TOPICS = (reproducibility.TOPIC, "Overlap", "Signatures", INHERITED_TOPIC)
 
@@ -40,7 +40,7 @@ def polytope_checks(model: NonNegativeModel, samples: Samples) -> tuple[list[Che
         checks.append(Check("Polytope", "warning", finding, advice))
     if absent := tuple(np.flatnonzero(is_absent).tolist()):
         finding = f"This data holds little or none of {_names(absent)}."
-        checks.append(Check("Absent sources", "note", finding, sources=absent))
+        checks.append(Check(ABSENT_TOPIC, "note", finding, sources=absent))
     return checks, is_absent
 
 

@@ -6,6 +6,7 @@ from bss_gui.core.check import Check, source_name
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Fit
 from bss_gui.core.formatting import truncated_list
+from bss_gui.methods.assessment.given_model import ABSENT_TOPIC
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.even import spread_positions
 
@@ -66,10 +67,11 @@ def _noise_checks(
     here, there = (maps[:, each].astype(float) for each in (positions, positions + 1))
     noise = np.minimum(propagated, ((there - here) ** 2).mean(1) / 2)
     fractions = noise / np.maximum(here.var(1), np.finfo(float).tiny)
+    absent = {i for check in fit.checks if check.topic == ABSENT_TOPIC for i in check.sources}
     noisy = tuple(
         i
         for i in np.flatnonzero(fractions > MAX_NOISE_FRACTION).tolist()
-        if np.abs(maps[i]).max() < MIN_CLEAR_PEAK * np.sqrt(noise[i])
+        if i not in absent and np.abs(maps[i]).max() < MIN_CLEAR_PEAK * np.sqrt(noise[i])
     )
     if not noisy:
         return ()

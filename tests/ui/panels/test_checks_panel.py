@@ -57,7 +57,7 @@ def test_a_remedy_is_applied_to_the_run_on_show_and_run(qtbot, document, panel):
     document.open(Workspace(moved, settings={"correct_motion": False, "n_sources": 2}))
     document.commands.separate()
     settle(qtbot, document)
-    assert "warning" in verdict.text()
+    assert "Unreliable" in verdict.text()
     document.set_setting("n_sources", 4)
     (button,) = (each for each in panel.remedies if "Correct motion" in each.text())
     QTest.mouseClick(button, LEFT)

@@ -42,7 +42,7 @@ def test_the_report_holds_the_maps_numbers_checks_and_methods(tmp_path):
     assert sum(tag == "image" for tag, _ in page.tags) >= 3
     assert "|Early (a.u.)|" in page.text and "|Late (a.u.)|" not in page.text
     mean = studies.true_maps(0)[0][region.voxels].mean()
-    for text in ("1 warning", "It moved.", "|Early|14", f"|{mean:.4g}|"):
+    for text in ("Unreliable", "It moved.", "|Early|14", f"|{mean:.4g}|"):
         assert text in page.text
     for text in ("chosen by hand", "Chan", "Random seed", bss_gui.__version__, np.__version__):
         assert text in page.text
