@@ -194,7 +194,7 @@ def _with_figure(plan: Plan, workspace: Workspace, is_own: bool, checks: list[Ch
     for layer in layers_of(workspace):
         if style := plan.styles.get(layer.key):
             # Limits in a scanner's arbitrary units mean nothing on another scan.
-            limits_apply = is_own or layer.kind in ("share", "measured")
+            limits_apply = is_own or layer.is_membership or layer.kind in ("share", "measured")
             kept = style if limits_apply else Style(colour_map=style.colour_map)
             styles[style_key(workspace, layer)] = kept
     workspace = replace(workspace, figure=plan.figure, display=Display(styles=styles))

@@ -62,6 +62,8 @@ def every_setting() -> dict[str, Setting]:
 def refuse_foreign(values: Mapping[str, Any], method: str) -> None:
     """Refuse a setting that belongs to another method, since it would have no effect."""
     refuse_unknown(values, all_groups())
+    if values.get("denoise") and method_named(method).gives_memberships:
+        raise BssError("Tissue maps are smoothed by their model, so denoise does not apply.")
     for name in sorted(values.keys() - complete(method, {}).keys()):
         owners = " or ".join(other for other in METHODS if name in complete(other, {}))
         flag = every_setting()[name].flag
@@ -70,5 +72,7 @@ def refuse_foreign(values: Mapping[str, Any], method: str) -> None:
 
 def complete(method: str, values: Mapping[str, Any]) -> dict[str, Any]:
     """Return all of a method's settings, validated from `values` or else with their defaults."""
+    if method_named(method).gives_memberships:  # Their model smooths them already.
+        values = {**values, "denoise": False}
     groups: list[Any] = [build(group, values) for group in groups_of(method)]
     return {name: value for group in groups for name, value in asdict(group).items()}

@@ -21,7 +21,7 @@ from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.regions.classes import Classes, classes_of
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.settings import complete
-from bss_gui.workflow.signatures import KnownSignature, known_curves
+from bss_gui.workflow.signatures import KnownSignature, known_curves, signatures_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class Workspace:
 
     @property
     def held_signatures(self) -> tuple[KnownSignature, ...]:
-        return self.signatures if METHODS[self.method].known_signatures_as else ()
+        return signatures_for(self.signatures, METHODS[self.method].known_signatures_as)
 
     def fit_mask(self) -> np.ndarray | None:
         if self.fit_range is not None:

@@ -1,4 +1,4 @@
-"""The arrangement of the docks. One of Mixtures and Sources is the primary, largest dock."""
+"""The arrangement of the docks. One of Mixtures, Sources and Polytope is the primary, largest dock."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -11,7 +11,7 @@ from bss_gui.ui.widgets.controls import popup_menu, row
 from bss_gui.ui.widgets.text import scaled_font
 
 HORIZONTAL, VERTICAL = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-LayoutMode = Literal["Mixtures", "Sources", "signals"]
+LayoutMode = Literal["Mixtures", "Sources", "Polytope", "signals"]
 """The primary dock, or "signals" for Mixtures and Sources side by side at equal width."""
 SIDE_DIGITS = 30  # The width of the left column, in digit widths of the window's font.
 DETAILS_DIGITS = 61  # The minimum width of the right column, in the same unit.
@@ -86,11 +86,16 @@ class DockLayouts(QObject):
         self._arranging = False
 
     @property
-    def _primary_and_secondary(self) -> tuple[str, str]:
-        return ("Sources", "Mixtures") if self.mode == "Sources" else ("Mixtures", "Sources")
+    def _by_size(self) -> tuple[str, str, str]:
+        """The primary dock, then the two small ones."""
+        if self.mode == "Polytope":
+            return "Polytope", "Sources", "Mixtures"
+        if self.mode == "Sources":
+            return "Sources", "Mixtures", "Polytope"
+        return "Mixtures", "Sources", "Polytope"
 
     def _splits(self) -> list[tuple[str, str, Qt.Orientation]]:
-        primary, secondary = self._primary_and_secondary
+        primary, secondary, third = self._by_size
         side = [
             ("Data", primary, HORIZONTAL),
             ("Data", "Method", VERTICAL),
@@ -107,7 +112,7 @@ class DockLayouts(QObject):
             *side,
             (primary, secondary, HORIZONTAL),
             (secondary, "Details", VERTICAL),
-            (secondary, "Polytope", HORIZONTAL),
+            (secondary, third, VERTICAL if self.mode == "Polytope" else HORIZONTAL),
         ]
 
     def _resize_docks(self) -> None:
@@ -116,7 +121,7 @@ class DockLayouts(QObject):
             self._workbench.height(),
         )
         side = max(SIDE_DIGITS * digit, self._workbench.width() // 7)
-        width, (primary, secondary) = self._workbench.width() - side, self._primary_and_secondary
+        width, (primary, secondary, third) = self._workbench.width() - side, self._by_size
         # All sizes in one direction are set in one call, because Qt sizes a group of docks by the
         # sum that was given last.
         # The two trace views share a time axis, so their widths must match.
@@ -124,13 +129,22 @@ class DockLayouts(QObject):
             self._resize(VERTICAL, Mixtures=height * 58 // 100, Polytope=height * 42 // 100)
             halves = dict.fromkeys(("Polytope", "Details", primary, secondary), width // 2)
             self._resize(HORIZONTAL, Data=side, **halves)
+        elif self.mode == "Polytope":  # The maps stay large enough to follow a dragged corner.
+            right = max(DETAILS_DIGITS * digit, width * 34 // 100)
+            self._resize(
+                VERTICAL,
+                Sources=height * 40 // 100,
+                Mixtures=height * 26 // 100,
+                Details=height * 34 // 100,
+            )
+            self._resize(HORIZONTAL, Data=side, Polytope=width - right, Sources=right)
         else:
             right = max(DETAILS_DIGITS * digit, width * 38 // 100)
             self._resize(VERTICAL, **{secondary: height * 46 // 100, "Details": height * 54 // 100})
             widths = {
                 primary: width - right,
                 secondary: right * 53 // 100,
-                "Polytope": right * 47 // 100,
+                third: right * 47 // 100,
             }
             self._resize(HORIZONTAL, Data=side, **widths)
         self.resize_side_column(settings_expanded=False)

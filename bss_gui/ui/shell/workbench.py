@@ -1,6 +1,7 @@
 """The docked panels that are shown while data is open, and the wiring between them."""
 
 from dataclasses import replace
+from functools import cached_property, partial
 from itertools import chain
 
 from PySide6.QtCore import Qt
@@ -93,8 +94,8 @@ class Workbench(QMainWindow):
         self._sources = _stack(self.source_images, self.source_traces)
         self._model_stack = _stack(self.polytope)
         self.enlarge = {
-            name: tool_button("enlarge", f"Enlarge the {name} panel", self._swap_primary_dock)
-            for name in ("Mixtures", "Sources")
+            name: tool_button("enlarge", "Enlarge this panel", partial(self._enlarge, name))
+            for name in ("Mixtures", "Sources", "Polytope")
         }
         panels: dict[str, tuple[QWidget, tuple[QWidget | None, ...]]] = {
             "Data": (self.inputs, ()),
@@ -105,13 +106,13 @@ class Workbench(QMainWindow):
                 (None, self.mixture_images.stage, self.enlarge["Mixtures"]),
             ),
             "Sources": (self._sources, (self.summary, self.enlarge["Sources"])),
-            "Polytope": (self._model_stack, ()),
+            "Polytope": (self._model_stack, (None, self.enlarge["Polytope"])),
             "Details": (self.details, ()),
         }
         self.docks = {title: self._dock(title, *parts) for title, parts in panels.items()}
         self.setDockNestingEnabled(True)
         self.layouts = DockLayouts(self, self.docks)
-        self._swapped = False  # Whether the user has swapped the primary and secondary image docks.
+        self._enlarged: LayoutMode | None = None  # The dock that the user made the primary one.
         self._previous_workspace = document.workspace
         self._hidden_floating_docks: list[QDockWidget] = []
         TypeAheadFilter(self)
@@ -119,7 +120,10 @@ class Workbench(QMainWindow):
         self.method.section_toggled.connect(
             lambda on: self.layouts.resize_side_column(settings_expanded=on)
         )
-        self.mixture_images.enlargement_requested.connect(self._swap_primary_dock)
+        self.mixture_images.enlargement_requested.connect(
+            partial(self._toggle_enlarged, "Mixtures")
+        )
+        self.polytope.canvas.enlargement_toggled.connect(partial(self._toggle_enlarged, "Polytope"))
         document.opening.connect(self._reset_panels)
         document.data_changed.connect(self._restore_visible_range)
         self.mixture_traces.range_changed.connect(
@@ -161,9 +165,9 @@ class Workbench(QMainWindow):
 
     def help_page(self) -> str:
         """Return the manual page for the panel under the mouse, or else for the focused panel."""
-        has_polytope = self._model_stack.currentWidget() is self.polytope
+        model_pages = {"Tissue scatter": "tissues.md", "Model": "mcca.md"}
         pages = {
-            self._model_stack: "polytope.md" if has_polytope else "mcca.md",
+            self._model_stack: model_pages.get(self.docks["Polytope"].windowTitle(), "polytope.md"),
             self.method.sections[0]: "preparation.md",
             self.method: "choosing.md",
             self.checks: "choosing.md",
@@ -179,7 +183,7 @@ class Workbench(QMainWindow):
         return next(chain(pointed, used), "window.md")
 
     def _reset_panels(self, has_data: bool) -> None:
-        self._swapped, self._previous_workspace = False, self._document.workspace
+        self._enlarged, self._previous_workspace = None, self._document.workspace
         self.inputs.setCurrentWidget(self.data)
         self.details.setCurrentIndex(0)
         self._show_floating_docks(has_data)
@@ -198,19 +202,25 @@ class Workbench(QMainWindow):
         of_sources = self._document.view.display_options.mode not in ("measured", "regions")
         self.docks["Sources"].setWindowTitle("Sources" if of_sources else "Maps")
 
-    def _swap_primary_dock(self) -> None:
-        self._swapped = not self._swapped
+    def _enlarge(self, dock: LayoutMode | None) -> None:
+        self._enlarged = dock
         self._apply_layout()
+
+    def _toggle_enlarged(self, dock: LayoutMode) -> None:
+        self._enlarge(None if self.layouts.mode == dock else dock)
 
     def _apply_layout(self) -> None:
         workspace = self._document.workspace
         if workspace is None or not self.isVisible():
             return
         has_maps = bool(workspace.run or workspace.measurements or workspace.classes)
-        mode: LayoutMode = "Sources" if has_maps != self._swapped else "Mixtures"
-        self.layouts.switch("signals" if workspace.data.is_signal else mode)
+        mode = self._enlarged or ("Sources" if has_maps else "Mixtures")
+        if workspace.data.is_signal and mode != "Polytope":
+            mode = "signals"
+        self.layouts.switch(mode)
+        self.polytope.set_enlarged(mode == "Polytope")
         for name, button in self.enlarge.items():
-            button.setVisible(self.layouts.mode not in (name, "signals"))
+            button.setVisible(name == "Polytope" != mode or mode not in (name, "signals"))
 
     def _show_floating_docks(self, shown: bool) -> None:
         """Hide or restore floating docks, which would otherwise outlast the open data."""
@@ -248,13 +258,14 @@ class Workbench(QMainWindow):
         """Switch the panels to a run, measurement or region that was just added."""
         view = self._document.view
         if len(now.runs) > len(before.runs):
-            self._swapped = False
+            # Dragging a corner adds a run, and must not take the polytope away.
+            self._enlarged = "Polytope" if self._enlarged == "Polytope" else None
             if view.display_options.mode in ("measured", "regions"):
                 view.set_display(mode="maps")
         # A measurement that was only repeated, because its inputs had changed, is not news.
         known = [*before.requests, *(each.request for each in before.measurements)]
         if any(each.request not in known for each in now.measurements):
-            self._swapped = False
+            self._enlarged = None
             view.set_display(mode="measured")
             self.details.setCurrentWidget(self.numbers)
         elif now.regions and not before.regions:
@@ -268,14 +279,34 @@ class Workbench(QMainWindow):
         self.inputs.setTabVisible(self.inputs.indexOf(self.regions), not signal)
         for page in (self.numbers, self.region_values):
             self.details.setTabVisible(self.details.indexOf(page), not signal)
-        has_polytope = METHODS[(result or workspace).method].gives_abundances
-        if not has_polytope and self._model_stack.count() == 1:
-            from bss_gui.ui.views.mcca.view import MccaView
+        method = METHODS[(result or workspace).method]
+        if method.gives_abundances:
+            view: QWidget
+            title, view = "α-space polytope", self.polytope
+        elif method.gives_memberships:
+            title, view = "Tissue scatter", self._tissue_view
+        else:
+            title, view = "Model", self._mcca_view
+        _show_stack_page(self._model_stack, self._model_stack.indexOf(view))
+        self.docks["Polytope"].setWindowTitle(title)
 
-            self._model_stack.addWidget(view := MccaView(self._document))
-            TypeAheadFilter(view)
-        _show_stack_page(self._model_stack, not has_polytope)
-        self.docks["Polytope"].setWindowTitle("α-space polytope" if has_polytope else "Model")
+    @cached_property
+    def _tissue_view(self) -> QWidget:
+        from bss_gui.ui.views.tissue_scatter import TissueScatter
+
+        return self._add_model_view(TissueScatter(self._document))
+
+    @cached_property
+    def _mcca_view(self) -> QWidget:
+        from bss_gui.ui.views.mcca.view import MccaView
+
+        return self._add_model_view(MccaView(self._document))
+
+    def _add_model_view(self, view: QWidget) -> QWidget:
+        """These views are built on first use, to keep them out of the start-up time."""
+        self._model_stack.addWidget(view)
+        TypeAheadFilter(view)
+        return view
 
     def _show_regions(self) -> None:
         if self._document.region_editor.tool not in ("cursor", "contrast"):

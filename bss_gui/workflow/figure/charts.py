@@ -1,4 +1,4 @@
-"""The figure's plots: line charts of curves across the channels, and the polytope scatter plot."""
+"""The figure's plots of curves across the channels."""
 
 import math
 from collections.abc import Sequence
@@ -8,12 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bss_gui.core.colour_maps import rgb
 from bss_gui.core.formatting import power_of_ten
-from bss_gui.core.result import Result
-from bss_gui.methods.polytope.alpha_space import AlphaSpace
-from bss_gui.methods.polytope.projection import projection_of
-from bss_gui.workflow.figure.canvas import FigureCanvas, Legend, Rect, draw_legend, legend_height
+from bss_gui.workflow.figure.canvas import FigureCanvas, Rect, draw_legend, legend_height
 from bss_gui.workflow.measure.source_curves import source_curves
 from bss_gui.workflow.regions.table import mean_curves
 from bss_gui.workflow.workspace import Workspace
@@ -23,8 +19,6 @@ LINE_STYLES = ("solid", "dashed", "dotted", "dashdot")
 MAX_MARKERS = 16  # With more channels, a marker on each would hide the line.
 MAX_CURVES_PER_PLOT = 8  # More curves than this are hard to follow in one plot.
 CHART_HEIGHT, SMALL_WIDTH, SMALL_HEIGHT = 15, 9, 5  # In multiples of the font size.
-MAX_SCATTER_POINTS = 8000  # More points only overlap, and slow down the drawing.
-MAX_POLYTOPE_HEIGHT = 18  # In multiples of the font size.
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,51 +167,3 @@ def _set_ticks(plots: Sequence[Axes], x: np.ndarray, y_ticks: int, width_em: flo
         axes.yaxis.set_major_formatter(lambda y, _: f"{y / factor:z.6g}".replace("-", "−"))
         axes.xaxis.set_major_locator(MaxNLocator(x_ticks, steps=steps, integer=x.dtype.kind == "i"))
     return power
-
-
-def _source_legend(result: Result) -> Legend:
-    return list(zip(result.names, result.colours, strict=True))
-
-
-def polytope_height(canvas: FigureCanvas, result: Result, width: float) -> float:
-    return min(0.9 * width, MAX_POLYTOPE_HEIGHT * canvas.font_size) + legend_height(
-        canvas, _source_legend(result), width
-    )
-
-
-def draw_polytope(canvas: FigureCanvas, area: Rect, result: Result) -> None:
-    """Plot the voxels in the simplex whose vertices are the signatures.
-
-    Pure voxels gather at the vertices, and each voxel's colour is mixed from those of its sources.
-    """
-    space = AlphaSpace.of(result.prepared, result.fit)
-    projection = projection_of(space.n_sources)
-    pixels = space.pixels[:, :: space.pixels.shape[1] // MAX_SCATTER_POINTS + 1]
-    fractions = space.scatter(pixels)
-    points, vertices = projection.flat(fractions), projection.places[:, :2]
-    if space.n_sources == 2:  # Two sources span only a line, so the vertical axis shows brightness.
-        brightness = space.brightness(pixels)
-        points[:, 1] = 1.3 * brightness / np.quantile(brightness, 0.995)
-    weights = np.nan_to_num(fractions).clip(1e-3, 1) ** 2
-    colours = weights @ np.array([rgb(colour) for colour in result.colours]) / 255
-    colours /= weights.sum(1, keepdims=True)
-    draw_legend(canvas, area, _source_legend(result))
-    axes = canvas.axes(area.inset(top=legend_height(canvas, _source_legend(result), area.width)))
-    axes.scatter(
-        points[:, 0],
-        points[:, 1],
-        1.2,
-        colours.clip(0, 1),
-        alpha=0.5,
-        linewidths=0,
-        rasterized=True,
-    )
-    n = len(vertices)
-    edges = zip(*np.triu_indices(n, 1), strict=True) if n <= 4 else ((i - 1, i) for i in range(n))
-    for ends in edges:
-        axes.plot(*vertices[np.array(ends)].T, color=canvas.foreground, linewidth=0.5)
-    for (x, y), colour in zip(vertices, result.colours, strict=True):
-        axes.plot(x, y, "o", color=colour, markersize=6, markeredgecolor=canvas.foreground, mew=0.5)
-    low, high = vertices.min(0) - 0.25, np.maximum(vertices.max(0), 1) + 0.25
-    axes.set(xlim=(low[0] + 0.1, high[0] - 0.1), ylim=(low[1], high[1]), aspect="equal")
-    axes.set_axis_off()

@@ -22,19 +22,19 @@ from bss_gui.workflow.figure.charts import (
     chart_height,
     chart_of,
     draw_chart,
-    draw_polytope,
-    polytope_height,
 )
 from bss_gui.workflow.figure.images import draw_images, images_height
 from bss_gui.workflow.figure.layout import (
     MONTAGES,
     PICTURES,
+    SIMPLEX_PLOTS,
     TRACES,
     FigureLayout,
     FigurePanel,
     letter_of,
 )
 from bss_gui.workflow.figure.panels import available_panels
+from bss_gui.workflow.figure.polytope import draw_polytope, draw_scatter, polytope_height
 from bss_gui.workflow.figure.slices import Slicer
 from bss_gui.workflow.figure.traces import draw_traces, traces_height
 from bss_gui.workflow.workspace import Workspace
@@ -99,9 +99,10 @@ def _plan_panel(
     if panel.kind in TRACES:
         height = traces_height(workspace, panel.kind, em)
         return height, lambda area: draw_traces(canvas, area, workspace, layout, panel.kind)
-    if panel.kind == "polytope" and (run := workspace.run):
+    if panel.kind in SIMPLEX_PLOTS and (run := workspace.run):
         height = polytope_height(canvas, run.result, width)
-        return height, lambda area: draw_polytope(canvas, area, run.result)
+        draw = draw_polytope if panel.kind == "polytope" else draw_scatter
+        return height, lambda area: draw(canvas, area, run.result)
     chart = chart_of(workspace, panel.kind)
     return chart_height(canvas, chart, width), lambda area: draw_chart(canvas, area, chart)
 
@@ -114,7 +115,7 @@ def _arrange_rows(
     pitch = (width + PANEL_GAP * em) / columns
     chart = math.ceil(MIN_CHART_WIDTH * em / pitch)
     spans = dict.fromkeys((*MONTAGES, *TRACES), columns) | dict.fromkeys(CURVES, chart)
-    spans["polytope"] = math.ceil(chart / 2)
+    spans |= dict.fromkeys(SIMPLEX_PLOTS, math.ceil(chart / 2))
     rows: list[list[tuple[FigurePanel, int]]] = [[]]
     for panel in layout.panels:
         span = min(spans.get(panel.kind, 1), columns)

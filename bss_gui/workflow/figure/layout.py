@@ -8,7 +8,8 @@ from bss_gui.core.errors import BssError
 MONTAGES, OVERLAYS = ("montage", "overlay_montage"), ("overlay", "overlay_montage")
 PICTURES = ("map", "overlay", *MONTAGES, "composite")
 TRACES = ("traces", "channels", "cleaned")  # The kind "traces" shows the sources.
-KINDS = (*PICTURES, "curves", "regions", "polytope", *TRACES)
+SIMPLEX_PLOTS = ("polytope", "scatter")
+KINDS = (*PICTURES, "curves", "regions", *SIMPLEX_PLOTS, *TRACES)
 FORMATS = {"pdf": ".pdf", "svg": ".svg", "png": ".png", "tiff": ".tif"}
 GROUNDS = ("white", "black")
 # These are the allowed ranges, in millimetres, points and dots per inch.

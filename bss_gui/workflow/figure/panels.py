@@ -24,6 +24,7 @@ def available_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]
         for key in (key for key in AREA_KINDS if getattr(workspace, key)):
             panels |= {FigurePanel(kind, key): (key.capitalize(), "") for kind in overlay_kinds}
     result = run and run.result
+    has_simplex = result and result.fit.model.gives_abundances and len(result.names) > 1
     possible = {
         "composite": ("All sources", result and not data.is_signal),
         "traces": ("Sources", result and data.is_signal),
@@ -34,10 +35,8 @@ def available_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]
             result and result.mixing is not None,
         ),
         "regions": ("Region curves", workspace.regions and not data.is_signal),
-        "polytope": (
-            "Polytope",
-            result and result.fit.model.gives_abundances and len(result.names) > 1,
-        ),
+        "polytope": ("Polytope", has_simplex),
+        "scatter": ("Pixel scatter", has_simplex),
     }
     return panels | {
         FigurePanel(kind): (name, "")

@@ -72,6 +72,7 @@ def test_every_offered_panel_can_be_drawn(head, tmp_path):
         "composite",
         "curves",
         "polytope",
+        "scatter",
     }
     _, texts = svg_texts(head, FigureLayout(tuple(panels)), tmp_path)
     assert "Grey share (%)" in {text.text for text in texts}

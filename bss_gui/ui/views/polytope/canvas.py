@@ -41,6 +41,7 @@ class PolytopeCanvas(Figure):
 
     hint_changed = Signal(str)
     arranged = Signal()
+    enlargement_toggled = Signal()
     corner_dropped = Signal(object)  # The new mixing matrix, after a corner was dragged.
 
     def __init__(self, state: ViewState) -> None:
@@ -52,6 +53,7 @@ class PolytopeCanvas(Figure):
         )  # The pane that is shown when there is no room for both.
         self._cells: dict[Pane, tuple[int, int]] = {}
         self.loaded_scene: Scene | None = None
+        self._is_enlarged = False
         super().__init__("Polytope")
         self.ci.setContentsMargins(0, 0, 0, 0)
         self.ci.setSpacing(4)
@@ -74,6 +76,11 @@ class PolytopeCanvas(Figure):
         if event is not None:
             self._arrange()
 
+    def set_enlarged(self, enlarged: bool) -> None:
+        """An enlarged canvas gives all its room to one pane."""
+        self._is_enlarged = enlarged
+        self._arrange()
+
     def show_other_pane(self) -> None:
         self._single_pane = self.scatter if self._single_pane is self.alpha else self.alpha
         self._arrange()
@@ -81,7 +88,7 @@ class PolytopeCanvas(Figure):
     def _arrange(self) -> None:
         second = (1, 0) if self.height() > self.width() else (0, 1)
         cells: dict[Pane, tuple[int, int]] = {self.alpha: (0, 0), self.scatter: second}
-        if max(self.height(), self.width()) < 2 * MIN_PANE_SIZE:
+        if self._is_enlarged or max(self.height(), self.width()) < 2 * MIN_PANE_SIZE:
             cells = {self._single_pane: (0, 0)}
         if cells != self._cells:
             for pane in self._cells:
@@ -138,6 +145,7 @@ class PolytopeCanvas(Figure):
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if pane := self._pane_at(event.position()):
             pane.reset_zoom()
+            self.enlargement_toggled.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         pane = self._pane_at(event.position())
@@ -156,6 +164,8 @@ class PolytopeCanvas(Figure):
             and not self._drag
         ):
             self._rotate(10 * np.array(ARROWS[key]))
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not self._drag:
+            self.enlargement_toggled.emit()
         else:
             event.ignore()
 
@@ -208,12 +218,12 @@ class PolytopeCanvas(Figure):
             point, name = scene.projection.lifted(self.alpha.from_pixels(pos)[None])[0], ""
         title = hints.blend_title(scene, point, name)
         self._set_hover(Blend(scene.space.weights(point), title), source)
-        self.alpha.previewed_xy = scene.projection.flat(point)
+        self.alpha.previewed = point
         self.hint_changed.emit(hints.in_alpha_space(scene, title, source))
 
     def _set_hover(self, blend: Blend | None, source: int | None = None) -> None:
         self._state.set_blend(blend)
-        self.alpha.previewed_xy = None
+        self.alpha.previewed = None
         shape = Qt.CursorShape.CrossCursor if source is None else Qt.CursorShape.OpenHandCursor
         self.viewport().setCursor(shape)
         for pane in self.panes:

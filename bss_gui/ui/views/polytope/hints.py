@@ -10,13 +10,14 @@ ONE_SOURCE = "With one source the polytope is a single point. Ask for 2 or more 
 NO_PIXELS = "The subject has no finite values to draw."
 
 
-def idle(scene: Scene, lasso: Lasso | None) -> str:
+def idle(scene: Scene, lasso: Lasso | None, is_enlarged: bool) -> str:
     if lasso is not None:
         fraction = _percent(float(lasso.selected.mean()))
         return f"{fraction} of the {scene.noun}s are highlighted. Click to clear."
-    if scene.projection.solid:
-        return "Drag to rotate, or drag a corner."
-    return "Drag a corner to adjust its source."
+    if not is_enlarged:
+        return "Double-click to enlarge."
+    rotate = "Drag to rotate. " if scene.projection.solid else ""
+    return f"{rotate}Drag a corner to adjust its source. Double-click to go back to the maps."
 
 
 def blend_title(scene: Scene, point: np.ndarray, name: str) -> str:

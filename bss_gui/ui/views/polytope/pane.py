@@ -88,7 +88,7 @@ class Pane(pg.GraphicsWidget):
             # A bounding circle keeps the scale constant while the tetrahedron rotates.
             if scene.projection.solid:
                 reach = np.linalg.norm(self.points(self.mixing) @ scene.projection.places, axis=1)
-                self._bounds = np.outer([-1, 1], [1, 1]) * np.nanmax([*reach, 1]) * 0.97
+                self._bounds = np.outer([-1, 1], [1, 1]) * np.nanmax([*reach, 1]) * 1.05
         self.invalidate()
 
     def invalidate(self) -> None:
@@ -156,6 +156,10 @@ class Pane(pg.GraphicsWidget):
                 self._paint_static(painter)
         return self._cache[1]
 
+    def _side_margin(self) -> float:
+        """Return the pixels to keep free at the left and the right."""
+        return 0
+
     def _overlay_state(self) -> object:
         """Return a cache key for what `_paint_over` depends on besides the scene and the mixing."""
         return None
@@ -178,7 +182,8 @@ class Pane(pg.GraphicsWidget):
     def _mapping(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the scale and offset, each (2,), from projected coordinates to pixels."""
         area, (low, high) = self.area, self._bounds
-        room = np.maximum(np.array([area.width(), area.height()]) - 2 * MARGIN, 1)
+        size = np.array([area.width() - 2 * self._side_margin(), area.height()])
+        room = np.maximum(size - 2 * MARGIN, 1)
         fitting = room / np.maximum(high - low, 1e-3)
         scale = (
             (fitting if self.current_scene.is_interval else fitting.min())

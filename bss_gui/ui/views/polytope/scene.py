@@ -1,5 +1,6 @@
 """The scene that both polytope panes draw (one run in one projection), and lasso selection."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,9 @@ from PySide6.QtCore import Qt
 from bss_gui.core.check import source_name
 from bss_gui.core.limits import MAX_SOURCES
 from bss_gui.core.model import Model
+from bss_gui.core.planes import Plane
 from bss_gui.core.result import Result
+from bss_gui.core.subject_box import Box, box_on_plane
 from bss_gui.methods.polytope.alpha_space import AlphaSpace
 from bss_gui.methods.polytope.projection import Projection
 from bss_gui.ui.widgets.paint import polygon, rasterise
@@ -22,6 +25,8 @@ _NUMBERS = {source_name(i): str(i + 1) for i in range(2 * MAX_SOURCES)}
 
 
 SIDE = 256
+# Thumbnails are recomputed at every step of a drag, which limits their side and their values.
+THUMBNAIL_PIXELS, THUMBNAIL_VALUES = 200, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +98,31 @@ class Scene:
         if self.is_interval:  # With two sources, the unused vertical axis shows brightness.
             xy[:, 1] = self.space.brightness(sources) / self._brightness_range[1]
         return xy
+
+
+@dataclass(frozen=True, eq=False)
+class SliceSample:
+    """A small copy of one slice of the prepared channels, from which any blend can be drawn."""
+
+    channels: np.ndarray  # (channels, rows, columns), in screen orientation.
+    extent: np.ndarray  # Its physical width and height.
+
+    @classmethod
+    def of(cls, result: Result, plane: Plane, box: Box) -> "SliceSample":
+        rows, columns = box_on_plane(box, plane)
+        lengths = np.array([rows.stop - rows.start, columns.stop - columns.start])
+        values = lengths.prod() * result.prepared.n_channels
+        step = math.ceil(max(lengths.max() / THUMBNAIL_PIXELS, (values / THUMBNAIL_VALUES) ** 0.5))
+        crop = (slice(side.start // step, math.ceil(side.stop / step)) for side in (rows, columns))
+        channels = plane.read(result.prepared, step=step)[(slice(None), *crop)]
+        return cls(np.ascontiguousarray(channels), (lengths * plane.pixel_size)[::-1])
+
+    def blend(self, weights: np.ndarray) -> np.ndarray:
+        return np.tensordot(weights.astype(np.float32), self.channels, 1)
+
+    def size_within(self, side: float) -> np.ndarray:
+        """The largest width and height, in proportion, that fit in a square."""
+        return self.extent * side / self.extent.max()
 
 
 def display_space(result: Result, fitted: np.ndarray | None) -> AlphaSpace:

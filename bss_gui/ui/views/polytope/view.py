@@ -14,7 +14,14 @@ from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.views.polytope import hints
 from bss_gui.ui.views.polytope.canvas import PolytopeCanvas
-from bss_gui.ui.views.polytope.scene import Lasso, Scene, Target, display_space, original_mixing
+from bss_gui.ui.views.polytope.scene import (
+    Lasso,
+    Scene,
+    SliceSample,
+    Target,
+    display_space,
+    original_mixing,
+)
 from bss_gui.ui.widgets.controls import row
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import single_line_caption, smaller_font
@@ -74,6 +81,7 @@ class PolytopeView(Page):
         super().__init__(document)
         state = document.view
         self._targets: dict[Region, Target | None] = {}
+        self._is_enlarged = False
         self.canvas = PolytopeCanvas(state)
         self.hint = single_line_caption()
         self.switch = QToolButton(autoRaise=True)
@@ -90,9 +98,25 @@ class PolytopeView(Page):
         document.worker.busy_changed.connect(self._end_preview)
         document.run_changed.connect(self._drop_old_run)
         Refresher(self, self._show_run, document.run_changed)
+        Refresher(self, self._show_slice, state.slice_changed)
         Refresher(self, self._show_regions, document.regions_changed)
         marked = state.cursor_changed, state.channel_changed, state.preview_model_changed
         Refresher(self, self._update_markers, *marked, state.selection_changed)
+
+    def set_enlarged(self, enlarged: bool) -> None:
+        if enlarged != self._is_enlarged:
+            self._is_enlarged = enlarged
+            self.canvas.set_enlarged(enlarged)
+            self._show_slice()
+            self._show_hint("")
+
+    def _show_slice(self) -> None:
+        """Give the enlarged α-space the current slice, for its thumbnails and its preview."""
+        scene, state, pane = self.canvas.loaded_scene, self.document.view, self.canvas.alpha
+        pane.slice = None
+        if scene and self._is_enlarged and not scene.result.data.is_signal:
+            pane.slice = SliceSample.of(scene.result, state.plane(), state.box)
+        pane.invalidate()
 
     def _lay_out(self) -> None:
         self.setBackgroundRole(Role.Base)
@@ -140,6 +164,7 @@ class PolytopeView(Page):
         self.canvas.show_scene(scene)
         self.chooser.show_sources(scene.result.names, scene.projection.shown)
         self._show_switch()
+        self._show_slice()
         self._show_regions()
         self._update_markers()
         self._show_hint("")
@@ -203,7 +228,9 @@ class PolytopeView(Page):
 
     def _show_hint(self, text: str) -> None:
         if scene := self.canvas.loaded_scene:
-            self.hint.setText(text or hints.idle(scene, self.canvas.scatter.lasso))
+            self.hint.setText(
+                text or hints.idle(scene, self.canvas.scatter.lasso, self._is_enlarged)
+            )
 
     def _fill_pin_menu(self) -> None:
         for old in self.pin_menu.findChildren(QMenu):

@@ -1,0 +1,97 @@
+"""The noise-tolerant α-space polytope, as level sets of an image's mean negative part.
+
+The paper's polytope is the set of images Cα + d that have no negative pixel. With noise that set is
+tiny or empty, so this module uses
+
+    g(α) = mean over pixels of max(0, −(Cα + d)),
+
+which is convex, and zero on the paper's polytope. Each source has its own value of g, so the level
+is interpolated linearly between them. The set on which g stays below that level is still convex,
+has every source on its boundary, and equals the paper's polytope when there is no noise.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from bss_gui.methods.polytope.alpha_space import TOLERANCE, AlphaSpace
+from bss_gui.methods.polytope.projection import Projection
+
+# How far g exceeds the sources' level on the outer contours, as fractions of the image's mean.
+OUTER_LEVELS = (0.01, 0.03, 0.06)
+N_EDGE_RAYS, N_RANDOM_RAYS = 120, 160
+MAX_REACH = 4  # Rays end at this multiple of the distance to the simplex, which is out of view.
+BISECTIONS = 11
+SAMPLED_PIXELS = 1500
+LOWEST_PIXELS = 150  # For each source. Without noise these few pixels are the polytope's faces.
+
+
+@dataclass(frozen=True, eq=False)
+class Contours:
+    """Points (rays, n) of α-space on the boundary of the polytope and of each outer contour."""
+
+    polytope: np.ndarray
+    outer: tuple[np.ndarray, ...]
+    is_exact: bool  # No source has a negative pixel, so this is the paper's own polytope.
+
+
+def find_contours(space: AlphaSpace, shown: tuple[int, ...]) -> Contours:
+    """Find the contours in the span of the sources `shown`, along rays from their centre."""
+    pixels, weights = _weighted_pixels(space.pixels)
+    corners = np.eye(space.n_sources)[list(shown)]
+    centre, rays = corners.mean(0), _rays(len(corners)) @ corners
+    start, slopes = (centre @ pixels).astype(np.float32), (rays @ pixels).astype(np.float32)
+    start += TOLERANCE
+    levels = np.maximum(-pixels - TOLERANCE, 0) @ weights
+
+    boundaries, reach = [], np.ones(len(rays))  # Every contour encloses the simplex.
+    for excess in (0, *OUTER_LEVELS):
+        inside, outside = reach, np.full(len(rays), float(MAX_REACH))
+        for _ in range(BISECTIONS):
+            middle = (inside + outside) / 2
+            images = start + middle[:, None].astype(np.float32) * slopes
+            negative_part = -(np.minimum(images, 0, out=images) @ weights)
+            is_inside = negative_part <= (centre + middle[:, None] * rays) @ levels + excess
+            inside, outside = np.where(is_inside, (middle, outside), (inside, middle))
+        reach = inside
+        boundaries.append(centre + reach[:, None] * rays)
+    return Contours(boundaries[0], tuple(boundaries[1:]), not levels[list(shown)].any())
+
+
+def outline(points: np.ndarray, projection: Projection) -> np.ndarray:
+    """The polygon (k, 2) that a convex set of α-space covers on the screen, from its boundary."""
+    xy, angles = projection.flat(points), np.linspace(0, 2 * np.pi, 360, endpoint=False)
+    if len(projection.shown) == 2:  # An interval is drawn as a band.
+        left, right = xy[:, 0].min(), xy[:, 0].max()
+        return np.array([[left, -0.4], [right, -0.4], [right, 0.4], [left, 0.4]])
+    extreme = (xy @ np.array([np.cos(angles), np.sin(angles)])).argmax(0)
+    return xy[extreme[extreme != np.roll(extreme, 1)]]
+
+
+def _rays(n: int) -> np.ndarray:
+    """Directions (rays, n) from the centre of a simplex, each ending on its boundary."""
+    pairs = list(combinations(range(n), 2)) if n <= 4 else [(i - 1, i) for i in range(n)]
+    steps = np.linspace(0, 1, max(N_EDGE_RAYS // len(pairs), 2) + 1)[:, None]
+    corners = np.eye(n)
+    if n == 2:
+        return corners - 1 / n
+    rays = np.vstack([corners[i] + steps * (corners[j] - corners[i]) for i, j in pairs]) - 1 / n
+    if n == 3:
+        return rays
+    # In more dimensions the edges alone miss the places where the faces bulge.
+    others = np.random.default_rng(0).normal(size=(N_RANDOM_RAYS, n))
+    others -= others.mean(1, keepdims=True)
+    return np.vstack([rays, others / (-n * others.min(1, keepdims=True))])
+
+
+def _weighted_pixels(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A sample (n, k) that includes each source's lowest pixels, with weights that sum to 1."""
+    count = pixels.shape[1]
+    n_lowest = min(LOWEST_PIXELS, count, SAMPLED_PIXELS // len(pixels))
+    is_lowest = np.zeros(count, bool)
+    is_lowest[np.argpartition(pixels, n_lowest - 1, axis=1)[:, :n_lowest]] = True
+    stride = count // SAMPLED_PIXELS + 1
+    lowest, others = np.flatnonzero(is_lowest), np.flatnonzero(~is_lowest)[::stride]
+    weights = np.r_[np.ones(len(lowest)), np.full(len(others), stride)].astype(np.float32)
+    return pixels[:, np.r_[lowest, others]], weights / weights.sum()

@@ -1,0 +1,97 @@
+"""The view that explains tissue maps: the voxels in two contrasts, coloured by their class."""
+
+from itertools import combinations
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QComboBox
+
+from bss_gui.core.result import Result
+from bss_gui.methods.sampling.even import spread_positions
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.views.page import Page
+from bss_gui.ui.widgets.controls import with_properties
+from bss_gui.ui.widgets.paint import pen, tint
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.refresh import Refresher
+from bss_gui.ui.widgets.text import escape_html
+
+SAMPLED_VOXELS = 60_000
+POINTS_PER_TISSUE = 400  # The same for every tissue, so that a small lesion is as easy to see.
+MAX_COMPARED_CHANNELS = 12
+
+
+class TissueScatter(Page):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.figure = Figure("Tissue scatter")
+        self._plot = self.figure.add_plot()
+        self._channel_names: tuple[str, ...] = ()
+        self.across, self.up = self._boxes = [
+            with_properties(QComboBox(), accessibleName=name, toolTip=name, minimumWidth=60)
+            for name in ("Horizontal axis", "Vertical axis")
+        ]
+        for box in self._boxes:
+            self.tools.addWidget(box, 1)
+        self.body.addWidget(self.figure, 1)
+        changes = (box.currentIndexChanged for box in self._boxes)
+        Refresher(self, self._redraw, document.run_changed, self.figure.theme_changed, *changes)
+
+    def _redraw(self) -> None:
+        run = self.document.run
+        self._plot.clear()
+        if run is None or not run.result.fit.model.gives_memberships:
+            self.show_message("Press Separate to see how the tissues differ in their contrasts.")
+            return
+        self.show_message("")
+        result, data = run.result, run.result.prepared
+        self._list_channels(result)
+        axes = [box.currentIndex() for box in self._boxes]
+        positions = spread_positions(result.subject, data.n_samples, SAMPLED_VOXELS)
+        labels = result.sources.reshape(len(result.sources), -1)[:, positions].argmax(0)
+        shown = []
+        for tissue in run.shown:
+            members = positions[labels == tissue]
+            points = data.samples(members[:: len(members) // POINTS_PER_TISSUE + 1], float)[axes]
+            shown.append(points := points[:, np.isfinite(points).all(0)])
+            brush = tint(result.colours[tissue], 0.55)
+            self._plot.addItem(pg.ScatterPlotItem(*points, size=3, pen=None, brush=brush))
+        self._draw_means(result, run.shown, axes)
+        for side, channel in zip(("bottom", "left"), axes, strict=True):
+            self._plot.setLabel(side, escape_html(data.channel_names[channel]))
+        if shown and (points := np.hstack(shown)).size:
+            x_range, y_range = np.quantile(points, [0.003, 0.997], axis=1).T
+            self._plot.setRange(xRange=x_range, yRange=y_range)
+
+    def _draw_means(self, result: Result, tissues: list[int], axes: list[int]) -> None:
+        assert result.mixing is not None
+        x, y = result.mixing[np.ix_(axes, tissues)]
+        brushes = [tint(result.colours[tissue], 1) for tissue in tissues]
+        rim = pen(self.figure.theme.foreground, 1.2)
+        self._plot.addItem(pg.ScatterPlotItem(x, y, size=11, pen=rim, brush=brushes))
+
+    def _list_channels(self, result: Result) -> None:
+        """Offer new channels, starting with the pair in which the tissues differ most."""
+        names = result.prepared.channel_names
+        if names == self._channel_names:
+            return
+        self._channel_names = names
+        assert result.mixing is not None
+        for box, channel in zip(self._boxes, _most_informative_pair(result.mixing), strict=True):
+            with QSignalBlocker(box):
+                box.clear()
+                box.addItems(names)
+                box.setCurrentIndex(channel)
+
+
+def _most_informative_pair(means: np.ndarray) -> tuple[int, int]:
+    """The two channels whose tissue means (channels, tissues) are the least correlated."""
+    centred = means - means.mean(1, keepdims=True)
+    centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-30)
+    channels = range(0, len(means), len(means) // MAX_COMPARED_CHANNELS + 1)
+    return min(
+        combinations(channels, 2),
+        key=lambda pair: abs(np.dot(*centred[list(pair)])),
+        default=(0, 0),
+    )
