@@ -9,6 +9,7 @@ import contents
 import licences
 
 from bss_gui import __version__
+from bss_gui.workflow.mixing.sources import PICTURES
 
 scratch = Path(workpath).parent
 icon = None if sys.platform == "linux" else str(scratch / "bss-gui.png")
@@ -20,6 +21,7 @@ analysis = Analysis(
     datas=[
         *((str(contents.ROOT / name), f"bss_gui/{name}") for name in ("docs", "resources")),
         *collect_data_files("highdicom"),
+        *collect_data_files("skimage", includes=[f"data/{name}" for name in PICTURES.values()]),
         *(folder for name in libraries for folder in copy_metadata(name)),
     ],
     hiddenimports=contents.modules_imported_by_name(),

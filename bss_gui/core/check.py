@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+Level = Literal["good", "note", "warning"]
+
 
 def source_name(index: int) -> str:
     """The default name of the source at this index, used until the user renames it."""
@@ -16,12 +18,11 @@ class Check:
     """One finding about a result, with advice on what to try next."""
 
     topic: str
-    level: Literal["good", "note", "warning"]
+    level: Level
     finding: str
     advice: str = ""
-    sources: tuple[
-        int, ...
-    ] = ()  # The sources concerned. The text refers to each by its `source_name`.
+    # The sources concerned. The text refers to each by its `source_name`.
+    sources: tuple[int, ...] = ()
     remedy: Mapping[str, Any] = field(default_factory=dict)  # Settings that carry out the advice.
 
     def with_names(self, names: Sequence[str]) -> "Check":

@@ -58,7 +58,8 @@ def separate(
         model: One to apply instead of fitting, such as `earlier.fit.model`.
         corrections: `earlier.corrections` of the same data, to apply instead of seeking them.
         progress: Called with the share done and the step under way.
-        **settings: `n_sources`, `seed`, those of the preparation and those of the method.
+        **settings: `n_sources`, `seed`, those of the method, and those of the preparation, such
+            as `correct_motion` or, for an exam, `register` and `correct_bias`.
 
     Example:
         >>> result = separate(example("perfusion"), n_sources=3)
@@ -102,12 +103,15 @@ def quantify(
         **given: Constants, which override the files: `repetition_time`, `echo_time` and
             `blood_t1` (ms), `flip_angle` (degrees), `relaxivity` (1/mM/s), `haematocrit`, `dose`
             (mmol/kg), `baseline_frames`, `delay` (s), `fit_delay`, `transit_shape`,
-            `is_concentration` and `look_locker`. Also these three:
+            `is_concentration`, `look_locker`, `sequence` ("spoiled-gradient-echo" or
+            "saturation-recovery"), `saturation_delay` (ms), `field_strength` (T), `echo_type`
+            ("spin" or "gradient") and `stimulated_echoes`. Also these three:
             `t10`, T1 before contrast in ms: a number, a map, a T1 measurement, or a scan to
             measure it from.
             `b1`, a map of the true flip angle over the nominal one.
-            `artery`: the plasma concentration in each frame, a mask, a file of either, or
-            "parker". By default it is found among the sources, after separating if need be.
+            `artery`: the plasma concentration in each frame, a mask, a file of either, a source
+            such as "source:2", or "parker". By default it is found among the sources, after
+            separating if need be.
             The preparation settings of `separate`, such as `leave_out` and `correct_motion`, are
             accepted too.
 
@@ -117,7 +121,7 @@ def quantify(
 
     Example:
         >>> numbers = quantify(example("perfusion"), "uptake")
-        >>> numbers.maps["time_to_peak"].shape, numbers.quantities["time_to_peak"].unit
+        >>> numbers.maps["ttp"].shape, numbers.quantities["ttp"].unit
         ((160, 160), 's')
     """
     preparing = {name: given.pop(name) for name in MEASURE_PREPARATION if name in given}

@@ -45,6 +45,8 @@ def load(
             "contrast" for different contrasts or stains, which have no axis.
         sample_rate: Hertz, in place of the rate that a signal's file gives.
         first_column: What a table's first column holds: "time", "position" or "channel".
+        exam: False to sort files by name and require one grid, instead of looking for an exam.
+        reference: The contrast of an exam that gives the grid, counted from 1.
         decimal_mark: "point" or "comma", for a table whose numbers allow both.
 
     Example:

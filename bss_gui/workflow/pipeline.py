@@ -4,6 +4,7 @@ dataset ─ prepare ─▶ prepared data ─┬─ separate ─┬─ regions �
                                     └─ measure ──┘
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -139,7 +140,9 @@ def _with_checked_requests(plan: Plan, subject: Subject) -> Plan:
 def needs_separation(requests: Sequence[MeasureRequest], options: Mapping[str, Any]) -> bool:
     """Whether a measurement will look for its AIF among the sources."""
     aif = options.get("artery")
-    has_own_aif = aif is not None and not (isinstance(aif, str) and aif == "sources")
+    has_own_aif = aif is not None and not (
+        isinstance(aif, str) and re.fullmatch(r"sources|source[ :]?\d+", aif, re.IGNORECASE)
+    )
     return not has_own_aif and any(map(needs_sources, requests))
 
 

@@ -19,6 +19,7 @@ from bss_gui.core.model import Model
 from bss_gui.core.prepared import Preparation
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build, declared, refuse_unknown
+from bss_gui.methods.assessment.given_model import undetermined_sources
 from bss_gui.methods.registry import method_named
 from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.measure.request import MeasureRequest
@@ -37,6 +38,7 @@ class SavedSources:
     colours: tuple[str, ...]
     axis: ChannelAxis | None = None  # The axis of the channels that the model was fitted to.
     held: tuple[int, ...] = ()  # The sources whose signatures were given and not fitted.
+    undetermined: tuple[int, ...] = ()  # The sources that the fit could not determine reliably.
     adjusted: bool = False  # The model was chosen by hand, so a new fit cannot reproduce it.
 
     @classmethod
@@ -47,6 +49,7 @@ class SavedSources:
             colours=result.colours,
             axis=result.prepared.axis,
             held=result.fit.held,
+            undetermined=undetermined_sources(result.checks, len(result.names)),
             adjusted=result.adjusted,
         )
 

@@ -14,6 +14,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.prepared import Preparation, Prepared
 from bss_gui.core.result import Result, checks_of
 from bss_gui.methods.default import default_method
+from bss_gui.methods.exam import is_exam
 from bss_gui.methods.registry import FIRST_METHOD, METHODS
 from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.measure.measurement import Measurement, with_measurement
@@ -162,6 +163,7 @@ class Workspace:
             mine.paths == theirs.paths
             and mine.options.without_labels() == theirs.options.without_labels()
             and self.data.stored.shape == other.stored.shape
+            and is_exam(self.data) == is_exam(other)
         )
 
     def labelled_like(self, other: Dataset) -> "Workspace":

@@ -59,13 +59,25 @@ class Opening:
             data = example(name)
             return Workspace(data, EXAMPLES[name].method, reference=data.truth)
 
-        def show(workspace: Workspace) -> None:
-            self._document.open(workspace)
-            self._document.commands.separate(disposable=True)
-
         if not self._document.worker.busy:
             start = partial(self._document.worker.start, replaces_workspace=True)
-            self._saving.before_leaving(partial(start, "Making the example", make, show))
+            self._saving.before_leaving(partial(start, "Making the example", make, self._separate))
+
+    def mix_your_own(self) -> None:
+        from bss_gui.ui.dialogs.mixing.dialog import MixingDialog
+
+        def use_mixtures() -> None:
+            if workspace := dialog.workspace:
+                self._saving.before_leaving(partial(self._separate, workspace))
+
+        dialog = MixingDialog(self._window)
+        dialog.accepted.connect(use_mixtures)
+        open_dialog(dialog)
+
+    def _separate(self, workspace: Workspace) -> None:
+        """Open generated data and separate it. It can be made again, so it need not be saved."""
+        self._document.open(workspace)
+        self._document.commands.separate(disposable=True)
 
     def close_data(self) -> None:
         self._saving.before_leaving(lambda: self._document.open(None))

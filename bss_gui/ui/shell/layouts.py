@@ -1,4 +1,4 @@
-"""The arrangement of the docks. One of Mixtures, Sources and Polytope is the primary, largest dock."""
+"""The arrangement of the docks. Mixtures, Sources or Polytope is the primary, largest dock."""
 
 from collections.abc import Mapping
 from typing import Literal

@@ -78,6 +78,7 @@ class MainWindow(QMainWindow):
         self.welcome.files_requested.connect(self.opening.choose_files)
         self.welcome.folder_requested.connect(self.opening.choose_folder)
         self.welcome.example_chosen.connect(self.opening.open_example)
+        self.welcome.mixing_requested.connect(self.opening.mix_your_own)
         self.welcome.recent_chosen.connect(self.opening.open)
         for part in (self.saving, self.outputs, self.cleaning, self._closing):
             part.told.connect(self.status.tell)

@@ -99,6 +99,7 @@ class Menus(QObject):
         examples = menu.addMenu("Open e&xample")
         for name, example in EXAMPLES.items():
             self._add(examples, example.label, partial(opening.open_example, name), needs="idle")
+        add("&Mix your own…", opening.mix_your_own, needs="idle")
         add("&Import options…", opening.change_import_options, "Ctrl+I", needs="files idle")
         menu.addSeparator()
         add("&Save project", saving.save, "Ctrl+S", "save", "data idle")

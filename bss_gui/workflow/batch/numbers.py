@@ -54,6 +54,8 @@ def map_medians(workspace: Workspace) -> dict[str, Cell]:
             medians[f"Median {quantity.title}"] = (
                 _rounded(np.median(finite)) if len(finite) else None
             )
+    if warnings := " ".join(filter(None, (each.warnings for each in workspace.measurements))):
+        medians["Measurement warnings"] = warnings
     return medians
 
 

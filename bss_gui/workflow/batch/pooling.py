@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bss_gui.core.check import Check
+from bss_gui.core.check import Check, Level
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
@@ -64,7 +64,9 @@ class JointFit:
         if name in self.left_out:
             found.append(f"This one was left out. {self.left_out[name]}")
         found += self.warnings
-        return Check("Joint fit", "warning" if found[1:] else "good", " ".join(found))
+        # Doubts about single sources reach each subject through `SavedSources.undetermined`.
+        level: Level = "warning" if name in self.left_out else "note" if self.warnings else "good"
+        return Check("Joint fit", level, " ".join(found))
 
 
 @dataclass(frozen=True)

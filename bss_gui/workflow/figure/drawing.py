@@ -23,6 +23,7 @@ from bss_gui.workflow.figure.charts import (
     chart_of,
     draw_chart,
 )
+from bss_gui.workflow.figure.fits import FitPanel
 from bss_gui.workflow.figure.images import draw_images, images_height
 from bss_gui.workflow.figure.layout import (
     MONTAGES,
@@ -41,7 +42,7 @@ from bss_gui.workflow.workspace import Workspace
 
 # In multiples of the font size. Narrower panels have no room for their labels.
 PANEL_GAP, MIN_MAP_WIDTH, MIN_CHART_WIDTH = 0.8, 11.5, 22
-CURVES = ("curves", "regions")
+CURVES = ("curves", "regions", "fit")
 
 
 def save_figure(workspace: Workspace, layout: FigureLayout, path: Path) -> None:
@@ -103,6 +104,9 @@ def _plan_panel(
         height = polytope_height(canvas, run.result, width)
         draw = draw_polytope if panel.kind == "polytope" else draw_scatter
         return height, lambda area: draw(canvas, area, run.result)
+    if panel.kind == "fit":
+        fit = FitPanel(workspace, panel)
+        return fit.height(canvas, width), lambda area: fit.draw(canvas, area)
     chart = chart_of(workspace, panel.kind)
     return chart_height(canvas, chart, width), lambda area: draw_chart(canvas, area, chart)
 

@@ -3,8 +3,6 @@
 A panel's layer is "<model>/cursor", "<model>/source/<index>" or "<model>/region/<name>".
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
@@ -21,20 +19,6 @@ from bss_gui.workflow.workspace import Workspace
 
 FIT_COLOUR, AIF_COLOUR = "#2f7ed8", "#e5484d"
 PLOT_HEIGHT = 15  # In multiples of the font size.
-
-
-def fit_panels(workspace: Workspace) -> Iterator[tuple[FigurePanel, tuple[str, str]]]:
-    """Each fit that can be drawn, with its title and an empty unit."""
-    subjects = {f"region/{region.name}": region.name for region in workspace.regions}
-    if workspace.display.position:
-        subjects["cursor"] = "the voxel at the cursor"
-    run = workspace.run
-    if run and run.result.mixing is not None and run.result.fit.model.gives_abundances:
-        subjects |= {f"source/{i}": run.result.names[i] for i in run.shown}
-    for measurement in workspace.measurements:
-        for key, name in subjects.items():
-            panel = FigurePanel("fit", f"{measurement.request.model}/{key}")
-            yield panel, (f"{measurement.label} fit of {name}", "")
 
 
 class FitPanel:

@@ -9,7 +9,7 @@ MONTAGES, OVERLAYS = ("montage", "overlay_montage"), ("overlay", "overlay_montag
 PICTURES = ("map", "overlay", *MONTAGES, "composite")
 TRACES = ("traces", "channels", "cleaned")  # The kind "traces" shows the sources.
 SIMPLEX_PLOTS = ("polytope", "scatter")
-KINDS = (*PICTURES, "curves", "regions", *SIMPLEX_PLOTS, *TRACES)
+KINDS = (*PICTURES, "curves", "regions", "fit", *SIMPLEX_PLOTS, *TRACES)
 FORMATS = {"pdf": ".pdf", "svg": ".svg", "png": ".png", "tiff": ".tif"}
 GROUNDS = ("white", "black")
 # These are the allowed ranges, in millimetres, points and dots per inch.
@@ -23,7 +23,7 @@ class FigurePanel:
     """One panel, whose `kind` is one of `KINDS`."""
 
     kind: str
-    layer: str = ""  # What an image panel shows: a layer's key, "classes" or "regions".
+    layer: str = ""  # A layer's key, "classes" or "regions", or for a fit the curve that it shows.
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Lists the figure panels that a workspace has data for, and chooses its default figure."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from bss_gui.workflow.areas import AREA_KINDS
@@ -38,11 +39,26 @@ def available_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]
         "polytope": ("Polytope", has_simplex),
         "scatter": ("Pixel scatter", has_simplex),
     }
-    return panels | {
+    panels |= {
         FigurePanel(kind): (name, "")
         for kind, (name, is_possible) in possible.items()
         if is_possible
     }
+    return panels | dict(_fit_panels(workspace))
+
+
+def _fit_panels(workspace: Workspace) -> Iterator[tuple[FigurePanel, tuple[str, str]]]:
+    """Each fit that can be drawn, with its title and an empty unit."""
+    subjects = {f"region/{region.name}": region.name for region in workspace.regions}
+    if workspace.display.position:
+        subjects["cursor"] = "the voxel at the cursor"
+    run = workspace.run
+    if run and run.result.mixing is not None and run.result.fit.model.gives_abundances:
+        subjects |= {f"source/{i}": run.result.names[i] for i in run.shown}
+    for measurement in workspace.measurements:
+        for key, name in subjects.items():
+            panel = FigurePanel("fit", f"{measurement.request.model}/{key}")
+            yield panel, (f"{measurement.label} fit of {name}", "")
 
 
 def default_layout(workspace: Workspace) -> FigureLayout:

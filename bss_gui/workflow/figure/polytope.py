@@ -24,7 +24,7 @@ def polytope_height(canvas: FigureCanvas, result: Result, width: float) -> float
 
 
 def draw_polytope(canvas: FigureCanvas, area: Rect, result: Result) -> None:
-    """Plot the polytope and its contours, with the sources at its corners and the channels inside."""
+    """Plot the polytope's contours, with the sources at its corners and the channels inside."""
     space = AlphaSpace.of(result.prepared, result.fit)
     projection = projection_of(space.n_sources)
     contours = find_contours(space, projection.shown)

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from bss_gui.core.check import Check
+from bss_gui.core.check import Check, source_name
 from bss_gui.core.errors import BssError
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.result import Result
@@ -63,7 +63,13 @@ def run_separation(step: Separation, inputs: Prepared, *, is_own: bool, exact: b
         result = separate_prepared(inputs, method, settings, fit_mask=fit_mask, known=known)
     elif step.mode == "fixed" or (exact and saved.adjusted) or (has_examples and not known):
         result = separate_prepared(
-            inputs, method, settings, fit_mask=fit_mask, known=known, model=saved.model
+            inputs,
+            method,
+            settings,
+            fit_mask=fit_mask,
+            known=known,
+            model=saved.model,
+            undetermined=saved.undetermined,
         )
         result = _with_saved_names(result, saved, *_axis_checks(saved, result))
         if has_examples:
@@ -182,13 +188,14 @@ def _match_check(saved: SavedSources, found: list[Match] | None) -> Check:
             "number of sources differ.",
             "They are numbered afresh: look at them before comparing data sets.",
         )
-    poor = [name for name, match in zip(saved.names, found, strict=True) if match.poor]
+    poor = tuple(i for i, match in enumerate(found) if match.poor)
     if poor:
         return Check(
             TOPIC,
             "warning",
-            f"No source here is a close match for {', '.join(poor)}.",
+            f"No source here is a close match for {', '.join(map(source_name, poor))}.",
             "The name may not fit. Look at the map, or keep the signatures fixed.",
+            poor,
         )
     lowest = min(match.similarity for match in found)
     return Check(

@@ -41,7 +41,7 @@ COLUMNS = {
     "montage": ("Slices", "Up to 12 slices through the subject"),
     "overlay_montage": ("Overlay\nslices", "Up to 12 slices, over the anatomy"),
 }
-COLLAPSED_GROUPS = {"share": "Shares of the signal", "channel": "Channels"}
+COLLAPSED_GROUPS = {"share": "Shares of the signal", "channel": "Channels", "fit": "Fitted curves"}
 
 
 class PanelPicker(QTreeWidget):
@@ -78,7 +78,7 @@ class PanelPicker(QTreeWidget):
             if (key := panel.layer or panel.kind) not in rows:
                 rows[key] = QTreeWidgetItem(groups.get(group, self.invisibleRootItem()), [name])
                 rows[key].setToolTip(0, escape_html(name))
-            column = 1 + (list(COLUMNS).index(panel.kind) if panel.layer else 0)
+            column = 1 + (list(COLUMNS).index(panel.kind) if panel.kind in COLUMNS else 0)
             self.places[panel] = rows[key], column
         for column in range(2, self.columnCount()):
             self.setColumnHidden(column, all(at != column for _, at in self.places.values()))
@@ -102,7 +102,7 @@ class PanelPicker(QTreeWidget):
 
 
 def _group_of(panel: FigurePanel) -> str:
-    return panel.layer.partition("/")[0]
+    return panel.layer.partition("/")[0] if panel.kind in COLUMNS else panel.kind
 
 
 def _spin_box(limits: tuple[int, int], value: int, **properties: object) -> QSpinBox:
