@@ -9,7 +9,7 @@ from pathlib import Path
 from bss_gui.core.colour_maps import rgb
 from bss_gui.core.errors import BssError
 from bss_gui.io.faults import parsing
-from bss_gui.io.formats.registry import split_name
+from bss_gui.io.formats.registry import beside, split_name
 from bss_gui.io.formats.table.records import numeric_columns, open_text, read_records
 
 ITK_SNAP_ENDING, SLICER_ENDING = "_itksnap.txt", "_slicer.ctbl"
@@ -52,8 +52,8 @@ def tables_beside(image: Path) -> list[Path]:
         ITK_SNAP_ENDING, SLICER_ENDING, "_ColorTable.ctbl", "_ColorTable.csv", ".ctbl", ".label",
         ".txt", ".tsv",
     )  # fmt: skip
-    tables = (image.parent / f"{split_name(image)[0]}{ending}" for ending in endings)
-    return [table for table in dict.fromkeys([*tables, *_inherited(image)]) if table.is_file()]
+    own = filter(None, (beside(image, ending) for ending in endings))
+    return list(dict.fromkeys([*own, *_inherited(image)]))
 
 
 def read_beside(image: Path) -> dict[int, Label]:
@@ -61,7 +61,7 @@ def read_beside(image: Path) -> dict[int, Label]:
     for table in tables_beside(image):
         if table != image and 0 < table.stat().st_size < _MAX_TABLE_BYTES:
             with parsing(table):
-                read = _read_columns if table.suffix in (".tsv", ".csv") else _read_lines
+                read = _read_columns if table.suffix.lower() in (".tsv", ".csv") else _read_lines
                 if labels := read(table):
                     return labels
     return {}

@@ -1,6 +1,7 @@
 """Reads the BIDS tables of a recording: its events, and the positions of its electrodes."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,7 +28,9 @@ def read_events(path: Path) -> tuple[Event, ...]:
         labels = (row[key] for key in _LABEL_HEADERS if row.get(key, "").lower() not in ("", "n/a"))
         if math.isfinite(onset):
             length = duration if math.isfinite(duration) else 0.0
-            events.append(Event(onset, length, next(labels, "Event")))
+            # pandas writes the code 12 as 12.0 if any row lacks a code.
+            label = re.sub(r"^(\d+)\.0$", r"\1", next(labels, "Event"))
+            events.append(Event(onset, length, label))
     return tuple(events)
 
 

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
@@ -59,10 +60,16 @@ def write_brainvision(path: Path, values: np.ndarray, rate: float) -> Path:
     return path
 
 
-def write_workbook(path: Path, *sheets: Sequence[Sequence[Any]]) -> Path:
-    """XLSX, from the rows of each sheet. A cell is text, a number or None."""
+def write_workbook(
+    path: Path, *sheets: Sequence[Sequence[Any]], states: Sequence[str] = ()
+) -> Path:
+    """XLSX, from the rows of each sheet. A cell is text, a number, a duration or None."""
     numbers = range(1, len(sheets) + 1)
-    listed = "".join(f'<sheet name="Sheet{n}" sheetId="{n}" r:id="r{n}"/>' for n in numbers)
+    listed = "".join(
+        f'<sheet name="Sheet{n}" sheetId="{n}" state="{state}" r:id="r{n}"/>'
+        for n, state in zip(numbers, states or ["visible"] * len(sheets), strict=True)
+    )
+    formats = '<xf numFmtId="0"/><xf numFmtId="46"/>'  # The second is [h]:mm:ss.
     links = "".join(
         f'<Relationship Id="r{n}" Type="{_RELATION}/worksheet" Target="worksheets/sheet{n}.xml"/>'
         for n in numbers
@@ -71,6 +78,7 @@ def write_workbook(path: Path, *sheets: Sequence[Sequence[Any]]) -> Path:
     parts = {
         "_rels/.rels": f"<Relationships>{book}</Relationships>",
         "xl/workbook.xml": f'<workbook xmlns:r="{_RELATION}"><sheets>{listed}</sheets></workbook>',
+        "xl/styles.xml": f"<styleSheet><cellXfs>{formats}</cellXfs></styleSheet>",
         "xl/_rels/workbook.xml.rels": f"<Relationships>{links}</Relationships>",
     }
     for number, rows in zip(numbers, sheets, strict=True):
@@ -85,6 +93,8 @@ def write_workbook(path: Path, *sheets: Sequence[Sequence[Any]]) -> Path:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, timedelta):
+        return f'<c s="1"><v>{value / timedelta(days=1)}</v></c>'
     if isinstance(value, str):
         return f'<c t="inlineStr"><is><t>{escape(value)}</t></is></c>'
     return "<c/>" if value is None else f"<c><v>{value}</v></c>"

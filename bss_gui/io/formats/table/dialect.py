@@ -79,5 +79,5 @@ def find_decimal(values: Sequence[str], delimiter: str | None, name: str) -> str
 def _numeric_fraction(row: Sequence[str]) -> float:
     """The fraction of the row's first non-empty cells that are numbers or clock times."""
     filled = [cell for cell in row[:40] if not cells.is_missing(cell)]
-    values = sum(cells.is_number(cell) or cells.is_clock(cell) for cell in filled)
+    values = sum(cells.is_number(cells.number_and_unit(c)[0]) or cells.is_clock(c) for c in filled)
     return values / max(len(filled), 1)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from bss_gui.io.formats.table import cells
 _SAMPLE_BYTES = 1 << 16
 
 Record = tuple[int, dict[str, str]]
-"""A row's line number, and its cells by their header in lower case."""
+"""A row's line number, and its cells by their header in lower case, with "_" for spaces."""
 
 
 def open_text(path: Path) -> io.TextIOWrapper:
@@ -32,7 +33,7 @@ def read_records(path: Path, key_headers: Collection[str]) -> list[Record] | Non
         lines = file.read().lstrip("\ufeff").rstrip("\x1a").splitlines(keepends=True)
     for start, line in enumerate(lines):
         for delimiter in "\t;,| ":
-            header = [cell.lower() for cell in _cells(next(_reader([line], delimiter)))]
+            header = _as_header(_cells(next(_reader([line], delimiter))))
             is_only_column = not any(mark in line for mark in "\t;,| ")
             if set(header) & set(key_headers) and (header[1:] or is_only_column):
                 return _records(lines, start, header, delimiter, path.name)
@@ -69,7 +70,8 @@ def _records(
     rows, records = _reader(lines[start + 1 :], delimiter), []
     for row in map(_cells, rows):
         line = start + 1 + rows.line_num
-        if not any(row) or row[0].startswith("#") or [cell.lower() for cell in row] == header:
+        is_comment = re.match(r"#(?![0-9a-fA-F]{6}$|N/A$)", row[0] if row else "")  # Not a colour.
+        if not any(row) or is_comment or _as_header(row) == header:
             continue
         if any(row[len(header) :]):
             raise BssError(
@@ -84,4 +86,8 @@ def _reader(lines: list[str], delimiter: str) -> Any:
 
 
 def _cells(row: list[str]) -> list[str]:
-    return [cell.strip() for cell in row]
+    return [" ".join(cell.split()) for cell in row]
+
+
+def _as_header(row: list[str]) -> list[str]:
+    return [re.sub("[ -]", "_", cell.lower()) for cell in row]

@@ -103,5 +103,5 @@ def _cell(value: Any) -> Any:
         return int(value) if value.is_integer() else value
     if isinstance(value, timedelta):
         # The cell states its unit, since the column's header may name another, such as minutes.
-        return f"{value.total_seconds():.6f} s"
+        return f"{value.total_seconds():.6f}s"
     return " ".join(value.split()) if isinstance(value, str) else value

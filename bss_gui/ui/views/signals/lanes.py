@@ -13,11 +13,13 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.formatting import format_number, strip_common_words
+from bss_gui.ui.views.signals.scalp import ScalpMap
 from bss_gui.ui.widgets.paint import pen, tint
 from bss_gui.ui.widgets.theme import Theme
 
 NAMES_WIDTH = 68
 BOX_SIDE, BOX_ROOM = 11, 18
+SCALP_ROOM = 64
 FILL_FRACTION = 0.94  # The fraction of a lane's height that `Lane.height` data units occupy.
 ROUND_HEIGHTS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 
@@ -41,6 +43,7 @@ class Lane:
     note: str = ""  # Shown below the name, instead of the scale.
     ticked: bool | None = None  # None if the lane has no check box.
     behind: np.ndarray | None = None  # A comparison trace, with the same x values and scale.
+    scalp: ScalpMap | None = None
 
     @cached_property
     def _extent(self) -> tuple[float, float]:
@@ -63,7 +66,7 @@ class Lane:
 
 
 class LaneLabels(pg.GraphicsWidget):
-    """Draws each lane's name, with either a scale bar in data units or a check box."""
+    """Draws each lane's name, with a scale bar in data units or a check box, and any scalp map."""
 
     ticked = Signal(int)
 
@@ -75,6 +78,7 @@ class LaneLabels(pg.GraphicsWidget):
 
     def show_lanes(self, lanes: Sequence[Lane], theme: Theme) -> None:
         self._lanes, self._theme = lanes, theme
+        self.setFixedWidth(NAMES_WIDTH + BOX_ROOM + SCALP_ROOM * any(lane.scalp for lane in lanes))
         self.update()
 
     def box_of(self, row: int) -> QRectF:
@@ -97,7 +101,11 @@ class LaneLabels(pg.GraphicsWidget):
         metrics, theme = QFontMetrics(self._font), self._theme
         line, names = metrics.height() - 1, [lane.name for lane in self._lanes]
         if len(names) > 1 and max(map(metrics.horizontalAdvance, names)) > NAMES_WIDTH:
-            names = strip_common_words(names)  # Elided names could all look the same.
+            # Elided names could all look the same. A leading sign, such as a warning, is kept.
+            signs, words = zip(*(_split_sign(name) for name in names), strict=True)
+            names = [
+                sign + rest for sign, rest in zip(signs, strip_common_words(words), strict=True)
+            ]
         for row, lane in enumerate(self._lanes):
             area = self._row(row)
             scale = (
@@ -115,6 +123,8 @@ class LaneLabels(pg.GraphicsWidget):
                     Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
                     metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, width),
                 )
+            if lane.scalp:
+                lane.scalp.paint(painter, area.adjusted(NAMES_WIDTH + BOX_ROOM, 0, -2, 0), theme)
             if lane.ticked is not None:
                 self._paint_box(painter, self.box_of(row), lane.ticked)
             elif lane.height and not lane.note:
@@ -142,6 +152,10 @@ class LaneLabels(pg.GraphicsWidget):
             painter.drawLine(inner.topLeft(), inner.bottomRight())
             painter.drawLine(inner.topRight(), inner.bottomLeft())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+
+
+def _split_sign(name: str) -> tuple[str, str]:
+    return (name[:2], name[2:]) if name[1:2] == " " and not name[0].isalnum() else ("", name)
 
 
 class ScaledAxis(pg.AxisItem):

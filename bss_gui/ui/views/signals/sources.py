@@ -10,11 +10,15 @@ from bss_gui.core.result import Result
 from bss_gui.ui.actions.cleaning import Cleaning
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.signals.lanes import Lane
+from bss_gui.ui.views.signals.scalp import LEGEND, ScalpMap, scalp_maps
 from bss_gui.ui.views.signals.traces import Row, Traces
 from bss_gui.ui.widgets.controls import push_button
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html, single_line_caption
 from bss_gui.workflow.cleaning import NOT_INVERTIBLE
+
+
+SPREAD_VALUES = 1 << 20  # This many values are enough to estimate the channels' amplitudes.
 
 
 class SourceTraces(Traces):
@@ -27,9 +31,13 @@ class SourceTraces(Traces):
         self.hint = single_line_caption()
         self.save = push_button("Save cleaned…", "Save the channels without the ticked sources.")
         self.tools.insertWidget(self.tools.count() - 1, self.hint, 100)
+        self.maps = push_button("Scalp maps…", f"Show all the sources' scalp maps. {LEGEND}")
+        self.tools.addWidget(self.maps)
         self.tools.addWidget(self.save)
+        self._described: tuple[Result, list[str], Sequence[ScalpMap]] | None = None
         self._cleaning = Cleaning(self, document)
         self.save.clicked.connect(self._cleaning.save)
+        self.maps.clicked.connect(self._cleaning.open)
         self._cleaning.told.connect(self._show_saved)
         self.figure.names.ticked.connect(self._tick)
         Refresher(self, self._show_removal, document.run_changed)
@@ -37,9 +45,10 @@ class SourceTraces(Traces):
     def content(self) -> tuple[Dataset, Sequence[Row]] | None:
         run = self.document.run
         if run is None:
+            self._described = None
             return None
         result, is_linear = run.result, run.result.mixing is not None
-        notes, verdict = _strongest_channels(result), result.verdict
+        (notes, maps), verdict = self._describe(result), result.verdict
         rows = [
             Row(
                 i,
@@ -48,6 +57,7 @@ class SourceTraces(Traces):
                 dimmed=i in run.removed,
                 note=notes[i],
                 ticked=i in run.removed if is_linear else None,
+                scalp=maps[i] if maps else None,
             )
             for i in run.shown
         ]
@@ -64,6 +74,12 @@ class SourceTraces(Traces):
         super().pick(position, row)
         self.document.view.show_layer(f"source/{row.channel}")
 
+    def _describe(self, result: Result) -> tuple[list[str], Sequence[ScalpMap]]:
+        """Each source's note and scalp map. They are kept, since every pan redraws the lanes."""
+        if self._described is None or self._described[0] is not result:
+            self._described = result, _strongest_channels(result), scalp_maps(result)
+        return self._described[1:]
+
     def _tick(self, lane: int) -> None:
         source = self.rows[lane].channel
         self.document.view.show_layer(f"source/{source}")
@@ -73,6 +89,7 @@ class SourceTraces(Traces):
         run = self.document.run
         if run is None:
             return
+        self.maps.setVisible(bool(self._describe(run.result)[1]))
         is_filtered = run.result.corrections.filter_sections is not None
         self.save.setVisible(bool(run.removed) or is_filtered)
         self.save.setText("Save cleaned…" if run.removed else "Save filtered…")
@@ -90,8 +107,16 @@ class SourceTraces(Traces):
 
 
 def _strongest_channels(result: Result) -> list[str]:
-    """Label each source with its strongest channel, since its own scale is arbitrary."""
+    """Label each source with the channel of which it makes up the largest share.
+
+    The largest weight would mislead where channels differ in amplitude: a foetal ECG weighs as much
+    on a chest lead as on the abdomen, but is lost there in the mother's far larger beat.
+    """
+    data = result.prepared
     if result.mixing is None or result.fit.model.gives_abundances:
         return [""] * len(result.names)
-    names = strip_common_words(result.prepared.channel_names)
-    return [f"at {'no. ' * names[i].isdigit()}{names[i]}" for i in np.abs(result.mixing).argmax(0)]
+    samples = data.samples(slice(None, None, data.stored.size // SPREAD_VALUES + 1), float)
+    spreads = np.ma.masked_invalid(samples).std(axis=1).filled(0)
+    shares = np.abs(result.mixing) / np.where(spreads > 0, spreads, np.inf)[:, None]
+    names = strip_common_words(data.channel_names)
+    return [f"at {'no. ' * names[i].isdigit()}{names[i]}" for i in shares.argmax(0)]

@@ -21,10 +21,12 @@ from bss_gui.ui.views.signals.envelope import (
 from bss_gui.ui.views.signals.figure import TraceFigure
 from bss_gui.ui.views.signals.lanes import Lane
 from bss_gui.ui.views.signals.power import frequency_axis, power_spectra
+from bss_gui.ui.views.signals.scalp import ScalpMap
 from bss_gui.ui.views.signals.trace_range import TraceRange
 from bss_gui.ui.widgets.refresh import Refresher
 
-LINES_PER_TRACE, LINES_PER_SPECTRUM = 2, 3  # The minimum height of a lane, in lines of text.
+# The minimum height of a lane, in lines of text.
+LINES_PER_TRACE, LINES_PER_SPECTRUM, LINES_PER_SCALP_MAP = 2, 3, 4
 PREVIEW_VALUES = 1 << 18
 GESTURES = "Drag to pan and turn the wheel to zoom. Over the names, the wheel scrolls."
 
@@ -40,6 +42,7 @@ class Row:
     dimmed: bool = False
     note: str = ""
     ticked: bool | None = None
+    scalp: ScalpMap | None = None
 
 
 @dataclass(eq=False)
@@ -177,6 +180,7 @@ class Traces(Page):
 
     def _visible_rows(self, rows: Sequence[Row]) -> Sequence[Row]:
         lines = LINES_PER_SPECTRUM if self.visible_range.spectrum else LINES_PER_TRACE
+        lines = LINES_PER_SCALP_MAP if rows and rows[0].scalp else lines
         room = max(int(self.figure.plot.vb.height() // (lines * self.figure.line_height)), 1)
         with QSignalBlocker(self.down):
             self.down.setRange(0, max(len(rows) - room, 0))
@@ -196,7 +200,16 @@ class Traces(Page):
             behind = list(before if spectrum else _match_offset(before, values))
         return [
             Lane(
-                r.name, r.colour, x, y, "dB" if spectrum else r.unit, r.dimmed, r.note, r.ticked, b
+                r.name,
+                r.colour,
+                x,
+                y,
+                "dB" if spectrum else r.unit,
+                r.dimmed,
+                r.note,
+                r.ticked,
+                b,
+                r.scalp,
             )
             for r, y, b in zip(self.rows, values, behind, strict=True)
         ]

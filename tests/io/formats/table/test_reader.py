@@ -264,7 +264,7 @@ def test_tables_from_pandas_and_sox(tmp_path, rng, head, row):
     ],
 )
 def test_a_row_of_units_never_replaces_the_names(tmp_path, units, rate):
-    rows = "".join(f"{i / 10},{i % 7},{i % 5}\n" for i in range(30))
+    rows = "".join(f"{i / 10},{i * i % 7},{i * i % 5}\n" for i in range(30))
     (tmp_path / "a.csv").write_text(f"Time,Left,Right\n{units}\n{rows}")
     data = bss_gui.load(tmp_path / "a.csv")
     assert (data.channel_names, data.sample_rate) == (("Left", "Right"), pytest.approx(rate))

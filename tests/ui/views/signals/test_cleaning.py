@@ -112,3 +112,32 @@ def test_images_are_previewed_and_saved_from_the_dialog(
     calm(qtbot, window)
     expected = bss_gui.without_sources(result, [0]).values
     np.testing.assert_allclose(bss_gui.load(tmp_path / "clean.tif").values, expected, atol=1e-3)
+
+
+def test_a_frontal_source_is_found_by_its_scalp_map_and_ticked(qtbot, window, separate, rng):
+    names = ("Fp1", "Fp2", "C3", "C4", "O1", "O2")
+    mixing = np.array([[9, 8, 1, 1, 0, 0], [0, 0, 1, 1, 5, 6], [1, -1, 4, -4, 1, -1]]).T
+    truth = resonators(rng, 3, 4000)
+    data = Dataset(mixing @ truth, sample_rate=250, channel_names=names)
+    result = separate(data, "mcca", n_sources=3)
+    frontal = np.abs(np.corrcoef(truth[0], result.sources)[0, 1:]).argmax()
+    sources = window.workbench.source_traces
+    image = sources.figure.lanes[frontal].scalp.image
+    top, bottom = (image.pixelColor(48, y).hsvSaturation() for y in (4, 92))
+    assert top > 150 > 30 > bottom
+
+    QTest.mouseClick(sources.maps, LEFT)
+    grid = shown(window, CleaningDialog).sources
+    QTest.mouseClick(grid.viewport(), LEFT, PLAIN, grid.visualItemRect(grid.item(frontal)).center())
+    assert window.document.run.removed == (frontal,)
+
+
+def test_a_weak_source_is_named_after_the_channel_where_it_shows(window, separate, rng):
+    truth = resonators(rng, 2, 4000)
+    truth /= truth.std(axis=1, keepdims=True)
+    values = np.array([[100, 5], [2, 4]]) @ truth
+    result = separate(Dataset(values, sample_rate=250, channel_names=("Chest", "Abdomen")), "mcca")
+    weak = np.abs(np.corrcoef(truth[1], result.sources)[0, 1:]).argmax()
+    sources = window.workbench.source_traces
+    assert sources.figure.lanes[weak].note == "at Abdomen"
+    assert not sources.maps.isVisible()
