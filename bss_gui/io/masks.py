@@ -47,7 +47,7 @@ def load_mask(path: Path | str, data: Dataset) -> np.ndarray:
     source = _read_for(path, data, as_channel=True)
     if source.n_channels > 1 and not _is_segmentation(path, source):
         raise BssError(f"{path.name} holds {source.n_channels} channels, but a mask has only one.")
-    mask = _label_values(path, source).any(axis=0, keepdims=True)
+    mask = np.logical_or.reduce(_label_values(path, source), keepdims=True)
     return np.ascontiguousarray(_labels_on_grid(mask, source, data, path.name)[0])
 
 

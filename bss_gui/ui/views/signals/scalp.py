@@ -36,7 +36,7 @@ class ScalpMap:
     def paint(self, painter: QPainter, area: QRectF, theme: Theme) -> None:
         side = min(area.width(), area.height())
         radius, centre = side / 2 / _MARGIN, np.array([area.center().x(), area.center().y()])
-        disc = QRectF(*(centre - radius), 2 * radius, 2 * radius)
+        disc = QRectF(centre[0] - radius, centre[1] - radius, 2 * radius, 2 * radius)
         head = QPainterPath()
         head.addEllipse(disc)
         painter.save()

@@ -17,7 +17,6 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html, single_line_caption
 from bss_gui.workflow.cleaning import NOT_INVERTIBLE
 
-
 SPREAD_VALUES = 1 << 20  # This many values are enough to estimate the channels' amplitudes.
 
 
