@@ -22,6 +22,7 @@ from bss_gui.methods.polytope.projection import Projection
 OUTER_LEVELS = (0.01, 0.03, 0.06)
 N_EDGE_RAYS, N_RANDOM_RAYS = 120, 160
 MAX_REACH = 4  # Rays end at this multiple of the distance to the simplex, which is out of view.
+MAX_EXTENT = 1.9  # In multiples of the distance from the centre to a corner.
 BISECTIONS = 11
 SAMPLED_PIXELS = 1500
 LOWEST_PIXELS = 150  # For each source. Without noise these few pixels are the polytope's faces.
@@ -34,6 +35,12 @@ class Contours:
     polytope: np.ndarray
     outer: tuple[np.ndarray, ...]
     is_exact: bool  # No source has a negative pixel, so this is the paper's own polytope.
+
+    def extent(self, projection: Projection) -> np.ndarray:
+        """The projected points (k, 2) that a picture of the polytope should include."""
+        # A polytope that is far larger than the simplex is cropped, so that the corners stay apart.
+        shape = outline(self.polytope, projection).clip(-MAX_EXTENT, MAX_EXTENT)
+        return 1.12 * np.vstack([projection.places[:, :2], shape])
 
 
 def find_contours(space: AlphaSpace, shown: tuple[int, ...]) -> Contours:

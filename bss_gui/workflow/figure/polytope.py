@@ -29,6 +29,9 @@ def draw_polytope(canvas: FigureCanvas, area: Rect, result: Result) -> None:
     projection = projection_of(space.n_sources)
     contours = find_contours(space, projection.shown)
     axes = _simplex_axes(canvas, area, result, projection.places[:, :2])
+    extent = contours.extent(projection)
+    (left, bottom), (right, top) = extent.min(0) - 0.1, extent.max(0) + 0.1
+    axes.set(xlim=(left, right), ylim=(bottom, top))
     for points in contours.outer:
         x, y = outline(points, projection).T
         axes.fill(x, y, fc=(POLYTOPE_COLOUR, 0.045), ec=(POLYTOPE_COLOUR, 0.3), linewidth=0.3)

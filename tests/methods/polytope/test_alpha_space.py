@@ -9,7 +9,7 @@ from bss_gui.methods.polytope.alpha_space import (
     AlphaSpace,
     region_curve,
 )
-from bss_gui.methods.polytope.faces import feasible_polytope
+from bss_gui.methods.polytope.contours import find_contours
 from bss_gui.methods.polytope.projection import projection_of
 from bss_gui.methods.sampling.even import spread_positions
 
@@ -45,26 +45,33 @@ def test_vertices_are_the_sources_and_channels_are_themselves(rng, n):
 
 
 @pytest.mark.parametrize("n", [2, 3, 4])
-def test_f_is_the_simplex_and_pure_pixels_are_its_faces_even_in_a_sample(rng, n):
+def test_without_noise_the_polytope_is_the_simplex_even_in_a_sample(rng, n):
     _, mixing, data = mixture(rng, n, 5 * MAX_PIXELS)
     space = space_of(data, mixing, defining_samples=tuple(np.arange(n)[:, None]))
-    found = feasible_polytope(space.pixels, np.eye(n))
+    found = find_contours(space, tuple(range(n)))
     assert len(space.positions) <= MAX_PIXELS + n
-    assert found.vertices.min() > -1e-3
-    assert found.vertices.max(0).min() > 0.999
-    assert space.scatter(space.pixels[:, found.faces]).max(0).min() > 0.999
+    assert found.is_exact
+    assert found.polytope.min() > -5e-3
+    assert found.polytope.max(0).min() > 0.999
 
 
-def test_f_has_more_corners_when_no_pixel_is_pure():
-    pixels = np.array([[2, 1, 0], [1, 2, 0], [0, 2, 1], [0, 1, 2], [1, 0, 2], [2, 0, 1.0]]).T
-    found = feasible_polytope(pixels, np.eye(3))
-    assert len(found.vertices) == len(found.edges) == len(found.faces) == 6
-    assert (np.abs(found.vertices @ pixels) < 1e-3).sum(1).tolist() == [2] * 6
+def test_the_polytope_exceeds_the_simplex_when_no_pixel_is_pure(rng):
+    sources, mixing, _ = mixture(rng, 3)
+    space = space_of(Dataset(mixing @ (sources + 0.3 * sources.sum(0))), mixing)
+    boundary = find_contours(space, (0, 1, 2)).polytope
+    assert boundary.min(1).max() < -0.05
+    np.testing.assert_allclose((boundary @ space.pixels).min(1), 0, atol=0.01)
 
 
-def test_f_is_empty_if_a_pixel_is_negative_everywhere():
-    found = feasible_polytope(np.array([[1, -1], [0, -1], [0, -1.0]]), np.eye(3))
-    assert not len(found.vertices)
+def test_with_noise_the_polytope_touches_the_sources_and_the_contours_are_nested(rng):
+    _, mixing, data = mixture(rng, 3)
+    space = space_of(Dataset(data.values + rng.normal(0, 0.05, data.values.shape)), mixing)
+    found = find_contours(space, (0, 1, 2))
+    assert not found.is_exact
+    for corner in np.eye(3):
+        assert np.linalg.norm(found.polytope - corner, axis=1).min() < 0.03
+    radii = [np.linalg.norm(points - 1 / 3, axis=1) for points in (found.polytope, *found.outer)]
+    assert (np.diff(radii, axis=0) > 0).all()
 
 
 def test_negative_share_is_that_of_the_image(rng):

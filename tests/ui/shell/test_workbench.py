@@ -5,15 +5,18 @@ import sys
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QPoint, QPointF, QRect, Qt, QUrl
 from PySide6.QtGui import QImage, QTextDocument
 from PySide6.QtTest import QTest
 
+import bss_gui
+from bss_gui.core.colour_maps import rgb
 from bss_gui.core.dataset import Dataset
 from bss_gui.ui.dialogs.help_dialog import HelpDialog
+from bss_gui.ui.views.tissue_scatter import TissueScatter
 from bss_gui.ui.widgets.image_export import render_image
 from bss_gui.workflow.workspace import Workspace
-from tests.ui.driving import drag, pixel, stroke
+from tests.ui.driving import drag, hover, pixel, stroke
 from tests.ui.windows import LEFT, PLAIN, calm, open_scan, press, shown
 
 RNG = np.random.default_rng(0)
@@ -254,3 +257,33 @@ def test_no_heavy_library_is_imported_before_the_first_paint():
         "assert not heavy & set(sys.modules), heavy & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
+
+
+def test_a_double_click_enlarges_the_polytope_with_a_preview_under_the_pointer(qtbot, window):
+    values = np.tensordot(np.eye(5, 3) + 0.2, RNG.random((3, 30, 30)) ** 3, 1)
+    canvas = show(qtbot, window, values).polytope.canvas
+    window.document.set_setting("n_sources", 3)
+    press(qtbot, window, "Ctrl+R")
+    small = canvas.width()
+    QTest.mouseDClick(canvas.viewport(), LEFT, PLAIN, QPoint(5, 40))
+    calm(qtbot, window)
+    assert canvas.width() > 2 * small
+    corner = QRect(canvas.width() - 110, 50, 100, 80)
+    before = colours_of(canvas.grab(corner).toImage())
+    hover(canvas, canvas.viewport().rect().center())
+    assert (colours_of(canvas.grab(corner).toImage()) != before).mean() > 0.5
+    QTest.keyClick(canvas, Qt.Key.Key_Return)
+    calm(qtbot, window)
+    assert canvas.width() < 1.2 * small
+
+
+def test_tissue_maps_are_explained_by_a_scatter_of_their_contrasts(qtbot, window):
+    window.document.open(Workspace(bss_gui.example("exam")))
+    press(qtbot, window, "Ctrl+R")
+    scatter = window.findChild(TissueScatter)
+    assert scatter.isVisible()
+    assert not window.workbench.polytope.isVisible()
+    picture = colours_of(scatter.figure.grab().toImage())
+    for colour in window.document.result.colours:
+        assert (picture == rgb(colour)).all(-1).any()
+    assert scatter.across.currentText() != scatter.up.currentText()

@@ -66,12 +66,11 @@ class AlphaPane(Pane):
         if self.current_scene.is_interval:
             return np.array([[-1.3, -1], [1.3, 1]])
         assert self.contours is not None
-        # A polytope that is far larger than the simplex is cropped, so that the corners stay apart.
-        shape = outline(self.contours.polytope, projection).clip(-1.4, 1.4)
-        return 1.12 * np.vstack([projection.places[:, :2], shape])
+        return self.contours.extent(projection)
 
-    def _side_margin(self) -> float:
-        return 0.8 * self._thumbnail_size() if self.slice else 0
+    def _margins(self) -> tuple[float, float]:
+        size = self._thumbnail_size() if self.slice else 0
+        return size, size
 
     def _thumbnail_size(self) -> float:
         return THUMBNAIL_FRACTION * min(self.area.width(), self.area.height())
@@ -112,7 +111,7 @@ class AlphaPane(Pane):
         )
         for line, text, stroke, opacity in (
             (1, inner, pen(colour, 1.4), POLYTOPE_OPACITY + 3 * CONTOUR_OPACITY),
-            (2, "more and more negative", pen(colour, 0.8, 0.3), CONTOUR_OPACITY),
+            (2, "increasingly negative", pen(colour, 0.8, 0.3), CONTOUR_OPACITY),
         ):
             y = top + line * LABEL_HEIGHT
             painter.setPen(stroke)
@@ -124,12 +123,12 @@ class AlphaPane(Pane):
         """Draw each source's image beside its corner, on the side away from the centre."""
         scene, vertices = self.current_scene, self.points(self.mixing)
         width, height = sample.size_within(self._thumbnail_size())
-        middle_x, middle_y = self.to_pixels(np.zeros(2))
-        for source, (x, y) in self.handles().items():
+        half_size, middle = np.array([width, height]) / 2, self.to_pixels(np.zeros(2))
+        for source, corner in self.handles().items():
             image = sample.blend(scene.space.weights(vertices[source]))
             scale = ColourScale((0, display_limits(image)[1] or 1), scene.result.colours[source])
-            left = x + HANDLE_RADIUS + 6 if x > middle_x - 1 else x - HANDLE_RADIUS - 6 - width
-            top = y - height * (0.8 if y < middle_y else 0.2)
+            outwards = (corner - middle) / max(np.abs(corner - middle).max(), 1)
+            left, top = corner + outwards * (half_size + HANDLE_RADIUS + 6) - half_size
             frame = self._inside(QRectF(left, top, width, height))
             painter.drawImage(frame, as_image(scale.paint(image)))
             name = painter.fontMetrics().elidedText(

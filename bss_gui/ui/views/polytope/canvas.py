@@ -145,7 +145,8 @@ class PolytopeCanvas(Figure):
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if pane := self._pane_at(event.position()):
             pane.reset_zoom()
-            self.enlargement_toggled.emit()
+            self._single_pane = pane
+        self.enlargement_toggled.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         pane = self._pane_at(event.position())

@@ -31,7 +31,7 @@ def in_alpha_space(scene: Scene, title: str, source: int | None) -> str:
         return f"{title}. Drag to adjust."
     if scene.projection.solid:
         return f"{title}. Drag to rotate."
-    return f"{title}. The sources are at the corners."
+    return f"{title}."
 
 
 def in_scatter(scene: Scene, source: int | None, target: Target | None) -> str:

@@ -156,9 +156,9 @@ class Pane(pg.GraphicsWidget):
                 self._paint_static(painter)
         return self._cache[1]
 
-    def _side_margin(self) -> float:
-        """Return the pixels to keep free at the left and the right."""
-        return 0
+    def _margins(self) -> tuple[float, float]:
+        """Return the pixels to keep free at each side, and at the top."""
+        return 0, 0
 
     def _overlay_state(self) -> object:
         """Return a cache key for what `_paint_over` depends on besides the scene and the mixing."""
@@ -182,7 +182,9 @@ class Pane(pg.GraphicsWidget):
     def _mapping(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the scale and offset, each (2,), from projected coordinates to pixels."""
         area, (low, high) = self.area, self._bounds
-        size = np.array([area.width() - 2 * self._side_margin(), area.height()])
+        side, top = self._margins()
+        area = area.adjusted(side, top, -side, 0)
+        size = np.array([area.width(), area.height()])
         room = np.maximum(size - 2 * MARGIN, 1)
         fitting = room / np.maximum(high - low, 1e-3)
         scale = (

@@ -112,7 +112,7 @@ def test_corners_are_painted_in_the_sources_colours(qtbot, document, view, show,
     apply_theme(theme)
     settle(qtbot, document)
     picture = view.canvas.viewport().grab().toImage()
-    assert view.canvas.alpha.exact == (not noise)
+    assert view.canvas.alpha.contours.is_exact == (not noise)
     for pane in view.canvas.panes:
         for source, colour in enumerate(document.result.colours):
             assert picture.pixelColor(corner(view, pane, source) + QPoint(6, 0)).name() == colour
@@ -285,7 +285,7 @@ def test_three_of_many_sources_can_be_chosen(document, view, show):
     view.chooser.menu().actions()[-1].trigger()
     assert view.chooser.text() == "Show 3"
     assert set(view.canvas.alpha.handles()) == {0, 1, 5}
-    assert view.canvas.alpha.feasible.vertices.max(0)[[0, 1, 5]].min() > 0.99
+    assert view.canvas.alpha.contours.polytope.max(0)[[0, 1, 5]].min() > 0.99
     hover(view.canvas, corner(view, view.canvas.alpha, 5))
     assert match(blend_image(document), sources[5]) > 0.9999
     show(3)
