@@ -135,6 +135,6 @@ class Constants:
         None,
         "Look-Locker correction",
         "Correct the apparent T1 of MOLLI and other scans that acquire several images after one "
-        "inversion. By default this is done if the signal starts further below its final value "
-        "than an inversion alone can explain.",
+        "inversion. By default this is done if the signal typically starts further below its final "
+        "value than an inversion alone can explain.",
     )

@@ -84,7 +84,7 @@ class NumbersView(Page):
         self.tools.addWidget(self.export)
         self.body.addWidget(self.table, 100)
         self.body.addWidget(self.notes, 1)
-        self.body.addWidget(self.fit, 1)
+        self.body.addWidget(self.fit, 150)
         self.fit.hide()
         document.data_changed.connect(self._release_data)
         changes = (document.changed, self.model.currentIndexChanged)

@@ -14,6 +14,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.result import Result
 from bss_gui.methods.quantities.baseline import count_baseline_frames
 from bss_gui.methods.quantities.concentration import Contrast
+from bss_gui.methods.quantities.constants import SATURATION
 from bss_gui.methods.quantities.input_function import (
     PARKER_DOSE,
     PARKER_PEAK_TIME,
@@ -150,9 +151,12 @@ def _low_peak_warning(setup: MeasureSetup, blood: np.ndarray) -> Check | None:
     expected = sampled.max(1).min() * dose / PARKER_DOSE
     if blood.max() >= MIN_PEAK_FRACTION * expected:
         return None
+    cause = "partial volume or inflow"
+    if setup.constants.sequence == SATURATION:
+        cause = "partial volume or saturation of the blood signal"
     finding = (
         f"The measured AIF peaks at {blood.max():.2g} mM in blood, where {expected:.2g} mM or more "
-        f"is usual for {dose:g} mmol/kg. The likely cause is partial volume or inflow"
+        f"is usual for {dose:g} mmol/kg. The likely cause is {cause}"
     )
     if _is_automatic(setup):
         advice = "If the dose was lower, give it. Otherwise choose a region in a wide artery."

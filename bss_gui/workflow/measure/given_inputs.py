@@ -108,6 +108,8 @@ def _read_aif_table(path: Path, request: MeasureRequest) -> np.ndarray:
 def _factor_to_plasma_millimolar(table: Dataset, haematocrit: float) -> float:
     """Interpret the header of the last column. Without a unit, it is taken to be in mM."""
     name, unit = table.channel_names[-1], "".join(table.channel_units[-1:])
+    if not unit and (bracketed := re.search(r"[(\[]([^()\[\]]*mol[^()\[\]]*)[)\]]$", name)):
+        unit = bracketed[1]  # The table reader leaves a unit with spaces in the name.
     # A header such as "plasma_uM" has the unit as its last word.
     words = re.split(r"[\s_]+", name)
     named = conversion_factor(unit or (words[-1] if words[1:] else ""), "concentration")

@@ -131,7 +131,7 @@ def constants_table(measurement: Measurement) -> Table:
         shown = item.shown(value)
         if (table := setup.parameter_tables.get(item.name)) is not None:
             shown = f"{table.min():.10g} to {table.max():.10g}"
-        if value is not False and value is not None:
+        if value is not None and (value is not False or item.optional):
             rows.append([item.label, shown, _origin_of(item, setup)])
     if setup.axis_kind in setup.parameter_tables:
         rows.append([AXIS_LABELS[setup.axis_kind], "separate for each slice", "from the files"])

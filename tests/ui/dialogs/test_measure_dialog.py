@@ -131,3 +131,45 @@ def test_models_are_offered_for_the_kept_channels_only(qtbot, window):
         assert dialog.start.isEnabled() == bool(labels)
         assert ("Tick more" in dialog.problem.text()) == (not labels)
         dialog.reject()
+
+
+def test_saturation_recovery_asks_for_its_delay_and_shows_defaults(qtbot, window, subject):
+    dialog = ask(qtbot, window, "Extended Tofts")
+    editors = dialog.constants.editors
+    assert dialog.frameGeometry().height() < 700
+    choose(editors["sequence"], "Saturation recovery")
+    assert editors["saturation_delay"].isVisible() and not editors["flip_angle"].isVisible()
+    type_in(qtbot, dialog, "field_strength", "3\t")
+    assert editors["blood_t1"].placeholderText() == "1650, typical at 3 T"
+    assert not measure(qtbot, window, dialog)
+    assert "Saturation delay" in dialog.problem.text()
+
+
+def test_any_source_can_be_the_aif_and_clicks_plot_the_fit(qtbot, window, subject):
+    document, corner = window.document, np.zeros(subject.data.grid, bool)
+    corner[12:20, 12:20] = True
+    document.update(regions=(Region("Centre", "#ff0000", corner),))
+    document.commands.separate()
+    calm(qtbot, window)
+    # The source that enhances least at first is never the automatic choice.
+    mixing = document.result.mixing
+    slowest = int((mixing[: len(mixing) // 3].max(0) / mixing[0]).argmin())
+    dialog = ask(qtbot, window, "Tofts")
+    choose(dialog.aif, f"Source {slowest + 1}")
+    type_in(qtbot, dialog, "repetition_time", "4")
+    (found,) = measure(qtbot, window, dialog)
+    assert (document.result.sources[:, found.artery_voxels].argmax(0) == slowest).all()
+
+    view = window.findChild(NumbersView)
+    qtbot.waitUntil(lambda: view.table.rowCount() == 5)
+    cell = view.table.visualItemRect(view.table.item(3, 0))
+    QTest.mouseClick(view.table.viewport(), LEFT, pos=cell.center())
+    qtbot.waitUntil(lambda: bool(view.fit.figure.curves))
+    data, _, aif = view.fit.figure.curves
+    np.testing.assert_allclose(data.values, found.frames.values[:, corner].mean(1), rtol=1e-5)
+    plasma = aif.values * view.fit.figure.aif_axis.scale
+    np.testing.assert_allclose(plasma, found.setup.input_function.plasma)
+
+    document.view.move_to((14, 9))
+    qtbot.waitUntil(lambda: view.fit.figure.curves[0].name == "Voxel")
+    np.testing.assert_allclose(view.fit.figure.curves[0].values, found.frames.values[:, 14, 9])

@@ -35,6 +35,12 @@ IDEAL_FACTOR = 2.0
 # The inversion factors that are accepted as physically possible, with a margin for noise.
 MIN_FACTOR, MAX_FACTOR, MAX_LOOK_LOCKER_FACTOR = 0.7, 3.0, 12.0
 TIE_SDS = 3.0  # Two fits that differ by fewer standard deviations of the noise are equally good.
+# A scan is taken to be Look-Locker if its median inversion factor exceeds the first of these, which
+# noise does not cause, or the second if its inversion times also follow the heartbeat.
+MIN_LOOK_LOCKER_FACTOR, MIN_MOLLI_FACTOR = 2.1, 2.01
+# In ms. MOLLI's inversions are staggered by less than this, and heartbeats are further apart.
+MAX_STAGGER = 250.0
+MAX_HEARTBEAT_VARIATION = 0.3
 
 
 class InversionRecoveryModel(T1Model):
@@ -88,7 +94,9 @@ class InversionRecoveryFitter:
         if self._look_locker:
             t1 = t1 * (factor - 1)
         tss = total_sum_of_squares(curves)
-        estimates = validated_estimates(self._free, fit, tss, len(curves) - 3, voxels, t1=t1)
+        estimates = validated_estimates(
+            self._free, fit, tss, len(curves) - 3, voxels, t1=t1, inversion_factor=factor
+        )
         blank_decays_below_noise(estimates, fit.a * np.exp(-self._second_time * rate), voxels)
         impossible = (factor > self._max_factor) | (factor < MIN_FACTOR) | (t1 <= 0)
         estimates.blank(impossible, Blank.IMPOSSIBLE)
@@ -112,13 +120,23 @@ class InversionRecoveryFitter:
 
 
 def _is_look_locker(times: np.ndarray, curves: np.ndarray) -> bool:
-    """Whether most well-fitted curves of (channels, n) have an inversion factor clearly over 2."""
+    """Whether the well-fitted curves of (channels, n) typically have an inversion factor over 2.
+
+    The median is tested, because flowing blood and fat stay at or below 2 even in MOLLI.
+    """
     if len(set(times)) < 5:
         return False
-    plain, corrected = (
-        InversionRecoveryFitter(times, look_locker).fit(curves, VoxelParameters())
-        for look_locker in (False, True)
-    )
-    well_fitted = (corrected.reasons["t1"] == 0) & (corrected.values[QUALITY] > 0.9)
-    is_lengthened = corrected.values["t1"] > 1.05 * plain.values["t1"]
-    return bool(is_lengthened[well_fitted].sum() > 0.75 * well_fitted.sum())
+    estimates = InversionRecoveryFitter(times, look_locker=True).fit(curves, VoxelParameters())
+    well_fitted = (estimates.reasons["t1"] == 0) & (estimates.values[QUALITY] > 0.9)
+    threshold = MIN_MOLLI_FACTOR if _follows_heartbeat(times) else MIN_LOOK_LOCKER_FACTOR
+    factors = estimates.values["inversion_factor"][well_fitted]
+    return len(factors) > 0 and bool(np.median(factors) > threshold)
+
+
+def _follows_heartbeat(times: np.ndarray) -> bool:
+    """Whether ascending times form evenly spaced clusters, with an image from each inversion."""
+    firsts = np.flatnonzero(np.diff(times, prepend=-np.inf) > MAX_STAGGER)
+    if len(firsts) < 3 or firsts[1] < 2:
+        return False
+    beats = np.diff(times[firsts])
+    return bool(np.abs(beats / np.median(beats) - 1).max() < MAX_HEARTBEAT_VARIATION)

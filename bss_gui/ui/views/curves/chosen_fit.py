@@ -15,7 +15,7 @@ from bss_gui.workflow.measure.curve_fits import fit_voxel
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.numbers import Numbers
 
-MIN_PLOT_HEIGHT = 130  # Pixels.
+MIN_PLOT_HEIGHT = 150  # Pixels.
 
 
 class ChosenFit(QWidget):
