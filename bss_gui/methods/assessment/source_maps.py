@@ -18,12 +18,10 @@ MAX_NOISE_FRACTION = 0.22
 # times the noise's standard deviation.
 MIN_CLEAR_PEAK = 15
 MIN_CERTAINTY = 1 / 3
-# Two sources that share this fraction of their power coherently correlate with their true sources
-# at about 0.9.
-MAX_SHARED_POWER = 0.2
+# In simulations, signals that share more of their power correlate with the truth at under 0.95.
+MAX_SHARED_POWER = 0.15
 BAND_BINS, MAX_SPECTRUM_SAMPLES = 24, 16_384
-# Independent signals exceed this magnitude-squared coherence in about one band in 750.
-MIN_COHERENCE = 6 / BAND_BINS
+MIN_COSPECTRUM_Z = 3.0  # The significance, in standard errors, of the cospectrum in one band.
 
 
 def check_maps(data: Dataset, fit: Fit, sources: np.ndarray) -> tuple[Check, ...]:
@@ -96,7 +94,10 @@ def _certainty_checks(memberships: np.ndarray) -> tuple[Check, ...]:
 
 
 def _coherence_checks(signals: np.ndarray) -> tuple[Check, ...]:
-    """Warn about signals that contain the same activity, possibly with a delay."""
+    """Warn about signals that contain the same activity in phase, as unseparated mixtures do.
+
+    Such signals are uncorrelated overall, but correlated with opposite signs in different bands.
+    """
     n, length = signals.shape
     n_bands = length // 2 // BAND_BINS
     if n < 2 or n_bands < 4:
@@ -104,10 +105,11 @@ def _coherence_checks(signals: np.ndarray) -> tuple[Check, ...]:
     spectra = np.fft.rfft(signals)[:, 1 : n_bands * BAND_BINS + 1]
     spectra /= np.maximum(np.linalg.norm(spectra, axis=1, keepdims=True), 1e-30)
     bands = spectra.reshape(n, n_bands, BAND_BINS).swapaxes(0, 1)
-    cross = np.abs(bands @ bands.conj().swapaxes(1, 2))
-    powers = np.einsum("bii->bi", cross)
-    is_coherent = cross**2 > MIN_COHERENCE * powers[:, :, None] * powers[:, None]
-    shared = ((cross * is_coherent).sum(0) * (1 - np.eye(n))).max(1)
+    cospectra = np.abs((bands @ bands.conj().swapaxes(1, 2)).real)
+    # The variance comes from each bin's power, so that one spectral line is never significant.
+    powers = np.abs(bands) ** 2
+    is_significant = cospectra**2 > MIN_COSPECTRUM_Z**2 * (powers @ powers.swapaxes(1, 2)) / 2
+    shared = ((cospectra * is_significant).sum(0) * (1 - np.eye(n))).max(1)
     if not (coherent := tuple(np.flatnonzero(shared > MAX_SHARED_POWER).tolist())):
         return ()
     finding = (
