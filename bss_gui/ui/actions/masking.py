@@ -27,7 +27,8 @@ class MaskActions:
         self._window, self._document, self._editor = window, document, document.region_editor
 
     def automatic(self) -> None:
-        self._start("Finding the foreground", _automatic_mask, self._editor.fill)
+        """Set the mask to the foreground. Regions are never changed, even if one is selected."""
+        self._start("Finding the foreground", _automatic_mask, self._set_mask)
 
     def threshold(self) -> None:
         from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
@@ -40,8 +41,7 @@ class MaskActions:
         RegionDialog(self._document, self._window, refining=True).show()
 
     def classify(self) -> None:
-        self._document.update(method="tissues")
-        self._document.commands.separate()
+        self._document.tissue_editor.add_tissue()
 
     def voxel_size(self) -> None:
         from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
@@ -49,7 +49,7 @@ class MaskActions:
         open_dialog(VoxelSizeDialog(self._document, self._window))
 
     def invert(self) -> None:
-        voxels, target = self._editor.voxels, self._editor.target
+        voxels, target = self._editor.voxels, self._editor.region_index
         if voxels is not None and target is not None:
             steps = (*self._editor.regions[target].steps, Invert())
             self._editor.edit_region(target, voxels=~voxels, steps=steps)
@@ -61,7 +61,7 @@ class MaskActions:
 
         for path in paths.ask_files(self._window, "Load a mask", READABLE)[:1]:
             job = partial(masks.load_mask, path)
-            self._start("Loading the mask", job, lambda voxels: self._document.draw(mask=voxels))
+            self._start("Loading the mask", job, self._set_mask)
 
     def load_regions(self) -> None:
         from bss_gui.workflow.regions.files import load_regions
@@ -72,7 +72,7 @@ class MaskActions:
     def save(self) -> None:
         from bss_gui.io import masks
 
-        data, voxels, target = self._document.data, self._editor.voxels, self._editor.target
+        data, voxels, target = self._document.data, self._editor.voxels, self._editor.region_index
         if data is None or voxels is None:
             return
         name = "mask" if target is None else self._editor.regions[target].name
@@ -90,6 +90,9 @@ class MaskActions:
                 partial(masks.load_maps, files),
                 lambda maps: self._document.update(reference=maps),
             )
+
+    def _set_mask(self, voxels: np.ndarray) -> None:
+        self._document.draw(mask=voxels if voxels.any() else None)
 
     def _add_loaded(self, regions: tuple[Region, ...]) -> None:
         from bss_gui.workflow.regions.files import UNNAMED

@@ -1,100 +1,106 @@
-"""The Regions panel, which lists the mask and regions and selects the one that tools edit."""
+"""The Regions panel: the regions, the mask and the tissues, with their values and their actions."""
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from bss_gui.ui.actions.masking import MaskActions
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.region_editor import MASK_COLOUR
+from bss_gui.ui.state.region_editor import BRUSHES, MASK, SHAPES, TISSUE
+from bss_gui.ui.views.region_values import RegionValuesView
 from bss_gui.ui.widgets.controls import ask_colour, column, row, tool_button, with_properties
-from bss_gui.ui.widgets.icons import swatch
-from bss_gui.ui.widgets.keyboard import is_editing
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.workflow.regions.region import free_name
+from bss_gui.ui.widgets.text import caption
+from bss_gui.ui.widgets.theme import Role
 
 
 class RegionsPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._editor = document, document.region_editor
-        self.list = QListWidget()
-        self.list.setAccessibleName("Mask and regions")
+        self._tissues = document.tissue_editor
+        self.values = RegionValuesView(document)
+        self.list = self.values.table
+        tip = "Click a lesion or any other tissue in an image, to get its map and volume"
+        self.add_tissue = tool_button("classify", tip, self._tissues.add_tissue, "Add tissue")
         self.add = tool_button("add", "Start a new region to draw", self._editor.add_region, "Draw")
         tip = "Make a region by a threshold, from a click, or where a source dominates"
         self.from_map = tool_button("threshold", tip, lambda: self._masking.threshold(), "From map")
-        tip = "Sort the voxels into tissue classes"
-        self.classify = tool_button("classify", tip, lambda: self._masking.classify(), "Classify")
+        self.rename = tool_button("rename", "Rename (F2)", self.list.rename_selected)
+        self.colour = tool_button("colour", "Change the colour", self._recolour)
+        tip = "Delete the selected region or mask, or the selected tissue's marks"
+        self.delete = tool_button("delete", tip, self._delete)
+        tip = "Make a region of the voxels where this tissue has the largest membership"
+        self.make_region = tool_button("add", tip, self._tissues.make_region, "Make region")
         tip = "Keep one part, fill holes, grow, shrink, or combine it with another region"
-        self.refine = tool_button("refine", tip, lambda: self._masking.refine())
-        self.colour = tool_button("colour", "Change the region's colour", self._recolour)
-        self.delete = tool_button(
-            "delete", "Delete the selected mask or region", self._editor.delete_target
-        )
+        self.refine = tool_button("refine", tip, lambda: self._masking.refine(), "Refine")
         self.fitted = with_properties(
             QCheckBox("Fit here"),
             toolTip="Find the signatures in this region, then map the whole image",
         )
-        create_buttons = row(self.add, self.from_map, self.classify, None)
-        edit_buttons = row(self.refine, self.colour, self.delete, None, self.fitted)
-        for buttons in (create_buttons, edit_buttons):
-            buttons.setSpacing(0)
-        self.setLayout(column(create_buttons, self.list, edit_buttons, margin=4))
-        self.list.currentRowChanged.connect(self._on_row_changed)
-        self.list.itemChanged.connect(self._on_renamed)
-        self.fitted.clicked.connect(lambda on: self._edit(fitted=on))
-        refresher = Refresher(self, self._show_list, document.regions_changed)
-        self.list.itemDelegate().closeEditor.connect(refresher.request)
-        document.data_changed.connect(self.list.reset)  # Resetting the list closes any open editor.
-        Refresher(self, self._show_target, self._editor.changed)
+        self.hint = caption()
+        self.hint.setIndent(4)
+        self.hint.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
+        buttons = row(
+            self.add_tissue, self.add, self.from_map, None, self.rename, self.colour, self.delete
+        )
+        buttons.setSpacing(0)
+        selection = row(self.hint, self.make_region, self.refine, self.fitted, grow=self.hint)
+        selection.setContentsMargins(2, 0, 4, 0)
+        self.setLayout(layout := column(buttons, selection, self.values, grow=self.values))
+        layout.setSpacing(0)
+        self.fitted.clicked.connect(lambda on: self._edit_region(fitted=on))
+        self._editor.refused.connect(self._show_refusal)
+        Refresher(self, self._show_selection, self._editor.changed, document.changed)
 
     @property
     def _masking(self) -> MaskActions:
         return MaskActions(self.window(), self._document)
 
-    def _show_list(self) -> None:
-        if is_editing(self.list):
-            return
-        workspace = self._document.workspace
-        with QSignalBlocker(self.list):
-            self.list.clear()
-            drawn = workspace is not None and workspace.mask is not None
-            mask = QListWidgetItem(
-                swatch(MASK_COLOUR), "Mask" if drawn else "Mask (none)", self.list
+    def _show_selection(self) -> None:
+        editor, tissues, index = self._editor, self._tissues, self._editor.region_index
+        for button in (self.rename, self.colour):
+            button.setEnabled(index is not None or tissues.is_selection_editable)
+        self.delete.setEnabled(editor.voxels is not None or tissues.selected_marks is not None)
+        self.make_region.setVisible(tissues.selected_class is not None)
+        self.refine.setVisible(editor.voxels is not None)
+        self.fitted.setVisible(index is not None)
+        self.fitted.setChecked(index is not None and editor.regions[index].fitted)
+        self.hint.setForegroundRole(Role.PlaceholderText)
+        self.hint.setText(self._hint())
+
+    def _hint(self) -> str:
+        editor = self._editor
+        if editor.tool == TISSUE:
+            if editor.tissue is None:
+                return "Click the tissue in any image, or paint a few of its voxels."
+            return "Click what is missing. Shift-click what does not belong."
+        if editor.selection is MASK:
+            return "Drawing edits the mask, which limits the next separation."
+        if editor.tool in (*SHAPES, *BRUSHES):
+            return (
+                "Drawing edits this region."
+                if editor.region_index is not None
+                else "Drawing starts a new region."
             )
-            mask.setToolTip("Only what is inside the mask is separated")
-            for region in self._editor.regions:
-                item = QListWidgetItem(swatch(region.colour), region.name, self.list)
-                item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
-                item.setToolTip("Double-click to rename")
-                font = item.font()
-                font.setBold(region.fitted)
-                item.setFont(font)
-        self._show_target()
+        if editor.tissue:
+            return "To correct this tissue, choose the tissue tool (T) and click."
+        return "" if editor.selection else "Select a row to rename it, edit it or see its outline."
 
-    def _show_target(self) -> None:
-        target = self._editor.target
-        if is_editing(self.list):
-            return
-        with QSignalBlocker(self.list):
-            self.list.setCurrentRow(0 if target is None else target + 1)
-        self.colour.setEnabled(target is not None)
-        self.refine.setEnabled(self._editor.voxels is not None)
-        self.delete.setEnabled(self._editor.voxels is not None)
-        self.fitted.setEnabled(target is not None)
-        self.fitted.setChecked(target is not None and self._editor.regions[target].fitted)
+    def _show_refusal(self, reason: str) -> None:
+        self.hint.setForegroundRole(Role.WindowText)
+        self.hint.setText(reason)
 
-    def _on_row_changed(self, index: int) -> None:
-        self._editor.set_target(index - 1 if index > 0 else None)
-
-    def _on_renamed(self, item: QListWidgetItem) -> None:
-        index = self.list.row(item) - 1
-        others = [region.name for region in self._editor.regions]
-        old = others.pop(index)
-        self._editor.edit_region(index, name=free_name(item.text().strip() or old, others))
+    def _delete(self) -> None:
+        if self._editor.tissue:
+            self._tissues.remove_marks()
+        else:
+            self._editor.delete_target()
 
     def _recolour(self) -> None:
-        ask_colour(self, self._editor.colour, lambda colour: self._edit(colour=colour))
+        if tissue := self._tissues.selected_class:
+            ask_colour(self, tissue.colour, lambda colour: self._tissues.relabel(colour=colour))
+        else:
+            ask_colour(self, self._editor.colour, lambda colour: self._edit_region(colour=colour))
 
-    def _edit(self, **changes: object) -> None:
-        if self._editor.target is not None:
-            self._editor.edit_region(self._editor.target, **changes)
+    def _edit_region(self, **changes: object) -> None:
+        if (index := self._editor.region_index) is not None:
+            self._editor.edit_region(index, **changes)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QCheckBox, QComboBox, QMainWindow, QSpinBox, QToolBar
 
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.region_editor import BRUSHES, MASK_COLOUR
+from bss_gui.ui.state.region_editor import BRUSHES, MASK, MASK_COLOUR, TISSUE, Target
 from bss_gui.ui.widgets.controls import with_properties
 from bss_gui.ui.widgets.icons import set_icon, swatch
 
@@ -30,6 +30,11 @@ TOOLS = {
         "W",
         "Drag to change window and level. The right button does this with any tool",
     ),
+    TISSUE: (
+        "Tissue",
+        "T",
+        "Click or paint a tissue to get its map; hold Shift to mark what is not that tissue",
+    ),
     "rectangle": ("Rectangle", "R", "Drag to add a rectangle; hold Shift to subtract it"),
     "ellipse": ("Ellipse", "E", "Drag to add an ellipse; hold Shift to subtract it"),
     "polygon": ("Polygon", "P", "Click the corners and press Enter, or drag a freehand outline"),
@@ -39,15 +44,19 @@ TOOLS = {
 
 
 class DrawingToolBar(QToolBar):
-    """The drawing tools, their options, and the choice of the mask or region to edit."""
+    """The drawing tools, their options, and the choice of what they edit."""
 
     def __init__(self, document: Document) -> None:
         super().__init__("Drawing tools")
         self._document, self._editor = document, document.region_editor
         self.tools: dict[str, QAction] = {}
+        self._targets: list[Target | None] = []  # One for each entry of the combo box.
         self._group = QActionGroup(self)
         self.target = with_properties(
-            QComboBox(), toolTip="What the tools draw on", minimumContentsLength=11
+            QComboBox(),
+            toolTip="What the tools edit",
+            accessibleName="What the tools edit",
+            minimumContentsLength=11,
         )
         self.target.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -55,14 +64,14 @@ class DrawingToolBar(QToolBar):
         # A click does not take the focus, because the next key is likely to be a tool's shortcut.
         self.target.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         for name, (label, key, tip) in TOOLS.items():
-            if name == "rectangle":
+            if name == TISSUE:
                 self.addSeparator()
                 self.addWidget(self.target)
             action = self.tools[name] = QAction(label, self._group, checkable=True)
             action.setShortcut(key)
             action.setToolTip(f"{label} ({key}). {tip}.")
             action.triggered.connect(partial(self._choose_tool, name))
-            set_icon(action, name)
+            set_icon(action, "classify" if name == TISSUE else name)
             self.addAction(action)
         self.brush_width = QSpinBox(minimum=1, value=self._editor.width, suffix=" px")
         self.brush_width.setToolTip("Brush width")
@@ -72,11 +81,11 @@ class DrawingToolBar(QToolBar):
         self.all_slices.setStyleSheet("margin: 0 6px")
         self._width_action = self.addWidget(self.brush_width)
         self._all_slices_action = self.addWidget(self.all_slices)
-        self.brush_width.valueChanged.connect(partial(setattr, self._editor, "width"))
+        self.brush_width.valueChanged.connect(self._editor.set_width)
         self.all_slices.toggled.connect(partial(setattr, self._editor, "all_slices"))
         self.target.activated.connect(self._choose_target)
         self._editor.changed.connect(self._update_controls)
-        document.regions_changed.connect(self._update_controls)
+        document.changed.connect(self._update_controls)
         document.worker.replacing_changed.connect(self.setDisabled)
         self._update_controls()
 
@@ -84,10 +93,7 @@ class DrawingToolBar(QToolBar):
         self._editor.set_tool(name)
 
     def _choose_target(self, index: int) -> None:
-        if index > len(self._editor.regions):
-            self._editor.add_region()
-        else:
-            self._editor.set_target(index - 1 if index else None)
+        self._editor.select(self._targets[index])
 
     def _update_controls(self) -> None:
         editor, data = self._editor, self._document.data
@@ -95,14 +101,30 @@ class DrawingToolBar(QToolBar):
         self._group.setEnabled(images)
         self.target.setEnabled(images)
         self.tools.get(editor.tool, self.tools["cursor"]).setChecked(True)
-        self._width_action.setVisible(editor.tool in BRUSHES)
-        self._all_slices_action.setVisible(self._document.view.is_volume)
+        self.brush_width.setValue(editor.width)
+        self._width_action.setVisible(editor.tool in (*BRUSHES, TISSUE))
+        self._all_slices_action.setVisible(self._document.view.is_volume and editor.tool != TISSUE)
+        self._list_targets()
+
+    def _list_targets(self) -> None:
+        editor, workspace = self._editor, self._document.workspace
+        colours: dict[Target, str]
+        if editor.tool == TISSUE:
+            classes = workspace.classes if workspace else None
+            known = {each.name: each.colour for each in classes.tissues} if classes else {}
+            colours = {
+                Target("tissue", n): known.get(n, editor.colour) for n in editor.tissue_names
+            }
+        else:
+            colours = {Target("region", each.name): each.colour for each in editor.regions}
+            colours[MASK] = MASK_COLOUR
+        self._targets = [None, *colours]
         self.target.clear()
-        self.target.addItem(swatch(MASK_COLOUR), "Mask")
-        for region in editor.regions:
-            self.target.addItem(swatch(region.colour), region.name)
-        self.target.addItem("New region")
-        self.target.setCurrentIndex(0 if editor.target is None else editor.target + 1)
+        self.target.addItem("New tissue" if editor.tool == TISSUE else "New region")
+        for target, colour in colours.items():
+            self.target.addItem(swatch(colour), target.name)
+        selection = editor.selection
+        self.target.setCurrentIndex(self._targets.index(selection) if selection in colours else 0)
 
 
 class Toolbars(QObject):

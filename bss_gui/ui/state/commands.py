@@ -59,6 +59,11 @@ def _run_with_current_settings(
     return run_plan(plan, subject, workspace)
 
 
+def separate_as_shown(workspace: Workspace) -> Workspace:
+    """Add a run with the workspace's method, settings and masks. Call it within a job."""
+    return _run_with_current_settings(workspace)
+
+
 def _repeat_measurement(workspace: Workspace, request: MeasureRequest) -> Workspace:
     """Measure again, on the prepared data and the sources that are now shown."""
     from bss_gui.workflow.pipeline import run_plan
@@ -82,7 +87,7 @@ class Commands:
             return
 
         def job() -> Result:
-            return _run_with_current_settings(workspace).runs[-1].result
+            return separate_as_shown(workspace).runs[-1].result
 
         def add(result: Result) -> None:
             untouched = not self._document.unsaved

@@ -17,6 +17,7 @@ from bss_gui.methods.scoring import correlation_score
 from bss_gui.ui.state.commands import Commands
 from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.ui.state.region_editor import RegionEditor
+from bss_gui.ui.state.tissue_editor import TissueEditor
 from bss_gui.ui.state.worker import Worker
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ class Document(OpenWork):
         super().__init__(parent)
         self.commands = Commands(self)
         self.region_editor = RegionEditor(self)
+        self.tissue_editor = TissueEditor(self, self.region_editor)
         self.scores = Scores(self)
         self.is_corrected = False  # Whether `inputs.corrected` differs from the loaded data.
         self._corrected: Dataset | None = None

@@ -1,15 +1,93 @@
-"""The undo and redo stacks. Each entry is a snapshot of the mask and the regions."""
+"""Edits of a workspace that can be undone, and the undo and redo stacks that hold them."""
 
-from typing import Any
+from __future__ import annotations
 
-Snapshot = dict[str, Any]
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from bss_gui.workflow.workspace import Run, Workspace
+
 MAX_BYTES = 1 << 29
+Label = tuple[str, str]  # A source's name and colour.
+
+
+@dataclass(frozen=True, eq=False)
+class SetFields:
+    """Replaces fields of the workspace, such as the mask or the regions."""
+
+    values: Mapping[str, Any]
+
+    def changes(self, workspace: Workspace) -> Mapping[str, Any]:
+        return self.values
+
+    def inverse(self, workspace: Workspace) -> SetFields:
+        return SetFields({name: getattr(workspace, name) for name in self.values})
+
+    def arrays(self) -> list[np.ndarray]:
+        signatures = self.values.get("signatures", ())
+        arrays = [
+            self.values.get("mask"),
+            *(each.voxels for each in (*self.values.get("regions", ()), *signatures)),
+            *(each.counter_voxels for each in signatures),
+        ]
+        return [array for array in arrays if array is not None]
+
+
+@dataclass(frozen=True, eq=False)
+class RelabelSources:
+    """Changes the names and colours of a run's sources.
+
+    Sources are identified by name, because correcting a tissue may change their positions.
+    """
+
+    run: int
+    pairs: tuple[tuple[Label, Label], ...]  # The old and the new label of each changed source.
+
+    def changes(self, workspace: Workspace) -> Mapping[str, Any]:
+        labels = {old[0]: new for old, new in self.pairs}
+
+        def relabelled(run: Run) -> Run:
+            names, colours = zip(*(labels.get(old[0], old) for old in labels_of(run)), strict=True)
+            return replace(run, result=replace(run.result, names=names, colours=colours))
+
+        changes: dict[str, Any] = {
+            "runs": tuple(relabelled(r) if r.number == self.run else r for r in workspace.runs)
+        }
+        is_tissues = any(
+            run.number == self.run and run.result.fit.model.gives_memberships
+            for run in workspace.runs
+        )
+        if is_tissues and any(s.is_marked and s.name in labels for s in workspace.signatures):
+            changes["signatures"] = tuple(
+                replace(s, name=labels[s.name][0]) if s.is_marked and s.name in labels else s
+                for s in workspace.signatures
+            )
+        return changes
+
+    def inverse(self, workspace: Workspace) -> RelabelSources:
+        return RelabelSources(self.run, tuple((new, old) for old, new in self.pairs))
+
+    def arrays(self) -> list[np.ndarray]:
+        return []
+
+
+Edit = SetFields | RelabelSources
+
+
+def labels_of(run: Run) -> list[Label]:
+    return list(zip(run.result.names, run.result.colours, strict=True))
 
 
 class History:
+    """Each method returns the changes that the caller must then make to the workspace."""
+
     def __init__(self) -> None:
-        self._undo_stack: list[Snapshot] = []
-        self._redo_stack: list[Snapshot] = []
+        self._undo_stack: list[Edit] = []
+        self._redo_stack: list[Edit] = []
 
     @property
     def can_undo(self) -> bool:
@@ -19,29 +97,36 @@ class History:
     def can_redo(self) -> bool:
         return bool(self._redo_stack)
 
-    def record(self, before: Snapshot) -> None:
-        self._undo_stack.append(before)
+    def do(self, edit: Edit, workspace: Workspace) -> Mapping[str, Any]:
+        self._undo_stack.append(edit.inverse(workspace))
         self._redo_stack.clear()
         while len(self._undo_stack) > 1 and self._bytes() > MAX_BYTES:
             del self._undo_stack[0]
+        return edit.changes(workspace)
 
-    def undo(self, current: Snapshot) -> Snapshot:
-        self._redo_stack.append(current)
-        return self._undo_stack.pop()
+    def undo(self, workspace: Workspace) -> Mapping[str, Any]:
+        edit = self._undo_stack.pop()
+        self._redo_stack.append(edit.inverse(workspace))
+        return edit.changes(workspace)
 
-    def redo(self, current: Snapshot) -> Snapshot:
-        self._undo_stack.append(current)
-        return self._redo_stack.pop()
+    def redo(self, workspace: Workspace) -> Mapping[str, Any]:
+        edit = self._redo_stack.pop()
+        self._undo_stack.append(edit.inverse(workspace))
+        return edit.changes(workspace)
+
+    def revert(self, field: str, value: object) -> Mapping[str, Any]:
+        """Set a field back to an earlier value, and forget the edits of it that were made since."""
+        edits = [
+            edit
+            for edit in self._undo_stack
+            if isinstance(edit, SetFields) and field in edit.values
+        ]
+        starts = [i for i, edit in enumerate(edits) if edit.values[field] is value]
+        forgotten: Collection[Edit] = edits[starts[-1] :] if starts else ()
+        self._undo_stack = [edit for edit in self._undo_stack if edit not in forgotten]
+        return {field: value}
 
     def _bytes(self) -> int:
-        # Snapshots share the arrays that did not change, so each array is counted once.
-        arrays = {
-            id(array): array.nbytes
-            for step in self._undo_stack
-            for array in (
-                step["mask"],
-                *(region.voxels for region in step["regions"]),
-            )
-            if array is not None
-        }
+        # Edits share the arrays that did not change, so each array is counted once.
+        arrays = {id(array): array.nbytes for edit in self._undo_stack for array in edit.arrays()}
         return sum(arrays.values())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,9 +11,10 @@ from PySide6.QtCore import QObject, Signal
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.result import Result
-from bss_gui.ui.state.history import History
+from bss_gui.ui.state.history import History, RelabelSources, SetFields, labels_of
 from bss_gui.ui.state.view_state import ViewState
 from bss_gui.ui.state.worker import Worker
+from bss_gui.workflow.regions.region import Region, free_name
 
 if TYPE_CHECKING:
     from bss_gui.workflow.measure.measurement import Measurement
@@ -134,17 +136,17 @@ class OpenWork(QObject):
         self.measurements_outdated.emit(workspace.requests)
 
     def draw(self, **changes: Any) -> None:
-        """Like `update`, for the mask, regions and range, as one step that can be undone."""
-        self.history.record(self._drawn())
-        self.update(**changes)
+        """Like `update`, as one step that can be undone."""
+        assert self.workspace is not None
+        self.update(**self.history.do(SetFields(changes), self.workspace))
 
     def undo(self) -> None:
-        if self.history.can_undo:
-            self.update(**self.history.undo(self._drawn()))
+        if self.workspace and self.history.can_undo:
+            self.update(**self.history.undo(self.workspace))
 
     def redo(self) -> None:
-        if self.history.can_redo:
-            self.update(**self.history.redo(self._drawn()))
+        if self.workspace and self.history.can_redo:
+            self.update(**self.history.redo(self.workspace))
 
     def add_run(self, result: Result) -> None:
         from bss_gui.workflow.continuity import carried_styles, next_run
@@ -168,9 +170,30 @@ class OpenWork(QObject):
         if measurement.request in added.requests:
             self.measurements_outdated.emit((measurement.request,))
 
-    def replace_run(self, run: Run) -> None:
+    def correct_run(self, run: Run, regions: tuple[Region, ...]) -> None:
+        """Show a refitted run in place of its earlier version, with the regions made from it."""
+        from bss_gui.workflow.continuity import carried_styles
+
         assert self.workspace is not None
-        self.update(runs=tuple(run if r.number == run.number else r for r in self.workspace.runs))
+        styles = carried_styles(self.workspace, run, self.view.display_options.styles)
+        self.update(runs=self._runs_with(run), current=run.number, regions=regions)
+        self.view.set_display(styles=styles)
+
+    def replace_run(self, run: Run) -> None:
+        """Replace the run that has this number. A change of names or colours can be undone."""
+        assert self.workspace is not None
+        old = next((each for each in self.workspace.runs if each.number == run.number), run)
+        changes: Mapping[str, Any] = {}
+        if old.result.fit is run.result.fit:
+            run = _with_unique_names(run, old)
+            pairs = zip(labels_of(old), labels_of(run), strict=True)
+            if changed := tuple((before, after) for before, after in pairs if before != after):
+                changes = self.history.do(RelabelSources(run.number, changed), self.workspace)
+        self.update(**{**changes, "runs": self._runs_with(run)})
+
+    def _runs_with(self, run: Run) -> tuple[Run, ...]:
+        assert self.workspace is not None
+        return tuple(run if each.number == run.number else each for each in self.workspace.runs)
 
     def delete_run(self, number: int) -> None:
         assert self.workspace is not None
@@ -179,5 +202,11 @@ class OpenWork(QObject):
         prepared = self.workspace.inputs if self.workspace.measurements else None
         self.update(runs=runs, current=runs[-1].number if runs else None, prepared=prepared)
 
-    def _drawn(self) -> dict[str, Any]:
-        return {name: getattr(self.workspace, name) for name in DRAWN}
+
+def _with_unique_names(run: Run, old: Run) -> Run:
+    """Add a number to each changed name that another source already has."""
+    names = list(run.result.names)
+    for i, name in enumerate(names):
+        if name != old.result.names[i]:
+            names[i] = free_name(name, names[:i] + names[i + 1 :])
+    return replace(run, result=replace(run.result, names=tuple(names)))

@@ -1,8 +1,11 @@
-"""The active drawing tool, and the edits that it makes to the mask and the regions."""
+"""The active drawing tool, the selection that it acts on, and edits of the mask and regions."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -12,10 +15,15 @@ from bss_gui.ui.state.open_work import OpenWork
 from bss_gui.workflow.regions.region import Region, free_name, region_colour
 from bss_gui.workflow.regions.steps import ByHand
 
+if TYPE_CHECKING:
+    from bss_gui.workflow.workspace import Run
+
 SHAPES = ("rectangle", "ellipse", "polygon")
 BRUSHES = ("brush", "eraser")
+TISSUE = "tissue"  # A brush whose strokes are examples of a tissue. See `TissueEditor`.
 PICK = "pick"  # The active tool while a tool dialog is receiving clicks on the images.
 MASK_COLOUR = "#ffe14d"
+EXAMPLE_COLOUR, COUNTER_EXAMPLE_COLOUR = "#3dff7a", "#ff3b30"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,52 +35,110 @@ class Stroke:
     erases: bool = False
 
 
-class RegionEditor(QObject):
-    """Edits the target, which is the mask or one region. Every edit is one undo step."""
+@dataclass(frozen=True)
+class Target:
+    """Something that tools can edit. Names, unlike positions, stay valid through undo and redo."""
 
-    changed = Signal()  # The active tool or the target has changed.
+    kind: Literal["region", "mask", "tissue"]
+    name: str
+
+
+MASK = Target("mask", "Mask")
+
+
+class RegionEditor(QObject):
+    """Strokes edit the selected region or mask, or else start a region. Each is one undo step."""
+
+    changed = Signal()  # The active tool or the selection has changed.
     stroke_changed = Signal()
+    tissue_tool_chosen = Signal()
+    tissue_stroked = Signal(object)  # A finished `Stroke` of the tissue tool.
+    refused = Signal(str)  # The reason why a stroke had no effect.
 
     def __init__(self, document: OpenWork) -> None:
         super().__init__(document)
         self._document = document
-        self._target: int | None = None
+        self._selection: Target | None = None
+        self._run: Run | None = None
         self.tool = "cursor"
-        self.width = 7
+        # An example must stay inside a small lesion, so the tissue tool has a narrower brush.
+        self._widths = {"brush": 7, TISSUE: 3}
         self.all_slices = False
         self.stroke: Stroke | None = None
         document.data_changed.connect(self._reset)
+        document.run_changed.connect(self._follow_renamed_tissue)
 
     @property
     def regions(self) -> tuple[Region, ...]:
         return self._document.workspace.regions if self._document.workspace else ()
 
     @property
-    def target(self) -> int | None:
-        """The index of the region that is being edited, or None if the mask is."""
-        if self._target is None or not self.regions:
-            return None
-        return min(self._target, len(self.regions) - 1)
+    def tissue_names(self) -> list[str]:
+        """The current classes, followed by any marked tissue that has no map yet."""
+        if (workspace := self._document.workspace) is None:
+            return []
+        marked = (each.name for each in workspace.signatures if each.is_marked)
+        return list(
+            dict.fromkeys([*(workspace.classes.names if workspace.classes else ()), *marked])
+        )
+
+    @property
+    def selection(self) -> Target | None:
+        """What is selected, unless it no longer exists. The mask can be selected while empty."""
+        target = self._selection
+        if target is None or target is MASK:
+            return target
+        names = self.tissue_names if target.kind == "tissue" else [r.name for r in self.regions]
+        return target if target.name in names else None
+
+    @property
+    def region_index(self) -> int | None:
+        """The index of the selected region, or None if the selection is not a region."""
+        targets = [Target("region", region.name) for region in self.regions]
+        return targets.index(self._selection) if self._selection in targets else None
+
+    @property
+    def tissue(self) -> str | None:
+        """The name of the selected tissue, or None if the selection is not a tissue."""
+        target = self.selection
+        return target.name if target and target.kind == "tissue" else None
 
     @property
     def colour(self) -> str:
-        return MASK_COLOUR if self.target is None else self.regions[self.target].colour
+        """The colour of the next stroke."""
+        if self.tool == TISSUE:
+            return EXAMPLE_COLOUR
+        if (index := self.region_index) is not None:
+            return self.regions[index].colour
+        return MASK_COLOUR if self._selection is MASK else region_colour(len(self.regions))
 
     @property
     def voxels(self) -> np.ndarray | None:
-        if self.target is not None:
-            return self.regions[self.target].voxels
-        return self._document.workspace.mask if self._document.workspace else None
+        """The voxels of the selected region or mask."""
+        if (index := self.region_index) is not None:
+            return self.regions[index].voxels
+        workspace = self._document.workspace
+        return workspace.mask if workspace and self._selection is MASK else None
+
+    @property
+    def width(self) -> int:
+        """The width of the active tool's brush, in pixels of the image."""
+        return self._widths[TISSUE if self.tool == TISSUE else "brush"]
+
+    def set_width(self, width: int) -> None:
+        self._widths[TISSUE if self.tool == TISSUE else "brush"] = width
 
     def set_tool(self, tool: str) -> None:
         self.tool = tool
-        if tool == PICK:  # Thresholds read the corrected data, so it must be the displayed version.
+        if tool in (PICK, TISSUE):  # They read the corrected data, so that must be displayed.
             self._document.view.set_display(prepared=None)
         self.show_stroke(None)
+        if tool == TISSUE:
+            self.tissue_tool_chosen.emit()
         self.changed.emit()
 
-    def set_target(self, target: int | None) -> None:
-        self._target = target
+    def select(self, target: Target | None) -> None:
+        self._selection = target
         self.changed.emit()
 
     def show_stroke(self, stroke: Stroke | None) -> None:
@@ -84,23 +150,32 @@ class RegionEditor(QObject):
         self.show_stroke(None)
         if stroke is None or not stroke.pixels.any():
             return
+        if self.tool == TISSUE:
+            self.tissue_stroked.emit(stroke)
+        elif stroke.erases and self.voxels is None and self._selection is not MASK:
+            self.refused.emit("Select the region to erase from first.")
+        else:
+            self.fill(self._painted(stroke))
+
+    def _painted(self, stroke: Stroke) -> np.ndarray:
         # A missing mask includes every voxel, so the eraser starts from a full mask.
-        before = self.voxels
-        voxels = np.full(stroke.plane.grid, stroke.erases) if before is None else before.copy()
-        plane = stroke.plane
+        before, plane = self.voxels, stroke.plane
+        voxels = np.full(plane.grid, stroke.erases) if before is None else before.copy()
         if self.all_slices and plane.normal is not None:
             edited = plane.orient(np.moveaxis(voxels, plane.normal, 0))
         else:
             edited = plane.cut(voxels)
         np.copyto(edited, not stroke.erases, where=stroke.pixels)
-        self.fill(voxels)
+        return voxels
 
     def fill(self, voxels: np.ndarray) -> None:
-        """Replace the target's voxels with this boolean array, which has the shape of the grid."""
-        if self.target is None:
+        """Give the selected region or mask these voxels, or else make a new region of them."""
+        if self._selection is MASK:
             self._document.draw(mask=voxels if voxels.any() else None)
+        elif (index := self.region_index) is not None:
+            self.edit_region(index, voxels=voxels, steps=(ByHand(),))
         else:
-            self.edit_region(self.target, voxels=voxels, steps=(ByHand(),))
+            self.add_region(voxels)
 
     def blank_region(self) -> Region:
         """Return an empty region with the next unused name and colour."""
@@ -125,21 +200,34 @@ class RegionEditor(QObject):
         for region in new:
             regions.append(replace(region, name=free_name(region.name, [r.name for r in regions])))
         self._document.draw(regions=tuple(regions))
-        self.set_target(len(regions) - 1)
+        self.select(Target("region", regions[-1].name))
 
     def edit_region(self, index: int, **changes: object) -> None:
         regions = list(self.regions)
         regions[index] = replace(regions[index], **changes)  # type: ignore[arg-type]
         self._document.draw(regions=tuple(regions))
 
+    def rename_region(self, name: str) -> None:
+        if (index := self.region_index) is not None:
+            name = free_name(name, [r.name for i, r in enumerate(self.regions) if i != index])
+            self.edit_region(index, name=name)
+            self.select(Target("region", name))
+
     def delete_target(self) -> None:
-        if self.target is not None:
-            self._document.draw(
-                regions=self.regions[: self.target] + self.regions[self.target + 1 :]
-            )
+        """Delete the selected region or mask."""
+        if (index := self.region_index) is not None:
+            self._document.draw(regions=self.regions[:index] + self.regions[index + 1 :])
         elif self.voxels is not None:
             self._document.draw(mask=None)
+        self.select(None)
+
+    def _follow_renamed_tissue(self) -> None:
+        old, new, target = self._run, self._document.run, self._selection
+        self._run = new
+        if old and new and old.result.fit is new.result.fit and target and target.kind == "tissue":
+            renamed = dict(zip(old.result.names, new.result.names, strict=True))
+            self.select(Target("tissue", renamed.get(target.name, target.name)))
 
     def _reset(self) -> None:
-        self._target = None
+        self._selection = None
         self.set_tool("cursor")

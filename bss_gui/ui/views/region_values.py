@@ -1,5 +1,6 @@
-"""The Regions tab: statistics of each region and class, with their histograms or mean curves."""
+"""The statistics of each region and tissue, with their histograms or mean curves."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,12 +14,16 @@ from bss_gui.ui.views.curves.figure import CurveFigure
 from bss_gui.ui.views.curves.legend import Curve
 from bss_gui.ui.views.histogram import Histogram
 from bss_gui.ui.views.page import BackgroundJobs, Page
-from bss_gui.ui.views.tables import ExportButton, NumberTable, format_cell
+from bss_gui.ui.views.region_list import RegionList
+from bss_gui.ui.views.tables import ExportButton, format_cell
 from bss_gui.ui.widgets.controls import open_dialog, with_properties
+from bss_gui.ui.widgets.keyboard import is_editing
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.workflow.measure.curves import Table, curves_table, has_baseline
+from bss_gui.workflow.regions.size import voxel_measures
 from bss_gui.workflow.regions.table import (
     RegionCurves,
+    RegionRow,
     RegionTable,
     blank_rows,
     maps_identity,
@@ -29,9 +34,7 @@ from bss_gui.workflow.regions.table import (
 from bss_gui.workflow.regions.wording import STATISTIC_TITLES
 from bss_gui.workflow.workspace import Workspace
 
-NO_REGIONS = (
-    "Draw a region, make one from a map, or classify the tissues, to see volumes and values."
-)
+NO_REGIONS = "Draw a region, make one from a map, or add a tissue, to see volumes and values."
 CURVES, CHANGE = "curves", "change"  # The keys of the two curve entries in the map combo box.
 TIPS = {"SD": "Standard deviation", "Q1": "Lower quartile", "Q3": "Upper quartile"}
 MAX_PLOTTED_ROWS = 12
@@ -45,6 +48,7 @@ class RegionValuesView(Page):
         # An outdated table of the same maps, whose unchanged rows are reused.
         self._outdated_values: RegionTable | None = None
         self._curves: RegionCurves | None = None
+        self._rows: list[RegionRow] = []
         self.map = with_properties(
             QComboBox(), minimumContentsLength=12, accessibleName="Map to show"
         )
@@ -61,9 +65,7 @@ class RegionValuesView(Page):
             "region curves": self._curves_table,
         }
         self.export = ExportButton(document, tables)
-        self.table = NumberTable("Region values", self._wide)
-        self.table.setSelectionMode(self.table.SelectionMode.ExtendedSelection)
-        self.table.setSelectionBehavior(self.table.SelectionBehavior.SelectRows)
+        self.table = RegionList(document, self._wide)
         self.histogram, self.figure = (
             Histogram("Region histogram"),
             CurveFigure("Region curves", document),
@@ -75,14 +77,16 @@ class RegionValuesView(Page):
         self.tools.addWidget(self.map, 1)
         self.tools.addWidget(self.voxel_size)
         self.tools.addWidget(self.export)
-        self.body.addLayout(self._plots, 1)
-        self.body.addWidget(self.table, 1)
+        self.body.insertWidget(0, self.table, 3)
+        self.body.addLayout(self._plots, 2)
         self._refresher = Refresher(
             self, self._redraw, self.map.currentIndexChanged, self.figure.theme_changed
         )
         self.background = BackgroundJobs(self, self._refresher)
         self.table.itemSelectionChanged.connect(self._plot)
+        self.table.itemDelegate().closeEditor.connect(self._refresher.request)
         document.changed.connect(self._invalidate_cache)
+        self._invalidate_cache()
 
     def _invalidate_cache(self) -> None:
         old, new = self._previous_workspace, self.document.workspace
@@ -94,30 +98,35 @@ class RegionValuesView(Page):
         self.background.worker.cancel()
         self._outdated_values = (self._values or self._outdated_values) if same_maps else None
         self._values = self._curves = None
+        self._rows = blank_rows(new, next_mask=True) if new and not new.data.is_signal else []
         self._refresher.request()
 
     def _redraw(self) -> None:
         workspace = self.document.workspace
-        if workspace is None or workspace.data.is_signal or not blank_rows(workspace):
+        if workspace is None or not self._rows:
+            self.table.reset()  # This closes the editor of a region that was deleted.
+            self.table.show_regions([], [], [])
             self.show_message(NO_REGIONS)
             return
         self._list_maps(workspace)
-        for part in (self.export, self.table):
-            part.setEnabled(self._values is not None)
+        self.export.setEnabled(self._values is not None)
         if self._values is None:
-            if self.message.text():
-                self.show_message("Measuring…")
-            job = partial(measure_regions, workspace, earlier=self._outdated_values)
+            job = partial(measure_regions, workspace, self._outdated_values, self._rows)
             self.background.start("Measuring regions", job, partial(setattr, self, "_values"))
-            return
-        if self._curves is None:
-            curves_job = partial(mean_curves, workspace)
+        elif self._curves is None:
+            curves_job = partial(mean_curves, workspace, self._rows)
             self.background.start(
                 "Measuring regions", curves_job, partial(setattr, self, "_curves")
             )
         self.show_message("")
-        self._tabulate(self._values)
+        if not is_editing(self.table):
+            self._tabulate(self._values or self._sizes_only(workspace))
         self._plot()
+
+    def _sizes_only(self, workspace: Workspace) -> RegionTable:
+        """Sizes are quick to count, so they are shown while the statistics are being computed."""
+        rows = tuple(replace(row, voxels=int(np.count_nonzero(row.inside()))) for row in self._rows)
+        return RegionTable(tabled_layers(workspace), rows, voxel_measures(workspace))
 
     def _list_maps(self, workspace: Workspace) -> None:
         entries = [(layer.label, layer.key) for layer in tabled_layers(workspace)]
@@ -144,25 +153,27 @@ class RegionValuesView(Page):
             if shown is None
             else STATISTIC_TITLES
         )
-        rows = []
+        texts = []
         for row in values.rows:
-            means = [summary.statistics[0] for summary in row.summaries]
-            numbers = means if shown is None else row.summaries[shown].statistics
-            rows.append([row.name, *map(format_cell, [*values.sizes(row), *numbers])])
+            numbers = [summary.statistics[0] for summary in row.summaries]
+            if shown is not None and row.summaries:
+                numbers = row.summaries[shown].statistics
+            cells = list(map(format_cell, numbers)) or ["…"] * len(titles)
+            texts.append([*map(format_cell, values.sizes(row)), *cells])
         header = [
-            (title, TIPS.get(title, title)) for title in ("Region", *values.size_titles, *titles)
+            (title, TIPS.get(title, title)) for title in ("Name", *values.size_titles, *titles)
         ]
-        with QSignalBlocker(self.table):
-            self.table.show_rows(header, rows, [row.colour for row in values.rows])
-        self.table.setMaximumHeight(self.table.sizeHint().height() + 18)
+        self.table.show_regions(header, values.rows, texts)
 
     def _plot(self) -> None:
-        """Plot the selected rows, or else the regions, or else all rows."""
+        """Plot several selected rows, or else the regions and the selected row, or all rows."""
         values, shown = self._values, self._shown_layer()
         if values is None:
             return
-        selected = sorted({index.row() for index in self.table.selectedIndexes()})
-        selected = selected or [i for i, row in enumerate(values.rows) if row.kind == "region"]
+        selected = self.table.selected_rows
+        if len(selected) <= 1:
+            selected = [i for i, r in enumerate(values.rows) if r.kind == "region" or i in selected]
+        selected = [i for i in selected if i < len(values.rows)]
         rows = {i: values.rows[i] for i in (selected or range(len(values.rows)))[:MAX_PLOTTED_ROWS]}
         self._plots.setCurrentWidget(self.figure if shown is None else self.histogram)
         if shown is not None:

@@ -46,11 +46,15 @@ class RegionRow:
     voxels: int = 0
     summaries: tuple[Summary, ...] = ()  # One for each of the table's layers.
 
+    def inside(self) -> np.ndarray:
+        """The region's voxels, as a boolean array on the grid."""
+        if not self.clusters:
+            return self.array
+        return np.asarray(reduce(or_, (self.array == cluster for cluster in self.clusters)))
+
     def positions(self) -> np.ndarray:
         """The flat indices of the region's voxels."""
-        if not self.clusters:
-            return np.flatnonzero(self.array)
-        return np.flatnonzero(reduce(or_, (self.array == cluster for cluster in self.clusters)))
+        return np.flatnonzero(self.inside())
 
 
 @dataclass(frozen=True, eq=False)

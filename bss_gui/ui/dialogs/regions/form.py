@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pyqtgraph as pg
@@ -24,9 +25,18 @@ from bss_gui.ui.widgets.controls import column, row, with_properties
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.regions.levels import Limits
 from bss_gui.workflow.regions.size import spacing_of
-from bss_gui.workflow.regions.steps import FillHoles, LargeParts, LargestPart, Margin, PartsAt, Step
+from bss_gui.workflow.regions.steps import (
+    FillHoles,
+    LargeParts,
+    LargestPart,
+    Margin,
+    PartsAt,
+    Step,
+    WithinDistance,
+)
 from bss_gui.workflow.workspace import Workspace
 
+DEFAULT_MAX_DISTANCE = 30  # In millimetres, or in voxels if their size is unknown.
 MASK = -1  # Stands for the mask where a region's index is expected.
 METHODS = {
     "threshold": "Threshold",
@@ -146,6 +156,8 @@ class RegionForm(QWidget):
         self.map, self.source, self.region, self.target = (_box({}) for _ in range(4))
         self.limits = LimitsEditor()
         self.min_size = QSpinBox(minimum=2, maximum=10**7, value=100, suffix=" voxels")
+        self.max_distance = QSpinBox(minimum=1, maximum=9999, value=DEFAULT_MAX_DISTANCE)
+        self.max_distance.setToolTip("The region grows no further than this from a click.")
         self.fill = with_properties(
             QCheckBox("Fill holes"), toolTip="Fill holes that are enclosed within a slice"
         )
@@ -160,6 +172,7 @@ class RegionForm(QWidget):
         self._rows.addRow("Source", self.source)
         self._rows.addRow("Region", self.region)
         self._rows.addRow(self.limits)
+        self._rows.addRow("Within", self.max_distance)
         self._rows.addRow("Keep", self.parts)
         self._rows.addRow("At least", self.min_size)
         self._rows.addRow("Grow by", row(self.margin, self.fill, grow=self.margin))
@@ -173,6 +186,7 @@ class RegionForm(QWidget):
             self.fill.toggled,
             self.margin.valueChanged,
             self.min_size.valueChanged,
+            self.max_distance.valueChanged,
         ):
             signal.connect(self.changed)
         self.changed.connect(self._show_rows)
@@ -191,11 +205,13 @@ class RegionForm(QWidget):
         regions = list(enumerate(region.name for region in workspace.regions))
         _refill(self.region, regions + [(MASK, "Mask")] * (workspace.mask is not None))
         _refill(self.target, [*regions, (MASK, "Mask")])
-        self.margin.setSuffix(" mm" if spacing_of(workspace) else " voxels")
+        for field in (self.margin, self.max_distance):
+            field.setSuffix(f" {_distance_unit(workspace)}")
 
     def refinements(self, workspace: Workspace, clicked: Sequence[Position]) -> tuple[Step, ...]:
         steps: list[Step] = []
-        parts = "clicked" if self.method.currentData() == "click" else self.parts.currentData()
+        is_growing, unit = self.method.currentData() == "click", _distance_unit(workspace)
+        parts = "clicked" if is_growing else self.parts.currentData()
         if parts == "largest":
             steps.append(LargestPart())
         elif parts == "large":
@@ -203,11 +219,13 @@ class RegionForm(QWidget):
         elif parts == "clicked":
             if not clicked:
                 raise BssError("Click on the tissue in an image. Shift-click adds another part.")
+            if is_growing:
+                steps.append(WithinDistance(tuple(clicked), self.max_distance.value(), unit))
             steps.append(PartsAt(tuple(clicked)))
         if self.fill.isChecked():
             steps.append(FillHoles())
         if self.margin.value():
-            steps.append(Margin(self.margin.value(), "mm" if spacing_of(workspace) else "voxels"))
+            steps.append(Margin(self.margin.value(), unit))
         return tuple(steps)
 
     def _show_rows(self) -> None:
@@ -217,12 +235,17 @@ class RegionForm(QWidget):
             (self.limits, self.uses_map),
             (self.source, method == "dominated"),
             (self.region, method == "region"),
+            (self.max_distance, method == "click"),
             (self.parts, method != "click"),
             (self.min_size, method != "click" and self.parts.currentData() == "large"),
             (self.name, is_new),
             (self.target, not is_new),
         ):
             self._rows.setRowVisible(field, shown)
+
+
+def _distance_unit(workspace: Workspace) -> Literal["mm", "voxels"]:
+    return "mm" if spacing_of(workspace) else "voxels"
 
 
 def choose(box: QComboBox, value: object) -> None:

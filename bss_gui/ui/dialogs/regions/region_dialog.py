@@ -18,6 +18,7 @@ from bss_gui.ui.widgets.controls import column
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import caption
 from bss_gui.ui.widgets.theme import Role
+from bss_gui.workflow.layers import layer_named
 from bss_gui.workflow.regions import levels
 from bss_gui.workflow.regions.making import combined, passing, with_steps
 from bss_gui.workflow.regions.maps import whole_map
@@ -25,6 +26,7 @@ from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.regions.size import extent_text
 from bss_gui.workflow.regions.steps import Dominated, Threshold
 from bss_gui.workflow.regions.table import maps_identity
+from bss_gui.workflow.styles import MEMBERSHIP_THRESHOLD
 from bss_gui.workflow.workspace import Workspace
 
 Button = QDialogButtonBox.StandardButton
@@ -87,13 +89,17 @@ class RegionDialog(ToolDialog):
         self._invalidate()
 
     def _set_defaults(self, refining: bool) -> None:
-        form, view, target = self.form, self.document.view, self.document.region_editor.target
+        form, view, editor = self.form, self.document.view, self.document.region_editor
         form.list_choices(self.workspace)
         form.name.setPlaceholderText(self.document.region_editor.blank_region().name)
         choose(form.map, "source/0" if self.workspace.run else f"channel/{view.channel}")
         choose(form.map, view.display_options.enlarged)
+        if tissue := self.document.tissue_editor.selected_class:
+            choose(form.map, f"source/{tissue.clusters[0] - 1}")
+            choose(form.source, tissue.clusters[0] - 1)
+        is_mask = editor.selection and editor.selection.kind == "mask"
         for box in (form.region, form.target):
-            choose(box, MASK if target is None else target)
+            choose(box, MASK if is_mask else editor.region_index)
         if refining:
             choose(form.method, "region")
             choose(form.outcome, "replace")
@@ -157,7 +163,9 @@ class RegionDialog(ToolDialog):
             limits.show_values(found.sample)
             is_other_map = self._map is None or self._map.key != key
             if is_other_map or (self._map and self._map.within is not within and not limits.edited):
-                limits.set_limits((levels.otsu_level(found.sample), None))
+                is_membership = layer_named(workspace, key).is_membership
+                level = MEMBERSHIP_THRESHOLD if is_membership else levels.otsu_level(found.sample)
+                limits.set_limits((level, None))
                 self._needs_new_limits = True
             self._map = found
 

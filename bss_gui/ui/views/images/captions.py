@@ -1,6 +1,8 @@
 """The graphics items for the title above an image and the colour bar below it."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QGraphicsRectItem
 
 from bss_gui.core.formatting import format_number, strip_common_words
-from bss_gui.core.rendering import scaled
+from bss_gui.core.rendering import Levels, scaled
 from bss_gui.ui.views.images.tiles import ColourBarSpec, Labels
 from bss_gui.ui.widgets.paint import as_image
 from bss_gui.ui.widgets.text import scaled_font, with_unit
@@ -19,7 +21,10 @@ Align = Qt.AlignmentFlag
 SWATCH_SIZE = 9
 LABEL_GAP = 10
 STRIP_HEIGHT = 7
-MIN_STRIP_WIDTH = 12
+TICK_LENGTH = 2
+BAR_HEIGHT = STRIP_HEIGHT + TICK_LENGTH + 1  # Without the labels below it.
+MAX_TICKS = 6
+SMALL_FONT = 0.85
 MAX_LINES = 4
 
 
@@ -55,23 +60,52 @@ class Caption(QGraphicsRectItem):
 
 
 class Title(Caption):
-    """A centred line of labels, each with an optional colour swatch."""
+    """A centred line of labels with optional colour swatches, above an optional description."""
 
     labels: Labels = ()
+    description = ""
+    _description_height = 0
 
-    def show_labels(self, labels: Labels, area: QRectF, theme: Theme, font: QFont) -> None:
-        self.labels = labels
-        self._show(area, theme, font, labels)
+    def show_labels(
+        self,
+        labels: Labels,
+        area: QRectF,
+        theme: Theme,
+        font: QFont,
+        description: str = "",
+        description_height: int = 0,
+    ) -> None:
+        self.labels, self.description = labels, description
+        self._description_height = description_height
+        self._show(area, theme, font, labels and (labels, description, description_height))
 
     def paint(self, painter: QPainter, *_: object) -> None:
         painter.setFont(self.font)
         area, metrics = self.rect(), painter.fontMetrics()
         painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
+        if self.description:
+            self._paint_description(
+                painter, area.adjusted(0, area.height() - self._description_height, 0, 0)
+            )
+            area.setHeight(area.height() - self._description_height)
+            painter.setFont(self.font)
         is_multiline = area.height() >= 2 * metrics.height()
         lines = wrap_labels(self.labels, area.width(), metrics) if is_multiline else [self.labels]
         area.setHeight(area.height() / len(lines))
         for number, labels in enumerate(lines):
             self._paint_line(painter, labels, area.translated(0, number * area.height()))
+
+    def _paint_description(self, painter: QPainter, area: QRectF) -> None:
+        painter.setFont(scaled_font(self.font, SMALL_FONT))
+        painter.setPen(QColor(self.theme.muted))
+        flags = Align.AlignHCenter | Align.AlignTop | Qt.TextFlag.TextWordWrap
+        words = self.description.split()
+        # The strongest contrasts come first, so a text that is too long is cut at its end.
+        shortened = (" ".join(words[:count]) + "…" for count in range(len(words) - 1, 0, -1))
+        for text in (self.description, *shortened):
+            if painter.boundingRect(area, flags, text).height() <= area.height() + 2:
+                painter.drawText(area, flags, text)
+                return
 
     def _paint_line(self, painter: QPainter, labels: Labels, area: QRectF) -> None:
         metrics = painter.fontMetrics()
@@ -129,24 +163,55 @@ class ColourBar(Caption):
     def paint(self, painter: QPainter, *_: object) -> None:
         if self.bar is None:
             return
-        painter.setFont(scaled_font(self.font, 0.85))
-        metrics, area, scale = painter.fontMetrics(), self.rect(), self.bar.scale
-        low, high = (format_number(limit, 3) for limit in scale.limits)
-        table = (scale.over_anatomy if self.bar.thresholded else scale).table
-        if self.bar.thresholded and scale.threshold > scale.limits[0]:
-            low = f"> {format_number(scale.threshold, 3)}"
-            table = table[int(255 * scaled(np.array([scale.threshold]), scale.limits)[0]) :]
-        strip = area
-        for end in (with_unit(high, self.bar.unit), high):
-            margins = metrics.horizontalAdvance(low) + 4, metrics.horizontalAdvance(end) + 4
-            if area.width() - sum(margins) > MIN_STRIP_WIDTH:
-                strip = area.adjusted(margins[0], 0, -margins[1], 0)
-                painter.setPen(QColor(self.theme.muted))
-                painter.drawText(area, Align.AlignLeft | Align.AlignVCenter, low)
-                painter.drawText(area, Align.AlignRight | Align.AlignVCenter, end)
-                break
-        top = round(area.center().y() - STRIP_HEIGHT / 2)
-        strip = QRectF(strip.left(), top, strip.width() - 1, STRIP_HEIGHT)
-        painter.drawImage(strip, as_image(table[None]))
+        area, scale = self.rect(), self.bar.scale
+        table, (low, high) = (
+            (scale.over_anatomy if self.bar.thresholded else scale).table,
+            scale.limits,
+        )
+        strip = QRectF(area.left(), area.top() + 1, area.width() - 1, STRIP_HEIGHT)
+        shown = QRectF(strip)
+        if self.bar.thresholded and scale.threshold > low:
+            # Values below the threshold are transparent, so that part of the bar is left empty.
+            hidden = float(scaled(np.array([scale.threshold]), scale.limits)[0])
+            table = table[int(255 * hidden) :]
+            shown.setLeft(strip.left() + hidden * strip.width())
+        painter.drawImage(shown, as_image(table[None]))
         painter.setPen(QColor(self.theme.line))
         painter.drawRect(strip)
+        if high > low:
+            self._paint_ticks(painter, strip, self.bar)
+
+    def _paint_ticks(self, painter: QPainter, strip: QRectF, bar: ColourBarSpec) -> None:
+        """Draw the finest round ticks whose labels do not overlap, with the unit if it fits."""
+        painter.setFont(scaled_font(self.font, SMALL_FONT))
+        painter.setPen(QColor(self.theme.muted))
+        metrics, (low, high) = painter.fontMetrics(), bar.scale.limits
+        for unit, ticks in product((bar.unit, ""), list(round_ticks(bar.scale.limits))):
+            texts = [format_number(tick, 6) for tick in ticks]
+            texts[-1] = with_unit(texts[-1], unit)
+            places = strip.left() + strip.width() * (np.array(ticks) - low) / (high - low)
+            widths = np.array([metrics.horizontalAdvance(text) for text in texts])
+            lefts = np.clip(places - widths / 2, strip.left(), strip.right() - widths)
+            if (lefts[1:] - lefts[:-1] - widths[:-1] >= LABEL_GAP).all():
+                bottom = strip.bottom() + TICK_LENGTH
+                for text, x, left in zip(texts, places.tolist(), lefts.tolist(), strict=True):
+                    painter.drawLine(QPointF(x, strip.bottom()), QPointF(x, bottom))
+                    painter.drawText(QPointF(left, bottom + metrics.ascent()), text)
+                return
+
+
+def round_ticks(limits: Levels) -> Iterator[list[float]]:
+    """Yield sets of two or more ticks within the limits, from the finest to the coarsest.
+
+    Ticks are multiples of 1, 2 or 5 times a power of ten. The last set is two ticks far apart.
+    """
+    low, high = limits
+    power = math.floor(math.log10((high - low) / MAX_TICKS))
+    ticks: list[float] = []
+    for step in (factor * 10.0**power for factor in (1, 2, 5, 10, 20, 50)):
+        multiples = range(math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6) + 1)
+        if 2 <= len(multiples) <= MAX_TICKS:
+            ticks = [round(multiple * step, -power) for multiple in multiples]
+            yield ticks
+    if len(ticks) > 2:
+        yield [ticks[0], ticks[-1]]

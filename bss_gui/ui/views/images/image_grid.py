@@ -5,12 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QContextMenuEvent, QCursor, QKeyEvent, QPainter, QResizeEvent
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QCursor,
+    QFontMetrics,
+    QKeyEvent,
+    QPainter,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QGraphicsRectItem, QMenu
 
 from bss_gui.core.planes import Plane
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.views.images.captions import ColourBar, Title, wrap_labels
+from bss_gui.ui.state.region_editor import COUNTER_EXAMPLE_COLOUR, TISSUE
+from bss_gui.ui.views.images.captions import BAR_HEIGHT, SMALL_FONT, ColourBar, Title, wrap_labels
 from bss_gui.ui.views.images.overlays import Overlays, label_image, overlays_for
 from bss_gui.ui.views.images.scale_editor import ScaleEditor
 from bss_gui.ui.views.images.slice_box import SliceViewBox
@@ -19,9 +28,10 @@ from bss_gui.ui.views.images.tools import ImageTools
 from bss_gui.ui.widgets.paint import pen
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import scaled_font
+from bss_gui.ui.widgets.text import escape_html, scaled_font
 
 MAX_TITLED_TILES = 32  # A grid with more tiles has no room for titles or colour bars.
+DESCRIPTION_LINES = 2
 MIN_OVERLAY_WIDTH = 56  # Narrower images get no outlines or crosshair, which would obscure them.
 # Further view boxes are built in later passes of the event loop, to keep the window responsive.
 MAX_BOXES_PER_PASS = 12
@@ -115,7 +125,9 @@ class ImageGrid(Figure):
             self._arrange()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        event.setAccepted(bool(self.boxes) and self.tools.press_key(event.key()))
+        event.setAccepted(
+            bool(self.boxes) and self.tools.press_key(event, self.boxes[0].tile.layer)
+        )
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         # On an image, the right button drags the contrast, so the menu opens on release instead.
@@ -155,17 +167,20 @@ class ImageGrid(Figure):
         tiles = [tile for tile in self.tiles if tile]
         line = self.fontMetrics().height() + 2 if len(self.tiles) <= MAX_TITLED_TILES else 0
         key = tiles[0].labels if len(self.tiles) == len(tiles) == 1 else ()
+        small = scaled_font(font, SMALL_FONT)
+        small_line = QFontMetrics(small).height() if line else 0
+        # Every tile reserves the same height for its description, so that the images line up.
+        described = DESCRIPTION_LINES * small_line if any(t.description for t in tiles) else 0
         cells = arrange(
             [tile.plane if tile else None for tile in self.tiles],
             QRectF(self.rect()),
             box=view.box,
             zoom=view.zoom,
-            above=line * len(wrap_labels(key, self.width() - GAP, self.fontMetrics())),
-            below=line if any(tile.bar for tile in tiles) else 0,
+            above=line * len(wrap_labels(key, self.width() - GAP, self.fontMetrics())) + described,
+            below=small_line + BAR_HEIGHT if line and any(tile.bar for tile in tiles) else 0,
             columns=self.columns,
         )
         self._build_slots(len(tiles))
-        small = scaled_font(font, 0.85)
         for slot, tile, cell in zip(self._slots, tiles, cells, strict=False):
             slot.box.show_tile(tile, cell, view.centre)
             overlays = (
@@ -174,7 +189,10 @@ class ImageGrid(Figure):
                 else Overlays()
             )
             slot.box.overlays.set_overlays(tile, overlays, slot.box.childGroup.transform(), small)
-            slot.title.show_labels(tile.labels, cell.title, theme, font)
+            slot.title.show_labels(
+                tile.labels, cell.title, theme, font, tile.description, described
+            )
+            slot.title.setToolTip(tile.tooltip and escape_html(tile.tooltip))
             slot.bar.show_bar(tile.bar, cell.bar, theme, font)
         for slot in self._slots[len(tiles) : len(self.boxes)]:
             slot.box.release()
@@ -234,7 +252,9 @@ class ImageGrid(Figure):
             # repainted.
             rows, columns = (np.flatnonzero(stroke.pixels.any(axis)) for axis in (1, 0))
             covered = stroke.pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-            colour = "#000000" if stroke.erases else self._document.region_editor.colour
+            editor = self._document.region_editor
+            erasing = COUNTER_EXAMPLE_COLOUR if editor.tool == TISSUE else "#000000"
+            colour = erasing if stroke.erases else editor.colour
             image, corner = label_image(covered, (colour,), 0.5), QPointF(columns[0], rows[0])
         for box in self.boxes:
             box.show_stroke(image if stroke and stroke.plane == box.tile.plane else None, corner)

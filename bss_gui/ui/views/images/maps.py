@@ -51,15 +51,23 @@ class PreviewMaps:
         return maps if result.mask is None else maps * plane.cut(result.mask)
 
 
+def is_offered(workspace: Workspace, mode: str) -> bool:
+    """Memberships are shares already, and they do not model the signal, so leave no residual."""
+    is_tissues = workspace.run and workspace.run.result.fit.model.gives_memberships
+    return not (is_tissues and mode in ("shares", "residual"))
+
+
 def empty_message(workspace: Workspace, mode: str) -> str:
     """Return the reason why this mode has nothing to show, or an empty string if it has."""
     run = workspace.run
     if mode == "measured":
         return "" if workspace.measurements else "Press Measure to make maps such as T2 or Ktrans."
     if mode == "regions":
-        return "" if workspace.regions or workspace.classes else "There are no regions or classes."
+        return "" if workspace.regions or workspace.classes else "There are no regions or tissues."
     if run is None:
         return "Press Separate to find the sources."
+    if not is_offered(workspace, mode):
+        return "Tissue maps have no such view."
     if mode == "residual":
         return "" if run.result.mixing is not None else "A nonlinear model has no residual."
     return "" if run.shown else "All sources are hidden. Tick them under Runs to show them."
@@ -67,7 +75,8 @@ def empty_message(workspace: Workspace, mode: str) -> str:
 
 def layer_bar(document: Document, workspace: Workspace, layer: Layer) -> ColourBarSpec:
     key, scale = document.colour_scales.layer_scale(workspace, layer)
-    unit = layer.unit or (ARBITRARY_UNITS if layer.kind == "source" else "")
+    is_arbitrary = layer.kind == "source" and not layer.is_membership
+    unit = layer.unit or (ARBITRARY_UNITS if is_arbitrary else "")
     return ColourBarSpec(scale, unit, layer.name, key, partial(sampled_values, workspace, layer))
 
 
@@ -140,12 +149,34 @@ class MapTiles:
         return Tile(
             plane,
             colours,
-            ((layer.name, layer.colour),),
+            ((self._title(layer), layer.colour),),
             replace(bar, thresholded=anatomy is not None),
             layer.key,
             sources=() if layer.kind == "measured" else (layer_index(layer),),
             outlines=outlines,
+            description=self._description(layer),
+            tooltip=self._tooltip(layer),
         )
+
+    def _title(self, layer: Layer) -> str:
+        """The layer's name, with a mark if it shows a source that is unreliable."""
+        result = self._document.result
+        if result is None or layer.kind == "measured":
+            return layer.name
+        return result.verdict.marked(layer_index(layer), layer.name)
+
+    def _description(self, layer: Layer) -> str:
+        result = self._document.result
+        descriptions = result.fit.source_descriptions if result and layer.kind == "source" else ()
+        return descriptions[layer_index(layer)] if descriptions else ""
+
+    def _tooltip(self, layer: Layer) -> str:
+        result = self._document.result
+        if result is None or layer.kind == "measured":
+            return ""
+        verdict = f"{layer.name} is {result.verdict.of_source(layer_index(layer))}."
+        description = self._description(layer)
+        return f"{verdict} Contrast pattern: {description}." if description else verdict
 
     def _composite(
         self,
@@ -160,7 +191,7 @@ class MapTiles:
         )
         bars = [layer_bar(self._document, self._workspace, layer) for layer in layers]
         scales = [replace(b.scale, colour_map=c) for b, c in zip(bars, colours, strict=True)]
-        labels = tuple((layer.name, layer.colour) for layer in layers)
+        labels = tuple((self._title(layer), layer.colour) for layer in layers)
         mixed = tuple(replace(bar, thresholded=anatomy is not None) for bar in bars)
         outlines: tuple[tuple[np.ndarray, str], ...] = ()
         if anatomy is None:

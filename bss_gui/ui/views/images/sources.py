@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtGui import QResizeEvent, QStandardItemModel
+from PySide6.QtWidgets import QComboBox, QListView, QWidget
 
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.images.image_grid import ImageGrid
-from bss_gui.ui.views.images.maps import KINDS, MapTiles, empty_message
+from bss_gui.ui.views.images.maps import KINDS, MapTiles, empty_message, is_offered
 from bss_gui.ui.views.images.scale_editor import WIDTH
 from bss_gui.ui.views.images.tiles import Tile
 from bss_gui.ui.widgets.controls import column, row, tool_button, with_properties
@@ -17,7 +17,7 @@ from bss_gui.ui.widgets.refresh import Refresher
 # In a panel narrower than this many digit widths, the buttons show only their icons.
 NARROW_DIGITS = 55
 MODE_LABELS = {
-    "maps": ("Source maps", "The abundance of each source, in the units of the data"),
+    "maps": ("Source maps", "Each source's abundance, or each tissue's membership from 0 to 1"),
     "shares": ("Shares of the signal", "How much of each pixel's signal a source explains"),
     "composite": ("Colour composite", "All sources in one image, each in its colour"),
     "measured": ("Measured maps", "Maps in physical units, such as T2 or Ktrans"),
@@ -117,6 +117,14 @@ class SourceImages(QWidget):
         workspace, options = self._document.workspace, self._document.view.display_options
         if workspace is None:
             return
+        if not is_offered(workspace, options.mode):
+            self._document.view.set_display(mode="maps")
+            return
+        model, popup = self.mode.model(), self.mode.view()
+        assert isinstance(model, QStandardItemModel) and isinstance(popup, QListView)
+        for index, mode in enumerate(MODE_LABELS):
+            model.item(index).setEnabled(is_offered(workspace, mode))
+            popup.setRowHidden(index, not is_offered(workspace, mode))
         self.mode.setCurrentIndex(self.mode.findData(options.mode))
         self.backdrop.setCurrentIndex(self.backdrop.findData(options.backdrop))
         shown = not empty_message(workspace, options.mode)
@@ -149,5 +157,9 @@ class SourceImages(QWidget):
         self.image_grid.columns = (len(first),) if others and len(first) > 1 else ()
         # Only the first plane's tiles are titled with the layer names. The others show the plane's
         # name.
-        named = (replace(t, labels=((t.plane.name, None),)) for tiles in others for t in tiles)
+        named = (
+            replace(t, labels=((t.plane.name, None),), description="")
+            for tiles in others
+            for t in tiles
+        )
         return [*first, *named]

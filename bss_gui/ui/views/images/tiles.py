@@ -48,6 +48,8 @@ class Tile:
     outlines: tuple[tuple[np.ndarray, str], ...] = ()
     # The scales of the layers in a composite, which has no colour bar of its own.
     mixed: tuple[ColourBarSpec, ...] = ()
+    description: str = ""  # Shown below the labels, such as a tissue's contrast pattern.
+    tooltip: str = ""
 
 
 @dataclass(frozen=True)

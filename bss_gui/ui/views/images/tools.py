@@ -4,17 +4,18 @@ import math
 from typing import Any
 
 from PySide6.QtCore import QObject, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPainterPath, QPolygonF, QTransform
+from PySide6.QtGui import QKeyEvent, QPainter, QPainterPath, QPolygonF, QTransform
 
 from bss_gui.core.planes import Plane
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.region_editor import BRUSHES, SHAPES, RegionEditor, Stroke
+from bss_gui.ui.state.region_editor import BRUSHES, PICK, SHAPES, TISSUE, RegionEditor, Stroke
 from bss_gui.ui.views.images.slice_box import SliceViewBox
 from bss_gui.ui.views.images.tiles import ColourBarSpec, pixel_size
 from bss_gui.ui.widgets import paint
 
 Button, Key, Modifier = Qt.MouseButton, Qt.Key, Qt.KeyboardModifier
 ARROWS = {Key.Key_Up: (-1, 0), Key.Key_Down: (1, 0), Key.Key_Left: (0, -1), Key.Key_Right: (0, 1)}
+PAINTING_TOOLS = (*BRUSHES, TISSUE)
 WHEEL_STEP = 120
 # A click within this many pixels of the first or last vertex closes a polygon.
 CLOSING_DISTANCE = 8
@@ -35,6 +36,11 @@ class ShapeInProgress:
     def preview(self, *hover_point: QPointF) -> None:
         points = [*self.points, *hover_point]
         pixels = paint.rasterise(self.plane.shape, lambda painter: self._paint(painter, points))
+        if self._editor.tool in PAINTING_TOOLS:
+            # A narrow brush can miss the centre of every pixel, but must mark the clicked one.
+            row, column = math.floor(points[0].y()), math.floor(points[0].x())
+            if row in range(pixels.shape[0]) and column in range(pixels.shape[1]):
+                pixels[row, column] = True
         self._editor.show_stroke(Stroke(self.plane, pixels, self._erases))
 
     def finish(self) -> None:
@@ -43,7 +49,7 @@ class ShapeInProgress:
 
     def _paint(self, painter: QPainter, points: list[QPointF]) -> None:
         tool = self._editor.tool
-        if tool in BRUSHES:
+        if tool in PAINTING_TOOLS:
             transform = _brush_transform(self.plane)
             brush_pen = paint.pen("white", self._editor.width)
             brush_pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
@@ -99,8 +105,9 @@ class ImageTools(QObject):
             self.drawing = None
             self._editor.show_stroke(None)
 
-    def press_key(self, key: int) -> bool:
-        """Handle a key, and return whether it was used."""
+    def press_key(self, event: QKeyEvent, layer: str) -> bool:
+        """Handle a key on a grid whose first tile shows `layer`, and return whether it was used."""
+        key = event.key()
         if key == Key.Key_Escape and self.drawing:
             self.cancel_drawing()
         elif key in (Key.Key_Return, Key.Key_Enter) and self.drawing:
@@ -109,9 +116,31 @@ class ImageTools(QObject):
             plane, (down, right) = self._view.plane(), ARROWS[Key(key)]
             row, column = plane.from_grid(self._view.position)
             self._view.move_to(plane.to_grid(row + down, column + right))
+            if self.drawing:
+                self.drawing.preview(self._crosshair_point())
+        elif key == Key.Key_Space:
+            self._click_at_crosshair(_has_modifier(event, Modifier.ShiftModifier), layer)
         else:
             return False
         return True
+
+    def _click_at_crosshair(self, with_shift: bool, layer: str) -> None:
+        """Apply the tool without a mouse. Each press sets one corner of a shape."""
+        tool, point = self._editor.tool, self._crosshair_point()
+        if tool == PICK:
+            self._view.picked.emit(self._view.position, with_shift, layer)
+        elif self.drawing:
+            self.drawing.add(point)
+            if tool != "polygon":
+                self._finish()
+        elif tool in (*SHAPES, *PAINTING_TOOLS):
+            self.drawing = ShapeInProgress(self._editor, self._view.plane(), point, with_shift)
+            if tool in PAINTING_TOOLS:
+                self._finish()
+
+    def _crosshair_point(self) -> QPointF:
+        row, column = self._view.plane().from_grid(self._view.position)
+        return QPointF(column + 0.5, row + 0.5)
 
     def drag_contrast(self, bar: ColourBarSpec | None, event: Any) -> None:
         """Adjust the window with a horizontal drag, and the level with a vertical one."""
@@ -132,7 +161,7 @@ class ImageTools(QObject):
         tool, button = self._editor.tool, event.button()
         if button == Button.RightButton or (tool == "contrast" and button == Button.LeftButton):
             self.drag_contrast(box.tile.bar, event)
-        elif button == Button.LeftButton and tool in (*SHAPES, *BRUSHES):
+        elif button == Button.LeftButton and tool in (*SHAPES, *PAINTING_TOOLS):
             self._draw(box, event)
         elif self._view.zoom > 1:
             box.pan(event)
@@ -156,7 +185,7 @@ class ImageTools(QObject):
             self.menu_requested.emit(QPointF(event.screenPos()).toPoint())
         elif left and tool == "polygon":
             self._add_vertex(box, event, point)
-        elif left and tool in BRUSHES:
+        elif left and tool in PAINTING_TOOLS:
             self._begin(box, event, point).finish()
         elif left and event.double() and tool in ("cursor", "contrast"):
             self.double_clicked.emit(box.tile)
@@ -199,7 +228,7 @@ class ImageTools(QObject):
                 self._view.set_hover(None)
             return
         point, path = box.mapSceneToView(event.scenePos()), QPainterPath()
-        if self._editor.tool in BRUSHES:
+        if self._editor.tool in PAINTING_TOOLS:
             path = brush_outline(box.tile.plane, point, self._editor.width)
         elif (
             self._editor.tool == "polygon" and self.drawing and self.drawing.plane == box.tile.plane

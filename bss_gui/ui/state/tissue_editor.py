@@ -1,0 +1,229 @@
+"""The tissue tool, which turns strokes into examples and keeps the tissue maps up to date."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QObject
+
+from bss_gui.core.errors import BssError
+from bss_gui.core.planes import Plane
+from bss_gui.ui.state.commands import separate_as_shown
+from bss_gui.ui.state.open_work import OpenWork
+from bss_gui.ui.state.region_editor import (
+    COUNTER_EXAMPLE_COLOUR,
+    EXAMPLE_COLOUR,
+    TISSUE,
+    RegionEditor,
+    Stroke,
+    Target,
+)
+from bss_gui.ui.state.view_state import Highlight
+from bss_gui.workflow.regions.steps import Dominated, InClusters
+
+if TYPE_CHECKING:
+    from bss_gui.workflow.regions.classes import TissueClass
+    from bss_gui.workflow.signatures import KnownSignature
+    from bss_gui.workflow.workspace import Run, Workspace
+
+METHOD = "tissues"
+
+
+class TissueEditor(QObject):
+    """Edits the marks in `workspace.signatures`, and refits the maps whenever they change.
+
+    Only the marks are in the undo history. The maps follow from them, and are too large to keep.
+    """
+
+    def __init__(self, document: OpenWork, editor: RegionEditor) -> None:
+        super().__init__(document)
+        self._document, self._editor = document, editor
+        self._applied: tuple[KnownSignature, ...] = ()  # The signatures that the maps agree with.
+        self._unmarked_runs: tuple[Run, ...] = ()  # The run as it was before its first mark.
+        self._is_fitting = False
+        self._enlarged: str | None = None  # The layer that this tool enlarged.
+        self._shown: tuple[object, ...] = ()
+        editor.tissue_stroked.connect(self._add_stroke)
+        editor.tissue_tool_chosen.connect(self._show_tissue_maps)
+        editor.changed.connect(self._show_selection)
+        document.opening.connect(self._reset)
+        document.settings_changed.connect(self._follow_marks)
+        document.changed.connect(self._show_selection)
+        document.worker.busy_changed.connect(self._revert_if_abandoned)
+
+    @property
+    def selected_class(self) -> TissueClass | None:
+        workspace, name = self._document.workspace, self._editor.tissue
+        classes = workspace.classes if workspace and name else None
+        return next((t for t in classes.tissues if t.name == name), None) if classes else None
+
+    @property
+    def selected_marks(self) -> KnownSignature | None:
+        return next(
+            (s for s in self._signatures if s.is_marked and s.name == self._editor.tissue), None
+        )
+
+    @property
+    def is_selection_editable(self) -> bool:
+        """Whether the selected tissue is a source of the current run, and not a saved class."""
+        result = self._document.result
+        return bool(self.selected_class and result and result.fit.model.gives_memberships)
+
+    def add_tissue(self) -> None:
+        """Choose the tissue tool, so that the next click starts a new tissue."""
+        self._editor.select(None)
+        self._editor.set_tool(TISSUE)
+
+    def remove_marks(self) -> None:
+        if marks := self.selected_marks:
+            self._document.draw(signatures=tuple(s for s in self._signatures if s is not marks))
+
+    def relabel(self, *, name: str = "", colour: str = "") -> None:
+        """Change the selected tissue's name or colour."""
+        run, tissue = self._document.run, self.selected_class
+        if run and tissue and self.is_selection_editable:
+            names, colours = list(run.result.names), list(run.result.colours)
+            source = names.index(tissue.name)
+            names[source], colours[source] = name or tissue.name, colour or tissue.colour
+            result = replace(run.result, names=tuple(names), colours=tuple(colours))
+            self._document.replace_run(replace(run, result=result))
+
+    def make_region(self) -> None:
+        """Add a region of the voxels where the selected tissue has the largest membership."""
+        workspace, tissue, editor = self._document.workspace, self.selected_class, self._editor
+        if workspace is None or tissue is None:
+            return
+        assert workspace.classes is not None
+        voxels, clusters = workspace.classes.voxels_in(tissue.clusters), tissue.clusters
+        steps = (
+            Dominated(clusters[0] - 1) if self.is_selection_editable else InClusters(clusters),
+        )
+        editor.set_tool("cursor")
+        for region in editor.regions:
+            if region.steps == steps and np.array_equal(region.voxels, voxels):
+                editor.select(Target("region", region.name))
+                return
+        region = replace(editor.blank_region(), name=tissue.name, voxels=voxels, steps=steps)
+        editor.add_regions([region])
+
+    @property
+    def _signatures(self) -> tuple[KnownSignature, ...]:
+        return self._document.workspace.signatures if self._document.workspace else ()
+
+    def _reset(self) -> None:
+        self._applied, self._unmarked_runs = self._signatures, ()
+        self._is_fitting, self._enlarged, self._shown = False, None, ()
+
+    def _show_tissue_maps(self) -> None:
+        """Marks refer to the registered images, so the maps are made before the first click."""
+        from bss_gui.workflow.marking import editable_run
+
+        if (workspace := self._document.workspace) is None:
+            return
+        if run := editable_run(workspace):
+            self._document.update(current=run.number, method=METHOD)
+        elif not self._is_fitting:
+            self._start_fit()
+
+    def _add_stroke(self, stroke: Stroke) -> None:
+        from bss_gui.workflow.marking import with_stroke
+
+        workspace, taken = self._document.workspace, self._editor.tissue_names
+        assert workspace is not None
+        name = self._editor.tissue or next(
+            f"Tissue {n}" for n in count(1) if f"Tissue {n}" not in taken
+        )
+        try:
+            signatures = with_stroke(
+                workspace, name, stroke.plane, stroke.pixels, is_counter=stroke.erases
+            )
+        except BssError as error:
+            self._editor.refused.emit(str(error))
+            return
+        self._document.draw(signatures=signatures)
+        self._editor.select(Target("tissue", name))
+
+    def _follow_marks(self) -> None:
+        if self._is_fitting:  # The marks are compared again when the running fit ends.
+            return
+        if _mark_identities(self._signatures) == _mark_identities(self._applied):
+            self._applied = self._signatures
+        else:
+            self._start_fit()
+
+    def _start_fit(self) -> None:
+        from bss_gui.workflow.marking import apply_marks, editable_run
+
+        def job() -> tuple[Workspace, Run | None, Workspace]:
+            before = self._document.workspace  # Read only now, to include the latest clicks.
+            assert before is not None
+            if run := editable_run(before):
+                return before, run, apply_marks(before, run, self._unmarked_runs)
+            return before, None, separate_as_shown(replace(before, method=METHOD))
+
+        self._is_fitting = True
+        self._document.worker.start("Updating the tissue maps", job, self._finish_fit)
+
+    def _finish_fit(self, outcome: tuple[Workspace, Run | None, Workspace]) -> None:
+        (before, old, after), document = outcome, self._document
+        now = document.workspace
+        if now is None or now.data is not before.data:
+            return
+        assert after.run is not None
+        if old is None:
+            document.update(method=METHOD)
+            document.add_run(after.run.result)
+        elif old in now.runs and now.regions is before.regions:
+            if not old.result.fit.held:
+                self._unmarked_runs = (old,)
+            document.correct_run(after.run, after.regions)
+        else:  # The outcome would overwrite an edit that was made while it was being computed.
+            self._start_fit()
+            return
+        self._applied, self._is_fitting = before.signatures, False
+        self._follow_marks()
+
+    def _revert_if_abandoned(self, busy: bool) -> None:
+        """After a fit failed or was cancelled, take back the marks that the maps do not show."""
+        if self._is_fitting and not busy:
+            self._is_fitting = False
+            self._document.update(**self._document.history.revert("signatures", self._applied))
+
+    def _show_selection(self) -> None:
+        """Outline the selected tissue on every image. The tool also shows its marks and its map."""
+        workspace, view, tissue = self._document.workspace, self._document.view, self.selected_class
+        is_active = self._editor.tool == TISSUE
+        marks = self.selected_marks if is_active else None
+        state = tissue, marks, is_active, tissue and self._document.run
+        if state == self._shown:
+            return
+        self._shown = state
+        area = key = None
+        if workspace and tissue and (classes := workspace.classes):
+            label, labels = classes.tissues.index(tissue) + 1, classes.labels
+            area = Highlight(lambda plane: plane.cut(labels) == label, (tissue.colour,), 0.12)
+            key = f"source/{label - 1}" if is_active else None
+        view.set_highlight("tissue", area)
+        view.set_highlight("tissue marks", _marks_highlight(marks) if marks else None)
+        if key != self._enlarged:
+            self._enlarged = key
+            view.set_display(enlarged=key)
+
+
+def _mark_identities(signatures: tuple[KnownSignature, ...]) -> list[tuple[int, int]]:
+    """Marks are replaced and never modified, so equal identities mean equal marks."""
+    return [(id(each.voxels), id(each.counter_voxels)) for each in signatures if each.is_marked]
+
+
+def _marks_highlight(marks: KnownSignature) -> Highlight:
+    def read(plane: Plane) -> np.ndarray:
+        labels = np.zeros(plane.shape, np.uint8)
+        for label, voxels in enumerate((marks.voxels, marks.counter_voxels), 1):
+            if voxels is not None:
+                labels[plane.cut(voxels)] = label
+        return labels
+
+    return Highlight(read, (EXAMPLE_COLOUR, COUNTER_EXAMPLE_COLOUR), 0.8, outline=False)

@@ -1,0 +1,99 @@
+"""The table of the Regions panel, in which regions and tissues are selected and renamed."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, Qt
+from PySide6.QtWidgets import QTableWidgetItem
+
+from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.region_editor import MASK, Target
+from bss_gui.ui.views.tables import NumberTable, TableFactory
+from bss_gui.ui.widgets.text import escape_html
+from bss_gui.workflow.regions.table import RegionRow
+
+Selection = QItemSelectionModel.SelectionFlag
+
+
+class RegionList(NumberTable):
+    """Selecting one row makes it the target of the tools. Several can be selected for plotting."""
+
+    def __init__(self, document: Document, make: TableFactory) -> None:
+        super().__init__("Regions and tissues", make)
+        self._document, self._editor = document, document.region_editor
+        self._targets: list[Target] = []
+        self.setSelectionMode(self.SelectionMode.ExtendedSelection)
+        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
+        self.setEditTriggers(self.EditTrigger.DoubleClicked | self.EditTrigger.EditKeyPressed)
+        self.itemSelectionChanged.connect(self._on_selected)
+        self.itemChanged.connect(self._on_renamed)
+        self._editor.changed.connect(self._show_target)
+        document.data_changed.connect(self.reset)  # Resetting closes any open editor.
+
+    @property
+    def selected_rows(self) -> list[int]:
+        return sorted(index.row() for index in self.selectionModel().selectedRows())
+
+    def show_regions(
+        self,
+        header: Sequence[tuple[str, str]],
+        rows: Sequence[RegionRow],
+        texts: Sequence[Sequence[str]],
+    ) -> None:
+        """Fill the table. `texts` holds the cells that follow each row's name."""
+        targets = list(map(self._target_of, rows))
+        with QSignalBlocker(self):
+            if targets != self._targets:
+                self.clearSelection()
+            self._targets = targets
+            named = [[row.name, *cells] for row, cells in zip(rows, texts, strict=True)]
+            self.show_rows(header, named, [row.colour for row in rows])
+            for index, target in enumerate(targets):
+                for column in range(self.columnCount()):
+                    item = self.item(index, column)
+                    assert item is not None
+                    if column or target is MASK:
+                        item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
+                    item.setToolTip(escape_html(self._describe(rows[index])))
+        self.setMaximumHeight(self.sizeHint().height() + 18)
+        self._show_target()
+
+    def rename_selected(self) -> None:
+        for row in self.selected_rows[:1]:
+            self.setCurrentCell(row, 0)
+            self.edit(self.currentIndex())
+
+    def _target_of(self, row: RegionRow) -> Target:
+        workspace = self._document.workspace
+        if row.kind == "class" and workspace and (classes := workspace.classes):
+            name = next(t.name for t in classes.tissues if t.clusters == row.clusters)
+            return Target("tissue", name)
+        return MASK if row.kind == "mask" else Target("region", row.name)
+
+    def _describe(self, row: RegionRow) -> str:
+        result = self._document.result
+        if row.kind == "class" and result and result.fit.source_descriptions:
+            return f"{row.name}: {result.fit.source_descriptions[row.clusters[0] - 1]}"
+        return "Only what is inside the mask is separated" if row.kind == "mask" else row.name
+
+    def _show_target(self) -> None:
+        target = self._editor.selection
+        if target is None or target not in self._targets:
+            with QSignalBlocker(self):
+                self.clearSelection()
+        elif (row := self._targets.index(target)) not in self.selected_rows:
+            self.setCurrentCell(row, 0, Selection.ClearAndSelect | Selection.Rows)
+        self.viewport().update()
+
+    def _on_selected(self) -> None:
+        if len(rows := self.selected_rows) <= 1:
+            self._editor.select(self._targets[rows[0]] if rows else None)
+
+    def _on_renamed(self, item: QTableWidgetItem) -> None:
+        # Another region may have been added, and so selected, while the name was being typed.
+        target, name = self._targets[item.row()], item.text().strip()
+        self._editor.select(target)
+        if name and name != target.name and self._editor.selection == target:
+            if target.kind == "tissue":
+                self._document.tissue_editor.relabel(name=name)
+            else:
+                self._editor.rename_region(name)
