@@ -68,3 +68,12 @@ def test_runs_that_differ_have_different_titles(result):
     titles = [run_title(run, runs) for run in runs]
     assert titles[0] == "1. CAMNS, 3 sources"
     assert len(set(titles)) == len(runs)
+
+
+def test_a_mark_for_removal_follows_its_source_and_no_other(result, rng):
+    workspace = Workspace(result.data, runs=(Run(1, result, removed=(2,)),), current=1)
+    run = next_run(workspace, result.reordered([2, 0, 1]))
+    np.testing.assert_array_equal(run.result.sources[list(run.removed)], result.sources[[2]])
+    sources = result.sources.copy()
+    sources[2] = rng.random(sources[2].shape)
+    assert next_run(workspace, replace(result, sources=sources)).removed == ()

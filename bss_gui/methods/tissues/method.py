@@ -35,8 +35,6 @@ class TissueSettings:
     )
 
 
-MembershipModel = TissueModel
-
 # The last unsupervised fit of each dataset, with the problem that it solved. Each click that adds
 # an example starts from this fit, and would be several times slower if it had to be repeated.
 _unsupervised_fits: WeakKeyDictionary[Dataset, tuple[tuple[object, ...], TissueModel]] = (

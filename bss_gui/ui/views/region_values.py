@@ -70,7 +70,9 @@ class RegionValuesView(Page):
             Histogram("Region histogram"),
             CurveFigure("Region curves", document),
         )
+        # A stacked layout shows its first widget at once, as a window if it has no parent yet.
         self._plots = QStackedLayout()
+        self.body.addLayout(self._plots, 2)
         for plot in (self.histogram, self.figure):
             self._plots.addWidget(plot)
             plot.menu_opening.connect(self.export.add_entries)
@@ -78,7 +80,6 @@ class RegionValuesView(Page):
         self.tools.addWidget(self.voxel_size)
         self.tools.addWidget(self.export)
         self.body.insertWidget(0, self.table, 3)
-        self.body.addLayout(self._plots, 2)
         self._refresher = Refresher(
             self, self._redraw, self.map.currentIndexChanged, self.figure.theme_changed
         )

@@ -1,23 +1,24 @@
 import numpy as np
 import pytest
-from bss_gui.ui.dialogs.regions.classes import ClassesDialog
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QDialogButtonBox, QLineEdit
+from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QDialogButtonBox
 
-from bss_gui.ui.dialogs.regions.form import choose
+from bss_gui.ui.dialogs.regions.form import METHODS, choose
 from bss_gui.ui.dialogs.regions.region_dialog import RegionDialog
-from bss_gui.ui.dialogs.regions.tool import ToolDialog
+from bss_gui.ui.dialogs.regions.tool import HEIGHT, ToolDialog
+from bss_gui.ui.state.region_editor import MASK
 from bss_gui.workflow.regions.steps import FillHoles, LargestPart, Threshold
-from tests.ui.windows import LEFT, PLAIN, calm, click_item, press, shown
+from tests.ui.windows import LEFT, PLAIN, calm, press, shown
 from tests.workflow.regions.scenes import CORE, GRID, RIM, SPECK, separated, with_region
 
-OK, ENTER = QDialogButtonBox.StandardButton.Ok, Qt.Key.Key_Return
+OK = QDialogButtonBox.StandardButton.Ok
 
 
 @pytest.fixture
 def document(qtbot, window):
     window.document.open(separated(mask=np.ones(GRID, bool)))
+    window.workbench.show_details(window.workbench.regions)
     calm(qtbot, window)
     return window.document
 
@@ -130,34 +131,37 @@ def test_the_window_closes_with_its_data(qtbot, window, document, dialog):
     assert not window.findChildren(ToolDialog)
 
 
-def test_a_class_is_clicked_named_made_a_region_and_merged(qtbot, window, document):
-    QTest.mouseClick(window.workbench.regions.classify, LEFT)
+def test_growing_stops_at_the_distance_limit_as_it_is_typed(qtbot, window, document, dialog):
+    choose(dialog.form.method, "click")
+    document.view.set_slice_index(2)
+    document.view.picked.emit((2, 5, 5), False, "channel/3")
+    retype(dialog.form.max_distance, "4")
     calm(qtbot, window)
-    dialog = shown(window, ClassesDialog)
-    assert document.view.display_options.mode == "regions"
-    document.view.picked.emit((2, 5, 5), False, "")
-    np.testing.assert_array_equal(previewed(document), document.view.plane().cut(RIM | SPECK))
-    click_item(dialog.list, dialog.list.selectedItems()[0], double=True)
-    retype(editor := dialog.list.findChild(QLineEdit), "Tumour")
-    QTest.keyClick(editor, ENTER)
-    calm(qtbot, window)
-    QTest.mouseClick(dialog.make, LEFT)
-    (region,) = document.workspace.regions
-    assert region.name == "Tumour"
-    np.testing.assert_array_equal(region.voxels, RIM | SPECK)
-    count = len(document.workspace.classes.names)
-    document.view.picked.emit((0, 0, 0), True, "")
-    QTest.mouseClick(dialog.merge, LEFT)
-    calm(qtbot, window)
-    assert dialog.list.topLevelItemCount() == count - 1
-    assert "Tumour" in document.workspace.classes.names
-    document.undo()
-    calm(qtbot, window)
-    assert dialog.list.topLevelItemCount() == count
+    near = RIM & (np.linalg.norm((np.indices(GRID).T - (2, 5, 5)) * (3, 1, 1), axis=-1).T <= 4)
+    np.testing.assert_array_equal(previewed(document), document.view.plane().cut(near))
+    finish(qtbot, window, dialog)
+    np.testing.assert_array_equal(document.workspace.regions[0].voxels, near)
+
+
+def test_the_dialog_fits_a_small_screen_and_takes_the_keyboard(qtbot, window, document, dialog):
+    for method in METHODS:
+        choose(dialog.form.method, method)
+        calm(qtbot, window)
+        assert dialog.height() < HEIGHT
+    fields = dialog.form.findChildren(QComboBox) + dialog.form.findChildren(QAbstractSpinBox)
+    assert all(field.focusPolicy() & Qt.FocusPolicy.TabFocus for field in fields)
+
+
+def test_the_automatic_mask_leaves_the_selected_region_alone(qtbot, window, document):
+    document.region_editor.add_region(RIM)
+    mask = document.workspace.mask
+    press(qtbot, window, "Ctrl+M")
+    assert document.workspace.regions[0].voxels is RIM and document.workspace.mask is not mask
 
 
 def test_a_mask_is_saved_and_loaded(qtbot, window, document, tmp_path, answer_file_dialogs):
     document.draw(mask=RIM)
+    document.region_editor.select(MASK)
     answer_file_dialogs(tmp_path / "mask.nii.gz")
     for action in ("Save mask or region", "Delete mask or region", "Load mask", "Load regions"):
         window.menus.actions[action].trigger()

@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 
 import numpy as np
-from bss_gui.ui.dialogs.regions.classes import ClassesDialog
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QDialog
 
@@ -183,11 +182,8 @@ def test_regions_and_classes_are_written_and_read_back(driver):
     driver.paint(making, "The window for making a region")
     making.buttons.accepted.emit()
     driver.settle()
-    listing = ClassesDialog(document, driver.window)
-    listing.show()
-    driver.settle()
-    driver.paint(listing, "The window of classes")
-    listing.reject()
+    document.tissue_editor.add_tissue()
+    driver.paint_every_view()
     work = document.workspace
     assert work is not None
     require(work.regions and work.classes, "no region or no classes were made")

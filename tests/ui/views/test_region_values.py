@@ -87,13 +87,13 @@ def test_the_voxel_size_can_be_typed_and_undone(qtbot, document, view):
 
 
 def test_only_what_changed_is_measured_again(qtbot, document, view, monkeypatch):
-    measure, measured = table._measured, []
+    measure, measured = table._measure_row, []
 
     def counted(row, *rest):
         measured.append(row.array.sum())
         return measure(row, *rest)
 
-    monkeypatch.setattr(table, "_measured", counted)
+    monkeypatch.setattr(table, "_measure_row", counted)
     first = rows(0, 1)
     document.open(Workspace(two_tissues(), regions=(first, rows(0, 2))))
     caught_up(qtbot, view)
@@ -106,7 +106,7 @@ def test_only_what_changed_is_measured_again(qtbot, document, view, monkeypatch)
 def test_closing_the_window_stops_the_measuring_and_showing_it_resumes(
     qtbot, document, monkeypatch
 ):
-    def endless(workspace, earlier):
+    def endless(*_):
         while True:
             report_progress(0, "")
             time.sleep(0.001)

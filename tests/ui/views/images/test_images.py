@@ -10,6 +10,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.ui.state.view_state import Blend
+from bss_gui.ui.views.images.captions import round_ticks
 from bss_gui.ui.views.images.sources import BACKDROP_LABELS, MODE_LABELS
 from bss_gui.ui.widgets import image_export
 from bss_gui.workflow.workspace import Workspace
@@ -98,7 +99,8 @@ def test_shapes_add_and_subtract_and_undo(qtbot, window, image_grid):
     expected = np.zeros((20, 24), bool)
     expected[2:10, 3:13] = True
     np.testing.assert_array_equal(drawn(window), expected)
-    assert window.document.workspace.mask.sum() == expected.sum()
+    (region,) = window.document.workspace.regions
+    assert region.voxels.sum() == expected.sum() and window.document.workspace.mask is None
     stroke(image_grid, (1.6, 2.6), (4.4, 12.4), modifier=Qt.KeyboardModifier.ShiftModifier)
     assert drawn(window).sum() == 50
     press(qtbot, window, "Ctrl+Z")
@@ -107,8 +109,9 @@ def test_shapes_add_and_subtract_and_undo(qtbot, window, image_grid):
     assert drawn(window).sum() == 50
 
 
-def test_brush_eraser_and_all_slices(qtbot, window, image_grid):
+def test_brush_and_eraser_edit_the_mask_on_all_slices_once_it_is_chosen(qtbot, window, image_grid):
     QTest.mouseClick(window.menus.drawing_bar.all_slices, LEFT)
+    QTest.keyClicks(window.menus.drawing_bar.target, "Mask")
     press(qtbot, window, "B")
     stroke(image_grid, (10, 4), (10, 20))
     mask = window.document.workspace.mask
@@ -117,6 +120,40 @@ def test_brush_eraser_and_all_slices(qtbot, window, image_grid):
     press(qtbot, window, "X")
     stroke(image_grid, (10, 12))
     assert drawn(window)[10, 4] and not drawn(window)[10, 12]
+
+
+def test_a_stroke_after_an_undo_does_not_go_into_another_region(qtbot, window, image_grid):
+    document = window.document
+    document.region_editor.add_region(first := document.result.sources[0] > 0)
+    press(qtbot, window, "Ctrl+N")
+    press(qtbot, window, "Ctrl+Z")
+    press(qtbot, window, "X")
+    stroke(image_grid, (10, 12))
+    press(qtbot, window, "B")
+    stroke(image_grid, (10, 12))
+    assert len(document.workspace.regions) == 2 and document.workspace.regions[0].voxels is first
+
+
+def test_a_rectangle_is_drawn_by_keyboard(qtbot, window, image_grid):
+    press(qtbot, window, "R")
+    key = Qt.Key
+    for each in (key.Key_Space, *[key.Key_Right] * 4, *[key.Key_Down] * 3, key.Key_Space):
+        QTest.keyClick(image_grid, each)
+    assert drawn(window).sum() == 12
+
+
+@pytest.mark.parametrize(
+    ("limits", "finest"),
+    [
+        ((0, 1), [0, 0.2, 0.4, 0.6, 0.8, 1]),
+        ((0, 1730), [0, 500, 1000, 1500]),
+        ((-0.0031, 0.0047), [-0.002, 0, 0.002, 0.004]),
+        ((1003.7, 1009.2), [1004, 1005, 1006, 1007, 1008, 1009]),
+    ],
+)
+def test_colour_bar_ticks_are_round_and_there_is_always_a_pair(limits, finest):
+    choices = list(round_ticks(limits))
+    assert choices[0] == finest and len(choices[-1]) == 2
 
 
 def test_polygon_by_clicks_fills_a_new_region(qtbot, window, image_grid):
@@ -128,7 +165,7 @@ def test_polygon_by_clicks_fills_a_new_region(qtbot, window, image_grid):
     assert drawn(window)[5, 5] and not drawn(window)[14, 18]
     assert window.document.workspace.mask is None
     calm(qtbot, window)
-    QTest.mouseClick(window.workbench.regions.fitted, LEFT)
+    window.workbench.regions.fitted.click()
     assert window.document.workspace.fit_mask() is window.document.region_editor.voxels
 
 

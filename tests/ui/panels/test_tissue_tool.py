@@ -1,0 +1,239 @@
+"""Adding and correcting tissues by clicks in the real window."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+import bss_gui
+from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
+from bss_gui.ui.state.region_editor import Target
+from bss_gui.workflow import marking
+from bss_gui.workflow.pipeline import run_plan
+from bss_gui.workflow.storage.project import save_project
+from bss_gui.workflow.subject import Subject
+from bss_gui.workflow.workspace import Workspace
+from tests.ui.driving import stroke
+from tests.ui.windows import LEFT, PLAIN, answer, calm, press
+
+SHIFT = Qt.KeyboardModifier.ShiftModifier
+ROWS, COLUMNS = np.indices((64, 64))
+LESION, TWIN, CYST = (20, 20), (44, 44), (44, 20)  # The twin has the lesion's intensities.
+
+
+def disc(centre, radius=6):
+    return np.hypot(ROWS - centre[0], COLUMNS - centre[1]) <= radius
+
+
+def exam():
+    values = np.where(COLUMNS < 32, [[[100]], [[60]], [[80]]], [[[70]], [[90]], [[90]]])
+    values[:, disc(LESION) | disc(TWIN)] = [[60], [160], [170]]
+    values[:, disc(CYST)] = [[30], [190], [30]]
+    noise = np.random.default_rng(0).normal(0, 3, values.shape)
+    values = (values + noise) * disc((32, 32), 30)
+    return Dataset(values.astype("f4"), spacing=(2, 2), channel_names=("T1w", "T2w", "FLAIR"))
+
+
+class User:
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window, self.document = qtbot, window, window.document
+        self.panel = window.workbench.regions
+        self.images = window.workbench.mixture_images.image_grid
+
+    def wait(self):
+        calm(self.qtbot, self.window)
+
+    def press(self, keys):
+        press(self.qtbot, self.window, keys)
+
+    def push(self, button):
+        QTest.mouseClick(button, LEFT)
+        self.wait()
+
+    def click(self, position, modifier=PLAIN, wait=True):
+        stroke(self.images, self.document.view.plane().from_grid(position), modifier=modifier)
+        if wait:
+            self.wait()
+
+    def rename(self, name):
+        self.push(self.panel.rename)
+        QTest.keyClicks(editor := QApplication.focusWidget(), name)
+        QTest.keyClick(editor, Qt.Key.Key_Return)
+        self.wait()
+
+    def tissue(self, name="Tissue 1"):
+        classes = self.document.workspace.classes
+        return classes.labels == classes.names.index(name) + 1
+
+
+@pytest.fixture
+def user(qtbot, window):
+    window.document.open(Workspace(exam()))
+    user = User(qtbot, window)
+    user.wait()
+    window.workbench.show_details(user.panel)
+    user.push(user.panel.add_tissue)
+    return user
+
+
+def overlap(first, second):
+    return 2 * (first & second).sum() / (first.sum() + second.sum())
+
+
+def test_clicks_correct_one_run_and_can_be_undone_and_redone(user):
+    document, blind = user.document, user.document.result
+    user.click(LESION)
+    first = document.result.sources
+    assert user.tissue()[disc(LESION, 4)].all() and not user.tissue()[disc(CYST)].any()
+    user.click(TWIN)
+    assert overlap(user.tissue(), disc(LESION) | disc(TWIN)) > 0.85
+    user.click(TWIN, SHIFT)
+    assert overlap(user.tissue(), disc(LESION)) > 0.85
+    user.press("Ctrl+Z")
+    assert user.tissue()[TWIN]
+    user.press("Ctrl+Z")
+    user.press("Ctrl+Z")
+    assert document.result.names == blind.names and document.result.colours == blind.colours
+    np.testing.assert_array_equal(document.result.sources, blind.sources)
+    user.press("Ctrl+Y")
+    np.testing.assert_array_equal(document.result.sources, first)
+    assert len(document.workspace.runs) == 1
+
+
+def test_clicks_that_come_faster_than_the_fit_all_count(user):
+    user.click(LESION, wait=False)
+    user.panel.add_tissue.click()
+    user.click(CYST)
+    assert user.tissue("Tissue 1")[LESION] and user.tissue("Tissue 2")[CYST]
+    assert len(user.document.workspace.runs) == 1
+
+
+def test_a_name_survives_corrections_and_can_be_undone(user):
+    user.click(LESION)
+    user.rename("Lesion")
+    user.click(TWIN)
+    assert user.tissue("Lesion")[TWIN] and "Tissue 1" not in user.document.result.names
+    user.press("Ctrl+Z")
+    user.press("Ctrl+Z")
+    assert user.tissue("Tissue 1")[LESION]
+    assert [each.name for each in user.document.workspace.signatures] == ["Tissue 1"]
+
+
+def test_an_automatic_tissue_is_corrected_by_a_counter_example_alone(user):
+    classes = user.document.workspace.classes
+    name = classes.names[classes.labels[LESION] - 1]
+    assert user.tissue(name)[TWIN]
+    user.panel.list.selectRow(classes.names.index(name))
+    user.rename("Lesion")
+    user.click(TWIN, SHIFT)
+    assert overlap(user.tissue("Lesion"), disc(LESION)) > 0.85
+    user.press("Ctrl+Z")
+    assert user.tissue("Lesion")[TWIN]
+
+
+def test_a_region_follows_its_tissue_until_it_is_drawn_on(user):
+    document = user.document
+    user.click(LESION)
+    user.push(user.panel.make_region)
+    (region,) = document.workspace.regions
+    area = user.panel.list.item(0, 2).text()
+    assert (region.name, area) == ("Tissue 1", f"{4 * user.tissue().sum():,}")
+    document.region_editor.select(Target("tissue", "Tissue 1"))
+    user.press("T")
+    user.click(TWIN, SHIFT)
+    assert overlap(document.workspace.regions[0].voxels, disc(LESION)) > 0.85
+    user.click(TWIN)
+    user.push(user.panel.make_region)
+    (region,) = document.workspace.regions
+    assert region.voxels[TWIN]
+    user.press("B")
+    user.click(CYST)
+    drawn = document.workspace.regions[0].voxels
+    user.push(user.panel.add_tissue)
+    user.click(TWIN)
+    assert document.workspace.regions[0].voxels is drawn
+
+
+def test_a_recipe_repeats_the_regions_of_several_tissues_on_another_scan(user, tmp_path):
+    for position in (LESION, CYST):
+        user.push(user.panel.add_tissue)
+        user.click(position)
+        user.push(user.panel.make_region)
+    work = user.document.as_shown()
+    bss_gui.export(work, tmp_path)
+    recipe = bss_gui.read_recipe(tmp_path)
+    again = run_plan(recipe, Subject(work.data))
+    np.testing.assert_array_equal(again.run.result.sources, work.run.result.sources)
+    for region, same in zip(work.regions, again.regions, strict=True):
+        np.testing.assert_array_equal(region.voxels, same.voxels)
+    mirrored = replace(work.data, stored=3 * work.data.stored[:, ::-1])
+    lesions, cyst = run_plan(recipe, Subject(mirrored)).regions
+    assert overlap(cyst.voxels, disc(CYST)[::-1]) > 0.8 and lesions.voxels[::-1][LESION]
+
+
+def test_marks_are_saved_and_can_be_continued(user, tmp_path):
+    user.click(LESION)
+    user.click(TWIN, SHIFT)
+    save_project(user.document.as_shown(), tmp_path / "a.bssproj")
+    user.document.open(bss_gui.open_project(tmp_path / "a.bssproj"))
+    user.wait()
+    user.press("T")
+    user.click(CYST)
+    assert user.tissue("Tissue 2")[CYST] and not user.tissue("Tissue 1")[TWIN]
+    assert len(user.document.workspace.runs) == 1
+
+
+@pytest.mark.parametrize(
+    ("position", "modifier", "reason"), [((3, 3), PLAIN, "outside"), (LESION, SHIFT, "an example")]
+)
+def test_a_useless_click_is_explained_and_changes_nothing(user, position, modifier, reason):
+    user.click(position, modifier)
+    assert reason in user.panel.hint.text() and not user.document.history.can_undo
+
+
+def test_a_click_whose_fit_fails_is_taken_back(user, monkeypatch):
+    def fail(*_):
+        raise BssError("No contrast was measured there.")
+
+    user.click(LESION)
+    marks = user.document.workspace.signatures
+    with monkeypatch.context() as patch:
+        patch.setattr(marking, "apply_marks", fail)
+        user.click(CYST)
+    answer(user.qtbot, user.window, "OK")
+    assert user.document.workspace.signatures is marks
+    user.press("Ctrl+Z")
+    assert not user.document.result.fit.held and not user.document.history.can_undo
+
+
+def test_marks_do_not_constrain_a_linear_method(user):
+    user.click(LESION)
+    user.document.update(method="nmf", settings={"n_sources": 2})
+    user.press("Ctrl+R")
+    assert user.document.result.method == "nmf" and not user.document.result.fit.held
+
+
+def test_the_keyboard_alone_marks_a_tissue(user):
+    user.document.view.move_to((CYST[0], CYST[1] - 1))
+    for key in (Qt.Key.Key_Right, Qt.Key.Key_Space):
+        QTest.keyClick(user.images, key)
+    user.wait()
+    assert overlap(user.tissue(), disc(CYST)) > 0.85
+
+
+def test_tiles_show_memberships_from_0_to_1_with_their_contrast_pattern(user):
+    user.press("V")
+    sources, classes = user.window.workbench.source_images, user.document.workspace.classes
+    tiles = sources.image_grid.tiles
+    assert {(t.bar.scale.limits, t.bar.scale.threshold, t.bar.unit) for t in tiles} == {
+        ((0, 1), 0.5, "")
+    }
+    assert "bright on T2w" in tiles[classes.labels[CYST] - 1].description
+    user.document.view.set_display(mode="shares")
+    user.wait()
+    assert sources.mode.currentData() == "maps"
+    assert user.window.workbench.method.preparation.editors["denoise"].isHidden()
