@@ -18,6 +18,8 @@ from bss_gui.workflow.workspace import Run, Workspace
 
 # Maps that correlate more than this share about half of their variance, and are the same source.
 MIN_MATCH_CORRELATION = 0.7
+# A match in a recent run is preferred, unless an older run has one that is closer by this much.
+RECENCY_MARGIN = 0.15
 COMPARED_SAMPLES = 20_000
 REMEMBERED_RUNS = 6
 
@@ -97,14 +99,14 @@ def _matched_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Ru
         for new in result.fit.held:
             if result.names[new] in shown.result.names:
                 known[new] = shown, shown.result.names.index(result.names[new])
-    for run in runs[:REMEMBERED_RUNS]:
-        if len(known) == len(result.sources):
-            break
-        correlations = _correlations(result, run.result)
+    tables = [_correlations(result, run.result) for run in runs[:REMEMBERED_RUNS]]
+    closest = np.max([np.zeros(len(result.sources)), *(table.max(1) for table in tables)], 0)
+    required = np.maximum(closest - RECENCY_MARGIN, MIN_MATCH_CORRELATION)
+    for run, correlations in zip(runs, tables, strict=False):
         for new, old in enumerate(correlations.argmax(1).tolist()):
             mutual = (
                 correlations[:, old].argmax() == new
-                and correlations[new, old] > MIN_MATCH_CORRELATION
+                and correlations[new, old] > required[new]
             )
             taken = any(
                 other.result.names[i] == run.result.names[old]

@@ -59,7 +59,7 @@ class RegionList(NumberTable):
 
     def rename_selected(self) -> None:
         for row in self.selected_rows[:1]:
-            self.setCurrentCell(row, 0)
+            self.setCurrentCell(row, 0, Selection.NoUpdate)
             self.edit(self.currentIndex())
 
     def _target_of(self, row: RegionRow) -> Target:
