@@ -49,7 +49,7 @@ class MaskActions:
         open_dialog(VoxelSizeDialog(self._document, self._window))
 
     def invert(self) -> None:
-        voxels, target = self._editor.voxels, self._editor.region_index
+        voxels, target = self._editor.voxels, self._editor.target
         if voxels is not None and target is not None:
             steps = (*self._editor.regions[target].steps, Invert())
             self._editor.edit_region(target, voxels=~voxels, steps=steps)
@@ -72,7 +72,7 @@ class MaskActions:
     def save(self) -> None:
         from bss_gui.io import masks
 
-        data, voxels, target = self._document.data, self._editor.voxels, self._editor.region_index
+        data, voxels, target = self._document.data, self._editor.voxels, self._editor.target
         if data is None or voxels is None:
             return
         name = "mask" if target is None else self._editor.regions[target].name

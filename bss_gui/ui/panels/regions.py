@@ -56,7 +56,7 @@ class RegionsPanel(QWidget):
         return MaskActions(self.window(), self._document)
 
     def _show_selection(self) -> None:
-        editor, tissues, index = self._editor, self._tissues, self._editor.region_index
+        editor, tissues, index = self._editor, self._tissues, self._editor.target
         for button in (self.rename, self.colour):
             button.setEnabled(index is not None or tissues.is_selection_editable)
         self.delete.setEnabled(editor.voxels is not None or tissues.selected_marks is not None)
@@ -78,7 +78,7 @@ class RegionsPanel(QWidget):
         if editor.tool in (*SHAPES, *BRUSHES):
             return (
                 "Drawing edits this region."
-                if editor.region_index is not None
+                if editor.target is not None
                 else "Drawing starts a new region."
             )
         if editor.tissue:
@@ -102,5 +102,5 @@ class RegionsPanel(QWidget):
             ask_colour(self, self._editor.colour, lambda colour: self._edit_region(colour=colour))
 
     def _edit_region(self, **changes: object) -> None:
-        if (index := self._editor.region_index) is not None:
+        if (index := self._editor.target) is not None:
             self._editor.edit_region(index, **changes)

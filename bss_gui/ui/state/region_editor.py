@@ -92,7 +92,7 @@ class RegionEditor(QObject):
         return target if target.name in names else None
 
     @property
-    def region_index(self) -> int | None:
+    def target(self) -> int | None:
         """The index of the selected region, or None if the selection is not a region."""
         targets = [Target("region", region.name) for region in self.regions]
         return targets.index(self._selection) if self._selection in targets else None
@@ -108,14 +108,14 @@ class RegionEditor(QObject):
         """The colour of the next stroke."""
         if self.tool == TISSUE:
             return EXAMPLE_COLOUR
-        if (index := self.region_index) is not None:
+        if (index := self.target) is not None:
             return self.regions[index].colour
         return MASK_COLOUR if self._selection is MASK else region_colour(len(self.regions))
 
     @property
     def voxels(self) -> np.ndarray | None:
         """The voxels of the selected region or mask."""
-        if (index := self.region_index) is not None:
+        if (index := self.target) is not None:
             return self.regions[index].voxels
         workspace = self._document.workspace
         return workspace.mask if workspace and self._selection is MASK else None
@@ -172,7 +172,7 @@ class RegionEditor(QObject):
         """Give the selected region or mask these voxels, or else make a new region of them."""
         if self._selection is MASK:
             self._document.draw(mask=voxels if voxels.any() else None)
-        elif (index := self.region_index) is not None:
+        elif (index := self.target) is not None:
             self.edit_region(index, voxels=voxels, steps=(ByHand(),))
         else:
             self.add_region(voxels)
@@ -208,14 +208,14 @@ class RegionEditor(QObject):
         self._document.draw(regions=tuple(regions))
 
     def rename_region(self, name: str) -> None:
-        if (index := self.region_index) is not None:
+        if (index := self.target) is not None:
             name = free_name(name, [r.name for i, r in enumerate(self.regions) if i != index])
             self.edit_region(index, name=name)
             self.select(Target("region", name))
 
     def delete_target(self) -> None:
         """Delete the selected region or mask."""
-        if (index := self.region_index) is not None:
+        if (index := self.target) is not None:
             self._document.draw(regions=self.regions[:index] + self.regions[index + 1 :])
         elif self.voxels is not None:
             self._document.draw(mask=None)

@@ -62,6 +62,7 @@ class RegionTable:
     layers: tuple[Layer, ...]
     rows: tuple[RegionRow, ...]
     voxel_measures: dict[str, float]
+    warnings: str = ""  # Those of the measurements, which must stay with their exported numbers.
 
     @property
     def size_titles(self) -> list[str]:
@@ -73,6 +74,12 @@ class RegionTable:
 
     def wide(self) -> Table:
         """A row for each region and class, with one value to a cell and units in the header."""
+        header, rows = self._numbers()
+        if not self.warnings:
+            return header, rows
+        return [*header, "Scan warnings"], [[*row, self.warnings] for row in rows]
+
+    def _numbers(self) -> Table:
         header = ["Region", "Kind", *self.size_titles]
         for layer in self.layers:
             unit = f" ({layer.unit})" if layer.unit else ""
@@ -89,7 +96,7 @@ class RegionTable:
 
     def long(self) -> Table:
         """The table in long format, with a row for each value."""
-        header, rows = self.wide()
+        header, rows = self._numbers()
         return ["Region", "Quantity", "Value"], [
             [name, quantity, value]
             for name, _, *values in rows
@@ -116,7 +123,8 @@ def measure_regions(
             rows[i] = replace(row, voxels=same.voxels, summaries=same.summaries)
         else:
             rows[i] = _measure_row(row, workspace, layers)
-    return RegionTable(layers, tuple(rows), voxel_measures(workspace))
+    warnings = " ".join(filter(None, (each.warnings for each in workspace.measurements)))
+    return RegionTable(layers, tuple(rows), voxel_measures(workspace), warnings)
 
 
 def blank_rows(workspace: Workspace, *, next_mask: bool = False) -> list[RegionRow]:

@@ -99,7 +99,7 @@ class RegionDialog(ToolDialog):
             choose(form.source, tissue.clusters[0] - 1)
         is_mask = editor.selection and editor.selection.kind == "mask"
         for box in (form.region, form.target):
-            choose(box, MASK if is_mask else editor.region_index)
+            choose(box, MASK if is_mask else editor.target)
         if refining:
             choose(form.method, "region")
             choose(form.outcome, "replace")
