@@ -60,6 +60,7 @@ class User:
             self.wait()
 
     def rename(self, name):
+        self.wait()
         self.push(self.panel.rename)
         QTest.keyClicks(editor := QApplication.focusWidget(), name)
         QTest.keyClick(editor, Qt.Key.Key_Return)

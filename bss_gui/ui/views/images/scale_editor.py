@@ -38,7 +38,7 @@ class ScaleEditor(QFrame):
         self.setFrameShape(QFrame.Shape.Box)
         self._window = parent.window()
         self._view, self._colour_scales, self._bars = document.view, document.colour_scales, bars
-        self.layer = with_properties(QComboBox(), accessibleName="Map", visible=len(bars) > 1)
+        self.layer = with_properties(QComboBox(self), accessibleName="Map", visible=len(bars) > 1)
         for bar in bars:
             self.layer.addItem(bar.name, bar.key)
         self.layer.setCurrentIndex(max(self.layer.findData(chosen.key if chosen else ""), 0))
