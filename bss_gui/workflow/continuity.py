@@ -104,10 +104,8 @@ def _matched_sources(result: Result, workspace: Workspace) -> dict[int, tuple[Ru
     required = np.maximum(closest - RECENCY_MARGIN, MIN_MATCH_CORRELATION)
     for run, correlations in zip(runs, tables, strict=False):
         for new, old in enumerate(correlations.argmax(1).tolist()):
-            mutual = (
-                correlations[:, old].argmax() == new
-                and correlations[new, old] > required[new]
-            )
+            is_close = correlations[new, old] > required[new]
+            mutual = is_close and correlations[:, old].argmax() == new
             taken = any(
                 other.result.names[i] == run.result.names[old]
                 or (other is not run and other.result.colours[i] == run.result.colours[old])
