@@ -30,7 +30,7 @@ CLICKABLE = QAbstractButton, QAbstractSlider, QTabBar, QAbstractItemView, QCombo
 # These would end the walk, or write to the home folder.
 AVOIDED = {"Quit", "Export", "Batch"}
 # Among so many actions, chance alone would seldom open these.
-TOOLS = ["Measure", "Classify", "Figure", "Region from a map", "Remove sources"]
+TOOLS = ["Measure", "Add a tissue", "Figure", "Region from a map", "Remove sources"]
 
 
 def walk(window, seed, steps):

@@ -34,6 +34,7 @@ def test_from_a_lesion_to_a_study(qtbot, window, tmp_path, answer_file_dialogs):
     calm(qtbot, window)
 
     # Outline the lesion, and separate it into two.
+    QTest.keyClicks(window.menus.drawing_bar.target, "Mask")
     press(qtbot, window, "E")
     stroke(mixtures, (51, 81), (70, 100), (89, 126))
     type_into(bench.method.general.editors["n_sources"], "2")
@@ -86,9 +87,9 @@ def test_from_a_lesion_to_a_study(qtbot, window, tmp_path, answer_file_dialogs):
     # Read off the values of the core.
     press(qtbot, window, "Ctrl+N")
     stroke(mixtures, (64, 98), (76, 110))
-    click_tab(bench.details, bench.region_values)
+    click_tab(bench.details, bench.regions)
     calm(qtbot, window)
-    bench.region_values.table.setFocus()
+    bench.regions.list.setFocus()
     press(qtbot, window, "Ctrl+C")
     rows = list(csv.reader(QApplication.clipboard().text().splitlines(), delimiter="\t"))
     (values,) = [dict(zip(rows[0], row, strict=True)) for row in rows if row[0] == "Region 1"]

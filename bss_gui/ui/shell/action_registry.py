@@ -25,6 +25,7 @@ def conditions_of(document: Document) -> set[str]:
         "results": work and (result or work.measurements or work.regions or work.classes),
         "runs": work and len(work.runs) > 1,
         "drawn": document.region_editor.voxels is not None,
+        "tissue": document.tissue_editor.selected_class,
         "undo": document.history.can_undo,
         "redo": document.history.can_redo,
     }

@@ -196,7 +196,9 @@ class Menus(QObject):
         handlers, commands, add = self._handlers, self._document.commands, partial(self._add, menu)
         add("&Separate", commands.separate, "Ctrl+R; F5", "separate", "data idle")
         add("&Measure…", handlers.measuring.ask, "Ctrl+Shift+M", "measure", "images idle")
-        add("C&lassify…", handlers.masking.classify, "Ctrl+K", "classify", "images idle")
+        tissues = self._document.tissue_editor
+        add("Add a &tissue", tissues.add_tissue, "Ctrl+K", "classify", "images")
+        add("Make a re&gion of the tissue", tissues.make_region, "Ctrl+Shift+K", needs="tissue")
         add("&Remove sources…", handlers.cleaning.open, "", "eraser", "run idle")
         add("&Cancel", self._document.worker.cancel, "Esc", needs="busy")
         menu.addSeparator()

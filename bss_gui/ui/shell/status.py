@@ -105,6 +105,10 @@ class StatusBar(QStatusBar):
             if (classes := workspace.classes) and (label := classes.labels[view.probe]):
                 parts.append(classes.tissues[label - 1].name)
             parts += [region.name for region in workspace.regions if region.voxels[view.probe]]
+        elif run and run.result.fit.model.gives_memberships:
+            maps, names = run.result.sources, run.result.names
+            at = [(float(maps[i][view.probe]), names[i]) for i in run.shown]
+            parts += [f"{name}: {p:.2f}" for p, name in sorted(at, reverse=True) if p >= 0.005]
         elif run:
             values = [source[view.probe] for source in run.result.sources]
             listed = run.shown[:MAX_LISTED_SOURCES]

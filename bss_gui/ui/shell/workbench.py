@@ -25,13 +25,13 @@ from bss_gui.ui.panels.run_summary import RunSummary
 from bss_gui.ui.panels.runs import RunsPanel
 from bss_gui.ui.shell.layouts import DockLayouts, DockTitle, LayoutMode
 from bss_gui.ui.state.document import Document
+from bss_gui.ui.state.region_editor import TISSUE
 from bss_gui.ui.views.curves.probe import ProbeView
 from bss_gui.ui.views.curves.signatures import SignaturesView
 from bss_gui.ui.views.images.mixtures import MixtureImages
 from bss_gui.ui.views.images.sources import SourceImages
 from bss_gui.ui.views.numbers import NumbersView
 from bss_gui.ui.views.polytope.view import PolytopeView
-from bss_gui.ui.views.region_values import RegionValuesView
 from bss_gui.ui.views.signals.mixtures import MixtureTraces
 from bss_gui.ui.views.signals.sources import SourceTraces
 from bss_gui.ui.views.signals.traces import link_views
@@ -78,14 +78,13 @@ class Workbench(QMainWindow):
         link_views(self.mixture_traces, self.source_traces)
         self.polytope = PolytopeView(document)
         self.summary, self.checks = RunSummary(document), ChecksPanel(document)
-        self.numbers, self.region_values = NumbersView(document), RegionValuesView(document)
-        self.inputs = _tabs({"Channels": self.data, "Regions": self.regions})
+        self.numbers = NumbersView(document)
         self.details = _tabs(
             {
                 "Curves": SignaturesView(document),
                 "Cursor": ProbeView(document),
                 "Numbers": self.numbers,
-                "Regions": self.region_values,
+                "Regions": self.regions,
                 "Checks": self.checks,
                 "Spectrum": SpectrumView(document),
             }
@@ -98,7 +97,7 @@ class Workbench(QMainWindow):
             for name in ("Mixtures", "Sources", "Polytope")
         }
         panels: dict[str, tuple[QWidget, tuple[QWidget | None, ...]]] = {
-            "Data": (self.inputs, ()),
+            "Data": (self.data, ()),
             "Method": (self.method, ()),
             "Runs": (self.runs, ()),
             "Mixtures": (
@@ -113,6 +112,7 @@ class Workbench(QMainWindow):
         self.setDockNestingEnabled(True)
         self.layouts = DockLayouts(self, self.docks)
         self._enlarged: LayoutMode | None = None  # The dock that the user made the primary one.
+        self._tool = document.region_editor.tool
         self._previous_workspace = document.workspace
         self._hidden_floating_docks: list[QDockWidget] = []
         TypeAheadFilter(self)
@@ -171,7 +171,6 @@ class Workbench(QMainWindow):
             self.method.sections[0]: "preparation.md",
             self.method: "choosing.md",
             self.checks: "choosing.md",
-            self.region_values: "lesion.md",
             self.regions: "lesion.md",
             self.numbers: "quantities.md",
             self.mixture_traces: "cleaning.md",
@@ -184,7 +183,6 @@ class Workbench(QMainWindow):
 
     def _reset_panels(self, has_data: bool) -> None:
         self._enlarged, self._previous_workspace = None, self._document.workspace
-        self.inputs.setCurrentWidget(self.data)
         self.details.setCurrentIndex(0)
         self._show_floating_docks(has_data)
 
@@ -259,7 +257,8 @@ class Workbench(QMainWindow):
         view = self._document.view
         if len(now.runs) > len(before.runs):
             # Dragging a corner adds a run, and must not take the polytope away.
-            self._enlarged = "Polytope" if self._enlarged == "Polytope" else None
+            if self._enlarged != "Polytope" and self._tool != TISSUE:
+                self._enlarged = None
             if view.display_options.mode in ("measured", "regions"):
                 view.set_display(mode="maps")
         # A measurement that was only repeated, because its inputs had changed, is not news.
@@ -269,15 +268,14 @@ class Workbench(QMainWindow):
             view.set_display(mode="measured")
             self.details.setCurrentWidget(self.numbers)
         elif now.regions and not before.regions:
-            self.details.setCurrentWidget(self.region_values)
+            self.details.setCurrentWidget(self.regions)
 
     def _update_pages(self, workspace: Workspace) -> None:
         result, signal = self._document.result, workspace.data.is_signal
         _show_stack_page(self._mixtures, signal)
         _show_stack_page(self._sources, signal)
         self._update_maps_title()
-        self.inputs.setTabVisible(self.inputs.indexOf(self.regions), not signal)
-        for page in (self.numbers, self.region_values):
+        for page in (self.numbers, self.regions):
             self.details.setTabVisible(self.details.indexOf(page), not signal)
         method = METHODS[(result or workspace).method]
         if method.gives_abundances:
@@ -309,5 +307,9 @@ class Workbench(QMainWindow):
         return view
 
     def _show_regions(self) -> None:
-        if self._document.region_editor.tool not in ("cursor", "contrast"):
-            self.inputs.setCurrentWidget(self.regions)
+        before, self._tool = self._tool, self._document.region_editor.tool
+        if self._tool != before and self._tool not in ("cursor", "contrast"):
+            self.details.setCurrentWidget(self.regions)
+        if (before == TISSUE) != (self._tool == TISSUE):
+            # Tissues are marked on the anatomy, so it is enlarged while that tool is in use.
+            self._enlarge("Mixtures" if self._tool == TISSUE else None)

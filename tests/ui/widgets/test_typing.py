@@ -91,14 +91,14 @@ def test_renaming_a_source_outlasts_a_new_run_and_a_theme(qtbot, window, bench):
 
 def test_renaming_a_region_outlasts_another_being_added(qtbot, window, bench):
     press(qtbot, window, "Ctrl+N")
-    editor = start_renaming(bench.regions.list, bench.regions.list.item(1), "Ri")
+    editor = start_renaming(bench.regions.list, bench.regions.list.item(0, 0), "Ri")
     window.document.region_editor.add_region()
     calm(qtbot, window)
     QTest.keyClicks(editor, "m")
     QTest.keyClick(editor, Qt.Key.Key_Return)
     calm(qtbot, window)
     assert [region.name for region in window.document.region_editor.regions] == ["Rim", "Region 2"]
-    assert bench.regions.list.count() == 3
+    assert bench.regions.list.rowCount() == 2
 
 
 def test_an_open_editor_does_not_rename_the_next_data(qtbot, window, bench):
@@ -113,7 +113,8 @@ def test_an_open_editor_does_not_rename_the_next_data(qtbot, window, bench):
 
 def test_deleting_a_region_closes_its_editor(qtbot, window, bench):
     press(qtbot, window, "Ctrl+N")
-    start_renaming(bench.regions.list, bench.regions.list.item(1), "")
+    bench.regions.rename.click()
+    assert isinstance(QApplication.focusWidget(), QLineEdit)
     bench.regions.delete.click()
     calm(qtbot, window)
-    assert bench.regions.list.count() == 1
+    assert bench.regions.list.rowCount() == 0
