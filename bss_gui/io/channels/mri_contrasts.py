@@ -63,21 +63,21 @@ def contrast_in(text: str) -> str | None:
 
 def contrasts_of_files(stems: Sequence[str]) -> list[str | None]:
     """The contrast of each file. Words that all share, such as a study's name, count last."""
-    own = [contrast_in(part) for part in strip_common_words(stems)]
-    whole = [contrast_in(stem) for stem in stems]
+    own, whole = _unless_numbered(strip_common_words(stems)), _unless_numbered(stems)
     return whole if is_exam_protocol(whole) or not is_exam_protocol(own) else own
 
 
 def is_exam_protocol(contrasts: Sequence[str | None]) -> bool:
     """Whether scans with these contrasts form an exam, rather than a series.
 
-    More than half of them must be recognised as different contrasts. That is not so for time
-    points called t1, t2, t3 and t4, nor for the many T1w images of a dynamic scan.
+    Most must be recognised, and at least half must differ from each other. The T1w images of a
+    dynamic scan are a series, but a single pair from before and after gadolinium is an exam.
     """
     known = [name for name in contrasts if name]
     if {name.removesuffix(" with gadolinium") for name in known} == {"T1w"}:
         return len(contrasts) == len(set(known)) == 2
-    return len(set(known)) > 1 and 2 * len(set(known)) >= len(contrasts) < 2 * len(known)
+    half = len(contrasts) / 2
+    return len(known) > half and len(set(known)) >= max(half, 2)
 
 
 def is_localiser_name(text: str) -> bool:
@@ -94,6 +94,13 @@ def unique_names(names: Sequence[str], qualifiers: Sequence[str]) -> list[str]:
         seen[name] += 1
         result.append(f"{name} ({seen[name]})" if totals[name] > 1 else name)
     return result
+
+
+def _unless_numbered(stems: Sequence[str]) -> list[str | None]:
+    """The contrast of each stem, except that t1 and t2 are time points if there is also a t3."""
+    found = [(contrast_in(stem), re.sub(r"\d+", "#", stem)) for stem in stems]
+    numbered = {pattern for name, pattern in found if name is None}
+    return [None if pattern in numbered else name for name, pattern in found]
 
 
 def _normalised(text: str) -> str:

@@ -15,7 +15,7 @@ from bss_gui.io.channels.mri_contrasts import (
 )
 from bss_gui.io.discovery.reference_grid import MAX_CHANNELS_PER_SCAN, default_scans
 from bss_gui.io.discovery.sidecars import Sidecar
-from bss_gui.io.formats.registry import format_of, split_name, unnumbered
+from bss_gui.io.formats.registry import format_of, split_name
 from bss_gui.io.geometry import is_placed, matching_view
 
 # The BIDS entities that distinguish the files within one collection, such as a multi-echo scan.
@@ -45,9 +45,7 @@ def find_exam(
     files = [file for file in files if not is_localiser_name(split_name(file)[0])]
     contrasts = dict(zip(files, _contrasts(files), strict=True))
     unknown = [file for file in files if not contrasts[file]]
-    # The time points t1 and t2 are not contrasts if there is also a t3.
-    numbered = set(map(unnumbered, unknown))
-    known = [file for file in files if contrasts[file] and unnumbered(file) not in numbered]
+    known = [file for file in files if contrasts[file]]
     folders = Counter(name for name, _ in {(contrasts[file], file.parent) for file in known})
     # The same contrast in two folders indicates several visits or subjects.
     if not is_exam_protocol([contrasts[file] for file in known]) or max(folders.values()) > 1:

@@ -1,12 +1,14 @@
 """Estimation and removal of the smooth multiplicative bias field of each MRI contrast.
 
-Most pairs of nearby voxels belong to one tissue, so their log ratio is the difference of the log
-field between them. A polynomial is fitted to these ratios by iteratively reweighted least squares.
-The weights are shared by the channels, because a tissue boundary that is visible in one contrast
-disqualifies the pair in all of them.
+If two voxels belong to one tissue, their log ratio is the difference of the log field between them.
+A polynomial is fitted to the ratios of many pairs by iteratively reweighted least squares, under a
+Welsch loss that ignores pairs of unlike tissues. The weights are shared by the channels, because a
+difference that is visible in one contrast disqualifies the pair in all of them.
 
-A large lesion with gradual edges resembles a bias field, but only in one part of the image. The
-coefficients are therefore shrunk towards zero as far as different regions disagree about them.
+Two things keep anatomy out of the field. The pairs are far apart, because over a short distance the
+gradual edge of a large lesion looks just like a field. And a ridge penalty draws the coefficients
+towards zero. It has little effect if the tissues form sharp clusters, and more the less certain the
+field is.
 """
 
 import itertools
@@ -19,17 +21,18 @@ from numpy.polynomial.legendre import legvander
 from bss_gui.core.corrections import BiasFields
 from bss_gui.core.progress import tracked
 
-PAIR_COUNT = 200_000
-PAIR_DISTANCE = 0.05  # Of the subject's width, which gives about 8 mm in a head.
-# Each stage has a log ratio above which a pair counts as unlike tissues, a number of iterations,
-# and a step through the pairs. The first is lenient, because the ratios still hold the field.
-STAGES = (0.15, 6, 8), (0.06, 20, 8), (0.06, 5, 1)
-BLOCKS_PER_AXIS = 4
-# The sandwich estimate is too small, because the weights adapt to the fit and because lesions span
-# several blocks. This factor was chosen on labelled exams with and without added fields.
-VARIANCE_INFLATION = 12
-RIDGE = 1e-5
-HIGH_ORDER_RIDGE = 1e-3
+PAIR_COUNT = 120_000
+PAIR_DISTANCE = (
+    0.3  # The standard deviation of a pair's offset, as a fraction of the subject's width.
+)
+TISSUE_SCALE = 0.1  # A pair whose log ratio is much larger than this counts as unlike tissues.
+# The number of iterations of each stage, and its step through the pairs.
+STAGES = (25, 4), (4, 1)
+# Chosen on labelled exams with and without added fields. Curvature is penalised more, because
+# anatomy also changes from the centre of an organ to its rim.
+LINEAR_RIDGE, CURVATURE_RIDGE = 0.003, 0.02
+# Anatomy alone gives estimates of this size (the standard deviation of the log field).
+NEGLIGIBLE_FIELD = 0.03
 FOREGROUND_LEVEL = 0.1  # Of the 99th percentile of the intensities.
 BINNED_WIDTH = 96  # The fit reads a copy with about this many voxels along its longest side.
 MIN_SLICES_FOR_3D = 8
@@ -51,7 +54,7 @@ def estimate_bias_fields(
     """Estimate a bias field for each channel, with a geometric mean of 1 over the subject.
 
     The field varies between slices only if the stack is thick enough to tell it from anatomy.
-    Images with too little foreground get a field of 1.
+    Images with too little foreground, or whose fields are all negligible, get a field of 1.
 
     Args:
         values: Aligned images, (channels, rows, columns) or (channels, slices, rows, columns).
@@ -89,10 +92,11 @@ def estimate_bias_fields(
     fitted = _fit_log_ratios(
         basis.take(first, 1) - basis.take(second, 1),
         logs.take(first, 1) - logs.take(second, 1),
-        np.where(degrees.sum(1) > 2, HIGH_ORDER_RIDGE, RIDGE),
-        _block_labels(positions, box, is_3d)[first],
+        np.where(degrees.sum(1) > 1, CURVATURE_RIDGE, LINEAR_RIDGE),
+        list(exclude),
     )
-    fitted[list(exclude)] = 0
+    if (fitted @ basis).std(1).max() < NEGLIGIBLE_FIELD:
+        fitted[:] = 0
 
     log_fields = fitted @ basis
     offsets = log_fields.mean(1)
@@ -209,33 +213,24 @@ def _legendre_basis(positions: np.ndarray, bounds: np.ndarray, degree: int) -> n
     return legvander(scaled.clip(-1, 1), degree).astype(np.float32)
 
 
-def _block_labels(positions: np.ndarray, box: np.ndarray, is_3d: bool) -> np.ndarray:
-    """Divide the subject's bounding box into equal blocks, and number each position's block."""
-    blocks = (positions - box[:, 0]) * BLOCKS_PER_AXIS / (box[:, 1] - box[:, 0] + 1)
-    return blocks.astype(int) @ [is_3d * BLOCKS_PER_AXIS**2, BLOCKS_PER_AXIS, 1]
-
-
 def _fit_log_ratios(
-    design: np.ndarray, ratios: np.ndarray, ridge: np.ndarray, blocks: np.ndarray
+    design: np.ndarray, ratios: np.ndarray, ridge: np.ndarray, exclude: list[int]
 ) -> np.ndarray:
     """Fit `design` (terms, pairs) to `ratios` (channels, pairs) under a Welsch loss."""
     fitted = np.zeros((len(ratios), len(design)), np.float32)
-    for scale, iterations, step in tracked(STAGES, "Estimating the bias fields"):
+    for iterations, step in tracked(STAGES, "Estimating the bias fields"):
         terms, measured = design[:, ::step].copy(), np.isfinite(ratios[:, ::step])
         targets = np.where(measured, ratios[:, ::step], 0)
-        variance = (np.maximum(measured.sum(0), 1) * scale**2).astype(np.float32)
+        variance = (np.maximum(measured.sum(0), 1) * TISSUE_SCALE**2).astype(np.float32)
         for _ in range(iterations):
             residuals = (targets - fitted @ terms) * measured
             # The cap avoids subnormal weights, on which arithmetic is very slow.
             weights = np.exp(-np.minimum((residuals**2).sum(0) / variance, 30))
             weighted = terms * weights
-            normal = _normal_matrices(weighted, terms, measured) + np.diag(
-                ridge * (weights.sum() + 1)
-            )
+            penalty = np.diag(ridge * (weights.sum() + 1))
+            normal = _normal_matrices(weighted, terms, measured) + penalty
             fitted[:] = np.linalg.solve(normal, (targets @ weighted.T)[..., None])[..., 0]
-    for channel, residual in enumerate((targets - fitted @ terms) * measured):
-        scores = np.array([np.bincount(blocks, row) for row in weighted * residual])
-        fitted[channel] = _shrink(fitted[channel], np.linalg.solve(normal[channel], scores))
+            fitted[exclude] = 0
     return fitted
 
 
@@ -243,16 +238,3 @@ def _normal_matrices(weighted: np.ndarray, terms: np.ndarray, measured: np.ndarr
     """Return each channel's normal matrix, over the pairs that the channel has measured."""
     complete = weighted @ terms.T
     return np.array([complete if row.all() else (weighted * row) @ terms.T for row in measured])
-
-
-def _shrink(coefficients: np.ndarray, influences: np.ndarray) -> np.ndarray:
-    """Return the empirical Bayes estimate, given each block's influence on the coefficients.
-
-    The error covariance is the cluster-robust sandwich estimate. The prior is an isotropic
-    Gaussian with the variance that these errors leave unexplained.
-    """
-    error = VARIANCE_INFLATION * influences @ influences.T
-    prior = (coefficients @ coefficients - np.trace(error)) / len(coefficients)
-    if prior <= 0:
-        return np.zeros_like(coefficients)
-    return prior * np.linalg.solve(error + prior * np.eye(len(error)), coefficients)

@@ -88,7 +88,7 @@ def correction_sentences(inputs: Prepared) -> list[str]:
         names = ", ".join(np.array(data.channel_names)[corrected])
         sentences.append(
             f"Bias fields were removed from {'all channels' if corrected.all() else names} by a "
-            "robust fit of a polynomial to the log ratios of nearby voxels."
+            "robust fit of a polynomial to the log ratios of pairs of voxels."
         )
     if done.filter_sections is not None:
         sentences.append(_filtering(inputs.settings))

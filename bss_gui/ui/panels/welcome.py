@@ -48,7 +48,6 @@ class WelcomePage(QWidget):
         self.mix_button = QPushButton("Mix your own…")
         self.mix_button.setToolTip("Mix pictures or sounds, and score their separation")
         self.mix_button.clicked.connect(self.mixing_requested)
-        self.examples.setMinimumHeight(len(EXAMPLES) * self.examples.sizeHintForRow(0) + 4)
         lists = row(
             column(row(_heading(" Try an example", 1.15), None, self.mix_button), self.examples),
             column(_heading(" Recent", 1.15), self._no_recent_label, self.recent),
@@ -60,6 +59,7 @@ class WelcomePage(QWidget):
         self.setLayout(row(None, page, None, grow=page))
 
     def showEvent(self, event: QShowEvent) -> None:
+        self.examples.setMinimumHeight(len(EXAMPLES) * self.examples.sizeHintForRow(0) + 4)
         self.recent.clear()
         for entry in paths.recent():
             item = QListWidgetItem(paths.menu_label(entry).replace("&&", "&"), self.recent)

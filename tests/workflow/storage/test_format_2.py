@@ -34,6 +34,14 @@ def assert_holds_what_was_made(workspace):
     assert workspace.display.styles["measured/ktrans"] == Style((0, 0.5), 0.1, "magma")
 
 
+def test_steps_and_readings_that_came_later_are_off():
+    workspace = bss_gui.open_project(FOLDER / "images.bssproj")
+    replayed = bss_gui.run_recipe(FOLDER / "images_1.json", workspace.data)
+    for settings in (workspace.keywords, workspace.run.result.settings, replayed.settings):
+        assert settings["register"] is False and settings["correct_bias"] is False
+    assert workspace.data.origin.options.exam is False
+
+
 @pytest.mark.parametrize("name", ["images", "signals"])
 def test_projects_and_recipes_give_their_maps(name):
     workspace = bss_gui.open_project(FOLDER / f"{name}.bssproj")

@@ -1,5 +1,7 @@
 """Tiles that compare a contrast with the reference, so that the user can check the registration."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bss_gui.core.colour_maps import rgb
@@ -15,7 +17,7 @@ CHECKERBOARD, EDGES = "Checkerboard", "Edges"
 SQUARES_ACROSS = 10
 EDGE_COLOUR = "#ff9500"
 EDGE_SIGMA = 1 / 150  # The smoothing before edge detection, as a fraction of the slice's width.
-EDGE_QUANTILES = 0.8, 0.92  # Canny's hysteresis thresholds, as quantiles of the gradient.
+EDGE_QUANTILES = 0.7, 0.82  # Canny's hysteresis thresholds, as quantiles of the gradient.
 
 
 def can_compare(document: Document) -> bool:
@@ -32,7 +34,7 @@ def alignment_tiles(document: Document, style: str) -> list[Tile | None]:
     assert data is not None
     if view.display_options.all_channels or view.channel == data.reference_channel:
         others = [i for i in range(data.n_channels) if i != data.reference_channel]
-        return [_tile(document, channel, view.plane(), style) for channel in others]
+        return [replace(_tile(document, i, view.plane(), style), channel=i) for i in others]
     return [_tile(document, view.channel, plane, style) for plane in view.planes()]
 
 
@@ -46,7 +48,7 @@ def _tile(document: Document, channel: int, plane: Plane, style: str) -> Tile:
     else:
         colours[_edges(reference, plane)] = rgb(EDGE_COLOUR)
     title = f"{data.channel_names[channel]} · {_registration_status(document, channel)}"
-    return Tile(plane, colours, ((title, None),), channel=channel)
+    return Tile(plane, colours, ((title, None),))
 
 
 def _registration_status(document: Document, channel: int) -> str:
@@ -56,7 +58,8 @@ def _registration_status(document: Document, channel: int) -> str:
     is_shown_as_loaded = document.is_corrected and not document.shows_corrected
     if registration is None or channel not in kept or is_shown_as_loaded:
         return "not registered"
-    return describe_registration(registration.channels[kept.index(channel)], inputs.data)
+    result = registration.channels[kept.index(channel)]
+    return describe_registration(result, inputs.data).removeprefix("moved by ")
 
 
 def _checkerboard(plane: Plane) -> np.ndarray:

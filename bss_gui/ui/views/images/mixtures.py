@@ -58,6 +58,9 @@ class MixtureImages(QWidget):
         self.stage.setParent(self)  # The dock's title bar reparents it later.
         self.comparison = with_properties(QComboBox(), accessibleName="Check the alignment")
         self.comparison.addItems(["Images", EDGES, CHECKERBOARD])
+        # It is narrower than its longest item, to leave room for the slider in a small panel.
+        self.comparison.setFixedWidth(self.fontMetrics().horizontalAdvance("Images") + 32)
+        self.comparison.view().setMinimumWidth(self.comparison.sizeHint().width())
         self._cine = QTimer(self, interval=CINE_FRAME_MILLISECONDS)
         images = row(self.image_grid, self.slice, grow=self.image_grid)
         controls = row(
