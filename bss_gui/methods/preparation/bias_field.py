@@ -25,7 +25,7 @@ PAIR_COUNT = 120_000
 PAIR_DISTANCE = (
     0.3  # The standard deviation of a pair's offset, as a fraction of the subject's width.
 )
-TISSUE_SCALE = 0.1  # A pair whose log ratio is much larger than this counts as unlike tissues.
+TISSUE_SCALE = 0.08  # A pair whose log ratio is much larger than this counts as unlike tissues.
 # The number of iterations of each stage, and its step through the pairs.
 STAGES = (25, 4), (4, 1)
 # Chosen on labelled exams with and without added fields. Curvature is penalised more, because

@@ -11,7 +11,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.planes import Plane, acquired_normal
 from bss_gui.core.rendering import ColourScale, display_limits
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.region_editor import PICK
+from bss_gui.ui.state.region_editor import PICK, TISSUE
 from bss_gui.ui.state.view_state import Blend
 from bss_gui.ui.views.images.alignment import CHECKERBOARD, EDGES, alignment_tiles, can_compare
 from bss_gui.ui.views.images.channels import channel_image
@@ -139,7 +139,7 @@ class MixtureImages(QWidget):
         self.stage.setCurrentIndex(document.shows_corrected)
         self.stage.setVisible(images and document.is_corrected)
         # Region tools read the corrected data, so that is what the user must be clicking on.
-        self.stage.setEnabled(document.region_editor.tool != PICK)
+        self.stage.setEnabled(document.region_editor.tool not in (PICK, TISSUE))
 
     def _show_channel(self) -> None:
         channel = self._document.view.channel
