@@ -8,7 +8,7 @@ from bss_gui.ui.state.region_editor import BRUSHES, MASK, SHAPES, TISSUE
 from bss_gui.ui.views.region_values import RegionValuesView
 from bss_gui.ui.widgets.controls import ask_colour, column, row, tool_button, with_properties
 from bss_gui.ui.widgets.refresh import Refresher
-from bss_gui.ui.widgets.text import caption
+from bss_gui.ui.widgets.text import caption, escape_html
 from bss_gui.ui.widgets.theme import Role
 
 
@@ -48,7 +48,6 @@ class RegionsPanel(QWidget):
         self.setLayout(layout := column(buttons, selection, self.values, grow=self.values))
         layout.setSpacing(0)
         self.fitted.clicked.connect(lambda on: self._edit_region(fitted=on))
-        self._editor.refused.connect(self._show_refusal)
         Refresher(self, self._show_selection, self._editor.changed, document.changed)
 
     @property
@@ -64,8 +63,9 @@ class RegionsPanel(QWidget):
         self.refine.setVisible(editor.voxels is not None)
         self.fitted.setVisible(index is not None)
         self.fitted.setChecked(index is not None and editor.regions[index].fitted)
-        self.hint.setForegroundRole(Role.PlaceholderText)
-        self.hint.setText(self._hint())
+        self.hint.setForegroundRole(Role.WindowText if editor.notice else Role.PlaceholderText)
+        self.hint.setText(editor.notice or self._hint())
+        self.hint.setToolTip(editor.notice and escape_html(editor.notice))
 
     def _hint(self) -> str:
         editor = self._editor
@@ -84,10 +84,6 @@ class RegionsPanel(QWidget):
         if editor.tissue:
             return "To correct this tissue, choose the tissue tool (T) and click."
         return "" if editor.selection else "Select a row to rename it, edit it or see its outline."
-
-    def _show_refusal(self, reason: str) -> None:
-        self.hint.setForegroundRole(Role.WindowText)
-        self.hint.setText(reason)
 
     def _delete(self) -> None:
         if self._editor.tissue:

@@ -49,11 +49,10 @@ MASK = Target("mask", "Mask")
 class RegionEditor(QObject):
     """Strokes edit the selected region or mask, or else start a region. Each is one undo step."""
 
-    changed = Signal()  # The active tool or the selection has changed.
+    changed = Signal()  # The active tool, the selection or the notice has changed.
     stroke_changed = Signal()
     tissue_tool_chosen = Signal()
     tissue_stroked = Signal(object)  # A finished `Stroke` of the tissue tool.
-    refused = Signal(str)  # The reason why a stroke had no effect.
 
     def __init__(self, document: OpenWork) -> None:
         super().__init__(document)
@@ -65,6 +64,7 @@ class RegionEditor(QObject):
         self._widths = {"brush": 7, TISSUE: 3}
         self.all_slices = False
         self.stroke: Stroke | None = None
+        self.notice = ""  # Why the last stroke had no effect, or what else it changed.
         document.data_changed.connect(self._reset)
         document.run_changed.connect(self._follow_renamed_tissue)
 
@@ -129,7 +129,7 @@ class RegionEditor(QObject):
         self._widths[TISSUE if self.tool == TISSUE else "brush"] = width
 
     def set_tool(self, tool: str) -> None:
-        self.tool = tool
+        self.tool, self.notice = tool, ""
         if tool in (PICK, TISSUE):  # They read the corrected data, so that must be displayed.
             self._document.view.set_display(prepared=None)
         self.show_stroke(None)
@@ -138,7 +138,11 @@ class RegionEditor(QObject):
         self.changed.emit()
 
     def select(self, target: Target | None) -> None:
-        self._selection = target
+        self._selection, self.notice = target, ""
+        self.changed.emit()
+
+    def notify(self, notice: str) -> None:
+        self.notice = notice
         self.changed.emit()
 
     def show_stroke(self, stroke: Stroke | None) -> None:
@@ -153,7 +157,7 @@ class RegionEditor(QObject):
         if self.tool == TISSUE:
             self.tissue_stroked.emit(stroke)
         elif stroke.erases and self.voxels is None and self._selection is not MASK:
-            self.refused.emit("Select the region to erase from first.")
+            self.notify("Select the region to erase from first.")
         else:
             self.fill(self._painted(stroke))
 

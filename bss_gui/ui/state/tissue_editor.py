@@ -141,7 +141,7 @@ class TissueEditor(QObject):
                 workspace, name, stroke.plane, stroke.pixels, is_counter=stroke.erases
             )
         except BssError as error:
-            self._editor.refused.emit(str(error))
+            self._editor.notify(str(error))
             return
         self._document.draw(signatures=signatures)
         self._editor.select(Target("tissue", name))
@@ -168,6 +168,8 @@ class TissueEditor(QObject):
         self._document.worker.start("Updating the tissue maps", job, self._finish_fit)
 
     def _finish_fit(self, outcome: tuple[Workspace, Run | None, Workspace]) -> None:
+        from bss_gui.workflow.regions.updating import describe_changes
+
         (before, old, after), document = outcome, self._document
         now = document.workspace
         if now is None or now.data is not before.data:
@@ -180,6 +182,7 @@ class TissueEditor(QObject):
             if not old.result.fit.held:
                 self._unmarked_runs = (old,)
             document.correct_run(after.run, after.regions)
+            self._editor.notify(describe_changes(before, after))
         else:  # The outcome would overwrite an edit that was made while it was being computed.
             self._start_fit()
             return

@@ -8,6 +8,7 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.regions.size import extent_text
 from bss_gui.workflow.regions.steps import Combine, Dominated, Step, Threshold, flattened
 from bss_gui.workflow.workspace import Workspace
 
@@ -37,6 +38,16 @@ def updated_regions(before: Workspace, after: Workspace) -> tuple[Region, ...]:
             return region
 
     return tuple(map(updated, before.regions))
+
+
+def describe_changes(before: Workspace, after: Workspace) -> str:
+    """A sentence on the regions whose size `updated_regions` changed, or "" if there are none."""
+    changes = []
+    for old, new in zip(before.regions, after.regions, strict=True):
+        was, now = (extent_text(after, int(np.count_nonzero(r.voxels))) for r in (old, new))
+        if was != now:
+            changes.append(f"{old.name} from {was} to {now}")
+    return f"Region updated: {'; '.join(changes)}." if changes else ""
 
 
 def _source_of(step: Step) -> int | None:

@@ -148,6 +148,7 @@ def test_a_region_follows_its_tissue_until_it_is_drawn_on(user):
     user.click(TWIN, SHIFT)
     assert overlap(document.workspace.regions[0].voxels, disc(LESION)) > 0.85
     user.click(TWIN)
+    assert user.panel.hint.text().startswith("Region updated: Tissue 1 from")
     user.push(user.panel.make_region)
     (region,) = document.workspace.regions
     assert region.voxels[TWIN]

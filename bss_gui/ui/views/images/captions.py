@@ -83,7 +83,7 @@ class Title(Caption):
         painter.setFont(self.font)
         area, metrics = self.rect(), painter.fontMetrics()
         painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
-        if self.description:
+        if self._description_height:
             self._paint_description(
                 painter, area.adjusted(0, area.height() - self._description_height, 0, 0)
             )

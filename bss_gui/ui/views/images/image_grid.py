@@ -23,7 +23,7 @@ from bss_gui.ui.views.images.captions import BAR_HEIGHT, SMALL_FONT, ColourBar, 
 from bss_gui.ui.views.images.overlays import Overlays, label_image, overlays_for
 from bss_gui.ui.views.images.scale_editor import ScaleEditor
 from bss_gui.ui.views.images.slice_box import SliceViewBox
-from bss_gui.ui.views.images.tiles import GAP, ColourBarSpec, Tile, arrange
+from bss_gui.ui.views.images.tiles import GAP, Cell, ColourBarSpec, Tile, arrange
 from bss_gui.ui.views.images.tools import ImageTools
 from bss_gui.ui.widgets.paint import pen
 from bss_gui.ui.widgets.plots import Figure
@@ -32,6 +32,7 @@ from bss_gui.ui.widgets.text import escape_html, scaled_font
 
 MAX_TITLED_TILES = 32  # A grid with more tiles has no room for titles or colour bars.
 DESCRIPTION_LINES = 2
+MIN_DESCRIPTION_WIDTH = 110  # Narrower tiles show their description only as a tooltip.
 MIN_OVERLAY_WIDTH = 56  # Narrower images get no outlines or crosshair, which would obscure them.
 # Further view boxes are built in later passes of the event loop, to keep the window responsive.
 MAX_BOXES_PER_PASS = 12
@@ -169,17 +170,13 @@ class ImageGrid(Figure):
         key = tiles[0].labels if len(self.tiles) == len(tiles) == 1 else ()
         small = scaled_font(font, SMALL_FONT)
         small_line = QFontMetrics(small).height() if line else 0
+        title_height = line * len(wrap_labels(key, self.width() - GAP, self.fontMetrics()))
+        bar_height = small_line + BAR_HEIGHT if line and any(tile.bar for tile in tiles) else 0
         # Every tile reserves the same height for its description, so that the images line up.
         described = DESCRIPTION_LINES * small_line if any(t.description for t in tiles) else 0
-        cells = arrange(
-            [tile.plane if tile else None for tile in self.tiles],
-            QRectF(self.rect()),
-            box=view.box,
-            zoom=view.zoom,
-            above=line * len(wrap_labels(key, self.width() - GAP, self.fontMetrics())) + described,
-            below=small_line + BAR_HEIGHT if line and any(tile.bar for tile in tiles) else 0,
-            columns=self.columns,
-        )
+        cells = self._cells(title_height + described, bar_height)
+        if described and cells[0].title.width() < MIN_DESCRIPTION_WIDTH:
+            cells, described = self._cells(title_height, bar_height), 0
         self._build_slots(len(tiles))
         for slot, tile, cell in zip(self._slots, tiles, cells, strict=False):
             slot.box.show_tile(tile, cell, view.centre)
@@ -208,6 +205,18 @@ class ImageGrid(Figure):
         self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, shrunk)
         self._show_cursors()
         self._show_stroke()
+
+    def _cells(self, above: int, below: int) -> list[Cell]:
+        view = self._document.view
+        return arrange(
+            [tile.plane if tile else None for tile in self.tiles],
+            QRectF(self.rect()),
+            box=view.box,
+            zoom=view.zoom,
+            above=above,
+            below=below,
+            columns=self.columns,
+        )
 
     def _build_slots(self, count: int) -> None:
         for _ in range(min(count - len(self._slots), MAX_BOXES_PER_PASS)):
