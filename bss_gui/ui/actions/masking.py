@@ -40,9 +40,6 @@ class MaskActions:
 
         RegionDialog(self._document, self._window, refining=True).show()
 
-    def classify(self) -> None:
-        self._document.tissue_editor.add_tissue()
-
     def voxel_size(self) -> None:
         from bss_gui.ui.dialogs.regions.voxel_size import VoxelSizeDialog
 

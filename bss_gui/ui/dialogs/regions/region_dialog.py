@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QDialogButtonBox, QLayout, QWidget
 
 from bss_gui.core.errors import BssError
@@ -64,6 +65,8 @@ class RegionDialog(ToolDialog):
         self.status.setForegroundRole(Role.WindowText)
         self.status.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
         self.buttons = QDialogButtonBox(Button.Ok | Button.Cancel)
+        for button in self.buttons.buttons():
+            button.setIcon(QIcon())  # Qt's stock icons do not follow the theme.
         self.setLayout(layout := column(self.form, self.status, self.buttons, margin=8))
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self._refresher = Refresher(self, self._advance, self.worker.busy_changed)

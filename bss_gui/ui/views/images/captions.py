@@ -1,6 +1,7 @@
 """The graphics items for the title above an image and the colour bar below it."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from itertools import product
 from typing import Any
@@ -110,6 +111,9 @@ class Title(Caption):
     def _paint_line(self, painter: QPainter, labels: Labels, area: QRectF) -> None:
         metrics = painter.fontMetrics()
         needed = sum(metrics.horizontalAdvance(text) + 2 * LABEL_GAP for text, _ in labels)
+        if len(labels) == 1 and needed > area.width() + LABEL_GAP // 2:
+            # A remark in brackets matters less than the name, so it is dropped before eliding.
+            labels = tuple((re.sub(r" \([^()]*\)$", "", text), colour) for text, colour in labels)
         if len(labels) > 2 and needed > area.width():
             # Elided names could all look the same, so the words that they share are dropped first.
             names, colours = zip(*labels, strict=True)
