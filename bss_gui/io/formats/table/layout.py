@@ -10,7 +10,7 @@ from bss_gui.core import limits
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io.formats.table import cells, dialect
-from bss_gui.io.units import SECONDS
+from bss_gui.io.units import SECONDS, conversion_factor
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[fpnuµμmckM]?(V|A|s|T|g|m|Hz|Pa|N|W|K|S|Ohm|Ω|mol|M|L)([/^²·].*)?"
@@ -18,7 +18,8 @@ _UNIT = re.compile(
     r"|(milli|micro|nano)?(volts?|seconds?|molar|mol/l)|minutes?|hours?|[bcr]pm|HU|OD|RFU"
     r"|(h+:)?m+:s+(\.0+)?|[mµμunk]?(l|g|mol|m)/\w+)"
 )
-_NAME_WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
+# East Asian keyboards type full-width brackets.
+_NAME_WITH_UNIT = re.compile(r"(.+?)\s*[(\[\uff08\uff3b]([^()\[\]]+)[)\]\uff09\uff3d]")
 
 
 @dataclass(frozen=True)
@@ -166,16 +167,20 @@ def _header(
     # A row of units may be too sparse for a header, as when only the time has a unit.
     last = [cell.strip() for cell in dialect.split(above[-1], delimiter)]
     is_sparse = len(last) == width and not _header_cells(above[-1], delimiter, width)
-    if is_sparse and all(map(_UNIT.fullmatch, filter(None, last))):
+    if is_sparse and all(map(_is_unit, filter(None, last))):
         rows.append(last)
     if len(rows) > 1 and _holds_units(rows[-1], rows[-2]):
         units = [unit.strip("()[]- ") for unit in rows.pop()]
     names = rows[-1]
     for column, name in enumerate(names):
         parts = _NAME_WITH_UNIT.fullmatch(name)
-        if parts and not units[column] and _UNIT.fullmatch(parts[2]) and parts[2] != "1":
+        if parts and not units[column] and _is_unit(parts[2]) and parts[2] != "1":
             names[column], units[column] = parts.groups()
     return tuple(names), tuple(units)
+
+
+def _is_unit(text: str) -> bool:
+    return bool(_UNIT.fullmatch(text) or conversion_factor(text, "concentration"))
 
 
 def _holds_units(row: Sequence[str], above: Sequence[str]) -> bool:
@@ -185,7 +190,7 @@ def _holds_units(row: Sequence[str], above: Sequence[str]) -> bool:
     of time, or if it repeats itself, which names do not.
     """
     given = [cell for cell in row if cell]
-    known = sum(map(bool, map(_UNIT.fullmatch, given)))
+    known = sum(map(_is_unit, given))
     are_names = (
         all(above) and len(set(above)) == len(above) and not any(map(cells.is_number, above))
     )

@@ -268,3 +268,12 @@ def test_a_row_of_units_never_replaces_the_names(tmp_path, units, rate):
     (tmp_path / "a.csv").write_text(f"Time,Left,Right\n{units}\n{rows}")
     data = bss_gui.load(tmp_path / "a.csv")
     assert (data.channel_names, data.sample_rate) == (("Left", "Right"), pytest.approx(rate))
+
+
+@pytest.mark.parametrize(
+    ("header", "unit"), [("Plasma \uff08uM\uff09", "uM"), ("Plasma (UMOL/L)", "UMOL/L")]
+)
+def test_a_unit_is_split_from_its_name_however_it_is_typed(tmp_path, header, unit):
+    (tmp_path / "a.csv").write_text(f"Time,{header}\n0,5\n2,9\n4,3\n", encoding="utf-8")
+    data = bss_gui.load(tmp_path / "a.csv")
+    assert (data.channel_names, data.channel_units) == (("Plasma",), (unit,))
