@@ -24,7 +24,8 @@ from bss_gui.io.auxiliary_channels import (
     with_events,
     with_triggers_as_events,
 )
-from bss_gui.io.formats.edf_writer import PADDING, PREFILTERING
+from bss_gui.io.formats.edf_records import PADDING
+from bss_gui.io.formats.edf_writer import PREFILTERING
 from bss_gui.io.redaction import REDACTED, patient_redactor
 from bss_gui.io.streams import allocate
 
