@@ -29,6 +29,12 @@ from bss_gui.workflow.measure.measurement import MeasureSetup
 MIN_PEAK_FRACTION = 0.5
 # A given AIF that peaks outside this range (mM) is in another unit, or is a raw signal.
 MIN_PLASMA_PEAK, MAX_PLASMA_PEAK = 0.05, 100.0
+_WHICH_VENTRICLE = Check(
+    "AIF",
+    "note",
+    "The AIF is from the earliest bolus, which in a view of the heart is in the right ventricle.",
+    "For the myocardium, choose the left ventricle's source or region as the AIF.",
+)
 _NO_CONCENTRATION = (
     "The arterial signal cannot be converted to a concentration. Inflow can cause this, as can a "
     "wrong sequence, TR, flip angle, saturation delay or blood T1, so check those values."
@@ -106,6 +112,8 @@ def _with_measured_aif(
         # Partial volume distorts the curve as well as lowering it, so rescaling would not help.
         if _is_automatic(setup):
             return _with_parker_aif(setup, arrival)
+    if _is_automatic(setup) and constants.sequence == SATURATION:
+        setup = replace(setup, checks=(*setup.checks, _WHICH_VENTRICLE))
     plasma = blood / (1 - constants.haematocrit) if contrast.is_absolute else blood
     aif = InputFunction(np.array(setup.axis_values), plasma)
     return replace(setup, input_function=aif, artery_voxels=voxels)

@@ -59,7 +59,7 @@ def _aif_fields(given: Any, data: Dataset, request: MeasureRequest) -> dict[str,
         return _aif_fields(given.voxels, data, request) | {"artery_name": given.name}
     if paths := named_paths(given):
         is_table = paths[0].suffix.lower() in CURVE_SUFFIXES
-        given = _read_aif_table(paths[0], request) if is_table else load_mask(paths[0], data)
+        given = _read_aif_table(paths[0], data, request) if is_table else load_mask(paths[0], data)
     values = as_numbers(given, "AIF (artery)")
     is_mask = values.dtype == bool or np.isin(values, (0, 1)).all()
     if not (is_mask and fits_grid(values, data)):
@@ -89,11 +89,13 @@ def _input_function(values: np.ndarray, data: Dataset) -> InputFunction:
     return InputFunction(seconds - start, plasma.copy())
 
 
-def _read_aif_table(path: Path, request: MeasureRequest) -> np.ndarray:
+def _read_aif_table(path: Path, data: Dataset, request: MeasureRequest) -> np.ndarray:
     """Read a table's columns as rows: the plasma in mM, after the seconds if it has any."""
     table = load(path)
-    if table.is_signal and table.n_channels == 1 and table.sample_axis.is_numbering:
-        # A column of whole seconds looks like row numbers, which the reader leaves out.
+    is_bare = table.is_signal and table.n_channels == 1 and table.sample_axis.is_numbering
+    if is_bare and table.n_samples != data.n_channels:
+        # Whole seconds look like row numbers, which the reader leaves out. They are frame numbers
+        # only if there is a row for each frame.
         table = load(path, first_column="channel", component="all")
     columns, axis = table.values.reshape(table.n_channels, -1).astype(float), table.sample_axis
     contrast = SIGNAL_MODELS[request.model].contrast

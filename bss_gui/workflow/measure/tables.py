@@ -69,7 +69,9 @@ def fit_summary(measurement: Measurement, fit: CurveFit) -> str:
     quantities = measurement.fitter.quantities
     # No-break spaces keep a value with its name and unit when the line wraps.
     values = [
-        f"{q.label} {format_number(value, 3)} {q.unit}".strip().replace(" ", "\xa0")
+        f"{q.label} {format_number(value, 3)} {q.unit.removeprefix('1')}".strip().replace(
+            " ", "\xa0"
+        )
         for q in quantities
         if (value := fit.numbers[q.name].value) is not None
     ]

@@ -23,6 +23,7 @@ def table(folder, header, *columns):
         ("Time (min),Cp [µmol L-1]", 1 / 60, 1000),
         ("Time (ms),Plasma (mol/L)", 1000, 0.001),
         ("time_s,plasma_uM", 1, 1000),
+        ("", 0.5, 1),
         ("Time (s),Blood (mM)", 1, 0.58),
     ],
 )
