@@ -49,6 +49,12 @@ def test_kernel_mcca_undoes_each_nonlinearity_better_than_linear_mcca(nonlineari
     assert score(separate(data, "kernel-mcca")) > max(score(separate(data, "mcca")), 0.95)
 
 
+def test_a_linear_separation_of_a_spiral_is_reported_as_dependent():
+    result = separate(mix(["melody", "siren"], nonlinearity="spiral"), "mcca")
+    assert score(result) < 0.5
+    assert "Independence" in [check.topic for check in result.checks if check.level == "warning"]
+
+
 def test_the_scale_of_a_source_does_not_matter(rng):
     sources = rng.random((2, 20, 30))
     assert mix([sources[0] * 1000, sources[1]]).values == pytest.approx(mix(sources).values, 1e-4)

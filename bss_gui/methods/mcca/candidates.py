@@ -8,7 +8,7 @@ from bss_gui.core.fit import KernelComponents
 from bss_gui.core.model import Model
 from bss_gui.core.progress import report_progress
 from bss_gui.methods.mcca import convention, features, validation
-from bss_gui.methods.mcca.components import slowest_pair
+from bss_gui.methods.mcca.components import pick_greedily, slowest_pair
 from bss_gui.methods.mcca.dependence import dependence_test, lost_variance, roughness_increase
 from bss_gui.methods.mcca.features import (
     FINE,
@@ -125,10 +125,17 @@ class ModelSearch:
             self._add_components("slow-fine", FINE, self._space(FINE))
 
     def _add_components(self, algorithm: str, family: int, space: FeatureSpace) -> np.ndarray:
-        """Add the published method's candidate in this space, and return its lag-1 covariance."""
+        """Add n of the space's components as a candidate, and return its lag-1 covariance."""
         rotation, lagged = diagonalise_space(space)
         lag_one = lagged[: 1 if space.mixtures.layout.is_signal else 2].mean(0)
-        picked = pick_sources(space, rotation, lag_one, self.rng)
+        if self.settings.variant == "paper":
+            picked = pick_sources(space, rotation, lag_one, self.rng)
+        else:
+            # Candidates compete by their dependence. A set that was searched for low dependence
+            # would win unfairly, even from a space that is too coarse to hold the sources.
+            linearity = (rotation[:, : self.n] ** 2).sum(1)
+            merits = linearity if family == KERNEL else np.diag(rotation @ lag_one @ rotation.T)
+            picked = pick_greedily(rotation, space.z, merits, self.n)
         self._add(algorithm, family, space, space.model(rotation[picked]))
         self.components[family] = _components(space, rotation, lagged, picked)
         return lag_one

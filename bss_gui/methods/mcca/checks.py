@@ -20,6 +20,9 @@ from bss_gui.methods.mcca.training_data import TrainingData
 from bss_gui.methods.sampling.blocks import BlockLayout, semivariances
 
 MIN_RELIABLE_SAMPLES = 2000  # With fewer, sampling error alone looks like dependence.
+# A correct linear separation of a few sources leaves less dependence than a correct nonlinear one,
+# or than the many components of a real recording, so it is held to a lower limit.
+LINEAR_DEPENDENT, FEW_SOURCES = 0.65, 3
 N_GROUPS = 16  # The blocks are split into this many groups to estimate sampling variance.
 MANY_SOURCES = 8  # Among this many sources of a recording, some are always alike.
 # Two sources have different envelopes if the log ratio of their powers has this standard deviation
@@ -81,13 +84,14 @@ def with_recording_advice(check: Check, n: int, data: Dataset) -> Check:
 
 
 def independence(
-    sources: np.ndarray, mixtures: Mixtures, rng: np.random.Generator
+    sources: np.ndarray, mixtures: Mixtures, rng: np.random.Generator, *, is_linear: bool
 ) -> Iterator[Check]:
     """Warn about pairs of sources (n, samples) that are still statistically dependent."""
     n, n_samples = sources.shape
     if n < 2 or n_samples < MIN_RELIABLE_SAMPLES:
         return
-    pairs, among = _pairs(dependence_test(n, mixtures, rng).scores(sources) > DEPENDENT)
+    limit = LINEAR_DEPENDENT if is_linear and n <= FEW_SOURCES else DEPENDENT
+    pairs, among = _pairs(dependence_test(n, mixtures, rng).scores(sources) > limit)
     if pairs:
         finding = (
             f"{pairs} still depend strongly on each other. They may share a cause, as the "

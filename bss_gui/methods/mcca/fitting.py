@@ -178,7 +178,7 @@ def _checks(
     sources = model.apply(mixtures.blocks.samples)
     sources -= sources.mean(1, keepdims=True)
     findings = (
-        *checks.independence(sources, mixtures, rng),
+        *checks.independence(sources, mixtures, rng, is_linear=model.mixing is not None),
         *checks.distinct_spectra(sources, mixtures.layout, refined=refined),
     )
     advised = (checks.with_recording_advice(check, len(sources), data) for check in findings)

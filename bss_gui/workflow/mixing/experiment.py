@@ -34,6 +34,7 @@ PRODUCT_WEIGHT = 0.5
 # The best conditioned of this many random matrices is used. A single draw is often so close to
 # singular that noise hides a source, and the score then says more about the draw than the method.
 MATRIX_DRAWS = 20
+MIN_WEIGHT = 0.25  # Without a minimum, the best conditioned matrix would hardly mix the sources.
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ def _noise_free_mixtures(
     """Mixtures (count, samples) of sources (n, samples) that lie within ±1."""
     if nonlinearity == "spiral":
         return _spiral(rows, count, rng)
-    draws = rng.random((MATRIX_DRAWS, count, len(rows)))
+    draws = rng.uniform(MIN_WEIGHT, 1, (MATRIX_DRAWS, count, len(rows)))
     draws /= draws.sum(2, keepdims=True)  # Unit row sums are the CAMNS paper's assumption A3.
     linear = min(draws, key=np.linalg.cond) @ rows
     if nonlinearity == "saturation":

@@ -141,7 +141,8 @@ def _synthesise(name: str) -> np.ndarray:
         case "bass":
             return notes(82, [0, 7, 5, 0])
         case "siren":
-            return tone(700 + 120 * np.sin(2 * np.pi * 0.9 * seconds))
+            sweep = np.sin(2 * np.pi * 0.7 * seconds)
+            return (1 + 0.6 * sweep) * tone(700 + 120 * sweep)
         case "bell":
             partials = np.sin(2 * np.pi * np.outer([1040, 1570, 2110], seconds))
             return np.exp(-5 * (seconds % 0.6)) * ([1, 0.5, 0.25] @ partials)

@@ -46,6 +46,12 @@ def test_a_setting_that_is_still_being_typed_reaches_the_result(qtbot, dialog):
     assert dialog.workspace.method == "camns"
 
 
+def test_enter_accepts_the_default_choice(dialog):
+    QTest.keyClick(dialog.focusWidget(), Qt.Key.Key_Return)
+    assert dialog.result() == QDialog.DialogCode.Accepted
+    assert np.array_equal(dialog.workspace.data.values, mix().values)
+
+
 def test_an_impossible_choice_is_explained_until_it_is_corrected(qtbot, dialog):
     QTest.keyClicks(dialog.form.editors["nonlinearity"], "Sp")
     wait(qtbot, dialog)

@@ -97,12 +97,14 @@ class MixingDialog(QDialog):
         self.form.changed.connect(self._mix)
         self.form.refused.connect(self._warn)
         self.preview, self.status = MixturesPreview(), caption()
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons = QDialogButtonBox()
+        buttons.addButton(push_button("Cancel"), QDialogButtonBox.ButtonRole.RejectRole)
         self.separate = buttons.addButton("Separate", QDialogButtonBox.ButtonRole.AcceptRole)
-        self.separate.setDefault(True)
         buttons.accepted.connect(self._accept_when_mixed)
         buttons.rejected.connect(self.reject)
         self._lay_out(buttons)
+        self.separate.setDefault(True)
+        self.pictures.setFocus()
         self._is_accepting = False
         self.separate.setEnabled(False)
         built_in = [*PICTURES, *SOUNDS]
