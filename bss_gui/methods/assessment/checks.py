@@ -8,7 +8,12 @@ from bss_gui.core.formatting import counted, truncated_list
 from bss_gui.core.model import Model
 from bss_gui.core.progress import tracked
 from bss_gui.methods.assessment import artefacts, given_model, purity
-from bss_gui.methods.assessment.residual import faint_source_checks, pattern_energy, residual_checks
+from bss_gui.methods.assessment.residual import (
+    faint_source_checks,
+    pattern_energy,
+    residual_checks,
+    structured_energy,
+)
 from bss_gui.methods.assessment.spectrum import (
     SpectrumAnalysis,
 )
@@ -18,6 +23,8 @@ from bss_gui.methods.sampling.samples import Samples
 
 # A structured residual component with this fraction of the variance is a missing source.
 MISSING_SOURCE_VARIANCE = 0.08
+# The same limit for all the structured components of the residual together.
+MAX_STRUCTURED_VARIANCE = 0.2
 # Data counts as noise-free if the residual's relative amplitude is below this.
 NEGLIGIBLE_RESIDUAL = 0.005
 # If this fraction of the samples saturates, the brightest source is lost from the fit.
@@ -56,7 +63,10 @@ def check_model(
     is_noisy = errors.sum() > NEGLIGIBLE_RESIDUAL**2 * energy
     pattern = pattern_energy(residual, errors, samples) if is_noisy else 0.0
     is_patterned = pattern > 0
-    lacks_source = bool(pattern > MISSING_SOURCE_VARIANCE * max(variance, 0))
+    lacks_source = is_patterned and bool(
+        pattern > MISSING_SOURCE_VARIANCE * variance
+        or structured_energy(residual, samples) > MAX_STRUCTURED_VARIANCE * variance
+    )
     explained = max(1 - errors.sum() / max(variance, np.finfo(float).tiny), 0)
     checks = residual_checks(explained, is_patterned, lacks_source, n, samples, analysis)
     if all(check.level != "warning" for check in checks):
@@ -77,7 +87,9 @@ def check_model(
             enclosure, is_exempt = given_model.polytope_checks(own, samples)
             findings += enclosure
         if n > 1 and not is_exempt.all():
-            findings.append(purity.purity_check(purities, is_exempt, samples.noun, is_measured))
+            findings.append(
+                purity.purity_check(purities, is_exempt, samples.noun, is_measured, is_given)
+            )
         if n > 1:
             findings.append(purity.distinctness_check(own, not analysis.is_noise_free))
         if n > 1 and not (is_measured or is_given or analysis.is_noise_free):

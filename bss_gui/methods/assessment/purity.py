@@ -53,16 +53,20 @@ def purest_samples(
 
 
 def purity_check(
-    purities: np.ndarray, is_exempt: np.ndarray, noun: str, is_measured: bool
+    purities: np.ndarray, is_exempt: np.ndarray, noun: str, is_measured: bool, is_given: bool
 ) -> Check:
-    """Check for pure samples. Exempt sources, which are known or absent, do not need any."""
+    """Check for pure samples. Exempt sources, which are known or absent, do not need any.
+
+    A fit can extrapolate a signature a little from the faces of the data. For a given model, pure
+    samples are the only evidence that a corner is not too far out.
+    """
     purities = np.where(is_exempt, 1, purities)
     topic, worst = f"Pure {noun}", int(np.argmin(purities))
     if impure := tuple(np.flatnonzero(purities < MIN_PURITY).tolist()):
         listed = ", ".join(f"{source_name(i)} ({purities[i]:.0%})" for i in impure)
         return Check(
             topic,
-            "note" if purities[worst] >= NEARLY_PURE else "warning",
+            "note" if purities[worst] >= NEARLY_PURE and not is_given else "warning",
             f"No {noun} are pure in {listed}. The percentage is the source's abundance in its "
             f"purest {noun}, so its signature is extrapolated.",
             "If you know a region that contains only this source, give it as a known signature.",

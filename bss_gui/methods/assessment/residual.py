@@ -81,6 +81,14 @@ def pattern_energy(residual: np.ndarray, errors: np.ndarray, samples: Samples) -
     )
 
 
+def structured_energy(residual: np.ndarray, samples: Samples) -> float:
+    """The energy of the residual (channels, k) beyond that of the white noise in it."""
+    detail = samples.tiles.detail(residual)
+    if not detail.size:
+        return 0.0
+    return float(np.vdot(residual, residual) - samples.count * (detail**2).sum(0).mean())
+
+
 def faint_source_checks(
     sources: np.ndarray, samples: Samples, analysis: SpectrumAnalysis
 ) -> list[Check]:
