@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bss_gui.core.check import Check
-from bss_gui.core.formatting import truncated_list
+from bss_gui.core.check import Check, source_name
+from bss_gui.core.formatting import ranges_text, truncated_list
 
 State = Literal["reliable", "partly reliable", "unreliable"]
 
@@ -96,7 +96,13 @@ def _unique(topics: Iterable[str]) -> tuple[str, ...]:
 
 
 def _subject_and_verb(names: Sequence[str]) -> str:
-    return f"{truncated_list(names, MAX_NAMED)} {'is' if len(names) == 1 else 'are'}"
+    """Such as "Fat, Water are" or, if the names are the default ones, "Sources 1, 4–6 are"."""
+    if len(names) == 1:
+        return f"{names[0]} is"
+    numbers = [int(word) for name in names if (word := name.rpartition(" ")[2]).isdecimal()]
+    if [source_name(number - 1) for number in numbers] == list(names):
+        return f"Sources {ranges_text(numbers)} are"
+    return f"{truncated_list(names, MAX_NAMED)} are"
 
 
 def _with_reasons(text: str, topics: Sequence[str]) -> str:

@@ -30,3 +30,9 @@ def test_the_shorter_list_of_sources_is_named():
     assert verdict.headline == "Partly reliable: only S0, S1 are reliable"
     assert len(verdict.unreliable_sources) == 30
     assert [verdict.marked(i, "S") for i in (1, 2)] == ["S", "▲ S (unreliable)"]
+
+
+def test_default_names_are_listed_by_number():
+    names = [f"Source {i + 1}" for i in range(12)]
+    verdict = Verdict.from_checks([warning("Noise", 0, 3, 4, 5, 9)], names)
+    assert verdict.summary == "partly reliable: Sources 1, 4–6, 10 are unreliable"

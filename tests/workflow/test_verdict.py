@@ -130,7 +130,7 @@ def test_tissue_maps_are_described_as_memberships_with_their_volumes(tmp_path, c
     values = rng.normal(np.array([[1, 2, 1.5], [2, 1, 1.1], [1.2, 1, 2]])[:, labels], 0.04)
     scan = nibabel.Nifti1Image(np.stack([values.T] * 2, 2), np.diag([1.0, 1, 5, 1]))
     nibabel.save(scan, tmp_path / "scan.nii")
-    flags = ["--method", "tissues", "--sources", "3", "--denoise", "--report"]
+    flags = ["--method", "tissues", "--sources", "3", "--report"]
     assert main(["separate", str(tmp_path / "scan.nii"), "--out", str(tmp_path / "o"), *flags]) == 0
     printed, report = capsys.readouterr().out, (tmp_path / "o" / "report.html").read_text("utf-8")
     tissues = rows(tmp_path / "o" / "tissues.csv")

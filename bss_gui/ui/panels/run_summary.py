@@ -3,10 +3,13 @@
 from html import escape
 
 import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from bss_gui.core.formatting import counted
 from bss_gui.core.result import Result
+from bss_gui.core.verdict import Verdict
 from bss_gui.methods.preparation.description import steps_taken
 from bss_gui.methods.registry import METHODS
 from bss_gui.ui.state.document import Document
@@ -14,7 +17,7 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html
 from bss_gui.ui.widgets.theme import Theme, theme_of
 
-SIGNS = {"reliable": "✔", "partly reliable": "▲", "unreliable": "✖"}
+ELIDE = Qt.TextElideMode.ElideRight
 
 
 class RunSummary(QLabel):
@@ -25,7 +28,11 @@ class RunSummary(QLabel):
         self._document = document
         self.setContentsMargins(6, 1, 6, 1)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        Refresher(self, self._show, document.changed, document.scores.changed)
+        self._refresher = Refresher(self, self._show, document.changed, document.scores.changed)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._refresher.request()
 
     def _show(self) -> None:
         workspace, result, theme = self._document.workspace, self._document.result, theme_of(self)
@@ -37,27 +44,44 @@ class RunSummary(QLabel):
         else:
             warnings = sum(check.level == "warning" for check in workspace.all_checks())
             self.setText(self._summary(result, warnings))
-        lines = [f"Verdict: {result.verdict}", result.fit.summary] if result else []
+        lines = (
+            [f"Verdict: {result.verdict}", result.fit.summary, *_facts(result)] if result else []
+        )
         self.setToolTip("<br>".join(map(escape_html, lines)))
 
     def _summary(self, result: Result, warnings: int) -> str:
         """`warnings` also counts those of measurements and regions, which the verdict ignores."""
-        theme, verdict = theme_of(self), result.verdict
-        words = f"{SIGNS[verdict.state]} {verdict.headline}"
-        if verdict.state == "unreliable":
-            words += f": {', '.join(verdict.topics).lower()}"
-        elif verdict.state == "reliable" and warnings:
-            words = f"▲ Sources reliable, {counted(warnings, 'other warning')}"
+        theme, metrics = theme_of(self), self.fontMetrics()
+        width = self.contentsRect().width()
+        words = metrics.elidedText(_headline(result.verdict, warnings), ELIDE, width)
         style = f"color:{theme.warning if warnings else theme.good}; text-decoration:none"
         parts = [f'<a href="checks" style="{style}">{escape(words)}</a>']
-        parts.append(counted(len(result.sources), "source"))
-        method = METHODS[result.method]
-        if (label := method.label_for(result.fit)) != method.label:
-            parts.append(label)
         if (score := self._document.scores.of(result)) is not None:
             parts.append(f'<b style="color:{theme.foreground}">Score {score:.4f}</b>')
-        parts += steps_taken(result.corrections, weighted=result.fit.used_noise_weights)
+            words += f" · Score {score:.4f}"
+        room = width - metrics.horizontalAdvance(f"{words} · ")
+        if facts := metrics.elidedText(" · ".join(_facts(result)), ELIDE, room):
+            parts.append(escape(facts))
         return f'<span style="color:{theme.muted}">{" · ".join(parts)}</span>'
+
+
+def _headline(verdict: Verdict, warnings: int) -> str:
+    if verdict.state == "unreliable":
+        return f"✖ Unreliable: {', '.join(verdict.topics).lower()}"
+    if verdict.state == "partly reliable":
+        return f"▲ {verdict.headline}"
+    return f"▲ Sources reliable, {counted(warnings, 'other warning')}" if warnings else "✔ Reliable"
+
+
+def _facts(result: Result) -> list[str]:
+    """The number of sources, any qualification of the method's name, and the corrections."""
+    method = METHODS[result.method]
+    label = method.label_for(result.fit)
+    return [
+        counted(len(result.sources), "tissue" if result.fit.model.gives_memberships else "source"),
+        *[label] * (label != method.label),
+        *steps_taken(result.corrections, weighted=result.fit.used_noise_weights),
+    ]
 
 
 def evidence_table(result: Result, theme: Theme) -> str:

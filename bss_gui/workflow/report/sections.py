@@ -59,7 +59,7 @@ def _verdict_section(result: Result) -> str:
     for name, reasons in zip(verdict.names, verdict.reasons, strict=True):
         groups.setdefault(reasons, []).append(name)
     rows: list[list[Cell]] = [
-        [", ".join(names), "unreliable" if reasons else "reliable", ", ".join(reasons) or None]
+        [", ".join(names), "unreliable" if reasons else "reliable", ", ".join(reasons) or "–"]
         for reasons, names in sorted(groups.items())
     ]
     return section(

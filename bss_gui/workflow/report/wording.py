@@ -44,8 +44,10 @@ def shortened(items: list[str] | tuple[str, ...], most: int = 12) -> str:
 
 def result_title(result: Result) -> str:
     """A title such as "3 sources by CAMNS, adjusted"."""
-    method = METHODS[result.method].label_for(result.fit) + ", adjusted" * result.adjusted
-    return f"{_counted_sources(result)} by {method}"
+    title = f"{_counted_sources(result)} by {METHODS[result.method].label_for(result.fit)}"
+    if result.fit.model.gives_memberships:
+        title = counted(len(result.sources), "tissue map")
+    return title + ", adjusted" * result.adjusted
 
 
 def _counted_sources(result: Result) -> str:
@@ -56,7 +58,9 @@ def _counted_sources(result: Result) -> str:
 def setting_facts(result: Result) -> Facts:
     items = [item for group in groups_of(result.method) for item in declared(group)]
     kind = result.data.is_signal, METHODS[result.method].gives_abundances
-    items = [i for i in items if i.applies(*kind) and (i.name != "denoise" or _can_denoise(result))]
+    items = [item for item in items if item.applies(*kind)]
+    if result.fit.model.gives_memberships:  # Memberships cannot be denoised.
+        items = [item for item in items if item.name != "denoise"]
     facts = [(i.label, i.shown(result.settings[i.name])) for i in items]
     for label, mask in (("Mask", result.mask), ("Fitted on", result.fit_mask)):
         if mask is not None:
@@ -83,7 +87,7 @@ def methods_paragraph(result: Result) -> str:
             f"fitted on {_fitted_on(result)} with random seed {settings['seed']}."
         )
         sentences.append(result.fit.account)
-    if settings["denoise"] and _can_denoise(result):
+    if settings["denoise"]:
         sentences.append("Noise was reduced by total variation.")
     sentences.append(METHODS[result.method].maps_description)
     if not result.adjusted:
@@ -92,11 +96,6 @@ def methods_paragraph(result: Result) -> str:
         sentences.append("Sources were set to zero outside a mask.")
     sentences.append(f"The program's checks rated the result {result.verdict}.")
     return " ".join(filter(None, sentences))
-
-
-def _can_denoise(result: Result) -> bool:
-    """Class memberships are never denoised, whatever the setting says."""
-    return not result.fit.model.gives_memberships
 
 
 def _fitted_on(result: Result) -> str:

@@ -50,8 +50,26 @@ def test_warnings_lead_and_what_passed_is_folded_away(qtbot, document, panel, re
     assert "Fine." in visible_text(panel)
 
 
+def test_the_line_above_the_maps_follows_the_verdict_and_fits_its_width(qtbot, document, result):
+    qtbot.addWidget(line := RunSummary(document))
+    line.resize(900, 20)
+    line.show()
+    for checks, words in [
+        ((), "✔ Reliable"),
+        ((Check("Regions", "warning", "Not made."),), "▲ Sources reliable, 1 other warning"),
+        ((Check("Noise", "warning", "", sources=(1,)),), "Partly reliable: Source 2 is unreliable"),
+    ]:
+        show(qtbot, document, replace(result, checks=checks))
+        document.update(settings=dict(result.settings))
+        qtbot.waitUntil(lambda words=words: words in line.text())
+    line.resize(150, 20)
+    qtbot.waitUntil(lambda: "…" in line.text())
+    assert "Source 2 is unreliable" in line.toolTip()
+
+
 def test_a_remedy_is_applied_to_the_run_on_show_and_run(qtbot, document, panel):
     qtbot.addWidget(verdict := RunSummary(document))
+    verdict.resize(900, 20)
     verdict.show()
     moved = shifted(still := uptake(count=5), every_third(still, (3, -2)))
     document.open(Workspace(moved, settings={"correct_motion": False, "n_sources": 2}))

@@ -119,3 +119,18 @@ def test_a_masked_run_is_scored_within_its_mask(tmp_path):
     run = Run(1, bss_gui.separate(data, n_sources=3, mask=mask))
     page = Page(Workspace(data, runs=(run,), current=1, reference=data.truth), tmp_path)
     assert float(re.search(r"reference sources is (\d\.\d+)", page.text)[1]) > 0.99
+
+
+def test_a_measurement_without_a_separation_describes_its_preparation(tmp_path):
+    data = Dataset(studies.mixtures(), axis=ChannelAxis("echo_time", tuple(range(10, 90, 10))))
+    text = Page(bss_gui.quantify(data, "t2", leave_out=[4], dark_level=0.01), tmp_path).text
+    assert "1 channel was left out. A dark level of 0.01 was subtracted." in text
+    assert "Verdict" not in text
+
+
+def test_a_linear_result_of_kernel_mcca_is_called_linear(tmp_path):
+    tones = np.sin(np.outer([0.05, 0.173], np.arange(3000)))
+    linear = bss_gui.separate(np.array([[1, 0.5], [0.3, 1]]) @ tones, "mcca")
+    result = bss_gui.separate(linear.data, "kernel-mcca", model=linear.fit.model)
+    assert "2 sources by Kernel MCCA (linear result)" in Page(result, tmp_path).text
+    assert "The result is linear" in methods_paragraph(result)
