@@ -11,7 +11,7 @@ from bss_gui.workflow.figure.panels import available_panels, drawable_layout, la
 from bss_gui.workflow.measure import tables
 from bss_gui.workflow.measure.curves import Cell
 from bss_gui.workflow.measure.measurement import Measurement
-from bss_gui.workflow.measure.numbers import region_numbers, source_numbers
+from bss_gui.workflow.measure.numbers import Numbers, region_numbers, source_numbers
 from bss_gui.workflow.regions.table import measure_regions
 from bss_gui.workflow.regions.wording import report_tables
 from bss_gui.workflow.report.markup import each, note, section, table_of
@@ -54,7 +54,10 @@ def _verdict_section(result: Result) -> str:
     """The verdict, and a row for each group of sources that is unreliable for the same reasons."""
     verdict = result.verdict
     if verdict.state == "reliable":
-        return section("Verdict", each("p", ["Reliable: no check warns about any source."]))
+        limits = "The checks test the method's assumptions, and cannot prove the sources right."
+        return section(
+            "Verdict", each("p", ["Reliable: no check warns about a source."]), note(limits)
+        )
     groups: dict[tuple[str, ...], list[str]] = {}
     for name, reasons in zip(verdict.names, verdict.reasons, strict=True):
         groups.setdefault(reasons, []).append(name)
@@ -112,8 +115,20 @@ def _source_sections(workspace: Workspace, run: Run) -> Iterator[str]:
         _figure(workspace, [FigurePanel("curves"), FigurePanel("polytope")]),
         note("Bands show how much a curve varies between fits to different parts of the data.")
         * bool(result.repeatability),
-        table_of(tables.readable_table([rows[i] for i in run.shown])) if rows and run.shown else "",
+        _numbers([rows[i] for i in run.shown]) if rows else "",
     )
+
+
+def _numbers(rows: Sequence[Numbers]) -> str:
+    """A table of numbers with its remarks below it, because they are too long for a column."""
+    if not rows:
+        return ""
+    header, body = tables.readable_table(rows)
+    names: dict[Cell, list[str]] = {}
+    for row, line in zip(rows, body, strict=True):
+        names.setdefault(line[-1], []).append(row.name)
+    remarks = (f"Values of {', '.join(who)}: {text}." for text, who in names.items() if text)
+    return table_of((header[:-1], [line[:-1] for line in body])) + "".join(map(note, remarks))
 
 
 def _close_up(workspace: Workspace, run: Run) -> str:
@@ -136,7 +151,7 @@ def _measurement_section(workspace: Workspace, measurement: Measurement) -> str:
     return section(
         measurement.label,
         _figure(workspace, maps),
-        table_of(tables.readable_table(rows)) if rows else "",
+        _numbers(rows),
         table_of(tables.maps_table(measurement)),
         table_of(tables.constants_table(measurement)),
     )
