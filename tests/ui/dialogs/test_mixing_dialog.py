@@ -46,6 +46,16 @@ def test_a_setting_that_is_still_being_typed_reaches_the_result(qtbot, dialog):
     assert dialog.workspace.method == "camns"
 
 
+def test_the_window_separates_and_scores_the_mixtures(qtbot, window):
+    QTest.mouseClick(window.welcome.mix_button, LEFT)
+    dialog = window.findChild(MixingDialog)
+    wait(qtbot, dialog)
+    QTest.mouseClick(dialog.separate, LEFT)
+    qtbot.waitUntil(lambda: window.document.result is not None, timeout=60_000)
+    qtbot.waitUntil(lambda: window.document.scores.of(window.document.result) is not None)
+    assert window.document.scores.of(window.document.result) > 0.99
+
+
 def test_enter_accepts_the_default_choice(dialog):
     QTest.keyClick(dialog.focusWidget(), Qt.Key.Key_Return)
     assert dialog.result() == QDialog.DialogCode.Accepted
