@@ -135,7 +135,9 @@ class MixtureImages(QWidget):
         document = self._document
         images = document.data is not None and not document.data.is_signal
         self.show_all.setChecked(document.view.display_options.all_channels)
-        self.comparison.setVisible(images and can_compare(document))
+        # An exam has no use for a cine loop, and a small panel has no room for both controls.
+        self.comparison.setVisible(is_exam := images and can_compare(document))
+        self.play.setVisible(not is_exam)
         self.stage.setCurrentIndex(document.shows_corrected)
         self.stage.setVisible(images and document.is_corrected)
         # Region tools read the corrected data, so that is what the user must be clicking on.

@@ -27,6 +27,7 @@ from bss_gui.io.unpacking import unpacked
 from bss_gui.workflow.storage.project_data import SavedData
 
 _MAX_SINGLE_FILES = 12  # How many of a folder's largest files are each tried as the whole dataset.
+_MAX_SHEETS = 32
 _EACH_CHANNEL_AT_EACH_TIME = 2  # The `channel_axis` with which 0.1.0 read sets of single planes.
 _SIDECAR_ENDINGS = (
     "_events.tsv",
@@ -130,6 +131,9 @@ def _option_variants(options: LoadOptions, listing: Listing) -> Iterator[LoadOpt
     # It takes at least two channels at three times for the files to be read in another way.
     if len(listing.files) >= 6 and any(format.bare for format in formats):
         yield replace(options, channel_axis=_EACH_CHANNEL_AT_EACH_TIME)
+    # Up to 0.2.0, the largest sheet of a workbook was opened, even if it was hidden or held text.
+    if any(format.module == "table.workbook" for format in formats) and not options.variable:
+        yield from (replace(options, variable=f"sheet {n}") for n in range(1, _MAX_SHEETS + 1))
 
 
 def _channel_selections(data: Dataset, saved: SavedData) -> Iterator[Dataset]:
