@@ -51,7 +51,7 @@ class RegionEditor(QObject):
 
     changed = Signal()  # The active tool, the selection or the notice has changed.
     stroke_changed = Signal()
-    tissue_tool_chosen = Signal()
+    tool_chosen = Signal()
     tissue_stroked = Signal(object)  # A finished `Stroke` of the tissue tool.
 
     def __init__(self, document: OpenWork) -> None:
@@ -133,8 +133,7 @@ class RegionEditor(QObject):
         if tool in (PICK, TISSUE):  # They read the corrected data, so that must be displayed.
             self._document.view.set_display(prepared=None)
         self.show_stroke(None)
-        if tool == TISSUE:
-            self.tissue_tool_chosen.emit()
+        self.tool_chosen.emit()
         self.changed.emit()
 
     def select(self, target: Target | None) -> None:

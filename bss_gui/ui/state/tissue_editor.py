@@ -47,7 +47,7 @@ class TissueEditor(QObject):
         self._enlarged: str | None = None  # The layer that this tool enlarged.
         self._shown: tuple[object, ...] = ()
         editor.tissue_stroked.connect(self._add_stroke)
-        editor.tissue_tool_chosen.connect(self._show_tissue_maps)
+        editor.tool_chosen.connect(self._show_tissue_maps)
         editor.changed.connect(self._show_selection)
         document.opening.connect(self._reset)
         document.settings_changed.connect(self._follow_marks)
@@ -119,10 +119,10 @@ class TissueEditor(QObject):
 
     def _show_tissue_maps(self) -> None:
         """Marks refer to the registered images, so the maps are made before the first click."""
+        if (workspace := self._document.workspace) is None or self._editor.tool != TISSUE:
+            return
         from bss_gui.workflow.marking import editable_run
 
-        if (workspace := self._document.workspace) is None:
-            return
         if run := editable_run(workspace):
             self._document.update(current=run.number, method=METHOD)
         elif not self._is_fitting:

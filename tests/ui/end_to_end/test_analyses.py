@@ -168,6 +168,8 @@ def measuring(driver):
     assert workspace is not None
     count = np.isfinite(workspace.measurements[-1].maps["ktrans"]).sum()
     require(count > 100, f"only {count} voxels have a Ktrans")
+    fitted = np.argwhere(np.isfinite(workspace.measurements[-1].maps["ktrans"]))
+    driver.window.document.view.move_to(tuple(fitted[0]))  # This brings up the voxel's fit.
     driver.paint_every_view()
 
 

@@ -17,7 +17,7 @@ from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.storage.project import save_project
 from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Workspace
-from tests.ui.driving import stroke
+from tests.ui.driving import drag, pixel, stroke
 from tests.ui.windows import LEFT, PLAIN, answer, calm, press
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -111,6 +111,17 @@ def test_clicks_that_come_faster_than_the_fit_all_count(user):
     user.click(CYST)
     assert user.tissue("Tissue 1")[LESION] and user.tissue("Tissue 2")[CYST]
     assert len(user.document.workspace.runs) == 1
+
+
+def test_a_stroke_outlasts_the_fit_of_the_click_before_it(user):
+    user.click(LESION, wait=False)
+    plane = user.document.view.plane()
+    points = [pixel(user.images, *plane.from_grid((TWIN[0], TWIN[1] + i))) for i in (-3, 0, 3)]
+    drag(user.images, points, release=False)
+    user.wait()
+    QTest.mouseRelease(user.images.viewport(), LEFT, PLAIN, points[-1])
+    user.wait()
+    assert user.document.workspace.signatures[0].voxels[TWIN]
 
 
 def test_a_name_survives_corrections_and_can_be_undone(user):

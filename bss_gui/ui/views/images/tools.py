@@ -91,7 +91,7 @@ class ImageTools(QObject):
         self._box_with_guide: SliceViewBox | None = None
         self._dragged_bar: ColourBarSpec | None = None  # The colour scale at the start of the drag.
         self._wheel = 0
-        self._editor.changed.connect(self.cancel_drawing)
+        self._editor.tool_chosen.connect(self.cancel_drawing)
 
     def attach(self, box: SliceViewBox) -> None:
         box.dragged.connect(self._drag)
