@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QCheckBox, QComboBox, QMainWindow, QSpinBox, QToolBar
 
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.region_editor import BRUSHES, MASK, MASK_COLOUR, TISSUE, Target
+from bss_gui.ui.state.region_editor import BRUSHES, MASK, MASK_COLOUR, TISSUE, EditTarget
 from bss_gui.ui.widgets.controls import with_properties
 from bss_gui.ui.widgets.icons import set_icon, swatch
 
@@ -50,7 +50,7 @@ class DrawingToolBar(QToolBar):
         super().__init__("Drawing tools")
         self._document, self._editor = document, document.region_editor
         self.tools: dict[str, QAction] = {}
-        self._targets: list[Target | None] = []  # One for each entry of the combo box.
+        self._targets: list[EditTarget | None] = []  # One for each entry of the combo box.
         self._group = QActionGroup(self)
         self.target = with_properties(
             QComboBox(),
@@ -108,15 +108,15 @@ class DrawingToolBar(QToolBar):
 
     def _list_targets(self) -> None:
         editor, workspace = self._editor, self._document.workspace
-        colours: dict[Target, str]
+        colours: dict[EditTarget, str]
         if editor.tool == TISSUE:
             classes = workspace.classes if workspace else None
             known = {each.name: each.colour for each in classes.tissues} if classes else {}
             colours = {
-                Target("tissue", n): known.get(n, editor.colour) for n in editor.tissue_names
+                EditTarget("tissue", n): known.get(n, editor.colour) for n in editor.tissue_names
             }
         else:
-            colours = {Target("region", each.name): each.colour for each in editor.regions}
+            colours = {EditTarget("region", each.name): each.colour for each in editor.regions}
             colours[MASK] = MASK_COLOUR
         self._targets = [None, *colours]
         self.target.clear()

@@ -36,14 +36,14 @@ class Stroke:
 
 
 @dataclass(frozen=True)
-class Target:
+class EditTarget:
     """Something that tools can edit. Names, unlike positions, stay valid through undo and redo."""
 
     kind: Literal["region", "mask", "tissue"]
     name: str
 
 
-MASK = Target("mask", "Mask")
+MASK = EditTarget("mask", "Mask")
 
 
 class RegionEditor(QObject):
@@ -57,7 +57,7 @@ class RegionEditor(QObject):
     def __init__(self, document: OpenWork) -> None:
         super().__init__(document)
         self._document = document
-        self._selection: Target | None = None
+        self._selection: EditTarget | None = None
         self._run: Run | None = None
         self.tool = "cursor"
         # An example must stay inside a small lesion, so the tissue tool has a narrower brush.
@@ -83,7 +83,7 @@ class RegionEditor(QObject):
         )
 
     @property
-    def selection(self) -> Target | None:
+    def selection(self) -> EditTarget | None:
         """What is selected, unless it no longer exists. The mask can be selected while empty."""
         target = self._selection
         if target is None or target is MASK:
@@ -94,7 +94,7 @@ class RegionEditor(QObject):
     @property
     def target(self) -> int | None:
         """The index of the selected region, or None if the selection is not a region."""
-        targets = [Target("region", region.name) for region in self.regions]
+        targets = [EditTarget("region", region.name) for region in self.regions]
         return targets.index(self._selection) if self._selection in targets else None
 
     @property
@@ -136,7 +136,7 @@ class RegionEditor(QObject):
         self.tool_chosen.emit()
         self.changed.emit()
 
-    def select(self, target: Target | None) -> None:
+    def select(self, target: EditTarget | None) -> None:
         self._selection, self.notice = target, ""
         self.changed.emit()
 
@@ -203,7 +203,7 @@ class RegionEditor(QObject):
         for region in new:
             regions.append(replace(region, name=free_name(region.name, [r.name for r in regions])))
         self._document.draw(regions=tuple(regions))
-        self.select(Target("region", regions[-1].name))
+        self.select(EditTarget("region", regions[-1].name))
 
     def edit_region(self, index: int, **changes: object) -> None:
         regions = list(self.regions)
@@ -214,7 +214,7 @@ class RegionEditor(QObject):
         if (index := self.target) is not None:
             name = free_name(name, [r.name for i, r in enumerate(self.regions) if i != index])
             self.edit_region(index, name=name)
-            self.select(Target("region", name))
+            self.select(EditTarget("region", name))
 
     def delete_target(self) -> None:
         """Delete the selected region or mask."""
@@ -229,7 +229,7 @@ class RegionEditor(QObject):
         self._run = new
         if old and new and old.result.fit is new.result.fit and target and target.kind == "tissue":
             renamed = dict(zip(old.result.names, new.result.names, strict=True))
-            self.select(Target("tissue", renamed.get(target.name, target.name)))
+            self.select(EditTarget("tissue", renamed.get(target.name, target.name)))
 
     def _reset(self) -> None:
         self._selection = None

@@ -17,9 +17,9 @@ from bss_gui.ui.state.region_editor import (
     COUNTER_EXAMPLE_COLOUR,
     EXAMPLE_COLOUR,
     TISSUE,
+    EditTarget,
     RegionEditor,
     Stroke,
-    Target,
 )
 from bss_gui.ui.state.view_state import Highlight
 from bss_gui.workflow.regions.steps import Dominated, InClusters
@@ -104,7 +104,7 @@ class TissueEditor(QObject):
         editor.set_tool("cursor")
         for region in editor.regions:
             if region.steps == steps and np.array_equal(region.voxels, voxels):
-                editor.select(Target("region", region.name))
+                editor.select(EditTarget("region", region.name))
                 return
         region = replace(editor.blank_region(), name=tissue.name, voxels=voxels, steps=steps)
         editor.add_regions([region])
@@ -144,7 +144,7 @@ class TissueEditor(QObject):
             self._editor.notify(str(error))
             return
         self._document.draw(signatures=signatures)
-        self._editor.select(Target("tissue", name))
+        self._editor.select(EditTarget("tissue", name))
 
     def _follow_marks(self) -> None:
         if self._is_fitting:  # The marks are compared again when the running fit ends.

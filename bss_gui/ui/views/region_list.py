@@ -6,7 +6,7 @@ from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, Qt
 from PySide6.QtWidgets import QTableWidgetItem
 
 from bss_gui.ui.state.document import Document
-from bss_gui.ui.state.region_editor import MASK, Target
+from bss_gui.ui.state.region_editor import MASK, EditTarget
 from bss_gui.ui.views.tables import NumberTable, TableFactory
 from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.regions.table import RegionRow
@@ -20,7 +20,7 @@ class RegionList(NumberTable):
     def __init__(self, document: Document, make: TableFactory) -> None:
         super().__init__("Regions and tissues", make)
         self._document, self._editor = document, document.region_editor
-        self._targets: list[Target] = []
+        self._targets: list[EditTarget] = []
         self.setSelectionMode(self.SelectionMode.ExtendedSelection)
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         self.setEditTriggers(self.EditTrigger.DoubleClicked | self.EditTrigger.EditKeyPressed)
@@ -62,12 +62,12 @@ class RegionList(NumberTable):
             self.setCurrentCell(row, 0, Selection.NoUpdate)
             self.edit(self.currentIndex())
 
-    def _target_of(self, row: RegionRow) -> Target:
+    def _target_of(self, row: RegionRow) -> EditTarget:
         workspace = self._document.workspace
         if row.kind == "class" and workspace and (classes := workspace.classes):
             name = next(t.name for t in classes.tissues if t.clusters == row.clusters)
-            return Target("tissue", name)
-        return MASK if row.kind == "mask" else Target("region", row.name)
+            return EditTarget("tissue", name)
+        return MASK if row.kind == "mask" else EditTarget("region", row.name)
 
     def _describe(self, row: RegionRow) -> str:
         result = self._document.result

@@ -1,6 +1,7 @@
 """Adding and correcting tissues by clicks in the real window."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.ui.state.region_editor import Target
+from bss_gui.ui.state.region_editor import EditTarget
 from bss_gui.workflow import marking
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.storage.project import save_project
@@ -154,7 +155,7 @@ def test_a_region_follows_its_tissue_until_it_is_drawn_on(user):
     (region,) = document.workspace.regions
     area = user.panel.list.item(0, 2).text()
     assert (region.name, area) == ("Tissue 1", f"{4 * user.tissue().sum():,}")
-    document.region_editor.select(Target("tissue", "Tissue 1"))
+    document.region_editor.select(EditTarget("tissue", "Tissue 1"))
     user.press("T")
     user.click(TWIN, SHIFT)
     assert overlap(document.workspace.regions[0].voxels, disc(LESION)) > 0.85
@@ -250,3 +251,17 @@ def test_tiles_show_memberships_from_0_to_1_with_their_contrast_pattern(user):
     user.wait()
     assert sources.mode.currentData() == "maps"
     assert user.window.workbench.method.preparation.editors["denoise"].isHidden()
+
+
+def test_a_class_that_an_older_version_saved_becomes_a_region(qtbot, window):
+    path = Path(__file__).parents[2] / "fixtures/format_2/changed_rules/contrasts.bssproj"
+    window.document.open(work := replace(bss_gui.open_project(path), regions=(), mask=None))
+    user = User(qtbot, window)
+    window.workbench.show_details(user.panel)
+    user.wait()
+    user.panel.list.selectRow(1)
+    user.wait()
+    assert not user.panel.rename.isEnabled()
+    user.push(user.panel.make_region)
+    (region,) = window.document.workspace.regions
+    np.testing.assert_array_equal(region.voxels, work.classes.labels == 2)

@@ -1,6 +1,7 @@
 """The Sources panel for images: sources, signal shares, measured maps, regions or the residual."""
 
 from dataclasses import replace
+from typing import cast
 
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt
 from PySide6.QtGui import QResizeEvent, QStandardItemModel
@@ -120,10 +121,10 @@ class SourceImages(QWidget):
         if not is_offered(workspace, options.mode):
             self._document.view.set_display(mode="maps")
             return
-        model, popup = self.mode.model(), self.mode.view()
-        assert isinstance(model, QStandardItemModel) and isinstance(popup, QListView)
+        entries = cast(QStandardItemModel, self.mode.model())
+        popup = cast(QListView, self.mode.view())
         for index, mode in enumerate(MODE_LABELS):
-            model.item(index).setEnabled(is_offered(workspace, mode))
+            entries.item(index).setEnabled(is_offered(workspace, mode))
             popup.setRowHidden(index, not is_offered(workspace, mode))
         self.mode.setCurrentIndex(self.mode.findData(options.mode))
         self.backdrop.setCurrentIndex(self.backdrop.findData(options.backdrop))
