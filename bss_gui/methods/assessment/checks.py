@@ -92,7 +92,9 @@ def check_model(
             )
         if n > 1:
             findings.append(purity.distinctness_check(own, not analysis.is_noise_free))
-        if n > 1 and not (is_measured or is_given or analysis.is_noise_free):
+        # Real tissue varies too much to have sharp faces, but data that fits the model should.
+        expects_faces = not is_measured or (not is_patterned and n < len(channels))
+        if n > 1 and expects_faces and not (is_given or analysis.is_noise_free):
             findings += purity.overlap_checks(own, n_fixed, samples)
         if is_measured and purities.min() >= MIN_PURITY:
             # Measured signatures are pure by definition, so their purity says nothing.
