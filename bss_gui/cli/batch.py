@@ -14,6 +14,11 @@ FORWARDED_OPTIONS = (
     "mask",
     "fit_mask",
     "regions",
+    "t10",
+    "b1",
+    "artery",
+    "groups",
+    "group_column",
     "signatures",
     "reuse_masks",
     "format",
@@ -33,6 +38,13 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_masks(add, PATTERN_HELP, metavar="PATTERN", default="")
     regions = "A mask or a label image whose regions are measured. May be repeated."
     add("--regions", action="append", metavar="PATTERN", help=regions)
+    add = parser.add_argument_group("inputs of the recipe's measurement").add_argument
+    add("--t10", metavar="PATTERN", help="Each data set's T1 map, or a scan to measure it from.")
+    add("--b1", metavar="PATTERN", help="Each data set's map of actual over nominal flip angle.")
+    add("--artery", metavar="PATTERN", help="Each data set's mask of an artery, or its AIF table.")
+    add = parser.add_argument_group("groups").add_argument
+    add("--groups", metavar="TABLE", help="Each subject's group, as in BIDS participants.tsv.")
+    add("--group-column", metavar="NAME", help="The column that holds it. Default: group.")
     add = parser.add_argument_group("resources").add_argument
     jobs, memory = "Data sets at once. Default: one per core.", "Default: half of the computer's."
     add("--jobs", type=flags.positive(int), metavar="N", help=jobs)

@@ -1,32 +1,53 @@
-"""The window's actions for running a batch, showing a study and opening one of its subjects."""
+"""The window's actions for running a batch, and for reviewing and correcting its subjects."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QInputDialog, QLabel, QMainWindow, QToolBar
 
+from bss_gui.core.errors import BssError
 from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
 from bss_gui.ui.widgets.controls import open_dialog
-from bss_gui.ui.widgets.messages import ask, show_error
+from bss_gui.ui.widgets.keyboard import commit_text_edit
+from bss_gui.ui.widgets.messages import Answers, ask, show_error
 
 if TYPE_CHECKING:
     from bss_gui.ui.dialogs.study.view import StudyView
     from bss_gui.workflow.batch.study import Study
+    from bss_gui.workflow.workspace import Workspace
 
 
 class Studies:
     """Opens the batch dialog, and owns the window that shows a study."""
 
-    def __init__(self, window: QWidget, document: Document, saving: Saving) -> None:
+    def __init__(self, window: QMainWindow, document: Document, saving: Saving) -> None:
         self._window, self._document, self._saving = window, document, saving
         self.view: StudyView | None = None
+        # The study's folder and the subject's name, while the main window holds a subject.
+        self._open: tuple[Path, str] | None = None
+        self._refresh_queued: Path | None = None
+        self.bar, self._bar_label = QToolBar("Study", window, movable=False), QLabel()
+        self._bar_label.setTextFormat(Qt.TextFormat.PlainText)
+        self._bar_label.setMargin(4)
+        self.bar.addWidget(self._bar_label)
+        self.save_action = self.bar.addAction("Save to study", lambda: self._save_correction())
+        self.save_action.setShortcut("Ctrl+Return")
+        self.save_action.setToolTip("Replace the subject's results in the study (Ctrl+Enter).")
+        self.bar.addAction("Back to study", self._return_to_study)
+        self.bar.toggleViewAction().setVisible(False)
+        window.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.bar)
+        self.bar.hide()
+        document.opening.connect(lambda: self._set_open(None))
+        document.worker.busy_changed.connect(self._on_busy_changed)
 
     def batch(self) -> None:
         from bss_gui.ui.dialogs.batch.dialog import BatchDialog
@@ -59,19 +80,136 @@ class Studies:
             self.view.deleteLater()
         view = self.view = StudyView(study)
         view.setWindowIcon(self._window.windowIcon())
-        view.subject_requested.connect(partial(self._request, study))
+        view.subject_requested.connect(self._request)
+        view.reviewed.connect(self._review_subject)
+        view.groups_requested.connect(self._choose_groups)
+        view.export_requested.connect(self._export_table)
         self._window.destroyed.connect(view.deleteLater)
         paths.note_recent([study.folder])
         view.show()
 
-    def _request(self, study: Study, index: int) -> None:
+    @property
+    def _study(self) -> Study:
+        assert self.view is not None
+        return self.view.study
+
+    def _review_subject(self, index: int, values: Mapping[str, Any]) -> None:
+        self._review({self._study.outcomes[index].name: values})
+
+    def _review(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
+        """Save the review at once. The slower tables and report follow in the background."""
+        from bss_gui.workflow.batch.outputs import refresh_outputs
+        from bss_gui.workflow.batch.review import update_review
+
+        assert self.view is not None
+        folder = self._study.folder
+        try:
+            self.view.show_study(replace(self._study, review=update_review(folder, changes)))
+        except BssError as error:
+            show_error(self.view, "Saving the review", error)
+            return
+
+        def refresh() -> None:
+            self._refresh_queued = None
+            refresh_outputs(folder)
+
+        if self._refresh_queued != folder:
+            self._refresh_queued = folder
+            self._document.worker.start("Updating the study's tables", refresh, writes=True)
+
+    def _on_busy_changed(self, busy: bool) -> None:
+        if not busy:  # Cancelling empties the queue.
+            self._refresh_queued = None
+
+    def _choose_groups(self) -> None:
+        tables = {"Tables": [".tsv", ".csv", ".txt"]}
+        for path in paths.ask_files(self.view or self._window, "Read groups", tables)[:1]:
+            self._read_groups(path)
+
+    def _read_groups(self, path: Path, column: str | None = None) -> None:
+        from bss_gui.workflow.batch.review import GroupColumnNeeded, read_groups
+
+        assert self.view is not None
+        try:
+            groups = read_groups(path, [one.name for one in self._study.outcomes], column)
+        except GroupColumnNeeded as error:
+            dialog = QInputDialog(self.view)
+            dialog.setWindowTitle("Read groups")
+            dialog.setLabelText("Which column holds the groups?")
+            dialog.setComboBoxItems(error.columns)
+            dialog.textValueSelected.connect(partial(self._read_groups, path))
+            open_dialog(dialog)
+        except BssError as error:
+            show_error(self.view, "Read groups", error)
+        else:
+            self._review({name: {"group": group} for name, group in groups.items()})
+
+    def _export_table(self) -> None:
+        from bss_gui.io.csv_writer import write_csv
+
+        study, title = self._study, "Export table"
+        if path := paths.ask_new_file(
+            self.view or self._window, title, "values", {"CSV": [".csv"]}
+        ):
+            self._document.worker.start(
+                title, lambda: write_csv(path, *study.long_table()), writes=True
+            )
+
+    def _set_open(self, subject: tuple[Path, str] | None) -> None:
+        self._open = subject
+        self.bar.setVisible(subject is not None)
+        if subject:
+            self._bar_label.setText(f"Subject {subject[1]} of the study {subject[0].name}  ")
+
+    def _save_correction(self, then: Callable[[], object] | None = None) -> None:
+        from bss_gui.workflow.batch.correcting import save_correction
+        from bss_gui.workflow.batch.outputs import refresh_outputs
+        from bss_gui.workflow.batch.review import read_review
+
+        if self._open is None or not commit_text_edit():
+            return
+        (folder, name), workspace = self._open, self._document.as_shown()
+
+        def save() -> Study:
+            save_correction(folder, name, workspace)
+            return refresh_outputs(folder)
+
+        def saved(study: Study) -> None:
+            if self._open == (folder, name) and self._document.path is None:
+                self._document.mark_saved(workspace, None)
+            if self.view and self._study.folder == folder:
+                self.view.show_study(replace(study, review=read_review(folder)))
+            (then or self._return_to_study)()
+
+        self._document.worker.start(f"Saving {name} to the study", save, saved, writes=True)
+
+    def _return_to_study(self) -> None:
+        if self.view and self._open and self._study.folder == self._open[0]:
+            self.view.show()
+            self.view.raise_()
+            self.view.activateWindow()
+        elif self._open:
+            self.open(self._open[0])
+
+    def _request(self, index: int) -> None:
         self._window.raise_()
         self._window.activateWindow()
-        if not self._document.worker.busy:
-            self._saving.before_leaving(partial(self._open_subject, study, index))
+        if self._document.worker.replacing_workspace:
+            return
+        leave = partial(self._open_subject, self._study, index)
+        if self._open and self._document.unsaved:
+            answers: Answers = {
+                "Save to study": partial(self._save_correction, leave),
+                "Discard": leave,
+            }
+            ask(
+                self._window, "Unsaved work", f"Save the changes to {self._open[1]} first?", answers
+            )
+        else:
+            self._saving.before_leaving(leave)
 
     def _open_subject(self, study: Study, index: int, found: Sequence[Path] = ()) -> None:
-        from bss_gui.workflow.batch.reopening import SubjectMissing, open_subject
+        from bss_gui.workflow.batch.correcting import SubjectMissing, open_subject
 
         window, title = self._window, f"Opening {study.outcomes[index].name}"
 
@@ -89,7 +227,9 @@ class Studies:
             else:
                 show_error(window, title, error)
 
+        def opened(workspace: Workspace) -> None:
+            self._document.open(workspace)
+            self._set_open((study.folder, study.outcomes[index].name))
+
         job = partial(open_subject, study, index, found)
-        self._document.worker.start(
-            title, job, self._document.open, failed, replaces_workspace=True
-        )
+        self._document.worker.start(title, job, opened, failed, replaces_workspace=True)

@@ -12,7 +12,7 @@ from bss_gui.methods.sampling.even import spread_positions
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.page import Page
 from bss_gui.ui.widgets.controls import with_properties
-from bss_gui.ui.widgets.paint import pen, tint
+from bss_gui.ui.widgets.paint import tint
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html
@@ -68,7 +68,7 @@ class TissueScatter(Page):
         assert result.mixing is not None
         x, y = result.mixing[np.ix_(axes, tissues)]
         brushes = [tint(result.colours[tissue], 1) for tissue in tissues]
-        rim = pen(self.figure.theme.foreground, 1.2)
+        rim = pg.mkPen(self.figure.theme.foreground, width=1.2)
         self._plot.addItem(pg.ScatterPlotItem(x, y, size=11, pen=rim, brush=brushes))
 
     def _list_channels(self, result: Result) -> None:

@@ -16,6 +16,7 @@ from bss_gui.io.discovery.finding import find, header_of
 from bss_gui.io.discovery.sidecars import SIDECAR_SUFFIXES
 from bss_gui.io.formats.outputs import OUTPUTS, RECIPE_NAME, REPORT_NAME, is_result_name, output_for
 from bss_gui.io.formats.registry import DICOM, format_of, split_name
+from bss_gui.io.label_tables import tables_beside
 from bss_gui.workflow.plan import Plan, Separation
 from bss_gui.workflow.recipe.loading import open_data
 from bss_gui.workflow.subject import Subject
@@ -25,9 +26,11 @@ MANIFEST_NAME = "batch.json"
 LONG_TABLE_NAME = "values.csv"
 STUDY_REPORT_NAME = "study.html"
 STUDY_RECIPE_NAME = "study_recipe.json"
+REVIEW_NAME = "review.json"
 LOCK_NAME = ".batch.lock"
 STUDY_FILES = (SUMMARY_NAME, LONG_TABLE_NAME, STUDY_REPORT_NAME, STUDY_RECIPE_NAME, MANIFEST_NAME)
 OVERVIEW_NAME = "overview.json"  # This file is in each subject's folder.
+_MEASURE_INPUTS = ("t10", "b1", "artery")
 _LOOKUP_TABLE_SUFFIXES = (".txt", ".ctbl", ".label")  # Label images keep their names in these.
 
 
@@ -44,9 +47,12 @@ class BatchOptions:
     """The options that are not part of the plan. `run_batch` describes them."""
 
     joint: bool = False
-    mask: str = ""  # This and the next two are patterns, as `matching_file` reads them.
+    mask: str = ""  # This and the next five are patterns, as `matching_file` reads them.
     fit_mask: str = ""
     regions: tuple[str, ...] = ()
+    t10: str = ""
+    b1: str = ""
+    artery: str = ""
     fit_range: tuple[float, float] | None = None
     signatures: tuple[str, ...] = ()  # Tables of known signatures, which all datasets share.
     reuse_masks: bool = False
@@ -57,7 +63,11 @@ class BatchOptions:
 
     @property
     def patterns(self) -> tuple[str, ...]:
-        return self.mask, self.fit_mask, *self.regions
+        return self.mask, self.fit_mask, *self.regions, self.t10, self.b1, self.artery
+
+    @property
+    def export_options(self) -> dict[str, Any]:
+        return {"format": self.format, "shares": self.shares, "report": self.report}
 
 
 @dataclass(frozen=True)
@@ -75,7 +85,7 @@ def plan_and_options(recipe: Plan | None, keywords: Mapping[str, Any]) -> tuple[
     """
     given = dict(keywords)
     own = {item.name: given.pop(item.name) for item in fields(BatchOptions) if item.name in given}
-    own |= {role: os.fspath(own.get(role) or "") for role in ("mask", "fit_mask")}
+    own |= {role: os.fspath(own.get(role) or "") for role in ("mask", "fit_mask", *_MEASURE_INPUTS)}
     for name in ("regions", "signatures"):
         listed = own.get(name) or ()
         own[name] = tuple(map(os.fspath, [listed] if isinstance(listed, str | Path) else listed))
@@ -86,6 +96,10 @@ def plan_and_options(recipe: Plan | None, keywords: Mapping[str, Any]) -> tuple[
         raise BssError(f"There is no format {options.format!r}. Choose from {', '.join(OUTPUTS)}.")
     if given.get("fixed") and options.joint:
         raise BssError("Signatures are either kept fixed or fitted jointly. Choose one of the two.")
+    if any(getattr(options, name) for name in _MEASURE_INPUTS) and not (
+        recipe and recipe.measurements
+    ):
+        raise BssError("T1 maps, B1 maps and arteries are for a recipe that holds a measurement.")
     if options.reuse_masks and recipe is None:
         raise BssError("Reused masks come from a recipe. Give --recipe.")
     plan = recipe or Plan()
@@ -104,7 +118,20 @@ def open_item(item: Item, plan: Plan, options: BatchOptions) -> Subject:
     data = open_data(plan, [item.path], series_given=options.series_given)
     output_for(data, options.format)  # A format that cannot hold this data is refused now.
     signatures = options.signatures or None
-    return Subject(data, mask, fit_mask, options.fit_range, signatures, aligned=options.reuse_masks)
+    measure_options = {
+        name: matching_file(pattern, item.path)
+        for name in _MEASURE_INPUTS
+        if (pattern := getattr(options, name))
+    }
+    return Subject(
+        data,
+        mask,
+        fit_mask,
+        options.fit_range,
+        signatures,
+        measure_options=measure_options,
+        aligned=options.reuse_masks,
+    )
 
 
 def is_study(path: Path) -> bool:
@@ -144,7 +171,9 @@ def _is_by_product(path: Path) -> bool:
 
 
 def _may_be_data(path: Path) -> bool:
-    if path.name.startswith(".") or path.name in (*STUDY_FILES, OVERVIEW_NAME, REPORT_NAME):
+    if path.name.startswith(".") or path.name in (
+        *STUDY_FILES, REVIEW_NAME, OVERVIEW_NAME, REPORT_NAME,
+    ):  # fmt: skip
         return False
     return not (_is_by_product(path) if path.is_dir() else is_result_name(path.name))
 
@@ -179,7 +208,7 @@ def names_of(paths: Sequence[Path]) -> list[str]:
 
 def _make_unique(names: Sequence[str]) -> list[str]:
     """Number the duplicate names, ignoring case because many file systems do."""
-    taken, unique = {*STUDY_FILES, LOCK_NAME, ".", ".."}, []
+    taken, unique = {*STUDY_FILES, REVIEW_NAME, LOCK_NAME, ".", ".."}, []
     for name in names:
         free, number = name, 1
         while free.casefold() in taken:
@@ -243,6 +272,12 @@ def files_of(item: Item, options: BatchOptions) -> list[Path]:
     masks = [file for pattern in options.patterns for file in _matching_files(pattern, path)]
     masks += map(Path, options.signatures)
     return [file for file in dict.fromkeys([path, *files, *masks]) if file.is_file()]
+
+
+def region_files_of(item: Item, options: BatchOptions) -> list[Path]:
+    """List the dataset's region files, and the tables that name their labels."""
+    images = [file for pattern in options.regions for file in _matching_files(pattern, item.path)]
+    return [file for image in images for file in (image, *tables_beside(image)) if file.is_file()]
 
 
 def input_hash(files: Sequence[Path]) -> str:

@@ -4,41 +4,28 @@ import pickle
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.progress import progress_stage
-from bss_gui.core.result import colour_of
 from bss_gui.methods.joint.applying import adapt_model
 from bss_gui.methods.joint.channels import channels_of
-from bss_gui.methods.joint.profile import profile_of
-from bss_gui.methods.sampling.even import mean_curve
 from bss_gui.methods.sampling.foreground import screen_data
+from bss_gui.workflow.batch.correcting import is_recipe_of, merge_regions, region_hashes
 from bss_gui.workflow.batch.inputs import BatchOptions, Item, matching_file, open_item, region_name
-from bss_gui.workflow.batch.numbers import map_medians, region_sizes, source_columns, subject_curves
-from bss_gui.workflow.batch.overview import (
-    Overview,
-    RegionFile,
-    hashed_paths,
-    write_overview,
-)
+from bss_gui.workflow.batch.overview import SourceMatch, hashed_paths, is_corrected, read_overview
 from bss_gui.workflow.batch.pooling import JointFit
-from bss_gui.workflow.batch.thumbnails import thumbnails_of
-from bss_gui.workflow.export import export
+from bss_gui.workflow.batch.subject_results import SubjectFolder
 from bss_gui.workflow.measure.curves import Cell
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.plan import Plan, SavedSources, Separation
+from bss_gui.workflow.recipe.file import read_recipe
 from bss_gui.workflow.recipe.sources import channels_in, matched, matches
 from bss_gui.workflow.regions.files import load_regions
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.regions.table import measure_regions
+from bss_gui.workflow.regions.steps import suit_any_subject
 from bss_gui.workflow.subject import Subject, refuse_as_channel
 from bss_gui.workflow.workspace import Workspace
-
-# The long table lists whole-subject statistics under this region name.
-WHOLE_SUBJECT = "Whole subject"
 
 
 @dataclass(frozen=True)
@@ -53,6 +40,7 @@ class ItemJob:
     # What the user asked for, if the plan's sources come from a joint fit that only orders them.
     requested: Plan | None = None
     corrections_file: Path | None = None  # It exists if the joint fit has prepared this dataset.
+    refit: bool = False  # Whether to fit a corrected subject again, and keep only its regions.
 
     @property
     def _folder(self) -> Path:
@@ -61,34 +49,35 @@ class ItemJob:
     def __call__(self) -> dict[str, Cell]:
         """Return the dataset's row of the summary. Any results in its folder may be replaced."""
         subject = open_item(self.item, self.requested or self.plan, self.options)
-        regions, region_files, region_checks = self._load_regions(subject.data)
-        subject = replace(subject, regions=tuple(regions))
+        loaded, checks = self._load_regions(subject.data)
+        routes = hashed_paths(self.item.path, self._folder)
+        results = SubjectFolder(
+            self._folder, self.options.export_options, routes, region_hashes=region_hashes(loaded)
+        )
+        if is_corrected(self._folder) and is_recipe_of(
+            own := read_recipe(self._folder), subject.data
+        ):
+            overview = read_overview(self._folder)
+            with progress_stage(0.4):
+                corrected = run_plan(own, Subject(subject.data))
+            # Regions that are derived from the maps must follow them if they are refitted.
+            kept = [r for r in corrected.regions if not (self.refit and suit_any_subject(r.steps))]
+            loaded, conflicts = merge_regions(kept, loaded, overview.region_hashes)
+            checks += conflicts
+            has_edits = region_hashes(loaded) != results.region_hashes
+            results = replace(results, manual=has_edits or not self.refit)
+            if not self.refit:
+                corrected = replace(corrected, regions=tuple(loaded)).with_checks(*checks)
+                return replace(results, match=overview.match).write(corrected)
+
+        subject = replace(subject, regions=tuple(loaded))
         if self.corrections_file and self.corrections_file.exists():
             subject = replace(subject, corrections=pickle.loads(self.corrections_file.read_bytes()))
         with progress_stage(0.7):
-            workspace = self._analyse(subject).with_checks(*region_checks)
+            workspace = self._analyse(subject).with_checks(*checks)
         if self.joint_fit and self.options.joint:
             workspace = workspace.with_checks(self.joint_fit.check_for(self.item.name))
-
-        warnings = [check.finding for check in workspace.all_checks() if check.level == "warning"]
-        row: dict[str, Cell] = {"warnings": len(warnings), "message": " ".join(warnings)}
-        if workspace.run:
-            verdict = workspace.run.result.verdict
-            unreliable = "; ".join(verdict.unreliable_sources)
-            row = {"verdict": verdict.state, "unreliable sources": unreliable, **row}
-        if notes := subject.data.origin.notes:
-            row["import notes"] = " ".join(notes)
-        numbers, overview = self._summarise(workspace, region_files)
-        export(
-            workspace,
-            self._folder,
-            format=self.options.format,
-            shares=self.options.shares,
-            report=self.options.report,
-            overwrite=True,
-        )
-        write_overview(overview, self._folder)
-        return row | numbers
+        return replace(results, match=self._match(workspace)).write(workspace)
 
     def _analyse(self, subject: Subject) -> Workspace:
         plan, step = self.plan, self.plan.separation
@@ -106,15 +95,13 @@ class ItemJob:
             return replace(workspace, runs=(reordered,))
         return run_plan(plan, subject)
 
-    def _load_regions(
-        self, data: Dataset
-    ) -> tuple[list[Region], list[tuple[Path, str]], list[Check]]:
-        """The regions, each file with the name that it gave them, and warnings.
+    def _load_regions(self, data: Dataset) -> tuple[list[Region], list[Check]]:
+        """The regions in the dataset's region files, and any warnings.
 
         A region file that is missing or unreadable gives a warning, and the maps are still made.
         """
         regions: list[Region] = []
-        files, checks = [], []
+        checks = []
         for pattern in self.options.regions:
             name, file = region_name(pattern), None
             try:
@@ -125,51 +112,20 @@ class ItemJob:
                 checks.append(Check("Regions", "warning", finding))
                 continue
             refuse_as_channel(file, data)
-            files.append((file, name))
-        return regions, files, checks
+        return regions, checks
 
-    def _summarise(
-        self, workspace: Workspace, region_files: list[tuple[Path, str]]
-    ) -> tuple[dict[str, Cell], Overview]:
-        """The row of the summary, and the overview for the study view.
-
-        Sources that cannot be matched to the study's get no numbers, as their names would mislead.
-        """
-        result, step = workspace.run and workspace.run.result, self.plan.separation
-        data = workspace.inputs.normalised
-        foreground = result.subject if result else None
-        if foreground is None:
-            foreground = screen_data(data, workspace.mask, keep_air=data.is_signal).foreground
-        numbers, is_matched = map_medians(workspace), True
-        match: dict[str, Cell] = {}
-        if result and step and step.sources:
-            curves, found = subject_curves(result), None
-            if step.mode != "fixed" and not self.options.joint:
-                found = matches(step.sources, result)
-                is_matched = found is not None
-                match["match"] = "good" if found and not any(m.poor for m in found) else "poor"
-            if is_matched:
-                numbers |= source_columns(workspace, curves, [m.similarity for m in found or ()])
-        else:
-            curves = mean_curve(data, foreground)[:, None]
-            curves /= np.abs(curves).max() or 1
-        table, folder = measure_regions(workspace), self._folder
-        overview = Overview(
-            method=result.method if result else None,
-            names=result.names if result else ("Mean signal",),
-            colours=result.colours if result else (colour_of(0),),
-            matched=is_matched,
-            channel_names=data.channel_names,
-            curves=curves,
-            thumbnails=thumbnails_of(workspace, foreground),
-            profile=profile_of(data, foreground),
-            values=[*([WHOLE_SUBJECT, *pair] for pair in numbers.items()), *table.long()[1]],
-            routes=hashed_paths(self.item.path, folder),
-            region_files=tuple(
-                RegionFile(n, hashed_paths(file, folder)) for file, n in region_files
-            ),
-        )
-        return match | region_sizes(table) | numbers, overview
+    def _match(self, workspace: Workspace) -> SourceMatch:
+        step = self.plan.separation
+        if (
+            not (workspace.run and step and step.sources)
+            or step.mode == "fixed"
+            or self.options.joint
+        ):
+            return SourceMatch()
+        if (found := matches(step.sources, workspace.run.result)) is None:
+            return SourceMatch(is_ordered=False, quality="poor")
+        quality = "poor" if any(one.poor for one in found) else "good"
+        return SourceMatch(True, quality, tuple(float(one.similarity) for one in found))
 
 
 def _apply_joint_fit(

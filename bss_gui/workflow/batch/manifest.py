@@ -40,6 +40,7 @@ class Outcome:
     status: Status = "waiting"
     row: Mapping[str, Any] = field(default_factory=dict)
     stamp: str = ""  # The `input_hash` of its files.
+    region_stamp: str = ""  # The same for its region files, which may change between runs.
     resumed: bool = False  # Whether the results come from an earlier run of the batch.
     # The fraction of the work that is done, and the name of the current step.
     share: float = 0.0
@@ -72,6 +73,7 @@ class SavedBatch:
     signatures: str = ""  # "joint", "fixed", "refitted" or "none". Format 1 does not say.
     joint_fit: JointFit | None = None
     version: str = ""  # The program's version. It is empty in batches from before 0.3.0.
+    export_options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -87,6 +89,12 @@ def read_batch(out: Path) -> SavedBatch:
         )
 
 
+def write_batch(out: Path, batch: SavedBatch) -> None:
+    saved = saved_files.heading("batch") | to_record(batch, to_inline)
+    with replacing(out / MANIFEST_NAME) as temporary:
+        temporary.write_text(json.dumps(saved))
+
+
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
     """Lock the results folder. The operating system releases the lock even after a crash."""
@@ -99,7 +107,7 @@ class Manifest:
     """Reads and updates the manifest. Earlier outcomes are kept, so subjects can be added later."""
 
     def __init__(self, out: Path, plan: Plan, options: BatchOptions, overwrite: bool) -> None:
-        self._out, self._overwrite = out, overwrite
+        self._out, self.overwrite = out, overwrite
         task = [to_record(plan, to_inline), asdict(options)]
         digest = hashlib.sha256(json.dumps(task, sort_keys=True).encode()).hexdigest()
         if plan.separation is None:
@@ -108,21 +116,22 @@ class Manifest:
             signatures = "joint"
         else:
             signatures = "fixed" if plan.separation.mode == "fixed" else "refitted"
-        self.batch = SavedBatch(digest, (), signatures, version=__version__)
+        self.batch = SavedBatch(digest, (), signatures, None, __version__, options.export_options)
         try:
             self._read()
         except BssError:
             if not overwrite:
                 raise
 
-    def start(self, name: str, stamp: str) -> Outcome:
+    def start(self, name: str, stamp: str, region_stamp: str) -> Outcome:
         """Return the dataset's earlier outcome if it is still valid, and otherwise a new one."""
         earlier = next((one for one in self.batch.outcomes if one.name == name), None)
         same_input, folder = earlier is not None and earlier.stamp == stamp, self._out / name
-        if not self._overwrite:
+        if not self.overwrite:
             if (
                 earlier
                 and same_input
+                and earlier.region_stamp == region_stamp
                 and earlier.status == "done"
                 and _is_complete(folder, self.batch)
             ):
@@ -133,15 +142,13 @@ class Manifest:
         if (fit := self.batch.joint_fit) and not same_input:
             left_out = {other: why for other, why in fit.left_out.items() if other != name}
             self.batch = replace(self.batch, joint_fit=replace(fit, left_out=left_out))
-        return Outcome(name, stamp=stamp)
+        return Outcome(name, stamp=stamp, region_stamp=region_stamp)
 
     def record(self, *outcomes: Outcome) -> None:
         """Add or replace these outcomes, and save the manifest."""
         latest = {one.name: one for one in (*self.batch.outcomes, *outcomes)}
         self.batch = replace(self.batch, outcomes=tuple(latest.values()))
-        saved = saved_files.heading("batch") | to_record(self.batch, to_inline)
-        with replacing(self._out / MANIFEST_NAME) as temporary:
-            temporary.write_text(json.dumps(saved))
+        write_batch(self._out, self.batch)
 
     def study_recipe(self) -> Plan | None:
         """The recipe of an earlier joint fit, which is reused while any results depend on it."""
@@ -165,7 +172,7 @@ class Manifest:
             if not has_results:
                 self.batch = replace(earlier, joint_fit=None)
             # Overwriting repeats the joint fit, which invalidates all earlier outcomes.
-            elif not (self._overwrite and earlier.joint_fit):
+            elif not (self.overwrite and earlier.joint_fit):
                 self.batch = earlier
         elif has_results and earlier.version != __version__:
             raise BatchExists(

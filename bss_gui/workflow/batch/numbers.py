@@ -37,11 +37,11 @@ def subject_curves(result: Result) -> np.ndarray | None:
     return None if curves is None else curves / np.maximum(np.abs(curves).max(0), 1e-300)
 
 
-def region_sizes(table: RegionTable) -> dict[str, Cell]:
-    """The volume or area of each region, or its voxels if their size is unknown."""
+def region_sizes(table: RegionTable, *, classes: bool) -> dict[str, Cell]:
+    """The volume or area of each region and class, or its voxels if their size is unknown."""
     title = table.size_titles[-1]
     title = title[0].lower() + title[1:]
-    rows = (row for row in table.rows if row.kind == "region")
+    rows = (row for row in table.rows if row.kind == "region" or (classes and row.kind == "class"))
     return {f"{row.name} {title}": table.sizes(row)[-1] for row in rows}
 
 
@@ -54,8 +54,6 @@ def map_medians(workspace: Workspace) -> dict[str, Cell]:
             medians[f"Median {quantity.title}"] = (
                 _rounded(np.median(finite)) if len(finite) else None
             )
-    if warnings := " ".join(filter(None, (each.warnings for each in workspace.measurements))):
-        medians["Measurement warnings"] = warnings
     return medians
 
 

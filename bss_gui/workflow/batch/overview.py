@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from bss_gui.core.errors import BssError
 from bss_gui.io.atomic import replacing
 from bss_gui.io.discovery.series import hashed_key
 from bss_gui.methods.joint.profile import Profile
@@ -28,9 +29,12 @@ The names are hashed because those of folders and files may identify a patient.
 
 
 @dataclass(frozen=True)
-class RegionFile:
-    name: str
-    routes: tuple[HashedPath, ...]
+class SourceMatch:
+    """How a subject's sources correspond to the study's."""
+
+    is_ordered: bool = True  # Whether they are in the study's order.
+    quality: str = ""  # "good", "poor" or "manual". It is empty if the signatures are shared.
+    similarities: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,7 +42,7 @@ class Overview:
     method: str | None  # It is None if the subject was measured without a separation.
     names: tuple[str, ...]  # The names of the sources, or of the mean signal if there are none.
     colours: tuple[str, ...]
-    matched: bool  # Whether its sources are in the study's order.
+    match: SourceMatch
     channel_names: tuple[str, ...]
     # (channels, sources), scaled to a peak of 1. The curve of an absent source is NaN.
     curves: np.ndarray | None
@@ -46,7 +50,8 @@ class Overview:
     profile: Profile
     values: list[list[Any]]  # Rows of region, quantity and value.
     routes: tuple[HashedPath, ...]  # The paths from its results folder to its data.
-    region_files: tuple[RegionFile, ...]
+    region_hashes: Mapping[str, str]  # Identify the regions as they were loaded from their files.
+    manual: bool  # Whether the user has corrected the results.
 
 
 def write_overview(overview: Overview, folder: Path) -> None:
@@ -64,6 +69,13 @@ def read_overview(folder: Path) -> Overview:
         if overview.method not in (None, *METHODS):
             raise ValueError("there is no such method")
         return overview
+
+
+def is_corrected(folder: Path) -> bool:
+    """Whether the folder holds a subject's results that the user has corrected."""
+    with suppress(BssError):
+        return read_overview(folder).manual
+    return False
 
 
 def hashed_paths(path: Path, start: Path) -> tuple[HashedPath, ...]:

@@ -30,6 +30,7 @@ def write_study_report(study: Study, path: Path) -> None:
     settings = {"Method": method.label if method else "no separation"}
     settings["Other settings"] = f"in each subject's {RECIPE_NAME}"
     data = {"Subjects": str(len(study.outcomes))}
+    data["Review"] = study.review_tally
     data["Typical subject"] = str(typical.profile.channels) if typical else "none"
     sections = _curves(study), _numbers(study), _subjects(study)
     page = Template((resource_folder("resources") / REPORT_NAME).read_text("utf-8")).substitute(
@@ -58,7 +59,7 @@ def _checks(study: Study) -> list[Check]:
         remark = (
             f"Failed. {SUMMARY_NAME} says why." if outcome.status == "failed" else study.remark(i)
         )
-        if remark:
+        if remark and study.review_of(i).decision != "excluded":
             checks.append(Check(f"Subject {i + 1}", "warning", remark))
     return checks or [Check("Subjects", "good", "No subject has a warning.")]
 
@@ -81,45 +82,54 @@ def _curves(study: Study) -> str:
             series = NamedCurve(name, colour, mean, (mean - deviation, mean + deviation))
             draw_curves(sheet, area, curves.x, [series], *labels)
             plot = sheet.figure.axes[-1].plot
-            plot(*curves.joined(study.fitting, i), color="grey", lw=0.3, alpha=0.4, zorder=1)
-            plot(*curves.joined(~study.fitting, i), "--", color=OUTLIER_COLOUR, lw=0.7)
+            plot(*curves.joined(study.included, i), color="grey", lw=0.3, alpha=0.4, zorder=1)
+            plot(*curves.joined(~study.included, i), "--", color=OUTLIER_COLOUR, lw=0.7)
         return section("Curves", sheet.inline_svg(), note(curves.key))
 
 
 def _numbers(study: Study) -> str:
     titles, values = study.numbers
     rows: list[list[Cell]] = []
-    for title, column in zip(titles, values[study.fitting].T, strict=True):
-        finite = column[np.isfinite(column)]
-        deviation = finite.std(ddof=1) if len(finite) > 1 else np.nan
-        statistics = np.r_[finite.mean(), deviation, np.quantile(finite, [0.5, 0.25, 0.75])]
-        rows.append([title, len(finite), *cells(statistics)])
+    for title, column in zip(titles, values.T, strict=True):
+        for group, members in study.by_group(column).items():
+            finite = column[members]
+            deviation = finite.std(ddof=1) if len(finite) > 1 else np.nan
+            statistics = np.r_[finite.mean(), deviation, np.quantile(finite, [0.5, 0.25, 0.75])]
+            rows.append([f"{title}, {group}" if group else title, len(finite), *cells(statistics)])
     table = table_of((["", "Subjects", "Mean", "SD", "Median", "Q1", "Q3"], rows))
     remark = (
-        "Outliers are left out. A source's mean is in each scan's own units, so compare shares. "
+        "Excluded subjects are left out, as are outliers that were not accepted. A source's mean "
+        "is in each scan's own units, so compare shares. "
         f"{LONG_TABLE_NAME} has every number."
     )
     return section("Numbers", table, note(remark)) if rows else ""
 
 
 def _subjects(study: Study) -> str:
-    count, rows = len(study.map_titles), []
+    rows = []
     for number, (outcome, overview) in enumerate(
         zip(study.outcomes, study.overviews, strict=True), 1
     ):
-        pictures = [
-            f'<img alt="" style="max-width:100%" src="data:image/png;base64,{escape(one.png)}">'
+        pictures = {
+            one.title: f'<img alt="" style="max-width:100%" '
+            f'src="data:image/png;base64,{escape(one.png)}">'
             for one in (overview.thumbnails if overview else ())
-        ]
+        }
         verdict = outcome.row.get("verdict", "reliable")
         warned = "Warnings" if verdict == "reliable" else verdict.capitalize()
         flag = "Outlier" if outcome.outlier else warned if overview else "No results"
         badge = f'<a class="badge warning" href="#checks">{flag}</a>' * bool(
             study.remark(number - 1)
         )
-        shown = "".join(f"<td>{cell}</td>" for cell in [*(pictures + [""] * count)[:count], badge])
+        review = escape(
+            ", ".join(
+                filter(None, (study.review_label(number - 1), study.review_of(number - 1).group))
+            )
+        )
+        row = [*(pictures.get(title, "") for title in study.map_titles), review, badge]
+        shown = "".join(f"<td>{cell}</td>" for cell in row)
         rows.append(f"<tr><th>{number}</th>{shown}</tr>")
-    header = each("th", ["Subject", *study.map_titles, ""])
+    header = each("th", ["Subject", *study.map_titles, "Review", ""])
     table = f"<table><thead><tr>{header}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
     return section("Subjects", table, note(f"{SUMMARY_NAME} gives the name for each number."))
 
@@ -145,4 +155,5 @@ def _methods(study: Study) -> str:
         "far more of its signal unexplained than was typical, if it was far noisier, or if its "
         "channels differed."
     )
+    sentences.append(f"Review of the subjects: {study.review_tally}.")
     return " ".join(sentences)

@@ -17,6 +17,8 @@ from bss_gui.workflow.batch import workers
 from bss_gui.workflow.batch.inputs import BatchOptions, Item
 from bss_gui.workflow.batch.item import ItemJob
 from bss_gui.workflow.batch.manifest import Manifest, Outcome, locked
+from bss_gui.workflow.batch.outputs import write_outputs
+from bss_gui.workflow.batch.overview import is_corrected
 from bss_gui.workflow.batch.pooling import (
     SamplingJob,
     SubjectSample,
@@ -24,8 +26,8 @@ from bss_gui.workflow.batch.pooling import (
     fit_jointly,
     select_for_pool,
 )
-from bss_gui.workflow.batch.report import write_study_report
-from bss_gui.workflow.batch.study import read_study, summary_of
+from bss_gui.workflow.batch.review import read_groups, read_review, update_review
+from bss_gui.workflow.batch.study import read_study
 from bss_gui.workflow.batch.workers import Assignment, Job, Scheduler
 from bss_gui.workflow.loading import PathName, named_paths
 from bss_gui.workflow.plan import Plan
@@ -40,6 +42,8 @@ def run_batch(
     recipe: Plan | PathName | None,
     out: PathName,
     *,
+    groups: PathName | None = None,
+    group_column: str | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
     memory: int | None = None,
@@ -57,8 +61,10 @@ def run_batch(
             what to measure. With None, the number and order of the sources come from a joint fit.
         out: The folder for the results: a folder for each data set, summary.csv, the long table
             values.csv, and the report study.html.
+        groups: A table that gives each subject's group, such as a BIDS participants.tsv.
+        group_column: The column of that table, if it has several and none is called "group".
         overwrite: Replace results that are in the way, and run finished data sets again. Without
-            it the same batch resumes.
+            it the same batch resumes, and repeats only those whose region files have changed.
         jobs: How many data sets may run at once. By default, one for each core.
         memory: Fewer run at once if they would need more bytes. By default half the computer's.
         watch: Called with a data set's outcome whenever that changes.
@@ -70,6 +76,7 @@ def run_batch(
             mask, fit_mask: A pattern that names each data set's file, such as "{name}_mask.*".
                 It starts from the data set's folder; {name} is its stem, and * is any text.
             regions: Such a pattern, or a list of them, for masks or label images to measure.
+            t10, b1, artery: Such patterns for the inputs of a recipe's measurement.
             fit_range: The start and end of the part of each signal to fit on.
             signatures: A table of known signatures, or a list of tables, as in `separate`.
             remove: Sources to remove, counted from 0. The cleaned data is written too.
@@ -95,6 +102,8 @@ def run_batch(
         out = Path(out).expanduser().absolute()
         items = batch_inputs.list_items(named_paths(inputs), chosen, out)
         _check_destination(items, out)
+        names = [item.name for item in items]
+        labels = read_groups(Path(groups).expanduser(), names, group_column) if groups else {}
         scheduler = Scheduler(jobs or workers.core_count(), memory or workers.memory_budget())
         with locked(out), TemporaryDirectory(prefix="bss-batch-") as scratch:
             manifest = Manifest(out, plan, chosen, overwrite)
@@ -102,6 +111,8 @@ def run_batch(
             with progress_stage(0):
                 for item in tracked(items, "Looking at the data sets"):
                     batch.add(item)
+            if labels:
+                update_review(out, {name: {"group": label} for name, label in labels.items()})
             return batch.run()
 
 
@@ -149,11 +160,13 @@ class _Batch:
     def add(self, item: Item) -> None:
         name = item.name
         try:
-            files = batch_inputs.files_of(item, self._options)
-            stamp, size = batch_inputs.input_hash(files), sum(file.stat().st_size for file in files)
+            regions = batch_inputs.region_files_of(item, self._options)
+            files = [f for f in batch_inputs.files_of(item, self._options) if f not in regions]
+            stamps = batch_inputs.input_hash(files), batch_inputs.input_hash(regions)
+            size = sum(file.stat().st_size for file in files)
         except (OSError, BssError):  # Opening it will fail too, and say why.
-            stamp, size = "", 0
-        self._outcomes[name] = self._manifest.start(name, stamp)
+            stamps, size = ("", ""), 0
+        self._outcomes[name] = self._manifest.start(name, *stamps)
         self._items[name], self._memory[name] = item, memory_needed(self._plan, size)
 
     def run(self) -> list[Outcome]:
@@ -178,8 +191,10 @@ class _Batch:
                 with progress_stage(0.9):
                     self._analyse_each(study_recipe)
             self._write_study()
-        finally:
-            write_csv(self._out / batch_inputs.SUMMARY_NAME, *summary_of(self._manifest.batch))
+        except BaseException:  # The summary says how far the batch got.
+            with reporting_to(lambda fraction, step: None):
+                write_csv(self._out / batch_inputs.SUMMARY_NAME, *read_study(self._out).summary())
+            raise
         return list(self._outcomes.values())
 
     def _fit_jointly(self) -> Plan | None:
@@ -216,6 +231,7 @@ class _Batch:
                 self._manifest.batch.joint_fit,
                 requested=self._plan if study_recipe else None,
                 corrections_file=self._scratch / name,
+                refit=self._manifest.overwrite,
             )
             for name in self._waiting()
         }
@@ -229,8 +245,7 @@ class _Batch:
             own = self._outcomes.get(outcome.name)
             if own and own.outlier != outcome.outlier:
                 self._update(outcome.name, outlier=outcome.outlier)
-        write_csv(self._out / batch_inputs.LONG_TABLE_NAME, *study.long_table())
-        write_study_report(study, self._out / batch_inputs.STUDY_REPORT_NAME)
+        write_outputs(study)
 
     def _run(self, jobs: Mapping[str, Job], *, sampling: bool) -> dict[str, Any]:
         """Run the jobs. Results are returned by name if `sampling`, and are otherwise recorded."""
@@ -255,12 +270,16 @@ class _Batch:
                 row = payload if kind == "done" else {"message": payload}
                 if kind == "failed":  # Stale results could be mistaken for those of this run.
                     self._remove_results(name)
+                if read_review(self._out).of(name).decision == "accepted":
+                    update_review(self._out, {name: {"decision": "not reviewed"}})
                 row["message"] = self._redact_folders(row["message"], name)
                 self._manifest.record(self._update(name, status=kind, row=row, share=1.0, step=""))
         return values
 
     def _remove_results(self, name: str) -> None:
         item, folder = self._items[name], self._out / name
+        if is_corrected(folder):  # The user's work could not be computed again.
+            return
         with suppress(OSError, BssError):
             remove_export(folder, batch_inputs.files_of(item, self._options))
             (folder / batch_inputs.OVERVIEW_NAME).unlink(missing_ok=True)

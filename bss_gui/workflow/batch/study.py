@@ -11,14 +11,22 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import counted
 from bss_gui.core.progress import tracked
+from bss_gui.io.discovery.finding import natural_key
 from bss_gui.methods.joint.channels import interpolate_curves
 from bss_gui.methods.joint.screening import screen_subjects
 from bss_gui.workflow.batch.inputs import MANIFEST_NAME
 from bss_gui.workflow.batch.manifest import Outcome, SavedBatch, read_batch
 from bss_gui.workflow.batch.overview import Overview, read_overview
+from bss_gui.workflow.batch.review import Review, SubjectReview, read_review
+from bss_gui.workflow.batch.thumbnails import MAX_THUMBNAILS
 from bss_gui.workflow.measure.curves import Table
 
-TEXT_COLUMNS = ("message", "import notes")  # They are long, so they come last.
+TEXT_COLUMNS = (
+    "message",
+    "measurement warnings",
+    "import notes",
+)  # They are long, so they come last.
+REVIEW_COLUMNS = ("group", "review", "manual")
 NON_NUMERIC_COLUMNS = ("verdict", "unreliable sources", "warnings", "match", *TEXT_COLUMNS)
 OUTLIER_COLOUR = "#d9423b"  # It is legible on light and dark backgrounds.
 OUTER_FENCE = 3  # Tukey's outer fence, in interquartile ranges beyond the quartiles.
@@ -38,7 +46,7 @@ class StudyCurves:
     deviation: np.ndarray
 
     y_label = "Signal (peak = 1)"
-    key = "Thick line and band: mean ± SD. Thin lines: subjects. Dashes: outliers, not in the mean."
+    key = "Thick line and band: mean ± SD. Thin lines: subjects. Dashes: left out of the mean."
 
     def joined(self, subjects: np.ndarray, source: int) -> tuple[np.ndarray, np.ndarray]:
         """Join the subjects' curves into one line with NaN gaps, which is much faster to draw."""
@@ -52,28 +60,77 @@ class Study:
     batch: SavedBatch
     # There is one for each outcome, which is None unless the subject is done.
     overviews: tuple[Overview | None, ...]
+    review: Review
 
     @property
     def outcomes(self) -> tuple[Outcome, ...]:
         return self.batch.outcomes
 
+    @cached_property
+    def included(self) -> np.ndarray:
+        """Which subjects enter the means. An outlier does only once the user has accepted it."""
+        decisions = [self.review.of(outcome.name).decision for outcome in self.outcomes]
+        pairs = zip(decisions, self.outcomes, strict=True)
+        return np.array(
+            [d == "accepted" or not (d == "excluded" or one.outlier) for d, one in pairs], bool
+        )
+
+    def review_of(self, index: int) -> SubjectReview:
+        return self.review.of(self.outcomes[index].name)
+
+    def is_manual(self, index: int) -> bool:
+        overview = self.overviews[index]
+        return overview is not None and overview.manual
+
+    def review_label(self, index: int) -> str:
+        return self.review_of(index).decision.capitalize() + ", manual" * self.is_manual(index)
+
     @property
-    def fitting(self) -> np.ndarray:
-        """A boolean for each subject, which is True unless it is an outlier."""
-        return np.array([not outcome.outlier for outcome in self.outcomes], bool)
+    def review_tally(self) -> str:
+        """A one-line count of the user's decisions and corrections."""
+        subjects = range(len(self.outcomes))
+        counts: Counter[str] = Counter(self.review_of(i).decision for i in subjects)
+        counts["corrected manually"] = sum(map(self.is_manual, subjects))
+        return ", ".join(f"{count} {text}" for text, count in sorted(counts.items()) if count)
+
+    def by_group(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """For each group, the indices of the included subjects that have one of these values."""
+        groups = np.array([self.review_of(i).group for i in range(len(self.outcomes))])
+        usable = self.included & np.isfinite(values)
+        return {
+            str(group): np.flatnonzero(usable & (groups == group))
+            for group in sorted(set(groups[usable]), key=natural_key)
+        }
+
+    @cached_property
+    def measures(self) -> dict[str, np.ndarray]:
+        """Every numeric quantity of the long table, with a value or NaN for each subject."""
+        found: dict[str, np.ndarray] = {}
+        for index, overview in enumerate(self.overviews):
+            for region, quantity, value in overview.values if overview else ():
+                if isinstance(value, int | float):
+                    title = f"{region}: {quantity}"
+                    if title not in found:
+                        found[title] = np.full(len(self.outcomes), np.nan)
+                    found[title][index] = value
+        return found
 
     @cached_property
     def typical(self) -> Overview | None:
         """A subject that has the study's sources and the most common channels."""
         pairs = zip(self.outcomes, self.overviews, strict=True)
-        usable = [one for outcome, one in pairs if one and one.matched and not outcome.outlier]
+        usable = [
+            one for outcome, one in pairs if one and one.match.is_ordered and not outcome.outlier
+        ]
         counts = Counter(one.profile.channels for one in usable)
         return max(usable, key=lambda one: counts[one.profile.channels], default=None)
 
-    @property
+    @cached_property
     def map_titles(self) -> list[str]:
-        """The titles of the thumbnails."""
-        return [one.title for one in self.typical.thumbnails] if self.typical else []
+        """The titles of the thumbnails, with those of regions first."""
+        overviews = filter(None, (self.typical, *self.overviews))
+        found = {one.title: one.is_region for each in overviews for one in each.thumbnails}
+        return sorted(found, key=lambda title: not found[title])[:MAX_THUMBNAILS]
 
     @property
     def tally(self) -> str:
@@ -116,7 +173,7 @@ class Study:
         titles = [title for title in found if title not in NON_NUMERIC_COLUMNS]
         rows = [[one.row.get(title) for title in titles] for one in self.outcomes]
         values = np.array(rows, float).reshape(len(rows), len(titles))
-        known = np.isfinite(values[self.fitting]).any(0)
+        known = np.isfinite(values[self.included]).any(0)
         return [title for title, keep in zip(titles, known, strict=True) if keep], values[:, known]
 
     @cached_property
@@ -141,7 +198,12 @@ class Study:
         channels, axis = typical.profile.channels, typical.profile.channels.axis
         values = np.full((len(self.outcomes), *typical.curves.shape), np.nan)
         for row, one in zip(values, self.overviews, strict=True):
-            if not one or not one.matched or one.curves is None or one.names != typical.names:
+            if (
+                not one
+                or not one.match.is_ordered
+                or one.curves is None
+                or one.names != typical.names
+            ):
                 continue
             if (covered := one.profile.channels.cover(channels)).any():
                 row[covered] = interpolate_curves(one.curves, one.profile.channels, channels)[
@@ -153,11 +215,11 @@ class Study:
         order = np.argsort(x, kind="stable")
         values = values[:, order]
         # A longer scan may reach a higher peak, so peaks are taken where all have a value.
-        known = np.isfinite(values[self.fitting]).any(2)
+        known = np.isfinite(values[self.included]).any(2)
         shared = known[known.any(1)].all(0)
         peaks = np.abs(np.nan_to_num(values[:, shared])).max(1, keepdims=True, initial=0)
         values /= np.where(peaks > 0, peaks, 1)
-        usual = np.ma.masked_invalid(values[self.fitting])
+        usual = np.ma.masked_invalid(values[self.included])
         mean, deviation = usual.mean(0).filled(np.nan), usual.std(0, ddof=1).filled(0)
         label, names = (axis.label, ()) if axis else ("Channel", typical.channel_names)
         return StudyCurves(x[order], label, names, values, mean, deviation)
@@ -171,12 +233,34 @@ class Study:
             return "Its results are missing. Start the batch again."
         return f"Outlier. {outcome.message}" if outcome.outlier else outcome.message
 
-    def long_table(self) -> Table:
-        return ["subject", "region", "quantity", "value"], [
-            [outcome.name, *row]
-            for outcome, overview in zip(self.outcomes, self.overviews, strict=True)
-            for row in (overview.values if overview else ())
+    def summary(self) -> Table:
+        """A row for each subject. The report refers to its `number` column."""
+        found = dict.fromkeys(title for one in self.outcomes for title in one.row)
+        titles = [title for title in found if title not in TEXT_COLUMNS]
+        header = ["name", "status", "number", "outlier", *REVIEW_COLUMNS, *titles, *TEXT_COLUMNS]
+        return header, [
+            [
+                *(one.name, one.status, i + 1, "yes" if one.outlier else "no"),
+                *self._review_cells(i),
+                *map(one.row.get, titles),
+                one.message,
+                *map(one.row.get, TEXT_COLUMNS[1:]),
+            ]
+            for i, one in enumerate(self.outcomes)
         ]
+
+    def long_table(self) -> Table:
+        """A row for each value of each subject that the user has not excluded."""
+        return ["subject", "region", "quantity", "value", *REVIEW_COLUMNS], [
+            [self.outcomes[i].name, *row, *self._review_cells(i)]
+            for i, overview in enumerate(self.overviews)
+            if overview and self.review_of(i).decision != "excluded"
+            for row in overview.values
+        ]
+
+    def _review_cells(self, index: int) -> list[str]:
+        review = self.review_of(index)
+        return [review.group, review.decision, "yes" if self.is_manual(index) else "no"]
 
     def with_outliers(self) -> "Study":
         """Screen all subjects again, because more may have been added.
@@ -200,20 +284,6 @@ class Study:
         return replace(self, batch=replace(self.batch, outcomes=outcomes))
 
 
-def summary_of(batch: SavedBatch) -> Table:
-    """The summary table, with a row for each subject. The report refers to its `number` column."""
-    found = dict.fromkeys(title for one in batch.outcomes for title in one.row)
-    titles = [title for title in found if title not in TEXT_COLUMNS]
-    return ["name", "status", "number", "outlier", *titles, *TEXT_COLUMNS], [
-        [
-            *(one.name, one.status, number, "yes" if one.outlier else "no"),
-            *map(one.row.get, titles),
-            *(one.message, one.row.get("import notes")),
-        ]
-        for number, one in enumerate(batch.outcomes, 1)
-    ]
-
-
 def read_study(folder: Path) -> Study:
     """Read a batch's folder of results. A subject whose own folder is gone has no overview."""
     folder = folder.parent if folder.name == MANIFEST_NAME else folder
@@ -231,4 +301,4 @@ def read_study(folder: Path) -> Study:
         if outcome.status == "done":
             with suppress(BssError):
                 overviews[-1] = read_overview(folder / outcome.name)
-    return Study(folder, batch, tuple(overviews))
+    return Study(folder, batch, tuple(overviews), read_review(folder))

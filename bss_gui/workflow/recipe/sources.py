@@ -6,6 +6,7 @@ import numpy as np
 
 from bss_gui.core.check import Check, source_name
 from bss_gui.core.errors import BssError
+from bss_gui.core.model import Model
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.result import Result
 from bss_gui.methods.default import default_method
@@ -92,10 +93,14 @@ def _reproduced(fitted: Result, saved: SavedSources) -> Result:
     order = [pair.source for pair in matches(saved, fitted) or ()]
     if order != sorted(order):  # The window reorders sources to agree with its earlier runs.
         fitted = fitted.reordered(order)
-    if to_record(fitted.fit.model, to_inline) == to_record(saved.model, to_inline):
+    if same_model(fitted.fit.model, saved.model):
         return _with_saved_names(fitted, saved)
     finding = "A fresh fit was not identical to the recipe's, so its saved model was applied."
     return _with_saved_names(adjust(fitted, saved.model), saved, Check("Recipe", "note", finding))
+
+
+def same_model(first: Model, second: Model) -> bool:
+    return bool(to_record(first, to_inline) == to_record(second, to_inline))
 
 
 def _with_saved_names(result: Result, saved: SavedSources, *checks: Check) -> Result:

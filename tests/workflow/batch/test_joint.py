@@ -8,7 +8,7 @@ import pytest
 import bss_gui
 from bss_gui import BssError
 from bss_gui.methods.scoring import best_pairs, correlations
-from bss_gui.workflow.batch.reopening import SubjectMissing, open_subject
+from bss_gui.workflow.batch.correcting import SubjectMissing, open_subject
 from bss_gui.workflow.batch.study import read_study
 from bss_gui.workflow.recipe.file import record_plan
 from tests.workflow import studies

@@ -13,6 +13,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.prepared import Prepared
 from bss_gui.workflow.batch.manifest import SavedBatch
 from bss_gui.workflow.batch.overview import Overview
+from bss_gui.workflow.batch.review import Review
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.plan import Plan
 from bss_gui.workflow.storage.outputs import SavedMeasurement, SavedPrepared
@@ -23,7 +24,7 @@ from bss_gui.workflow.workspace import Workspace
 
 LISTING = Path(__file__).with_name("schema.txt")
 # Every class that is passed to `to_record`.
-ROOTS = (Workspace, SavedData, SavedPrepared, Plan, SavedBatch, Overview)
+ROOTS = (Workspace, SavedData, SavedPrepared, Plan, SavedBatch, Overview, Review)
 REFERENCES = {Dataset: '"data"', Prepared: "index of a SavedPrepared"}
 INSTRUCTIONS = f"""
 The keys or types of a saved class have changed, and with them the file format.

@@ -1,6 +1,7 @@
 """The study table, with a row of thumbnails, warnings and values for each subject."""
 
 from base64 import b64decode
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,34 +14,58 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QIcon, QKeySequence, QPixmap
+from PySide6.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPixmap
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from bss_gui.ui.views.tables import copy_table, format_cell
 from bss_gui.ui.widgets.text import escape_html, smaller_font
 from bss_gui.ui.widgets.theme import theme_of
-from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study, summary_of
+from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study
 
 Role, Align = Qt.ItemDataRole, Qt.AlignmentFlag
 Index = QModelIndex | QPersistentModelIndex
+NAME, REVIEW, GROUP, FIRST_THUMBNAIL = range(4)
 SORT_ROLE = Role.UserRole
 THUMBNAIL = QSize(80, 64)
-OUTLIER_TINT = 36  # The alpha, out of 255, of the tint on an outlier's row.
+OUTLIER_TINT = 36  # The alpha, out of 255, of the tint on the rows that are left out of the means.
 OUTLIER_TOOLTIP = "Far from the other subjects' values."
 
 
 class StudyModel(QAbstractTableModel):
-    """The columns are the subject's name, the thumbnails, the warnings and the values."""
+    """The columns are the name, the review, the group, the thumbnails, warnings and values."""
+
+    group_typed = Signal(int, str)
 
     def __init__(self, study: Study, view: QWidget) -> None:
         super().__init__(view)
-        self._study, self._view = study, view
-        self.titles = ["Subject", *study.map_titles, "Warnings", *study.numbers[0]]
-        self.remark_column = 1 + len(study.map_titles)
+        self._view = view
+        self._load(study)
+
+    def _load(self, study: Study) -> None:
+        self.study, self.titles = study, _titles(study)
+        self.remark_column = FIRST_THUMBNAIL + len(study.map_titles)
         self._thumbnails: dict[tuple[int, int], QIcon] = {}  # Thumbnails are decoded on first use.
 
+    def show_study(self, study: Study) -> None:
+        if _titles(study) == self.titles and len(study.outcomes) == self.rowCount():
+            self._load(study)
+            last = self.index(self.rowCount() - 1, self.columnCount() - 1)
+            self.dataChanged.emit(self.index(0, 0), last)
+        else:
+            self.beginResetModel()
+            self._load(study)
+            self.endResetModel()
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        flags = super().flags(index)
+        return flags | Qt.ItemFlag.ItemIsEditable if index.column() == GROUP else flags
+
+    def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
+        self.group_typed.emit(index.row(), " ".join(value.split()))
+        return True
+
     def rowCount(self, parent: Index | None = None) -> int:
-        return 0 if parent and parent.isValid() else len(self._study.outcomes)
+        return 0 if parent and parent.isValid() else len(self.study.outcomes)
 
     def columnCount(self, parent: Index | None = None) -> int:
         return len(self.titles)
@@ -54,7 +79,7 @@ class StudyModel(QAbstractTableModel):
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         row, column = index.row(), index.column()
-        if role == Role.BackgroundRole and self._study.outcomes[row].outlier:
+        if role == Role.BackgroundRole and not self.study.included[row]:
             tint = QColor(OUTLIER_COLOUR)
             tint.setAlpha(OUTLIER_TINT)
             return tint
@@ -62,26 +87,34 @@ class StudyModel(QAbstractTableModel):
             return self._number(row, column - self.remark_column - 1, role)
         if column == self.remark_column:
             return self._remark(row, role)
-        if role == SORT_ROLE:
-            return row
-        if column > 0:
-            return self._thumbnail(row, column - 1) if role == Role.DecorationRole else None
-        name = self._study.outcomes[row].name
-        return (
-            name
-            if role == Role.DisplayRole
-            else escape_html(name)
-            if role == Role.ToolTipRole
-            else None
-        )
+        if column == REVIEW:
+            return self._review(row, role)
+        if column >= FIRST_THUMBNAIL and role == Role.DecorationRole:
+            return self._thumbnail(row, column - FIRST_THUMBNAIL)
+        if column == GROUP and role in (Role.DisplayRole, Role.EditRole, SORT_ROLE):
+            return self.study.review_of(row).group
+        if column == NAME and role in (Role.DisplayRole, Role.ToolTipRole):
+            name = self.study.outcomes[row].name
+            return name if role == Role.DisplayRole else escape_html(name)
+        return row if role == SORT_ROLE else None
+
+    def _review(self, row: int, role: int) -> Any:
+        if role in (Role.DisplayRole, SORT_ROLE):
+            return self.study.review_label(row)
+        if role == Role.ForegroundRole:
+            theme = theme_of(self._view)
+            colours = {"accepted": theme.good, "excluded": OUTLIER_COLOUR}
+            return QColor(colours.get(self.study.review_of(row).decision, theme.muted))
+        return None
 
     def _thumbnail(self, row: int, place: int) -> QIcon | None:
-        overview = self._study.overviews[row]
-        if overview is None or place >= len(overview.thumbnails):
+        overview, title = self.study.overviews[row], self.study.map_titles[place]
+        found = [one for one in (overview.thumbnails if overview else ()) if one.title == title]
+        if not found:
             return None
         if (row, place) not in self._thumbnails:
             picture, density = QPixmap(), self._view.devicePixelRatioF()
-            picture.loadFromData(b64decode(overview.thumbnails[place].png))
+            picture.loadFromData(b64decode(found[0].png))
             picture = picture.scaled(
                 THUMBNAIL * density,
                 Qt.AspectRatioMode.KeepAspectRatio,
@@ -94,7 +127,7 @@ class StudyModel(QAbstractTableModel):
         return self._thumbnails[row, place]
 
     def _remark(self, row: int, role: int) -> Any:
-        outcome, remark = self._study.outcomes[row], self._study.remark(row)
+        outcome, remark = self.study.outcomes[row], self.study.remark(row)
         if role == Role.DisplayRole:
             return remark or "None"
         if role == Role.ToolTipRole:
@@ -105,38 +138,50 @@ class StudyModel(QAbstractTableModel):
             return QColor(OUTLIER_COLOUR if outcome.outlier else colour)
         if role == SORT_ROLE:  # The most severe problems sort first.
             severity = 4 * (outcome.status == "failed") + 2 * bool(outcome.outlier) + bool(remark)
-            return row - severity * len(self._study.outcomes)
+            return row - severity * len(self.study.outcomes)
         return None
 
     def _number(self, row: int, column: int, role: int) -> Any:
-        value = float(self._study.numbers[1][row, column])
+        value = float(self.study.numbers[1][row, column])
         if role == Role.DisplayRole:
             text = format_cell(None if np.isnan(value) else value)
-            return f"▲ {text}" if self._study.far_out[row, column] else text
+            return f"▲ {text}" if self.study.far_out[row, column] else text
         if role == Role.TextAlignmentRole:
             return Align.AlignCenter
         if role == SORT_ROLE:
             return np.inf if np.isnan(value) else value
-        if role == Role.ForegroundRole and self._study.far_out[row, column]:
+        if role == Role.ForegroundRole and self.study.far_out[row, column]:
             return QColor(theme_of(self._view).warning)
         return (
             OUTLIER_TOOLTIP
-            if role == Role.ToolTipRole and self._study.far_out[row, column]
+            if role == Role.ToolTipRole and self.study.far_out[row, column]
             else None
         )
 
 
+def _titles(study: Study) -> list[str]:
+    return ["Subject", "Review", "Group", *study.map_titles, "Warnings", *study.numbers[0]]
+
+
 class StudyTable(QTableView):
-    # Both signals carry the subject's index in the study, whatever the sort order.
+    # The signals carry the subject's index in the study, whatever the sort order.
     chosen = Signal(int)
     opened = Signal(int)
+    group_typed = Signal(int, str)
 
     def __init__(self, study: Study) -> None:
         super().__init__()
         self._model, self._sorted = StudyModel(study, self), QSortFilterProxyModel(self)
         self._sorted.setSourceModel(self._model)
         self._sorted.setSortRole(SORT_ROLE)
+        self._sorted.setDynamicSortFilter(False)  # Rows must not move while they are reviewed.
         self.setModel(self._sorted)
+        self.keys: dict[int, Callable[[], object]] = {
+            Qt.Key.Key_G: self._edit_group,
+            Qt.Key.Key_Return: self._open_current,
+            Qt.Key.Key_Enter: self._open_current,
+        }
+        self.setEditTriggers(self.EditTrigger.DoubleClicked | self.EditTrigger.EditKeyPressed)
         self.setAccessibleName("Subjects")
         self.setFont(smaller_font(self.font()))
         self.setShowGrid(False)
@@ -153,9 +198,24 @@ class StudyTable(QTableView):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         copy = self.addAction("Copy table")
         copy.setShortcut(QKeySequence.StandardKey.Copy)
-        copy.triggered.connect(lambda: copy_table(lambda: summary_of(study.batch)))
+        copy.triggered.connect(self._copy)
         self.selectionModel().currentRowChanged.connect(self._emit_chosen)
-        self.activated.connect(self._emit_opened)
+        self.doubleClicked.connect(self._open_unless_editing)
+        self._model.group_typed.connect(self.group_typed)
+
+    def show_study(self, study: Study) -> None:
+        subject, titles = self.subject, self._model.titles
+        self._model.show_study(study)
+        if self._model.titles != titles:
+            self._size_sections(study)
+            self.choose(subject)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        is_plain = not event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        if is_plain and self.state() != self.State.EditingState and event.key() in self.keys:
+            self.keys[event.key()]()
+        else:
+            super().keyPressEvent(event)
 
     @property
     def subject(self) -> int:
@@ -168,8 +228,20 @@ class StudyTable(QTableView):
     def _emit_chosen(self) -> None:
         self.chosen.emit(self.subject)
 
-    def _emit_opened(self, index: QModelIndex) -> None:
-        self.opened.emit(self._sorted.mapToSource(index).row())
+    def _open_current(self) -> None:
+        if self.subject >= 0:
+            self.opened.emit(self.subject)
+
+    def _open_unless_editing(self, index: QModelIndex) -> None:
+        if index.column() != GROUP:
+            self._open_current()
+
+    def _edit_group(self) -> None:
+        self.setCurrentIndex(self.currentIndex().siblingAtColumn(GROUP))
+        self.edit(self.currentIndex())
+
+    def _copy(self) -> None:
+        copy_table(self._model.study.summary)
 
     def _size_sections(self, study: Study) -> None:
         metrics, horizontal, vertical = (
@@ -190,6 +262,6 @@ class StudyTable(QTableView):
             needed = min(metrics.horizontalAdvance(title) // 2, 30 * char_width)
             self.setColumnWidth(column, max(horizontal.defaultSectionSize(), needed + char_width))
         longest = max((metrics.horizontalAdvance(one.name) for one in study.outcomes), default=0)
-        self.setColumnWidth(0, int(np.clip(longest + 16, 12 * char_width, 30 * char_width)))
+        self.setColumnWidth(NAME, int(np.clip(longest + 16, 12 * char_width, 30 * char_width)))
         has_remarks = any(map(study.remark, range(len(study.outcomes))))
-        self.setColumnWidth(self._model.remark_column, (52 if has_remarks else 14) * char_width)
+        self.setColumnWidth(self._model.remark_column, (40 if has_remarks else 14) * char_width)

@@ -12,10 +12,17 @@ from bss_gui.workflow.storage.migrations.format_1 import project_1, recipe_1
 from bss_gui.workflow.storage.migrations.format_2 import project_2
 from bss_gui.workflow.storage.migrations.recipes import recipe_2
 
+
+def _overview_2(body: dict[str, Any]) -> None:
+    """A subject's regions are now read from its recipe, and no longer from their files."""
+    del body["region_files"]
+    body.update(match={"is_ordered": body.pop("matched")}, region_hashes={}, manual=False)
+
+
 # The first entry upgrades format 1 to format 2, and so on. A kind that is absent did not change.
 _STEPS: tuple[dict[str, Callable[[dict[str, Any]], None]], ...] = (
     {"project": project_1, "recipe": recipe_1},
-    {"project": project_2, "recipe": recipe_2},
+    {"project": project_2, "recipe": recipe_2, "overview": _overview_2},
 )
 
 

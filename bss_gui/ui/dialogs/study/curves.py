@@ -1,0 +1,117 @@
+"""The plots of each source's curves across the subjects of a study."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QGraphicsPathItem
+
+from bss_gui.core.formatting import strip_common_words
+from bss_gui.ui.views.plot_parts import CompactAxis, Line, use_compact_axes
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.text import (
+    escape_html,
+    smaller_font,
+)
+from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study, StudyCurves
+
+MAX_COLUMNS, MAX_PLOTS = 6, 12
+MAX_NAMED_CHANNELS = 6
+
+
+class StudyFigure(Figure):
+    """One plot for each source, with every subject's curve, their mean and their spread."""
+
+    clicked = Signal(int)  # The index of the subject whose curve is nearest.
+
+    def __init__(self, study: Study, curves: StudyCurves) -> None:
+        super().__init__("Curves across subjects")
+        assert study.typical is not None
+        self._curves, self._colours = curves, study.typical.colours
+        self._left_out = ~study.included
+        self._chosen = -1
+        names, font = study.typical.names[:MAX_PLOTS], smaller_font(self.font())
+        columns = -(-len(names) // -(-len(names) // MAX_COLUMNS))
+        self.plots: list[pg.PlotItem] = []
+        self._highlights: list[Line] = []
+        for i, name in enumerate(names):
+            plot = self.add_plot(
+                *divmod(i, columns),
+                x=curves.x_label,
+                y="" if i % columns else curves.y_label,
+                axisItems={"left": CompactAxis("left")},
+            )
+            plot.setTitle(escape_html(name))
+            plot.setMouseEnabled(False, False)
+            use_compact_axes(plot, font)
+            if 0 < len(curves.x_names) <= MAX_NAMED_CHANNELS:
+                ticks = zip(curves.x, strip_common_words(curves.x_names), strict=True)
+                plot.getAxis("bottom").setTicks([list(ticks)])
+            self.plots.append(plot)
+        self._draw()
+        self.theme_changed.connect(self._draw)
+        self.scene().sigMouseClicked.connect(self._pick)
+
+    def highlight(self, subject: int) -> None:
+        self._chosen, curves = subject, self._curves
+        for i, line in enumerate(self._highlights):
+            line.setData(
+                *curves.joined(np.arange(len(curves.values)) == subject, i), connect="finite"
+            )
+
+    def _draw(self) -> None:
+        curves, theme = self._curves, self.theme
+        line = partial(Line, connect="finite", antialias=True)
+        self._highlights = []
+        # The margin keeps the first and last tick labels in view.
+        margin = 0.4 if curves.x_names else 0
+        ends = curves.x[0] - margin, curves.x[-1] + margin
+        for i, (plot, colour) in enumerate(zip(self.plots, self._colours, strict=False)):
+            plot.clear()
+            plot.titleLabel.setText(plot.titleLabel.text, color=theme.foreground, size="10pt")
+            dashes = pg.mkPen(OUTLIER_COLOUR, style=Qt.PenStyle.DashLine)
+            self._highlights.append(line(pen=pg.mkPen(theme.foreground, width=1.6)))
+            for item in (
+                line(*curves.joined(~self._left_out, i), pen=_faded(theme.muted, 70)),
+                _band(curves, i, colour),
+                line(*curves.joined(self._left_out, i), pen=dashes),
+                line(curves.x, curves.mean[:, i], pen=pg.mkPen(colour, width=2.6)),
+                self._highlights[-1],
+            ):
+                plot.addItem(item)
+            edges = curves.mean[:, i] + np.outer([-1, 1], curves.deviation[:, i])
+            finite = np.nan_to_num(np.r_[curves.values[:, :, i], edges])
+            plot.setRange(xRange=ends, yRange=(min(finite.min(), 0), finite.max()), padding=0.04)
+        self.highlight(self._chosen)
+
+    def _pick(self, click: Any) -> None:
+        curves = self._curves
+        for i, plot in enumerate(self.plots):
+            if plot.vb.sceneBoundingRect().contains(click.scenePos()):
+                at = plot.vb.mapSceneToView(click.scenePos())
+                heights = [np.interp(at.x(), curves.x, one[:, i]) for one in curves.values]
+                if np.isfinite(heights).any():
+                    self.clicked.emit(int(np.nanargmin(np.abs(np.subtract(heights, at.y())))))
+
+
+def _band(curves: StudyCurves, source: int, colour: str) -> QGraphicsPathItem:
+    finite = np.isfinite(curves.mean[:, source])
+    x, mean, spread = (
+        curves.x[finite],
+        curves.mean[finite, source],
+        curves.deviation[finite, source],
+    )
+    outline = pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[mean - spread, (mean + spread)[::-1]])
+    band = QGraphicsPathItem(outline)
+    band.setPen(pg.mkPen(None))
+    band.setBrush(_faded(colour, 70))
+    return band
+
+
+def _faded(colour: str, opacity: int) -> QColor:
+    faded = QColor(colour)
+    faded.setAlpha(opacity)
+    return faded

@@ -1,0 +1,89 @@
+"""The plot of one measure by group, with a point for each subject."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QComboBox, QLabel, QWidget
+
+from bss_gui.core.result import colour_of
+from bss_gui.ui.widgets.controls import column, row
+from bss_gui.ui.widgets.paint import tint
+from bss_gui.ui.widgets.plots import Figure
+from bss_gui.workflow.batch.study import Study
+
+NO_GROUP = "No group"
+HALF_WIDTH = 0.22  # Of each group's points and box, where the groups are 1 apart.
+
+
+class GroupPlot(QWidget):
+    clicked = Signal(int)  # The index of the subject whose point was clicked.
+
+    def __init__(self, study: Study) -> None:
+        super().__init__()
+        self._study, self._chosen = study, -1
+        self.measure, self.figure = QComboBox(), Figure("Measure by group")
+        self.measure.setAccessibleName("Measure")
+        self.measure.setMaxVisibleItems(20)
+        self.measure.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.plot = self.figure.add_plot()
+        self.plot.setMouseEnabled(False, False)
+        self.points = pg.ScatterPlotItem(size=9)
+        key = QLabel("Boxes: median and quartiles")
+        key.setEnabled(False)
+        controls = row(self.measure, key, grow=self.measure)
+        self.setLayout(column(controls, self.figure, margin=4, grow=self.figure))
+        self.show_study(study)
+        self.measure.currentIndexChanged.connect(self._draw)
+        self.figure.theme_changed.connect(self._draw)
+        self.points.sigClicked.connect(self._pick)
+
+    def show_study(self, study: Study) -> None:
+        self._study, titles = study, list(study.measures)
+        volumes = [title for title in titles if "Volume" in title]
+        current = self.measure.currentText() or next(iter(volumes), "")
+        with QSignalBlocker(self.measure):
+            self.measure.clear()
+            self.measure.addItems(titles)
+            self.measure.setCurrentText(current)
+        self._draw()
+
+    def highlight(self, subject: int) -> None:
+        self._chosen = subject
+        self._draw()
+
+    def _draw(self) -> None:
+        self.plot.clear()
+        if (values := self._study.measures.get(self.measure.currentText())) is None:
+            return
+        groups, theme, spots = self._study.by_group(values), self.figure.theme, []
+        for place, members in enumerate(groups.values()):
+            colour = colour_of(place)
+            lower, median, upper = np.quantile(values[members], [0.25, 0.5, 0.75])
+            box = {"x": [place], "y0": [lower], "y1": [upper], "width": 2.4 * HALF_WIDTH}
+            self.plot.addItem(
+                pg.BarGraphItem(**box, brush=tint(colour, 0.15), pen=pg.mkPen(colour, width=1))
+            )
+            ends = place + 1.2 * HALF_WIDTH * np.array([-1, 1])
+            self.plot.addItem(pg.PlotCurveItem(ends, [median] * 2, pen=pg.mkPen(colour, width=2.5)))
+            offsets = np.linspace(-HALF_WIDTH, HALF_WIDTH, len(members) + 2)[1:-1]
+            for subject, offset in zip(members.tolist(), offsets, strict=True):
+                is_chosen = subject == self._chosen
+                rim = (
+                    pg.mkPen(theme.foreground, width=2)
+                    if is_chosen
+                    else pg.mkPen(theme.background, width=0.8)
+                )
+                spot = {"pos": (place + offset, values[subject]), "data": subject, "pen": rim}
+                spots.append(spot | {"brush": tint(colour, 1), "size": 13 if is_chosen else 9})
+        self.points.setData(spots)
+        self.plot.addItem(self.points)
+        names = [f"{name or NO_GROUP} (n = {len(members)})" for name, members in groups.items()]
+        self.plot.getAxis("bottom").setTicks([list(enumerate(names))])
+        self.plot.setXRange(-0.6, len(groups) - 0.4, padding=0)
+
+    def _pick(self, item: object, points: Any) -> None:
+        self.clicked.emit(points[0].data())
