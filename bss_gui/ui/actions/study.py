@@ -16,7 +16,7 @@ from bss_gui.io.formats.registry import READABLE
 from bss_gui.ui.actions.saving import Saving
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.widgets import paths
-from bss_gui.ui.widgets.controls import open_dialog
+from bss_gui.ui.widgets.controls import open_dialog, push_button
 from bss_gui.ui.widgets.keyboard import commit_text_edit
 from bss_gui.ui.widgets.messages import Answers, ask, show_error
 
@@ -39,10 +39,13 @@ class Studies:
         self._bar_label.setTextFormat(Qt.TextFormat.PlainText)
         self._bar_label.setMargin(4)
         self.bar.addWidget(self._bar_label)
-        self.save_action = self.bar.addAction("Save to study", lambda: self._save_correction())
-        self.save_action.setShortcut("Ctrl+Return")
-        self.save_action.setToolTip("Replace the subject's results in the study (Ctrl+Enter).")
-        self.bar.addAction("Back to study", self._return_to_study)
+        self.save_button = push_button("Save to study", "Replace its results there (Ctrl+Enter).")
+        self.save_button.setShortcut("Ctrl+Return")
+        self.save_button.clicked.connect(lambda: self._save_correction())
+        back_button = push_button("Back to study")
+        back_button.clicked.connect(self._return_to_study)
+        self.bar.addWidget(self.save_button)
+        self.bar.addWidget(back_button)
         self.bar.toggleViewAction().setVisible(False)
         window.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.bar)
         self.bar.hide()

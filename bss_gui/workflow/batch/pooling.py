@@ -137,6 +137,7 @@ def fit_jointly(
     refuse_foreign(settings, method)
     patches_by_name = {name: one.patches for name, one in samples.items()}
     gives_abundances = method_named(method).gives_abundances
+    gives_memberships = method_named(method).gives_memberships
     # Only signatures of abundances allow a subject's delay to be estimated again later.
     if gives_abundances:
         for (name, patches), channels in zip(
@@ -148,7 +149,10 @@ def fit_jointly(
     corrections = replace(typical.corrections, weights=None if weights is None else weights[shared])
 
     def fit_pool(pool: PatchSample) -> Result:
-        inputs = replace(Prepared.as_loaded(pool.data), corrections=corrections)
+        inputs = replace(
+            Prepared.as_loaded(pool.data, pool.inside if gives_memberships else None),
+            corrections=corrections,
+        )
         known = _fixed_signatures(saved, pool.data)
         if options.signatures:
             known = _on_kept_channels(known_signatures(options.signatures), preparation, typical)
@@ -159,8 +163,9 @@ def fit_jointly(
             raise BssError(f"The subjects could not be fitted together. {error}") from error
 
     # Differences of gain or offset between subjects would be fitted as extra sources.
+    is_zero_mean = not (gives_abundances or gives_memberships)
     comparable = [
-        patches_by_name[name] if gives_abundances else patches_by_name[name].centred()
+        patches_by_name[name].centred() if is_zero_mean else patches_by_name[name]
         for name in inliers
     ]
     result = fit_pool(pool_samples(comparable, template, equal_gains=True))

@@ -19,20 +19,26 @@ def available_panels(workspace: Workspace) -> dict[FigurePanel, tuple[str, str]]
     plain_kinds, overlay_kinds = ("map", "montage")[: 1 + is_volume], OVERLAYS[: 1 + is_volume]
     if not data.is_signal:
         for layer in layers_of(workspace):
-            title = layer.name, layer.unit or "a.u." * (layer.kind != "measured")
+            title = (
+                layer.name,
+                layer.unit or "a.u." * (layer.kind != "measured" and not layer.is_membership),
+            )
             kinds = plain_kinds if layer.kind == "channel" else plain_kinds + overlay_kinds
             panels |= {FigurePanel(kind, layer.key): title for kind in kinds}
         for key in (key for key in AREA_KINDS if getattr(workspace, key)):
             panels |= {FigurePanel(kind, key): (key.capitalize(), "") for kind in overlay_kinds}
     result = run and run.result
     has_simplex = result and result.fit.model.gives_abundances and len(result.names) > 1
+    curves_title = "Source weights" if data.is_signal else "Source curves"
+    if result and result.fit.model.gives_memberships:
+        curves_title = "Mean intensities"
     possible = {
         "composite": ("All sources", result and not data.is_signal),
         "traces": ("Sources", result and data.is_signal),
         "channels": ("Channels", data.is_signal),
         "cleaned": ("Cleaned channels", run and run.removed and data.is_signal),
         "curves": (
-            "Source weights" if data.is_signal else "Source curves",
+            curves_title,
             result and result.mixing is not None,
         ),
         "regions": ("Region curves", workspace.regions and not data.is_signal),

@@ -43,10 +43,12 @@ class Slicer:
         if self.normal is None:
             return plane_of(data)
         if level is None and data.grid[self.normal] > 1:
-            # Each mask is normalised by its volume, so a small lesion outweighs a large organ.
+            # Each mask is normalised by its largest area, so a small lesion counts like an organ.
+            # The square root favours a slice that shows all the masks over one that suits a few.
             others = tuple(axis for axis in range(3) if axis != self.normal)
             areas = [area for mask in self._masks_of_interest() if (area := mask.sum(others)).any()]
-            level = int(np.argmax(sum(area / area.sum() for area in areas))) if areas else None
+            scores = sum(np.sqrt(area / area.max()) for area in areas)
+            level = int(np.argmax(scores)) if areas else None
         last = data.grid[self.normal] - 1
         return plane_of(data, self.normal, level and int(np.clip(level, 0, last)))
 

@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QLineEdit, QMessageBox
 
 import bss_gui
 from bss_gui.ui.actions.study import Studies
+from tests.ui.driving import settle
 from tests.workflow import studies
 from tests.workflow.batch.subjects import write_subject
+from tests.workflow.batch.test_review import lesion_rows, small_study
 
 LEFT = Qt.MouseButton.LeftButton
 FAULTS = {
@@ -43,7 +47,7 @@ def cell(view, row, column, role=Qt.ItemDataRole.DisplayRole):
 
 
 def double_click(qtbot, window, view, row):
-    place = view.table.visualRect(view.table.model().index(row, 1)).center()
+    place = view.table.visualRect(view.table.model().index(row, 3)).center()
     qtbot.mouseClick(view.table.viewport(), LEFT, pos=place)
     qtbot.mouseDClick(view.table.viewport(), LEFT, pos=place)
     qtbot.waitUntil(lambda: not window.document.worker.busy, timeout=60_000)
@@ -52,9 +56,9 @@ def double_click(qtbot, window, view, row):
 def test_the_two_spoilt_subjects_and_no_others_are_flagged_and_come_first(view):
     assert view.tally.text() == "50 subjects: 2 outliers"
     assert [cell(view, row, 0) for row in range(3)] == ["p07", "p41", "p00"]
-    assert cell(view, 0, 4).startswith("Outlier.") and cell(view, 2, 4) == "None"
+    assert cell(view, 0, 6).startswith("Outlier.") and cell(view, 2, 6) == "None"
     view.table.scrollToBottom()
-    assert not cell(view, 49, 3, Qt.ItemDataRole.DecorationRole).isNull()
+    assert not cell(view, 49, 5, Qt.ItemDataRole.DecorationRole).isNull()
     assert not view.grab().isNull()
 
 
@@ -81,3 +85,34 @@ def test_data_that_has_moved_is_asked_for(qtbot, window, view, folder, answer_fi
     qtbot.mouseClick(window.findChild(QMessageBox).defaultButton(), LEFT)
     qtbot.waitUntil(lambda: window.document.result is not None, timeout=60_000)
     assert window.document.data.origin.paths == (moved,)
+
+
+def test_subjects_are_reviewed_corrected_and_grouped_by_keyboard(qtbot, window, tmp_path):
+    out = small_study(tmp_path)
+    window.studies.open(out)
+    settle(qtbot, window.document)
+    view = window.studies.view
+    view.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
+    view.table.choose(0)
+    qtbot.keyClicks(view.table, "axg")
+    editor = view.table.findChild(QLineEdit)
+    qtbot.keyClicks(editor, "=treated")
+    qtbot.keyClick(editor, Qt.Key.Key_Return)
+    qtbot.waitUntil(lambda: cell(view, 2, 2) == "=treated")
+    assert [cell(view, row, 1) for row in range(3)] == ["Accepted", "Excluded", "Not reviewed"]
+
+    qtbot.keyClick(view.table, Qt.Key.Key_Return)
+    settle(qtbot, window.document)
+    (lesion,) = window.document.workspace.regions
+    window.document.update(regions=(replace(lesion, voxels=np.ones_like(lesion.voxels)),))
+    qtbot.mouseClick(window.studies.save_button, LEFT)
+    settle(qtbot, window.document)
+    assert cell(view, 2, 1) == "Accepted, manual"
+    assert not window.document.unsaved
+    rows = lesion_rows(out)
+    assert list(rows) == ["p0", "p2"]
+    assert (rows["p2"]["value"], rows["p2"]["group"]) == (str(lesion.voxels.size), "'=treated")
+
+    view.groups.measure.setCurrentText("lesion: Voxels")
+    assert sorted(view.groups.points.getData()[1]) == [int(rows["p0"]["value"]), lesion.voxels.size]
+    view.close()

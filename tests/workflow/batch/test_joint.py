@@ -81,7 +81,7 @@ def test_regions_go_into_one_long_table_and_a_missing_one_costs_only_a_warning(s
     _, out, truths, outcomes = study
     with (out / "values.csv").open(encoding="utf-8-sig") as file:
         header, *rows = csv.reader(file)
-    assert header == ["subject", "region", "quantity", "value"]
+    assert header == ["subject", "region", "quantity", "value", "group", "review", "manual"]
     values = {tuple(row[:3]): row[3] for row in rows}
     for name in SOUND[:3]:
         assert int(values[name, "lesion", "Voxels"]) == (truths[name][1] > truths[name][0]).sum()
@@ -92,7 +92,7 @@ def test_regions_go_into_one_long_table_and_a_missing_one_costs_only_a_warning(s
 def test_reports_and_records_name_no_subject_or_folder(study):
     _, out, _, _ = study
     page = (out / "study.html").read_text("utf-8")
-    assert page.count("<img") == 15 and "<svg" in page and "1 outlier" in page
+    assert page.count("<img") == 15 + 4 and "<svg" in page and "1 outlier" in page
     for file in [out / "study.html", *out.glob("*/*.json"), *out.glob("*/*.html")]:
         text = file.read_text("utf-8")
         assert not [word for word in (*SUBJECTS, "clinic") if word in text], file

@@ -8,6 +8,7 @@ import pytest
 import bss_gui
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.dataset import Dataset, Origin
+from bss_gui.core.result import checks_of
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.registry import METHODS
 from bss_gui.methods.scoring import correlations
@@ -28,7 +29,7 @@ def saved(result, folder):
 
 
 def warnings_of(result):
-    return " ".join(check.finding for check in result.checks if check.level == "warning")
+    return " ".join(check.finding for check in checks_of(result) if check.level == "warning")
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -19,7 +19,7 @@ from bss_gui.ui.widgets.text import (
 from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study, StudyCurves
 
 MAX_COLUMNS, MAX_PLOTS = 6, 12
-MAX_NAMED_CHANNELS = 6
+MAX_NAMED_CHANNELS, MAX_LABEL = 6, 7
 
 
 class StudyFigure(Figure):
@@ -40,15 +40,16 @@ class StudyFigure(Figure):
         for i, name in enumerate(names):
             plot = self.add_plot(
                 *divmod(i, columns),
-                x=curves.x_label,
-                y="" if i % columns else curves.y_label,
+                x="" if 0 < len(curves.x_names) <= MAX_NAMED_CHANNELS else curves.x_label,
+                y="" if i % columns else "Peak = 1",
                 axisItems={"left": CompactAxis("left")},
             )
             plot.setTitle(escape_html(name))
             plot.setMouseEnabled(False, False)
             use_compact_axes(plot, font)
             if 0 < len(curves.x_names) <= MAX_NAMED_CHANNELS:
-                ticks = zip(curves.x, strip_common_words(curves.x_names), strict=True)
+                labels = (_shortened(name) for name in strip_common_words(curves.x_names))
+                ticks = zip(curves.x, labels, strict=True)
                 plot.getAxis("bottom").setTicks([list(ticks)])
             self.plots.append(plot)
         self._draw()
@@ -95,6 +96,11 @@ class StudyFigure(Figure):
                 heights = [np.interp(at.x(), curves.x, one[:, i]) for one in curves.values]
                 if np.isfinite(heights).any():
                     self.clicked.emit(int(np.nanargmin(np.abs(np.subtract(heights, at.y())))))
+
+
+def _shortened(name: str) -> str:
+    """A label that does not fit between its neighbours is not drawn at all."""
+    return name if len(name) <= MAX_LABEL else f"{name[:3]}…{name.split()[-1][:3]}"
 
 
 def _band(curves: StudyCurves, source: int, colour: str) -> QGraphicsPathItem:

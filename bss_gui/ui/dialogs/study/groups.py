@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QComboBox, QLabel, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from bss_gui.core.result import colour_of
 from bss_gui.ui.widgets.controls import column, row
 from bss_gui.ui.widgets.paint import tint
 from bss_gui.ui.widgets.plots import Figure
+from bss_gui.ui.widgets.text import caption
 from bss_gui.workflow.batch.study import Study
 
 NO_GROUP = "No group"
@@ -32,8 +33,8 @@ class GroupPlot(QWidget):
         self.plot = self.figure.add_plot()
         self.plot.setMouseEnabled(False, False)
         self.points = pg.ScatterPlotItem(size=9)
-        key = QLabel("Boxes: median and quartiles")
-        key.setEnabled(False)
+        key = caption("Boxes: median and quartiles")
+        key.setWordWrap(False)
         controls = row(self.measure, key, grow=self.measure)
         self.setLayout(column(controls, self.figure, margin=4, grow=self.figure))
         self.show_study(study)
