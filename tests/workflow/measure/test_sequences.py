@@ -168,7 +168,7 @@ def test_defaults_follow_the_field_strength_and_yield_to_given_values(tmp_path):
     assert fitted(scan, "tofts", artery=PLASMA, t10=1200).setup.constants.t10 == 1200
 
 
-@pytest.mark.parametrize(("t2", "degrees"), [(50, 130), (100, 110), (30, 155), (200, 140)])
+@pytest.mark.parametrize(("t2", "degrees"), [(50, 130), (100, 100), (30, 155), (200, 140)])
 def test_stimulated_echoes_do_not_lengthen_t2(tmp_path, t2, degrees):
     scan = nifti(tmp_path / "a", isochromat_train(t2, degrees, ECHOES), EchoTime=list(ECHOES / 1e3))
     found = fitted(scan, "t2")

@@ -241,8 +241,8 @@ def _is_train(echo_times: np.ndarray) -> bool:
 def _uses_phase_graph(context: FitContext, mean_curve: np.ndarray) -> bool:
     """The user's choice, or else whether the scan's mean curve shows stimulated echoes.
 
-    They make the first echo low, and the next ones alternately high and low. The pulse sequence
-    alone does not decide it, because spin echoes that were acquired separately have none.
+    They make the first echo low, and the next ones oscillate about the decay. The pulse
+    sequence alone does not decide it, because spin echoes that were acquired separately have none.
     """
     if _echo_type(context) == "gradient":
         return False
@@ -255,12 +255,12 @@ def _uses_phase_graph(context: FitContext, mean_curve: np.ndarray) -> bool:
         return False
     if _echo_type(context) != "spin" and echo_times[0] < MIN_SPIN_ECHO_SPACING:
         return False
-    second, third, *later = _curvature(mean_curve)
-    alternation = third - (later[0] if later else 0)
-    return bool(second < -MIN_FIRST_ECHO_DEFICIT and alternation > -0.1 * second)
+    second, *later = _curvature(mean_curve)
+    oscillation = np.ptp(later) if len(later) > 1 else abs(later[0])
+    return bool(second < -MIN_FIRST_ECHO_DEFICIT and oscillation > -0.1 * second)
 
 
 def _curvature(curve: np.ndarray) -> np.ndarray:
-    """The second differences of the logarithm, at the second to the fourth echo."""
+    """The second differences of the logarithm, at the second to the sixth echo."""
     with np.errstate(all="ignore"):
-        return np.diff(np.log(curve[:5]), 2)
+        return np.diff(np.log(curve[:7]), 2)
