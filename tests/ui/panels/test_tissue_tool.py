@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QToolButton
 
 import bss_gui
 from bss_gui.core.dataset import Dataset
@@ -265,3 +265,16 @@ def test_a_class_that_an_older_version_saved_becomes_a_region(qtbot, window):
     user.push(user.panel.make_region)
     (region,) = window.document.workspace.regions
     np.testing.assert_array_equal(region.voxels, work.classes.labels == 2)
+
+
+def test_the_panel_fits_a_small_screen_and_is_reached_by_keyboard(user):
+    user.click(LESION)
+    assert user.window.minimumSizeHint().width() <= 1366
+    assert user.window.minimumSizeHint().height() <= 740
+    buttons = [each for each in user.panel.findChildren(QToolButton) if each.isVisible()]
+    user.panel.add_tissue.setFocus()
+    reached = set()
+    for _ in range(len(buttons) + 5):
+        reached.add(QApplication.focusWidget())
+        QTest.keyClick(user.window, Qt.Key.Key_Tab)
+    assert {*buttons, user.panel.list} <= reached
