@@ -61,7 +61,9 @@ def separate_prepared(
         _check_channel_count(problem, model)
     fit, sources = separator.separate(problem, model)
     fit = _with_checks(
-        fit, *check_maps(problem.data, fit, sources), *inherited_checks(undetermined)
+        fit,
+        *check_maps(problem.data, fit, sources, is_given=model is not None),
+        *inherited_checks(undetermined),
     )
     return Result(
         sources=sources,
@@ -163,7 +165,7 @@ def _check_channel_count(problem: Problem, model: Model) -> None:
 def _with_fit(result: Result, problem: Problem, fit: Fit) -> Result:
     """The result with another model from the same run, which shares the run's channel weights."""
     sources = method_named(result.method).compute_maps(problem, fit.model)
-    fit = _with_checks(fit, *check_maps(problem.data, fit, sources))
+    fit = _with_checks(fit, *check_maps(problem.data, fit, sources, is_given=fit.candidate is None))
     other_checks = tuple(check for check in result.checks if check not in result.fit.checks)
     return replace(
         result,

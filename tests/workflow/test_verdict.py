@@ -11,6 +11,7 @@ from bss_gui.cli import main
 from bss_gui.core.check import Check
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
+from bss_gui.methods.assessment.source_maps import check_maps
 from bss_gui.workflow.separation import adjust
 from tests.workflow.report.test_page import Page
 
@@ -142,3 +143,16 @@ def test_tissue_maps_are_described_as_memberships_with_their_volumes(tmp_path, c
         assert "class memberships, not abundances" in text
         assert all(row["Contrast pattern"] in text for row in tissues)
         assert not any(word in text.lower() for word in ("polytope", "total variation", "denoise"))
+
+
+def test_an_uncertain_tissue_is_named_and_one_that_a_subject_lacks_is_not():
+    fit = bss_gui.separate(mixtures()[:3] + 1, "tissues", n_sources=3).fit
+    maps = np.zeros((3, 72, 72))
+    maps[:] = np.array([0.9, 0.08, 0.02])[:, None, None]
+    maps[:, :3] = np.array([0.4, 0.58, 0.02])[:, None, None]
+
+    def warned(is_given):
+        checks = check_maps(Dataset(maps), fit, maps, is_given=is_given)
+        return [check.sources for check in checks if check.level == "warning"]
+
+    assert (warned(False), warned(True)) == ([(1, 2)], [(1,)])

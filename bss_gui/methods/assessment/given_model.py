@@ -38,10 +38,14 @@ def polytope_checks(model: NonNegativeModel, samples: Samples) -> tuple[list[Che
         )
         advice = "Move the corners until they enclose the data, or separate this data afresh."
         checks.append(Check("Polytope", "warning", finding, advice))
-    if absent := tuple(np.flatnonzero(is_absent).tolist()):
-        finding = f"This data holds little or none of {_names(absent)}."
-        checks.append(Check(ABSENT_TOPIC, "note", finding, sources=absent))
-    return checks, is_absent
+    return [*checks, *absence_checks(is_absent)], is_absent
+
+
+def absence_checks(is_absent: np.ndarray) -> tuple[Check, ...]:
+    if not (absent := tuple(np.flatnonzero(is_absent).tolist())):
+        return ()
+    finding = f"This data holds little or none of {_names(absent)}."
+    return (Check(ABSENT_TOPIC, "note", finding, sources=absent),)
 
 
 def undetermined_sources(checks: Iterable[Check], n: int) -> tuple[int, ...]:

@@ -6,7 +6,7 @@ from bss_gui.core.check import Check, source_name
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.fit import Fit
 from bss_gui.core.formatting import truncated_list
-from bss_gui.methods.assessment.given_model import ABSENT_TOPIC
+from bss_gui.methods.assessment.given_model import ABSENT_TOPIC, absence_checks
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.even import spread_positions
 
@@ -18,21 +18,25 @@ MAX_NOISE_FRACTION = 0.22
 # times the noise's standard deviation.
 MIN_CLEAR_PEAK = 15
 MIN_CERTAINTY = 1 / 3
+# A tissue of a given model is absent if it is the most probable one in fewer of the voxels.
+MIN_PRESENT_FRACTION = 0.001
 # In simulations, signals that share more of their power correlate with the truth at under 0.95.
 MAX_SHARED_POWER = 0.15
 BAND_BINS, MAX_SPECTRUM_SAMPLES = 24, 16_384
 MIN_COSPECTRUM_Z = 3.0  # The significance, in standard errors, of the cospectrum in one band.
 
 
-def check_maps(data: Dataset, fit: Fit, sources: np.ndarray) -> tuple[Check, ...]:
-    """The warnings that the maps (n, *grid) of a fit call for."""
+def check_maps(
+    data: Dataset, fit: Fit, sources: np.ndarray, *, is_given: bool
+) -> tuple[Check, ...]:
+    """Check the maps (n, *grid). `is_given` says that the model was not fitted to this data."""
     model, rows = fit.model, sources.reshape(len(sources), -1)
     if model.mixing is None:
         return ()
     count = int(np.clip(CHECKED_VALUES // data.n_channels, *CHECKED_SAMPLES))
     positions = spread_positions(fit.foreground, data.n_samples, count)
     if model.gives_memberships:
-        return _certainty_checks(rows[:, positions])
+        return _certainty_checks(rows[:, positions], is_given)
     checks = _noise_checks(data, fit, rows, positions[positions < data.n_samples - 1])
     if data.is_signal and not model.gives_abundances:
         checks += _coherence_checks(rows[:, :MAX_SPECTRUM_SAMPLES])
@@ -78,19 +82,23 @@ def _noise_checks(
     return (Check("Noise", "warning", finding, advice, noisy, {"denoise": True}),)
 
 
-def _certainty_checks(memberships: np.ndarray) -> tuple[Check, ...]:
-    """Warn about classes whose voxels mostly belong to other classes."""
+def _certainty_checks(memberships: np.ndarray, is_given: bool) -> tuple[Check, ...]:
+    """Warn about classes whose mean membership in their own voxels is low."""
     totals = memberships.sum(1, dtype=float)
     # A class that is too small to be in the sample cannot be assessed.
     certainty = np.where(totals >= 1, (memberships**2).sum(1) / np.maximum(totals, 1), 1)
-    if not (uncertain := tuple(np.flatnonzero(certainty < MIN_CERTAINTY).tolist())):
-        return ()
-    finding = (
-        f"These tissues overlap others in every contrast: {_listed(uncertain, certainty)}. The "
-        "percentage is the tissue's mean membership in its own voxels."
-    )
-    advice = "They may be boundaries between tissues. If one matters, mark examples of it."
-    return (Check("Certainty", "warning", finding, advice, uncertain),)
+    sizes = np.bincount(memberships.argmax(0)[memberships.any(0)], minlength=len(totals))
+    is_low = certainty < MIN_CERTAINTY
+    is_absent = is_low & is_given & (sizes < MIN_PRESENT_FRACTION * sizes.sum())
+    checks = absence_checks(is_absent)
+    if uncertain := tuple(np.flatnonzero(is_low & ~is_absent).tolist()):
+        finding = f"The mean membership is low in {_listed(uncertain, certainty)}."
+        advice = (
+            "Such a tissue overlaps others in every contrast, and may be a boundary between them. "
+            "If it matters, mark examples of it."
+        )
+        checks += (Check("Certainty", "warning", finding, advice, uncertain),)
+    return checks
 
 
 def _coherence_checks(signals: np.ndarray) -> tuple[Check, ...]:
