@@ -3,7 +3,7 @@
 import re
 
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
-from PySide6.QtGui import QImage, QKeySequence, QShortcut, QTextCursor
+from PySide6.QtGui import QImage, QKeySequence, QShortcut, QTextCursor, QTextFormat
 from PySide6.QtWidgets import (
     QDialog,
     QLineEdit,
@@ -94,12 +94,17 @@ class HelpDialog(QDialog):
             self._render(found[0])
 
     def _render(self, item: QListWidgetItem) -> None:
-        self.browser.setMarkdown(_text_of(item.data(FILE)))
+        # Qt puts no space between two code blocks, so an empty paragraph is added.
+        self.browser.setMarkdown(
+            _text_of(item.data(FILE)).replace("```\n\n```", "```\n\n&nbsp;\n\n```")
+        )
         block = self.browser.document().begin()
         while block.isValid():
             if (style := block.blockFormat()).headingLevel() > 1:
                 style.setTopMargin(18)
-                QTextCursor(block).setBlockFormat(style)
+            elif style.hasProperty(QTextFormat.Property.BlockCodeFence):
+                style.setBackground(self.palette().alternateBase())
+            QTextCursor(block).setBlockFormat(style)
             block = block.next()
         for table in self.browser.document().rootFrame().childFrames():
             frame = table.frameFormat()

@@ -2,7 +2,15 @@
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractItemView, QApplication, QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QApplication,
+    QComboBox,
+    QLineEdit,
+    QListView,
+    QTreeView,
+    QWidget,
+)
 
 
 def commit_text_edit() -> bool:
@@ -24,7 +32,7 @@ class TypeAheadFilter(QObject):
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        for kind in (QAbstractItemView, QComboBox):
+        for kind in (QListView, QTreeView, QComboBox):
             for widget in parent.findChildren(kind):
                 widget.installEventFilter(self)
 

@@ -82,8 +82,9 @@ def read_groups(path: Path, names: Sequence[str], column: str | None = None) -> 
     id_column = next(header for header in ID_COLUMNS if header in headers)
     column = _group_column(path, [header for header in headers if header != id_column], column)
     listed: dict[str, set[str]] = {}
+    spellings: dict[str, str] = {}  # "Control" and "control" are one group.
     for row in rows:
-        group = row.get(column, "")
+        group = spellings.setdefault(row.get(column, "").casefold(), row.get(column, ""))
         listed.setdefault(_words(row.get(id_column, "")), set()).add(
             "" if group.lower() in ("n/a", "#n/a") else group
         )

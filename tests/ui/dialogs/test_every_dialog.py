@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 
 import bss_gui
 from bss_gui.ui.shell.main_window import FRAME
+from bss_gui.ui.state.region_editor import EditTarget
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.windows import calm, shown
@@ -69,6 +70,7 @@ def busy_window(qtbot, window, tmp_path):
     data = bss_gui.load(tmp_path / "scan.nii")
     region = Region("Lesion", "#ff4d6d", np.ones(data.grid, bool))
     window.document.open(Workspace(data, regions=(region,)))
+    window.document.region_editor.select(EditTarget("region", region.name))
     for count in (2, 3):
         window.document.add_run(bss_gui.separate(data, n_sources=count, correct_motion=False))
     calm(qtbot, window)
