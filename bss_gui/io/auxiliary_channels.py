@@ -22,6 +22,7 @@ _TRIGGER_NAME = re.compile(
 )
 # The fraction of samples that must repeat the one before. Signals, which have noise, hardly do.
 _MIN_REPEATS_IF_NAMED, _MIN_REPEATS = 0.7, 0.9
+_MIN_SAMPLES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,9 @@ def with_auxiliary(data: Dataset, channel: AuxiliaryChannel, reason: str) -> Dat
 
 def with_triggers_as_events(data: Dataset, options: LoadOptions) -> Dataset:
     """Set the trigger channels aside and add an event for each code, unless all are asked for."""
+    # In a table of spectra or signatures, a column of mostly zeros may well be called "Marker".
+    if data.n_samples < _MIN_SAMPLES or data.sample_axis.unit not in ("", "s"):
+        return data
     triggers = [i for i in range(data.n_channels) if _is_trigger(data, i)]
     if not 0 < len(triggers) < data.n_channels:
         return data
@@ -99,7 +103,12 @@ def _is_trigger(data: Dataset, channel: int) -> bool:
         return False
     values = np.nan_to_num(data.stored[channel])  # In a table, the cells between codes are empty.
     repeats = np.count_nonzero(values[1:] == values[:-1]) / max(len(values) - 1, 1)
-    return bool(repeats >= _MIN_REPEATS_IF_NAMED if is_named else _MIN_REPEATS <= repeats < 1)
+    if not (repeats >= _MIN_REPEATS_IF_NAMED if is_named else _MIN_REPEATS <= repeats < 1):
+        return False
+    # A peak on a flat baseline repeats too, but its values are neither whole numbers nor held.
+    changes = np.flatnonzero(np.diff(values))
+    are_held = 2 * np.count_nonzero(np.diff(changes) == 1) <= len(changes)
+    return bool(are_held or not (_codes(data, channel) % 1).any())
 
 
 def _codes(data: Dataset, channel: int) -> np.ndarray:

@@ -74,3 +74,14 @@ def test_computed_positions_agree_with_those_in_real_files(real_data, folder):
     for channel, direction in zip(stated.channels, stated.directions, strict=True):
         if (computed := standard_position(data.channel_names[channel])) is not None:
             assert computed @ direction > np.cos(np.radians(12))
+
+
+@pytest.mark.parametrize(("system", "front"), [("CapTrak", "0\t0.09\t0"), ("CTF", "0.09\t0\t0")])
+def test_bids_electrodes_follow_their_coordinate_system(tmp_path, rng, system, front):
+    rows = "".join(f"{a},{b}\n" for a, b in rng.normal(size=(20, 2)))
+    (path := tmp_path / "sub-01_task-a_eeg.csv").write_text("E1,E2\n" + rows)
+    stem = f"sub-01_space-{system}"
+    table = f"name\tx\ty\tz\nE1\t{front}\nE2\tn/a\tn/a\tn/a\n"
+    (tmp_path / f"{stem}_electrodes.tsv").write_text(table)
+    (tmp_path / f"{stem}_coordsystem.json").write_text(f'{{"EEGCoordinateSystem": "{system}"}}')
+    assert bss_gui.load(path).electrodes == {"E1": (0, 0.09, 0)}

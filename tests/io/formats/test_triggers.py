@@ -54,6 +54,9 @@ def test_a_trigger_channel_is_neither_separated_nor_filtered(tmp_path, name, suf
 def test_a_signal_is_not_a_trigger_because_of_its_name():
     data = Dataset(WAVES, sample_rate=RATE, channel_names=("Fp1", "Stim", "Cz"))
     assert with_triggers_as_events(data, LoadOptions()).n_channels == 3
+    peak = np.maximum(0.25 - (TIMES - 6) ** 2, 0)
+    data = Dataset(np.array([WAVES[0], peak]), channel_names=("Background", "Marker"))
+    assert with_triggers_as_events(data, LoadOptions()).n_channels == 2
 
 
 @pytest.mark.parametrize("idle", [0, 0x1CFF00, -0x700000])
