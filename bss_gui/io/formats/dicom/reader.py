@@ -1,39 +1,38 @@
 """Reading DICOM files as a dataset."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
-from bss_gui.core import limits
-from bss_gui.core.dataset import Dataset, NativeImage, Origin
+from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.layout import Layout
 from bss_gui.core.load_options import LoadOptions, MissingSeries
 from bss_gui.core.progress import tracked
-from bss_gui.io.channels.axis import axis_of, order_of
-from bss_gui.io.channels.file_words import contrasts_in, names_from_files
-from bss_gui.io.channels.labelling import names_of
-from bss_gui.io.channels.mri_contrasts import is_exam_protocol, unique_names
+from bss_gui.io.channels.axis import axis_of
 from bss_gui.io.discovery.reference_grid import (
     default_reference,
     on_reference_grid,
     requested_reference,
-    slice_plane,
 )
-from bss_gui.io.formats.dicom import choice, order
+from bss_gui.io.formats.dicom import choice
 from bss_gui.io.formats.dicom.channels import Channel, acquisition_of, channels_of
-from bss_gui.io.formats.dicom.exam import check_one_patient, contrast_of
-from bss_gui.io.formats.dicom.grid import LPS_TO_RAS, Grid, check_on_grid, grid_of
+from bss_gui.io.formats.dicom.exam import check_one_patient
+from bss_gui.io.formats.dicom.grid import LPS_TO_RAS, Grid
+from bss_gui.io.formats.dicom.joining import (
+    channel_grids,
+    exam_contrasts,
+    for_each_channel,
+    join_series,
+    native_image,
+)
 from bss_gui.io.formats.dicom.scan import Scan, scan
 from bss_gui.io.formats.dicom.series import Series, group
 from bss_gui.io.formats.dicom.study import HEADER_KEY, study_of
 from bss_gui.io.formats.dicom.volume import blocks_of, read_channels
 
-T = TypeVar("T")
 ChannelSorter = Callable[[Series, str, list[str]], list[Channel]]
 
 
@@ -86,16 +85,16 @@ def _open(
         sort(one, choice.wanted_component(one, options), notes)
         for one in tracked(chosen, "Sorting DICOM images")
     ]
-    contrasts = _exam_contrasts(chosen, per_series, options)
-    channels, names = _join_series(chosen, per_series, contrasts)
+    contrasts = exam_contrasts(chosen, per_series, options)
+    channels, names = join_series(chosen, per_series, contrasts)
     acquisition = acquisition_of(channels)
     if contrasts:
-        acquisition = acquisition.with_values("contrast", _repeated(contrasts, per_series))
+        acquisition = acquisition.with_values("contrast", for_each_channel(contrasts, per_series))
     if options.exam is not False:
         check_one_patient(chosen)
     # The steps of one measurement, such as its echoes, are never resampled to match each other.
     may_resample = options.exam is not False and not axis_of(acquisition.channels)
-    grids = _grids(channels, per_series, may_resample)
+    grids = channel_grids(channels, per_series, may_resample)
     if options.reference:
         reference = requested_reference(options.reference, len(channels))
     else:
@@ -136,100 +135,9 @@ def _open(
         origin=origin,
     )
     if not is_one_grid:
-        images = list(map(_native_image, tracked(channels), grids))
+        images = list(map(native_image, tracked(channels), grids))
         data = on_reference_grid(data, images, reference)
     return choice.other_components(chosen, options).noted_in(data)
-
-
-def _exam_contrasts(
-    chosen: list[Series], per_series: list[list[Channel]], options: LoadOptions
-) -> list[str]:
-    """The contrast of each series if they form an exam, and otherwise an empty list."""
-    found = [contrast_of(one) for one in chosen]
-    if options.exam is False or not is_exam_protocol(found):
-        return []
-    firsts = [channel.frames[0] for members in per_series for channel in members]
-    axis = axis_of(order.timed_parameters(firsts))
-    # Scans that differ only in TE or TR go from one weighting to another, but are a series.
-    if axis and axis.kind != "time" and "ADC" not in found:
-        return []
-    return [
-        name or one.tags.description or f"Series {one.key}"
-        for name, one in zip(found, chosen, strict=True)
-    ]
-
-
-def _repeated(items: Sequence[T], per_series: list[list[Channel]]) -> list[T]:
-    """Turn one item for each series into one for each channel."""
-    return [item for item, members in zip(items, per_series, strict=True) for _ in members]
-
-
-def _join_series(
-    chosen: list[Series], per_series: list[list[Channel]], contrasts: list[str]
-) -> tuple[list[Channel], list[str]]:
-    """Return the channels of all chosen series, and their names.
-
-    They are sorted along their axis, such as echo time, if they have one. Otherwise they follow the
-    order of the series, and are named by contrast, description, file name
-    or series number.
-    """
-    channels = [channel for members in per_series for channel in members]
-    limits.check_count(len(channels), limits.MAX_CHANNELS, "channels")
-    records = order.timed_parameters([channel.frames[0] for channel in channels])
-    if contrasts:
-        return channels, _exam_names(contrasts, per_series)
-    if axis_of(records):
-        along = order_of(records) if chosen[1:] else range(len(channels))
-        return [channels[i] for i in along], names_of([records[i] for i in along])
-    descriptions = Counter(one.tags.description for one in chosen)
-    stems = [members[0].frames[0].file.pixels.path.stem for members in per_series]
-    by_file = contrasts_in(names_from_files(stems))
-    names = []
-    for one, members, contrast in zip(chosen, per_series, by_file, strict=True):
-        label = one.tags.description if descriptions[one.tags.description] == 1 else ""
-        label = label or (contrast if contrast and by_file.count(contrast) == 1 else "")
-        title = (label or f"Series {one.key}") if len(chosen) > 1 or len(members) == 1 else ""
-        for name in names_of(order.timed_parameters([channel.frames[0] for channel in members])):
-            names.append(", ".join(filter(None, [title, name])))
-    return channels, names
-
-
-def _exam_names(contrasts: list[str], per_series: list[list[Channel]]) -> list[str]:
-    names, planes = [], []
-    for contrast, members in zip(contrasts, per_series, strict=True):
-        for own in names_of(order.timed_parameters([channel.frames[0] for channel in members])):
-            names.append(", ".join(filter(None, [contrast, own])))
-            planes.append(slice_plane(grid_of(members[0].frames).lps))
-    return unique_names(names, planes)
-
-
-def _grids(
-    channels: list[Channel], per_series: list[list[Channel]], may_resample: bool
-) -> list[Grid]:
-    """The grid of each channel. It is one object if they all lie on the same grid."""
-    try:
-        return [_common_grid(channels)] * len(channels)
-    except BssError:
-        grids = [_common_grid(members) for members in per_series]
-        if not (may_resample and all(grid.oriented for grid in grids)):
-            raise
-    return _repeated(grids, per_series)
-
-
-def _native_image(channel: Channel, grid: Grid) -> NativeImage:
-    values = Dataset(*read_channels([channel], notes=[])).read(0, dtype=np.float32)
-    return NativeImage(values, LPS_TO_RAS @ grid.lps)
-
-
-def _common_grid(channels: list[Channel]) -> Grid:
-    """The grid of the first channel, after checking that all the others lie on it."""
-    grid = grid_of(channels[0].frames)
-    for channel in tracked(channels, "Sorting DICOM images"):
-        for frames in filter(None, (channel.frames, channel.imaginary)):
-            if len(frames) != grid.n_slices:
-                grid_of(frames)  # If a slice is missing, this raises an error that says where.
-            check_on_grid(grid, frames)
-    return grid
 
 
 def _check_damaged_files(

@@ -19,6 +19,7 @@ from bss_gui.ui.views.images.image_grid import ImageGrid
 from bss_gui.ui.views.images.tiles import ColourBarSpec, Tile
 from bss_gui.ui.widgets.controls import column, row, tool_button, with_properties
 from bss_gui.ui.widgets.icons import set_icon
+from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html
 
 CINE_FRAME_MILLISECONDS = 110
@@ -81,7 +82,9 @@ class MixtureImages(QWidget):
         view.channel_changed.connect(self._show_channel)
         view.slice_changed.connect(self._show_position)
         view.display_changed.connect(self._update_controls)
-        document.inputs_changed.connect(self._update_controls)
+        # Showing a control resizes the image grids. That must wait, because while a dataset is
+        # being opened, this signal arrives before they have dropped the previous one's tiles.
+        Refresher(self, self._update_controls, document.inputs_changed)
         document.region_editor.changed.connect(self._update_controls)
         document.data_changed.connect(self._show_data)
         self._show_data()
