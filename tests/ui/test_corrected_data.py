@@ -56,6 +56,7 @@ def test_images_and_readout_are_corrected_without_a_run(qtbot, window, square):
 def test_leaving_a_channel_out_is_not_a_correction(qtbot, window, square):
     loaded = window.document.data
     window.document.update(prepared=prepared(loaded, loaded.with_channels([1, 2])))
+    calm(qtbot, window)
     assert not window.workbench.mixture_images.stage.isVisible()
 
 

@@ -77,9 +77,9 @@ def shown_fields(dialog):
 @pytest.fixture
 def study(tmp_path):
     values = volumes(channels=2)
-    write_series(tmp_path, values[:1], series=1, SeriesDescription="T1", EchoTime=9, FlipAngle=70)
-    write_series(tmp_path, values[1:], series=2, SeriesDescription="T2", EchoTime=90, FlipAngle=9)
-    write_series(tmp_path, volumes(1, rows=6), series=3, SeriesDescription="<b>Other")
+    write_series(tmp_path, values[:1], series=1, SeriesDescription="A", EchoTime=9, FlipAngle=70)
+    write_series(tmp_path, values[1:], series=2, SeriesDescription="B", EchoTime=90, FlipAngle=9)
+    write_series(tmp_path, volumes(1), series=3, SeriesDescription="<b>Other", PatientID="X")
     return values
 
 
@@ -104,7 +104,7 @@ def test_an_error_shows_inline_and_goes_with_its_cause(tmp_path, study, dialog_f
     dialog = dialog_for(tmp_path)
     QTest.mouseClick(dialog.boxes["series"].all_button, LEFT)
     settle(dialog)
-    assert "differ in size" in dialog.status.text() and "--" not in dialog.status.text()
+    assert "different patients" in dialog.status.text() and "--" not in dialog.status.text()
     assert not dialog.open_button.isEnabled()
     click_row(dialog.boxes["series"].list, 2)
     settle(dialog)
