@@ -15,10 +15,9 @@ MIN_EQUALISED_GAP = 2.0  # Equalising the channels' noise flattens any tail, so 
 FAR_ABOVE_NOISE = 10.0  # No noise component, even if correlated, has this many times the floor.
 SHORT_TAIL = 3  # A tail of this few components can easily be flat by chance.
 MAX_NOISE_STRUCTURE = 2.5  # A higher `spatial_structure` is signal. White noise has 1.
-# Tissue has no noise floor, because motion and a spread of relaxation times fill every component.
-# A component can then be a source if it has this fraction of the first one's amplitude, and this
-# fraction of the variance that the earlier components leave.
-MIN_RELATIVE_AMPLITUDE, MIN_REMAINING_VARIANCE = 0.02, 0.23
+# Gaussian blurring by one pixel gives noise an autocorrelation of 0.11, and JPEG less.
+MAX_NOISE_AUTOCORRELATION = 0.15
+MIN_RELATIVE_AMPLITUDE = 0.02  # A weaker component may be only a departure from linear mixing.
 # This few channels leave no tail to test. Unless they are a series, they are different contrasts.
 FEW_CHANNELS = 6
 # The largest automatic counts above a noise floor and in tissue. The cost grows quickly with them.
@@ -70,15 +69,6 @@ class SpectrumAnalysis:
         return self.has_flat_tail or self.is_noise_free
 
 
-@dataclass(frozen=True, eq=False)
-class Smoothed:
-    """The samples after light smoothing, which is skipped if neighbours are uncorrelated."""
-
-    values: np.ndarray
-    components: Components
-    max_sources: int  # The largest number of sources that the smoothed spectrum supports.
-
-
 def analyse_spectrum(samples: Samples) -> SpectrumAnalysis:
     """Compute the principal components, and count those above the noise."""
     report_progress(0, STEP)
@@ -113,21 +103,6 @@ def channel_weights(samples: Samples, analysis: SpectrumAnalysis) -> np.ndarray:
     return analysis.equalised.weights
 
 
-def smoothed(samples: Samples, analysis: SpectrumAnalysis) -> Smoothed:
-    """Smooth the samples, and count the components that are strong enough to be sources."""
-    values, weights = samples.values, channel_weights(samples, analysis)
-    if _structure_of(analysis.equalised, 2, samples) ** 2 > FLATNESS:
-        values = samples.tiles.smoothed(values)
-    found = components(values @ values.T / samples.count, weights, samples)
-    remaining = np.cumsum(found.variances[::-1])[::-1]
-    is_strong = (found.spectrum > MIN_RELATIVE_AMPLITUDE) & (
-        found.variances > MIN_REMAINING_VARIANCE * remaining
-    )
-    return Smoothed(
-        values, found, int(np.flatnonzero(is_strong[:MAX_COUNT_IN_TISSUE]).max(initial=0)) + 1
-    )
-
-
 def leaves_only_noise(n: int, samples: Samples, analysis: SpectrumAnalysis) -> bool:
     """Whether `n` sources may leave a residual of pure noise, as far as the spectrum can tell."""
     unweighted = analysis.unweighted
@@ -156,18 +131,10 @@ def _by_flat_tail(
             ) and found <= trial:
                 equalised, count = candidate, found
                 break
-    if not count and unweighted.rank > FEW_CHANNELS:
+    count = _above_short_range_noise(equalised, count or unweighted.rank, samples)
+    if count == unweighted.rank:
         return None
-    # Drop trailing noise that the floor test misses: a single component, or noise common to
-    # channels.
-    above = count or unweighted.rank
-    while above > 2 and _is_only_noise(equalised, above, samples):
-        above -= 1
-    return (
-        SpectrumAnalysis(gram, unweighted, equalised, above, has_flat_tail=True)
-        if above < unweighted.rank
-        else None
-    )
+    return SpectrumAnalysis(gram, unweighted, equalised, count, has_flat_tail=True)
 
 
 def components(gram: np.ndarray, weights: np.ndarray, samples: Samples) -> Components:
@@ -253,18 +220,27 @@ def _above_flat_tail(found: Components, samples: Samples, gap: float) -> int | N
     return None
 
 
-def _is_only_noise(found: Components, count: int, samples: Samples) -> bool:
-    """Whether component number `count` is weak and white, while the one before it has structure."""
-    variance, floor = found.variances[count - 1], found.variances[count : found.rank]
-    # A finely textured source is also white, but lies far above the noise floor.
-    is_weak = variance < (
-        FAR_ABOVE_NOISE * floor[0] if len(floor) else found.variances[count - 2] / MIN_EQUALISED_GAP
-    )
-    last = found.scores(samples.values, slice(count - 1, count))
-    # White noise has the same variance in the finest wavelet band as it has overall.
-    detail = samples.tiles.detail(last)
-    is_white = is_weak and detail.size and last.var() < FLATNESS * np.mean(detail**2)
-    return bool(is_white and _structure_of(found, count - 1, samples) > MAX_NOISE_STRUCTURE)
+def _above_short_range_noise(found: Components, count: int, samples: Samples) -> int:
+    """Reduce a count by the trailing components that are noise, although they are not flat.
+
+    Quantisation, compression and filtering give noise of unequal variances, and one spare channel
+    gives no tail at all. Such noise differs from a source in being uncorrelated a few pixels away.
+    """
+    variances, rank = found.variances, found.rank
+    # A weak source can hide among many uneven components, so those need a far steeper drop.
+    gap = FAR_ABOVE_NOISE if count > FEW_CHANNELS else MIN_EQUALISED_GAP
+    floor = variances[count] if count < rank else 0
+    for n in range(min(count, MAX_COUNT_ABOVE_FLOOR), 1, -1):
+        (scores,) = found.scores(samples.values, slice(n - 1, n))
+        is_step = n < rank and variances[n - 1] > gap * variances[n]
+        # The noise floor dilutes the autocorrelation of a source that stands little above it.
+        limit = MAX_NOISE_AUTOCORRELATION * (1 - floor / variances[n - 1])
+        if samples.tiles.autocorrelation(scores) > limit:
+            return n if is_step else count
+        # A finely textured source is uncorrelated too, but it lies far above the noise.
+        if n < rank and variances[n - 1] > FAR_ABOVE_NOISE * variances[n]:
+            break
+    return count
 
 
 def _structure_of(found: Components, number: int, samples: Samples) -> float:

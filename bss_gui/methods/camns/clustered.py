@@ -19,7 +19,6 @@ from bss_gui.methods.selection.problem import SampledProblem
 from bss_gui.methods.selection.selector import Proposal
 
 N_HALVES = 16  # Their consensus varies a quarter as much as the result of one half.
-EXTRA_COMPONENTS = 8  # Components kept beyond the sources, so that unusual curves stay separate.
 N_CLUSTERS, LLOYD_STEPS = 80, 6
 # Fewer samples are needed to place the cluster centres than to average their curves.
 CLUSTERED_SAMPLES, AVERAGED_SAMPLES = 4000, 16_000
@@ -96,7 +95,7 @@ class ClusteredEndmembers:
         # monotonic.
         skipped = len(curves) // 4
         consensus = np.sort(curves, axis=0)[skipped : len(curves) - skipped].mean(0)
-        weights = self.problem.smoothed.components.weights
+        weights = self.problem.subspace.components.weights
         model, *refits = (self.problem.model(each, weights) for each in (consensus, *curves))
         return Proposal(
             model, refits, "clustered", "from clustered endmembers", DESCRIPTION, is_measured=True
@@ -107,21 +106,18 @@ class ClusteredEndmembers:
         """Cluster each half in the leading principal components, extended by any known curves."""
         from scipy.sparse import csr_array
 
-        problem, components = self.problem, self.problem.smoothed.components
-        count = (
-            problem.analysis.count
-            if problem.analysis.count_is_known
-            else self.max_sources + EXTRA_COMPONENTS
-        )
-        basis = components.directions[:, : max(count, self.max_sources)]
-        known = problem.fixed * components.weights[:, None]
-        basis = np.linalg.qr(np.hstack([basis, known]))[0].T * components.weights
-        fixed = problem.fixed / np.linalg.norm(known, axis=0)
+        problem, subspace = self.problem, self.problem.subspace
+        directions, channel_weights = subspace.components.directions, subspace.components.weights
+        known = problem.fixed * channel_weights[:, None]
+        basis = np.linalg.qr(np.hstack([directions, known]))[0].T * channel_weights
+        # Without these weights, noise would split a bright source before a faint one is found.
+        basis[: len(subspace.reliability)] *= subspace.reliability[:, None]
+        fixed = problem.fixed / np.linalg.norm(basis @ problem.fixed, axis=0)
         count = min(N_CLUSTERS, max(problem.samples.count // 10, 2 * self.max_sources))
         # Smoothed samples decide the labels, but the raw ones are averaged, since smoothing mixes
         # tissues.
         rows = np.ascontiguousarray(problem.samples.values.T)
-        scores = basis @ problem.smoothed.values
+        scores = basis @ subspace.smoothed
         shapes, curves, energies = [], [], []
         for half in tracked(problem.halves(N_HALVES), STEP):
             half = half[:AVERAGED_SAMPLES]

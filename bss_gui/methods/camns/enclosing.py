@@ -40,9 +40,13 @@ N_REFITS, REFIT_SAMPLES = 4, 5000
 MAX_PASSES = 6  # The most passes over the whole dataset in search of samples outside the simplex.
 # Relative to a signature's peak. Smaller negative values are fitting error, and are clipped.
 MIN_SIGNATURE_VALUE = -0.25
+# Independent edges are weak evidence alone. What rules them out in tissue is a negative signature.
+MIN_OVERLAID_SIGNATURE = -0.05
+# Independent edges overrule a minimum-volume simplex if they correlate this much less than its.
+MIN_EDGE_IMPROVEMENT = 0.1
 # At a true face the samples thin out within one or two noise standard deviations, however strong
-# the noise is. In real tissue some face takes more than 3.5.
-MAX_TAIL_IN_DEVIATIONS = 2.5
+# the noise is. In real tissue some face takes more.
+MAX_TAIL_IN_DEVIATIONS = 2.0
 EXTENSION = "In an extension of the published method, the signatures were found "
 NEEDS_NO_NOISE = "needs data without noise"
 RETURNS_CHANNELS = "returns the input channels unchanged"
@@ -120,17 +124,19 @@ class SimplexAlgorithms:
             )
 
         simplex = fitted(slice(None))
+        # A spread of relaxation times also gives faint components, so those need sharper faces.
+        is_strong = equalised.spectrum[self.n - 1] > MIN_RELATIVE_AMPLITUDE
+        allowed = MAX_TAIL_WIDTH if is_strong else MAX_TAIL_WIDTH / 2
         if self._unweighted.rank > self.n:
-            # A spread of relaxation times also gives faint components, so those need sharper faces.
-            is_strong = equalised.spectrum[self.n - 1] > MIN_RELATIVE_AMPLITUDE
-            allowed = MAX_TAIL_WIDTH if is_strong else MAX_TAIL_WIDTH / 2
             widest = relative_tail_widths(np.linalg.solve(simplex, white), tiles, white[0]).max()
             is_sharp = bool(widest < allowed) or self._has_spectral_gap
         else:
-            is_sharp = _ends_at_faces(simplex, white, raw_noise.mean())
+            is_sharp = _ends_at_faces(simplex, white, raw_noise.mean(), allowed)
         simplex = np.linalg.solve(whitener, simplex)
         rejection_reason = self._rejection_reason(equalised.channels(simplex))
         rejection_reason = rejection_reason or ("" if is_sharp else "needs an exact linear mixture")
+        if not rejection_reason and self._conflicts_with_edges(equalised.channels(simplex)):
+            rejection_reason = "needs sources that reach zero"
         refits, places = [], np.cumsum(level.is_inlier) - 1
         for half in tracked(() if rejection_reason else self.problem.halves(N_REFITS)):
             columns = places[half[level.is_inlier[half]]][:REFIT_SAMPLES]
@@ -148,22 +154,12 @@ class SimplexAlgorithms:
 
     def overlaid(self) -> Proposal:
         """The simplex whose maps have independent edges, for sources that never reach zero."""
-        samples, scores = self.problem.samples, self._scores
-        edges, mean = overlaid.edges_of(scores, samples.tiles), scores.mean(1)
-        if edges.shape[1] < overlaid.MIN_EDGES:
-            raise np.linalg.LinAlgError("There are too few edges.")
-        simplex = overlaid.independent_simplex(edges, mean)
-        # The signatures are tested as they would be used, with negative values clipped.
-        signatures = np.maximum(self._unweighted.channels(simplex), 0)
-        unmixing = np.linalg.inv(self._unweighted.scores(signatures, slice(self.n)))
-        is_inside = all(map(is_mostly_positive, unmixing @ scores))
-        rejection_reason = RETURNS_CHANNELS if _are_channels(signatures) else ""
-        if not (rejection_reason or (is_inside and overlaid.are_unrelated(unmixing @ edges))):
-            rejection_reason = "needs sources with independent edges"
+        simplex, rejection_reason = self._overlaid
+        edges, smooth = self._edges
         refits, rng = [], np.random.default_rng(self.problem.seed)
         for _ in range(0 if rejection_reason else N_REFITS):
-            half = rng.permutation(edges, axis=1)[:, ::2]
-            refits.append(overlaid.independent_simplex(half, mean))
+            half = edges[:, rng.permutation(edges.shape[1])[::2]]
+            refits.append(overlaid.independent_simplex(half, smooth))
         return Proposal(
             self._model(self._unweighted, simplex),
             [self._model(self._unweighted, each) for each in refits],
@@ -193,6 +189,46 @@ class SimplexAlgorithms:
             "The signatures were found by the published search for extreme points.",
             rejection_reason="" if is_valid else "fails the paper's test of extreme points",
         )
+
+    @cached_property
+    def _edges(self) -> tuple[np.ndarray, np.ndarray]:
+        """The edges (n, j) of the scores, and some of the scores, both smoothed against noise."""
+        smooth, tiles = self._scores, self.problem.samples.tiles
+        for _ in range(overlaid.SMOOTHING_PASSES):
+            smooth = tiles.smoothed(smooth)
+        return tiles.detail(smooth), smooth[:, :: smooth.shape[1] // 6000 | 1]
+
+    @cached_property
+    def _overlaid(self) -> tuple[np.ndarray, str]:
+        """The simplex whose maps have independent edges, and any reason to reject it."""
+        edges, smooth = self._edges
+        if edges.shape[1] < overlaid.MIN_EDGES:
+            raise np.linalg.LinAlgError("There are too few edges.")
+        simplex = overlaid.independent_simplex(edges, smooth)
+        signatures = self._unweighted.channels(simplex)
+        is_positive = (signatures / np.abs(signatures).max(0)).min() > MIN_OVERLAID_SIGNATURE
+        correlation = overlaid.edge_correlation(simplex, edges)
+        is_valid = is_positive and correlation < overlaid.MAX_EDGE_CORRELATION
+        reason = "" if is_valid else "needs sources with independent edges"
+        return simplex, RETURNS_CHANNELS if _are_channels(signatures) else reason
+
+    def _conflicts_with_edges(self, signatures: np.ndarray) -> bool:
+        """Whether another simplex contains the unsmoothed samples and has more independent edges.
+
+        A source that never reaches zero lets the minimum-volume simplex shrink past the true one.
+        """
+        try:
+            if self.problem.known.size or self._overlaid[1]:
+                return False
+        except np.linalg.LinAlgError:
+            return False
+        scores = self._unweighted.scores(self.problem.samples.subsample, slice(self.n))
+        ours, theirs = (
+            overlaid.edge_correlation(simplex, self._edges[0])
+            for simplex in (self._unweighted.scores(signatures, slice(self.n)), self._overlaid[0])
+        )
+        is_enclosing = all(map(is_mostly_positive, np.linalg.solve(self._overlaid[0], scores)))
+        return is_enclosing and theirs < ours - MIN_EDGE_IMPROVEMENT
 
     def _model(self, components: Components, simplex: np.ndarray) -> NonNegativeModel:
         signatures = self.problem.with_known_first(components.channels(simplex))
@@ -278,7 +314,9 @@ def _are_channels(signatures: np.ndarray) -> bool:
     return bool(np.median(sizes.sum(1) / sizes.max(1)) < SINGLE_CHANNEL_RATIO)
 
 
-def _ends_at_faces(simplex: np.ndarray, scores: np.ndarray, deviation: float) -> bool:
+def _ends_at_faces(
+    simplex: np.ndarray, scores: np.ndarray, deviation: float, max_width: float
+) -> bool:
     """Whether the samples end sharply at every face.
 
     With no spare channel there is no residual, so this is the only evidence of an exact mixture.
@@ -286,5 +324,5 @@ def _ends_at_faces(simplex: np.ndarray, scores: np.ndarray, deviation: float) ->
     bright = scores[:, bright_columns(scores[0])]
     heights = noise.heights(simplex, bright)
     spreads = spread_without_brightness(heights, bright[0])
-    allowed = np.maximum(MAX_TAIL_IN_DEVIATIONS * deviation, MAX_TAIL_WIDTH * spreads)
+    allowed = np.maximum(MAX_TAIL_IN_DEVIATIONS * deviation, max_width * spreads)
     return bool((tail_widths(heights) < allowed).all())

@@ -13,6 +13,7 @@ from bss_gui.core.settings import build, setting
 from bss_gui.methods.assessment.spectrum import FEW_CHANNELS, MAX_COUNT_IN_TISSUE, leaves_only_noise
 from bss_gui.methods.camns.clustered import ClusteredEndmembers
 from bss_gui.methods.camns.enclosing import N_REFITS, SimplexAlgorithms
+from bss_gui.methods.exam import is_exam
 from bss_gui.methods.method import NON_NEGATIVE_LEAST_SQUARES, PEAK_OF_ONE, Problem
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.selection.fitting import SelectingMethod, select_model, try_counts
@@ -70,7 +71,12 @@ class Camns(SelectingMethod):
         algorithm = build(CamnsSettings, problem.settings).way
         # The paper's search is kept exactly as published, so nothing is added to its result.
         extend = algorithm != "paper"
-        return select_model(problem, partial(_propose, algorithm), find_small_regions=extend)
+        # An exam has more tissues than contrasts, which makes every component a source.
+        determined = (
+            extend and is_exam(problem.data) and problem.data.n_channels <= MAX_COUNT_IN_TISSUE
+        )
+        propose = partial(_propose, algorithm)
+        return select_model(problem, propose, find_small_regions=extend, determined=determined)
 
 
 def _propose(algorithm: str, problem: SampledProblem, selector: ModelSelector) -> None:
@@ -88,7 +94,7 @@ def _propose(algorithm: str, problem: SampledProblem, selector: ModelSelector) -
         if (
             is_blind
             and not (simplex_count or problem.n_sources)
-            and problem.smoothed.max_sources == 1
+            and problem.subspace.max_sources == 1
         ):
             selector.evaluate(_single_source(problem))
         if counts := _cluster_counts(problem, simplex_count):
@@ -110,7 +116,7 @@ def _try_simplexes(problem: SampledProblem, selector: ModelSelector) -> int:
     simplexes = SimplexAlgorithms(problem, n)
     for algorithm in tracked(algorithms):
         with suppress(np.linalg.LinAlgError):
-            if selector.evaluate(algorithm(simplexes)):
+            if not selector.evaluate(algorithm(simplexes)).rejection_reason:
                 return n
     return 0
 
@@ -121,17 +127,16 @@ def _cluster_counts(problem: SampledProblem, simplex_count: int) -> range:
     `simplex_count` is that of an accepted simplex, or 0. Only counts next to it then need
     comparing.
     """
-    min_count = max(problem.fixed.shape[1], 2)
     if problem.n_sources:
         return range(0) if simplex_count else problem.counts
     if simplex_count:
         return range(
-            max(min_count, simplex_count - 1),
+            max(problem.min_count, simplex_count - 1),
             simplex_count + 1 if simplex_count <= MAX_COUNT_IN_TISSUE else 0,
         )
     return range(
-        min_count,
-        problem.count_with_known(min(problem.smoothed.max_sources, problem.analysis.count)) + 1,
+        problem.min_count,
+        problem.count_with_known(min(problem.subspace.max_sources, problem.analysis.count)) + 1,
     )
 
 
@@ -139,7 +144,7 @@ def _count_for_chosen_algorithm(problem: SampledProblem) -> int:
     """The single number of sources to use with an algorithm that the user chose."""
     analysis = problem.analysis
     is_bound = not analysis.count_is_known and analysis.count > FEW_CHANNELS
-    count = problem.smoothed.max_sources if is_bound and not problem.n_sources else analysis.count
+    count = problem.subspace.max_sources if is_bound and not problem.n_sources else analysis.count
     return problem.n_sources or problem.count_with_known(count)
 
 

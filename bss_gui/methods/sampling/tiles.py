@@ -9,6 +9,9 @@ SMALL_SIDE, LARGE_SIDE = 8, 32
 # Smoothing correlates the noise of neighbours, so splits keep blocks of this side together.
 BLOCK_SIDE = 4
 MAX_SQUARES = 6000  # Enough to measure noise to about one per cent.
+# Compression, interpolation and filtering correlate noise over fewer pixels than this.
+LAG = 3
+MIN_PAIRS, MAX_PAIRS = 1000, 30_000  # They measure an autocorrelation to 0.03 and 0.006.
 KERNEL = np.array([1, 4, 6, 4, 1]) / 16  # Close to a Gaussian of one pixel.
 
 
@@ -53,12 +56,46 @@ class Tiles:
         """The finest diagonal Haar wavelet band (r, j), in which white noise keeps its variance."""
         return np.sum([sign * rows.take(index, axis=1) for sign, index in self._squares], axis=0)
 
+    def lagged_products(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The symmetric mean products (r, r) of two sets of rows at a distance of `LAG` pixels."""
+        here, there = self._pairs
+        products = first.take(here, axis=1) @ second.take(there, axis=1).T / len(here)
+        return (products + products.T) / 2
+
+    def autocorrelation(self, row: np.ndarray) -> float:
+        """The correlation of a row (k,) with itself at a distance of `LAG` pixels."""
+        centred = row[None] - row.mean()
+        return self.lagged_products(centred, centred).item() / (float(row.var()) or 1)
+
+    @cached_property
+    def _pairs(self) -> np.ndarray:
+        """The columns (2, j) of the positions that are `LAG` apart in a row or a column.
+
+        If there are too few, each position is paired with itself, so that nothing counts as noise.
+        """
+        cells = self._cells
+        pairs = np.hstack(
+            [
+                [cells[LAG:].ravel(), cells[:-LAG].ravel()],
+                [cells[:, :-LAG].ravel(), cells[:, LAG:].ravel()],
+            ]
+        )
+        whole = np.flatnonzero(pairs.min(0) >= 0)
+        if len(whole) < MIN_PAIRS:
+            return np.tile(np.arange(len(self.positions)), (2, 1))
+        return pairs[:, whole[:: len(whole) // MAX_PAIRS | 1]]
+
+    @cached_property
+    def _cells(self) -> np.ndarray:
+        """The column of each cell of `inside`, or -1 where none was drawn."""
+        cells = np.full(self.inside.shape, -1)
+        cells[self.inside] = np.arange(len(self.positions))
+        return cells
+
     @cached_property
     def _squares(self) -> list[tuple[float, np.ndarray]]:
         """For each corner of the complete 2 × 2 squares, its wavelet weight and columns."""
-        cells = np.full(self.inside.shape, -1)
-        cells[self.inside] = np.arange(len(self.positions))
-        corners = [(1.0, cells)]
+        corners = [(1.0, self._cells)]
         for axis in (0, 1):
             if (side := self.inside.shape[axis]) > 1:
                 corners = [

@@ -24,12 +24,13 @@ from bss_gui.methods.method import Method, Problem
 from bss_gui.methods.sampling.samples import Samples, draw_samples
 from bss_gui.methods.selection import small_regions
 from bss_gui.methods.selection.problem import SampledProblem
-from bss_gui.methods.selection.selector import Evaluation, ModelSelector, Proposal
+from bss_gui.methods.selection.selector import SPLITS_A_SOURCE, Evaluation, ModelSelector, Proposal
 
 # Data is too far from non-negative if more of its first principal component's energy than this is
 # negative. A symmetric signal has one half.
 MAX_NEGATIVE_FRACTION = 0.25
 SAMPLES_PER_SOURCE = 3
+COUNT_TOPIC = "Number of sources"
 
 
 class SelectingMethod(Method):
@@ -52,19 +53,23 @@ def select_model(
     *,
     signed: bool = False,
     find_small_regions: bool = True,
+    determined: bool = False,
 ) -> Fit:
     """Sample the problem's data, and return the best of the models that `propose` fits.
 
     `signed` says that the method allows negative sources. With `find_small_regions`, a small region
-    that the selected model fits badly can be added as one more source.
+    that the selected model fits badly can be added as one more source. If `determined`, the
+    automatic number of sources is the number of independent channels.
     """
     samples, known = _draw(problem, signed), problem.known_curves
     if known is None:
         known = np.zeros((problem.data.n_channels, 0))
-    sampled = SampledProblem(
-        samples, analyse_spectrum(samples), problem.n_sources, known, problem.seed
-    )
+    analysis = analyse_spectrum(samples)
+    sampled = SampledProblem(samples, analysis, problem.n_sources, known, problem.seed)
     _refuse_unsuitable(sampled, signed)
+    determined = determined and problem.n_sources is None
+    if determined:
+        sampled = replace(sampled, n_sources=analysis.unweighted.rank)
 
     def select(sampled: SampledProblem) -> tuple[list[Evaluation], int]:
         propose(sampled, selector := ModelSelector(sampled))
@@ -76,7 +81,14 @@ def select_model(
         sampled, evaluations, chosen = small_regions.with_region(
             sampled, region, evaluations, select
         )
-    return _build_fit(sampled, evaluations, chosen)
+    fit = _build_fit(sampled, evaluations, chosen)
+    if determined:
+        finding = (
+            "There is one source for each independent contrast, so that a small structure such as "
+            "a lesion is not merged into another source."
+        )
+        fit = replace(fit, checks=(Check(COUNT_TOPIC, "note", finding), *fit.checks))
+    return fit
 
 
 def try_counts(
@@ -85,20 +97,19 @@ def try_counts(
     counts: range,
     selector: ModelSelector,
 ) -> None:
-    """Evaluate `proposal(n)` for increasing n, until two in a row above n = 2 are rejected.
+    """Evaluate `proposal(n)` for increasing n, until a source splits or two counts in a row fail.
 
-    One rejection is not enough to stop, since an unstable count is often followed by a stable one.
+    One failure is not enough to stop, since an unstable count is often followed by a stable one.
     """
     failures = 0
     for n in tracked(counts):
         if n == problem.known.shape[1]:  # Every signature is known, so there is nothing to refit.
-            passes = selector.evaluate(
-                Proposal(problem.model(problem.fixed), (), "known", "as known")
-            )
+            proposed = Proposal(problem.model(problem.fixed), (), "known", "as known")
         else:
-            passes = selector.evaluate(proposal(n))
-        failures = 0 if passes else failures + (n > 2)
-        if failures == 2:
+            proposed = proposal(n)
+        reason = selector.evaluate(proposed).rejection_reason
+        failures = failures + (n > 2) if reason else 0
+        if failures == 2 or reason == SPLITS_A_SOURCE:
             break
 
 
@@ -186,7 +197,7 @@ def _count_check(
     problem: SampledProblem, evaluations: Sequence[Evaluation], evaluation: Evaluation
 ) -> Check:
     """Explain why this number of sources was selected."""
-    topic, n, analysis = "Number of sources", evaluation.count, problem.analysis
+    topic, n, analysis = COUNT_TOPIC, evaluation.count, problem.analysis
     if analysis.count_is_known and n == analysis.count:
         why = "its rank" if analysis.is_noise_free else "the number of components above the noise"
         return Check(topic, "good", f"The data holds {counted(n, 'source')}, which is {why}.")

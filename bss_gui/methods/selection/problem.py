@@ -7,14 +7,13 @@ import numpy as np
 
 from bss_gui.methods.assessment.spectrum import (
     MAX_COUNT_IN_TISSUE,
-    Smoothed,
     SpectrumAnalysis,
     channel_weights,
-    smoothed,
 )
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import Samples
 from bss_gui.methods.scoring import best_pairs
+from bss_gui.methods.selection.subspace import SignalSubspace, signal_subspace
 
 # A known signature adds to the source count if the sine of its angle to the data's signal subspace
 # is larger than this.
@@ -61,8 +60,8 @@ class SampledProblem:
         return order, self.samples.tiles.blocks[order]
 
     @cached_property
-    def smoothed(self) -> Smoothed:
-        return smoothed(self.samples, self.analysis)
+    def subspace(self) -> SignalSubspace:
+        return signal_subspace(self.samples, self.analysis, self.min_count)
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -85,6 +84,11 @@ class SampledProblem:
         return self.samples.to_fit_units(self.known[self.samples.channels])
 
     @property
+    def min_count(self) -> int:
+        """The smallest number of sources that model selection may choose."""
+        return self.n_sources or max(self.fixed.shape[1], 2)
+
+    @property
     def counts(self) -> range:
         """The numbers of sources to try."""
         if self.n_sources:
@@ -92,8 +96,8 @@ class SampledProblem:
         if self.analysis.count_is_known:
             largest = smallest = self.count_with_known(self.analysis.count)
         else:
-            smallest, largest = 0, self.count_with_known(self.smoothed.max_sources)
-        return range(max(smallest, self.fixed.shape[1], 2), largest + 1)
+            smallest, largest = 0, self.count_with_known(self.subspace.max_sources)
+        return range(max(smallest, self.min_count), largest + 1)
 
     def count_with_known(self, count: int) -> int:
         """A count from the spectrum, plus the known signatures that lie outside its subspace."""

@@ -23,9 +23,7 @@ VALIDATION_SAMPLES = 2000  # For each refit. This many measure its score to abou
 # Even in pure noise, an extra non-negative source removes about half of the residual along one
 # dimension, because it can fit the positive half of that noise. A real source must remove more.
 MIN_GAIN_PER_DIMENSION = 0.6
-# The more sources there are, the easier it is to split one tissue in two. So an extra source must
-# also remove this fraction of the residual above the noise, for each source already present.
-MIN_GAIN_PER_SOURCE = 0.05
+SPLITS_A_SOURCE = "has a signature that is nearly a mixture of the others"
 TOO_LITTLE_GAIN = "does not reduce the residual enough"
 
 
@@ -86,9 +84,12 @@ class ModelSelector:
         self._problem = problem
         self._evaluations: list[Evaluation] = []
 
-    def evaluate(self, proposal: Proposal) -> bool:
-        """Validate and record a proposal. Returns whether it is valid and reproducible."""
+    def evaluate(self, proposal: Proposal) -> Evaluation:
+        """Validate and record a proposal."""
         reason, agreement = proposal.rejection_reason, None
+        is_optional = proposal.model.n_sources > self._problem.min_count
+        if is_optional and proposal.is_measured and redundant_sources(proposal.model):
+            reason = SPLITS_A_SOURCE
         if proposal.refits:
             compared = np.hstack([self._held_out(0), self._held_out(1)])
             agreement = reproducibility.compare_refits(proposal.model, proposal.refits, compared)
@@ -98,7 +99,7 @@ class ModelSelector:
                 reason = reason or "is not reproducible"
         score = self._score(proposal.refits or [proposal.model])
         self._evaluations.append(Evaluation(proposal, score, agreement, reason))
-        return not reason
+        return self._evaluations[-1]
 
     def select(self) -> tuple[list[Evaluation], int]:
         """The evaluations sorted by number of sources, and the index of the selected one.
@@ -146,21 +147,19 @@ class ModelSelector:
         """
         if challenger.count == incumbent.count:
             return False
-        if self._distinct_sources(challenger) <= self._distinct_sources(incumbent):
+        if self._steady_sources(challenger) <= self._steady_sources(incumbent):
             return False
         # Each added source has its own required gain, which depends on the count before it.
         counts = np.arange(incumbent.count, challenger.count)
         spare_dimensions = np.maximum(self._problem.analysis.unweighted.rank - counts, 1)
-        gains = np.maximum(MIN_GAIN_PER_DIMENSION / spare_dimensions, MIN_GAIN_PER_SOURCE * counts)
+        allowed = np.prod(1 - MIN_GAIN_PER_DIMENSION / spare_dimensions)
         noise = self._problem.noise_fraction
-        return bool(challenger.score**2 - noise < np.prod(1 - gains) * (incumbent.score**2 - noise))
+        return bool(challenger.score**2 - noise < allowed * (incumbent.score**2 - noise))
 
-    def _distinct_sources(self, evaluation: Evaluation) -> int:
-        """The number of sources that are neither residual motion nor a mixture of the others."""
-        model = evaluation.proposal.model
-        n_motion = len(oscillating_sources(model, self._problem.samples.data))
-        splits_a_tissue = evaluation.proposal.is_measured and bool(redundant_sources(model))
-        return evaluation.count - n_motion - splits_a_tissue
+    def _steady_sources(self, evaluation: Evaluation) -> int:
+        """The number of sources whose curves do not oscillate, as those of residual motion do."""
+        model, data = evaluation.proposal.model, self._problem.samples.data
+        return evaluation.count - len(oscillating_sources(model, data))
 
 
 def _outweighs_instability(

@@ -141,7 +141,7 @@ def _bulk_basis(problem: SampledProblem, chosen: Evaluation) -> np.ndarray | Non
     if n <= problem.known.shape[1] + 1:
         return None
     is_surplus = chosen.proposal.is_measured and n > min(
-        analysis.count, problem.smoothed.max_sources
+        analysis.count, problem.subspace.max_sources
     )
     if not (is_surplus or chosen.is_unstable):
         return None
