@@ -23,6 +23,7 @@ COMPONENTS = {
 }
 AXIS_KINDS = {**AXIS_LABELS, "contrast": "Contrast or stain"}
 FIRST_COLUMNS = {"time": "Time", "position": "Wavelength or other position", "channel": "A channel"}
+TRIGGER_ROLES = {"events": "Events", "channels": "Channels"}
 DECIMAL_MARKS = {"point": "Point, as in 1,234.5", "comma": "Comma, as in 1.234,5"}
 
 
@@ -88,6 +89,9 @@ class LoadOptions:
     )
     decimal_mark: str | None = setting(
         None, "Decimal mark", "How a table writes its numbers.", choices=DECIMAL_MARKS
+    )
+    triggers: str | None = setting(
+        None, "Triggers", "How to open a recording's trigger channels.", choices=TRIGGER_ROLES
     )
 
     def without_labels(self) -> "LoadOptions":

@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.load_options import Alternative, Choice, LoadOptions
+from bss_gui.core.load_options import TRIGGER_ROLES, Alternative, Choice, LoadOptions
 from bss_gui.core.sample_axis import Event
 
 HEADER_KEY = "auxiliary"  # In `Origin.header`.
@@ -55,11 +55,11 @@ def with_triggers_as_events(data: Dataset, options: LoadOptions) -> Dataset:
     triggers = [i for i in range(data.n_channels) if _is_trigger(data, i)]
     if not 0 < len(triggers) < data.n_channels:
         return data
-    alternatives = (Alternative("magnitude", "Events"), Alternative("all", "Channels"))
-    chosen = "all" if options.component == "all" else "magnitude"
-    offer = Choice("component", "How should the triggers be opened?", alternatives, chosen)
+    alternatives = tuple(Alternative(*role) for role in TRIGGER_ROLES.items())
+    chosen = options.triggers or ("channels" if options.component == "all" else "events")
+    offer = Choice("triggers", "How should the triggers be opened?", alternatives, chosen)
     data = replace(data, origin=replace(data.origin, offers=(*data.origin.offers, offer)))
-    if chosen == "all":
+    if chosen == "channels":
         return data
     kept = data.with_channels([i for i in range(data.n_channels) if i not in triggers])
     for i in triggers:

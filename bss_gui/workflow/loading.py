@@ -47,6 +47,7 @@ def load(
         first_column: What a table's first column holds: "time", "position" or "channel".
         exam: False to sort files by name and require one grid, instead of looking for an exam.
         reference: The contrast of an exam that gives the grid, counted from 1.
+        triggers: "events" or "channels", for the trigger channels of a recording.
         decimal_mark: "point" or "comma", for a table whose numbers allow both.
 
     Example:

@@ -48,7 +48,7 @@ def test_a_trigger_channel_is_neither_separated_nor_filtered(tmp_path, name, suf
         assert [event.label for event in data.events] == list(map(str, CODES))
         assert [event.onset for event in data.events] == pytest.approx(ONSETS)
     np.testing.assert_array_equal(auxiliary_channels(bss_gui.load(saved))[0].values, TRIGGERS)
-    assert bss_gui.load(path, component="all").channel_names[0] == name
+    assert bss_gui.load(path, triggers="channels").channel_names[0] == name
 
 
 def test_a_signal_is_not_a_trigger_because_of_its_name():

@@ -37,7 +37,7 @@ from bss_gui.ui.widgets.theme import theme_of
 # These options change what is read. Changing one resets those that come after it.
 _READING = (
     "exam", "decimal_mark", "series", "variable", "component", "channel_axis", "image_size",
-    "first_column", "reference",
+    "first_column", "triggers", "reference",
 )  # fmt: skip
 # These options only relabel the data, so the preview does not have to read the files again.
 _LABELLING = ("channel_times", "axis_kind", "sample_rate")

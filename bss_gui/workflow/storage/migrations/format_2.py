@@ -15,7 +15,7 @@ def project_2(body: dict[str, Any]) -> None:
     data = body.pop("data")
     # The type of the values was not saved. It is needed only to read them by a saved layout.
     data |= {"origin": None, "dtype": "|u1"}
-    turn_off_exams(data["load_options"])
+    keep_old_reading(data["load_options"])
     rename_figure_panels(body)
     if data.get("acquisition") is None:
         data.pop("acquisition", None)
@@ -52,9 +52,10 @@ def rename_figure_panels(body: dict[str, Any]) -> None:
             panel["kind"] = "scatter"
 
 
-def turn_off_exams(load_options: dict[str, Any]) -> None:
-    """Older releases sorted every list of files by name, and never chose files by contrast."""
+def keep_old_reading(load_options: dict[str, Any]) -> None:
+    """Older releases never chose files by their contrast, and read triggers as channels."""
     load_options.setdefault("exam", False)
+    load_options.setdefault("triggers", "channels")
 
 
 def turn_off_newer_steps(settings: dict[str, Any]) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from bss_gui.workflow.storage.migrations.format_2 import (
+    keep_old_reading,
     rename_figure_panels,
-    turn_off_exams,
     turn_off_newer_steps,
 )
 
@@ -18,7 +18,7 @@ _SOURCE_KEYS = ("model", "names", "colours", "axis", "held", "adjusted")
 def recipe_2(body: dict[str, Any]) -> None:
     """Upgrade the body of a format 2 recipe in place."""
     body.pop("further_files", None)
-    turn_off_exams(body.setdefault("load_options", {}))
+    keep_old_reading(body.setdefault("load_options", {}))
     rename_figure_panels(body)
     _gather_classifier(body.get("regions", {}))
     if "model" not in body:
