@@ -37,7 +37,7 @@ def motion_checks(model: Model, data: Dataset) -> list[Check]:
     finding = (
         f"The curve oscillates from frame to frame in {', '.join(map(source_name, sources))}, "
         "which is "
-        "more typical of motion or noise than of tissue."
+        "more typical of motion or noise than of a real source."
     )
     advice = "If the map shows the edges of organs, disregard this source."
     return [Check("Oscillating curves", "warning", finding, advice, sources)]
@@ -57,7 +57,7 @@ def bias_field_checks(residual: np.ndarray, samples: Samples, weights: np.ndarra
         return []
     finding = (
         "The channels have different bias fields (smooth changes in brightness across the image), "
-        "so one tissue may be split between sources."
+        "so one source may be split between maps."
     )
     advice = "Correct each channel's bias field first, or mask a smaller part."
     return [Check("Bias field", "warning", finding, advice)]

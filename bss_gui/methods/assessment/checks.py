@@ -38,13 +38,15 @@ def check_model(
     *,
     is_measured: bool = False,
     is_given: bool = False,
+    is_from_edges: bool = False,
     n_fixed: int = 0,
 ) -> Fit:
     """Check a model that has signatures against the samples, and return it as a `Fit`.
 
     `is_measured` says that the signatures are mean curves of samples. `is_given` says that the
     model was not fitted to this data, which may then legitimately lack one of its sources. The
-    first `n_fixed` signatures are known ones, and are treated likewise.
+    first `n_fixed` signatures are known ones, and are treated likewise. `is_from_edges` says that
+    the model was fitted to the images' edges, which needs neither pure samples nor faces.
     """
     assert model.mixing is not None
     channels, n = samples.channels, model.n_sources
@@ -86,7 +88,7 @@ def check_model(
         if is_given:
             enclosure, is_exempt = given_model.polytope_checks(own, samples)
             findings += enclosure
-        if n > 1 and not is_exempt.all():
+        if n > 1 and not (is_exempt.all() or is_from_edges):
             findings.append(
                 purity.purity_check(purities, is_exempt, samples.noun, is_measured, is_given)
             )
@@ -94,7 +96,7 @@ def check_model(
             findings.append(purity.distinctness_check(own, not analysis.is_noise_free))
         # Real tissue varies too much to have sharp faces, but data that fits the model should.
         expects_faces = not is_measured or (not is_patterned and n < len(channels))
-        if n > 1 and expects_faces and not (is_given or analysis.is_noise_free):
+        if n > 1 and expects_faces and not (is_given or is_from_edges or analysis.is_noise_free):
             findings += purity.overlap_checks(own, n_fixed, samples)
         if is_measured and purities.min() >= MIN_PURITY:
             # Measured signatures are pure by definition, so their purity says nothing.

@@ -77,7 +77,7 @@ def purity_check(
             topic,
             "note",
             f"Each signature is the curve of the most extreme {noun}. Whether those hold one "
-            "tissue or a mixture cannot be told from the data.",
+            "source or a mixture cannot be told from the data.",
             f"Look at a source's defining {noun} before you name it.",
         )
     fraction = f"{purities[worst]:.0%}"

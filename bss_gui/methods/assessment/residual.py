@@ -17,6 +17,8 @@ MIN_EXPLAINED_VARIANCE = 0.9
 # A smoothed residual component stands out if its variance is this many times the Marchenko–Pastur
 # edge of the noise.
 MIN_FAINT_VARIANCE = 1.3
+# Interpolation and magnitude noise leave systematic residuals of up to this relative amplitude.
+MIN_FAINT_AMPLITUDE = 0.002
 
 
 def residual_checks(
@@ -55,7 +57,7 @@ def residual_checks(
     if is_patterned:
         finding = (
             "The residual has a pattern, so the sources describe the data only roughly. That is "
-            "usual for real tissue."
+            "usual for real data."
         )
         advice = "Look at the residual map for anatomy that matters."
         return [variance, Check("Residual", "note", finding, advice)]
@@ -106,6 +108,9 @@ def faint_source_checks(
     independent_samples = float((samples.tiles.noise_gain**2).sum())
     edge = np.median(variances[:-1]) * marchenko_pastur_edge(len(rest), independent_samples)
     if np.count_nonzero(variances > MIN_FAINT_VARIANCE * edge) != 1:
+        return []
+    excess = (variances[-1] - np.median(variances[:-1])) * independent_samples / samples.count**2
+    if excess < MIN_FAINT_AMPLITUDE**2 * analysis.equalised.variances[0]:
         return []
     # The source that absorbed the faint one is strong where the leftover component is.
     energy = (directions[:, -1] @ rest) ** 2
