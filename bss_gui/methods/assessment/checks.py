@@ -46,7 +46,7 @@ def check_model(
     `is_measured` says that the signatures are mean curves of samples. `is_given` says that the
     model was not fitted to this data, which may then legitimately lack one of its sources. The
     first `n_fixed` signatures are known ones, and are treated likewise. `is_from_edges` says that
-    the model was fitted to the images' edges, which needs neither pure samples nor faces.
+    the model was fitted to the images' edges, so that its abundances need not pile up at zero.
     """
     assert model.mixing is not None
     channels, n = samples.channels, model.n_sources
@@ -88,7 +88,7 @@ def check_model(
         if is_given:
             enclosure, is_exempt = given_model.polytope_checks(own, samples)
             findings += enclosure
-        if n > 1 and not (is_exempt.all() or is_from_edges):
+        if n > 1 and not is_exempt.all():
             findings.append(
                 purity.purity_check(purities, is_exempt, samples.noun, is_measured, is_given)
             )
