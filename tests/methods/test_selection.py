@@ -1,11 +1,15 @@
 """Model selection across counts and algorithms, and split-half reproducibility."""
 
+import imageio.v3 as iio
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
+from skimage import data as pictures
 
 import bss_gui
 from bss_gui import BssError
+from bss_gui.core.acquisition import Acquisition, ScanParameters
 from bss_gui.core.axis import ChannelAxis
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
@@ -65,6 +69,49 @@ def test_a_border_the_order_of_channels_and_the_scale_change_nothing(tissue, res
     values = np.pad(1000 * tissue[1][::-1], [(0, 0), (7, 0), (13, 30)])
     other = bss_gui.separate(values, corrections=Corrections())
     np.testing.assert_allclose(other.mixing[::-1], result.mixing, atol=1e-4)
+
+
+@pytest.mark.parametrize("ending", [".png", ".jpg"])
+@pytest.mark.parametrize("channels", [3, 4])
+def test_the_artefacts_of_a_saved_picture_are_not_a_source(ending, channels):
+    names = "camera", "brick", "clock"
+    sources = np.array([getattr(pictures, name)()[:300, :300] for name in names], float)
+    mixing = np.array([[6, 3, 1], [2, 6, 2], [2, 2, 6], [4, 1, 5]])[:channels] / 10
+    options = {"quality": 95} if ending == ".jpg" else {}
+    saved = [
+        iio.imread(iio.imwrite("<bytes>", image, extension=ending, **options))
+        for image in np.rint(np.tensordot(mixing, sources, 1)).astype("u1")
+    ]
+    found = bss_gui.separate(np.array(saved))
+    assert len(found.sources) == 3
+    assert correlation_score(sources, found.sources) > 0.95
+
+
+@pytest.mark.parametrize("channels", [4, 6])
+def test_median_filtered_noise_is_not_a_source(rng, channels):
+    sources = blobs(rng, 3, (128, 128), 5)
+    counts = rng.poisson(60 * np.tensordot(bands(channels, 3), sources, 1))
+    found = bss_gui.separate(ndimage.median_filter(counts.astype(float), (1, 3, 3)))
+    assert len(found.sources) == 3
+
+
+def test_an_exam_has_one_source_for_each_contrast_and_the_surplus_one_is_marked(rng):
+    values = np.abs(mixed(rng, blobs(rng, 3), 4, noise=0.02))
+    channels = tuple(ScanParameters(echo_time=time) for time in (10, 100, 20, 120))
+    exam = Dataset(values, acquisition=Acquisition(channels, is_series=False))
+    assert len(bss_gui.separate(values, "camns").sources) == 3
+    found = bss_gui.separate(exam, "camns")
+    assert len(found.sources) == 4
+    assert any(each.level == "warning" and each.sources for each in found.checks)
+
+
+@pytest.mark.real_data
+def test_a_faint_dye_is_found_before_the_noise_of_a_bright_one(real_data):
+    scan = np.load(real_data / "scans" / "five_dyes_01.npz")
+    axis = ChannelAxis(str(scan["axis_kind"]), tuple(scan["axis_values"]))
+    found = bss_gui.separate(Dataset(scan["values"], axis=axis))
+    assert len(found.sources) == 5
+    assert correlation_score(scan["tissues"], found.sources) > 0.88
 
 
 def test_leftover_movement_is_named_when_it_takes_a_source(rng):

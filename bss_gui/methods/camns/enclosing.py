@@ -30,6 +30,7 @@ from bss_gui.methods.assessment.spectrum import (
 )
 from bss_gui.methods.camns import noise, overlaid, paper
 from bss_gui.methods.camns.min_volume import noise_tolerant_simplex
+from bss_gui.methods.camns.overlaid import EdgeFit
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.samples import is_mostly_positive
 from bss_gui.methods.sampling.spikes import spike_heights
@@ -40,8 +41,6 @@ N_REFITS, REFIT_SAMPLES = 4, 5000
 MAX_PASSES = 6  # The most passes over the whole dataset in search of samples outside the simplex.
 # Relative to a signature's peak. Smaller negative values are fitting error, and are clipped.
 MIN_SIGNATURE_VALUE = -0.25
-# Independent edges are weak evidence alone. What rules them out in tissue is a negative signature.
-MIN_OVERLAID_SIGNATURE = -0.05
 # Independent edges overrule a minimum-volume simplex if they correlate this much less than its.
 MIN_EDGE_IMPROVEMENT = 0.1
 # At a true face the samples thin out within one or two noise standard deviations, however strong
@@ -154,12 +153,12 @@ class SimplexAlgorithms:
 
     def overlaid(self) -> Proposal:
         """The simplex whose maps have independent edges, for sources that never reach zero."""
-        simplex, rejection_reason = self._overlaid
-        edges, smooth = self._edges
-        refits, rng = [], np.random.default_rng(self.problem.seed)
-        for _ in range(0 if rejection_reason else N_REFITS):
-            half = edges[:, rng.permutation(edges.shape[1])[::2]]
-            refits.append(overlaid.independent_simplex(half, smooth))
+        fit, rng = self._edge_fit, np.random.default_rng(self.problem.seed)
+        simplex = fit.simplex
+        rejection_reason = "" if fit.is_valid else "needs sources with independent edges"
+        if _are_channels(self._unweighted.channels(simplex)):
+            rejection_reason = RETURNS_CHANNELS
+        refits = [fit.refitted(rng) for _ in range(0 if rejection_reason else N_REFITS)]
         return Proposal(
             self._model(self._unweighted, simplex),
             [self._model(self._unweighted, each) for each in refits],
@@ -191,26 +190,8 @@ class SimplexAlgorithms:
         )
 
     @cached_property
-    def _edges(self) -> tuple[np.ndarray, np.ndarray]:
-        """The edges (n, j) of the scores, and some of the scores, both smoothed against noise."""
-        smooth, tiles = self._scores, self.problem.samples.tiles
-        for _ in range(overlaid.SMOOTHING_PASSES):
-            smooth = tiles.smoothed(smooth)
-        return tiles.detail(smooth), smooth[:, :: smooth.shape[1] // 6000 | 1]
-
-    @cached_property
-    def _overlaid(self) -> tuple[np.ndarray, str]:
-        """The simplex whose maps have independent edges, and any reason to reject it."""
-        edges, smooth = self._edges
-        if edges.shape[1] < overlaid.MIN_EDGES:
-            raise np.linalg.LinAlgError("There are too few edges.")
-        simplex = overlaid.independent_simplex(edges, smooth)
-        signatures = self._unweighted.channels(simplex)
-        is_positive = (signatures / np.abs(signatures).max(0)).min() > MIN_OVERLAID_SIGNATURE
-        correlation = overlaid.edge_correlation(simplex, edges)
-        is_valid = is_positive and correlation < overlaid.MAX_EDGE_CORRELATION
-        reason = "" if is_valid else "needs sources with independent edges"
-        return simplex, RETURNS_CHANNELS if _are_channels(signatures) else reason
+    def _edge_fit(self) -> EdgeFit:
+        return overlaid.fit_edges(self._scores, self._unweighted, self.problem.samples.tiles)
 
     def _conflicts_with_edges(self, signatures: np.ndarray) -> bool:
         """Whether another simplex contains the unsmoothed samples and has more independent edges.
@@ -218,16 +199,17 @@ class SimplexAlgorithms:
         A source that never reaches zero lets the minimum-volume simplex shrink past the true one.
         """
         try:
-            if self.problem.known.size or self._overlaid[1]:
-                return False
+            fit = None if self.problem.known.size else self._edge_fit
         except np.linalg.LinAlgError:
+            return False
+        if not (fit and fit.is_valid) or _are_channels(self._unweighted.channels(fit.simplex)):
             return False
         scores = self._unweighted.scores(self.problem.samples.subsample, slice(self.n))
         ours, theirs = (
-            overlaid.edge_correlation(simplex, self._edges[0])
-            for simplex in (self._unweighted.scores(signatures, slice(self.n)), self._overlaid[0])
+            overlaid.edge_correlation(simplex, fit.edges)
+            for simplex in (self._unweighted.scores(signatures, slice(self.n)), fit.simplex)
         )
-        is_enclosing = all(map(is_mostly_positive, np.linalg.solve(self._overlaid[0], scores)))
+        is_enclosing = all(map(is_mostly_positive, np.linalg.solve(fit.simplex, scores)))
         return is_enclosing and theirs < ours - MIN_EDGE_IMPROVEMENT
 
     def _model(self, components: Components, simplex: np.ndarray) -> NonNegativeModel:

@@ -47,6 +47,12 @@ class Tiles:
         """The rows blurred by about one pixel, by normalised convolution within the sample."""
         return self._blurred(rows, KERNEL) / self._coverage
 
+    def blurred(self, rows: np.ndarray, sigma: float) -> np.ndarray:
+        """The rows blurred by a Gaussian of `sigma` pixels, within the sample."""
+        radius = int(3 * sigma)
+        kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+        return self._blurred(rows, kernel) / self._blurred(self._ones, kernel)
+
     @cached_property
     def noise_gain(self) -> np.ndarray:
         """The factor by which smoothing changes the amplitude of white noise, at each position."""
@@ -118,8 +124,9 @@ class Tiles:
     def _blurred(self, rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         """Convolve each tile with a separable kernel, taking unsampled pixels as zero."""
         height, width, _ = self.inside.shape
+        shifts = np.arange(len(kernel)) - len(kernel) // 2
         down, across = (
-            np.tensordot(kernel, [np.eye(side, k=shift) for shift in range(-2, 3)], 1)
+            np.tensordot(kernel, [np.eye(side, k=shift) for shift in shifts], 1)
             for side in (height, width)
         )
         cells = np.flatnonzero(self.inside)
