@@ -42,7 +42,11 @@ class SelectingMethod(Method):
         if candidate is None:
             return check_model(model, samples, analyse_spectrum(samples), is_given=True)
         return check_model(
-            model, samples, analyse_spectrum(samples), is_measured=candidate.is_measured
+            model,
+            samples,
+            analyse_spectrum(samples),
+            is_measured=candidate.is_measured,
+            is_from_edges=candidate.key.startswith("overlaid/"),
         )
 
 
@@ -132,6 +136,7 @@ def _build_fit(problem: SampledProblem, evaluations: list[Evaluation], chosen: i
         samples,
         analysis,
         is_measured=proposal.is_measured,
+        is_from_edges=proposal.algorithm == "overlaid",
         n_fixed=problem.known.shape[1],
     )
     checks = (
