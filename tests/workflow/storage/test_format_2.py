@@ -1,5 +1,6 @@
 """Files of format version 2 must always open whole."""
 
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,9 @@ import pytest
 
 import bss_gui
 from bss_gui.core.display import Style
+from bss_gui.workflow.batch.correcting import open_subject, save_correction
+from bss_gui.workflow.batch.outputs import refresh_outputs
+from bss_gui.workflow.batch.study import read_study
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.subject import Subject
 
@@ -24,8 +28,8 @@ def assert_expected(values, name, folder=FOLDER):
 def assert_holds_what_was_made(workspace):
     assert [found.request.model for found in workspace.measurements] == ["uptake", "tofts"]
     for measurement in workspace.measurements:
-        for name, values in measurement.maps.items():
-            assert_expected(values, name)
+        for name in measurement.maps.keys() - {"ttp"}:  # That map was added in a later release.
+            assert_expected(measurement.maps[name], name)
     assert_expected(workspace.classes.labels, "classes")
     assert_expected(workspace.regions[0].voxels, "region")
     assert workspace.run.result.names == ("Static", "Fast", "Slow")
@@ -96,3 +100,13 @@ def test_the_listed_files_open_even_if_the_rules_for_folders_refuse_them(name, m
 
     monkeypatch.setattr("bss_gui.io.load.read_folder", refuse)
     assert_as_saved(name)
+
+
+def test_a_study_opens_with_its_regions_and_can_be_corrected(tmp_path):
+    with zipfile.ZipFile(FOLDER / "study.zip") as archive:
+        archive.extractall(tmp_path)
+    study = read_study(tmp_path / "out")
+    workspace = open_subject(study, 1)
+    assert workspace.regions[0].voxels.sum() == study.measures["lesion: Voxels"][1] > 0
+    save_correction(tmp_path / "out", "p1", workspace)
+    assert refresh_outputs(tmp_path / "out").review_label(1) == "Accepted, manual"
