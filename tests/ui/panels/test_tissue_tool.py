@@ -12,14 +12,13 @@ from PySide6.QtWidgets import QApplication, QToolButton
 import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
-from bss_gui.ui.state.region_editor import EditTarget
 from bss_gui.workflow import marking
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.storage.project import save_project
 from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import drag, pixel, stroke
-from tests.ui.windows import LEFT, PLAIN, answer, calm, press
+from tests.ui.windows import LEFT, PLAIN, answer, calm, click_item, press
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 ROWS, COLUMNS = np.indices((64, 64))
@@ -155,8 +154,11 @@ def test_a_region_follows_its_tissue_until_it_is_drawn_on(user):
     (region,) = document.workspace.regions
     area = user.panel.list.item(0, 2).text()
     assert (region.name, area) == ("Tissue 1", f"{4 * user.tissue().sum():,}")
-    document.region_editor.select(EditTarget("tissue", "Tissue 1"))
-    user.press("T")
+    (row,) = user.panel.list.findItems("Tissue 1 (class)", Qt.MatchFlag.MatchExactly)
+    click_item(user.panel.list, row)
+    user.panel.list.setFocus()
+    QTest.keyClick(user.panel.list, Qt.Key.Key_T)
+    user.wait()
     user.click(TWIN, SHIFT)
     assert overlap(document.workspace.regions[0].voxels, disc(LESION)) > 0.85
     user.click(TWIN)
