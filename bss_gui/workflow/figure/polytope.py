@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from bss_gui.core.colour_maps import rgb
 from bss_gui.core.result import Result
 from bss_gui.methods.polytope.alpha_space import AlphaSpace
-from bss_gui.methods.polytope.contours import find_contours, outline
+from bss_gui.methods.polytope.contours import MAX_EXTENT, find_contours, outline
 from bss_gui.methods.polytope.projection import projection_of
 from bss_gui.workflow.figure.canvas import FigureCanvas, Legend, Rect, draw_legend, legend_height
 
@@ -29,7 +29,8 @@ def draw_polytope(canvas: FigureCanvas, area: Rect, result: Result) -> None:
     projection = projection_of(space.n_sources)
     contours = find_contours(space, projection.shown)
     axes = _simplex_axes(canvas, area, result, projection.places[:, :2])
-    extent = contours.extent(projection)
+    outermost = outline(contours.outer[-1], projection).clip(-MAX_EXTENT, MAX_EXTENT)
+    extent = np.vstack([contours.extent(projection), outermost])
     (left, bottom), (right, top) = extent.min(0) - 0.1, extent.max(0) + 0.1
     axes.set(xlim=(left, right), ylim=(bottom, top))
     for points in contours.outer:
