@@ -18,6 +18,9 @@ MAX_NOISE_STRUCTURE = 2.5  # A higher `spatial_structure` is signal. White noise
 # Gaussian blurring by one pixel gives noise an autocorrelation of 0.11, and JPEG less.
 MAX_NOISE_AUTOCORRELATION = 0.15
 MIN_RELATIVE_AMPLITUDE = 0.02  # A weaker component may be only a departure from linear mixing.
+# A flat tail hides a source if its spatially coherent part has this fraction of the first
+# component's amplitude, and this fraction of the floor's variance. Chance gives 0.01 of the floor.
+MIN_HIDDEN_AMPLITUDE, MIN_HIDDEN_FRACTION = 0.03, 0.05
 # This few channels leave no tail to test. Unless they are a series, they are different contrasts.
 FEW_CHANNELS = 6
 # The largest automatic counts above a noise floor and in tissue. The cost grows quickly with them.
@@ -132,7 +135,7 @@ def _by_flat_tail(
                 equalised, count = candidate, found
                 break
     count = _above_short_range_noise(equalised, count or unweighted.rank, samples)
-    if count == unweighted.rank:
+    if count == unweighted.rank or _hides_a_source(equalised, count, samples):
         return None
     return SpectrumAnalysis(gram, unweighted, equalised, count, has_flat_tail=True)
 
@@ -241,6 +244,17 @@ def _above_short_range_noise(found: Components, count: int, samples: Samples) ->
         if n < rank and variances[n - 1] > FAR_ABOVE_NOISE * variances[n]:
             break
     return count
+
+
+def _hides_a_source(found: Components, count: int, samples: Samples) -> bool:
+    """Whether the components after `count` are flat only because strong noise covers a source."""
+    limit = MIN_HIDDEN_AMPLITUDE**2 * found.variances[0]
+    if found.variances[count] < limit:
+        return False
+    tail = found.scores(samples.values, slice(count, count + MAX_COUNT_IN_TISSUE))
+    tail -= tail.mean(1, keepdims=True)
+    shared = np.linalg.eigvalsh(samples.tiles.lagged_products(tail, samples.tiles.smoothed(tail)))
+    return bool(shared[-1] > max(limit, MIN_HIDDEN_FRACTION * found.variances[count]))
 
 
 def _structure_of(found: Components, number: int, samples: Samples) -> float:

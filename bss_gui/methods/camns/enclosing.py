@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bss_gui.core.check import Check
 from bss_gui.core.progress import tracked
 from bss_gui.methods import exact_simplex
 from bss_gui.methods.assessment.faces import (
@@ -43,6 +44,7 @@ MAX_PASSES = 6  # The most passes over the whole dataset in search of samples ou
 MIN_SIGNATURE_VALUE = -0.25
 # Independent edges overrule a minimum-volume simplex if they correlate this much less than its.
 MIN_EDGE_IMPROVEMENT = 0.1
+MIN_SIGNAL_FRACTION = 0.5  # A component with a lower autocorrelation is mostly noise.
 # At a true face the samples thin out within one or two noise standard deviations, however strong
 # the noise is. In real tissue some face takes more.
 MAX_TAIL_IN_DEVIATIONS = 2.0
@@ -165,6 +167,7 @@ class SimplexAlgorithms:
             "overlaid",
             "as overlaid images",
             EXTENSION + "as the simplex around the samples whose maps have independent edges.",
+            checks=self._weak_component_checks(),
             rejection_reason=rejection_reason,
             is_exact_mixture=True,
         )
@@ -188,6 +191,19 @@ class SimplexAlgorithms:
             "The signatures were found by the published search for extreme points.",
             rejection_reason="" if is_valid else "fails the paper's test of extreme points",
         )
+
+    def _weak_component_checks(self) -> tuple[Check, ...]:
+        """Warn if the last component is faint and mostly noise, which then decides the edges."""
+        amplitude = self._unweighted.spectrum[self.n - 1]
+        autocorrelation = self.problem.samples.tiles.autocorrelation(self._scores[-1])
+        if amplitude > MIN_RELATIVE_AMPLITUDE or autocorrelation > MIN_SIGNAL_FRACTION:
+            return ()
+        finding = (
+            f"The mixtures are too alike: their weakest component has {amplitude:.1%} of the "
+            "amplitude of the strongest and is largely noise, so the maps may be noisy and mixed."
+        )
+        advice = "Use mixtures that differ more, or save them without loss and with more bits."
+        return (Check("Noise", "warning", finding, advice),)
 
     @cached_property
     def _edge_fit(self) -> EdgeFit:

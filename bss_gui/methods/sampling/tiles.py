@@ -124,7 +124,7 @@ class Tiles:
     def _blurred(self, rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         """Convolve each tile with a separable kernel, taking unsampled pixels as zero."""
         height, width, _ = self.inside.shape
-        shifts = np.arange(len(kernel)) - len(kernel) // 2
+        shifts = range(-(len(kernel) // 2), len(kernel) // 2 + 1)
         down, across = (
             np.tensordot(kernel, [np.eye(side, k=shift) for shift in shifts], 1)
             for side in (height, width)
