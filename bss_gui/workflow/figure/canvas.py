@@ -17,6 +17,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 
@@ -28,7 +29,7 @@ POINTS_PER_MM = 72 / 25.4
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "pdf": {"metadata": {"CreationDate": None}},
     "svg": {"metadata": dict.fromkeys(("Date", "Creator", "Format", "Type"))},
-    "png": {},
+    "png": {"pil_kwargs": {"compress_level": 3}},
     "tiff": {"pil_kwargs": {"compression": "tiff_lzw"}},
 }
 # matplotlib's rcParams are global, so only one thread may draw at a time.
@@ -64,6 +65,18 @@ class _DrawCallback(Artist):
         self._call()
 
 
+class _ReportingBuffer(BytesIO):
+    """Calls a function at each write, so that encoding a large figure can be cancelled."""
+
+    def __init__(self, call: Callable[[], object]) -> None:
+        super().__init__()
+        self._call = call
+
+    def write(self, data: Any, /) -> int:
+        self._call()
+        return super().write(data)
+
+
 class FigureCanvas:
     """A figure on which axes and text are placed by their position in points."""
 
@@ -71,7 +84,7 @@ class FigureCanvas:
         self.width, self.height, self.font_size = width, height, font_size
         self.background, self.foreground = background, "black" if background == "white" else "white"
         self.figure = Figure((width / 72, height / 72), facecolor=background)
-        self.on_draw: Callable[[], object] = lambda: None  # It is called as each axes is rendered.
+        self.on_draw: Callable[[], object] = lambda: None  # It is called often during rendering.
 
     def set_height(self, height: float) -> None:
         """Call this before drawing. Text can be measured first to find the height needed."""
@@ -80,8 +93,12 @@ class FigureCanvas:
 
     def axes(self, area: Rect) -> Axes:
         axes = self.figure.add_axes(self._figure_fractions(area))
-        axes.add_artist(_DrawCallback(self.on_draw))
+        self.add_checkpoint(axes)
         return axes
+
+    def add_checkpoint(self, axes: Axes) -> None:
+        """Have `on_draw` called between the lines that are already on the axes and later ones."""
+        axes.add_artist(_DrawCallback(self.on_draw)).set_zorder(Line2D.zorder)
 
     def fill(self, area: Rect, colour: str) -> None:
         left, bottom, *size = self._figure_fractions(area)
@@ -111,7 +128,7 @@ class FigureCanvas:
             raise BssError(
                 f"The figure would have over {MAX_PIXELS:,} pixels. Lower the resolution."
             )
-        buffer = BytesIO()
+        buffer = _ReportingBuffer(self.on_draw) if format == "png" else BytesIO()
         self.figure.savefig(buffer, format=format, dpi=resolution, **_SAVE_OPTIONS[format])
         return buffer.getvalue()
 

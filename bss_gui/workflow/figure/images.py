@@ -85,7 +85,7 @@ def draw_images(canvas: FigureCanvas, area: Rect, slicer: Slicer, panel: FigureP
     else:
         length = min(width * min(len(planes), columns), 24 * em)
         bar = Rect(area.left, top + 0.35 * em, length, 0.6 * em)
-        _colour_bar(canvas.axes(bar), scale, panel.kind in OVERLAYS, length / em)
+        draw_colour_bar(canvas.axes(bar), scale, panel.kind in OVERLAYS, length / em)
 
 
 def _label(axes: Axes, x: float, y: float, text: str, horizontal: str, vertical: str) -> None:
@@ -117,7 +117,7 @@ def _outline_regions(axes: Axes, slicer: Slicer, plane: Plane) -> None:
             axes.contour(inside, [0.5], colors=[region.colour], linewidths=0.6)
 
 
-def _colour_bar(axes: Axes, scale: ColourScale, is_overlay: bool, width_em: float) -> None:
+def draw_colour_bar(axes: Axes, scale: ColourScale, is_overlay: bool, width_em: float) -> None:
     """Draw the colour scale. An overlay's starts at its threshold, as lower values are hidden."""
     low, high = scale.limits
     if is_overlay and low < scale.threshold < high:

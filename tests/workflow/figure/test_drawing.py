@@ -5,15 +5,17 @@ from xml.etree import ElementTree
 import imageio.v3 as iio
 import numpy as np
 import pytest
+from scipy.ndimage import binary_erosion
 
 import bss_gui
 from bss_gui import BssError, Dataset
 from bss_gui.core.display import Display, Style
-from bss_gui.workflow.figure.drawing import save_figure
+from bss_gui.core.progress import reporting_to
+from bss_gui.workflow.figure.drawing import draw_figure, save_figure
 from bss_gui.workflow.figure.layout import FigureLayout, FigurePanel
 from bss_gui.workflow.figure.panels import available_panels, default_layout
 from bss_gui.workflow.figure.slices import Slicer
-from bss_gui.workflow.figure.traces import min_max_envelope
+from bss_gui.workflow.figure.traces import min_max_envelope, peak_deviations
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.regions.region import Region
 from bss_gui.workflow.storage.project import save_project
@@ -158,3 +160,38 @@ def test_a_long_trace_keeps_a_single_spike():
     samples, values = min_max_envelope(row)
     assert len(values) < 4000 and values.max() == 1
     assert abs(samples[values.argmax()] - 123_457) < 1000
+
+
+def wide_recording(rng, channels):
+    values = rng.normal(size=(channels, 3000)).astype("f4")
+    return Dataset(values, sample_rate=100, channel_units=("µV",) * channels)
+
+
+def test_very_many_channels_fit_on_a_page_and_keep_their_places(rng, tmp_path):
+    data = wide_recording(rng, 500)
+    data.stored[:50, 2400:] += 1000
+    layout = FigureLayout((FigurePanel("channels"),), format="png", resolution=72, ground="black")
+    save_figure(Workspace(data), layout, tmp_path / "a.png")
+    picture = iio.imread(tmp_path / "a.png")[..., 0]
+    assert picture.shape[0] < picture.shape[1] * 1.1
+    rows, columns = np.nonzero(binary_erosion(picture == 255, iterations=5))
+    assert rows.max() < 0.2 * picture.shape[0] and columns.min() > 0.75 * picture.shape[1]
+    texts = {text.text for text in svg_texts(Workspace(data), layout, tmp_path)[1]}
+    assert {data.channel_names[0], "µV", "25"} <= texts
+
+
+def test_a_heat_map_keeps_a_single_dip_beside_missing_samples():
+    row = np.full(100_000, 7.0)
+    row[12_345], row[50_000:51_000] = 4, np.nan
+    deviations = peak_deviations(row)
+    assert np.flatnonzero(deviations).tolist() == [123] and deviations[123] == -3
+
+
+def test_rendering_many_traces_can_be_cancelled_between_them(rng):
+    layout, reports = FigureLayout((FigurePanel("channels"),)), []
+    with (
+        draw_figure(Workspace(wide_recording(rng, 20)), layout) as canvas,
+        reporting_to(lambda *report: reports.append(report)),
+    ):
+        canvas.encoded("pdf")
+    assert len(reports) > 20
