@@ -4,6 +4,7 @@ A class is a row of membership probabilities, one for each cell of the quantiser
 the joint distribution (cells, cells) of the cells of two neighbouring voxels.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,25 @@ from bss_gui.methods.tissues.mixture import fit_mixtures, softmax
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+# Fewer than 48 mixtures agree less between seeds, and more do not improve the maps. Eight batches
+# can be halved in three independent ways, for the reproducibility.
 N_BATCHES, MIXTURES_PER_BATCH = 8, 6
+# A tissue is not Gaussian, so it needs about two components. EM stops early because the ensemble
+# gains from the differences between its members.
 MIN_COMPONENTS, EM_STEPS = 16, 12
-TEMPERATURE = 0.07  # Of the soft assignment of candidates, in units of correlation.
+# A class that only divides the noise of a tissue is scattered, and should get few votes.
+COHERENCE_POWER = 1.5
+# Two classes that correlate more than this are versions of one tissue, which should not take two
+# of the maps.
+DISTINCT_CORRELATION = 0.65
+# A candidate is shared between two classes only if its correlations with them differ by about this
+# much or less. Hard assignment would depend on the seed, and a softer one dilutes small classes.
+TEMPERATURE = 0.07
+# The averages settle within a few steps, after which they only drift towards each other.
+AVERAGING_STEPS = 3
+# Where a class lies within a larger one, the larger keeps the rest of its claim to those voxels.
+# The inner class then has a clear majority, and the outer one still shows its whole extent.
+NESTED_PRECEDENCE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +57,15 @@ def build_ensemble(
     statistics: np.ndarray,
     weights: np.ndarray,
     adjacency: "csr_array",
+    salience: Callable[[np.ndarray], np.ndarray],
     count: int,
     rng: np.random.Generator,
 ) -> Ensemble:
-    """Over-segment many times, and merge each result down to about `count` classes."""
+    """Over-segment many times, and merge each result down to about `count` classes.
+
+    A candidate's votes are the number of partitions that contain it, weighted by its spatial
+    coherence and by `salience`, which is given each candidate's distribution over the cells.
+    """
     n_components = max(MIN_COMPONENTS, 2 * count)
     sizes = range(max(count - 1, 2), count + 7)
     frequencies = adjacency.sum(0)
@@ -56,13 +78,14 @@ def build_ensemble(
             contacts = (components @ (adjacency @ components.T)).astype(float)
             groups, counts = _merge_hierarchy(contacts, sizes)
             classes.append(groups @ components)
-            votes.append(counts * _coherence(groups, contacts) ** 2)
+            votes.append(counts * _coherence(groups, contacts) ** COHERENCE_POWER)
             batches.append(np.full(len(groups), batch))
     candidates = np.concatenate(classes)
     unit = standardise_rows(candidates, frequencies)
+    distributions = candidates * frequencies / (candidates @ frequencies + 1e-12)[:, None]
     return Ensemble(
         candidates,
-        np.concatenate(votes, dtype=np.float32),
+        np.multiply(np.concatenate(votes), salience(distributions), dtype=np.float32),
         np.concatenate(batches),
         unit @ unit.T,
         frequencies,
@@ -128,15 +151,25 @@ def consensus_classes(
     for _ in range(3 * count):  # After the greedy choice, each medoid is reconsidered twice.
         medoids = medoids[1 - count :]
         covered = correlations[medoids].max(0, initial=0)
-        medoids.append(int((np.maximum(correlations, covered) @ votes).argmax()))
+        gains = np.maximum(correlations - covered, 0) @ votes
+        # A similar candidate is penalised and not forbidden, so that any count can be reached.
+        medoids.append(int(np.where(covered < DISTINCT_CORRELATION, gains, gains / 1000).argmax()))
     similarity = correlations[medoids]
-    for _ in range(15):  # Soft spherical k-means.
+    for _ in range(AVERAGING_STEPS):  # Soft spherical k-means.
         members = softmax(similarity / TEMPERATURE) * votes
         members /= members.sum(1, keepdims=True)
         similarity = members @ correlations
         similarity /= np.sqrt(np.abs((similarity * members).sum(1, keepdims=True))) + 1e-12
-    averages = members @ classes + 1e-6
-    return averages / averages.sum(0)
+    return _partition(members @ classes + 1e-6, ensemble.frequencies)
+
+
+def _partition(classes: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """Make overlapping classes sum to 1 in each cell, giving precedence to the smaller ones."""
+    shares, unclaimed = np.empty_like(classes), np.ones_like(classes[0])
+    for index in np.argsort(classes @ frequencies):
+        shares[index] = classes[index] * unclaimed
+        unclaimed -= NESTED_PRECEDENCE * shares[index]
+    return shares / shares.sum(0)
 
 
 def split_half_reproducibility(

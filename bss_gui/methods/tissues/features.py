@@ -10,6 +10,7 @@ from bss_gui.methods.tissues import spatial
 
 MAX_FEATURES = 6
 DENOISING_MM = 0.7
+EDGE_LIMIT = 10
 FOREGROUND_FRACTION = 0.1
 STATISTICS_VOXELS = 30_000
 FEATURE_LIMIT = 12.0  # In standard deviations. It keeps a hot voxel from dominating its neighbours.
@@ -73,9 +74,6 @@ class MaskedImages:
         corner = np.array([[extent.start] for extent in self.box])
         voxels = np.array(np.unravel_index(indices, self.mask.shape)) + corner
         return np.multiply(voxels, self.spacing[:, None], dtype=np.float32)
-
-
-Subject = MaskedImages  # The former name, which method.py still imports.
 
 
 def as_mask(mask: np.ndarray, grid: tuple[int, ...], name: str) -> np.ndarray:
@@ -163,9 +161,13 @@ class FeatureTransform:
                 features[index] += np.float32(self.axes[index, channel]) * image
         sigmas = DENOISING_MM / images.spacing
         normaliser = spatial.masked_normaliser(complete, sigmas)
+        probes = spatial.sample_voxels(complete, STATISTICS_VOXELS, np.random.default_rng(0))
         for feature in features:
             np.clip(feature, -FEATURE_LIMIT, FEATURE_LIMIT, out=feature)
-            np.multiply(spatial.smooth(feature * complete, sigmas), normaliser, out=feature)
+            feature *= complete
+            change = spatial.smooth(feature, sigmas) * normaliser - feature
+            limit = EDGE_LIMIT * np.median(np.abs(change.take(probes))) if probes.size else 0
+            feature += np.clip(change, -limit, limit, out=change)
         return features, complete
 
     def gains(self, images: MaskedImages) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The blind fit: from images to a `TissueModel` and its maps."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,10 +17,21 @@ from bss_gui.methods.tissues.quantiser import Quantiser, cell_means
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+# Eight maps can be viewed together. The ensemble's cost grows with the square of the count.
 DEFAULT_MAX_COUNT, MAX_COUNT = 8, 32
+# More cells do not improve the maps. The samples give each cell about 100 voxels and neighbours.
 N_CELLS, FIT_VOXELS, N_PAIRS = 2500, 250_000, 300_000
-NEIGHBOUR_MM, HOMOGENEITY_MM = 2.0, 1.5
+# Neighbours must be further apart than the denoising reaches, or they would share their noise.
+NEIGHBOUR_MM = 2.0
+# This is about the width of the partial-volume zone between two tissues.
+HOMOGENEITY_MM = 1.5
+# A power of 0 would spend the components on large tissues, and 1 would spend them on outliers.
+# The rarest 0.3% of the voxels are mostly artefacts, so their weight does not grow further.
 RARITY_POWER, RARITY_CAP = 0.5, 0.997
+# Scalp, subcutaneous fat and the rim that a mask leaves lie within about this distance of the
+# surface. With the power, a class at half that depth gets a twentieth of the votes of a deep one.
+SURFACE_MM, DEPTH_POWER = 10.0, 3
+BRIGHT_FLOOR = 1.0
 
 
 def fit_tissues(
@@ -77,7 +89,9 @@ def fit_tissues(
     weights = counts * totals[0] * _rarity_weights(centres, counts, points[:, :n_fitted])
     weights = (weights / weights.sum()).astype(np.float32)
     adjacency = _adjacency(cells, region, images.spacing, quantiser.n_cells, rng)
-    ensemble = consensus.build_ensemble(statistics, weights, adjacency, limit, rng)
+    depths = cell_means(_depths(images, sampled)[None], sampled_cells, quantiser.n_cells)[0]
+    salience = partial(_salience, depths=depths, intensities=transform.axes.T @ centres)
+    ensemble = consensus.build_ensemble(statistics, weights, adjacency, salience, limit, rng)
 
     def solve(subset: np.ndarray | None = None) -> np.ndarray:
         found = consensus.consensus_classes(ensemble, limit, subset)
@@ -128,6 +142,33 @@ def _rarity_weights(centres: np.ndarray, counts: np.ndarray, points: np.ndarray)
     # The cap keeps isolated outliers from taking classes.
     cap = np.quantile(radii, RARITY_CAP, weights=counts, method="inverted_cdf")
     return (np.minimum(radii, cap) + 0.02) ** (len(centres) * RARITY_POWER)
+
+
+def _depths(images: MaskedImages, voxels: np.ndarray) -> np.ndarray:
+    """For flat indices into the box: 0 at the surface of the mask, rising to 1 deep inside it.
+
+    The edge of the image is not a surface, because the body continues beyond it.
+    """
+    steps = np.maximum(SURFACE_MM / 3 // images.spacing, 1).astype(int)
+    mask = np.zeros(images.grid, bool)
+    mask[images.box] = images.mask
+    coarse = mask[tuple(slice(None, None, step) for step in steps)]
+    sigmas = SURFACE_MM / (images.spacing * steps)
+    inside = spatial.smooth(coarse, sigmas) / spatial.smooth(np.ones_like(coarse), sigmas)
+    shares = spatial.upsample(inside, steps.tolist(), images.grid)[images.box]
+    # The floor leaves all classes equal in a mask that is too thin to have an interior.
+    return np.maximum(2 * shares[np.unravel_index(voxels, shares.shape)] - 1, 0.05)
+
+
+def _salience(classes: np.ndarray, depths: np.ndarray, intensities: np.ndarray) -> np.ndarray:
+    """How much each class, given as a distribution over the cells, deserves one of the maps.
+
+    Without this, the layers at the surface of the body take up to half of the maps. Sequences are
+    designed to make their target bright, whereas a class that is dark in all of them is mostly air,
+    bone or partial volume. `intensities` (channels, cells) are in standard deviations.
+    """
+    brightness = np.maximum((classes @ intensities.T).max(1), 0)
+    return (classes @ depths) ** DEPTH_POWER * (BRIGHT_FLOOR + brightness) + 1e-12
 
 
 def _adjacency(

@@ -22,7 +22,7 @@ from bss_gui.methods.tissues.quantiser import Quantiser, cell_means
 SMOOTHING_MM = 1.0
 LOCAL_PRIOR_MM, LOCAL_PRIOR_FLOOR = 6.0, 0.02
 # Both are below 1 because the local prior is itself estimated from the intensities.
-INTENSITY_POWER, LOCAL_PRIOR_POWER = 0.7, 0.5
+INTENSITY_POWER, LOCAL_PRIOR_POWER = 0.8, 0.5
 CHUNK_VOXELS = 65_536
 MARGINAL_CELLS, MARGINAL_BANDWIDTH = 500, 0.2
 
