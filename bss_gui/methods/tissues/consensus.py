@@ -24,17 +24,14 @@ N_BATCHES, MIXTURES_PER_BATCH = 8, 6
 MIN_COMPONENTS, EM_STEPS = 16, 12
 # A class that only divides the noise of a tissue is scattered, and should get few votes.
 COHERENCE_POWER = 1.5
-# Two classes that correlate more than this are versions of one tissue, which should not take two
-# of the maps.
-DISTINCT_CORRELATION = 0.65
 # A candidate is shared between two classes only if its correlations with them differ by about this
 # much or less. Hard assignment would depend on the seed, and a softer one dilutes small classes.
 TEMPERATURE = 0.07
 # The averages settle within a few steps, after which they only drift towards each other.
-AVERAGING_STEPS = 3
+AVERAGING_STEPS = 6
 # Where a class lies within a larger one, the larger keeps the rest of its claim to those voxels.
 # The inner class then has a clear majority, and the outer one still shows its whole extent.
-NESTED_PRECEDENCE = 0.7
+NESTED_PRECEDENCE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,8 +149,9 @@ def consensus_classes(
         medoids = medoids[1 - count :]
         covered = correlations[medoids].max(0, initial=0)
         gains = np.maximum(correlations - covered, 0) @ votes
-        # A similar candidate is penalised and not forbidden, so that any count can be reached.
-        medoids.append(int(np.where(covered < DISTINCT_CORRELATION, gains, gains / 1000).argmax()))
+        # Only the part of a candidate that the nearest medoid does not explain counts, so that two
+        # versions of a prominent tissue do not take two maps. A hard limit would be less stable.
+        medoids.append(int((gains * np.sqrt(1.001 - covered**2)).argmax()))
     similarity = correlations[medoids]
     for _ in range(AVERAGING_STEPS):  # Soft spherical k-means.
         members = softmax(similarity / TEMPERATURE) * votes

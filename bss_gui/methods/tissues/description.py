@@ -7,9 +7,10 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.methods.tissues.model import TissueModel
 
-NOTABLE_DEVIATION = 0.5
-STRONG_DEVIATION = 2.0
-MAX_NAMED_CONTRASTS = 4
+# In standard deviations: a difference that is visible at ordinary window settings, and one that
+# only a few percent of the voxels reach.
+NOTABLE_DEVIATION, STRONG_DEVIATION = 0.5, 2.0
+MAX_NAMED_CONTRASTS = 4  # A longer list would not fit in a caption.
 
 
 def describe_tissues(model: TissueModel, names: Sequence[str] | None = None) -> list[str]:

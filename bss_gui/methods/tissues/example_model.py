@@ -11,9 +11,12 @@ import numpy as np
 
 from bss_gui.methods.tissues.mixture import softmax
 
+# The prior changes quickly near a stroke and slowly far from it, so the rings widen geometrically
+# from about the size of a click.
 RING_MM, RINGS_PER_DOUBLING = 5.0, 3
+# Where the priors of several strokes add up to 1, an unlike voxel must still be able to stay out.
 MIN_BACKGROUND_PRIOR = 0.1
-COUNTER_BANDWIDTH = 0.5
+COUNTER_BANDWIDTH = 0.5  # In standard deviations of the image. It is about one tissue's spread.
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,15 +19,21 @@ from bss_gui.methods.tissues.fitting import DEFAULT_MAX_COUNT
 from bss_gui.methods.tissues.model import TissueModel, mean_intensities
 from bss_gui.methods.tissues.strokes import split_strokes, summarise_strokes
 
+# These keep a click interactive. More voxels or steps do not improve the maps.
 SAMPLE_VOXELS, EM_STEPS = 12_000, 5
 STROKE_RIDGE = 0.15**2  # A few adjacent voxels underestimate the variance of their tissue.
 MEAN_SHRINKAGE = 0.2  # Pulls a class towards its stroke, so that EM cannot drift to another tissue.
-SIZE_POWER = 0.75
-LIKELIHOOD_POWER = 0.75  # Real tissues have heavier tails than a Gaussian.
+LIKELIHOOD_POWER = 0.5  # Real tissues have heavier tails than a Gaussian.
+# The rings within 15 mm of a stroke hold few sampled voxels, so they get pseudo-counts.
 NEAR_RINGS, PRIOR_VOXELS = 6, 10
+# A blind class that overlaps an example less than this is another tissue, and would blur its map.
 MIN_OVERLAP = 0.4
+# A stroke among this outer share of a class may be a lesion that the class has absorbed.
 TAIL_PROBABILITY = 0.3
+# Marked voxels should clearly belong to their tissue, but a larger factor would amplify noise.
 MARKED_MEMBERSHIP, MAX_SCALE = 0.9, 4
+# The parts of one lesion differ in size by less than this, and normal tissue is larger still.
+MAX_SIZE_RATIO = 4
 
 
 def add_examples(
@@ -118,14 +124,17 @@ def _fit_examples(
     blind = model.probabilities
     histograms = np.array([np.bincount(each, minlength=blind.shape[1]) for each in marked])
     # A click on a small lesion also covers its surroundings, so small classes are favoured.
-    enrichment = histograms @ blind.T / (blind @ model.cell_frequencies) ** SIZE_POWER
-    affinities = (enrichment / enrichment.max(1, keepdims=True)) ** 2
+    sizes = blind @ model.cell_frequencies
+    enrichment = histograms @ blind.T / sizes
+    affinities = enrichment / enrichment.max(1, keepdims=True)
     rings = ring_coordinates(strokes.distances(positions)[: len(marked)]).astype(np.intp)
     weighted = histograms * (affinities @ blind + 1e-3)
-    hosts = affinities / affinities.sum(1, keepdims=True) * _typicality(model, weighted)
-    likelihoods, priors = _expectation_maximisation(model, weighted, hosts, cells, rings)
-
     owners = strokes.owners[: len(marked)]
+    spreads = _may_spread(histograms @ blind.T @ sizes / histograms.sum(1), owners)
+    hosts = affinities / affinities.sum(1, keepdims=True) * _typicality(model, weighted)
+    hosts[~spreads], affinities[~spreads] = 0, 0
+    likelihoods, priors = _expectation_maximisation(model, weighted, hosts, spreads, cells, rings)
+
     containing = np.array([affinities[owners == each].max(0) for each in np.unique(owners)]) @ blind
     containing /= containing.max(1, keepdims=True)
     containing *= containing / (containing.sum(0) + 1e-6)  # Examples share a class that they split.
@@ -148,16 +157,28 @@ def _fit_examples(
     return replace(fitted, blind_weights=weights.astype(np.float32))
 
 
+def _may_spread(sizes: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Whether each stroke may claim distant voxels, given the mean size of its blind classes.
+
+    A stroke that adds the faint edge of a lesion looks like normal tissue. It must act only
+    nearby, or the lesion would flood the organ.
+    """
+    typical = [np.quantile(sizes[owners == owner], 0.5, method="lower") for owner in owners]
+    return sizes <= MAX_SIZE_RATIO * np.array(typical)
+
+
 def _expectation_maximisation(
     model: TissueModel,
     histograms: np.ndarray,
     hosts: np.ndarray,
+    spreads: np.ndarray,
     cells: np.ndarray,
     rings: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit a Gaussian and a distance prior to each stroke, against a Gaussian for each blind class.
 
-    `hosts` (strokes, classes) is the share of each blind class that a stroke starts with.
+    `hosts` (strokes, classes) is the share of each blind class that a stroke starts with, and
+    `spreads` (strokes,) is false for a stroke whose prior is confined to its surroundings.
     Returns the `likelihoods` and `priors` of an `ExampleModel`.
     """
     n, n_cells = histograms.shape
@@ -169,7 +190,9 @@ def _expectation_maximisation(
     masses, means, covariances = mixture.estimate_gaussians(counts, statistics)
     covariances[:n] = stroke_covariances
     initial_prior = min(0.5, 0.9 / n)
-    priors = np.full((n, rings.max() + 1), initial_prior)
+    ring_numbers = np.arange(rings.max() + 1)
+    ceilings = np.where(spreads[:, None] | (ring_numbers < NEAR_RINGS), 1, 1e-5)
+    priors = np.minimum(ceilings, initial_prior)
 
     def likelihoods(power: float) -> tuple[np.ndarray, np.ndarray]:
         """Those of the strokes and the whole background, and each class's share of the latter."""
@@ -192,6 +215,7 @@ def _expectation_maximisation(
         means[:n] += MEAN_SHRINKAGE * (stroke_means - means[:n])
         for prior, ring, share in zip(priors, rings, shares[:n], strict=True):
             prior[:] = _distance_prior(ring, share, len(prior), initial_prior)
+        np.minimum(priors, ceilings, out=priors)
     return likelihoods(LIKELIHOOD_POWER)[0], priors.astype(np.float32)
 
 
@@ -213,7 +237,6 @@ def _distance_prior(rings: np.ndarray, shares: np.ndarray, size: int, near: floa
     """The mean share in each ring, constrained not to rise with distance."""
     from scipy.optimize import isotonic_regression
 
-    # The innermost rings hold few sampled voxels, so pseudo-counts keep their prior high.
     totals = np.bincount(rings, minlength=size) + PRIOR_VOXELS
     inside = np.bincount(rings, shares, size) + PRIOR_VOXELS * near * (np.arange(size) < NEAR_RINGS)
     fit = isotonic_regression(inside / totals, weights=totals, increasing=False)

@@ -8,11 +8,18 @@ import numpy as np
 from bss_gui.core.errors import BssError
 from bss_gui.methods.tissues import spatial
 
+# The cost of a mixture grows with the square of this, and further components are mostly noise.
 MAX_FEATURES = 6
+# This halves the noise of 1 mm voxels. More would merge the cortex with its neighbours.
 DENOISING_MM = 0.7
-EDGE_LIMIT = 10
+# A voxel that smoothing would change by this many times the median change lies at an edge, and is
+# smoothed less. Mixed intensities would otherwise form a halo around a sharp lesion.
+EDGE_LIMIT = 7
+# The noise in air stays below this share of the bright tissues in a usable scan.
 FOREGROUND_FRACTION = 0.1
-STATISTICS_VOXELS = 30_000
+# Noise is rarely exactly zero, so an image with this share of zeros has been masked.
+MASKED_FRACTION = 0.25
+STATISTICS_VOXELS = 30_000  # This gives means and spreads to better than 1%.
 FEATURE_LIMIT = 12.0  # In standard deviations. It keeps a hot voxel from dominating its neighbours.
 
 
@@ -96,6 +103,10 @@ def _foreground(values: np.ndarray) -> np.ndarray:
         counts += finite
     total /= np.maximum(counts, 1)
     dark = total <= FOREGROUND_FRACTION * _high_level(total.ravel()[::stride])
+    if all(np.mean(channel.ravel()[::stride] == 0) > MASKED_FRACTION for channel in values):
+        # Contrasts that were skull-stripped separately disagree at the rim, which is no tissue.
+        for channel in values:
+            dark |= channel == 0
     for plane in dark.reshape(-1, *grid[-2:]):
         regions = ndimage.label(np.pad(plane, 1, constant_values=True))[0]
         plane[...] = regions[1:-1, 1:-1] == regions[0, 0]
@@ -166,8 +177,9 @@ class FeatureTransform:
             np.clip(feature, -FEATURE_LIMIT, FEATURE_LIMIT, out=feature)
             feature *= complete
             change = spatial.smooth(feature, sigmas) * normaliser - feature
-            limit = EDGE_LIMIT * np.median(np.abs(change.take(probes))) if probes.size else 0
-            feature += np.clip(change, -limit, limit, out=change)
+            typical = float(np.median(np.abs(change.take(probes)))) if probes.size else 0
+            edges = np.square(change / (EDGE_LIMIT * typical + 1e-6))
+            feature += change / (1 + edges * edges)
         return features, complete
 
     def gains(self, images: MaskedImages) -> np.ndarray:

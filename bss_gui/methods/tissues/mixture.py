@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+# This keeps a component from collapsing onto a few cells. More would merge grey and white matter.
 COVARIANCE_RIDGE = 0.01
 
 

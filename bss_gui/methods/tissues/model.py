@@ -19,11 +19,14 @@ from bss_gui.methods.tissues.features import (
 from bss_gui.methods.tissues.mixture import softmax
 from bss_gui.methods.tissues.quantiser import Quantiser, cell_means
 
+# This removes speckle from the maps. More would blur the cortex and small lesions.
 SMOOTHING_MM = 1.0
+# The prior looks a few voxels beyond the smoothing. Its floor lets an isolated lesion appear.
 LOCAL_PRIOR_MM, LOCAL_PRIOR_FLOOR = 6.0, 0.02
 # Both are below 1 because the local prior is itself estimated from the intensities.
 INTENSITY_POWER, LOCAL_PRIOR_POWER = 0.8, 0.5
-CHUNK_VOXELS = 65_536
+CHUNK_VOXELS = 65_536  # This bounds the memory that the examples' tables take.
+# Fewer channels need fewer cells. The bandwidth, in standard deviations, is about a cell's width.
 MARGINAL_CELLS, MARGINAL_BANDWIDTH = 500, 0.2
 
 

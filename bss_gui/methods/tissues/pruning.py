@@ -10,11 +10,16 @@ from bss_gui.methods.tissues.consensus import merge_rows, most_intermixed, stand
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-DUPLICATE_CORRELATION = 0.95
+DUPLICATE_CORRELATION = 0.95  # Maps that agree as well as two seeds do are the same map.
+# A tissue that is split by its noise has an affinity near 1, and adjacent tissues far less.
 INTERMIXED_AFFINITY = 0.8
-PARTIAL_VOLUME_OFFSET = 0.1  # From the line between two tissues, as a share of its length.
-PARTIAL_VOLUME_HOMOGENEITY = 0.5  # Relative to the less homogeneous of the two tissues.
-PARTIAL_VOLUME_CONTACT = 0.1  # The share of its neighbours that each of the two must supply.
+# Partial volumes mix linearly, so they lie on the line between two tissues, up to this share of
+# its length, which allows for noise.
+PARTIAL_VOLUME_OFFSET = 0.1
+# A boundary has at least twice the local variance of the tissues on both sides of it.
+PARTIAL_VOLUME_HOMOGENEITY = 0.5
+# Each of the two must supply this share of its neighbours, which is more than a chance contact.
+PARTIAL_VOLUME_CONTACT = 0.1
 
 
 def prune_classes(

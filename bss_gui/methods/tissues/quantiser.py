@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-CHUNK_VOXELS = 16_384
-MIN_VARIANCE = 1e-4
+CHUNK_VOXELS = 16_384  # A chunk stays in the processor's cache for the whole descent.
+MIN_VARIANCE = 1e-4  # A cell that is ten times narrower than any Gaussian need not be split.
 
 
 @dataclass(frozen=True, eq=False)

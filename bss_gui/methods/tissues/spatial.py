@@ -10,9 +10,9 @@ from bss_gui.core.errors import BssError
 
 Spacing = Sequence[float] | np.ndarray | None
 
-THICK_SLICE_MM = 3.0
-SMALLEST_ORGAN_MM = 80.0
-BAND_ROWS = 32
+THICK_SLICE_MM = 3.0  # This is typical of clinical 2-D sequences.
+SMALLEST_ORGAN_MM = 80.0  # No field of view of a human organ is much smaller.
+BAND_ROWS = 32  # Larger blocks multiply mostly zeros, and smaller ones are dominated by overhead.
 
 
 def effective_spacing(spacing: Spacing, grid: tuple[int, ...]) -> np.ndarray:

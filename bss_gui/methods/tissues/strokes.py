@@ -9,6 +9,7 @@ from bss_gui.methods.tissues import spatial
 from bss_gui.methods.tissues.example_model import RING_MM, Strokes
 from bss_gui.methods.tissues.features import MaskedImages
 
+# Each stroke and each anchor costs a pass over the voxels, so these keep a click interactive.
 MAX_STROKES, MAX_ANCHORS = 8, 16
 
 

@@ -112,3 +112,14 @@ def test_unusable_examples_are_explained(add):
         add(np.ones((4, 4), bool))
     with pytest.raises(BssError, match="for each example"):
         add(click(LESION), counter_examples=[])
+
+
+def test_a_further_stroke_in_normal_tissue_does_not_flood_it(phantom):
+    values, tissues = phantom((3, 112, 128), lesions=((56, 36),))
+    marks = np.zeros_like(tissues[3])
+    marks[1, 55:58, 35:38] = marks[1, 48:50, 35:37] = True
+    assert tissues[2, 1, 48, 35]
+    model = fit_tissues(values, spacing=(3, 2, 2))[0]
+    lesion = add_examples(model, values, spacing=(3, 2, 2), examples=[marks])[1][0] > 0.5
+    assert lesion[marks].all()
+    assert lesion[tissues[2]].mean() < 0.1

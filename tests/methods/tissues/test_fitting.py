@@ -170,3 +170,31 @@ def test_the_default_count_leaves_out_boundaries_and_duplicates(phantom):
     maps = fit_tissues(values, spacing=SPACING)[1]
     assert len(maps) <= len(tissues) + 1
     assert correlations(tissues, maps).max(1).min() > 0.85
+
+
+def test_a_sharp_lesion_has_no_halo(phantom):
+    values, tissues = phantom()
+    labels = fit_tissues(values, count=4)[1].argmax(0)
+    lesion = labels == np.bincount(labels[tissues[3]]).argmax()
+    assert lesion.sum() == pytest.approx(tissues[3].sum(), rel=0.15)
+
+
+def test_the_rim_where_skull_stripping_disagrees_is_left_out(phantom):
+    values, tissues = phantom()
+    values[0, :, :, :8] = 0
+    maps = fit_tissues(values)[1]
+    assert tissues[..., :8].any()
+    assert not maps[..., :8].any()
+
+
+def test_layers_at_the_surface_do_not_displace_deep_tissues():
+    rows, columns = np.indices((3, 160, 160))[1:]
+    radius = np.hypot(rows - 80, columns - 80)
+    deep = (rows > 80) + 2 * (columns > 80)
+    labels = np.where(radius < 66, deep, 4 + (radius - 66) // 3).astype(int).clip(max=8)
+    deep_intensities = [[90, 90], [90, 120], [120, 90], [120, 120]]
+    layers = [[30, 30], [200, 40], [40, 200], [200, 200], [0, 0]]
+    values = np.array(deep_intensities + layers, float).T[:, labels]
+    values += np.random.default_rng(0).normal(0, 4, values.shape) * (labels < 8)
+    classes = fit_tissues(values, count=6)[1].argmax(0)
+    assert len({np.bincount(classes[labels == label]).argmax() for label in range(4)}) == 4
