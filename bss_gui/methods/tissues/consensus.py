@@ -29,6 +29,9 @@ COHERENCE_POWER = 1.5
 TEMPERATURE = 0.07
 # The averages settle within a few steps, after which they only drift towards each other.
 AVERAGING_STEPS = 6
+# A class that improves the ensemble's mean correlation with its nearest class by less than this is
+# one of many equally good choices, so it would change with the seed.
+MIN_GAIN = 0.01
 # Where a class lies within a larger one, the larger keeps the rest of its claim to those voxels.
 # The inner class then has a clear majority, and the outer one still shows its whole extent.
 NESTED_PRECEDENCE = 0.6
@@ -134,9 +137,12 @@ def _coherence(groups: np.ndarray, contacts: np.ndarray) -> np.ndarray:
 
 
 def consensus_classes(
-    ensemble: Ensemble, count: int, subset: np.ndarray | None = None
+    ensemble: Ensemble, count: int, subset: np.ndarray | None = None, exact: bool = False
 ) -> np.ndarray:
-    """The `count` averages of candidates that best represent the ensemble, or a subset of it."""
+    """The `count` averages of candidates that best represent the ensemble, or a subset of it.
+
+    Unless the count must be `exact`, classes that add little to the others are left out.
+    """
     votes, correlations, classes = ensemble.votes, ensemble.correlations, ensemble.classes
     if subset is not None:
         votes, correlations, classes = (
@@ -152,13 +158,30 @@ def consensus_classes(
         # Only the part of a candidate that the nearest medoid does not explain counts, so that two
         # versions of a prominent tissue do not take two maps. A hard limit would be less stable.
         medoids.append(int((gains * np.sqrt(1.001 - covered**2)).argmax()))
-    similarity = correlations[medoids]
-    for _ in range(AVERAGING_STEPS):  # Soft spherical k-means.
+    members, similarity = _average(correlations[medoids], correlations, votes)
+    while not exact and len(members) > 2:
+        second, best = np.sort(similarity, 0)[-2:]
+        gains = np.bincount(similarity.argmax(0), (best - second) * votes, len(members))
+        if gains.min() >= MIN_GAIN * votes.sum():
+            break
+        remaining = np.delete(similarity, gains.argmin(), 0)
+        members, similarity = _average(remaining, correlations, votes)
+    return _partition(members @ classes + 1e-6, ensemble.frequencies)
+
+
+def _average(
+    similarity: np.ndarray, correlations: np.ndarray, votes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Soft spherical k-means from the `similarity` (classes, candidates) of the first centres.
+
+    Returns the weight of each candidate in each class, and the new similarity.
+    """
+    for _ in range(AVERAGING_STEPS):
         members = softmax(similarity / TEMPERATURE) * votes
         members /= members.sum(1, keepdims=True)
         similarity = members @ correlations
         similarity /= np.sqrt(np.abs((similarity * members).sum(1, keepdims=True))) + 1e-12
-    return _partition(members @ classes + 1e-6, ensemble.frequencies)
+    return members, similarity
 
 
 def _partition(classes: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
