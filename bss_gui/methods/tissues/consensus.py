@@ -26,7 +26,7 @@ MIN_COMPONENTS, EM_STEPS = 16, 12
 COHERENCE_POWER = 1.5
 # A candidate is shared between two classes only if its correlations with them differ by about this
 # much or less. Hard assignment would depend on the seed, and a softer one dilutes small classes.
-TEMPERATURE = 0.07
+TEMPERATURE = 0.08
 # The averages settle within a few steps, after which they only drift towards each other.
 AVERAGING_STEPS = 6
 # A class that improves the ensemble's mean correlation with its nearest class by less than this is
@@ -150,15 +150,13 @@ def consensus_classes(
             correlations[subset][:, subset],
             classes[subset],
         )
-    medoids: list[int] = []
-    for _ in range(3 * count):  # After the greedy choice, each medoid is reconsidered twice.
-        medoids = medoids[1 - count :]
-        covered = correlations[medoids].max(0, initial=0)
-        gains = np.maximum(correlations - covered, 0) @ votes
-        # Only the part of a candidate that the nearest medoid does not explain counts, so that two
-        # versions of a prominent tissue do not take two maps. A hard limit would be less stable.
-        medoids.append(int((gains * np.sqrt(1.001 - covered**2)).argmax()))
+    # Averages are less noisy than single candidates, so choosing among them depends less on the
+    # seed. Half as many again as are needed leaves a choice without splitting every tissue.
+    medoids = _choose(correlations, votes, count + count // 2)
     members, similarity = _average(correlations[medoids], correlations, votes)
+    mutual = similarity @ members.T
+    chosen = _choose(similarity, votes, count, np.minimum(mutual / mutual.diagonal(), 1))
+    members, similarity = _average(similarity[chosen], correlations, votes)
     while not exact and len(members) > 2:
         second, best = np.sort(similarity, 0)[-2:]
         gains = np.bincount(similarity.argmax(0), (best - second) * votes, len(members))
@@ -167,6 +165,26 @@ def consensus_classes(
         remaining = np.delete(similarity, gains.argmin(), 0)
         members, similarity = _average(remaining, correlations, votes)
     return _partition(members @ classes + 1e-6, ensemble.frequencies)
+
+
+def _choose(
+    similarity: np.ndarray, votes: np.ndarray, count: int, mutual: np.ndarray | None = None
+) -> list[int]:
+    """The rows of `similarity` (options, candidates) that together best cover the candidates.
+
+    Given the options' `mutual` correlations, an option counts only as far as it differs from those
+    already chosen, so that two versions of a prominent tissue do not take two maps.
+    """
+    chosen: list[int] = []
+    for _ in range(3 * count):  # After the greedy choice, each row is reconsidered twice.
+        chosen = chosen[1 - count :]
+        covered = similarity[chosen].max(0, initial=0)
+        gains = np.maximum(similarity, covered) @ votes - covered @ votes
+        if mutual is not None:
+            gains *= np.sqrt(1 - mutual[chosen].max(0, initial=0) ** 2)
+        gains[chosen] = -np.inf
+        chosen.append(int(gains.argmax()))
+    return chosen
 
 
 def _average(

@@ -29,8 +29,8 @@ HOMOGENEITY_MM = 1.5
 # The rarest 0.3% of the voxels are mostly artefacts, so their weight does not grow further.
 RARITY_POWER, RARITY_CAP = 0.5, 0.997
 # Scalp, subcutaneous fat and the rim that a mask leaves lie within about this distance of the
-# surface. With the power, a class at half that depth gets a twentieth of a deep one's votes.
-SURFACE_MM, DEPTH_POWER = 10.0, 3
+# surface. With the power, a class at half that depth gets a seventh of a deep one's votes.
+SURFACE_MM, DEPTH_POWER = 10.0, 2
 
 
 def fit_tissues(
@@ -167,7 +167,7 @@ def _salience(classes: np.ndarray, depths: np.ndarray, intensities: np.ndarray) 
     bone or partial volume. `intensities` (channels, cells) are in standard deviations.
     """
     brightness = np.maximum((classes @ intensities.T).max(1), 0)
-    return (classes @ depths) ** DEPTH_POWER * (1 + brightness) + 1e-12
+    return (classes @ depths) ** DEPTH_POWER * (1 + brightness / 2) + 1e-12
 
 
 def _adjacency(
