@@ -14,49 +14,58 @@ from bss_gui.methods.models.affine import AffineModel
 from bss_gui.methods.models.non_negative import NonNegativeModel
 from bss_gui.methods.sampling.even import spread_positions
 
-EXTENSION_SAMPLES = 20_000
+EXTRAPOLATION_SAMPLES = 20_000
 # This ridge penalty keeps a source with less than about this fraction of the energy at its last
 # known value.
 RIDGE = 1e-3
 
 
-def adapt_model(model: Model, old: Channels, data: Dataset, where: np.ndarray | None) -> Model:
-    """Convert a model fitted on the channels `old` to those of `data`, with foreground `where`."""
-    new = channels_of(data)
+def adapt_model(
+    model: Model, fitted_channels: Channels, data: Dataset, foreground: np.ndarray | None
+) -> Model:
+    """Convert a model from the channels that it was fitted on to those of `data`."""
+    subject_channels = channels_of(data)
     if model.gives_abundances and model.mixing is not None:
-        new = align_bolus_arrival(profile_of(data, where), model.mixing, old).channels
-    if old.is_same_as(new):
-        return _centred(model, data, where) if isinstance(model, AffineModel) else model
-    covered = old.cover(new)
+        subject_channels = align_bolus_arrival(
+            profile_of(data, foreground), model.mixing, fitted_channels
+        ).channels
+    if fitted_channels.is_same_as(subject_channels):
+        return _centred(model, data, foreground) if isinstance(model, AffineModel) else model
+    covered = fitted_channels.cover(subject_channels)
     if covered.sum() <= model.n_sources or not isinstance(model, NonNegativeModel | AffineModel):
         raise BssError(
-            f"It has {channels_of(data)}, so the signatures of the study, which are for {old}, "
-            "cannot be used on it. Check that it is the same kind of scan, or separate it alone."
+            f"It has {channels_of(data)}, so the signatures of the study, which are for "
+            f"{fitted_channels}, cannot be used on it. Check that it is the same kind of scan, or "
+            "separate it alone."
         )
-    mixing = interpolate_curves(model.mixing, old, new)
+    mixing = interpolate_curves(model.mixing, fitted_channels, subject_channels)
     if isinstance(model, AffineModel):
-        return _centred(model, data, where).with_mixing(mixing * covered[:, None])
+        return _centred(model, data, foreground).with_mixing(mixing * covered[:, None])
     if (model.mixing >= 0).all():
         mixing = np.maximum(mixing, 0)
     weights = model.weights
     if weights is not None:
-        weights = interpolate_curves(weights, old, new).clip(weights.min(), weights.max())
+        weights = interpolate_curves(weights, fitted_channels, subject_channels).clip(
+            weights.min(), weights.max()
+        )
     model = replace(model, mixing=mixing, weights=weights)
-    return model if covered.all() else _extrapolate_signatures(model, covered, data, where)
+    return model if covered.all() else _extrapolate_signatures(model, covered, data, foreground)
 
 
-def _centred(model: AffineModel, data: Dataset, where: np.ndarray | None) -> AffineModel:
-    return replace(model, unmixing=replace(model.unmixing, mean=channel_means(data, where)))
+def _centred(model: AffineModel, data: Dataset, foreground: np.ndarray | None) -> AffineModel:
+    return replace(model, unmixing=replace(model.unmixing, mean=channel_means(data, foreground)))
 
 
 def _extrapolate_signatures(
-    model: NonNegativeModel, covered: np.ndarray, data: Dataset, where: np.ndarray | None
+    model: NonNegativeModel, covered: np.ndarray, data: Dataset, foreground: np.ndarray | None
 ) -> NonNegativeModel:
     """Estimate the signatures at the channels that the study does not cover, by ridge regression.
 
     The abundances come from the covered channels, and are regressed on the subject's other ones.
     """
-    values = data.samples(spread_positions(where, data.n_samples, EXTENSION_SAMPLES), float)
+    values = data.samples(
+        spread_positions(foreground, data.n_samples, EXTRAPOLATION_SAMPLES), float
+    )
     values = values[:, np.isfinite(values).all(0)]
     sources = model.with_mixing(model.mixing * covered[:, None]).apply(values).astype(float)
     gram, mixing = sources @ sources.T, model.mixing.copy()

@@ -32,23 +32,28 @@ class Channels:
         """
         if self.count != other.count or not (self.axis and other.axis):
             return self.count == other.count
-        mine, theirs = self.axis.values, other.axis.values
-        is_close = np.allclose(mine, theirs, rtol=0, atol=AXIS_TOLERANCE * np.ptp(theirs))
+        values, other_values = self.axis.values, other.axis.values
+        is_close = np.allclose(
+            values, other_values, rtol=0, atol=AXIS_TOLERANCE * np.ptp(other_values)
+        )
         return self.axis.kind == other.axis.kind and is_close
 
     def cover(self, other: "Channels") -> np.ndarray:
         """Which of the other's channels can be interpolated from these, as a boolean array."""
         if self.is_same_as(other):
             return np.ones(other.count, bool)
-        mine, theirs = self.axis, other.axis
+        axis, other_axis = self.axis, other.axis
         # Repeated axis values, such as b-values, differ in something unknown, such as the gradient
         # direction, so they cannot be interpolated.
         if not (
-            mine and theirs and mine.kind == theirs.kind and len(set(mine.values)) == self.count
+            axis
+            and other_axis
+            and axis.kind == other_axis.kind
+            and len(set(axis.values)) == self.count
         ):
             return np.zeros(other.count, bool)
-        tolerance, times = AXIS_TOLERANCE * np.ptp(mine.values), np.array(theirs.values)
-        return (min(mine.values) - tolerance <= times) & (times <= max(mine.values) + tolerance)
+        tolerance, times = AXIS_TOLERANCE * np.ptp(axis.values), np.array(other_axis.values)
+        return (min(axis.values) - tolerance <= times) & (times <= max(axis.values) + tolerance)
 
 
 def channels_of(data: Dataset) -> Channels:

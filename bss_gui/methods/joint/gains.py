@@ -4,6 +4,7 @@ Scanners set the receiver gain for each sequence, so T1, T2 and FLAIR images hav
 between subjects. Without equalisation, a joint fit would give each subject its own sources.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -25,32 +26,37 @@ def need_equalising(profiles: Sequence[Profile], gains: Sequence[np.ndarray]) ->
 
     Both must hold, as equalising would take a tissue that one subject lacks for a change of gain.
     """
-    count = np.bincount([len(one) for one in gains]).argmax()
-    pairs = [pair for pair in zip(profiles, gains, strict=True) if len(pair[1]) == count]
-    pairs = pairs[:: -(-len(pairs) // MAX_SUBJECTS)]
+    usual_channel_count = np.bincount([len(subject_gains) for subject_gains in gains]).argmax()
+    pairs = [
+        pair for pair in zip(profiles, gains, strict=True) if len(pair[1]) == usual_channel_count
+    ]
+    pairs = pairs[:: math.ceil(len(pairs) / MAX_SUBJECTS)]
     if len(pairs) < 2:
         return False
-    closest, before = _disagreement([profile.curves for profile, _ in pairs])
-    closest_after, after = _disagreement(
+    closest_before, residual_before = _disagreement([profile.curves for profile, _ in pairs])
+    closest_after, residual_after = _disagreement(
         [profile.curves * factors[:, None] for profile, factors in pairs]
     )
-    share_none = closest > max(SAME_TISSUE_ANGLE, closest_after)
+    share_no_tissue = closest_before > max(SAME_TISSUE_ANGLE, closest_after)
     return (
-        share_none
-        and before > MIN_OUTLIER_RESIDUAL
-        and after < min(MAX_RESIDUAL_RATIO * before, MAX_RESIDUAL)
+        share_no_tissue
+        and residual_before > MIN_OUTLIER_RESIDUAL
+        and residual_after < min(MAX_RESIDUAL_RATIO * residual_before, MAX_RESIDUAL)
     )
 
 
 def _disagreement(subjects: Sequence[np.ndarray]) -> tuple[float, float]:
     """The typical residual between two subjects, for the closest tissue and for all signal."""
     pairs = combinations(subjects, 2)
-    closest, whole = np.mean([[_residuals(a, b), _residuals(b, a)] for a, b in pairs], axis=1).T
+    closest, overall = np.mean([[_residuals(a, b), _residuals(b, a)] for a, b in pairs], axis=1).T
     # One corrupted subject among three is in two of the three pairs, so the lowest third decides.
-    return float(np.quantile(closest, 1 / 3, method="lower")), float(np.median(whole))
+    return float(np.quantile(closest, 1 / 3, method="lower")), float(np.median(overall))
 
 
-def _residuals(own: np.ndarray, other: np.ndarray) -> tuple[float, float]:
-    residuals, norms = np.linalg.norm([nnls_residuals(own, other), own], axis=1)
-    large = norms**2 >= MIN_TISSUE_ENERGY * (norms @ norms)
-    return (residuals[large] / norms[large]).min(), np.sqrt(residuals @ residuals / (norms @ norms))
+def _residuals(curves: np.ndarray, other_curves: np.ndarray) -> tuple[float, float]:
+    """Relative residuals of `curves` fitted by another subject's: the smallest, and overall."""
+    residuals, norms = np.linalg.norm([nnls_residuals(curves, other_curves), curves], axis=1)
+    is_major_tissue = norms**2 >= MIN_TISSUE_ENERGY * (norms @ norms)
+    return (residuals[is_major_tissue] / norms[is_major_tissue]).min(), np.sqrt(
+        residuals @ residuals / (norms @ norms)
+    )

@@ -38,12 +38,12 @@ class PatchSample:
         return replace(self, data=replace(self.data, stored=(self.data.stored.T - mean).T))
 
 
-def channel_means(data: Dataset, where: np.ndarray | None) -> np.ndarray:
+def channel_means(data: Dataset, foreground: np.ndarray | None) -> np.ndarray:
     """The mean of each channel, as (channels,), with missing values skipped channel by channel.
 
     Unlike `mean_curve`, this keeps voxels that lack some channels, and never returns NaN.
     """
-    values = data.samples(spread_positions(where, data.n_samples, MEAN_SAMPLES), float)
+    values = data.samples(spread_positions(foreground, data.n_samples, MEAN_SAMPLES), float)
     return np.ma.masked_invalid(values).mean(1).filled(0)
 
 
@@ -72,12 +72,13 @@ def pool_samples(
 
     With `equal_gains`, each subject is first scaled to the median gain.
     """
-    gains = np.array([one.gain if equal_gains else 1 for one in subjects], np.float32)
+    gains = np.array([subject.gain if equal_gains else 1 for subject in subjects], np.float32)
     samples = [
-        interpolate_curves(one.data.stored, channels_of(one.data), channels_of(template)) * factor
-        for one, factor in zip(subjects, np.median(gains) / gains, strict=True)
+        interpolate_curves(subject.data.stored, channels_of(subject.data), channels_of(template))
+        * factor
+        for subject, factor in zip(subjects, np.median(gains) / gains, strict=True)
     ]
-    inside = np.concatenate([one.inside for one in subjects])
+    inside = np.concatenate([subject.inside for subject in subjects])
     return PatchSample(replace(template, stored=np.concatenate(samples, axis=1)), inside)
 
 
@@ -87,24 +88,32 @@ def _endmember_positions(data: Dataset, foreground: np.ndarray) -> np.ndarray:
     A random sample of a large volume could miss a small lesion, which would then get no source.
     """
     planes, rows, columns = shape = as_planes(foreground.shape)
-    down, across = rows // BLOCK_SIDE, columns // BLOCK_SIDE
+    n_block_rows, n_block_columns = rows // BLOCK_SIDE, columns // BLOCK_SIDE
 
     def block_sums(values: np.ndarray) -> np.ndarray:
-        whole = values.reshape(shape)[:, : down * BLOCK_SIDE, : across * BLOCK_SIDE]
-        bands = whole.reshape(planes, down, BLOCK_SIDE, across * BLOCK_SIDE).sum(2, np.float32)
+        cropped = values.reshape(shape)[
+            :, : n_block_rows * BLOCK_SIDE, : n_block_columns * BLOCK_SIDE
+        ]
+        bands = cropped.reshape(planes, n_block_rows, BLOCK_SIDE, n_block_columns * BLOCK_SIDE).sum(
+            2, np.float32
+        )
         return np.sum([bands[..., i::BLOCK_SIDE] for i in range(BLOCK_SIDE)], axis=0)
 
-    full = block_sums(foreground) == BLOCK_SIDE**2
+    is_full_block = block_sums(foreground) == BLOCK_SIDE**2
     with np.errstate(invalid="ignore", over="ignore"):
-        residual = np.array([block_sums(data.read(i))[full] for i in range(data.n_channels)])
+        residual = np.array(
+            [block_sums(data.read(i))[is_full_block] for i in range(data.n_channels)]
+        )
     residual[~np.isfinite(residual)] = 0
     residual /= np.abs(residual).max(initial=0) or 1
-    found: list[np.intp] = []
-    while len(found) < min(MAX_ENDMEMBERS, data.n_channels) and residual.any():
-        found.append(np.einsum("ck,ck->k", residual, residual).argmax())
-        direction = residual[:, found[-1]] / (np.linalg.norm(residual[:, found[-1]]) or 1)
+    endmember_blocks: list[np.intp] = []
+    while len(endmember_blocks) < min(MAX_ENDMEMBERS, data.n_channels) and residual.any():
+        endmember_blocks.append(np.einsum("ck,ck->k", residual, residual).argmax())
+        direction = residual[:, endmember_blocks[-1]] / (
+            np.linalg.norm(residual[:, endmember_blocks[-1]]) or 1
+        )
         residual -= np.outer(direction, direction @ residual)
-    return np.argwhere(full)[found] * (1, BLOCK_SIDE, BLOCK_SIDE)
+    return np.argwhere(is_full_block)[endmember_blocks] * (1, BLOCK_SIDE, BLOCK_SIDE)
 
 
 def _positions(
@@ -120,10 +129,10 @@ def _positions(
     padded = np.pad(foreground.reshape(shape), [(0, 0), (0, -rows % height), (0, -columns % width)])
     cells = padded.reshape(len(padded), -1, height, padded.shape[2] // width, width).swapaxes(2, 3)
     occupied, count = np.asarray(cells.any((3, 4))), max(budget // (height * width), 1)
-    chosen = np.unique(endmembers[: count // 3] // (1, height, width), axis=0)
-    occupied[*chosen.T] = False
-    drawn = rng.permutation(np.argwhere(occupied))[: count - len(chosen)]
-    plane, top, left = np.concatenate([chosen, drawn]).T
+    endmember_patches = np.unique(endmembers[: count // 3] // (1, height, width), axis=0)
+    occupied[*endmember_patches.T] = False
+    random_patches = rng.permutation(np.argwhere(occupied))[: count - len(endmember_patches)]
+    plane, top, left = np.concatenate([endmember_patches, random_patches]).T
     row = np.minimum(top[:, None, None] * height + np.arange(height)[:, None], rows - 1)
     column = np.minimum(left[:, None, None] * width + np.arange(width), columns - 1)
     return (plane[:, None, None] * rows + row) * columns + column, cells[plane, top, left]

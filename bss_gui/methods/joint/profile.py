@@ -30,11 +30,11 @@ class Profile:
     scatter: float  # The fraction of the energy, mostly noise, that the curves do not explain.
 
 
-def profile_of(data: Dataset, where: np.ndarray | None) -> Profile:
-    """Cluster a sample of the voxels in the mask `where` by the direction of their curves."""
+def profile_of(data: Dataset, foreground: np.ndarray | None) -> Profile:
+    """Cluster a sample of the voxels in the mask `foreground` by the direction of their curves."""
     from scipy.cluster.vq import kmeans2
 
-    values = data.samples(spread_positions(where, data.n_samples, PROFILE_SAMPLES), float)
+    values = data.samples(spread_positions(foreground, data.n_samples, PROFILE_SAMPLES), float)
     # A wholly missing channel must not exclude every voxel.
     values[~np.isfinite(values).any(1)] = 0
     values = values[:, np.isfinite(values).all(0) & values.any(0)]
@@ -47,17 +47,19 @@ def profile_of(data: Dataset, where: np.ndarray | None) -> Profile:
         centres, labels = kmeans2(directions.T, count, minit="++", rng=0)
     centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-300)
     projections = norms * np.einsum("kc,ck->k", centres[labels], directions)
-    shares = np.bincount(labels, projections**2, count) / (norms @ norms)
-    scatter = max(1 - float(shares.sum()), 0)
-    return Profile(channels_of(data), data.is_signal, centres.T * np.sqrt(shares), scatter)
+    energy_fractions = np.bincount(labels, projections**2, count) / (norms @ norms)
+    scatter = max(1 - float(energy_fractions.sum()), 0)
+    return Profile(
+        channels_of(data), data.is_signal, centres.T * np.sqrt(energy_fractions), scatter
+    )
 
 
-def nnls_residuals(curves: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The residuals of fitting `curves` (channels, k) with non-negative mixtures of `others`."""
+def nnls_residuals(curves: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """The residuals of fitting `curves` (channels, k) with non-negative mixtures of `basis`."""
     from scipy.optimize import nnls
 
-    abundances = [nnls(others, curve, maxiter=1000)[0] for curve in curves.T]
-    return curves - others @ np.transpose(abundances)
+    abundances = [nnls(basis, curve, maxiter=1000)[0] for curve in curves.T]
+    return curves - basis @ np.transpose(abundances)
 
 
 def align_bolus_arrival(profile: Profile, curves: np.ndarray, channels: Channels) -> Profile:
@@ -66,8 +68,8 @@ def align_bolus_arrival(profile: Profile, curves: np.ndarray, channels: Channels
     The contrast bolus arrives at a different time in each subject. The delay is found by a
     two-level grid search, and the profile is returned unchanged if no delay clearly helps.
     """
-    axis, theirs = profile.channels.axis, channels.axis
-    if not (axis and theirs and axis.kind == theirs.kind == "time"):
+    axis, reference_axis = profile.channels.axis, channels.axis
+    if not (axis and reference_axis and axis.kind == reference_axis.kind == "time"):
         return profile
     times = np.array(axis.values)
 
@@ -78,17 +80,21 @@ def align_bolus_arrival(profile: Profile, curves: np.ndarray, channels: Channels
         covered = channels.cover(shifted(delay))
         if 2 * covered.sum() < min(len(times), channels.count):
             return np.inf
-        own, others = (
-            profile.curves[covered],
-            interpolate_curves(curves, channels, shifted(delay))[covered],
+        subject_curves = profile.curves[covered]
+        reference_curves = interpolate_curves(curves, channels, shifted(delay))[covered]
+        return float(
+            np.linalg.norm(nnls_residuals(subject_curves, reference_curves))
+            / (np.linalg.norm(subject_curves) or 1)
         )
-        return float(np.linalg.norm(nnls_residuals(own, others)) / (np.linalg.norm(own) or 1))
 
-    if not NEGLIGIBLE_RESIDUAL < (before := residual(0)) < np.inf:
+    unshifted_residual = residual(0)
+    if not NEGLIGIBLE_RESIDUAL < unshifted_residual < np.inf:
         return profile
-    best, radius = 0.0, MAX_DELAY * np.ptp(theirs.values)
+    best_delay, radius = 0.0, MAX_DELAY * np.ptp(reference_axis.values)
     for _ in range(2):
-        best = min(best + np.linspace(-radius, radius, DELAY_STEPS), key=residual)
+        best_delay = min(best_delay + np.linspace(-radius, radius, DELAY_STEPS), key=residual)
         radius /= DELAY_STEPS // 2
-    is_accepted = residual(best) < min(MAX_DELAY_RESIDUAL_RATIO * before, MAX_DELAY_RESIDUAL)
-    return replace(profile, channels=shifted(best)) if is_accepted else profile
+    is_accepted = residual(best_delay) < min(
+        MAX_DELAY_RESIDUAL_RATIO * unshifted_residual, MAX_DELAY_RESIDUAL
+    )
+    return replace(profile, channels=shifted(best_delay)) if is_accepted else profile

@@ -52,8 +52,8 @@ def screen_subjects(profiles: Sequence[Profile], *, equalised: bool = False) -> 
     profiles = [
         align_bolus_arrival(profile, reference.curves, reference.channels) for profile in steps
     ]
-    covers = {i: profiles[i].channels.cover(usual.channels) for i in compatible}
-    shared = np.all(list(covers.values()), axis=0)
+    coverage = {i: profiles[i].channels.cover(usual.channels) for i in compatible}
+    shared = np.all(list(coverage.values()), axis=0)
     curves = [
         interpolate_curves(profiles[i].curves, profiles[i].channels, usual.channels)
         for i in compatible
@@ -62,9 +62,9 @@ def screen_subjects(profiles: Sequence[Profile], *, equalised: bool = False) -> 
         scatters = np.array([profiles[i].scatter for i in compatible])
         are_contrasts = usual.channels.axis is None and usual.channels.count <= MAX_CONTRASTS
         min_residual = MIN_CONTRAST_RESIDUAL if equalised or are_contrasts else MIN_OUTLIER_RESIDUAL
-        curves = [some[shared] for some in curves]
-        found = _curve_outliers(curves, scatters, min_residual)
-        for i, reason in zip(compatible, found, strict=True):
+        curves = [subject_curves[shared] for subject_curves in curves]
+        curve_reasons = _curve_outliers(curves, scatters, min_residual)
+        for i, reason in zip(compatible, curve_reasons, strict=True):
             reasons[i] = reason
     inliers = [i for i in compatible if not reasons[i]]
     # An inlier with the usual channels is preferred, but any inlier can serve.
@@ -73,7 +73,10 @@ def screen_subjects(profiles: Sequence[Profile], *, equalised: bool = False) -> 
         [profiles[i].channels.cover(profiles[typical].channels) for i in inliers], axis=0
     )
     return Screening(
-        typical, np.flatnonzero(shared).tolist(), reasons, [one.channels for one in profiles]
+        typical,
+        np.flatnonzero(shared).tolist(),
+        reasons,
+        [profile.channels for profile in profiles],
     )
 
 
@@ -84,10 +87,10 @@ def _median_protocol(profiles: Sequence[Profile]) -> Profile:
         axis = profile.channels.axis
         return float(np.ptp(axis.values)) if axis else 0, profile.channels.count
 
-    kinds = {(profile.channels, profile.is_signal): profile for profile in profiles}
+    protocols = {(profile.channels, profile.is_signal): profile for profile in profiles}
     groups = [
         [profile for profile in profiles if not _channel_mismatch(profile, usual)]
-        for usual in list(kinds.values())[:: len(kinds) // MAX_PEERS + 1]
+        for usual in list(protocols.values())[:: len(protocols) // MAX_PEERS + 1]
     ]
     group = max(groups, key=len)
     group.sort(key=length)
@@ -96,26 +99,30 @@ def _median_protocol(profiles: Sequence[Profile]) -> Profile:
 
 def _timing_reference(profiles: Sequence[Profile]) -> Profile:
     """The subject whose curves best explain the others', and so probably include every tissue."""
-    some = profiles[:: len(profiles) // REFERENCE_CANDIDATES + 1]
+    candidates = profiles[:: len(profiles) // REFERENCE_CANDIDATES + 1]
 
-    def residual(own: Profile) -> float:
-        usable = [one for one in some if one.channels.cover(own.channels).any()]
-        others = [interpolate_curves(one.curves, one.channels, own.channels) for one in usable]
-        return float(np.quantile([_residual_norm(curves, own.curves) for curves in others], 0.7))
+    def residual(reference: Profile) -> float:
+        usable = [peer for peer in candidates if peer.channels.cover(reference.channels).any()]
+        peer_curves = [
+            interpolate_curves(peer.curves, peer.channels, reference.channels) for peer in usable
+        ]
+        return float(
+            np.quantile([_residual_norm(curves, reference.curves) for curves in peer_curves], 0.7)
+        )
 
-    return min(some, key=residual)
+    return min(candidates, key=residual)
 
 
 def _channel_mismatch(profile: Profile, usual: Profile) -> str:
     """Explain why a subject's channels are incompatible with the usual ones, if they are."""
-    own, theirs = profile.channels, usual.channels
+    channels, usual_channels = profile.channels, usual.channels
     if profile.is_signal != usual.is_signal:
         kinds = ("images", "signals")
         return f"It holds {kinds[profile.is_signal]}, and the others {kinds[usual.is_signal]}."
-    is_dense = MAX_UNDERSAMPLING * theirs.cover(own).sum() >= theirs.count
-    if is_dense and own.cover(theirs).mean() >= MIN_COVERAGE:
+    is_dense = MAX_UNDERSAMPLING * usual_channels.cover(channels).sum() >= usual_channels.count
+    if is_dense and channels.cover(usual_channels).mean() >= MIN_COVERAGE:
         return ""
-    return f"It has {own}, where the other subjects have {theirs}."
+    return f"It has {channels}, where the other subjects have {usual_channels}."
 
 
 def _curve_outliers(
@@ -131,7 +138,8 @@ def _curve_outliers(
     pairs = tracked(list(zip(subjects, peers, strict=True)), "Comparing the subjects")
     residuals, noises = np.array([_median_residual(*pair) for pair in pairs]), np.sqrt(scatters)
     usual_residual, usual_noise = np.quantile([residuals, noises], 0.5, axis=1, method="lower")
-    limit, reasons = max(OUTLIER_FACTOR * usual_residual, min_residual), [""] * len(subjects)
+    limit = max(OUTLIER_FACTOR * usual_residual, min_residual)
+    reasons = [""] * len(subjects)
     for i, (residual, noise) in enumerate(zip(residuals, noises, strict=True)):
         report_progress(1, "Comparing the subjects")
         if noise > max(OUTLIER_FACTOR * usual_noise, MIN_OUTLIER_NOISE):
@@ -157,49 +165,53 @@ def _curve_outliers(
 
 
 def _swapped_channels(
-    own: np.ndarray, others: Sequence[np.ndarray], residual: float
+    curves: np.ndarray, peers: Sequence[np.ndarray], residual: float
 ) -> tuple[int, int] | None:
     """Find two channels whose exchange makes the subject fit the others much better.
 
     Multi-contrast scans vary so much between subjects that the residual alone would miss a swap.
     """
-    if not 1 < len(own) <= MAX_CONTRASTS:
+    if not 1 < len(curves) <= MAX_CONTRASTS:
         return None
 
     def residual_with(pair: tuple[int, int]) -> float:
-        swapped = own.copy()
-        swapped[list(pair)] = own[list(pair[::-1])]
-        return _median_residual(swapped, others[:SWAP_PEERS])
+        swapped = curves.copy()
+        swapped[list(pair)] = curves[list(pair[::-1])]
+        return _median_residual(swapped, peers[:SWAP_PEERS])
 
-    best = min(combinations(range(len(own)), 2), key=residual_with)
-    return best if SWAP_GAIN * residual_with(best) < min(residual, residual_with((0, 0))) else None
-
-
-def _residual_norm(curves: np.ndarray, others: np.ndarray) -> float:
-    return float(np.linalg.norm(nnls_residuals(curves, others)))
+    best = min(combinations(range(len(curves)), 2), key=residual_with)
+    unswapped_residual = _median_residual(curves, peers[:SWAP_PEERS])
+    return best if SWAP_GAIN * residual_with(best) < min(residual, unswapped_residual) else None
 
 
-def _median_residual(own: np.ndarray, others: Sequence[np.ndarray]) -> float:
+def _residual_norm(curves: np.ndarray, basis: np.ndarray) -> float:
+    return float(np.linalg.norm(nnls_residuals(curves, basis)))
+
+
+def _median_residual(curves: np.ndarray, peers: Sequence[np.ndarray]) -> float:
     """The median residual over pairs of other subjects, since one alone may lack a tissue."""
-    every = list(combinations(others, 2))
-    some = np.random.default_rng(0).permutation(len(every))[:MAX_COMPARISONS]
-    return float(np.median([_residual_norm(own, np.hstack(every[i])) for i in some]))
+    peer_pairs = list(combinations(peers, 2))
+    sampled_pairs = np.random.default_rng(0).permutation(len(peer_pairs))[:MAX_COMPARISONS]
+    return float(
+        np.median([_residual_norm(curves, np.hstack(peer_pairs[i])) for i in sampled_pairs])
+    )
 
 
-def _has_lesion(own: np.ndarray, others: Sequence[np.ndarray], limit: float) -> bool:
+def _has_lesion(curves: np.ndarray, peers: Sequence[np.ndarray], limit: float) -> bool:
     """Whether the subject has all the others' tissues, plus one or two in a minority of voxels.
 
     This excludes misordered frames, which fail to explain the other subjects, and motion, whose
     residual has high rank.
     """
-    if np.median([_residual_norm(other, own) for other in others[:MAX_COMPARISONS]]) > limit:
+    if np.median([_residual_norm(peer, curves) for peer in peers[:MAX_COMPARISONS]]) > limit:
         return False
-    residuals = [_residual_norm(own, other) for other in others]
-    remainder = nnls_residuals(own, others[np.argsort(residuals)[len(others) // 2]])
-    sizes = np.linalg.norm(own, axis=0)
-    is_local = np.sum(sizes[np.linalg.norm(remainder, axis=0) > limit * sizes] ** 2) < 0.5
-    singular_values = np.linalg.svd(remainder, compute_uv=False)
-    is_low_rank = np.linalg.norm(singular_values[:LESION_RANK]) >= LESION_FRACTION * np.linalg.norm(
-        singular_values
+    residuals = [_residual_norm(curves, peer) for peer in peers]
+    remainder = nnls_residuals(curves, peers[np.argsort(residuals)[len(peers) // 2]])
+    cluster_norms = np.linalg.norm(curves, axis=0)
+    is_local = (
+        np.sum(cluster_norms[np.linalg.norm(remainder, axis=0) > limit * cluster_norms] ** 2) < 0.5
     )
+    singular_values = np.linalg.svd(remainder, compute_uv=False)
+    leading_norm = np.linalg.norm(singular_values[:LESION_RANK])
+    is_low_rank = leading_norm >= LESION_FRACTION * np.linalg.norm(singular_values)
     return bool(is_local and is_low_rank)

@@ -62,27 +62,26 @@ class ModelSearch:
         rows = self._add_linear()
         if self.n > MAX_NONLINEAR_SOURCES:
             return
-        if (
-            self.raw is not self.cleaned
-        ):  # Drift and bursts span the widest range, so they show most of the nonlinearity.
+        if self.raw is not self.cleaned:
+            # Drift and bursts span the widest range, so they show most of the nonlinearity.
             rotation = linear_rotation(self.raw)
             rows = refined_rows(self.raw, rotation)
-        start = rows @ self.mixtures.white
+        linear_sources = rows @ self.mixtures.white
+        # The post-nonlinear model needs exactly as many non-constant channels as sources.
         if np.count_nonzero(self.mixtures.deviations) == self.n:
-            self._add_post_nonlinear(start)
+            self._add_post_nonlinear(linear_sources)
         space = self._space(KERNEL)
         self._add_components("kernel", KERNEL, space)
-        self._add_refined("kernel", KERNEL, space, space.rows_for(start))
+        self._add_refined("kernel", KERNEL, space, space.rows_for(linear_sources))
         if self.n == 2 and not is_near_chance(self.candidates):
             self._add_slow_features()
 
     def validated_choice(self) -> tuple[int, list[Model]]:
         """The index of the best candidate that also wins on held-out samples, and its refits."""
         linear = [trial for trial in self.candidates if trial.family == LINEAR]
-        done = 0.0
         while True:
-            done = (1 + done) / 2
-            trial = self.candidates[index := choose(self.candidates)]
+            index = choose(self.candidates)
+            trial = self.candidates[index]
             if trial.family == LINEAR:
                 return index, validation.linear_refits(self.cleaned, refined=trial.refined)
             refits = validation.kernel_refits(trial, self.rng)
@@ -96,25 +95,30 @@ class ModelSearch:
         """Add the linear candidates, and return the unmixing rows of the refined one."""
         rotation = linear_rotation(self.cleaned)
         refined = refined_rows(self.cleaned, rotation)
-        some = self.cleaned.first(KERNEL_SAMPLES)
-        test = self.test if self.raw is self.cleaned else dependence_test(self.n, some, self.rng)
+        subset = self.cleaned.first(KERNEL_SAMPLES)
+        test = self.test if self.raw is self.cleaned else dependence_test(self.n, subset, self.rng)
         for is_refined, rows in ((False, rotation), (True, refined)):
             report_progress(1, "Scoring the models")
             model = convention.linear_model(self.cleaned, rows)
-            pairs = test.scores(rows @ some.white)
+            pair_scores = test.scores(rows @ subset.white)
             trial = Trial(
-                "linear", model, LINEAR, pairs.sum(), False, pairs.max(), refined=is_refined
+                "linear",
+                model,
+                LINEAR,
+                pair_scores.sum(),
+                worst_pair=pair_scores.max(),
+                refined=is_refined,
             )
             if not self.candidates or trial.dependence <= self.candidates[0].dependence:
                 self.candidates.append(trial)
         return refined
 
-    def _add_post_nonlinear(self, start: np.ndarray) -> None:
+    def _add_post_nonlinear(self, initial_sources: np.ndarray) -> None:
         """Add the post-nonlinear candidates, in which each channel has its own distortion."""
         space = features.additive_space(self.mixtures)
-        rotated, refined = post_nonlinear_rows(space, start, self.rng)
+        rotated, refined = post_nonlinear_rows(space, initial_sources, self.rng)
         self._add("post-nonlinear", POST_NONLINEAR, space, space.model(rotated))
-        self._add("post-nonlinear", POST_NONLINEAR, space, space.model(refined), start)
+        self._add("post-nonlinear", POST_NONLINEAR, space, space.model(refined), initial_sources)
 
     def _add_slow_features(self) -> None:
         """Add slow-feature candidates, for mixing so nonlinear that a linear start is useless."""
@@ -127,15 +131,16 @@ class ModelSearch:
     def _add_components(self, algorithm: str, family: int, space: FeatureSpace) -> np.ndarray:
         """Add n of the space's components as a candidate, and return its lag-1 covariance."""
         rotation, lagged = diagonalise_space(space)
+        # An image has two lags of one pixel: along the rows and along the columns.
         lag_one = lagged[: 1 if space.mixtures.layout.is_signal else 2].mean(0)
         if self.settings.variant == "paper":
             picked = pick_sources(space, rotation, lag_one, self.rng)
         else:
             # Candidates compete by their dependence. A set that was searched for low dependence
-            # would win unfairly, even from a space that is too coarse to hold the sources.
+            # would win unfairly, even from a space that is too coarse to represent the sources.
             linearity = (rotation[:, : self.n] ** 2).sum(1)
-            merits = linearity if family == KERNEL else np.diag(rotation @ lag_one @ rotation.T)
-            picked = pick_greedily(rotation, space.z, merits, self.n)
+            priorities = linearity if family == KERNEL else np.diag(rotation @ lag_one @ rotation.T)
+            picked = pick_greedily(rotation, space.z, priorities, self.n)
         self._add(algorithm, family, space, space.model(rotation[picked]))
         self.components[family] = _components(space, rotation, lagged, picked)
         return lag_one
@@ -144,11 +149,11 @@ class ModelSearch:
         return features.kernel_space(self.mixtures, self.settings, self.rng, family)
 
     def _add_refined(
-        self, algorithm: str, family: int, space: FeatureSpace, start: np.ndarray
+        self, algorithm: str, family: int, space: FeatureSpace, initial_rows: np.ndarray
     ) -> None:
-        rows = refine(kernel_likelihood(space, self.rng), FreeForm(start))
+        rows = refine(kernel_likelihood(space, self.rng), FreeForm(initial_rows))
         model = convention.rescale_by_arc_length(space.model(rows), self.mixtures.white)
-        self._add(algorithm, family, space, model, start.astype(np.float32) @ space.z)
+        self._add(algorithm, family, space, model, initial_rows.astype(np.float32) @ space.z)
 
     def _add(
         self,
@@ -156,16 +161,19 @@ class ModelSearch:
         family: int,
         space: FeatureSpace,
         model: KernelModel,
-        start: np.ndarray | None = None,
+        initial_sources: np.ndarray | None = None,
     ) -> None:
         """Score a model and add it to the candidates.
 
-        For a refined model, `start` holds the sources that it began from. It is dropped if
+        For a refined model, `initial_sources` are those before refinement. The model is dropped if
         refinement made them more dependent.
         """
         model, sources = convention.standardise(model, self.mixtures)
-        pairs = self.test.scores(sources)
-        if start is not None and not pairs.sum() <= self.test.scores(start).sum():
+        pair_scores = self.test.scores(sources)
+        if (
+            initial_sources is not None
+            and not pair_scores.sum() <= self.test.scores(initial_sources).sum()
+        ):
             return
         folds = self.n <= MAX_NONLINEAR_SOURCES and (
             lost_variance(sources, self.mixtures.white) > MAX_LOST_VARIANCE
@@ -175,11 +183,11 @@ class ModelSearch:
             algorithm,
             model,
             family,
-            pairs.sum(),
+            pair_scores.sum(),
             folds,
-            pairs.max(),
+            pair_scores.max(),
             space,
-            refined=start is not None,
+            refined=initial_sources is not None,
         )
         self.candidates.append(trial)
 
@@ -187,8 +195,9 @@ class ModelSearch:
 def _components(
     space: FeatureSpace, rotation: np.ndarray, lagged: np.ndarray, picked: list[int]
 ) -> KernelComponents:
-    structure = np.sqrt((((rotation @ lagged) * rotation).sum(2) ** 2).mean(0))
-    order = np.argsort(-structure)
+    """All components of a space for display, sorted by their RMS autocorrelation over the lags."""
+    autocorrelations = np.sqrt((((rotation @ lagged) * rotation).sum(2) ** 2).mean(0))
+    order = np.argsort(-autocorrelations)
     model = convention.signed(space, rotation[order])
-    places = sorted(int(place) for place in np.argsort(order)[picked])
-    return KernelComponents(model, structure[order], tuple(places), space.spectrum)
+    picked_ranks = sorted(int(rank) for rank in np.argsort(order)[picked])
+    return KernelComponents(model, autocorrelations[order], tuple(picked_ranks), space.spectrum)

@@ -46,14 +46,16 @@ def source_count(
         advice, surplus = f"Ask for {above_noise} sources.", tuple(range(above_noise, n))
         yield Check(topic, "warning", finding, advice, surplus, {"n_sources": above_noise})
     elif n < rank:
-        kept = (mixtures.spectrum[:n] ** 2).sum() / (mixtures.spectrum**2).sum()
-        finding = f"The {n} sources keep {kept:.1%} of the variance of the {rank} channels."
+        variance_fraction = (mixtures.spectrum[:n] ** 2).sum() / (mixtures.spectrum**2).sum()
+        finding = (
+            f"The {n} sources keep {variance_fraction:.1%} of the variance of the {rank} channels."
+        )
         if estimated and n == above_noise:
             finding += " The rest is noise."
         elif estimated and not data.is_signal:
             finding += " Further ones are faint or not reproducible."
         advice = "If a source is missing, ask for more."
-        yield Check(topic, "good" if kept > 0.9 else "note", finding, advice)
+        yield Check(topic, "good" if variance_fraction > 0.9 else "note", finding, advice)
 
 
 def summarise_for_recording(agreement: Repeatability, data: Dataset) -> Repeatability:
@@ -73,7 +75,8 @@ def summarise_for_recording(agreement: Repeatability, data: Dataset) -> Repeatab
 
 def with_recording_advice(check: Check, n: int, data: Dataset) -> Check:
     """Replace the advice of a warning that concerns only some of a recording's many sources."""
-    if check.level != "warning" or not data.is_signal or not MANY_SOURCES <= n > len(check.sources):
+    concerns_some_of_many = n >= MANY_SOURCES and len(check.sources) < n
+    if not (check.level == "warning" and data.is_signal and concerns_some_of_many):
         return check
     return replace(
         check,
@@ -91,14 +94,16 @@ def independence(
     if n < 2 or n_samples < MIN_RELIABLE_SAMPLES:
         return
     limit = LINEAR_DEPENDENT if is_linear and n <= FEW_SOURCES else DEPENDENT
-    pairs, among = _pairs(dependence_test(n, mixtures, rng).scores(sources) > limit)
-    if pairs:
+    pair_names, involved_sources = _describe_pairs(
+        dependence_test(n, mixtures, rng).scores(sources) > limit
+    )
+    if pair_names:
         finding = (
-            f"{pairs} still depend strongly on each other. They may share a cause, as the "
+            f"{pair_names} still depend strongly on each other. They may share a cause, as the "
             "parts of a heartbeat do, or this model has not undone the mixing."
         )
         advice = "Compare the candidates of kernel MCCA. For maps of tissue, use CAMNS."
-        yield Check("Independence", "warning", finding, advice, among)
+        yield Check("Independence", "warning", finding, advice, involved_sources)
 
 
 def distinct_spectra(sources: np.ndarray, layout: BlockLayout, *, refined: bool) -> Iterator[Check]:
@@ -109,31 +114,40 @@ def distinct_spectra(sources: np.ndarray, layout: BlockLayout, *, refined: bool)
     n_blocks = sources.shape[1] // layout.block_size
     if len(sources) < 2 or n_blocks < 4:
         return
-    alike = _separability(sources, layout, min(N_GROUPS, n_blocks)) < MIN_SEPARABILITY
+    is_similar = _separability(sources, layout, min(N_GROUPS, n_blocks)) < MIN_SEPARABILITY
     if refined:
-        levels = np.log(semivariances(sources, layout, layout.offsets()[0]) + 1e-6)
-        alike &= (levels[:, None] - levels).std(2) < MIN_ENVELOPE_DIFFERENCE
-    pairs, among = _pairs(alike)
-    if pairs:
+        log_powers = np.log(semivariances(sources, layout, layout.offsets()[0]) + 1e-6)
+        is_similar &= (log_powers[:, None] - log_powers).std(2) < MIN_ENVELOPE_DIFFERENCE
+    pair_names, involved_sources = _describe_pairs(is_similar)
+    if pair_names:
         finding = (
-            f"{pairs} have nearly the same spectrum, so they may still be mixtures of each other."
+            f"{pair_names} have nearly the same spectrum, so they may still be mixtures of each "
+            "other."
         )
         advice = "Fit on more data or try other lags. If they look like noise, ask for fewer."
-        yield Check("Spectra", "warning", finding, advice, among)
+        yield Check("Spectra", "warning", finding, advice, involved_sources)
     else:
         yield Check("Spectra", "good", "The sources differ enough in structure to be told apart.")
 
 
 def _separability(sources: np.ndarray, layout: BlockLayout, n_groups: int) -> np.ndarray:
     """(n, n): the largest squared difference in autocorrelation over its sampling variance."""
-    steps = np.array([semivariances(sources, layout, shift) for shift in layout.offsets()])
+    lag_semivariances = np.array(
+        [semivariances(sources, layout, shift) for shift in layout.offsets()]
+    )
     powers = (sources.reshape(len(sources), -1, layout.block_size) ** 2).mean(2)
     starts = np.linspace(0, powers.shape[1], n_groups, endpoint=False).astype(int)
-    steps, powers = (np.add.reduceat(rows, starts, axis=-1) for rows in (steps, powers))
-    overall = steps.sum(2) / (powers.sum(1) + 1e-12)
-    errors = (steps - overall[..., None] * powers) / (powers.mean(1, keepdims=True) + 1e-12)
+    lag_semivariances, powers = (
+        np.add.reduceat(rows, starts, axis=-1) for rows in (lag_semivariances, powers)
+    )
+    # Each ratio is 1 minus an autocorrelation. Its variance follows from its spread over the groups
+    # of blocks, by the delta method.
+    ratios = lag_semivariances.sum(2) / (powers.sum(1) + 1e-12)
+    errors = (lag_semivariances - ratios[..., None] * powers) / (
+        powers.mean(1, keepdims=True) + 1e-12
+    )
     variances = errors.var(2, ddof=1) / n_groups + 1e-12
-    differences = (overall[:, :, None] - overall[:, None]) ** 2
+    differences = (ratios[:, :, None] - ratios[:, None]) ** 2
     return (differences / (variances[:, :, None] + variances[:, None])).max(0)
 
 
@@ -203,8 +217,7 @@ def drift_and_bursts(data: Dataset, training: TrainingData, model: Model) -> Ite
     if training.drift:
         finding = (
             f"Slow drift makes up to {training.drift:.0%} of a channel's power. The model was "
-            "fitted "
-            "to a detrended copy, and applied to the recording as it is."
+            "fitted to a detrended copy, and applied to the recording as it is."
         )
         if (data.sample_rate or 0) > 20 * SUGGESTED_HIGH_PASS:
             advice = "To take the drift out of the sources too, set a high-pass filter."
@@ -212,12 +225,12 @@ def drift_and_bursts(data: Dataset, training: TrainingData, model: Model) -> Ite
         else:
             yield Check("Drift", "note", finding, "The sources still contain the drift.")
     if training.burst_starts:
-        places = truncated_list(
+        start_times = truncated_list(
             [_format_position(data, start) for start in training.burst_starts], 4
         )
         finding = (
             f"The fit left out {counted(len(training.burst_starts), 'burst')} with far more power "
-            f"than the rest of the recording, soon after {places}."
+            f"than the rest of the recording, soon after {start_times}."
         )
         yield Check("Bursts", "note", finding, "The sources are not reliable there.")
 
@@ -227,7 +240,7 @@ def _format_position(data: Dataset, sample: int) -> str:
     return f"{axis.at(sample):.1f} s" if data.sample_rate else axis.in_words(sample).lower()
 
 
-def _pairs(marked: np.ndarray) -> tuple[str, tuple[int, ...]]:
+def _describe_pairs(marked: np.ndarray) -> tuple[str, tuple[int, ...]]:
     """A list in words of the pairs marked in a boolean (n, n) array, and the sources involved."""
     pairs = np.argwhere(np.triu(marked, 1))
     names = [f"{source_name(i)} and {source_name(j)}" for i, j in pairs.tolist()]

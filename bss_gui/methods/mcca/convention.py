@@ -16,7 +16,7 @@ from bss_gui.methods.mcca.mixtures import Mixtures, autocovariances, kurtoses
 from bss_gui.methods.models.affine import AffineMap, AffineModel
 from bss_gui.methods.models.kernel import KernelModel
 
-BINS = 16
+SLOPE_BINS = 16
 MAX_SLOPE_RATIO = 2.5  # A rescaling curve's slope stays within this factor of its median.
 CURVE_KNOTS = 129
 RANKED_SAMPLES = 32_768
@@ -56,8 +56,8 @@ def standardise(model: KernelModel, mixtures: Mixtures) -> tuple[KernelModel, np
 
 def signed(space: FeatureSpace, rows: np.ndarray) -> KernelModel:
     """The model for orthonormal rows of a space, whose sources need only their signs fixed."""
-    with_white = space.rows_for(space.mixtures.white.astype(space.z.dtype)) @ rows.T
-    return space.model(_signs(space.mixtures.loadings @ with_white)[:, None] * rows)
+    covariances = space.rows_for(space.mixtures.white.astype(space.z.dtype)) @ rows.T
+    return space.model(_signs(space.mixtures.loadings @ covariances)[:, None] * rows)
 
 
 def _signs(correlations: np.ndarray) -> np.ndarray:
@@ -67,9 +67,11 @@ def _signs(correlations: np.ndarray) -> np.ndarray:
 
 
 def _order(correlations: np.ndarray, sources: np.ndarray, mixtures: Mixtures) -> np.ndarray:
+    """The order of the sources, as described at the top of this module."""
     keys = [-(correlations**2).sum(0)]
     if mixtures.layout.is_signal:
         is_noise_like = autocovariances(sources, mixtures.layout) < MAX_NOISE_AUTOCORRELATION
+        # `lexsort` sorts by its last key first: spiky is -1, ordinary 0 and noise-like 1.
         keys.append(np.where(kurtoses(sources) > MIN_SPIKY_KURTOSIS, -1, is_noise_like))
     return np.lexsort(keys)
 
@@ -82,24 +84,28 @@ def rescale_by_arc_length(model: KernelModel, u: np.ndarray) -> KernelModel:
     """
     u = subsample(u)
     cofactors, determinants = cofactors_of(model.jacobians(u))
+    # A speed is |du/ds| for a source s: the length of one column of the inverse Jacobian.
     speeds = np.linalg.norm(cofactors, axis=1) / (np.abs(determinants) + 1e-12)
-    curves = [_integral(*pair) for pair in zip(model.from_white(u), speeds, strict=True)]
+    curves = [_arc_length_table(*pair) for pair in zip(model.from_white(u), speeds, strict=True)]
     return replace(model, curves=np.array(curves))
 
 
-def _integral(source: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+def _arc_length_table(source: np.ndarray, speeds: np.ndarray) -> np.ndarray:
     """A lookup table (2, knots) that integrates the median of `speeds` along a source."""
     order = np.argsort(source)
     # The bins are narrower towards the ends, where spiky sources have most of their variance.
-    fractions = (1 + np.sin(np.linspace(-np.pi / 2, np.pi / 2, BINS + 1)[1:-1])) / 2
+    fractions = (1 + np.sin(np.linspace(-np.pi / 2, np.pi / 2, SLOPE_BINS + 1)[1:-1])) / 2
     bins = np.split(
         order, np.unique(np.clip(fractions * len(order), 8, len(order) - 8).astype(int))
     )
-    centres, medians = (np.array([np.median(row[b]) for b in bins]) for row in (source, speeds))
-    middle = np.median(speeds)
-    medians = np.clip(medians, middle / MAX_SLOPE_RATIO, middle * MAX_SLOPE_RATIO)
+    centres, medians = (
+        np.array([np.median(row[indices]) for indices in bins]) for row in (source, speeds)
+    )
+    median_speed = np.median(speeds)
+    medians = np.clip(medians, median_speed / MAX_SLOPE_RATIO, median_speed * MAX_SLOPE_RATIO)
     knots = np.linspace(source.min(), source.max(), CURVE_KNOTS)
-    reach = 100 * (knots[-1] - knots[0])
-    knots = np.concatenate([[knots[0] - reach], knots, [knots[-1] + reach]])
-    rises = np.interp((knots[1:] + knots[:-1]) / 2, centres, medians) * np.diff(knots)
-    return np.array([knots, np.concatenate([[0], np.cumsum(rises)])])
+    # A distant knot at each end extends the curve linearly to values outside the fitted range.
+    extension = 100 * (knots[-1] - knots[0])
+    knots = np.concatenate([[knots[0] - extension], knots, [knots[-1] + extension]])
+    increments = np.interp((knots[1:] + knots[:-1]) / 2, centres, medians) * np.diff(knots)
+    return np.array([knots, np.concatenate([[0], np.cumsum(increments)])])

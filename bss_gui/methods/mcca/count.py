@@ -19,35 +19,45 @@ MAX_NOISE_KURTOSIS = 1.0  # A component with a higher excess kurtosis is never n
 # A component is rounding error if it is this small relative to the strongest, and this many times
 # smaller than the one before it.
 ROUNDING_LEVEL, ROUNDING_GAP = 1e-3, 10.0
+# The automatic count for images never exceeds this, unless more components are strong.
 MAX_MAPS = 12
 FEW_CHANNELS = 5  # With no more channels than this, the median component need not be noise.
 MIN_MAP_VARIANCE = 0.004  # In a scan, components with less of the variance are motion and ghosts.
 MIN_RATIO_TO_MEDIAN = 1.6  # With many channels, the median component is noise.
 STRONG_MAP_VARIANCE = 0.03  # Omitting a component with more of the variance would mix the others.
 MIN_MAP_CORRELATION = 0.95  # This is strict because the halves are interleaved, and so very alike.
+# Reproducibility is averaged over this many different divisions of the blocks into halves.
 N_SPLITS = 3
 MAX_UNEXPLAINED = 0.01  # The fraction of structure that a polynomial of other components may miss.
-STEP = "Counting the sources"
+PROGRESS_LABEL = "Counting the sources"
 
 
 def count_above_noise(mixtures: Mixtures) -> int:
     """The number of principal components that are not clearly noise or rounding error."""
     mixtures = mixtures.first(COUNTED_SAMPLES)
     rank, n_samples = mixtures.white.shape
-    sizes, structure = mixtures.spectrum[:rank], autocovariances(mixtures.white, mixtures.layout)
+    singular_values = mixtures.spectrum[:rank]
+    autocorrelations = autocovariances(mixtures.white, mixtures.layout)
     is_spiky = kurtoses(mixtures.white) > MAX_NOISE_KURTOSIS
-    structured = np.flatnonzero(structure > max(0.1, 5 / np.sqrt(n_samples)))
-    n = int(structured[-1]) + 1 if structured.size else rank
-    if n == rank - 1 and sizes[n] > sizes[n - 1] / MIN_GAP:
+    # The sample autocorrelation of white noise has a standard error of 1 / √samples.
+    autocorrelated = np.flatnonzero(autocorrelations > max(0.1, 5 / np.sqrt(n_samples)))
+    n = int(autocorrelated[-1]) + 1 if autocorrelated.size else rank
+    if n == rank - 1 and singular_values[n] > singular_values[n - 1] / MIN_GAP:
         n = rank  # One source may be white, and still be separated from the others.
     for k in range(2, n):
-        is_floor = (
+        is_noise_floor = (
             rank - k >= MIN_FLOOR_COMPONENTS
-            and sizes[k] < min(sizes[k - 1] / MIN_GAP, MAX_FLOOR_SPREAD * np.median(sizes[k:]))
-            and structure[k:].max() - np.median(structure[k:]) < MAX_FLOOR_AUTOCORRELATION_SPREAD
+            and singular_values[k]
+            < min(
+                singular_values[k - 1] / MIN_GAP, MAX_FLOOR_SPREAD * np.median(singular_values[k:])
+            )
+            and autocorrelations[k:].max() - np.median(autocorrelations[k:])
+            < MAX_FLOOR_AUTOCORRELATION_SPREAD
         )
-        is_rounding = sizes[k] < min(ROUNDING_LEVEL, sizes[k - 1] / ROUNDING_GAP)
-        if (is_floor or is_rounding) and not is_spiky[k:n].any():
+        is_rounding = singular_values[k] < min(
+            ROUNDING_LEVEL, singular_values[k - 1] / ROUNDING_GAP
+        )
+        if (is_noise_floor or is_rounding) and not is_spiky[k:n].any():
             n = k
             break
     return min(max(n, min(rank, 2)), MAX_SOURCES)
@@ -59,32 +69,42 @@ def count_reproducible(mixtures: Mixtures, max_count: int) -> int:
     Tissue has no noise floor: every further component has some structure, but few are reproducible.
     If the spectrum does end in a clear gap, `max_count` is returned.
     """
-    sizes = mixtures.spectrum
-    if max_count < len(sizes) and sizes[max_count] < sizes[max_count - 1] / MIN_GAP:
+    singular_values = mixtures.spectrum
+    if (
+        max_count < len(singular_values)
+        and singular_values[max_count] < singular_values[max_count - 1] / MIN_GAP
+    ):
         return max_count
-    fractions = sizes**2 / (sizes @ sizes)
+    fractions = singular_values**2 / (singular_values @ singular_values)
     min_count = min(max(int((fractions > STRONG_MAP_VARIANCE).sum()), 2), max_count)
-    if len(sizes) > FEW_CHANNELS:
-        stands_out = (fractions > MIN_MAP_VARIANCE) & (
-            sizes > MIN_RATIO_TO_MEDIAN * np.median(sizes)
+    if len(singular_values) > FEW_CHANNELS:
+        is_above_noise = (fractions > MIN_MAP_VARIANCE) & (
+            singular_values > MIN_RATIO_TO_MEDIAN * np.median(singular_values)
         )
-        max_count = max(min(max_count, MAX_MAPS, int(stands_out.sum())), min_count)
+        max_count = max(min(max_count, MAX_MAPS, int(is_above_noise.sum())), min_count)
     if min_count == max_count or len(mixtures.blocks) < 2:
         return max_count
     blocks = mixtures.blocks
     # Splitting by rank in the grid makes the halves independent of the seed.
-    places = blocks.positions[:, 0].argsort().argsort()
-    bits = places >> np.arange(N_SPLITS)[:, None] & 1
+    block_ranks = blocks.positions[:, 0].argsort().argsort()
+    # Each of the lowest bits of a block's rank defines one division into interleaved halves.
+    bits = block_ranks >> np.arange(N_SPLITS)[:, None] & 1
     halves = [bit == side for bit in bits[: len(blocks).bit_length() - 1] for side in (0, 1)]
-    samples, fits = subsample(blocks.samples), []
-    for half in tracked([None, *halves], STEP):
-        each = (mixtures if half is None else whitened(blocks.picked(half))).reduced(max_count)
-        lagged = lagged_covariances(each.white, each.layout, each.layout.offsets())
-        fits.append((lagged, each.whitening(samples)))
+    samples = subsample(blocks.samples)
+    fits = []  # The first fit is to all blocks, and the others are to the halves.
+    for half in tracked([None, *halves], PROGRESS_LABEL):
+        subset = (mixtures if half is None else whitened(blocks.picked(half))).reduced(max_count)
+        lagged = lagged_covariances(subset.white, subset.layout, subset.layout.offsets())
+        fits.append((lagged, subset.whitening(samples)))
     max_count = min(len(white) for _, white in fits)
-    for n in tracked(range(max_count, min_count, -1), STEP):
-        maps, *others = (joint_diagonaliser(r[:, :n, :n], SWEEPS) @ u[:n] for r, u in fits)
-        matches = [[match for *_, match in best_pairs(correlations(maps, o))] for o in others]
+    for n in tracked(range(max_count, min_count, -1), PROGRESS_LABEL):
+        maps, *half_maps = (
+            joint_diagonaliser(covariances[:, :n, :n], SWEEPS) @ components[:n]
+            for covariances, components in fits
+        )
+        matches = [
+            [match for *_, match in best_pairs(correlations(maps, other))] for other in half_maps
+        ]
         if np.mean(matches, axis=0).min() >= MIN_MAP_CORRELATION:
             return n
     return min_count
@@ -93,19 +113,24 @@ def count_reproducible(mixtures: Mixtures, max_count: int) -> int:
 def count_without_nonlinear_terms(mixtures: Mixtures, n: int) -> int:
     """Reduce n if the later components are only nonlinear functions of the leading ones."""
     mixtures = mixtures.first(COUNTED_SAMPLES)
-    return next((k for k in range(2, min(n, 5)) if _explains_the_rest(mixtures, k, n)), n)
+    return next((k for k in range(2, min(n, 5)) if _are_polynomials_of_leading(mixtures, k, n)), n)
 
 
-def _explains_the_rest(mixtures: Mixtures, k: int, n: int) -> bool:
+def _are_polynomials_of_leading(mixtures: Mixtures, k: int, n: int) -> bool:
     """Whether components k to n are polynomial functions of the first k."""
+    # The degree falls with k, so that the number of polynomial terms stays below 100.
     degree = {2: 8, 3: 6, 4: 4}[k]
-    leading, rest = np.arcsinh(mixtures.white[:k]), mixtures.white[k:n]
+    leading, trailing = np.arcsinh(mixtures.white[:k]), mixtures.white[k:n]
     functions = legendre_products(leading / np.abs(leading).max(1, keepdims=True), degree)
-    if not len(rest) or subsample(rest).shape[1] < 20 * len(functions):
+    # With fewer than 20 samples for each term, the polynomials could explain anything.
+    if not len(trailing) or subsample(trailing).shape[1] < 20 * len(functions):
         return False
     functions = orthonormal(functions)
-    left = autocovariances(rest - rest @ functions.T @ functions, mixtures.layout)
-    weights = mixtures.spectrum[k : k + len(rest)] ** 2
+    residual_autocovariances = autocovariances(
+        trailing - trailing @ functions.T @ functions, mixtures.layout
+    )
+    weights = mixtures.spectrum[k : k + len(trailing)] ** 2
     return bool(
-        weights @ left < MAX_UNEXPLAINED * (weights @ autocovariances(rest, mixtures.layout))
+        weights @ residual_autocovariances
+        < MAX_UNEXPLAINED * (weights @ autocovariances(trailing, mixtures.layout))
     )

@@ -8,10 +8,13 @@ from bss_gui.methods.mcca.components import legendre_products, orthonormal, rank
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.sampling.blocks import lagged_pair, semivariances
 
+# The test uses at most `PAIRS` pairs of samples, which lie `LAG` samples apart.
 PAIRS = 8000
 MIN_PAIRS = 1000
 LAG = 4
+# The noise that breaks ties before ranking, in standard deviations of the signal.
 DITHER = 0.1
+# The highest total degree of the polynomials that are correlated.
 DEGREE = 4
 
 
@@ -28,29 +31,40 @@ class DependenceTest:
         It is the sum of squared canonical correlations between polynomials of the two sources'
         values and increments.
         """
-        here, there = sources[:, self.pairs[0]], sources[:, self.pairs[1]]
-        views = np.stack([here + there, here - there], axis=1)
-        views /= views.std(2, keepdims=True) + 1e-12
-        bases = [orthonormal(legendre_products(ranks(v), DEGREE)) for v in views + self.dither]
+        values, neighbour_values = sources[:, self.pairs[0]], sources[:, self.pairs[1]]
+        sums_and_differences = np.stack(
+            [values + neighbour_values, values - neighbour_values], axis=1
+        )
+        sums_and_differences /= sums_and_differences.std(2, keepdims=True) + 1e-12
+        bases = [
+            orthonormal(legendre_products(ranks(pair), DEGREE))
+            for pair in sums_and_differences + self.dither
+        ]
         stacked = np.vstack(bases)
         starts = np.cumsum([0] + [len(basis) for basis in bases[:-1]])
-        squares = (stacked @ stacked.T).astype(float) ** 2
-        return np.triu(np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1), 1)
+        squared_correlations = (stacked @ stacked.T).astype(float) ** 2
+        # Summing each block of this matrix gives the score of one pair of sources.
+        return np.triu(
+            np.add.reduceat(np.add.reduceat(squared_correlations, starts), starts, axis=1), 1
+        )
 
 
 def dependence_test(n: int, mixtures: Mixtures, rng: np.random.Generator) -> DependenceTest:
     """Draw the pairs of samples on which sets of n sources will be scored."""
     layout, positions = mixtures.layout, mixtures.blocks.positions.ravel()
-    found, genuine = [], []
+    pairs_by_offset, is_adjacent_by_offset = [], []
     for offset in layout.offsets((min(LAG, max(layout.block) // 2),)):
         slices, rows, columns = offset
+        # Only offsets along a row or a column are used, and none across slices or diagonals.
         if not (slices or (rows and columns)):
             pairs = np.reshape(
                 lagged_pair(np.arange(len(positions))[None], layout, offset), (2, -1)
             )
-            found.append(pairs)
-            genuine.append(np.diff(positions[pairs], axis=0)[0] == rows * layout.grid[2] + columns)
-    pairs, true_neighbours = np.hstack(found), np.concatenate(genuine)
+            pairs_by_offset.append(pairs)
+            is_adjacent_by_offset.append(
+                np.diff(positions[pairs], axis=0)[0] == rows * layout.grid[2] + columns
+            )
+    pairs, true_neighbours = np.hstack(pairs_by_offset), np.concatenate(is_adjacent_by_offset)
     # Samples that were copied into gaps make all sources constant together, which looks like
     # dependence.
     if np.count_nonzero(true_neighbours) >= MIN_PAIRS:
@@ -84,5 +98,8 @@ def lost_variance(sources: np.ndarray, white: np.ndarray) -> float:
     # Without compression, the gaps between the few largest samples would dominate.
     sources, white = (np.arcsinh(subsample(rows, 2000)) for rows in (sources, white))
     distances, neighbours = KDTree(sources.T).query(sources.T, k=[2])
-    apart = ((white - white[:, neighbours[:, 0]]) ** 2).sum(0)
-    return max(float((apart - distances[:, 0] ** 2).mean() / (2 * white.var(1).sum())), 0)
+    mixture_distances_squared = ((white - white[:, neighbours[:, 0]]) ** 2).sum(0)
+    return max(
+        float((mixture_distances_squared - distances[:, 0] ** 2).mean() / (2 * white.var(1).sum())),
+        0,
+    )

@@ -11,51 +11,71 @@ from bss_gui.methods.sampling.blocks import BlockLayout, Offset, lagged_pair
 def lagged_covariances(
     white: np.ndarray, layout: BlockLayout, offsets: Sequence[Offset]
 ) -> np.ndarray:
-    """R(τ) as (lags, d, d). It is computed from differences, so it is symmetric."""
+    """The covariance R(τ) of d whitened signals (d, samples) at each lag τ, as (lags, d, d).
+
+    For whitened signals it equals the identity minus half the covariance of the increments, and
+    computing it in that way makes it exactly symmetric.
+    """
     matrices = []
     for offset in tracked(offsets, "Measuring lagged covariances"):
-        here, there = lagged_pair(white, layout, offset)
-        steps = (there - here).reshape(len(white), -1)
-        matrices.append(np.eye(len(white)) - (steps @ steps.T) / (2 * steps.shape[1]))
+        values, lagged_values = lagged_pair(white, layout, offset)
+        increments = (lagged_values - values).reshape(len(white), -1)
+        matrices.append(
+            np.eye(len(white)) - (increments @ increments.T) / (2 * increments.shape[1])
+        )
     return np.array(matrices)
 
 
 def joint_diagonaliser(matrices: np.ndarray, sweeps: int) -> np.ndarray:
-    """The orthogonal W of equation 15, by Jacobi rotations. A single matrix gives equation 14."""
+    """The orthogonal W (d, d) that makes every W R Wᵀ as diagonal as possible.
+
+    This is equation 15 of the paper cited in `fitting.py`. Jacobi rotations minimise the squared
+    off-diagonal entries of the `matrices` R (lags, d, d). For a single matrix, W consists of its
+    eigenvectors (equation 14).
+    """
     if len(matrices) == 1:
         return np.linalg.eigh(matrices[0])[1].T[::-1]
     size = matrices.shape[1]
-    total = np.linalg.eigh((matrices @ matrices).sum(0))[1].T[::-1]
+    # The eigenvectors of Σ R² are the exact solution if one exists, and otherwise a good start.
+    rotation = np.linalg.eigh((matrices @ matrices).sum(0))[1].T[::-1]
     # Single precision is enough to find the angles; the rotation itself stays in double.
-    stack = np.ascontiguousarray((total @ matrices @ total.T).transpose(1, 0, 2), np.float32)
+    stack = np.ascontiguousarray((rotation @ matrices @ rotation.T).transpose(1, 0, 2), np.float32)
     rounds = _disjoint_pairs(size)
     for sweep in range(sweeps):
-        largest = 0.0
+        largest_angle = 0.0
         for p, q in rounds:
             report_progress(sweep / sweeps, "Diagonalising")
-            a, b = stack[p, :, p] - stack[q, :, q], 2 * stack[p, :, q]
-            angles = np.arctan2(2 * np.vecdot(a, b), np.vecdot(a + b, a - b), dtype=float) / 4
-            total = _rotated_rows(total, p, q, angles)
+            diagonal_gap, off_diagonal = stack[p, :, p] - stack[q, :, q], 2 * stack[p, :, q]
+            # This is the closed-form angle that minimises entry (p, q) over all the matrices.
+            angles = (
+                np.arctan2(
+                    2 * np.vecdot(diagonal_gap, off_diagonal),
+                    np.vecdot(diagonal_gap + off_diagonal, diagonal_gap - off_diagonal),
+                    dtype=float,
+                )
+                / 4
+            )
+            rotation = _rotate_rows(rotation, p, q, angles)
             # The matrices are symmetric, so their columns are rotated as the rows of the transpose.
-            stack = _rotated_rows(_rotated_rows(stack, p, q, angles).T.copy(), p, q, angles)
-            largest = max(largest, np.abs(angles).max(initial=0))
-        if largest < 1e-5:
+            stack = _rotate_rows(_rotate_rows(stack, p, q, angles).T.copy(), p, q, angles)
+            largest_angle = max(largest_angle, np.abs(angles).max(initial=0))
+        if largest_angle < 1e-5:
             break
-    return total
+    return rotation
 
 
-def _rotated_rows(rows: np.ndarray, p: np.ndarray, q: np.ndarray, angles: np.ndarray) -> np.ndarray:
+def _rotate_rows(rows: np.ndarray, p: np.ndarray, q: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """Rotate each pair of rows (p, q) by its angle, in place."""
-    pairs = rows.reshape(len(rows), -1)
+    flat_rows = rows.reshape(len(rows), -1)
     cosines, sines = np.cos(angles), np.sin(angles)
-    turns = np.array([[cosines, -sines], [sines, cosines]], rows.dtype).T.copy()
-    both = np.array([p, q]).T
-    pairs[both] = turns @ pairs[both]
-    return pairs.reshape(rows.shape)
+    givens_rotations = np.array([[cosines, -sines], [sines, cosines]], rows.dtype).T.copy()
+    pair_indices = np.array([p, q]).T
+    flat_rows[pair_indices] = givens_rotations @ flat_rows[pair_indices]
+    return flat_rows.reshape(rows.shape)
 
 
 def _disjoint_pairs(size: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Every pair once, in rounds in which no index appears twice."""
     first, second = np.triu_indices(size, 1)
-    turn = (first + second) % size
-    return [(first[turn == k], second[turn == k]) for k in range(size)]
+    round_of_pair = (first + second) % size
+    return [(first[round_of_pair == k], second[round_of_pair == k]) for k in range(size)]

@@ -32,41 +32,40 @@ MIN_SLOW_POWER = 0.2
 def find_bursts(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
     """Two boolean arrays (blocks,): the bursts, and the gross ones that no nonlinearity explains.
 
-    A block of high power is a burst if the power is high in many directions at once. A rare event
-    is also a burst if it is noise, or if it belongs to no source and no channel is spare for
-    another.
+    A block of high power is a burst if the power is high in many directions at once. Any other such
+    block is an "event". A rare event is also a burst if it is noise, or if it belongs to none of
+    the sources and there are too few channels to give it a source of its own.
     """
-    bursts, gross = np.zeros((2, len(blocks)), bool)
+    bursts, gross_bursts = np.zeros((2, len(blocks)), bool)
     if len(blocks) < MIN_BLOCKS:
-        return bursts, gross
-    rest = detrend(blocks)
-    powers = rest.values.var(2)
+        return bursts, gross_bursts
+    detrended = detrend(blocks)
+    powers = detrended.values.var(2)
     typical = np.quantile(powers, TYPICAL_QUANTILE, axis=1, keepdims=True)
-    live = typical[:, 0] > 1e-12 * powers.max(1)
-    relative_power = (powers[live] / typical[live]).max(0, initial=0)
+    is_varying = typical[:, 0] > 1e-12 * powers.max(1)
+    relative_power = (powers[is_varying] / typical[is_varying]).max(0, initial=0)
     is_strong = relative_power > BURST_POWER
     if not 0 < is_strong.sum() < len(blocks) / 2:
-        return bursts, gross
-    normal = whitened(rest.picked(~is_strong))
-    leading = normal.reduced(MAX_EVENT_COMPONENTS)
+        return bursts, gross_bursts
+    background = whitened(detrended.picked(~is_strong))
+    leading = background.reduced(MAX_EVENT_COMPONENTS)
     n = len(leading.white)
-    events = leading.whitening(rest.picked(is_strong).samples).reshape(n, is_strong.sum(), -1)
+    events = leading.whitening(detrended.picked(is_strong).samples).reshape(n, is_strong.sum(), -1)
     covariances = np.einsum("ibk,jbk->bij", events, events) / events.shape[2]
-    is_noise = (events[..., 1:] * events[..., :-1]).sum((0, 2)) < MIN_EVENT_AUTOCORRELATION * (
-        events**2
-    ).sum((0, 2))
+    lag_one_products = (events[..., 1:] * events[..., :-1]).sum((0, 2))
+    is_noise = lag_one_products < MIN_EVENT_AUTOCORRELATION * (events**2).sum((0, 2))
     is_burst = (np.linalg.eigvalsh(covariances) > BURST_POWER).sum(1) >= max(n // 2, 2)
     if (~is_burst).sum() < MIN_RECURRENCES:
         is_burst |= is_noise
-        if not is_burst.all() and count_above_noise(normal) == normal.rank == n:
+        if not is_burst.all() and count_above_noise(background) == background.rank == n:
             is_burst |= ~_is_one_source(covariances, leading)
-    bursts[is_strong], gross[is_strong] = is_burst, is_noise
-    return bursts, bursts & (gross | (relative_power > GROSS_BURST_POWER))
+    bursts[is_strong], gross_bursts[is_strong] = is_burst, is_noise
+    return bursts, bursts & (gross_bursts | (relative_power > GROSS_BURST_POWER))
 
 
-def _is_one_source(covariances: np.ndarray, normal: Mixtures) -> np.ndarray:
+def _is_one_source(covariances: np.ndarray, background: Mixtures) -> np.ndarray:
     """For each event's covariance, whether nearly all its excess power is in one source."""
-    rotation = linear_rotation(normal)
+    rotation = linear_rotation(background)
     powers = np.einsum("si,bij,sj->bs", rotation, covariances, rotation)
     excess = np.maximum(powers - 2, 0)  # A normal block can have up to twice the mean power.
     return excess.max(1) >= SINGLE_SOURCE_FRACTION * excess.sum(1)
@@ -80,13 +79,13 @@ def drift_fraction(blocks: Blocks) -> float:
     if len(blocks) < MIN_BLOCKS:
         return 0.0
     centred = blocks.values - blocks.values.mean((1, 2), keepdims=True)
-    by_degree = ((centred @ _polynomials(centred.shape[2], 5)) ** 2).sum(1)
+    power_by_degree = ((centred @ _polynomials(centred.shape[2], 5)) ** 2).sum(1)
     totals = np.maximum(np.einsum("cbk,cbk->c", centred, centred), 1e-300)
-    fractions = by_degree[:, : TREND_DEGREE + 1].sum(1) / totals
-    drifts = by_degree[:, :2].mean(1) > MIN_DRIFT_RATIO * by_degree[:, 3:].mean(1)
-    if not drifts.any() or _has_room_for_trends(blocks):
+    fractions = power_by_degree[:, : TREND_DEGREE + 1].sum(1) / totals
+    is_drifting = power_by_degree[:, :2].mean(1) > MIN_DRIFT_RATIO * power_by_degree[:, 3:].mean(1)
+    if not is_drifting.any() or _has_channels_for_slow_sources(blocks):
         return 0.0
-    return float(fractions[drifts].max())
+    return float(fractions[is_drifting].max())
 
 
 def detrend(blocks: Blocks) -> Blocks:
@@ -96,17 +95,21 @@ def detrend(blocks: Blocks) -> Blocks:
     return replace(blocks, values=blocks.values - (blocks.values - means) @ basis @ basis.T)
 
 
-def _has_room_for_trends(blocks: Blocks) -> bool:
+def _has_channels_for_slow_sources(blocks: Blocks) -> bool:
     """Whether the slow and the fast sources together do not outnumber the channels."""
-    rest = whitened(detrend(blocks))
-    n = len(rest.white)
-    means = rest.whitening(blocks.values.mean(2))
+    detrended = whitened(detrend(blocks))
+    n = len(detrended.white)
+    means = detrended.whitening(blocks.values.mean(2))
     n_slow = np.count_nonzero(np.linalg.eigvalsh(means @ means.T / len(blocks)) > MIN_SLOW_POWER)
     # What quadratic detrending leaves of a slow source lies almost wholly in the next two degrees.
     basis = _polynomials(blocks.values.shape[2], TREND_DEGREE + 2)
-    left_over = ((rest.white.reshape(n, len(blocks), -1) @ basis) ** 2).sum((1, 2))
-    is_fast = autocovariances(rest.white, rest.layout) - left_over / rest.white.shape[1] > 0.3
-    return bool(n_slow + is_fast[: count_above_noise(rest)].sum() <= n)
+    residual_trend_power = ((detrended.white.reshape(n, len(blocks), -1) @ basis) ** 2).sum((1, 2))
+    is_fast = (
+        autocovariances(detrended.white, detrended.layout)
+        - residual_trend_power / detrended.white.shape[1]
+        > 0.3
+    )
+    return bool(n_slow + is_fast[: count_above_noise(detrended)].sum() <= n)
 
 
 def _polynomials(length: int, degree: int) -> np.ndarray:

@@ -15,9 +15,13 @@ from bss_gui.methods.models.kernel import Kernel, KernelModel, gaussian_kernel, 
 # spaces of increasing resolution.
 FAMILIES = LINEAR, POST_NONLINEAR, KERNEL, NARROW, FINE = range(5)
 
+# Nonlinear models are fitted to about this many samples, which bounds time and memory.
 KERNEL_SAMPLES = 24_576
+# The kernel's centres are chosen among this many random samples.
 CENTRE_POOL = 3000
+# Kernel PCA uses the Gram matrix of this many samples.
 KPCA_LANDMARKS = 300
+# The number of basis functions for each channel of a post-nonlinear model.
 KNOTS = 12
 # Directions with less of the largest variance are dropped. A cut-off of 1e-3 loses accuracy.
 POWER_CUT_OFF = 1e-8
@@ -61,9 +65,11 @@ class FeatureSpace:
         """The least-squares rows whose product with z approximates the signals (..., samples)."""
         return (signals - signals.mean(-1, keepdims=True)) @ self.z.T / self.z.shape[1]
 
-    def gradients(self, which: np.ndarray) -> np.ndarray:
+    def gradients(self, sample_indices: np.ndarray) -> np.ndarray:
         """dz/du at these samples, as (d, n, k)."""
-        jacobians = self.model(np.eye(len(self.z))).jacobians(self.mixtures.white[:, which])
+        jacobians = self.model(np.eye(len(self.z))).jacobians(
+            self.mixtures.white[:, sample_indices]
+        )
         return np.ascontiguousarray(jacobians, np.float32)
 
     def on(self, mixtures: Mixtures) -> "FeatureSpace":
@@ -88,14 +94,15 @@ def kernel_space(
         resolution.max_features,
         n_samples // resolution.samples_per_feature,
     )
-    pool = mixtures.white[:, rng.permutation(n_samples)[:CENTRE_POOL]].T
-    dimension = min(dimension, len(pool) // 2)
+    candidate_centres = mixtures.white[:, rng.permutation(n_samples)[:CENTRE_POOL]].T
+    dimension = min(dimension, len(candidate_centres) // 2)
     if settings.basis == "kpca":
-        centres = pool[:KPCA_LANDMARKS]
+        centres = candidate_centres[:KPCA_LANDMARKS]
     else:
-        centres = _farthest_points(pool, dimension)
+        centres = _farthest_points(candidate_centres, dimension)
         if settings.basis == "kmeans":
-            centres = _cluster_centres(pool, centres)
+            centres = _cluster_centres(candidate_centres, centres)
+    # Distances between whitened samples grow as √n, so the default width does too.
     width = (settings.kernel_width or 1.2 * math.sqrt(n)) * resolution.width
     if settings.kernel == "gaussian":
         kernel = gaussian_kernel(centres, width)
@@ -110,12 +117,14 @@ def additive_space(mixtures: Mixtures) -> FeatureSpace:
     loadings = mixtures.loadings[mixtures.deviations > 0]
     channels = loadings @ subsample(mixtures.white)
     quantiles = np.quantile(channels, np.linspace(0.001, 0.999, KNOTS), axis=1)
-    even = np.linspace(np.minimum(quantiles[0], -0.5), np.maximum(quantiles[-1], 0.5), KNOTS)
-    # Quantile knots follow a saturating sensor's crowded samples, and the even part separates ties.
-    knots = (0.8 * quantiles + 0.2 * even).T
-    gaps = np.gradient(knots, axis=1).ravel()
-    directions = np.repeat(loadings, KNOTS, axis=0) / gaps[:, None]
-    return space_of(mixtures, Kernel("additive", directions, -knots.ravel() / gaps))
+    uniform_knots = np.linspace(
+        np.minimum(quantiles[0], -0.5), np.maximum(quantiles[-1], 0.5), KNOTS
+    )
+    # Quantile knots follow a saturating sensor's crowded samples, and uniform ones separate ties.
+    knots = (0.8 * quantiles + 0.2 * uniform_knots).T
+    knot_spacings = np.gradient(knots, axis=1).ravel()
+    directions = np.repeat(loadings, KNOTS, axis=0) / knot_spacings[:, None]
+    return space_of(mixtures, Kernel("additive", directions, -knots.ravel() / knot_spacings))
 
 
 def channel_bases(space: FeatureSpace) -> np.ndarray:
@@ -127,20 +136,21 @@ def channel_bases(space: FeatureSpace) -> np.ndarray:
     return np.linalg.qr(space.rows_for(raw).mT)[0].mT
 
 
-def _farthest_points(pool: np.ndarray, count: int) -> np.ndarray:
-    chosen = [int((pool**2).sum(1).argmin())]
-    distances = np.full(len(pool), np.inf)
-    columns = np.ascontiguousarray(pool.T)
+def _farthest_points(points: np.ndarray, count: int) -> np.ndarray:
+    """Farthest-point sampling of the rows of `points`, starting nearest to the origin."""
+    chosen = [int((points**2).sum(1).argmin())]
+    distances = np.full(len(points), np.inf)
+    columns = np.ascontiguousarray(points.T)
     while len(chosen) < count:
         distances = np.minimum(distances, ((columns - columns[:, chosen[-1:]]) ** 2).sum(0))
         chosen.append(int(distances.argmax()))
-    return pool[chosen]
+    return points[chosen]
 
 
-def _cluster_centres(pool: np.ndarray, start: np.ndarray) -> np.ndarray:
+def _cluster_centres(points: np.ndarray, initial_centres: np.ndarray) -> np.ndarray:
     from scipy.cluster.vq import kmeans
 
-    return kmeans(pool, start, thresh=1e-3)[0]
+    return kmeans(points, initial_centres, thresh=1e-3)[0]
 
 
 def _principal_axes(kernel: Kernel, landmarks: np.ndarray, count: int) -> np.ndarray:
@@ -155,21 +165,21 @@ def space_of(mixtures: Mixtures, kernel: Kernel, basis: np.ndarray | None = None
     """Regress the mixtures out of the kernel features (in `basis`, if given), and whiten them."""
     u = mixtures.white
     n, n_samples = u.shape
-    raw = np.empty((n + len(kernel.offsets), n_samples))
-    raw[:n] = u
+    features = np.empty((n + len(kernel.offsets), n_samples))
+    features[:n] = u
     for start in range(0, n_samples, 2048):
-        raw[n:, start : start + 2048] = kernel.values(u[:, start : start + 2048])
-    mean = raw.mean(1)
-    raw -= mean[:, None]
-    covariance = raw @ raw.T / n_samples
+        features[n:, start : start + 2048] = kernel.values(u[:, start : start + 2048])
+    mean = features.mean(1)
+    features -= mean[:, None]
+    covariance = features @ features.T / n_samples
 
-    identity = np.eye(len(raw))
+    identity = np.eye(len(features))
     linear = _white_rows(identity[:n], covariance, 1e-12)[0]
     nonlinear = identity[n:] if basis is None else basis @ identity[n:]
     nonlinear = nonlinear - nonlinear @ covariance @ linear.T @ linear
     nonlinear, spectrum = _white_rows(nonlinear, covariance, POWER_CUT_OFF)
     transform = np.vstack([linear, nonlinear])
-    z = (transform @ raw).astype(np.float32)
+    z = (transform @ features).astype(np.float32)
     return FeatureSpace(mixtures, kernel, transform, -transform @ mean, z, spectrum)
 
 
@@ -177,9 +187,11 @@ def _white_rows(
     rows: np.ndarray, covariance: np.ndarray, cut_off: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """White combinations of the rows, and the relative singular values of all their directions."""
-    powers, axes = np.linalg.eigh(rows @ covariance @ rows.T)
-    powers, axes = powers[::-1], axes.T[::-1]
+    eigenvalues, eigenvectors = np.linalg.eigh(rows @ covariance @ rows.T)
+    eigenvalues, eigenvectors = eigenvalues[::-1], eigenvectors.T[::-1]
     # Features that are linear on this data leave only rounding error, which must not set the scale.
-    largest = max(powers[0], 1e-5 * covariance.diagonal().max())
-    kept = powers > cut_off * largest
-    return axes[kept] / np.sqrt(powers[kept, None]) @ rows, np.sqrt(np.maximum(powers / largest, 0))
+    largest = max(eigenvalues[0], 1e-5 * covariance.diagonal().max())
+    is_significant = eigenvalues > cut_off * largest
+    return eigenvectors[is_significant] / np.sqrt(
+        eigenvalues[is_significant, None]
+    ) @ rows, np.sqrt(np.maximum(eigenvalues / largest, 0))

@@ -39,35 +39,37 @@ def fit(problem: Problem, settings: MccaSettings) -> Fit:
     """Fit linear or kernel MCCA, according to the class of the settings."""
     data, n_sources, rng = problem.data, problem.n_sources, np.random.default_rng(problem.seed)
     training = draw_training_data(problem, settings.lags, rng)
-    above_noise = count.count_above_noise(training.cleaned)
-    n = n_sources or above_noise
+    n_above_noise = count.count_above_noise(training.cleaned)
+    n = n_sources or n_above_noise
     if not n_sources and not data.is_signal:
         n = count.count_reproducible(training.cleaned, n)
     _check_count(n, training)
     if isinstance(settings, KernelMccaSettings) and n > 1:
-        fewer = n
+        n_nonlinear = n
         if not n_sources and training.drift < MAX_DRIFT_FRACTION:
-            fewer = min(count.count_without_nonlinear_terms(training.raw, above_noise), n)
-        found, refits, refined = _kernel_fit(training, fewer, settings, rng)
+            n_nonlinear = min(count.count_without_nonlinear_terms(training.raw, n_above_noise), n)
+        result, refits, refined = _kernel_fit(training, n_nonlinear, settings, rng)
         # The lower count assumed nonlinear mixing, so it does not hold if a linear model won.
-        if fewer < n and found.model.mixing is not None:
-            found, refits, refined = _kernel_fit(training, n, settings, rng)
+        if n_nonlinear < n and result.model.mixing is not None:
+            result, refits, refined = _kernel_fit(training, n, settings, rng)
     else:
         cleaned, refined = training.cleaned.reduced(n), False
         model = linear_model(cleaned, linear_rotation(cleaned))
         refits = linear_refits(cleaned, refined=False)
-        found = Fit(model=model, summary="Linear MCCA", spectrum=cleaned.spectrum)
+        result = Fit(model=model, summary="Linear MCCA", spectrum=cleaned.spectrum)
     report_progress(0.95, "Checking the result")
-    found = _with_repeatability(found, refits, data, training)
-    n = found.model.n_sources
-    counted = checks.source_count(data, training.cleaned, n, above_noise, estimated=not n_sources)
-    others = _checks(data, training, found.model, rng, refined=refined)
-    disturbed = checks.drift_and_bursts(data, training, found.model)
+    result = _with_repeatability(result, refits, data, training)
+    n = result.model.n_sources
+    count_checks = checks.source_count(
+        data, training.cleaned, n, n_above_noise, estimated=not n_sources
+    )
+    model_checks = _checks(data, training, result.model, rng, refined=refined)
+    disturbance_checks = checks.drift_and_bursts(data, training, result.model)
     return replace(
-        found,
-        account=f"{found.account} {_describe_cleaning(data, training, found.model)}".strip(),
+        result,
+        account=f"{result.account} {_describe_cleaning(data, training, result.model)}".strip(),
         foreground=training.screening.foreground,
-        checks=(*found.checks, *counted, *disturbed, *others),
+        checks=(*result.checks, *count_checks, *disturbance_checks, *model_checks),
     )
 
 
@@ -76,7 +78,7 @@ def assess(problem: Problem, model: Model, candidate: Candidate | None) -> Fit:
     """Check a given model on this data. A candidate's model is also refitted to each half."""
     data, rng = problem.data, np.random.default_rng(problem.seed)
     training = draw_training_data(problem, None, rng)
-    found = Fit(
+    result = Fit(
         model=model,
         summary="a given model",
         spectrum=training.cleaned.spectrum,
@@ -84,22 +86,22 @@ def assess(problem: Problem, model: Model, candidate: Candidate | None) -> Fit:
         checks=_checks(data, training, model, rng, refined=True),
     )
     if candidate is None:
-        return found
+        return result
     refits = candidate_refits(candidate, _fitted_mixtures(training, model), rng)
-    found = _with_repeatability(found, refits, data, training)
-    return replace(found, checks=(*found.checks, *checks.drift_and_bursts(data, training, model)))
+    result = _with_repeatability(result, refits, data, training)
+    return replace(result, checks=(*result.checks, *checks.drift_and_bursts(data, training, model)))
 
 
 def _with_repeatability(
-    found: Fit, refits: list[Model], data: Dataset, training: TrainingData
+    result: Fit, refits: list[Model], data: Dataset, training: TrainingData
 ) -> Fit:
     if not refits:
-        return found
+        return result
     agreement = measure_reproducibility(
-        found.model, refits, _fitted_mixtures(training, found.model)
+        result.model, refits, _fitted_mixtures(training, result.model)
     )
     agreement = checks.summarise_for_recording(agreement, data)
-    return replace(found, repeatability=agreement, checks=(*found.checks, agreement.check))
+    return replace(result, repeatability=agreement, checks=(*result.checks, agreement.check))
 
 
 def _kernel_fit(
@@ -108,9 +110,8 @@ def _kernel_fit(
     """Search for n sources. Returns the fit, its split-half refits, and whether it was refined."""
     cleaned = training.cleaned.reduced(n)
     raw = cleaned if training.raw is training.cleaned else training.raw.reduced(n)
-    if (
-        len(raw.white) < n
-    ):  # The drift is so strong that the weakest sources are lost in rounding error.
+    if len(raw.white) < n:
+        # The drift is so strong that the weakest sources are lost in rounding error.
         raw = cleaned
     search = ModelSearch(cleaned, raw, settings, rng)
     search.run()
@@ -124,7 +125,7 @@ def _kernel_fit(
         description += (
             " Refinement maximised a likelihood of the sources' power in blocks and bands."
         )
-    found = Fit(
+    result = Fit(
         model=chosen.model,
         account=description if settings.variant != "paper" else "",
         summary=chosen.name,
@@ -135,7 +136,7 @@ def _kernel_fit(
         candidate_key=chosen.candidate.key,
         components=search.components.get(max(chosen.family, KERNEL)),
     )
-    return found, refits, chosen.refined
+    return result, refits, chosen.refined
 
 
 def _describe_cleaning(data: Dataset, training: TrainingData, model: Model) -> str:
@@ -168,6 +169,7 @@ def _check_count(n: int, training: TrainingData) -> None:
 
 
 def _fitted_mixtures(training: TrainingData, model: Model) -> Mixtures:
+    """The mixtures that this kind of model is fitted to. Only linear models have a `mixing`."""
     return training.raw if model.mixing is None else training.cleaned
 
 

@@ -7,6 +7,9 @@ determinant of the map's Jacobian at sample t, the value is
 
 The second term rewards invertible maps, which keeps a source's harmonics out. For linear maps it
 is the plain log |D|: the D of many sources is far below 0.1, where asinh would let them merge.
+
+The weights w_c and w_t each sum to 1, and are small where the power is low. DCT is the discrete
+cosine transform. In array shapes, d counts features, n sources, and k the samples with a Jacobian.
 """
 
 from dataclasses import dataclass
@@ -16,9 +19,12 @@ import numpy as np
 from bss_gui.methods.mcca.features import FeatureSpace
 from bss_gui.methods.sampling.blocks import BlockLayout
 
+# This is added to each cell's power, so that the logarithm of a silent cell stays finite.
 POWER_FLOOR = 1e-5
 QUIET_POWER = 0.05  # Time-frequency cells with less power than this are down-weighted.
+# The 0.1 of the formula above. For a much larger D, asinh acts as a logarithm.
 SOFT_DETERMINANT = 0.1
+# The second term is estimated from at most this many samples.
 JACOBIAN_SAMPLES = 6144
 
 
@@ -37,34 +43,39 @@ class Likelihood:
 
     def __call__(self, rows: np.ndarray) -> tuple[float, np.ndarray]:
         """The value and its gradient, for unit rows (n, d)."""
-        spectra = _times(rows, self.coefficients)
+        spectra = _matmul_float32(rows, self.coefficients)
         powers = self._powers(spectra)
         cofactors, determinants = self.jacobian_terms(rows)
         weights = self.determinant_sign * self.sample_weights
         value = (self.cell_weights * np.log(powers)).sum(dtype=float) / 2
         value -= (weights * np.arcsinh(determinants / self.softness)).sum(dtype=float)
         weighted_cofactors = cofactors * (weights / np.hypot(determinants, self.softness))
-        slope = _times(spectra * self._precisions(powers), self.coefficients.T)
-        slope -= _times(
+        gradient = _matmul_float32(spectra * self._precisions(powers), self.coefficients.T)
+        gradient -= _matmul_float32(
             weighted_cofactors.reshape(len(rows), -1), self.gradients.reshape(rows.shape[1], -1).T
         )
-        return float(value), slope
+        return float(value), gradient
 
     def jacobian_terms(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        flat = _times(rows, self.gradients.reshape(rows.shape[1], -1))
+        """The cofactors (n, n, k) and determinants (k,) of the Jacobians of the map `rows`."""
+        flat = _matmul_float32(rows, self.gradients.reshape(rows.shape[1], -1))
         return cofactors_of(flat.reshape(len(rows), len(rows), -1))
 
-    def curvature(self, row: np.ndarray, cofactors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    def curvature(
+        self, row: np.ndarray, cofactors: np.ndarray, determinants: np.ndarray
+    ) -> np.ndarray:
         """An approximate Hessian (d, d) for one row, given its cofactors and the determinants D."""
-        precisions = self._precisions(self._powers(_times(row[None], self.coefficients)))
+        precisions = self._precisions(self._powers(_matmul_float32(row[None], self.coefficients)))
         scaled = self.coefficients * np.sqrt(precisions)
-        weighted_cofactors = cofactors * np.sqrt(self.sample_weights / (sizes**2 + self.softness))
+        weighted_cofactors = cofactors * np.sqrt(
+            self.sample_weights / (determinants**2 + self.softness)
+        )
         projected = np.einsum("djk,jk->dk", self.gradients, weighted_cofactors)
         return (scaled @ scaled.T + projected @ projected.T).astype(float)
 
     def _powers(self, spectra: np.ndarray) -> np.ndarray:
-        own = _cell_powers(spectra, self.bands)
-        return own + (POWER_FLOOR + self.pooling * own.mean(1, keepdims=True))
+        cell_powers = _cell_powers(spectra, self.bands)
+        return cell_powers + (POWER_FLOOR + self.pooling * cell_powers.mean(1, keepdims=True))
 
     def _precisions(self, powers: np.ndarray) -> np.ndarray:
         """Twice the value's derivative by the square of each coefficient."""
@@ -74,6 +85,7 @@ class Likelihood:
 
 
 def linear_likelihood(white: np.ndarray, layout: BlockLayout) -> Likelihood:
+    """The objective for linear maps, which have one Jacobian. A tiny softness gives log |D|."""
     identity = np.eye(len(white))[:, :, None]
     return Likelihood(*_cells(white, len(white), layout), identity, np.ones(1), softness=1e-100)
 
@@ -81,11 +93,16 @@ def linear_likelihood(white: np.ndarray, layout: BlockLayout) -> Likelihood:
 def kernel_likelihood(space: FeatureSpace, rng: np.random.Generator) -> Likelihood:
     coefficients, bands, weights = _cells(space.z, space.n, space.mixtures.layout)
     # Neighbours have similar Jacobians, so a weighted subsample can represent them all.
-    running = np.cumsum(np.repeat(weights.sum(1, dtype=float), len(bands)))
-    marks = (np.arange(JACOBIAN_SAMPLES) + rng.random(JACOBIAN_SAMPLES)) / JACOBIAN_SAMPLES
-    which, counts = np.unique(np.searchsorted(running, marks * running[-1]), return_counts=True)
+    cumulative_weights = np.cumsum(np.repeat(weights.sum(1, dtype=float), len(bands)))
+    stratified_quantiles = (
+        np.arange(JACOBIAN_SAMPLES) + rng.random(JACOBIAN_SAMPLES)
+    ) / JACOBIAN_SAMPLES
+    sample_indices, counts = np.unique(
+        np.searchsorted(cumulative_weights, stratified_quantiles * cumulative_weights[-1]),
+        return_counts=True,
+    )
     sample_weights = (counts / counts.sum()).astype(np.float32)
-    return Likelihood(coefficients, bands, weights, space.gradients(which), sample_weights)
+    return Likelihood(coefficients, bands, weights, space.gradients(sample_indices), sample_weights)
 
 
 def cofactors_of(jacobians: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -94,9 +111,9 @@ def cofactors_of(jacobians: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         (a, b), (c, d) = jacobians
         cofactors = np.array([[d, -c], [-b, a]])
     elif len(jacobians) == 3:
-        after, before = jacobians[[1, 2, 0]], jacobians[[2, 0, 1]]
-        cofactors = after[:, [1, 2, 0]] * before[:, [2, 0, 1]]
-        cofactors -= after[:, [2, 0, 1]] * before[:, [1, 2, 0]]
+        next_rows, previous_rows = jacobians[[1, 2, 0]], jacobians[[2, 0, 1]]
+        cofactors = next_rows[:, [1, 2, 0]] * previous_rows[:, [2, 0, 1]]
+        cofactors -= next_rows[:, [2, 0, 1]] * previous_rows[:, [1, 2, 0]]
     else:
         # The small diagonal term keeps an exactly singular matrix invertible.
         stack = jacobians.transpose(2, 0, 1) + np.pi * 1e-9 * np.eye(len(jacobians))
@@ -104,7 +121,7 @@ def cofactors_of(jacobians: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return cofactors, (jacobians[0] * cofactors[0]).sum(0)
 
 
-def _times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+def _matmul_float32(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     rows = rows.astype(np.float32, copy=False)
     if len(rows) > 3:
         return rows @ matrix
@@ -121,7 +138,7 @@ def _cells(z: np.ndarray, n: int, layout: BlockLayout) -> tuple[np.ndarray, np.n
     coefficients = dctn(tiles, axes=(3,) if rows == 1 else (2, 3), norm="ortho").reshape(len(z), -1)
     labels = _signal_bands(columns) if rows == 1 else _tile_bands(rows, columns)
     bands = (labels[:, None] == np.unique(labels)).astype(np.float32)
-    # Cells of low power hold mostly sensor noise, which does not follow the mixing model.
+    # Cells of low power contain mostly sensor noise, which does not follow the mixing model.
     squared_power = _cell_powers(coefficients[:n], bands).mean(0) ** 2
     weights = bands.sum(0) * squared_power / (squared_power + QUIET_POWER**2)
     return coefficients, bands, weights / weights.sum()
@@ -143,6 +160,6 @@ def _signal_bands(length: int) -> np.ndarray:
 
 def _tile_bands(rows: int, columns: int) -> np.ndarray:
     """Band labels for a 2-D DCT: its four quadrants, and a fifth for the lowest frequencies."""
-    down, across = np.indices((rows, columns)).reshape(2, -1)
-    quadrants = 2 * (2 * down >= rows) + (2 * across >= columns)
-    return np.where((4 * down < rows) & (4 * across < columns), -1, quadrants)
+    row_frequency, column_frequency = np.indices((rows, columns)).reshape(2, -1)
+    quadrants = 2 * (2 * row_frequency >= rows) + (2 * column_frequency >= columns)
+    return np.where((4 * row_frequency < rows) & (4 * column_frequency < columns), -1, quadrants)

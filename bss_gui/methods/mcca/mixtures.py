@@ -11,6 +11,7 @@ from bss_gui.methods.models.affine import AffineMap
 from bss_gui.methods.sampling.blocks import BlockLayout, Blocks, semivariances
 
 MAX_COMPONENTS = 2 * MAX_SOURCES
+# The correlation matrix is summed in parts of this many multiplications, to report progress.
 PRODUCTS_AT_ONCE = 1 << 31
 # A singular value below this fraction of the largest may be float32 rounding error.
 RANK_TOLERANCE = 1e-5
@@ -52,8 +53,10 @@ class Mixtures:
     def halves(self) -> tuple["Mixtures", "Mixtures"]:
         """Split the blocks in two without whitening again, so each half is only nearly white."""
         first, second = self.blocks.halves()
-        before, after = np.split(self.white, [first.positions.size], axis=1)
-        return replace(self, blocks=first, white=before), replace(self, blocks=second, white=after)
+        first_white, second_white = np.split(self.white, [first.positions.size], axis=1)
+        return replace(self, blocks=first, white=first_white), replace(
+            self, blocks=second, white=second_white
+        )
 
 
 def whitened(blocks: Blocks) -> Mixtures:
@@ -76,25 +79,36 @@ def whitened(blocks: Blocks) -> Mixtures:
     for piece in tracked(pieces, "Whitening"):
         correlations += piece @ piece.T / x.shape[1]
     report_progress(0.3, "Whitening")
-    powers, axes = np.linalg.eigh(correlations)
+    eigenvalues, eigenvectors = np.linalg.eigh(correlations)
     report_progress(0.6, "Whitening")
-    singular, axes = np.sqrt(np.maximum(powers[::-1], 0)), axes[:, ::-1]
-    kept = min(np.count_nonzero(singular > RANK_TOLERANCE * singular[0]), MAX_COMPONENTS)
-    axes, scales = axes[:, :kept], singular[:kept]
+    singular_values, eigenvectors = np.sqrt(np.maximum(eigenvalues[::-1], 0)), eigenvectors[:, ::-1]
+    n_components = min(
+        np.count_nonzero(singular_values > RANK_TOLERANCE * singular_values[0]), MAX_COMPONENTS
+    )
+    eigenvectors, scales = eigenvectors[:, :n_components], singular_values[:n_components]
     # An eigenvector's sign is arbitrary. Fixing it by skewness makes the fit independent of the
     # channel order.
-    white = (axes / scales).T @ x
+    white = (eigenvectors / scales).T @ x
     signs = np.where(np.einsum("ij,ij,ij->i", white, white, white) < 0, -1, 1)
     white *= signs[:, None]
-    axes = axes * signs
-    whitening = AffineMap(mean, (axes / scales).T * gains)
-    return Mixtures(blocks, white, whitening, axes * scales, deviations, singular / singular[0])
+    eigenvectors = eigenvectors * signs
+    whitening = AffineMap(mean, (eigenvectors / scales).T * gains)
+    return Mixtures(
+        blocks,
+        white,
+        whitening,
+        eigenvectors * scales,
+        deviations,
+        singular_values / singular_values[0],
+    )
 
 
 def autocovariances(rows: np.ndarray, layout: BlockLayout) -> np.ndarray:
     """Each row's largest absolute autocovariance over the shortest lags (0 for white noise)."""
-    steps = [semivariances(rows, layout, offset).mean(1) for offset in layout.offsets()[:4]]
-    return np.abs(rows.var(1) - steps).max(0)
+    lag_semivariances = [
+        semivariances(rows, layout, offset).mean(1) for offset in layout.offsets()[:4]
+    ]
+    return np.abs(rows.var(1) - lag_semivariances).max(0)
 
 
 def kurtoses(rows: np.ndarray) -> np.ndarray:

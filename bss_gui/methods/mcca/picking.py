@@ -17,6 +17,7 @@ from bss_gui.methods.mcca.likelihood import cofactors_of
 
 # The lost variance comes from nearest neighbours, which are too far apart in more dimensions.
 MAX_NONLINEAR_SOURCES = 6
+# This many of the most autocorrelated components are always among the candidates.
 SLOWEST_COMPARED = 12
 JACOBIAN_SAMPLES = 1500
 # The weights are in units of the dependence score. They were chosen on simulated mixtures.
@@ -54,20 +55,24 @@ def pick_sources(
 
     components = rotation[pool].astype(np.float32) @ space.z
     entropy_rates = np.log(np.maximum(1 - autocorrelations[pool], MIN_INNOVATION)) / 2
-    terms = dependence_test(len(pool), space.mixtures, rng).scores(components)
-    terms += np.diag(entropy_rates)
+    cost_terms = dependence_test(len(pool), space.mixtures, rng).scores(components)
+    cost_terms += np.diag(entropy_rates)
     gradients = space.gradients(rng.permutation(space.z.shape[1])[:JACOBIAN_SAMPLES])
     jacobians = np.tensordot(rotation[pool], gradients, 1)
 
     def lower_bound(members: Indices) -> float:
-        return float(terms[np.ix_(list(members), list(members))].sum())
+        return float(cost_terms[np.ix_(list(members), list(members))].sum())
 
     @cache
     def cost(members: Indices) -> float:
         lost = lost_variance(components[sorted(members)], space.mixtures.white)
-        positive = float(np.mean(cofactors_of(jacobians[sorted(members)])[1] > 0))
-        folded = min(positive, 1 - positive)
-        return lower_bound(members) + LOST_VARIANCE_WEIGHT * lost + FOLDED_FRACTION_WEIGHT * folded
+        positive_fraction = float(np.mean(cofactors_of(jacobians[sorted(members)])[1] > 0))
+        folded_fraction = min(positive_fraction, 1 - positive_fraction)
+        return (
+            lower_bound(members)
+            + LOST_VARIANCE_WEIGHT * lost
+            + FOLDED_FRACTION_WEIGHT * folded_fraction
+        )
 
     starts = (frozenset(map(pool.index, start)) for start in (most_linear, slowest))
     optima = (_exchange_search(start, len(pool), cost, lower_bound) for start in starts)
@@ -88,8 +93,8 @@ def _exchange_search(
     best, previous = start, None
     while best != previous:
         report_progress(1, "Picking components")
-        previous, others = best, set(range(pool_size)) - best
-        exchanges = [previous - {old} | {new} for old in previous for new in others]
+        previous, non_members = best, set(range(pool_size)) - best
+        exchanges = [previous - {old} | {new} for old in previous for new in non_members]
         for members in sorted(exchanges, key=lower_bound):
             if lower_bound(members) < cost(best) and cost(members) < cost(best):
                 best = members

@@ -79,30 +79,33 @@ class Trial:
 def choose(candidates: Sequence[Trial]) -> int:
     """The index of the model to use. The first candidate is kept unless another beats it."""
     scores = [candidate.dependence for candidate in candidates]
-    linear = [candidate.dependence for candidate in candidates if candidate.family == LINEAR]
-    on_images = any(each.space and not each.space.mixtures.layout.is_signal for each in candidates)
-    chosen, threshold = 0, scores[0] - LINEAR_MARGIN
+    linear_scores = [candidate.dependence for candidate in candidates if candidate.family == LINEAR]
+    on_images = any(
+        trial.space and not trial.space.mixtures.layout.is_signal for trial in candidates
+    )
+    chosen = 0
+    threshold = scores[0] - LINEAR_MARGIN  # The score that the next family has to beat.
     # If the true sources are dependent, a nonlinear model that removes only part of the dependence
     # distorts them. Tissue maps are always dependent.
-    allowed = min(
+    max_dependence = min(
         max(MAX_REMAINING_FRACTION * _pairwise_dependence(candidates[0]), INDEPENDENT), DEPENDENT
     )
     if on_images:
-        allowed = INDEPENDENT
-    valid = [
+        max_dependence = INDEPENDENT
+    eligible = [
         i
-        for i, each in enumerate(candidates)
-        if each.family == LINEAR or (_pairwise_dependence(each) < allowed and not each.ruled_out)
+        for i, trial in enumerate(candidates)
+        if trial.family == LINEAR
+        or (_pairwise_dependence(trial) < max_dependence and not trial.ruled_out)
     ]
     for family in FAMILIES:
-        better = [i for i in valid if candidates[i].family == family and scores[i] < threshold]
+        better = [i for i in eligible if candidates[i].family == family and scores[i] < threshold]
         if better:
             chosen = min(better, key=scores.__getitem__)
             threshold = MAX_RATIO_TO_SIMPLER * scores[chosen]
         if family == LINEAR:
-            threshold = (MAX_RATIO_TO_LINEAR_ON_IMAGES if on_images else MAX_RATIO_TO_LINEAR) * min(
-                linear, default=0
-            )
+            max_ratio = MAX_RATIO_TO_LINEAR_ON_IMAGES if on_images else MAX_RATIO_TO_LINEAR
+            threshold = max_ratio * min(linear_scores, default=0)
     return chosen
 
 

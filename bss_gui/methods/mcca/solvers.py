@@ -13,10 +13,13 @@ from bss_gui.methods.mcca.likelihood import kernel_likelihood, linear_likelihood
 from bss_gui.methods.mcca.mixtures import Mixtures
 from bss_gui.methods.mcca.refinement import FreeForm, PostNonlinearForm, refine
 
+# The limit on Jacobi sweeps, each of which rotates every pair of components once.
 SWEEPS = 30
 KERNEL_SWEEPS = 5  # Kernel spaces are larger, and further sweeps change little.
+# With more sources than this, refinement skips its first rounds to save time.
 MANY_SOURCES = 24
 MIN_REFINED_SAMPLES = 24_576
+# The budget of refinement, as the number of sources times the number of samples.
 REFINED_VALUES = 1 << 19
 
 
@@ -31,8 +34,8 @@ def refined_rows(mixtures: Mixtures, rotation: np.ndarray, fraction: float = 1) 
     """Refine a linear solution by maximum likelihood, on `fraction` of the usual samples."""
     # Each step costs n² per sample, so many sources get fewer samples and fewer rounds.
     n = len(rotation)
-    some = mixtures.first(int(fraction * max(REFINED_VALUES // n, MIN_REFINED_SAMPLES)))
-    likelihood = linear_likelihood(some.white, some.layout)
+    subset = mixtures.first(int(fraction * max(REFINED_VALUES // n, MIN_REFINED_SAMPLES)))
+    likelihood = linear_likelihood(subset.white, subset.layout)
     return refine(likelihood, FreeForm(rotation), skip_pooling=n > MANY_SOURCES)
 
 
@@ -44,14 +47,16 @@ def diagonalise_space(space: FeatureSpace) -> tuple[np.ndarray, np.ndarray]:
 
 
 def post_nonlinear_rows(
-    space: FeatureSpace, start: np.ndarray, rng: np.random.Generator
+    space: FeatureSpace, initial_sources: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fit a post-nonlinear model from the sources `start` (n, samples).
+    """Fit a post-nonlinear model from the sources `initial_sources` (n, samples).
 
     Returns two sets of rows (n, d): linear MCCA of the linearised channels, and the
     maximum-likelihood solution that linearised them.
     """
-    form = PostNonlinearForm(channel_bases(space), space.rows_for(start))
+    form = PostNonlinearForm(channel_bases(space), space.rows_for(initial_sources))
     rows = refine(kernel_likelihood(space, rng), form)
-    white = np.linalg.qr(rows.T)[0].T
-    return linear_rotation(replace(space.mixtures, white=white @ space.z)) @ white, rows
+    orthonormal_rows = np.linalg.qr(rows.T)[0].T
+    return linear_rotation(
+        replace(space.mixtures, white=orthonormal_rows @ space.z)
+    ) @ orthonormal_rows, rows

@@ -79,10 +79,11 @@ def wins_held_out(
 ) -> bool:
     """Whether the refits leave less dependence than `linear`, each on the half it has not seen."""
     margin = 0.0
-    for refit, unseen in zip(refits, mixtures.halves()[::-1], strict=False):
-        test, samples = dependence_test(linear.n_sources, unseen, rng), unseen.blocks.samples
-        theirs, ours = (test.scores(model.apply(samples)).sum() for model in (linear, refit))
-        margin += theirs - ours
+    for refit, held_out in zip(refits, mixtures.halves()[::-1], strict=False):
+        test, samples = dependence_test(linear.n_sources, held_out, rng), held_out.blocks.samples
+        linear_score = test.scores(linear.apply(samples)).sum()
+        refit_score = test.scores(refit.apply(samples)).sum()
+        margin += linear_score - refit_score
     return margin > 0
 
 
@@ -91,8 +92,12 @@ def measure_reproducibility(model: Model, refits: list[Model], mixtures: Mixture
     if model.mixing is not None:
         return compare_refits(model, refits, samples)
     # Ranks are compared, because a nonlinear source is known only up to a monotonic transformation.
-    sources, *others = (ranks(each.apply(samples)) for each in (model, *refits))
-    matches = [[match for *_, match in best_pairs(correlations(sources, o))] for o in others]
+    sources, *refit_sources = (
+        ranks(fitted_model.apply(samples)) for fitted_model in (model, *refits)
+    )
+    matches = [
+        [match for *_, match in best_pairs(correlations(sources, other))] for other in refit_sources
+    ]
     return summarise_matches(None, [], np.array(matches))
 
 

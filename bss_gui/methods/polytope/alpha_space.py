@@ -62,20 +62,20 @@ class AlphaSpace:
         mixing = fit.model.mixing
         assert mixing is not None
         count = min(MAX_PIXELS, MAX_VALUES // data.n_channels)
-        drawn = spread_positions(fit.foreground, data.n_samples, count)
+        sampled = spread_positions(fit.foreground, data.n_samples, count)
         # The purest pixels define the faces of the polytope, and a random sample would miss them.
-        purest = [spots[:: len(spots) // 30 + 1] for spots in fit.defining_samples]
-        positions, samples = finite_samples(data, np.unique(np.concatenate([drawn, *purest])))
+        purest = [indices[:: len(indices) // 30 + 1] for indices in fit.defining_samples]
+        positions, samples = finite_samples(data, np.unique(np.concatenate([sampled, *purest])))
         non_negative = bool(mixing.min() >= 0 or samples.min(initial=0) >= 0)
         if reference is not None:
-            spanned = mixing @ (np.linalg.pinv(mixing) @ reference)
-            space = cls._around(spanned, samples, positions, non_negative)
+            projected_reference = mixing @ (np.linalg.pinv(mixing) @ reference)
+            space = cls._from_signatures(projected_reference, samples, positions, non_negative)
             if space.holds(mixing):
                 return space
-        return cls._around(mixing, samples, positions, non_negative)
+        return cls._from_signatures(mixing, samples, positions, non_negative)
 
     @classmethod
-    def _around(
+    def _from_signatures(
         cls, mixing: np.ndarray, samples: np.ndarray, positions: np.ndarray, non_negative: bool
     ) -> "AlphaSpace":
         unmixing = np.linalg.pinv(mixing, rtol=1e-7)
@@ -113,9 +113,10 @@ class AlphaSpace:
         """The channel weights that give the image Cα + d, as bright as the mean channel."""
         return point @ self.unmixing * self._gains.sum() / len(self.signatures)
 
-    def negative_share(self, points: np.ndarray, most: int = SHADING_PIXELS) -> np.ndarray:
+    def negative_share(self, points: np.ndarray, max_pixels: int = SHADING_PIXELS) -> np.ndarray:
         """For each point (p, n) of α-space, the fraction of its pixels that are negative."""
-        pixels = self.pixels[:, :: self.pixels.shape[1] // most + 1].astype(np.float32)
+        pixels = self.pixels[:, :: self.pixels.shape[1] // max_pixels + 1].astype(np.float32)
+        # Counting packed bits is faster than summing booleans, and blocks limit the memory.
         counts = [
             np.bitwise_count(np.packbits(block @ pixels < -TOLERANCE, axis=1)).sum(1)
             for block in np.array_split(points.astype(np.float32), len(points) // 64 + 1)
@@ -124,9 +125,10 @@ class AlphaSpace:
 
     def holds(self, mixing: np.ndarray) -> bool:
         """Whether these signatures form a non-degenerate simplex in both plots."""
-        proper = np.linalg.cond(self.unmixing @ mixing) < 1e7
+        is_invertible = np.linalg.cond(self.unmixing @ mixing) < 1e7
         return bool(
-            proper and np.abs([self.vertices(mixing), self.corners(mixing)]).max() < MAX_COORDINATE
+            is_invertible
+            and np.abs([self.vertices(mixing), self.corners(mixing)]).max() < MAX_COORDINATE
         )
 
     def with_vertex(self, mixing: np.ndarray, source: int, point: np.ndarray) -> np.ndarray:
@@ -147,6 +149,7 @@ class AlphaSpace:
 
     @cached_property
     def _gains(self) -> np.ndarray:
+        """Each reference signature's total signal, (n,), which converts its abundance to signal."""
         gains = np.abs(self.signatures).sum(0)
         return np.where(gains > 0, gains, 1)
 

@@ -40,6 +40,7 @@ class Contours:
         """The projected points (k, 2) that a picture of the polytope should include."""
         # A polytope that is far larger than the simplex is cropped, so that the corners stay apart.
         shape = outline(self.polytope, projection).clip(-MAX_EXTENT, MAX_EXTENT)
+        # The factor leaves a margin around the drawing.
         return 1.12 * np.vstack([projection.places[:, :2], shape])
 
 
@@ -48,21 +49,23 @@ def find_contours(space: AlphaSpace, shown: tuple[int, ...]) -> Contours:
     pixels, weights = _weighted_pixels(space.pixels)
     corners = np.eye(space.n_sources)[list(shown)]
     centre, rays = corners.mean(0), _rays(len(corners)) @ corners
-    start, slopes = (centre @ pixels).astype(np.float32), (rays @ pixels).astype(np.float32)
-    start += TOLERANCE
+    centre_image, slopes = (centre @ pixels).astype(np.float32), (rays @ pixels).astype(np.float32)
+    centre_image += TOLERANCE
     levels = np.maximum(-pixels - TOLERANCE, 0) @ weights
 
-    boundaries, reach = [], np.ones(len(rays))  # Every contour encloses the simplex.
+    boundaries = []
+    radii = np.ones(len(rays))  # Every contour encloses the simplex.
     for excess in (0, *OUTER_LEVELS):
-        inside, outside = reach, np.full(len(rays), float(MAX_REACH))
+        inside, outside = radii, np.full(len(rays), float(MAX_REACH))
         for _ in range(BISECTIONS):
             middle = (inside + outside) / 2
-            images = start + middle[:, None].astype(np.float32) * slopes
+            images = centre_image + middle[:, None].astype(np.float32) * slopes
             negative_part = -(np.minimum(images, 0, out=images) @ weights)
             is_inside = negative_part <= (centre + middle[:, None] * rays) @ levels + excess
-            inside, outside = np.where(is_inside, (middle, outside), (inside, middle))
-        reach = inside
-        boundaries.append(centre + reach[:, None] * rays)
+            inside = np.where(is_inside, middle, inside)
+            outside = np.where(is_inside, outside, middle)
+        radii = inside
+        boundaries.append(centre + radii[:, None] * rays)
     return Contours(boundaries[0], tuple(boundaries[1:]), not levels[list(shown)].any())
 
 
@@ -72,8 +75,9 @@ def outline(points: np.ndarray, projection: Projection) -> np.ndarray:
     if len(projection.shown) == 2:  # An interval is drawn as a band.
         left, right = xy[:, 0].min(), xy[:, 0].max()
         return np.array([[left, -0.4], [right, -0.4], [right, 0.4], [left, 0.4]])
-    extreme = (xy @ np.array([np.cos(angles), np.sin(angles)])).argmax(0)
-    return xy[extreme[extreme != np.roll(extreme, 1)]]
+    # The points that lie furthest in each of 360 directions approximate the convex hull.
+    hull_indices = (xy @ np.array([np.cos(angles), np.sin(angles)])).argmax(0)
+    return xy[hull_indices[hull_indices != np.roll(hull_indices, 1)]]
 
 
 def _rays(n: int) -> np.ndarray:
@@ -87,9 +91,9 @@ def _rays(n: int) -> np.ndarray:
     if n == 3:
         return rays
     # In more dimensions the edges alone miss the places where the faces bulge.
-    others = np.random.default_rng(0).normal(size=(N_RANDOM_RAYS, n))
-    others -= others.mean(1, keepdims=True)
-    return np.vstack([rays, others / (-n * others.min(1, keepdims=True))])
+    random_rays = np.random.default_rng(0).normal(size=(N_RANDOM_RAYS, n))
+    random_rays -= random_rays.mean(1, keepdims=True)
+    return np.vstack([rays, random_rays / (-n * random_rays.min(1, keepdims=True))])
 
 
 def _weighted_pixels(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -22,17 +22,17 @@ class Projection:
         """The screen positions (..., 2) of barycentric points (..., n)."""
         return points @ self.places[:, :2]
 
-    def lifted(self, spots: np.ndarray) -> np.ndarray:
+    def lifted(self, screen_points: np.ndarray) -> np.ndarray:
         """The barycentric points (p, n) that screen positions (p, 2) represent."""
-        points = np.zeros((len(spots), len(self.places)))
+        points = np.zeros((len(screen_points), len(self.places)))
         corners = self.places[list(self.shown)]
         if self.solid:
-            found = _deepest(corners, spots)
+            coordinates = _innermost_points(corners, screen_points)
         elif len(corners) > 3:
-            found = _mean_value_coordinates(corners[:, :2], spots)
+            coordinates = _mean_value_coordinates(corners[:, :2], screen_points)
         else:
-            found = _least_norm(corners[:, :2], spots)
-        points[:, list(self.shown)] = found
+            coordinates = _least_norm(corners[:, :2], screen_points)
+        points[:, list(self.shown)] = coordinates
         return points
 
     def step(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
@@ -44,9 +44,10 @@ class Projection:
 
     def turned(self, sideways: float, downwards: float) -> "Projection":
         """The tetrahedron rotated by these angles, in radians."""
-        (ca, cb), (sa, sb) = np.cos([sideways, downwards]), np.sin([sideways, downwards])
-        yaw = np.array([[ca, 0, -sa], [0, 1, 0], [sa, 0, ca]])
-        pitch = np.array([[1, 0, 0], [0, cb, sb], [0, -sb, cb]])
+        cos_yaw, cos_pitch = np.cos([sideways, downwards])
+        sin_yaw, sin_pitch = np.sin([sideways, downwards])
+        yaw = np.array([[cos_yaw, 0, -sin_yaw], [0, 1, 0], [sin_yaw, 0, cos_yaw]])
+        pitch = np.array([[1, 0, 0], [0, cos_pitch, sin_pitch], [0, -sin_pitch, cos_pitch]])
         return Projection(self.places @ yaw @ pitch, self.shown, self.solid)
 
 
@@ -64,24 +65,28 @@ def projection_of(n: int, shown: tuple[int, ...] | None = None) -> Projection:
     return Projection(places, shown)
 
 
-def _least_norm(corners: np.ndarray, spots: np.ndarray) -> np.ndarray:
+def _least_norm(corners: np.ndarray, screen_points: np.ndarray) -> np.ndarray:
     """The minimum-norm barycentric coordinates, for corners that are centred on the origin."""
-    return 1 / len(corners) + spots @ np.linalg.pinv(corners)
+    return 1 / len(corners) + screen_points @ np.linalg.pinv(corners)
 
 
-def _deepest(corners: np.ndarray, spots: np.ndarray) -> np.ndarray:
+def _innermost_points(corners: np.ndarray, screen_points: np.ndarray) -> np.ndarray:
     """On each line of sight, the point that is farthest inside the tetrahedron."""
-    middle, sight = _least_norm(corners[:, :2], spots), corners[:, 2]
-    rising, falling = np.nonzero(np.outer(sight > 1e-9, sight < -1e-9))
-    depths = (middle[:, falling] - middle[:, rising]) / (sight[rising] - sight[falling])
-    tried = middle[:, None] + depths[..., None] * sight
-    return tried[np.arange(len(spots)), tried.min(2).argmax(1)]
+    mid_plane_points, view_direction = _least_norm(corners[:, :2], screen_points), corners[:, 2]
+    # The innermost point maximises the smallest coordinate. Along a line, that maximum lies where a
+    # rising coordinate crosses a falling one, so only those crossings are compared.
+    rising, falling = np.nonzero(np.outer(view_direction > 1e-9, view_direction < -1e-9))
+    depths = (mid_plane_points[:, falling] - mid_plane_points[:, rising]) / (
+        view_direction[rising] - view_direction[falling]
+    )
+    candidates = mid_plane_points[:, None] + depths[..., None] * view_direction
+    return candidates[np.arange(len(screen_points)), candidates.min(2).argmax(1)]
 
 
-def _mean_value_coordinates(corners: np.ndarray, spots: np.ndarray) -> np.ndarray:
+def _mean_value_coordinates(corners: np.ndarray, screen_points: np.ndarray) -> np.ndarray:
     """Floater's mean value coordinates in a polygon: smooth, and linear along each side."""
-    # The tiny shift keeps a spot off the corners and sides, where the formula divides by zero.
-    rays = corners @ [1, 1j] - (spots @ [1, 1j] + (1e-9 + 2.7e-9j))[:, None]
+    # The tiny shift keeps a point off the corners and sides, where the formula divides by zero.
+    rays = corners @ [1, 1j] - (screen_points @ [1, 1j] + (1e-9 + 2.7e-9j))[:, None]
     tangents = np.tan(np.angle(np.roll(rays, -1, axis=1) / rays) / 2)
     weights = (tangents + np.roll(tangents, 1, axis=1)) / np.abs(rays)
     return weights / weights.sum(1, keepdims=True)

@@ -29,8 +29,12 @@ def estimate_bias(data: Dataset, loaded: Dataset, requested: bool | None) -> Bia
     if requested and data.acquisition.is_series:
         fields = _common_field(data)
     elif requested or is_exam(loaded):
-        maps = [channel for channel in range(data.n_channels) if is_quantitative(data, channel)]
-        fields = bias_field.estimate_bias_fields(data.values, data.spacing, exclude=maps)
+        quantitative_channels = [
+            channel for channel in range(data.n_channels) if is_quantitative(data, channel)
+        ]
+        fields = bias_field.estimate_bias_fields(
+            data.values, data.spacing, exclude=quantitative_channels
+        )
     elif data.acquisition.is_series is None and 2 < data.n_channels <= MAX_UNKNOWN_CHANNELS:
         if any(data.acquisition.values(name) for name in ("echo_time", "time", "wavelength")):
             return None
@@ -57,6 +61,7 @@ def bias_check(fields: BiasFields, data: Dataset) -> Check:
         if low or high
     ]
     if data.acquisition.is_series:
+        # The channels of a series share one field, so its range is given only once.
         ranges = [f"all channels {ranges[0][ranges[0].rindex('(') :]}"]
     return Check(TOPIC, "good", f"A smooth bias field was removed from {', '.join(ranges)}.")
 

@@ -2,7 +2,7 @@
 
 If two voxels belong to one tissue, their log ratio is the difference of the log field between them.
 A polynomial is fitted to the ratios of many pairs by iteratively reweighted least squares, under a
-Welsch loss that ignores pairs of unlike tissues. The weights are shared by the channels, because a
+Welsch loss that ignores pairs of different tissues. The channels share the weights, because a
 difference that is visible in one contrast disqualifies the pair in all of them.
 
 Two things keep anatomy out of the field. The pairs are far apart, because over a short distance the
@@ -22,10 +22,9 @@ from bss_gui.core.corrections import BiasFields
 from bss_gui.core.progress import tracked
 
 PAIR_COUNT = 120_000
-PAIR_DISTANCE = (
-    0.3  # The standard deviation of a pair's offset, as a fraction of the subject's width.
-)
-TISSUE_SCALE = 0.08  # A pair whose log ratio is much larger than this counts as unlike tissues.
+# The standard deviation of a pair's offset, as a fraction of the subject's width.
+PAIR_DISTANCE = 0.3
+TISSUE_SCALE = 0.08  # A pair whose log ratio is much larger than this counts as two tissues.
 # The number of iterations of each stage, and its step through the pairs.
 STAGES = (25, 4), (4, 1)
 # Chosen on labelled exams with and without added fields. Curvature is penalised more, because
@@ -39,7 +38,9 @@ MIN_SLICES_FOR_3D = 8
 MIN_THICKNESS_FOR_3D = 0.3  # Of the subject's width.
 MIN_FOREGROUND_VOXELS = 200
 RESIDUAL_SAMPLES = 40_000
+# `residual_ratio` compares low-rank approximations up to this rank.
 MAX_RANK = 6
+# A correction clearly helps if it lowers the low-rank residual to this fraction.
 CLEAR_RESIDUAL_RATIO = 0.4
 
 
@@ -88,19 +89,19 @@ def estimate_bias_fields(
     for axis in range(3):
         basis *= _legendre_basis(positions[:, axis], box[axis], degree).T[degrees[:, axis]]
     intensities = binned[:, foreground]
-    logs = np.log(np.where(intensities > 0, intensities, np.nan))
-    fitted = _fit_log_ratios(
+    log_intensities = np.log(np.where(intensities > 0, intensities, np.nan))
+    term_weights = _fit_log_ratios(
         basis.take(first, 1) - basis.take(second, 1),
-        logs.take(first, 1) - logs.take(second, 1),
+        log_intensities.take(first, 1) - log_intensities.take(second, 1),
         np.where(degrees.sum(1) > 1, CURVATURE_RIDGE, LINEAR_RIDGE),
         list(exclude),
     )
-    if (fitted @ basis).std(1).max() < NEGLIGIBLE_FIELD:
-        fitted[:] = 0
+    if (term_weights @ basis).std(1).max() < NEGLIGIBLE_FIELD:
+        term_weights[:] = 0
 
-    log_fields = fitted @ basis
+    log_fields = term_weights @ basis
     offsets = log_fields.mean(1)
-    coefficients[:, *degrees.T] = fitted
+    coefficients[:, *degrees.T] = term_weights
     coefficients[:, 0, 0, 0] = -offsets
     limits = np.array([log_fields.min(1) - offsets, log_fields.max(1) - offsets]).T
     return BiasFields(coefficients=coefficients, box=box, limits=limits)
@@ -145,7 +146,7 @@ def clearly_improves(values: np.ndarray, fields: BiasFields) -> bool:
     """Decide whether to correct channels of unknown kind, which may not be MRI contrasts at all.
 
     The test is conservative: it cannot succeed unless there are more channels than sources, so
-    channels that are known to be unlike MRI contrasts should be corrected without it.
+    channels that are known to be different MRI contrasts should be corrected without it.
     """
     return residual_ratio(values, fields) < CLEAR_RESIDUAL_RATIO
 
@@ -169,11 +170,11 @@ def _bin_voxels(volumes: np.ndarray, voxel_size: np.ndarray) -> tuple[np.ndarray
     target_size = (grid * voxel_size)[1:].max() / BINNED_WIDTH
     factors = np.clip(np.rint(target_size / voxel_size), 1, np.maximum(grid // 8, 1)).astype(int)
     for axis, factor in enumerate(factors, 1):
-        along = np.moveaxis(volumes, axis, 0)
-        end = len(along) // factor * factor
-        total = along[:end:factor].astype(np.float32)
+        axis_first = np.moveaxis(volumes, axis, 0)
+        end = len(axis_first) // factor * factor
+        total = axis_first[:end:factor].astype(np.float32)
         for offset in range(1, factor):
-            total += along[offset:end:factor]
+            total += axis_first[offset:end:factor]
         volumes = np.moveaxis(total, 0, axis)
     return np.where(np.isfinite(volumes), volumes / int(factors.prod()), np.nan), factors
 
@@ -217,24 +218,26 @@ def _fit_log_ratios(
     design: np.ndarray, ratios: np.ndarray, ridge: np.ndarray, exclude: list[int]
 ) -> np.ndarray:
     """Fit `design` (terms, pairs) to `ratios` (channels, pairs) under a Welsch loss."""
-    fitted = np.zeros((len(ratios), len(design)), np.float32)
+    coefficients = np.zeros((len(ratios), len(design)), np.float32)
     for iterations, step in tracked(STAGES, "Estimating the bias fields"):
-        terms, measured = design[:, ::step].copy(), np.isfinite(ratios[:, ::step])
-        targets = np.where(measured, ratios[:, ::step], 0)
-        variance = (np.maximum(measured.sum(0), 1) * TISSUE_SCALE**2).astype(np.float32)
+        terms, is_measured = design[:, ::step].copy(), np.isfinite(ratios[:, ::step])
+        targets = np.where(is_measured, ratios[:, ::step], 0)
+        variance = (np.maximum(is_measured.sum(0), 1) * TISSUE_SCALE**2).astype(np.float32)
         for _ in range(iterations):
-            residuals = (targets - fitted @ terms) * measured
+            residuals = (targets - coefficients @ terms) * is_measured
             # The cap avoids subnormal weights, on which arithmetic is very slow.
             weights = np.exp(-np.minimum((residuals**2).sum(0) / variance, 30))
             weighted = terms * weights
             penalty = np.diag(ridge * (weights.sum() + 1))
-            normal = _normal_matrices(weighted, terms, measured) + penalty
-            fitted[:] = np.linalg.solve(normal, (targets @ weighted.T)[..., None])[..., 0]
-            fitted[exclude] = 0
-    return fitted
+            normal = _normal_matrices(weighted, terms, is_measured) + penalty
+            coefficients[:] = np.linalg.solve(normal, (targets @ weighted.T)[..., None])[..., 0]
+            coefficients[exclude] = 0
+    return coefficients
 
 
-def _normal_matrices(weighted: np.ndarray, terms: np.ndarray, measured: np.ndarray) -> np.ndarray:
+def _normal_matrices(
+    weighted: np.ndarray, terms: np.ndarray, is_measured: np.ndarray
+) -> np.ndarray:
     """Return each channel's normal matrix, over the pairs that the channel has measured."""
     complete = weighted @ terms.T
-    return np.array([complete if row.all() else (weighted * row) @ terms.T for row in measured])
+    return np.array([complete if row.all() else (weighted * row) @ terms.T for row in is_measured])

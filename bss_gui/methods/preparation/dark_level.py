@@ -51,19 +51,22 @@ def estimate_dark_levels(patches: Patches) -> tuple[np.ndarray, Check] | None:
     rise = np.median((means[:, next_darkest].mean(1) - levels) / deviations)
     undershoot = ((levels - np.quantile(means, 0.002, axis=1)) / deviations).max()
     is_white = np.median(patches.noise[:, darkest].mean(1) / variances) > 1 / MAX_VARIANCE_RATIO
-    height = np.median(levels / deviations)
+    level_in_deviations = np.median(levels / deviations)
     if not (
-        is_white and rise < MAX_RISE and undershoot < MAX_UNDERSHOOT and height > RAYLEIGH_FLOOR
+        is_white
+        and rise < MAX_RISE
+        and undershoot < MAX_UNDERSHOOT
+        and level_in_deviations > RAYLEIGH_FLOOR
     ):
         return None
     if ((np.quantile(means, 0.998, axis=1) - levels) / deviations).max() < MIN_SIGNAL:
         return None
     # An offset also adds to patches that are bright in every channel, unlike a noise floor.
-    faintest = ((means - levels[:, None]) / deviations[:, None]).min(0)
-    bright = means[:, faintest >= np.quantile(faintest, 0.75)]
-    # An offset affects only one rank, so the best ratio is used.
+    weakest_channel_snr = ((means - levels[:, None]) / deviations[:, None]).min(0)
+    bright = means[:, weakest_channel_snr >= np.quantile(weakest_channel_snr, 0.75)]
+    # An offset adds one component, so it matters at only one rank. The best rank is used.
     residual_ratio = residual_ratios(bright, bright - levels[:, None]).min()
-    if height < COIL_ARRAY_FLOOR and residual_ratio > MAX_RESIDUAL_RATIO:
+    if level_in_deviations < COIL_ARRAY_FLOOR and residual_ratio > MAX_RESIDUAL_RATIO:
         return None
     levels, deviations = levels * scales[:, 0], deviations * scales[:, 0]
     # A single camera has one offset. Subtracting one value also keeps saturated pixels equal.

@@ -13,30 +13,32 @@ from bss_gui.methods.preparation.filters import BUTTERWORTH_ORDER
 MEDIAN_POSITION = "the frames' median position"
 
 
-def steps_taken(done: Corrections, *, weighted: bool = True) -> list[str]:
+def steps_taken(corrections: Corrections, *, weighted: bool = True) -> list[str]:
     """A few words for each step, such as "motion corrected".
 
     Pass `weighted=False` for a fit that did not use the noise weights.
     """
     steps = {
-        "contrasts registered": done.registration and done.registration.moved_any,
-        "motion corrected": done.motion,
-        "bias fields corrected": done.bias_fields,
-        "dark level subtracted": done.dark_levels is not None,
-        "channels equalised": done.gains is not None,
-        "baseline subtracted": done.baseline_frames,
-        "filtered": done.filter_sections is not None,
-        "photon noise allowed for": weighted and done.photon_noise,
-        "channels weighted": weighted and done.weights is not None and not done.photon_noise,
+        "contrasts registered": corrections.registration and corrections.registration.moved_any,
+        "motion corrected": corrections.motion,
+        "bias fields corrected": corrections.bias_fields,
+        "dark level subtracted": corrections.dark_levels is not None,
+        "channels equalised": corrections.gains is not None,
+        "baseline subtracted": corrections.baseline_frames,
+        "filtered": corrections.filter_sections is not None,
+        "photon noise allowed for": weighted and corrections.photon_noise,
+        "channels weighted": weighted
+        and corrections.weights is not None
+        and not corrections.photon_noise,
     }
     return [words for words, taken in steps.items() if taken]
 
 
-def weighting_checks(done: Corrections, wanted: Preparation) -> tuple[Check, ...]:
+def weighting_checks(corrections: Corrections, settings: Preparation) -> tuple[Check, ...]:
     """Checks that report automatic noise weights. They apply only if the fit used them."""
-    if done.weights is None or wanted.photon_noise:
+    if corrections.weights is None or settings.photon_noise:
         return ()
-    if done.photon_noise:
+    if corrections.photon_noise:
         finding = (
             "The noise grows with the signal, so the fit weighted the channels by their noise."
         )
@@ -50,14 +52,14 @@ def weighting_checks(done: Corrections, wanted: Preparation) -> tuple[Check, ...
 
 def methods_sentences(result: Result) -> list[str]:
     """Sentences on the preparation of a run, for a paper's methods paragraph."""
-    done, sentences = result.corrections, correction_sentences(result.inputs)
-    if done.gains is not None:
+    corrections, sentences = result.corrections, correction_sentences(result.inputs)
+    if corrections.gains is not None:
         sentences.append("The channels were scaled to the same mean magnitude.")
-    if done.baseline_frames:
-        frames = counted(done.baseline_frames, "baseline frame")
+    if corrections.baseline_frames:
+        frames = counted(corrections.baseline_frames, "baseline frame")
         sentences.append(f"The mean of {frames} was subtracted.")
     if result.fit.used_noise_weights:
-        if done.photon_noise:
+        if corrections.photon_noise:
             sentences.append("The noise variance was taken to be proportional to the signal.")
         sentences.append(
             "For the fit only, the channels were weighted to make their noise about equal."
@@ -67,13 +69,14 @@ def methods_sentences(result: Result) -> list[str]:
 
 def correction_sentences(inputs: Prepared) -> list[str]:
     """Sentences on the steps that turned the loaded data into the corrected data."""
-    done, data, sentences = inputs.corrections, inputs.corrected, []
-    if left_out := inputs.data.n_channels - data.n_channels:
+    corrections, data = inputs.corrections, inputs.corrected
+    sentences = []
+    if n_left_out := inputs.data.n_channels - data.n_channels:
         sentences.append(
-            f"{counted(left_out, 'channel')} {'was' if left_out == 1 else 'were'} left out."
+            f"{counted(n_left_out, 'channel')} {'was' if n_left_out == 1 else 'were'} left out."
         )
     sentences += _alignment_sentences(inputs)
-    if motion := done.motion:
+    if motion := corrections.motion:
         frame = f"frame {inputs.kept_channels[motion.reference] + 1}"
         sentences.append(
             f"Motion was corrected by {'rigid' if motion.rigid else 'non-rigid'} registration "
@@ -81,30 +84,33 @@ def correction_sentences(inputs: Prepared) -> list[str]:
             f"{frame if motion.rigid else MEDIAN_POSITION}, with displacements of up to "
             f"{format_distance(motion.largest_shift, data)}."
         )
-    if done.dark_levels is not None:
-        sentences.append(f"A dark level of {format_range(done.dark_levels)} was subtracted.")
-    if done.bias_fields:
-        corrected = done.bias_fields.limits.any(1)
-        names = ", ".join(np.array(data.channel_names)[corrected])
+    if corrections.dark_levels is not None:
+        sentences.append(f"A dark level of {format_range(corrections.dark_levels)} was subtracted.")
+    if corrections.bias_fields:
+        has_field = corrections.bias_fields.limits.any(1)
+        names = ", ".join(np.array(data.channel_names)[has_field])
         sentences.append(
-            f"Bias fields were removed from {'all channels' if corrected.all() else names} by a "
+            f"Bias fields were removed from {'all channels' if has_field.all() else names} by a "
             "robust fit of a polynomial to the log ratios of pairs of voxels."
         )
-    if done.filter_sections is not None:
-        sentences.append(_filtering(inputs.settings))
-    if breaks := len(done.filter_breaks):
-        where = "one discontinuity" if breaks == 1 else f"each of {breaks} discontinuities"
-        sentences.append(f"The filters were restarted at {where}.")
+    if corrections.filter_sections is not None:
+        sentences.append(_describe_filters(inputs.settings))
+    if n_breaks := len(corrections.filter_breaks):
+        restart_text = (
+            "one discontinuity" if n_breaks == 1 else f"each of {n_breaks} discontinuities"
+        )
+        sentences.append(f"The filters were restarted at {restart_text}.")
     return sentences
 
 
 def _alignment_sentences(inputs: Prepared) -> list[str]:
-    loaded, registration, sentences = inputs.data, inputs.corrections.registration, []
+    loaded, registration = inputs.data, inputs.corrections.registration
+    sentences = []
     reference = loaded.channel_names[loaded.reference_channel]
     if registration:
         outcomes = [
-            f"{loaded.channel_names[channel]}: {describe_registration(one, loaded)}"
-            for channel, one in zip(inputs.kept_channels, registration.channels, strict=True)
+            f"{loaded.channel_names[channel]}: {describe_registration(outcome, loaded)}"
+            for channel, outcome in zip(inputs.kept_channels, registration.channels, strict=True)
             if channel != registration.reference
         ]
         sentences.append(
@@ -126,7 +132,7 @@ def describe_registration(result: RigidRegistration, data: Dataset) -> str:
     return f"moved by {format_distance(result.shift_mm, data)} and {result.rotation_degrees:.1f}°"
 
 
-def _filtering(settings: Preparation) -> str:
+def _describe_filters(settings: Preparation) -> str:
     butterworth = f"Butterworth of order {BUTTERWORTH_ORDER}"
     filters = [
         (f"high-pass {butterworth}", settings.high_pass),

@@ -27,11 +27,11 @@ def design(
 
     Frequencies are in hertz, and 0 turns a filter off. Return None if all filters are off.
     """
-    wanted = [("high-pass", high_pass), ("low-pass", low_pass), *(("notch", f) for f in notches)]
-    wanted = [(kind, frequency) for kind, frequency in wanted if frequency]
-    if not wanted:
+    requested = [("high-pass", high_pass), ("low-pass", low_pass), *(("notch", f) for f in notches)]
+    requested = [(kind, frequency) for kind, frequency in requested if frequency]
+    if not requested:
         return None
-    for kind, frequency in wanted:
+    for kind, frequency in requested:
         _check_frequency(data, kind, frequency)
     if high_pass >= low_pass > 0:
         raise BssError(
@@ -46,7 +46,7 @@ def design(
             np.concatenate(iirnotch(frequency, NOTCH_QUALITY, rate))
             if kind == "notch"
             else butter(BUTTERWORTH_ORDER, frequency, kind.replace("-", ""), fs=rate, output="sos")
-            for kind, frequency in wanted
+            for kind, frequency in requested
         ]
     )
 
@@ -68,6 +68,7 @@ def filtered(data: Dataset, sections: np.ndarray, breaks: Sequence[int] = ()) ->
     in the result.
     """
     stored = np.empty(data.stored.shape, np.result_type(data.stored.dtype, np.float32))
+    # A pole of magnitude r decays with a time constant of about 1 / (1 - r) samples.
     slowest_pole = max(np.abs(np.roots(section[3:])).max() for section in sections)
     padding = int(SETTLING_TIME_CONSTANTS / (1 - slowest_pole))
     for channel in tracked(range(data.n_channels), "Filtering"):
@@ -82,19 +83,19 @@ def filtered(data: Dataset, sections: np.ndarray, breaks: Sequence[int] = ()) ->
 def _filter_segment(
     values: np.ndarray, sections: np.ndarray, padding: int, fraction_done: float
 ) -> np.ndarray:
-    finite, count = np.isfinite(values), len(values)
-    if finite.any() and not finite.all():
-        values = np.interp(np.arange(count), np.flatnonzero(finite), values[finite])
+    is_finite, count = np.isfinite(values), len(values)
+    if is_finite.any() and not is_finite.all():
+        values = np.interp(np.arange(count), np.flatnonzero(is_finite), values[is_finite])
     # A constant signal must stay exactly constant, but filtering would add rounding noise.
     if values.min() == values.max():
         passes_dc = np.prod(sections[:, :3].sum(1)) != 0
-        return np.where(finite, values[0] if passes_dc else 0, np.nan)
+        return np.where(is_finite, values[0] if passes_dc else 0, np.nan)
     padding = min(padding, count - 1)
     values = np.pad(values, padding, "reflect")
     for direction in (1, -1):
         _filter_in_place(values[::direction], sections, fraction_done)
     values = values[padding : padding + count]
-    values[~finite] = np.nan
+    values[~is_finite] = np.nan
     return values
 
 

@@ -14,7 +14,7 @@ MIN_SAMPLES = 2_000
 
 def checked_dark_levels(data: Dataset, level: float) -> np.ndarray:
     """Repeat the user's dark level for each channel, and reject one that exceeds the signal."""
-    brightest = np.nanmax(_sampled(data), initial=0)
+    brightest = np.nanmax(_sample_values(data), initial=0)
     if level >= brightest > 0:
         raise BssError(
             f"The dark level, {level:g}, is above the signal, which reaches about "
@@ -26,16 +26,16 @@ def checked_dark_levels(data: Dataset, level: float) -> np.ndarray:
 def subtract_dark_levels(data: Dataset, levels: np.ndarray, *, keep_blanks: bool) -> Dataset:
     """Subtract one level per channel. With `keep_blanks`, pixels that are 0 in all stay 0."""
     intercepts = 0 if data.intercepts is None else data.intercepts
-    lowered = replace(data, intercepts=intercepts - levels[:, None])
+    corrected = replace(data, intercepts=intercepts - levels[:, None])
     if not keep_blanks:
-        return lowered
+        return corrected
     blanks = np.flatnonzero(data.read(0) == 0)
     for channel in range(1, data.n_channels):
         if blanks.size:
             blanks = blanks[data.read(channel).ravel()[blanks] == 0]
     if not blanks.size:
-        return lowered
-    stored = lowered.values
+        return corrected
+    stored = corrected.values
     stored.reshape(data.n_channels, -1)[:, blanks] = 0
     return replace(data, stored=stored, slopes=None, intercepts=None)
 
@@ -45,7 +45,9 @@ def equalising_gains(data: Dataset) -> np.ndarray:
 
     A blank channel gets a gain of 1.
     """
-    levels = np.array([_winsorised_mean(row[~np.isnan(row)]) for row in np.abs(_sampled(data))])
+    levels = np.array(
+        [_winsorised_mean(row[~np.isnan(row)]) for row in np.abs(_sample_values(data))]
+    )
     nonzero = levels > 0
     gains = np.ones(data.n_channels)
     if nonzero.any():
@@ -76,11 +78,12 @@ def subtract_baseline(data: Dataset, count: int) -> Dataset:
     return replace(data, stored=stored, slopes=None, intercepts=None)
 
 
-def _sampled(data: Dataset) -> np.ndarray:
+def _sample_values(data: Dataset) -> np.ndarray:
     """An evenly spaced sample, as (channels, samples), with NaN for non-finite values."""
     count = max(SAMPLED_VALUES // data.n_channels, MIN_SAMPLES)
-    every = slice(0, data.n_samples, data.n_samples // count | 1)
-    samples = data.samples(every, float)
+    # The stride is made odd, so that it does not visit the same columns in every row.
+    positions = slice(0, data.n_samples, data.n_samples // count | 1)
+    samples = data.samples(positions, float)
     return np.where(np.isfinite(samples), samples, np.nan)
 
 

@@ -20,6 +20,8 @@ def residual_ratios(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 def _pca_residuals(rows: np.ndarray) -> np.ndarray:
     """The energy that 1, 2, ... components leave unexplained, in a subsample of the data."""
+    # The eigenvalues need no more than about 200 channels and 20,000 samples. An odd stride avoids
+    # visiting the same columns in every row of the image.
     rows = rows[:: len(rows) // 200 + 1, :: rows.shape[1] // 20_000 | 1].astype(float)
     residuals = np.cumsum(np.linalg.eigvalsh(rows @ rows.T))[::-1]
     return np.maximum(residuals[1 : MAX_COMPONENTS + 1], 1e-9 * residuals[0])

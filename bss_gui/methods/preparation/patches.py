@@ -43,17 +43,19 @@ def sample_patches(data: Dataset) -> Patches | None:
         return None
     rows, columns = data.grid[-2:]
     shape = data.n_samples // (rows * columns), rows // PATCH_SIDE, columns // PATCH_SIDE
-    total = int(np.prod(shape))
-    wanted = np.clip(
+    n_available = int(np.prod(shape))
+    n_patches = np.clip(
         MAX_SAMPLED_VALUES // (PATCH_SIDE**2 * data.n_channels), 4 * MIN_PATCHES, MAX_PATCHES
     )
-    if total < MIN_PATCHES:
+    if n_available < MIN_PATCHES:
         return None
-    chosen = np.sort(np.random.default_rng(0).choice(total, min(wanted, total), replace=False))
-    plane, row, column = np.unravel_index(chosen, shape)
+    patch_indices = np.sort(
+        np.random.default_rng(0).choice(n_available, min(n_patches, n_available), replace=False)
+    )
+    plane, row, column = np.unravel_index(patch_indices, shape)
     corners = (plane * rows + row * PATCH_SIDE) * columns + column * PATCH_SIDE
-    within = np.add.outer(np.arange(PATCH_SIDE) * columns, np.arange(PATCH_SIDE)).ravel()
-    values = data.samples(np.add.outer(corners, within).ravel(), float)
+    pixel_offsets = np.add.outer(np.arange(PATCH_SIDE) * columns, np.arange(PATCH_SIDE)).ravel()
+    values = data.samples(np.add.outer(corners, pixel_offsets).ravel(), float)
     values = values.reshape(data.n_channels, -1, PATCH_SIDE**2)
     with np.errstate(invalid="ignore", over="ignore"):
         means = values @ np.full(PATCH_SIDE**2, PATCH_SIDE**-2.0)

@@ -79,7 +79,7 @@ def normalise(corrected: Dataset, corrections: Corrections) -> Dataset:
 def _estimate_corrections(
     data: Dataset, loaded: Dataset, settings: Preparation
 ) -> tuple[Dataset, Corrections]:
-    """`data` holds the kept channels of the `loaded` dataset."""
+    """Estimate and apply each correction to `data`, which has the kept channels of `loaded`."""
     sections = filters.design(
         data, settings.high_pass or 0, settings.low_pass or 0, settings.notch or ()
     )
@@ -92,7 +92,8 @@ def _estimate_corrections(
         data = apply_registration(data, registration)
         checks += registration_checks(registration, loaded, kept)
     motion = None
-    # Optical flow mistakes unlike contrasts for motion, so after registration it runs on request.
+    # Optical flow mistakes a change of contrast for motion, so after the registration of different
+    # contrasts it runs only on request.
     if settings.correct_motion or not registration:
         data, motion, motion_checks = correct_motion(data, settings.correct_motion)
         checks += motion_checks
@@ -129,8 +130,12 @@ def _dark_levels(
     # In a time series, an even background is as likely to be the baseline of what is measured.
     if is_mri(data) or data.acquisition.values("time"):
         return None, ()
-    found = (patches := patches_of(data)) and estimate_dark_levels(patches)
-    return (found[0], (found[1],)) if found else (None, ())
+    patches = patches_of(data)
+    estimate = None if patches is None else estimate_dark_levels(patches)
+    if estimate is None:
+        return None, ()
+    dark_levels, check = estimate
+    return dark_levels, (check,)
 
 
 def _weighting(
@@ -139,35 +144,44 @@ def _weighting(
     """The channels' weights, and whether the noise is that of photons."""
     detect_photons = settings.photon_noise is None and not is_mri(data)
     detect_units = settings.equalise_gains is None and not data.acquisition.is_series
-    photons = bool(settings.photon_noise)
-    patches = patches_of(data) if photons or detect_photons or detect_units else None
+    is_photon_noise = bool(settings.photon_noise)
+    patches = patches_of(data) if is_photon_noise or detect_photons or detect_units else None
     if patches is None:
-        return None, photons
-    photons = photons or (detect_photons and weighting.has_photon_noise(patches))
-    weighted = photons or (detect_units and weighting.has_unequal_units(patches))
-    return weighting.noise_weights(patches) if weighted else None, photons
+        return None, is_photon_noise
+    is_photon_noise = is_photon_noise or (detect_photons and weighting.has_photon_noise(patches))
+    needs_weights = is_photon_noise or (detect_units and weighting.has_unequal_units(patches))
+    return weighting.noise_weights(patches) if needs_weights else None, is_photon_noise
 
 
-def _apply_corrections(data: Dataset, settings: Preparation, known: Corrections) -> Dataset:
-    displacements = known.motion.displacements if known.motion else None
-    fields = known.bias_fields.coefficients if known.bias_fields else None
-    registration = known.registration
-    shifts = np.array([one.shift_mm for one in registration.channels]) if registration else None
-    arrays = shifts, displacements, known.dark_levels, fields, known.gains, known.weights
+def _apply_corrections(data: Dataset, settings: Preparation, corrections: Corrections) -> Dataset:
+    displacements = corrections.motion.displacements if corrections.motion else None
+    fields = corrections.bias_fields.coefficients if corrections.bias_fields else None
+    registration = corrections.registration
+    shifts = (
+        np.array([channel.shift_mm for channel in registration.channels]) if registration else None
+    )
+    arrays = (
+        shifts,
+        displacements,
+        corrections.dark_levels,
+        fields,
+        corrections.gains,
+        corrections.weights,
+    )
     if any(array is not None and array.shape[:1] != (data.n_channels,) for array in arrays):
         raise BssError("The saved preparation was made for other channels.")
-    if known.registration:
-        data = apply_registration(data, known.registration)
-    if known.motion:
-        data = apply_motion(data, known.motion)
-    if known.dark_levels is not None:
+    if corrections.registration:
+        data = apply_registration(data, corrections.registration)
+    if corrections.motion:
+        data = apply_motion(data, corrections.motion)
+    if corrections.dark_levels is not None:
         data = levels.subtract_dark_levels(
-            data, known.dark_levels, keep_blanks=not settings.dark_level
+            data, corrections.dark_levels, keep_blanks=not settings.dark_level
         )
-    if known.bias_fields:
-        data = apply_bias(data, known.bias_fields)
-    if known.filter_sections is not None:
-        data = filters.filtered(data, known.filter_sections, known.filter_breaks)
+    if corrections.bias_fields:
+        data = apply_bias(data, corrections.bias_fields)
+    if corrections.filter_sections is not None:
+        data = filters.filtered(data, corrections.filter_sections, corrections.filter_breaks)
     return data
 
 

@@ -38,12 +38,12 @@ def has_unequal_units(patches: Patches) -> bool:
     if has_noise.sum() < 2:
         return False
     levels = np.sqrt((patches.means**2 + patches.variances)[has_noise].mean(1))
-    logs, weighted = np.sort(np.log(levels)), np.log(levels / noise[has_noise])
+    log_levels, log_snrs = np.sort(np.log(levels)), np.log(levels / noise[has_noise])
     # The bands of a spectrum differ as widely, but in small steps, apart from a few dark ones.
-    logs = logs[len(logs) // 20 :]
-    spread = np.ptp(logs)
-    has_steps = np.diff(logs).max() > spread / SPECTRUM_STEPS
-    return bool(spread > np.log(MIN_UNIT_RATIO) and has_steps and np.ptp(weighted) < spread / 2)
+    log_levels = log_levels[len(log_levels) // 20 :]
+    spread = np.ptp(log_levels)
+    has_steps = np.diff(log_levels).max() > spread / SPECTRUM_STEPS
+    return bool(spread > np.log(MIN_UNIT_RATIO) and has_steps and np.ptp(log_snrs) < spread / 2)
 
 
 def has_photon_noise(patches: Patches) -> bool:
@@ -56,12 +56,14 @@ def has_photon_noise(patches: Patches) -> bool:
     detail = (weights[..., None] * patches.detail[has_noise])[:: len(weights) // 32 + 1]
     # Texture lies along the sources' signatures, so the weakest directions hold only noise.
     flat = detail.reshape(len(detail), -1)
-    weakest = np.linalg.eigh(flat @ flat.T)[1][:, : max(len(flat) // 3, 1)]
-    variances = (np.tensordot(weakest.T, detail, 1) ** 2).mean((0, 2))
-    bright, ratios = np.quantile(levels, 0.98), []
-    for high, low in pairwise(bright / 2.0 ** np.arange(OCTAVES + 1)):
-        octave = (levels > low) & (levels <= high)
-        if octave.sum() < MIN_PATCHES_PER_OCTAVE:
+    noise_directions = np.linalg.eigh(flat @ flat.T)[1][:, : max(len(flat) // 3, 1)]
+    variances = (np.tensordot(noise_directions.T, detail, 1) ** 2).mean((0, 2))
+    bright_level, ratios = np.quantile(levels, 0.98), []
+    for high, low in pairwise(bright_level / 2.0 ** np.arange(OCTAVES + 1)):
+        in_octave = (levels > low) & (levels <= high)
+        if in_octave.sum() < MIN_PATCHES_PER_OCTAVE:
             return False
-        ratios.append(np.median(variances[octave] / levels[octave]))
-    return bool(max(ratios) < MAX_RATIO_SPREAD * min(ratios) and bright < MAX_SNR**2 * ratios[0])
+        ratios.append(np.median(variances[in_octave] / levels[in_octave]))
+    return bool(
+        max(ratios) < MAX_RATIO_SPREAD * min(ratios) and bright_level < MAX_SNR**2 * ratios[0]
+    )

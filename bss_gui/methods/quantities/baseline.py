@@ -46,18 +46,18 @@ def shared_noise(curves: np.ndarray) -> float:
 
 def count_baseline_frames(curve: np.ndarray) -> int:
     """Count the frames before a finite curve starts to rise or fall."""
-    change = _normalised(curve - curve[0])
+    change = _scale_to_unit_peak(curve - curve[0])
     noise = temporal_noise(change)
     enhanced = np.flatnonzero(change > np.clip(4 * noise, 0.1, 0.5))
-    before = change[: enhanced[0]] if len(enhanced) else change
+    before_enhancement = change[: enhanced[0]] if len(enhanced) else change
     # The rise begins before it is clear of the noise, so go back to the last frame at rest.
-    at_rest = before <= np.quantile(before, 0.25) + max(2 * noise, 0.01)
+    at_rest = before_enhancement <= np.quantile(before_enhancement, 0.25) + max(2 * noise, 0.01)
     return int(np.flatnonzero(at_rest)[-1]) + 1
 
 
 def arrival_frame(curve: np.ndarray) -> int:
     """The first frame of the bolus, in which the curve has made a tenth of its largest change."""
-    change = _normalised(curve - curve[: count_baseline_frames(curve)].mean())
+    change = _scale_to_unit_peak(curve - curve[: count_baseline_frames(curve)].mean())
     before_half_maximum = change[: (change >= 0.5).argmax()]
     return int(np.flatnonzero(before_half_maximum < 0.1).max(initial=0)) + 1
 
@@ -72,8 +72,11 @@ def count_pre_steady_state_frames(curve: np.ndarray) -> int:
     while count < max_count and drops[count] > max(min_drop, 1.5 * abs(drops[count + 1])):
         count += 1
     # If no baseline and bolus follow, then the drop was the bolus itself.
-    rest = curve[count:]
-    bolus_follows = np.ptp(rest) > 0.25 * (curve[0] - rest[0]) and count_baseline_frames(rest) > 1
+    steady_state = curve[count:]
+    bolus_follows = (
+        np.ptp(steady_state) > 0.25 * (curve[0] - steady_state[0])
+        and count_baseline_frames(steady_state) > 1
+    )
     return count if bolus_follows else 0
 
 
@@ -101,6 +104,6 @@ def baseline_levels(curves: np.ndarray, count: int) -> tuple[np.ndarray, np.ndar
     return np.where(too_low, 1, level), too_low
 
 
-def _normalised(change: np.ndarray) -> np.ndarray:
+def _scale_to_unit_peak(change: np.ndarray) -> np.ndarray:
     """Scale a curve so that its largest excursion, whether up or down, becomes +1."""
     return change / (change[np.abs(change).argmax()] or 1)

@@ -40,7 +40,7 @@ class Contrast:
     darkens: bool
 
     def tissue_conversion(self, constants: Constants) -> SignalConversion | None:
-        """The conversion for tissue, or None if the data already holds concentrations."""
+        """The conversion for tissue, or None if the data already consists of concentrations."""
         if constants.is_concentration:
             return None
         return self.signal_equation(constants, constants.t10)
@@ -88,5 +88,6 @@ class _ConvertingFitter:
         estimates.blank_all(unsolved, Blank.NO_CONCENTRATION)
         estimates.blank_all(no_baseline, Blank.NO_BASELINE)
         for values in (voxels.t10, voxels.b1):
-            estimates.blank_all(values is not None and ~(values > 0), Blank.NO_MAP)
+            if values is not None:
+                estimates.blank_all(~(values > 0), Blank.NO_MAP)
         return estimates

@@ -84,11 +84,11 @@ def calibration_concentrations(
 ) -> np.ndarray:
     """Finite concentration curves, (frames, k), from the half of a sample that enhances more."""
     upper_half = _by_enhancement(curves)[: curves.shape[1] // 2 + 1]
-    chosen = upper_half[:: len(upper_half) // MAX_CALIBRATION_CURVES + 1]
-    curves = curves[:, chosen]
+    sampled = upper_half[:: len(upper_half) // MAX_CALIBRATION_CURVES + 1]
+    curves = curves[:, sampled]
     if conversion:
         level, _ = baseline_levels(curves, context.constants.baseline_frames or 1)
-        curves = conversion.concentration(curves / level, voxels.take(chosen))
+        curves = conversion.concentration(curves / level, voxels.take(sampled))
     return curves[:, np.isfinite(curves).all(0)]
 
 

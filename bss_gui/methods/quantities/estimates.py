@@ -105,22 +105,22 @@ class Estimates:
         self.residual_noise: np.ndarray | None = None
         self.reasons = {name: np.zeros(len(value), np.uint8) for name, value in values.items()}
 
-    def blank(self, where: np.ndarray | bool, reason: Blank, *names: str) -> None:
+    def blank(self, is_invalid: np.ndarray | bool, reason: Blank, *names: str) -> None:
         """Mark the named quantities as invalid in some curves; by default, all except R²."""
-        if not np.any(where):
+        if not np.any(is_invalid):
             return
         for name in names or [name for name in self.values if name != QUALITY]:
             if (codes := self.reasons.get(name)) is not None:
-                codes[where & ((codes == 0) | (codes > reason))] = reason
+                codes[is_invalid & ((codes == 0) | (codes > reason))] = reason
 
-    def blank_all(self, where: np.ndarray | bool, reason: Blank) -> None:
+    def blank_all(self, is_invalid: np.ndarray | bool, reason: Blank) -> None:
         """Mark every quantity and R² as invalid, for curves that could not be fitted at all."""
-        self.blank(where, reason, *self.values)
+        self.blank(is_invalid, reason, *self.values)
 
-    def specify(self, where: np.ndarray, reason: Blank) -> None:
+    def specify(self, applies: np.ndarray, reason: Blank) -> None:
         """Give a more accurate reason for those of these curves that are blank as `NO_CHANGE`."""
         for codes in self.reasons.values():
-            codes[where & (codes == Blank.NO_CHANGE)] = reason
+            codes[applies & (codes == Blank.NO_CHANGE)] = reason
 
     def valid_values(self, name: str) -> np.ndarray:
         """The values of one quantity, with NaN where they are blank."""
@@ -168,9 +168,9 @@ def pooled_noise(rss: np.ndarray, degrees_of_freedom: int, voxels: VoxelParamete
     If there are too few degrees of freedom, the scan's noise level makes up the difference. The
     result is 0 if neither is available.
     """
-    extra = max(MIN_DEGREES_OF_FREEDOM - degrees_of_freedom, 0) * (voxels.noise > 0)
-    pooled = rss * (degrees_of_freedom > 0) + extra * voxels.noise**2
-    return np.sqrt(pooled / (degrees_of_freedom + extra or 1))
+    borrowed_degrees = max(MIN_DEGREES_OF_FREEDOM - degrees_of_freedom, 0) * (voxels.noise > 0)
+    pooled = rss * (degrees_of_freedom > 0) + borrowed_degrees * voxels.noise**2
+    return np.sqrt(pooled / (degrees_of_freedom + borrowed_degrees or 1))
 
 
 def sum_of_squares(curves: np.ndarray) -> np.ndarray:

@@ -32,9 +32,9 @@ class ExponentialModel(SignalModel):
     ) -> FitContext:
         noise = self.fitter(context).fit(curves, voxels).residual_noise
         # An exact fit has no residual, and then the estimate from the background is kept.
-        if noise is None or not (noise := noise[curves.any(0)]).size:
+        if noise is None or not curves.any():
             return context
-        return replace(context, noise=float(np.median(noise)))
+        return replace(context, noise=float(np.median(noise[curves.any(0)])))
 
 
 class T1Model(ExponentialModel):

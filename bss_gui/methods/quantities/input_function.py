@@ -86,6 +86,7 @@ def _convolution_step(
         shaped (intervals, rates).
     """
     minutes = seconds[:, None] / 60
+    # x is the interval in time constants. Its lower bound avoids 0 / 0 at a rate of zero.
     x = np.maximum(minutes * rates, 1e-7)
     mean_decay = -np.expm1(-x) / x
     end_weight = (1 - mean_decay) / x

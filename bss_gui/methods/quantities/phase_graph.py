@@ -45,18 +45,18 @@ def echo_train(rates: np.ndarray, radians: float, spacing: float, count: int) ->
     """
     # Only the states of odd order are populated at the pulses, and all of them are real. Row k of
     # each array holds the order 2k + 1. Higher orders than these cannot rephase within the train.
-    dephasing, rephasing, stored = np.zeros((3, count // 2 + 2, len(rates)))
+    dephasing, rephasing, longitudinal = np.zeros((3, count // 2 + 2, len(rates)))
     half_decay, sine = np.exp(-rates * spacing / 2), np.sin(radians)
     unchanged, refocused = np.cos(radians / 2) ** 2, np.sin(radians / 2) ** 2
     dephasing[0], echoes = half_decay, []
     for _ in range(count):
-        dephasing, rephasing, stored = (
-            unchanged * dephasing + refocused * rephasing + sine * stored,
-            refocused * dephasing + unchanged * rephasing - sine * stored,
-            sine / 2 * (rephasing - dephasing) + np.cos(radians) * stored,
+        dephasing, rephasing, longitudinal = (
+            unchanged * dephasing + refocused * rephasing + sine * longitudinal,
+            refocused * dephasing + unchanged * rephasing - sine * longitudinal,
+            sine / 2 * (rephasing - dephasing) + np.cos(radians) * longitudinal,
         )
         echoes.append(np.abs(rephasing[0]) * half_decay)
         dephasing = np.r_[rephasing[:1], dephasing[:-1]] * half_decay**2
         rephasing = np.r_[rephasing[1:], np.zeros((1, len(rates)))] * half_decay**2
-        stored *= np.exp(-spacing / ASSUMED_T1)
+        longitudinal *= np.exp(-spacing / ASSUMED_T1)
     return np.transpose(echoes)

@@ -44,12 +44,8 @@ def check_axis(kind: str, values: Sequence[float], follows_bolus: bool) -> None:
     if kind in _AXIS_RANGES:
         low, high, smaller_unit, larger_unit = _AXIS_RANGES[kind]
     elif kind == "time" and follows_bolus:
-        low, high, smaller_unit, larger_unit = (
-            MIN_BOLUS_DURATION,
-            MAX_BOLUS_DURATION,
-            "minutes",
-            "ms",
-        )
+        low, high = MIN_BOLUS_DURATION, MAX_BOLUS_DURATION
+        smaller_unit, larger_unit = "minutes", "ms"
     else:
         return
     if not low <= extent <= high:
@@ -62,12 +58,16 @@ def check_axis(kind: str, values: Sequence[float], follows_bolus: bool) -> None:
 
 def check_constants(values: Mapping[str, Any]) -> None:
     """Raise a BssError for a constant that is out of range, but would be valid in another unit."""
-    for item in declared(Constants):
-        value, mistake = values.get(item.name), _MISTAKEN_UNITS.get(item.name)
+    for constant in declared(Constants):
+        value, mistake = values.get(constant.name), _MISTAKEN_UNITS.get(constant.name)
         if mistake and isinstance(value, int | float):
-            assert item.low is not None and item.high is not None
-            if not item.low <= value <= item.high and item.low <= value * mistake[1] <= item.high:
+            mistaken_unit, factor = mistake
+            assert constant.low is not None and constant.high is not None
+            if (
+                not constant.low <= value <= constant.high
+                and constant.low <= value * factor <= constant.high
+            ):
                 raise BssError(
-                    f"{item.label} ({item.name}) must be from {item.low:g} up to {item.high:g}, "
-                    f"not {value:g}. That value seems to be in {mistake[0]}."
+                    f"{constant.label} ({constant.name}) must be from {constant.low:g} up to "
+                    f"{constant.high:g}, not {value:g}. That value seems to be in {mistaken_unit}."
                 )

@@ -6,7 +6,8 @@ value unnecessary. Gauss-Newton steps along the table then refine the fit. A mod
 nonlinear parameter, such as a delay, has one "variant" of the table for each value of it.
 
 In the code, d is the derivative of g along the table, and a name made of two letters, such as `gf`
-or `yd`, is the inner product of those two vectors.
+or `yd`, is the inner product of those two vectors. y is a measured curve, v indexes the variants,
+and k indexes the rates. The stored f has unit length.
 """
 
 from collections.abc import Callable
@@ -40,10 +41,10 @@ class RateFit:
     index_error: np.ndarray  # This and `a_error` are standard errors for noise with an SD of 1.
     a_error: np.ndarray
 
-    def update(self, where: np.ndarray, other: "RateFit", chosen: np.ndarray | slice) -> None:
-        """Overwrite the fits at `where` with the `chosen` fits of `other`."""
+    def update(self, targets: np.ndarray, other: "RateFit", selection: np.ndarray | slice) -> None:
+        """Overwrite the fits at `targets` with the `selection` fits of `other`."""
         for item in fields(self):
-            getattr(self, item.name)[where] = getattr(other, item.name)[chosen]
+            getattr(self, item.name)[targets] = getattr(other, item.name)[selection]
 
 
 def log_rates(low: float, high: float) -> np.ndarray:
@@ -58,14 +59,17 @@ class RateTable:
         self._log_step = np.log(rates[1] / rates[0]) if self._last else 0.0
         self._subspace = _subspace(functions, variants)
         all_g, all_f = [], []
-        for one_g, one_f in map(functions, range(variants)):
-            all_g.append(one_g @ self._subspace)
+        for variant_g, variant_f in map(functions, range(variants)):
+            all_g.append(variant_g @ self._subspace)
             all_f.append(
-                np.zeros(self._subspace.shape[1]) if one_f is None else one_f @ self._subspace
+                np.zeros(self._subspace.shape[1])
+                if variant_f is None
+                else variant_f @ self._subspace
             )
         g, f = np.array(all_g), np.array(all_f)
         d = np.gradient(g, axis=1, edge_order=2) if self._last else np.zeros_like(g)
         self._f_norm = np.linalg.norm(f, axis=1) + TINY
+        # g and d are (variants, rates, rank), and f is (variants, rank), in the subspace's basis.
         self._g, self._d, self._f = g, d, f / self._f_norm[:, None]
         pairs = [(g, g), (g, d), (d, d), (g, self._f[:, None]), (d, self._f[:, None])]
         self._inner_products = np.array([(left * right).sum(2) for left, right in pairs])
@@ -78,8 +82,8 @@ class RateTable:
             index = self._coarse_search(y, variant)[0]
         else:
             index = np.empty(len(y))
-            for one in np.unique(variants):
-                index[variants == one] = self._coarse_search(y[variants == one], one)[0]
+            for value in np.unique(variants):
+                index[variants == value] = self._coarse_search(y[variants == value], value)[0]
         return self._refine(y, yy, variants, index)
 
     def fit_best_variant(self, curves: np.ndarray, stride: int = 1) -> RateFit:
@@ -141,14 +145,16 @@ class RateTable:
         """
         gg, _, _, gf, _ = self._inner_products[:, variant, ::COARSE_STRIDE, None]
         g_norm = np.sqrt(gg) + TINY
-        along_g = (self._g[variant, ::COARSE_STRIDE] / g_norm) @ y.T
-        scores = np.maximum(along_g, 0) ** 2
+        g_projection = (self._g[variant, ::COARSE_STRIDE] / g_norm) @ y.T
+        scores = np.maximum(g_projection, 0) ** 2
         if self._f[variant].any():
-            along_f, cosine = y @ self._f[variant], gf / g_norm
-            a = (along_g - cosine * along_f) / np.maximum(1 - cosine**2, 1e-12)
-            b = along_f - cosine * a
-            with_both = (a * along_g + b * along_f) * ((a > 0) & (b > 0))
-            scores = np.maximum(np.maximum(scores, with_both), np.maximum(along_f, 0) ** 2)
+            f_projection, cosine = y @ self._f[variant], gf / g_norm
+            a = (g_projection - cosine * f_projection) / np.maximum(1 - cosine**2, 1e-12)
+            b = f_projection - cosine * a
+            two_term_scores = (a * g_projection + b * f_projection) * ((a > 0) & (b > 0))
+            scores = np.maximum(
+                np.maximum(scores, two_term_scores), np.maximum(f_projection, 0) ** 2
+            )
         best, columns = scores.argmax(0), np.arange(len(y))
         left, middle, right = (
             scores[(best + i).clip(0, len(scores) - 1), columns] for i in (-1, 0, 1)
@@ -192,24 +198,26 @@ class RateTable:
         uses_both = (a > 0) & (yf - a * gf > 0)
         g_alone = ~uses_both & (np.maximum(yg, 0) ** 2 >= gg * np.maximum(yf, 0) ** 2)
         a = np.where(uses_both, a, g_alone * np.maximum(yg, 0) / (gg + TINY))
-        b = ~g_alone * np.maximum(yf - a * gf, 0)
+        may_use_f = ~g_alone  # Multiplying by this mask zeroes the terms of f in the other fits.
+        b = may_use_f * np.maximum(yf - a * gf, 0)
         # Where f is in use, it is projected out of g and d. Then g is projected out of d.
-        gg_projected = np.maximum(gg - ~g_alone * gf**2, 1e-12 * gg + TINY)
-        gd_projected = gd - ~g_alone * gf * df
+        gg_projected = np.maximum(gg - may_use_f * gf**2, 1e-12 * gg + TINY)
+        gd_projected = gd - may_use_f * gf * df
         d_along_g = gd_projected / gg_projected
-        curvature = np.maximum(dd - ~g_alone * df**2 - d_along_g * gd_projected, 1e-12 * dd + TINY)
+        curvature = np.maximum(dd - may_use_f * df**2 - d_along_g * gd_projected, 1e-12 * dd + TINY)
+        # `slope` and `curvature` describe the residual as a parabola in the weight of d.
         slope = yd - a * gd - b * df
         full_step = (a > 0) * slope / (a * curvature + TINY)
-        reached, target = (
-            (k + full_step.clip(-limit, limit)).clip(0, self._last) for limit in (1, COARSE_STRIDE)
-        )
-        d_weight = a * (reached - k)
+        new_index = (k + full_step.clip(-1, 1)).clip(0, self._last)
+        target = (k + full_step.clip(-COARSE_STRIDE, COARSE_STRIDE)).clip(0, self._last)
+        # The step adds this multiple of d to the curve, so a, b and the residual are updated.
+        d_weight = a * (new_index - k)
         rss = yy - a * yg - b * yf - d_weight * (2 * slope - d_weight * curvature)
         fit = RateFit(
             variant=v.copy(),
-            index=reached,
+            index=new_index,
             a=np.maximum(a - d_weight * d_along_g, 0),
-            b=~g_alone * np.maximum(b - d_weight * (df - d_along_g * gf), 0) / self._f_norm[v],
+            b=may_use_f * np.maximum(b - d_weight * (df - d_along_g * gf), 0) / self._f_norm[v],
             rss=np.maximum(rss, 1e-12 * yy),
             index_error=1 / (a * np.sqrt(curvature) + TINY),
             a_error=np.sqrt(1 / gg_projected + d_along_g**2 / curvature),

@@ -30,10 +30,17 @@ class SpgrConversion:
 
     def concentration(self, ratios: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
         r10, radians = self._r10_and_flip_angle(voxels)
+        # r10 is R1 before the contrast agent arrives, and e10 is exp(-TR r10).
         e10, cosine = np.exp(-self.repetition_time * r10), np.cos(radians)
         # This is the signal as a fraction of its limit for a T1 of 0, so it must be below 1.
-        u = ratios * ((1 - e10) / (1 - cosine * e10))
-        tr_times_r1_change = np.log(np.where(u < 1, e10 * (1 - cosine * u) / (1 - u), np.nan))
+        relative_signal = ratios * ((1 - e10) / (1 - cosine * e10))
+        tr_times_r1_change = np.log(
+            np.where(
+                relative_signal < 1,
+                e10 * (1 - cosine * relative_signal) / (1 - relative_signal),
+                np.nan,
+            )
+        )
         return tr_times_r1_change * (1000 / (self.repetition_time * self.relaxivity))
 
     def ratios(self, concentration: np.ndarray, voxels: VoxelParameters) -> np.ndarray:
@@ -64,11 +71,11 @@ T1_CONTRAST = Contrast(_signal_equation, is_absolute=True, darkens=False)
 def sequence_in_files(acquisition: Acquisition) -> dict[str, Any]:
     """The constants `sequence` and `saturation_delay`, as far as the files determine them."""
     delay, sequence = _preparation_delay(acquisition), acquisition.constant("sequence")
-    found = {"saturation_delay": delay} if delay else {}
+    constants = {"saturation_delay": delay} if delay else {}
     if unsupported_sequence(acquisition):
-        return found
+        return constants
     if delay or acquisition.constant("variant") == SATURATION_RECOVERY:
-        return found | {"sequence": SATURATION}
+        return constants | {"sequence": SATURATION}
     if sequence == "spin echo":
         # Each 90° excitation saturates the tissue, which then recovers for one TR.
         return {"sequence": SATURATION, "saturation_delay": excitation_tr(acquisition)}

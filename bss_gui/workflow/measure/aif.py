@@ -29,7 +29,7 @@ from bss_gui.workflow.measure.measurement import MeasureSetup
 MIN_PEAK_FRACTION = 0.5
 # A given AIF that peaks outside this range (mM) is in another unit, or is a raw signal.
 MIN_PLASMA_PEAK, MAX_PLASMA_PEAK = 0.05, 100.0
-_WHICH_VENTRICLE = Check(
+_RIGHT_VENTRICLE_NOTE = Check(
     "AIF",
     "note",
     "The AIF is from the earliest bolus, which in a view of the heart is in the right ventricle.",
@@ -105,6 +105,7 @@ def _with_measured_aif(
     blood = contrast.blood_concentration(in_slice.constants, curve[:, None], b1)[:, 0]
     if not np.isfinite(blood).all():
         raise aif_error(_NO_CONCENTRATION, contrast)
+    # A bolus must rise at least twice as far above the baseline as the curve falls below it.
     if not blood.max() > max(-2 * blood.min(), 0):
         raise aif_error("No bolus passes through the voxels chosen for the AIF.", contrast)
     if contrast.is_absolute and (warning := _low_peak_warning(setup, blood)):
@@ -113,7 +114,7 @@ def _with_measured_aif(
         if _is_automatic(setup):
             return _with_parker_aif(setup, arrival)
     if _is_automatic(setup) and constants.sequence == SATURATION:
-        setup = replace(setup, checks=(*setup.checks, _WHICH_VENTRICLE))
+        setup = replace(setup, checks=(*setup.checks, _RIGHT_VENTRICLE_NOTE))
     plasma = blood / (1 - constants.haematocrit) if contrast.is_absolute else blood
     aif = InputFunction(np.array(setup.axis_values), plasma)
     return replace(setup, input_function=aif, artery_voxels=voxels)

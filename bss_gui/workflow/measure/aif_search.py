@@ -40,14 +40,16 @@ def find_arterial_voxels(
     if contrast.darkens and not setup.constants.is_concentration:
         # Blood that goes dark contributes so little signal that it may have no source of its own.
         maps.append(_early_signal_drop(setup, frames, arrival))
-    best, best_score = None, 0.0
+    best_positions, best_score = None, 0.0
     for values in maps:
         for positions, blood, weight in _candidates(setup, contrast, frames, values.reshape(-1)):
+            # This is the first-pass area times its fraction of the total area, so it rewards a
+            # curve that is both high and early.
             score = weight * max(blood[first_pass].sum(), 0) ** 2 / (np.abs(blood).sum() + TINY)
             has_first_pass = blood.max() > MIN_PEAK_TO_TAIL * np.median(blood[-3:])
             if has_first_pass and blood.max() > -2 * blood.min() and score > best_score:
-                best, best_score = positions, score
-    return None if best is None else _as_mask(best, frames)
+                best_positions, best_score = positions, score
+    return None if best_positions is None else _as_mask(best_positions, frames)
 
 
 def purest_blood_voxels(
@@ -110,10 +112,14 @@ def _early_signal_drop(setup: MeasureSetup, frames: Dataset, arrival: int) -> np
     """A map of the fraction of its signal that each voxel loses before the veins fill."""
     t = np.array(setup.axis_values)
     early_rows = setup.rows[t <= t[arrival] + FIRST_PASS_SECONDS / 3][arrival:]
-    before, during = (
+    baseline, early_signal = (
         np.asarray(sum(frames.read(row) for row in rows)) / len(rows)
         for rows in (setup.rows[: setup.constants.baseline_frames], early_rows)
     )
-    inside = np.isfinite(before + during) & (True if setup.mask is None else setup.mask)
-    inside &= before > max(MIN_RELATIVE_BASELINE * np.median(before[inside]), 0)
-    return np.divide(before - during, before, out=np.zeros_like(before), where=inside)
+    is_usable = np.isfinite(baseline + early_signal)
+    if setup.mask is not None:
+        is_usable &= setup.mask
+    is_usable &= baseline > max(MIN_RELATIVE_BASELINE * np.median(baseline[is_usable]), 0)
+    return np.divide(
+        baseline - early_signal, baseline, out=np.zeros_like(baseline), where=is_usable
+    )

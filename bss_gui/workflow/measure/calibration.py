@@ -42,8 +42,8 @@ def initial_setup(request: MeasureRequest, inputs: Prepared) -> MeasureSetup:
     except BssError as error:
         raise BssError(" ".join([*(check.finding for check in checks), str(error)])) from None
     channels = tuple(usable[row] for row in rows)
-    others = sorted(set(usable) - set(channels))
-    checks += _left_out_note("that differ in a second acquisition parameter", others)
+    unfitted = sorted(set(usable) - set(channels))
+    checks += _left_out_note("that differ in a second acquisition parameter", unfitted)
     axis = np.array([getattr(acquisition.channels[row], model.axis_kind) for row in rows], float)
     constants = constants_for(request, acquisition)
     if model.axis_kind == "time" and (times := data.acquisition.values("time")):
@@ -67,24 +67,29 @@ def initial_setup(request: MeasureRequest, inputs: Prepared) -> MeasureSetup:
     return replace(setup, checks=(*checks, *model.checks(setup.context(data))))
 
 
-def _with_parameter_tables(setup: MeasureSetup, fitted: Acquisition, data: Dataset) -> MeasureSetup:
+def _with_parameter_tables(
+    setup: MeasureSetup, acquisition: Acquisition, data: Dataset
+) -> MeasureSetup:
     """Record the parameters in use that the files give for each channel or slice separately."""
     in_use = setup.model.keywords_in_use(setup.context(data))
     fields = {setup.axis_kind: setup.axis_kind} | {
         name: name for name in SEQUENCE_PARAMETERS if name in in_use
     }
     if "saturation_delay" in fields:
-        has_pulse = fitted.constant("inversion_time") or fitted.constant("sequence") != "spin echo"
+        has_pulse = (
+            acquisition.constant("inversion_time")
+            or acquisition.constant("sequence") != "spin echo"
+        )
         fields["saturation_delay"] = "inversion_time" if has_pulse else "repetition_time"
     tables = {}
     for name, field in fields.items():
         is_axis = name == setup.axis_kind
         if not is_axis and setup.request.constants.get(name) is not None:
             continue
-        by_slice = np.array(fitted.slice_values(field, data.grid[0]) or [(0,)], float)
+        by_slice = np.array(acquisition.slice_values(field, data.grid[0]) or [(0,)], float)
         if not np.allclose(by_slice, by_slice[0], rtol=MAX_ROUNDING_ERROR):
             tables[name] = by_slice
-        elif not is_axis and len(set(values := fitted.values(field) or ())) > 1:
+        elif not is_axis and len(set(values := acquisition.values(field) or ())) > 1:
             tables[name] = np.array([values], float)
     if setup.axis_kind in tables:
         setup = replace(setup, axis_values=tuple(tables[setup.axis_kind].mean(0).tolist()))
@@ -138,13 +143,15 @@ def calibrate(setup: MeasureSetup, frames: Dataset, result: Result | None) -> Me
 def _calibrate_in_one_slice(
     setup: MeasureSetup, frames: Dataset, positions: np.ndarray, curves: np.ndarray
 ) -> MeasureSetup:
-    """Curves with different axis values cannot be fitted together, so the fullest slice is used."""
+    """Calibrate on the slice with the most samples, since slices differ in their axis values."""
     slices = np.unravel_index(positions, frames.grid)[0]
-    fullest = int(np.bincount(slices).argmax())
-    context = replace(setup.context(frames), axis=np.array(setup.in_slice(fullest).axis_values))
-    voxels = setup.voxel_parameters(positions[slices == fullest])
+    largest_slice = int(np.bincount(slices).argmax())
+    context = replace(
+        setup.context(frames), axis=np.array(setup.in_slice(largest_slice).axis_values)
+    )
+    voxels = setup.voxel_parameters(positions[slices == largest_slice])
     return setup.with_calibration(
-        setup.model.calibrate(context, curves[:, slices == fullest], voxels)
+        setup.model.calibrate(context, curves[:, slices == largest_slice], voxels)
     )
 
 
@@ -157,10 +164,14 @@ def _blank_channels(inputs: Prepared, is_concentration: bool) -> list[int]:
     def has_signal(values: np.ndarray) -> np.ndarray:
         return np.isfinite(values) & ((values != 0) | zero_is_valid)
 
-    # A small sample clears almost every channel, so that few have to be read in full.
+    # A small sample finds signal in almost every channel, so that few have to be read in full.
     sample = data.samples(spread_positions(None, data.n_samples, 100))
-    cleared = has_signal(sample).sum(1) > 0
-    blank = [i for i in inputs.kept_channels if not (cleared[i] or has_signal(data.read(i)).any())]
+    has_sampled_signal = has_signal(sample).sum(1) > 0
+    blank = [
+        i
+        for i in inputs.kept_channels
+        if not (has_sampled_signal[i] or has_signal(data.read(i)).any())
+    ]
     return blank if len(blank) < len(inputs.kept_channels) else []
 
 

@@ -59,7 +59,8 @@ def fit_region(measurement: Measurement, voxels: np.ndarray) -> CurveFit:
 
     if not (setup.varies_by_slice and voxels.any()):
         return fit(measurement, voxels)
-    counts, fits = voxels.reshape(len(voxels), -1).sum(1), []
+    counts = voxels.reshape(len(voxels), -1).sum(1)
+    fits = []
     for index in np.flatnonzero(counts).tolist():
         inside = np.zeros_like(voxels)
         inside[index] = voxels[index]
@@ -67,7 +68,7 @@ def fit_region(measurement: Measurement, voxels: np.ndarray) -> CurveFit:
     counts = counts[counts > 0]
     largest = fits[counts.argmax()]
     numbers = {
-        name: _weighted_mean([one.numbers[name] for one in fits], counts)
+        name: _weighted_mean([slice_fit.numbers[name] for slice_fit in fits], counts)
         for name in largest.numbers
     }
     return replace(largest, numbers=numbers)
@@ -113,7 +114,7 @@ def _curve_fit(
 
 def _weighted_mean(numbers: Sequence[Number], counts: np.ndarray) -> Number:
     """The mean of the values that are not blank. If all are, the largest part gives the reason."""
-    values, errors = np.array([(one.value, one.error) for one in numbers], float).T
+    values, errors = np.array([(number.value, number.error) for number in numbers], float).T
     known = np.isfinite(values)
     if not known.any():
         return numbers[int(counts.argmax())]

@@ -29,7 +29,10 @@ def with_given(request: MeasureRequest, data: Dataset, given: Mapping[str, Any])
     constants = {name: value for name, value in given.items() if value is not None}
     artery, b1, t10 = (constants.pop(name, None) for name in ("artery", "b1", "t10"))
     if isinstance(t10, Real):
-        constants["t10"], t10, request = t10, None, replace(request, t10_map=None)
+        # A single T1 is a constant, and replaces any earlier map.
+        constants["t10"] = t10
+        request = replace(request, t10_map=None)
+        t10 = None
     request = replace(request, constants={**request.constants, **constants})
     # The files that are read here count as inputs, so that no export overwrites them.
     with reading_for(data):
@@ -53,8 +56,8 @@ def _aif_fields(given: Any, data: Dataset, request: MeasureRequest) -> dict[str,
     """
     if isinstance(given, str) and given in ("sources", "parker"):
         return {"artery": given}
-    if isinstance(given, str) and (chosen := _CHOSEN_SOURCE.fullmatch(given)):
-        return {"artery": "sources", "artery_source": int(chosen[1]) - 1}
+    if isinstance(given, str) and (source_match := _CHOSEN_SOURCE.fullmatch(given)):
+        return {"artery": "sources", "artery_source": int(source_match[1]) - 1}
     if isinstance(given, Region):
         return _aif_fields(given.voxels, data, request) | {"artery_name": given.name}
     if paths := named_paths(given):
@@ -92,8 +95,10 @@ def _input_function(values: np.ndarray, data: Dataset) -> InputFunction:
 def _read_aif_table(path: Path, data: Dataset, request: MeasureRequest) -> np.ndarray:
     """Read a table's columns as rows: the plasma in mM, after the seconds if it has any."""
     table = load(path)
-    is_bare = table.is_signal and table.n_channels == 1 and table.sample_axis.is_numbering
-    if is_bare and table.n_samples != data.n_channels:
+    has_no_time_column = (
+        table.is_signal and table.n_channels == 1 and table.sample_axis.is_numbering
+    )
+    if has_no_time_column and table.n_samples != data.n_channels:
         # Whole seconds look like row numbers, which the reader leaves out. They are frame numbers
         # only if there is a row for each frame.
         table = load(path, first_column="channel", component="all")
@@ -114,10 +119,11 @@ def _factor_to_plasma_millimolar(table: Dataset, haematocrit: float) -> float:
         unit = bracketed[1]  # The table reader leaves a unit with spaces in the name.
     # A header such as "plasma_uM" has the unit as its last word.
     words = re.split(r"[\s_]+", name)
-    named = conversion_factor(unit or (words[-1] if words[1:] else ""), "concentration")
-    if unit and named is None:
+    unit_factor = conversion_factor(unit or (words[-1] if words[1:] else ""), "concentration")
+    if unit and unit_factor is None:
         raise BssError(
             f"The AIF is in “{unit}”, which is not a molar concentration. Give it in mM or µM."
         )
     is_whole_blood = "blood" in name.lower() and "plasma" not in name.lower()
-    return (named or 1) / (1 - haematocrit * is_whole_blood)
+    plasma_fraction = 1 - haematocrit if is_whole_blood else 1
+    return (unit_factor or 1) / plasma_fraction

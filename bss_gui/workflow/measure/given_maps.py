@@ -45,12 +45,12 @@ def t1_map(given: Any, data: Dataset, b1: np.ndarray | None = None) -> np.ndarra
     if isinstance(given, Dataset):
         request = MeasureRequest(model="t1")
         if b1 is not None and given.acquisition.axis_kind == "flip_angle":
-            request = MeasureRequest(model="t1", b1_map=_onto_grid(b1, data, given, "B1"))
+            request = MeasureRequest(model="t1", b1_map=_resample_map(b1, data, given, "B1"))
         given = measure_prepared(request, Prepared.as_loaded(given))
     if isinstance(given, Measurement):
         if "t1" not in given.maps:
             raise BssError(f"The {given.label} measurement has no T1 map. Measure T1 first.")
-        given = _onto_grid(given.maps["t1"], given.data, data, "T1")
+        given = _resample_map(given.maps["t1"], given.data, data, "T1")
     values = _positive_map(given, data, "T1")
     if np.nanmedian(values) < MIN_MEDIAN_T1:
         raise BssError(
@@ -82,7 +82,8 @@ def b1_map(given: Any, data: Dataset) -> np.ndarray:
     """A relative B1 map on the data's grid, from an array or file of ratios or percentages."""
     paths = named_paths(given)
     values = _positive_map(_read_map(paths, data, "B1") if paths else given, data, "B1")
-    values /= 100 if np.nanmedian(values) > 10 else 1
+    if np.nanmedian(values) > 10:  # The map is in percent.
+        values /= 100
     if not 0.4 < np.nanmedian(values) < 2:
         raise BssError(
             "The B1 map must be the actual flip angle divided by the nominal one: about 1, or 100 "
@@ -107,15 +108,15 @@ def fits_grid(values: np.ndarray, data: Dataset) -> bool:
 
 def _read_t1_scan(paths: list[Path]) -> Dataset | None:
     """The first variable or series in these files from which T1 can be measured."""
-    default = load(paths)
-    others = (
+    default_scan = load(paths)
+    alternative_scans = (
         load(paths, **{choice.option: alternative.value})
-        for choice in (*default.origin.choices, *default.origin.offers)
+        for choice in (*default_scan.origin.choices, *default_scan.origin.offers)
         if choice.option in ("variable", "series")
         for alternative in choice.alternatives
         if alternative.value != choice.chosen
     )
-    scans = chain([default], others)
+    scans = chain([default_scan], alternative_scans)
     return next((scan for scan in scans if "t1" in models_for(scan.acquisition)), None)
 
 
@@ -139,7 +140,7 @@ def _positive_map(given: Any, data: Dataset, role: str) -> np.ndarray:
     return np.where(known, values, np.nan).astype(np.float32)
 
 
-def _onto_grid(values: np.ndarray, source: Dataset, target: Dataset, role: str) -> np.ndarray:
+def _resample_map(values: np.ndarray, source: Dataset, target: Dataset, role: str) -> np.ndarray:
     """Move a map from one dataset's grid to another's, by position in the scanner."""
     known = np.where(values > 0, values, np.nan)[None]
     return regridding.maps_on_grid(known, source, target, f"The {role} map")[0]

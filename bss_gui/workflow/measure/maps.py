@@ -91,10 +91,10 @@ def restore_measurement(
 
 
 def _check_setup(setup: MeasureSetup, inputs: Prepared) -> None:
-    on_grid = setup.mask, setup.artery_voxels, setup.request.t10_map, setup.request.b1_map
+    grid_arrays = setup.mask, setup.artery_voxels, setup.request.t10_map, setup.request.b1_map
     table_shapes = [(rows, len(setup.channels)) for rows in (1, inputs.data.grid[0])]
     if (
-        any(values is not None and values.shape != inputs.data.grid for values in on_grid)
+        any(values is not None and values.shape != inputs.data.grid for values in grid_arrays)
         or list(setup.kept_channels) != inputs.kept_channels
         or not set(setup.channels) <= set(setup.kept_channels)
         or len(setup.channels) != len(setup.axis_values)
@@ -121,18 +121,20 @@ def _fit_maps(setup: MeasureSetup, inputs: Prepared, result: Result | None) -> M
     return replace(measurement, maps=maps, blanks=blanks, sources=sources)
 
 
-def _chunks(setup: MeasureSetup, data: Dataset, step: str) -> Iterator[np.ndarray | slice]:
+def _chunks(
+    setup: MeasureSetup, data: Dataset, progress_label: str
+) -> Iterator[np.ndarray | slice]:
     """Yield the flat positions inside the mask, a chunk at a time, and report the progress."""
     size = min(MAX_CHUNK_VOXELS, MAX_CHUNK_VALUES // len(setup.channels) + 1)
     # A chunk must not span two slices if they have different acquisition parameters.
     block_size = data.n_samples // data.grid[0] if setup.varies_by_slice else MASK_BLOCK_VOXELS
     for block in data.chunks(block_size):
-        inside = np.arange(block.start, block.stop)
+        masked_positions = np.arange(block.start, block.stop)
         if setup.mask is not None:
-            inside = inside[setup.mask.reshape(-1)[block]]
-        for start in range(0, len(inside), size):
-            positions = inside[start : start + size]
+            masked_positions = masked_positions[setup.mask.reshape(-1)[block]]
+        for start in range(0, len(masked_positions), size):
+            positions = masked_positions[start : start + size]
             first, last = positions[0], positions[-1]
-            report_progress(first / data.n_samples, step)
+            report_progress(first / data.n_samples, progress_label)
             # Consecutive positions are read and written faster as a slice.
             yield slice(first, last + 1) if last - first < len(positions) else positions

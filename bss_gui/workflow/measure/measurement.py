@@ -147,8 +147,8 @@ class MeasureSetup:
             known = values[values > 0]
             return np.array([np.median(known) if len(known) else np.nan])
 
-        each = self.voxel_parameters(positions)
-        return VoxelParameters(median(each.t10), median(each.b1))
+        parameters = self.voxel_parameters(positions)
+        return VoxelParameters(median(parameters.t10), median(parameters.b1))
 
     def region_curve(self, frames: Dataset, voxels: np.ndarray) -> np.ndarray:
         """The mean of the prepared data over a boolean region, in the fitted channels."""
@@ -221,11 +221,13 @@ class Measurement:
     @property
     def checks(self) -> tuple[Check, ...]:
         """Notes and warnings for the user, with the most serious first."""
-        counts, mask = self.blanks.get(self.fitter.quantities[0].name), self.setup.mask
-        fitted = self.data.n_samples if mask is None else np.count_nonzero(mask)
-        if not counts or sum(counts.values()) < fitted:
+        blank_counts, mask = self.blanks.get(self.fitter.quantities[0].name), self.setup.mask
+        n_fitted_voxels = self.data.n_samples if mask is None else np.count_nonzero(mask)
+        if not blank_counts or sum(blank_counts.values()) < n_fitted_voxels:
             return self.setup.checks
-        finding = f"No voxel has a number: {max(counts, key=counts.__getitem__).reason}."
+        finding = (
+            f"No voxel has a number: {max(blank_counts, key=blank_counts.__getitem__).reason}."
+        )
         advice = "Check the model, the constants and the channels' times."
         return (Check("Maps", "warning", finding, advice), *self.setup.checks)
 
@@ -252,6 +254,7 @@ class Measurement:
         If the slices have different acquisition parameters, the voxels must lie in one slice.
         """
         first = positions.start if isinstance(positions, slice) else positions[0]
+        # Slices are the first axis of the grid, so this converts a flat position to a slice.
         in_slice = self.in_slice(int(first) * self.data.grid[0] // self.data.n_samples)
         curves = self.frames.samples(positions, float)[self.setup.rows]
         return in_slice.estimate(curves, self.setup.voxel_parameters(positions))
@@ -269,15 +272,17 @@ class Measurement:
 
     def _explain_poor_fits(self, estimates: Estimates, curves: np.ndarray) -> None:
         """A fitter judges a change by its own residual, so it reports a misfit as no change."""
-        suspects = estimates.reasons[self.fitter.quantities[0].name] == Blank.NO_CHANGE
-        if self.setup.model.is_parametric and suspects.any():
-            suspects[suspects] = changes_clearly(curves[:, suspects], self.setup.noise)
-            estimates.specify(suspects, Blank.POOR_FIT)
+        is_unchanged = estimates.reasons[self.fitter.quantities[0].name] == Blank.NO_CHANGE
+        if self.setup.model.is_parametric and is_unchanged.any():
+            is_unchanged[is_unchanged] = changes_clearly(curves[:, is_unchanged], self.setup.noise)
+            estimates.specify(is_unchanged, Blank.POOR_FIT)
 
 
-def with_measurement(others: Sequence[Measurement], new: Measurement) -> tuple[Measurement, ...]:
+def with_measurement(
+    measurements: Sequence[Measurement], new: Measurement
+) -> tuple[Measurement, ...]:
     """Append a measurement, and drop any earlier one that has a map of the same name."""
-    return (*(other for other in others if other.maps.keys().isdisjoint(new.maps)), new)
+    return (*(other for other in measurements if other.maps.keys().isdisjoint(new.maps)), new)
 
 
 def methods_text(measurement: Measurement, cite: Cite) -> str:

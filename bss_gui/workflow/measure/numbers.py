@@ -67,10 +67,11 @@ def source_numbers(result: Result, measurement: Measurement | None = None) -> li
     if measurement is None:
         return []
     request, quantities = measurement.request, measurement.fitter.quantities
-    signatures, artery = _signatures(result, measurement), _arterial_source(result, measurement)
+    signatures = _signatures(result, measurement)
+    arterial_source = _arterial_source(result, measurement)
     rows = []
     for i, (name, colour) in enumerate(zip(result.names, result.colours, strict=True)):
-        if signatures is None or i == artery:
+        if signatures is None or i == arterial_source:
             reason = Blank.NO_CURVE if signatures is None else Blank.ARTERY
             blanks = {quantity.name: Number(None, blank=reason.reason) for quantity in quantities}
             rows.append(
@@ -82,12 +83,13 @@ def source_numbers(result: Result, measurement: Measurement | None = None) -> li
         if request.t10_map is not None or request.b1_map is not None:
             positions = strongest_positions(result.sources[i], SOURCE_VOXELS)
             voxels = measurement.setup.median_parameters(positions)
-        fit, warning = fit_curve(measurement, signatures[:, i], voxels), ""
-        unscaled = {
+        fit = fit_curve(measurement, signatures[:, i], voxels)
+        warning = ""
+        blank_amplitudes = {
             q.name: Number(None, blank=Blank.NO_SCALE.reason) for q in quantities if q.is_amplitude
         }
         if any(number.value is not None for number in fit.numbers.values()):
-            fit = replace(fit, numbers={**fit.numbers, **unscaled})
+            fit = replace(fit, numbers={**fit.numbers, **blank_amplitudes})
             warning = _separation_warning(result, i) or _slices_warning(measurement)
             if not warning and is_mixed_signature(measurement, signatures, i, voxels):
                 warning = MIXTURE_WARNING
@@ -139,13 +141,13 @@ def is_mixed_signature(
     A separation has to assume that the most extreme voxels are pure. The signal model can test
     that, because the sum of two of its curves is not itself one of its curves.
     """
-    others = np.delete(np.arange(signatures.shape[1]), source)
+    other_sources = np.delete(np.arange(signatures.shape[1]), source)
     degrees_of_freedom = len(signatures) - count_parameters(measurement)
-    is_testable = measurement.setup.model.is_parametric and len(others) > 0
+    is_testable = measurement.setup.model.is_parametric and len(other_sources) > 0
     if not is_testable or degrees_of_freedom < MIN_DEGREES_OF_FREEDOM:
         return False
-    unit = signatures / (np.abs(signatures).sum(0) + TINY)
-    trials = unit[:, source, None, None] - CONTAMINATIONS * unit[:, others, None]
+    normalised = signatures / (np.abs(signatures).sum(0) + TINY)
+    trials = normalised[:, source, None, None] - CONTAMINATIONS * normalised[:, other_sources, None]
     trials = (trials / (1 - CONTAMINATIONS)).reshape(len(signatures), -1)
     estimates = measurement.estimate(trials, voxels.repeated(trials.shape[1]))
     with np.errstate(all="ignore"):
@@ -188,8 +190,8 @@ def _signatures(result: Result, measurement: Measurement) -> np.ndarray | None:
     corrections = result.corrections
     # A dynamic curve keeps its timing when its baseline is subtracted, but a decay loses its shape.
     keeps_shape = measurement.setup.axis_kind == "time" or not corrections.baseline_frames
-    is_signal = result.fit.model.gives_abundances and keeps_shape
-    if result.mixing is None or not is_signal or not set(channels) <= set(kept):
+    is_in_signal_units = result.fit.model.gives_abundances and keeps_shape
+    if result.mixing is None or not is_in_signal_units or not set(channels) <= set(kept):
         return None
     gains = 1 if corrections.gains is None else corrections.gains[:, None]
     return (result.mixing / gains)[[kept.index(channel) for channel in channels]]

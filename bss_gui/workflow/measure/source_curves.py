@@ -47,23 +47,27 @@ def source_curves(
     mixing, data, gains = result.mixing, result.prepared, result.corrections.gains
     if mixing is None:
         return None
-    abundances, band, band_label = np.ones(mixing.shape[1]), None, ""
+    abundances = np.ones(mixing.shape[1])
+    band, band_label = None, ""
     if result.fit.model.gives_abundances:
         abundances, band = _purest_voxel_statistics(result, mixing)
         band_label = "middle half of the purest voxels"
     if (refits := result.repeatability) and refits.low is not None:
         band, band_label = np.array([refits.low, refits.high]), "range over repeated fits"
     if trial is not None and trial.shape != mixing.shape:
-        abundances, band, band_label = np.full(trial.shape[1], np.median(abundances)), None, ""
+        abundances = np.full(trial.shape[1], np.median(abundances))
+        band, band_label = None, ""
     factors = abundances if gains is None else abundances / gains[:, None]
-    values, y_label = factors * (mixing if trial is None else trial), signal_title(data)
+    values = factors * (mixing if trial is None else trial)
+    y_label = signal_title(data)
     if result.corrections.baseline_frames or scale == "change":
         y_label = y_label.replace("Signal", "Change in signal", 1)
     baselines = np.array([baseline_of(curve) for curve in values.T]) if scale == "change" else 0
     if scale == "peak":
         peaks = np.abs(values).max(0)
         peaks[peaks == 0] = 1
-        factors, values, y_label = factors / peaks, values / peaks, "Fraction of peak"
+        factors, values = factors / peaks, values / peaks
+        y_label = "Fraction of peak"
     low, high = (None, None) if band is None else factors * band - baselines
     x_label = data.axis.label if data.axis else "Channel"
     x = channel_positions(result.data)[result.kept_channels]
@@ -74,7 +78,7 @@ def _purest_voxel_statistics(result: Result, mixing: np.ndarray) -> tuple[np.nda
     """Summarise the voxels in which each source is purest.
 
     Their curves are first scaled to the signature, so that the quartiles show differences in shape
-    and not in brightness. A signature that leaves them is extrapolated, as no voxel is pure.
+    and not in brightness. A signature outside the quartiles is extrapolated, as no voxel is pure.
 
     Returns:
         The median abundance of each source there, (sources,), and the lower and upper quartiles of

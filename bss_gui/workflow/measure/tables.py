@@ -33,6 +33,8 @@ def number_text(number: Number) -> str:
     if value is None:
         return DASH
     exponent = math.floor(math.log10(max(abs(value), error or 0) or 1))
+    # The error keeps two digits if it starts below 2.5, and one otherwise. `last_digit` is the
+    # power of ten of the last digit that is shown.
     last_digit = max(math.floor(math.log10(error / 2.5)), exponent - 3) if error else exponent - 2
     decimals = int(np.clip(-last_digit, 0, 7))
     text = f"{value:z.{decimals}f}".replace("-", "−")
@@ -94,7 +96,8 @@ def numbers_table(rows: Sequence[Numbers]) -> Table:
 def readable_table(rows: Sequence[Numbers]) -> Table:
     """A table for reading, with each rounded value and its uncertainty in one cell."""
     quantities = rows[0].quantities if rows else ()
-    return ["Name", *(quantity.title for quantity in quantities), "Remarks"], [
+    header = ["Name", *(quantity.title for quantity in quantities), "Remarks"]
+    return header, [
         [row.name, *(number_text(row.numbers[q.name]) for q in quantities), remarks(row)]
         for row in rows
     ]
@@ -128,13 +131,13 @@ def constants_table(measurement: Measurement) -> Table:
     in_use = setup.model.keywords_in_use(setup.context(measurement.data))
     if request.t10_map is not None:
         in_use.discard("t10")
-    for item in (item for name, item in CONSTANTS.items() if name in in_use):
-        value = getattr(setup.constants, item.name)
-        shown = item.shown(value)
-        if (table := setup.parameter_tables.get(item.name)) is not None:
-            shown = f"{table.min():.10g} to {table.max():.10g}"
-        if value is not None and (value is not False or item.optional):
-            rows.append([item.label, shown, _origin_of(item, setup)])
+    for constant in (constant for name, constant in CONSTANTS.items() if name in in_use):
+        value = getattr(setup.constants, constant.name)
+        value_text = constant.shown(value)
+        if (table := setup.parameter_tables.get(constant.name)) is not None:
+            value_text = f"{table.min():.10g} to {table.max():.10g}"
+        if value is not None and (value is not False or constant.optional):
+            rows.append([constant.label, value_text, _origin_of(constant, setup)])
     if setup.axis_kind in setup.parameter_tables:
         rows.append([AXIS_LABELS[setup.axis_kind], "separate for each slice", "from the files"])
     for label, values in (("Tissue T1 (ms)", request.t10_map), ("B1", request.b1_map)):
@@ -155,14 +158,14 @@ def aif_description(measurement: Measurement) -> str:
     return request.artery_name or _AIF_ORIGINS[measurement.setup.aif_origin]
 
 
-def _origin_of(item: Setting, setup: MeasureSetup) -> str:
-    if setup.request.constants.get(item.name) is not None:
+def _origin_of(constant: Setting, setup: MeasureSetup) -> str:
+    if setup.request.constants.get(constant.name) is not None:
         return "given"
-    if item.name in (*SEQUENCE_PARAMETERS, "sequence", "echo_type", "field_strength"):
+    if constant.name in (*SEQUENCE_PARAMETERS, "sequence", "echo_type", "field_strength"):
         return "from the files"
-    if (tesla := setup.constants.field_strength) and item.name in typical_constants(tesla):
+    if (tesla := setup.constants.field_strength) and constant.name in typical_constants(tesla):
         return f"typical at {tesla:g} T"
-    return "found in the data" if item.default is None else "assumed"
+    return "found in the data" if constant.default is None else "assumed"
 
 
 def aif_title(measurement: Measurement) -> str:

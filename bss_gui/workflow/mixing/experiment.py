@@ -90,8 +90,8 @@ def mix(
     """
     given = {"n_mixtures": n_mixtures, "snr_db": snr_db, "nonlinearity": nonlinearity, "seed": seed}
     settings = build(MixingSettings, given)
-    listed = [sources] if isinstance(sources, str | PathLike) else sources
-    return mix_sources(on_common_grid([read_source(each) for each in listed]), settings)
+    source_list = [sources] if isinstance(sources, str | PathLike) else sources
+    return mix_sources(on_common_grid([read_source(source) for source in source_list]), settings)
 
 
 def score(result: Result, truth: ArrayLike | None = None) -> float:
@@ -170,9 +170,16 @@ def _spiral(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
             f"A spiral mixes exactly two sources, and {len(rows)} are chosen. "
             "Choose two, or another nonlinearity."
         )
-    first, second = 2 * (rows - rows.min(1, keepdims=True)) / np.ptp(rows, 1, keepdims=True) - 1
+    angle_source, offset_source = (
+        2 * (rows - rows.min(1, keepdims=True)) / np.ptp(rows, 1, keepdims=True) - 1
+    )
     directions = np.pi * (np.arange(count)[:, None] / count + 2 * rng.random())
-    return (second + 3 * first + 6) / 10 * np.cos(1.5 * np.pi * first - directions)
+    # The angle covers one and a half turns, and the radius grows with it from 0.2 to 1.
+    return (
+        (offset_source + 3 * angle_source + 6)
+        / 10
+        * np.cos(1.5 * np.pi * angle_source - directions)
+    )
 
 
 def _description(sources: TrueSources, settings: MixingSettings) -> str:

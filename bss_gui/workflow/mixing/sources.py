@@ -74,37 +74,41 @@ def read_source(source: Source) -> Dataset:
 
 
 def on_common_grid(sources: Sequence[Dataset]) -> TrueSources:
-    """Bring single channels to the size of the smallest picture, or the shortest, slowest sound."""
+    """Resize pictures to the smallest, or give sounds the lowest rate and the shortest length."""
     if len(sources) < 2:
         raise BssError("Choose at least two sources to mix.")
-    if len({each.is_signal for each in sources}) > 1:
+    if len({source.is_signal for source in sources}) > 1:
         raise BssError("Pictures and sounds cannot be mixed together. Choose one kind.")
-    for each in sources:
-        if not np.isfinite(each.stored).all():
-            raise BssError(f"The source “{each.name}” has missing values, so it cannot be mixed.")
-    rate = min((each.sample_rate for each in sources if each.sample_rate), default=None)
+    for source in sources:
+        if not np.isfinite(source.stored).all():
+            raise BssError(f"The source “{source.name}” has missing values, so it cannot be mixed.")
+    rate = min((source.sample_rate for source in sources if source.sample_rate), default=None)
     if sources[0].is_signal:
-        rows = [_at_rate(each, rate) for each in tracked(sources, "Resampling")]
+        rows = [_resample_sound(source, rate) for source in tracked(sources, "Resampling")]
         length = min(*map(len, rows), MAX_SOUND_SAMPLES)
         values = np.array([row[:length] for row in rows], float)
     else:
-        smallest = np.min([each.grid for each in sources], axis=0)
+        smallest = np.min([source.grid for source in sources], axis=0)
         height, width = np.ceil(smallest * min(MAX_PICTURE_SIDE / smallest.max(), 1)).astype(int)
-        values = np.array([_resized(each.values[0], height, width) for each in sources], float)
-    for each, row in zip(sources, values, strict=True):
+        values = np.array(
+            [_resize_picture(source.values[0], height, width) for source in sources], float
+        )
+    for source, row in zip(sources, values, strict=True):
         if np.ptp(row) == 0:
-            raise BssError(f"The source “{each.name}” is constant in the part that would be mixed.")
+            raise BssError(
+                f"The source “{source.name}” is constant in the part that would be mixed."
+            )
         row /= np.abs(row).max()
-    return TrueSources(values, tuple(each.name for each in sources), rate)
+    return TrueSources(values, tuple(source.name for source in sources), rate)
 
 
 @cache
 def _built_in_picture(name: str) -> Dataset:
     colours = load(str(files("skimage") / "data" / PICTURES[name])).values
-    return Dataset(_resized(colours.mean(0), PICTURE_SIDE, PICTURE_SIDE)[None], name=name)
+    return Dataset(_resize_picture(colours.mean(0), PICTURE_SIDE, PICTURE_SIDE)[None], name=name)
 
 
-def _resized(picture: np.ndarray, height: int, width: int) -> np.ndarray:
+def _resize_picture(picture: np.ndarray, height: int, width: int) -> np.ndarray:
     """Scale and crop about the centre. Averaging over boxes cannot create negative pixels."""
     from PIL import Image, ImageOps
 
@@ -112,7 +116,7 @@ def _resized(picture: np.ndarray, height: int, width: int) -> np.ndarray:
     return np.asarray(ImageOps.fit(image, (int(width), int(height)), Image.Resampling.BOX))
 
 
-def _at_rate(sound: Dataset, rate: float | None) -> np.ndarray:
+def _resample_sound(sound: Dataset, rate: float | None) -> np.ndarray:
     from scipy.signal import resample_poly
 
     if not rate or not sound.sample_rate:

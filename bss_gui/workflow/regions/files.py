@@ -71,10 +71,11 @@ def load_regions(path: Path | str, data: Dataset, *, name: str = UNNAMED) -> tup
     A binary mask gives one region that is called `name`. The file's own name is not used, because
     it may be the patient's.
     """
-    found, regions = load_labels(path, data), []
-    for i, one in enumerate(found):
-        label = one.label or Label(f"{name} {one.number}" if len(found) > 1 else name, "")
-        regions.append(Region(label.name, label.colour or region_colour(i), one.voxels))
+    masks = load_labels(path, data)
+    regions = []
+    for i, mask in enumerate(masks):
+        label = mask.label or Label(f"{name} {mask.number}" if len(masks) > 1 else name, "")
+        regions.append(Region(label.name, label.colour or region_colour(i), mask.voxels))
     return tuple(regions)
 
 

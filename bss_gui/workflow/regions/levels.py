@@ -19,8 +19,10 @@ def otsu_level(sample: np.ndarray) -> float:
     sample = np.clip(sample, *np.quantile(sample, [0.001, 0.999]))
     if sample[0] == sample[-1]:
         return float(sample[0])
-    below = np.arange(1, len(sample))
-    between_class_variance = np.cumsum(sample - sample.mean())[:-1] ** 2 / (below * below[::-1])
+    counts_below = np.arange(1, len(sample))
+    between_class_variance = np.cumsum(sample - sample.mean())[:-1] ** 2 / (
+        counts_below * counts_below[::-1]
+    )
     return float(sample[between_class_variance.argmax() :][:2].mean())
 
 
@@ -30,12 +32,14 @@ def limits_around(values: np.ndarray, position: tuple[int, ...], sample: np.ndar
     For a bright or dark seed, the limit is halfway between its neighbourhood and the median of
     `sample`. For a seed within the interquartile range, there is a limit on each side.
     """
-    clicked = float(values[position])
-    patch = values[tuple(slice(max(at - 1, 0), at + 2) for at in position)]
-    local = float(np.nanmedian(patch))
+    seed_value = float(values[position])
+    patch = values[tuple(slice(max(index - 1, 0), index + 2) for index in position)]
+    local_median = float(np.nanmedian(patch))
     low, median, high = np.quantile(sample, [0.25, 0.5, 0.75]).tolist()
-    if local > high:
-        return min((local + median) / 2, clicked), None
-    if local < low:
-        return None, max((local + median) / 2, clicked)
-    return min(local - (high - low) / 2, clicked), max(local + (high - low) / 2, clicked)
+    if local_median > high:
+        return min((local_median + median) / 2, seed_value), None
+    if local_median < low:
+        return None, max((local_median + median) / 2, seed_value)
+    return min(local_median - (high - low) / 2, seed_value), max(
+        local_median + (high - low) / 2, seed_value
+    )

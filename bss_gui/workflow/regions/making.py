@@ -17,7 +17,7 @@ from bss_gui.workflow.regions.size import spacing_of
 from bss_gui.workflow.regions.steps import Operation, Step
 from bss_gui.workflow.workspace import Workspace
 
-STEP = "Making the region"
+PROGRESS_LABEL = "Making the region"
 
 
 def voxels_from(
@@ -26,7 +26,7 @@ def voxels_from(
     """Apply the steps to the mask `start`, or to an empty one. The result may be empty."""
     voxels = np.zeros(workspace.data.grid, bool) if start is None else start
     for done, step in enumerate(tracked(steps)):
-        report_progress(done / len(steps), STEP)
+        report_progress(done / len(steps), PROGRESS_LABEL)
         voxels = _apply_step(step, voxels, workspace)
     return voxels
 
@@ -100,7 +100,7 @@ def _dominated_voxels(source: int, workspace: Workspace) -> np.ndarray:
     if layer.is_membership:
         return np.asarray(classes_of(workspace.run.result).labels == source + 1)
     voxels = np.empty(workspace.data.grid, bool)
-    for index in tracked(pieces_of(workspace), STEP):
+    for index in tracked(pieces_of(workspace), PROGRESS_LABEL):
         shares = share_maps(workspace.run.result, index)
         voxels[index] = (shares.argmax(0) == source) & (shares[source] > 0)
     return voxels

@@ -22,12 +22,14 @@ def values_at(workspace: Workspace, layers: Sequence[Layer], index: Index) -> li
     result = workspace.run.result
     maps = 100 * share_maps(result, index) if kind == "share" else result.sources[:, *index]
     inside = np.ones(maps.shape[1:], bool) if result.mask is None else result.mask[index]
-    blank = inside & ~maps.any(0)
+    is_missing = inside & ~maps.any(0)
     # All abundances can truly be 0, so such a voxel is only missing if its data is.
-    if kind == "source" and not layers[0].is_membership and blank.any():
-        blank[blank.copy()] = ~np.isfinite(result.prepared.stored[:, *index][:, blank]).all(0)
+    if kind == "source" and not layers[0].is_membership and is_missing.any():
+        is_missing[is_missing.copy()] = ~np.isfinite(
+            result.prepared.stored[:, *index][:, is_missing]
+        ).all(0)
     rows = (int(layer.key.partition("/")[2]) for layer in layers)
-    return [np.where(inside & ~blank, maps[row], np.nan) for row in rows]
+    return [np.where(inside & ~is_missing, maps[row], np.nan) for row in rows]
 
 
 def whole_map(workspace: Workspace, key: str) -> np.ndarray:
@@ -40,5 +42,5 @@ def whole_map(workspace: Workspace, key: str) -> np.ndarray:
 
 def pieces_of(workspace: Workspace) -> list[Index]:
     """Indices that divide the grid into blocks of limited memory."""
-    maps = len(workspace.run.result.sources) if workspace.run else 1
-    return [index for _, index in streams.pieces(workspace.data.grid, 4 * maps)]
+    n_maps = len(workspace.run.result.sources) if workspace.run else 1
+    return [index for _, index in streams.pieces(workspace.data.grid, 4 * n_maps)]

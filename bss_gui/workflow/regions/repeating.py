@@ -14,7 +14,7 @@ from bss_gui.core.settings import build
 from bss_gui.workflow.regions.classes import Classes, TissueClass, check_tissues
 from bss_gui.workflow.regions.making import voxels_from
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.regions.scaling import scaled, threshold_brightness
+from bss_gui.workflow.regions.scaling import scale_thresholds, threshold_brightness
 from bss_gui.workflow.regions.steps import Step, suit_any_subject
 from bss_gui.workflow.storage.migrations.format_2_classes import ClusterModel
 from bss_gui.workflow.workspace import Workspace
@@ -82,9 +82,9 @@ def repeat_regions(
 ) -> tuple[Workspace, tuple[Check, ...]]:
     """Add the plan's regions to the workspace, and return a warning for each that failed.
 
-    The workspace must already hold its run and measurements. `own` says that the data is the plan's
-    own, so that drawn and clicked regions are valid too. A region whose name the workspace already
-    has is left as it is.
+    The workspace must already have its run and measurements. `own` says that the plan was recorded
+    on this same data, so that drawn and clicked regions are valid too. A region whose name the
+    workspace already has is left as it is.
     """
     checks = []
     size_fits = plan.voxel_size is not None and len(plan.voxel_size) == len(workspace.data.grid)
@@ -92,21 +92,22 @@ def repeat_regions(
         workspace = replace(workspace, voxel_size=workspace.voxel_size or plan.voxel_size)
     if classifier := plan.classifier:
         try:
-            workspace = _with_classes(classifier, workspace, own)
+            workspace = _with_classes(classifier, workspace, is_original_data=own)
         except BssError as error:
             checks.append(Check("Regions", "warning", f"The classes were not made. {error}"))
         if not own and workspace.mask is None and classifier.mask is not None:
             finding = "The classes were found within a mask, and this data has none."
             checks.append(Check("Regions", "warning", finding, "Give it a mask of the same part."))
-    present, regions = {region.name for region in workspace.regions}, list(workspace.regions)
+    regions = list(workspace.regions)
+    existing_names = {region.name for region in regions}
     factors = {} if own else _gain_factors(plan, workspace)
     for entry in tracked(plan.regions):
-        if entry.name in present:
+        if entry.name in existing_names:
             continue
         if factors:
-            entry = replace(entry, steps=scaled(entry.steps, factors))
+            entry = replace(entry, steps=scale_thresholds(entry.steps, factors))
         try:
-            voxels = _voxels(entry, workspace, own)
+            voxels = _region_voxels(entry, workspace, is_original_data=own)
         except BssError as error:
             checks.append(Check("Regions", "warning", f"{entry.name} was not made. {error}"))
             continue
@@ -120,27 +121,33 @@ def repeat_regions(
     return replace(workspace, regions=tuple(regions)), tuple(checks)
 
 
-def _with_classes(saved: SavedClassifier, workspace: Workspace, own: bool) -> Workspace:
+def _with_classes(
+    saved: SavedClassifier, workspace: Workspace, *, is_original_data: bool
+) -> Workspace:
     from bss_gui.methods.preparation.steps import prepare
     from bss_gui.methods.sampling.foreground import automatic_mask
 
     data, settings = workspace.data, build(Preparation, saved.preparation)
     inputs = workspace.prepared_with(settings) or prepare(data, settings)
-    mask = saved.mask if own else workspace.mask
+    mask = saved.mask if is_original_data else workspace.mask
     clusters = saved.model.label(inputs.normalised, automatic_mask(data) if mask is None else mask)
     classes = Classes(clusters, saved.tissues, saved.model, mask, saved.preparation)
     return replace(workspace, saved_classes=classes)
 
 
 def _gain_factors(plan: RegionPlan, workspace: Workspace) -> dict[str, float]:
-    here = threshold_brightness(tuple(s for r in plan.regions for s in r.steps), workspace)
-    return {key: here[key] / there for key, there in plan.brightness.items() if key in here}
+    current = threshold_brightness(tuple(s for r in plan.regions for s in r.steps), workspace)
+    return {
+        key: current[key] / recorded for key, recorded in plan.brightness.items() if key in current
+    }
 
 
-def _voxels(entry: PlannedRegion, workspace: Workspace, own: bool) -> np.ndarray:
-    if own and entry.voxels is not None and entry.voxels.shape == workspace.data.grid:
+def _region_voxels(
+    entry: PlannedRegion, workspace: Workspace, *, is_original_data: bool
+) -> np.ndarray:
+    if is_original_data and entry.voxels is not None and entry.voxels.shape == workspace.data.grid:
         return entry.voxels.astype(bool, copy=False)
-    if not own and not suit_any_subject(entry.steps):
+    if not is_original_data and not suit_any_subject(entry.steps):
         raise BssError("It was drawn, clicked or loaded on other data. Give this data its own.")
     if entry.voxels is not None:
         raise BssError(

@@ -1,7 +1,6 @@
 """Binary morphology and connected components, computed within a region's bounding box."""
 
 from collections.abc import Sequence
-from operator import contains
 
 import numpy as np
 from scipy import ndimage
@@ -28,9 +27,11 @@ def parts_at(voxels: np.ndarray, positions: Sequence[tuple[int, ...]]) -> np.nda
     box, labels, sizes = _label_components(voxels)
     kept = np.zeros(len(sizes), bool)
     for position in positions:
-        within = [at - side.start for at, side in zip(position, box, strict=False)]
-        if len(within) == labels.ndim and all(map(contains, map(range, labels.shape), within)):
-            kept[labels[tuple(within)]] = True
+        box_position = [index - side.start for index, side in zip(position, box, strict=False)]
+        if len(box_position) == labels.ndim and all(
+            0 <= index < size for index, size in zip(box_position, labels.shape, strict=True)
+        ):
+            kept[labels[tuple(box_position)]] = True
     kept[0] = False
     if not kept.any():
         raise BssError("The clicked voxel is not selected. Click on the part to keep.")
@@ -44,10 +45,12 @@ def within_distance(
     kept = np.zeros_like(voxels)
     for seed in seeds:
         axes = zip(seed, voxels.shape, spacing, strict=True)
-        offsets = [np.abs(np.arange(size) - at) * step for at, size, step in axes]
-        near = [np.flatnonzero(each <= distance) for each in offsets]
-        squares = np.ix_(*(each[i] ** 2 for each, i in zip(offsets, near, strict=True)))
-        kept[np.ix_(*near)] |= sum(squares) <= distance**2
+        offsets = [np.abs(np.arange(size) - centre) * step for centre, size, step in axes]
+        near_indices = [np.flatnonzero(axis_offsets <= distance) for axis_offsets in offsets]
+        squares = np.ix_(
+            *(axis_offsets[i] ** 2 for axis_offsets, i in zip(offsets, near_indices, strict=True))
+        )
+        kept[np.ix_(*near_indices)] |= sum(squares) <= distance**2
     return kept & voxels
 
 
@@ -74,16 +77,20 @@ def with_margin(voxels: np.ndarray, distance: float, spacing: Sequence[float]) -
     radius = abs(distance) * 1.001
     halos = [int(radius / size) + 1 for size in spacing]
     box = _bounding_box(voxels, halos)
-    others = ~voxels[box] if distance > 0 else voxels[box]
-    beyond = np.ones(others.shape, bool)
-    depth = max(SLAB_VOXELS // others[0].size, 2 * halos[0])
-    for start in tracked(range(0, len(others), depth), "Finding the margin"):
-        before = min(halos[0], start)
-        slab = others[start - before : start + depth + halos[0]]
+    # Dilation can change the voxels outside the region, and erosion those inside. Each is changed
+    # if it lies within the radius of a voxel of the other kind.
+    changeable = ~voxels[box] if distance > 0 else voxels[box]
+    is_beyond_radius = np.ones(changeable.shape, bool)
+    slab_depth = max(SLAB_VOXELS // changeable[0].size, 2 * halos[0])
+    for start in tracked(range(0, len(changeable), slab_depth), "Finding the margin"):
+        leading_halo = min(halos[0], start)
+        slab = changeable[start - leading_halo : start + slab_depth + halos[0]]
         if not slab.all():
             distances = ndimage.distance_transform_edt(slab, spacing)
-            beyond[start : start + depth] = distances[before : before + depth] > radius
-    return _uncrop(~beyond if distance > 0 else beyond, box, voxels)
+            is_beyond_radius[start : start + slab_depth] = (
+                distances[leading_halo : leading_halo + slab_depth] > radius
+            )
+    return _uncrop(~is_beyond_radius if distance > 0 else is_beyond_radius, box, voxels)
 
 
 def _label_components(voxels: np.ndarray) -> tuple[Box, np.ndarray, np.ndarray]:
@@ -102,7 +109,7 @@ def _bounding_box(voxels: np.ndarray, margins: Sequence[int] = (0, 0, 0)) -> Box
     return tuple(sides)
 
 
-def _uncrop(inside: np.ndarray, box: Box, like: np.ndarray) -> np.ndarray:
-    whole = np.zeros(like.shape, bool)
-    whole[box] = inside
+def _uncrop(cropped: np.ndarray, box: Box, template: np.ndarray) -> np.ndarray:
+    whole = np.zeros(template.shape, bool)
+    whole[box] = cropped
     return whole

@@ -40,6 +40,6 @@ def extent_text(workspace: Workspace, voxels: int) -> str:
     """Format a region's size, such as "12.4 mL", or "1,830 voxels" without a voxel size."""
     if not (measures := voxel_measures(workspace)):
         return counted(voxels, "voxel")
-    title, each = measures.popitem()
-    size, unit = voxels * each, title.partition("(")[2].rstrip(")")
+    title, size_per_voxel = measures.popitem()
+    size, unit = voxels * size_per_voxel, title.partition("(")[2].rstrip(")")
     return f"{size:,.0f} {unit}" if size >= 100 else f"{size:.3g} {unit}"

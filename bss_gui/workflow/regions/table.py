@@ -23,7 +23,7 @@ STATISTICS = ("mean", "SD", "median", "Q1", "Q3")
 MAX_CONTRASTS = 12  # Data with more channels is shown as a curve, and not as columns.
 HISTOGRAM_VALUES = 4096
 BLOCK_VOXELS = 1 << 17
-STEP = "Measuring regions"
+PROGRESS_LABEL = "Measuring regions"
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class RegionTable:
 
     def sizes(self, row: RegionRow) -> list[Cell]:
         measures = self.voxel_measures.values()
-        return [row.voxels, *(float(f"{row.voxels * each:.6g}") for each in measures)]
+        return [row.voxels, *(float(f"{row.voxels * per_voxel:.6g}") for per_voxel in measures)]
 
     def wide(self) -> Table:
         """A row for each region and class, with one value to a cell and units in the header."""
@@ -85,13 +85,15 @@ class RegionTable:
             unit = f" ({layer.unit})" if layer.unit else ""
             header += [f"{layer.name} {statistic}{unit}" for statistic in _statistics_of(layer)]
             # A fit fails in some voxels, so the number of valid ones is reported.
-            header += [f"{layer.name} voxels"] * (layer.kind == "measured")
+            if layer.kind == "measured":
+                header.append(f"{layer.name} voxels")
         rows: list[list[Cell]] = []
         for row in self.rows:
             rows.append([row.name, row.kind, *self.sizes(row)])
             for layer, summary in zip(self.layers, row.summaries, strict=True):
                 rows[-1] += summary.statistics[: len(_statistics_of(layer))]
-                rows[-1] += [summary.count] * (layer.kind == "measured")
+                if layer.kind == "measured":
+                    rows[-1].append(summary.count)
         return header, rows
 
     def long(self) -> Table:
@@ -117,13 +119,15 @@ def measure_regions(
     Rows of `earlier` are reused, so it must come from the same maps.
     """
     layers, rows = tabled_layers(workspace), list(rows or blank_rows(workspace))
-    known = {(id(row.array), row.clusters): row for row in (earlier.rows if earlier else ())}
+    earlier_rows = {(id(row.array), row.clusters): row for row in (earlier.rows if earlier else ())}
     for i, row in enumerate(tracked(rows)):
-        if same := known.get((id(row.array), row.clusters)):
-            rows[i] = replace(row, voxels=same.voxels, summaries=same.summaries)
+        if earlier_row := earlier_rows.get((id(row.array), row.clusters)):
+            rows[i] = replace(row, voxels=earlier_row.voxels, summaries=earlier_row.summaries)
         else:
             rows[i] = _measure_row(row, workspace, layers)
-    warnings = " ".join(filter(None, (each.warnings for each in workspace.measurements)))
+    warnings = " ".join(
+        filter(None, (measurement.warnings for measurement in workspace.measurements))
+    )
     return RegionTable(layers, tuple(rows), voxel_measures(workspace), warnings)
 
 
@@ -138,7 +142,7 @@ def blank_rows(workspace: Workspace, *, next_mask: bool = False) -> list[RegionR
     if classes := workspace.classes:
         taken = {row.name for row in rows}  # A region that is made from a class takes its name.
         for tissue in classes.tissues:
-            name = tissue.name + " (class)" * (tissue.name in taken)
+            name = f"{tissue.name} (class)" if tissue.name in taken else tissue.name
             rows.append(RegionRow(name, tissue.colour, "class", classes.clusters, tissue.clusters))
     return rows
 
@@ -154,9 +158,13 @@ def maps_identity(workspace: Workspace) -> tuple[object, ...]:
 
 def tabled_layers(workspace: Workspace) -> tuple[Layer, ...]:
     data = workspace.data
-    contrasts = data.axis is None and data.n_channels <= MAX_CONTRASTS
-    listed = {f"channel/{i}" for i in workspace.inputs.kept_channels if contrasts}
-    layers = (one for one in layers_of(workspace) if one.kind != "channel" or one.key in listed)
+    is_multi_contrast = data.axis is None and data.n_channels <= MAX_CONTRASTS
+    listed_channels = {f"channel/{i}" for i in workspace.inputs.kept_channels if is_multi_contrast}
+    layers = (
+        layer
+        for layer in layers_of(workspace)
+        if layer.kind != "channel" or layer.key in listed_channels
+    )
     # A tissue is described by its intensities and measurements, so those precede the memberships.
     return tuple(sorted(layers, key=attrgetter("is_membership")))
 
@@ -165,12 +173,18 @@ def _measure_row(row: RegionRow, workspace: Workspace, layers: tuple[Layer, ...]
     positions, grid = row.positions(), workspace.data.grid
     starts = range(0, len(positions), BLOCK_VOXELS)
     pieces = [np.unravel_index(positions[i : i + BLOCK_VOXELS], grid) for i in starts]
-    kinds = [list(alike) for _, alike in groupby(layers, attrgetter("kind"))]
+    layer_groups = [list(layer_group) for _, layer_group in groupby(layers, attrgetter("kind"))]
     summaries = []
-    for alike in tracked(kinds):
-        read = [values_at(workspace, alike, at) for at in tracked(pieces, STEP)]
-        for i in tracked(range(len(alike)), STEP):
-            values = np.concatenate([some[i] for some in read]) if read else np.empty(0)
+    for layer_group in tracked(layer_groups):
+        values_by_piece = [
+            values_at(workspace, layer_group, piece) for piece in tracked(pieces, PROGRESS_LABEL)
+        ]
+        for i in tracked(range(len(layer_group)), PROGRESS_LABEL):
+            values = (
+                np.concatenate([piece_values[i] for piece_values in values_by_piece])
+                if values_by_piece
+                else np.empty(0)
+            )
             summaries.append(_summary(values))
     return replace(row, voxels=len(positions), summaries=tuple(summaries))
 
@@ -181,8 +195,9 @@ def _summary(values: np.ndarray) -> Summary:
     if count == 0:
         return Summary(0, [None] * len(STATISTICS), values)
     deviation = values.std(ddof=1) if count > 1 else np.nan
-    fractions, below = np.modf(np.array([0.5, 0.25, 0.75]) * (count - 1))
-    lower, upper = (values.take(below.astype(int) + step, mode="clip") for step in (0, 1))
+    # The values are already sorted, so interpolating here is faster than calling `np.quantile`.
+    fractions, lower_indices = np.modf(np.array([0.5, 0.25, 0.75]) * (count - 1))
+    lower, upper = (values.take(lower_indices.astype(int) + step, mode="clip") for step in (0, 1))
     quartiles = lower + fractions * (upper - lower)
     ranks = np.linspace(0, count - 1, min(count, HISTOGRAM_VALUES)).round().astype(int)
     return Summary(count, cells(np.array([values.mean(), deviation, *quartiles])), values[ranks])
@@ -199,6 +214,6 @@ def mean_curves(workspace: Workspace, rows: Sequence[RegionRow] = ()) -> RegionC
     """The mean curves of the corrected channels, for the rows of the region table."""
     data, rows = workspace.inputs.corrected, rows or blank_rows(workspace)
     curves = np.empty((data.n_channels, len(rows)))
-    for i, row in enumerate(tracked(rows, STEP)):
+    for i, row in enumerate(tracked(rows, PROGRESS_LABEL)):
         curves[:, i] = mean_curve(data, row.positions())
     return RegionCurves(data, tuple(rows), curves)

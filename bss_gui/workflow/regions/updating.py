@@ -21,18 +21,18 @@ def updated_regions(before: Workspace, after: Workspace) -> tuple[Region, ...]:
     """
     assert before.run is not None and after.run is not None
     names = after.run.result.names
-    numbers = {
+    new_indices = {
         old: names.index(name) for old, name in enumerate(before.run.result.names) if name in names
     }
 
     def updated(region: Region) -> Region:
         used = {_source_of(step) for step in flattened(region.steps)} - {None}
-        if not used or not used <= numbers.keys():
+        if not used or not used <= new_indices.keys():
             return region
         try:
             if not np.array_equal(voxels_from(region.steps, before), region.voxels):
                 return region
-            steps = tuple(_renumbered(step, numbers) for step in region.steps)
+            steps = tuple(_renumber_source(step, new_indices) for step in region.steps)
             return replace(region, voxels=voxels_from(steps, after), steps=steps)
         except BssError:
             return region
@@ -44,9 +44,11 @@ def describe_changes(before: Workspace, after: Workspace) -> str:
     """A sentence on the regions whose size `updated_regions` changed, or "" if there are none."""
     changes = []
     for old, new in zip(before.regions, after.regions, strict=True):
-        was, now = (extent_text(after, int(np.count_nonzero(r.voxels))) for r in (old, new))
-        if was != now:
-            changes.append(f"{old.name} from {was} to {now}")
+        old_size, new_size = (
+            extent_text(after, int(np.count_nonzero(r.voxels))) for r in (old, new)
+        )
+        if old_size != new_size:
+            changes.append(f"{old.name} from {old_size} to {new_size}")
     return f"Region updated: {'; '.join(changes)}." if changes else ""
 
 
@@ -56,11 +58,13 @@ def _source_of(step: Step) -> int | None:
     return step.source if isinstance(step, Dominated) else None
 
 
-def _renumbered(step: Step, numbers: Mapping[int, int]) -> Step:
+def _renumber_source(step: Step, new_indices: Mapping[int, int]) -> Step:
     if isinstance(step, Combine):
-        return replace(step, steps=tuple(_renumbered(inner, numbers) for inner in step.steps))
+        return replace(
+            step, steps=tuple(_renumber_source(inner, new_indices) for inner in step.steps)
+        )
     if (source := _source_of(step)) is None:
         return step
     if isinstance(step, Threshold):
-        return replace(step, layer=f"source/{numbers[source]}")
-    return Dominated(numbers[source])
+        return replace(step, layer=f"source/{new_indices[source]}")
+    return Dominated(new_indices[source])

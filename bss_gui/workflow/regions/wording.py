@@ -11,11 +11,11 @@ from bss_gui.workflow.regions.table import RegionTable
 from bss_gui.workflow.workspace import Workspace
 
 STATISTIC_TITLES = ["Mean", "SD", "Median", "Q1", "Q3"]
-MEAN_FIELD = (
+MEAN_FIELD_REFERENCE = (
     "G. Celeux, F. Forbes and N. Peyrard. EM procedures using mean field-like approximations for "
     "Markov model-based image segmentation. Pattern Recognition, 2003."
 )
-_JOINED = {"join": "joined with", "intersect": "intersected with", "subtract": "less"}
+_OPERATION_WORDS = {"join": "joined with", "intersect": "intersected with", "subtract": "less"}
 
 
 def report_tables(table: RegionTable) -> list[Table]:
@@ -41,14 +41,13 @@ def regions_methods(workspace: Workspace, cite: Callable[[str], int]) -> str:
     sentences = []
     if (classes := workspace.classes) and classes.model:
         components = counted(len(classes.model.centre), "principal component")
-        merged = len(classes.tissues) < classes.model.n_clusters
         sentences.append(
             f"Voxels were sorted into {classes.model.n_clusters} classes by a Gaussian mixture on "
             f"{components} of the channels, with a Potts prior on neighbouring voxels, fitted by "
-            f"mean-field expectation-maximisation [{cite(MEAN_FIELD)}]."
-            + f" The classes were merged by hand into {len(classes.tissues)}."
-            * merged
+            f"mean-field expectation-maximisation [{cite(MEAN_FIELD_REFERENCE)}]."
         )
+        if len(classes.tissues) < classes.model.n_clusters:
+            sentences.append(f"The classes were merged by hand into {len(classes.tissues)}.")
     for region in workspace.regions:
         sentences.append(f"The region “{region.name}” was {steps_text(region.steps, workspace)}.")
     if workspace.voxel_size and sentences:
@@ -67,7 +66,9 @@ def _step_text(step: Step, workspace: Workspace) -> str:
     match step:
         case kinds.Threshold(key, low, high):
             bounds = (("at least", low), ("at most", high))
-            limits = " and ".join(f"{words} {at:g}" for words, at in bounds if at is not None)
+            limits = " and ".join(
+                f"{words} {limit:g}" for words, limit in bounds if limit is not None
+            )
             return f"the voxels with {labels.get(key, 'an earlier map')} {limits or 'defined'}"
         case kinds.Dominated(source):
             name = labels.get(f"source/{source}", "an earlier source")
@@ -80,8 +81,8 @@ def _step_text(step: Step, workspace: Workspace) -> str:
             return f"the voxels classified as {' or '.join(names) or 'an earlier class'}"
         case kinds.LargestPart():
             return "reduced to the largest connected part"
-        case kinds.LargeParts(least):
-            return f"without parts of fewer than {least} voxels"
+        case kinds.LargeParts(min_voxels):
+            return f"without parts of fewer than {min_voxels} voxels"
         case kinds.PartsAt(positions):
             return f"reduced to what was connected to {counted(len(positions), 'chosen voxel')}"
         case kinds.WithinDistance(_, distance, unit):
@@ -93,6 +94,6 @@ def _step_text(step: Step, workspace: Workspace) -> str:
         case kinds.Invert():
             return "inverted"
         case kinds.Combine(operation, steps):
-            return f"{_JOINED[operation]} ({steps_text(steps, workspace)})"
+            return f"{_OPERATION_WORDS[operation]} ({steps_text(steps, workspace)})"
         case kinds.ByHand():
             return "drawn by hand or read from a file"

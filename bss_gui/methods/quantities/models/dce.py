@@ -91,8 +91,8 @@ class DceModel(DynamicModel):
         }
 
     def check_sequence(self, acquisition: Acquisition, options: FitOptions) -> None:
-        is_settled = options.constants.is_concentration or options.constants.sequence
-        if not is_settled and (description := unsupported_sequence(acquisition)):
+        is_stated_by_user = options.constants.is_concentration or options.constants.sequence
+        if not is_stated_by_user and (description := unsupported_sequence(acquisition)):
             raise BssError(
                 f"The files describe {description}, and there is no signal model that converts "
                 "this sequence to concentration. Measure Uptake instead or, if the scan is a "
@@ -270,21 +270,21 @@ class DceFitter:
         well_fitted = fit.rss < 0.5 * total_sum_of_squares(curves)
         if not well_fitted.any():
             return 0.0
-        median, zero = int(np.median(fit.variant[well_fitted])), int(np.abs(DELAYS).argmin())
-        delayed, undelayed = (
-            self._table.fit(curves[:, well_fitted], v).rss for v in (median, zero)
-        )
-        is_better = np.median(delayed / undelayed) < 1 - MIN_DELAY_IMPROVEMENT
-        delay = float(DELAYS[median])
+        median_variant = int(np.median(fit.variant[well_fitted]))
+        zero_delay_variant = int(np.abs(DELAYS).argmin())
+        delayed_rss = self._table.fit(curves[:, well_fitted], median_variant).rss
+        undelayed_rss = self._table.fit(curves[:, well_fitted], zero_delay_variant).rss
+        is_better = np.median(delayed_rss / undelayed_rss) < 1 - MIN_DELAY_IMPROVEMENT
+        delay = float(DELAYS[median_variant])
         return delay if is_better and abs(delay) >= MIN_DELAY else 0.0
 
 
 def _darkens(curves: np.ndarray) -> bool:
     """Whether the mean of a scan's curves, (frames, n), falls clearly further than it rises."""
     mean = curves.mean(1)
-    start = np.median(mean[:3])
-    fall, rise = start - mean.min(), mean[2:].max() - start
-    return bool(fall > max(2 * rise, 0.1 * abs(start), 10 * float(temporal_noise(mean))))
+    baseline = np.median(mean[:3])
+    fall, rise = baseline - mean.min(), mean[2:].max() - baseline
+    return bool(fall > max(2 * rise, 0.1 * abs(baseline), 10 * float(temporal_noise(mean))))
 
 
 def _check_same_unit(concentrations: np.ndarray, aif: InputFunction) -> None:
@@ -316,10 +316,8 @@ def _conversion_text(context: FitContext) -> str:
 
 
 def _aif_text(context: FitContext, cite: Cite) -> str:
-    constants, text = (
-        context.constants,
-        aif_text(context, "strongest voxels of the arterial source"),
-    )
+    constants = context.constants
+    text = aif_text(context, "strongest voxels of the arterial source")
     if context.aif_origin == "curve":
         return text
     if not context.aif_voxel_count:

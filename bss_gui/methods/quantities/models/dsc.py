@@ -134,20 +134,22 @@ class DscFitter:
         from scipy import fft, interpolate, special
 
         rates = log_rates(1 / MAX_MTT, 1 / MIN_MTT)
-        fine = np.arange(
+        fine_times = np.arange(
             seconds[0] - DELAYS[-1], seconds[-1] - DELAYS[0] + 2 * TIME_STEP, TIME_STEP
         )
         # Linear interpolation would widen the bolus, and so shorten every fitted transit time.
         spline = interpolate.CubicSpline(aif.seconds, aif.plasma)
-        arterial = spline(fine.clip(*aif.seconds[[0, -1]])) * (fine >= aif.seconds[0])
-        lags = fine - fine[0] + TIME_STEP / 2
+        arterial = spline(fine_times.clip(*aif.seconds[[0, -1]])) * (fine_times >= aif.seconds[0])
+        lags = fine_times - fine_times[0] + TIME_STEP / 2
         residues = special.gammaincc(transit_shape, transit_shape * np.outer(rates, lags))
-        length = fft.next_fast_len(2 * len(fine))
+        length = fft.next_fast_len(2 * len(fine_times))
         spectra = fft.rfft(residues, length) * fft.rfft(arterial, length)
         convolved = TIME_STEP * fft.irfft(spectra, length)
 
         def at_frames(variant: int) -> tuple[np.ndarray, None]:
-            index = np.interp(seconds - DELAYS[variant], fine + TIME_STEP / 2, np.arange(len(fine)))
+            index = np.interp(
+                seconds - DELAYS[variant], fine_times + TIME_STEP / 2, np.arange(len(fine_times))
+            )
             before, fraction = index.astype(np.intp), index % 1
             return convolved[:, before] * (1 - fraction) + convolved[:, before + 1] * fraction, None
 
@@ -160,6 +162,7 @@ class DscFitter:
         # The amplitude is the flow in ml/ml/s, and the central volume theorem gives the volume.
         estimates = Estimates(
             lambda: table.curves(fit),
+            # The factors convert to 100 ml of tissue, and the flow to minutes.
             cbv=100 * fit.a * mtt,
             cbf=6000 * fit.a,
             mtt=mtt,
@@ -180,12 +183,14 @@ def _common_transit_shape(seconds: np.ndarray, aif: InputFunction, curves: np.nd
 
     The shape is raised for as long as the mean improvement in the fit exceeds its standard error.
     """
-    best, best_rss = TRANSIT_SHAPES[0], None
+    best_shape, best_rss = TRANSIT_SHAPES[0], None
     for shape in TRANSIT_SHAPES:
         rss = DscFitter(seconds, aif, shape).table.fit_best_variant(curves, DELAY_STRIDE).rss
         if best_rss is not None:
-            gains = np.log((best_rss + TINY) / (rss + TINY))
-            if gains.sum() <= np.linalg.norm(gains - gains.sum() / max(len(gains), 1)):
+            improvements = np.log((best_rss + TINY) / (rss + TINY))
+            if improvements.sum() <= np.linalg.norm(
+                improvements - improvements.sum() / max(len(improvements), 1)
+            ):
                 break
-        best, best_rss = shape, rss
-    return best
+        best_shape, best_rss = shape, rss
+    return best_shape

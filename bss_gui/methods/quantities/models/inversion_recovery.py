@@ -80,12 +80,19 @@ class InversionRecoveryFitter:
         self._max_factor = MAX_LOOK_LOCKER_FACTOR if look_locker else MAX_FACTOR
         # Each variant is one position of the zero crossing. In the last one all values are
         # negative, because a long T1 may not reach its null point within the scan.
-        signs = [np.where(times < first, -1.0, 1.0) for first in (*np.unique(times), np.inf)]
-        ideal, deepest = 1 - IDEAL_FACTOR * decays, 1 - self._max_factor * decays
+        signs = [
+            np.where(times < first_positive_time, -1.0, 1.0)
+            for first_positive_time in (*np.unique(times), np.inf)
+        ]
+        ideal, at_max_factor = 1 - IDEAL_FACTOR * decays, 1 - self._max_factor * decays
         # The three tables leave the inversion factor free, keep it below its maximum, and fix it.
-        self._free = RateTable(rates, lambda v: (-signs[v] * decays, signs[v]), len(signs))
-        self._bounded = RateTable(rates, lambda v: (signs[v] * deepest, signs[v]), len(signs))
-        self._ideal = RateTable(rates, lambda v: (signs[v] * ideal, None), len(signs))
+        self._free = RateTable(
+            rates, lambda variant: (-signs[variant] * decays, signs[variant]), len(signs)
+        )
+        self._bounded = RateTable(
+            rates, lambda variant: (signs[variant] * at_max_factor, signs[variant]), len(signs)
+        )
+        self._ideal = RateTable(rates, lambda variant: (signs[variant] * ideal, None), len(signs))
 
     def fit(self, curves: np.ndarray, voxels: VoxelParameters) -> Estimates:
         fit = self._fit_with_restored_polarity(curves, voxels)
@@ -135,8 +142,10 @@ def _is_look_locker(times: np.ndarray, curves: np.ndarray) -> bool:
 
 def _follows_heartbeat(times: np.ndarray) -> bool:
     """Whether ascending times form evenly spaced clusters, with an image from each inversion."""
-    firsts = np.flatnonzero(np.diff(times, prepend=-np.inf) > MAX_STAGGER)
-    if len(firsts) < 3 or firsts[1] < 2:
+    cluster_starts = np.flatnonzero(np.diff(times, prepend=-np.inf) > MAX_STAGGER)
+    if len(cluster_starts) < 3 or cluster_starts[1] < 2:
         return False
-    beats = np.diff(times[firsts])
-    return bool(np.abs(beats / np.median(beats) - 1).max() < MAX_HEARTBEAT_VARIATION)
+    beat_intervals = np.diff(times[cluster_starts])
+    return bool(
+        np.abs(beat_intervals / np.median(beat_intervals) - 1).max() < MAX_HEARTBEAT_VARIATION
+    )

@@ -101,12 +101,18 @@ class IvimFitter:
         estimates.blank(quality < MIN_R_SQUARED, Blank.POOR_FIT)
         estimates.blank(not degrees_of_freedom, Blank.TOO_FEW, QUALITY)
 
-        low, high = p <= self._lower, p >= self._upper
-        estimates.blank(low[TISSUE] | low[LOG_D] | high[LOG_D], Blank.ON_BOUND)
-        d_star_on_bound = low[PERFUSION] | low[LOG_D_STAR] | high[LOG_D_STAR]
+        at_lower_bound, at_upper_bound = p <= self._lower, p >= self._upper
+        estimates.blank(
+            at_lower_bound[TISSUE] | at_lower_bound[LOG_D] | at_upper_bound[LOG_D], Blank.ON_BOUND
+        )
+        d_star_on_bound = (
+            at_lower_bound[PERFUSION] | at_lower_bound[LOG_D_STAR] | at_upper_bound[LOG_D_STAR]
+        )
         estimates.blank(d_star_on_bound, Blank.ON_BOUND, "d_star")
         # The slowest D* cannot be told apart from diffusion, so its amplitude is not perfusion.
-        estimates.blank(low[LOG_D_STAR] & ~low[PERFUSION], Blank.ON_BOUND, "f")
+        estimates.blank(
+            at_lower_bound[LOG_D_STAR] & ~at_lower_bound[PERFUSION], Blank.ON_BOUND, "f"
+        )
 
         # The standard error of a logarithm is the relative error of its argument.
         hessian = self._normal_equations(p, y)[0] + 1e-12 * np.eye(4)

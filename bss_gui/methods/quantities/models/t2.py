@@ -90,8 +90,8 @@ class T2Model(ExponentialModel):
         return super().calibrate(context, curves, voxels)
 
     def fitter(self, context: FitContext) -> "T2Fitter":
-        kind = EchoTrainFitter if context.constants.stimulated_echoes else T2Fitter
-        return kind(context.axis, self.title(context), t2_only=context.revision < 2)
+        fitter_class = EchoTrainFitter if context.constants.stimulated_echoes else T2Fitter
+        return fitter_class(context.axis, self.title(context), t2_only=context.revision < 2)
 
     def methods_text(self, context: FitContext, cite: Cite) -> str:
         count, decay = len(context.axis), "as a mono-exponential decay"
@@ -136,8 +136,8 @@ class T2Fitter:
         if len(self._floors) > 1:
             self._refit_with_floor(curves, fit)
         rate, tss = self._table.rate(fit), total_sum_of_squares(curves)
-        found = {"t2": 1 / rate, "r2": 1000 * rate} | self._amplitudes(fit)
-        values = {quantity.name: found[quantity.name] for quantity in self.quantities}
+        parameters = {"t2": 1 / rate, "r2": 1000 * rate} | self._amplitudes(fit)
+        values = {quantity.name: parameters[quantity.name] for quantity in self.quantities}
         degrees_of_freedom = len(curves) - self._parameter_count
         estimates = validated_estimates(self._table, fit, tss, degrees_of_freedom, voxels, **values)
         second_echo = fit.a * np.exp(-rate * self._times[self._times > 0][0])
@@ -166,14 +166,14 @@ class T2Fitter:
         candidates = np.flatnonzero((excess > MIN_TAIL_EXCESS * np.sqrt(fit.rss)) & ends_low)
         if not len(candidates):
             return
-        floored = self._fit_with_floor(curves[:, candidates], fit.variant[candidates])
+        floor_fit = self._fit_with_floor(curves[:, candidates], fit.variant[candidates])
         # A floor that the decay never reaches would be fitting a second tissue, not the noise.
-        floors = self._floors[floored.variant % len(self._floors)]
-        is_reached = np.exp(-self._times[-1] * table.rate(floored)) < floors
+        floors = self._floors[floor_fit.variant % len(self._floors)]
+        is_reached = np.exp(-self._times[-1] * table.rate(floor_fit)) < floors
         degrees_of_freedom = len(curves) - self._parameter_count - 1
-        f_statistic = (fit.rss[candidates] - floored.rss) * degrees_of_freedom / floored.rss
+        f_statistic = (fit.rss[candidates] - floor_fit.rss) * degrees_of_freedom / floor_fit.rss
         better = is_reached & (f_statistic > MIN_FLOOR_F_STATISTIC)
-        fit.update(candidates[better], floored, better)
+        fit.update(candidates[better], floor_fit, better)
 
 
 class EchoTrainFitter(T2Fitter):
@@ -214,6 +214,7 @@ class EchoTrainFitter(T2Fitter):
 
     def _fit_with_floor(self, curves: np.ndarray, variants: np.ndarray) -> RateFit:
         """Search the floors and then the angles, twice, as an unmodelled floor biases the angle."""
+        # A variant's index is its angle's index times `count`, plus its floor's index.
         count = len(self._floors)
         fit = self._table.fit(curves, variants + count // 2)
         for _ in range(2):
@@ -249,15 +250,18 @@ def _uses_phase_graph(context: FitContext, mean_curve: np.ndarray) -> bool:
     if context.constants.stimulated_echoes is not None:
         return context.constants.stimulated_echoes
     echo_times = context.axis
-    if not _is_train(echo_times) or not np.allclose(
-        echo_times[:4] / echo_times[0], [1, 2, 3, 4], 0.05
-    ):
+    if not _is_train(echo_times):
+        return False
+    # The curvature is meaningful only if none of the first four echoes is missing.
+    if not np.allclose(echo_times[:4] / echo_times[0], [1, 2, 3, 4], rtol=0.05):
         return False
     if _echo_type(context) != "spin" and echo_times[0] < MIN_SPIN_ECHO_SPACING:
         return False
-    second, *later = _curvature(mean_curve)
-    oscillation = np.ptp(later) if len(later) > 1 else abs(later[0])
-    return bool(second < -MIN_FIRST_ECHO_DEFICIT and oscillation > -0.1 * second)
+    first_curvature, *later_curvatures = _curvature(mean_curve)
+    oscillation = (
+        np.ptp(later_curvatures) if len(later_curvatures) > 1 else abs(later_curvatures[0])
+    )
+    return bool(first_curvature < -MIN_FIRST_ECHO_DEFICIT and oscillation > -0.1 * first_curvature)
 
 
 def _curvature(curve: np.ndarray) -> np.ndarray:

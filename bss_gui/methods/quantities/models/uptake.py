@@ -78,14 +78,13 @@ class UptakeFitter:
         self._frames = np.arange(len(context.axis))[:, None]
         unit = "mM" if self._is_concentration else "%"
         # As in OSIPI's lexicon, the time to peak (TTP) counts from the arrival of the bolus.
-        peak_times = [
-            Quantity("ttp", "Time to peak", "s", is_derived=True),
-            Quantity("time_to_peak", "Time of peak", "s"),
-        ]
+        peak_times = [Quantity("time_to_peak", "Time of peak", "s")]
+        if context.revision >= 2:
+            peak_times.insert(0, Quantity("ttp", "Time to peak", "s", is_derived=True))
         self.quantities = (
             Quantity("peak", "Peak", unit),
             Quantity("arrival", "Arrival", "s"),
-            *peak_times[context.revision < 2 :],
+            *peak_times,
             Quantity("upslope", "Upslope", f"{unit}/min"),
             Quantity("washout", "Wash-out", f"{unit}/min"),
             Quantity("area", "Area", f"{unit} min"),
@@ -101,33 +100,39 @@ class UptakeFitter:
         smoothed = _smoothed(enhancement)
         denoised = np.where(enhancement.max(0) < MIN_UNSMOOTHED_CNR * noise, smoothed, enhancement)
 
-        peak, has_dip = _first_peak(denoised, noise)
+        peak_frame, has_dip = _first_peak(denoised, noise)
         last_third = 2 * len(t) // 3
         late_slope, slope_error = _slope(t, enhancement, frames >= min(last_third, len(t) - 2))
-        still_rising = ~has_dip & (peak >= last_third) & (late_slope > 2 * noise * slope_error)
-        height = denoised[peak, np.arange(curves.shape[1])]
+        still_rising = (
+            ~has_dip & (peak_frame >= last_third) & (late_slope > 2 * noise * slope_error)
+        )
+        height = denoised[peak_frame, np.arange(curves.shape[1])]
         # On a plateau, noise decides which frame is highest, so the plateau's start is used.
-        peak = np.where(has_dip | still_rising, peak, (denoised >= height - 2 * noise).argmax(0))
+        peak_frame = np.where(
+            has_dip | still_rising, peak_frame, (denoised >= height - 2 * noise).argmax(0)
+        )
 
         slopes = np.diff(denoised, axis=0) / np.diff(t)[:, None]
         scale = sign if self._is_concentration else sign * 100 / level
-        arrival = self._arrival_time(denoised, peak, height)
+        arrival = self._arrival_time(denoised, peak_frame, height)
         estimates = Estimates(
             lambda: baseline + sign * smoothed,
             peak=scale * height,
             arrival=arrival,
-            ttp=t[peak] - arrival,
-            time_to_peak=t[peak],
-            upslope=60 * scale * slopes.max(0, where=frames[1:] <= peak, initial=0),
-            washout=-60 * scale * _slope(t, enhancement, frames >= peak)[0],
+            ttp=t[peak_frame] - arrival,
+            time_to_peak=t[peak_frame],
+            upslope=60 * scale * slopes.max(0, where=frames[1:] <= peak_frame, initial=0),
+            washout=-60 * scale * _slope(t, enhancement, frames >= peak_frame)[0],
             area=scale * np.trapezoid(enhancement, t, axis=0) / 60,
             # Nothing is fitted, so R² is the fraction of the variance that is not noise.
             quality=r_squared((len(t) - 1) * noise**2, total_sum_of_squares(curves)),
         )
         min_height = np.maximum(MIN_CHANGE_SDS * noise, MIN_ENHANCEMENT * np.abs(baseline))
-        estimates.blank((height <= min_height) | (peak < self._baseline_frames), Blank.NO_CHANGE)
+        estimates.blank(
+            (height <= min_height) | (peak_frame < self._baseline_frames), Blank.NO_CHANGE
+        )
         estimates.blank(still_rising, Blank.STILL_RISING, "ttp", "time_to_peak", "washout")
-        estimates.blank(peak > len(t) - 2, Blank.TOO_FEW, "washout")
+        estimates.blank(peak_frame > len(t) - 2, Blank.TOO_FEW, "washout")
         estimates.blank(len(t) < MIN_FRAMES_FOR_NOISE and not voxels.noise, Blank.TOO_FEW, QUALITY)
         if not self._is_concentration:
             estimates.blank(no_baseline, Blank.NO_BASELINE, "peak", "upslope", "washout", "area")
@@ -138,10 +143,12 @@ class UptakeFitter:
         estimates.specify(is_significant, Blank.EARLY_PEAK)
         return estimates
 
-    def _arrival_time(self, curves: np.ndarray, peak: np.ndarray, height: np.ndarray) -> np.ndarray:
+    def _arrival_time(
+        self, curves: np.ndarray, peak_frame: np.ndarray, height: np.ndarray
+    ) -> np.ndarray:
         """The last time before its peak frame at which each curve rises through the threshold."""
-        t, columns, threshold = self._seconds, np.arange(len(peak)), ARRIVAL_FRACTION * height
-        last = (((curves < threshold) & (self._frames < peak)) * self._frames).max(0)
+        t, columns, threshold = self._seconds, np.arange(len(peak_frame)), ARRIVAL_FRACTION * height
+        last = (((curves < threshold) & (self._frames < peak_frame)) * self._frames).max(0)
         before, after = curves[last, columns], curves[last + 1, columns]
         fraction = np.clip((threshold - before) / (after - before + TINY), 0, 1)
         return t[last] + fraction * (t[last + 1] - t[last])

@@ -78,6 +78,7 @@ def excitation_tr(acquisition: Acquisition) -> float | None:
     if not (values := acquisition.values("repetition_time")):
         return None
     tr, times = float(np.median(values)), acquisition.values("time")
+    # Frame times are in seconds, so this tests whether TR exceeds half the frame interval.
     if times and acquisition.axis_kind == "time" and tr > 500 * np.median(np.diff(np.sort(times))):
         return None
     is_spin_echo = acquisition.constant("sequence") == "spin echo"
