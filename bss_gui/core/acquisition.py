@@ -43,14 +43,21 @@ class ScanParameters:
 
     def with_slices(self, slices: Sequence["ScanParameters"]) -> "ScanParameters":
         """A copy that records the parameters in which these slices of the channel differ."""
-        columns = {name: tuple(getattr(one, name) for one in slices) for name in SLICE_PARAMETERS}
-        varying = (item for item in columns.items() if None not in item[1] and len({*item[1]}) > 1)
+        columns = {
+            name: tuple(getattr(parameters, name) for parameters in slices)
+            for name in SLICE_PARAMETERS
+        }
+        varying = (
+            (name, values)
+            for name, values in columns.items()
+            if None not in values and len(set(values)) > 1
+        )
         return replace(self, slice_values=tuple(varying))
 
     def with_value(self, name: str, value: Any) -> "ScanParameters":
         """A copy in which the named field has this value in every slice."""
-        others = tuple(item for item in self.slice_values if item[0] != name)
-        return replace(self, slice_values=others, **{name: value})
+        still_varying = tuple(item for item in self.slice_values if item[0] != name)
+        return replace(self, slice_values=still_varying, **{name: value})
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,7 @@ class Acquisition:
     axis_kind: str | None = None
 
     @classmethod
-    def listing(cls, **columns: Sequence[Any] | None) -> "Acquisition":
+    def from_columns(cls, **columns: Sequence[Any] | None) -> "Acquisition":
         """Build from one list for each known field, with a value for every channel."""
         known = {name: values for name, values in columns.items() if values is not None}
         rows = zip(*known.values(), strict=True)
@@ -90,11 +97,14 @@ class Acquisition:
 
     def slice_values(self, name: str, n_slices: int) -> list[tuple[float, ...]] | None:
         """The named field of every channel in each slice, or None if the slices do not differ."""
-        listed = [dict(channel.slice_values).get(name, ()) for channel in self.channels]
-        firsts = self.values(name)
-        if firsts is None or {len(values) for values in listed} - {0} != {n_slices}:
+        per_slice = [dict(channel.slice_values).get(name, ()) for channel in self.channels]
+        first_slice_values = self.values(name)
+        if first_slice_values is None or {len(values) for values in per_slice} - {0} != {n_slices}:
             return None
-        columns = (each or (first,) * n_slices for each, first in zip(listed, firsts, strict=True))
+        columns = (
+            varying or (first,) * n_slices
+            for varying, first in zip(per_slice, first_slice_values, strict=True)
+        )
         return list(zip(*columns, strict=True))
 
     def with_channels(self, channels: Sequence[int]) -> "Acquisition":
@@ -111,15 +121,20 @@ class Acquisition:
         If the axis is of a new kind, the values of the previous one are discarded, because the
         user has said that they were something else.
         """
-        record, kind = self, axis and axis.kind
-        if len(record.channels) != count:
-            is_series = None if record.channels else record.is_series
-            record = Acquisition((ScanParameters(),) * count, is_series)
-        if record.axis_kind not in (None, kind):
-            assert record.axis_kind is not None
-            record = Acquisition(record.with_values(record.axis_kind, [None] * count).channels)
+        acquisition = self
+        kind = axis.kind if axis else None
+        if len(acquisition.channels) != count:
+            is_series = None if acquisition.channels else acquisition.is_series
+            acquisition = Acquisition((ScanParameters(),) * count, is_series)
+        if acquisition.axis_kind not in (None, kind):
+            assert acquisition.axis_kind is not None
+            acquisition = Acquisition(
+                acquisition.with_values(acquisition.axis_kind, [None] * count).channels
+            )
         if axis is None or len(axis.values) != count:
-            return record
-        if record.values(axis.kind) != tuple(axis.values):
-            record = record.with_values(axis.kind, [float(value) for value in axis.values])
-        return replace(record, is_series=True, axis_kind=axis.kind)
+            return acquisition
+        if acquisition.values(axis.kind) != tuple(axis.values):
+            acquisition = acquisition.with_values(
+                axis.kind, [float(value) for value in axis.values]
+            )
+        return replace(acquisition, is_series=True, axis_kind=axis.kind)

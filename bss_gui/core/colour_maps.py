@@ -45,9 +45,10 @@ def colour_table(colour_map: str) -> np.ndarray:
         stops = np.array([rgb(f"#{stop}") for stop in _STOPS[colour_map].split()])
         positions = np.linspace(0, 1, len(stops))
     else:
-        full = rgb(colour_map).reshape(3)
-        stops = np.r_[np.linspace(0, full, 16)[:-1], np.linspace(full, 0.4 * full + 153, 16)]
+        colour = rgb(colour_map).reshape(3)
+        tint = 0.4 * colour + 153  # The colour mixed with 60% white.
+        stops = np.r_[np.linspace(0, colour, 16)[:-1], np.linspace(colour, tint, 16)]
         positions = lightness(stops) / lightness(stops[-1])
     steps = np.linspace(0, 1, 256)
-    table = np.transpose([np.interp(steps, positions, part) for part in stops.T])
+    table = np.transpose([np.interp(steps, positions, component) for component in stops.T])
     return np.ascontiguousarray(table.round(), np.uint8)

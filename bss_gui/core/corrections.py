@@ -60,7 +60,7 @@ class Registration:
 
     @property
     def moved_any(self) -> bool:
-        return any(one.outcome is RegistrationOutcome.MOVED for one in self.channels)
+        return any(channel.outcome is RegistrationOutcome.MOVED for channel in self.channels)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bss_gui.core.rendering import Levels
+from bss_gui.core.rendering import DisplayLimits
 
 MODES = ("maps", "shares", "composite", "measured", "regions", "residual")
 BACKDROPS = ("none", "overlay", "outline")
@@ -13,7 +13,7 @@ BACKDROPS = ("none", "overlay", "outline")
 class Style:
     """The user's overrides of one layer's colour scale. None means automatic."""
 
-    limits: Levels | None = None  # The values at the ends of the colour bar.
+    limits: DisplayLimits | None = None  # The values at the ends of the colour bar.
     threshold: float | None = None  # In an overlay, values at or below this are transparent.
     colour_map: str | None = None  # One of `COLOUR_MAPS`, or a colour as "#rrggbb".
 

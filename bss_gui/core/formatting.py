@@ -13,17 +13,17 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _RANGE = re.compile(r"(\d{1,9})|(\d{0,9})-(\d{0,9})")
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def size_text(sizes: Iterable[float], spec: str = "") -> str:
     return " × ".join(format(size, spec) for size in sizes)
 
 
-def truncated_list(items: Sequence[object], most: int = 5) -> str:
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(map(str, items[:most])) + more
+def truncated_list(items: Sequence[object], max_items: int = 5) -> str:
+    more = f" and {len(items) - max_items} more" if len(items) > max_items else ""
+    return ", ".join(map(str, items[:max_items])) + more
 
 
 def strip_common_words(names: Sequence[str]) -> list[str]:
@@ -36,12 +36,14 @@ def strip_common_words(names: Sequence[str]) -> list[str]:
     return ["".join(name) for name in words]
 
 
-def power_of_ten(largest: float, plain: tuple[float, float] = (1e-2, 1e5)) -> tuple[float, str]:
+def power_of_ten(
+    largest: float, unscaled_range: tuple[float, float] = (1e-2, 1e5)
+) -> tuple[float, str]:
     """Return a power of 1000 that shortens numbers up to `largest`, and that factor as text.
 
-    Numbers within the range `plain` need no factor.
+    Numbers within the range `unscaled_range` need no factor.
     """
-    if not 0 < largest < math.inf or plain[0] <= largest < plain[1]:
+    if not 0 < largest < math.inf or unscaled_range[0] <= largest < unscaled_range[1]:
         return 1, ""
     exponent = 3 * math.floor(math.log10(largest) / 3)
     return 10.0**exponent, "×10" + str(exponent).translate(_SUPERSCRIPTS)
@@ -61,9 +63,11 @@ def parse_ranges(text: str, count: int) -> set[int]:
     )
     numbers: set[int] = set()
     for word in words or ["-"]:
-        ends = _RANGE.fullmatch(word)
+        match = _RANGE.fullmatch(word)
         first, last = (
-            (int(ends[1] or ends[2] or 1), int(ends[1] or ends[3] or count)) if ends else (0, 0)
+            (int(match[1] or match[2] or 1), int(match[1] or match[3] or count))
+            if match
+            else (0, 0)
         )
         if not 1 <= first <= last <= count:
             raise BssError(
@@ -74,6 +78,7 @@ def parse_ranges(text: str, count: int) -> set[int]:
 
 
 def ranges_text(numbers: Collection[int]) -> str:
+    # The difference between a number and its position is constant within a consecutive run.
     runs = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
     spans = ([number for _, number in run] for _, run in runs)
-    return ", ".join(f"{span[0]}–{span[-1]}" if span[1:] else str(span[0]) for span in spans)
+    return ", ".join(f"{span[0]}–{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans)

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+_GAUSSIAN_RADIUS = 3.5  # The kernel is truncated at this many standard deviations.
+
 Sampler = Callable[[np.ndarray], np.ndarray]
 """Takes float32 voxel coordinates shaped (3, ...), and returns the image's values at them."""
 
@@ -22,17 +24,18 @@ def sample_separably(
         positions: For each axis, the voxel coordinates at which to sample.
         sigmas: For each axis, the standard deviation in voxels of the Gaussian, or 0.
     """
-    layers = _split_missing(image)
-    return _merge_missing([_filter_axes(layer, positions, sigmas) for layer in layers])
+    images = _split_missing(image)
+    return _merge_missing([_filter_axes(values, positions, sigmas) for values in images])
 
 
 def linear_sampler(image: np.ndarray, sigmas: np.ndarray) -> Sampler:
     """Smooth an image as `sample_separably` does, for interpolation at arbitrary coordinates."""
-    voxels = [np.arange(size) for size in image.shape]
-    layers = [
-        np.ascontiguousarray(_filter_axes(layer, voxels, sigmas)) for layer in _split_missing(image)
+    voxel_indices = [np.arange(size) for size in image.shape]
+    images = [
+        np.ascontiguousarray(_filter_axes(values, voxel_indices, sigmas))
+        for values in _split_missing(image)
     ]
-    return lambda at: _merge_missing([_interpolate(layer, at) for layer in layers])
+    return lambda positions: _merge_missing([_interpolate(values, positions) for values in images])
 
 
 def interpolate_with_gradient(
@@ -40,12 +43,14 @@ def interpolate_with_gradient(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the values (n,) and gradients (3, n) of a C-ordered image at coordinates (3, n)."""
     corners, fractions = _cell_corners(image, positions)
-    slopes: list[np.ndarray] = []
+    derivatives: list[np.ndarray] = []
+    # Each pass interpolates along one axis. The difference between the two corners is the partial
+    # derivative along that axis, and the derivatives of earlier axes are interpolated like values.
     for fraction in fractions:
         difference = corners[1] - corners[0]
-        slopes = [low + fraction * (high - low) for low, high in slopes] + [difference]
+        derivatives = [low + fraction * (high - low) for low, high in derivatives] + [difference]
         corners = corners[0] + fraction * difference
-    return corners, np.array(slopes)
+    return corners, np.array(derivatives)
 
 
 def _interpolate(image: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -65,27 +70,39 @@ def _cell_corners(image: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray,
     last_cell = np.maximum(shape - 2, 0).astype(np.float32)
     cells = np.minimum(np.floor(positions), last_cell.reshape(3, *[1] * (positions.ndim - 1)))
     slices, rows, columns = cells.astype(np.intp)
-    first = (slices * shape[1] + rows) * shape[2] + columns
+    first_corner = (slices * shape[1] + rows) * shape[2] + columns
     strides = np.array([shape[1] * shape[2], shape[2], 1]) * (shape > 1)
-    corners, flat = np.empty((2, 2, 2, *first.shape), np.float32), image.ravel()
+    corners = np.empty((2, 2, 2, *first_corner.shape), np.float32)
+    flat_image = image.ravel()
     for corner in np.ndindex(2, 2, 2):
         # The indices are always valid, but the default mode would copy the output to check them.
-        flat[strides @ corner :].take(first, out=corners[corner], mode="clip")
+        flat_image[strides @ corner :].take(first_corner, out=corners[corner], mode="clip")
     return corners, positions - cells
 
 
 def _split_missing(image: np.ndarray) -> list[np.ndarray]:
-    """Prepare for normalised convolution: zero the missing values, and add a layer of weights."""
+    """Return the images that a normalised convolution has to filter.
+
+    These are the image with zeros for its missing values, and a weight image that is 0 where a
+    value is missing and 1 elsewhere. If no value is missing, the image is returned alone.
+    """
     image = np.asarray(image, np.float32)
-    known = np.isfinite(image)
-    return [image] if known.all() else [np.where(known, image, 0), known.astype(np.float32)]
+    is_finite = np.isfinite(image)
+    return (
+        [image]
+        if is_finite.all()
+        else [np.where(is_finite, image, 0), is_finite.astype(np.float32)]
+    )
 
 
-def _merge_missing(layers: Sequence[np.ndarray]) -> np.ndarray:
-    """Finish a normalised convolution. A value is missing if most of its weight was."""
-    if len(layers) == 1:
-        return layers[0]
-    values, weights = layers
+def _merge_missing(images: Sequence[np.ndarray]) -> np.ndarray:
+    """Finish a normalised convolution by dividing the filtered values by the filtered weights.
+
+    The result is NaN where missing voxels make up more than half of the kernel's weight.
+    """
+    if len(images) == 1:
+        return images[0]
+    values, weights = images
     return values / np.where(weights >= 0.5, weights, np.nan)
 
 
@@ -110,6 +127,6 @@ def _axis_weights(positions: np.ndarray, size: int, sigma: float) -> np.ndarray:
     weights = np.maximum(1 - np.abs(positions[:, None] - voxels), 0)
     if sigma:
         distance = np.abs(voxels[:, None] - voxels) / sigma
-        gaussian = np.exp(-(distance**2) / 2) * (distance < 3.5)
+        gaussian = np.exp(-(distance**2) / 2) * (distance < _GAUSSIAN_RADIUS)
         weights = weights @ (gaussian / gaussian.sum(1, keepdims=True))
     return weights.astype(np.float32)

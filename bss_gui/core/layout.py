@@ -41,5 +41,7 @@ class Layout:
 
 def sample_checksum(stored: np.ndarray) -> int:
     """A CRC of the shape and of evenly spaced values of a contiguous array."""
-    sample = stored.reshape(-1)[:: stored.size // CHECKSUM_VALUES | 1]
+    # An odd step is never zero, and avoids sampling the same columns of an even-width image.
+    step = (stored.size // CHECKSUM_VALUES) | 1
+    sample = stored.reshape(-1)[::step]
     return zlib.crc32(str(stored.shape).encode() + sample.tobytes())

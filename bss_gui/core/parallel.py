@@ -1,4 +1,4 @@
-"""Running independent jobs on all the cores, and keeping BLAS's own threads out of their way."""
+"""Running independent jobs on all the cores, with BLAS limited to one thread meanwhile."""
 
 import os
 import sys
@@ -23,10 +23,12 @@ Outcome = TypeVar("Outcome")
 
 
 class _SharedLimit:
-    """The limit holds for the whole process, so only the last thread to finish may lift it."""
+    """The BLAS thread limit is process-wide, so only the last thread to finish may remove it."""
 
     def __init__(self) -> None:
-        self._lock, self._limits, self._users = threading.Lock(), ExitStack(), 0
+        self._lock = threading.Lock()
+        self._limits = ExitStack()
+        self._users = 0
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
@@ -61,7 +63,8 @@ def in_threads(job: Callable[[Item], Outcome], items: Sequence[Item], step: str)
     The jobs' progress is averaged and reported from the calling thread. Cancelling stops each job
     the next time that it reports progress.
     """
-    fractions, stopped = [0.0] * len(items), threading.Event()
+    fractions = [0.0] * len(items)
+    stopped = threading.Event()
 
     def record(index: int, fraction: float, _step: str) -> None:
         if stopped.is_set():

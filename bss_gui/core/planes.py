@@ -10,7 +10,7 @@ from bss_gui.core.dataset import Dataset
 # For a slice perpendicular to each RAS axis, these are the RAS axes that run down and to the right
 # on the screen. Both run towards their negative end (inferior, posterior, the patient's left).
 _SCREEN_AXES = {0: (2, 1), 1: (2, 0), 2: (1, 0)}
-_ENDS = ("RL", "AP", "SI")
+_AXIS_END_LETTERS = ("RL", "AP", "SI")
 _PLANE_NAMES = ("Sagittal", "Coronal", "Axial")
 
 
@@ -20,7 +20,7 @@ class Plane:
 
     grid: tuple[int, ...]
     normal: int | None  # The grid axis perpendicular to the slice. None for a 2-D image.
-    level: int
+    level: int  # The slice's index along `normal`.
     axes: tuple[int, int]  # The grid axes that run down and to the right on the screen.
     flips: tuple[bool, bool]
     pixel_size: tuple[float, float]  # The physical height and width of a pixel.
@@ -49,13 +49,16 @@ class Plane:
 
     def read(self, data: Dataset, channels: int | slice = slice(None), step: int = 1) -> np.ndarray:
         """Read this slice of one or more channels as calibrated values, at every `step`th pixel."""
-        index = (at if isinstance(at, int) else slice(None, None, step) for at in self.index)
+        index = (
+            axis_index if isinstance(axis_index, int) else slice(None, None, step)
+            for axis_index in self.index
+        )
         return self.orient(data.read(channels, *index, dtype=np.float32))
 
     def to_grid(self, row: int, column: int) -> tuple[int, ...]:
         position = [self.level] * len(self.grid)
-        for axis, flip, step in zip(self.axes, self.flips, (row, column), strict=True):
-            position[axis] = self.grid[axis] - 1 - step if flip else step
+        for axis, flip, screen_index in zip(self.axes, self.flips, (row, column), strict=True):
+            position[axis] = self.grid[axis] - 1 - screen_index if flip else screen_index
         return tuple(position)
 
     def from_grid(self, position: tuple[int, ...]) -> tuple[int, int]:
@@ -78,8 +81,8 @@ def acquired_normal(data: Dataset) -> int | None:
 
 def _is_placeholder(affine: np.ndarray) -> bool:
     """Whether the affine is the 0- or 1-based identity that is written when geometry is unknown."""
-    unit = np.array_equal(affine[:3, :3], np.eye(3)[::-1])
-    return unit and set(affine[:3, 3]) in ({0}, {1})
+    is_identity = np.array_equal(affine[:3, :3], np.eye(3)[::-1])
+    return is_identity and set(affine[:3, 3]) in ({0}, {1})
 
 
 def plane_of(data: Dataset, normal: int | None = None, level: int | None = None) -> Plane:
@@ -89,14 +92,18 @@ def plane_of(data: Dataset, normal: int | None = None, level: int | None = None)
     if level is None:
         level = 0 if normal is None else data.grid[normal] // 2
     down, right = (axis for axis in range(len(data.grid)) if axis != normal)
-    flips, marks, name = (False, False), "", ""
+    flips = (False, False)
+    marks = name = ""
     if data.affine is not None and data.oriented and normal is not None:
         directions = data.affine[:3, :3] / np.array(data.spacing)
-        nearest = max(permutations(range(3)), key=lambda p: abs(directions[p, range(3)]).sum())
-        vertical, horizontal = _SCREEN_AXES[nearest[normal]]
-        down, right = nearest.index(vertical), nearest.index(horizontal)
+        nearest_ras_axes = max(
+            permutations(range(3)), key=lambda p: abs(directions[p, range(3)]).sum()
+        )
+        vertical, horizontal = _SCREEN_AXES[nearest_ras_axes[normal]]
+        down, right = nearest_ras_axes.index(vertical), nearest_ras_axes.index(horizontal)
         flips = bool(directions[vertical, down] > 0), bool(directions[horizontal, right] > 0)
-        marks, name = _ENDS[vertical] + _ENDS[horizontal], _PLANE_NAMES[nearest[normal]]
+        marks = _AXIS_END_LETTERS[vertical] + _AXIS_END_LETTERS[horizontal]
+        name = _PLANE_NAMES[nearest_ras_axes[normal]]
         if _is_placeholder(data.affine):
             marks = ""
     size = (data.spacing[down], data.spacing[right]) if data.spacing else (1.0, 1.0)

@@ -8,21 +8,25 @@ import numpy as np
 
 from bss_gui.core.colour_maps import colour_table, rgb
 
-Levels = tuple[float, float]
+DisplayLimits = tuple[float, float]
+"""Display limits: the values at the low and the high end of a colour scale."""
+
 LEVEL_SAMPLES = 100_000
 HISTOGRAM_BINS = 128
 FILL_OPACITY = 0.55
 OUTER_FENCE = 3  # Tukey's outer fence, in interquartile ranges above the upper quartile.
-LESION_FRACTION = (
-    0.4  # The fraction of the peak at which lesions are conventionally outlined in PET.
-)
-_VIVID_PART = np.linspace(110, 225, 256).astype(int)
+# The fraction of the peak at which lesions are conventionally outlined in PET.
+LESION_FRACTION = 0.4
+# The entries of a 256-colour table that remain when its darkest and palest colours are removed.
+_SATURATED_ENTRIES = np.linspace(110, 225, 256).astype(int)
 
 
-def display_limits(values: np.ndarray) -> Levels:
+def display_limits(values: np.ndarray) -> DisplayLimits:
     """Return finite black and white points that ignore hot pixels, and also work on sparse maps."""
     flat = values.reshape(-1)
-    sample = flat[:: flat.size // LEVEL_SAMPLES | 1]
+    # An odd step is never zero, and avoids sampling the same columns of an even-width image.
+    step = (flat.size // LEVEL_SAMPLES) | 1
+    sample = flat[::step]
     sample = sample[np.isfinite(sample) & (sample != 0)]
     if not sample.size:
         sample = flat[np.isfinite(flat) & (flat != 0)]
@@ -33,9 +37,9 @@ def display_limits(values: np.ndarray) -> Levels:
     return low, high if high > low else 0.0
 
 
-def rounded(levels: Levels) -> Levels:
+def round_limits(limits: DisplayLimits) -> DisplayLimits:
     """Round the limits outwards to two significant digits of their range, for a colour bar."""
-    low, high = levels
+    low, high = limits
     digits = 1 - math.floor(math.log10(high - low))
     step = 10.0**-digits
     ends = math.floor(low / step + 1e-4), math.ceil(high / step - 1e-4)
@@ -45,31 +49,39 @@ def rounded(levels: Levels) -> Levels:
 def default_threshold(values: np.ndarray) -> float:
     """Return the default overlay threshold for a map's values within the subject.
 
-    Otsu's threshold separates the map's own tissue from the rest. If that tissue is small, Otsu's
-    method splits normal tissue instead, so the threshold is raised to `LESION_FRACTION` of the way
-    from the median to the peak. The peak may be a vessel, so the threshold is never raised beyond
-    Tukey's outer fence.
+    Otsu's threshold separates the tissue that is bright in this map from the other tissues. If the
+    bright tissue is small, as a lesion is, Otsu's method splits normal tissue instead, so the
+    threshold is raised to `LESION_FRACTION` of the way from the median to the peak. The peak may be
+    a vessel, so the threshold is never raised beyond Tukey's outer fence.
     """
     values = values[np.isfinite(values)].astype(float)
     if not values.size:
         return 0.0
-    low, lower, median, upper, peak = np.quantile(values, [0.001, 0.25, 0.5, 0.75, 0.999])
+    low, lower_quartile, median, upper_quartile, peak = np.quantile(
+        values, [0.001, 0.25, 0.5, 0.75, 0.999]
+    )
     if not peak > low:
         return float(peak + values.max()) / 2
     counts, edges = np.histogram(np.clip(values, low, peak), HISTOGRAM_BINS)
-    below, moment = np.cumsum(counts)[:-1], np.cumsum(counts * np.arange(HISTOGRAM_BINS))
-    between = (moment[-1] * below / values.size - moment[:-1]) ** 2
-    between /= np.maximum(below * (values.size - below), 1)
-    # Bins in an empty gap tie, so the middle one is used.
-    best = np.flatnonzero(between == between.max())
-    otsu = float(edges[1 + best[len(best) // 2]])
-    raised = min(median + LESION_FRACTION * (peak - median), upper + OUTER_FENCE * (upper - lower))
-    return otsu if otsu < median else max(otsu, float(raised))
+    count_below = np.cumsum(counts)[:-1]
+    cumulative_moment = np.cumsum(counts * np.arange(HISTOGRAM_BINS))
+    between_class_variance = (
+        cumulative_moment[-1] * count_below / values.size - cumulative_moment[:-1]
+    ) ** 2
+    between_class_variance /= np.maximum(count_below * (values.size - count_below), 1)
+    # All the thresholds in a run of empty bins score equally, so the middle one is used.
+    best_bins = np.flatnonzero(between_class_variance == between_class_variance.max())
+    otsu = float(edges[1 + best_bins[len(best_bins) // 2]])
+    lesion_threshold = min(
+        median + LESION_FRACTION * (peak - median),
+        upper_quartile + OUTER_FENCE * (upper_quartile - lower_quartile),
+    )
+    return otsu if otsu < median else max(otsu, float(lesion_threshold))
 
 
-def scaled(values: np.ndarray, levels: Levels) -> np.ndarray:
-    """Map the range `levels` linearly to 0 to 1, with clipping. NaN becomes 0."""
-    low, high = levels
+def normalise_to_limits(values: np.ndarray, limits: DisplayLimits) -> np.ndarray:
+    """Map the range `limits` linearly to 0 to 1, with clipping. NaN becomes 0."""
+    low, high = limits
     fractions = np.subtract(values, low, dtype=np.float32)
     fractions *= 1 / (high - low)
     return np.fmin(np.fmax(fractions, 0, out=fractions), 1, out=fractions)
@@ -79,24 +91,27 @@ def scaled(values: np.ndarray, levels: Levels) -> np.ndarray:
 class ColourScale:
     """The limits, colour map and threshold that convert a layer's values to colours."""
 
-    limits: Levels
+    limits: DisplayLimits
     colour_map: str = "grey"
     threshold: float = -np.inf
-    vivid: bool = False
+    saturated_only: bool = False  # Omits the dark and pale ends of a single-colour map.
 
     @property
     def table(self) -> np.ndarray:
         table = colour_table(self.colour_map)
-        return table[_VIVID_PART] if self.vivid and self.colour_map.startswith("#") else table
+        is_single_colour = self.colour_map.startswith("#")  # "#rrggbb", unlike "viridis".
+        return table[_SATURATED_ENTRIES] if self.saturated_only and is_single_colour else table
 
     @property
     def over_anatomy(self) -> "ColourScale":
         """This scale without its darkest and palest colours, which would look like grey tissue."""
-        return replace(self, vivid=True)
+        return replace(self, saturated_only=True)
 
     def paint(self, values: np.ndarray) -> np.ndarray:
         """Return the colours of the values as (..., 3) bytes. NaN is black."""
-        colours = self.table.take((scaled(values, self.limits) * 255).astype(np.uint8), axis=0)
+        colours = self.table.take(
+            (normalise_to_limits(values, self.limits) * 255).astype(np.uint8), axis=0
+        )
         if self.table[0].any():
             colours[np.isnan(values)] = 0
         return colours
@@ -107,27 +122,30 @@ class ColourScale:
 
     def paint_over(self, anatomy: np.ndarray, values: np.ndarray, opacity: float) -> np.ndarray:
         """Blend the values above the threshold over a background image of (..., 3) bytes."""
-        shown, colours = self.passes(values), anatomy.copy()
-        painted = self.over_anatomy.paint(values[shown])
-        colours[shown] = opacity * painted + (1 - opacity) * anatomy[shown]
+        is_visible = self.passes(values)
+        colours = anatomy.copy()
+        painted = self.over_anatomy.paint(values[is_visible])
+        colours[is_visible] = opacity * painted + (1 - opacity) * anatomy[is_visible]
         return colours
 
 
 def composite(
-    maps: Sequence[np.ndarray] | np.ndarray, colours: Sequence[str], levels: Sequence[Levels]
+    maps: Sequence[np.ndarray] | np.ndarray, colours: Sequence[str], limits: Sequence[DisplayLimits]
 ) -> np.ndarray:
     """Blend the maps additively, each in its own colour, into an image of (..., 3) bytes."""
-    weights = np.stack([scaled(*pair) for pair in zip(maps, levels, strict=True)], axis=-1)
-    light = weights @ np.array([rgb(colour) for colour in colours])
-    return np.minimum(light, 255, out=light).astype(np.uint8)
+    weights = np.stack(
+        [normalise_to_limits(*pair) for pair in zip(maps, limits, strict=True)], axis=-1
+    )
+    summed_colours = weights @ np.array([rgb(colour) for colour in colours])
+    return np.minimum(summed_colours, 255, out=summed_colours).astype(np.uint8)
 
 
 def filled(anatomy: np.ndarray, areas: Iterable[tuple[np.ndarray, str]]) -> np.ndarray:
     """Blend (boolean mask, colour) pairs over a background image of (..., 3) bytes."""
-    picture = anatomy.copy()
+    image = anatomy.copy()
     for inside, colour in areas:
-        picture[inside] = (1 - FILL_OPACITY) * anatomy[inside] + FILL_OPACITY * rgb(colour)
-    return picture
+        image[inside] = (1 - FILL_OPACITY) * anatomy[inside] + FILL_OPACITY * rgb(colour)
+    return image
 
 
 def overlay_strongest(
@@ -135,7 +153,14 @@ def overlay_strongest(
 ) -> np.ndarray:
     """Overlay on each pixel of `anatomy` the strongest map that is above its threshold."""
     pairs = list(zip(maps, scales, strict=True))
-    strongest = np.argmax([s.passes(m) * (1 + scaled(m, s.limits)) for m, s in pairs], axis=0)
+    # Adding 1 makes any map that is above its threshold outrank all those that are not.
+    strongest = np.argmax(
+        [
+            map_scale.passes(map_values) * (1 + normalise_to_limits(map_values, map_scale.limits))
+            for map_values, map_scale in pairs
+        ],
+        axis=0,
+    )
     for number, (values, scale) in enumerate(pairs):
         anatomy = scale.paint_over(anatomy, np.where(strongest == number, values, np.nan), opacity)
     return anatomy

@@ -59,7 +59,7 @@ def resample(
         _sample_in_threads(linear_sampler(image, sigmas), image.shape, matrix, target)
         return result
     view, positions = _separable_view(target, matrix, positions, image.shape)
-    if sigmas.any() or any(np.any(along % 1) for along in positions):
+    if sigmas.any() or any(np.any(axis_positions % 1) for axis_positions in positions):
         view[...] = sample_separably(image, positions, sigmas)
     else:
         view[...] = _take_nearest(image, positions)
@@ -85,7 +85,9 @@ def resample_labels(
         return result
     positions = _separable_positions(matrix, target.shape)
     if positions is None:
-        _sample_in_threads(lambda at: labels[*_nearest_index(at)], labels.shape, matrix, target)
+        _sample_in_threads(
+            lambda points: labels[*_nearest_index(points)], labels.shape, matrix, target
+        )
     else:
         view, positions = _separable_view(target, matrix, positions, labels.shape)
         view[...] = _take_nearest(labels, positions)
@@ -140,8 +142,8 @@ def _crop_to_overlap(
     source = _bounding_box(matrix, result.shape, margin)
     target = _bounding_box(np.linalg.inv(matrix), image.shape, np.ones(3))
     cropped = matrix.copy()
-    cropped[:3, 3] += matrix[:3, :3] @ [along.start for along in target]
-    cropped[:3, 3] -= [along.start for along in source]
+    cropped[:3, 3] += matrix[:3, :3] @ [axis_slice.start for axis_slice in target]
+    cropped[:3, 3] -= [axis_slice.start for axis_slice in source]
     return image[source], result[target], cropped
 
 
@@ -170,12 +172,12 @@ def _separable_view(
     target: np.ndarray, matrix: np.ndarray, positions: list[np.ndarray], shape: Sequence[int]
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """View the target in the image's axis order, and keep only the part in the field of view."""
-    box, kept = [], []
-    for along, size in zip(positions, shape, strict=True):
-        inside = _inside_axis(along, size)
+    box, inside_positions = [], []
+    for axis_positions, size in zip(positions, shape, strict=True):
+        inside = _inside_axis(axis_positions, size)
         box.append(slice(inside.argmax(), inside.argmax() + inside.sum()))
-        kept.append(along[inside].clip(0, size - 1))
-    return target.transpose(np.abs(matrix[:3, :3]).argmax(1))[*box], kept
+        inside_positions.append(axis_positions[inside].clip(0, size - 1))
+    return target.transpose(np.abs(matrix[:3, :3]).argmax(1))[*box], inside_positions
 
 
 def _nearest_index(positions: np.ndarray) -> np.ndarray:
@@ -192,17 +194,17 @@ def _sample_in_threads(
 ) -> None:
     """Fill the voxels of the target that lie in the field of view of an image of this shape."""
     in_plane = np.tensordot(matrix[:3, 1:3], np.indices(target.shape[1:]), 1).astype(np.float32)
-    last = np.array(shape, np.float32).reshape(3, 1, 1) - 1
-    height = math.ceil(target.shape[1] / math.ceil(target[0].size / CHUNK_VOXELS))
+    last_index = np.array(shape, np.float32).reshape(3, 1, 1) - 1
+    rows_per_chunk = math.ceil(target.shape[1] / math.ceil(target[0].size / CHUNK_VOXELS))
 
     def fill_slice(index: int) -> None:
         origin = (matrix[:3, 0] * index + matrix[:3, 3]).astype(np.float32).reshape(3, 1, 1)
-        for start in range(0, target.shape[1], height):
-            rows = slice(start, start + height)
+        for start in range(0, target.shape[1], rows_per_chunk):
+            rows = slice(start, start + rows_per_chunk)
             positions = in_plane[:, rows] + origin
             inside = in_field_of_view(positions, shape)
             if inside.any():
-                values = sampler(positions.clip(0, last, out=positions))
+                values = sampler(positions.clip(0, last_index, out=positions))
                 np.copyto(target[index, rows], values, where=inside)
 
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))

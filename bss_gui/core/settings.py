@@ -72,8 +72,8 @@ class Setting:
             return None
         if not self.many:
             return self._checked_item(value)
-        listed = isinstance(value, Iterable) and not isinstance(value, str)
-        return tuple(map(self._checked_item, value if listed else [value]))
+        is_list = isinstance(value, Iterable) and not isinstance(value, str)
+        return tuple(map(self._checked_item, value if is_list else [value]))
 
     def parsed(self, text: str) -> Any:
         """Parse text that a user typed. Items of a list are separated by commas or spaces."""
@@ -132,7 +132,7 @@ class Setting:
 def declared(group: type) -> tuple[Setting, ...]:
     """The settings of a group, in the order of their declaration."""
     hints = get_type_hints(group)
-    found = []
+    settings = []
     for item in fields(group):
         kind = hints[item.name]
         optional = isinstance(kind, UnionType)
@@ -142,8 +142,8 @@ def declared(group: type) -> tuple[Setting, ...]:
         details = {**item.metadata}
         details["flag"] = details["flag"] or f"--{item.name.replace('_', '-')}"
         kind = get_args(kind)[0] if many else kind
-        found.append(Setting(item.name, item.default, kind, many, optional, **details))
-    return tuple(found)
+        settings.append(Setting(item.name, item.default, kind, many, optional, **details))
+    return tuple(settings)
 
 
 def build(group: type[Group], values: Mapping[str, Any]) -> Group:

@@ -19,10 +19,10 @@ MARGIN = 0.04  # The margin at each end, as a fraction of the subject's length.
 
 def subject_box(data: Dataset) -> Box:
     """Return a slice for each grid axis. Without a dark background, this is the whole grid."""
-    long_axes = max(sum(size > 32 for size in data.grid), 1)
-    step = math.ceil((data.n_samples / PROBED_VOXELS) ** (1 / long_axes))
+    n_long_axes = max(sum(size > 32 for size in data.grid), 1)
+    step = math.ceil((data.n_samples / PROBED_VOXELS) ** (1 / n_long_axes))
     steps = [step if size > 32 else 1 for size in data.grid]
-    subsampled = tuple(slice(None, None, each) for each in steps)
+    subsampled = tuple(slice(None, None, axis_step) for axis_step in steps)
     channels = slice(None, None, math.ceil(data.n_channels / PROBED_CHANNELS))
     probe = np.abs(np.nan_to_num(data.read(channels, *subsampled), posinf=0, neginf=0))
     brightness = np.sum([image / (np.quantile(image, 0.99) or 1) for image in probe], axis=0)
@@ -37,8 +37,8 @@ def subject_box(data: Dataset) -> Box:
 
 def _span(inside: np.ndarray, axis: int, step: int, size: int) -> slice:
     counts = np.moveaxis(inside, axis, 0).reshape(inside.shape[axis], -1).sum(1)
-    filled = np.flatnonzero(counts >= STRAY_FRACTION * counts.max())
-    first, last = int(filled[0]) * step, int(filled[-1]) * step
+    occupied = np.flatnonzero(counts >= STRAY_FRACTION * counts.max())
+    first, last = int(occupied[0]) * step, int(occupied[-1]) * step
     margin = step + math.ceil(MARGIN * (last - first))
     return slice(max(first - margin, 0), min(last + 1 + margin, size))
 

@@ -14,25 +14,34 @@ _CHANNEL_NOUNS = {
 
 
 def describe_acquisition(data: Dataset) -> str:
-    """For example, "12 gradient echoes, 2.4 to 28 ms; phase set aside"."""
-    role = data.acquisition.constant("role")
-    image_type = {"derived": "computed by the scanner", "magnitude": None}.get(role, role)
-    contrast = data.acquisition.constant("contrast")
-    return "; ".join(filter(None, [_channels_text(data), contrast, image_type, _unused_text(data)]))
+    """For example, "12 gradient echoes, 2.4 to 28 ms; phase skipped"."""
+    image_type = data.acquisition.constant("role")
+    if image_type == "magnitude":
+        image_type = None  # Magnitude images are the default, so they are not mentioned.
+    elif image_type == "derived":
+        image_type = "computed by the scanner"
+    contrast_name = data.acquisition.constant("contrast")
+    return "; ".join(
+        filter(None, [_channels_text(data), contrast_name, image_type, _skipped_text(data)])
+    )
 
 
 def _channels_text(data: Dataset) -> str:
-    acquisition, count, axis = data.acquisition, data.n_channels, data.axis
+    acquisition = data.acquisition
+    count = data.n_channels
+    axis = data.axis
     is_spin_labelling = {"label", "control"} <= {channel.role for channel in acquisition.channels}
     suffix = ", label and control" if is_spin_labelling else ""
     if axis is None or count == 1:
         if acquisition.is_series is False:
-            return f"{count:,} unlike contrasts" if count > 1 else "1 channel"
+            return f"{count:,} different contrasts" if count > 1 else "1 channel"
         if acquisition.is_series and not suffix:
             suffix = " of one series"
         return counted(count, "channel") + suffix
     if axis.kind == "echo_time":
-        channels = f"{count:,} {acquisition.constant('sequence') or 'echo'}es"
+        # The names of sequences, such as "spin echo", all end in "echo", whose plural is "echoes".
+        sequence = acquisition.constant("sequence") or "echo"
+        channels = f"{count:,} {sequence}es"
     else:
         channels = counted(count, _CHANNEL_NOUNS[axis.kind])
     # Rounding before formatting gives four significant digits without an exponent.
@@ -42,8 +51,8 @@ def _channels_text(data: Dataset) -> str:
     return f"{channels}, {symbol}{low} to {high}{unit}{suffix}"
 
 
-def _unused_text(data: Dataset) -> str:
-    """Name the types of image that the files hold but that were not loaded."""
+def _skipped_text(data: Dataset) -> str:
+    """Name the image types, such as phase, that the files contain but that were not loaded."""
     roles = ["computed images" if role == "derived" else role for role in data.origin.set_aside]
     listed = " and ".join(filter(None, [", ".join(roles[:-1]), *roles[-1:]]))
-    return f"{listed} set aside" if listed else ""
+    return f"{listed} skipped" if listed else ""

@@ -29,7 +29,7 @@ _REMEDIES = {
     errno.EROFS: "Choose a folder that you can write to.",
 }
 
-Stamp = tuple[int, int, int]
+FileStamp = tuple[int, int, int]
 """A file's size, modification time and inode number."""
 
 
@@ -37,7 +37,7 @@ class FileChanged(BssError):
     """Another program or window has written the file since it was read."""
 
 
-def file_stamp(path: Path) -> Stamp | None:
+def file_stamp(path: Path) -> FileStamp | None:
     """A value that changes whenever the file is written, or None if there is no file."""
     try:
         status = path.stat()
@@ -48,22 +48,23 @@ def file_stamp(path: Path) -> Stamp | None:
 
 @contextmanager
 def replacing(
-    path: Path | str, read_as: Stamp | None = None, *, inputs: Inputs = ()
+    path: Path | str, expected_stamp: FileStamp | None = None, *, inputs: Inputs = ()
 ) -> Iterator[Path]:
     """Yield a temporary path with the same name, which becomes `path` if the block succeeds.
 
     Args:
         path: The file to write. Its folder must exist.
-        read_as: The file's stamp when it was read. If it has changed since, it is not replaced.
-        inputs: `path` is refused if it is one of these.
+        expected_stamp: The `file_stamp` from when the file was read. If the file has changed since
+            then, `FileChanged` is raised.
+        inputs: The files that the analysis read. It is an error if `path` is one of them.
     """
     path = Path(path)
     with _explaining_errors(path):
         refuse_inputs([path], inputs)
         with _staging_folder(path.parent) as stage:
             yield stage / path.name
-            _flush(stage / path.name)
-            if read_as is not None and file_stamp(path) not in (read_as, None):
+            _flush_to_disk(stage / path.name)
+            if expected_stamp is not None and file_stamp(path) not in (expected_stamp, None):
                 raise FileChanged(
                     f"{path.name} has changed since it was opened here, perhaps in another window. "
                     "Replacing it would lose that work."
@@ -81,33 +82,36 @@ def staging(
         folder: The destination, which is created if necessary.
         inputs: If a new file would replace one of these, nothing is written.
         stale: The files of an earlier output. They are deleted, unless they are inputs.
-        manifest: The name of the file that describes the others. It moves last, and until then a
-            notice stands in its place, by which `unfinished` detects an interrupted move.
+        manifest: The name of the file that describes the others. It is moved last. Until then, a
+            placeholder of that name lists the affected files, for `interrupted_file_names` to read.
     """
     with _explaining_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with _staging_folder(folder) as stage:
             yield stage
-            new_files, inputs = list(stage.iterdir()), input_files(inputs)
+            new_files = list(stage.iterdir())
+            inputs = input_files(inputs)
             refuse_inputs([folder / file.name for file in new_files], inputs)
-            spared = inputs_among(stale, inputs)
+            protected_inputs = inputs_among(stale, inputs)
             for file in tracked(new_files, "Saving to disk"):
-                _flush(file)
+                _flush_to_disk(file)
             report_progress(1, "Saving to disk")
-            _commit(stage, folder, [file for file in stale if file not in spared], manifest)
+            _commit(
+                stage, folder, [file for file in stale if file not in protected_inputs], manifest
+            )
 
 
 def delete_files(files: Sequence[Path], *, inputs: Inputs = ()) -> list[Path]:
     """Delete the files that are not inputs, in the given order, and return them."""
-    spared = inputs_among(files, inputs)
-    deleted = [file for file in files if file not in spared]
+    protected_inputs = inputs_among(files, inputs)
+    deleted = [file for file in files if file not in protected_inputs]
     for file in deleted:
         with _explaining_errors(file):
             file.unlink(missing_ok=True)
     return deleted
 
 
-def unfinished(manifest: Path) -> list[str]:
+def interrupted_file_names(manifest: Path) -> list[str]:
     """The names of the old and new files if `staging` was interrupted while moving them."""
     with suppress(OSError), manifest.open(encoding="utf-8", errors="replace") as file:
         if file.read(len(_INTERRUPTED_NOTICE)) == _INTERRUPTED_NOTICE:
@@ -119,18 +123,19 @@ def _commit(stage: Path, folder: Path, stale: Sequence[Path], manifest: str) -> 
     names = {file.name for file in stage.iterdir()}
     for name in names:
         if (folder / name).is_dir():
-            raise BssError(f"A folder named {name} is in the way in {folder}. Rename it.")
-    for old in stale:
-        # On Windows this fails if another program has the file open, before anything has changed.
-        with _explaining_errors(old):
-            old.replace(old)
+            raise BssError(f"A folder named {name} already exists in {folder}. Rename it.")
+    for stale_file in stale:
+        # Renaming a file to itself changes nothing, but on Windows it fails if another program has
+        # the file open. This finds such files before any are replaced.
+        with _explaining_errors(stale_file):
+            stale_file.replace(stale_file)
     if manifest in names:
         with replacing(folder / manifest) as notice:
-            listed = sorted(names | {old.name for old in stale})
-            notice.write_text(_INTERRUPTED_NOTICE + "\n".join(listed), encoding="utf-8")
+            affected_names = sorted(names | {stale_file.name for stale_file in stale})
+            notice.write_text(_INTERRUPTED_NOTICE + "\n".join(affected_names), encoding="utf-8")
     for name in sorted(names - {manifest}):
         (stage / name).replace(folder / name)
-    delete_files([old for old in stale if old.name not in names])
+    delete_files([stale_file for stale_file in stale if stale_file.name not in names])
     if manifest in names:
         (stage / manifest).replace(folder / manifest)
 
@@ -151,7 +156,7 @@ def _staging_folder(parent: Path) -> Iterator[Path]:
         shutil.rmtree(stage, ignore_errors=True)
 
 
-def _flush(path: Path) -> None:
+def _flush_to_disk(path: Path) -> None:
     """Without this, a power cut can keep the new name and lose the new contents."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())

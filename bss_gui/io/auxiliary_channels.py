@@ -48,7 +48,7 @@ def with_auxiliary(data: Dataset, channel: AuxiliaryChannel, reason: str) -> Dat
 
 
 def with_triggers_as_events(data: Dataset, options: LoadOptions) -> Dataset:
-    """Set the trigger channels aside and add an event for each code, unless all are asked for."""
+    """Convert trigger channels to events, unless the options ask to open them as channels."""
     # In a table of spectra or signatures, a column of mostly zeros may well be called "Marker".
     if data.n_samples < _MIN_SAMPLES or data.sample_axis.unit not in ("", "s"):
         return data
@@ -56,24 +56,26 @@ def with_triggers_as_events(data: Dataset, options: LoadOptions) -> Dataset:
     if not 0 < len(triggers) < data.n_channels:
         return data
     alternatives = tuple(Alternative(*role) for role in TRIGGER_ROLES.items())
-    chosen = options.triggers or ("channels" if options.component == "all" else "events")
-    offer = Choice("triggers", "How should the triggers be opened?", alternatives, chosen)
+    trigger_role = options.triggers or ("channels" if options.component == "all" else "events")
+    offer = Choice("triggers", "How should the triggers be opened?", alternatives, trigger_role)
     data = replace(data, origin=replace(data.origin, offers=(*data.origin.offers, offer)))
-    if chosen == "channels":
+    if trigger_role == "channels":
         return data
-    kept = data.with_channels([i for i in range(data.n_channels) if i not in triggers])
+    recording = data.with_channels([i for i in range(data.n_channels) if i not in triggers])
     for i in triggers:
-        codes, name = _codes(data, i), data.channel_names[i]
+        codes, name = _trigger_codes(data, i), data.channel_names[i]
         unit = data.channel_units[i] if data.channel_units else ""
-        kept = with_auxiliary(kept, AuxiliaryChannel(name, unit, codes), "triggers, not a signal")
+        recording = with_auxiliary(
+            recording, AuxiliaryChannel(name, unit, codes), "triggers, not a signal"
+        )
         if rate := options.sample_rate or data.sample_rate:
-            prefix = f"{name}/" * (len(triggers) > 1)
-            kept = with_events(kept, trigger_events(codes, rate, data.start_time, prefix))
-    return kept
+            prefix = f"{name}/" if len(triggers) > 1 else ""
+            recording = with_events(recording, trigger_events(codes, rate, data.start_time, prefix))
+    return recording
 
 
 def trigger_events(
-    codes: np.ndarray, rate: float, start: float = 0, prefix: str = ""
+    codes: np.ndarray, rate: float, start_time: float = 0, prefix: str = ""
 ) -> list[Event]:
     """An event, labelled with its code, wherever the channel changes to other than its idle value.
 
@@ -81,7 +83,7 @@ def trigger_events(
     """
     idle = 0 if (codes == 0).any() else codes[0]
     onsets = np.flatnonzero((np.diff(codes, prepend=idle) != 0) & (codes != idle))
-    return [Event(start + i / rate, 0, f"{prefix}{codes[i]:.8g}") for i in onsets.tolist()]
+    return [Event(start_time + i / rate, 0, f"{prefix}{codes[i]:.8g}") for i in onsets.tolist()]
 
 
 def with_events(data: Dataset, events: Sequence[Event]) -> Dataset:
@@ -102,17 +104,21 @@ def _is_trigger(data: Dataset, channel: int) -> bool:
     if not is_named and not (units and not units[channel] and any(units)):
         return False
     values = np.nan_to_num(data.stored[channel])  # In a table, the cells between codes are empty.
-    repeats = np.count_nonzero(values[1:] == values[:-1]) / max(len(values) - 1, 1)
-    if not (repeats >= _MIN_REPEATS_IF_NAMED if is_named else _MIN_REPEATS <= repeats < 1):
+    repeated_fraction = np.count_nonzero(values[1:] == values[:-1]) / max(len(values) - 1, 1)
+    if not (
+        repeated_fraction >= _MIN_REPEATS_IF_NAMED
+        if is_named
+        else _MIN_REPEATS <= repeated_fraction < 1
+    ):
         return False
-    # A peak on a flat baseline repeats too, but its values are neither whole numbers nor held.
+    # A peak on a flat baseline repeats too, but it has neither plateaus nor integer values.
     changes = np.flatnonzero(np.diff(values))
-    are_held = 2 * np.count_nonzero(np.diff(changes) == 1) <= len(changes)
-    return bool(are_held or not (_codes(data, channel) % 1).any())
+    has_plateaus = 2 * np.count_nonzero(np.diff(changes) == 1) <= len(changes)
+    return bool(has_plateaus or not (_trigger_codes(data, channel) % 1).any())
 
 
-def _codes(data: Dataset, channel: int) -> np.ndarray:
-    """The channel's values, as whole numbers if only the file's scaling keeps them from that."""
+def _trigger_codes(data: Dataset, channel: int) -> np.ndarray:
+    """The channel's values, rounded if they are integers to within the quantisation step."""
     values = np.nan_to_num(data.read(channel, dtype=float))
     step = 0 if data.slopes is None else abs(data.slopes[channel, 0])
     rounded = np.rint(values) + 0  # Adding zero turns -0 into 0.

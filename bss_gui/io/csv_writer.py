@@ -16,15 +16,18 @@ def csv_text(header: Sequence[str], rows: Iterable[Iterable[Any]], delimiter: st
     """The table as text. Pass numbers as numbers, and None for an empty cell."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-    writer.writerow(map(_cell, header))
-    writer.writerows(map(_cell, row) for row in rows)
+    writer.writerow(map(_escape_cell, header))
+    writer.writerows(map(_escape_cell, row) for row in rows)
     return text.getvalue()
 
 
 def write_csv(
     path: Path | str, header: Sequence[str], rows: Iterable[Iterable[Any]], *, inputs: Inputs = ()
 ) -> None:
-    """Write the table atomically. The path is refused if it is one of `inputs`."""
+    """Write the table atomically.
+
+    `inputs` identifies the files that the analysis read. Writing over one of them is an error.
+    """
     with replacing(path, inputs=inputs) as temporary:
         temporary.write_bytes(csv_bytes(csv_text(header, rows)))
 
@@ -34,7 +37,7 @@ def csv_bytes(text: str) -> bytes:
     return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
 
 
-def _cell(value: Any) -> Any:
+def _escape_cell(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = " ".join(value.splitlines())

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bss_gui.core.errors import BssError
-from bss_gui.io.atomic import delete_files, unfinished
+from bss_gui.io.atomic import delete_files, interrupted_file_names
 from bss_gui.io.inputs import Inputs
 
 RECIPE_NAME = "recipe.json"
@@ -74,7 +74,7 @@ def exported_files(folder: Path) -> list[Path]:
     with suppress(OSError, ValueError, TypeError):  # A damaged recipe lists nothing.
         saved = dict(json.loads(recipe.read_bytes()))
     # Version 0.2.0 listed only the derived files, such as measured maps, as "further_files".
-    names = unfinished(recipe) or saved.get(_FILES_KEY) or saved.get("further_files")
+    names = interrupted_file_names(recipe) or saved.get(_FILES_KEY) or saved.get("further_files")
     names = names if isinstance(names, list) else []
     if RECIPE_NAME not in names:
         names += _unlisted_names(files, recipe)
@@ -91,8 +91,8 @@ def _unlisted_names(files: Sequence[Path], recipe: Path) -> list[str]:
     An export has one format, which is that of the map written closest in time to the recipe.
     """
     maps = [file for file in files if _MAP_NAME.fullmatch(file.name)]
-    written = recipe.stat().st_mtime
-    closest = min(maps, key=lambda file: abs(file.stat().st_mtime - written), default=recipe)
+    recipe_time = recipe.stat().st_mtime
+    closest = min(maps, key=lambda file: abs(file.stat().st_mtime - recipe_time), default=recipe)
     return [*(file.name for file in maps if file.suffix == closest.suffix), *_TABLE_NAMES]
 
 
@@ -119,8 +119,8 @@ def generated_report_text(folder: Path) -> str:
 
 def refuse_unfinished(recipe: Path) -> None:
     """Raise an error if the export that this recipe belongs to was interrupted."""
-    if unfinished(recipe):
+    if interrupted_file_names(recipe):
         raise BssError(
-            f"The export to {recipe.parent.name} was cut short, so its files may be missing or "
-            "be of different runs. Export it again."
+            f"The export to {recipe.parent.name} was interrupted, so its files may be missing or "
+            "come from different runs. Export it again."
         )

@@ -52,8 +52,8 @@ def tables_beside(image: Path) -> list[Path]:
         ITK_SNAP_ENDING, SLICER_ENDING, "_ColorTable.ctbl", "_ColorTable.csv", ".ctbl", ".label",
         ".txt", ".tsv",
     )  # fmt: skip
-    own = filter(None, (beside(image, ending) for ending in endings))
-    return list(dict.fromkeys([*own, *_inherited(image)]))
+    same_stem = filter(None, (beside(image, ending) for ending in endings))
+    return list(dict.fromkeys([*same_stem, *_inherited_tables(image)]))
 
 
 def read_beside(image: Path) -> dict[int, Label]:
@@ -83,12 +83,12 @@ def segment_labels(fields: Mapping[str, str], n_layers: int) -> dict[tuple[int, 
     return labels
 
 
-def _inherited(image: Path) -> Iterator[Path]:
+def _inherited_tables(image: Path) -> Iterator[Path]:
     """Yield the tables that apply by the BIDS inheritance principle, the most specific first."""
     *entities, suffix = split_name(image)[0].split("_")
     for folder in image.parents[:_BIDS_LEVELS] if suffix == "dseg" else ():
         tables = sorted(folder.glob("*dseg.tsv"), key=lambda table: -table.name.count("_"))
-        yield from (one for one in tables if set(one.stem.split("_")) <= {*entities, suffix})
+        yield from (table for table in tables if set(table.stem.split("_")) <= {*entities, suffix})
         if (folder / "dataset_description.json").exists():
             return
 
@@ -103,9 +103,10 @@ def _read_columns(table: Path) -> dict[int, Label]:
             raise BssError(f"Line {line} of {table.name} has no whole number as its label.")
         colour = row.get("color", "").lower()
         with suppress(KeyError, ValueError):
-            colour = _hex_colour([float(row[f"color_{level}"]) for level in "rgb"])
+            colour = _hex_colour([float(row[f"color_{component}"]) for component in "rgb"])
         if (name := row.get("name", "")) not in ("", "n/a"):
-            labels[int(number)] = Label(name, colour * bool(re.fullmatch("#[0-9a-f]{6}", colour)))
+            is_valid_colour = re.fullmatch("#[0-9a-f]{6}", colour)
+            labels[int(number)] = Label(name, colour if is_valid_colour else "")
     return labels
 
 
@@ -113,14 +114,14 @@ def _read_lines(table: Path) -> dict[int, Label]:
     with open_text(table) as file:
         lines = file.read().lstrip("\ufeff").splitlines()
     matches = (re.match(pattern, line) for line in lines for pattern in _LINE_PATTERNS)
-    return {int(match["label"]): _label(match) for match in matches if match}
+    return {int(match["label"]): _label_from_match(match) for match in matches if match}
 
 
 def _hex_colour(levels: Sequence[float]) -> str:
     return "#" + bytes(min(max(round(level), 0), 255) for level in levels).hex()
 
 
-def _label(match: re.Match[str]) -> Label:
+def _label_from_match(match: re.Match[str]) -> Label:
     name = (
         match["name"] if match.re.pattern == _LINE_PATTERNS[0] else match["name"].replace("_", " ")
     )

@@ -26,7 +26,7 @@ def load(
     paths: Sequence[Path], options: LoadOptions, only: Collection[Path] | None = None
 ) -> Dataset:
     """Load the data at these absolute paths. With `only`, other files in folders are ignored."""
-    data = finish_loading(gathered(paths, options, only), options)
+    data = finish_loading(read_dataset(paths, options, only), options)
     report_progress(1, "Opened")
     return data
 
@@ -41,97 +41,106 @@ def finish_loading(data: Dataset, options: LoadOptions) -> Dataset:
     return with_layout(data, replace(layout, checksum=sample_checksum(data.stored)))
 
 
-def gathered(
+def read_dataset(
     paths: Sequence[Path], options: LoadOptions, only: Collection[Path] | None = None
 ) -> Dataset:
     """Choose the files and read their channels, without the steps of `finish_loading`."""
     if len(paths) == 1 and paths[0].name.upper() == "DICOMDIR":
-        return gathered([paths[0].parent], options, only)
+        return read_dataset([paths[0].parent], options, only)
     with accessing(paths[0]):
         listing = find(paths, only)
-        alone = len(paths) == 1 and not paths[0].is_dir()
-        if alone and options.series and format_of(paths[0]) not in (DICOM, ZIP):
-            listing, alone = (
-                find(siblings(next(iter(listing.files), paths[0])), only),
-                False,
-            )
+        is_single_file = len(paths) == 1 and not paths[0].is_dir()
+        if is_single_file and options.series and format_of(paths[0]) not in (DICOM, ZIP):
+            # The series option selects among the files that are named like the given one.
+            given_file = listing.files[0] if listing.files else paths[0]
+            listing = find(siblings(given_file), only)
+            is_single_file = False
         skipped = dict(listing.skipped)
-        data = _read(listing, paths, options, skipped)
+        data = _read_listed_files(listing, paths, options, skipped)
         if data.n_channels == 1 and format_of(data.origin.files[0]) is not ZIP:
-            data = _offer_more_channels(data, listing, alone, options)
-    used = dict.fromkeys(data.origin.files)
-    listed = [f"{listing.name(file)}: {why}" for file, why in skipped.items() if file not in used]
+            data = _offer_more_channels(data, listing, is_single_file, options)
+    used_files = dict.fromkeys(data.origin.files)
+    skip_messages = [
+        f"{listing.name(file)}: {reason}"
+        for file, reason in skipped.items()
+        if file not in used_files
+    ]
     origin = replace(
         data.origin,
         paths=tuple(paths),
         options=options,
-        files=tuple(used),
-        skipped=(*sorted(listed), *data.origin.skipped),
+        files=tuple(used_files),
+        skipped=(*sorted(skip_messages), *data.origin.skipped),
     )
-    return replace(data, name=_name(data, listing, alone), origin=origin)
+    return replace(data, name=_dataset_name(data, listing, is_single_file), origin=origin)
 
 
-def _name(data: Dataset, listing: Listing, alone: bool) -> str:
+def _dataset_name(data: Dataset, listing: Listing, is_single_file: bool) -> str:
     if data.origin.format in SCANNER_FORMATS:
         return data.name
-    if not alone:
+    if not is_single_file:
         return listing.root.name or "Data"
     stem, suffix = split_name(listing.files[0])
     return stem if suffix in format_of(listing.files[0]).suffixes else listing.files[0].name
 
 
-def _read(
+def _read_listed_files(
     listing: Listing, paths: Sequence[Path], options: LoadOptions, skipped: dict[Path, str]
 ) -> Dataset:
     """Read the files with the reader for their format, and add unused files to `skipped`."""
     from_folder = any(map(Path.is_dir, paths))
-    format, files, left_out = data_files(listing, from_folder)
-    skipped |= left_out
-    chosen = series.picked(listing, options.series or ())
-    if format is DICOM and not chosen:
+    file_format, files, unused_files = data_files(listing, from_folder)
+    skipped |= unused_files
+    selected_files = series.select_files(listing, options.series or ())
+    if file_format is DICOM and not selected_files:
         return DICOM.reader()(files, options)
-    if format is ZIP and not chosen and len(files) == 1:
+    if file_format is ZIP and not selected_files and len(files) == 1:
         return read_file(files[0], options)
-    if options.series and not chosen:
+    if options.series and not selected_files:
         raise series.unknown_series_error(listing, options.series[0], files)
-    reader = SetReader(read_sidecars(chosen or files), options, skipped)
+    reader = SetReader(read_sidecars(selected_files or files), options, skipped)
     for sidecar in reader.sidecars.values():  # Sidecars are not reported as skipped files.
         for file in sidecar.files:
             skipped.pop(file, None)
-    if not chosen and (len(files) == 1 or not from_folder):
-        given = [file for file in dict.fromkeys(map(header_of, paths)) if file in files] or files
-        reader = replace(reader, first_file=given[0], may_resample=True)
+    if not selected_files and (len(files) == 1 or not from_folder):
+        given_files = [
+            file for file in dict.fromkeys(map(header_of, paths)) if file in files
+        ] or files
+        reader = replace(reader, first_file=given_files[0], may_resample=True)
         # The frames of a series are sorted by name, since a shell lists frame10 before frame2.
-        return reader.read(given if are_exam_files(files, options) else files, named=True)
-    return read_folder(listing, files, chosen, reader)
+        return reader.read(given_files if are_exam_files(files, options) else files, named=True)
+    return read_folder(listing, files, selected_files, reader)
 
 
 def _offer_more_channels(
-    data: Dataset, listing: Listing, alone: bool, options: LoadOptions
+    data: Dataset, listing: Listing, is_single_file: bool, options: LoadOptions
 ) -> Dataset:
-    """A single channel cannot be separated, so offer other readings that give several.
+    """A single channel cannot be separated, so offer the ways of loading that give several.
 
-    `alone` says that the user opened one file rather than a folder or a list.
+    `is_single_file` says that the user opened one file rather than a folder or a list.
     """
     file = data.origin.files[0]
     if format_of(file) is DICOM:
         return (
-            with_note(data, "This is one file. Open its folder for the series.") if alone else data
+            with_note(data, "This is one file. Open its folder for the series.")
+            if is_single_file
+            else data
         )
-    if alone and len(alike := siblings(file)) > 1 and options.channel_axis is None:
-        return with_choice(data, series.whole_set_choice(listing, file, len(alike)))
+    if is_single_file and len(sibling_files := siblings(file)) > 1 and options.channel_axis is None:
+        return with_choice(data, series.whole_set_choice(listing, file, len(sibling_files)))
     if len(data.grid) < 3 or data.grid[0] == 1 or format_of(file).bare:
         return data
     count = data.grid[0]
-    readings = (
+    # Axes are numbered in the file's (x, y, z, t) order, so axis 2 turns the slices into channels.
+    alternatives = (
         Alternative(3, f"One volume of {count} slices"),
         Alternative(2, f"{count} channels of one slice"),
     )
-    chosen = 2 if options.channel_axis == 2 else 3
+    channel_axis = 2 if options.channel_axis == 2 else 3
     data = with_choice(
-        data, Choice("channel_axis", "What does the third axis hold?", readings, chosen)
+        data, Choice("channel_axis", "What does the third axis hold?", alternatives, channel_axis)
     )
-    if chosen == 3:
+    if channel_axis == 3:
         return data
     slopes, intercepts = (
         None if factors is None else np.broadcast_to(factors, (1, count)).T

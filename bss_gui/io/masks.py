@@ -44,7 +44,7 @@ class LabelledVoxels:
 def load_mask(path: Path | str, data: Dataset) -> np.ndarray:
     """True on the data's grid wherever the file has a value other than zero."""
     path = Path(path).absolute()
-    source = _read_for(path, data, as_channel=True)
+    source = _read_matching_grid(path, data, as_channel=True)
     if source.n_channels > 1 and not _is_segmentation(path, source):
         raise BssError(f"{path.name} holds {source.n_channels} channels, but a mask has only one.")
     mask = np.logical_or.reduce(_label_values(path, source), keepdims=True)
@@ -58,7 +58,7 @@ def load_labels(path: Path | str, data: Dataset) -> list[LabelledVoxels]:
     A file of several volumes holds layers, whose labels may overlap.
     """
     path = Path(path).absolute()
-    source = _read_for(path, data, as_channel=True)
+    source = _read_matching_grid(path, data, as_channel=True)
     layers = _label_values(path, source)
     numbers = np.unique(layers[layers != 0])
     is_bitmap = path.suffix.lower() in _BITMAP_SUFFIXES
@@ -106,7 +106,7 @@ def load_maps(
         raise BssError("No file was given. Choose the files that hold the reference sources.")
     maps = []
     for path in tracked([Path(file).absolute() for file in files]):
-        source = _read_for(path, data, as_channel=len(files) > 1)
+        source = _read_matching_grid(path, data, as_channel=len(files) > 1)
         values = np.where(source.values > 0, source.values, np.nan) if positive else source.values
         maps.append(regridding.maps_on_grid(values, source, data, path.name))
     return np.concatenate(maps)
@@ -114,9 +114,9 @@ def load_maps(
 
 def mask_suffixes(data: Dataset) -> list[str]:
     """The suffixes of the formats in which a mask for this data can be saved."""
-    flat = len(data.grid) == 2 or data.grid[0] == 1
-    suited = [suffix for suffix, key in _MASK_OUTPUTS.items() if OUTPUTS[key].suits(data)]
-    return [suffix for suffix in suited if flat or suffix != ".png"]
+    is_single_slice = len(data.grid) == 2 or data.grid[0] == 1
+    suitable = [suffix for suffix, key in _MASK_OUTPUTS.items() if OUTPUTS[key].suits(data)]
+    return [suffix for suffix in suitable if is_single_slice or suffix != ".png"]
 
 
 def save_mask(mask: np.ndarray, data: Dataset, path: Path | str) -> None:
@@ -169,18 +169,18 @@ def _labels_on_grid(labels: np.ndarray, source: Dataset, data: Dataset, name: st
     return labels
 
 
-def _read_for(path: Path, data: Dataset, as_channel: bool) -> Dataset:
-    """Read a file in the layout that has the data's voxels, or as usual if none has."""
+def _read_matching_grid(path: Path, data: Dataset, as_channel: bool) -> Dataset:
+    """Read a file with the axis layout that matches the data's grid, or else the default one."""
     with reading_for(data):
         record_read(label_tables.tables_beside(path))
-        readings = _interpretations(path, data, as_channel)
-        usual = next(readings)
+        interpretations = _interpretations(path, data, as_channel)
+        default = next(interpretations)
         matching = (
-            one
-            for one in chain([usual], readings)
-            if geometry.matching_view(one.stored, one, data) is not None
+            candidate
+            for candidate in chain([default], interpretations)
+            if geometry.matching_view(candidate.stored, candidate, data) is not None
         )
-        return next(matching, usual)
+        return next(matching, default)
 
 
 def _interpretations(path: Path, data: Dataset, as_channel: bool) -> Iterator[Dataset]:

@@ -50,10 +50,12 @@ def with_tables(data: Dataset, fields: Mapping[str, Any]) -> Dataset:
     """
     if not data.is_signal:
         return data
-    listed: Sequence[Event] = fields.get("events", ())
-    if listed:
+    table_events: Sequence[Event] = fields.get("events", ())
+    if table_events:
         boundaries = [event for event in data.events if event.is_boundary]
-        shifted = tuple(replace(event, onset=data.start_time + event.onset) for event in listed)
+        shifted = tuple(
+            replace(event, onset=data.start_time + event.onset) for event in table_events
+        )
         data = with_events(replace(data, events=shifted), boundaries)
     if positions := fields.get("electrodes"):
         system = fields.get("coordinate_system", {})

@@ -16,8 +16,8 @@ def labels_on_grid(labels: np.ndarray, source: Dataset, target: Dataset, name: s
     if (view := geometry.matching_view(labels, source, target)) is not None:
         return view
     grids = _checked_grids(source, target, name)
-    moved = [resample_labels(one, *grids) for one in geometry.as_volumes(labels, source)]
-    return np.reshape(moved, (-1, *target.grid))
+    resampled = [resample_labels(volume, *grids) for volume in geometry.as_volumes(labels, source)]
+    return np.reshape(resampled, (-1, *target.grid))
 
 
 def maps_on_grid(maps: np.ndarray, source: Dataset, target: Dataset, name: str) -> np.ndarray:
@@ -29,10 +29,10 @@ def maps_on_grid(maps: np.ndarray, source: Dataset, target: Dataset, name: str) 
     if (view := geometry.matching_view(maps, source, target)) is not None:
         return view
     grids = _checked_grids(source, target, name)
-    moved = np.array([resample(one, *grids) for one in geometry.as_volumes(maps, source)])
-    if np.isnan(moved).all():
+    resampled = np.array([resample(volume, *grids) for volume in geometry.as_volumes(maps, source)])
+    if np.isnan(resampled).all():
         raise BssError(f"{name} has no value where the data lies. Choose a file from this session.")
-    return moved.reshape(-1, *target.grid)
+    return resampled.reshape(-1, *target.grid)
 
 
 def _checked_grids(

@@ -26,13 +26,13 @@ def allocate(shape: Sequence[int], dtype: DTypeLike, name: str) -> np.ndarray:
     return np.empty(shape, native)
 
 
-def check_length(path: Path, needed: int, deflated: bool = False) -> None:
-    """Refuse a file that is too short to hold the `needed` bytes that its header declares."""
+def check_length(path: Path, needed_bytes: int, deflated: bool = False) -> None:
+    """Refuse a file that is too short to hold the `needed_bytes` bytes that its header declares."""
     size = path.stat().st_size
-    if size * (_MAX_DEFLATE_RATIO if deflated else 1) < needed:
+    if size * (_MAX_DEFLATE_RATIO if deflated else 1) < needed_bytes:
         raise BssError(
-            f"{path.name} is cut short: its header announces {needed:,} bytes, and the file has "
-            f"{size:,}. Copy it again from where it came."
+            f"{path.name} is truncated: its header declares {needed_bytes:,} bytes, and the file "
+            f"has {size:,}. Copy it again from its source."
         )
 
 
@@ -81,11 +81,11 @@ def read_into(target: np.ndarray, stream: Any, dtype: np.dtype, name: str) -> No
     for fraction, index in pieces(target.shape, dtype.itemsize):
         report_progress(fraction, f"Reading {name}")
         block = target[index]
-        direct = block.flags.c_contiguous and block.dtype == dtype
-        buffer = block if direct else np.empty(block.shape, dtype)
+        reads_in_place = block.flags.c_contiguous and block.dtype == dtype
+        buffer = block if reads_in_place else np.empty(block.shape, dtype)
         if stream.readinto(buffer.reshape(-1).view(np.uint8)) != buffer.nbytes:
             raise EOFError("the file ends early")
-        if not direct:
+        if not reads_in_place:
             block[...] = buffer
 
 

@@ -1,4 +1,4 @@
-"""Conversion of the units that files name to the units that this program works in."""
+"""Conversion of the units that files state to the units that BSS GUI uses internally."""
 
 import math
 import re
@@ -54,7 +54,7 @@ _FACTORS: dict[str, dict[str, float]] = {
 
 
 def conversion_factor(unit: str, quantity: str) -> float | None:
-    """The factor from a named unit to the program's own, or None if the unit is not recognised.
+    """The factor from a named unit to the internal one, or None if the unit is not recognised.
 
     Args:
         unit: The unit as a file spells it, such as "µmol/L" or "s mm^-2".

@@ -27,8 +27,9 @@ def unpacked(path: Path) -> Iterator[Path]:
     """Yield a temporary folder that has the archive's name and contents."""
     with _private_folder() as temporary, zipfile.ZipFile(path) as archive:
         folder = temporary / path.name
-        members = _members(archive, path.name, shutil.disk_usage(temporary).free)
-        done, total = 0, sum(member.file_size for member in members.values()) or 1
+        members = _validate_members(archive, path.name, shutil.disk_usage(temporary).free)
+        done = 0
+        total = sum(member.file_size for member in members.values()) or 1
         for name, member in members.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             with archive.open(member) as source, (folder / name).open("wb") as target:
@@ -71,11 +72,14 @@ def _private_folder() -> Iterator[Path]:
         yield contents
 
 
-def _members(archive: zipfile.ZipFile, name: str, free_bytes: int) -> dict[Path, zipfile.ZipInfo]:
+def _validate_members(
+    archive: zipfile.ZipFile, name: str, free_bytes: int
+) -> dict[Path, zipfile.ZipInfo]:
     """The members by their relative paths. An archive that is unsafe to unpack is refused."""
     files = [member for member in archive.infolist() if not member.is_dir()]
     limits.check_count(len(files), limits.MAX_FILES, f"files in {name}")
-    size, max_size = sum(file.file_size for file in files), min(limits.MAX_BYTES, free_bytes // 2)
+    size = sum(file.file_size for file in files)
+    max_size = min(limits.MAX_BYTES, free_bytes // 2)
     if size > max_size:
         raise BssError(
             f"{name} unpacks to {size / 2**30:,.1f} GiB, and the limit on this computer is "

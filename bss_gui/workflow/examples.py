@@ -101,7 +101,7 @@ def _exam(rng: Rng) -> Dataset:
     described = Dataset(
         np.zeros((len(names), 1, 1, 1)),
         channel_names=tuple(names),
-        acquisition=replace(Acquisition.listing(contrast=names), is_series=False),
+        acquisition=replace(Acquisition.from_columns(contrast=names), is_series=False),
         truth=exam.tissue_fractions,
     )
     images = [NativeImage(contrast.values, contrast.affine) for contrast in exam.contrasts]

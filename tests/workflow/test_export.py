@@ -271,7 +271,7 @@ def test_an_export_that_stops_among_its_renames_cannot_pass_as_whole(
         patch.setattr(Path, "replace", dying)
         bss_gui.export(images, tmp_path, format="png", overwrite=True)
     for use in (bss_gui.load, read_recipe):
-        with pytest.raises(BssError, match="cut short"):
+        with pytest.raises(BssError, match="interrupted"):
             use(tmp_path)
     (mine := tmp_path / "sources.mat").write_text("mine")
     written = bss_gui.export(images, tmp_path, format="tiff", overwrite=True)

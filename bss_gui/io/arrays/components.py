@@ -10,9 +10,8 @@ from bss_gui.io.streams import allocate, pieces
 
 COLOUR_NAMES = ("Red", "Green", "Blue")
 _COMPONENTS = {"magnitude": np.abs, "phase": np.angle, "real": np.real, "imaginary": np.imag}
-NOT_A_SERIES = Acquisition(
-    is_series=False
-)  # Colour planes are separate contrasts, and not a series.
+# Colour planes are separate contrasts, and not a series.
+NOT_A_SERIES = Acquisition(is_series=False)
 
 
 def real_part(
@@ -52,9 +51,9 @@ def colour_channels(
     if len(planes) < 3 or all(np.array_equal(planes[0], plane) for plane in planes[1:3]):
         return planes[:1].copy() if len(planes) > 1 else planes, (), ()
     if not as_channel:
-        varies = len(planes) > 3 and planes[3].min() < planes[3].max()
+        alpha_varies = len(planes) > 3 and planes[3].min() < planes[3].max()
         note = "The fourth colour plane is marked as opacity, and was left out."
-        return planes[:3], COLOUR_NAMES, (note,) if varies else ()
+        return planes[:3], COLOUR_NAMES, (note,) if alpha_varies else ()
     # A channel that was saved in false colour leaves some planes empty.
     non_empty = [plane for plane in planes[:3] if plane.any()]
     mean = non_empty[0] if len(non_empty) == 1 else np.mean(non_empty, axis=0, dtype=np.float32)

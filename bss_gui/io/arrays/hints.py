@@ -1,4 +1,4 @@
-"""Interprets the small variables of a MAT or NPZ file, such as TE or Fs, as metadata."""
+"""Reads metadata, such as TE or Fs, from the variables beside the data in a MAT or NPZ file."""
 
 import math
 import re
@@ -15,6 +15,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.io.formats.table.sample_axis import positions, timing
 from bss_gui.io.geometry import is_usable
 
+# These regular expressions match the variable names that commonly give each parameter.
 _PARAMETERS = {
     "time": r"t|times?|time_?(points|s|vec|vector)",
     "echo_time": r"tes?|echo_?times?",
@@ -30,9 +31,9 @@ _MAX_IF_SECONDS = {"echo_time": 0.5, "inversion_time": 20, "repetition_time": 1}
 _MAY_BE_SCALAR = (*_MAX_IF_SECONDS, "flip_angle")
 _ROWS = r"n?_?rows?|height|lines|h"
 _COLUMNS = r"n?_?col(umn)?s?|width|w"
-_RATE = r"fs|sr|srate|sampl(e|ing)_?(rate|frequency)"
-_POSITIONS = {"Wavelength": _PARAMETERS["wavelength"], "Position": "positions"}
-_COUNT = r"n_?(sources|channels|bands?|frames|echoes)"
+_SAMPLE_RATE = r"fs|sr|srate|sampl(e|ing)_?(rate|frequency)"
+_POSITION_PATTERNS = {"Wavelength": _PARAMETERS["wavelength"], "Position": "positions"}
+_CHANNEL_COUNT = r"n_?(sources|channels|bands?|frames|echoes)"
 
 
 @dataclass(frozen=True)
@@ -49,15 +50,18 @@ class Variable:
         return math.prod(self.shape)
 
     @property
-    def rank(self) -> int:
+    def squeezed_ndim(self) -> int:
         """The number of axes that are longer than 1."""
         return sum(length > 1 for length in self.shape)
 
 
 def is_hint(name: str, variable: Variable) -> bool:
-    """Whether the variable is metadata, and so is not taken for the data however large it is."""
-    axis_names = "|".join([_PARAMETERS["time"], *_POSITIONS.values(), "spacing_mm"])
-    return name == "affine" or (variable.rank == 1 and _is_named(name, axis_names))
+    """Whether the variable gives coordinates, and so must not be mistaken for the data.
+
+    Most metadata is too small for that, but a vector of times is as long as the signal itself.
+    """
+    axis_names = "|".join([_PARAMETERS["time"], *_POSITION_PATTERNS.values(), "spacing_mm"])
+    return name == "affine" or (variable.squeezed_ndim == 1 and _is_named(name, axis_names))
 
 
 def _is_named(name: str, pattern: str) -> bool:
@@ -70,16 +74,16 @@ class Hints:
     Each is recognised by its name, and used only if its size fits.
     """
 
-    def __init__(self, others: Mapping[str, Variable]) -> None:
-        self._others = others
+    def __init__(self, variables: Mapping[str, Variable]) -> None:
+        self._variables = variables
 
     def channel_counts(self) -> set[int]:
         """The numbers of channels that the variables suggest."""
         vectors = [
-            self._others[key] for pattern in _PARAMETERS.values() for key in self._named(pattern)
+            self._variables[key] for pattern in _PARAMETERS.values() for key in self._named(pattern)
         ]
-        return {variable.size for variable in vectors if variable.rank == 1} | {
-            int(self._scalar(_COUNT))
+        return {variable.size for variable in vectors if variable.squeezed_ndim == 1} | {
+            int(self._scalar(_CHANNEL_COUNT))
         }
 
     def image_size(self, count: int) -> tuple[int, int] | None:
@@ -87,20 +91,22 @@ class Hints:
         size = int(self._scalar(_ROWS)), int(self._scalar(_COLUMNS))
         return size if math.prod(size) == count else None
 
-    def is_timed(self, count: int) -> bool:
+    def has_sample_axis(self, count: int) -> bool:
         """Whether the file gives a sampling rate or positions for a signal of `count` samples."""
         return any(self._timing(count).values())
 
     def fields(self, data: Dataset, name: str) -> dict[str, Any]:
         """The `Dataset` fields that the variables supply. `name` is the data variable's name."""
-        location = (
+        coordinate_fields = (
             self._timing(data.n_samples) if data.is_signal else self._geometry(len(data.grid))
         )
-        return {"acquisition": self._acquisition(data.n_channels, name), **location}
+        return {"acquisition": self._acquisition(data.n_channels, name), **coordinate_fields}
 
     def _acquisition(self, count: int, name: str) -> Acquisition:
+        if count > limits.MAX_CHANNELS:
+            return Acquisition()
         columns = {}
-        for kind, pattern in _PARAMETERS.items() if count <= limits.MAX_CHANNELS else ():
+        for kind, pattern in _PARAMETERS.items():
             values = self._numbers(pattern, count) if count > 1 else None
             if values is None and kind in _MAY_BE_SCALAR:
                 values = self._scalar_for_array(pattern, name)
@@ -108,11 +114,11 @@ class Hints:
                 factor = 1000 if values.max() < _MAX_IF_SECONDS.get(kind, -math.inf) else 1
                 values = (values * factor).round(6) if factor > 1 else values
                 columns[kind] = np.broadcast_to(values, count).tolist()
-        return Acquisition.listing(**columns)
+        return Acquisition.from_columns(**columns)
 
     def _scalar_for_array(self, pattern: str, name: str) -> np.ndarray | None:
         """The scalar, such as T1flip or DCEflip, whose name is most like the data variable's."""
-        keys = [key for key in self._named(pattern) if self._others[key].size == 1]
+        keys = [key for key in self._named(pattern) if self._variables[key].size == 1]
         keys.sort(
             key=lambda key: (
                 -SequenceMatcher(a=key.lower(), b=name.lower()).find_longest_match().size
@@ -124,23 +130,29 @@ class Hints:
         times = self._numbers(_PARAMETERS["time"], count)
         if times is None or times[-1] <= times[0]:
             return self._timing_without_times(count)
-        if not self._scalar(_RATE) and (uneven := timing(times, "t", "s", False).positions):
-            return {"sample_rate": None, "positions": uneven}
-        rate = self._scalar(_RATE) or float((count - 1) / (times[-1] - times[0]))
+        if not self._scalar(_SAMPLE_RATE) and (
+            uneven_positions := timing(times, "t", "s", is_clock=False).positions
+        ):
+            return {"sample_rate": None, "positions": uneven_positions}
+        rate = self._scalar(_SAMPLE_RATE) or float((count - 1) / (times[-1] - times[0]))
         return {"sample_rate": rate, "start_time": float(times[0])}
 
     def _timing_without_times(self, count: int) -> dict[str, Any]:
-        if rate := self._scalar(_RATE):
-            start = self._numbers("start_time", 1)
-            return {"sample_rate": rate, "start_time": 0.0 if start is None else start.item()}
-        for name, pattern in _POSITIONS.items():
+        if rate := self._scalar(_SAMPLE_RATE):
+            start_time = self._numbers("start_time", 1)
+            return {
+                "sample_rate": rate,
+                "start_time": 0.0 if start_time is None else start_time.item(),
+            }
+        for name, pattern in _POSITION_PATTERNS.items():
             if (values := self._numbers(pattern, count)) is not None:
                 return {"positions": positions(values, name, "")}
         return {}
 
     def _geometry(self, ndim: int) -> dict[str, Any]:
-        """The spacing or affine, but only as our exports name them, since others order axes
-        differently.
+        """The spacing or affine, if the variables have the names that BSS GUI's exports use.
+
+        Geometry that other programs saved is ignored, because its axis order is unknown.
         """
         spacing, affine = self._numbers("spacing_mm", ndim), self._numbers("affine", 16)
         if spacing is None or (spacing <= 0).any():
@@ -150,7 +162,7 @@ class Hints:
         return {"spacing": tuple(spacing.tolist())}
 
     def _named(self, pattern: str) -> list[str]:
-        return [key for key in self._others if _is_named(key, pattern)]
+        return [key for key in self._variables if _is_named(key, pattern)]
 
     def _scalar(self, pattern: str) -> float:
         """The positive number with such a name, or 0."""
@@ -160,7 +172,7 @@ class Hints:
     def _numbers(self, pattern: str, size: int) -> np.ndarray | None:
         """The values of the first finite variable of this size whose name matches the pattern."""
         for key in self._named(pattern):
-            if (variable := self._others[key]).size == size:
+            if (variable := self._variables[key]).size == size:
                 values = variable.read(range(len(variable.shape)))
                 if np.isfinite(values).all():
                     return values.real.astype(float).ravel()

@@ -57,7 +57,7 @@ def axis_order(ndim: int, channel_axis: int | None, column_major: bool) -> list[
     return grid if channel_axis is None else [channel_axis, *grid]
 
 
-def axis_choice(array: np.ndarray, chosen: int, column_major: bool) -> Choice:
+def axis_choice(array: np.ndarray, selected_axis: int, column_major: bool) -> Choice:
     """The question for the import dialog, with a thumbnail for each possible channel axis."""
     alternatives = []
     for axis in range(array.ndim):
@@ -65,7 +65,7 @@ def axis_choice(array: np.ndarray, chosen: int, column_major: bool) -> Choice:
         label = f"Axis {axis}: {len(view)} channels of {size_text(view.shape[1:])}"
         alternatives.append(Alternative(axis, label, _thumbnail(view[len(view) // 2])))
     question = f"Which axis of this {size_text(array.shape)} array holds the channels?"
-    return Choice("channel_axis", question, tuple(alternatives), chosen)
+    return Choice("channel_axis", question, tuple(alternatives), selected_axis)
 
 
 def as_images(rows: np.ndarray, size: Sequence[int], column_major: bool) -> np.ndarray:
@@ -76,27 +76,30 @@ def as_images(rows: np.ndarray, size: Sequence[int], column_major: bool) -> np.n
     return rows.reshape(len(rows), *slices, width, height).swapaxes(-1, -2)
 
 
-def size_choice(rows: np.ndarray, chosen: tuple[int, ...], column_major: bool) -> Choice:
+def size_choice(rows: np.ndarray, selected_size: tuple[int, ...], column_major: bool) -> Choice:
     """The question of which image size, if any, an array of (channels, pixels) has."""
     count = rows.shape[1]
     heights = range(max(math.isqrt(count // CLEAR_RATIO), 8), math.isqrt(count) + 1)
-    pairs = [(height, count // height) for height in heights if count % height == 0][:-4:-1]
-    sizes = dict.fromkeys([chosen, *(size for pair in pairs for size in (pair, pair[::-1]))])
-    middle = rows[len(rows) // 2][None]
+    pairs = [(height, count // height) for height in heights if count % height == 0]
+    pairs = pairs[::-1][:3]  # Only the three sizes that are closest to a square are offered.
+    sizes = dict.fromkeys([selected_size, *(size for pair in pairs for size in (pair, pair[::-1]))])
+    middle_channel = rows[len(rows) // 2][None]
     alternatives = [
         Alternative(
-            size, f"Images of {size_text(size)}", _thumbnail(as_images(middle, size, column_major))
+            size,
+            f"Images of {size_text(size)}",
+            _thumbnail(as_images(middle_channel, size, column_major)),
         )
         for size in sizes
         if len(size) > 1
     ]
     alternatives.append(Alternative((count,), f"Signals of {count:,} samples"))
     question = f"Each channel is a list of {count:,} values. Are they the pixels of an image?"
-    return Choice("image_size", question, tuple(alternatives), chosen)
+    return Choice("image_size", question, tuple(alternatives), selected_size)
 
 
 def _thumbnail(image: np.ndarray) -> np.ndarray | None:
     while image.ndim > 2:
         image = image[len(image) // 2]
-    step = -(-max(image.shape) // _THUMBNAIL_SIDE)
+    step = math.ceil(max(image.shape) / _THUMBNAIL_SIDE)
     return image[::step, ::step].astype(np.float32) if image.ndim == 2 else None

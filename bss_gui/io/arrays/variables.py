@@ -33,14 +33,16 @@ class VariableFile:
     def dataset(self, options: LoadOptions, as_channel: bool) -> Dataset:
         """Choose the data among the variables, arrange its axes and attach its metadata."""
         names = self._data_variables(options, as_channel)
-        others = {key: variable for key, variable in self.variables.items() if key not in names}
-        hints = Hints(others)
+        other_variables = {
+            key: variable for key, variable in self.variables.items() if key not in names
+        }
+        hints = Hints(other_variables)
         if len(names) > 1:
             data = self._stack_as_channels(names, options)
         else:
             data = self._read_channels(self.variables[names[0]], options, hints, as_channel)
         if data.is_signal and not (
-            names[1:] or options.image_size or hints.image_size(data.n_samples)
+            len(names) > 1 or options.image_size or hints.image_size(data.n_samples)
         ):
             data = _without_time_column(data, options)
         if data.is_signal and not (data.sample_rate or data.positions):
@@ -51,13 +53,13 @@ class VariableFile:
 
     def _data_variables(self, options: LoadOptions, as_channel: bool) -> list[str]:
         """The name of the one array to open, or of several that are one channel each."""
-        arrays = [name for name, variable in self.variables.items() if variable.rank]
+        arrays = [name for name, variable in self.variables.items() if variable.squeezed_ndim]
         if not arrays:
             raise BssError(f"{self.path.name} holds no array of numbers. Save the data as one.")
         if options.variable is None:
             largest = max(arrays, key=self._priority)
-            alone = as_channel or options.channel_axis is not None
-            return [largest] if alone else self._same_shaped(largest)
+            wants_one_variable = as_channel or options.channel_axis is not None
+            return [largest] if wants_one_variable else self._same_shaped(largest)
         if options.variable in arrays:
             return [options.variable]
         names = [name.strip() for name in options.variable.split(",")]
@@ -78,13 +80,17 @@ class VariableFile:
 
     def _same_shaped(self, name: str) -> list[str]:
         """The variable and all others of its shape, if each is a single signal or image."""
-        chosen = self.variables[name]
-        if chosen.rank > 2 or (chosen.rank == 2 and layout.is_oblong(chosen.shape)):
+        variable = self.variables[name]
+        if variable.squeezed_ndim > 2 or (
+            variable.squeezed_ndim == 2 and layout.is_oblong(variable.shape)
+        ):
             return [name]
         matching = [
             key
             for key, other in self.variables.items()
-            if other.shape == chosen.shape and not is_hint(key, other) and "mask" not in key.lower()
+            if other.shape == variable.shape
+            and not is_hint(key, other)
+            and "mask" not in key.lower()
         ]
         return matching or [name]
 
@@ -95,7 +101,9 @@ class VariableFile:
         limits.check_size((len(names), *shapes.pop()), 1, self.path.name)
         parts, no_hints = [], Hints({})
         for name in tracked(names):
-            parts.append(self._read_channels(self.variables[name], options, no_hints, True))
+            parts.append(
+                self._read_channels(self.variables[name], options, no_hints, as_channel=True)
+            )
         stored = np.concatenate([data.stored for data in parts])
         labels = tuple(names) if len(stored) == len(names) else ()
         return replace(parts[0], stored=stored, channel_names=labels)
@@ -104,15 +112,21 @@ class VariableFile:
         self, variable: Variable, options: LoadOptions, hints: Hints, as_channel: bool
     ) -> Dataset:
         """Read one array as a dataset of shape (channels, *grid)."""
-        kept = list(range(len(variable.shape)))
-        dropped = [i for i in kept if variable.shape[i] == 1 and (variable.rank == 1 or kept[4:])]
-        kept = [i for i in kept if i not in dropped]
-        lengths = [variable.shape[i] for i in kept]
+        kept_axes = list(range(len(variable.shape)))
+        dropped_axes = [
+            i
+            for i in kept_axes
+            if variable.shape[i] == 1 and (variable.squeezed_ndim == 1 or len(kept_axes) > 4)
+        ]
+        kept_axes = [i for i in kept_axes if i not in dropped_axes]
+        lengths = [variable.shape[i] for i in kept_axes]
         axis, is_certain = self._channel_axis(lengths, options, hints, as_channel)
-        order = layout.axis_order(len(kept), axis, self.column_major)
-        shape = [1] * (axis is None) + [lengths[i] for i in order]
+        order = layout.axis_order(len(kept_axes), axis, self.column_major)
+        shape = [lengths[i] for i in order]
+        if axis is None:
+            shape.insert(0, 1)
         limits.check_channels(shape, 1, self.path.name)
-        stored = variable.read([kept[i] for i in order] + dropped).reshape(shape)
+        stored = variable.read([kept_axes[i] for i in order] + dropped_axes).reshape(shape)
         stored, notes = real_part(stored, options, self.path.name)
         data = Dataset(
             stored,
@@ -148,15 +162,19 @@ class VariableFile:
 
     def _reshape_to_images(self, data: Dataset, options: LoadOptions, hints: Hints) -> Dataset:
         """Reshape (channels, pixels) to images, if the user or the file gives their size."""
-        stated = hints.image_size(data.n_samples)
-        size = options.image_size or stated or data.grid
+        stated_size = hints.image_size(data.n_samples)
+        size = options.image_size or stated_size or data.grid
         if math.prod(size) != data.n_samples or len(size) > 3:
             raise BssError(
                 f"Each channel of {self.path.name} has {data.n_samples:,} values, which do not "
                 f"make an image of {size_text(size)}. Give rows and columns with that product."
             )
         is_non_negative = data.n_channels > 1 and data.stored[:, :4096].min() >= 0
-        if options.image_size or stated or (is_non_negative and not hints.is_timed(data.n_samples)):
+        if (
+            options.image_size
+            or stated_size
+            or (is_non_negative and not hints.has_sample_axis(data.n_samples))
+        ):
             data = with_choice(
                 data, layout.size_choice(data.stored, size, self.column_major), last=True
             )
@@ -171,29 +189,31 @@ class VariableFile:
         self, data: Dataset, names: list[str], options: LoadOptions
     ) -> Dataset:
         """Ask which array is the data, unless it is the only one that fits the file's times."""
-        name, min_rank = ",".join(names), min(self.variables[names[0]].rank, 2)
+        name, min_rank = ",".join(names), min(self.variables[names[0]].squeezed_ndim, 2)
         arrays = {
             key: variable
             for key, variable in self.variables.items()
-            if variable.rank >= min_rank and (key in names or not is_hint(key, variable))
+            if variable.squeezed_ndim >= min_rank and (key in names or not is_hint(key, variable))
         }
-        others = [key for key in arrays if key != name]
-        timed = data.acquisition.values("time") is not None and options.variable is None
+        other_names = [key for key in arrays if key != name]
+        has_frame_times = data.acquisition.values("time") is not None and options.variable is None
         alternatives = tuple(
             Alternative(key, f"{key} ({size_text(variable.shape)})")
             for key, variable in sorted(arrays.items(), key=lambda item: -item[1].size)
         )
-        if len(together := names if names[1:] else self._same_shaped(name)) > 1:
-            joined = Alternative(",".join(together), f"{truncated_list(together)} as channels")
+        if len(same_shaped_names := names if len(names) > 1 else self._same_shaped(name)) > 1:
+            joined = Alternative(
+                ",".join(same_shaped_names), f"{truncated_list(same_shaped_names)} as channels"
+            )
             alternatives = (joined, *alternatives)
         choice = Choice("variable", "Which variable holds the data?", alternatives, name)
         if (
-            others
-            and timed
-            and not names[1:]
-            and not any(data.n_channels in arrays[key].shape for key in others)
+            other_names
+            and has_frame_times
+            and len(names) == 1
+            and not any(data.n_channels in arrays[key].shape for key in other_names)
         ):
-            note = f"Opened the variable {name}. The file also holds {', '.join(others)}."
+            note = f"Opened the variable {name}. The file also holds {', '.join(other_names)}."
             return with_note(
                 replace(data, origin=replace(data.origin, offers=(choice, *data.origin.offers))),
                 note,
@@ -209,24 +229,25 @@ def _without_time_column(data: Dataset, options: LoadOptions) -> Dataset:
     if data.stored.dtype.kind == "f":
         guess, is_certain = sample_axis.role_by_values(data.stored, named=False)
         role = options.first_column or (guess if is_certain else "channel")
-    first_counts, second_counts = map(sample_axis.is_counter, data.stored[:2])
+    first_is_counter, second_is_counter = map(sample_axis.is_counter, data.stored[:2])
     if (
         role == "channel"
-        and first_counts > second_counts
+        and first_is_counter
+        and not second_is_counter
         and not options.first_column
         and options.component != "all"
     ):
         role = "sample counter"
     if role == "channel":
         return data
-    first = data.stored[0].astype(float)
+    first_row = data.stored[0].astype(float)
     note = f"The first of the {data.n_channels} signals is the {role}, not a channel."
     data = replace(with_note(data, note), stored=data.stored[1:], channel_names=())
     if role == "sample counter":
         return data
     if role == "position":
-        return replace(data, positions=sample_axis.positions(first, "", ""))
-    found = sample_axis.timing(first, "t", "s", False)
+        return replace(data, positions=sample_axis.positions(first_row, "", ""))
+    timing = sample_axis.timing(first_row, "t", "s", is_clock=False)
     return replace(
-        data, sample_rate=found.sample_rate, start_time=found.start, positions=found.positions
+        data, sample_rate=timing.sample_rate, start_time=timing.start, positions=timing.positions
     )

@@ -24,11 +24,13 @@ def slicer_acquisition(header: Mapping[str, Any], count: int) -> Acquisition:
         for key, kind in _PARAMETERS.items()
         if f"MultiVolume.DICOM.{key}" in header
     }
-    return Acquisition.listing(**columns | _frame_labels(header, count) | _gradients(header, count))
+    return Acquisition.from_columns(
+        **columns | _frame_labels(header, count) | _gradients(header, count)
+    )
 
 
 def _frame_labels(header: Mapping[str, Any], count: int) -> dict[str, list[float]]:
-    """The values of the parameter that identifies the frames, in this program's unit for it."""
+    """The values of the parameter that identifies the frames, in the units of `ScanParameters`."""
     # A tag such as "AcquisitionTime+ImagePositionPatient" labels the frames by its first part.
     tag = header.get("MultiVolume.FrameIdentifyingDICOMTagName", "").partition("+")[0]
     labels = header.get("MultiVolume.FrameLabels", "").split(",")
@@ -44,11 +46,9 @@ def _frame_labels(header: Mapping[str, Any], count: int) -> dict[str, list[float
     # Without a unit, Slicer gives every time in milliseconds.
     factor = conversion_factor(unit, kind) or (1e-3 if kind == "time" else 1)
     columns = {kind: (factor * values).round(9).tolist()}
-    return (
-        columns | {"trigger_time": (1000 * factor * values).tolist()}
-        if tag == "TriggerTime"
-        else columns
-    )
+    if tag == "TriggerTime":
+        columns["trigger_time"] = (1000 * factor * values).tolist()
+    return columns
 
 
 def _gradients(header: Mapping[str, Any], count: int) -> dict[str, list[Any]]:

@@ -50,14 +50,14 @@ def role_by_name(stem: str, neighbours: Collection[str]) -> str | None:
 
     `neighbours` are the lower-case stems of the files in the same folder.
     """
-    for role, mark in _NAME_PATTERNS.items():
-        if mark.search(stem):
+    for role, pattern in _NAME_PATTERNS.items():
+        if pattern.search(stem):
             return role
-    for words, role, others in _PAIRED_WORDS:
-        if found := re.search(rf"(?<![a-z])({words})(?![a-z])", name := stem.lower()):
-            before, after = name[: found.start()], name[found.end() :]
-            partners = {before + other + after for other in others if other}
-            if "" in others and not after[:1].isdigit():  # phase2 is a contrast phase.
+    for words, role, partner_words in _PAIRED_WORDS:
+        if match := re.search(rf"(?<![a-z])({words})(?![a-z])", name := stem.lower()):
+            before, after = name[: match.start()], name[match.end() :]
+            partners = {before + word + after for word in partner_words if word}
+            if "" in partner_words and not after[:1].isdigit():  # phase2 is a contrast phase.
                 partners.add(before[:-1] + after if before else after[1:])
             if any(partner in neighbours for partner in partners):
                 return role
@@ -79,21 +79,25 @@ def roles_by_values(data: Dataset) -> list[str] | None:
     values = data.samples(np.random.default_rng(0).integers(data.n_samples, size=_SAMPLES))
     if not values.min() < 0:
         return None
-    for pattern in (each for each in _VOLUME_ORDERS if count % len(each) == 0):
-        groups = count // len(pattern)
-        for roles in (np.tile(pattern, groups), np.repeat(pattern, groups)):
-            if _are_consistent({role: values[roles == role].ravel() for role in pattern}):
+    for volume_order in (order for order in _VOLUME_ORDERS if count % len(order) == 0):
+        n_groups = count // len(volume_order)
+        for roles in (np.tile(volume_order, n_groups), np.repeat(volume_order, n_groups)):
+            if _are_consistent({role: values[roles == role].ravel() for role in volume_order}):
                 return roles.tolist()
     return None
 
 
-def _are_consistent(parts: dict[str, np.ndarray]) -> bool:
+def _are_consistent(components: dict[str, np.ndarray]) -> bool:
     """Whether samples of each role look like the components of the same complex images."""
-    magnitude = parts.pop("magnitude")
-    if magnitude.min() < 0 or not np.ptp(magnitude) or any(v.min() >= 0 for v in parts.values()):
+    magnitude = components.pop("magnitude")
+    if (
+        magnitude.min() < 0
+        or not np.ptp(magnitude)
+        or any(v.min() >= 0 for v in components.values())
+    ):
         return False
-    if "real" in parts:
-        length = np.hypot(parts["real"], parts["imaginary"])
-        return bool(np.ptp(length) and np.corrcoef(magnitude, length)[0, 1] > _MIN_CORRELATION)
-    ends = [-parts["phase"].min(), parts["phase"].max()]
-    return any(np.allclose(ends, limit, rtol=0.02) for limit in _PHASE_LIMITS)
+    if "real" in components:
+        modulus = np.hypot(components["real"], components["imaginary"])
+        return bool(np.ptp(modulus) and np.corrcoef(magnitude, modulus)[0, 1] > _MIN_CORRELATION)
+    extremes = [-components["phase"].min(), components["phase"].max()]
+    return any(np.allclose(extremes, limit, rtol=0.02) for limit in _PHASE_LIMITS)

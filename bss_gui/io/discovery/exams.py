@@ -15,7 +15,7 @@ from bss_gui.io.channels.mri_contrasts import (
 )
 from bss_gui.io.discovery.reference_grid import MAX_CHANNELS_PER_SCAN, default_scans
 from bss_gui.io.discovery.sidecars import Sidecar
-from bss_gui.io.formats.registry import format_of, split_name
+from bss_gui.io.formats.registry import VOLUME_RANK, format_of, split_name
 from bss_gui.io.geometry import is_placed, matching_view
 
 # The BIDS entities that distinguish the files within one collection, such as a multi-echo scan.
@@ -28,7 +28,7 @@ class UnrelatedFiles(BssError):
 
 
 def are_exam_files(files: Sequence[Path], options: LoadOptions) -> bool:
-    """Whether the files are in scanners' formats, and are named after unlike MRI contrasts."""
+    """Whether the files are in scanners' formats, and are named after different MRI contrasts."""
     return _may_be_exam(files, options) and is_exam_protocol(_contrasts(files))
 
 
@@ -44,25 +44,35 @@ def find_exam(
         return []
     files = [file for file in files if not is_localiser_name(split_name(file)[0])]
     contrasts = dict(zip(files, _contrasts(files), strict=True))
-    unknown = [file for file in files if not contrasts[file]]
-    known = [file for file in files if contrasts[file]]
-    folders = Counter(name for name, _ in {(contrasts[file], file.parent) for file in known})
+    unknown_files = [file for file in files if not contrasts[file]]
+    known_files = [file for file in files if contrasts[file]]
+    folder_counts = Counter(
+        name for name, _ in {(contrasts[file], file.parent) for file in known_files}
+    )
     # The same contrast in two folders indicates several visits or subjects.
-    if not is_exam_protocol([contrasts[file] for file in known]) or max(folders.values()) > 1:
+    if (
+        not is_exam_protocol([contrasts[file] for file in known_files])
+        or max(folder_counts.values()) > 1
+    ):
         return []
-    scans = {file: read(file) for file in known}
+    scans = {file: read(file) for file in known_files}
     affines = {
         file: data.affine
         for file, data in scans.items()
         if data.affine is not None and data.oriented and data.n_channels <= MAX_CHANNELS_PER_SCAN
     }
-    known = list(affines)
-    kept = [known[i] for i in default_scans([contrasts[f] for f in known], [*affines.values()])]
-    if not is_exam_protocol([contrasts[file] for file in kept]):
+    known_files = list(affines)
+    exam_files = [
+        known_files[i]
+        for i in default_scans([contrasts[f] for f in known_files], [*affines.values()])
+    ]
+    if not is_exam_protocol([contrasts[file] for file in exam_files]):
         return []
-    beside = [file for file in unknown if file.parent == kept[0].parent]
-    kept += [file for file in beside if _is_volume_on_grid(read(file), scans[kept[0]])]
-    return [file for file in files if file in kept]
+    same_folder = [file for file in unknown_files if file.parent == exam_files[0].parent]
+    exam_files += [
+        file for file in same_folder if _is_volume_on_grid(read(file), scans[exam_files[0]])
+    ]
+    return [file for file in files if file in exam_files]
 
 
 def bids_collection(stem: str) -> str:
@@ -85,8 +95,10 @@ def check_one_collection(files: Sequence[Path]) -> None:
 def check_one_patient(files: Sequence[Path], sidecars: Mapping[Path, Sidecar]) -> None:
     """Refuse the scans of an exam if their BIDS names or sidecars show different patients."""
     subjects = {match[0] for file in files if (match := re.match("sub-[^_.]+", file.name))}
-    stated = [{str(sidecars[f].fields.get(key) or "") for f in files} for key in _PATIENT_KEYS]
-    if any(len(values - {""}) > 1 for values in (subjects, *stated)):
+    sidecar_identities = [
+        {str(sidecars[f].fields.get(key) or "") for f in files} for key in _PATIENT_KEYS
+    ]
+    if any(len(values - {""}) > 1 for values in (subjects, *sidecar_identities)):
         raise UnrelatedFiles(
             "These files are of different patients, according to their names or sidecars, so they "
             "cannot be channels of one exam. Open the files of one patient."
@@ -94,7 +106,7 @@ def check_one_patient(files: Sequence[Path], sidecars: Mapping[Path, Sidecar]) -
 
 
 def _may_be_exam(files: Sequence[Path], options: LoadOptions) -> bool:
-    is_volume_format = (format_of(file).rank == 0 for file in files)
+    is_volume_format = (format_of(file).rank == VOLUME_RANK for file in files)
     return options.exam is not False and len(files) > 1 and all(is_volume_format)
 
 

@@ -25,8 +25,8 @@ from bss_gui.io.formats.registry import unnumbered
 
 def is_field_map(sidecar: Sidecar) -> bool:
     """Whether the image maps the scanner's B0 or B1 field, which says nothing about tissue."""
-    kinds = str(sidecar.fields.get("ImageType")).upper()
-    is_stated = sidecar.fields.get("Units") in ("Hz", "rad/s") or "FIELDMAP" in kinds
+    image_type = str(sidecar.fields.get("ImageType")).upper()
+    is_stated = sidecar.fields.get("Units") in ("Hz", "rad/s") or "FIELDMAP" in image_type
     return is_stated or is_field_map_name(sidecar.stem)
 
 
@@ -49,7 +49,7 @@ class SetReader:
         """The file as one part of a set. Its data is kept for the later read."""
         if file not in self._already_read:
             self._already_read[file] = read_file(file, self.options, as_channel=True)
-        return self._without_other_components(self._already_read[file], file, None)
+        return self._without_other_components(self._already_read[file], file, start_time=None)
 
     def read(self, files: Sequence[Path], named: bool) -> Dataset:
         """Read those of the files that hold the wanted component, which by default is magnitude.
@@ -57,28 +57,38 @@ class SetReader:
         If the user `named` the files, a derived map such as ADC is a channel too, unless the other
         files form a series along an axis such as echo time. A field map never is.
         """
-        kinds = [self.sidecars[file].role for file in files]
-        rest = [file for file, kind in zip(files, kinds, strict=True) if kind == "magnitude"]
-        is_series = not are_exam_files(rest, self.options) and self._sorted_by_axis(rest)
+        file_roles = [self.sidecars[file].role for file in files]
+        magnitude_files = [
+            file for file, role in zip(files, file_roles, strict=True) if role == "magnitude"
+        ]
+        is_series = not are_exam_files(magnitude_files, self.options) and self._sorted_by_axis(
+            magnitude_files
+        )
         if named and not self.options.component and not is_series:
-            kinds = [
-                "magnitude" if kind == "derived" and not is_field_map(self.sidecars[file]) else kind
-                for file, kind in zip(files, kinds, strict=True)
+            file_roles = [
+                "magnitude" if role == "derived" and not is_field_map(self.sidecars[file]) else role
+                for file, role in zip(files, file_roles, strict=True)
             ]
         if self.options.component in (None, "magnitude") and {"real", "imaginary"} == (
-            set(kinds) & {"magnitude", "real", "imaginary"}
+            set(file_roles) & {"magnitude", "real", "imaginary"}
         ):
-            return self._magnitude(files)
-        selection = roles.select(kinds, self.options)
-        kept = [files[index] for index in selection.kept]
-        for file in set(files) - set(kept):
+            return self._compute_magnitude(files)
+        selection = roles.select(file_roles, self.options)
+        selected_files = [files[index] for index in selection.kept]
+        for file in set(files) - set(selected_files):
             self.skipped[file] = f"a {self.sidecars[file].role} image".replace("a i", "an i")
-        data = self._read_several(kept) if kept[1:] else self._read_single(kept[0])
+        data = (
+            self._read_several(selected_files)
+            if len(selected_files) > 1
+            else self._read_single(selected_files[0])
+        )
         return selection.noted_in(data)
 
     def _read_single(self, file: Path) -> Dataset:
         data = self._already_read.pop(file, None) or read_file(file, self.options)
-        return self._with_sidecars(self._without_other_components(data, file, None), [file])
+        return self._with_sidecars(
+            self._without_other_components(data, file, start_time=None), [file]
+        )
 
     def _read_several(self, files: list[Path]) -> Dataset:
         check_one_collection(files)
@@ -100,53 +110,61 @@ class SetReader:
 
     def read_in_order(self, files: Sequence[Path]) -> Dataset:
         """Stack the files' channels in the order given. Masks are left out unless named."""
-        stack = self._stack(files, not self.options.series)
+        stack = self._stack(files, detect_masks=not self.options.series)
         data = stack.dataset(self.options.reference or self.first_file)
         return self._with_sidecars(data, stack.paths)
 
-    def _without_other_components(self, data: Dataset, file: Path, start: float | None) -> Dataset:
+    def _without_other_components(
+        self, data: Dataset, file: Path, start_time: float | None
+    ) -> Dataset:
         """Apply the sidecar, and drop the volumes that are not of the wanted component.
 
-        `start` is the file's acquisition time in seconds from the first file, if it is known.
+        `start_time` is the file's acquisition time in seconds from the first file, if it is known.
         """
-        data = sidecar_fields.apply_sidecar(data, self.sidecars[file], start, self.options)
+        data = sidecar_fields.apply_sidecar(data, self.sidecars[file], start_time, self.options)
         channels = data.acquisition.channels
         pairs = zip(channels, roles.traces(channels), strict=True)
-        stated = ["derived" if is_trace else channel.role for channel, is_trace in pairs]
-        if len(set(found := roles_by_values(data) or stated)) == 1:
+        stated_roles = ["derived" if is_trace else channel.role for channel, is_trace in pairs]
+        if len(set(channel_roles := roles_by_values(data) or stated_roles)) == 1:
             return data
-        selection = roles.select(found, self.options)
+        selection = roles.select(channel_roles, self.options)
         data = selection.noted_in(
-            replace(data, acquisition=data.acquisition.with_values("role", found))
+            replace(data, acquisition=data.acquisition.with_values("role", channel_roles))
         )
         if not selection.set_aside:
             return data
-        if found is not stated:  # The header's frame times counted the dropped volumes too.
+        if (
+            channel_roles is not stated_roles
+        ):  # The header's frame times counted the dropped volumes too.
             data = replace(
-                data, acquisition=data.acquisition.with_values("time", [start] * len(found))
+                data,
+                acquisition=data.acquisition.with_values("time", [start_time] * len(channel_roles)),
             )
         layout = data.origin.layout and data.origin.layout.with_channels(selection.kept)
         return with_layout(replace(data.with_channels(selection.kept), channel_names=()), layout)
 
     def _start_times(self, files: Sequence[Path]) -> dict[Path, float]:
-        described = [file for file in files if self.sidecars[file].fields]
-        times = described[1:] and sidecar_fields.start_times([self.sidecars[f] for f in described])
-        return dict(zip(described, times or (), strict=False))
+        files_with_sidecars = [file for file in files if self.sidecars[file].fields]
+        if len(files_with_sidecars) < 2:
+            return {}
+        times = sidecar_fields.start_times([self.sidecars[f] for f in files_with_sidecars])
+        return dict(zip(files_with_sidecars, times or (), strict=False))
 
     def _sorted_by_axis(self, files: Sequence[Path]) -> list[Path] | None:
         """The files sorted by the parameter that varies in their sidecars, or None if none does."""
-        starts = self._start_times(files)
-        described = [file for file in files if self.sidecars[file].fields]
-        firsts = [
+        start_times = self._start_times(files)
+        files_with_sidecars = [file for file in files if self.sidecars[file].fields]
+        parameters = [
             replace(
-                sidecar_fields.channel_parameters(self.sidecars[file])[-1], time=starts.get(file)
+                sidecar_fields.channel_parameters(self.sidecars[file])[-1],
+                time=start_times.get(file),
             )
-            for file in described
+            for file in files_with_sidecars
         ]
-        if not axis_of(firsts):
+        if not axis_of(parameters):
             return None
         # A file without a sidecar keeps its position. It may be a mask, which is skipped later.
-        in_order = (described[index] for index in order_of(firsts))
+        in_order = (files_with_sidecars[index] for index in order_of(parameters))
         return [next(in_order) if self.sidecars[file].fields else file for file in files]
 
     def _stack(self, files: Sequence[Path], detect_masks: bool) -> Stack:
@@ -156,16 +174,20 @@ class SetReader:
         channels or fewer than two channels would remain.
         """
         may_resample = self.may_resample and self.options.exam is not False
-        stack, masks, starts = Stack(len(files), may_resample), [], self._start_times(files)
+        stack = Stack(len(files), may_resample)
+        masks = []
+        start_times = self._start_times(files)
         for file in tracked(files):
             # The OME-TIFF reader has already read the other files of its set.
             if file in stack.files:
                 continue
-            data = self._already_read.pop(file, None) or read_file(file, self.options, True)
+            data = self._already_read.pop(file, None) or read_file(
+                file, self.options, as_channel=True
+            )
             if detect_masks and is_binary(data):
                 masks.append(file)
             else:
-                stack.add(file, self._without_other_components(data, file, starts.get(file)))
+                stack.add(file, self._without_other_components(data, file, start_times.get(file)))
         channel_like = set(map(unnumbered, masks)) & set(map(unnumbered, stack.paths))
         if masks and (stack.n_channels < 2 or channel_like):
             del stack
@@ -175,10 +197,12 @@ class SetReader:
 
     def _with_sidecars(self, data: Dataset, files: Sequence[Path]) -> Dataset:
         """List the sidecars among the input files, and apply Philips' scale slopes if needed."""
-        used = [self.sidecars[file] for file in files]
-        read = data.origin.files + tuple(file for sidecar in used for file in sidecar.files)
-        data = replace(data, origin=replace(data.origin, files=read))
-        factors = sidecar_fields.philips_factors(used, data.slopes)
+        sidecars = [self.sidecars[file] for file in files]
+        input_files = data.origin.files + tuple(
+            file for sidecar in sidecars for file in sidecar.files
+        )
+        data = replace(data, origin=replace(data.origin, files=input_files))
+        factors = sidecar_fields.philips_factors(sidecars, data.slopes)
         if factors is None or data.slopes is None:
             return data
         intercepts = None if data.intercepts is None else data.intercepts * factors
@@ -187,7 +211,7 @@ class SetReader:
             "Philips scale slopes differ between the files, so floating-point values are used.",
         )
 
-    def _magnitude(self, files: Sequence[Path]) -> Dataset:
+    def _compute_magnitude(self, files: Sequence[Path]) -> Dataset:
         """Compute magnitude images from real and imaginary ones."""
         real, imaginary = (
             replace(self, options=replace(self.options, component=component)).read(
@@ -207,7 +231,7 @@ class SetReader:
                 real.origin, files=real.origin.files + imaginary.origin.files, layout=None
             ),
         )
-        offered = [one.value for one in real.origin.offers[0].alternatives]
+        offered = [alternative.value for alternative in real.origin.offers[0].alternatives]
         selection = roles.Selection(
             [], ("real",), roles.offer(["magnitude", *offered], "magnitude")
         )

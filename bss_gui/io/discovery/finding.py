@@ -18,7 +18,16 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.progress import report_progress, tracked
 from bss_gui.io.discovery.mask_detection import named_masks, small_binary_images
 from bss_gui.io.formats.outputs import RECIPE_NAME, is_result_name, refuse_unfinished
-from bss_gui.io.formats.registry import DICOM, Format, beside, format_of, split_name, unnumbered
+from bss_gui.io.formats.registry import (
+    ARRAY_RANK,
+    DICOM,
+    TABLE_RANK,
+    Format,
+    beside,
+    format_of,
+    split_name,
+    unnumbered,
+)
 
 _STEP = "Looking for files"
 _MAX_MASK_BYTES = 1 << 25  # Larger files are not read just to see whether they are masks.
@@ -103,32 +112,34 @@ def data_files(listing: Listing, from_folder: bool) -> tuple[Format, list[Path],
     skipped = _exported_results(listing.files) | _annotations(listing.files)
     groups: dict[Format, list[Path]] = defaultdict(list)
     formats = {file: format_of(file) for file in listing.files if file not in skipped}
-    images = [file for file, format in formats.items() if _holds_images(format)]
-    others = tracked(list(formats), _STEP)
-    scan = list(islice(filter(_is_dicom, others), 1))
-    skipped |= dict.fromkeys(named_masks([*images, *scan]) & set(images), "a mask")
+    images = [file for file, format in formats.items() if _is_image_format(format)]
+    paths = tracked(list(formats), _STEP)
+    first_dicom = list(islice(filter(_is_dicom, paths), 1))
+    skipped |= dict.fromkeys(named_masks([*images, *first_dicom]) & set(images), "a mask")
     for file, format in formats.items():
         if file not in skipped:
             groups[format].append(file)
     if not groups:
         raise BssError(f"There are no files to open in {listing.root}. Choose another folder.")
-    candidates = {format: scan if format is DICOM else files for format, files in groups.items()}
+    candidates = {
+        format: first_dicom if format is DICOM else files for format, files in groups.items()
+    }
     ranking = sorted(candidates, key=lambda format: _precedence(format, candidates[format]))
-    best, *other_formats = ranking
-    while any(candidates[each] and each.rank <= 1 for each in other_formats) and _only_masks(
-        groups[best]
-    ):
-        skipped |= dict.fromkeys(groups.pop(best), "a mask")
-        best, *other_formats = other_formats
-    mixable = not from_folder and best is not DICOM
-    kept = {format_of(file) for file in images if mixable}
-    for format in set(groups) - kept - {best}:
+    best_format, *other_formats = ranking
+    while any(
+        candidates[other] and other.rank <= ARRAY_RANK for other in other_formats
+    ) and _only_masks(groups[best_format]):
+        skipped |= dict.fromkeys(groups.pop(best_format), "a mask")
+        best_format, *other_formats = other_formats
+    may_mix_formats = not from_folder and best_format is not DICOM
+    allowed_formats = {format_of(file) for file in images if may_mix_formats}
+    for format in set(groups) - allowed_formats - {best_format}:
         skipped |= dict.fromkeys(groups[format], "another kind of file")
     files = [file for file in listing.files if file not in skipped]
-    if from_folder and best is not DICOM:
+    if from_folder and best_format is not DICOM:
         depth = min(len(file.parts) for file in files)
-        skipped |= {file: "in a subfolder" for file in files if file.parts[depth:]}
-    return best, [file for file in files if file not in skipped], skipped
+        skipped |= {file: "in a subfolder" for file in files if len(file.parts) > depth}
+    return best_format, [file for file in files if file not in skipped], skipped
 
 
 def _precedence(format: Format, files: Sequence[Path]) -> tuple[float, ...]:
@@ -142,14 +153,14 @@ def _precedence(format: Format, files: Sequence[Path]) -> tuple[float, ...]:
 def _only_masks(files: Sequence[Path]) -> bool:
     """A region that was saved as NIfTI beside a TIFF stack must not be taken for the data."""
     return all(
-        _holds_images(format_of(file)) and small_binary_images([file], _MAX_MASK_BYTES)
+        _is_image_format(format_of(file)) and small_binary_images([file], _MAX_MASK_BYTES)
         for file in files
     )
 
 
-def _holds_images(format: Format) -> bool:
+def _is_image_format(format: Format) -> bool:
     """Whether the format can hold an image. DICOM is excluded, as its reader selects the files."""
-    return format is not DICOM and format.rank <= 1
+    return format is not DICOM and format.rank <= ARRAY_RANK
 
 
 def _is_dicom(path: Path) -> bool:
@@ -159,10 +170,11 @@ def _is_dicom(path: Path) -> bool:
         return True
     try:
         with path.open("rb") as file:
-            start = file.read(132)
+            preamble = file.read(132)
     except PermissionError:
         return False
-    return start[128:] == b"DICM" or start[:2] in (b"\x08\x00", b"\x02\x00")
+    # A file without the DICM prefix starts directly with a little-endian tag of group 8 or 2.
+    return preamble[128:] == b"DICM" or preamble[:2] in (b"\x08\x00", b"\x02\x00")
 
 
 def _exported_results(files: Sequence[Path]) -> dict[Path, str]:
@@ -175,25 +187,29 @@ def _exported_results(files: Sequence[Path]) -> dict[Path, str]:
         for file in files
         if is_result_name(file.name) and file.with_name(RECIPE_NAME).is_file()
     }
-    rest = (file for file in files if file not in results)
-    if not results or any(format_of(file) is not DICOM or _is_dicom(file) for file in rest):
+    other_files = (file for file in files if file not in results)
+    if not results or any(format_of(file) is not DICOM or _is_dicom(file) for file in other_files):
         return results
     for folder in {file.parent for file in results}:
         refuse_unfinished(folder / RECIPE_NAME)
     maps = {file for file in results if file.name.startswith("s") and "scale" not in file.name}
-    return {file: why for file, why in results.items() if maps and file not in maps}
+    return {file: reason for file, reason in results.items() if maps and file not in maps}
 
 
 def _annotations(files: Sequence[Path]) -> dict[Path, str]:
     """The lists of events or channels to skip. They are opened only if there is nothing else."""
     lists = [file for file in files if _ANNOTATION.search(file.name) and _may_be_list(file)]
-    rest = (file for file in files if file not in lists and format_of(file) is not DICOM)
-    return dict.fromkeys(lists, "a list of events or channels") if lists and any(rest) else {}
+    other_files = (file for file in files if file not in lists and format_of(file) is not DICOM)
+    return (
+        dict.fromkeys(lists, "a list of events or channels") if lists and any(other_files) else {}
+    )
 
 
 def _may_be_list(path: Path) -> bool:
     is_array = split_name(path)[1] in (".npy", ".npz", ".mat")
-    return format_of(path).rank == 2 or (is_array and path.stat().st_size < _MAX_LIST_BYTES)
+    return format_of(path).rank == TABLE_RANK or (
+        is_array and path.stat().st_size < _MAX_LIST_BYTES
+    )
 
 
 def _is_system_file(name: str) -> bool:
@@ -203,16 +219,18 @@ def _is_system_file(name: str) -> bool:
 def header_of(path: Path) -> Path:
     """The header file that belongs to a raw data file, or else the file itself."""
     suffixes = _HEADER_OF.get(split_name(path)[1])
-    return (suffixes and beside(path, *suffixes)) or path
+    if not suffixes:
+        return path
+    return beside(path, *suffixes) or path
 
 
 def _walk(top: Path, skipped: dict[Path, str]) -> Iterator[Path]:
-    waiting, seen = [top], set()
-    while waiting:
-        folder = waiting.pop()
-        if (real := folder.resolve()) in seen:  # Symbolic links can form a cycle.
+    pending, seen = [top], set()
+    while pending:
+        folder = pending.pop()
+        if (resolved := folder.resolve()) in seen:  # Symbolic links can form a cycle.
             continue
-        seen.add(real)
+        seen.add(resolved)
         try:
             entries = list(os.scandir(folder))
         except PermissionError:
@@ -226,7 +244,7 @@ def _walk(top: Path, skipped: dict[Path, str]) -> Iterator[Path]:
             if _is_system_file(entry.name):
                 skipped[path] = "a system file"
             elif entry.is_dir():
-                waiting.append(path)
+                pending.append(path)
             elif entry.is_file() or (entry.is_symlink() and format_of(path) is not DICOM):
                 yield path  # A broken link is listed, so that a missing channel causes an error.
             else:

@@ -25,12 +25,14 @@ _MIN_SERIES_FILES = 3
 
 
 def read_folder(
-    listing: Listing, files: list[Path], chosen: list[Path], reader: SetReader
+    listing: Listing, files: list[Path], selected_files: list[Path], reader: SetReader
 ) -> Dataset:
-    """Read the `chosen` files or, if there are none, the most likely set among `files`."""
-    folders, skipped, named = {file.parent for file in files}, reader.skipped, bool(chosen)
-    exam = [] if chosen else _default_exam(files, reader)
-    if not (chosen or exam) and 1 < len(folders) < len(files):
+    """Read the `selected_files` files or, if there are none, the most likely set among `files`."""
+    folders = {file.parent for file in files}
+    skipped = reader.skipped
+    named_by_user = bool(selected_files)
+    exam = [] if selected_files else _default_exam(files, reader)
+    if not (selected_files or exam) and 1 < len(folders) < len(files):
         choice = series.choice(listing, files, [], by_file=False)
         raise AmbiguousInput(
             f"{listing.root.name} has data in {len(folders)} folders. Open one of them, or pick "
@@ -38,22 +40,38 @@ def read_folder(
             (choice,),
         )
     try:
-        if chosen := chosen or exam:
-            data = replace(reader, may_resample=True).read(chosen, named=True)
+        if selected_files := selected_files or exam:
+            data = replace(reader, may_resample=True).read(selected_files, named=True)
         else:
-            data, chosen = _read_likely_set(files, reader)
+            data, selected_files = _read_likely_set(files, reader)
     except (GridsDiffer, UnrelatedFiles) as error:
         choice = series.choice(listing, files, [], by_file=False)
         raise AmbiguousInput(f"{error} Name them with --series.", (choice,)) from error
-    not_offered = set(skipped) | (set(data.origin.files) - set(chosen))
+    not_offered = set(skipped) | (set(data.origin.files) - set(selected_files))
     offered = [file for file in files if file not in not_offered]
-    skipped |= dict.fromkeys(others := set(offered) - set(chosen), "another series")
+    skipped |= dict.fromkeys(other_series := set(offered) - set(selected_files), "another series")
     # 3-D arrays without a header may be the volumes of one dataset, or each a separate dataset.
-    bare = len(data.grid) == 3 and data.affine is None and len(chosen) == data.n_channels
+    lacks_geometry = (
+        len(data.grid) == 3 and data.affine is None and len(selected_files) == data.n_channels
+    )
     are_contrasts = len(set(data.acquisition.values("contrast") or ())) > 1
-    choice = series.choice(listing, offered, chosen, bare or are_contrasts or len(chosen) == 1)
-    mixed = 1 < len(series.families(listing, offered)) < len(offered) and not are_contrasts
-    if bare or others or mixed or named or len(folders) > 1 or data.native_images:
+    choice = series.choice(
+        listing,
+        offered,
+        selected_files,
+        by_file=lacks_geometry or are_contrasts or len(selected_files) == 1,
+    )
+    has_mixed_families = (
+        1 < len(series.families(listing, offered)) < len(offered) and not are_contrasts
+    )
+    if (
+        lacks_geometry
+        or other_series
+        or has_mixed_families
+        or named_by_user
+        or len(folders) > 1
+        or data.native_images
+    ):
         return with_choice(data, choice)
     offers = (*data.origin.offers, choice) if are_contrasts else data.origin.offers
     return replace(data, origin=replace(data.origin, offers=offers))
@@ -73,11 +91,11 @@ def _default_exam(files: list[Path], reader: SetReader) -> list[Path]:
     if exam and len({file.parent for file in files}) == 1:
         sizes = {file: file.stat().st_size + 1 for file in scans}
         largest = max(scans, key=sizes.__getitem__)
-        others = [file for file in scans if reader.sidecars[file].role == "magnitude"]
-        steps = _largest_series(others, reader, sizes)
+        magnitude_files = [file for file in scans if reader.sidecars[file].role == "magnitude"]
+        series_files = _largest_series(magnitude_files, reader, sizes)
         if reader.count_channels(largest) > MAX_CHANNELS_PER_SCAN or (
-            sum(sizes[file] for file in steps) >= sizes[largest]
-            and not are_exam_files(steps, reader.options)
+            sum(sizes[file] for file in series_files) >= sizes[largest]
+            and not are_exam_files(series_files, reader.options)
         ):
             return []
     return exam
@@ -90,44 +108,49 @@ def _read_likely_set(files: list[Path], reader: SetReader) -> tuple[Dataset, lis
     has several channels, or all the files as one channel each.
     """
     kept = select([reader.sidecars[file].role for file in files], reader.options).kept
-    chosen = [files[index] for index in kept]
+    selected_files = [files[index] for index in kept]
     other_components = sorted(
-        set(files) - set(chosen), key={f: i for i, f in enumerate(files)}.__getitem__
+        set(files) - set(selected_files), key={f: i for i, f in enumerate(files)}.__getitem__
     )
-    sizes = {file: file.stat().st_size + 1 for file in chosen}
-    largest = max(chosen, key=sizes.__getitem__)
-    steps = _largest_series(chosen, reader, sizes)
+    sizes = {file: file.stat().st_size + 1 for file in selected_files}
+    largest = max(selected_files, key=sizes.__getitem__)
+    series_files = _largest_series(selected_files, reader, sizes)
     is_single_volume = False
-    if sum(sizes[file] for file in steps) >= sizes[largest] and reader.options.component != "all":
-        chosen = steps
+    if (
+        sum(sizes[file] for file in series_files) >= sizes[largest]
+        and reader.options.component != "all"
+    ):
+        selected_files = series_files
     else:
-        count = reader.count_channels(largest)
-        if count > 1:
-            masks = small_binary_images(chosen, sizes[largest] / 2)
+        n_channels = reader.count_channels(largest)
+        if n_channels > 1:
+            masks = small_binary_images(selected_files, sizes[largest] / 2)
             reader.skipped.update(dict.fromkeys(masks, "a mask"))
-            chosen = [largest]
-        is_single_volume = count == len(chosen) == 1  # In that case, derived maps become channels.
-    data = reader.read(chosen + other_components, named=is_single_volume)
-    return data, chosen + [file for file in other_components if file in data.origin.files]
+            selected_files = [largest]
+        is_single_volume = (
+            n_channels == len(selected_files) == 1
+        )  # In that case, derived maps become channels.
+    data = reader.read(selected_files + other_components, named=is_single_volume)
+    return data, selected_files + [file for file in other_components if file in data.origin.files]
 
 
 def _largest_series(files: list[Path], reader: SetReader, sizes: dict[Path, int]) -> list[Path]:
     """The largest group of files, such as the echoes of one scan, that the sidecars link."""
-    described = [file for file in files if reader.sidecars[file].fields]
-    steps = [acquisition_step(reader.sidecars[file], file.name) for file in described]
+    files_with_sidecars = [file for file in files if reader.sidecars[file].fields]
+    steps = [acquisition_step(reader.sidecars[file], file.name) for file in files_with_sidecars]
     steps = [
         step._replace(protocol=(step.protocol, bids_collection(reader.sidecars[file].stem)))
-        for step, file in zip(steps, described, strict=True)
+        for step, file in zip(steps, files_with_sidecars, strict=True)
     ]
     sets = [
-        [described[index] for index in found]
-        for found in measurements(steps)
-        if len(found) >= _MIN_SERIES_FILES or any(steps[index].channels[1:] for index in found)
+        [files_with_sidecars[index] for index in group]
+        for group in measurements(steps)
+        if len(group) >= _MIN_SERIES_FILES or any(len(steps[index].channels) > 1 for index in group)
     ]
 
-    def weight(found: list[Path]) -> int:
+    def weight(group: list[Path]) -> int:
         """Of the four sets of a dynamic Dixon scan, prefer water, which shows the enhancement."""
-        is_water = channel_parameters(reader.sidecars[found[0]])[0].contrast == "Water"
-        return sum(sizes[file] for file in found) * (4 if is_water else 1)
+        is_water = channel_parameters(reader.sidecars[group[0]])[0].contrast == "Water"
+        return sum(sizes[file] for file in group) * (4 if is_water else 1)
 
     return max(sets, key=weight, default=[])

@@ -23,11 +23,11 @@ _SAMPLE_ROWS = 2000
 
 def named_masks(files: Sequence[Path]) -> set[Path]:
     """The files whose names mark them as masks. None are returned if all files are so named."""
-    kinds = {unnumbered(file): file for file in files}
-    if len(kinds) < 2:
+    families = {unnumbered(file): file for file in files}
+    if len(families) < 2:
         return set()
-    masks = {kind for kind, file in kinds.items() if _is_named_mask(file)}
-    return {file for file in files if unnumbered(file) in masks and len(masks) < len(kinds)}
+    masks = {family for family, file in families.items() if _is_named_mask(file)}
+    return {file for file in files if unnumbered(file) in masks and len(masks) < len(families)}
 
 
 def small_binary_images(files: Sequence[Path], max_bytes: float) -> list[Path]:
@@ -40,14 +40,14 @@ def is_binary(data: Dataset) -> bool:
     """Whether the data is a single image whose values are zero and one of 1, 255 or 65535."""
     if data.is_signal or data.n_channels > 1:
         return False
-    level, has_zero = 0, False
+    foreground_value, has_zero = 0, False
     for _, index in pieces(data.stored.shape, 64):
         block = data.stored[index]
-        level = level or block.max().item()
-        if not ((block == 0) | (block == level)).all():
+        foreground_value = foreground_value or block.max().item()
+        if not ((block == 0) | (block == foreground_value)).all():
             return False
         has_zero = has_zero or not block.all()
-    return has_zero and level in (1, 255, 65535)
+    return has_zero and foreground_value in (1, 255, 65535)
 
 
 def _is_named_mask(path: Path) -> bool:
@@ -55,7 +55,7 @@ def _is_named_mask(path: Path) -> bool:
     if any(word.endswith(("mask", "masks")) for word in words):
         return True
     data = _try_reading(path) if words & _AMBIGUOUS_WORDS else None
-    return data is not None and _holds_labels(data.stored)
+    return data is not None and _looks_like_labels(data.stored)
 
 
 def _try_reading(path: Path) -> Dataset | None:
@@ -65,10 +65,12 @@ def _try_reading(path: Path) -> Dataset | None:
         return None  # If the file is needed, the error is reported when it is read as a channel.
 
 
-def _holds_labels(values: np.ndarray) -> bool:
+def _looks_like_labels(values: np.ndarray) -> bool:
     """A label image has few distinct values, or most of its voxels equal their neighbours."""
     rows = values.reshape(-1, values.shape[-1])
     rows = rows[:: len(rows) // _SAMPLE_ROWS + 1, :_SAMPLE_ROWS]
-    inside = rows[:, 1:] != 0
-    repeated = inside & (rows[:, 1:] == rows[:, :-1])
-    return len(np.unique(rows)) <= _MAX_LABELS or bool(repeated.sum() > 0.7 * inside.sum())
+    is_foreground = rows[:, 1:] != 0
+    equals_neighbour = is_foreground & (rows[:, 1:] == rows[:, :-1])
+    return len(np.unique(rows)) <= _MAX_LABELS or bool(
+        equals_neighbour.sum() > 0.7 * is_foreground.sum()
+    )

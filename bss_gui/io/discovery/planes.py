@@ -19,14 +19,14 @@ from bss_gui.io.discovery.reading import with_choice
 from bss_gui.io.formats.registry import split_name
 
 
-def _numbered(words: str) -> re.Pattern[str]:
+def _numbered_pattern(words: str) -> re.Pattern[str]:
     """A pattern for one of the words followed by a number, as in z003 or Slice_3."""
     return re.compile(rf"(?:(?<![a-zA-Z])|(?<=[a-z])(?=[A-Z]))(?i:{words})[_ =-]?(\d+)")
 
 
-_SLICE = _numbered("z|zstep|slice|sl|plane")
-_TIME = _numbered("t|tp|time|timepoint|frame")
-_CHANNEL = _numbered("c|ch|channel|w")
+_SLICE = _numbered_pattern("z|zstep|slice|sl|plane")
+_TIME = _numbered_pattern("t|tp|time|timepoint|frame")
+_CHANNEL = _numbered_pattern("c|ch|channel|w")
 # Micro-Manager 1 and Harmony number the slices in their own ways. Each entry is a pattern for such
 # names, and the replacement that rewrites them with _t and _z.
 _VENDOR_NAMES = (
@@ -53,11 +53,11 @@ def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
     """
     stems = {file: _stem(file) for file in files}
     slices, times = (
-        {file: _number(mark, stems[file]) for file in files} for mark in (_SLICE, _TIME)
+        {file: _number_in(pattern, stems[file]) for file in files} for pattern in (_SLICE, _TIME)
     )
     volumes = {file: (file.parent, _SLICE.sub("", stems[file])) for file in files}
     has_slices = len(set(slices.values())) > 1 and 1 < len(set(volumes.values())) < len(files)
-    channel_numbers = {_number(_CHANNEL, stem) for stem in stems.values()}
+    channel_numbers = {_number_in(_CHANNEL, stem) for stem in stems.values()}
     # Names with only t1 and t2 may be MRI contrasts rather than time points.
     if not has_slices and (
         len(set(times.values())) < 3 or len(channel_numbers) < 2 or -1 in channel_numbers
@@ -65,19 +65,23 @@ def planes_of(files: Sequence[Path], options: LoadOptions) -> Planes | None:
         return None
     channels = {file: (folder, _TIME.sub("", stem)) for file, (folder, stem) in volumes.items()}
     time_points = {file: (Path(), f"t{times[file]}") for file in files}
-    readings = {_TIMES: time_points, _CHANNELS: channels, _BOTH: volumes}
-    counts = {axis: len(set(keys.values())) for axis, keys in readings.items()}
+    groupings = {_TIMES: time_points, _CHANNELS: channels, _BOTH: volumes}
+    counts = {axis: len(set(keys.values())) for axis, keys in groupings.items()}
     axis, choice = _BOTH, None
     if min(counts.values()) > 1 and counts[_TIMES] * counts[_CHANNELS] < 2 * counts[_BOTH]:
-        axis = options.channel_axis if options.channel_axis in readings else _CHANNELS
+        axis = options.channel_axis if options.channel_axis in groupings else _CHANNELS
         choice = _choice(counts, axis)
     if not has_slices and choice is None:
         return None
-    keys = readings[axis]
-    depths = Counter(keys.values())
-    if len(set(depths.values())) > 1:
-        short = next(file for file in files if depths[keys[file]] == min(depths.values()))
-        raise BssError(f"Slices of the channel of {short.name} are missing. Copy all files again.")
+    keys = groupings[axis]
+    slice_counts = Counter(keys.values())
+    if len(set(slice_counts.values())) > 1:
+        incomplete_file = next(
+            file for file in files if slice_counts[keys[file]] == min(slice_counts.values())
+        )
+        raise BssError(
+            f"Slices of the channel of {incomplete_file.name} are missing. Copy all files again."
+        )
 
     def sort_key(file: Path) -> tuple:
         return *(natural_key(str(key)) for key in (keys[file], volumes[file])), slices[file]
@@ -117,16 +121,16 @@ def _stem(file: Path) -> str:
     return stem
 
 
-def _number(mark: re.Pattern[str], stem: str) -> int:
+def _number_in(pattern: re.Pattern[str], stem: str) -> int:
     """The last number in the name that has this prefix, or -1 if there is none."""
-    return int(numbers[-1]) if (numbers := mark.findall(stem)) else -1
+    return int(numbers[-1]) if (numbers := pattern.findall(stem)) else -1
 
 
-def _choice(counts: dict[int, int], chosen: int) -> Choice:
+def _choice(counts: dict[int, int], selected_axis: int) -> Choice:
     alternatives = (
         Alternative(_CHANNELS, counted(counts[_CHANNELS], "channel")),
         Alternative(_TIMES, counted(counts[_TIMES], "time point")),
         Alternative(_BOTH, f"Each channel at each time ({counts[_BOTH]})"),
     )
     question = "Which are the channels to separate? The rest become slices."
-    return Choice("channel_axis", question, alternatives, chosen)
+    return Choice("channel_axis", question, alternatives, selected_axis)

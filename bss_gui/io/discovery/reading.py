@@ -1,4 +1,7 @@
-"""Reading a single file, and attaching notes, choices and the layout to what was read."""
+"""Reading a single file, and attaching notes, choices and the layout to the dataset.
+
+The layout records the file and frame that each channel was read from. See `core.layout`.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -17,27 +20,33 @@ def read_file(path: Path, options: LoadOptions, as_channel: bool = False) -> Dat
     With `as_channel`, the file is taken as one channel of a set, unless its header says that it
     has several.
     """
-    format = format_of(path)
-    read = format.reader(as_channel)
+    file_format = format_of(path)
+    read = file_format.reader(as_channel)
     with parsing(path):
         if not path.stat().st_size:
             raise BssError(f"{path.name} is empty. Copy it from its source again.")
-        data = read([path] if format is DICOM else path, options)
+        data = read([path] if file_format is DICOM else path, options)
     layout = data.origin.layout
-    if format is ZIP and layout:
-        # The archive was unpacked into a temporary folder that has the archive's name.
+    if file_format is ZIP and layout:
+        # The layout points into the temporary folder that the archive was unpacked to, which has
+        # the archive's name. That folder is deleted, so the paths must point into the archive.
         folders = layout.channels[0][0].file.parents[::-1]
-        layout = with_files_moved(layout, next(f for f in folders if f.name == path.name), path)
-    elif format not in (DICOM, ZIP):
+        layout = with_rebased_paths(
+            layout, next(folder for folder in folders if folder.name == path.name), path
+        )
+    elif file_format not in (DICOM, ZIP):
         blocks = tuple((Block(path, channel),) for channel in range(data.n_channels))
         layout = Layout(blocks, options, as_channel)
     files = tuple(dict.fromkeys([path, *data.origin.files]))
     return replace(data, origin=replace(data.origin, files=files, layout=layout))
 
 
-def with_files_moved(layout: Layout, old_folder: Path, new_folder: Path) -> Layout:
+def with_rebased_paths(layout: Layout, old_folder: Path, new_folder: Path) -> Layout:
+    """A copy whose paths start with `new_folder` instead of `old_folder`. No file is touched."""
     channels = tuple(
-        tuple(b._replace(file=new_folder / b.file.relative_to(old_folder)) for b in blocks)
+        tuple(
+            block._replace(file=new_folder / block.file.relative_to(old_folder)) for block in blocks
+        )
         for blocks in layout.channels
     )
     return replace(layout, channels=channels)

@@ -40,7 +40,7 @@ def default_reference(contrasts: Sequence[str | None], affines: Sequence[np.ndar
     planes = [slice_plane(affine) for affine in affines]
     counts = Counter(planes)
 
-    def rank(index: int) -> tuple[bool, int, float, int]:
+    def sort_key(index: int) -> tuple[bool, int, float, int]:
         name = contrasts[index]
         is_anatomical = name is not None and name.startswith(_ANATOMICAL)
         votes = counts[planes[index]] if planes[index] else max(counts.values())
@@ -48,7 +48,7 @@ def default_reference(contrasts: Sequence[str | None], affines: Sequence[np.ndar
         preference = _ANATOMICAL.index(name) if name in _ANATOMICAL else len(_ANATOMICAL)
         return not is_anatomical, -votes, voxel_volume, preference
 
-    return min(range(len(affines)), key=rank)
+    return min(range(len(affines)), key=sort_key)
 
 
 def default_scans(contrasts: Sequence[str | None], affines: Sequence[np.ndarray]) -> list[int]:
@@ -59,10 +59,16 @@ def default_scans(contrasts: Sequence[str | None], affines: Sequence[np.ndarray]
     if not affines:
         return []
     planes = [slice_plane(affine) for affine in affines]
-    wanted = "", planes[default_reference(contrasts, affines)]
-    best = dict(zip(contrasts[::-1], planes[::-1], strict=True))
-    best |= {name: plane for name, plane in zip(contrasts, planes, strict=True) if plane in wanted}
-    return [index for index, name in enumerate(contrasts) if planes[index] == best[name]]
+    preferred_planes = "", planes[default_reference(contrasts, affines)]
+    plane_of_contrast = dict(zip(contrasts[::-1], planes[::-1], strict=True))
+    plane_of_contrast |= {
+        name: plane
+        for name, plane in zip(contrasts, planes, strict=True)
+        if plane in preferred_planes
+    }
+    return [
+        index for index, name in enumerate(contrasts) if planes[index] == plane_of_contrast[name]
+    ]
 
 
 def requested_reference(number: int, n_channels: int) -> int:
@@ -72,13 +78,13 @@ def requested_reference(number: int, n_channels: int) -> int:
     return number - 1
 
 
-def on_reference_grid(described: Dataset, images: Sequence[NativeImage], reference: int) -> Dataset:
+def on_reference_grid(template: Dataset, images: Sequence[NativeImage], reference: int) -> Dataset:
     """Resample each channel's image onto the grid of the reference channel.
 
-    `described` supplies everything except the values and the geometry. The result keeps the images
+    `template` supplies everything except the values and the geometry. The result keeps the images
     that were interpolated, so that registration can start from them.
     """
-    names, target = described.channel_names, images[reference]
+    names, target = template.channel_names, images[reference]
     grid = target.values.shape
     limits.check_channels((len(images), *grid), 4, "This exam")
     for name, image in zip(names, images, strict=True):
@@ -89,25 +95,25 @@ def on_reference_grid(described: Dataset, images: Sequence[NativeImage], referen
         channel[...] = resample(image.values, image.affine, grid, target.affine)
         is_copy = image.values.shape == grid and np.allclose(image.affine, target.affine, atol=1e-4)
         native.append(None if is_copy else replace(image, checksum=sample_checksum(channel)))
-    scans = zip(described.acquisition.channels, native, strict=True)
+    scans = zip(template.acquisition.channels, native, strict=True)
     parameters = tuple(replace(scan, slice_values=()) if image else scan for scan, image in scans)
     resampled = [name for name, image in zip(names, native, strict=True) if image]
     note = f"Resampled onto the grid of {names[reference]}: {truncated_list(resampled)}."
     return replace(
-        described,
+        template,
         stored=stored,
         slopes=None,
         intercepts=None,
         affine=target.affine,
-        acquisition=replace(described.acquisition, channels=parameters),
+        acquisition=replace(template.acquisition, channels=parameters),
         native_images=tuple(native),
         reference_channel=reference,
-        origin=replace(described.origin, notes=(*described.origin.notes, note), layout=None),
+        origin=replace(template.origin, notes=(*template.origin.notes, note), layout=None),
     )
 
 
 def _check_overlap(name: str, image: NativeImage, reference_name: str, target: NativeImage) -> None:
-    grids = [(each.values.shape, each.affine) for each in (image, target)]
+    grids = [(scan.values.shape, scan.affine) for scan in (image, target)]
     overlap = max(overlap_fraction(*grids[0], *grids[1]), overlap_fraction(*grids[1], *grids[0]))
     if overlap < MIN_OVERLAP:
         raise GridsDiffer(

@@ -13,7 +13,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.layout import Block, Layout
 from bss_gui.core.progress import tracked
 from bss_gui.io import geometry
-from bss_gui.io.discovery.reading import read_file, with_files_moved
+from bss_gui.io.discovery.reading import read_file, with_rebased_paths
 from bss_gui.io.faults import parsing
 from bss_gui.io.formats.registry import DICOM, ZIP, format_of
 from bss_gui.io.unpacking import unpacked
@@ -25,20 +25,20 @@ def read_layout(template: Dataset, layout: Layout) -> Dataset:
     The template supplies the shape, type, geometry, scale factors and channel description. Its
     array may be overwritten. Raises BssError if the files no longer fit it.
     """
-    first = layout.channels[0][0].file
-    archive = next((p for p in first.parents if format_of(p) is ZIP and p.is_file()), None)
+    first_file = layout.channels[0][0].file
+    archive = next((p for p in first_file.parents if format_of(p) is ZIP and p.is_file()), None)
     if archive is not None:
         with unpacked(archive) as folder:
-            return read_layout(template, with_files_moved(layout, archive, folder))
-    with parsing(first):
-        if format_of(first) is DICOM:
+            return read_layout(template, with_rebased_paths(layout, archive, folder))
+    with parsing(first_file):
+        if format_of(first_file) is DICOM:
             from bss_gui.io.formats.dicom.volume import read_blocks
 
             stored, header = read_blocks(layout.channels, template)
         else:
             stored, header = _read_blocks(layout, template)
     if stored.shape != template.stored.shape:
-        raise BssError(f"{first.name} has changed in size.")
+        raise BssError(f"{first_file.name} has changed in size.")
     return replace(template, stored=stored, origin=replace(template.origin, header=header))
 
 
@@ -70,7 +70,11 @@ def _read_blocks(layout: Layout, template: Dataset) -> tuple[np.ndarray, dict[st
     for file in tracked(targets):
         data = read_file(file, layout.options, layout.as_channel)
         header = header or dict(data.origin.header)
-        values = _on_grid(data, template, file) if _holds_volumes(layout) else data.stored
+        values = (
+            _align_to_template(data, template, file)
+            if _blocks_are_channels(layout)
+            else data.stored
+        )
         if data.origin.layout and data.origin.layout.channels == layout.channels:
             return values, header  # The file is the whole dataset, so nothing needs copying.
         for block, part in targets[file]:
@@ -79,12 +83,12 @@ def _read_blocks(layout: Layout, template: Dataset) -> tuple[np.ndarray, dict[st
     return stored, header
 
 
-def _holds_volumes(layout: Layout) -> bool:
+def _blocks_are_channels(layout: Layout) -> bool:
     """Whether each block is a whole channel, rather than a slice."""
     return len(layout.channels[0]) == 1 and layout.channels[0][0].tile is None
 
 
-def _on_grid(data: Dataset, template: Dataset, file: Path) -> np.ndarray:
+def _align_to_template(data: Dataset, template: Dataset, file: Path) -> np.ndarray:
     """The file's channels, with signals cut and image axes reordered as when they were stacked."""
     if template.is_signal:
         return data.stored[:, : template.n_samples]

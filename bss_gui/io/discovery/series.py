@@ -35,21 +35,23 @@ def families(listing: Listing, files: Sequence[Path]) -> dict[str, list[Path]]:
     groups = defaultdict(list)
     for file in files:
         groups[family(listing, file)].append(file)
-    return {key if group[1:] else listing.name(group[0]): group for key, group in groups.items()}
+    return {
+        key if len(group) > 1 else listing.name(group[0]): group for key, group in groups.items()
+    }
 
 
-def picked(listing: Listing, series: Sequence[str]) -> list[Path]:
+def select_files(listing: Listing, series: Sequence[str]) -> list[Path]:
     """The files that the keys select. It is empty if none match, as for DICOM series numbers."""
-    named = defaultdict(list)
+    files_by_key = defaultdict(list)
     for file in listing.files if series else ():
         if format_of(file) is not DICOM:
             keys = {listing.name(file), family(listing, file)}
             for key in keys | set(map(hashed_key, keys)):
-                named[key].append(file)
-    missing = [key for key in series if key not in named]
+                files_by_key[key].append(file)
+    missing = [key for key in series if key not in files_by_key]
     if missing and len(missing) < len(series):
         raise unknown_series_error(listing, missing[0], listing.files)
-    return list(dict.fromkeys(file for key in series for file in named[key]))
+    return list(dict.fromkeys(file for key in series for file in files_by_key[key]))
 
 
 def unknown_series_error(listing: Listing, key: str, files: Sequence[Path]) -> MissingSeries:
@@ -58,18 +60,20 @@ def unknown_series_error(listing: Listing, key: str, files: Sequence[Path]) -> M
 
 
 def choice(
-    listing: Listing, files: Sequence[Path], chosen: Sequence[Path], by_file: bool
+    listing: Listing, files: Sequence[Path], selected_files: Sequence[Path], by_file: bool
 ) -> Choice:
     """Build the question that offers each family, or each file if `by_file`, to the user."""
     groups = families(listing, files)
-    opened = set(chosen)
+    opened = set(selected_files)
     is_split = any(0 < len(opened.intersection(group)) < len(group) for group in groups.values())
     if by_file or is_split or len(groups) == 1:
         groups = {listing.name(file): [file] for file in files}
     stems = [listing.name(file.with_name(split_name(file)[0])) for file in files]
-    short = dict(zip(files, strip_common_words(stems) if files[1:] else stems, strict=True))
+    short_names = dict(
+        zip(files, strip_common_words(stems) if len(files) > 1 else stems, strict=True)
+    )
     alternatives = tuple(
-        Alternative((key,), _label([short[file] for file in group]))
+        Alternative((key,), _label([short_names[file] for file in group]))
         for key, group in groups.items()
     )
     keys = tuple(key for key, group in groups.items() if opened.issuperset(group))

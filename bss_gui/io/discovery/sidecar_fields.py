@@ -37,30 +37,30 @@ _UNTIMED = re.compile(
 
 
 def apply_sidecar(
-    data: Dataset, sidecar: Sidecar, start: float | None, options: LoadOptions
+    data: Dataset, sidecar: Sidecar, start_time: float | None, options: LoadOptions
 ) -> Dataset:
     """Return the data with the sidecar's parameters, which override those of the file's header.
 
-    `start` is the file's acquisition time in seconds from the first file of its set, if known.
+    `start_time` is the file's acquisition time in seconds from the first file of its set, if known.
     """
     count, unmatched = data.n_channels, sidecar.unmatched
     if unmatched and len(unmatched.fields["b_values"]) == count > 1 and not data.is_signal:
         sidecar = replace(sidecar, fields={**sidecar.fields, **unmatched.fields})
         data = replace(data, origin=replace(data.origin, files=data.origin.files + unmatched.files))
     fields = sidecar.fields
-    words = f"{sidecar.stem} {fields.get('SeriesDescription')} {fields.get('ImageType')}"
+    description = f"{sidecar.stem} {fields.get('SeriesDescription')} {fields.get('ImageType')}"
     # NIfTI and MINC headers have a time step whether or not the volumes are time points.
-    has_step = data.origin.format in ("NIfTI", "MINC") and options.axis_kind != "time"
-    is_untimed = has_step and count > 1 and _UNTIMED.search(words)
+    has_time_step = data.origin.format in ("NIfTI", "MINC") and options.axis_kind != "time"
+    is_untimed = has_time_step and count > 1 and _UNTIMED.search(description)
     if not fields and sidecar.role == "magnitude" and not is_untimed:
         return data
     times = [None] * count if is_untimed else _frame_times(data, fields, options)
     acquisition = data.acquisition.with_values("time", times)
     acquisition = _with_fields(acquisition, sidecar)
-    if start is not None:
-        own = times_of(acquisition.channels) or ([0.0] if count == 1 else [])
+    if start_time is not None:
+        frame_times = times_of(acquisition.channels) or ([0.0] if count == 1 else [])
         acquisition = acquisition.with_values(
-            "time", [start + t - own[0] for t in own] or [None] * count
+            "time", [start_time + t - frame_times[0] for t in frame_times] or [None] * count
         )
     if len(fields.get("b_values", [0] * count)) != count:
         acquisition = acquisition.with_values("time", [None] * count)
@@ -78,9 +78,11 @@ def channel_parameters(sidecar: Sidecar) -> tuple[ScanParameters, ...]:
 
 def start_times(sidecars: Sequence[Sidecar]) -> list[float] | None:
     """The acquisition time of each file in seconds from the earliest, or None if unknown."""
-    clocks, triggers = zip(*(_clock_and_trigger(one.fields) for one in sidecars), strict=True)
-    firsts = [channel_parameters(sidecar)[0] for sidecar in sidecars]
-    return elapsed(firsts, clocks, triggers if any(triggers) else ())
+    clocks, triggers = zip(
+        *(_clock_and_trigger(sidecar.fields) for sidecar in sidecars), strict=True
+    )
+    first_channels = [channel_parameters(sidecar)[0] for sidecar in sidecars]
+    return elapsed(first_channels, clocks, triggers if any(triggers) else ())
 
 
 def acquisition_step(sidecar: Sidecar, name: str) -> Step:
@@ -100,14 +102,18 @@ def philips_factors(sidecars: Sequence[Sidecar], slopes: np.ndarray | None) -> n
 
     Only the latter are comparable between series. Returns None if no conversion is needed.
     """
-    rescale, private = (
+    rescale_slopes, scale_slopes = (
         np.concatenate([_numbers(sidecar.fields.get(key)) for sidecar in sidecars])
         for key in ("PhilipsRescaleSlope", "PhilipsScaleSlope")
     )
-    if slopes is None or slopes.shape != (len(rescale), 1) or not (rescale * private > 0).all():
+    if (
+        slopes is None
+        or slopes.shape != (len(rescale_slopes), 1)
+        or not (rescale_slopes * scale_slopes > 0).all()
+    ):
         return None
-    factors = 1 / (rescale * private)
-    as_displayed = np.allclose(slopes[:, 0], rescale, rtol=1e-4)
+    factors = 1 / (rescale_slopes * scale_slopes)
+    as_displayed = np.allclose(slopes[:, 0], rescale_slopes, rtol=1e-4)
     return factors[:, None] if as_displayed and np.ptp(factors) > 1e-4 * factors[0] else None
 
 
@@ -127,21 +133,23 @@ def _with_fields(acquisition: Acquisition, sidecar: Sidecar) -> Acquisition:
         acquisition = _with_scaled_shells(
             acquisition.with_values("direction", fields["directions"])
         )
-    types = [row.get("volume_type", "") for row in fields.get("volume_types", ())]
-    types = types if len(types) == count else [""] * count
-    words = fields.get("ImageType")
-    dixon = roles.image_type([*map(str, words)]).dixon if isinstance(words, list) else None
+    volume_types = [row.get("volume_type", "") for row in fields.get("volume_types", ())]
+    volume_types = volume_types if len(volume_types) == count else [""] * count
+    image_type = fields.get("ImageType")
+    dixon = (
+        roles.image_type([*map(str, image_type)]).dixon if isinstance(image_type, list) else None
+    )
     sequence = roles.sequence_of(str(fields.get("ScanningSequence")))
     contrast = dixon or ("MT" if fields.get("MTState") is True else None)
     channels = [
         replace(
-            one,
+            channel,
             role=_VOLUME_ROLES.get(kind, sidecar.role),
             sequence=sequence,
             variant=variant_of(fields),
             contrast="M0" if kind == "m0scan" else contrast,
         )
-        for one, kind in zip(acquisition.channels, types, strict=True)
+        for channel, kind in zip(acquisition.channels, volume_types, strict=True)
     ]
     return replace(acquisition, channels=tuple(channels))
 
@@ -183,7 +191,7 @@ def _frame_times(data: Dataset, fields: Fields, options: LoadOptions) -> Sequenc
         return times or [None] * count
     # A step of exactly 1 is the header's default.
     if times and not any(
-        math.isclose(times[1] - times[0], s, rel_tol=1e-3) for s in (repetition, 1)
+        math.isclose(times[1] - times[0], step, rel_tol=1e-3) for step in (repetition, 1)
     ):
         return times
     if options.axis_kind == "time" or _is_volume_time(repetition, fields):

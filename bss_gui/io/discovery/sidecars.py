@@ -19,7 +19,7 @@ from bss_gui.io.channels.roles import image_type
 from bss_gui.io.discovery.components import role_by_name
 from bss_gui.io.faults import parsing
 from bss_gui.io.formats.recordings import uses_events_table
-from bss_gui.io.formats.registry import DICOM, format_of, split_name
+from bss_gui.io.formats.registry import DICOM, VOLUME_RANK, format_of, split_name
 from bss_gui.io.recording_tables import read_electrodes, read_events
 
 SIDECAR_SUFFIXES = (".json", ".bval", ".bvals", ".bvec", ".bvecs")
@@ -76,14 +76,14 @@ class _Folder:
     @cached_property
     def by_kind(self) -> dict[str, list[tuple[set[str], Path]]]:
         """The files and their BIDS entities by suffix and extension, with fewest entities first."""
-        found = defaultdict(list)
+        groups = defaultdict(list)
         for file in sorted(self.files, key=lambda file: file.name.count("_")):
             *entities, kind = file.name.split("_")
             if kind in ("electrodes.tsv", "coordsystem.json"):
                 # These name their coordinate space, which the recording's name does not.
-                entities = [one for one in entities if not one.startswith("space-")]
-            found[kind].append((set(entities), file))
-        return found
+                entities = [entity for entity in entities if not entity.startswith("space-")]
+            groups[kind].append((set(entities), file))
+        return groups
 
     @cached_property
     def unmatched(self) -> Sidecar | None:
@@ -94,28 +94,28 @@ class _Folder:
         images = {
             split_name(file)[0].lower()
             for file in self.files
-            if format_of(file) is not DICOM and format_of(file).rank == 0
+            if format_of(file) is not DICOM and format_of(file).rank == VOLUME_RANK
         }
-        found = [
+        b_value_files = [
             file
             for file in self.files
             if (name := _B_VALUES.fullmatch(file.name)) and name[1].lower() not in images
         ]
-        if len(found) != 1:
+        if len(b_value_files) != 1:
             return None
-        vectors = self.named(re.sub("(?i)bval(?!.*bval)", "bvec", found[0].name))
+        b_vector_files = self.named(re.sub("(?i)bval(?!.*bval)", "bvec", b_value_files[0].name))
         try:
-            fields: dict[str, Any] = {"b_values": _numbers(found[0])}
-            if vectors:
-                fields["directions"] = _directions(vectors[0])
+            fields: dict[str, Any] = {"b_values": _read_numbers(b_value_files[0])}
+            if b_vector_files:
+                fields["directions"] = _read_directions(b_vector_files[0])
         except (OSError, ValueError):  # It may not belong to these images, so ignore it.
             return None
-        return Sidecar((*found, *vectors), fields)
+        return Sidecar((*b_value_files, *b_vector_files), fields)
 
 
 def read_sidecars(images: Sequence[Path]) -> dict[Path, Sidecar]:
     folder = cache(_Folder)
-    return {file: _sidecar(file, folder) for file in tracked(images, "Reading sidecars")}
+    return {file: _read_sidecar(file, folder) for file in tracked(images, "Reading sidecars")}
 
 
 def sidecar_text(data: Dataset) -> str:
@@ -128,12 +128,16 @@ def sidecar_text(data: Dataset) -> str:
     return json.dumps(fields) + "\n" if fields else ""
 
 
-def _sidecar(image: Path, folder: Callable[[Path], _Folder]) -> Sidecar:
-    stem, own_folder = split_name(image)[0], folder(image.parent)
+def _read_sidecar(image: Path, list_folder: Callable[[Path], _Folder]) -> Sidecar:
+    stem, own_folder = split_name(image)[0], list_folder(image.parent)
 
     def applicable(*suffixes: str, kind: str | None = None) -> list[Path]:
-        own = own_folder.named(*(f"{stem}_{kind}{end}" if kind else stem + end for end in suffixes))
-        return list(dict.fromkeys([*_inherited(image, suffixes, kind, folder), *own]))
+        same_stem = own_folder.named(
+            *(f"{stem}_{kind}{end}" if kind else stem + end for end in suffixes)
+        )
+        return list(
+            dict.fromkeys([*_inherited_sidecars(image, suffixes, kind, list_folder), *same_stem])
+        )
 
     files = applicable(".json")
     fields: dict[str, Any] = {}
@@ -142,12 +146,13 @@ def _sidecar(image: Path, folder: Callable[[Path], _Folder]) -> Sidecar:
             loaded = json.loads(path.read_bytes())
         fields |= loaded if isinstance(loaded, dict) else {}
     # An image has no use for its events, so a faulty table must not keep it from opening.
-    has_events = uses_events_table(image) and format_of(image).rank > 0
+    has_events = uses_events_table(image) and format_of(image).rank != VOLUME_RANK
+    is_asl = "_asl." in image.name
     is_eeg = stem.endswith("_eeg")
-    lists: dict[str, tuple[list[Path], Callable[[Path], Any]]] = {
-        "b_values": (applicable(*_name_endings("bval")), _numbers),
-        "directions": (applicable(*_name_endings("bvec")), _directions),
-        "volume_types": (applicable(".tsv", kind="aslcontext") * ("_asl." in image.name), _rows),
+    readers: dict[str, tuple[list[Path], Callable[[Path], Any]]] = {
+        "b_values": (applicable(*_name_endings("bval")), _read_numbers),
+        "directions": (applicable(*_name_endings("bvec")), _read_directions),
+        "volume_types": (applicable(".tsv", kind="aslcontext") if is_asl else [], _read_rows),
         "events": (applicable(".tsv", kind="events") if has_events else [], read_events),
         "electrodes": (applicable(".tsv", kind="electrodes") if is_eeg else [], read_electrodes),
         "coordinate_system": (
@@ -155,7 +160,7 @@ def _sidecar(image: Path, folder: Callable[[Path], _Folder]) -> Sidecar:
             lambda path: json.loads(path.read_bytes()),
         ),
     }
-    for key, (paths, read) in lists.items():
+    for key, (paths, read) in readers.items():
         for path in paths[-1:]:  # Only the most specific of these files is used.
             with parsing(path):
                 fields[key] = read(path)
@@ -170,41 +175,43 @@ def _sidecar(image: Path, folder: Callable[[Path], _Folder]) -> Sidecar:
 
 def _name_endings(word: str) -> list[str]:
     """The endings that a file of b-values or b-vectors may add to the stem of its image."""
-    return [f"{mark}{word}{end}" for mark in "._" for end in ("", "s", ".txt", "s.txt")]
+    return [f"{separator}{word}{end}" for separator in "._" for end in ("", "s", ".txt", "s.txt")]
 
 
-def _inherited(
-    image: Path, suffixes: Sequence[str], kind: str | None, listed: Callable[[Path], _Folder]
+def _inherited_sidecars(
+    image: Path, suffixes: Sequence[str], kind: str | None, list_folder: Callable[[Path], _Folder]
 ) -> Iterator[Path]:
     """Yield the sidecars that apply by the BIDS inheritance principle, from the top folder down.
 
     They have the image's suffix, or `kind`, and no entity that the image lacks.
     """
-    *entities, own_kind = split_name(image)[0].split("_")
+    *entities, image_kind = split_name(image)[0].split("_")
     if not entities or not entities[0].startswith("sub-"):
         return
-    folders, own = image.parents[:4], set(entities)
-    subject = next((i for i, folder in enumerate(folders) if folder.name == entities[0]), -1)
-    for folder in folders[: subject + 2][::-1]:
+    folders, image_entities = image.parents[:4], set(entities)
+    subject_depth = next((i for i, folder in enumerate(folders) if folder.name == entities[0]), -1)
+    for folder in folders[: subject_depth + 2][::-1]:
         for suffix in suffixes:
-            alike = listed(folder).by_kind.get((kind or own_kind) + suffix, ())
-            yield from (file for theirs, file in alike if theirs <= own)
+            candidates = list_folder(folder).by_kind.get((kind or image_kind) + suffix, ())
+            yield from (
+                file for file_entities, file in candidates if file_entities <= image_entities
+            )
 
 
-def _numbers(path: Path) -> list[float]:
+def _read_numbers(path: Path) -> list[float]:
     return [float(word) for word in path.read_text("utf-8-sig").replace(",", " ").split()]
 
 
-def _directions(path: Path) -> list[tuple[float, ...]]:
+def _read_directions(path: Path) -> list[tuple[float, ...]]:
     """Read gradient vectors that are stored as three rows, as in FSL, or as three columns."""
-    numbers, rows = _numbers(path), path.read_bytes().strip().count(b"\n") + 1
+    numbers, rows = _read_numbers(path), path.read_bytes().strip().count(b"\n") + 1
     count = len(numbers) // 3
     return [
         tuple(numbers[i::count] if rows == 3 else numbers[3 * i : 3 * i + 3]) for i in range(count)
     ]
 
 
-def _rows(path: Path) -> list[dict[str, str]]:
+def _read_rows(path: Path) -> list[dict[str, str]]:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         return list(csv.DictReader(file, delimiter="\t"))
 

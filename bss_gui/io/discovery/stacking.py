@@ -52,7 +52,7 @@ class Stack:
             limits.check_channels(shape, data.stored.itemsize, "This set of files")
             self._stored = streams.allocate(shape, data.stored.dtype, path.name)
             self._positions = data.positions
-        values = self._aligned(path, data) if self.paths else data.stored
+        values = self._align_to_first(path, data) if self.paths else data.stored
         end = self.n_channels + len(values)
         dtype = np.result_type(self._stored, values)
         if end > len(self._stored) or dtype != self._stored.dtype:
@@ -70,7 +70,7 @@ class Stack:
 
         That is a channel counted from 1, or a file. By default it is chosen by its resolution.
         """
-        data = self._stacked()
+        data = self._build_dataset()
         if not geometry.is_placed(data) or data.affine is None:
             return data
         channels = range(data.n_channels)
@@ -93,13 +93,15 @@ class Stack:
         ]
         return on_reference_grid(data, images, index)
 
-    def _stacked(self) -> Dataset:
+    def _build_dataset(self) -> Dataset:
         first, parts = self._parts[0], self._parts
         damaged_first = sorted(parts, key=lambda data: not data.origin.cut_short)
         notes = [note for data in damaged_first for note in data.origin.notes] + self._notes
-        acquisition = Acquisition(tuple(one for data in parts for one in data.acquisition.channels))
+        acquisition = Acquisition(
+            tuple(channel for data in parts for channel in data.acquisition.channels)
+        )
         names, acquisition = self._names(acquisition)
-        places = [
+        relative_paths = [
             f"{path.parent.name}/{path.name}"
             for path, data in zip(self.paths, parts, strict=True)
             for _ in range(data.n_channels)
@@ -107,7 +109,7 @@ class Stack:
         origin = replace(
             first.origin,
             files=tuple(self.files),
-            channel_files=dict(zip(names, places, strict=True)),
+            channel_files=dict(zip(names, relative_paths, strict=True)),
             cut_short=damaged_first[0].origin.cut_short,
             notes=tuple(dict.fromkeys(notes)),
             layout=self._layout(),
@@ -116,8 +118,8 @@ class Stack:
         return replace(
             first,
             stored=self._stored[: self.n_channels],
-            slopes=_joined_factors([data.slopes for data in parts], parts, 1.0),
-            intercepts=_joined_factors([data.intercepts for data in parts], parts, 0.0),
+            slopes=_join_factors([data.slopes for data in parts], parts, 1.0),
+            intercepts=_join_factors([data.intercepts for data in parts], parts, 0.0),
             channel_names=names,
             channel_units=tuple(units) if any(units) else (),
             acquisition=acquisition,
@@ -130,9 +132,11 @@ class Stack:
         layouts = [data.origin.layout for data in self._parts if data.origin.layout]
         if len(layouts) < len(self._parts) or ZIP in map(format_of, self.paths):
             return None
-        return replace(layouts[0], channels=tuple(c for one in layouts for c in one.channels))
+        return replace(
+            layouts[0], channels=tuple(blocks for layout in layouts for blocks in layout.channels)
+        )
 
-    def _aligned(self, path: Path, data: Dataset) -> np.ndarray:
+    def _align_to_first(self, path: Path, data: Dataset) -> np.ndarray:
         """The file's values (channels, *grid), with axes swapped and flipped to match the first."""
         first = replace(self._parts[0], stored=self._stored[:1], slopes=None, intercepts=None)
         if data.is_signal and first.is_signal:
@@ -149,7 +153,9 @@ class Stack:
                 "be channels of one set. Choose only files that share a grid."
             )
         sizes = [
-            each.spacing[-2:] for each in (data, first) if each.spacing and each.affine is None
+            dataset.spacing[-2:]
+            for dataset in (data, first)
+            if dataset.spacing and dataset.affine is None
         ]
         if sizes and not np.allclose(sizes[0], sizes[-1], rtol=0.01, atol=0):
             raise GridsDiffer(
@@ -181,8 +187,8 @@ class Stack:
         if axis is None or axis.values is None:
             return
         shared = axis.values[:length]
-        own = data.positions.at(np.arange(length)) if data.positions else shared
-        if np.abs(own - shared).max() > abs(axis.step) / 2:
+        file_positions = data.positions.at(np.arange(length)) if data.positions else shared
+        if np.abs(file_positions - shared).max() > abs(axis.step) / 2:
             raise GridsDiffer(
                 f"{path.name} and {self.paths[0].name} have their samples at different values of "
                 f"{axis.label}, so they cannot be channels of one set. Resample one of them."
@@ -200,8 +206,8 @@ class Stack:
             return self._parts[0].channel_names, self._parts[0].acquisition
         stems = [split_name(path)[0] for path in self.paths]
         labels = names_from_files(stems)
-        if self._are_placed() and is_exam_protocol(found := contrasts_of_files(stems)):
-            return self._exam_names(found, labels, acquisition)
+        if self._are_placed() and is_exam_protocol(exam_contrasts := contrasts_of_files(stems)):
+            return self._exam_names(exam_contrasts, labels, acquisition)
         contrasts = contrasts_in(labels) if len(labels) == self.n_channels else []
         is_stated = len({channel.contrast for channel in acquisition.channels}) > 1
         if len(set(contrasts)) > 1 and not is_stated:
@@ -219,25 +225,29 @@ class Stack:
         self, contrasts: Sequence[str | None], labels: Sequence[str], acquisition: Acquisition
     ) -> tuple[tuple[str, ...], Acquisition]:
         """Name the channels by their files' contrasts, or else by the labels of the files."""
-        names, planes, of_channels = [], [], []
+        names, planes, channel_contrasts = [], [], []
         for contrast, label, part in zip(contrasts, labels, self._parts, strict=True):
-            for own in names_of(part.acquisition.channels):
-                names.append(", ".join(filter(None, [contrast or label, own])))
+            for channel_name in names_of(part.acquisition.channels):
+                names.append(", ".join(filter(None, [contrast or label, channel_name])))
                 planes.append(slice_plane(geometry.file_affine(part)))
-                of_channels.append(contrast or label)
-        return tuple(unique_names(names, planes)), acquisition.with_values("contrast", of_channels)
+                channel_contrasts.append(contrast or label)
+        return tuple(unique_names(names, planes)), acquisition.with_values(
+            "contrast", channel_contrasts
+        )
 
 
-def _joined_factors(
+def _join_factors(
     factors: Sequence[np.ndarray | None], parts: Sequence[Dataset], neutral: float
 ) -> np.ndarray | None:
     """Join the files' slopes or intercepts as (channels, 1 or slices), or None if none has any."""
-    widths = [each.shape[1] for each in factors if each is not None]
+    widths = [file_factors.shape[1] for file_factors in factors if file_factors is not None]
     if not widths:
         return None
     return np.concatenate(
         [
-            np.broadcast_to(neutral if each is None else each, (data.n_channels, max(widths)))
-            for each, data in zip(factors, parts, strict=True)
+            np.broadcast_to(
+                neutral if file_factors is None else file_factors, (data.n_channels, max(widths))
+            )
+            for file_factors, data in zip(factors, parts, strict=True)
         ]
     )

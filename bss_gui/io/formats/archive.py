@@ -5,11 +5,11 @@ from pathlib import Path
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.load_options import LoadOptions
-from bss_gui.io.load import gathered
+from bss_gui.io.load import read_dataset
 from bss_gui.io.unpacking import unpacked
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
     with unpacked(path) as folder:
-        data = gathered([folder], options)
+        data = read_dataset([folder], options)
     return replace(data, origin=replace(data.origin, files=(path,)))

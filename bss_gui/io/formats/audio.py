@@ -43,7 +43,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
             "Copy it again, or save it as WAV."
         ) from error
     cut_short = _is_truncated(log)
-    notes = ("The file is cut short, so the end of the recording may be missing.",) * cut_short
+    notes = ("The file is truncated, so the end of the recording may be missing.",) * cut_short
     is_integer = stored.dtype.kind == "i"
     return Dataset(
         stored,
@@ -57,7 +57,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
 def _read_samples(sound: soundfile.SoundFile, name: str) -> np.ndarray:
     """All the samples as (tracks, frames), in the stored type where possible."""
     if sound.frames in (0, _UNKNOWN_LENGTH):
-        raise BssError(f"{name} holds no samples, or is cut short. Copy it again.")
+        raise BssError(f"{name} holds no samples, or is truncated. Copy it again.")
     dtype = np.dtype(_TYPES.get(sound.subtype, "float32"))
     shape = sound.channels, sound.frames
     limits.check_channels(shape, dtype.itemsize, name)
@@ -67,7 +67,7 @@ def _read_samples(sound: soundfile.SoundFile, name: str) -> np.ndarray:
         block = sound.read(_BLOCK_VALUES // sound.channels, dtype.name, always_2d=True)
         if not len(block):
             raise BssError(
-                f"{name} is cut short: it ends after {done:,} of {sound.frames:,} samples. "
+                f"{name} is truncated: it ends after {done:,} of {sound.frames:,} samples. "
                 "Copy it again."
             )
         stored[:, done : done + len(block)] = block.T

@@ -44,7 +44,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     resolutions = np.array([float(step or 1) for _, _, step, _ in channels])
     markers = _find_companion(path, common.get("MarkerFile", ""), ".vmrk")
     cut_short = stored.shape[1] < int(common.get("DataPoints") or 0)
-    notes = ("The file is cut short, so the end of the recording is missing.",) * cut_short
+    notes = ("The file is truncated, so the end of the recording is missing.",) * cut_short
     names = tuple(name or f"Channel {i}" for i, (name, *_) in enumerate(channels, 1))
     data = Dataset(
         stored,

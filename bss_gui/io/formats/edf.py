@@ -164,7 +164,7 @@ def _open(path: Path) -> tuple[Any, list[str]]:
     with warnings.catch_warnings(action="ignore"):
         recording = read_file(path, header_encoding="latin-1")
     declared, present = int(header[_RECORD_COUNT]), recording.num_data_records
-    note = f"The file is cut short: it holds {present:,} of the {declared:,} records it announces."
+    note = f"The file is truncated: it holds {present:,} of the {declared:,} records it announces."
     return recording, [note] if present < declared else []
 
 

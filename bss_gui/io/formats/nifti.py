@@ -57,7 +57,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         affine=geometry.reversed_axes(np.diag([scale, scale, scale, 1]) @ affine),
         oriented=oriented,
         channel_names=names,
-        acquisition=Acquisition.listing(time=_frame_times(header, len(stored), options)),
+        acquisition=Acquisition.from_columns(time=_frame_times(header, len(stored), options)),
         origin=Origin(
             files=(path, data_file, matrix or path),
             format="NIfTI" if is_nifti else "Analyze",

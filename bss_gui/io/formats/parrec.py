@@ -91,7 +91,7 @@ def _acquisition(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisiti
     if "label type" in present and 2 in volumes["label type"]:
         pairs = zip(stated, volumes["label type"], strict=True)
         stated = [_SPIN_LABELS.get(n, role) if role == "magnitude" else role for role, n in pairs]
-    acquisition = Acquisition.listing(**columns, role=stated)
+    acquisition = Acquisition.from_columns(**columns, role=stated)
     is_trace = roles.traces(acquisition.channels)
     acquisition = acquisition.with_values(
         "role",

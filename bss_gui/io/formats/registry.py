@@ -24,7 +24,7 @@ class Format:
     label: str
     module: str
     suffixes: tuple[str, ...]
-    rank: float  # In a folder that holds several kinds of file, the lowest rank is the data.
+    rank: float  # In a folder with several formats, the one of lowest rank is taken as the data.
     bare: bool = False
 
     def reader(self, as_channel: bool = False) -> Callable[..., Dataset]:
@@ -43,31 +43,38 @@ class Format:
         return read
 
 
-DICOM = Format("DICOM", "dicom.reader", (".dcm", ".ima", ".dicom"), 0)
-ZIP = Format("ZIP archives", "archive", (".zip",), 4)
+VOLUME_RANK = 0  # Medical image formats, which store a geometry.
+ARRAY_RANK = 1  # Other images, arrays and recordings.
+TABLE_RANK = 2
+ARCHIVE_RANK = 4
+
+DICOM = Format("DICOM", "dicom.reader", (".dcm", ".ima", ".dicom"), VOLUME_RANK)
+ZIP = Format("ZIP archives", "archive", (".zip",), ARCHIVE_RANK)
 FORMATS = (
     DICOM,
-    Format("NIfTI and Analyze", "nifti", (".nii", ".nii.gz", ".hdr", ".hdr.gz"), 0),
-    Format("NRRD", "nrrd", (".nrrd", ".nhdr"), 0),
-    Format("PAR/REC", "parrec", (".par",), 0),
-    Format("MGH and MINC", "mgh_minc", (".mgz", ".mgh", ".mnc", ".mnc.gz"), 0),
-    Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".qptiff", ".lsm"), 1, bare=True),
-    Format("NumPy", "numpy_files", (".npy", ".npz"), 1, bare=True),
-    Format("MATLAB", "matlab.files", (".mat",), 1, bare=True),
-    Format("EDF and BDF", "edf", (".edf", ".bdf"), 1),
-    Format("EEGLAB", "matlab.eeglab", (".set",), 1),
-    Format("BrainVision", "brainvision", (".vhdr",), 1),
-    Format("Audio", "audio", (".wav", ".flac", ".ogg"), 1),
-    Format("Pictures", "bitmaps", (".png", ".jpg", ".jpeg", ".bmp"), 1, bare=True),
-    Format("Tables", "table.reader", (".csv", ".tsv", ".txt", ".dat"), 2),
-    Format("Spreadsheets", "table.workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), 2),
+    Format("NIfTI and Analyze", "nifti", (".nii", ".nii.gz", ".hdr", ".hdr.gz"), VOLUME_RANK),
+    Format("NRRD", "nrrd", (".nrrd", ".nhdr"), VOLUME_RANK),
+    Format("PAR/REC", "parrec", (".par",), VOLUME_RANK),
+    Format("MGH and MINC", "mgh_minc", (".mgz", ".mgh", ".mnc", ".mnc.gz"), VOLUME_RANK),
+    Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".qptiff", ".lsm"), ARRAY_RANK, bare=True),
+    Format("NumPy", "numpy_files", (".npy", ".npz"), ARRAY_RANK, bare=True),
+    Format("MATLAB", "matlab.files", (".mat",), ARRAY_RANK, bare=True),
+    Format("EDF and BDF", "edf", (".edf", ".bdf"), ARRAY_RANK),
+    Format("EEGLAB", "matlab.eeglab", (".set",), ARRAY_RANK),
+    Format("BrainVision", "brainvision", (".vhdr",), ARRAY_RANK),
+    Format("Audio", "audio", (".wav", ".flac", ".ogg"), ARRAY_RANK),
+    Format("Pictures", "bitmaps", (".png", ".jpg", ".jpeg", ".bmp"), ARRAY_RANK, bare=True),
+    Format("Tables", "table.reader", (".csv", ".tsv", ".txt", ".dat"), TABLE_RANK),
+    Format(
+        "Spreadsheets", "table.workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), TABLE_RANK
+    ),
     ZIP,
 )
 READABLE = {format.label: format.suffixes for format in FORMATS}
 
 # This ranks before tables, or the event list beside an unsupported recording would be opened as the
 # data.
-UNREADABLE = Format("Formats that need converting", "", (), 1.5)
+UNREADABLE = Format("Formats that need converting", "", (), TABLE_RANK - 0.5)
 _BIO_FORMATS = "OME-TIFF with Fiji or Bio-Formats' bfconvert"
 _MNE = "EDF with MNE-Python's export"
 # By suffix or whole file name: a description of the format, and what to convert it to.

@@ -26,7 +26,7 @@ class TiffMetadata:
     def acquisition_for(self, count: int) -> Acquisition:
         """The parameters of `count` channels, with times from the interval if none are listed."""
         if self.interval > 0 and len(self.acquisition.channels) != count:
-            return Acquisition.listing(time=[i * self.interval for i in range(count)])
+            return Acquisition.from_columns(time=[i * self.interval for i in range(count)])
         return self.acquisition
 
 
@@ -72,7 +72,7 @@ def _ome(pixels: ElementTree.Element, channel_axis: str) -> TiffMetadata:
         planes.sort(key=lambda plane: int(plane.get("TheT", 0)))
         times = tuple(_quantity(plane, "DeltaT", SECONDS, "s") for plane in planes)
         interval = _quantity(pixels, "TimeIncrement", SECONDS, "s")
-        return TiffMetadata(spacing, (), interval, Acquisition.listing(time=times))
+        return TiffMetadata(spacing, (), interval, Acquisition.from_columns(time=times))
     channels = pixels.findall("{*}Channel") if channel_axis in ("C", "") else []
     names = tuple(channel.get("Name", "") for channel in channels)
     wavelengths = tuple(
@@ -85,7 +85,7 @@ def _ome(pixels: ElementTree.Element, channel_axis: str) -> TiffMetadata:
         spacing,
         names,
         0,
-        Acquisition.listing(wavelength=wavelengths) if all(wavelengths) else stains,
+        Acquisition.from_columns(wavelength=wavelengths) if all(wavelengths) else stains,
     )
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from bss_gui.io.atomic import FileChanged, Stamp, file_stamp
+from bss_gui.io.atomic import FileChanged, FileStamp, file_stamp
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.state.worker import Worker
 from bss_gui.ui.widgets import paths
@@ -54,7 +54,9 @@ class Saving(QObject):
         self._recovery = state_folder() / "recovery" / f"{uuid.uuid4().hex}{PROJECT_SUFFIX}"
         self._lock = _lock_of(self._recovery)
         self._arrays: ExternalArrays | None = None
-        self.stamp: Stamp | None = None  # Of the project file, when it was last read or written.
+        self.stamp: FileStamp | None = (
+            None  # Of the project file, when it was last read or written.
+        )
         self.worker = Worker(self)
         self.timer = QTimer(self, singleShot=True, interval=RECOVERY_MILLISECONDS)
         self.timer.timeout.connect(self._write_recovery_copy)
@@ -129,12 +131,14 @@ class Saving(QObject):
         self._arrays = None
         self._lock.unlock()
 
-    def _write(self, path: Path, then: Callable[[], object] | None, stamp: Stamp | None) -> None:
+    def _write(
+        self, path: Path, then: Callable[[], object] | None, stamp: FileStamp | None
+    ) -> None:
         from bss_gui.workflow.storage.project import save_project
 
         workspace = self._document.as_shown()
 
-        def saved(written: Stamp | None) -> None:
+        def saved(written: FileStamp | None) -> None:
             self.stamp = written
             self._document.mark_saved(workspace, path)
             paths.note_recent([path])
@@ -154,7 +158,7 @@ class Saving(QObject):
 
         self._document.worker.start(
             "Saving the project",
-            lambda: save_project(workspace, path, read_as=stamp),
+            lambda: save_project(workspace, path, expected_stamp=stamp),
             saved,
             failed,
             writes=True,

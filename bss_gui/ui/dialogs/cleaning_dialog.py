@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from bss_gui.core.rendering import display_limits, scaled
+from bss_gui.core.rendering import display_limits, normalise_to_limits
 from bss_gui.ui.state.document import Document
 from bss_gui.ui.views.signals.scalp import LEGEND, ScalpMap, scalp_maps
 from bss_gui.ui.widgets.controls import column, row, with_properties
@@ -123,7 +123,7 @@ class CleaningDialog(QDialog):
         height, width = (extent * PREVIEW_SIZE / extent.max()).astype(int).clip(1).tolist()
         ratio = self.devicePixelRatioF()
         for label, values in ((self.before, before), (self.after, after)):
-            image = as_image(255 * scaled(values, display_limits(before))).scaled(
+            image = as_image(255 * normalise_to_limits(values, display_limits(before))).scaled(
                 QSize(width, height) * ratio, mode=Qt.TransformationMode.SmoothTransformation
             )
             image.setDevicePixelRatio(ratio)

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from bss_gui import __version__
 from bss_gui.core.errors import BssError
-from bss_gui.io.atomic import replacing, unfinished
+from bss_gui.io.atomic import interrupted_file_names, replacing
 from bss_gui.io.formats.outputs import RECIPE_NAME, holds_results, results_in
 from bss_gui.io.locking import exclusive_lock
 from bss_gui.workflow.batch.inputs import (
@@ -191,4 +191,4 @@ def _is_complete(folder: Path, batch: SavedBatch) -> bool:
     maps = "" if batch.signatures == "none" else ("sources", "shares")
     has_maps = any(file.name.startswith(maps) for file in results_in(folder))
     has_records = recipe.is_file() and (folder / OVERVIEW_NAME).is_file()
-    return has_maps and has_records and not unfinished(recipe)
+    return has_maps and has_records and not interrupted_file_names(recipe)

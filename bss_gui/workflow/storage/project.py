@@ -17,7 +17,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.prepared import Prepared
 from bss_gui.core.progress import Progress, reporting_to
-from bss_gui.io.atomic import Stamp, file_stamp, replacing
+from bss_gui.io.atomic import FileStamp, file_stamp, replacing
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.storage import PROJECT_SUFFIX, saved_files
 from bss_gui.workflow.storage.archive import (
@@ -40,15 +40,15 @@ _OUTPUT_FIELDS = ("runs", "current", "measurements", "prepared", "checks")
 
 
 def save_project(
-    workspace: Workspace, path: str | PathLike[str], *, read_as: Stamp | None = None
-) -> Stamp | None:
-    """Write the project, and return the stamp to pass as `read_as` the next time.
+    workspace: Workspace, path: str | PathLike[str], *, expected_stamp: FileStamp | None = None
+) -> FileStamp | None:
+    """Write the project, and return the stamp to pass as `expected_stamp` the next time.
 
     An existing file is left as it was if writing fails or is cancelled, if it has changed since it
-    had the stamp `read_as`, or if it is not a project.
+    had the stamp `expected_stamp`, or if it is not a project.
     """
     path = Path(path)
-    with replacing(path, read_as, inputs=workspace.data) as temporary:
+    with replacing(path, expected_stamp, inputs=workspace.data) as temporary:
         # A mask that was loaded before the project was last opened is not known as an input.
         if path.is_file() and path.stat().st_size and not _is_project(path):
             raise BssError(f"{path} is not a project, and would be lost. Save elsewhere.")

@@ -34,7 +34,7 @@ CASES = {
 
 
 def decided(**columns):
-    record = Acquisition.listing(**columns)
+    record = Acquisition.from_columns(**columns)
     return with_axis(Dataset(np.ones((len(record.channels), 4)), acquisition=record))
 
 
@@ -46,8 +46,8 @@ def test_the_verdict_whatever_the_order(kind, is_series, columns):
 
 
 def test_b_values_are_sorted_only_where_there_are_no_directions():
-    assert order_of(Acquisition.listing(b_value=[500, 0, 50]).channels) == [1, 2, 0]
-    record = Acquisition.listing(b_value=[500, 0, 50], direction=[X, None, Y])
+    assert order_of(Acquisition.from_columns(b_value=[500, 0, 50]).channels) == [1, 2, 0]
+    record = Acquisition.from_columns(b_value=[500, 0, 50], direction=[X, None, Y])
     assert order_of(record.channels) == [0, 1, 2]
 
 
@@ -55,7 +55,7 @@ def test_what_was_found_in_one_line():
     data = decided(echo_time=[2.4, 28.0], sequence=["gradient echo"] * 2)
     assert describe_acquisition(data) == "2 gradient echoes, 2.4 to 28 ms"
     assert describe_acquisition(decided(flip_angle=[2, 20])) == "2 flip angles, 2 to 20°"
-    assert describe_acquisition(decided(contrast=["T1", "T2"])) == "2 unlike contrasts"
+    assert describe_acquisition(decided(contrast=["T1", "T2"])) == "2 different contrasts"
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_contrasts_by_name_open_without_a_question(tmp_path):
     for i, name in enumerate(["flair", "t1", "t1ce", "t2"]):
         convert(tmp_path / f"Study19_007_{name}", 5 + i)
     data = bss_gui.load(tmp_path)
-    assert describe_acquisition(data) == "4 unlike contrasts" and not data.origin.choices
+    assert describe_acquisition(data) == "4 different contrasts" and not data.origin.choices
     assert [one.label for one in choice_of(data, "series").alternatives][:2] == ["flair", "t1"]
 
 
@@ -202,8 +202,8 @@ def test_our_own_sidecar_is_read_back(tmp_path):
 @pytest.mark.parametrize(
     ("name", "found"),
     [
-        ("converted/ge_echoes", "12 echoes, 4.6 to 55.33 ms; real and imaginary set aside"),
-        ("converted/kidney_inversions", "18 channels; phase set aside"),
+        ("converted/ge_echoes", "12 echoes, 4.6 to 55.33 ms; real and imaginary skipped"),
+        ("converted/kidney_inversions", "18 channels; phase skipped"),
         ("converted/phantom_inversions", "19 inversion times, 100 to 2000 ms"),
         ("united_imaging/dicom", "17 diffusion images, b = 1.3 to 928.3 s/mm²"),
         ("eeglab", "32 channels"),

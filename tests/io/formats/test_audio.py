@@ -45,6 +45,6 @@ def test_a_file_that_is_cut_short_says_so(tmp_path, rng, name, share):
     soundfile.write(path, rng.uniform(-0.5, 0.5, (40_000, 2)), 16_000)
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     try:
-        assert "cut short" in " ".join(read(path).origin.notes)
+        assert "truncated" in " ".join(read(path).origin.notes)
     except BssError as error:
         assert name in str(error)

@@ -99,7 +99,7 @@ def test_eeglab_with_samples_apart_or_inside(tmp_path, rng):
         assert data.channel_names == ("Fz", "Cz") and data.sample_rate == 10
         assert data.events[:2] == (Event(1, 0, "go"), Event(2, 0, "7"))
     (tmp_path / "a.fdt").write_bytes(bytes(100))
-    with pytest.raises(BssError, match="cut short"):
+    with pytest.raises(BssError, match="truncated"):
         bss_gui.load(tmp_path / "a.fdt")
 
 

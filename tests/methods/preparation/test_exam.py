@@ -24,7 +24,7 @@ GRID = (1, 96, 96)
 
 
 def as_exam(values, names=("T1w", "T2w", "PDw", "FLAIR", "DWI")):
-    acquisition = replace(Acquisition.listing(contrast=names), is_series=False)
+    acquisition = replace(Acquisition.from_columns(contrast=names), is_series=False)
     return Dataset(values, affine=np.eye(4), channel_names=names, acquisition=acquisition)
 
 

@@ -58,7 +58,7 @@ def test_a_recording_that_is_cut_short_says_so(qtbot, window, tmp_path, rng):
     window.opening.open([path])
     calm(qtbot, window)
     notes = window.workbench.data.notes
-    assert notes.isVisible() and "cut short" in notes.text()
+    assert notes.isVisible() and "truncated" in notes.text()
 
 
 @pytest.mark.parametrize(("label", "unit"), [("Wavenumber (cm-1)", "cm-1"), ("Time (s)", "s")])

@@ -24,7 +24,7 @@ def left_out(window):
 
 
 def test_it_says_what_was_found_without_asking(panel):
-    assert panel.summary.text() == "8 gradient echoes, 2.4 to 19.2 ms; phase set aside"
+    assert panel.summary.text() == "8 gradient echoes, 2.4 to 19.2 ms; phase skipped"
 
 
 def test_a_typed_range_ticks_and_a_wrong_one_changes_nothing(window, panel):

@@ -45,7 +45,7 @@ def locate(path: Path, header: Header) -> Pixels:
     """Describe a file's pixel data. Raises BssError if the file is too short to hold it."""
     tags, element = header.tags, header.pixels
     if element is None:
-        raise BssError(f"{path.name} is cut short: it ends before its pixels.")
+        raise BssError(f"{path.name} is truncated: it ends before its pixels.")
     bits = int(number(tags, "BitsAllocated", default=0))
     kind = "i" if number(tags, "PixelRepresentation") else "u"
     order = ">" if header.syntax == uid.ExplicitVRBigEndian else "<"
@@ -64,7 +64,7 @@ def locate(path: Path, header: Header) -> Pixels:
     if header.syntax != uid.DeflatedExplicitVRLittleEndian:
         held = min(held, path.stat().st_size - element.offset)
     if held < needed:
-        raise BssError(f"{path.name} is cut short: {needed - held:,} bytes of pixels are missing.")
+        raise BssError(f"{path.name} is truncated: {needed - held:,} bytes of pixels are missing.")
     return Pixels(path, header.syntax, element.offset, encapsulated, count, shape, dtype, unused)
 
 
@@ -85,7 +85,7 @@ def read_frames(pixels: Pixels, wanted: Collection[int]) -> Iterator[tuple[int, 
         if is_bug(error):
             raise
         raise BssError(
-            f"The pixels of {pixels.path.name} are damaged or cut short ({error}). "
+            f"The pixels of {pixels.path.name} are damaged or truncated ({error}). "
             "Copy the series from its source again."
         ) from error
 

@@ -51,7 +51,8 @@ class Scan:
             elif header:
                 self._add_image(path, header)
         except BssError as error:
-            self._add_damage(path, header, f"{error} {_COPY_ADVICE * ('cut short' in str(error))}")
+            advice = _COPY_ADVICE if "truncated" in str(error) else ""
+            self._add_damage(path, header, f"{error} {advice}")
         except OSError as error:
             cause = error.strerror or "it is damaged"
             self._add_damage(path, header, f"{path.name} cannot be read: {cause}. {_COPY_ADVICE}")
@@ -98,7 +99,7 @@ def _reason_to_skip(path: Path, header: Header | None) -> str:
     if header is None:
         named_as_dicom = path.suffix.lower() in _DICOM_SUFFIXES and not path.name.startswith("._")
         if named_as_dicom and path.stat().st_size < 132:
-            raise BssError(f"{path.name} is cut short: it is almost empty.")
+            raise BssError(f"{path.name} is truncated: it is almost empty.")
         return "not DICOM"
     if header.sop_class == uid.SegmentationStorage:
         return "a segmentation"

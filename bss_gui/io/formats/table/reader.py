@@ -255,7 +255,7 @@ def _acquisition_from_column(name: str, unit: str, values: np.ndarray) -> Acquis
             stated = re.sub(r"^(m?s) (?=[cmuµ]?m\^?[2²])", r"\1/", found["unit"] or "")
             if factor := conversion_factor(stated, kind) if stated else 1.0:
                 converted = (values.astype(float) * factor).round(9)
-                return Acquisition.listing(**{kind: converted.tolist()})
+                return Acquisition.from_columns(**{kind: converted.tolist()})
             if unit:
                 raise BssError(f"The unit {unit!r} of the column {name} is unknown. Convert it.")
     return None

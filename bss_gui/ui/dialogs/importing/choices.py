@@ -9,7 +9,7 @@ from PySide6.QtGui import QIcon, QMouseEvent, QPixmap
 from PySide6.QtWidgets import QComboBox, QLabel, QListWidget, QListWidgetItem, QWidget
 
 from bss_gui.core.load_options import COMPONENTS, Choice
-from bss_gui.core.rendering import display_limits, scaled
+from bss_gui.core.rendering import display_limits, normalise_to_limits
 from bss_gui.ui.widgets.controls import column, push_button, row
 from bss_gui.ui.widgets.paint import as_image
 from bss_gui.ui.widgets.text import escape_html
@@ -128,7 +128,7 @@ class ChoiceBox(QWidget):
 def _icon(thumbnail: np.ndarray) -> QIcon:
     """Pad a thumbnail to a black square, so that the labels beside the icons line up."""
     picture = np.atleast_2d(thumbnail.squeeze())
-    grey = (255 * scaled(picture, display_limits(picture))).astype(np.uint8)
+    grey = (255 * normalise_to_limits(picture, display_limits(picture))).astype(np.uint8)
     spare = max(grey.shape) - np.array(grey.shape)
     square = np.pad(grey, np.c_[spare // 2, spare - spare // 2])
     pixmap = QPixmap.fromImage(as_image(square)).scaled(

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from bss_gui.core.dataset import Dataset
-from bss_gui.core.rendering import display_limits, scaled
+from bss_gui.core.rendering import display_limits, normalise_to_limits
 from bss_gui.ui.widgets.paint import as_image, transparent_pixmap
 from bss_gui.ui.widgets.theme import theme_of
 
@@ -62,7 +62,7 @@ def _draw(painter: QPainter, cell: QRect, values: np.ndarray, colour: str) -> No
 def _draw_picture(painter: QPainter, cell: QRect, values: np.ndarray) -> None:
     step = math.ceil(max(values.shape) / MAX_THUMBNAIL_PIXELS)
     values, ratio = values[::step, ::step], painter.device().devicePixelRatioF()
-    image = as_image(255 * scaled(values, display_limits(values))).scaled(
+    image = as_image(255 * normalise_to_limits(values, display_limits(values))).scaled(
         cell.size() * ratio,
         Qt.AspectRatioMode.KeepAspectRatio,
         Qt.TransformationMode.SmoothTransformation,

@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_gui.core.colour_maps import rgb
 from bss_gui.core.planes import Plane
-from bss_gui.core.rendering import scaled
+from bss_gui.core.rendering import normalise_to_limits
 from bss_gui.methods.exam import is_exam
 from bss_gui.methods.preparation.description import describe_registration
 from bss_gui.ui.state.document import Document
@@ -71,5 +71,7 @@ def _checkerboard(plane: Plane) -> np.ndarray:
 def _edges(reference: ChannelImage, plane: Plane) -> np.ndarray:
     from skimage.feature import canny
 
-    image = scaled(plane.read(reference.data, reference.index), reference.bar.scale.limits)
+    image = normalise_to_limits(
+        plane.read(reference.data, reference.index), reference.bar.scale.limits
+    )
     return canny(image, EDGE_SIGMA * max(plane.shape), *EDGE_QUANTILES, use_quantiles=True)

@@ -12,7 +12,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QGraphicsRectItem
 
 from bss_gui.core.formatting import format_number, strip_common_words
-from bss_gui.core.rendering import Levels, scaled
+from bss_gui.core.rendering import DisplayLimits, normalise_to_limits
 from bss_gui.ui.views.images.tiles import ColourBarSpec, Labels
 from bss_gui.ui.widgets.paint import as_image
 from bss_gui.ui.widgets.text import scaled_font, with_unit
@@ -176,7 +176,7 @@ class ColourBar(Caption):
         shown = QRectF(strip)
         if self.bar.thresholded and scale.threshold > low:
             # Values below the threshold are transparent, so that part of the bar is left empty.
-            hidden = float(scaled(np.array([scale.threshold]), scale.limits)[0])
+            hidden = float(normalise_to_limits(np.array([scale.threshold]), scale.limits)[0])
             table = table[int(255 * hidden) :]
             shown.setLeft(strip.left() + hidden * strip.width())
         painter.drawImage(shown, as_image(table[None]))
@@ -204,7 +204,7 @@ class ColourBar(Caption):
                 return
 
 
-def round_ticks(limits: Levels) -> Iterator[list[float]]:
+def round_ticks(limits: DisplayLimits) -> Iterator[list[float]]:
     """Yield sets of two or more ticks within the limits, from the finest to the coarsest.
 
     Ticks are multiples of 1, 2 or 5 times a power of ten. The last set is two ticks far apart.

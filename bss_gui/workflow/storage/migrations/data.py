@@ -19,7 +19,7 @@ from bss_gui.core.load_options import LoadOptions
 from bss_gui.io.discovery import series
 from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.finding import Listing, data_files, find, header_of
-from bss_gui.io.discovery.reading import with_files_moved
+from bss_gui.io.discovery.reading import with_rebased_paths
 from bss_gui.io.discovery.sidecars import read_sidecars
 from bss_gui.io.formats.registry import DICOM, ZIP, format_of, split_name
 from bss_gui.io.load import finish_loading, load
@@ -91,9 +91,9 @@ def _load_by_old_rules(
     if format is ZIP:
         with unpacked(files[0]) as folder:
             data = _load_by_old_rules([folder], options, None)
-        layout = data.origin.layout and with_files_moved(data.origin.layout, folder, files[0])
+        layout = data.origin.layout and with_rebased_paths(data.origin.layout, folder, files[0])
         return replace(data, origin=replace(data.origin, files=(files[0],), layout=layout))
-    chosen = series.picked(listing, options.series or ())
+    chosen = series.select_files(listing, options.series or ())
     if chosen or format is not DICOM:
         files = chosen or files
         return _load_in_order(SetReader(read_sidecars(files), options, {}).sort(files), options)

@@ -34,7 +34,7 @@ def test_compressed_pixels_are_exact_or_refused(tmp_path, syntax):
     whole = path.read_bytes()
     for lost in (100, 2000, 4000):
         path.write_bytes(whole[:-lost])
-        with pytest.raises(BssError, match="cut short"):
+        with pytest.raises(BssError, match="truncated"):
             read(tmp_path)
 
 
