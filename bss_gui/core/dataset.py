@@ -167,8 +167,8 @@ class Dataset:
         """Calibrated `stored[index]`, as floats. It may be a view, so never write to it."""
         if dtype is None:
             dtype = np.result_type(self.stored.dtype, np.float32)
-        scaled = self.slopes is not None or self.intercepts is not None
-        values = np.asarray(self.stored[index]).astype(dtype, copy=scaled)
+        needs_calibration = self.slopes is not None or self.intercepts is not None
+        values = np.asarray(self.stored[index]).astype(dtype, copy=needs_calibration)
         if self.slopes is not None:
             values *= self._broadcast(self.slopes.astype(dtype))[index]
         if self.intercepts is not None:
@@ -178,9 +178,9 @@ class Dataset:
     def samples(self, which: slice | np.ndarray, dtype: DTypeLike = np.float32) -> np.ndarray:
         """Calibrated values (channels, k) at k flat indices into the grid. It may be a view."""
         rows = self.stored.reshape(self.n_channels, -1)
-        picked = rows[:, which] if isinstance(which, slice) else rows.take(which, axis=1)
-        scaled = self.slopes is not None or self.intercepts is not None
-        values = picked.astype(dtype, copy=scaled)
+        stored_values = rows[:, which] if isinstance(which, slice) else rows.take(which, axis=1)
+        needs_calibration = self.slopes is not None or self.intercepts is not None
+        values = stored_values.astype(dtype, copy=needs_calibration)
         if self.slopes is not None:
             values *= self._factors_at(self.slopes.astype(dtype), which)
         if self.intercepts is not None:
@@ -195,9 +195,10 @@ class Dataset:
 
     def with_channels(self, channels: Sequence[int]) -> "Dataset":
         """A dataset with only these channels (counted from 0), in this order."""
-        keep, reference = list(channels), self.reference_channel
+        keep = list(channels)
+        reference = self.reference_channel
 
-        def picked(items: Sequence[Any]) -> tuple[Any, ...]:
+        def select(items: Sequence[Any]) -> tuple[Any, ...]:
             return tuple(items[i] for i in keep) if items else ()
 
         return replace(
@@ -205,11 +206,11 @@ class Dataset:
             stored=self.stored[keep],
             slopes=None if self.slopes is None else self.slopes[keep],
             intercepts=None if self.intercepts is None else self.intercepts[keep],
-            channel_names=picked(self.channel_names),
-            channel_units=picked(self.channel_units),
-            axis=self.axis and ChannelAxis(self.axis.kind, picked(self.axis.values)),
+            channel_names=select(self.channel_names),
+            channel_units=select(self.channel_units),
+            axis=self.axis and ChannelAxis(self.axis.kind, select(self.axis.values)),
             acquisition=self.acquisition.with_channels(keep),
-            native_images=picked(self.native_images),
+            native_images=select(self.native_images),
             reference_channel=keep.index(reference) if reference in keep else 0,
         )
 

@@ -43,30 +43,36 @@ class Montage:
         It is a spline with the kernel -r, which passes through every value and, unlike smoother
         splines, hardly overshoots between and beyond the electrodes.
         """
-        own, count = self.points, len(self.channels)
+        electrode_points, count = self.points, len(self.channels)
 
-        def basis(at: np.ndarray) -> np.ndarray:
-            distances = np.linalg.norm(at[:, None] - own, axis=2)
-            return np.column_stack([-distances, np.ones(len(at))])
+        def basis(positions: np.ndarray) -> np.ndarray:
+            distances = np.linalg.norm(positions[:, None] - electrode_points, axis=2)
+            return np.column_stack([-distances, np.ones(len(positions))])
 
-        system = np.vstack([basis(own), [*np.ones(count), 0]])
+        system = np.vstack([basis(electrode_points), [*np.ones(count), 0]])
         return basis(points) @ np.linalg.pinv(system)[:, :count]
 
 
 def montage_of(data: Dataset) -> Montage | None:
     """The positions that the file gives, or else the standard ones. None if too few are known."""
     names = data.channel_names if data.is_signal else ()
-    stated = {i: data.electrodes[name] for i, name in enumerate(names) if name in data.electrodes}
-    if len(stated) >= MIN_ELECTRODES:
-        directions = _directions(np.array(list(stated.values())))
+    file_positions = {
+        i: data.electrodes[name] for i, name in enumerate(names) if name in data.electrodes
+    }
+    if len(file_positions) >= MIN_ELECTRODES:
+        directions = _directions(np.array(list(file_positions.values())))
         if np.isfinite(directions).all():
-            return Montage(list(stated), directions)
-    known = {i: at for i, name in enumerate(names) if (at := standard_position(name)) is not None}
+            return Montage(list(file_positions), directions)
+    standard_positions = {
+        i: position
+        for i, name in enumerate(names)
+        if (position := standard_position(name)) is not None
+    }
     # Names such as C1 to C32 or F1 to F4 are mere numbering, as on BioSemi's large caps.
-    rows = {re.sub(r"\d", "", names[i]) for i in known}
-    if len(known) < max(MIN_ELECTRODES, len(names) / 3) or len(rows) < 2:
+    rows = {re.sub(r"\d", "", names[i]) for i in standard_positions}
+    if len(standard_positions) < max(MIN_ELECTRODES, len(names) / 3) or len(rows) < 2:
         return None
-    return Montage(list(known), np.array(list(known.values())))
+    return Montage(list(standard_positions), np.array(list(standard_positions.values())))
 
 
 def standard_position(channel_name: str) -> np.ndarray | None:
@@ -97,9 +103,11 @@ def standard_position(channel_name: str) -> np.ndarray | None:
     return _along_row(midline, equator, column / 4)
 
 
-def _direction(from_vertex: float, from_front: float) -> np.ndarray:
-    across = np.sin(from_vertex)
-    return np.array([across * np.sin(from_front), across * np.cos(from_front), np.cos(from_vertex)])
+def _direction(polar_angle: float, azimuth: float) -> np.ndarray:
+    horizontal = np.sin(polar_angle)
+    return np.array(
+        [horizontal * np.sin(azimuth), horizontal * np.cos(azimuth), np.cos(polar_angle)]
+    )
 
 
 def _along_row(midline: np.ndarray, end: np.ndarray, fraction: float) -> np.ndarray:

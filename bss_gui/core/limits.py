@@ -37,9 +37,9 @@ def check_channels(shape: Sequence[int], item_bytes: int, name: str) -> None:
     check_count(math.prod(map(int, shape[1:])), MAX_SAMPLES, f"samples in each channel of {name}")
 
 
-def check_count(count: int, limit: int, things: str) -> None:
+def check_count(count: int, limit: int, description: str) -> None:
     if count > limit:
-        raise BssError(f"There are {count:,} {things}, and the limit is {limit:,}.")
+        raise BssError(f"There are {count:,} {description}, and the limit is {limit:,}.")
 
 
 @cache

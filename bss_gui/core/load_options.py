@@ -78,7 +78,7 @@ class LoadOptions:
     axis_kind: str | None = setting(
         None,
         "Channels differ in",
-        "What the channel times measure. Unlike contrasts have none.",
+        "What the channel times measure. Different contrasts have none.",
         choices=AXIS_KINDS,
     )
     sample_rate: float | None = setting(

@@ -10,9 +10,7 @@ class Model(Protocol):
     """A small, immutable map from mixtures to sources."""
 
     tag: ClassVar[str]  # Names the model's class in saved files, so it must never change.
-    gives_abundances: ClassVar[
-        bool
-    ]  # The sources are abundances: non-negative parts of the signal.
+    gives_abundances: ClassVar[bool]  # The sources are non-negative parts of the signal.
     gives_memberships: ClassVar[bool]  # The sources are class probabilities, which sum to 1.
 
     @property

@@ -37,7 +37,7 @@ def display_limits(values: np.ndarray) -> DisplayLimits:
     return low, high if high > low else 0.0
 
 
-def round_limits(limits: DisplayLimits) -> DisplayLimits:
+def rounded(limits: DisplayLimits) -> DisplayLimits:
     """Round the limits outwards to two significant digits of their range, for a colour bar."""
     low, high = limits
     digits = 1 - math.floor(math.log10(high - low))

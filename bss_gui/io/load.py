@@ -10,7 +10,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.layout import sample_checksum
 from bss_gui.core.load_options import Alternative, Choice, LoadOptions
 from bss_gui.core.progress import report_progress
-from bss_gui.io.channels.labelling import labelled
+from bss_gui.io.channels.labelling import label_channels
 from bss_gui.io.discovery import series
 from bss_gui.io.discovery.exams import are_exam_files
 from bss_gui.io.discovery.file_sets import SetReader
@@ -33,7 +33,7 @@ def load(
 
 def finish_loading(data: Dataset, options: LoadOptions) -> Dataset:
     """Apply the options that all formats share, such as the channel order and the times."""
-    data = labelled(data, options)
+    data = label_channels(data, options)
     if (layout := data.origin.layout) is None:
         return data
     if options.channel_order:

@@ -1,6 +1,4 @@
-"""Finds the acquisition parameter that varies across the channels, which gives their axis and
-order.
-"""
+"""Finds the acquisition parameter that varies across the channels, and orders them by it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +13,7 @@ Channels = Sequence[ScanParameters]
 
 # The parameters, in the order of priority by which channels are sorted.
 KINDS = ("inversion_time", "b_value", "echo_time", "flip_angle", "repetition_time", "wavelength")
+_OPTIONAL_KINDS = ("inversion_time", "b_value")  # Scanners omit these where they are not used.
 _SAME_VALUE_RATIO = 1.1  # Values within this ratio of each other count as the same setting.
 # TE and TR can vary by this ratio as a side effect: the minimum TE grows with the flip angle and
 # b-value, and a gated TR follows the heartbeat.
@@ -40,7 +39,7 @@ def varied(channels: Channels) -> list[str]:
     columns = {
         kind: values
         for kind, values in columns.items()
-        if len(set(values)) > 1 and (kind in KINDS[:2] or _is_always_known(channels, kind))
+        if len(set(values)) > 1 and (kind in _OPTIONAL_KINDS or _is_always_known(channels, kind))
     }
     if _count_inversion_times(channels) > 1:  # TR is often TI plus a fixed pause.
         columns.pop("repetition_time", None)
@@ -50,22 +49,23 @@ def varied(channels: Channels) -> list[str]:
         for kind in columns
         if _range_exceeds(columns[kind], ratios.get(kind, _SAME_VALUE_RATIO))
     ]
-    regular = [
+    without_outliers = [
         kind for kind in kinds if kind == "b_value" or not _is_nearly_constant(columns[kind])
     ]
     has_times = _all_differ(times_of(channels))
-    if regular or has_times:
-        kinds = regular
+    if without_outliers or has_times:
+        kinds = without_outliers
     if "echo_time" in kinds and not _range_exceeds(columns["echo_time"], _DEPENDENT_RATIO):
-        others = [columns[kind] for kind in kinds if kind != "echo_time"]
-        if any(_is_determined_by(columns["echo_time"], other) for other in others):
+        other_columns = [columns[kind] for kind in kinds if kind != "echo_time"]
+        if any(_is_determined_by(columns["echo_time"], other) for other in other_columns):
             kinds.remove("echo_time")
     echoes = sorted(columns.get("echo_time", [0.0, 0.0]))
     if kinds or (has_times and min(b - a for a, b in pairwise(echoes)) < _MIN_ECHO_SPACING):
         return kinds
-    return [kind for kind in columns if kind != "repetition_time" and _all_differ(columns[kind])][
-        :1
+    distinct = [
+        kind for kind in columns if kind != "repetition_time" and _all_differ(columns[kind])
     ]
+    return distinct[:1]
 
 
 def times_of(channels: Channels) -> tuple[float, ...]:
@@ -145,11 +145,13 @@ def _with_triggers_as_inversion_times(acquisition: Acquisition) -> Acquisition:
     if not _varies(acquisition, "trigger_time"):
         return acquisition
     channels = []
-    for one in acquisition.channels:
-        one = one.with_value("inversion_time", one.trigger_time)
-        if triggers := dict(one.slice_values).get("trigger_time"):
-            one = replace(one, slice_values=(*one.slice_values, ("inversion_time", triggers)))
-        channels.append(one)
+    for channel in acquisition.channels:
+        channel = channel.with_value("inversion_time", channel.trigger_time)
+        if triggers := dict(channel.slice_values).get("trigger_time"):
+            channel = replace(
+                channel, slice_values=(*channel.slice_values, ("inversion_time", triggers))
+            )
+        channels.append(channel)
     return replace(acquisition, channels=tuple(channels))
 
 

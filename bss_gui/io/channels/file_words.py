@@ -88,8 +88,8 @@ def names_from_files(stems: Sequence[str]) -> list[str]:
 
 def contrasts_in(names: Sequence[str]) -> list[str | None]:
     """The contrast or stain in each name, or None for all of them if any name has none."""
-    found = [" ".join(filter(_CONTRAST.fullmatch, name.split())).upper() for name in names]
-    return [*found] if all(found) else [None] * len(names)
+    contrasts = [" ".join(filter(_CONTRAST.fullmatch, name.split())).upper() for name in names]
+    return [*contrasts] if all(contrasts) else [None] * len(names)
 
 
 def _is_unambiguous(word: str) -> bool:

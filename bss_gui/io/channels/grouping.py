@@ -18,22 +18,22 @@ class Step(NamedTuple):
 
 def measurements(steps: Sequence[Step]) -> list[list[int]]:
     """The indices of each group of two or more steps that belong together."""
-    single = [
+    candidates = [
         i for i, step in enumerate(steps) if len(step.channels) == 1 or len(_shells(step)) == 1
     ]
-    found = []
-    for group in _group_by(single, lambda i: steps[i].protocol):
+    groups = []
+    for group in _group_by(candidates, lambda i: steps[i].protocol):
         if _form_one_measurement([steps[i] for i in group]):
-            found.append(group)
+            groups.append(group)
             continue
         # The group may mix a measurement with other scans, so it is split by description.
         same_description = _group_by(
             group, lambda i: "".join(filter(str.isalpha, steps[i].description))
         )
-        found += [
+        groups += [
             part for part in same_description if _form_one_measurement([steps[i] for i in part])
         ]
-    return found
+    return groups
 
 
 def _group_by(indices: Sequence[int], key: Callable[[int], Hashable]) -> list[list[int]]:
@@ -50,7 +50,7 @@ def _shells(step: Step) -> set[float]:
 
 
 def _form_one_measurement(steps: Sequence[Step]) -> bool:
-    shells = [shell for step in steps if step.channels[1:] for shell in _shells(step)]
+    shells = [shell for step in steps if len(step.channels) > 1 for shell in _shells(step)]
     if len(set(shells)) < len(shells):  # A repeated shell indicates two complete diffusion scans.
         return False
     channels = [channel for step in steps for channel in step.channels]

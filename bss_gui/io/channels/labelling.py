@@ -21,7 +21,7 @@ _LABEL_FORMATS = {
 }
 
 
-def labelled(data: Dataset, options: LoadOptions) -> Dataset:
+def label_channels(data: Dataset, options: LoadOptions) -> Dataset:
     """Infer the axis and names, then apply the channel order, sampling rate and axis options."""
     data = _with_default_names(with_axis(data))
     if order := options.channel_order:
@@ -44,8 +44,8 @@ def _with_default_names(data: Dataset) -> Dataset:
     """Name unnamed channels by the parameters that distinguish them, unless there is an axis."""
     channels = data.acquisition.channels
     is_numbered = data.channel_names == replace(data, channel_names=()).channel_names
-    differ = varied(channels) or len({channel.role for channel in channels}) > 1
-    if data.axis is None and is_numbered and differ:
+    channels_differ = varied(channels) or len({channel.role for channel in channels}) > 1
+    if data.axis is None and is_numbered and channels_differ:
         return replace(data, channel_names=tuple(names_of(channels)))
     return data
 
@@ -73,7 +73,8 @@ def names_of(channels: Sequence[ScanParameters]) -> list[str]:
     """
     kinds, times = varied(channels), times_of(channels)
     labels = [
-        [_LABEL_FORMATS[kind].format(value_of(one, kind)) for kind in kinds] for one in channels
+        [_LABEL_FORMATS[kind].format(value_of(parameters, kind)) for kind in kinds]
+        for parameters in channels
     ]
     for field in ("contrast", "role"):
         words = [getattr(channel, field) or "" for channel in channels]
@@ -88,4 +89,4 @@ def names_of(channels: Sequence[ScanParameters]) -> list[str]:
             count = f"{'image' if any(label) else 'Image'} {seen[key]}"
             label.append(f"{times[index]:.10g} s" if use_times else count)
     names = [", ".join(filter(None, label)) for label in labels]
-    return [name or f"Image {i}" for i, name in enumerate(names, 1)] if names[1:] else names
+    return [name or f"Image {i}" for i, name in enumerate(names, 1)] if len(names) > 1 else names

@@ -12,38 +12,38 @@ from bss_gui.core.formatting import strip_common_words
 GADOLINIUM_T1 = "T1w with gadolinium"
 
 
-def _words(pattern: str) -> re.Pattern[str]:
+def _word_pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])({pattern})(?![a-z\d])")
 
 
 # The first match wins, because "t2_flair" is FLAIR and "dwi_adc" is ADC.
 _SPECIFIC = {
-    "T1 map": _words("t1 ?map"),
-    "T2* map": _words(r"t2 ?(star|s|\*) ?map"),
-    "T2 map": _words("t2 ?map"),
-    "ADC": _words("[de]?adc|apparent diffusion"),
+    "T1 map": _word_pattern("t1 ?map"),
+    "T2* map": _word_pattern(r"t2 ?(star|s|\*) ?map"),
+    "T2 map": _word_pattern("t2 ?map"),
+    "ADC": _word_pattern("[de]?adc|apparent diffusion"),
     "FA": re.compile(r"(?<![a-z])fa$"),
-    "CBF": _words("r?cbf"),
-    "CBV": _words("r?cbv"),
-    "Ktrans": _words("ktrans"),
-    "DWI": _words(r"dwi?|tracew?|diff(usion)?|high ?b|hbv|b ?\d{3,4}"),
-    "T1w": _words("t1w? ?(flair|tirm)"),
-    "FLAIR": _words("(t2w?)?flair|t2f|dark ?fluid|da ?fl"),
-    "SWI": _words("swi|swan"),
-    "T2*w": _words(r"t2 ?(star|\*)w?|t2s"),
-    "STIR": _words("stir"),
+    "CBF": _word_pattern("r?cbf"),
+    "CBV": _word_pattern("r?cbv"),
+    "Ktrans": _word_pattern("ktrans"),
+    "DWI": _word_pattern(r"dwi?|tracew?|diff(usion)?|high ?b|hbv|b ?\d{3,4}"),
+    "T1w": _word_pattern("t1w? ?(flair|tirm)"),
+    "FLAIR": _word_pattern("(t2w?)?flair|t2f|dark ?fluid|da ?fl"),
+    "SWI": _word_pattern("swi|swan"),
+    "T2*w": _word_pattern(r"t2 ?(star|\*)w?|t2s"),
+    "STIR": _word_pattern("stir"),
 }
 # Of these, the one that comes first in the text wins, as in "t2_registered_to_t1".
 _WEIGHTINGS = {
-    "T1w": _words("t1(wi?)?(ce|c|n|gd|gad|km|post|pre|fs)?|mp ?rage|mpr|f?spgr|bravo"),
-    "T2w": _words("t2(wi?)?(fs)?"),
-    "PDw": _words("pdw?"),
+    "T1w": _word_pattern("t1(wi?)?(ce|c|n|gd|gad|km|post|pre|fs)?|mp ?rage|mpr|f?spgr|bravo"),
+    "T2w": _word_pattern("t2(wi?)?(fs)?"),
+    "PDw": _word_pattern("pdw?"),
 }
 _ENHANCED = re.compile(
-    _words(r"(t1w?)?(ce|gd|gad(o[a-z]*)?|km|post(contrast|gad|gd)?|contrast)|t1w?c").pattern
+    _word_pattern(r"(t1w?)?(ce|gd|gad(o[a-z]*)?|km|post(contrast|gad|gd)?|contrast)|t1w?c").pattern
     + r"|\+ ?c(?![a-z])|(?<![a-z])c\+"
 )
-_UNENHANCED = _words("pre(contrast|gad|gd)?|non?|without|wo|native|ce (none|no)")
+_UNENHANCED = _word_pattern("pre(contrast|gad|gd)?|non?|without|wo|native|ce (none|no)")
 _LOCALISER = re.compile("locali[sz]er|scout|survey|(?<![a-z])3 ?pl(ane)?(?![a-z])")
 # These BIDS entities hold labels that the user chose, which could look like a contrast.
 _BIDS_IDENTIFIERS = re.compile(r"(?<![a-z])(sub|ses|space)-[a-z\d]+")
@@ -62,9 +62,16 @@ def contrast_in(text: str) -> str | None:
 
 
 def contrasts_of_files(stems: Sequence[str]) -> list[str | None]:
-    """The contrast of each file. Words that all share, such as a study's name, count last."""
-    own, whole = _unless_numbered(strip_common_words(stems)), _unless_numbered(stems)
-    return whole if is_exam_protocol(whole) or not is_exam_protocol(own) else own
+    """The contrast of each file. Words that all the names share are ignored if that helps."""
+    from_distinct_words, from_full_names = (
+        _contrasts_unless_numbered(strip_common_words(stems)),
+        _contrasts_unless_numbered(stems),
+    )
+    return (
+        from_full_names
+        if is_exam_protocol(from_full_names) or not is_exam_protocol(from_distinct_words)
+        else from_distinct_words
+    )
 
 
 def is_exam_protocol(contrasts: Sequence[str | None]) -> bool:
@@ -88,7 +95,9 @@ def unique_names(names: Sequence[str], qualifiers: Sequence[str]) -> list[str]:
     """Tell repeated names apart by their qualifiers, such as the slice plane, or by numbers."""
     pairs = list(zip(names, qualifiers, strict=True))
     variants = Counter(name for name, _ in set(pairs))
-    names = [f"{name} {extra}".strip() if variants[name] > 1 else name for name, extra in pairs]
+    names = [
+        f"{name} {qualifier}".strip() if variants[name] > 1 else name for name, qualifier in pairs
+    ]
     totals, seen, result = Counter(names), Counter[str](), []
     for name in names:
         seen[name] += 1
@@ -96,11 +105,11 @@ def unique_names(names: Sequence[str], qualifiers: Sequence[str]) -> list[str]:
     return result
 
 
-def _unless_numbered(stems: Sequence[str]) -> list[str | None]:
+def _contrasts_unless_numbered(stems: Sequence[str]) -> list[str | None]:
     """The contrast of each stem, except that t1 and t2 are time points if there is also a t3."""
-    found = [(contrast_in(stem), re.sub(r"\d+", "#", stem)) for stem in stems]
-    numbered = {pattern for name, pattern in found if name is None}
-    return [None if pattern in numbered else name for name, pattern in found]
+    contrasts_and_patterns = [(contrast_in(stem), re.sub(r"\d+", "#", stem)) for stem in stems]
+    numbered = {pattern for name, pattern in contrasts_and_patterns if name is None}
+    return [None if pattern in numbered else name for name, pattern in contrasts_and_patterns]
 
 
 def _normalised(text: str) -> str:

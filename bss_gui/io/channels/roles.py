@@ -56,9 +56,11 @@ class Selection:
         if not self.offers:
             return data
         origin = data.origin
-        set_aside = tuple(dict.fromkeys(origin.set_aside + self.set_aside))
-        offers = self.offers + tuple(one for one in origin.offers if one.option != "component")
-        return replace(data, origin=replace(origin, set_aside=set_aside, offers=offers))
+        skipped = tuple(dict.fromkeys(origin.set_aside + self.set_aside))
+        offers = self.offers + tuple(
+            choice for choice in origin.offers if choice.option != "component"
+        )
+        return replace(data, origin=replace(origin, set_aside=skipped, offers=offers))
 
 
 def image_type(values: Sequence[str], stated_part: str | None = None) -> ImageType:
@@ -81,7 +83,9 @@ def sequence_of(scanning_sequence: str) -> str | None:
     """Return "gradient echo" or "spin echo" from DICOM's Scanning or Echo Pulse Sequence."""
     words = set(re.findall("[A-Z]+", scanning_sequence))
     gradient, spin = bool(words & {"GR", "GRADIENT"}), bool(words & {"SE", "SPIN"})
-    return None if gradient == spin else "gradient echo" if gradient else "spin echo"
+    if gradient == spin:
+        return None
+    return "gradient echo" if gradient else "spin echo"
 
 
 def traces(channels: Sequence[ScanParameters]) -> list[bool]:
@@ -97,7 +101,10 @@ def traces(channels: Sequence[ScanParameters]) -> list[bool]:
         and channel.direction != NO_DIRECTION
     ]
     min_b_value = 0.9 * min(directional, default=float("inf"))
-    return [one.direction == NO_DIRECTION and (one.b_value or 0) >= min_b_value for one in channels]
+    return [
+        parameters.direction == NO_DIRECTION and (parameters.b_value or 0) >= min_b_value
+        for parameters in channels
+    ]
 
 
 def component_of(role: str | None) -> str:
@@ -106,7 +113,7 @@ def component_of(role: str | None) -> str:
 
 
 def select(roles: Sequence[str | None], options: LoadOptions) -> Selection:
-    """The images to open: by default the magnitudes, with the rest set aside."""
+    """The images to open: by default the magnitudes, while the others are skipped."""
     components = [component_of(role) for role in roles]
     present = [name for name in COMPONENTS if name in components]
     if len(present) < 2:
@@ -115,11 +122,11 @@ def select(roles: Sequence[str | None], options: LoadOptions) -> Selection:
     if wanted not in (*present, "all"):
         raise BssError(f"There are no {wanted} images here, only {' and '.join(present)}.")
     kept = [index for index, name in enumerate(components) if wanted in (name, "all")]
-    set_aside = tuple(name for name in present if wanted not in (name, "all"))
-    return Selection(kept, set_aside, offer([*present, "all"], wanted))
+    skipped = tuple(name for name in present if wanted not in (name, "all"))
+    return Selection(kept, skipped, offer([*present, "all"], wanted))
 
 
-def offer(components: Collection[str], chosen: str) -> tuple[Choice, ...]:
+def offer(components: Collection[str], selected: str) -> tuple[Choice, ...]:
     """The choice between these components, for the import dialog."""
     alternatives = tuple(Alternative(*item) for item in COMPONENTS.items() if item[0] in components)
-    return (Choice("component", "Which images should be opened?", alternatives, chosen),)
+    return (Choice("component", "Which images should be opened?", alternatives, selected),)

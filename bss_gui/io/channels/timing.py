@@ -22,9 +22,9 @@ def elapsed(
     """
     if any(channel.b_value for channel in channels):
         triggers = ()  # In a gated diffusion scan, the triggers only reflect the heartbeat.
-    known = [[time for time in times if time is not None] for times in (clocks, triggers)]
-    known[0] = _unwrap_midnight(known[0])
-    candidates = [times for times in known if len(times) == len(channels)]
+    known_times = [[time for time in times if time is not None] for times in (clocks, triggers)]
+    known_times[0] = _unwrap_midnight(known_times[0])
+    candidates = [times for times in known_times if len(times) == len(channels)]
     # If both distinguish the images, the one with the smaller range is only jitter.
     candidates.sort(key=lambda times: min(times) - max(times))
     if len(candidates) == 2:
@@ -42,5 +42,5 @@ def _unwrap_midnight(clocks: list[float]) -> list[float]:
         return clocks
     for early, late in pairwise(sorted(clocks)):
         if late - early > DAY - _MAX_SCAN_SECONDS:
-            return [clock + DAY * (clock <= early) for clock in clocks]
+            return [clock + DAY if clock <= early else clock for clock in clocks]
     return clocks

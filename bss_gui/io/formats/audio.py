@@ -42,15 +42,16 @@ def read(path: Path, options: LoadOptions) -> Dataset:
             f"{path.name} could not be read as sound ({error.error_string.rstrip('.')}). "
             "Copy it again, or save it as WAV."
         ) from error
-    cut_short = _is_truncated(log)
-    notes = ("The file is truncated, so the end of the recording may be missing.",) * cut_short
+    is_truncated = _is_truncated(log)
+    note = "The file is truncated, so the end of the recording may be missing."
+    notes = (note,) if is_truncated else ()
     is_integer = stored.dtype.kind == "i"
     return Dataset(
         stored,
         slopes=np.full(len(stored), -1 / np.iinfo(stored.dtype).min) if is_integer else None,
         sample_rate=float(rate),
         name=path.stem,
-        origin=Origin(files=(path,), format=format, notes=notes, cut_short=cut_short),
+        origin=Origin(files=(path,), format=format, notes=notes, cut_short=is_truncated),
     )
 
 
@@ -84,7 +85,7 @@ def _is_truncated(log: str) -> bool:
 
 def write(maps: np.ndarray, names: Sequence[str], data: Dataset, folder: Path) -> None:
     """Write each signal to its own file. Its value is `step * sample`, as in sources_scale.csv."""
-    rate, scales = _integer_rate(data, 1), []
+    rate, scales = _integer_rate(data, tracks=1), []
     for i, signal in enumerate(tracked(maps)):
         low, high = finite_range(signal, "Writing the sounds")
         step = max(-low, high) / _PEAK or 1.0

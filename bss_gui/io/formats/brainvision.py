@@ -43,8 +43,9 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     channels = [_fields(header["channel infos"][f"Ch{number + 1}"], 4) for number in range(count)]
     resolutions = np.array([float(step or 1) for _, _, step, _ in channels])
     markers = _find_companion(path, common.get("MarkerFile", ""), ".vmrk")
-    cut_short = stored.shape[1] < int(common.get("DataPoints") or 0)
-    notes = ("The file is truncated, so the end of the recording is missing.",) * cut_short
+    is_truncated = stored.shape[1] < int(common.get("DataPoints") or 0)
+    note = "The file is truncated, so the end of the recording is missing."
+    notes = (note,) if is_truncated else ()
     names = tuple(name or f"Channel {i}" for i, (name, *_) in enumerate(channels, 1))
     data = Dataset(
         stored,
@@ -58,7 +59,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
             files=(path, data_file, markers or path),
             format="BrainVision",
             notes=notes,
-            cut_short=cut_short,
+            cut_short=is_truncated,
         ),
     )
     return with_triggers_as_events(data, options)
@@ -123,8 +124,12 @@ def _electrodes(
             radius, theta, phi = map(float, _fields(header["coordinates"][f"Ch{number}"], 3))
             theta, phi = math.radians(theta), math.radians(phi)
             if radius > 0 and math.isfinite(theta + phi):
-                across = math.sin(theta)
-                positions[name] = across * math.cos(phi), across * math.sin(phi), math.cos(theta)
+                horizontal = math.sin(theta)
+                positions[name] = (
+                    horizontal * math.cos(phi),
+                    horizontal * math.sin(phi),
+                    math.cos(theta),
+                )
     return positions
 
 
@@ -136,7 +141,8 @@ def _events(markers: Path, rate: float) -> tuple[Event, ...]:
             length = int(size or 1)
             # A stimulus and a response may have the same description. MNE labels them like this.
             label = "/".join(filter(None, (kind, description)))
-            events.append(Event((int(position) - 1) / rate, length / rate * (length > 1), label))
+            duration = length / rate if length > 1 else 0.0
+            events.append(Event((int(position) - 1) / rate, duration, label))
     return tuple(events)
 
 

@@ -39,8 +39,13 @@ _TRIGGER_BITS, _NEW_EPOCH_BIT = 0xFFFF, 1 << 16
 def read(path: Path, options: LoadOptions) -> Dataset:
     """Read the channels of one sampling rate, by default the rate that has the most samples."""
     recording, notes = _open(path)
-    cut_short, is_bdf = bool(notes), isinstance(recording, edfio.Bdf)
-    statuses = [one for one in recording.signals if is_bdf and one.label == _STATUS_LABEL]
+    is_truncated = bool(notes)
+    is_bdf = isinstance(recording, edfio.Bdf)
+    status_signals = [
+        channel_signal
+        for channel_signal in recording.signals
+        if is_bdf and channel_signal.label == _STATUS_LABEL
+    ]
     by_rate = defaultdict(list)
     for signal in recording.signals:
         if not (is_bdf and signal.label == _STATUS_LABEL):
@@ -49,8 +54,8 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         raise BssError(
             f"{path.name} holds no signals. If it has annotations, open their recording."
         )
-    key = _chosen_rate(by_rate, options)
-    signals, rate = by_rate[key], by_rate[key][0].sampling_frequency
+    rate_key = _chosen_rate(by_rate, options)
+    signals, rate = by_rate[rate_key], by_rate[rate_key][0].sampling_frequency
     if not 0 < rate < np.inf:
         raise BssError(f"The header of {path.name} gives no sampling rate. Export it again.")
     stored = _read_digital(signals, recording, path.name)
@@ -72,9 +77,14 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         files=(path,),
         format="BDF" if is_bdf else "EDF",
         notes=tuple(notes),
-        cut_short=cut_short,
-        choices=(_rate_choice(by_rate, key),) if len(by_rate) > 1 else (),
-        header={PREFILTERING: {one.label: one.prefiltering for one in recording.signals}},
+        cut_short=is_truncated,
+        choices=(_rate_choice(by_rate, rate_key),) if len(by_rate) > 1 else (),
+        header={
+            PREFILTERING: {
+                channel_signal.label: channel_signal.prefiltering
+                for channel_signal in recording.signals
+            }
+        },
     )
     data = Dataset(
         stored,
@@ -88,27 +98,27 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         events=tuple(events),
     )
     data = with_triggers_as_events(data, options)
-    for status in statuses:
+    for status in status_signals:
         channel = _as_auxiliary(status, signals[0])
         data = with_auxiliary(data, channel, "triggers, not a signal")
         data = with_events(data, _status_events(channel.values, status.sampling_frequency))
-    for other in [other for other in by_rate if other != key]:
-        for signal in by_rate[other]:
-            reason = f"sampled at {other}, not {key}"
+    for other_rate in [other_rate for other_rate in by_rate if other_rate != rate_key]:
+        for signal in by_rate[other_rate]:
+            reason = f"sampled at {other_rate}, not {rate_key}"
             data = with_auxiliary(data, _as_auxiliary(signal, signals[0]), reason)
     return data
 
 
 def _as_auxiliary(signal: Any, mixture: Any) -> AuxiliaryChannel:
     slope, intercept = _calibration(signal)
-    is_bits = isinstance(signal, edfio.BdfSignal) and signal.label == _STATUS_LABEL
+    is_status = isinstance(signal, edfio.BdfSignal) and signal.label == _STATUS_LABEL
     # BioSemi marks the channel as Boolean, and its bits are then not to be scaled.
-    is_raw = is_bits and signal.physical_dimension.lower() == "boolean"
+    is_raw = is_status and signal.physical_dimension.lower() == "boolean"
     values = signal.digital if is_raw else signal.digital * slope + intercept
     return AuxiliaryChannel(
         signal.label,
         signal.physical_dimension,
-        (np.rint(values) if is_bits else values).astype(np.float32),
+        (np.rint(values) if is_status else values).astype(np.float32),
         Fraction(signal.samples_per_data_record, mixture.samples_per_data_record),
     )
 
@@ -123,35 +133,37 @@ def _status_events(status: np.ndarray, rate: float) -> list[Event]:
 def _record_starts(path: Path, recording: Any) -> np.ndarray:
     """The time stamp of each data record, in seconds from the first. edfio does not give them."""
     with path.open("rb") as file:
+        # The 256-byte file header ends with the number of signals. Each signal has 256 more bytes,
+        # stored field by field: labels come first, and samples per record after 216 bytes each.
         count = int(file.read(256)[252:])
         fields = file.read(256 * count)
         labels = np.frombuffer(fields, "S16", count).tolist()
         sizes = np.frombuffer(fields, "S8", count, 216 * count).astype(int)
         sizes *= 3 if isinstance(recording, edfio.Bdf) else 2
-        first = [label[1:].strip() for label in labels].index(b"DF Annotations")
+        annotation_signal = [label[1:].strip() for label in labels].index(b"DF Annotations")
         starts = []
         for record in tracked(range(recording.num_data_records), f"Reading {path.name}"):
-            file.seek(256 * (count + 1) + record * sizes.sum() + sizes[:first].sum())
-            starts.append(float(file.read(sizes[first]).partition(b"\x14")[0]))
+            file.seek(256 * (count + 1) + record * sizes.sum() + sizes[:annotation_signal].sum())
+            starts.append(float(file.read(sizes[annotation_signal]).partition(b"\x14")[0]))
     return np.subtract(starts, starts[0])
 
 
 def _without_pauses(
-    events: Sequence[Event], starts: np.ndarray, record_seconds: float, rate: float
+    events: Sequence[Event], record_starts: np.ndarray, record_seconds: float, rate: float
 ) -> list[Event]:
     """The events on the clock of the joined records, with a boundary where a pause was removed."""
 
     def joined(time: float) -> float:
-        record = max(int(np.searchsorted(starts, time, "right")) - 1, 0)
-        return record * record_seconds + min(time - float(starts[record]), record_seconds)
+        record = max(int(np.searchsorted(record_starts, time, "right")) - 1, 0)
+        return record * record_seconds + min(time - float(record_starts[record]), record_seconds)
 
-    moved = [
+    shifted = [
         Event(joined(e.onset), joined(e.onset + e.duration) - joined(e.onset), e.label)
         for e in events
     ]
-    joins = np.flatnonzero(np.abs(np.diff(starts) - record_seconds) > 0.5 / rate) + 1
-    moved += [Event(record * record_seconds, 0, BOUNDARY) for record in joins.tolist()]
-    return sorted(moved, key=lambda event: event.onset)
+    joins = np.flatnonzero(np.abs(np.diff(record_starts) - record_seconds) > 0.5 / rate) + 1
+    shifted += [Event(record * record_seconds, 0, BOUNDARY) for record in joins.tolist()]
+    return sorted(shifted, key=lambda event: event.onset)
 
 
 def _open(path: Path) -> tuple[Any, list[str]]:
@@ -164,7 +176,7 @@ def _open(path: Path) -> tuple[Any, list[str]]:
     with warnings.catch_warnings(action="ignore"):
         recording = read_file(path, header_encoding="latin-1")
     declared, present = int(header[_RECORD_COUNT]), recording.num_data_records
-    note = f"The file is truncated: it holds {present:,} of the {declared:,} records it announces."
+    note = f"The file is truncated: it holds {present:,} of the {declared:,} declared records."
     return recording, [note] if present < declared else []
 
 
@@ -200,13 +212,13 @@ def _samples_per_record(signals: Sequence[Any]) -> int:
     return sum(signal.samples_per_data_record for signal in signals)
 
 
-def _rate_choice(by_rate: dict[str, list], chosen: str) -> Choice:
+def _rate_choice(by_rate: dict[str, list], selected_rate: str) -> Choice:
     alternatives = []
     for key, signals in by_rate.items():
-        listed = truncated_list([signal.label for signal in signals], 4)
-        alternatives.append(Alternative(key, f"{key}\n{listed}"))
+        labels = truncated_list([signal.label for signal in signals], 4)
+        alternatives.append(Alternative(key, f"{key}\n{labels}"))
     question = "The channels have different sampling rates. Which one?"
-    return Choice("variable", question, tuple(alternatives), chosen)
+    return Choice("variable", question, tuple(alternatives), selected_rate)
 
 
 def _calibration(signal: Any) -> tuple[float, float]:

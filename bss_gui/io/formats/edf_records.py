@@ -32,53 +32,53 @@ class Records:
     annotations: np.ndarray  # The bytes of the annotation signal, (records, bytes).
 
 
-def choose_records(data: Dataset, relative_rates: Sequence[Fraction], width: int) -> Records:
+def choose_records(data: Dataset, relative_rates: Sequence[Fraction], sample_bytes: int) -> Records:
     """Divide the recording into data records.
 
     In order of priority, a record is within the size limit, gives the exact rate, needs the least
     padding, and lasts about a second.
     """
-    rate, gaps = data.sample_rate or 0, _gaps(data)
+    rate, gaps = data.sample_rate or 0, _missing_runs(data)
     # Every signal must have a whole number of samples in a record.
-    shortest = math.lcm(*(ratio.denominator for ratio in relative_rates))
+    min_length = math.lcm(*(ratio.denominator for ratio in relative_rates))
     lengths = np.arange(
-        shortest, int(min(max(10 * rate, 10), _MAX_RECORD_SAMPLES)) + shortest + 1, shortest
+        min_length, int(min(max(10 * rate, 10), _MAX_RECORD_SAMPLES)) + min_length + 1, min_length
     )
     seconds = lengths / rate
     decimals = NUMBER_WIDTH - 2 - np.floor(np.log10(np.maximum(seconds, 1)))
-    written = np.rint(seconds * 10**decimals) / 10**decimals
-    usable = (np.abs(written / seconds - 1) <= 1e-4) & (decimals >= 0)
+    header_seconds = np.rint(seconds * 10**decimals) / 10**decimals
+    usable = (np.abs(header_seconds / seconds - 1) <= 1e-4) & (decimals >= 0)
     if not usable.any():
         raise BssError(f"An EDF file cannot hold a sampling rate of {rate:g} Hz. Export CSV.")
-    lengths, decimals, written = lengths[usable], decimals[usable], written[usable]
+    lengths, decimals, header_seconds = lengths[usable], decimals[usable], header_seconds[usable]
     # Readers find the rate by this division, so even its rounding error counts.
-    errors = np.abs(lengths / written / rate - 1)
+    errors = np.abs(lengths / header_seconds / rate - 1)
     errors = np.where(errors > 0, np.maximum(errors, 1e-12), 0)
     # Very short records would hold little but their time stamps.
     padding = -data.n_samples % lengths
     is_short = lengths < np.where(padding, rate / 10, min(rate / 100, 8))
-    signal_bytes, annotation_bytes = lengths * width * float(sum(relative_rates)), 0
+    signal_bytes, annotation_bytes = lengths * sample_bytes * float(sum(relative_rates)), 0
     while True:
         # If no record is small enough, the smallest is taken.
         excess = np.maximum(signal_bytes + annotation_bytes - _MAX_RECORD_BYTES, 0)
-        best = np.lexsort([np.abs(np.log(written)), padding, is_short, errors, excess])[0]
+        best = np.lexsort([np.abs(np.log(header_seconds)), padding, is_short, errors, excess])[0]
         length = int(lengths[best])
-        duration = Decimal(f"{written[best]:.{int(decimals[best])}f}").normalize()
-        annotations = _annotations(data, gaps, length, duration, width)
+        duration = Decimal(f"{header_seconds[best]:.{int(decimals[best])}f}").normalize()
+        annotations = _annotations(data, gaps, length, duration, sample_bytes)
         if excess[best] or signal_bytes[best] + annotations.shape[1] <= _MAX_RECORD_BYTES:
             return Records(length, duration, annotations)
         annotation_bytes = annotations.shape[1]
 
 
-def _gaps(data: Dataset) -> np.ndarray:
+def _missing_runs(data: Dataset) -> np.ndarray:
     """The start and stop, as (gaps, 2), of each run of samples that is missing in any channel.
 
     Channels with no values at all are ignored.
     """
     missing = np.zeros(data.n_samples, bool)
     for channel in tracked(range(data.n_channels), STEP):
-        if (known := np.isfinite(data.stored[channel])).any():
-            missing |= ~known
+        if (is_finite := np.isfinite(data.stored[channel])).any():
+            missing |= ~is_finite
     gaps = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2)
     if len(gaps) <= _MAX_GAPS:
         return gaps
@@ -90,14 +90,18 @@ def _gaps(data: Dataset) -> np.ndarray:
 
 
 def _annotations(
-    data: Dataset, gaps: np.ndarray, length: int, duration: Decimal, width: int
+    data: Dataset, gaps: np.ndarray, length: int, duration: Decimal, sample_bytes: int
 ) -> np.ndarray:
     """The annotation signal as (records, bytes): each record's time stamp and its events."""
-    step, count = float(duration) / length, -(-data.n_samples // length)
+    sample_seconds = float(duration) / length
+    n_records = math.ceil(data.n_samples / length)
     events = [replace(event, onset=event.onset - data.start_time) for event in data.events]
-    events += [Event(start * step, (stop - start) * step, MISSING) for start, stop in gaps.tolist()]
-    if padding := count * length - data.n_samples:
-        events.append(Event(data.n_samples * step, padding * step, PADDING))
+    events += [
+        Event(start * sample_seconds, (stop - start) * sample_seconds, MISSING)
+        for start, stop in gaps.tolist()
+    ]
+    if padding := n_records * length - data.n_samples:
+        events.append(Event(data.n_samples * sample_seconds, padding * sample_seconds, PADDING))
     texts: dict[int, str] = defaultdict(str)
     for event in events:
         onset, duration_text = (
@@ -105,10 +109,10 @@ def _annotations(
             for seconds, signed in ((event.onset, True), (max(event.duration, 0), False))
         )
         label = "".join(c if c.isprintable() else " " for c in event.label)
-        record = int(np.clip(event.onset // float(duration), 0, count - 1))
-        texts[record] += (
-            onset + f"\x15{duration_text}" * bool(event.duration > 0) + f"\x14{label}\x14\0"
-        )
-    records = [f"+{i * duration:f}\x14\x14\0{texts.get(i, '')}".encode() for i in range(count)]
-    size = -(-max(map(len, records)) // width) * width
-    return np.array(records, f"S{size}").view(np.uint8).reshape(count, size)
+        record = int(np.clip(event.onset // float(duration), 0, n_records - 1))
+        # In EDF+, byte 0x15 precedes a duration, and 0x14 delimits the text of an annotation.
+        timing = f"{onset}\x15{duration_text}" if event.duration > 0 else onset
+        texts[record] += f"{timing}\x14{label}\x14\0"
+    records = [f"+{i * duration:f}\x14\x14\0{texts.get(i, '')}".encode() for i in range(n_records)]
+    size = math.ceil(max(map(len, records)) / sample_bytes) * sample_bytes
+    return np.array(records, f"S{size}").view(np.uint8).reshape(n_records, size)

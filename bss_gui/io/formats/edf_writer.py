@@ -61,28 +61,36 @@ def write_edf(data: Dataset, path: Path) -> None:
     """
     if not data.sample_rate:
         raise BssError("An EDF file needs a sampling rate. Set the rate, or export CSV.")
-    width = 3 if path.suffix.lower() == ".bdf" else 2
+    sample_bytes = 3 if path.suffix.lower() == ".bdf" else 2
     units = data.channel_units or ("",) * data.n_channels
     signals = [
         _Signal(data.channel_names[i], units[i], _physical_range(data.read(i)))
         for i in tracked(range(data.n_channels), STEP)
     ]
-    auxiliary = [_auxiliary_signal(one, width) for one in auxiliary_channels(data)]
+    auxiliary = [_auxiliary_signal(channel, sample_bytes) for channel in auxiliary_channels(data)]
     all_signals = signals + [signal for signal, _ in auxiliary]
-    records = choose_records(data, [signal.relative_rate for signal in all_signals], width)
-    length, count = records.length, len(records.annotations)
+    records = choose_records(data, [signal.relative_rate for signal in all_signals], sample_bytes)
+    length, total_records = records.length, len(records.annotations)
     block_records = max(_BLOCK_VALUES // (length * data.n_channels), 1)
     with path.open("wb") as file:
-        file.write(_header(data, all_signals, records, width))
-        for first in tracked(range(0, count, block_records), STEP):
-            n = min(block_records, count - first)
-            values = data.samples(slice(first * length, (first + n) * length), float)
-            parts = [_encode(values, signals, n, length, width)]
+        file.write(_header(data, all_signals, records, sample_bytes))
+        for first_record in tracked(range(0, total_records, block_records), STEP):
+            n_records = min(block_records, total_records - first_record)
+            values = data.samples(
+                slice(first_record * length, (first_record + n_records) * length), float
+            )
+            parts = [_encode(values, signals, n_records, length, sample_bytes)]
             for signal, samples in auxiliary:
                 size = int(length * signal.relative_rate)
-                block = samples[min(first * size, len(samples) - 1) :][: n * size]
-                parts.append(_encode(block[None].astype(float), [signal], n, size, width))
-            file.write(np.hstack([*parts, records.annotations[first : first + n]]).tobytes())
+                block = samples[min(first_record * size, len(samples) - 1) :][: n_records * size]
+                parts.append(
+                    _encode(block[None].astype(float), [signal], n_records, size, sample_bytes)
+                )
+            file.write(
+                np.hstack(
+                    [*parts, records.annotations[first_record : first_record + n_records]]
+                ).tobytes()
+            )
 
 
 def with_filters(
@@ -105,9 +113,9 @@ def with_filters(
     return " ".join([*words, *_FILTER_SETTING.sub("", prefiltering).split()])
 
 
-def _auxiliary_signal(channel: AuxiliaryChannel, width: int) -> tuple[_Signal, np.ndarray]:
+def _auxiliary_signal(channel: AuxiliaryChannel, sample_bytes: int) -> tuple[_Signal, np.ndarray]:
     """The channel's header fields and values. Whole numbers, such as codes, are stored exactly."""
-    values, levels = channel.values, 1 << 8 * width
+    values, levels = channel.values, 2 ** (8 * sample_bytes)
     if (values % 1).any() or np.abs(values).max() >= 1 << 24:
         limits = _physical_range(values)
     else:
@@ -120,25 +128,29 @@ def _auxiliary_signal(channel: AuxiliaryChannel, width: int) -> tuple[_Signal, n
 
 
 def _encode(
-    values: np.ndarray, signals: Sequence[_Signal], n_records: int, length: int, width: int
+    values: np.ndarray, signals: Sequence[_Signal], n_records: int, length: int, sample_bytes: int
 ) -> np.ndarray:
     """Convert values (signals, samples) to bytes (records, bytes), padding the last record."""
     low, high = np.array([signal.physical_range for signal in signals], float).T[:, :, None]
     fractions = (np.nan_to_num(values, posinf=0, neginf=0) - low) / (high - low)
-    levels = 1 << 8 * width
+    levels = 2 ** (8 * sample_bytes)
     digital = np.rint(fractions.clip(0, 1) * (levels - 1)) - levels // 2
     digital = np.pad(digital, [(0, 0), (0, n_records * length - values.shape[1])], "edge")
     by_record = digital.reshape(len(signals), n_records, length).swapaxes(0, 1)
-    if width == 2:
+    if sample_bytes == 2:
         return by_record.astype("<i2", order="C").view(np.uint8).reshape(n_records, -1)
     as_bytes = by_record.astype("<i4", order="C")[..., None].view(np.uint8)
-    return as_bytes[..., :width].reshape(n_records, -1)
+    return as_bytes[..., :sample_bytes].reshape(n_records, -1)
 
 
 def _physical_range(values: np.ndarray) -> tuple[str, str]:
     """The header's physical minimum and maximum, rounded outwards and never equal."""
-    known = values[np.isfinite(values)]
-    low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+    finite_values = values[np.isfinite(values)]
+    low, high = (
+        (float(finite_values.min()), float(finite_values.max()))
+        if finite_values.size
+        else (0.0, 0.0)
+    )
     ends = _format_field(low, ROUND_FLOOR), _format_field(high, ROUND_CEILING)
     return ends if low < high else (ends[0], _format_field(high + (abs(high) or 1), ROUND_CEILING))
 
@@ -146,31 +158,36 @@ def _physical_range(values: np.ndarray) -> tuple[str, str]:
 def _format_field(number: float, rounding: str) -> str:
     """Format a number with as many digits as fit in a header field."""
     rounded = (Context(digits, rounding).create_decimal(number) for digits in range(8, 0, -1))
-    texts = (format(each.normalize(), style) for each in rounded for style in "fE")
+    texts = (format(candidate.normalize(), style) for candidate in rounded for style in "fE")
     return next(text for text in texts if len(text) <= NUMBER_WIDTH)
 
 
-def _header(data: Dataset, signals: Sequence[_Signal], records: Records, width: int) -> bytes:
-    kind, version = ("BDF", "\xffBIOSEMI") if width == 3 else ("EDF", "0")
-    n, (count, annotation_bytes) = len(signals) + 1, records.annotations.shape
+def _header(
+    data: Dataset, signals: Sequence[_Signal], records: Records, sample_bytes: int
+) -> bytes:
+    kind, version = ("BDF", "\xffBIOSEMI") if sample_bytes == 3 else ("EDF", "0")
+    n_signals = len(signals) + 1  # The annotations count as a signal.
+    n_records, annotation_bytes = records.annotations.shape
     lows, highs = zip(*(signal.physical_range for signal in signals), ("-1", "1"), strict=True)
     lengths = [int(records.length * signal.relative_rate) for signal in signals]
-    limit, prefiltering = 1 << 8 * width - 1, data.origin.header.get(PREFILTERING, {})
+    digital_limit = 2 ** (8 * sample_bytes - 1)
+    prefiltering = data.origin.header.get(PREFILTERING, {})
+    # Each entry is a field width in characters, and the consecutive values of that width.
     fields: list[tuple[int, Sequence[object]]] = [
         (8, [version]),
         # These are the standard's values for unknown fields.
         (80, ["X X X X", "Startdate X X X X"]),
-        (8, ["01.01.85", "00.00.00", 256 * (n + 1)]),
+        (8, ["01.01.85", "00.00.00", 256 * (n_signals + 1)]),
         (44, [f"{kind}+C"]),
-        (8, [count, f"{records.duration:f}"]),
-        (4, [n]),
+        (8, [n_records, f"{records.duration:f}"]),
+        (4, [n_signals]),
         (_LABEL_WIDTH, [*_labels([signal.name for signal in signals]), f"{kind} Annotations"]),
-        (80, [""] * n),
+        (80, [""] * n_signals),
         (8, [*(_ascii(signal.unit) for signal in signals), ""]),
-        (8, [*lows, *highs, *[-limit] * n, *[limit - 1] * n]),
+        (8, [*lows, *highs, *[-digital_limit] * n_signals, *[digital_limit - 1] * n_signals]),
         (80, [*(_ascii(prefiltering.get(signal.name, "")) for signal in signals), ""]),
-        (8, [*lengths, annotation_bytes // width]),
-        (32, [""] * n),
+        (8, [*lengths, annotation_bytes // sample_bytes]),
+        (32, [""] * n_signals),
     ]
     text = "".join(f"{item!s:{size}.{size}}" for size, items in fields for item in items)
     return text.encode("latin-1")

@@ -56,8 +56,10 @@ def _minc_frames(image: nib.Minc1Image, count: int) -> Acquisition:
     *step, depth, height, width = np.abs(image.header.get_zooms()).tolist()
     if not np.allclose([depth, height, width], np.linalg.norm(image.affine[:3, :3], axis=0), 0.01):
         raise ValueError("its last three axes are not those of space")
-    is_timed = step and step[0] != 1
-    return Acquisition.from_columns(time=[i * step[0] for i in range(count)] if is_timed else None)
+    has_time_step = step and step[0] != 1
+    return Acquisition.from_columns(
+        time=[i * step[0] for i in range(count)] if has_time_step else None
+    )
 
 
 def _parameters(image: nib.MGHImage) -> ScanParameters:

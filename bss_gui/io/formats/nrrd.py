@@ -44,10 +44,13 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         header = nrrd.read_header(line.decode(errors="replace") for line in file)
         header_bytes = file.tell()
     sizes = header["sizes"].tolist()
-    spatial = _spatial_axes(header, len(sizes), options, path.name)
-    channels = [axis for axis in range(len(sizes)) if axis not in spatial]
-    order = channels[::-1] + spatial[::-1]
-    shape = (math.prod(sizes[axis] for axis in channels), *(sizes[axis] for axis in spatial[::-1]))
+    spatial_axes = _spatial_axes(header, len(sizes), options, path.name)
+    channel_axes = [axis for axis in range(len(sizes)) if axis not in spatial_axes]
+    order = channel_axes[::-1] + spatial_axes[::-1]
+    shape = (
+        math.prod(sizes[axis] for axis in channel_axes),
+        *(sizes[axis] for axis in spatial_axes[::-1]),
+    )
     dtype = _dtype(header)
     limits.check_channels(shape, dtype.itemsize, path.name)
     stored = streams.allocate([sizes[axis] for axis in order], dtype, path.name)
@@ -57,9 +60,9 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     names: tuple[str, ...] = ()
     if {"RGB-color", "RGBA-color"} & set(header.get("kinds", ())):
         stored, names, _ = colour_channels(stored, as_channel=False)
-    geometry_fields = _geometry_fields(header, spatial)
+    geometry_fields = _geometry_fields(header, spatial_axes)
     return Dataset(
-        stored[:, None] if "affine" in geometry_fields and len(spatial) == 2 else stored,
+        stored[:, None] if "affine" in geometry_fields and len(spatial_axes) == 2 else stored,
         channel_names=names,
         acquisition=slicer_acquisition(header, len(stored)),
         origin=Origin(
@@ -142,23 +145,28 @@ def _read_values(view: np.ndarray, header: dict[str, Any], path: Path, header_by
             view[...] = nrrd.read_data(header, file, str(path), index_order="C")
             return data_file
         if encoding in ("raw", "gzip", "gz"):
-            streams.check_length(
-                data_file, file.tell() * (encoding == "raw") + view.nbytes, encoding != "raw"
-            )
+            is_raw = encoding == "raw"
+            offset = file.tell() if is_raw else 0
+            streams.check_length(data_file, offset + view.nbytes, deflated=not is_raw)
         stream = _DECOMPRESSORS[encoding](file) if encoding in _DECOMPRESSORS else file
         streams.read_into(view, stream, dtype, path.name)
         streams.verify_checksum(stream)
     return data_file
 
 
-def _geometry_fields(header: dict[str, Any], spatial: list[int]) -> dict[str, Any]:
+def _geometry_fields(header: dict[str, Any], spatial_axes: list[int]) -> dict[str, Any]:
     """The `Dataset` fields for the geometry: an affine, only a spacing, or nothing."""
     units = header.get("space units") or header.get("units") or ["mm"]
-    scale = MILLIMETRES.get(units[-1 if "space units" in header else spatial[0] % len(units)], 1)
+    scale = MILLIMETRES.get(
+        units[-1 if "space units" in header else spatial_axes[0] % len(units)], 1
+    )
     if "space directions" not in header:
-        sizes = np.abs(header.get("spacings", np.zeros(spatial[-1] + 1))[spatial[::-1]]) * scale
+        sizes = (
+            np.abs(header.get("spacings", np.zeros(spatial_axes[-1] + 1))[spatial_axes[::-1]])
+            * scale
+        )
         return {"spacing": tuple(sizes.tolist())} if (sizes > 0).all() else {}
-    steps = np.array([header["space directions"][axis][:3] for axis in spatial]) * scale
+    steps = np.array([header["space directions"][axis][:3] for axis in spatial_axes]) * scale
     if steps.shape[1] < 3:
         return {"spacing": tuple(np.linalg.norm(steps, axis=1)[::-1].tolist())}
     if len(steps) == 2:

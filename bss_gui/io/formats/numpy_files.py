@@ -18,9 +18,9 @@ from bss_gui.io.arrays.variables import VariableFile
 
 def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
     def dataset(label: str, openers: dict[str, Callable[[], IO[bytes]]]) -> Dataset:
-        found = {key: _variable(opener, path.name) for key, opener in openers.items()}
-        variables = {key: variable for key, variable in found.items() if variable}
-        return VariableFile(path, label, variables, False).dataset(options, as_channel)
+        members_by_key = {key: _variable(opener, path.name) for key, opener in openers.items()}
+        variables = {key: variable for key, variable in members_by_key.items() if variable}
+        return VariableFile(path, label, variables, column_major=False).dataset(options, as_channel)
 
     if path.suffix.lower() == ".npy":
         return dataset("NPY", {"array": lambda: path.open("rb")})

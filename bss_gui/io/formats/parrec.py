@@ -41,9 +41,12 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     if positions.size < len(header.image_defs):
         raise BssError(f"A volume of {path.name} lacks slices. Export the scan again.")
     repetition_times = header.general_info["repetition_time"]
-    slices = [_acquisition(header.image_defs[one], repetition_times) for one in positions.T]
-    by_channel = zip(*(one.channels for one in slices), strict=True)
-    acquisition = replace(slices[0], channels=tuple(c[0].with_slices(c) for c in by_channel))
+    slices = [_acquisition(header.image_defs[indices], repetition_times) for indices in positions.T]
+    by_channel = zip(*(slice_acquisition.channels for slice_acquisition in slices), strict=True)
+    acquisition = replace(
+        slices[0],
+        channels=tuple(parameters[0].with_slices(parameters) for parameters in by_channel),
+    )
     selection = roles.select([channel.role for channel in acquisition.channels], options)
     positions = positions[selection.kept]
     shape, dtype = (*positions.shape, height, width), header.get_data_dtype()
@@ -61,10 +64,8 @@ def read(path: Path, options: LoadOptions) -> Dataset:
             streams.read_into(stored[index], file, dtype, data_file.name)
     rows = header.image_defs[positions]
     notes = ["Values are Philips floating-point values, which compare between scans."]
-    planned, acquired = (
-        header.general_info.get("max_dynamics", 0),
-        set(rows["dynamic scan number"].flat),
-    )
+    planned = header.general_info.get("max_dynamics", 0)
+    acquired = set(rows["dynamic scan number"].flat)
     if len(acquired) < planned:
         notes.append(f"The scan has {len(acquired)} of its {planned} time points.")
     data = Dataset(
@@ -81,21 +82,28 @@ def read(path: Path, options: LoadOptions) -> Dataset:
 
 def _acquisition(volumes: np.ndarray, repetition_times: np.ndarray) -> Acquisition:
     """Each volume's parameters, from its row of the PAR table. Older versions lack some columns."""
-    present = volumes.dtype.names or ()
-    columns = {kind: volumes[name].tolist() for kind, name in _COLUMNS.items() if name in present}
-    if "diffusion" in present and any(columns["b_value"]):
+    column_names = volumes.dtype.names or ()
+    columns = {
+        kind: volumes[name].tolist() for kind, name in _COLUMNS.items() if name in column_names
+    }
+    if "diffusion" in column_names and any(columns["b_value"]):
         columns["direction"] = [tuple(vector) for vector in volumes["diffusion"].tolist()]
     if np.size(repetition_times) == 1:
         columns["repetition_time"] = [float(np.ravel(repetition_times)[0])] * len(volumes)
-    stated = [_COMPONENT_CODES.get(code, "derived") for code in volumes["image_type_mr"]]
-    if "label type" in present and 2 in volumes["label type"]:
-        pairs = zip(stated, volumes["label type"], strict=True)
-        stated = [_SPIN_LABELS.get(n, role) if role == "magnitude" else role for role, n in pairs]
-    acquisition = Acquisition.from_columns(**columns, role=stated)
+    volume_roles = [_COMPONENT_CODES.get(code, "derived") for code in volumes["image_type_mr"]]
+    if "label type" in column_names and 2 in volumes["label type"]:
+        pairs = zip(volume_roles, volumes["label type"], strict=True)
+        volume_roles = [
+            _SPIN_LABELS.get(n, role) if role == "magnitude" else role for role, n in pairs
+        ]
+    acquisition = Acquisition.from_columns(**columns, role=volume_roles)
     is_trace = roles.traces(acquisition.channels)
     acquisition = acquisition.with_values(
         "role",
-        ["derived" if derived else role for derived, role in zip(is_trace, stated, strict=True)],
+        [
+            "derived" if derived else role
+            for derived, role in zip(is_trace, volume_roles, strict=True)
+        ],
     )
     clocks, triggers = volumes["dyn_scan_begin_time"].tolist(), volumes["trigger_time"] / 1000
     times = elapsed(acquisition.channels, clocks, triggers.tolist())

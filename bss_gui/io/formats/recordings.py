@@ -28,14 +28,16 @@ def write_recording(data: Dataset, path: Path) -> None:
         case ".csv":
             from bss_gui.io.formats.table.writer import write
 
-            extra = [one for one in auxiliary_channels(data) if one.relative_rate == 1]
-            named = [
-                *zip(data.channel_names, units, strict=True),
-                *((c.name, c.unit) for c in extra),
+            auxiliary = [
+                channel for channel in auxiliary_channels(data) if channel.relative_rate == 1
             ]
-            header = [f"{name} ({unit})" if unit else name for name, unit in named]
-            columns = [data.values, *(one.values[: data.n_samples] for one in extra)]
-            write(np.vstack(columns) if extra else data.values, header, data, path)
+            names_and_units = [
+                *zip(data.channel_names, units, strict=True),
+                *((c.name, c.unit) for c in auxiliary),
+            ]
+            header = [f"{name} ({unit})" if unit else name for name, unit in names_and_units]
+            columns = [data.values, *(channel.values[: data.n_samples] for channel in auxiliary)]
+            write(np.vstack(columns) if auxiliary else data.values, header, data, path)
         case ".wav":
             from bss_gui.io.formats.audio import write_tracks
 
@@ -53,9 +55,11 @@ def write_recording(data: Dataset, path: Path) -> None:
 def tables_beside(data: Dataset, path: Path) -> dict[str, Path]:
     """The paths of the TSV sidecars that the file needs, under "channels" and "events"."""
     suffix = path.suffix.lower()
-    topics = ["channels"] * (suffix == ".wav") + ["events"] * bool(
-        data.events and suffix not in _WITH_ANNOTATIONS
-    )
+    topics = []
+    if suffix == ".wav":
+        topics.append("channels")
+    if data.events and suffix not in _WITH_ANNOTATIONS:
+        topics.append("events")
     return {topic: path.with_name(f"{path.stem}_{topic}.tsv") for topic in topics}
 
 
@@ -71,8 +75,8 @@ def uses_events_table(path: Path) -> bool:
 def obsolete_tables(data: Dataset, path: Path) -> list[Path]:
     """The existing tables that would be read with the new file although they do not describe it."""
     events = path.with_name(f"{path.stem}_events.tsv")
-    is_adopted = data.is_signal and events.exists() and uses_events_table(path)
-    return [events] if is_adopted and "events" not in tables_beside(data, path) else []
+    would_be_read = data.is_signal and events.exists() and uses_events_table(path)
+    return [events] if would_be_read and "events" not in tables_beside(data, path) else []
 
 
 def _write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

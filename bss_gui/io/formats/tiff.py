@@ -45,33 +45,38 @@ def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
         is_array = series.kind == "shaped" and "axes" not in (tiff.shaped_metadata or [{}])[0]
         axes, axis_notes = _array_axes(shape, axes, options) if is_array else (axes, ())
         axes = _with_channel_axis(axes, options)
-        colour = "S" in axes and _is_colour(page)
-        channels, slices, axis_choices = _assign_axes(
-            shape, axes, colour, options, as_channel, path.name
+        is_colour = "S" in axes and _is_colour(page)
+        channel_axes, slice_axes, axis_choices = _assign_axes(
+            shape, axes, is_colour, options, as_channel, path.name
         )
-        order = [axes.find("S")] * colour + channels + slices + [axes.index("Y"), axes.index("X")]
+        colour_axes = [axes.index("S")] if is_colour else []
+        order = colour_axes + channel_axes + slice_axes + [axes.index("Y"), axes.index("X")]
         stored = streams.allocate([shape[axis] for axis in order], series.dtype, path.name)
         files = _read_pages(stored.transpose(np.argsort(order)), group, path)
-        details = describe(tiff, number, "".join(axes[axis] for axis in channels))
+        metadata = describe(tiff, number, "".join(axes[axis] for axis in channel_axes))
         orientation = page.tags.valueof("Orientation", 1)
     stored, notes = real_part(stored, options, path.name)
     names: tuple[str, ...] = ()
-    if colour:
-        stored, names, notes = colour_channels(stored, as_channel or bool(channels or slices[1:]))
+    if is_colour:
+        stored, names, notes = colour_channels(
+            stored, as_channel or bool(channel_axes) or len(slice_axes) > 1
+        )
     notes += axis_notes
-    grid = [math.prod(shape[axis] for axis in slices)] * bool(slices) + list(stored.shape[-2:])
+    grid = list(stored.shape[-2:])
+    if slice_axes:
+        grid.insert(0, math.prod(shape[axis] for axis in slice_axes))
     stored = stored.reshape(-1, *grid)
-    spacing = details.spacing and details.spacing[-len(grid) :]
-    if spacing and orientation > 4:
+    spacing = metadata.spacing and metadata.spacing[-len(grid) :]
+    if spacing and orientation > 4:  # Orientations 5 to 8 swap the rows and columns.
         spacing = (*spacing[:-2], spacing[-1], spacing[-2])
-    slope, intercept = details.calibration
+    slope, intercept = metadata.calibration
     return Dataset(
         apply_orientation(stored, orientation, rows=-2),
         slopes=None if slope == 1 else np.full(len(stored), slope),
         intercepts=np.full(len(stored), intercept) if intercept else None,
         spacing=spacing,
-        channel_names=names or (details.names if len(details.names) == len(stored) else ()),
-        acquisition=NOT_A_SERIES if names else details.acquisition_for(len(stored)),
+        channel_names=names or (metadata.names if len(metadata.names) == len(stored) else ()),
+        acquisition=NOT_A_SERIES if names else metadata.acquisition_for(len(stored)),
         origin=Origin(
             files=files,
             format="TIFF",
@@ -102,13 +107,13 @@ def _chosen_series(
     tiff: Any, options: LoadOptions, name: str
 ) -> tuple[list[Any], int, tuple[Choice, ...]]:
     """The series to read as one array, the index of the first, and any question for the user."""
-    found = list(tiff.series)
-    found = [series for series in found if not series.keyframe.is_reduced] or found
-    alike = len({(series.shape, series.dtype) for series in found}) == 1
+    all_series = list(tiff.series)
+    all_series = [series for series in all_series if not series.keyframe.is_reduced] or all_series
+    have_same_shape = len({(series.shape, series.dtype) for series in all_series}) == 1
     # Writing page by page gives one series for each page.
-    if len(found) == 1 or (alike and len(found[0]) == 1):
-        return found, 0, ()
-    labels = {f"image {i + 1}": series for i, series in enumerate(found)}
+    if len(all_series) == 1 or (have_same_shape and len(all_series[0]) == 1):
+        return all_series, 0, ()
+    labels = {f"image {i + 1}": series for i, series in enumerate(all_series)}
     key = options.variable or max(labels, key=lambda label: labels[label].size)
     if key not in labels:
         raise BssError(f"{name} has no {key!r}. It holds {', '.join(labels)}.")
@@ -136,9 +141,11 @@ def _last_sample_is_data(page: Any) -> bool:
 
     True alpha has 8 bits, and is fully transparent or opaque except at some edges.
     """
-    last = np.moveaxis(page.asarray(), page.axes.index("S"), 0)[-1]
-    between = ((last != last.min()) & (last != last.max())).mean()
-    return bool(between > (0.5 if page.dtype.itemsize == 1 else 0))
+    last_sample = np.moveaxis(page.asarray(), page.axes.index("S"), 0)[-1]
+    intermediate_fraction = (
+        (last_sample != last_sample.min()) & (last_sample != last_sample.max())
+    ).mean()
+    return bool(intermediate_fraction > (0.5 if page.dtype.itemsize == 1 else 0))
 
 
 def _with_channel_axis(axes: str, options: LoadOptions) -> str:
@@ -146,8 +153,8 @@ def _with_channel_axis(axes: str, options: LoadOptions) -> str:
     axis = options.channel_axis
     if axis is None or len(axes) < 3 or axis >= len(axes) or axes[axis] not in "YXS":
         return axes
-    others = "Q" * (len(axes) - 3) + "YX"
-    return f"{others[:axis]}C{others[axis:]}"
+    other_axes = "Q" * (len(axes) - 3) + "YX"
+    return f"{other_axes[:axis]}C{other_axes[axis:]}"
 
 
 def _array_axes(
@@ -165,30 +172,35 @@ def _array_axes(
 
 
 def _assign_axes(
-    shape: Sequence[int], axes: str, colour: bool, options: LoadOptions, as_channel: bool, name: str
+    shape: Sequence[int],
+    axes: str,
+    is_colour: bool,
+    options: LoadOptions,
+    as_channel: bool,
+    name: str,
 ) -> tuple[list[int], list[int], tuple[Choice, ...]]:
     """Divide the axes other than rows, columns and colours into channel axes and slice axes."""
-    extra = [i for i, axis in enumerate(axes) if axis not in ("YXS" if colour else "YX")]
-    named = [i for i in extra if axes[i] in "CTSE"]
-    if options.channel_axis is not None and extra:
-        if options.channel_axis not in extra:
+    extra_axes = [i for i, axis in enumerate(axes) if axis not in ("YXS" if is_colour else "YX")]
+    labelled_axes = [i for i in extra_axes if axes[i] in "CTSE"]
+    if options.channel_axis is not None and extra_axes:
+        if options.channel_axis not in extra_axes:
             raise BssError(f"The channel axis of {name} can be from 0 to {len(axes) - 1}.")
-        channels = [options.channel_axis]
-    elif as_channel and len(extra) < 2:
-        channels = named
+        channel_axes = [options.channel_axis]
+    elif as_channel and len(extra_axes) < 2:
+        channel_axes = labelled_axes
     # ImageJ labels the pages of any plain stack as slices, so a single axis is taken as channels.
     else:
-        channels = named or extra[:1]
+        channel_axes = labelled_axes or extra_axes[:1]
     choices: tuple[Choice, ...] = ()
-    if len(extra) > 1 and len(named) != 1:
-        channels = channels[-1:]
+    if len(extra_axes) > 1 and len(labelled_axes) != 1:
+        channel_axes = channel_axes[-1:]
         alternatives = tuple(
             Alternative(i, f"Axis {i}: {shape[i]} {_AXIS_NAMES.get(axes[i], 'pages')}")
-            for i in extra
+            for i in extra_axes
         )
         question = "Which axis holds the channels? The others become slices."
-        choices = (Choice("channel_axis", question, alternatives, channels[0]),)
-    return channels, [i for i in extra if i not in channels], choices
+        choices = (Choice("channel_axis", question, alternatives, channel_axes[0]),)
+    return channel_axes, [i for i in extra_axes if i not in channel_axes], choices
 
 
 def _read_pages(view: np.ndarray, group: list[Any], path: Path) -> tuple[Path, ...]:

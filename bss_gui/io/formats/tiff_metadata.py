@@ -34,9 +34,10 @@ def describe(tiff: Any, number: int, channel_axis: str) -> TiffMetadata:
     """The metadata of the file's image `number`. `channel_axis` is a letter such as C or T."""
     if tiff.is_ome and tiff.series[0].kind == "ome":
         pixels = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")[number]
-        return _ome(pixels, channel_axis)
+        return _ome_metadata(pixels, channel_axis)
     page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
-    unit = MILLIMETRES.get(imagej.get("unit", ""), 10 * (page.resolutionunit == _CENTIMETRE_CODE))
+    tiff_unit = MILLIMETRES["cm"] if page.resolutionunit == _CENTIMETRE_CODE else 0
+    unit = MILLIMETRES.get(imagej.get("unit", ""), tiff_unit)
     spacing = None
     if unit and "XResolution" in page.tags and min(page.resolution) > 0:
         width, height = (unit / pixels_per_unit for pixels_per_unit in page.resolution)
@@ -62,7 +63,7 @@ def describe(tiff: Any, number: int, channel_axis: str) -> TiffMetadata:
     )
 
 
-def _ome(pixels: ElementTree.Element, channel_axis: str) -> TiffMetadata:
+def _ome_metadata(pixels: ElementTree.Element, channel_axis: str) -> TiffMetadata:
     depth, height, width = (
         _quantity(pixels, f"PhysicalSize{axis}", MILLIMETRES, "µm") for axis in "ZYX"
     )

@@ -12,13 +12,13 @@ from collections.abc import Iterable, Mapping
 
 def aliases_of(descriptions: Mapping[str, str]) -> dict[str, str]:
     """Map each series number to its alias. A series without a description keeps its number."""
-    alike = defaultdict(list)
+    keys_by_description = defaultdict(list)
     for key, description in descriptions.items():
-        alike[description.casefold()].append(key)
-    aliases = {key: key for key in alike.pop("", [])}
-    for description, keys in alike.items():
+        keys_by_description[description.casefold()].append(key)
+    aliases = {key: key for key in keys_by_description.pop("", [])}
+    for description, keys in keys_by_description.items():
         digest = hashlib.sha256(description.encode()).hexdigest()[:16]
-        aliases |= {key: f"{digest}:{place}/{len(keys)}" for place, key in enumerate(keys, 1)}
+        aliases |= {key: f"{digest}:{position}/{len(keys)}" for position, key in enumerate(keys, 1)}
     return aliases
 
 

@@ -45,8 +45,8 @@ def channels_of(series: Series, component: str, notes: list[str]) -> list[Channe
             )
         channels = [Channel(*pair) for pair in zip(real, imaginary, strict=True)]
         notes.append(COMPUTED_MAGNITUDE)
-    firsts = [channel.frames[0] for channel in channels]
-    if order.only_instances_differ(firsts):
+    first_frames = [channel.frames[0] for channel in channels]
+    if order.only_instances_differ(first_frames):
         notes.append(
             "No tag tells apart the images at one position, so the channels follow their "
             "instance numbers."
@@ -63,8 +63,9 @@ def acquisition_of(channels: Sequence[Channel]) -> Acquisition:
             return parameters
         return replace(parameters, trigger_time=round(1000 * frame.trigger, 3))
 
-    firsts, records = order.timed_parameters([channel.frames[0] for channel in channels]), []
-    for first, channel in zip(firsts, channels, strict=True):
+    first_slice = order.timed_parameters([channel.frames[0] for channel in channels])
+    records = []
+    for first, channel in zip(first_slice, channels, strict=True):
         slices = [with_trigger(frame.parameters, frame) for frame in channel.frames]
         record = with_trigger(first, channel.frames[0]).with_slices(slices)
         records.append(replace(record, role="magnitude") if channel.imaginary else record)
@@ -78,7 +79,7 @@ def _sorted_volumes(series: Series, component: str) -> list[tuple[Frame, ...]]:
     limits.check_count(max(map(len, slices)), limits.MAX_CHANNELS, "images at one position")
     slices = order.match_volumes(slices)
     check_counts(series, slices)
-    if slices[1:] and order.only_instances_differ(slices[0]):
+    if len(slices) > 1 and order.only_instances_differ(slices[0]):
         _check_instances(series, slices)
     channels = list(zip(*slices, strict=True))
     has_echoes = "echo_time" in varied(order.timed_parameters(slices[0]))
@@ -89,41 +90,42 @@ def _sorted_volumes(series: Series, component: str) -> list[tuple[Frame, ...]]:
 
 def check_counts(series: Series, slices: list[list[Frame]]) -> None:
     """Raise BssError unless every slice position has the same number of frames."""
-    full, short = max(slices, key=len), min(slices, key=len)
-    if len(short) == len(full):
+    fullest, incomplete = max(slices, key=len), min(slices, key=len)
+    if len(incomplete) == len(fullest):
         return
-    where = f"slice {slices.index(short) + 1} of {len(slices)} (that of {file_name(short[0])})"
+    position = slices.index(incomplete) + 1
+    location = f"slice {position} of {len(slices)} (that of {file_name(incomplete[0])})"
     raise BssError(
-        f"Series {series.key} is incomplete: {where} has {len(short)} of {len(full)} images"
-        f"{_describe_missing(series, full, short)}. {_COPY_ADVICE} If the slices were moved "
-        "during the scan, resample them first."
+        f"Series {series.key} is incomplete: {location} has {len(incomplete)} of {len(fullest)} "
+        f"images{_describe_missing(series, fullest, incomplete)}. {_COPY_ADVICE} If the slices "
+        "were moved during the scan, resample them first."
     )
 
 
-def _describe_missing(series: Series, full: list[Frame], short: list[Frame]) -> str:
-    """The end of an error message that names the images which the `short` slice lacks."""
+def _describe_missing(series: Series, fullest: list[Frame], incomplete: list[Frame]) -> str:
+    """The end of an error message that names the images which the `incomplete` slice lacks."""
 
     def identity(frame: Frame) -> tuple:
         return frame.parameters, frame.counters[:-1]
 
     details = []
     for identify in (identity, lambda frame: frame.trigger, lambda frame: frame.clock):
-        lacking = Counter(map(identify, full)) - Counter(map(identify, short))
+        missing_keys = Counter(map(identify, fullest)) - Counter(map(identify, incomplete))
         names = [
-            n
-            for n, f in zip(names_of(order.timed_parameters(full)), full, strict=True)
-            if identify(f) in lacking
+            name
+            for name, f in zip(names_of(order.timed_parameters(fullest)), fullest, strict=True)
+            if identify(f) in missing_keys
         ]
-        if len(names) == len(full) - len(short):
+        if len(names) == len(fullest) - len(incomplete):
             details.append(truncated_list(names))
             break
-    if instances := _gaps(series.instances):
+    if instances := _missing_numbers(series.instances):
         details.append(f"instance number {truncated_list(instances)}")
     return f". Missing: {'; '.join(details)}" if details else ""
 
 
 def _check_instances(series: Series, slices: list[list[Frame]]) -> None:
-    """Refuse to match frames by instance number unless the numbers step alike in every slice."""
+    """Refuse to match frames by instance number unless all slices have the same increments."""
     indistinct = [
         i for i, pair in enumerate(pairwise(slices[0])) if order.only_instances_differ(pair)
     ]
@@ -133,11 +135,13 @@ def _check_instances(series: Series, slices: list[list[Frame]]) -> None:
         for column in np.diff(numbers, axis=1).swapaxes(0, 1)[indistinct].tolist()
     ]
     # Slices that are acquired in packages may have two package sizes, and so two step sizes.
-    is_even = all(len(found) <= 2 and (0, 0) not in found for found in steps)
-    is_labelled = _SPIN_LABELLING.search(f"{series.tags.description} {slices[0][0].image_type}")
-    in_own_files = slices[0][0].file is not slices[1][0].file
+    is_even = all(len(step_sizes) <= 2 and (0, 0) not in step_sizes for step_sizes in steps)
+    is_spin_labelling = _SPIN_LABELLING.search(
+        f"{series.tags.description} {slices[0][0].image_type}"
+    )
+    has_file_per_slice = slices[0][0].file is not slices[1][0].file
     if not is_even or (
-        is_labelled and in_own_files and slices[0][0].parameters.role == "magnitude"
+        is_spin_labelling and has_file_per_slice and slices[0][0].parameters.role == "magnitude"
     ):
         raise BssError(
             f"Nothing in series {series.key} tells which of the {len(slices[0])} images at each "
@@ -151,49 +155,52 @@ def _check_same_parameters(channel: Sequence[Frame], has_echoes: bool) -> None:
 
     This detects files missing from different slices, which can leave the counts equal.
     """
-    for one, other in pairwise(channel):
-        if one.parameters != other.parameters and (what := _difference(one, other, has_echoes)):
+    for frame, next_frame in pairwise(channel):
+        if frame.parameters != next_frame.parameters and (
+            parameter := _differing_parameter(frame, next_frame, has_echoes)
+        ):
             raise BssError(
-                f"The slices of {file_name(one)} and {file_name(other)} do not have the same "
-                f"{what}, so images are missing or the slices differ in position. {_COPY_ADVICE}"
+                f"The slices of {file_name(frame)} and {file_name(next_frame)} do not have the "
+                f"same {parameter}, so images are missing or the slices differ in position. "
+                f"{_COPY_ADVICE}"
             )
 
 
-def _difference(one: Frame, other: Frame, has_echoes: bool) -> str:
+def _differing_parameter(frame: Frame, other_frame: Frame, has_echoes: bool) -> str:
     """The name of a parameter that differs between two frames by more than rounding, or ""."""
-    first, second = pair = one.parameters, other.parameters
+    first, second = pair = frame.parameters, other_frame.parameters
     echoes, b_values = (
-        [value_of(each, kind) for each in pair] for kind in ("echo_time", "b_value")
+        [value_of(parameters, kind) for parameters in pair] for kind in ("echo_time", "b_value")
     )
     if has_echoes and abs(echoes[0] - echoes[1]) > 0.05:
         return "echoes ({:g} and {:g} ms)".format(*echoes)
     if (first.role, first.contrast) != (second.role, second.contrast):
         return "kinds of image"
-    turned = (
+    direction_differs = (
         first.direction and second.direction and math.dist(first.direction, second.direction) > 0.05
     )
-    same_b = math.isclose(*b_values, rel_tol=0.05, abs_tol=5)
-    return "diffusion gradients" if turned or not same_b else ""
+    same_b_value = math.isclose(*b_values, rel_tol=0.05, abs_tol=5)
+    return "diffusion gradients" if direction_differs or not same_b_value else ""
 
 
 def _check_numbering(series: Series, channels: Sequence[Channel], notes: list[str]) -> None:
     """Look for gaps in the numbering, the only sign that a whole volume is missing."""
-    firsts = [channel.frames[0] for channel in channels]
-    time_points = {int(frame.counters.time_point) for frame in firsts}
-    file_is_channel = all(frame.file is firsts[0].file for frame in channels[0].frames)
-    if file_is_channel and (gaps := _gaps(series.instances)):
-        finding = f"Series {series.key} lacks instance number {truncated_list(gaps)}."
+    first_frames = [channel.frames[0] for channel in channels]
+    time_points = {int(frame.counters.time_point) for frame in first_frames}
+    file_is_channel = all(frame.file is first_frames[0].file for frame in channels[0].frames)
+    if file_is_channel and (gaps := _missing_numbers(series.instances)):
+        message = f"Series {series.key} lacks instance number {truncated_list(gaps)}."
         # Many gaps suggest a deliberate selection, and a few suggest lost files.
         if len(gaps) <= max(1, len(series.instances) // 10):
-            raise BssError(f"{finding} A file is missing. {_COPY_ADVICE}")
-        notes.append(finding)
-    elif gaps := _gaps(time_points):
+            raise BssError(f"{message} A file is missing. {_COPY_ADVICE}")
+        notes.append(message)
+    elif gaps := _missing_numbers(time_points):
         notes.append(f"Series {series.key} lacks time point {truncated_list(gaps)}.")
     elif len(channels) < (planned := series.tags.time_points):
         notes.append(f"Series {series.key} has {len(channels)} of its {planned} time points.")
 
 
-def _gaps(numbers: Iterable[int]) -> list[int]:
+def _missing_numbers(numbers: Iterable[int]) -> list[int]:
     """The numbers missing from an evenly spaced sequence. A long jump starts a new sequence."""
     present = sorted(set(numbers))
     step = min((high - low for low, high in pairwise(present)), default=1)

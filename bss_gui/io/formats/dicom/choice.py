@@ -21,18 +21,19 @@ from bss_gui.io.formats.dicom.volume import thumbnail
 
 
 def aliases(series: Sequence[Series]) -> dict[str, str]:
-    return aliases_of({one.key: one.tags.description for one in series})
+    return aliases_of({member.key: member.tags.description for member in series})
 
 
 def find_series(series: Sequence[Series], keys: Sequence[str]) -> list[Series]:
     """Look up series by their numbers or their aliases."""
-    by_key = {one.key: one for one in series}
+    by_key = {member.key: member for member in series}
     by_key |= {alias: by_key[key] for key, alias in aliases(series).items()}
     if unknown := [key for key in keys if key not in by_key]:
         if descriptions_in(unknown):
             raise MissingSeries(
-                "The recipe's series cannot be told here: none has its description, or a different "
-                f"number of series share it. Choose with --series:{_listing(series)}"
+                "The recipe's series cannot be identified: none has its description, or a "
+                "different number of series share it. "
+                f"Choose with --series:{_format_series_list(series)}"
             )
         raise BssError(f"There is no series {unknown[0]}.")
     return [by_key[key] for key in dict.fromkeys(keys)]
@@ -41,15 +42,15 @@ def find_series(series: Sequence[Series], keys: Sequence[str]) -> list[Series]:
 def likely_sets(series: Sequence[Series], options: LoadOptions) -> list[list[Series]]:
     """The groups of series that could be opened as one dataset, the one with most frames first."""
     wanted = "magnitude" if options.component in (None, "all") else options.component
-    candidates = [one for one in series if wanted in one.components] or list(series)
+    candidates = [member for member in series if wanted in member.components] or list(series)
     if len(candidates) == 1:
         return [candidates]
     sets = sorted(
-        related_series(candidates), key=lambda found: -sum(len(one.frames) for one in found)
+        related_series(candidates), key=lambda group: -sum(len(member.frames) for member in group)
     )
     exam = [] if options.exam is False or options.component else default_exam(series)
     # A real series, such as a dynamic scan, is more likely to be what the user wants to separate.
-    lengths = [sum(one.n_channels for one in found) for found in sets if {*found} - {*exam}]
+    lengths = [sum(member.n_channels for member in group) for group in sets if {*group} - {*exam}]
     return [exam] if exam and max(lengths, default=0) < MAX_CHANNELS_PER_SCAN else sets
 
 
@@ -63,30 +64,32 @@ def wanted_component(series: Series, options: LoadOptions) -> str:
     return options.component or series.components[0]
 
 
-def other_components(chosen: Sequence[Series], options: LoadOptions) -> Selection:
+def other_components(selected: Sequence[Series], options: LoadOptions) -> Selection:
     """The components, such as phase, that all chosen series have but that are not opened."""
-    shared = [name for name in COMPONENTS if all(name in one.components for one in chosen)]
+    shared = [name for name in COMPONENTS if all(name in member.components for member in selected)]
     if len(shared) < 2:
         return Selection([])
     wanted = options.component or shared[0]
-    set_aside = tuple(name for name in shared if wanted not in (name, "all"))
-    return Selection([], set_aside, offer([*shared, "all"], wanted))
+    skipped = tuple(name for name in shared if wanted not in (name, "all"))
+    return Selection([], skipped, offer([*shared, "all"], wanted))
 
 
-def series_choice(series: Sequence[Series], chosen: Sequence[Series]) -> Choice:
+def series_choice(series: Sequence[Series], selected: Sequence[Series]) -> Choice:
     """The question that offers every series, each with a thumbnail of its middle slice."""
     alternatives = []
-    for one in tracked(series, "Drawing the series"):
-        middle = one.slices[len(one.slices) // 2]
-        label = f"{one.title}\n{one.summary}"
-        alternatives.append(Alternative((one.key,), label, thumbnail(middle[0])))
+    for member in tracked(series, "Drawing the series"):
+        middle = member.slices[len(member.slices) // 2]
+        label = f"{member.title}\n{member.summary}"
+        alternatives.append(Alternative((member.key,), label, thumbnail(middle[0])))
     question = "Which series? Several become the channels of one set."
-    return Choice("series", question, tuple(alternatives), tuple(one.key for one in chosen) or None)
+    return Choice(
+        "series", question, tuple(alternatives), tuple(member.key for member in selected) or None
+    )
 
 
 def ambiguity_error(cause: str, series: Sequence[Series], choice: Choice) -> AmbiguousInput:
     """An error that gives the cause, lists the series and says how to choose among them."""
-    listing = _listing(series)
+    listing = _format_series_list(series)
     example = ",".join(choice.chosen or [series[0].key])
     return AmbiguousInput(
         f"{cause}\nChoose one or more series with --series, such as --series {example}:{listing}",
@@ -94,5 +97,5 @@ def ambiguity_error(cause: str, series: Sequence[Series], choice: Choice) -> Amb
     )
 
 
-def _listing(series: Sequence[Series]) -> str:
-    return "".join(f"\n  {one.title}: {one.summary}" for one in series)
+def _format_series_list(series: Sequence[Series]) -> str:
+    return "".join(f"\n  {member.title}: {member.summary}" for member in series)

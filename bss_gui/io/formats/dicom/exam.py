@@ -15,7 +15,7 @@ def contrast_of(series: Series) -> str | None:
     first, tags = series.slices[0][0], series.tags
     if first.fitted_map:
         return contrast_in(first.fitted_map.replace("_", " "))
-    agent = " gadolinium" * tags.has_contrast_agent
+    agent = " gadolinium" if tags.has_contrast_agent else ""
     if name := contrast_in(tags.description + agent):
         return name
     if any(frame.parameters.b_value for frame in series.slices[0]):
@@ -26,29 +26,32 @@ def contrast_of(series: Series) -> str | None:
 def default_exam(series: Sequence[Series]) -> list[Series]:
     """The series to open as an exam if none are named, or an empty list if they form none."""
     affines, contrasts = {}, {}
-    for one in filter(_may_be_contrast, series):
+    for member in filter(_may_be_contrast, series):
         try:
-            grid = grid_of([frames[0] for frames in one.slices])
+            grid = grid_of([frames[0] for frames in member.slices])
         except BssError:
             return []  # Slices are missing. Leaving the series out silently would hide that.
-        if grid.oriented and (name := contrast_of(one)):
-            affines[one], contrasts[one] = grid.lps, name
-    found = list(affines)
-    chosen = [found[i] for i in default_scans([*contrasts.values()], [*affines.values()])]
-    return chosen if is_exam_protocol([contrasts[one] for one in chosen]) else []
+        if grid.oriented and (name := contrast_of(member)):
+            affines[member], contrasts[member] = grid.lps, name
+    candidates = list(affines)
+    selected = [candidates[i] for i in default_scans([*contrasts.values()], [*affines.values()])]
+    return selected if is_exam_protocol([contrasts[member] for member in selected]) else []
 
 
 def check_one_patient(series: Sequence[Series]) -> None:
-    for one in series[1:]:
-        if one.tags.patient != series[0].tags.patient:
+    for member in series[1:]:
+        if member.tags.patient != series[0].tags.patient:
             raise BssError(
-                f"Series {series[0].key} and {one.key} are of different patients, according to "
+                f"Series {series[0].key} and {member.key} are of different patients, according to "
                 "their names, IDs or dates of birth, so they cannot be channels of one set."
             )
 
 
 def _may_be_contrast(series: Series) -> bool:
-    """Localisers, long series, reformats, projections and exported maps are not."""
+    """Whether the series can be one contrast of an exam.
+
+    Localisers, long series, reformats, projections and exported maps cannot.
+    """
     if series.is_localiser or series.tags.is_map or series.n_channels > MAX_CHANNELS_PER_SCAN:
         return False
     if contrast_of(series) in ("ADC", "DWI"):  # Scanners mark these as derived.

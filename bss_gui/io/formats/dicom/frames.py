@@ -136,18 +136,18 @@ def series_tags(header: Header) -> SeriesTags:
 @lru_cache(maxsize=256)
 def _without_patient_details(patient: tuple[str, ...], description: str) -> str:
     """Remove the patient's name, ID and birth date, which operators sometimes type in."""
-    name, *numbers = patient
-    for word in sorted([*re.split(r"[\^=\s,]+", name), *numbers], key=len, reverse=True):
+    name, *identifiers = patient
+    for word in sorted([*re.split(r"[\^=\s,]+", name), *identifiers], key=len, reverse=True):
         # A short name is removed only as a whole word, or Li would be cut from "Liver".
-        whole = rf"(?<![^\W_]){re.escape(word)}(?![^\W_])"
-        pattern = re.escape(word) if len(word) > 4 else whole
-        description = re.sub(pattern, "", description, flags=re.I) if word[1:] else description
+        whole_word = rf"(?<![^\W_]){re.escape(word)}(?![^\W_])"
+        pattern = re.escape(word) if len(word) > 4 else whole_word
+        description = re.sub(pattern, "", description, flags=re.I) if len(word) > 1 else description
     return " ".join("".join(filter(str.isprintable, description)).split()).strip(" _^,-")
 
 
 def _frame(file: ImageFile, index: int, tags: Tags) -> Frame:
     plane = _plane(tags, file.pixels.shape)
-    kind = image_type_of(tags)
+    image_type = image_type_of(tags)
     trigger = number(tags, "TriggerTime", "NominalCardiacTriggerDelayTime")
     if trigger is None and "FrameTime" in tags:
         trigger = index * number(tags, "FrameTime")
@@ -158,8 +158,8 @@ def _frame(file: ImageFile, index: int, tags: Tags) -> Frame:
         plane,
         _position(tags, plane, index),
         tags.get("FrameType") or tags.get("ImageType", ""),
-        kind.fitted_map,
-        parameters_of(tags, kind),
+        image_type.fitted_map,
+        parameters_of(tags, image_type),
         clock_of(tags),
         None if trigger is None else trigger / 1000,
         number(tags, "PhilipsDiffusionOrder", default=0),

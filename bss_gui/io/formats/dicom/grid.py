@@ -41,15 +41,17 @@ def by_slice(frames: Sequence[Frame]) -> list[list[Frame]]:
     plane = frames[0].plane
     heights = _positions(frames) @ normal_of(plane.orientation)
     order = np.argsort(heights, kind="stable")
-    steps = np.diff(heights[order]) > _SLICE_TOLERANCE * min(plane.thickness or 0.5, 5)
-    return [[frames[i] for i in part] for part in np.split(order, np.flatnonzero(steps) + 1)]
+    starts_new_slice = np.diff(heights[order]) > _SLICE_TOLERANCE * min(plane.thickness or 0.5, 5)
+    return [
+        [frames[i] for i in part] for part in np.split(order, np.flatnonzero(starts_new_slice) + 1)
+    ]
 
 
 def grid_of(channel: Sequence[Frame]) -> Grid:
     """The grid of one volume, given one frame per slice. The slices must be evenly spaced."""
     plane, positions = channel[0].plane, _positions(channel)
     lps = np.eye(4)
-    lps[:3, 1:3] = _in_plane(plane)
+    lps[:3, 1:3] = _in_plane_vectors(plane)
     lps[:3, 3] = positions[0]
     if len(channel) == 1:
         lps[:3, 0] = normal_of(plane.orientation) * (plane.thickness or 1)
@@ -63,22 +65,22 @@ def check_on_grid(grid: Grid, channel: Sequence[Frame]) -> None:
     """Raise BssError if the channel differs from the grid in size, orientation or position."""
     first = grid.first
     if len(channel) != grid.n_slices:
-        raise _mismatch(first, channel[0], f"slices ({grid.n_slices} and {len(channel)})")
+        raise _mismatch_error(first, channel[0], f"slices ({grid.n_slices} and {len(channel)})")
     sizes = np.linalg.norm(grid.lps[:3, :3], axis=0)
     for plane, frame in {frame.plane: frame for frame in channel}.items():
         if plane.shape != first.plane.shape:
             shapes = "{} × {} and {} × {}".format(*first.plane.shape, *plane.shape)
-            raise _mismatch(first, frame, f"size ({shapes})")
+            raise _mismatch_error(first, frame, f"size ({shapes})")
         if plane != first.plane:
-            drift = (_in_plane(plane) - grid.lps[:3, 1:3]) * plane.shape
+            drift = (_in_plane_vectors(plane) - grid.lps[:3, 1:3]) * plane.shape
             if np.abs(drift).max() > 2 * _POSITION_TOLERANCE * sizes[1:].min():
-                raise _mismatch(first, frame, "pixel size or tilt")
+                raise _mismatch_error(first, frame, "pixel size or tilt")
     expected = grid.lps[:3, 3] + np.outer(range(len(channel)), grid.lps[:3, 0])
     offsets = _positions(channel) - expected
     in_voxels = np.abs(np.linalg.solve(grid.lps[:3, :3], offsets.T)).max(axis=0)
     if in_voxels[worst := int(in_voxels.argmax())] > _POSITION_TOLERANCE:
         distance = math.hypot(*offsets[worst])
-        raise _mismatch(first, channel[worst], f"position ({distance:.3g} mm off the grid)")
+        raise _mismatch_error(first, channel[worst], f"position ({distance:.3g} mm off the grid)")
 
 
 def check_position(first: Frame, data: Dataset) -> None:
@@ -94,28 +96,31 @@ def _positions(frames: Sequence[Frame]) -> np.ndarray:
     return np.array([frame.position or (0.0, 0.0, 0.0) for frame in frames])
 
 
-def _in_plane(plane: ImagePlane) -> np.ndarray:
+def _in_plane_vectors(plane: ImagePlane) -> np.ndarray:
     """The LPS vectors in millimetres to the next row and to the next column, as (3, 2)."""
     return np.reshape(plane.orientation or _UNORIENTED, (2, 3))[::-1].T * (plane.spacing or 1)
 
 
 def _check_spacing(channel: Sequence[Frame], steps: np.ndarray) -> None:
-    usual = np.sort(steps)[(len(steps) - 1) // 2]
-    odd = int(np.abs(steps - usual).argmax())
-    if abs(steps[odd] - usual) > _POSITION_TOLERANCE * usual:
-        fault = "A slice is missing" if steps[odd] > 1.5 * usual else "The slices are uneven"
+    median_step = np.sort(steps)[(len(steps) - 1) // 2]
+    outlier = int(np.abs(steps - median_step).argmax())
+    if abs(steps[outlier] - median_step) > _POSITION_TOLERANCE * median_step:
+        fault = (
+            "A slice is missing" if steps[outlier] > 1.5 * median_step else "The slices are uneven"
+        )
+        before, after = channel[outlier : outlier + 2]
         raise BssError(
-            f"{fault} between {file_name(channel[odd])} and {file_name(channel[odd + 1])}: they "
-            f"lie {steps[odd]:.3g} mm apart, and the others {usual:.3g} mm. Copy the whole "
+            f"{fault} between {file_name(before)} and {file_name(after)}: they lie "
+            f"{steps[outlier]:.3g} mm apart, and the others {median_step:.3g} mm. Copy the whole "
             "series again, or open only the files on one side of the gap."
         )
 
 
-def _mismatch(one: Frame, other: Frame, what: str) -> BssError:
-    names = [file_name(frame) for frame in (one, other)]
-    if one.file.series.number != other.file.series.number:
-        names = [f"Series {f.file.series.number} ({file_name(f)})" for f in (one, other)]
+def _mismatch_error(frame_a: Frame, frame_b: Frame, difference: str) -> BssError:
+    names = [file_name(frame) for frame in (frame_a, frame_b)]
+    if frame_a.file.series.number != frame_b.file.series.number:
+        names = [f"Series {f.file.series.number} ({file_name(f)})" for f in (frame_a, frame_b)]
     return BssError(
-        f"{names[0]} and {names[1]} differ in {what}. All channels must lie on "
-        "one grid: leave out the odd ones, or resample them first."
+        f"{names[0]} and {names[1]} differ in {difference}. All channels must lie on "
+        "one grid: leave out those that differ, or resample them first."
     )

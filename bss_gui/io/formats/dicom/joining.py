@@ -15,9 +15,7 @@ from bss_gui.io.channels.axis import axis_of, order_of
 from bss_gui.io.channels.file_words import contrasts_in, names_from_files
 from bss_gui.io.channels.labelling import names_of
 from bss_gui.io.channels.mri_contrasts import is_exam_protocol, unique_names
-from bss_gui.io.discovery.reference_grid import (
-    slice_plane,
-)
+from bss_gui.io.discovery.reference_grid import slice_plane
 from bss_gui.io.formats.dicom import order
 from bss_gui.io.formats.dicom.channels import Channel
 from bss_gui.io.formats.dicom.exam import contrast_of
@@ -29,20 +27,20 @@ T = TypeVar("T")
 
 
 def exam_contrasts(
-    chosen: list[Series], per_series: list[list[Channel]], options: LoadOptions
+    selected_series: list[Series], per_series: list[list[Channel]], options: LoadOptions
 ) -> list[str]:
     """The contrast of each series if they form an exam, and otherwise an empty list."""
-    found = [contrast_of(one) for one in chosen]
-    if options.exam is False or not is_exam_protocol(found):
+    contrasts = [contrast_of(series) for series in selected_series]
+    if options.exam is False or not is_exam_protocol(contrasts):
         return []
-    firsts = [channel.frames[0] for members in per_series for channel in members]
-    axis = axis_of(order.timed_parameters(firsts))
+    first_frames = [channel.frames[0] for members in per_series for channel in members]
+    axis = axis_of(order.timed_parameters(first_frames))
     # Scans that differ only in TE or TR go from one weighting to another, but are a series.
-    if axis and axis.kind != "time" and "ADC" not in found:
+    if axis and axis.kind != "time" and "ADC" not in contrasts:
         return []
     return [
-        name or one.tags.description or f"Series {one.key}"
-        for name, one in zip(found, chosen, strict=True)
+        name or series.tags.description or f"Series {series.key}"
+        for name, series in zip(contrasts, selected_series, strict=True)
     ]
 
 
@@ -52,30 +50,33 @@ def for_each_channel(items: Sequence[T], per_series: list[list[Channel]]) -> lis
 
 
 def join_series(
-    chosen: list[Series], per_series: list[list[Channel]], contrasts: list[str]
+    selected_series: list[Series], per_series: list[list[Channel]], contrasts: list[str]
 ) -> tuple[list[Channel], list[str]]:
     """Return the channels of all chosen series, and their names.
 
     They are sorted along their axis, such as echo time, if they have one. Otherwise they follow the
-    order of the series, and are named by contrast, description, file name
-    or series number.
+    order of the series, and are named by contrast, description, file name or series number.
     """
     channels = [channel for members in per_series for channel in members]
     limits.check_count(len(channels), limits.MAX_CHANNELS, "channels")
-    records = order.timed_parameters([channel.frames[0] for channel in channels])
+    parameters = order.timed_parameters([channel.frames[0] for channel in channels])
     if contrasts:
         return channels, _exam_names(contrasts, per_series)
-    if axis_of(records):
-        along = order_of(records) if chosen[1:] else range(len(channels))
-        return [channels[i] for i in along], names_of([records[i] for i in along])
-    descriptions = Counter(one.tags.description for one in chosen)
+    if axis_of(parameters):
+        axis_order = order_of(parameters) if len(selected_series) > 1 else range(len(channels))
+        return [channels[i] for i in axis_order], names_of([parameters[i] for i in axis_order])
+    descriptions = Counter(series.tags.description for series in selected_series)
     stems = [members[0].frames[0].file.pixels.path.stem for members in per_series]
-    by_file = contrasts_in(names_from_files(stems))
+    file_contrasts = contrasts_in(names_from_files(stems))
     names = []
-    for one, members, contrast in zip(chosen, per_series, by_file, strict=True):
-        label = one.tags.description if descriptions[one.tags.description] == 1 else ""
-        label = label or (contrast if contrast and by_file.count(contrast) == 1 else "")
-        title = (label or f"Series {one.key}") if len(chosen) > 1 or len(members) == 1 else ""
+    for series, members, contrast in zip(selected_series, per_series, file_contrasts, strict=True):
+        label = series.tags.description if descriptions[series.tags.description] == 1 else ""
+        label = label or (contrast if contrast and file_contrasts.count(contrast) == 1 else "")
+        title = (
+            (label or f"Series {series.key}")
+            if len(selected_series) > 1 or len(members) == 1
+            else ""
+        )
         for name in names_of(order.timed_parameters([channel.frames[0] for channel in members])):
             names.append(", ".join(filter(None, [title, name])))
     return channels, names
@@ -84,8 +85,10 @@ def join_series(
 def _exam_names(contrasts: list[str], per_series: list[list[Channel]]) -> list[str]:
     names, planes = [], []
     for contrast, members in zip(contrasts, per_series, strict=True):
-        for own in names_of(order.timed_parameters([channel.frames[0] for channel in members])):
-            names.append(", ".join(filter(None, [contrast, own])))
+        for channel_name in names_of(
+            order.timed_parameters([channel.frames[0] for channel in members])
+        ):
+            names.append(", ".join(filter(None, [contrast, channel_name])))
             planes.append(slice_plane(grid_of(members[0].frames).lps))
     return unique_names(names, planes)
 

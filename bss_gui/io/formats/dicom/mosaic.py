@@ -39,21 +39,23 @@ def layout_of(frame: Frame, tags: Tags) -> MosaicLayout:
 
 def tiles(frame: Frame, tags: Tags, layout: MosaicLayout) -> list[Frame]:
     """One frame for each slice of a Siemens mosaic, with its own position."""
-    plane, side = frame.plane, math.ceil(math.sqrt(layout.n_tiles))
-    whole = np.array(plane.shape)
+    plane, tiles_per_side = frame.plane, math.ceil(math.sqrt(layout.n_tiles))
+    mosaic_shape = np.array(plane.shape)
     step = number(tags, "SpacingBetweenSlices") or plane.thickness
-    if (whole % side).any() or not (
+    if (mosaic_shape % tiles_per_side).any() or not (
         plane.orientation and plane.spacing and frame.position and step
     ):
         raise ValueError("its mosaic is not fully described")
     # The stated position is the corner of the whole mosaic, as if centred on the first slice.
-    margin = (whole - whole // side) / 2 * plane.spacing
+    margin = (mosaic_shape - mosaic_shape // tiles_per_side) / 2 * plane.spacing
     corner = frame.position + margin[::-1] @ np.reshape(plane.orientation, (2, 3))
-    advance = normal_of(plane.orientation) * abs(step) * (layout.direction or 1)
-    positions = corner + np.outer(range(layout.n_tiles), advance)
-    small = plane._replace(shape=(plane.shape[0] // side, plane.shape[1] // side))
+    slice_step = normal_of(plane.orientation) * abs(step) * (layout.direction or 1)
+    positions = corner + np.outer(range(layout.n_tiles), slice_step)
+    tile_plane = plane._replace(
+        shape=(plane.shape[0] // tiles_per_side, plane.shape[1] // tiles_per_side)
+    )
     return [
-        frame._replace(tile=tile, plane=small, position=tuple(position))
+        frame._replace(tile=tile, plane=tile_plane, position=tuple(position))
         for tile, position in enumerate(positions.tolist())
     ]
 
@@ -74,13 +76,15 @@ def grid_tiles(frame: Frame, tags: Tags) -> list[Frame]:
             f"{frame.file.pixels.path.name} is a United Imaging grid, and the private tags that "
             "say where its slices lie were removed. Export it again with private tags kept."
         )
-    across = math.ceil(math.sqrt(len(tiles)))
-    sizes, rest = np.divmod(frame.plane.shape, (math.ceil(len(tiles) / across), across))
-    if rest.any():
+    tiles_per_row = math.ceil(math.sqrt(len(tiles)))
+    sizes, remainder = np.divmod(
+        frame.plane.shape, (math.ceil(len(tiles) / tiles_per_row), tiles_per_row)
+    )
+    if remainder.any():
         raise ValueError("its tiles do not fill it")
-    small = frame.plane._replace(shape=(int(sizes[0]), int(sizes[1])))
+    tile_plane = frame.plane._replace(shape=(int(sizes[0]), int(sizes[1])))
     return [
-        frame._replace(tile=i, plane=small, position=positions[i], clock=clock_of(tags | tile))
+        frame._replace(tile=i, plane=tile_plane, position=positions[i], clock=clock_of(tags | tile))
         for i, tile in enumerate(tiles)
     ]
 
@@ -90,5 +94,7 @@ def crop_tile(image: np.ndarray, frame: Frame) -> np.ndarray:
     if frame.tile is None:
         return image
     rows, columns = frame.plane.shape
-    down, across = divmod(frame.tile, image.shape[1] // columns)
-    return image[down * rows : (down + 1) * rows, across * columns : (across + 1) * columns]
+    tile_row, tile_column = divmod(frame.tile, image.shape[1] // columns)
+    return image[
+        tile_row * rows : (tile_row + 1) * rows, tile_column * columns : (tile_column + 1) * columns
+    ]

@@ -14,7 +14,7 @@ def timed_parameters(frames: Sequence[Frame]) -> list[ScanParameters]:
     """The scan parameters of the frames at one slice position, with their times if known."""
     # A diffusion scan whose b-values were removed still has clock times, but is not a time series.
     lacks_b_values = all("DIFFUSION" in f.image_type and not f.parameters.b_value for f in frames)
-    times = None if lacks_b_values else _seconds(frames)
+    times = None if lacks_b_values else _elapsed_seconds(frames)
     pairs = zip(frames, times or (), strict=False)
     return [replace(f.parameters, time=t) for f, t in pairs] or [f.parameters for f in frames]
 
@@ -25,34 +25,36 @@ def match_volumes(slices: Sequence[Sequence[Frame]]) -> list[list[Frame]]:
     Scan parameters have priority over acquisition order, because the numbering of frames often
     differs between slices.
     """
-    kinds = varied(timed_parameters(slices[0]))
+    varied_parameters = varied(timed_parameters(slices[0]))
 
     def sort(frames: Sequence[Frame]) -> list[Frame]:
-        def rank(index: int) -> tuple:
+        def sort_key(index: int) -> tuple:
             frame, parameters = frames[index], frames[index].parameters
-            what = parameters.role, parameters.contrast or "", parameters.direction or ()
-            settings = [value_of(parameters, kind) for kind in kinds]
-            return what, settings, frame.counters.echo, keys[index]
+            image_kind = parameters.role, parameters.contrast or "", parameters.direction or ()
+            settings = [value_of(parameters, kind) for kind in varied_parameters]
+            return image_kind, settings, frame.counters.echo, keys[index]
 
         keys = _acquisition_keys(frames)
-        return [frames[index] for index in sorted(range(len(frames)), key=rank)]
+        return [frames[index] for index in sorted(range(len(frames)), key=sort_key)]
 
     return [sort(frames) for frames in slices]
 
 
-def channel_order(firsts: Sequence[Frame]) -> list[int]:
+def channel_order(first_frames: Sequence[Frame]) -> list[int]:
     """The order of the volumes as channels, given the first frame of each volume.
 
     Magnitude images come first. They are sorted along their axis, and then by acquisition order.
     """
-    keys = _acquisition_keys(firsts)
-    acquired = sorted(range(len(firsts)), key=keys.__getitem__)
+    keys = _acquisition_keys(first_frames)
+    acquisition_order = sorted(range(len(first_frames)), key=keys.__getitem__)
     order = [
-        acquired[index]
-        for index in order_of(timed_parameters([firsts[index] for index in acquired]))
+        acquisition_order[index]
+        for index in order_of(
+            timed_parameters([first_frames[index] for index in acquisition_order])
+        )
     ]
     return sorted(
-        order, key=lambda index: component_of(firsts[index].parameters.role) != "magnitude"
+        order, key=lambda index: component_of(first_frames[index].parameters.role) != "magnitude"
     )
 
 
@@ -62,14 +64,14 @@ def only_instances_differ(frames: Sequence[Frame]) -> bool:
     return len(tags) < len(frames)
 
 
-def _seconds(frames: Sequence[Frame]) -> list[float] | None:
+def _elapsed_seconds(frames: Sequence[Frame]) -> list[float] | None:
     clocks, triggers = [f.clock for f in frames], [f.trigger for f in frames]
     return elapsed([frame.parameters for frame in frames], clocks, triggers)
 
 
 def _acquisition_keys(frames: Sequence[Frame]) -> list[tuple]:
     """A key for each frame that sorts the frames in the order of acquisition."""
-    times = _seconds(frames) or [0.0] * len(frames)
+    times = _elapsed_seconds(frames) or [0.0] * len(frames)
     return [
         (
             f.diffusion_order,

@@ -25,9 +25,9 @@ def image_type_of(tags: Tags) -> roles.ImageType:
     return _image_type(tags.get("FrameType") or tags.get("ImageType", ""), part)
 
 
-def parameters_of(tags: Tags, kind: roles.ImageType) -> ScanParameters:
+def parameters_of(tags: Tags, image_type: roles.ImageType) -> ScanParameters:
     """All parameters except the time, which depends on the other frames of the series."""
-    b_value, role = _b_value(tags), kind.role
+    b_value, role = _b_value(tags), image_type.role
     direction = _direction(tags) if b_value else None
     if b_value and direction and "GeDirectionX" in tags and 0.03 < math.hypot(*direction) < 0.97:
         # GE states the largest b-value for all shells, and scales the gradient vectors of lower
@@ -41,15 +41,15 @@ def parameters_of(tags: Tags, kind: roles.ImageType) -> ScanParameters:
         labelling = tags.get("ASLContext") or tags.get("PhilipsLabelType", "")
         role = _SPIN_LABELS.get(labelling[:1], role)
     return _parameters(
-        echo_time=_rounded(tags, "EffectiveEchoTime", "EchoTime"),
-        inversion_time=_rounded(tags, "InversionTimes", "InversionTime"),
-        repetition_time=_rounded(tags, "RepetitionTime"),
-        flip_angle=_rounded(tags, "FlipAngle"),
+        echo_time=_rounded_number(tags, "EffectiveEchoTime", "EchoTime"),
+        inversion_time=_rounded_number(tags, "InversionTimes", "InversionTime"),
+        repetition_time=_rounded_number(tags, "RepetitionTime"),
+        flip_angle=_rounded_number(tags, "FlipAngle"),
         b_value=b_value,
         direction=direction,
         role=role,
         sequence=_sequence_of(tags.get("EchoPulseSequence") or tags.get("ScanningSequence", "")),
-        contrast=kind.dixon or ("MT" if "MTC" in tags.get("SequenceVariant", "") else None),
+        contrast=image_type.dixon or ("MT" if "MTC" in tags.get("SequenceVariant", "") else None),
         variant=variant_of(tags),
         field_strength=_field_strength(tags),
     )
@@ -66,9 +66,9 @@ def _image_type(values: str, part: str | None) -> roles.ImageType:
     return roles.image_type(values.split("\\"), part)
 
 
-def _rounded(tags: Tags, *names: str) -> float | None:
+def _rounded_number(tags: Tags, *names: str) -> float | None:
     value = number(tags, *names)
-    return value and round(value, 3)
+    return None if value is None else round(value, 3)
 
 
 def _b_value(tags: Tags) -> float | None:
@@ -76,9 +76,9 @@ def _b_value(tags: Tags) -> float | None:
     if value is None and "GeBValue" in tags:
         value = number(tags, "GeBValue") % 1e9  # GE adds multiples of 10⁹ to it.
     if value is None:
-        named = B_IN_NAME.search(tags.get("SequenceName", "")) or _canon_gradient(tags)
-        value = named and float(named[1])
-    return value and round(value, 1)
+        name_match = B_IN_NAME.search(tags.get("SequenceName", "")) or _canon_gradient(tags)
+        value = float(name_match[1]) if name_match else None
+    return None if value is None else round(value, 1)
 
 
 def _canon_gradient(tags: Tags) -> re.Match[str] | None:
@@ -88,20 +88,34 @@ def _canon_gradient(tags: Tags) -> re.Match[str] | None:
 
 def _direction(tags: Tags) -> tuple[float, ...] | None:
     """The diffusion gradient direction: NO_DIRECTION for a trace image, or None if unknown."""
-    marks = ("DiffusionDirectionality", "SiemensDirectionality", "PhilipsDirectionality")
-    named = B_IN_NAME.search(tags.get("SequenceName", ""))
-    if {"I", "ISOTROPIC"} & {tags.get(mark) for mark in marks} or (named and named[2] == "t"):
+    directionality_tags = (
+        "DiffusionDirectionality",
+        "SiemensDirectionality",
+        "PhilipsDirectionality",
+    )
+    name_match = B_IN_NAME.search(tags.get("SequenceName", ""))
+    if {"I", "ISOTROPIC"} & {tags.get(tag) for tag in directionality_tags} or (
+        name_match and name_match[2] == "t"
+    ):
         return roles.NO_DIRECTION
     vectors = [
         *map(tags.get, ("DiffusionGradientOrientation", "SiemensDirection", "UihDirection")),
         *(
-            [number(tags, f"{maker}Direction{axis}") for axis in "XYZ"]
-            for maker in ("Philips", "Ge")
+            [number(tags, f"{vendor}Direction{axis}") for axis in "XYZ"]
+            for vendor in ("Philips", "Ge")
         ),
     ]
-    vector = next((one for one in vectors if one and len(one) == 3 and None not in one), None)
+    vector = next(
+        (
+            candidate
+            for candidate in vectors
+            if candidate and len(candidate) == 3 and None not in candidate
+        ),
+        None,
+    )
     if vector is None and (comment := _canon_gradient(tags)) and comment[2]:
         vector = [float(part) for part in comment.groups()[1:]]
     if vector is None:
         return roles.NO_DIRECTION if "TRACE" in tags.get("ImageType", "") else None
+    # Adding zero turns -0 into 0.
     return tuple(round(part, 4) + 0.0 for part in vector)

@@ -48,24 +48,28 @@ def locate(path: Path, header: Header) -> Pixels:
         raise BssError(f"{path.name} is truncated: it ends before its pixels.")
     bits = int(number(tags, "BitsAllocated", default=0))
     kind = "i" if number(tags, "PixelRepresentation") else "u"
-    order = ">" if header.syntax == uid.ExplicitVRBigEndian else "<"
+    byte_order = ">" if header.syntax == uid.ExplicitVRBigEndian else "<"
     if not element.float_type and bits not in (8, 16, 32, 64):
         raise ValueError("impossible size of a pixel")
-    dtype = np.dtype(order + (element.float_type or f"{kind}{bits // 8}"))
+    dtype = np.dtype(byte_order + (element.float_type or f"{kind}{bits // 8}"))
     count = int(number(tags, "NumberOfFrames") or 1)
     shape = int(number(tags, "Rows", default=0)), int(number(tags, "Columns", default=0))
-    unused = 0 if element.float_type else bits - int(number(tags, "BitsStored") or bits)
-    if min(count, *shape) < 1 or not 0 <= unused < bits:
+    unused_bits = 0 if element.float_type else bits - int(number(tags, "BitsStored") or bits)
+    if min(count, *shape) < 1 or not 0 <= unused_bits < bits:
         raise ValueError("impossible image size")
     limits.check_size((count, *shape), dtype.itemsize, path.name)
     encapsulated = element.length == _UNDEFINED_LENGTH
-    needed = count * (_MIN_BYTES_PER_FRAME if encapsulated else _frame_bytes(shape, dtype))
-    held = element.length
+    required = count * (_MIN_BYTES_PER_FRAME if encapsulated else _frame_bytes(shape, dtype))
+    available = element.length
     if header.syntax != uid.DeflatedExplicitVRLittleEndian:
-        held = min(held, path.stat().st_size - element.offset)
-    if held < needed:
-        raise BssError(f"{path.name} is truncated: {needed - held:,} bytes of pixels are missing.")
-    return Pixels(path, header.syntax, element.offset, encapsulated, count, shape, dtype, unused)
+        available = min(available, path.stat().st_size - element.offset)
+    if available < required:
+        raise BssError(
+            f"{path.name} is truncated: {required - available:,} bytes of pixels are missing."
+        )
+    return Pixels(
+        path, header.syntax, element.offset, encapsulated, count, shape, dtype, unused_bits
+    )
 
 
 def read_frames(pixels: Pixels, wanted: Collection[int]) -> Iterator[tuple[int, np.ndarray]]:

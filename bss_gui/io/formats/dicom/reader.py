@@ -41,19 +41,19 @@ def read(files: Sequence[Path], options: LoadOptions) -> Dataset:
     return read_scan(scan(files), options, channels_of)
 
 
-def read_scan(found: Scan, options: LoadOptions, sort: ChannelSorter) -> Dataset:
+def read_scan(scan_result: Scan, options: LoadOptions, sort_channels: ChannelSorter) -> Dataset:
     """Choose among the scanned series, sort their frames into channels, and read the pixels."""
-    if not found.frames:
-        raise _nothing_to_open(found)
-    series = group(found.frames)
+    if not scan_result.frames:
+        raise _nothing_to_open_error(scan_result)
+    series = group(scan_result.frames)
     if len(series) == 1:
-        chosen = choice.find_series(series, options.series) if options.series else series
-        return _open(chosen, series, found, options, sort)
-    return _open_among(series, found, options, sort)
+        selected = choice.find_series(series, options.series) if options.series else series
+        return _open(selected, series, scan_result, options, sort_channels)
+    return _open_among(series, scan_result, options, sort_channels)
 
 
 def _open_among(
-    series: list[Series], found: Scan, options: LoadOptions, sort: ChannelSorter
+    series: list[Series], scan_result: Scan, options: LoadOptions, sort_channels: ChannelSorter
 ) -> Dataset:
     """Open one or more of several series, and attach the choice of series to the result."""
     sets = [] if options.series else choice.likely_sets(series, options)
@@ -61,45 +61,45 @@ def _open_among(
     if not options.series and len(sets) != 1:
         raise choice.ambiguity_error(f"There are {len(series)} series.", series, question)
     try:
-        chosen = choice.find_series(series, options.series) if options.series else sets[0]
-        data = _open(chosen, series, found, options, sort)
+        selected = choice.find_series(series, options.series) if options.series else sets[0]
+        data = _open(selected, series, scan_result, options, sort_channels)
     except MissingSeries:
         raise
     except BssError as error:  # Another choice of series may work, so offer them.
         raise choice.ambiguity_error(str(error), series, question) from error
-    question = replace(question, chosen=tuple(one.key for one in chosen))
+    question = replace(question, chosen=tuple(member.key for member in selected))
     return replace(data, origin=replace(data.origin, choices=(question, *data.origin.choices)))
 
 
 def _open(
-    chosen: list[Series],
+    selected: list[Series],
     series: list[Series],
-    found: Scan,
+    scan_result: Scan,
     options: LoadOptions,
-    sort: ChannelSorter,
+    sort_channels: ChannelSorter,
 ) -> Dataset:
-    others = [one for one in series if one not in chosen]
-    _check_damaged_files(chosen, others, found, options)
+    unselected = [member for member in series if member not in selected]
+    _check_damaged_files(selected, unselected, scan_result, options)
     notes: list[str] = []
     per_series = [
-        sort(one, choice.wanted_component(one, options), notes)
-        for one in tracked(chosen, "Sorting DICOM images")
+        sort_channels(member, choice.wanted_component(member, options), notes)
+        for member in tracked(selected, "Sorting DICOM images")
     ]
-    contrasts = exam_contrasts(chosen, per_series, options)
-    channels, names = join_series(chosen, per_series, contrasts)
+    contrasts = exam_contrasts(selected, per_series, options)
+    channels, names = join_series(selected, per_series, contrasts)
     acquisition = acquisition_of(channels)
     if contrasts:
         acquisition = acquisition.with_values("contrast", for_each_channel(contrasts, per_series))
     if options.exam is not False:
-        check_one_patient(chosen)
+        check_one_patient(selected)
     # The steps of one measurement, such as its echoes, are never resampled to match each other.
     may_resample = options.exam is not False and not axis_of(acquisition.channels)
     grids = channel_grids(channels, per_series, may_resample)
     if options.reference:
         reference = requested_reference(options.reference, len(channels))
     else:
-        known = [scan.contrast for scan in acquisition.channels]
-        reference = default_reference(known, [grid.lps for grid in grids])
+        channel_contrasts = [scan.contrast for scan in acquisition.channels]
+        reference = default_reference(channel_contrasts, [grid.lps for grid in grids])
     grid, is_one_grid = grids[reference], len(set(grids)) == 1
     if is_one_grid:
         stored, slopes, intercepts = read_channels(channels, notes)
@@ -107,19 +107,19 @@ def _open(
         stored, slopes, intercepts = np.zeros((len(channels), 1, 1, 1)), None, None
     frames = (frame for channel in channels for frame in (*channel.frames, *channel.imaginary))
     # The reference comes first, because a reopened project takes the study from the first file.
-    used = {frame.file.pixels.path: frame.file for frame in (grid.first, *frames)}
+    used_files = {frame.file.pixels.path: frame.file for frame in (grid.first, *frames)}
     aliases = choice.aliases(series)
     origin = Origin(
-        files=tuple(used),
+        files=tuple(used_files),
         format="DICOM",
-        notes=tuple(dict.fromkeys([*_geometry_notes(chosen, grid, found), *notes])),
+        notes=tuple(dict.fromkeys([*_geometry_notes(selected, grid, scan_result), *notes])),
         skipped=(
-            *found.skipped,
-            *(f"{damage.path.name}: damaged" for damage in found.damaged),
-            *(f"{one.title}: not chosen" for one in others),
+            *scan_result.skipped,
+            *(f"{damage.path.name}: damaged" for damage in scan_result.damaged),
+            *(f"{member.title}: not chosen" for member in unselected),
         ),
-        series={one.key: aliases[one.key] for one in chosen},
-        header={HEADER_KEY: study_of(grid.first, list(used.values()))},
+        series={member.key: aliases[member.key] for member in selected},
+        header={HEADER_KEY: study_of(grid.first, list(used_files.values()))},
         layout=Layout(tuple(map(blocks_of, channels)), options),
     )
     data = Dataset(
@@ -131,36 +131,38 @@ def _open(
         channel_names=tuple(names),
         acquisition=acquisition,
         reference_channel=reference,
-        name=_name(chosen),
+        name=_dataset_name(selected),
         origin=origin,
     )
     if not is_one_grid:
         images = list(map(native_image, tracked(channels), grids))
         data = on_reference_grid(data, images, reference)
-    return choice.other_components(chosen, options).noted_in(data)
+    return choice.other_components(selected, options).noted_in(data)
 
 
 def _check_damaged_files(
-    chosen: list[Series], others: list[Series], found: Scan, options: LoadOptions
+    selected: list[Series], unselected: list[Series], scan_result: Scan, options: LoadOptions
 ) -> None:
     """Raise an error for a damaged file, unless it certainly belongs to another series."""
-    uids = {one.tags.uid for one in chosen}
-    for damage in found.damaged:
+    uids = {member.tags.uid for member in selected}
+    for damage in scan_result.damaged:
         if damage.series_uid is None:
-            folders = {frame.file.pixels.path.parent for one in chosen for frame in one.frames}
-            elsewhere = damage.path.parent not in folders and bool(options.series or others)
+            folders = {
+                frame.file.pixels.path.parent for member in selected for frame in member.frames
+            }
+            is_unrelated = damage.path.parent not in folders and bool(options.series or unselected)
         else:
-            is_other = any(one.tags.uid == damage.series_uid for one in others)
-            elsewhere = damage.series_uid not in uids and bool(options.series or is_other)
-        if not elsewhere:
+            is_other = any(member.tags.uid == damage.series_uid for member in unselected)
+            is_unrelated = damage.series_uid not in uids and bool(options.series or is_other)
+        if not is_unrelated:
             raise BssError(damage.message)
 
 
-def _geometry_notes(chosen: list[Series], grid: Grid, found: Scan) -> list[str]:
+def _geometry_notes(selected: list[Series], grid: Grid, scan_result: Scan) -> list[str]:
     """Tell the user what had to be assumed about the geometry."""
     notes = []
-    for one in chosen:
-        if (layout := found.mosaics.get(one.tags.uid)) and layout.direction is None:
+    for member in selected:
+        if (layout := scan_result.mosaics.get(member.tags.uid)) and layout.direction is None:
             notes.append(
                 "The mosaic's Siemens header was removed, so its slices are taken to run along "
                 "the normal. Check that the volume is not mirrored."
@@ -172,18 +174,18 @@ def _geometry_notes(chosen: list[Series], grid: Grid, found: Scan) -> list[str]:
     return notes
 
 
-def _name(chosen: list[Series]) -> str:
-    if len(chosen) == 1:
-        return chosen[0].title
-    keys = [one.key for one in chosen]
+def _dataset_name(selected: list[Series]) -> str:
+    if len(selected) == 1:
+        return selected[0].title
+    keys = [member.key for member in selected]
     return f"Series {', '.join(keys if len(keys) < 5 else [*keys[:2], '…', keys[-1]])}"
 
 
-def _nothing_to_open(found: Scan) -> BssError:
-    if found.damaged:
-        return BssError(found.damaged[0].message)
-    more = f"; and {len(found.skipped) - 3} more" if len(found.skipped) > 3 else ""
-    listing = f" ({'; '.join(found.skipped[:3])}{more})" if found.skipped else ""
+def _nothing_to_open_error(scan_result: Scan) -> BssError:
+    if scan_result.damaged:
+        return BssError(scan_result.damaged[0].message)
+    more = f"; and {len(scan_result.skipped) - 3} more" if len(scan_result.skipped) > 3 else ""
+    listing = f" ({'; '.join(scan_result.skipped[:3])}{more})" if scan_result.skipped else ""
     return BssError(
         f"There is no image or signal here that can be opened{listing}. Choose the folder that "
         "holds the scanner's images, or a file in one of the formats that the manual lists."

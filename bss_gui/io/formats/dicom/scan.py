@@ -63,8 +63,8 @@ class Scan:
             self._add_damage(path, header, f"The header of {path.name} is damaged. {_COPY_ADVICE}")
 
     def _add_damage(self, path: Path, header: Header | None, message: str) -> None:
-        known = header and "Rows" in header.tags
-        series_uid = header.tags.get("SeriesInstanceUID") if header and known else None
+        has_image_tags = header and "Rows" in header.tags
+        series_uid = header.tags.get("SeriesInstanceUID") if header and has_image_tags else None
         self.damaged.append(DamagedFile(path, series_uid, message.strip()))
 
     def _add_image(self, path: Path, header: Header) -> None:
@@ -86,12 +86,12 @@ class Scan:
 
 def scan(files: Sequence[Path], header_reader: HeaderReader = read_header) -> Scan:
     limits.check_count(len(files), limits.MAX_FILES, "files")
-    found = Scan(header_reader)
+    result = Scan(header_reader)
     # pydicom warns of harmless deviations from the standard.
     with warnings.catch_warnings(action="ignore"):
         for done, path in enumerate(files):
-            found.add(path, partial(report_progress, done / len(files), "Reading DICOM headers"))
-    return found
+            result.add(path, partial(report_progress, done / len(files), "Reading DICOM headers"))
+    return result
 
 
 def _reason_to_skip(path: Path, header: Header | None) -> str:
@@ -115,5 +115,5 @@ def _reason_to_skip(path: Path, header: Header | None) -> str:
 def _should_hold_pixels(sop_class: str) -> bool:
     """Whether the SOP class is that of an image. A missing or truncated UID counts as one."""
     name = uid.UID(sop_class).name
-    cut_off = not sop_class or (name == sop_class and uid.MRImageStorage.startswith(sop_class))
-    return cut_off or "Image Storage" in name or sop_class == uid.ParametricMapStorage
+    is_truncated = not sop_class or (name == sop_class and uid.MRImageStorage.startswith(sop_class))
+    return is_truncated or "Image Storage" in name or sop_class == uid.ParametricMapStorage

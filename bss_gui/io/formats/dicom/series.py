@@ -93,15 +93,15 @@ def group(frames: Sequence[Frame]) -> list[Series]:
     by_uid = defaultdict(list)
     for frame in frames:
         by_uid[frame.file.series.number, frame.file.series.uid].append(frame)
-    found = []
+    unkeyed = []
     for (number, _), members in sorted(by_uid.items()):
         instances = frozenset(f.file.instance for f in members if f.file.instance is not None)
         parts = _split_by_plane(members)
         n_planes = len({plane for plane, _ in parts})
-        found += [(number, part, instances, n_planes) for part in parts.values()]
-    totals, seen = Counter(number for number, *_ in found), Counter[int]()
+        unkeyed += [(number, part, instances, n_planes) for part in parts.values()]
+    totals, seen = Counter(number for number, *_ in unkeyed), Counter[int]()
     series = []
-    for number, part, instances, n_planes in found:
+    for number, part, instances, n_planes in unkeyed:
         seen[number] += 1
         key = f"{number}.{seen[number]}" if totals[number] > 1 else str(number)
         series.append(Series(key, _with_derived_marked(part), instances, n_planes))
@@ -114,13 +114,13 @@ def related_series(series: Sequence[Series]) -> list[list[Series]]:
     A group is either a single series with several channels, or an acquisition that was saved as
     several series, such as one for each echo or time point. Localisers are left out.
     """
-    usable = [one for one in series if not one.is_localiser]
+    usable = [member for member in series if not member.is_localiser]
     sets = [
-        [usable[index] for index in found]
-        for found in measurements([*map(_acquisition_step, usable)])
+        [usable[index] for index in indices]
+        for indices in measurements([*map(_acquisition_step, usable)])
     ]
-    joined = {one for members in sets for one in members}
-    sets = [[one] for one in usable if one.n_channels > 1 and one not in joined] + sets
+    joined = {member for members in sets for member in members}
+    sets = [[member] for member in usable if member.n_channels > 1 and member not in joined] + sets
     # Subtractions, fitted maps and exported maps are candidates only if there is nothing else.
     return [members for members in sets if not members[0].is_derived] or sets
 
@@ -129,16 +129,18 @@ def _split_by_plane(frames: Sequence[Frame]) -> dict[tuple, list[Frame]]:
     """Group frames by their orientation and by the kind of fitted map, if they are one."""
     planes: dict[Vector | None, Vector] = {None: ()}
     for orientation in sorted({frame.plane.orientation or () for frame in frames} - {()}):
-        near = (known for known in planes.values() if known and _parallel(known, orientation))
-        planes[orientation] = next(near, orientation)
+        parallel_planes = (
+            known for known in planes.values() if known and _are_parallel(known, orientation)
+        )
+        planes[orientation] = next(parallel_planes, orientation)
     parts = defaultdict(list)
     for frame in frames:
         parts[planes[frame.plane.orientation], frame.fitted_map].append(frame)
     return dict(sorted(parts.items()))
 
 
-def _parallel(one: Vector, other: Vector) -> bool:
-    cosines = np.multiply(one, other).reshape(2, 3).sum(axis=1)
+def _are_parallel(orientation: Vector, other_orientation: Vector) -> bool:
+    cosines = np.multiply(orientation, other_orientation).reshape(2, 3).sum(axis=1)
     return bool(cosines.min() > _MIN_PARALLEL_COSINE)
 
 
@@ -146,19 +148,27 @@ def _with_derived_marked(frames: list[Frame]) -> list[Frame]:
     """Mark the trace or mean images that some scanners append to a series as derived."""
     if frames[0].file.series.is_ge_field_map:
         return _with_field_map_marked(frames)
-    kinds = list({frame.parameters for frame in frames})
-    means = {kind for kind, is_trace in zip(kinds, traces(kinds), strict=True) if is_trace}
+    parameter_sets = list({frame.parameters for frame in frames})
+    trace_parameters = {
+        candidate
+        for candidate, is_trace in zip(parameter_sets, traces(parameter_sets), strict=True)
+        if is_trace
+    }
     has_originals = any(frame.image_type.startswith("ORIGINAL") for frame in frames)
 
     def marked(frame: Frame) -> Frame:
-        own = frame.parameters
+        parameters = frame.parameters
         # GE writes its b = 0 images with the series' b-value and no gradient direction.
-        if means and own in means and frame.file.series.is_ge:
-            return frame._replace(parameters=replace(own, b_value=0.0, direction=None))
+        if trace_parameters and parameters in trace_parameters and frame.file.series.is_ge:
+            return frame._replace(parameters=replace(parameters, b_value=0.0, direction=None))
         # Scanners also mark trace-weighted and Dixon images as derived, but those are wanted.
-        appended = frame.image_type.startswith("DERIVED") and not (own.b_value or own.contrast)
-        if own.role == "magnitude" and ((means and own in means) or (has_originals and appended)):
-            return frame._replace(parameters=replace(own, role="derived"))
+        is_appended = frame.image_type.startswith("DERIVED") and not (
+            parameters.b_value or parameters.contrast
+        )
+        if parameters.role == "magnitude" and (
+            (trace_parameters and parameters in trace_parameters) or (has_originals and is_appended)
+        ):
+            return frame._replace(parameters=replace(parameters, role="derived"))
         return frame
 
     return [marked(frame) for frame in frames]

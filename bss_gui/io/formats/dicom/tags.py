@@ -108,8 +108,8 @@ _PER_FRAME_ONLY = 0x2005000F
 _USUAL_TAGS = [
     *(group | block for group in _GROUPS for block in _USUAL_BLOCKS),
     *(
-        place | block << 8
-        for place in _PRIVATE_OFFSETS - {_PER_FRAME_ONLY}
+        offset | block << 8
+        for offset in _PRIVATE_OFFSETS - {_PER_FRAME_ONLY}
         for block in _USUAL_BLOCKS
     ),
 ]
@@ -117,7 +117,7 @@ _UNUSUAL_CREATORS = {group | block for group in _GROUPS for block in range(_USUA
 
 _KNOWN = {int(Tag(name)): (name, dictionary_VR(name)) for name in _STANDARD.split()}
 _NESTED = {int(Tag(name)) for name in _NESTING.split()}
-_WATCHED = {*_PIXELS, *_UNUSUAL_CREATORS}
+_STOP_CHECK_TAGS = {*_PIXELS, *_UNUSUAL_CREATORS}
 _WANTED: list[Any] = [*_KNOWN, *_NESTED, *_USUAL_TAGS, int(_PER_FRAME)]
 
 
@@ -150,12 +150,12 @@ class _ProgressFile(io.FileIO):
 def read_header(path: Path, report: Callable[[], None]) -> Header | None:
     """Returns None if the file is not DICOM. For a damaged header, pydicom's error is raised."""
     with _open(path, report) as file:
-        start = file.read(132)
+        preamble = file.read(132)
         # Old files have no preamble, and start with an early element of group 2 or 8.
-        bare = start[:2] in (b"\x02\0", b"\x08\0") and start[3:4] == b"\0"
-        if start[128:] != b"DICM" and not bare:
+        lacks_preamble = preamble[:2] in (b"\x02\0", b"\x08\0") and preamble[3:4] == b"\0"
+        if preamble[128:] != b"DICM" and not lacks_preamble:
             return None
-        file.seek(132 * (start[128:] == b"DICM"))
+        file.seek(132 if preamble[128:] == b"DICM" else 0)
         meta = _file_meta(file)
         syntax = meta.get("TransferSyntaxUID", "")
         dataset, pixels = _parse(file, syntax)
@@ -197,13 +197,13 @@ def _parse(file: BinaryIO, syntax: str) -> tuple[Dataset, PixelElement | None]:
 
     Only the wanted tags are kept. If a private block is at an unusual number, all tags are read.
     """
-    found, unusual_blocks = [], []
+    pixel_elements, unusual_blocks = [], []
 
     def at_pixels(tag: int, vr: str | None, length: int) -> bool:
-        if tag not in _WATCHED:
+        if tag not in _STOP_CHECK_TAGS:
             return False
         if tag in _PIXELS:
-            found.append(PixelElement(file.tell(), length, _PIXELS[tag]))
+            pixel_elements.append(PixelElement(file.tell(), length, _PIXELS[tag]))
             return True
         unusual_blocks.append(tag)
         return False
@@ -216,7 +216,7 @@ def _parse(file: BinaryIO, syntax: str) -> tuple[Dataset, PixelElement | None]:
     if unusual_blocks:
         file.seek(start)
         dataset = read_dataset(file, implicit, little_endian, None, at_pixels)
-    return dataset, found[-1] if found else None
+    return dataset, pixel_elements[-1] if pixel_elements else None
 
 
 def _flatten(dataset: Dataset) -> Tags:
@@ -231,6 +231,7 @@ def _flatten(dataset: Dataset) -> Tags:
             items = dataset[tag].value
             tags.update(_flatten(items[0]) if isinstance(items, Sequence) and items else {})
         elif tag & 0xFFFF00FF in _PRIVATE_OFFSETS and tag & 0xFF00:
+            # The creator of element (gggg,bbxx) is stored at (gggg,00bb).
             creator = elements.get(tag & 0xFFFF0000 | tag >> 8 & 0xFF)
             tags.update(_private_tags(dataset, element, creator))
     return {name: value for name, value in tags.items() if value}
@@ -241,36 +242,45 @@ def _private_meaning(tag: int, creator: str | None) -> tuple[str, str] | None:
     """The name and VR of a private tag. Without a creator, its usual block is assumed."""
     if not creator:
         return _BY_USUAL_TAG.get(tag)
-    own = next((tags for name, tags in _PRIVATE.items() if creator.upper().startswith(name)), {})
-    return next((known for usual, known in own.items() if not (usual ^ tag) & 0xFFFF00FF), None)
+    creator_tags = next(
+        (tags for name, tags in _PRIVATE.items() if creator.upper().startswith(name)), {}
+    )
+    return next(
+        (
+            meaning
+            for usual_tag, meaning in creator_tags.items()
+            if not (usual_tag ^ tag) & 0xFFFF00FF
+        ),
+        None,
+    )
 
 
 def _private_tags(dataset: Dataset, element: Any, creator: Any) -> Tags:
-    known = _private_meaning(int(element.tag), creator and _value(dataset, creator, "LO"))
-    if known is None:
+    meaning = _private_meaning(int(element.tag), creator and _value(dataset, creator, "LO"))
+    if meaning is None:
         return {}
-    name, vr = known
+    name, vr = meaning
     try:
         if vr != "SQ":
             return {name: _value(dataset, element, vr)}
         items = element.value or ()
         if isinstance(items, bytes):  # Archives that do not know the tag pass it on as bytes.
             items = convert_SQ(items, element.VR != "SQ", element.is_little_endian)
-        inner = [_flatten(item) for item in items]
+        item_tags = [_flatten(item) for item in items]
     # Anonymisers may overwrite private tags with arbitrary values.
     except (ValueError, struct.error):
         return {}
     if name == "PhilipsFrame":  # Its copies of standard tags follow other conventions.
-        return {key: v for item in inner[:1] for key, v in item.items() if "Philips" in key}
-    return {name: inner}
+        return {key: v for item in item_tags[:1] for key, v in item.items() if "Philips" in key}
+    return {name: item_tags}
 
 
 def _value(dataset: Dataset, element: Any, vr: str) -> Any:
     if vr == "OB" or not element.value:
         return element.value or ""
     if vr in _BINARY or vr in ("DS", "IS"):
-        stated = vr if element.VR in (None, "UN") else element.VR
-        return _numbers(element.value, stated, element.is_little_endian)
+        stated_vr = vr if element.VR in (None, "UN") else element.VR
+        return _numbers(element.value, stated_vr, element.is_little_endian)
     if isinstance(element, RawDataElement) and element.value.isascii():
         return element.value.decode().strip(" \0")
     return str(dataset[element.tag].value)

@@ -37,8 +37,8 @@ def read_channels(
     """
     volumes = [channel.frames for channel in channels]
     frames = [frame for channel in channels for frame in (*channel.frames, *channel.imaginary)]
-    philips = all(frame.philips_slope for frame in frames)
-    if philips:
+    use_philips_scale = all(frame.philips_slope for frame in frames)
+    if use_philips_scale:
         notes.append(
             "Philips' floating-point scale was used, which is comparable between series: "
             "(stored × rescale slope + intercept) / (rescale slope × scale slope)."
@@ -46,8 +46,8 @@ def read_channels(
     elif len({(frame.slope, frame.intercept) for frame in frames}) > 1:
         notes.append("The rescale slope differs between images, and each image's own was used.")
     if any(channel.imaginary for channel in channels):
-        return _magnitudes(channels, philips), None, None
-    slopes, intercepts = _scale_factors(volumes, philips)
+        return _magnitudes(channels, use_philips_scale), None, None
+    slopes, intercepts = _scale_factors(volumes, use_philips_scale)
     stored = _read_stored(volumes)
     return stored, slopes if (slopes != 1).any() else None, intercepts if intercepts.any() else None
 
@@ -118,8 +118,8 @@ def thumbnail(frame: Frame) -> np.ndarray | None:
         return None
     extent = np.multiply(image.shape, frame.plane.spacing or 1)
     counts = np.ceil(extent / extent.max() * THUMBNAIL_SIZE).astype(int)
-    picks = [np.arange(n) * size // n for n, size in zip(counts, image.shape, strict=True)]
-    return image[np.ix_(*picks)].astype(np.float32)
+    indices = [np.arange(n) * size // n for n, size in zip(counts, image.shape, strict=True)]
+    return image[np.ix_(*indices)].astype(np.float32)
 
 
 def _allocate(volumes: Volumes, dtype: np.dtype) -> np.ndarray:
@@ -146,22 +146,24 @@ def _read_stored(volumes: Volumes) -> np.ndarray:
     return stored
 
 
-def _scale_factors(volumes: Volumes, philips: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Slopes and intercepts (volumes, slices), to floating-point values if `philips`."""
+def _scale_factors(volumes: Volumes, use_philips_scale: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes and intercepts (volumes, slices), to floating-point values if `use_philips_scale`."""
     table = np.array(
         [[(f.slope, f.intercept, f.philips_slope or 1) for f in frames] for frames in volumes]
     )
     slopes, intercepts, scale_slopes = np.moveaxis(table, -1, 0)
-    divisors = slopes * scale_slopes if philips else 1
+    divisors = slopes * scale_slopes if use_philips_scale else 1
     return slopes / divisors, intercepts / divisors
 
 
-def _magnitudes(channels: Sequence[Channel], philips: bool) -> np.ndarray:
+def _magnitudes(channels: Sequence[Channel], use_philips_scale: bool) -> np.ndarray:
     """Compute calibrated float32 magnitudes from real and imaginary frames."""
     values = _allocate([channel.frames for channel in channels], np.dtype(np.float32))
     for index, channel in enumerate(tracked(channels)):
         parts = [frames for frames in (channel.frames, channel.imaginary) if frames]
-        slopes, intercepts = (scale[..., None, None] for scale in _scale_factors(parts, philips))
+        slopes, intercepts = (
+            scale[..., None, None] for scale in _scale_factors(parts, use_philips_scale)
+        )
         stored = _read_stored(parts)
         values[index] = np.hypot.reduce(stored * slopes + intercepts)
     return values

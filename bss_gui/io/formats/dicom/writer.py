@@ -45,13 +45,14 @@ def write(
             "Export as NIfTI or TIFF instead."
         )
     lps, digits = LPS_TO_RAS @ data.affine, len(str(len(maps)))
-    # These are about values that were copied from the input.
+    # The warnings concern invalid values that were copied from the input's header.
     with warnings.catch_warnings(action="ignore"):
         source = _reference_image(study, lps, data.grid)
         for index, values in enumerate(tracked(list(maps), "Writing DICOM")):
             unit = units[index] if units else ""
             image = _parametric_map(values, names[index], unit, index, source, lps)
-            image.SeriesNumber += _MEASURED_OFFSET * bool(units)
+            if units:
+                image.SeriesNumber += _MEASURED_OFFSET
             _describe(image, names[index], study)
             path = folder / f"sources_{index + 1:0{digits}}.dcm"
             image.save_as(path, enforce_file_format=True)
@@ -99,10 +100,10 @@ def _parametric_map(
 ) -> pydicom.Dataset:
     values = np.asarray(values, np.float32)
     finite = np.isfinite(values)
-    low, high = (float(end(values, where=finite, initial=0)) for end in (np.min, np.max))
+    low, high = (float(reduce(values, where=finite, initial=0)) for reduce in (np.min, np.max))
     positions = lps[:3, 3] + np.outer(range(len(values)), lps[:3, 0])
     mapping = highdicom.pm.RealWorldValueMapping(
-        f"Source {index + 1}", _text(name), _unit_code(unit), (low, high), 1, 0
+        f"Source {index + 1}", _long_string(name), _unit_code(unit), (low, high), 1, 0
     )
     return highdicom.pm.ParametricMap(
         [source],
@@ -135,7 +136,7 @@ def _unit_code(unit: str) -> Code:
 
 def _describe(image: pydicom.Dataset, name: str, study: InputStudy) -> None:
     """Name the map, and make it refer to the real input files instead of the reference image."""
-    image.SeriesDescription = image.ContentDescription = _text(name)
+    image.SeriesDescription = image.ContentDescription = _long_string(name)
     for groups in (*image.SharedFunctionalGroupsSequence, *image.PerFrameFunctionalGroupsSequence):
         groups.pop("DerivationImageSequence", None)
     by_series = defaultdict(list)
@@ -164,7 +165,8 @@ def _describe(image: pydicom.Dataset, name: str, study: InputStudy) -> None:
     image.SharedFunctionalGroupsSequence[0].DerivationImageSequence = [derivation]
     image.ReferencedSeriesSequence = [
         _item(
-            SeriesInstanceUID=uid, ReferencedInstanceSequence=[_item(**one) for one in references]
+            SeriesInstanceUID=uid,
+            ReferencedInstanceSequence=[_item(**instance) for instance in references],
         )
         for uid, references in by_series.items()
     ]
@@ -182,7 +184,7 @@ def _decimals(numbers: Iterable[float]) -> list[float]:
     return [float(f"{number:.9g}") for number in numbers]
 
 
-def _text(name: str) -> str:
+def _long_string(name: str) -> str:
     """Make a valid DICOM long string: at most 64 bytes, and without backslashes."""
     plain = "".join(filter(str.isprintable, name)).replace("\\", "/")
     return plain.encode()[:64].decode(errors="ignore")

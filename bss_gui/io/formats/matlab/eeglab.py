@@ -28,11 +28,9 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     fields = _fields(path)
     if not {"data", "nbchan", "pnts", "srate"} <= set(fields):
         raise ValueError("it holds no EEGLAB data set")
-    count, epochs, rate = (
-        int(fields["nbchan"]),
-        int(fields.get("trials", 1)),
-        float(fields["srate"]),
-    )
+    count = int(fields["nbchan"])
+    epochs = int(fields.get("trials", 1))
+    rate = float(fields["srate"])
     shape = count, int(fields["pnts"]) * epochs
     limits.check_channels(shape, 4, path.name)
     if isinstance(fields["data"], str):
@@ -42,20 +40,24 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     channels = _records(fields.get("chanlocs"))
     names = tuple(_label(channel.get("labels")) for channel in channels)
     names = names if len(names) == count and all(names) else ()
-    notes = (f"The {epochs} epochs are joined end to end.",) * (epochs > 1)
+    notes = (f"The {epochs} epochs are joined end to end.",) if epochs > 1 else ()
     data = Dataset(
         stored,
         sample_rate=rate if 0 < rate < math.inf else None,
         channel_names=names,
         channel_units=("µV",) * count,
-        events=tuple(filter(None, (_event(one, rate) for one in _records(fields.get("event"))))),
+        events=tuple(
+            filter(None, (_event(record, rate) for record in _records(fields.get("event"))))
+        ),
         origin=Origin(files=(path, data_file), format="EEGLAB", notes=notes),
     )
     if len(channels) == count:
         info = next(iter(_records(fields.get("chaninfo"))), {})
         positions = (_position(channel, _label(info.get("nosedir"))) for channel in channels)
-        named = zip(data.channel_names, positions, strict=True)
-        data = replace(data, electrodes={name: at for name, at in named if at})
+        named_positions = zip(data.channel_names, positions, strict=True)
+        data = replace(
+            data, electrodes={name: position for name, position in named_positions if position}
+        )
     if epochs > 1 and data.sample_rate:
         starts = range(int(fields["pnts"]), shape[1], int(fields["pnts"]))
         data = with_events(data, [Event(start / rate, 0, BOUNDARY) for start in starts])
@@ -69,8 +71,10 @@ def _fields(path: Path) -> dict[str, Any]:
             check_tags(file)
     if is_classic:
         with streams.ProgressFile(path) as file:
-            found = scipy.io.loadmat(file, variable_names=["EEG", *_FIELDS], simplify_cells=True)
-        return found.get("EEG", found)
+            variables = scipy.io.loadmat(
+                file, variable_names=["EEG", *_FIELDS], simplify_cells=True
+            )
+        return variables.get("EEG", variables)
     import h5py
 
     with h5py.File(path, "r", locking=False) as root:
@@ -84,14 +88,16 @@ def _from_hdf5(item: Any, name: str, nested: bool = False) -> Any:
     Nested structs are left out.
     """
     if not hasattr(item, "shape"):
-        columns = {key: _from_hdf5(item[key], name, True) for key in ([] if nested else item)}
+        columns = {
+            key: _from_hdf5(item[key], name, nested=True) for key in ([] if nested else item)
+        }
         lists = [value if isinstance(value, list) else [value] for value in columns.values()]
         return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=False)]
     limits.check_size(item.shape, item.dtype.itemsize, name)
     if "MATLAB_empty" in item.attrs:
         return None
     if item.dtype == object:
-        return [_from_hdf5(item.file[reference], name, True) for reference in item[()].flat]
+        return [_from_hdf5(item.file[reference], name, nested=True) for reference in item[()].flat]
     if item.attrs.get("MATLAB_class") == b"char":
         return "".join(map(chr, item[()].flat))
     return item[()].T.squeeze()[()]
@@ -117,7 +123,9 @@ def _read_data_file(path: Path, name: str, shape: tuple[int, int]) -> tuple[Path
 
 def _records(value: Any) -> list[dict[str, Any]]:
     """A struct array as a list of dictionaries, even if it has only one element."""
-    return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)]
+    return [
+        item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)
+    ]
 
 
 def _position(channel: dict[str, Any], nose: str) -> tuple[float, float, float] | None:
@@ -125,8 +133,8 @@ def _position(channel: dict[str, Any], nose: str) -> tuple[float, float, float] 
     x, y, z = (_number(channel.get(axis)) for axis in "XYZ")
     if x is None or y is None or z is None or x == y == z == 0:
         return None
-    turned = complex(x, y) * cmath.rect(1, math.radians(90 - _NOSE_DEGREES.get(nose, 0)))
-    return turned.real, turned.imag, z
+    rotated = complex(x, y) * cmath.rect(1, math.radians(90 - _NOSE_DEGREES.get(nose, 0)))
+    return rotated.real, rotated.imag, z
 
 
 def _event(record: dict[str, Any], rate: float) -> Event | None:
@@ -145,5 +153,7 @@ def _number(value: Any) -> float | None:
 
 
 def _label(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip()
     number = _number(value)
-    return value.strip() if isinstance(value, str) else "" if number is None else f"{number:g}"
+    return "" if number is None else f"{number:g}"

@@ -10,6 +10,7 @@ import numpy as np
 
 from bss_gui.io.streams import blocks_of
 
+# These codes for data types and array classes are those of MathWorks' "MAT-File Format".
 _INT8, _INT32, _UINT32, _MATRIX, _COMPRESSED = 1, 5, 6, 14, 15
 _VALUE_KINDS = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _CHAR, _SPARSE, _NUMERIC_CLASSES, _COMPLEX_FLAG = 4, 5, range(6, 16), 0x800
@@ -22,34 +23,34 @@ _PEEK_BYTES = 1 << 14
 
 def check_tags(file: IO[bytes]) -> None:
     """Validate the element tags. scipy uses them as unchecked indices, and crashes on bad ones."""
-    order = "<" if file.read(128).endswith(b"IM") else ">"
+    byte_order = "<" if file.read(128).endswith(b"IM") else ">"
     while tag := file.read(8):
-        kind, size = struct.unpack(f"{order}II", tag)
+        kind, size = struct.unpack(f"{byte_order}II", tag)
         end = file.tell() + size
         if kind == _COMPRESSED:
-            _check_compressed(file, end, order)
+            _check_compressed(file, end, byte_order)
         else:
-            _check_matrix(file, end, order)
+            _check_matrix(file, end, byte_order)
         file.seek(end)
 
 
 def list_variables(file: IO[bytes]) -> Iterator[tuple[str, tuple[int, ...], str]]:
     """Yield each array's name, shape and class. scipy's `whosmat` fails on strings and tables."""
-    order = "<" if file.read(128).endswith(b"IM") else ">"
+    byte_order = "<" if file.read(128).endswith(b"IM") else ">"
     while tag := file.read(8):
-        kind, size = struct.unpack(f"{order}II", tag)
-        end, start = file.tell() + size, file.read(min(size, _PEEK_BYTES))
+        kind, size = struct.unpack(f"{byte_order}II", tag)
+        end, head = file.tell() + size, file.read(min(size, _PEEK_BYTES))
         file.seek(end)
         if kind == _COMPRESSED:
-            start = zlib.decompressobj().decompress(start, _PEEK_BYTES)[8:]
-        (flags,) = struct.unpack_from(f"{order}I", start, 8)
+            head = zlib.decompressobj().decompress(head, _PEEK_BYTES)[8:]
+        (flags,) = struct.unpack_from(f"{byte_order}I", head, 8)
         if flags & 0xFF in _CLASSES:
-            sizes, rest = _element(start[16:], order)
+            sizes, rest = _element(head[16:], byte_order)
             # MATLAB's internal subsystem data has no name.
-            if name := _element(rest, order)[0].decode("latin-1"):
+            if name := _element(rest, byte_order)[0].decode("latin-1"):
                 yield (
                     name,
-                    tuple(np.frombuffer(sizes, f"{order}i4").tolist()),
+                    tuple(np.frombuffer(sizes, f"{byte_order}i4").tolist()),
                     _CLASSES[flags & 0xFF],
                 )
 
@@ -74,26 +75,26 @@ def append_matrix(file: IO[bytes], name: str, array: np.ndarray) -> None:
     file.write(padding)
 
 
-def _element(content: bytes, order: str) -> tuple[bytes, bytes]:
+def _element(content: bytes, byte_order: str) -> tuple[bytes, bytes]:
     """The first element's value, and what follows it."""
-    kind, size = struct.unpack_from(f"{order}II", content)
+    kind, size = struct.unpack_from(f"{byte_order}II", content)
     if kind >> 16:  # In the small element format, the value is inside the tag.
         return content[4 : 4 + (kind >> 16)], content[8:]
     return content[8 : 8 + size], content[8 + size + -size % 8 :]
 
 
-def _check_compressed(file: IO[bytes], end: int, order: str) -> None:
+def _check_compressed(file: IO[bytes], end: int, byte_order: str) -> None:
     """Validate a compressed element.
 
     A real numeric array has all its tags at the start, so only that is checked. Anything else is
     decompressed in full to verify its checksum.
     """
     decompressor = zlib.decompressobj()
-    start = io.BytesIO(decompressor.decompress(file.read(min(_PEEK_BYTES, end - file.tell()))))
-    _, size, _, _, flags = struct.unpack(f"{order}5I", start.read(20))
+    head = io.BytesIO(decompressor.decompress(file.read(min(_PEEK_BYTES, end - file.tell()))))
+    _, size, _, _, flags = struct.unpack(f"{byte_order}5I", head.read(20))
     if flags & 0xFF in _NUMERIC_CLASSES and not flags & _COMPLEX_FLAG:
-        start.seek(8)
-        _check_matrix(start, 8 + size, order)
+        head.seek(8)
+        _check_matrix(head, 8 + size, byte_order)
         return
     while file.tell() < end and (piece := file.read(min(_PEEK_BYTES, end - file.tell()))):
         decompressor.decompress(piece)
@@ -101,26 +102,26 @@ def _check_compressed(file: IO[bytes], end: int, order: str) -> None:
         raise EOFError("the file ends early")
 
 
-def _check_matrix(file: IO[bytes], end: int, order: str) -> None:
+def _check_matrix(file: IO[bytes], end: int, byte_order: str) -> None:
     """Validate the tags of the matrix element that ends at `end`, and of any nested in it."""
     if file.tell() == end:  # An empty cell.
         return
     start = file.tell()
-    _, _, flags, _, _, _, rows, columns = struct.unpack(f"{order}8I", file.read(32))
+    _, _, flags, _, _, _, rows, columns = struct.unpack(f"{byte_order}8I", file.read(32))
     array_class, kinds = flags & 0xFF, []
-    # scipy would allocate all the elements before noticing.
+    # scipy would allocate memory for all the elements before noticing that they are missing.
     if array_class <= _CHAR and rows * columns > end - start:
         raise ValueError("an array has a broken size")
     file.seek(start + 16)
     while file.tell() < end:
-        kind, size = struct.unpack(f"{order}II", file.read(8))
+        kind, size = struct.unpack(f"{byte_order}II", file.read(8))
         if kind >> 16:  # In the small element format, the value is inside the tag.
             kind, size = kind & 0xFFFF, 0
-        following = file.tell() + size + -size % 8
+        next_offset = file.tell() + size + -size % 8
         if kind == _MATRIX:
-            _check_matrix(file, following, order)
+            _check_matrix(file, next_offset, byte_order)
         kinds.append(kind)
-        file.seek(following)
+        file.seek(next_offset)
     # These have dimensions, a name, and then the values.
     if array_class in (_CHAR, _SPARSE, *_NUMERIC_CLASSES):
         expected = 3 + 2 * (array_class == _SPARSE) + bool(flags & _COMPLEX_FLAG)

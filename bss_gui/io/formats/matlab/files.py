@@ -31,8 +31,8 @@ _VERSION_5_MAX_BYTES = 2**31 - 1024
 
 def read(path: Path, options: LoadOptions, as_channel: bool = False) -> Dataset:
     def dataset(variables: Iterator[tuple[str, Variable]]) -> Dataset:
-        found = {key: variable for key, variable in variables if variable.size}
-        return VariableFile(path, "MAT", found, True).dataset(options, as_channel)
+        non_empty = {key: variable for key, variable in variables if variable.size}
+        return VariableFile(path, "MAT", non_empty, column_major=True).dataset(options, as_channel)
 
     with ProgressFile(path) as file:
         version = _VERSIONS[scipy.io.matlab.matfile_version(file)[0]]
@@ -88,16 +88,16 @@ def _read_classic(
     array = _load_variable(path, key)
     if not isinstance(array, np.ndarray):
         array = array.toarray()
-    wanted = array.transpose(order)
-    if array.dtype.isnative and wanted.flags.c_contiguous:
-        return wanted
-    planes = wanted.swapaxes(-1, -2)
+    reordered = array.transpose(order)
+    if array.dtype.isnative and reordered.flags.c_contiguous:
+        return reordered
+    planes = reordered.swapaxes(-1, -2)
     if not (array.dtype.isnative and planes.flags.c_contiguous and array.ndim > 2):
         return _from_column_major(array.T, path.name, order)
     # In the usual layout only rows and columns change places, which needs no second copy.
-    result = planes.reshape(wanted.shape)
-    for index in tracked(list(np.ndindex(wanted.shape[:-2])), f"Reading {path.name}"):
-        result[index] = wanted[index].copy()
+    result = planes.reshape(reordered.shape)
+    for index in tracked(list(np.ndindex(reordered.shape[:-2])), f"Reading {path.name}"):
+        result[index] = reordered[index].copy()
     return result
 
 

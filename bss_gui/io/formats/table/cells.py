@@ -73,8 +73,10 @@ def without_unit(cell: str, unit: str) -> str:
 
 def possible_marks(cells: Iterable[str]) -> list[str]:
     """The decimal marks with which the greatest number of these cells can be parsed."""
-    marked = [_normalise(cell) for cell in cells if "." in cell or "," in cell]
-    counts = {mark: sum(map(bool, map(_NUMBER[mark].fullmatch, marked))) for mark in _NUMBER}
+    cells_with_marks = [_normalise(cell) for cell in cells if "." in cell or "," in cell]
+    counts = {
+        mark: sum(map(bool, map(_NUMBER[mark].fullmatch, cells_with_marks))) for mark in _NUMBER
+    }
     return [mark for mark, count in counts.items() if count == max(counts.values())]
 
 

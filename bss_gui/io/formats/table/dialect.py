@@ -61,16 +61,18 @@ def find_decimal(values: Sequence[str], delimiter: str | None, name: str) -> str
     with_comma = next((value for value in values if "," in value), None)
     with_point = next((value for value in values if "." in value), None)
     if delimiter == ";":  # Files with semicolons usually have decimal commas.
-        bare_hundreds = any(re.fullmatch(r"-?\d{3}", value.strip()) for value in values)
-        ambiguous = bare_hundreds and with_point
+        has_three_digit_integers = any(re.fullmatch(r"-?\d{3}", value.strip()) for value in values)
+        ambiguous_value = has_three_digit_integers and with_point
     else:
-        ambiguous = with_comma
-    if not ambiguous:
+        ambiguous_value = with_comma
+    if not ambiguous_value:
         return "," if with_comma else "."
-    question = f"Is the mark in {ambiguous.strip()} a decimal mark, or does it group thousands?"
+    question = (
+        f"Is the mark in {ambiguous_value.strip()} a decimal mark, or does it group thousands?"
+    )
     alternatives = tuple(Alternative(*item) for item in DECIMAL_MARKS.items())
     raise AmbiguousInput(
-        f"{name} does not show whether {ambiguous.strip()} has decimals or thousands. "
+        f"{name} does not show whether {ambiguous_value.strip()} has decimals or thousands. "
         "Give --decimal-mark point or --decimal-mark comma.",
         (Choice("decimal_mark", question, alternatives),),
     )
@@ -78,6 +80,8 @@ def find_decimal(values: Sequence[str], delimiter: str | None, name: str) -> str
 
 def _numeric_fraction(row: Sequence[str]) -> float:
     """The fraction of the row's first non-empty cells that are numbers or clock times."""
-    filled = [cell for cell in row[:40] if not cells.is_missing(cell)]
-    values = sum(cells.is_number(cells.number_and_unit(c)[0]) or cells.is_clock(c) for c in filled)
-    return values / max(len(filled), 1)
+    non_empty = [cell for cell in row[:40] if not cells.is_missing(cell)]
+    n_numeric = sum(
+        cells.is_number(cells.number_and_unit(c)[0]) or cells.is_clock(c) for c in non_empty
+    )
+    return n_numeric / max(len(non_empty), 1)

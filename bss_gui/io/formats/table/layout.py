@@ -40,65 +40,71 @@ class TableLayout:
 
 
 def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableLayout:
-    filled = {i: line for i, line in enumerate(lines) if line.strip(' \t,;|"\x1a')}
-    plain = {i: line for i, line in filled.items() if not dialect.is_comment(line)}
-    given = {"point": ".", "comma": ",", None: None}[options.decimal_mark]
-    delimiter = dialect.find_delimiter(list(plain.values())[::-1], given)
-    rows = {i: dialect.split(line, delimiter) for i, line in plain.items()}
-    body = _sample_rows(list(rows.values()))
-    if not body:
+    non_blank_lines = {i: line for i, line in enumerate(lines) if line.strip(' \t,;|"\x1a')}
+    uncommented_lines = {
+        i: line for i, line in non_blank_lines.items() if not dialect.is_comment(line)
+    }
+    given_decimal = {"point": ".", "comma": ",", None: None}[options.decimal_mark]
+    delimiter = dialect.find_delimiter(list(uncommented_lines.values())[::-1], given_decimal)
+    rows = {i: dialect.split(line, delimiter) for i, line in uncommented_lines.items()}
+    sample_rows = _sample_rows(list(rows.values()))
+    if not sample_rows:
         raise BssError(
             f"{name} holds no table of numbers. It should have one column for each channel and "
             "one row for each sample."
         )
-    width = len(body[0])
+    width = len(sample_rows[0])
     # In a table this wide the columns are samples, and only those at the ends can be non-numeric.
-    examined = range(width) if width <= limits.MAX_CHANNELS else (0, 1, 2, 3, width - 1)
-    cell_units = {c: unit for c in examined if (unit := _cell_unit([row[c] for row in body]))}
+    examined_columns = range(width) if width <= limits.MAX_CHANNELS else (0, 1, 2, 3, width - 1)
+    cell_units = {
+        c: unit for c in examined_columns if (unit := _cell_unit([row[c] for row in sample_rows]))
+    }
     for row, (column, unit) in product(rows.values(), cell_units.items()):
         row[column : column + 1] = [
-            cells.without_unit(one, unit) for one in row[column : column + 1]
+            cells.without_unit(text_cell, unit) for text_cell in row[column : column + 1]
         ]
-    kinds = {column: _column_kind([row[column] for row in body]) for column in examined}
-    numeric = [column for column, kind in kinds.items() if kind in ("number", "incomplete")]
-    first = _first_row(rows, numeric, width, name)
-    values = [cell for i, row in rows.items() if i >= first for cell in row[:200]]
-    above = [line for i, line in filled.items() if i < first]
-    names, units = _header(above, delimiter, width)
+    kinds = {
+        column: _column_kind([row[column] for row in sample_rows]) for column in examined_columns
+    }
+    numeric_columns = [column for column, kind in kinds.items() if kind in ("number", "incomplete")]
+    first_row = _first_row(rows, numeric_columns, width, name)
+    values = [cell for i, row in rows.items() if i >= first_row for cell in row[:200]]
+    header_lines = [line for i, line in non_blank_lines.items() if i < first_row]
+    names, units = _header(header_lines, delimiter, width)
+    if cell_units and not units:
+        units = ("",) * width
     text, clock, incomplete = (
         frozenset(c for c in kinds if kinds[c] == kind) for kind in ("text", "clock", "incomplete")
     )
     return TableLayout(
         delimiter,
-        given or dialect.find_decimal(list(filter(cells.is_number, values)), delimiter, name),
-        first,
+        given_decimal
+        or dialect.find_decimal(list(filter(cells.is_number, values)), delimiter, name),
+        first_row,
         width,
         text,
         clock,
         incomplete,
         cell_units,
-        frozenset(above),
+        frozenset(header_lines),
         names,
-        tuple(
-            cell_units.get(c, unit)
-            for c, unit in enumerate(units or [""] * width * bool(cell_units))
-        ),
+        tuple(cell_units.get(c, unit) for c, unit in enumerate(units)),
     )
 
 
 def _sample_rows(rows: Sequence[list[str]]) -> list[list[str]]:
     """Rows that are certainly data: the later numeric rows that have the commonest width."""
-    numeric = [
+    numeric_rows = [
         row
         for row in rows
         if any(cells.is_number(cells.number_and_unit(cell)[0]) for cell in row[:40])
     ]
-    if not numeric:
+    if not numeric_rows:
         return []
-    widths = Counter(map(len, numeric[len(numeric) // 3 :]))
+    widths = Counter(map(len, numeric_rows[len(numeric_rows) // 3 :]))
     width = max(widths, key=lambda width: (widths[width], width))
-    usual = [row for row in numeric if len(row) == width]
-    return usual[len(usual) // 3 :][-max(3, 4000 // width) :]
+    regular_rows = [row for row in numeric_rows if len(row) == width]
+    return regular_rows[len(regular_rows) // 3 :][-max(3, 4000 // width) :]
 
 
 def _cell_unit(column: Sequence[str]) -> str:
@@ -111,65 +117,77 @@ def _cell_unit(column: Sequence[str]) -> str:
 
 
 def _column_kind(column: Sequence[str]) -> str:
-    filled = [cell for cell in column if not cells.is_missing(cell)]
-    if 2 * sum(map(cells.is_number, filled)) >= len(filled):
-        return "number" if len(filled) == len(column) else "incomplete"
-    return "clock" if 2 * sum(map(cells.is_clock, filled)) > len(filled) else "text"
+    non_empty = [cell for cell in column if not cells.is_missing(cell)]
+    if 2 * sum(map(cells.is_number, non_empty)) >= len(non_empty):
+        return "number" if len(non_empty) == len(column) else "incomplete"
+    return "clock" if 2 * sum(map(cells.is_clock, non_empty)) > len(non_empty) else "text"
 
 
-def _first_row(rows: dict[int, list[str]], numeric: list[int], width: int, name: str) -> int:
+def _first_row(
+    rows: dict[int, list[str]], numeric_columns: list[int], width: int, name: str
+) -> int:
     """The index of the first line of data."""
-    starts = [i for i, row in rows.items() if _is_data(row, numeric, width)]
-    if not starts:
+    data_lines = [i for i, row in rows.items() if _is_data(row, numeric_columns, width)]
+    if not data_lines:
         raise BssError(f"{name} has no column that holds numbers throughout.")
-    first = rows[starts[0]]
-    has_header = any(sum(map(bool, row)) >= len(first) for i, row in rows.items() if i < starts[0])
-    if not has_header and starts[1:] and _is_numbered_header(first, rows[starts[1]], numeric[0]):
-        return starts[1]
-    return starts[0]
+    first = rows[data_lines[0]]
+    has_header = any(
+        sum(map(bool, row)) >= len(first) for i, row in rows.items() if i < data_lines[0]
+    )
+    if (
+        not has_header
+        and len(data_lines) > 1
+        and _is_numbered_header(first, rows[data_lines[1]], numeric_columns[0])
+    ):
+        return data_lines[1]
+    return data_lines[0]
 
 
-def _is_data(row: list[str], numeric: list[int], width: int) -> bool:
+def _is_data(row: list[str], numeric_columns: list[int], width: int) -> bool:
     """Whether a row is data. A malformed row counts, so that it is reported and not skipped."""
-    picked = [row[column] for column in numeric if column < len(row)]
-    filled = [cell for cell in picked if not cells.is_missing(cell)]
-    count = sum(map(cells.is_number, filled))
+    numeric_cells = [row[column] for column in numeric_columns if column < len(row)]
+    non_empty = [cell for cell in numeric_cells if not cells.is_missing(cell)]
+    count = sum(map(cells.is_number, non_empty))
     if len(row) != width:
-        return count == len(filled) > width // 2
-    return 2 * count > len(filled)
+        return count == len(non_empty) > width // 2
+    return 2 * count > len(non_empty)
 
 
-def _is_numbered_header(row: list[str], below: list[str], first_numeric: int) -> bool:
+def _is_numbered_header(row: list[str], next_row: list[str], first_numeric: int) -> bool:
     """Whether a row of numbers is a header, such as "nm, 0.5, 1, 2" or pandas' "0, 1, 2"."""
     first_cell = row[first_numeric] if first_numeric < len(row) else ""
     if not cells.is_number(first_cell) and not cells.is_missing(first_cell):
         return True
-    above_index = not row[0].strip() and bool(below[0].strip())
-    labels = [cell.strip() for cell in row[above_index:] if cell.strip()]
-    if above_index and not all(cells.is_number(one) or cells.is_missing(one) for one in labels):
+    has_index_column = not row[0].strip() and bool(next_row[0].strip())
+    labels = [cell.strip() for cell in (row[1:] if has_index_column else row) if cell.strip()]
+    if has_index_column and not all(
+        cells.is_number(text) or cells.is_missing(text) for text in labels
+    ):
         return True
     if len(labels) < 2 or not all(label.isascii() and label.isdigit() for label in labels):
         return False
     steps = {float(high) - float(low) for low, high in pairwise(labels)}
-    whole_below = all(cell.strip().lstrip("-").isdigit() for cell in below if cell.strip())
-    counts = steps == {1} and labels[0] in ("0", "1")
-    return min(steps) > 0 if above_index else counts and not whole_below
+    next_row_is_integer = all(
+        cell.strip().lstrip("-").isdigit() for cell in next_row if cell.strip()
+    )
+    is_numbering = steps == {1} and labels[0] in ("0", "1")
+    return min(steps) > 0 if has_index_column else is_numbering and not next_row_is_integer
 
 
 def _header(
-    above: Sequence[str], delimiter: str | None, width: int
+    header_lines: Sequence[str], delimiter: str | None, width: int
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The names and units, from the last lines above the data that have a cell for each column."""
-    rows = [row for line in above if (row := _header_cells(line, delimiter, width))]
+    rows = [row for line in header_lines if (row := _header_cells(line, delimiter, width))]
     if not rows:
         return (), ()
     units = [""] * width
     # A row of units may be too sparse for a header, as when only the time has a unit.
-    last = [cell.strip() for cell in dialect.split(above[-1], delimiter)]
-    is_sparse = len(last) == width and not _header_cells(above[-1], delimiter, width)
+    last = [cell.strip() for cell in dialect.split(header_lines[-1], delimiter)]
+    is_sparse = len(last) == width and not _header_cells(header_lines[-1], delimiter, width)
     if is_sparse and all(map(_is_unit, filter(None, last))):
         rows.append(last)
-    if len(rows) > 1 and _holds_units(rows[-1], rows[-2]):
+    if len(rows) > 1 and _is_unit_row(rows[-1], rows[-2]):
         units = [unit.strip("()[]- ") for unit in rows.pop()]
     names = rows[-1]
     for column, name in enumerate(names):
@@ -183,20 +201,22 @@ def _is_unit(text: str) -> bool:
     return bool(_UNIT.fullmatch(text) or conversion_factor(text, "concentration"))
 
 
-def _holds_units(row: Sequence[str], above: Sequence[str]) -> bool:
+def _is_unit_row(row: Sequence[str], previous_row: Sequence[str]) -> bool:
     """Whether the last row of a header gives the units of the names above it.
 
     No list of units is complete. So a row below distinct names also counts if it starts with a unit
     of time, or if it repeats itself, which names do not.
     """
-    given = [cell for cell in row if cell]
-    known = sum(map(_is_unit, given))
+    non_empty = [cell for cell in row if cell]
+    n_units = sum(map(_is_unit, non_empty))
     are_names = (
-        all(above) and len(set(above)) == len(above) and not any(map(cells.is_number, above))
+        all(previous_row)
+        and len(set(previous_row)) == len(previous_row)
+        and not any(map(cells.is_number, previous_row))
     )
     has_time_unit = row[0].strip("()[] ").lower() in SECONDS
-    repeats = 2 * len(set(given)) <= len(given) + 1 and len(given) > 2
-    return 2 * known > len(given) or (are_names and (has_time_unit or repeats))
+    has_repeats = 2 * len(set(non_empty)) <= len(non_empty) + 1 and len(non_empty) > 2
+    return 2 * n_units > len(non_empty) or (are_names and (has_time_unit or has_repeats))
 
 
 def _header_cells(line: str, delimiter: str | None, width: int) -> list[str] | None:
@@ -218,5 +238,8 @@ def _header_cells(line: str, delimiter: str | None, width: int) -> list[str] | N
     # R omits the header of its row names, and other programs omit a last, empty header.
     row = [cell.strip() for cell in splits[0]]
     if len(row) == width - 1 > 1 and all(row):
-        return ["", *row] if line.lstrip().startswith('"') else [*row, ""] if delimiter else None
+        if line.lstrip().startswith('"'):
+            return ["", *row]
+        if delimiter:
+            return [*row, ""]
     return None

@@ -103,7 +103,9 @@ def _parse(text: TextIO, size: int, name: str, options: LoadOptions) -> tuple[Ta
     head = _whole_lines(text, _HEAD_CHARACTERS).lstrip("\ufeff") + text.readline() + text.readline()
     lines = head.split("\n")
     layout = find_layout(lines, options, name)
-    done, rows, block = 0, Rows(layout, name), "\n".join(lines[layout.first_row :])
+    rows = Rows(layout, name)
+    done = 0
+    block = "\n".join(lines[layout.first_row :])
     while block:
         report_progress(min(done / size, 1), f"Reading {name}")
         rows.add(block)
@@ -127,7 +129,7 @@ def _transposed(table: _Table, labels: Sequence[str]) -> tuple[_Table, Acquisiti
     """The table with its rows as channels, and their parameters if the first column has them."""
     numeric = [column for column in _non_empty_columns(table) if column not in table.clocks]
     acquisition = None
-    if numeric[1:]:
+    if len(numeric) > 1:
         first = numeric[0]
         acquisition = _acquisition_from_column(
             table.name(first), table.unit(first), table.columns[first]
@@ -142,7 +144,9 @@ def _channel_axis(table: _Table, options: LoadOptions) -> tuple[int, tuple[Choic
     if options.channel_axis not in (None, 0, 1):
         raise BssError("The channel axis of a table is 0 (rows) or 1 (columns).")
     width, height = len(_non_empty_columns(table)), table.columns.shape[1]
-    named_axis = table.name(0) and sample_axis.role_by_name(table.name(0), table.columns[0], True)
+    named_axis = table.name(0) and sample_axis.role_by_name(
+        table.name(0), table.columns[0], leading=True
+    )
     if options.channel_axis is None and (width <= height or named_axis or table.clocks):
         return 1, ()
     clearly_rows = width >= CLEAR_RATIO * height and (not table.names or 0 in table.text)
@@ -159,17 +163,19 @@ def _channel_axis(table: _Table, options: LoadOptions) -> tuple[int, tuple[Choic
 
 def _roles(table: _Table, options: LoadOptions) -> tuple[dict[int, str], tuple[Choice, ...]]:
     """The role, "time" or "position", of each column that is not a channel, and any question."""
-    filled = _non_empty_columns(table)
+    numeric_columns = _non_empty_columns(table)
     roles = dict.fromkeys(sorted(table.clocks), "time")
-    for position, column in enumerate(filled if table.names else ()):
-        leading = position <= len(roles) and all(earlier in roles for earlier in filled[:position])
-        if role := sample_axis.role_by_name(table.name(column), table.columns[column], leading):
+    for position, column in enumerate(numeric_columns if table.names else ()):
+        is_leading = position <= len(roles) and all(
+            earlier in roles for earlier in numeric_columns[:position]
+        )
+        if role := sample_axis.role_by_name(table.name(column), table.columns[column], is_leading):
             roles.setdefault(column, role)
-    if not filled or (roles and not options.first_column):
+    if not numeric_columns or (roles and not options.first_column):
         return roles, ()
-    first = filled[0]
+    first = numeric_columns[0]
     role, is_certain = sample_axis.role_by_values(
-        table.columns[first : filled[-1] + 1], bool(table.names)
+        table.columns[first : numeric_columns[-1] + 1], named=bool(table.names)
     )
     role = options.first_column or (
         "time" if (role, table.unit(first)) == ("position", "s") else role
@@ -198,10 +204,12 @@ def _repeated_axes(table: _Table, roles: dict[int, str], name: str) -> dict[int,
 
 def _counters(table: _Table, roles: dict[int, str], options: LoadOptions) -> dict[int, str]:
     """The columns that count samples. Acquisition boards often write one that wraps at 255."""
-    others = [column for column in _non_empty_columns(table) if column not in roles]
-    free = others[options.first_column == "channel" :] if options.component != "all" else []
-    counters = [c for c in free if sample_axis.is_counter(table.columns[c], table.name(c))]
-    return dict.fromkeys(counters, "counter") if len(counters) < len(others) else {}
+    channel_columns = [column for column in _non_empty_columns(table) if column not in roles]
+    if options.component == "all":
+        return {}
+    candidates = channel_columns[1:] if options.first_column == "channel" else channel_columns
+    counters = [c for c in candidates if sample_axis.is_counter(table.columns[c], table.name(c))]
+    return dict.fromkeys(counters, "counter") if len(counters) < len(channel_columns) else {}
 
 
 def _timing(table: _Table, roles: dict[int, str]) -> sample_axis.Timing:
@@ -213,7 +221,7 @@ def _timing(table: _Table, roles: dict[int, str]) -> sample_axis.Timing:
     ]
     return max(
         timings,
-        key=lambda found: (bool(found.sample_rate), bool(found.positions)),
+        key=lambda timing: (bool(timing.sample_rate), bool(timing.positions)),
         default=sample_axis.Timing(),
     )
 
@@ -229,16 +237,18 @@ def _positions(table: _Table, roles: dict[int, str]) -> SampleAxis | None:
 
 def _exclusion_notes(table: _Table, roles: dict[int, str], channels: list[int]) -> list[str]:
     """A note for the user about each column that did not become a channel."""
-    notes, kept = [], set(channels)
+    notes, channel_columns = [], set(channels)
     for column, values in enumerate(table.columns):
         title = f"Column {column + 1}" + (f" ({table.name(column)})" if table.name(column) else "")
         if roles.get(column) == "position":
-            ends = f"{values[0]:g} to {values[-1]:g} {table.unit(column)}".strip()
-            notes.append(f"{title} runs from {ends}. It is the samples' position, not a channel.")
+            value_range = f"{values[0]:g} to {values[-1]:g} {table.unit(column)}".strip()
+            notes.append(
+                f"{title} runs from {value_range}. It is the samples' position, not a channel."
+            )
         elif column in roles:
-            what = "the time" if roles[column] == "time" else "a sample counter"
-            notes.append(f"{title} is {what}, not a channel.")
-        elif column not in kept and (column in table.text or table.name(column)):
+            description = "the time" if roles[column] == "time" else "a sample counter"
+            notes.append(f"{title} is {description}, not a channel.")
+        elif column not in channel_columns and (column in table.text or table.name(column)):
             notes.append(f"{title} holds no numbers, and was left out.")
     return notes
 
@@ -246,14 +256,14 @@ def _exclusion_notes(table: _Table, roles: dict[int, str], channels: list[int]) 
 def _acquisition_from_column(name: str, unit: str, values: np.ndarray) -> Acquisition | None:
     """The channels' scan parameter, if the column's header names one, such as TE.
 
-    Without a unit, the program's own unit for that parameter is assumed.
+    Without a unit, the unit that `ScanParameters` uses is assumed.
     """
     title = re.sub(r"[\s_()\[\],]+|(?<=b)-(?=v)", " ", f"{name} {unit}".lower()).strip()
     for kind, header in _PARAMETER_HEADERS.items():
-        found = re.fullmatch(rf"({header})( in)?([ /]+(?P<unit>.+))?", title)
-        if found and np.isfinite(values).all():
-            stated = re.sub(r"^(m?s) (?=[cmuµ]?m\^?[2²])", r"\1/", found["unit"] or "")
-            if factor := conversion_factor(stated, kind) if stated else 1.0:
+        match = re.fullmatch(rf"({header})( in)?([ /]+(?P<unit>.+))?", title)
+        if match and np.isfinite(values).all():
+            stated_unit = re.sub(r"^(m?s) (?=[cmuµ]?m\^?[2²])", r"\1/", match["unit"] or "")
+            if factor := conversion_factor(stated_unit, kind) if stated_unit else 1.0:
                 converted = (values.astype(float) * factor).round(9)
                 return Acquisition.from_columns(**{kind: converted.tolist()})
             if unit:

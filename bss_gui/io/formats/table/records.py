@@ -35,7 +35,7 @@ def read_records(path: Path, key_headers: Collection[str]) -> list[Record] | Non
         for delimiter in "\t;,| ":
             header = _as_header(_cells(next(_reader([line], delimiter))))
             is_only_column = not any(mark in line for mark in "\t;,| ")
-            if set(header) & set(key_headers) and (header[1:] or is_only_column):
+            if set(header) & set(key_headers) and (len(header) > 1 or is_only_column):
                 return _records(lines, start, header, delimiter, path.name)
     return None
 
@@ -47,10 +47,10 @@ def numeric_columns(
     rows = [(line, [row.get(header, "") for header in headers]) for line, row in records]
     texts = [text for _, row in rows for text in row]
     marks = cells.possible_marks(texts)
-    if len(marks) > 1 and (doubtful := next((text for text in texts if "," in text), None)):
+    if len(marks) > 1 and (ambiguous := next((text for text in texts if "," in text), None)):
         raise BssError(
-            f"{name} does not show whether {doubtful} has decimals or thousands. Write its numbers "
-            "with a decimal point and no separators."
+            f"{name} does not show whether {ambiguous} has decimals or thousands. Write its "
+            "numbers with a decimal point and no separators."
         )
     numbers = []
     for line, row in rows:

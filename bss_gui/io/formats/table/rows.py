@@ -49,13 +49,13 @@ class Rows:
         """Return all the values as (columns, rows), and release the blocks."""
         if self._bad_lines and len(self._bad_lines) >= self._count:
             raise self._bad_line_error()
-        whole, end = np.empty((self._layout.width, self._count)), self._count
+        values, end = np.empty((self._layout.width, self._count)), self._count
         while self._blocks:
             report_progress(1 - end / max(self._count, 1), f"Reading {self._name}")
             block = self._blocks.pop()
-            whole[:, end - len(block) : end] = block.T
+            values[:, end - len(block) : end] = block.T
             end -= len(block)
-        return whole
+        return values
 
     def notes(self) -> list[str]:
         """A note for the user if the table ends in a footer that was skipped."""
@@ -96,7 +96,7 @@ class Rows:
         return block if regular else None
 
     def _parse_lines(self, lines: Iterable[str]) -> np.ndarray:
-        layout, found = self._layout, []
+        layout, parsed_rows = self._layout, []
         parsers = [self._converters.get(column, self._number) for column in range(layout.width)]
         for number, line in enumerate(lines, self._line + 1):
             if not line.strip(' \t,;|"\x1a') or line in layout.header_lines:
@@ -109,7 +109,7 @@ class Rows:
             if len(row) == layout.width - 1 and len(row) in layout.incomplete_columns:
                 row += [""] if layout.delimiter else []
             try:
-                found.append([parse(cell) for parse, cell in zip(parsers, row, strict=True)])
+                parsed_rows.append([parse(cell) for parse, cell in zip(parsers, row, strict=True)])
             except ValueError:
                 self._bad_lines.append((number, _describe_problem(row, parsers)))
                 continue
@@ -118,7 +118,7 @@ class Rows:
                 raise self._bad_line_error()
             if 0 in layout.text_columns and len(self.labels) <= limits.MAX_CHANNELS:
                 self.labels.append(row[0].strip())
-        return np.array(found).reshape(-1, layout.width)
+        return np.array(parsed_rows).reshape(-1, layout.width)
 
     def _bad_line_error(self) -> BssError:
         line, problem = self._bad_lines[0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_gui.core.sample_axis import SampleAxis, is_ordered
+from bss_gui.io.channels.timing import DAY
 from bss_gui.io.units import SECONDS
 
 _TIME = re.compile(
@@ -40,10 +41,10 @@ def role_by_name(name: str, values: np.ndarray, leading: bool) -> str | None:
 
     `leading` is true if no channel comes before this column.
     """
-    words = _words(name)
-    if (named := _TIME.fullmatch(words)) and named["unit"] in (None, *SECONDS):
+    words = _normalise_header(name)
+    if (time_match := _TIME.fullmatch(words)) and time_match["unit"] in (None, *SECONDS):
         return "time"
-    may_be_time = named or _MAYBE_TIME.fullmatch(words) or words in SECONDS
+    may_be_time = time_match or _MAYBE_TIME.fullmatch(words) or words in SECONDS
     if not leading or not (may_be_time or _POSITION.fullmatch(words)):
         return None
     steps = np.diff(_fill_gaps(values))
@@ -65,15 +66,15 @@ def role_by_values(columns: np.ndarray, named: bool) -> tuple[str, bool]:
     if not ((steps > 0).all() or (steps < 0).all()):
         return "channel", True
     if _uniform_rate(values * np.sign(steps[0])) is None:
-        rises_alone = (steps > 0).all() and not (np.diff(columns[1]) > 0).all()
-        if named or len(values) < 20 or not rises_alone:
+        only_first_increases = (steps > 0).all() and not (np.diff(columns[1]) > 0).all()
+        if named or len(values) < 20 or not only_first_increases:
             return "channel", True
         return "position", False
     if all(_uniform_rate(other) or _uniform_rate(-other) for other in columns[1:]):
         return "channel", True
     step = abs(steps).mean()
-    counts = step == 1 and values[0] == round(values[0])
-    like_time = steps[0] > 0 and not counts and abs(values[0]) <= (100 if step < 1 else step)
+    is_numbering = step == 1 and values[0] == round(values[0])
+    like_time = steps[0] > 0 and not is_numbering and abs(values[0]) <= (100 if step < 1 else step)
     return "time" if like_time else "position", not named
 
 
@@ -82,23 +83,25 @@ def is_counter(values: np.ndarray, name: str = "") -> bool:
 
     A column that is named like a counter may also count in other steps, or once for each packet.
     """
-    start = values[:_COUNTER_SAMPLES]
-    if len(start) < 16 or (np.nan_to_num(start) % 1).any():
+    head = values[:_COUNTER_SAMPLES]
+    if len(head) < 16 or (np.nan_to_num(head) % 1).any():
         return False
-    steps = np.diff(start)
-    rises = steps[steps > 0]
-    if _COUNTER.search(_words(name)) and len(rises) > 2 * (steps < 0).sum():
-        return bool((rises == np.median(rises)).mean() > 0.85)
+    steps = np.diff(head)
+    increments = steps[steps > 0]
+    if _COUNTER.search(_normalise_header(name)) and len(increments) > 2 * (steps < 0).sum():
+        return bool((increments == np.median(increments)).mean() > 0.85)
     return bool((steps == 1).mean() > 0.85)
 
 
 def timing(times: np.ndarray, name: str, unit: str, is_clock: bool) -> Timing:
     """Derive the sampling rate from a time column, given its header's name and unit."""
-    words, times = _words(name).split(), _fill_gaps(times)
-    factor = SECONDS.get(_words(unit) or (words[-1] if words else ""))
+    words, times = _normalise_header(name).split(), _fill_gaps(times)
+    factor = SECONDS.get(_normalise_header(unit) or (words[-1] if words else ""))
     note = ""
     if is_clock:
-        times, factor = np.unwrap(times, period=86_400) if times[0] < 86_400 else times, 1.0
+        factor = 1.0
+        if times[0] < DAY:  # Times of day without a date restart at midnight.
+            times = np.unwrap(times, period=DAY)
     elif factor is None and unit:
         return Timing(
             note=f"Times are in {unit}, so the sampling rate is unknown.",
@@ -110,17 +113,18 @@ def timing(times: np.ndarray, name: str, unit: str, is_clock: bool) -> Timing:
         )
         note = "The time column has no unit, and is taken as seconds." if factor == 1 else ""
     rate = _uniform_rate((times - times[0]) * factor)
-    from_zero = is_clock or times[0] * factor > _UNIX_TIME_2001
+    starts_at_zero = is_clock or times[0] * factor > _UNIX_TIME_2001
     if rate is not None:
-        return Timing(rate, 0.0 if from_zero else float(times[0] * factor), note)
-    listed = _explicit_axis((times - times[0] * from_zero) * factor, "Time", "s")
+        return Timing(rate, 0.0 if starts_at_zero else float(times[0] * factor), note)
+    origin = times[0] if starts_at_zero else 0
+    explicit_axis = _explicit_axis((times - origin) * factor, "Time", "s")
     reason = (
         "The times are not evenly spaced, so"
-        if listed
+        if explicit_axis
         else "The times are out of order or incomplete, so samples are shown by their number and"
     )
     note = f"{note} {reason} there is no sampling rate. No value was changed.".lstrip()
-    return Timing(note=note, positions=listed)
+    return Timing(note=note, positions=explicit_axis)
 
 
 def positions(values: np.ndarray, name: str, unit: str) -> SampleAxis | None:
@@ -136,14 +140,14 @@ def _explicit_axis(values: np.ndarray, name: str, unit: str) -> SampleAxis | Non
 
 def _fill_gaps(values: np.ndarray) -> np.ndarray:
     """Fill a few missing values linearly, so that they do not change how a column is classified."""
-    known = np.isfinite(values)
-    if known.all():
+    is_finite = np.isfinite(values)
+    if is_finite.all():
         return values
-    if known.mean() < 0.8:
-        return np.where(known, values, np.nan)
-    first, last = np.flatnonzero(known)[[0, -1]]
+    if is_finite.mean() < 0.8:
+        return np.where(is_finite, values, np.nan)
+    first, last = np.flatnonzero(is_finite)[[0, -1]]
     step = (values[last] - values[first]) / (last - first)
-    return np.where(known, values, values[first] + step * (np.arange(len(values)) - first))
+    return np.where(is_finite, values, values[first] + step * (np.arange(len(values)) - first))
 
 
 def _uniform_rate(times: np.ndarray) -> float | None:
@@ -153,7 +157,7 @@ def _uniform_rate(times: np.ndarray) -> float | None:
         return None
     error = float(np.abs(times - np.linspace(times[0], times[-1], len(times))).max())
     rate = len(steps) / span
-    # Times that repeat were rounded to less than the step needs.
+    # Times repeat if they were written with too few digits to resolve the sampling interval.
     allowed = steps[steps > 0].min() if (steps == 0).mean() > 0.1 else _MAX_JITTER / rate
     if error > allowed or (len(times) < 20 and error > 0.1 / rate):
         return None
@@ -162,5 +166,5 @@ def _uniform_rate(times: np.ndarray) -> float | None:
     return next((rounded for rounded in roundings if abs(rounded - rate) <= tolerance), None)
 
 
-def _words(name: str) -> str:
+def _normalise_header(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name.lower()))

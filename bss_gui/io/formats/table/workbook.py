@@ -46,7 +46,9 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     sheets = {key: sheet for key, sheet in sheets.items() if sheet.height > 1}
     if not sheets:
         raise BssError(f"{path.name} holds no table of numbers.")
-    hidden = {one.name for one in book.sheets_metadata if one.visible != SheetVisibleEnum.Visible}
+    hidden = {
+        info.name for info in book.sheets_metadata if info.visible != SheetVisibleEnum.Visible
+    }
     key = options.variable or max(
         sheets, key=lambda key: (sheets[key].name not in hidden, _count_numbers(sheets[key]))
     )
@@ -59,9 +61,10 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     alternatives = tuple(
         Alternative(
             number,
-            f"{one.name} ({one.height:,} × {one.width:,})" + ", hidden" * (one.name in hidden),
+            f"{sheet.name} ({sheet.height:,} × {sheet.width:,})"
+            + (", hidden" if sheet.name in hidden else ""),
         )
-        for number, one in sheets.items()
+        for number, sheet in sheets.items()
     )
     return with_choice(data, Choice("variable", "Which sheet holds the data?", alternatives, key))
 
@@ -73,10 +76,10 @@ def _check_size(path: Path) -> None:
         limits.check_size([size], _MEMORY_PER_BYTE, path.name)
         for name in (name for name in archive.namelist() if "worksheets/" in name):
             with archive.open(name) as sheet:
-                last = _LAST_CELL.search(sheet.read(4096))
-            if last:
-                columns = sum((letter - 64) * 26**i for i, letter in enumerate(last[1][::-1]))
-                limits.check_size([int(last[2]), columns], _MEMORY_PER_CELL, path.name)
+                last_cell = _LAST_CELL.search(sheet.read(4096))
+            if last_cell:
+                columns = sum((letter - 64) * 26**i for i, letter in enumerate(last_cell[1][::-1]))
+                limits.check_size([int(last_cell[2]), columns], _MEMORY_PER_CELL, path.name)
 
 
 def _count_numbers(sheet: CalamineSheet) -> float:
@@ -94,11 +97,11 @@ def _as_text(sheet: CalamineSheet) -> tuple[str, bool]:
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     for row in tracked(sheet.to_python(), "Reading the sheet"):
         has_fractions = has_fractions or any(type(cell) is float and cell % 1 for cell in row)
-        writer.writerow(map(_cell, row))
+        writer.writerow(map(_format_cell, row))
     return text.getvalue(), has_fractions
 
 
-def _cell(value: Any) -> Any:
+def _format_cell(value: Any) -> Any:
     if isinstance(value, float):
         return int(value) if value.is_integer() else value
     if isinstance(value, timedelta):

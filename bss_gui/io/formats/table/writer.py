@@ -17,9 +17,12 @@ def write(maps: np.ndarray, names: Sequence[str], data: Dataset, path: Path) -> 
     signals = np.atleast_2d(maps)
     axis = data.sample_axis
     has_axis = not axis.is_numbering
-    header = [axis.label] * has_axis + list(names or ["Mask"])
-    # Nine significant digits reproduce any float32 exactly.
-    line = b",".join([b"%.15g"] * has_axis + [b"%.9g"] * len(signals)) + b"\n"
+    header = list(names or ["Mask"])
+    formats = [b"%.9g"] * len(signals)  # Nine significant digits reproduce any float32 exactly.
+    if has_axis:
+        header.insert(0, axis.label)
+        formats.insert(0, b"%.15g")
+    line = b",".join(formats) + b"\n"
     rows = _BLOCK_CELLS // len(header)
     with path.open("wb") as file:
         file.write(csv_bytes(csv_text(header, ())))
