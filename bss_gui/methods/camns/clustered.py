@@ -74,10 +74,9 @@ class ClusteredEndmembers:
     def proposal(self, n: int) -> Proposal:
         """Search each half for n endmembers. The halves are the refits of their own consensus."""
         clusters, fixed = self._clusters, self.problem.fixed.shape[1]
-        if (
-            n > MAX_SOURCES_BY_SUBSETS
-        ):  # Each trial then takes ten times as long, so fewer halves are used.
-            clusters = clusters[: N_HALVES // 4]
+        # The cost of a trial grows steeply with n, so large counts use fewer halves.
+        if n >= MAX_SOURCES_BY_SUBSETS:
+            clusters = clusters[: N_HALVES // (2 if n == MAX_SOURCES_BY_SUBSETS else 4)]
         initial = _initial_endmembers(clusters, n, fixed, self.problem.rng)
         found = clusters.at(_swap_search(initial, clusters, fixed)[0][:, None])
         # Each half also tries the others' solutions, so that a poor start does not look like

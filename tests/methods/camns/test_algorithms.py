@@ -27,7 +27,9 @@ def test_pictures_that_stay_bright_are_enclosed_and_the_doubt_is_told(rng):
     pure = rows[:, successive_projection(rows / rows.sum(0), 3)]
     picked = correlation_score(sources, NonNegativeModel(pure).apply(rows))
     assert correlation_score(sources, maps) > max(picked - 0.01, 0.86)
-    assert check(found, "Overlap").level == "warning"
+    assert algorithm(found) == "overlaid"
+    by_faces, _ = separated(values, 3, way="soft-faces")
+    assert check(by_faces, "Overlap").level == "warning"
 
 
 @pytest.mark.parametrize("channels", [3, 6])
