@@ -9,7 +9,7 @@ from bss_gui.core.axis import ChannelAxis
 ROLES = ("magnitude", "phase", "real", "imaginary", "label", "control", "derived")
 BALANCED, SATURATION_RECOVERY, FAT_SUPPRESSED = "balanced", "saturation recovery", "fat suppressed"
 # These parameters can differ between the slices of one channel. In MOLLI, for example, the
-# inversion times follow the heart rate during each slice's breath-hold.
+# inversion times follow the heart rate during each slice's breath-contain.
 SLICE_PARAMETERS = ("inversion_time", "trigger_time", "repetition_time", "echo_time", "flip_angle")
 # Scanners recompute TE and TR for each scan, so values that are meant to be equal can differ by up
 # to this factor.
@@ -38,7 +38,7 @@ class ScanParameters:
     field_strength: float | None = None  # Tesla.
     trigger_time: float | None = None  # Milliseconds after the cardiac or other trigger.
     # The name and the value in every slice of each parameter that differs between the slices. The
-    # field of that name holds the first slice's value.
+    # field of that name contains the first slice's value.
     slice_values: tuple[tuple[str, tuple[float, ...]], ...] = ()
 
     def with_slices(self, slices: Sequence["ScanParameters"]) -> "ScanParameters":

@@ -25,7 +25,7 @@ def check_size(shape: Sequence[int], item_bytes: int, name: str) -> None:
     size, limit = math.prod(map(int, shape)) * item_bytes, min(MAX_BYTES, memory())
     if size > limit:
         raise BssError(
-            f"{name} holds {size_text(shape)} values ({size / 2**30:,.1f} GiB), "
+            f"{name} contains {size_text(shape)} values ({size / 2**30:,.1f} GiB), "
             f"and the limit on this computer is {limit / 2**30:.1f} GiB. Crop or bin it first."
         )
 

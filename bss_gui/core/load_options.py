@@ -47,7 +47,7 @@ class LoadOptions:
         "The largest by default. Several arrays, with commas between, become channels.",
     )
     channel_axis: int | None = setting(
-        None, "Channel axis", "Which axis of an array holds the channels, from 0.", low=0, high=4
+        None, "Channel axis", "Which axis of an array contains the channels, from 0.", low=0, high=4
     )
     image_size: tuple[int, ...] | None = setting(
         None, "Image size", "Rows and columns of images stored as channels × pixels.", low=1
@@ -85,7 +85,7 @@ class LoadOptions:
         None, "Sampling rate (Hz)", "Replaces the rate that a signal file gives.", low=1e-9
     )
     first_column: str | None = setting(
-        None, "First column", "What the first column of a table holds.", choices=FIRST_COLUMNS
+        None, "First column", "What the first column of a table contains.", choices=FIRST_COLUMNS
     )
     decimal_mark: str | None = setting(
         None, "Decimal mark", "How a table writes its numbers.", choices=DECIMAL_MARKS
@@ -154,7 +154,7 @@ class Choice:
 
 
 class MissingSeries(BssError):
-    """The input does not hold a series that was asked for."""
+    """The input does not contain a series that was asked for."""
 
 
 class AmbiguousInput(BssError):

@@ -1,6 +1,6 @@
 """Declarations of settings, from which the forms, flags and recipe fields are generated.
 
-A group of settings is a frozen dataclass whose fields are made with `setting`. A field holds a
+A group of settings is a frozen dataclass whose fields are made with `setting`. A field contains a
 bool, int, float or str, or a tuple of one of those. If None is allowed it means "automatic", unless
 the declaration gives it another label.
 """
@@ -155,8 +155,8 @@ def build(group: type[Group], values: Mapping[str, Any]) -> Group:
 
 def refuse_unknown(values: Iterable[str], groups: Iterable[type]) -> None:
     """Raise an error for an unknown name, so that a misspelt setting is not silently ignored."""
-    known = [item.name for group in groups for item in declared(group)]
-    if unknown := sorted(set(values) - set(known)):
+    known_names = [item.name for group in groups for item in declared(group)]
+    if unknown := sorted(set(values) - set(known_names)):
         raise BssError(
-            f"There is no setting {unknown[0]!r} here. The settings are: {', '.join(known)}."
+            f"There is no setting {unknown[0]!r} here. The settings are: {', '.join(known_names)}."
         )

@@ -54,5 +54,5 @@ def _channels_text(data: Dataset) -> str:
 def _skipped_text(data: Dataset) -> str:
     """Name the image types, such as phase, that the files contain but that were not loaded."""
     roles = ["computed images" if role == "derived" else role for role in data.origin.set_aside]
-    listed = " and ".join(filter(None, [", ".join(roles[:-1]), *roles[-1:]]))
-    return f"{listed} skipped" if listed else ""
+    text = " and ".join(filter(None, [", ".join(roles[:-1]), *roles[-1:]]))
+    return f"{text} skipped" if text else ""

@@ -108,7 +108,9 @@ def _read_listed_files(
         ] or files
         reader = replace(reader, first_file=given_files[0], may_resample=True)
         # The frames of a series are sorted by name, since a shell lists frame10 before frame2.
-        return reader.read(given_files if are_exam_files(files, options) else files, named=True)
+        return reader.read(
+            given_files if are_exam_files(files, options) else files, named_by_user=True
+        )
     return read_folder(listing, files, selected_files, reader)
 
 
@@ -138,7 +140,8 @@ def _offer_more_channels(
     )
     channel_axis = 2 if options.channel_axis == 2 else 3
     data = with_choice(
-        data, Choice("channel_axis", "What does the third axis hold?", alternatives, channel_axis)
+        data,
+        Choice("channel_axis", "What does the third axis contain?", alternatives, channel_axis),
     )
     if channel_axis == 3:
         return data

@@ -21,7 +21,7 @@ from bss_gui.io.inputs import reading_for, record_read
 from bss_gui.io.label_tables import Label
 from bss_gui.io.load import load
 
-MAX_LABELS = 250  # An image with more distinct values is more likely to hold intensities.
+MAX_LABELS = 250  # An image with more distinct values is more likely to contain intensities.
 MAX_BITMAP_LABELS = 32  # More grey levels than this come from anti-aliased edges.
 MAX_REGION_BYTES = 1 << 31  # Each region takes one byte for each voxel of the grid.
 _LABEL_TOLERANCE = 0.01  # How far a label that was stored as a float may be from an integer.
@@ -46,7 +46,9 @@ def load_mask(path: Path | str, data: Dataset) -> np.ndarray:
     path = Path(path).absolute()
     source = _read_matching_grid(path, data, as_channel=True)
     if source.n_channels > 1 and not _is_segmentation(path, source):
-        raise BssError(f"{path.name} holds {source.n_channels} channels, but a mask has only one.")
+        raise BssError(
+            f"{path.name} contains {source.n_channels} channels, but a mask has only one."
+        )
     mask = np.logical_or.reduce(_label_values(path, source), keepdims=True)
     return np.ascontiguousarray(_labels_on_grid(mask, source, data, path.name)[0])
 
@@ -55,7 +57,7 @@ def load_labels(path: Path | str, data: Dataset) -> list[LabelledVoxels]:
     """The voxels on the data's grid of each non-zero label that occurs there.
 
     A file of fractions, such as probabilities, or an anti-aliased bitmap counts as a single label.
-    A file of several volumes holds layers, whose labels may overlap.
+    A file of several volumes contains layers, whose labels may overlap.
     """
     path = Path(path).absolute()
     source = _read_matching_grid(path, data, as_channel=True)
@@ -65,7 +67,7 @@ def load_labels(path: Path | str, data: Dataset) -> list[LabelledVoxels]:
     if (numbers % 1).any() or (is_bitmap and len(numbers) > MAX_BITMAP_LABELS):
         if len(layers) > 1:
             raise BssError(
-                f"{path.name} holds {len(layers)} channels of fractions or intensities, not "
+                f"{path.name} contains {len(layers)} channels of fractions or intensities, not "
                 "labels. Choose a label image."
             )
         layers = layers != 0
@@ -96,14 +98,14 @@ def load_labels(path: Path | str, data: Dataset) -> list[LabelledVoxels]:
 def load_maps(
     paths: Path | str | Sequence[Path | str], data: Dataset, *, positive: bool = False
 ) -> np.ndarray:
-    """Maps as (n, *grid), from one file that holds them all or from a file for each.
+    """Maps as (n, *grid), from one file that contains them all or from a file for each.
 
     They are NaN outside their own field of view. With `positive`, values of zero or less are
     unknown too, so that the background of a T1 or B1 map is not interpolated into the tissue.
     """
     files = [paths] if isinstance(paths, Path | str) else paths
     if not files:
-        raise BssError("No file was given. Choose the files that hold the reference sources.")
+        raise BssError("No file was given. Choose the files that contain the reference sources.")
     maps = []
     for path in tracked([Path(file).absolute() for file in files]):
         source = _read_matching_grid(path, data, as_channel=len(files) > 1)

@@ -17,7 +17,7 @@ def patient_redactor(identification: str) -> Callable[[str], str]:
     """Return a function that replaces the patient's details in a text with `REDACTED`.
 
     Args:
-        identification: The patient field of an EDF header. In EDF+ it holds the code, sex, birth
+        identification: The patient field of an EDF header. In EDF+ it contains the code, sex, birth
             date and name, separated by spaces. Otherwise any of its words may be a name.
     """
     fields = identification.split()

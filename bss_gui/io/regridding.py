@@ -49,7 +49,7 @@ def _checked_grids(
     assert source.affine is not None and target.affine is not None
     if _has_lost_its_geometry(source, target):
         raise BssError(
-            f"{name} has as many voxels as the data, but its header holds the identity matrix "
+            f"{name} has as many voxels as the data, but its header contains the identity matrix "
             "instead of a position in the scanner. Save it again with the data's header."
         )
     source_shape, target_shape = (1, *source.grid)[-3:], (1, *target.grid)[-3:]

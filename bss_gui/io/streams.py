@@ -27,7 +27,7 @@ def allocate(shape: Sequence[int], dtype: DTypeLike, name: str) -> np.ndarray:
 
 
 def check_length(path: Path, needed_bytes: int, deflated: bool = False) -> None:
-    """Refuse a file that is too short to hold the `needed_bytes` bytes that its header declares."""
+    """Refuse a file that is too short for the `needed_bytes` that its header declares."""
     size = path.stat().st_size
     if size * (_MAX_DEFLATE_RATIO if deflated else 1) < needed_bytes:
         raise BssError(

@@ -92,9 +92,9 @@ def _validate_members(
         # A Windows path understands both kinds of slash, and drive letters.
         relative = PureWindowsPath(file.filename)
         if relative.anchor or any(not part.strip(". ") for part in relative.parts):
-            raise BssError(f"{name} holds a path that leads out of it. Ask for a new archive.")
+            raise BssError(f"{name} contains a path that leads out of it. Ask for a new archive.")
         if format_of(Path(relative.name)) is not ZIP:
             members[Path(*(part.replace(":", "_") for part in relative.parts))] = file
     if not members:
-        raise BssError(f"{name} is empty, or holds only other archives. Unpack it first.")
+        raise BssError(f"{name} is empty, or contains only other archives. Unpack it first.")
     return members

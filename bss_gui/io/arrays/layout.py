@@ -64,7 +64,7 @@ def axis_choice(array: np.ndarray, selected_axis: int, column_major: bool) -> Ch
         view = array.transpose(axis_order(array.ndim, axis, column_major))
         label = f"Axis {axis}: {len(view)} channels of {size_text(view.shape[1:])}"
         alternatives.append(Alternative(axis, label, _thumbnail(view[len(view) // 2])))
-    question = f"Which axis of this {size_text(array.shape)} array holds the channels?"
+    question = f"Which axis of this {size_text(array.shape)} array contains the channels?"
     return Choice("channel_axis", question, tuple(alternatives), selected_axis)
 
 

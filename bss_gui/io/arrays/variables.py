@@ -55,7 +55,7 @@ class VariableFile:
         """The name of the one array to open, or of several that are one channel each."""
         arrays = [name for name, variable in self.variables.items() if variable.squeezed_ndim]
         if not arrays:
-            raise BssError(f"{self.path.name} holds no array of numbers. Save the data as one.")
+            raise BssError(f"{self.path.name} contains no array of numbers. Save the data as one.")
         if options.variable is None:
             largest = max(arrays, key=self._priority)
             wants_one_variable = as_channel or options.channel_axis is not None
@@ -65,7 +65,7 @@ class VariableFile:
         names = [name.strip() for name in options.variable.split(",")]
         if unknown := [name for name in names if name not in arrays]:
             raise BssError(
-                f"{self.path.name} has no array {unknown[0]!r}. It holds {', '.join(arrays)}."
+                f"{self.path.name} has no array {unknown[0]!r}. It contains {', '.join(arrays)}."
             )
         return names
 
@@ -206,14 +206,14 @@ class VariableFile:
                 ",".join(same_shaped_names), f"{truncated_list(same_shaped_names)} as channels"
             )
             alternatives = (joined, *alternatives)
-        choice = Choice("variable", "Which variable holds the data?", alternatives, name)
+        choice = Choice("variable", "Which variable contains the data?", alternatives, name)
         if (
             other_names
             and has_frame_times
             and len(names) == 1
             and not any(data.n_channels in arrays[key].shape for key in other_names)
         ):
-            note = f"Opened the variable {name}. The file also holds {', '.join(other_names)}."
+            note = f"Opened the variable {name}. The file also contains {', '.join(other_names)}."
             return with_note(
                 replace(data, origin=replace(data.origin, offers=(choice, *data.origin.offers))),
                 note,
@@ -222,12 +222,12 @@ class VariableFile:
 
 
 def _without_time_column(data: Dataset, options: LoadOptions) -> Dataset:
-    """Split off a first row that holds times, positions or a sample counter."""
+    """Split off a first row that contains times, positions or a sample counter."""
     if data.n_channels < 2:
         return data
     role = "channel"
     if data.stored.dtype.kind == "f":
-        guess, is_certain = sample_axis.role_by_values(data.stored, named=False)
+        guess, is_certain = sample_axis.role_by_values(data.stored, has_header=False)
         role = options.first_column or (guess if is_certain else "channel")
     first_is_counter, second_is_counter = map(sample_axis.is_counter, data.stored[:2])
     if (

@@ -45,7 +45,7 @@ _ENHANCED = re.compile(
 )
 _UNENHANCED = _word_pattern("pre(contrast|gad|gd)?|non?|without|wo|native|ce (none|no)")
 _LOCALISER = re.compile("locali[sz]er|scout|survey|(?<![a-z])3 ?pl(ane)?(?![a-z])")
-# These BIDS entities hold labels that the user chose, which could look like a contrast.
+# These BIDS entities contain labels that the user chose, which could look like a contrast.
 _BIDS_IDENTIFIERS = re.compile(r"(?<![a-z])(sub|ses|space)-[a-z\d]+")
 
 

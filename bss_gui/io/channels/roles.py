@@ -121,9 +121,9 @@ def select(roles: Sequence[str | None], options: LoadOptions) -> Selection:
     wanted = options.component or present[0]
     if wanted not in (*present, "all"):
         raise BssError(f"There are no {wanted} images here, only {' and '.join(present)}.")
-    kept = [index for index, name in enumerate(components) if wanted in (name, "all")]
+    indices = [index for index, name in enumerate(components) if wanted in (name, "all")]
     skipped = tuple(name for name in present if wanted not in (name, "all"))
-    return Selection(kept, skipped, offer([*present, "all"], wanted))
+    return Selection(indices, skipped, offer([*present, "all"], wanted))
 
 
 def offer(components: Collection[str], selected: str) -> tuple[Choice, ...]:

@@ -51,11 +51,11 @@ class SetReader:
             self._already_read[file] = read_file(file, self.options, as_channel=True)
         return self._without_other_components(self._already_read[file], file, start_time=None)
 
-    def read(self, files: Sequence[Path], named: bool) -> Dataset:
-        """Read those of the files that hold the wanted component, which by default is magnitude.
+    def read(self, files: Sequence[Path], named_by_user: bool) -> Dataset:
+        """Read those of the files that contain the wanted component, which by default is magnitude.
 
-        If the user `named` the files, a derived map such as ADC is a channel too, unless the other
-        files form a series along an axis such as echo time. A field map never is.
+        With `named_by_user`, a derived map such as ADC is a channel too, unless the other files
+        form a series along an axis such as echo time. A field map never is.
         """
         file_roles = [self.sidecars[file].role for file in files]
         magnitude_files = [
@@ -64,7 +64,7 @@ class SetReader:
         is_series = not are_exam_files(magnitude_files, self.options) and self._sorted_by_axis(
             magnitude_files
         )
-        if named and not self.options.component and not is_series:
+        if named_by_user and not self.options.component and not is_series:
             file_roles = [
                 "magnitude" if role == "derived" and not is_field_map(self.sidecars[file]) else role
                 for file, role in zip(files, file_roles, strict=True)
@@ -215,7 +215,7 @@ class SetReader:
         """Compute magnitude images from real and imaginary ones."""
         real, imaginary = (
             replace(self, options=replace(self.options, component=component)).read(
-                files, named=False
+                files, named_by_user=False
             )
             for component in tracked(("real", "imaginary"))
         )

@@ -1,7 +1,7 @@
-"""Listing the files under the given paths, and choosing those that hold the data.
+"""Listing the files under the given paths, and choosing those that contain the data.
 
-A folder often also holds masks, exported results, event lists and files of other formats. Each file
-that is skipped gets a reason, which is shown to the user.
+A folder often also contains masks, exported results, event lists and files of other formats. Each
+file that is skipped gets a reason, which is shown to the user.
 """
 
 import math
@@ -159,7 +159,7 @@ def _only_masks(files: Sequence[Path]) -> bool:
 
 
 def _is_image_format(format: Format) -> bool:
-    """Whether the format can hold an image. DICOM is excluded, as its reader selects the files."""
+    """Whether the format can store images. DICOM is excluded, as its reader selects the files."""
     return format is not DICOM and format.rank <= ARRAY_RANK
 
 
@@ -180,7 +180,7 @@ def _is_dicom(path: Path) -> bool:
 def _exported_results(files: Sequence[Path]) -> dict[Path, str]:
     """The files to skip because an export wrote them.
 
-    If the folder holds nothing but an export, its source maps are opened as the data.
+    If the folder contains nothing but an export, its source maps are opened as the data.
     """
     results = {
         file: "an exported result"

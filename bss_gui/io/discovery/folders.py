@@ -41,7 +41,7 @@ def read_folder(
         )
     try:
         if selected_files := selected_files or exam:
-            data = replace(reader, may_resample=True).read(selected_files, named=True)
+            data = replace(reader, may_resample=True).read(selected_files, named_by_user=True)
         else:
             data, selected_files = _read_likely_set(files, reader)
     except (GridsDiffer, UnrelatedFiles) as error:
@@ -78,7 +78,7 @@ def read_folder(
 
 
 def _default_exam(files: list[Path], reader: SetReader) -> list[Path]:
-    """The files of an exam, unless the same folder also holds a larger series of volumes."""
+    """The files of an exam, unless the same folder also contains a larger series of volumes."""
     if reader.options.component:
         return []
     scans = [
@@ -130,7 +130,7 @@ def _read_likely_set(files: list[Path], reader: SetReader) -> tuple[Dataset, lis
         is_single_volume = (
             n_channels == len(selected_files) == 1
         )  # In that case, derived maps become channels.
-    data = reader.read(selected_files + other_components, named=is_single_volume)
+    data = reader.read(selected_files + other_components, named_by_user=is_single_volume)
     return data, selected_files + [file for file in other_components if file in data.origin.files]
 
 

@@ -17,7 +17,7 @@ from bss_gui.io.streams import pieces
 # of view "ROI", and arterial spin labelling has "label" images.
 _AMBIGUOUS_WORDS = {"roi", "rois", "label", "labels", "seg", "segmentation", "dseg", "aseg"}
 _MAX_LABELS = 8
-_MAX_FILES_INSPECTED = 10  # Each has to be read, and a folder rarely holds more masks.
+_MAX_FILES_INSPECTED = 10  # Each has to be read, and a folder rarely contains more masks.
 _SAMPLE_ROWS = 2000
 
 

@@ -56,7 +56,7 @@ def select_files(listing: Listing, series: Sequence[str]) -> list[Path]:
 
 def unknown_series_error(listing: Listing, key: str, files: Sequence[Path]) -> MissingSeries:
     known = ", ".join(list(families(listing, files))[:20])
-    return MissingSeries(f"There is no series {key!r} in {listing.root.name}. It holds {known}.")
+    return MissingSeries(f"There is no series {key!r} in {listing.root.name}. It contains {known}.")
 
 
 def choice(
@@ -77,7 +77,7 @@ def choice(
         for key, group in groups.items()
     )
     keys = tuple(key for key, group in groups.items() if opened.issuperset(group))
-    question = "Which files hold the data? Several become the channels of one set."
+    question = "Which files contain the data? Several become the channels of one set."
     return Choice("series", question, alternatives[:_MAX_ALTERNATIVES], keys or None)
 
 

@@ -1,4 +1,4 @@
-"""Stacking files that each hold one or a few channels into one dataset."""
+"""Stacking files that each contain one or a few channels into one dataset."""
 
 import math
 from collections.abc import Sequence

@@ -29,7 +29,7 @@ _UNKNOWN_LENGTH = 2**63 - 1
 _TRUNCATION_LOG = re.compile(r"^\s*data : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _STREAMING_SIZE = 0x7FFF0000  # Programs that write to a pipe claim at least this many bytes.
 _PEAK = 0.9  # This leaves headroom, so that a player that resamples does not clip.
-_MAX_VALUES_PER_SECOND = 1e9  # The header holds the bytes per second in 32 bits.
+_MAX_VALUES_PER_SECOND = 1e9  # The header contains the bytes per second in 32 bits.
 
 
 def read(path: Path, options: LoadOptions) -> Dataset:
@@ -58,7 +58,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
 def _read_samples(sound: soundfile.SoundFile, name: str) -> np.ndarray:
     """All the samples as (tracks, frames), in the stored type where possible."""
     if sound.frames in (0, _UNKNOWN_LENGTH):
-        raise BssError(f"{name} holds no samples, or is truncated. Copy it again.")
+        raise BssError(f"{name} contains no samples, or is truncated. Copy it again.")
     dtype = np.dtype(_TYPES.get(sound.subtype, "float32"))
     shape = sound.channels, sound.frames
     limits.check_channels(shape, dtype.itemsize, name)
@@ -103,7 +103,7 @@ def write_tracks(data: Dataset, path: Path) -> float:
     rate = _integer_rate(data, data.n_channels)
     if abs(rate / (data.sample_rate or 1) - 1) > 1e-6:
         raise BssError(
-            f"A WAV file holds only whole sampling rates, and not {data.sample_rate:g} Hz. "
+            f"A WAV file supports only whole sampling rates, and not {data.sample_rate:g} Hz. "
             "Export EDF or CSV."
         )
     low, high = finite_range(data.values, "Writing the sound")

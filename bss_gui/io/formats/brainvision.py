@@ -29,7 +29,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     count, rate = int(common["NumberOfChannels"]), 1e6 / float(common["SamplingInterval"])
     limits.check_count(count, limits.MAX_CHANNELS, f"channels in {path.name}")
     if common.get("DataType", "TIMEDOMAIN") != "TIMEDOMAIN" or not 0 < rate < np.inf:
-        raise BssError(f"{path.name} holds no signals over time. Export the recording itself.")
+        raise BssError(f"{path.name} contains no signals over time. Export the recording itself.")
     data_file = _find_companion(path, common["DataFile"], ".eeg", ".dat")
     if data_file is None:
         raise BssError(f"{path.name} is only a header. Put its .eeg file in the same folder.")
@@ -81,9 +81,9 @@ def _find_companion(header: Path, name: str, *suffixes: str) -> Path | None:
 
     Users often rename the three files without updating the names inside the header.
     """
-    stated = header.parent / PureWindowsPath(name).name
-    renamed = beside(header, stated.suffix, *suffixes) if name else None
-    return renamed or (stated if stated.is_file() else None)
+    path_in_header = header.parent / PureWindowsPath(name).name
+    renamed = beside(header, path_in_header.suffix, *suffixes) if name else None
+    return renamed or (path_in_header if path_in_header.is_file() else None)
 
 
 def _read_binary(

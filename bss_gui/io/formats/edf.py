@@ -52,7 +52,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
             by_rate[f"{signal.sampling_frequency:g}Hz"].append(signal)
     if not by_rate or not recording.num_data_records:
         raise BssError(
-            f"{path.name} holds no signals. If it has annotations, open their recording."
+            f"{path.name} contains no signals. If it has annotations, open their recording."
         )
     rate_key = _chosen_rate(by_rate, options)
     signals, rate = by_rate[rate_key], by_rate[rate_key][0].sampling_frequency
@@ -176,7 +176,7 @@ def _open(path: Path) -> tuple[Any, list[str]]:
     with warnings.catch_warnings(action="ignore"):
         recording = read_file(path, header_encoding="latin-1")
     declared, present = int(header[_RECORD_COUNT]), recording.num_data_records
-    note = f"The file is truncated: it holds {present:,} of the {declared:,} declared records."
+    note = f"The file is truncated: it contains {present:,} of the {declared:,} declared records."
     return recording, [note] if present < declared else []
 
 

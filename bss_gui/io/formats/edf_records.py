@@ -49,12 +49,12 @@ def choose_records(data: Dataset, relative_rates: Sequence[Fraction], sample_byt
     header_seconds = np.rint(seconds * 10**decimals) / 10**decimals
     usable = (np.abs(header_seconds / seconds - 1) <= 1e-4) & (decimals >= 0)
     if not usable.any():
-        raise BssError(f"An EDF file cannot hold a sampling rate of {rate:g} Hz. Export CSV.")
+        raise BssError(f"An EDF file cannot store a sampling rate of {rate:g} Hz. Export CSV.")
     lengths, decimals, header_seconds = lengths[usable], decimals[usable], header_seconds[usable]
     # Readers find the rate by this division, so even its rounding error counts.
     errors = np.abs(lengths / header_seconds / rate - 1)
     errors = np.where(errors > 0, np.maximum(errors, 1e-12), 0)
-    # Very short records would hold little but their time stamps.
+    # Very short records would contain little but their time stamps.
     padding = -data.n_samples % lengths
     is_short = lengths < np.where(padding, rate / 10, min(rate / 100, 8))
     signal_bytes, annotation_bytes = lengths * sample_bytes * float(sum(relative_rates)), 0

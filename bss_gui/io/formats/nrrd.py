@@ -129,7 +129,7 @@ def _spatial_axes(header: dict[str, Any], count: int, options: LoadOptions, name
         if len(axes) > 2 and options.channel_axis in axes:
             axes.remove(options.channel_axis)
     if len(axes) < 2:
-        raise BssError(f"{name} holds no image: fewer than two of its axes are in space.")
+        raise BssError(f"{name} contains no image: fewer than two of its axes are in space.")
     return axes[:3]
 
 

@@ -55,7 +55,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     streams.check_length(data_file, len(header.image_defs) * slice_bytes)
     if data_file.stat().st_size >= (len(header.image_defs) + 1) * slice_bytes:
         raise BssError(
-            f"{path.name} lists fewer images than {data_file.name} holds. Copy both again."
+            f"{path.name} lists fewer images than {data_file.name} contains. Copy both again."
         )
     stored = streams.allocate(shape, dtype, path.name)
     with data_file.open("rb") as file:

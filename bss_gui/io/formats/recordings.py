@@ -17,7 +17,7 @@ _WITH_ANNOTATIONS = (".edf", ".bdf")
 
 
 def write_recording(data: Dataset, path: Path) -> None:
-    """Write in the format of the suffix. Metadata that it cannot hold goes into TSV sidecars."""
+    """Write in the format of the suffix. Metadata that it cannot contain goes into TSV sidecars."""
     units = data.channel_units or ("",) * data.n_channels
     tables = tables_beside(data, path)
     match path.suffix.lower():
@@ -66,8 +66,8 @@ def tables_beside(data: Dataset, path: Path) -> dict[str, Path]:
 def uses_events_table(path: Path) -> bool:
     """Whether a NAME_events.tsv beside this recording describes it.
 
-    An EDF file holds its own events, so if a CSV or WAV file has the same stem, the table is that
-    file's.
+    An EDF file contains its own events, so if a CSV or WAV file has the same stem, the table
+    belongs to that file.
     """
     return not (path.suffix.lower() in _WITH_ANNOTATIONS and beside(path, ".csv", ".wav"))
 

@@ -17,8 +17,8 @@ from bss_gui.io.inputs import record_read
 class Format:
     """An input format, whose module has `read(path, options) -> Dataset`.
 
-    A `bare` format holds plain arrays that need not say which axis is the channels. Its `read` also
-    takes `as_channel`, to read the file as one channel of a set.
+    A `bare` format contains plain arrays that need not say which axis is the channels. Its `read`
+    also takes `as_channel`, to read the file as one channel of a set.
     """
 
     label: str

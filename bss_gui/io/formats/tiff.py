@@ -116,12 +116,12 @@ def _chosen_series(
     labels = {f"image {i + 1}": series for i, series in enumerate(all_series)}
     key = options.variable or max(labels, key=lambda label: labels[label].size)
     if key not in labels:
-        raise BssError(f"{name} has no {key!r}. It holds {', '.join(labels)}.")
+        raise BssError(f"{name} has no {key!r}. It contains {', '.join(labels)}.")
     alternatives = tuple(
         Alternative(label, f"{label.capitalize()} ({size_text(series.shape)})")
         for label, series in labels.items()
     )
-    choice = Choice("variable", f"Which image in {name} holds the data?", alternatives, key)
+    choice = Choice("variable", f"Which image in {name} contains the data?", alternatives, key)
     return [labels[key]], list(labels).index(key), (choice,)
 
 
@@ -167,7 +167,7 @@ def _array_axes(
     if axes == "QSYX" or (axes == "SYX" and shape[0] == 4):
         return axes.replace("S", "Q"), ()
     if axes == "QYX" and options.channel_axis != 0 and CLEAR_RATIO * shape[2] <= min(shape[:2]):
-        return "YXS", (f"The last axis of this {size_text(shape)} array holds the channels.",)
+        return "YXS", (f"The last axis of this {size_text(shape)} array contains the channels.",)
     return axes, ()
 
 
@@ -198,7 +198,7 @@ def _assign_axes(
             Alternative(i, f"Axis {i}: {shape[i]} {_AXIS_NAMES.get(axes[i], 'pages')}")
             for i in extra_axes
         )
-        question = "Which axis holds the channels? The others become slices."
+        question = "Which axis contains the channels? The others become slices."
         choices = (Choice("channel_axis", question, alternatives, channel_axes[0]),)
     return channel_axes, [i for i in extra_axes if i not in channel_axes], choices
 

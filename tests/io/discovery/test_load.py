@@ -96,7 +96,7 @@ def test_order_times_and_kind_can_be_edited_and_read_again(tmp_path):
         ({"channel_order": [1, 4]}, "from 1 to 2"),
         ({"channel_order": [1, 1]}, "at most once"),
         ({"channel_times": [1, 2, 3]}, "3 channel times for 2"),
-        ({"series": "f#.nii"}, "It holds e#.nii"),
+        ({"series": "f#.nii"}, "It contains e#.nii"),
         ({"chanel_axis": 1}, "no setting 'chanel_axis'"),
     ],
 )

@@ -160,7 +160,7 @@ HUGE = {
 def test_an_oversized_header_is_refused_before_any_allocation(tmp_path, name):
     HUGE[name](tmp_path / name)
     tracemalloc.start()
-    with pytest.raises(BssError, match=rf"{name} holds .* GiB\), and the limit .* GiB"):
+    with pytest.raises(BssError, match=rf"{name} contains .* GiB\), and the limit .* GiB"):
         bss_gui.load(tmp_path / name)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -96,7 +96,7 @@ def test_wav_is_scaled_only_if_it_would_clip_and_says_by_how_much(tmp_path, size
 
 @pytest.mark.parametrize(
     "name, rate, message",
-    [("a.edf", None, "sampling rate"), ("a.wav", 99.5, "whole"), ("a.edf", 1e13, "cannot hold")],
+    [("a.edf", None, "sampling rate"), ("a.wav", 99.5, "whole"), ("a.edf", 1e13, "cannot store")],
 )
 def test_a_rate_that_the_format_cannot_hold_is_refused(tmp_path, name, rate, message):
     with pytest.raises(BssError, match=message):

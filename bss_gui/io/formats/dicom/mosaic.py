@@ -1,4 +1,4 @@
-"""Splitting images that hold a whole volume as tiles: Siemens mosaics and United Imaging grids."""
+"""Splitting images that store a volume as tiles: Siemens mosaics and United Imaging grids."""
 
 import math
 from typing import NamedTuple
@@ -32,7 +32,7 @@ def layout_of(frame: Frame, tags: Tags) -> MosaicLayout:
     if not count:
         raise BssError(
             f"{frame.file.pixels.path.name} is a Siemens mosaic, and the private tags that say "
-            "how many slices it holds were removed. Export it again with private tags kept."
+            "how many slices it contains were removed. Export it again with private tags kept."
         )
     return MosaicLayout(int(count), direction)
 

@@ -42,7 +42,7 @@ class Pixels(NamedTuple):
 
 
 def locate(path: Path, header: Header) -> Pixels:
-    """Describe a file's pixel data. Raises BssError if the file is too short to hold it."""
+    """Describe a file's pixel data. Raises BssError if the file is too short to contain it."""
     tags, element = header.tags, header.pixels
     if element is None:
         raise BssError(f"{path.name} is truncated: it ends before its pixels.")
@@ -79,7 +79,7 @@ def read_frames(pixels: Pixels, wanted: Collection[int]) -> Iterator[tuple[int, 
         with pixels.path.open("rb") as file:
             file.seek(pixels.offset)
             for index, frame in read(pixels, file, wanted):
-                # Unused high bits may hold an overlay, or lack the sign extension.
+                # Unused high bits may contain an overlay, or lack the sign extension.
                 if pixels.unused_bits:
                     frame = frame << pixels.unused_bits >> pixels.unused_bits
                 yield index, frame

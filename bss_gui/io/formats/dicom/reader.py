@@ -188,5 +188,5 @@ def _nothing_to_open_error(scan_result: Scan) -> BssError:
     listing = f" ({'; '.join(scan_result.skipped[:3])}{more})" if scan_result.skipped else ""
     return BssError(
         f"There is no image or signal here that can be opened{listing}. Choose the folder that "
-        "holds the scanner's images, or a file in one of the formats that the manual lists."
+        "contains the scanner's images, or a file in one of the formats that the manual lists."
     )

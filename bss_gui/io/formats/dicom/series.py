@@ -88,7 +88,7 @@ class Series:
 def group(frames: Sequence[Frame]) -> list[Series]:
     """Group frames into series, sorted by number.
 
-    A series is split if it has several orientations, or holds maps that the scanner fitted.
+    A series is split if it has several orientations, or contains maps that the scanner fitted.
     """
     by_uid = defaultdict(list)
     for frame in frames:

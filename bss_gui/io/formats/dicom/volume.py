@@ -94,7 +94,7 @@ def read_blocks(
 
 
 def read_study(files: Sequence[Path], data: Dataset) -> dict[str, Any]:
-    """Read the header for the writer. The first file must hold the dataset's first slice."""
+    """Read the header for the writer. The first file must contain the dataset's first slice."""
     with warnings.catch_warnings(action="ignore"):
         frames = [_frames_in(file, done / len(files)) for done, file in enumerate(files)]
     first = frames[0][0]

@@ -1,4 +1,4 @@
-"""Reads EEGLAB datasets. A .set file is a MAT file that holds the samples or names an .fdt file."""
+"""Reads EEGLAB datasets. A .set file is a MAT file with the samples or an .fdt file's name."""
 
 import cmath
 import math
@@ -27,7 +27,7 @@ _NOSE_DEGREES = {"+X": 0, "+Y": 90, "-X": 180, "-Y": 270}
 def read(path: Path, options: LoadOptions) -> Dataset:
     fields = _fields(path)
     if not {"data", "nbchan", "pnts", "srate"} <= set(fields):
-        raise ValueError("it holds no EEGLAB data set")
+        raise ValueError("it contains no EEGLAB data set")
     count = int(fields["nbchan"])
     epochs = int(fields.get("trials", 1))
     rate = float(fields["srate"])
@@ -108,8 +108,8 @@ def _read_data_file(path: Path, name: str, shape: tuple[int, int]) -> tuple[Path
 
     A file with the header's stem is preferred, since renaming the pair does not update the header.
     """
-    stated = path.parent / PureWindowsPath(name).name
-    data_file = beside(path, stated.suffix) or stated
+    path_in_header = path.parent / PureWindowsPath(name).name
+    data_file = beside(path, path_in_header.suffix) or path_in_header
     if data_file == path or not data_file.is_file():
         raise BssError(f"{path.name} is only a header. Put its .fdt file in the same folder.")
     streams.check_length(data_file, 4 * math.prod(shape))

@@ -51,7 +51,9 @@ def write(
 ) -> None:
     """Write maps (n, *grid) in MATLAB's axis order, which is (rows, columns, slices, sources)."""
     if maps.nbytes > _VERSION_5_MAX_BYTES:
-        raise BssError("A MAT file holds up to 2 GiB of maps. Export fewer, or use another format.")
+        raise BssError(
+            "A MAT file stores up to 2 GiB of maps. Export fewer, or use another format."
+        )
     order = axis_order(maps.ndim, maps.ndim - 1 if names else None, column_major=True)
     details = metadata_variables(names, units, data)
     for key in details.keys() & {"source_names", "units"}:

@@ -50,7 +50,7 @@ def find_layout(lines: Sequence[str], options: LoadOptions, name: str) -> TableL
     sample_rows = _sample_rows(list(rows.values()))
     if not sample_rows:
         raise BssError(
-            f"{name} holds no table of numbers. It should have one column for each channel and "
+            f"{name} contains no table of numbers. It should have one column for each channel and "
             "one row for each sample."
         )
     width = len(sample_rows[0])
@@ -129,7 +129,7 @@ def _first_row(
     """The index of the first line of data."""
     data_lines = [i for i, row in rows.items() if _is_data(row, numeric_columns, width)]
     if not data_lines:
-        raise BssError(f"{name} has no column that holds numbers throughout.")
+        raise BssError(f"{name} has no column that contains numbers throughout.")
     first = rows[data_lines[0]]
     has_header = any(
         sum(map(bool, row)) >= len(first) for i, row in rows.items() if i < data_lines[0]
@@ -225,7 +225,7 @@ def _header_cells(line: str, delimiter: str | None, width: int) -> list[str] | N
         return None
     text = dialect.uncommented(line)
     splits = [dialect.split(text, delimiter), dialect.split(line, delimiter)]
-    if delimiter is None:  # Aligned names may hold single spaces.
+    if delimiter is None:  # Aligned names may contain single spaces.
         splits += [re.split(r"\s{2,}|\t", text.strip()), re.split(r"\s+(?![(\[])", text.strip())]
     elif dialect.is_comment(line):
         splits.append(text.split())

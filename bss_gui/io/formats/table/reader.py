@@ -40,7 +40,7 @@ _PARAMETER_HEADERS = {
 class _Table:
     """Values (columns, rows), where each column is a channel or describes the samples.
 
-    `text` and `clocks` are the indices of the columns that hold text and clock times.
+    `text` and `clocks` are the indices of the columns that contain text and clock times.
     """
 
     columns: np.ndarray
@@ -68,7 +68,7 @@ def read_text(text: TextIO, size: int, path: Path, options: LoadOptions) -> Data
     table = _Table(columns, layout.names, layout.units, layout.text_columns, layout.clock_columns)
     notes = rows.notes()
     if not table.columns.size:
-        raise BssError(f"{path.name} holds no rows of numbers.")
+        raise BssError(f"{path.name} contains no rows of numbers.")
     axis, choices = _channel_axis(table, options)
     acquisition = None
     if axis == 0:
@@ -79,7 +79,7 @@ def read_text(text: TextIO, size: int, path: Path, options: LoadOptions) -> Data
     roles |= {} if acquisition else _counters(table, roles, options)
     channels = [column for column in _non_empty_columns(table) if column not in roles]
     if not channels:
-        raise BssError(f"{path.name} holds no channel: only times, positions or text.")
+        raise BssError(f"{path.name} contains no channel: only times, positions or text.")
     timing = _timing(table, roles)
     notes += _exclusion_notes(table, roles, channels)
     notes += [timing.note] if timing.note and not options.sample_rate else []
@@ -119,7 +119,7 @@ def _whole_lines(text: TextIO, characters: int) -> str:
 
 
 def _non_empty_columns(table: _Table) -> list[int]:
-    """The indices of the columns that hold at least one number."""
+    """The indices of the columns that contain at least one number."""
     empty = np.isnan(table.columns[:, :1]).all(axis=1)
     empty[empty] = np.isnan(table.columns[empty]).all(axis=1)
     return np.flatnonzero(~empty).tolist()
@@ -175,14 +175,14 @@ def _roles(table: _Table, options: LoadOptions) -> tuple[dict[int, str], tuple[C
         return roles, ()
     first = numeric_columns[0]
     role, is_certain = sample_axis.role_by_values(
-        table.columns[first : numeric_columns[-1] + 1], named=bool(table.names)
+        table.columns[first : numeric_columns[-1] + 1], has_header=bool(table.names)
     )
     role = options.first_column or (
         "time" if (role, table.unit(first)) == ("position", "s") else role
     )
     roles = {column: kind for column, kind in {**roles, first: role}.items() if kind != "channel"}
     alternatives = tuple(Alternative(*item) for item in FIRST_COLUMNS.items())
-    question = Choice("first_column", "What does the first column hold?", alternatives)
+    question = Choice("first_column", "What does the first column contain?", alternatives)
     return roles, () if is_certain else (replace(question, chosen=role),)
 
 
@@ -249,7 +249,7 @@ def _exclusion_notes(table: _Table, roles: dict[int, str], channels: list[int]) 
             description = "the time" if roles[column] == "time" else "a sample counter"
             notes.append(f"{title} is {description}, not a channel.")
         elif column not in channel_columns and (column in table.text or table.name(column)):
-            notes.append(f"{title} holds no numbers, and was left out.")
+            notes.append(f"{title} contains no numbers, and was left out.")
     return notes
 
 

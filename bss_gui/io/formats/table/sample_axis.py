@@ -53,21 +53,20 @@ def role_by_name(name: str, values: np.ndarray, leading: bool) -> str | None:
     return None
 
 
-def role_by_values(columns: np.ndarray, named: bool) -> tuple[str, bool]:
+def role_by_values(columns: np.ndarray, has_header: bool) -> tuple[str, bool]:
     """Classify the first of `columns` (columns, rows) by its values alone.
 
-    Returns "time", "position" or "channel", and whether that is certain. `named` is true if the
-    table has a header.
+    Returns "time", "position" or "channel", and whether that is certain.
     """
     values = _fill_gaps(columns[0])
     steps = np.diff(values)
-    if len(values) < (8 if named else 4) or len(columns) < 2:
+    if len(values) < (8 if has_header else 4) or len(columns) < 2:
         return "channel", True
     if not ((steps > 0).all() or (steps < 0).all()):
         return "channel", True
     if _uniform_rate(values * np.sign(steps[0])) is None:
         only_first_increases = (steps > 0).all() and not (np.diff(columns[1]) > 0).all()
-        if named or len(values) < 20 or not only_first_increases:
+        if has_header or len(values) < 20 or not only_first_increases:
             return "channel", True
         return "position", False
     if all(_uniform_rate(other) or _uniform_rate(-other) for other in columns[1:]):
@@ -75,7 +74,7 @@ def role_by_values(columns: np.ndarray, named: bool) -> tuple[str, bool]:
     step = abs(steps).mean()
     is_numbering = step == 1 and values[0] == round(values[0])
     like_time = steps[0] > 0 and not is_numbering and abs(values[0]) <= (100 if step < 1 else step)
-    return "time" if like_time else "position", not named
+    return "time" if like_time else "position", not has_header
 
 
 def is_counter(values: np.ndarray, name: str = "") -> bool:

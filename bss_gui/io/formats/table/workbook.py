@@ -45,7 +45,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     }
     sheets = {key: sheet for key, sheet in sheets.items() if sheet.height > 1}
     if not sheets:
-        raise BssError(f"{path.name} holds no table of numbers.")
+        raise BssError(f"{path.name} contains no table of numbers.")
     hidden = {
         info.name for info in book.sheets_metadata if info.visible != SheetVisibleEnum.Visible
     }
@@ -54,7 +54,7 @@ def read(path: Path, options: LoadOptions) -> Dataset:
     )
     key = next((number for number, sheet in sheets.items() if sheet.name == key), key)
     if key not in sheets:
-        raise BssError(f"{path.name} has no {key!r}. It holds {', '.join(sheets)}.")
+        raise BssError(f"{path.name} has no {key!r}. It contains {', '.join(sheets)}.")
     text, has_fractions = _as_text(sheets[key])
     options = replace(options, decimal_mark="point") if has_fractions else options
     data = read_text(io.StringIO(text), len(text), path, options)
@@ -66,7 +66,9 @@ def read(path: Path, options: LoadOptions) -> Dataset:
         )
         for number, sheet in sheets.items()
     )
-    return with_choice(data, Choice("variable", "Which sheet holds the data?", alternatives, key))
+    return with_choice(
+        data, Choice("variable", "Which sheet contains the data?", alternatives, key)
+    )
 
 
 def _check_size(path: Path) -> None:
