@@ -29,9 +29,6 @@ COHERENCE_POWER = 1.5
 TEMPERATURE = 0.08
 # The averages settle within a few steps, after which they only drift towards each other.
 AVERAGING_STEPS = 6
-# A class that improves the ensemble's mean correlation with its nearest class by less than this is
-# one of many equally good choices, so it would change with the seed.
-MIN_GAIN = 0.01
 # Where a class lies within a larger one, the larger keeps the rest of its claim to those voxels.
 # The inner class then has a clear majority, and the outer one still shows its whole extent.
 NESTED_PRECEDENCE = 0.6
@@ -137,12 +134,9 @@ def _coherence(groups: np.ndarray, contacts: np.ndarray) -> np.ndarray:
 
 
 def consensus_classes(
-    ensemble: Ensemble, count: int, subset: np.ndarray | None = None, exact: bool = False
+    ensemble: Ensemble, count: int, subset: np.ndarray | None = None
 ) -> np.ndarray:
-    """The `count` averages of candidates that best represent the ensemble, or a subset of it.
-
-    Unless the count must be `exact`, classes that add little to the others are left out.
-    """
+    """The `count` averages of candidates that best represent the ensemble, or a subset of it."""
     votes, correlations, classes = ensemble.votes, ensemble.correlations, ensemble.classes
     if subset is not None:
         votes, correlations, classes = (
@@ -156,14 +150,7 @@ def consensus_classes(
     members, similarity = _average(correlations[medoids], correlations, votes)
     mutual = similarity @ members.T
     chosen = _choose(similarity, votes, count, np.minimum(mutual / mutual.diagonal(), 1))
-    members, similarity = _average(similarity[chosen], correlations, votes)
-    while not exact and len(members) > 2:
-        second, best = np.sort(similarity, 0)[-2:]
-        gains = np.bincount(similarity.argmax(0), (best - second) * votes, len(members))
-        if gains.min() >= MIN_GAIN * votes.sum():
-            break
-        remaining = np.delete(similarity, gains.argmin(), 0)
-        members, similarity = _average(remaining, correlations, votes)
+    members = _average(similarity[chosen], correlations, votes)[0]
     return _partition(members @ classes + 1e-6, ensemble.frequencies)
 
 

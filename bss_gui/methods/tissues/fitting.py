@@ -93,7 +93,7 @@ def fit_tissues(
     ensemble = consensus.build_ensemble(statistics, weights, adjacency, salience, limit, rng)
 
     def solve(subset: np.ndarray | None = None) -> np.ndarray:
-        found = consensus.consensus_classes(ensemble, limit, subset, exact=count is not None)
+        found = consensus.consensus_classes(ensemble, limit, subset)
         return prune_classes(found, adjacency, centres, totals[0]) if count is None else found
 
     classes = solve()
