@@ -50,7 +50,7 @@ def test_once_saved_again_motion_is_never_sought_again(workspace, tmp_path, monk
     assert moved.corrections.motion.displacements.any()
     save_project(workspace, tmp_path / "again.bssproj")
     bss_gui.export(moved, tmp_path / "maps")
-    monkeypatch.delattr(motion, "_registered")
+    monkeypatch.delattr(motion, "register")
     for old, new in zip(
         workspace.runs, bss_gui.open_project(tmp_path / "again.bssproj").runs, strict=True
     ):
