@@ -1,8 +1,10 @@
 """The geometry of a simplex around noise-free samples: pure pixels, and the minimum-volume fit.
 
 Functions take uncentred principal components `scores` (N, k), and return signatures (N, N) in the
-same coordinates. The rows of the signatures' inverse are `vertices` in the paper's α-space. The
-smallest simplex around the samples is the largest one inside the polytope F of non-negative images.
+same coordinates. There are N sources and k samples. Each row of the signatures' inverse is the
+normal of one face around the samples, and also one of the `vertices` in the α-space of CAMNS (see
+`camns/paper.py`). The smallest simplex around the samples corresponds to the largest one inside the
+polytope F of non-negative images in α-space.
 """
 
 import numpy as np
@@ -21,16 +23,16 @@ SLACK = 1e-6  # The tolerance of the constraints, just above single-precision ro
 
 def successive_projection(points: np.ndarray, n: int) -> list[int]:
     """The successive projection algorithm: n columns, each the farthest from the others' span."""
-    lengths = np.einsum("dk,dk->k", points, points)
+    squared_residuals = np.einsum("dk,dk->k", points, points)
     basis = np.zeros((0, len(points)))
     corners = []
     for _ in range(n):
-        corners.append(int(np.argmax(lengths)))
-        along = points[:, corners[-1]] - basis.T @ (basis @ points[:, corners[-1]])
-        along /= np.linalg.norm(along) or 1
-        lengths -= np.square(along @ points)
-        lengths[corners] = -np.inf
-        basis = np.vstack([basis, along])
+        corners.append(int(np.argmax(squared_residuals)))
+        direction = points[:, corners[-1]] - basis.T @ (basis @ points[:, corners[-1]])
+        direction /= np.linalg.norm(direction) or 1
+        squared_residuals -= np.square(direction @ points)
+        squared_residuals[corners] = -np.inf
+        basis = np.vstack([basis, direction])
     return corners
 
 
@@ -42,14 +44,16 @@ def pure_samples(
     `noise` is each sample's standard deviation. Dim samples have noisy directions, and count less.
     The columns of `fixed` come first, in place of as many samples.
     """
-    spread = np.sqrt(np.einsum("dk,dk->d", scores, scores) / scores.shape[1])
-    white = scores / spread[:, None]
-    floor = 3 * noise * np.linalg.norm(1 / spread) + 1e-6
-    white /= np.abs(white[0]) + floor
+    rms = np.sqrt(np.einsum("dk,dk->d", scores, scores) / scores.shape[1])
+    white = scores / rms[:, None]
+    noise_floor = 3 * noise * np.linalg.norm(1 / rms) + 1e-6
+    white /= np.abs(white[0]) + noise_floor
     if fixed is not None and fixed.size:
-        basis = np.linalg.qr(fixed / spread[:, None])[0]
-        rest = successive_projection(white - basis @ (basis.T @ white), len(scores) - len(basis.T))
-        return np.hstack([fixed, scores[:, rest]])
+        basis = np.linalg.qr(fixed / rms[:, None])[0]
+        extreme_indices = successive_projection(
+            white - basis @ (basis.T @ white), len(scores) - len(basis.T)
+        )
+        return np.hstack([fixed, scores[:, extreme_indices]])
     return scores[:, successive_projection(white, len(scores))]
 
 
@@ -62,7 +66,7 @@ def enclosing_pure_samples(scores: np.ndarray) -> np.ndarray | None:
 def _encloses(corners: np.ndarray, scores: np.ndarray) -> bool:
     unmixing = np.linalg.pinv(corners)
     # Testing a few samples first rejects most cases quickly.
-    return all(depths(unmixing, some).min() >= -SLACK for some in (scores[:, ::50], scores))
+    return all(depths(unmixing, subset).min() >= -SLACK for subset in (scores[:, ::50], scores))
 
 
 def depths(unmixing: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -88,38 +92,44 @@ def _maximise_volume(
     corners: np.ndarray, scores: np.ndarray, mean: np.ndarray, sweeps: int
 ) -> np.ndarray:
     """Maximise the volume in α-space by moving one vertex at a time, each by a linear program."""
-    spread = np.sqrt(np.einsum("dk,dk->d", scores, scores) / scores.shape[1])[:, None]
-    points = scores / spread
-    mean = mean / spread[:, 0]
+    rms = np.sqrt(np.einsum("dk,dk->d", scores, scores) / scores.shape[1])[:, None]
+    points = scores / rms
+    mean = mean / rms[:, 0]
     points /= np.maximum(np.sqrt(np.einsum("dk,dk->k", points, points)), np.finfo(float).tiny)
-    vertices = np.linalg.inv(corners / spread)
+    vertices = np.linalg.inv(corners / rms)
     vertices /= np.abs(vertices @ mean)[:, None]
     search = _VertexSearch(points, mean)
     for vertex in vertices:
         search.add_nearest(vertex @ points, 4 * ADDED_PER_FACE)
-    volume = -np.inf
+    log_volume = -np.inf
     for sweep in range(sweeps):
         for i in range(len(vertices)):
             # The determinant is linear in one vertex, and its gradient is a column of the inverse.
             vertices[i] = search.farthest(np.linalg.inv(vertices)[:, i], sweep / sweeps)
-        previous, volume = volume, np.linalg.slogdet(vertices)[1]
-        if sweep and volume < previous + CONVERGENCE_TOLERANCE:
+        previous_log_volume, log_volume = log_volume, np.linalg.slogdet(vertices)[1]
+        if sweep and log_volume < previous_log_volume + CONVERGENCE_TOLERANCE:
             break
-    return spread * np.linalg.inv(vertices)
+    return rms * np.linalg.inv(vertices)
 
 
 def has_sharp_faces(signatures: np.ndarray, scores: np.ndarray) -> bool:
-    """Whether the samples stay dense right up to the faces. Noise would leave a thinning tail."""
+    """Whether the samples stay dense right up to the faces. Noise would leave a sparse tail."""
     n, count = scores.shape
-    near, far = n + 10, n + 100
-    if count < 5 * far:
+    near_rank, far_rank = n + 10, n + 100
+    if count < 5 * far_rank:
         # With few samples, the evidence is that more lie exactly on a face than are needed to
         # define it.
         on_faces = depths(np.linalg.inv(signatures), np.unique(scores, axis=1)) < 10 * SLACK
         return bool(np.median(on_faces.sum(1)) > n)
-    heights = np.linalg.inv(signatures) @ scores
-    typical, heights = heights.mean(1), np.sort(np.partition(heights, far)[:, : far + 1])
-    return bool(np.mean(heights[:, near] / (heights[:, far] + SLACK * typical)) < 0.2)
+    abundances = np.linalg.inv(signatures) @ scores
+    mean_abundances = abundances.mean(1)
+    abundances = np.sort(np.partition(abundances, far_rank)[:, : far_rank + 1])
+    # At a uniform density, the 10th sample from a face is about a tenth as far from it as the
+    # 100th. In a noise tail, the ratio is much larger.
+    return bool(
+        np.mean(abundances[:, near_rank] / (abundances[:, far_rank] + SLACK * mean_abundances))
+        < 0.2
+    )
 
 
 class _VertexSearch:
@@ -129,24 +139,30 @@ class _VertexSearch:
         self._points, self._mean = points, mean
         self._working = np.zeros(0, int)
 
-    def add_nearest(self, heights: np.ndarray, count: int) -> None:
-        nearest = np.flatnonzero(heights <= max(heights[::50].min(), 0))
+    def add_nearest(self, abundances: np.ndarray, count: int) -> None:
+        """Add to the working set the `count` samples with the lowest abundances of one source."""
+        nearest = np.flatnonzero(abundances <= max(abundances[::50].min(), 0))
         if len(nearest) > count:
-            nearest = nearest[np.argpartition(heights[nearest], count)[:count]]
+            nearest = nearest[np.argpartition(abundances[nearest], count)[:count]]
         self._working = np.union1d(self._working, nearest)
 
     def farthest(self, direction: np.ndarray, fraction_done: float) -> np.ndarray:
         """The vertex of F that lies farthest along `direction`."""
-        across = np.linalg.svd(self._mean[None])[2][1:]
-        basis = np.vstack([self._mean, across * np.where(across @ direction > 0, -1, 1)[:, None]])
-        bounds = np.append(1, np.full(len(across), -INITIAL_BOUND))
+        orthogonal_basis = np.linalg.svd(self._mean[None])[2][1:]
+        basis = np.vstack(
+            [
+                self._mean,
+                orthogonal_basis * np.where(orthogonal_basis @ direction > 0, -1, 1)[:, None],
+            ]
+        )
+        bounds = np.append(1, np.full(len(orthogonal_basis), -INITIAL_BOUND))
         for _ in range(MAX_ROUNDS):
             report_progress(fraction_done, "Finding the vertices")
             vertex = _linear_program(direction, basis, bounds, self._points[:, self._working])
-            heights = vertex @ self._points
-            if heights.min() > -SLACK:
+            abundances = vertex @ self._points
+            if abundances.min() > -SLACK:
                 break
-            self.add_nearest(heights, ADDED_PER_FACE)
+            self.add_nearest(abundances, ADDED_PER_FACE)
         return vertex
 
 
@@ -162,13 +178,15 @@ def _linear_program(
     for _ in range(MAX_PIVOTS * len(basis)):
         inverse = np.linalg.inv(basis)
         vertex = inverse @ bounds
-        heights = vertex @ points
-        if heights[entering := heights.argmin()] > -SLACK / 10:
+        abundances = vertex @ points
+        if abundances[entering := abundances.argmin()] > -SLACK / 10:
             break
-        reduced_costs, rates = -direction @ inverse[:, 1:], points[:, entering] @ inverse[:, 1:]
-        (open_rows,) = np.nonzero(rates > 1e-9)
-        if not len(open_rows):
+        reduced_costs, pivot_row = -direction @ inverse[:, 1:], points[:, entering] @ inverse[:, 1:]
+        (eligible_rows,) = np.nonzero(pivot_row > 1e-9)
+        if not len(eligible_rows):
             raise np.linalg.LinAlgError("The polytope is empty.")
-        leaving = 1 + open_rows[np.argmin(reduced_costs[open_rows] / rates[open_rows])]
+        leaving = (
+            1 + eligible_rows[np.argmin(reduced_costs[eligible_rows] / pivot_row[eligible_rows])]
+        )
         basis[leaving], bounds[leaving] = points[:, entering], 0
     return vertex

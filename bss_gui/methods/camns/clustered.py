@@ -28,7 +28,7 @@ START_FRACTION = 0.15  # A randomised start chooses among this fraction of the c
 CONE_PENALTY = 0.035  # The weight of the cone's width, relative to the squared residual.
 SUPPORT_REWARD = 0.04  # An endmember with e times the energy may cost this fraction more residual.
 BLEND_TEMPERATURE = 0.08  # A cluster that costs this fraction more has 1 / e of the weight.
-STEP = "Clustering the endmembers"
+PROGRESS_LABEL = "Clustering the endmembers"
 DESCRIPTION = (
     "In an extension of the published method, the signatures were clustered endmembers: the mean "
     "curves of those clusters of voxels whose non-negative mixtures best reconstructed the rest, "
@@ -49,17 +49,26 @@ class _Clusters:
         arrays = self.shapes, self.curves, self.weights, self.support
         return _Clusters(*(each[halves] for each in arrays))
 
-    def at(self, chosen: np.ndarray) -> np.ndarray:
+    def shapes_of(self, chosen: np.ndarray) -> np.ndarray:
         """Shapes (halves, j, components, n) for cluster numbers (halves, j, n)."""
         return self.shapes.mT[np.arange(len(chosen))[:, None, None], chosen].mT
 
     def costs(self, trials: np.ndarray) -> np.ndarray:
-        """The cost (halves, j) of trial endmembers, given as cluster numbers (halves, j, n)."""
-        endmembers, shapes = self.at(trials), self.shapes[:, None]
+        """The cost (halves, j) of trial endmembers, given as cluster numbers (halves, j, n).
+
+        It is the log of the clusters' energy-weighted error, minus a reward for endmembers with
+        much energy. A cluster's error is its squared residual plus a penalty on the cone's width:
+        the wider the cone, the more the sum of the abundances exceeds the fit's norm.
+        """
+        endmembers, shapes = self.shapes_of(trials), self.shapes[:, None]
         abundances = solve_each(endmembers, shapes)
         # A least-squares fit is orthogonal to its residual, and the shapes have unit length.
-        fitted = np.clip((abundances * (endmembers.mT @ shapes)).sum(2), 0, 1)
-        errors = 1 - fitted + CONE_PENALTY * np.abs(abundances.sum(2) - np.sqrt(fitted))
+        explained_energy = np.clip((abundances * (endmembers.mT @ shapes)).sum(2), 0, 1)
+        errors = (
+            1
+            - explained_energy
+            + CONE_PENALTY * np.abs(abundances.sum(2) - np.sqrt(explained_energy))
+        )
         support = self.support[np.arange(len(trials))[:, None, None], trials].sum(2)
         return np.log((errors @ self.weights[..., None])[..., 0] + 1e-12) - SUPPORT_REWARD * support
 
@@ -73,29 +82,42 @@ class ClusteredEndmembers:
 
     def proposal(self, n: int) -> Proposal:
         """Search each half for n endmembers. The halves are the refits of their own consensus."""
-        clusters, fixed = self._clusters, self.problem.fixed.shape[1]
+        clusters, n_known = self._clusters, self.problem.fixed.shape[1]
         # The cost of a trial grows steeply with n, so large counts use fewer halves.
         if n >= MAX_SOURCES_BY_SUBSETS:
             clusters = clusters[: N_HALVES // (2 if n == MAX_SOURCES_BY_SUBSETS else 4)]
-        initial = _initial_endmembers(clusters, n, fixed, self.problem.rng)
-        found = clusters.at(_swap_search(initial, clusters, fixed)[0][:, None])
+        initial = _initial_endmembers(clusters, n, n_known, self.problem.rng)
+        solutions = clusters.shapes_of(_swap_search(initial, clusters, n_known)[0][:, None])
         # Each half also tries the others' solutions, so that a poor start does not look like
         # instability.
-        starts = np.array([[_nearest(each[0], own) for each in found] for own in clusters.shapes])
-        starts[..., :fixed] = _known_clusters(clusters, fixed)
+        starts = np.array(
+            [
+                [_match_to_clusters(solution[0], half_shapes) for solution in solutions]
+                for half_shapes in clusters.shapes
+            ]
+        )
+        starts[..., :n_known] = _known_clusters(clusters, n_known)
         costs = clusters.costs(starts)
         best = costs.mean(0).argmin()
-        _, blends = _swap_search(starts[range(len(starts)), costs.argmin(1)], clusters, fixed)
-        orders = [_nearest(found[best, 0], own) for own in clusters.shapes @ blends]
+        _, blends = _swap_search(starts[range(len(starts)), costs.argmin(1)], clusters, n_known)
+        orders = [
+            _match_to_clusters(solutions[best, 0], half_shapes)
+            for half_shapes in clusters.shapes @ blends
+        ]
         curves = np.array(
-            [c @ b[:, o] for c, b, o in zip(clusters.curves, blends, orders, strict=True)]
+            [
+                half_curves @ blend[:, order]
+                for half_curves, blend, order in zip(clusters.curves, blends, orders, strict=True)
+            ]
         )
         # Like a median, the interquartile mean is robust, stays positive and keeps a decay
         # monotonic.
-        skipped = len(curves) // 4
-        consensus = np.sort(curves, axis=0)[skipped : len(curves) - skipped].mean(0)
+        n_trimmed = len(curves) // 4
+        consensus = np.sort(curves, axis=0)[n_trimmed : len(curves) - n_trimmed].mean(0)
         weights = self.problem.subspace.components.weights
-        model, *refits = (self.problem.model(each, weights) for each in (consensus, *curves))
+        model, *refits = (
+            self.problem.model(solution, weights) for solution in (consensus, *curves)
+        )
         return Proposal(
             model, refits, "clustered", "from clustered endmembers", DESCRIPTION, is_measured=True
         )
@@ -118,7 +140,7 @@ class ClusteredEndmembers:
         rows = np.ascontiguousarray(problem.samples.values.T)
         scores = basis @ subspace.smoothed
         shapes, curves, energies = [], [], []
-        for half in tracked(problem.halves(N_HALVES), STEP):
+        for half in tracked(problem.halves(N_HALVES), PROGRESS_LABEL):
             half = half[:AVERAGED_SAMPLES]
             labels = _kmeans_labels(scores[:, half], count, problem.rng)
             sizes = np.bincount(labels, minlength=count)
@@ -136,18 +158,22 @@ class ClusteredEndmembers:
 
 def _kmeans_labels(scores: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Spherical k-means labels of shuffled samples. Bright samples have more weight."""
-    sizes = np.linalg.norm(scores, axis=0)
-    shapes = np.ascontiguousarray(scores / np.maximum(sizes, 1e-30), np.float32)
-    few, weights = shapes[:, : 20 * count].astype(float), sizes[: 20 * count]
-    seeds, nearest = [], np.ones(len(weights))
+    norms = np.linalg.norm(scores, axis=0)
+    shapes = np.ascontiguousarray(scores / np.maximum(norms, 1e-30), np.float32)
+    seed_candidates, weights = shapes[:, : 20 * count].astype(float), norms[: 20 * count]
+    seeds, seed_distances = [], np.ones(len(weights))
     for draw in rng.random(count):  # This is k-means++ seeding.
-        total = np.cumsum(nearest * weights)
-        seeds.append(np.searchsorted(total, draw * total[-1]))
-        nearest = np.minimum(nearest, np.maximum(1 - few[:, seeds[-1]] @ few, 0))
-    means, some = shapes[:, seeds], slice(CLUSTERED_SAMPLES)
+        cumulative = np.cumsum(seed_distances * weights)
+        seeds.append(np.searchsorted(cumulative, draw * cumulative[-1]))
+        seed_distances = np.minimum(
+            seed_distances, np.maximum(1 - seed_candidates[:, seeds[-1]] @ seed_candidates, 0)
+        )
+    means, clustered = shapes[:, seeds], slice(CLUSTERED_SAMPLES)
     for _ in range(LLOYD_STEPS):
-        labels = (shapes[:, some].T @ means).argmax(1)
-        sums = np.array([np.bincount(labels, row, count) for row in scores[:, some]], np.float32)
+        labels = (shapes[:, clustered].T @ means).argmax(1)
+        sums = np.array(
+            [np.bincount(labels, row, count) for row in scores[:, clustered]], np.float32
+        )
         means = sums / np.maximum(np.linalg.norm(sums, axis=0), 1e-30)
     return (shapes.T @ means).argmax(1)
 
@@ -158,7 +184,7 @@ def _known_clusters(clusters: _Clusters, count: int) -> np.ndarray:
 
 
 def _initial_endmembers(
-    clusters: _Clusters, n: int, fixed: int, rng: np.random.Generator
+    clusters: _Clusters, n: int, n_known: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Initial endmembers (halves, n) by successive projection.
 
@@ -170,19 +196,19 @@ def _initial_endmembers(
     is_eligible[::4] = True
     reliability *= np.where(is_eligible, 1, 1e-3)
     # This makes the known signatures be picked first.
-    reliability[:, _known_clusters(clusters, fixed)] = 1e3
+    reliability[:, _known_clusters(clusters, n_known)] = 1e3
     starts = np.array([successive_projection(p, n) for p in clusters.shapes * reliability[:, None]])
-    starts[:, :fixed] = _known_clusters(clusters, fixed)
+    starts[:, :n_known] = _known_clusters(clusters, n_known)
     return starts
 
 
-def _nearest(endmembers: np.ndarray, shapes: np.ndarray) -> list[int]:
+def _match_to_clusters(endmembers: np.ndarray, shapes: np.ndarray) -> list[int]:
     """Match each endmember to a different column of `shapes`."""
     return [j for _, j, _ in best_pairs(endmembers.T @ shapes)]
 
 
 def _swap_search(
-    chosen: np.ndarray, clusters: _Clusters, fixed: int
+    chosen: np.ndarray, clusters: _Clusters, n_known: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Local search: swap one endmember at a time for a better cluster, until no swap helps.
 
@@ -191,22 +217,27 @@ def _swap_search(
     """
     chosen, n = chosen.copy(), chosen.shape[1]
     blends = np.eye(clusters.shapes.shape[2])[chosen].mT
-    unchanged = np.zeros(len(chosen), int)
-    for step in range(MAX_SWEEPS * (n - fixed)):
-        report_progress(step / (MAX_SWEEPS * n), STEP)
-        i, active = fixed + step % (n - fixed), np.flatnonzero(unchanged < n - fixed)
+    steps_without_change = np.zeros(len(chosen), int)
+    for step in range(MAX_SWEEPS * (n - n_known)):
+        report_progress(step / (MAX_SWEEPS * n), PROGRESS_LABEL)
+        i = n_known + step % (n - n_known)
+        active = np.flatnonzero(steps_without_change < n - n_known)
         if not len(active):
             break
-        some, endmembers = clusters[active], chosen[active]
-        tried, is_own = _swap_candidates(endmembers, i, some)
-        costs = some.costs(np.where(np.arange(n) == i, tried[..., None], endmembers[:, None]))
-        best = tried[np.arange(len(tried)), costs.argmin(1)]
-        unchanged[active] = np.where(best == endmembers[:, i], unchanged[active] + 1, 0)
+        active_clusters, endmembers = clusters[active], chosen[active]
+        candidates, is_nearest_to_i = _swap_candidates(endmembers, i, active_clusters)
+        costs = active_clusters.costs(
+            np.where(np.arange(n) == i, candidates[..., None], endmembers[:, None])
+        )
+        best = candidates[np.arange(len(candidates)), costs.argmin(1)]
+        steps_without_change[active] = np.where(
+            best == endmembers[:, i], steps_without_change[active] + 1, 0
+        )
         chosen[active, i] = best
         weights = np.exp((costs.min(1, keepdims=True) - costs) / BLEND_TEMPERATURE)
-        weights *= is_own | (tried == best[:, None])
+        weights *= is_nearest_to_i | (candidates == best[:, None])
         blends[active, :, i] = 0
-        blends[active[:, None], tried, i] = weights / weights.sum(1, keepdims=True)
+        blends[active[:, None], candidates, i] = weights / weights.sum(1, keepdims=True)
     return chosen, blends
 
 
@@ -218,16 +249,18 @@ def _swap_candidates(
     Also returns which of them are nearer to endmember i than to any other.
     """
     rows, shapes = np.arange(len(chosen))[:, None], clusters.shapes
-    endmembers = clusters.at(chosen[:, None])[:, 0]
+    endmembers = clusters.shapes_of(chosen[:, None])[:, 0]
     others = np.delete(endmembers, i, axis=2)
     residual = shapes - others @ solve_each(others, shapes)
     overlaps = np.maximum(residual.mT @ residual, 0) ** 2
     gains = (overlaps @ clusters.weights[..., None])[..., 0] / ((residual**2).sum(1) + 1e-12)
-    closeness = endmembers.mT @ shapes
-    rank = closeness[:, i].copy()
-    rank[rows, np.argsort(-gains)[:, :FAR_TRIALS]] = 2
-    rank[rows, chosen] = -2
-    rank[rows, chosen[:, [i]]] = 3
+    cosines = endmembers.mT @ shapes
+    # Cosines lie within ±1, so the priorities below override them. The current endmember comes
+    # first, then the clusters that best explain the residual, and the other endmembers last.
+    priority = cosines[:, i].copy()
+    priority[rows, np.argsort(-gains)[:, :FAR_TRIALS]] = 2
+    priority[rows, chosen] = -2
+    priority[rows, chosen[:, [i]]] = 3
     count = min(NEAR_TRIALS + FAR_TRIALS, shapes.shape[2] - chosen.shape[1] + 1)
-    tried = np.argsort(-rank, kind="stable")[:, :count]
-    return tried, closeness.argmax(1)[rows, tried] == i
+    candidates = np.argsort(-priority, kind="stable")[:, :count]
+    return candidates, cosines.argmax(1)[rows, candidates] == i

@@ -45,7 +45,7 @@ MIN_SIGNATURE_VALUE = -0.25
 # Independent edges overrule a minimum-volume simplex if they correlate this much less than its.
 MIN_EDGE_IMPROVEMENT = 0.1
 MIN_SIGNAL_FRACTION = 0.5  # A component with a lower autocorrelation is mostly noise.
-# At a true face the samples thin out within one or two noise standard deviations, however strong
+# At a true face the density falls within one or two noise standard deviations, however strong
 # the noise is. In real tissue some face takes more.
 MAX_TAIL_IN_DEVIATIONS = 2.0
 EXTENSION = "In an extension of the published method, the signatures were found "
@@ -75,16 +75,19 @@ class SimplexAlgorithms:
         )
         # The simplex must also contain the samples that were not drawn.
         for _ in range(MAX_PASSES if is_sharp and not samples.is_whole else 0):
-            outside = self._outside(simplex)
+            outside = self._scores_outside(simplex)
             if not outside.size:
                 break
             scores = np.hstack([scores, outside])
             simplex = exact_simplex.min_volume_simplex(scores)
         # Only samples near a face can move it, so the refits need few of the others.
         depths = exact_simplex.depths(np.linalg.inv(simplex), self._scores)
-        some = np.sort(depths[:, :: samples.count // 5000 | 1])
-        near = min(REFIT_SAMPLES * some.shape[1] // (4 * self.n * samples.count), some.shape[1] - 1)
-        is_near = (depths - some[:, [near]]).min(0) <= 0
+        sorted_depths = np.sort(depths[:, :: samples.count // 5000 | 1])
+        cut_off_rank = min(
+            REFIT_SAMPLES * sorted_depths.shape[1] // (4 * self.n * samples.count),
+            sorted_depths.shape[1] - 1,
+        )
+        is_near = (depths - sorted_depths[:, [cut_off_rank]]).min(0) <= 0
         is_near[:: samples.count // 2000 | 1] = True
         halves = self.problem.halves(2 if is_sharp else 0)
         reason = (
@@ -95,7 +98,7 @@ class SimplexAlgorithms:
         ]
         return Proposal(
             self._model(unweighted, simplex),
-            [self._model(unweighted, each) for each in refits],
+            [self._model(unweighted, refit) for refit in refits],
             "exact",
             "by an exact fit",
             EXTENSION + "exactly, as the minimum-volume simplex that contains the samples.",
@@ -107,41 +110,52 @@ class SimplexAlgorithms:
         """The noise-tolerant minimum-volume simplex, for linear mixtures with noise."""
         samples, equalised = self.problem.samples, self._equalised
         scores = equalised.scores(samples.values, slice(self.n))
-        level = noise.estimate_noise(samples, equalised, scores)
-        whitener = noise.whitener(samples, equalised, scores, float(level.deviations.mean()))
-        white, raw_noise, tiles = whitener @ scores, level.deviations, samples.tiles
-        fixed = whitener @ equalised.scores(self.problem.fixed, slice(self.n))
-        if not level.is_inlier.all():
-            white, raw_noise = white.compress(level.is_inlier, axis=1), raw_noise[level.is_inlier]
-            tiles = tiles.keeping(level.is_inlier)
+        noise_estimate = noise.estimate_noise(samples, equalised, scores)
+        whitener = noise.whitener(
+            samples, equalised, scores, float(noise_estimate.deviations.mean())
+        )
+        white, raw_noise, tiles = whitener @ scores, noise_estimate.deviations, samples.tiles
+        known_signatures = whitener @ equalised.scores(self.problem.fixed, slice(self.n))
+        if not noise_estimate.is_inlier.all():
+            white = white.compress(noise_estimate.is_inlier, axis=1)
+            raw_noise = raw_noise[noise_estimate.is_inlier]
+            tiles = tiles.keeping(noise_estimate.is_inlier)
         smooth_noise = (
-            np.sqrt(tiles.smoothed(raw_noise[None] ** 2)[0]) * tiles.noise_gain * level.persistence
+            np.sqrt(tiles.smoothed(raw_noise[None] ** 2)[0])
+            * tiles.noise_gain
+            * noise_estimate.persistence
         )
         smooth = tiles.smoothed(white)
 
-        def fitted(some: np.ndarray | slice) -> np.ndarray:
+        def fit_columns(selection: np.ndarray | slice) -> np.ndarray:
             return noise_tolerant_simplex(
-                white[:, some], raw_noise[some], smooth[:, some], smooth_noise[some], fixed
+                white[:, selection],
+                raw_noise[selection],
+                smooth[:, selection],
+                smooth_noise[selection],
+                known_signatures,
             )
 
-        simplex = fitted(slice(None))
+        simplex = fit_columns(slice(None))
         # A spread of relaxation times also gives faint components, so those need sharper faces.
         is_strong = equalised.spectrum[self.n - 1] > MIN_RELATIVE_AMPLITUDE
-        allowed = MAX_TAIL_WIDTH if is_strong else MAX_TAIL_WIDTH / 2
+        max_tail_width = MAX_TAIL_WIDTH if is_strong else MAX_TAIL_WIDTH / 2
         if self._unweighted.rank > self.n:
-            widest = relative_tail_widths(np.linalg.solve(simplex, white), tiles, white[0]).max()
-            is_sharp = bool(widest < allowed) or self._has_spectral_gap
+            widest_tail = relative_tail_widths(
+                np.linalg.solve(simplex, white), tiles, white[0]
+            ).max()
+            is_sharp = bool(widest_tail < max_tail_width) or self._has_spectral_gap
         else:
-            is_sharp = _ends_at_faces(simplex, white, raw_noise.mean(), allowed)
+            is_sharp = _ends_at_faces(simplex, white, raw_noise.mean(), max_tail_width)
         simplex = np.linalg.solve(whitener, simplex)
         rejection_reason = self._rejection_reason(equalised.channels(simplex))
         rejection_reason = rejection_reason or ("" if is_sharp else "needs an exact linear mixture")
         if not rejection_reason and self._conflicts_with_edges(equalised.channels(simplex)):
             rejection_reason = "needs sources that reach zero"
-        refits, places = [], np.cumsum(level.is_inlier) - 1
+        refits, inlier_indices = [], np.cumsum(noise_estimate.is_inlier) - 1
         for half in tracked(() if rejection_reason else self.problem.halves(N_REFITS)):
-            columns = places[half[level.is_inlier[half]]][:REFIT_SAMPLES]
-            refit = fitted(columns)
+            columns = inlier_indices[half[noise_estimate.is_inlier[half]]][:REFIT_SAMPLES]
+            refit = fit_columns(columns)
             refits.append(self._model(equalised, np.linalg.solve(whitener, refit)))
         return Proposal(
             self._model(equalised, simplex),
@@ -163,7 +177,7 @@ class SimplexAlgorithms:
         refits = [fit.refitted(rng) for _ in range(0 if rejection_reason else N_REFITS)]
         return Proposal(
             self._model(self._unweighted, simplex),
-            [self._model(self._unweighted, each) for each in refits],
+            [self._model(self._unweighted, refit) for refit in refits],
             "overlaid",
             "as overlaid images",
             EXTENSION + "as the simplex around the samples whose maps have independent edges.",
@@ -176,16 +190,16 @@ class SimplexAlgorithms:
         """The published search for extreme points, for 2 or 3 sources without noise."""
         values, rng = self.problem.samples.values, self.problem.rng
 
-        def fitted(columns: np.ndarray | slice) -> tuple[NonNegativeModel, bool]:
+        def fit_columns(columns: np.ndarray | slice) -> tuple[NonNegativeModel, bool]:
             sources, is_valid = paper.paper_sources(values[:, columns], self.n, rng)
             signatures = values[:, columns] @ np.linalg.pinv(sources)
             return self.problem.model(self.problem.with_known_first(signatures)), is_valid
 
-        model, is_valid = fitted(slice(None))
+        model, is_valid = fit_columns(slice(None))
         halves = tracked(self.problem.halves(N_REFITS), "Finding the extreme points")
         return Proposal(
             model,
-            [fitted(half)[0] for half in halves],
+            [fit_columns(half)[0] for half in halves],
             "paper",
             "by the paper's search",
             "The signatures were found by the published search for extreme points.",
@@ -221,12 +235,12 @@ class SimplexAlgorithms:
         if not (fit and fit.is_valid) or _are_channels(self._unweighted.channels(fit.simplex)):
             return False
         scores = self._unweighted.scores(self.problem.samples.subsample, slice(self.n))
-        ours, theirs = (
+        given_correlation, edge_fit_correlation = (
             overlaid.edge_correlation(simplex, fit.edges)
             for simplex in (self._unweighted.scores(signatures, slice(self.n)), fit.simplex)
         )
         is_enclosing = all(map(is_mostly_positive, np.linalg.solve(fit.simplex, scores)))
-        return is_enclosing and theirs < ours - MIN_EDGE_IMPROVEMENT
+        return is_enclosing and edge_fit_correlation < given_correlation - MIN_EDGE_IMPROVEMENT
 
     def _model(self, components: Components, simplex: np.ndarray) -> NonNegativeModel:
         signatures = self.problem.with_known_first(components.channels(simplex))
@@ -248,17 +262,17 @@ class SimplexAlgorithms:
         if self.problem.samples.is_whole and self.n > 2 and not analysis.is_noise_free:
             return False  # The spectrum analysis has already searched every sample.
         if not self.problem.samples.is_whole:
-            scores = np.hstack([scores, self._outside(exact_simplex.pure_samples(scores))])
+            scores = np.hstack([scores, self._scores_outside(exact_simplex.pure_samples(scores))])
         # Two components always have two outermost samples. If noise put them there, they are dim.
         is_informative = (
             self.n > 2 or exact_simplex.pure_samples(scores)[0].min() > scores[0].mean() / 2
         )
         return bool(is_informative and has_pure_samples(self._unweighted, scores))
 
-    def _outside(self, simplex: np.ndarray) -> np.ndarray:
+    def _scores_outside(self, simplex: np.ndarray) -> np.ndarray:
         """The scores of the foreground samples farthest outside the simplex, drawn or not."""
         samples, unmixing = self.problem.samples, np.linalg.inv(simplex)
-        foreground, found = samples.screening.foreground.ravel(), [np.zeros(0, int)]
+        foreground, outside_positions = samples.screening.foreground.ravel(), [np.zeros(0, int)]
 
         def scores_of(values: np.ndarray) -> np.ndarray:
             return self._unweighted.scores(
@@ -274,8 +288,8 @@ class SimplexAlgorithms:
             outside = np.flatnonzero(depths.min(0) < -10 * exact_simplex.SLACK)
             if len(outside) > (count := exact_simplex.ADDED_PER_FACE):
                 outside = outside[np.argpartition(depths[:, outside], count)[:, :count]]
-            found.append(chunk.start + np.unique(outside))
-        positions = np.concatenate(found)
+            outside_positions.append(chunk.start + np.unique(outside))
+        positions = np.concatenate(outside_positions)
         values = samples.data.samples(positions, float)
         is_hot = np.count_nonzero(spike_heights(samples.data, positions), axis=0) == 1
         scores = scores_of(values[:, ~is_hot & (values != samples.ceiling).all(0)])
@@ -289,10 +303,12 @@ class SimplexAlgorithms:
     def _has_spectral_gap(self) -> bool:
         """Whether the spectrum drops so steeply to a long floor that the mixture must be exact."""
         analysis, variances = self.problem.analysis, self._equalised.variances
-        is_long = analysis.has_flat_tail and self._unweighted.rank > self.n + SHORT_TAIL
+        has_long_floor = analysis.has_flat_tail and self._unweighted.rank > self.n + SHORT_TAIL
         # A spread of relaxation times gives a spectrum that falls to the noise in even steps.
-        steps = variances[1 : self.n] / variances[2 : self.n + 1] if is_long else [0]
-        return bool(steps[-1] >= max(FAR_ABOVE_NOISE, *steps))
+        variance_ratios = (
+            variances[1 : self.n] / variances[2 : self.n + 1] if has_long_floor else [0]
+        )
+        return bool(variance_ratios[-1] >= max(FAR_ABOVE_NOISE, *variance_ratios))
 
     @cached_property
     def _scores(self) -> np.ndarray:
@@ -308,8 +324,8 @@ class SimplexAlgorithms:
 
 def _are_channels(signatures: np.ndarray) -> bool:
     """Whether most faces merely mark where one channel is zero, as they do in any clipped image."""
-    sizes = np.abs(np.linalg.pinv(signatures))
-    return bool(np.median(sizes.sum(1) / sizes.max(1)) < SINGLE_CHANNEL_RATIO)
+    unmixing_weights = np.abs(np.linalg.pinv(signatures))
+    return bool(np.median(unmixing_weights.sum(1) / unmixing_weights.max(1)) < SINGLE_CHANNEL_RATIO)
 
 
 def _ends_at_faces(
@@ -317,10 +333,10 @@ def _ends_at_faces(
 ) -> bool:
     """Whether the samples end sharply at every face.
 
-    With no spare channel there is no residual, so this is the only evidence of an exact mixture.
+    With as many sources as channels, there is no residual to show that the mixture is exact.
     """
     bright = scores[:, bright_columns(scores[0])]
     heights = noise.heights(simplex, bright)
     spreads = spread_without_brightness(heights, bright[0])
-    allowed = np.maximum(MAX_TAIL_IN_DEVIATIONS * deviation, max_width * spreads)
-    return bool((tail_widths(heights) < allowed).all())
+    max_tail_widths = np.maximum(MAX_TAIL_IN_DEVIATIONS * deviation, max_width * spreads)
+    return bool((tail_widths(heights) < max_tail_widths).all())

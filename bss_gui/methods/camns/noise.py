@@ -49,26 +49,28 @@ def _from_residual(samples: Samples, components: Components, scores: np.ndarray)
         variances.append(energies[energies <= bound * np.quantile(energies, 0.7)].mean())
     variance = np.maximum(np.interp(scores[0], levels, variances), 1e-14 * components.variances[0])
     is_inlier = energy <= bound * variance
-    rest = (
-        components.scores(samples.values, slice(last := min(n + 3, components.rank - 1), last + 1))
-        * is_inlier
-    )
-    smooth = samples.tiles.smoothed(rest) / samples.tiles.noise_gain
-    persistence = np.sqrt(np.mean(smooth**2) / max(np.mean(rest**2), 1e-30))
+    # A component well after the sources shows how much of the noise survives smoothing.
+    index = min(n + 3, components.rank - 1)
+    noise_component = components.scores(samples.values, slice(index, index + 1)) * is_inlier
+    smooth = samples.tiles.smoothed(noise_component) / samples.tiles.noise_gain
+    persistence = np.sqrt(np.mean(smooth**2) / max(np.mean(noise_component**2), 1e-30))
     return Noise(np.maximum(np.sqrt(variance), 1e-7), is_inlier, max(float(persistence), 1))
 
 
 def _from_detail(samples: Samples, scores: np.ndarray) -> float:
-    """An upper bound for when no channel is spare: the quietest direction's wavelet detail."""
+    """An upper bound on the noise, for data with no more channels than sources.
+
+    It is the robust deviation of the wavelet detail in the direction that has the least.
+    """
     detail = samples.tiles.detail(scores)
     if detail.shape[1] < 10 * len(scores):
         return np.inf
     deviations, weights = [], np.ones(detail.shape[1])
     for _ in range(8):
-        # Iterative reweighting keeps edges from deciding which direction is the quietest.
-        sizes = np.abs(np.linalg.eigh(detail * weights @ detail.T)[1][:, 0] @ detail)
-        deviations.append(MAD_TO_DEVIATION * np.median(sizes))
-        weights = 1 / (sizes + deviations[-1] + 1e-30)
+        # Iterative reweighting keeps edges from deciding which direction has least detail.
+        magnitudes = np.abs(np.linalg.eigh(detail * weights @ detail.T)[1][:, 0] @ detail)
+        deviations.append(MAD_TO_DEVIATION * np.median(magnitudes))
+        weights = 1 / (magnitudes + deviations[-1] + 1e-30)
     return float(min(deviations))
 
 
@@ -88,11 +90,11 @@ def whitener(
     identity = np.eye(len(scores))
     if not samples.corrections.baseline_frames:
         return identity
-    shared = components.scores(
+    baseline_direction = components.scores(
         samples.to_fit_units(np.ones((len(samples.channels), 1))), slice(len(scores))
     )[:, 0]
-    shared /= np.linalg.norm(shared) or 1
-    if not (detail := samples.tiles.detail(shared[None] @ scores)).size:
+    baseline_direction /= np.linalg.norm(baseline_direction) or 1
+    if not (detail := samples.tiles.detail(baseline_direction[None] @ scores)).size:
         return identity
-    excess = max(MAD_TO_DEVIATION * float(np.median(np.abs(detail))) / deviation, 1)
-    return identity - (1 - 1 / excess) * np.outer(shared, shared)
+    noise_ratio = max(MAD_TO_DEVIATION * float(np.median(np.abs(detail))) / deviation, 1)
+    return identity - (1 - 1 / noise_ratio) * np.outer(baseline_direction, baseline_direction)

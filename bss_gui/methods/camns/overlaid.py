@@ -67,23 +67,24 @@ def independent_simplex(edges: np.ndarray, scores: np.ndarray) -> np.ndarray:
     not bias it.
     """
     n, count = edges.shape
-    root = np.linalg.cholesky(edges @ edges.T / count)
+    cholesky_factor = np.linalg.cholesky(edges @ edges.T / count)
     # The most extreme samples are a start near the answer, which avoids local optima.
-    white, unmixing = np.linalg.solve(root, edges), np.linalg.solve(pure_samples(scores), root)
+    unmixing = np.linalg.solve(pure_samples(scores), cholesky_factor)
+    white = np.linalg.solve(cholesky_factor, edges)
     unmixing /= np.linalg.norm(unmixing, axis=1, keepdims=True)
     for step in range(MAX_STEPS):
         report_progress(step / MAX_STEPS, "Looking for overlaid sources")
-        before = unmixing.copy()
+        previous_unmixing = unmixing.copy()
         for i in range(n):
             covariance = white / (CAUCHY_SCALE + (unmixing[i] @ white) ** 2) @ white.T
             row = np.linalg.solve(unmixing @ covariance, np.eye(n)[i])
             unmixing[i] = row / np.linalg.norm(row)
-        if np.vecdot(before, unmixing).min() > 1 - CONVERGENCE_TOLERANCE:
+        if np.vecdot(previous_unmixing, unmixing).min() > 1 - CONVERGENCE_TOLERANCE:
             break
-    return np.linalg.inv(_enclosing(unmixing @ np.linalg.inv(root), scores))
+    return np.linalg.inv(_enclose_samples(unmixing @ np.linalg.inv(cholesky_factor), scores))
 
 
-def _enclosing(unmixing: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _enclose_samples(unmixing: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Orient each face towards the samples, and move it outwards until they are inside it."""
     unmixing = unmixing * np.copysign(1, unmixing @ scores.mean(1))[:, None]
     bright = scores[:, bright_columns(scores[0])]

@@ -1,5 +1,6 @@
 """The published CAMNS algorithm, in the notation of Chan, Ma, Chi and Wang (2008).
 
+Each source is an image Cα + d, in the affine hull of the channels x. r is a search direction.
 There are M channels, N sources and L pixels. F is the polytope of the α for which Cα + d ≥ 0.
 """
 

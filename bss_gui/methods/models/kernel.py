@@ -27,6 +27,7 @@ class Kernel:
             return np.exp(x.clip(-60, 0, out=x), out=x)
         if self.kind == "polynomial":
             return x ** int(self.shape)
+        # The additive kernel is the multiquadric √(1 + x²), a smoothed absolute value.
         x *= x
         x += 1
         return np.sqrt(x, out=x)
@@ -91,15 +92,15 @@ class KernelModel:
 
     def apply(self, samples: np.ndarray) -> np.ndarray:
         sources = np.empty((self.n_sources, samples.shape[1]), np.float32)
-        for run in cache_sized_slices(samples.shape[1], 4 * self.n_channels):
-            sources[:, run] = self.from_white(self.whitening(samples[:, run].astype(float)))
+        for block in cache_sized_slices(samples.shape[1], 4 * self.n_channels):
+            sources[:, block] = self.from_white(self.whitening(samples[:, block].astype(float)))
         return sources
 
     def sums(self, u: np.ndarray) -> np.ndarray:
         """The sources before their lookup tables, for whitened mixtures `u` (n, k)."""
         sums = self.weights[:, : len(u)] @ u + self.offsets[:, None]
-        for run in cache_sized_slices(u.shape[1], self.weights.shape[1]):
-            sums[:, run] += self.weights[:, len(u) :] @ self.kernel.values(u[:, run])
+        for block in cache_sized_slices(u.shape[1], self.weights.shape[1]):
+            sums[:, block] += self.weights[:, len(u) :] @ self.kernel.values(u[:, block])
         return sums
 
     def from_white(self, u: np.ndarray) -> np.ndarray:

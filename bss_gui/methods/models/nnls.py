@@ -1,6 +1,6 @@
 """Non-negative least squares (NNLS) for many samples that share one matrix.
 
-The solvers start from the unconstrained solutions `free` (n, k), and project each onto the
+For n sources and k samples, the solvers project each `unconstrained` solution (n, k) onto the
 non-negative orthant in the metric of the Gram matrix. `covariance` is that Gram matrix's inverse.
 """
 
@@ -15,7 +15,9 @@ MAX_SOURCES_BY_SUBSETS = 6
 # Beyond this, too few samples share an active set for caching to help.
 MAX_SOURCES_BY_PIVOTING = 13
 PIVOTING_ROUNDS = 7
+# The size of the temporary arrays, which is chosen so that they stay in the processor's cache.
 BLOCK_VALUES = 1 << 18
+# The source index of each row of a layer, and the matrix that maps the previous layer to it.
 Layer = tuple[np.ndarray, np.ndarray]
 
 
@@ -25,8 +27,10 @@ def projector(covariance: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     if n <= MAX_SOURCES_BY_SUBSETS:
         layers = _subset_layers(covariance)
         width = max((len(rows) for rows, _ in layers), default=1)
-        return partial(_in_blocks, partial(_by_subsets, layers), BLOCK_VALUES // (2 * width))
-    return partial(_in_blocks, _Pivoting(covariance), 4 * BLOCK_VALUES // n**2)
+        return partial(
+            _solve_in_blocks, partial(_solve_by_subsets, layers), BLOCK_VALUES // (2 * width)
+        )
+    return partial(_solve_in_blocks, _Pivoting(covariance), 4 * BLOCK_VALUES // n**2)
 
 
 def batch_size(n: int) -> int:
@@ -38,28 +42,34 @@ def solve_each(matrices: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Solutions (..., n, k) for a few targets (..., d, k) under many matrices (..., d, n)."""
     n = matrices.shape[-1]
     covariances = np.linalg.inv(matrices.mT @ matrices + 1e-10 * np.eye(n))
-    free = covariances @ matrices.mT @ targets
+    unconstrained = covariances @ matrices.mT @ targets
     if n <= MAX_SOURCES_BY_SUBSETS:
-        return _by_subsets(_subset_layers(covariances), free)
-    pairs = zip(covariances.reshape(-1, n, n), free.reshape(-1, *free.shape[-2:]), strict=True)
-    return np.reshape([_Pivoting(each)(start) for each, start in pairs], free.shape)
+        return _solve_by_subsets(_subset_layers(covariances), unconstrained)
+    pairs = zip(
+        covariances.reshape(-1, n, n),
+        unconstrained.reshape(-1, *unconstrained.shape[-2:]),
+        strict=True,
+    )
+    return np.reshape(
+        [_Pivoting(covariance)(solutions) for covariance, solutions in pairs], unconstrained.shape
+    )
 
 
-def _in_blocks(
-    solve: Callable[[np.ndarray], np.ndarray], size: int, free: np.ndarray
+def _solve_in_blocks(
+    solve: Callable[[np.ndarray], np.ndarray], size: int, unconstrained: np.ndarray
 ) -> np.ndarray:
     """Apply `solve` to blocks of `size` columns, which bounds its temporary memory."""
-    solved = free.astype(np.float32)
+    solved = unconstrained.astype(np.float32)
     is_outside = solved.min(0) < 0
     # Gathering the samples that violate a constraint saves time only if they are few.
-    which = (
+    infeasible_columns = (
         np.flatnonzero(is_outside) if 4 * np.count_nonzero(is_outside) < len(is_outside) else None
     )
-    todo = solved if which is None else solved[:, which]
-    for start in range(0, todo.shape[1], size):
-        todo[:, start : start + size] = solve(todo[:, start : start + size])
-    if which is not None:
-        solved[:, which] = todo
+    pending = solved if infeasible_columns is None else solved[:, infeasible_columns]
+    for start in range(0, pending.shape[1], size):
+        pending[:, start : start + size] = solve(pending[:, start : start + size])
+    if infeasible_columns is not None:
+        solved[:, infeasible_columns] = pending
     return solved
 
 
@@ -83,20 +93,22 @@ def _subset_layers(covariance: np.ndarray) -> list[Layer]:
             covariance[..., index, rows[:, None], None],
         )
         matrix = np.zeros((*covariance.shape[:-2], len(members), len(previous)))
-        columns = [[previous[rest, j] for j in rest] for rest in others]
+        columns = [
+            [previous[subset_without_i, j] for j in subset_without_i] for subset_without_i in others
+        ]
         matrix[..., np.arange(len(members))[:, None], columns] = slopes[..., 0]
         layers.append((rows, matrix))
         previous = {member: row for row, member in enumerate(members)}
     return layers
 
 
-def _by_subsets(layers: list[Layer], free: np.ndarray) -> np.ndarray:
+def _solve_by_subsets(layers: list[Layer], unconstrained: np.ndarray) -> np.ndarray:
     """Solve exactly by the recursion of `_subset_layers`, which needs no branch for any sample."""
-    shift = np.minimum(free, 0)
+    shift = np.minimum(unconstrained, 0)
     for rows, matrix in layers:
-        shift = matrix.astype(free.dtype) @ shift
-        np.minimum(shift, free.take(rows, axis=-2), out=shift)
-    return free - shift
+        shift = matrix.astype(unconstrained.dtype) @ shift
+        np.minimum(shift, unconstrained.take(rows, axis=-2), out=shift)
+    return unconstrained - shift
 
 
 class _Pivoting:
@@ -111,37 +123,42 @@ class _Pivoting:
         self._is_known = np.zeros(1 << n if self._rounds else 0, bool)
         self._inverses = np.empty((len(self._is_known), n, n))
 
-    def __call__(self, free: np.ndarray) -> np.ndarray:
-        solved = free.T / self._scale
-        todo = np.flatnonzero((solved < 0).any(1))
-        start = solved[todo]
-        active = start < 0
+    def __call__(self, unconstrained: np.ndarray) -> np.ndarray:
+        solved = unconstrained.T / self._scale
+        pending = np.flatnonzero((solved < 0).any(1))
+        initial = solved[pending]
+        active = initial < 0
         for _ in range(self._rounds):
-            multipliers = self._multipliers(start, active)
-            solved[todo] = values = np.where(active, 0, start + multipliers @ self._correlation)
-            wrong = values + multipliers < 0
-            unsolved = wrong.any(1)
-            todo, start, active = todo[unsolved], start[unsolved], (active ^ wrong)[unsolved]
-        if len(todo):
-            solved[todo] = _one_by_one(self._correlation, start)
+            multipliers = self._multipliers(initial, active)
+            solved[pending] = values = np.where(
+                active, 0, initial + multipliers @ self._correlation
+            )
+            violates_optimality = values + multipliers < 0
+            unsolved = violates_optimality.any(1)
+            pending, initial = pending[unsolved], initial[unsolved]
+            active = (active ^ violates_optimality)[unsolved]
+        if len(pending):
+            solved[pending] = _solve_with_scipy(self._correlation, initial)
         return (solved * self._scale).T
 
-    def _multipliers(self, start: np.ndarray, active: np.ndarray) -> np.ndarray:
+    def _multipliers(self, unconstrained: np.ndarray, active: np.ndarray) -> np.ndarray:
         """The Lagrange multipliers (k, n) that bring the sources in the active set to zero."""
         bits = 1 << np.arange(len(self._scale))
         keys = active @ bits
-        if len(new := np.unique(keys[~self._is_known[keys]])):
-            members = new[:, None] & bits > 0
+        if len(uncached_keys := np.unique(keys[~self._is_known[keys]])):
+            members = uncached_keys[:, None] & bits > 0
             pairs = members[:, :, None] & members[:, None, :]
             matrices = np.where(pairs, self._correlation, np.eye(len(bits)))
-            self._inverses[new] = -np.linalg.inv(matrices) * pairs
-            self._is_known[new] = True  # This is set last, because other threads share the cache.
-        return (self._inverses.take(keys, axis=0) @ start[:, :, None])[:, :, 0]
+            self._inverses[uncached_keys] = -np.linalg.inv(matrices) * pairs
+            self._is_known[uncached_keys] = (
+                True  # This is set last, because other threads share the cache.
+            )
+        return (self._inverses.take(keys, axis=0) @ unconstrained[:, :, None])[:, :, 0]
 
 
-def _one_by_one(correlation: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
+def _solve_with_scipy(correlation: np.ndarray, unconstrained: np.ndarray) -> list[np.ndarray]:
     from scipy.optimize import nnls
 
     variances, directions = np.linalg.eigh(correlation)
     root = np.ascontiguousarray((directions / np.sqrt(np.maximum(variances, 1e-14))).T)
-    return [nnls(root, target, maxiter=30 * len(root))[0] for target in starts @ root.T]
+    return [nnls(root, target, maxiter=30 * len(root))[0] for target in unconstrained @ root.T]

@@ -11,6 +11,7 @@ from bss_gui.methods.models.nnls import projector
 
 # Relative to the largest. It prevents overflow when the user drags one corner onto another.
 SMALLEST_SINGULAR_VALUE = 1e-7
+# Samples with missing values are solved in batches of about this many matrix entries.
 GAP_VALUES = 1 << 20
 
 
@@ -54,19 +55,21 @@ class NonNegativeModel:
         rows, unmixing, _ = self._solver
         samples = samples[rows]
         with np.errstate(invalid="ignore", over="ignore"):
-            free = unmixing.astype(np.result_type(samples, np.float32)) @ samples
-        valid = np.isfinite(free[0])
+            abundances = unmixing.astype(np.result_type(samples, np.float32)) @ samples
+        valid = np.isfinite(abundances[0])
         if self.ceiling is not None:
             valid &= samples.max(0) != samples.dtype.type(self.ceiling)
         if not valid.all():
-            gaps = np.flatnonzero(~valid)
-            for some in np.array_split(gaps, len(gaps) * unmixing.size // GAP_VALUES + 1):
-                free[:, some] = self._solve_with_gaps(samples[:, some])
-        return free
+            incomplete = np.flatnonzero(~valid)
+            for columns in np.array_split(
+                incomplete, len(incomplete) * unmixing.size // GAP_VALUES + 1
+            ):
+                abundances[:, columns] = self._solve_with_gaps(samples[:, columns])
+        return abundances
 
-    def non_negative(self, free: np.ndarray) -> np.ndarray:
+    def non_negative(self, unconstrained: np.ndarray) -> np.ndarray:
         """Project unconstrained abundances to the non-negative ones with the nearest mixture."""
-        return self._solver[2](free)
+        return self._solver[2](unconstrained)
 
     @cached_property
     def weighted(self) -> np.ndarray:
@@ -75,18 +78,21 @@ class NonNegativeModel:
 
     @cached_property
     def _solver(self) -> tuple[slice | np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-        left, values, right = np.linalg.svd(self.weighted, full_matrices=False)
-        root = right.T / np.maximum(values, SMALLEST_SINGULAR_VALUE * (values[0] or 1))
-        unmixing = root @ left.T * (1 if self.weights is None else self.weights)
-        # A channel that is zero in every signature is skipped, since it may hold NaN.
+        """The channels in use, their least-squares unmixing matrix, and the NNLS projection."""
+        left, singular_values, right = np.linalg.svd(self.weighted, full_matrices=False)
+        covariance_root = right.T / np.maximum(
+            singular_values, SMALLEST_SINGULAR_VALUE * (singular_values[0] or 1)
+        )
+        unmixing = covariance_root @ left.T * (1 if self.weights is None else self.weights)
+        # A channel that is zero in every signature is skipped, since it may contain NaN.
         used = self.mixing.any(1)
         rows = slice(None) if used.all() or not used.any() else np.flatnonzero(used)
-        return rows, unmixing[:, rows], projector(root @ root.T)
+        return rows, unmixing[:, rows], projector(covariance_root @ covariance_root.T)
 
     def _solve_with_gaps(self, samples: np.ndarray) -> np.ndarray:
         """Solve samples with missing or saturated values, each with its own channel weights."""
         rows = self._solver[0]
-        free = np.zeros((self.n_sources, samples.shape[1]))
+        abundances = np.zeros((self.n_sources, samples.shape[1]))
         finite = np.isfinite(samples)
         present = np.flatnonzero(finite.any(0))
         samples, weights = samples[:, present], finite[:, present].astype(float)
@@ -99,6 +105,6 @@ class NonNegativeModel:
         mixing = self.mixing[rows]
         weighted = weights.T[:, None, :] * mixing.T
         grams = weighted @ mixing + 1e-8 * (np.vdot(mixing, mixing) or 1) * np.eye(self.n_sources)
-        known = np.nan_to_num(samples.T[:, :, None], posinf=0, neginf=0)
-        free[:, present] = np.linalg.solve(grams, weighted @ known)[..., 0].T
-        return free
+        finite_samples = np.nan_to_num(samples.T[:, :, None], posinf=0, neginf=0)
+        abundances[:, present] = np.linalg.solve(grams, weighted @ finite_samples)[..., 0].T
+        return abundances

@@ -104,17 +104,17 @@ def block_layout(grid: tuple[int, ...], lags: tuple[int, ...] | None, n_usable: 
     long_axes = [size for size in grid if size > 1]
     slices, rows, columns = [1] * (3 - len(long_axes)) + long_axes
     if rows == 1:
-        longest = n_usable // 4
-        lags = lags or tuple(lag for lag in SIGNAL_LAGS if lag <= longest // 2)
-        block = (1, 1, min(max(min(SIGNAL_BLOCK, longest), 4 * max(lags)), n_usable))
+        max_lag = n_usable // 4
+        lags = lags or tuple(lag for lag in SIGNAL_LAGS if lag <= max_lag // 2)
+        block = (1, 1, min(max(min(SIGNAL_BLOCK, max_lag), 4 * max(lags)), n_usable))
     else:
-        longest = min(max(rows, columns) // 2, MAX_IMAGE_LAG)
-        lags = lags or tuple(lag for lag in IMAGE_LAGS if lag <= longest)
+        max_lag = min(max(rows, columns) // 2, MAX_IMAGE_LAG)
+        lags = lags or tuple(lag for lag in IMAGE_LAGS if lag <= max_lag)
         side = max(TILE_SIDE, 2 * max(lags))
         block = (min(slices, 2), min(rows, side), min(columns, side))
-    if max(lags) > longest:
+    if max(lags) > max_lag:
         raise BssError(
-            f"A lag of {max(lags):,} is too long for this data. Use lags of at most {longest:,}."
+            f"A lag of {max(lags):,} is too long for this data. Use lags of at most {max_lag:,}."
         )
     return BlockLayout((slices, rows, columns), block, tuple(sorted(set(lags))))
 
@@ -128,15 +128,15 @@ def _draw_positions(
         for size, side in zip(layout.grid, layout.block, strict=True)
     ]
     windows = np.lib.stride_tricks.sliding_window_view(usable.reshape(layout.grid), layout.block)
-    filled = np.count_nonzero(windows[np.ix_(*starts)], axis=(3, 4, 5)).ravel()
-    # Keep the fullest blocks that hold 90% of the usable samples. The rest lie mostly on edges.
-    ranked = np.sort(filled)[::-1]
-    least = ranked[np.searchsorted(np.cumsum(ranked), 0.9 * ranked.sum())]
-    eligible = np.flatnonzero(filled >= min(least, 0.75 * layout.block_size))
+    usable_counts = np.count_nonzero(windows[np.ix_(*starts)], axis=(3, 4, 5)).ravel()
+    # Keep the fullest blocks that contain 90% of the usable samples. The rest lie mostly on edges.
+    ranked = np.sort(usable_counts)[::-1]
+    min_count = ranked[np.searchsorted(np.cumsum(ranked), 0.9 * ranked.sum())]
+    eligible = np.flatnonzero(usable_counts >= min(min_count, 0.75 * layout.block_size))
     chosen = rng.permutation(eligible)[: max(n_samples // layout.block_size, 4)]
     corners = np.ravel_multi_index(np.ix_(*starts), layout.grid).ravel()[chosen]
-    inside = np.ravel_multi_index(tuple(np.indices(layout.block)), layout.grid)
-    return corners[:, None, None, None] + inside
+    offsets = np.ravel_multi_index(tuple(np.indices(layout.block)), layout.grid)
+    return corners[:, None, None, None] + offsets
 
 
 def _lone_outliers(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
@@ -145,8 +145,10 @@ def _lone_outliers(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
     probe = probe[:: len(probe) // 4096 | 1]
     low, high = np.quantile(values.take(probe, axis=1), [0.005, 0.995], axis=1)
     margin = np.where(high > low, 8 * (high - low), np.inf)
-    beyond = ((values < (low - margin)[:, None]) | (values > (high + margin)[:, None])).any(0)
-    outliers = usable & beyond.reshape(usable.shape)
+    is_out_of_range = (
+        (values < (low - margin)[:, None]) | (values > (high + margin)[:, None])
+    ).any(0)
+    outliers = usable & is_out_of_range.reshape(usable.shape)
     return outliers & (outliers.sum((1, 2, 3), keepdims=True) <= MAX_LONE_OUTLIERS)
 
 
@@ -157,9 +159,10 @@ def _nearest_usable(usable: np.ndarray) -> np.ndarray:
     """
     from scipy.ndimage import distance_transform_edt
 
-    far = usable[0].size
+    # Blocks are treated as so far apart that the nearest sample is always in the same one.
+    block_spacing = usable[0].size
     nearest = distance_transform_edt(
-        ~usable, sampling=(far, 1, 1, 1), return_distances=False, return_indices=True
+        ~usable, sampling=(block_spacing, 1, 1, 1), return_distances=False, return_indices=True
     )
     return np.ravel_multi_index(tuple(nearest), usable.shape).ravel()
 
@@ -169,13 +172,13 @@ def lagged_pair(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Views of rows (d, samples) at each sample and at its neighbour in the same block."""
     blocks = rows.reshape(len(rows), -1, *layout.block)
-    here, there = (
+    sample_slices, neighbour_slices = (
         [slice(max(sign * k, 0), min(sign * k, 0) or None) for k in offset] for sign in (-1, 1)
     )
-    return blocks[..., *here], blocks[..., *there]
+    return blocks[..., *sample_slices], blocks[..., *neighbour_slices]
 
 
 def semivariances(rows: np.ndarray, layout: BlockLayout, offset: Offset) -> np.ndarray:
     """The semivariance (rows, blocks) at a lag: half the mean squared difference."""
-    here, there = lagged_pair(rows, layout, offset)
-    return ((there - here) ** 2).mean((2, 3, 4)) / 2
+    values, lagged_values = lagged_pair(rows, layout, offset)
+    return ((lagged_values - values) ** 2).mean((2, 3, 4)) / 2

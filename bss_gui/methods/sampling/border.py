@@ -21,7 +21,10 @@ def blank_border(data: Dataset) -> Border:
 
 
 def box_within(border: Border, grid: tuple[int, ...]) -> tuple[slice, ...]:
-    return tuple(slice(a, size - b) for (a, b), size in zip(border, grid, strict=True))
+    return tuple(
+        slice(leading, size - trailing)
+        for (leading, trailing), size in zip(border, grid, strict=True)
+    )
 
 
 def without_border(data: Dataset, border: Border) -> Dataset:

@@ -18,11 +18,11 @@ def spread_positions(region: np.ndarray | None, total: int, count: int) -> np.nd
     if region is None:
         return _stratified(total, count)
     # Sampling the grid first avoids listing every position of a large region.
-    tried = _stratified(total, 4 * count)
-    found = tried[region.reshape(-1)[tried]]
-    if len(found) < count // 2:
-        found = np.flatnonzero(region)
-    return found[_stratified(len(found), count)]
+    candidates = _stratified(total, 4 * count)
+    positions = candidates[region.reshape(-1)[candidates]]
+    if len(positions) < count // 2:
+        positions = np.flatnonzero(region)
+    return positions[_stratified(len(positions), count)]
 
 
 def random_positions(region: np.ndarray | None, total: int, count: int) -> np.ndarray:
@@ -32,13 +32,13 @@ def random_positions(region: np.ndarray | None, total: int, count: int) -> np.nd
     if region is None:
         return ranks
     # The region is scanned in chunks, since listing all its positions can take gigabytes.
-    found, passed = [], 0
+    positions, n_scanned = [], 0
     for start in range(0, total, CHUNK_VALUES):
         cells = np.flatnonzero(region.ravel()[start : start + CHUNK_VALUES])
-        first, last = np.searchsorted(ranks, [passed, passed + len(cells)])
-        found.append(start + cells[ranks[first:last] - passed])
-        passed += len(cells)
-    return np.concatenate(found)
+        first, last = np.searchsorted(ranks, [n_scanned, n_scanned + len(cells)])
+        positions.append(start + cells[ranks[first:last] - n_scanned])
+        n_scanned += len(cells)
+    return np.concatenate(positions)
 
 
 def mostly_present(counts: np.ndarray) -> np.ndarray:

@@ -55,15 +55,15 @@ def screen_data(
 
     With `keep_air`, the dark background is not removed from the foreground.
     """
-    probed = _without_border(data) if region is None else region
+    sampled_region = _without_border(data) if region is None else region
     count = int(np.clip(PROBED_VALUES // data.n_channels, *PROBED_SAMPLES))
-    if not len(positions := random_positions(probed, data.n_samples, count)):
+    if not len(positions := random_positions(sampled_region, data.n_samples, count)):
         raise BssError("The mask is empty. Draw or load a mask that covers the subject.")
     probe = data.samples(positions, float)
     channels = _usable_channels(data, region, probe)
     probe = probe[channels]
     direction = _first_component(probe)
-    level = _levels(data, channels, direction)
+    level = _first_component_levels(data, channels, direction)
     foreground = np.isfinite(level)
     if region is not None:
         foreground &= region.ravel()
@@ -71,8 +71,8 @@ def screen_data(
     missing = int(total - np.count_nonzero(foreground))
     threshold = 0.0
     if not keep_air:
-        beside = np.minimum(positions + 1, data.n_samples - 1)
-        threshold = _air_level(probe, data.samples(beside, float)[channels], direction)
+        next_positions = np.minimum(positions + 1, data.n_samples - 1)
+        threshold = _air_threshold(probe, data.samples(next_positions, float)[channels], direction)
     foreground &= level > threshold
     dead = _count_dead(
         level, foreground, np.abs(direction @ np.nan_to_num(probe, posinf=0, neginf=0)), data.grid
@@ -90,25 +90,25 @@ def _without_border(data: Dataset) -> np.ndarray | None:
 
 
 def _count_dead(
-    level: np.ndarray, foreground: np.ndarray, probed: np.ndarray, grid: tuple[int, ...]
+    level: np.ndarray, foreground: np.ndarray, probe_levels: np.ndarray, grid: tuple[int, ...]
 ) -> int:
     """Count the blank samples with bright foreground on two opposite sides."""
     if not (blank := level.reshape(as_planes(grid)) == 0).any():
         return 0
-    bright = (foreground & (level > probed.mean() / 4)).reshape(blank.shape)
-    between = np.zeros_like(blank)
-    between[:, 1:-1] = bright[:, :-2] & bright[:, 2:]
-    between[..., 1:-1] |= bright[..., :-2] & bright[..., 2:]
-    return int(np.count_nonzero(blank & between))
+    bright = (foreground & (level > probe_levels.mean() / 4)).reshape(blank.shape)
+    has_bright_sides = np.zeros_like(blank)
+    has_bright_sides[:, 1:-1] = bright[:, :-2] & bright[:, 2:]
+    has_bright_sides[..., 1:-1] |= bright[..., :-2] & bright[..., 2:]
+    return int(np.count_nonzero(blank & has_bright_sides))
 
 
 def _usable_channels(data: Dataset, region: np.ndarray | None, probe: np.ndarray) -> np.ndarray:
-    live = mostly_present(np.isfinite(probe).sum(1))
-    for channel in np.flatnonzero(live & ~_varies(probe)):
+    is_usable = mostly_present(np.isfinite(probe).sum(1))
+    for channel in np.flatnonzero(is_usable & ~_varies(probe)):
         # The random sample may have missed all of a sparse channel's signal.
         values = data.read(channel).ravel() if region is None else data.read(channel)[region]
-        live[channel] = _varies(values[None])[0]
-    return np.flatnonzero(live)
+        is_usable[channel] = _varies(values[None])[0]
+    return np.flatnonzero(is_usable)
 
 
 def _varies(rows: np.ndarray) -> np.ndarray:
@@ -130,7 +130,9 @@ def _first_component(probe: np.ndarray) -> np.ndarray:
     return direction
 
 
-def _levels(data: Dataset, channels: np.ndarray, direction: np.ndarray) -> np.ndarray:
+def _first_component_levels(
+    data: Dataset, channels: np.ndarray, direction: np.ndarray
+) -> np.ndarray:
     """The magnitude of the first principal component at every flat position."""
     dtype = np.result_type(data.stored.dtype, np.float32)
     rows = slice(None) if len(channels) == data.n_channels else channels
@@ -145,35 +147,39 @@ def _levels(data: Dataset, channels: np.ndarray, direction: np.ndarray) -> np.nd
     return level
 
 
-def _air_level(probe: np.ndarray, beside: np.ndarray, direction: np.ndarray) -> float:
+def _air_threshold(
+    probe: np.ndarray, neighbour_samples: np.ndarray, direction: np.ndarray
+) -> float:
     """The level of the first component below which a sample is air, or 0 if there is no air.
 
-    `probe` holds samples (channels, k), and `beside` the next sample after each. Air is dark and
-    contiguous, and its curves differ at random between neighbours. Dim tissue has the same curve as
-    its neighbours, and is kept.
+    `probe` is a random sample (channels, k), and `neighbour_samples` has the next pixel after each.
+    Air is dark and contiguous, and its curves differ at random between neighbours. Dim tissue has
+    the same curve as its neighbours, and is kept.
     """
-    usable = np.isfinite(probe).all(0) & np.isfinite(beside).all(0) & probe.any(0)
+    usable = np.isfinite(probe).all(0) & np.isfinite(neighbour_samples).all(0) & probe.any(0)
     if usable.sum() < 100:
         return 0.0
-    probe, beside = probe[:, usable], beside[:, usable]
-    level, next_level = np.abs(direction @ probe), np.abs(direction @ beside)
+    probe, neighbour_samples = probe[:, usable], neighbour_samples[:, usable]
+    level, next_level = np.abs(direction @ probe), np.abs(direction @ neighbour_samples)
     # Taking the darker of two neighbours excludes hot pixels.
-    bright = max(np.quantile(np.minimum(level, next_level), 0.999), np.quantile(level, 0.98))
-    threshold = _dark_peak_end(level, bright, AIR_MARGIN) or max(
-        _dark_peak_end(level, bright, 0.8 * AIR_MARGIN),
-        _noise_floor(probe, beside, direction, bright),
+    bright_level = max(np.quantile(np.minimum(level, next_level), 0.999), np.quantile(level, 0.98))
+    threshold = _dark_peak_end(level, bright_level, AIR_MARGIN) or max(
+        _dark_peak_end(level, bright_level, 0.8 * AIR_MARGIN),
+        _noise_floor(probe, neighbour_samples, direction, bright_level),
     )
-    if (is_pair := np.maximum(level, next_level) <= threshold).any():
+    if (is_dark_pair := np.maximum(level, next_level) <= threshold).any():
         # A dark peak that is far wider than the differences between neighbours includes dim signal.
-        step = np.sqrt(np.mean((level - next_level)[is_pair] ** 2))
-        threshold = min(threshold, float(np.median(level[is_pair]) + MAX_AIR_STEPS * step))
+        rms_difference = np.sqrt(np.mean((level - next_level)[is_dark_pair] ** 2))
+        threshold = min(
+            threshold, float(np.median(level[is_dark_pair]) + MAX_AIR_STEPS * rms_difference)
+        )
     air = level <= threshold
     if air.mean() < MIN_AIR_FRACTION or (next_level[air] <= threshold).mean() < 0.6:
         return 0.0
-    here, there = probe[:, air], beside[:, air]
-    is_faint = threshold < FAINT_AIR_LEVEL * bright
+    air_samples, air_neighbours = probe[:, air], neighbour_samples[:, air]
+    is_faint = threshold < FAINT_AIR_LEVEL * bright_level
     min_angle = np.radians(MIN_FAINT_AIR_ANGLE if is_faint else MIN_AIR_ANGLE)
-    return threshold if _median_cosine(here, there) < np.cos(min_angle) else 0.0
+    return threshold if _median_cosine(air_samples, air_neighbours) < np.cos(min_angle) else 0.0
 
 
 def _median_cosine(first: np.ndarray, second: np.ndarray) -> float:
@@ -182,8 +188,12 @@ def _median_cosine(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.median((first * second).sum(0) / np.maximum(lengths, np.finfo(float).tiny)))
 
 
-def _dark_peak_end(level: np.ndarray, bright: float, margin: float) -> float:
-    """The upper end of the histogram's darkest peak, or 0 if that peak merges with the rest."""
+def _dark_peak_end(level: np.ndarray, bright_level: float, margin: float) -> float:
+    """The upper end of the histogram's darkest peak, or 0 if that peak merges with the rest.
+
+    The peak is grown from the darkest samples, until it ends `margin` standard deviations above its
+    own median. The quantiles 0.16 and 0.84 lie one standard deviation from the median.
+    """
     ordered = np.sort(level)
     end = ordered[int(2 * MIN_AIR_FRACTION * len(ordered))]
     for _ in range(30):
@@ -191,25 +201,25 @@ def _dark_peak_end(level: np.ndarray, bright: float, margin: float) -> float:
             (np.array([0.16, 0.5, 0.84]) * ordered.searchsorted(end, "right")).astype(int)
         ]
         end = max(end, middle + margin * (high - low) / 2)
-        if end > MAX_AIR_LEVEL * bright:
+        if end > MAX_AIR_LEVEL * bright_level:
             return 0.0
     return float(end)
 
 
 def _noise_floor(
-    probe: np.ndarray, beside: np.ndarray, direction: np.ndarray, bright: float
+    probe: np.ndarray, neighbour_samples: np.ndarray, direction: np.ndarray, bright_level: float
 ) -> float:
     """The highest level that noise alone would reach, or 0 if that separates no samples."""
     level = np.abs(direction @ probe)
-    darker = np.maximum(level, np.abs(direction @ beside))
-    dark = darker <= np.quantile(darker, 0.1)
-    steps = (probe[:, dark] - beside[:, dark]) / np.sqrt(2 * dark.sum())
+    pair_levels = np.maximum(level, np.abs(direction @ neighbour_samples))
+    dark = pair_levels <= np.quantile(pair_levels, 0.1)
+    differences = (probe[:, dark] - neighbour_samples[:, dark]) / np.sqrt(2 * dark.sum())
     # Texture occupies only the leading singular values, whereas noise contributes to all.
-    few = steps[np.argsort(np.abs(direction))[-max(dark.sum() // 8, 2) :]]
-    noise = np.quantile(np.linalg.svd(few, compute_uv=False), 0.25)
+    strongest_channels = differences[np.argsort(np.abs(direction))[-max(dark.sum() // 8, 2) :]]
+    noise = np.quantile(np.linalg.svd(strongest_channels, compute_uv=False), 0.25)
     is_magnitude = (probe[:, dark] < 0).mean() < 0.05
     mean = is_magnitude * RAYLEIGH_MEAN * np.abs(direction).sum()
     floor = noise * (mean + AIR_MARGIN)
-    if np.quantile(level, MIN_AIR_FRACTION) > noise * (mean + 1) or bright < 1.5 * floor:
+    if np.quantile(level, MIN_AIR_FRACTION) > noise * (mean + 1) or bright_level < 1.5 * floor:
         return 0.0
-    return float(min(floor, MAX_AIR_LEVEL * bright))
+    return float(min(floor, MAX_AIR_LEVEL * bright_level))

@@ -1,5 +1,6 @@
 """Drawing the samples for a CAMNS, NMF or ICA fit, without hot, dead or saturated ones."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,13 +63,13 @@ class Samples:
 
     def to_fit_units(self, curves: np.ndarray) -> np.ndarray:
         """Weight and bin curves (active channels, k) as `values` was."""
-        return _binned(curves * self.weights[:, None])
+        return _bin_channels(curves * self.weights[:, None])
 
     def on_all_channels(self, curves: np.ndarray) -> np.ndarray:
         """Expand (active channels, ...) to (channels, ...), with zeros for the inactive ones."""
-        whole = np.zeros((self.data.n_channels, *curves.shape[1:]))
-        whole[self.screening.channels] = curves
-        return whole
+        expanded = np.zeros((self.data.n_channels, *curves.shape[1:]))
+        expanded[self.screening.channels] = curves
+        return expanded
 
     @cached_property
     def subsample(self) -> np.ndarray:
@@ -92,112 +93,114 @@ def draw_samples(problem: Problem, *, signed: bool = False) -> Samples:
     """
     data = problem.data
     keep_air = problem.fit_mask is not None or (signed and data.is_signal)
-    found = screen_data(data, problem.fit_region, keep_air=keep_air)
-    return draw_from(data, found, problem.corrections, problem.seed)
+    screening = screen_data(data, problem.fit_region, keep_air=keep_air)
+    return draw_from(data, screening, problem.corrections, problem.seed)
 
 
 def draw_from(
     data: Dataset,
-    found: ScreeningResult,
+    screening: ScreeningResult,
     corrections: Corrections,
     seed: int,
     including: np.ndarray | None = None,
 ) -> Samples:
     """Draw from a screened foreground. The flat positions `including` are always drawn."""
-    total = int(np.count_nonzero(found.foreground))
-    _refuse_too_little(data, found, total)
+    total = int(np.count_nonzero(screening.foreground))
+    _check_enough_data(data, screening, total)
     report_progress(0, "Screening the samples")
     budget = int(np.clip(FITTED_VALUES // data.n_channels, *FITTED_SAMPLES))
     budget = min(budget, MAX_VALUES // data.n_channels + 1000)
-    tiles = draw_tiles(found.foreground, budget, np.random.default_rng(seed), including)
+    tiles = draw_tiles(screening.foreground, budget, np.random.default_rng(seed), including)
     is_whole = len(tiles.positions) == total
     measured = data.samples(tiles.positions, float)
-    if len(found.channels) < data.n_channels:
-        measured = measured[found.channels]
+    if len(screening.channels) < data.n_channels:
+        measured = measured[screening.channels]
     report_progress(0.3, "Screening the samples")
-    ceiling = _ceiling(measured)
+    ceiling = _saturation_level(measured)
     saturated = (measured == ceiling).any(0) if ceiling else np.zeros(measured.shape[1], bool)
     clipped = float(saturated.mean())
     if clipped > MAX_SATURATED:
         ceiling, saturated = None, np.zeros_like(saturated)
-    given = corrections.weights
-    weights = np.ones(len(measured)) if given is None else given[found.channels]
-    values = measured if given is None else measured * weights[:, None]
-    sizes = np.sqrt(np.einsum("ck,ck->k", values, values))
-    bright = np.quantile(sizes, 0.995)
+    noise_weights = corrections.weights
+    weights = np.ones(len(measured)) if noise_weights is None else noise_weights[screening.channels]
+    values = measured if noise_weights is None else measured * weights[:, None]
+    norms = np.sqrt(np.einsum("ck,ck->k", values, values))
+    bright_norm = np.quantile(norms, 0.995)
     # Scaling a sample keeps it in the cone, and stops a very bright one from dominating the fit.
-    gains = 1 / np.maximum(sizes / 3, bright)
-    values = _binned(values) * gains
+    gains = 1 / np.maximum(norms / 3, bright_norm)
+    values = _bin_channels(values) * gains
     report_progress(0.6, "Screening the samples")
-    hot = _find_hot_samples(data, found, tiles.positions, values, gains, weights) & ~saturated
+    hot = _find_hot_samples(data, screening, tiles.positions, values, gains, weights) & ~saturated
     dead = hot & (measured == 0).any(0)
     keep = ~(hot | saturated)
     if not keep.all():
-        _refuse_too_little(data, found, int(keep.sum()))
+        _check_enough_data(data, screening, int(keep.sum()))
         tiles = tiles.keeping(keep)
         measured, values = measured.compress(keep, axis=1), values.compress(keep, axis=1)
-    counts = int((hot & ~dead).sum()), int(dead.sum()), int(saturated.sum())
+    n_hot, n_saturated = int((hot & ~dead).sum()), int(saturated.sum())
     if ceiling and measured.max() < ceiling / 2:
         # No other sample comes near the ceiling, so these are hot pixels and not saturated tissue.
-        counts = counts[0] + counts[2], counts[1], 0
+        n_hot, n_saturated = n_hot + n_saturated, 0
     return Samples(
         data,
-        found,
+        screening,
         tiles,
         measured,
         values,
         is_whole,
         corrections,
         weights,
-        *counts,
-        clipped,
-        ceiling,
+        hot=n_hot,
+        dead=int(dead.sum()),
+        saturated=n_saturated,
+        clipped=clipped,
+        ceiling=ceiling,
     )
 
 
-def _binned(rows: np.ndarray) -> np.ndarray:
+def _bin_channels(rows: np.ndarray) -> np.ndarray:
     """Sum adjacent channels, if there are too many to fit."""
-    run = -(-len(rows) // MAX_FITTED_CHANNELS)
-    return rows if run == 1 else np.add.reduceat(rows, np.arange(0, len(rows), run))
+    bin_width = math.ceil(len(rows) / MAX_FITTED_CHANNELS)
+    return rows if bin_width == 1 else np.add.reduceat(rows, np.arange(0, len(rows), bin_width))
 
 
-def _refuse_too_little(data: Dataset, found: ScreeningResult, count: int) -> None:
+def _check_enough_data(data: Dataset, screening: ScreeningResult, count: int) -> None:
     if data.n_channels < 2:
         raise BssError(
             "There is only one channel, and separation needs at least two. Open all the channels "
             "together, or check the channel axis."
         )
-    if (count < MIN_SAMPLES and len(found.channels) >= 2) or data.n_samples < MIN_SAMPLES:
+    if (count < MIN_SAMPLES and len(screening.channels) >= 2) or data.n_samples < MIN_SAMPLES:
         raise BssError(
             f"There are too few samples to fit: {count} can be used, and a fit needs at least "
             f"{MIN_SAMPLES}. Use a larger mask or more data."
         )
-    if len(found.channels) < 2:
+    if len(screening.channels) < 2:
         raise BssError(
             "There is nothing to separate: fewer than two channels vary here, as the others are "
             "constant or missing, or the mask holds too few samples. Check the data and the mask."
         )
 
 
-def _ceiling(measured: np.ndarray) -> float | None:
+def _saturation_level(measured: np.ndarray) -> float | None:
     """The saturation level: the largest value if samples pile up on it, and otherwise None."""
     peaks = measured.max(0)
-    top = peaks.max()
-    piled = measured[:, peaks == top]
-    next_level = min(0.998 * top, peaks.max(initial=0, where=peaks < top))
-    just_under = np.count_nonzero(peaks >= next_level) - piled.shape[1]
+    maximum = peaks.max()
+    at_maximum = measured[:, peaks == maximum]
+    next_level = min(0.998 * maximum, peaks.max(initial=0, where=peaks < maximum))
+    n_just_below = np.count_nonzero(peaks >= next_level) - at_maximum.shape[1]
     # If every sample reaches this value exactly once, each was normalised to its own peak.
-    is_scaled = np.count_nonzero(piled == top) == piled.shape[1] == len(peaks)
-    if top <= 0 or is_scaled or piled.shape[1] <= max(just_under, 4):
+    is_scaled = np.count_nonzero(at_maximum == maximum) == at_maximum.shape[1] == len(peaks)
+    if maximum <= 0 or is_scaled or at_maximum.shape[1] <= max(n_just_below, 4):
         return None
     # Noise-free pure regions also pile up, but each of them has only a single curve.
-    is_clipped = piled[(piled == top).sum(1).argmax()] == top
-    return float(top) if len(np.unique(piled[:, is_clipped].sum(0))) > 4 else None
+    is_clipped = at_maximum[(at_maximum == maximum).sum(1).argmax()] == maximum
+    return float(maximum) if len(np.unique(at_maximum[:, is_clipped].sum(0))) > 4 else None
 
 
 def _find_hot_samples(
     data: Dataset,
-    found: ScreeningResult,
+    screening: ScreeningResult,
     positions: np.ndarray,
     values: np.ndarray,
     gains: np.ndarray,
@@ -206,24 +209,27 @@ def _find_hot_samples(
     """Boolean (k,): the samples that are Mahalanobis outliers because of a spike."""
     bulk = values[:, :: max(len(positions) // 6000, 1)]
     whitener = np.eye(len(bulk))
+    # The covariance is estimated robustly, by repeatedly leaving out the most distant 3%.
     for _ in range(3):
         distances = _distances(whitener, bulk)
         whitener = _whitener(bulk[:, distances <= np.quantile(distances, 0.97)])
     distances = _distances(whitener, values)
     # A dead value in a dark pixel is an outlier in direction but not in distance, so both are
     # tested.
-    sizes = np.sqrt(np.einsum("ck,ck->k", values, values))
+    norms = np.sqrt(np.einsum("ck,ck->k", values, values))
     is_extreme = gains < gains.max()
-    suspects = np.flatnonzero(is_extreme | _is_outlier(distances) | _is_outlier(distances / sizes))
-    heights = _binned(spike_heights(data, positions[suspects])[found.channels] * weights[:, None])
-    repaired = _distances(whitener, values[:, suspects] - heights * gains[suspects])
-    # A spike in every channel may be a spectral peak or, unless extremely bright, a real feature.
-    is_spike = (np.count_nonzero(heights, axis=0) == 1) | is_extreme[suspects] & (
-        not data.is_signal
+    suspects = np.flatnonzero(is_extreme | _is_outlier(distances) | _is_outlier(distances / norms))
+    heights = _bin_channels(
+        spike_heights(data, positions[suspects])[screening.channels] * weights[:, None]
     )
+    repaired_distances = _distances(whitener, values[:, suspects] - heights * gains[suspects])
+    # A spike in every channel may be a spectral peak or, unless extremely bright, a real feature.
+    is_spike = np.count_nonzero(heights, axis=0) == 1
+    if not data.is_signal:
+        is_spike |= is_extreme[suspects]
     is_spike &= np.linalg.norm(heights, axis=0) * gains[suspects] > MIN_SPIKE_HEIGHT
     hot = np.zeros(len(positions), bool)
-    hot[suspects] = is_spike & (repaired < distances[suspects] / 3)
+    hot[suspects] = is_spike & (repaired_distances < distances[suspects] / 3)
     hot[suspects] |= is_stuck(values[:, suspects], heights)
     if np.count_nonzero(values == 0) < MAX_DEAD_FRACTION * len(positions):
         hot[suspects] |= ((values[:, suspects] == 0) & (heights < 0)).any(0)

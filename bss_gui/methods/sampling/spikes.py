@@ -14,19 +14,19 @@ MIN_SPIKE_RATIO = 3.0
 # Only this fraction of each map, its brightest samples, is tested for spikes.
 TESTED_FRACTION = 0.03
 TESTED_VALUES = 1 << 14
-STEP = "Looking for hot samples"
+PROGRESS_LABEL = "Looking for hot samples"
 
 
 def neighbours(grid: tuple[int, ...], positions: np.ndarray) -> np.ndarray:
     """The flat positions (2 or 4, k) next to each position in its slice, mirrored at the edges."""
     _, rows, columns = as_planes(grid)
-    found = []
+    adjacent_positions = []
     for length, stride in ((columns, 1), (rows, columns)):
         if length > 1:
             index = positions // stride % length
-            found.append(positions + np.where(index > 0, -stride, stride))
-            found.append(positions + np.where(index < length - 1, stride, -stride))
-    return np.array(found or [positions])
+            adjacent_positions.append(positions + np.where(index > 0, -stride, stride))
+            adjacent_positions.append(positions + np.where(index < length - 1, stride, -stride))
+    return np.array(adjacent_positions or [positions])
 
 
 def spike_heights(data: Dataset, positions: np.ndarray) -> np.ndarray:
@@ -34,21 +34,27 @@ def spike_heights(data: Dataset, positions: np.ndarray) -> np.ndarray:
 
     The largest value in a small jump that all channels share is not a spike.
     """
-    beside = neighbours(data.grid, positions)
-    around = data.samples(beside.ravel(), float).reshape(data.n_channels, *beside.shape)
+    adjacent = neighbours(data.grid, positions)
+    neighbour_values = data.samples(adjacent.ravel(), float).reshape(
+        data.n_channels, *adjacent.shape
+    )
     values = data.samples(positions, float)
     with np.errstate(invalid="ignore"):
-        around = np.sort(np.where(np.isfinite(around), around, np.nan), axis=1)
+        neighbour_values = np.sort(
+            np.where(np.isfinite(neighbour_values), neighbour_values, np.nan), axis=1
+        )
         # The highest of four neighbours is ignored, since it may itself be hot or missing.
-        low, high = around[:, 0], around[:, -2 if len(beside) == 4 else -1]
+        low, high = neighbour_values[:, 0], neighbour_values[:, -2 if len(adjacent) == 4 else -1]
         is_spike = np.maximum(values - high, low - values) > high - low
-        middle = (around[:, (len(beside) - 1) // 2] + high) / 2
-        heights = np.nan_to_num(values - middle, posinf=0, neginf=0)
+        median = (neighbour_values[:, (len(adjacent) - 1) // 2] + high) / 2
+        heights = np.nan_to_num(values - median, posinf=0, neginf=0)
         is_extreme = values.max(0) > MIN_SPIKE_RATIO * np.abs(high).max(0)
-    second, first = np.sort(np.abs(heights), axis=0)[-2:]
-    leads = np.abs(heights) == first
-    is_dead = leads & (values == 0) & (first > 2 * second)
-    return heights * (is_dead | is_spike & np.where(first > 3 * second, leads, is_extreme))
+    second_largest, largest = np.sort(np.abs(heights), axis=0)[-2:]
+    is_largest = np.abs(heights) == largest
+    is_dead = is_largest & (values == 0) & (largest > 2 * second_largest)
+    return heights * (
+        is_dead | is_spike & np.where(largest > 3 * second_largest, is_largest, is_extreme)
+    )
 
 
 def is_stuck(values: np.ndarray, heights: np.ndarray) -> np.ndarray:
@@ -68,15 +74,15 @@ def repair_spikes(
     """
     stride = data.n_samples // 6000 | 1
     for done, row in enumerate(maps):
-        report_progress(done / len(maps), STEP)
+        report_progress(done / len(maps), PROGRESS_LABEL)
         positions = np.flatnonzero(row > np.quantile(row[::stride], 1 - TESTED_FRACTION))
         heights = row[positions]
-        for beside in neighbours(data.grid, positions):
-            heights = np.minimum(heights, row[positions] - 1.5 * row[beside])
+        for adjacent in neighbours(data.grid, positions):
+            heights = np.minimum(heights, row[positions] - 1.5 * row[adjacent])
         positions = positions[heights > 0][np.argsort(-heights[heights > 0], kind="stable")]
         size = max(TESTED_VALUES // data.n_channels, 16)
         for start in range(0, len(positions), size):
-            report_progress((done + start / len(positions)) / len(maps), STEP)
+            report_progress((done + start / len(positions)) / len(maps), PROGRESS_LABEL)
             corrupted, repaired = _corrupted_samples(model, data, positions[start : start + size])
             if not len(corrupted):
                 break

@@ -45,18 +45,18 @@ class Tiles:
 
     def smoothed(self, rows: np.ndarray) -> np.ndarray:
         """The rows blurred by about one pixel, by normalised convolution within the sample."""
-        return self._blurred(rows, KERNEL) / self._coverage
+        return self._convolve(rows, KERNEL) / self._coverage
 
     def blurred(self, rows: np.ndarray, sigma: float) -> np.ndarray:
         """The rows blurred by a Gaussian of `sigma` pixels, within the sample."""
         radius = int(3 * sigma)
         kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
-        return self._blurred(rows, kernel) / self._blurred(self._ones, kernel)
+        return self._convolve(rows, kernel) / self._convolve(self._ones, kernel)
 
     @cached_property
     def noise_gain(self) -> np.ndarray:
         """The factor by which smoothing changes the amplitude of white noise, at each position."""
-        return np.sqrt(self._blurred(self._ones, KERNEL**2)[0]) / self._coverage
+        return np.sqrt(self._convolve(self._ones, KERNEL**2)[0]) / self._coverage
 
     def detail(self, rows: np.ndarray) -> np.ndarray:
         """The finest diagonal Haar wavelet band (r, j), in which white noise keeps its variance."""
@@ -64,8 +64,10 @@ class Tiles:
 
     def lagged_products(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """The symmetric mean products (r, r) of two sets of rows at a distance of `LAG` pixels."""
-        here, there = self._pairs
-        products = first.take(here, axis=1) @ second.take(there, axis=1).T / len(here)
+        columns, lagged_columns = self._pairs
+        products = (
+            first.take(columns, axis=1) @ second.take(lagged_columns, axis=1).T / len(columns)
+        )
         return (products + products.T) / 2
 
     def autocorrelation(self, row: np.ndarray) -> float:
@@ -86,10 +88,10 @@ class Tiles:
                 [cells[:, :-LAG].ravel(), cells[:, LAG:].ravel()],
             ]
         )
-        whole = np.flatnonzero(pairs.min(0) >= 0)
-        if len(whole) < MIN_PAIRS:
+        complete = np.flatnonzero(pairs.min(0) >= 0)
+        if len(complete) < MIN_PAIRS:
             return np.tile(np.arange(len(self.positions)), (2, 1))
-        return pairs[:, whole[:: len(whole) // MAX_PAIRS | 1]]
+        return pairs[:, complete[:: len(complete) // MAX_PAIRS | 1]]
 
     @cached_property
     def _cells(self) -> np.ndarray:
@@ -109,9 +111,9 @@ class Tiles:
                     for sign, index in corners
                     for first, step in enumerate((1, -1))
                 ]
-        whole = np.flatnonzero(np.all([index >= 0 for _, index in corners], axis=0))
-        whole = whole[:: len(whole) // MAX_SQUARES + 1]
-        return [(sign, index.take(whole)) for sign, index in corners]
+        complete = np.flatnonzero(np.all([index >= 0 for _, index in corners], axis=0))
+        complete = complete[:: len(complete) // MAX_SQUARES + 1]
+        return [(sign, index.take(complete)) for sign, index in corners]
 
     @cached_property
     def _ones(self) -> np.ndarray:
@@ -119,13 +121,13 @@ class Tiles:
 
     @cached_property
     def _coverage(self) -> np.ndarray:
-        return self._blurred(self._ones, KERNEL)[0]
+        return self._convolve(self._ones, KERNEL)[0]
 
-    def _blurred(self, rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    def _convolve(self, rows: np.ndarray, kernel: np.ndarray) -> np.ndarray:
         """Convolve each tile with a separable kernel, taking unsampled pixels as zero."""
         height, width, _ = self.inside.shape
         shifts = range(-(len(kernel) // 2), len(kernel) // 2 + 1)
-        down, across = (
+        vertical_blur, horizontal_blur = (
             np.tensordot(kernel, [np.eye(side, k=shift) for shift in shifts], 1)
             for side in (height, width)
         )
@@ -134,42 +136,44 @@ class Tiles:
         image = np.zeros(self.inside.size, rows.dtype)
         for row, out in zip(rows, blurred, strict=True):
             image[cells] = row
-            out[:] = (across @ (down @ image.reshape(height, -1)).reshape(self.inside.shape)).take(
-                cells
-            )
+            out[:] = (
+                horizontal_blur
+                @ (vertical_blur @ image.reshape(height, -1)).reshape(self.inside.shape)
+            ).take(cells)
         return blurred
 
 
 def draw_tiles(
     region: np.ndarray, count: int, rng: np.random.Generator, including: np.ndarray | None = None
 ) -> Tiles:
-    """Draw random tiles that hold about `count` pixels of a boolean region, or all if it has fewer.
+    """Draw random tiles with about `count` pixels of a boolean region, or all if it has fewer.
 
     Tiles that contain the flat positions `including` are always drawn. The tiling starts at the
     region's bounding box, so padding the image does not change the sample.
     """
     shape = as_planes(region.shape)
     box = bounding_box(region.reshape(shape))
-    boxed, origin = region.reshape(shape)[box], [each.start for each in box]
-    _, rows, columns = boxed.shape
+    cropped, origin = region.reshape(shape)[box], [span.start for span in box]
+    _, rows, columns = cropped.shape
     total = int(np.count_nonzero(region))
     side = LARGE_SIDE if total <= count else SMALL_SIDE
     height, width = min(side, rows), min(side if rows > 1 else 2 * side, columns)
-    occupied = _any_in_runs(_any_in_runs(boxed, height, 1), width, 2)
-    chosen = np.flatnonzero(occupied)
+    occupied = _any_in_runs(_any_in_runs(cropped, height, 1), width, 2)
+    tile_indices = np.flatnonzero(occupied)
     # The second bound limits the memory used for a region scattered thinly over a huge grid.
-    wanted = min(-(-len(chosen) * count // max(total, 1)), 64 * count // (height * width))
-    if wanted < len(chosen):
+    n_tiles = min(-(-len(tile_indices) * count // max(total, 1)), 64 * count // (height * width))
+    if n_tiles < len(tile_indices):
         # Stratified sampling covers the grid more evenly than a simple random draw.
-        chosen = chosen[
-            ((np.arange(wanted) + rng.random(wanted)) * len(chosen) / wanted).astype(int)
+        tile_indices = tile_indices[
+            ((np.arange(n_tiles) + rng.random(n_tiles)) * len(tile_indices) / n_tiles).astype(int)
         ]
     if including is not None:
-        places = np.array(np.unravel_index(including, shape)).T - origin
-        chosen = np.union1d(
-            chosen, np.ravel_multi_index((places // (1, height, width)).T, occupied.shape)
+        coordinates = np.array(np.unravel_index(including, shape)).T - origin
+        tile_indices = np.union1d(
+            tile_indices,
+            np.ravel_multi_index((coordinates // (1, height, width)).T, occupied.shape),
         )
-    plane, top, left = np.unravel_index(chosen, occupied.shape)
+    plane, top, left = np.unravel_index(tile_indices, occupied.shape)
     row = top * height + np.arange(height)[:, None, None]
     column = left * width + np.arange(width)[:, None]
     flat = ((plane + origin[0]) * shape[1] + row + origin[1]) * shape[2] + column + origin[2]
@@ -180,15 +184,18 @@ def draw_tiles(
 def bounding_box(planes: np.ndarray) -> tuple[slice, ...]:
     """The bounding box of a boolean array (slices, rows, columns), or one corner if it is empty."""
     flat = planes.max(0)
-    spans = (np.flatnonzero(each) for each in (planes.any((1, 2)), flat.any(1), flat.any(0)))
+    spans = (
+        np.flatnonzero(is_occupied)
+        for is_occupied in (planes.any((1, 2)), flat.any(1), flat.any(0))
+    )
     return tuple(slice(span[0], span[-1] + 1) if len(span) else slice(0, 1) for span in spans)
 
 
 def _any_in_runs(cells: np.ndarray, length: int, axis: int) -> np.ndarray:
     """Downsample a boolean array along an axis, with a logical or over each `length` cells."""
     cells = np.moveaxis(cells, axis, 0)
-    found = cells[::length].copy(order="K")
+    downsampled = cells[::length].copy(order="K")
     for offset in range(1, length):
-        later = cells[offset::length]
-        found[: len(later)] |= later
-    return np.moveaxis(found, 0, axis)
+        shifted = cells[offset::length]
+        downsampled[: len(shifted)] |= shifted
+    return np.moveaxis(downsampled, 0, axis)

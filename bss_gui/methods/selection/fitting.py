@@ -38,7 +38,7 @@ class SelectingMethod(Method):
 
     @one_blas_thread()
     def assess(self, problem: Problem, model: Model, candidate: Candidate | None = None) -> Fit:
-        samples = _draw(problem, signed=not model.gives_abundances)
+        samples = _draw_samples(problem, signed=not model.gives_abundances)
         if candidate is None:
             return check_model(model, samples, analyse_spectrum(samples), is_given=True)
         return check_model(
@@ -65,18 +65,19 @@ def select_model(
     that the selected model fits badly can be added as one more source. If `determined`, the
     automatic number of sources is the number of independent channels.
     """
-    samples, known = _draw(problem, signed), problem.known_curves
+    samples, known = _draw_samples(problem, signed), problem.known_curves
     if known is None:
         known = np.zeros((problem.data.n_channels, 0))
     analysis = analyse_spectrum(samples)
     sampled = SampledProblem(samples, analysis, problem.n_sources, known, problem.seed)
-    _refuse_unsuitable(sampled, signed)
+    _check_suitable(sampled, signed)
     determined = determined and problem.n_sources is None
     if determined:
         sampled = replace(sampled, n_sources=analysis.unweighted.rank)
 
     def select(sampled: SampledProblem) -> tuple[list[Evaluation], int]:
-        propose(sampled, selector := ModelSelector(sampled))
+        selector = ModelSelector(sampled)
+        propose(sampled, selector)
         return selector.select()
 
     evaluations, chosen = select(sampled)
@@ -112,12 +113,15 @@ def try_counts(
         else:
             proposed = proposal(n)
         reason = selector.evaluate(proposed).rejection_reason
-        failures = failures + (n > 2) if reason else 0
+        if not reason:
+            failures = 0
+        elif n > 2:
+            failures += 1
         if failures == 2 or reason == SPLITS_A_SOURCE:
             break
 
 
-def _draw(problem: Problem, signed: bool) -> Samples:
+def _draw_samples(problem: Problem, signed: bool) -> Samples:
     """Signed methods get no noise weights, since they whiten the channels themselves."""
     if signed:
         problem = replace(problem, corrections=Corrections())
@@ -131,7 +135,7 @@ def _build_fit(problem: SampledProblem, evaluations: list[Evaluation], chosen: i
         # No exact mixture confirmed the count from the spectrum, so its tail was flat by chance.
         problem = replace(problem, analysis=replace(problem.analysis, has_flat_tail=False))
     samples, analysis = problem.samples, problem.analysis
-    found = check_model(
+    checked_fit = check_model(
         proposal.model,
         samples,
         analysis,
@@ -145,11 +149,11 @@ def _build_fit(problem: SampledProblem, evaluations: list[Evaluation], chosen: i
         *([evaluation.repeatability.check] if evaluation.repeatability else []),
     )
     return replace(
-        found,
+        checked_fit,
         summary=evaluation.candidate.name,
         account=_description(problem, proposal),
-        checks=checks + found.checks,
-        candidates=tuple(each.candidate for each in evaluations),
+        checks=checks + checked_fit.checks,
+        candidates=tuple(other.candidate for other in evaluations),
         chosen=chosen,
         candidate_key=evaluation.candidate.key,
         used_noise_weights=samples.corrections.weights is not None,
@@ -204,47 +208,49 @@ def _count_check(
     """Explain why this number of sources was selected."""
     topic, n, analysis = COUNT_TOPIC, evaluation.count, problem.analysis
     if analysis.count_is_known and n == analysis.count:
-        why = "its rank" if analysis.is_noise_free else "the number of components above the noise"
-        return Check(topic, "good", f"The data holds {counted(n, 'source')}, which is {why}.")
+        reason = (
+            "its rank" if analysis.is_noise_free else "the number of components above the noise"
+        )
+        return Check(topic, "good", f"The data holds {counted(n, 'source')}, which is {reason}.")
     larger = [
         other for other in evaluations if other.count > n and not other.proposal.rejection_reason
     ]
-    if fits := [other for other in larger if other.proposal.is_exact_mixture]:
+    if exact_mixtures := [other for other in larger if other.proposal.is_exact_mixture]:
         finding = (
-            f"The data fits a mixture of {fits[0].count} sources, but those are uncertain, so this "
-            f"result has {n}. Its maps contain some of the omitted sources."
+            f"The data fits a mixture of {exact_mixtures[0].count} sources, but those are "
+            f"uncertain, so this result has {n}. Its maps contain some of the omitted sources."
         )
         advice = "Look at the other candidates, or give the signatures that you know."
-        return Check(topic, "warning", finding, advice, remedy={"n_sources": fits[0].count})
+        return Check(
+            topic, "warning", finding, advice, remedy={"n_sources": exact_mixtures[0].count}
+        )
     if larger:
-        why = f"a result with {larger[0].count} {larger[0].rejection_reason}"
+        reason = f"a result with {larger[0].count} {larger[0].rejection_reason}"
     elif n >= analysis.unweighted.rank:
-        why = f"{counted(len(problem.samples.channels), 'channel')} cannot give more"
+        reason = f"{counted(len(problem.samples.channels), 'channel')} cannot give more"
     else:
-        why = "no further principal component is strong enough"
-    return Check(topic, "note", f"The result has {counted(n, 'source')}, because {why}.")
+        reason = "no further principal component is strong enough"
+    return Check(topic, "note", f"The result has {counted(n, 'source')}, because {reason}.")
 
 
-def _refuse_unsuitable(problem: SampledProblem, signed: bool) -> None:
+def _check_suitable(problem: SampledProblem, signed: bool) -> None:
     samples, unweighted = problem.samples, problem.analysis.unweighted
     n_fixed = problem.known.shape[1]
     (first,) = unweighted.scores(samples.subsample, slice(1))
     if not signed and (np.minimum(first, 0) ** 2).sum() > MAX_NEGATIVE_FRACTION * (first**2).sum():
         raise BssError(
             "This data oscillates about equally above and below zero, and this method needs "
-            "sources "
-            "that are never negative. Use MCCA or kernel MCCA for signed data."
+            "sources that are never negative. Use MCCA or kernel MCCA for signed data."
         )
     if (problem.n_sources or n_fixed) < n_fixed:
         raise BssError(
             f"There are {n_fixed} known signatures, and only {problem.n_sources} sources were "
-            "asked "
-            "for. Ask for more, or leave the number automatic."
+            "asked for. Ask for more, or leave the number automatic."
         )
-    _refuse_too_many(problem.n_sources or max(n_fixed, 2), samples, unweighted.rank)
+    _check_source_count(problem.n_sources or max(n_fixed, 2), samples, unweighted.rank)
 
 
-def _refuse_too_many(n: int, samples: Samples, rank: int) -> None:
+def _check_source_count(n: int, samples: Samples, rank: int) -> None:
     limits.check_count(n, limits.MAX_SOURCES, "sources")
     if samples.count < SAMPLES_PER_SOURCE * n:
         raise BssError(

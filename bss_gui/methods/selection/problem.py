@@ -41,13 +41,13 @@ class SampledProblem:
         the same half, because smoothing correlates their noise.
         """
         order, blocks = self._shuffled
-        while len(found := self._halves) < count:
-            rng = np.random.default_rng([self.seed, 1, len(found)])
+        while len(halves := self._halves) < count:
+            rng = np.random.default_rng([self.seed, 1, len(halves)])
             is_first = (rng.permutation(blocks.max() + 1) % 2 == 0).take(blocks)
             for half in (order.compress(is_first), order.compress(~is_first)):
                 # The rotation gives different samples to callers that use only a half's start.
-                found.append(np.roll(half, rng.integers(len(half))))
-        return found[:count]
+                halves.append(np.roll(half, rng.integers(len(half))))
+        return halves[:count]
 
     @cached_property
     def _halves(self) -> list[np.ndarray]:
@@ -102,11 +102,13 @@ class SampledProblem:
     def count_with_known(self, count: int) -> int:
         """A count from the spectrum, plus the known signatures that lie outside its subspace."""
         unweighted, unit = self.analysis.unweighted, self.fixed / np.linalg.norm(self.fixed, axis=0)
-        lacking = (
+        is_outside_subspace = (
             np.linalg.svd(unweighted.scores(unit, slice(count, None)), compute_uv=False)
             > MAX_SUBSPACE_SINE
         )
-        return max(min(count + int(lacking.sum()), unweighted.rank), self.fixed.shape[1], 2)
+        return max(
+            min(count + int(is_outside_subspace.sum()), unweighted.rank), self.fixed.shape[1], 2
+        )
 
     def with_known_first(self, signatures: np.ndarray) -> np.ndarray:
         """The known signatures followed by `signatures`, less the best match for each known one."""
@@ -122,7 +124,7 @@ class SampledProblem:
         Each signature is scaled to a peak of 1, and the estimated ones are sorted by decreasing
         fraction of the signal. `weights` are channel weights to apply on top of `samples.weights`.
         """
-        samples, k = self.samples, self.known.shape[1]
+        samples, n_known = self.samples, self.known.shape[1]
         unmixing = np.linalg.pinv(signatures)
         fractions = unmixing @ samples.subsample.sum(1) * np.linalg.norm(signatures, axis=0)
         sample_weights = samples.weights
@@ -135,10 +137,12 @@ class SampledProblem:
         if samples.is_non_negative:
             signatures = np.maximum(signatures, 0)
         signatures = signatures / np.maximum(np.abs(signatures).max(0), 1e-300)
-        found = samples.on_all_channels(signatures[:, k:][:, np.argsort(-fractions[k:])])
+        estimated = samples.on_all_channels(
+            signatures[:, n_known:][:, np.argsort(-fractions[n_known:])]
+        )
         all_weights = samples.on_all_channels(sample_weights / np.median(sample_weights) - 1) + 1
         return NonNegativeModel(
-            np.hstack([self.known, found]),
+            np.hstack([self.known, estimated]),
             all_weights if np.ptp(sample_weights) else None,
             samples.ceiling,
         )

@@ -91,8 +91,8 @@ class ModelSelector:
         if is_optional and proposal.is_measured and redundant_sources(proposal.model):
             reason = SPLITS_A_SOURCE
         if proposal.refits:
-            compared = np.hstack([self._held_out(0), self._held_out(1)])
-            agreement = reproducibility.compare_refits(proposal.model, proposal.refits, compared)
+            held_out = np.hstack([self._held_out(0), self._held_out(1)])
+            agreement = reproducibility.compare_refits(proposal.model, proposal.refits, held_out)
             if proposal.is_unique:
                 agreement = reproducibility.downgrade_for_unique_solution(agreement)
             if agreement.check.level == "warning":
@@ -106,7 +106,7 @@ class ModelSelector:
 
         The smallest accepted model is selected first, and each larger one may then replace it.
         """
-        ranked = sorted(self._evaluations, key=lambda each: each.count)
+        ranked = sorted(self._evaluations, key=lambda evaluation: evaluation.count)
         chosen = None
         for i, challenger in enumerate(ranked):
             if challenger.rejection_reason:
@@ -151,10 +151,10 @@ class ModelSelector:
             return False
         # Each added source has its own required gain, which depends on the count before it.
         counts = np.arange(incumbent.count, challenger.count)
-        spare_dimensions = np.maximum(self._problem.analysis.unweighted.rank - counts, 1)
-        allowed = np.prod(1 - MIN_GAIN_PER_DIMENSION / spare_dimensions)
+        residual_dimensions = np.maximum(self._problem.analysis.unweighted.rank - counts, 1)
+        max_residual_ratio = np.prod(1 - MIN_GAIN_PER_DIMENSION / residual_dimensions)
         noise = self._problem.noise_fraction
-        return bool(challenger.score**2 - noise < allowed * (incumbent.score**2 - noise))
+        return bool(challenger.score**2 - noise < max_residual_ratio * (incumbent.score**2 - noise))
 
     def _steady_sources(self, evaluation: Evaluation) -> int:
         """The number of sources whose curves do not oscillate, as those of residual motion do."""
@@ -170,8 +170,12 @@ def _outweighs_instability(
     The model keeps its warning. It is not accepted if a count in between gained too little, since
     the improvement is then probably fitted noise.
     """
-    between = (each for each in evaluations if incumbent.count < each.count < challenger.count)
-    if any(each.rejection_reason == TOO_LITTLE_GAIN for each in between):
+    intermediate = (
+        evaluation
+        for evaluation in evaluations
+        if incumbent.count < evaluation.count < challenger.count
+    )
+    if any(evaluation.rejection_reason == TOO_LITTLE_GAIN for evaluation in intermediate):
         return False
     is_valid = challenger.proposal.is_exact_mixture and not challenger.proposal.rejection_reason
     return is_valid and 2 * challenger.score < incumbent.score

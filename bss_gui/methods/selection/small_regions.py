@@ -29,7 +29,7 @@ CORE_FRACTION, PARTIAL_FRACTION = 0.75, 0.2
 # voxels at most this many times as numerous as its core. Vessels and edges have 7 times or more.
 SEPARATION_FACTOR = 4.0
 MIN_RESIDUAL_ENERGY = 1e-4  # A residual below 1% of the brightest value may be rounding error.
-STEP = "Looking for small regions"
+PROGRESS_LABEL = "Looking for small regions"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,40 +40,43 @@ class SmallRegion:
 
 
 def find_small_region(problem: SampledProblem, chosen: Evaluation) -> SmallRegion | None:
-    """Find a region that the selected model fits badly, if a channel is spare for its source."""
+    """Find a region that the selected model fits badly, if the channels allow one more source."""
     samples, basis = problem.samples, _bulk_basis(problem, chosen)
     if basis is None or basis.shape[1] >= len(basis):
         return None
     basis, weights = np.linalg.qr(basis)[0], problem.weights
     energies = _residual_energies(samples, weights, basis)
-    worst = np.flatnonzero(energies)
-    if len(worst) > MAX_OUTLIER_VOXELS:
-        worst = np.sort(
-            worst[np.argpartition(-energies[worst], MAX_OUTLIER_VOXELS)[:MAX_OUTLIER_VOXELS]]
+    outliers = np.flatnonzero(energies)
+    if len(outliers) > MAX_OUTLIER_VOXELS:
+        outliers = np.sort(
+            outliers[np.argpartition(-energies[outliers], MAX_OUTLIER_VOXELS)[:MAX_OUTLIER_VOXELS]]
         )
-    beside = neighbours(samples.data.grid, worst)
+    adjacent = neighbours(samples.data.grid, outliers)
     # The median over the neighbours suppresses isolated voxels.
-    connected = np.minimum(energies[worst], np.median(energies[beside], axis=0))
-    residuals = samples.data.samples(worst, float)[samples.channels] * weights[:, None]
+    seed_scores = np.minimum(energies[outliers], np.median(energies[adjacent], axis=0))
+    residuals = samples.data.samples(outliers, float)[samples.channels] * weights[:, None]
     residuals -= basis @ (basis.T @ residuals)
     for _ in range(MAX_SEEDS):
-        if not connected.any():
+        if not seed_scores.any():
             break
-        seed = residuals[:, connected.argmax()]
+        seed = residuals[:, seed_scores.argmax()]
         direction = residuals[:, seed @ residuals >= seed @ seed / 2].mean(1)
         direction /= direction @ direction
         is_core, is_partial = (
             direction @ residuals > fraction for fraction in (CORE_FRACTION, PARTIAL_FRACTION)
         )
-        partial = worst[is_partial]
-        is_core[is_core] = np.isin(beside[:, is_core], partial).mean(0) >= 0.5
+        partial = outliers[is_partial]
+        is_core[is_core] = np.isin(adjacent[:, is_core], partial).mean(0) >= 0.5
         if is_core.sum() >= max(MIN_CORE_VOXELS, len(partial) / SEPARATION_FACTOR):
-            others = ((direction * weights) @ samples.measured)[
+            outside_fractions = ((direction * weights) @ samples.measured)[
                 ~np.isin(samples.tiles.positions, partial)
             ]
-            if len(others) and SEPARATION_FACTOR * np.quantile(np.abs(others), 0.99) < 1:
-                return SmallRegion(worst[is_core], partial, basis.shape[1])
-        connected[connected.argmax()] = connected[is_partial] = 0
+            if (
+                len(outside_fractions)
+                and SEPARATION_FACTOR * np.quantile(np.abs(outside_fractions), 0.99) < 1
+            ):
+                return SmallRegion(outliers[is_core], partial, basis.shape[1])
+        seed_scores[seed_scores.argmax()] = seed_scores[is_partial] = 0
     return None
 
 
@@ -89,17 +92,19 @@ def with_region(
     evaluations remain as rejected candidates.
     """
     samples = problem.samples
-    rest = samples.screening.foreground.copy()
-    rest.flat[region.partial] = False
-    drawn, analysis = _draw_again(problem, rest, None)
-    without = replace(problem, samples=drawn, analysis=analysis, n_sources=region.others)
-    evaluations, chosen = select(without)
+    outside_region = samples.screening.foreground.copy()
+    outside_region.flat[region.partial] = False
+    new_samples, analysis = _draw_again(problem, outside_region, None)
+    problem_without_region = replace(
+        problem, samples=new_samples, analysis=analysis, n_sources=region.others
+    )
+    evaluations, chosen = select(problem_without_region)
     base, count = evaluations[chosen].proposal, evaluations[chosen].count
     curves = samples.data.samples(problem.rng.permutation(region.core), float)[samples.channels]
 
-    def with_curve(model: Model, some: np.ndarray) -> Model:
+    def with_curve(model: Model, region_curves: np.ndarray) -> Model:
         assert model.mixing is not None
-        curve = samples.on_all_channels(some.mean(1))
+        curve = samples.on_all_channels(region_curves.mean(1))
         return model.with_mixing(np.column_stack([model.mixing, curve / np.abs(curve).max()]))
 
     finding = (
@@ -117,15 +122,18 @@ def with_region(
         "connected region that the others did not fit.".strip(),
         checks=(*base.checks, Check("Small region", "note", finding, advice, (count,))),
     )
-    drawn, equalised = _draw_again(problem, samples.screening.foreground, region.core)
-    equalised = replace(equalised, count=analysis.count + 1, has_flat_tail=analysis.has_flat_tail)
-    selector = ModelSelector(problem := replace(problem, samples=drawn, analysis=equalised))
+    new_samples, full_analysis = _draw_again(problem, samples.screening.foreground, region.core)
+    full_analysis = replace(
+        full_analysis, count=analysis.count + 1, has_flat_tail=analysis.has_flat_tail
+    )
+    problem = replace(problem, samples=new_samples, analysis=full_analysis)
+    selector = ModelSelector(problem)
     selector.evaluate(proposal)
-    missed = [
+    rejected = [
         replace(each, rejection_reason=each.rejection_reason or "misses a small region")
         for each in earlier
     ]
-    return problem, [*missed, *selector.select()[0]], len(missed)
+    return problem, [*rejected, *selector.select()[0]], len(rejected)
 
 
 def _bulk_basis(problem: SampledProblem, chosen: Evaluation) -> np.ndarray | None:
@@ -154,9 +162,9 @@ def _residual_energies(samples: Samples, weights: np.ndarray, basis: np.ndarray)
     data, foreground = samples.data, samples.screening.foreground.ravel()
     rows = slice(None) if len(samples.channels) == data.n_channels else samples.channels
     weights = weights / np.abs(samples.measured[:, ::50] * weights[:, None]).max()
-    scale, along = weights[:, None].astype(np.float32), basis.T.astype(np.float32)
+    scale, projection = weights[:, None].astype(np.float32), basis.T.astype(np.float32)
     energies = np.zeros(data.n_samples, np.float32)
-    for chunk in tracked(list(data.chunks()), STEP):
+    for chunk in tracked(list(data.chunks()), PROGRESS_LABEL):
         if not (valid := foreground[chunk]).any():
             continue
         values = data.samples(chunk)[rows]
@@ -164,7 +172,7 @@ def _residual_energies(samples: Samples, weights: np.ndarray, basis: np.ndarray)
             valid = valid & (values.max(0) != np.float32(samples.ceiling))
         with np.errstate(invalid="ignore", over="ignore"):
             values = values * scale
-            fitted = along @ values
+            fitted = projection @ values
             energy = np.einsum("ck,ck->k", values, values) - np.einsum("dk,dk->k", fitted, fitted)
         energies[chunk] = np.where(valid & (energy > MIN_RESIDUAL_ENERGY), energy, 0)
     return energies

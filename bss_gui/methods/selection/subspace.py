@@ -36,9 +36,8 @@ class SignalSubspace:
 
     smoothed: np.ndarray  # The samples, lightly smoothed unless their neighbours are uncorrelated.
     components: Components
-    reliability: (
-        np.ndarray
-    )  # (d,): weights that are low for noisy components, as in Wiener's filter.
+    # (d,): weights that are low for noisy components, as in Wiener's filter.
+    reliability: np.ndarray
 
     @property
     def max_sources(self) -> int:
@@ -56,24 +55,24 @@ def signal_subspace(samples: Samples, analysis: SpectrumAnalysis, min_size: int)
     if not analysis.count_is_known:
         size = min(size, max(min_size, MAX_COUNT_IN_TISSUE) + EXTRA_COMPONENTS)
     leading = slice(max(size, min_size))
-    (second,) = analysis.equalised.scores(samples.values, slice(1, 2))
-    has_structure = spatial_structure(second, samples) ** 2 > FLATNESS
+    (second_component,) = analysis.equalised.scores(samples.values, slice(1, 2))
+    has_structure = spatial_structure(second_component, samples) ** 2 > FLATNESS
     smoothed = samples.tiles.smoothed(samples.values) if has_structure else samples.values
     weights = channel_weights(samples, analysis)
-    found = components(smoothed @ smoothed.T / samples.count, weights, samples)
-    directions, variances = found.directions[:, leading], found.variances[leading]
+    principal = components(smoothed @ smoothed.T / samples.count, weights, samples)
+    directions, variances = principal.directions[:, leading], principal.variances[leading]
     if not has_structure:
         kept = Components(weights, directions, variances)
         return SignalSubspace(smoothed, kept, np.ones(len(variances)))
-    # Smoothing reaches less far than the lag, so these products hold none of the pixels' own noise.
+    # Smoothing reaches less far than the lag, so these products have none of the pixels' own noise.
     products = samples.tiles.lagged_products(
-        found.scores(samples.values, leading), found.scores(smoothed, leading)
+        principal.scores(samples.values, leading), principal.scores(smoothed, leading)
     )
-    shared, rotation = np.linalg.eigh(products)
-    shared, rotation = np.maximum(shared[::-1], 0), rotation[:, ::-1]
-    fractions = shared / np.maximum(variances @ rotation**2, 1e-300)
+    lagged_variances, rotation = np.linalg.eigh(products)
+    lagged_variances, rotation = np.maximum(lagged_variances[::-1], 0), rotation[:, ::-1]
+    fractions = lagged_variances / np.maximum(variances @ rotation**2, 1e-300)
     return SignalSubspace(
         smoothed,
-        Components(weights, directions @ rotation, shared),
+        Components(weights, directions @ rotation, lagged_variances),
         np.clip(fractions / FULL_WEIGHT_FRACTION, MIN_WEIGHT, 1),
     )
