@@ -1,6 +1,7 @@
 """Blind source separation of image sets and multichannel signals.
 
-Names are imported on first use, so that importing the package costs nothing.
+Names are imported on first use, so that importing the package costs nothing. Editors and type
+checkers read them from __init__.pyi.
 """
 
 from importlib import import_module
@@ -17,7 +18,7 @@ _HOMES = {
     "export": "workflow.export",
     "load": "workflow.loading",
     "mix": "workflow.mixing.experiment",
-    "open_project": "workflow.storage.project",
+    "open_project": "workflow.api",
     "quantify": "workflow.api",
     "read_recipe": "workflow.recipe.file",
     "run_batch": "workflow.batch.running",
@@ -25,6 +26,8 @@ _HOMES = {
     "save_cleaned": "workflow.cleaning",
     "score": "workflow.mixing.experiment",
     "separate": "workflow.api",
+    "to_mne": "workflow.interop.outputs",
+    "to_nibabel": "workflow.interop.outputs",
     "without_sources": "workflow.cleaning",
     "write_report": "workflow.report.page",
 }

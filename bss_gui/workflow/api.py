@@ -1,23 +1,28 @@
 """The analyses that scripts call. Each builds a plan from its keywords, and runs it."""
 
-from dataclasses import replace
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from functools import wraps
 from numbers import Integral
 from typing import Any
-
-import numpy as np
-from numpy.typing import ArrayLike
 
 from bss_gui.core.check import source_name
 from bss_gui.core.corrections import Corrections
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.model import Model
-from bss_gui.core.progress import Progress, reporting_to
+from bss_gui.core.progress import Progress, progress_stage, reporting_to
 from bss_gui.core.result import Result, colour_of
 from bss_gui.core.settings import refuse_unknown
+from bss_gui.io.mne_raw import good_samples
+from bss_gui.io.nibabel_images import holds_images
 from bss_gui.methods.registry import method_for_model
 from bss_gui.methods.tissues.fitting import MAX_COUNT
-from bss_gui.workflow.loading import PathName
+from bss_gui.workflow.interop.arguments import GridArguments
+from bss_gui.workflow.interop.docstrings import with_settings_documented
+from bss_gui.workflow.interop.outputs import InteractiveResult
+from bss_gui.workflow.loading import DataSource, PathName, Volume, as_dataset, load, named_paths
 from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.measure.request import MeasureRequest
 from bss_gui.workflow.pipeline import run_plan
@@ -26,40 +31,53 @@ from bss_gui.workflow.recipe.loading import open_data
 from bss_gui.workflow.regions.classes import Classes, classes_of
 from bss_gui.workflow.settings import MEASURE_PREPARATION, all_groups
 from bss_gui.workflow.signatures import GivenSignatures
+from bss_gui.workflow.storage import project
 from bss_gui.workflow.subject import Subject
-from bss_gui.workflow.workspace import as_workspace
+from bss_gui.workflow.workspace import Workspace, as_workspace
 
 DEFAULT_CLASSES = 12
+_MAP_ROLES = {"t10": "T1 map", "b1": "B1 map", "artery": "AIF region"}
 
 
+@with_settings_documented
 def separate(
-    data: Dataset | ArrayLike | PathName,
+    data: DataSource,
     method: str | None = None,
     *,
-    mask: ArrayLike | PathName | None = None,
-    fit_mask: ArrayLike | PathName | None = None,
-    signatures: GivenSignatures | None = None,
+    mask: Volume | None = None,
+    fit_mask: Volume | None = None,
+    signatures: GivenSignatures | Volume | list[Volume] | None = None,
+    sample_rate: float | None = None,
+    channel_axis: int | None = None,
     model: Model | None = None,
     corrections: Corrections | None = None,
     progress: Progress | None = None,
     **settings: Any,
-) -> Result:
+) -> InteractiveResult:
     """Separate mixtures into their sources.
 
     Args:
-        data: A data set, an array of (channels, *grid), or anything that `load` takes.
+        data: A data set, files, nibabel images, an MNE `Raw`, or an array of (channels, *grid).
         method: "camns", "kernel-mcca", "mcca", "tissues", "nmf" or "ica". By default the data
             decides.
-        mask: Maps are 0 outside it. A file, or boolean and shaped like one channel.
-        fit_mask: The fit looks only here. By default it looks at the foreground within `mask`.
+        mask: Maps are 0 outside it. A file, a nibabel image, or an array shaped like one channel.
+        fit_mask: The fit looks only here. By default it looks at the foreground within `mask`,
+            and skips the spans of a `Raw` that are annotated as bad.
         signatures: Known ones to hold fixed, while any others are found blind: an array of
             (channels, k), a table such as mixing.csv, a region, an earlier result, or a list of
-            these. They come first in the result, each scaled to a peak of 1.
+            these. A region is a boolean array, or each label of a nibabel image. They come first
+            in the result, each scaled to a peak of 1.
+        sample_rate: In hertz, for signals that have none, such as an array.
+        channel_axis: The axis of an array that holds the channels, such as -1 for the last. It is
+            needed unless they clearly come first.
         model: One to apply instead of fitting, such as `earlier.fit.model`.
         corrections: `earlier.corrections` of the same data, to apply instead of seeking them.
         progress: Called with the share done and the step under way.
-        **settings: `n_sources`, `seed`, those of the method, and those of the preparation, such
-            as `correct_motion` or, for an exam, `register` and `correct_bias`.
+        **settings: Those that are listed below.
+
+    Returns:
+        A result with `sources` (n, *grid), `mixing` (channels, n), `names`, `checks`, `verdict`
+        and `to_nibabel()`.
 
     Example:
         >>> result = separate(example("perfusion"), n_sources=3)
@@ -76,16 +94,15 @@ def separate(
         )
     plan = Plan(separation=step).with_options(method=method, **settings)
     with reporting_to(progress):
-        subject = Subject(
-            open_data(plan, data), mask, fit_mask, signatures=signatures, corrections=corrections
-        )
-        return run_plan(plan, subject).runs[0].result
+        dataset = _open(plan, data, sample_rate=sample_rate, channel_axis=channel_axis)
+        subject = Subject(dataset, corrections=corrections)
+        return _run_separation(plan, subject, data, mask, fit_mask, signatures)
 
 
 def quantify(
-    data: Result | Dataset | PathName,
+    data: Result | DataSource,
     model: str,
-    mask: ArrayLike | PathName | None = None,
+    mask: Volume | None = None,
     *,
     progress: Progress | None = None,
     **given: Any,
@@ -97,8 +114,8 @@ def quantify(
             `load` takes.
         model: "t2" (also for T2*), "t1", "adc", "ivim", "uptake", "patlak", "tofts",
             "extended-tofts" or "dsc".
-        mask: Maps are NaN outside it. A file, or boolean and shaped like one channel. By default
-            it is the result's mask, or else the subject.
+        mask: Maps are NaN outside it. A file, a nibabel image, or an array shaped like one
+            channel. By default it is the result's mask, or else the subject.
         progress: Called with the share done and the step under way.
         **given: Constants, which override the files: `repetition_time`, `echo_time` and
             `blood_t1` (ms), `flip_angle` (degrees), `relaxivity` (1/mM/s), `haematocrit`, `dose`
@@ -112,6 +129,7 @@ def quantify(
             `artery`: the plasma concentration in each frame, a mask, a file of either, a source
             such as "source:2", or "parker". By default it is found among the sources, after
             separating if need be.
+            Maps and masks may be arrays, files or nibabel images.
             The preparation settings of `separate`, such as `leave_out` and `correct_motion`, are
             accepted too.
 
@@ -130,16 +148,19 @@ def quantify(
         plan, previous = replace(plan, preparation=data.inputs.settings), as_workspace(data)
         mask, data = data.mask if mask is None else mask, data.data
     plan = plan.with_options(**preparing)
-    with reporting_to(progress):
-        subject = Subject(open_data(plan, data), mask, measure_options=given)
+    with reporting_to(progress), GridArguments(dataset := _open(plan, data), data) as arguments:
+        for name in given.keys() & _MAP_ROLES:
+            given[name] = arguments.volume(given[name], _MAP_ROLES[name])
+        subject = Subject(dataset, arguments.volume(mask, "mask"), measure_options=given)
         return run_plan(plan, subject, previous).measurements[0]
 
 
 def classify(
-    data: Result | Dataset | ArrayLike | PathName,
+    data: Result | DataSource,
     n_classes: int = DEFAULT_CLASSES,
     *,
-    mask: ArrayLike | PathName | None = None,
+    mask: Volume | None = None,
+    channel_axis: int | None = None,
     progress: Progress | None = None,
 ) -> Classes:
     """Label each voxel with the tissue that has the largest membership.
@@ -150,7 +171,8 @@ def classify(
         data: Images, as `separate` takes them. Or a result of `separate`, whose prepared data and
             mask are used, but not its sources.
         n_classes: The most classes to find, from 2 to 32. They are numbered from dark to bright.
-        mask: A file, or boolean and shaped like one channel. Only voxels inside it get a class.
+        mask: As for `separate`. Only voxels inside it get a class.
+        channel_axis: As for `separate`.
         progress: Called with the share done and the step under way.
 
     Returns:
@@ -166,8 +188,10 @@ def classify(
         plan, previous = replace(plan, preparation=data.inputs.settings), as_workspace(data)
         mask, data = data.mask if mask is None else mask, data.data
     with reporting_to(progress):
-        result = run_plan(plan, Subject(open_data(plan, data), mask), previous).runs[-1].result
-    return classes_of(with_class_names(result))
+        dataset = _open(plan, data, channel_axis=channel_axis)
+        with GridArguments(dataset, data) as arguments:
+            workspace = run_plan(plan, Subject(dataset, arguments.volume(mask, "mask")), previous)
+    return classes_of(InteractiveResult.of(with_class_names(workspace.runs[-1].result)))
 
 
 def classification_plan(n_classes: int) -> Plan:
@@ -182,15 +206,15 @@ def with_class_names(result: Result) -> Result:
 
 def run_recipe(
     recipe: Plan | PathName,
-    data: Dataset | ArrayLike | PathName,
+    data: DataSource,
     *,
     fixed: bool = False,
-    mask: np.ndarray | None = None,
-    fit_mask: np.ndarray | None = None,
+    mask: Volume | None = None,
+    fit_mask: Volume | None = None,
     reuse_masks: bool = False,
     progress: Progress | None = None,
     **settings: Any,
-) -> Result:
+) -> InteractiveResult:
     """Repeat a run. On the data that the recipe was made from, this gives its maps exactly.
 
     Other data is fitted afresh, and its sources take the order and names of those that they match.
@@ -211,6 +235,7 @@ def run_recipe(
     from bss_gui.workflow.recipe.file import read_recipe
 
     signatures = settings.pop("signatures", None)
+    reading = {name: settings.pop(name, None) for name in ("sample_rate", "channel_axis")}
     refuse_unknown(settings, all_groups())
     plan = recipe if isinstance(recipe, Plan) else read_recipe(recipe)
     if plan.separation is None:
@@ -221,7 +246,38 @@ def run_recipe(
     plan = replace(plan.only_preparation(), separation=plan.separation)
     plan = plan.with_options(fixed=fixed, **settings)
     with reporting_to(progress):
-        subject = Subject(
-            open_data(plan, data), mask, fit_mask, signatures=signatures, aligned=reuse_masks
+        subject = Subject(_open(plan, data, **reading), aligned=reuse_masks)
+        return _run_separation(plan, subject, data, mask, fit_mask, signatures)
+
+
+@wraps(project.open_project)
+def open_project(path: PathName, **options: Any) -> Workspace:
+    workspace = project.open_project(path, **options)
+    runs = (replace(run, result=InteractiveResult.of(run.result)) for run in workspace.runs)
+    return replace(workspace, runs=tuple(runs))
+
+
+def _open(plan: Plan, source: DataSource, **options: Any) -> Dataset:
+    """Open the data. A recipe's import options describe files, so arrays take only `options`."""
+    options = {name: value for name, value in options.items() if value is not None}
+    if holds_images(source):
+        with progress_stage(0.3):
+            return load(source, **asdict(plan.load_options) | options)
+    if paths := named_paths(source):
+        return open_data(plan.with_options(**options) if options else plan, paths)
+    return as_dataset(source, **options)
+
+
+def _run_separation(
+    plan: Plan, subject: Subject, source: DataSource, mask: Any, fit_mask: Any, signatures: Any
+) -> InteractiveResult:
+    """Run the plan with the caller's masks and signatures. `source` is the data as it was given."""
+    with GridArguments(subject.data, source) as arguments:
+        fit_mask = arguments.volume(fit_mask, "fit mask")
+        subject = replace(
+            subject,
+            mask=arguments.volume(mask, "mask"),
+            fit_mask=good_samples(subject.data) if fit_mask is None else fit_mask,
+            signatures=arguments.signatures(signatures),
         )
-        return run_plan(plan, subject).runs[0].result
+        return InteractiveResult.of(run_plan(plan, subject).runs[0].result)

@@ -1,34 +1,46 @@
-"""Converts the paths or arrays that a user passes into a dataset."""
+"""Converts the paths, arrays, nibabel images or MNE recording that a user passes into a dataset."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from os.path import abspath
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import load_options
 from bss_gui.core.progress import Progress, reporting_to
-from bss_gui.io.arrays.layout import CLEAR_RATIO
+from bss_gui.io.channels.labelling import labelled
 from bss_gui.io.load import load as load_paths
+from bss_gui.io.mne_raw import from_raw, is_mne_object
+from bss_gui.io.nibabel_images import holds_images, load_images
+from bss_gui.workflow.interop.arrays import array_dataset
+
+if TYPE_CHECKING:
+    from mne.io import BaseRaw
+    from nibabel.spatialimages import SpatialImage
 
 PathName = str | PathLike[str]
+Volume: TypeAlias = "ArrayLike | PathName | SpatialImage"
+DataSource: TypeAlias = (
+    "Dataset | Volume | Sequence[PathName | SpatialImage] | Mapping[str, SpatialImage] | BaseRaw"
+)
 
-_MIN_IMAGE_SIDE = 32  # A shorter first axis is as likely to be channels as to be image rows.
+# The options that apply to data in memory. The others choose among the contents of files.
+_LABEL_OPTIONS = ("channel_order", "channel_times", "axis_kind", "sample_rate")
 
 
-def load(
-    source: PathName | Sequence[PathName], *, progress: Progress | None = None, **options: Any
-) -> Dataset:
-    """Open a file, a folder, a ZIP archive or a list of files as one data set.
+def load(source: DataSource, *, progress: Progress | None = None, **options: Any) -> Dataset:
+    """Open files, nibabel images, an MNE recording or an array as one data set.
 
     Any option that is omitted is determined from the files.
 
     Args:
-        source: A path, or several whose files become the channels.
+        source: A file, a folder, a ZIP archive, a nibabel image, an MNE `Raw` or an array. A list
+            of files or images gives the channels, and so does a dictionary of images by name.
         progress: Called with the fraction done and the name of the current step.
         series: DICOM series numbers, or file names in which # is any number. Several become
             the channels of one set.
@@ -36,7 +48,8 @@ def load(
             scanner), or "all" to keep every component.
         variable: The array of a MAT or NPZ file (several, with commas between, become channels),
             an EDF sampling rate such as "250Hz", "image 2" of a TIFF or "sheet 2" of a workbook.
-        channel_axis: The axis of an array that holds the channels, from 0.
+        channel_axis: The axis of an array that holds the channels, from 0. For an array in memory,
+            -1 is the last.
         image_size: (rows, columns) of images that are stored as channels × pixels.
         channel_order: The channels to open, in order, counted from 1.
         channel_times: A value for each opened channel, or text such as "7:7:392".
@@ -57,16 +70,22 @@ def load(
         (10.0, 20.0, 30.0, 40.0)
     """
     with reporting_to(progress):
-        if not (paths := named_paths(source)):
+        if holds_images(source):
+            return load_images(source, load_options(options))
+        if paths := named_paths(source):
+            return load_paths(paths, load_options(options))
+        if source is None or (isinstance(source, Sequence) and not source):
             raise BssError("No file was given. Choose a file or a folder to open.")
-        return load_paths(paths, load_options(options))
+        return as_dataset(source, **options)
 
 
 def named_paths(source: object) -> list[Path]:
     """The absolute paths, if this is a name or a list of names, and otherwise none."""
     names: list[Any] = [source]
     if isinstance(source, Iterable) and not isinstance(source, str):
-        if isinstance(source, np.ndarray) and source.dtype.kind not in "UO":
+        # Iterating over a data frame would give its column names.
+        is_numeric = hasattr(source, "shape") and np.asarray(source).dtype.kind not in "UO"
+        if is_numeric or is_mne_object(source):
             return []
         names = list(source)
     if not all(isinstance(name, str | PathLike) and name != "" for name in names):
@@ -75,30 +94,23 @@ def named_paths(source: object) -> list[Path]:
     return [Path(abspath(Path(name).expanduser())) for name in names]  # noqa: PTH100
 
 
-def as_dataset(data: Any) -> Dataset:
-    """Wrap an array of (channels, *grid), with NaN for masked values. Channels last are refused."""
-    if isinstance(data, Dataset):
-        return _checked_dataset(data)
-    if np.ma.is_masked(data):
-        data = np.where(data.mask, np.float32("nan"), data.data)
-    try:
-        values = np.asarray(data)
-    except ValueError:
-        raise BssError("The channels differ in size. Give arrays of one shape.") from None
-    if _has_channels_last(values.shape):
-        raise BssError(
-            f"The channels must come first, and an array of {values.shape} seems to have them "
-            "last. Pass np.moveaxis(array, -1, 0), or bss_gui.Dataset(array) if it is right."
-        )
-    return Dataset(values)
-
-
-def _has_channels_last(shape: tuple[int, ...]) -> bool:
-    if len(shape) < 3:
-        return len(shape) == 2 and shape[0] >= CLEAR_RATIO * shape[1] > 0
-    side, rest = min(shape[:2]), max(shape[2:])
-    image_first = shape[0] == shape[1] or side >= CLEAR_RATIO * rest
-    return image_first and side >= _MIN_IMAGE_SIDE and side > rest
+def as_dataset(source: Any, **options: Any) -> Dataset:
+    """Convert an array or an MNE recording, or check a dataset, and apply `load`'s options."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(source, Dataset):
+        data = _checked_dataset(source)
+    elif is_mne_object(source):
+        data = from_raw(source)
+    else:
+        data = array_dataset(source, given.pop("channel_axis", None))
+    checked = load_options(given)
+    if unusable := sorted(given.keys() - set(_LABEL_OPTIONS)):
+        raise BssError(f"The option {unusable[0]} does not apply to a {type(source).__name__}.")
+    if checked.sample_rate and is_mne_object(source):
+        raise BssError("A Raw has its own sampling rate. Change it with raw.resample().")
+    if checked.sample_rate and not data.is_signal:
+        raise BssError("A sampling rate is for signals. For images, load with channel_times.")
+    return labelled(data, checked) if given else data
 
 
 def _checked_dataset(data: Dataset) -> Dataset:

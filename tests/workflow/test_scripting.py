@@ -8,19 +8,13 @@ from bss_gui import BssError, Dataset
 from tests.workflow import studies
 
 
-@pytest.mark.parametrize("shape", [(500, 20), (60, 50, 6), (40, 40, 25), (40, 40, 5, 12)])
-def test_an_array_with_its_channels_last_is_refused(rng, shape):
-    with pytest.raises(BssError, match="channels must come first"):
-        bss_gui.separate(rng.random(shape))
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda x: bss_gui.separate([x[0], x[1, :1]]), "differ in size"),
         (lambda x: bss_gui.separate(Dataset(x, channel_names=("a",))), "one name"),
         (lambda x: bss_gui.separate(Dataset(x[:, 0], affine=np.eye(4))), "affine"),
-        (lambda x: bss_gui.load(x), "No file"),
+        (lambda x: bss_gui.load([]), "No file"),
         (lambda x: bss_gui.load(None), "No file"),
     ],
 )

@@ -77,6 +77,34 @@ def write(
     units.
     """
     volumes = geometry.as_volumes(maps, data)
+    head = io.BytesIO()
+    _new_header(volumes, names, data, units).write_to(head)
+    with path.open("wb") as file:
+        if path.suffix.lower() == ".gz":
+            streams.write_gzip(file, head.getvalue(), volumes)
+        else:
+            file.write(head.getvalue())
+            file.writelines(block.data for block in streams.blocks_of(volumes, "Writing"))
+
+
+def to_image(
+    maps: np.ndarray, data: Dataset, names: Sequence[str] = (), units: Sequence[str] = ()
+) -> nib.Nifti1Image:
+    """The image that `write` would save, for one map on the grid or for several (n, *grid)."""
+    if data.is_signal:
+        raise BssError("Signals cannot be converted to a nibabel image.")
+    if data.grid not in (maps.shape, maps.shape[1:]):
+        raise BssError(f"The values are shaped {maps.shape}, but one channel is {data.grid}.")
+    # The values are copied because `get_fdata` may return the image's array for editing.
+    volumes = geometry.as_volumes(maps, data).astype("u1" if maps.dtype == bool else maps.dtype)
+    header = _new_header(volumes, names, data, units)
+    kind = nib.Nifti2Image if isinstance(header, nib.Nifti2Header) else nib.Nifti1Image
+    return kind(volumes.T, header.get_best_affine(), header)
+
+
+def _new_header(
+    volumes: np.ndarray, names: Sequence[str], data: Dataset, units: Sequence[str]
+) -> Any:
     header = nib.Nifti2Header() if max(volumes.shape) > _NIFTI1_MAX_AXIS else nib.Nifti1Header()
     header.set_data_shape(volumes.shape[::-1])
     header.set_data_dtype(volumes.dtype)
@@ -84,14 +112,7 @@ def write(
     _set_geometry(header, data, data.origin.header.get("nifti", {}))
     if any(units):
         header["descrip"] = _ascii("; ".join(names))[:79]
-    head = io.BytesIO()
-    header.write_to(head)
-    with path.open("wb") as file:
-        if path.suffix.lower() == ".gz":
-            streams.write_gzip(file, head.getvalue(), volumes)
-        else:
-            file.write(head.getvalue())
-            file.writelines(block.data for block in streams.blocks_of(volumes, "Writing"))
+    return header
 
 
 def _ascii(text: str) -> bytes:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bss_gui.core.check import Check
 from bss_gui.core.dataset import Dataset
+from bss_gui.core.errors import BssError
 from bss_gui.core.prepared import Prepared
 from bss_gui.methods.quantities.baseline import changes_clearly
 from bss_gui.methods.quantities.catalogue import model_for
@@ -25,6 +26,9 @@ from bss_gui.methods.quantities.input_function import InputFunction
 from bss_gui.methods.quantities.signal_model import AifOrigin, Cite, FitContext, SignalModel
 from bss_gui.methods.sampling.even import mean_curve
 from bss_gui.workflow.measure.request import MeasureRequest
+
+if TYPE_CHECKING:
+    from nibabel import Nifti1Image
 
 MAX_REGION_VALUES = 4_000_000  # The mean curve of a larger region is taken from an even sample.
 
@@ -184,6 +188,16 @@ class Measurement:
 
     def __repr__(self) -> str:
         return f"<Measurement: {', '.join(self.maps)} by {self.request.model} from {self.data!r}>"
+
+    def to_nibabel(self, name: str | None = None) -> "Nifti1Image":
+        """One of `maps`, by default the first, as an image with the geometry of the data."""
+        from bss_gui.io.formats.nifti import to_image
+
+        name = name or next(iter(self.maps))
+        if name not in self.maps:
+            raise BssError(f"There is no map {name!r}. The maps are: {', '.join(self.maps)}.")
+        quantity = self.quantities[name]
+        return to_image(self.maps[name], self.data, [quantity.title], [quantity.unit])
 
     @property
     def data(self) -> Dataset:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,8 @@ from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.errors import BssError
 from bss_gui.core.result import Result
 from bss_gui.core.settings import build, setting
+from bss_gui.io.masks import load_maps
+from bss_gui.io.nibabel_images import image_file, is_image
 from bss_gui.methods.default import default_method
 from bss_gui.methods.scoring import correlation_score
 from bss_gui.workflow.mixing.sources import (
@@ -21,6 +24,9 @@ from bss_gui.workflow.mixing.sources import (
     read_source,
 )
 from bss_gui.workflow.workspace import Workspace
+
+if TYPE_CHECKING:
+    from nibabel.spatialimages import SpatialImage
 
 NONLINEARITIES = {
     "none": "None (linear)",
@@ -94,19 +100,23 @@ def mix(
     return mix_sources(on_common_grid([read_source(source) for source in source_list]), settings)
 
 
-def score(result: Result, truth: ArrayLike | None = None) -> float:
+def score(result: Result, truth: "ArrayLike | SpatialImage | None" = None) -> float:
     """The mean absolute correlation of the true sources with their matches, from 0 to 1.
 
     A true source that has no match counts as 0. This is the score that the window shows.
 
     Args:
         result: A result of `separate`.
-        truth: The true sources (n, *grid). By default, those of data from `mix` or `example`.
+        truth: The true sources (n, *grid), or a nibabel image of them. By default, those of data
+            from `mix` or `example`.
 
     Example:
         >>> score(separate(example("pictures"))) > 0.99
         True
     """
+    if is_image(truth):
+        with image_file(truth, "truth") as path:
+            truth = load_maps(path, result.data)
     known = result.data.truth if truth is None else np.asarray(truth)
     if known is None:
         raise BssError("The true sources of this data are not known. Pass them as `truth`.")
