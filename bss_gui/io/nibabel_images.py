@@ -99,7 +99,7 @@ def _is_unchanged(image: Any, path: Path) -> bool:
     is_readable = isinstance(image, nib.AnalyzeImage | nib.MGHImage) and path.suffix != ".bz2"
     if not (is_readable and voxel_file == image.file_map["image"].filename and path.is_file()):
         return False
-    saved = nib.load(path)
+    saved: Any = nib.load(path)
     return saved.header == image.header and np.array_equal(saved.affine, image.affine)
 
 

@@ -13,7 +13,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import load_options
 from bss_gui.core.progress import Progress, reporting_to
-from bss_gui.io.channels.labelling import labelled
+from bss_gui.io.channels.labelling import label_channels
 from bss_gui.io.load import load as load_paths
 from bss_gui.io.mne_raw import from_raw, is_mne_object
 from bss_gui.io.nibabel_images import holds_images, load_images
@@ -110,7 +110,7 @@ def as_dataset(source: Any, **options: Any) -> Dataset:
         raise BssError("A Raw has its own sampling rate. Change it with raw.resample().")
     if checked.sample_rate and not data.is_signal:
         raise BssError("A sampling rate is for signals. For images, load with channel_times.")
-    return labelled(data, checked) if given else data
+    return label_channels(data, checked) if given else data
 
 
 def _checked_dataset(data: Dataset) -> Dataset:
