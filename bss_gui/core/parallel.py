@@ -57,8 +57,10 @@ def _controller(has_scipy: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def in_threads(job: Callable[[Item], Outcome], items: Sequence[Item], step: str) -> list[Outcome]:
-    """Return `job(item)` for each item, computed on a pool of threads.
+def in_threads(
+    job: Callable[[Item], Outcome], items: Sequence[Item], step: str, *, threads: int | None = None
+) -> list[Outcome]:
+    """Return `job(item)` for each item, computed on a pool of threads, by default one a core.
 
     The jobs' progress is averaged and reported from the calling thread. Cancelling stops each job
     the next time that it reports progress.
@@ -77,7 +79,7 @@ def in_threads(job: Callable[[Item], Outcome], items: Sequence[Item], step: str)
         fractions[index] = 1
         return outcome
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+    with ThreadPoolExecutor(threads or min(os.cpu_count() or 1, MAX_THREADS)) as pool:
         futures = [pool.submit(run, index) for index in range(len(items))]
         try:
             while wait(futures, POLL_SECONDS).not_done:

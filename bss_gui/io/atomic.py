@@ -14,12 +14,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bss_gui.core.errors import BssError
-from bss_gui.core.progress import report_progress, tracked
+from bss_gui.core.parallel import in_threads
 from bss_gui.io.inputs import Inputs, input_files, inputs_among, refuse_inputs
 
 _STAGE_PREFIX = ".bss-unfinished-"
 # A younger staging folder may belong to another process that is still writing.
 _ABANDONED_AFTER_SECONDS = 3600
+# A disk commits concurrent flushes together, so hundreds of slices do not wait for it one by one.
+_FLUSH_THREADS = 32
 # Released versions wrote this text too, so it must not change.
 _INTERRUPTED_NOTICE = "Saving was cut short. These files may be missing, or be of different runs:\n"
 _REMEDIES = {
@@ -93,9 +95,7 @@ def staging(
             inputs = input_files(inputs)
             refuse_inputs([folder / file.name for file in new_files], inputs)
             protected_inputs = inputs_among(stale, inputs)
-            for file in tracked(new_files, "Saving to disk"):
-                _flush_to_disk(file)
-            report_progress(1, "Saving to disk")
+            in_threads(_flush_to_disk, new_files, "Saving to disk", threads=_FLUSH_THREADS)
             _commit(
                 stage, folder, [file for file in stale if file not in protected_inputs], manifest
             )

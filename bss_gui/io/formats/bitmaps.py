@@ -1,6 +1,7 @@
 """Reads PNG, JPEG and BMP images, and writes maps as 16-bit PNG files with a colour composite."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from bss_gui.core import limits
 from bss_gui.core.acquisition import Acquisition
 from bss_gui.core.dataset import Dataset, Origin
 from bss_gui.core.load_options import LoadOptions
+from bss_gui.core.parallel import in_threads
 from bss_gui.core.planes import plane_of
-from bss_gui.core.progress import tracked
+from bss_gui.core.progress import report_progress, tracked
 from bss_gui.core.rendering import composite, display_limits
 from bss_gui.io.arrays.components import NOT_A_SERIES, colour_channels
 from bss_gui.io.csv_writer import write_csv
@@ -64,12 +66,16 @@ def write(
     for i, volume in enumerate(tracked(as_volumes(maps, data))):
         low, high = finite_range(volume, _STEP)
         step = (high - low) / _WHITE or 1.0
-        for index, name_suffix in _slices(len(volume)):
-            pixels = np.nan_to_num((volume[index] - low) / step, nan=0).clip(0, _WHITE).round()
-            write_png(folder / f"sources_{i + 1}{name_suffix}.png", pixels.astype(np.uint16))
+        quantise = partial(_quantised, volume, low, step)
+        _write_slices(quantise, len(volume), folder, f"sources_{i + 1}")
         scales.append((i + 1, names[i], low, step, *units[i : i + 1]))
     titles = ("File number", "Source", "Offset", "Step", *["Unit"] * bool(units))
     write_csv(folder / "sources_scale.csv", titles, scales)
+
+
+def _quantised(volume: np.ndarray, low: float, step: float, index: int) -> np.ndarray:
+    """One slice as 16-bit pixels. `fmax` turns NaN into 0."""
+    return np.fmax((volume[index] - low) / step, 0).clip(max=_WHITE).round().astype(np.uint16)
 
 
 def write_composite(maps: np.ndarray, colours: Sequence[str], data: Dataset, folder: Path) -> None:
@@ -80,12 +86,19 @@ def write_composite(maps: np.ndarray, colours: Sequence[str], data: Dataset, fol
         _stretch_indices(count, size / min(middle.pixel_size))
         for count, size in zip(middle.shape, middle.pixel_size, strict=True)
     )
-    for level, name_suffix in _slices(1 if middle.normal is None else data.grid[middle.normal]):
+
+    def render(level: int) -> np.ndarray:
         images = plane_of(data, middle.normal, level).cut(maps)
-        picture = np.empty((len(rows), len(columns), 3), np.uint8)
-        for _, (band,) in pieces([len(rows)], 4 * len(maps) * len(columns)):
-            picture[band] = composite(images[:, rows[band]][..., columns], colours, levels)
-        write_png(folder / f"composite{name_suffix}.png", picture)
+        picture = np.empty((*images.shape[1:], 3), np.uint8)
+        for _, (band,) in pieces([len(picture)], 4 * len(maps) * picture.shape[1]):
+            report_progress(0)
+            picture[band] = composite(images[:, band], colours, levels)
+        if picture.shape[:2] == (len(rows), len(columns)):
+            return picture
+        return picture.take(rows, 0).take(columns, 1)
+
+    count = 1 if middle.normal is None else data.grid[middle.normal]
+    _write_slices(render, count, folder, "composite")
 
 
 def _stretch_indices(count: int, factor: float) -> np.ndarray:
@@ -108,7 +121,11 @@ def png_bytes(pixels: np.ndarray) -> bytes:
     return bytes(png_encode(pixels, level=1, strategy=PNG.STRATEGY.RLE, filter=PNG.FILTER.UP))
 
 
-def _slices(count: int) -> Iterator[tuple[int, str]]:
-    """Yield each slice's index and the suffix for its file name, which is empty for a 2-D image."""
-    for index in tracked(range(count), _STEP):
-        yield index, f"_z{index + 1:03d}" if count > 1 else ""
+def _write_slices(render: Callable[[int], np.ndarray], count: int, folder: Path, stem: str) -> None:
+    """Write `render(index)` for each slice. The file of a single image has no slice number."""
+
+    def write_slice(index: int) -> None:
+        suffix = f"_z{index + 1:03d}" if count > 1 else ""
+        write_png(folder / f"{stem}{suffix}.png", render(index))
+
+    in_threads(write_slice, range(count), _STEP)
