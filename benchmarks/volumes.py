@@ -4,7 +4,7 @@ from pathlib import Path
 
 import nibabel as nib
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, map_coordinates
 
 
 def perfusion_volume(grid: tuple[int, ...], channels: int = 30, sources: int = 3) -> np.ndarray:
@@ -18,6 +18,39 @@ def perfusion_volume(grid: tuple[int, ...], channels: int = 30, sources: int = 3
     for frame, weights in zip(volume, curves, strict=True):
         frame[...] = np.abs(np.tensordot(weights, maps, 1) + 12 * rng.standard_normal(grid, "f4"))
     return volume
+
+
+def moving_volume(
+    grid: tuple[int, int, int], channels: int, *, breathing: bool = False, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Noisy int16 frames of an enhancing body that moves, and the same frames still and noiseless.
+
+    The body shifts and turns about its first axis, or with `breathing` only its middle moves.
+    """
+    rng, sizes = np.random.default_rng(seed), np.reshape(grid, (3, 1, 1, 1))
+    places = np.indices(grid, "f4")
+    centred = (places - (sizes - 1) / 2).astype("f4")
+    radius = np.linalg.norm(centred / (sizes / 2).astype("f4"), axis=0)
+    texture = gaussian_filter(rng.standard_normal(grid, "f4"), (2, 4, 4))
+    texture /= texture.std()
+    times = np.linspace(0, 1, channels)
+    curves = 400 * np.exp(-((3 * (times[:, None] - [0.2, 0.5, 0.9])) ** 2)) + [90, 160, 240]
+
+    def tissues(texture: np.ndarray, radius: np.ndarray) -> np.ndarray:
+        first, last = np.clip(2 * texture - 0.5, 0, 1), np.clip(-2 * texture - 0.5, 0, 1)
+        return np.array([first, 1 - first - last, last]) * np.clip(30 * (0.85 - radius), 0, 1)
+
+    moved, still = np.empty((2, channels, *grid), np.int16)
+    at_rest, middle = tissues(texture, radius), np.exp(-4 * radius**2)
+    for i, weights in enumerate(curves.astype("f4")):
+        depth = np.sin(1.3 * i) * np.array([0.8, 3, 1.5], "f4").reshape(3, 1, 1, 1)
+        turn = 0.02 * np.sin(0.7 * i) * np.array([0 * radius, centred[2], -centred[1]])
+        shift = (1.5 * depth * middle if breathing else depth + turn).astype("f4")
+        warped = map_coordinates(texture, places + shift, order=1, mode="nearest")
+        maps = tissues(warped, np.linalg.norm((centred + shift) / (sizes / 2), axis=0))
+        moved[i] = np.abs(np.tensordot(weights, maps, 1) + 12 * rng.standard_normal(grid, "f4"))
+        still[i] = np.tensordot(weights, at_rest, 1)
+    return moved, still
 
 
 def save_nifti(volume: np.ndarray, path: Path) -> None:

@@ -8,7 +8,8 @@ A flow is a displacement field shaped (axes, *nodes). The nodes are a coarse gri
 and displacements are fractions of each axis's length.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -44,16 +45,30 @@ def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
     """Resample the image at each voxel's position plus the flow, by linear interpolation."""
     if not (axes := [axis for axis in range(image.ndim) if flow[axis].any()]):
         return image
-    # This skips the axes without motion, and is three times as fast as `map_coordinates`.
-    strides = np.cumprod((*image.shape[1:], 1)[::-1], dtype=np.int32)[::-1]
-    corners, fractions = np.zeros(image.shape, np.int32), {}
-    for axis, along in enumerate(displaced_coordinates(flow, image.shape)):
-        if axis in axes:
-            along.clip(0, image.shape[axis] - 1, out=along)
-            whole = np.minimum(np.floor(along), image.shape[axis] - 2)
-            fractions[strides[axis]], along = along - whole, whole
-        corners += along.astype(np.int32) * strides[axis]
-    return _interpolate_linearly(image.ravel(), corners.astype(np.intp), list(fractions.items()))
+    positions = interpolate_nodes(flow * _per_axis(image.shape), image.shape)
+    for along, own in zip(positions, np.indices(image.shape, np.float32, sparse=True), strict=True):
+        along += own
+        along.clip(0, own.size - 1, out=along)
+    return interpolate_at(image, positions, axes)
+
+
+def interpolate_at(
+    image: np.ndarray, positions: np.ndarray, axes: Container[int] | None = None
+) -> np.ndarray:
+    """Interpolate linearly at coordinates shaped (axes, ...), and extrapolate beyond the edges.
+
+    If `axes` is given, the coordinates on all other axes must be whole numbers. This function is
+    three times as fast as `map_coordinates`.
+    """
+    corners, fractions = np.zeros(positions.shape[1:], np.int32), []
+    for axis, along in enumerate(positions):
+        stride = math.prod(image.shape[axis + 1 :])
+        if axes is None or axis in axes:
+            whole = np.floor(along).clip(0, image.shape[axis] - 2)
+            fractions.append((stride, along - whole))
+            along = whole
+        corners += along.astype(np.int32) * stride
+    return _interpolate_linearly(image.ravel(), corners.astype(np.intp), fractions)
 
 
 def _interpolate_linearly(
@@ -65,16 +80,6 @@ def _interpolate_linearly(
     (stride, fraction), *rest = axes
     near = _interpolate_linearly(values, corners, rest)
     return near + fraction * (_interpolate_linearly(values[stride:], corners, rest) - near)
-
-
-def displaced_coordinates(flow: np.ndarray, shape: Shape, rows: slice = slice(None)) -> np.ndarray:
-    """The voxel coordinates plus the flow, as (axes, *shape), for a range of the first axis."""
-    positions = interpolate_nodes(flow, shape, rows)
-    for axis, size in enumerate(shape):
-        own = np.arange(size, dtype=np.float32)[rows if axis == 0 else slice(None)]
-        positions[axis] *= size
-        positions[axis] += own.reshape(-1, *[1] * (len(shape) - 1 - axis))
-    return positions
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,12 +36,20 @@ def interpolate_nodes(fields: np.ndarray, shape: Shape, rows: slice = slice(None
     return _along_axes(fields, [first[rows], *rest])
 
 
+def along_axis(images: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
+    """Multiply each line of voxels along this axis by the matrix."""
+    before, size, after = images.shape[:axis], images.shape[axis], images.shape[axis + 1 :]
+    if after:
+        return (matrix @ images.reshape(-1, size, math.prod(after))).reshape(*before, -1, *after)
+    return (images.reshape(-1, size) @ matrix.T).reshape(*before, -1)
+
+
 def _along_axes(images: np.ndarray, matrices: Iterable[np.ndarray]) -> np.ndarray:
-    *leading, last = matrices
-    for axis, matrix in enumerate(leading, images.ndim - len(leading) - 1):
-        before, size, after = images.shape[:axis], images.shape[axis], images.shape[axis + 1 :]
-        images = (matrix @ images.reshape(-1, size, math.prod(after))).reshape(*before, -1, *after)
-    return (images.reshape(-1, images.shape[-1]) @ last.T).reshape(*images.shape[:-1], -1)
+    """Apply one matrix to each of the last axes."""
+    matrices = list(matrices)
+    for axis, matrix in enumerate(matrices, images.ndim - len(matrices)):
+        images = along_axis(images, matrix, axis)
+    return images
 
 
 @lru_cache(256)

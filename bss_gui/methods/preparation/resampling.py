@@ -1,4 +1,11 @@
-"""Applies estimated displacement fields to the full-resolution frames of a series."""
+"""Applies estimated displacement fields to the full-resolution frames of a series.
+
+A frame is resampled along one axis at a time, as in scanline warping. Cubic interpolation of a
+volume then reads 12 values for each voxel instead of 64.
+"""
+
+import math
+from functools import lru_cache
 
 import numpy as np
 from scipy import ndimage
@@ -6,12 +13,16 @@ from scipy import ndimage
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.parallel import in_threads
 from bss_gui.core.progress import report_progress
-from bss_gui.methods.preparation.flow import displaced_coordinates
+from bss_gui.methods.preparation.flow import interpolate_at
+from bss_gui.methods.preparation.grids import Shape, along_axis, interpolate_nodes
 
-# Frames are warped in slabs of this size, to limit the memory for coordinates.
-SLAB_VOXELS = 200_000
-# Cubic splines keep warped frames as sharp as the others, but are too slow for large volumes.
+# Frames are warped in slabs of this size, so that the temporary arrays stay in the CPU's cache.
+SLAB_VOXELS = 60_000
+# Cubic splines keep warped frames as sharp as the others, but take twice as long as linear ones.
 MAX_CUBIC_VOXELS = 1_100_000
+# Along an axis up to this long, a matrix product is faster than the recursive spline filter.
+MAX_MATRIX_SIDE = 320
+INVERSION_TOLERANCE, MAX_INVERSION_STEPS = 0.005, 30  # The tolerance is in voxels.
 
 
 def warp_frames(data: Dataset, displacements: np.ndarray) -> np.ndarray:
@@ -21,42 +32,92 @@ def warp_frames(data: Dataset, displacements: np.ndarray) -> np.ndarray:
 
     def warp_frame(frame: int) -> None:
         image = data.read(frame, dtype=np.float32).reshape(frames.shape[1:])
-        if displacements[frame].any():
-            _resample(image, displacements[frame].astype(np.float32), frames[frame])
-        else:
-            frames[frame] = image
+        frames[frame] = _resample(image, displacements[frame].astype(np.float32))
         report_progress(1)
 
     in_threads(warp_frame, range(len(frames)), "Correcting motion")
     return stored
 
 
-def _resample(image: np.ndarray, flow: np.ndarray, out: np.ndarray) -> None:
-    """Warp one image into `out`, clipped to its original range. Missing values move with it."""
-    missing = ~np.isfinite(image)
-    gaps = missing.astype(np.float32) if missing.any() else None
-    if gaps is not None:
-        image = np.where(missing, np.float32(0), image)
-    low, high = image.min(), image.max()
-    order = 3 if image.size <= MAX_CUBIC_VOXELS else 1
-    # Spline ringing would put faint false signal into blank areas, so these are reset to zero.
-    nonzero = (image != 0).astype(np.float32) if order > 1 and not image.all() else None
-    # If all motion is in-plane, 2-D splines need only a quarter of the work.
-    by_slice = image.ndim == 3 and not flow[0].any()
-    if order > 1:
-        for axis in range(by_slice, image.ndim):
-            image = ndimage.spline_filter1d(image, order, axis, np.float32, "mirror")
-    height = 1 if by_slice else max(SLAB_VOXELS // image[0].size, 1)
+def _resample(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """Warp one image, clipped to its original range. Missing values move with it."""
+    if not (axes := [axis for axis in range(image.ndim) if flow[axis].any()]):
+        return image
+    if has_gaps := not np.isfinite(image).all():
+        image = np.where(np.isfinite(image), image, np.nan)
+    low, high = np.fmin.reduce(image, None), np.fmax.reduce(image, None)
+    for axis in axes:
+        curvature = None
+        if image.size <= MAX_CUBIC_VOXELS:
+            curvature = _curvature(np.nan_to_num(image) if has_gaps else image, axis)
+        image = _shift_along(axis, image, curvature, _pass_shifts(flow, axis, image.shape))
+    return image.clip(low, high, out=image)
+
+
+def _pass_shifts(flow: np.ndarray, axis: int, shape: Shape) -> np.ndarray:
+    """The shifts in voxels that the pass along this axis must apply, at a grid of control points.
+
+    The later passes will move this one's output again, so each shift is taken from the place where
+    its voxel will end up. That place is found by fixed-point iteration.
+    """
+    later = [other for other in range(axis + 1, len(shape)) if flow[other].any()]
+    # Twice as many control points are used, so that moving them does not smooth the flow.
+    intervals = np.subtract(flow.shape[1:], 1)
+    nodes = np.indices(tuple(2 * intervals + 1), np.float32) / 2
+    places = nodes.copy()
+    for _ in range(MAX_INVERSION_STEPS):
+        change = 0.0
+        for other in later:
+            wanted = nodes[other] - int(intervals[other]) * interpolate_at(flow[other], places)
+            voxels_per_interval = shape[other] / intervals[other]
+            change = max(change, np.abs(wanted - places[other]).max() * voxels_per_interval)
+            places[other] = wanted
+        if change < INVERSION_TOLERANCE:
+            break
+    return shape[axis] * interpolate_at(flow[axis], places)
+
+
+def _shift_along(
+    axis: int, image: np.ndarray, curvature: np.ndarray | None, shifts: np.ndarray
+) -> np.ndarray:
+    """Interpolate along one axis: with a cubic spline given its `curvature`, or else linearly."""
+    size, stride = image.shape[axis], math.prod(image.shape[axis + 1 :])
+    values, out = image.ravel(), np.empty(image.shape, np.float32)
+    height = max(SLAB_VOXELS // image[0].size, 1)
+    coordinates = np.ogrid[tuple(map(slice, image.shape))][axis].astype(np.float32)
     for start in range(0, len(image), height):
         report_progress(start / len(image))
         rows = slice(start, start + height)
-        positions = displaced_coordinates(flow, image.shape, rows)
-        for along, size in zip(positions, image.shape, strict=True):
-            along.clip(0, size - 1, out=along)
-        source, coordinates = (image[start], positions[1:]) if by_slice else (image, positions)
-        ndimage.map_coordinates(source, coordinates, out[rows], order, "mirror", prefilter=False)
-        out[rows].clip(low, high, out=out[rows])
-        if nonzero is not None:
-            out[rows][ndimage.map_coordinates(nonzero, positions, order=1) == 0] = 0
-        if gaps is not None:
-            out[rows][ndimage.map_coordinates(gaps, positions, order=1) > 0.01] = np.nan
+        own = coordinates[rows] if axis == 0 else coordinates
+        position = (interpolate_nodes(shifts, image.shape, rows) + own).clip(0, size - 1)
+        whole = np.floor(position).clip(0, size - 2)
+        t = position - whole
+        index = (whole - own).astype(np.intp)
+        index *= stride
+        index += np.arange(start * image[0].size, start * image[0].size + t.size).reshape(t.shape)
+        near, far = values.take(index), values[stride:].take(index)
+        slope = far - near
+        if curvature is not None:
+            bend = (2 - t) * curvature.take(index) + (1 + t) * curvature[stride:].take(index)
+            # Ringing would put faint false signal into blank areas, so they are left straight.
+            bend *= (near != 0) | (far != 0)
+            slope -= (1 - t) * bend
+        np.add(near, t * slope, out=out[rows])
+    return out
+
+
+def _curvature(image: np.ndarray, axis: int) -> np.ndarray:
+    """A sixth of the interpolating cubic spline's second derivative at each voxel, flattened."""
+    if image.shape[axis] <= MAX_MATRIX_SIDE:
+        return along_axis(image, _curvature_matrix(image.shape[axis]), axis).ravel()
+    return _filtered_curvature(image, axis).ravel()
+
+
+def _filtered_curvature(image: np.ndarray, axis: int) -> np.ndarray:
+    return image - ndimage.spline_filter1d(image, 3, axis, np.float32, "mirror")
+
+
+@lru_cache(8)
+def _curvature_matrix(size: int) -> np.ndarray:
+    # Rounding removes the subnormal numbers far from the diagonal, which slow down arithmetic.
+    return _filtered_curvature(np.eye(size, dtype=np.float32), 0).round(8)
