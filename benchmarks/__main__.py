@@ -10,6 +10,7 @@ for name in (
     "mcca",
     "quantities",
     "waiting",
+    "large_jobs",
     "dicom",
     "files",
     "window",
