@@ -20,7 +20,7 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.load_options import LoadOptions
 from bss_gui.io.discovery.file_sets import SetReader
 from bss_gui.io.discovery.sidecars import read_sidecars
-from bss_gui.io.formats.registry import split_name
+from bss_gui.io.formats.registry import DICOM, format_of, split_name
 from bss_gui.io.load import finish_loading, load
 
 
@@ -96,7 +96,10 @@ def _is_unchanged(image: Any, path: Path) -> bool:
     import nibabel as nib
 
     voxel_file = getattr(image.dataobj, "file_like", None)
-    is_readable = isinstance(image, nib.AnalyzeImage | nib.MGHImage) and path.suffix != ".bz2"
+    # DICOM is the format of any suffix that no reader knows, such as .nii.bz2.
+    is_readable = (
+        isinstance(image, nib.AnalyzeImage | nib.MGHImage) and format_of(path) is not DICOM
+    )
     if not (is_readable and voxel_file == image.file_map["image"].filename and path.is_file()):
         return False
     saved: Any = nib.load(path)

@@ -117,11 +117,19 @@ def test_t1_and_b1_maps_and_the_artery_may_be_images():
     mask = np.zeros(data.grid, bool)
     mask[70:80, 60:75] = True
     arrays = {"t10": 1400 * ramp, "b1": ramp, "mask": mask}
-    arrays["artery"] = data.truth[0] > 0.9 * data.truth[0].max()
+    arrays["artery"] = data.truth[1] > 0.9 * data.truth[1].max()
     images = {name: bss_gui.to_nibabel(data, array) for name, array in arrays.items()}
     found, expected = (bss_gui.quantify(data, "patlak", **given) for given in (images, arrays))
     assert np.isfinite(expected.maps["ktrans"]).any()
     np.testing.assert_array_equal(found.maps["ktrans"], expected.maps["ktrans"])
+
+
+def test_classes_come_out_as_the_exported_label_image(tmp_path):
+    mask = image_of(studies.left_half())
+    classes = bss_gui.classify(image_of(studies.mixtures()), 3, mask=mask)
+    bss_gui.export(classes, tmp_path)
+    assert classes.labels.any() and not classes.labels[~studies.left_half()].any()
+    assert_same_image(classes.to_nibabel(), tmp_path / "classes.nii.gz")
 
 
 def test_the_results_of_a_project_convert(tmp_path):
