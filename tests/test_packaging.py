@@ -32,14 +32,15 @@ def imported_packages():
 
 def test_the_dependencies_are_exactly_what_the_code_imports():
     owners = metadata.packages_distributions()
-    foreign = set(imported_packages()) - sys.stdlib_module_names - {"bss_gui"}
+    optional = {Requirement(it).name for it in PROJECT["optional-dependencies"]["mne"]}
+    foreign = set(imported_packages()) - sys.stdlib_module_names - {"bss_gui"} - optional
     imported = {canonicalize_name(owners[package][0]) for package in foreign}
     assert imported == {canonicalize_name(Requirement(it).name) for it in PROJECT["dependencies"]}
 
 
 def test_everything_that_is_asked_for_has_a_pin_that_fits():
     lines = (ROOT / "packaging" / "constraints.txt").read_text().splitlines()
-    pairs = [re.fullmatch(r"([\w-]+)==([\d.]+)", line) for line in lines if line[0] != "#"]
+    pairs = [re.fullmatch(r"([\w-]+)==([\w.]+)", line) for line in lines if line[0] != "#"]
     pins = {canonicalize_name(pair[1]): pair[2] for pair in pairs}
     for group in (PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()):
         for wanted in map(Requirement, group):

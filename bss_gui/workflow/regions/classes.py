@@ -4,14 +4,18 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from bss_gui.core.errors import BssError
 from bss_gui.core.fit import Fit
 from bss_gui.core.result import Result
 from bss_gui.workflow.storage.migrations.format_2_classes import ClusterModel
+
+if TYPE_CHECKING:
+    from nibabel import Nifti1Image
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,14 @@ class Classes:
     def sizes(self) -> list[int]:
         """The number of voxels in each class."""
         return [int(np.count_nonzero(self.labels == i + 1)) for i in range(len(self.tissues))]
+
+    def to_nibabel(self) -> "Nifti1Image":
+        """The labels as an image with the geometry of the data."""
+        from bss_gui.io.formats.nifti import to_image
+
+        if self.result is None:
+            raise BssError("Convert these with bss_gui.to_nibabel(project.data, classes.labels).")
+        return to_image(self.labels, self.result.data)
 
     def voxels_in(self, clusters: Collection[int]) -> np.ndarray:
         return np.isin(np.arange(256), list(clusters))[self.clusters]

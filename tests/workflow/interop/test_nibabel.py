@@ -114,8 +114,7 @@ def test_regions_and_true_sources_may_be_images():
 def test_t1_and_b1_maps_and_the_artery_may_be_images():
     data = bss_gui.example("perfusion")
     ramp = np.broadcast_to(np.linspace(0.9, 1.1, data.grid[1], dtype="f4"), data.grid)
-    mask = np.zeros(data.grid, bool)
-    mask[70:80, 60:75] = True
+    mask = data.truth[2] > 0.9 * data.truth[2].max()
     arrays = {"t10": 1400 * ramp, "b1": ramp, "mask": mask}
     arrays["artery"] = data.truth[1] > 0.9 * data.truth[1].max()
     images = {name: bss_gui.to_nibabel(data, array) for name, array in arrays.items()}
