@@ -19,7 +19,7 @@ def isolated_window_state(qapp, tmp_path_factory, monkeypatch):
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(home))
     monkeypatch.setattr(QStandardPaths, "writableLocation", lambda _: str(home))
     # How many passes of the event loop a redraw takes must not depend on the machine's speed.
-    monkeypatch.setattr("bss_gui.ui.widgets.refresh.TURN_SECONDS", float("inf"))
+    monkeypatch.setattr("bss_gui.ui.widgets.refresh.MAX_BATCH_SECONDS", float("inf"))
     apply_theme("light")
     # The collector must not free Qt objects from a worker's thread.
     gc.disable()

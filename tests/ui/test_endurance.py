@@ -17,7 +17,7 @@ def test_random_clicks_and_keys_raise_nothing(
 ):
     answer_file_dialogs()
     if seed % 2:  # As on a slow machine, where events reach views that are still to be redrawn.
-        monkeypatch.setattr("bss_gui.ui.widgets.refresh.TURN_SECONDS", -1)
+        monkeypatch.setattr("bss_gui.ui.widgets.refresh.MAX_BATCH_SECONDS", -1)
     if seed % 4 == 1:
         open_scan(qtbot, window, tmp_path, separated=True)
     else:

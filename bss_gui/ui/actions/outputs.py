@@ -58,7 +58,7 @@ class Outputs(QObject):
             )
 
         dialog = FigureDialog(workspace, self._window)
-        dialog.laid_out.connect(lambda layout: self._document.update(figure=layout))
+        dialog.layout_edited.connect(lambda layout: self._document.update(figure=layout))
         dialog.save_requested.connect(save)
         open_dialog(dialog)
 

@@ -54,9 +54,8 @@ class Saving(QObject):
         self._recovery = state_folder() / "recovery" / f"{uuid.uuid4().hex}{PROJECT_SUFFIX}"
         self._lock = _lock_of(self._recovery)
         self._arrays: ExternalArrays | None = None
-        self.stamp: FileStamp | None = (
-            None  # Of the project file, when it was last read or written.
-        )
+        # Of the project file, when it was last read or written.
+        self.stamp: FileStamp | None = None
         self.worker = Worker(self)
         self.timer = QTimer(self, singleShot=True, interval=RECOVERY_MILLISECONDS)
         self.timer.timeout.connect(self._write_recovery_copy)

@@ -1,5 +1,6 @@
 """The dialog in which the user ticks the sources to remove, with a preview of the result."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -60,7 +61,7 @@ class CleaningDialog(QDialog):
         self.save.setEnabled(is_linear)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        middle = row(self.sources, grow=self.sources)
+        body = row(self.sources, grow=self.sources)
         if is_linear and not data.is_signal:
             self.sources.setMaximumWidth(180)
             self.channel = with_properties(QComboBox(), accessibleName="Channel")
@@ -68,15 +69,17 @@ class CleaningDialog(QDialog):
             kept, current = run.result.kept_channels, document.view.channel
             self.channel.setCurrentIndex(kept.index(current) if current in kept else 0)
             self.before, self.after = _preview_label(), _preview_label()
-            pictures = row(_titled("Before", self.before), _titled("After", self.after))
-            middle.addLayout(column(pictures, self.channel))
+            pictures = row(_with_title("Before", self.before), _with_title("After", self.after))
+            body.addLayout(column(pictures, self.channel))
             Refresher(self, self._preview, document.run_changed, self.channel.currentIndexChanged)
         advice = "Tick the sources to subtract from the channels. The rest of the signal is kept."
         if maps:
             self._show_scalp_maps(maps)
-            advice += f"\n{LEGEND}" + " ▲ marks an unreliable source." * any(verdict.reasons)
+            advice += f"\n{LEGEND}"
+            if any(verdict.reasons):
+                advice += " ▲ marks an unreliable source."
         self.note = caption(advice if is_linear else NOT_INVERTIBLE)
-        self.setLayout(column(self.note, middle, buttons, margin=10, grow=middle))
+        self.setLayout(column(self.note, body, buttons, margin=10, grow=body))
 
     def _show_scalp_maps(self, maps: Sequence[ScalpMap]) -> None:
         """Lay the list out as a grid of scalp maps, in which a click on a map ticks it."""
@@ -99,7 +102,7 @@ class CleaningDialog(QDialog):
         sources.itemPressed.connect(self._remember_state)
         sources.itemClicked.connect(self._toggle_unless_changed)
         columns = min(max(len(maps), 4), SCALP_COLUMNS)
-        rows = min(-(-len(maps) // columns), SCALP_ROWS)
+        rows = min(math.ceil(len(maps) / columns), SCALP_ROWS)
         self.resize(columns * cell.width() + 46, rows * cell.height() + 100)
 
     def _remember_state(self, item: QListWidgetItem) -> None:
@@ -134,8 +137,8 @@ def _preview_label() -> QLabel:
     return with_properties(QLabel(alignment=CENTRE), minimumSize=QSize(PREVIEW_SIZE, PREVIEW_SIZE))
 
 
-def _titled(title: str, picture: QLabel) -> QWidget:
+def _with_title(title: str, picture: QLabel) -> QWidget:
     picture.setAccessibleName(title)
-    both = QWidget()
-    both.setLayout(column(QLabel(title, alignment=CENTRE), picture))
-    return both
+    container = QWidget()
+    container.setLayout(column(QLabel(title, alignment=CENTRE), picture))
+    return container

@@ -28,11 +28,11 @@ def matches(first: Result, second: Result) -> list[Match]:
     """Return (first index, second index, correlation) for each pair, then the unpaired sources."""
     mask = second.mask if first.mask is None else first.mask
     pairs = best_pairs(correlations(first.sources, second.sources, mask))
-    firsts, seconds, _ = zip(*pairs, strict=True)
+    paired_first, paired_second, _ = zip(*pairs, strict=True)
     return [
         *pairs,
-        *((i, None, None) for i in range(len(first.sources)) if i not in firsts),
-        *((None, j, None) for j in range(len(second.sources)) if j not in seconds),
+        *((i, None, None) for i in range(len(first.sources)) if i not in paired_first),
+        *((None, j, None) for j in range(len(second.sources)) if j not in paired_second),
     ]
 
 
@@ -48,14 +48,17 @@ class CompareDialog(QDialog):
         self.worker = Worker(self)
         self.worker.failed.connect(document.worker.failed)
         self.first, self.second = QComboBox(), QComboBox()
-        shown = self._runs.index(workspace.run) if workspace.run else 0
-        for box, index in ((self.first, (shown - 1) % len(self._runs)), (self.second, shown)):
+        current_index = self._runs.index(workspace.run) if workspace.run else 0
+        for box, index in (
+            (self.first, (current_index - 1) % len(self._runs)),
+            (self.second, current_index),
+        ):
             box.addItems([run_title(run, self._runs) for run in self._runs])
             box.setCurrentIndex(index)
-            box.currentIndexChanged.connect(self._match)
-        signal = workspace.data.is_signal
+            box.currentIndexChanged.connect(self._start_matching)
+        is_signal = workspace.data.is_signal
         self.view = (
-            Figure("Comparison") if signal else ImageGrid(document, "Comparison", self._tiles)
+            Figure("Comparison") if is_signal else ImageGrid(document, "Comparison", self._tiles)
         )
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)
@@ -71,26 +74,28 @@ class CompareDialog(QDialog):
         footer = row(hint, buttons, grow=hint)
         self.setLayout(column(choosers, self.view, footer, margin=10, grow=self.view))
         self.finished.connect(self.worker.stop)
-        self._match()
+        self._start_matching()
 
     def _results(self) -> tuple[Result, Result]:
         first, second = (self._runs[box.currentIndex()].result for box in (self.first, self.second))
         return first, second
 
-    def _match(self) -> None:
-        results, self.matches = self._results(), []
+    def _start_matching(self) -> None:
+        results = self._results()
+        self.matches = []
         self.worker.cancel()
         self.worker.start("Matching", lambda: matches(*results), self._show)
 
-    def _show(self, found: list[Match]) -> None:
-        self.matches = found
+    def _show(self, source_matches: list[Match]) -> None:
+        self.matches = source_matches
         if isinstance(self.view, ImageGrid):
-            self.view.columns = (len(found),)
+            self.view.columns = (len(source_matches),)
             self.view.refresher.request()
         else:
             self._draw_traces(self.view)
 
     def _title(self, side: int, match: Match) -> str:
+        """Return the title of a match's source in the first run (side 0) or the second (side 1)."""
         run, source = self._runs[(self.first, self.second)[side].currentIndex()], match[side]
         assert isinstance(source, int)
         correlation = f", r = {match[2]:.3f}" if side and match[2] is not None else ""
@@ -117,17 +122,17 @@ class CompareDialog(QDialog):
         start = max(self._document.view.position[0] - MAX_PLOTTED_SAMPLES // 2, 0)
         samples = np.arange(start, min(start + MAX_PLOTTED_SAMPLES, data.n_samples))
         axis = data.sample_axis
-        positions, last_line = axis.at(samples), min(len(self.matches), MAX_PLOTTED_PAIRS) - 1
-        for line, match in enumerate(self.matches[:MAX_PLOTTED_PAIRS]):
+        positions, last_row = axis.at(samples), min(len(self.matches), MAX_PLOTTED_PAIRS) - 1
+        for plot_row, match in enumerate(self.matches[:MAX_PLOTTED_PAIRS]):
             for side, result in enumerate(self._results()):
                 if (source := match[:2][side]) is not None:
-                    plot = figure.add_plot(line, side)
+                    plot = figure.add_plot(plot_row, side)
                     plot.setTitle(
                         escape_html(self._title(side, match)), color=figure.theme.foreground
                     )
                     plot.hideAxis("left")
                     plot.invertX(axis.step < 0)
-                    if line == last_line:
+                    if plot_row == last_row:
                         plot.setLabel("bottom", escape_html(axis.label), color=figure.theme.muted)
                         plot.getAxis("bottom").enableAutoSIPrefix(False)
                     plot.plot(

@@ -54,15 +54,13 @@ class ExportDialog(QDialog):
         for output in outputs_for(work.data):
             self.format_box.addItem(f"{output.label} ({output.suffix})", output.key)
         self.format_box.setCurrentIndex(self.format_box.findData(output_for(work.data).key))
-        self.amounts_button = QRadioButton("As &separated")
-        self.amounts_button.setChecked(True)
+        self.as_separated_button = QRadioButton("As &separated")
+        self.as_separated_button.setChecked(True)
         self.shares_button = QRadioButton("S&hares of the signal, from 0 to 1")
         self.folder_edit = QLineEdit(str(_suggested_folder()))
-        self.description, self.privacy, self.summary = (
-            caption(wrap=False),
-            caption(wrap=False),
-            caption(wrap=False),
-        )
+        self.description = caption(wrap=False)
+        self.privacy = caption(wrap=False)
+        self.summary = caption(wrap=False)
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.export_button = self.buttons.addButton("Export", self.buttons.ButtonRole.AcceptRole)
         self._lay_out()
@@ -77,8 +75,10 @@ class ExportDialog(QDialog):
     @property
     def folder(self) -> Path:
         """The chosen folder. A relative path is taken to start in the home folder."""
-        typed = Path(self.folder_edit.text().strip())
-        return Path.home().joinpath(*typed.parts[typed.parts[:1] == ("~",) :])
+        parts = Path(self.folder_edit.text().strip()).parts
+        if parts[:1] == ("~",):
+            parts = parts[1:]
+        return Path.home().joinpath(*parts)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -86,7 +86,7 @@ class ExportDialog(QDialog):
         ticked = [item.checkState() == Qt.CheckState.Checked for item in items]
         return {
             "format": self.format_box.currentData(),
-            "sources": [i + 1 for i, wanted in enumerate(ticked) if wanted],
+            "sources": [i + 1 for i, is_ticked in enumerate(ticked) if is_ticked],
             "shares": self.shares_button.isChecked(),
             "overwrite": self._overwrite,
         }
@@ -97,14 +97,14 @@ class ExportDialog(QDialog):
         form = QFormLayout()
         form.setSpacing(12)
         form.addRow("Sources", self.source_list)
-        form.addRow("Values", row(self.amounts_button, self.shares_button, None))
+        form.addRow("Values", row(self.as_separated_button, self.shares_button, None))
         for source_row in (0, 1):
             form.setRowVisible(source_row, self._result is not None)
         form.addRow("Format", column(self.format_box, self.description, self.privacy))
         form.addRow("Folder", column(row(self.folder_edit, browse), self.summary))
-        whole = column(form, None, self.buttons, margin=14)
-        whole.setSpacing(16)
-        self.setLayout(whole)
+        layout = column(form, None, self.buttons, margin=14)
+        layout.setSpacing(16)
+        self.setLayout(layout)
         self.setTabOrder(self.folder_edit, browse)
         self.setTabOrder(browse, self.buttons)
         self.export_button.setDefault(True)
@@ -123,7 +123,7 @@ class ExportDialog(QDialog):
         stem = "shares" if options["shares"] else "sources"
         work, result = self._workspace, self._result
         files = {
-            f"{stem}{'_*' * output.many_files}{output.suffix}": result,
+            f"{stem}{'_*' if output.many_files else ''}{output.suffix}": result,
             MIXING_NAME: result and result.mixing is not None,
             "the cleaned data": work.run and work.run.removed,
             "the measured maps": work.measurements,
@@ -131,9 +131,9 @@ class ExportDialog(QDialog):
             "the figure": work.figure,
         }
         names = ", ".join(name for name, is_present in files.items() if is_present)
-        plan = f"Writes {names} and {RECIPE_NAME}."
+        summary = f"Writes {names} and {RECIPE_NAME}."
         set_coloured_text(
-            self.summary, error_text or plan, theme.warning if error_text else theme.muted
+            self.summary, error_text or summary, theme.warning if error_text else theme.muted
         )
 
     def _validation_error(self) -> str:
@@ -149,8 +149,8 @@ class ExportDialog(QDialog):
         return ""
 
     def _browse(self) -> None:
-        start = next(filter(os.path.isdir, (self.folder, *self.folder.parents)), Path.home())
-        if name := QFileDialog.getExistingDirectory(self, "Export to", str(start)):
+        start_folder = next(filter(os.path.isdir, (self.folder, *self.folder.parents)), Path.home())
+        if name := QFileDialog.getExistingDirectory(self, "Export to", str(start_folder)):
             self.folder_edit.setText(str(Path(name)))
 
     def _confirm(self) -> None:
@@ -159,14 +159,14 @@ class ExportDialog(QDialog):
         if not existing:
             self._accept()
             return
-        report = [REPORT_NAME] * os.path.lexists(self.folder / REPORT_NAME)
+        report = [REPORT_NAME] if os.path.lexists(self.folder / REPORT_NAME) else []
         names = truncated_list([*report, *(file.name for file in existing)], 8)
-        unused = _unused_name(self.folder)
+        new_folder = _unused_name(self.folder)
         question = (
-            f"“{self.folder.name}” already holds results: {names}.\n\n"
-            f"Replace them, or keep both by exporting to the new folder “{unused.name}”?"
+            f"“{self.folder.name}” already contains results: {names}.\n\n"
+            f"Replace them, or keep both by exporting to the new folder “{new_folder.name}”?"
         )
-        answers = {"Keep both": lambda: self._export_to(unused), "Replace": self._replace}
+        answers = {"Keep both": lambda: self._export_to(new_folder), "Replace": self._replace}
         ask(self, "Replace the results?", question, answers)
 
     def _export_to(self, folder: Path) -> None:
@@ -192,9 +192,9 @@ def _suggested_folder() -> Path:
 
     The data's name is not used, because files and folders are often named after the patient.
     """
-    last = Path(str(QSettings().value(_FOLDER_KEY, str(Path.home() / _DEFAULT_NAME))))
-    is_numbered = re.search(r" results( \d+)?$", last.name)
-    return _unused_name(last.parent / _DEFAULT_NAME) if is_numbered else last
+    last_folder = Path(str(QSettings().value(_FOLDER_KEY, str(Path.home() / _DEFAULT_NAME))))
+    is_numbered = re.search(r" results( \d+)?$", last_folder.name)
+    return _unused_name(last_folder.parent / _DEFAULT_NAME) if is_numbered else last_folder
 
 
 def _unused_name(folder: Path) -> Path:

@@ -17,7 +17,7 @@ from bss_gui.core.resources import resource_folder
 from bss_gui.ui.widgets.controls import column, row
 
 PICTURE_WIDTH = 700
-FILE = Qt.ItemDataRole.UserRole
+FILE_NAME_ROLE = Qt.ItemDataRole.UserRole
 
 
 def _text_of(name: str) -> str:
@@ -26,8 +26,8 @@ def _text_of(name: str) -> str:
 
 def pages() -> list[tuple[str, str]]:
     """Return the title and file name of each page that the index links to."""
-    listed = re.findall(r"\[([^]]+)\]\(([\w-]+\.md)\)", _text_of("index.md"))
-    return [(title, name) for title, name in listed if (resource_folder("docs") / name).is_file()]
+    links = re.findall(r"\[([^]]+)\]\(([\w-]+\.md)\)", _text_of("index.md"))
+    return [(title, name) for title, name in links if (resource_folder("docs") / name).is_file()]
 
 
 class Browser(QTextBrowser):
@@ -62,41 +62,43 @@ class HelpDialog(QDialog):
         self.search.returnPressed.connect(self._next_match)
         QShortcut(QKeySequence.StandardKey.Find, self, self.search.setFocus)
         for title, name in pages():
-            QListWidgetItem(title, self.contents).setData(FILE, name)
+            QListWidgetItem(title, self.contents).setData(FILE_NAME_ROLE, name)
         self.contents.currentItemChanged.connect(self._render)
         self.browser.anchorClicked.connect(lambda url: self.show_page(url.path()))
         self.contents.setCurrentRow(0)
 
     def show_page(self, name: str) -> None:
         for item in self._items():
-            if item.data(FILE) == name:
+            if item.data(FILE_NAME_ROLE) == name:
                 self.search.clear()
                 self.contents.setCurrentItem(item)
 
     def _items(self) -> list[QListWidgetItem]:
         return [self.contents.item(index) for index in range(self.contents.count())]
 
-    def _filter(self, wanted: str) -> None:
+    def _filter(self, query: str) -> None:
         """List only the pages that contain the text, and go to the first match."""
         for item in self._items():
-            words = " ".join(re.sub("[*`]", "", _text_of(item.data(FILE))).split())
-            item.setHidden(wanted.lower() not in words.lower())
+            words = " ".join(re.sub("[*`]", "", _text_of(item.data(FILE_NAME_ROLE))).split())
+            item.setHidden(query.lower() not in words.lower())
         self.browser.moveCursor(QTextCursor.MoveOperation.Start)
         self._next_match()
 
     def _next_match(self) -> None:
         if not self.search.text() or self.browser.find(self.search.text()):
             return
-        items, after = self._items(), self.contents.currentRow() + 1
-        if found := [item for item in items[after:] + items[:after] if not item.isHidden()]:
+        items, next_row = self._items(), self.contents.currentRow() + 1
+        if matching_pages := [
+            item for item in items[next_row:] + items[:next_row] if not item.isHidden()
+        ]:
             with QSignalBlocker(self.contents):
-                self.contents.setCurrentItem(found[0])
-            self._render(found[0])
+                self.contents.setCurrentItem(matching_pages[0])
+            self._render(matching_pages[0])
 
     def _render(self, item: QListWidgetItem) -> None:
         # Qt puts no space between two code blocks, so an empty paragraph is added.
         self.browser.setMarkdown(
-            _text_of(item.data(FILE)).replace("```\n\n```", "```\n\n&nbsp;\n\n```")
+            _text_of(item.data(FILE_NAME_ROLE)).replace("```\n\n```", "```\n\n&nbsp;\n\n```")
         )
         block = self.browser.document().begin()
         while block.isValid():

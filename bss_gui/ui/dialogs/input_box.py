@@ -31,14 +31,16 @@ class InputBox(QComboBox):
         return self._inputs.get(self._label)
 
     def offer(
-        self, inputs: dict[str, Any], asks: dict[str, AskForFiles], default: str = ""
+        self, inputs: dict[str, Any], file_dialogs: dict[str, AskForFiles], default: str = ""
     ) -> None:
         """Replace the entries, which are keyed by label. The selection is kept if possible."""
-        self._inputs = inputs | self._files | asks
+        self._inputs = inputs | self._files | file_dialogs
         with QSignalBlocker(self):
             self.clear()
             self.addItems(list(self._inputs))
-        self._select(next(x for x in (self._label, default, *inputs) if x in self._inputs))
+        self._select(
+            next(label for label in (self._label, default, *inputs) if label in self._inputs)
+        )
 
     def _on_activated(self) -> None:
         label = self.currentText()

@@ -37,7 +37,7 @@ from bss_gui.workflow.measure.request import (
 from bss_gui.workflow.workspace import Workspace
 
 WIDTH = 430
-PREVIOUS = "previous"  # Stands for a map or AIF that the previous measurement's request holds.
+PREVIOUS = "previous"  # Selects the map or AIF of the previous measurement's request.
 PARKER_LABEL = "Parker’s population curve"
 TOO_FEW_CHANNELS = "No model can be fitted to the channels in use. Tick more in the Data panel."
 # The defaults of these depend on the field strength, so their fields are empty until typed in.
@@ -63,7 +63,8 @@ class MeasureDialog(QDialog):
     def __init__(self, document: Document, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Measure")
-        self._document, self._has_invalid_entry = document, False
+        self._document = document
+        self._has_invalid_entry = False
         self._acquisition = _kept_acquisition(self._workspace)
         measurements = self._workspace.measurements
         self._previous = measurements[-1].request if measurements else None
@@ -102,12 +103,14 @@ class MeasureDialog(QDialog):
     def refresh(self) -> None:
         """Offer the models that can be fitted to the kept channels."""
         self._acquisition = _kept_acquisition(self._workspace)
-        chosen = self.model.currentData() or (self._previous and self._previous.model)
+        selected_model = self.model.currentData() or (
+            self._previous.model if self._previous else None
+        )
         with QSignalBlocker(self.model):
             self.model.clear()
             for name in models_for(self._acquisition):
                 self.model.addItem(SIGNAL_MODELS[name].label, name)
-            self.model.setCurrentIndex(max(self.model.findData(chosen), 0))
+            self.model.setCurrentIndex(max(self.model.findData(selected_model), 0))
         self._update_form()
 
     @property
@@ -118,28 +121,32 @@ class MeasureDialog(QDialog):
     @property
     def given(self) -> dict[str, Any]:
         """Keywords for `with_given`. Some may name files, which are read later in the worker."""
-        in_request = (PREVIOUS, "sources")
+        request_markers = (PREVIOUS, "sources")
         inputs = self._inputs().items()
-        return {k: v for k, v in inputs if not (v in in_request or isinstance(v, ChosenSource))}
+        return {
+            keyword: value
+            for keyword, value in inputs
+            if not (value in request_markers or isinstance(value, ChosenSource))
+        }
 
     @property
     def request(self) -> MeasureRequest:
         """The model, the changed constants, and any inputs kept from the previous measurement."""
         values, inputs = self.constants.values, self._inputs()
         blank = MeasureRequest(model=self.model.currentData())
-        aif_from, t10_from, b1_from = (
+        aif_request, t10_request, b1_request = (
             self._previous if self._previous and inputs.get(key) == PREVIOUS else blank
             for key in ("artery", "t10", "b1")
         )
         changed = [key for key in self._constants_in_use() if values[key] != FIELDS[key].default]
         if isinstance(source := inputs.get("artery"), ChosenSource):
-            aif_from = replace(aif_from, artery_source=source.index)
+            aif_request = replace(aif_request, artery_source=source.index)
         return replace(
-            aif_from,
+            aif_request,
             model=blank.model,
             constants={key: values[key] for key in changed},
-            t10_map=t10_from.t10_map,
-            b1_map=b1_from.b1_map,
+            t10_map=t10_request.t10_map,
+            b1_map=b1_request.b1_map,
         )
 
     @property
@@ -159,8 +166,8 @@ class MeasureDialog(QDialog):
         if name:
             self._show_defaults(name)
         self.help.setText(SIGNAL_MODELS[name].help if name else "")
-        separates = self.uses_sources and self._document.run is None
-        self.start.setText("Separate and measure" if separates else "Measure")
+        needs_separation = self.uses_sources and self._document.run is None
+        self.start.setText("Separate and measure" if needs_separation else "Measure")
         self.start.setEnabled(bool(name))
         self._has_invalid_entry = False
         self._show_problem("" if name else TOO_FEW_CHANNELS)
@@ -207,14 +214,14 @@ class MeasureDialog(QDialog):
         return [key for key in CONSTANTS if key in keywords]
 
     def _aif_origin(self) -> AifOrigin:
-        chosen = self.aif.value
-        if chosen == PREVIOUS and self._previous:
+        selection = self.aif.value
+        if selection == PREVIOUS and self._previous:
             return self._previous.artery
-        if isinstance(chosen, ChosenSource):
+        if isinstance(selection, ChosenSource):
             return "sources"
-        if chosen in ("sources", "parker"):
-            return chosen
-        is_table = isinstance(chosen, list) and chosen[0].suffix.lower() in CURVE_SUFFIXES
+        if selection in ("sources", "parker"):
+            return selection
+        is_table = isinstance(selection, list) and selection[0].suffix.lower() in CURVE_SUFFIXES
         return "curve" if is_table else "region"
 
     def _offer_inputs(self) -> None:

@@ -27,7 +27,7 @@ class Histogram(Figure):
     def __init__(self, name: str, *, compact: bool = False) -> None:
         super().__init__(name)
         self._compact = compact
-        self._drawn: list[tuple[Line, QGraphicsPathItem]] = []
+        self._plot_items: list[tuple[Line, QGraphicsPathItem]] = []
         self.heights: list[np.ndarray] = []
         self.plot = self.add_plot(
             y="" if compact else "Voxels (%)", axisItems={"bottom": CompactAxis("bottom")}
@@ -45,14 +45,14 @@ class Histogram(Figure):
     ) -> tuple[float, float]:
         """Draw each (values, colour) pair, and return the range that the bins cover."""
         samples = [(values, colour) for values, colour in samples if len(values)]
-        edges = _edges([values for values, _ in samples] or [np.zeros(1)])
+        edges = _bin_edges([values for values, _ in samples] or [np.zeros(1)])
         self.heights = [100 * np.histogram(v, edges)[0] / len(v) for v, _ in samples]
         self.heights = [np.sqrt(h) for h in self.heights] if self._compact else self.heights
-        while len(self._drawn) < len(samples):
-            self._drawn.append((Line(antialias=False), QGraphicsPathItem()))
-            for item in self._drawn[-1]:
+        while len(self._plot_items) < len(samples):
+            self._plot_items.append((Line(antialias=False), QGraphicsPathItem()))
+            for item in self._plot_items[-1]:
                 self.plot.vb.addItem(item, ignoreBounds=True)
-        for i, (line, area) in enumerate(self._drawn):
+        for i, (line, area) in enumerate(self._plot_items):
             line.setVisible(i < len(samples))
             area.setVisible(i < len(samples))
             if i < len(samples):
@@ -63,11 +63,13 @@ class Histogram(Figure):
                 area.setPath(pg.arrayToQPath(x, y))
                 area.setPen(pg.mkPen(None))
                 area.setBrush(fill)
-        tallest, second = np.max([np.sort(h)[:-3:-1] for h in self.heights] or [np.ones(2)], 0)
+        top_two = [np.sort(heights)[-2:] for heights in self.heights]
+        second_tallest, tallest = np.max(top_two or [np.ones(2)], axis=0)
         # A source is exactly zero in many voxels, and that bar would flatten the others.
-        if 0 < SPIKE_RATIO * second < tallest:
-            label = label and f"{label}; the tallest bar runs on to {tallest:.0f}%"
-            tallest = SPIKE_RATIO * second / 2
+        if 0 < SPIKE_RATIO * second_tallest < tallest:
+            if label:
+                label += f"; the tallest bar is clipped from {tallest:.0f}%"
+            tallest = SPIKE_RATIO * second_tallest / 2
         if label:
             self.plot.setLabel("bottom", escape_html(label), color=self.theme.muted)
         self.plot.setXRange(edges[0], edges[-1], padding=0.02)
@@ -75,14 +77,14 @@ class Histogram(Figure):
         return float(edges[0]), float(edges[-1])
 
 
-def _edges(samples: list[np.ndarray]) -> np.ndarray:
-    ends = np.array(
+def _bin_edges(samples: list[np.ndarray]) -> np.ndarray:
+    limits = np.array(
         [
             np.quantile(values, [TAIL_FRACTION, 1 - TAIL_FRACTION], method="nearest")
             for values in samples
         ]
     )
-    low, high = ends.min(), ends.max()
+    low, high = limits.min(), limits.max()
     bins = int(np.clip(np.sqrt(max(map(len, samples))), 8, MAX_BINS))
     # Integer data needs bins of integer width, or some bins would cover more values than others.
     if all(not (values % 1).any() for values in samples):

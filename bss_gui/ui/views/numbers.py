@@ -36,7 +36,7 @@ MAX_INLINE_QUANTITIES = 4  # With more quantities, each uncertainty goes under i
 class _Contents:
     """The computed tables, and the run, measurement and regions that they were made from."""
 
-    made_from: tuple[object, ...]
+    cache_key: tuple[object, ...]
     rows: list[Numbers]
     maps: Table | None
 
@@ -55,7 +55,7 @@ class NumbersView(Page):
             "AIF",
         )
         self.remove = tool_button("delete", "Remove this measurement and its maps", self._remove)
-        self.table = NumberTable("Numbers", self._numbers)
+        self.table = NumberTable("Numbers", self._numbers_table)
         self.notes = QTextBrowser()
         self.notes.setFrameShape(QFrame.Shape.NoFrame)
         self.notes.setAccessibleName("Notes on the numbers")
@@ -71,13 +71,13 @@ class NumbersView(Page):
         self.show_fit.toggled.connect(self._swap_notes_and_fit)
         self.fit.chosen.connect(self._on_fit_chosen)
         self.table.cellClicked.connect(self._on_row_clicked)
-        makers = {
-            "numbers": self._numbers,
+        table_factories = {
+            "numbers": self._numbers_table,
             "map statistics": self._map_statistics,
-            "constants": lambda: tables.constants_table(m) if (m := self._chosen) else None,
-            "AIF": lambda: tables.aif_table(m) if (m := self._chosen) else None,
+            "constants": lambda: tables.constants_table(m) if (m := self._measurement) else None,
+            "AIF": lambda: tables.aif_table(m) if (m := self._measurement) else None,
         }
-        self.export = ExportButton(document, makers)
+        self.export = ExportButton(document, table_factories)
         for widget in (self.model, self.show_fit, self.show_aif, self.remove):
             self.tools.addWidget(widget)
         self.tools.addStretch()
@@ -91,7 +91,7 @@ class NumbersView(Page):
         self.background = BackgroundJobs(self, Refresher(self, self._redraw, *changes))
 
     @property
-    def _chosen(self) -> Measurement | None:
+    def _measurement(self) -> Measurement | None:
         return self._measurements[self.model.currentIndex()] if self._measurements else None
 
     def _release_data(self) -> None:
@@ -106,13 +106,13 @@ class NumbersView(Page):
         if workspace is None:
             self.show_message(NOT_MEASURED)
             return
-        measurement = self._chosen
-        made_from = (workspace.run, measurement, measurement and workspace.regions)
-        if self._contents is None or self._contents.made_from != made_from:
-            if self._contents is None or self._contents.made_from[:2] != made_from[:2]:
+        measurement = self._measurement
+        cache_key = (workspace.run, measurement, workspace.regions if measurement else None)
+        if self._contents is None or self._contents.cache_key != cache_key:
+            if self._contents is None or self._contents.cache_key[:2] != cache_key[:2]:
                 # The old numbers are hidden, so that they cannot be mistaken for the new ones.
                 self.show_message("Measuring…")
-            job = partial(_compute_contents, workspace, measurement, made_from)
+            job = partial(_compute_contents, workspace, measurement, cache_key)
             self.background.start("Measuring", job, partial(setattr, self, "_contents"))
         elif rows := self._contents.rows + _median_row(measurement, self._contents.maps):
             self.show_message("")
@@ -127,14 +127,16 @@ class NumbersView(Page):
             self._measurements = measurements
             with QSignalBlocker(self.model):
                 self.model.clear()
-                self.model.addItems([one.label for one in measurements])
+                self.model.addItems([measurement.label for measurement in measurements])
                 self.model.setCurrentIndex(len(measurements) - 1)
-            # The notes of a new measurement may hold warnings, so they are shown first.
+            # The notes of a new measurement may contain warnings, so they are shown first.
             self.show_fit.setChecked(False)
         self.show_fit.setVisible(bool(measurements))
         self.model.setVisible(bool(measurements))
         self.remove.setVisible(bool(measurements))
-        self.show_aif.setVisible(bool(self._chosen and self._chosen.artery_voxels is not None))
+        self.show_aif.setVisible(
+            bool(self._measurement and self._measurement.artery_voxels is not None)
+        )
 
     def _on_row_clicked(self, row: int) -> None:
         if self._contents and row < len(self._contents.rows):
@@ -155,7 +157,7 @@ class NumbersView(Page):
         ]
         plus_minus = "\n±" if len(quantities) > MAX_INLINE_QUANTITIES else " ±"
         texts = [
-            [row.name + WARNING_MARK * bool(row.warning)]
+            [row.name + (WARNING_MARK if row.warning else "")]
             + [
                 tables.number_text(row.numbers[q.name]).replace(" ±", plus_minus)
                 for q in quantities
@@ -167,12 +169,13 @@ class NumbersView(Page):
             lines = "\n".join([title, *(row[j] for row in texts)]).split("\n")
             self.table.setColumnWidth(j, max(map(metrics.horizontalAdvance, lines)) + 10)
         for i, row in enumerate(rows):
-            self.table.setRowHeight(i, (1 + ("\n" in "".join(texts[i]))) * metrics.height() + 4)
+            n_lines = 2 if any("\n" in text for text in texts[i]) else 1
+            self.table.setRowHeight(i, n_lines * metrics.height() + 4)
             for j, quantity in enumerate(quantities, 1):
-                if (item := self.table.item(i, j)) and (why := row.numbers[quantity.name].blank):
-                    item.setToolTip(escape_html(f"No number: {why}"))
-        bar = self.table.horizontalScrollBar().sizeHint().height()
-        self.table.setMaximumHeight(self.table.sizeHint().height() + bar)
+                if (item := self.table.item(i, j)) and (reason := row.numbers[quantity.name].blank):
+                    item.setToolTip(escape_html(f"No number: {reason}"))
+        scroll_bar_height = self.table.horizontalScrollBar().sizeHint().height()
+        self.table.setMaximumHeight(self.table.sizeHint().height() + scroll_bar_height)
 
     def _notes_html(self, contents: _Contents, measurement: Measurement | None) -> Iterator[str]:
         theme = theme_of(self)
@@ -205,7 +208,7 @@ class NumbersView(Page):
         for origin, entries in by_origin.items():
             yield paragraph(f"{origin}: {' · '.join(entries)}")
 
-    def _numbers(self) -> Table | None:
+    def _numbers_table(self) -> Table | None:
         return (
             tables.numbers_table(self._contents.rows)
             if self._contents and self._contents.rows
@@ -213,31 +216,31 @@ class NumbersView(Page):
         )
 
     def _map_statistics(self) -> Table | None:
-        if self._contents and self._contents.maps and self._chosen:
-            return tables.with_scan_warnings(self._contents.maps, self._chosen)
+        if self._contents and self._contents.maps and self._measurement:
+            return tables.with_scan_warnings(self._contents.maps, self._measurement)
         return None
 
     def _go_to_aif(self) -> None:
-        if self._chosen and (voxels := self._chosen.artery_voxels) is not None:
+        if self._measurement and (voxels := self._measurement.artery_voxels) is not None:
             voxel_indices = np.argwhere(voxels)
             self.document.view.move_to(tuple(voxel_indices[len(voxel_indices) // 2].tolist()))
 
     def _remove(self) -> None:
         self.document.update(
-            measurements=tuple(m for m in self._measurements if m is not self._chosen)
+            measurements=tuple(m for m in self._measurements if m is not self._measurement)
         )
 
 
 def _compute_contents(
-    workspace: Workspace, measurement: Measurement | None, made_from: tuple[object, ...]
+    workspace: Workspace, measurement: Measurement | None, cache_key: tuple[object, ...]
 ) -> _Contents:
     run = workspace.run
     sources = source_numbers(run.result, measurement) if run else []
     rows = [sources[i] for i in run.shown] if run and sources else []
     if measurement is None:
-        return _Contents(made_from, rows, None)
+        return _Contents(cache_key, rows, None)
     rows += region_numbers(measurement, workspace.regions)
-    return _Contents(made_from, rows, tables.maps_table(measurement))
+    return _Contents(cache_key, rows, tables.maps_table(measurement))
 
 
 def _median_row(measurement: Measurement | None, maps: Table | None) -> list[Numbers]:

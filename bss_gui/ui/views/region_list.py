@@ -17,8 +17,8 @@ Selection = QItemSelectionModel.SelectionFlag
 class RegionList(NumberTable):
     """Selecting one row makes it the target of the tools. Several can be selected for plotting."""
 
-    def __init__(self, document: Document, make: TableFactory) -> None:
-        super().__init__("Regions and tissues", make)
+    def __init__(self, document: Document, make_table: TableFactory) -> None:
+        super().__init__("Regions and tissues", make_table)
         self._document, self._editor = document, document.region_editor
         self._targets: list[EditTarget] = []
         self.setSelectionMode(self.SelectionMode.ExtendedSelection)
@@ -39,14 +39,14 @@ class RegionList(NumberTable):
         rows: Sequence[RegionRow],
         texts: Sequence[Sequence[str]],
     ) -> None:
-        """Fill the table. `texts` holds the cells that follow each row's name."""
+        """Fill the table. `texts` gives the cells that follow each row's name."""
         targets = list(map(self._target_of, rows))
         with QSignalBlocker(self):
             if targets != self._targets:
                 self.clearSelection()
             self._targets = targets
-            named = [[row.name, *cells] for row, cells in zip(rows, texts, strict=True)]
-            self.show_rows(header, named, [row.colour for row in rows])
+            named_rows = [[row.name, *cells] for row, cells in zip(rows, texts, strict=True)]
+            self.show_rows(header, named_rows, [row.colour for row in rows])
             for index, target in enumerate(targets):
                 for column in range(self.columnCount()):
                     item = self.item(index, column)

@@ -36,7 +36,7 @@ from bss_gui.workflow.workspace import Workspace
 
 NO_REGIONS = "Draw a region, make one from a map, or add a tissue, to see volumes and values."
 CURVES, CHANGE = "curves", "change"  # The keys of the two curve entries in the map combo box.
-TIPS = {"SD": "Standard deviation", "Q1": "Lower quartile", "Q3": "Upper quartile"}
+TOOLTIPS = {"SD": "Standard deviation", "Q1": "Lower quartile", "Q3": "Upper quartile"}
 MAX_PLOTTED_ROWS = 12
 
 
@@ -60,12 +60,12 @@ class RegionValuesView(Page):
             lambda: open_dialog(VoxelSizeDialog(document, self.window()))
         )
         tables = {
-            "region values": self._wide,
+            "region values": self._wide_table,
             "region values, one to a row": lambda: self._values.long() if self._values else None,
             "region curves": self._curves_table,
         }
         self.export = ExportButton(document, tables)
-        self.table = RegionList(document, self._wide)
+        self.table = RegionList(document, self._wide_table)
         self.histogram, self.figure = (
             Histogram("Region histogram"),
             CurveFigure("Region curves", document),
@@ -93,8 +93,8 @@ class RegionValuesView(Page):
         old, new = self._previous_workspace, self.document.workspace
         self._previous_workspace = new
         same_maps = old and new and maps_identity(old) == maps_identity(new)
-        drawn = ("regions", "mask", "saved_classes", "voxel_size", "run", "prepared")
-        if same_maps and all(getattr(old, name) is getattr(new, name) for name in drawn):
+        input_fields = ("regions", "mask", "saved_classes", "voxel_size", "run", "prepared")
+        if same_maps and all(getattr(old, name) is getattr(new, name) for name in input_fields):
             return
         self.background.worker.cancel()
         self._outdated_values = (self._values or self._outdated_values) if same_maps else None
@@ -132,43 +132,44 @@ class RegionValuesView(Page):
     def _list_maps(self, workspace: Workspace) -> None:
         entries = [(layer.label, layer.key) for layer in tabled_layers(workspace)]
         entries.append(("Mean curves", CURVES))
-        entries += [("Mean curves, relative to baseline", CHANGE)] * has_baseline(workspace.data)
+        if has_baseline(workspace.data):
+            entries.append(("Mean curves, relative to baseline", CHANGE))
         if entries != [
             (self.map.itemText(i), self.map.itemData(i)) for i in range(self.map.count())
         ]:
-            chosen = self.map.currentData() if self._shown_layer() is not None else None
+            selected_key = self.map.currentData() if self._shown_layer() is not None else None
             with QSignalBlocker(self.map):
                 self.map.clear()
                 for text, key in entries:
                     self.map.addItem(text, key)
-                self.map.setCurrentIndex(max(self.map.findData(chosen), 0))
+                self.map.setCurrentIndex(max(self.map.findData(selected_key), 0))
 
     def _shown_layer(self) -> int | None:
         return None if self.map.currentData() in (CURVES, CHANGE) else self.map.currentIndex()
 
     def _tabulate(self, values: RegionTable) -> None:
         """Show the selected map's statistics or, if curves are plotted, each map's mean."""
-        shown = self._shown_layer()
+        layer_index = self._shown_layer()
         titles = (
             [layer.label + " mean" for layer in values.layers]
-            if shown is None
+            if layer_index is None
             else STATISTIC_TITLES
         )
         texts = []
         for row in values.rows:
             numbers = [summary.statistics[0] for summary in row.summaries]
-            if shown is not None and row.summaries:
-                numbers = row.summaries[shown].statistics
+            if layer_index is not None and row.summaries:
+                numbers = row.summaries[layer_index].statistics
             cells = list(map(format_cell, numbers)) or ["…"] * len(titles)
             texts.append([*map(format_cell, values.sizes(row)), *cells])
         header = [
-            (title, TIPS.get(title, title)) for title in ("Name", *values.size_titles, *titles)
+            (title, TOOLTIPS.get(title, title)) for title in ("Name", *values.size_titles, *titles)
         ]
         self.table.show_regions(header, values.rows, texts)
 
     def _plot(self) -> None:
         """Plot several selected rows, or else the regions and the selected row, or all rows."""
-        values, shown = self._values, self._shown_layer()
+        values, layer_index = self._values, self._shown_layer()
         if values is None:
             return
         selected = self.table.selected_rows
@@ -176,10 +177,10 @@ class RegionValuesView(Page):
             selected = [i for i, r in enumerate(values.rows) if r.kind == "region" or i in selected]
         selected = [i for i in selected if i < len(values.rows)]
         rows = {i: values.rows[i] for i in (selected or range(len(values.rows)))[:MAX_PLOTTED_ROWS]}
-        self._plots.setCurrentWidget(self.figure if shown is None else self.histogram)
-        if shown is not None:
-            samples = [(row.summaries[shown].sample, row.colour) for row in rows.values()]
-            self.histogram.show_samples(samples, values.layers[shown].label)
+        self._plots.setCurrentWidget(self.figure if layer_index is None else self.histogram)
+        if layer_index is not None:
+            samples = [(row.summaries[layer_index].sample, row.colour) for row in rows.values()]
+            self.histogram.show_samples(samples, values.layers[layer_index].label)
         elif self._curves is not None:
             curves, workspace = self._shown_curves(self._curves), self.document.workspace
             assert workspace is not None
@@ -195,7 +196,7 @@ class RegionValuesView(Page):
             return curves.values
         return np.transpose([percent_of_baseline(curve) for curve in curves.values.T])
 
-    def _wide(self) -> Table | None:
+    def _wide_table(self) -> Table | None:
         return self._values.wide() if self._values else None
 
     def _curves_table(self) -> Table | None:

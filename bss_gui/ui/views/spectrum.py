@@ -18,7 +18,7 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import single_line_caption, smaller_font
 
 MIN_COMPONENTS_SHOWN = 20
-FLOOR = 1e-8  # Smaller values are rounding error, and the axis is logarithmic.
+MIN_SINGULAR_VALUE = 1e-8  # Smaller values are rounding error, and the axis is logarithmic.
 
 
 class SpectrumFigure(Figure):
@@ -29,28 +29,35 @@ class SpectrumFigure(Figure):
     def __init__(self) -> None:
         super().__init__("Spectrum")
         self.count = 0
-        self._heights = np.empty(0)
+        self._log_values = np.empty(0)
         self._dragging = False
         self.viewport().setCursor(Qt.CursorShape.SplitHCursor)
         self.plot = self.add_plot()
         self.plot.setMouseEnabled(False, False)
         use_compact_axes(self.plot, smaller_font(self.font()))
-        self._kept = pg.LinearRegionItem(movable=False, pen=pg.mkPen(None))
-        self._line, self._above, self._below = Line(), Dots(), Dots()
+        self._kept_band = pg.LinearRegionItem(movable=False, pen=pg.mkPen(None))
+        self._line, self._kept_dots, self._dropped_dots = Line(), Dots(), Dots()
         self.cut = pg.InfiniteLine()
         self.cut.addMarker("<|>", 0.5, 11)
         self.label = pg.TextItem()
-        for item in (self._kept, self._line, self.cut, self._above, self._below, self.label):
+        for item in (
+            self._kept_band,
+            self._line,
+            self.cut,
+            self._kept_dots,
+            self._dropped_dots,
+            self.label,
+        ):
             self.plot.addItem(item, ignoreBounds=True)
 
     def show_spectrum(self, spectrum: np.ndarray, count: int) -> None:
         shown = np.nan_to_num(spectrum[: max(MIN_COMPONENTS_SHOWN, 2 * count)])
-        self._heights = np.log10(np.maximum(shown, FLOOR))
-        decades = max(math.ceil(-self._heights.min()), 1)
+        self._log_values = np.log10(np.maximum(shown, MIN_SINGULAR_VALUE))
+        decades = max(math.ceil(-self._log_values.min()), 1)
         levels = range(0, decades + 1, 1 if decades < 6 else 2)
         percents = [(-i, f"{np.format_float_positional(100 / 10**i, trim='-')}%") for i in levels]
         self.plot.getAxis("left").setTicks([percents])
-        numbers = range(1, len(shown) + 1, -(-len(shown) // MIN_COMPONENTS_SHOWN))
+        numbers = range(1, len(shown) + 1, math.ceil(len(shown) / MIN_COMPONENTS_SHOWN))
         self.plot.getAxis("bottom").setTicks([[(i, str(i)) for i in numbers]])
         self.plot.setRange(xRange=(0.4, len(shown) + 0.9), padding=0)
         self.plot.setYRange(-decades, 0, padding=0.07)
@@ -60,31 +67,34 @@ class SpectrumFigure(Figure):
         for side, title in (("bottom", f"Component{total}"), ("left", "Singular value")):
             self.plot.setLabel(side, title, color=self.theme.muted)
         x = np.arange(1, len(shown) + 1)
-        self._line.setData(x, self._heights, pen=self.theme.muted, antialias=True)
+        self._line.setData(x, self._log_values, pen=self.theme.muted, antialias=True)
         self._draw_cut_off(self.count if self._dragging else count)
 
     def _draw_cut_off(self, count: int) -> None:
-        theme, total = self.theme, len(self._heights)
+        theme, total = self.theme, len(self._log_values)
         self.count = count
-        at = min(count, total) + 0.5
+        cut_off_x = min(count, total) + 0.5
         x = np.arange(1, total + 1)
-        for dots, part, colour in (
-            (self._above, x <= count, theme.accent),
-            (self._below, x > count, theme.muted),
+        for dots, in_group, colour in (
+            (self._kept_dots, x <= count, theme.accent),
+            (self._dropped_dots, x > count, theme.muted),
         ):
             dots.setData(
-                x[part], self._heights[part], pen=pg.mkPen(colour, width=7), antialias=True
+                x[in_group],
+                self._log_values[in_group],
+                pen=pg.mkPen(colour, width=7),
+                antialias=True,
             )
         self.cut.setPen(theme.accent, width=2)
-        self.cut.setValue(at)
-        self._kept.setRegion((0, at))
-        self._kept.setBrush(theme.accent + "1c")
+        self.cut.setValue(cut_off_x)
+        self._kept_band.setRegion((0, cut_off_x))
+        self._kept_band.setBrush(theme.accent + "1c")  # The suffix is the colour's alpha.
         self.label.setText(counted(count, "source"), color=theme.accent)
-        self.label.setAnchor((1.05, 0) if at > 0.75 * total else (-0.05, 0))
-        self.label.setPos(at, self.plot.viewRange()[1][1])
+        self.label.setAnchor((1.05, 0) if cut_off_x > 0.75 * total else (-0.05, 0))
+        self.label.setPos(cut_off_x, self.plot.viewRange()[1][1])
 
     def _move_to(self, count: int) -> None:
-        self._draw_cut_off(max(min(count, len(self._heights), MAX_SOURCES), 1))
+        self._draw_cut_off(max(min(count, len(self._log_values), MAX_SOURCES), 1))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._dragging = event.button() == Qt.MouseButton.LeftButton

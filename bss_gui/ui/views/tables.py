@@ -34,20 +34,20 @@ def format_cell(value: Cell) -> str:
         return MISSING
     if isinstance(value, str):
         return value
-    whole = isinstance(value, int) or 99.95 <= abs(value) < 1e9
-    return (f"{value:,.0f}" if whole else f"{value:z.3g}").replace("-", "−")
+    omits_decimals = isinstance(value, int) or 99.95 <= abs(value) < 1e9
+    return (f"{value:,.0f}" if omits_decimals else f"{value:z.3g}").replace("-", "−")
 
 
-def copy_table(make: TableFactory) -> None:
+def copy_table(make_table: TableFactory) -> None:
     """Copy a table to the clipboard as tab-separated text, which spreadsheets expect."""
-    if table := make():
+    if table := make_table():
         QApplication.clipboard().setText(csv_text(*table, "\t"))
 
 
 class NumberTable(QTableWidget):
-    """A table of rounded text. Copying gives the full, unrounded table that `make` returns."""
+    """A table of rounded text. Copying gives the unrounded table that `make_table` returns."""
 
-    def __init__(self, name: str, make: TableFactory) -> None:
+    def __init__(self, name: str, make_table: TableFactory) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setFont(smaller_font(self.font()))
@@ -69,7 +69,7 @@ class NumberTable(QTableWidget):
         self.horizontalHeader().setMinimumSectionSize(1)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         copy = self.addAction("Copy table")
-        copy.triggered.connect(lambda: copy_table(make))
+        copy.triggered.connect(lambda: copy_table(make_table))
         copy.setShortcut(QKeySequence.StandardKey.Copy)
         copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
 
@@ -79,7 +79,7 @@ class NumberTable(QTableWidget):
         rows: Sequence[Sequence[str]],
         colours: Sequence[str | None],
     ) -> None:
-        """Fill the table. `header` holds (title, tooltip) pairs, and rows start with a name."""
+        """Fill the table. `header` has (title, tooltip) pairs, and rows start with a name."""
         self.setColumnCount(len(header))
         self.setRowCount(len(rows))
         for column, (title, tip) in enumerate(header):
@@ -103,8 +103,10 @@ class NumberTable(QTableWidget):
     def _fit_column(self, column: int, title: str, texts: list[str]) -> None:
         width = self.fontMetrics().horizontalAdvance
         titles, cells = max(map(width, title.split("\n"))), max(map(width, texts), default=0)
-        wanted = max(min(titles, NAME_WIDTH), cells if column else min(cells, NAME_WIDTH) + 14)
-        self.setColumnWidth(column, wanted + 10)
+        content_width = max(
+            min(titles, NAME_WIDTH), cells if column else min(cells, NAME_WIDTH) + 14
+        )
+        self.setColumnWidth(column, content_width + 10)
 
 
 def _alignment(column: int) -> Qt.AlignmentFlag:
@@ -135,9 +137,9 @@ class ExportButton(QToolButton):
         self.menu().aboutToShow.connect(self._refill)
 
     def add_entries(self, menu: QMenu) -> None:
-        for name, make in self._tables.items():
-            if make():
-                menu.addAction(f"Copy {name}", partial(copy_table, make))
+        for name, make_table in self._tables.items():
+            if make_table():
+                menu.addAction(f"Copy {name}", partial(copy_table, make_table))
                 menu.addAction(f"Save {name} as CSV…", partial(self._ask_to_save, name))
                 menu.addSeparator()
 

@@ -28,7 +28,7 @@ class TissueScatter(Page):
         self.figure = Figure("Tissue scatter")
         self._plot = self.figure.add_plot()
         self._channel_names: tuple[str, ...] = ()
-        self.across, self.up = self._boxes = [
+        self.x_channel, self.y_channel = self._boxes = [
             with_properties(QComboBox(), accessibleName=name, toolTip=name, minimumWidth=60)
             for name in ("Horizontal axis", "Vertical axis")
         ]
@@ -50,17 +50,17 @@ class TissueScatter(Page):
         axes = [box.currentIndex() for box in self._boxes]
         positions = spread_positions(result.subject, data.n_samples, SAMPLED_VOXELS)
         labels = result.sources.reshape(len(result.sources), -1)[:, positions].argmax(0)
-        shown = []
+        plotted_points = []
         for tissue in run.shown:
             members = positions[labels == tissue]
             points = data.samples(members[:: len(members) // POINTS_PER_TISSUE + 1], float)[axes]
-            shown.append(points := points[:, np.isfinite(points).all(0)])
+            plotted_points.append(points := points[:, np.isfinite(points).all(0)])
             brush = tint(result.colours[tissue], 0.55)
             self._plot.addItem(pg.ScatterPlotItem(*points, size=3, pen=None, brush=brush))
         self._draw_means(result, run.shown, axes)
         for side, channel in zip(("bottom", "left"), axes, strict=True):
             self._plot.setLabel(side, escape_html(data.channel_names[channel]))
-        if shown and (points := np.hstack(shown)).size:
+        if plotted_points and (points := np.hstack(plotted_points)).size:
             x_range, y_range = np.quantile(points, [0.003, 0.997], axis=1).T
             self._plot.setRange(xRange=x_range, yRange=y_range)
 
@@ -68,8 +68,8 @@ class TissueScatter(Page):
         assert result.mixing is not None
         x, y = result.mixing[np.ix_(axes, tissues)]
         brushes = [tint(result.colours[tissue], 1) for tissue in tissues]
-        rim = pg.mkPen(self.figure.theme.foreground, width=1.2)
-        self._plot.addItem(pg.ScatterPlotItem(x, y, size=11, pen=rim, brush=brushes))
+        outline = pg.mkPen(self.figure.theme.foreground, width=1.2)
+        self._plot.addItem(pg.ScatterPlotItem(x, y, size=11, pen=outline, brush=brushes))
 
     def _list_channels(self, result: Result) -> None:
         """Offer new channels, starting with the pair in which the tissues differ most."""

@@ -16,8 +16,8 @@ STAR = "★"  # Marks the automatic choice.
 class CandidateList(QTreeWidget):
     """A table of candidates that emits `chosen` with the index of the one that the user picks.
 
-    The first column holds the name, and `figures` returns the text of the others. `explain` returns
-    a candidate's tooltip, given whether it is the automatic choice.
+    The first column shows the name, and `score_texts` returns the text of the others. `tooltip`
+    returns a candidate's tooltip, given whether it is the automatic choice.
     """
 
     chosen = Signal(int)
@@ -25,11 +25,11 @@ class CandidateList(QTreeWidget):
     def __init__(
         self,
         headings: Sequence[str],
-        figures: Callable[[Candidate], Sequence[str]],
-        explain: Callable[[Candidate, bool], str],
+        score_texts: Callable[[Candidate], Sequence[str]],
+        tooltip: Callable[[Candidate, bool], str],
     ) -> None:
         super().__init__()
-        self._figures, self._explain = figures, explain
+        self._score_texts, self._tooltip = score_texts, tooltip
         self.setAccessibleName("Candidate models")
         self.setFont(smaller_font(self.font()))
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -45,17 +45,17 @@ class CandidateList(QTreeWidget):
 
     def show_fit(self, fit: Fit) -> None:
         self.clear()
-        faint = self.palette().brush(QPalette.ColorRole.PlaceholderText)
+        muted_brush = self.palette().brush(QPalette.ColorRole.PlaceholderText)
         for index, candidate in enumerate(fit.candidates):
             name = f"{candidate.name} {STAR}" if index == fit.chosen else candidate.name
-            item = QTreeWidgetItem(self, [name, *self._figures(candidate)])
+            item = QTreeWidgetItem(self, [name, *self._score_texts(candidate)])
             item.setSizeHint(0, QSize(0, self.fontMetrics().height() + 7))
             for column in range(self.columnCount()):
-                item.setToolTip(column, self._explain(candidate, index == fit.chosen))
+                item.setToolTip(column, self._tooltip(candidate, index == fit.chosen))
                 if column:
                     item.setTextAlignment(column, RIGHT)
                 if candidate.ruled_out:
-                    item.setForeground(column, faint)
+                    item.setForeground(column, muted_brush)
             if candidate is fit.candidate:
                 self.setCurrentItem(item)
 

@@ -54,11 +54,11 @@ def _fill(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, grow: Part) 
     layout.setSpacing(4)
     for part in parts:
         if part is None:
-            layout.addStretch(grow is None)
+            layout.addStretch(1 if grow is None else 0)
         elif isinstance(part, QLayout):
-            layout.addLayout(part, part is grow)
+            layout.addLayout(part, stretch=int(part is grow))
         else:
-            layout.addWidget(part, part is grow)
+            layout.addWidget(part, stretch=int(part is grow))
 
 
 def tool_button(icon: str, tip: str, callback: Callable[[], object], text: str = "") -> QToolButton:
@@ -68,7 +68,12 @@ def tool_button(icon: str, tip: str, callback: Callable[[], object], text: str =
     set_icon(button, icon)
     if text:
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-    button.clicked.connect(lambda: commit_text_edit() and callback())
+
+    def on_clicked() -> None:
+        if commit_text_edit():
+            callback()
+
+    button.clicked.connect(on_clicked)
     return button
 
 
@@ -109,10 +114,10 @@ def open_dialog(dialog: QDialog) -> None:
     dialog.open()
 
 
-def ask_colour(parent: QWidget, colour: str, chosen: Callable[[str], None]) -> None:
+def ask_colour(parent: QWidget, colour: str, on_chosen: Callable[[str], None]) -> None:
     dialog = QColorDialog(QColor(colour), parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.colorSelected.connect(lambda picked: chosen(picked.name()))
+    dialog.colorSelected.connect(lambda new_colour: on_chosen(new_colour.name()))
     dialog.open()
 
 
@@ -133,9 +138,9 @@ class Section(QWidget):
         self.heading.toggled.connect(self._set_expanded)
         self._set_expanded(expanded)
 
-    def show_count(self, changed: int) -> None:
+    def show_count(self, n_changed: int) -> None:
         """Show the number of changed settings, which a collapsed section would hide."""
-        self.heading.setText(f"{self._title} ({changed} set)" if changed else self._title)
+        self.heading.setText(f"{self._title} ({n_changed} set)" if n_changed else self._title)
 
     def _set_expanded(self, shown: bool) -> None:
         self._body.setVisible(shown)
@@ -144,11 +149,11 @@ class Section(QWidget):
 
 def scroll_area(*parts: QWidget, margin: int = 0) -> QScrollArea:
     """Stack the parts in a vertical scroll area."""
-    inside = QWidget()
-    inside.setLayout(column(*parts, None, margin=margin))
+    content = QWidget()
+    content.setLayout(column(*parts, None, margin=margin))
     area = with_properties(QScrollArea(), widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setWidget(inside)
+    area.setWidget(content)
     return area
 
 

@@ -21,7 +21,7 @@ PRINT_SCALE = 4
 
 
 @contextmanager
-def _on_white(view: QWidget) -> Iterator[None]:
+def _light_theme(view: QWidget) -> Iterator[None]:
     view.setPalette(THEMES["light"].palette())
     flush_all(view.window())
     try:
@@ -31,7 +31,7 @@ def _on_white(view: QWidget) -> Iterator[None]:
 
 
 def _draw(view: QWidget, device: QImage | QPdfWriter, scale: int) -> None:
-    with _on_white(view), QPainter(device) as painter:
+    with _light_theme(view), QPainter(device) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.scale(scale, scale)
         view.draw(painter)  # type: ignore[attr-defined]
@@ -47,8 +47,8 @@ def render_image(view: QWidget) -> QImage:
     return image
 
 
-def _open_data(widget: QWidget | None) -> Dataset | None:
-    """Return the dataset of the nearest ancestor with a `document`, whose files must be kept."""
+def _displayed_dataset(widget: QWidget | None) -> Dataset | None:
+    """Return the dataset of the nearest ancestor with a `document`, to protect its input files."""
     while widget is not None and not hasattr(widget, "document"):
         widget = widget.parentWidget()
     return None if widget is None else widget.document.data
@@ -67,7 +67,7 @@ def save_view_image(view: QWidget, path: Path) -> None:
         render_image(view).save(buffer, "PNG")  # type: ignore[call-overload]
     else:
         raise BssError(f"Pictures are saved as .png or .pdf, and {path.name} is neither.")
-    with replacing(path, inputs=_open_data(view) or ()) as temporary:
+    with replacing(path, inputs=_displayed_dataset(view) or ()) as temporary:
         temporary.write_bytes(buffer.data().data())
 
 

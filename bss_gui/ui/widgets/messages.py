@@ -15,7 +15,7 @@ Answers = Mapping[str, Callable[[], object]]
 
 
 def state_folder() -> Path:
-    """Return the folder that holds the log and the recovery files."""
+    """Return the folder that contains the log and the recovery files."""
     return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppDataLocation))
 
 
@@ -23,7 +23,7 @@ def log_path() -> Path:
     return state_folder() / "bss-gui.log"
 
 
-def _box(parent: QWidget | None, icon: Icon, title: str, text: str) -> QMessageBox:
+def _message_box(parent: QWidget | None, icon: Icon, title: str, text: str) -> QMessageBox:
     box = QMessageBox(icon, title, text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -32,17 +32,17 @@ def _box(parent: QWidget | None, icon: Icon, title: str, text: str) -> QMessageB
 
 def show_error(parent: QWidget, title: str, error: BaseException) -> None:
     if isinstance(error, BssError):
-        box = _box(parent, Icon.Warning, title, str(error))
+        box = _message_box(parent, Icon.Warning, title, str(error))
     elif isinstance(error, MemoryError):
         text = "There is not enough memory for this. Close other programs, or use smaller data."
-        box = _box(parent, Icon.Warning, title, text)
+        box = _message_box(parent, Icon.Warning, title, text)
     else:
         logging.getLogger("bss_gui").error(title, exc_info=error)
         # An exception in a paint handler recurs on every frame, so only one box is shown at a time.
         if parent.findChild(QMessageBox, "unexpected"):
             return
         text = f"Something unexpected went wrong. Your work is kept.\n\nThe log is {log_path()}"
-        box = _box(parent, Icon.Critical, title, text)
+        box = _message_box(parent, Icon.Critical, title, text)
         box.setObjectName("unexpected")
         box.setDetailedText("".join(traceback.format_exception(error)))
     box.open()
@@ -56,17 +56,18 @@ def ask(
     decline: tuple[str, Callable[[], object]] = ("Cancel", lambda: None),
 ) -> None:
     """Show a button for each answer, with the first as default, and call the chosen one."""
-    box = _box(parent, Icon.Question, title, question)
+    decline_label, on_decline = decline
+    box = _message_box(parent, Icon.Question, title, question)
     buttons = [box.addButton(label, QMessageBox.ButtonRole.AcceptRole) for label in answers]
-    box.setEscapeButton(box.addButton(decline[0], QMessageBox.ButtonRole.RejectRole))
+    box.setEscapeButton(box.addButton(decline_label, QMessageBox.ButtonRole.RejectRole))
     box.setDefaultButton(buttons[0])
 
-    def answered() -> None:
-        callbacks = zip(buttons, answers.values(), strict=True)
-        next(
-            (callback for button, callback in callbacks if box.clickedButton() is button),
-            decline[1],
-        )()
+    def on_finished() -> None:
+        for button, callback in zip(buttons, answers.values(), strict=True):
+            if box.clickedButton() is button:
+                callback()
+                return
+        on_decline()
 
-    box.finished.connect(answered)
+    box.finished.connect(on_finished)
     box.open()

@@ -52,7 +52,9 @@ def ask_new_file(parent: QWidget, title: str, stem: str, kinds: Kinds) -> Path |
     suffixes = dict(zip(_filters(kinds), (endings[0] for endings in kinds.values()), strict=True))
     dialog.setNameFilters(list(suffixes))
     dialog.setDefaultSuffix(next(iter(suffixes.values())))
-    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
+    dialog.filterSelected.connect(
+        lambda name_filter: dialog.setDefaultSuffix(suffixes[name_filter])
+    )
     dialog.selectFile(stem.replace(".", "_"))
     names = dialog.selectedFiles() if dialog.exec() else []
     suffix = suffixes.get(dialog.selectedNameFilter(), next(iter(suffixes.values())))
@@ -66,10 +68,10 @@ def ask_new_file(parent: QWidget, title: str, stem: str, kinds: Kinds) -> Path |
         return path
     # Qt mistakes the end of "study.v2" for a suffix, so it has confirmed a different file name.
     path = path.with_name(path.name + suffix)
-    return None if os.path.lexists(path) and not _may_replace(parent, title, path) else path
+    return None if os.path.lexists(path) and not _confirm_replace(parent, title, path) else path
 
 
-def _may_replace(parent: QWidget, title: str, path: Path) -> bool:
+def _confirm_replace(parent: QWidget, title: str, path: Path) -> bool:
     button, question = QMessageBox.StandardButton, f"{path.name} already exists. Replace it?"
     box = QMessageBox(QMessageBox.Icon.Warning, title, question, button.Yes | button.No, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
@@ -93,6 +95,6 @@ def note_recent(paths: Sequence[Path]) -> None:
 
 
 def menu_label(paths: Sequence[Path]) -> str:
-    """The text for an entry of that list. Qt needs a literal ampersand doubled."""
+    """The menu text for an entry of the recent files. Qt needs a literal ampersand doubled."""
     more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
     return f"{paths[0].parent.name}/{paths[0].name}{more}".replace("&", "&&")

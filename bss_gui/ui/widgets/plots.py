@@ -60,12 +60,12 @@ class Figure(pg.GraphicsLayoutWidget):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self.show_menu(event.globalPos())
 
-    def show_menu(self, at: QPoint) -> None:
+    def show_menu(self, global_position: QPoint) -> None:
         menu = popup_menu(self)
         self.menu_opening.emit(menu)
         menu.addSeparator()
         add_image_actions(menu, self)
-        menu.popup(at)
+        menu.popup(global_position)
 
     def _style_axes(self, colour: str, width: float = 1) -> None:
         for plot in (item for item in self.ci.items if isinstance(item, pg.PlotItem)):

@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QObject, QTimer, SignalInstance
 from PySide6.QtWidgets import QWidget
 
 # After redrawing for this long, the remaining views yield to pending input events.
-TURN_SECONDS = 0.03
+MAX_BATCH_SECONDS = 0.03
 
 
 class Refresher(QObject):
@@ -43,7 +43,7 @@ class Refresher(QObject):
         if Refresher._batch_start is None:
             Refresher._batch_start = time.monotonic()
             QTimer.singleShot(0, lambda: setattr(Refresher, "_batch_start", None))
-        elif time.monotonic() - Refresher._batch_start > TURN_SECONDS:
+        elif time.monotonic() - Refresher._batch_start > MAX_BATCH_SECONDS:
             self._timer.start()
             return
         self.flush()

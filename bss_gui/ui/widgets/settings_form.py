@@ -12,11 +12,8 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.settings import Setting
 from bss_gui.ui.widgets.text import escape_html
 
-TRISTATE_LABELS = {
-    None: "Auto",
-    True: "On",
-    False: "Off",
-}  # The word "Automatic" is too wide for the panel.
+# The word "Automatic" is too wide for the panel.
+TRISTATE_LABELS = {None: "Auto", True: "On", False: "Off"}
 MAX_INTEGER = 2**31 - 1
 Editor = QCheckBox | QComboBox | QSpinBox | QLineEdit
 
@@ -84,17 +81,21 @@ class SettingsForm(QWidget):
         if event.type() == QEvent.Type.Wheel and not watched.hasFocus():
             event.ignore()  # Scrolling the form must not change the editor under the mouse.
             return True
-        typed = isinstance(event, QKeyEvent) and event.text().isdigit()
-        if typed and isinstance(watched, QSpinBox) and watched.text() == watched.specialValueText():
+        is_digit_key = isinstance(event, QKeyEvent) and event.text().isdigit()
+        if (
+            is_digit_key
+            and isinstance(watched, QSpinBox)
+            and watched.text() == watched.specialValueText()
+        ):
             # The spin box would reject a digit that is typed into its special value text.
             watched.selectAll()
         return False
 
     def _make_editor(self, setting: Setting) -> Editor:
-        edited = partial(self._edited, setting)
+        on_edited = partial(self._on_edited, setting)
         if setting.kind is bool and not setting.optional:
             box = QCheckBox(setting.label)
-            box.toggled.connect(edited)
+            box.toggled.connect(on_edited)
             return box
         choices: Mapping[Any, str] | None = (
             TRISTATE_LABELS if setting.kind is bool else setting.choices
@@ -105,21 +106,22 @@ class SettingsForm(QWidget):
                 combo.addItem(setting.unset, None)
             for value, label in choices.items():
                 combo.addItem(label, value)
-            combo.currentIndexChanged.connect(edited)
+            combo.currentIndexChanged.connect(on_edited)
             return combo
         if setting.kind is int and not setting.many:
             spin = QSpinBox()
-            spin.setRange(
-                int(setting.low or 0) - setting.optional, int(setting.high or MAX_INTEGER)
-            )
+            minimum = int(setting.low or 0)
+            if setting.optional:
+                minimum -= 1  # This extra value means that the setting is unset.
+            spin.setRange(minimum, int(setting.high or MAX_INTEGER))
             spin.setSpecialValueText(setting.unset if setting.optional else "")
-            spin.valueChanged.connect(edited)
+            spin.valueChanged.connect(on_edited)
             return spin
         line = QLineEdit(placeholderText=setting.unset if setting.optional else "None")
-        line.editingFinished.connect(edited)
+        line.editingFinished.connect(on_edited)
         return line
 
-    def _edited(self, setting: Setting, *_: object) -> None:
+    def _on_edited(self, setting: Setting, *_: object) -> None:
         try:
             value = self._read(setting)
         except BssError as error:

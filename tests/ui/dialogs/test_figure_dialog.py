@@ -9,7 +9,7 @@ from tests.ui.windows import LEFT, PLAIN, calm, press, shown, write_scan
 
 
 def tick(picker, panel):
-    item, column = picker.places[panel]
+    item, column = picker.cells[panel]
     picker.scrollToItem(item)
     cell = picker.visualRect(picker.indexFromItem(item, column))
     QTest.mouseClick(picker.viewport(), LEFT, PLAIN, QPoint(cell.left() + 8, cell.center().y()))
@@ -54,9 +54,9 @@ def test_a_recording_opens_at_the_visible_range_and_takes_typed_times(qtbot, win
     traces.set_visible_range(traces.visible_range.with_span(4000, 1000))
     press(qtbot, window, "Ctrl+G")
     dialog = shown(window, FigureDialog)
-    assert (dialog.form.first.value(), dialog.form.last.value()) == (40, 50)
-    dialog.form.last.selectAll()
-    QTest.keyClicks(dialog.form.last, "45")
+    assert (dialog.form.range_start.value(), dialog.form.range_end.value()) == (40, 50)
+    dialog.form.range_end.selectAll()
+    QTest.keyClicks(dialog.form.range_end, "45")
     assert not previewed(qtbot, window, dialog).isNull()
     QTest.keyClick(dialog, Qt.Key.Key_Escape)
     assert window.document.workspace.figure.stretch == (4000, 4500)

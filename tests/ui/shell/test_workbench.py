@@ -165,7 +165,7 @@ def test_a_polygon_follows_a_zoom_and_ends_with_its_slice(qtbot, window):
 def test_a_corner_drag_outlasts_a_theme_but_not_its_run(qtbot, window, tmp_path, action, adjusted):
     open_scan(qtbot, window, tmp_path, separated=True)
     canvas = window.workbench.polytope.canvas
-    QTest.mouseClick(window.workbench.polytope.switch, LEFT)
+    QTest.mouseClick(window.workbench.polytope.switch_button, LEFT)
     calm(qtbot, window)
     start = canvas.mapFromScene(canvas.scatter.mapToScene(*canvas.scatter.handles()[0]))
     drag(canvas, [start, start + QPoint(0, 12)], release=False)
@@ -286,4 +286,4 @@ def test_tissue_maps_are_explained_by_a_scatter_of_their_contrasts(qtbot, window
     picture = colours_of(scatter.figure.grab().toImage())
     for colour in window.document.result.colours:
         assert (picture == rgb(colour)).all(-1).any()
-    assert scatter.across.currentText() != scatter.up.currentText()
+    assert scatter.x_channel.currentText() != scatter.y_channel.currentText()

@@ -7,7 +7,7 @@ from bss_gui.ui.widgets.refresh import Refresher
 
 
 def test_slow_redraws_let_other_events_through_and_all_still_happen(qtbot, monkeypatch):
-    monkeypatch.setattr("bss_gui.ui.widgets.refresh.TURN_SECONDS", -1)
+    monkeypatch.setattr("bss_gui.ui.widgets.refresh.MAX_BATCH_SECONDS", -1)
     widget, seen = QWidget(), []
     qtbot.addWidget(widget)
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 NAME, STATUS, DETAILS = range(3)
-EMPTY = "Drop files or folders here, one for each data set."
+EMPTY_MESSAGE = "Drop files or folders here, one for each data set."
 
 
 class BatchTable(QTreeWidget):
@@ -45,9 +45,9 @@ class BatchTable(QTreeWidget):
         self.setUniformRowHeights(True)
         self.setAlternatingRowColors(True)
         self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
-        letter = self.fontMetrics().averageCharWidth()
-        self.setColumnWidth(NAME, 24 * letter)
-        self.setColumnWidth(STATUS, 32 * letter)
+        char_width = self.fontMetrics().averageCharWidth()
+        self.setColumnWidth(NAME, 24 * char_width)
+        self.setColumnWidth(STATUS, 32 * char_width)
 
     def show_items(self, items: Sequence[Item]) -> None:
         # Selection signals during `clear` would refer to partly deleted rows.
@@ -81,14 +81,15 @@ class BatchTable(QTreeWidget):
         if not self.items:
             with QPainter(self.viewport()) as painter:
                 painter.setPen(QColor(theme_of(self).muted))
-                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, EMPTY)
+                painter.drawText(
+                    self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, EMPTY_MESSAGE
+                )
 
 
 class BatchDialog(QDialog):
     study_requested = Signal(object)  # Carries the folder of results.
-    _outcome_received = Signal(
-        object
-    )  # Passes an outcome from the worker thread to the GUI thread.
+    # This passes an outcome from the worker thread to the GUI thread.
+    _outcome_received = Signal(object)
 
     def __init__(self, work: Work | None, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -102,16 +103,16 @@ class BatchDialog(QDialog):
         self.add_files = push_button("Add files…", "Each file is one data set.")
         self.add_folder = push_button("Add folder…", "The folder is one data set.")
         self.add_subfolders = push_button("Add subfolders…", "Each folder within is one data set.")
-        self.remove = push_button("Remove", "Take the selected data sets off the list.")
+        self.remove = push_button("Remove", "Remove the selected data sets from the list.")
         self.start, self.show_results = push_button("Start"), push_button("Show study")
-        self.leave = push_button("Close")
-        self.bar, self.status = QProgressBar(maximum=1000, textVisible=False), caption()
+        self.close_button = push_button("Close")
+        self.progress_bar, self.status = QProgressBar(maximum=1000, textVisible=False), caption()
         self._lay_out()
         self._connect()
         self._on_edited()
 
-    def add(self, new: Iterable[Path]) -> None:
-        self._paths += new
+    def add(self, new_paths: Iterable[Path]) -> None:
+        self._paths += new_paths
         self._on_edited()
 
     def done(self, code: int) -> None:
@@ -131,8 +132,8 @@ class BatchDialog(QDialog):
     def _lay_out(self) -> None:
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         top_row = row(self.add_files, self.add_folder, self.add_subfolders, None, self.remove)
-        bottom_row = row(self.show_results, None, self.start, self.leave)
-        parts = top_row, self.table, self.form, self.bar, self.status, bottom_row
+        bottom_row = row(self.show_results, None, self.start, self.close_button)
+        parts = top_row, self.table, self.form, self.progress_bar, self.status, bottom_row
         layout = column(*parts, margin=12, grow=self.table)
         layout.setSpacing(8)
         self.setLayout(layout)
@@ -145,11 +146,11 @@ class BatchDialog(QDialog):
         self.remove.clicked.connect(self._remove_selected)
         self.start.clicked.connect(self._start_or_stop)
         self.show_results.clicked.connect(self._open_results)
-        self.leave.clicked.connect(self.reject)
+        self.close_button.clicked.connect(self.reject)
         self.form.changed.connect(self._on_edited)
         self.table.itemSelectionChanged.connect(self._on_selection_changed)
-        self.worker.progressed.connect(self._progressed)
-        self.worker.busy_changed.connect(self._busy_changed)
+        self.worker.progressed.connect(self._on_progress)
+        self.worker.busy_changed.connect(self._on_busy_changed)
         self._outcome_received.connect(self._on_outcome)
 
     def _ask_for_files(self) -> None:
@@ -159,8 +160,8 @@ class BatchDialog(QDialog):
         self.add(paths.ask_folder(self, "Add the folder of one data set"))
 
     def _ask_for_subfolders(self) -> None:
-        for study in paths.ask_folder(self, "Choose the folder that holds the data sets' folders"):
-            folders = [one for one in study.glob("[!.]*") if one.is_dir()]
+        for study in paths.ask_folder(self, "Choose the parent folder of the data sets"):
+            folders = [path for path in study.glob("[!.]*") if path.is_dir()]
             self.add(sorted(folders, key=lambda folder: natural_key(folder.name)))
             if not folders:
                 self.status.setText(f"{study.name} has no folders in it. Try Add files.")
@@ -192,11 +193,11 @@ class BatchDialog(QDialog):
             widget.setEnabled(not busy)
         self.remove.setEnabled(not busy and bool(self.table.selectedItems()))
         self.show_results.setEnabled(not busy and out is not None and is_study(out))
-        self.bar.setVisible(busy)
-        unfinished = any(outcome.status != "done" for outcome in self._outcomes.values())
-        self.start.setText("Stop" if busy else "Resume" if unfinished else "Start")
+        self.progress_bar.setVisible(busy)
+        has_unfinished = any(outcome.status != "done" for outcome in self._outcomes.values())
+        self.start.setText("Stop" if busy else "Resume" if has_unfinished else "Start")
         self.start.setEnabled(not missing)
-        finished = bool(self._outcomes) and not unfinished and not busy
+        finished = bool(self._outcomes) and not has_unfinished and not busy
         (self.show_results if finished else self.start).setDefault(True)
         if not busy:
             self.status.setText(missing or self._summary_text() or self._notice_text())
@@ -224,8 +225,8 @@ class BatchDialog(QDialog):
             "failed": counts["failed"],
             "still to do": counts["waiting"],
         }
-        text = ", ".join(f"{count} {words}" for words, count in parts.items() if count)
-        return text and f"{text}. “Show study” puts them side by side."
+        text = ", ".join(f"{count} {status}" for status, count in parts.items() if count)
+        return f"{text}. “Show study” puts them side by side." if text else ""
 
     def _start_or_stop(self) -> None:
         if self.worker.busy:
@@ -235,7 +236,8 @@ class BatchDialog(QDialog):
 
     def _run(self, overwrite: bool) -> None:
         source, out, options = self.form.source, self.form.out, self.form.keywords
-        inputs, watch = [item.path for item in self.table.items], self._outcome_received.emit
+        inputs = [item.path for item in self.table.items]
+        watch = self._outcome_received.emit
         assert out is not None
 
         def job() -> None:
@@ -245,12 +247,12 @@ class BatchDialog(QDialog):
             recipe = record_plan(source) if isinstance(source, Workspace) else source
             run_batch(inputs, recipe, out, overwrite=overwrite, watch=watch, **options)
 
-        self.worker.start("Starting", job, on_failure=self._failed)
+        self.worker.start("Starting", job, on_failure=self._on_failure)
 
-    def _failed(self, error: Exception) -> None:
+    def _on_failure(self, error: Exception) -> None:
         if isinstance(error, BatchExists):
-            replacing = {"Replace them": lambda: self._run(overwrite=True)}
-            messages.ask(self, "Replace the results?", error.finding, replacing)
+            answers = {"Replace them": lambda: self._run(overwrite=True)}
+            messages.ask(self, "Replace the results?", error.finding, answers)
         else:
             messages.show_error(self, "Batch", error)
 
@@ -258,11 +260,11 @@ class BatchDialog(QDialog):
         self._outcomes[outcome.name] = outcome
         self.table.show_outcome(outcome)
 
-    def _progressed(self, fraction: float, step: str) -> None:
-        self.bar.setValue(round(1000 * fraction))
+    def _on_progress(self, fraction: float, step: str) -> None:
+        self.progress_bar.setValue(round(1000 * fraction))
         self.status.setText(step)
 
-    def _busy_changed(self, busy: bool) -> None:
+    def _on_busy_changed(self, busy: bool) -> None:
         for outcome in list(self._outcomes.values()):
             if outcome.status == "running":
                 self._on_outcome(replace(outcome, status="waiting"))

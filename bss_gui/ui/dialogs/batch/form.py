@@ -17,7 +17,7 @@ from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.batch.inputs import BatchOptions
 from bss_gui.workflow.workspace import Workspace
 
-SIGNATURES = {
+SIGNATURE_MODES = {
     "joint": "Joint: fit one set of signatures to all subjects",
     "each": "Separate: fit each subject, and put its sources in the same order",
     "fixed": "Fixed: apply the recipe's signatures to all",
@@ -40,9 +40,11 @@ class BatchForm(QWidget):
         self.n_sources = QSpinBox(maximum=MAX_SOURCES)
         self.n_sources.setSpecialValueText("Automatic number")
         self.n_sources.setAccessibleName("Number of sources")
-        self.mask_pattern = _pattern_field("None, or such as {name}_mask.nii.gz")
-        self.fit_pattern = _pattern_field("Automatic, or such as lesion_mask.*")
-        self.region_patterns = _pattern_field("None, or such as {name}_lesion.nii.gz; labels.*")
+        self.mask_pattern = _pattern_field("None, or a pattern such as {name}_mask.nii.gz")
+        self.fit_pattern = _pattern_field("Automatic, or a pattern such as lesion_mask.*")
+        self.region_patterns = _pattern_field(
+            "None, or patterns such as {name}_lesion.nii.gz; labels.*"
+        )
         self.reuse_masks = QCheckBox("The data sets are aligned: use the recipe's masks on all")
         self.folder = QLineEdit(placeholderText="The folder for the results")
         self.format = QComboBox()
@@ -108,30 +110,31 @@ class BatchForm(QWidget):
         form.addRow("", extras)
 
     def _update_for_recipe(self) -> None:
-        source, chosen = self.source, "each"
-        modes = dict(SIGNATURES)
+        source = self.source
+        default_mode = "each"
+        modes = dict(SIGNATURE_MODES)
         if source is None:
             del modes["fixed"]
-            chosen = "joint"
+            default_mode = "joint"
         elif isinstance(source, Workspace) and source.run is None:
             modes = {"each": "None: only measure", "joint": modes["joint"]}
         elif isinstance(source, Workspace) and source.run and source.run.result.adjusted:
-            chosen = "fixed"  # Fitting again would discard the manual adjustments.
+            default_mode = "fixed"  # Fitting again would discard the manual adjustments.
         self.signatures.clear()
         for key, label in modes.items():
             self.signatures.addItem(label, key)
-        self.signatures.setCurrentIndex(self.signatures.findData(chosen))
+        self.signatures.setCurrentIndex(self.signatures.findData(default_mode))
         self.n_sources.setVisible(source is None)
         self.reuse_masks.setEnabled(source is not None)
 
     def _connect(self) -> None:
         self.recipe.currentIndexChanged.connect(self._update_for_recipe)
-        lines = self.mask_pattern, self.fit_pattern, self.region_patterns, self.folder
+        line_edits = self.mask_pattern, self.fit_pattern, self.region_patterns, self.folder
         self.choose_recipe.clicked.connect(self._ask_for_recipe)
         self.choose_folder.clicked.connect(self._ask_for_folder)
         for signal in (
             *(box.currentIndexChanged for box in (self.recipe, self.signatures, self.format)),
-            *(line.textChanged for line in lines),
+            *(line.textChanged for line in line_edits),
             self.n_sources.valueChanged,
             *(box.toggled for box in (self.reuse_masks, self.shares, self.report)),
         ):

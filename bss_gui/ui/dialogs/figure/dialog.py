@@ -19,45 +19,52 @@ from bss_gui.workflow.figure.panels import available_panels, default_layout, dra
 from bss_gui.workflow.workspace import Workspace
 
 DEBOUNCE_MILLISECONDS = 120
-MARGIN = 16
-SIDE_DIGITS = 44
-COLOURS_NOTE = "Limits, thresholds and colour maps are set with Colours, under the maps."
+PREVIEW_MARGIN = 16  # Pixels.
+POINTS_PER_INCH = 72
+MIN_PREVIEW_SCALE = 0.3  # Pixels per point.
+SIDEBAR_WIDTH_IN_CHARACTERS = 44
+COLOURS_NOTE = "To change limits, thresholds or colour maps, use the main window's Colours button."
 FILE_KINDS = {"PDF": [".pdf"], "SVG": [".svg"], "PNG": [".png"], "TIFF": [".tif", ".tiff"]}
 
 
 class FigureDialog(QDialog):
-    laid_out = Signal(object)  # The layout to store in the workspace.
+    layout_edited = Signal(object)  # The layout to store in the workspace.
     save_requested = Signal(object, object)  # The layout and the path to save to.
 
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
-        start = drawable_layout(workspace) or default_layout(workspace)
+        initial_layout = drawable_layout(workspace) or default_layout(workspace)
         super().__init__(parent)
         self.setWindowTitle("Figure")
         self._workspace = workspace
-        self.picker = PanelPicker(available_panels(workspace), start.panels)
-        self.form = FigureForm(start, workspace)
-        self._start = self.chosen()
+        self.picker = PanelPicker(available_panels(workspace), initial_layout.panels)
+        self.form = FigureForm(initial_layout, workspace)
+        self._initial_layout = self.current_layout()
         self.preview, self.size_note = _preview_label(), caption(wrap=False)
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         self.save = self.buttons.addButton("&Save…", self.buttons.ButtonRole.AcceptRole)
         # The worker outlives the dialog, so that closing never has to wait for a job.
         self.worker = Worker(parent)
         self.timer = QTimer(self, singleShot=True, interval=DEBOUNCE_MILLISECONDS)
-        side = QWidget()
-        side.setFixedWidth(SIDE_DIGITS * self.fontMetrics().horizontalAdvance("0"))
-        side.setLayout(column(self.picker, self.form))
-        body, footer = row(side, self.preview, grow=self.preview), row(self.size_note, self.buttons)
+        sidebar = QWidget()
+        sidebar.setFixedWidth(
+            SIDEBAR_WIDTH_IN_CHARACTERS * self.fontMetrics().horizontalAdvance("0")
+        )
+        sidebar.setLayout(column(self.picker, self.form))
+        body, footer = (
+            row(sidebar, self.preview, grow=self.preview),
+            row(self.size_note, self.buttons),
+        )
         body.setSpacing(12)
         self.setLayout(column(body, footer, margin=12, grow=body))
         self.resize((parent.size() * 0.92).boundedTo(QSize(1400, 900)))
-        self.timer.timeout.connect(self._draw)
+        self.timer.timeout.connect(self._draw_preview)
         self.picker.changed.connect(self.timer.start)
         self.form.changed.connect(self.timer.start)
         self.buttons.accepted.connect(self._save)
         self.buttons.rejected.connect(self.reject)
 
-    def chosen(self) -> FigureLayout:
-        return self.form.layout_of(self.picker.panels)
+    def current_layout(self) -> FigureLayout:
+        return self.form.layout_with_panels(self.picker.panels)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.timer.start()
@@ -68,41 +75,47 @@ class FigureDialog(QDialog):
         self.worker.busy_changed.connect(self.worker.deleteLater)
         if not self.worker.busy:
             self.worker.deleteLater()
+        # The Close button rejects the dialog, but the edits are kept for the next time it opens.
+        # An accepted dialog has already emitted its layout in `_save`.
         if (
             result == self.DialogCode.Rejected
             and self.picker.panels
-            and self.chosen() != self._start
+            and self.current_layout() != self._initial_layout
         ):
-            self.laid_out.emit(self.chosen())
+            self.layout_edited.emit(self.current_layout())
         super().done(result)
 
-    def _draw(self) -> None:
+    def _draw_preview(self) -> None:
         self.worker.cancel()
         try:
-            layout = self.chosen()
+            layout = self.current_layout()
         except BssError as error:
             self._show_problem(error)
             return
-        workspace, ratio = self._workspace, self.devicePixelRatioF()
-        available = (self.preview.size() - QSize(2 * MARGIN, 2 * MARGIN)) * ratio
+        workspace, pixel_ratio = self._workspace, self.devicePixelRatioF()
+        available = (
+            self.preview.size() - QSize(2 * PREVIEW_MARGIN, 2 * PREVIEW_MARGIN)
+        ) * pixel_ratio
 
-        def job() -> tuple[bytes, float]:
+        def render() -> tuple[bytes, float]:
             from bss_gui.workflow.figure.drawing import draw_figure
 
-            with draw_figure(workspace, layout) as sheet:
-                scale = min(available.width() / sheet.width, available.height() / sheet.height)
-                return sheet.encoded("png", 72 * max(scale, 0.3)), sheet.height / sheet.width
+            with draw_figure(workspace, layout) as figure:
+                scale = min(available.width() / figure.width, available.height() / figure.height)
+                dpi = POINTS_PER_INCH * max(scale, MIN_PREVIEW_SCALE)
+                return figure.encoded("png", dpi), figure.height / figure.width
 
         def show(drawing: tuple[bytes, float]) -> None:
+            png, height_to_width = drawing
             picture = QPixmap()
-            picture.loadFromData(drawing[0])
-            picture.setDevicePixelRatio(ratio)
+            picture.loadFromData(png)
+            picture.setDevicePixelRatio(pixel_ratio)
             self.preview.setPixmap(picture)
-            size = f"{layout.width:g} × {layout.width * drawing[1]:.0f} mm"
+            size = f"{layout.width:g} × {layout.width * height_to_width:.0f} mm"
             self.size_note.setText(size if workspace.data.is_signal else f"{size}. {COLOURS_NOTE}")
             self.save.setEnabled(True)
 
-        self.worker.start("Drawing the figure", job, show, self._show_problem)
+        self.worker.start("Drawing the figure", render, show, self._show_problem)
 
     def _show_problem(self, error: Exception) -> None:
         self.preview.setText(str(error))
@@ -112,14 +125,14 @@ class FigureDialog(QDialog):
 
     def _save(self) -> None:
         if self.picker.panels and (path := ask_new_file(self, "Save figure", "figure", FILE_KINDS)):
-            layout = replace(self.chosen(), format=_format_of(path))
-            self.laid_out.emit(layout)
+            layout = replace(self.current_layout(), format=_format_of(path))
+            self.layout_edited.emit(layout)
             self.save_requested.emit(layout, path)
             self.accept()
 
 
 def _format_of(path: Path) -> str:
-    return next(name for name, end in FORMATS.items() if path.suffix.lower().startswith(end))
+    return next(name for name, suffix in FORMATS.items() if path.suffix.lower().startswith(suffix))
 
 
 def _preview_label() -> QLabel:

@@ -35,9 +35,10 @@ from bss_gui.workflow.workspace import Workspace
 MAX_COLUMNS = 12
 
 
+# The heading and tooltip of the check box column for each kind of image panel.
 COLUMNS = {
     "map": ("Show", "The map alone, or the plot"),
-    "overlay": ("Overlay", "What passes the threshold, over the anatomy"),
+    "overlay": ("Overlay", "The thresholded map over the anatomical image"),
     "montage": ("Slices", "Up to 12 slices through the subject"),
     "overlay_montage": ("Overlay\nslices", "Up to 12 slices, over the anatomy"),
 }
@@ -50,41 +51,48 @@ class PanelPicker(QTreeWidget):
     changed = Signal()
 
     def __init__(
-        self, offered: Mapping[FigurePanel, tuple[str, str]], ticked: Sequence[FigurePanel]
+        self, available: Mapping[FigurePanel, tuple[str, str]], checked: Sequence[FigurePanel]
     ) -> None:
         super().__init__()
-        self.panels = list(ticked)
-        self.places: dict[FigurePanel, tuple[QTreeWidgetItem, int]] = {}
+        self.panels = list(checked)
+        # The row and column of each panel's check box.
+        self.cells: dict[FigurePanel, tuple[QTreeWidgetItem, int]] = {}
         self.setAccessibleName("Panels")
         self.setHeaderLabels(["Panels", *(label for label, _ in COLUMNS.values())])
         for column, (_, tip) in enumerate(COLUMNS.values(), 1):
             self.headerItem().setToolTip(column, tip)
         self.setSelectionMode(self.SelectionMode.NoSelection)
         self.setIndentation(12)
-        self._fill(offered)
+        self._fill(available)
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self._update_checks()
         self.itemChanged.connect(self._toggle)
 
-    def _fill(self, offered: Mapping[FigurePanel, tuple[str, str]]) -> None:
+    def _fill(self, available: Mapping[FigurePanel, tuple[str, str]]) -> None:
         rows: dict[str, QTreeWidgetItem] = {}
         groups: dict[str, QTreeWidgetItem] = {}
-        for panel in sorted(offered, key=lambda panel: _group_of(panel) in COLLAPSED_GROUPS):
-            group, name = _group_of(panel), offered[panel][0]
+        for panel in sorted(available, key=lambda panel: _group_of(panel) in COLLAPSED_GROUPS):
+            group, name = _group_of(panel), available[panel][0]
             if group in COLLAPSED_GROUPS and group not in groups:
                 groups[group] = QTreeWidgetItem(self, [COLLAPSED_GROUPS[group]])
             if (key := panel.layer or panel.kind) not in rows:
                 rows[key] = QTreeWidgetItem(groups.get(group, self.invisibleRootItem()), [name])
                 rows[key].setToolTip(0, escape_html(name))
             column = 1 + (list(COLUMNS).index(panel.kind) if panel.kind in COLUMNS else 0)
-            self.places[panel] = rows[key], column
+            self.cells[panel] = rows[key], column
         for column in range(2, self.columnCount()):
-            self.setColumnHidden(column, all(at != column for _, at in self.places.values()))
+            self.setColumnHidden(
+                column, all(cell_column != column for _, cell_column in self.cells.values())
+            )
 
     def _toggle(self, item: QTreeWidgetItem, column: int) -> None:
-        panel = next(p for p, (row, at) in self.places.items() if row is item and at == column)
+        panel = next(
+            p
+            for p, (row, cell_column) in self.cells.items()
+            if row is item and cell_column == column
+        )
         if panel in self.panels:
             self.panels.remove(panel)
         else:
@@ -95,7 +103,7 @@ class PanelPicker(QTreeWidget):
     def _update_checks(self) -> None:
         letters = {panel: letter_of(i) for i, panel in enumerate(self.panels)}
         with QSignalBlocker(self):
-            for panel, (item, column) in self.places.items():
+            for panel, (item, column) in self.cells.items():
                 state = Qt.CheckState.Checked if panel in letters else Qt.CheckState.Unchecked
                 item.setCheckState(column, state)
                 item.setText(column, letters.get(panel, ""))
@@ -121,28 +129,33 @@ class FigureForm(QWidget):
 
     changed = Signal()
 
-    def __init__(self, start: FigureLayout, workspace: Workspace) -> None:
+    def __init__(self, initial: FigureLayout, workspace: Workspace) -> None:
         super().__init__()
-        self._start, self._data = start, workspace.data
-        self.page_width = _double_spin_box(WIDTHS, start.width, " mm")
+        self._initial_layout, self._data = initial, workspace.data
+        self.page_width = _double_spin_box(WIDTHS, initial.width, " mm")
         self.page_width.setToolTip("In most journals, one column is about 88 mm and two are 180")
-        self.font_size = _double_spin_box(FONT_SIZES, start.font_size, " pt")
-        self.columns = _spin_box((0, MAX_COLUMNS), start.columns or 0, specialValueText="Automatic")
-        self.resolution = _spin_box(RESOLUTIONS, start.resolution, suffix=" dpi", singleStep=150)
+        self.font_size = _double_spin_box(FONT_SIZES, initial.font_size, " pt")
+        self.columns = _spin_box(
+            (0, MAX_COLUMNS), initial.columns or 0, specialValueText="Automatic"
+        )
+        self.resolution = _spin_box(RESOLUTIONS, initial.resolution, suffix=" dpi", singleStep=150)
         self.ground = QComboBox()
         self.ground.addItems([ground.capitalize() for ground in GROUNDS])
-        self.ground.setCurrentIndex(GROUNDS.index(start.ground))
-        self.letters = with_properties(QCheckBox("Panel letters"), checked=start.letters)
-        self.outlines = with_properties(QCheckBox("Outline the regions"), checked=start.outlines)
+        self.ground.setCurrentIndex(GROUNDS.index(initial.ground))
+        self.letters = with_properties(QCheckBox("Panel letters"), checked=initial.letters)
+        self.outlines = with_properties(QCheckBox("Outline the regions"), checked=initial.outlines)
         self.plane, self.anatomy = QComboBox(), QComboBox(minimumContentsLength=8)
         self.anatomy.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.slice = with_properties(QSpinBox(), specialValueText="Automatic")
-        self.first, self.last = QDoubleSpinBox(), QDoubleSpinBox()
+        self.range_start, self.range_end = QDoubleSpinBox(), QDoubleSpinBox()
         form = QFormLayout(self)
         form.setContentsMargins(0, 6, 0, 0)
-        (self._add_sample_range if self._data.is_signal else self._add_slice)(form)
+        if self._data.is_signal:
+            self._add_sample_range(form)
+        else:
+            self._add_image_rows(form)
         form.addRow("", self.outlines)
         form.setRowVisible(self.outlines, bool(workspace.regions))
         form.addRow("Width", self.page_width)
@@ -155,18 +168,18 @@ class FigureForm(QWidget):
             self.columns,
             self.slice,
             self.resolution,
-            self.first,
-            self.last,
+            self.range_start,
+            self.range_end,
         ):
             box.valueChanged.connect(self.changed)
-        for choice in (self.ground, self.plane, self.anatomy):
-            choice.currentIndexChanged.connect(self.changed)
-        for tick in (self.letters, self.outlines):
-            tick.toggled.connect(self.changed)
+        for combo_box in (self.ground, self.plane, self.anatomy):
+            combo_box.currentIndexChanged.connect(self.changed)
+        for check_box in (self.letters, self.outlines):
+            check_box.toggled.connect(self.changed)
 
-    def layout_of(self, panels: list[FigurePanel]) -> FigureLayout:
+    def layout_with_panels(self, panels: list[FigurePanel]) -> FigureLayout:
         return replace(
-            self._start,
+            self._initial_layout,
             panels=tuple(panels),
             width=self.page_width.value(),
             columns=self.columns.value() or None,
@@ -181,42 +194,42 @@ class FigureForm(QWidget):
             stretch=self._sample_range(),
         )
 
-    def _add_slice(self, form: QFormLayout) -> None:
-        data, start = self._data, self._start
+    def _add_image_rows(self, form: QFormLayout) -> None:
+        data, initial = self._data, self._initial_layout
         if len(data.grid) == 3 and min(data.grid) > 1:
             for normal in range(3):
                 self.plane.addItem(plane_of(data, normal).name or f"Plane {normal + 1}", normal)
             self.plane.setCurrentIndex(
-                start.normal if start.normal in (0, 1, 2) else acquired_normal(data) or 0
+                initial.normal if initial.normal in (0, 1, 2) else acquired_normal(data) or 0
             )
-            self.plane.currentIndexChanged.connect(self._list_slices)
-            self._list_slices()
-            self.slice.setValue(0 if start.slice is None else start.slice + 1)
+            self.plane.currentIndexChanged.connect(self._reset_slice_range)
+            self._reset_slice_range()
+            self.slice.setValue(0 if initial.slice is None else initial.slice + 1)
             form.addRow("Slice", row(self.plane, self.slice))
         self.anatomy.addItems([data.channel_label(i) for i in range(data.n_channels)])
-        self.anatomy.setCurrentIndex(min(start.anatomy, data.n_channels - 1))
+        self.anatomy.setCurrentIndex(min(initial.anatomy, data.n_channels - 1))
         form.addRow("Under overlays", self.anatomy)
         form.addRow("Maps in a row", self.columns)
 
-    def _list_slices(self) -> None:
+    def _reset_slice_range(self) -> None:
         with_properties(self.slice, maximum=self._data.grid[self.plane.currentData()], value=0)
 
     def _add_sample_range(self, form: QFormLayout) -> None:
-        axis, whole = self._data.sample_axis, (0, self._data.n_samples - 1)
-        low, high = sorted(axis.at(whole).tolist())
+        axis, full_range = self._data.sample_axis, (0, self._data.n_samples - 1)
+        low, high = sorted(axis.at(full_range).tolist())
         decimals = max(math.ceil(-math.log10(abs(axis.step))), 0)
-        shown = axis.at(self._start.stretch or whole).tolist()
-        for box, value in zip((self.first, self.last), shown, strict=True):
+        initial_range = axis.at(self._initial_layout.stretch or full_range).tolist()
+        for box, value in zip((self.range_start, self.range_end), initial_range, strict=True):
             with_properties(box, decimals=decimals, minimum=low, maximum=high, value=value)
-        self._initial_range = self.first.value(), self.last.value()
+        self._initial_range = self.range_start.value(), self.range_end.value()
         form.addRow(
             QLabel(axis.label, textFormat=Qt.TextFormat.PlainText),
-            row(self.first, QLabel("to"), self.last),
+            row(self.range_start, QLabel("to"), self.range_end),
         )
 
     def _sample_range(self) -> tuple[float, float] | None:
-        ends = self.first.value(), self.last.value()
+        ends = self.range_start.value(), self.range_end.value()
         if not self._data.is_signal or ends == self._initial_range:
-            return self._start.stretch
+            return self._initial_layout.stretch
         first, last = sorted(round(self._data.sample_axis.sample_at(end)) for end in ends)
         return first, last

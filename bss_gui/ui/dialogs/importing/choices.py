@@ -19,15 +19,15 @@ _ROWS_ALWAYS_SHOWN = 3
 Check = Qt.CheckState
 
 
-_NUMBER = Qt.ItemDataRole.UserRole
+_CHANNEL_NUMBER_ROLE = Qt.ItemDataRole.UserRole
 
 
 def is_checked(item: QListWidgetItem) -> bool:
     return item.checkState() == Check.Checked
 
 
-def set_checked(item: QListWidgetItem, wanted: bool) -> None:
-    item.setCheckState(Check.Checked if wanted else Check.Unchecked)
+def set_checked(item: QListWidgetItem, checked: bool) -> None:
+    item.setCheckState(Check.Checked if checked else Check.Unchecked)
 
 
 class _CheckList(QListWidget):
@@ -35,9 +35,13 @@ class _CheckList(QListWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         item = self.itemAt(event.position().toPoint())
-        before = item and item.checkState()
+        previous_state = item.checkState() if item else None
         super().mouseReleaseEvent(event)
-        if item and item.checkState() == before and event.button() == Qt.MouseButton.LeftButton:
+        if (
+            item
+            and item.checkState() == previous_state
+            and event.button() == Qt.MouseButton.LeftButton
+        ):
             set_checked(item, not is_checked(item))
 
 
@@ -48,9 +52,12 @@ class ChoiceBox(QWidget):
 
     def __init__(self, choice: Choice) -> None:
         super().__init__()
-        self._choice, self._many = choice, choice.option == "series"
-        self._rows = len(COMPONENTS) if choice.option == "component" else _ROWS_ALWAYS_SHOWN
-        self.list = _CheckList() if self._many else QListWidget()
+        self._choice = choice
+        self._allows_multiple = choice.option == "series"
+        self._max_unscrolled_rows = (
+            len(COMPONENTS) if choice.option == "component" else _ROWS_ALWAYS_SHOWN
+        )
+        self.list = _CheckList() if self._allows_multiple else QListWidget()
         self.list.setAccessibleName(choice.question)
         self.list.setIconSize(THUMBNAIL)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -59,10 +66,10 @@ class ChoiceBox(QWidget):
         question = QLabel(choice.question, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         layout = column(question, self.list, grow=self.list)
         self.setLayout(layout)
-        if self._many:
+        if self._allows_multiple:
             self.all_button, self.none_button = push_button("All"), push_button("None")
-            self.all_button.clicked.connect(lambda: self._check_all(True))
-            self.none_button.clicked.connect(lambda: self._check_all(False))
+            self.all_button.clicked.connect(lambda: self._check_all(checked=True))
+            self.none_button.clicked.connect(lambda: self._check_all(checked=False))
             layout.addLayout(row(self.all_button, self.none_button, None))
             self.list.itemChanged.connect(self._emit_changed)
         else:
@@ -72,15 +79,22 @@ class ChoiceBox(QWidget):
     def value(self) -> Any:
         """The value of the option, or None if nothing is selected."""
         pairs = zip(self._items(), self._choice.alternatives, strict=True)
-        if self._many:
+        if self._allows_multiple:
             return (
-                tuple(key for item, one in pairs if is_checked(item) for key in one.value) or None
+                tuple(
+                    key
+                    for item, alternative in pairs
+                    if is_checked(item)
+                    for key in alternative.value
+                )
+                or None
             )
-        return next((one.value for item, one in pairs if item.isSelected()), None)
+        return next((alternative.value for item, alternative in pairs if item.isSelected()), None)
 
     @property
     def is_long(self) -> bool:
-        return self._many or self.list.count() > self._rows
+        """Whether the list scrolls and stretches, instead of having a fixed height."""
+        return self._allows_multiple or self.list.count() > self._max_unscrolled_rows
 
     def select(self, value: Any) -> None:
         """Select the alternative with this value, if any, without emitting signals."""
@@ -92,7 +106,7 @@ class ChoiceBox(QWidget):
         return [self.list.item(index) for index in range(self.list.count())]
 
     def _fill(self) -> None:
-        chosen, first_chosen = self._choice.chosen, None
+        chosen, first_checked = self._choice.chosen, None
         for alternative in self._choice.alternatives:
             item = QListWidgetItem(alternative.label, self.list)
             item.setToolTip(escape_html(alternative.label))
@@ -101,24 +115,25 @@ class ChoiceBox(QWidget):
             item.setSizeHint(
                 self.list.sizeHintForIndex(self.list.indexFromItem(item)) + QSize(0, 6)
             )
-            if self._many:
+            if self._allows_multiple:
                 set_checked(item, set(alternative.value) <= set(chosen or ()))
-                first_chosen = first_chosen or (item if is_checked(item) else None)
+                if first_checked is None and is_checked(item):
+                    first_checked = item
             elif alternative.value == chosen:
                 self.list.setCurrentItem(item)
-        if first_chosen:
-            self.list.scrollToItem(first_chosen, QListWidget.ScrollHint.PositionAtTop)
-        heights = [item.sizeHint().height() for item in self._items()[: self._rows]]
+        if first_checked:
+            self.list.scrollToItem(first_checked, QListWidget.ScrollHint.PositionAtTop)
+        heights = [item.sizeHint().height() for item in self._items()[: self._max_unscrolled_rows]]
         height = sum(heights) + 2 * self.list.frameWidth()
         if self.is_long:
             self.list.setMinimumHeight(min(height, 2 * THUMBNAIL.height()))
         else:
             self.list.setFixedHeight(height)
 
-    def _check_all(self, wanted: bool) -> None:
+    def _check_all(self, checked: bool) -> None:
         with QSignalBlocker(self.list):
             for item in self._items():
-                set_checked(item, wanted)
+                set_checked(item, checked)
         self._emit_changed()
 
     def _emit_changed(self) -> None:
@@ -129,8 +144,8 @@ def _icon(thumbnail: np.ndarray) -> QIcon:
     """Pad a thumbnail to a black square, so that the labels beside the icons line up."""
     picture = np.atleast_2d(thumbnail.squeeze())
     grey = (255 * normalise_to_limits(picture, display_limits(picture))).astype(np.uint8)
-    spare = max(grey.shape) - np.array(grey.shape)
-    square = np.pad(grey, np.c_[spare // 2, spare - spare // 2])
+    padding = max(grey.shape) - np.array(grey.shape)
+    square = np.pad(grey, np.c_[padding // 2, padding - padding // 2])
     pixmap = QPixmap.fromImage(as_image(square)).scaled(
         THUMBNAIL * 2, mode=Qt.TransformationMode.SmoothTransformation
     )
@@ -177,13 +192,13 @@ class ChannelList(QWidget):
     def order(self) -> tuple[int, ...]:
         """The checked channels in list order, numbered from 1."""
         items = map(self.list.item, range(self.list.count()))
-        return tuple(item.data(_NUMBER) for item in items if is_checked(item))
+        return tuple(item.data(_CHANNEL_NUMBER_ROLE) for item in items if is_checked(item))
 
     @property
     def current(self) -> int:
         """The index of the current channel, counted from 0."""
         item = self.list.currentItem()
-        return item.data(_NUMBER) - 1 if item else 0
+        return item.data(_CHANNEL_NUMBER_ROLE) - 1 if item else 0
 
     def show_channels(
         self,
@@ -195,9 +210,10 @@ class ChannelList(QWidget):
         checked = dict.fromkeys(number for number in order or numbers if number in numbers)
         with QSignalBlocker(self.list):
             self.list.clear()
+            # The checked channels come first, in their given order.
             for number in checked | dict.fromkeys(numbers):
                 item = QListWidgetItem(names[number - 1], self.list)
-                item.setData(_NUMBER, number)
+                item.setData(_CHANNEL_NUMBER_ROLE, number)
                 if files and item.text() in files:
                     item.setToolTip(escape_html(files[item.text()]))
                 set_checked(item, number in checked)
@@ -211,10 +227,10 @@ class ChannelList(QWidget):
         self._reference_row.setVisible(bool(names))
 
     def _move(self, step: int) -> None:
-        place = self.list.currentRow()
-        if place >= 0 and 0 <= place + step < self.list.count():
-            self.list.insertItem(place + step, self.list.takeItem(place))
-            self.list.setCurrentRow(place + step)
+        current_row = self.list.currentRow()
+        if current_row >= 0 and 0 <= current_row + step < self.list.count():
+            self.list.insertItem(current_row + step, self.list.takeItem(current_row))
+            self.list.setCurrentRow(current_row + step)
             self.changed.emit()
 
     def _reverse(self) -> None:

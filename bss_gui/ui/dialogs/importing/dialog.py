@@ -35,12 +35,12 @@ from bss_gui.ui.widgets.text import caption, set_coloured_text
 from bss_gui.ui.widgets.theme import theme_of
 
 # These options change what is read. Changing one resets those that come after it.
-_READING = (
+_READING_OPTIONS = (
     "exam", "decimal_mark", "series", "variable", "component", "channel_axis", "image_size",
     "first_column", "triggers", "reference",
 )  # fmt: skip
 # These options only relabel the data, so the preview does not have to read the files again.
-_LABELLING = ("channel_times", "axis_kind", "sample_rate")
+_LABELLING_OPTIONS = ("channel_times", "axis_kind", "sample_rate")
 _DEBOUNCE_MILLISECONDS = 250
 _MAX_SKIPPED_SHOWN = 500
 
@@ -62,48 +62,54 @@ class ImportDialog(QDialog):
         self.boxes: dict[str, ChoiceBox] = {}
         self.worker = Worker(self)
         self._paths, self._values = tuple(paths), asdict(options)
-        self._read: Dataset | None = None  # The previewed data, with all channels in file order.
+        # The previewed data, with all channels in file order.
+        self._preview_data: Dataset | None = None
         self._error = ""
-        self._build()
+        self._build_widgets()
         self._add_choices(choices)
         if data is None:  # Try the most likely choices immediately.
             self._values |= {choice.option: choice.chosen for choice in choices}
-        if data is None or any(self._values[name] for name in ("channel_order", *_LABELLING)):
+        if data is None or any(
+            self._values[name] for name in ("channel_order", *_LABELLING_OPTIONS)
+        ):
             self._reload()
         else:
             self._show_data(data)
-        self.resize(1040 if self._has_questions else 760, 600)
-        [*(box.list for box in self.boxes.values()), self.channels.list][0].setFocus()
+        self.resize(1040 if self._has_choice_column else 760, 600)
+        first_box = next(iter(self.boxes.values()), self.channels)
+        first_box.list.setFocus()
 
     def accept(self) -> None:
         if not self.open_button.isEnabled():
             return
         options = LoadOptions(**self._values)
-        ready = [
-            data for data in (self.data, self._read) if data and data.origin.options == options
+        loaded = [
+            data
+            for data in (self.data, self._preview_data)
+            if data and data.origin.options == options
         ]
-        if ready:
-            self._finish(ready[0])
+        if loaded:
+            self._finish(loaded[0])
         else:
             self._load(self._values, self._finish)
 
     def done(self, result: int) -> None:
         self._debounce.stop()
         self.worker.stop()
-        self._read = None
+        self._preview_data = None
         super().done(result)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Make Enter in a field update the preview instead of accepting the dialog."""
-        typing = isinstance(self.focusWidget(), QLineEdit | QAbstractSpinBox)
-        if not (typing and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
+        is_typing = isinstance(self.focusWidget(), QLineEdit | QAbstractSpinBox)
+        if not (is_typing and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)):
             super().keyPressEvent(event)
 
     @property
-    def _has_questions(self) -> bool:
+    def _has_choice_column(self) -> bool:
         return bool(self.boxes.keys() - {"component"})
 
-    def _build(self) -> None:
+    def _build_widgets(self) -> None:
         self.channels, self.form, self.preview = ChannelList(), ImportFields(), Preview()
         self.summary, self.status = caption(), caption()
         self.summary.setForegroundRole(QPalette.ColorRole.WindowText)
@@ -114,27 +120,27 @@ class ImportDialog(QDialog):
         self.progress.setMaximumWidth(160)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.open_button = buttons.addButton("Open", buttons.ButtonRole.AcceptRole)
-        self._questions = column(None)
-        self._questions.setSpacing(10)
-        middle = self._middle = column(self.channels, self.form, grow=self.channels)
+        self._choice_column = column(None)
+        self._choice_column.setSpacing(10)
+        middle = self._channel_column = column(self.channels, self.form, grow=self.channels)
         right = column(self.summary, self.preview, grow=self.preview)
-        self._columns = row(self._questions, middle, right)
+        self._columns = row(self._choice_column, middle, right)
         footer = row(self.status, buttons, grow=self.status)
-        whole = column(self._columns, self.notes, footer, margin=14, grow=self._columns)
-        for layout in (middle, self._columns, footer, whole):
+        outer = column(self._columns, self.notes, footer, margin=14, grow=self._columns)
+        for layout in (middle, self._columns, footer, outer):
             layout.setSpacing(12)
         self._columns.setStretch(1, 3)
         self._columns.setStretch(2, 5)
-        self.setLayout(whole)
+        self.setLayout(outer)
         self.open_button.setDefault(True)
         self._debounce = QTimer(self, singleShot=True, interval=_DEBOUNCE_MILLISECONDS)
         self._debounce.timeout.connect(self._reload)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.channels.changed.connect(self._reorder)
-        self.channels.picked.connect(self._draw)
-        self.channels.reference_chosen.connect(partial(self._change, "reference"))
-        self.form.changed.connect(self._change)
+        self.channels.picked.connect(self._draw_preview)
+        self.channels.reference_chosen.connect(partial(self._set_option, "reference"))
+        self.form.changed.connect(self._set_option)
         self.form.refused.connect(self._show_invalid)
         self.worker.busy_changed.connect(self._refresh)
         self.worker.progressed.connect(self._show_progress)
@@ -143,36 +149,38 @@ class ImportDialog(QDialog):
         for choice in choices:
             if choice.option not in self.boxes:
                 box = self.boxes[choice.option] = ChoiceBox(choice)
-                box.changed.connect(self._change)
+                box.changed.connect(self._set_option)
                 if choice.option == "component":  # This short list needs no column of its own.
-                    self._middle.insertWidget(0, box)
+                    self._channel_column.insertWidget(0, box)
                 else:
-                    self._questions.insertWidget(
-                        self._questions.count() - 1, box, 100 * box.is_long
-                    )
-        self._columns.setStretch(0, 5 * self._has_questions)
+                    stretch = 100 if box.is_long else 0
+                    self._choice_column.insertWidget(self._choice_column.count() - 1, box, stretch)
+        self._columns.setStretch(0, 5 if self._has_choice_column else 0)
 
-    def _change(self, name: str, value: Any) -> None:
-        self._values[name], self._error = value, ""
+    def _set_option(self, name: str, value: Any) -> None:
+        self._values[name] = value
+        self._error = ""
         # The value was typed, so the list has to follow.
         if name in self.boxes and self.boxes[name].value != value:
             self.boxes[name].select(value)
-        if name in _READING:
-            later = _READING[_READING.index(name) + 1 :]
-            if later:  # The last option, the reference, leaves the list of channels as it is.
-                self._values |= dict.fromkeys([*later, "channel_order", "channel_times"])
-            for box in [self.boxes.pop(option) for option in later if option in self.boxes]:
+        if name in _READING_OPTIONS:
+            later_options = _READING_OPTIONS[_READING_OPTIONS.index(name) + 1 :]
+            if (
+                later_options
+            ):  # The last option, the reference, leaves the list of channels as it is.
+                self._values |= dict.fromkeys([*later_options, "channel_order", "channel_times"])
+            for box in [self.boxes.pop(option) for option in later_options if option in self.boxes]:
                 box.hide()
                 box.deleteLater()
             self.worker.cancel()
-            self._read = None
+            self._preview_data = None
             self._debounce.start()
         self._refresh()
 
     def _reorder(self) -> None:
         order = self.channels.order
-        natural = order == tuple(range(1, self.channels.list.count() + 1))
-        self._change("channel_order", None if natural else order)
+        is_file_order = order == tuple(range(1, self.channels.list.count() + 1))
+        self._set_option("channel_order", None if is_file_order else order)
 
     def _show_invalid(self, message: str) -> None:
         self._show_status(message, is_error=True)
@@ -182,26 +190,26 @@ class ImportDialog(QDialog):
 
     def _reload(self) -> None:
         if all(box.value is not None or self._values[name] for name, box in self.boxes.items()):
-            self._load({name: self._values[name] for name in _READING}, self._show_data)
+            self._load({name: self._values[name] for name in _READING_OPTIONS}, self._show_data)
         self._refresh()
 
-    def _load(self, values: dict[str, Any], then: Callable[[Dataset], None]) -> None:
+    def _load(self, values: dict[str, Any], on_loaded: Callable[[Dataset], None]) -> None:
         paths, options = self._paths, dict(values)
         self.worker.start(
             "Reading",
             lambda: bss_gui.load(paths, **options),
-            then,
+            on_loaded,
             self._show_failure,
         )
 
     def _show_data(self, data: Dataset) -> None:
-        self._read = data
+        self._preview_data = data
         self._add_choices((*data.origin.choices, *data.origin.offers))
         files = data.origin.channel_files
         self.channels.show_channels(data.channel_names, self._values["channel_order"], files)
         contrasts = data.channel_names if is_exam(data) else ()
         self.channels.show_reference(contrasts, data.reference_channel)
-        self.notes.setPlainText(_notes_on(data))
+        self.notes.setPlainText(_import_notes(data))
         self._refresh()
 
     def _show_failure(self, error: Exception) -> None:
@@ -224,8 +232,8 @@ class ImportDialog(QDialog):
     def _refresh(self) -> None:
         busy = self.worker.busy or self._debounce.isActive()
         self.progress.setVisible(busy)
-        self.channels.setEnabled(self._read is not None and not busy)
-        if self._read is None and not busy:
+        self.channels.setEnabled(self._preview_data is not None and not busy)
+        if self._preview_data is None and not busy:
             self.channels.show_channels(())
             self.notes.clear()
         self.notes.setVisible(bool(self.notes.toPlainText()))
@@ -234,19 +242,19 @@ class ImportDialog(QDialog):
         if busy:
             self._show_status("Reading…")
         else:
-            self.form.show_for(self._read, self._values, self.boxes)
-            self._draw()
+            self.form.show_for(self._preview_data, self._values, self.boxes)
+            self._draw_preview()
             self._show_status(
                 self._blocking_reason() or self._hint(), is_error=bool(self._blocking_reason())
             )
 
     def _update_open_button(self) -> None:
-        ready = self._read is not None and not self.worker.busy
+        ready = self._preview_data is not None and not self.worker.busy
         self.open_button.setEnabled(ready and not self._blocking_reason())
 
     def _blocking_reason(self) -> str:
         count, times = len(self.channels.order), self._values["channel_times"]
-        if self._error or self._read is None:
+        if self._error or self._preview_data is None:
             return self._error
         if not count:
             return "Tick at least one channel."
@@ -255,24 +263,32 @@ class ImportDialog(QDialog):
         return ""
 
     def _hint(self) -> str:
-        if self._read is None:
+        if self._preview_data is None:
             return "Choose from the list on the left."
         if len(self.channels.order) == 1:
-            return "One channel can be viewed, but it takes at least two to separate."
-        is_settled = self._read.axis or self._read.is_signal or self._values["channel_times"]
-        if not (is_settled or self._values["axis_kind"] == "contrast" or is_exam(self._read)):
-            return "Channel times are optional. Type an even run as first:step:last, like 7:7:392."
-        if self._values["channel_times"] and not (self._read.axis or self._values["axis_kind"]):
+            return "One channel can be viewed, but separation needs at least two."
+        has_channel_axis = (
+            self._preview_data.axis or self._preview_data.is_signal or self._values["channel_times"]
+        )
+        if not (
+            has_channel_axis
+            or self._values["axis_kind"] == "contrast"
+            or is_exam(self._preview_data)
+        ):
+            return "Channel times are optional. Type a range as first:step:last, such as 7:7:392."
+        if self._values["channel_times"] and not (
+            self._preview_data.axis or self._values["axis_kind"]
+        ):
             return "These are taken as seconds. For echo times, change “Channels differ in”."
         return ""
 
-    def _draw(self) -> None:
-        if self._read is None:
+    def _draw_preview(self) -> None:
+        if self._preview_data is None:
             self.preview.show_nothing()
             self.summary.setText("Preview")
             return
-        rate = self._values["sample_rate"] or self._read.sample_rate
-        data = replace(self._read, sample_rate=rate)
+        rate = self._values["sample_rate"] or self._preview_data.sample_rate
+        data = replace(self._preview_data, sample_rate=rate)
         self.preview.show_channel(data, self.channels.current)
         self.summary.setText(summary_of(data, len(self.channels.order)))
         if data.axis or data.origin.set_aside:
@@ -289,7 +305,7 @@ def _without_flags(message: str) -> str:
     return " ".join(sentence for sentence in sentences if " --" not in sentence) or sentences[0]
 
 
-def _notes_on(data: Dataset) -> str:
+def _import_notes(data: Dataset) -> str:
     skipped = data.origin.skipped
     lines = [*data.origin.notes, *(f"Skipped {entry}" for entry in skipped[:_MAX_SKIPPED_SHOWN])]
     if more := skipped[_MAX_SKIPPED_SHOWN:]:

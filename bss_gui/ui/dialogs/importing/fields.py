@@ -10,7 +10,7 @@ from bss_gui.core.load_options import LoadOptions, parse_times
 from bss_gui.core.settings import Setting, declared
 from bss_gui.ui.widgets.settings_form import SettingsForm
 
-_TYPED = (
+_TYPED_OPTIONS = (
     "component", "channel_axis", "image_size", "channel_times", "axis_kind", "sample_rate",
     "first_column", "decimal_mark",
 )  # fmt: skip
@@ -19,17 +19,17 @@ _ARRAY_FORMATS = ("NPY", "NPZ", "MAT", "TIFF", "NRRD")
 
 class ImportFields(SettingsForm):
     def __init__(self) -> None:
-        super().__init__(item for item in declared(LoadOptions) if item.name in _TYPED)
+        super().__init__(item for item in declared(LoadOptions) if item.name in _TYPED_OPTIONS)
         self.show_for(None, self.values, ())
 
     def show_for(
-        self, data: Dataset | None, values: Mapping[str, Any], asked: Collection[str]
+        self, data: Dataset | None, values: Mapping[str, Any], listed_options: Collection[str]
     ) -> None:
-        """Show the applicable fields, except the options in `asked`, which have their own list."""
-        given = {name for name in _TYPED if values[name] is not None}
-        shown = (given | _applicable_options(data)) - set(asked)
-        # Its list holds only the most likely sizes, so the field stays too.
-        if "image_size" in asked:
+        """Show the applicable fields, except `listed_options`, which have their own list."""
+        given = {name for name in _TYPED_OPTIONS if values[name] is not None}
+        shown = (given | _applicable_options(data)) - set(listed_options)
+        # The list of image sizes offers only the most likely ones, so its field stays visible.
+        if "image_size" in listed_options:
             shown.add("image_size")
         layout = self.layout()
         assert isinstance(layout, QFormLayout)

@@ -1,5 +1,7 @@
 """The Import dialog's preview: the middle slice of a channel, or the start of the signals."""
 
+import math
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF
@@ -11,10 +13,10 @@ from bss_gui.core.rendering import display_limits
 from bss_gui.ui.widgets.plots import Figure
 from bss_gui.ui.widgets.text import escape_html
 
-_TRACES = 8
-_SAMPLES = 2500
+_MAX_TRACES = 8
+_MAX_SAMPLES = 2500
 _MAX_SIDE = 1024
-_NAME_LENGTH = 14
+_MAX_NAME_LENGTH = 14
 
 
 class Preview(Figure):
@@ -43,7 +45,7 @@ class Preview(Figure):
 
     def _show_image(self, data: Dataset, channel: int) -> None:
         plane = plane_of(data)
-        step = -(-max(plane.shape) // _MAX_SIDE)
+        step = math.ceil(max(plane.shape) / _MAX_SIDE)
         picture = plane.read(data, channel)[::step, ::step]
         height, width = np.multiply(plane.shape, plane.pixel_size)
         self.image.setImage(np.nan_to_num(picture), levels=display_limits(picture))
@@ -52,31 +54,31 @@ class Preview(Figure):
         self.plot.setRange(area, padding=0)
 
     def _show_traces(self, data: Dataset, channel: int) -> None:
-        first = channel - channel % _TRACES
-        traces = data.read(slice(first, first + _TRACES), slice(_SAMPLES))
+        first = channel - channel % _MAX_TRACES
+        traces = data.read(slice(first, first + _MAX_TRACES), slice(_MAX_SAMPLES))
         axis = data.sample_axis
-        along = axis.at(np.arange(traces.shape[1]))
+        x = axis.at(np.arange(traces.shape[1]))
         ticks = []
         for lane, trace in enumerate(traces):
             finite = trace[np.isfinite(trace)]
             low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
-            depth = lane - 0.9 * (trace - (low + high) / 2) / ((high - low) or 1)
+            y = lane - 0.9 * (trace - (low + high) / 2) / ((high - low) or 1)
             pen = self.theme.accent if first + lane == channel else self.theme.muted
-            self.plot.plot(along, depth, pen=pen, connect="finite")
-            ticks.append((lane, data.channel_names[first + lane][:_NAME_LENGTH]))
-        self.plot.showAxes((True, False, False, True))
+            self.plot.plot(x, y, pen=pen, connect="finite")
+            ticks.append((lane, data.channel_names[first + lane][:_MAX_NAME_LENGTH]))
+        self.plot.showAxes((True, False, False, True))  # Left, top, right and bottom.
         self.plot.getAxis("left").setTicks([ticks])
         self.plot.setLabel("bottom", escape_html(axis.label))
         self.plot.getAxis("bottom").enableAutoSIPrefix(False)
-        self.plot.setRange(xRange=along[[0, -1]], yRange=(-0.5, len(traces) - 0.5), padding=0.01)
+        self.plot.setRange(xRange=x[[0, -1]], yRange=(-0.5, len(traces) - 0.5), padding=0.01)
 
 
 def summary_of(data: Dataset, n_channels: int) -> str:
     channels = counted(n_channels, "channel")
     if data.is_signal:
         rate = data.sample_rate
-        timing = rate and f" at {rate:g} Hz ({data.n_samples / rate:.4g} s)"
-        return f"{channels} of {data.n_samples:,} samples{timing or ''}"
+        timing = f" at {rate:g} Hz ({data.n_samples / rate:.4g} s)" if rate else ""
+        return f"{channels} of {data.n_samples:,} samples{timing}"
     sizes = (*data.grid[-2:], *data.grid[:-2])
     text = f"{channels} of {size_text(sizes)}"
     if data.spacing:

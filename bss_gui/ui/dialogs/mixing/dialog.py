@@ -77,7 +77,7 @@ class SourceList(QListWidget):
 
 
 class MixingDialog(QDialog):
-    """Once it is accepted, `workspace` holds the mixtures, with the sources as its reference."""
+    """Once it is accepted, `workspace` has the mixtures, with the sources as its reference."""
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -105,10 +105,12 @@ class MixingDialog(QDialog):
         self._lay_out(buttons)
         self.separate.setDefault(True)
         self.pictures.setFocus()
-        self._is_accepting = False
+        self._accept_when_ready = False
         self.separate.setEnabled(False)
         built_in = [*PICTURES, *SOUNDS]
-        self.worker.start(TITLE, partial(_read, built_in), self._add_built_in, self._show_failure)
+        self.worker.start(
+            TITLE, partial(_read_sources, built_in), self._add_built_in, self._show_failure
+        )
 
     def done(self, result: int) -> None:
         self.worker.stop()
@@ -124,9 +126,9 @@ class MixingDialog(QDialog):
         choices = column(self.tabs, row(self.add_button, None), self.form, grow=self.tabs)
         choices.setSpacing(8)
         mixtures = column(QLabel("Mixtures"), self.preview, self.status, grow=self.preview)
-        middle = row(choices, mixtures, grow=mixtures)
-        middle.setSpacing(16)
-        layout = column(caption(INTRODUCTION), middle, buttons, margin=12, grow=middle)
+        body = row(choices, mixtures, grow=mixtures)
+        body.setSpacing(16)
+        layout = column(caption(INTRODUCTION), body, buttons, margin=12, grow=body)
         layout.setSpacing(10)
         self.setLayout(layout)
         self.resize(780, 580)
@@ -142,34 +144,35 @@ class MixingDialog(QDialog):
 
     def _choose_files(self) -> None:
         if files := paths.ask_files(self, "Add pictures or sounds", READABLE):
-            failed = partial(show_error, self, TITLE)
-            self.worker.start(TITLE, partial(_read, files), self._add_files, failed)
+            on_failure = partial(show_error, self, TITLE)
+            self.worker.start(TITLE, partial(_read_sources, files), self._add_files, on_failure)
 
     def _add_files(self, sources: list[Dataset]) -> None:
         """Add the files as ticked sources. Several at once replace the earlier choice."""
-        shown = self._list_for(sources[-1])
+        source_list = self._list_for(sources[-1])
         if len(sources) > 1:
-            shown.untick_all()
+            source_list.untick_all()
         for source in sources:
             self._list_for(source).add_source(source, source.name, ticked=True)
-        self.tabs.setCurrentWidget(shown)
-        shown.scrollToBottom()
+        self.tabs.setCurrentWidget(source_list)
+        source_list.scrollToBottom()
         self._mix()
 
     def _mix(self) -> None:
-        """Queue the mixing of the present choices. Jobs that are outdated by then do nothing."""
+        """Queue the mixing of the current choices. Jobs that are outdated by then do nothing."""
         sources = (self.pictures, self.sounds)[self.tabs.currentIndex()].ticked
-        request = self._request = (sources, build(MixingSettings, self.form.values))
+        settings = build(MixingSettings, self.form.values)
+        request = self._request = (sources, settings)
         self.workspace = None
 
         def job() -> Workspace | BssError | None:
             if request is not self._request:
                 return None
             try:
-                data = mix_sources(on_common_grid(sources), request[1])
+                data = mix_sources(on_common_grid(sources), settings)
             except BssError as error:
                 return error
-            return experiment_workspace(data, request[1])
+            return experiment_workspace(data, settings)
 
         def show(outcome: Workspace | BssError | None) -> None:
             if request is self._request and outcome is not None:
@@ -185,11 +188,11 @@ class MixingDialog(QDialog):
         self.preview.show_data(outcome.data)
         self.separate.setEnabled(True)
         set_coloured_text(self.status, _summary(outcome.data), theme_of(self).muted)
-        if self._is_accepting:
+        if self._accept_when_ready:
             self.accept()
 
     def _show_failure(self, error: Exception) -> None:
-        self._is_accepting = False
+        self._accept_when_ready = False
         self.preview.show_data(None)
         self.separate.setEnabled(False)
         if isinstance(error, BssError):
@@ -202,13 +205,13 @@ class MixingDialog(QDialog):
 
     def _accept_when_mixed(self) -> None:
         """Clicking the button commits a half-typed setting, whose mixtures may not be ready yet."""
-        self._is_accepting = True
+        self._accept_when_ready = True
         if self.workspace:
             self.accept()
 
 
-def _read(sources: Sequence[Source]) -> list[Dataset]:
-    return [read_source(each) for each in sources]
+def _read_sources(sources: Sequence[Source]) -> list[Dataset]:
+    return [read_source(source) for source in sources]
 
 
 def _summary(data: Dataset) -> str:

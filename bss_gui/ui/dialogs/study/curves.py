@@ -1,5 +1,6 @@
 """The plots of each source's curves across the subjects of a study."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,7 @@ from bss_gui.ui.widgets.text import (
 from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study, StudyCurves
 
 MAX_COLUMNS, MAX_PLOTS = 6, 12
-MAX_NAMED_CHANNELS, MAX_LABEL = 6, 7
+MAX_NAMED_CHANNELS, MAX_LABEL_LENGTH = 6, 7
 
 
 class StudyFigure(Figure):
@@ -31,10 +32,11 @@ class StudyFigure(Figure):
         super().__init__("Curves across subjects")
         assert study.typical is not None
         self._curves, self._colours = curves, study.typical.colours
-        self._left_out = ~study.included
-        self._chosen = -1
+        self._is_excluded = ~study.included
+        self._highlighted_subject = -1
         names, font = study.typical.names[:MAX_PLOTS], smaller_font(self.font())
-        columns = -(-len(names) // -(-len(names) // MAX_COLUMNS))
+        rows = math.ceil(len(names) / MAX_COLUMNS)
+        columns = math.ceil(len(names) / rows)
         self.plots: list[pg.PlotItem] = []
         self._highlights: list[Line] = []
         for i, name in enumerate(names):
@@ -48,7 +50,7 @@ class StudyFigure(Figure):
             plot.setMouseEnabled(False, False)
             use_compact_axes(plot, font)
             if 0 < len(curves.x_names) <= MAX_NAMED_CHANNELS:
-                labels = (_shortened(name) for name in strip_common_words(curves.x_names))
+                labels = (_abbreviate(name) for name in strip_common_words(curves.x_names))
                 ticks = zip(curves.x, labels, strict=True)
                 plot.getAxis("bottom").setTicks([list(ticks)])
             self.plots.append(plot)
@@ -57,7 +59,8 @@ class StudyFigure(Figure):
         self.scene().sigMouseClicked.connect(self._pick)
 
     def highlight(self, subject: int) -> None:
-        self._chosen, curves = subject, self._curves
+        self._highlighted_subject = subject
+        curves = self._curves
         for i, line in enumerate(self._highlights):
             line.setData(
                 *curves.joined(np.arange(len(curves.values)) == subject, i), connect="finite"
@@ -69,38 +72,41 @@ class StudyFigure(Figure):
         self._highlights = []
         # The margin keeps the first and last tick labels in view.
         margin = 0.4 if curves.x_names else 0
-        ends = curves.x[0] - margin, curves.x[-1] + margin
+        x_range = curves.x[0] - margin, curves.x[-1] + margin
         for i, (plot, colour) in enumerate(zip(self.plots, self._colours, strict=False)):
             plot.clear()
             plot.titleLabel.setText(plot.titleLabel.text, color=theme.foreground, size="10pt")
             dashes = pg.mkPen(OUTLIER_COLOUR, style=Qt.PenStyle.DashLine)
             self._highlights.append(line(pen=pg.mkPen(theme.foreground, width=1.6)))
             for item in (
-                line(*curves.joined(~self._left_out, i), pen=_faded(theme.muted, 70)),
+                line(*curves.joined(~self._is_excluded, i), pen=_with_alpha(theme.muted, 70)),
                 _band(curves, i, colour),
-                line(*curves.joined(self._left_out, i), pen=dashes),
+                line(*curves.joined(self._is_excluded, i), pen=dashes),
                 line(curves.x, curves.mean[:, i], pen=pg.mkPen(colour, width=2.6)),
                 self._highlights[-1],
             ):
                 plot.addItem(item)
             edges = curves.mean[:, i] + np.outer([-1, 1], curves.deviation[:, i])
             finite = np.nan_to_num(np.r_[curves.values[:, :, i], edges])
-            plot.setRange(xRange=ends, yRange=(min(finite.min(), 0), finite.max()), padding=0.04)
-        self.highlight(self._chosen)
+            plot.setRange(xRange=x_range, yRange=(min(finite.min(), 0), finite.max()), padding=0.04)
+        self.highlight(self._highlighted_subject)
 
     def _pick(self, click: Any) -> None:
         curves = self._curves
         for i, plot in enumerate(self.plots):
             if plot.vb.sceneBoundingRect().contains(click.scenePos()):
-                at = plot.vb.mapSceneToView(click.scenePos())
-                heights = [np.interp(at.x(), curves.x, one[:, i]) for one in curves.values]
+                point = plot.vb.mapSceneToView(click.scenePos())
+                heights = [
+                    np.interp(point.x(), curves.x, subject_curves[:, i])
+                    for subject_curves in curves.values
+                ]
                 if np.isfinite(heights).any():
-                    self.clicked.emit(int(np.nanargmin(np.abs(np.subtract(heights, at.y())))))
+                    self.clicked.emit(int(np.nanargmin(np.abs(np.subtract(heights, point.y())))))
 
 
-def _shortened(name: str) -> str:
-    """A label that does not fit between its neighbours is not drawn at all."""
-    return name if len(name) <= MAX_LABEL else f"{name[:3]}…{name.split()[-1][:3]}"
+def _abbreviate(name: str) -> str:
+    """Shorten a tick label, because pyqtgraph omits one that overlaps its neighbours."""
+    return name if len(name) <= MAX_LABEL_LENGTH else f"{name[:3]}…{name.split()[-1][:3]}"
 
 
 def _band(curves: StudyCurves, source: int, colour: str) -> QGraphicsPathItem:
@@ -113,11 +119,11 @@ def _band(curves: StudyCurves, source: int, colour: str) -> QGraphicsPathItem:
     outline = pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[mean - spread, (mean + spread)[::-1]])
     band = QGraphicsPathItem(outline)
     band.setPen(pg.mkPen(None))
-    band.setBrush(_faded(colour, 70))
+    band.setBrush(_with_alpha(colour, 70))
     return band
 
 
-def _faded(colour: str, opacity: int) -> QColor:
+def _with_alpha(colour: str, alpha: int) -> QColor:
     faded = QColor(colour)
-    faded.setAlpha(opacity)
+    faded.setAlpha(alpha)
     return faded

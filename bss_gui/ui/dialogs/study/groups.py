@@ -23,7 +23,8 @@ class GroupPlot(QWidget):
 
     def __init__(self, study: Study) -> None:
         super().__init__()
-        self._study, self._chosen = study, -1
+        self._study = study
+        self._highlighted_subject = -1
         self.measure, self.figure = QComboBox(), Figure("Measure by group")
         self.measure.setAccessibleName("Measure")
         self.measure.setMaxVisibleItems(20)
@@ -33,9 +34,9 @@ class GroupPlot(QWidget):
         self.plot = self.figure.add_plot()
         self.plot.setMouseEnabled(False, False)
         self.points = pg.ScatterPlotItem(size=9)
-        key = caption("Boxes: median and quartiles")
-        key.setWordWrap(False)
-        controls = row(self.measure, key, grow=self.measure)
+        legend = caption("Boxes: median and quartiles")
+        legend.setWordWrap(False)
+        controls = row(self.measure, legend, grow=self.measure)
         self.setLayout(column(controls, self.figure, margin=4, grow=self.figure))
         self.show_study(study)
         self.measure.currentIndexChanged.connect(self._draw)
@@ -53,33 +54,39 @@ class GroupPlot(QWidget):
         self._draw()
 
     def highlight(self, subject: int) -> None:
-        self._chosen = subject
+        self._highlighted_subject = subject
         self._draw()
 
     def _draw(self) -> None:
         self.plot.clear()
         if (values := self._study.measures.get(self.measure.currentText())) is None:
             return
-        groups, theme, spots = self._study.by_group(values), self.figure.theme, []
-        for place, members in enumerate(groups.values()):
-            colour = colour_of(place)
+        groups = self._study.by_group(values)
+        theme = self.figure.theme
+        spots = []
+        for group_index, members in enumerate(groups.values()):
+            colour = colour_of(group_index)
             lower, median, upper = np.quantile(values[members], [0.25, 0.5, 0.75])
-            box = {"x": [place], "y0": [lower], "y1": [upper], "width": 2.4 * HALF_WIDTH}
+            box = {"x": [group_index], "y0": [lower], "y1": [upper], "width": 2.4 * HALF_WIDTH}
             self.plot.addItem(
                 pg.BarGraphItem(**box, brush=tint(colour, 0.15), pen=pg.mkPen(colour, width=1))
             )
-            ends = place + 1.2 * HALF_WIDTH * np.array([-1, 1])
+            ends = group_index + 1.2 * HALF_WIDTH * np.array([-1, 1])
             self.plot.addItem(pg.PlotCurveItem(ends, [median] * 2, pen=pg.mkPen(colour, width=2.5)))
             offsets = np.linspace(-HALF_WIDTH, HALF_WIDTH, len(members) + 2)[1:-1]
             for subject, offset in zip(members.tolist(), offsets, strict=True):
-                is_chosen = subject == self._chosen
-                rim = (
+                is_highlighted = subject == self._highlighted_subject
+                outline = (
                     pg.mkPen(theme.foreground, width=2)
-                    if is_chosen
+                    if is_highlighted
                     else pg.mkPen(theme.background, width=0.8)
                 )
-                spot = {"pos": (place + offset, values[subject]), "data": subject, "pen": rim}
-                spots.append(spot | {"brush": tint(colour, 1), "size": 13 if is_chosen else 9})
+                spot = {
+                    "pos": (group_index + offset, values[subject]),
+                    "data": subject,
+                    "pen": outline,
+                }
+                spots.append(spot | {"brush": tint(colour, 1), "size": 13 if is_highlighted else 9})
         self.points.setData(spots)
         self.plot.addItem(self.points)
         names = [f"{name or NO_GROUP} (n = {len(members)})" for name, members in groups.items()]

@@ -70,8 +70,10 @@ class StudyModel(QAbstractTableModel):
     def columnCount(self, parent: Index | None = None) -> int:
         return len(self.titles)
 
-    def headerData(self, section: int, side: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        if side == Qt.Orientation.Vertical:
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole
+    ) -> Any:
+        if orientation == Qt.Orientation.Vertical:
             return None
         if role == Role.ToolTipRole:
             return escape_html(self.titles[section])
@@ -84,11 +86,11 @@ class StudyModel(QAbstractTableModel):
             tint.setAlpha(OUTLIER_TINT)
             return tint
         if column > self.remark_column:
-            return self._number(row, column - self.remark_column - 1, role)
+            return self._number_data(row, column - self.remark_column - 1, role)
         if column == self.remark_column:
-            return self._remark(row, role)
+            return self._remark_data(row, role)
         if column == REVIEW:
-            return self._review(row, role)
+            return self._review_data(row, role)
         if column >= FIRST_THUMBNAIL and role == Role.DecorationRole:
             return self._thumbnail(row, column - FIRST_THUMBNAIL)
         if column == GROUP and role in (Role.DisplayRole, Role.EditRole, SORT_ROLE):
@@ -98,7 +100,7 @@ class StudyModel(QAbstractTableModel):
             return name if role == Role.DisplayRole else escape_html(name)
         return row if role == SORT_ROLE else None
 
-    def _review(self, row: int, role: int) -> Any:
+    def _review_data(self, row: int, role: int) -> Any:
         if role in (Role.DisplayRole, SORT_ROLE):
             return self.study.review_label(row)
         if role == Role.ForegroundRole:
@@ -107,26 +109,30 @@ class StudyModel(QAbstractTableModel):
             return QColor(colours.get(self.study.review_of(row).decision, theme.muted))
         return None
 
-    def _thumbnail(self, row: int, place: int) -> QIcon | None:
-        overview, title = self.study.overviews[row], self.study.map_titles[place]
-        found = [one for one in (overview.thumbnails if overview else ()) if one.title == title]
-        if not found:
+    def _thumbnail(self, row: int, map_index: int) -> QIcon | None:
+        overview, title = self.study.overviews[row], self.study.map_titles[map_index]
+        matches = [
+            thumbnail
+            for thumbnail in (overview.thumbnails if overview else ())
+            if thumbnail.title == title
+        ]
+        if not matches:
             return None
-        if (row, place) not in self._thumbnails:
-            picture, density = QPixmap(), self._view.devicePixelRatioF()
-            picture.loadFromData(b64decode(found[0].png))
+        if (row, map_index) not in self._thumbnails:
+            picture, pixel_ratio = QPixmap(), self._view.devicePixelRatioF()
+            picture.loadFromData(b64decode(matches[0].png))
             picture = picture.scaled(
-                THUMBNAIL * density,
+                THUMBNAIL * pixel_ratio,
                 Qt.AspectRatioMode.KeepAspectRatio,
                 Qt.TransformationMode.SmoothTransformation,
             )
-            picture.setDevicePixelRatio(density)
-            icon = self._thumbnails[row, place] = QIcon(picture)
+            picture.setDevicePixelRatio(pixel_ratio)
+            icon = self._thumbnails[row, map_index] = QIcon(picture)
             # Qt would otherwise tint the thumbnails of the selected row.
             icon.addPixmap(picture, QIcon.Mode.Selected)
-        return self._thumbnails[row, place]
+        return self._thumbnails[row, map_index]
 
-    def _remark(self, row: int, role: int) -> Any:
+    def _remark_data(self, row: int, role: int) -> Any:
         outcome, remark = self.study.outcomes[row], self.study.remark(row)
         if role == Role.DisplayRole:
             return remark or "None"
@@ -141,7 +147,7 @@ class StudyModel(QAbstractTableModel):
             return row - severity * len(self.study.outcomes)
         return None
 
-    def _number(self, row: int, column: int, role: int) -> Any:
+    def _number_data(self, row: int, column: int, role: int) -> Any:
         value = float(self.study.numbers[1][row, column])
         if role == Role.DisplayRole:
             text = format_cell(None if np.isnan(value) else value)
@@ -171,11 +177,11 @@ class StudyTable(QTableView):
 
     def __init__(self, study: Study) -> None:
         super().__init__()
-        self._model, self._sorted = StudyModel(study, self), QSortFilterProxyModel(self)
-        self._sorted.setSourceModel(self._model)
-        self._sorted.setSortRole(SORT_ROLE)
-        self._sorted.setDynamicSortFilter(False)  # Rows must not move while they are reviewed.
-        self.setModel(self._sorted)
+        self._model, self._sort_proxy = StudyModel(study, self), QSortFilterProxyModel(self)
+        self._sort_proxy.setSourceModel(self._model)
+        self._sort_proxy.setSortRole(SORT_ROLE)
+        self._sort_proxy.setDynamicSortFilter(False)  # Rows must not move while they are reviewed.
+        self.setModel(self._sort_proxy)
         self.keys: dict[int, Callable[[], object]] = {
             Qt.Key.Key_G: self._edit_group,
             Qt.Key.Key_Return: self._open_current,
@@ -220,10 +226,10 @@ class StudyTable(QTableView):
     @property
     def subject(self) -> int:
         """The index of the selected subject, or -1."""
-        return self._sorted.mapToSource(self.currentIndex()).row()
+        return self._sort_proxy.mapToSource(self.currentIndex()).row()
 
     def choose(self, subject: int) -> None:
-        self.selectRow(self._sorted.mapFromSource(self._model.index(subject, 0)).row())
+        self.selectRow(self._sort_proxy.mapFromSource(self._model.index(subject, 0)).row())
 
     def _emit_chosen(self) -> None:
         self.chosen.emit(self.subject)
@@ -261,7 +267,9 @@ class StudyTable(QTableView):
         for column, title in enumerate(self._model.titles):  # A header can wrap onto three lines.
             needed = min(metrics.horizontalAdvance(title) // 2, 30 * char_width)
             self.setColumnWidth(column, max(horizontal.defaultSectionSize(), needed + char_width))
-        longest = max((metrics.horizontalAdvance(one.name) for one in study.outcomes), default=0)
+        longest = max(
+            (metrics.horizontalAdvance(outcome.name) for outcome in study.outcomes), default=0
+        )
         self.setColumnWidth(NAME, int(np.clip(longest + 16, 12 * char_width, 30 * char_width)))
         has_remarks = any(map(study.remark, range(len(study.outcomes))))
         self.setColumnWidth(self._model.remark_column, (40 if has_remarks else 14) * char_width)

@@ -53,9 +53,11 @@ class StudyView(QWidget):
         self.exclude_button = push_button("Exclude", "Leave the subject out of the results (X).")
         self.open_button = push_button("Open subject", "Correct it in the main window (Enter).")
         self.groups_button = push_button("Read groups…", "From a table such as participants.tsv.")
-        self.export_button = push_button("Export table…", "Every number, with a row for each.")
-        self._report = push_button("Report", "One page about the study, with no subject's name.")
-        self._folder = push_button("Show files", "The maps, summary.csv and values.csv.")
+        self.export_button = push_button("Export table…", "Save all the values as a table.")
+        self._report_button = push_button(
+            "Report", "One page about the study, with no subject's name."
+        )
+        self._folder_button = push_button("Show files", "The maps, summary.csv and values.csv.")
         self._lay_out()
         self._connect()
         self.show_study(study)
@@ -64,14 +66,16 @@ class StudyView(QWidget):
 
     def show_study(self, study: Study) -> None:
         """Show the same study after a review or a correction, keeping the chosen subject."""
-        is_new = self.figure is None or not np.array_equal(study.included, self.study.included)
-        is_new |= study.overviews is not self.study.overviews
+        curves_changed = self.figure is None or not np.array_equal(
+            study.included, self.study.included
+        )
+        curves_changed |= study.overviews is not self.study.overviews
         self.study = study
         self.tally.setText(study.tally)
         self.progress.setText(study.review_tally)
         self.table.show_study(study)
         self.groups.show_study(study)
-        if is_new:
+        if curves_changed:
             self._show_curves()
         self._show_subject(self.table.subject)
 
@@ -88,38 +92,43 @@ class StudyView(QWidget):
         self.tally.setFont(scaled_font(self.font(), 1.3, bold=True))
         self.remark.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.remark.setFixedHeight(3 * self.fontMetrics().lineSpacing())
-        account = caption(self.study.account)
+        description = caption(self.study.account)
         if warnings := self.study.batch.warnings:
             text = " ".join([self.study.account, *warnings])
-            set_coloured_text(account, text, theme_of(self).warning)
+            set_coloured_text(description, text, theme_of(self).warning)
         self._curves_page.setLayout(column())
         self._preview_row = row()
         self.preview.setLayout(self._preview_row)
         self.tabs.addTab(self._curves_page, "Curves")
         self.tabs.addTab(self.groups, "By group")
-        above, parts = QWidget(), QSplitter(Qt.Orientation.Vertical)
-        above.setLayout(row(self.preview, self.tabs, grow=self.tabs))
-        parts.addWidget(above)
-        parts.addWidget(self.table)
-        parts.setStretchFactor(1, 1)
-        parts.setSizes([REGION_SIDE + 50, 400])
-        files = self.groups_button, self.export_button, self._report, self._folder
-        heading = row(self.tally, QLabel("  "), self.progress, None, *files)
-        decisions = self.accept_button, self.exclude_button, self.open_button
-        footer = row(self.remark, *decisions, grow=self.remark)
-        self.setLayout(column(heading, account, parts, footer, margin=10, grow=parts))
+        upper_pane, splitter = QWidget(), QSplitter(Qt.Orientation.Vertical)
+        upper_pane.setLayout(row(self.preview, self.tabs, grow=self.tabs))
+        splitter.addWidget(upper_pane)
+        splitter.addWidget(self.table)
+        splitter.setStretchFactor(1, 1)
+        splitter.setSizes([REGION_SIDE + 50, 400])
+        file_buttons = (
+            self.groups_button,
+            self.export_button,
+            self._report_button,
+            self._folder_button,
+        )
+        heading = row(self.tally, QLabel("  "), self.progress, None, *file_buttons)
+        decision_buttons = self.accept_button, self.exclude_button, self.open_button
+        footer = row(self.remark, *decision_buttons, grow=self.remark)
+        self.setLayout(column(heading, description, splitter, footer, margin=10, grow=splitter))
         self.resize(self.screen().availableSize().boundedTo(PREFERRED_SIZE) * 0.92)
 
     def _connect(self) -> None:
         folder = self.study.folder
-        self._report.setEnabled((folder / STUDY_REPORT_NAME).is_file())
-        self._report.clicked.connect(lambda: _open_externally(folder / STUDY_REPORT_NAME))
-        self._folder.clicked.connect(lambda: _open_externally(folder))
+        self._report_button.setEnabled((folder / STUDY_REPORT_NAME).is_file())
+        self._report_button.clicked.connect(lambda: _open_externally(folder / STUDY_REPORT_NAME))
+        self._folder_button.clicked.connect(lambda: _open_externally(folder))
         self.groups_button.clicked.connect(self.groups_requested)
         self.export_button.clicked.connect(self.export_requested)
         self.accept_button.clicked.connect(self._accept)
         self.exclude_button.clicked.connect(self._exclude)
-        self.open_button.clicked.connect(self._request_chosen)
+        self.open_button.clicked.connect(self._open_selected_subject)
         self.table.keys |= {Qt.Key.Key_A: self._accept, Qt.Key.Key_X: self._exclude}
         self.table.opened.connect(self.subject_requested)
         self.table.chosen.connect(self._show_subject)
@@ -146,7 +155,7 @@ class StudyView(QWidget):
     def _set_group(self, subject: int, group: str) -> None:
         self.reviewed.emit(subject, {"group": group})
 
-    def _request_chosen(self) -> None:
+    def _open_selected_subject(self) -> None:
         self.subject_requested.emit(self.table.subject)
 
     def _show_subject(self, index: int) -> None:
@@ -161,7 +170,7 @@ class StudyView(QWidget):
         if self.figure:
             self.figure.highlight(index)
         clear_children(self.preview)
-        regions = [one for one in (overview.thumbnails if overview else ()) if one.is_region]
+        regions = [image for image in (overview.thumbnails if overview else ()) if image.is_region]
         for thumbnail in regions:
             picture, label = QPixmap(), QLabel()
             picture.loadFromData(b64decode(thumbnail.png))

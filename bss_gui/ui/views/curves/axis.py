@@ -28,30 +28,30 @@ class ChannelTicks(pg.AxisItem):
         """Label the ticks for a dataset's channels, and return the title for the axis."""
         self._shows_channel_numbers = data.axis is None
         # Names such as "Channel 1" and "Channel 2" say no more than the numbers do.
-        numbered = all(
+        names_are_numbers = all(
             re.fullmatch(rf"\D*0*{i}", name) for i, name in enumerate(data.channel_names, 1)
         )
-        named = (
-            self._shows_channel_numbers and not numbered and data.n_channels <= MAX_NAMED_CHANNELS
+        shows_names = (
+            self._shows_channel_numbers
+            and not names_are_numbers
+            and data.n_channels <= MAX_NAMED_CHANNELS
         )
-        self._names = data.channel_names if named else ()
+        self._names = data.channel_names if shows_names else ()
         self.picture = None  # This discards pyqtgraph's cached drawing of the axis.
         self.update()
-        return data.axis.label if data.axis else "" if named else "Channel"
+        if data.axis:
+            return data.axis.label
+        return "" if shows_names else "Channel"
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         if not self._names:
             levels = super().tickValues(low, high, size)
+            if not self._shows_channel_numbers:
+                return list(levels)
+            # Channel numbers are integers that start at 1.
             return [
-                (
-                    spacing,
-                    [
-                        v
-                        for v in values
-                        if not self._shows_channel_numbers or (v >= 1 and v % 1 == 0)
-                    ],
-                )
-                for spacing, values in levels
+                (spacing, [tick for tick in ticks if tick >= 1 and tick % 1 == 0])
+                for spacing, ticks in levels
             ]
         channel_width = max(size, 1) / (high - low)
         words = " ".join(strip_common_words(self._names)).split(" ")
@@ -75,9 +75,14 @@ class ChannelTicks(pg.AxisItem):
 
     def _wrap(self, name: str) -> list[str]:
         """Keep a name on one line if it fits, and otherwise split it into two of similar width."""
-        gaps = re.finditer(r"(?<=[ _/-])", name) if self._width([name]) > self._label_width else ()
-        halves = [[name[: gap.start()].rstrip(), name[gap.start() :]] for gap in gaps]
-        return min([[name], *halves], key=self._width)
+        separators = (
+            re.finditer(r"(?<=[ _/-])", name) if self._width([name]) > self._label_width else ()
+        )
+        splits = [
+            [name[: separator.start()].rstrip(), name[separator.start() :]]
+            for separator in separators
+        ]
+        return min([[name], *splits], key=self._width)
 
     def _width(self, lines: list[str]) -> int:
         return max(map(self._metrics.horizontalAdvance, lines))

@@ -81,7 +81,7 @@ class ChosenFit(QWidget):
             self.figure.show_fit(measurement, fit, name)
         if row:
             remarks = tables.remarks(row)
-            self.summary.setText(remarks and f"{name}: {remarks}.")
+            self.summary.setText(f"{name}: {remarks}." if remarks else "")
         elif fit:
             self.summary.setText(tables.fit_summary(measurement, fit))
         self.summary.setVisible(bool(self.summary.text()))

@@ -34,7 +34,7 @@ class CurveFigure(Figure):
         super().__init__(name)
         self._document = document
         self.curves: Sequence[Curve] = ()
-        self._drawn: list[tuple[Any, Curve]] = []
+        self._curve_items: list[tuple[Any, Curve]] = []
         self._positions = np.empty(0)
         self._axes_state: tuple[object, ...] = ()
         font = smaller_font(self.font())
@@ -51,7 +51,7 @@ class CurveFigure(Figure):
         for line in (self._zero, self.marker):
             self.plot.addItem(line)
         self._pools: dict[Callable[[], Any], list[Any]] = {
-            kind: [] for kind in (QGraphicsPathItem, Line, Dots)
+            item_type: [] for item_type in (QGraphicsPathItem, Line, Dots)
         }
         Refresher(self, self._move_marker, document.view.channel_changed)
 
@@ -60,7 +60,7 @@ class CurveFigure(Figure):
         curves: Sequence[Curve],
         y_label: str,
         channels: Sequence[int] | None = None,
-        more_entries: Sequence[Entry] = (),
+        extra_legend_entries: Sequence[Entry] = (),
         *,
         x: np.ndarray | None = None,
         right_axis: bool = False,
@@ -71,7 +71,8 @@ class CurveFigure(Figure):
         """
         data = self._document.data
         assert data is not None
-        self.curves, self._drawn = curves, []
+        self.curves = curves
+        self._curve_items = []
         self._update_axes(data, y_label)
         if x is None:
             x = self._positions if channels is None else self._positions[list(channels)]
@@ -87,7 +88,7 @@ class CurveFigure(Figure):
         names = [curve.name for curve in named]
         names = strip_common_words(names) if len(names) > MAX_FULL_NAMES else names
         entries = [(name, c.colour, c.style) for name, c in zip(names, named, strict=True)]
-        self.legend.show_entries([*entries, *more_entries], self.theme.foreground)
+        self.legend.show_entries([*entries, *extra_legend_entries], self.theme.foreground)
         self._zero.setPen(self.theme.line)
         self.marker.setPen(self.theme.muted, style=Qt.PenStyle.DotLine)
         self._move_marker()
@@ -102,22 +103,26 @@ class CurveFigure(Figure):
             self.plot.setLabel(side, escape_html(text), color=self.theme.muted)
         self.plot.showLabel("bottom", bool(x_label))
 
-    def _items(self, kind: Callable[[], Any], curves: list[Curve]) -> list[tuple[Any, Curve]]:
+    def _assign_items(
+        self, item_type: Callable[[], Any], curves: list[Curve]
+    ) -> list[tuple[Any, Curve]]:
         """Pair each curve with a graphics item. Items are reused, as creating them is slow."""
-        pool = self._pools[kind]
+        pool = self._pools[item_type]
         while len(pool) < len(curves):
-            pool.append(kind())
-            pool[-1].setZValue(1 + list(self._pools).index(kind))
+            pool.append(item_type())
+            pool[-1].setZValue(1 + list(self._pools).index(item_type))
             self.plot.vb.addItem(pool[-1], ignoreBounds=True)
         for i, item in enumerate(pool):
             item.setVisible(i < len(curves))
             item.setOpacity(1)
         pairs = list(zip(pool, curves, strict=False))
-        self._drawn += pairs
+        self._curve_items += pairs
         return pairs
 
     def _draw_bands(self, x: np.ndarray, order: np.ndarray) -> None:
-        for item, curve in self._items(QGraphicsPathItem, [c for c in self.curves if c.band]):
+        for item, curve in self._assign_items(
+            QGraphicsPathItem, [c for c in self.curves if c.band]
+        ):
             assert curve.band is not None
             low, high = curve.band
             colour = QColor(curve.colour)
@@ -129,21 +134,27 @@ class CurveFigure(Figure):
     def _draw_lines(self, x: np.ndarray, order: np.ndarray) -> None:
         dotted = [c for c in self.curves if c.style == "dots" and len(x) <= MAX_DOTS]
         lines = [c for c in self.curves if c.style != "area" and c not in dotted]
-        wide = len(lines) * len(x) <= MAX_WIDE_LINE_POINTS
-        for item, curve in self._items(Line, lines):
-            pen = pg.mkPen(curve.colour, width=1.8 if wide and curve.style == "line" else 1)
+        use_wide_lines = len(lines) * len(x) <= MAX_WIDE_LINE_POINTS
+        for item, curve in self._assign_items(Line, lines):
+            pen = pg.mkPen(
+                curve.colour, width=1.8 if use_wide_lines and curve.style == "line" else 1
+            )
             if curve.style == "dots":
                 pen.setStyle(Qt.PenStyle.DotLine)
             item.setData(x, curve.values[order], pen=pen, connect="finite", antialias=True)
         size = 6 if len(x) <= 16 else 4.5 if len(x) <= 40 else 3.5
-        for item, curve in self._items(Dots, dotted):
+        for item, curve in self._assign_items(Dots, dotted):
             y = curve.values[order]
-            known = np.isfinite(y)
-            item.setData(x[known], y[known], pen=pg.mkPen(curve.colour, width=size), antialias=True)
+            finite = np.isfinite(y)
+            item.setData(
+                x[finite], y[finite], pen=pg.mkPen(curve.colour, width=size), antialias=True
+            )
 
     def _update_y_range(self) -> None:
-        drawn = [part for curve in self.curves for part in (curve.values, *(curve.band or ()))]
-        values = np.concatenate([[0.0], *drawn])
+        plotted_arrays = [
+            part for curve in self.curves for part in (curve.values, *(curve.band or ()))
+        ]
+        values = np.concatenate([[0.0], *plotted_arrays])
         values = values[np.isfinite(values)]
         low, high = values.min(), values.max()
         self.plot.setYRange(low, high if high > low else 1, padding=0.04)
@@ -169,12 +180,14 @@ class CurveFigure(Figure):
     def _highlight(self, entry: int | None) -> None:
         """Fade all curves except that of a legend entry and the unnamed ones in its colour."""
         named = [curve for curve in self.curves if curve.name]
-        chosen = named[entry] if entry is not None and entry < len(named) else None
-        for item, curve in self._drawn:
-            kept = (
-                not chosen or curve is chosen or (not curve.name and curve.colour == chosen.colour)
+        highlighted = named[entry] if entry is not None and entry < len(named) else None
+        for item, curve in self._curve_items:
+            is_opaque = (
+                not highlighted
+                or curve is highlighted
+                or (not curve.name and curve.colour == highlighted.colour)
             )
-            item.setOpacity(1 if kept else FADED_OPACITY)
+            item.setOpacity(1 if is_opaque else FADED_OPACITY)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         steps: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}

@@ -46,6 +46,6 @@ class FitFigure(CurveFigure):
 
 def on_kept_channels(measurement: Measurement, values: np.ndarray) -> np.ndarray:
     """Spread the values of the fitted channels over all kept channels, with NaN in the others."""
-    spread = np.full(measurement.frames.n_channels, np.nan)
-    spread[measurement.setup.rows] = values
-    return spread
+    expanded = np.full(measurement.frames.n_channels, np.nan)
+    expanded[measurement.setup.rows] = values
+    return expanded

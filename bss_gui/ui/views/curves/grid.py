@@ -40,8 +40,8 @@ class CurveGrid(Figure):
         rows = math.ceil(count / max(round(ideal_columns), 1)) or 1
         columns = math.ceil(count / rows) or 1
         width, height = size.width() / columns, size.height() / rows
-        corners = (divmod(i, columns) for i in range(count))
-        return [QRectF(x * width, y * height, width - 7, height - 4) for y, x in corners]
+        cells = (divmod(i, columns) for i in range(count))
+        return [QRectF(x * width, y * height, width - 7, height - 4) for y, x in cells]
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = self._cells.mapFromScene(self.mapToScene(event.position().toPoint()))
@@ -62,7 +62,7 @@ class _Cells(pg.GraphicsWidget):
         if not grid.curves:
             return
         x_fractions = (grid.positions[order] - grid.positions.min()) / (np.ptp(grid.positions) or 1)
-        wide = len(order) * len(grid.curves) <= MAX_WIDE_LINE_POINTS
+        use_wide_lines = len(order) * len(grid.curves) <= MAX_WIDE_LINE_POINTS
         painter.setFont(smaller_font(grid.font()))
         metrics, names = QFontMetrics(painter.font()), [curve.name for curve in grid.curves]
         boxes = grid.boxes()
@@ -71,13 +71,17 @@ class _Cells(pg.GraphicsWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for curve, name, box in zip(grid.curves, names, boxes, strict=True):
             peak = format_number(curve.values[np.abs(curve.values).argmax()], 3)
-            room = int(box.width()) - metrics.horizontalAdvance(peak) - 4
+            name_width = int(box.width()) - metrics.horizontalAdvance(peak) - 4
             painter.setPen(QColor(grid.theme.foreground))
-            painter.drawText(box, metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, room))
+            painter.drawText(
+                box, metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, name_width)
+            )
             painter.setPen(QColor(grid.theme.muted))
             painter.drawText(box, Qt.AlignmentFlag.AlignRight, peak)
             plot = box.adjusted(0, metrics.height(), 0, 0)
-            self._paint_curve(painter, curve, x_fractions, order, plot, 1.5 if wide else 1)
+            self._paint_curve(
+                painter, curve, x_fractions, order, plot, 1.5 if use_wide_lines else 1
+            )
 
     def _paint_curve(
         self,
@@ -94,10 +98,10 @@ class _Cells(pg.GraphicsWidget):
         painter.setPen(QColor(self._grid.theme.line))
         painter.drawLine(QPointF(x[0], zero[0]), QPointF(x[-1], zero[0]))
         if band:
-            shade = QColor(curve.colour)
-            shade.setAlpha(55)
+            band_colour = QColor(curve.colour)
+            band_colour.setAlpha(55)
             painter.fillPath(
-                pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[band[0], band[1][::-1]]), shade
+                pg.arrayToQPath(np.r_[x, x[::-1]], np.r_[band[0], band[1][::-1]]), band_colour
             )
         painter.strokePath(
             pg.arrayToQPath(x, y), pg.mkPen(curve.colour, width=width, cosmetic=False)

@@ -37,11 +37,13 @@ class Legend(pg.GraphicsWidget):
     def __init__(self, font: QFont) -> None:
         super().__init__()
         self.entries: Sequence[Entry] = ()
-        self._font, self._metrics, self._ink = font, QFontMetrics(font), "#000000"
+        self._font = font
+        self._metrics = QFontMetrics(font)
+        self._text_colour = "#000000"
         self.geometryChanged.connect(self._update_height)
 
-    def show_entries(self, entries: Sequence[Entry], ink: str) -> None:
-        self.entries, self._ink = entries, ink
+    def show_entries(self, entries: Sequence[Entry], text_colour: str) -> None:
+        self.entries, self._text_colour = entries, text_colour
         self._update_height()
         self.update()
 
@@ -78,7 +80,7 @@ class Legend(pg.GraphicsWidget):
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(QColor(colour))
             painter.drawRoundedRect(symbol, 2.5, 2.5)
-            painter.setPen(QColor(self._ink))
+            painter.setPen(QColor(self._text_colour))
             painter.drawText(
                 box.adjusted(SYMBOL_WIDTH, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name
             )

@@ -21,7 +21,7 @@ from bss_gui.workflow.measure.measurement import Measurement
 from bss_gui.workflow.workspace import Run
 
 HINT = "Point at the data to see its curve. Click to keep that position."
-OUTSIDE = "The cursor is outside the mask."
+OUTSIDE_MASK = "The cursor is outside the mask."
 MAX_PLOTTED_SOURCES = 8  # More than this cannot be told apart by their colours.
 AXIS_WIDTH = 54  # Pixels. The width is fixed so that the plot stays still as the cursor moves.
 
@@ -94,7 +94,7 @@ class ProbeView(Page):
             self._measurements = measurements
             with QSignalBlocker(self.fit):
                 self.fit.clear()
-                self.fit.addItems(["Sources", *(one.label for one in measurements)])
+                self.fit.addItems(["Sources", *(measurement.label for measurement in measurements)])
                 self.fit.setCurrentIndex(len(measurements))
         self.fit.setVisible(len(measurements) + bool(self.document.run) > 1)
         index = self.fit.currentIndex()
@@ -112,30 +112,28 @@ class ProbeView(Page):
 
     def _source_fit(self, run: Run, values: np.ndarray) -> tuple[list[Curve], str]:
         """The separation's fit with each source's contribution, and a line on the residual."""
-        result, voxel, trial = (
-            run.result,
-            self.document.view.probe,
-            self.document.view.preview_model,
-        )
-        model = trial or result.fit.model
+        result = run.result
+        voxel = self.document.view.probe
+        preview_model = self.document.view.preview_model
+        model = preview_model or result.fit.model
         if model.mixing is None:
             return [], "A nonlinear model has no fit to split into sources."
         if result.mask is not None and not result.mask[voxel]:
-            return [], OUTSIDE
-        stored = np.moveaxis(result.sources, 0, -1)[voxel]
-        abundances = model.apply(values[:, None])[:, 0] if trial else stored
-        parts = (model.mixing * abundances).T
+            return [], OUTSIDE_MASK
+        stored_abundances = np.moveaxis(result.sources, 0, -1)[voxel]
+        abundances = model.apply(values[:, None])[:, 0] if preview_model else stored_abundances
+        contributions = (model.mixing * abundances).T
         fit = model.rebuild(abundances[:, None])[:, 0]
-        self._columns += [("Fit", fit), *((result.names[i], parts[i]) for i in run.shown)]
+        self._columns += [("Fit", fit), *((result.names[i], contributions[i]) for i in run.shown)]
         shares = (
-            stored
+            stored_abundances
             if model.gives_memberships
             else shares_of(abundances[:, None], model.mixing)[:, 0]
         )
         # Contributions can be stacked only if none of them is noticeably negative.
-        stacked = model.gives_abundances and parts.min() >= -0.02 * parts.max()
+        stacked = model.gives_abundances and contributions.min() >= -0.02 * contributions.max()
         curves = [Curve("Fit", self.figure.theme.foreground, fit)]
-        curves += _contributions(run, parts, shares, stacked)
+        curves += _contribution_curves(run, contributions, shares, stacked)
         norm = np.linalg.norm(values)
         if not 0 < norm < np.inf:
             return curves, ""
@@ -148,12 +146,14 @@ class ProbeView(Page):
         return curves_table(self._data, titles, np.transpose(columns))
 
 
-def _contributions(run: Run, parts: np.ndarray, shares: np.ndarray, stacked: bool) -> list[Curve]:
-    """The largest of the contributions in `parts`, (sources, channels), as areas or lines."""
-    curves, bottom = [], np.zeros(parts.shape[1])
+def _contribution_curves(
+    run: Run, contributions: np.ndarray, shares: np.ndarray, stacked: bool
+) -> list[Curve]:
+    """The largest of the `contributions`, (sources, channels), as areas or lines."""
+    curves, bottom = [], np.zeros(contributions.shape[1])
     for i in sorted(sorted(run.shown, key=lambda i: -shares[i])[:MAX_PLOTTED_SOURCES]):
         name, colour = f"{run.result.names[i]}: {shares[i]:.0%}", run.result.colours[i]
-        band = (bottom, bottom + parts[i]) if stacked else None
-        curves.append(Curve(name, colour, parts[i], "area" if stacked else "line", band))
-        bottom = bottom + parts[i]
+        band = (bottom, bottom + contributions[i]) if stacked else None
+        curves.append(Curve(name, colour, contributions[i], "area" if stacked else "line", band))
+        bottom = bottom + contributions[i]
     return curves

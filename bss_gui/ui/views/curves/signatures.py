@@ -47,11 +47,11 @@ class SignaturesView(Page):
             self.body.addWidget(figure, 1)
         self.grid.chosen.connect(self._enlarge)
         changes = (document.run_changed, document.data_changed, document.view.preview_model_changed)
-        choices = (self.scale.currentIndexChanged, self.separate_plots.toggled)
-        Refresher(self, self._redraw, *changes, *choices, self.figure.theme_changed)
+        control_signals = (self.scale.currentIndexChanged, self.separate_plots.toggled)
+        Refresher(self, self._redraw, *changes, *control_signals, self.figure.theme_changed)
 
     def _redraw(self) -> None:
-        run, trial = self.document.run, self.document.view.preview_model
+        run, preview_model = self.document.run, self.document.view.preview_model
         if run is None or run.result.mixing is None:
             self._curves = None
             self.show_message(NONLINEAR if run else NO_RUN)
@@ -59,30 +59,36 @@ class SignaturesView(Page):
         result = run.result
         self.show_message("")
         self._update_tools(has_baseline(result.prepared), len(run.shown) > MAX_CURVES_IN_ONE_PLOT)
-        scaled = source_curves(result, self.scale.currentData(), trial.mixing if trial else None)
-        assert scaled is not None
-        self._curves, low, high, curves = scaled, scaled.low, scaled.high, []
-        for i in (i for i in run.shown if i < scaled.values.shape[1]):
+        signatures = source_curves(
+            result, self.scale.currentData(), preview_model.mixing if preview_model else None
+        )
+        assert signatures is not None
+        self._curves = signatures
+        low, high = signatures.low, signatures.high
+        curves = []
+        for i in (i for i in run.shown if i < signatures.values.shape[1]):
             band = None if low is None or high is None else (low[:, i], high[:, i])
-            curves.append(Curve(result.names[i], result.colours[i], scaled.values[:, i], band=band))
+            curves.append(
+                Curve(result.names[i], result.colours[i], signatures.values[:, i], band=band)
+            )
         self.figure.setVisible(not self.separate_plots.isChecked())
         self.grid.setVisible(self.separate_plots.isChecked())
         if self.separate_plots.isChecked():
-            self.grid.show_curves(curves, scaled.x)
+            self.grid.show_curves(curves, signatures.x)
             return
-        band_entry: Entry = (scaled.band_label, self.figure.theme.line, "area")
-        more = [band_entry] if scaled.band_label else []
-        self.figure.show_curves(curves, scaled.y_label, result.kept_channels, more)
+        band_entry: Entry = (signatures.band_label, self.figure.theme.line, "area")
+        extra_entries = [band_entry] if signatures.band_label else []
+        self.figure.show_curves(curves, signatures.y_label, result.kept_channels, extra_entries)
 
-    def _update_tools(self, has_change: bool, is_crowded: bool) -> None:
+    def _update_tools(self, can_show_change: bool, is_crowded: bool) -> None:
         """Offer the change from baseline only for a dynamic series, and choose the layout."""
-        change = self.scale.findData("change")
-        if has_change and change < 0:
+        change_index = self.scale.findData("change")
+        if can_show_change and change_index < 0:
             self.scale.insertItem(1, SCALES["change"], "change")
-        elif change >= 0 and not has_change:
-            if self.scale.currentIndex() == change:
+        elif change_index >= 0 and not can_show_change:
+            if self.scale.currentIndex() == change_index:
                 self.scale.setCurrentIndex(0)
-            self.scale.removeItem(change)
+            self.scale.removeItem(change_index)
         # The user's choice of layout is kept until the number of curves crosses the limit.
         if is_crowded != self._is_crowded:
             self._is_crowded = is_crowded
@@ -93,8 +99,8 @@ class SignaturesView(Page):
             self.document.view.show_layer(f"source/{run.shown[index]}")
 
     def _table(self) -> Table | None:
-        run, scaled = self.document.run, self._curves
-        if run is None or scaled is None:
+        run, signatures = self.document.run, self._curves
+        if run is None or signatures is None:
             return None
-        titles = [f"{run.result.names[i]}: {scaled.y_label}" for i in run.shown]
-        return curves_table(run.result.prepared, titles, scaled.values[:, run.shown])
+        titles = [f"{run.result.names[i]}: {signatures.y_label}" for i in run.shown]
+        return curves_table(run.result.prepared, titles, signatures.values[:, run.shown])

@@ -29,9 +29,8 @@ NEGATIVE_TOLERANCE = 0.03
 MONTAGE_PIXELS = 600_000
 MONTAGE_PAGE = 64  # With more channels, the montage shows the page that holds the current one.
 MAX_NAMED_CHANNELS = 8  # A montage of more channels labels them by number only.
-MAX_BLEND_VALUES = (
-    8_000_000  # A preview subsamples the slice so as to read at most this many values.
-)
+# A preview subsamples the slice so as to read at most this many values.
+MAX_BLEND_VALUES = 8_000_000
 THREE_PLANES = -1
 
 

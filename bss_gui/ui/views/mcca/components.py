@@ -33,7 +33,7 @@ TRACE_SIZE, IMAGE_SIZE = QSize(84, 32), QSize(60, 60)
 TRACE_SAMPLES = 300
 
 
-FLOOR = 1e-8
+MIN_SINGULAR_VALUE = 1e-8
 
 
 class ComponentPicker(QWidget):
@@ -52,15 +52,15 @@ class ComponentPicker(QWidget):
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.setSelectionMode(QListWidget.SelectionMode.MultiSelection)
         self.list.setSelectionRectVisible(False)
-        self.hint, self.use = single_line_caption(), QPushButton("Use as sources")
+        self.hint, self.use_button = single_line_caption(), QPushButton("Use as sources")
         self.setFont(smaller_font(self.font()))
-        footer = row(self.hint, self.use, grow=self.hint)
+        footer = row(self.hint, self.use_button, grow=self.hint)
         footer.setContentsMargins(6, 0, 4, 2)
         self.setLayout(column(self.list, footer, grow=self.list))
-        self.list.itemSelectionChanged.connect(self._count)
-        self.use.clicked.connect(lambda: self.picked.emit(self._selected()))
+        self.list.itemSelectionChanged.connect(self._update_selection_count)
+        self.use_button.clicked.connect(lambda: self.picked.emit(self._selected()))
         Refresher(self, self._show_run, document.run_changed)
-        Refresher(self, self._draw, document.view.slice_changed)
+        Refresher(self, self._draw_thumbnails, document.view.slice_changed)
 
     def _components(self) -> KernelComponents | None:
         fit = result.fit if (result := self._document.result) else None
@@ -70,40 +70,42 @@ class ComponentPicker(QWidget):
         if (components := self._components()) is None:
             return
         self.list.clear()
-        for i, structure in enumerate(components.structure):
+        for i, autocorrelation in enumerate(components.structure):
             item = QListWidgetItem(str(i + 1), self.list)
-            item.setToolTip(f"Component {i + 1}, with an autocorrelation of {structure:.2f}")
+            item.setToolTip(f"Component {i + 1}, with an autocorrelation of {autocorrelation:.2f}")
             item.setSelected(i in components.picked)
-        self._draw()
-        self._count()
+        self._draw_thumbnails()
+        self._update_selection_count()
 
-    def _draw(self) -> None:
+    def _draw_thumbnails(self) -> None:
         result, components = self._document.result, self._components()
         if result is None or components is None:
             return
-        ratio, theme = self.devicePixelRatioF(), theme_of(self)
+        pixel_ratio, theme = self.devicePixelRatioF(), theme_of(self)
         if result.prepared.is_signal:
-            size, traces = TRACE_SIZE, _traces(result, components.model)
-            pixmaps = [_trace_thumbnail(trace, ratio, theme.foreground) for trace in traces]
+            size, traces = TRACE_SIZE, _component_traces(result, components.model)
+            pixmaps = [_trace_thumbnail(trace, pixel_ratio, theme.foreground) for trace in traces]
         else:
             size, plane = IMAGE_SIZE, self._document.view.plane()
-            images = _images(result, components.model, plane, int(size.width() * ratio))
-            pixmaps = [_image_thumbnail(image, plane, ratio) for image in images]
+            images = _component_images(
+                result, components.model, plane, int(size.width() * pixel_ratio)
+            )
+            pixmaps = [_image_thumbnail(image, plane, pixel_ratio) for image in images]
         self.list.setIconSize(size)
         self.list.setGridSize(size + QSize(8, self.fontMetrics().height() + 8))
         for i, pixmap in enumerate(pixmaps[: self.list.count()]):
-            self.list.item(i).setIcon(_framed_when_selected(pixmap, theme.accent))
+            self.list.item(i).setIcon(_icon_with_selection_frame(pixmap, theme.accent))
 
     def _selected(self) -> tuple[int, ...]:
         return tuple(sorted(index.row() for index in self.list.selectedIndexes()))
 
-    def _count(self) -> None:
+    def _update_selection_count(self) -> None:
         count = len(self._selected())
         self.hint.setText(f"{count} of {self.list.count()} picked")
-        self.use.setEnabled(0 < count <= MAX_SOURCES)
+        self.use_button.setEnabled(0 < count <= MAX_SOURCES)
 
 
-def _traces(result: Result, model: Model) -> np.ndarray:
+def _component_traces(result: Result, model: Model) -> np.ndarray:
     """Return the components (n, samples) over a short segment in which all sources are active."""
     positions = fitted_positions(result, 200)
     activity = np.abs(result.sources[:, positions]).min(0)
@@ -112,21 +114,22 @@ def _traces(result: Result, model: Model) -> np.ndarray:
     return model.apply(result.prepared.samples(slice(start, start + TRACE_SAMPLES), float))
 
 
-def _images(result: Result, model: Model, plane: Plane, side: int) -> np.ndarray:
-    step = -(-max(plane.shape) // side)
+def _component_images(result: Result, model: Model, plane: Plane, side: int) -> np.ndarray:
+    step = math.ceil(max(plane.shape) / side)
     mixtures = plane.read(result.prepared, step=step)
     return model.apply(mixtures.reshape(len(mixtures), -1)).reshape(-1, *mixtures.shape[1:])
 
 
-def _scaled(values: np.ndarray, clipped: float) -> np.ndarray:
-    low, high = np.quantile(values, [clipped, 1 - clipped])
+def _normalise(values: np.ndarray, clip_fraction: float) -> np.ndarray:
+    """Scale the values to the range 0 to 1, saturating this fraction of them at each end."""
+    low, high = np.quantile(values, [clip_fraction, 1 - clip_fraction])
     return np.clip((values - low) / (high - low + 1e-12), 0, 1)
 
 
-def _trace_thumbnail(trace: np.ndarray, ratio: float, colour: str) -> QPixmap:
-    pixmap = transparent_pixmap(TRACE_SIZE, ratio)
+def _trace_thumbnail(trace: np.ndarray, pixel_ratio: float, colour: str) -> QPixmap:
+    pixmap = transparent_pixmap(TRACE_SIZE, pixel_ratio)
     x = np.linspace(3, TRACE_SIZE.width() - 3, len(trace))
-    y = 4 + (TRACE_SIZE.height() - 8) * (1 - _scaled(trace, 0))
+    y = 4 + (TRACE_SIZE.height() - 8) * (1 - _normalise(trace, clip_fraction=0))
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(QColor(colour), 0))
@@ -134,19 +137,19 @@ def _trace_thumbnail(trace: np.ndarray, ratio: float, colour: str) -> QPixmap:
     return pixmap
 
 
-def _image_thumbnail(image: np.ndarray, plane: Plane, ratio: float) -> QPixmap:
-    pixmap = transparent_pixmap(IMAGE_SIZE, ratio)
+def _image_thumbnail(image: np.ndarray, plane: Plane, pixel_ratio: float) -> QPixmap:
+    pixmap = transparent_pixmap(IMAGE_SIZE, pixel_ratio)
     extent = np.multiply(plane.shape, plane.pixel_size)
     height, width = extent * IMAGE_SIZE.width() / extent.max()
     target = QRectF(0, 0, width, height)
     target.moveCenter(QRectF(0, 0, *IMAGE_SIZE.toTuple()).center())
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(target, as_image(255 * _scaled(image, 0.01)))
+        painter.drawImage(target, as_image(255 * _normalise(image, clip_fraction=0.01)))
     return pixmap
 
 
-def _framed_when_selected(pixmap: QPixmap, colour: str) -> QIcon:
+def _icon_with_selection_frame(pixmap: QPixmap, colour: str) -> QIcon:
     framed = pixmap.copy()
     with QPainter(framed) as painter:
         painter.setPen(QPen(QColor(colour), 4))
@@ -179,16 +182,18 @@ class FeatureSpectrum(Figure):
         if fit is None or fit.components is None:
             return
         components, theme = fit.components, self.theme
-        heights = np.log10(np.maximum(components.feature_spectrum, FLOOR))
+        log_values = np.log10(np.maximum(components.feature_spectrum, MIN_SINGULAR_VALUE))
         n_used = components.model.n_sources - fit.candidates[0].model.n_sources
-        x = np.arange(1, len(heights) + 1)
-        self._line.setData(x, heights, pen=theme.line, antialias=True)
-        for dots, part, colour in (
+        x = np.arange(1, len(log_values) + 1)
+        self._line.setData(x, log_values, pen=theme.line, antialias=True)
+        for dots, in_group, colour in (
             (self.used, x <= n_used, theme.accent),
             (self.unused, x > n_used, theme.muted),
         ):
-            dots.setData(x[part], heights[part], pen=pg.mkPen(colour, width=4.5), antialias=True)
-        decades = max(math.ceil(-heights.min()), 1)
+            dots.setData(
+                x[in_group], log_values[in_group], pen=pg.mkPen(colour, width=4.5), antialias=True
+            )
+        decades = max(math.ceil(-log_values.min()), 1)
         ticks = [(-i, f"1e−{i}" if i else "1") for i in range(0, decades + 1, 1 + decades // 6)]
         self.plot.getAxis("left").setTicks([ticks])
         self.plot.setXRange(0.5, len(x) + 0.5, padding=0.02)

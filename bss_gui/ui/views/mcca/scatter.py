@@ -4,6 +4,8 @@ If the model has inverted a nonlinear mixing, the bands of shading follow the cu
 cloud.
 """
 
+import math
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QColor, QResizeEvent
@@ -20,9 +22,9 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html, single_line_caption, smaller_font
 from bss_gui.ui.widgets.theme import Role
 
-POINTS = 4000
-SHADES = 9
-TILES = 6
+MAX_POINTS = 4000
+N_SHADES = 9
+PLOTS_PER_PAGE = 6
 
 
 def fitted_positions(result: Result, count: int) -> np.ndarray:
@@ -33,17 +35,17 @@ def fitted_positions(result: Result, count: int) -> np.ndarray:
 def scatter_points(result: Result) -> tuple[np.ndarray, np.ndarray, str]:
     """Return the points (2, k), the source values (n, k) at them, and a description of the axes."""
     data = result.prepared
-    positions = fitted_positions(result, min(POINTS, 200_000 // data.n_channels + 500))
+    positions = fitted_positions(result, min(MAX_POINTS, 200_000 // data.n_channels + 500))
     samples = data.samples(positions, float)
-    usable = np.flatnonzero(np.isfinite(samples).any(1))
-    finite = np.isfinite(samples[usable]).all(0)
-    samples, positions = samples[np.ix_(usable, finite)], positions[finite]
+    usable_channels = np.flatnonzero(np.isfinite(samples).any(1))
+    finite = np.isfinite(samples[usable_channels]).all(0)
+    samples, positions = samples[np.ix_(usable_channels, finite)], positions[finite]
     sources = result.sources.reshape(len(result.sources), -1)[:, positions]
-    if len(usable) < 2 or len(positions) < 2:
+    if len(usable_channels) < 2 or len(positions) < 2:
         return np.zeros((2, 0)), sources[:, :0], ""
-    if len(usable) == 2:
-        x_range, y_range = (data.channel_names[i] for i in usable)
-        return samples, sources, f"{y_range} against {x_range}"
+    if len(usable_channels) == 2:
+        x_name, y_name = (data.channel_names[i] for i in usable_channels)
+        return samples, sources, f"{y_name} against {x_name}"
     samples = samples[:: len(samples) // 100 + 1]
     samples -= samples.mean(1, keepdims=True)
     samples /= samples.std(1, keepdims=True) + 1e-300
@@ -51,16 +53,16 @@ def scatter_points(result: Result) -> tuple[np.ndarray, np.ndarray, str]:
     return axes.T @ samples, sources, "First two principal components"
 
 
-def shades(colour: str, dark_background: bool) -> list[QColor]:
+def colour_ramp(colour: str, dark_background: bool) -> list[QColor]:
     """Return a ramp through the source's colour, from low contrast to high on the background."""
-    own = QColor(colour)
-    middle = np.array([own.redF(), own.greenF(), own.blueF()])
+    base_colour = QColor(colour)
+    middle = np.array([base_colour.redF(), base_colour.greenF(), base_colour.blueF()])
     light, dark = 1 - 0.3 * (1 - middle), (0.42 if dark_background else 0.22) * middle
     stops = np.array(
         [dark, middle, 1 - 0.12 * (1 - middle)] if dark_background else [light, middle, dark]
     )
-    ramps = [np.interp(np.linspace(0, 2, SHADES), range(3), part) for part in stops.T]
-    return [QColor.fromRgbF(*parts) for parts in zip(*ramps, strict=True)]
+    ramps = [np.interp(np.linspace(0, 2, N_SHADES), range(3), component) for component in stops.T]
+    return [QColor.fromRgbF(*components) for components in zip(*ramps, strict=True)]
 
 
 class ShadedScatter:
@@ -71,15 +73,15 @@ class ShadedScatter:
         self.title = pg.TextItem()
         self.title.setParentItem(self.box)
         self.title.setZValue(1)
-        self.bands = [Dots() for _ in range(SHADES)]
+        self.bands = [Dots() for _ in range(N_SHADES)]
         for band in self.bands:
             self.box.addItem(band, ignoreBounds=True)
 
     def show(self, points: np.ndarray, source: np.ndarray, colours: list[QColor]) -> None:
-        for band, part, colour in zip(
-            self.bands, np.array_split(np.argsort(source), SHADES), colours, strict=True
+        for band, indices, colour in zip(
+            self.bands, np.array_split(np.argsort(source), N_SHADES), colours, strict=True
         ):
-            band.setData(*points[:, part], pen=pg.mkPen(colour, width=2.6), antialias=True)
+            band.setData(*points[:, indices], pen=pg.mkPen(colour, width=2.6), antialias=True)
         if points.size:
             low, high = np.quantile(points, [0.002, 0.998], axis=1)
             span = high - low
@@ -95,21 +97,21 @@ class ScatterFigure(Figure):
         self.ci.setContentsMargins(4, 4, 4, 2)
         self.ci.setSpacing(4)
         self._shape = (0, 0)
-        self.tiles = [ShadedScatter() for _ in range(TILES)]
+        self.tiles = [ShadedScatter() for _ in range(PLOTS_PER_PAGE)]
         self.count = 0
 
-    def show_sources(self, result: Result, chosen: list[int]) -> str:
+    def show_sources(self, result: Result, source_indices: list[int]) -> str:
         """Draw the chosen sources, and return a description of the axes."""
         points, sources, axes = scatter_points(result)
         theme = self.theme
-        for tile, i in zip(self.tiles, chosen, strict=False):
+        for tile, i in zip(self.tiles, source_indices, strict=False):
             dark_background = QColor(theme.background).lightness() < 128
-            tile.show(points, sources[i], shades(result.colours[i], dark_background))
+            tile.show(points, sources[i], colour_ramp(result.colours[i], dark_background))
             tile.box.setBorder(theme.line)
             tile.title.fill = pg.mkBrush(tint(theme.background, 0.85))
             tile.title.setFont(smaller_font(self.font()))
             tile.title.setText(result.names[i][:24], color=theme.foreground)
-        self.count = len(chosen)
+        self.count = len(source_indices)
         self._arrange()
         return axes
 
@@ -122,10 +124,10 @@ class ScatterFigure(Figure):
         """Arrange the plots in the number of columns that makes them closest to square."""
         count = self.count
 
-        def side(columns: int) -> float:
-            return min(self.width() / columns, self.height() / -(-count // columns))
+        def plot_size(columns: int) -> float:
+            return min(self.width() / columns, self.height() / math.ceil(count / columns))
 
-        columns = max(range(1, count + 1), key=side, default=1)
+        columns = max(range(1, count + 1), key=plot_size, default=1)
         if (count, columns) != self._shape:
             self._shape = count, columns
             for box in list(self.ci.items):
@@ -135,7 +137,7 @@ class ScatterFigure(Figure):
 
 
 class ScatterPage(QWidget):
-    """The scatter plots, in pages of at most `TILES` sources."""
+    """The scatter plots, in pages of at most `PLOTS_PER_PAGE` sources."""
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -162,10 +164,14 @@ class ScatterPage(QWidget):
         run = self._document.run
         if run is None:
             return
-        groups = [run.shown[i : i + TILES] for i in range(0, len(run.shown), TILES)] or [[]]
+        groups = [
+            run.shown[i : i + PLOTS_PER_PAGE] for i in range(0, len(run.shown), PLOTS_PER_PAGE)
+        ] or [[]]
         page = min(max(self.pages.currentIndex(), 0), len(groups) - 1)
         self.pages.clear()
-        self.pages.addItems([f"Sources {g[0] + 1} to {g[-1] + 1}" for g in groups if g])
+        self.pages.addItems(
+            [f"Sources {group[0] + 1} to {group[-1] + 1}" for group in groups if group]
+        )
         self.pages.setCurrentIndex(page)
         self.pages.setVisible(len(groups) > 1)
         axes = self.figure.show_sources(run.result, groups[page])

@@ -25,7 +25,7 @@ class MccaView(Page):
         self.candidates = CandidateList(("", ""), _candidate_score, _candidate_tooltip)
         widest = f"Post-nonlinear, refined {STAR}   00.00 "
         self.candidates.setFixedWidth(self.candidates.fontMetrics().horizontalAdvance(widest) + 12)
-        self._side = _with_legend(self.candidates)
+        self._sidebar = _with_legend(self.candidates)
         self.weights = WeightsPage(document)
         self.scatter = ScatterPage(document)
         self.picker = ComponentPicker(document)
@@ -36,7 +36,7 @@ class MccaView(Page):
         self.tabs.addTab(self.picker, "Components")
         self.tabs.addTab(self.features, "Features")
         self.tools.setContentsMargins(0, 0, 0, 0)
-        self.body.addLayout(row(self._side, self.tabs, grow=self.tabs), 1)
+        self.body.addLayout(row(self._sidebar, self.tabs, grow=self.tabs), 1)
         self.candidates.chosen.connect(document.commands.choose_candidate)
         self.picker.picked.connect(self._use_components)
         # Redrawing when the worker is idle deselects a candidate whose job failed or was cancelled.
@@ -52,14 +52,14 @@ class MccaView(Page):
         self.show_message("")
         if not self.document.worker.busy:
             self.candidates.show_fit(fit)
-        self._side.setVisible(len(fit.candidates) > 1 or fit.components is not None)
+        self._sidebar.setVisible(len(fit.candidates) > 1 or fit.components is not None)
         has_weights = result.mixing is not None and result.prepared.is_signal
-        is_new = has_weights and not self.tabs.isTabVisible(0)
+        weights_tab_appears = has_weights and not self.tabs.isTabVisible(0)
         has_components = fit.components is not None
         for index, shown in enumerate((has_weights, True, has_components, has_components)):
             self.tabs.setTabVisible(index, shown)
         self.tabs.tabBar().setVisible(has_weights or has_components)
-        if is_new:
+        if weights_tab_appears:
             self.tabs.setCurrentWidget(self.weights)
 
     def _use_components(self, picked: tuple[int, ...]) -> None:
@@ -68,9 +68,9 @@ class MccaView(Page):
             model = fit.components.model.with_sources(list(picked))
             summary = f"Components {', '.join(str(i + 1) for i in picked)}"
             components = replace(fit.components, picked=picked)
-            self._switch(replace(fit, model=model, summary=summary, components=components))
+            self._switch_to_fit(replace(fit, model=model, summary=summary, components=components))
 
-    def _switch(self, wanted: Fit) -> None:
+    def _switch_to_fit(self, new_fit: Fit) -> None:
         """Make the run with this model current, and create that run first if there is none."""
         document = self.document
         assert document.workspace is not None
@@ -78,30 +78,30 @@ class MccaView(Page):
             fit = run.result.fit
             picked = fit.components.picked if fit.components and not fit.candidate else None
             if (
-                fit.candidates is wanted.candidates
-                and wanted.components
-                and picked == wanted.components.picked
+                fit.candidates is new_fit.candidates
+                and new_fit.components
+                and picked == new_fit.components.picked
             ):
                 document.update(current=run.number)
                 return
-        document.commands.adjust(wanted.model, wanted)
+        document.commands.adjust(new_fit.model, new_fit)
 
 
 def _with_legend(candidates: CandidateList) -> QWidget:
-    side = with_properties(QWidget(), autoFillBackground=True, maximumWidth=candidates.width())
-    side.setBackgroundRole(Role.Base)
-    key = with_properties(caption(LEGEND), font=candidates.font(), margin=3)
-    side.setLayout(column(candidates, key, grow=candidates))
-    return side
+    sidebar = with_properties(QWidget(), autoFillBackground=True, maximumWidth=candidates.width())
+    sidebar.setBackgroundRole(Role.Base)
+    legend = with_properties(caption(LEGEND), font=candidates.font(), margin=3)
+    sidebar.setLayout(column(candidates, legend, grow=candidates))
+    return sidebar
 
 
 def _candidate_score(candidate: Candidate) -> tuple[str]:
     return ("✕" if candidate.ruled_out else f"{candidate.score:.2f}",)
 
 
-def _candidate_tooltip(candidate: Candidate, chosen: bool) -> str:
+def _candidate_tooltip(candidate: Candidate, is_automatic_choice: bool) -> str:
     dependence = f"The dependence between its sources is {candidate.score:.2f}."
-    if chosen:
+    if is_automatic_choice:
         return f"{dependence}\nSelected automatically: no more flexible model is clearly better."
     if candidate.ruled_out:
         return f"{dependence}\nIt was rejected. {candidate.remark}"

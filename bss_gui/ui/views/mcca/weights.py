@@ -24,7 +24,8 @@ class ChannelNameAxis(pg.AxisItem):
     names: tuple[str, ...] = ()
 
     def show_names(self, names: list[str]) -> None:
-        self.names, self.picture = tuple(names), None
+        self.names = tuple(names)
+        self.picture = None  # This discards pyqtgraph's cached drawing of the axis.
         widest = max(map(QFontMetrics(self.style["tickFont"]).horizontalAdvance, names))
         self.setHeight(min(max(widest, 10), MAX_NAME_WIDTH) + 8)
         self.update()
@@ -35,17 +36,26 @@ class ChannelNameAxis(pg.AxisItem):
         painter.setFont(self.style["tickFont"])
         painter.setPen(self.textPen())
         metrics, size = painter.fontMetrics(), self.size()
-        pitch, line = size.width() / len(self.names), metrics.height()
-        if max(map(metrics.horizontalAdvance, self.names)) < pitch - 4:
+        channel_width, line_height = size.width() / len(self.names), metrics.height()
+        if max(map(metrics.horizontalAdvance, self.names)) < channel_width - 4:
             for i, name in enumerate(self.names):
                 painter.drawText(
-                    QRectF(i * pitch, 0, pitch, line), Qt.AlignmentFlag.AlignCenter, name
+                    QRectF(i * channel_width, 0, channel_width, line_height),
+                    Qt.AlignmentFlag.AlignCenter,
+                    name,
                 )
             return
         painter.rotate(-90)
-        for i in range(0, len(self.names), int(np.ceil(0.75 * line / max(pitch, 1e-3)))):
+        for i in range(
+            0, len(self.names), int(np.ceil(0.75 * line_height / max(channel_width, 1e-3)))
+        ):
             painter.drawText(
-                QRectF(-size.height(), (i + 0.5) * pitch - line / 2, size.height() - 3, line),
+                QRectF(
+                    -size.height(),
+                    (i + 0.5) * channel_width - line_height / 2,
+                    size.height() - 3,
+                    line_height,
+                ),
                 Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
                 metrics.elidedText(self.names[i], Qt.TextElideMode.ElideMiddle, MAX_NAME_WIDTH + 2),
             )

@@ -25,10 +25,11 @@ class AlphaPane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self.previewed: np.ndarray | None = None  # The point of α-space that is under the mouse.
+        # The point of α-space that is under the mouse.
+        self.preview_point: np.ndarray | None = None
         self.channel: int | None = None  # The current channel's index among the prepared channels.
         self.contours: Contours | None = None
-        self.slice: SliceSample | None = None  # With one, thumbnails and a preview are drawn.
+        self.slice: SliceSample | None = None  # If set, thumbnails and a preview are drawn.
 
     def title(self) -> tuple[str, str]:
         return "α-space", "each point is a blend of the channels"
@@ -36,15 +37,17 @@ class AlphaPane(Pane):
     def points(self, mixing: np.ndarray) -> np.ndarray:
         return self.current_scene.space.vertices(mixing)
 
-    def moved(self, source: int, point: np.ndarray) -> np.ndarray:
+    def mixing_with_vertex(self, source: int, point: np.ndarray) -> np.ndarray:
         return self.current_scene.space.with_vertex(self.current_scene.mixing, source, point)
 
     def show_scene(self, scene: Scene | None) -> None:
-        old = self.loaded_scene
+        previous = self.loaded_scene
         if scene is None:
             self.contours = self.slice = None
         elif not (
-            old and old.space is scene.space and old.projection.shown == scene.projection.shown
+            previous
+            and previous.space is scene.space
+            and previous.projection.shown == scene.projection.shown
         ):
             self.contours = find_contours(scene.space, scene.projection.shown)
         super().show_scene(scene)
@@ -55,8 +58,8 @@ class AlphaPane(Pane):
 
     def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
         super().paint(painter, option, screen)
-        if screen and self.loaded_scene and self.slice and self.previewed is not None:
-            self._paint_preview(painter, self.slice, self.previewed)
+        if screen and self.loaded_scene and self.slice and self.preview_point is not None:
+            self._paint_preview(painter, self.slice, self.preview_point)
 
     def _channel_positions(self) -> np.ndarray:
         return self.to_pixels(self.current_scene.projection.flat(self.current_scene.space.channels))
@@ -91,7 +94,7 @@ class AlphaPane(Pane):
 
     def _paint_over(self, painter: QPainter) -> None:
         px = self._channel_positions()
-        self._dots(painter, px[np.isfinite(px).all(1)].tolist())
+        self._paint_channel_dots(painter, px[np.isfinite(px).all(1)].tolist())
         self._paint_legend(painter)
         if self.slice:
             self._paint_thumbnails(painter, self.slice)
@@ -100,24 +103,24 @@ class AlphaPane(Pane):
         return self.slice
 
     def _paint_legend(self, painter: QPainter) -> None:
-        """The small pane has room only for the channels' key."""
+        """Draw the legend. A small pane has room only for the entry for channels."""
         top, colour = self.area.top() + 5, self.theme.accent
-        self._dots(painter, [[10, top + 6]])
-        self._label(painter, QRectF(19, top, 200, 12), Align.AlignVCenter, "channel")
+        self._paint_channel_dots(painter, [[10, top + 6]])
+        self._paint_label(painter, QRectF(19, top, 200, 12), Align.AlignVCenter, "channel")
         if self.contours is None or self.area.width() < 400:
             return
-        inner = (
+        polytope_label = (
             "no negative pixel" if self.contours.is_exact else "no more negative than the sources"
         )
         for line, text, stroke, opacity in (
-            (1, inner, pen(colour, 1.4), POLYTOPE_OPACITY + 3 * CONTOUR_OPACITY),
+            (1, polytope_label, pen(colour, 1.4), POLYTOPE_OPACITY + 3 * CONTOUR_OPACITY),
             (2, "increasingly negative", pen(colour, 0.8, 0.3), CONTOUR_OPACITY),
         ):
             y = top + line * LABEL_HEIGHT
             painter.setPen(stroke)
             painter.setBrush(tint(colour, opacity))
             painter.drawRect(QRectF(6, y + 2, 8, 8))
-            self._label(painter, QRectF(19, y - 1, 260, 14), Align.AlignVCenter, text)
+            self._paint_label(painter, QRectF(19, y - 1, 260, 14), Align.AlignVCenter, text)
 
     def _paint_thumbnails(self, painter: QPainter, sample: SliceSample) -> None:
         """Draw each source's image beside its corner, on the side away from the centre."""
@@ -129,15 +132,15 @@ class AlphaPane(Pane):
             scale = ColourScale((0, display_limits(image)[1] or 1), scene.result.colours[source])
             outwards = (corner - middle) / max(np.abs(corner - middle).max(), 1)
             left, top = corner + outwards * (half_size + HANDLE_RADIUS + 6) - half_size
-            frame = self._inside(QRectF(left, top, width, height))
+            frame = self._clamp_to_pane(QRectF(left, top, width, height))
             painter.drawImage(frame, as_image(scale.paint(image)))
             name = painter.fontMetrics().elidedText(
                 scene.result.names[source], Qt.TextElideMode.ElideRight, int(width)
             )
             caption = QRectF(frame.left(), frame.top() - LABEL_HEIGHT, width, LABEL_HEIGHT)
-            self._label(painter, caption, Align.AlignCenter, name)
+            self._paint_label(painter, caption, Align.AlignCenter, name)
 
-    def _inside(self, frame: QRectF) -> QRectF:
+    def _clamp_to_pane(self, frame: QRectF) -> QRectF:
         area = self.area.adjusted(2, LABEL_HEIGHT, -2, -2)
         frame.moveLeft(min(max(frame.left(), area.left()), area.right() - frame.width()))
         frame.moveTop(min(max(frame.top(), area.top()), area.bottom() - frame.height()))
@@ -146,25 +149,25 @@ class AlphaPane(Pane):
     def _paint_preview(self, painter: QPainter, sample: SliceSample, point: np.ndarray) -> None:
         """Draw the image of a point in grey, with its negative pixels in red."""
         image = np.nan_to_num(sample.blend(self.current_scene.space.weights(point)))
-        top = display_limits(np.abs(image))[1]
-        colours = ColourScale((0, top)).paint(image)
-        redness = np.clip(-3 * image[image < 0] / top, 0, 1)
+        upper_limit = display_limits(np.abs(image))[1]
+        colours = ColourScale((0, upper_limit)).paint(image)
+        redness = np.clip(-3 * image[image < 0] / upper_limit, 0, 1)
         colours[image < 0] = redness[:, None] * rgb(NEGATIVE_COLOUR)
         side = PREVIEW_FRACTION * min(self.area.width(), self.area.height())
         width, height = sample.size_within(side)
         frame = QRectF(self.area.right() - width - 4, self.area.top() + LABEL_HEIGHT, width, height)
         painter.drawImage(frame, as_image(colours))
         caption = QRectF(0, self.area.top(), frame.right(), LABEL_HEIGHT)
-        self._label(painter, caption, Align.AlignRight, "Under the pointer; red is negative")
+        self._paint_label(painter, caption, Align.AlignRight, "Under the pointer; red is negative")
 
     def _cursors(self) -> Iterator[tuple[np.ndarray, str]]:
         projection, space = self.current_scene.projection, self.current_scene.space
         if self.channel is not None:
             yield projection.flat(space.channels[self.channel]), self.theme.foreground
-        if self.previewed is not None:
-            yield projection.flat(self.previewed), self.theme.accent
+        if self.preview_point is not None:
+            yield projection.flat(self.preview_point), self.theme.accent
 
-    def _dots(self, painter: QPainter, px: list[list[float]]) -> None:
+    def _paint_channel_dots(self, painter: QPainter, px: list[list[float]]) -> None:
         painter.setPen(pen(self.theme.background, 0.6, 0.7))
         painter.setBrush(QColor(self.theme.foreground))
         for x, y in px:

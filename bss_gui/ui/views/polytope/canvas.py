@@ -1,4 +1,4 @@
-"""The canvas that holds the α-space and pixel scatter panes, and handles their input."""
+"""The canvas that contains the α-space and pixel scatter panes, and handles their input."""
 
 from dataclasses import dataclass, replace
 
@@ -40,7 +40,7 @@ class PolytopeCanvas(Figure):
     """A drag moves a corner, draws a lasso or rotates the view, depending on where it starts."""
 
     hint_changed = Signal(str)
-    arranged = Signal()
+    panes_arranged = Signal()
     enlargement_toggled = Signal()
     corner_dropped = Signal(object)  # The new mixing matrix, after a corner was dragged.
 
@@ -48,9 +48,8 @@ class PolytopeCanvas(Figure):
         self.alpha, self.scatter = self.panes = AlphaPane(), ScatterPane()
         self._state = state
         self._drag: _Drag | None = None
-        self._single_pane: Pane = (
-            self.alpha
-        )  # The pane that is shown when there is no room for both.
+        # The pane that is shown when there is no room for both.
+        self._single_pane: Pane = self.alpha
         self._cells: dict[Pane, tuple[int, int]] = {}
         self.loaded_scene: Scene | None = None
         self._is_enlarged = False
@@ -86,8 +85,8 @@ class PolytopeCanvas(Figure):
         self._arrange()
 
     def _arrange(self) -> None:
-        second = (1, 0) if self.height() > self.width() else (0, 1)
-        cells: dict[Pane, tuple[int, int]] = {self.alpha: (0, 0), self.scatter: second}
+        scatter_cell = (1, 0) if self.height() > self.width() else (0, 1)
+        cells: dict[Pane, tuple[int, int]] = {self.alpha: (0, 0), self.scatter: scatter_cell}
         if self._is_enlarged or max(self.height(), self.width()) < 2 * MIN_PANE_SIZE:
             cells = {self._single_pane: (0, 0)}
         if cells != self._cells:
@@ -99,7 +98,7 @@ class PolytopeCanvas(Figure):
             for pane, cell in cells.items():
                 self.ci.addItem(pane, *cell)
             self._cells = cells
-            self.arranged.emit()
+            self.panes_arranged.emit()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         pane = self._pane_at(event.position())
@@ -184,10 +183,10 @@ class PolytopeCanvas(Figure):
             pane.invalidate()
 
     def _pane_at(self, position: QPointF) -> Pane | None:
-        under = (
+        panes_under_mouse = (
             pane for pane in self._cells if pane.area.contains(*self._pane_position(pane, position))
         )
-        return next(under, None) if self.loaded_scene else None
+        return next(panes_under_mouse, None) if self.loaded_scene else None
 
     def _pane_position(self, pane: Pane, position: QPointF) -> np.ndarray:
         return np.array(pane.mapFromScene(self.mapToScene(position.toPoint())).toTuple())
@@ -219,12 +218,12 @@ class PolytopeCanvas(Figure):
             point, name = scene.projection.lifted(self.alpha.from_pixels(pos)[None])[0], ""
         title = hints.blend_title(scene, point, name)
         self._set_hover(Blend(scene.space.weights(point), title), source)
-        self.alpha.previewed = point
+        self.alpha.preview_point = point
         self.hint_changed.emit(hints.in_alpha_space(scene, title, source))
 
     def _set_hover(self, blend: Blend | None, source: int | None = None) -> None:
         self._state.set_blend(blend)
-        self.alpha.previewed = None
+        self.alpha.preview_point = None
         shape = Qt.CursorShape.CrossCursor if source is None else Qt.CursorShape.OpenHandCursor
         self.viewport().setCursor(shape)
         for pane in self.panes:
@@ -242,17 +241,17 @@ class PolytopeCanvas(Figure):
             point = pane.points(scene.mixing)[source]
             start = scene.projection.flat(point)
             end = start + pane.from_pixels(pos) - pane.from_pixels(drag.start)
-            mixing = pane.moved(source, point + scene.projection.step(start, end))
-        allowed = scene.space.holds(mixing)
-        if allowed:
+            mixing = pane.mixing_with_vertex(source, point + scene.projection.step(start, end))
+        is_valid = scene.space.holds(mixing)
+        if is_valid:
             self._state.set_preview_model(scene.model_with(mixing))
-        self.hint_changed.emit(hints.while_dragging(target, allowed))
+        self.hint_changed.emit(hints.while_dragging(target, is_valid))
 
     def _rotate(self, pixels: np.ndarray) -> None:
         scene = self.alpha.current_scene
         self._set_hover(None)
-        turned = scene.projection.turned(*RADIANS_PER_PIXEL * pixels)
-        self.show_scene(replace(scene, projection=turned))
+        rotated = scene.projection.turned(*RADIANS_PER_PIXEL * pixels)
+        self.show_scene(replace(scene, projection=rotated))
 
     def _close_lasso(self) -> None:
         lasso = Lasso(self.scatter.current_scene, np.array(self.scatter.lasso_points))

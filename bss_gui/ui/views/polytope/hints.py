@@ -13,7 +13,7 @@ NO_PIXELS = "The subject has no finite values to draw."
 def idle(scene: Scene, lasso: Lasso | None, is_enlarged: bool) -> str:
     if lasso is not None:
         fraction = _percent(float(lasso.selected.mean()))
-        return f"{fraction} of the {scene.noun}s are highlighted. Click to clear."
+        return f"{fraction} of the {scene.point_noun}s are highlighted. Click to clear."
     if not is_enlarged:
         return "Double-click to enlarge."
     rotate = "Drag to rotate. " if scene.projection.solid else ""
@@ -22,7 +22,9 @@ def idle(scene: Scene, lasso: Lasso | None, is_enlarged: bool) -> str:
 
 def blend_title(scene: Scene, point: np.ndarray, name: str) -> str:
     fraction = float(scene.space.negative_share(point[None], 2 * MAX_PIXELS)[0])
-    negative = f"{_percent(fraction)} of {scene.noun}s" if fraction else f"no {scene.noun}"
+    negative = (
+        f"{_percent(fraction)} of {scene.point_noun}s" if fraction else f"no {scene.point_noun}"
+    )
     return f"{name or 'Blend'}: {negative} negative"
 
 
@@ -39,12 +41,12 @@ def in_scatter(scene: Scene, source: int | None, target: Target | None) -> str:
         return f"{scene.result.names[source]}: drag to change its signature."
     if target is not None:
         return f"{target.name}: drop a corner here to pin it."
-    return f"Lasso {scene.noun}s to highlight them, or click to find one."
+    return f"Lasso {scene.point_noun}s to highlight them, or click to find one."
 
 
-def while_dragging(target: Target | None, allowed: bool) -> str:
-    if not allowed:
-        return "Any farther and the sources could not be told apart."
+def while_dragging(target: Target | None, is_valid: bool) -> str:
+    if not is_valid:
+        return "The corner cannot move farther, because the sources would become indistinguishable."
     if target is not None:
         return f"Release to pin the corner to {target.name}."
     return "Release to keep this as a new run, or press Esc."

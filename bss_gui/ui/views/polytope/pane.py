@@ -50,7 +50,7 @@ class Pane(pg.GraphicsWidget):
         """Return the vertices (n, n) of the simplex that this mixing matrix gives in this pane."""
         raise NotImplementedError
 
-    def moved(self, source: int, point: np.ndarray) -> np.ndarray:
+    def mixing_with_vertex(self, source: int, point: np.ndarray) -> np.ndarray:
         """Return the run's mixing matrix with one source's vertex moved to `point`."""
         raise NotImplementedError
 
@@ -87,8 +87,8 @@ class Pane(pg.GraphicsWidget):
             self._bounds = np.array([np.nanmin(xy, axis=0), np.nanmax(xy, axis=0)])
             # A bounding circle keeps the scale constant while the tetrahedron rotates.
             if scene.projection.solid:
-                reach = np.linalg.norm(self.points(self.mixing) @ scene.projection.places, axis=1)
-                self._bounds = np.outer([-1, 1], [1, 1]) * np.nanmax([*reach, 1]) * 1.05
+                radii = np.linalg.norm(self.points(self.mixing) @ scene.projection.places, axis=1)
+                self._bounds = np.outer([-1, 1], [1, 1]) * np.nanmax([*radii, 1]) * 1.05
         self.invalidate()
 
     def invalidate(self) -> None:
@@ -99,9 +99,9 @@ class Pane(pg.GraphicsWidget):
         self.invalidate()
 
     def zoom(self, factor: float, pos: np.ndarray) -> None:
-        before = self.from_pixels(pos)
+        anchor_xy = self.from_pixels(pos)
         self._zoom = float(np.clip(self._zoom * factor, 0.3, 50))
-        self._shift += before - self.from_pixels(pos)
+        self._shift += anchor_xy - self.from_pixels(pos)
         self.invalidate()
 
     def reset_zoom(self) -> None:
@@ -114,11 +114,11 @@ class Pane(pg.GraphicsWidget):
         return QRectF(0, TITLE_HEIGHT, max(size.width(), 1), max(size.height() - TITLE_HEIGHT, 1))
 
     def to_pixels(self, xy: np.ndarray) -> np.ndarray:
-        scale, origin = self._mapping()
+        scale, origin = self._pixel_transform()
         return xy * scale + origin
 
     def from_pixels(self, px: np.ndarray) -> np.ndarray:
-        scale, origin = self._mapping()
+        scale, origin = self._pixel_transform()
         return (px - origin) / scale
 
     def handles(self) -> dict[int, np.ndarray]:
@@ -131,7 +131,9 @@ class Pane(pg.GraphicsWidget):
 
     def handle_at(self, pos: np.ndarray) -> int | None:
         handles = reversed(self.handles().items())
-        return next((i for i, at in handles if np.hypot(*at - pos) <= HANDLE_RADIUS + 2), None)
+        return next(
+            (i for i, handle in handles if np.hypot(*handle - pos) <= HANDLE_RADIUS + 2), None
+        )
 
     def paint(self, painter: QPainter, option: object, screen: QWidget | None = None) -> None:
         if self.loaded_scene is None or self.size().toSize().isEmpty():
@@ -144,7 +146,7 @@ class Pane(pg.GraphicsWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setClipRect(self.area, Qt.ClipOperation.IntersectClip)
             for point_xy, colour in self._cursors():
-                self._ring(painter, point_xy, colour)
+                self._paint_ring(painter, point_xy, colour)
         self._paint_handles(painter)
 
     def _cached_pixmap(self, ratio: float) -> QPixmap:
@@ -179,59 +181,57 @@ class Pane(pg.GraphicsWidget):
         self._paint_simplex(painter)
         self._paint_over(painter)
 
-    def _mapping(self) -> tuple[np.ndarray, np.ndarray]:
+    def _pixel_transform(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the scale and offset, each (2,), from projected coordinates to pixels."""
         area, (low, high) = self.area, self._bounds
         side, top = self._margins()
         area = area.adjusted(side, top, -side, 0)
         size = np.array([area.width(), area.height()])
-        room = np.maximum(size - 2 * MARGIN, 1)
-        fitting = room / np.maximum(high - low, 1e-3)
+        available = np.maximum(size - 2 * MARGIN, 1)
+        scale_to_fit = available / np.maximum(high - low, 1e-3)
         scale = (
-            (fitting if self.current_scene.is_interval else fitting.min())
+            (scale_to_fit if self.current_scene.is_interval else scale_to_fit.min())
             * self._zoom
             * np.array([1, -1])
         )
         return scale, np.array(area.center().toTuple()) - ((low + high) / 2 + self._shift) * scale
 
     def _paint_title(self, painter: QPainter) -> None:
-        name, remark = self.title()
+        name, subtitle = self.title()
         box = QRectF(4, 0, self.area.width() - 4, TITLE_HEIGHT)
         painter.setFont(scaled_font(self.font(), 0.95, bold=True))
         painter.setPen(QColor(self.theme.foreground))
         painter.drawText(box, Align.AlignVCenter, name)
         box.setLeft(painter.fontMetrics().horizontalAdvance(name) + 11)
         painter.setFont(scaled_font(self.font(), 0.85))
-        if painter.fontMetrics().horizontalAdvance(remark) <= box.width():
+        if painter.fontMetrics().horizontalAdvance(subtitle) <= box.width():
             painter.setPen(QColor(self.theme.muted))
-            painter.drawText(box, Align.AlignVCenter, remark)
+            painter.drawText(box, Align.AlignVCenter, subtitle)
 
     def _paint_simplex(self, painter: QPainter) -> None:
         """Draw the edges and, if a corner has been moved, the fitted simplex with dashes."""
         projection = self.current_scene.projection
         xy = self.points(self.mixing) @ projection.places
-        before = self.points(
-            self.current_scene.mixing
-            if self.current_scene.fitted is None
-            else self.current_scene.fitted
-        )
-        before = before @ projection.places
-        has_moved = not np.allclose(xy, before, atol=0.01)
+        scene = self.current_scene
+        fitted_mixing = scene.mixing if scene.fitted is None else scene.fitted
+        fitted_xy = self.points(fitted_mixing) @ projection.places
+        has_moved = not np.allclose(xy, fitted_xy, atol=0.01)
         count = len(projection.shown)
-        fitted, now = self.to_pixels(before[:, :2]), self.to_pixels(xy[:, :2])
-        for (a, i), (b, j) in combinations(enumerate(projection.shown), 2):
-            outer = count <= 4 or b - a in (1, count - 1)
-            if not outer and count > MAX_SOURCES_WITH_DIAGONALS:
+        fitted_px, current_px = self.to_pixels(fitted_xy[:, :2]), self.to_pixels(xy[:, :2])
+        for (order_i, i), (order_j, j) in combinations(enumerate(projection.shown), 2):
+            is_outer_edge = count <= 4 or order_j - order_i in (1, count - 1)
+            if not is_outer_edge and count > MAX_SOURCES_WITH_DIAGONALS:
                 continue
-            if has_moved and outer:
+            if has_moved and is_outer_edge:
                 painter.setPen(pen(self.theme.muted, 1, 0.6, dashed=True))
-                _draw_line(painter, fitted[i], fitted[j])
+                _draw_line(painter, fitted_px[i], fitted_px[j])
             if projection.solid and _is_hidden(xy, i, j):
                 painter.setPen(pen(self.theme.foreground, 1, 0.45, dashed=True))
+            elif is_outer_edge:
+                painter.setPen(pen(self.theme.foreground, width=1.4, opacity=0.85))
             else:
-                faint = min(1.2 / count, 0.2)
-                painter.setPen(pen(self.theme.foreground, *((1.4, 0.85) if outer else (1, faint))))
-            _draw_line(painter, now[i], now[j])
+                painter.setPen(pen(self.theme.foreground, width=1, opacity=min(1.2 / count, 0.2)))
+            _draw_line(painter, current_px[i], current_px[j])
 
     def _paint_handles(self, painter: QPainter) -> None:
         painter.setFont(scaled_font(self.font(), 0.85, bold=True))
@@ -248,18 +248,18 @@ class Pane(pg.GraphicsWidget):
         painter.setPen(pen(self.theme.background, 1.5))
         painter.setBrush(QColor(colour))
         painter.drawEllipse(centre, HANDLE_RADIUS, HANDLE_RADIUS)
-        ink = "black" if rgb(colour) @ [0.3, 0.59, 0.11] > 135 else "white"
-        self._paint_number(painter, source, centre, ink)
+        luma = rgb(colour) @ [0.3, 0.59, 0.11]
+        text_colour = "black" if luma > 135 else "white"
+        self._paint_number(painter, source, centre, text_colour)
 
-    def _paint_number(self, painter: QPainter, source: int, centre: QPointF, ink: str) -> None:
-        painter.setPen(QColor(ink))
+    def _paint_number(
+        self, painter: QPainter, source: int, centre: QPointF, text_colour: str
+    ) -> None:
+        painter.setPen(QColor(text_colour))
         box = QRectF(-12, -12, 24, 24).translated(centre)
         painter.drawText(box, Align.AlignCenter, self.current_scene.corner_label(source))
 
-    def _line(self, painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
-        _draw_line(painter, self.to_pixels(start[:2]), self.to_pixels(end[:2]))
-
-    def _ring(self, painter: QPainter, point_xy: np.ndarray, colour: str) -> None:
+    def _paint_ring(self, painter: QPainter, point_xy: np.ndarray, colour: str) -> None:
         """Draw a ring with a contrasting halo, so that it is visible on any background."""
         if np.isfinite(point_xy).all():
             painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -267,7 +267,7 @@ class Pane(pg.GraphicsWidget):
                 painter.setPen(stroke)
                 painter.drawEllipse(QPointF(*self.to_pixels(point_xy)), 5, 5)
 
-    def _label(self, painter: QPainter, box: QRectF, align: Align, text: str) -> None:
+    def _paint_label(self, painter: QPainter, box: QRectF, align: Align, text: str) -> None:
         painter.setFont(scaled_font(self.font(), 0.8))
         painter.setPen(QColor(self.theme.muted))
         painter.drawText(box, align, text)
@@ -282,8 +282,8 @@ def _draw_line(painter: QPainter, start: np.ndarray, end: np.ndarray) -> None:
 def _is_hidden(corners: np.ndarray, i: int, j: int) -> bool:
     """Whether edge (i, j) of a tetrahedron (4, 3) is hidden, because both its faces point away."""
     first, second = np.delete(corners, [i, j], axis=0) - corners[i]
-    for third, inner in ((first, second), (second, first)):
-        normal = np.cross(corners[j] - corners[i], third)
-        if normal[2] * (normal @ inner) < 0:
+    for face_corner, opposite_corner in ((first, second), (second, first)):
+        normal = np.cross(corners[j] - corners[i], face_corner)
+        if normal[2] * (normal @ opposite_corner) < 0:
             return False
     return True

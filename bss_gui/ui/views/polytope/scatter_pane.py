@@ -11,7 +11,8 @@ from bss_gui.ui.views.polytope.pane import HANDLE_RADIUS, Align, Pane
 from bss_gui.ui.views.polytope.scene import Lasso, Scene, Target
 from bss_gui.ui.widgets.paint import pen, polygon, tint, translucent
 
-FEW_POINTS = 1500  # Up to this many points are drawn individually instead of as a density image.
+# Up to this many points are drawn individually instead of as a density image.
+MAX_INDIVIDUAL_POINTS = 1500
 # Outliers beyond this many simplex radii are left out of view, so that the simplex stays large.
 MAX_EXTENT = 1.3
 MAX_DENSITY_CELLS = 30_000
@@ -21,19 +22,20 @@ DIAMOND = np.array([[0, -6], [6, 0], [0, 6], [-6, 0]])
 class ScatterPane(Pane):
     def __init__(self) -> None:
         super().__init__()
-        self.probed: np.ndarray | None = None  # The channel values of the pixel under the cursor.
+        # The channel values of the pixel under the cursor.
+        self.cursor_values: np.ndarray | None = None
         self.targets: list[Target] = []
         self.lasso_points: list[np.ndarray] = []  # The projected vertices of a lasso in progress.
         self.lasso: Lasso | None = None
-        self._colours = np.zeros((3, 0))
+        self._colours = np.zeros((3, 0))  # The RGB colour of each plotted pixel.
 
     def title(self) -> tuple[str, str]:
-        return f"{self.current_scene.noun.capitalize()}s", "pure ones lie at the corners"
+        return f"{self.current_scene.point_noun.capitalize()}s", "pure ones lie at the corners"
 
     def points(self, mixing: np.ndarray) -> np.ndarray:
         return self.current_scene.space.corners(mixing)
 
-    def moved(self, source: int, point: np.ndarray) -> np.ndarray:
+    def mixing_with_vertex(self, source: int, point: np.ndarray) -> np.ndarray:
         return self.current_scene.space.with_corner(self.current_scene.mixing, source, point)
 
     def show_scene(self, scene: Scene | None) -> None:
@@ -54,18 +56,18 @@ class ScatterPane(Pane):
         )
 
     def target_at(self, pos: np.ndarray) -> Target | None:
-        near = (item for item in self.targets if np.hypot(*self._target_position(item) - pos) <= 7)
-        return next(near, None)
+        nearby = (
+            item for item in self.targets if np.hypot(*self._target_position(item) - pos) <= 7
+        )
+        return next(nearby, None)
 
     @property
-    def _sparse(self) -> bool:
-        return len(self.current_scene.pixel_xy) <= FEW_POINTS
+    def _is_sparse(self) -> bool:
+        return len(self.current_scene.pixel_xy) <= MAX_INDIVIDUAL_POINTS
 
     def _paint_points(self, painter: QPainter) -> None:
-        px, colours = (
-            self.to_pixels(self.current_scene.pixel_xy),
-            self._colours.T.astype(int).tolist(),
-        )
+        px = self.to_pixels(self.current_scene.pixel_xy)
+        colours = self._colours.T.astype(int).tolist()
         opacity = 0.35 + 0.55 * self.current_scene.pixel_weights
         if self.lasso is not None:
             opacity = np.where(self.lasso.selected, 1, 0.12)
@@ -77,14 +79,14 @@ class ScatterPane(Pane):
 
     def _paint_handle(self, painter: QPainter, source: int, centre: QPointF) -> None:
         """Draw a ring in a sparse scatter, where a filled handle would hide the pure pixels."""
-        if not self._sparse:
+        if not self._is_sparse:
             super()._paint_handle(painter, source, centre)
             return
         painter.setPen(pen(self.current_scene.result.colours[source], 2))
         painter.setBrush(Qt.BrushStyle.NoBrush)
         painter.drawEllipse(centre, HANDLE_RADIUS, HANDLE_RADIUS)
-        beside = QPointF(0, -19) if centre.y() > self.area.center().y() else QPointF(19, 0)
-        self._paint_number(painter, source, centre + beside, self.theme.foreground)
+        label_offset = QPointF(0, -19) if centre.y() > self.area.center().y() else QPointF(19, 0)
+        self._paint_number(painter, source, centre + label_offset, self.theme.foreground)
 
     def _target_position(self, target: Target) -> np.ndarray:
         return self.to_pixels(self.current_scene.project_samples(target.curve[:, None])[0])
@@ -100,27 +102,33 @@ class ScatterPane(Pane):
     def _make_background(self) -> QImage:
         """Bin the pixels into an image with their mean colour, and log density as opacity."""
         area, xy = self.area, self.current_scene.pixel_xy
-        if self._sparse:
+        if self._is_sparse:
             return translucent(np.zeros(3), np.zeros((1, 1)))
         size = np.array([area.width(), area.height()])
-        cell = max((size.prod() / min(MAX_DENSITY_CELLS, 4_000 + 2 * len(xy))) ** 0.5, 1.25)
-        columns, rows = counts = np.ceil(size / cell).astype(int)
+        cell_size = max((size.prod() / min(MAX_DENSITY_CELLS, 4_000 + 2 * len(xy))) ** 0.5, 1.25)
+        columns, rows = counts = np.ceil(size / cell_size).astype(int)
         cells = (self.to_pixels(xy) - [0, area.top()]) * (counts / size)
         visible = np.flatnonzero(((cells >= 0) & (cells < counts)).all(1))
-        flat = cells[visible].astype(int) @ [1, columns]
+        cell_indices = cells[visible].astype(int) @ [1, columns]
         colours, weights = self._colours[:, visible], self.current_scene.pixel_weights[visible]
         emphasis = np.ones(len(visible))
         if self.lasso is not None:
             outside = ~self.lasso.selected[visible]
             colours[:, outside], emphasis[outside] = rgb(self.theme.muted)[:, None], 0.35
-        density, strength, *light = (
-            _smoothed(np.bincount(flat, part * weights, rows * columns).reshape(rows, columns))
-            for part in (1, emphasis, *colours)
+        density, emphasis_sum, *colour_sums = (
+            _blur(
+                np.bincount(cell_indices, quantity * weights, rows * columns).reshape(rows, columns)
+            )
+            for quantity in (1, emphasis, *colours)
         )
-        filled = np.maximum(density, 1e-9)
-        top = np.quantile(density[density > 0], 0.97) if len(visible) else 1
-        opacity = np.minimum(np.log1p(5 * density) / np.log1p(5 * top), 1) * strength / filled
-        return translucent(np.stack(light, axis=-1) / filled[..., None], opacity)
+        safe_density = np.maximum(density, 1e-9)
+        saturation_density = np.quantile(density[density > 0], 0.97) if len(visible) else 1
+        opacity = (
+            np.minimum(np.log1p(5 * density) / np.log1p(5 * saturation_density), 1)
+            * emphasis_sum
+            / safe_density
+        )
+        return translucent(np.stack(colour_sums, axis=-1) / safe_density[..., None], opacity)
 
     def _paint_under(self, painter: QPainter) -> None:
         if not self.current_scene.is_interval:
@@ -128,10 +136,10 @@ class ScatterPane(Pane):
         for source, (x, y) in self.handles().items():
             painter.setPen(pen(self.current_scene.result.colours[source], 1.2, 0.8))
             painter.drawLine(QPointF(x, y), QPointF(x, self.area.top() + 4))
-        self._label(painter, self.area, Align.AlignHCenter | Align.AlignTop, "↑ brighter")
+        self._paint_label(painter, self.area, Align.AlignHCenter | Align.AlignTop, "↑ brighter")
 
     def _paint_over(self, painter: QPainter) -> None:
-        if self._sparse:
+        if self._is_sparse:
             self._paint_points(painter)
         outline = self.lasso_points
         if (
@@ -154,12 +162,15 @@ class ScatterPane(Pane):
         return len(self.lasso_points), self.lasso, tuple(self.targets)
 
     def _cursors(self) -> Iterator[tuple[np.ndarray, str]]:
-        if self.probed is not None:
-            yield self.current_scene.project_samples(self.probed[:, None])[0], self.theme.foreground
+        if self.cursor_values is not None:
+            yield (
+                self.current_scene.project_samples(self.cursor_values[:, None])[0],
+                self.theme.foreground,
+            )
 
 
-def _smoothed(cells: np.ndarray) -> np.ndarray:
-    for _ in range(2):
+def _blur(cells: np.ndarray) -> np.ndarray:
+    for _ in range(2):  # The transpose makes the second pass run along the other axis.
         padded = np.pad(cells, ((1, 1), (0, 0)))
         cells = (0.7 * cells + 0.15 * (padded[2:] + padded[:-2])).T
     return cells

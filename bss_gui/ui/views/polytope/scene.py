@@ -21,11 +21,11 @@ from bss_gui.workflow.workspace import Workspace
 # An adjusted simplex is drawn in the frame of the fitted one as long as no direction is scaled by
 # more than this factor. Beyond that it would be too thin to read.
 MAX_DISTORTION = 1.8
-_NUMBERS = {source_name(i): str(i + 1) for i in range(2 * MAX_SOURCES)}
+_NUMBER_BY_DEFAULT_NAME = {source_name(i): str(i + 1) for i in range(2 * MAX_SOURCES)}
 
 
-SIDE = 256
-# Thumbnails are recomputed at every step of a drag, which limits their side and their values.
+LASSO_RASTER_SIZE = 256  # A lasso is rasterised at this size, so that a hit test is one lookup.
+# Thumbnails are recomputed at every step of a drag, so their size is limited.
 THUMBNAIL_PIXELS, THUMBNAIL_VALUES = 200, 1_000_000
 
 
@@ -59,14 +59,14 @@ class Scene:
     def corner_label(self, source: int) -> str:
         """Return the source's number or, if the user has renamed it, its first two letters."""
         name = self.result.names[source]
-        return _NUMBERS.get(name, name[:2])
+        return _NUMBER_BY_DEFAULT_NAME.get(name, name[:2])
 
     @property
     def is_interval(self) -> bool:
         return self.space.n_sources == 2
 
     @property
-    def noun(self) -> str:
+    def point_noun(self) -> str:
         return "sample" if self.result.data.is_signal else "pixel"
 
     @cached_property
@@ -111,8 +111,10 @@ class SliceSample:
     def of(cls, result: Result, plane: Plane, box: Box) -> "SliceSample":
         rows, columns = box_on_plane(box, plane)
         lengths = np.array([rows.stop - rows.start, columns.stop - columns.start])
-        values = lengths.prod() * result.prepared.n_channels
-        step = math.ceil(max(lengths.max() / THUMBNAIL_PIXELS, (values / THUMBNAIL_VALUES) ** 0.5))
+        n_values = lengths.prod() * result.prepared.n_channels
+        step = math.ceil(
+            max(lengths.max() / THUMBNAIL_PIXELS, (n_values / THUMBNAIL_VALUES) ** 0.5)
+        )
         crop = (slice(side.start // step, math.ceil(side.stop / step)) for side in (rows, columns))
         channels = plane.read(result.prepared, step=step)[(slice(None), *crop)]
         return cls(np.ascontiguousarray(channels), (lengths * plane.pixel_size)[::-1])
@@ -137,8 +139,8 @@ def display_space(result: Result, fitted: np.ndarray | None) -> AlphaSpace:
     for points in (space.vertices(mixing), space.corners(mixing)):
         if not np.isfinite(points).all():
             break
-        stretches = np.linalg.svd(points - points.mean(0), compute_uv=False)[:-1]
-        if not 1 / MAX_DISTORTION < stretches.min() <= stretches.max() < MAX_DISTORTION:
+        singular_values = np.linalg.svd(points - points.mean(0), compute_uv=False)[:-1]
+        if not 1 / MAX_DISTORTION < singular_values.min() <= singular_values.max() < MAX_DISTORTION:
             break
     else:
         return space
@@ -182,15 +184,18 @@ class Lasso:
         return self.scene.result.prepared.samples(positions, float).mean(1)
 
     def _contains(self, xy: np.ndarray) -> np.ndarray:
-        cells = np.nan_to_num(self._cells(xy)).clip(0, SIDE - 1).astype(int)
+        cells = np.nan_to_num(self._cells(xy)).clip(0, LASSO_RASTER_SIZE - 1).astype(int)
         return self._raster[cells[:, 1], cells[:, 0]]
 
     def _cells(self, xy: np.ndarray) -> np.ndarray:
         """Map projected points to raster cells. Clipped points land in an empty two-cell border."""
         low, size = self.outline.min(0), np.maximum(np.ptp(self.outline, axis=0), 1e-9)
-        return (xy - low) / size * (SIDE - 4) + 2
+        return (xy - low) / size * (LASSO_RASTER_SIZE - 4) + 2
 
     @cached_property
     def _raster(self) -> np.ndarray:
         shape = polygon(self._cells(self.outline))
-        return rasterise((SIDE, SIDE), lambda on: on.drawPolygon(shape, Qt.FillRule.WindingFill))
+        return rasterise(
+            (LASSO_RASTER_SIZE, LASSO_RASTER_SIZE),
+            lambda painter: painter.drawPolygon(shape, Qt.FillRule.WindingFill),
+        )

@@ -39,9 +39,8 @@ class ProjectionChooser(QToolButton):
     def __init__(self) -> None:
         super().__init__(autoRaise=True)
         self._names: Sequence[str] = ()
-        self._chosen_sources: list[
-            int
-        ] = []  # In the order chosen. Empty while all sources are shown.
+        # The sources in the order chosen. The list is empty while all sources are shown.
+        self._chosen_sources: list[int] = []
         self.setToolTip("Look at all the sources, or at the face that three of them span.")
         self.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.setMenu(QMenu(self))
@@ -50,29 +49,29 @@ class ProjectionChooser(QToolButton):
     def show_sources(self, names: Sequence[str], shown: Sequence[int]) -> None:
         self._names = names
         self.setVisible(len(names) > MAX_SOURCES_IN_3D)
-        self._show(list(shown) if len(shown) < len(names) else [])
+        self._set_sources(list(shown) if len(shown) < len(names) else [])
 
-    def _show(self, sources: list[int]) -> None:
+    def _set_sources(self, sources: list[int]) -> None:
         self._chosen_sources = sources
         self.setText("Show 3" if sources else "Show all")
 
     def _fill_menu(self) -> None:
         menu = self.menu()
         menu.clear()
-        self._add("All sources", not self._chosen_sources, [])
+        self._add_menu_entry("All sources", not self._chosen_sources, [])
         menu.addSection("Three at a time")
         for source, name in enumerate(self._names):
             # The newly chosen source replaces the one that was chosen first.
             others = [i for i in self._chosen_sources or (2, 1, 0) if i != source]
-            self._add(name, source in self._chosen_sources, [*others[-2:], source])
+            self._add_menu_entry(name, source in self._chosen_sources, [*others[-2:], source])
 
-    def _add(self, text: str, checked: bool, sources: list[int]) -> None:
+    def _add_menu_entry(self, text: str, checked: bool, sources: list[int]) -> None:
         action = self.menu().addAction(text.replace("&", "&&"), partial(self._choose, sources))
         action.setCheckable(True)
         action.setChecked(checked)
 
     def _choose(self, sources: list[int]) -> None:
-        self._show(sources)
+        self._set_sources(sources)
         self.chosen.emit(tuple(sorted(sources)) or None)
 
 
@@ -84,24 +83,24 @@ class PolytopeView(Page):
         self._is_enlarged = False
         self.canvas = PolytopeCanvas(state)
         self.hint = single_line_caption()
-        self.switch = QToolButton(autoRaise=True)
+        self.switch_button = QToolButton(autoRaise=True)
         self.chooser = ProjectionChooser()
         self.pin_menu = QMenu(self)
         self.pin_button = QToolButton(autoRaise=True)
         self._lay_out()
         self.canvas.hint_changed.connect(self._show_hint)
         self.canvas.corner_dropped.connect(self._adjust)
-        self.switch.clicked.connect(self.canvas.show_other_pane)
-        self.canvas.arranged.connect(self._show_switch)
-        self.chooser.chosen.connect(self._project)
+        self.switch_button.clicked.connect(self.canvas.show_other_pane)
+        self.canvas.panes_arranged.connect(self._update_switch_button)
+        self.chooser.chosen.connect(self._set_projection)
         self.pin_menu.aboutToShow.connect(self._fill_pin_menu)
         document.worker.busy_changed.connect(self._end_preview)
         document.run_changed.connect(self._drop_old_run)
         Refresher(self, self._show_run, document.run_changed)
         Refresher(self, self._show_slice, state.slice_changed)
         Refresher(self, self._show_regions, document.regions_changed)
-        marked = state.cursor_changed, state.channel_changed, state.preview_model_changed
-        Refresher(self, self._update_markers, *marked, state.selection_changed)
+        marker_signals = state.cursor_changed, state.channel_changed, state.preview_model_changed
+        Refresher(self, self._update_markers, *marker_signals, state.selection_changed)
 
     def set_enlarged(self, enlarged: bool) -> None:
         if enlarged != self._is_enlarged:
@@ -121,16 +120,16 @@ class PolytopeView(Page):
     def _lay_out(self) -> None:
         self.setBackgroundRole(Role.Base)
         self.setAutoFillBackground(True)
-        for widget in (self.hint, self.switch, self.chooser, self.pin_button):
+        for widget in (self.hint, self.switch_button, self.chooser, self.pin_button):
             widget.setFont(smaller_font(self.font()))
         self.canvas.setMinimumSize(150, 130)
-        self.switch.setToolTip("Show the other pane. A larger panel has room for both.")
+        self.switch_button.setToolTip("Show the other pane. A larger panel has room for both.")
         self.pin_button.setText("Pin corner")
         self.pin_button.setToolTip("Give a source the measured curve of a region or of a lasso.")
         self.pin_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.pin_button.setMenu(self.pin_menu)
         self.tools.setContentsMargins(0, 0, 0, 0)
-        footer = row(self.switch, None, self.chooser, self.pin_button)
+        footer = row(self.switch_button, None, self.chooser, self.pin_button)
         footer.setSpacing(0)
         self.hint.setContentsMargins(4, 2, 0, 0)
         self.body.setContentsMargins(4, 2, 4, 2)
@@ -138,11 +137,11 @@ class PolytopeView(Page):
         self.body.addWidget(self.hint)
         self.body.addLayout(footer)
 
-    def _show_switch(self) -> None:
+    def _update_switch_button(self) -> None:
         hidden = [pane for pane in self.canvas.panes if not pane.isVisible()]
-        self.switch.setVisible(bool(hidden))
+        self.switch_button.setVisible(bool(hidden))
         if hidden and self.canvas.loaded_scene:
-            self.switch.setText(f"⇄ {hidden[0].title()[0]}")
+            self.switch_button.setText(f"⇄ {hidden[0].title()[0]}")
 
     def _drop_old_run(self) -> None:
         """Release the old scene at once, even while hidden, so that closed data can be freed."""
@@ -163,7 +162,7 @@ class PolytopeView(Page):
         self.show_message("")
         self.canvas.show_scene(scene)
         self.chooser.show_sources(scene.result.names, scene.projection.shown)
-        self._show_switch()
+        self._update_switch_button()
         self._show_slice()
         self._show_regions()
         self._update_markers()
@@ -171,37 +170,39 @@ class PolytopeView(Page):
 
     def _make_scene(self) -> Scene | str:
         """Return the scene for the current run, or a message that says why there is none."""
-        workspace, result, old = (
-            self.document.workspace,
-            self.document.result,
-            self.canvas.loaded_scene,
-        )
+        workspace, result = self.document.workspace, self.document.result
+        previous = self.canvas.loaded_scene
         if workspace is None or result is None or not result.fit.model.gives_abundances:
             return hints.NO_RUN
-        n = len(result.sources)
-        if n == 1:
+        n_sources = len(result.sources)
+        if n_sources == 1:
             return hints.ONE_SOURCE
-        if old and old.result.fit is result.fit:
-            return replace(old, result=result)
+        if previous and previous.result.fit is result.fit:
+            return replace(previous, result=result)
         fitted = original_mixing(workspace)
-        fitted = fitted if fitted is not None and fitted.shape[1] == n else None
+        fitted = fitted if fitted is not None and fitted.shape[1] == n_sources else None
         space = display_space(result, fitted)
         if not len(space.positions):
             return hints.NO_PIXELS
-        same = old is not None and old.space.n_sources == n
-        return Scene(result, space, old.projection if old and same else projection_of(n), fitted)
+        same_source_count = previous is not None and previous.space.n_sources == n_sources
+        return Scene(
+            result,
+            space,
+            previous.projection if previous and same_source_count else projection_of(n_sources),
+            fitted,
+        )
 
-    def _project(self, shown: tuple[int, ...] | None) -> None:
+    def _set_projection(self, shown: tuple[int, ...] | None) -> None:
         if scene := self.canvas.loaded_scene:
             projection = projection_of(scene.space.n_sources, shown)
             self.canvas.show_scene(replace(scene, projection=projection))
 
     def _show_regions(self) -> None:
-        workspace, scene, known = self.document.workspace, self.canvas.loaded_scene, self._targets
+        workspace, scene, cached = self.document.workspace, self.canvas.loaded_scene, self._targets
         if workspace is None or scene is None:
             return
         self._targets = {
-            region: known[region] if region in known else _target(scene, region)
+            region: cached[region] if region in cached else _region_target(scene, region)
             for region in workspace.regions
         }
         self.canvas.scatter.targets = [target for target in self._targets.values() if target]
@@ -214,8 +215,10 @@ class PolytopeView(Page):
         alpha, scatter = self.canvas.panes
         kept = scene.result.kept_channels
         alpha.channel = kept.index(state.channel) if state.channel in kept else None
-        probed = scene.result.prepared.read(slice(None), *state.probe, dtype=float)
-        scatter.probed = probed if scene.is_foreground(probed[:, None])[0] else None
+        cursor_values = scene.result.prepared.read(slice(None), *state.probe, dtype=float)
+        scatter.cursor_values = (
+            cursor_values if scene.is_foreground(cursor_values[:, None])[0] else None
+        )
         lasso = state.selection if isinstance(state.selection, Lasso) else None
         if lasso is not scatter.lasso:
             scatter.lasso = lasso
@@ -233,17 +236,17 @@ class PolytopeView(Page):
             )
 
     def _fill_pin_menu(self) -> None:
-        for old in self.pin_menu.findChildren(QMenu):
-            old.deleteLater()
+        for submenu in self.pin_menu.findChildren(QMenu):
+            submenu.deleteLater()
         self.pin_menu.clear()
         scene, scatter = self.canvas.loaded_scene, self.canvas.scatter
         if scene is None:
             return
         curves = [(target.name, target.curve) for target in scatter.targets]
         if scatter.lasso is not None:
-            curves.append((f"the lassoed {scene.noun}s", scatter.lasso.curve()))
+            curves.append((f"the lassoed {scene.point_noun}s", scatter.lasso.curve()))
         if not curves:
-            advice = f"First draw a region, or lasso some {scene.noun}s here"
+            advice = f"First draw a region, or lasso some {scene.point_noun}s here"
             self.pin_menu.addAction(advice).setEnabled(False)
         for name, curve in curves:
             menu = self.pin_menu.addMenu(f"To {name}".replace("&", "&&"))
@@ -266,6 +269,6 @@ class PolytopeView(Page):
             self._show_hint("")
 
 
-def _target(scene: Scene, region: Region) -> Target | None:
+def _region_target(scene: Scene, region: Region) -> Target | None:
     curve = region_curve(scene.result.prepared, region.voxels)
     return None if curve is None else Target(region.name, region.colour, curve)

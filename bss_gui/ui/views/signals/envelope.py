@@ -9,9 +9,9 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.core.progress import tracked
 
 BLOCK = 256  # The reduction factor from one level of the min/max pyramid to the next.
-CHUNK = BLOCK * 4096
+CHUNK = BLOCK * 4096  # The number of samples reduced between two progress reports.
 MAX_VALUES_PER_FRAME = 1 << 21  # This many values can be scanned within one frame.
-SUBSAMPLED_VALUES = 1 << 14
+SUBSAMPLED_VALUES = 1 << 14  # The samples read from each channel until the pyramid is built.
 
 PyramidLevel = tuple[np.ndarray, np.ndarray]  # The minima and maxima, each (channels, blocks).
 Envelope = tuple[np.ndarray, np.ndarray]  # Sample positions (k,) and values (rows, k).
@@ -24,17 +24,17 @@ def needs_pyramid(data: Dataset) -> bool:
 def build_pyramid(stored: np.ndarray) -> list[PyramidLevel]:
     """Build a min/max pyramid of (channels, samples), which takes under 1% of the data's memory."""
     levels: list[PyramidLevel] = []
-    below = (stored, stored)
-    while below[0].shape[1] > 16 * BLOCK:
-        channels, count = below[0].shape
-        low, high = np.empty((2, channels, -(-count // BLOCK)), stored.dtype)
-        pieces = [(row, start) for row in range(channels) for start in range(0, count, CHUNK)]
-        for row, start in tracked(pieces, "Drawing the traces"):
-            piece, blocks = slice(start, start + CHUNK), slice(start // BLOCK, None)
-            least, greatest = _extremes(below[0][row, piece], below[1][row, piece], BLOCK)
-            low[row, blocks][: len(least)], high[row, blocks][: len(least)] = least, greatest
-        below = (low, high)
-        levels.append(below)
+    finer = (stored, stored)
+    while finer[0].shape[1] > 16 * BLOCK:
+        channels, count = finer[0].shape
+        low, high = np.empty((2, channels, math.ceil(count / BLOCK)), stored.dtype)
+        chunks = [(row, start) for row in range(channels) for start in range(0, count, CHUNK)]
+        for row, start in tracked(chunks, "Drawing the traces"):
+            chunk, blocks = slice(start, start + CHUNK), slice(start // BLOCK, None)
+            minima, maxima = _extremes(finer[0][row, chunk], finer[1][row, chunk], BLOCK)
+            low[row, blocks][: len(minima)], high[row, blocks][: len(minima)] = minima, maxima
+        finer = (low, high)
+        levels.append(finer)
     return levels
 
 
@@ -45,25 +45,29 @@ def envelope(
 
     If the pyramid is needed but not yet built, the data is subsampled, which may miss narrow peaks.
     """
-    each = max(len(span) // columns, 1)
-    depth = min(int(math.log(each, BLOCK)), len(levels))
-    unit = BLOCK**depth
-    low, high = levels[depth - 1] if depth else (data.stored, data.stored)
-    width = each // unit
+    samples_per_column = max(len(span) // columns, 1)
+    level = min(int(math.log(samples_per_column, BLOCK)), len(levels))
+    block_size = BLOCK**level
+    low, high = levels[level - 1] if level else (data.stored, data.stored)
+    blocks_per_column = samples_per_column // block_size
     # Columns start at multiples of their width, so that the envelope does not flicker while
     # panning.
-    start, stop = span.start // (width * unit) * width, -(-span.stop // unit)
+    start = span.start // (blocks_per_column * block_size) * blocks_per_column
+    stop = math.ceil(span.stop / block_size)
     is_subsampled = (
         not levels and needs_pyramid(data) and len(span) * len(rows) > MAX_VALUES_PER_FRAME
     )
-    step = max(width * columns // SUBSAMPLED_VALUES, 1) if is_subsampled else 1
-    part, width = slice(start, stop, step), width // step
-    if width * unit * step == 1:
-        x, y = np.arange(start, stop), np.array([low[row, part] for row in rows], float)
+    step = max(blocks_per_column * columns // SUBSAMPLED_VALUES, 1) if is_subsampled else 1
+    blocks = slice(start, stop, step)
+    blocks_per_column //= step
+    if blocks_per_column * block_size * step == 1:
+        x, y = np.arange(start, stop), np.array([low[row, blocks] for row in rows], float)
     else:
-        pairs = [_extremes(low[row, part], high[row, part], width) for row in rows]
+        pairs = [_extremes(low[row, blocks], high[row, blocks], blocks_per_column) for row in rows]
         y = np.array(pairs, float).swapaxes(1, 2).reshape(len(rows), -1)
-        x = (start + (np.arange(y.shape[1]) // 2 + 0.5) * width * step) * unit - 0.5
+        x = (
+            start + (np.arange(y.shape[1]) // 2 + 0.5) * blocks_per_column * step
+        ) * block_size - 0.5
     y[np.isinf(y)] = np.nan
     if data.slopes is not None:
         y *= data.slopes[list(rows)]

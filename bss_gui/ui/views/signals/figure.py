@@ -36,7 +36,8 @@ class TraceFigure(Figure):
         self._axis = SampleAxis()
         self.lanes: Sequence[Lane] = ()
         self._title: tuple[str, str] | None = None
-        self._wheel_remainder, self._selecting = 0, False
+        self._wheel_remainder = 0
+        self._selecting = False
         font = smaller_font(self.font())
         self.ticks = ScaledAxis()
         self.plot = self.add_plot(1, 1, axisItems={"bottom": self.ticks})
@@ -63,9 +64,10 @@ class TraceFigure(Figure):
 
     @property
     def columns(self) -> int:
+        """The plot's width in device pixels."""
         return max(int(self.plot.vb.width() * self.devicePixelRatioF()), 50)
 
-    def x_of(self, samples: ArrayLike) -> np.ndarray:
+    def sample_to_x(self, samples: ArrayLike) -> np.ndarray:
         """Return the x coordinates of samples: their indices, adjusted if the spacing is uneven."""
         axis = self._axis
         if axis.values is None:
@@ -76,7 +78,8 @@ class TraceFigure(Figure):
         return x if self._axis.values is None else self._axis.sample_at(self.ticks.value_at(x))
 
     def show_axis(self, axis: SampleAxis) -> None:
-        self._axis, title = axis, axis.label
+        self._axis = axis
+        title = axis.label
         self.ticks.set_scale(float(axis.at(0)), axis.step)
         if self._title != (title, self.theme.muted):
             self._title = (title, self.theme.muted)
@@ -92,22 +95,23 @@ class TraceFigure(Figure):
         warning = QColor(self.theme.warning)
         if mark_negative:
             lines += [(row, lane, _below_zero(y), warning) for row, lane, y, _ in lines]
-        compared = [(row, lane, lane.behind) for row, lane in enumerate(lanes)]
-        lines[:0] = [(row, lane, y, warning) for row, lane, y in compared if y is not None]
+        comparisons = [(row, lane, lane.comparison) for row, lane in enumerate(lanes)]
+        # Comparison traces come first, so that they are drawn behind the others.
+        lines = [(row, lane, y, warning) for row, lane, y in comparisons if y is not None] + lines
         while len(self._curves) < len(lines):
             self._curves.append(Line())
             self.plot.vb.addItem(self._curves[-1], ignoreBounds=True)
         for curve in self._curves[len(lines) :]:
             curve.hide()
         for curve, (row, lane, y, colour) in zip(self._curves, lines, strict=False):
-            colour.setAlpha(100 if lane.dimmed else 170 if y is lane.behind else 255)
+            colour.setAlpha(100 if lane.dimmed else 170 if y is lane.comparison else 255)
             # A long range draws as a solid band, which antialiasing would only make paler.
-            smooth = self.visible_range.width < 8 * self.columns
+            antialias = self.visible_range.width < 8 * self.columns
             pen = pg.mkPen(colour)
-            x, depth = self.x_of(lane.x), row + lane.depth(y)
-            curve.setData(x, depth, pen=pen, connect="finite", antialias=smooth)
+            x, plot_y = self.sample_to_x(lane.x), row + lane.to_lane_position(y)
+            curve.setData(x, plot_y, pen=pen, connect="finite", antialias=antialias)
             curve.show()
-        span = self.x_of(self.visible_range.span).tolist()
+        span = self.sample_to_x(self.visible_range.span).tolist()
         self.plot.setRange(xRange=span, yRange=(0, max(len(lanes), 1)), padding=0)
         self.names.show_lanes(lanes, self.theme)
 
@@ -116,7 +120,7 @@ class TraceFigure(Figure):
         self.pointer.setPen(self.theme.muted, style=Qt.PenStyle.DotLine)
         for line, position in ((self.crosshair, crosshair), (self.pointer, pointer)):
             line.setVisible(position is not None)
-            line.setValue(float(self.x_of(position or 0)))
+            line.setValue(float(self.sample_to_x(position or 0)))
         self.frequency.hide()
 
     def _show_frequency(self, position: int) -> None:
@@ -131,14 +135,14 @@ class TraceFigure(Figure):
         """Return a point's horizontal position as a fraction of the plot's width."""
         return self.plot.vb.mapFromScene(scene_point).x() / max(self.plot.vb.width(), 1)
 
-    def _position(self, scene_point: QPointF) -> float:
+    def _sample_under(self, scene_point: QPointF) -> float:
         return min(
             max(self._sample_at_fraction(self._fraction_at(scene_point)), 0),
             self.visible_range.n_samples - 1,
         )
 
     def _sample_at_fraction(self, fraction: float) -> float:
-        left, right = self.x_of(self.visible_range.span).tolist()
+        left, right = self.sample_to_x(self.visible_range.span).tolist()
         return self.sample_at(left + fraction * (right - left))
 
     def _drag(self, event: MouseDragEvent, axis: int | None = None) -> None:
@@ -147,10 +151,12 @@ class TraceFigure(Figure):
         event.accept()
         if self._selecting:
             ends = (event.buttonDownScenePos(), event.scenePos())
-            self.range_selected.emit(*sorted(map(self._position, ends)), event.isFinish())
+            self.range_selected.emit(*sorted(map(self._sample_under, ends)), event.isFinish())
         else:
-            moved = self._fraction_at(event.lastScenePos()) - self._fraction_at(event.scenePos())
-            self.range_requested.emit(self.visible_range.moved(moved))
+            pan_fraction = self._fraction_at(event.lastScenePos()) - self._fraction_at(
+                event.scenePos()
+            )
+            self.range_requested.emit(self.visible_range.panned_by(pan_fraction))
 
     def _click(self, event: MouseClickEvent) -> None:
         if event.button() != LEFT:
@@ -160,7 +166,7 @@ class TraceFigure(Figure):
             self.range_requested.emit(self.visible_range.whole())
         elif self.lanes and not self.visible_range.spectrum:
             lane = int(self.plot.vb.mapSceneToView(event.scenePos()).y())
-            position = round(self._position(event.scenePos()))
+            position = round(self._sample_under(event.scenePos()))
             self.picked.emit(position, min(max(lane, 0), len(self.lanes) - 1))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -170,14 +176,14 @@ class TraceFigure(Figure):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
         point = self.mapToScene(event.position().toPoint())
-        over = self.plot.vb.sceneBoundingRect().contains(point) and not event.buttons()
-        self._point_at(round(self._position(point)) if over else None)
+        is_hovering = self.plot.vb.sceneBoundingRect().contains(point) and not event.buttons()
+        self._hover_at(round(self._sample_under(point)) if is_hovering else None)
 
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
-        self._point_at(None)
+        self._hover_at(None)
 
-    def _point_at(self, position: int | None) -> None:
+    def _hover_at(self, position: int | None) -> None:
         if not self.visible_range.spectrum:
             self.hovered.emit(position)
         elif position is None:
@@ -186,50 +192,52 @@ class TraceFigure(Figure):
             self._show_frequency(position)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        across, along = event.angleDelta().x(), event.angleDelta().y()
+        delta_x, delta_y = event.angleDelta().x(), event.angleDelta().y()
         fraction = self._fraction_at(self.mapToScene(event.position().toPoint()))
         if fraction < 0 or event.modifiers() & SHIFT:
-            self._wheel_remainder += along or across  # A touchpad sends fractions of a wheel step.
+            self._wheel_remainder += (
+                delta_y or delta_x
+            )  # A touchpad sends fractions of a wheel step.
             lanes = int(self._wheel_remainder / (WHEEL_STEP / 3))
             self._wheel_remainder -= lanes * WHEEL_STEP // 3
             self.scrolled.emit(-lanes)
-        elif abs(across) > abs(along):
-            self.range_requested.emit(self.visible_range.moved(-0.1 * across / WHEEL_STEP))
+        elif abs(delta_x) > abs(delta_y):
+            self.range_requested.emit(self.visible_range.panned_by(-0.1 * delta_x / WHEEL_STEP))
         else:
-            about = (
+            anchor = (
                 self._sample_at_fraction(fraction) - self.visible_range.span[0]
             ) / self.visible_range.width
             self.range_requested.emit(
-                self.visible_range.zoomed(0.75 ** (along / WHEEL_STEP), about)
+                self.visible_range.zoomed_by(0.75 ** (delta_y / WHEEL_STEP), anchor)
             )
         event.accept()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, visible_range, page = Qt.Key, self.visible_range, len(self.lanes)
+        key, visible_range, lanes_per_page = Qt.Key, self.visible_range, len(self.lanes)
         ranges: dict[int, TraceRange] = {
-            key.Key_Left: visible_range.moved(-0.25),
-            key.Key_Right: visible_range.moved(0.25),
-            key.Key_Plus: visible_range.zoomed(0.5),
-            key.Key_Equal: visible_range.zoomed(0.5),
-            key.Key_Minus: visible_range.zoomed(2),
+            key.Key_Left: visible_range.panned_by(-0.25),
+            key.Key_Right: visible_range.panned_by(0.25),
+            key.Key_Plus: visible_range.zoomed_by(0.5),
+            key.Key_Equal: visible_range.zoomed_by(0.5),
+            key.Key_Minus: visible_range.zoomed_by(2),
             key.Key_Home: visible_range.with_span(0, visible_range.width),
             key.Key_End: visible_range.with_span(visible_range.end, visible_range.width),
         }
-        lanes: dict[int, int] = {
+        lane_steps: dict[int, int] = {
             key.Key_Up: -1,
             key.Key_Down: 1,
-            key.Key_PageUp: -page,
-            key.Key_PageDown: page,
+            key.Key_PageUp: -lanes_per_page,
+            key.Key_PageDown: lanes_per_page,
         }
         if event.key() in ranges:
             self.range_requested.emit(ranges[event.key()])
-        elif event.key() in lanes:
-            self.scrolled.emit(lanes[event.key()])
+        elif event.key() in lane_steps:
+            self.scrolled.emit(lane_steps[event.key()])
         else:
             event.ignore()
 
 
 def _below_zero(values: np.ndarray) -> np.ndarray:
     """Keep the negative values, flanked by zeros so that a single one still draws a line."""
-    near = np.convolve(values < 0, np.ones(3), "full")[1:-1] > 0
-    return np.where(near, np.minimum(values, 0), np.nan)
+    is_near_negative = np.convolve(values < 0, np.ones(3), "full")[1:-1] > 0
+    return np.where(is_near_negative, np.minimum(values, 0), np.nan)

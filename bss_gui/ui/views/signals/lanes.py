@@ -17,9 +17,10 @@ from bss_gui.ui.views.signals.scalp import ScalpMap
 from bss_gui.ui.widgets.paint import pen, tint
 from bss_gui.ui.widgets.theme import Theme
 
+# These sizes are in pixels.
 NAMES_WIDTH = 68
-BOX_SIDE, BOX_ROOM = 11, 18
-SCALP_ROOM = 64
+CHECK_BOX_SIZE, CHECK_BOX_COLUMN_WIDTH = 11, 18
+SCALP_MAP_WIDTH = 64
 FILL_FRACTION = 0.94  # The fraction of a lane's height that `Lane.height` data units occupy.
 ROUND_HEIGHTS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 
@@ -27,7 +28,7 @@ ROUND_HEIGHTS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 MAX_LABEL_LENGTH = 24
 # With fewer pixels than this for each event, only tick marks are drawn above the traces.
 MIN_EVENT_SPACING = 12
-TICK = 5
+TICK_LENGTH = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +43,14 @@ class Lane:
     dimmed: bool = False
     note: str = ""  # Shown below the name, instead of the scale.
     ticked: bool | None = None  # None if the lane has no check box.
-    behind: np.ndarray | None = None  # A comparison trace, with the same x values and scale.
+    comparison: np.ndarray | None = None  # A comparison trace, with the same x values and scale.
     scalp: ScalpMap | None = None
 
     @cached_property
     def _extent(self) -> tuple[float, float]:
-        values = self.y if self.behind is None else np.append(self.y, self.behind)
-        known = values[np.isfinite(values)]
-        return (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
+        values = self.y if self.comparison is None else np.append(self.y, self.comparison)
+        finite = values[np.isfinite(values)]
+        return (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
 
     @cached_property
     def height(self) -> float:
@@ -60,7 +61,7 @@ class Lane:
         decade = 10.0 ** math.floor(math.log10(spread))
         return decade * next(step for step in ROUND_HEIGHTS if step * decade >= spread * 0.999)
 
-    def depth(self, values: np.ndarray) -> np.ndarray:
+    def to_lane_position(self, values: np.ndarray) -> np.ndarray:
         """Map values to vertical positions in the lane, from 0 at the top to 1 at the bottom."""
         return 0.5 - FILL_FRACTION * (values - sum(self._extent) / 2) / (self.height or math.inf)
 
@@ -70,25 +71,31 @@ class LaneLabels(pg.GraphicsWidget):
 
     ticked = Signal(int)
 
-    def __init__(self, font: QFont, box: pg.ViewBox, theme: Theme) -> None:
+    def __init__(self, font: QFont, view_box: pg.ViewBox, theme: Theme) -> None:
         super().__init__()
-        self.setFixedWidth(NAMES_WIDTH + BOX_ROOM)
-        self._font, self._box, self._theme = font, box, theme
+        self.setFixedWidth(NAMES_WIDTH + CHECK_BOX_COLUMN_WIDTH)
+        self._font, self._view_box, self._theme = font, view_box, theme
         self._lanes: Sequence[Lane] = ()
 
     def show_lanes(self, lanes: Sequence[Lane], theme: Theme) -> None:
         self._lanes, self._theme = lanes, theme
-        self.setFixedWidth(NAMES_WIDTH + BOX_ROOM + SCALP_ROOM * any(lane.scalp for lane in lanes))
+        scalp_width = SCALP_MAP_WIDTH if any(lane.scalp for lane in lanes) else 0
+        self.setFixedWidth(NAMES_WIDTH + CHECK_BOX_COLUMN_WIDTH + scalp_width)
         self.update()
 
-    def box_of(self, row: int) -> QRectF:
+    def check_box_rect(self, row: int) -> QRectF:
         """Return the rectangle of a lane's check box."""
-        left = NAMES_WIDTH + BOX_ROOM - BOX_SIDE - 2
-        return QRectF(left, self._row(row).center().y() - BOX_SIDE / 2, BOX_SIDE, BOX_SIDE)
+        left = NAMES_WIDTH + CHECK_BOX_COLUMN_WIDTH - CHECK_BOX_SIZE - 2
+        return QRectF(
+            left,
+            self._lane_rect(row).center().y() - CHECK_BOX_SIZE / 2,
+            CHECK_BOX_SIZE,
+            CHECK_BOX_SIZE,
+        )
 
     def mouseClickEvent(self, event: MouseClickEvent) -> None:
         for row, lane in enumerate(self._lanes):
-            is_hit = event.button() == Qt.MouseButton.LeftButton and self._row(row).contains(
+            is_hit = event.button() == Qt.MouseButton.LeftButton and self._lane_rect(row).contains(
                 event.pos()
             )
             if is_hit and lane.ticked is not None:
@@ -99,15 +106,16 @@ class LaneLabels(pg.GraphicsWidget):
     def paint(self, painter: QPainter, *_: object) -> None:
         painter.setFont(self._font)
         metrics, theme = QFontMetrics(self._font), self._theme
-        line, names = metrics.height() - 1, [lane.name for lane in self._lanes]
+        line_height, names = metrics.height() - 1, [lane.name for lane in self._lanes]
         if len(names) > 1 and max(map(metrics.horizontalAdvance, names)) > NAMES_WIDTH:
-            # Elided names could all look the same. A leading sign, such as a warning, is kept.
-            signs, words = zip(*(_split_sign(name) for name in names), strict=True)
+            # Elided names could all look the same. A leading symbol, such as a warning, is kept.
+            symbols, words = zip(*(_split_leading_symbol(name) for name in names), strict=True)
             names = [
-                sign + rest for sign, rest in zip(signs, strip_common_words(words), strict=True)
+                symbol + rest
+                for symbol, rest in zip(symbols, strip_common_words(words), strict=True)
             ]
         for row, lane in enumerate(self._lanes):
-            area = self._row(row)
+            area = self._lane_rect(row)
             scale = (
                 f"{format_number(lane.height, 3)} {lane.unit}".strip() if lane.height else "flat"
             )
@@ -115,33 +123,39 @@ class LaneLabels(pg.GraphicsWidget):
                 (names[row], theme.muted if lane.dimmed else theme.foreground),
                 (lane.note or scale, theme.muted),
             )
-            width = NAMES_WIDTH + (BOX_ROOM - 10) * (lane.ticked is None)
+            width = NAMES_WIDTH
+            if lane.ticked is None:  # A scale bar is narrower than a check box.
+                width += CHECK_BOX_COLUMN_WIDTH - 10
             for i, (text, colour) in enumerate(texts):
                 painter.setPen(QColor(colour))
                 painter.drawText(
-                    QRectF(0, area.center().y() + (i - 1) * line, width, line + 1),
+                    QRectF(0, area.center().y() + (i - 1) * line_height, width, line_height + 1),
                     Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
                     metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, width),
                 )
             if lane.scalp:
-                lane.scalp.paint(painter, area.adjusted(NAMES_WIDTH + BOX_ROOM, 0, -2, 0), theme)
+                lane.scalp.paint(
+                    painter, area.adjusted(NAMES_WIDTH + CHECK_BOX_COLUMN_WIDTH, 0, -2, 0), theme
+                )
             if lane.ticked is not None:
-                self._paint_box(painter, self.box_of(row), lane.ticked)
+                self._paint_check_box(painter, self.check_box_rect(row), lane.ticked)
             elif lane.height and not lane.note:
                 self._paint_scale_bar(painter, area)
 
-    def _row(self, row: int) -> QRectF:
-        area = self.mapRectFromItem(self._box, self._box.rect())
-        pitch = area.height() / max(len(self._lanes), 1)
-        return QRectF(0, area.top() + row * pitch, self.size().width(), pitch)
+    def _lane_rect(self, row: int) -> QRectF:
+        area = self.mapRectFromItem(self._view_box, self._view_box.rect())
+        lane_height = area.height() / max(len(self._lanes), 1)
+        return QRectF(0, area.top() + row * lane_height, self.size().width(), lane_height)
 
     def _paint_scale_bar(self, painter: QPainter, area: QRectF) -> None:
-        x, reach = area.right() - 4, FILL_FRACTION * area.height() / 2
-        top, foot = area.center().y() - reach, area.center().y() + reach
+        x, half_height = area.right() - 4, FILL_FRACTION * area.height() / 2
+        top, bottom = area.center().y() - half_height, area.center().y() + half_height
         painter.setPen(pen(self._theme.muted, opacity=0.7))
-        painter.drawLines([QLineF(x, top, x, foot), *(QLineF(x, y, x + 3, y) for y in (top, foot))])
+        painter.drawLines(
+            [QLineF(x, top, x, bottom), *(QLineF(x, y, x + 3, y) for y in (top, bottom))]
+        )
 
-    def _paint_box(self, painter: QPainter, box: QRectF, ticked: bool) -> None:
+    def _paint_check_box(self, painter: QPainter, box: QRectF, ticked: bool) -> None:
         """Draw a check box. Its mark is a cross, because it means that the source is removed."""
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(pen(self._theme.warning if ticked else self._theme.muted))
@@ -154,7 +168,7 @@ class LaneLabels(pg.GraphicsWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
 
-def _split_sign(name: str) -> tuple[str, str]:
+def _split_leading_symbol(name: str) -> tuple[str, str]:
     return (name[:2], name[2:]) if name[1:2] == " " and not name[0].isalnum() else ("", name)
 
 
@@ -167,7 +181,8 @@ class ScaledAxis(pg.AxisItem):
 
     def set_scale(self, origin: float, step: float) -> None:
         if (origin, step) != (self._origin, self._step):
-            self._origin, self._step, self.picture = origin, step, None
+            self._origin, self._step = origin, step
+            self.picture = None  # This discards pyqtgraph's cached drawing of the axis.
             self.update()
 
     def value_at(self, position: float) -> float:
@@ -177,29 +192,29 @@ class ScaledAxis(pg.AxisItem):
         low, high = sorted((self.value_at(low), self.value_at(high)))
         # Labels far into a recording have more digits, so they need wider spacing.
         digits = math.log10(max(abs(low), abs(high), 1) / max(high - low, 1e-12)) + 3
-        wanted = (high - low) * max(55, 10 * digits) / max(size, 1)
-        decade = 10.0 ** math.floor(math.log10(max(wanted, 1e-12)))
-        spacing = decade * next(step for step in (1, 2, 5, 10, 20) if step * decade >= wanted)
+        min_spacing = (high - low) * max(55, 10 * digits) / max(size, 1)
+        decade = 10.0 ** math.floor(math.log10(max(min_spacing, 1e-12)))
+        spacing = decade * next(step for step in (1, 2, 5, 10, 20) if step * decade >= min_spacing)
         values = np.arange(math.ceil(low / spacing), math.floor(high / spacing) + 1) * spacing
         return [(spacing, ((values - self._origin) / self._step).tolist())]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        places = max(-math.floor(math.log10(spacing) + 1e-9), 0)
-        return [f"{self.value_at(value):z.{places}f}" for value in values]
+        decimals = max(-math.floor(math.log10(spacing) + 1e-9), 0)
+        return [f"{self.value_at(value):z.{decimals}f}" for value in values]
 
 
 class EventMarks(pg.GraphicsWidget):
-    """A strip of event labels above the plot `box`, with lines and shading across the plot."""
+    """A strip of event labels above a plot, with lines and shading across the plot."""
 
-    def __init__(self, font: QFont, box: pg.ViewBox, theme: Theme) -> None:
+    def __init__(self, font: QFont, view_box: pg.ViewBox, theme: Theme) -> None:
         super().__init__()
-        self._font, self._box, self._theme = font, box, theme
+        self._font, self._view_box, self._theme = font, view_box, theme
         self._labels: Sequence[str] = ()
         self.spans = np.zeros((0, 2))  # Each event's start and end, in samples.
-        self._events: object = None
+        self._event_timing: object = None
 
     def boundingRect(self) -> QRectF:
-        traces = self.mapRectFromItem(self._box, self._box.rect())
+        traces = self.mapRectFromItem(self._view_box, self._view_box.rect())
         return traces.adjusted(0, -self.size().height(), 0, 0)
 
     def show_events(self, data: Dataset | None, theme: Theme) -> None:
@@ -207,35 +222,42 @@ class EventMarks(pg.GraphicsWidget):
         self.prepareGeometryChange()
         self._theme = theme
         events = data.events if data and data.sample_rate else ()
-        clock = data and (events, data.start_time, data.sample_rate)
-        if clock != self._events:
-            self._events, ordered = clock, sorted(events, key=lambda event: event.onset)
+        timing = (events, data.start_time, data.sample_rate) if data else None
+        if timing != self._event_timing:
+            self._event_timing = timing
+            ordered = sorted(events, key=lambda event: event.onset)
             self._labels = [event.label[:MAX_LABEL_LENGTH] for event in ordered]
             times = np.reshape([(e.onset, e.onset + e.duration) for e in ordered], (-1, 2))
             self.spans = (times - data.start_time) * (data.sample_rate or 1) if data else times
         self.update()
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        area, (first, last) = self.boundingRect(), self._box.viewRange()[0]
-        shown = np.flatnonzero((self.spans[:, 1] >= first) & (self.spans[:, 0] <= last))
-        fractions = ((self.spans[shown] - first) / (last - first)).clip(0, 1)
+        area, (first, last) = self.boundingRect(), self._view_box.viewRange()[0]
+        visible = np.flatnonzero((self.spans[:, 1] >= first) & (self.spans[:, 0] <= last))
+        fractions = ((self.spans[visible] - first) / (last - first)).clip(0, 1)
         starts, stops = area.left() + area.width() * fractions.T
-        colour, line = self._theme.good, self.size().height()
+        colour, line_height = self._theme.good, self.size().height()
         painter.setFont(self._font)
-        if len(shown) * MIN_EVENT_SPACING > area.width():
+        if len(visible) * MIN_EVENT_SPACING > area.width():
             painter.setPen(pen(colour))
             for x in np.unique(starts.round()).tolist():
-                painter.drawLine(QLineF(x, area.top() + line - TICK, x, area.top() + line))
+                painter.drawLine(
+                    QLineF(x, area.top() + line_height - TICK_LENGTH, x, area.top() + line_height)
+                )
             return
-        free = area.left()
-        for index, start, stop in zip(shown.tolist(), starts.tolist(), stops.tolist(), strict=True):
+        last_label_end = area.left()
+        for index, start, stop in zip(
+            visible.tolist(), starts.tolist(), stops.tolist(), strict=True
+        ):
             painter.fillRect(
                 QRectF(start, area.top(), stop - start, area.height()), tint(colour, 0.08)
             )
             painter.setPen(pen(colour, opacity=0.25))
             painter.drawLine(QLineF(start, area.top(), start, area.bottom()))
             end = start + 3 + painter.fontMetrics().horizontalAdvance(self._labels[index])
-            if start >= free and end <= area.right():
+            if start >= last_label_end and end <= area.right():
                 painter.setPen(pen(colour))
-                painter.drawText(QPointF(start + 3, area.top() + line - 3), self._labels[index])
-                free = end
+                painter.drawText(
+                    QPointF(start + 3, area.top() + line_height - 3), self._labels[index]
+                )
+                last_label_end = end

@@ -24,11 +24,11 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html
 from bss_gui.workflow.cleaning import without_sources
 
-RATE = next(setting for setting in declared(LoadOptions) if setting.name == "sample_rate")
+RATE_SETTING = next(setting for setting in declared(LoadOptions) if setting.name == "sample_rate")
 STAGES = BOTH, BEFORE, AFTER = "Both", "Before", "After"
 
 
-class _Cleaning(NamedTuple):
+class _CleaningInputs(NamedTuple):
     """Everything that the cleaned channels depend on, to tell when they are out of date."""
 
     corrected: Dataset
@@ -51,134 +51,150 @@ class MixtureTraces(Traces):
     def __init__(self, document: Document) -> None:
         changes = (document.settings_changed, document.run_changed, document.inputs_changed)
         super().__init__(document, "Mixtures", *changes, document.view.blend_changed)
-        self._cleaned: tuple[_Cleaning, Dataset] | None = None
+        self._cleaned: tuple[_CleaningInputs, Dataset] | None = None
         self.stage = with_properties(QComboBox(), accessibleName="Before or after cleaning")
         self.stage.addItems(STAGES)
         self.stage.setToolTip("The channels as recorded (orange), and as cleaned.")
         self.stage.activated.connect(self.refresher.request)
         self.tools.insertWidget(1, self.stage)
         document.data_changed.connect(partial(setattr, self, "_cleaned", None))
-        self.limit = QCheckBox("Fit range")
-        self.limit.setToolTip(
+        self.use_fit_range = QCheckBox("Fit range")
+        self.use_fit_range.setToolTip(
             "Fit on a clean part of the recording, and apply the result to all of it.\n"
             "Drag the range or its edges, or hold Shift and drag out a new one."
         )
         self.rate = QLineEdit(placeholderText="unknown")
-        self.rate.setAccessibleName(RATE.label)
-        self.rate.setToolTip("The sampling rate. Type another if the file has it wrong.")
+        self.rate.setAccessibleName(RATE_SETTING.label)
+        self.rate.setToolTip("The sampling rate. Edit it if the file's value is wrong.")
         self.rate.setFixedWidth(self.fontMetrics().horizontalAdvance("unknown") + 10)
-        self.tools.addWidget(self.limit)
+        self.tools.addWidget(self.use_fit_range)
         self.tools.addWidget(self.rate)
-        self._hertz = QLabel("Hz")
-        self.tools.addWidget(self._hertz)
+        self._rate_unit = QLabel("Hz")
+        self.tools.addWidget(self._rate_unit)
         self.fit_range = pg.LinearRegionItem()
         self.fit_range.setZValue(1)
         self.figure.plot.addItem(self.fit_range, ignoreBounds=True)
         # Changing the rate replaces the dataset, which would orphan the result of a running job.
         document.worker.busy_changed.connect(self.rate.setReadOnly)
-        self.limit.clicked.connect(self._limit)
-        self.rate.editingFinished.connect(self._correct_rate)
+        self.use_fit_range.clicked.connect(self._toggle_fit_range)
+        self.rate.editingFinished.connect(self._apply_typed_rate)
         self.fit_range.sigRegionChangeFinished.connect(self._store_range)
         self.figure.range_selected.connect(self._on_range_selected)
-        ranges = (document.regions_changed, self.range_changed, self.figure.theme_changed)
-        self._range_refresher = Refresher(self, self._show_range, *ranges)
+        range_signals = (document.regions_changed, self.range_changed, self.figure.theme_changed)
+        self._range_refresher = Refresher(self, self._show_range, *range_signals)
         Refresher(self, self._show_rate, document.data_changed)
 
     def content(self) -> tuple[Dataset, Sequence[Row]] | None:
         workspace = self.document.workspace
         assert workspace is not None
-        data, ink = workspace.data, self.figure.theme.foreground
+        data, colour = workspace.data, self.figure.theme.foreground
         left_out = set(workspace.settings.get("leave_out", ()))
         units = data.channel_units or ("",) * data.n_channels
         rows = [
-            Row(i, name, ink, units[i], i + 1 in left_out, "left out" * (i + 1 in left_out))
+            Row(
+                i,
+                name,
+                colour,
+                units[i],
+                i + 1 in left_out,
+                "left out" if i + 1 in left_out else "",
+            )
             for i, name in enumerate(data.channel_names)
         ]
-        self._clean()
+        self._update_cleaned()
         is_cleaned = self._cleaned is not None and self.stage.currentText() != BEFORE
         return self._cleaned[1] if self._cleaned and is_cleaned else data, rows
 
-    def compared(self) -> Dataset | None:
+    def comparison_data(self) -> Dataset | None:
         return self.document.data if self._cleaned and self.stage.currentText() == BOTH else None
 
     def preview(self, rows: Sequence[Row]) -> list[Lane] | None:
         blend, result = self.document.view.blend, self.document.result
         if blend is None or result is None:
             return None
-        x, (y,) = self.transformed(result.prepared, lambda samples: blend.weights[None] @ samples)
+        x, (y,) = self.transformed_envelope(
+            result.prepared, lambda samples: blend.weights[None] @ samples
+        )
         return [Lane(blend.title, self.figure.theme.foreground, x, y)]
 
     def pick(self, position: int, row: Row) -> None:
         super().pick(position, row)
         self.document.view.set_channel(row.channel)
 
-    def _clean(self) -> None:
+    def _update_cleaned(self) -> None:
         """Start computing the cleaned channels if needed. The previous ones are shown meanwhile."""
         workspace, run = self.document.workspace, self.document.run
         assert workspace is not None
         inputs = workspace.inputs
         if run and run.removed and run.result.mixing is not None:
-            wanted = _Cleaning(inputs.corrected, run.result.fit, run.removed)
+            cleaning_inputs = _CleaningInputs(inputs.corrected, run.result.fit, run.removed)
             job = partial(without_sources, run.result, run.removed, keep_filters=True)
         elif self.document.is_corrected:
-            wanted, job = _Cleaning(inputs.corrected), partial(_with_all_channels, inputs)
+            cleaning_inputs, job = (
+                _CleaningInputs(inputs.corrected),
+                partial(_with_all_channels, inputs),
+            )
         else:
             self._cleaned = None
             self.stage.hide()
             return
         self.stage.show()
-        if self._cleaned is None or self._cleaned[0] != wanted:
-            keep = partial(setattr, self, "_cleaned")
-            self.background.start("Cleaning the channels", lambda: (wanted, job()), keep)
+        if self._cleaned is None or self._cleaned[0] != cleaning_inputs:
+            store_result = partial(setattr, self, "_cleaned")
+            self.background.start(
+                "Cleaning the channels", lambda: (cleaning_inputs, job()), store_result
+            )
 
     def _show_rate(self) -> None:
         data = self.document.data
-        rate, listed = data and data.sample_rate, data and data.sample_axis.values is not None
-        for widget in (self.rate, self._hertz):
-            widget.setVisible(not listed)
-        self.rate.setText(RATE.shown(rate) if rate else "")
+        rate = data.sample_rate if data else None
+        has_explicit_axis = data is not None and data.sample_axis.values is not None
+        for widget in (self.rate, self._rate_unit):
+            widget.setVisible(not has_explicit_axis)
+        self.rate.setText(RATE_SETTING.shown(rate) if rate else "")
 
-    def _correct_rate(self) -> None:
+    def _apply_typed_rate(self) -> None:
         if not self.rate.isModified() or self.document.data is None:
             return
         try:
-            rate = RATE.parsed(self.rate.text())
+            rate = RATE_SETTING.parsed(self.rate.text())
         except BssError:
-            rate, below = None, self.rate.mapToGlobal(QPoint(0, self.rate.height()))
+            rate = None
+            tooltip_position = self.rate.mapToGlobal(QPoint(0, self.rate.height()))
             advice = escape_html("The sampling rate must be a number above 0, such as 250 or 0.5.")
-            QToolTip.showText(below, advice, self.rate)
+            QToolTip.showText(tooltip_position, advice, self.rate)
         if rate is not None and rate != self.document.data.sample_rate:
             self.document.set_sample_rate(rate)
         self._show_rate()
 
     def _show_range(self) -> None:
-        chosen = self.document.workspace and self.document.workspace.fit_range
-        self.limit.setChecked(chosen is not None)
-        self.limit.setEnabled(not self.visible_range.spectrum)
-        self.fit_range.setVisible(chosen is not None and not self.visible_range.spectrum)
+        fit_range = self.document.workspace.fit_range if self.document.workspace else None
+        self.use_fit_range.setChecked(fit_range is not None)
+        self.use_fit_range.setEnabled(not self.visible_range.spectrum)
+        self.fit_range.setVisible(fit_range is not None and not self.visible_range.spectrum)
         accent = self.figure.theme.accent
-        self.fit_range.setBrush(accent + "28")
+        self.fit_range.setBrush(accent + "28")  # The suffix is the alpha of a #rrggbbaa colour.
         self.fit_range.setHoverBrush(accent + "38")
         for edge in self.fit_range.lines:
             edge.setPen(accent, width=2)
             edge.setHoverPen(accent, width=4)
-        if chosen:
+        if fit_range:
             self.refresher.flush()  # The axis must be up to date before the range is placed on it.
-            self._place_range(chosen[0], chosen[1] - 1)
+            self._place_range(fit_range[0], fit_range[1] - 1)
             # If an edge is out of view the range may fill the plot, so dragging inside it must
             # still pan.
             start, stop = self.visible_range.span
-            self.fit_range.movable = start <= chosen[0] and chosen[1] - 1 <= stop
+            self.fit_range.movable = start <= fit_range[0] and fit_range[1] - 1 <= stop
 
     def _place_range(self, first: float, last: float) -> None:
         self.fit_range.blockSignals(True)
         self.fit_range.setBounds((0, self.visible_range.n_samples - 1))
-        self.fit_range.setRegion(self.figure.x_of((first, last)).tolist())
+        self.fit_range.setRegion(self.figure.sample_to_x((first, last)).tolist())
         self.fit_range.blockSignals(False)
 
-    def _limit(self, wanted: bool) -> None:
-        if wanted:
-            self._place_range(*self.visible_range.zoomed(0.5).span)
+    def _toggle_fit_range(self, checked: bool) -> None:
+        if checked:
+            self._place_range(*self.visible_range.zoomed_by(0.5).span)
             self._store_range()
         else:
             self.document.draw(fit_range=None)

@@ -26,18 +26,16 @@ def frequency_axis(data: Dataset) -> SampleAxis:
 
 
 def power_spectra(data: Dataset) -> np.ndarray:
-    """Return the power spectral density in dB, as (channels, segment_length
-
-    2 + 1).
+    """Return the power spectral density in dB, as (channels, segment_length // 2 + 1).
 
     The density is per cycle per sample. Segments overlap by half, except in a long recording, where
     a bounded number is spread evenly. Segments with missing values are skipped, and a channel with
     no power is NaN.
     """
     length = segment_length(data.n_samples)
-    most = np.clip(MAX_VALUES // (data.n_channels * length), MIN_SEGMENTS, MAX_SEGMENTS)
-    count = min(2 * data.n_samples // length - 1, most)
-    starts = np.linspace(0, data.n_samples - length, count).astype(int)
+    max_segments = np.clip(MAX_VALUES // (data.n_channels * length), MIN_SEGMENTS, MAX_SEGMENTS)
+    n_segments = min(2 * data.n_samples // length - 1, max_segments)
+    starts = np.linspace(0, data.n_samples - length, n_segments).astype(int)
     positions, window = starts[:, None] + np.arange(length), np.hanning(length + 2)[1:-1]
     decibels = np.full((data.n_channels, length // 2 + 1), np.nan, np.float32)
     for channel in tracked(range(data.n_channels), "Finding the power spectrum"):

@@ -17,8 +17,10 @@ from bss_gui.workflow.cleaning import channel_weights
 LEGEND = "Each map shows the head from above. Red and blue are opposite polarities."
 RESOLUTION = 96
 # The colours of negative, zero and positive weights, which are the same in both themes.
-_COLOURS = np.array([rgb(one) for one in ("#1f5fa8", "#8fbfdc", "#f7f7f7", "#f2a07f", "#b2182b")])
-_INK = "#202020"
+_COLOURS = np.array(
+    [rgb(colour) for colour in ("#1f5fa8", "#8fbfdc", "#f7f7f7", "#f2a07f", "#b2182b")]
+)
+_ELECTRODE_COLOUR = "#202020"
 # The map ends at the level of the nasion. Electrodes on the face would shrink the scalp in it.
 _MAX_RADIUS = 1.26
 _MARGIN = 1.2  # The room for the nose and ears, relative to the radius of the map.
@@ -45,8 +47,8 @@ class ScalpMap:
         painter.setPen(pen(theme.muted, 1.2))
         painter.setBrush(Qt.BrushStyle.NoBrush)
         painter.drawPolyline(polygon(centre + radius * _NOSE))
-        for ear in (-radius, radius):
-            painter.drawEllipse(area.center() + QPointF(ear, 0), 0.1 * radius, 0.2 * radius)
+        for ear_offset in (-radius, radius):
+            painter.drawEllipse(area.center() + QPointF(ear_offset, 0), 0.1 * radius, 0.2 * radius)
         painter.save()
         painter.setClipPath(head, Qt.ClipOperation.IntersectClip)
         painter.drawImage(disc, self.image)
@@ -54,7 +56,7 @@ class ScalpMap:
         painter.drawPath(head)
         if side >= _MIN_SIDE_FOR_ELECTRODES:
             painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(tint(_INK, 0.6))
+            painter.setBrush(tint(_ELECTRODE_COLOUR, 0.6))
             for point in centre + radius * self.points * [1, -1]:
                 painter.drawEllipse(QPointF(*point), 1, 1)
         painter.restore()
@@ -66,17 +68,18 @@ def scalp_maps(result: Result) -> Sequence[ScalpMap]:
     if montage is None or result.mixing is None:
         return ()
     radii = np.linalg.norm(montage.points, axis=1)
-    reach = 1.05 * radii[radii <= _MAX_RADIUS].max(initial=1)
+    map_radius = 1.05 * radii[radii <= _MAX_RADIUS].max(initial=1)
     rows, columns = (np.indices((RESOLUTION, RESOLUTION)).reshape(2, -1) + 0.5) * 2 / RESOLUTION - 1
     weights = channel_weights(result, range(len(result.names)))[montage.channels]
     weights = weights / np.abs(weights).max(axis=0).clip(np.finfo(float).tiny)
-    maps = montage.interpolation(reach * np.column_stack([columns, -rows])) @ weights
+    maps = montage.interpolation(map_radius * np.column_stack([columns, -rows])) @ weights
     return [
-        ScalpMap(_coloured(values), montage.points[radii <= reach] / reach) for values in maps.T
+        ScalpMap(_weights_to_image(values), montage.points[radii <= map_radius] / map_radius)
+        for values in maps.T
     ]
 
 
-def _coloured(values: np.ndarray) -> QImage:
+def _weights_to_image(values: np.ndarray) -> QImage:
     stops = np.linspace(-1, 1, len(_COLOURS))
     colours = np.column_stack([np.interp(values, stops, levels) for levels in _COLOURS.T])
     return as_image(colours.reshape(RESOLUTION, RESOLUTION, 3))

@@ -17,7 +17,7 @@ from bss_gui.ui.widgets.refresh import Refresher
 from bss_gui.ui.widgets.text import escape_html, single_line_caption
 from bss_gui.workflow.cleaning import NOT_INVERTIBLE
 
-SPREAD_VALUES = 1 << 20  # This many values are enough to estimate the channels' amplitudes.
+MAX_AMPLITUDE_VALUES = 1 << 20  # This many values are enough to estimate the channels' amplitudes.
 
 
 class SourceTraces(Traces):
@@ -33,21 +33,21 @@ class SourceTraces(Traces):
         self.maps = push_button("Scalp maps…", f"Show all the sources' scalp maps. {LEGEND}")
         self.tools.addWidget(self.maps)
         self.tools.addWidget(self.save)
-        self._described: tuple[Result, list[str], Sequence[ScalpMap]] | None = None
+        self._annotation_cache: tuple[Result, list[str], Sequence[ScalpMap]] | None = None
         self._cleaning = Cleaning(self, document)
         self.save.clicked.connect(self._cleaning.save)
         self.maps.clicked.connect(self._cleaning.open)
         self._cleaning.told.connect(self._show_saved)
-        self.figure.names.ticked.connect(self._tick)
+        self.figure.names.ticked.connect(self._toggle_removal)
         Refresher(self, self._show_removal, document.run_changed)
 
     def content(self) -> tuple[Dataset, Sequence[Row]] | None:
         run = self.document.run
         if run is None:
-            self._described = None
+            self._annotation_cache = None
             return None
         result, is_linear = run.result, run.result.mixing is not None
-        (notes, maps), verdict = self._describe(result), result.verdict
+        (notes, maps), verdict = self._annotations(result), result.verdict
         rows = [
             Row(
                 i,
@@ -66,20 +66,20 @@ class SourceTraces(Traces):
         model, result = self.document.view.preview_model, self.document.result
         if model is None or result is None:
             return None
-        x, y = self.transformed(result.prepared, model.apply)
+        x, y = self.transformed_envelope(result.prepared, model.apply)
         return [Lane(row.name, row.colour, x, y[row.channel]) for row in rows]
 
     def pick(self, position: int, row: Row) -> None:
         super().pick(position, row)
         self.document.view.show_layer(f"source/{row.channel}")
 
-    def _describe(self, result: Result) -> tuple[list[str], Sequence[ScalpMap]]:
-        """Each source's note and scalp map. They are kept, since every pan redraws the lanes."""
-        if self._described is None or self._described[0] is not result:
-            self._described = result, _strongest_channels(result), scalp_maps(result)
-        return self._described[1:]
+    def _annotations(self, result: Result) -> tuple[list[str], Sequence[ScalpMap]]:
+        """Each source's note and scalp map. They are cached, since every pan redraws the lanes."""
+        if self._annotation_cache is None or self._annotation_cache[0] is not result:
+            self._annotation_cache = result, _strongest_channels(result), scalp_maps(result)
+        return self._annotation_cache[1:]
 
-    def _tick(self, lane: int) -> None:
+    def _toggle_removal(self, lane: int) -> None:
         source = self.rows[lane].channel
         self.document.view.show_layer(f"source/{source}")
         self._cleaning.toggle(source)
@@ -88,7 +88,7 @@ class SourceTraces(Traces):
         run = self.document.run
         if run is None:
             return
-        self.maps.setVisible(bool(self._describe(run.result)[1]))
+        self.maps.setVisible(bool(self._annotations(run.result)[1]))
         is_filtered = run.result.corrections.filter_sections is not None
         self.save.setVisible(bool(run.removed) or is_filtered)
         self.save.setText("Save cleaned…" if run.removed else "Save filtered…")
@@ -98,7 +98,7 @@ class SourceTraces(Traces):
         elif run.result.mixing is None:
             hint, tip = "Nonlinear sources cannot be removed", NOT_INVERTIBLE
         self.hint.setText(hint)
-        self.hint.setToolTip(tip and escape_html(tip))
+        self.hint.setToolTip(escape_html(tip) if tip else "")
 
     def _show_saved(self, message: str) -> None:
         self.hint.setText("Saved")
@@ -114,8 +114,9 @@ def _strongest_channels(result: Result) -> list[str]:
     data = result.prepared
     if result.mixing is None or result.fit.model.gives_abundances:
         return [""] * len(result.names)
-    samples = data.samples(slice(None, None, data.stored.size // SPREAD_VALUES + 1), float)
-    spreads = np.ma.masked_invalid(samples).std(axis=1).filled(0)
-    shares = np.abs(result.mixing) / np.where(spreads > 0, spreads, np.inf)[:, None]
+    samples = data.samples(slice(None, None, data.stored.size // MAX_AMPLITUDE_VALUES + 1), float)
+    amplitudes = np.ma.masked_invalid(samples).std(axis=1).filled(0)
+    shares = np.abs(result.mixing) / np.where(amplitudes > 0, amplitudes, np.inf)[:, None]
     names = strip_common_words(data.channel_names)
-    return [f"at {'no. ' * names[i].isdigit()}{names[i]}" for i in shares.argmax(0)]
+    strongest = [names[i] for i in shares.argmax(0)]
+    return [f"at no. {name}" if name.isdigit() else f"at {name}" for name in strongest]

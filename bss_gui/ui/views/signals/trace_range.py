@@ -7,7 +7,7 @@ from bss_gui.core.dataset import Dataset
 from bss_gui.ui.views.signals.power import segment_length
 
 Span = tuple[float, float]
-MIN_WIDTH = 8
+MIN_WIDTH = 8  # In samples or frequency bins.
 # The number of samples shown at first. With more, single waves would merge into a band.
 INITIAL_SAMPLES = 2000
 # From this rate up, data is taken as audio, which is read by its envelope and so is shown whole.
@@ -48,21 +48,21 @@ class TraceRange:
         return range(math.floor(self.span[0]), min(math.ceil(self.span[1]) + 1, count))
 
     def with_span(self, start: float, width: float) -> "TraceRange":
-        width = self._allowed(width)
+        width = self._clamp_width(width)
         start = min(max(start, 0), self.end - width)
         span = (start, start + width)
         return replace(self, bins=span) if self.spectrum else replace(self, samples=span)
 
-    def moved(self, widths: float) -> "TraceRange":
+    def panned_by(self, widths: float) -> "TraceRange":
         return self.with_span(self.span[0] + widths * self.width, self.width)
 
-    def zoomed(self, factor: float, about: float = 0.5) -> "TraceRange":
-        """Scale the width by `factor` around the point at the fraction `about` of the width."""
-        width = self._allowed(self.width * factor)
-        return self.with_span(self.span[0] + about * (self.width - width), width)
+    def zoomed_by(self, factor: float, anchor: float = 0.5) -> "TraceRange":
+        """Scale the width by `factor` around the point at the fraction `anchor` of the width."""
+        width = self._clamp_width(self.width * factor)
+        return self.with_span(self.span[0] + anchor * (self.width - width), width)
 
     def whole(self) -> "TraceRange":
         return self.with_span(0, self.end)
 
-    def _allowed(self, width: float) -> float:
+    def _clamp_width(self, width: float) -> float:
         return min(max(width, MIN_WIDTH), self.end)

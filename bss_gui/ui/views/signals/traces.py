@@ -1,5 +1,6 @@
 """The base class of the mixture and source trace views."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -27,7 +28,7 @@ from bss_gui.ui.widgets.refresh import Refresher
 
 # The minimum height of a lane, in lines of text.
 LINES_PER_TRACE, LINES_PER_SPECTRUM, LINES_PER_SCALP_MAP = 2, 3, 4
-PREVIEW_VALUES = 1 << 18
+PREVIEW_VALUES = 1 << 18  # A live preview is subsampled to at most about this many values.
 GESTURES = "Drag to pan and turn the wheel to zoom. Over the names, the wheel scrolls."
 
 
@@ -64,33 +65,39 @@ class Traces(Page):
         super().__init__(document)
         self.figure = TraceFigure(name)
         self._summaries: list[_Summaries] = []
-        self._opened: np.ndarray | None = None
+        self._stored_samples: np.ndarray | None = None
         self.rows: Sequence[Row] = ()
         self.domain = QComboBox()
         self.domain.addItems(["Traces", "Power spectrum"])
         self.domain.setAccessibleName("Traces or power spectrum")
-        self.whole = QToolButton()
-        self.whole.setText("Show all")
-        self.whole.setToolTip(GESTURES)
-        self.whole.setAutoRaise(True)
-        self.across = QScrollBar(Qt.Orientation.Horizontal)
-        self.down = QScrollBar(Qt.Orientation.Vertical)
+        self.show_all_button = QToolButton()
+        self.show_all_button.setText("Show all")
+        self.show_all_button.setToolTip(GESTURES)
+        self.show_all_button.setAutoRaise(True)
+        self.horizontal_bar = QScrollBar(Qt.Orientation.Horizontal)
+        self.vertical_bar = QScrollBar(Qt.Orientation.Vertical)
         self.tools.addWidget(self.domain)
-        self.tools.addWidget(self.whole)
+        self.tools.addWidget(self.show_all_button)
         self.tools.addStretch()
         grid = QGridLayout()
         grid.setSpacing(0)
         grid.addWidget(self.figure, 0, 0)
-        grid.addWidget(self.down, 0, 1)
-        grid.addWidget(self.across, 1, 0)
+        grid.addWidget(self.vertical_bar, 0, 1)
+        grid.addWidget(self.horizontal_bar, 1, 0)
         self.body.addLayout(grid, 1)
-        looks = (self.figure.theme_changed, self.figure.plot.vb.sigResized, self.down.valueChanged)
-        moves = (document.data_changed, self.range_changed)
-        self.refresher = Refresher(self, self._redraw, *changes, *looks, *moves)
+        appearance_signals = (
+            self.figure.theme_changed,
+            self.figure.plot.vb.sigResized,
+            self.vertical_bar.valueChanged,
+        )
+        range_signals = (document.data_changed, self.range_changed)
+        self.refresher = Refresher(
+            self, self._redraw, *changes, *appearance_signals, *range_signals
+        )
         self.background = BackgroundJobs(self, self.refresher)
         Refresher(self, self._show_cursor, document.view.cursor_changed)
-        self._connect()
-        self._open()
+        self._connect_signals()
+        self._reset_for_new_data()
 
     def content(self) -> tuple[Dataset, Sequence[Row]] | None:
         """Return the dataset and the rows to display, or None if there is nothing to show."""
@@ -100,7 +107,7 @@ class Traces(Page):
         """Return lanes that replace the visible rows during a polytope preview, or None."""
         raise NotImplementedError
 
-    def compared(self) -> Dataset | None:
+    def comparison_data(self) -> Dataset | None:
         """Return a dataset with the same shape as that of `content` to draw behind it, or None."""
         return None
 
@@ -116,32 +123,35 @@ class Traces(Page):
             self.figure.visible_range = visible_range
             self.range_changed.emit(visible_range)
 
-    def transformed(self, data: Dataset, change: Callable[[np.ndarray], np.ndarray]) -> Envelope:
+    def transformed_envelope(
+        self, data: Dataset, transform: Callable[[np.ndarray], np.ndarray]
+    ) -> Envelope:
         """Return the envelope of `change(samples)` in the visible range, subsampled if long."""
         span = self.visible_range.positions(data.n_samples)
-        step = -(-len(span) * data.n_channels // PREVIEW_VALUES)
-        values = Dataset(change(data.samples(slice(span.start, span.stop, step))))
+        step = math.ceil(len(span) * data.n_channels / PREVIEW_VALUES)
+        values = Dataset(transform(data.samples(slice(span.start, span.stop, step))))
         rows, count = range(values.n_channels), values.n_samples
         x, y = envelope(values, (), rows, range(count), self.figure.columns)
         return span.start + step * x, y
 
-    def _connect(self) -> None:
-        self.document.data_changed.connect(self._open)
+    def _connect_signals(self) -> None:
+        self.document.data_changed.connect(self._reset_for_new_data)
         self.figure.range_requested.connect(self.set_visible_range)
         self.figure.scrolled.connect(self._scroll)
         self.figure.hovered.connect(self._hover)
         self.figure.picked.connect(self._pick)
-        self.domain.activated.connect(self._switch)
-        self.whole.clicked.connect(self._show_all)
-        self.across.valueChanged.connect(self._pan)
+        self.domain.activated.connect(self._set_domain)
+        self.show_all_button.clicked.connect(self._show_all)
+        self.horizontal_bar.valueChanged.connect(self._pan)
 
-    def _open(self) -> None:
+    def _reset_for_new_data(self) -> None:
         """Reset the view for a new recording, but not when only the sample rate was corrected."""
         data = self.document.data
         stored = data.stored if data and data.is_signal else None
-        if stored is not self._opened:
-            self._opened, self._summaries = stored, []
-            self.down.setValue(0)
+        if stored is not self._stored_samples:
+            self._stored_samples = stored
+            self._summaries = []
+            self.vertical_bar.setValue(0)
             self.set_visible_range(
                 TraceRange.initial(data) if data and data.is_signal else TraceRange()
             )
@@ -157,71 +167,76 @@ class Traces(Page):
             return
         self.show_message("")
         data, rows = content
-        self._summarise([each for each in (data, self.compared()) if each is not None])
+        self._update_summaries(
+            [dataset for dataset in (data, self.comparison_data()) if dataset is not None]
+        )
         self.rows = self._visible_rows(rows)
         self._show_controls(recording)
         self._show_cursor()
-        previewed = None if self.visible_range.spectrum else self.preview(self.rows)
-        blended = previewed is not None and self.document.view.blend is not None
-        self.figure.show_lanes(previewed or self._lanes(), mark_negative=blended)
+        preview_lanes = None if self.visible_range.spectrum else self.preview(self.rows)
+        is_blend = preview_lanes is not None and self.document.view.blend is not None
+        self.figure.show_lanes(preview_lanes or self._lanes(), mark_negative=is_blend)
 
-    def _summarise(self, sets: list[Dataset]) -> None:
-        earlier = {id(known.data.stored): known for known in self._summaries}
-        if earlier.keys() - {id(data.stored) for data in sets}:
+    def _update_summaries(self, datasets: list[Dataset]) -> None:
+        cached = {id(summary.data.stored): summary for summary in self._summaries}
+        if cached.keys() - {id(data.stored) for data in datasets}:
             self.background.worker.cancel()
-        self._summaries = [earlier.get(id(data.stored)) or _Summaries(data) for data in sets]
-        for known in self._summaries:
-            if self.visible_range.spectrum and known.spectra is None:
-                job, keep = partial(power_spectra, known.data), partial(setattr, known, "spectra")
-                self.background.start("Finding the power spectrum", job, keep)
-            elif needs_pyramid(known.data) and not known.levels:
-                coarsen = partial(build_pyramid, known.data.stored)
-                self.background.start("Drawing the traces", coarsen, known.levels.extend)
+        self._summaries = [cached.get(id(data.stored)) or _Summaries(data) for data in datasets]
+        for summary in self._summaries:
+            if self.visible_range.spectrum and summary.spectra is None:
+                job, store_spectra = (
+                    partial(power_spectra, summary.data),
+                    partial(setattr, summary, "spectra"),
+                )
+                self.background.start("Finding the power spectrum", job, store_spectra)
+            elif needs_pyramid(summary.data) and not summary.levels:
+                pyramid_job = partial(build_pyramid, summary.data.stored)
+                self.background.start("Drawing the traces", pyramid_job, summary.levels.extend)
 
     def _visible_rows(self, rows: Sequence[Row]) -> Sequence[Row]:
         lines = LINES_PER_SPECTRUM if self.visible_range.spectrum else LINES_PER_TRACE
         lines = LINES_PER_SCALP_MAP if rows and rows[0].scalp else lines
-        room = max(int(self.figure.plot.vb.height() // (lines * self.figure.line_height)), 1)
-        with QSignalBlocker(self.down):
-            self.down.setRange(0, max(len(rows) - room, 0))
-            self.down.setPageStep(room)
-        self.down.setVisible(len(rows) > room)
-        return rows[self.down.value() :][:room]
+        n_visible = max(int(self.figure.plot.vb.height() // (lines * self.figure.line_height)), 1)
+        with QSignalBlocker(self.vertical_bar):
+            self.vertical_bar.setRange(0, max(len(rows) - n_visible, 0))
+            self.vertical_bar.setPageStep(n_visible)
+        self.vertical_bar.setVisible(len(rows) > n_visible)
+        return rows[self.vertical_bar.value() :][:n_visible]
 
     def _lanes(self) -> list[Lane]:
         spectrum = self.visible_range.spectrum
-        if not self.rows or (spectrum and any(known.spectra is None for known in self._summaries)):
+        if not self.rows or (
+            spectrum and any(summary.spectra is None for summary in self._summaries)
+        ):
             return []
-        (x, values), *compared = map(self._envelope, self._summaries)
-        behind: Sequence[np.ndarray | None] = [None] * len(values)
+        (x, values), *other_envelopes = map(self._envelope, self._summaries)
+        comparison: Sequence[np.ndarray | None] = [None] * len(values)
         # While one pyramid is still being built, the two envelopes may have different columns.
-        if compared and np.array_equal(compared[0][0], x):
-            before = compared[0][1]
-            behind = list(before if spectrum else _match_offset(before, values))
+        if other_envelopes and np.array_equal(other_envelopes[0][0], x):
+            before = other_envelopes[0][1]
+            comparison = list(before if spectrum else _match_offset(before, values))
         return [
             Lane(
-                r.name,
-                r.colour,
+                row.name,
+                row.colour,
                 x,
                 y,
-                "dB" if spectrum else r.unit,
-                r.dimmed,
-                r.note,
-                r.ticked,
-                b,
-                r.scalp,
+                "dB" if spectrum else row.unit,
+                row.dimmed,
+                row.note,
+                row.ticked,
+                comparison_y,
+                row.scalp,
             )
-            for r, y, b in zip(self.rows, values, behind, strict=True)
+            for row, y, comparison_y in zip(self.rows, values, comparison, strict=True)
         ]
 
-    def _envelope(self, known: _Summaries) -> Envelope:
-        data, levels = known.data, known.levels
-        if self.visible_range.spectrum and known.spectra is not None:
-            data, levels = Dataset(known.spectra), []
-        channels, span = (
-            [row.channel for row in self.rows],
-            self.visible_range.positions(data.n_samples),
-        )
+    def _envelope(self, summary: _Summaries) -> Envelope:
+        data, levels = summary.data, summary.levels
+        if self.visible_range.spectrum and summary.spectra is not None:
+            data, levels = Dataset(summary.spectra), []
+        channels = [row.channel for row in self.rows]
+        span = self.visible_range.positions(data.n_samples)
         return envelope(data, levels, channels, span, self.figure.columns)
 
     def _show_controls(self, data: Dataset) -> None:
@@ -229,13 +244,13 @@ class Traces(Page):
         self.figure.show_axis(frequency_axis(data) if visible_range.spectrum else data.sample_axis)
         self.figure.show_events(data)
         self.domain.setCurrentIndex(int(visible_range.spectrum))
-        self.whole.setEnabled(visible_range.width < visible_range.end)
-        self.across.setVisible(visible_range.width < visible_range.end)
-        with QSignalBlocker(self.across):
-            self.across.setRange(0, round(visible_range.end - visible_range.width))
-            self.across.setPageStep(round(visible_range.width))
-            self.across.setSingleStep(max(round(visible_range.width / 10), 1))
-            self.across.setValue(round(visible_range.span[0]))
+        self.show_all_button.setEnabled(visible_range.width < visible_range.end)
+        self.horizontal_bar.setVisible(visible_range.width < visible_range.end)
+        with QSignalBlocker(self.horizontal_bar):
+            self.horizontal_bar.setRange(0, round(visible_range.end - visible_range.width))
+            self.horizontal_bar.setPageStep(round(visible_range.width))
+            self.horizontal_bar.setSingleStep(max(round(visible_range.width / 10), 1))
+            self.horizontal_bar.setValue(round(visible_range.span[0]))
 
     def _show_cursor(self) -> None:
         view = self.document.view
@@ -244,7 +259,7 @@ class Traces(Page):
         else:
             self.figure.show_cursor(view.position[0], view.hover[0] if view.hover else None)
 
-    def _switch(self, index: int) -> None:
+    def _set_domain(self, index: int) -> None:
         self.set_visible_range(replace(self.visible_range, spectrum=bool(index)))
 
     def _show_all(self) -> None:
@@ -254,20 +269,20 @@ class Traces(Page):
         self.set_visible_range(self.visible_range.with_span(start, self.visible_range.width))
 
     def _scroll(self, lanes: int) -> None:
-        self.down.setValue(self.down.value() + lanes)
+        self.vertical_bar.setValue(self.vertical_bar.value() + lanes)
 
     def _hover(self, position: int | None) -> None:
-        if self._opened is not None:
+        if self._stored_samples is not None:
             self.document.view.set_hover(None if position is None else (position,))
 
     def _pick(self, position: int, lane: int) -> None:
-        if self._opened is not None and lane < len(self.rows):
+        if self._stored_samples is not None and lane < len(self.rows):
             self.pick(position, self.rows[lane])
 
 
-def _match_offset(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _match_offset(rows: np.ndarray, references: np.ndarray) -> np.ndarray:
     """Remove the DC offset between each pair of rows, which would flatten both traces."""
-    return rows - np.ma.median(np.ma.masked_invalid(rows - others), axis=1).filled(0)[:, None]
+    return rows - np.ma.median(np.ma.masked_invalid(rows - references), axis=1).filled(0)[:, None]
 
 
 def link_views(mixtures: Traces, sources: Traces) -> None:

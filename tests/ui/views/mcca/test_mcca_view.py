@@ -103,11 +103,11 @@ def test_components_are_picked_by_hand(qtbot, document, view, separate, rng, ima
     assert not items.item(0).icon().isNull()
     for i in components.picked:
         click_item(items, items.item(i))
-    assert not view.picker.use.isEnabled()
+    assert not view.picker.use_button.isEnabled()
 
     for i in (0, 3, 4):
         click_item(items, items.item(i))
-    QTest.mouseClick(view.picker.use, LEFT)
+    QTest.mouseClick(view.picker.use_button, LEFT)
     settle(qtbot, document)
     expected = components.model.apply(mixtures.reshape(2, -1))[[0, 3, 4]]
     # The window reorders the new sources to follow the earlier ones that they resemble.

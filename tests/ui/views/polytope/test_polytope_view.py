@@ -183,7 +183,7 @@ def test_a_corner_stops_short_of_flattening_the_simplex(document, view, show):
     show(3)
     pane = view.canvas.scatter
     drag(view.canvas, [*inwards(view, pane, 0), corner(view, pane, 1)], release=False)
-    assert "Any farther" in view.hint.text()
+    assert "cannot move farther" in view.hint.text()
     assert np.linalg.cond(document.view.preview_model.mixing) < 100
 
 
@@ -226,7 +226,9 @@ def test_scatter_and_images_share_the_cursor(qtbot, document, view, show):
     assert document.view.position[0] == 2
     document.view.set_hover((1, 7))
     settle(qtbot, document)
-    marked = scatter.to_pixels(scatter.current_scene.project_samples(scatter.probed[:, None])[0])
+    marked = scatter.to_pixels(
+        scatter.current_scene.project_samples(scatter.cursor_values[:, None])[0]
+    )
     np.testing.assert_allclose(marked, scatter.handles()[1], atol=0.5)
 
 
@@ -329,11 +331,11 @@ def test_a_corner_pinned_far_inside_leaves_both_pictures_readable(qtbot, documen
 
 def test_a_small_panel_shows_one_picture_at_a_time(view, show):
     show(3)
-    assert not view.switch.isVisible()
+    assert not view.switch_button.isVisible()
     view.resize(230, 280)
     for shown in ([True, False], [False, True]):
         QApplication.processEvents()
         assert [
             pane.isVisible() and pane.size().width() > 200 for pane in view.canvas.panes
         ] == shown
-        QTest.mouseClick(view.switch, LEFT)
+        QTest.mouseClick(view.switch_button, LEFT)

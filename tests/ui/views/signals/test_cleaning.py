@@ -37,7 +37,7 @@ def recording(rng):
 
 def tick(qtbot, window, lane):
     figure = window.workbench.source_traces.figure
-    point = figure.mapFromScene(figure.names.mapToScene(figure.names.box_of(lane).center()))
+    point = figure.mapFromScene(figure.names.mapToScene(figure.names.check_box_rect(lane).center()))
     QTest.mouseClick(figure.viewport(), LEFT, PLAIN, point)
     calm(qtbot, window)
     window.grab()
@@ -54,7 +54,7 @@ def test_a_ticked_source_leaves_the_channels_and_the_saved_file(
     expected = bss_gui.without_sources(result, [1]).values
     lane = mixtures.figure.lanes[0]
     assert (lane.y.min(), lane.y.max()) == pytest.approx((expected[0].min(), expected[0].max()))
-    assert np.ptp(lane.behind - before) < 1e-6
+    assert np.ptp(lane.comparison - before) < 1e-6
 
     answer_file_dialogs(tmp_path / "clean.edf")
     QTest.mouseClick(sources.save, LEFT)
@@ -65,7 +65,7 @@ def test_a_ticked_source_leaves_the_channels_and_the_saved_file(
 
     tick(qtbot, window, 1)
     assert window.document.run.removed == ()
-    assert mixtures.figure.lanes[0].behind is None
+    assert mixtures.figure.lanes[0].comparison is None
 
 
 def test_a_filter_alone_is_shown_before_and_after(qtbot, window, separate, recording):

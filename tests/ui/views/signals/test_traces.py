@@ -63,7 +63,7 @@ def test_zooming_and_panning_either_moves_both(qtbot, mixtures, sources):
     assert shown_span(qtbot, mixtures) == pytest.approx([750, 3750], abs=25)
     QTest.keyClick(sources.figure, Qt.Key.Key_Right)
     assert shown_span(qtbot, mixtures) == pytest.approx([1000, 4000])
-    QTest.mouseClick(mixtures.whole, LEFT)
+    QTest.mouseClick(mixtures.show_all_button, LEFT)
     assert shown_span(qtbot, sources) == [0, 4000]
 
 
@@ -90,14 +90,14 @@ def test_the_power_spectrum_peaks_at_each_sources_tone(qtbot, mixtures, sources)
 
 
 def test_the_fit_range_is_made_dragged_undone_and_cleared(qtbot, document, mixtures):
-    tick(qtbot, mixtures, mixtures.limit)
+    tick(qtbot, mixtures, mixtures.use_fit_range)
     assert document.workspace.fit_range == (1000, 3001)
     drag(mixtures.figure, [place(mixtures, sample) for sample in (3000, 3200, 3500)])
     assert document.workspace.fit_range == pytest.approx((1000, 3500), abs=15)
     document.undo()
     caught_up(qtbot, mixtures)
     assert mixtures.fit_range.getRegion() == (1000, 3000)
-    tick(qtbot, mixtures, mixtures.limit)
+    tick(qtbot, mixtures, mixtures.use_fit_range)
     assert document.workspace.fit_range is None
     assert not mixtures.fit_range.isVisible()
 
