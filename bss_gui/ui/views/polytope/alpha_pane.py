@@ -42,6 +42,9 @@ class AlphaPane(Pane):
 
     def show_scene(self, scene: Scene | None) -> None:
         previous = self.loaded_scene
+        if not (scene and previous and scene.space is previous.space):
+            # A point of the previous α-space may have another number of coordinates.
+            self.preview_point = None
         if scene is None:
             self.contours = self.slice = None
         elif not (
