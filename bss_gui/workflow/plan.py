@@ -40,6 +40,8 @@ class SavedSources:
     held: tuple[int, ...] = ()  # The sources whose signatures were given and not fitted.
     undetermined: tuple[int, ...] = ()  # The sources that the fit could not determine reliably.
     adjusted: bool = False  # The model was chosen by hand, so a new fit cannot reproduce it.
+    # The marks behind the held sources of tissue maps. They belong to the plan's own data.
+    marks: tuple[KnownSignature, ...] = ()
 
     @classmethod
     def of(cls, result: Result) -> "SavedSources":

@@ -2,18 +2,22 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from bss_gui.core.display import Style
 from bss_gui.core.prepared import Preparation
+from bss_gui.core.result import Result
 from bss_gui.core.settings import declared
 from bss_gui.io.formats.outputs import RECIPE_NAME, refuse_unfinished
+from bss_gui.workflow.figure.layout import FigureLayout
 from bss_gui.workflow.layers import layers_of
 from bss_gui.workflow.plan import Plan, SavedSources, Separation
 from bss_gui.workflow.regions.repeating import region_plan
 from bss_gui.workflow.settings import complete, refuse_foreign
+from bss_gui.workflow.signatures import KnownSignature, signatures_for
 from bss_gui.workflow.storage import saved_files, validation
 from bss_gui.workflow.storage.fingerprint import fingerprint, shareable_options
 from bss_gui.workflow.storage.packing import from_inline, to_inline
@@ -35,26 +39,42 @@ def record_plan(work: Work) -> Plan:
         load_options=shareable_options(workspace.data),
         preparation=inputs.settings if is_prepared else None,
         mask=inputs.mask,
-        separation=_recorded_separation(run) if run else None,
+        separation=_recorded_separation(run, workspace.signatures) if run else None,
         measurements=tuple(measurement.request for measurement in workspace.measurements),
         regions=region_plan(workspace),
-        figure=workspace.figure,
+        figure=workspace.figure and _drawn_figure(workspace),
         styles=_layer_styles(workspace) if workspace.figure else {},
         input=fingerprint(workspace.data),
         corrections=inputs.corrections if is_prepared else None,
     )
 
 
-def _recorded_separation(run: Run) -> Separation:
+def _recorded_separation(run: Run, signatures: Sequence[KnownSignature]) -> Separation:
     result, preparing = run.result, {item.name for item in declared(Preparation)}
     return Separation(
         method=result.method,
         settings={name: value for name, value in result.settings.items() if name not in preparing},
         fit_mask=result.fit_mask,
-        sources=SavedSources.of(result),
+        sources=replace(SavedSources.of(result), marks=_marks_of(result, signatures)),
         hidden=run.hidden,
         removed=run.removed,
     )
+
+
+def _marks_of(result: Result, signatures: Sequence[KnownSignature]) -> tuple[KnownSignature, ...]:
+    """The marks from which the result's tissues were learned, if all of them are still known."""
+    if result.adjusted or not result.fit.model.gives_memberships:
+        return ()
+    marks = {each.name: each for each in signatures_for(signatures, "examples")}
+    names = [result.names[source] for source in result.fit.held]
+    return tuple(marks[name] for name in names) if marks.keys() >= set(names) else ()
+
+
+def _drawn_figure(workspace: Workspace) -> FigureLayout | None:
+    """The figure without the panels of earlier runs, which a replay would report as missing."""
+    from bss_gui.workflow.figure.panels import drawable_layout
+
+    return drawable_layout(workspace)
 
 
 def _layer_styles(workspace: Workspace) -> dict[str, Style]:
@@ -104,6 +124,8 @@ def _validated(plan: Plan) -> Plan:
         raise ValueError("the recipe's separation has no model")
     refuse_foreign(step.settings, step.method)
     validation.check_model(saved.model, step.method, saved.names, saved.colours)
+    for marks in saved.marks:
+        validation.check_masks([marks.voxels, marks.counter_voxels], grid)
     validation.check_axis(saved.axis, saved.model.n_channels)
     if not {*saved.held, *step.removed, *step.hidden} <= set(range(saved.model.n_sources)):
         raise ValueError("a fixed, hidden or removed source is not in the model")

@@ -57,7 +57,9 @@ def run_separation(step: Separation, inputs: Prepared, *, is_own: bool, exact: b
     separator = method_named(method)
     if saved and not is_own:
         saved = replace(saved, model=separator.for_other_data(saved.model))
-    # Example voxels are not recorded, so only the saved model knows the tissues that they marked.
+    if saved and exact:
+        known = known or saved.marks
+    # Where the marks do not apply, only the saved model knows the tissues that they defined.
     has_examples = saved and saved.held and separator.known_signatures_as == "examples"
 
     if saved is None:

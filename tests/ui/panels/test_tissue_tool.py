@@ -13,7 +13,9 @@ import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.workflow import marking
+from bss_gui.workflow.figure.panels import default_layout
 from bss_gui.workflow.pipeline import run_plan
+from bss_gui.workflow.recipe.file import record_plan
 from bss_gui.workflow.storage.project import save_project
 from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Workspace
@@ -280,3 +282,26 @@ def test_the_panel_fits_a_small_screen_and_is_reached_by_keyboard(user):
         reached.add(QApplication.focusWidget())
         QTest.keyClick(user.window, Qt.Key.Key_Tab)
     assert {*buttons, user.panel.list} <= reached
+
+
+def test_a_recipe_keeps_the_marks_so_that_more_can_be_added(user, tmp_path):
+    user.click(LESION)
+    user.click(TWIN, SHIFT)
+    work = user.document.as_shown()
+    bss_gui.export(work, tmp_path)
+    user.document.open(run_plan(bss_gui.read_recipe(tmp_path), Subject(work.data)))
+    user.wait()
+    assert user.document.result.checks == work.run.result.checks
+    user.push(user.panel.add_tissue)
+    user.click(CYST)
+    assert user.tissue("Tissue 2")[CYST] and len(user.document.workspace.runs) == 1
+    assert user.tissue("Tissue 1")[LESION] and not user.tissue("Tissue 1")[TWIN]
+
+
+def test_a_recipe_does_not_miss_the_figure_panels_of_an_earlier_run(user):
+    user.document.update(figure=default_layout(user.document.workspace))
+    user.document.update(method="nmf", settings={"n_sources": 2})
+    user.press("Ctrl+R")
+    work = user.document.as_shown()
+    again = run_plan(record_plan(work), Subject(work.data))
+    assert "Figure" not in [check.topic for check in again.all_checks()]
