@@ -55,9 +55,10 @@ def figures(folder: Path) -> None:
     for format in ("pdf", "png"):
         layout, path = FigureLayout((FigurePanel("channels"),), format=format), folder / "figure"
         job = partial(save_figure, workspace, layout, path)
-        ours, theirs = seconds(job, 2), seconds(partial(plot_lines, path.with_suffix(f".{format}")))
+        ours, silence = seconds(job, 2), longest_silence(job)
+        theirs = seconds(partial(plot_lines, path.with_suffix(f".{format}")))
         compare(f"Figure of 1,000 channels, {format.upper()}", ours, "matplotlib's lines", theirs)
-        compare("Its longest time without progress", longest_silence(job), "The figure", ours)
+        compare("Its longest time without progress", silence, "The figure", ours)
 
 
 def exports(folder: Path) -> None:

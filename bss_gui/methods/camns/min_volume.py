@@ -129,7 +129,8 @@ def _excess_violation(
     # About 2,000 samples are enough to estimate a quantile.
     sorted_widths = np.sort(widths[:: len(widths) // 2000 + 1])
     width_quantile = sorted_widths[int(MAX_SKIPPED_FRACTION * len(sorted_widths))]
-    distances = distances.compress(widths >= min(MIN_SIMPLEX_WIDTH, width_quantile))
+    is_near = distances < 2 * PEAK_WIDTH  # None of the counts below reaches further inside.
+    distances = distances[is_near & (widths >= min(MIN_SIMPLEX_WIDTH, width_quantile))]
 
     violations = np.minimum(-distances[distances < 0], MAX_VIOLATION)
     n_outside = len(violations)
@@ -140,7 +141,7 @@ def _excess_violation(
 
     # The density has a peak if the band next to the face has far more samples than the next band.
     n_first_band = np.count_nonzero(distances < PEAK_WIDTH)
-    n_second_band = np.count_nonzero(distances < 2 * PEAK_WIDTH) - n_first_band
+    n_second_band = len(distances) - n_first_band
     has_peak_at_zero = n_first_band > 20 + 3 * n_second_band
     if has_peak_at_zero and n_outside < n_first_band / 4:
         # A true face passes through the middle of the peak, so a few outliers are keeping this one

@@ -39,6 +39,8 @@ def estimate_bias(data: Dataset, loaded: Dataset, requested: bool | None) -> Bia
         if any(data.acquisition.values(name) for name in ("echo_time", "time", "wavelength")):
             return None
         values = data.values
+        if not bias_field.may_improve(values, data.spacing):
+            return None
         fields = bias_field.estimate_bias_fields(values, data.spacing)
         if not (fields.coefficients.any() and bias_field.clearly_improves(values, fields)):
             return None

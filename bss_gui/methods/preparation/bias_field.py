@@ -42,6 +42,8 @@ RESIDUAL_SAMPLES = 40_000
 MAX_RANK = 6
 # A correction clearly helps if it lowers the low-rank residual to this fraction.
 CLEAR_RESIDUAL_RATIO = 0.4
+# A rough estimate from this many pairs must reach this ratio, or no full estimate is made.
+TRIAL_PAIR_COUNT, TRIAL_RESIDUAL_RATIO = 12_000, 0.7
 
 
 def estimate_bias_fields(
@@ -50,6 +52,7 @@ def estimate_bias_fields(
     *,
     exclude: Collection[int] = (),
     degree: int = 2,
+    pair_count: int = PAIR_COUNT,
     seed: int = 0,
 ) -> BiasFields:
     """Estimate a bias field for each channel, with a geometric mean of 1 over the subject.
@@ -65,6 +68,7 @@ def estimate_bias_fields(
             help to recognise tissue boundaries.
         degree: The polynomial's degree. One above 2 follows the steep field of a surface coil more
             closely, but also removes more of the contrast between large structures.
+        pair_count: How many voxel pairs are drawn. Fewer give a quicker and rougher estimate.
         seed: Seeds the choice of voxel pairs.
     """
     volumes = _as_volumes(values)
@@ -82,7 +86,7 @@ def estimate_bias_fields(
     width = extent[1:].max()
     is_3d = extent[0] >= max(MIN_SLICES_FOR_3D * voxel_size[0], MIN_THICKNESS_FOR_3D * width)
     distance = PAIR_DISTANCE * width / (voxel_size * factors) * [is_3d, 1, 1]
-    first, second = _sample_pairs(foreground, distance, np.random.default_rng(seed))
+    first, second = _sample_pairs(foreground, distance, pair_count, np.random.default_rng(seed))
 
     degrees = _term_degrees(degree, is_3d)
     basis = np.ones((len(degrees), len(positions)), np.float32)
@@ -142,6 +146,12 @@ def residual_ratio(values: np.ndarray, fields: BiasFields) -> float:
     return float(ratios.min()) if len(ratios) else 1.0
 
 
+def may_improve(values: np.ndarray, spacing: Sequence[float] | None) -> bool:
+    """Rule out most data that would fail `clearly_improves`, at a fraction of the cost."""
+    fields = estimate_bias_fields(values, spacing, pair_count=TRIAL_PAIR_COUNT)
+    return bool(fields.coefficients.any()) and residual_ratio(values, fields) < TRIAL_RESIDUAL_RATIO
+
+
 def clearly_improves(values: np.ndarray, fields: BiasFields) -> bool:
     """Decide whether to correct channels of unknown kind, which may not be MRI contrasts at all.
 
@@ -189,14 +199,14 @@ def _foreground(volumes: np.ndarray) -> np.ndarray:
 
 
 def _sample_pairs(
-    foreground: np.ndarray, distance: np.ndarray, rng: np.random.Generator
+    foreground: np.ndarray, distance: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw pairs of foreground voxels with Gaussian offsets, as indices into the foreground."""
     voxels = np.argwhere(foreground)
     index = np.full(foreground.shape, -1)
     index[foreground] = np.arange(len(voxels))
-    first = np.arange(PAIR_COUNT) * len(voxels) // PAIR_COUNT
-    targets = voxels[first] + np.rint(rng.normal(size=(PAIR_COUNT, 3)) * distance).astype(int)
+    first = np.arange(count) * len(voxels) // count
+    targets = voxels[first] + np.rint(rng.normal(size=(count, 3)) * distance).astype(int)
     # The border of -1 rejects every target that is clipped to it from outside the grid.
     padded = np.pad(index, 1, constant_values=-1)
     second = padded.take(np.ravel_multi_index(tuple(targets.T + 1), padded.shape, "clip"))

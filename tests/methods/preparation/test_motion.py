@@ -145,7 +145,7 @@ def test_data_changed_in_place_is_registered_afresh():
 
 def test_a_shift_of_a_few_pixels_between_unlike_contrasts_is_noticed():
     pair = still("head").with_channels([0, -1])
-    assert verdict(shifted(pair, [(0, 0, 0), (0, 3, 2)])) == "warning"
+    assert detect_motion(shifted(pair, [(0, 0, 0), (0, 3, 2)])) and not detect_motion(pair)
 
 
 @pytest.mark.parametrize("seed", range(4))
