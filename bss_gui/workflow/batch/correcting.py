@@ -64,7 +64,13 @@ def save_correction(out: Path, name: str, workspace: Workspace) -> None:
             raise BssError(f"{name} has no maps now. Press Separate before saving it to the study.")
         match = _match_after_correction(overview.match, recipe, workspace)
         row = SubjectFolder(
-            folder, batch.export_options, overview.routes, match, overview.region_hashes, True
+            folder,
+            batch.export_options,
+            overview.routes,
+            match,
+            overview.region_hashes,
+            manual=True,
+            automatic_hashes=overview.automatic_hashes,
         ).write(workspace)
         outcomes = (replace(one, row=row) if one.name == name else one for one in batch.outcomes)
         write_batch(out, replace(batch, outcomes=tuple(outcomes)))

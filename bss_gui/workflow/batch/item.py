@@ -23,7 +23,6 @@ from bss_gui.workflow.recipe.file import read_recipe
 from bss_gui.workflow.recipe.sources import channels_in, matched, matches
 from bss_gui.workflow.regions.files import load_regions
 from bss_gui.workflow.regions.region import Region
-from bss_gui.workflow.regions.steps import suit_any_subject
 from bss_gui.workflow.subject import Subject, refuse_as_channel
 from bss_gui.workflow.workspace import Workspace
 
@@ -60,15 +59,19 @@ class ItemJob:
             overview = read_overview(self._folder)
             with progress_stage(0.4):
                 corrected = run_plan(own, Subject(subject.data))
-            # Regions that are derived from the maps must follow them if they are refitted.
-            kept = [r for r in corrected.regions if not (self.refit and suit_any_subject(r.steps))]
+            # A refit makes the recipe's regions again, unless the user has changed them.
+            remade = overview.automatic_hashes if self.refit else {}
+            hashes = region_hashes(corrected.regions)
+            kept = [r for r in corrected.regions if hashes[r.name] != remade.get(r.name)]
             loaded, conflicts = merge_regions(kept, loaded, overview.region_hashes)
             checks += conflicts
             has_edits = region_hashes(loaded) != results.region_hashes
             results = replace(results, manual=has_edits or not self.refit)
             if not self.refit:
                 corrected = replace(corrected, regions=tuple(loaded)).with_checks(*checks)
-                return replace(results, match=overview.match).write(corrected)
+                return replace(
+                    results, match=overview.match, automatic_hashes=overview.automatic_hashes
+                ).write(corrected)
 
         subject = replace(subject, regions=tuple(loaded))
         if self.corrections_file and self.corrections_file.exists():
@@ -77,7 +80,10 @@ class ItemJob:
             workspace = self._analyse(subject).with_checks(*checks)
         if self.joint_fit and self.options.joint:
             workspace = workspace.with_checks(self.joint_fit.check_for(self.item.name))
-        return replace(results, match=self._match(workspace)).write(workspace)
+        given = {region.name for region in loaded}
+        automatic = region_hashes([r for r in workspace.regions if r.name not in given])
+        results = replace(results, match=self._match(workspace), automatic_hashes=automatic)
+        return results.write(workspace)
 
     def _analyse(self, subject: Subject) -> Workspace:
         plan, step = self.plan, self.plan.separation

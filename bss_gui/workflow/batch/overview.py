@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,8 @@ class Overview:
     routes: tuple[HashedPath, ...]  # The paths from its results folder to its data.
     region_hashes: Mapping[str, str]  # Identify the regions as they were loaded from their files.
     manual: bool  # Whether the user has corrected the results.
+    # Identify the regions that the batch's recipe made, as they were before any correction.
+    automatic_hashes: Mapping[str, str] = field(default_factory=dict)
 
 
 def write_overview(overview: Overview, folder: Path) -> None:

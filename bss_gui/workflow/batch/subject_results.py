@@ -27,7 +27,7 @@ WHOLE_SUBJECT = "Whole subject"
 class SubjectFolder:
     """The folder of a subject's results, and what they record besides the workspace.
 
-    The last four attributes are those of `Overview`.
+    The last five attributes are those of `Overview`.
     """
 
     path: Path
@@ -36,6 +36,7 @@ class SubjectFolder:
     match: SourceMatch = field(default_factory=SourceMatch)
     region_hashes: Mapping[str, str] = field(default_factory=dict)
     manual: bool = False
+    automatic_hashes: Mapping[str, str] = field(default_factory=dict)
 
     def write(self, workspace: Workspace) -> dict[str, Cell]:
         """Replace the results in the folder, and return the subject's row of the summary."""
@@ -72,6 +73,7 @@ class SubjectFolder:
             routes=self.routes,
             region_hashes=self.region_hashes,
             manual=self.manual,
+            automatic_hashes=self.automatic_hashes,
         )
         match: dict[str, Cell] = {"match": self.match.quality} if self.match.quality else {}
         return match | region_sizes(table, classes=self.match.is_ordered) | numbers, overview

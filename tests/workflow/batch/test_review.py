@@ -10,6 +10,11 @@ from bss_gui.workflow.batch.correcting import SubjectMissing, open_subject, save
 from bss_gui.workflow.batch.outputs import refresh_outputs
 from bss_gui.workflow.batch.review import GroupColumnNeeded, read_groups, update_review
 from bss_gui.workflow.batch.study import read_study
+from bss_gui.workflow.recipe.file import record_plan
+from bss_gui.workflow.regions.making import voxels_from
+from bss_gui.workflow.regions.region import Region
+from bss_gui.workflow.regions.steps import Dominated
+from bss_gui.workflow.workspace import as_workspace
 from tests.workflow import studies
 from tests.workflow.batch.in_process import in_process
 from tests.workflow.batch.subjects import summary, write_subject
@@ -88,6 +93,30 @@ def test_a_correction_outlasts_a_change_to_its_file(out, overwrite):
     assert "its correction was kept" in run(out.parent, overwrite=overwrite)[0].message
     row = lesion_rows(out)["p0"]
     assert (row["value"], row["manual"]) == (str(size), "yes")
+
+
+def test_overwriting_keeps_the_regions_that_the_user_made_from_maps(tmp_path):
+    def with_region(workspace, name, source):
+        steps = (Dominated(source),)
+        region = Region(name, "#ff0000", voxels_from(steps, workspace), steps=steps)
+        return replace(workspace, regions=(*workspace.regions, region))
+
+    def batch(source):
+        work = as_workspace(bss_gui.separate(scans[0], n_sources=3))
+        recipe = record_plan(with_region(work, "automatic", source))
+        with in_process():
+            bss_gui.run_batch(scans, recipe, out, overwrite=True)
+        return open_subject(read_study(out), 1)
+
+    scans, out = [tmp_path / "p0.nii", tmp_path / "p1.nii"], tmp_path / "out"
+    for i, scan in enumerate(scans):
+        write_subject(scan, i)
+    corrected = with_region(batch(0), "added", 1)
+    save_correction(out, "p1", corrected)
+    for source in (2, 1):
+        regions = {region.name: region for region in batch(source).regions}
+        np.testing.assert_array_equal(regions["added"].voxels, corrected.regions[-1].voxels)
+        assert regions["automatic"].steps == (Dominated(source),)
 
 
 def test_one_subject_cannot_be_saved_as_another(out):
