@@ -136,6 +136,14 @@ class Saving(QObject):
         from bss_gui.workflow.storage.project import save_project
 
         workspace = self._document.as_shown()
+        if self._document.tissue_editor.is_fitting:
+            # Otherwise the project would hold clicks that its maps do not show.
+            def retry() -> None:
+                if self._document.data is workspace.data:
+                    self._write(path, then, stamp)
+
+            self._document.worker.when_idle(retry)
+            return
 
         def saved(written: FileStamp | None) -> None:
             self.stamp = written

@@ -169,9 +169,14 @@ class Studies:
         from bss_gui.workflow.batch.outputs import refresh_outputs
         from bss_gui.workflow.batch.review import read_review
 
-        if self._open is None or not commit_text_edit():
+        if (subject := self._open) is None or not commit_text_edit():
             return
-        (folder, name), workspace = self._open, self._document.as_shown()
+        if self._document.worker.busy:  # A click or a separation may still be changing the maps.
+            self._document.worker.when_idle(
+                lambda: self._save_correction(then) if self._open is subject else None
+            )
+            return
+        (folder, name), workspace = subject, self._document.as_shown()
 
         def save() -> Study:
             save_correction(folder, name, workspace)

@@ -54,14 +54,24 @@ class RelabelSources:
             names, colours = zip(*(labels.get(old[0], old) for old in labels_of(run)), strict=True)
             return replace(run, result=replace(run.result, names=names, colours=colours))
 
+        tissue_runs = [run for run in workspace.runs if run.result.fit.model.gives_memberships]
+        is_tissues = any(run.number == self.run for run in tissue_runs)
+        marked = {s.name for s in workspace.signatures if is_tissues and s.is_marked} & set(labels)
+
+        def follows(run: Run) -> bool:
+            """All runs share the marks, which are tied to their tissues by name."""
+            names = run.result.names
+            is_taken = any(new[0] != old and new[0] in names for old, new in labels.items())
+            is_marked = any(names[source] in marked for source in run.result.fit.held)
+            return run in tissue_runs and is_marked and not is_taken
+
         changes: dict[str, Any] = {
-            "runs": tuple(relabelled(r) if r.number == self.run else r for r in workspace.runs)
+            "runs": tuple(
+                relabelled(run) if run.number == self.run or follows(run) else run
+                for run in workspace.runs
+            )
         }
-        is_tissues = any(
-            run.number == self.run and run.result.fit.model.gives_memberships
-            for run in workspace.runs
-        )
-        if is_tissues and any(s.is_marked and s.name in labels for s in workspace.signatures):
+        if marked:
             changes["signatures"] = tuple(
                 replace(s, name=labels[s.name][0]) if s.is_marked and s.name in labels else s
                 for s in workspace.signatures

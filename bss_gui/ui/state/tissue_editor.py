@@ -43,7 +43,7 @@ class TissueEditor(QObject):
         self._document, self._editor = document, editor
         self._applied: tuple[KnownSignature, ...] = ()  # The signatures that the maps agree with.
         self._unmarked_runs: tuple[Run, ...] = ()  # The run as it was before its first mark.
-        self._is_fitting = False
+        self.is_fitting = False
         self._enlarged: str | None = None  # The layer that this tool enlarged.
         self._shown: tuple[object, ...] = ()
         editor.tissue_stroked.connect(self._add_stroke)
@@ -115,7 +115,7 @@ class TissueEditor(QObject):
 
     def _reset(self) -> None:
         self._applied, self._unmarked_runs = self._signatures, ()
-        self._is_fitting, self._enlarged, self._shown = False, None, ()
+        self.is_fitting, self._enlarged, self._shown = False, None, ()
 
     def _show_tissue_maps(self) -> None:
         """Marks refer to the registered images, so the maps are made before the first click."""
@@ -125,7 +125,7 @@ class TissueEditor(QObject):
 
         if run := editable_run(workspace):
             self._document.update(current=run.number, method=METHOD)
-        elif not self._is_fitting:
+        elif not self.is_fitting:
             self._start_fit()
 
     def _add_stroke(self, stroke: Stroke) -> None:
@@ -147,7 +147,7 @@ class TissueEditor(QObject):
         self._editor.select(EditTarget("tissue", name))
 
     def _follow_marks(self) -> None:
-        if self._is_fitting:  # The marks are compared again when the running fit ends.
+        if self.is_fitting:  # The marks are compared again when the running fit ends.
             return
         if _mark_identities(self._signatures) == _mark_identities(self._applied):
             self._applied = self._signatures
@@ -164,7 +164,7 @@ class TissueEditor(QObject):
                 return before, run, apply_marks(before, run, self._unmarked_runs)
             return before, None, separate_as_shown(replace(before, method=METHOD))
 
-        self._is_fitting = True
+        self.is_fitting = True
         self._document.worker.start("Updating the tissue maps", job, self._finish_fit)
 
     def _finish_fit(self, outcome: tuple[Workspace, Run | None, Workspace]) -> None:
@@ -186,13 +186,13 @@ class TissueEditor(QObject):
         else:  # The outcome would overwrite an edit that was made while it was being computed.
             self._start_fit()
             return
-        self._applied, self._is_fitting = before.signatures, False
+        self._applied, self.is_fitting = before.signatures, False
         self._follow_marks()
 
     def _revert_if_abandoned(self, busy: bool) -> None:
         """After a fit failed or was cancelled, take back the marks that the maps do not show."""
-        if self._is_fitting and not busy:
-            self._is_fitting = False
+        if self.is_fitting and not busy:
+            self.is_fitting = False
             self._document.update(**self._document.history.revert("signatures", self._applied))
 
     def _show_selection(self) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
-from PySide6.QtCore import QObject, QThread, Signal
+from PySide6.QtCore import QObject, Qt, QThread, Signal
 
 from bss_gui.core.errors import Cancelled
 from bss_gui.core.progress import reporting_to
@@ -113,6 +113,15 @@ class Worker(QObject):
         if not self.busy:
             self._start_next()
             self.busy_changed.emit(True)
+
+    def when_idle(self, action: Callable[[], object]) -> None:
+        """Call `action` as soon as no job is running or queued, which may be at once."""
+        if self.busy:
+            self.busy_changed.connect(
+                lambda _: self.when_idle(action), Qt.ConnectionType.SingleShotConnection
+            )
+        else:
+            action()
 
     def cancel(self) -> None:
         """Discard the queued jobs and ask the running one to stop.

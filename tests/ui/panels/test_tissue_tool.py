@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import nibabel as nib
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -13,6 +14,7 @@ import bss_gui
 from bss_gui.core.dataset import Dataset
 from bss_gui.core.errors import BssError
 from bss_gui.workflow import marking
+from bss_gui.workflow.batch.study import read_study
 from bss_gui.workflow.figure.panels import default_layout
 from bss_gui.workflow.pipeline import run_plan
 from bss_gui.workflow.recipe.file import record_plan
@@ -21,6 +23,7 @@ from bss_gui.workflow.subject import Subject
 from bss_gui.workflow.workspace import Workspace
 from tests.ui.driving import drag, pixel, stroke
 from tests.ui.windows import LEFT, PLAIN, answer, calm, click_item, press
+from tests.workflow.batch.in_process import in_process
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 ROWS, COLUMNS = np.indices((64, 64))
@@ -305,3 +308,35 @@ def test_a_recipe_does_not_miss_the_figure_panels_of_an_earlier_run(user):
     work = user.document.as_shown()
     again = run_plan(record_plan(work), Subject(work.data))
     assert "Figure" not in [check.topic for check in again.all_checks()]
+
+
+def test_undoing_a_name_renames_the_marked_tissue_in_every_run(user):
+    user.click(LESION)
+    user.rename("Lesion")
+    user.press("Ctrl+R")
+    user.press("Ctrl+Z")
+    assert user.document.run.number == 2 and user.tissue("Tissue 1")[LESION]
+
+
+def test_a_project_saved_during_a_fit_shows_the_click(user, answer_file_dialogs, tmp_path):
+    answer_file_dialogs(path := tmp_path / "a.bssproj")
+    user.click(LESION, wait=False)
+    user.window.saving.save()
+    user.wait()
+    assert "Tissue 1" in bss_gui.open_project(path).run.result.names
+    assert not user.document.unsaved
+
+
+def test_a_correction_saved_during_a_fit_shows_the_click(user, tmp_path):
+    image = nib.Nifti1Image(exam().values[:, None].T, np.diag([2, 2, 5, 1]))
+    nib.save(image, scan := tmp_path / "scan.nii")
+    with in_process():
+        bss_gui.run_batch([scan], None, out := tmp_path / "study", method="tissues")
+    studies = user.window.studies
+    studies._open_subject(read_study(out), 0)
+    user.wait()
+    user.push(user.panel.add_tissue)
+    user.click((0, *LESION), wait=False)
+    user.push(studies.save_button)
+    assert "Tissue 1" in bss_gui.read_recipe(out / "scan").names
+    studies.view.close()
