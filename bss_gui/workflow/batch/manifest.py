@@ -56,8 +56,10 @@ class Outcome:
         remarks = ["an outlier"] if self.outlier else []
         if (verdict := self.row.get("verdict", "reliable")) != "reliable":
             remarks.append(verdict)
-        remark = "".join(f", {text}" for text in remarks or ["with warnings"] * self.flagged)
-        return self.status.capitalize() + " earlier" * self.resumed + remark
+        if self.flagged and not remarks:
+            remarks.append("with warnings")
+        status = f"{self.status} earlier" if self.resumed else self.status
+        return ", ".join([status.capitalize(), *remarks])
 
     @property
     def flagged(self) -> bool:

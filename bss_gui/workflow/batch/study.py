@@ -12,8 +12,8 @@ from bss_gui.core.errors import BssError
 from bss_gui.core.formatting import counted
 from bss_gui.core.progress import tracked
 from bss_gui.io.discovery.finding import natural_key
-from bss_gui.methods.joint.channels import interpolate_curves
 from bss_gui.methods.joint.screening import screen_subjects
+from bss_gui.workflow.batch.curves import StudyCurves, align_curves
 from bss_gui.workflow.batch.inputs import MANIFEST_NAME
 from bss_gui.workflow.batch.manifest import Outcome, SavedBatch, read_batch
 from bss_gui.workflow.batch.overview import Overview, read_overview
@@ -32,26 +32,6 @@ OUTLIER_COLOUR = "#d9423b"  # It is legible on light and dark backgrounds.
 OUTER_FENCE = 3  # Tukey's outer fence, in interquartile ranges beyond the quartiles.
 # The quartiles of fewer values are too unreliable.
 MIN_VALUES_FOR_FENCES = 8
-
-
-@dataclass(frozen=True, eq=False)
-class StudyCurves:
-    """Each source's curve in each subject, interpolated to a typical subject's channels."""
-
-    x: np.ndarray  # (channels,), in increasing order.
-    x_label: str
-    x_names: tuple[str, ...]  # The channel names, if the channels have no axis.
-    values: np.ndarray  # (subjects, channels, sources), with NaN where a subject has no value.
-    mean: np.ndarray  # (channels, sources). This and the standard deviation exclude the outliers.
-    deviation: np.ndarray
-
-    y_label = "Signal (peak = 1)"
-    key = "Thick line and band: mean ± SD. Thin lines: subjects. Dashes: left out of the mean."
-
-    def joined(self, subjects: np.ndarray, source: int) -> tuple[np.ndarray, np.ndarray]:
-        """Join the subjects' curves into one line with NaN gaps, which is much faster to draw."""
-        y = np.pad(self.values[subjects, :, source], [(0, 0), (0, 1)], constant_values=np.nan)
-        return np.tile(np.r_[self.x, self.x[-1]], len(y)), y.ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +63,8 @@ class Study:
         return overview is not None and overview.manual
 
     def review_label(self, index: int) -> str:
-        return self.review_of(index).decision.capitalize() + ", manual" * self.is_manual(index)
+        label = self.review_of(index).decision.capitalize()
+        return f"{label}, manual" if self.is_manual(index) else label
 
     @property
     def review_tally(self) -> str:
@@ -162,9 +143,9 @@ class Study:
         text = f"Each subject was separated on its own, and matched to a joint fit of {fitted}."
         if self.batch.signatures == "joint":
             text = f"One set of signatures was fitted to {fitted} jointly, and applied to each."
-        return (
-            text + " Each subject's channels were first scaled to one brightness." * fit.equalised
-        )
+        if fit.equalised:
+            text += " Each subject's channels were first scaled to one brightness."
+        return text
 
     @cached_property
     def numbers(self) -> tuple[list[str], np.ndarray]:
@@ -192,37 +173,7 @@ class Study:
     @cached_property
     def curves(self) -> StudyCurves | None:
         """The subjects' curves, or None if no subject is done or the model is nonlinear."""
-        typical = self.typical
-        if typical is None or typical.curves is None:
-            return None
-        channels, axis = typical.profile.channels, typical.profile.channels.axis
-        values = np.full((len(self.outcomes), *typical.curves.shape), np.nan)
-        for row, one in zip(values, self.overviews, strict=True):
-            if (
-                not one
-                or not one.match.is_ordered
-                or one.curves is None
-                or one.names != typical.names
-            ):
-                continue
-            if (covered := one.profile.channels.cover(channels)).any():
-                row[covered] = interpolate_curves(one.curves, one.profile.channels, channels)[
-                    covered
-                ]
-        # The sign of a zero-mean source is arbitrary, so it is matched to the typical subject's.
-        values *= np.where(np.nansum(values * typical.curves, 1, keepdims=True) < 0, -1, 1)
-        x = np.array(axis.values, float) if axis else np.arange(1, channels.count + 1)
-        order = np.argsort(x, kind="stable")
-        values = values[:, order]
-        # A longer scan may reach a higher peak, so peaks are taken where all have a value.
-        known = np.isfinite(values[self.included]).any(2)
-        shared = known[known.any(1)].all(0)
-        peaks = np.abs(np.nan_to_num(values[:, shared])).max(1, keepdims=True, initial=0)
-        values /= np.where(peaks > 0, peaks, 1)
-        usual = np.ma.masked_invalid(values[self.included])
-        mean, deviation = usual.mean(0).filled(np.nan), usual.std(0, ddof=1).filled(0)
-        label, names = (axis.label, ()) if axis else ("Channel", typical.channel_names)
-        return StudyCurves(x[order], label, names, values, mean, deviation)
+        return align_curves(self.overviews, self.typical, self.included) if self.typical else None
 
     def remark(self, index: int) -> str:
         """Describe a subject's failure or warnings. The text is empty if there are none."""

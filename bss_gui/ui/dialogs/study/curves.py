@@ -17,7 +17,8 @@ from bss_gui.ui.widgets.text import (
     escape_html,
     smaller_font,
 )
-from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study, StudyCurves
+from bss_gui.workflow.batch.curves import StudyCurves
+from bss_gui.workflow.batch.study import OUTLIER_COLOUR, Study
 
 MAX_COLUMNS, MAX_PLOTS = 6, 12
 MAX_NAMED_CHANNELS, MAX_LABEL_LENGTH = 6, 7

@@ -20,9 +20,10 @@ from bss_gui.ui.widgets.text import (
     single_line_caption,
 )
 from bss_gui.ui.widgets.theme import theme_of
+from bss_gui.workflow.batch.curves import StudyCurves
 from bss_gui.workflow.batch.inputs import STUDY_REPORT_NAME
 from bss_gui.workflow.batch.review import Decision
-from bss_gui.workflow.batch.study import Study, StudyCurves
+from bss_gui.workflow.batch.study import Study
 from bss_gui.workflow.batch.thumbnails import REGION_SIDE
 
 PREFERRED_SIZE = QSize(1500, 1000)
