@@ -81,28 +81,35 @@ def _shift_along(
     axis: int, image: np.ndarray, curvature: np.ndarray | None, shifts: np.ndarray
 ) -> np.ndarray:
     """Interpolate along one axis: with a cubic spline given its `curvature`, or else linearly."""
-    size, stride = image.shape[axis], math.prod(image.shape[axis + 1 :])
+    strides = [math.prod(image.shape[each + 1 :]) for each in range(image.ndim)]
+    size, stride, has_blanks = image.shape[axis], strides[axis], not image.all()
     values, out = image.ravel(), np.empty(image.shape, np.float32)
     height = max(SLAB_VOXELS // image[0].size, 1)
-    coordinates = np.ogrid[tuple(map(slice, image.shape))][axis].astype(np.float32)
+    grid, others = np.indices(image.shape, sparse=True), set(range(image.ndim)) - {axis}
     for start in range(0, len(image), height):
         report_progress(start / len(image))
         rows = slice(start, start + height)
-        own = coordinates[rows] if axis == 0 else coordinates
-        position = (interpolate_nodes(shifts, image.shape, rows) + own).clip(0, size - 1)
-        whole = np.floor(position).clip(0, size - 2)
-        t = position - whole
-        index = (whole - own).astype(np.intp)
+        indices = [grid[0][rows], *grid[1:]]
+        t = interpolate_nodes(shifts, image.shape, rows)
+        t += indices[axis].astype(np.float32)
+        t.clip(0, size - 1, out=t)
+        whole = np.floor(t).clip(0, size - 2)
+        t -= whole
+        index = whole.astype(np.intp)
         index *= stride
-        index += np.arange(start * image[0].size, start * image[0].size + t.size).reshape(t.shape)
-        near, far = values.take(index), values[stride:].take(index)
+        index += sum(indices[other] * strides[other] for other in others)
+        near, far = (values[offset:].take(index) for offset in (0, stride))
         slope = far - near
         if curvature is not None:
-            bend = (2 - t) * curvature.take(index) + (1 + t) * curvature[stride:].take(index)
-            # Ringing would put faint false signal into blank areas, so they are left straight.
-            bend *= (near != 0) | (far != 0)
-            slope -= (1 - t) * bend
-        np.add(near, t * slope, out=out[rows])
+            first, second = (curvature[offset:].take(index) for offset in (0, stride))
+            bend = (2 - t) * first + (1 + t) * second
+            if has_blanks:
+                # Ringing would put faint false signal into blank areas, so they are left straight.
+                bend *= (near != 0) | (far != 0)
+            bend *= 1 - t
+            slope -= bend
+        slope *= t
+        np.add(near, slope, out=out[rows])
     return out
 
 
